@@ -12,18 +12,17 @@ class Cipher:
     directions: tuple[str, ...]
     goals: dict[str, dict[int, int]]  # cycles a block, by target and blocks in the call
     published: dict[str, dict[int, str]]  # the best masked figures, likewise
-    bulk_random_bytes: int = 64  # a block, at most
+    random_bytes: tuple[int, int]  # a block, at most: alone, and in bulk
 
     @property
     def bulk_blocks(self) -> int:
         return max(self.goals[MAIN_TARGET])
 
     def random_limit(self, blocks: int) -> int:
-        """In bytes a block. This and the next limits hold on the Cortex-M4."""
-        return 640 if blocks == 1 else self.bulk_random_bytes
+        return self.random_bytes[blocks > 1]
 
     def size_limits(self, bulk: bool) -> tuple[int, int]:
-        """Of the code for one direction, and of the stack."""
+        """Of the code for one direction, and of the stack, on the Cortex-M4."""
         return (6 * 1024, 768) if self.name == "chacha20" and not bulk else (16 * 1024, 3 * 1024)
 
     @property
@@ -43,24 +42,27 @@ CIPHERS = {
     for cipher in (
         Cipher(
             *("chacha20", "ChaCha20", 64, 32, ("xor",)),
-            {"cortex-m4": {1: 25_000, 32: 12_000}, "rv32i": {1: 30_000}, "rv32i-ise": {16: 3_600}},
+            {"cortex-m4": {1: 22_500, 32: 8_800}, "rv32i": {1: 28_000}, "rv32i-ise": {16: 3_600}},
             {"cortex-m4": {1: "60,623", 32: "44,896"}, "rv32i": {1: "77,823"}, "rv32i-ise": {16: "3,882"}},
-            bulk_random_bytes=128,
+            random_bytes=(144, 83),
         ),
         Cipher(
             *("speck64", "Speck-64/128", 8, 16, _BOTH),
-            {"cortex-m4": {1: 2_800, 64: 1_150}, "rv32i": {1: 4_000}, "rv32i-ise": {16: 420}},
+            {"cortex-m4": {1: 3_000, 64: 820}, "rv32i": {1: 4_200}, "rv32i-ise": {16: 410}},
             {"cortex-m4": {1: "4,666"}, "rv32i": {1: "6,489"}, "rv32i-ise": {16: "453"}},
+            random_bytes=(124, 18),
         ),
         Cipher(
             *("aes", "AES-128", 16, 16, _BOTH),
-            {"cortex-m4": {1: 10_500, 16: 5_000}, "rv32i": {1: 12_000}, "rv32i-ise": {16: 1_100}},
+            {"cortex-m4": {1: 8_200, 16: 3_700}, "rv32i": {1: 9_600}, "rv32i-ise": {16: 1_100}},
             {"cortex-m4": {1: "29,920", 16: "3,133; 5,288"}, "rv32i": {1: "64,200"}, "rv32i-ise": {16: "1,113"}},
+            random_bytes=(64, 43),
         ),
         Cipher(
             *("sm4", "SM4", 16, 16, _BOTH),
-            {"cortex-m4": {1: 11_000, 16: 4_500}, "rv32i": {1: 18_000}, "rv32i-ise": {16: 1_200}},
+            {"cortex-m4": {1: 11_000, 16: 3_400}, "rv32i": {1: 18_000}, "rv32i-ise": {16: 1_000}},
             {"rv32i": {1: "50,919"}, "rv32i-ise": {16: "2,825"}},
+            random_bytes=(256, 29),
         ),
     )
 }

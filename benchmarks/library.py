@@ -72,9 +72,9 @@ class Library:
         self._gcc("-nostdlib", "-Wl,--gc-sections", f"-e{roots[0]}", *keep, *self._objects, *libraries, "-o", elf)
         return elf
 
-    def _firmware(self, entry: str) -> Firmware:
+    def _firmware(self, entry: str, core: str | None = None) -> Firmware:
         elf = self._folder / f"{entry}.elf"
-        return Firmware(elf if elf.exists() else self._link([entry]))
+        return Firmware(elf if elf.exists() else self._link([entry]), core)
 
     def call(self, cipher: Cipher, blocks: int, *, back: bool = False, profile: bool = False) -> dict[str, Measurement]:
         """Of `init_shares` and of encryption, and with `back` of decryption too, by those functions' last names."""
@@ -83,13 +83,15 @@ class Library:
             self._calls[key] = self._measure(cipher, *key[1:])
         return self._calls[key]
 
-    def _measure(self, cipher: Cipher, blocks: int, back: bool, profile: bool) -> dict[str, Measurement]:
+    def _measure(
+        self, cipher: Cipher, blocks: int, back: bool, profile: bool, core: str | None = None
+    ) -> dict[str, Measurement]:
         key, message = inputs(cipher, blocks)
         length, names = len(message), ("init_shares", *cipher.directions[: 1 + back])
         arguments: list[Argument] = [Output(length), Output(length) if back else 0]
         arguments += [Public("message", length, message), length, Rng(), Split("key", len(key), key)]
         measured = measure_function(
-            self._firmware(f"bench_{cipher.name}"),
+            self._firmware(f"bench_{cipher.name}", core),
             f"bench_{cipher.name}",
             arguments,
             within=list(map(cipher.function, names)),
@@ -103,6 +105,10 @@ class Library:
 
     def encryption(self, cipher: Cipher, blocks: int) -> Measurement:
         return self.call(cipher, blocks)[cipher.directions[0]]
+
+    def on_core(self, cipher: Cipher, core: str) -> Measurement:
+        """One block, in that core's cycle model."""
+        return self._measure(cipher, 1, False, False, core)[cipher.directions[0]]
 
     def mode(self, cipher: Cipher, mode: str, length: int) -> Measurement:
         """One message of `length` bytes, without the key schedule."""

@@ -50,23 +50,13 @@ static size_t variant(const duo_aes *c)
     return (c->header.key_len - 16) / 8;
 }
 
-/* One kernel for the first eleven round keys takes a third less time than duo_core_remask, which works in pieces. */
 duo_status duo_aes_remask_keys(void *context)
 {
+    static void (*const kernels[])(uint32_t *, const uint32_t *) = {duo_aes128_remask, duo_aes192_remask,
+                                                                    duo_aes256_remask};
     duo_aes *c = context;
-    static const size_t words[] = {
-        DUO_AES128_EXPAND_KEYS_WORDS,
-        DUO_AES192_EXPAND_KEYS_WORDS,
-        DUO_AES256_EXPAND_KEYS_WORDS,
-    };
-    const size_t first = DUO_AES_REMASK_KEYS_WORDS;
-    uint32_t random[DUO_DRAW_WORDS(DUO_AES_REMASK_RANDOM_WORDS)];
-    duo_status status =
-        duo_core_remask_with(duo_aes_remask, DUO_AES_REMASK_RANDOM_WORDS, c->keys, &c->header.rng, random);
-    if (status == DUO_OK && words[variant(c)] > first) {
-        status = duo_core_remask(c->keys + first, &c->header.rng, (words[variant(c)] - first) / 2);
-    }
-    return status;
+    uint32_t random[DUO_DRAW_WORDS(RANDOM_WORDS(REMASK))];
+    return duo_core_remask_with(kernels[variant(c)], RANDOM_WORDS(REMASK), c->keys, &c->header.rng, random);
 }
 
 static duo_status run_kernels(void *context, const void *kernels, uint8_t *out, const uint8_t *in, size_t len)

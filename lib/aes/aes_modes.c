@@ -22,8 +22,15 @@ static const duo_share_kernels decryptors[] = {
     {32, DUO_PAIR_KERNEL(duo_aes256_decrypt_shares, DUO_AES256_DECRYPT_SHARES), DUO_NO_KERNEL},
 };
 
+static const duo_ctr_kernel counters[] = {
+    DUO_CTR_KERNEL(duo_aes128_xor_batch, DUO_AES128_XOR_BATCH),
+    DUO_CTR_KERNEL(duo_aes192_xor_batch, DUO_AES192_XOR_BATCH),
+    DUO_CTR_KERNEL(duo_aes256_xor_batch, DUO_AES256_XOR_BATCH),
+};
+
 static const duo_modes_cipher encryption = DUO_MODES_CIPHER(aes, DUO_TAG_AES, BLOCK_LEN, encryptors, 0);
 static const duo_modes_cipher decryption = DUO_MODES_CIPHER(aes, DUO_TAG_AES, BLOCK_LEN, decryptors, 0);
+static const duo_ctr_cipher counting = {DUO_MODES_CIPHER(aes, DUO_TAG_AES, BLOCK_LEN, encryptors, 0), counters};
 
-DUO_DEFINE_CTR_AND_CBC(aes, BLOCK_LEN, encryption, decryption)
+DUO_DEFINE_CTR_AND_CBC(aes, BLOCK_LEN, counting, encryption, decryption)
 DUO_DEFINE_CMAC_AND_CCM(aes, encryption)

@@ -23,7 +23,15 @@
 #error "the driver draws nothing for the kernels that use keystream"
 #endif
 
-#define BLOCK_SCRATCH_WORDS DUO_DRAW_WORDS(DUO_MAX(DUO_CHACHA20_BLOCK_RANDOM_WORDS, DUO_CHACHA20_REMASK_RANDOM_WORDS))
+#if DUOMASK_BULK
+#define BLOCK_KERNEL       duo_chacha20_block
+#define BLOCK_RANDOM_WORDS DUO_CHACHA20_BLOCK_RANDOM_WORDS
+#else
+#define BLOCK_KERNEL       duo_chacha20_small_block
+#define BLOCK_RANDOM_WORDS DUO_CHACHA20_SMALL_BLOCK_RANDOM_WORDS
+#endif
+
+#define BLOCK_SCRATCH_WORDS DUO_DRAW_WORDS(DUO_MAX(BLOCK_RANDOM_WORDS, DUO_CHACHA20_REMASK_RANDOM_WORDS))
 #define BATCH_RANDOM_WORDS  DUO_DRAW_WORDS(DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS)
 
 /* All steps of a call use the same, to save stack. None leaves a mask or data in it. */
@@ -97,13 +105,13 @@ static void advance(duo_chacha20 *c, size_t blocks)
 
 static duo_status next_block(duo_chacha20 *c, uint32_t *random)
 {
-    duo_status status = duo_core_draw(random, &c->header.rng, DUO_CHACHA20_BLOCK_RANDOM_WORDS);
+    duo_status status = duo_core_draw(random, &c->header.rng, BLOCK_RANDOM_WORDS);
     if (status == DUO_OK) {
-        duo_chacha20_block(c->keystream, c->key, c->position, random);
+        BLOCK_KERNEL(c->keystream, c->key, c->position, random);
         c->unused = BLOCK_LEN;
         advance(c, 1);
     }
-    duo_core_wipe_words(random, DUO_CHACHA20_BLOCK_RANDOM_WORDS);
+    duo_core_wipe_words(random, BLOCK_RANDOM_WORDS);
     return status;
 }
 

@@ -69,9 +69,33 @@ typedef struct duo_modes_cipher {
         tag, block_len, offsetof(duo_##X, keys), duo_##X##_remask_keys, kernels, DUO_COUNT(kernels), least_blocks      \
     }
 
+/* `export fn (public out output, public input, public counters, independent keys)`: whole blocks of CTR. */
+typedef struct {
+    void (*run)(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys,
+                const uint32_t *random);
+    size_t random_words;
+    size_t len;
+} duo_ctr_kernel;
+
+#if DUOMASK_BULK
+#define DUO_CTR_KERNEL(name, NAME)                                                                                     \
+    {                                                                                                                  \
+        name, DUO_AT_MOST(DUO_MODES_RANDOM_WORDS, NAME##_RANDOM_WORDS),                                                \
+            DUO_AT_MOST(DUO_MODES_BULK_LEN, sizeof(uint32_t) * NAME##_OUTPUT_WORDS)                                    \
+    }
+#else
+#define DUO_CTR_KERNEL(name, NAME) DUO_NO_KERNEL
+#endif
+
+/* Apart from the encryption, so that no other mode links those kernels. */
+typedef struct {
+    duo_modes_cipher encryption;
+    const duo_ctr_kernel *kernels; /* for each key length, if it has any */
+} duo_ctr_cipher;
+
 /* Each is all of a public function, checks included. `context` is the cipher's. */
 
-DUO_MUST_CHECK duo_status duo_modes_ctr_start(duo_ctr *s, const duo_modes_cipher *encryption, void *context,
+DUO_MUST_CHECK duo_status duo_modes_ctr_start(duo_ctr *s, const duo_ctr_cipher *cipher, void *context,
                                               const uint8_t *counter);
 
 DUO_MUST_CHECK duo_status duo_modes_cbc_encrypt(const duo_modes_cipher *encryption, void *context, uint8_t *iv,
@@ -88,10 +112,10 @@ DUO_MUST_CHECK duo_status duo_modes_ccm(const duo_modes_cipher *encryption, void
 
 /* These define the public functions of the cipher X. */
 
-#define DUO_DEFINE_CTR_AND_CBC(X, block_len, encryption, decryption)                                                   \
+#define DUO_DEFINE_CTR_AND_CBC(X, block_len, counting, encryption, decryption)                                         \
     duo_status duo_##X##_ctr_start(duo_ctr *s, duo_##X *c, const uint8_t counter[block_len])                           \
     {                                                                                                                  \
-        return duo_modes_ctr_start(s, &(encryption), c, counter);                                                      \
+        return duo_modes_ctr_start(s, &(counting), c, counter);                                                        \
     }                                                                                                                  \
     duo_status duo_##X##_cbc_encrypt(duo_##X *c, uint8_t iv[block_len], uint8_t *out, const uint8_t *in,               \
                                      size_t blocks)                                                                    \

@@ -9,8 +9,12 @@
 #include "modes/cipher.h"
 #include "modes/job.h"
 
-duo_status duo_modes_ctr_start(duo_ctr *s, const duo_modes_cipher *encryption, void *context, const uint8_t *counter)
+/* Of a little-endian word. Taking it away adds one to that byte. */
+#define LAST_BYTE UINT32_C(0xff000000)
+
+duo_status duo_modes_ctr_start(duo_ctr *s, const duo_ctr_cipher *cipher, void *context, const uint8_t *counter)
 {
+    const duo_modes_cipher *encryption = &cipher->encryption;
     duo_status status =
         duo_modes_start((duo_modes_header *)s, sizeof *s, DUO_TAG_CTR, encryption, counter ? context : NULL);
     if (status == DUO_OK && duo_core_overlap(s, sizeof *s, counter, encryption->block_len)) {
@@ -90,6 +94,56 @@ static void xor_batch(duo_job *job, duo_ctr *s, uint8_t *out, const uint8_t *in,
     }
 }
 
+/* Fills `len` bytes with the counter's next values. */
+static void count(duo_ctr *s, uint32_t *counters, size_t len)
+{
+    const size_t block_len = s->header.cipher->block_len;
+    volatile uint32_t *last = &s->counter[block_len / 4 - 1];
+    for (volatile uint32_t *to = counters; len > 0; len -= block_len) {
+        const uint32_t low = *last;
+        *to++ = s->counter[0];
+        if (block_len == DUO_UNIT_LEN) {
+            *to++ = s->counter[1];
+            *to++ = s->counter[2];
+        }
+        *to++ = low;
+        if (low < LAST_BYTE) {
+            *last = low - LAST_BYTE;
+        } else {
+            increment(s->counter, block_len);
+        }
+    }
+}
+
+/* Takes as many whole batches as `len` has, with a kernel that reveals nothing but their output. `room` has twice the
+ * size of one. */
+static void xor_whole_batches(duo_job *job, duo_ctr *s, uint8_t *out, const uint8_t *in, size_t len, uint32_t *room)
+{
+    const duo_ctr_kernel *kernels = ((const duo_ctr_cipher *)(const void *)job->cipher)->kernels;
+    /* Volatile, so that no optimiser sees the caller's bytes being used as words. */
+    const duo_ctr_kernel *volatile kernel = kernels ? &kernels[job->kernels - job->cipher->kernels] : NULL;
+    const size_t step = kernels ? kernel->len : 0;
+    while (step > 0 && len - job->released >= step) {
+        const uint32_t *keys = duo_job_keys(job), *random = duo_job_random(job, kernel->random_words);
+        if (job->status != DUO_OK) {
+            return;
+        }
+        count(s, room, step);
+        uint8_t *to = out + job->released;
+        const uint8_t *from = in + job->released;
+        if (duo_core_are_words(to, from)) {
+            kernel->run((void *)to, (const void *)from, room, keys, random);
+        } else {
+            uint32_t *words = room + step / 4;
+            duo_core_load_words(words, from, step / 4);
+            kernel->run(words, words, room, keys, random);
+            duo_core_store_words(to, words, step / 4);
+            duo_core_wipe_words(words, step / 4);
+        }
+        job->released += step;
+    }
+}
+
 static duo_status stream(void *context, const void *how, uint8_t *out, const uint8_t *in, size_t len)
 {
     duo_ctr *s = context;
@@ -108,6 +162,7 @@ static duo_status stream(void *context, const void *how, uint8_t *out, const uin
         s->next += (uint32_t)job.released;
     }
     uint32_t batch[DUO_SHARE_WORDS(DUO_MODES_BULK_LEN)];
+    xor_whole_batches(&job, s, out, in, len, batch);
     while (job.released < len && job.status == DUO_OK) {
         xor_batch(&job, s, out + job.released, in + job.released, len - job.released, batch);
     }

@@ -120,13 +120,23 @@ void duo_job_wipe_batch(const duo_job *job, uint32_t *batch)
     duo_core_wipe_words(batch, DUO_SHARE_WORDS(job->widest_len));
 }
 
-void duo_job_run(duo_job *job, const duo_share_kernel *kernel, uint32_t *units)
+const uint32_t *duo_job_random(duo_job *job, size_t count)
+{
+    return reserve(job, count) ? take(job, count) : NULL;
+}
+
+const uint32_t *duo_job_keys(duo_job *job)
 {
     if (job->status == DUO_OK && !job->has_remasked) {
         job->status = job->cipher->remask_keys(job->context);
         job->has_remasked = true;
     }
-    const uint32_t *keys = (const uint32_t *)(void *)job->context + job->cipher->keys_offset / sizeof *keys;
+    return (const uint32_t *)(void *)job->context + job->cipher->keys_offset / sizeof(uint32_t);
+}
+
+void duo_job_run(duo_job *job, const duo_share_kernel *kernel, uint32_t *units)
+{
+    const uint32_t *keys = duo_job_keys(job);
     STEP(job, kernel->run, kernel->random_words, units, keys);
 }
 

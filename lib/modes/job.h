@@ -60,7 +60,11 @@ const duo_share_kernel *duo_job_prepare(duo_job *job, size_t len);
 /* Wipes as much of a batch as any of those kernels has used. */
 void duo_job_wipe_batch(const duo_job *job, uint32_t *batch);
 
-/* Runs a cipher kernel. The first one in a job re-masks the keys. */
+/* The round keys, which the first call in a job re-masks; and `count` unused random words. Either may fail the job. */
+const uint32_t *duo_job_keys(duo_job *job);
+const uint32_t *duo_job_random(duo_job *job, size_t count);
+
+/* Runs a cipher kernel. */
 void duo_job_run(duo_job *job, const duo_share_kernel *kernel, uint32_t *units);
 
 /* data = `count` bytes from byte `at`, among zeros. */

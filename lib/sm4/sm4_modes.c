@@ -20,10 +20,16 @@ static const duo_share_kernels decryptors[] = {
      DUO_BULK_KERNEL(duo_sm4_decrypt_batch_shares, DUO_SM4_DECRYPT_BATCH_SHARES)},
 };
 
+static const duo_ctr_kernel counters[] = {
+    DUO_CTR_KERNEL(duo_sm4_xor_batch, DUO_SM4_XOR_BATCH),
+};
+
 static const duo_modes_cipher encryption =
     DUO_MODES_CIPHER(sm4, DUO_TAG_SM4, BLOCK_LEN, encryptors, DUO_SM4_LEAST_BATCH_BLOCKS);
 static const duo_modes_cipher decryption =
     DUO_MODES_CIPHER(sm4, DUO_TAG_SM4, BLOCK_LEN, decryptors, DUO_SM4_LEAST_BATCH_BLOCKS);
+static const duo_ctr_cipher counting = {
+    DUO_MODES_CIPHER(sm4, DUO_TAG_SM4, BLOCK_LEN, encryptors, DUO_SM4_LEAST_BATCH_BLOCKS), counters};
 
-DUO_DEFINE_CTR_AND_CBC(sm4, BLOCK_LEN, encryption, decryption)
+DUO_DEFINE_CTR_AND_CBC(sm4, BLOCK_LEN, counting, encryption, decryption)
 DUO_DEFINE_CMAC_AND_CCM(sm4, encryption)

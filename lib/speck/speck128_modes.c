@@ -1,5 +1,7 @@
 /* The modes of Speck-128. */
 
+#include <stddef.h>
+
 #include <duomask/core.h>
 #include <duomask/modes.h>
 #include <duomask/speck.h>
@@ -24,6 +26,7 @@ static const duo_share_kernels decryptors[] = {
 
 static const duo_modes_cipher encryption = DUO_MODES_CIPHER(speck128, DUO_TAG_SPECK128, BLOCK_LEN, encryptors, 0);
 static const duo_modes_cipher decryption = DUO_MODES_CIPHER(speck128, DUO_TAG_SPECK128, BLOCK_LEN, decryptors, 0);
+static const duo_ctr_cipher counting = {DUO_MODES_CIPHER(speck128, DUO_TAG_SPECK128, BLOCK_LEN, encryptors, 0), NULL};
 
-DUO_DEFINE_CTR_AND_CBC(speck128, BLOCK_LEN, encryption, decryption)
+DUO_DEFINE_CTR_AND_CBC(speck128, BLOCK_LEN, counting, encryption, decryption)
 DUO_DEFINE_CMAC_AND_CCM(speck128, encryption)

@@ -203,7 +203,7 @@ int main(void)
         test(ecb, 2 * cipher->block_len);
         test(ecb, len);
         test(cbc, len);
-        test(ctr, len + 5);
+        test(ctr, (cipher == &ciphers[AES] ? 16 * 10 : len) + 5); /* its own kernel takes eight blocks */
         if (cipher->ccm != NULL) {
             test(cmac, 16);
             test(cmac, 37);

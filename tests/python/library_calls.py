@@ -16,6 +16,7 @@ CIPHERS = {  # the key lengths, the length of a block, and the blocks in a batch
     "speck128": ((16, 24, 32), 16, 1),
     "chacha20": ((32,), 64, 8),
 }
+SMALL_BLOCK = "duo_chacha20_small_block"  # the one kernel that only DUOMASK_BULK=0 calls
 MODES = [
     f"{cipher}_{mode}"
     for cipher, (_, block, _) in CIPHERS.items()

@@ -10,14 +10,15 @@ from benchmarks.pages.figures import library
 
 CYCLES = {  # a block, by the blocks in a call
     "cortex-m4": {
-        "chacha20": {1: 25_573, 32: 11_171},
-        "speck64": {1: 2_924, 64: 1_061},
-        "aes": {1: 10_431, 16: 4_569},
-        "sm4": {1: 9_658, 16: 3_995},
+        "chacha20": {1: 19_789, 32: 8_362},
+        "speck64": {1: 2_913, 64: 757},
+        "aes": {1: 7_321, 16: 3_208},
+        "sm4": {1: 9_460, 16: 2_721},
     },
-    "rv32i": {"chacha20": {1: 30_621}, "speck64": {1: 4_019}, "aes": {1: 11_889}, "sm4": {1: 14_305}},
-    "rv32i-ise": {"chacha20": {16: 5_517}, "speck64": {16: 552}, "aes": {16: 1_808}, "sm4": {16: 2_134}},
+    "rv32i": {"chacha20": {1: 24_506}, "speck64": {1: 4_019}, "aes": {1: 8_615}, "sm4": {1: 14_146}},
+    "rv32i-ise": {"chacha20": {16: 5_517}, "speck64": {16: 552}, "aes": {16: 1_787}, "sm4": {16: 2_134}},
 }
+CTR_CYCLES = {"speck64": 807, "aes": 3_064, "sm4": 2_805}  # a block of 1 KiB, on the Cortex-M4
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -28,13 +29,19 @@ def test_cycles_and_randomness(target):
         assert call.random_bytes <= blocks * cipher.random_limit(blocks), cipher.name
 
 
-@pytest.mark.parametrize(("name", "budget"), [("chacha20", 1_125), ("speck64", 4_608), ("aes", 9_675), ("sm4", 11_565)])
+@pytest.mark.parametrize(("name", "budget"), [("chacha20", 1_125), ("speck64", 4_655), ("aes", 9_709), ("sm4", 10_974)])
 def test_key_setup(name, budget):
     assert library("cortex-m4").call(CIPHERS[name], 1)["init_shares"].cycles <= budget
 
 
+@pytest.mark.parametrize("name", CTR_CYCLES)
+def test_ctr(name):
+    cipher = CIPHERS[name]
+    assert library("cortex-m4").mode(cipher, "ctr", 1024).cycles <= 1024 // cipher.block_bytes * CTR_CYCLES[name]
+
+
 def test_bulk_aes_on_the_smallest_core():
-    assert library("cortex-m0plus").encryption(CIPHERS["aes"], 16).cycles <= 16 * 10_000
+    assert library("cortex-m0plus").encryption(CIPHERS["aes"], 16).cycles <= 16 * 6_256
 
 
 @pytest.mark.parametrize("bulk", [True, False])
@@ -50,7 +57,7 @@ def test_code_and_stack(bulk):
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(
     ("name", "counts"),
-    [("chacha20", (2, 3, 4, 8, 9)), ("speck64", (2, 3, 4, 5, 14, 15, 33)), ("aes", (2, 3)), ("sm4", (2, 3, 4, 9))],
+    [("chacha20", (2, 3, 4, 8, 9)), ("speck64", (2, 3, 4, 5, 9, 10, 33)), ("aes", (2, 3)), ("sm4", (2, 3, 4, 9))],
 )
 def test_no_length_is_slower_than_single_blocks(target, name, counts):
     """The counts lie around those at which a driver changes kernels."""
@@ -63,3 +70,4 @@ def test_the_readme_gives_the_budgets():
     for name, cipher in CIPHERS.items():
         figures = re.findall(r" ([\d,]+) ", re.search(rf"^\| {cipher.title} (.*)", text, re.MULTILINE)[1])
         assert figures == [f"{cycles:,}" for target in TARGETS for cycles in CYCLES[target][name].values()]
+    assert f"AES-128-CTR takes {CTR_CYCLES['aes']:,} " in text

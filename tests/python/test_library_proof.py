@@ -6,7 +6,19 @@ from functools import cache
 from itertools import product
 
 import pytest
-from library_calls import CHAINS, CIPHERS, CPUS, OTHER_CPUS, RESUMED, Chain, Run, kernels_of, link_harnesses, modes_of
+from library_calls import (
+    CHAINS,
+    CIPHERS,
+    CPUS,
+    OTHER_CPUS,
+    RESUMED,
+    SMALL_BLOCK,
+    Chain,
+    Run,
+    kernels_of,
+    link_harnesses,
+    modes_of,
+)
 from simulation import ROOT
 
 from duomask import Options, compile_file, verify_firmware
@@ -37,9 +49,13 @@ FOR_THE_OTHER_KERNELS = [
     Run("aes", 16, 32, is_aligned=False),
     Run("aes_cbc", 16, 24, is_aligned=False),
     Run("aes_cbc", 16, 32),
+    Run("aes_ctr", 128, 16),
+    Run("aes_ctr", 128, 24, is_aligned=False),
+    Run("aes_ctr", 128, 32),
     Run("sm4", 64, 16, is_aligned=False),
     Run("sm4_cbc", 64, 16),
     Run("sm4_ctr", 54, 16, is_aligned=False),
+    Run("sm4_ctr", 128, 16),
     Run("speck64", 8, 16),
     Run("speck64", 8, 12),
     Run("speck64", 24, 12),
@@ -50,6 +66,8 @@ FOR_THE_OTHER_KERNELS = [
     Run("speck64_cbc", 15 * 8, 12, is_aligned=False),
     Run("speck64_ctr", 15 * 8 + 5, 16, is_aligned=False),
     Run("speck64_ctr", 15 * 8 + 5, 12),
+    Run("speck64_ctr", 32 * 8, 16),
+    Run("speck64_ctr", 32 * 8, 12, is_aligned=False),
     Run("speck128", 16, 24),
     Run("speck128", 16, 32, is_aligned=False),
     Run("speck128_cbc", 16, 24, is_aligned=False),
@@ -135,8 +153,15 @@ QUICK = {("cortex-m4", "speck128")}
 def test_every_function_and_kernel(build, prove, cpu, part):
     firmware, library = build(cpu), Library()
     reached = set().union(*(prove(firmware, call, library) for call in calls_of(part)))
-    names = sorted(name for name in exported(cpu) - TAKE_A_WHOLE_KEY if re.match(PARTS[part], name))
+    names = sorted(name for name in exported(cpu) - TAKE_A_WHOLE_KEY - {SMALL_BLOCK} if re.match(PARTS[part], name))
     assert names and [name for name in names if firmware.address(name) not in reached] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cpu", CPUS)
+def test_the_kernel_of_a_build_without_bulk(build, prove, cpu):
+    firmware = build(cpu, flags="-O2 -DDUOMASK_BULK=0")
+    assert firmware.address(SMALL_BLOCK) in prove(firmware, Run("chacha20", 64, 32), Library())
 
 
 @pytest.mark.parametrize("cpu", CPUS)

@@ -51,7 +51,7 @@ def run(folder: Path, module: str, call: str, kind: str, inputs: list, target: s
         import "{os.path.relpath(LIB / module, folder)}" as module
         gadget as_mask(x: u32) -> u32 {{ return shares(x.0 ^ x.1, x.0 ^ x.1) }}
         gadget mask_of(x: u32) -> u32 {{ return shares(x.1, 0) }}
-        fn on_masks(f, masks) {{ return [mask_of(y) for y in f([as_mask(m) for m in masks])] }}
+        fn on_masks(f, masks) {{ return [mask_of(y) for y in f(masks, [as_mask(m) for m in masks])] }}
         export fn apply(inout items: [{kind}; {len(inputs)}]) {{
             items = [{call} for item in items]
         }}
@@ -66,6 +66,10 @@ def on_slices(folder: Path, module: str, call: str, target: str) -> list[int]:
     ]
     results = run(folder, module, call, "[u32; 8]", batches, target)
     return [sum((slices[bit] >> lane & 1) << bit for bit in range(8)) for slices in results for lane in range(32)]
+
+
+def on_slices_under_masks(folder: Path, module: str, call: str, target: str) -> list[int]:
+    return on_slices(folder, module, call.replace("(item)", "(item, [mask(u32(7 * i + 1)) for i in 0..8])"), target)
 
 
 def on_words(folder: Path, module: str, call: str, target: str) -> list[int]:
@@ -88,12 +92,12 @@ SM4_CORE = [SM4[x ^ 0x75] ^ 0xD3 for x in range(256)]
 @pytest.mark.parametrize(
     ("tabulate", "module", "function", "target", "expected"),
     [
-        (on_slices, "aes/sbox.duo", "forward", "cortex-m4", FORWARD_CORE),
-        (on_slices, "aes/sbox.duo", "inverse", "cortex-m4", INVERSE_CORE),
-        (on_words_under_masks, "aes/schedule.duo", "sub_word", "cortex-m4", FORWARD_CORE),
+        (on_slices_under_masks, "aes/sbox.duo", "forward", "cortex-m4", FORWARD_CORE),
+        (on_slices_under_masks, "aes/sbox.duo", "inverse", "cortex-m4", INVERSE_CORE),
+        (on_words_under_masks, "aes/fixsliced.duo", "key_sub_word", "cortex-m4", FORWARD_CORE),
         (on_words, "aes/rowwise.duo", "sub_word", "rv32i-ise", FORWARD_CORE),
         (on_words, "aes/rowwise.duo", "inverse_sub_word", "rv32i-ise", INVERSE_CORE),
-        (on_slices, "sm4/sbox.duo", "circuit", "cortex-m4", SM4_CORE),
+        (on_slices_under_masks, "sm4/sbox.duo", "circuit", "cortex-m4", SM4_CORE),
         (on_words_under_masks, "sm4/sbox.duo", "substitute", "cortex-m4", SM4_CORE),
         (on_words_under_masks, "sm4/sbox.duo", "substitute", "rv32i-ise", SM4_CORE),
     ],

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import product
 
 import pytest
-from library_calls import CIPHERS, CPUS, OTHER_CPUS, Run, briefly, kernels_of, link_harnesses, modes_of
+from library_calls import CIPHERS, CPUS, OTHER_CPUS, SMALL_BLOCK, Run, briefly, kernels_of, link_harnesses, modes_of
 from simulation import HARNESSES, ROOT
 
 from duomask import Options, compile_file
@@ -79,14 +79,23 @@ def test_every_kernel(build, cpu, cipher):
     firmware, reached = build(cpu), set()
     runs = [(cipher, blocks, key) for key in keys for blocks in (1, batch + 2)] + [(cipher, 2, keys[0])]
     for mode in modes_of(cipher):
-        runs += [(mode, batch + 1, key) for key in keys] if mode.endswith(("ctr", "cbc")) else [(mode, 1, keys[0])]
+        blocks = 1 + (8 if mode == "aes_ctr" else batch)
+        runs += [(mode, blocks, key) for key in keys] if mode.endswith(("ctr", "cbc")) else [(mode, 1, keys[0])]
     for harness, blocks, key_length in runs:
         call = follow(firmware, Run(harness, blocks * block, key_length))
         assert_passes(call, traces=2000, sweep=2, vary=["key"])
         assert_passes(call, traces=2000, sweep=1, vary=["data"])
         reached |= {step.address for step in call.executed}
-    kernels = kernels_of(cpu, cipher)
+    kernels = set(kernels_of(cpu, cipher)) - {SMALL_BLOCK}
     assert kernels and [name for name in kernels if firmware.address(name) not in reached] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cpu", CPUS)
+def test_the_kernel_of_a_build_without_bulk(build, cpu):
+    call = follow(build(cpu, flags="-O2 -DDUOMASK_BULK=0"), briefly("chacha20"))
+    assert call.firmware.address(SMALL_BLOCK) in {step.address for step in call.executed}
+    assess(call, traces=2000)
 
 
 @pytest.mark.parametrize("harness", [*CIPHERS, "speck64_ctr", "aes_cmac"])

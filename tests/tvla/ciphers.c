@@ -5,8 +5,6 @@
 
 #include <duomask/duomask.h>
 
-#include "duo_aes.h"
-
 #define HARNESS(name)                                                                                                  \
     duo_status name(uint8_t *out, const uint8_t *in, size_t len, duo_rng rng, const uint8_t *share0,                   \
                     const uint8_t *share1, size_t key_len)
@@ -108,16 +106,11 @@ static int flaky_fill(void *ctx, unsigned char *out, size_t len)
     source.countdown = (request);                                                                                      \
     THEN((call) == DUO_ERR_RNG_FAILED ? (resume) : DUO_ERR_NOT_STARTED)
 
-/* A request has up to 62 masks. */
-#define REMASK_REQUESTS ((DUO_AES_REMASK_RANDOM_WORDS + 61) / 62)
-
 /* For two blocks. The source stops one call between the blocks, and the other while it re-masks the keys. */
 #define RESUMED_CBC(cipher)                                                                                            \
     uint8_t there[16] = {0}, back[16] = {0};                                                                           \
-    RESUMED(2 + REMASK_REQUESTS, duo_##cipher##_cbc_encrypt(&context, there, out, in, len / 16),                       \
-            duo_##cipher##_resume(&context));                                                                          \
-    RESUMED(1 + REMASK_REQUESTS, duo_##cipher##_cbc_decrypt(&context, back, out + len, out, len / 16),                 \
-            duo_##cipher##_resume(&context))
+    RESUMED(3, duo_##cipher##_cbc_encrypt(&context, there, out, in, len / 16), duo_##cipher##_resume(&context));       \
+    RESUMED(2, duo_##cipher##_cbc_decrypt(&context, back, out + len, out, len / 16), duo_##cipher##_resume(&context))
 
 #define RESUMED_ECB(cipher, block_len)                                                                                 \
     RESUMED(1, duo_##cipher##_encrypt(&context, out, in, len / (block_len)), duo_##cipher##_resume(&context));         \
@@ -137,7 +130,7 @@ static int flaky_fill(void *ctx, unsigned char *out, size_t len)
 #define RESUMED_CMAC(cipher)                                                                                           \
     duo_cmac mac;                                                                                                      \
     THEN(duo_##cipher##_cmac_start(&mac, &context));                                                                   \
-    RESUMED(1 + REMASK_REQUESTS, duo_cmac_update(&mac, in, len), duo_cmac_resume(&mac));                               \
+    RESUMED(2, duo_cmac_update(&mac, in, len), duo_cmac_resume(&mac));                                                 \
     RESUMED(3, duo_cmac_finish(&mac, out, 12), duo_cmac_resume(&mac));                                                 \
     duo_cmac_wipe(&mac)
 

@@ -8,8 +8,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_1B509A8A03A00022_H
-#define DUO_GENERATED_1B509A8A03A00022_H
+#ifndef DUO_GENERATED_99363F676F10B3E5_H
+#define DUO_GENERATED_99363F676F10B3E5_H
 
 #include <stdint.h>
 
@@ -17,22 +17,22 @@
 extern "C" {
 #endif
 
-/* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
- * result:  proved (for all inputs and masks, by BDDs)
- */
-void duo_aes_remask(uint32_t *keys, const uint32_t *random);
-#define DUO_AES_REMASK_RANDOM_WORDS 88
-#define DUO_AES_REMASK_KEYS_WORDS 176
-
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 91
+#define DUO_AES128_EXPAND_RANDOM_WORDS 7
 #define DUO_AES128_EXPAND_KEYS_WORDS 176
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes128_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_REMASK_RANDOM_WORDS 4
+#define DUO_AES128_REMASK_KEYS_WORDS 176
+
+/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -41,7 +41,7 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES128_ENCRYPT_BATCH_KEYS_WORDS 176
 
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -49,7 +49,17 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_ENCRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES128_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES128_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES128_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES128_XOR_BATCH_KEYS_WORDS 176
+
+/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -58,7 +68,7 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES128_DECRYPT_BATCH_KEYS_WORDS 176
 
-/* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -66,15 +76,22 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 107
+#define DUO_AES192_EXPAND_RANDOM_WORDS 7
 #define DUO_AES192_EXPAND_KEYS_WORDS 208
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
-/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes192_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_REMASK_RANDOM_WORDS 4
+#define DUO_AES192_REMASK_KEYS_WORDS 208
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -83,7 +100,7 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES192_ENCRYPT_BATCH_KEYS_WORDS 208
 
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -91,7 +108,17 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_ENCRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes192_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES192_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES192_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES192_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES192_XOR_BATCH_KEYS_WORDS 208
+
+/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -100,7 +127,7 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES192_DECRYPT_BATCH_KEYS_WORDS 208
 
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -108,15 +135,22 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 123
+#define DUO_AES256_EXPAND_RANDOM_WORDS 7
 #define DUO_AES256_EXPAND_KEYS_WORDS 240
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
-/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes256_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_REMASK_RANDOM_WORDS 4
+#define DUO_AES256_REMASK_KEYS_WORDS 240
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -125,7 +159,7 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES256_ENCRYPT_BATCH_KEYS_WORDS 240
 
-/* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -133,7 +167,17 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES256_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES256_ENCRYPT_SHARES_KEYS_WORDS 240
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes256_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES256_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES256_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES256_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES256_XOR_BATCH_KEYS_WORDS 240
+
+/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -142,7 +186,7 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES256_DECRYPT_BATCH_KEYS_WORDS 240
 
-/* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -8,12 +8,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_690F27664B972F65_H
-#define DUO_GENERATED_690F27664B972F65_H
+#ifndef DUO_GENERATED_3E417C43616848A8_H
+#define DUO_GENERATED_3E417C43616848A8_H
 
 #include <stdint.h>
 
-#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 5
+#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 4
 
 #ifdef __cplusplus
 extern "C" {
@@ -26,14 +26,23 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
 #define DUO_CHACHA20_REMASK_KEY_WORDS 16
 
-/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
+/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
-#define DUO_CHACHA20_BLOCK_RANDOM_WORDS 24
+#define DUO_CHACHA20_BLOCK_RANDOM_WORDS 20
 #define DUO_CHACHA20_BLOCK_KEYSTREAM_WORDS 32
 #define DUO_CHACHA20_BLOCK_KEY_WORDS 16
 #define DUO_CHACHA20_BLOCK_POSITION_WORDS 4
+
+/* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_chacha20_small_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
+#define DUO_CHACHA20_SMALL_BLOCK_RANDOM_WORDS 20
+#define DUO_CHACHA20_SMALL_BLOCK_KEYSTREAM_WORDS 32
+#define DUO_CHACHA20_SMALL_BLOCK_KEY_WORDS 16
+#define DUO_CHACHA20_SMALL_BLOCK_POSITION_WORDS 4
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * result:  proved (for all inputs and masks, by BDDs)
@@ -44,11 +53,11 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
-#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 156
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 14
 #define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16

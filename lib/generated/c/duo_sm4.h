@@ -8,8 +8,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_9CCCDA22AF2590E4_H
-#define DUO_GENERATED_9CCCDA22AF2590E4_H
+#ifndef DUO_GENERATED_E44B92D0AFFBAB58_H
+#define DUO_GENERATED_E44B92D0AFFBAB58_H
 
 #include <stdint.h>
 
@@ -61,23 +61,33 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
+#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 16
 #define DUO_SM4_ENCRYPT_BATCH_OUTPUT_WORDS 32
 #define DUO_SM4_ENCRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_ENCRYPT_BATCH_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
+#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 16
 #define DUO_SM4_DECRYPT_BATCH_OUTPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
+
+/* duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_sm4_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_XOR_BATCH_RANDOM_WORDS 16
+#define DUO_SM4_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_SM4_XOR_BATCH_INPUT_WORDS 32
+#define DUO_SM4_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_SM4_XOR_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)

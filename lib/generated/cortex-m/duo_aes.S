@@ -76,137 +76,36 @@
 #endif
 #endif
 
-/* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 808 modelled cycles, 24 stack bytes, 246 code bytes
- * interrupts wait for at most 791 modelled cycles
- * 723 instructions run: 440 memory, 176 logic, 55 clear, 52 control
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_aes_remask, "ax", %progbits
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 1
     .balign 4
-    .globl duo_aes_remask
-    .type duo_aes_remask, %function
-duo_aes_remask:
-    push {r0, r1, r4, r5, r6, lr}       /* control duo_aes.duo:12 */
-    mrs lr, primask                     /* control */
-    cpsid i                             /* control */
-    str lr, [sp, #4]                    /* control */
-    ldm.w sp, {r2, r3}                  /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    mov.w lr, #11                       /* control */
-.Lduo_aes_remask_1:
-    orr.w r2, lr, lr                    /* clear stored.duo:18 */
-    ldr r2, [r0, #0]                    /* memory */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r1, #0]                    /* memory */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #8]                    /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r1, #4]                    /* memory */
-    eor.w r2, r2, r3                    /* stored.duo:11 */
-    str r2, [r0, #0]                    /* memory stored.duo:18 */
-    eor.w r2, r5, r6                    /* stored.duo:11 */
-    eor.w r3, r4, r3
-    ldr r4, [r0, #12]                   /* memory stored.duo:18 */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r5, [r0, #16]                   /* memory */
-    str r2, [r0, #8]                    /* memory */
-    eor.w r4, r4, r6                    /* stored.duo:11 */
-    ldr r2, [r1, #8]                    /* memory stored.duo:18 */
-    ldr r6, [r0, #24]                   /* memory */
-    str r3, [r0, #4]                    /* memory */
-    eor.w r3, r5, r2                    /* stored.duo:11 */
-    ldr r5, [r1, #12]                   /* memory stored.duo:18 */
-    str r4, [r0, #12]                   /* memory */
-    eor.w r4, r6, r5                    /* stored.duo:11 */
-    ldr r6, [r0, #20]                   /* memory stored.duo:18 */
-    str r3, [r0, #16]                   /* memory */
-    eor.w r2, r6, r2                    /* stored.duo:11 */
-    ldr r3, [r0, #28]                   /* memory stored.duo:18 */
-    ldr r6, [r0, #32]                   /* memory */
-    str r4, [r0, #24]                   /* memory */
-    eor.w r3, r3, r5                    /* stored.duo:11 */
-    ldr r4, [r1, #16]                   /* memory stored.duo:18 */
-    ldr r5, [r0, #40]                   /* memory */
-    str r2, [r0, #20]                   /* memory */
-    eor.w r2, r6, r4                    /* stored.duo:11 */
-    ldr r6, [r1, #20]                   /* memory stored.duo:18 */
-    str r3, [r0, #28]                   /* memory */
-    str r2, [r0, #32]                   /* memory */
-    eor.w r2, r5, r6                    /* stored.duo:11 */
-    ldr r5, [r0, #36]                   /* memory stored.duo:18 */
-    ldr r3, [r0, #44]                   /* memory */
-    str r2, [r0, #40]                   /* memory */
-    eor.w r2, r5, r4                    /* stored.duo:11 */
-    ldr r4, [r0, #48]                   /* memory stored.duo:18 */
-    ldr r5, [r1, #24]                   /* memory */
-    str r2, [r0, #36]                   /* memory */
-    eor.w r2, r3, r6                    /* stored.duo:11 */
-    ldr r3, [r0, #52]                   /* memory stored.duo:18 */
-    ldr r6, [r0, #56]                   /* memory */
-    str r2, [r0, #44]                   /* memory */
-    eor.w r2, r4, r5                    /* stored.duo:11 */
-    ldr r4, [r1, #28]                   /* memory stored.duo:18 */
-    str r2, [r0, #48]                   /* memory */
-    eor.w r2, r6, r4                    /* stored.duo:11 */
-    eor.w r3, r3, r5
-    ldr r5, [r0, #60]                   /* memory stored.duo:18 */
-    str r2, [r0, #56]                   /* memory */
-    str r3, [r0, #52]                   /* memory */
-    eor.w r3, r5, r4                    /* stored.duo:11 */
-    str r3, [r0, #60]                   /* memory stored.duo:18 */
-    add.w r0, r0, #64                   /* control schedule.duo:21 */
-    add.w r1, r1, #32                   /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes_remask_1            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_aes.duo:12 */
-    ldm.w sp, {r2, r3}                  /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
-    add.w sp, sp, #8                    /* control */
-    pop {r4, r5, r6, pc}                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes_remask, . - duo_aes_remask
-    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words, answers 159dab3f0b249b71"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
-    .balign 4
-    .type duo_plain_sub_word.1, %function
-duo_plain_sub_word.1:
-    eor.w r4, r1, r1, lsr #7            /* tower.duo:22 */
+    .type duo_key_sub_word.0, %function
+duo_key_sub_word.0:
+    eor.w r4, r1, r1, lsr #7            /* tower.duo:29 */
     and.w r4, r4, #0xaa00aa
-    eor.w r5, r1, r4                    /* tower.duo:23 */
+    eor.w r5, r1, r4                    /* tower.duo:30 */
     eor.w r4, r5, r4, lsl #7
-    eor.w r5, r4, r4, lsr #14           /* tower.duo:22 */
-    eor.w r0, r0, r1                    /* tower.duo:56 */
+    eor.w r5, r4, r4, lsr #14           /* tower.duo:29 */
+    eor.w r0, r0, r1                    /* tower.duo:63 */
     eor.w r0, r0, r2
-    eor.w r2, r0, r0, lsr #7            /* tower.duo:22 */
+    eor.w r2, r0, r0, lsr #7            /* tower.duo:29 */
     and.w r2, r2, #0xaa00aa
-    eor.w r0, r0, r2                    /* tower.duo:23 */
+    eor.w r0, r0, r2                    /* tower.duo:30 */
     eor.w r0, r0, r2, lsl #7
-    movw r2, #0xcccc                    /* control tower.duo:22 */
+    movw r2, #0xcccc                    /* control tower.duo:29 */
     eor.w r6, r0, r0, lsr #14
     and.w r6, r6, r2
-    eor.w r0, r0, r6                    /* tower.duo:23 */
+    eor.w r0, r0, r6                    /* tower.duo:30 */
     eor.w r0, r0, r6, lsl #14
-    movw r6, #3855                      /* control tower.duo:49 */
+    movw r6, #3855                      /* control tower.duo:56 */
     and.w r7, r6, r0
-    and.w r1, r5, r2                    /* tower.duo:22 */
-    eor.w r4, r4, r1                    /* tower.duo:23 */
+    and.w r1, r5, r2                    /* tower.duo:29 */
+    eor.w r4, r4, r1                    /* tower.duo:30 */
     eor.w r1, r4, r1, lsl #14
-    movw r2, #0xff00                    /* control tower.duo:50 */
+    movw r2, #0xff00                    /* control tower.duo:57 */
     movt r2, #255                       /* control */
     and.w r4, r1, r2
-    and.w r5, r6, r1                    /* tower.duo:49 */
-    movw r6, #0xf0f0                    /* control tower.duo:50 */
+    and.w r5, r6, r1                    /* tower.duo:56 */
+    movw r6, #0xf0f0                    /* control tower.duo:57 */
     movt r6, #0xfff0                    /* control */
     orr.w r8, lr, lr                    /* clear */
     and.w r8, r0, r6
@@ -239,34 +138,34 @@ duo_plain_sub_word.1:
     movt r5, #3855                      /* control */
     and.w r0, r0, r5
     eor.w r0, r7, r0, ror #28
-    and.w r7, r0, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r8, r7, r7, ror #16           /* tower.duo:66 */
-    and.w r6, r1, r6                    /* tower.duo:50 */
+    and.w r7, r0, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r8, r7, r7, ror #16           /* tower.duo:73 */
+    and.w r6, r1, r6                    /* tower.duo:57 */
     eor.w r4, r4, r6, ror #24
     and.w r1, r1, r5
-    eor.w r6, r0, r0, ror #16           /* tower.duo:66 */
-    and.w r9, r8, r6, ror #4            /* circuits.duo:6 */
-    eor.w r1, r4, r1, ror #28           /* tower.duo:50 */
-    and.w r4, r1, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r5, r1, r1, ror #16           /* tower.duo:66 */
-    eor.w r9, r9, r3                    /* circuits.duo:6 */
+    eor.w r6, r0, r0, ror #16           /* tower.duo:73 */
+    and.w r9, r8, r6, ror #4            /* tower.duo:20 */
+    eor.w r1, r4, r1, ror #28           /* tower.duo:57 */
+    and.w r4, r1, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r5, r1, r1, ror #16           /* tower.duo:73 */
+    eor.w r9, r9, r3                    /* tower.duo:20 */
     and.w r8, r8, r5, ror #4
     eor.w r8, r8, r9
-    eor.w r9, r4, r4, ror #16           /* tower.duo:66 */
-    and.w r10, r9, r5, ror #4           /* circuits.duo:6 */
+    eor.w r9, r4, r4, ror #16           /* tower.duo:73 */
+    and.w r10, r9, r5, ror #4           /* tower.duo:20 */
     eor.w r8, r10, r8
     and.w r9, r9, r6, ror #4
     eor.w r8, r9, r8
-    orr.w r11, lr, lr                   /* clear tower.duo:67 */
+    orr.w r11, lr, lr                   /* clear tower.duo:74 */
     eor.w r11, r0, r0, ror #4
     eor.w r8, r8, r8, ror #8
     eor.w r10, r1, r1, ror #4
-    str lr, [sp, #32]                   /* clear tower.duo:50 */
-    str r6, [sp, #32]                   /* spill */
-    and.w r9, r10, r2                   /* tower.duo:49 */
-    eor.w r6, r8, r3                    /* tower.duo:60 */
-    and.w r8, r11, r2                   /* tower.duo:49 */
-    str lr, [sp, #28]                   /* spill tower.duo:50 */
+    str lr, [sp, #16]                   /* clear tower.duo:57 */
+    str r6, [sp, #16]                   /* spill */
+    and.w r9, r10, r2                   /* tower.duo:56 */
+    eor.w r6, r8, r3                    /* tower.duo:67 */
+    and.w r8, r11, r2                   /* tower.duo:56 */
+    str lr, [sp, #12]                   /* spill tower.duo:57 */
     movw lr, #0xffff                    /* control */
     and.w r2, r11, lr
     eor.w r2, r8, r2, ror #8
@@ -278,68 +177,68 @@ duo_plain_sub_word.1:
     eor.w r2, r2, r9, ror #16
     and.w r9, r11, #0xff00
     eor.w r2, r2, r9, ror #24
-    and.w r9, r7, r0, ror #4            /* circuits.duo:6 */
-    eor.w r2, r6, r2                    /* tower.duo:67 */
-    and.w r6, r10, #0xff00ff00          /* tower.duo:50 */
+    and.w r9, r7, r0, ror #4            /* tower.duo:20 */
+    eor.w r2, r6, r2                    /* tower.duo:74 */
+    and.w r6, r10, #0xff00ff00          /* tower.duo:57 */
     and.w r10, r10, #0xff00
-    eor.w r11, r3, r3, ror #8           /* tower.duo:67 */
-    eor.w r6, r8, r6, ror #16           /* tower.duo:50 */
+    eor.w r11, r3, r3, ror #8           /* tower.duo:74 */
+    eor.w r6, r8, r6, ror #16           /* tower.duo:57 */
     eor.w r6, r6, r10, ror #24
-    and.w r8, r4, r1, ror #4            /* circuits.duo:6 */
-    eor.w r10, r11, r3                  /* tower.duo:60 */
-    and.w r11, r7, r1, ror #4           /* circuits.duo:6 */
+    and.w r8, r4, r1, ror #4            /* tower.duo:20 */
+    eor.w r10, r11, r3                  /* tower.duo:67 */
+    and.w r11, r7, r1, ror #4           /* tower.duo:20 */
     eor.w r2, r9, r2
-    eor.w r9, r0, r0, ror #8            /* tower.duo:68 */
+    eor.w r9, r0, r0, ror #8            /* tower.duo:75 */
     eor.w r7, r7, r7, ror #8
-    eor.w r2, r11, r2                   /* circuits.duo:6 */
+    eor.w r2, r11, r2                   /* tower.duo:20 */
     eor.w r2, r2, r8
-    eor.w r8, r1, r1, ror #8            /* tower.duo:68 */
-    eor.w r6, r6, r10                   /* tower.duo:67 */
-    and.w r10, r4, r0, ror #4           /* circuits.duo:6 */
+    eor.w r8, r1, r1, ror #8            /* tower.duo:75 */
+    eor.w r6, r6, r10                   /* tower.duo:74 */
+    and.w r10, r4, r0, ror #4           /* tower.duo:20 */
     eor.w r2, r10, r2
-    eor.w r4, r4, r4, ror #8            /* tower.duo:68 */
-    and.w r10, r4, r9, ror #4           /* circuits.duo:6 */
-    ror.w r6, r6, #24                   /* tower.duo:68 */
-    orr.w r11, lr, lr                   /* clear circuits.duo:6 */
+    eor.w r4, r4, r4, ror #8            /* tower.duo:75 */
+    and.w r10, r4, r9, ror #4           /* tower.duo:20 */
+    ror.w r6, r6, #24                   /* tower.duo:75 */
+    orr.w r11, lr, lr                   /* clear tower.duo:20 */
     and.w r11, r7, r9, ror #4
     eor.w r2, r11, r2, ror #24
     and.w r7, r7, r8, ror #4
     eor.w r2, r7, r2
-    orr.w lr, lr, lr                    /* clear tower.duo:68 */
+    orr.w lr, lr, lr                    /* clear tower.duo:75 */
     ror.w r6, r6, #8
-    eor.w r7, r6, r6, ror #8            /* tower.duo:73 */
-    and.w r4, r4, r8, ror #4            /* circuits.duo:6 */
+    eor.w r7, r6, r6, ror #8            /* tower.duo:80 */
+    and.w r4, r4, r8, ror #4            /* tower.duo:20 */
     eor.w r2, r2, r4
     eor.w r2, r10, r2
-    eor.w r4, r2, r2, ror #8            /* tower.duo:73 */
-    eor.w r2, r12, r2, ror #8           /* tower.duo:56 */
+    eor.w r4, r2, r2, ror #8            /* tower.duo:80 */
+    eor.w r2, r12, r2, ror #8           /* tower.duo:63 */
     eor.w r2, r6, r2
-    and.w r10, r2, r4, ror #8           /* circuits.duo:6 */
+    and.w r10, r2, r4, ror #8           /* tower.duo:20 */
     eor.w r6, r1, r10
     and.w r11, r7, r2
     eor.w r6, r6, r11
     orr.w r10, lr, lr                   /* clear */
     and.w r10, r12, r7
     eor.w r6, r10, r6
-    and.w r10, r12, #0xf0f0f0f          /* tower.duo:75 */
-    and.w r12, r12, r4, ror #8          /* circuits.duo:6 */
+    and.w r10, r12, #0xf0f0f0f          /* tower.duo:82 */
+    and.w r12, r12, r4, ror #8          /* tower.duo:20 */
     eor.w r6, r6, r12
-    eor.w r6, r6, r6, ror #8            /* tower.duo:75 */
+    eor.w r6, r6, r6, ror #8            /* tower.duo:82 */
     ror.w r10, r10, #24
-    and.w r12, r4, r6, ror #8           /* circuits.duo:6 */
+    and.w r12, r4, r6, ror #8           /* tower.duo:20 */
     eor.w r2, r2, r12, ror #16
     and.w r6, r7, r6, ror #16
-    lsl.w r12, r10, #4                  /* tower.duo:76 */
+    lsl.w r12, r10, #4                  /* tower.duo:83 */
     eor.w r10, r10, r12
-    and.w r4, r4, r8, ror #8            /* circuits.duo:6 */
+    and.w r4, r4, r8, ror #8            /* tower.duo:20 */
     eor.w r2, r2, r4, ror #16
     and.w r7, r7, r8, ror #16
     eor.w r2, r7, r2, ror #24
     eor.w r2, r2, r6
-    and.w r2, r2, #0xf0f0f0f            /* tower.duo:75 */
-    orr.w lr, lr, lr                    /* clear tower.duo:76 */
+    and.w r2, r2, #0xf0f0f0f            /* tower.duo:82 */
+    orr.w lr, lr, lr                    /* clear tower.duo:83 */
     eor.w r2, r2, r2, lsl #4
-    orr.w r4, lr, lr                    /* clear circuits.duo:6 */
+    orr.w r4, lr, lr                    /* clear tower.duo:20 */
     and.w r4, r0, r2, ror #8
     eor.w r4, r4, r3
     and.w r0, r0, r10, ror #8
@@ -365,7 +264,8 @@ duo_plain_sub_word.1:
     eor.w r0, r7, r0
     and.w r4, r8, r2, ror #8
     eor.w r0, r0, r4
-    ldr r8, [sp, #32]                   /* spill */
+    ldr r8, [sp, #16]                   /* spill */
+    nop                                 /* clear */
     and.w r1, r8, r2, ror #8
     eor.w r0, r1, r0, ror #24
     and.w r7, r8, r10, ror #8
@@ -373,10 +273,10 @@ duo_plain_sub_word.1:
     and.w r10, r5, r10, ror #8
     eor.w r0, r10, r0
     and.w r2, r5, r2, ror #8
-    and.w r1, r3, #0xff0000             /* tower.duo:49 */
-    eor.w r0, r2, r0                    /* circuits.duo:6 */
-    and.w r2, r0, #0xff00               /* tower.duo:49 */
-    movw lr, #0xf0ff                    /* control tower.duo:50 */
+    and.w r1, r3, #0xff0000             /* tower.duo:56 */
+    eor.w r0, r2, r0                    /* tower.duo:20 */
+    and.w r2, r0, #0xff00               /* tower.duo:56 */
+    movw lr, #0xf0ff                    /* control tower.duo:57 */
     movt lr, #240                       /* control */
     and.w r4, lr, r0
     movw lr, #0xff00                    /* control */
@@ -434,71 +334,73 @@ duo_plain_sub_word.1:
     movt lr, #255                       /* control */
     and.w r2, r3, lr
     eor.w r1, r1, r2, ror #12
-    eor.w r2, r1, r1, lsr #7            /* tower.duo:22 */
+    eor.w r2, r1, r1, lsr #7            /* tower.duo:29 */
     and.w r2, r2, #0xaa00aa
-    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2                    /* tower.duo:30 */
     eor.w r1, r1, r2, lsl #7
-    movw lr, #0xcccc                    /* control tower.duo:22 */
+    movw lr, #0xcccc                    /* control tower.duo:29 */
     eor.w r2, r1, r1, lsr #14
     and.w r2, r2, lr
-    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2                    /* tower.duo:30 */
     eor.w r1, r1, r2, lsl #14
-    orr.w r2, lr, lr                    /* clear tower.duo:22 */
+    orr.w r2, lr, lr                    /* clear tower.duo:29 */
     eor.w r2, r0, r0, lsr #7
     and.w r2, r2, #0xaa00aa
-    eor.w r0, r0, r2                    /* tower.duo:23 */
+    eor.w r0, r0, r2                    /* tower.duo:30 */
     eor.w r0, r0, r2, lsl #7
-    eor.w r2, r0, r0, lsr #14           /* tower.duo:22 */
+    eor.w r2, r0, r0, lsr #14           /* tower.duo:29 */
     and.w r2, r2, lr
-    eor.w r0, r0, r2                    /* tower.duo:23 */
+    eor.w r0, r0, r2                    /* tower.duo:30 */
     eor.w r0, r0, r2, lsl #14
-    ldr lr, [sp, #28]                   /* spill */
+    ldr lr, [sp, #12]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_plain_sub_word.1, . - duo_plain_sub_word.1
-    duo_record duo_plain_sub_word.1, "routine"
+    .size duo_key_sub_word.0, . - duo_key_sub_word.0
+    duo_record duo_key_sub_word.0, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_chain.2, %function
-duo_chain.2:
-    ldr r4, [r0, #0]                    /* memory schedule.duo:36 */
+    .type duo_chain.1, %function
+duo_chain.1:
+    ldr r4, [r0, #0]                    /* memory schedule.duo:35 */
     ldr r12, [r0, #8]                   /* memory */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r0, #12]                   /* memory */
     eor.w r1, r1, r4
-    str r1, [r2, #0]                    /* memory schedule.duo:37 */
-    eor.w r1, r1, r12                   /* schedule.duo:36 */
-    ldr r4, [r0, #12]                   /* memory */
-    ldr r12, [r0, #16]                  /* memory */
-    str r1, [r2, #8]                    /* memory schedule.duo:37 */
-    eor.w r3, r5, r3                    /* schedule.duo:36 */
-    str r3, [r2, #4]                    /* memory schedule.duo:37 */
-    eor.w r3, r3, r4                    /* schedule.duo:36 */
-    eor.w r1, r1, r12
-    ldr r4, [r0, #24]                   /* memory */
-    ldr r5, [r0, #20]                   /* memory */
-    str r3, [r2, #12]                   /* memory schedule.duo:37 */
-    eor.w r4, r1, r4                    /* schedule.duo:36 */
+    str r1, [r2, #0]                    /* memory schedule.duo:36 */
+    eor.w r1, r1, r12                   /* schedule.duo:35 */
     eor.w r3, r3, r5
-    ldr r5, [r0, #28]                   /* memory */
-    str r1, [r2, #16]                   /* memory schedule.duo:37 */
-    str r4, [r2, #24]                   /* memory */
-    eor.w r1, r3, r5                    /* schedule.duo:36 */
-    str r3, [r2, #20]                   /* memory schedule.duo:37 */
-    str r1, [r2, #28]                   /* memory */
+    str r1, [r2, #8]                    /* memory schedule.duo:36 */
+    eor.w r4, r3, r7                    /* schedule.duo:35 */
+    str r3, [r2, #4]                    /* memory schedule.duo:36 */
+    eor.w r1, r1, r6                    /* schedule.duo:35 */
+    ldr r3, [r0, #20]                   /* memory */
+    ldr r5, [r0, #24]                   /* memory */
+    str r4, [r2, #12]                   /* memory schedule.duo:36 */
+    str r1, [r2, #16]                   /* memory */
+    eor.w r1, r1, r5                    /* schedule.duo:35 */
+    eor.w r3, r4, r3
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [r0, #28]                   /* memory */
+    str r1, [r2, #24]                   /* memory schedule.duo:36 */
+    str r3, [r2, #20]                   /* memory */
+    eor.w r3, r3, r4                    /* schedule.duo:35 */
+    str r3, [r2, #28]                   /* memory schedule.duo:36 */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_chain.2, . - duo_chain.2
-    duo_record duo_chain.2, "routine"
+    .size duo_chain.1, . - duo_chain.1
+    duo_record duo_chain.1, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
     .balign 4
-    .type duo_transpose.3, %function
-duo_transpose.3:
-    eor.w r10, r1, r0, lsr #1           /* fixsliced.duo:23 */
+    .type duo_transpose.2, %function
+duo_transpose.2:
+    eor.w r10, r1, r0, lsr #1           /* fixsliced.duo:27 */
     and.w r10, r10, #0x55555555
     eor.w r0, r0, r10, lsl #1
     eor.w r1, r1, r10
@@ -527,8 +429,8 @@ duo_transpose.3:
     eor.w r0, r0, r10, lsl #4
     eor.w r10, r12, r10
     ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #28]                  /* spill */
-    str r0, [sp, #28]                   /* spill */
+    ldr r12, [sp, #444]                 /* spill */
+    str r0, [sp, #444]                  /* spill */
     eor.w r0, r12, r9, lsr #1
     eor.w r11, r8, r7, lsr #1
     and.w r11, r11, #0x55555555
@@ -541,17 +443,17 @@ duo_transpose.3:
     and.w r11, r11, #0x33333333
     eor.w r7, r7, r11, lsl #2
     eor.w r9, r9, r11
-    ldr r11, [sp, #36]                  /* spill */
-    ldr r12, [sp, #32]                  /* spill */
-    str r9, [sp, #32]                   /* spill */
+    ldr r11, [sp, #452]                 /* spill */
+    ldr r12, [sp, #448]                 /* spill */
+    str r9, [sp, #448]                  /* spill */
     eor.w r9, r11, r12, lsr #1
     and.w r9, r9, #0x55555555
     eor.w r12, r12, r9, lsl #1
-    str r10, [sp, #48]                  /* spill */
-    str r2, [sp, #36]                   /* spill */
+    str r10, [sp, #464]                 /* spill */
+    str r2, [sp, #452]                  /* spill */
     eor.w r2, r11, r9
-    ldr r9, [sp, #44]                   /* spill */
-    ldr r10, [sp, #40]                  /* spill */
+    ldr r9, [sp, #460]                  /* spill */
+    ldr r10, [sp, #456]                 /* spill */
     eor.w r11, r9, r10, lsr #1
     and.w r11, r11, #0x55555555
     eor.w r10, r10, r11, lsl #1
@@ -588,15 +490,15 @@ duo_transpose.3:
     and.w r12, r12, #0xf0f0f0f
     eor.w r8, r8, r12, lsl #4
     eor.w r2, r2, r12
-    ldr r12, [sp, #36]                  /* spill */
-    str r11, [sp, #40]                  /* spill */
+    ldr r12, [sp, #452]                 /* spill */
+    str r11, [sp, #456]                 /* spill */
     eor.w r11, r5, r12, lsr #4
     and.w r11, r11, #0xf0f0f0f
     eor.w r12, r12, r11, lsl #4
     eor.w r5, r5, r11
     ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #32]                  /* spill */
-    str r1, [sp, #36]                   /* spill */
+    ldr r11, [sp, #448]                 /* spill */
+    str r1, [sp, #452]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
     eor.w r1, r10, r11, lsr #4
     and.w r1, r1, #0xf0f0f0f
@@ -614,15 +516,15 @@ duo_transpose.3:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.3, . - duo_transpose.3
-    duo_record duo_transpose.3, "routine"
+    .size duo_transpose.2, . - duo_transpose.2
+    duo_record duo_transpose.2, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 5
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
     .balign 4
-    .type duo_store.4, %function
-duo_store.4:
-    and.w r4, r1, #3                    /* control fixsliced.duo:47 */
-    orr.w r5, lr, lr                    /* clear schedule.duo:17 */
+    .type duo_store.3, %function
+duo_store.3:
+    and.w r4, r1, #3                    /* control fixsliced.duo:52 */
+    orr.w r5, lr, lr                    /* clear schedule.duo:23 */
     movw r5, #:lower16:duo_table.1      /* control */
     movt r5, #:upper16:duo_table.1      /* control */
     add.w r1, r5, r1, lsl #2            /* control */
@@ -642,13 +544,14 @@ duo_store.4:
     ldr r6, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r5, [r0, #4]                    /* memory fixsliced.duo:48 */
+    ldr r5, [r0, #4]                    /* memory fixsliced.duo:53 */
     ldr r6, [r0, #28]                   /* memory */
-    ldr r7, [r1, #0]                    /* memory fixsliced.duo:54 */
-    ldr r1, [r0, #20]                   /* memory fixsliced.duo:48 */
+    ldr r7, [r1, #0]                    /* memory fixsliced.duo:59 */
+    ldr r1, [r0, #20]                   /* memory fixsliced.duo:53 */
     ldr r8, [r0, #12]                   /* memory */
+    nop                                 /* clear */
     eor.w r9, r5, r6
-    movw r10, #:lower16:duo_table.2     /* control fixsliced.duo:47 */
+    movw r10, #:lower16:duo_table.2     /* control fixsliced.duo:52 */
     movt r10, #:upper16:duo_table.2     /* control */
     add.w r10, r10, r4, lsl #2          /* control */
     movw r11, #:lower16:duo_table.3     /* control */
@@ -656,8 +559,8 @@ duo_store.4:
     add.w r4, r11, r4, lsl #2           /* control */
     ldr r11, [r10, #0]                  /* memory */
     ldr r10, [r4, #0]                   /* memory */
-    ldr r4, [r0, #0]                    /* memory fixsliced.duo:48 */
-    str r3, [sp, #52]                   /* spill */
+    ldr r4, [r0, #0]                    /* memory fixsliced.duo:53 */
+    str r3, [sp, #468]                  /* spill */
     and.w r9, r9, r11
     eor.w r9, r5, r9
     eor.w r5, r8, r5
@@ -669,19 +572,20 @@ duo_store.4:
     eor.w r1, r6, r1
     and.w r1, r1, r11
     eor.w r1, r6, r1
-    eor.w r6, r9, r3                    /* fixsliced.duo:50 */
+    eor.w r6, r9, r3                    /* fixsliced.duo:55 */
     and.w r6, r6, r10
-    eor.w r12, r3, r6                   /* fixsliced.duo:52 */
-    ldr r3, [r0, #24]                   /* memory fixsliced.duo:48 */
-    str r2, [sp, #56]                   /* spill */
-    eor.w r2, r5, r1                    /* fixsliced.duo:50 */
+    eor.w r12, r3, r6                   /* fixsliced.duo:57 */
+    ldr r3, [r0, #24]                   /* memory fixsliced.duo:53 */
+    str r2, [sp, #472]                  /* spill */
+    eor.w r2, r5, r1                    /* fixsliced.duo:55 */
     and.w r2, r2, r10
-    eor.w r8, r9, r6                    /* fixsliced.duo:51 */
-    ldr r6, [r0, #16]                   /* memory fixsliced.duo:48 */
+    eor.w r8, r9, r6                    /* fixsliced.duo:56 */
+    ldr r6, [r0, #16]                   /* memory fixsliced.duo:53 */
     ldr r9, [r0, #8]                    /* memory */
-    eor.w r5, r5, r2                    /* fixsliced.duo:51 */
-    eor.w r2, r1, r2                    /* fixsliced.duo:52 */
-    eor.w r1, r4, r3                    /* fixsliced.duo:48 */
+    nop                                 /* clear */
+    eor.w r5, r5, r2                    /* fixsliced.duo:56 */
+    eor.w r2, r1, r2                    /* fixsliced.duo:57 */
+    eor.w r1, r4, r3                    /* fixsliced.duo:53 */
     and.w r1, r1, r11
     eor.w r1, r4, r1
     eor.w r4, r9, r4
@@ -693,24 +597,24 @@ duo_store.4:
     eor.w r6, r3, r6
     and.w r6, r6, r11
     eor.w r6, r3, r6
-    eor.w r3, r1, r4                    /* fixsliced.duo:50 */
+    eor.w r3, r1, r4                    /* fixsliced.duo:55 */
     and.w r3, r3, r10
-    eor.w r1, r1, r3                    /* fixsliced.duo:51 */
-    eor.w r1, r1, r7                    /* fixsliced.duo:54 */
-    eor.w r3, r4, r3                    /* fixsliced.duo:52 */
-    eor.w r4, r3, r7                    /* fixsliced.duo:54 */
-    eor.w r3, r0, r6                    /* fixsliced.duo:50 */
+    eor.w r1, r1, r3                    /* fixsliced.duo:56 */
+    eor.w r1, r1, r7                    /* fixsliced.duo:59 */
+    eor.w r3, r4, r3                    /* fixsliced.duo:57 */
+    eor.w r4, r3, r7                    /* fixsliced.duo:59 */
+    eor.w r3, r0, r6                    /* fixsliced.duo:55 */
     and.w r9, r3, r10
-    eor.w r0, r0, r9                    /* fixsliced.duo:51 */
-    eor.w r3, r0, r7                    /* fixsliced.duo:54 */
-    eor.w r0, r6, r9                    /* fixsliced.duo:52 */
-    eor.w r6, r0, r7                    /* fixsliced.duo:54 */
-    str lr, [sp, #60]                   /* spill */
-    str r5, [sp, #28]                   /* spill */
-    str r12, [sp, #32]                  /* spill */
-    str r12, [sp, #36]                  /* spill */
-    str r2, [sp, #40]                   /* spill */
-    str r2, [sp, #44]                   /* spill */
+    eor.w r0, r0, r9                    /* fixsliced.duo:56 */
+    eor.w r3, r0, r7                    /* fixsliced.duo:59 */
+    eor.w r0, r6, r9                    /* fixsliced.duo:57 */
+    eor.w r6, r0, r7                    /* fixsliced.duo:59 */
+    str lr, [sp, #476]                  /* spill */
+    str r5, [sp, #444]                  /* spill */
+    str r12, [sp, #448]                 /* spill */
+    str r12, [sp, #452]                 /* spill */
+    str r2, [sp, #456]                  /* spill */
+    str r2, [sp, #460]                  /* spill */
     mov r0, r1                          /* spill */
     mov r9, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
@@ -719,92 +623,87 @@ duo_store.4:
     orr.w r12, lr, lr                   /* clear */
     mov r12, r4                         /* spill */
     mov r5, r6                          /* spill */
-    bl duo_transpose.3                  /* control */
+    bl duo_transpose.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #56]                   /* spill schedule.duo:17 */
-    ldr r10, [lr, #0]                   /* memory */
-    str r9, [sp, #64]                   /* spill stored.duo:11 */
-    eor.w r7, r7, r10
-    ldr r9, [sp, #28]                   /* spill */
-    str lr, [sp, #0]                    /* clear schedule.duo:17 */
-    orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #68]                   /* spill */
-    eor.w r6, r9, r10                   /* stored.duo:11 */
-    ldr r9, [sp, #52]                   /* spill schedule.duo:17 */
+    ldr lr, [sp, #472]                  /* spill schedule.duo:23 */
     ldr r10, [lr, #4]                   /* memory */
-    str lr, [r9, #0]                    /* clear */
-    str r6, [r9, #0]                    /* memory */
-    eor.w r6, r8, r10                   /* stored.duo:11 */
-    orr.w r8, lr, lr                    /* clear schedule.duo:17 */
-    ldr r8, [sp, #36]                   /* spill */
-    str lr, [r9, #4]                    /* clear */
-    str r7, [r9, #4]                    /* memory */
-    eor.w r7, r8, r10                   /* stored.duo:11 */
-    ldr r8, [lr, #8]                    /* memory schedule.duo:17 */
-    ldr r10, [lr, #12]                  /* memory */
-    str lr, [r9, #8]                    /* clear */
-    str r7, [r9, #8]                    /* memory */
-    eor.w r7, r12, r8                   /* stored.duo:11 */
-    eor.w r3, r3, r10
-    eor.w r8, r11, r8
-    eor.w r0, r0, r10
-    ldr r10, [sp, #48]                  /* spill schedule.duo:17 */
-    ldr r11, [lr, #16]                  /* memory */
-    orr.w r12, lr, lr                   /* clear stored.duo:11 */
-    ldr r12, [sp, #40]                  /* spill */
-    str lr, [r9, #12]                   /* clear schedule.duo:17 */
-    str r6, [r9, #12]                   /* memory */
-    eor.w r6, r10, r11                  /* stored.duo:11 */
-    ldr r10, [lr, #20]                  /* memory schedule.duo:17 */
-    str lr, [r9, #16]                   /* clear */
-    str r7, [r9, #16]                   /* memory */
-    eor.w r4, r4, r10                   /* stored.duo:11 */
-    eor.w r7, r12, r11
-    eor.w r2, r2, r10
-    ldr r10, [lr, #24]                  /* memory schedule.duo:17 */
-    ldr r11, [sp, #68]                  /* spill */
-    ldr r12, [lr, #28]                  /* memory */
-    str lr, [r9, #20]                   /* clear */
-    str r8, [r9, #20]                   /* memory */
-    eor.w r5, r5, r10                   /* stored.duo:11 */
-    ldr r8, [sp, #64]                   /* spill */
-    str lr, [r9, #24]                   /* clear schedule.duo:17 */
-    str r3, [r9, #24]                   /* memory */
-    eor.w r3, r11, r12                  /* stored.duo:11 */
-    str lr, [r9, #28]                   /* clear schedule.duo:17 */
-    str r0, [r9, #28]                   /* memory */
-    eor.w r0, r1, r10                   /* stored.duo:11 */
-    str lr, [r9, #32]                   /* clear schedule.duo:17 */
-    str r6, [r9, #32]                   /* memory */
-    eor.w r1, r8, r12                   /* stored.duo:11 */
-    str lr, [r9, #36]                   /* clear schedule.duo:17 */
-    str r7, [r9, #36]                   /* memory */
-    str lr, [r9, #40]                   /* clear */
-    str r4, [r9, #40]                   /* memory */
-    str lr, [r9, #48]                   /* clear */
-    str r5, [r9, #48]                   /* memory */
-    str lr, [r9, #56]                   /* clear */
-    str r3, [r9, #56]                   /* memory */
-    str lr, [r9, #44]                   /* clear */
+    str r9, [sp, #484]                  /* spill */
+    eor.w r7, r10, r7
+    ldr r9, [sp, #444]                  /* spill */
+    str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r2, [r9, #44]                   /* memory */
-    str lr, [r9, #52]                   /* clear */
-    str r0, [r9, #52]                   /* memory */
-    str lr, [r9, #60]                   /* clear */
-    str r1, [r9, #60]                   /* memory */
-    ldr lr, [sp, #60]                   /* spill */
+    str r6, [sp, #480]                  /* spill */
+    eor.w r6, r9, r7
+    ldr r7, [sp, #468]                  /* spill */
+    ldr r9, [lr, #12]                   /* memory */
+    str lr, [r7, #4]                    /* clear */
+    str r10, [r7, #4]                   /* memory */
+    eor.w r8, r9, r8
+    str lr, [r7, #0]                    /* clear */
+    str r6, [r7, #0]                    /* memory */
+    eor.w r2, r9, r2
+    ldr r6, [sp, #452]                  /* spill */
+    str lr, [r7, #12]                   /* clear */
+    str r9, [r7, #12]                   /* memory */
+    eor.w r6, r6, r8
+    ldr r8, [lr, #20]                   /* memory */
+    str lr, [r7, #36]                   /* clear */
+    str r10, [r7, #36]                  /* memory */
+    eor.w r11, r8, r11
+    eor.w r2, r4, r2
+    eor.w r4, r12, r11
+    ldr r11, [sp, #456]                 /* spill */
+    ldr r12, [lr, #28]                  /* memory */
+    str lr, [r7, #44]                   /* clear */
+    str r9, [r7, #44]                   /* memory */
+    eor.w r0, r12, r0
+    eor.w r0, r3, r0
+    eor.w r3, r10, r11
+    ldr r10, [sp, #464]                 /* spill */
+    ldr r11, [sp, #484]                 /* spill */
+    str lr, [r7, #8]                    /* clear */
+    str r6, [r7, #8]                    /* memory */
+    eor.w r3, r10, r3
+    eor.w r1, r8, r1
+    eor.w r1, r5, r1
+    str lr, [r7, #16]                   /* clear */
+    str r4, [r7, #16]                   /* memory */
+    eor.w r4, r12, r11
+    str lr, [r7, #20]                   /* clear */
+    str r8, [r7, #20]                   /* memory */
+    str lr, [r7, #52]                   /* clear */
+    str r8, [r7, #52]                   /* memory */
+    str lr, [r7, #28]                   /* clear */
+    str r12, [r7, #28]                  /* memory */
+    str lr, [r7, #60]                   /* clear */
+    str r12, [r7, #60]                  /* memory */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #480]                 /* spill */
+    str lr, [r7, #24]                   /* clear */
+    str r0, [r7, #24]                   /* memory */
+    str lr, [r7, #32]                   /* clear */
+    str r3, [r7, #32]                   /* memory */
+    str lr, [r7, #40]                   /* clear */
+    str r2, [r7, #40]                   /* memory */
+    eor.w r2, r11, r4
+    str lr, [r7, #48]                   /* clear */
+    str r1, [r7, #48]                   /* memory */
+    str lr, [r7, #56]                   /* clear */
+    str r2, [r7, #56]                   /* memory */
+    ldr lr, [sp, #476]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_store.4, . - duo_store.4
-    duo_record duo_store.4, "routine"
+    .size duo_store.3, . - duo_store.3
+    duo_record duo_store.3, "routine"
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8079 modelled cycles, 492 stack bytes, 2972 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 7386 instructions run: 3976 logic, 1149 clear, 848 control, 819 spill, 594 memory
+ * 8306 modelled cycles, 940 stack bytes, 2962 code bytes
+ * interrupts wait for at most 878 modelled cycles
+ * 7604 instructions run: 3976 logic, 1433 clear, 892 control, 745 spill, 558 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -812,11 +711,11 @@ duo_store.4:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:16 */
-    sub.w sp, sp, #444                  /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:22 */
+    sub.w sp, sp, #892                  /* control */
     str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
-    mov.w lr, #8                        /* control */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #15                       /* control */
 .Lduo_aes128_expand_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -832,7 +731,8 @@ duo_aes128_expand:
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
-    add.w r12, r12, #56                 /* control */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_expand_enter     /* control */
     nop                                 /* clear */
@@ -843,15 +743,16 @@ duo_aes128_expand:
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     mov.w lr, #4                        /* control */
-    add.w r3, sp, #104                  /* control */
+    add.w r3, sp, #520                  /* control */
 .Lduo_aes128_expand_1:
-    orr.w r12, lr, lr                   /* clear schedule.duo:45 */
+    orr.w r12, lr, lr                   /* clear schedule.duo:44 */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
     subs.w lr, lr, #1                   /* control */
     orr.w r4, lr, lr                    /* clear */
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r1, #4]                    /* memory */
+    nop                                 /* clear */
     add.w r1, r1, #8                    /* control */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
@@ -860,16 +761,16 @@ duo_aes128_expand:
     bne.w .Lduo_aes128_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [r2, #0]                    /* memory tower.duo:88 */
+    ldr r1, [r2, #0]                    /* memory tower.duo:95 */
     ldr r3, [r2, #4]                    /* memory */
     ldr r4, [r2, #8]                    /* memory */
-    str r1, [sp, #72]                   /* spill */
-    str r3, [sp, #76]                   /* spill */
-    str r4, [sp, #80]                   /* spill */
-    str r2, [sp, #84]                   /* spill */
-    str r0, [sp, #88]                   /* spill */
+    str r1, [sp, #488]                  /* spill */
+    str r3, [sp, #492]                  /* spill */
+    str r4, [sp, #496]                  /* spill */
+    str r2, [sp, #500]                  /* spill */
+    str r0, [sp, #504]                  /* spill */
     mov.w lr, #10                       /* control */
-    add.w r0, sp, #104                  /* control */
+    add.w r0, sp, #520                  /* control */
     movw r1, #:lower16:duo_table.0      /* control */
     movt r1, #:upper16:duo_table.0      /* control */
     mov.w lr, #5                        /* control */
@@ -900,37 +801,36 @@ duo_aes128_expand:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
 .Lduo_aes128_expand_2:
-    ldr r2, [r0, #24]                   /* memory schedule.duo:49 */
+    ldr r2, [r0, #24]                   /* memory schedule.duo:48 */
     orr.w lr, lr, lr                    /* clear */
     ror.w r2, r2, #8
+    orr.w r3, lr, lr                    /* clear */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r0, #28]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     ror.w r3, r3, #8
-    str lr, [sp, #92]                   /* spill */
-    str r1, [sp, #96]                   /* spill */
-    str r0, [sp, #100]                  /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #72]                   /* spill */
-    mov r1, r4                          /* spill */
-    ldr r5, [sp, #76]                   /* spill */
-    ldr r6, [sp, #80]                   /* spill */
-    mov r12, r6                         /* spill */
+    str lr, [sp, #508]                  /* spill */
+    str r1, [sp, #512]                  /* spill */
+    str r0, [sp, #516]                  /* spill */
+    ldr r1, [sp, #488]                  /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #496]                 /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r2                          /* spill */
     orr.w r2, lr, lr                    /* clear */
     mov r2, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    bl duo_plain_sub_word.1             /* control */
+    ldr r3, [sp, #492]                  /* spill */
+    bl duo_key_sub_word.0               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #96]                   /* spill */
+    ldr lr, [sp, #512]                  /* spill */
     ldr r2, [lr, #0]                    /* memory */
-    ldr r3, [sp, #100]                  /* spill */
+    ldr r3, [sp, #516]                  /* spill */
+    nop                                 /* clear */
     eor.w r2, r2, #0x63636363           /* control */
     eor.w r0, r0, r2
-    add.w r2, r3, #32                   /* control schedule.duo:50 */
+    add.w r2, r3, #32                   /* control schedule.duo:49 */
     orr.w lr, lr, lr                    /* clear */
     mov r4, r1                          /* spill */
     orr.w r1, lr, lr                    /* clear */
@@ -938,59 +838,62 @@ duo_aes128_expand:
     orr.w lr, lr, lr                    /* clear */
     mov r0, r3                          /* spill */
     mov r3, r4                          /* spill */
-    bl duo_chain.2                      /* control */
+    bl duo_chain.1                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #100]                  /* spill schedule.duo:47 */
+    ldr r0, [sp, #516]                  /* spill schedule.duo:46 */
     add.w r0, r0, #32                   /* control */
-    ldr lr, [sp, #96]                   /* spill */
+    ldr lr, [sp, #512]                  /* spill */
     add.w r1, lr, #4                    /* control */
-    ldr lr, [sp, #92]                   /* spill */
+    ldr lr, [sp, #508]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_expand_2         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #8]                    /* control */
+    nop                                 /* clear */
     subs.w lr, lr, #1                   /* control */
     str lr, [sp, #8]                    /* control */
     mov.w lr, #2                        /* control */
     bne.w .Lduo_aes128_expand_2_group   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #84]                   /* spill */
-    add.w lr, lr, #12                   /* control */
-    mov.w r0, #11                       /* control */
-    ldr r1, [sp, #88]                   /* spill */
-    mov.w r2, #0                        /* control */
-    add.w r3, sp, #104                  /* control */
+    ldr lr, [sp, #500]                  /* spill schedule.duo:19 */
+    ldr r0, [lr, #12]                   /* memory */
+    str r0, [sp, #876]                  /* memory schedule.duo:56 */
+    ldr r0, [lr, #16]                   /* memory schedule.duo:19 */
+    str r0, [sp, #884]                  /* memory schedule.duo:56 */
+    ldr r0, [lr, #20]                   /* memory schedule.duo:19 */
+    str r0, [sp, #892]                  /* memory schedule.duo:56 */
+    ldr r0, [lr, #24]                   /* memory schedule.duo:19 */
+    str r0, [sp, #900]                  /* memory schedule.duo:56 */
+    mov.w lr, #11                       /* control */
+    ldr r0, [sp, #504]                  /* spill */
+    mov.w r1, #0                        /* control */
+    add.w r2, sp, #520                  /* control */
 .Lduo_aes128_expand_3:
-    str r0, [sp, #72]                   /* spill */
-    str lr, [sp, #76]                   /* spill */
-    str r3, [sp, #80]                   /* spill */
-    str r1, [sp, #84]                   /* spill */
-    str r2, [sp, #88]                   /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r1                          /* spill */
-    mov r1, r2                          /* spill */
-    mov r2, lr                          /* spill */
-    bl duo_store.4                      /* control */
+    str lr, [sp, #488]                  /* spill */
+    str r2, [sp, #492]                  /* spill */
+    str r0, [sp, #496]                  /* spill */
+    str r1, [sp, #500]                  /* spill */
+    mov r3, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    add.w r2, sp, #872                  /* control */
+    bl duo_store.3                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #88]                   /* spill schedule.duo:53 */
-    add.w r2, r1, #1                    /* control */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #84]                   /* spill */
-    add.w r1, r3, #64                   /* control */
-    ldr r0, [sp, #80]                   /* spill */
-    add.w r3, r0, #32                   /* control */
-    ldr lr, [sp, #76]                   /* spill */
-    add.w lr, lr, #32                   /* control */
-    ldr r0, [sp, #72]                   /* spill */
-    subs.w r0, r0, #1                   /* control */
+    ldr r1, [sp, #500]                  /* spill schedule.duo:57 */
+    add.w r1, r1, #1                    /* control */
+    ldr r3, [sp, #496]                  /* spill */
+    add.w r0, r3, #64                   /* control */
+    ldr lr, [sp, #492]                  /* spill */
+    add.w r2, lr, #32                   /* control */
+    ldr lr, [sp, #488]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:16 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:22 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -1008,7 +911,7 @@ duo_aes128_expand:
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
     add.w r12, sp, #64                  /* control */
-    mov.w lr, #7                        /* control */
+    mov.w lr, #15                       /* control */
 .Lduo_aes128_expand_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1029,18 +932,131 @@ duo_aes128_expand:
     bne.w .Lduo_aes128_expand_leave     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #456                  /* control */
+    add.w sp, sp, #904                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words, answers 2a3dc14fc635c0fc"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words, answers 2a3dc14fc635c0fc"
+
+/* duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 542 modelled cycles, 72 stack bytes, 330 code bytes
+ * interrupts wait for at most 507 modelled cycles
+ * 465 instructions run: 280 memory, 92 logic, 43 clear, 42 control, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes128_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes128_remask
+    .type duo_aes128_remask, %function
+duo_aes128_remask:
+    push {r0, r1, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_aes.duo:27 */
+    sub.w sp, sp, #32                   /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r2, r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r2, [r1, #0]                    /* memory schedule.duo:19 */
+    ldr r3, [r1, #4]                    /* memory */
+    ldr r12, [r1, #8]                   /* memory */
+    ldr r4, [r1, #12]                   /* memory */
+    ldr r1, [r0, #4]                    /* memory schedule.duo:27 */
+    ldr r5, [r0, #12]                   /* memory */
+    ldr r6, [r0, #20]                   /* memory */
+    ldr r7, [r0, #28]                   /* memory */
+    str r2, [sp, #8]                    /* memory */
+    str r3, [sp, #12]                   /* memory */
+    str r12, [sp, #16]                  /* memory */
+    str r4, [sp, #20]                   /* memory */
+    eor.w r1, r2, r1
+    str r1, [sp, #24]                   /* memory */
+    eor.w r1, r3, r5
+    str r1, [sp, #28]                   /* memory */
+    eor.w r1, r12, r6
+    str r1, [sp, #32]                   /* memory */
+    eor.w r1, r4, r7
+    str r1, [sp, #36]                   /* memory */
+    mov.w r1, #11                       /* control */
+    ldr r2, [sp, #24]                   /* spill */
+    ldr r3, [sp, #28]                   /* spill */
+    ldr r4, [sp, #32]                   /* spill */
+    ldr r5, [sp, #36]                   /* spill */
+    ldr r6, [sp, #8]                    /* spill */
+    ldr r7, [sp, #12]                   /* spill */
+    ldr r12, [sp, #16]                  /* spill */
+    ldr r8, [sp, #20]                   /* spill */
+.Lduo_aes128_remask_1:
+    orr.w r9, lr, lr                    /* clear schedule.duo:28 */
+    ldr r9, [r0, #0]                    /* memory */
+    ldr r10, [r0, #8]                   /* memory */
+    str r6, [r0, #4]                    /* memory */
+    eor.w r10, r10, r3
+    str r10, [r0, #8]                   /* memory */
+    eor.w r9, r9, r2
+    ldr r10, [r0, #16]                  /* memory */
+    str r9, [r0, #0]                    /* memory */
+    eor.w r9, r10, r4
+    ldr r10, [r0, #24]                  /* memory */
+    str r9, [r0, #16]                   /* memory */
+    eor.w r9, r10, r5
+    ldr r10, [r0, #32]                  /* memory */
+    str r9, [r0, #24]                   /* memory */
+    eor.w r9, r10, r2
+    ldr r10, [r0, #40]                  /* memory */
+    str r9, [r0, #32]                   /* memory */
+    eor.w r9, r10, r3
+    ldr r10, [r0, #48]                  /* memory */
+    str r9, [r0, #40]                   /* memory */
+    eor.w r9, r10, r4
+    ldr r10, [r0, #56]                  /* memory */
+    str r9, [r0, #48]                   /* memory */
+    eor.w r9, r10, r5
+    str r9, [r0, #56]                   /* memory */
+    str r6, [r0, #36]                   /* memory */
+    str r7, [r0, #12]                   /* memory */
+    str r7, [r0, #44]                   /* memory */
+    str r12, [r0, #20]                  /* memory */
+    str r12, [r0, #52]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [r0, #28]                   /* memory */
+    str r8, [r0, #60]                   /* memory */
+    add.w r0, r0, #64                   /* control */
+    subs.w r1, r1, #1                   /* control */
+    bne.w .Lduo_aes128_remask_1         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:27 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    ldm.w sp, {r1, r2, r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #40                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_remask, . - duo_aes128_remask
+    duo_record duo_aes128_remask, "duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words, answers 159dab3f0b249b71"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
-    eor.w r7, r1, r0, lsr #1            /* fixsliced.duo:23 */
+    eor.w r7, r1, r0, lsr #1            /* fixsliced.duo:27 */
     and.w r7, r7, #0x55555555
     eor.w r0, r0, r7, lsl #1
     eor.w r1, r1, r7
@@ -1096,1704 +1112,1777 @@ duo_transpose.6:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_start.7, %function
-duo_start.7:
-    ldr r12, [r0, #0]                   /* memory fixsliced.duo:38 */
-    ldr r4, [r0, #16]                   /* memory */
-    ldr r5, [r0, #4]                    /* memory */
-    ldr r6, [r0, #20]                   /* memory */
-    ldr r7, [r0, #8]                    /* memory */
-    ldr r8, [r0, #24]                   /* memory */
-    ldr r9, [r0, #12]                   /* memory */
-    ldr r10, [r0, #28]                  /* memory */
-    str lr, [sp, #28]                   /* spill */
-    str r3, [sp, #32]                   /* spill */
-    str r2, [sp, #36]                   /* spill */
-    str r1, [sp, #40]                   /* spill */
-    mov r0, r12                         /* spill */
-    mov r1, r4                          /* spill */
-    mov r2, r5                          /* spill */
-    mov r3, r6                          /* spill */
-    mov r12, r7                         /* spill */
-    mov r4, r8                          /* spill */
-    mov r5, r9                          /* spill */
-    mov r6, r10                         /* spill */
+    .type duo_enter.7, %function
+duo_enter.7:
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:43 */
+    ldr r12, [r0, #16]                  /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #20]                   /* memory */
+    ldr r6, [r0, #8]                    /* memory */
+    ldr r7, [r0, #24]                   /* memory */
+    ldr r8, [r0, #12]                   /* memory */
+    ldr r9, [r0, #28]                   /* memory */
+    str lr, [sp, #444]                  /* spill */
+    str r2, [sp, #448]                  /* spill */
+    str r1, [sp, #452]                  /* spill */
+    mov r0, r3                          /* spill */
+    mov r1, r12                         /* spill */
+    mov r2, r4                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r12, r6                         /* spill */
+    mov r4, r7                          /* spill */
+    mov r5, r8                          /* spill */
+    mov r6, r9                          /* spill */
     bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #40]                   /* spill boundary.duo:5 */
+    ldr lr, [sp, #452]                  /* spill boundary.duo:7 */
     ldr r8, [lr, #0]                    /* memory */
-    ldr r9, [sp, #36]                   /* spill */
-    ldr r10, [sp, #32]                  /* spill */
-    ldr r12, [r9, #0]                   /* memory fixsliced.duo:105 */
-    ldr r11, [lr, #4]                   /* memory boundary.duo:5 */
-    eor.w r0, r0, r8
-    eor.w r0, r0, r12                   /* fixsliced.duo:105 */
-    str r0, [r10, #0]                   /* memory */
-    eor.w r0, r1, r11                   /* boundary.duo:5 */
-    ldr r1, [r9, #4]                    /* memory fixsliced.duo:105 */
-    ldr r12, [r9, #8]                   /* memory */
-    eor.w r1, r1, r8
-    eor.w r0, r0, r12
-    str r0, [r10, #8]                   /* memory */
-    str r1, [r10, #4]                   /* memory */
-    ldr r0, [lr, #8]                    /* memory boundary.duo:5 */
-    ldr r1, [r9, #12]                   /* memory fixsliced.duo:105 */
-    ldr r8, [r9, #16]                   /* memory */
-    ldr r12, [lr, #12]                  /* memory boundary.duo:5 */
-    eor.w r2, r2, r0
-    eor.w r1, r11, r1                   /* fixsliced.duo:105 */
-    str r1, [r10, #12]                  /* memory */
-    eor.w r1, r2, r8
-    str r1, [r10, #16]                  /* memory */
-    eor.w r1, r3, r12                   /* boundary.duo:5 */
-    ldr r2, [r9, #20]                   /* memory fixsliced.duo:105 */
-    ldr r3, [r9, #24]                   /* memory */
-    ldr r8, [lr, #16]                   /* memory boundary.duo:5 */
-    ldr r11, [r9, #28]                  /* memory fixsliced.duo:105 */
-    eor.w r0, r2, r0
-    eor.w r1, r1, r3
-    str r1, [r10, #24]                  /* memory */
-    str r0, [r10, #20]                  /* memory */
-    eor.w r0, r7, r8                    /* boundary.duo:5 */
-    eor.w r2, r12, r11                  /* fixsliced.duo:105 */
-    str r2, [r10, #28]                  /* memory */
-    ldr r2, [r9, #32]                   /* memory */
-    ldr r7, [lr, #20]                   /* memory boundary.duo:5 */
-    ldr r11, [r9, #36]                  /* memory fixsliced.duo:105 */
-    ldr r12, [r9, #40]                  /* memory */
-    orr.w r1, lr, lr                    /* clear boundary.duo:5 */
-    ldr r1, [lr, #24]                   /* memory */
-    ldr r3, [r9, #44]                   /* memory fixsliced.duo:105 */
-    eor.w r0, r0, r2
-    str r0, [r10, #32]                  /* memory */
-    eor.w r0, r4, r7                    /* boundary.duo:5 */
-    eor.w r2, r8, r11                   /* fixsliced.duo:105 */
-    eor.w r0, r0, r12
-    str r0, [r10, #40]                  /* memory */
-    str r2, [r10, #36]                  /* memory */
-    eor.w r0, r5, r1                    /* boundary.duo:5 */
-    eor.w r2, r7, r3                    /* fixsliced.duo:105 */
-    str r2, [r10, #44]                  /* memory */
-    ldr r2, [r9, #48]                   /* memory */
-    ldr r3, [lr, #28]                   /* memory boundary.duo:5 */
-    ldr r4, [r9, #52]                   /* memory fixsliced.duo:105 */
-    ldr r5, [r9, #56]                   /* memory */
-    eor.w r0, r0, r2
-    str r0, [r10, #48]                  /* memory */
-    eor.w r0, r6, r3                    /* boundary.duo:5 */
-    eor.w r1, r1, r4                    /* fixsliced.duo:105 */
-    eor.w r0, r0, r5
-    str r0, [r10, #56]                  /* memory */
-    str r1, [r10, #52]                  /* memory */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r9, #60]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r3, r0
-    str r0, [r10, #60]                  /* memory */
-    ldr lr, [sp, #28]                   /* spill */
-    mov r3, lr                          /* clear */
-    mov r4, lr                          /* clear */
-    mov r5, lr                          /* clear */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
+    ldr r9, [sp, #448]                  /* spill */
+    nop                                 /* clear */
+    str r8, [r9, #4]                    /* memory fixsliced.duo:130 */
+    eor.w r0, r0, r8                    /* boundary.duo:7 */
+    str r0, [r9, #0]                    /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #4]                    /* memory boundary.duo:7 */
+    str r0, [r9, #12]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r1, r0                    /* boundary.duo:7 */
+    str r0, [r9, #8]                    /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #8]                    /* memory boundary.duo:7 */
+    str r0, [r9, #20]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r2, r0                    /* boundary.duo:7 */
+    str r0, [r9, #16]                   /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #12]                   /* memory boundary.duo:7 */
+    str r0, [r9, #28]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r3, r0                    /* boundary.duo:7 */
+    str r0, [r9, #24]                   /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #16]                   /* memory boundary.duo:7 */
+    str r0, [r9, #36]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r7, r0                    /* boundary.duo:7 */
+    str r0, [r9, #32]                   /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #20]                   /* memory boundary.duo:7 */
+    str r0, [r9, #44]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r4, r0                    /* boundary.duo:7 */
+    str r0, [r9, #40]                   /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #24]                   /* memory boundary.duo:7 */
+    str r0, [r9, #52]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r5, r0                    /* boundary.duo:7 */
+    str r0, [r9, #48]                   /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #28]                   /* memory boundary.duo:7 */
+    str r0, [r9, #60]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r6, r0                    /* boundary.duo:7 */
+    str r0, [r9, #56]                   /* memory fixsliced.duo:130 */
+    ldr lr, [sp, #444]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.7, . - duo_start.7
-    duo_record duo_start.7, "routine"
+    .size duo_enter.7, . - duo_enter.7
+    duo_record duo_enter.7, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_sub_bytes.8, %function
-duo_sub_bytes.8:
-    ldr r1, [r0, #0]                    /* memory sbox.duo:18 */
-    ldr r2, [r0, #48]                   /* memory */
-    ldr r3, [r0, #4]                    /* memory */
-    ldr r4, [r0, #52]                   /* memory */
-    ldr r5, [r0, #24]                   /* memory */
-    ldr r6, [r0, #16]                   /* memory */
-    ldr r7, [r0, #28]                   /* memory */
-    ldr r8, [r0, #32]                   /* memory */
-    ldr r9, [r0, #20]                   /* memory */
-    ldr r10, [r0, #36]                  /* memory */
-    str r10, [sp, #28]                  /* spill circuits.duo:6 */
-    eor.w r1, r1, r2                    /* sbox.duo:19 */
-    eor.w r5, r5, r6
-    eor.w r3, r3, r4
-    eor.w r7, r7, r9
-    eor.w r11, r5, r1
-    eor.w r10, r10, r7                  /* sbox.duo:20 */
-    eor.w r7, r3, r7                    /* sbox.duo:19 */
-    eor.w r5, r5, r8                    /* sbox.duo:20 */
-    and.w r12, r11, r5                  /* circuits.duo:6 */
-    eor.w r8, r8, r12
-    str r3, [sp, #36]                   /* spill sbox.duo:18 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
-    and.w r12, r10, r11
-    eor.w r8, r8, r12
-    str r0, [sp, #48]                   /* spill sbox.duo:21 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
-    and.w r12, r7, r10
-    eor.w r8, r8, r12
-    str r1, [sp, #40]                   /* spill sbox.duo:21 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
-    and.w r12, r5, r7
-    eor.w r8, r8, r12
-    ldr r12, [r0, #40]                  /* memory sbox.duo:18 */
-    str r8, [sp, #32]                   /* spill */
-    eor.w r8, r5, r12                   /* sbox.duo:20 */
-    eor.w r1, r1, r8                    /* sbox.duo:21 */
-    ldr r12, [r0, #56]                  /* memory sbox.duo:18 */
-    ldr r8, [r0, #44]                   /* memory */
-    str r1, [sp, #44]                   /* spill */
-    eor.w r8, r8, r10                   /* sbox.duo:20 */
-    eor.w r3, r3, r8                    /* sbox.duo:21 */
-    eor.w r1, r1, r12
-    ldr r8, [r0, #60]                   /* memory sbox.duo:18 */
-    str r5, [sp, #56]                   /* spill sbox.duo:22 */
-    eor.w r2, r1, r2                    /* sbox.duo:21 */
-    eor.w r0, r3, r8
-    eor.w r5, r2, r5                    /* sbox.duo:22 */
-    eor.w r4, r0, r4                    /* sbox.duo:21 */
-    str r3, [sp, #52]                   /* spill sbox.duo:22 */
-    eor.w r3, r4, r10
-    str r10, [sp, #60]                  /* spill */
-    eor.w r10, r11, r12
-    str r11, [sp, #64]                  /* spill */
-    str r2, [sp, #72]                   /* spill */
-    eor.w r2, r2, r6
-    eor.w r11, r7, r8
-    str r7, [sp, #68]                   /* spill */
-    eor.w r7, r4, r9
-    str r4, [sp, #76]                   /* spill sbox.duo:23 */
-    eor.w r4, r6, r5
-    str r7, [sp, #80]                   /* spill */
-    eor.w r6, r10, r6
-    eor.w r7, r9, r3
-    eor.w r9, r9, r11
-    str r9, [sp, #84]                   /* spill circuits.duo:6 */
-    and.w r9, r4, r12
-    str r12, [sp, #88]                  /* spill sbox.duo:24 */
-    str lr, [sp, #92]                   /* spill sbox.duo:18 */
-    eor.w r6, r9, r6                    /* circuits.duo:6 */
-    ldr lr, [sp, #48]                   /* spill sbox.duo:18 */
-    str r8, [sp, #96]                   /* spill */
-    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
-    and.w r9, r4, r8
-    eor.w r6, r6, r9
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r7, r8
-    eor.w r6, r6, r9
-    eor.w r8, r8, r7                    /* sbox.duo:24 */
-    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
-    and.w r9, r12, r7
-    eor.w r6, r6, r9
-    eor.w r12, r4, r12                  /* sbox.duo:24 */
-    ldr r9, [lr, #8]                    /* memory sbox.duo:18 */
-    str r6, [sp, #48]                   /* spill sbox.duo:24 */
-    eor.w r6, r12, r9
-    ldr r9, [sp, #40]                   /* spill */
-    ldr r12, [lr, #12]                  /* memory sbox.duo:18 */
-    str r4, [sp, #100]                  /* spill sbox.duo:24 */
-    eor.w r4, r9, r4
-    eor.w r8, r8, r12
-    ldr r12, [sp, #36]                  /* spill */
-    str r4, [sp, #108]                  /* spill sbox.duo:25 */
-    eor.w r9, r10, r6
-    eor.w r10, r12, r7                  /* sbox.duo:24 */
-    eor.w r11, r11, r8                  /* sbox.duo:25 */
-    str r7, [sp, #104]                  /* spill circuits.duo:6 */
-    and.w r7, r1, r4
-    eor.w r7, r9, r7
-    and.w r12, r10, r1
-    eor.w r7, r7, r12
-    str r11, [sp, #124]                 /* spill */
-    and.w r11, r0, r10
-    eor.w r7, r11, r7
-    eor.w r11, r5, r4                   /* sbox.duo:25 */
-    and.w r4, r4, r0                    /* circuits.duo:6 */
-    eor.w r4, r4, r7
-    eor.w r7, r3, r10                   /* sbox.duo:25 */
-    str r10, [sp, #112]                 /* spill sbox.duo:26 */
-    eor.w r10, r1, r6
-    str r1, [sp, #116]                  /* spill */
-    and.w r1, r11, r6                   /* circuits.duo:6 */
-    eor.w r12, r8, r0                   /* sbox.duo:26 */
-    eor.w r1, r4, r1                    /* circuits.duo:6 */
-    str r11, [sp, #128]                 /* spill sbox.duo:27 */
-    str r0, [sp, #120]                  /* spill circuits.duo:6 */
-    and.w r0, r8, r11
-    eor.w r0, r1, r0
-    and.w r1, r7, r8
-    eor.w r0, r0, r1
-    str r12, [sp, #132]                 /* spill sbox.duo:27 */
-    eor.w r1, r11, r2
-    str r7, [sp, #136]                  /* spill */
-    str r6, [sp, #140]                  /* spill */
-    str r10, [sp, #144]                 /* spill */
-    orr.w r11, lr, lr                   /* clear circuits.duo:6 */
-    and.w r11, r6, r7
-    eor.w r0, r0, r11
-    and.w r11, r5, r10
-    eor.w r4, r11, r4
-    and.w r10, r10, r3
-    eor.w r6, r9, r6                    /* sbox.duo:27 */
-    str r3, [sp, #152]                  /* spill circuits.duo:6 */
-    and.w r3, r3, r12
-    str r8, [sp, #148]                  /* spill */
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r5
-    eor.w r4, r11, r4
-    eor.w r3, r4, r3
-    ldr r4, [sp, #80]                   /* spill sbox.duo:27 */
-    ldr r12, [sp, #124]                 /* spill */
-    str r2, [sp, #156]                  /* spill circuits.duo:6 */
-    eor.w r3, r10, r3
-    eor.w r8, r12, r8                   /* sbox.duo:27 */
-    eor.w r7, r4, r7
-    and.w r10, r6, r2                   /* circuits.duo:6 */
-    eor.w r10, r0, r10
-    and.w r11, r4, r6
-    eor.w r10, r10, r11
-    and.w r4, r8, r4
-    and.w r11, r1, r9
-    and.w r2, r8, r2
-    eor.w r4, r4, r10
-    ldr r10, [sp, #72]                  /* spill */
-    str r1, [sp, #164]                  /* spill sbox.duo:28 */
-    eor.w r2, r4, r2                    /* circuits.duo:6 */
-    eor.w r4, r10, r11
-    and.w r1, r12, r1
-    eor.w r1, r4, r1
-    ldr r4, [sp, #44]                   /* spill sbox.duo:28 */
-    str r8, [sp, #172]                  /* spill circuits.duo:6 */
-    and.w r8, r7, r12
-    eor.w r1, r1, r8
-    str r7, [sp, #160]                  /* spill sbox.duo:28 */
-    and.w r7, r9, r7                    /* circuits.duo:6 */
-    eor.w r1, r1, r7
-    eor.w r7, r4, r9                    /* sbox.duo:28 */
-    and.w r8, r10, r7                   /* circuits.duo:6 */
-    str r6, [sp, #184]                  /* spill */
-    eor.w r0, r0, r8
-    ldr r6, [sp, #76]                   /* spill */
-    ldr r8, [sp, #52]                   /* spill sbox.duo:28 */
-    str r7, [sp, #180]                  /* spill circuits.duo:6 */
-    eor.w r11, r8, r12                  /* sbox.duo:28 */
-    and.w r10, r11, r10                 /* circuits.duo:6 */
-    eor.w r0, r0, r10
-    str r9, [sp, #168]                  /* spill sbox.duo:28 */
-    and.w r9, r6, r11                   /* circuits.duo:6 */
-    eor.w r0, r0, r9
-    and.w r7, r7, r6
-    eor.w r0, r7, r0
-    ldr r9, [sp, #40]                   /* spill */
-    str r11, [sp, #176]                 /* spill */
-    and.w r7, r4, r9
-    eor.w r7, r1, r7
-    eor.w r0, r0, r1                    /* sbox.duo:29 */
-    eor.w r1, r4, r0
-    eor.w r0, r0, r2                    /* sbox.duo:30 */
-    ldr r2, [sp, #32]                   /* spill sbox.duo:31 */
-    ldr r10, [sp, #36]                  /* spill circuits.duo:6 */
-    and.w r4, r10, r4
-    eor.w r4, r7, r4
-    and.w r7, r8, r10
-    eor.w r4, r4, r7
-    and.w r11, r9, r8
-    eor.w r4, r11, r4
-    eor.w r7, r6, r12                   /* sbox.duo:29 */
-    eor.w r8, r8, r7
-    eor.w r4, r9, r4                    /* sbox.duo:30 */
-    eor.w r3, r3, r4
-    eor.w r6, r10, r6
-    eor.w r9, r12, r6
-    eor.w r10, r7, r12
-    ldr r11, [sp, #28]                  /* spill sbox.duo:31 */
-    ldr r12, [sp, #48]                  /* spill sbox.duo:32 */
-    str r7, [sp, #188]                  /* spill sbox.duo:31 */
-    eor.w r2, r4, r2
-    eor.w r2, r2, r0
-    eor.w r4, r6, r11
-    eor.w r6, r9, r8
-    eor.w r4, r4, r10
-    eor.w r7, r3, r1
-    and.w r11, r7, r2                   /* circuits.duo:6 */
-    eor.w r11, r8, r11
-    and.w r7, r4, r7
-    eor.w r7, r11, r7
-    and.w r11, r6, r4
-    eor.w r7, r7, r11
-    eor.w r0, r0, r12                   /* sbox.duo:32 */
-    and.w r12, r2, r6                   /* circuits.duo:6 */
-    eor.w r7, r7, r12
-    ldr r12, [sp, #0]                   /* clear sbox.duo:32 */
-    ldr r12, [sp, #84]                  /* spill */
-    str r9, [sp, #28]                   /* spill circuits.duo:6 */
-    eor.w r9, r10, r12                  /* sbox.duo:32 */
-    eor.w r10, r7, r3
-    and.w r12, r0, r10                  /* circuits.duo:6 */
-    eor.w r11, r7, r12
+    .type duo_start.8, %function
+duo_start.8:
+    ldr r2, [r0, #4]                    /* memory fixsliced.duo:135 */
+    ldr r3, [r0, #12]                   /* memory */
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r6, r0
-    eor.w r11, r11, r12
-    str r6, [sp, #32]                   /* spill */
-    and.w r6, r9, r6
-    eor.w r6, r11, r6
-    and.w r10, r10, r9
-    eor.w r0, r0, r2                    /* sbox.duo:33 */
-    eor.w r7, r7, r0
-    eor.w r9, r9, r4
-    eor.w r11, r9, r8
-    eor.w r6, r6, r10                   /* circuits.duo:6 */
-    and.w r10, r0, r6
-    eor.w r10, r2, r10
-    and.w r0, r8, r0
-    eor.w r0, r10, r0
-    and.w r10, r9, r8
-    eor.w r0, r0, r10
-    and.w r9, r6, r9
-    eor.w r0, r0, r9
+    ldr r12, [r0, #20]                  /* memory */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [r0, #28]                   /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #36]                   /* memory */
+    ldr r6, [r0, #44]                   /* memory */
+    ldr r7, [r0, #52]                   /* memory */
+    ldr r8, [r0, #60]                   /* memory */
     orr.w r9, lr, lr                    /* clear */
-    and.w r9, r1, r7
-    eor.w r3, r3, r9
-    and.w r12, r11, r1
-    eor.w r3, r3, r12
-    eor.w r9, r7, r0                    /* sbox.duo:34 */
-    and.w r10, r8, r11                  /* circuits.duo:6 */
-    eor.w r3, r3, r10
-    eor.w r2, r2, r9                    /* sbox.duo:35 */
-    eor.w r9, r9, r6
-    eor.w r6, r7, r6
-    eor.w r10, r4, r11                  /* sbox.duo:34 */
-    and.w r7, r7, r8                    /* circuits.duo:6 */
-    eor.w r3, r3, r7
-    eor.w r11, r11, r8                  /* sbox.duo:35 */
-    eor.w r12, r4, r10
-    eor.w r7, r10, r8
-    and.w r10, r5, r0                   /* circuits.duo:6 */
-    eor.w r10, r7, r10
-    and.w r5, r4, r5
-    eor.w r5, r10, r5
-    ldr r10, [sp, #152]                 /* spill */
-    str r7, [sp, #48]                   /* spill */
-    and.w r7, r10, r4
-    eor.w r5, r5, r7
-    and.w r10, r0, r10
-    eor.w r5, r5, r10
-    and.w r7, r3, r2
-    eor.w r1, r1, r7
-    ldr r7, [sp, #184]                  /* spill */
-    str r6, [sp, #84]                   /* spill */
-    and.w r10, r12, r3
-    str r5, [sp, #152]                  /* spill */
+    ldr r9, [r1, #4]                    /* memory */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [r1, #12]                  /* memory */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [r1, #20]                  /* memory */
+    str r0, [sp, #444]                  /* spill */
+    ldr r0, [r1, #28]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [sp, #152]                  /* memory */
+    str r3, [sp, #156]                  /* memory */
+    str r4, [sp, #160]                  /* memory */
+    str r9, [sp, #76]                   /* memory */
+    str r10, [sp, #80]                  /* memory */
+    str r11, [sp, #84]                  /* memory */
+    str r0, [sp, #88]                   /* memory */
+    str r1, [sp, #448]                  /* spill */
+    eor.w r1, r2, r3
+    str r0, [sp, #452]                  /* spill */
+    eor.w r0, r1, r12
+    str r0, [sp, #164]                  /* memory */
+    str r8, [sp, #456]                  /* spill */
+    eor.w r8, r0, r4
+    str r0, [sp, #460]                  /* spill */
+    eor.w r0, r2, r9
+    eor.w r0, r8, r0
+    str r0, [sp, #124]                  /* memory */
+    eor.w r0, r1, r4
+    str r1, [sp, #464]                  /* spill */
+    eor.w r1, r3, r10
+    eor.w r1, r0, r1
+    str r1, [sp, #128]                  /* memory */
+    eor.w r1, r12, r11
+    eor.w r1, r8, r1
+    str r1, [sp, #132]                  /* memory */
+    eor.w r1, r5, r9
+    eor.w r1, r4, r1
+    str r1, [sp, #136]                  /* memory */
+    eor.w r1, r6, r10
+    eor.w r1, r0, r1
+    str r1, [sp, #140]                  /* memory */
+    eor.w r1, r3, r4
+    str r10, [sp, #468]                 /* spill */
+    eor.w r10, r7, r11
+    str r1, [sp, #472]                  /* spill */
     eor.w r1, r1, r10
-    ldr r5, [sp, #28]                   /* spill */
-    ldr r10, [sp, #172]                 /* spill */
-    and.w r12, r5, r12
-    eor.w r1, r1, r12
-    and.w r2, r2, r5
-    eor.w r1, r1, r2
-    eor.w r2, r3, r6                    /* sbox.duo:36 */
-    and.w r6, r7, r1                    /* circuits.duo:6 */
-    eor.w r12, r11, r5                  /* sbox.duo:36 */
-    eor.w r6, r12, r6                   /* circuits.duo:6 */
-    and.w r7, r8, r7
-    eor.w r6, r6, r7
-    orr.w r7, lr, lr                    /* clear */
-    and.w r7, r10, r8
-    eor.w r6, r6, r7
-    and.w r10, r1, r10
-    eor.w r6, r10, r6
-    ldr r7, [sp, #156]                  /* spill */
-    and.w r10, r1, r7
-    eor.w r10, r11, r10
-    and.w r7, r8, r7
-    eor.w r7, r10, r7
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #80]                  /* spill */
-    str r11, [sp, #80]                  /* spill */
-    and.w r8, r10, r8
-    eor.w r7, r7, r8
-    and.w r10, r1, r10
-    eor.w r7, r7, r10
-    ldr r10, [sp, #100]                 /* spill */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #104]                 /* spill */
-    and.w r8, r10, r3
-    eor.w r8, r7, r8
-    and.w r10, r5, r10
-    eor.w r8, r8, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r11, r5
-    eor.w r8, r8, r10
-    and.w r11, r3, r11
-    eor.w r8, r8, r11
-    eor.w r1, r1, r3                    /* sbox.duo:38 */
-    ldr r11, [sp, #88]                  /* spill circuits.duo:6 */
-    str lr, [sp, #0]                    /* clear */
-    str r8, [sp, #100]                  /* spill */
-    and.w r8, r3, r11
-    ldr r10, [sp, #32]                  /* spill */
-    eor.w r8, r8, r10
-    and.w r11, r11, r5
-    eor.w r8, r8, r11
-    orr.w r11, lr, lr                   /* clear */
-    ldr r11, [sp, #96]                  /* spill */
-    and.w r5, r11, r5
-    eor.w r5, r8, r5
-    and.w r3, r3, r11
-    eor.w r3, r5, r3
-    ldr r5, [sp, #40]                   /* spill */
-    ldr r8, [sp, #120]                  /* spill */
-    and.w r11, r5, r2
-    eor.w r8, r8, r11
-    and.w r5, r12, r5
-    eor.w r5, r8, r5
-    ldr r8, [sp, #36]                   /* spill */
-    str r9, [sp, #36]                   /* spill */
-    and.w r9, r8, r12
-    eor.w r5, r5, r9
-    and.w r8, r2, r8
-    eor.w r5, r5, r8
-    ldr r8, [sp, #144]                  /* spill */
-    and.w r9, r8, r0
-    ldr r11, [sp, #124]                 /* spill */
-    eor.w r9, r11, r9
-    and.w r8, r4, r8
-    eor.w r8, r9, r8
-    ldr r9, [sp, #132]                  /* spill */
-    str r5, [sp, #28]                   /* spill */
-    and.w r5, r9, r4
-    eor.w r5, r8, r5
-    and.w r8, r0, r9
-    eor.w r5, r5, r8
-    eor.w r0, r1, r0                    /* sbox.duo:39 */
-    ldr r8, [sp, #56]                   /* spill circuits.duo:6 */
-    str r6, [sp, #40]                   /* spill */
-    and.w r6, r8, r1
-    eor.w r4, r10, r4                   /* sbox.duo:39 */
-    eor.w r6, r7, r6                    /* circuits.duo:6 */
-    and.w r7, r10, r8
-    eor.w r6, r6, r7
-    ldr r7, [sp, #64]                   /* spill */
-    ldr r9, [sp, #60]                   /* spill */
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r9, r10
-    eor.w r6, r6, r8
-    and.w r9, r1, r9
-    eor.w r6, r6, r9
-    and.w r9, r1, r7
-    ldr r8, [sp, #68]                   /* spill */
-    eor.w r9, r9, r5
-    and.w r7, r7, r10
-    eor.w r7, r9, r7
-    and.w r9, r8, r10
-    eor.w r7, r7, r9
-    and.w r1, r1, r8
-    eor.w r1, r7, r1
-    ldr r7, [sp, #72]                   /* spill */
-    and.w r8, r0, r7
-    eor.w r8, r6, r8
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [sp, #76]                   /* spill */
-    str r6, [sp, #56]                   /* spill */
-    and.w r6, r9, r0
-    eor.w r6, r8, r6
-    and.w r8, r4, r9
-    eor.w r6, r6, r8
-    and.w r7, r7, r4
-    eor.w r8, r11, r10                  /* sbox.duo:40 */
-    eor.w r6, r6, r7                    /* circuits.duo:6 */
-    str r8, [sp, #60]                   /* spill */
-    eor.w r7, r1, r3                    /* sbox.duo:40 */
-    ldr r8, [sp, #180]                  /* spill circuits.duo:6 */
-    str r6, [sp, #64]                   /* spill */
-    and.w r6, r8, r0
-    eor.w r6, r9, r6
-    and.w r8, r4, r8
-    eor.w r6, r6, r8
-    eor.w r8, r9, r10                   /* sbox.duo:41 */
-    ldr r9, [sp, #44]                   /* spill circuits.duo:6 */
-    ldr r10, [sp, #176]                 /* spill */
-    str r7, [sp, #68]                   /* spill */
-    and.w r7, r10, r4
-    eor.w r6, r6, r7
-    and.w r10, r0, r10
-    eor.w r6, r6, r10
-    eor.w r5, r6, r5                    /* sbox.duo:41 */
-    eor.w r3, r6, r3
-    ldr r6, [sp, #52]                   /* spill circuits.duo:6 */
-    ldr r7, [sp, #168]                  /* spill */
-    and.w r10, r9, r2
-    eor.w r5, r5, r10
-    and.w r9, r12, r9
-    eor.w r5, r9, r5
-    eor.w r0, r0, r2                    /* sbox.duo:42 */
-    and.w r2, r2, r6                    /* circuits.duo:6 */
-    eor.w r4, r4, r12                   /* sbox.duo:42 */
-    and.w r6, r6, r12                   /* circuits.duo:6 */
+    ldr r10, [sp, #456]                 /* spill */
+    str r1, [sp, #144]                  /* memory */
+    str r11, [sp, #476]                 /* spill */
+    str r9, [sp, #480]                  /* spill */
+    eor.w r1, r12, r4
+    str r1, [sp, #168]                  /* memory */
+    str r3, [sp, #484]                  /* spill */
+    eor.w r3, r3, r12
+    eor.w r3, r3, r4
+    str r3, [sp, #172]                  /* memory */
+    str r8, [sp, #488]                  /* spill */
+    eor.w r8, r6, r10
+    str r8, [sp, #72]                   /* memory */
+    str r1, [sp, #492]                  /* spill */
+    eor.w r1, r1, r7
+    str r1, [sp, #176]                  /* memory */
+    str r5, [sp, #496]                  /* spill */
+    eor.w r5, r0, r8
+    ldr r9, [sp, #452]                  /* spill */
+    str r5, [sp, #180]                  /* memory */
+    eor.w r5, r10, r9
+    eor.w r5, r2, r5
+    str r5, [sp, #148]                  /* memory */
+    eor.w r5, r6, r7
+    eor.w r9, r4, r5
+    str r9, [sp, #184]                  /* memory */
+    eor.w r11, r2, r8
+    str r11, [sp, #188]                 /* memory */
+    and.w r9, r11, r9
+    str r8, [sp, #500]                  /* spill */
+    eor.w r8, r12, r6
+    str r8, [sp, #192]                  /* memory */
+    str r9, [sp, #504]                  /* spill */
+    eor.w r9, r7, r10
+    str r12, [sp, #508]                 /* spill */
+    eor.w r12, r3, r9
+    str r12, [sp, #196]                 /* memory */
+    and.w r8, r12, r8
+    str r3, [sp, #512]                  /* spill */
+    eor.w r3, r5, r10
+    ldr r12, [sp, #460]                 /* spill */
+    str r8, [sp, #516]                  /* spill */
+    eor.w r5, r12, r5
+    eor.w r8, r12, r3
+    str r8, [sp, #200]                  /* memory */
+    and.w r1, r8, r1
+    eor.w r1, r11, r1
+    str r1, [sp, #228]                  /* memory */
+    eor.w r1, r2, r4
+    eor.w r1, r1, r9
+    str r1, [sp, #204]                  /* memory */
+    and.w r1, r8, r1
+    str r3, [sp, #524]                  /* spill */
+    eor.w r3, r0, r10
+    ldr r8, [sp, #496]                  /* spill */
+    str r3, [sp, #208]                  /* memory */
+    and.w r3, r3, r12
+    str r3, [sp, #520]                  /* spill */
+    eor.w r3, r8, r7
+    eor.w r8, r12, r3
+    eor.w r3, r3, r10
+    ldr r10, [sp, #508]                 /* spill */
+    str r8, [sp, #212]                  /* memory */
+    eor.w r8, r12, r7
+    eor.w r12, r12, r6
+    str r3, [sp, #460]                  /* spill */
+    and.w r3, r10, r2
+    eor.w r8, r8, r3
+    str r1, [sp, #528]                  /* spill */
+    eor.w r1, r5, r3
+    ldr r5, [sp, #488]                  /* spill */
+    str r0, [sp, #532]                  /* spill */
+    ldr r0, [sp, #492]                  /* spill */
+    str r6, [sp, #536]                  /* spill */
+    and.w r5, r5, r0
+    eor.w r6, r8, r5
+    ldr r8, [sp, #484]                  /* spill */
+    str r6, [sp, #216]                  /* memory */
+    and.w r6, r10, r8
+    eor.w r11, r11, r6
+    eor.w r6, r12, r6
+    eor.w r12, r12, r3
+    eor.w r10, r2, r10
+    str r5, [sp, #508]                  /* spill */
+    and.w r5, r0, r2
+    eor.w r11, r11, r5
+    str r11, [sp, #220]                 /* memory */
     eor.w r5, r6, r5
-    eor.w r2, r5, r2
-    and.w r5, r7, r0
-    eor.w r3, r3, r5
-    and.w r6, r4, r7
-    ldr r5, [sp, #40]                   /* spill sbox.duo:43 */
-    ldr r7, [sp, #188]                  /* spill */
-    ldr r9, [sp, #164]                  /* spill circuits.duo:6 */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [sp, #136]                 /* spill */
-    eor.w r3, r6, r3
-    eor.w r6, r8, r12                   /* sbox.duo:43 */
-    and.w r8, r11, r4                   /* circuits.duo:6 */
-    eor.w r3, r3, r8
-    eor.w r8, r12, r11                  /* sbox.duo:43 */
-    and.w r11, r0, r11                  /* circuits.duo:6 */
-    eor.w r3, r3, r11
-    eor.w r1, r1, r5                    /* sbox.duo:43 */
-    eor.w r1, r2, r1
-    eor.w r3, r3, r5
-    eor.w r5, r7, r8
-    and.w r8, r0, r9                    /* circuits.duo:6 */
-    ldr r11, [sp, #160]                 /* spill */
-    ldr r12, [sp, #140]                 /* spill */
-    eor.w r8, r10, r8
-    and.w r9, r4, r9
-    eor.w r8, r8, r9
-    and.w r4, r11, r4
-    eor.w r4, r8, r4
-    and.w r0, r0, r11
-    eor.w r0, r4, r0
-    ldr r4, [sp, #36]                   /* spill */
-    ldr r8, [sp, #148]                  /* spill */
-    ldr r11, [sp, #48]                  /* spill */
-    and.w r9, r12, r4
-    eor.w r2, r2, r9
-    and.w r12, r11, r12
-    eor.w r2, r2, r12
-    ldr r12, [sp, #128]                 /* spill */
-    str r3, [sp, #36]                   /* spill sbox.duo:46 */
-    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
-    and.w r9, r8, r11
-    eor.w r2, r2, r9
-    and.w r8, r4, r8
-    eor.w r2, r2, r8
-    eor.w r5, r5, r7                    /* sbox.duo:44 */
-    and.w r8, r4, r12                   /* circuits.duo:6 */
-    eor.w r1, r1, r2                    /* sbox.duo:44 */
-    eor.w r8, r1, r8                    /* circuits.duo:6 */
-    and.w r4, r10, r4
-    eor.w r4, r8, r4
-    and.w r8, r11, r10
-    eor.w r4, r4, r8
-    and.w r9, r12, r11
-    eor.w r4, r4, r9
-    eor.w r3, r2, r3                    /* sbox.duo:45 */
-    ldr r12, [sp, #152]                 /* spill */
-    ldr r9, [sp, #56]                   /* spill sbox.duo:46 */
-    str r1, [sp, #32]                   /* spill sbox.duo:45 */
-    eor.w r1, r5, r11
-    eor.w r8, r7, r6
-    eor.w r4, r12, r4
-    eor.w r12, r0, r12                  /* sbox.duo:46 */
-    eor.w r4, r4, r9
-    eor.w r11, r10, r11
-    eor.w r2, r2, r12
-    eor.w r0, r0, r9                    /* sbox.duo:47 */
-    ldr r9, [sp, #108]                  /* spill circuits.duo:6 */
-    ldr r12, [sp, #80]                  /* spill sbox.duo:46 */
-    str r6, [sp, #40]                   /* spill */
-    eor.w r1, r12, r1
-    eor.w r6, r7, r11
-    eor.w r7, r12, r10                  /* sbox.duo:47 */
-    ldr r10, [sp, #0]                   /* clear circuits.duo:6 */
-    ldr r10, [sp, #84]                  /* spill */
-    and.w r11, r9, r10
-    eor.w r2, r2, r11
-    and.w r9, r12, r9
-    eor.w r2, r2, r9
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [sp, #112]                  /* spill */
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r9, r12
-    eor.w r2, r2, r11
-    and.w r9, r10, r9
-    eor.w r2, r9, r2
-    eor.w r9, r6, r12                   /* sbox.duo:47 */
-    eor.w r7, r9, r7                    /* sbox.duo:48 */
-    ldr r9, [sp, #100]                  /* spill sbox.duo:47 */
-    str r7, [sp, #48]                   /* spill sbox.duo:49 */
-    eor.w r7, r9, r2                    /* sbox.duo:47 */
-    eor.w r0, r7, r0                    /* sbox.duo:48 */
-    ldr r7, [sp, #116]                  /* spill circuits.duo:6 */
-    ldr r9, [sp, #68]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #44]                   /* spill */
-    and.w r0, r10, r7
-    eor.w r0, r9, r0
-    and.w r7, r12, r7
-    ldr r9, [sp, #120]                  /* spill */
-    ldr r11, [sp, #60]                  /* spill sbox.duo:48 */
-    eor.w r0, r0, r7                    /* circuits.duo:6 */
-    eor.w r7, r12, r11                  /* sbox.duo:48 */
-    and.w r11, r9, r12                  /* circuits.duo:6 */
-    eor.w r0, r0, r11
-    and.w r10, r10, r9
-    eor.w r0, r10, r0
-    eor.w r6, r7, r6                    /* sbox.duo:49 */
-    eor.w r11, r12, r9
-    eor.w r7, r7, r9                    /* sbox.duo:50 */
-    ldr r9, [sp, #64]                   /* spill sbox.duo:48 */
-    ldr r12, [sp, #28]                  /* spill sbox.duo:49 */
-    eor.w r0, r9, r0                    /* sbox.duo:48 */
-    eor.w r2, r0, r2                    /* sbox.duo:49 */
+    str r5, [sp, #276]                  /* memory */
+    eor.w r5, r10, r4
+    eor.w r6, r5, r9
+    eor.w r6, r6, r3
+    eor.w r9, r0, r9
+    str r9, [sp, #52]                   /* memory */
+    and.w r11, r4, r8
+    eor.w r6, r6, r11
+    str r6, [sp, #224]                  /* memory */
+    eor.w r1, r1, r11
+    eor.w r6, r12, r11
+    str r1, [sp, #232]                  /* memory */
+    eor.w r1, r8, r7
+    ldr r8, [sp, #516]                  /* spill */
+    ldr r12, [sp, #464]                 /* spill */
+    str r6, [sp, #256]                  /* memory */
+    eor.w r1, r1, r8
+    ldr r6, [sp, #536]                  /* spill */
+    ldr r8, [sp, #504]                  /* spill */
+    str r1, [sp, #240]                  /* memory */
+    eor.w r1, r12, r6
+    eor.w r8, r1, r8
+    str r8, [sp, #236]                  /* memory */
+    eor.w r1, r1, r3
+    ldr r8, [sp, #508]                  /* spill */
+    str r9, [sp, #464]                  /* spill */
+    eor.w r1, r1, r8
+    ldr r9, [sp, #496]                  /* spill */
+    str r1, [sp, #272]                  /* memory */
+    eor.w r1, r9, r6
+    eor.w r6, r12, r1
+    ldr r12, [sp, #456]                 /* spill */
+    str r6, [sp, #44]                   /* memory */
     eor.w r9, r9, r12
-    eor.w r3, r3, r9
-    eor.w r0, r0, r12                   /* sbox.duo:50 */
-    eor.w r4, r4, r0
-    eor.w r8, r8, r11                   /* sbox.duo:49 */
-    eor.w r1, r1, r7                    /* sbox.duo:50 */
-    ldr lr, [sp, #92]                   /* spill */
+    eor.w r5, r5, r9
+    str r5, [sp, #64]                   /* memory */
+    eor.w r9, r2, r9
+    eor.w r9, r9, r3
+    str r5, [sp, #484]                  /* spill */
+    eor.w r5, r9, r11
+    ldr r9, [sp, #532]                  /* spill */
+    str r5, [sp, #260]                  /* memory */
+    eor.w r5, r9, r7
+    eor.w r7, r1, r7
+    eor.w r7, r10, r7
+    ldr r10, [sp, #528]                 /* spill */
+    str r6, [sp, #496]                  /* spill */
+    eor.w r5, r5, r10
+    ldr r6, [sp, #512]                  /* spill */
+    ldr r10, [sp, #524]                 /* spill */
+    str r5, [sp, #244]                  /* memory */
+    eor.w r5, r7, r3
+    eor.w r5, r5, r8
+    ldr r7, [sp, #520]                  /* spill */
+    str r5, [sp, #264]                  /* memory */
+    eor.w r5, r6, r10
+    eor.w r5, r5, r7
+    ldr r7, [sp, #460]                  /* spill */
+    str r5, [sp, #248]                  /* memory */
+    eor.w r5, r6, r7
+    eor.w r5, r5, r3
+    eor.w r5, r5, r11
+    str r5, [sp, #252]                  /* memory */
+    eor.w r5, r9, r7
+    eor.w r6, r0, r10
+    str r5, [sp, #60]                   /* memory */
+    eor.w r0, r0, r12
+    str r6, [sp, #56]                   /* memory */
+    eor.w r7, r2, r12
+    str r0, [sp, #68]                   /* memory */
+    eor.w r10, r4, r1
+    eor.w r10, r10, r3
+    str r7, [sp, #48]                   /* memory */
+    eor.w r10, r10, r8
+    eor.w r1, r2, r1
+    eor.w r1, r1, r3
+    eor.w r1, r1, r8
+    ldr r3, [sp, #496]                  /* spill */
+    ldr r8, [sp, #480]                  /* spill */
+    ldr r11, [sp, #500]                 /* spill */
+    str r10, [sp, #268]                 /* memory */
+    and.w r10, r3, #0xfcfcfcfc
+    and.w r12, r3, #0x3030303
+    str r1, [sp, #280]                  /* memory */
+    eor.w r1, r10, r12, ror #24
+    eor.w r10, r8, r1, ror #10
+    eor.w r1, r3, r1, ror #10
+    and.w r3, r11, #0xfcfcfcfc
+    and.w r12, r11, #0x3030303
+    eor.w r3, r3, r12, ror #24
+    eor.w r11, r11, r3, ror #10
+    eor.w r10, r10, r11
+    ldr r12, [sp, #452]                 /* spill */
+    str r2, [sp, #456]                  /* spill */
+    eor.w r2, r12, r3, ror #10
+    and.w r3, r1, #0xf0f0f0f0
+    str r2, [sp, #460]                  /* spill */
+    and.w r2, r1, #0xf0f0f0f
+    eor.w r2, r3, r2, ror #24
+    eor.w r2, r10, r2, ror #20
+    ldr r3, [sp, #488]                  /* spill */
+    str r0, [sp, #492]                  /* spill */
+    eor.w r0, r3, r2
+    str r0, [sp, #284]                  /* memory */
+    eor.w r0, r1, r11
+    and.w r1, r7, #0xfcfcfcfc
+    and.w r2, r7, #0x3030303
+    eor.w r1, r1, r2, ror #24
+    ldr r2, [sp, #468]                  /* spill */
+    str r7, [sp, #504]                  /* spill */
+    eor.w r10, r2, r1, ror #10
+    eor.w r0, r10, r0
+    eor.w r1, r7, r1, ror #10
+    and.w r7, r1, #0xf0f0f0f0
+    and.w r10, r1, #0xf0f0f0f
+    eor.w r7, r7, r10, ror #24
+    eor.w r0, r0, r7, ror #20
+    eor.w r0, r9, r0
+    ldr r7, [sp, #464]                  /* spill */
+    ldr r9, [sp, #476]                  /* spill */
+    str r0, [sp, #288]                  /* memory */
+    and.w r0, r7, #0xfcfcfcfc
+    and.w r10, r7, #0x3030303
+    eor.w r0, r0, r10, ror #24
+    eor.w r10, r9, r0, ror #10
+    eor.w r1, r10, r1
+    eor.w r0, r7, r0, ror #10
+    and.w r7, r0, #0xf0f0f0f0
+    and.w r10, r0, #0xf0f0f0f
+    eor.w r7, r7, r10, ror #24
+    eor.w r1, r1, r7, ror #20
+    eor.w r1, r3, r1
+    str r1, [sp, #292]                  /* memory */
+    eor.w r0, r0, r11
+    and.w r1, r6, #0xfcfcfcfc
+    and.w r7, r6, #0x3030303
+    eor.w r1, r1, r7, ror #24
+    eor.w r7, r12, r1, ror #10
+    eor.w r0, r7, r0
+    eor.w r1, r6, r1, ror #10
+    and.w r7, r1, #0xf0f0f0f0
+    and.w r10, r1, #0xf0f0f0f
+    eor.w r7, r7, r10, ror #24
+    eor.w r0, r0, r7, ror #20
+    eor.w r0, r4, r0
+    str r0, [sp, #296]                  /* memory */
+    eor.w r0, r1, r11
+    and.w r1, r5, #0xfcfcfcfc
+    and.w r7, r5, #0x3030303
+    eor.w r1, r1, r7, ror #24
+    eor.w r7, r8, r1, ror #10
+    eor.w r0, r7, r0
+    eor.w r1, r5, r1, ror #10
+    and.w r7, r1, #0xf0f0f0f0
+    and.w r10, r1, #0xf0f0f0f
+    eor.w r7, r7, r10, ror #24
+    eor.w r0, r0, r7, ror #20
+    eor.w r0, r4, r0
+    ldr r7, [sp, #484]                  /* spill */
+    str r0, [sp, #300]                  /* memory */
+    and.w r0, r7, #0xfcfcfcfc
+    and.w r10, r7, #0x3030303
+    eor.w r0, r0, r10, ror #24
+    eor.w r10, r2, r0, ror #10
+    eor.w r1, r10, r1
+    eor.w r0, r7, r0, ror #10
+    and.w r7, r0, #0xf0f0f0f0
+    and.w r10, r0, #0xf0f0f0f
+    eor.w r7, r7, r10, ror #24
+    eor.w r1, r1, r7, ror #20
+    ldr r7, [sp, #532]                  /* spill */
+    ldr r10, [sp, #492]                 /* spill */
+    str r5, [sp, #508]                  /* spill */
+    eor.w r1, r7, r1
+    str r1, [sp, #304]                  /* memory */
+    and.w r1, r10, #0xfcfcfcfc
+    and.w r5, r10, #0x3030303
+    eor.w r1, r1, r5, ror #24
+    eor.w r5, r9, r1, ror #10
+    eor.w r0, r5, r0
+    eor.w r1, r10, r1, ror #10
+    ldr r5, [sp, #460]                  /* spill */
+    eor.w r5, r5, r1
+    and.w r10, r1, #0xf0f0f0f0
+    and.w r1, r1, #0xf0f0f0f
+    eor.w r1, r10, r1, ror #24
+    eor.w r0, r0, r1, ror #20
+    ldr r1, [sp, #472]                  /* spill */
+    ldr r10, [sp, #456]                 /* spill */
+    nop                                 /* clear */
+    eor.w r0, r1, r0
+    and.w r1, r11, #0xf0f0f0f0
+    and.w r11, r11, #0xf0f0f0f
+    eor.w r1, r1, r11, ror #24
+    eor.w r1, r5, r1, ror #20
+    ldr r5, [sp, #496]                  /* spill */
+    ldr r11, [sp, #500]                 /* spill */
+    str r0, [sp, #308]                  /* memory */
+    eor.w r0, r10, r1
+    str r0, [sp, #312]                  /* memory */
+    and.w r0, r5, #0xf0f0f0f0
+    and.w r1, r5, #0xf0f0f0f
+    eor.w r0, r0, r1, ror #24
+    eor.w r1, r8, r0, ror #12
+    eor.w r0, r5, r0, ror #12
+    and.w r5, r11, #0xf0f0f0f0
+    and.w r10, r11, #0xf0f0f0f
+    eor.w r5, r5, r10, ror #24
+    eor.w r10, r11, r5, ror #12
+    eor.w r1, r1, r10
+    eor.w r1, r1, r0, ror #16
+    eor.w r1, r3, r1
+    ldr r11, [sp, #504]                 /* spill */
+    str r1, [sp, #316]                  /* memory */
+    eor.w r0, r0, r10
+    eor.w r1, r12, r5, ror #12
+    and.w r5, r11, #0xf0f0f0f0
+    str r1, [sp, #460]                  /* spill */
+    and.w r1, r11, #0xf0f0f0f
+    eor.w r1, r5, r1, ror #24
+    eor.w r5, r2, r1, ror #12
+    eor.w r0, r5, r0
+    eor.w r1, r11, r1, ror #12
+    eor.w r0, r0, r1, ror #16
+    eor.w r0, r7, r0
+    ldr r5, [sp, #464]                  /* spill */
+    str r0, [sp, #320]                  /* memory */
+    and.w r0, r5, #0xf0f0f0f0
+    and.w r11, r5, #0xf0f0f0f
+    eor.w r0, r0, r11, ror #24
+    eor.w r11, r9, r0, ror #12
+    eor.w r1, r11, r1
+    eor.w r0, r5, r0, ror #12
+    eor.w r1, r1, r0, ror #16
+    eor.w r1, r3, r1
+    str r1, [sp, #324]                  /* memory */
+    eor.w r0, r0, r10
+    and.w r1, r6, #0xf0f0f0f0
+    and.w r5, r6, #0xf0f0f0f
+    eor.w r1, r1, r5, ror #24
+    eor.w r5, r12, r1, ror #12
+    eor.w r0, r5, r0
+    eor.w r1, r6, r1, ror #12
+    eor.w r0, r0, r1, ror #16
+    eor.w r0, r4, r0
+    ldr r5, [sp, #508]                  /* spill */
+    str r0, [sp, #328]                  /* memory */
+    eor.w r0, r1, r10
+    and.w r1, r5, #0xf0f0f0f0
+    and.w r11, r5, #0xf0f0f0f
+    eor.w r1, r1, r11, ror #24
+    eor.w r11, r8, r1, ror #12
+    eor.w r0, r11, r0
+    eor.w r1, r5, r1, ror #12
+    eor.w r0, r0, r1, ror #16
+    eor.w r0, r4, r0
+    ldr r5, [sp, #484]                  /* spill */
+    str r0, [sp, #332]                  /* memory */
+    and.w r0, r5, #0xf0f0f0f0
+    and.w r11, r5, #0xf0f0f0f
+    eor.w r0, r0, r11, ror #24
+    eor.w r11, r2, r0, ror #12
+    eor.w r1, r11, r1
+    eor.w r0, r5, r0, ror #12
+    eor.w r1, r1, r0, ror #16
+    eor.w r1, r7, r1
+    ldr r5, [sp, #492]                  /* spill */
+    str r1, [sp, #336]                  /* memory */
+    and.w r1, r5, #0xf0f0f0f0
+    and.w r11, r5, #0xf0f0f0f
+    eor.w r1, r1, r11, ror #24
+    eor.w r11, r9, r1, ror #12
+    eor.w r0, r11, r0
+    eor.w r1, r5, r1, ror #12
+    ldr r5, [sp, #472]                  /* spill */
+    ldr r11, [sp, #460]                 /* spill */
+    nop                                 /* clear */
+    eor.w r0, r0, r1, ror #16
+    eor.w r0, r5, r0
+    eor.w r1, r11, r1
+    eor.w r1, r1, r10, ror #16
+    ldr r5, [sp, #456]                  /* spill */
+    ldr r10, [sp, #496]                 /* spill */
+    ldr r11, [sp, #500]                 /* spill */
+    str r0, [sp, #340]                  /* memory */
+    eor.w r0, r5, r1
+    str r0, [sp, #344]                  /* memory */
+    and.w r0, r10, #0xc0c0c0c0
+    and.w r1, r10, #0x3f3f3f3f
+    eor.w r0, r0, r1, ror #24
+    eor.w r1, r8, r0, ror #14
+    eor.w r0, r10, r0, ror #14
+    and.w r5, r11, #0xc0c0c0c0
+    and.w r10, r11, #0x3f3f3f3f
+    eor.w r5, r5, r10, ror #24
+    eor.w r10, r11, r5, ror #14
+    eor.w r1, r1, r10
+    eor.w r5, r12, r5, ror #14
+    and.w r11, r0, #0xf0f0f0f0
+    str r5, [sp, #460]                  /* spill */
+    and.w r5, r0, #0xf0f0f0f
+    eor.w r5, r11, r5, ror #24
+    eor.w r1, r1, r5, ror #20
+    eor.w r1, r3, r1
+    ldr r5, [sp, #504]                  /* spill */
+    str r1, [sp, #348]                  /* memory */
+    eor.w r0, r0, r10
+    and.w r1, r5, #0xc0c0c0c0
+    and.w r11, r5, #0x3f3f3f3f
+    eor.w r1, r1, r11, ror #24
+    eor.w r11, r2, r1, ror #14
+    eor.w r0, r11, r0
+    eor.w r1, r5, r1, ror #14
+    and.w r5, r1, #0xf0f0f0f0
+    and.w r11, r1, #0xf0f0f0f
+    eor.w r5, r5, r11, ror #24
+    eor.w r0, r0, r5, ror #20
+    eor.w r0, r7, r0
+    ldr r5, [sp, #464]                  /* spill */
+    str r0, [sp, #352]                  /* memory */
+    and.w r0, r5, #0xc0c0c0c0
+    and.w r11, r5, #0x3f3f3f3f
+    eor.w r0, r0, r11, ror #24
+    eor.w r11, r9, r0, ror #14
+    eor.w r1, r11, r1
+    eor.w r0, r5, r0, ror #14
+    and.w r5, r0, #0xf0f0f0f0
+    and.w r11, r0, #0xf0f0f0f
+    eor.w r5, r5, r11, ror #24
+    eor.w r1, r1, r5, ror #20
+    eor.w r1, r3, r1
+    str r1, [sp, #356]                  /* memory */
+    eor.w r0, r0, r10
+    and.w r1, r6, #0xc0c0c0c0
+    and.w r5, r6, #0x3f3f3f3f
+    eor.w r1, r1, r5, ror #24
+    eor.w r5, r12, r1, ror #14
+    eor.w r0, r5, r0
+    eor.w r1, r6, r1, ror #14
+    and.w r5, r1, #0xf0f0f0f0
+    and.w r11, r1, #0xf0f0f0f
+    eor.w r5, r5, r11, ror #24
+    eor.w r0, r0, r5, ror #20
+    eor.w r0, r4, r0
+    ldr r5, [sp, #508]                  /* spill */
+    str r0, [sp, #360]                  /* memory */
+    eor.w r0, r1, r10
+    and.w r1, r5, #0xc0c0c0c0
+    and.w r11, r5, #0x3f3f3f3f
+    eor.w r1, r1, r11, ror #24
+    eor.w r11, r8, r1, ror #14
+    eor.w r0, r11, r0
+    eor.w r1, r5, r1, ror #14
+    and.w r5, r1, #0xf0f0f0f0
+    and.w r11, r1, #0xf0f0f0f
+    eor.w r5, r5, r11, ror #24
+    eor.w r0, r0, r5, ror #20
+    eor.w r0, r4, r0
+    ldr r5, [sp, #484]                  /* spill */
+    str r0, [sp, #364]                  /* memory */
+    and.w r0, r5, #0xc0c0c0c0
+    and.w r11, r5, #0x3f3f3f3f
+    eor.w r0, r0, r11, ror #24
+    eor.w r11, r2, r0, ror #14
+    eor.w r1, r11, r1
+    eor.w r0, r5, r0, ror #14
+    and.w r5, r0, #0xf0f0f0f0
+    and.w r11, r0, #0xf0f0f0f
+    eor.w r5, r5, r11, ror #24
+    eor.w r1, r1, r5, ror #20
+    eor.w r1, r7, r1
+    ldr r5, [sp, #492]                  /* spill */
+    str r1, [sp, #368]                  /* memory */
+    and.w r1, r5, #0xc0c0c0c0
+    and.w r11, r5, #0x3f3f3f3f
+    eor.w r1, r1, r11, ror #24
+    eor.w r11, r9, r1, ror #14
+    eor.w r0, r11, r0
+    eor.w r1, r5, r1, ror #14
+    ldr r5, [sp, #460]                  /* spill */
+    eor.w r5, r5, r1
+    and.w r11, r1, #0xf0f0f0f0
+    and.w r1, r1, #0xf0f0f0f
+    eor.w r1, r11, r1, ror #24
+    eor.w r0, r0, r1, ror #20
+    ldr r1, [sp, #472]                  /* spill */
+    ldr r11, [sp, #456]                 /* spill */
+    nop                                 /* clear */
+    eor.w r0, r1, r0
+    and.w r1, r10, #0xf0f0f0f0
+    and.w r10, r10, #0xf0f0f0f
+    eor.w r1, r1, r10, ror #24
+    eor.w r1, r5, r1, ror #20
+    ldr r5, [sp, #496]                  /* spill */
+    ldr r10, [sp, #500]                 /* spill */
+    str r0, [sp, #372]                  /* memory */
+    eor.w r0, r11, r1
+    str r0, [sp, #376]                  /* memory */
+    eor.w r0, r8, r5, ror #8
+    eor.w r1, r10, r10, ror #8
+    eor.w r0, r0, r1
+    eor.w r10, r5, r5, ror #8
+    eor.w r0, r0, r10, ror #16
+    eor.w r0, r3, r0
+    str r0, [sp, #380]                  /* memory */
+    eor.w r0, r10, r1
+    eor.w r5, r5, r8
+    ldr r10, [sp, #504]                 /* spill */
+    str r5, [sp, #12]                   /* memory */
+    eor.w r11, r2, r10, ror #8
+    eor.w r0, r11, r0
+    eor.w r11, r10, r10, ror #8
+    eor.w r0, r0, r11, ror #16
+    eor.w r0, r7, r0
+    str r0, [sp, #384]                  /* memory */
+    eor.w r0, r10, r2
+    ldr r10, [sp, #464]                 /* spill */
+    str r0, [sp, #16]                   /* memory */
+    str r5, [sp, #460]                  /* spill */
+    eor.w r5, r9, r10, ror #8
+    eor.w r5, r5, r11
+    eor.w r11, r10, r10, ror #8
+    eor.w r5, r5, r11, ror #16
+    eor.w r3, r3, r5
+    str r3, [sp, #388]                  /* memory */
+    eor.w r3, r11, r1
+    eor.w r5, r10, r9
+    str r5, [sp, #20]                   /* memory */
+    eor.w r10, r12, r6, ror #8
+    eor.w r3, r10, r3
+    eor.w r10, r6, r6, ror #8
+    eor.w r3, r3, r10, ror #16
+    eor.w r3, r4, r3
+    str r3, [sp, #392]                  /* memory */
+    eor.w r3, r10, r1
+    eor.w r6, r6, r12
+    ldr r10, [sp, #508]                 /* spill */
+    str r6, [sp, #24]                   /* memory */
+    eor.w r11, r8, r10, ror #8
+    eor.w r3, r11, r3
+    eor.w r11, r10, r10, ror #8
+    eor.w r3, r3, r11, ror #16
+    eor.w r3, r4, r3
+    eor.w r4, r10, r8
+    ldr r8, [sp, #484]                  /* spill */
+    ldr r10, [sp, #492]                 /* spill */
+    str r4, [sp, #28]                   /* memory */
+    str r3, [sp, #396]                  /* memory */
+    eor.w r3, r2, r8, ror #8
+    eor.w r3, r3, r11
+    eor.w r2, r8, r2
+    str r2, [sp, #32]                   /* memory */
+    eor.w r8, r8, r8, ror #8
+    eor.w r3, r3, r8, ror #16
+    eor.w r3, r7, r3
+    str r3, [sp, #400]                  /* memory */
+    eor.w r3, r9, r10, ror #8
+    eor.w r3, r3, r8
+    eor.w r7, r10, r9
+    eor.w r8, r10, r10, ror #8
+    ldr r9, [sp, #472]                  /* spill */
+    ldr r10, [sp, #500]                 /* spill */
+    str r7, [sp, #36]                   /* memory */
+    eor.w r3, r3, r8, ror #16
+    eor.w r3, r9, r3
+    ldr r9, [sp, #456]                  /* spill */
+    ldr r11, [sp, #460]                 /* spill */
+    str r3, [sp, #404]                  /* memory */
+    eor.w r3, r12, r10, ror #8
+    eor.w r3, r3, r8
+    eor.w r1, r3, r1, ror #16
+    eor.w r1, r9, r1
+    str r1, [sp, #408]                  /* memory */
+    eor.w r1, r10, r12
+    str r1, [sp, #40]                   /* memory */
+    eor.w r3, r0, r11, lsr #1
+    and.w r3, r3, #0x55555555
+    eor.w r8, r11, r3, lsl #1
+    eor.w r0, r0, r3
+    eor.w r3, r6, r5, lsr #1
+    and.w r3, r3, #0x55555555
+    eor.w r5, r5, r3, lsl #1
+    eor.w r3, r6, r3
+    eor.w r6, r5, r8, lsr #2
+    and.w r6, r6, #0x33333333
+    eor.w r8, r8, r6, lsl #2
+    eor.w r5, r5, r6
+    eor.w r6, r2, r4, lsr #1
+    and.w r6, r6, #0x55555555
+    eor.w r4, r4, r6, lsl #1
+    eor.w r2, r2, r6
+    eor.w r6, r1, r7, lsr #1
+    and.w r6, r6, #0x55555555
+    eor.w r7, r7, r6, lsl #1
+    eor.w r1, r1, r6
+    eor.w r6, r7, r4, lsr #2
+    and.w r6, r6, #0x33333333
+    eor.w r4, r4, r6, lsl #2
+    eor.w r6, r7, r6
+    eor.w r7, r4, r8, lsr #4
+    and.w r7, r7, #0xf0f0f0f
+    eor.w r8, r8, r7, lsl #4
+    str r8, [sp, #92]                   /* memory */
+    eor.w r4, r4, r7
+    str r4, [sp, #100]                  /* memory */
+    eor.w r7, r3, r0, lsr #2
+    and.w r7, r7, #0x33333333
+    eor.w r0, r0, r7, lsl #2
+    eor.w r3, r3, r7
+    eor.w r7, r1, r2, lsr #2
+    and.w r7, r7, #0x33333333
+    eor.w r2, r2, r7, lsl #2
+    eor.w r1, r1, r7
+    eor.w r7, r2, r0, lsr #4
+    and.w r7, r7, #0xf0f0f0f
+    eor.w r0, r0, r7, lsl #4
+    str r0, [sp, #108]                  /* memory */
+    eor.w r2, r2, r7
+    str r2, [sp, #116]                  /* memory */
+    eor.w r7, r6, r5, lsr #4
+    and.w r7, r7, #0xf0f0f0f
+    eor.w r5, r5, r7, lsl #4
+    str r5, [sp, #96]                   /* memory */
+    eor.w r6, r6, r7
+    str r6, [sp, #104]                  /* memory */
+    eor.w r7, r1, r3, lsr #4
+    and.w r7, r7, #0xf0f0f0f
+    eor.w r3, r3, r7, lsl #4
+    str r3, [sp, #112]                  /* memory */
+    eor.w r1, r1, r7
+    eor.w r7, r8, r4
+    and.w r7, r7, #0xff00ff00
+    str r1, [sp, #120]                  /* memory */
+    eor.w r8, r8, r7
+    eor.w r4, r4, r7
+    str r8, [sp, #412]                  /* memory */
+    eor.w r7, r0, r2
+    and.w r7, r7, #0xff00ff00
+    str r4, [sp, #416]                  /* memory */
+    eor.w r0, r0, r7
+    eor.w r2, r2, r7
+    str r0, [sp, #420]                  /* memory */
+    eor.w r0, r5, r6
+    and.w r0, r0, #0xff00ff00
+    str r2, [sp, #424]                  /* memory */
+    eor.w r2, r5, r0
+    eor.w r0, r6, r0
+    str r2, [sp, #428]                  /* memory */
+    eor.w r2, r3, r1
+    and.w r2, r2, #0xff00ff00
+    str r0, [sp, #432]                  /* memory */
+    eor.w r0, r3, r2
+    eor.w r1, r1, r2
+    str r0, [sp, #436]                  /* memory */
+    str r1, [sp, #440]                  /* memory */
+    ldr r0, [sp, #444]                  /* spill fixsliced.duo:136 */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r1, [r0, #0]                    /* memory */
+    ldr r2, [sp, #448]                  /* spill */
+    ldr r3, [r2, #0]                    /* memory */
+    ldr r4, [r0, #8]                    /* memory */
+    ldr r5, [r2, #8]                    /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    ldr r7, [r2, #16]                   /* memory */
+    ldr r8, [r0, #24]                   /* memory */
+    ldr r9, [r2, #24]                   /* memory */
+    ldr r10, [r0, #32]                  /* memory */
+    ldr r11, [r2, #32]                  /* memory */
+    ldr r12, [r0, #40]                  /* memory */
+    eor.w r1, r1, r3
+    eor.w r3, r4, r5
+    eor.w r4, r6, r7
+    eor.w r5, r8, r9
+    eor.w r6, r10, r11
+    ldr r7, [r2, #40]                   /* memory */
+    ldr r8, [r0, #48]                   /* memory */
+    ldr r9, [r2, #48]                   /* memory */
+    ldr r10, [r2, #56]                  /* memory */
+    ldr r2, [sp, #124]                  /* spill */
+    ldr r11, [r0, #56]                  /* memory */
+    eor.w r7, r12, r7
+    eor.w r8, r8, r9
+    eor.w r9, r11, r10
+    eor.w r1, r1, r2
+    str r1, [r0, #0]                    /* memory */
+    ldr r1, [sp, #128]                  /* spill */
+    eor.w r1, r3, r1
+    str r1, [r0, #8]                    /* memory */
+    ldr r1, [sp, #132]                  /* spill */
+    eor.w r1, r4, r1
+    str r1, [r0, #16]                   /* memory */
+    ldr r1, [sp, #140]                  /* spill */
+    eor.w r1, r7, r1
+    ldr r2, [sp, #88]                   /* spill */
+    eor.w r2, r5, r2
+    ldr r3, [sp, #144]                  /* spill */
+    eor.w r3, r8, r3
+    str lr, [r0, #24]                   /* clear */
+    str r2, [r0, #24]                   /* memory */
+    ldr r2, [sp, #136]                  /* spill */
+    eor.w r2, r6, r2
+    str r1, [r0, #40]                   /* memory */
+    str r2, [r0, #32]                   /* memory */
+    str r3, [r0, #48]                   /* memory */
+    ldr r1, [sp, #148]                  /* spill */
+    eor.w r1, r9, r1
+    str r1, [r0, #56]                   /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sub_bytes.8, . - duo_sub_bytes.8
-    duo_record duo_sub_bytes.8, "routine"
+    .size duo_start.8, . - duo_start.8
+    duo_record duo_start.8, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
     .balign 4
-    .type duo_round.9, %function
-duo_round.9:
-    mov r5, lr                          /* clear */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
+    .type duo_sub_bytes.9, %function
+duo_sub_bytes.9:
+    ldr r1, [r0, #56]                   /* memory sbox.duo:66 */
+    ldr r2, [r0, #8]                    /* memory */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r4, [r0, #24]                   /* memory */
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r0, #48]                   /* memory */
+    str lr, [sp, #444]                  /* clear */
     orr.w lr, lr, lr                    /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r2, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    msr primask, r2                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r2, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str lr, [sp, #192]                  /* spill */
-    str r0, [sp, #196]                  /* spill */
-    str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
+    str r4, [sp, #444]                  /* spill */
+    eor.w r7, r1, r2                    /* sbox.duo:23 */
+    eor.w r4, r4, r3
+    eor.w r8, r5, r4
+    eor.w r6, r8, r6
+    eor.w r9, r7, r6                    /* sbox.duo:24 */
+    ldr r10, [r0, #40]                  /* memory sbox.duo:66 */
+    ldr r11, [r0, #32]                  /* memory */
+    str r0, [sp, #448]                  /* spill sbox.duo:25 */
+    eor.w r0, r10, r4                   /* sbox.duo:24 */
+    eor.w r7, r11, r7
+    eor.w r11, r0, r9
+    eor.w r7, r7, r3                    /* sbox.duo:25 */
+    eor.w r5, r5, r7
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r5, r8
+    eor.w r7, r7, r12
+    str r8, [sp, #452]                  /* spill sbox.duo:26 */
+    eor.w r8, r11, r8                   /* sbox.duo:25 */
+    ldr r12, [sp, #168]                 /* spill sbox.duo:26 */
+    eor.w r9, r9, r12
+    eor.w r10, r10, r12
+    and.w r12, r1, r9
+    eor.w r2, r2, r12
+    eor.w r3, r3, r8
+    eor.w r4, r3, r4                    /* sbox.duo:27 */
+    ldr r12, [sp, #160]                 /* spill */
+    str lr, [sp, #460]                  /* clear sbox.duo:28 */
+    str r0, [sp, #460]                  /* spill */
+    eor.w r4, r4, r12                   /* sbox.duo:27 */
+    str lr, [sp, #456]                  /* clear */
+    str r9, [sp, #456]                  /* spill */
+    eor.w r9, r4, r9
+    eor.w r12, r9, r8
+    eor.w r0, r0, r12                   /* sbox.duo:28 */
+    eor.w r5, r5, r3
+    and.w r12, r8, r3
+    str r8, [sp, #464]                  /* spill */
+    eor.w r8, r1, r12
+    ldr r12, [sp, #216]                 /* spill */
+    str lr, [sp, #468]                  /* clear sbox.duo:32 */
+    str r9, [sp, #468]                  /* spill */
+    eor.w r8, r8, r12                   /* sbox.duo:28 */
+    eor.w r8, r8, r10                   /* sbox.duo:29 */
+    eor.w r7, r7, r8
+    and.w r11, r5, r11
+    eor.w r8, r8, r11
+    and.w r9, r6, r9
+    eor.w r9, r7, r9
+    ldr r11, [sp, #156]                 /* spill sbox.duo:32 */
+    ldr r12, [sp, #220]                 /* spill sbox.duo:30 */
+    str lr, [sp, #472]                  /* clear sbox.duo:32 */
+    str r6, [sp, #472]                  /* spill */
+    eor.w r9, r9, r4                    /* sbox.duo:30 */
+    eor.w r2, r9, r2
+    eor.w r2, r2, r12
+    eor.w r12, r6, r1
+    eor.w r8, r8, r2                    /* sbox.duo:31 */
+    eor.w r7, r6, r7
+    and.w r4, r12, r4
+    eor.w r4, r9, r4
+    eor.w r9, r3, r10
+    eor.w r6, r6, r5                    /* sbox.duo:32 */
+    eor.w r10, r6, r11
+    and.w r11, r10, r9
+    eor.w r7, r7, r11
+    eor.w r7, r7, r8
+    eor.w r7, r7, r4                    /* sbox.duo:33 */
+    str lr, [sp, #476]                  /* clear */
+    str r12, [sp, #476]                 /* spill */
+    eor.w r9, r9, r0
+    ldr r12, [sp, #152]                 /* spill */
+    str lr, [sp, #484]                  /* clear sbox.duo:35 */
+    str r9, [sp, #484]                  /* spill */
+    eor.w r11, r3, r12                  /* sbox.duo:33 */
+    eor.w r6, r11, r6
+    eor.w r11, r1, r11                  /* sbox.duo:34 */
+    and.w r9, r11, r9
+    eor.w r2, r2, r9
+    ldr r9, [sp, #444]                  /* spill sbox.duo:35 */
+    str lr, [sp, #480]                  /* clear sbox.duo:34 */
+    str r1, [sp, #480]                  /* spill */
+    eor.w r1, r10, r11
+    eor.w r10, r1, r5
+    eor.w r10, r12, r10                 /* sbox.duo:35 */
+    and.w r12, r10, r9
+    eor.w r8, r8, r12
+    eor.w r10, r10, r6
+    ldr r12, [sp, #460]                 /* spill */
+    str lr, [sp, #488]                  /* clear */
+    str r11, [sp, #488]                 /* spill */
+    eor.w r9, r9, r12
+    and.w r11, r1, r0                   /* sbox.duo:36 */
+    eor.w r4, r4, r8
+    and.w r12, r10, r12                 /* sbox.duo:37 */
+    eor.w r8, r8, r12
+    ldr r12, [sp, #224]                 /* spill sbox.duo:36 */
+    str lr, [sp, #492]                  /* clear */
+    str r0, [sp, #492]                  /* spill */
+    eor.w r0, r12, r11
+    and.w r11, r6, r9
+    eor.w r4, r4, r11
+    ldr r11, [sp, #176]                 /* spill sbox.duo:37 */
+    ldr r12, [sp, #228]                 /* spill */
+    str lr, [sp, #496]                  /* clear */
+    str r1, [sp, #496]                  /* spill */
+    eor.w r1, r0, r7                    /* sbox.duo:36 */
+    and.w r11, r8, r11                  /* sbox.duo:37 */
+    eor.w r11, r12, r11
+    eor.w r7, r4, r8
+    ldr r12, [sp, #232]                 /* spill */
     nop                                 /* clear */
-    nop                                 /* clear */
-    and.w r10, r2, #0xfcfcfcfc          /* fixsliced.duo:70 */
-    and.w r12, r2, #0x3030303
-    eor.w r10, r10, r12, ror #24
-    eor.w r2, r2, r10, ror #10          /* fixsliced.duo:82 */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:88 */
-    ldr r12, [lr, #56]                  /* memory */
-    str r1, [sp, #204]                  /* spill fixsliced.duo:70 */
-    eor.w r1, r12, r10, ror #10         /* fixsliced.duo:88 */
-    and.w r12, r6, #0xfcfcfcfc          /* fixsliced.duo:70 */
-    str r1, [sp, #212]                  /* spill */
-    and.w r1, r6, #0x3030303
-    ldr r10, [lr, #0]                   /* memory fixsliced.duo:88 */
-    str r4, [sp, #216]                  /* spill fixsliced.duo:70 */
-    and.w r4, r0, #0xfcfcfcfc
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r12, r1, ror #24
-    eor.w r6, r6, r1, ror #10           /* fixsliced.duo:82 */
-    ldr r12, [lr, #60]                  /* memory fixsliced.duo:88 */
-    eor.w r1, r12, r1, ror #10
-    str r1, [sp, #208]                  /* spill fixsliced.duo:70 */
-    and.w r1, r0, #0x3030303
-    eor.w r1, r4, r1, ror #24
-    eor.w r0, r0, r1, ror #10           /* fixsliced.duo:86 */
-    eor.w r1, r10, r1, ror #10          /* fixsliced.duo:88 */
-    eor.w r1, r1, r2
-    and.w r10, r7, #0xfcfcfcfc          /* fixsliced.duo:70 */
-    and.w r4, r7, #0x3030303
-    eor.w r4, r10, r4, ror #24
-    eor.w r7, r7, r4, ror #10           /* fixsliced.duo:86 */
-    ldr r10, [lr, #4]                   /* memory fixsliced.duo:88 */
-    eor.w r4, r10, r4, ror #10
-    eor.w r4, r4, r6
-    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r12, r0, #0xf0f0f0f
-    eor.w r10, r10, r12, ror #24
-    eor.w r1, r1, r10, ror #20          /* fixsliced.duo:88 */
-    ldr r10, [sp, #196]                 /* spill */
-    str r1, [r10, #0]                   /* memory */
-    eor.w r0, r2, r0                    /* fixsliced.duo:87 */
-    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r7, #0xf0f0f0f
-    eor.w r1, r1, r12, ror #24
-    eor.w r1, r4, r1, ror #20           /* fixsliced.duo:88 */
-    eor.w r4, r7, r6                    /* fixsliced.duo:87 */
-    ldr r7, [sp, #32]                   /* spill fixsliced.duo:70 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
-    str r1, [r10, #4]                   /* memory */
-    and.w r1, r7, #0xfcfcfcfc           /* fixsliced.duo:70 */
-    and.w r12, r7, #0x3030303
-    eor.w r1, r1, r12, ror #24
-    eor.w r7, r7, r1, ror #10           /* fixsliced.duo:86 */
-    ldr r12, [lr, #8]                   /* memory fixsliced.duo:88 */
-    eor.w r1, r12, r1, ror #10
-    eor.w r0, r1, r0
-    and.w r1, r5, #0xfcfcfcfc           /* fixsliced.duo:70 */
-    and.w r12, r5, #0x3030303
-    eor.w r1, r1, r12, ror #24
-    eor.w r5, r5, r1, ror #10           /* fixsliced.duo:86 */
-    ldr r12, [sp, #0]                   /* clear fixsliced.duo:88 */
-    ldr r12, [lr, #12]                  /* memory */
-    eor.w r1, r12, r1, ror #10
-    eor.w r1, r1, r4
-    and.w r4, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r7, #0xf0f0f0f
-    eor.w r4, r4, r12, ror #24
-    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:88 */
-    ldr r4, [sp, #36]                   /* spill fixsliced.duo:70 */
-    str r0, [r10, #8]                   /* memory fixsliced.duo:88 */
-    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r5, #0xf0f0f0f
-    eor.w r0, r0, r12, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
-    and.w r1, r4, #0xfcfcfcfc           /* fixsliced.duo:70 */
-    and.w r12, r4, #0x3030303
-    eor.w r1, r1, r12, ror #24
-    eor.w r4, r4, r1, ror #10           /* fixsliced.duo:86 */
-    ldr r12, [lr, #16]                  /* memory fixsliced.duo:88 */
-    eor.w r1, r12, r1, ror #10
-    ldr r12, [sp, #40]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [r10, #12]                  /* memory */
-    eor.w r0, r1, r7
-    and.w r1, r12, #0xfcfcfcfc          /* fixsliced.duo:70 */
-    and.w r7, r12, #0x3030303
-    eor.w r1, r1, r7, ror #24
-    eor.w r7, r12, r1, ror #10          /* fixsliced.duo:86 */
-    ldr r12, [lr, #20]                  /* memory fixsliced.duo:88 */
-    eor.w r1, r12, r1, ror #10
-    eor.w r1, r1, r5
-    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r4, #0xf0f0f0f
-    eor.w r5, r5, r12, ror #24
-    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:88 */
-    eor.w r4, r2, r4                    /* fixsliced.duo:87 */
-    ldr r5, [sp, #44]                   /* spill fixsliced.duo:70 */
-    str r0, [r10, #16]                  /* memory fixsliced.duo:88 */
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r7, #0xf0f0f0f
-    eor.w r0, r0, r12, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
-    eor.w r1, r7, r6                    /* fixsliced.duo:87 */
-    and.w r7, r5, #0xfcfcfcfc           /* fixsliced.duo:70 */
-    and.w r12, r5, #0x3030303
-    eor.w r7, r7, r12, ror #24
-    eor.w r5, r5, r7, ror #10           /* fixsliced.duo:86 */
-    ldr r12, [lr, #24]                  /* memory fixsliced.duo:88 */
-    eor.w r7, r12, r7, ror #10
-    ldr r12, [sp, #48]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [r10, #20]                  /* memory */
-    eor.w r0, r7, r4
-    and.w r4, r12, #0xfcfcfcfc          /* fixsliced.duo:70 */
-    and.w r7, r12, #0x3030303
-    eor.w r4, r4, r7, ror #24
-    eor.w r7, r12, r4, ror #10          /* fixsliced.duo:86 */
-    ldr r12, [lr, #28]                  /* memory fixsliced.duo:88 */
-    eor.w r4, r12, r4, ror #10
-    eor.w r1, r4, r1
-    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r5, #0xf0f0f0f
-    eor.w r4, r4, r12, ror #24
-    eor.w r5, r5, r2                    /* fixsliced.duo:87 */
-    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:88 */
-    str r0, [r10, #24]                  /* memory */
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    eor.w r4, r7, r6                    /* fixsliced.duo:87 */
-    and.w r7, r7, #0xf0f0f0f            /* fixsliced.duo:70 */
-    eor.w r0, r0, r7, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
-    and.w r1, r3, #0xfcfcfcfc           /* fixsliced.duo:70 */
-    and.w r7, r3, #0x3030303
-    eor.w r1, r1, r7, ror #24
-    eor.w r3, r3, r1, ror #10           /* fixsliced.duo:86 */
-    ldr r7, [lr, #32]                   /* memory fixsliced.duo:88 */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [r10, #28]                  /* memory */
-    eor.w r0, r7, r1, ror #10
-    eor.w r0, r0, r5
-    and.w r5, r8, #0xfcfcfcfc           /* fixsliced.duo:70 */
-    and.w r7, r8, #0x3030303
-    eor.w r5, r5, r7, ror #24
-    eor.w r1, r8, r5, ror #10           /* fixsliced.duo:86 */
-    ldr r7, [lr, #40]                   /* memory fixsliced.duo:88 */
-    ldr r12, [lr, #36]                  /* memory */
-    eor.w r5, r12, r5, ror #10
-    eor.w r4, r5, r4
-    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r3, #0xf0f0f0f
-    eor.w r5, r5, r12, ror #24
-    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:88 */
-    str r0, [r10, #32]                  /* memory */
-    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r8, r1, #0xf0f0f0f
-    and.w r5, r9, #0xfcfcfcfc
-    and.w r12, r9, #0x3030303
-    eor.w r5, r5, r12, ror #24
-    eor.w r0, r0, r8, ror #24
-    ldr r8, [lr, #44]                   /* memory fixsliced.duo:88 */
-    ldr r12, [sp, #216]                 /* spill fixsliced.duo:70 */
-    eor.w r0, r4, r0, ror #20           /* fixsliced.duo:88 */
-    eor.w r4, r9, r5, ror #10           /* fixsliced.duo:86 */
-    eor.w r5, r7, r5, ror #10           /* fixsliced.duo:88 */
-    eor.w r3, r5, r3
-    and.w r5, r11, #0xfcfcfcfc          /* fixsliced.duo:70 */
-    and.w r7, r11, #0x3030303
-    eor.w r5, r5, r7, ror #24
-    eor.w r7, r11, r5, ror #10          /* fixsliced.duo:86 */
-    eor.w r5, r8, r5, ror #10           /* fixsliced.duo:88 */
-    eor.w r1, r5, r1
-    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
-    str r0, [r10, #36]                  /* memory */
-    and.w r0, r4, #0xf0f0f0f            /* fixsliced.duo:70 */
-    eor.w r0, r5, r0, ror #24
-    eor.w r0, r3, r0, ror #20           /* fixsliced.duo:88 */
-    ldr r3, [sp, #212]                  /* spill */
-    ldr r5, [lr, #48]                   /* memory */
-    ldr r8, [sp, #204]                  /* spill */
-    str r0, [r10, #40]                  /* memory */
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r11, r7, #0xf0f0f0f
-    and.w r9, r12, #0xfcfcfcfc
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r11, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
-    and.w r1, r12, #0x3030303           /* fixsliced.duo:70 */
-    eor.w r1, r9, r1, ror #24
-    eor.w r9, r12, r1, ror #10          /* fixsliced.duo:86 */
-    eor.w r3, r3, r9                    /* fixsliced.duo:88 */
-    ldr r11, [lr, #52]                  /* memory */
+    eor.w r2, r2, r12
+    eor.w r0, r2, r0                    /* sbox.duo:38 */
+    and.w r2, r8, r0
+    ldr r12, [sp, #180]                 /* spill */
+    ldr r8, [sp, #184]                  /* spill sbox.duo:39 */
+    eor.w r2, r11, r2                   /* sbox.duo:38 */
+    and.w r11, r12, r0
+    eor.w r2, r2, r11
+    eor.w r11, r7, r2
+    and.w r8, r11, r8                   /* sbox.duo:39 */
+    eor.w r8, r2, r8
+    and.w r11, r1, r11
+    eor.w r8, r8, r11
+    ldr r11, [sp, #236]                 /* spill */
+    ldr r12, [sp, #188]                 /* spill */
+    eor.w r8, r8, r11
+    and.w r11, r1, r12
+    eor.w r8, r8, r11
+    ldr r11, [sp, #192]                 /* spill sbox.duo:40 */
+    ldr r12, [sp, #240]                 /* spill */
+    and.w r11, r8, r11
+    eor.w r11, r11, r12
+    eor.w r1, r0, r1
+    ldr r12, [sp, #196]                 /* spill */
+    and.w r12, r1, r12
+    eor.w r11, r11, r12
+    eor.w r2, r1, r2                    /* sbox.duo:41 */
+    and.w r1, r8, r1                    /* sbox.duo:40 */
+    eor.w r1, r1, r11
+    ldr r11, [sp, #200]                 /* spill sbox.duo:41 */
+    ldr r12, [sp, #244]                 /* spill sbox.duo:42 */
+    and.w r11, r2, r11                  /* sbox.duo:41 */
+    eor.w r7, r7, r11
+    eor.w r11, r1, r2                   /* sbox.duo:42 */
+    eor.w r8, r2, r8                    /* sbox.duo:43 */
+    and.w r2, r4, r2                    /* sbox.duo:41 */
+    eor.w r2, r7, r2
+    eor.w r2, r2, r12                   /* sbox.duo:42 */
+    ldr r7, [sp, #204]                  /* spill */
     ldr r12, [sp, #208]                 /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [r10, #44]                  /* memory */
-    eor.w r0, r5, r1, ror #10
-    eor.w r0, r0, r4
-    and.w r4, r8, #0xfcfcfcfc           /* fixsliced.duo:70 */
-    and.w r5, r8, #0x3030303
-    eor.w r4, r4, r5, ror #24
-    eor.w r1, r8, r4, ror #10           /* fixsliced.duo:86 */
-    eor.w r5, r12, r1                   /* fixsliced.duo:88 */
-    eor.w r4, r11, r4, ror #10
+    nop                                 /* clear */
+    and.w r7, r4, r7
+    eor.w r2, r2, r7
+    and.w r7, r2, r12
     eor.w r4, r4, r7
-    and.w r7, r9, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r9, r9, #0xf0f0f0f
-    eor.w r7, r7, r9, ror #24
-    eor.w r0, r0, r7, ror #20           /* fixsliced.duo:88 */
-    str r0, [r10, #48]                  /* memory */
-    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r1, r1, #0xf0f0f0f
-    and.w r7, r2, #0xf0f0f0f0
-    and.w r2, r2, #0xf0f0f0f
-    eor.w r2, r7, r2, ror #24
-    eor.w r0, r0, r1, ror #24
-    eor.w r1, r3, r2, ror #20           /* fixsliced.duo:88 */
-    eor.w r0, r4, r0, ror #20
-    str r1, [r10, #56]                  /* memory */
-    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    str r0, [r10, #52]                  /* memory fixsliced.duo:88 */
-    and.w r0, r6, #0xf0f0f0f            /* fixsliced.duo:70 */
-    eor.w r0, r1, r0, ror #24
-    eor.w r0, r5, r0, ror #20           /* fixsliced.duo:88 */
-    str r0, [r10, #60]                  /* memory */
-    ldr lr, [sp, #192]                  /* spill */
-    mov r3, lr                          /* clear */
-    mov r4, lr                          /* clear */
-    mov r5, lr                          /* clear */
-    mov r6, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r9, lr                          /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
+    ldr r12, [sp, #164]                 /* spill sbox.duo:43 */
+    ldr r7, [sp, #248]                  /* spill */
+    nop                                 /* clear */
+    eor.w r0, r1, r0                    /* sbox.duo:41 */
+    and.w r1, r11, r12                  /* sbox.duo:43 */
+    eor.w r1, r4, r1
+    and.w r4, r2, r11
+    eor.w r1, r1, r4
+    eor.w r1, r1, r7
+    ldr r4, [sp, #464]                  /* spill sbox.duo:44 */
+    ldr r7, [sp, #252]                  /* spill */
+    and.w r11, r8, r4
+    eor.w r7, r7, r11
+    ldr r11, [sp, #452]                 /* spill */
+    eor.w r4, r4, r11
+    and.w r11, r11, r0
+    eor.w r11, r7, r11
+    and.w r9, r9, r1
+    eor.w r9, r11, r9
+    str r11, [sp, #452]                 /* spill sbox.duo:45 */
+    eor.w r11, r8, r0
+    and.w r4, r4, r11
+    eor.w r4, r7, r4
+    and.w r7, r3, r8
+    ldr r8, [sp, #256]                  /* spill */
+    str r4, [sp, #464]                  /* spill sbox.duo:46 */
+    eor.w r4, r8, r7                    /* sbox.duo:45 */
+    and.w r7, r5, r11
+    eor.w r7, r4, r7
+    eor.w r8, r11, r2                   /* sbox.duo:46 */
+    eor.w r3, r5, r3
+    eor.w r5, r8, r12
+    ldr r11, [sp, #480]                 /* spill */
+    ldr r12, [sp, #260]                 /* spill */
+    nop                                 /* clear */
+    and.w r11, r5, r11
+    eor.w r11, r12, r11
+    and.w r3, r3, r0                    /* sbox.duo:47 */
+    eor.w r3, r4, r3
+    eor.w r3, r3, r11
+    and.w r4, r6, r1
+    eor.w r4, r11, r4
+    eor.w r11, r1, r2
+    eor.w r6, r10, r6                   /* sbox.duo:48 */
+    and.w r6, r6, r11
+    eor.w r4, r4, r6
+    eor.w r6, r3, r6
+    and.w r10, r10, r2
+    eor.w r6, r6, r10
+    ldr r10, [sp, #212]                 /* spill sbox.duo:49 */
+    ldr r12, [sp, #172]                 /* spill */
+    eor.w r10, r10, r7
+    eor.w r6, r10, r6
+    eor.w r1, r1, r12
+    eor.w r0, r0, r1
+    eor.w r8, r0, r8                    /* sbox.duo:50 */
+    ldr r10, [sp, #476]                 /* spill */
+    and.w r10, r10, r8
+    eor.w r7, r7, r10
+    eor.w r4, r4, r7
+    eor.w r9, r4, r9
+    ldr r10, [sp, #264]                 /* spill sbox.duo:51 */
+    ldr r12, [sp, #460]                 /* spill */
+    eor.w r4, r4, r10
+    and.w r2, r12, r2
+    ldr r10, [sp, #448]                 /* spill fixsliced.duo:68 */
+    ldr r12, [sp, #496]                 /* spill sbox.duo:51 */
+    str r4, [r10, #16]                  /* memory fixsliced.duo:68 */
+    eor.w r2, r9, r2                    /* sbox.duo:51 */
+    eor.w r1, r1, r5
+    and.w r4, r12, r1
+    eor.w r3, r3, r4
+    ldr r4, [sp, #444]                  /* spill sbox.duo:52 */
+    and.w r4, r11, r4
+    eor.w r4, r9, r4
+    ldr r9, [sp, #488]                  /* spill */
+    nop                                 /* clear */
+    eor.w r12, r12, r9
+    eor.w r0, r11, r0
+    eor.w r11, r0, r1
+    and.w r12, r12, r11                 /* sbox.duo:53 */
+    eor.w r7, r7, r12
+    eor.w r7, r7, r3
+    and.w r9, r9, r0
+    eor.w r3, r3, r9
+    ldr r9, [sp, #268]                  /* spill */
+    ldr r12, [sp, #472]                 /* spill sbox.duo:54 */
+    eor.w r3, r3, r9                    /* sbox.duo:53 */
+    eor.w r9, r5, r8                    /* sbox.duo:54 */
+    and.w r12, r12, r9
+    eor.w r12, r3, r12
+    eor.w r3, r6, r3
+    ldr r6, [sp, #492]                  /* spill */
+    str r12, [r10, #8]                  /* memory fixsliced.duo:68 */
+    and.w r1, r6, r1                    /* sbox.duo:54 */
+    eor.w r1, r12, r1
+    ldr r12, [sp, #484]                 /* spill sbox.duo:55 */
+    nop                                 /* clear */
+    eor.w r6, r12, r6
+    and.w r6, r6, r11
+    eor.w r6, r1, r6
+    eor.w r6, r6, r3
+    eor.w r4, r6, r4
+    ldr r11, [sp, #456]                 /* spill sbox.duo:56 */
+    str r4, [r10, #56]                  /* memory fixsliced.duo:68 */
+    and.w r4, r5, r11                   /* sbox.duo:56 */
+    and.w r0, r12, r0                   /* sbox.duo:59 */
+    ldr r5, [sp, #452]                  /* spill sbox.duo:56 */
+    ldr r12, [sp, #468]                 /* spill */
+    nop                                 /* clear */
+    eor.w r4, r5, r4
+    eor.w r5, r12, r11
+    and.w r5, r5, r8
+    ldr r8, [sp, #272]                  /* spill sbox.duo:57 */
+    ldr r11, [sp, #464]                 /* spill */
+    eor.w r5, r4, r5                    /* sbox.duo:56 */
+    and.w r9, r12, r9
+    eor.w r4, r4, r9
+    eor.w r1, r4, r1                    /* sbox.duo:57 */
+    eor.w r8, r5, r8
+    eor.w r6, r6, r11
+    eor.w r6, r8, r6
+    ldr r8, [sp, #276]                  /* spill sbox.duo:58 */
+    str r6, [r10, #24]                  /* memory fixsliced.duo:68 */
+    eor.w r4, r8, r4                    /* sbox.duo:58 */
+    eor.w r2, r4, r2
+    eor.w r2, r2, r5
+    eor.w r4, r2, r7
+    str r4, [r10, #32]                  /* memory fixsliced.duo:68 */
+    eor.w r0, r4, r0                    /* sbox.duo:59 */
+    eor.w r0, r0, r1
+    ldr r1, [sp, #280]                  /* spill */
+    str r0, [r10, #48]                  /* memory fixsliced.duo:68 */
+    eor.w r0, r1, r2                    /* sbox.duo:59 */
+    eor.w r1, r3, r4
+    str r1, [r10, #40]                  /* memory fixsliced.duo:68 */
+    eor.w r0, r0, r3                    /* sbox.duo:60 */
+    str r0, [r10, #0]                   /* memory fixsliced.duo:68 */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
+    .size duo_sub_bytes.9, . - duo_sub_bytes.9
+    duo_record duo_sub_bytes.9, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_round.10, %function
-duo_round.10:
-    str lr, [sp, #192]                  /* spill */
-    str r0, [sp, #196]                  /* spill */
-    str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    and.w r10, r2, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r12, r2, #0xf0f0f0f
-    eor.w r10, r10, r12, ror #24
-    eor.w r2, r2, r10, ror #12          /* fixsliced.duo:82 */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:88 */
-    ldr r12, [lr, #56]                  /* memory */
-    str r1, [sp, #204]                  /* spill fixsliced.duo:70 */
-    eor.w r1, r12, r10, ror #12         /* fixsliced.duo:88 */
-    and.w r12, r6, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    str r1, [sp, #212]                  /* spill */
-    and.w r1, r6, #0xf0f0f0f
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r12, r1, ror #24
-    eor.w r6, r6, r1, ror #12           /* fixsliced.duo:82 */
-    ldr r12, [sp, #0]                   /* clear fixsliced.duo:88 */
-    ldr r12, [lr, #60]                  /* memory */
-    eor.w r1, r12, r1, ror #12
-    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    ldr r12, [lr, #0]                   /* memory fixsliced.duo:88 */
-    str r4, [sp, #216]                  /* spill fixsliced.duo:70 */
-    and.w r4, r0, #0xf0f0f0f
-    eor.w r4, r10, r4, ror #24
-    ldr r10, [sp, #196]                 /* spill fixsliced.duo:88 */
-    str r1, [sp, #208]                  /* spill fixsliced.duo:70 */
-    eor.w r0, r0, r4, ror #12           /* fixsliced.duo:86 */
-    eor.w r1, r12, r4, ror #12          /* fixsliced.duo:88 */
-    eor.w r1, r1, r2
-    eor.w r4, r0, r2                    /* fixsliced.duo:87 */
-    eor.w r0, r1, r0, ror #16           /* fixsliced.duo:88 */
-    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r7, #0xf0f0f0f
-    eor.w r1, r1, r12, ror #24
-    ldr r12, [lr, #4]                   /* memory fixsliced.duo:88 */
-    str r0, [r10, #0]                   /* memory */
-    eor.w r0, r7, r1, ror #12           /* fixsliced.duo:86 */
-    eor.w r1, r12, r1, ror #12          /* fixsliced.duo:88 */
-    eor.w r1, r1, r6
-    eor.w r1, r1, r0, ror #16
-    eor.w r0, r0, r6                    /* fixsliced.duo:87 */
-    ldr r12, [sp, #32]                  /* spill fixsliced.duo:70 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
-    str r1, [r10, #4]                   /* memory */
-    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r7, r12, #0xf0f0f0f
-    eor.w r1, r1, r7, ror #24
-    eor.w r7, r12, r1, ror #12          /* fixsliced.duo:86 */
-    ldr r12, [lr, #8]                   /* memory fixsliced.duo:88 */
-    eor.w r1, r12, r1, ror #12
-    eor.w r1, r1, r4
-    eor.w r1, r1, r7, ror #16
-    ldr r4, [sp, #36]                   /* spill */
-    str r1, [r10, #8]                   /* memory */
-    and.w r1, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r5, #0xf0f0f0f
-    eor.w r1, r1, r12, ror #24
-    eor.w r5, r5, r1, ror #12           /* fixsliced.duo:86 */
-    ldr r12, [lr, #12]                  /* memory fixsliced.duo:88 */
-    eor.w r1, r12, r1, ror #12
-    eor.w r0, r1, r0
-    eor.w r0, r0, r5, ror #16
-    and.w r1, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r4, #0xf0f0f0f
-    eor.w r1, r1, r12, ror #24
-    eor.w r4, r4, r1, ror #12           /* fixsliced.duo:86 */
-    ldr r12, [lr, #16]                  /* memory fixsliced.duo:88 */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [r10, #12]                  /* memory */
-    eor.w r0, r12, r1, ror #12
-    ldr r12, [sp, #40]                  /* spill fixsliced.duo:70 */
-    ldr r1, [lr, #20]                   /* memory fixsliced.duo:88 */
-    eor.w r0, r0, r7
-    eor.w r0, r0, r4, ror #16
-    str r0, [r10, #16]                  /* memory */
-    eor.w r0, r4, r2                    /* fixsliced.duo:87 */
-    and.w r4, r12, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r7, r12, #0xf0f0f0f
-    eor.w r4, r4, r7, ror #24
-    eor.w r7, r12, r4, ror #12          /* fixsliced.duo:86 */
-    eor.w r1, r1, r4, ror #12           /* fixsliced.duo:88 */
-    eor.w r1, r1, r5
-    eor.w r1, r1, r7, ror #16
-    ldr r4, [sp, #44]                   /* spill fixsliced.duo:70 */
-    ldr r5, [lr, #24]                   /* memory fixsliced.duo:88 */
-    eor.w r7, r7, r6                    /* fixsliced.duo:87 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
-    str r1, [r10, #20]                  /* memory */
-    and.w r1, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r4, #0xf0f0f0f
-    eor.w r1, r1, r12, ror #24
-    eor.w r4, r4, r1, ror #12           /* fixsliced.duo:86 */
-    eor.w r1, r5, r1, ror #12           /* fixsliced.duo:88 */
-    eor.w r0, r1, r0
-    ldr r1, [sp, #48]                   /* spill fixsliced.duo:70 */
-    ldr r12, [lr, #28]                  /* memory fixsliced.duo:88 */
-    eor.w r0, r0, r4, ror #16
-    str r0, [r10, #24]                  /* memory */
-    eor.w r0, r4, r2                    /* fixsliced.duo:87 */
-    and.w r4, r1, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r5, r1, #0xf0f0f0f
+    .type duo_mix.10, %function
+duo_mix.10:
+    orr.w r2, lr, lr                    /* clear fixsliced.duo:103 */
+    ldr r2, [r0, #56]                   /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r0, #0]                    /* memory */
+    and.w r4, r2, #0xfcfcfcfc           /* fixsliced.duo:79 */
+    and.w r5, r2, #0x3030303
+    and.w r6, r3, #0xfcfcfcfc
+    and.w r12, r3, #0x3030303
+    eor.w r6, r6, r12, ror #24
     eor.w r4, r4, r5, ror #24
-    eor.w r1, r1, r4, ror #12           /* fixsliced.duo:86 */
-    eor.w r4, r12, r4, ror #12          /* fixsliced.duo:88 */
-    eor.w r4, r4, r7
-    eor.w r4, r4, r1, ror #16
-    eor.w r1, r1, r6                    /* fixsliced.duo:87 */
-    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:70 */
+    ldr r5, [r1, #0]                    /* memory fixsliced.duo:97 */
+    ldr r12, [sp, #284]                 /* spill */
+    nop                                 /* clear */
+    eor.w r2, r2, r4, ror #10           /* fixsliced.duo:91 */
+    eor.w r3, r3, r6, ror #10           /* fixsliced.duo:95 */
+    eor.w r5, r5, r6, ror #10           /* fixsliced.duo:97 */
+    eor.w r5, r5, r2
+    and.w r6, r3, #0xf0f0f0f0           /* fixsliced.duo:79 */
     and.w r7, r3, #0xf0f0f0f
-    eor.w r5, r5, r7, ror #24
-    eor.w r3, r3, r5, ror #12           /* fixsliced.duo:86 */
-    ldr r7, [lr, #32]                   /* memory fixsliced.duo:88 */
-    ldr r12, [lr, #40]                  /* memory */
-    eor.w r5, r7, r5, ror #12
-    eor.w r0, r5, r0
-    eor.w r0, r0, r3, ror #16
-    ldr r5, [lr, #36]                   /* memory */
-    ldr r7, [lr, #44]                   /* memory */
-    str r0, [r10, #32]                  /* memory */
-    str r4, [r10, #28]                  /* memory */
-    and.w r0, r8, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r4, r8, #0xf0f0f0f
-    eor.w r0, r0, r4, ror #24
-    eor.w r4, r8, r0, ror #12           /* fixsliced.duo:86 */
-    eor.w r0, r5, r0, ror #12           /* fixsliced.duo:88 */
-    eor.w r0, r0, r1
-    eor.w r0, r0, r4, ror #16
-    str r0, [r10, #36]                  /* memory */
-    and.w r0, r9, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r1, r9, #0xf0f0f0f
-    eor.w r0, r0, r1, ror #24
-    eor.w r1, r9, r0, ror #12           /* fixsliced.duo:86 */
-    eor.w r0, r12, r0, ror #12          /* fixsliced.duo:88 */
-    eor.w r0, r0, r3
-    eor.w r0, r0, r1, ror #16
-    and.w r3, r11, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r5, r11, #0xf0f0f0f
-    eor.w r3, r3, r5, ror #24
-    ldr r5, [sp, #216]                  /* spill fixsliced.duo:88 */
-    ldr r12, [sp, #212]                 /* spill */
-    str r0, [r10, #40]                  /* memory */
-    eor.w r0, r11, r3, ror #12          /* fixsliced.duo:86 */
-    eor.w r3, r7, r3, ror #12           /* fixsliced.duo:88 */
-    eor.w r3, r3, r4
-    eor.w r3, r3, r0, ror #16
-    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r7, r5, #0xf0f0f0f
-    eor.w r4, r4, r7, ror #24
-    eor.w r5, r5, r4, ror #12           /* fixsliced.duo:86 */
-    eor.w r7, r12, r5                   /* fixsliced.duo:88 */
-    eor.w r2, r7, r2, ror #16
-    ldr r7, [lr, #48]                   /* memory */
-    ldr r12, [sp, #204]                 /* spill */
-    ldr r8, [lr, #52]                   /* memory */
-    str r2, [r10, #56]                  /* memory */
-    str r3, [r10, #44]                  /* memory */
-    eor.w r2, r7, r4, ror #12
-    eor.w r1, r2, r1
-    eor.w r1, r1, r5, ror #16
-    ldr r2, [sp, #208]                  /* spill */
-    str r1, [r10, #48]                  /* memory */
-    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r3, r12, #0xf0f0f0f
-    eor.w r1, r1, r3, ror #24
-    eor.w r3, r12, r1, ror #12          /* fixsliced.duo:86 */
-    eor.w r2, r2, r3                    /* fixsliced.duo:88 */
-    eor.w r2, r2, r6, ror #16
-    str r2, [r10, #60]                  /* memory */
-    eor.w r1, r8, r1, ror #12
-    eor.w r0, r1, r0
-    eor.w r0, r0, r3, ror #16
-    str r0, [r10, #52]                  /* memory */
-    ldr lr, [sp, #192]                  /* spill */
-    mov r3, lr                          /* clear */
-    mov r4, lr                          /* clear */
-    mov r5, lr                          /* clear */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r0, [sp, #4]                    /* clear */
+    eor.w r6, r6, r7, ror #24
+    eor.w r5, r5, r6, ror #20           /* fixsliced.duo:97 */
+    eor.w r5, r5, r12
+    ldr r6, [r0, #8]                    /* memory fixsliced.duo:103 */
+    ldr r7, [r1, #8]                    /* memory fixsliced.duo:97 */
+    ldr r12, [sp, #288]                 /* spill */
+    str r5, [r0, #0]                    /* memory */
+    and.w r5, r6, #0xfcfcfcfc           /* fixsliced.duo:79 */
+    and.w r8, r6, #0x3030303
+    eor.w r5, r5, r8, ror #24
+    eor.w r6, r6, r5, ror #10           /* fixsliced.duo:95 */
+    eor.w r3, r3, r2                    /* fixsliced.duo:96 */
+    eor.w r5, r7, r5, ror #10           /* fixsliced.duo:97 */
+    eor.w r3, r5, r3
+    and.w r5, r6, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    ldr r7, [r0, #16]                   /* memory fixsliced.duo:103 */
+    ldr r8, [r1, #16]                   /* memory fixsliced.duo:97 */
+    and.w r9, r6, #0xf0f0f0f            /* fixsliced.duo:79 */
+    eor.w r5, r5, r9, ror #24
+    eor.w r3, r3, r5, ror #20           /* fixsliced.duo:97 */
+    ldr r5, [sp, #292]                  /* spill */
+    ldr r9, [r0, #24]                   /* memory fixsliced.duo:103 */
+    eor.w r3, r3, r12                   /* fixsliced.duo:97 */
+    str r3, [r0, #8]                    /* memory */
+    and.w r3, r7, #0xfcfcfcfc           /* fixsliced.duo:79 */
+    and.w r12, r7, #0x3030303
+    eor.w r3, r3, r12, ror #24
+    eor.w r7, r7, r3, ror #10           /* fixsliced.duo:95 */
+    eor.w r3, r8, r3, ror #10           /* fixsliced.duo:97 */
+    eor.w r3, r3, r6
+    and.w r6, r7, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r7, #0xf0f0f0f
+    eor.w r6, r6, r8, ror #24
+    eor.w r3, r3, r6, ror #20           /* fixsliced.duo:97 */
+    eor.w r3, r3, r5
+    and.w r5, r9, #0xfcfcfcfc           /* fixsliced.duo:79 */
+    and.w r6, r9, #0x3030303
+    eor.w r5, r5, r6, ror #24
+    ldr r6, [r1, #24]                   /* memory fixsliced.duo:97 */
+    ldr r8, [sp, #296]                  /* spill */
+    ldr r12, [r0, #32]                  /* memory fixsliced.duo:103 */
+    str r3, [r0, #16]                   /* memory fixsliced.duo:97 */
+    eor.w r3, r9, r5, ror #10           /* fixsliced.duo:95 */
+    eor.w r7, r7, r2                    /* fixsliced.duo:96 */
+    eor.w r5, r6, r5, ror #10           /* fixsliced.duo:97 */
+    eor.w r5, r5, r7
+    and.w r6, r3, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r7, r3, #0xf0f0f0f
+    eor.w r6, r6, r7, ror #24
+    eor.w r5, r5, r6, ror #20           /* fixsliced.duo:97 */
+    ldr r6, [r1, #32]                   /* memory */
+    ldr r7, [sp, #300]                  /* spill */
+    ldr r9, [r0, #40]                   /* memory fixsliced.duo:103 */
+    eor.w r5, r5, r8                    /* fixsliced.duo:97 */
+    str r5, [r0, #24]                   /* memory */
+    and.w r5, r12, #0xfcfcfcfc          /* fixsliced.duo:79 */
+    and.w r8, r12, #0x3030303
+    eor.w r5, r5, r8, ror #24
+    eor.w r8, r12, r5, ror #10          /* fixsliced.duo:95 */
+    eor.w r3, r3, r2                    /* fixsliced.duo:96 */
+    eor.w r5, r6, r5, ror #10           /* fixsliced.duo:97 */
+    eor.w r3, r5, r3
+    and.w r5, r8, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r6, r8, #0xf0f0f0f
+    eor.w r5, r5, r6, ror #24
+    eor.w r3, r3, r5, ror #20           /* fixsliced.duo:97 */
+    ldr r5, [r1, #40]                   /* memory */
+    ldr r6, [sp, #304]                  /* spill */
+    ldr r12, [r0, #48]                  /* memory fixsliced.duo:103 */
+    nop                                 /* clear */
+    eor.w r3, r3, r7                    /* fixsliced.duo:97 */
+    and.w r7, r9, #0xfcfcfcfc           /* fixsliced.duo:79 */
+    and.w r10, r9, #0x3030303
+    eor.w r7, r7, r10, ror #24
+    eor.w r9, r9, r7, ror #10           /* fixsliced.duo:95 */
+    eor.w r5, r5, r7, ror #10           /* fixsliced.duo:97 */
+    eor.w r5, r5, r8
+    and.w r7, r9, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r9, #0xf0f0f0f
+    eor.w r7, r7, r8, ror #24
+    eor.w r5, r5, r7, ror #20           /* fixsliced.duo:97 */
+    ldr r7, [r1, #48]                   /* memory */
+    ldr r8, [sp, #308]                  /* spill */
     str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
+    str r3, [r0, #32]                   /* memory */
+    eor.w r3, r5, r6
+    and.w r5, r12, #0xfcfcfcfc          /* fixsliced.duo:79 */
+    and.w r6, r12, #0x3030303
+    eor.w r5, r5, r6, ror #24
+    ldr r6, [r1, #56]                   /* memory fixsliced.duo:97 */
+    ldr r10, [sp, #312]                 /* spill */
+    str r3, [r0, #40]                   /* memory */
+    eor.w r3, r12, r5, ror #10          /* fixsliced.duo:95 */
+    eor.w r5, r7, r5, ror #10           /* fixsliced.duo:97 */
+    eor.w r5, r5, r9
+    and.w r7, r3, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r9, r3, #0xf0f0f0f
+    eor.w r7, r7, r9, ror #24
+    eor.w r5, r5, r7, ror #20           /* fixsliced.duo:97 */
+    eor.w r5, r5, r8
+    str r5, [r0, #48]                   /* memory */
+    eor.w r4, r6, r4, ror #10
+    eor.w r3, r4, r3
+    and.w r4, r2, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r2, r2, #0xf0f0f0f
+    eor.w r2, r4, r2, ror #24
+    eor.w r2, r3, r2, ror #20           /* fixsliced.duo:97 */
+    eor.w r2, r2, r10
+    str r2, [r0, #56]                   /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
+    .size duo_mix.10, . - duo_mix.10
+    duo_record duo_mix.10, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_round.11, %function
-duo_round.11:
-    str lr, [sp, #192]                  /* spill */
-    str r0, [sp, #196]                  /* spill */
-    str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    and.w r10, r2, #0xc0c0c0c0          /* fixsliced.duo:70 */
-    and.w r12, r2, #0x3f3f3f3f
-    eor.w r10, r10, r12, ror #24
-    eor.w r2, r2, r10, ror #14          /* fixsliced.duo:82 */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:88 */
-    ldr r12, [lr, #56]                  /* memory */
-    str r1, [sp, #204]                  /* spill fixsliced.duo:70 */
-    eor.w r1, r12, r10, ror #14         /* fixsliced.duo:88 */
-    and.w r12, r6, #0xc0c0c0c0          /* fixsliced.duo:70 */
-    str r1, [sp, #212]                  /* spill */
-    and.w r1, r6, #0x3f3f3f3f
-    ldr r10, [lr, #0]                   /* memory fixsliced.duo:88 */
-    str r4, [sp, #216]                  /* spill fixsliced.duo:70 */
-    and.w r4, r0, #0xc0c0c0c0
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r12, r1, ror #24
-    eor.w r6, r6, r1, ror #14           /* fixsliced.duo:82 */
-    ldr r12, [lr, #60]                  /* memory fixsliced.duo:88 */
-    eor.w r1, r12, r1, ror #14
-    str r1, [sp, #208]                  /* spill fixsliced.duo:70 */
-    and.w r1, r0, #0x3f3f3f3f
-    eor.w r1, r4, r1, ror #24
-    eor.w r0, r0, r1, ror #14           /* fixsliced.duo:86 */
-    eor.w r1, r10, r1, ror #14          /* fixsliced.duo:88 */
-    eor.w r1, r1, r2
-    and.w r10, r7, #0xc0c0c0c0          /* fixsliced.duo:70 */
-    and.w r4, r7, #0x3f3f3f3f
-    eor.w r4, r10, r4, ror #24
-    eor.w r7, r7, r4, ror #14           /* fixsliced.duo:86 */
-    ldr r10, [lr, #4]                   /* memory fixsliced.duo:88 */
-    eor.w r4, r10, r4, ror #14
-    eor.w r4, r4, r6
-    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r12, r0, #0xf0f0f0f
-    eor.w r10, r10, r12, ror #24
-    eor.w r1, r1, r10, ror #20          /* fixsliced.duo:88 */
-    ldr r10, [sp, #196]                 /* spill */
-    str r1, [r10, #0]                   /* memory */
-    eor.w r0, r2, r0                    /* fixsliced.duo:87 */
-    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r7, #0xf0f0f0f
-    eor.w r1, r1, r12, ror #24
-    eor.w r1, r4, r1, ror #20           /* fixsliced.duo:88 */
-    eor.w r4, r7, r6                    /* fixsliced.duo:87 */
-    ldr r7, [sp, #32]                   /* spill fixsliced.duo:70 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
-    str r1, [r10, #4]                   /* memory */
-    and.w r1, r7, #0xc0c0c0c0           /* fixsliced.duo:70 */
-    and.w r12, r7, #0x3f3f3f3f
-    eor.w r1, r1, r12, ror #24
-    eor.w r7, r7, r1, ror #14           /* fixsliced.duo:86 */
-    ldr r12, [lr, #8]                   /* memory fixsliced.duo:88 */
-    eor.w r1, r12, r1, ror #14
-    eor.w r0, r1, r0
-    and.w r1, r5, #0xc0c0c0c0           /* fixsliced.duo:70 */
-    and.w r12, r5, #0x3f3f3f3f
-    eor.w r1, r1, r12, ror #24
-    eor.w r5, r5, r1, ror #14           /* fixsliced.duo:86 */
-    ldr r12, [sp, #0]                   /* clear fixsliced.duo:88 */
-    ldr r12, [lr, #12]                  /* memory */
-    eor.w r1, r12, r1, ror #14
-    eor.w r1, r1, r4
-    and.w r4, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r7, #0xf0f0f0f
-    eor.w r4, r4, r12, ror #24
-    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:88 */
-    ldr r4, [sp, #36]                   /* spill fixsliced.duo:70 */
-    str r0, [r10, #8]                   /* memory fixsliced.duo:88 */
-    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r5, #0xf0f0f0f
-    eor.w r0, r0, r12, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
-    and.w r1, r4, #0xc0c0c0c0           /* fixsliced.duo:70 */
-    and.w r12, r4, #0x3f3f3f3f
-    eor.w r1, r1, r12, ror #24
-    eor.w r4, r4, r1, ror #14           /* fixsliced.duo:86 */
-    ldr r12, [lr, #16]                  /* memory fixsliced.duo:88 */
-    eor.w r1, r12, r1, ror #14
-    ldr r12, [sp, #40]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [r10, #12]                  /* memory */
-    eor.w r0, r1, r7
-    and.w r1, r12, #0xc0c0c0c0          /* fixsliced.duo:70 */
-    and.w r7, r12, #0x3f3f3f3f
-    eor.w r1, r1, r7, ror #24
-    eor.w r7, r12, r1, ror #14          /* fixsliced.duo:86 */
-    ldr r12, [lr, #20]                  /* memory fixsliced.duo:88 */
-    eor.w r1, r12, r1, ror #14
-    eor.w r1, r1, r5
-    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r4, #0xf0f0f0f
-    eor.w r5, r5, r12, ror #24
-    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:88 */
-    eor.w r4, r2, r4                    /* fixsliced.duo:87 */
-    ldr r5, [sp, #44]                   /* spill fixsliced.duo:70 */
-    str r0, [r10, #16]                  /* memory fixsliced.duo:88 */
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r7, #0xf0f0f0f
-    eor.w r0, r0, r12, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
-    eor.w r1, r7, r6                    /* fixsliced.duo:87 */
-    and.w r7, r5, #0xc0c0c0c0           /* fixsliced.duo:70 */
-    and.w r12, r5, #0x3f3f3f3f
-    eor.w r7, r7, r12, ror #24
-    eor.w r5, r5, r7, ror #14           /* fixsliced.duo:86 */
-    ldr r12, [lr, #24]                  /* memory fixsliced.duo:88 */
-    eor.w r7, r12, r7, ror #14
-    ldr r12, [sp, #48]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [r10, #20]                  /* memory */
-    eor.w r0, r7, r4
-    and.w r4, r12, #0xc0c0c0c0          /* fixsliced.duo:70 */
-    and.w r7, r12, #0x3f3f3f3f
-    eor.w r4, r4, r7, ror #24
-    eor.w r7, r12, r4, ror #14          /* fixsliced.duo:86 */
-    ldr r12, [lr, #28]                  /* memory fixsliced.duo:88 */
-    eor.w r4, r12, r4, ror #14
-    eor.w r1, r4, r1
-    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r5, #0xf0f0f0f
-    eor.w r4, r4, r12, ror #24
-    eor.w r5, r5, r2                    /* fixsliced.duo:87 */
-    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:88 */
-    str r0, [r10, #24]                  /* memory */
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    eor.w r4, r7, r6                    /* fixsliced.duo:87 */
-    and.w r7, r7, #0xf0f0f0f            /* fixsliced.duo:70 */
-    eor.w r0, r0, r7, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
-    and.w r1, r3, #0xc0c0c0c0           /* fixsliced.duo:70 */
-    and.w r7, r3, #0x3f3f3f3f
-    eor.w r1, r1, r7, ror #24
-    eor.w r3, r3, r1, ror #14           /* fixsliced.duo:86 */
-    ldr r7, [lr, #32]                   /* memory fixsliced.duo:88 */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [r10, #28]                  /* memory */
-    eor.w r0, r7, r1, ror #14
-    eor.w r0, r0, r5
-    and.w r5, r8, #0xc0c0c0c0           /* fixsliced.duo:70 */
-    and.w r7, r8, #0x3f3f3f3f
-    eor.w r5, r5, r7, ror #24
-    eor.w r1, r8, r5, ror #14           /* fixsliced.duo:86 */
-    ldr r7, [lr, #40]                   /* memory fixsliced.duo:88 */
-    ldr r12, [lr, #36]                  /* memory */
-    eor.w r5, r12, r5, ror #14
-    eor.w r4, r5, r4
-    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r3, #0xf0f0f0f
-    eor.w r5, r5, r12, ror #24
-    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:88 */
-    str r0, [r10, #32]                  /* memory */
-    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r8, r1, #0xf0f0f0f
-    and.w r5, r9, #0xc0c0c0c0
-    and.w r12, r9, #0x3f3f3f3f
-    eor.w r5, r5, r12, ror #24
-    eor.w r0, r0, r8, ror #24
-    ldr r8, [lr, #44]                   /* memory fixsliced.duo:88 */
-    ldr r12, [sp, #216]                 /* spill fixsliced.duo:70 */
-    eor.w r0, r4, r0, ror #20           /* fixsliced.duo:88 */
-    eor.w r4, r9, r5, ror #14           /* fixsliced.duo:86 */
-    eor.w r5, r7, r5, ror #14           /* fixsliced.duo:88 */
-    eor.w r3, r5, r3
-    and.w r5, r11, #0xc0c0c0c0          /* fixsliced.duo:70 */
-    and.w r7, r11, #0x3f3f3f3f
-    eor.w r5, r5, r7, ror #24
-    eor.w r7, r11, r5, ror #14          /* fixsliced.duo:86 */
-    eor.w r5, r8, r5, ror #14           /* fixsliced.duo:88 */
-    eor.w r1, r5, r1
-    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
-    str r0, [r10, #36]                  /* memory */
-    and.w r0, r4, #0xf0f0f0f            /* fixsliced.duo:70 */
-    eor.w r0, r5, r0, ror #24
-    eor.w r0, r3, r0, ror #20           /* fixsliced.duo:88 */
-    ldr r3, [sp, #212]                  /* spill */
-    ldr r5, [lr, #48]                   /* memory */
-    ldr r8, [sp, #204]                  /* spill */
-    str r0, [r10, #40]                  /* memory */
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r11, r7, #0xf0f0f0f
-    and.w r9, r12, #0xc0c0c0c0
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r11, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
-    and.w r1, r12, #0x3f3f3f3f          /* fixsliced.duo:70 */
-    eor.w r1, r9, r1, ror #24
-    eor.w r9, r12, r1, ror #14          /* fixsliced.duo:86 */
-    eor.w r3, r3, r9                    /* fixsliced.duo:88 */
-    ldr r11, [lr, #52]                  /* memory */
-    ldr r12, [sp, #208]                 /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [r10, #44]                  /* memory */
-    eor.w r0, r5, r1, ror #14
-    eor.w r0, r0, r4
-    and.w r4, r8, #0xc0c0c0c0           /* fixsliced.duo:70 */
-    and.w r5, r8, #0x3f3f3f3f
+    .type duo_mix.11, %function
+duo_mix.11:
+    orr.w r2, lr, lr                    /* clear fixsliced.duo:103 */
+    ldr r2, [r0, #56]                   /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r0, #0]                    /* memory */
+    and.w r4, r2, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r5, r2, #0xf0f0f0f
     eor.w r4, r4, r5, ror #24
-    eor.w r1, r8, r4, ror #14           /* fixsliced.duo:86 */
-    eor.w r5, r12, r1                   /* fixsliced.duo:88 */
-    eor.w r4, r11, r4, ror #14
-    eor.w r4, r4, r7
-    and.w r7, r9, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r9, r9, #0xf0f0f0f
-    eor.w r7, r7, r9, ror #24
-    eor.w r0, r0, r7, ror #20           /* fixsliced.duo:88 */
-    str r0, [r10, #48]                  /* memory */
-    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r1, r1, #0xf0f0f0f
-    and.w r7, r2, #0xf0f0f0f0
-    and.w r2, r2, #0xf0f0f0f
-    eor.w r2, r7, r2, ror #24
-    eor.w r0, r0, r1, ror #24
-    eor.w r1, r3, r2, ror #20           /* fixsliced.duo:88 */
-    eor.w r0, r4, r0, ror #20
-    str r1, [r10, #56]                  /* memory */
-    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    str r0, [r10, #52]                  /* memory fixsliced.duo:88 */
-    and.w r0, r6, #0xf0f0f0f            /* fixsliced.duo:70 */
-    eor.w r0, r1, r0, ror #24
-    eor.w r0, r5, r0, ror #20           /* fixsliced.duo:88 */
-    str r0, [r10, #60]                  /* memory */
-    mov r3, lr                          /* clear */
-    mov r4, lr                          /* clear */
-    mov r5, lr                          /* clear */
-    mov r6, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r9, lr                          /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr lr, [sp, #192]                  /* spill */
+    eor.w r2, r2, r4, ror #12           /* fixsliced.duo:91 */
+    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r6, r3, #0xf0f0f0f
+    eor.w r5, r5, r6, ror #24
+    eor.w r3, r3, r5, ror #12           /* fixsliced.duo:95 */
+    ldr r6, [r1, #0]                    /* memory fixsliced.duo:97 */
+    ldr r7, [sp, #316]                  /* spill */
+    ldr r12, [r0, #8]                   /* memory fixsliced.duo:103 */
+    eor.w r5, r6, r5, ror #12           /* fixsliced.duo:97 */
+    eor.w r5, r5, r2
+    eor.w r5, r5, r3, ror #16
+    eor.w r5, r5, r7
+    and.w r6, r12, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r7, r12, #0xf0f0f0f
+    eor.w r6, r6, r7, ror #24
+    eor.w r7, r12, r6, ror #12          /* fixsliced.duo:95 */
+    ldr r12, [r1, #8]                   /* memory fixsliced.duo:97 */
+    ldr r8, [sp, #320]                  /* spill */
+    str r5, [r0, #0]                    /* memory */
+    eor.w r3, r3, r2                    /* fixsliced.duo:96 */
+    eor.w r5, r12, r6, ror #12          /* fixsliced.duo:97 */
+    eor.w r3, r5, r3
+    ldr r5, [r0, #16]                   /* memory fixsliced.duo:103 */
+    ldr r6, [r1, #16]                   /* memory fixsliced.duo:97 */
+    ldr r12, [sp, #324]                 /* spill */
+    orr.w r9, lr, lr                    /* clear fixsliced.duo:103 */
+    ldr r9, [r0, #24]                   /* memory */
+    nop                                 /* clear */
+    orr.w lr, lr, lr                    /* clear fixsliced.duo:97 */
+    eor.w r3, r3, r7, ror #16
+    eor.w r3, r3, r8
+    str r3, [r0, #8]                    /* memory */
+    and.w r3, r5, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r5, #0xf0f0f0f
+    eor.w r3, r3, r8, ror #24
+    eor.w r5, r5, r3, ror #12           /* fixsliced.duo:95 */
+    eor.w r3, r6, r3, ror #12           /* fixsliced.duo:97 */
+    eor.w r3, r3, r7
+    eor.w r3, r3, r5, ror #16
+    eor.w r3, r3, r12
+    and.w r6, r9, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r7, r9, #0xf0f0f0f
+    eor.w r6, r6, r7, ror #24
+    ldr r7, [r1, #24]                   /* memory fixsliced.duo:97 */
+    ldr r8, [sp, #328]                  /* spill */
+    ldr r12, [r0, #32]                  /* memory fixsliced.duo:103 */
+    str r3, [r0, #16]                   /* memory fixsliced.duo:97 */
+    eor.w r3, r9, r6, ror #12           /* fixsliced.duo:95 */
+    eor.w r5, r5, r2                    /* fixsliced.duo:96 */
+    eor.w r6, r7, r6, ror #12           /* fixsliced.duo:97 */
+    eor.w r5, r6, r5
+    eor.w r5, r5, r3, ror #16
+    eor.w r5, r5, r8
+    and.w r6, r12, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r7, r12, #0xf0f0f0f
+    eor.w r6, r6, r7, ror #24
+    ldr r7, [r1, #32]                   /* memory fixsliced.duo:97 */
+    ldr r8, [sp, #332]                  /* spill */
+    ldr r9, [r0, #40]                   /* memory fixsliced.duo:103 */
+    str r5, [r0, #24]                   /* memory fixsliced.duo:97 */
+    eor.w r5, r12, r6, ror #12          /* fixsliced.duo:95 */
+    eor.w r3, r3, r2                    /* fixsliced.duo:96 */
+    eor.w r6, r7, r6, ror #12           /* fixsliced.duo:97 */
+    eor.w r3, r6, r3
+    eor.w r3, r3, r5, ror #16
+    eor.w r3, r3, r8
+    ldr r6, [r1, #40]                   /* memory */
+    ldr r7, [sp, #336]                  /* spill */
+    ldr r8, [r0, #48]                   /* memory fixsliced.duo:103 */
+    ldr r12, [r1, #48]                  /* memory fixsliced.duo:97 */
+    ldr r10, [sp, #340]                 /* spill */
+    and.w r11, r9, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:97 */
+    str r3, [r0, #32]                   /* memory */
+    and.w r3, r9, #0xf0f0f0f            /* fixsliced.duo:79 */
+    eor.w r3, r11, r3, ror #24
+    eor.w r9, r9, r3, ror #12           /* fixsliced.duo:95 */
+    eor.w r3, r6, r3, ror #12           /* fixsliced.duo:97 */
+    eor.w r3, r3, r5
+    ldr r5, [r1, #56]                   /* memory */
+    ldr r6, [sp, #344]                  /* spill */
+    eor.w r3, r3, r9, ror #16
+    eor.w r3, r3, r7
+    str r3, [r0, #40]                   /* memory */
+    and.w r3, r8, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r7, r8, #0xf0f0f0f
+    eor.w r3, r3, r7, ror #24
+    eor.w r7, r8, r3, ror #12           /* fixsliced.duo:95 */
+    eor.w r3, r12, r3, ror #12          /* fixsliced.duo:97 */
+    eor.w r3, r3, r9
+    eor.w r3, r3, r7, ror #16
+    eor.w r3, r3, r10
+    str r3, [r0, #48]                   /* memory */
+    eor.w r3, r5, r4, ror #12
+    eor.w r3, r3, r7
+    eor.w r2, r3, r2, ror #16
+    eor.w r2, r2, r6
+    str r2, [r0, #56]                   /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.11, . - duo_round.11
-    duo_record duo_round.11, "routine"
+    .size duo_mix.11, . - duo_mix.11
+    duo_record duo_mix.11, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
     .balign 4
-    .type duo_round.12, %function
-duo_round.12:
-    str lr, [sp, #192]                  /* spill */
-    str r0, [sp, #196]                  /* spill */
-    str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
+    .type duo_mix.12, %function
+duo_mix.12:
+    orr.w r2, lr, lr                    /* clear fixsliced.duo:103 */
+    ldr r2, [r0, #56]                   /* memory */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [r0, #0]                    /* memory */
+    and.w r4, r2, #0xc0c0c0c0           /* fixsliced.duo:79 */
+    and.w r5, r2, #0x3f3f3f3f
+    and.w r6, r3, #0xc0c0c0c0
+    and.w r12, r3, #0x3f3f3f3f
+    eor.w r6, r6, r12, ror #24
+    eor.w r4, r4, r5, ror #24
+    ldr r5, [r1, #0]                    /* memory fixsliced.duo:97 */
+    ldr r12, [sp, #348]                 /* spill */
     nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:88 */
-    ldr r10, [lr, #0]                   /* memory */
-    str r2, [sp, #208]                  /* spill fixsliced.duo:82 */
-    orr.w lr, lr, lr                    /* clear fixsliced.duo:88 */
-    eor.w r10, r10, r0, ror #8
-    str r1, [sp, #204]                  /* spill fixsliced.duo:82 */
-    eor.w r1, r2, r2, ror #8
-    eor.w r2, r10, r1                   /* fixsliced.duo:88 */
-    eor.w r0, r0, r0, ror #8            /* fixsliced.duo:86 */
-    eor.w r2, r2, r0, ror #16           /* fixsliced.duo:88 */
-    str r6, [sp, #212]                  /* spill */
-    eor.w r6, r6, r6, ror #8            /* fixsliced.duo:82 */
-    ldr r10, [sp, #196]                 /* spill fixsliced.duo:88 */
-    ldr r12, [lr, #4]                   /* memory */
-    str r2, [r10, #0]                   /* memory */
-    eor.w r12, r12, r7, ror #8
-    eor.w r12, r12, r6
-    ldr r2, [lr, #8]                    /* memory */
-    str r4, [sp, #216]                  /* spill */
-    eor.w r4, r7, r7, ror #8            /* fixsliced.duo:86 */
-    eor.w r7, r12, r4, ror #16          /* fixsliced.duo:88 */
-    ldr r12, [sp, #32]                  /* spill */
-    str r7, [r10, #4]                   /* memory */
-    eor.w r0, r0, r1                    /* fixsliced.duo:87 */
-    eor.w r2, r2, r12, ror #8           /* fixsliced.duo:88 */
-    eor.w r0, r2, r0
-    eor.w r2, r4, r6                    /* fixsliced.duo:87 */
-    ldr r4, [lr, #12]                   /* memory fixsliced.duo:88 */
-    ldr r7, [lr, #16]                   /* memory */
-    eor.w r4, r4, r5, ror #8
-    eor.w r2, r4, r2
-    eor.w r4, r12, r12, ror #8          /* fixsliced.duo:86 */
-    eor.w r0, r0, r4, ror #16           /* fixsliced.duo:88 */
-    eor.w r5, r5, r5, ror #8            /* fixsliced.duo:86 */
-    eor.w r2, r2, r5, ror #16           /* fixsliced.duo:88 */
-    ldr r12, [sp, #36]                  /* spill */
-    str r0, [r10, #8]                   /* memory */
-    eor.w r0, r7, r12, ror #8
-    eor.w r0, r0, r4
-    ldr r4, [lr, #20]                   /* memory */
-    ldr r7, [sp, #40]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r2, [r10, #12]                  /* memory */
-    eor.w r2, r7, r7, ror #8            /* fixsliced.duo:86 */
-    eor.w r4, r4, r7, ror #8            /* fixsliced.duo:88 */
-    eor.w r4, r4, r5
-    eor.w r5, r12, r12, ror #8          /* fixsliced.duo:86 */
-    eor.w r0, r0, r5, ror #16           /* fixsliced.duo:88 */
-    str r0, [r10, #16]                  /* memory */
-    eor.w r0, r5, r1                    /* fixsliced.duo:87 */
-    eor.w r4, r4, r2, ror #16           /* fixsliced.duo:88 */
-    eor.w r2, r2, r6                    /* fixsliced.duo:87 */
-    ldr r5, [lr, #24]                   /* memory fixsliced.duo:88 */
-    ldr r7, [sp, #44]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r4, [r10, #20]                  /* memory */
-    eor.w r4, r5, r7, ror #8
-    eor.w r0, r4, r0
-    ldr r4, [lr, #28]                   /* memory */
-    ldr r5, [lr, #32]                   /* memory */
-    ldr r12, [sp, #48]                  /* spill */
-    eor.w r7, r7, r7, ror #8            /* fixsliced.duo:86 */
-    eor.w r0, r0, r7, ror #16           /* fixsliced.duo:88 */
-    str r0, [r10, #24]                  /* memory */
-    eor.w r0, r12, r12, ror #8          /* fixsliced.duo:86 */
-    eor.w r4, r4, r12, ror #8           /* fixsliced.duo:88 */
-    eor.w r2, r4, r2
-    eor.w r2, r2, r0, ror #16
-    eor.w r4, r7, r1                    /* fixsliced.duo:87 */
-    eor.w r5, r5, r3, ror #8            /* fixsliced.duo:88 */
-    eor.w r0, r0, r6                    /* fixsliced.duo:87 */
-    ldr r7, [lr, #36]                   /* memory fixsliced.duo:88 */
-    ldr r12, [lr, #40]                  /* memory */
-    str lr, [sp, #0]                    /* clear */
-    str r2, [r10, #28]                  /* memory */
-    eor.w r2, r7, r8, ror #8
-    eor.w r0, r2, r0
-    eor.w r2, r3, r3, ror #8            /* fixsliced.duo:86 */
-    eor.w r3, r5, r4                    /* fixsliced.duo:88 */
-    eor.w r3, r3, r2, ror #16
-    str r3, [r10, #32]                  /* memory */
-    eor.w r3, r8, r8, ror #8            /* fixsliced.duo:86 */
-    eor.w r0, r0, r3, ror #16           /* fixsliced.duo:88 */
-    eor.w r4, r12, r9, ror #8
-    eor.w r2, r4, r2
-    ldr r4, [lr, #48]                   /* memory */
-    ldr r5, [lr, #44]                   /* memory */
-    ldr r7, [sp, #216]                  /* spill */
-    ldr r12, [lr, #52]                  /* memory */
-    ldr r8, [sp, #204]                  /* spill */
-    eor.w r4, r4, r7, ror #8
-    eor.w r5, r5, r11, ror #8
+    eor.w r2, r2, r4, ror #14           /* fixsliced.duo:91 */
+    eor.w r3, r3, r6, ror #14           /* fixsliced.duo:95 */
+    eor.w r5, r5, r6, ror #14           /* fixsliced.duo:97 */
+    eor.w r5, r5, r2
+    and.w r6, r3, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r7, r3, #0xf0f0f0f
+    eor.w r6, r6, r7, ror #24
+    eor.w r5, r5, r6, ror #20           /* fixsliced.duo:97 */
+    eor.w r5, r5, r12
+    ldr r6, [r0, #8]                    /* memory fixsliced.duo:103 */
+    ldr r7, [r1, #8]                    /* memory fixsliced.duo:97 */
+    ldr r12, [sp, #352]                 /* spill */
+    str r5, [r0, #0]                    /* memory */
+    and.w r5, r6, #0xc0c0c0c0           /* fixsliced.duo:79 */
+    and.w r8, r6, #0x3f3f3f3f
+    eor.w r5, r5, r8, ror #24
+    eor.w r6, r6, r5, ror #14           /* fixsliced.duo:95 */
+    eor.w r3, r3, r2                    /* fixsliced.duo:96 */
+    eor.w r5, r7, r5, ror #14           /* fixsliced.duo:97 */
     eor.w r3, r5, r3
-    eor.w r5, r9, r9, ror #8            /* fixsliced.duo:86 */
-    eor.w r2, r2, r5, ror #16           /* fixsliced.duo:88 */
-    str r2, [r10, #40]                  /* memory */
-    eor.w r2, r11, r11, ror #8          /* fixsliced.duo:86 */
-    eor.w r3, r3, r2, ror #16           /* fixsliced.duo:88 */
-    str r0, [r10, #36]                  /* memory */
-    str r3, [r10, #44]                  /* memory */
-    eor.w r0, r12, r8, ror #8
-    eor.w r0, r0, r2
-    eor.w r2, r7, r7, ror #8            /* fixsliced.duo:86 */
-    eor.w r3, r4, r5                    /* fixsliced.duo:88 */
-    eor.w r3, r3, r2, ror #16
-    ldr r4, [lr, #56]                   /* memory */
-    ldr r5, [sp, #208]                  /* spill */
-    ldr r7, [lr, #60]                   /* memory */
-    ldr r12, [sp, #212]                 /* spill */
-    str r3, [r10, #48]                  /* memory */
-    eor.w r3, r4, r5, ror #8
-    eor.w r4, r8, r8, ror #8            /* fixsliced.duo:86 */
-    eor.w r2, r3, r2                    /* fixsliced.duo:88 */
-    eor.w r1, r2, r1, ror #16
-    eor.w r0, r0, r4, ror #16
-    eor.w r5, r7, r12, ror #8
-    eor.w r4, r5, r4
-    str r1, [r10, #56]                  /* memory */
-    str r0, [r10, #52]                  /* memory */
-    eor.w r0, r4, r6, ror #16
-    str r0, [r10, #60]                  /* memory */
-    ldr lr, [sp, #192]                  /* spill */
+    and.w r5, r6, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    ldr r7, [r0, #16]                   /* memory fixsliced.duo:103 */
+    ldr r8, [r1, #16]                   /* memory fixsliced.duo:97 */
+    and.w r9, r6, #0xf0f0f0f            /* fixsliced.duo:79 */
+    eor.w r5, r5, r9, ror #24
+    eor.w r3, r3, r5, ror #20           /* fixsliced.duo:97 */
+    eor.w r3, r3, r12
+    ldr r5, [sp, #356]                  /* spill */
+    ldr r9, [r0, #24]                   /* memory fixsliced.duo:103 */
+    ldr r12, [r1, #24]                  /* memory fixsliced.duo:97 */
+    str r3, [r0, #8]                    /* memory */
+    and.w r3, r7, #0xc0c0c0c0           /* fixsliced.duo:79 */
+    and.w r10, r7, #0x3f3f3f3f
+    eor.w r3, r3, r10, ror #24
+    eor.w r7, r7, r3, ror #14           /* fixsliced.duo:95 */
+    eor.w r3, r8, r3, ror #14           /* fixsliced.duo:97 */
+    eor.w r3, r3, r6
+    and.w r6, r7, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r7, #0xf0f0f0f
+    eor.w r6, r6, r8, ror #24
+    eor.w r3, r3, r6, ror #20           /* fixsliced.duo:97 */
+    ldr r6, [sp, #360]                  /* spill */
+    ldr r8, [r0, #32]                   /* memory fixsliced.duo:103 */
+    ldr r10, [r1, #32]                  /* memory fixsliced.duo:97 */
+    eor.w r3, r3, r5
+    str r3, [r0, #16]                   /* memory */
+    and.w r3, r9, #0xc0c0c0c0           /* fixsliced.duo:79 */
+    and.w r5, r9, #0x3f3f3f3f
+    eor.w r3, r3, r5, ror #24
+    eor.w r5, r9, r3, ror #14           /* fixsliced.duo:95 */
+    eor.w r7, r7, r2                    /* fixsliced.duo:96 */
+    eor.w r3, r12, r3, ror #14          /* fixsliced.duo:97 */
+    eor.w r3, r3, r7
+    and.w r7, r5, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r9, r5, #0xf0f0f0f
+    eor.w r7, r7, r9, ror #24
+    eor.w r3, r3, r7, ror #20           /* fixsliced.duo:97 */
+    ldr r7, [sp, #364]                  /* spill */
+    ldr r9, [r0, #40]                   /* memory fixsliced.duo:103 */
+    ldr r12, [r1, #40]                  /* memory fixsliced.duo:97 */
+    eor.w r3, r3, r6
+    str r3, [r0, #24]                   /* memory */
+    and.w r3, r8, #0xc0c0c0c0           /* fixsliced.duo:79 */
+    and.w r6, r8, #0x3f3f3f3f
+    eor.w r3, r3, r6, ror #24
+    eor.w r6, r8, r3, ror #14           /* fixsliced.duo:95 */
+    eor.w r5, r5, r2                    /* fixsliced.duo:96 */
+    eor.w r3, r10, r3, ror #14          /* fixsliced.duo:97 */
+    eor.w r3, r3, r5
+    and.w r5, r6, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r6, #0xf0f0f0f
+    eor.w r5, r5, r8, ror #24
+    eor.w r3, r3, r5, ror #20           /* fixsliced.duo:97 */
+    ldr r5, [sp, #368]                  /* spill */
+    ldr r8, [r0, #48]                   /* memory fixsliced.duo:103 */
+    ldr r10, [r1, #48]                  /* memory fixsliced.duo:97 */
+    nop                                 /* clear */
+    eor.w r3, r3, r7
+    and.w r7, r9, #0xc0c0c0c0           /* fixsliced.duo:79 */
+    and.w r11, r9, #0x3f3f3f3f
+    eor.w r7, r7, r11, ror #24
+    eor.w r9, r9, r7, ror #14           /* fixsliced.duo:95 */
+    eor.w r7, r12, r7, ror #14          /* fixsliced.duo:97 */
+    eor.w r6, r7, r6
+    and.w r7, r9, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r11, r9, #0xf0f0f0f
+    eor.w r7, r7, r11, ror #24
+    ldr r11, [sp, #372]                 /* spill fixsliced.duo:97 */
+    ldr r12, [r1, #56]                  /* memory */
+    str lr, [sp, #0]                    /* clear */
+    str r3, [r0, #32]                   /* memory */
+    eor.w r3, r6, r7, ror #20
+    eor.w r3, r3, r5
+    str r3, [r0, #40]                   /* memory */
+    and.w r3, r8, #0xc0c0c0c0           /* fixsliced.duo:79 */
+    and.w r5, r8, #0x3f3f3f3f
+    eor.w r3, r3, r5, ror #24
+    eor.w r5, r8, r3, ror #14           /* fixsliced.duo:95 */
+    eor.w r3, r10, r3, ror #14          /* fixsliced.duo:97 */
+    eor.w r3, r3, r9
+    and.w r6, r5, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r7, r5, #0xf0f0f0f
+    eor.w r6, r6, r7, ror #24
+    eor.w r3, r3, r6, ror #20           /* fixsliced.duo:97 */
+    eor.w r3, r3, r11
+    eor.w r4, r12, r4, ror #14
+    eor.w r4, r4, r5
+    and.w r5, r2, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r2, r2, #0xf0f0f0f
+    ldr r6, [sp, #376]                  /* spill fixsliced.duo:97 */
+    str r3, [r0, #48]                   /* memory */
+    eor.w r2, r5, r2, ror #24           /* fixsliced.duo:79 */
+    eor.w r2, r4, r2, ror #20           /* fixsliced.duo:97 */
+    eor.w r2, r2, r6
+    str r2, [r0, #56]                   /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.12, . - duo_round.12
-    duo_record duo_round.12, "routine"
+    .size duo_mix.12, . - duo_mix.12
+    duo_record duo_mix.12, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
     .balign 4
-    .type duo_finish.13, %function
-duo_finish.13:
-    str lr, [sp, #192]                  /* spill */
-    str r2, [sp, #196]                  /* spill */
-    str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
+    .type duo_mix.13, %function
+duo_mix.13:
+    ldr r2, [r0, #56]                   /* memory fixsliced.duo:103 */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r4, [r1, #0]                    /* memory fixsliced.duo:97 */
+    ldr r5, [sp, #380]                  /* spill */
+    ldr r6, [r0, #8]                    /* memory fixsliced.duo:103 */
+    ldr r7, [r1, #8]                    /* memory fixsliced.duo:97 */
+    eor.w r12, r2, r2, ror #8           /* fixsliced.duo:91 */
+    eor.w r4, r4, r3, ror #8            /* fixsliced.duo:97 */
+    eor.w r3, r3, r3, ror #8            /* fixsliced.duo:95 */
+    eor.w r4, r4, r12                   /* fixsliced.duo:97 */
+    eor.w r4, r4, r3, ror #16
+    eor.w r4, r4, r5
+    eor.w r5, r6, r6, ror #8            /* fixsliced.duo:95 */
+    eor.w r3, r3, r12                   /* fixsliced.duo:96 */
+    eor.w r6, r7, r6, ror #8            /* fixsliced.duo:97 */
+    eor.w r3, r6, r3
+    ldr r6, [sp, #384]                  /* spill */
+    ldr r7, [r0, #16]                   /* memory fixsliced.duo:103 */
+    str r4, [r0, #0]                    /* memory fixsliced.duo:97 */
+    eor.w r3, r3, r5, ror #16
+    eor.w r3, r3, r6
+    ldr r4, [r1, #16]                   /* memory */
+    ldr r6, [sp, #388]                  /* spill */
+    str r3, [r0, #8]                    /* memory */
+    eor.w r3, r7, r7, ror #8            /* fixsliced.duo:95 */
+    eor.w r4, r4, r7, ror #8            /* fixsliced.duo:97 */
+    eor.w r4, r4, r5
+    ldr r5, [r0, #24]                   /* memory fixsliced.duo:103 */
+    ldr r7, [r1, #24]                   /* memory fixsliced.duo:97 */
+    ldr r8, [sp, #392]                  /* spill */
+    ldr r9, [r0, #32]                   /* memory fixsliced.duo:103 */
+    ldr r10, [r1, #32]                  /* memory fixsliced.duo:97 */
+    eor.w r4, r4, r3, ror #16
+    eor.w r4, r4, r6
+    str r4, [r0, #16]                   /* memory */
+    eor.w r4, r5, r5, ror #8            /* fixsliced.duo:95 */
+    eor.w r3, r3, r12                   /* fixsliced.duo:96 */
+    eor.w r5, r7, r5, ror #8            /* fixsliced.duo:97 */
+    eor.w r3, r5, r3
+    eor.w r3, r3, r4, ror #16
+    eor.w r3, r3, r8
+    eor.w r5, r9, r9, ror #8            /* fixsliced.duo:95 */
+    ldr r6, [sp, #396]                  /* spill fixsliced.duo:97 */
+    ldr r7, [r0, #40]                   /* memory fixsliced.duo:103 */
+    ldr r8, [r1, #40]                   /* memory fixsliced.duo:97 */
+    str r3, [r0, #24]                   /* memory */
+    eor.w r3, r4, r12                   /* fixsliced.duo:96 */
+    eor.w r4, r10, r9, ror #8           /* fixsliced.duo:97 */
+    eor.w r3, r4, r3
+    ldr r4, [sp, #400]                  /* spill */
+    ldr r9, [r0, #48]                   /* memory fixsliced.duo:103 */
+    ldr r10, [r1, #48]                  /* memory fixsliced.duo:97 */
+    ldr r11, [sp, #404]                 /* spill */
     nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:109 */
-    ldr r10, [lr, #8]                   /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [lr, #0]                   /* memory */
-    eor.w r0, r0, r12
-    ldr r12, [sp, #32]                  /* spill */
-    eor.w r10, r12, r10
-    ldr r12, [lr, #4]                   /* memory */
-    eor.w r7, r7, r12
-duo_reveal.0:
-    eor.w r0, r0, r7                    /* boundary.duo:10 */
-    ldr r7, [lr, #12]                   /* memory fixsliced.duo:109 */
-    ldr r12, [sp, #36]                  /* spill */
-    eor.w r5, r5, r7
-duo_reveal.1:
-    eor.w r5, r10, r5                   /* boundary.duo:10 */
-    ldr r7, [lr, #16]                   /* memory fixsliced.duo:109 */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [sp, #40]                  /* spill */
-    eor.w r7, r12, r7
-    ldr r12, [lr, #20]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r10, r12
-duo_reveal.2:
-    eor.w r7, r7, r10                   /* boundary.duo:10 */
-    ldr r10, [lr, #24]                  /* memory fixsliced.duo:109 */
-    ldr r12, [sp, #44]                  /* spill */
-    eor.w r10, r12, r10
-    ldr r12, [lr, #28]                  /* memory */
-    str r0, [sp, #204]                  /* spill */
-    ldr r0, [sp, #48]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r12
-duo_reveal.3:
-    eor.w r0, r10, r0                   /* boundary.duo:10 */
-    ldr r12, [lr, #32]                  /* memory fixsliced.duo:109 */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [lr, #40]                  /* memory */
-    eor.w r3, r3, r12
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [lr, #36]                  /* memory */
-    eor.w r8, r8, r12
-duo_reveal.4:
-    eor.w r12, r3, r8                   /* boundary.duo:10 */
-    eor.w r3, r9, r10                   /* fixsliced.duo:109 */
-    ldr r8, [lr, #44]                   /* memory */
-    ldr r9, [lr, #48]                   /* memory */
-    ldr r10, [lr, #56]                  /* memory */
-    eor.w r4, r4, r9
-    eor.w r8, r11, r8
-duo_reveal.5:
-    eor.w r3, r3, r8                    /* boundary.duo:10 */
-    ldr r8, [lr, #52]                   /* memory fixsliced.duo:109 */
-    ldr r9, [lr, #60]                   /* memory */
-    eor.w r1, r8, r1
-    eor.w r2, r2, r10
-duo_reveal.6:
-    eor.w r1, r4, r1                    /* boundary.duo:10 */
-    eor.w r4, r6, r9                    /* fixsliced.duo:109 */
-duo_reveal.7:
-    eor.w r6, r2, r4                    /* boundary.duo:10 */
-    mov r2, r7                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r4, r3                          /* spill */
-    mov r3, r0                          /* spill */
-    ldr r0, [sp, #204]                  /* spill */
-    mov r7, r1                          /* spill */
-    mov r1, r5                          /* spill */
-    mov r5, r7                          /* spill */
-    bl duo_transpose.6                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    eor.w r8, r0, r7                    /* fixsliced.duo:30 */
-    and.w r8, r8, #0xff00ff00
-    eor.w r0, r0, r8                    /* fixsliced.duo:31 */
-    ldr lr, [sp, #196]                  /* spill fixsliced.duo:109 */
-    str r0, [lr, #0]                    /* memory */
-    eor.w r0, r7, r8                    /* fixsliced.duo:32 */
-    str r0, [lr, #8]                    /* memory fixsliced.duo:109 */
-    eor.w r0, r1, r4                    /* fixsliced.duo:30 */
-    and.w r0, r0, #0xff00ff00
-    eor.w r1, r1, r0                    /* fixsliced.duo:31 */
-    str r1, [lr, #16]                   /* memory fixsliced.duo:109 */
-    eor.w r0, r4, r0                    /* fixsliced.duo:32 */
-    str r0, [lr, #24]                   /* memory fixsliced.duo:109 */
-    eor.w r0, r2, r5                    /* fixsliced.duo:30 */
-    and.w r0, r0, #0xff00ff00
-    eor.w r1, r2, r0                    /* fixsliced.duo:31 */
-    str r1, [lr, #4]                    /* memory fixsliced.duo:109 */
-    eor.w r0, r5, r0                    /* fixsliced.duo:32 */
-    str r0, [lr, #12]                   /* memory fixsliced.duo:109 */
-    eor.w r0, r3, r6                    /* fixsliced.duo:30 */
-    and.w r0, r0, #0xff00ff00
-    eor.w r1, r3, r0                    /* fixsliced.duo:31 */
-    str r1, [lr, #20]                   /* memory fixsliced.duo:109 */
-    eor.w r0, r6, r0                    /* fixsliced.duo:32 */
-    str r0, [lr, #28]                   /* memory fixsliced.duo:109 */
-    ldr lr, [sp, #192]                  /* spill */
+    eor.w r3, r3, r5, ror #16
+    eor.w r3, r3, r6
+    eor.w r6, r7, r7, ror #8            /* fixsliced.duo:95 */
+    eor.w r7, r8, r7, ror #8            /* fixsliced.duo:97 */
+    eor.w r5, r7, r5
+    eor.w r5, r5, r6, ror #16
+    eor.w r4, r5, r4
+    eor.w r5, r9, r9, ror #8            /* fixsliced.duo:95 */
+    eor.w r7, r10, r9, ror #8           /* fixsliced.duo:97 */
+    eor.w r6, r7, r6
+    ldr r7, [r1, #56]                   /* memory */
+    str r4, [r0, #40]                   /* memory */
+    str r3, [r0, #32]                   /* memory */
+    eor.w r3, r6, r5, ror #16
+    eor.w r3, r3, r11
+    ldr r4, [sp, #408]                  /* spill */
+    str r3, [r0, #48]                   /* memory */
+    eor.w r2, r7, r2, ror #8
+    eor.w r2, r2, r5
+    eor.w r2, r2, r12, ror #16
+    eor.w r2, r2, r4
+    str r2, [r0, #56]                   /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.13, . - duo_finish.13
-    duo_record duo_finish.13, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_mix.13, . - duo_mix.13
+    duo_record duo_mix.13, "routine"
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .balign 4
+    .type duo_finish.14, %function
+duo_finish.14:
+    orr.w r3, lr, lr                    /* clear fixsliced.duo:141 */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r12, [r1, #0]                   /* memory */
+    ldr r4, [r0, #8]                    /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r1, #8]                    /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    ldr r7, [r1, #16]                   /* memory */
+    ldr r8, [r0, #24]                   /* memory */
+    ldr r9, [r1, #24]                   /* memory */
+    ldr r10, [r0, #32]                  /* memory */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [r1, #32]                  /* memory */
+    nop                                 /* clear */
+    eor.w r3, r3, r12
+    eor.w r4, r4, r5
+    eor.w r5, r6, r7
+    eor.w r6, r8, r9
+    eor.w r7, r10, r11
+    ldr r8, [r0, #40]                   /* memory */
+    ldr r9, [r1, #40]                   /* memory */
+    ldr r10, [r0, #48]                  /* memory */
+    ldr r11, [r0, #56]                  /* memory */
+    ldr r0, [r1, #48]                   /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #12]                  /* spill */
+    str r2, [sp, #444]                  /* spill */
+    ldr r2, [r1, #56]                   /* memory */
+    ldr r1, [sp, #16]                   /* spill */
+    eor.w r8, r8, r9
+    eor.w r0, r10, r0
+    eor.w r2, r11, r2
+duo_reveal.0:
+    eor.w r3, r3, r12                   /* boundary.duo:19 */
+duo_reveal.1:
+    eor.w r1, r4, r1
+    ldr r9, [sp, #20]                   /* spill */
+duo_reveal.2:
+    eor.w r4, r5, r9
+    ldr r9, [sp, #24]                   /* spill */
+duo_reveal.3:
+    eor.w r5, r6, r9
+    ldr r9, [sp, #28]                   /* spill */
+duo_reveal.4:
+    eor.w r12, r7, r9
+    ldr r6, [sp, #32]                   /* spill */
+duo_reveal.5:
+    eor.w r6, r8, r6
+    ldr r7, [sp, #36]                   /* spill */
+duo_reveal.6:
+    eor.w r0, r0, r7
+    ldr r7, [sp, #40]                   /* spill */
+duo_reveal.7:
+    eor.w r2, r2, r7
+    str lr, [sp, #448]                  /* spill */
+    mov r7, r0                          /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r5, r7                          /* spill */
+    mov r7, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r6, r7                          /* spill */
+    bl duo_transpose.6                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    eor.w r8, r0, r7                    /* fixsliced.duo:35 */
+    and.w r8, r8, #0xff00ff00
+    eor.w r0, r0, r8                    /* fixsliced.duo:36 */
+    ldr lr, [sp, #444]                  /* spill fixsliced.duo:141 */
+    nop                                 /* clear */
+    str r0, [lr, #0]                    /* memory */
+    eor.w r0, r7, r8                    /* fixsliced.duo:37 */
+    str r0, [lr, #8]                    /* memory fixsliced.duo:141 */
+    eor.w r0, r1, r4                    /* fixsliced.duo:35 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r1, r1, r0                    /* fixsliced.duo:36 */
+    str r1, [lr, #16]                   /* memory fixsliced.duo:141 */
+    eor.w r0, r4, r0                    /* fixsliced.duo:37 */
+    str r0, [lr, #24]                   /* memory fixsliced.duo:141 */
+    eor.w r0, r2, r5                    /* fixsliced.duo:35 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r1, r2, r0                    /* fixsliced.duo:36 */
+    str r1, [lr, #4]                    /* memory fixsliced.duo:141 */
+    eor.w r0, r5, r0                    /* fixsliced.duo:37 */
+    str r0, [lr, #12]                   /* memory fixsliced.duo:141 */
+    eor.w r0, r3, r6                    /* fixsliced.duo:35 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r1, r3, r0                    /* fixsliced.duo:36 */
+    str r1, [lr, #20]                   /* memory fixsliced.duo:141 */
+    eor.w r0, r6, r0                    /* fixsliced.duo:37 */
+    str r0, [lr, #28]                   /* memory fixsliced.duo:141 */
+    ldr lr, [sp, #448]                  /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.14, . - duo_finish.14
+    duo_record duo_finish.14, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+
+/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8878 modelled cycles, 336 stack bytes, 6694 code bytes
- * interrupts wait for at most 878 modelled cycles
- * 8061 instructions run: 5156 logic, 1508 spill, 728 clear, 520 memory, 149 control
+ * 6210 modelled cycles, 656 stack bytes, 6872 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 5695 instructions run: 3294 logic, 914 spill, 728 clear, 576 memory, 183 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
     .balign 4
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:20 */
-    sub.w sp, sp, #284                  /* control */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #5                        /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:31 */
+    sub.w sp, sp, #604                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #11                       /* control */
 .Lduo_aes128_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -2809,8 +2898,7 @@ duo_aes128_encrypt_batch:
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    add.w r12, r12, #60                 /* control */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -2820,63 +2908,148 @@ duo_aes128_encrypt_batch:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #220]                  /* spill */
-    str r2, [sp, #224]                  /* spill */
+    str r0, [sp, #540]                  /* spill */
+    str r2, [sp, #544]                  /* spill */
+    add.w r2, sp, #556                  /* control */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #236                  /* control */
-    bl duo_start.7                      /* control */
+    bl duo_enter.7                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    ldr r1, [sp, #544]                  /* spill */
+    bl duo_start.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    ldr r0, [sp, #224]                  /* spill */
+    ldr r0, [sp, #544]                  /* spill */
 .Lduo_aes128_encrypt_batch_1:
-    add.w r1, r0, #64                   /* control fixsliced.duo:117 */
-    str lr, [sp, #228]                  /* spill */
-    str r0, [sp, #232]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.9                      /* control */
+    str lr, [sp, #548]                  /* spill */
+    str r0, [sp, #552]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
+    ldr lr, [sp, #552]                  /* spill fixsliced.duo:116 */
+    add.w r1, lr, #64                   /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.10                     /* control */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.11                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.11                     /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.12                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr lr, [sp, #552]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.12                     /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.13                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill fixsliced.duo:116 */
+    ldr lr, [sp, #552]                  /* spill fixsliced.duo:152 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #228]                  /* spill */
+    ldr lr, [sp, #548]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:119 */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill fixsliced.duo:116 */
     add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.9                      /* control */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.10                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:120 */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill fixsliced.duo:157 */
     add.w r1, lr, #640                  /* control */
-    ldr r2, [sp, #220]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_finish.13                    /* control */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [sp, #540]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_finish.14                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:20 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:31 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -2893,8 +3066,660 @@ duo_aes128_encrypt_batch:
     str lr, [sp, #52]                   /* clear */
     str lr, [sp, #56]                   /* clear */
     add.w r12, sp, #60                  /* control */
-    mov.w lr, #5                        /* control */
+    mov.w lr, #10                       /* control */
 .Lduo_aes128_encrypt_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes128_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #620                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers e079426a5f864481"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
+    .balign 4
+    .type duo_enter.16, %function
+duo_enter.16:
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r2, [r0, #0]                    /* memory fixsliced.duo:43 */
+    ldr r3, [r0, #32]                   /* memory */
+    ldr r7, [r0, #4]                    /* memory */
+    ldr r8, [r0, #36]                   /* memory */
+    ldr r12, [r0, #8]                   /* memory */
+    ldr r4, [r0, #40]                   /* memory */
+    ldr r9, [r0, #12]                   /* memory */
+    ldr r5, [r0, #44]                   /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    ldr r10, [r0, #48]                  /* memory */
+    ldr r11, [r0, #20]                  /* memory */
+    str r1, [sp, #468]                  /* spill */
+    ldr r1, [r0, #52]                   /* memory */
+    str r5, [sp, #444]                  /* spill */
+    ldr r5, [r0, #24]                   /* memory */
+    str r1, [sp, #452]                  /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r0, #28]                   /* memory */
+    str r6, [sp, #472]                  /* spill */
+    ldr r6, [r0, #56]                   /* memory */
+    str r1, [sp, #456]                  /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r0, #60]                   /* memory */
+    str lr, [sp, #476]                  /* spill */
+    str r1, [sp, #460]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r11, [sp, #448]                 /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r2, r12                         /* spill */
+    mov r3, r4                          /* spill */
+    mov r4, r10                         /* spill */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #472]                 /* spill */
+    bl duo_transpose.2                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #468]                  /* spill fixsliced.duo:130 */
+    ldr r10, [sp, #444]                 /* spill */
+    str r10, [lr, #0]                   /* memory */
+    str r8, [lr, #12]                   /* memory */
+    str r4, [lr, #40]                   /* memory */
+    ldr r4, [sp, #464]                  /* spill */
+    str r4, [lr, #32]                   /* memory */
+    str r5, [lr, #48]                   /* memory */
+    str r6, [lr, #56]                   /* memory */
+    str r12, [lr, #16]                  /* memory */
+    str r3, [lr, #24]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r7, [lr, #4]                    /* memory */
+    ldr r3, [sp, #452]                  /* spill */
+    str r3, [lr, #8]                    /* memory */
+    str r11, [lr, #20]                  /* memory */
+    ldr r3, [sp, #456]                  /* spill */
+    str r3, [lr, #36]                   /* memory */
+    str r2, [lr, #44]                   /* memory */
+    str r1, [lr, #52]                   /* memory */
+    str r9, [lr, #60]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r0, [lr, #28]                   /* memory */
+    ldr lr, [sp, #476]                  /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.16, . - duo_enter.16
+    duo_record duo_enter.16, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .balign 4
+    .type duo_finish.17, %function
+duo_finish.17:
+    orr.w r3, lr, lr                    /* clear fixsliced.duo:141 */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r12, [r0, #8]                   /* memory */
+    ldr r4, [r0, #16]                   /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #24]                   /* memory */
+    ldr r6, [r0, #32]                   /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r0, #40]                   /* memory */
+    ldr r8, [r0, #48]                   /* memory */
+    ldr r9, [r0, #56]                   /* memory */
+    ldr r0, [r1, #0]                    /* memory */
+    ldr r10, [r1, #8]                   /* memory */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [r1, #16]                  /* memory */
+    eor.w r0, r3, r0
+    eor.w r3, r12, r10
+    eor.w r4, r4, r11
+    ldr r10, [r1, #24]                  /* memory */
+    ldr r11, [r1, #32]                  /* memory */
+    ldr r12, [r1, #40]                  /* memory */
+    eor.w r5, r5, r10
+    eor.w r6, r6, r11
+    eor.w r7, r7, r12
+    ldr r10, [r1, #48]                  /* memory */
+    ldr r11, [sp, #44]                  /* spill */
+    ldr r12, [sp, #76]                  /* spill */
+    str r2, [sp, #468]                  /* spill */
+    ldr r2, [r1, #56]                   /* memory */
+    ldr r1, [sp, #60]                   /* spill */
+    nop                                 /* clear */
+    eor.w r8, r8, r10
+    eor.w r2, r9, r2
+    eor.w r9, r11, r12
+    eor.w r1, r1, r12
+    ldr r10, [sp, #48]                  /* spill */
+    ldr r11, [sp, #80]                  /* spill */
+    eor.w r10, r10, r11
+    ldr r12, [sp, #64]                  /* spill */
+    eor.w r11, r12, r11
+    ldr r12, [sp, #52]                  /* spill */
+    str r0, [sp, #472]                  /* spill */
+    ldr r0, [sp, #84]                   /* spill */
+    eor.w r12, r12, r0
+    str r1, [sp, #448]                  /* spill */
+    ldr r1, [sp, #68]                   /* spill */
+    eor.w r0, r1, r0
+    ldr r1, [sp, #56]                   /* spill */
+    str r0, [sp, #456]                  /* spill */
+    ldr r0, [sp, #88]                   /* spill */
+    eor.w r1, r1, r0
+    str r1, [sp, #444]                  /* spill */
+    ldr r1, [sp, #72]                   /* spill */
+    nop                                 /* clear */
+    eor.w r0, r1, r0
+    str lr, [sp, #476]                  /* spill */
+    str r11, [sp, #452]                 /* spill */
+    str r0, [sp, #460]                  /* spill */
+    ldr r0, [sp, #472]                  /* spill */
+    mov r1, r3                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r5, r8                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r8, r10                         /* spill */
+    mov r10, r7                         /* spill */
+    mov r7, r9                          /* spill */
+    mov r9, r12                         /* spill */
+    mov r12, r6                         /* spill */
+    mov r6, r2                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r2, r4                          /* spill */
+    mov r4, r10                         /* spill */
+    bl duo_transpose.2                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #444]                  /* spill fixsliced.duo:35 */
+    ldr r1, [sp, #464]                  /* spill */
+    nop                                 /* clear */
+    eor.w r2, r0, r1
+    and.w r2, r2, #0xff00ff00
+    eor.w r0, r0, r2                    /* fixsliced.duo:36 */
+    ldr lr, [sp, #468]                  /* spill fixsliced.duo:141 */
+    str r0, [lr, #0]                    /* memory */
+    eor.w r0, r1, r2                    /* fixsliced.duo:37 */
+    str r0, [lr, #16]                   /* memory fixsliced.duo:141 */
+    ldr r0, [sp, #452]                  /* spill fixsliced.duo:35 */
+    nop                                 /* clear */
+    eor.w r1, r0, r4
+    and.w r1, r1, #0xff00ff00
+    eor.w r0, r0, r1                    /* fixsliced.duo:36 */
+    str r0, [lr, #32]                   /* memory fixsliced.duo:141 */
+    eor.w r0, r4, r1                    /* fixsliced.duo:37 */
+    str r0, [lr, #48]                   /* memory fixsliced.duo:141 */
+    eor.w r0, r12, r5                   /* fixsliced.duo:35 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r1, r12, r0                   /* fixsliced.duo:36 */
+    str r1, [lr, #8]                    /* memory fixsliced.duo:141 */
+    eor.w r0, r5, r0                    /* fixsliced.duo:37 */
+    str r0, [lr, #24]                   /* memory fixsliced.duo:141 */
+    eor.w r0, r3, r6                    /* fixsliced.duo:35 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r1, r3, r0                    /* fixsliced.duo:36 */
+    str r1, [lr, #40]                   /* memory fixsliced.duo:141 */
+    eor.w r0, r6, r0                    /* fixsliced.duo:37 */
+    str r0, [lr, #56]                   /* memory fixsliced.duo:141 */
+    ldr r0, [sp, #412]                  /* spill */
+    str r0, [lr, #4]                    /* memory */
+    ldr r0, [sp, #428]                  /* spill */
+    str r0, [lr, #12]                   /* memory */
+    ldr r0, [sp, #416]                  /* spill */
+    str r0, [lr, #20]                   /* memory */
+    ldr r0, [sp, #432]                  /* spill */
+    str r0, [lr, #28]                   /* memory */
+    ldr r0, [sp, #420]                  /* spill */
+    str r0, [lr, #36]                   /* memory */
+    ldr r0, [sp, #436]                  /* spill */
+    str r0, [lr, #44]                   /* memory */
+    ldr r0, [sp, #424]                  /* spill */
+    str r0, [lr, #52]                   /* memory */
+    ldr r0, [sp, #440]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r0, [lr, #60]                   /* memory */
+    ldr lr, [sp, #476]                  /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.17, . - duo_finish.17
+    duo_record duo_finish.17, "routine"
+
+/* duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 6400 modelled cycles, 656 stack bytes, 7202 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 5858 instructions run: 3382 logic, 969 spill, 740 clear, 584 memory, 183 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
+    .balign 4
+    .globl duo_aes128_encrypt_shares
+    .type duo_aes128_encrypt_shares, %function
+duo_aes128_encrypt_shares:
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:36 */
+    sub.w sp, sp, #608                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #11                       /* control */
+.Lduo_aes128_encrypt_shares_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes128_encrypt_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #540]                  /* spill */
+    str r1, [sp, #544]                  /* spill */
+    add.w r1, sp, #556                  /* control */
+    bl duo_enter.16                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    ldr r1, [sp, #544]                  /* spill */
+    bl duo_start.8                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #2                        /* control */
+    ldr r0, [sp, #544]                  /* spill */
+.Lduo_aes128_encrypt_shares_1:
+    str lr, [sp, #548]                  /* spill */
+    str r0, [sp, #552]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill fixsliced.duo:116 */
+    add.w r1, lr, #64                   /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill */
+    add.w r1, lr, #128                  /* control */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.11                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill */
+    add.w r1, lr, #192                  /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.12                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr lr, [sp, #552]                  /* spill */
+    add.w r1, lr, #256                  /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.13                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill fixsliced.duo:152 */
+    add.w r0, lr, #256                  /* control */
+    ldr lr, [sp, #548]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes128_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill fixsliced.duo:116 */
+    add.w r1, lr, #576                  /* control */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill fixsliced.duo:157 */
+    add.w r1, lr, #640                  /* control */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [sp, #540]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_finish.17                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:36 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #10                       /* control */
+.Lduo_aes128_encrypt_shares_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes128_encrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #620                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers e079426a5f864481"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
+    .balign 4
+    .type duo_finish.19, %function
+duo_finish.19:
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r12, [r0, #0]                   /* memory fixsliced.duo:43 */
+    ldr r4, [r0, #8]                    /* memory */
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    ldr r7, [r0, #4]                    /* memory */
+    ldr r8, [r0, #12]                   /* memory */
+    ldr r9, [r0, #20]                   /* memory */
+    ldr r10, [r0, #28]                  /* memory */
+    eor.w r0, r12, r4                   /* fixsliced.duo:35 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r12, r12, r0                  /* fixsliced.duo:36 */
+    eor.w r0, r4, r0                    /* fixsliced.duo:37 */
+    eor.w r4, r5, r6                    /* fixsliced.duo:35 */
+    and.w r4, r4, #0xff00ff00
+    eor.w r5, r5, r4                    /* fixsliced.duo:36 */
+    eor.w r4, r6, r4                    /* fixsliced.duo:37 */
+    eor.w r6, r7, r8                    /* fixsliced.duo:35 */
+    and.w r6, r6, #0xff00ff00
+    eor.w r7, r7, r6                    /* fixsliced.duo:36 */
+    eor.w r6, r8, r6                    /* fixsliced.duo:37 */
+    eor.w r8, r9, r10                   /* fixsliced.duo:35 */
+    and.w r8, r8, #0xff00ff00
+    eor.w r9, r9, r8                    /* fixsliced.duo:36 */
+    eor.w r8, r10, r8                   /* fixsliced.duo:37 */
+    str lr, [sp, #444]                  /* spill */
+    str r3, [sp, #448]                  /* spill */
+    str r2, [sp, #452]                  /* spill */
+    str r1, [sp, #456]                  /* spill */
+    mov r1, r5                          /* spill */
+    mov r2, r7                          /* spill */
+    mov r3, r9                          /* spill */
+    mov r5, r6                          /* spill */
+    mov r6, r8                          /* spill */
+    mov r7, r0                          /* spill */
+    mov r0, r12                         /* spill */
+    mov r12, r7                         /* spill */
+    bl duo_transpose.6                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #456]                  /* spill fixsliced.duo:141 */
+    ldr r8, [lr, #0]                    /* memory */
+    ldr r9, [sp, #452]                  /* spill */
+    ldr r10, [r9, #0]                   /* memory */
+    ldr r12, [lr, #8]                   /* memory */
+    ldr r11, [r9, #8]                   /* memory */
+    eor.w r8, r8, r10
+    eor.w r10, r12, r11
+    ldr r11, [lr, #16]                  /* memory */
+    ldr r12, [r9, #16]                  /* memory */
+    eor.w r11, r11, r12
+    ldr r12, [lr, #24]                  /* memory */
+    str r6, [sp, #460]                  /* spill */
+    ldr r6, [r9, #24]                   /* memory */
+    eor.w r6, r12, r6
+    ldr r12, [lr, #32]                  /* memory */
+    str r5, [sp, #464]                  /* spill */
+    ldr r5, [r9, #32]                   /* memory */
+    eor.w r5, r12, r5
+    ldr r12, [lr, #40]                  /* memory */
+    str r4, [sp, #468]                  /* spill */
+    ldr r4, [r9, #40]                   /* memory */
+    eor.w r4, r12, r4
+    ldr r12, [lr, #48]                  /* memory */
+    str r4, [sp, #472]                  /* spill */
+    ldr r4, [r9, #48]                   /* memory */
+    str r5, [sp, #456]                  /* spill */
+    ldr r5, [lr, #56]                   /* memory */
+    str r7, [sp, #452]                  /* spill */
+    ldr r7, [r9, #56]                   /* memory */
+    nop                                 /* clear */
+    eor.w r4, r12, r4
+    eor.w r5, r5, r7
+    eor.w r0, r8, r0                    /* boundary.duo:19 */
+    eor.w r1, r10, r1
+    eor.w r2, r11, r2
+    eor.w r3, r6, r3
+    ldr r6, [sp, #456]                  /* spill */
+    ldr r7, [sp, #452]                  /* spill */
+    eor.w r6, r6, r7
+    ldr r7, [sp, #472]                  /* spill */
+    ldr r8, [sp, #468]                  /* spill */
+    eor.w r7, r7, r8
+    ldr r8, [sp, #464]                  /* spill */
+    eor.w r4, r4, r8
+    ldr r8, [sp, #460]                  /* spill */
+    eor.w r5, r5, r8
+    ldr r8, [sp, #12]                   /* spill */
+duo_reveal.8:
+    eor.w r0, r0, r8
+    ldr r8, [sp, #16]                   /* spill */
+duo_reveal.9:
+    eor.w r1, r1, r8
+    ldr r8, [sp, #20]                   /* spill */
+duo_reveal.10:
+    eor.w r2, r2, r8
+    ldr r8, [sp, #24]                   /* spill */
+duo_reveal.11:
+    eor.w r3, r3, r8
+    ldr r8, [sp, #28]                   /* spill */
+duo_reveal.12:
+    eor.w r12, r6, r8
+    ldr r8, [sp, #32]                   /* spill */
+duo_reveal.13:
+    eor.w r6, r7, r8
+    ldr r8, [sp, #36]                   /* spill */
+duo_reveal.14:
+    eor.w r4, r4, r8
+    ldr r7, [sp, #40]                   /* spill */
+duo_reveal.15:
+    eor.w r5, r5, r7
+    mov r7, r4                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r6, r5                          /* spill */
+    mov r5, r7                          /* spill */
+    bl duo_transpose.6                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    eor.w r8, r0, r7                    /* fixsliced.duo:35 */
+    and.w r8, r8, #0xff00ff00
+    eor.w r0, r0, r8                    /* fixsliced.duo:36 */
+    ldr lr, [sp, #448]                  /* spill fixsliced.duo:141 */
+    str r0, [lr, #0]                    /* memory */
+    eor.w r0, r7, r8                    /* fixsliced.duo:37 */
+    str r0, [lr, #8]                    /* memory fixsliced.duo:141 */
+    eor.w r0, r1, r4                    /* fixsliced.duo:35 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r1, r1, r0                    /* fixsliced.duo:36 */
+    str r1, [lr, #16]                   /* memory fixsliced.duo:141 */
+    eor.w r0, r4, r0                    /* fixsliced.duo:37 */
+    str r0, [lr, #24]                   /* memory fixsliced.duo:141 */
+    eor.w r0, r2, r5                    /* fixsliced.duo:35 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r1, r2, r0                    /* fixsliced.duo:36 */
+    str r1, [lr, #4]                    /* memory fixsliced.duo:141 */
+    eor.w r0, r5, r0                    /* fixsliced.duo:37 */
+    str r0, [lr, #12]                   /* memory fixsliced.duo:141 */
+    eor.w r0, r3, r6                    /* fixsliced.duo:35 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r1, r3, r0                    /* fixsliced.duo:36 */
+    str r1, [lr, #20]                   /* memory fixsliced.duo:141 */
+    eor.w r0, r6, r0                    /* fixsliced.duo:37 */
+    str r0, [lr, #28]                   /* memory fixsliced.duo:141 */
+    ldr lr, [sp, #444]                  /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.19, . - duo_finish.19
+    duo_record duo_finish.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+
+/* duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 23921 modelled cycles, 672 stack bytes, 7090 code bytes
+ * interrupts wait for at most 946 modelled cycles
+ * 22059 instructions run: 13464 logic, 3773 spill, 2336 memory, 1933 clear, 553 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
+    .balign 4
+    .globl duo_aes128_xor_batch
+    .type duo_aes128_xor_batch, %function
+duo_aes128_xor_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:41 */
+    sub.w sp, sp, #620                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    add.w r12, sp, #12                  /* control */
+    mov.w lr, #13                       /* control */
+.Lduo_aes128_xor_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
     str lr, [r12, #8]                   /* clear */
@@ -2909,291 +3734,2247 @@ duo_aes128_encrypt_batch:
     str lr, [r12, #44]                  /* clear */
     add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes128_encrypt_batch_leave /* control */
+    bne.w .Lduo_aes128_xor_batch_enter  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #300                  /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r3, [sp, #540]                  /* spill */
+    mov.w r3, #4                        /* control */
+    ldr lr, [sp, #672]                  /* control */
+.Lduo_aes128_xor_batch_1:
+    str r3, [sp, #544]                  /* spill */
+    str lr, [sp, #548]                  /* spill */
+    str r1, [sp, #552]                  /* spill */
+    str r2, [sp, #556]                  /* spill */
+    str r0, [sp, #560]                  /* spill */
+    mov r0, r2                          /* spill */
+    add.w r2, sp, #572                  /* control */
+    mov r1, lr                          /* spill */
+    bl duo_enter.7                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    ldr r1, [sp, #540]                  /* spill */
+    bl duo_start.8                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #2                        /* control */
+    ldr r0, [sp, #540]                  /* spill */
+.Lduo_aes128_xor_batch_2:
+    str lr, [sp, #564]                  /* spill */
+    str r0, [sp, #568]                  /* spill */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill fixsliced.duo:116 */
+    nop                                 /* clear */
+    add.w r1, lr, #64                   /* control */
+    add.w r0, sp, #572                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill */
+    add.w r1, lr, #128                  /* control */
+    add.w r0, sp, #572                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.11                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill */
+    add.w r1, lr, #192                  /* control */
+    add.w r0, sp, #572                  /* control */
+    bl duo_mix.12                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill */
+    add.w r1, lr, #256                  /* control */
+    add.w r0, sp, #572                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.13                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill fixsliced.duo:152 */
+    add.w r0, lr, #256                  /* control */
+    ldr lr, [sp, #564]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes128_xor_batch_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #540]                  /* spill fixsliced.duo:116 */
+    add.w r1, lr, #576                  /* control */
+    add.w r0, sp, #572                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #540]                  /* spill fixsliced.duo:157 */
+    add.w r2, lr, #640                  /* control */
+    ldr r3, [sp, #560]                  /* spill */
+    add.w r1, sp, #572                  /* control */
+    ldr r0, [sp, #552]                  /* spill */
+    bl duo_finish.19                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r3, [sp, #560]                  /* spill duo_aes.duo:16 */
+    add.w r0, r3, #32                   /* control */
+    ldr lr, [sp, #556]                  /* spill */
+    add.w r2, lr, #32                   /* control */
+    ldr lr, [sp, #552]                  /* spill */
+    add.w r1, lr, #32                   /* control */
+    ldr lr, [sp, #548]                  /* spill */
+    add.w lr, lr, #32                   /* control */
+    ldr r3, [sp, #544]                  /* spill */
+    subs.w r3, r3, #1                   /* control */
+    bne.w .Lduo_aes128_xor_batch_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:41 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #12                       /* control */
+.Lduo_aes128_xor_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    add.w r12, r12, #48                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes128_xor_batch_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #636                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
-    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
+    .size duo_aes128_xor_batch, . - duo_aes128_xor_batch
+    duo_record duo_aes128_xor_batch, "duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words, answers 7265fc44a6f0e28b"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
     .balign 4
-    .type duo_start.15, %function
-duo_start.15:
-    ldr r3, [r0, #0]                    /* memory fixsliced.duo:38 */
-    ldr r12, [r0, #32]                  /* memory */
-    ldr r7, [r0, #4]                    /* memory */
-    ldr r8, [r0, #36]                   /* memory */
+    .type duo_enter.21, %function
+duo_enter.21:
+    ldr r12, [r0, #0]                   /* memory fixsliced.duo:43 */
     ldr r4, [r0, #8]                    /* memory */
-    ldr r5, [r0, #40]                   /* memory */
-    ldr r9, [r0, #12]                   /* memory */
-    ldr r6, [r0, #44]                   /* memory */
-    ldr r10, [r0, #16]                  /* memory */
-    ldr r11, [r0, #48]                  /* memory */
-    str r2, [sp, #52]                   /* spill */
-    ldr r2, [r0, #20]                   /* memory */
-    str r1, [sp, #56]                   /* spill */
-    ldr r1, [r0, #52]                   /* memory */
-    str r5, [sp, #60]                   /* spill */
-    ldr r5, [r0, #24]                   /* memory */
-    str r1, [sp, #36]                   /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r0, #28]                   /* memory */
-    str r1, [sp, #40]                   /* spill */
-    ldr r1, [r0, #56]                   /* memory */
-    str r2, [sp, #32]                   /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r0, #60]                   /* memory */
-    str lr, [sp, #64]                   /* spill */
-    str r2, [sp, #44]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #28]                   /* spill */
-    mov r0, r3                          /* spill */
-    mov r2, r4                          /* spill */
-    mov r4, r11                         /* spill */
-    mov r6, r1                          /* spill */
-    mov r1, r12                         /* spill */
-    mov r12, r10                        /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #60]                   /* spill */
-    bl duo_transpose.3                  /* control */
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    ldr r7, [r0, #4]                    /* memory */
+    ldr r8, [r0, #12]                   /* memory */
+    eor.w r9, r12, r4                   /* fixsliced.duo:35 */
+    movw r10, #:lower16:duo_table.3     /* control */
+    movt r10, #:upper16:duo_table.3     /* control */
+    add.w r1, r10, r1, lsl #2           /* control */
+    ldr r10, [r1, #0]                   /* memory */
+    ldr r1, [r0, #20]                   /* memory fixsliced.duo:43 */
+    ldr r11, [r0, #28]                  /* memory */
+    nop                                 /* clear */
+    and.w r0, r9, r10                   /* fixsliced.duo:35 */
+    eor.w r9, r12, r0                   /* fixsliced.duo:36 */
+    eor.w r12, r4, r0                   /* fixsliced.duo:37 */
+    eor.w r0, r5, r6                    /* fixsliced.duo:35 */
+    and.w r0, r0, r10
+    eor.w r4, r5, r0                    /* fixsliced.duo:36 */
+    eor.w r0, r6, r0                    /* fixsliced.duo:37 */
+    eor.w r5, r7, r8                    /* fixsliced.duo:35 */
+    and.w r5, r5, r10
+    eor.w r6, r7, r5                    /* fixsliced.duo:36 */
+    eor.w r5, r8, r5                    /* fixsliced.duo:37 */
+    eor.w r7, r1, r11                   /* fixsliced.duo:35 */
+    and.w r7, r7, r10
+    eor.w r1, r1, r7                    /* fixsliced.duo:36 */
+    eor.w r7, r11, r7                   /* fixsliced.duo:37 */
+    str lr, [sp, #444]                  /* spill */
+    str r3, [sp, #448]                  /* spill */
+    str r2, [sp, #452]                  /* spill */
+    mov r2, r6                          /* spill */
+    mov r3, r1                          /* spill */
+    mov r1, r4                          /* spill */
+    mov r4, r0                          /* spill */
+    mov r0, r9                          /* spill */
+    mov r6, r7                          /* spill */
+    bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #56]                   /* spill fixsliced.duo:105 */
-    ldr r10, [lr, #0]                   /* memory */
-    str r9, [sp, #60]                   /* spill */
-    ldr r9, [sp, #28]                   /* spill */
-    eor.w r9, r9, r10
-    ldr r10, [sp, #52]                  /* spill */
-    str r9, [r10, #0]                   /* memory */
-    ldr r9, [lr, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r9
-    ldr r9, [lr, #8]                    /* memory */
+    ldr lr, [sp, #452]                  /* spill boundary.duo:7 */
+    ldr r8, [lr, #0]                    /* memory */
+    ldr r9, [sp, #448]                  /* spill */
+    str r8, [r9, #4]                    /* memory fixsliced.duo:130 */
+    eor.w r0, r0, r8                    /* boundary.duo:7 */
+    str r0, [r9, #0]                    /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #4]                    /* memory boundary.duo:7 */
+    str r0, [r9, #12]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r1, r0                    /* boundary.duo:7 */
+    str r0, [r9, #8]                    /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #8]                    /* memory boundary.duo:7 */
+    str r0, [r9, #20]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r2, r0                    /* boundary.duo:7 */
+    str r0, [r9, #16]                   /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #12]                   /* memory boundary.duo:7 */
+    str r0, [r9, #28]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r3, r0                    /* boundary.duo:7 */
+    str r0, [r9, #24]                   /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #16]                   /* memory boundary.duo:7 */
+    str r0, [r9, #36]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r7, r0                    /* boundary.duo:7 */
+    str r0, [r9, #32]                   /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #20]                   /* memory boundary.duo:7 */
+    str r0, [r9, #44]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r4, r0                    /* boundary.duo:7 */
+    str r0, [r9, #40]                   /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #24]                   /* memory boundary.duo:7 */
+    str r0, [r9, #52]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r5, r0                    /* boundary.duo:7 */
+    str r0, [r9, #48]                   /* memory fixsliced.duo:130 */
+    ldr r0, [lr, #28]                   /* memory boundary.duo:7 */
+    str r0, [r9, #60]                   /* memory fixsliced.duo:130 */
+    eor.w r0, r6, r0                    /* boundary.duo:7 */
+    str r0, [r9, #56]                   /* memory fixsliced.duo:130 */
+    ldr lr, [sp, #444]                  /* spill */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    str r7, [r10, #4]                   /* memory */
-    ldr r7, [sp, #36]                   /* spill */
-    eor.w r7, r7, r9
-    str r7, [r10, #8]                   /* memory */
-    ldr r7, [lr, #12]                   /* memory */
-    ldr r9, [lr, #16]                   /* memory */
-    eor.w r9, r12, r9
-    eor.w r7, r8, r7
-    str r9, [r10, #16]                  /* memory */
-    str r7, [r10, #12]                  /* memory */
-    ldr r7, [lr, #24]                   /* memory */
-    ldr r8, [lr, #20]                   /* memory */
-    ldr r9, [lr, #28]                   /* memory */
-    ldr r12, [lr, #32]                  /* memory */
-    eor.w r8, r11, r8
-    str r8, [r10, #20]                  /* memory */
-    eor.w r3, r3, r7
-    str r3, [r10, #24]                  /* memory */
-    ldr r3, [sp, #48]                   /* spill */
-    eor.w r3, r3, r12
-    eor.w r0, r0, r9
-    str r3, [r10, #32]                  /* memory */
-    str r0, [r10, #28]                  /* memory */
-    ldr r0, [lr, #36]                   /* memory */
-    ldr r3, [sp, #40]                   /* spill */
-    ldr r8, [lr, #40]                   /* memory */
-    ldr r9, [lr, #48]                   /* memory */
-    ldr r11, [lr, #44]                  /* memory */
-    ldr r12, [lr, #52]                  /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [lr, #56]                   /* memory */
-    eor.w r0, r3, r0
-    str r0, [r10, #36]                  /* memory */
-    eor.w r0, r4, r8
-    str r0, [r10, #40]                  /* memory */
-    eor.w r0, r5, r9
-    eor.w r2, r2, r11
-    str r0, [r10, #48]                  /* memory */
-    str r2, [r10, #44]                  /* memory */
-    eor.w r1, r1, r12
-    str r1, [r10, #52]                  /* memory */
-    eor.w r0, r6, r7
-    str r0, [r10, #56]                  /* memory */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
     ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [lr, #60]                   /* memory */
-    ldr r1, [sp, #60]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r1, r0
     str lr, [sp, #0]                    /* clear */
-    str r0, [r10, #60]                  /* memory */
-    ldr lr, [sp, #64]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.15, . - duo_start.15
-    duo_record duo_start.15, "routine"
+    .size duo_enter.21, . - duo_enter.21
+    duo_record duo_enter.21, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
     .balign 4
-    .type duo_finish.16, %function
-duo_finish.16:
-    str lr, [sp, #192]                  /* spill */
-    str r2, [sp, #196]                  /* spill */
-    str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:109 */
-    ldr r10, [lr, #8]                   /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [sp, #32]                  /* spill */
-    str r6, [sp, #204]                  /* spill */
-    ldr r6, [lr, #0]                    /* memory */
-    eor.w r0, r0, r6
-    eor.w r6, r12, r10
-    ldr r12, [lr, #12]                  /* memory */
-    ldr r10, [sp, #36]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    ldr r0, [lr, #4]                    /* memory */
-    eor.w r7, r7, r0
-    eor.w r0, r5, r12
-    ldr r5, [lr, #16]                   /* memory */
-    ldr r12, [sp, #40]                  /* spill */
-    eor.w r5, r10, r5
-    ldr r10, [lr, #20]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r12, r10
-    ldr r12, [lr, #24]                  /* memory */
-    str r0, [sp, #212]                  /* spill */
-    ldr r0, [sp, #44]                   /* spill */
-    eor.w r0, r0, r12
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [lr, #28]                  /* memory */
-    str r0, [sp, #216]                  /* spill */
-    ldr r0, [sp, #48]                   /* spill */
-    eor.w r0, r0, r12
-    ldr r12, [lr, #32]                  /* memory */
-    eor.w r12, r3, r12
-    ldr r3, [lr, #40]                   /* memory */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #28]                   /* spill */
-    ldr r0, [lr, #36]                   /* memory */
-    eor.w r3, r9, r3
-    eor.w r0, r8, r0
-    ldr r8, [lr, #44]                   /* memory */
-    ldr r9, [lr, #48]                   /* memory */
-    eor.w r8, r11, r8
-    eor.w r4, r4, r9
-    ldr r9, [lr, #56]                   /* memory */
-    ldr r11, [sp, #204]                 /* spill */
-    ldr r11, [lr, #52]                  /* memory */
-    str r0, [sp, #32]                   /* spill */
-    ldr r0, [lr, #60]                   /* memory */
-    eor.w r2, r2, r9
+    .type duo_start.22, %function
+duo_start.22:
+    ldr r2, [r0, #4]                    /* memory fixsliced.duo:135 */
+    ldr r3, [r0, #12]                   /* memory */
+    ldr r12, [r0, #20]                  /* memory */
+    ldr r4, [r0, #28]                   /* memory */
+    ldr r5, [r0, #36]                   /* memory */
+    ldr r6, [r0, #44]                   /* memory */
+    ldr r7, [r0, #52]                   /* memory */
+    ldr r8, [r0, #60]                   /* memory */
+    ldr r9, [r1, #4]                    /* memory */
+    ldr r10, [r1, #12]                  /* memory */
+    ldr r11, [r1, #20]                  /* memory */
+    str r0, [sp, #408]                  /* spill */
+    ldr r0, [r1, #28]                   /* memory */
+    str r2, [sp, #152]                  /* memory */
+    str r3, [sp, #156]                  /* memory */
+    str r12, [sp, #160]                 /* memory */
+    str r4, [sp, #164]                  /* memory */
+    str r9, [sp, #76]                   /* memory */
+    str r10, [sp, #80]                  /* memory */
+    str r11, [sp, #84]                  /* memory */
+    str r0, [sp, #88]                   /* memory */
+    str r1, [sp, #412]                  /* spill */
+    eor.w r1, r2, r3
+    str r8, [sp, #416]                  /* spill */
+    eor.w r8, r1, r12
+    str r8, [sp, #172]                  /* memory */
+    str r8, [sp, #420]                  /* spill */
+    eor.w r8, r3, r12
+    str r12, [sp, #424]                 /* spill */
+    eor.w r12, r8, r4
+    str r12, [sp, #168]                 /* memory */
+    str r1, [sp, #428]                  /* spill */
+    eor.w r1, r2, r9
+    eor.w r1, r8, r1
+    str r1, [sp, #124]                  /* memory */
+    eor.w r1, r3, r10
+    eor.w r1, r4, r1
+    str r1, [sp, #128]                  /* memory */
+    eor.w r1, r4, r0
+    eor.w r1, r8, r1
+    str r1, [sp, #132]                  /* memory */
+    eor.w r1, r5, r9
+    eor.w r1, r12, r1
+    str r1, [sp, #136]                  /* memory */
+    eor.w r1, r3, r4
+    str r9, [sp, #432]                  /* spill */
+    eor.w r9, r6, r10
+    str r8, [sp, #436]                  /* spill */
+    eor.w r8, r1, r9
+    ldr r9, [sp, #428]                  /* spill */
+    str r8, [sp, #140]                  /* memory */
+    eor.w r8, r7, r11
+    eor.w r8, r9, r8
+    str r8, [sp, #144]                  /* memory */
+    str r11, [sp, #440]                 /* spill */
+    str r10, [sp, #444]                 /* spill */
+    str r1, [sp, #448]                  /* spill */
+    str r0, [sp, #452]                  /* spill */
+    str r6, [sp, #464]                  /* spill */
+    eor.w r1, r5, r6
+    ldr r8, [sp, #420]                  /* spill */
+    ldr r6, [sp, #416]                  /* spill */
+    str r3, [sp, #456]                  /* spill */
+    eor.w r3, r8, r4
+    eor.w r0, r6, r0
+    ldr r10, [sp, #424]                 /* spill */
+    str r5, [sp, #468]                  /* spill */
+    eor.w r0, r3, r0
+    str r0, [sp, #148]                  /* memory */
+    eor.w r0, r7, r6
+    eor.w r5, r10, r0
+    str r5, [sp, #176]                  /* memory */
+    str r0, [sp, #460]                  /* spill */
+    eor.w r0, r1, r7
+    eor.w r5, r0, r6
+    eor.w r11, r12, r5
+    str r11, [sp, #180]                 /* memory */
+    eor.w r10, r2, r10
+    eor.w r11, r10, r4
+    str r5, [sp, #472]                  /* spill */
+    eor.w r5, r11, r1
+    str r5, [sp, #184]                  /* memory */
+    str r10, [sp, #476]                 /* spill */
+    eor.w r10, r3, r6
+    str r10, [sp, #188]                 /* memory */
+    and.w r10, r10, r8
+    str r10, [sp, #480]                 /* spill */
+    eor.w r9, r9, r4
+    str r3, [sp, #484]                  /* spill */
+    eor.w r3, r9, r7
+    eor.w r10, r1, r6
+    eor.w r11, r11, r10
+    str r11, [sp, #488]                 /* spill */
+    eor.w r11, r9, r10
+    str r11, [sp, #196]                 /* memory */
+    and.w r11, r11, r3
+    str r11, [sp, #492]                 /* spill */
+    ldr r11, [sp, #456]                 /* spill */
+    str r3, [sp, #192]                  /* memory */
+    eor.w r10, r11, r10
+    str r10, [sp, #200]                 /* memory */
+    and.w r10, r10, r5
+    ldr r11, [sp, #448]                 /* spill */
+    str r10, [sp, #496]                 /* spill */
+    eor.w r10, r11, r1
+    and.w r3, r3, r10
+    eor.w r1, r9, r1
+    ldr r11, [sp, #444]                 /* spill */
+    str r1, [sp, #48]                   /* memory */
     eor.w r1, r1, r11
-    ldr r9, [sp, #204]                  /* spill */
-    eor.w r0, r0, r9
-    str r8, [sp, #36]                   /* spill */
-    str r1, [sp, #40]                   /* spill */
-    str r0, [sp, #44]                   /* spill */
-    ldr r0, [sp, #208]                  /* spill */
-    mov r1, r6                          /* spill */
-    ldr r8, [sp, #212]                  /* spill */
-    mov r9, r10                         /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r6, r2                          /* spill */
-    mov r2, r5                          /* spill */
-    mov r5, r4                          /* spill */
-    mov r4, r3                          /* spill */
-    ldr r3, [sp, #216]                  /* spill */
-    bl duo_transpose.3                  /* control */
+    ldr r11, [sp, #468]                 /* spill */
+    str r10, [sp, #204]                 /* memory */
+    str r1, [sp, #16]                   /* memory */
+    str r1, [sp, #500]                  /* spill */
+    eor.w r1, r2, r0
+    str r1, [sp, #208]                  /* memory */
+    and.w r1, r1, r12
+    eor.w r1, r5, r1
+    str r1, [sp, #252]                  /* memory */
+    eor.w r1, r11, r7
+    eor.w r5, r8, r1
+    ldr r8, [sp, #476]                  /* spill */
+    str r5, [sp, #212]                  /* memory */
+    eor.w r1, r1, r6
+    ldr r5, [sp, #424]                  /* spill */
+    str r3, [sp, #504]                  /* spill */
+    eor.w r1, r8, r1
+    ldr r3, [sp, #456]                  /* spill */
+    ldr r8, [sp, #472]                  /* spill */
+    str r12, [sp, #476]                 /* spill */
+    and.w r12, r5, r3
+    eor.w r8, r8, r12
+    ldr r12, [sp, #428]                 /* spill */
+    str r0, [sp, #508]                  /* spill */
+    and.w r0, r4, r12
+    eor.w r0, r8, r0
+    str r0, [sp, #216]                  /* memory */
+    eor.w r0, r11, r6
+    eor.w r8, r3, r0
+    str r0, [sp, #512]                  /* spill */
+    and.w r0, r5, r2
+    eor.w r5, r8, r0
+    eor.w r1, r1, r0
+    eor.w r2, r2, r4
+    ldr r8, [sp, #488]                  /* spill */
+    str r2, [sp, #468]                  /* spill */
+    eor.w r2, r2, r11
+    ldr r11, [sp, #440]                 /* spill */
+    str r2, [sp, #52]                   /* memory */
+    eor.w r2, r2, r11
+    ldr r11, [sp, #464]                 /* spill */
+    str r2, [sp, #20]                   /* memory */
+    eor.w r8, r8, r0
+    str r2, [sp, #488]                  /* spill */
+    and.w r2, r4, r3
+    eor.w r5, r5, r2
+    str r5, [sp, #220]                  /* memory */
+    eor.w r5, r8, r2
+    ldr r8, [sp, #436]                  /* spill */
+    str r5, [sp, #260]                  /* memory */
+    eor.w r5, r11, r6
+    eor.w r3, r3, r5
+    eor.w r3, r3, r0
+    eor.w r5, r8, r5
+    ldr r8, [sp, #452]                  /* spill */
+    str r5, [sp, #72]                   /* memory */
+    eor.w r5, r5, r8
+    ldr r8, [sp, #484]                  /* spill */
+    str r5, [sp, #40]                   /* memory */
+    str r5, [sp, #456]                  /* spill */
+    and.w r5, r8, r12
+    eor.w r3, r3, r5
+    str r3, [sp, #224]                  /* memory */
+    eor.w r1, r1, r5
+    str r1, [sp, #232]                  /* memory */
+    eor.w r1, r11, r7
+    eor.w r3, r9, r1
+    eor.w r3, r3, r2
+    eor.w r3, r3, r5
+    ldr r9, [sp, #420]                  /* spill */
+    str r3, [sp, #228]                  /* memory */
+    eor.w r1, r1, r6
+    eor.w r1, r9, r1
+    ldr r3, [sp, #472]                  /* spill */
+    ldr r9, [sp, #448]                  /* spill */
+    eor.w r1, r1, r0
+    eor.w r1, r1, r2
+    str r1, [sp, #256]                  /* memory */
+    eor.w r1, r4, r6
+    and.w r1, r1, r10
+    eor.w r1, r3, r1
+    eor.w r3, r9, r11
+    ldr r6, [sp, #432]                  /* spill */
+    ldr r9, [sp, #508]                  /* spill */
+    ldr r10, [sp, #504]                 /* spill */
+    ldr r11, [sp, #480]                 /* spill */
+    str r1, [sp, #248]                  /* memory */
+    str r3, [sp, #44]                   /* memory */
+    eor.w r1, r3, r6
+    eor.w r3, r8, r9
+    eor.w r10, r3, r10
+    eor.w r10, r10, r11
+    ldr r11, [sp, #496]                 /* spill */
+    str r10, [sp, #236]                 /* memory */
+    eor.w r3, r3, r11
+    ldr r10, [sp, #436]                 /* spill */
+    ldr r11, [sp, #444]                 /* spill */
+    str r3, [sp, #240]                  /* memory */
+    eor.w r3, r10, r9
+    ldr r9, [sp, #460]                  /* spill */
+    str r1, [sp, #12]                   /* memory */
+    str r3, [sp, #64]                   /* memory */
+    eor.w r3, r3, r11
+    eor.w r11, r12, r9
+    eor.w r8, r8, r9
+    ldr r9, [sp, #492]                  /* spill */
+    ldr r12, [sp, #468]                 /* spill */
+    str r3, [sp, #32]                   /* memory */
+    eor.w r9, r11, r9
+    ldr r11, [sp, #512]                 /* spill */
+    str r9, [sp, #244]                  /* memory */
+    eor.w r8, r8, r0
+    eor.w r8, r8, r5
+    str r8, [sp, #264]                  /* memory */
+    eor.w r8, r12, r7
+    eor.w r8, r8, r2
+    eor.w r8, r8, r5
+    eor.w r9, r12, r11
+    ldr r12, [sp, #476]                 /* spill */
+    str r8, [sp, #268]                  /* memory */
+    str r9, [sp, #60]                   /* memory */
+    eor.w r6, r9, r6
+    eor.w r8, r12, r11
+    eor.w r2, r8, r2
+    eor.w r2, r2, r5
+    ldr r9, [sp, #452]                  /* spill */
+    ldr r11, [sp, #424]                 /* spill */
+    str r6, [sp, #28]                   /* memory */
+    str r8, [sp, #56]                   /* memory */
+    eor.w r8, r8, r9
+    str r2, [sp, #276]                  /* memory */
+    eor.w r2, r12, r7
+    eor.w r0, r2, r0
+    str r8, [sp, #24]                   /* memory */
+    eor.w r0, r0, r5
+    eor.w r2, r11, r4
+    eor.w r2, r2, r7
+    ldr r5, [sp, #440]                  /* spill */
+    ldr r9, [sp, #456]                  /* spill */
+    str r0, [sp, #272]                  /* memory */
+    eor.w r0, r2, r5
+    str r2, [sp, #68]                   /* memory */
+    and.w r2, r3, #0xf0f0f0f0
+    and.w r5, r3, #0xf0f0f0f
+    str r0, [sp, #36]                   /* memory */
+    eor.w r2, r2, r5, ror #24
+    eor.w r2, r3, r2, ror #20
+    eor.w r2, r9, r2
+    and.w r5, r2, #0xfcfcfcfc
+    and.w r7, r2, #0x3030303
+    eor.w r5, r5, r7, ror #24
+    eor.w r7, r2, r5, ror #10
+    str r2, [sp, #416]                  /* spill */
+    and.w r2, r0, #0xf0f0f0f0
+    and.w r12, r0, #0xf0f0f0f
+    eor.w r2, r2, r12, ror #24
+    eor.w r2, r0, r2, ror #20
+    eor.w r12, r1, r2
+    str r5, [sp, #420]                  /* spill */
+    and.w r5, r12, #0xfcfcfcfc
+    str r0, [sp, #432]                  /* spill */
+    and.w r0, r12, #0x3030303
+    eor.w r0, r5, r0, ror #24
+    eor.w r5, r7, r0, ror #10
+    eor.w r0, r12, r0, ror #10
+    str r12, [sp, #440]                 /* spill */
+    and.w r12, r0, #0xf0f0f0f0
+    str r3, [sp, #444]                  /* spill */
+    and.w r3, r0, #0xf0f0f0f
+    eor.w r3, r12, r3, ror #24
+    eor.w r3, r5, r3, ror #20
+    eor.w r3, r10, r3
+    eor.w r0, r0, r7
+    and.w r5, r9, #0xf0f0f0f0
+    and.w r10, r9, #0xf0f0f0f
+    eor.w r5, r5, r10, ror #24
+    ldr r10, [sp, #500]                 /* spill */
+    str r3, [sp, #280]                  /* memory */
+    eor.w r3, r9, r5, ror #20
+    eor.w r5, r3, r2
+    eor.w r5, r10, r5
+    and.w r9, r5, #0xfcfcfcfc
+    and.w r12, r5, #0x3030303
+    eor.w r9, r9, r12, ror #24
+    eor.w r0, r0, r9, ror #10
+    eor.w r9, r5, r9, ror #10
+    and.w r12, r9, #0xf0f0f0f0
+    str r5, [sp, #452]                  /* spill */
+    and.w r5, r9, #0xf0f0f0f
+    eor.w r5, r12, r5, ror #24
+    eor.w r0, r0, r5, ror #20
+    eor.w r0, r4, r0
+    ldr r5, [sp, #488]                  /* spill */
+    str r0, [sp, #284]                  /* memory */
+    and.w r0, r1, #0xf0f0f0f0
+    and.w r12, r1, #0xf0f0f0f
+    eor.w r0, r0, r12, ror #24
+    eor.w r0, r1, r0, ror #20
+    eor.w r0, r0, r3
+    eor.w r0, r5, r0
+    and.w r12, r0, #0xfcfcfcfc
+    str r4, [sp, #460]                  /* spill */
+    and.w r4, r0, #0x3030303
+    eor.w r4, r12, r4, ror #24
+    eor.w r9, r9, r4, ror #10
+    eor.w r4, r0, r4, ror #10
+    and.w r12, r4, #0xf0f0f0f0
+    str r0, [sp, #464]                  /* spill */
+    and.w r0, r4, #0xf0f0f0f
+    eor.w r0, r12, r0, ror #24
+    eor.w r0, r9, r0, ror #20
+    eor.w r0, r11, r0
+    str r0, [sp, #288]                  /* memory */
+    eor.w r0, r4, r7
+    and.w r4, r10, #0xf0f0f0f0
+    and.w r9, r10, #0xf0f0f0f
+    eor.w r4, r4, r9, ror #24
+    eor.w r4, r10, r4, ror #20
+    eor.w r4, r4, r2
+    eor.w r4, r8, r4
+    and.w r9, r4, #0xfcfcfcfc
+    and.w r11, r4, #0x3030303
+    eor.w r9, r9, r11, ror #24
+    eor.w r0, r0, r9, ror #10
+    eor.w r9, r4, r9, ror #10
+    and.w r11, r9, #0xf0f0f0f0
+    and.w r12, r9, #0xf0f0f0f
+    eor.w r11, r11, r12, ror #24
+    eor.w r0, r0, r11, ror #20
+    ldr r11, [sp, #436]                 /* spill */
+    ldr r12, [sp, #476]                 /* spill */
+    str r4, [sp, #468]                  /* spill */
+    eor.w r0, r11, r0
+    str r0, [sp, #292]                  /* memory */
+    eor.w r0, r9, r7
+    and.w r4, r5, #0xf0f0f0f0
+    and.w r9, r5, #0xf0f0f0f
+    eor.w r4, r4, r9, ror #24
+    eor.w r4, r5, r4, ror #20
+    eor.w r4, r4, r3
+    eor.w r2, r4, r2
+    eor.w r2, r6, r2
+    and.w r4, r2, #0xfcfcfcfc
+    and.w r9, r2, #0x3030303
+    eor.w r4, r4, r9, ror #24
+    eor.w r0, r0, r4, ror #10
+    eor.w r4, r2, r4, ror #10
+    and.w r9, r4, #0xf0f0f0f0
+    str r2, [sp, #472]                  /* spill */
+    and.w r2, r4, #0xf0f0f0f
+    eor.w r2, r9, r2, ror #24
+    eor.w r0, r0, r2, ror #20
+    eor.w r0, r12, r0
+    ldr r2, [sp, #444]                  /* spill */
+    ldr r9, [sp, #448]                  /* spill */
+    str r0, [sp, #296]                  /* memory */
+    and.w r0, r8, #0xf0f0f0f0
+    and.w r12, r8, #0xf0f0f0f
+    eor.w r0, r0, r12, ror #24
+    eor.w r0, r8, r0, ror #20
+    eor.w r0, r0, r3
+    eor.w r0, r2, r0
+    and.w r3, r0, #0xfcfcfcfc
+    and.w r12, r0, #0x3030303
+    eor.w r3, r3, r12, ror #24
+    eor.w r4, r4, r3, ror #10
+    eor.w r3, r0, r3, ror #10
+    and.w r12, r3, #0xf0f0f0f0
+    str r0, [sp, #480]                  /* spill */
+    and.w r0, r3, #0xf0f0f0f
+    eor.w r0, r12, r0, ror #24
+    eor.w r0, r4, r0, ror #20
+    eor.w r0, r9, r0
+    ldr r4, [sp, #432]                  /* spill */
+    str r0, [sp, #300]                  /* memory */
+    and.w r0, r6, #0xf0f0f0f0
+    and.w r9, r6, #0xf0f0f0f
+    eor.w r0, r0, r9, ror #24
+    eor.w r0, r6, r0, ror #20
+    eor.w r0, r4, r0
+    and.w r9, r0, #0xfcfcfcfc
+    and.w r12, r0, #0x3030303
+    eor.w r9, r9, r12, ror #24
+    eor.w r3, r3, r9, ror #10
+    eor.w r9, r0, r9, ror #10
+    ldr r12, [sp, #420]                 /* spill */
+    str r0, [sp, #420]                  /* spill */
+    eor.w r0, r9, r12, ror #10
+    and.w r12, r9, #0xf0f0f0f0
+    and.w r9, r9, #0xf0f0f0f
+    eor.w r9, r12, r9, ror #24
+    eor.w r3, r3, r9, ror #20
+    ldr r9, [sp, #428]                  /* spill */
+    ldr r12, [sp, #484]                 /* spill */
+    eor.w r3, r9, r3
+    and.w r9, r7, #0xf0f0f0f0
+    and.w r7, r7, #0xf0f0f0f
+    eor.w r7, r9, r7, ror #24
+    ldr r9, [sp, #456]                  /* spill */
+    str r3, [sp, #304]                  /* memory */
+    eor.w r0, r0, r7, ror #20
+    eor.w r0, r12, r0
+    str r0, [sp, #308]                  /* memory */
+    eor.w r0, r2, r2, ror #16
+    eor.w r0, r9, r0
+    eor.w r2, r0, r0, ror #8
+    eor.w r3, r4, r4, ror #16
+    eor.w r4, r1, r3
+    eor.w r7, r2, r4, ror #8
+    eor.w r12, r4, r4, ror #8
+    eor.w r7, r7, r12, ror #16
+    eor.w r7, r11, r7
+    str r7, [sp, #312]                  /* memory */
+    eor.w r7, r12, r2
+    eor.w r9, r9, r9, ror #16
+    eor.w r12, r9, r3
+    eor.w r12, r10, r12
+    eor.w r7, r7, r12, ror #8
+    str r4, [sp, #492]                  /* spill */
+    eor.w r4, r12, r12, ror #8
+    str r12, [sp, #496]                 /* spill */
+    eor.w r7, r7, r4, ror #16
+    ldr r12, [sp, #460]                 /* spill */
+    str r1, [sp, #504]                  /* spill */
+    eor.w r7, r12, r7
+    str r7, [sp, #316]                  /* memory */
+    eor.w r1, r1, r1, ror #16
+    eor.w r1, r1, r9
+    eor.w r1, r5, r1
+    eor.w r4, r4, r1, ror #8
+    eor.w r7, r1, r1, ror #8
+    str r1, [sp, #508]                  /* spill */
+    eor.w r1, r4, r7, ror #16
+    ldr r4, [sp, #424]                  /* spill */
+    eor.w r1, r4, r1
+    str r1, [sp, #320]                  /* memory */
+    eor.w r1, r7, r2
+    eor.w r7, r10, r10, ror #16
+    eor.w r7, r7, r3
+    eor.w r7, r8, r7
+    eor.w r1, r1, r7, ror #8
+    eor.w r10, r7, r7, ror #8
+    eor.w r1, r1, r10, ror #16
+    eor.w r1, r11, r1
+    eor.w r10, r10, r2
+    eor.w r5, r5, r5, ror #16
+    eor.w r5, r5, r9
+    eor.w r3, r5, r3
+    ldr r5, [sp, #476]                  /* spill */
+    str r1, [sp, #324]                  /* memory */
+    eor.w r1, r6, r3
+    eor.w r3, r10, r1, ror #8
+    eor.w r10, r1, r1, ror #8
+    eor.w r3, r3, r10, ror #16
+    eor.w r3, r5, r3
+    str r3, [sp, #328]                  /* memory */
+    eor.w r3, r8, r8, ror #16
+    eor.w r3, r3, r9
+    ldr r9, [sp, #444]                  /* spill */
+    str r8, [sp, #512]                  /* spill */
+    eor.w r3, r9, r3
+    eor.w r8, r10, r3, ror #8
+    ldr r9, [sp, #448]                  /* spill */
+    str r3, [sp, #524]                  /* spill */
+    eor.w r3, r3, r3, ror #8
+    eor.w r8, r8, r3, ror #16
+    eor.w r8, r9, r8
+    ldr r10, [sp, #432]                 /* spill */
+    str r8, [sp, #332]                  /* memory */
+    eor.w r8, r6, r6, ror #16
+    eor.w r8, r10, r8
+    ldr r10, [sp, #428]                 /* spill */
+    str r6, [sp, #516]                  /* spill */
+    eor.w r3, r3, r8, ror #8
+    str r8, [sp, #520]                  /* spill */
+    eor.w r6, r8, r8, ror #8
+    ldr r8, [sp, #416]                  /* spill */
+    str r1, [sp, #416]                  /* spill */
+    eor.w r1, r3, r6, ror #16
+    eor.w r1, r10, r1
+    ldr r3, [sp, #484]                  /* spill */
+    str r1, [sp, #336]                  /* memory */
+    eor.w r1, r6, r0, ror #8
+    eor.w r1, r1, r2, ror #16
+    ldr r2, [sp, #440]                  /* spill */
+    str r7, [sp, #440]                  /* spill */
+    eor.w r1, r3, r1
+    str r1, [sp, #340]                  /* memory */
+    and.w r1, r8, #0xc0c0c0c0
+    and.w r3, r8, #0x3f3f3f3f
+    eor.w r1, r1, r3, ror #24
+    eor.w r3, r8, r1, ror #14
+    and.w r6, r2, #0xc0c0c0c0
+    and.w r7, r2, #0x3f3f3f3f
+    eor.w r6, r6, r7, ror #24
+    eor.w r2, r2, r6, ror #14
+    eor.w r6, r3, r6, ror #14
+    and.w r7, r2, #0xf0f0f0f0
+    and.w r8, r2, #0xf0f0f0f
+    eor.w r7, r7, r8, ror #24
+    eor.w r6, r6, r7, ror #20
+    eor.w r6, r11, r6
+    ldr r7, [sp, #452]                  /* spill */
+    str r6, [sp, #344]                  /* memory */
+    eor.w r2, r2, r3
+    and.w r6, r7, #0xc0c0c0c0
+    and.w r8, r7, #0x3f3f3f3f
+    eor.w r6, r6, r8, ror #24
+    eor.w r7, r7, r6, ror #14
+    eor.w r2, r2, r6, ror #14
+    and.w r6, r7, #0xf0f0f0f0
+    and.w r8, r7, #0xf0f0f0f
+    eor.w r6, r6, r8, ror #24
+    eor.w r2, r2, r6, ror #20
+    eor.w r2, r12, r2
+    ldr r6, [sp, #464]                  /* spill */
+    str r2, [sp, #348]                  /* memory */
+    and.w r2, r6, #0xc0c0c0c0
+    and.w r8, r6, #0x3f3f3f3f
+    eor.w r2, r2, r8, ror #24
+    eor.w r6, r6, r2, ror #14
+    eor.w r2, r7, r2, ror #14
+    and.w r7, r6, #0xf0f0f0f0
+    and.w r8, r6, #0xf0f0f0f
+    eor.w r7, r7, r8, ror #24
+    eor.w r2, r2, r7, ror #20
+    eor.w r2, r4, r2
+    ldr r7, [sp, #468]                  /* spill */
+    str r2, [sp, #352]                  /* memory */
+    eor.w r2, r6, r3
+    and.w r6, r7, #0xc0c0c0c0
+    and.w r8, r7, #0x3f3f3f3f
+    eor.w r6, r6, r8, ror #24
+    eor.w r7, r7, r6, ror #14
+    eor.w r2, r2, r6, ror #14
+    and.w r6, r7, #0xf0f0f0f0
+    and.w r8, r7, #0xf0f0f0f
+    eor.w r6, r6, r8, ror #24
+    eor.w r2, r2, r6, ror #20
+    eor.w r2, r11, r2
+    ldr r6, [sp, #472]                  /* spill */
+    str r2, [sp, #356]                  /* memory */
+    eor.w r2, r7, r3
+    and.w r7, r6, #0xc0c0c0c0
+    and.w r8, r6, #0x3f3f3f3f
+    eor.w r7, r7, r8, ror #24
+    eor.w r6, r6, r7, ror #14
+    eor.w r2, r2, r7, ror #14
+    and.w r7, r6, #0xf0f0f0f0
+    and.w r8, r6, #0xf0f0f0f
+    eor.w r7, r7, r8, ror #24
+    eor.w r2, r2, r7, ror #20
+    eor.w r2, r5, r2
+    ldr r7, [sp, #480]                  /* spill */
+    str r2, [sp, #360]                  /* memory */
+    and.w r2, r7, #0xc0c0c0c0
+    and.w r8, r7, #0x3f3f3f3f
+    eor.w r2, r2, r8, ror #24
+    eor.w r7, r7, r2, ror #14
+    eor.w r2, r6, r2, ror #14
+    and.w r6, r7, #0xf0f0f0f0
+    and.w r8, r7, #0xf0f0f0f
+    eor.w r6, r6, r8, ror #24
+    eor.w r2, r2, r6, ror #20
+    eor.w r2, r9, r2
+    ldr r6, [sp, #420]                  /* spill */
+    str r2, [sp, #364]                  /* memory */
+    and.w r2, r6, #0xc0c0c0c0
+    and.w r8, r6, #0x3f3f3f3f
+    eor.w r2, r2, r8, ror #24
+    eor.w r6, r6, r2, ror #14
+    eor.w r1, r6, r1, ror #14
+    eor.w r2, r7, r2, ror #14
+    and.w r7, r6, #0xf0f0f0f0
+    and.w r6, r6, #0xf0f0f0f
+    eor.w r6, r7, r6, ror #24
+    eor.w r2, r2, r6, ror #20
+    eor.w r2, r10, r2
+    and.w r6, r3, #0xf0f0f0f0
+    and.w r3, r3, #0xf0f0f0f
+    eor.w r3, r6, r3, ror #24
+    ldr r6, [sp, #484]                  /* spill */
+    ldr r7, [sp, #492]                  /* spill */
+    ldr r8, [sp, #496]                  /* spill */
+    str r2, [sp, #368]                  /* memory */
+    eor.w r1, r1, r3, ror #20
+    eor.w r1, r6, r1
+    str r1, [sp, #372]                  /* memory */
+    and.w r1, r0, #0xf0f0f0f0
+    and.w r2, r0, #0xf0f0f0f
+    eor.w r1, r1, r2, ror #24
+    eor.w r0, r0, r1, ror #12
+    and.w r2, r7, #0xf0f0f0f0
+    and.w r3, r7, #0xf0f0f0f
+    eor.w r2, r2, r3, ror #24
+    eor.w r3, r7, r2, ror #12
+    eor.w r2, r0, r2, ror #12
+    eor.w r2, r2, r3, ror #16
+    eor.w r2, r11, r2
+    str r2, [sp, #376]                  /* memory */
+    eor.w r2, r3, r0
+    and.w r3, r8, #0xf0f0f0f0
+    and.w r7, r8, #0xf0f0f0f
+    eor.w r3, r3, r7, ror #24
+    eor.w r7, r8, r3, ror #12
+    eor.w r2, r2, r3, ror #12
+    ldr r3, [sp, #508]                  /* spill */
+    ldr r8, [sp, #440]                  /* spill */
+    eor.w r2, r2, r7, ror #16
+    eor.w r2, r12, r2
+    str r2, [sp, #380]                  /* memory */
+    and.w r2, r3, #0xf0f0f0f0
+    and.w r12, r3, #0xf0f0f0f
+    eor.w r2, r2, r12, ror #24
+    eor.w r3, r3, r2, ror #12
+    eor.w r2, r7, r2, ror #12
+    eor.w r2, r2, r3, ror #16
+    eor.w r2, r4, r2
+    eor.w r3, r3, r0
+    and.w r4, r8, #0xf0f0f0f0
+    and.w r7, r8, #0xf0f0f0f
+    eor.w r4, r4, r7, ror #24
+    ldr r7, [sp, #416]                  /* spill */
+    ldr r12, [sp, #524]                 /* spill */
+    str r2, [sp, #384]                  /* memory */
+    eor.w r2, r8, r4, ror #12
+    eor.w r3, r3, r4, ror #12
+    eor.w r3, r3, r2, ror #16
+    eor.w r3, r11, r3
+    eor.w r2, r2, r0
+    and.w r4, r7, #0xf0f0f0f0
+    and.w r8, r7, #0xf0f0f0f
+    str r3, [sp, #388]                  /* memory */
+    eor.w r3, r4, r8, ror #24
+    eor.w r4, r7, r3, ror #12
+    eor.w r2, r2, r3, ror #12
+    eor.w r2, r2, r4, ror #16
+    eor.w r2, r5, r2
+    and.w r3, r12, #0xf0f0f0f0
+    and.w r5, r12, #0xf0f0f0f
+    eor.w r3, r3, r5, ror #24
+    ldr r5, [sp, #520]                  /* spill */
+    ldr r7, [sp, #500]                  /* spill */
+    ldr r8, [sp, #504]                  /* spill */
+    ldr r11, [sp, #512]                 /* spill */
+    str r2, [sp, #392]                  /* memory */
+    eor.w r2, r12, r3, ror #12
+    eor.w r3, r4, r3, ror #12
+    eor.w r3, r3, r2, ror #16
+    eor.w r3, r9, r3
+    and.w r4, r5, #0xf0f0f0f0
+    and.w r9, r5, #0xf0f0f0f
+    eor.w r4, r4, r9, ror #24
+    ldr r9, [sp, #488]                  /* spill */
+    ldr r12, [sp, #444]                 /* spill */
+    str r3, [sp, #396]                  /* memory */
+    eor.w r3, r5, r4, ror #12
+    eor.w r1, r3, r1, ror #12
+    eor.w r0, r1, r0, ror #16
+    eor.w r0, r6, r0
+    str r0, [sp, #404]                  /* memory */
+    eor.w r0, r2, r4, ror #12
+    eor.w r0, r0, r3, ror #16
+    eor.w r0, r10, r0
+    eor.w r1, r7, r8, lsr #1
+    str r0, [sp, #400]                  /* memory */
+    and.w r0, r1, #0x55555555
+    eor.w r1, r8, r0, lsl #1
+    eor.w r0, r7, r0
+    eor.w r2, r11, r9, lsr #1
+    and.w r2, r2, #0x55555555
+    eor.w r3, r9, r2, lsl #1
+    eor.w r2, r11, r2
+    eor.w r4, r3, r1, lsr #2
+    ldr r5, [sp, #516]                  /* spill */
+    ldr r6, [sp, #456]                  /* spill */
+    ldr r7, [sp, #432]                  /* spill */
     nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r10, [sp, #28]                  /* spill fixsliced.duo:30 */
-    str r0, [sp, #200]                  /* spill */
-    ldr r0, [sp, #48]                   /* spill */
-    str r9, [sp, #204]                  /* spill */
-    eor.w r9, r10, r0
-    and.w r9, r9, #0xff00ff00
-    eor.w r10, r10, r9                  /* fixsliced.duo:31 */
-    str r3, [sp, #208]                  /* spill fixsliced.duo:30 */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #40]                   /* spill */
-    str r6, [sp, #212]                  /* spill */
-    eor.w r6, r3, r7
-    and.w r6, r6, #0xff00ff00
-    eor.w r7, r7, r6                    /* fixsliced.duo:31 */
-    ldr lr, [sp, #196]                  /* spill fixsliced.duo:109 */
-    str r10, [lr, #0]                   /* memory */
-    eor.w r0, r9, r0                    /* fixsliced.duo:32 */
-    str r0, [lr, #16]                   /* memory fixsliced.duo:109 */
-    eor.w r0, r8, r2                    /* fixsliced.duo:30 */
-    str r7, [lr, #4]                    /* memory fixsliced.duo:109 */
-    eor.w r3, r3, r6                    /* fixsliced.duo:32 */
-    str r3, [lr, #20]                   /* memory fixsliced.duo:109 */
-    ldr r3, [sp, #36]                   /* spill fixsliced.duo:30 */
-    eor.w r6, r3, r4
-    and.w r6, r6, #0xff00ff00
-    eor.w r3, r3, r6                    /* fixsliced.duo:31 */
-    and.w r0, r0, #0xff00ff00           /* fixsliced.duo:30 */
-    str r3, [lr, #32]                   /* memory fixsliced.duo:109 */
-    eor.w r3, r4, r6                    /* fixsliced.duo:32 */
-    eor.w r6, r0, r8                    /* fixsliced.duo:31 */
-    eor.w r0, r2, r0                    /* fixsliced.duo:32 */
-    str r3, [lr, #48]                   /* memory fixsliced.duo:109 */
-    str r6, [lr, #36]                   /* memory */
-    eor.w r2, r12, r5                   /* fixsliced.duo:30 */
-    str r0, [lr, #52]                   /* memory fixsliced.duo:109 */
-    and.w r0, r2, #0xff00ff00           /* fixsliced.duo:30 */
-    eor.w r2, r12, r0                   /* fixsliced.duo:31 */
-    eor.w r3, r1, r11                   /* fixsliced.duo:30 */
-    and.w r3, r3, #0xff00ff00
-    eor.w r4, r11, r3                   /* fixsliced.duo:31 */
-    str r2, [lr, #8]                    /* memory fixsliced.duo:109 */
-    eor.w r1, r1, r3                    /* fixsliced.duo:32 */
-    ldr r2, [sp, #208]                  /* spill fixsliced.duo:30 */
-    ldr r3, [sp, #212]                  /* spill */
-    eor.w r6, r2, r3
-    eor.w r0, r5, r0                    /* fixsliced.duo:32 */
-    str r0, [lr, #24]                   /* memory fixsliced.duo:109 */
-    str r4, [lr, #12]                   /* memory */
-    ldr r0, [sp, #200]                  /* spill fixsliced.duo:30 */
-    ldr r4, [sp, #204]                  /* spill */
-    eor.w r5, r0, r4
-    str r1, [lr, #28]                   /* memory fixsliced.duo:109 */
-    and.w r1, r5, #0xff00ff00           /* fixsliced.duo:30 */
-    eor.w r0, r0, r1                    /* fixsliced.duo:31 */
-    and.w r6, r6, #0xff00ff00           /* fixsliced.duo:30 */
-    str r0, [lr, #44]                   /* memory fixsliced.duo:109 */
-    eor.w r0, r4, r1                    /* fixsliced.duo:32 */
-    eor.w r1, r6, r2                    /* fixsliced.duo:31 */
-    eor.w r2, r3, r6                    /* fixsliced.duo:32 */
-    str r2, [lr, #56]                   /* memory fixsliced.duo:109 */
-    str r1, [lr, #40]                   /* memory */
+    and.w r4, r4, #0x33333333
+    eor.w r1, r1, r4, lsl #2
+    eor.w r3, r3, r4
+    eor.w r4, r12, r5, lsr #1
+    and.w r4, r4, #0x55555555
+    eor.w r5, r5, r4, lsl #1
+    eor.w r4, r12, r4
+    eor.w r8, r6, r7, lsr #1
+    and.w r8, r8, #0x55555555
+    eor.w r7, r7, r8, lsl #1
+    eor.w r6, r6, r8
+    eor.w r8, r7, r5, lsr #2
+    and.w r8, r8, #0x33333333
+    eor.w r5, r5, r8, lsl #2
+    eor.w r7, r7, r8
+    eor.w r8, r5, r1, lsr #4
+    and.w r8, r8, #0xf0f0f0f
+    eor.w r1, r1, r8, lsl #4
+    str r1, [sp, #92]                   /* memory */
+    eor.w r1, r5, r8
+    str r1, [sp, #100]                  /* memory */
+    eor.w r1, r2, r0, lsr #2
+    and.w r1, r1, #0x33333333
+    eor.w r0, r0, r1, lsl #2
+    eor.w r1, r2, r1
+    eor.w r2, r6, r4, lsr #2
+    and.w r2, r2, #0x33333333
+    eor.w r4, r4, r2, lsl #2
+    eor.w r2, r6, r2
+    eor.w r5, r4, r0, lsr #4
+    and.w r5, r5, #0xf0f0f0f
+    eor.w r0, r0, r5, lsl #4
+    str r0, [sp, #108]                  /* memory */
+    eor.w r0, r4, r5
+    str r0, [sp, #116]                  /* memory */
+    eor.w r0, r7, r3, lsr #4
+    and.w r0, r0, #0xf0f0f0f
+    eor.w r3, r3, r0, lsl #4
+    str r3, [sp, #96]                   /* memory */
+    eor.w r0, r7, r0
+    str r0, [sp, #104]                  /* memory */
+    eor.w r0, r2, r1, lsr #4
+    and.w r0, r0, #0xf0f0f0f
+    eor.w r1, r1, r0, lsl #4
+    str r1, [sp, #112]                  /* memory */
+    eor.w r0, r2, r0
+    str r0, [sp, #120]                  /* memory */
+    ldr r0, [sp, #408]                  /* spill fixsliced.duo:136 */
+    ldr r1, [r0, #0]                    /* memory */
+    ldr r2, [sp, #412]                  /* spill */
+    ldr r3, [r2, #0]                    /* memory */
+    ldr r4, [r0, #8]                    /* memory */
+    ldr r5, [r2, #8]                    /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    ldr r7, [r2, #16]                   /* memory */
+    ldr r8, [r0, #24]                   /* memory */
+    ldr r9, [r2, #24]                   /* memory */
+    ldr r10, [r0, #32]                  /* memory */
+    ldr r11, [r2, #32]                  /* memory */
+    ldr r12, [r0, #40]                  /* memory */
+    eor.w r1, r1, r3
+    eor.w r3, r4, r5
+    eor.w r4, r6, r7
+    eor.w r5, r8, r9
+    eor.w r6, r10, r11
+    ldr r7, [r2, #40]                   /* memory */
+    ldr r8, [r0, #48]                   /* memory */
+    ldr r9, [r2, #48]                   /* memory */
+    ldr r10, [r2, #56]                  /* memory */
+    ldr r2, [sp, #124]                  /* spill */
+    ldr r11, [r0, #56]                  /* memory */
+    eor.w r7, r12, r7
+    eor.w r8, r8, r9
+    eor.w r9, r11, r10
+    eor.w r1, r1, r2
+    str r1, [r0, #0]                    /* memory */
+    ldr r1, [sp, #128]                  /* spill */
+    eor.w r1, r3, r1
+    str r1, [r0, #8]                    /* memory */
+    ldr r1, [sp, #84]                   /* spill */
+    eor.w r1, r4, r1
+    str lr, [r0, #16]                   /* clear */
+    str r1, [r0, #16]                   /* memory */
+    ldr r1, [sp, #132]                  /* spill */
+    eor.w r1, r5, r1
+    str r1, [r0, #24]                   /* memory */
+    ldr r1, [sp, #136]                  /* spill */
+    eor.w r1, r6, r1
+    str r1, [r0, #32]                   /* memory */
+    ldr r1, [sp, #140]                  /* spill */
+    eor.w r1, r7, r1
+    str r1, [r0, #40]                   /* memory */
+    ldr r1, [sp, #144]                  /* spill */
+    eor.w r1, r8, r1
+    str r1, [r0, #48]                   /* memory */
+    ldr r1, [sp, #148]                  /* spill */
+    eor.w r1, r9, r1
+    str r1, [r0, #56]                   /* memory */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r0, [lr, #60]                   /* memory */
-    ldr lr, [sp, #192]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.16, . - duo_finish.16
-    duo_record duo_finish.16, "routine"
+    .size duo_start.22, . - duo_start.22
+    duo_record duo_start.22, "routine"
 
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
+    .balign 4
+    .type duo_inverse_sub_bytes.23, %function
+duo_inverse_sub_bytes.23:
+    ldr r1, [r0, #32]                   /* memory sbox.duo:128 */
+    ldr r2, [r0, #40]                   /* memory */
+    ldr r3, [r0, #24]                   /* memory */
+    ldr r4, [r0, #48]                   /* memory */
+    ldr r5, [r0, #56]                   /* memory */
+    ldr r6, [r0, #8]                    /* memory */
+    str r0, [sp, #408]                  /* spill sbox.duo:87 */
+    eor.w r7, r1, r2                    /* sbox.duo:85 */
+    eor.w r8, r7, r3
+    eor.w r9, r8, r4
+    ldr r10, [r0, #16]                  /* memory sbox.duo:128 */
+    str r9, [sp, #416]                  /* spill sbox.duo:87 */
+    eor.w r5, r5, r6                    /* sbox.duo:85 */
+    eor.w r5, r5, r10                   /* sbox.duo:86 */
+    ldr r9, [r0, #0]                    /* memory sbox.duo:128 */
+    str r5, [sp, #412]                  /* spill sbox.duo:87 */
+    eor.w r9, r9, r2                    /* sbox.duo:86 */
+    eor.w r0, r9, r10
+    eor.w r1, r9, r1
+    eor.w r5, r1, r5                    /* sbox.duo:87 */
+    eor.w r11, r0, r7
+    and.w r12, r4, r11
+    eor.w r3, r3, r12
+    eor.w r12, r4, r5
+    str lr, [sp, #428]                  /* clear sbox.duo:89 */
+    str r12, [sp, #428]                 /* spill */
+    and.w r0, r12, r0                   /* sbox.duo:88 */
+    ldr r12, [sp, #216]                 /* spill */
+    str lr, [sp, #420]                  /* clear */
+    str r11, [sp, #420]                 /* spill */
+    eor.w r0, r12, r0
+    eor.w r11, r8, r5
+    ldr r12, [sp, #156]                 /* spill */
+    str r4, [sp, #424]                  /* spill */
+    eor.w r4, r11, r12
+    eor.w r1, r1, r4
+    eor.w r11, r9, r6                   /* sbox.duo:89 */
+    and.w r12, r4, r11
+    eor.w r2, r2, r12
+    eor.w r12, r0, r12
+    eor.w r3, r3, r12
+    ldr r12, [sp, #152]                 /* spill sbox.duo:90 */
+    str lr, [sp, #432]                  /* clear */
+    str r11, [sp, #432]                 /* spill */
+    eor.w r11, r1, r12
+    eor.w r4, r4, r11
+    eor.w r8, r8, r4
+    and.w r12, r6, r11
+    eor.w r12, r5, r12
+    eor.w r0, r10, r0                   /* sbox.duo:91 */
+    and.w r5, r5, r7
+    str lr, [sp, #436]                  /* clear sbox.duo:92 */
+    str r11, [sp, #436]                 /* spill */
+    eor.w r0, r0, r5                    /* sbox.duo:91 */
+    ldr r5, [sp, #164]                  /* spill sbox.duo:92 */
+    str lr, [sp, #448]                  /* clear sbox.duo:94 */
+    str r4, [sp, #448]                  /* spill */
+    and.w r4, r4, r9                    /* sbox.duo:91 */
+    ldr r11, [sp, #160]                 /* spill sbox.duo:93 */
+    str lr, [sp, #444]                  /* clear sbox.duo:94 */
+    str r6, [sp, #444]                  /* spill */
+    eor.w r0, r0, r4                    /* sbox.duo:91 */
+    eor.w r9, r9, r7
+    eor.w r10, r10, r5                  /* sbox.duo:92 */
+    eor.w r4, r4, r7
+    eor.w r5, r7, r5
+    eor.w r5, r6, r5
+    str lr, [sp, #440]                  /* clear sbox.duo:93 */
+    str r7, [sp, #440]                  /* spill */
+    eor.w r7, r11, r9
+    and.w r9, r8, r5
+    eor.w r2, r9, r2
+    eor.w r9, r10, r11
+    eor.w r6, r10, r6
+    ldr r10, [sp, #416]                 /* spill sbox.duo:94 */
+    nop                                 /* clear */
+    eor.w r1, r1, r10
+    eor.w r11, r8, r1
+    and.w r1, r1, r9
+    eor.w r12, r12, r1
+    eor.w r0, r0, r1
+    ldr r1, [sp, #220]                  /* spill sbox.duo:95 */
+    str lr, [sp, #452]                  /* clear */
+    str r8, [sp, #452]                  /* spill */
+    eor.w r1, r12, r1
+    eor.w r8, r9, r5
+    ldr r12, [sp, #224]                 /* spill */
+    str lr, [sp, #456]                  /* clear sbox.duo:97 */
+    str r5, [sp, #456]                  /* spill */
+    and.w r9, r11, r8                   /* sbox.duo:95 */
+    eor.w r12, r12, r1
+    eor.w r9, r12, r9
+    eor.w r0, r2, r0                    /* sbox.duo:96 */
+    eor.w r1, r1, r2                    /* sbox.duo:97 */
+    ldr r2, [sp, #412]                  /* spill */
+    ldr r12, [sp, #228]                 /* spill sbox.duo:96 */
+    str r8, [sp, #412]                  /* spill sbox.duo:99 */
+    eor.w r8, r12, r9                   /* sbox.duo:96 */
+    eor.w r8, r11, r8
+    eor.w r4, r8, r4
+    and.w r8, r6, r10                   /* sbox.duo:97 */
+    eor.w r4, r4, r8
+    and.w r8, r2, r7
+    eor.w r5, r5, r8
+    ldr r8, [sp, #232]                  /* spill */
+    ldr r12, [sp, #236]                 /* spill sbox.duo:99 */
+    nop                                 /* clear */
+    eor.w r5, r8, r5                    /* sbox.duo:97 */
+    eor.w r7, r6, r7                    /* sbox.duo:98 */
+    eor.w r2, r2, r10
+    and.w r8, r2, r7
+    eor.w r1, r1, r8
+    eor.w r1, r1, r4
+    and.w r8, r0, r1                    /* sbox.duo:99 */
+    eor.w r8, r12, r8
+    ldr r12, [sp, #176]                 /* spill */
+    and.w r12, r12, r0
+    eor.w r8, r8, r12
+    eor.w r4, r5, r4
+    eor.w r3, r3, r9                    /* sbox.duo:100 */
+    ldr r9, [sp, #180]                  /* spill sbox.duo:99 */
+    ldr r5, [sp, #184]                  /* spill sbox.duo:100 */
+    nop                                 /* clear */
+    and.w r5, r5, r4
+    and.w r9, r1, r9                    /* sbox.duo:99 */
+    eor.w r8, r8, r9
+    ldr r9, [sp, #240]                  /* spill sbox.duo:100 */
+    eor.w r9, r8, r9
+    eor.w r5, r8, r5
+    eor.w r8, r9, r3
+    and.w r12, r4, r8                   /* sbox.duo:101 */
+    eor.w r5, r5, r12
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #188]                 /* spill */
+    and.w r8, r12, r8
+    eor.w r5, r5, r8
+    eor.w r4, r4, r1
+    eor.w r9, r4, r9
+    and.w r8, r4, r5                    /* sbox.duo:102 */
+    eor.w r8, r9, r8
+    ldr r12, [sp, #192]                 /* spill */
+    and.w r12, r12, r5
+    eor.w r8, r8, r12
+    ldr r12, [sp, #244]                 /* spill */
+    eor.w r8, r12, r8
+    ldr r12, [sp, #196]                 /* spill */
+    and.w r4, r4, r12
+    eor.w r4, r8, r4
+    eor.w r0, r0, r3                    /* sbox.duo:103 */
+    and.w r12, r0, r9
+    eor.w r3, r3, r12
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #200]                  /* spill */
+    ldr r12, [sp, #248]                 /* spill */
+    and.w r8, r8, r0
+    eor.w r8, r8, r12
+    eor.w r3, r3, r8
+    ldr r8, [sp, #204]                  /* spill sbox.duo:104 */
+    ldr r12, [sp, #208]                 /* spill */
+    and.w r8, r9, r8
+    eor.w r3, r3, r8
+    and.w r8, r3, r12
+    eor.w r0, r0, r8
+    ldr r8, [sp, #252]                  /* spill */
+    ldr r12, [sp, #168]                 /* spill */
+    eor.w r0, r0, r8
+    eor.w r8, r5, r9                    /* sbox.duo:106 */
+    and.w r9, r4, r12                   /* sbox.duo:104 */
+    eor.w r0, r0, r9
+    eor.w r5, r5, r4                    /* sbox.duo:105 */
+    and.w r4, r3, r4
+    eor.w r0, r0, r4
+    eor.w r4, r0, r3
+    eor.w r1, r5, r1
+    eor.w r5, r7, r6                    /* sbox.duo:106 */
+    and.w r7, r3, r7
+    ldr r9, [sp, #256]                  /* spill */
+    eor.w r7, r7, r9
+    and.w r5, r5, r0
+    eor.w r5, r7, r5
+    and.w r6, r6, r4                    /* sbox.duo:107 */
+    eor.w r6, r12, r6
+    eor.w r6, r6, r7
+    eor.w r7, r2, r10
+    and.w r7, r7, r0
+    and.w r9, r10, r4                   /* sbox.duo:108 */
+    ldr r10, [sp, #260]                 /* spill sbox.duo:107 */
+    str r6, [sp, #416]                  /* spill sbox.duo:110 */
+    eor.w r6, r10, r7                   /* sbox.duo:107 */
+    ldr r7, [sp, #264]                  /* spill sbox.duo:108 */
+    ldr r10, [sp, #172]                 /* spill sbox.duo:109 */
+    eor.w r9, r6, r9                    /* sbox.duo:108 */
+    and.w r2, r2, r3
+    eor.w r2, r6, r2
+    eor.w r4, r1, r4
+    and.w r6, r11, r4
+    eor.w r6, r7, r6
+    eor.w r6, r6, r2                    /* sbox.duo:109 */
+    eor.w r1, r1, r10
+    eor.w r9, r9, r6
+    ldr r7, [sp, #452]                  /* spill */
+    ldr r10, [sp, #424]                 /* spill sbox.duo:110 */
+    nop                                 /* clear */
+    eor.w r7, r7, r11                   /* sbox.duo:109 */
+    eor.w r11, r8, r12                  /* sbox.duo:110 */
+    eor.w r0, r8, r0
+    and.w r8, r11, r10
+    eor.w r6, r6, r8
+    ldr r8, [sp, #428]                  /* spill */
+    eor.w r8, r8, r10
+    and.w r7, r0, r7                    /* sbox.duo:111 */
+    ldr r10, [sp, #268]                 /* spill */
+    eor.w r10, r10, r7
+    and.w r8, r8, r1
+    eor.w r8, r10, r8
+    eor.w r10, r4, r12
+    eor.w r10, r3, r10
+    eor.w r2, r2, r7                    /* sbox.duo:112 */
+    eor.w r7, r9, r8
+    ldr r9, [sp, #448]                  /* spill */
+    str r7, [sp, #424]                  /* spill sbox.duo:114 */
+    and.w r7, r9, r10                   /* sbox.duo:112 */
+    eor.w r7, r8, r7
+    eor.w r2, r2, r7
+    eor.w r3, r3, r1                    /* sbox.duo:113 */
+    ldr r8, [sp, #436]                  /* spill */
+    ldr r12, [sp, #408]                 /* spill fixsliced.duo:72 */
+    nop                                 /* clear */
+    eor.w r9, r9, r8                    /* sbox.duo:113 */
+    eor.w r3, r0, r3
+    and.w r9, r9, r3
+    eor.w r9, r6, r9
+    eor.w r7, r9, r7                    /* sbox.duo:114 */
+    eor.w r9, r3, r10
+    and.w r8, r8, r9
+    eor.w r2, r2, r8
+    ldr r8, [sp, #444]                  /* spill */
+    str r7, [r12, #8]                   /* memory fixsliced.duo:72 */
+    and.w r9, r8, r9                    /* sbox.duo:114 */
+    eor.w r7, r7, r9
+    eor.w r5, r5, r9                    /* sbox.duo:115 */
+    ldr r9, [sp, #432]                  /* spill */
+    eor.w r8, r9, r8
+    and.w r8, r8, r10
+    eor.w r8, r5, r8
+    and.w r3, r9, r3
+    eor.w r5, r5, r3
+    eor.w r3, r7, r3                    /* sbox.duo:116 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [sp, #456]                  /* spill */
+    eor.w r9, r4, r0
+    and.w r10, r7, r9
+    eor.w r5, r5, r10
+    ldr r10, [sp, #412]                 /* spill */
+    eor.w r7, r10, r7
+    and.w r0, r7, r0                    /* sbox.duo:117 */
+    ldr r7, [sp, #272]                  /* spill */
+    eor.w r0, r7, r0
+    eor.w r0, r0, r5
+    ldr r7, [sp, #212]                  /* spill */
+    str r0, [r12, #56]                  /* memory fixsliced.duo:72 */
+    eor.w r0, r0, r2                    /* sbox.duo:117 */
+    eor.w r2, r0, r7
+    eor.w r2, r2, r6                    /* sbox.duo:118 */
+    ldr r6, [sp, #452]                  /* spill */
+    ldr r7, [sp, #420]                  /* spill */
+    and.w r6, r6, r9
+    eor.w r2, r2, r6
+    ldr r6, [sp, #440]                  /* spill sbox.duo:119 */
+    str r2, [r12, #40]                  /* memory fixsliced.duo:72 */
+    and.w r9, r7, r11                   /* sbox.duo:118 */
+    eor.w r3, r3, r9
+    eor.w r9, r11, r1
+    eor.w r7, r7, r6                    /* sbox.duo:119 */
+    and.w r1, r6, r1
+    ldr r6, [sp, #276]                  /* spill sbox.duo:120 */
+    ldr r11, [sp, #416]                 /* spill */
+    and.w r7, r7, r9                    /* sbox.duo:119 */
+    eor.w r2, r2, r7
+    eor.w r7, r2, r1
+    eor.w r7, r8, r7
+    ldr r8, [sp, #424]                  /* spill sbox.duo:120 */
+    str r7, [r12, #32]                  /* memory fixsliced.duo:72 */
+    eor.w r3, r6, r3                    /* sbox.duo:120 */
+    eor.w r6, r0, r11
+    eor.w r7, r8, r7
+    eor.w r0, r7, r0
+    eor.w r1, r6, r1                    /* sbox.duo:121 */
+    eor.w r2, r5, r2
+    and.w r4, r10, r4
+    eor.w r4, r3, r4
+    ldr r5, [sp, #428]                  /* spill sbox.duo:122 */
+    str r0, [r12, #48]                  /* memory fixsliced.duo:72 */
+    eor.w r0, r1, r3                    /* sbox.duo:121 */
+    and.w r1, r5, r9                    /* sbox.duo:122 */
+    eor.w r1, r0, r1
+    str r1, [r12, #16]                  /* memory fixsliced.duo:72 */
+    eor.w r2, r4, r2                    /* sbox.duo:122 */
+    eor.w r1, r2, r1
+    str r1, [r12, #0]                   /* memory fixsliced.duo:72 */
+    eor.w r0, r0, r8                    /* sbox.duo:122 */
+    str r0, [r12, #24]                  /* memory fixsliced.duo:72 */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_sub_bytes.23, . - duo_inverse_sub_bytes.23
+    duo_record duo_inverse_sub_bytes.23, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .balign 4
+    .type duo_unmix.24, %function
+duo_unmix.24:
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r2, [r0, #56]                   /* memory fixsliced.duo:109 */
+    ldr r3, [r1, #56]                   /* memory */
+    ldr r4, [r0, #40]                   /* memory */
+    ldr r5, [r1, #40]                   /* memory */
+    eor.w r2, r2, r3
+    eor.w r3, r4, r5
+    and.w r4, r3, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r5, r3, #0xf0f0f0f
+    eor.w r4, r4, r5, ror #24
+    eor.w r4, r3, r4, ror #20           /* fixsliced.duo:110 */
+    ldr r5, [r0, #0]                    /* memory fixsliced.duo:109 */
+    ldr r6, [r1, #0]                    /* memory */
+    ldr r7, [r0, #48]                   /* memory */
+    ldr r8, [r1, #48]                   /* memory */
+    nop                                 /* clear */
+    eor.w r4, r2, r4                    /* fixsliced.duo:110 */
+    and.w r9, r4, #0xfcfcfcfc           /* fixsliced.duo:79 */
+    and.w r10, r4, #0x3030303
+    eor.w r9, r9, r10, ror #24
+    eor.w r4, r4, r9, ror #10           /* fixsliced.duo:91 */
+    eor.w r5, r5, r6                    /* fixsliced.duo:109 */
+    eor.w r6, r7, r8
+    and.w r7, r6, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r6, #0xf0f0f0f
+    eor.w r7, r7, r8, ror #24
+    eor.w r7, r6, r7, ror #20           /* fixsliced.duo:110 */
+    eor.w r8, r5, r7
+    and.w r10, r8, #0xfcfcfcfc          /* fixsliced.duo:79 */
+    and.w r11, r8, #0x3030303
+    eor.w r10, r10, r11, ror #24
+    eor.w r11, r4, r10, ror #10         /* fixsliced.duo:97 */
+    eor.w r8, r8, r10, ror #10          /* fixsliced.duo:95 */
+    and.w r10, r8, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r12, r8, #0xf0f0f0f
+    eor.w r10, r10, r12, ror #24
+    eor.w r10, r11, r10, ror #20        /* fixsliced.duo:97 */
+    ldr r11, [sp, #280]                 /* spill */
+    ldr r12, [r0, #8]                   /* memory fixsliced.duo:109 */
+    str r9, [sp, #408]                  /* spill fixsliced.duo:79 */
+    eor.w r9, r10, r11                  /* fixsliced.duo:97 */
+    eor.w r8, r8, r4                    /* fixsliced.duo:96 */
+    and.w r10, r2, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r11, r2, #0xf0f0f0f
+    eor.w r10, r10, r11, ror #24
+    ldr r11, [r1, #8]                   /* memory fixsliced.duo:109 */
+    str r9, [r0, #0]                    /* memory fixsliced.duo:97 */
+    eor.w r9, r12, r11                  /* fixsliced.duo:109 */
+    eor.w r2, r2, r10, ror #20          /* fixsliced.duo:110 */
+    eor.w r10, r2, r7                   /* fixsliced.duo:84 */
+    eor.w r10, r9, r10                  /* fixsliced.duo:110 */
+    and.w r11, r10, #0xfcfcfcfc         /* fixsliced.duo:79 */
+    and.w r12, r10, #0x3030303
+    eor.w r11, r11, r12, ror #24
+    eor.w r8, r8, r11, ror #10          /* fixsliced.duo:97 */
+    eor.w r10, r10, r11, ror #10        /* fixsliced.duo:95 */
+    and.w r11, r10, #0xf0f0f0f0         /* fixsliced.duo:79 */
+    and.w r12, r10, #0xf0f0f0f
+    eor.w r11, r11, r12, ror #24
+    eor.w r8, r8, r11, ror #20          /* fixsliced.duo:97 */
+    ldr r11, [sp, #284]                 /* spill */
+    eor.w r8, r8, r11
+    ldr r11, [r0, #16]                  /* memory fixsliced.duo:109 */
+    ldr r12, [r1, #16]                  /* memory */
+    str r8, [r0, #8]                    /* memory fixsliced.duo:97 */
+    eor.w r8, r11, r12                  /* fixsliced.duo:109 */
+    and.w r11, r5, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r12, r5, #0xf0f0f0f
+    eor.w r11, r11, r12, ror #24
+    eor.w r5, r5, r11, ror #20          /* fixsliced.duo:110 */
+    eor.w r5, r5, r2                    /* fixsliced.duo:84 */
+    eor.w r5, r8, r5                    /* fixsliced.duo:110 */
+    and.w r11, r5, #0xfcfcfcfc          /* fixsliced.duo:79 */
+    and.w r12, r5, #0x3030303
+    eor.w r11, r11, r12, ror #24
+    eor.w r10, r10, r11, ror #10        /* fixsliced.duo:97 */
+    eor.w r5, r5, r11, ror #10          /* fixsliced.duo:95 */
+    and.w r11, r5, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r12, r5, #0xf0f0f0f
+    eor.w r11, r11, r12, ror #24
+    eor.w r10, r10, r11, ror #20        /* fixsliced.duo:97 */
+    ldr r11, [sp, #288]                 /* spill */
+    ldr r12, [r0, #24]                  /* memory fixsliced.duo:109 */
+    eor.w r10, r10, r11                 /* fixsliced.duo:97 */
+    str r10, [r0, #16]                  /* memory */
+    eor.w r5, r5, r4                    /* fixsliced.duo:96 */
+    ldr r10, [r1, #24]                  /* memory fixsliced.duo:109 */
+    ldr r11, [r1, #32]                  /* memory */
+    eor.w r10, r12, r10
+    and.w r12, r9, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r1, r9, #0xf0f0f0f
+    eor.w r1, r12, r1, ror #24
+    eor.w r1, r9, r1, ror #20           /* fixsliced.duo:110 */
+    eor.w r1, r1, r7                    /* fixsliced.duo:84 */
+    eor.w r1, r10, r1                   /* fixsliced.duo:110 */
+    and.w r9, r1, #0xfcfcfcfc           /* fixsliced.duo:79 */
+    and.w r12, r1, #0x3030303
+    eor.w r9, r9, r12, ror #24
+    eor.w r5, r5, r9, ror #10           /* fixsliced.duo:97 */
+    eor.w r1, r1, r9, ror #10           /* fixsliced.duo:95 */
+    and.w r9, r1, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r12, r1, #0xf0f0f0f
+    eor.w r9, r9, r12, ror #24
+    eor.w r5, r5, r9, ror #20           /* fixsliced.duo:97 */
+    ldr r9, [sp, #292]                  /* spill */
+    ldr r12, [r0, #32]                  /* memory fixsliced.duo:109 */
+    eor.w r5, r5, r9                    /* fixsliced.duo:97 */
+    eor.w r1, r1, r4                    /* fixsliced.duo:96 */
+    eor.w r9, r12, r11                  /* fixsliced.duo:109 */
+    and.w r11, r8, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r12, r8, #0xf0f0f0f
+    eor.w r11, r11, r12, ror #24
+    ldr r12, [sp, #296]                 /* spill fixsliced.duo:97 */
+    str r5, [r0, #24]                   /* memory */
+    eor.w r5, r8, r11, ror #20          /* fixsliced.duo:110 */
+    eor.w r5, r5, r2                    /* fixsliced.duo:84 */
+    eor.w r5, r5, r7
+    eor.w r5, r9, r5                    /* fixsliced.duo:110 */
+    and.w r7, r5, #0xfcfcfcfc           /* fixsliced.duo:79 */
+    and.w r8, r5, #0x3030303
+    eor.w r7, r7, r8, ror #24
+    eor.w r1, r1, r7, ror #10           /* fixsliced.duo:97 */
+    eor.w r5, r5, r7, ror #10           /* fixsliced.duo:95 */
+    and.w r7, r5, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r5, #0xf0f0f0f
+    eor.w r7, r7, r8, ror #24
+    eor.w r1, r1, r7, ror #20           /* fixsliced.duo:97 */
+    eor.w r1, r1, r12
+    ldr r7, [sp, #300]                  /* spill */
+    str r1, [r0, #32]                   /* memory */
+    and.w r1, r10, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r8, r10, #0xf0f0f0f
+    eor.w r1, r1, r8, ror #24
+    eor.w r1, r10, r1, ror #20          /* fixsliced.duo:110 */
+    eor.w r1, r1, r2                    /* fixsliced.duo:84 */
+    eor.w r1, r3, r1                    /* fixsliced.duo:110 */
+    and.w r2, r1, #0xfcfcfcfc           /* fixsliced.duo:79 */
+    and.w r3, r1, #0x3030303
+    eor.w r2, r2, r3, ror #24
+    eor.w r3, r5, r2, ror #10           /* fixsliced.duo:97 */
+    eor.w r1, r1, r2, ror #10           /* fixsliced.duo:95 */
+    and.w r2, r1, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r5, r1, #0xf0f0f0f
+    eor.w r2, r2, r5, ror #24
+    eor.w r2, r3, r2, ror #20           /* fixsliced.duo:97 */
+    eor.w r2, r2, r7
+    str r2, [r0, #40]                   /* memory */
+    and.w r2, r9, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r3, r9, #0xf0f0f0f
+    eor.w r2, r2, r3, ror #24
+    eor.w r2, r9, r2, ror #20           /* fixsliced.duo:110 */
+    eor.w r2, r6, r2
+    and.w r3, r2, #0xfcfcfcfc           /* fixsliced.duo:79 */
+    ldr r5, [sp, #304]                  /* spill fixsliced.duo:97 */
+    ldr r6, [sp, #408]                  /* spill */
+    ldr r7, [sp, #308]                  /* spill */
+    nop                                 /* clear */
+    and.w r8, r2, #0x3030303            /* fixsliced.duo:79 */
+    eor.w r3, r3, r8, ror #24
+    eor.w r1, r1, r3, ror #10           /* fixsliced.duo:97 */
+    eor.w r2, r2, r3, ror #10           /* fixsliced.duo:95 */
+    and.w r3, r2, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r2, #0xf0f0f0f
+    eor.w r3, r3, r8, ror #24
+    eor.w r1, r1, r3, ror #20           /* fixsliced.duo:97 */
+    eor.w r1, r1, r5
+    str r1, [r0, #48]                   /* memory */
+    eor.w r1, r2, r6, ror #10
+    and.w r2, r4, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r3, r4, #0xf0f0f0f
+    eor.w r2, r2, r3, ror #24
+    eor.w r1, r1, r2, ror #20           /* fixsliced.duo:97 */
+    eor.w r1, r1, r7
+    str r1, [r0, #56]                   /* memory */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_unmix.24, . - duo_unmix.24
+    duo_record duo_unmix.24, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .balign 4
+    .type duo_unmix.25, %function
+duo_unmix.25:
+    ldr r2, [r0, #0]                    /* memory fixsliced.duo:109 */
+    ldr r3, [r1, #0]                    /* memory */
+    ldr r4, [r0, #8]                    /* memory */
+    ldr r5, [r1, #8]                    /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    ldr r7, [r1, #16]                   /* memory */
+    ldr r8, [r0, #24]                   /* memory */
+    ldr r9, [r1, #24]                   /* memory */
+    ldr r10, [r0, #32]                  /* memory */
+    ldr r12, [r1, #32]                  /* memory */
+    ldr r11, [r0, #40]                  /* memory */
+    eor.w r2, r2, r3
+    eor.w r3, r4, r5
+    eor.w r4, r6, r7
+    eor.w r5, r8, r9
+    ldr r6, [r1, #40]                   /* memory */
+    ldr r7, [r0, #48]                   /* memory */
+    ldr r9, [r1, #48]                   /* memory */
+    ldr r8, [r1, #56]                   /* memory */
+    ldr r1, [r0, #56]                   /* memory */
+    nop                                 /* clear */
+    eor.w r10, r10, r12
+    eor.w r6, r11, r6
+    eor.w r7, r7, r9
+    eor.w r1, r1, r8
+    eor.w r8, r2, r2, ror #16           /* fixsliced.duo:110 */
+    eor.w r9, r1, r1, ror #16
+    eor.w r8, r8, r9                    /* fixsliced.duo:84 */
+    eor.w r8, r4, r8                    /* fixsliced.duo:110 */
+    eor.w r4, r4, r4, ror #16
+    eor.w r4, r4, r9                    /* fixsliced.duo:84 */
+    eor.w r11, r5, r5, ror #16          /* fixsliced.duo:110 */
+    eor.w r11, r11, r9                  /* fixsliced.duo:84 */
+    eor.w r11, r6, r11                  /* fixsliced.duo:110 */
+    eor.w r6, r6, r6, ror #16
+    eor.w r1, r1, r6
+    eor.w r6, r7, r7, ror #16
+    eor.w r9, r9, r6                    /* fixsliced.duo:84 */
+    eor.w r9, r3, r9                    /* fixsliced.duo:110 */
+    eor.w r3, r3, r3, ror #16
+    eor.w r3, r3, r6                    /* fixsliced.duo:84 */
+    eor.w r3, r5, r3                    /* fixsliced.duo:110 */
+    eor.w r4, r4, r6                    /* fixsliced.duo:84 */
+    eor.w r4, r10, r4                   /* fixsliced.duo:110 */
+    eor.w r5, r10, r10, ror #16
+    eor.w r5, r7, r5
+    eor.w r2, r2, r6
+    ldr r6, [sp, #312]                  /* spill fixsliced.duo:97 */
+    ldr r7, [sp, #316]                  /* spill */
+    eor.w r10, r1, r1, ror #8           /* fixsliced.duo:91 */
+    eor.w r12, r10, r2, ror #8          /* fixsliced.duo:97 */
+    eor.w r2, r2, r2, ror #8            /* fixsliced.duo:95 */
+    eor.w r12, r12, r2, ror #16         /* fixsliced.duo:97 */
+    eor.w r6, r12, r6
+    ldr r12, [sp, #320]                 /* spill */
+    str r6, [r0, #0]                    /* memory */
+    eor.w r2, r2, r10                   /* fixsliced.duo:96 */
+    eor.w r2, r2, r9, ror #8            /* fixsliced.duo:97 */
+    eor.w r6, r9, r9, ror #8            /* fixsliced.duo:95 */
+    eor.w r2, r2, r6, ror #16           /* fixsliced.duo:97 */
+    eor.w r2, r2, r7
+    str r2, [r0, #8]                    /* memory */
+    eor.w r2, r6, r8, ror #8
+    eor.w r6, r8, r8, ror #8            /* fixsliced.duo:95 */
+    eor.w r2, r2, r6, ror #16           /* fixsliced.duo:97 */
+    eor.w r2, r2, r12
+    eor.w r6, r6, r10                   /* fixsliced.duo:96 */
+    eor.w r6, r6, r3, ror #8            /* fixsliced.duo:97 */
+    ldr r7, [sp, #324]                  /* spill */
+    ldr r8, [sp, #328]                  /* spill */
+    ldr r9, [sp, #332]                  /* spill */
+    ldr r12, [sp, #336]                 /* spill */
+    str r2, [r0, #16]                   /* memory */
+    eor.w r2, r3, r3, ror #8            /* fixsliced.duo:95 */
+    eor.w r3, r6, r2, ror #16           /* fixsliced.duo:97 */
+    eor.w r3, r3, r7
+    str r3, [r0, #24]                   /* memory */
+    eor.w r2, r2, r10                   /* fixsliced.duo:96 */
+    eor.w r2, r2, r4, ror #8            /* fixsliced.duo:97 */
+    eor.w r3, r4, r4, ror #8            /* fixsliced.duo:95 */
+    eor.w r2, r2, r3, ror #16           /* fixsliced.duo:97 */
+    eor.w r2, r2, r8
+    str r2, [r0, #32]                   /* memory */
+    eor.w r2, r3, r11, ror #8
+    eor.w r3, r11, r11, ror #8          /* fixsliced.duo:95 */
+    eor.w r2, r2, r3, ror #16           /* fixsliced.duo:97 */
+    eor.w r2, r2, r9
+    str r2, [r0, #40]                   /* memory */
+    eor.w r2, r3, r5, ror #8
+    eor.w r3, r5, r5, ror #8            /* fixsliced.duo:95 */
+    eor.w r2, r2, r3, ror #16           /* fixsliced.duo:97 */
+    eor.w r2, r2, r12
+    ldr r4, [sp, #340]                  /* spill */
+    str r2, [r0, #48]                   /* memory */
+    eor.w r1, r3, r1, ror #8
+    eor.w r1, r1, r10, ror #16
+    eor.w r1, r1, r4
+    str r1, [r0, #56]                   /* memory */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_unmix.25, . - duo_unmix.25
+    duo_record duo_unmix.25, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .balign 4
+    .type duo_unmix.26, %function
+duo_unmix.26:
+    ldr r2, [r0, #56]                   /* memory fixsliced.duo:109 */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r3, [r1, #56]                   /* memory */
+    ldr r4, [r0, #40]                   /* memory */
+    ldr r5, [r1, #40]                   /* memory */
+    eor.w r2, r2, r3
+    eor.w r3, r4, r5
+    and.w r4, r3, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r5, r3, #0xf0f0f0f
+    eor.w r4, r4, r5, ror #24
+    eor.w r4, r3, r4, ror #20           /* fixsliced.duo:110 */
+    ldr r5, [r0, #0]                    /* memory fixsliced.duo:109 */
+    ldr r6, [r1, #0]                    /* memory */
+    ldr r7, [r0, #48]                   /* memory */
+    ldr r8, [r1, #48]                   /* memory */
+    nop                                 /* clear */
+    eor.w r4, r2, r4                    /* fixsliced.duo:110 */
+    and.w r9, r4, #0xc0c0c0c0           /* fixsliced.duo:79 */
+    and.w r10, r4, #0x3f3f3f3f
+    eor.w r9, r9, r10, ror #24
+    eor.w r4, r4, r9, ror #14           /* fixsliced.duo:91 */
+    eor.w r5, r5, r6                    /* fixsliced.duo:109 */
+    eor.w r6, r7, r8
+    and.w r7, r6, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r6, #0xf0f0f0f
+    eor.w r7, r7, r8, ror #24
+    eor.w r7, r6, r7, ror #20           /* fixsliced.duo:110 */
+    eor.w r8, r5, r7
+    and.w r10, r8, #0xc0c0c0c0          /* fixsliced.duo:79 */
+    and.w r11, r8, #0x3f3f3f3f
+    eor.w r10, r10, r11, ror #24
+    eor.w r11, r4, r10, ror #14         /* fixsliced.duo:97 */
+    eor.w r8, r8, r10, ror #14          /* fixsliced.duo:95 */
+    and.w r10, r8, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r12, r8, #0xf0f0f0f
+    eor.w r10, r10, r12, ror #24
+    eor.w r10, r11, r10, ror #20        /* fixsliced.duo:97 */
+    ldr r11, [sp, #344]                 /* spill */
+    ldr r12, [r0, #8]                   /* memory fixsliced.duo:109 */
+    str r9, [sp, #408]                  /* spill fixsliced.duo:79 */
+    eor.w r9, r10, r11                  /* fixsliced.duo:97 */
+    eor.w r8, r8, r4                    /* fixsliced.duo:96 */
+    and.w r10, r2, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r11, r2, #0xf0f0f0f
+    eor.w r10, r10, r11, ror #24
+    ldr r11, [r1, #8]                   /* memory fixsliced.duo:109 */
+    str r9, [r0, #0]                    /* memory fixsliced.duo:97 */
+    eor.w r9, r12, r11                  /* fixsliced.duo:109 */
+    eor.w r2, r2, r10, ror #20          /* fixsliced.duo:110 */
+    eor.w r10, r2, r7                   /* fixsliced.duo:84 */
+    eor.w r10, r9, r10                  /* fixsliced.duo:110 */
+    and.w r11, r10, #0xc0c0c0c0         /* fixsliced.duo:79 */
+    and.w r12, r10, #0x3f3f3f3f
+    eor.w r11, r11, r12, ror #24
+    eor.w r8, r8, r11, ror #14          /* fixsliced.duo:97 */
+    eor.w r10, r10, r11, ror #14        /* fixsliced.duo:95 */
+    and.w r11, r10, #0xf0f0f0f0         /* fixsliced.duo:79 */
+    and.w r12, r10, #0xf0f0f0f
+    eor.w r11, r11, r12, ror #24
+    eor.w r8, r8, r11, ror #20          /* fixsliced.duo:97 */
+    ldr r11, [sp, #348]                 /* spill */
+    eor.w r8, r8, r11
+    ldr r11, [r0, #16]                  /* memory fixsliced.duo:109 */
+    ldr r12, [r1, #16]                  /* memory */
+    str r8, [r0, #8]                    /* memory fixsliced.duo:97 */
+    eor.w r8, r11, r12                  /* fixsliced.duo:109 */
+    and.w r11, r5, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r12, r5, #0xf0f0f0f
+    eor.w r11, r11, r12, ror #24
+    eor.w r5, r5, r11, ror #20          /* fixsliced.duo:110 */
+    eor.w r5, r5, r2                    /* fixsliced.duo:84 */
+    eor.w r5, r8, r5                    /* fixsliced.duo:110 */
+    and.w r11, r5, #0xc0c0c0c0          /* fixsliced.duo:79 */
+    and.w r12, r5, #0x3f3f3f3f
+    eor.w r11, r11, r12, ror #24
+    eor.w r10, r10, r11, ror #14        /* fixsliced.duo:97 */
+    eor.w r5, r5, r11, ror #14          /* fixsliced.duo:95 */
+    and.w r11, r5, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r12, r5, #0xf0f0f0f
+    eor.w r11, r11, r12, ror #24
+    eor.w r10, r10, r11, ror #20        /* fixsliced.duo:97 */
+    ldr r11, [sp, #352]                 /* spill */
+    ldr r12, [r0, #24]                  /* memory fixsliced.duo:109 */
+    eor.w r10, r10, r11                 /* fixsliced.duo:97 */
+    str r10, [r0, #16]                  /* memory */
+    eor.w r5, r5, r4                    /* fixsliced.duo:96 */
+    ldr r10, [r1, #24]                  /* memory fixsliced.duo:109 */
+    ldr r11, [r1, #32]                  /* memory */
+    eor.w r10, r12, r10
+    and.w r12, r9, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r1, r9, #0xf0f0f0f
+    eor.w r1, r12, r1, ror #24
+    eor.w r1, r9, r1, ror #20           /* fixsliced.duo:110 */
+    eor.w r1, r1, r7                    /* fixsliced.duo:84 */
+    eor.w r1, r10, r1                   /* fixsliced.duo:110 */
+    and.w r9, r1, #0xc0c0c0c0           /* fixsliced.duo:79 */
+    and.w r12, r1, #0x3f3f3f3f
+    eor.w r9, r9, r12, ror #24
+    eor.w r5, r5, r9, ror #14           /* fixsliced.duo:97 */
+    eor.w r1, r1, r9, ror #14           /* fixsliced.duo:95 */
+    and.w r9, r1, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r12, r1, #0xf0f0f0f
+    eor.w r9, r9, r12, ror #24
+    eor.w r5, r5, r9, ror #20           /* fixsliced.duo:97 */
+    ldr r9, [sp, #356]                  /* spill */
+    ldr r12, [r0, #32]                  /* memory fixsliced.duo:109 */
+    eor.w r5, r5, r9                    /* fixsliced.duo:97 */
+    eor.w r1, r1, r4                    /* fixsliced.duo:96 */
+    eor.w r9, r12, r11                  /* fixsliced.duo:109 */
+    and.w r11, r8, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r12, r8, #0xf0f0f0f
+    eor.w r11, r11, r12, ror #24
+    ldr r12, [sp, #360]                 /* spill fixsliced.duo:97 */
+    str r5, [r0, #24]                   /* memory */
+    eor.w r5, r8, r11, ror #20          /* fixsliced.duo:110 */
+    eor.w r5, r5, r2                    /* fixsliced.duo:84 */
+    eor.w r5, r5, r7
+    eor.w r5, r9, r5                    /* fixsliced.duo:110 */
+    and.w r7, r5, #0xc0c0c0c0           /* fixsliced.duo:79 */
+    and.w r8, r5, #0x3f3f3f3f
+    eor.w r7, r7, r8, ror #24
+    eor.w r1, r1, r7, ror #14           /* fixsliced.duo:97 */
+    eor.w r5, r5, r7, ror #14           /* fixsliced.duo:95 */
+    and.w r7, r5, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r5, #0xf0f0f0f
+    eor.w r7, r7, r8, ror #24
+    eor.w r1, r1, r7, ror #20           /* fixsliced.duo:97 */
+    eor.w r1, r1, r12
+    ldr r7, [sp, #364]                  /* spill */
+    str r1, [r0, #32]                   /* memory */
+    and.w r1, r10, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r8, r10, #0xf0f0f0f
+    eor.w r1, r1, r8, ror #24
+    eor.w r1, r10, r1, ror #20          /* fixsliced.duo:110 */
+    eor.w r1, r1, r2                    /* fixsliced.duo:84 */
+    eor.w r1, r3, r1                    /* fixsliced.duo:110 */
+    and.w r2, r1, #0xc0c0c0c0           /* fixsliced.duo:79 */
+    and.w r3, r1, #0x3f3f3f3f
+    eor.w r2, r2, r3, ror #24
+    eor.w r3, r5, r2, ror #14           /* fixsliced.duo:97 */
+    eor.w r1, r1, r2, ror #14           /* fixsliced.duo:95 */
+    and.w r2, r1, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r5, r1, #0xf0f0f0f
+    eor.w r2, r2, r5, ror #24
+    eor.w r2, r3, r2, ror #20           /* fixsliced.duo:97 */
+    eor.w r2, r2, r7
+    str r2, [r0, #40]                   /* memory */
+    and.w r2, r9, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r3, r9, #0xf0f0f0f
+    eor.w r2, r2, r3, ror #24
+    eor.w r2, r9, r2, ror #20           /* fixsliced.duo:110 */
+    eor.w r2, r6, r2
+    and.w r3, r2, #0xc0c0c0c0           /* fixsliced.duo:79 */
+    ldr r5, [sp, #368]                  /* spill fixsliced.duo:97 */
+    ldr r6, [sp, #408]                  /* spill */
+    ldr r7, [sp, #372]                  /* spill */
+    nop                                 /* clear */
+    and.w r8, r2, #0x3f3f3f3f           /* fixsliced.duo:79 */
+    eor.w r3, r3, r8, ror #24
+    eor.w r1, r1, r3, ror #14           /* fixsliced.duo:97 */
+    eor.w r2, r2, r3, ror #14           /* fixsliced.duo:95 */
+    and.w r3, r2, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r2, #0xf0f0f0f
+    eor.w r3, r3, r8, ror #24
+    eor.w r1, r1, r3, ror #20           /* fixsliced.duo:97 */
+    eor.w r1, r1, r5
+    str r1, [r0, #48]                   /* memory */
+    eor.w r1, r2, r6, ror #14
+    and.w r2, r4, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r3, r4, #0xf0f0f0f
+    eor.w r2, r2, r3, ror #24
+    eor.w r1, r1, r2, ror #20           /* fixsliced.duo:97 */
+    eor.w r1, r1, r7
+    str r1, [r0, #56]                   /* memory */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_unmix.26, . - duo_unmix.26
+    duo_record duo_unmix.26, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .balign 4
+    .type duo_unmix.27, %function
+duo_unmix.27:
+    ldr r2, [r0, #0]                    /* memory fixsliced.duo:109 */
+    ldr r3, [r1, #0]                    /* memory */
+    ldr r4, [r0, #8]                    /* memory */
+    ldr r5, [r1, #8]                    /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    ldr r7, [r1, #16]                   /* memory */
+    ldr r8, [r0, #24]                   /* memory */
+    ldr r9, [r1, #24]                   /* memory */
+    ldr r10, [r0, #32]                  /* memory */
+    ldr r12, [r1, #32]                  /* memory */
+    ldr r11, [r0, #40]                  /* memory */
+    eor.w r2, r2, r3
+    eor.w r3, r4, r5
+    eor.w r4, r6, r7
+    eor.w r5, r8, r9
+    ldr r6, [r1, #40]                   /* memory */
+    ldr r7, [r0, #48]                   /* memory */
+    ldr r9, [r1, #48]                   /* memory */
+    ldr r8, [r1, #56]                   /* memory */
+    ldr r1, [r0, #56]                   /* memory */
+    nop                                 /* clear */
+    eor.w r10, r10, r12
+    eor.w r6, r11, r6
+    eor.w r7, r7, r9
+    eor.w r1, r1, r8
+    eor.w r8, r2, r2, ror #16           /* fixsliced.duo:110 */
+    eor.w r9, r1, r1, ror #16
+    eor.w r8, r8, r9                    /* fixsliced.duo:84 */
+    eor.w r8, r4, r8                    /* fixsliced.duo:110 */
+    eor.w r4, r4, r4, ror #16
+    eor.w r4, r4, r9                    /* fixsliced.duo:84 */
+    eor.w r11, r5, r5, ror #16          /* fixsliced.duo:110 */
+    eor.w r11, r11, r9                  /* fixsliced.duo:84 */
+    eor.w r11, r6, r11                  /* fixsliced.duo:110 */
+    eor.w r6, r6, r6, ror #16
+    eor.w r1, r1, r6
+    eor.w r6, r7, r7, ror #16
+    eor.w r9, r9, r6                    /* fixsliced.duo:84 */
+    eor.w r9, r3, r9                    /* fixsliced.duo:110 */
+    eor.w r3, r3, r3, ror #16
+    eor.w r3, r3, r6                    /* fixsliced.duo:84 */
+    eor.w r3, r5, r3                    /* fixsliced.duo:110 */
+    eor.w r4, r4, r6                    /* fixsliced.duo:84 */
+    eor.w r4, r10, r4                   /* fixsliced.duo:110 */
+    eor.w r5, r10, r10, ror #16
+    eor.w r5, r7, r5
+    eor.w r2, r2, r6
+    and.w r6, r1, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r7, r1, #0xf0f0f0f
+    eor.w r6, r6, r7, ror #24
+    eor.w r1, r1, r6, ror #12           /* fixsliced.duo:91 */
+    and.w r7, r2, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r10, r2, #0xf0f0f0f
+    eor.w r7, r7, r10, ror #24
+    eor.w r2, r2, r7, ror #12           /* fixsliced.duo:95 */
+    eor.w r7, r1, r7, ror #12           /* fixsliced.duo:97 */
+    eor.w r7, r7, r2, ror #16
+    ldr r10, [sp, #376]                 /* spill */
+    ldr r12, [sp, #380]                 /* spill */
+    eor.w r7, r7, r10
+    str r7, [r0, #0]                    /* memory */
+    eor.w r2, r2, r1                    /* fixsliced.duo:96 */
+    and.w r7, r9, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r10, r9, #0xf0f0f0f
+    eor.w r7, r7, r10, ror #24
+    eor.w r9, r9, r7, ror #12           /* fixsliced.duo:95 */
+    eor.w r2, r2, r7, ror #12           /* fixsliced.duo:97 */
+    eor.w r2, r2, r9, ror #16
+    eor.w r2, r2, r12
+    ldr r7, [sp, #384]                  /* spill */
+    ldr r10, [sp, #388]                 /* spill */
+    str r2, [r0, #8]                    /* memory */
+    and.w r2, r8, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r12, r8, #0xf0f0f0f
+    eor.w r2, r2, r12, ror #24
+    eor.w r8, r8, r2, ror #12           /* fixsliced.duo:95 */
+    eor.w r2, r9, r2, ror #12           /* fixsliced.duo:97 */
+    eor.w r2, r2, r8, ror #16
+    eor.w r2, r2, r7
+    str r2, [r0, #16]                   /* memory */
+    eor.w r2, r8, r1                    /* fixsliced.duo:96 */
+    and.w r7, r3, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r3, #0xf0f0f0f
+    eor.w r7, r7, r8, ror #24
+    eor.w r3, r3, r7, ror #12           /* fixsliced.duo:95 */
+    eor.w r2, r2, r7, ror #12           /* fixsliced.duo:97 */
+    eor.w r2, r2, r3, ror #16
+    eor.w r2, r2, r10
+    eor.w r3, r3, r1                    /* fixsliced.duo:96 */
+    and.w r7, r4, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r8, r4, #0xf0f0f0f
+    eor.w r7, r7, r8, ror #24
+    ldr r8, [sp, #392]                  /* spill fixsliced.duo:97 */
+    ldr r9, [sp, #396]                  /* spill */
+    ldr r10, [sp, #404]                 /* spill */
+    str r2, [r0, #24]                   /* memory */
+    eor.w r2, r4, r7, ror #12           /* fixsliced.duo:95 */
+    eor.w r3, r3, r7, ror #12           /* fixsliced.duo:97 */
+    eor.w r3, r3, r2, ror #16
+    eor.w r3, r3, r8
+    str r3, [r0, #32]                   /* memory */
+    and.w r3, r11, #0xf0f0f0f0          /* fixsliced.duo:79 */
+    and.w r4, r11, #0xf0f0f0f
+    eor.w r3, r3, r4, ror #24
+    eor.w r4, r11, r3, ror #12          /* fixsliced.duo:95 */
+    eor.w r2, r2, r3, ror #12           /* fixsliced.duo:97 */
+    eor.w r2, r2, r4, ror #16
+    eor.w r2, r2, r9
+    str r2, [r0, #40]                   /* memory */
+    and.w r2, r5, #0xf0f0f0f0           /* fixsliced.duo:79 */
+    and.w r3, r5, #0xf0f0f0f
+    eor.w r2, r2, r3, ror #24
+    eor.w r3, r5, r2, ror #12           /* fixsliced.duo:95 */
+    eor.w r5, r3, r6, ror #12           /* fixsliced.duo:97 */
+    eor.w r1, r5, r1, ror #16
+    eor.w r1, r1, r10
+    ldr r5, [sp, #400]                  /* spill */
+    str r1, [r0, #56]                   /* memory */
+    eor.w r1, r4, r2, ror #12
+    eor.w r1, r1, r3, ror #16
+    eor.w r1, r1, r5
+    str r1, [r0, #48]                   /* memory */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_unmix.27, . - duo_unmix.27
+    duo_record duo_unmix.27, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .balign 4
+    .type duo_inverse_cycle.28, %function
+duo_inverse_cycle.28:
+    str lr, [sp, #460]                  /* spill */
+    str r0, [sp, #464]                  /* spill */
+    str r1, [sp, #468]                  /* spill */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #468]                  /* spill fixsliced.duo:121 */
+    add.w r1, lr, #192                  /* control */
+    ldr r0, [sp, #464]                  /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_unmix.25                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #464]                  /* spill */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #468]                  /* spill */
+    add.w r1, lr, #128                  /* control */
+    ldr r0, [sp, #464]                  /* spill */
+    bl duo_unmix.26                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #464]                  /* spill */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #468]                  /* spill */
+    add.w r1, lr, #64                   /* control */
+    ldr r0, [sp, #464]                  /* spill */
+    bl duo_unmix.27                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #464]                  /* spill */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #464]                  /* spill */
+    ldr r1, [sp, #468]                  /* spill */
+    bl duo_unmix.24                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #460]                  /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_cycle.28, . - duo_inverse_cycle.28
+    duo_record duo_inverse_cycle.28, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
+    .balign 4
+    .type duo_finish.29, %function
+duo_finish.29:
+    orr.w r3, lr, lr                    /* clear fixsliced.duo:141 */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r12, [r1, #0]                   /* memory */
+    ldr r4, [r0, #8]                    /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r1, #8]                    /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    ldr r7, [r1, #16]                   /* memory */
+    ldr r8, [r0, #24]                   /* memory */
+    ldr r9, [r1, #24]                   /* memory */
+    ldr r10, [r0, #32]                  /* memory */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [r1, #32]                  /* memory */
+    nop                                 /* clear */
+    eor.w r3, r3, r12
+    eor.w r4, r4, r5
+    eor.w r5, r6, r7
+    eor.w r6, r8, r9
+    eor.w r7, r10, r11
+    ldr r8, [r0, #40]                   /* memory */
+    ldr r9, [r1, #40]                   /* memory */
+    ldr r10, [r0, #48]                  /* memory */
+    ldr r11, [r0, #56]                  /* memory */
+    ldr r0, [r1, #48]                   /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #12]                  /* spill */
+    str r2, [sp, #444]                  /* spill */
+    ldr r2, [r1, #56]                   /* memory */
+    ldr r1, [sp, #16]                   /* spill */
+    eor.w r8, r8, r9
+    eor.w r0, r10, r0
+    eor.w r2, r11, r2
+duo_reveal.16:
+    eor.w r3, r3, r12                   /* boundary.duo:19 */
+duo_reveal.17:
+    eor.w r1, r4, r1
+    ldr r9, [sp, #20]                   /* spill */
+duo_reveal.18:
+    eor.w r4, r5, r9
+    ldr r9, [sp, #24]                   /* spill */
+duo_reveal.19:
+    eor.w r5, r6, r9
+    ldr r9, [sp, #28]                   /* spill */
+duo_reveal.20:
+    eor.w r12, r7, r9
+    ldr r6, [sp, #32]                   /* spill */
+duo_reveal.21:
+    eor.w r6, r8, r6
+    ldr r7, [sp, #36]                   /* spill */
+duo_reveal.22:
+    eor.w r0, r0, r7
+    ldr r7, [sp, #40]                   /* spill */
+duo_reveal.23:
+    eor.w r2, r2, r7
+    str lr, [sp, #448]                  /* spill */
+    mov r7, r0                          /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r5, r7                          /* spill */
+    mov r7, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r6, r7                          /* spill */
+    bl duo_transpose.6                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #444]                  /* spill fixsliced.duo:141 */
+    nop                                 /* clear */
+    str r0, [lr, #0]                    /* memory */
+    str r2, [lr, #4]                    /* memory */
+    str r7, [lr, #8]                    /* memory */
+    str r5, [lr, #12]                   /* memory */
+    str r1, [lr, #16]                   /* memory */
+    str r3, [lr, #20]                   /* memory */
+    str r4, [lr, #24]                   /* memory */
+    str r6, [lr, #28]                   /* memory */
+    ldr lr, [sp, #448]                  /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.29, . - duo_finish.29
+    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+
+/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9058 modelled cycles, 336 stack bytes, 7010 code bytes
- * interrupts wait for at most 936 modelled cycles
- * 8219 instructions run: 5252 logic, 1565 spill, 728 clear, 528 memory, 146 control
+ * 6667 modelled cycles, 644 stack bytes, 7602 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 6066 instructions run: 3664 logic, 965 spill, 692 clear, 568 memory, 177 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
     .balign 4
-    .globl duo_aes128_encrypt_shares
-    .type duo_aes128_encrypt_shares, %function
-duo_aes128_encrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:25 */
-    sub.w sp, sp, #288                  /* control */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #5                        /* control */
-.Lduo_aes128_encrypt_shares_enter:
+    .globl duo_aes128_decrypt_batch
+    .type duo_aes128_decrypt_batch, %function
+duo_aes128_decrypt_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:46 */
+    sub.w sp, sp, #592                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #10                       /* control */
+.Lduo_aes128_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
     str lr, [r12, #8]                   /* clear */
@@ -3211,69 +5992,68 @@ duo_aes128_encrypt_shares:
     str lr, [r12, #56]                  /* clear */
     add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes128_encrypt_shares_enter /* control */
+    bne.w .Lduo_aes128_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
-    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #220]                  /* spill */
-    str r1, [sp, #224]                  /* spill */
-    add.w r2, sp, #236                  /* control */
-    bl duo_start.15                     /* control */
+    str r0, [sp, #528]                  /* spill */
+    str r2, [sp, #532]                  /* spill */
+    mov r0, r1                          /* spill */
+    mov.w r1, #2                        /* control */
+    mov r2, r3                          /* spill */
+    add.w r3, sp, #544                  /* control */
+    bl duo_enter.21                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #532]                  /* spill fixsliced.duo:165 */
+    nop                                 /* clear */
+    add.w r1, lr, #640                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_start.22                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #532]                  /* spill fixsliced.duo:121 */
+    add.w r1, lr, #576                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_unmix.24                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    ldr r0, [sp, #224]                  /* spill */
-.Lduo_aes128_encrypt_shares_1:
-    add.w r1, r0, #64                   /* control fixsliced.duo:117 */
-    str lr, [sp, #228]                  /* spill */
-    str r0, [sp, #232]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.9                      /* control */
+    ldr r0, [sp, #532]                  /* spill */
+.Lduo_aes128_decrypt_batch_1:
+    add.w r1, r0, #320                  /* control fixsliced.duo:167 */
+    str lr, [sp, #536]                  /* spill */
+    str r0, [sp, #540]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_cycle.28             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.10                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.11                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.12                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill fixsliced.duo:116 */
-    add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #228]                  /* spill */
+    ldr lr, [sp, #540]                  /* spill */
+    sub.w r0, lr, #256                  /* control */
+    ldr lr, [sp, #536]                  /* spill */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes128_encrypt_shares_1 /* control */
+    bne.w .Lduo_aes128_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:119 */
-    add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.9                      /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:120 */
-    add.w r1, lr, #640                  /* control */
-    ldr r2, [sp, #220]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_finish.16                    /* control */
+    ldr r2, [sp, #528]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    ldr r1, [sp, #532]                  /* spill */
+    bl duo_finish.29                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:25 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:46 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -3289,1652 +6069,10 @@ duo_aes128_encrypt_shares:
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
     str lr, [sp, #56]                   /* clear */
-    add.w r12, sp, #60                  /* control */
-    mov.w lr, #5                        /* control */
-.Lduo_aes128_encrypt_shares_leave:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes128_encrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w sp, sp, #300                  /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
-    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
-    .balign 4
-    .type duo_start.18, %function
-duo_start.18:
-    ldr r12, [r0, #0]                   /* memory fixsliced.duo:38 */
-    ldr r4, [r0, #8]                    /* memory */
-    ldr r5, [r0, #16]                   /* memory */
-    ldr r6, [r0, #24]                   /* memory */
-    ldr r7, [r0, #4]                    /* memory */
-    ldr r8, [r0, #12]                   /* memory */
-    ldr r9, [r0, #20]                   /* memory */
-    ldr r10, [r0, #28]                  /* memory */
-    eor.w r0, r12, r4                   /* fixsliced.duo:30 */
-    and.w r0, r0, #0xff00ff00
-    eor.w r12, r12, r0                  /* fixsliced.duo:31 */
-    eor.w r0, r4, r0                    /* fixsliced.duo:32 */
-    eor.w r4, r5, r6                    /* fixsliced.duo:30 */
-    and.w r4, r4, #0xff00ff00
-    eor.w r5, r5, r4                    /* fixsliced.duo:31 */
-    eor.w r4, r6, r4                    /* fixsliced.duo:32 */
-    eor.w r6, r7, r8                    /* fixsliced.duo:30 */
-    and.w r6, r6, #0xff00ff00
-    eor.w r7, r7, r6                    /* fixsliced.duo:31 */
-    eor.w r6, r8, r6                    /* fixsliced.duo:32 */
-    eor.w r8, r9, r10                   /* fixsliced.duo:30 */
-    and.w r8, r8, #0xff00ff00
-    eor.w r9, r9, r8                    /* fixsliced.duo:31 */
-    eor.w r8, r10, r8                   /* fixsliced.duo:32 */
-    str lr, [sp, #28]                   /* spill */
-    str r3, [sp, #32]                   /* spill */
-    str r2, [sp, #36]                   /* spill */
-    str r1, [sp, #40]                   /* spill */
-    mov r1, r5                          /* spill */
-    mov r2, r7                          /* spill */
-    mov r3, r9                          /* spill */
-    mov r5, r6                          /* spill */
-    mov r6, r8                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r12                         /* spill */
-    mov r12, r7                         /* spill */
-    bl duo_transpose.6                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #40]                   /* spill boundary.duo:5 */
-    ldr r8, [lr, #0]                    /* memory */
-    ldr r9, [sp, #36]                   /* spill */
-    ldr r10, [sp, #32]                  /* spill */
-    ldr r12, [r9, #0]                   /* memory fixsliced.duo:105 */
-    ldr r11, [lr, #4]                   /* memory boundary.duo:5 */
-    eor.w r0, r0, r8
-    eor.w r0, r0, r12                   /* fixsliced.duo:105 */
-    str r0, [r10, #0]                   /* memory */
-    eor.w r0, r1, r11                   /* boundary.duo:5 */
-    ldr r1, [r9, #4]                    /* memory fixsliced.duo:105 */
-    ldr r12, [r9, #8]                   /* memory */
-    eor.w r1, r1, r8
-    eor.w r0, r0, r12
-    str r0, [r10, #8]                   /* memory */
-    str r1, [r10, #4]                   /* memory */
-    ldr r0, [lr, #8]                    /* memory boundary.duo:5 */
-    ldr r1, [r9, #12]                   /* memory fixsliced.duo:105 */
-    ldr r8, [r9, #16]                   /* memory */
-    ldr r12, [lr, #12]                  /* memory boundary.duo:5 */
-    eor.w r2, r2, r0
-    eor.w r1, r11, r1                   /* fixsliced.duo:105 */
-    str r1, [r10, #12]                  /* memory */
-    eor.w r1, r2, r8
-    str r1, [r10, #16]                  /* memory */
-    eor.w r1, r3, r12                   /* boundary.duo:5 */
-    ldr r2, [r9, #20]                   /* memory fixsliced.duo:105 */
-    ldr r3, [r9, #24]                   /* memory */
-    ldr r8, [lr, #16]                   /* memory boundary.duo:5 */
-    ldr r11, [r9, #28]                  /* memory fixsliced.duo:105 */
-    eor.w r0, r2, r0
-    eor.w r1, r1, r3
-    str r1, [r10, #24]                  /* memory */
-    str r0, [r10, #20]                  /* memory */
-    eor.w r0, r7, r8                    /* boundary.duo:5 */
-    eor.w r2, r12, r11                  /* fixsliced.duo:105 */
-    str r2, [r10, #28]                  /* memory */
-    ldr r2, [r9, #32]                   /* memory */
-    ldr r7, [lr, #20]                   /* memory boundary.duo:5 */
-    ldr r11, [r9, #36]                  /* memory fixsliced.duo:105 */
-    ldr r12, [r9, #40]                  /* memory */
-    orr.w r1, lr, lr                    /* clear boundary.duo:5 */
-    ldr r1, [lr, #24]                   /* memory */
-    ldr r3, [r9, #44]                   /* memory fixsliced.duo:105 */
-    eor.w r0, r0, r2
-    str r0, [r10, #32]                  /* memory */
-    eor.w r0, r4, r7                    /* boundary.duo:5 */
-    eor.w r2, r8, r11                   /* fixsliced.duo:105 */
-    eor.w r0, r0, r12
-    str r0, [r10, #40]                  /* memory */
-    str r2, [r10, #36]                  /* memory */
-    eor.w r0, r5, r1                    /* boundary.duo:5 */
-    eor.w r2, r7, r3                    /* fixsliced.duo:105 */
-    str r2, [r10, #44]                  /* memory */
-    ldr r2, [r9, #48]                   /* memory */
-    ldr r3, [lr, #28]                   /* memory boundary.duo:5 */
-    ldr r4, [r9, #52]                   /* memory fixsliced.duo:105 */
-    ldr r5, [r9, #56]                   /* memory */
-    eor.w r0, r0, r2
-    str r0, [r10, #48]                  /* memory */
-    eor.w r0, r6, r3                    /* boundary.duo:5 */
-    eor.w r1, r1, r4                    /* fixsliced.duo:105 */
-    eor.w r0, r0, r5
-    str r0, [r10, #56]                  /* memory */
-    str r1, [r10, #52]                  /* memory */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r9, #60]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r3, r0
-    str r0, [r10, #60]                  /* memory */
-    ldr lr, [sp, #28]                   /* spill */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_start.18, . - duo_start.18
-    duo_record duo_start.18, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
-    .balign 4
-    .type duo_inverse_sub_bytes.19, %function
-duo_inverse_sub_bytes.19:
-    ldr r1, [r0, #40]                   /* memory sbox.duo:56 */
-    ldr r2, [r0, #8]                    /* memory */
-    ldr r3, [r0, #44]                   /* memory */
-    ldr r4, [r0, #48]                   /* memory */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #12]                   /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #52]                   /* memory */
-    ldr r7, [r0, #56]                   /* memory */
-    ldr r8, [r0, #16]                   /* memory */
-    ldr r9, [r0, #60]                   /* memory */
-    eor.w r1, r1, r2                    /* sbox.duo:57 */
-    eor.w r10, r2, r1
-    eor.w r3, r3, r5
-    eor.w r11, r5, r3
-    eor.w r4, r10, r4
-    eor.w r2, r7, r2                    /* sbox.duo:58 */
-    eor.w r6, r11, r6                   /* sbox.duo:57 */
-    eor.w r5, r9, r5                    /* sbox.duo:58 */
-    eor.w r7, r8, r4
-    ldr r9, [r0, #20]                   /* memory sbox.duo:56 */
-    str r11, [sp, #32]                  /* spill */
-    and.w r8, r10, r7                   /* circuits.duo:6 */
-    eor.w r8, r2, r8
-    and.w r12, r11, r7
-    eor.w r8, r8, r12
-    eor.w r9, r9, r6                    /* sbox.duo:58 */
-    and.w r11, r9, r11                  /* circuits.duo:6 */
-    ldr r12, [r0, #24]                  /* memory sbox.duo:56 */
-    str r12, [sp, #44]                  /* spill */
-    eor.w r8, r11, r8                   /* circuits.duo:6 */
-    str r10, [sp, #36]                  /* spill sbox.duo:59 */
-    and.w r10, r9, r10                  /* circuits.duo:6 */
-    eor.w r8, r8, r10
-    eor.w r10, r12, r2                  /* sbox.duo:59 */
-    eor.w r7, r7, r12
-    ldr r12, [r0, #32]                  /* memory sbox.duo:56 */
-    ldr r11, [r0, #28]                  /* memory */
-    str r8, [sp, #28]                   /* spill sbox.duo:59 */
-    eor.w r4, r10, r4
-    eor.w r8, r5, r11
-    eor.w r6, r8, r6
-    str r11, [sp, #40]                  /* spill sbox.duo:56 */
-    eor.w r9, r9, r11                   /* sbox.duo:59 */
-    ldr r11, [r0, #36]                  /* memory sbox.duo:56 */
-    str r5, [sp, #48]                   /* spill circuits.duo:6 */
-    eor.w r5, r12, r7                   /* sbox.duo:60 */
-    and.w r12, r4, r10                  /* circuits.duo:6 */
-    eor.w r11, r11, r9                  /* sbox.duo:60 */
-    eor.w r12, r2, r12                  /* circuits.duo:6 */
-    str r10, [sp, #56]                  /* spill sbox.duo:61 */
-    str r2, [sp, #52]                   /* spill circuits.duo:6 */
-    and.w r2, r8, r4
-    eor.w r2, r12, r2
-    and.w r12, r6, r8
-    eor.w r5, r10, r5                   /* sbox.duo:60 */
-    eor.w r2, r2, r12                   /* circuits.duo:6 */
-    eor.w r11, r8, r11                  /* sbox.duo:60 */
-    str r8, [sp, #60]                   /* spill circuits.duo:6 */
-    eor.w r8, r3, r8                    /* sbox.duo:61 */
-    str r5, [sp, #68]                   /* spill */
-    str r8, [sp, #80]                   /* spill circuits.duo:6 */
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r10, r6
-    eor.w r2, r2, r12
-    eor.w r10, r1, r10                  /* sbox.duo:61 */
-    and.w r12, r5, r10                  /* circuits.duo:6 */
-    eor.w r12, r4, r12
-    str r2, [sp, #64]                   /* spill */
-    and.w r2, r8, r5
-    eor.w r2, r12, r2
-    and.w r12, r11, r8
-    eor.w r2, r2, r12
-    str r11, [sp, #72]                  /* spill sbox.duo:62 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
-    and.w r12, r10, r11
-    eor.w r2, r2, r12
-    eor.w r5, r5, r4                    /* sbox.duo:61 */
-    str r10, [sp, #76]                  /* spill sbox.duo:62 */
-    eor.w r10, r5, r10
-    eor.w r11, r6, r11                  /* sbox.duo:61 */
-    eor.w r8, r11, r8                   /* sbox.duo:62 */
-    and.w r12, r1, r5                   /* circuits.duo:6 */
-    eor.w r12, r10, r12
-    str r2, [sp, #84]                   /* spill */
-    and.w r2, r11, r1
-    eor.w r2, r12, r2
-    and.w r12, r3, r11
-    eor.w r2, r2, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r5, r3
-    eor.w r2, r12, r2
-    ldr r12, [r0, #0]                   /* memory sbox.duo:56 */
-    str r2, [sp, #92]                   /* spill sbox.duo:63 */
-    eor.w r2, r10, r12                  /* sbox.duo:62 */
-    ldr r12, [sp, #36]                  /* spill sbox.duo:56 */
-    ldr r10, [r0, #4]                   /* memory */
-    ldr r0, [sp, #32]                   /* spill sbox.duo:63 */
-    str r4, [sp, #96]                   /* spill */
-    eor.w r5, r5, r2
-    eor.w r10, r10, r8                  /* sbox.duo:62 */
-    eor.w r11, r11, r10                 /* sbox.duo:63 */
-    str r8, [sp, #88]                   /* spill */
-    eor.w r8, r12, r5
-    eor.w r4, r4, r8
-    eor.w r0, r0, r11
-    eor.w r12, r6, r0
-    str r0, [sp, #100]                  /* spill sbox.duo:64 */
-    eor.w r0, r1, r7
-    str r3, [sp, #108]                  /* spill circuits.duo:6 */
-    str r8, [sp, #112]                  /* spill */
-    and.w r8, r0, r2
-    eor.w r8, r6, r8
-    str r6, [sp, #116]                  /* spill */
-    and.w r6, r10, r0
-    eor.w r6, r8, r6
-    eor.w r3, r3, r9                    /* sbox.duo:64 */
-    str r1, [sp, #104]                  /* spill */
-    and.w r1, r3, r10                   /* circuits.duo:6 */
-    eor.w r1, r6, r1
-    and.w r6, r2, r3
-    eor.w r1, r1, r6
-    and.w r6, r5, r7
-    eor.w r6, r4, r6
-    str r5, [sp, #128]                  /* spill sbox.duo:65 */
-    and.w r5, r9, r5                    /* circuits.duo:6 */
-    ldr r8, [sp, #52]                   /* spill sbox.duo:65 */
-    str r3, [sp, #132]                  /* spill circuits.duo:6 */
-    eor.w r5, r6, r5
-    and.w r6, r11, r9
-    eor.w r5, r5, r6
-    str r11, [sp, #120]                 /* spill sbox.duo:65 */
-    and.w r11, r7, r11                  /* circuits.duo:6 */
-    eor.w r5, r5, r11
-    eor.w r6, r0, r8                    /* sbox.duo:65 */
-    str r9, [sp, #136]                  /* spill circuits.duo:6 */
-    and.w r9, r8, r4
-    eor.w r9, r9, r1
-    and.w r8, r8, r12
-    ldr r11, [sp, #0]                   /* clear sbox.duo:65 */
-    ldr r11, [sp, #48]                  /* spill */
-    str r0, [sp, #124]                  /* spill */
-    eor.w r0, r3, r11
-    and.w r3, r11, r4                   /* circuits.duo:6 */
-    eor.w r3, r9, r3
-    and.w r9, r12, r11
-    eor.w r3, r3, r9
-    eor.w r9, r12, r10                  /* sbox.duo:65 */
-    eor.w r3, r3, r8                    /* circuits.duo:6 */
-    eor.w r8, r4, r2                    /* sbox.duo:65 */
-    str r8, [sp, #144]                  /* spill sbox.duo:66 */
-    str r4, [sp, #140]                  /* spill circuits.duo:6 */
-    and.w r4, r6, r8
-    eor.w r1, r4, r1
-    and.w r8, r8, r0
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r9, r6
-    eor.w r1, r1, r4
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r0, r9
-    eor.w r1, r1, r4
-    eor.w r1, r8, r1
-    ldr r4, [sp, #92]                   /* spill sbox.duo:66 */
-    str r9, [sp, #92]                   /* spill */
-    eor.w r4, r1, r4
-    eor.w r1, r5, r1
-    ldr r5, [sp, #116]                  /* spill */
-    ldr r9, [sp, #88]                   /* spill */
-    str r6, [sp, #148]                  /* spill sbox.duo:67 */
-    eor.w r8, r5, r9                    /* sbox.duo:66 */
-    eor.w r9, r12, r5
-    str r12, [sp, #88]                  /* spill sbox.duo:67 */
-    eor.w r6, r1, r6
-    eor.w r1, r3, r1
-    eor.w r12, r9, r0
-    str r0, [sp, #152]                  /* spill */
-    eor.w r0, r9, r5
-    ldr r9, [sp, #28]                   /* spill */
-    str r10, [sp, #28]                  /* spill sbox.duo:68 */
-    eor.w r1, r1, r9                    /* sbox.duo:67 */
-    eor.w r6, r6, r2                    /* sbox.duo:68 */
-    eor.w r0, r0, r11                   /* sbox.duo:67 */
-    eor.w r9, r12, r10                  /* sbox.duo:68 */
-    ldr r10, [sp, #84]                  /* spill */
-    str r7, [sp, #84]                   /* spill circuits.duo:6 */
-    eor.w r7, r5, r8                    /* sbox.duo:68 */
-    eor.w r5, r7, r5
-    eor.w r10, r10, r4
-    ldr r7, [sp, #64]                   /* spill sbox.duo:69 */
-    ldr r12, [sp, #44]                  /* spill circuits.duo:6 */
-    str r2, [sp, #64]                   /* spill */
-    eor.w r2, r7, r4                    /* sbox.duo:69 */
-    eor.w r3, r10, r3                   /* sbox.duo:68 */
-    eor.w r4, r11, r8                   /* sbox.duo:69 */
-    and.w r7, r3, r1                    /* circuits.duo:6 */
-    eor.w r7, r9, r7
-    and.w r10, r0, r3
-    eor.w r7, r7, r10
-    and.w r8, r5, r0
-    eor.w r7, r7, r8
-    ldr r8, [sp, #112]                  /* spill */
-    and.w r10, r8, r12
-    eor.w r6, r6, r10
-    and.w r10, r1, r5
-    ldr r11, [sp, #40]                  /* spill */
-    and.w r8, r11, r8
-    eor.w r7, r7, r10
-    ldr r10, [sp, #100]                 /* spill */
-    eor.w r4, r4, r11                   /* sbox.duo:70 */
-    eor.w r6, r6, r8                    /* circuits.duo:6 */
-    and.w r11, r10, r11
-    eor.w r6, r6, r11
-    and.w r10, r12, r10
-    eor.w r6, r6, r10
-    eor.w r1, r6, r1                    /* sbox.duo:70 */
-    eor.w r8, r1, r7
-    eor.w r0, r9, r0
-    eor.w r10, r0, r9
-    eor.w r2, r2, r12
-    and.w r11, r2, r8                   /* circuits.duo:6 */
-    eor.w r11, r7, r11
-    and.w r12, r10, r2
-    eor.w r11, r11, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r4, r10
-    eor.w r11, r11, r12
-    and.w r8, r8, r4
-    eor.w r4, r5, r4                    /* sbox.duo:71 */
-    eor.w r8, r11, r8                   /* circuits.duo:6 */
-    eor.w r2, r2, r3                    /* sbox.duo:71 */
-    and.w r12, r8, r2                   /* circuits.duo:6 */
-    eor.w r12, r3, r12
-    eor.w r7, r7, r2                    /* sbox.duo:72 */
-    orr.w r11, lr, lr                   /* clear circuits.duo:6 */
-    and.w r11, r4, r8
-    eor.w r11, r12, r11
-    and.w r12, r9, r4
-    eor.w r11, r11, r12
-    and.w r2, r2, r9
-    eor.w r2, r11, r2
-    eor.w r4, r4, r9                    /* sbox.duo:72 */
-    eor.w r8, r8, r7                    /* sbox.duo:73 */
-    eor.w r3, r3, r7                    /* sbox.duo:72 */
-    and.w r11, r7, r6                   /* circuits.duo:6 */
-    eor.w r1, r1, r11
-    and.w r7, r9, r7
-    eor.w r1, r1, r7
-    ldr r7, [sp, #44]                   /* spill */
-    str r9, [sp, #44]                   /* spill */
-    eor.w r3, r3, r2                    /* sbox.duo:72 */
-    eor.w r11, r5, r4
-    and.w r12, r4, r9                   /* circuits.duo:6 */
-    eor.w r9, r9, r4                    /* sbox.duo:73 */
-    eor.w r1, r1, r12                   /* circuits.duo:6 */
-    and.w r4, r6, r4
-    eor.w r1, r1, r4
-    eor.w r4, r5, r11                   /* sbox.duo:72 */
-    and.w r11, r7, r8                   /* circuits.duo:6 */
-    eor.w r11, r5, r11
-    and.w r7, r9, r7
-    eor.w r7, r11, r7
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #40]                  /* spill */
-    and.w r12, r11, r9
-    eor.w r7, r7, r12
-    and.w r11, r8, r11
-    eor.w r7, r7, r11
-    and.w r11, r1, r3
-    eor.w r6, r6, r11
-    and.w r12, r4, r1
-    eor.w r6, r6, r12
-    ldr r12, [sp, #112]                 /* spill */
-    str r7, [sp, #156]                  /* spill */
-    and.w r4, r0, r4
-    eor.w r4, r6, r4
-    and.w r3, r3, r0
-    eor.w r3, r4, r3
-    and.w r6, r12, r8
-    eor.w r6, r0, r6
-    and.w r7, r9, r12
-    ldr r12, [sp, #104]                 /* spill */
-    ldr r4, [sp, #100]                  /* spill */
-    str r0, [sp, #40]                   /* spill sbox.duo:75 */
-    eor.w r0, r9, r0                    /* sbox.duo:74 */
-    and.w r11, r4, r8                   /* circuits.duo:6 */
-    eor.w r6, r11, r6
-    str r5, [sp, #160]                  /* spill */
-    eor.w r5, r5, r9                    /* sbox.duo:75 */
-    and.w r9, r9, r4                    /* circuits.duo:6 */
-    eor.w r6, r6, r9
-    ldr r9, [sp, #108]                  /* spill */
-    str r1, [sp, #112]                  /* spill */
-    eor.w r11, r8, r2                   /* sbox.duo:75 */
-    eor.w r6, r6, r7                    /* circuits.duo:6 */
-    eor.w r7, r8, r1                    /* sbox.duo:74 */
-    eor.w r1, r1, r3                    /* sbox.duo:75 */
-    and.w r8, r3, r12                   /* circuits.duo:6 */
-    str r1, [sp, #168]                  /* spill */
-    eor.w r8, r10, r8
-    ldr r1, [sp, #44]                   /* spill */
-    str r2, [sp, #164]                  /* spill */
-    and.w r2, r9, r3
-    eor.w r2, r8, r2
-    and.w r8, r1, r9
-    eor.w r2, r2, r8
-    and.w r12, r12, r1
-    eor.w r2, r2, r12
-    ldr r12, [sp, #84]                  /* spill */
-    str r6, [sp, #104]                  /* spill */
-    and.w r8, r11, r12
-    eor.w r6, r6, r8
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [sp, #0]                    /* clear */
-    ldr r8, [sp, #136]                  /* spill */
-    str r10, [sp, #172]                 /* spill */
-    and.w r10, r8, r11
-    eor.w r6, r6, r10
-    and.w r8, r5, r8
-    eor.w r6, r6, r8
-    and.w r12, r12, r5
-    eor.w r6, r6, r12
-    ldr r12, [sp, #128]                 /* spill */
-    and.w r10, r11, r12
-    eor.w r4, r10, r4
-    ldr r8, [sp, #0]                    /* clear */
-    ldr r8, [sp, #120]                  /* spill */
-    str r6, [sp, #120]                  /* spill */
-    and.w r6, r11, r8
-    eor.w r4, r4, r6
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r5, r8
-    eor.w r4, r4, r6
-    eor.w r6, r1, r5                    /* sbox.duo:77 */
-    and.w r5, r12, r5                   /* circuits.duo:6 */
-    eor.w r4, r4, r5
-    ldr r5, [sp, #64]                   /* spill sbox.duo:76 */
-    str r4, [sp, #84]                   /* spill */
-    eor.w r4, r12, r5
-    and.w r10, r4, r3                   /* circuits.duo:6 */
-    eor.w r9, r9, r10
-    ldr r10, [sp, #116]                 /* spill */
-    ldr r12, [sp, #28]                  /* spill sbox.duo:76 */
-    and.w r4, r1, r4                    /* circuits.duo:6 */
-    eor.w r4, r9, r4
-    eor.w r8, r8, r12                   /* sbox.duo:76 */
-    and.w r1, r8, r1                    /* circuits.duo:6 */
-    eor.w r1, r4, r1
-    ldr r4, [sp, #140]                  /* spill */
-    ldr r9, [sp, #144]                  /* spill */
-    and.w r8, r3, r8
-    eor.w r1, r1, r8
-    eor.w r3, r3, r11                   /* sbox.duo:77 */
-    and.w r8, r5, r3                    /* circuits.duo:6 */
-    eor.w r8, r10, r8
-    and.w r5, r6, r5
-    eor.w r5, r8, r5
-    and.w r8, r12, r6
-    eor.w r5, r5, r8
-    and.w r10, r3, r12
-    eor.w r5, r5, r10
-    and.w r8, r4, r7
-    eor.w r8, r5, r8
-    and.w r4, r0, r4
-    eor.w r4, r8, r4
-    ldr r8, [sp, #88]                   /* spill */
-    ldr r10, [sp, #92]                  /* spill */
-    and.w r11, r8, r0
-    eor.w r4, r11, r4
-    and.w r8, r8, r7
-    eor.w r11, r0, r6                   /* sbox.duo:78 */
-    eor.w r4, r4, r8                    /* circuits.duo:6 */
-    eor.w r8, r3, r7                    /* sbox.duo:78 */
-    and.w r12, r8, r9                   /* circuits.duo:6 */
-    eor.w r5, r5, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r10, r8
-    eor.w r5, r5, r12
-    and.w r10, r11, r10
-    eor.w r5, r5, r10
-    and.w r9, r9, r11
-    eor.w r5, r5, r9
-    ldr r9, [sp, #124]                  /* spill */
-    and.w r10, r9, r3
-    eor.w r10, r2, r10
-    and.w r9, r6, r9
-    eor.w r9, r10, r9
-    ldr r10, [sp, #52]                  /* spill */
-    ldr r12, [sp, #132]                 /* spill */
-    and.w r6, r12, r6
-    eor.w r6, r9, r6
-    and.w r3, r3, r12
-    eor.w r3, r6, r3
-    ldr r6, [sp, #48]                   /* spill */
-    ldr r9, [sp, #148]                  /* spill */
-    str r1, [sp, #28]                   /* spill */
-    and.w r1, r10, r7
-    ldr r12, [sp, #80]                  /* spill */
-    str r5, [sp, #44]                   /* spill */
-    eor.w r1, r2, r1
-    and.w r5, r0, r10
-    eor.w r1, r1, r5
-    and.w r0, r6, r0
-    eor.w r0, r1, r0
-    and.w r1, r7, r6
-    eor.w r0, r0, r1
-    ldr r1, [sp, #152]                  /* spill */
-    ldr r6, [sp, #172]                  /* spill sbox.duo:80 */
-    ldr r7, [sp, #68]                   /* spill circuits.duo:6 */
-    and.w r5, r9, r8
-    eor.w r5, r12, r5
-    and.w r10, r11, r9
-    eor.w r5, r5, r10
-    and.w r11, r1, r11
-    eor.w r5, r5, r11
-    and.w r8, r8, r1
-    eor.w r10, r6, r12                  /* sbox.duo:80 */
-    eor.w r5, r5, r8                    /* circuits.duo:6 */
-    eor.w r3, r3, r5                    /* sbox.duo:80 */
-    ldr r8, [sp, #168]                  /* spill circuits.duo:6 */
-    str r3, [sp, #48]                   /* spill */
-    and.w r3, r7, r8
-    eor.w r3, r4, r3
-    and.w r7, r6, r7
-    eor.w r3, r3, r7
-    eor.w r0, r0, r5                    /* sbox.duo:81 */
-    ldr r5, [sp, #72]                   /* spill circuits.duo:6 */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r7, [sp, #76]                   /* spill */
-    and.w r11, r5, r6
-    eor.w r3, r3, r11
-    and.w r5, r8, r5
-    eor.w r3, r3, r5
-    and.w r5, r8, r7
-    eor.w r5, r1, r5
-    and.w r8, r12, r8
-    eor.w r5, r5, r8
-    eor.w r8, r7, r9                    /* sbox.duo:82 */
-    and.w r9, r6, r12                   /* circuits.duo:6 */
-    eor.w r5, r5, r9
-    and.w r7, r7, r6
-    eor.w r9, r1, r12                   /* sbox.duo:82 */
-    eor.w r5, r7, r5                    /* circuits.duo:6 */
-    ldr r7, [sp, #164]                  /* spill */
-    and.w r11, r8, r7
-    eor.w r11, r5, r11
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #160]                 /* spill */
-    and.w r8, r12, r8
-    eor.w r8, r11, r8
-    eor.w r0, r0, r5                    /* sbox.duo:82 */
-    and.w r5, r9, r12                   /* circuits.duo:6 */
-    eor.w r5, r8, r5
-    and.w r8, r7, r9
-    eor.w r5, r5, r8
-    ldr r8, [sp, #36]                   /* spill */
-    and.w r9, r8, r7
-    eor.w r4, r4, r9
-    and.w r8, r12, r8
-    eor.w r9, r1, r10                   /* sbox.duo:82 */
-    ldr r11, [sp, #0]                   /* clear circuits.duo:6 */
-    ldr r11, [sp, #32]                  /* spill */
-    str r0, [sp, #32]                   /* spill */
-    and.w r7, r11, r7
-    eor.w r1, r12, r1                   /* sbox.duo:84 */
-    eor.w r4, r4, r8                    /* circuits.duo:6 */
-    and.w r11, r11, r12
-    eor.w r4, r11, r4
-    eor.w r4, r4, r7
-    eor.w r0, r4, r0                    /* sbox.duo:83 */
-    ldr r7, [sp, #116]                  /* spill */
-    orr.w lr, lr, lr                    /* clear sbox.duo:84 */
-    ldr r4, [sp, #156]                  /* spill */
-    eor.w r2, r2, r0                    /* sbox.duo:83 */
-    eor.w r8, r7, r9
-    eor.w r6, r6, r8
-    eor.w r2, r2, r4                    /* sbox.duo:84 */
-    eor.w r4, r4, r5
-    eor.w r5, r6, r12
-    ldr r6, [sp, #120]                  /* spill */
-    ldr r11, [sp, #48]                  /* spill sbox.duo:85 */
-    ldr r12, [sp, #40]                  /* spill sbox.duo:84 */
-    eor.w r5, r5, r12
-    eor.w r10, r10, r5                  /* sbox.duo:85 */
-    eor.w r2, r2, r6                    /* sbox.duo:84 */
-    ldr r6, [sp, #56]                   /* spill circuits.duo:6 */
-    str r10, [sp, #36]                  /* spill */
-    eor.w r11, r11, r2                  /* sbox.duo:85 */
-    ldr r10, [sp, #112]                 /* spill circuits.duo:6 */
-    str r9, [sp, #48]                   /* spill */
-    and.w r9, r6, r10
-    eor.w r9, r4, r9
-    and.w r6, r12, r6
-    eor.w r6, r9, r6
-    ldr r9, [sp, #60]                   /* spill */
-    str r11, [sp, #52]                  /* spill */
-    and.w r11, r9, r12
-    eor.w r6, r6, r11
-    and.w r9, r10, r9
-    eor.w r2, r4, r2                    /* sbox.duo:85 */
-    eor.w r6, r9, r6                    /* circuits.duo:6 */
-    eor.w r4, r1, r5                    /* sbox.duo:85 */
-    ldr r5, [sp, #96]                   /* spill circuits.duo:6 */
-    ldr r11, [sp, #100]                 /* spill sbox.duo:86 */
-    and.w r9, r10, r5                   /* circuits.duo:6 */
-    eor.w r9, r6, r9
-    and.w r10, r7, r10
-    eor.w r9, r9, r10
-    eor.w r8, r11, r8                   /* sbox.duo:86 */
-    eor.w r10, r11, r12
-    and.w r11, r12, r7                  /* circuits.duo:6 */
-    eor.w r9, r9, r11
-    and.w r5, r5, r12
-    eor.w r5, r5, r9
-    ldr r9, [sp, #104]                  /* spill sbox.duo:86 */
-    ldr r11, [sp, #84]                  /* spill */
-    ldr r12, [sp, #28]                  /* spill sbox.duo:87 */
-    eor.w r0, r0, r11                   /* sbox.duo:86 */
-    eor.w r9, r9, r11
-    eor.w r8, r8, r7                    /* sbox.duo:87 */
-    ldr r11, [sp, #44]                  /* spill */
-    str r8, [sp, #40]                   /* spill */
-    eor.w r8, r9, r12
-    eor.w r0, r0, r11
-    eor.w r9, r11, r12
-    ldr r11, [sp, #108]                 /* spill */
-    ldr r12, [sp, #40]                  /* spill sbox.duo:90 */
-    eor.w r10, r11, r10                 /* sbox.duo:87 */
-    eor.w r11, r7, r11
-    eor.w r9, r9, r6                    /* sbox.duo:88 */
-    eor.w r9, r9, r8
-    eor.w r11, r11, r1
-    eor.w r11, r11, r10
-    eor.w r8, r8, r5
-    eor.w r3, r3, r5                    /* sbox.duo:89 */
-    eor.w r5, r1, r10                   /* sbox.duo:88 */
-    eor.w r7, r7, r1                    /* sbox.duo:89 */
-    eor.w r6, r6, r8
-    eor.w r8, r8, r2
-    eor.w r1, r1, r5
-    eor.w r5, r4, r5
-    eor.w r2, r0, r2                    /* sbox.duo:90 */
-    eor.w r2, r2, r3
-    eor.w r4, r4, r12
-    eor.w r4, r4, r7
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_inverse_sub_bytes.19, . - duo_inverse_sub_bytes.19
-    duo_record duo_inverse_sub_bytes.19, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
-    .balign 4
-    .type duo_inverse_round.20, %function
-duo_inverse_round.20:
-    mov r6, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str lr, [sp, #176]                  /* spill */
-    str r0, [sp, #180]                  /* spill */
-    str r1, [sp, #184]                  /* spill */
-    str r2, [sp, #188]                  /* spill */
-    bl duo_inverse_sub_bytes.19         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #184]                  /* spill fixsliced.duo:100 */
-    ldr r10, [lr, #0]                   /* memory */
-    str r11, [sp, #192]                 /* spill */
-    eor.w r0, r0, r10
-    ldr r10, [lr, #48]                  /* memory */
-    ldr r11, [sp, #32]                  /* spill */
-    str r7, [sp, #204]                  /* spill fixsliced.duo:69 */
-    eor.w r7, r11, r10                  /* fixsliced.duo:100 */
-    and.w r10, r7, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    str r9, [sp, #196]                  /* spill */
-    and.w r9, r7, #0xf0f0f0f
-    eor.w r9, r10, r9, ror #24
-    eor.w r9, r7, r9, ror #20           /* fixsliced.duo:101 */
-    eor.w r10, r0, r9
-    str r7, [sp, #200]                  /* spill fixsliced.duo:69 */
-    movw r7, #:lower16:duo_table.4      /* control */
-    movt r7, #:upper16:duo_table.4      /* control */
-    ldr r11, [sp, #188]                 /* spill */
-    str r3, [sp, #208]                  /* spill */
-    add.w r3, r7, r11, lsl #2           /* control */
-    ldr r7, [r3, #0]                    /* memory */
-    str r1, [sp, #188]                  /* spill fixsliced.duo:70 */
-    lsl.w r1, r11, #1                   /* control */
-    add.w r1, r1, #8                    /* control */
-    bic.w r3, r10, r7
-    and.w r11, r10, r7
-    eor.w r3, r3, r11, ror #24
-    ror.w r3, r3, r1
-    eor.w r10, r10, r3                  /* fixsliced.duo:86 */
-    ldr r11, [lr, #56]                  /* memory fixsliced.duo:100 */
-    eor.w r2, r2, r11
-    ldr r11, [lr, #40]                  /* memory */
-    str r0, [sp, #212]                  /* spill fixsliced.duo:70 */
-    eor.w r0, r8, r11                   /* fixsliced.duo:100 */
-    and.w r8, r0, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r11, r0, #0xf0f0f0f
-    eor.w r8, r8, r11, ror #24
-    eor.w r8, r0, r8, ror #20           /* fixsliced.duo:101 */
-    eor.w r8, r2, r8
-    bic.w r11, r8, r7                   /* fixsliced.duo:70 */
-    str r0, [sp, #216]                  /* spill */
-    and.w r0, r8, r7
-    eor.w r0, r11, r0, ror #24
-    ror.w r0, r0, r1
-    eor.w r8, r8, r0                    /* fixsliced.duo:82 */
-    eor.w r3, r3, r8                    /* fixsliced.duo:88 */
-    and.w r11, r10, #0xf0f0f0f0         /* fixsliced.duo:70 */
-    str r0, [sp, #220]                  /* spill */
-    and.w r0, r10, #0xf0f0f0f
-    eor.w r0, r11, r0, ror #24
-    ldr r11, [sp, #180]                 /* spill fixsliced.duo:88 */
-    str r8, [sp, #224]                  /* spill fixsliced.duo:70 */
-    eor.w r0, r3, r0, ror #20           /* fixsliced.duo:88 */
-    ldr r3, [lr, #4]                    /* memory fixsliced.duo:100 */
-    str r0, [r11, #0]                   /* memory fixsliced.duo:88 */
-    eor.w r0, r10, r8                   /* fixsliced.duo:87 */
-    ldr r8, [sp, #48]                   /* spill fixsliced.duo:100 */
-    ldr r10, [lr, #52]                  /* memory */
-    str r6, [sp, #236]                  /* spill fixsliced.duo:70 */
-    eor.w r6, r8, r10                   /* fixsliced.duo:100 */
-    ldr r8, [lr, #60]                   /* memory */
-    str r6, [sp, #228]                  /* spill fixsliced.duo:70 */
-    eor.w r3, r12, r3                   /* fixsliced.duo:100 */
-    and.w r10, r6, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r12, r6, #0xf0f0f0f
-    eor.w r4, r4, r8                    /* fixsliced.duo:100 */
-    ldr r8, [lr, #44]                   /* memory */
-    str r3, [sp, #232]                  /* spill fixsliced.duo:70 */
-    eor.w r10, r10, r12, ror #24
-    eor.w r6, r6, r10, ror #20          /* fixsliced.duo:101 */
-    eor.w r3, r3, r6
-    bic.w r10, r3, r7                   /* fixsliced.duo:70 */
-    and.w r12, r3, r7
-    eor.w r10, r10, r12, ror #24
-    ror.w r10, r10, r1
-    eor.w r3, r3, r10                   /* fixsliced.duo:86 */
-    eor.w r5, r5, r8                    /* fixsliced.duo:100 */
-    and.w r8, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r5, #0xf0f0f0f
-    eor.w r8, r8, r12, ror #24
-    eor.w r8, r5, r8, ror #20           /* fixsliced.duo:101 */
-    eor.w r8, r4, r8
-    bic.w r12, r8, r7                   /* fixsliced.duo:70 */
-    str r5, [sp, #240]                  /* spill */
-    and.w r5, r8, r7
-    eor.w r5, r12, r5, ror #24
-    ror.w r5, r5, r1
-    eor.w r8, r8, r5                    /* fixsliced.duo:82 */
-    eor.w r10, r10, r8                  /* fixsliced.duo:88 */
-    and.w r12, r3, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    str r5, [sp, #244]                  /* spill */
-    and.w r5, r3, #0xf0f0f0f
-    eor.w r5, r12, r5, ror #24
-    eor.w r5, r10, r5, ror #20          /* fixsliced.duo:88 */
-    ldr r10, [lr, #8]                   /* memory fixsliced.duo:100 */
-    ldr r12, [sp, #52]                  /* spill */
-    str r5, [r11, #4]                   /* memory fixsliced.duo:88 */
-    eor.w r3, r3, r8                    /* fixsliced.duo:87 */
-    eor.w r5, r12, r10                  /* fixsliced.duo:100 */
-    and.w r10, r2, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r12, r2, #0xf0f0f0f
-    eor.w r10, r10, r12, ror #24
-    eor.w r2, r2, r10, ror #20          /* fixsliced.duo:101 */
-    eor.w r10, r2, r9                   /* fixsliced.duo:75 */
-    eor.w r10, r5, r10                  /* fixsliced.duo:101 */
-    bic.w r12, r10, r7                  /* fixsliced.duo:70 */
-    str lr, [sp, #248]                  /* clear */
-    str r9, [sp, #248]                  /* spill */
-    and.w r9, r10, r7
-    eor.w r9, r12, r9, ror #24
-    ror.w r9, r9, r1
-    eor.w r10, r10, r9                  /* fixsliced.duo:86 */
-    eor.w r0, r9, r0                    /* fixsliced.duo:88 */
-    and.w r9, r10, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r12, r10, #0xf0f0f0f
-    eor.w r9, r9, r12, ror #24
-    eor.w r0, r0, r9, ror #20           /* fixsliced.duo:88 */
-    ldr r9, [lr, #12]                   /* memory fixsliced.duo:100 */
-    ldr r12, [sp, #36]                  /* spill */
-    str r0, [r11, #8]                   /* memory fixsliced.duo:88 */
-    orr.w r0, lr, lr                    /* clear fixsliced.duo:100 */
-    eor.w r0, r12, r9
-    and.w r9, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r4, #0xf0f0f0f
-    eor.w r9, r9, r12, ror #24
-    eor.w r4, r4, r9, ror #20           /* fixsliced.duo:101 */
-    eor.w r9, r4, r6                    /* fixsliced.duo:75 */
-    eor.w r9, r0, r9                    /* fixsliced.duo:101 */
-    bic.w r12, r9, r7                   /* fixsliced.duo:70 */
-    str r6, [sp, #252]                  /* spill */
-    and.w r6, r9, r7
-    eor.w r6, r12, r6, ror #24
-    ror.w r6, r6, r1
-    eor.w r9, r9, r6                    /* fixsliced.duo:86 */
-    eor.w r3, r6, r3                    /* fixsliced.duo:88 */
-    and.w r6, r9, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r9, #0xf0f0f0f
-    eor.w r6, r6, r12, ror #24
-    eor.w r3, r3, r6, ror #20           /* fixsliced.duo:88 */
-    ldr r6, [lr, #16]                   /* memory fixsliced.duo:100 */
-    ldr r12, [sp, #236]                 /* spill */
-    str r3, [r11, #12]                  /* memory fixsliced.duo:88 */
-    eor.w r3, r12, r6                   /* fixsliced.duo:100 */
-    ldr r6, [sp, #212]                  /* spill */
-    str r0, [sp, #236]                  /* spill fixsliced.duo:70 */
-    and.w r0, r6, #0xf0f0f0f0
-    and.w r12, r6, #0xf0f0f0f
-    eor.w r0, r0, r12, ror #24
-    eor.w r0, r6, r0, ror #20           /* fixsliced.duo:101 */
-    eor.w r0, r0, r2                    /* fixsliced.duo:75 */
-    eor.w r0, r3, r0                    /* fixsliced.duo:101 */
-    bic.w r6, r0, r7                    /* fixsliced.duo:70 */
-    and.w r12, r0, r7
-    eor.w r6, r6, r12, ror #24
-    ror.w r6, r6, r1
-    eor.w r0, r0, r6                    /* fixsliced.duo:86 */
-    eor.w r6, r6, r10                   /* fixsliced.duo:88 */
-    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r12, r0, #0xf0f0f0f
-    eor.w r10, r10, r12, ror #24
-    eor.w r6, r6, r10, ror #20          /* fixsliced.duo:88 */
-    ldr r10, [sp, #224]                 /* spill fixsliced.duo:87 */
-    ldr r12, [lr, #20]                  /* memory fixsliced.duo:100 */
-    str r6, [r11, #16]                  /* memory fixsliced.duo:88 */
-    eor.w r0, r0, r10                   /* fixsliced.duo:87 */
-    ldr r6, [sp, #188]                  /* spill fixsliced.duo:100 */
-    str r3, [sp, #212]                  /* spill fixsliced.duo:70 */
-    eor.w r6, r6, r12                   /* fixsliced.duo:100 */
-    ldr r3, [sp, #232]                  /* spill fixsliced.duo:70 */
-    str r2, [sp, #188]                  /* spill */
-    and.w r2, r3, #0xf0f0f0f0
-    and.w r12, r3, #0xf0f0f0f
-    eor.w r2, r2, r12, ror #24
-    eor.w r2, r3, r2, ror #20           /* fixsliced.duo:101 */
-    eor.w r2, r2, r4                    /* fixsliced.duo:75 */
-    eor.w r2, r6, r2                    /* fixsliced.duo:101 */
-    bic.w r3, r2, r7                    /* fixsliced.duo:70 */
-    and.w r12, r2, r7
-    eor.w r3, r3, r12, ror #24
-    ror.w r3, r3, r1
-    eor.w r2, r2, r3                    /* fixsliced.duo:86 */
-    eor.w r3, r3, r9                    /* fixsliced.duo:88 */
-    and.w r9, r2, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r2, #0xf0f0f0f
-    eor.w r9, r9, r12, ror #24
-    eor.w r3, r3, r9, ror #20           /* fixsliced.duo:88 */
-    ldr r9, [lr, #24]                   /* memory fixsliced.duo:100 */
-    ldr r12, [sp, #208]                 /* spill */
-    str r3, [r11, #20]                  /* memory fixsliced.duo:88 */
-    eor.w r2, r2, r8                    /* fixsliced.duo:87 */
-    eor.w r3, r12, r9                   /* fixsliced.duo:100 */
-    and.w r9, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r5, #0xf0f0f0f
-    eor.w r9, r9, r12, ror #24
-    eor.w r5, r5, r9, ror #20           /* fixsliced.duo:101 */
-    ldr r9, [sp, #248]                  /* spill fixsliced.duo:75 */
-    str r3, [sp, #208]                  /* spill fixsliced.duo:70 */
-    eor.w r5, r5, r9                    /* fixsliced.duo:75 */
-    eor.w r3, r3, r5                    /* fixsliced.duo:101 */
-    bic.w r5, r3, r7                    /* fixsliced.duo:70 */
-    and.w r12, r3, r7
-    eor.w r5, r5, r12, ror #24
-    ror.w r5, r5, r1
-    eor.w r3, r3, r5                    /* fixsliced.duo:86 */
-    eor.w r0, r5, r0                    /* fixsliced.duo:88 */
-    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r3, #0xf0f0f0f
-    eor.w r5, r5, r12, ror #24
-    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:88 */
-    ldr r5, [lr, #28]                   /* memory fixsliced.duo:100 */
-    str r0, [r11, #24]                  /* memory fixsliced.duo:88 */
-    eor.w r0, r3, r10                   /* fixsliced.duo:87 */
-    ldr r3, [sp, #204]                  /* spill fixsliced.duo:100 */
-    ldr r10, [sp, #236]                 /* spill */
-    eor.w r3, r3, r5
-    and.w r5, r10, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r12, r10, #0xf0f0f0f
-    eor.w r5, r5, r12, ror #24
-    eor.w r5, r10, r5, ror #20          /* fixsliced.duo:101 */
-    ldr r10, [sp, #252]                 /* spill fixsliced.duo:75 */
-    ldr r12, [lr, #32]                  /* memory fixsliced.duo:100 */
-    str r8, [sp, #184]                  /* spill */
-    eor.w r5, r5, r10                   /* fixsliced.duo:75 */
-    eor.w r5, r3, r5                    /* fixsliced.duo:101 */
-    bic.w r10, r5, r7                   /* fixsliced.duo:70 */
-    str r3, [sp, #204]                  /* spill */
-    and.w r3, r5, r7
-    eor.w r3, r10, r3, ror #24
-    ror.w r3, r3, r1
-    eor.w r5, r5, r3                    /* fixsliced.duo:86 */
-    eor.w r2, r3, r2                    /* fixsliced.duo:88 */
-    and.w r3, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r10, r5, #0xf0f0f0f
-    eor.w r3, r3, r10, ror #24
-    eor.w r2, r2, r3, ror #20           /* fixsliced.duo:88 */
-    ldr r3, [sp, #196]                  /* spill fixsliced.duo:100 */
-    ldr r10, [sp, #212]                 /* spill */
-    str r2, [r11, #28]                  /* memory fixsliced.duo:88 */
-    eor.w r2, r5, r8                    /* fixsliced.duo:87 */
-    eor.w r3, r3, r12                   /* fixsliced.duo:100 */
-    ldr r5, [lr, #36]                   /* memory */
-    ldr r8, [sp, #192]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r8, r5
-    and.w r8, r10, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r12, r10, #0xf0f0f0f
-    eor.w r8, r8, r12, ror #24
-    eor.w r8, r10, r8, ror #20          /* fixsliced.duo:101 */
-    ldr r10, [sp, #188]                 /* spill fixsliced.duo:75 */
-    eor.w r8, r8, r10
-    eor.w r8, r8, r9
-    eor.w r8, r3, r8                    /* fixsliced.duo:101 */
-    bic.w r9, r8, r7                    /* fixsliced.duo:70 */
-    and.w r12, r8, r7
-    eor.w r9, r9, r12, ror #24
-    ror.w r9, r9, r1
-    eor.w r8, r8, r9                    /* fixsliced.duo:86 */
-    eor.w r0, r9, r0                    /* fixsliced.duo:88 */
-    and.w r9, r8, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r8, #0xf0f0f0f
-    eor.w r9, r9, r12, ror #24
-    eor.w r0, r0, r9, ror #20           /* fixsliced.duo:88 */
-    and.w r9, r6, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r12, r6, #0xf0f0f0f
-    eor.w r9, r9, r12, ror #24
-    eor.w r6, r6, r9, ror #20           /* fixsliced.duo:101 */
-    ldr r9, [sp, #252]                  /* spill fixsliced.duo:75 */
-    ldr r12, [sp, #208]                 /* spill fixsliced.duo:70 */
-    str r0, [r11, #32]                  /* memory fixsliced.duo:88 */
-    eor.w r0, r6, r4                    /* fixsliced.duo:75 */
-    eor.w r0, r0, r9
-    eor.w r0, r5, r0                    /* fixsliced.duo:101 */
-    bic.w r6, r0, r7                    /* fixsliced.duo:70 */
-    and.w r9, r0, r7
-    eor.w r6, r6, r9, ror #24
-    ror.w r6, r6, r1
-    eor.w r0, r0, r6                    /* fixsliced.duo:86 */
-    eor.w r2, r6, r2                    /* fixsliced.duo:88 */
-    and.w r6, r0, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r9, r0, #0xf0f0f0f
-    eor.w r6, r6, r9, ror #24
-    eor.w r2, r2, r6, ror #20           /* fixsliced.duo:88 */
-    and.w r6, r12, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r9, r12, #0xf0f0f0f
-    eor.w r6, r6, r9, ror #24
-    eor.w r6, r12, r6, ror #20          /* fixsliced.duo:101 */
-    eor.w r6, r6, r10                   /* fixsliced.duo:75 */
-    ldr r9, [sp, #216]                  /* spill fixsliced.duo:101 */
-    ldr r10, [sp, #204]                 /* spill fixsliced.duo:70 */
-    ldr r12, [sp, #240]                 /* spill fixsliced.duo:101 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
-    str r2, [r11, #36]                  /* memory */
-    eor.w r2, r9, r6                    /* fixsliced.duo:101 */
-    bic.w r6, r2, r7                    /* fixsliced.duo:70 */
-    and.w r9, r2, r7
-    eor.w r6, r6, r9, ror #24
-    ror.w r6, r6, r1
-    eor.w r2, r2, r6                    /* fixsliced.duo:86 */
-    eor.w r6, r6, r8                    /* fixsliced.duo:88 */
-    and.w r8, r2, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r9, r2, #0xf0f0f0f
-    eor.w r8, r8, r9, ror #24
-    eor.w r6, r6, r8, ror #20           /* fixsliced.duo:88 */
-    ldr r8, [sp, #200]                  /* spill fixsliced.duo:101 */
-    str r6, [r11, #40]                  /* memory fixsliced.duo:88 */
-    and.w r6, r10, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r9, r10, #0xf0f0f0f
-    eor.w r6, r6, r9, ror #24
-    eor.w r6, r10, r6, ror #20          /* fixsliced.duo:101 */
-    eor.w r4, r6, r4                    /* fixsliced.duo:75 */
-    eor.w r4, r12, r4                   /* fixsliced.duo:101 */
-    bic.w r6, r4, r7                    /* fixsliced.duo:70 */
-    and.w r9, r4, r7
-    eor.w r6, r6, r9, ror #24
-    ror.w r6, r6, r1
-    eor.w r4, r4, r6                    /* fixsliced.duo:86 */
-    eor.w r0, r6, r0                    /* fixsliced.duo:88 */
-    and.w r6, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r9, r4, #0xf0f0f0f
-    eor.w r6, r6, r9, ror #24
-    eor.w r0, r0, r6, ror #20           /* fixsliced.duo:88 */
-    str r3, [sp, #16]                   /* spill */
-    str r0, [sp, #8]                    /* spill */
-    str r4, [sp, #20]                   /* spill */
-    orr.w r0, lr, lr                    /* clear */
-    str r5, [sp, #24]                   /* spill */
-    str lr, [sp, #12]                   /* clear */
-    str r2, [sp, #12]                   /* spill */
-    mov r4, lr                          /* clear */
-    mov r5, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r6, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r2, lr, lr                    /* clear */
-    msr primask, r6                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r6, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r2, [sp, #12]                   /* spill */
-    ldr r3, [sp, #16]                   /* spill */
-    ldr r4, [sp, #20]                   /* spill */
-    ldr r5, [sp, #24]                   /* spill */
-    ldr r8, [sp, #200]                  /* spill */
-    ldr r6, [sp, #220]                  /* spill */
-    ldr r9, [sp, #228]                  /* spill fixsliced.duo:101 */
-    and.w r10, r3, #0xf0f0f0f0          /* fixsliced.duo:70 */
-    and.w r12, r3, #0xf0f0f0f
-    eor.w r10, r10, r12, ror #24
-    eor.w r3, r3, r10, ror #20          /* fixsliced.duo:101 */
-    eor.w r3, r8, r3
-    bic.w r8, r3, r7                    /* fixsliced.duo:70 */
-    and.w r10, r3, r7
-    eor.w r8, r8, r10, ror #24
-    ror.w r8, r8, r1
-    eor.w r3, r3, r8                    /* fixsliced.duo:86 */
-    eor.w r6, r6, r3                    /* fixsliced.duo:88 */
-    eor.w r2, r8, r2
-    and.w r8, r3, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
-    str r0, [r11, #44]                  /* memory */
-    and.w r0, r3, #0xf0f0f0f            /* fixsliced.duo:70 */
-    eor.w r0, r8, r0, ror #24
-    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:88 */
-    ldr r2, [sp, #244]                  /* spill */
-    ldr r3, [sp, #224]                  /* spill fixsliced.duo:70 */
-    str r0, [r11, #48]                  /* memory fixsliced.duo:88 */
-    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r8, r5, #0xf0f0f0f
-    eor.w r0, r0, r8, ror #24
-    eor.w r0, r5, r0, ror #20           /* fixsliced.duo:101 */
-    eor.w r0, r9, r0
-    bic.w r5, r0, r7                    /* fixsliced.duo:70 */
-    and.w r8, r0, r7
-    eor.w r5, r5, r8, ror #24
-    ror.w r5, r5, r1
-    eor.w r0, r0, r5                    /* fixsliced.duo:86 */
-    eor.w r2, r2, r0                    /* fixsliced.duo:88 */
-    eor.w r4, r5, r4
-    and.w r5, r0, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r0, r0, #0xf0f0f0f
-    eor.w r0, r5, r0, ror #24
-    and.w r5, r3, #0xf0f0f0f0
-    and.w r3, r3, #0xf0f0f0f
-    eor.w r3, r5, r3, ror #24
-    eor.w r3, r6, r3, ror #20           /* fixsliced.duo:88 */
-    eor.w r0, r4, r0, ror #20
-    ldr r4, [sp, #0]                    /* clear fixsliced.duo:70 */
-    ldr r4, [sp, #184]                  /* spill */
-    str r3, [r11, #56]                  /* memory fixsliced.duo:88 */
-    str r0, [r11, #52]                  /* memory */
-    and.w r0, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
-    and.w r3, r4, #0xf0f0f0f
-    eor.w r0, r0, r3, ror #24
-    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:88 */
-    str r0, [r11, #60]                  /* memory */
-    ldr lr, [sp, #176]                  /* spill */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_inverse_round.20, . - duo_inverse_round.20
-    duo_record duo_inverse_round.20, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
-    .balign 4
-    .type duo_inverse_round.21, %function
-duo_inverse_round.21:
-    mov r6, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r10, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str lr, [sp, #176]                  /* spill */
-    str r0, [sp, #180]                  /* spill */
-    str r1, [sp, #184]                  /* spill */
-    str r2, [sp, #188]                  /* spill */
-    bl duo_inverse_sub_bytes.19         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #184]                  /* spill fixsliced.duo:100 */
-    ldr r10, [lr, #0]                   /* memory */
-    str r11, [sp, #192]                 /* spill */
-    eor.w r0, r0, r10
-    ldr r10, [lr, #48]                  /* memory */
-    ldr r11, [sp, #32]                  /* spill */
-    str r7, [sp, #204]                  /* spill fixsliced.duo:69 */
-    eor.w r7, r11, r10                  /* fixsliced.duo:100 */
-    eor.w r10, r7, r7, ror #16          /* fixsliced.duo:101 */
-    str r7, [sp, #196]                  /* spill */
-    eor.w r7, r0, r10
-    eor.w r0, r0, r0, ror #16
-    str r9, [sp, #200]                  /* spill fixsliced.duo:69 */
-    movw r11, #:lower16:duo_table.4     /* control */
-    movt r11, #:upper16:duo_table.4     /* control */
-    ldr r9, [sp, #188]                  /* spill */
-    str r3, [sp, #208]                  /* spill */
-    add.w r3, r11, r9, lsl #2           /* control */
-    ldr r11, [r3, #0]                   /* memory */
-    str r1, [sp, #188]                  /* spill fixsliced.duo:70 */
-    lsl.w r1, r9, #1                    /* control */
-    add.w r1, r1, #8                    /* control */
-    bic.w r3, r7, r11
-    and.w r9, r7, r11
-    eor.w r3, r3, r9, ror #24
-    ror.w r3, r3, r1
-    eor.w r7, r7, r3                    /* fixsliced.duo:86 */
-    ldr r9, [lr, #56]                   /* memory fixsliced.duo:100 */
-    eor.w r2, r2, r9
-    ldr r9, [lr, #40]                   /* memory */
-    eor.w r8, r8, r9
-    eor.w r9, r8, r8, ror #16           /* fixsliced.duo:101 */
-    eor.w r9, r2, r9
-    eor.w r2, r2, r2, ror #16
-    eor.w r0, r0, r2                    /* fixsliced.duo:75 */
-    str r8, [sp, #212]                  /* spill fixsliced.duo:70 */
-    bic.w r8, r9, r11
-    str r0, [sp, #216]                  /* spill */
-    and.w r0, r9, r11
-    eor.w r0, r8, r0, ror #24
-    ror.w r0, r0, r1
-    eor.w r8, r9, r0                    /* fixsliced.duo:82 */
-    ldr r9, [sp, #180]                  /* spill fixsliced.duo:88 */
-    str r0, [sp, #220]                  /* spill fixsliced.duo:100 */
-    eor.w r0, r3, r8                    /* fixsliced.duo:88 */
-    eor.w r0, r0, r7, ror #16
-    ldr r3, [lr, #4]                    /* memory fixsliced.duo:100 */
-    str r0, [r9, #0]                    /* memory fixsliced.duo:88 */
-    eor.w r0, r7, r8                    /* fixsliced.duo:87 */
-    ldr r7, [lr, #52]                   /* memory fixsliced.duo:100 */
-    str r8, [sp, #228]                  /* spill fixsliced.duo:70 */
-    eor.w r3, r12, r3                   /* fixsliced.duo:100 */
-    ldr r8, [sp, #48]                   /* spill */
-    str r6, [sp, #232]                  /* spill fixsliced.duo:70 */
-    eor.w r6, r8, r7                    /* fixsliced.duo:100 */
-    eor.w r7, r6, r6, ror #16           /* fixsliced.duo:101 */
-    str r6, [sp, #224]                  /* spill */
-    eor.w r6, r3, r7
-    eor.w r3, r3, r3, ror #16
-    bic.w r8, r6, r11                   /* fixsliced.duo:70 */
-    and.w r12, r6, r11
-    eor.w r8, r8, r12, ror #24
-    ror.w r8, r8, r1
-    eor.w r6, r6, r8                    /* fixsliced.duo:86 */
-    ldr r12, [lr, #60]                  /* memory fixsliced.duo:100 */
-    eor.w r4, r4, r12
-    ldr r12, [lr, #44]                  /* memory */
-    eor.w r5, r5, r12
-    eor.w r12, r5, r5, ror #16          /* fixsliced.duo:101 */
-    eor.w r12, r4, r12
-    eor.w r4, r4, r4, ror #16
-    eor.w r3, r3, r4                    /* fixsliced.duo:75 */
-    str r5, [sp, #236]                  /* spill fixsliced.duo:70 */
-    bic.w r5, r12, r11
-    str r3, [sp, #240]                  /* spill */
-    and.w r3, r12, r11
-    eor.w r3, r5, r3, ror #24
-    ror.w r3, r3, r1
-    eor.w r5, r12, r3                   /* fixsliced.duo:82 */
-    eor.w r8, r8, r5                    /* fixsliced.duo:88 */
-    ldr r12, [lr, #8]                   /* memory fixsliced.duo:100 */
-    str r3, [sp, #244]                  /* spill fixsliced.duo:70 */
-    eor.w r3, r8, r6, ror #16           /* fixsliced.duo:88 */
-    ldr r8, [sp, #52]                   /* spill fixsliced.duo:100 */
-    str r3, [r9, #4]                    /* memory fixsliced.duo:88 */
-    eor.w r3, r6, r5                    /* fixsliced.duo:87 */
-    eor.w r6, r8, r12                   /* fixsliced.duo:100 */
-    eor.w r8, r2, r10                   /* fixsliced.duo:75 */
-    eor.w r8, r6, r8                    /* fixsliced.duo:101 */
-    eor.w r6, r6, r6, ror #16
-    eor.w r6, r6, r10                   /* fixsliced.duo:75 */
-    bic.w r12, r8, r11                  /* fixsliced.duo:70 */
-    str lr, [sp, #248]                  /* clear */
-    str r6, [sp, #248]                  /* spill */
-    and.w r6, r8, r11
-    eor.w r6, r12, r6, ror #24
-    ror.w r6, r6, r1
-    eor.w r8, r8, r6                    /* fixsliced.duo:86 */
-    eor.w r0, r6, r0                    /* fixsliced.duo:88 */
-    eor.w r0, r0, r8, ror #16
-    ldr r6, [lr, #12]                   /* memory fixsliced.duo:100 */
-    ldr r12, [sp, #36]                  /* spill */
-    str r0, [r9, #8]                    /* memory fixsliced.duo:88 */
-    eor.w r0, r4, r7                    /* fixsliced.duo:75 */
-    eor.w r6, r12, r6                   /* fixsliced.duo:100 */
-    eor.w r0, r6, r0                    /* fixsliced.duo:101 */
-    eor.w r6, r6, r6, ror #16
-    eor.w r6, r6, r7                    /* fixsliced.duo:75 */
-    bic.w r12, r0, r11                  /* fixsliced.duo:70 */
-    str r6, [sp, #252]                  /* spill */
-    and.w r6, r0, r11
-    eor.w r6, r12, r6, ror #24
-    ror.w r6, r6, r1
-    eor.w r0, r0, r6                    /* fixsliced.duo:86 */
-    eor.w r3, r6, r3                    /* fixsliced.duo:88 */
-    ldr r6, [lr, #16]                   /* memory fixsliced.duo:100 */
-    ldr r12, [sp, #232]                 /* spill */
-    eor.w r3, r3, r0, ror #16           /* fixsliced.duo:88 */
-    eor.w r6, r12, r6                   /* fixsliced.duo:100 */
-    ldr r12, [sp, #216]                 /* spill */
-    str r3, [r9, #12]                   /* memory fixsliced.duo:88 */
-    eor.w r3, r6, r12                   /* fixsliced.duo:101 */
-    eor.w r6, r6, r6, ror #16
-    eor.w r6, r6, r2                    /* fixsliced.duo:75 */
-    eor.w r6, r6, r10
-    bic.w r10, r3, r11                  /* fixsliced.duo:70 */
-    and.w r12, r3, r11
-    eor.w r10, r10, r12, ror #24
-    ror.w r10, r10, r1
-    eor.w r3, r3, r10                   /* fixsliced.duo:86 */
-    eor.w r8, r10, r8                   /* fixsliced.duo:88 */
-    ldr r10, [sp, #228]                 /* spill fixsliced.duo:87 */
-    ldr r12, [lr, #20]                  /* memory fixsliced.duo:100 */
-    eor.w r8, r8, r3, ror #16           /* fixsliced.duo:88 */
-    str r8, [r9, #16]                   /* memory */
-    eor.w r3, r3, r10                   /* fixsliced.duo:87 */
-    ldr r8, [sp, #188]                  /* spill fixsliced.duo:100 */
-    eor.w r8, r8, r12
-    ldr r12, [sp, #240]                 /* spill fixsliced.duo:101 */
-    eor.w r12, r8, r12
-    eor.w r8, r8, r8, ror #16
-    eor.w r8, r8, r4                    /* fixsliced.duo:75 */
-    eor.w r7, r8, r7
-    bic.w r8, r12, r11                  /* fixsliced.duo:70 */
-    str r7, [sp, #188]                  /* spill */
-    and.w r7, r12, r11
-    eor.w r7, r8, r7, ror #24
-    ror.w r7, r7, r1
-    eor.w r8, r12, r7                   /* fixsliced.duo:86 */
-    eor.w r0, r7, r0                    /* fixsliced.duo:88 */
-    ldr r7, [lr, #24]                   /* memory fixsliced.duo:100 */
-    ldr r12, [sp, #208]                 /* spill */
-    eor.w r0, r0, r8, ror #16           /* fixsliced.duo:88 */
-    eor.w r8, r8, r5                    /* fixsliced.duo:87 */
-    eor.w r7, r12, r7                   /* fixsliced.duo:100 */
-    ldr r12, [sp, #248]                 /* spill */
-    str r0, [r9, #20]                   /* memory fixsliced.duo:88 */
-    eor.w r0, r7, r12                   /* fixsliced.duo:101 */
-    eor.w r7, r7, r7, ror #16
-    eor.w r2, r7, r2                    /* fixsliced.duo:75 */
-    ldr r7, [sp, #212]                  /* spill fixsliced.duo:101 */
-    eor.w r2, r7, r2
-    bic.w r7, r0, r11                   /* fixsliced.duo:70 */
-    and.w r12, r0, r11
-    eor.w r7, r7, r12, ror #24
-    ror.w r7, r7, r1
-    eor.w r0, r0, r7                    /* fixsliced.duo:86 */
-    eor.w r3, r7, r3                    /* fixsliced.duo:88 */
-    ldr r7, [lr, #28]                   /* memory fixsliced.duo:100 */
-    ldr r12, [sp, #204]                 /* spill */
-    eor.w r3, r3, r0, ror #16           /* fixsliced.duo:88 */
-    eor.w r0, r0, r10                   /* fixsliced.duo:87 */
-    eor.w r7, r12, r7                   /* fixsliced.duo:100 */
-    ldr r10, [sp, #252]                 /* spill */
-    ldr r12, [sp, #236]                 /* spill fixsliced.duo:101 */
-    str r3, [r9, #24]                   /* memory fixsliced.duo:88 */
-    eor.w r10, r7, r10                  /* fixsliced.duo:101 */
-    eor.w r3, r7, r7, ror #16
-    eor.w r3, r3, r4                    /* fixsliced.duo:75 */
-    eor.w r3, r12, r3                   /* fixsliced.duo:101 */
-    bic.w r4, r10, r11                  /* fixsliced.duo:70 */
-    and.w r7, r10, r11
-    eor.w r4, r4, r7, ror #24
-    ldr r7, [lr, #32]                   /* memory fixsliced.duo:100 */
-    ldr r12, [sp, #200]                 /* spill */
-    str r5, [sp, #184]                  /* spill fixsliced.duo:70 */
-    ror.w r4, r4, r1
-    eor.w r10, r10, r4                  /* fixsliced.duo:86 */
-    eor.w r4, r4, r8                    /* fixsliced.duo:88 */
-    eor.w r4, r4, r10, ror #16
-    eor.w r5, r10, r5                   /* fixsliced.duo:87 */
-    ldr r8, [sp, #196]                  /* spill fixsliced.duo:100 */
-    str r4, [r9, #28]                   /* memory fixsliced.duo:88 */
-    eor.w r4, r12, r7                   /* fixsliced.duo:100 */
-    ldr r10, [lr, #36]                  /* memory */
-    ldr r7, [sp, #192]                  /* spill */
-    ldr r12, [sp, #188]                 /* spill fixsliced.duo:101 */
-    eor.w r6, r4, r6
-    eor.w r4, r4, r4, ror #16
-    eor.w r4, r8, r4
-    eor.w r7, r7, r10                   /* fixsliced.duo:100 */
-    eor.w r8, r7, r12                   /* fixsliced.duo:101 */
-    eor.w r7, r7, r7, ror #16
-    ldr r10, [sp, #224]                 /* spill */
-    eor.w r7, r10, r7
-    bic.w r10, r6, r11                  /* fixsliced.duo:70 */
-    and.w r12, r6, r11
-    eor.w r10, r10, r12, ror #24
-    ror.w r10, r10, r1
-    eor.w r6, r6, r10                   /* fixsliced.duo:86 */
-    eor.w r0, r10, r0                   /* fixsliced.duo:88 */
-    eor.w r0, r0, r6, ror #16
-    and.w r10, r11, r8                  /* fixsliced.duo:70 */
-    bic.w r12, r8, r11
-    str r0, [r9, #32]                   /* memory fixsliced.duo:88 */
-    eor.w r10, r12, r10, ror #24        /* fixsliced.duo:70 */
-    ror.w r10, r10, r1
-    eor.w r0, r8, r10                   /* fixsliced.duo:86 */
-    eor.w r5, r10, r5                   /* fixsliced.duo:88 */
-    eor.w r5, r5, r0, ror #16
-    bic.w r8, r2, r11                   /* fixsliced.duo:70 */
-    and.w r10, r2, r11
-    eor.w r8, r8, r10, ror #24
-    ror.w r8, r8, r1
-    eor.w r2, r2, r8                    /* fixsliced.duo:86 */
-    eor.w r6, r8, r6                    /* fixsliced.duo:88 */
-    eor.w r6, r6, r2, ror #16
-    and.w r8, r11, r3                   /* fixsliced.duo:70 */
-    bic.w r10, r3, r11
-    str r6, [r9, #40]                   /* memory fixsliced.duo:88 */
-    str r5, [r9, #36]                   /* memory */
-    eor.w r5, r10, r8, ror #24          /* fixsliced.duo:70 */
-    ror.w r5, r5, r1
-    eor.w r3, r3, r5                    /* fixsliced.duo:86 */
-    eor.w r0, r5, r0                    /* fixsliced.duo:88 */
-    eor.w r0, r0, r3, ror #16
-    ldr r5, [sp, #220]                  /* spill */
-    ldr r8, [sp, #228]                  /* spill */
-    ldr r10, [sp, #244]                 /* spill */
-    ldr r12, [sp, #184]                 /* spill */
-    str r0, [r9, #44]                   /* memory */
-    bic.w r0, r4, r11                   /* fixsliced.duo:70 */
-    and.w r6, r4, r11
-    eor.w r0, r0, r6, ror #24
-    ror.w r0, r0, r1
-    eor.w r4, r4, r0                    /* fixsliced.duo:86 */
-    eor.w r5, r5, r4                    /* fixsliced.duo:88 */
-    eor.w r5, r5, r8, ror #16
-    str r5, [r9, #56]                   /* memory */
-    eor.w r0, r0, r2
-    eor.w r0, r0, r4, ror #16
-    and.w r2, r11, r7                   /* fixsliced.duo:70 */
-    bic.w r4, r7, r11
-    str r0, [r9, #48]                   /* memory fixsliced.duo:88 */
-    eor.w r2, r4, r2, ror #24           /* fixsliced.duo:70 */
-    ror.w r2, r2, r1
-    eor.w r0, r7, r2                    /* fixsliced.duo:86 */
-    eor.w r4, r10, r0                   /* fixsliced.duo:88 */
-    eor.w r4, r4, r12, ror #16
-    str r4, [r9, #60]                   /* memory */
-    eor.w r2, r2, r3
-    eor.w r0, r2, r0, ror #16
-    str r0, [r9, #52]                   /* memory */
-    ldr lr, [sp, #176]                  /* spill */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_inverse_round.21, . - duo_inverse_round.21
-    duo_record duo_inverse_round.21, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
-    .balign 4
-    .type duo_finish.22, %function
-duo_finish.22:
-    str lr, [sp, #176]                  /* spill */
-    str r2, [sp, #180]                  /* spill */
-    str r1, [sp, #184]                  /* spill */
-    bl duo_inverse_sub_bytes.19         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #184]                  /* spill fixsliced.duo:109 */
-    ldr r10, [lr, #0]                   /* memory */
-    eor.w r0, r0, r10
-    ldr r10, [lr, #8]                   /* memory */
-    str r4, [sp, #188]                  /* spill */
-    ldr r4, [lr, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r12, r4
-duo_reveal.8:
-    eor.w r0, r0, r4                    /* boundary.duo:10 */
-    ldr r4, [sp, #52]                   /* spill fixsliced.duo:109 */
-    eor.w r4, r4, r10
-    ldr r12, [lr, #12]                  /* memory */
-    ldr r10, [sp, #36]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r10, r12
-duo_reveal.9:
-    eor.w r4, r4, r10                   /* boundary.duo:10 */
-    ldr r10, [lr, #16]                  /* memory fixsliced.duo:109 */
-    ldr r12, [lr, #24]                  /* memory */
-    eor.w r6, r6, r10
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [lr, #20]                  /* memory */
-    eor.w r1, r1, r10
-duo_reveal.10:
-    eor.w r1, r6, r1                    /* boundary.duo:10 */
-    eor.w r3, r3, r12                   /* fixsliced.duo:109 */
-    ldr r6, [lr, #28]                   /* memory */
-    ldr r10, [lr, #32]                  /* memory */
-    ldr r12, [lr, #40]                  /* memory */
-    eor.w r9, r9, r10
-    eor.w r6, r7, r6
-duo_reveal.11:
-    eor.w r3, r3, r6                    /* boundary.duo:10 */
-    ldr r6, [lr, #36]                   /* memory fixsliced.duo:109 */
-    ldr r7, [lr, #44]                   /* memory */
-    ldr r10, [lr, #48]                  /* memory */
-    eor.w r6, r6, r11
-duo_reveal.12:
-    eor.w r6, r9, r6                    /* boundary.duo:10 */
-    eor.w r8, r8, r12                   /* fixsliced.duo:109 */
-    ldr r9, [sp, #32]                   /* spill */
-    eor.w r9, r9, r10
-    eor.w r5, r5, r7
-duo_reveal.13:
-    eor.w r5, r8, r5                    /* boundary.duo:10 */
-    ldr r7, [lr, #52]                   /* memory fixsliced.duo:109 */
-    ldr r10, [sp, #48]                  /* spill */
-    ldr r11, [lr, #56]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [sp, #188]                  /* spill */
-    ldr r12, [lr, #60]                  /* memory */
-    eor.w r7, r10, r7
-    eor.w r2, r2, r11
-duo_reveal.14:
-    eor.w r7, r9, r7                    /* boundary.duo:10 */
-    eor.w r8, r8, r12                   /* fixsliced.duo:109 */
-duo_reveal.15:
-    eor.w r2, r2, r8                    /* boundary.duo:10 */
-    mov r12, r6                         /* spill */
-    mov r6, r2                          /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r4                          /* spill */
-    mov r4, r5                          /* spill */
-    mov r5, r7                          /* spill */
-    bl duo_transpose.6                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #180]                  /* spill fixsliced.duo:109 */
-    str r0, [lr, #0]                    /* memory */
-    str r2, [lr, #4]                    /* memory */
-    str r7, [lr, #8]                    /* memory */
-    str r5, [lr, #12]                   /* memory */
-    str r1, [lr, #16]                   /* memory */
-    str r3, [lr, #20]                   /* memory */
-    str r4, [lr, #24]                   /* memory */
-    str r6, [lr, #28]                   /* memory */
-    ldr lr, [sp, #176]                  /* spill */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_finish.22, . - duo_finish.22
-    duo_record duo_finish.22, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
-
-/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 10274 modelled cycles, 380 stack bytes, 6064 code bytes
- * interrupts wait for at most 954 modelled cycles
- * 9409 instructions run: 6122 logic, 1846 spill, 668 clear, 529 memory, 244 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
-    .balign 4
-    .globl duo_aes128_decrypt_batch
-    .type duo_aes128_decrypt_batch, %function
-duo_aes128_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:29 */
-    sub.w sp, sp, #328                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
-    mov.w lr, #7                        /* control */
-.Lduo_aes128_decrypt_batch_enter:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes128_decrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mrs lr, primask                     /* control */
-    cpsid i                             /* control */
-    str lr, [sp, #4]                    /* control */
-    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    add.w lr, r2, #640                  /* control fixsliced.duo:126 */
-    str r0, [sp, #256]                  /* spill */
-    str r2, [sp, #260]                  /* spill */
-    mov r0, r1                          /* spill */
-    mov r2, lr                          /* spill */
-    mov r1, r3                          /* spill */
-    add.w r3, sp, #280                  /* control */
-    bl duo_start.18                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w lr, #4                        /* control */
-    ldr r0, [sp, #260]                  /* spill */
-    mov.w r1, #1                        /* control */
-.Lduo_aes128_decrypt_batch_1:
-    mov.w r2, #10                       /* control fixsliced.duo:128 */
-    sub.w r2, r2, r1, lsl #1            /* control */
-    add.w r3, r2, #1                    /* control fixsliced.duo:129 */
-    and.w r3, r3, #3                    /* control */
-    add.w r4, r0, #576                  /* control */
-    str lr, [sp, #264]                  /* spill */
-    str r0, [sp, #268]                  /* spill */
-    str r1, [sp, #272]                  /* spill */
-    str r2, [sp, #276]                  /* spill */
-    mov r2, r3                          /* spill */
-    add.w r0, sp, #280                  /* control */
-    mov r1, r4                          /* spill */
-    bl duo_inverse_round.20             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #276]                  /* spill fixsliced.duo:130 */
-    and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    add.w r1, lr, #512                  /* control */
-    add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.21             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill fixsliced.duo:127 */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    sub.w r0, lr, #128                  /* control */
-    ldr lr, [sp, #264]                  /* spill */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes128_decrypt_batch_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #260]                  /* spill fixsliced.duo:132 */
-    add.w r1, lr, #64                   /* control */
-    mov.w r2, #1                        /* control */
-    add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.20             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r2, [sp, #256]                  /* spill */
-    add.w r0, sp, #280                  /* control */
-    ldr r1, [sp, #260]                  /* spill */
-    bl duo_finish.22                    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:29 */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    msr primask, r1                     /* control */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #6                        /* control */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    add.w r12, sp, #68                  /* control */
+    mov.w lr, #9                        /* control */
 .Lduo_aes128_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4948,308 +6086,295 @@ duo_aes128_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #344                  /* control */
+    add.w sp, sp, #608                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
-    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers 840849d3de8e2caa"
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_start.24, %function
-duo_start.24:
-    ldr r3, [r0, #0]                    /* memory fixsliced.duo:38 */
+    .type duo_enter.31, %function
+duo_enter.31:
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:43 */
     ldr r12, [r0, #16]                  /* memory */
     ldr r4, [r0, #4]                    /* memory */
     ldr r5, [r0, #20]                   /* memory */
     ldr r6, [r0, #32]                   /* memory */
     ldr r7, [r0, #48]                   /* memory */
-    ldr r8, [r0, #36]                   /* memory */
-    ldr r9, [r0, #52]                   /* memory */
-    eor.w r10, r3, r12                  /* fixsliced.duo:30 */
-    and.w r10, r10, #0xff00ff00
-    eor.w r3, r3, r10                   /* fixsliced.duo:31 */
-    eor.w r12, r12, r10                 /* fixsliced.duo:32 */
-    eor.w r11, r4, r5                   /* fixsliced.duo:30 */
-    and.w r11, r11, #0xff00ff00
-    eor.w r4, r4, r11                   /* fixsliced.duo:31 */
-    eor.w r5, r5, r11                   /* fixsliced.duo:32 */
-    eor.w r10, r6, r7                   /* fixsliced.duo:30 */
-    and.w r10, r10, #0xff00ff00
-    eor.w r6, r6, r10                   /* fixsliced.duo:31 */
-    eor.w r7, r7, r10                   /* fixsliced.duo:32 */
-    eor.w r11, r8, r9                   /* fixsliced.duo:30 */
-    and.w r11, r11, #0xff00ff00
-    eor.w r8, r8, r11                   /* fixsliced.duo:31 */
-    eor.w r9, r9, r11                   /* fixsliced.duo:32 */
-    ldr r11, [r0, #8]                   /* memory fixsliced.duo:38 */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [r0, #24]                  /* memory */
-    str r2, [sp, #52]                   /* spill fixsliced.duo:30 */
-    eor.w r2, r11, r10
-    and.w r2, r2, #0xff00ff00
-    eor.w r11, r11, r2                  /* fixsliced.duo:31 */
-    eor.w r2, r10, r2                   /* fixsliced.duo:32 */
-    ldr r10, [r0, #12]                  /* memory fixsliced.duo:38 */
-    str r1, [sp, #56]                   /* spill */
+    nop                                 /* clear */
+    eor.w r8, r3, r12                   /* fixsliced.duo:35 */
+    movw r9, #:lower16:duo_table.3      /* control */
+    movt r9, #:upper16:duo_table.3      /* control */
+    add.w r1, r9, r1, lsl #2            /* control */
+    eor.w r9, r4, r5
+    ldr r10, [r1, #0]                   /* memory */
+    ldr r1, [r0, #36]                   /* memory fixsliced.duo:43 */
+    ldr r11, [r0, #52]                  /* memory */
+    nop                                 /* clear */
+    and.w r9, r9, r10                   /* fixsliced.duo:35 */
+    eor.w r4, r4, r9                    /* fixsliced.duo:36 */
+    and.w r8, r8, r10                   /* fixsliced.duo:35 */
+    eor.w r3, r3, r8                    /* fixsliced.duo:36 */
+    eor.w r12, r12, r8                  /* fixsliced.duo:37 */
+    eor.w r8, r6, r7                    /* fixsliced.duo:35 */
+    eor.w r5, r5, r9                    /* fixsliced.duo:37 */
+    and.w r8, r8, r10                   /* fixsliced.duo:35 */
+    eor.w r6, r6, r8                    /* fixsliced.duo:36 */
+    eor.w r7, r7, r8                    /* fixsliced.duo:37 */
+    eor.w r9, r1, r11                   /* fixsliced.duo:35 */
+    and.w r9, r9, r10
+    eor.w r8, r1, r9                    /* fixsliced.duo:36 */
+    eor.w r1, r11, r9                   /* fixsliced.duo:37 */
+    ldr r9, [r0, #8]                    /* memory fixsliced.duo:43 */
+    ldr r11, [r0, #24]                  /* memory */
+    str r2, [sp, #468]                  /* spill fixsliced.duo:35 */
+    eor.w r2, r9, r11
+    and.w r2, r2, r10
+    eor.w r9, r9, r2                    /* fixsliced.duo:36 */
+    eor.w r2, r11, r2                   /* fixsliced.duo:37 */
+    ldr r11, [r0, #12]                  /* memory fixsliced.duo:43 */
+    str r1, [sp, #452]                  /* spill */
     ldr r1, [r0, #28]                   /* memory */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:30 */
-    str r2, [sp, #60]                   /* spill */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:35 */
+    str r2, [sp, #472]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r10, r1
-    and.w r2, r2, #0xff00ff00
-    eor.w r10, r10, r2                  /* fixsliced.duo:31 */
-    eor.w r1, r1, r2                    /* fixsliced.duo:32 */
-    ldr r2, [r0, #40]                   /* memory fixsliced.duo:38 */
+    eor.w r2, r11, r1
+    and.w r2, r2, r10
+    eor.w r11, r11, r2                  /* fixsliced.duo:36 */
+    eor.w r1, r1, r2                    /* fixsliced.duo:37 */
+    ldr r2, [r0, #40]                   /* memory fixsliced.duo:43 */
     str lr, [sp, #0]                    /* clear */
-    str r1, [sp, #40]                   /* spill */
+    str r1, [sp, #456]                  /* spill */
     ldr r1, [r0, #56]                   /* memory */
-    str r3, [sp, #64]                   /* spill fixsliced.duo:30 */
+    str r3, [sp, #476]                  /* spill fixsliced.duo:35 */
     eor.w r3, r2, r1
-    and.w r3, r3, #0xff00ff00
-    eor.w r2, r2, r3                    /* fixsliced.duo:31 */
-    eor.w r1, r1, r3                    /* fixsliced.duo:32 */
-    ldr r3, [r0, #44]                   /* memory fixsliced.duo:38 */
+    and.w r3, r3, r10
+    eor.w r2, r2, r3                    /* fixsliced.duo:36 */
+    eor.w r1, r1, r3                    /* fixsliced.duo:37 */
+    ldr r3, [r0, #44]                   /* memory fixsliced.duo:43 */
     str lr, [sp, #0]                    /* clear */
-    str r4, [sp, #68]                   /* spill */
+    str r4, [sp, #480]                  /* spill */
     ldr r4, [r0, #60]                   /* memory */
-    eor.w r0, r3, r4                    /* fixsliced.duo:30 */
-    and.w r0, r0, #0xff00ff00
-    eor.w r3, r3, r0                    /* fixsliced.duo:31 */
-    eor.w r0, r4, r0                    /* fixsliced.duo:32 */
-    str lr, [sp, #72]                   /* spill */
-    str r3, [sp, #28]                   /* spill */
-    str r5, [sp, #32]                   /* spill */
-    str r9, [sp, #36]                   /* spill */
-    str r0, [sp, #44]                   /* spill */
-    ldr r0, [sp, #64]                   /* spill */
-    mov r9, r10                         /* spill */
-    ldr r5, [sp, #60]                   /* spill */
+    nop                                 /* clear */
+    eor.w r0, r3, r4                    /* fixsliced.duo:35 */
+    and.w r0, r0, r10
+    eor.w r3, r3, r0                    /* fixsliced.duo:36 */
+    eor.w r0, r4, r0                    /* fixsliced.duo:37 */
+    str lr, [sp, #484]                  /* spill */
+    str r3, [sp, #444]                  /* spill */
+    str r5, [sp, #448]                  /* spill */
+    str r0, [sp, #460]                  /* spill */
+    ldr r0, [sp, #476]                  /* spill */
+    mov r4, r7                          /* spill */
+    ldr r5, [sp, #472]                  /* spill */
+    ldr r7, [sp, #480]                  /* spill */
     orr.w r3, lr, lr                    /* clear */
     mov r3, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r2, r11                         /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r4, r7                          /* spill */
-    ldr r7, [sp, #68]                   /* spill */
+    mov r2, r9                          /* spill */
+    orr.w r9, lr, lr                    /* clear */
+    mov r9, r11                         /* spill */
     mov r10, r1                         /* spill */
     mov r1, r6                          /* spill */
     mov r6, r10                         /* spill */
-    bl duo_transpose.3                  /* control */
+    bl duo_transpose.2                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #56]                   /* spill fixsliced.duo:105 */
-    ldr r10, [lr, #0]                   /* memory */
-    str r9, [sp, #60]                   /* spill */
-    ldr r9, [sp, #28]                   /* spill */
-    eor.w r9, r9, r10
-    ldr r10, [sp, #52]                  /* spill */
-    str r9, [r10, #0]                   /* memory */
-    ldr r9, [lr, #4]                    /* memory */
+    ldr lr, [sp, #468]                  /* spill fixsliced.duo:130 */
+    ldr r10, [sp, #444]                 /* spill */
+    str r10, [lr, #0]                   /* memory */
+    str r8, [lr, #12]                   /* memory */
+    str r4, [lr, #40]                   /* memory */
+    ldr r4, [sp, #464]                  /* spill */
+    str r4, [lr, #32]                   /* memory */
+    str r5, [lr, #48]                   /* memory */
+    str r6, [lr, #56]                   /* memory */
+    str r12, [lr, #16]                  /* memory */
+    str r3, [lr, #24]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r7, r7, r9
-    ldr r9, [lr, #8]                    /* memory */
-    str lr, [sp, #0]                    /* clear */
-    str r7, [r10, #4]                   /* memory */
-    ldr r7, [sp, #36]                   /* spill */
-    eor.w r7, r7, r9
-    str r7, [r10, #8]                   /* memory */
-    ldr r7, [lr, #12]                   /* memory */
-    ldr r9, [lr, #16]                   /* memory */
-    eor.w r9, r12, r9
-    eor.w r7, r8, r7
-    str r9, [r10, #16]                  /* memory */
-    str r7, [r10, #12]                  /* memory */
-    ldr r7, [lr, #24]                   /* memory */
-    ldr r8, [lr, #20]                   /* memory */
-    ldr r9, [lr, #28]                   /* memory */
-    ldr r12, [lr, #32]                  /* memory */
-    eor.w r8, r11, r8
-    str r8, [r10, #20]                  /* memory */
-    eor.w r3, r3, r7
-    str r3, [r10, #24]                  /* memory */
-    ldr r3, [sp, #48]                   /* spill */
-    eor.w r3, r3, r12
-    eor.w r0, r0, r9
-    str r3, [r10, #32]                  /* memory */
-    str r0, [r10, #28]                  /* memory */
-    ldr r0, [lr, #36]                   /* memory */
-    ldr r3, [sp, #40]                   /* spill */
-    ldr r8, [lr, #40]                   /* memory */
-    ldr r9, [lr, #48]                   /* memory */
-    ldr r11, [lr, #44]                  /* memory */
-    ldr r12, [lr, #52]                  /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [lr, #56]                   /* memory */
-    eor.w r0, r3, r0
-    str r0, [r10, #36]                  /* memory */
-    eor.w r0, r4, r8
-    str r0, [r10, #40]                  /* memory */
-    eor.w r0, r5, r9
-    eor.w r2, r2, r11
-    str r0, [r10, #48]                  /* memory */
-    str r2, [r10, #44]                  /* memory */
-    eor.w r1, r1, r12
-    str r1, [r10, #52]                  /* memory */
-    eor.w r0, r6, r7
-    str r0, [r10, #56]                  /* memory */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [lr, #60]                   /* memory */
-    ldr r1, [sp, #60]                   /* spill */
+    str r7, [lr, #4]                    /* memory */
+    ldr r3, [sp, #452]                  /* spill */
+    str r3, [lr, #8]                    /* memory */
+    str r11, [lr, #20]                  /* memory */
+    ldr r3, [sp, #456]                  /* spill */
+    str r3, [lr, #36]                   /* memory */
+    str r2, [lr, #44]                   /* memory */
+    str r1, [lr, #52]                   /* memory */
+    str r9, [lr, #60]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r1, r0
-    str lr, [sp, #0]                    /* clear */
-    str r0, [r10, #60]                  /* memory */
-    ldr lr, [sp, #72]                   /* spill */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_start.24, . - duo_start.24
-    duo_record duo_start.24, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
-    .balign 4
-    .type duo_finish.25, %function
-duo_finish.25:
+    str r0, [lr, #28]                   /* memory */
+    ldr lr, [sp, #484]                  /* spill */
+    mov r3, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
+    ldr r0, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str lr, [sp, #176]                  /* spill */
-    str r2, [sp, #180]                  /* spill */
-    str r1, [sp, #184]                  /* spill */
-    bl duo_inverse_sub_bytes.19         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #184]                  /* spill fixsliced.duo:109 */
-    ldr r10, [lr, #0]                   /* memory */
-    eor.w r0, r0, r10
-    ldr r10, [lr, #8]                   /* memory */
-    str r0, [sp, #188]                  /* spill */
-    ldr r0, [lr, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r12, r0
-    ldr r12, [sp, #52]                  /* spill */
-    eor.w r10, r12, r10
-    ldr r12, [lr, #12]                  /* memory */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #192]                  /* spill */
-    ldr r0, [sp, #36]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r12
-    ldr r12, [lr, #16]                  /* memory */
-    eor.w r6, r6, r12
-    ldr r12, [lr, #24]                  /* memory */
-    str r0, [sp, #196]                  /* spill */
-    ldr r0, [lr, #20]                   /* memory */
-    eor.w r3, r3, r12
-    eor.w r0, r1, r0
-    ldr r1, [lr, #28]                   /* memory */
-    ldr r12, [lr, #32]                  /* memory */
-    eor.w r1, r1, r7
-    eor.w r12, r9, r12
-    ldr r7, [lr, #40]                   /* memory */
-    ldr r9, [lr, #36]                   /* memory */
-    eor.w r7, r8, r7
-    eor.w r8, r11, r9
-    ldr r9, [lr, #44]                   /* memory */
-    ldr r11, [sp, #32]                  /* spill */
-    eor.w r5, r5, r9
-    ldr r9, [lr, #48]                   /* memory */
-    eor.w r9, r11, r9
-    ldr r11, [lr, #56]                  /* memory */
-    str r0, [sp, #200]                  /* spill */
-    ldr r0, [lr, #52]                   /* memory */
-    str r1, [sp, #28]                   /* spill */
-    ldr r1, [lr, #60]                   /* memory */
-    eor.w r2, r2, r11
-    ldr r11, [sp, #48]                  /* spill */
-    eor.w r0, r11, r0
-    eor.w r1, r4, r1
-    str r8, [sp, #32]                   /* spill */
-    str r5, [sp, #36]                   /* spill */
-    str r0, [sp, #40]                   /* spill */
-    str r1, [sp, #44]                   /* spill */
-    ldr r0, [sp, #188]                  /* spill */
-    mov r1, r10                         /* spill */
-    ldr r8, [sp, #196]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r4, r7                          /* spill */
-    ldr r7, [sp, #192]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r5, r9                          /* spill */
-    ldr r9, [sp, #200]                  /* spill */
-    mov r10, r2                         /* spill */
-    mov r2, r6                          /* spill */
-    mov r6, r10                         /* spill */
-    bl duo_transpose.3                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #180]                  /* spill */
-    ldr r10, [sp, #28]                  /* spill */
-    str r10, [lr, #0]                   /* memory */
-    ldr r10, [sp, #48]                  /* spill */
-    str r10, [lr, #16]                  /* memory */
-    str r8, [lr, #36]                   /* memory */
-    str r3, [lr, #40]                   /* memory */
-    str r4, [lr, #48]                   /* memory */
-    str r6, [lr, #56]                   /* memory */
-    str r12, [lr, #8]                   /* memory */
-    str r5, [lr, #24]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r7, [lr, #4]                    /* memory */
-    str r11, [lr, #12]                  /* memory */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #40]                   /* spill */
-    str r3, [lr, #20]                   /* memory */
-    str r1, [lr, #28]                   /* memory */
-    ldr r1, [sp, #36]                   /* spill */
-    str r1, [lr, #32]                   /* memory */
-    str r2, [lr, #52]                   /* memory */
-    str r9, [lr, #60]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [lr, #44]                   /* memory */
-    ldr lr, [sp, #176]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.25, . - duo_finish.25
-    duo_record duo_finish.25, "routine"
+    .size duo_enter.31, . - duo_enter.31
+    duo_record duo_enter.31, "routine"
 
-/* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
+    .balign 4
+    .type duo_finish.32, %function
+duo_finish.32:
+    orr.w r3, lr, lr                    /* clear fixsliced.duo:141 */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r12, [r0, #8]                   /* memory */
+    ldr r4, [r0, #16]                   /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #24]                   /* memory */
+    ldr r6, [r0, #32]                   /* memory */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [r0, #40]                   /* memory */
+    ldr r8, [r0, #48]                   /* memory */
+    ldr r9, [r0, #56]                   /* memory */
+    ldr r0, [r1, #0]                    /* memory */
+    ldr r10, [r1, #8]                   /* memory */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [r1, #16]                  /* memory */
+    eor.w r0, r3, r0
+    eor.w r3, r12, r10
+    eor.w r4, r4, r11
+    ldr r10, [r1, #24]                  /* memory */
+    ldr r11, [r1, #32]                  /* memory */
+    ldr r12, [r1, #40]                  /* memory */
+    eor.w r5, r5, r10
+    eor.w r6, r6, r11
+    eor.w r7, r7, r12
+    ldr r10, [r1, #48]                  /* memory */
+    ldr r11, [sp, #44]                  /* spill */
+    ldr r12, [sp, #76]                  /* spill */
+    str r2, [sp, #468]                  /* spill */
+    ldr r2, [r1, #56]                   /* memory */
+    ldr r1, [sp, #60]                   /* spill */
+    nop                                 /* clear */
+    eor.w r8, r8, r10
+    eor.w r2, r9, r2
+    eor.w r9, r11, r12
+    eor.w r1, r1, r12
+    ldr r10, [sp, #48]                  /* spill */
+    ldr r11, [sp, #80]                  /* spill */
+    eor.w r10, r10, r11
+    ldr r12, [sp, #64]                  /* spill */
+    eor.w r11, r12, r11
+    ldr r12, [sp, #52]                  /* spill */
+    str r0, [sp, #472]                  /* spill */
+    ldr r0, [sp, #84]                   /* spill */
+    eor.w r12, r12, r0
+    str r1, [sp, #448]                  /* spill */
+    ldr r1, [sp, #68]                   /* spill */
+    eor.w r0, r1, r0
+    ldr r1, [sp, #56]                   /* spill */
+    str r0, [sp, #456]                  /* spill */
+    ldr r0, [sp, #88]                   /* spill */
+    eor.w r1, r1, r0
+    str r1, [sp, #444]                  /* spill */
+    ldr r1, [sp, #72]                   /* spill */
+    nop                                 /* clear */
+    eor.w r0, r1, r0
+    str lr, [sp, #476]                  /* spill */
+    str r11, [sp, #452]                 /* spill */
+    str r0, [sp, #460]                  /* spill */
+    ldr r0, [sp, #472]                  /* spill */
+    mov r1, r3                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r5, r8                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r8, r10                         /* spill */
+    mov r10, r7                         /* spill */
+    mov r7, r9                          /* spill */
+    mov r9, r12                         /* spill */
+    mov r12, r6                         /* spill */
+    mov r6, r2                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r2, r4                          /* spill */
+    mov r4, r10                         /* spill */
+    bl duo_transpose.2                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #468]                  /* spill */
+    str r12, [lr, #8]                   /* memory */
+    ldr r0, [sp, #464]                  /* spill */
+    str r0, [lr, #16]                   /* memory */
+    ldr r0, [sp, #452]                  /* spill */
+    str r0, [lr, #32]                   /* memory */
+    ldr r0, [sp, #112]                  /* spill */
+    str r0, [lr, #44]                   /* memory */
+    str r4, [lr, #48]                   /* memory */
+    str r6, [lr, #56]                   /* memory */
+    ldr r0, [sp, #444]                  /* spill */
+    str r0, [lr, #0]                    /* memory */
+    str r5, [lr, #24]                   /* memory */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #92]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r4, [lr, #4]                    /* memory */
+    ldr r1, [sp, #96]                   /* spill */
+    str r1, [lr, #12]                   /* memory */
+    ldr r1, [sp, #100]                  /* spill */
+    str r1, [lr, #20]                   /* memory */
+    ldr r1, [sp, #104]                  /* spill */
+    str r1, [lr, #28]                   /* memory */
+    ldr r1, [sp, #108]                  /* spill */
+    str r1, [lr, #36]                   /* memory */
+    str r3, [lr, #40]                   /* memory */
+    ldr r1, [sp, #116]                  /* spill */
+    str r1, [lr, #52]                   /* memory */
+    ldr r1, [sp, #120]                  /* spill */
+    str r1, [lr, #60]                   /* memory */
+    ldr lr, [sp, #476]                  /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.32, . - duo_finish.32
+    duo_record duo_finish.32, "routine"
+
+/* duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10502 modelled cycles, 380 stack bytes, 6506 code bytes
- * interrupts wait for at most 954 modelled cycles
- * 9604 instructions run: 6218 logic, 1899 spill, 703 clear, 537 memory, 247 control
+ * 6894 modelled cycles, 644 stack bytes, 8054 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 6268 instructions run: 3768 logic, 1028 spill, 719 clear, 576 memory, 177 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
     .balign 4
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:34 */
-    sub.w sp, sp, #332                  /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:51 */
+    sub.w sp, sp, #596                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #8                   /* control */
-    mov.w lr, #7                        /* control */
+    mov.w lr, #10                       /* control */
 .Lduo_aes128_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5263,7 +6388,10 @@ duo_aes128_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -5273,64 +6401,58 @@ duo_aes128_decrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    add.w r2, r1, #640                  /* control fixsliced.duo:126 */
-    str r0, [sp, #256]                  /* spill */
-    str r1, [sp, #260]                  /* spill */
-    mov r1, r2                          /* spill */
-    add.w r2, sp, #280                  /* control */
-    bl duo_start.24                     /* control */
+    str r0, [sp, #528]                  /* spill */
+    str r1, [sp, #532]                  /* spill */
+    mov.w r1, #2                        /* control */
+    add.w r2, sp, #544                  /* control */
+    bl duo_enter.31                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    mov.w lr, #4                        /* control */
-    ldr r0, [sp, #260]                  /* spill */
-    mov.w r1, #1                        /* control */
+    ldr lr, [sp, #532]                  /* spill fixsliced.duo:165 */
+    nop                                 /* clear */
+    add.w r1, lr, #640                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_start.22                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #532]                  /* spill fixsliced.duo:121 */
+    add.w r1, lr, #576                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_unmix.24                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #2                        /* control */
+    ldr r0, [sp, #532]                  /* spill */
 .Lduo_aes128_decrypt_shares_1:
-    mov.w r2, #10                       /* control fixsliced.duo:128 */
-    sub.w r2, r2, r1, lsl #1            /* control */
-    add.w r3, r2, #1                    /* control fixsliced.duo:129 */
-    and.w r3, r3, #3                    /* control */
-    add.w r4, r0, #576                  /* control */
-    str lr, [sp, #264]                  /* spill */
-    str r0, [sp, #268]                  /* spill */
-    str r1, [sp, #272]                  /* spill */
-    str r2, [sp, #276]                  /* spill */
-    mov r2, r3                          /* spill */
-    add.w r0, sp, #280                  /* control */
-    mov r1, r4                          /* spill */
-    bl duo_inverse_round.20             /* control */
+    add.w r1, r0, #320                  /* control fixsliced.duo:167 */
+    str lr, [sp, #536]                  /* spill */
+    str r0, [sp, #540]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_cycle.28             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #276]                  /* spill fixsliced.duo:130 */
-    and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    add.w r1, lr, #512                  /* control */
-    add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.21             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill fixsliced.duo:127 */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    sub.w r0, lr, #128                  /* control */
-    ldr lr, [sp, #264]                  /* spill */
+    ldr lr, [sp, #540]                  /* spill */
+    sub.w r0, lr, #256                  /* control */
+    ldr lr, [sp, #536]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #260]                  /* spill fixsliced.duo:132 */
-    add.w r1, lr, #64                   /* control */
-    mov.w r2, #1                        /* control */
-    add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.20             /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #256]                  /* spill */
-    add.w r0, sp, #280                  /* control */
-    ldr r1, [sp, #260]                  /* spill */
-    bl duo_finish.25                    /* control */
+    ldr r2, [sp, #528]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    ldr r1, [sp, #532]                  /* spill */
+    bl duo_finish.32                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:34 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:51 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -5345,8 +6467,11 @@ duo_aes128_decrypt_shares:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #6                        /* control */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    add.w r12, sp, #68                  /* control */
+    mov.w lr, #9                        /* control */
 .Lduo_aes128_decrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5360,84 +6485,90 @@ duo_aes128_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #344                  /* control */
+    add.w sp, sp, #608                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
-    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers 840849d3de8e2caa"
+    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
     .balign 4
-    .type duo_chain.27, %function
-duo_chain.27:
-    ldr r4, [r0, #0]                    /* memory schedule.duo:36 */
+    .type duo_chain.34, %function
+duo_chain.34:
+    ldr r4, [r0, #0]                    /* memory schedule.duo:35 */
     ldr r12, [r0, #8]                   /* memory */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
+    ldr r6, [r0, #12]                   /* memory */
     eor.w r1, r1, r4
-    ldr r4, [r0, #12]                   /* memory */
-    str r1, [r2, #0]                    /* memory schedule.duo:37 */
-    eor.w r1, r1, r12                   /* schedule.duo:36 */
+    str r1, [r2, #0]                    /* memory schedule.duo:36 */
+    eor.w r1, r1, r12                   /* schedule.duo:35 */
     eor.w r3, r3, r5
+    eor.w r4, r3, r6
     ldr r5, [r0, #16]                   /* memory */
-    ldr r12, [r0, #24]                  /* memory */
-    str r1, [r2, #8]                    /* memory schedule.duo:37 */
-    str r3, [r2, #4]                    /* memory */
-    eor.w r3, r4, r3                    /* schedule.duo:36 */
-    ldr r4, [r0, #20]                   /* memory */
-    str r3, [r2, #12]                   /* memory schedule.duo:37 */
-    eor.w r1, r1, r5                    /* schedule.duo:36 */
-    ldr r5, [r0, #32]                   /* memory */
-    str r1, [r2, #16]                   /* memory schedule.duo:37 */
-    eor.w r1, r1, r12                   /* schedule.duo:36 */
-    eor.w r3, r3, r4
-    ldr r4, [r0, #28]                   /* memory */
-    ldr r12, [r0, #36]                  /* memory */
-    str r1, [r2, #24]                   /* memory schedule.duo:37 */
-    str r3, [r2, #20]                   /* memory */
-    eor.w r1, r1, r5                    /* schedule.duo:36 */
-    eor.w r3, r3, r4
-    eor.w r4, r3, r12
+    ldr r6, [r0, #24]                   /* memory */
+    str r1, [r2, #8]                    /* memory schedule.duo:36 */
+    eor.w r1, r1, r5                    /* schedule.duo:35 */
+    ldr r12, [r0, #20]                  /* memory */
+    ldr r5, [r0, #28]                   /* memory */
+    str r3, [r2, #4]                    /* memory schedule.duo:36 */
+    str r4, [r2, #12]                   /* memory */
+    str r1, [r2, #16]                   /* memory */
+    eor.w r1, r1, r6                    /* schedule.duo:35 */
+    eor.w r3, r4, r12
+    ldr r4, [r0, #32]                   /* memory */
     ldr r12, [r0, #40]                  /* memory */
-    str r3, [r2, #28]                   /* memory schedule.duo:37 */
+    str r1, [r2, #24]                   /* memory schedule.duo:36 */
+    eor.w r5, r3, r5                    /* schedule.duo:35 */
+    eor.w r1, r1, r4
+    ldr r6, [r0, #36]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r4, [r0, #44]                   /* memory */
+    str r3, [r2, #20]                   /* memory schedule.duo:36 */
+    str r5, [r2, #28]                   /* memory */
     str r1, [r2, #32]                   /* memory */
-    eor.w r1, r1, r12                   /* schedule.duo:36 */
-    str r1, [r2, #40]                   /* memory schedule.duo:37 */
-    orr.w r12, lr, lr                   /* clear schedule.duo:36 */
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [r0, #44]                  /* memory */
-    str r4, [r2, #36]                   /* memory schedule.duo:37 */
-    eor.w r3, r4, r12                   /* schedule.duo:36 */
-    str r3, [r2, #44]                   /* memory schedule.duo:37 */
+    eor.w r1, r1, r12                   /* schedule.duo:35 */
+    eor.w r3, r5, r6
+    str r1, [r2, #40]                   /* memory schedule.duo:36 */
+    str r3, [r2, #36]                   /* memory */
+    eor.w r3, r3, r4                    /* schedule.duo:35 */
+    str r3, [r2, #44]                   /* memory schedule.duo:36 */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_chain.27, . - duo_chain.27
-    duo_record duo_chain.27, "routine"
+    .size duo_chain.34, . - duo_chain.34
+    duo_record duo_chain.34, "routine"
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8217 modelled cycles, 572 stack bytes, 3024 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 7495 instructions run: 3868 logic, 1233 clear, 875 spill, 821 control, 698 memory
+ * 8402 modelled cycles, 1020 stack bytes, 3000 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 7669 instructions run: 3868 logic, 1477 clear, 871 control, 799 spill, 654 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:38 */
-    sub.w sp, sp, #524                  /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:56 */
+    sub.w sp, sp, #972                  /* control */
     str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
-    mov.w lr, #11                       /* control */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    add.w r12, sp, #24                  /* control */
+    mov.w lr, #20                       /* control */
 .Lduo_aes192_expand_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5462,24 +6593,16 @@ duo_aes192_expand:
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     mov.w lr, #6                        /* control */
-    ldr r3, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    add.w r3, sp, #104                  /* control */
+    add.w r3, sp, #520                  /* control */
 .Lduo_aes192_expand_1:
-    orr.w r12, lr, lr                   /* clear schedule.duo:45 */
+    orr.w r12, lr, lr                   /* clear schedule.duo:44 */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
     subs.w lr, lr, #1                   /* control */
     orr.w r4, lr, lr                    /* clear */
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r1, #4]                    /* memory */
+    nop                                 /* clear */
     add.w r1, r1, #8                    /* control */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
@@ -5488,16 +6611,16 @@ duo_aes192_expand:
     bne.w .Lduo_aes192_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [r2, #0]                    /* memory tower.duo:88 */
+    ldr r1, [r2, #0]                    /* memory tower.duo:95 */
     ldr r3, [r2, #4]                    /* memory */
     ldr r4, [r2, #8]                    /* memory */
-    str r1, [sp, #72]                   /* spill */
-    str r3, [sp, #76]                   /* spill */
-    str r4, [sp, #80]                   /* spill */
-    str r2, [sp, #84]                   /* spill */
-    str r0, [sp, #88]                   /* spill */
+    str r1, [sp, #488]                  /* spill */
+    str r3, [sp, #492]                  /* spill */
+    str r4, [sp, #496]                  /* spill */
+    str r2, [sp, #500]                  /* spill */
+    str r0, [sp, #504]                  /* spill */
     mov.w lr, #8                        /* control */
-    add.w r0, sp, #104                  /* control */
+    add.w r0, sp, #520                  /* control */
     movw r1, #:lower16:duo_table.0      /* control */
     movt r1, #:upper16:duo_table.0      /* control */
     mov.w lr, #4                        /* control */
@@ -5528,7 +6651,7 @@ duo_aes192_expand:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
 .Lduo_aes192_expand_2:
-    ldr r2, [r0, #40]                   /* memory schedule.duo:49 */
+    ldr r2, [r0, #40]                   /* memory schedule.duo:48 */
     orr.w lr, lr, lr                    /* clear */
     ror.w r2, r2, #8
     orr.w r3, lr, lr                    /* clear */
@@ -5536,29 +6659,28 @@ duo_aes192_expand:
     ldr r3, [r0, #44]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     ror.w r3, r3, #8
-    str lr, [sp, #92]                   /* spill */
-    str r1, [sp, #96]                   /* spill */
-    str r0, [sp, #100]                  /* spill */
-    ldr r4, [sp, #72]                   /* spill */
-    mov r1, r4                          /* spill */
-    ldr r5, [sp, #76]                   /* spill */
-    ldr r6, [sp, #80]                   /* spill */
-    mov r12, r6                         /* spill */
+    str lr, [sp, #508]                  /* spill */
+    str r1, [sp, #512]                  /* spill */
+    str r0, [sp, #516]                  /* spill */
+    ldr r1, [sp, #488]                  /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #496]                 /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r2                          /* spill */
     orr.w r2, lr, lr                    /* clear */
     mov r2, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    bl duo_plain_sub_word.1             /* control */
+    ldr r3, [sp, #492]                  /* spill */
+    bl duo_key_sub_word.0               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #96]                   /* spill */
+    ldr lr, [sp, #512]                  /* spill */
     ldr r2, [lr, #0]                    /* memory */
-    ldr r3, [sp, #100]                  /* spill */
+    ldr r3, [sp, #516]                  /* spill */
+    nop                                 /* clear */
     eor.w r2, r2, #0x63636363           /* control */
     eor.w r0, r0, r2
-    add.w r2, r3, #48                   /* control schedule.duo:50 */
+    add.w r2, r3, #48                   /* control schedule.duo:49 */
     orr.w lr, lr, lr                    /* clear */
     mov r4, r1                          /* spill */
     orr.w r1, lr, lr                    /* clear */
@@ -5566,59 +6688,62 @@ duo_aes192_expand:
     orr.w lr, lr, lr                    /* clear */
     mov r0, r3                          /* spill */
     mov r3, r4                          /* spill */
-    bl duo_chain.27                     /* control */
+    bl duo_chain.34                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #100]                  /* spill schedule.duo:47 */
+    ldr r0, [sp, #516]                  /* spill schedule.duo:46 */
     add.w r0, r0, #48                   /* control */
-    ldr lr, [sp, #96]                   /* spill */
+    ldr lr, [sp, #512]                  /* spill */
     add.w r1, lr, #4                    /* control */
-    ldr lr, [sp, #92]                   /* spill */
+    ldr lr, [sp, #508]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_expand_2         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #8]                    /* control */
+    nop                                 /* clear */
     subs.w lr, lr, #1                   /* control */
     str lr, [sp, #8]                    /* control */
     mov.w lr, #2                        /* control */
     bne.w .Lduo_aes192_expand_2_group   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #84]                   /* spill */
-    add.w lr, lr, #12                   /* control */
-    mov.w r0, #13                       /* control */
-    ldr r1, [sp, #88]                   /* spill */
-    mov.w r2, #0                        /* control */
-    add.w r3, sp, #104                  /* control */
+    ldr lr, [sp, #500]                  /* spill schedule.duo:19 */
+    ldr r0, [lr, #12]                   /* memory */
+    str r0, [sp, #956]                  /* memory schedule.duo:56 */
+    ldr r0, [lr, #16]                   /* memory schedule.duo:19 */
+    str r0, [sp, #964]                  /* memory schedule.duo:56 */
+    ldr r0, [lr, #20]                   /* memory schedule.duo:19 */
+    str r0, [sp, #972]                  /* memory schedule.duo:56 */
+    ldr r0, [lr, #24]                   /* memory schedule.duo:19 */
+    str r0, [sp, #980]                  /* memory schedule.duo:56 */
+    mov.w lr, #13                       /* control */
+    ldr r0, [sp, #504]                  /* spill */
+    mov.w r1, #0                        /* control */
+    add.w r2, sp, #520                  /* control */
 .Lduo_aes192_expand_3:
-    str r0, [sp, #72]                   /* spill */
-    str lr, [sp, #76]                   /* spill */
-    str r3, [sp, #80]                   /* spill */
-    str r1, [sp, #84]                   /* spill */
-    str r2, [sp, #88]                   /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r1                          /* spill */
-    mov r1, r2                          /* spill */
-    mov r2, lr                          /* spill */
-    bl duo_store.4                      /* control */
+    str lr, [sp, #488]                  /* spill */
+    str r2, [sp, #492]                  /* spill */
+    str r0, [sp, #496]                  /* spill */
+    str r1, [sp, #500]                  /* spill */
+    mov r3, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    add.w r2, sp, #952                  /* control */
+    bl duo_store.3                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #88]                   /* spill schedule.duo:53 */
-    add.w r2, r1, #1                    /* control */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #84]                   /* spill */
-    add.w r1, r3, #64                   /* control */
-    ldr r0, [sp, #80]                   /* spill */
-    add.w r3, r0, #32                   /* control */
-    ldr lr, [sp, #76]                   /* spill */
-    add.w lr, lr, #32                   /* control */
-    ldr r0, [sp, #72]                   /* spill */
-    subs.w r0, r0, #1                   /* control */
+    ldr r1, [sp, #500]                  /* spill schedule.duo:57 */
+    add.w r1, r1, #1                    /* control */
+    ldr r3, [sp, #496]                  /* spill */
+    add.w r0, r3, #64                   /* control */
+    ldr lr, [sp, #492]                  /* spill */
+    add.w r2, lr, #32                   /* control */
+    ldr lr, [sp, #488]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:38 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:56 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -5633,8 +6758,12 @@ duo_aes192_expand:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #10                       /* control */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    add.w r12, sp, #72                  /* control */
+    mov.w lr, #19                       /* control */
 .Lduo_aes192_expand_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5653,127 +6782,143 @@ duo_aes192_expand:
     bne.w .Lduo_aes192_expand_leave     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #536                  /* control */
+    add.w sp, sp, #984                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words, answers ff0ad8243cc81cd8"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words, answers ff0ad8243cc81cd8"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
-    .balign 4
-    .type duo_finish.29, %function
-duo_finish.29:
-    str lr, [sp, #192]                  /* spill */
-    str r2, [sp, #196]                  /* spill */
-    str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:109 */
-    ldr r10, [lr, #8]                   /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [lr, #0]                   /* memory */
-    eor.w r0, r0, r12
-    ldr r12, [sp, #32]                  /* spill */
-    eor.w r10, r12, r10
-    ldr r12, [lr, #4]                   /* memory */
-    eor.w r7, r7, r12
-duo_reveal.16:
-    eor.w r0, r0, r7                    /* boundary.duo:10 */
-    ldr r7, [lr, #12]                   /* memory fixsliced.duo:109 */
-    ldr r12, [sp, #36]                  /* spill */
-    eor.w r5, r5, r7
-duo_reveal.17:
-    eor.w r5, r10, r5                   /* boundary.duo:10 */
-    ldr r7, [lr, #16]                   /* memory fixsliced.duo:109 */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [sp, #40]                  /* spill */
-    eor.w r7, r12, r7
-    ldr r12, [lr, #20]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r10, r12
-duo_reveal.18:
-    eor.w r7, r7, r10                   /* boundary.duo:10 */
-    ldr r10, [lr, #24]                  /* memory fixsliced.duo:109 */
-    ldr r12, [sp, #44]                  /* spill */
-    eor.w r10, r12, r10
-    ldr r12, [lr, #28]                  /* memory */
-    str r0, [sp, #204]                  /* spill */
-    ldr r0, [sp, #48]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r12
-duo_reveal.19:
-    eor.w r0, r10, r0                   /* boundary.duo:10 */
-    ldr r12, [lr, #32]                  /* memory fixsliced.duo:109 */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [lr, #40]                  /* memory */
-    eor.w r3, r3, r12
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [lr, #36]                  /* memory */
-    eor.w r8, r8, r12
-duo_reveal.20:
-    eor.w r12, r3, r8                   /* boundary.duo:10 */
-    eor.w r3, r9, r10                   /* fixsliced.duo:109 */
-    ldr r8, [lr, #44]                   /* memory */
-    ldr r9, [lr, #48]                   /* memory */
-    ldr r10, [lr, #56]                  /* memory */
-    eor.w r4, r4, r9
-    eor.w r8, r11, r8
-duo_reveal.21:
-    eor.w r3, r3, r8                    /* boundary.duo:10 */
-    ldr r8, [lr, #52]                   /* memory fixsliced.duo:109 */
-    ldr r9, [lr, #60]                   /* memory */
-    eor.w r1, r8, r1
-    eor.w r2, r2, r10
-duo_reveal.22:
-    eor.w r1, r4, r1                    /* boundary.duo:10 */
-    eor.w r4, r6, r9                    /* fixsliced.duo:109 */
-duo_reveal.23:
-    eor.w r6, r2, r4                    /* boundary.duo:10 */
-    mov r2, r7                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r4, r3                          /* spill */
-    mov r3, r0                          /* spill */
-    ldr r0, [sp, #204]                  /* spill */
-    mov r7, r1                          /* spill */
-    mov r1, r5                          /* spill */
-    mov r5, r7                          /* spill */
-    bl duo_transpose.6                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #196]                  /* spill fixsliced.duo:109 */
-    str r0, [lr, #0]                    /* memory */
-    str r2, [lr, #4]                    /* memory */
-    str r7, [lr, #8]                    /* memory */
-    str r5, [lr, #12]                   /* memory */
-    str r1, [lr, #16]                   /* memory */
-    str r3, [lr, #20]                   /* memory */
-    str r4, [lr, #24]                   /* memory */
-    str r6, [lr, #28]                   /* memory */
-    ldr lr, [sp, #192]                  /* spill */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_finish.29, . - duo_finish.29
-    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
-
-/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10570 modelled cycles, 336 stack bytes, 6670 code bytes
- * interrupts wait for at most 878 modelled cycles
- * 9608 instructions run: 6182 logic, 1804 spill, 839 clear, 616 memory, 167 control
+ * 622 modelled cycles, 72 stack bytes, 330 code bytes
+ * interrupts wait for at most 587 modelled cycles
+ * 539 instructions run: 328 memory, 108 logic, 48 control, 47 clear, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes192_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes192_remask
+    .type duo_aes192_remask, %function
+duo_aes192_remask:
+    push {r0, r1, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_aes.duo:60 */
+    sub.w sp, sp, #32                   /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r2, r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r2, [r1, #0]                    /* memory schedule.duo:19 */
+    ldr r3, [r1, #4]                    /* memory */
+    ldr r12, [r1, #8]                   /* memory */
+    ldr r4, [r1, #12]                   /* memory */
+    ldr r1, [r0, #4]                    /* memory schedule.duo:27 */
+    ldr r5, [r0, #12]                   /* memory */
+    ldr r6, [r0, #20]                   /* memory */
+    ldr r7, [r0, #28]                   /* memory */
+    str r2, [sp, #8]                    /* memory */
+    str r3, [sp, #12]                   /* memory */
+    str r12, [sp, #16]                  /* memory */
+    str r4, [sp, #20]                   /* memory */
+    eor.w r1, r2, r1
+    str r1, [sp, #24]                   /* memory */
+    eor.w r1, r3, r5
+    str r1, [sp, #28]                   /* memory */
+    eor.w r1, r12, r6
+    str r1, [sp, #32]                   /* memory */
+    eor.w r1, r4, r7
+    str r1, [sp, #36]                   /* memory */
+    mov.w r1, #13                       /* control */
+    ldr r2, [sp, #24]                   /* spill */
+    ldr r3, [sp, #28]                   /* spill */
+    ldr r4, [sp, #32]                   /* spill */
+    ldr r5, [sp, #36]                   /* spill */
+    ldr r6, [sp, #8]                    /* spill */
+    ldr r7, [sp, #12]                   /* spill */
+    ldr r12, [sp, #16]                  /* spill */
+    ldr r8, [sp, #20]                   /* spill */
+.Lduo_aes192_remask_1:
+    orr.w r9, lr, lr                    /* clear schedule.duo:28 */
+    ldr r9, [r0, #0]                    /* memory */
+    ldr r10, [r0, #8]                   /* memory */
+    str r6, [r0, #4]                    /* memory */
+    eor.w r10, r10, r3
+    str r10, [r0, #8]                   /* memory */
+    eor.w r9, r9, r2
+    ldr r10, [r0, #16]                  /* memory */
+    str r9, [r0, #0]                    /* memory */
+    eor.w r9, r10, r4
+    ldr r10, [r0, #24]                  /* memory */
+    str r9, [r0, #16]                   /* memory */
+    eor.w r9, r10, r5
+    ldr r10, [r0, #32]                  /* memory */
+    str r9, [r0, #24]                   /* memory */
+    eor.w r9, r10, r2
+    ldr r10, [r0, #40]                  /* memory */
+    str r9, [r0, #32]                   /* memory */
+    eor.w r9, r10, r3
+    ldr r10, [r0, #48]                  /* memory */
+    str r9, [r0, #40]                   /* memory */
+    eor.w r9, r10, r4
+    ldr r10, [r0, #56]                  /* memory */
+    str r9, [r0, #48]                   /* memory */
+    eor.w r9, r10, r5
+    str r9, [r0, #56]                   /* memory */
+    str r6, [r0, #36]                   /* memory */
+    str r7, [r0, #12]                   /* memory */
+    str r7, [r0, #44]                   /* memory */
+    str r12, [r0, #20]                  /* memory */
+    str r12, [r0, #52]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [r0, #28]                   /* memory */
+    str r8, [r0, #60]                   /* memory */
+    add.w r0, r0, #64                   /* control */
+    subs.w r1, r1, #1                   /* control */
+    bne.w .Lduo_aes192_remask_1         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:60 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    ldm.w sp, {r1, r2, r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #40                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_remask, . - duo_aes192_remask
+    duo_record duo_aes192_remask, "duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words, answers 74557bae26931031"
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7146 modelled cycles, 656 stack bytes, 6924 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 6561 instructions run: 3836 logic, 1066 spill, 803 clear, 656 memory, 200 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
     .balign 4
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:42 */
-    sub.w sp, sp, #284                  /* control */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #5                        /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:64 */
+    sub.w sp, sp, #604                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #11                       /* control */
 .Lduo_aes192_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5789,8 +6934,7 @@ duo_aes192_encrypt_batch:
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    add.w r12, r12, #60                 /* control */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -5800,75 +6944,187 @@ duo_aes192_encrypt_batch:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #220]                  /* spill */
-    str r2, [sp, #224]                  /* spill */
+    str r0, [sp, #540]                  /* spill */
+    str r2, [sp, #544]                  /* spill */
+    add.w r2, sp, #556                  /* control */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #236                  /* control */
-    bl duo_start.7                      /* control */
+    bl duo_enter.7                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    ldr r1, [sp, #544]                  /* spill */
+    bl duo_start.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    ldr r0, [sp, #224]                  /* spill */
+    ldr r0, [sp, #544]                  /* spill */
 .Lduo_aes192_encrypt_batch_1:
-    add.w r1, r0, #64                   /* control fixsliced.duo:117 */
-    str lr, [sp, #228]                  /* spill */
-    str r0, [sp, #232]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.9                      /* control */
+    str lr, [sp, #548]                  /* spill */
+    str r0, [sp, #552]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
+    ldr lr, [sp, #552]                  /* spill fixsliced.duo:116 */
+    add.w r1, lr, #64                   /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.10                     /* control */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.11                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.11                     /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.12                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr lr, [sp, #552]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.12                     /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.13                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill fixsliced.duo:116 */
+    ldr lr, [sp, #552]                  /* spill fixsliced.duo:152 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #228]                  /* spill */
+    ldr lr, [sp, #548]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:119 */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill fixsliced.duo:116 */
     add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.9                      /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.10                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill */
+    nop                                 /* clear */
     add.w r1, lr, #640                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.10                     /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.11                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill */
     add.w r1, lr, #704                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.11                     /* control */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.12                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:120 */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill fixsliced.duo:157 */
     add.w r1, lr, #768                  /* control */
-    ldr r2, [sp, #220]                  /* spill */
-    add.w r0, sp, #236                  /* control */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [sp, #540]                  /* spill */
+    add.w r0, sp, #556                  /* control */
     bl duo_finish.29                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:42 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:64 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -5885,8 +7141,439 @@ duo_aes192_encrypt_batch:
     str lr, [sp, #52]                   /* clear */
     str lr, [sp, #56]                   /* clear */
     add.w r12, sp, #60                  /* control */
-    mov.w lr, #5                        /* control */
+    mov.w lr, #10                       /* control */
 .Lduo_aes192_encrypt_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes192_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #620                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers 0417ed9c375407eb"
+
+/* duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7337 modelled cycles, 656 stack bytes, 7252 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 6723 instructions run: 3924 logic, 1121 spill, 814 clear, 664 memory, 200 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
+    .balign 4
+    .globl duo_aes192_encrypt_shares
+    .type duo_aes192_encrypt_shares, %function
+duo_aes192_encrypt_shares:
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:69 */
+    sub.w sp, sp, #608                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #11                       /* control */
+.Lduo_aes192_encrypt_shares_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes192_encrypt_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #540]                  /* spill */
+    str r1, [sp, #544]                  /* spill */
+    add.w r1, sp, #556                  /* control */
+    bl duo_enter.16                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    ldr r1, [sp, #544]                  /* spill */
+    bl duo_start.8                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #2                        /* control */
+    ldr r0, [sp, #544]                  /* spill */
+.Lduo_aes192_encrypt_shares_1:
+    str lr, [sp, #548]                  /* spill */
+    str r0, [sp, #552]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill fixsliced.duo:116 */
+    add.w r1, lr, #64                   /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill */
+    add.w r1, lr, #128                  /* control */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.11                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill */
+    add.w r1, lr, #192                  /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.12                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr lr, [sp, #552]                  /* spill */
+    add.w r1, lr, #256                  /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.13                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill fixsliced.duo:152 */
+    add.w r0, lr, #256                  /* control */
+    ldr lr, [sp, #548]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes192_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill fixsliced.duo:116 */
+    add.w r1, lr, #576                  /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill */
+    nop                                 /* clear */
+    add.w r1, lr, #640                  /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.11                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill */
+    add.w r1, lr, #704                  /* control */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.12                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill fixsliced.duo:157 */
+    add.w r1, lr, #768                  /* control */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [sp, #540]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_finish.32                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:69 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #10                       /* control */
+.Lduo_aes192_encrypt_shares_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes192_encrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #620                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers 0417ed9c375407eb"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
+    .balign 4
+    .type duo_finish.39, %function
+duo_finish.39:
+    ldr r12, [r0, #0]                   /* memory fixsliced.duo:43 */
+    ldr r4, [r0, #16]                   /* memory */
+    ldr r5, [r0, #4]                    /* memory */
+    ldr r6, [r0, #20]                   /* memory */
+    ldr r7, [r0, #8]                    /* memory */
+    ldr r8, [r0, #24]                   /* memory */
+    ldr r9, [r0, #12]                   /* memory */
+    ldr r10, [r0, #28]                  /* memory */
+    str lr, [sp, #444]                  /* spill */
+    str r3, [sp, #448]                  /* spill */
+    str r2, [sp, #452]                  /* spill */
+    str r1, [sp, #456]                  /* spill */
+    mov r0, r12                         /* spill */
+    mov r1, r4                          /* spill */
+    mov r2, r5                          /* spill */
+    mov r3, r6                          /* spill */
+    mov r12, r7                         /* spill */
+    mov r4, r8                          /* spill */
+    mov r5, r9                          /* spill */
+    mov r6, r10                         /* spill */
+    bl duo_transpose.6                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #456]                  /* spill fixsliced.duo:141 */
+    ldr r8, [lr, #0]                    /* memory */
+    ldr r9, [sp, #452]                  /* spill */
+    ldr r10, [r9, #0]                   /* memory */
+    ldr r12, [lr, #8]                   /* memory */
+    ldr r11, [r9, #8]                   /* memory */
+    eor.w r8, r8, r10
+    eor.w r10, r12, r11
+    ldr r11, [lr, #16]                  /* memory */
+    ldr r12, [r9, #16]                  /* memory */
+    eor.w r11, r11, r12
+    ldr r12, [lr, #24]                  /* memory */
+    str r6, [sp, #460]                  /* spill */
+    ldr r6, [r9, #24]                   /* memory */
+    eor.w r6, r12, r6
+    ldr r12, [lr, #32]                  /* memory */
+    str r5, [sp, #464]                  /* spill */
+    ldr r5, [r9, #32]                   /* memory */
+    eor.w r5, r12, r5
+    ldr r12, [lr, #40]                  /* memory */
+    str r4, [sp, #468]                  /* spill */
+    ldr r4, [r9, #40]                   /* memory */
+    eor.w r4, r12, r4
+    ldr r12, [lr, #48]                  /* memory */
+    str r4, [sp, #472]                  /* spill */
+    ldr r4, [r9, #48]                   /* memory */
+    str r5, [sp, #456]                  /* spill */
+    ldr r5, [lr, #56]                   /* memory */
+    str r7, [sp, #452]                  /* spill */
+    ldr r7, [r9, #56]                   /* memory */
+    nop                                 /* clear */
+    eor.w r4, r12, r4
+    eor.w r5, r5, r7
+    eor.w r0, r8, r0                    /* boundary.duo:19 */
+    eor.w r1, r10, r1
+    eor.w r2, r11, r2
+    eor.w r3, r6, r3
+    ldr r6, [sp, #456]                  /* spill */
+    ldr r7, [sp, #452]                  /* spill */
+    eor.w r6, r6, r7
+    ldr r7, [sp, #472]                  /* spill */
+    ldr r8, [sp, #468]                  /* spill */
+    eor.w r7, r7, r8
+    ldr r8, [sp, #464]                  /* spill */
+    eor.w r4, r4, r8
+    ldr r8, [sp, #460]                  /* spill */
+    eor.w r5, r5, r8
+    ldr r8, [sp, #12]                   /* spill */
+duo_reveal.24:
+    eor.w r0, r0, r8
+    ldr r8, [sp, #16]                   /* spill */
+duo_reveal.25:
+    eor.w r1, r1, r8
+    ldr r8, [sp, #20]                   /* spill */
+duo_reveal.26:
+    eor.w r2, r2, r8
+    ldr r8, [sp, #24]                   /* spill */
+duo_reveal.27:
+    eor.w r3, r3, r8
+    ldr r8, [sp, #28]                   /* spill */
+duo_reveal.28:
+    eor.w r12, r6, r8
+    ldr r8, [sp, #32]                   /* spill */
+duo_reveal.29:
+    eor.w r6, r7, r8
+    ldr r8, [sp, #36]                   /* spill */
+duo_reveal.30:
+    eor.w r4, r4, r8
+    ldr r7, [sp, #40]                   /* spill */
+duo_reveal.31:
+    eor.w r5, r5, r7
+    mov r7, r4                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r6, r5                          /* spill */
+    mov r5, r7                          /* spill */
+    bl duo_transpose.6                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #448]                  /* spill fixsliced.duo:141 */
+    str r0, [lr, #0]                    /* memory */
+    str r2, [lr, #4]                    /* memory */
+    str r7, [lr, #8]                    /* memory */
+    str r5, [lr, #12]                   /* memory */
+    str r1, [lr, #16]                   /* memory */
+    str r3, [lr, #20]                   /* memory */
+    str r4, [lr, #24]                   /* memory */
+    str r6, [lr, #28]                   /* memory */
+    ldr lr, [sp, #444]                  /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.39, . - duo_finish.39
+    duo_record duo_finish.39, "routine", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
+
+/* duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 27601 modelled cycles, 672 stack bytes, 7076 code bytes
+ * interrupts wait for at most 947 modelled cycles
+ * 25455 instructions run: 15568 logic, 4381 spill, 2656 memory, 2229 clear, 621 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 41
+    .balign 4
+    .globl duo_aes192_xor_batch
+    .type duo_aes192_xor_batch, %function
+duo_aes192_xor_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:74 */
+    sub.w sp, sp, #620                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    add.w r12, sp, #12                  /* control */
+    mov.w lr, #13                       /* control */
+.Lduo_aes192_xor_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
     str lr, [r12, #8]                   /* clear */
@@ -5901,140 +7588,270 @@ duo_aes192_encrypt_batch:
     str lr, [r12, #44]                  /* clear */
     add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes192_encrypt_batch_leave /* control */
+    bne.w .Lduo_aes192_xor_batch_enter  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #300                  /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r3, [sp, #540]                  /* spill */
+    mov.w r3, #4                        /* control */
+    ldr lr, [sp, #672]                  /* control */
+.Lduo_aes192_xor_batch_1:
+    str r3, [sp, #544]                  /* spill */
+    str lr, [sp, #548]                  /* spill */
+    str r1, [sp, #552]                  /* spill */
+    str r2, [sp, #556]                  /* spill */
+    str r0, [sp, #560]                  /* spill */
+    mov r0, r2                          /* spill */
+    add.w r2, sp, #572                  /* control */
+    mov r1, lr                          /* spill */
+    bl duo_enter.7                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    ldr r1, [sp, #540]                  /* spill */
+    bl duo_start.8                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #2                        /* control */
+    ldr r0, [sp, #540]                  /* spill */
+.Lduo_aes192_xor_batch_2:
+    str lr, [sp, #564]                  /* spill */
+    str r0, [sp, #568]                  /* spill */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill fixsliced.duo:116 */
+    nop                                 /* clear */
+    add.w r1, lr, #64                   /* control */
+    add.w r0, sp, #572                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill */
+    add.w r1, lr, #128                  /* control */
+    add.w r0, sp, #572                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.11                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill */
+    add.w r1, lr, #192                  /* control */
+    add.w r0, sp, #572                  /* control */
+    bl duo_mix.12                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill */
+    add.w r1, lr, #256                  /* control */
+    add.w r0, sp, #572                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.13                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill fixsliced.duo:152 */
+    add.w r0, lr, #256                  /* control */
+    ldr lr, [sp, #564]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes192_xor_batch_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #540]                  /* spill fixsliced.duo:116 */
+    add.w r1, lr, #576                  /* control */
+    add.w r0, sp, #572                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #540]                  /* spill */
+    add.w r1, lr, #640                  /* control */
+    add.w r0, sp, #572                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.11                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #540]                  /* spill */
+    add.w r1, lr, #704                  /* control */
+    add.w r0, sp, #572                  /* control */
+    bl duo_mix.12                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #540]                  /* spill fixsliced.duo:157 */
+    add.w r2, lr, #768                  /* control */
+    ldr r3, [sp, #560]                  /* spill */
+    add.w r1, sp, #572                  /* control */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #552]                  /* spill */
+    bl duo_finish.39                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r3, [sp, #560]                  /* spill duo_aes.duo:16 */
+    add.w r0, r3, #32                   /* control */
+    ldr lr, [sp, #556]                  /* spill */
+    add.w r2, lr, #32                   /* control */
+    ldr lr, [sp, #552]                  /* spill */
+    add.w r1, lr, #32                   /* control */
+    ldr lr, [sp, #548]                  /* spill */
+    add.w lr, lr, #32                   /* control */
+    ldr r3, [sp, #544]                  /* spill */
+    subs.w r3, r3, #1                   /* control */
+    bne.w .Lduo_aes192_xor_batch_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:74 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #12                       /* control */
+.Lduo_aes192_xor_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    add.w r12, r12, #48                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes192_xor_batch_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #636                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
-    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers 0417ed9c375407eb"
+    .size duo_aes192_xor_batch, . - duo_aes192_xor_batch
+    duo_record duo_aes192_xor_batch, "duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words, answers 353c12f6d17b8544"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
-    .balign 4
-    .type duo_finish.31, %function
-duo_finish.31:
-    str lr, [sp, #192]                  /* spill */
-    str r2, [sp, #196]                  /* spill */
-    str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:109 */
-    ldr r10, [lr, #8]                   /* memory */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [sp, #32]                  /* spill */
-    str r6, [sp, #204]                  /* spill */
-    ldr r6, [lr, #0]                    /* memory */
-    eor.w r0, r0, r6
-    eor.w r6, r12, r10
-    ldr r12, [lr, #12]                  /* memory */
-    ldr r10, [sp, #36]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    ldr r0, [lr, #4]                    /* memory */
-    eor.w r7, r7, r0
-    eor.w r0, r5, r12
-    ldr r5, [lr, #16]                   /* memory */
-    ldr r12, [sp, #40]                  /* spill */
-    eor.w r5, r10, r5
-    ldr r10, [lr, #20]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r10, r12, r10
-    ldr r12, [lr, #24]                  /* memory */
-    str r0, [sp, #212]                  /* spill */
-    ldr r0, [sp, #44]                   /* spill */
-    eor.w r0, r0, r12
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [lr, #28]                  /* memory */
-    str r0, [sp, #216]                  /* spill */
-    ldr r0, [sp, #48]                   /* spill */
-    eor.w r0, r0, r12
-    ldr r12, [lr, #32]                  /* memory */
-    eor.w r12, r3, r12
-    ldr r3, [lr, #40]                   /* memory */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #28]                   /* spill */
-    ldr r0, [lr, #36]                   /* memory */
-    eor.w r3, r9, r3
-    eor.w r0, r8, r0
-    ldr r8, [lr, #44]                   /* memory */
-    ldr r9, [lr, #48]                   /* memory */
-    eor.w r8, r11, r8
-    eor.w r4, r4, r9
-    ldr r9, [lr, #56]                   /* memory */
-    ldr r11, [sp, #204]                 /* spill */
-    ldr r11, [lr, #52]                  /* memory */
-    str r0, [sp, #32]                   /* spill */
-    ldr r0, [lr, #60]                   /* memory */
-    eor.w r2, r2, r9
-    eor.w r1, r1, r11
-    ldr r9, [sp, #204]                  /* spill */
-    eor.w r0, r0, r9
-    str r8, [sp, #36]                   /* spill */
-    str r1, [sp, #40]                   /* spill */
-    str r0, [sp, #44]                   /* spill */
-    ldr r0, [sp, #208]                  /* spill */
-    mov r1, r6                          /* spill */
-    ldr r8, [sp, #212]                  /* spill */
-    mov r9, r10                         /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r6, r2                          /* spill */
-    mov r2, r5                          /* spill */
-    mov r5, r4                          /* spill */
-    mov r4, r3                          /* spill */
-    ldr r3, [sp, #216]                  /* spill */
-    bl duo_transpose.3                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #196]                  /* spill */
-    ldr r10, [sp, #28]                  /* spill */
-    str r10, [lr, #0]                   /* memory */
-    ldr r10, [sp, #48]                  /* spill */
-    str r10, [lr, #16]                  /* memory */
-    str r8, [lr, #36]                   /* memory */
-    str r3, [lr, #40]                   /* memory */
-    str r4, [lr, #48]                   /* memory */
-    str r6, [lr, #56]                   /* memory */
-    str r12, [lr, #8]                   /* memory */
-    str r5, [lr, #24]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r7, [lr, #4]                    /* memory */
-    str r11, [lr, #12]                  /* memory */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #40]                   /* spill */
-    str r3, [lr, #20]                   /* memory */
-    str r1, [lr, #28]                   /* memory */
-    ldr r1, [sp, #36]                   /* spill */
-    str r1, [lr, #32]                   /* memory */
-    str r2, [lr, #52]                   /* memory */
-    str r9, [lr, #60]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [lr, #44]                   /* memory */
-    ldr lr, [sp, #192]                  /* spill */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_finish.31, . - duo_finish.31
-    duo_record duo_finish.31, "routine"
-
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10721 modelled cycles, 336 stack bytes, 6910 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 9743 instructions run: 6262 logic, 1853 spill, 840 clear, 624 memory, 164 control
+ * 7690 modelled cycles, 644 stack bytes, 7666 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 7009 instructions run: 4296 logic, 1117 spill, 754 clear, 648 memory, 194 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 42
     .balign 4
-    .globl duo_aes192_encrypt_shares
-    .type duo_aes192_encrypt_shares, %function
-duo_aes192_encrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:47 */
-    sub.w sp, sp, #288                  /* control */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #5                        /* control */
-.Lduo_aes192_encrypt_shares_enter:
+    .globl duo_aes192_decrypt_batch
+    .type duo_aes192_decrypt_batch, %function
+duo_aes192_decrypt_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:79 */
+    sub.w sp, sp, #592                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #10                       /* control */
+.Lduo_aes192_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
     str lr, [r12, #8]                   /* clear */
@@ -6052,81 +7869,88 @@ duo_aes192_encrypt_shares:
     str lr, [r12, #56]                  /* clear */
     add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes192_encrypt_shares_enter /* control */
+    bne.w .Lduo_aes192_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
-    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #220]                  /* spill */
-    str r1, [sp, #224]                  /* spill */
-    add.w r2, sp, #236                  /* control */
-    bl duo_start.15                     /* control */
+    str r0, [sp, #528]                  /* spill */
+    str r2, [sp, #532]                  /* spill */
+    mov r0, r1                          /* spill */
+    mov.w r1, #0                        /* control */
+    mov r2, r3                          /* spill */
+    add.w r3, sp, #544                  /* control */
+    bl duo_enter.21                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #532]                  /* spill fixsliced.duo:165 */
+    nop                                 /* clear */
+    add.w r1, lr, #768                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_start.22                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #532]                  /* spill fixsliced.duo:121 */
+    add.w r1, lr, #704                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_unmix.26                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #532]                  /* spill */
+    add.w r1, lr, #640                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_unmix.27                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #532]                  /* spill */
+    add.w r1, lr, #576                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_unmix.24                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
-    ldr r0, [sp, #224]                  /* spill */
-.Lduo_aes192_encrypt_shares_1:
-    add.w r1, r0, #64                   /* control fixsliced.duo:117 */
-    str lr, [sp, #228]                  /* spill */
-    str r0, [sp, #232]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.9                      /* control */
+    ldr r0, [sp, #532]                  /* spill */
+.Lduo_aes192_decrypt_batch_1:
+    add.w r1, r0, #320                  /* control fixsliced.duo:167 */
+    str lr, [sp, #536]                  /* spill */
+    str r0, [sp, #540]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_cycle.28             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.10                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.11                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.12                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill fixsliced.duo:116 */
-    add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #228]                  /* spill */
+    ldr lr, [sp, #540]                  /* spill */
+    sub.w r0, lr, #256                  /* control */
+    ldr lr, [sp, #536]                  /* spill */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes192_encrypt_shares_1 /* control */
+    bne.w .Lduo_aes192_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:119 */
-    add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.9                      /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill */
-    add.w r1, lr, #640                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.10                     /* control */
+    ldr r2, [sp, #528]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    ldr r1, [sp, #532]                  /* spill */
+    bl duo_finish.29                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill */
-    add.w r1, lr, #704                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.11                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:120 */
-    add.w r1, lr, #768                  /* control */
-    ldr r2, [sp, #220]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_finish.31                    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:47 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:79 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -6142,149 +7966,10 @@ duo_aes192_encrypt_shares:
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
     str lr, [sp, #56]                   /* clear */
-    add.w r12, sp, #60                  /* control */
-    mov.w lr, #5                        /* control */
-.Lduo_aes192_encrypt_shares_leave:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes192_encrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w sp, sp, #300                  /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
-    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers 0417ed9c375407eb"
-
-/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 12272 modelled cycles, 380 stack bytes, 6050 code bytes
- * interrupts wait for at most 954 modelled cycles
- * 11248 instructions run: 7334 logic, 2219 spill, 781 clear, 627 memory, 287 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
-    .balign 4
-    .globl duo_aes192_decrypt_batch
-    .type duo_aes192_decrypt_batch, %function
-duo_aes192_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:51 */
-    sub.w sp, sp, #328                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
-    mov.w lr, #7                        /* control */
-.Lduo_aes192_decrypt_batch_enter:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes192_decrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mrs lr, primask                     /* control */
-    cpsid i                             /* control */
-    str lr, [sp, #4]                    /* control */
-    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    add.w lr, r2, #768                  /* control fixsliced.duo:126 */
-    str r0, [sp, #256]                  /* spill */
-    str r2, [sp, #260]                  /* spill */
-    mov r0, r1                          /* spill */
-    mov r2, lr                          /* spill */
-    mov r1, r3                          /* spill */
-    add.w r3, sp, #280                  /* control */
-    bl duo_start.7                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w lr, #5                        /* control */
-    ldr r0, [sp, #260]                  /* spill */
-    mov.w r1, #1                        /* control */
-.Lduo_aes192_decrypt_batch_1:
-    mov.w r2, #12                       /* control fixsliced.duo:128 */
-    sub.w r2, r2, r1, lsl #1            /* control */
-    add.w r3, r2, #1                    /* control fixsliced.duo:129 */
-    and.w r3, r3, #3                    /* control */
-    add.w r4, r0, #704                  /* control */
-    str lr, [sp, #264]                  /* spill */
-    str r0, [sp, #268]                  /* spill */
-    str r1, [sp, #272]                  /* spill */
-    str r2, [sp, #276]                  /* spill */
-    mov r2, r3                          /* spill */
-    add.w r0, sp, #280                  /* control */
-    mov r1, r4                          /* spill */
-    bl duo_inverse_round.20             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #276]                  /* spill fixsliced.duo:130 */
-    and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    add.w r1, lr, #640                  /* control */
-    add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.21             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill fixsliced.duo:127 */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    sub.w r0, lr, #128                  /* control */
-    ldr lr, [sp, #264]                  /* spill */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes192_decrypt_batch_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #260]                  /* spill fixsliced.duo:132 */
-    add.w r1, lr, #64                   /* control */
-    mov.w r2, #1                        /* control */
-    add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.20             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r2, [sp, #256]                  /* spill */
-    add.w r0, sp, #280                  /* control */
-    ldr r1, [sp, #260]                  /* spill */
-    bl duo_finish.22                    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:51 */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    msr primask, r1                     /* control */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #6                        /* control */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    add.w r12, sp, #68                  /* control */
+    mov.w lr, #9                        /* control */
 .Lduo_aes192_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6298,35 +7983,38 @@ duo_aes192_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #344                  /* control */
+    add.w sp, sp, #608                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
-    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers f90007b5ae0e6413"
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers f90007b5ae0e6413"
 
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12449 modelled cycles, 380 stack bytes, 6342 code bytes
- * interrupts wait for at most 954 modelled cycles
- * 11400 instructions run: 7414 logic, 2267 spill, 797 clear, 635 memory, 287 control
+ * 7917 modelled cycles, 644 stack bytes, 8118 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 7211 instructions run: 4400 logic, 1180 spill, 781 clear, 656 memory, 194 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 43
     .balign 4
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:56 */
-    sub.w sp, sp, #332                  /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:84 */
+    sub.w sp, sp, #596                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #8                   /* control */
-    mov.w lr, #7                        /* control */
+    mov.w lr, #10                       /* control */
 .Lduo_aes192_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6340,7 +8028,10 @@ duo_aes192_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -6350,64 +8041,78 @@ duo_aes192_decrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    add.w r2, r1, #768                  /* control fixsliced.duo:126 */
-    str r0, [sp, #256]                  /* spill */
-    str r1, [sp, #260]                  /* spill */
-    mov r1, r2                          /* spill */
-    add.w r2, sp, #280                  /* control */
-    bl duo_start.15                     /* control */
+    str r0, [sp, #528]                  /* spill */
+    str r1, [sp, #532]                  /* spill */
+    mov.w r1, #0                        /* control */
+    add.w r2, sp, #544                  /* control */
+    bl duo_enter.31                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    mov.w lr, #5                        /* control */
-    ldr r0, [sp, #260]                  /* spill */
-    mov.w r1, #1                        /* control */
-.Lduo_aes192_decrypt_shares_1:
-    mov.w r2, #12                       /* control fixsliced.duo:128 */
-    sub.w r2, r2, r1, lsl #1            /* control */
-    add.w r3, r2, #1                    /* control fixsliced.duo:129 */
-    and.w r3, r3, #3                    /* control */
-    add.w r4, r0, #704                  /* control */
-    str lr, [sp, #264]                  /* spill */
-    str r0, [sp, #268]                  /* spill */
-    str r1, [sp, #272]                  /* spill */
-    str r2, [sp, #276]                  /* spill */
-    mov r2, r3                          /* spill */
-    add.w r0, sp, #280                  /* control */
-    mov r1, r4                          /* spill */
-    bl duo_inverse_round.20             /* control */
+    ldr lr, [sp, #532]                  /* spill fixsliced.duo:165 */
+    nop                                 /* clear */
+    add.w r1, lr, #768                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_start.22                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #276]                  /* spill fixsliced.duo:130 */
-    and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #268]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #532]                  /* spill fixsliced.duo:121 */
+    add.w r1, lr, #704                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_unmix.26                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #532]                  /* spill */
     add.w r1, lr, #640                  /* control */
-    add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.21             /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_unmix.27                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill fixsliced.duo:127 */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    sub.w r0, lr, #128                  /* control */
-    ldr lr, [sp, #264]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #532]                  /* spill */
+    add.w r1, lr, #576                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_unmix.24                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #2                        /* control */
+    ldr r0, [sp, #532]                  /* spill */
+.Lduo_aes192_decrypt_shares_1:
+    add.w r1, r0, #320                  /* control fixsliced.duo:167 */
+    str lr, [sp, #536]                  /* spill */
+    str r0, [sp, #540]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_cycle.28             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #540]                  /* spill */
+    sub.w r0, lr, #256                  /* control */
+    ldr lr, [sp, #536]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #260]                  /* spill fixsliced.duo:132 */
-    add.w r1, lr, #64                   /* control */
-    mov.w r2, #1                        /* control */
-    add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.20             /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #256]                  /* spill */
-    add.w r0, sp, #280                  /* control */
-    ldr r1, [sp, #260]                  /* spill */
-    bl duo_finish.25                    /* control */
+    ldr r2, [sp, #528]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    ldr r1, [sp, #532]                  /* spill */
+    bl duo_finish.32                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:56 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:84 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -6422,8 +8127,11 @@ duo_aes192_decrypt_shares:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #6                        /* control */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    add.w r12, sp, #68                  /* control */
+    mov.w lr, #9                        /* control */
 .Lduo_aes192_decrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6437,34 +8145,37 @@ duo_aes192_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #344                  /* control */
+    add.w sp, sp, #608                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
-    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers f90007b5ae0e6413"
+    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers f90007b5ae0e6413"
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10990 modelled cycles, 652 stack bytes, 2994 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 10064 instructions run: 5490 logic, 1568 clear, 1113 control, 1074 spill, 819 memory
+ * 11187 modelled cycles, 1100 stack bytes, 2980 code bytes
+ * interrupts wait for at most 905 modelled cycles
+ * 10268 instructions run: 5490 logic, 1870 clear, 1169 control, 972 spill, 767 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 44
     .balign 4
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:60 */
-    sub.w sp, sp, #604                  /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:89 */
+    subw sp, sp, #1052                  /* control */
     add.w r12, sp, #0                   /* control */
-    mov.w lr, #11                       /* control */
+    mov.w lr, #19                       /* control */
 .Lduo_aes256_expand_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6491,15 +8202,16 @@ duo_aes256_expand:
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     mov.w lr, #8                        /* control */
-    add.w r3, sp, #104                  /* control */
+    add.w r3, sp, #520                  /* control */
 .Lduo_aes256_expand_1:
-    orr.w r12, lr, lr                   /* clear schedule.duo:45 */
+    orr.w r12, lr, lr                   /* clear schedule.duo:44 */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
     subs.w lr, lr, #1                   /* control */
     orr.w r4, lr, lr                    /* clear */
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r1, #4]                    /* memory */
+    nop                                 /* clear */
     add.w r1, r1, #8                    /* control */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
@@ -6508,49 +8220,48 @@ duo_aes256_expand:
     bne.w .Lduo_aes256_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [r2, #0]                    /* memory tower.duo:88 */
+    ldr r1, [r2, #0]                    /* memory tower.duo:95 */
     ldr r3, [r2, #4]                    /* memory */
     ldr r4, [r2, #8]                    /* memory */
-    str r1, [sp, #72]                   /* spill */
-    str r3, [sp, #76]                   /* spill */
-    str r4, [sp, #80]                   /* spill */
-    str r2, [sp, #84]                   /* spill */
-    str r0, [sp, #88]                   /* spill */
+    str r1, [sp, #488]                  /* spill */
+    str r3, [sp, #492]                  /* spill */
+    str r4, [sp, #496]                  /* spill */
+    str r2, [sp, #500]                  /* spill */
+    str r0, [sp, #504]                  /* spill */
     mov.w lr, #7                        /* control */
-    add.w r0, sp, #104                  /* control */
+    add.w r0, sp, #520                  /* control */
     movw r1, #:lower16:duo_table.0      /* control */
     movt r1, #:upper16:duo_table.0      /* control */
 .Lduo_aes256_expand_2:
-    ldr r2, [r0, #56]                   /* memory schedule.duo:49 */
+    ldr r2, [r0, #56]                   /* memory schedule.duo:48 */
     orr.w lr, lr, lr                    /* clear */
     ror.w r2, r2, #8
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r0, #60]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     ror.w r3, r3, #8
-    str lr, [sp, #92]                   /* spill */
-    str r1, [sp, #96]                   /* spill */
-    str r0, [sp, #100]                  /* spill */
-    ldr r4, [sp, #72]                   /* spill */
-    mov r1, r4                          /* spill */
-    ldr r5, [sp, #76]                   /* spill */
-    ldr r6, [sp, #80]                   /* spill */
-    mov r12, r6                         /* spill */
+    str lr, [sp, #508]                  /* spill */
+    str r1, [sp, #512]                  /* spill */
+    str r0, [sp, #516]                  /* spill */
+    ldr r1, [sp, #488]                  /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #496]                 /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r2                          /* spill */
     orr.w r2, lr, lr                    /* clear */
     mov r2, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    bl duo_plain_sub_word.1             /* control */
+    ldr r3, [sp, #492]                  /* spill */
+    bl duo_key_sub_word.0               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #96]                   /* spill */
+    ldr lr, [sp, #512]                  /* spill */
     ldr r2, [lr, #0]                    /* memory */
-    ldr r3, [sp, #100]                  /* spill */
+    ldr r3, [sp, #516]                  /* spill */
+    nop                                 /* clear */
     eor.w r2, r2, #0x63636363           /* control */
     eor.w r0, r0, r2
-    add.w r2, r3, #64                   /* control schedule.duo:50 */
+    add.w r2, r3, #64                   /* control schedule.duo:49 */
     orr.w lr, lr, lr                    /* clear */
     mov r4, r1                          /* spill */
     orr.w r1, lr, lr                    /* clear */
@@ -6558,28 +8269,27 @@ duo_aes256_expand:
     orr.w lr, lr, lr                    /* clear */
     mov r0, r3                          /* spill */
     mov r3, r4                          /* spill */
-    bl duo_chain.2                      /* control */
+    bl duo_chain.1                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #100]                  /* spill schedule.duo:51 */
+    ldr r0, [sp, #516]                  /* spill schedule.duo:51 */
     orr.w r1, lr, lr                    /* clear */
     ldr r1, [r0, #88]                   /* memory */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r0, #92]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     mov r0, r1                          /* spill */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #72]                   /* spill */
-    mov r1, r4                          /* spill */
-    ldr r5, [sp, #76]                   /* spill */
-    mov r3, r5                          /* spill */
-    ldr r6, [sp, #80]                   /* spill */
-    mov r12, r6                         /* spill */
-    bl duo_plain_sub_word.1             /* control */
+    orr.w r1, lr, lr                    /* clear */
+    ldr r1, [sp, #488]                  /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [sp, #492]                  /* spill */
+    ldr r12, [sp, #496]                 /* spill */
+    bl duo_key_sub_word.0               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     eor.w r0, r0, #0x63636363
-    ldr lr, [sp, #100]                  /* spill */
+    ldr lr, [sp, #516]                  /* spill schedule.duo:52 */
+    nop                                 /* clear */
     add.w r2, lr, #96                   /* control */
     add.w r3, lr, #32                   /* control */
     orr.w lr, lr, lr                    /* clear */
@@ -6589,14 +8299,14 @@ duo_aes256_expand:
     orr.w lr, lr, lr                    /* clear */
     mov r0, r3                          /* spill */
     mov r3, r4                          /* spill */
-    bl duo_chain.2                      /* control */
+    bl duo_chain.1                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #100]                  /* spill schedule.duo:47 */
+    ldr r0, [sp, #516]                  /* spill schedule.duo:46 */
     add.w r0, r0, #64                   /* control */
-    ldr lr, [sp, #96]                   /* spill */
+    ldr lr, [sp, #512]                  /* spill */
     add.w r1, lr, #4                    /* control */
-    ldr lr, [sp, #92]                   /* spill */
+    ldr lr, [sp, #508]                  /* spill */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
@@ -6620,40 +8330,42 @@ duo_aes256_expand:
     bne.w .Lduo_aes256_expand_2         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #84]                   /* spill */
-    add.w lr, lr, #12                   /* control */
-    mov.w r0, #15                       /* control */
-    ldr r1, [sp, #88]                   /* spill */
-    mov.w r2, #0                        /* control */
-    add.w r3, sp, #104                  /* control */
+    ldr lr, [sp, #500]                  /* spill schedule.duo:19 */
+    ldr r0, [lr, #12]                   /* memory */
+    str r0, [sp, #1036]                 /* memory schedule.duo:56 */
+    ldr r0, [lr, #16]                   /* memory schedule.duo:19 */
+    str r0, [sp, #1044]                 /* memory schedule.duo:56 */
+    ldr r0, [lr, #20]                   /* memory schedule.duo:19 */
+    str r0, [sp, #1052]                 /* memory schedule.duo:56 */
+    ldr r0, [lr, #24]                   /* memory schedule.duo:19 */
+    str r0, [sp, #1060]                 /* memory schedule.duo:56 */
+    mov.w lr, #15                       /* control */
+    ldr r0, [sp, #504]                  /* spill */
+    mov.w r1, #0                        /* control */
+    add.w r2, sp, #520                  /* control */
 .Lduo_aes256_expand_3:
-    str r0, [sp, #72]                   /* spill */
-    str lr, [sp, #76]                   /* spill */
-    str r3, [sp, #80]                   /* spill */
-    str r1, [sp, #84]                   /* spill */
-    str r2, [sp, #88]                   /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r1                          /* spill */
-    mov r1, r2                          /* spill */
-    mov r2, lr                          /* spill */
-    bl duo_store.4                      /* control */
+    str lr, [sp, #488]                  /* spill */
+    str r2, [sp, #492]                  /* spill */
+    str r0, [sp, #496]                  /* spill */
+    str r1, [sp, #500]                  /* spill */
+    mov r3, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    add.w r2, sp, #1032                 /* control */
+    bl duo_store.3                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #88]                   /* spill schedule.duo:53 */
-    add.w r2, r1, #1                    /* control */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #84]                   /* spill */
-    add.w r1, r3, #64                   /* control */
-    ldr r0, [sp, #80]                   /* spill */
-    add.w r3, r0, #32                   /* control */
-    ldr lr, [sp, #76]                   /* spill */
-    add.w lr, lr, #32                   /* control */
-    ldr r0, [sp, #72]                   /* spill */
-    subs.w r0, r0, #1                   /* control */
+    ldr r1, [sp, #500]                  /* spill schedule.duo:57 */
+    add.w r1, r1, #1                    /* control */
+    ldr r3, [sp, #496]                  /* spill */
+    add.w r0, r3, #64                   /* control */
+    ldr lr, [sp, #492]                  /* spill */
+    add.w r2, lr, #32                   /* control */
+    ldr lr, [sp, #488]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:60 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:89 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -6669,8 +8381,163 @@ duo_aes256_expand:
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
     add.w r12, sp, #56                  /* control */
-    mov.w lr, #10                       /* control */
+    mov.w lr, #21                       /* control */
 .Lduo_aes256_expand_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    add.w r12, r12, #48                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes256_expand_leave     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #1064                 /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_expand, . - duo_aes256_expand
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words, answers 466615adca59602c"
+
+/* duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 702 modelled cycles, 72 stack bytes, 330 code bytes
+ * interrupts wait for at most 667 modelled cycles
+ * 613 instructions run: 376 memory, 124 logic, 54 control, 51 clear, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes256_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes256_remask
+    .type duo_aes256_remask, %function
+duo_aes256_remask:
+    push {r0, r1, r4, r5, r6, r7, r8, r9, r10, lr} /* control duo_aes.duo:93 */
+    sub.w sp, sp, #32                   /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r2, r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r2, [r1, #0]                    /* memory schedule.duo:19 */
+    ldr r3, [r1, #4]                    /* memory */
+    ldr r12, [r1, #8]                   /* memory */
+    ldr r4, [r1, #12]                   /* memory */
+    ldr r1, [r0, #4]                    /* memory schedule.duo:27 */
+    ldr r5, [r0, #12]                   /* memory */
+    ldr r6, [r0, #20]                   /* memory */
+    ldr r7, [r0, #28]                   /* memory */
+    str r2, [sp, #8]                    /* memory */
+    str r3, [sp, #12]                   /* memory */
+    str r12, [sp, #16]                  /* memory */
+    str r4, [sp, #20]                   /* memory */
+    eor.w r1, r2, r1
+    str r1, [sp, #24]                   /* memory */
+    eor.w r1, r3, r5
+    str r1, [sp, #28]                   /* memory */
+    eor.w r1, r12, r6
+    str r1, [sp, #32]                   /* memory */
+    eor.w r1, r4, r7
+    str r1, [sp, #36]                   /* memory */
+    mov.w r1, #15                       /* control */
+    ldr r2, [sp, #24]                   /* spill */
+    ldr r3, [sp, #28]                   /* spill */
+    ldr r4, [sp, #32]                   /* spill */
+    ldr r5, [sp, #36]                   /* spill */
+    ldr r6, [sp, #8]                    /* spill */
+    ldr r7, [sp, #12]                   /* spill */
+    ldr r12, [sp, #16]                  /* spill */
+    ldr r8, [sp, #20]                   /* spill */
+.Lduo_aes256_remask_1:
+    orr.w r9, lr, lr                    /* clear schedule.duo:28 */
+    ldr r9, [r0, #0]                    /* memory */
+    ldr r10, [r0, #8]                   /* memory */
+    str r6, [r0, #4]                    /* memory */
+    eor.w r10, r10, r3
+    str r10, [r0, #8]                   /* memory */
+    eor.w r9, r9, r2
+    ldr r10, [r0, #16]                  /* memory */
+    str r9, [r0, #0]                    /* memory */
+    eor.w r9, r10, r4
+    ldr r10, [r0, #24]                  /* memory */
+    str r9, [r0, #16]                   /* memory */
+    eor.w r9, r10, r5
+    ldr r10, [r0, #32]                  /* memory */
+    str r9, [r0, #24]                   /* memory */
+    eor.w r9, r10, r2
+    ldr r10, [r0, #40]                  /* memory */
+    str r9, [r0, #32]                   /* memory */
+    eor.w r9, r10, r3
+    ldr r10, [r0, #48]                  /* memory */
+    str r9, [r0, #40]                   /* memory */
+    eor.w r9, r10, r4
+    ldr r10, [r0, #56]                  /* memory */
+    str r9, [r0, #48]                   /* memory */
+    eor.w r9, r10, r5
+    str r9, [r0, #56]                   /* memory */
+    str r6, [r0, #36]                   /* memory */
+    str r7, [r0, #12]                   /* memory */
+    str r7, [r0, #44]                   /* memory */
+    str r12, [r0, #20]                  /* memory */
+    str r12, [r0, #52]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [r0, #28]                   /* memory */
+    str r8, [r0, #60]                   /* memory */
+    add.w r0, r0, #64                   /* control */
+    subs.w r1, r1, #1                   /* control */
+    bne.w .Lduo_aes256_remask_1         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:93 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    ldm.w sp, {r1, r2, r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r2                     /* control */
+    add.w sp, sp, #40                   /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_remask, . - duo_aes256_remask
+    duo_record duo_aes256_remask, "duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words, answers 29d8098bb0478d4f"
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8090 modelled cycles, 656 stack bytes, 6872 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 7436 instructions run: 4386 logic, 1222 spill, 872 clear, 736 memory, 220 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 46
+    .balign 4
+    .globl duo_aes256_encrypt_batch
+    .type duo_aes256_encrypt_batch, %function
+duo_aes256_encrypt_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:97 */
+    sub.w sp, sp, #604                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #11                       /* control */
+.Lduo_aes256_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
     str lr, [r12, #8]                   /* clear */
@@ -6687,50 +8554,6 @@ duo_aes256_expand:
     str lr, [r12, #52]                  /* clear */
     add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes256_expand_leave     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w sp, sp, #616                  /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words, answers 466615adca59602c"
-
-/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 12241 modelled cycles, 336 stack bytes, 6694 code bytes
- * interrupts wait for at most 878 modelled cycles
- * 11141 instructions run: 7192 logic, 2103 spill, 946 clear, 712 memory, 188 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
-    .balign 4
-    .globl duo_aes256_encrypt_batch
-    .type duo_aes256_encrypt_batch, %function
-duo_aes256_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:64 */
-    sub.w sp, sp, #284                  /* control */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #5                        /* control */
-.Lduo_aes256_encrypt_batch_enter:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    add.w r12, r12, #60                 /* control */
-    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6739,63 +8562,148 @@ duo_aes256_encrypt_batch:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #220]                  /* spill */
-    str r2, [sp, #224]                  /* spill */
+    str r0, [sp, #540]                  /* spill */
+    str r2, [sp, #544]                  /* spill */
+    add.w r2, sp, #556                  /* control */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add.w r3, sp, #236                  /* control */
-    bl duo_start.7                      /* control */
+    bl duo_enter.7                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    ldr r1, [sp, #544]                  /* spill */
+    bl duo_start.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #3                        /* control */
-    ldr r0, [sp, #224]                  /* spill */
+    ldr r0, [sp, #544]                  /* spill */
 .Lduo_aes256_encrypt_batch_1:
-    add.w r1, r0, #64                   /* control fixsliced.duo:117 */
-    str lr, [sp, #228]                  /* spill */
-    str r0, [sp, #232]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.9                      /* control */
+    str lr, [sp, #548]                  /* spill */
+    str r0, [sp, #552]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
+    ldr lr, [sp, #552]                  /* spill fixsliced.duo:116 */
+    add.w r1, lr, #64                   /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.10                     /* control */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.11                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.11                     /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.12                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr lr, [sp, #552]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.12                     /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.13                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill fixsliced.duo:116 */
+    ldr lr, [sp, #552]                  /* spill fixsliced.duo:152 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #228]                  /* spill */
+    ldr lr, [sp, #548]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:119 */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill fixsliced.duo:116 */
     add.w r1, lr, #832                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.9                      /* control */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.10                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:120 */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill fixsliced.duo:157 */
     add.w r1, lr, #896                  /* control */
-    ldr r2, [sp, #220]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_finish.13                    /* control */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [sp, #540]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_finish.14                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:64 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:97 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -6812,7 +8720,7 @@ duo_aes256_encrypt_batch:
     str lr, [sp, #52]                   /* clear */
     str lr, [sp, #56]                   /* clear */
     add.w r12, sp, #60                  /* control */
-    mov.w lr, #5                        /* control */
+    mov.w lr, #10                       /* control */
 .Lduo_aes256_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6826,34 +8734,37 @@ duo_aes256_encrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #300                  /* control */
+    add.w sp, sp, #620                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
-    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words, answers c24a7705ce9df5be"
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers c24a7705ce9df5be"
 
-/* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12421 modelled cycles, 336 stack bytes, 7010 code bytes
- * interrupts wait for at most 936 modelled cycles
- * 11299 instructions run: 7288 logic, 2160 spill, 946 clear, 720 memory, 185 control
+ * 8280 modelled cycles, 656 stack bytes, 7202 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 7599 instructions run: 4474 logic, 1277 spill, 884 clear, 744 memory, 220 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 47
     .balign 4
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:69 */
-    sub.w sp, sp, #288                  /* control */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #5                        /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:102 */
+    sub.w sp, sp, #608                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #11                       /* control */
 .Lduo_aes256_encrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6869,8 +8780,7 @@ duo_aes256_encrypt_shares:
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    add.w r12, r12, #60                 /* control */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -6880,61 +8790,146 @@ duo_aes256_encrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #220]                  /* spill */
-    str r1, [sp, #224]                  /* spill */
-    add.w r2, sp, #236                  /* control */
-    bl duo_start.15                     /* control */
+    str r0, [sp, #540]                  /* spill */
+    str r1, [sp, #544]                  /* spill */
+    add.w r1, sp, #556                  /* control */
+    bl duo_enter.16                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    ldr r1, [sp, #544]                  /* spill */
+    bl duo_start.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #3                        /* control */
-    ldr r0, [sp, #224]                  /* spill */
+    ldr r0, [sp, #544]                  /* spill */
 .Lduo_aes256_encrypt_shares_1:
-    add.w r1, r0, #64                   /* control fixsliced.duo:117 */
-    str lr, [sp, #228]                  /* spill */
-    str r0, [sp, #232]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.9                      /* control */
+    str lr, [sp, #548]                  /* spill */
+    str r0, [sp, #552]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
+    ldr lr, [sp, #552]                  /* spill fixsliced.duo:116 */
+    add.w r1, lr, #64                   /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill */
     add.w r1, lr, #128                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.10                     /* control */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.11                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #552]                  /* spill */
     add.w r1, lr, #192                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.11                     /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.12                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr lr, [sp, #552]                  /* spill */
     add.w r1, lr, #256                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.12                     /* control */
+    add.w r0, sp, #556                  /* control */
+    bl duo_mix.13                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill fixsliced.duo:116 */
+    ldr lr, [sp, #552]                  /* spill fixsliced.duo:152 */
     add.w r0, lr, #256                  /* control */
-    ldr lr, [sp, #228]                  /* spill */
+    ldr lr, [sp, #548]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:119 */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill fixsliced.duo:116 */
     add.w r1, lr, #832                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.9                      /* control */
+    add.w r0, sp, #556                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.10                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:120 */
+    add.w r0, sp, #556                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #544]                  /* spill fixsliced.duo:157 */
     add.w r1, lr, #896                  /* control */
-    ldr r2, [sp, #220]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_finish.16                    /* control */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [sp, #540]                  /* spill */
+    add.w r0, sp, #556                  /* control */
+    bl duo_finish.17                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:69 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:102 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -6951,7 +8946,7 @@ duo_aes256_encrypt_shares:
     str lr, [sp, #52]                   /* clear */
     str lr, [sp, #56]                   /* clear */
     add.w r12, sp, #60                  /* control */
-    mov.w lr, #5                        /* control */
+    mov.w lr, #10                       /* control */
 .Lduo_aes256_encrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6965,35 +8960,263 @@ duo_aes256_encrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #300                  /* control */
+    add.w sp, sp, #620                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
-    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words, answers c24a7705ce9df5be"
+    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers c24a7705ce9df5be"
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14258 modelled cycles, 380 stack bytes, 6064 code bytes
- * interrupts wait for at most 954 modelled cycles
- * 13083 instructions run: 8578 logic, 2592 spill, 864 clear, 725 memory, 324 control
+ * 31425 modelled cycles, 672 stack bytes, 7090 code bytes
+ * interrupts wait for at most 946 modelled cycles
+ * 29015 instructions run: 17832 logic, 5005 spill, 2976 memory, 2501 clear, 701 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 48
+    .balign 4
+    .globl duo_aes256_xor_batch
+    .type duo_aes256_xor_batch, %function
+duo_aes256_xor_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:107 */
+    sub.w sp, sp, #620                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    add.w r12, sp, #12                  /* control */
+    mov.w lr, #13                       /* control */
+.Lduo_aes256_xor_batch_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    add.w r12, r12, #48                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes256_xor_batch_enter  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r3, [sp, #540]                  /* spill */
+    mov.w r3, #4                        /* control */
+    ldr lr, [sp, #672]                  /* control */
+.Lduo_aes256_xor_batch_1:
+    str r3, [sp, #544]                  /* spill */
+    str lr, [sp, #548]                  /* spill */
+    str r1, [sp, #552]                  /* spill */
+    str r2, [sp, #556]                  /* spill */
+    str r0, [sp, #560]                  /* spill */
+    mov r0, r2                          /* spill */
+    add.w r2, sp, #572                  /* control */
+    mov r1, lr                          /* spill */
+    bl duo_enter.7                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    ldr r1, [sp, #540]                  /* spill */
+    bl duo_start.8                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #3                        /* control */
+    ldr r0, [sp, #540]                  /* spill */
+.Lduo_aes256_xor_batch_2:
+    str lr, [sp, #564]                  /* spill */
+    str r0, [sp, #568]                  /* spill */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill fixsliced.duo:116 */
+    nop                                 /* clear */
+    add.w r1, lr, #64                   /* control */
+    add.w r0, sp, #572                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill */
+    add.w r1, lr, #128                  /* control */
+    add.w r0, sp, #572                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.11                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill */
+    add.w r1, lr, #192                  /* control */
+    add.w r0, sp, #572                  /* control */
+    bl duo_mix.12                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill */
+    add.w r1, lr, #256                  /* control */
+    add.w r0, sp, #572                  /* control */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_mix.13                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #568]                  /* spill fixsliced.duo:152 */
+    add.w r0, lr, #256                  /* control */
+    ldr lr, [sp, #564]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes256_xor_batch_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #540]                  /* spill fixsliced.duo:116 */
+    add.w r1, lr, #832                  /* control */
+    add.w r0, sp, #572                  /* control */
+    bl duo_mix.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #572                  /* control */
+    bl duo_sub_bytes.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #540]                  /* spill fixsliced.duo:157 */
+    add.w r2, lr, #896                  /* control */
+    ldr r3, [sp, #560]                  /* spill */
+    add.w r1, sp, #572                  /* control */
+    ldr r0, [sp, #552]                  /* spill */
+    bl duo_finish.19                    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r3, [sp, #560]                  /* spill duo_aes.duo:16 */
+    add.w r0, r3, #32                   /* control */
+    ldr lr, [sp, #556]                  /* spill */
+    add.w r2, lr, #32                   /* control */
+    ldr lr, [sp, #552]                  /* spill */
+    add.w r1, lr, #32                   /* control */
+    ldr lr, [sp, #548]                  /* spill */
+    add.w lr, lr, #32                   /* control */
+    ldr r3, [sp, #544]                  /* spill */
+    subs.w r3, r3, #1                   /* control */
+    bne.w .Lduo_aes256_xor_batch_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:107 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #12                       /* control */
+.Lduo_aes256_xor_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    add.w r12, r12, #48                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes256_xor_batch_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #636                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_xor_batch, . - duo_aes256_xor_batch
+    duo_record duo_aes256_xor_batch, "duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words, answers b66cabf7bac3e6fc"
+
+/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8739 modelled cycles, 644 stack bytes, 7602 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 7957 instructions run: 4904 logic, 1284 spill, 829 clear, 728 memory, 212 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 49
     .balign 4
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:73 */
-    sub.w sp, sp, #328                  /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:112 */
+    sub.w sp, sp, #592                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #8                   /* control */
-    mov.w lr, #7                        /* control */
+    mov.w lr, #10                       /* control */
 .Lduo_aes256_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -7007,7 +9230,10 @@ duo_aes256_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -7017,66 +9243,60 @@ duo_aes256_decrypt_batch:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    add.w lr, r2, #896                  /* control fixsliced.duo:126 */
-    str r0, [sp, #256]                  /* spill */
-    str r2, [sp, #260]                  /* spill */
+    str r0, [sp, #528]                  /* spill */
+    str r2, [sp, #532]                  /* spill */
     mov r0, r1                          /* spill */
-    mov r2, lr                          /* spill */
-    mov r1, r3                          /* spill */
-    add.w r3, sp, #280                  /* control */
-    bl duo_start.18                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w lr, #6                        /* control */
-    ldr r0, [sp, #260]                  /* spill */
-    mov.w r1, #1                        /* control */
-.Lduo_aes256_decrypt_batch_1:
-    mov.w r2, #14                       /* control fixsliced.duo:128 */
-    sub.w r2, r2, r1, lsl #1            /* control */
-    add.w r3, r2, #1                    /* control fixsliced.duo:129 */
-    and.w r3, r3, #3                    /* control */
-    add.w r4, r0, #832                  /* control */
-    str lr, [sp, #264]                  /* spill */
-    str r0, [sp, #268]                  /* spill */
-    str r1, [sp, #272]                  /* spill */
-    str r2, [sp, #276]                  /* spill */
+    mov.w r1, #2                        /* control */
     mov r2, r3                          /* spill */
-    add.w r0, sp, #280                  /* control */
-    mov r1, r4                          /* spill */
-    bl duo_inverse_round.20             /* control */
+    add.w r3, sp, #544                  /* control */
+    bl duo_enter.21                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #276]                  /* spill fixsliced.duo:130 */
-    and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    add.w r1, lr, #768                  /* control */
-    add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.21             /* control */
+    ldr lr, [sp, #532]                  /* spill fixsliced.duo:165 */
+    nop                                 /* clear */
+    add.w r1, lr, #896                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_start.22                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill fixsliced.duo:127 */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    sub.w r0, lr, #128                  /* control */
-    ldr lr, [sp, #264]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #532]                  /* spill fixsliced.duo:121 */
+    add.w r1, lr, #832                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_unmix.24                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #3                        /* control */
+    ldr r0, [sp, #532]                  /* spill */
+.Lduo_aes256_decrypt_batch_1:
+    add.w r1, r0, #576                  /* control fixsliced.duo:167 */
+    str lr, [sp, #536]                  /* spill */
+    str r0, [sp, #540]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_cycle.28             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #540]                  /* spill */
+    sub.w r0, lr, #256                  /* control */
+    ldr lr, [sp, #536]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #260]                  /* spill fixsliced.duo:132 */
-    add.w r1, lr, #64                   /* control */
-    mov.w r2, #1                        /* control */
-    add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.20             /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #256]                  /* spill */
-    add.w r0, sp, #280                  /* control */
-    ldr r1, [sp, #260]                  /* spill */
-    bl duo_finish.22                    /* control */
+    ldr r2, [sp, #528]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    ldr r1, [sp, #532]                  /* spill */
+    bl duo_finish.29                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:73 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:112 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -7091,8 +9311,11 @@ duo_aes256_decrypt_batch:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #6                        /* control */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    add.w r12, sp, #68                  /* control */
+    mov.w lr, #9                        /* control */
 .Lduo_aes256_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -7106,35 +9329,38 @@ duo_aes256_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #344                  /* control */
+    add.w sp, sp, #608                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
-    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words, answers 9bc46526513cdf16"
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers 9bc46526513cdf16"
 
-/* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14486 modelled cycles, 380 stack bytes, 6506 code bytes
- * interrupts wait for at most 954 modelled cycles
- * 13278 instructions run: 8674 logic, 2645 spill, 899 clear, 733 memory, 327 control
+ * 8966 modelled cycles, 644 stack bytes, 8054 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 8159 instructions run: 5008 logic, 1347 spill, 856 clear, 736 memory, 212 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 50
     .balign 4
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:78 */
-    sub.w sp, sp, #332                  /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:117 */
+    sub.w sp, sp, #596                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #8                   /* control */
-    mov.w lr, #7                        /* control */
+    mov.w lr, #10                       /* control */
 .Lduo_aes256_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -7148,7 +9374,10 @@ duo_aes256_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -7158,64 +9387,58 @@ duo_aes256_decrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    add.w r2, r1, #896                  /* control fixsliced.duo:126 */
-    str r0, [sp, #256]                  /* spill */
-    str r1, [sp, #260]                  /* spill */
-    mov r1, r2                          /* spill */
-    add.w r2, sp, #280                  /* control */
-    bl duo_start.24                     /* control */
+    str r0, [sp, #528]                  /* spill */
+    str r1, [sp, #532]                  /* spill */
+    mov.w r1, #2                        /* control */
+    add.w r2, sp, #544                  /* control */
+    bl duo_enter.31                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    mov.w lr, #6                        /* control */
-    ldr r0, [sp, #260]                  /* spill */
-    mov.w r1, #1                        /* control */
+    ldr lr, [sp, #532]                  /* spill fixsliced.duo:165 */
+    nop                                 /* clear */
+    add.w r1, lr, #896                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_start.22                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #532]                  /* spill fixsliced.duo:121 */
+    add.w r1, lr, #832                  /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_unmix.24                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #3                        /* control */
+    ldr r0, [sp, #532]                  /* spill */
 .Lduo_aes256_decrypt_shares_1:
-    mov.w r2, #14                       /* control fixsliced.duo:128 */
-    sub.w r2, r2, r1, lsl #1            /* control */
-    add.w r3, r2, #1                    /* control fixsliced.duo:129 */
-    and.w r3, r3, #3                    /* control */
-    add.w r4, r0, #832                  /* control */
-    str lr, [sp, #264]                  /* spill */
-    str r0, [sp, #268]                  /* spill */
-    str r1, [sp, #272]                  /* spill */
-    str r2, [sp, #276]                  /* spill */
-    mov r2, r3                          /* spill */
-    add.w r0, sp, #280                  /* control */
-    mov r1, r4                          /* spill */
-    bl duo_inverse_round.20             /* control */
+    add.w r1, r0, #576                  /* control fixsliced.duo:167 */
+    str lr, [sp, #536]                  /* spill */
+    str r0, [sp, #540]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_cycle.28             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #276]                  /* spill fixsliced.duo:130 */
-    and.w r2, lr, #3                    /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    add.w r1, lr, #768                  /* control */
-    add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.21             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill fixsliced.duo:127 */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    sub.w r0, lr, #128                  /* control */
-    ldr lr, [sp, #264]                  /* spill */
+    ldr lr, [sp, #540]                  /* spill */
+    sub.w r0, lr, #256                  /* control */
+    ldr lr, [sp, #536]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #260]                  /* spill fixsliced.duo:132 */
-    add.w r1, lr, #64                   /* control */
-    mov.w r2, #1                        /* control */
-    add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.20             /* control */
+    add.w r0, sp, #544                  /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r2, [sp, #256]                  /* spill */
-    add.w r0, sp, #280                  /* control */
-    ldr r1, [sp, #260]                  /* spill */
-    bl duo_finish.25                    /* control */
+    ldr r2, [sp, #528]                  /* spill */
+    add.w r0, sp, #544                  /* control */
+    ldr r1, [sp, #532]                  /* spill */
+    bl duo_finish.32                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_aes.duo:78 */
+    str lr, [sp, #8]                    /* clear duo_aes.duo:117 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -7230,8 +9453,11 @@ duo_aes256_decrypt_shares:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #6                        /* control */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    add.w r12, sp, #68                  /* control */
+    mov.w lr, #9                        /* control */
 .Lduo_aes256_decrypt_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -7245,17 +9471,20 @@ duo_aes256_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #344                  /* control */
+    add.w sp, sp, #608                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
-    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words, answers 9bc46526513cdf16"
+    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers 9bc46526513cdf16"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -7290,13 +9519,5 @@ duo_table.3:
     .word 0x00000000, 0xffff0000, 0xff00ff00, 0x00ffff00
     .size duo_table.3, . - duo_table.3
     duo_record duo_table.3, "table"
-
-    .section .rodata.duo_table.4, "a", %progbits
-    .balign 4
-    .type duo_table.4, %object
-duo_table.4:
-    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
-    .size duo_table.4, . - duo_table.4
-    duo_record duo_table.4, "table"
 
     .purgem duo_record

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_1B509A8A03A00022_H
-#define DUO_GENERATED_1B509A8A03A00022_H
+#ifndef DUO_GENERATED_99363F676F10B3E5_H
+#define DUO_GENERATED_99363F676F10B3E5_H
 
 #include <stdint.h>
 
@@ -18,34 +18,34 @@
 extern "C" {
 #endif
 
-/* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 808 modelled cycles, 24 stack bytes, 246 code bytes
- * interrupts wait for at most 791 modelled cycles
- * 723 instructions run: 440 memory, 176 logic, 55 clear, 52 control
- * result:  proved (for all inputs and masks, by BDDs)
- */
-void duo_aes_remask(uint32_t *keys, const uint32_t *random);
-#define DUO_AES_REMASK_RANDOM_WORDS 88
-#define DUO_AES_REMASK_KEYS_WORDS 176
-
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 8079 modelled cycles, 492 stack bytes, 2972 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 7386 instructions run: 3976 logic, 1149 clear, 848 control, 819 spill, 594 memory
+ * 8306 modelled cycles, 940 stack bytes, 2962 code bytes
+ * interrupts wait for at most 878 modelled cycles
+ * 7604 instructions run: 3976 logic, 1433 clear, 892 control, 745 spill, 558 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 91
+#define DUO_AES128_EXPAND_RANDOM_WORDS 7
 #define DUO_AES128_EXPAND_KEYS_WORDS 176
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8878 modelled cycles, 336 stack bytes, 6694 code bytes
- * interrupts wait for at most 878 modelled cycles
- * 8061 instructions run: 5156 logic, 1508 spill, 728 clear, 520 memory, 149 control
+ * 542 modelled cycles, 72 stack bytes, 330 code bytes
+ * interrupts wait for at most 507 modelled cycles
+ * 465 instructions run: 280 memory, 92 logic, 43 clear, 42 control, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes128_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_REMASK_RANDOM_WORDS 4
+#define DUO_AES128_REMASK_KEYS_WORDS 176
+
+/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 6210 modelled cycles, 656 stack bytes, 6872 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 5695 instructions run: 3294 logic, 914 spill, 728 clear, 576 memory, 183 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -54,11 +54,11 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES128_ENCRYPT_BATCH_KEYS_WORDS 176
 
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9058 modelled cycles, 336 stack bytes, 7010 code bytes
- * interrupts wait for at most 936 modelled cycles
- * 8219 instructions run: 5252 logic, 1565 spill, 728 clear, 528 memory, 146 control
+ * 6400 modelled cycles, 656 stack bytes, 7202 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 5858 instructions run: 3382 logic, 969 spill, 740 clear, 584 memory, 183 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -66,11 +66,25 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_ENCRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10274 modelled cycles, 380 stack bytes, 6064 code bytes
- * interrupts wait for at most 954 modelled cycles
- * 9409 instructions run: 6122 logic, 1846 spill, 668 clear, 529 memory, 244 control
+ * 23921 modelled cycles, 672 stack bytes, 7090 code bytes
+ * interrupts wait for at most 946 modelled cycles
+ * 22059 instructions run: 13464 logic, 3773 spill, 2336 memory, 1933 clear, 553 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES128_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES128_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES128_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES128_XOR_BATCH_KEYS_WORDS 176
+
+/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 6667 modelled cycles, 644 stack bytes, 7602 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 6066 instructions run: 3664 logic, 965 spill, 692 clear, 568 memory, 177 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -79,11 +93,11 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES128_DECRYPT_BATCH_KEYS_WORDS 176
 
-/* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10502 modelled cycles, 380 stack bytes, 6506 code bytes
- * interrupts wait for at most 954 modelled cycles
- * 9604 instructions run: 6218 logic, 1899 spill, 703 clear, 537 memory, 247 control
+ * 6894 modelled cycles, 644 stack bytes, 8054 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 6268 instructions run: 3768 logic, 1028 spill, 719 clear, 576 memory, 177 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -91,23 +105,34 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8217 modelled cycles, 572 stack bytes, 3024 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 7495 instructions run: 3868 logic, 1233 clear, 875 spill, 821 control, 698 memory
+ * 8402 modelled cycles, 1020 stack bytes, 3000 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 7669 instructions run: 3868 logic, 1477 clear, 871 control, 799 spill, 654 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 107
+#define DUO_AES192_EXPAND_RANDOM_WORDS 7
 #define DUO_AES192_EXPAND_KEYS_WORDS 208
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
-/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10570 modelled cycles, 336 stack bytes, 6670 code bytes
- * interrupts wait for at most 878 modelled cycles
- * 9608 instructions run: 6182 logic, 1804 spill, 839 clear, 616 memory, 167 control
+ * 622 modelled cycles, 72 stack bytes, 330 code bytes
+ * interrupts wait for at most 587 modelled cycles
+ * 539 instructions run: 328 memory, 108 logic, 48 control, 47 clear, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes192_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_REMASK_RANDOM_WORDS 4
+#define DUO_AES192_REMASK_KEYS_WORDS 208
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7146 modelled cycles, 656 stack bytes, 6924 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 6561 instructions run: 3836 logic, 1066 spill, 803 clear, 656 memory, 200 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -116,11 +141,11 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES192_ENCRYPT_BATCH_KEYS_WORDS 208
 
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10721 modelled cycles, 336 stack bytes, 6910 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 9743 instructions run: 6262 logic, 1853 spill, 840 clear, 624 memory, 164 control
+ * 7337 modelled cycles, 656 stack bytes, 7252 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 6723 instructions run: 3924 logic, 1121 spill, 814 clear, 664 memory, 200 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -128,11 +153,25 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_ENCRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12272 modelled cycles, 380 stack bytes, 6050 code bytes
- * interrupts wait for at most 954 modelled cycles
- * 11248 instructions run: 7334 logic, 2219 spill, 781 clear, 627 memory, 287 control
+ * 27601 modelled cycles, 672 stack bytes, 7076 code bytes
+ * interrupts wait for at most 947 modelled cycles
+ * 25455 instructions run: 15568 logic, 4381 spill, 2656 memory, 2229 clear, 621 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes192_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES192_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES192_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES192_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES192_XOR_BATCH_KEYS_WORDS 208
+
+/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7690 modelled cycles, 644 stack bytes, 7666 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 7009 instructions run: 4296 logic, 1117 spill, 754 clear, 648 memory, 194 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -141,11 +180,11 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES192_DECRYPT_BATCH_KEYS_WORDS 208
 
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12449 modelled cycles, 380 stack bytes, 6342 code bytes
- * interrupts wait for at most 954 modelled cycles
- * 11400 instructions run: 7414 logic, 2267 spill, 797 clear, 635 memory, 287 control
+ * 7917 modelled cycles, 644 stack bytes, 8118 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 7211 instructions run: 4400 logic, 1180 spill, 781 clear, 656 memory, 194 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -153,23 +192,34 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10990 modelled cycles, 652 stack bytes, 2994 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 10064 instructions run: 5490 logic, 1568 clear, 1113 control, 1074 spill, 819 memory
+ * 11187 modelled cycles, 1100 stack bytes, 2980 code bytes
+ * interrupts wait for at most 905 modelled cycles
+ * 10268 instructions run: 5490 logic, 1870 clear, 1169 control, 972 spill, 767 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 123
+#define DUO_AES256_EXPAND_RANDOM_WORDS 7
 #define DUO_AES256_EXPAND_KEYS_WORDS 240
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
-/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12241 modelled cycles, 336 stack bytes, 6694 code bytes
- * interrupts wait for at most 878 modelled cycles
- * 11141 instructions run: 7192 logic, 2103 spill, 946 clear, 712 memory, 188 control
+ * 702 modelled cycles, 72 stack bytes, 330 code bytes
+ * interrupts wait for at most 667 modelled cycles
+ * 613 instructions run: 376 memory, 124 logic, 54 control, 51 clear, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes256_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_REMASK_RANDOM_WORDS 4
+#define DUO_AES256_REMASK_KEYS_WORDS 240
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8090 modelled cycles, 656 stack bytes, 6872 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 7436 instructions run: 4386 logic, 1222 spill, 872 clear, 736 memory, 220 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -178,11 +228,11 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES256_ENCRYPT_BATCH_KEYS_WORDS 240
 
-/* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12421 modelled cycles, 336 stack bytes, 7010 code bytes
- * interrupts wait for at most 936 modelled cycles
- * 11299 instructions run: 7288 logic, 2160 spill, 946 clear, 720 memory, 185 control
+ * 8280 modelled cycles, 656 stack bytes, 7202 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 7599 instructions run: 4474 logic, 1277 spill, 884 clear, 744 memory, 220 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -190,11 +240,25 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES256_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES256_ENCRYPT_SHARES_KEYS_WORDS 240
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14258 modelled cycles, 380 stack bytes, 6064 code bytes
- * interrupts wait for at most 954 modelled cycles
- * 13083 instructions run: 8578 logic, 2592 spill, 864 clear, 725 memory, 324 control
+ * 31425 modelled cycles, 672 stack bytes, 7090 code bytes
+ * interrupts wait for at most 946 modelled cycles
+ * 29015 instructions run: 17832 logic, 5005 spill, 2976 memory, 2501 clear, 701 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes256_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES256_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES256_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES256_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES256_XOR_BATCH_KEYS_WORDS 240
+
+/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8739 modelled cycles, 644 stack bytes, 7602 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 7957 instructions run: 4904 logic, 1284 spill, 829 clear, 728 memory, 212 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -203,11 +267,11 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES256_DECRYPT_BATCH_KEYS_WORDS 240
 
-/* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14486 modelled cycles, 380 stack bytes, 6506 code bytes
- * interrupts wait for at most 954 modelled cycles
- * 13278 instructions run: 8674 logic, 2645 spill, 899 clear, 733 memory, 327 control
+ * 8966 modelled cycles, 644 stack bytes, 8054 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 8159 instructions run: 5008 logic, 1347 spill, 856 clear, 736 memory, 212 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

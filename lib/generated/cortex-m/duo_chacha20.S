@@ -78,9 +78,9 @@
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 129 modelled cycles, 12 stack bytes, 254 code bytes
- * interrupts wait for at most 118 modelled cycles
- * 85 instructions run: 40 memory, 22 clear, 16 logic, 7 control
+ * 126 modelled cycles, 12 stack bytes, 266 code bytes
+ * interrupts wait for at most 115 modelled cycles
+ * 91 instructions run: 40 memory, 28 clear, 16 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_remask, "ax", %progbits
@@ -99,6 +99,7 @@ duo_chacha20_remask:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #0]                    /* memory stored.duo:18 */
     ldr r2, [r0, #4]                    /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -108,6 +109,7 @@ duo_chacha20_remask:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #8]                    /* memory stored.duo:18 */
     ldr r2, [r0, #12]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -117,6 +119,7 @@ duo_chacha20_remask:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #16]                   /* memory stored.duo:18 */
     ldr r2, [r0, #20]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -126,6 +129,7 @@ duo_chacha20_remask:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #24]                   /* memory stored.duo:18 */
     ldr r2, [r0, #28]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -135,6 +139,7 @@ duo_chacha20_remask:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #32]                   /* memory stored.duo:18 */
     ldr r2, [r0, #36]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -144,6 +149,7 @@ duo_chacha20_remask:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #40]                   /* memory stored.duo:18 */
     ldr r2, [r0, #44]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -180,358 +186,209 @@ duo_chacha20_remask:
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_transpose.1, %function
-duo_transpose.1:
-    ldr r1, [r0, #8]                    /* memory sliced.duo:14 */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r3, [r0, #12]                   /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #24]                   /* memory */
-    ldr r6, [r0, #16]                   /* memory */
-    eor.w r7, r1, r2, lsr #1
-    and.w r7, r7, #0x55555555
-    eor.w r1, r1, r7
-    eor.w r2, r2, r7, lsl #1
-    eor.w r8, r3, r4, lsr #1
-    and.w r8, r8, #0x55555555
-    eor.w r4, r4, r8, lsl #1
-    eor.w r3, r3, r8
-    eor.w r7, r5, r6, lsr #1
-    and.w r7, r7, #0x55555555
-    eor.w r5, r5, r7
-    eor.w r6, r6, r7, lsl #1
-    ldr r7, [r0, #28]                   /* memory */
-    ldr r8, [r0, #20]                   /* memory */
-    eor.w r9, r7, r8, lsr #1
-    and.w r9, r9, #0x55555555
-    eor.w r8, r8, r9, lsl #1
-    eor.w r7, r7, r9
-    eor.w r9, r6, r2, lsr #2
-    and.w r9, r9, #0x33333333
-    eor.w r2, r2, r9, lsl #2
-    str r2, [r0, #0]                    /* memory */
-    eor.w r2, r6, r9
-    str r2, [r0, #16]                   /* memory */
-    eor.w r2, r5, r1, lsr #2
-    eor.w r12, r8, r4, lsr #2
-    and.w r6, r12, #0x33333333
-    eor.w r4, r4, r6, lsl #2
-    str r4, [r0, #4]                    /* memory */
-    eor.w r4, r8, r6
-    str r4, [r0, #20]                   /* memory */
-    and.w r2, r2, #0x33333333
-    eor.w r4, r5, r2
-    eor.w r1, r1, r2, lsl #2
-    str r4, [r0, #24]                   /* memory */
-    eor.w r6, r7, r3, lsr #2
-    and.w r4, r6, #0x33333333
-    eor.w r2, r3, r4, lsl #2
-    str r1, [r0, #8]                    /* memory */
-    eor.w r1, r7, r4
-    str r1, [r0, #28]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [r0, #12]                   /* memory */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_transpose.1, . - duo_transpose.1
-    duo_record duo_transpose.1, "routine"
-
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 3
-    .balign 4
-    .type duo_step.2, %function
-duo_step.2:
-    ldr r4, [r1, #4]                    /* memory sliced.duo:8 */
+    .type duo_called_step.1, %function
+duo_called_step.1:
+    orr.w r4, lr, lr                    /* clear sliced.duo:13 */
+    ldr r4, [r1, #4]                    /* memory */
     orr.w r5, lr, lr                    /* clear */
     ldr r5, [r0, #0]                    /* memory */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [r1, #0]                    /* memory */
-    str r3, [sp, #8]                    /* spill */
+    ldr r7, [r0, #4]                    /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #12]                   /* memory */
+    ldr r9, [r1, #12]                   /* memory */
+    str r3, [sp, #36]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
     eor.w r3, r6, r5
-    orn r7, r5, r6
+    orn r10, r5, r6
     and.w r5, r4, r5
-    eor.w r5, r5, r7
-    ldr r7, [r0, #8]                    /* memory */
-    ldr r8, [r0, #4]                    /* memory */
-    ldr r9, [r1, #8]                    /* memory */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [r0, #12]                  /* memory */
-    str r2, [sp, #12]                   /* spill */
-    eor.w r9, r9, r7
-    bic.w r6, r6, r8
-    eor.w r2, r8, r10
-    orn r11, r4, r8
-    eor.w r6, r11, r6
-    orn r11, r9, r2
+    eor.w r5, r5, r10
+    eor.w r9, r9, r8
+    bic.w r6, r6, r7
+    eor.w r10, r9, r7
+    eor.w r11, r4, r7
+    orn r4, r4, r7
+    eor.w r4, r4, r6
+    ldr r6, [r0, #8]                    /* memory */
+    str r10, [r1, #12]                  /* memory sliced.duo:14 */
+    and.w r12, r6, r9                   /* sliced.duo:13 */
+    eor.w r4, r5, r4
+    ldr r5, [r1, #8]                    /* memory */
+    str r10, [sp, #32]                  /* spill */
     eor.w r5, r5, r6
-    eor.w r6, r7, r5
-    eor.w r4, r8, r4
-    eor.w r5, r9, r5
-    and.w r12, r6, r9
-    eor.w r11, r12, r11
-    eor.w r7, r7, r11
-    ldr r11, [r1, #12]                  /* memory */
-    ldr r12, [r0, #16]                  /* memory */
-    str r5, [sp, #24]                   /* spill */
-    eor.w r5, r11, r10
-    eor.w r8, r5, r8
-    and.w r6, r6, r5
-    orn r2, r5, r2
-    eor.w r2, r6, r2
-    and.w r6, r3, r5
-    orn r5, r5, r4
-    eor.w r2, r7, r2
-    orn r7, r3, r9
-    eor.w r6, r6, r7
-    eor.w r7, r2, r12
-    bic.w r9, r9, r4
-    eor.w r5, r9, r5
-    ldr r9, [r1, #16]                   /* memory */
-    ldr r11, [r0, #20]                  /* memory */
-    str lr, [sp, #0]                    /* clear sliced.duo:9 */
-    str r8, [r1, #12]                   /* memory */
-    eor.w r9, r9, r12                   /* sliced.duo:8 */
-    eor.w r5, r6, r5
-    and.w r6, r9, r7
-    eor.w r2, r9, r2
-    str r2, [sp, #20]                   /* spill */
-    str r8, [sp, #16]                   /* spill */
+    orr.w r6, r6, r5
+    eor.w r6, r12, r6
+    eor.w r12, r4, r5
+    eor.w r7, r8, r7
+    eor.w r4, r4, r7
+    and.w r10, r4, r9
+    bic.w r4, r5, r4
+    eor.w r4, r4, r10
+    ldr r10, [r2, #4]                   /* memory */
+    str r2, [sp, #40]                   /* spill */
     eor.w r2, r10, r11
-    orn r8, r9, r2
-    eor.w r6, r6, r8
-    eor.w r6, r6, r12
-    ldr r8, [r1, #20]                   /* memory */
-    ldr r12, [r0, #24]                  /* memory */
-    eor.w r8, r11, r8
-    eor.w r10, r8, r10
-    and.w r7, r7, r8
-    orn r2, r8, r2
-    eor.w r2, r7, r2
-    and.w r7, r5, r8
-    orn r8, r8, r4
-    eor.w r2, r6, r2
-    orn r6, r5, r9
-    eor.w r6, r7, r6
-    ldr r7, [r1, #24]                   /* memory */
-    str r10, [r1, #20]                  /* memory sliced.duo:9 */
-    eor.w r7, r7, r12                   /* sliced.duo:8 */
-    bic.w r9, r9, r4
-    eor.w r8, r9, r8
-    eor.w r9, r2, r12
-    eor.w r6, r6, r8
-    eor.w r2, r7, r2
-    ldr r8, [r0, #28]                   /* memory */
-    str r2, [sp, #32]                   /* spill */
-    str r10, [sp, #28]                  /* spill */
-    eor.w r2, r11, r8
-    orn r10, r7, r2
-    and.w r0, r9, r7
-    eor.w r0, r0, r10
-    eor.w r0, r12, r0
-    ldr r10, [r1, #28]                  /* memory */
-    eor.w r10, r10, r8
-    eor.w r11, r10, r11
-    str r11, [r1, #28]                  /* memory sliced.duo:9 */
-    and.w r9, r9, r10                   /* sliced.duo:8 */
-    orn r2, r10, r2
-    eor.w r2, r9, r2
-    and.w r9, r10, r6
-    orn r12, r6, r7
-    eor.w r9, r9, r12
+    eor.w r4, r6, r4
+    str r3, [sp, #52]                   /* spill */
+    eor.w r2, r3, r2
+    ldr r3, [r0, #16]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    str r2, [sp, #48]                   /* spill */
+    and.w r0, r9, r2
+    orn r2, r2, r5
     eor.w r0, r0, r2
-    orn r2, r10, r4
-    and.w r10, r4, r8, lsl #4
-    bic.w r7, r7, r4
+    ldr r2, [r1, #16]                   /* memory */
+    str r12, [sp, #44]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r10
+    orr.w lr, lr, lr                    /* clear */
+    orn r12, r9, r10
+    eor.w r5, r12, r5
+    eor.w r2, r2, r3
+    eor.w r0, r0, r5
+    and.w r5, r3, r11
+    orr.w r3, r2, r3
+    eor.w r3, r3, r5
+    orr.w r5, lr, lr                    /* clear */
+    eor.w r5, r4, r7
+    eor.w r4, r2, r4
+    str r4, [sp, #56]                   /* spill */
+    and.w r4, r5, r11
+    bic.w r5, r2, r5
+    eor.w r4, r5, r4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r3, r3, r4
+    eor.w r4, r3, r7
+    and.w r7, r11, r0
+    orn r5, r0, r2
+    eor.w r5, r7, r5
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r2, r2, r10
+    orr.w lr, lr, lr                    /* clear */
+    orn r7, r11, r10
     eor.w r2, r7, r2
-    and.w r7, r4, r0, lsl #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r9, r2
-    and.w r9, r2, r8, lsl #4
-    eor.w r9, r0, r9
-    and.w r0, r2, r0, lsl #4
-    eor.w r9, r9, r10
-    eor.w r0, r0, r9
-    eor.w r0, r0, r7
+    and.w r7, r9, r6
+    eor.w r2, r5, r2
+    ldr r5, [r1, #24]                   /* memory */
+    nop                                 /* clear */
+    eor.w r5, r5, r6
+    orr.w r6, r5, r6
+    eor.w r6, r6, r7
     orr.w r7, lr, lr                    /* clear */
-    and.w r7, r2, r0, lsl #4
-    eor.w r7, r9, r7
-    and.w r0, r4, r0, lsl #4
-    eor.w r0, r7, r0
-    and.w r7, r2, r0, lsl #4
-    eor.w r7, r9, r7
-    and.w r0, r4, r0, lsl #4
-    eor.w r0, r7, r0
-    and.w r7, r2, r0, lsl #4
-    eor.w r7, r9, r7
-    and.w r0, r4, r0, lsl #4
-    eor.w r0, r7, r0
-    and.w r7, r2, r0, lsl #4
-    eor.w r7, r9, r7
-    and.w r0, r4, r0, lsl #4
-    eor.w r0, r7, r0
-    and.w r2, r2, r0, lsl #4
-    eor.w r2, r9, r2
-    and.w r0, r4, r0, lsl #4
-    eor.w r0, r2, r0
-    eor.w r2, r3, r0, lsl #4
+    and.w r7, r4, r9
+    bic.w r4, r5, r4
+    eor.w r4, r4, r7
     orr.w r7, lr, lr                    /* clear */
-    ldr r7, [sp, #24]                   /* spill */
-    str r2, [r1, #0]                    /* memory sliced.duo:9 */
-    orr.w lr, lr, lr                    /* clear sliced.duo:8 */
-    and.w r9, r3, r0, lsl #4
+    orn r7, r2, r5
+    and.w r9, r9, r2
+    eor.w r7, r9, r7
+    eor.w r3, r3, r5
+    bic.w r5, r5, r10
+    eor.w r5, r5, r12
+    and.w r12, r10, r8, lsl #4
+    eor.w r4, r6, r4
+    eor.w r5, r7, r5
+    and.w r6, r5, r8, lsl #4
+    eor.w r6, r4, r6
+    eor.w r6, r12, r6
     orr.w lr, lr, lr                    /* clear */
-    orn r3, r3, r8, lsl #4
-    eor.w r3, r9, r3
-    eor.w r3, r7, r3
-    ldr r7, [sp, #12]                   /* spill sliced.duo:10 */
-    ldr r9, [r7, #0]                    /* memory */
-    orn r10, r4, r8, lsl #4             /* sliced.duo:8 */
-    eor.w r2, r9, r2                    /* sliced.duo:10 */
-    and.w r9, r4, r0, lsl #4            /* sliced.duo:8 */
-    eor.w r9, r9, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r5, r0, lsl #4
-    eor.w r3, r3, r9
+    and.w r7, r5, r4, lsl #4
+    eor.w r7, r6, r7
+    and.w r4, r10, r4, lsl #4
+    eor.w r4, r7, r4
+    and.w r7, r5, r4, lsl #4
+    eor.w r7, r6, r7
+    and.w r4, r10, r4, lsl #4
+    eor.w r4, r7, r4
+    and.w r7, r5, r4, lsl #4
+    eor.w r7, r6, r7
+    and.w r4, r10, r4, lsl #4
+    eor.w r4, r7, r4
+    and.w r7, r5, r4, lsl #4
+    eor.w r7, r6, r7
+    and.w r4, r10, r4, lsl #4
+    eor.w r4, r7, r4
+    and.w r7, r5, r4, lsl #4
+    eor.w r7, r6, r7
+    and.w r4, r10, r4, lsl #4
+    eor.w r4, r7, r4
+    and.w r5, r5, r4, lsl #4
+    eor.w r5, r6, r5
+    and.w r4, r10, r4, lsl #4
+    eor.w r4, r5, r4
+    ldr r5, [sp, #48]                   /* spill */
+    and.w r6, r5, r4, lsl #4
+    orr.w r7, lr, lr                    /* clear */
+    ldr r7, [sp, #52]                   /* spill */
+    ldr r9, [sp, #44]                   /* spill */
     orn r5, r5, r8, lsl #4
-    eor.w r5, r10, r5
-    ldr r10, [sp, #20]                  /* spill */
-    str r3, [r1, #8]                    /* memory sliced.duo:9 */
-    eor.w r5, r10, r5                   /* sliced.duo:8 */
-    eor.w r4, r4, r8, lsl #4
-    ldr r10, [r7, #4]                   /* memory sliced.duo:10 */
-    str r4, [r1, #4]                    /* memory sliced.duo:9 */
-    eor.w r5, r9, r5                    /* sliced.duo:8 */
-    eor.w r4, r10, r4                   /* sliced.duo:10 */
-    orn r8, r6, r8, lsl #4              /* sliced.duo:8 */
+    eor.w r5, r6, r5
+    eor.w r6, r7, r4, lsl #4
+    and.w r7, r10, r4, lsl #4
+    eor.w r5, r9, r5
+    orn r9, r10, r8, lsl #4
+    eor.w r7, r7, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r0, r4, lsl #4
+    eor.w r5, r7, r5
+    ldr r12, [sp, #56]                  /* spill */
+    str r5, [r1, #8]                    /* memory sliced.duo:14 */
+    orn r0, r0, r8, lsl #4              /* sliced.duo:13 */
+    eor.w r0, r9, r0
+    eor.w r0, r12, r0
+    and.w r4, r2, r4, lsl #4
+    eor.w r0, r7, r0
+    ldr r9, [sp, #36]                   /* spill sliced.duo:15 */
+    str r0, [r1, #16]                   /* memory sliced.duo:14 */
+    orn r2, r2, r8, lsl #4              /* sliced.duo:13 */
+    eor.w r2, r4, r2
+    eor.w r2, r3, r2
+    ldr r3, [sp, #40]                   /* spill sliced.duo:15 */
+    ldr r12, [r3, #0]                   /* memory */
+    eor.w r2, r7, r2                    /* sliced.duo:13 */
+    str r2, [r1, #24]                   /* memory sliced.duo:14 */
+    eor.w r4, r11, r8                   /* sliced.duo:13 */
+    str r4, [r1, #4]                    /* memory sliced.duo:14 */
+    eor.w r7, r10, r4                   /* sliced.duo:15 */
+    ror.w r7, r7, r9
+    eor.w r8, r11, r8, lsl #4           /* sliced.duo:13 */
+    eor.w r4, r4, r8
+    ldr r8, [r3, #8]                    /* memory sliced.duo:15 */
     ldr r10, [sp, #32]                  /* spill */
-    ldr r12, [sp, #8]                   /* spill sliced.duo:10 */
-    str r5, [r1, #16]                   /* memory sliced.duo:9 */
-    ror.w r2, r2, r12                   /* sliced.duo:10 */
-    orr.w lr, lr, lr                    /* clear sliced.duo:8 */
-    and.w r0, r6, r0, lsl #4
-    eor.w r0, r0, r8
-    ldr r6, [r7, #8]                    /* memory sliced.duo:10 */
-    str r2, [r7, #0]                    /* memory */
-    eor.w r0, r10, r0                   /* sliced.duo:8 */
-    ldr r2, [sp, #16]                   /* spill sliced.duo:10 */
-    ldr r8, [r7, #12]                   /* memory */
-    ldr r10, [r7, #16]                  /* memory */
-    eor.w r0, r9, r0                    /* sliced.duo:8 */
-    str r0, [r1, #24]                   /* memory sliced.duo:9 */
-    ror.w r4, r4, r12                   /* sliced.duo:10 */
-    str r4, [r7, #4]                    /* memory */
-    eor.w r3, r6, r3
-    ror.w r3, r3, r12
-    ldr r4, [sp, #28]                   /* spill */
-    ldr r6, [r7, #24]                   /* memory */
-    ldr r9, [r7, #20]                   /* memory */
-    str r3, [r7, #8]                    /* memory */
-    eor.w r3, r10, r5
-    ror.w r3, r3, r12
-    ldr r5, [r7, #28]                   /* memory */
-    str r3, [r7, #16]                   /* memory */
-    eor.w r2, r8, r2
-    ror.w r2, r2, r12
-    str r2, [r7, #12]                   /* memory */
+    ldr r11, [r3, #12]                  /* memory */
+    str r7, [r3, #4]                    /* memory */
+    eor.w r4, r6, r4                    /* sliced.duo:13 */
+    ldr r6, [r3, #16]                   /* memory sliced.duo:15 */
+    str r7, [r3, #20]                   /* memory */
+    str r4, [r1, #0]                    /* memory sliced.duo:14 */
+    eor.w r4, r12, r4                   /* sliced.duo:15 */
+    ror.w r4, r4, r9
+    eor.w r5, r8, r5
+    ror.w r5, r5, r9
+    str r5, [r3, #8]                    /* memory */
+    str r4, [r3, #0]                    /* memory */
     eor.w r0, r6, r0
-    ror.w r0, r0, r12
-    eor.w r2, r9, r4
-    ror.w r2, r2, r12
-    str r0, [r7, #24]                   /* memory */
-    str r2, [r7, #20]                   /* memory */
-    eor.w r2, r5, r11
-    ror.w r2, r2, r12
-    str r2, [r7, #28]                   /* memory */
+    eor.w r4, r11, r10
+    ror.w r4, r4, r9
+    str r4, [r3, #12]                   /* memory */
+    ror.w r0, r0, r9
+    ldr r4, [r3, #24]                   /* memory */
+    str r0, [r3, #16]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r4, r2
+    ror.w r0, r0, r9
+    str r0, [r3, #24]                   /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_step.2, . - duo_step.2
-    duo_record duo_step.2, "routine"
+    .size duo_called_step.1, . - duo_called_step.1
+    duo_record duo_called_step.1, "routine"
 
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
-    .balign 4
-    .type duo_mix.3, %function
-duo_mix.3:
-    add.w r1, r0, #32                   /* control sliced.duo:19 */
-    add.w r2, r0, #96                   /* control */
-    str lr, [sp, #36]                   /* spill */
-    str r0, [sp, #40]                   /* spill */
-    mov.w r3, #16                       /* control */
-    mov r12, r1                         /* spill */
-    mov r1, r0                          /* spill */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r0, r12                         /* spill */
-    bl duo_step.2                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r1, [sp, #40]                   /* spill sliced.duo:20 */
-    add.w lr, r1, #64                   /* control */
-    add.w r0, r1, #96                   /* control */
-    add.w r2, r1, #32                   /* control */
-    mov.w r3, #20                       /* control */
-    mov r1, lr                          /* spill */
-    bl duo_step.2                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r1, [sp, #40]                   /* spill sliced.duo:21 */
-    add.w r0, r1, #32                   /* control */
-    add.w r2, r1, #96                   /* control */
-    mov.w r3, #24                       /* control */
-    bl duo_step.2                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r1, [sp, #40]                   /* spill sliced.duo:22 */
-    add.w lr, r1, #64                   /* control */
-    add.w r0, r1, #96                   /* control */
-    add.w r2, r1, #32                   /* control */
-    mov.w r3, #24                       /* control */
-    mov r1, lr                          /* spill */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    bl duo_step.2                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #36]                   /* spill */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_mix.3, . - duo_mix.3
-    duo_record duo_mix.3, "routine"
-
-/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
+/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 24753 modelled cycles, 352 stack bytes, 3146 code bytes
- * interrupts wait for at most 698 modelled cycles
- * 22704 instructions run: 13720 logic, 4652 memory, 2043 clear, 1510 spill, 779 control
+ * 18964 modelled cycles, 504 stack bytes, 5104 code bytes
+ * interrupts wait for at most 854 modelled cycles
+ * 18335 instructions run: 12506 logic, 2360 memory, 1909 clear, 1182 spill, 378 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -540,10 +397,9 @@ duo_mix.3:
     .type duo_chacha20_block, %function
 duo_chacha20_block:
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:13 */
-    sub.w sp, sp, #300                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
-    mov.w lr, #6                        /* control */
+    sub.w sp, sp, #452                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #9                        /* control */
 .Lduo_chacha20_block_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -568,536 +424,1141 @@ duo_chacha20_block:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r3, #0]                   /* memory sliced.duo:36 */
-    str r12, [sp, #64]                  /* memory */
-    movw lr, #0x7865                    /* control */
-    movt lr, #0x6170                    /* control */
-    eor.w r12, r12, lr
-    str r12, [sp, #60]                  /* memory */
+    ldr r12, [r3, #0]                   /* memory sliced.duo:44 */
+    str r12, [sp, #392]                 /* memory */
     ldr r12, [r3, #4]                   /* memory */
-    str r12, [sp, #72]                  /* memory */
-    movw lr, #0x646e                    /* control */
-    movt lr, #0x3320                    /* control */
-    eor.w r12, r12, lr
-    str r12, [sp, #68]                  /* memory */
+    str r12, [sp, #400]                 /* memory */
     ldr r12, [r3, #8]                   /* memory */
-    str r12, [sp, #80]                  /* memory */
-    movw lr, #0x2d32                    /* control */
-    movt lr, #0x7962                    /* control */
-    eor.w r12, r12, lr
-    str r12, [sp, #76]                  /* memory */
+    str r12, [sp, #408]                 /* memory */
     ldr r12, [r3, #12]                  /* memory */
-    str r12, [sp, #88]                  /* memory */
-    movw lr, #0x6574                    /* control */
-    movt lr, #0x6b20                    /* control */
-    eor.w r12, r12, lr
-    str r12, [sp, #84]                  /* memory */
-    ldr r12, [r1, #0]                   /* memory sliced.duo:37 */
-    str r12, [sp, #92]                  /* memory */
-    ldr r12, [r1, #8]                   /* memory */
-    ldr r4, [r1, #4]                    /* memory */
-    str r12, [sp, #100]                 /* memory */
-    ldr r12, [r1, #16]                  /* memory */
-    ldr r5, [r1, #12]                   /* memory */
-    str r12, [sp, #108]                 /* memory */
-    ldr r12, [r1, #24]                  /* memory */
-    str r12, [sp, #116]                 /* memory */
-    ldr r12, [r1, #32]                  /* memory sliced.duo:38 */
-    str r12, [sp, #124]                 /* memory */
-    ldr r12, [r1, #40]                  /* memory */
-    ldr r6, [r1, #36]                   /* memory */
-    str r12, [sp, #132]                 /* memory */
-    ldr r12, [r1, #48]                  /* memory */
-    ldr r7, [r1, #44]                   /* memory */
-    str r12, [sp, #140]                 /* memory */
-    orr.w lr, lr, lr                    /* clear sliced.duo:37 */
-    str r4, [sp, #96]                   /* memory */
-    str r5, [sp, #104]                  /* memory */
-    str r6, [sp, #128]                  /* memory sliced.duo:38 */
-    str r7, [sp, #136]                  /* memory */
-    ldr r4, [r1, #20]                   /* memory sliced.duo:37 */
+    str r12, [sp, #416]                 /* memory */
+    ldr r12, [r3, #16]                  /* memory */
+    str r12, [sp, #424]                 /* memory */
+    ldr r12, [r3, #20]                  /* memory */
+    str r12, [sp, #432]                 /* memory */
+    ldr r12, [r3, #24]                  /* memory */
+    str r12, [sp, #440]                 /* memory */
+    ldr r12, [r3, #28]                  /* memory */
+    str r12, [sp, #448]                 /* memory */
+    ldr r12, [r3, #32]                  /* memory */
+    str r12, [sp, #456]                 /* memory */
+    ldr r12, [r3, #36]                  /* memory */
+    str r12, [sp, #464]                 /* memory */
+    ldr r12, [r3, #40]                  /* memory sliced.duo:45 */
+    ldr r4, [r3, #44]                   /* memory */
+    str r12, [sp, #8]                   /* memory */
+    str r4, [sp, #12]                   /* memory */
+    movw lr, #0x1cc1                    /* control */
+    movt lr, #0x6f10                    /* control */
+    eor.w r5, r12, lr
+    str r5, [sp, #16]                   /* memory */
+    movw lr, #0xf0f6                    /* control */
+    movt lr, #0xfaf4                    /* control */
+    eor.w r5, r4, lr
+    str r5, [sp, #20]                   /* memory */
+    movw lr, #0xbebb                    /* control */
+    movt lr, #0xd050                    /* control */
+    eor.w r5, r12, lr
+    str r5, [sp, #24]                   /* memory */
+    movw lr, #1282                      /* control */
+    movt lr, #3072                      /* control */
+    eor.w r4, r4, lr
+    str r4, [sp, #28]                   /* memory */
+    ldr r4, [sp, #16]                   /* spill sliced.duo:46 */
+    str r4, [sp, #100]                  /* memory */
+    ldr r4, [sp, #8]                    /* spill */
+    str r4, [sp, #104]                  /* memory */
+    ldr r4, [sp, #20]                   /* spill */
+    str r4, [sp, #108]                  /* memory */
+    ldr r4, [sp, #12]                   /* spill */
     str r4, [sp, #112]                  /* memory */
-    ldr r4, [r1, #28]                   /* memory */
-    str r4, [sp, #120]                  /* memory */
-    ldr r4, [r1, #52]                   /* memory sliced.duo:38 */
-    str r4, [sp, #144]                  /* memory */
-    ldr r4, [r1, #56]                   /* memory */
-    str r4, [sp, #148]                  /* memory */
-    ldr r4, [r2, #0]                    /* memory sliced.duo:39 */
-    ldr r5, [r1, #60]                   /* memory sliced.duo:38 */
-    ldr r1, [r3, #16]                   /* memory sliced.duo:39 */
-    str r1, [sp, #160]                  /* memory */
-    eor.w r1, r4, r1
-    str r5, [sp, #152]                  /* memory sliced.duo:38 */
-    str r1, [sp, #156]                  /* memory sliced.duo:39 */
-    ldr r1, [r2, #4]                    /* memory */
-    ldr r4, [r3, #20]                   /* memory */
-    str r4, [sp, #168]                  /* memory */
-    eor.w r1, r1, r4
-    str r1, [sp, #164]                  /* memory */
-    add.w lr, r3, #32                   /* control */
-    ldr r1, [r2, #8]                    /* memory */
-    ldr r4, [r3, #24]                   /* memory */
-    str r4, [sp, #176]                  /* memory */
-    eor.w r1, r1, r4
-    str r1, [sp, #172]                  /* memory */
-    ldr r1, [r2, #12]                   /* memory */
-    ldr r2, [r3, #28]                   /* memory */
-    str r2, [sp, #184]                  /* memory */
-    eor.w r1, r1, r2
-    str r1, [sp, #180]                  /* memory */
-    str r0, [sp, #44]                   /* spill */
-    mov.w r0, #4                        /* control */
-    add.w r1, sp, #60                   /* control */
+    ldr r4, [sp, #24]                   /* spill */
+    str r4, [sp, #116]                  /* memory */
+    ldr r4, [sp, #28]                   /* spill */
+    str r4, [sp, #124]                  /* memory */
+    str r2, [sp, #60]                   /* spill */
+    str r3, [sp, #64]                   /* spill */
+    str r0, [sp, #68]                   /* spill */
+    mov.w lr, #2                        /* control */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r2, [sp, #12]                   /* spill */
+    add.w r3, sp, #100                  /* control */
 .Lduo_chacha20_block_1:
-    str r0, [sp, #48]                   /* spill */
-    str lr, [sp, #52]                   /* spill */
-    str r1, [sp, #56]                   /* spill */
-    mov r0, r1                          /* spill */
-    bl duo_transpose.1                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r0, [sp, #56]                   /* spill sliced.duo:42 */
-    ldr r1, [r0, #0]                    /* memory */
-    ldr lr, [sp, #52]                   /* spill */
-    ldr r2, [lr, #0]                    /* memory */
-    ldr r3, [r0, #4]                    /* memory */
-    ldr r4, [r0, #8]                    /* memory */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [lr, #4]                    /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r0, #12]                   /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #16]                   /* memory */
-    ldr r8, [lr, #8]                    /* memory */
-    ldr r9, [r0, #20]                   /* memory */
+    ldr r4, [r1, #8]                    /* memory sliced.duo:47 */
+    ldr r5, [r1, #0]                    /* memory */
+    ldr r12, [r1, #12]                  /* memory */
+    ldr r6, [r1, #4]                    /* memory */
+    ldr r7, [r1, #24]                   /* memory */
+    ldr r8, [r1, #16]                   /* memory */
+    ldr r9, [r1, #28]                   /* memory */
+    eor.w r10, r4, r5, lsr #1
+    and.w r10, r10, #0x55555555
+    eor.w r5, r5, r10, lsl #1
+    eor.w r4, r4, r10
+    eor.w r10, r7, r8, lsr #1
+    eor.w r11, r12, r6, lsr #1
+    and.w r11, r11, #0x55555555
+    eor.w r6, r6, r11, lsl #1
+    eor.w r11, r12, r11
+    and.w r10, r10, #0x55555555
+    eor.w r8, r8, r10, lsl #1
+    eor.w r7, r7, r10
+    ldr r10, [r1, #20]                  /* memory */
+    eor.w r12, r8, r5, lsr #2
+    str r1, [sp, #72]                   /* spill */
+    eor.w r1, r9, r10, lsr #1
+    and.w r1, r1, #0x55555555
+    eor.w r10, r10, r1, lsl #1
+    eor.w r1, r9, r1
+    and.w r9, r12, #0x33333333
+    eor.w r5, r5, r9, lsl #2
+    eor.w r8, r8, r9
+    eor.w r9, r7, r4, lsr #2
     orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r0, #24]                  /* memory */
-    eor.w r1, r1, r2
-    str r1, [r0, #128]                  /* memory */
-    eor.w r1, r4, r5
-    eor.w r2, r3, r2
-    str r1, [r0, #136]                  /* memory */
-    str r2, [r0, #132]                  /* memory */
-    eor.w r2, r6, r5
-    str r2, [r0, #140]                  /* memory */
-    eor.w r1, r7, r8
-    str r1, [r0, #144]                  /* memory */
-    ldr r1, [sp, #48]                   /* spill */
-    subs.w r1, r1, #1                   /* control */
-    ldr r2, [lr, #12]                   /* memory */
-    ldr r3, [r0, #28]                   /* memory */
-    eor.w r4, r12, r2
-    eor.w r5, r9, r8
-    str r4, [r0, #152]                  /* memory */
-    str r5, [r0, #148]                  /* memory */
-    eor.w r2, r3, r2
-    str r2, [r0, #156]                  /* memory */
-    add.w r0, r0, #32                   /* control sliced.duo:40 */
-    add.w lr, lr, #16                   /* control */
-    mov r2, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r2                          /* spill */
+    eor.w r12, r10, r6, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r6, r6, r12, lsl #2
+    eor.w r10, r10, r12
+    and.w r9, r9, #0x33333333
+    eor.w r4, r4, r9, lsl #2
+    eor.w r7, r7, r9
+    eor.w r6, r0, r6
+    eor.w r12, r1, r11, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r9, r11, r12, lsl #2
+    eor.w r1, r1, r12
+    eor.w r5, r5, r6
+    str r5, [r3, #32]                   /* memory */
+    eor.w r5, r2, r9
+    eor.w r4, r4, r5
+    str r4, [r3, #40]                   /* memory */
+    eor.w r4, r0, r10
+    str r0, [r3, #36]                   /* memory */
+    eor.w r4, r8, r4
+    eor.w r1, r2, r1
+    str r2, [r3, #44]                   /* memory */
+    str r4, [r3, #48]                   /* memory */
+    eor.w r1, r7, r1
+    str r1, [r3, #56]                   /* memory */
+    ldr r1, [sp, #72]                   /* spill */
+    add.w r1, r1, #32                   /* control */
+    add.w r3, r3, #32                   /* control */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_chacha20_block_1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    mov.w lr, #10                       /* control */
+    ldr lr, [sp, #60]                   /* spill sliced.duo:48 */
+    ldr r0, [lr, #4]                    /* memory */
+    ldr r1, [lr, #0]                    /* memory */
+    ldr r3, [lr, #12]                   /* memory */
+    ldr r5, [lr, #8]                    /* memory */
+    eor.w r2, r0, r1, lsr #1
+    and.w r2, r2, #0x55555555
+    eor.w r1, r1, r2, lsl #1
+    eor.w r0, r0, r2
+    eor.w r2, r3, r5, lsr #1
+    and.w r2, r2, #0x55555555
+    eor.w r4, r5, r2, lsl #1
+    eor.w r2, r3, r2
+    eor.w r3, r4, r1, lsr #2
+    and.w r3, r3, #0x33333333
+    eor.w r1, r1, r3, lsl #2
+    eor.w r3, r4, r3
+    eor.w r4, r2, r0, lsr #2
+    and.w r4, r4, #0x33333333
+    eor.w r0, r0, r4, lsl #2
+    eor.w r2, r2, r4
+    ldr r4, [sp, #8]                    /* spill */
+    eor.w r1, r4, r1
+    str r1, [sp, #196]                  /* memory */
+    ldr r1, [sp, #12]                   /* spill */
+    eor.w r0, r1, r0
+    str r0, [sp, #204]                  /* memory */
+    eor.w r0, r4, r3
+    str r0, [sp, #212]                  /* memory */
+    str r4, [sp, #200]                  /* memory */
+    eor.w r0, r1, r2
+    str r0, [sp, #220]                  /* memory */
+    str r1, [sp, #208]                  /* memory */
+    mov.w lr, #5                        /* control */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r2, [sp, #64]                   /* spill */
+    mov.w r3, #0                        /* control */
+    add.w r4, sp, #100                  /* control */
+    mov r5, r4                          /* spill */
+    mov r6, r4                          /* spill */
 .Lduo_chacha20_block_2:
-    str lr, [sp, #48]                   /* spill */
-    add.w r0, sp, #188                  /* control */
-    bl duo_mix.3                        /* control */
+    and.w r7, r3, #3                    /* control sliced.duo:50 */
+    add.w r7, r4, r7, lsl #5            /* control */
+    ldr r8, [r5, #292]                  /* memory sliced.duo:51 */
+    str r8, [r6, #132]                  /* memory */
+    eor.w r8, r8, r0
+    ldr r9, [r7, #0]                    /* memory sliced.duo:50 */
+    ldr r10, [r5, #300]                 /* memory sliced.duo:51 */
+    str r10, [r6, #140]                 /* memory */
+    eor.w r9, r9, r8
+    str r9, [r6, #128]                  /* memory */
+    eor.w r9, r10, r1
+    ldr r10, [r7, #8]                   /* memory sliced.duo:50 */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [r7, #16]                  /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [r7, #24]                  /* memory */
     nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear sliced.duo:28 */
-    ldr r0, [sp, #228]                  /* memory */
-    ldr r1, [sp, #236]                  /* memory */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r2, [sp, #232]                  /* memory */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #240]                  /* memory */
-    and.w r4, r0, #0x11111111
-    eor.w r0, r0, r4
-    eor.w r0, r0, r4, ror #28
-    ror.w r0, r0, #1
-    and.w r4, r1, #0x11111111
-    eor.w r1, r1, r4
-    and.w r5, r2, #0x11111111
-    eor.w r2, r2, r5
-    and.w r6, r3, #0x11111111
-    eor.w r2, r2, r5, ror #28
-    ror.w r2, r2, #1
-    eor.w r1, r1, r4, ror #28
-    ror.w r1, r1, #1
-    ldr r4, [sp, #244]                  /* memory */
-    ldr r5, [sp, #220]                  /* memory */
-    str r1, [sp, #228]                  /* memory */
-    and.w r1, r4, #0x11111111
-    eor.w r4, r4, r1
-    eor.w r3, r3, r6
-    eor.w r3, r3, r6, ror #28
-    ror.w r3, r3, #1
-    ldr r6, [sp, #248]                  /* memory */
-    ldr r7, [sp, #224]                  /* memory */
-    str r0, [sp, #220]                  /* memory */
-    str r3, [sp, #232]                  /* memory */
-    and.w r0, r6, #0x11111111
-    eor.w r3, r6, r0
-    eor.w r0, r3, r0, ror #28
-    ror.w r0, r0, #1
-    and.w r3, r5, #0x11111111
-    ror.w r6, r3, #4
-    eor.w r3, r5, r3
-    eor.w r1, r4, r1, ror #28
-    ror.w r1, r1, #1
-    str r1, [sp, #236]                  /* memory */
-    and.w r1, r7, #0x11111111
-    ror.w r4, r1, #4
-    eor.w r1, r7, r1
-    ror.w r4, r4, #28
-    eor.w r1, r4, r1, ror #4
-    ldr r4, [sp, #252]                  /* memory sliced.duo:29 */
-    str r2, [sp, #224]                  /* memory sliced.duo:28 */
-    str r0, [sp, #240]                  /* memory */
-    ror.w r0, r1, #1
-    and.w r1, r4, #0x33333333           /* sliced.duo:29 */
-    ldr r2, [sp, #260]                  /* memory */
-    ldr r7, [sp, #256]                  /* memory */
-    str r0, [sp, #248]                  /* memory sliced.duo:28 */
-    eor.w r0, r4, r1                    /* sliced.duo:29 */
-    ror.w r4, r6, #28                   /* sliced.duo:28 */
-    ldr r5, [sp, #264]                  /* memory sliced.duo:29 */
-    ldr r6, [sp, #268]                  /* memory */
-    eor.w r3, r4, r3, ror #4            /* sliced.duo:28 */
-    ror.w r3, r3, #1
-    and.w r4, r7, #0x33333333           /* sliced.duo:29 */
-    eor.w r7, r7, r4
-    eor.w r4, r7, r4, ror #28
-    ror.w r4, r4, #2
-    str r4, [sp, #256]                  /* memory */
-    str r3, [sp, #244]                  /* memory sliced.duo:28 */
-    and.w r3, r5, #0x33333333           /* sliced.duo:29 */
-    ldr r4, [sp, #276]                  /* memory */
-    ldr r7, [sp, #272]                  /* memory */
-    eor.w r5, r5, r3
-    eor.w r0, r0, r1, ror #28
-    ror.w r0, r0, #2
-    str r0, [sp, #252]                  /* memory */
-    and.w r0, r2, #0x33333333
-    eor.w r1, r2, r0
-    eor.w r0, r1, r0, ror #28
-    ror.w r0, r0, #2
-    str r0, [sp, #260]                  /* memory */
-    and.w r0, r6, #0x33333333
-    eor.w r1, r6, r0
-    eor.w r3, r5, r3, ror #28
-    ror.w r3, r3, #2
-    and.w r2, r7, #0x33333333
-    eor.w r5, r7, r2
-    eor.w r2, r5, r2, ror #28
-    ror.w r2, r2, #2
-    and.w r5, r4, #0x33333333
-    ldr r7, [sp, #280]                  /* memory */
-    str r2, [sp, #272]                  /* memory */
-    eor.w r2, r4, r5
-    ldr r4, [sp, #284]                  /* memory sliced.duo:30 */
-    ldr r6, [sp, #292]                  /* memory */
-    str r3, [sp, #264]                  /* memory sliced.duo:29 */
-    eor.w r0, r1, r0, ror #28
-    ror.w r0, r0, #2
-    ldr r1, [sp, #288]                  /* memory sliced.duo:30 */
-    ldr r3, [sp, #296]                  /* memory */
-    str r0, [sp, #268]                  /* memory sliced.duo:29 */
-    and.w r0, r7, #0x33333333
-    eor.w r7, r7, r0
-    eor.w r0, r7, r0, ror #28
-    ror.w r0, r0, #2
-    and.w r7, r1, #0x77777777           /* sliced.duo:30 */
-    eor.w r1, r1, r7
-    eor.w r2, r2, r5, ror #28           /* sliced.duo:29 */
-    ror.w r2, r2, #2
-    str r2, [sp, #276]                  /* memory */
-    and.w r2, r4, #0x77777777           /* sliced.duo:30 */
-    eor.w r4, r4, r2
-    eor.w r2, r4, r2, ror #28
-    ror.w r2, r2, #3
-    str r2, [sp, #284]                  /* memory */
-    str r0, [sp, #280]                  /* memory sliced.duo:29 */
-    and.w r0, r6, #0x77777777           /* sliced.duo:30 */
-    eor.w r2, r6, r0
-    eor.w r1, r1, r7, ror #28
-    ror.w r1, r1, #3
-    ldr r5, [sp, #300]                  /* memory */
-    ldr r6, [sp, #308]                  /* memory */
-    ldr r7, [sp, #304]                  /* memory */
-    str r1, [sp, #288]                  /* memory */
-    eor.w r0, r2, r0, ror #28
-    ror.w r0, r0, #3
-    and.w r1, r7, #0x77777777
-    eor.w r2, r7, r1
-    and.w r4, r3, #0x77777777
-    eor.w r3, r3, r4
-    str r0, [sp, #292]                  /* memory */
-    eor.w r3, r3, r4, ror #28
-    ror.w r3, r3, #3
-    and.w r0, r5, #0x77777777
-    eor.w r4, r5, r0
-    eor.w r0, r4, r0, ror #28
-    ror.w r0, r0, #3
-    ldr r4, [sp, #312]                  /* memory */
-    str r0, [sp, #300]                  /* memory */
-    str r3, [sp, #296]                  /* memory */
-    and.w r0, r4, #0x77777777
-    eor.w r3, r4, r0
-    eor.w r1, r2, r1, ror #28
-    ror.w r1, r1, #3
-    and.w r2, r6, #0x77777777
-    eor.w r5, r6, r2
-    eor.w r2, r5, r2, ror #28
-    ror.w r2, r2, #3
-    str r2, [sp, #308]                  /* memory */
-    str r1, [sp, #304]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r3, r0, ror #28
-    ror.w r0, r0, #3
-    str r0, [sp, #312]                  /* memory */
-    add.w r0, sp, #188                  /* control */
-    bl duo_mix.3                        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w r0, lr, lr                    /* clear sliced.duo:28 */
-    ldr r0, [sp, #228]                  /* memory */
-    ldr r1, [sp, #236]                  /* memory */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r2, [sp, #232]                  /* memory */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #240]                  /* memory */
-    and.w r4, r0, #0x77777777
-    eor.w r0, r0, r4
-    eor.w r0, r0, r4, ror #28
-    ror.w r0, r0, #3
-    and.w r4, r1, #0x77777777
-    eor.w r1, r1, r4
-    and.w r5, r2, #0x77777777
-    eor.w r2, r2, r5
-    and.w r6, r3, #0x77777777
-    eor.w r2, r2, r5, ror #28
-    ror.w r2, r2, #3
-    eor.w r1, r1, r4, ror #28
-    ror.w r1, r1, #3
-    ldr r4, [sp, #244]                  /* memory */
-    ldr r5, [sp, #220]                  /* memory */
-    str r1, [sp, #228]                  /* memory */
-    and.w r1, r4, #0x77777777
-    eor.w r4, r4, r1
-    eor.w r3, r3, r6
-    eor.w r3, r3, r6, ror #28
-    ror.w r3, r3, #3
-    ldr r6, [sp, #248]                  /* memory */
-    ldr r7, [sp, #224]                  /* memory */
-    str r0, [sp, #220]                  /* memory */
-    str r3, [sp, #232]                  /* memory */
-    and.w r0, r6, #0x77777777
-    eor.w r3, r6, r0
-    eor.w r0, r3, r0, ror #28
-    ror.w r0, r0, #3
-    and.w r3, r5, #0x77777777
-    ror.w r6, r3, #4
-    eor.w r3, r5, r3
-    eor.w r1, r4, r1, ror #28
-    ror.w r1, r1, #3
-    str r1, [sp, #236]                  /* memory */
-    and.w r1, r7, #0x77777777
-    ror.w r4, r1, #4
-    eor.w r1, r7, r1
-    ror.w r4, r4, #28
-    eor.w r1, r4, r1, ror #4
-    ldr r4, [sp, #252]                  /* memory sliced.duo:29 */
-    str r2, [sp, #224]                  /* memory sliced.duo:28 */
-    str r0, [sp, #240]                  /* memory */
-    ror.w r0, r1, #3
-    and.w r1, r4, #0x33333333           /* sliced.duo:29 */
-    ldr r2, [sp, #260]                  /* memory */
-    ldr r7, [sp, #256]                  /* memory */
-    str r0, [sp, #248]                  /* memory sliced.duo:28 */
-    eor.w r0, r4, r1                    /* sliced.duo:29 */
-    ror.w r4, r6, #28                   /* sliced.duo:28 */
-    ldr r5, [sp, #264]                  /* memory sliced.duo:29 */
-    ldr r6, [sp, #268]                  /* memory */
-    eor.w r3, r4, r3, ror #4            /* sliced.duo:28 */
-    ror.w r3, r3, #3
-    and.w r4, r7, #0x33333333           /* sliced.duo:29 */
-    eor.w r7, r7, r4
-    eor.w r4, r7, r4, ror #28
-    ror.w r4, r4, #2
-    str r4, [sp, #256]                  /* memory */
-    str r3, [sp, #244]                  /* memory sliced.duo:28 */
-    and.w r3, r5, #0x33333333           /* sliced.duo:29 */
-    ldr r4, [sp, #276]                  /* memory */
-    ldr r7, [sp, #272]                  /* memory */
-    eor.w r5, r5, r3
-    eor.w r0, r0, r1, ror #28
-    ror.w r0, r0, #2
-    str r0, [sp, #252]                  /* memory */
-    and.w r0, r2, #0x33333333
-    eor.w r1, r2, r0
-    eor.w r0, r1, r0, ror #28
-    ror.w r0, r0, #2
-    str r0, [sp, #260]                  /* memory */
-    and.w r0, r6, #0x33333333
-    eor.w r1, r6, r0
-    eor.w r3, r5, r3, ror #28
-    ror.w r3, r3, #2
-    and.w r2, r7, #0x33333333
-    eor.w r5, r7, r2
-    eor.w r2, r5, r2, ror #28
-    ror.w r2, r2, #2
-    and.w r5, r4, #0x33333333
-    ldr r7, [sp, #280]                  /* memory */
-    str r2, [sp, #272]                  /* memory */
-    eor.w r2, r4, r5
-    ldr r4, [sp, #284]                  /* memory sliced.duo:30 */
-    ldr r6, [sp, #292]                  /* memory */
-    str r3, [sp, #264]                  /* memory sliced.duo:29 */
-    eor.w r0, r1, r0, ror #28
-    ror.w r0, r0, #2
-    ldr r1, [sp, #288]                  /* memory sliced.duo:30 */
-    ldr r3, [sp, #296]                  /* memory */
-    str r0, [sp, #268]                  /* memory sliced.duo:29 */
-    and.w r0, r7, #0x33333333
-    eor.w r7, r7, r0
-    eor.w r0, r7, r0, ror #28
-    ror.w r0, r0, #2
-    and.w r7, r1, #0x11111111           /* sliced.duo:30 */
-    eor.w r1, r1, r7
-    eor.w r2, r2, r5, ror #28           /* sliced.duo:29 */
-    ror.w r2, r2, #2
-    str r2, [sp, #276]                  /* memory */
-    and.w r2, r4, #0x11111111           /* sliced.duo:30 */
-    eor.w r4, r4, r2
-    eor.w r2, r4, r2, ror #28
-    ror.w r2, r2, #1
-    str r2, [sp, #284]                  /* memory */
-    str r0, [sp, #280]                  /* memory sliced.duo:29 */
-    and.w r0, r6, #0x11111111           /* sliced.duo:30 */
-    eor.w r2, r6, r0
-    eor.w r1, r1, r7, ror #28
-    ror.w r1, r1, #1
-    ldr r5, [sp, #300]                  /* memory */
-    ldr r6, [sp, #308]                  /* memory */
-    ldr r7, [sp, #304]                  /* memory */
-    str r1, [sp, #288]                  /* memory */
-    eor.w r0, r2, r0, ror #28
-    ror.w r0, r0, #1
-    and.w r1, r7, #0x11111111
-    eor.w r2, r7, r1
-    and.w r4, r3, #0x11111111
-    eor.w r3, r3, r4
-    str r0, [sp, #292]                  /* memory */
-    eor.w r3, r3, r4, ror #28
-    ror.w r3, r3, #1
-    and.w r0, r5, #0x11111111
-    eor.w r4, r5, r0
-    eor.w r0, r4, r0, ror #28
-    ror.w r0, r0, #1
-    ldr r4, [sp, #312]                  /* memory */
-    str r0, [sp, #300]                  /* memory */
-    and.w r0, r4, #0x11111111
-    ldr lr, [sp, #48]                   /* spill */
-    str r3, [sp, #296]                  /* memory */
-    eor.w r3, r4, r0
-    eor.w r1, r2, r1, ror #28
-    ror.w r1, r1, #1
-    and.w r2, r6, #0x11111111
-    eor.w r5, r6, r2
-    eor.w r2, r5, r2, ror #28
-    ror.w r2, r2, #1
-    str r2, [sp, #308]                  /* memory */
-    str r1, [sp, #304]                  /* memory */
+    eor.w r7, r10, r9                   /* sliced.duo:51 */
+    str r7, [r6, #136]                  /* memory */
+    eor.w r7, r11, r8
+    str r7, [r6, #144]                  /* memory */
+    eor.w r7, r12, r9
+    str r7, [r6, #152]                  /* memory */
+    add.w r3, r3, #1                    /* control sliced.duo:49 */
+    add.w r5, r5, #16                   /* control */
+    add.w r6, r6, #32                   /* control */
     subs.w lr, lr, #1                   /* control */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r3, r0, ror #28
-    ror.w r0, r0, #1
-    str r0, [sp, #312]                  /* memory */
     bne.w .Lduo_chacha20_block_2        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    mov.w lr, #4                        /* control */
-    ldr r0, [sp, #44]                   /* spill */
-    add.w r1, sp, #60                   /* control */
+    str r2, [sp, #60]                   /* spill */
+    mov.w lr, #20                       /* control */
+    mov.w r0, #1                        /* control */
+    movw r1, #:lower16:duo_table.0      /* control */
+    movt r1, #:upper16:duo_table.0      /* control */
 .Lduo_chacha20_block_3:
-    add.w r2, r1, #128                  /* control sliced.duo:49 */
-    str lr, [sp, #44]                   /* spill */
-    str r0, [sp, #48]                   /* spill */
-    str r1, [sp, #52]                   /* spill */
-    mov.w r3, #16                       /* control */
-    mov r0, r1                          /* spill */
-    mov r1, r2                          /* spill */
-    mov r2, r0                          /* spill */
-    bl duo_step.2                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r2, [sp, #52]                   /* spill sliced.duo:50 */
-    add.w r0, r2, #128                  /* control */
+    mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
+    mov r12, lr                         /* clear */
     orr.w r4, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
+    ldr r2, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    bl duo_transpose.1                  /* control */
+    ldr r1, [sp, #232]                  /* memory sliced.duo:13 */
+    ldr r2, [sp, #260]                  /* memory */
+    ldr r3, [sp, #228]                  /* memory */
+    ldr r4, [sp, #264]                  /* memory */
+    ldr r5, [sp, #272]                  /* memory */
+    ldr r6, [sp, #240]                  /* memory */
+    ldr r7, [sp, #268]                  /* memory */
     nop                                 /* clear */
+    eor.w r8, r3, r2
+    orn r9, r2, r3
+    and.w r2, r1, r2
+    eor.w r2, r2, r9
+    eor.w r6, r6, r5
+    bic.w r3, r3, r4
+    and.w r9, r7, r6
+    orn r10, r1, r4
+    eor.w r3, r10, r3
+    ldr r10, [sp, #236]                 /* memory */
+    str r0, [sp, #64]                   /* spill */
+    eor.w r10, r10, r7
+    eor.w r2, r2, r3
+    orr.w r3, r10, r7
+    eor.w r3, r3, r9
+    eor.w r1, r1, r4
+    eor.w r7, r5, r4
+    eor.w r0, r2, r7
+    and.w r11, r0, r6
+    bic.w r0, r10, r0
+    eor.w r0, r0, r11
+    eor.w r2, r10, r2
+    ldr r9, [sp, #328]                  /* memory */
+    str r2, [sp, #72]                   /* spill */
+    bic.w r2, r10, r9
+    eor.w r11, r9, r1
+    eor.w r0, r3, r0
+    eor.w r3, r8, r11
+    and.w r11, r6, r3
+    orn r10, r3, r10
+    str r3, [sp, #76]                   /* spill */
+    eor.w r3, r11, r10
+    ldr r10, [sp, #244]                 /* memory */
+    ldr r11, [sp, #276]                 /* memory */
     nop                                 /* clear */
-    ldr r2, [sp, #52]                   /* spill sliced.duo:51 */
-    ldr r0, [r2, #136]                  /* memory */
-    ldr lr, [sp, #48]                   /* spill */
-    ldr r1, [r2, #128]                  /* memory */
-    str lr, [lr, #0]                    /* clear */
-    str r1, [lr, #0]                    /* memory */
-    str lr, [lr, #8]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r0, [lr, #8]                    /* memory */
-    orr.w r0, lr, lr                    /* clear */
-    ldr r0, [r2, #144]                  /* memory */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r2, #132]                  /* memory */
-    ldr r1, [r2, #140]                  /* memory */
-    str lr, [lr, #16]                   /* clear */
-    str r0, [lr, #16]                   /* memory */
-    ldr r0, [sp, #44]                   /* spill */
-    subs.w r0, r0, #1                   /* control */
-    ldr r4, [r2, #148]                  /* memory */
+    orn r12, r6, r9
+    eor.w r2, r12, r2
+    eor.w r10, r10, r11
+    eor.w r2, r3, r2
+    and.w r3, r11, r1
+    orr.w r11, r10, r11
+    eor.w r3, r11, r3
+    orr.w r11, lr, lr                   /* clear */
+    eor.w r11, r0, r7
+    eor.w r0, r10, r0
+    str r0, [sp, #80]                   /* spill */
+    and.w r0, r11, r1
+    bic.w r11, r10, r11
+    eor.w r0, r11, r0
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r3, r0
+    eor.w r3, r0, r7
+    and.w r7, r1, r2
+    orn r11, r2, r10
+    eor.w r7, r7, r11
+    orr.w r11, lr, lr                   /* clear */
+    orn r11, r1, r9
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r10, r10, r9
+    eor.w r10, r10, r11
+    ldr r11, [sp, #284]                 /* memory */
+    str r1, [sp, #84]                   /* spill */
+    and.w r1, r6, r11
+    eor.w r7, r7, r10
+    ldr r10, [sp, #252]                 /* memory */
+    eor.w r10, r10, r11
+    orr.w r11, r10, r11
+    eor.w r1, r11, r1
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r3, r6
+    bic.w r3, r10, r3
+    eor.w r3, r3, r11
+    orr.w r11, lr, lr                   /* clear */
+    orn r11, r7, r10
+    eor.w r0, r10, r0
+    bic.w r10, r10, r9
+    eor.w r10, r10, r12
+    eor.w r12, r4, r6
+    and.w r6, r6, r7
+    eor.w r6, r6, r11
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r1, r3
+    eor.w r3, r6, r10
+    and.w r6, r3, r5, lsl #4
+    eor.w r6, r1, r6
+    and.w r10, r9, r5, lsl #4
+    eor.w r6, r6, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r3, r1, lsl #4
+    eor.w r10, r6, r10
+    and.w r1, r9, r1, lsl #4
+    eor.w r1, r10, r1
+    and.w r10, r3, r1, lsl #4
+    eor.w r10, r6, r10
+    and.w r1, r9, r1, lsl #4
+    eor.w r1, r10, r1
+    and.w r10, r3, r1, lsl #4
+    eor.w r10, r6, r10
+    and.w r1, r9, r1, lsl #4
+    eor.w r1, r10, r1
+    and.w r10, r3, r1, lsl #4
+    eor.w r10, r6, r10
+    and.w r1, r9, r1, lsl #4
+    eor.w r1, r10, r1
+    and.w r10, r3, r1, lsl #4
+    eor.w r10, r6, r10
+    and.w r1, r9, r1, lsl #4
+    eor.w r1, r10, r1
+    and.w r3, r3, r1, lsl #4
+    eor.w r3, r6, r3
+    and.w r1, r9, r1, lsl #4
+    eor.w r1, r3, r1
+    and.w r3, r9, r1, lsl #4
+    eor.w r6, r8, r1, lsl #4
+    ldr r8, [sp, #76]                   /* spill */
+    ldr r11, [sp, #72]                  /* spill */
+    and.w r10, r8, r1, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    orn r8, r8, r5, lsl #4
+    eor.w r8, r10, r8
+    eor.w r8, r11, r8
+    orn r11, r9, r5, lsl #4
+    eor.w r3, r3, r11
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r2, r1, lsl #4
+    eor.w r8, r8, r3
+    ldr r11, [sp, #80]                  /* spill */
+    str r8, [sp, #236]                  /* memory sliced.duo:14 */
+    orn r2, r2, r5, lsl #4              /* sliced.duo:13 */
+    eor.w r2, r10, r2
+    eor.w r2, r11, r2
+    and.w r1, r7, r1, lsl #4
+    eor.w r2, r3, r2
+    ldr r10, [sp, #84]                  /* spill */
+    str r2, [sp, #244]                  /* memory sliced.duo:14 */
+    orn r7, r7, r5, lsl #4              /* sliced.duo:13 */
+    eor.w r1, r1, r7
+    eor.w r0, r0, r1
+    eor.w r0, r3, r0
+    ldr r1, [sp, #296]                  /* memory */
+    ldr r11, [sp, #324]                 /* memory */
+    str r0, [sp, #252]                  /* memory sliced.duo:14 */
+    eor.w r3, r10, r5                   /* sliced.duo:13 */
+    eor.w r7, r9, r3                    /* sliced.duo:15 */
+    eor.w r9, r10, r5, lsl #4           /* sliced.duo:13 */
+    eor.w r9, r3, r9
+    eor.w r6, r6, r9
+    ldr r9, [sp, #292]                  /* memory */
+    str r6, [sp, #228]                  /* memory sliced.duo:14 */
+    eor.w r6, r11, r6                   /* sliced.duo:15 */
+    ror.w r6, r6, #16
+    str r6, [sp, #324]                  /* memory */
+    and.w r10, r1, r6                   /* sliced.duo:13 */
+    orn r11, r6, r9
+    eor.w r10, r10, r11
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r6, r6, r9
+    orr.w r11, lr, lr                   /* clear sliced.duo:15 */
+    ror.w r11, r7, #16
+    bic.w r9, r9, r11                   /* sliced.duo:13 */
+    str r3, [sp, #72]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    orn r3, r1, r11
+    eor.w r3, r3, r9
+    ldr r9, [sp, #336]                  /* memory sliced.duo:15 */
+    str r12, [sp, #76]                  /* spill */
+    eor.w r9, r9, r12
+    eor.w r1, r1, r11                   /* sliced.duo:13 */
+    eor.w r7, r9, r7
+    ror.w r9, r9, #16                   /* sliced.duo:15 */
+    ldr r12, [sp, #304]                 /* memory sliced.duo:13 */
+    str r9, [sp, #80]                   /* spill */
+    eor.w r9, r12, r9
+    ldr r12, [sp, #332]                 /* memory sliced.duo:15 */
+    str r6, [sp, #88]                   /* spill sliced.duo:13 */
+    eor.w r8, r8, r12                   /* sliced.duo:15 */
+    ror.w r8, r8, #16
+    and.w r12, r9, r8                   /* sliced.duo:13 */
+    eor.w r3, r10, r3
+    ldr r10, [sp, #300]                 /* memory */
+    str r8, [sp, #332]                  /* memory sliced.duo:15 */
+    eor.w r10, r8, r10                  /* sliced.duo:13 */
+    orr.w r8, r10, r8
+    eor.w r8, r8, r12
+    orr.w r12, lr, lr                   /* clear */
+    eor.w r12, r3, r7, ror #16
+    eor.w r3, r10, r3
+    str r3, [sp, #84]                   /* spill */
+    and.w r3, r12, r9
+    bic.w r12, r10, r12
+    eor.w r3, r12, r3
+    eor.w r12, r4, r1
+    eor.w r3, r8, r3
+    eor.w r6, r6, r12
+    and.w r12, r9, r6
+    str r6, [sp, #92]                   /* spill */
+    orn r6, r6, r10
+    eor.w r6, r12, r6
+    orr.w r8, lr, lr                    /* clear */
+    bic.w r8, r10, r4
+    ldr r10, [sp, #340]                 /* memory sliced.duo:15 */
+    nop                                 /* clear */
+    eor.w r2, r10, r2
+    orn r10, r9, r4                     /* sliced.duo:13 */
+    eor.w r8, r10, r8
+    ror.w r2, r2, #16                   /* sliced.duo:15 */
+    and.w r12, r1, r2                   /* sliced.duo:13 */
+    eor.w r6, r6, r8
+    ldr r8, [sp, #308]                  /* memory */
+    str r2, [sp, #340]                  /* memory sliced.duo:15 */
+    eor.w r8, r8, r2                    /* sliced.duo:13 */
+    orr.w r2, r8, r2
+    eor.w r2, r2, r12
+    orr.w r12, lr, lr                   /* clear */
+    eor.w r12, r3, r7, ror #16
+    eor.w r3, r8, r3
+    str r3, [sp, #96]                   /* spill */
+    and.w r3, r12, r1
+    bic.w r12, r8, r12
+    eor.w r3, r12, r3
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r2, r2, r3
+    eor.w r3, r2, r7, ror #16
+    and.w r7, r1, r6
+    orn r12, r6, r8
+    eor.w r7, r7, r12
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r8, r8, r4
+    orr.w r12, lr, lr                   /* clear */
+    orn r12, r1, r4
+    eor.w r8, r12, r8
+    ldr r12, [sp, #348]                 /* memory sliced.duo:15 */
+    eor.w r0, r12, r0
+    ror.w r0, r0, #16
+    str r0, [sp, #348]                  /* memory */
+    and.w r12, r9, r0                   /* sliced.duo:13 */
+    eor.w r7, r7, r8
+    ldr r8, [sp, #316]                  /* memory */
+    nop                                 /* clear */
+    eor.w r8, r8, r0
+    orr.w r0, r8, r0
+    eor.w r0, r0, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r3, r9
+    bic.w r3, r8, r3
+    eor.w r3, r3, r12
+    eor.w r12, r11, r9
+    and.w r9, r7, r9
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r3
+    eor.w r3, r5, r12                   /* sliced.duo:15 */
+    orn r5, r7, r8                      /* sliced.duo:13 */
+    eor.w r5, r9, r5
+    eor.w r2, r2, r8
+    bic.w r8, r8, r4
+    eor.w r8, r8, r10
+    ldr r9, [sp, #80]                   /* spill */
+    and.w r10, r4, r9, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r5, r8
+    and.w r8, r5, r9, lsl #4
+    eor.w r8, r0, r8
+    eor.w r8, r10, r8
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r5, r0, lsl #4
+    eor.w r10, r8, r10
+    and.w r0, r4, r0, lsl #4
+    eor.w r0, r10, r0
+    and.w r10, r5, r0, lsl #4
+    eor.w r10, r8, r10
+    and.w r0, r4, r0, lsl #4
+    eor.w r0, r10, r0
+    and.w r10, r5, r0, lsl #4
+    eor.w r10, r8, r10
+    and.w r0, r4, r0, lsl #4
+    eor.w r0, r10, r0
+    and.w r10, r5, r0, lsl #4
+    eor.w r10, r8, r10
+    and.w r0, r4, r0, lsl #4
+    eor.w r0, r10, r0
+    and.w r10, r5, r0, lsl #4
+    eor.w r10, r8, r10
+    and.w r0, r4, r0, lsl #4
+    eor.w r0, r10, r0
+    and.w r5, r5, r0, lsl #4
+    eor.w r5, r8, r5
+    and.w r0, r4, r0, lsl #4
+    eor.w r0, r5, r0
+    ldr r5, [sp, #92]                   /* spill */
+    nop                                 /* clear */
+    and.w r8, r5, r0, lsl #4
+    orr.w lr, lr, lr                    /* clear */
+    orn r5, r5, r9, lsl #4
+    eor.w r5, r8, r5
+    ldr r8, [sp, #84]                   /* spill */
+    ldr r10, [sp, #88]                  /* spill */
+    str r12, [sp, #88]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r10, r10, r0, lsl #4
+    and.w r12, r4, r0, lsl #4
+    eor.w r5, r8, r5
+    orn r8, r4, r9, lsl #4
+    eor.w r8, r12, r8
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r6, r0, lsl #4
+    eor.w r5, r5, r8
+    orn r6, r6, r9, lsl #4
+    eor.w r6, r12, r6
+    ldr r12, [sp, #96]                  /* spill */
+    str lr, [sp, #0]                    /* clear sliced.duo:14 */
+    str r5, [sp, #300]                  /* memory */
+    eor.w r6, r12, r6                   /* sliced.duo:13 */
+    and.w r0, r7, r0, lsl #4
+    eor.w r6, r8, r6
+    orn r7, r7, r9, lsl #4
+    eor.w r0, r0, r7
+    eor.w r0, r2, r0
+    ldr r7, [sp, #72]                   /* spill */
+    ldr r2, [sp, #260]                  /* memory */
+    str r6, [sp, #308]                  /* memory sliced.duo:14 */
+    eor.w r0, r8, r0                    /* sliced.duo:13 */
+    eor.w r8, r1, r9
+    eor.w r4, r4, r8                    /* sliced.duo:15 */
+    eor.w r1, r1, r9, lsl #4            /* sliced.duo:13 */
+    ldr r9, [sp, #228]                  /* memory */
+    str r0, [sp, #316]                  /* memory sliced.duo:14 */
+    eor.w r1, r8, r1                    /* sliced.duo:13 */
+    eor.w r1, r10, r1
+    ldr r10, [sp, #76]                  /* spill */
+    str r1, [sp, #292]                  /* memory sliced.duo:14 */
+    eor.w r1, r2, r1                    /* sliced.duo:15 */
+    ror.w r1, r1, #20
+    str r1, [sp, #260]                  /* memory */
+    and.w r2, r7, r1                    /* sliced.duo:13 */
+    orn r12, r1, r9
+    eor.w r2, r2, r12
+    str r8, [sp, #84]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r1, r9
+    ror.w r8, r4, #20                   /* sliced.duo:15 */
+    ror.w r12, r3, #20
+    eor.w r10, r10, r12                 /* sliced.duo:13 */
+    bic.w r9, r9, r8
+    eor.w r3, r3, r4
+    orn r4, r7, r8
+    eor.w r4, r4, r9
+    ldr r9, [sp, #268]                  /* memory sliced.duo:15 */
+    nop                                 /* clear */
+    eor.w r5, r9, r5
+    eor.w r2, r2, r4                    /* sliced.duo:13 */
+    ror.w r4, r5, #20                   /* sliced.duo:15 */
+    and.w r5, r10, r4                   /* sliced.duo:13 */
+    eor.w r7, r7, r8
+    ldr r9, [sp, #236]                  /* memory */
+    str r4, [sp, #268]                  /* memory sliced.duo:15 */
+    eor.w r9, r9, r4                    /* sliced.duo:13 */
+    orr.w r4, r9, r4
+    eor.w r4, r4, r5
     orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r2, #152]                  /* memory */
-    str lr, [lr, #24]                   /* clear */
+    eor.w r5, r2, r3, ror #20
+    eor.w r2, r9, r2
+    str r2, [sp, #72]                   /* spill */
+    and.w r2, r5, r10
+    bic.w r5, r9, r5
+    eor.w r2, r5, r2
+    eor.w r5, r11, r7
+    eor.w r2, r4, r2
+    eor.w r4, r1, r5
+    and.w r5, r10, r4
+    str r4, [sp, #92]                   /* spill */
+    orn r4, r4, r9
+    eor.w r4, r5, r4
+    ldr r5, [sp, #276]                  /* memory sliced.duo:15 */
+    str r1, [sp, #76]                   /* spill sliced.duo:13 */
     orr.w lr, lr, lr                    /* clear */
-    str r5, [lr, #24]                   /* memory */
-    str lr, [lr, #4]                    /* clear */
+    bic.w r1, r9, r11
+    eor.w r5, r5, r6                    /* sliced.duo:15 */
+    orn r6, r10, r11                    /* sliced.duo:13 */
+    eor.w r1, r6, r1
+    ror.w r5, r5, #20                   /* sliced.duo:15 */
+    and.w r9, r7, r5                    /* sliced.duo:13 */
+    eor.w r1, r4, r1
+    ldr r4, [sp, #244]                  /* memory */
+    str r5, [sp, #276]                  /* memory sliced.duo:15 */
+    eor.w r4, r4, r5                    /* sliced.duo:13 */
+    orr.w r5, r4, r5
+    eor.w r5, r5, r9
+    orr.w r9, lr, lr                    /* clear */
+    eor.w r9, r2, r3, ror #20
+    eor.w r2, r4, r2
+    str r2, [sp, #96]                   /* spill */
+    and.w r2, r9, r7
+    bic.w r9, r4, r9
+    eor.w r2, r9, r2
     orr.w lr, lr, lr                    /* clear */
-    str r3, [lr, #4]                    /* memory */
-    str lr, [lr, #12]                   /* clear */
-    str r1, [lr, #12]                   /* memory */
-    str lr, [lr, #20]                   /* clear */
-    str r4, [lr, #20]                   /* memory */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r2, #156]                  /* memory */
-    str lr, [lr, #28]                   /* clear */
-    str r1, [lr, #28]                   /* memory */
-    add.w r1, r2, #32                   /* control sliced.duo:48 */
-    add.w lr, lr, #32                   /* control */
-    mov r2, lr                          /* spill */
-    mov lr, r0                          /* spill */
-    mov r0, r2                          /* spill */
+    eor.w r2, r5, r2
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r7, r1
+    orn r9, r1, r4
+    eor.w r5, r5, r9
+    eor.w r3, r2, r3, ror #20
+    bic.w r4, r4, r11
+    orr.w r9, lr, lr                    /* clear */
+    orn r9, r7, r11
+    eor.w r4, r9, r4
+    ldr r9, [sp, #284]                  /* memory sliced.duo:15 */
+    eor.w r0, r9, r0
+    ror.w r0, r0, #20
+    and.w r9, r10, r0                   /* sliced.duo:13 */
+    eor.w r4, r5, r4
+    ldr r5, [sp, #252]                  /* memory */
+    str r0, [sp, #284]                  /* memory sliced.duo:15 */
+    eor.w r5, r5, r0                    /* sliced.duo:13 */
+    orr.w r0, r5, r0
+    eor.w r0, r0, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r3, r10
+    bic.w r3, r5, r3
+    eor.w r3, r3, r9
+    eor.w r9, r8, r10
+    and.w r10, r4, r10
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r0, r3
+    ldr r3, [sp, #80]                   /* spill sliced.duo:15 */
+    str r9, [sp, #240]                  /* memory sliced.duo:14 */
+    eor.w r3, r3, r9                    /* sliced.duo:15 */
+    orn r9, r4, r5                      /* sliced.duo:13 */
+    eor.w r9, r10, r9
+    eor.w r2, r2, r5
+    bic.w r5, r5, r11
+    lsl.w r10, r12, #4
+    eor.w r5, r5, r6
+    and.w r6, r11, r10
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r5, r9, r5
+    and.w r9, r5, r10
+    eor.w r9, r9, r0
+    eor.w r6, r9, r6
+    and.w r9, r5, r0, lsl #4
+    eor.w r9, r6, r9
+    and.w r0, r11, r0, lsl #4
+    eor.w r0, r9, r0
+    and.w r9, r5, r0, lsl #4
+    eor.w r9, r6, r9
+    and.w r0, r11, r0, lsl #4
+    eor.w r0, r9, r0
+    and.w r9, r5, r0, lsl #4
+    eor.w r9, r6, r9
+    and.w r0, r11, r0, lsl #4
+    eor.w r0, r9, r0
+    and.w r9, r5, r0, lsl #4
+    eor.w r9, r6, r9
+    and.w r0, r11, r0, lsl #4
+    eor.w r0, r9, r0
+    and.w r9, r5, r0, lsl #4
+    eor.w r9, r6, r9
+    and.w r0, r11, r0, lsl #4
+    eor.w r0, r9, r0
+    and.w r5, r5, r0, lsl #4
+    eor.w r5, r6, r5
+    and.w r0, r11, r0, lsl #4
+    eor.w r0, r5, r0
+    ldr r5, [sp, #76]                   /* spill */
+    ldr r6, [sp, #92]                   /* spill */
+    str r8, [sp, #76]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r8, r6, r0, lsl #4
+    eor.w r5, r5, r0, lsl #4
+    mvn.w r9, r10
+    orr.w r6, r9, r6
+    eor.w r6, r6, r8
+    eor.w r8, r10, r7
+    eor.w r7, r7, r12
+    ldr r10, [sp, #72]                  /* spill */
+    str r7, [sp, #232]                  /* memory sliced.duo:14 */
+    eor.w r6, r6, r10                   /* sliced.duo:13 */
+    eor.w r8, r7, r8
+    eor.w r7, r11, r7                   /* sliced.duo:15 */
+    and.w r10, r11, r0, lsl #4          /* sliced.duo:13 */
+    orr.w r11, r11, r9
+    eor.w r10, r10, r11
+    eor.w r5, r8, r5
+    and.w r8, r1, r0, lsl #4
+    eor.w r6, r6, r10
+    ldr r11, [sp, #292]                 /* memory */
+    str r6, [sp, #236]                  /* memory sliced.duo:14 */
+    and.w r0, r4, r0, lsl #4            /* sliced.duo:13 */
+    orr.w r4, r4, r9
+    eor.w r0, r0, r4
+    eor.w r0, r0, r2
+    ldr r4, [sp, #96]                   /* spill */
+    ldr r2, [sp, #324]                  /* memory */
+    str r5, [sp, #228]                  /* memory sliced.duo:14 */
+    orr.w r1, r1, r9                    /* sliced.duo:13 */
+    eor.w r1, r8, r1
+    eor.w r1, r4, r1
+    eor.w r0, r10, r0
+    ldr r4, [sp, #84]                   /* spill */
+    ldr r9, [sp, #88]                   /* spill */
+    str r0, [sp, #252]                  /* memory sliced.duo:14 */
+    eor.w r2, r5, r2                    /* sliced.duo:15 */
+    ror.w r2, r2, #24
+    and.w r5, r4, r2                    /* sliced.duo:13 */
+    orn r8, r2, r11
+    eor.w r5, r5, r8
+    eor.w r1, r10, r1
+    eor.w r10, r11, r2
+    str r1, [sp, #244]                  /* memory sliced.duo:14 */
+    ror.w r8, r3, #24                   /* sliced.duo:15 */
+    str r2, [sp, #324]                  /* memory */
+    eor.w r2, r9, r8                    /* sliced.duo:13 */
+    ror.w r9, r7, #24                   /* sliced.duo:15 */
+    bic.w r11, r11, r9                  /* sliced.duo:13 */
+    eor.w r3, r3, r7
+    orn r7, r4, r9
+    eor.w r7, r7, r11
+    ldr r11, [sp, #332]                 /* memory sliced.duo:15 */
+    str r8, [sp, #84]                   /* spill sliced.duo:13 */
+    eor.w r6, r11, r6                   /* sliced.duo:15 */
+    eor.w r5, r5, r7                    /* sliced.duo:13 */
+    ror.w r6, r6, #24                   /* sliced.duo:15 */
+    and.w r7, r2, r6                    /* sliced.duo:13 */
+    eor.w r4, r4, r9
+    ldr r11, [sp, #300]                 /* memory */
+    str r10, [sp, #80]                  /* spill */
+    str r6, [sp, #332]                  /* memory sliced.duo:15 */
+    eor.w r8, r11, r6                   /* sliced.duo:13 */
+    orr.w r6, r8, r6
+    eor.w r6, r6, r7
+    eor.w r11, r5, r3, ror #24
+    eor.w r5, r8, r5
+    ldr r7, [sp, #76]                   /* spill */
+    str r5, [sp, #72]                   /* spill */
+    and.w r5, r11, r2
+    bic.w r11, r8, r11
+    eor.w r5, r11, r5
+    eor.w r11, r7, r4
+    eor.w r5, r6, r5
+    eor.w r6, r10, r11
+    and.w r10, r2, r6
+    orn r11, r6, r8
+    eor.w r10, r10, r11
+    str r6, [sp, #88]                   /* spill */
+    orr.w r6, lr, lr                    /* clear */
+    bic.w r6, r8, r7
+    ldr r8, [sp, #340]                  /* memory sliced.duo:15 */
+    eor.w r1, r8, r1
+    orn r8, r2, r7                      /* sliced.duo:13 */
+    eor.w r6, r8, r6
+    ror.w r1, r1, #24                   /* sliced.duo:15 */
+    and.w r11, r4, r1                   /* sliced.duo:13 */
+    eor.w r6, r10, r6
+    ldr r10, [sp, #308]                 /* memory */
+    str r1, [sp, #340]                  /* memory sliced.duo:15 */
+    eor.w r10, r10, r1                  /* sliced.duo:13 */
+    orr.w r1, r10, r1
+    eor.w r1, r1, r11
+    orr.w r11, lr, lr                   /* clear */
+    eor.w r11, r5, r3, ror #24
+    eor.w r5, r10, r5
+    str r5, [sp, #92]                   /* spill */
+    and.w r5, r11, r4
+    bic.w r11, r10, r11
+    eor.w r5, r11, r5
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r1, r5
+    eor.w r3, r1, r3, ror #24
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r4, r6
+    orn r11, r6, r10
+    eor.w r5, r5, r11
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r10, r10, r7
+    orr.w r11, lr, lr                   /* clear */
+    orn r11, r4, r7
+    eor.w r10, r11, r10
+    ldr r11, [sp, #348]                 /* memory sliced.duo:15 */
+    eor.w r0, r11, r0
+    ror.w r0, r0, #24
+    and.w r11, r2, r0                   /* sliced.duo:13 */
+    eor.w r5, r5, r10
+    ldr r10, [sp, #316]                 /* memory */
+    str r0, [sp, #348]                  /* memory sliced.duo:15 */
+    eor.w r10, r10, r0                  /* sliced.duo:13 */
+    orr.w r0, r10, r0
+    eor.w r0, r0, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r3, r2
+    bic.w r3, r10, r3
+    eor.w r3, r3, r11
+    eor.w r11, r9, r2
+    and.w r2, r2, r5
+    str r9, [sp, #96]                   /* spill */
+    orn r9, r5, r10
+    eor.w r2, r2, r9
+    eor.w r1, r1, r10
+    bic.w r10, r10, r7
+    eor.w r8, r10, r8
+    eor.w r9, r12, r11                  /* sliced.duo:15 */
+    ror.w r9, r9, #24
+    eor.w r2, r2, r8                    /* sliced.duo:13 */
+    ldr r8, [sp, #84]                   /* spill */
+    nop                                 /* clear */
+    lsl.w r10, r8, #4
+    and.w r12, r2, r10
+    eor.w r0, r0, r3
+    and.w r3, r10, r7
+    eor.w r12, r12, r0
+    eor.w r3, r12, r3
+    and.w r12, r2, r0, lsl #4
+    eor.w r12, r3, r12
+    and.w r0, r7, r0, lsl #4
+    eor.w r0, r12, r0
+    and.w r12, r2, r0, lsl #4
+    eor.w r12, r3, r12
+    and.w r0, r7, r0, lsl #4
+    eor.w r0, r12, r0
+    and.w r12, r2, r0, lsl #4
+    eor.w r12, r3, r12
+    and.w r0, r7, r0, lsl #4
+    eor.w r0, r12, r0
+    and.w r12, r2, r0, lsl #4
+    eor.w r12, r3, r12
+    and.w r0, r7, r0, lsl #4
+    eor.w r0, r12, r0
+    and.w r12, r2, r0, lsl #4
+    eor.w r12, r3, r12
+    and.w r0, r7, r0, lsl #4
+    eor.w r0, r12, r0
+    and.w r2, r2, r0, lsl #4
+    eor.w r2, r3, r2
+    and.w r0, r7, r0, lsl #4
+    ldr r12, [sp, #80]                  /* spill */
+    str r11, [sp, #80]                  /* spill */
+    eor.w r0, r2, r0
+    ldr r2, [sp, #88]                   /* spill */
+    nop                                 /* clear */
+    and.w r3, r2, r0, lsl #4
+    eor.w r11, r12, r0, lsl #4
+    mvn.w r12, r10
+    orr.w r2, r12, r2
+    eor.w r2, r2, r3
+    eor.w r3, r10, r4
+    eor.w r4, r4, r8
+    eor.w r3, r4, r3
+    eor.w r3, r11, r3
+    ldr r11, [sp, #72]                  /* spill */
+    str r3, [sp, #292]                  /* memory sliced.duo:14 */
+    eor.w r2, r11, r2                   /* sliced.duo:13 */
+    and.w r11, r7, r0, lsl #4
+    orr.w r10, r7, r12
+    eor.w r10, r11, r10
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r6, r0, lsl #4
+    orr.w r6, r6, r12
+    eor.w r2, r10, r2
+    orr.w r12, r5, r12
+    and.w r0, r5, r0, lsl #4
+    eor.w r0, r0, r12
+    ldr r5, [sp, #268]                  /* memory sliced.duo:15 */
+    ldr r12, [sp, #92]                  /* spill sliced.duo:13 */
+    str r2, [sp, #300]                  /* memory sliced.duo:14 */
+    eor.w r2, r5, r2                    /* sliced.duo:15 */
+    eor.w r5, r11, r6                   /* sliced.duo:13 */
+    eor.w r5, r5, r12
+    eor.w r6, r4, r7                    /* sliced.duo:15 */
+    eor.w r5, r10, r5                   /* sliced.duo:13 */
+    ldr r7, [sp, #64]                   /* spill sliced.duo:34 */
+    str r5, [sp, #308]                  /* memory sliced.duo:14 */
+    eor.w r0, r1, r0                    /* sliced.duo:13 */
+    eor.w r0, r10, r0
+    movw r1, #:lower16:duo_table.0      /* control sliced.duo:34 */
+    movt r1, #:upper16:duo_table.0      /* control */
+    add.w r10, r1, r7, lsl #2           /* control */
+    ldr r11, [r10, #0]                  /* memory */
+    ldr r10, [sp, #276]                 /* memory sliced.duo:15 */
+    str r0, [sp, #316]                  /* memory sliced.duo:14 */
+    ror.w r2, r2, #24                   /* sliced.duo:15 */
+    bic.w r12, r2, r11                  /* sliced.duo:24 */
+    and.w r2, r2, r11
+    eor.w r2, r12, r2, ror #28
+    ror.w r2, r2, r7
+    eor.w r5, r10, r5                   /* sliced.duo:15 */
+    bic.w r10, r9, r11                  /* sliced.duo:24 */
+    and.w r9, r9, r11
+    eor.w r9, r10, r9, ror #28
+    ror.w r9, r9, r7
+    ror.w r5, r5, #24                   /* sliced.duo:15 */
+    bic.w r10, r5, r11                  /* sliced.duo:24 */
+    and.w r5, r5, r11
+    eor.w r5, r10, r5, ror #28
+    ror.w r5, r5, r7
+    ldr r10, [sp, #284]                 /* memory sliced.duo:15 */
+    str r5, [sp, #268]                  /* memory sliced.duo:34 */
+    eor.w r0, r10, r0                   /* sliced.duo:15 */
+    ldr r10, [sp, #260]                 /* memory sliced.duo:13 */
+    str r9, [sp, #264]                  /* memory sliced.duo:34 */
+    ror.w r9, r6, #24                   /* sliced.duo:15 */
+    eor.w r5, r6, r6, ror #4            /* sliced.duo:34 */
+    bic.w r6, r9, r11                   /* sliced.duo:24 */
+    and.w r9, r9, r11
+    eor.w r6, r6, r9, ror #28
+    ror.w r6, r6, r7
+    ldr r9, [sp, #292]                  /* memory sliced.duo:35 */
+    str r6, [sp, #272]                  /* memory sliced.duo:34 */
+    ror.w r0, r0, #24                   /* sliced.duo:15 */
+    bic.w r6, r0, r11                   /* sliced.duo:24 */
+    and.w r0, r0, r11
+    eor.w r0, r6, r0, ror #28
+    ror.w r0, r0, r7
+    ldr r6, [sp, #300]                  /* memory sliced.duo:35 */
+    str r0, [sp, #276]                  /* memory sliced.duo:34 */
+    eor.w r0, r10, r3                   /* sliced.duo:15 */
+    eor.w r0, r0, r5, ror #28           /* sliced.duo:34 */
+    ror.w r0, r0, #28
+    and.w r3, r11, r0                   /* sliced.duo:24 */
+    bic.w r0, r0, r11
+    eor.w r0, r0, r3, ror #28
+    ror.w r0, r0, r7
+    ldr r3, [sp, #308]                  /* memory sliced.duo:35 */
+    str r0, [sp, #284]                  /* memory sliced.duo:34 */
+    eor.w r0, r7, #2                    /* control sliced.duo:36 */
+    and.w r5, r9, #0x33333333           /* sliced.duo:35 */
+    eor.w r9, r9, r5
+    eor.w r5, r9, r5, ror #28
+    ror.w r5, r5, #2
+    ldr r9, [sp, #80]                   /* spill */
+    str r5, [sp, #292]                  /* memory */
+    and.w r5, r6, #0x33333333
+    eor.w r6, r6, r5
+    and.w r10, r4, #0x33333333
+    eor.w r4, r4, r10
+    eor.w r5, r6, r5, ror #28
+    ror.w r5, r5, #2
+    eor.w r4, r4, r10, ror #28
+    ror.w r4, r4, #2
+    str r5, [sp, #300]                  /* memory */
+    and.w r5, r9, #0x33333333
+    eor.w r9, r9, r5
+    eor.w r5, r9, r5, ror #28
+    ror.w r5, r5, #2
+    and.w r6, r3, #0x33333333
+    ldr r9, [sp, #324]                  /* memory sliced.duo:36 */
+    ldr r7, [sp, #316]                  /* memory sliced.duo:35 */
+    ldr r11, [sp, #96]                  /* spill sliced.duo:24 */
+    str r4, [sp, #296]                  /* memory sliced.duo:35 */
+    eor.w r3, r3, r6
+    add.w r4, r1, r0, lsl #2            /* control sliced.duo:36 */
+    ldr r12, [r4, #0]                   /* memory */
+    ldr r4, [sp, #332]                  /* memory */
+    str r5, [sp, #304]                  /* memory sliced.duo:35 */
+    eor.w r3, r3, r6, ror #28
+    ror.w r3, r3, #2
+    str r3, [sp, #308]                  /* memory */
+    and.w r3, r7, #0x33333333
+    eor.w r5, r7, r3
+    eor.w r3, r5, r3, ror #28
+    ror.w r3, r3, #2
+    bic.w r5, r9, r12                   /* sliced.duo:24 */
+    and.w r6, r9, r12
+    eor.w r5, r5, r6, ror #28
+    ror.w r5, r5, r0
+    str r5, [sp, #324]                  /* memory sliced.duo:36 */
+    str r3, [sp, #316]                  /* memory sliced.duo:35 */
+    bic.w r3, r4, r12                   /* sliced.duo:24 */
+    bic.w r7, r11, r12
+    and.w r5, r11, r12
+    eor.w r5, r7, r5, ror #28
+    ror.w r5, r5, r0
+    and.w r4, r4, r12
+    eor.w r3, r3, r4, ror #28
+    ror.w r3, r3, r0
+    ldr r4, [sp, #340]                  /* memory sliced.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r7, [sp, #348]                  /* memory */
+    str r5, [sp, #328]                  /* memory */
+    str r3, [sp, #332]                  /* memory */
+    bic.w r3, r4, r12                   /* sliced.duo:24 */
+    bic.w r5, r8, r12
+    and.w r6, r8, r12
+    eor.w r5, r5, r6, ror #28
+    ror.w r5, r5, r0
+    and.w r4, r4, r12
+    eor.w r3, r3, r4, ror #28
+    ror.w r3, r3, r0
+    str r3, [sp, #340]                  /* memory sliced.duo:36 */
+    str r5, [sp, #336]                  /* memory */
+    bic.w r3, r7, r12                   /* sliced.duo:24 */
+    and.w r4, r7, r12
+    eor.w r3, r3, r4, ror #28
+    ror.w r3, r3, r0
+    subs.w lr, lr, #1                   /* control */
+    str r2, [sp, #260]                  /* memory sliced.duo:34 */
+    str r3, [sp, #348]                  /* memory sliced.duo:36 */
     bne.w .Lduo_chacha20_block_3        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #60]                   /* spill */
+    add.w lr, lr, #48                   /* control */
+    mov.w r0, #4                        /* control */
+    ldr r1, [sp, #68]                   /* spill */
+    add.w r2, sp, #100                  /* control */
+.Lduo_chacha20_block_4:
+    add.w r3, r2, #128                  /* control sliced.duo:59 */
+    str r0, [sp, #60]                   /* spill */
+    str lr, [sp, #64]                   /* spill */
+    str r1, [sp, #68]                   /* spill */
+    str r2, [sp, #72]                   /* spill */
+    mov r1, r3                          /* spill */
+    mov.w r3, #16                       /* control */
+    mov r0, r2                          /* spill */
+    add.w r2, sp, #356                  /* control */
+    mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_called_step.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #72]                   /* spill sliced.duo:60 */
+    ldr r1, [r0, #144]                  /* memory */
+    ldr lr, [sp, #64]                   /* spill */
+    ldr r2, [lr, #0]                    /* memory */
+    ldr r3, [r0, #132]                  /* memory */
+    ldr r4, [r0, #152]                  /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [lr, #4]                    /* memory */
+    ldr r6, [r0, #140]                  /* memory */
+    ldr r7, [r0, #128]                  /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #136]                  /* memory */
+    nop                                 /* clear */
+    eor.w r1, r1, r2
+    eor.w r4, r4, r5
+    eor.w r2, r3, r2
+    eor.w r5, r5, r6
+    eor.w r9, r8, r7, lsr #1
+    and.w r9, r9, #0x55555555
+    eor.w r8, r8, r9
+    eor.w r7, r7, r9, lsl #1
+    eor.w r10, r6, r3, lsr #1
+    and.w r10, r10, #0x55555555
+    eor.w r3, r3, r10, lsl #1
+    eor.w r6, r6, r10
+    eor.w r9, r4, r1, lsr #1
+    and.w r9, r9, #0x55555555
+    eor.w r4, r4, r9
+    eor.w r1, r1, r9, lsl #1
+    eor.w r10, r5, r2, lsr #1
+    and.w r10, r10, #0x55555555
+    eor.w r2, r2, r10, lsl #1
+    eor.w r5, r5, r10
+    eor.w r9, r1, r7, lsr #2
+    and.w r9, r9, #0x33333333
+    eor.w r1, r1, r9
+    eor.w r7, r7, r9, lsl #2
+    ldr r9, [sp, #68]                   /* spill */
+    ldr r10, [sp, #60]                  /* spill */
+    str lr, [r9, #16]                   /* clear */
+    str r1, [r9, #16]                   /* memory */
+    eor.w r11, r2, r3, lsr #2
+    and.w r1, r11, #0x33333333
+    eor.w r3, r3, r1, lsl #2
+    eor.w r1, r2, r1
+    eor.w r2, r4, r8, lsr #2
+    and.w r2, r2, #0x33333333
+    eor.w r4, r4, r2
+    eor.w r2, r8, r2, lsl #2
+    eor.w r8, r5, r6, lsr #2
+    and.w r8, r8, #0x33333333
+    eor.w r6, r6, r8, lsl #2
+    eor.w r5, r5, r8
+    str lr, [r9, #0]                    /* clear */
+    str r7, [r9, #0]                    /* memory */
+    add.w lr, lr, #8                    /* control sliced.duo:58 */
+    str lr, [r9, #20]                   /* clear sliced.duo:60 */
+    str r1, [r9, #20]                   /* memory */
+    str lr, [r9, #8]                    /* clear */
+    str r2, [r9, #8]                    /* memory */
+    add.w r2, r0, #32                   /* control sliced.duo:58 */
+    str lr, [r9, #24]                   /* clear sliced.duo:60 */
+    str r4, [r9, #24]                   /* memory */
+    subs.w r0, r10, #1                  /* control */
+    str lr, [r9, #4]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [r9, #4]                    /* memory */
+    str lr, [r9, #12]                   /* clear */
+    str r6, [r9, #12]                   /* memory */
+    str lr, [r9, #28]                   /* clear */
+    str r5, [r9, #28]                   /* memory */
+    add.w r1, r9, #32                   /* control sliced.duo:58 */
+    bne.w .Lduo_chacha20_block_4        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_chacha20.duo:13 */
@@ -1114,9 +1575,8 @@ duo_chacha20_block:
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
-    str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #5                        /* control */
+    add.w r12, sp, #52                  /* control */
+    mov.w lr, #8                        /* control */
 .Lduo_chacha20_block_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1136,18 +1596,594 @@ duo_chacha20_block:
     bne.w .Lduo_chacha20_block_leave    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #316                  /* control */
+    add.w sp, sp, #468                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_block, . - duo_chacha20_block
-    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words, answers bd8346aaa1ea1ef3"
+    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
+
+/* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 22324 modelled cycles, 480 stack bytes, 2632 code bytes
+ * interrupts wait for at most 671 modelled cycles
+ * 20785 instructions run: 12426 logic, 3560 memory, 2564 clear, 1322 spill, 913 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
+    .balign 4
+    .globl duo_chacha20_small_block
+    .type duo_chacha20_small_block, %function
+duo_chacha20_small_block:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:18 */
+    sub.w sp, sp, #428                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    add.w r12, sp, #12                  /* control */
+    mov.w lr, #9                        /* control */
+.Lduo_chacha20_small_block_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    add.w r12, r12, #48                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_small_block_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [r3, #0]                   /* memory sliced.duo:44 */
+    str r12, [sp, #368]                 /* memory */
+    ldr r12, [r3, #4]                   /* memory */
+    str r12, [sp, #376]                 /* memory */
+    ldr r12, [r3, #8]                   /* memory */
+    str r12, [sp, #384]                 /* memory */
+    ldr r12, [r3, #12]                  /* memory */
+    str r12, [sp, #392]                 /* memory */
+    ldr r12, [r3, #16]                  /* memory */
+    str r12, [sp, #400]                 /* memory */
+    ldr r12, [r3, #20]                  /* memory */
+    str r12, [sp, #408]                 /* memory */
+    ldr r12, [r3, #24]                  /* memory */
+    str r12, [sp, #416]                 /* memory */
+    ldr r12, [r3, #28]                  /* memory */
+    str r12, [sp, #424]                 /* memory */
+    ldr r12, [r3, #32]                  /* memory */
+    str r12, [sp, #432]                 /* memory */
+    ldr r12, [r3, #36]                  /* memory */
+    str r12, [sp, #440]                 /* memory */
+    ldr r12, [r3, #40]                  /* memory sliced.duo:45 */
+    ldr r4, [r3, #44]                   /* memory */
+    str r12, [sp, #8]                   /* memory */
+    str r4, [sp, #12]                   /* memory */
+    movw lr, #0x1cc1                    /* control */
+    movt lr, #0x6f10                    /* control */
+    eor.w r5, r12, lr
+    str r5, [sp, #16]                   /* memory */
+    movw lr, #0xf0f6                    /* control */
+    movt lr, #0xfaf4                    /* control */
+    eor.w r5, r4, lr
+    str r5, [sp, #20]                   /* memory */
+    movw lr, #0xbebb                    /* control */
+    movt lr, #0xd050                    /* control */
+    eor.w r5, r12, lr
+    str r5, [sp, #24]                   /* memory */
+    movw lr, #1282                      /* control */
+    movt lr, #3072                      /* control */
+    eor.w r4, r4, lr
+    str r4, [sp, #28]                   /* memory */
+    ldr r4, [sp, #16]                   /* spill sliced.duo:46 */
+    str r4, [sp, #76]                   /* memory */
+    ldr r4, [sp, #8]                    /* spill */
+    str r4, [sp, #80]                   /* memory */
+    ldr r4, [sp, #20]                   /* spill */
+    str r4, [sp, #84]                   /* memory */
+    ldr r4, [sp, #12]                   /* spill */
+    str r4, [sp, #88]                   /* memory */
+    ldr r4, [sp, #24]                   /* spill */
+    str r4, [sp, #92]                   /* memory */
+    ldr r4, [sp, #28]                   /* spill */
+    str r4, [sp, #100]                  /* memory */
+    str r2, [sp, #60]                   /* spill */
+    str r3, [sp, #64]                   /* spill */
+    str r0, [sp, #68]                   /* spill */
+    mov.w lr, #2                        /* control */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r2, [sp, #12]                   /* spill */
+    add.w r3, sp, #76                   /* control */
+.Lduo_chacha20_small_block_1:
+    ldr r4, [r1, #8]                    /* memory sliced.duo:47 */
+    ldr r5, [r1, #0]                    /* memory */
+    ldr r12, [r1, #12]                  /* memory */
+    ldr r6, [r1, #4]                    /* memory */
+    ldr r7, [r1, #24]                   /* memory */
+    ldr r8, [r1, #16]                   /* memory */
+    ldr r9, [r1, #28]                   /* memory */
+    eor.w r10, r4, r5, lsr #1
+    and.w r10, r10, #0x55555555
+    eor.w r5, r5, r10, lsl #1
+    eor.w r4, r4, r10
+    eor.w r10, r7, r8, lsr #1
+    eor.w r11, r12, r6, lsr #1
+    and.w r11, r11, #0x55555555
+    eor.w r6, r6, r11, lsl #1
+    eor.w r11, r12, r11
+    and.w r10, r10, #0x55555555
+    eor.w r8, r8, r10, lsl #1
+    eor.w r7, r7, r10
+    ldr r10, [r1, #20]                  /* memory */
+    eor.w r12, r8, r5, lsr #2
+    str r1, [sp, #72]                   /* spill */
+    eor.w r1, r9, r10, lsr #1
+    and.w r1, r1, #0x55555555
+    eor.w r10, r10, r1, lsl #1
+    eor.w r1, r9, r1
+    and.w r9, r12, #0x33333333
+    eor.w r5, r5, r9, lsl #2
+    eor.w r8, r8, r9
+    eor.w r9, r7, r4, lsr #2
+    orr.w r12, lr, lr                   /* clear */
+    eor.w r12, r10, r6, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r6, r6, r12, lsl #2
+    eor.w r10, r10, r12
+    and.w r9, r9, #0x33333333
+    eor.w r4, r4, r9, lsl #2
+    eor.w r7, r7, r9
+    eor.w r6, r0, r6
+    eor.w r12, r1, r11, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r9, r11, r12, lsl #2
+    eor.w r1, r1, r12
+    eor.w r5, r5, r6
+    str r5, [r3, #32]                   /* memory */
+    eor.w r5, r2, r9
+    eor.w r4, r4, r5
+    str r4, [r3, #40]                   /* memory */
+    eor.w r4, r0, r10
+    str r0, [r3, #36]                   /* memory */
+    eor.w r4, r8, r4
+    eor.w r1, r2, r1
+    str r2, [r3, #44]                   /* memory */
+    str r4, [r3, #48]                   /* memory */
+    eor.w r1, r7, r1
+    str r1, [r3, #56]                   /* memory */
+    ldr r1, [sp, #72]                   /* spill */
+    add.w r1, r1, #32                   /* control */
+    add.w r3, r3, #32                   /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_small_block_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #60]                   /* spill sliced.duo:48 */
+    ldr r0, [lr, #4]                    /* memory */
+    ldr r1, [lr, #0]                    /* memory */
+    ldr r3, [lr, #12]                   /* memory */
+    ldr r5, [lr, #8]                    /* memory */
+    eor.w r2, r0, r1, lsr #1
+    and.w r2, r2, #0x55555555
+    eor.w r1, r1, r2, lsl #1
+    eor.w r0, r0, r2
+    eor.w r2, r3, r5, lsr #1
+    and.w r2, r2, #0x55555555
+    eor.w r4, r5, r2, lsl #1
+    eor.w r2, r3, r2
+    eor.w r3, r4, r1, lsr #2
+    and.w r3, r3, #0x33333333
+    eor.w r1, r1, r3, lsl #2
+    eor.w r3, r4, r3
+    eor.w r4, r2, r0, lsr #2
+    and.w r4, r4, #0x33333333
+    eor.w r0, r0, r4, lsl #2
+    eor.w r2, r2, r4
+    ldr r4, [sp, #8]                    /* spill */
+    eor.w r1, r4, r1
+    str r1, [sp, #172]                  /* memory */
+    ldr r1, [sp, #12]                   /* spill */
+    eor.w r0, r1, r0
+    str r0, [sp, #180]                  /* memory */
+    eor.w r0, r4, r3
+    str r0, [sp, #188]                  /* memory */
+    str r4, [sp, #176]                  /* memory */
+    eor.w r0, r1, r2
+    str r0, [sp, #196]                  /* memory */
+    str r1, [sp, #184]                  /* memory */
+    mov.w lr, #5                        /* control */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r2, [sp, #64]                   /* spill */
+    mov.w r3, #0                        /* control */
+    add.w r4, sp, #76                   /* control */
+    mov r5, r4                          /* spill */
+    mov r6, r4                          /* spill */
+.Lduo_chacha20_small_block_2:
+    and.w r7, r3, #3                    /* control sliced.duo:50 */
+    add.w r7, r4, r7, lsl #5            /* control */
+    ldr r8, [r5, #292]                  /* memory sliced.duo:51 */
+    str r8, [r6, #132]                  /* memory */
+    eor.w r8, r8, r0
+    ldr r9, [r7, #0]                    /* memory sliced.duo:50 */
+    ldr r10, [r5, #300]                 /* memory sliced.duo:51 */
+    str r10, [r6, #140]                 /* memory */
+    eor.w r9, r9, r8
+    str r9, [r6, #128]                  /* memory */
+    eor.w r9, r10, r1
+    ldr r10, [r7, #8]                   /* memory sliced.duo:50 */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [r7, #16]                  /* memory */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [r7, #24]                  /* memory */
+    nop                                 /* clear */
+    eor.w r7, r10, r9                   /* sliced.duo:51 */
+    str r7, [r6, #136]                  /* memory */
+    eor.w r7, r11, r8
+    str r7, [r6, #144]                  /* memory */
+    eor.w r7, r12, r9
+    str r7, [r6, #152]                  /* memory */
+    add.w r3, r3, #1                    /* control sliced.duo:49 */
+    add.w r5, r5, #16                   /* control */
+    add.w r6, r6, #32                   /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_small_block_2  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str r2, [sp, #60]                   /* spill */
+    mov.w lr, #20                       /* control */
+    mov.w r0, #1                        /* control */
+.Lduo_chacha20_small_block_3:
+    str lr, [sp, #64]                   /* spill */
+    str r0, [sp, #72]                   /* spill */
+    mov.w r3, #16                       /* control */
+    add.w r1, sp, #204                  /* control */
+    add.w r0, sp, #236                  /* control */
+    add.w r2, sp, #300                  /* control */
+    bl duo_called_step.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w r3, #20                       /* control */
+    add.w r1, sp, #268                  /* control */
+    add.w r0, sp, #300                  /* control */
+    add.w r2, sp, #236                  /* control */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_called_step.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w r3, #24                       /* control */
+    add.w r1, sp, #204                  /* control */
+    add.w r0, sp, #236                  /* control */
+    add.w r2, sp, #300                  /* control */
+    bl duo_called_step.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w r3, #24                       /* control */
+    add.w r1, sp, #268                  /* control */
+    add.w r0, sp, #300                  /* control */
+    add.w r2, sp, #236                  /* control */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_called_step.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    orr.w r0, lr, lr                    /* clear sliced.duo:33 */
+    ldr r0, [sp, #256]                  /* memory */
+    ldr lr, [sp, #72]                   /* spill */
+    ldr r1, [sp, #236]                  /* memory */
+    eor.w r2, r0, r0, ror #4            /* sliced.duo:34 */
+    movw r3, #:lower16:duo_table.0      /* control */
+    movt r3, #:upper16:duo_table.0      /* control */
+    add.w r4, r3, lr, lsl #2            /* control */
+    eor.w r2, r2, r1, ror #4
+    ldr r1, [sp, #244]                  /* memory sliced.duo:33 */
+    ldr r5, [r4, #0]                    /* memory sliced.duo:34 */
+    ldr r4, [sp, #248]                  /* memory sliced.duo:33 */
+    nop                                 /* clear */
+    bic.w r6, r4, r5                    /* sliced.duo:24 */
+    and.w r4, r5, r4
+    bic.w r7, r1, r5
+    and.w r1, r1, r5
+    eor.w r1, r7, r1, ror #28
+    ror.w r1, r1, lr
+    ldr r7, [sp, #252]                  /* memory sliced.duo:33 */
+    str lr, [sp, #0]                    /* clear sliced.duo:34 */
+    str r1, [sp, #236]                  /* memory */
+    bic.w r1, r0, r5                    /* sliced.duo:24 */
+    eor.w r4, r6, r4, ror #28
+    bic.w r6, r7, r5
+    and.w r7, r7, r5
+    eor.w r6, r6, r7, ror #28
+    ror.w r6, r6, lr
+    str r6, [sp, #244]                  /* memory sliced.duo:34 */
+    ror.w r4, r4, lr                    /* sliced.duo:24 */
+    ldr r6, [sp, #260]                  /* memory sliced.duo:33 */
+    ldr r7, [sp, #268]                  /* memory sliced.duo:35 */
+    str r4, [sp, #240]                  /* memory sliced.duo:34 */
+    and.w r4, r7, #0x33333333           /* sliced.duo:35 */
+    eor.w r7, r7, r4
+    and.w r0, r0, r5                    /* sliced.duo:24 */
+    eor.w r0, r1, r0, ror #28
+    ror.w r0, r0, lr
+    str r0, [sp, #248]                  /* memory sliced.duo:34 */
+    bic.w r0, r6, r5                    /* sliced.duo:24 */
+    and.w r1, r6, r5
+    eor.w r0, r0, r1, ror #28
+    ror.w r0, r0, lr
+    bic.w r1, r2, r5
+    and.w r2, r2, r5
+    eor.w r1, r1, r2, ror #28
+    ldr r2, [sp, #276]                  /* memory sliced.duo:35 */
+    ldr r5, [sp, #272]                  /* memory */
+    ldr r6, [sp, #280]                  /* memory */
+    str r0, [sp, #252]                  /* memory sliced.duo:34 */
+    ror.w r0, r1, lr                    /* sliced.duo:24 */
+    ldr r1, [sp, #284]                  /* memory sliced.duo:35 */
+    str r0, [sp, #260]                  /* memory sliced.duo:34 */
+    and.w r0, r5, #0x33333333           /* sliced.duo:35 */
+    eor.w r5, r5, r0
+    eor.w r0, r5, r0, ror #28
+    ror.w r0, r0, #2
+    ldr r5, [sp, #292]                  /* memory */
+    str r0, [sp, #272]                  /* memory */
+    and.w r0, r6, #0x33333333
+    eor.w r6, r6, r0
+    eor.w r4, r7, r4, ror #28
+    ror.w r4, r4, #2
+    and.w r7, r2, #0x33333333
+    eor.w r2, r2, r7
+    eor.w r2, r2, r7, ror #28
+    ror.w r2, r2, #2
+    str r2, [sp, #276]                  /* memory */
+    str r4, [sp, #268]                  /* memory */
+    and.w r2, r1, #0x33333333
+    eor.w r1, r1, r2
+    eor.w r0, r6, r0, ror #28
+    ror.w r0, r0, #2
+    ldr r4, [sp, #300]                  /* memory sliced.duo:36 */
+    ldr r6, [sp, #308]                  /* memory */
+    str r0, [sp, #280]                  /* memory sliced.duo:35 */
+    eor.w r0, r1, r2, ror #28
+    ror.w r0, r0, #2
+    ldr r1, [sp, #304]                  /* memory sliced.duo:36 */
+    ldr r2, [sp, #312]                  /* memory */
+    str r0, [sp, #284]                  /* memory sliced.duo:35 */
+    eor.w r0, lr, #2                    /* control sliced.duo:36 */
+    and.w r8, r5, #0x33333333           /* sliced.duo:35 */
+    eor.w r5, r5, r8
+    eor.w r5, r5, r8, ror #28
+    ror.w r5, r5, #2
+    add.w lr, r3, r0, lsl #2            /* control sliced.duo:36 */
+    ldr r3, [lr, #0]                    /* memory */
+    ldr r7, [sp, #316]                  /* memory */
+    str r5, [sp, #292]                  /* memory sliced.duo:35 */
+    bic.w r5, r1, r3                    /* sliced.duo:24 */
+    and.w r1, r3, r1
+    bic.w r8, r4, r3
+    and.w r4, r4, r3
+    eor.w r4, r8, r4, ror #28
+    ror.w r4, r4, r0
+    str r4, [sp, #300]                  /* memory sliced.duo:36 */
+    bic.w r4, r2, r3                    /* sliced.duo:24 */
+    eor.w r1, r5, r1, ror #28
+    ror.w r1, r1, r0
+    and.w r2, r3, r2
+    bic.w r5, r6, r3
+    and.w r6, r6, r3
+    eor.w r5, r5, r6, ror #28
+    ror.w r5, r5, r0
+    ldr r8, [sp, #324]                  /* memory sliced.duo:36 */
+    ldr lr, [sp, #64]                   /* spill */
+    str r5, [sp, #308]                  /* memory */
+    bic.w r5, r7, r3                    /* sliced.duo:24 */
+    str r1, [sp, #304]                  /* memory sliced.duo:36 */
+    eor.w r1, r4, r2, ror #28           /* sliced.duo:24 */
+    ror.w r1, r1, r0
+    str r1, [sp, #312]                  /* memory sliced.duo:36 */
+    and.w r1, r7, r3                    /* sliced.duo:24 */
+    eor.w r1, r5, r1, ror #28
+    ror.w r1, r1, r0
+    str r1, [sp, #316]                  /* memory sliced.duo:36 */
+    bic.w r1, r8, r3                    /* sliced.duo:24 */
+    and.w r5, r8, r3
+    eor.w r1, r1, r5, ror #28
+    ror.w r1, r1, r0
+    str r1, [sp, #324]                  /* memory sliced.duo:36 */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_small_block_3  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #60]                   /* spill */
+    add.w lr, lr, #48                   /* control */
+    mov.w r0, #4                        /* control */
+    ldr r1, [sp, #68]                   /* spill */
+    add.w r2, sp, #76                   /* control */
+.Lduo_chacha20_small_block_4:
+    add.w r3, r2, #128                  /* control sliced.duo:59 */
+    str r0, [sp, #60]                   /* spill */
+    str lr, [sp, #64]                   /* spill */
+    str r1, [sp, #68]                   /* spill */
+    str r2, [sp, #72]                   /* spill */
+    mov r1, r3                          /* spill */
+    mov.w r3, #16                       /* control */
+    mov r0, r2                          /* spill */
+    add.w r2, sp, #332                  /* control */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_called_step.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #72]                   /* spill sliced.duo:60 */
+    ldr r1, [r0, #144]                  /* memory */
+    ldr lr, [sp, #64]                   /* spill */
+    ldr r2, [lr, #0]                    /* memory */
+    ldr r3, [r0, #132]                  /* memory */
+    ldr r4, [r0, #152]                  /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [lr, #4]                    /* memory */
+    ldr r6, [r0, #140]                  /* memory */
+    ldr r7, [r0, #128]                  /* memory */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [r0, #136]                  /* memory */
+    eor.w r1, r1, r2
+    eor.w r4, r4, r5
+    eor.w r2, r3, r2
+    eor.w r5, r5, r6
+    eor.w r9, r8, r7, lsr #1
+    and.w r9, r9, #0x55555555
+    eor.w r8, r8, r9
+    eor.w r7, r7, r9, lsl #1
+    eor.w r10, r6, r3, lsr #1
+    and.w r10, r10, #0x55555555
+    eor.w r3, r3, r10, lsl #1
+    eor.w r6, r6, r10
+    eor.w r9, r4, r1, lsr #1
+    and.w r9, r9, #0x55555555
+    eor.w r4, r4, r9
+    eor.w r1, r1, r9, lsl #1
+    eor.w r10, r5, r2, lsr #1
+    and.w r10, r10, #0x55555555
+    eor.w r2, r2, r10, lsl #1
+    eor.w r5, r5, r10
+    eor.w r9, r1, r7, lsr #2
+    and.w r9, r9, #0x33333333
+    eor.w r1, r1, r9
+    eor.w r7, r7, r9, lsl #2
+    ldr r9, [sp, #68]                   /* spill */
+    ldr r10, [sp, #60]                  /* spill */
+    str lr, [r9, #16]                   /* clear */
+    str r1, [r9, #16]                   /* memory */
+    eor.w r11, r2, r3, lsr #2
+    and.w r1, r11, #0x33333333
+    eor.w r3, r3, r1, lsl #2
+    eor.w r1, r2, r1
+    eor.w r2, r4, r8, lsr #2
+    and.w r2, r2, #0x33333333
+    eor.w r4, r4, r2
+    eor.w r2, r8, r2, lsl #2
+    eor.w r8, r5, r6, lsr #2
+    and.w r8, r8, #0x33333333
+    eor.w r6, r6, r8, lsl #2
+    eor.w r5, r5, r8
+    str lr, [r9, #0]                    /* clear */
+    str r7, [r9, #0]                    /* memory */
+    add.w lr, lr, #8                    /* control sliced.duo:58 */
+    str lr, [r9, #20]                   /* clear sliced.duo:60 */
+    str r1, [r9, #20]                   /* memory */
+    str lr, [r9, #8]                    /* clear */
+    str r2, [r9, #8]                    /* memory */
+    add.w r2, r0, #32                   /* control sliced.duo:58 */
+    str lr, [r9, #24]                   /* clear sliced.duo:60 */
+    str r4, [r9, #24]                   /* memory */
+    subs.w r0, r10, #1                  /* control */
+    str lr, [r9, #4]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [r9, #4]                    /* memory */
+    str lr, [r9, #12]                   /* clear */
+    str r6, [r9, #12]                   /* memory */
+    str lr, [r9, #28]                   /* clear */
+    str r5, [r9, #28]                   /* memory */
+    add.w r1, r9, #32                   /* control sliced.duo:58 */
+    bne.w .Lduo_chacha20_small_block_4  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_chacha20.duo:18 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    add.w r12, sp, #52                  /* control */
+    mov.w lr, #7                        /* control */
+.Lduo_chacha20_small_block_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_small_block_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #444                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chacha20_small_block, . - duo_chacha20_small_block
+    duo_record duo_chacha20_small_block, "duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 236 modelled cycles, 44 stack bytes, 224 code bytes
- * interrupts wait for at most 209 modelled cycles
- * 163 instructions run: 64 memory, 39 clear, 32 logic, 28 control
+ * 233 modelled cycles, 44 stack bytes, 226 code bytes
+ * interrupts wait for at most 206 modelled cycles
+ * 167 instructions run: 64 memory, 43 clear, 32 logic, 28 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_chacha20_xor_block, "ax", %progbits
@@ -1155,7 +2191,7 @@ duo_chacha20_block:
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
-    push {r0, r1, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:18 */
+    push {r0, r1, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:22 */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -1169,7 +2205,7 @@ duo_chacha20_xor_block:
     orr.w r12, lr, lr                   /* clear */
     mov.w r3, #4                        /* control */
 .Lduo_chacha20_xor_block_1:
-    ldr r12, [r2, #0]                   /* memory duo_chacha20.duo:22 */
+    ldr r12, [r2, #0]                   /* memory duo_chacha20.duo:26 */
     ldr r4, [r1, #0]                    /* memory */
     ldr r5, [r2, #8]                    /* memory */
     ldr r6, [r1, #4]                    /* memory */
@@ -1183,6 +2219,7 @@ duo_chacha20_xor_block:
     ldr r10, [r1, #12]                  /* memory */
     orr.w r11, lr, lr                   /* clear */
     ldr r11, [r2, #4]                   /* memory */
+    nop                                 /* clear */
     eor.w r4, r12, r4
     eor.w r5, r5, r6
     eor.w r6, r7, r8
@@ -1190,8 +2227,8 @@ duo_chacha20_xor_block:
 duo_reveal.0:
     eor.w r4, r4, r11
     str r4, [r0, #0]                    /* memory */
-    add.w r1, r1, #16                   /* control duo_chacha20.duo:21 */
-    ldr r4, [r2, #12]                   /* memory duo_chacha20.duo:22 */
+    add.w r1, r1, #16                   /* control duo_chacha20.duo:25 */
+    ldr r4, [r2, #12]                   /* memory duo_chacha20.duo:26 */
     ldr r8, [r2, #20]                   /* memory */
     ldr r10, [r2, #28]                  /* memory */
 duo_reveal.1:
@@ -1203,13 +2240,13 @@ duo_reveal.2:
 duo_reveal.3:
     eor.w r4, r7, r10
     str r4, [r0, #12]                   /* memory */
-    add.w r2, r2, #32                   /* control duo_chacha20.duo:21 */
+    add.w r2, r2, #32                   /* control duo_chacha20.duo:25 */
     add.w r0, r0, #16                   /* control */
     subs.w r3, r3, #1                   /* control */
     bne.w .Lduo_chacha20_xor_block_1    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #0]                    /* clear duo_chacha20.duo:18 */
+    str lr, [sp, #0]                    /* clear duo_chacha20.duo:22 */
     ldm.w sp, {r4, r5}                  /* clear */
     orr.w r6, lr, lr                    /* clear */
     orr.w r7, lr, lr                    /* clear */
@@ -1226,194 +2263,86 @@ duo_reveal.3:
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
     duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words, answers 98c557700f83f7e7", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 6
     .balign 4
-    .type duo_transpose_in_place.6, %function
-duo_transpose_in_place.6:
-    mov.w r1, #8                        /* control */
-    mov r2, r0                          /* spill */
-.Lduo_transpose_in_place.6_1:
-    ldr r3, [r0, #4]                    /* memory <std>/slicing.duo:28 */
-    ldr r4, [r0, #0]                    /* memory */
-    ldr r5, [r0, #12]                   /* memory */
-    ldr r6, [r0, #8]                    /* memory */
-    eor.w r12, r3, r4, lsr #1           /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0x55555555
-    eor.w r4, r4, r12, lsl #1           /* <std>/slicing.duo:16 */
-    eor.w r3, r3, r12
-    eor.w r12, r5, r6, lsr #1           /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0x55555555
-    eor.w r6, r6, r12, lsl #1           /* <std>/slicing.duo:16 */
-    eor.w r5, r5, r12
-    eor.w r12, r6, r4, lsr #2           /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0x33333333
-    eor.w r4, r4, r12, lsl #2           /* <std>/slicing.duo:16 */
-    str r4, [r0, #0]                    /* memory <std>/slicing.duo:44 */
-    eor.w r4, r6, r12                   /* <std>/slicing.duo:16 */
-    str r4, [r0, #8]                    /* memory <std>/slicing.duo:44 */
-    eor.w r4, r5, r3, lsr #2            /* <std>/slicing.duo:15 */
-    and.w r4, r4, #0x33333333
-    eor.w r3, r3, r4, lsl #2            /* <std>/slicing.duo:16 */
-    str r3, [r0, #4]                    /* memory <std>/slicing.duo:44 */
-    eor.w r3, r5, r4                    /* <std>/slicing.duo:16 */
-    str r3, [r0, #12]                   /* memory <std>/slicing.duo:44 */
-    add.w r0, r0, #16                   /* control <std>/slicing.duo:43 */
-    subs.w r1, r1, #1                   /* control */
-    bne.w .Lduo_transpose_in_place.6_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w r0, #8                        /* control */
-    mov r1, r2                          /* spill */
-    movw r3, #0xffff                    /* control */
-.Lduo_transpose_in_place.6_2:
-    ldr r4, [r2, #32]                   /* memory <std>/slicing.duo:47 */
-    ldr r5, [r2, #0]                    /* memory */
-    ldr r6, [r2, #96]                   /* memory */
-    ldr r7, [r2, #64]                   /* memory */
-    eor.w r12, r4, r5, lsr #8           /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0xff00ff
-    eor.w r5, r5, r12, lsl #8           /* <std>/slicing.duo:16 */
-    eor.w r4, r4, r12
-    eor.w r12, r6, r7, lsr #8           /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0xff00ff
-    eor.w r7, r7, r12, lsl #8           /* <std>/slicing.duo:16 */
-    eor.w r6, r6, r12
-    eor.w r12, r7, r5, lsr #16          /* <std>/slicing.duo:15 */
-    and.w r12, r12, r3
-    eor.w r5, r5, r12, lsl #16          /* <std>/slicing.duo:16 */
-    str r5, [r2, #0]                    /* memory <std>/slicing.duo:47 */
-    eor.w r5, r7, r12                   /* <std>/slicing.duo:16 */
-    str r5, [r2, #64]                   /* memory <std>/slicing.duo:47 */
-    eor.w r5, r6, r4, lsr #16           /* <std>/slicing.duo:15 */
-    and.w r5, r5, r3
-    eor.w r4, r4, r5, lsl #16           /* <std>/slicing.duo:16 */
-    str r4, [r2, #32]                   /* memory <std>/slicing.duo:47 */
-    eor.w r4, r6, r5                    /* <std>/slicing.duo:16 */
-    str r4, [r2, #96]                   /* memory <std>/slicing.duo:47 */
-    add.w r2, r2, #4                    /* control <std>/slicing.duo:46 */
-    subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_transpose_in_place.6_2  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w r0, #4                        /* control */
-.Lduo_transpose_in_place.6_3:
-    ldr r2, [r1, #16]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r1, #0]                    /* memory */
-    ldr r4, [r1, #20]                   /* memory */
-    ldr r5, [r1, #4]                    /* memory */
-    ldr r6, [r1, #24]                   /* memory */
-    ldr r7, [r1, #8]                    /* memory */
-    eor.w r12, r2, r3, lsr #4           /* <std>/slicing.duo:15 */
+    .type duo_transpose.5, %function
+duo_transpose.5:
+    eor.w r7, r1, r0, lsr #1            /* bitsliced.duo:49 */
+    and.w r7, r7, #0x55555555
+    eor.w r0, r0, r7, lsl #1
+    eor.w r1, r1, r7
+    eor.w r7, r3, r2, lsr #1
+    and.w r7, r7, #0x55555555
+    eor.w r2, r2, r7, lsl #1
+    eor.w r3, r3, r7
+    eor.w r7, r2, r0, lsr #2
+    and.w r7, r7, #0x33333333
+    eor.w r0, r0, r7, lsl #2
+    eor.w r2, r2, r7
+    eor.w r7, r3, r1, lsr #2
+    and.w r7, r7, #0x33333333
+    eor.w r1, r1, r7, lsl #2
+    eor.w r3, r3, r7
+    eor.w r7, r4, r12, lsr #1
+    and.w r7, r7, #0x55555555
+    eor.w r12, r12, r7, lsl #1
+    eor.w r4, r4, r7
+    eor.w r7, r6, r5, lsr #1
+    and.w r7, r7, #0x55555555
+    eor.w r5, r5, r7, lsl #1
+    eor.w r6, r6, r7
+    eor.w r7, r5, r12, lsr #2
+    and.w r7, r7, #0x33333333
+    eor.w r12, r12, r7, lsl #2
+    eor.w r5, r5, r7
+    eor.w r7, r6, r4, lsr #2
+    and.w r7, r7, #0x33333333
+    eor.w r4, r4, r7, lsl #2
+    eor.w r6, r6, r7
+    eor.w r7, r12, r0, lsr #4
+    and.w r7, r7, #0xf0f0f0f
+    eor.w r0, r0, r7, lsl #4
+    eor.w r7, r12, r7
+    eor.w r12, r4, r1, lsr #4
     and.w r12, r12, #0xf0f0f0f
-    eor.w r3, r3, r12, lsl #4           /* <std>/slicing.duo:16 */
-    str r3, [r1, #0]                    /* memory <std>/slicing.duo:51 */
-    eor.w r2, r2, r12                   /* <std>/slicing.duo:16 */
-    str r2, [r1, #16]                   /* memory <std>/slicing.duo:51 */
-    eor.w r2, r4, r5, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r2, r2, #0xf0f0f0f
-    eor.w r3, r5, r2, lsl #4            /* <std>/slicing.duo:16 */
-    str r3, [r1, #4]                    /* memory <std>/slicing.duo:51 */
-    eor.w r2, r4, r2                    /* <std>/slicing.duo:16 */
-    str r2, [r1, #20]                   /* memory <std>/slicing.duo:51 */
-    eor.w r2, r6, r7, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r2, r2, #0xf0f0f0f
-    eor.w r3, r7, r2, lsl #4            /* <std>/slicing.duo:16 */
-    str r3, [r1, #8]                    /* memory <std>/slicing.duo:51 */
-    eor.w r2, r6, r2                    /* <std>/slicing.duo:16 */
-    str r2, [r1, #24]                   /* memory <std>/slicing.duo:51 */
-    subs.w r0, r0, #1                   /* control */
-    ldr r2, [r1, #28]                   /* memory */
-    ldr r3, [r1, #12]                   /* memory */
-    eor.w r4, r2, r3, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r4, r4, #0xf0f0f0f
-    eor.w r3, r3, r4, lsl #4            /* <std>/slicing.duo:16 */
-    str r3, [r1, #12]                   /* memory <std>/slicing.duo:51 */
-    eor.w r2, r2, r4                    /* <std>/slicing.duo:16 */
-    str r2, [r1, #28]                   /* memory <std>/slicing.duo:51 */
-    add.w r1, r1, #32                   /* control <std>/slicing.duo:49 */
-    bne.w .Lduo_transpose_in_place.6_3  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    eor.w r1, r1, r12, lsl #4
+    eor.w r4, r4, r12
+    eor.w r12, r5, r2, lsr #4
+    and.w r12, r12, #0xf0f0f0f
+    eor.w r2, r2, r12, lsl #4
+    eor.w r5, r5, r12
+    eor.w r12, r6, r3, lsr #4
+    and.w r12, r12, #0xf0f0f0f
+    eor.w r3, r3, r12, lsl #4
+    eor.w r6, r6, r12
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose_in_place.6, . - duo_transpose_in_place.6
-    duo_record duo_transpose_in_place.6, "routine"
+    .size duo_transpose.5, . - duo_transpose.5
+    duo_record duo_transpose.5, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
     .balign 4
-    .type duo_gather.7, %function
-duo_gather.7:
-    ldr r3, [r0, #0]                    /* memory bitsliced.duo:34 */
-    str r3, [r1, #4]                    /* memory */
-    movw r12, #0x7865                   /* control */
-    movt r12, #0x6170                   /* control */
-    eor.w r3, r3, r12
-    str r3, [r1, #0]                    /* memory */
-    ldr r3, [r0, #4]                    /* memory */
-    str r3, [r1, #12]                   /* memory */
-    movw r12, #0x646e                   /* control */
-    movt r12, #0x3320                   /* control */
-    eor.w r3, r3, r12
-    str r3, [r1, #8]                    /* memory */
-    ldr r3, [r0, #8]                    /* memory */
-    str r3, [r1, #20]                   /* memory */
-    movw r12, #0x2d32                   /* control */
-    movt r12, #0x7962                   /* control */
-    eor.w r3, r3, r12
-    str r3, [r1, #16]                   /* memory */
-    mov r6, lr                          /* clear */
+    .type duo_spread.6, %function
+duo_spread.6:
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
+    ldr r4, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r3, [r0, #12]                   /* memory */
-    str r3, [r1, #28]                   /* memory */
-    movw r0, #0x6574                    /* control */
-    movt r0, #0x6b20                    /* control */
-    eor.w r0, r3, r0
-    str r0, [r1, #24]                   /* memory */
-    mov.w r0, #8                        /* control */
-.Lduo_gather.7_1:
-    orr.w r3, lr, lr                    /* clear bitsliced.duo:35 */
-    ldr r3, [r2, #0]                    /* memory */
-    str r3, [r1, #32]                   /* memory */
-    subs.w r0, r0, #1                   /* control */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [r2, #4]                   /* memory */
-    add.w r2, r2, #8                    /* control */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r12, [r1, #36]                  /* memory */
-    add.w r1, r1, #8                    /* control */
-    bne.w .Lduo_gather.7_1              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_gather.7, . - duo_gather.7
-    duo_record duo_gather.7, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
-    .balign 4
-    .type duo_spread.8, %function
-duo_spread.8:
-    orr.w r3, lr, lr                    /* clear bitsliced.duo:42 */
-    ldr r3, [r0, #8]                    /* memory */
+    ldr r3, [r0, #8]                    /* memory bitsliced.duo:41 */
     ldr r4, [r0, #0]                    /* memory */
     ldr r5, [r0, #12]                   /* memory */
     ldr r6, [r0, #4]                    /* memory */
@@ -1440,2018 +2369,1392 @@ duo_spread.8:
     eor.w r10, r10, r12
     movw r12, #0xffff                   /* control */
     and.w r0, r0, r12
-    eor.w r4, r4, r0, lsl #16
-    str r4, [sp, #8]                    /* memory */
-    eor.w r0, r7, r0
-    str r0, [sp, #24]                   /* memory */
-    eor.w r0, r8, r3, lsr #16
+    eor.w r7, r7, r0
+    eor.w r0, r4, r0, lsl #16
+    str r7, [sp, #72]                   /* memory */
     eor.w r4, r9, r6, lsr #16
     and.w r4, r4, r12
+    str r0, [sp, #56]                   /* memory */
     eor.w r6, r6, r4, lsl #16
-    str r6, [sp, #12]                   /* memory */
-    eor.w r4, r9, r4
-    str r4, [sp, #28]                   /* memory */
+    eor.w r0, r9, r4
+    str r0, [sp, #76]                   /* memory */
+    eor.w r0, r8, r3, lsr #16
     and.w r0, r0, r12
+    str r6, [sp, #60]                   /* memory */
     eor.w r4, r8, r0
     eor.w r0, r3, r0, lsl #16
-    str r4, [sp, #32]                   /* memory */
     eor.w r3, r10, r5, lsr #16
     and.w r3, r3, r12
+    str r0, [sp, #64]                   /* memory */
+    str r4, [sp, #80]                   /* memory */
     eor.w r4, r5, r3, lsl #16
-    eor.w r3, r10, r3
-    ldr r6, [r1, #0]                    /* memory bitsliced.duo:43 */
-    str r0, [sp, #16]                   /* memory bitsliced.duo:42 */
-    str r3, [sp, #36]                   /* memory */
-    orr.w r5, lr, lr                    /* clear bitsliced.duo:43 */
-    ldr r5, [r1, #4]                    /* memory */
-    str r4, [sp, #20]                   /* memory bitsliced.duo:42 */
-    mov.w r0, #4                        /* control bitsliced.duo:43 */
-    add.w r1, sp, #8                    /* control */
-.Lduo_spread.8_1:
-    ldr r3, [r1, #0]                    /* memory bitsliced.duo:44 */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [r1, #4]                    /* memory */
-    and.w r7, r3, #0xf0f0f0f
+    str r4, [sp, #68]                   /* memory */
+    eor.w r0, r10, r3
+    str r0, [sp, #84]                   /* memory */
+    str r1, [sp, #52]                   /* spill */
+    mov.w r0, #4                        /* control */
+    add.w r1, sp, #56                   /* control */
+.Lduo_spread.6_1:
+    ldr r3, [r1, #0]                    /* memory bitsliced.duo:43 */
+    ldr r4, [sp, #52]                   /* spill bitsliced.duo:44 */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r4, #0]                    /* memory */
+    ldr r6, [r1, #4]                    /* memory bitsliced.duo:43 */
+    orr.w lr, lr, lr                    /* clear bitsliced.duo:44 */
+    str r5, [r2, #4]                    /* memory */
+    and.w r7, r3, #0xf0f0f0f            /* bitsliced.duo:43 */
+    orr.w lr, lr, lr                    /* clear */
     eor.w r7, r7, r7, lsl #4
-    and.w r3, r3, #0xf0f0f0f0
-    eor.w r3, r3, r3, lsr #4
-    add.w r1, r1, #8                    /* control */
     and.w r8, r7, #0x33333333
     eor.w r8, r8, r8, lsl #2
-    and.w r7, r7, #0xcccccccc
-    eor.w r7, r7, r7, lsr #2
     and.w r9, r8, #0x55555555
     eor.w r9, r9, r9, lsl #1
-    eor.w r9, r6, r9
-    and.w r10, r4, #0xf0f0f0f
-    and.w r4, r4, #0xf0f0f0f0
-    eor.w r4, r4, r4, lsr #4
+    eor.w r9, r5, r9                    /* bitsliced.duo:44 */
+    and.w r10, r6, #0xf0f0f0f           /* bitsliced.duo:43 */
+    orr.w lr, lr, lr                    /* clear */
     eor.w r10, r10, r10, lsl #4
-    and.w r12, r10, #0x33333333
-    eor.w r12, r12, r12, lsl #2
-    and.w r10, r10, #0xcccccccc
-    eor.w r10, r10, r10, lsr #2
+    and.w r11, r10, #0x33333333
+    eor.w r11, r11, r11, lsl #2
+    and.w r12, r11, #0x55555555
+    eor.w r12, r12, r12, lsl #1
+    eor.w r9, r9, r12                   /* bitsliced.duo:44 */
+    and.w r8, r8, #0xaaaaaaaa           /* bitsliced.duo:43 */
+    eor.w r8, r8, r8, lsr #1
+    ldr r12, [r4, #8]                   /* memory bitsliced.duo:44 */
+    str r12, [r2, #12]                  /* memory */
+    str lr, [r2, #0]                    /* clear */
     str r9, [r2, #0]                    /* memory */
-    and.w r8, r8, #0xaaaaaaaa
-    eor.w r8, r8, r8, lsr #1
-    eor.w r8, r5, r8
+    and.w r7, r7, #0xcccccccc           /* bitsliced.duo:43 */
+    eor.w r8, r12, r8                   /* bitsliced.duo:44 */
+    and.w r9, r11, #0xaaaaaaaa          /* bitsliced.duo:43 */
+    eor.w r7, r7, r7, lsr #2
+    eor.w r9, r9, r9, lsr #1
+    and.w r11, r7, #0x55555555
+    eor.w r11, r11, r11, lsl #1
+    eor.w r11, r5, r11                  /* bitsliced.duo:44 */
+    eor.w r8, r8, r9
+    str lr, [r2, #8]                    /* clear */
     str r8, [r2, #8]                    /* memory */
-    and.w r8, r12, #0x55555555
-    eor.w r8, r8, r8, lsl #1
-    eor.w r8, r8, r6
-    str r8, [r2, #4]                    /* memory */
-    and.w r8, r12, #0xaaaaaaaa
+    and.w r8, r10, #0xcccccccc          /* bitsliced.duo:43 */
+    eor.w r8, r8, r8, lsr #2
+    and.w r9, r8, #0x55555555
+    eor.w r9, r9, r9, lsl #1
+    eor.w r9, r11, r9                   /* bitsliced.duo:44 */
+    str lr, [r2, #16]                   /* clear */
+    str r9, [r2, #16]                   /* memory */
+    and.w r7, r7, #0xaaaaaaaa           /* bitsliced.duo:43 */
+    eor.w r7, r7, r7, lsr #1
+    and.w r3, r3, #0xf0f0f0f0
+    eor.w r7, r12, r7                   /* bitsliced.duo:44 */
+    and.w r8, r8, #0xaaaaaaaa           /* bitsliced.duo:43 */
+    eor.w r3, r3, r3, lsr #4
     eor.w r8, r8, r8, lsr #1
-    eor.w r8, r8, r5
-    str r8, [r2, #12]                   /* memory */
+    and.w r9, r3, #0x33333333
+    eor.w r9, r9, r9, lsl #2
+    and.w r10, r9, #0x55555555
+    eor.w r10, r10, r10, lsl #1
+    eor.w r10, r5, r10                  /* bitsliced.duo:44 */
+    eor.w r7, r7, r8
+    str lr, [r2, #24]                   /* clear */
+    str r7, [r2, #24]                   /* memory */
+    and.w r6, r6, #0xf0f0f0f0           /* bitsliced.duo:43 */
+    eor.w r6, r6, r6, lsr #4
+    and.w r7, r6, #0x33333333
+    eor.w r7, r7, r7, lsl #2
     and.w r8, r7, #0x55555555
     eor.w r8, r8, r8, lsl #1
-    eor.w r8, r8, r6
-    str r8, [r2, #16]                   /* memory */
-    and.w r7, r7, #0xaaaaaaaa
-    eor.w r7, r7, r7, lsr #1
-    eor.w r7, r5, r7
-    str r7, [r2, #24]                   /* memory */
-    and.w r7, r10, #0x55555555
-    eor.w r7, r7, r7, lsl #1
-    eor.w r7, r7, r6
-    str r7, [r2, #20]                   /* memory */
-    and.w r7, r10, #0xaaaaaaaa
-    eor.w r7, r7, r7, lsr #1
-    and.w r8, r4, #0x33333333
-    eor.w r7, r7, r5
-    and.w r9, r3, #0x33333333
-    str r7, [r2, #28]                   /* memory */
-    eor.w r7, r9, r9, lsl #2
+    eor.w r8, r10, r8                   /* bitsliced.duo:44 */
+    str lr, [r2, #32]                   /* clear */
+    str r8, [r2, #32]                   /* memory */
+    and.w r8, r9, #0xaaaaaaaa           /* bitsliced.duo:43 */
+    eor.w r8, r8, r8, lsr #1
     and.w r3, r3, #0xcccccccc
+    eor.w r8, r12, r8                   /* bitsliced.duo:44 */
+    and.w r7, r7, #0xaaaaaaaa           /* bitsliced.duo:43 */
     eor.w r3, r3, r3, lsr #2
-    eor.w r8, r8, r8, lsl #2
-    and.w r4, r4, #0xcccccccc
-    eor.w r4, r4, r4, lsr #2
-    and.w r9, r7, #0x55555555
+    eor.w r7, r7, r7, lsr #1
+    and.w r9, r3, #0x55555555
     eor.w r9, r9, r9, lsl #1
-    eor.w r9, r9, r6
-    str r9, [r2, #32]                   /* memory */
-    and.w r7, r7, #0xaaaaaaaa
-    eor.w r7, r7, r7, lsr #1
-    eor.w r7, r5, r7
+    eor.w r5, r5, r9                    /* bitsliced.duo:44 */
+    eor.w r7, r8, r7
+    str lr, [r2, #40]                   /* clear */
     str r7, [r2, #40]                   /* memory */
-    and.w r7, r8, #0x55555555
+    and.w r6, r6, #0xcccccccc           /* bitsliced.duo:43 */
+    eor.w r6, r6, r6, lsr #2
+    and.w r7, r6, #0x55555555
     eor.w r7, r7, r7, lsl #1
-    eor.w r7, r7, r6
-    str r7, [r2, #36]                   /* memory */
-    and.w r7, r8, #0xaaaaaaaa
-    eor.w r7, r7, r7, lsr #1
-    eor.w r7, r7, r5
-    str r7, [r2, #44]                   /* memory */
-    and.w r7, r3, #0x55555555
-    eor.w r7, r7, r7, lsl #1
-    eor.w r7, r7, r6
-    str r7, [r2, #48]                   /* memory */
-    and.w r3, r3, #0xaaaaaaaa
+    and.w r6, r6, #0xaaaaaaaa
+    eor.w r6, r6, r6, lsr #1
+    eor.w r5, r5, r7                    /* bitsliced.duo:44 */
+    str lr, [r2, #48]                   /* clear */
+    str r5, [r2, #48]                   /* memory */
+    and.w r3, r3, #0xaaaaaaaa           /* bitsliced.duo:43 */
     eor.w r3, r3, r3, lsr #1
-    eor.w r3, r5, r3
-    str r3, [r2, #56]                   /* memory */
-    and.w r3, r4, #0x55555555
-    eor.w r3, r3, r3, lsl #1
+    eor.w r3, r3, r12                   /* bitsliced.duo:44 */
     eor.w r3, r3, r6
-    str r3, [r2, #52]                   /* memory */
-    and.w r3, r4, #0xaaaaaaaa
-    eor.w r3, r3, r3, lsr #1
-    eor.w r3, r3, r5
-    str r3, [r2, #60]                   /* memory */
+    str lr, [r2, #56]                   /* clear */
+    str r3, [r2, #56]                   /* memory */
+    add.w r1, r1, #8                    /* control bitsliced.duo:42 */
     add.w r2, r2, #64                   /* control */
     subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_spread.8_1              /* control */
+    bne.w .Lduo_spread.6_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_spread.8, . - duo_spread.8
-    duo_record duo_spread.8, "routine"
+    .size duo_spread.6, . - duo_spread.6
+    duo_record duo_spread.6, "routine"
+
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
+    .balign 4
+    .type duo_enter.7, %function
+duo_enter.7:
+    mov.w r3, #4                        /* control */
+    orr.w r12, lr, lr                   /* clear */
+    movw r12, #0xffff                   /* control */
+.Lduo_enter.7_1:
+    ldr r4, [r0, #32]                   /* memory rows.duo:11 */
+    ldr r5, [r0, #0]                    /* memory */
+    ldr r6, [r0, #96]                   /* memory */
+    ldr r7, [r0, #64]                   /* memory */
+    ldr r8, [r1, #0]                    /* memory rows.duo:17 */
+    str r8, [r2, #4]                    /* memory rows.duo:18 */
+    eor.w r9, r4, r5, lsr #8            /* rows.duo:11 */
+    and.w r9, r9, #0xff00ff
+    eor.w r5, r5, r9, lsl #8
+    eor.w r4, r4, r9
+    eor.w r9, r6, r7, lsr #8
+    and.w r9, r9, #0xff00ff
+    eor.w r7, r7, r9, lsl #8
+    eor.w r6, r6, r9
+    eor.w r9, r7, r5, lsr #16
+    and.w r9, r9, r12
+    eor.w r5, r5, r9, lsl #16
+    eor.w r7, r7, r9
+    eor.w r9, r6, r4, lsr #16
+    and.w r9, r9, r12
+    eor.w r4, r4, r9, lsl #16
+    eor.w r6, r6, r9
+    eor.w r5, r8, r5                    /* rows.duo:17 */
+    str lr, [r2, #0]                    /* clear rows.duo:18 */
+    str r5, [r2, #0]                    /* memory */
+    eor.w r4, r8, r4                    /* rows.duo:17 */
+    eor.w r5, r8, r7
+    eor.w r6, r8, r6
+    ldr r7, [r0, #36]                   /* memory rows.duo:11 */
+    ldr r8, [r0, #4]                    /* memory */
+    str lr, [r2, #64]                   /* clear rows.duo:18 */
+    str r4, [r2, #64]                   /* memory */
+    eor.w r4, r7, r8, lsr #8            /* rows.duo:11 */
+    ldr r9, [r0, #100]                  /* memory */
+    str lr, [r2, #128]                  /* clear rows.duo:18 */
+    str r5, [r2, #128]                  /* memory */
+    and.w r4, r4, #0xff00ff             /* rows.duo:11 */
+    eor.w r5, r8, r4, lsl #8
+    eor.w r4, r7, r4
+    ldr r7, [r0, #68]                   /* memory */
+    ldr r8, [r1, #8]                    /* memory rows.duo:17 */
+    str lr, [r2, #192]                  /* clear rows.duo:18 */
+    str r6, [r2, #192]                  /* memory */
+    eor.w r6, r9, r7, lsr #8            /* rows.duo:11 */
+    and.w r6, r6, #0xff00ff
+    eor.w r7, r7, r6, lsl #8
+    eor.w r6, r9, r6
+    eor.w r9, r7, r5, lsr #16
+    and.w r9, r9, r12
+    eor.w r5, r5, r9, lsl #16
+    eor.w r7, r7, r9
+    eor.w r9, r6, r4, lsr #16
+    and.w r9, r9, r12
+    eor.w r4, r4, r9, lsl #16
+    eor.w r6, r6, r9
+    str r8, [r2, #12]                   /* memory rows.duo:18 */
+    eor.w r5, r8, r5                    /* rows.duo:17 */
+    str lr, [r2, #8]                    /* clear rows.duo:18 */
+    str r5, [r2, #8]                    /* memory */
+    eor.w r4, r8, r4                    /* rows.duo:17 */
+    str lr, [r2, #72]                   /* clear rows.duo:18 */
+    str r4, [r2, #72]                   /* memory */
+    eor.w r4, r8, r7                    /* rows.duo:17 */
+    str lr, [r2, #136]                  /* clear rows.duo:18 */
+    str r4, [r2, #136]                  /* memory */
+    eor.w r4, r8, r6                    /* rows.duo:17 */
+    str lr, [r2, #200]                  /* clear rows.duo:18 */
+    str r4, [r2, #200]                  /* memory */
+    add.w r0, r0, #8                    /* control rows.duo:16 */
+    add.w r2, r2, #16                   /* control */
+    subs.w r3, r3, #1                   /* control */
+    bne.w .Lduo_enter.7_1               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.7, . - duo_enter.7
+    duo_record duo_enter.7, "routine"
+
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
+    .balign 4
+    .type duo_step.8, %function
+duo_step.8:
+    ldr r4, [r0, #0]                    /* memory rows.duo:36 */
+    ldr r5, [r1, #0]                    /* memory bitsliced.duo:20 */
+    ldr r6, [r0, #4]                    /* memory rows.duo:36 */
+    ldr r7, [r1, #4]                    /* memory bitsliced.duo:20 */
+    ldr r8, [r1, #12]                   /* memory */
+    eor.w r4, r4, r5                    /* rows.duo:36 */
+    eor.w r9, r7, r8
+    eor.w r6, r6, r7
+    and.w r10, r5, r6
+    orr.w r5, r4, r5
+    eor.w r5, r5, r10
+    eor.w r10, r4, r8
+    and.w r11, r7, r6
+    bic.w r4, r4, r7
+    eor.w r4, r4, r11
+    ldr r11, [r0, #256]                 /* memory bitsliced.duo:25 */
+    str r10, [r2, #0]                   /* memory bitsliced.duo:21 */
+    eor.w r10, r11, r10                 /* bitsliced.duo:25 */
+    and.w r11, r3, #31                  /* control bitsliced.duo:24 */
+    add.w r11, r2, r11, lsl #3          /* control bitsliced.duo:25 */
+    str r10, [r11, #256]                /* memory */
+    eor.w r10, r6, r8                   /* rows.duo:36 */
+    str r10, [r2, #4]                   /* memory bitsliced.duo:21 */
+    add.w r12, r3, #16                  /* control bitsliced.duo:24 */
+    and.w r12, r12, #31                 /* control */
+    add.w r12, r2, r12, lsl #3          /* control bitsliced.duo:25 */
+    eor.w r4, r5, r4                    /* rows.duo:36 */
+    ldr r5, [sp, #0]                    /* clear bitsliced.duo:25 */
+    ldr r5, [r0, #260]                  /* memory */
+    str lr, [sp, #52]                   /* spill bitsliced.duo:24 */
+    eor.w r5, r5, r10                   /* bitsliced.duo:25 */
+    str r5, [r12, #260]                 /* memory */
+    add.w r10, r3, #20                  /* control bitsliced.duo:24 */
+    and.w r10, r10, #31                 /* control */
+    add.w r10, r2, r10, lsl #3          /* control bitsliced.duo:25 */
+    str r5, [r10, #260]                 /* memory */
+    add.w lr, r3, #24                   /* control bitsliced.duo:24 */
+    and.w lr, lr, #31                   /* control */
+    add.w lr, r2, lr, lsl #3            /* control bitsliced.duo:25 */
+    str r5, [lr, #260]                  /* memory */
+    add.w r3, r3, #25                   /* control bitsliced.duo:24 */
+    and.w r3, r3, #31                   /* control */
+    add.w r3, r2, r3, lsl #3            /* control bitsliced.duo:25 */
+    str r5, [r3, #268]                  /* memory */
+    ldr r5, [r0, #12]                   /* memory rows.duo:36 */
+    str r3, [sp, #56]                   /* spill */
+    eor.w r5, r5, r8
+    eor.w r7, r5, r7
+    ldr r8, [r0, #268]                  /* memory bitsliced.duo:25 */
+    str r7, [r2, #12]                   /* memory bitsliced.duo:21 */
+    eor.w r7, r8, r7                    /* bitsliced.duo:25 */
+    str r7, [r12, #268]                 /* memory */
+    str r7, [r10, #268]                 /* memory */
+    str r7, [r3, #260]                  /* memory */
+    eor.w r7, r4, r9                    /* rows.duo:36 */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r8, [r1, #8]                    /* memory bitsliced.duo:20 */
+    str r10, [sp, #60]                  /* spill bitsliced.duo:25 */
+    eor.w r3, r3, r8                    /* rows.duo:36 */
+    eor.w r4, r3, r4
+    ldr r10, [r0, #264]                 /* memory bitsliced.duo:25 */
+    str r4, [r2, #8]                    /* memory bitsliced.duo:21 */
+    eor.w r4, r10, r4                   /* bitsliced.duo:25 */
+    and.w r10, r5, r8                   /* rows.duo:36 */
+    orr.w r8, r8, r3
+    bic.w r3, r3, r7
+    and.w r7, r7, r5
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r10, r8
+    ldr r8, [r0, #16]                   /* memory */
+    ldr r10, [r1, #16]                  /* memory bitsliced.duo:20 */
+    str r4, [r11, #264]                 /* memory bitsliced.duo:25 */
+    eor.w r4, r8, r10                   /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r9
+    eor.w r3, r4, r3
+    ldr r8, [r0, #272]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #16]                   /* memory bitsliced.duo:21 */
+    eor.w r3, r8, r3                    /* bitsliced.duo:25 */
+    and.w r8, r6, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r4
+    bic.w r4, r4, r7
+    and.w r7, r7, r6
+    eor.w r4, r4, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #24]                   /* memory */
+    ldr r10, [r1, #24]                  /* memory bitsliced.duo:20 */
+    str r3, [r11, #272]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r8, r10                   /* rows.duo:36 */
+    eor.w r4, r7, r4
+    eor.w r7, r4, r9
+    eor.w r4, r3, r4
+    ldr r8, [r0, #280]                  /* memory bitsliced.duo:25 */
+    str r4, [r2, #24]                   /* memory bitsliced.duo:21 */
+    eor.w r4, r8, r4                    /* bitsliced.duo:25 */
+    and.w r8, r5, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r3
+    bic.w r3, r3, r7
+    and.w r7, r7, r5
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #32]                   /* memory */
+    ldr r10, [r1, #32]                  /* memory bitsliced.duo:20 */
+    str r4, [r11, #280]                 /* memory bitsliced.duo:25 */
+    eor.w r4, r8, r10                   /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r9
+    eor.w r3, r4, r3
+    ldr r8, [r0, #288]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #32]                   /* memory bitsliced.duo:21 */
+    eor.w r3, r8, r3                    /* bitsliced.duo:25 */
+    and.w r8, r6, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r4
+    bic.w r4, r4, r7
+    and.w r7, r7, r6
+    eor.w r4, r4, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #40]                   /* memory */
+    ldr r10, [r1, #40]                  /* memory bitsliced.duo:20 */
+    str r3, [r11, #288]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r8, r10                   /* rows.duo:36 */
+    eor.w r4, r7, r4
+    eor.w r7, r4, r9
+    eor.w r4, r3, r4
+    ldr r8, [r0, #296]                  /* memory bitsliced.duo:25 */
+    str r4, [r2, #40]                   /* memory bitsliced.duo:21 */
+    eor.w r4, r8, r4                    /* bitsliced.duo:25 */
+    and.w r8, r5, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r3
+    bic.w r3, r3, r7
+    and.w r7, r7, r5
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #48]                   /* memory */
+    ldr r10, [r1, #48]                  /* memory bitsliced.duo:20 */
+    str r4, [r11, #296]                 /* memory bitsliced.duo:25 */
+    eor.w r4, r8, r10                   /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r9
+    eor.w r3, r4, r3
+    ldr r8, [r0, #304]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #48]                   /* memory bitsliced.duo:21 */
+    eor.w r3, r8, r3                    /* bitsliced.duo:25 */
+    and.w r8, r6, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r4
+    bic.w r4, r4, r7
+    and.w r7, r7, r6
+    eor.w r4, r4, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #56]                   /* memory */
+    ldr r10, [r1, #56]                  /* memory bitsliced.duo:20 */
+    str r3, [r11, #304]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r8, r10                   /* rows.duo:36 */
+    eor.w r4, r7, r4
+    eor.w r7, r4, r9
+    eor.w r4, r3, r4
+    ldr r8, [r0, #312]                  /* memory bitsliced.duo:25 */
+    str r4, [r2, #56]                   /* memory bitsliced.duo:21 */
+    eor.w r4, r8, r4                    /* bitsliced.duo:25 */
+    and.w r8, r5, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r3
+    bic.w r3, r3, r7
+    and.w r7, r7, r5
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #64]                   /* memory */
+    ldr r10, [r1, #64]                  /* memory bitsliced.duo:20 */
+    str r4, [r11, #312]                 /* memory bitsliced.duo:25 */
+    eor.w r4, r8, r10                   /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r9
+    eor.w r3, r4, r3
+    ldr r8, [r0, #320]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #64]                   /* memory bitsliced.duo:21 */
+    eor.w r3, r8, r3                    /* bitsliced.duo:25 */
+    and.w r8, r6, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r4
+    bic.w r4, r4, r7
+    and.w r7, r7, r6
+    eor.w r4, r4, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #72]                   /* memory */
+    ldr r10, [r1, #72]                  /* memory bitsliced.duo:20 */
+    str r3, [r11, #320]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r8, r10                   /* rows.duo:36 */
+    eor.w r4, r7, r4
+    eor.w r7, r4, r9
+    eor.w r4, r3, r4
+    ldr r8, [r0, #328]                  /* memory bitsliced.duo:25 */
+    str r4, [r2, #72]                   /* memory bitsliced.duo:21 */
+    eor.w r4, r8, r4                    /* bitsliced.duo:25 */
+    and.w r8, r5, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r3
+    bic.w r3, r3, r7
+    and.w r7, r7, r5
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #80]                   /* memory */
+    ldr r10, [r1, #80]                  /* memory bitsliced.duo:20 */
+    str r4, [r11, #328]                 /* memory bitsliced.duo:25 */
+    eor.w r4, r8, r10                   /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r9
+    eor.w r3, r4, r3
+    ldr r8, [r0, #336]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #80]                   /* memory bitsliced.duo:21 */
+    eor.w r3, r8, r3                    /* bitsliced.duo:25 */
+    and.w r8, r6, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r4
+    bic.w r4, r4, r7
+    and.w r7, r7, r6
+    eor.w r4, r4, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #88]                   /* memory */
+    ldr r10, [r1, #88]                  /* memory bitsliced.duo:20 */
+    str r3, [r11, #336]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r8, r10                   /* rows.duo:36 */
+    eor.w r4, r7, r4
+    eor.w r7, r4, r9
+    eor.w r4, r3, r4
+    ldr r8, [r0, #344]                  /* memory bitsliced.duo:25 */
+    str r4, [r2, #88]                   /* memory bitsliced.duo:21 */
+    eor.w r4, r8, r4                    /* bitsliced.duo:25 */
+    and.w r8, r5, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r3
+    bic.w r3, r3, r7
+    and.w r7, r7, r5
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #96]                   /* memory */
+    ldr r10, [r1, #96]                  /* memory bitsliced.duo:20 */
+    str r4, [r11, #344]                 /* memory bitsliced.duo:25 */
+    eor.w r4, r8, r10                   /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r9
+    eor.w r3, r4, r3
+    ldr r8, [r0, #352]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #96]                   /* memory bitsliced.duo:21 */
+    eor.w r3, r8, r3                    /* bitsliced.duo:25 */
+    and.w r8, r6, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r4
+    bic.w r4, r4, r7
+    and.w r7, r7, r6
+    eor.w r4, r4, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #104]                  /* memory */
+    ldr r10, [r1, #104]                 /* memory bitsliced.duo:20 */
+    str r3, [r11, #352]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r8, r10                   /* rows.duo:36 */
+    eor.w r4, r7, r4
+    eor.w r7, r4, r9
+    eor.w r4, r3, r4
+    ldr r8, [r0, #360]                  /* memory bitsliced.duo:25 */
+    str r4, [r2, #104]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r8, r4                    /* bitsliced.duo:25 */
+    and.w r8, r5, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r3
+    bic.w r3, r3, r7
+    and.w r7, r7, r5
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #112]                  /* memory */
+    ldr r10, [r1, #112]                 /* memory bitsliced.duo:20 */
+    str r4, [r11, #360]                 /* memory bitsliced.duo:25 */
+    eor.w r4, r8, r10                   /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r9
+    eor.w r3, r4, r3
+    ldr r8, [r0, #368]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #112]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r8, r3                    /* bitsliced.duo:25 */
+    and.w r8, r6, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r4
+    bic.w r4, r4, r7
+    and.w r7, r7, r6
+    eor.w r4, r4, r7
+    orr.w r7, lr, lr                    /* clear */
+    eor.w r7, r8, r10
+    ldr r8, [r0, #120]                  /* memory */
+    ldr r10, [r1, #120]                 /* memory bitsliced.duo:20 */
+    str r3, [r11, #368]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r8, r10                   /* rows.duo:36 */
+    eor.w r4, r7, r4
+    eor.w r7, r4, r9
+    eor.w r4, r3, r4
+    ldr r8, [r0, #376]                  /* memory bitsliced.duo:25 */
+    str r4, [r2, #120]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r8, r4                    /* bitsliced.duo:25 */
+    str r4, [r11, #376]                 /* memory */
+    and.w r4, r5, r10                   /* rows.duo:36 */
+    orr.w r8, r10, r3
+    eor.w r4, r4, r8
+    ldr r8, [r0, #128]                  /* memory */
+    ldr r10, [r1, #128]                 /* memory bitsliced.duo:20 */
+    eor.w r8, r8, r10                   /* rows.duo:36 */
+    bic.w r3, r3, r7
+    and.w r7, r7, r5
+    eor.w r3, r3, r7
+    and.w r7, r6, r10
+    eor.w r3, r4, r3
+    eor.w r4, r3, r9
+    eor.w r3, r8, r3
+    ldr r11, [r0, #384]                 /* memory bitsliced.duo:25 */
+    str r3, [r2, #128]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r11, r3                   /* bitsliced.duo:25 */
+    orr.w r10, r10, r8                  /* rows.duo:36 */
+    bic.w r8, r8, r4
+    and.w r4, r4, r6
+    eor.w r4, r8, r4
+    ldr r8, [r0, #136]                  /* memory */
+    ldr r11, [r1, #136]                 /* memory bitsliced.duo:20 */
+    str r3, [r12, #256]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r8, r11                   /* rows.duo:36 */
+    eor.w r7, r7, r10
+    and.w r10, r5, r11
+    eor.w r4, r7, r4
+    eor.w r7, r4, r9
+    eor.w r4, r3, r4
+    ldr r8, [r0, #392]                  /* memory bitsliced.duo:25 */
+    str r4, [r2, #136]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r8, r4                    /* bitsliced.duo:25 */
+    orr.w r8, r11, r3                   /* rows.duo:36 */
+    eor.w r8, r10, r8
+    ldr r10, [r0, #144]                 /* memory */
+    ldr r11, [r1, #144]                 /* memory bitsliced.duo:20 */
+    str r4, [r12, #264]                 /* memory bitsliced.duo:25 */
+    eor.w r4, r10, r11                  /* rows.duo:36 */
+    bic.w r3, r3, r7
+    and.w r7, r7, r5
+    eor.w r3, r3, r7
+    and.w r7, r6, r11
+    eor.w r3, r8, r3
+    eor.w r8, r3, r9
+    eor.w r3, r4, r3
+    ldr r10, [r0, #400]                 /* memory bitsliced.duo:25 */
+    str r3, [r2, #144]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r10, r3                   /* bitsliced.duo:25 */
+    orr.w r10, r11, r4                  /* rows.duo:36 */
+    eor.w r7, r7, r10
+    ldr r10, [r0, #152]                 /* memory */
+    ldr r11, [r1, #152]                 /* memory bitsliced.duo:20 */
+    str r3, [r12, #272]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r10, r11                  /* rows.duo:36 */
+    bic.w r4, r4, r8
+    and.w r8, r8, r6
+    eor.w r4, r4, r8
+    and.w r8, r5, r11
+    eor.w r4, r7, r4
+    eor.w r7, r4, r9
+    eor.w r4, r3, r4
+    ldr r10, [r0, #408]                 /* memory bitsliced.duo:25 */
+    str r4, [r2, #152]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r10, r4                   /* bitsliced.duo:25 */
+    ldr r10, [r0, #160]                 /* memory rows.duo:36 */
+    str r4, [r12, #280]                 /* memory bitsliced.duo:25 */
+    bic.w r4, r3, r7                    /* rows.duo:36 */
+    orr.w r3, r11, r3
+    eor.w r3, r8, r3
+    ldr r8, [r1, #160]                  /* memory bitsliced.duo:20 */
+    ldr r11, [r0, #416]                 /* memory bitsliced.duo:25 */
+    eor.w r10, r10, r8                  /* rows.duo:36 */
+    and.w r7, r7, r5
+    eor.w r4, r4, r7
+    and.w r7, r6, r8
+    eor.w r3, r3, r4
+    eor.w r4, r3, r9
+    eor.w r3, r10, r3
+    ldr r12, [sp, #60]                  /* spill bitsliced.duo:25 */
+    str r3, [r2, #160]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r11, r3                   /* bitsliced.duo:25 */
+    orr.w r8, r8, r10                   /* rows.duo:36 */
+    bic.w r10, r10, r4
+    and.w r4, r4, r6
+    eor.w r4, r10, r4
+    ldr r10, [r0, #168]                 /* memory */
+    ldr r11, [r1, #168]                 /* memory bitsliced.duo:20 */
+    str r3, [r12, #256]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r10, r11                  /* rows.duo:36 */
+    eor.w r7, r7, r8
+    and.w r8, r5, r11
+    eor.w r4, r7, r4
+    eor.w r7, r4, r9
+    eor.w r4, r3, r4
+    ldr r10, [r0, #424]                 /* memory bitsliced.duo:25 */
+    str r4, [r2, #168]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r10, r4                   /* bitsliced.duo:25 */
+    orr.w r10, r11, r3                  /* rows.duo:36 */
+    eor.w r8, r8, r10
+    ldr r10, [r0, #176]                 /* memory */
+    ldr r11, [r1, #176]                 /* memory bitsliced.duo:20 */
+    str r4, [r12, #264]                 /* memory bitsliced.duo:25 */
+    eor.w r4, r10, r11                  /* rows.duo:36 */
+    bic.w r3, r3, r7
+    and.w r7, r7, r5
+    eor.w r3, r3, r7
+    and.w r7, r6, r11
+    eor.w r3, r8, r3
+    eor.w r8, r3, r9
+    eor.w r3, r4, r3
+    ldr r10, [r0, #432]                 /* memory bitsliced.duo:25 */
+    str r3, [r2, #176]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r10, r3                   /* bitsliced.duo:25 */
+    orr.w r10, r11, r4                  /* rows.duo:36 */
+    eor.w r7, r7, r10
+    ldr r10, [r0, #184]                 /* memory */
+    ldr r11, [r1, #184]                 /* memory bitsliced.duo:20 */
+    str r3, [r12, #272]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r10, r11                  /* rows.duo:36 */
+    bic.w r4, r4, r8
+    and.w r8, r8, r6
+    eor.w r4, r4, r8
+    and.w r8, r5, r11
+    eor.w r4, r7, r4
+    eor.w r7, r4, r9
+    eor.w r4, r3, r4
+    ldr r10, [r0, #440]                 /* memory bitsliced.duo:25 */
+    str r4, [r2, #184]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r10, r4                   /* bitsliced.duo:25 */
+    ldr r10, [r0, #192]                 /* memory rows.duo:36 */
+    str r4, [r12, #280]                 /* memory bitsliced.duo:25 */
+    bic.w r4, r3, r7                    /* rows.duo:36 */
+    orr.w r3, r11, r3
+    eor.w r3, r8, r3
+    ldr r8, [r1, #192]                  /* memory bitsliced.duo:20 */
+    ldr r11, [r0, #448]                 /* memory bitsliced.duo:25 */
+    ldr r12, [r0, #200]                 /* memory rows.duo:36 */
+    eor.w r10, r10, r8
+    and.w r7, r7, r5
+    eor.w r4, r4, r7
+    and.w r7, r6, r8
+    eor.w r3, r3, r4
+    eor.w r4, r3, r9
+    eor.w r3, r10, r3
+    orr.w r8, r8, r10
+    eor.w r7, r7, r8
+    eor.w r8, r11, r3                   /* bitsliced.duo:25 */
+    bic.w r10, r10, r4                  /* rows.duo:36 */
+    and.w r4, r4, r6
+    eor.w r4, r10, r4
+    ldr r10, [r1, #200]                 /* memory bitsliced.duo:20 */
+    ldr r11, [r0, #456]                 /* memory bitsliced.duo:25 */
+    str r8, [lr, #256]                  /* memory */
+    eor.w r8, r12, r10                  /* rows.duo:36 */
+    eor.w r4, r7, r4
+    ldr lr, [sp, #56]                   /* spill bitsliced.duo:25 */
+    ldr r12, [r0, #208]                 /* memory rows.duo:36 */
+    str r3, [r2, #192]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r4, r9                    /* rows.duo:36 */
+    eor.w r4, r8, r4
+    ldr r7, [r1, #208]                  /* memory bitsliced.duo:20 */
+    str r4, [r2, #200]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r11, r4                   /* bitsliced.duo:25 */
+    ldr r11, [r0, #464]                 /* memory */
+    str r4, [lr, #256]                  /* memory */
+    and.w r4, r5, r10                   /* rows.duo:36 */
+    orr.w r10, r10, r8
+    eor.w r4, r4, r10
+    eor.w r10, r12, r7
+    bic.w r8, r8, r3
+    and.w r3, r3, r5
+    eor.w r3, r8, r3
+    and.w r8, r6, r7
+    eor.w r3, r4, r3
+    eor.w r4, r3, r9
+    eor.w r3, r10, r3
+    ldr r12, [r0, #216]                 /* memory */
+    str r3, [r2, #208]                  /* memory bitsliced.duo:21 */
+    orr.w r7, r7, r10                   /* rows.duo:36 */
+    eor.w r7, r8, r7
+    eor.w r3, r11, r3                   /* bitsliced.duo:25 */
+    ldr r8, [r1, #216]                  /* memory bitsliced.duo:20 */
+    ldr r11, [r0, #472]                 /* memory bitsliced.duo:25 */
+    str r3, [lr, #264]                  /* memory */
+    and.w r3, r4, r6                    /* rows.duo:36 */
+    bic.w r4, r10, r4
+    eor.w r3, r4, r3
+    eor.w r4, r12, r8
+    eor.w r3, r7, r3
+    eor.w r7, r3, r9
+    eor.w r3, r4, r3
+    ldr r10, [r0, #224]                 /* memory */
+    str r3, [r2, #216]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r11, r3                   /* bitsliced.duo:25 */
+    ldr r11, [r1, #224]                 /* memory bitsliced.duo:20 */
+    ldr r12, [r0, #480]                 /* memory bitsliced.duo:25 */
+    str r3, [lr, #272]                  /* memory */
+    and.w r3, r5, r8                    /* rows.duo:36 */
+    orr.w r8, r8, r4
+    eor.w r3, r3, r8
+    eor.w r8, r10, r11
+    bic.w r4, r4, r7
+    and.w r7, r7, r5
+    eor.w r4, r4, r7
+    and.w r7, r6, r11
+    eor.w r3, r3, r4
+    eor.w r4, r3, r9
+    eor.w r3, r8, r3
+    ldr r10, [r0, #232]                 /* memory */
+    str r3, [r2, #224]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r12, r3                   /* bitsliced.duo:25 */
+    orr.w r11, r11, r8                  /* rows.duo:36 */
+    eor.w r7, r7, r11
+    ldr r11, [r1, #232]                 /* memory bitsliced.duo:20 */
+    ldr r12, [r0, #488]                 /* memory bitsliced.duo:25 */
+    str r3, [lr, #280]                  /* memory */
+    eor.w r3, r10, r11                  /* rows.duo:36 */
+    bic.w r8, r8, r4
+    and.w r4, r4, r6
+    eor.w r4, r8, r4
+    and.w r8, r5, r11
+    eor.w r4, r7, r4
+    eor.w r7, r4, r9
+    eor.w r4, r3, r4
+    ldr r10, [r0, #240]                 /* memory */
+    str r4, [r2, #232]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r12, r4                   /* bitsliced.duo:25 */
+    ldr r12, [r1, #240]                 /* memory bitsliced.duo:20 */
+    str r4, [lr, #288]                  /* memory bitsliced.duo:25 */
+    and.w r4, r7, r5                    /* rows.duo:36 */
+    bic.w r7, r3, r7
+    orr.w r3, r11, r3
+    eor.w r5, r10, r12
+    eor.w r3, r3, r8
+    ldr r8, [r0, #496]                  /* memory bitsliced.duo:25 */
+    ldr r10, [r1, #248]                 /* memory bitsliced.duo:20 */
+    ldr r11, [r0, #248]                 /* memory rows.duo:36 */
+    and.w r1, r6, r12
+    eor.w r4, r7, r4
+    orr.w r7, r5, r12
+    eor.w r3, r3, r4
+    eor.w r4, r5, r3
+    ldr r12, [r0, #504]                 /* memory bitsliced.duo:25 */
+    str r4, [r2, #240]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r3, r9                    /* rows.duo:36 */
+    eor.w r1, r7, r1
+    eor.w r4, r8, r4                    /* bitsliced.duo:25 */
+    str r4, [lr, #296]                  /* memory */
+    and.w r4, r3, r6                    /* rows.duo:36 */
+    bic.w r3, r5, r3
+    eor.w r3, r3, r4
+    eor.w r4, r11, r10
+    eor.w r1, r1, r3
+    eor.w r1, r4, r1
+    str r1, [r2, #248]                  /* memory bitsliced.duo:21 */
+    eor.w r1, r12, r1                   /* bitsliced.duo:25 */
+    str r1, [lr, #304]                  /* memory */
+    ldr lr, [sp, #52]                   /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_step.8, . - duo_step.8
+    duo_record duo_step.8, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 10
     .balign 4
-    .type duo_mask_row.9, %function
-duo_mask_row.9:
-    ldr r3, [r0, #0]                    /* memory bitsliced.duo:52 */
-    ldr r12, [r0, #4]                   /* memory */
-    mov.w r0, #8                        /* control */
-.Lduo_mask_row.9_1:
-    ldr r4, [r1, #0]                    /* memory bitsliced.duo:53 */
-    ldr r5, [r1, #4]                    /* memory */
-    str r3, [r2, #4]                    /* memory */
+    .type duo_step.9, %function
+duo_step.9:
+    ldr r4, [r0, #0]                    /* memory rows.duo:36 */
+    ldr r5, [r1, #0]                    /* memory bitsliced.duo:20 */
+    ldr r6, [r0, #4]                    /* memory rows.duo:36 */
+    ldr r7, [r1, #4]                    /* memory bitsliced.duo:20 */
+    ldr r8, [r1, #12]                   /* memory */
+    eor.w r6, r6, r7, ror #8            /* rows.duo:36 */
+    and.w r9, r6, r7, ror #8
+    eor.w r10, r7, r8
+    and.w r11, r6, r5, ror #8
+    eor.w r12, r6, r8, ror #8
+    eor.w r4, r4, r5, ror #8
+    orr.w r5, r4, r5, ror #8
+    eor.w r5, r5, r11
+    orr.w r11, lr, lr                   /* clear */
+    bic.w r11, r4, r7, ror #8
+    eor.w r9, r11, r9
+    eor.w r4, r4, r8, ror #8
+    ldr r11, [r0, #256]                 /* memory bitsliced.duo:25 */
+    str r4, [r2, #0]                    /* memory bitsliced.duo:21 */
+    eor.w r4, r11, r4, ror #8           /* bitsliced.duo:25 */
+    eor.w r5, r5, r9                    /* rows.duo:36 */
+    and.w r9, r3, #31                   /* control bitsliced.duo:24 */
+    add.w r11, r2, r9, lsl #3           /* control bitsliced.duo:25 */
+    str r4, [r11, #256]                 /* memory */
+    add.w r4, r3, #16                   /* control bitsliced.duo:24 */
+    and.w r4, r4, #31                   /* control */
+    add.w r4, r2, r4, lsl #3            /* control bitsliced.duo:25 */
+    str lr, [sp, #52]                   /* spill bitsliced.duo:24 */
+    add.w lr, r3, #24                   /* control */
+    ldr r9, [sp, #0]                    /* clear bitsliced.duo:25 */
+    ldr r9, [r0, #260]                  /* memory */
+    str r12, [r2, #4]                   /* memory bitsliced.duo:21 */
+    eor.w r9, r9, r12, ror #8           /* bitsliced.duo:25 */
+    str r9, [r4, #260]                  /* memory */
+    add.w r12, r3, #20                  /* control bitsliced.duo:24 */
+    and.w r12, r12, #31                 /* control */
+    add.w r12, r2, r12, lsl #3          /* control bitsliced.duo:25 */
+    str r9, [r12, #260]                 /* memory */
+    and.w lr, lr, #31                   /* control bitsliced.duo:24 */
+    add.w lr, r2, lr, lsl #3            /* control bitsliced.duo:25 */
+    str r9, [lr, #260]                  /* memory */
+    add.w r3, r3, #25                   /* control bitsliced.duo:24 */
+    and.w r3, r3, #31                   /* control */
+    add.w r3, r2, r3, lsl #3            /* control bitsliced.duo:25 */
+    str r9, [r3, #268]                  /* memory */
+    ldr r9, [r0, #12]                   /* memory rows.duo:36 */
+    str r3, [sp, #56]                   /* spill */
+    eor.w r8, r9, r8, ror #8
+    eor.w r7, r8, r7, ror #8
+    ldr r9, [r0, #268]                  /* memory bitsliced.duo:25 */
+    str r7, [r2, #12]                   /* memory bitsliced.duo:21 */
+    eor.w r7, r9, r7, ror #8            /* bitsliced.duo:25 */
+    str r7, [r4, #268]                  /* memory */
+    str r7, [r12, #268]                 /* memory */
+    str r7, [r3, #260]                  /* memory */
+    eor.w r7, r5, r10, ror #8           /* rows.duo:36 */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r9, [r1, #8]                    /* memory bitsliced.duo:20 */
+    str r12, [sp, #60]                  /* spill bitsliced.duo:25 */
+    eor.w r3, r3, r9, ror #8            /* rows.duo:36 */
+    eor.w r5, r3, r5
+    ldr r12, [r0, #264]                 /* memory bitsliced.duo:25 */
+    str r5, [r2, #8]                    /* memory bitsliced.duo:21 */
+    eor.w r5, r12, r5, ror #8           /* bitsliced.duo:25 */
+    orr.w r12, r3, r9, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r3, r3, r7
+    and.w r7, r7, r8
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r8, r9, ror #8
+    eor.w r7, r7, r12
+    ldr r9, [r0, #16]                   /* memory */
+    ldr r12, [r1, #16]                  /* memory bitsliced.duo:20 */
+    str r5, [r11, #264]                 /* memory bitsliced.duo:25 */
+    eor.w r5, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r10, ror #8
+    eor.w r3, r5, r3
+    ldr r9, [r0, #272]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #16]                   /* memory bitsliced.duo:21 */
+    eor.w r3, r9, r3, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r5, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r7
+    and.w r7, r7, r6
+    eor.w r5, r5, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r6, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #24]                   /* memory */
+    ldr r12, [r1, #24]                  /* memory bitsliced.duo:20 */
+    str r3, [r11, #272]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r5, r7, r5
+    eor.w r7, r5, r10, ror #8
+    eor.w r5, r3, r5
+    ldr r9, [r0, #280]                  /* memory bitsliced.duo:25 */
+    str r5, [r2, #24]                   /* memory bitsliced.duo:21 */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r3, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r3, r3, r7
+    and.w r7, r7, r8
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r8, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #32]                   /* memory */
+    ldr r12, [r1, #32]                  /* memory bitsliced.duo:20 */
+    str r5, [r11, #280]                 /* memory bitsliced.duo:25 */
+    eor.w r5, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r10, ror #8
+    eor.w r3, r5, r3
+    ldr r9, [r0, #288]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #32]                   /* memory bitsliced.duo:21 */
+    eor.w r3, r9, r3, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r5, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r7
+    and.w r7, r7, r6
+    eor.w r5, r5, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r6, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #40]                   /* memory */
+    ldr r12, [r1, #40]                  /* memory bitsliced.duo:20 */
+    str r3, [r11, #288]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r5, r7, r5
+    eor.w r7, r5, r10, ror #8
+    eor.w r5, r3, r5
+    ldr r9, [r0, #296]                  /* memory bitsliced.duo:25 */
+    str r5, [r2, #40]                   /* memory bitsliced.duo:21 */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r3, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r3, r3, r7
+    and.w r7, r7, r8
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r8, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #48]                   /* memory */
+    ldr r12, [r1, #48]                  /* memory bitsliced.duo:20 */
+    str r5, [r11, #296]                 /* memory bitsliced.duo:25 */
+    eor.w r5, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r10, ror #8
+    eor.w r3, r5, r3
+    ldr r9, [r0, #304]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #48]                   /* memory bitsliced.duo:21 */
+    eor.w r3, r9, r3, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r5, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r7
+    and.w r7, r7, r6
+    eor.w r5, r5, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r6, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #56]                   /* memory */
+    ldr r12, [r1, #56]                  /* memory bitsliced.duo:20 */
+    str r3, [r11, #304]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r5, r7, r5
+    eor.w r7, r5, r10, ror #8
+    eor.w r5, r3, r5
+    ldr r9, [r0, #312]                  /* memory bitsliced.duo:25 */
+    str r5, [r2, #56]                   /* memory bitsliced.duo:21 */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r3, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r3, r3, r7
+    and.w r7, r7, r8
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r8, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #64]                   /* memory */
+    ldr r12, [r1, #64]                  /* memory bitsliced.duo:20 */
+    str r5, [r11, #312]                 /* memory bitsliced.duo:25 */
+    eor.w r5, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r10, ror #8
+    eor.w r3, r5, r3
+    ldr r9, [r0, #320]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #64]                   /* memory bitsliced.duo:21 */
+    eor.w r3, r9, r3, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r5, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r7
+    and.w r7, r7, r6
+    eor.w r5, r5, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r6, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #72]                   /* memory */
+    ldr r12, [r1, #72]                  /* memory bitsliced.duo:20 */
+    str r3, [r11, #320]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r5, r7, r5
+    eor.w r7, r5, r10, ror #8
+    eor.w r5, r3, r5
+    ldr r9, [r0, #328]                  /* memory bitsliced.duo:25 */
+    str r5, [r2, #72]                   /* memory bitsliced.duo:21 */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r3, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r3, r3, r7
+    and.w r7, r7, r8
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r8, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #80]                   /* memory */
+    ldr r12, [r1, #80]                  /* memory bitsliced.duo:20 */
+    str r5, [r11, #328]                 /* memory bitsliced.duo:25 */
+    eor.w r5, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r10, ror #8
+    eor.w r3, r5, r3
+    ldr r9, [r0, #336]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #80]                   /* memory bitsliced.duo:21 */
+    eor.w r3, r9, r3, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r5, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r7
+    and.w r7, r7, r6
+    eor.w r5, r5, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r6, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #88]                   /* memory */
+    ldr r12, [r1, #88]                  /* memory bitsliced.duo:20 */
+    str r3, [r11, #336]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r5, r7, r5
+    eor.w r7, r5, r10, ror #8
+    eor.w r5, r3, r5
+    ldr r9, [r0, #344]                  /* memory bitsliced.duo:25 */
+    str r5, [r2, #88]                   /* memory bitsliced.duo:21 */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r3, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r3, r3, r7
+    and.w r7, r7, r8
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r8, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #96]                   /* memory */
+    ldr r12, [r1, #96]                  /* memory bitsliced.duo:20 */
+    str r5, [r11, #344]                 /* memory bitsliced.duo:25 */
+    eor.w r5, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r10, ror #8
+    eor.w r3, r5, r3
+    ldr r9, [r0, #352]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #96]                   /* memory bitsliced.duo:21 */
+    eor.w r3, r9, r3, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r5, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r7
+    and.w r7, r7, r6
+    eor.w r5, r5, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r6, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #104]                  /* memory */
+    ldr r12, [r1, #104]                 /* memory bitsliced.duo:20 */
+    str r3, [r11, #352]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r5, r7, r5
+    eor.w r7, r5, r10, ror #8
+    eor.w r5, r3, r5
+    ldr r9, [r0, #360]                  /* memory bitsliced.duo:25 */
+    str r5, [r2, #104]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r3, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r3, r3, r7
+    and.w r7, r7, r8
+    eor.w r3, r3, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r8, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #112]                  /* memory */
+    ldr r12, [r1, #112]                 /* memory bitsliced.duo:20 */
+    str r5, [r11, #360]                 /* memory bitsliced.duo:25 */
+    eor.w r5, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r3, r7, r3
+    eor.w r7, r3, r10, ror #8
+    eor.w r3, r5, r3
+    ldr r9, [r0, #368]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #112]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r9, r3, ror #8            /* bitsliced.duo:25 */
+    orr.w r9, r5, r12, ror #8           /* rows.duo:36 */
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r5, r5, r7
+    and.w r7, r7, r6
+    eor.w r5, r5, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r6, r12, ror #8
+    eor.w r7, r7, r9
+    ldr r9, [r0, #120]                  /* memory */
+    ldr r12, [r1, #120]                 /* memory bitsliced.duo:20 */
+    str r3, [r11, #368]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r9, r12, ror #8           /* rows.duo:36 */
+    eor.w r5, r7, r5
+    eor.w r7, r5, r10, ror #8
+    eor.w r5, r3, r5
+    ldr r9, [r0, #376]                  /* memory bitsliced.duo:25 */
+    str r5, [r2, #120]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:25 */
+    str r5, [r11, #376]                 /* memory */
+    and.w r5, r8, r12, ror #8           /* rows.duo:36 */
+    ldr r9, [r0, #128]                  /* memory */
+    ldr r11, [r1, #128]                 /* memory bitsliced.duo:20 */
+    nop                                 /* clear */
+    eor.w r9, r9, r11, ror #8           /* rows.duo:36 */
+    orr.w r12, r3, r12, ror #8
+    eor.w r5, r12, r5
+    and.w r12, r6, r11, ror #8
+    bic.w r3, r3, r7
+    and.w r7, r7, r8
+    eor.w r3, r3, r7
+    orr.w r7, r9, r11, ror #8
+    eor.w r3, r5, r3
+    eor.w r5, r3, r10, ror #8
+    eor.w r3, r9, r3
+    eor.w r7, r7, r12
+    ldr r11, [r0, #384]                 /* memory bitsliced.duo:25 */
+    str r3, [r2, #128]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r11, r3, ror #8           /* bitsliced.duo:25 */
+    ldr r11, [r0, #136]                 /* memory rows.duo:36 */
+    ldr r12, [r1, #136]                 /* memory bitsliced.duo:20 */
+    str r3, [r4, #256]                  /* memory bitsliced.duo:25 */
+    and.w r3, r5, r6                    /* rows.duo:36 */
+    bic.w r5, r9, r5
+    eor.w r3, r5, r3
+    eor.w r5, r11, r12, ror #8
+    eor.w r3, r7, r3
+    eor.w r7, r3, r10, ror #8
+    eor.w r3, r3, r5
+    ldr r11, [r0, #392]                 /* memory bitsliced.duo:25 */
+    str r3, [r2, #136]                  /* memory bitsliced.duo:21 */
+    and.w r9, r8, r12, ror #8           /* rows.duo:36 */
+    eor.w r3, r11, r3, ror #8           /* bitsliced.duo:25 */
+    orr.w r11, r5, r12, ror #8          /* rows.duo:36 */
+    eor.w r9, r11, r9
+    ldr r11, [r0, #144]                 /* memory */
+    ldr r12, [r1, #144]                 /* memory bitsliced.duo:20 */
+    str r3, [r4, #264]                  /* memory bitsliced.duo:25 */
+    eor.w r3, r11, r12, ror #8          /* rows.duo:36 */
+    bic.w r5, r5, r7
+    and.w r7, r7, r8
+    eor.w r5, r5, r7
+    and.w r7, r6, r12, ror #8
+    eor.w r5, r9, r5
+    eor.w r9, r5, r10, ror #8
+    eor.w r5, r3, r5
+    orr.w r11, r3, r12, ror #8
+    eor.w r7, r11, r7
+    ldr r11, [r0, #400]                 /* memory bitsliced.duo:25 */
+    ldr r12, [r0, #152]                 /* memory rows.duo:36 */
+    str r5, [r2, #144]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:25 */
+    ldr r11, [r1, #152]                 /* memory bitsliced.duo:20 */
+    str r5, [r4, #272]                  /* memory bitsliced.duo:25 */
+    bic.w r3, r3, r9                    /* rows.duo:36 */
+    and.w r5, r9, r6
+    eor.w r3, r3, r5
+    eor.w r5, r12, r11, ror #8
+    eor.w r3, r7, r3
+    eor.w r7, r3, r10, ror #8
+    eor.w r3, r5, r3
+    ldr r12, [r0, #408]                 /* memory bitsliced.duo:25 */
+    str r3, [r2, #152]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r12, r3, ror #8           /* bitsliced.duo:25 */
+    ldr r9, [r0, #160]                  /* memory rows.duo:36 */
+    ldr r12, [r1, #160]                 /* memory bitsliced.duo:20 */
+    str r3, [r4, #280]                  /* memory bitsliced.duo:25 */
+    and.w r3, r8, r11, ror #8           /* rows.duo:36 */
+    eor.w r9, r9, r12, ror #8
+    orr.w r11, r5, r11, ror #8
+    eor.w r3, r11, r3
+    and.w r11, r6, r12, ror #8
+    bic.w r5, r5, r7
+    and.w r7, r7, r8
+    eor.w r5, r5, r7
+    orr.w r7, r9, r12, ror #8
+    eor.w r3, r3, r5
+    eor.w r5, r3, r10, ror #8
+    eor.w r3, r9, r3
+    ldr r4, [r0, #416]                  /* memory bitsliced.duo:25 */
+    ldr r12, [sp, #60]                  /* spill */
+    str r3, [r2, #160]                  /* memory bitsliced.duo:21 */
+    eor.w r7, r7, r11                   /* rows.duo:36 */
+    eor.w r3, r4, r3, ror #8            /* bitsliced.duo:25 */
+    ldr r4, [r0, #168]                  /* memory rows.duo:36 */
+    ldr r11, [r1, #168]                 /* memory bitsliced.duo:20 */
+    str r3, [r12, #256]                 /* memory bitsliced.duo:25 */
+    and.w r3, r5, r6                    /* rows.duo:36 */
+    bic.w r5, r9, r5
+    eor.w r3, r5, r3
+    eor.w r4, r4, r11, ror #8
+    eor.w r3, r7, r3
+    eor.w r5, r3, r10, ror #8
+    eor.w r3, r3, r4
+    ldr r7, [r0, #424]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #168]                  /* memory bitsliced.duo:21 */
+    and.w r9, r8, r11, ror #8           /* rows.duo:36 */
+    eor.w r3, r7, r3, ror #8            /* bitsliced.duo:25 */
+    orr.w r7, r4, r11, ror #8           /* rows.duo:36 */
+    eor.w r7, r7, r9
+    ldr r9, [r0, #176]                  /* memory */
+    ldr r11, [r1, #176]                 /* memory bitsliced.duo:20 */
+    str r3, [r12, #264]                 /* memory bitsliced.duo:25 */
+    eor.w r3, r9, r11, ror #8           /* rows.duo:36 */
+    bic.w r4, r4, r5
+    and.w r5, r5, r8
+    eor.w r4, r4, r5
+    and.w r5, r6, r11, ror #8
+    eor.w r4, r7, r4
+    eor.w r7, r4, r10, ror #8
     eor.w r4, r3, r4
-    str r4, [r2, #0]                    /* memory */
-    eor.w r4, r12, r5
-    ldr r5, [r1, #8]                    /* memory */
-    str r4, [r2, #8]                    /* memory */
-    eor.w r4, r3, r5
-    ldr r5, [r1, #12]                   /* memory */
-    str r4, [r2, #16]                   /* memory */
-    eor.w r4, r12, r5
-    str r4, [r2, #24]                   /* memory */
-    str r3, [r2, #20]                   /* memory */
-    str r12, [r2, #12]                  /* memory */
-    add.w r1, r1, #16                   /* control */
-    str r12, [r2, #28]                  /* memory */
-    add.w r2, r2, #32                   /* control */
-    subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_mask_row.9_1            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    orr.w r9, r3, r11, ror #8
+    eor.w r5, r9, r5
+    ldr r9, [r0, #432]                  /* memory bitsliced.duo:25 */
+    ldr r11, [r0, #184]                 /* memory rows.duo:36 */
+    str r4, [r2, #176]                  /* memory bitsliced.duo:21 */
+    eor.w r4, r9, r4, ror #8            /* bitsliced.duo:25 */
+    ldr r9, [r1, #184]                  /* memory bitsliced.duo:20 */
+    str r4, [r12, #272]                 /* memory bitsliced.duo:25 */
+    bic.w r3, r3, r7                    /* rows.duo:36 */
+    and.w r4, r7, r6
+    eor.w r3, r3, r4
+    eor.w r4, r11, r9, ror #8
+    eor.w r3, r5, r3
+    eor.w r5, r3, r10, ror #8
+    eor.w r3, r4, r3
+    ldr r11, [r0, #440]                 /* memory bitsliced.duo:25 */
+    str r3, [r2, #184]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r11, r3, ror #8           /* bitsliced.duo:25 */
+    ldr r7, [r0, #192]                  /* memory rows.duo:36 */
+    ldr r11, [r1, #192]                 /* memory bitsliced.duo:20 */
+    str r3, [r12, #280]                 /* memory bitsliced.duo:25 */
+    and.w r3, r8, r9, ror #8            /* rows.duo:36 */
+    eor.w r7, r7, r11, ror #8
+    orr.w r9, r4, r9, ror #8
+    eor.w r3, r9, r3
+    and.w r9, r6, r11, ror #8
+    bic.w r4, r4, r5
+    and.w r5, r5, r8
+    eor.w r4, r4, r5
+    orr.w r5, r7, r11, ror #8
+    eor.w r3, r3, r4
+    eor.w r4, r5, r9
+    ldr r5, [r0, #448]                  /* memory bitsliced.duo:25 */
+    ldr r9, [r0, #200]                  /* memory rows.duo:36 */
+    ldr r11, [r1, #200]                 /* memory bitsliced.duo:20 */
+    eor.w r12, r3, r10, ror #8          /* rows.duo:36 */
+    eor.w r3, r7, r3
+    str r3, [r2, #192]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r5, r3, ror #8            /* bitsliced.duo:25 */
+    ldr r5, [r0, #456]                  /* memory */
+    str r3, [lr, #256]                  /* memory */
+    bic.w r3, r7, r12                   /* rows.duo:36 */
+    and.w r12, r12, r6
+    eor.w r3, r3, r12
+    eor.w r7, r9, r11, ror #8
+    eor.w r3, r4, r3
+    ldr lr, [sp, #56]                   /* spill bitsliced.duo:25 */
+    ldr r9, [r0, #208]                  /* memory rows.duo:36 */
+    ldr r4, [r1, #208]                  /* memory bitsliced.duo:20 */
+    eor.w r12, r3, r10, ror #8          /* rows.duo:36 */
+    eor.w r3, r7, r3
+    str r3, [r2, #200]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r5, r3, ror #8            /* bitsliced.duo:25 */
+    and.w r5, r8, r11, ror #8           /* rows.duo:36 */
+    eor.w r9, r9, r4, ror #8
+    orr.w r11, r7, r11, ror #8
+    eor.w r5, r11, r5
+    and.w r11, r6, r4, ror #8
+    bic.w r7, r7, r12
+    and.w r12, r12, r8
+    eor.w r7, r7, r12
+    orr.w r4, r9, r4, ror #8
+    eor.w r5, r5, r7
+    ldr r12, [r0, #464]                 /* memory bitsliced.duo:25 */
+    ldr r7, [r1, #216]                  /* memory bitsliced.duo:20 */
+    str r3, [lr, #256]                  /* memory bitsliced.duo:25 */
+    eor.w r3, r5, r10, ror #8           /* rows.duo:36 */
+    eor.w r5, r9, r5
+    eor.w r4, r4, r11
+    ldr r11, [r0, #216]                 /* memory */
+    str r5, [r2, #208]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r12, r5, ror #8           /* bitsliced.duo:25 */
+    bic.w r9, r9, r3                    /* rows.duo:36 */
+    and.w r3, r3, r6
+    eor.w r3, r9, r3
+    ldr r9, [r0, #472]                  /* memory bitsliced.duo:25 */
+    ldr r12, [r0, #224]                 /* memory rows.duo:36 */
+    str r5, [lr, #264]                  /* memory bitsliced.duo:25 */
+    eor.w r5, r11, r7, ror #8           /* rows.duo:36 */
+    eor.w r3, r4, r3
+    eor.w r4, r3, r10, ror #8
+    eor.w r3, r5, r3
+    str r3, [r2, #216]                  /* memory bitsliced.duo:21 */
+    eor.w r3, r9, r3, ror #8            /* bitsliced.duo:25 */
+    ldr r9, [r1, #224]                  /* memory bitsliced.duo:20 */
+    ldr r11, [r0, #480]                 /* memory bitsliced.duo:25 */
+    str r3, [lr, #272]                  /* memory */
+    and.w r3, r8, r7, ror #8            /* rows.duo:36 */
+    eor.w r12, r12, r9, ror #8
+    orr.w r7, r5, r7, ror #8
+    eor.w r3, r7, r3
+    and.w r7, r6, r9, ror #8
+    bic.w r5, r5, r4
+    and.w r4, r4, r8
+    eor.w r4, r5, r4
+    orr.w r5, r12, r9, ror #8
+    eor.w r3, r3, r4
+    eor.w r4, r3, r10, ror #8
+    eor.w r3, r12, r3
+    ldr r9, [r0, #232]                  /* memory */
+    str r3, [r2, #224]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r5, r7                    /* rows.duo:36 */
+    eor.w r3, r11, r3, ror #8           /* bitsliced.duo:25 */
+    ldr r7, [r1, #232]                  /* memory bitsliced.duo:20 */
+    ldr r11, [r0, #488]                 /* memory bitsliced.duo:25 */
+    str r3, [lr, #280]                  /* memory */
+    and.w r3, r4, r6                    /* rows.duo:36 */
+    bic.w r4, r12, r4
+    eor.w r3, r4, r3
+    eor.w r4, r9, r7, ror #8
+    eor.w r3, r5, r3
+    eor.w r5, r4, r3
+    ldr r9, [r0, #240]                  /* memory */
+    str r5, [r2, #232]                  /* memory bitsliced.duo:21 */
+    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:25 */
+    ldr r11, [r1, #240]                 /* memory bitsliced.duo:20 */
+    ldr r12, [r1, #248]                 /* memory */
+    str r5, [lr, #288]                  /* memory bitsliced.duo:25 */
+    and.w r5, r8, r7, ror #8            /* rows.duo:36 */
+    eor.w r9, r9, r11, ror #8
+    orr.w r7, r4, r7, ror #8
+    eor.w r5, r7, r5
+    eor.w r3, r3, r10, ror #8
+    and.w r8, r3, r8
+    bic.w r3, r4, r3
+    eor.w r3, r3, r8
+    and.w r4, r6, r11, ror #8
+    eor.w r3, r5, r3
+    eor.w r5, r3, r10, ror #8
+    ldr r7, [r0, #496]                  /* memory bitsliced.duo:25 */
+    ldr r10, [r0, #248]                 /* memory rows.duo:36 */
+    eor.w r3, r3, r9
+    ldr r8, [r0, #504]                  /* memory bitsliced.duo:25 */
+    str r3, [r2, #240]                  /* memory bitsliced.duo:21 */
+    bic.w r0, r9, r5                    /* rows.duo:36 */
+    and.w r5, r5, r6
+    eor.w r0, r0, r5
+    eor.w r3, r7, r3, ror #8            /* bitsliced.duo:25 */
+    str r3, [lr, #296]                  /* memory */
+    orr.w r3, r9, r11, ror #8           /* rows.duo:36 */
+    eor.w r3, r3, r4
+    eor.w r4, r10, r12, ror #8
+    eor.w r0, r3, r0
+    eor.w r0, r4, r0
+    str r0, [r2, #248]                  /* memory bitsliced.duo:21 */
+    eor.w r0, r8, r0, ror #8            /* bitsliced.duo:25 */
+    str r0, [lr, #304]                  /* memory */
+    ldr lr, [sp, #52]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_mask_row.9, . - duo_mask_row.9
-    duo_record duo_mask_row.9, "routine"
+    .size duo_step.9, . - duo_step.9
+    duo_record duo_step.9, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_refresh_row.10, %function
-duo_refresh_row.10:
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov.w r2, #8                        /* control */
-.Lduo_refresh_row.10_1:
-    ldr r3, [r0, #0]                    /* memory bitsliced.duo:48 */
-    ldr r12, [r1, #0]                   /* memory */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [r0, #4]                    /* memory */
-    ldr r5, [r0, #8]                    /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r1, #4]                    /* memory */
-    eor.w r3, r3, r12
-    str r3, [r0, #0]                    /* memory */
-    eor.w r3, r5, r6
-    eor.w r4, r4, r12
-    ldr r12, [r0, #12]                  /* memory */
-    ldr r5, [r0, #16]                   /* memory */
-    str r3, [r0, #8]                    /* memory */
-    eor.w r6, r12, r6
-    ldr r3, [r1, #8]                    /* memory */
-    str r4, [r0, #4]                    /* memory */
-    eor.w r4, r5, r3
-    ldr r12, [r0, #20]                  /* memory */
-    ldr r5, [r0, #24]                   /* memory */
-    ldr r7, [r1, #12]                   /* memory */
-    str r6, [r0, #12]                   /* memory */
-    str r4, [r0, #16]                   /* memory */
-    eor.w r4, r5, r7
-    eor.w r3, r12, r3
-    ldr r6, [r0, #28]                   /* memory */
-    str r4, [r0, #24]                   /* memory */
-    str r3, [r0, #20]                   /* memory */
-    eor.w r3, r6, r7
-    str r3, [r0, #28]                   /* memory */
-    add.w r0, r0, #32                   /* control */
-    add.w r1, r1, #16                   /* control */
-    subs.w r2, r2, #1                   /* control */
-    bne.w .Lduo_refresh_row.10_1        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_refresh_row.10, . - duo_refresh_row.10
-    duo_record duo_refresh_row.10, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
-    .balign 4
-    .type duo_step.11, %function
-duo_step.11:
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r8, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    msr primask, r8                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r8, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r4, [r0, #0]                    /* memory bitsliced.duo:16 */
-    ldr r5, [r1, #0]                    /* memory */
-    ldr r6, [r0, #256]                  /* memory bitsliced.duo:21 */
-    ldr r7, [r0, #4]                    /* memory bitsliced.duo:16 */
-    ldr r8, [r1, #4]                    /* memory */
-    eor.w r9, r4, r5
-    str r9, [r2, #0]                    /* memory bitsliced.duo:17 */
-    and.w r12, r3, #31                  /* control bitsliced.duo:20 */
-    add.w r12, r2, r12, lsl #3          /* control bitsliced.duo:21 */
-    eor.w r6, r6, r9
-    ldr r9, [r0, #260]                  /* memory */
-    str r6, [r12, #256]                 /* memory */
-    eor.w r6, r7, r8                    /* bitsliced.duo:16 */
-    str r6, [r2, #4]                    /* memory bitsliced.duo:17 */
-    orn r10, r7, r8                     /* bitsliced.duo:16 */
-    eor.w r6, r9, r6                    /* bitsliced.duo:21 */
-    ldr r9, [r1, #8]                    /* memory bitsliced.duo:16 */
-    str r6, [r12, #260]                 /* memory bitsliced.duo:21 */
-    and.w r6, r7, r5                    /* bitsliced.duo:16 */
-    orn r5, r5, r4
-    eor.w r5, r6, r5
-    ldr r6, [r0, #8]                    /* memory */
-    eor.w r6, r9, r6
-    bic.w r4, r4, r8
-    eor.w r4, r4, r10
-    ldr r7, [r0, #268]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r0, #12]                  /* memory bitsliced.duo:16 */
-    str r10, [r2, #12]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r10                   /* bitsliced.duo:21 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    ldr r5, [r1, #12]                   /* memory */
-    str r7, [r12, #268]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
-    eor.w r7, r5, r6
-    eor.w r4, r4, r8
-    eor.w r6, r6, r4
-    ldr r8, [r0, #264]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #8]                    /* memory bitsliced.duo:17 */
-    eor.w r6, r8, r6                    /* bitsliced.duo:21 */
-    and.w r8, r10, r9                   /* bitsliced.duo:16 */
-    orr.w r9, r9, r7
-    eor.w r8, r8, r9
-    ldr r9, [r1, #16]                   /* memory */
-    ldr r11, [r0, #16]                  /* memory */
-    str r6, [r12, #264]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r9, r11                   /* bitsliced.duo:16 */
-    bic.w r7, r7, r4
-    and.w r4, r4, r10
-    ldr r10, [r1, #20]                  /* memory */
-    ldr r11, [r0, #272]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
-    eor.w r7, r10, r6
-    eor.w r4, r8, r4
-    eor.w r4, r4, r10
-    eor.w r4, r4, r5
-    eor.w r5, r6, r4
-    ldr r6, [r0, #20]                   /* memory */
-    ldr r8, [r0, #276]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #16]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r5                   /* bitsliced.duo:21 */
-    ldr r11, [r1, #24]                  /* memory bitsliced.duo:16 */
-    str r5, [r12, #272]                 /* memory bitsliced.duo:21 */
-    and.w r5, r6, r9                    /* bitsliced.duo:16 */
-    orr.w r9, r9, r7
-    bic.w r7, r7, r4
-    and.w r4, r4, r6
-    eor.w r4, r7, r4
-    eor.w r7, r8, r6                    /* bitsliced.duo:21 */
-    eor.w r5, r9, r5                    /* bitsliced.duo:16 */
-    ldr r8, [r0, #24]                   /* memory */
-    str r6, [r2, #20]                   /* memory bitsliced.duo:17 */
-    eor.w r6, r11, r8                   /* bitsliced.duo:16 */
-    ldr r8, [r1, #28]                   /* memory */
-    ldr r9, [r0, #280]                  /* memory bitsliced.duo:21 */
-    str r7, [r12, #276]                 /* memory */
-    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r8
-    ldr r5, [r0, #28]                   /* memory */
-    ldr r7, [r0, #284]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #28]                   /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r10                   /* bitsliced.duo:16 */
-    eor.w r10, r8, r6
-    eor.w r7, r7, r5                    /* bitsliced.duo:21 */
-    str r7, [r12, #284]                 /* memory */
-    eor.w r6, r6, r4                    /* bitsliced.duo:16 */
-    ldr r7, [r1, #32]                   /* memory */
-    str r6, [r2, #24]                   /* memory bitsliced.duo:17 */
-    eor.w r6, r9, r6                    /* bitsliced.duo:21 */
-    ldr r9, [r0, #32]                   /* memory bitsliced.duo:16 */
-    str r6, [r12, #280]                 /* memory bitsliced.duo:21 */
-    and.w r6, r5, r11                   /* bitsliced.duo:16 */
-    orr.w r11, r11, r10
-    bic.w r10, r10, r4
-    and.w r4, r4, r5
-    eor.w r4, r10, r4
-    eor.w r5, r7, r9
-    ldr r9, [r1, #36]                   /* memory */
-    ldr r10, [r0, #288]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r11                   /* bitsliced.duo:16 */
-    eor.w r11, r9, r5
-    eor.w r4, r6, r4
-    eor.w r4, r4, r9
-    eor.w r4, r4, r8
-    eor.w r5, r5, r4
-    ldr r6, [r0, #36]                   /* memory */
-    ldr r8, [r0, #292]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #32]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r5, r10                   /* bitsliced.duo:21 */
-    ldr r10, [r1, #40]                  /* memory bitsliced.duo:16 */
-    str r5, [r12, #288]                 /* memory bitsliced.duo:21 */
-    and.w r5, r7, r6                    /* bitsliced.duo:16 */
-    orr.w r7, r11, r7
-    eor.w r5, r7, r5
-    eor.w r7, r8, r6                    /* bitsliced.duo:21 */
-    ldr r8, [r0, #40]                   /* memory bitsliced.duo:16 */
-    str r6, [r2, #36]                   /* memory bitsliced.duo:17 */
-    bic.w r11, r11, r4                  /* bitsliced.duo:16 */
-    and.w r4, r4, r6
-    eor.w r4, r11, r4
-    eor.w r6, r10, r8
-    ldr r8, [r1, #44]                   /* memory */
-    ldr r11, [r0, #296]                 /* memory bitsliced.duo:21 */
-    str r7, [r12, #292]                 /* memory */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r8
-    ldr r5, [r0, #44]                   /* memory */
-    str r5, [r2, #44]                   /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r9                    /* bitsliced.duo:16 */
-    eor.w r7, r6, r4
-    eor.w r9, r11, r7                   /* bitsliced.duo:21 */
-    str r9, [r12, #296]                 /* memory */
-    eor.w r6, r8, r6                    /* bitsliced.duo:16 */
-    ldr r9, [r0, #300]                  /* memory bitsliced.duo:21 */
-    str r7, [r2, #40]                   /* memory bitsliced.duo:17 */
-    orr.w r11, r6, r10                  /* bitsliced.duo:16 */
-    and.w r10, r10, r5
-    eor.w r10, r11, r10
-    eor.w r7, r9, r5                    /* bitsliced.duo:21 */
-    ldr r9, [r1, #48]                   /* memory bitsliced.duo:16 */
-    str r7, [r12, #300]                 /* memory bitsliced.duo:21 */
-    bic.w r6, r6, r4                    /* bitsliced.duo:16 */
-    and.w r4, r4, r5
-    eor.w r4, r6, r4
-    ldr r5, [r0, #48]                   /* memory */
-    ldr r7, [r1, #52]                   /* memory */
-    eor.w r5, r5, r9
-    ldr r6, [r0, #308]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r0, #52]                  /* memory bitsliced.duo:16 */
-    str r11, [r2, #52]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r11                   /* bitsliced.duo:21 */
-    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
-    eor.w r4, r4, r7
-    eor.w r10, r7, r5
-    eor.w r4, r4, r8
-    ldr r8, [r0, #304]                  /* memory bitsliced.duo:21 */
-    str r6, [r12, #308]                 /* memory */
-    eor.w r5, r5, r4                    /* bitsliced.duo:16 */
-    ldr r6, [r1, #56]                   /* memory */
-    str r5, [r2, #48]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r8, r5                    /* bitsliced.duo:21 */
-    ldr r8, [r0, #56]                   /* memory bitsliced.duo:16 */
-    str r5, [r12, #304]                 /* memory bitsliced.duo:21 */
-    and.w r5, r11, r9                   /* bitsliced.duo:16 */
-    orr.w r9, r9, r10
-    bic.w r10, r10, r4
-    and.w r4, r4, r11
-    eor.w r4, r10, r4
-    eor.w r8, r6, r8
-    eor.w r5, r5, r9
-    ldr r9, [r1, #60]                   /* memory */
-    ldr r10, [r0, #312]                 /* memory bitsliced.duo:21 */
-    eor.w r11, r9, r8                   /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r9
-    eor.w r4, r4, r7
-    eor.w r5, r8, r4
-    ldr r7, [r0, #60]                   /* memory */
-    ldr r8, [r0, #316]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #56]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r5, r10                   /* bitsliced.duo:21 */
-    ldr r10, [r1, #64]                  /* memory bitsliced.duo:16 */
-    str r5, [r12, #312]                 /* memory bitsliced.duo:21 */
-    and.w r5, r6, r7                    /* bitsliced.duo:16 */
-    orr.w r6, r11, r6
-    eor.w r5, r6, r5
-    eor.w r6, r8, r7                    /* bitsliced.duo:21 */
-    ldr r8, [r0, #64]                   /* memory bitsliced.duo:16 */
-    str r7, [r2, #60]                   /* memory bitsliced.duo:17 */
-    bic.w r11, r11, r4                  /* bitsliced.duo:16 */
-    and.w r4, r4, r7
-    eor.w r4, r11, r4
-    eor.w r7, r10, r8
-    ldr r8, [r1, #68]                   /* memory */
-    ldr r11, [r0, #320]                 /* memory bitsliced.duo:21 */
-    str r6, [r12, #316]                 /* memory */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r8
-    ldr r5, [r0, #68]                   /* memory */
-    ldr r6, [r0, #324]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #68]                   /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r9                    /* bitsliced.duo:16 */
-    eor.w r9, r8, r7
-    eor.w r6, r6, r5                    /* bitsliced.duo:21 */
-    str r6, [r12, #324]                 /* memory */
-    eor.w r6, r7, r4                    /* bitsliced.duo:16 */
-    ldr r7, [r1, #72]                   /* memory */
-    str r6, [r2, #64]                   /* memory bitsliced.duo:17 */
-    eor.w r6, r11, r6                   /* bitsliced.duo:21 */
-    ldr r11, [r0, #72]                  /* memory bitsliced.duo:16 */
-    str r6, [r12, #320]                 /* memory bitsliced.duo:21 */
-    and.w r6, r5, r10                   /* bitsliced.duo:16 */
-    orr.w r10, r10, r9
-    eor.w r6, r6, r10
-    eor.w r10, r7, r11
-    bic.w r9, r9, r4
-    and.w r4, r4, r5
-    ldr r5, [r1, #76]                   /* memory */
-    ldr r11, [r0, #328]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
-    eor.w r9, r5, r10
-    eor.w r4, r6, r4
-    eor.w r4, r4, r5
-    eor.w r4, r4, r8
-    eor.w r6, r10, r4
-    ldr r8, [r0, #76]                   /* memory */
-    ldr r10, [r0, #332]                 /* memory bitsliced.duo:21 */
-    str r6, [r2, #72]                   /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r11                   /* bitsliced.duo:21 */
-    ldr r11, [r1, #80]                  /* memory bitsliced.duo:16 */
-    str r6, [r12, #328]                 /* memory bitsliced.duo:21 */
-    and.w r6, r7, r8                    /* bitsliced.duo:16 */
-    orr.w r7, r9, r7
-    eor.w r6, r7, r6
-    eor.w r7, r10, r8                   /* bitsliced.duo:21 */
-    bic.w r9, r9, r4                    /* bitsliced.duo:16 */
-    and.w r4, r4, r8
-    ldr r10, [r0, #80]                  /* memory */
-    str r8, [r2, #76]                   /* memory bitsliced.duo:17 */
-    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
-    eor.w r8, r11, r10
-    ldr r9, [r1, #84]                   /* memory */
-    ldr r10, [r0, #336]                 /* memory bitsliced.duo:21 */
-    str r7, [r12, #332]                 /* memory */
-    eor.w r4, r6, r4                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r9
-    ldr r6, [r0, #84]                   /* memory */
-    ldr r7, [r0, #340]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #84]                   /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r5                    /* bitsliced.duo:16 */
-    eor.w r5, r9, r8
-    eor.w r7, r7, r6                    /* bitsliced.duo:21 */
-    str r7, [r12, #340]                 /* memory */
-    eor.w r7, r8, r4                    /* bitsliced.duo:16 */
-    ldr r8, [r1, #88]                   /* memory */
-    str r7, [r2, #80]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r10, r7                   /* bitsliced.duo:21 */
-    ldr r10, [r0, #88]                  /* memory bitsliced.duo:16 */
-    str r7, [r12, #336]                 /* memory bitsliced.duo:21 */
-    and.w r7, r6, r11                   /* bitsliced.duo:16 */
-    orr.w r11, r11, r5
-    bic.w r5, r5, r4
-    and.w r4, r4, r6
-    eor.w r4, r5, r4
-    eor.w r5, r8, r10
-    ldr r6, [r1, #92]                   /* memory */
-    ldr r10, [r0, #344]                 /* memory bitsliced.duo:21 */
-    eor.w r7, r11, r7                   /* bitsliced.duo:16 */
-    eor.w r11, r6, r5
-    eor.w r4, r7, r4
-    eor.w r4, r4, r6
-    eor.w r4, r4, r9
-    eor.w r5, r5, r4
-    ldr r7, [r0, #92]                   /* memory */
-    ldr r9, [r0, #348]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #88]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r5, r10                   /* bitsliced.duo:21 */
-    ldr r10, [r1, #96]                  /* memory bitsliced.duo:16 */
-    str r5, [r12, #344]                 /* memory bitsliced.duo:21 */
-    and.w r5, r8, r7                    /* bitsliced.duo:16 */
-    orr.w r8, r11, r8
-    eor.w r5, r8, r5
-    eor.w r8, r9, r7                    /* bitsliced.duo:21 */
-    ldr r9, [r0, #96]                   /* memory bitsliced.duo:16 */
-    str r7, [r2, #92]                   /* memory bitsliced.duo:17 */
-    bic.w r11, r11, r4                  /* bitsliced.duo:16 */
-    and.w r4, r4, r7
-    eor.w r4, r11, r4
-    eor.w r7, r10, r9
-    ldr r9, [r1, #100]                  /* memory */
-    ldr r11, [r0, #352]                 /* memory bitsliced.duo:21 */
-    str r8, [r12, #348]                 /* memory */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r9
-    ldr r5, [r0, #100]                  /* memory */
-    str r5, [r2, #100]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r6                    /* bitsliced.duo:16 */
-    eor.w r6, r7, r4
-    eor.w r8, r11, r6                   /* bitsliced.duo:21 */
-    str r8, [r12, #352]                 /* memory */
-    eor.w r7, r9, r7                    /* bitsliced.duo:16 */
-    ldr r8, [r0, #356]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #96]                   /* memory bitsliced.duo:17 */
-    orr.w r11, r7, r10                  /* bitsliced.duo:16 */
-    and.w r10, r10, r5
-    eor.w r10, r11, r10
-    eor.w r6, r8, r5                    /* bitsliced.duo:21 */
-    ldr r8, [r1, #104]                  /* memory bitsliced.duo:16 */
-    str r6, [r12, #356]                 /* memory bitsliced.duo:21 */
-    and.w r5, r4, r5                    /* bitsliced.duo:16 */
-    bic.w r4, r7, r4
-    ldr r6, [r0, #104]                  /* memory */
-    ldr r7, [r1, #108]                  /* memory */
-    eor.w r6, r8, r6
-    eor.w r4, r4, r5
-    eor.w r5, r7, r6
-    eor.w r4, r10, r4
-    eor.w r4, r4, r7
-    ldr r10, [r0, #364]                 /* memory bitsliced.duo:21 */
-    ldr r11, [r0, #108]                 /* memory bitsliced.duo:16 */
-    str r11, [r2, #108]                 /* memory bitsliced.duo:17 */
-    eor.w r10, r10, r11                 /* bitsliced.duo:21 */
-    eor.w r4, r4, r9                    /* bitsliced.duo:16 */
-    ldr r9, [r0, #360]                  /* memory bitsliced.duo:21 */
-    str r10, [r12, #364]                /* memory */
-    eor.w r6, r6, r4                    /* bitsliced.duo:16 */
-    ldr r10, [r1, #112]                 /* memory */
-    str r6, [r2, #104]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r9, r6                    /* bitsliced.duo:21 */
-    ldr r9, [r0, #112]                  /* memory bitsliced.duo:16 */
-    str r6, [r12, #360]                 /* memory bitsliced.duo:21 */
-    and.w r6, r11, r8                   /* bitsliced.duo:16 */
-    orr.w r8, r8, r5
-    eor.w r6, r6, r8
-    eor.w r8, r10, r9
-    bic.w r5, r5, r4
-    and.w r4, r4, r11
-    ldr r9, [r1, #116]                  /* memory */
-    ldr r11, [r0, #368]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    eor.w r5, r9, r8
-    eor.w r4, r6, r4
-    eor.w r4, r4, r9
-    eor.w r4, r4, r7
-    eor.w r6, r8, r4
-    ldr r7, [r0, #116]                  /* memory */
-    ldr r8, [r0, #372]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #112]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r11, r6                   /* bitsliced.duo:21 */
-    ldr r11, [r1, #120]                 /* memory bitsliced.duo:16 */
-    str r6, [r12, #368]                 /* memory bitsliced.duo:21 */
-    and.w r6, r7, r10                   /* bitsliced.duo:16 */
-    orr.w r10, r10, r5
-    bic.w r5, r5, r4
-    and.w r4, r4, r7
-    eor.w r4, r5, r4
-    eor.w r5, r8, r7                    /* bitsliced.duo:21 */
-    eor.w r6, r10, r6                   /* bitsliced.duo:16 */
-    ldr r8, [r0, #120]                  /* memory */
-    str r7, [r2, #116]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r11, r8                   /* bitsliced.duo:16 */
-    ldr r8, [r1, #124]                  /* memory */
-    ldr r10, [r0, #376]                 /* memory bitsliced.duo:21 */
-    str r5, [r12, #372]                 /* memory */
-    eor.w r4, r4, r6                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r8
-    ldr r5, [r0, #124]                  /* memory */
-    ldr r6, [r0, #380]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #124]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r9                    /* bitsliced.duo:16 */
-    eor.w r9, r8, r7
-    eor.w r6, r6, r5                    /* bitsliced.duo:21 */
-    str r6, [r12, #380]                 /* memory */
-    eor.w r6, r7, r4                    /* bitsliced.duo:16 */
-    ldr r7, [r1, #128]                  /* memory */
-    str r6, [r2, #120]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r10                   /* bitsliced.duo:21 */
-    ldr r10, [r0, #128]                 /* memory bitsliced.duo:16 */
-    str r6, [r12, #376]                 /* memory bitsliced.duo:21 */
-    and.w r6, r4, r5                    /* bitsliced.duo:16 */
-    bic.w r4, r9, r4
-    orr.w r9, r11, r9
-    and.w r5, r5, r11
-    eor.w r5, r5, r9
-    ldr r9, [r1, #132]                  /* memory */
-    ldr r11, [r0, #384]                 /* memory bitsliced.duo:21 */
-    ldr r12, [r0, #132]                 /* memory bitsliced.duo:16 */
-    str r12, [r2, #132]                 /* memory bitsliced.duo:17 */
-    eor.w r10, r10, r7                  /* bitsliced.duo:16 */
-    eor.w r4, r4, r6
-    eor.w r6, r9, r10
-    eor.w r4, r5, r4
-    eor.w r4, r4, r9
-    eor.w r4, r4, r8
-    eor.w r5, r10, r4
-    eor.w r8, r11, r5                   /* bitsliced.duo:21 */
-    add.w r10, r3, #16                  /* control bitsliced.duo:20 */
-    and.w r11, r10, #31                 /* control */
-    add.w r10, r2, r11, lsl #3          /* control bitsliced.duo:21 */
-    ldr r11, [r0, #388]                 /* memory */
-    str r8, [r10, #256]                 /* memory */
-    str r5, [r2, #128]                  /* memory bitsliced.duo:17 */
-    and.w r8, r12, r7                   /* bitsliced.duo:16 */
-    orr.w r7, r7, r6
-    eor.w r7, r8, r7
-    eor.w r5, r12, r11                  /* bitsliced.duo:21 */
-    ldr r8, [r0, #136]                  /* memory bitsliced.duo:16 */
-    ldr r11, [r1, #136]                 /* memory */
-    str r5, [r10, #260]                 /* memory bitsliced.duo:21 */
-    and.w r5, r4, r12                   /* bitsliced.duo:16 */
-    bic.w r4, r6, r4
-    eor.w r4, r4, r5
-    ldr r5, [r0, #140]                  /* memory */
-    ldr r12, [r0, #396]                 /* memory bitsliced.duo:21 */
-    str r5, [r2, #140]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r12, r5                   /* bitsliced.duo:21 */
-    ldr r12, [r1, #140]                 /* memory bitsliced.duo:16 */
-    str r6, [r10, #268]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r7, r4                    /* bitsliced.duo:16 */
-    eor.w r6, r11, r8
-    eor.w r4, r4, r12
-    eor.w r7, r12, r6
-    eor.w r4, r4, r9
-    eor.w r6, r6, r4
-    ldr r9, [r0, #392]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #136]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r9                    /* bitsliced.duo:21 */
-    ldr r9, [r1, #144]                  /* memory bitsliced.duo:16 */
-    str r6, [r10, #264]                 /* memory bitsliced.duo:21 */
-    and.w r6, r4, r5                    /* bitsliced.duo:16 */
-    bic.w r4, r7, r4
-    orr.w r7, r11, r7
-    and.w r5, r5, r11
-    eor.w r5, r5, r7
-    ldr r7, [r0, #144]                  /* memory */
-    ldr r11, [r1, #148]                 /* memory */
-    eor.w r7, r9, r7
-    eor.w r4, r4, r6
-    eor.w r6, r11, r7
-    eor.w r4, r5, r4
-    eor.w r4, r4, r11
-    eor.w r4, r4, r12
-    ldr r5, [r0, #400]                  /* memory bitsliced.duo:21 */
-    ldr r12, [r0, #148]                 /* memory bitsliced.duo:16 */
-    str r12, [r2, #148]                 /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r4                    /* bitsliced.duo:16 */
-    eor.w r5, r5, r7                    /* bitsliced.duo:21 */
-    ldr r8, [r0, #404]                  /* memory */
-    str r5, [r10, #272]                 /* memory */
-    str r7, [r2, #144]                  /* memory bitsliced.duo:17 */
-    orr.w r5, r6, r9                    /* bitsliced.duo:16 */
-    and.w r9, r9, r12
-    eor.w r5, r5, r9
-    eor.w r7, r8, r12                   /* bitsliced.duo:21 */
-    bic.w r6, r6, r4                    /* bitsliced.duo:16 */
-    ldr r8, [r1, #152]                  /* memory */
-    str r7, [r10, #276]                 /* memory bitsliced.duo:21 */
-    and.w r4, r4, r12                   /* bitsliced.duo:16 */
-    ldr r7, [r0, #152]                  /* memory */
-    ldr r9, [r0, #412]                  /* memory bitsliced.duo:21 */
-    ldr r12, [r0, #156]                 /* memory bitsliced.duo:16 */
-    str r12, [r2, #156]                 /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r8                    /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    eor.w r6, r9, r12                   /* bitsliced.duo:21 */
-    ldr r9, [r1, #156]                  /* memory bitsliced.duo:16 */
-    str r6, [r10, #284]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r9
-    eor.w r5, r9, r7
-    eor.w r4, r4, r11
-    eor.w r6, r7, r4
-    ldr r7, [r0, #408]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #152]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r7, r6                    /* bitsliced.duo:21 */
-    ldr r7, [r1, #160]                  /* memory bitsliced.duo:16 */
-    ldr r11, [r0, #160]                 /* memory */
-    str r6, [r10, #280]                 /* memory bitsliced.duo:21 */
-    and.w r6, r12, r8                   /* bitsliced.duo:16 */
-    orr.w r8, r8, r5
-    eor.w r6, r6, r8
-    eor.w r8, r7, r11
-    bic.w r5, r5, r4
-    and.w r4, r4, r12
-    ldr r10, [r1, #164]                 /* memory */
-    ldr r12, [r0, #164]                 /* memory */
-    str r12, [r2, #164]                 /* memory bitsliced.duo:17 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    eor.w r5, r10, r8
-    eor.w r4, r6, r4
-    eor.w r4, r4, r10
-    eor.w r4, r4, r9
-    eor.w r6, r8, r4
-    ldr r8, [r0, #416]                  /* memory bitsliced.duo:21 */
-    ldr r9, [r1, #168]                  /* memory bitsliced.duo:16 */
-    str lr, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r6, [r2, #160]                  /* memory */
-    eor.w r6, r8, r6                    /* bitsliced.duo:21 */
-    add.w r8, r3, #20                   /* control bitsliced.duo:20 */
-    and.w r11, r8, #31                  /* control */
-    and.w r8, r12, r7                   /* bitsliced.duo:16 */
-    orr.w r7, r7, r5
-    eor.w r7, r8, r7
-    add.w r8, r2, r11, lsl #3           /* control bitsliced.duo:21 */
-    ldr r11, [r0, #420]                 /* memory */
-    str r6, [r8, #256]                  /* memory */
-    bic.w r5, r5, r4                    /* bitsliced.duo:16 */
-    and.w r4, r4, r12
-    eor.w r4, r5, r4
-    eor.w r5, r11, r12                  /* bitsliced.duo:21 */
-    ldr r6, [r0, #168]                  /* memory bitsliced.duo:16 */
-    ldr r11, [r0, #424]                 /* memory bitsliced.duo:21 */
-    ldr r12, [r0, #172]                 /* memory bitsliced.duo:16 */
-    str r12, [r2, #172]                 /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r9                    /* bitsliced.duo:16 */
-    eor.w r4, r7, r4
-    ldr r7, [r1, #172]                  /* memory */
-    str r5, [r8, #260]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r7                    /* bitsliced.duo:16 */
-    eor.w r5, r7, r6
-    eor.w r4, r4, r10
-    eor.w r6, r6, r4
-    ldr r10, [r0, #428]                 /* memory bitsliced.duo:21 */
-    str r6, [r2, #168]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r6, r11                   /* bitsliced.duo:21 */
-    ldr r11, [r0, #176]                 /* memory bitsliced.duo:16 */
-    str r6, [r8, #264]                  /* memory bitsliced.duo:21 */
-    and.w r6, r9, r12                   /* bitsliced.duo:16 */
-    orr.w r9, r5, r9
-    eor.w r6, r9, r6
-    eor.w r9, r10, r12                  /* bitsliced.duo:21 */
-    bic.w r5, r5, r4                    /* bitsliced.duo:16 */
-    and.w r4, r4, r12
-    eor.w r4, r5, r4
-    ldr r5, [r1, #176]                  /* memory */
-    ldr r10, [r0, #180]                 /* memory */
-    str r10, [r2, #180]                 /* memory bitsliced.duo:17 */
-    eor.w r11, r11, r5                  /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    ldr r6, [r1, #180]                  /* memory */
-    str r9, [r8, #268]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r6                    /* bitsliced.duo:16 */
-    eor.w r9, r6, r11
-    eor.w r4, r4, r7
-    eor.w r7, r11, r4
-    ldr r11, [r0, #432]                 /* memory bitsliced.duo:21 */
-    str r7, [r2, #176]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r11                   /* bitsliced.duo:21 */
-    ldr r11, [r0, #184]                 /* memory bitsliced.duo:16 */
-    ldr r12, [r0, #436]                 /* memory bitsliced.duo:21 */
-    str r7, [r8, #272]                  /* memory */
-    and.w r7, r5, r10                   /* bitsliced.duo:16 */
-    orr.w r5, r9, r5
-    eor.w r5, r5, r7
-    eor.w r7, r12, r10                  /* bitsliced.duo:21 */
-    bic.w r9, r9, r4                    /* bitsliced.duo:16 */
-    and.w r4, r4, r10
-    ldr r10, [r1, #184]                 /* memory */
-    ldr r12, [r0, #188]                 /* memory */
-    str r12, [r2, #188]                 /* memory bitsliced.duo:17 */
-    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
-    eor.w r9, r10, r11
-    eor.w r4, r5, r4
-    ldr r5, [r0, #440]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r1, #188]                 /* memory bitsliced.duo:16 */
-    str r7, [r8, #276]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r11                   /* bitsliced.duo:16 */
-    eor.w r7, r11, r9
-    eor.w r4, r4, r6
-    eor.w r6, r9, r4
-    eor.w r5, r5, r6                    /* bitsliced.duo:21 */
-    ldr r9, [r0, #444]                  /* memory */
-    str r5, [r8, #280]                  /* memory */
-    str r6, [r2, #184]                  /* memory bitsliced.duo:17 */
-    and.w r5, r12, r10                  /* bitsliced.duo:16 */
-    orr.w r10, r10, r7
-    eor.w r5, r5, r10
-    eor.w r6, r12, r9                   /* bitsliced.duo:21 */
-    ldr r9, [r1, #192]                  /* memory bitsliced.duo:16 */
-    ldr r10, [r0, #192]                 /* memory */
-    str r6, [r8, #284]                  /* memory bitsliced.duo:21 */
-    eor.w r6, r9, r10                   /* bitsliced.duo:16 */
-    bic.w r7, r7, r4
-    and.w r4, r4, r12
-    eor.w r4, r7, r4
-    ldr r7, [r1, #196]                  /* memory */
-    ldr r10, [r0, #448]                 /* memory bitsliced.duo:21 */
-    ldr r8, [r0, #196]                  /* memory bitsliced.duo:16 */
-    eor.w r12, r7, r6
-    eor.w r4, r5, r4
-    ldr r5, [r0, #452]                  /* memory bitsliced.duo:21 */
-    str r8, [r2, #196]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r7                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r11
-    eor.w r6, r6, r4
-    eor.w r10, r10, r6                  /* bitsliced.duo:21 */
-    add.w r11, r3, #24                  /* control bitsliced.duo:20 */
-    and.w r11, r11, #31                 /* control */
-    add.w r11, r2, r11, lsl #3          /* control bitsliced.duo:21 */
-    str r10, [r11, #256]                /* memory */
-    str r6, [r2, #192]                  /* memory bitsliced.duo:17 */
-    add.w r6, r3, #25                   /* control bitsliced.duo:20 */
-    and.w r10, r6, #31                  /* control */
-    add.w r3, r2, r10, lsl #3           /* control bitsliced.duo:21 */
-    and.w r6, r9, r8                    /* bitsliced.duo:16 */
-    orr.w r9, r12, r9
-    eor.w r6, r9, r6
-    eor.w r5, r5, r8                    /* bitsliced.duo:21 */
-    bic.w r9, r12, r4                   /* bitsliced.duo:16 */
-    ldr r10, [r1, #200]                 /* memory */
-    str r5, [r11, #260]                 /* memory bitsliced.duo:21 */
-    and.w r4, r4, r8                    /* bitsliced.duo:16 */
-    ldr r5, [r0, #200]                  /* memory */
-    ldr r8, [r1, #204]                  /* memory */
-    ldr r11, [r0, #204]                 /* memory */
-    str r11, [r2, #204]                 /* memory bitsliced.duo:17 */
-    eor.w r4, r9, r4                    /* bitsliced.duo:16 */
-    eor.w r5, r10, r5
-    eor.w r4, r6, r4
-    eor.w r4, r4, r8
-    eor.w r4, r4, r7
-    eor.w r6, r5, r4
-    ldr r7, [r0, #456]                  /* memory bitsliced.duo:21 */
-    ldr r12, [r1, #208]                 /* memory bitsliced.duo:16 */
-    eor.w r7, r7, r6                    /* bitsliced.duo:21 */
-    eor.w r5, r8, r5                    /* bitsliced.duo:16 */
-    ldr r9, [r0, #460]                  /* memory bitsliced.duo:21 */
-    str r7, [r3, #256]                  /* memory */
-    str r6, [r2, #200]                  /* memory bitsliced.duo:17 */
-    orr.w r7, r5, r10                   /* bitsliced.duo:16 */
-    and.w r10, r10, r11
-    eor.w r7, r7, r10
-    eor.w r6, r9, r11                   /* bitsliced.duo:21 */
-    bic.w r5, r5, r4                    /* bitsliced.duo:16 */
-    and.w r4, r4, r11
-    ldr r9, [r0, #208]                  /* memory */
-    ldr r11, [r1, #212]                 /* memory */
-    str r6, [r3, #260]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    ldr r5, [r0, #464]                  /* memory bitsliced.duo:21 */
-    ldr r6, [r0, #212]                  /* memory bitsliced.duo:16 */
-    str r6, [r2, #212]                  /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r12                   /* bitsliced.duo:16 */
-    eor.w r4, r7, r4
-    eor.w r4, r4, r11
-    eor.w r4, r4, r8
-    eor.w r7, r9, r4
-    eor.w r5, r5, r7                    /* bitsliced.duo:21 */
-    eor.w r8, r11, r9                   /* bitsliced.duo:16 */
-    ldr r9, [r0, #468]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r1, #216]                 /* memory bitsliced.duo:16 */
-    str r5, [r3, #264]                  /* memory bitsliced.duo:21 */
-    str r7, [r2, #208]                  /* memory bitsliced.duo:17 */
-    bic.w r5, r8, r4                    /* bitsliced.duo:16 */
-    orr.w r8, r12, r8
-    and.w r12, r6, r12
-    eor.w r8, r12, r8
-    eor.w r7, r6, r9                    /* bitsliced.duo:21 */
-    ldr r9, [r0, #216]                  /* memory bitsliced.duo:16 */
-    ldr r12, [r1, #220]                 /* memory */
-    str r7, [r3, #268]                  /* memory bitsliced.duo:21 */
-    and.w r4, r4, r6                    /* bitsliced.duo:16 */
-    ldr r6, [r0, #472]                  /* memory bitsliced.duo:21 */
-    ldr r7, [r0, #220]                  /* memory bitsliced.duo:16 */
-    str r7, [r2, #220]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    eor.w r5, r10, r9
-    eor.w r4, r8, r4
-    eor.w r4, r4, r12
-    eor.w r4, r4, r11
-    eor.w r8, r5, r4
-    eor.w r6, r6, r8                    /* bitsliced.duo:21 */
-    ldr r11, [r0, #476]                 /* memory */
-    str r6, [r3, #272]                  /* memory */
-    eor.w r5, r12, r5                   /* bitsliced.duo:16 */
-    ldr r6, [r1, #224]                  /* memory */
-    str r8, [r2, #216]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r7, r11                   /* bitsliced.duo:21 */
-    ldr r9, [r0, #224]                  /* memory bitsliced.duo:16 */
-    str r8, [r3, #276]                  /* memory bitsliced.duo:21 */
-    and.w r8, r7, r10                   /* bitsliced.duo:16 */
-    orr.w r10, r10, r5
-    bic.w r5, r5, r4
-    and.w r4, r4, r7
-    eor.w r4, r5, r4
-    ldr r5, [r1, #228]                  /* memory */
-    ldr r11, [r0, #228]                 /* memory */
-    str r11, [r2, #228]                 /* memory bitsliced.duo:17 */
-    eor.w r7, r9, r6                    /* bitsliced.duo:16 */
-    eor.w r8, r8, r10
-    eor.w r10, r5, r7
-    eor.w r4, r8, r4
-    eor.w r4, r4, r5
-    eor.w r4, r4, r12
-    ldr r8, [r0, #480]                  /* memory bitsliced.duo:21 */
-    ldr r9, [r1, #232]                  /* memory bitsliced.duo:16 */
-    eor.w r7, r7, r4
-    eor.w r8, r8, r7                    /* bitsliced.duo:21 */
-    ldr r12, [r0, #484]                 /* memory */
-    str r8, [r3, #280]                  /* memory */
-    str r7, [r2, #224]                  /* memory bitsliced.duo:17 */
-    and.w r8, r11, r6                   /* bitsliced.duo:16 */
-    orr.w r6, r6, r10
-    eor.w r6, r8, r6
-    eor.w r7, r11, r12                  /* bitsliced.duo:21 */
-    ldr r8, [r0, #232]                  /* memory bitsliced.duo:16 */
-    ldr r12, [r1, #236]                 /* memory */
-    str r7, [r3, #284]                  /* memory bitsliced.duo:21 */
-    and.w r7, r4, r11                   /* bitsliced.duo:16 */
-    bic.w r4, r10, r4
-    eor.w r4, r4, r7
-    ldr r7, [r0, #488]                  /* memory bitsliced.duo:21 */
-    ldr r11, [r0, #236]                 /* memory bitsliced.duo:16 */
-    str r11, [r2, #236]                 /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r9                    /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    eor.w r4, r4, r12
-    eor.w r4, r4, r5
-    eor.w r5, r8, r4
-    eor.w r6, r7, r5                    /* bitsliced.duo:21 */
-    ldr r7, [r1, #240]                  /* memory bitsliced.duo:16 */
-    str r6, [r3, #288]                  /* memory bitsliced.duo:21 */
-    eor.w r6, r12, r8                   /* bitsliced.duo:16 */
-    ldr r8, [r0, #492]                  /* memory bitsliced.duo:21 */
-    ldr r10, [r0, #240]                 /* memory bitsliced.duo:16 */
-    str r5, [r2, #232]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r8                   /* bitsliced.duo:21 */
-    and.w r8, r11, r9                   /* bitsliced.duo:16 */
-    orr.w r9, r9, r6
-    eor.w r8, r8, r9
-    eor.w r9, r7, r10
-    bic.w r6, r6, r4
-    and.w r4, r4, r11
-    ldr r10, [r1, #244]                 /* memory */
-    ldr r11, [r0, #496]                 /* memory bitsliced.duo:21 */
-    str r5, [r3, #292]                  /* memory */
-    eor.w r4, r6, r4                    /* bitsliced.duo:16 */
-    eor.w r5, r10, r9
-    eor.w r4, r8, r4
-    eor.w r4, r4, r10
-    ldr r8, [r0, #244]                  /* memory */
-    str r8, [r2, #244]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r12                   /* bitsliced.duo:16 */
-    eor.w r6, r9, r4
-    ldr r9, [r1, #252]                  /* memory */
-    ldr r12, [r0, #252]                 /* memory */
-    str r12, [r2, #252]                 /* memory bitsliced.duo:17 */
-    str r6, [r2, #240]                  /* memory */
-    eor.w r6, r11, r6                   /* bitsliced.duo:21 */
-    ldr r11, [r0, #508]                 /* memory */
-    str r6, [r3, #296]                  /* memory */
-    eor.w r6, r11, r12
-    ldr r11, [r1, #248]                 /* memory bitsliced.duo:16 */
-    ldr r12, [r0, #500]                 /* memory bitsliced.duo:21 */
-    str r6, [r3, #308]                  /* memory */
-    eor.w r6, r12, r8
-    ldr r12, [r0, #248]                 /* memory bitsliced.duo:16 */
-    str r6, [r3, #300]                  /* memory bitsliced.duo:21 */
-    and.w r6, r8, r7                    /* bitsliced.duo:16 */
-    orr.w r7, r7, r5
-    eor.w r6, r6, r7
-    eor.w r7, r11, r12
-    bic.w r5, r5, r4
-    and.w r4, r4, r8
-    eor.w r4, r5, r4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r6, r4
-    eor.w r4, r9, r4
-    eor.w r4, r10, r4
-    eor.w r4, r7, r4
-    ldr r5, [r0, #504]                  /* memory bitsliced.duo:21 */
-    str r4, [r2, #248]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:21 */
-    str r4, [r3, #304]                  /* memory */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_step.11, . - duo_step.11
-    duo_record duo_step.11, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 13
-    .balign 4
-    .type duo_step.12, %function
-duo_step.12:
-    ldr r4, [r0, #0]                    /* memory bitsliced.duo:16 */
-    ldr r5, [r1, #0]                    /* memory */
-    ldr r6, [r1, #256]                  /* memory bitsliced.duo:21 */
-    ldr r7, [r1, #4]                    /* memory bitsliced.duo:16 */
-    ldr r8, [r0, #4]                    /* memory */
-    ror.w r4, r4, #8
-    eor.w r9, r5, r4
-    str r9, [r2, #0]                    /* memory bitsliced.duo:17 */
-    and.w r10, r3, #31                  /* control bitsliced.duo:20 */
-    add.w r10, r2, r10, lsl #3          /* control bitsliced.duo:21 */
-    eor.w r12, r7, r8, ror #8           /* bitsliced.duo:16 */
-    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:21 */
-    ldr r9, [r1, #260]                  /* memory */
-    str r6, [r10, #256]                 /* memory */
-    orn r6, r4, r5                      /* bitsliced.duo:16 */
-    str r12, [r2, #4]                   /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r12, ror #8           /* bitsliced.duo:21 */
-    ldr r12, [r0, #8]                   /* memory bitsliced.duo:16 */
-    str r9, [r10, #260]                 /* memory bitsliced.duo:21 */
-    and.w r4, r4, r7                    /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    ldr r6, [r1, #8]                    /* memory */
-    ldr r9, [r0, #12]                   /* memory */
-    eor.w r6, r6, r12, ror #8
-    bic.w r5, r5, r8, ror #8
-    eor.w r11, r6, r9, ror #8
-    orn r7, r7, r8, ror #8
-    eor.w r5, r7, r5
-    orr.w r7, r11, r12, ror #8
-    eor.w r4, r4, r5
-    eor.w r4, r4, r9, ror #8
-    eor.w r4, r4, r8, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #12]                   /* memory */
-    ldr r8, [r1, #264]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #8]                    /* memory bitsliced.duo:17 */
-    eor.w r5, r8, r5, ror #8            /* bitsliced.duo:21 */
-    and.w r8, r6, r12, ror #8           /* bitsliced.duo:16 */
-    eor.w r7, r8, r7
-    ldr r8, [r1, #16]                   /* memory */
-    ldr r12, [r0, #16]                  /* memory */
-    str r5, [r10, #264]                 /* memory bitsliced.duo:21 */
-    eor.w r5, r8, r12, ror #8           /* bitsliced.duo:16 */
-    ldr r8, [r1, #268]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #12]                   /* memory bitsliced.duo:17 */
-    bic.w r11, r11, r4                  /* bitsliced.duo:16 */
-    and.w r4, r4, r6
-    eor.w r6, r8, r6, ror #8            /* bitsliced.duo:21 */
-    eor.w r4, r11, r4                   /* bitsliced.duo:16 */
-    ldr r8, [r0, #20]                   /* memory */
-    ldr r11, [r1, #272]                 /* memory bitsliced.duo:21 */
-    str r6, [r10, #268]                 /* memory */
-    eor.w r6, r5, r8, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r7, r4
-    eor.w r4, r4, r8, ror #8
-    eor.w r4, r4, r9, ror #8
-    eor.w r5, r5, r4
-    ldr r7, [r1, #20]                   /* memory */
-    ldr r9, [r1, #276]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #16]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r10, #272]                 /* memory */
-    and.w r5, r7, r12, ror #8           /* bitsliced.duo:16 */
-    ldr r11, [r0, #24]                  /* memory */
-    str r7, [r2, #20]                   /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r7, ror #8            /* bitsliced.duo:21 */
-    and.w r7, r4, r7                    /* bitsliced.duo:16 */
-    bic.w r4, r6, r4
-    eor.w r4, r4, r7
-    ldr r7, [r1, #24]                   /* memory */
-    str r9, [r10, #276]                 /* memory bitsliced.duo:21 */
-    eor.w r7, r7, r11, ror #8           /* bitsliced.duo:16 */
-    orr.w r6, r6, r12, ror #8
-    eor.w r5, r6, r5
-    ldr r6, [r0, #28]                   /* memory */
-    ldr r9, [r1, #284]                  /* memory bitsliced.duo:21 */
-    ldr r12, [r1, #28]                  /* memory bitsliced.duo:16 */
-    str r12, [r2, #28]                  /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r12, ror #8           /* bitsliced.duo:21 */
-    eor.w r4, r5, r4                    /* bitsliced.duo:16 */
-    eor.w r4, r4, r6, ror #8
-    eor.w r5, r7, r6, ror #8
-    eor.w r4, r4, r8, ror #8
-    ldr r8, [r1, #280]                  /* memory bitsliced.duo:21 */
-    str r9, [r10, #284]                 /* memory */
-    eor.w r7, r7, r4                    /* bitsliced.duo:16 */
-    ldr r9, [r0, #32]                   /* memory */
-    str r7, [r2, #24]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r8, r7, ror #8            /* bitsliced.duo:21 */
-    ldr r8, [r1, #32]                   /* memory bitsliced.duo:16 */
-    str r7, [r10, #280]                 /* memory bitsliced.duo:21 */
-    and.w r7, r12, r11, ror #8          /* bitsliced.duo:16 */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r4, r12
-    bic.w r4, r5, r4
-    eor.w r4, r4, r12
-    eor.w r8, r8, r9, ror #8
-    orr.w r5, r5, r11, ror #8
-    eor.w r5, r5, r7
-    ldr r7, [r0, #36]                   /* memory */
-    ldr r11, [r1, #288]                 /* memory bitsliced.duo:21 */
-    eor.w r12, r8, r7, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r7, ror #8
-    eor.w r4, r4, r6, ror #8
-    eor.w r5, r8, r4
-    ldr r6, [r1, #36]                   /* memory */
-    ldr r8, [r1, #292]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #32]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r10, #288]                 /* memory */
-    and.w r5, r6, r9, ror #8            /* bitsliced.duo:16 */
-    ldr r11, [r0, #40]                  /* memory */
-    str r6, [r2, #36]                   /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #40]                   /* memory */
-    str r8, [r10, #292]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
-    orr.w r8, r12, r9, ror #8
-    eor.w r5, r8, r5
-    ldr r8, [r0, #44]                   /* memory */
-    ldr r9, [r1, #296]                  /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r8, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r8, ror #8
-    eor.w r4, r4, r7, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #44]                   /* memory */
-    ldr r7, [r1, #300]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #40]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:21 */
-    str r5, [r10, #296]                 /* memory */
-    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r9, [r0, #48]                   /* memory */
-    str r6, [r2, #44]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #48]                   /* memory */
-    str r7, [r10, #300]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
-    orr.w r7, r12, r11, ror #8
-    eor.w r5, r7, r5
-    ldr r7, [r0, #52]                   /* memory */
-    ldr r11, [r1, #304]                 /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r7, ror #8
-    eor.w r4, r4, r8, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #52]                   /* memory */
-    ldr r8, [r1, #308]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #48]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r10, #304]                 /* memory */
-    and.w r5, r6, r9, ror #8            /* bitsliced.duo:16 */
-    ldr r11, [r0, #56]                  /* memory */
-    str r6, [r2, #52]                   /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #56]                   /* memory */
-    str r8, [r10, #308]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
-    orr.w r8, r12, r9, ror #8
-    eor.w r5, r8, r5
-    ldr r8, [r0, #60]                   /* memory */
-    ldr r9, [r1, #312]                  /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r8, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r8, ror #8
-    eor.w r4, r4, r7, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #60]                   /* memory */
-    ldr r7, [r1, #316]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #56]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:21 */
-    str r5, [r10, #312]                 /* memory */
-    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r9, [r0, #64]                   /* memory */
-    str r6, [r2, #60]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #64]                   /* memory */
-    str r7, [r10, #316]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
-    orr.w r7, r12, r11, ror #8
-    eor.w r5, r7, r5
-    ldr r7, [r0, #68]                   /* memory */
-    ldr r11, [r1, #320]                 /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r7, ror #8
-    eor.w r4, r4, r8, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #68]                   /* memory */
-    ldr r8, [r1, #324]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #64]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r10, #320]                 /* memory */
-    and.w r5, r6, r9, ror #8            /* bitsliced.duo:16 */
-    ldr r11, [r0, #72]                  /* memory */
-    str r6, [r2, #68]                   /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #72]                   /* memory */
-    str r8, [r10, #324]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
-    orr.w r8, r12, r9, ror #8
-    eor.w r5, r8, r5
-    ldr r8, [r0, #76]                   /* memory */
-    ldr r9, [r1, #328]                  /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r8, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r8, ror #8
-    eor.w r4, r4, r7, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #76]                   /* memory */
-    ldr r7, [r1, #332]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #72]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:21 */
-    str r5, [r10, #328]                 /* memory */
-    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r9, [r0, #80]                   /* memory */
-    str r6, [r2, #76]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #80]                   /* memory */
-    str r7, [r10, #332]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
-    orr.w r7, r12, r11, ror #8
-    eor.w r5, r7, r5
-    ldr r7, [r0, #84]                   /* memory */
-    ldr r11, [r1, #336]                 /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r7, ror #8
-    eor.w r4, r4, r8, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #84]                   /* memory */
-    ldr r8, [r1, #340]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #80]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r10, #336]                 /* memory */
-    and.w r5, r6, r9, ror #8            /* bitsliced.duo:16 */
-    ldr r11, [r0, #88]                  /* memory */
-    str r6, [r2, #84]                   /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #88]                   /* memory */
-    str r8, [r10, #340]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
-    orr.w r8, r12, r9, ror #8
-    eor.w r5, r8, r5
-    ldr r8, [r0, #92]                   /* memory */
-    ldr r9, [r1, #344]                  /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r8, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r8, ror #8
-    eor.w r4, r4, r7, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #92]                   /* memory */
-    ldr r7, [r1, #348]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #88]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:21 */
-    str r5, [r10, #344]                 /* memory */
-    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r9, [r0, #96]                   /* memory */
-    str r6, [r2, #92]                   /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #96]                   /* memory */
-    str r7, [r10, #348]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
-    orr.w r7, r12, r11, ror #8
-    eor.w r5, r7, r5
-    ldr r7, [r0, #100]                  /* memory */
-    ldr r11, [r1, #352]                 /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r7, ror #8
-    eor.w r4, r4, r8, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #100]                  /* memory */
-    ldr r8, [r1, #356]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #96]                   /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r10, #352]                 /* memory */
-    and.w r5, r6, r9, ror #8            /* bitsliced.duo:16 */
-    ldr r11, [r0, #104]                 /* memory */
-    str r6, [r2, #100]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #104]                  /* memory */
-    str r8, [r10, #356]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
-    orr.w r8, r12, r9, ror #8
-    eor.w r5, r8, r5
-    ldr r8, [r0, #108]                  /* memory */
-    ldr r9, [r1, #360]                  /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r8, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r8, ror #8
-    eor.w r4, r4, r7, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #108]                  /* memory */
-    ldr r7, [r1, #364]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #104]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:21 */
-    str r5, [r10, #360]                 /* memory */
-    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r9, [r0, #112]                  /* memory */
-    str r6, [r2, #108]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #112]                  /* memory */
-    str r7, [r10, #364]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:16 */
-    orr.w r7, r12, r11, ror #8
-    eor.w r5, r7, r5
-    ldr r7, [r0, #116]                  /* memory */
-    ldr r11, [r1, #368]                 /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r7, ror #8
-    eor.w r4, r4, r8, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #116]                  /* memory */
-    ldr r8, [r1, #372]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #112]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r10, #368]                 /* memory */
-    and.w r5, r6, r9, ror #8            /* bitsliced.duo:16 */
-    ldr r11, [r0, #120]                 /* memory */
-    str r6, [r2, #116]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #120]                  /* memory */
-    str r8, [r10, #372]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
-    orr.w r8, r12, r9, ror #8
-    eor.w r5, r8, r5
-    ldr r8, [r0, #124]                  /* memory */
-    ldr r9, [r1, #376]                  /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r8, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r8, ror #8
-    eor.w r4, r4, r7, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #124]                  /* memory */
-    ldr r7, [r1, #380]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #120]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r9, r5, ror #8            /* bitsliced.duo:21 */
-    str r5, [r10, #376]                 /* memory */
-    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r9, [r0, #128]                  /* memory */
-    str r6, [r2, #124]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
-    orr.w r11, r12, r11, ror #8         /* bitsliced.duo:16 */
-    eor.w r5, r11, r5
-    ldr r11, [r1, #128]                 /* memory */
-    str r7, [r10, #380]                 /* memory bitsliced.duo:21 */
-    eor.w r7, r11, r9, ror #8           /* bitsliced.duo:16 */
-    bic.w r11, r12, r4
-    and.w r4, r4, r6
-    eor.w r4, r11, r4
-    ldr r6, [r0, #132]                  /* memory */
-    ldr r10, [r1, #132]                 /* memory */
-    str r10, [r2, #132]                 /* memory bitsliced.duo:17 */
-    eor.w r11, r7, r6, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r6, ror #8
-    eor.w r4, r4, r8, ror #8
-    eor.w r5, r7, r4
-    ldr r7, [r1, #384]                  /* memory bitsliced.duo:21 */
-    ldr r8, [r1, #136]                  /* memory bitsliced.duo:16 */
-    str lr, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r5, [r2, #128]                  /* memory */
-    eor.w r5, r7, r5, ror #8            /* bitsliced.duo:21 */
-    add.w r7, r3, #16                   /* control bitsliced.duo:20 */
-    and.w r12, r7, #31                  /* control */
-    bic.w r7, r11, r4                   /* bitsliced.duo:16 */
-    and.w r4, r4, r10
-    eor.w r4, r7, r4
-    add.w r7, r2, r12, lsl #3           /* control bitsliced.duo:21 */
-    ldr r12, [r1, #388]                 /* memory */
-    str r5, [r7, #256]                  /* memory */
-    and.w r5, r10, r9, ror #8           /* bitsliced.duo:16 */
-    eor.w r10, r12, r10, ror #8         /* bitsliced.duo:21 */
-    orr.w r9, r11, r9, ror #8           /* bitsliced.duo:16 */
-    eor.w r5, r9, r5
-    ldr r9, [r0, #136]                  /* memory */
-    ldr r12, [r1, #140]                 /* memory */
-    str r12, [r2, #140]                 /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r9, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    ldr r5, [r0, #140]                  /* memory */
-    str r10, [r7, #260]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r5, ror #8            /* bitsliced.duo:16 */
-    eor.w r10, r8, r5, ror #8
-    eor.w r4, r4, r6, ror #8
-    eor.w r6, r8, r4
-    ldr r8, [r1, #392]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #136]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r8, r6, ror #8            /* bitsliced.duo:21 */
-    ldr r8, [r1, #144]                  /* memory bitsliced.duo:16 */
-    ldr r11, [r1, #396]                 /* memory bitsliced.duo:21 */
-    str r6, [r7, #264]                  /* memory */
-    and.w r6, r12, r9, ror #8           /* bitsliced.duo:16 */
-    orr.w lr, lr, lr                    /* clear */
-    orr.w r9, r10, r9, ror #8
-    eor.w r6, r9, r6
-    eor.w r9, r11, r12, ror #8          /* bitsliced.duo:21 */
-    bic.w r10, r10, r4                  /* bitsliced.duo:16 */
-    and.w r4, r4, r12
-    eor.w r4, r10, r4
-    ldr r10, [r0, #144]                 /* memory */
-    ldr r11, [r1, #148]                 /* memory */
-    str r11, [r2, #148]                 /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r10, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    ldr r6, [r0, #148]                  /* memory */
-    str r9, [r7, #268]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r6, ror #8            /* bitsliced.duo:16 */
-    eor.w r9, r8, r6, ror #8
-    eor.w r4, r4, r5, ror #8
-    eor.w r5, r8, r4
-    ldr r8, [r1, #400]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #144]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r8, r5, ror #8            /* bitsliced.duo:21 */
-    ldr r8, [r1, #152]                  /* memory bitsliced.duo:16 */
-    ldr r12, [r1, #404]                 /* memory bitsliced.duo:21 */
-    str r5, [r7, #272]                  /* memory */
-    and.w r5, r11, r10, ror #8          /* bitsliced.duo:16 */
-    orr.w lr, lr, lr                    /* clear */
-    orr.w r10, r9, r10, ror #8
-    eor.w r5, r10, r5
-    eor.w r10, r12, r11, ror #8         /* bitsliced.duo:21 */
-    bic.w r9, r9, r4                    /* bitsliced.duo:16 */
-    and.w r4, r4, r11
-    eor.w r4, r9, r4
-    ldr r9, [r0, #152]                  /* memory */
-    ldr r12, [r1, #156]                 /* memory */
-    str r12, [r2, #156]                 /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r9, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    ldr r5, [r0, #156]                  /* memory */
-    str r10, [r7, #276]                 /* memory bitsliced.duo:21 */
-    eor.w r4, r4, r5, ror #8            /* bitsliced.duo:16 */
-    eor.w r10, r8, r5, ror #8
-    eor.w r4, r4, r6, ror #8
-    eor.w r6, r8, r4
-    ldr r8, [r1, #408]                  /* memory bitsliced.duo:21 */
-    str r6, [r2, #152]                  /* memory bitsliced.duo:17 */
-    eor.w r6, r8, r6, ror #8            /* bitsliced.duo:21 */
-    ldr r8, [r0, #160]                  /* memory bitsliced.duo:16 */
-    ldr r11, [r1, #412]                 /* memory bitsliced.duo:21 */
-    str r6, [r7, #280]                  /* memory */
-    and.w r6, r12, r9, ror #8           /* bitsliced.duo:16 */
-    eor.w r11, r11, r12, ror #8         /* bitsliced.duo:21 */
-    orr.w r9, r10, r9, ror #8           /* bitsliced.duo:16 */
-    eor.w r6, r9, r6
-    ldr r9, [r1, #160]                  /* memory */
-    str lr, [sp, #0]                    /* clear bitsliced.duo:21 */
-    str r11, [r7, #284]                 /* memory */
-    eor.w r9, r9, r8, ror #8            /* bitsliced.duo:16 */
-    bic.w r10, r10, r4
-    and.w r4, r4, r12
-    ldr r7, [r0, #164]                  /* memory */
-    ldr r11, [r1, #416]                 /* memory bitsliced.duo:21 */
-    ldr r12, [r1, #164]                 /* memory bitsliced.duo:16 */
-    str r12, [r2, #164]                 /* memory bitsliced.duo:17 */
-    eor.w r4, r10, r4                   /* bitsliced.duo:16 */
-    eor.w r10, r9, r7, ror #8
-    eor.w r4, r6, r4
-    eor.w r4, r4, r7, ror #8
-    eor.w r4, r4, r5, ror #8
-    eor.w r5, r9, r4
-    eor.w r6, r11, r5, ror #8           /* bitsliced.duo:21 */
-    add.w r9, r3, #20                   /* control bitsliced.duo:20 */
-    and.w r11, r9, #31                  /* control */
-    add.w r9, r2, r11, lsl #3           /* control bitsliced.duo:21 */
-    ldr r11, [r1, #420]                 /* memory */
-    str r6, [r9, #256]                  /* memory */
-    str r5, [r2, #160]                  /* memory bitsliced.duo:17 */
-    and.w r6, r12, r8, ror #8           /* bitsliced.duo:16 */
-    eor.w r5, r11, r12, ror #8          /* bitsliced.duo:21 */
-    orr.w r8, r10, r8, ror #8           /* bitsliced.duo:16 */
-    eor.w r6, r8, r6
-    ldr r8, [r0, #168]                  /* memory */
-    ldr r11, [r1, #168]                 /* memory */
-    str r5, [r9, #260]                  /* memory bitsliced.duo:21 */
-    eor.w r5, r11, r8, ror #8           /* bitsliced.duo:16 */
-    bic.w r10, r10, r4
-    and.w r4, r4, r12
-    eor.w r4, r10, r4
-    ldr r10, [r0, #172]                 /* memory */
-    ldr r11, [r1, #424]                 /* memory bitsliced.duo:21 */
-    eor.w r12, r5, r10, ror #8          /* bitsliced.duo:16 */
-    eor.w r4, r6, r4
-    eor.w r4, r4, r10, ror #8
-    eor.w r4, r4, r7, ror #8
-    eor.w r5, r5, r4
-    ldr r6, [r1, #172]                  /* memory */
-    ldr r7, [r1, #428]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #168]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r9, #264]                  /* memory */
-    and.w r5, r6, r8, ror #8            /* bitsliced.duo:16 */
-    ldr r11, [r0, #176]                 /* memory */
-    str r6, [r2, #172]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #176]                  /* memory */
-    str r7, [r9, #268]                  /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
-    orr.w r7, r12, r8, ror #8
-    eor.w r5, r7, r5
-    ldr r7, [r0, #180]                  /* memory */
-    ldr r8, [r1, #432]                  /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r7, ror #8
-    eor.w r4, r4, r10, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #180]                  /* memory */
-    ldr r10, [r1, #436]                 /* memory bitsliced.duo:21 */
-    str r5, [r2, #176]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r8, r5, ror #8            /* bitsliced.duo:21 */
-    str r5, [r9, #272]                  /* memory */
-    and.w r5, r6, r11, ror #8           /* bitsliced.duo:16 */
-    ldr r8, [r0, #184]                  /* memory */
-    str r6, [r2, #180]                  /* memory bitsliced.duo:17 */
-    eor.w r10, r10, r6, ror #8          /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #184]                  /* memory */
-    str r10, [r9, #276]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r8, ror #8            /* bitsliced.duo:16 */
-    orr.w r10, r12, r11, ror #8
-    eor.w r5, r10, r5
-    ldr r10, [r0, #188]                 /* memory */
-    ldr r11, [r1, #440]                 /* memory bitsliced.duo:21 */
-    eor.w r12, r6, r10, ror #8          /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r10, ror #8
-    eor.w r4, r4, r7, ror #8
-    eor.w r5, r6, r4
-    ldr r6, [r1, #188]                  /* memory */
-    ldr r7, [r1, #444]                  /* memory bitsliced.duo:21 */
-    str r5, [r2, #184]                  /* memory bitsliced.duo:17 */
-    eor.w r5, r11, r5, ror #8           /* bitsliced.duo:21 */
-    str r5, [r9, #280]                  /* memory */
-    and.w r5, r6, r8, ror #8            /* bitsliced.duo:16 */
-    ldr r11, [r0, #192]                 /* memory */
-    str r6, [r2, #188]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r7, r6, ror #8            /* bitsliced.duo:21 */
-    and.w r6, r4, r6                    /* bitsliced.duo:16 */
-    bic.w r4, r12, r4
-    eor.w r4, r4, r6
-    ldr r6, [r1, #192]                  /* memory */
-    str r7, [r9, #284]                  /* memory bitsliced.duo:21 */
-    eor.w r6, r6, r11, ror #8           /* bitsliced.duo:16 */
-    orr.w r7, r12, r8, ror #8
-    eor.w r5, r7, r5
-    ldr r7, [r0, #196]                  /* memory */
-    ldr r8, [r1, #448]                  /* memory bitsliced.duo:21 */
-    ldr r9, [r1, #196]                  /* memory bitsliced.duo:16 */
-    str r9, [r2, #196]                  /* memory bitsliced.duo:17 */
-    eor.w r12, r6, r7, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r5, r4
-    eor.w r4, r4, r7, ror #8
-    eor.w r4, r4, r10, ror #8
-    eor.w r5, r6, r4
-    eor.w r6, r8, r5, ror #8            /* bitsliced.duo:21 */
-    add.w r8, r3, #24                   /* control bitsliced.duo:20 */
-    and.w r10, r8, #31                  /* control */
-    add.w r8, r2, r10, lsl #3           /* control bitsliced.duo:21 */
-    ldr r10, [r1, #452]                 /* memory */
-    str r6, [r8, #256]                  /* memory */
-    str r5, [r2, #192]                  /* memory bitsliced.duo:17 */
-    add.w r5, r3, #25                   /* control bitsliced.duo:20 */
-    and.w r6, r5, #31                   /* control */
-    and.w r3, r9, r11, ror #8           /* bitsliced.duo:16 */
-    add.w r5, r2, r6, lsl #3            /* control bitsliced.duo:21 */
-    orr.w r11, r12, r11, ror #8         /* bitsliced.duo:16 */
-    eor.w r10, r10, r9, ror #8          /* bitsliced.duo:21 */
-    ldr r6, [r0, #200]                  /* memory bitsliced.duo:16 */
-    str r10, [r8, #260]                 /* memory bitsliced.duo:21 */
-    eor.w r3, r11, r3                   /* bitsliced.duo:16 */
-    ldr r8, [r1, #200]                  /* memory */
-    ldr r10, [r0, #204]                 /* memory */
-    ldr r11, [r1, #204]                 /* memory */
-    str r11, [r2, #204]                 /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r6, ror #8            /* bitsliced.duo:16 */
-    bic.w r12, r12, r4
-    and.w r4, r4, r9
-    eor.w r4, r12, r4
-    eor.w r9, r8, r10, ror #8
-    eor.w r3, r3, r4
-    eor.w r3, r3, r10, ror #8
-    eor.w r3, r3, r7, ror #8
-    eor.w r4, r8, r3
-    ldr r7, [r1, #456]                  /* memory bitsliced.duo:21 */
-    ldr r8, [r0, #208]                  /* memory bitsliced.duo:16 */
-    eor.w r7, r7, r4, ror #8            /* bitsliced.duo:21 */
-    ldr r12, [r1, #460]                 /* memory */
-    str r7, [r5, #256]                  /* memory */
-    str r4, [r2, #200]                  /* memory bitsliced.duo:17 */
-    and.w r7, r11, r6, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r12, r11, ror #8          /* bitsliced.duo:21 */
-    orr.w r6, r9, r6, ror #8            /* bitsliced.duo:16 */
-    eor.w r6, r6, r7
-    ldr r7, [r1, #208]                  /* memory */
-    ldr r12, [r0, #212]                 /* memory */
-    str r4, [r5, #260]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r7, r8, ror #8            /* bitsliced.duo:16 */
-    bic.w r7, r9, r3
-    and.w r3, r3, r11
-    eor.w r3, r7, r3
-    eor.w r7, r4, r12, ror #8
-    eor.w r3, r6, r3
-    eor.w r3, r3, r12, ror #8
-    eor.w r3, r3, r10, ror #8
-    ldr r6, [r1, #212]                  /* memory */
-    ldr r10, [r1, #464]                 /* memory bitsliced.duo:21 */
-    str r6, [r2, #212]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r4, r3                    /* bitsliced.duo:16 */
-    eor.w r9, r10, r4, ror #8           /* bitsliced.duo:21 */
-    ldr r10, [r0, #216]                 /* memory bitsliced.duo:16 */
-    ldr r11, [r1, #468]                 /* memory bitsliced.duo:21 */
-    str r9, [r5, #264]                  /* memory */
-    str r4, [r2, #208]                  /* memory bitsliced.duo:17 */
-    and.w r9, r6, r8, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r11, r6, ror #8           /* bitsliced.duo:21 */
-    orr.w r8, r7, r8, ror #8            /* bitsliced.duo:16 */
-    eor.w r8, r8, r9
-    ldr r9, [r1, #216]                  /* memory */
-    ldr r11, [r0, #220]                 /* memory */
-    str r4, [r5, #268]                  /* memory bitsliced.duo:21 */
-    eor.w r4, r9, r10, ror #8           /* bitsliced.duo:16 */
-    bic.w r7, r7, r3
-    and.w r3, r3, r6
-    eor.w r3, r7, r3
-    eor.w r6, r4, r11, ror #8
-    ldr r9, [r1, #472]                  /* memory bitsliced.duo:21 */
-    ldr r7, [r1, #220]                  /* memory bitsliced.duo:16 */
-    eor.w r3, r8, r3
-    eor.w r3, r3, r11, ror #8
-    eor.w r3, r3, r12, ror #8
-    eor.w r4, r4, r3
-    ldr r8, [r1, #476]                  /* memory bitsliced.duo:21 */
-    str r4, [r2, #216]                  /* memory bitsliced.duo:17 */
-    eor.w r4, r9, r4, ror #8            /* bitsliced.duo:21 */
-    ldr r9, [r0, #224]                  /* memory bitsliced.duo:16 */
-    str r4, [r5, #272]                  /* memory bitsliced.duo:21 */
-    and.w r4, r7, r10, ror #8           /* bitsliced.duo:16 */
-    ldr r12, [r1, #224]                 /* memory */
-    str r7, [r2, #220]                  /* memory bitsliced.duo:17 */
-    eor.w r8, r8, r7, ror #8            /* bitsliced.duo:21 */
-    orr.w r10, r6, r10, ror #8          /* bitsliced.duo:16 */
-    eor.w r4, r10, r4
-    eor.w r10, r12, r9, ror #8
-    bic.w r6, r6, r3
-    and.w r3, r3, r7
-    ldr r7, [r0, #228]                  /* memory */
-    ldr r12, [r1, #480]                 /* memory bitsliced.duo:21 */
-    str r8, [r5, #276]                  /* memory */
-    eor.w r3, r6, r3                    /* bitsliced.duo:16 */
-    eor.w r6, r10, r7, ror #8
-    eor.w r3, r4, r3
-    eor.w r3, r3, r7, ror #8
-    ldr r4, [r1, #228]                  /* memory */
-    ldr r8, [r1, #484]                  /* memory bitsliced.duo:21 */
-    str r4, [r2, #228]                  /* memory bitsliced.duo:17 */
-    eor.w r3, r3, r11, ror #8           /* bitsliced.duo:16 */
-    eor.w r10, r10, r3
-    eor.w r11, r12, r10, ror #8         /* bitsliced.duo:21 */
-    ldr r12, [r0, #232]                 /* memory bitsliced.duo:16 */
-    str r11, [r5, #280]                 /* memory bitsliced.duo:21 */
-    str r10, [r2, #224]                 /* memory bitsliced.duo:17 */
-    and.w r11, r4, r9, ror #8           /* bitsliced.duo:16 */
-    eor.w r8, r8, r4, ror #8            /* bitsliced.duo:21 */
-    orr.w r9, r6, r9, ror #8            /* bitsliced.duo:16 */
-    eor.w r9, r9, r11
-    ldr r11, [r1, #232]                 /* memory */
-    str r8, [r5, #284]                  /* memory bitsliced.duo:21 */
-    eor.w r8, r11, r12, ror #8          /* bitsliced.duo:16 */
-    bic.w r6, r6, r3
-    and.w r3, r3, r4
-    eor.w r3, r6, r3
-    ldr r4, [r0, #236]                  /* memory */
-    ldr r11, [r1, #488]                 /* memory bitsliced.duo:21 */
-    eor.w r6, r8, r4, ror #8            /* bitsliced.duo:16 */
-    eor.w r3, r9, r3
-    eor.w r3, r3, r4, ror #8
-    eor.w r3, r3, r7, ror #8
-    eor.w r7, r8, r3
-    ldr r8, [r1, #236]                  /* memory */
-    ldr r9, [r1, #492]                  /* memory bitsliced.duo:21 */
-    str r7, [r2, #232]                  /* memory bitsliced.duo:17 */
-    eor.w r7, r11, r7, ror #8           /* bitsliced.duo:21 */
-    ldr r10, [r0, #240]                 /* memory bitsliced.duo:16 */
-    ldr r11, [r1, #240]                 /* memory */
-    str r7, [r5, #288]                  /* memory bitsliced.duo:21 */
-    and.w r7, r8, r12, ror #8           /* bitsliced.duo:16 */
-    str r8, [r2, #236]                  /* memory bitsliced.duo:17 */
-    eor.w r9, r9, r8, ror #8            /* bitsliced.duo:21 */
-    and.w r8, r3, r8                    /* bitsliced.duo:16 */
-    bic.w r3, r6, r3
-    eor.w r3, r3, r8
-    eor.w r8, r11, r10, ror #8
-    orr.w r6, r6, r12, ror #8
-    ldr r11, [r0, #244]                 /* memory */
-    ldr r12, [r1, #496]                 /* memory bitsliced.duo:21 */
-    str r9, [r5, #292]                  /* memory */
-    eor.w r6, r6, r7                    /* bitsliced.duo:16 */
-    eor.w r7, r8, r11, ror #8
-    eor.w r3, r6, r3
-    eor.w r3, r3, r11, ror #8
-    ldr r6, [r1, #244]                  /* memory */
-    ldr r9, [r0, #248]                  /* memory */
-    str r6, [r2, #244]                  /* memory bitsliced.duo:17 */
-    eor.w r3, r3, r4, ror #8            /* bitsliced.duo:16 */
-    eor.w r4, r8, r3
-    eor.w r8, r12, r4, ror #8           /* bitsliced.duo:21 */
-    ldr r12, [r1, #248]                 /* memory bitsliced.duo:16 */
-    str r8, [r5, #296]                  /* memory bitsliced.duo:21 */
-    bic.w r8, r7, r3                    /* bitsliced.duo:16 */
-    and.w r3, r3, r6
-    eor.w r3, r8, r3
-    eor.w r8, r12, r9, ror #8
-    ldr r12, [r0, #252]                 /* memory */
-    ldr r9, [r1, #500]                  /* memory bitsliced.duo:21 */
-    str r4, [r2, #240]                  /* memory bitsliced.duo:17 */
-    and.w r0, r6, r10, ror #8           /* bitsliced.duo:16 */
-    eor.w r4, r9, r6, ror #8            /* bitsliced.duo:21 */
-    ldr r6, [r1, #508]                  /* memory */
-    ldr r9, [r1, #252]                  /* memory bitsliced.duo:16 */
-    str r9, [r2, #252]                  /* memory bitsliced.duo:17 */
-    orr.w r7, r7, r10, ror #8           /* bitsliced.duo:16 */
-    eor.w r0, r7, r0
-    eor.w r6, r6, r9, ror #8            /* bitsliced.duo:21 */
-    eor.w r0, r0, r3                    /* bitsliced.duo:16 */
-    eor.w r0, r0, r12, ror #8
-    eor.w r0, r0, r11, ror #8
-    eor.w r0, r0, r8
-    ldr r3, [r1, #504]                  /* memory bitsliced.duo:21 */
-    str r6, [r5, #308]                  /* memory */
-    str r0, [r2, #248]                  /* memory bitsliced.duo:17 */
-    eor.w r0, r3, r0, ror #8            /* bitsliced.duo:21 */
-    str r0, [r5, #304]                  /* memory */
-    str r4, [r5, #300]                  /* memory */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_step.12, . - duo_step.12
-    duo_record duo_step.12, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 14
-    .balign 4
-    .type duo_add.13, %function
-duo_add.13:
-    ldr r3, [r0, #0]                    /* memory bitsliced.duo:26 */
-    mov.w r0, #8                        /* control */
-    mov r12, r3                         /* spill */
-.Lduo_add.13_1:
-    ldr r4, [r2, #0]                    /* memory bitsliced.duo:28 */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r1, #4]                    /* memory */
-    ldr r6, [r2, #4]                    /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r1, #0]                    /* memory */
-    str r6, [r2, #4]                    /* memory */
-    eor.w r4, r4, r7
-    eor.w r8, r5, r4
-    eor.w r3, r5, r3
-    eor.w r3, r12, r3
-    and.w r12, r3, r6
-    orr.w r9, lr, lr                    /* clear */
-    bic.w r9, r8, r3
-    orr.w r8, r7, r8
-    and.w r6, r6, r7
-    eor.w r6, r6, r8
-    ldr r7, [r2, #8]                    /* memory */
-    ldr r8, [r1, #8]                    /* memory */
-    ldr r10, [r2, #12]                  /* memory */
-    str r10, [r2, #12]                  /* memory */
-    eor.w r7, r7, r8
-    eor.w r3, r4, r3
-    ldr r4, [r1, #12]                   /* memory */
-    str lr, [r2, #0]                    /* clear */
-    str r3, [r2, #0]                    /* memory */
-    eor.w r3, r7, r4
-    eor.w r9, r9, r12
-    and.w r12, r10, r8
-    eor.w r6, r6, r9
-    eor.w r6, r6, r4
-    orr.w r8, r8, r3
-    eor.w r8, r12, r8
-    ldr r9, [r1, #16]                   /* memory */
-    ldr r12, [r2, #20]                  /* memory */
-    str r12, [r2, #20]                  /* memory */
-    eor.w r5, r5, r6
-    and.w r6, r5, r10
-    bic.w r3, r3, r5
-    eor.w r3, r3, r6
-    ldr r6, [r1, #20]                   /* memory */
-    ldr r10, [r2, #16]                  /* memory */
-    eor.w r10, r9, r10
-    eor.w r5, r7, r5
-    ldr r7, [r1, #24]                   /* memory */
-    str lr, [r2, #8]                    /* clear */
-    str r5, [r2, #8]                    /* memory */
-    eor.w r5, r10, r6
-    eor.w r3, r8, r3
-    eor.w r3, r6, r3
-    and.w r8, r12, r9
-    orr.w r9, r9, r5
-    eor.w r8, r8, r9
-    eor.w r3, r4, r3
-    eor.w r4, r10, r3
-    ldr r10, [r2, #24]                  /* memory */
-    str lr, [r2, #16]                   /* clear */
-    str r4, [r2, #16]                   /* memory */
-    eor.w r4, r7, r10
-    and.w r10, r3, r12
-    bic.w r3, r5, r3
-    eor.w r3, r3, r10
-    ldr r12, [r1, #28]                  /* memory */
-    ldr r10, [r2, #28]                  /* memory */
-    str r10, [r2, #28]                  /* memory */
-    eor.w r5, r4, r12
-    eor.w r3, r8, r3
-    eor.w r3, r12, r3
-    and.w r8, r10, r7
-    orr.w r7, r7, r5
-    eor.w r7, r8, r7
-    eor.w r6, r6, r3
-    and.w r3, r6, r10
-    bic.w r5, r5, r6
-    eor.w r3, r5, r3
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r3, r7, r3
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r4, r6
-    str lr, [sp, #0]                    /* clear */
-    str lr, [r2, #24]                   /* clear */
-    str r4, [r2, #24]                   /* memory */
-    add.w r2, r2, #32                   /* control bitsliced.duo:27 */
-    add.w r1, r1, #32                   /* control */
-    subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_add.13_1                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_add.13, . - duo_add.13
-    duo_record duo_add.13, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 15
-    .balign 4
-    .type duo_transpose_in_place.14, %function
-duo_transpose_in_place.14:
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r7, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    msr primask, r7                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r7, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov.w r1, #8                        /* control */
-    mov r2, r0                          /* spill */
-.Lduo_transpose_in_place.14_1:
-    ldr r3, [r0, #8]                    /* memory <std>/slicing.duo:28 */
-    ldr r4, [r0, #0]                    /* memory */
-    ldr r5, [r0, #12]                   /* memory */
-    ldr r6, [r0, #4]                    /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #24]                   /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r0, #16]                   /* memory */
-    eor.w r9, r3, r4, lsr #1            /* <std>/slicing.duo:15 */
-    and.w r9, r9, #0x55555555
-    eor.w r3, r3, r9                    /* <std>/slicing.duo:16 */
-    eor.w r4, r4, r9, lsl #1
-    eor.w r10, r5, r6, lsr #1           /* <std>/slicing.duo:15 */
-    and.w r10, r10, #0x55555555
-    eor.w r6, r6, r10, lsl #1           /* <std>/slicing.duo:16 */
-    eor.w r5, r5, r10
-    eor.w r9, r7, r8, lsr #1            /* <std>/slicing.duo:15 */
-    and.w r9, r9, #0x55555555
-    eor.w r8, r8, r9, lsl #1            /* <std>/slicing.duo:16 */
-    eor.w r7, r7, r9
-    eor.w r9, r8, r4, lsr #2            /* <std>/slicing.duo:15 */
-    and.w r9, r9, #0x33333333
-    eor.w r4, r4, r9, lsl #2            /* <std>/slicing.duo:16 */
-    eor.w r8, r8, r9
-    ldr r9, [r0, #28]                   /* memory <std>/slicing.duo:28 */
-    ldr r10, [r0, #20]                  /* memory */
-    str r4, [r0, #0]                    /* memory <std>/slicing.duo:44 */
-    eor.w r4, r9, r10, lsr #1           /* <std>/slicing.duo:15 */
-    and.w r4, r4, #0x55555555
-    eor.w r10, r10, r4, lsl #1          /* <std>/slicing.duo:16 */
-    eor.w r4, r9, r4
-    str r8, [r0, #16]                   /* memory <std>/slicing.duo:44 */
-    eor.w r9, r10, r6, lsr #2           /* <std>/slicing.duo:15 */
-    and.w r8, r9, #0x33333333
-    eor.w r6, r6, r8, lsl #2            /* <std>/slicing.duo:16 */
-    str r6, [r0, #4]                    /* memory <std>/slicing.duo:44 */
-    eor.w r6, r10, r8                   /* <std>/slicing.duo:16 */
-    str r6, [r0, #20]                   /* memory <std>/slicing.duo:44 */
-    eor.w r6, r7, r3, lsr #2            /* <std>/slicing.duo:15 */
-    and.w r6, r6, #0x33333333
-    eor.w r7, r7, r6                    /* <std>/slicing.duo:16 */
-    eor.w r3, r3, r6, lsl #2
-    str r7, [r0, #24]                   /* memory <std>/slicing.duo:44 */
-    eor.w r8, r4, r5, lsr #2            /* <std>/slicing.duo:15 */
-    and.w r7, r8, #0x33333333
-    eor.w r5, r5, r7, lsl #2            /* <std>/slicing.duo:16 */
-    str r3, [r0, #8]                    /* memory <std>/slicing.duo:44 */
-    eor.w r3, r4, r7                    /* <std>/slicing.duo:16 */
-    str r3, [r0, #28]                   /* memory <std>/slicing.duo:44 */
-    orr.w lr, lr, lr                    /* clear */
-    str r5, [r0, #12]                   /* memory */
-    add.w r0, r0, #32                   /* control <std>/slicing.duo:43 */
-    subs.w r1, r1, #1                   /* control */
-    bne.w .Lduo_transpose_in_place.14_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    str r2, [sp, #8]                    /* spill */
-    mov.w r0, #8                        /* control */
-    movw r1, #0xffff                    /* control */
+    .type duo_add.10, %function
+duo_add.10:
     mov r6, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
@@ -3468,150 +3771,150 @@ duo_transpose_in_place.14:
     ldr r3, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-.Lduo_transpose_in_place.14_2:
-    ldr r3, [r2, #64]                   /* memory <std>/slicing.duo:47 */
-    ldr r4, [r2, #0]                    /* memory */
-    ldr r5, [r2, #68]                   /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r2, #4]                    /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r2, #128]                  /* memory */
-    ldr r8, [r2, #192]                  /* memory */
-    eor.w r9, r3, r4, lsr #8            /* <std>/slicing.duo:15 */
-    and.w r9, r9, #0xff00ff
-    eor.w r3, r3, r9                    /* <std>/slicing.duo:16 */
-    eor.w r4, r4, r9, lsl #8
-    eor.w r10, r5, r6, lsr #8           /* <std>/slicing.duo:15 */
-    and.w r10, r10, #0xff00ff
-    eor.w r6, r6, r10, lsl #8           /* <std>/slicing.duo:16 */
-    eor.w r5, r5, r10
-    eor.w r9, r8, r7, lsr #8            /* <std>/slicing.duo:15 */
-    and.w r9, r9, #0xff00ff
-    eor.w r7, r7, r9, lsl #8            /* <std>/slicing.duo:16 */
+    ldr r2, [r0, #4]                    /* memory bitsliced.duo:30 */
+    ldr r3, [r0, #12]                   /* memory */
+    ldr r12, [r1, #12]                  /* memory */
+    str r2, [sp, #52]                   /* spill */
+    mov.w r2, #16                       /* control */
+    ldr r4, [sp, #8]                    /* spill */
+    ldr r5, [sp, #16]                   /* spill */
+    mov r6, r3                          /* spill */
+    ldr r3, [sp, #12]                   /* spill */
+.Lduo_add.10_1:
+    ldr r7, [sp, #52]                   /* spill */
+    ldr r8, [r1, #0]                    /* memory bitsliced.duo:33 */
+    ldr r9, [r0, #0]                    /* memory */
+    eor.w r9, r9, r8                    /* bitsliced.duo:34 */
+    eor.w r10, r12, r5
+    eor.w r7, r7, r4
+    and.w r11, r8, r7
+    orr.w r8, r9, r8
+    eor.w r8, r8, r11
+    eor.w r11, r9, r12
+    and.w r12, r10, r7
+    bic.w r9, r9, r10
+    eor.w r9, r9, r12
+    eor.w r7, r3, r7
+    ldr r10, [r0, #8]                   /* memory bitsliced.duo:33 */
+    ldr r12, [r1, #8]                   /* memory */
+    str r11, [r0, #0]                   /* memory bitsliced.duo:34 */
+    eor.w r10, r10, r12
     eor.w r8, r8, r9
-    eor.w r9, r7, r4, lsr #16           /* <std>/slicing.duo:15 */
-    and.w r9, r9, r1
-    eor.w r4, r4, r9, lsl #16           /* <std>/slicing.duo:16 */
-    ldr r10, [r2, #132]                 /* memory <std>/slicing.duo:47 */
-    str r4, [r2, #0]                    /* memory */
-    eor.w r4, r7, r9                    /* <std>/slicing.duo:16 */
-    ldr r7, [r2, #196]                  /* memory <std>/slicing.duo:47 */
-    str r4, [r2, #128]                  /* memory */
-    eor.w r4, r8, r3, lsr #16           /* <std>/slicing.duo:15 */
-    and.w r4, r1, r4
-    eor.w r9, r7, r10, lsr #8
-    and.w r9, r9, #0xff00ff
-    eor.w r10, r10, r9, lsl #8          /* <std>/slicing.duo:16 */
-    eor.w r7, r7, r9
-    eor.w r9, r10, r6, lsr #16          /* <std>/slicing.duo:15 */
-    and.w r9, r9, r1
-    eor.w r6, r6, r9, lsl #16           /* <std>/slicing.duo:16 */
-    str r6, [r2, #4]                    /* memory <std>/slicing.duo:47 */
-    eor.w r6, r10, r9                   /* <std>/slicing.duo:16 */
-    str r6, [r2, #132]                  /* memory <std>/slicing.duo:47 */
-    eor.w r6, r8, r4                    /* <std>/slicing.duo:16 */
-    eor.w r3, r3, r4, lsl #16
-    eor.w r9, r7, r5, lsr #16           /* <std>/slicing.duo:15 */
-    and.w r8, r9, r1
-    str r3, [r2, #64]                   /* memory <std>/slicing.duo:47 */
-    str r6, [r2, #192]                  /* memory */
-    eor.w r4, r5, r8, lsl #16           /* <std>/slicing.duo:16 */
-    str r4, [r2, #68]                   /* memory <std>/slicing.duo:47 */
-    eor.w r3, r7, r8                    /* <std>/slicing.duo:16 */
-    str r3, [r2, #196]                  /* memory <std>/slicing.duo:47 */
-    add.w r2, r2, #8                    /* control <std>/slicing.duo:46 */
-    subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_transpose_in_place.14_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w r0, #4                        /* control */
-    ldr r1, [sp, #8]                    /* spill */
-.Lduo_transpose_in_place.14_3:
-    ldr r2, [r1, #32]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r1, #0]                    /* memory */
-    ldr r4, [r1, #36]                   /* memory */
-    ldr r5, [r1, #4]                    /* memory */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r1, #40]                   /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r1, #8]                    /* memory */
-    eor.w r8, r2, r3, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r8, r8, #0xf0f0f0f
-    eor.w r2, r2, r8                    /* <std>/slicing.duo:16 */
-    eor.w r3, r3, r8, lsl #4
-    str r2, [r1, #32]                   /* memory <std>/slicing.duo:51 */
-    eor.w r9, r4, r5, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r2, r9, #0xf0f0f0f
-    eor.w r5, r5, r2, lsl #4            /* <std>/slicing.duo:16 */
-    str r3, [r1, #0]                    /* memory <std>/slicing.duo:51 */
-    eor.w r2, r4, r2                    /* <std>/slicing.duo:16 */
-    str r2, [r1, #36]                   /* memory <std>/slicing.duo:51 */
-    eor.w r2, r6, r7, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r2, r2, #0xf0f0f0f
-    eor.w r3, r6, r2                    /* <std>/slicing.duo:16 */
-    eor.w r2, r7, r2, lsl #4
-    ldr r4, [r1, #44]                   /* memory <std>/slicing.duo:51 */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r6, [r1, #12]                   /* memory */
-    str r3, [r1, #40]                   /* memory */
-    eor.w r7, r4, r6, lsr #4            /* <std>/slicing.duo:15 */
-    ldr r8, [r1, #48]                   /* memory <std>/slicing.duo:51 */
-    str r5, [r1, #4]                    /* memory */
-    and.w r3, r7, #0xf0f0f0f            /* <std>/slicing.duo:15 */
-    ldr r5, [r1, #16]                   /* memory <std>/slicing.duo:51 */
-    ldr r7, [r1, #52]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [r1, #8]                    /* memory */
-    eor.w r2, r4, r3                    /* <std>/slicing.duo:16 */
-    ldr r4, [r1, #20]                   /* memory <std>/slicing.duo:51 */
-    str r2, [r1, #44]                   /* memory */
-    eor.w r2, r6, r3, lsl #4            /* <std>/slicing.duo:16 */
-    ldr r3, [r1, #56]                   /* memory <std>/slicing.duo:51 */
-    ldr r6, [r1, #24]                   /* memory */
-    ldr r9, [r1, #60]                   /* memory */
-    str r2, [r1, #12]                   /* memory */
-    eor.w r2, r8, r5, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r2, r2, #0xf0f0f0f
-    eor.w r5, r5, r2, lsl #4            /* <std>/slicing.duo:16 */
-    str r5, [r1, #16]                   /* memory <std>/slicing.duo:51 */
-    eor.w r2, r8, r2                    /* <std>/slicing.duo:16 */
-    str r2, [r1, #48]                   /* memory <std>/slicing.duo:51 */
-    eor.w r2, r3, r6, lsr #4            /* <std>/slicing.duo:15 */
-    eor.w r5, r7, r4, lsr #4
-    and.w r5, r5, #0xf0f0f0f
-    eor.w r4, r4, r5, lsl #4            /* <std>/slicing.duo:16 */
-    str r4, [r1, #20]                   /* memory <std>/slicing.duo:51 */
-    eor.w r4, r7, r5                    /* <std>/slicing.duo:16 */
-    and.w r2, r2, #0xf0f0f0f            /* <std>/slicing.duo:15 */
-    eor.w r3, r3, r2                    /* <std>/slicing.duo:16 */
-    eor.w r2, r6, r2, lsl #4
-    ldr r5, [r1, #28]                   /* memory <std>/slicing.duo:51 */
-    str r4, [r1, #52]                   /* memory */
-    str r3, [r1, #56]                   /* memory */
-    eor.w r4, r9, r5, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r3, r4, #0xf0f0f0f
-    eor.w r4, r5, r3, lsl #4            /* <std>/slicing.duo:16 */
-    str r2, [r1, #24]                   /* memory <std>/slicing.duo:51 */
-    eor.w r2, r9, r3                    /* <std>/slicing.duo:16 */
-    str r2, [r1, #60]                   /* memory <std>/slicing.duo:51 */
-    orr.w lr, lr, lr                    /* clear */
-    str r4, [r1, #28]                   /* memory */
-    add.w r1, r1, #64                   /* control <std>/slicing.duo:49 */
-    subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_transpose_in_place.14_3 /* control */
+    eor.w r9, r6, r3
+    eor.w r11, r8, r5
+    eor.w r8, r8, r10
+    str r8, [r0, #8]                    /* memory */
+    str r7, [r0, #4]                    /* memory */
+    and.w r7, r9, r12
+    orr.w r8, r12, r10
+    eor.w r7, r7, r8
+    eor.w r8, r9, r4
+    and.w r9, r11, r9
+    bic.w r10, r10, r11
+    eor.w r9, r10, r9
+    str r8, [r0, #12]                   /* memory */
+    add.w r0, r0, #16                   /* control bitsliced.duo:32 */
+    orr.w r12, lr, lr                   /* clear bitsliced.duo:34 */
+    eor.w r12, r7, r9
+    add.w r1, r1, #16                   /* control bitsliced.duo:32 */
+    subs.w r2, r2, #1                   /* control */
+    bne.w .Lduo_add.10_1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
-    duo_record duo_transpose_in_place.14, "routine"
+    .size duo_add.10, . - duo_add.10
+    duo_record duo_add.10, "routine"
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
+    .balign 4
+    .type duo_leave.11, %function
+duo_leave.11:
+    ldr r2, [r0, #4]                    /* memory rows.duo:24 */
+    ldr r3, [r0, #12]                   /* memory */
+    mov.w r12, #8                       /* control */
+    movw r4, #0xffff                    /* control */
+.Lduo_leave.11_1:
+    ldr r5, [r1, #32]                   /* memory rows.duo:11 */
+    ldr r6, [r1, #0]                    /* memory */
+    ldr r7, [r1, #64]                   /* memory */
+    ldr r8, [r0, #0]                    /* memory rows.duo:26 */
+    ldr r9, [r1, #96]                   /* memory rows.duo:11 */
+    nop                                 /* clear */
+    eor.w r10, r5, r6, lsr #8
+    and.w r10, r10, #0xff00ff
+    eor.w r6, r6, r10, lsl #8
+    eor.w r5, r5, r10
+    eor.w r10, r9, r7, lsr #8
+    and.w r10, r10, #0xff00ff
+    eor.w r7, r7, r10, lsl #8
+    eor.w r9, r9, r10
+    eor.w r10, r7, r6, lsr #16
+    and.w r10, r10, r4
+    eor.w r6, r6, r10, lsl #16
+    eor.w r7, r7, r10
+    eor.w r10, r9, r5, lsr #16
+    and.w r10, r10, r4
+    eor.w r5, r5, r10, lsl #16
+    eor.w r6, r8, r6                    /* rows.duo:27 */
+duo_reveal.4:
+    eor.w r6, r6, r2
+    eor.w r8, r9, r10                   /* rows.duo:11 */
+    ldr r9, [r0, #64]                   /* memory rows.duo:26 */
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [r0, #128]                 /* memory */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [r0, #192]                 /* memory */
+    eor.w r5, r9, r5                    /* rows.duo:27 */
+duo_reveal.5:
+    eor.w r5, r5, r2
+    eor.w r9, r5, r6, lsr #8
+    eor.w r7, r10, r7
+duo_reveal.6:
+    eor.w r7, r7, r2
+    and.w r9, r9, #0xff00ff
+    eor.w r6, r6, r9, lsl #8
+    eor.w r8, r11, r8
+duo_reveal.7:
+    eor.w r8, r8, r2
+    eor.w r5, r5, r9
+    eor.w r9, r8, r7, lsr #8
+    and.w r9, r9, #0xff00ff
+    eor.w r7, r7, r9, lsl #8
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6, lsr #16
+    and.w r9, r9, r4
+    eor.w r6, r6, r9, lsl #16
+    str r6, [r1, #0]                    /* memory rows.duo:28 */
+    eor.w r6, r7, r9                    /* rows.duo:27 */
+    str r6, [r1, #64]                   /* memory rows.duo:28 */
+    eor.w r6, r8, r5, lsr #16           /* rows.duo:27 */
+    and.w r6, r6, r4
+    eor.w r5, r5, r6, lsl #16
+    str r5, [r1, #32]                   /* memory rows.duo:28 */
+    eor.w r5, r8, r6                    /* rows.duo:27 */
+    str r5, [r1, #96]                   /* memory rows.duo:28 */
+    add.w r0, r0, #8                    /* control rows.duo:25 */
+    add.w r1, r1, #4                    /* control */
+    subs.w r12, r12, #1                 /* control */
+    mov r5, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r5                          /* spill */
+    bne.w .Lduo_leave.11_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_leave.11, . - duo_leave.11
+    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 88974 modelled cycles, 1776 stack bytes, 10002 code bytes
- * interrupts wait for at most 908 modelled cycles
- * 81417 instructions run: 41920 logic, 30227 memory, 4284 control, 3451 clear, 1535 spill
+ * 66621 modelled cycles, 1996 stack bytes, 8008 code bytes
+ * interrupts wait for at most 863 modelled cycles
+ * 62425 instructions run: 34789 logic, 16313 memory, 5004 clear, 3717 control, 2602 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -3619,10 +3922,10 @@ duo_transpose_in_place.14:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:30 */
-    subw sp, sp, #1724                  /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_chacha20.duo:34 */
+    sub.w sp, sp, #1944                 /* control */
     add.w r12, sp, #0                   /* control */
-    mov.w lr, #29                       /* control */
+    mov.w lr, #35                       /* control */
 .Lduo_chacha20_xor_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3638,8 +3941,7 @@ duo_chacha20_xor_batch:
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    add.w r12, r12, #60                 /* control */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_chacha20_xor_batch_enter /* control */
     nop                                 /* clear */
@@ -3650,10 +3952,10 @@ duo_chacha20_xor_batch:
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     mov.w lr, #8                        /* control */
-    add.w r12, sp, #76                  /* control */
-    ldr r4, [sp, #1776]                 /* control */
+    add.w r12, sp, #120                 /* control */
+    ldr r4, [sp, #1996]                 /* control */
 .Lduo_chacha20_xor_batch_1:
-    ldr r5, [r3, #0]                    /* memory bitsliced.duo:58 */
+    ldr r5, [r3, #0]                    /* memory bitsliced.duo:54 */
     str r5, [r12, #0]                   /* memory */
     add.w r3, r3, #4                    /* control */
     ldr r5, [r4, #0]                    /* memory */
@@ -3667,238 +3969,448 @@ duo_chacha20_xor_batch:
     bne.w .Lduo_chacha20_xor_batch_1    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r1, [sp, #40]                   /* spill */
-    str r0, [sp, #44]                   /* spill */
-    str r2, [sp, #48]                   /* spill */
-    add.w r0, sp, #76                   /* control */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r5, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    msr primask, r5                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r5, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    bl duo_transpose_in_place.6         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addw r1, sp, #1228                  /* control */
-    ldr r2, [sp, #48]                   /* spill */
-    ldr r0, [sp, #1780]                 /* control */
-    bl duo_gather.7                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r0, [sp, #1780]                 /* control */
-    add.w r1, r0, #16                   /* control */
-    add.w r2, sp, #204                  /* control */
-    addw r0, sp, #1228                  /* control */
-    bl duo_spread.8                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r0, [sp, #1780]                 /* control */
-    add.w r1, r0, #24                   /* control */
-    add.w r2, sp, #972                  /* control */
-    addw r0, sp, #1260                  /* control */
-    bl duo_spread.8                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r0, [sp, #1780]                 /* control */
-    add.w r1, r0, #32                   /* control */
-    add.w r2, sp, #716                  /* control */
-    addw r0, sp, #1292                  /* control */
-    bl duo_spread.8                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r0, [sp, #1780]                 /* control */
-    add.w r0, r0, #40                   /* control */
-    add.w r2, sp, #460                  /* control */
-    add.w r1, sp, #76                   /* control */
-    bl duo_mask_row.9                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r0, [sp, #1780]                 /* control */
-    add.w lr, r0, #48                   /* control */
-    mov.w r0, #4                        /* control */
-    mov.w r1, #0                        /* control */
+    str r2, [sp, #88]                   /* spill */
+    str r1, [sp, #92]                   /* spill */
+    str r0, [sp, #96]                   /* spill */
+    mov.w lr, #4                        /* control */
+    add.w r0, sp, #120                  /* control */
 .Lduo_chacha20_xor_batch_2:
-    lsr.w r2, r1, #1                    /* control bitsliced.duo:68 */
-    add.w r3, sp, #76                   /* control */
-    add.w r2, r3, r2, lsl #9            /* control */
-    and.w r3, r1, #1                    /* control */
-    add.w r2, r2, r3, lsl #8            /* control */
-    add.w r2, r2, #128                  /* control */
-    str r0, [sp, #52]                   /* spill */
-    str lr, [sp, #56]                   /* spill */
-    str r1, [sp, #60]                   /* spill */
-    mov r0, r2                          /* spill */
-    mov r1, lr                          /* spill */
-    bl duo_refresh_row.10               /* control */
+    ldr r1, [r0, #0]                    /* memory bitsliced.duo:55 */
+    ldr r2, [r0, #4]                    /* memory */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r4, [r0, #12]                   /* memory */
+    ldr r12, [r0, #16]                  /* memory */
+    ldr r5, [r0, #20]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    ldr r7, [r0, #28]                   /* memory */
+    str lr, [sp, #100]                  /* spill */
+    str r0, [sp, #104]                  /* spill */
+    mov r0, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    mov r4, r5                          /* spill */
+    mov r5, r6                          /* spill */
+    mov r6, r7                          /* spill */
+    bl duo_transpose.5                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #60]                   /* spill */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #56]                   /* spill */
-    add.w lr, lr, #128                  /* control */
-    ldr r0, [sp, #52]                   /* spill */
-    subs.w r0, r0, #1                   /* control */
+    ldr lr, [sp, #104]                  /* spill */
+    nop                                 /* clear */
+    str r0, [lr, #0]                    /* memory */
+    str r1, [lr, #4]                    /* memory */
+    str r2, [lr, #8]                    /* memory */
+    str r3, [lr, #12]                   /* memory */
+    str r7, [lr, #16]                   /* memory */
+    str r4, [lr, #20]                   /* memory */
+    str r5, [lr, #24]                   /* memory */
+    str r6, [lr, #28]                   /* memory */
+    add.w r0, lr, #32                   /* control */
+    ldr lr, [sp, #100]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_chacha20_xor_batch_2    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    mov.w lr, #2                        /* control */
-    str lr, [sp, #52]                   /* spill */
-    mov.w r0, #0                        /* control */
-    str r0, [sp, #56]                   /* spill */
-    mov.w r1, #1                        /* control */
-    str r1, [sp, #60]                   /* spill */
-    mov.w lr, #10                       /* control */
+    ldr lr, [sp, #2000]                 /* control bitsliced.duo:57 */
+    ldr r0, [lr, #0]                    /* memory */
+    str r0, [sp, #252]                  /* memory */
+    movw r1, #0x7865                    /* control */
+    movt r1, #0x6170                    /* control */
+    eor.w r0, r0, r1
+    str r0, [sp, #248]                  /* memory */
+    ldr r0, [lr, #4]                    /* memory */
+    str r0, [sp, #260]                  /* memory */
+    movw r1, #0x646e                    /* control */
+    movt r1, #0x3320                    /* control */
+    eor.w r0, r0, r1
+    str r0, [sp, #256]                  /* memory */
+    ldr r0, [lr, #8]                    /* memory */
+    str r0, [sp, #268]                  /* memory */
+    movw r1, #0x2d32                    /* control */
+    movt r1, #0x7962                    /* control */
+    eor.w r0, r0, r1
+    str r0, [sp, #264]                  /* memory */
+    ldr r0, [lr, #12]                   /* memory */
+    str r0, [sp, #276]                  /* memory */
+    movw lr, #0x6574                    /* control */
+    movt lr, #0x6b20                    /* control */
+    eor.w r0, r0, lr
+    str r0, [sp, #272]                  /* memory */
+    mov.w lr, #8                        /* control */
+    ldr r0, [sp, #88]                   /* spill */
+    ldr r1, [sp, #92]                   /* spill */
+    ldr r2, [sp, #96]                   /* spill */
+    add.w r3, sp, #120                  /* control */
 .Lduo_chacha20_xor_batch_3:
-    str lr, [sp, #64]                   /* spill */
-    mov.w lr, #4                        /* control */
-    movw r0, #:lower16:duo_table.0      /* control */
-    movt r0, #:upper16:duo_table.0      /* control */
-.Lduo_chacha20_xor_batch_4:
-    add.w r1, sp, #76                   /* control bitsliced.duo:73 */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r4, [sp, #52]                   /* spill */
-    ldr r5, [sp, #56]                   /* spill */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #60]                   /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r3, [r0, #0]                    /* memory */
-    add.w r2, r1, r4, lsl #9            /* control */
-    add.w r7, r1, r5, lsl #9            /* control */
-    add.w r1, r1, r6, lsl #9            /* control */
-    add.w r2, r2, #128                  /* control */
-    add.w r7, r7, #128                  /* control */
-    add.w r1, r1, #384                  /* control */
-    str lr, [sp, #68]                   /* spill */
-    str r0, [sp, #72]                   /* spill */
-    mov r0, r7                          /* spill */
-    bl duo_step.11                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #72]                   /* spill bitsliced.duo:72 */
-    add.w r0, lr, #4                    /* control */
-    ldr lr, [sp, #68]                   /* spill */
+    orr.w r4, lr, lr                    /* clear bitsliced.duo:58 */
+    ldr r4, [r0, #0]                    /* memory */
+    str r4, [r3, #160]                  /* memory */
     subs.w lr, lr, #1                   /* control */
-    ldr r1, [sp, #56]                   /* spill */
-    ldr r2, [sp, #52]                   /* spill */
-    str r2, [sp, #68]                   /* spill */
-    str r1, [sp, #52]                   /* spill */
-    ldr r3, [sp, #60]                   /* spill */
-    str r3, [sp, #72]                   /* spill */
-    str r2, [sp, #60]                   /* spill */
-    str r3, [sp, #56]                   /* spill */
-    bne.w .Lduo_chacha20_xor_batch_4    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w lr, #4                        /* control */
-    movw r0, #:lower16:duo_table.0      /* control */
-    movt r0, #:upper16:duo_table.0      /* control */
-.Lduo_chacha20_xor_batch_5:
-    add.w r1, sp, #76                   /* control bitsliced.duo:73 */
-    ldr r4, [sp, #52]                   /* spill */
-    ldr r5, [sp, #56]                   /* spill */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #60]                   /* spill */
-    ldr r3, [r0, #0]                    /* memory */
-    add.w r2, r1, r4, lsl #9            /* control */
-    add.w r7, r1, r5, lsl #9            /* control */
-    add.w r8, r1, r6, lsl #9            /* control */
-    add.w r2, r2, #128                  /* control */
-    add.w r1, r7, #128                  /* control */
-    add.w r7, r8, #384                  /* control */
-    str lr, [sp, #68]                   /* spill */
-    str r0, [sp, #72]                   /* spill */
-    mov r0, r7                          /* spill */
-    mov r12, lr                         /* clear */
-    orr.w r11, lr, lr                   /* clear */
-    ldr r9, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    msr primask, r9                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r9, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #4]                    /* memory */
+    add.w r0, r0, #8                    /* control */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    bl duo_step.12                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #72]                   /* spill bitsliced.duo:72 */
-    add.w r0, lr, #4                    /* control */
-    ldr lr, [sp, #68]                   /* spill */
-    subs.w lr, lr, #1                   /* control */
-    ldr r1, [sp, #56]                   /* spill */
-    ldr r2, [sp, #52]                   /* spill */
-    str r2, [sp, #68]                   /* spill */
-    str r1, [sp, #52]                   /* spill */
-    ldr r3, [sp, #60]                   /* spill */
-    str r3, [sp, #72]                   /* spill */
-    str r2, [sp, #60]                   /* spill */
-    str r3, [sp, #56]                   /* spill */
-    bne.w .Lduo_chacha20_xor_batch_5    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #64]                   /* spill */
-    subs.w lr, lr, #1                   /* control */
+    str r5, [r3, #164]                  /* memory */
+    add.w r3, r3, #8                    /* control */
     bne.w .Lduo_chacha20_xor_batch_3    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #1780]                 /* control */
-    add.w r0, r0, #560                  /* control */
-    add.w r1, sp, #972                  /* control */
-    ldr r2, [sp, #48]                   /* spill */
-    bl duo_gather.7                     /* control */
+    ldr lr, [sp, #2000]                 /* control bitsliced.duo:60 */
+    ldr r0, [lr, #16]                   /* memory */
+    ldr r3, [lr, #20]                   /* memory */
+    ldr r5, [lr, #24]                   /* memory */
+    ldr r6, [lr, #28]                   /* memory */
+    ldr r7, [lr, #32]                   /* memory */
+    ldr r12, [lr, #36]                  /* memory */
+    ldr r8, [lr, #40]                   /* memory */
+    ldr r9, [lr, #44]                   /* memory */
+    ldr r10, [lr, #48]                  /* memory */
+    ldr r11, [lr, #52]                  /* memory */
+    str r0, [sp, #20]                   /* memory */
+    str r3, [sp, #24]                   /* memory */
+    str r5, [sp, #28]                   /* memory */
+    str r6, [sp, #32]                   /* memory */
+    str r7, [sp, #36]                   /* memory */
+    str r12, [sp, #40]                  /* memory */
+    str r8, [sp, #44]                   /* memory */
+    str r9, [sp, #48]                   /* memory */
+    str r10, [sp, #8]                   /* memory */
+    str r11, [sp, #12]                  /* memory */
+    eor.w r0, r10, r11
+    str r0, [sp, #16]                   /* memory */
+    ldr r0, [sp, #20]                   /* spill */
+    str r0, [sp, #344]                  /* memory */
+    ldr r0, [sp, #24]                   /* spill */
+    str r0, [sp, #352]                  /* memory */
+    ldr r0, [sp, #28]                   /* spill */
+    str r0, [sp, #360]                  /* memory */
+    ldr r0, [sp, #32]                   /* spill */
+    str r0, [sp, #368]                  /* memory */
+    ldr r0, [sp, #36]                   /* spill */
+    str r0, [sp, #376]                  /* memory */
+    ldr r0, [sp, #40]                   /* spill */
+    str r0, [sp, #384]                  /* memory */
+    ldr r0, [sp, #44]                   /* spill */
+    str r0, [sp, #392]                  /* memory */
+    ldr r0, [sp, #48]                   /* spill */
+    str r0, [sp, #400]                  /* memory */
+    ldr r0, [sp, #8]                    /* spill */
+    str r0, [sp, #408]                  /* memory */
+    ldr r0, [sp, #12]                   /* spill */
+    str r0, [sp, #416]                  /* memory */
+    str r1, [sp, #88]                   /* spill */
+    str r2, [sp, #92]                   /* spill */
+    mov.w lr, #3                        /* control */
+    movw r0, #:lower16:duo_table.1      /* control */
+    movt r0, #:upper16:duo_table.1      /* control */
+    mov.w r1, #0                        /* control */
+    add.w r2, sp, #120                  /* control */
+    mov r3, r2                          /* spill */
+.Lduo_chacha20_xor_batch_4:
+    ldr r4, [r0, #0]                    /* memory bitsliced.duo:64 */
+    add.w r5, sp, #120                  /* control */
+    add.w r4, r5, r4, lsl #9            /* control */
+    and.w r5, r1, #1                    /* control */
+    add.w r4, r4, r5, lsl #8            /* control */
+    add.w r4, r4, #304                  /* control */
+    add.w r5, r2, #128                  /* control */
+    add.w r6, r3, #224                  /* control */
+    str lr, [sp, #96]                   /* spill */
+    str r3, [sp, #100]                  /* spill */
+    str r2, [sp, #104]                  /* spill */
+    str r0, [sp, #108]                  /* spill */
+    str r1, [sp, #112]                  /* spill */
+    mov r2, r4                          /* spill */
+    mov r0, r5                          /* spill */
+    mov r1, r6                          /* spill */
+    bl duo_spread.6                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #1780]                 /* control */
-    add.w lr, r0, #576                  /* control */
-    mov.w r0, #3                        /* control */
-    add.w r1, sp, #76                   /* control */
-    movw r2, #:lower16:duo_table.1      /* control */
-    movt r2, #:upper16:duo_table.1      /* control */
-    mov.w r3, #0                        /* control */
+    ldr lr, [sp, #112]                  /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #108]                  /* spill */
+    add.w r0, lr, #4                    /* control */
+    ldr lr, [sp, #104]                  /* spill */
+    add.w r2, lr, #32                   /* control */
+    ldr lr, [sp, #100]                  /* spill */
+    add.w r3, lr, #16                   /* control */
+    ldr lr, [sp, #96]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_4    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r2, sp, #680                  /* control */
+    add.w r0, sp, #120                  /* control */
+    add.w r1, sp, #392                  /* control */
+    bl duo_enter.7                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #2                        /* control */
+    str lr, [sp, #96]                   /* spill */
+    mov.w r0, #0                        /* control */
+    str r0, [sp, #100]                  /* spill */
+    mov.w r1, #1                        /* control */
+    str r1, [sp, #104]                  /* spill */
+    mov.w lr, #10                       /* control */
+.Lduo_chacha20_xor_batch_5:
+    str lr, [sp, #108]                  /* spill */
+    mov.w lr, #4                        /* control */
+    movw r0, #:lower16:duo_table.2      /* control */
+    movt r0, #:upper16:duo_table.2      /* control */
 .Lduo_chacha20_xor_batch_6:
-    add.w r4, r1, #896                  /* control bitsliced.duo:82 */
-    str r0, [sp, #48]                   /* spill */
-    str lr, [sp, #52]                   /* spill */
-    str r2, [sp, #56]                   /* spill */
-    str r1, [sp, #60]                   /* spill */
-    str r3, [sp, #64]                   /* spill */
-    add.w r2, sp, #716                  /* control */
-    mov r0, r4                          /* spill */
-    mov r1, lr                          /* spill */
-    bl duo_spread.8                     /* control */
+    add.w r1, sp, #120                  /* control bitsliced.duo:70 */
+    ldr r4, [sp, #96]                   /* spill */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [sp, #100]                  /* spill */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #104]                  /* spill */
+    ldr r3, [r0, #0]                    /* memory */
+    nop                                 /* clear */
+    add.w r2, r1, r4, lsl #9            /* control */
+    add.w r7, r1, r5, lsl #9            /* control */
+    add.w r1, r1, r6, lsl #9            /* control */
+    add.w r2, r2, #304                  /* control */
+    add.w r7, r7, #304                  /* control */
+    add.w r1, r1, #560                  /* control */
+    str lr, [sp, #112]                  /* spill */
+    str r0, [sp, #116]                  /* spill */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r8, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    msr primask, r8                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r8, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r0, r7                          /* spill */
+    bl duo_step.8                       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #56]                   /* spill bitsliced.duo:83 */
+    ldr lr, [sp, #116]                  /* spill bitsliced.duo:69 */
+    add.w r0, lr, #4                    /* control */
+    ldr lr, [sp, #112]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    ldr r1, [sp, #100]                  /* spill */
+    ldr r2, [sp, #96]                   /* spill */
+    str r2, [sp, #112]                  /* spill */
+    str r1, [sp, #96]                   /* spill */
+    ldr r3, [sp, #104]                  /* spill */
+    str r3, [sp, #116]                  /* spill */
+    str r2, [sp, #104]                  /* spill */
+    str r3, [sp, #100]                  /* spill */
+    bne.w .Lduo_chacha20_xor_batch_6    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #4                        /* control */
+    movw r0, #:lower16:duo_table.2      /* control */
+    movt r0, #:upper16:duo_table.2      /* control */
+.Lduo_chacha20_xor_batch_7:
+    add.w r1, sp, #120                  /* control bitsliced.duo:70 */
+    ldr r4, [sp, #96]                   /* spill */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [sp, #100]                  /* spill */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #104]                  /* spill */
+    ldr r3, [r0, #0]                    /* memory */
+    nop                                 /* clear */
+    add.w r2, r1, r4, lsl #9            /* control */
+    add.w r7, r1, r5, lsl #9            /* control */
+    add.w r1, r1, r6, lsl #9            /* control */
+    add.w r2, r2, #304                  /* control */
+    add.w r7, r7, #304                  /* control */
+    add.w r1, r1, #560                  /* control */
+    str lr, [sp, #112]                  /* spill */
+    str r0, [sp, #116]                  /* spill */
+    mov r0, r7                          /* spill */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r8, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r9, lr, lr                    /* clear */
+    msr primask, r8                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r8, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_step.9                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #116]                  /* spill bitsliced.duo:69 */
+    add.w r0, lr, #4                    /* control */
+    ldr lr, [sp, #112]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    ldr r1, [sp, #100]                  /* spill */
+    ldr r2, [sp, #96]                   /* spill */
+    str r2, [sp, #112]                  /* spill */
+    str r1, [sp, #96]                   /* spill */
+    ldr r3, [sp, #104]                  /* spill */
+    str r3, [sp, #116]                  /* spill */
+    str r2, [sp, #104]                  /* spill */
+    str r3, [sp, #100]                  /* spill */
+    bne.w .Lduo_chacha20_xor_batch_7    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #108]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_5    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #3                        /* control */
+    add.w r0, sp, #120                  /* control */
+    movw r1, #:lower16:duo_table.3      /* control */
+    movt r1, #:upper16:duo_table.3      /* control */
+    mov.w r2, #0                        /* control */
+.Lduo_chacha20_xor_batch_8:
+    add.w r3, r0, #128                  /* control bitsliced.duo:77 */
+    str lr, [sp, #96]                   /* spill */
+    str r1, [sp, #100]                  /* spill */
+    str r0, [sp, #104]                  /* spill */
+    str r2, [sp, #108]                  /* spill */
+    add.w r2, sp, #936                  /* control */
+    mov r0, r3                          /* spill */
+    add.w r1, sp, #408                  /* control */
+    bl duo_spread.6                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #100]                  /* spill bitsliced.duo:78 */
     ldr r0, [lr, #0]                    /* memory */
-    ldr r1, [sp, #64]                   /* spill */
-    ldr r2, [sp, #52]                   /* spill */
-    add.w r3, sp, #76                   /* control */
-    add.w r0, r3, r0, lsl #9            /* control */
+    ldr r1, [sp, #108]                  /* spill */
+    add.w r2, sp, #120                  /* control */
+    add.w r0, r2, r0, lsl #9            /* control */
+    and.w r2, r1, #1                    /* control */
+    add.w r0, r0, r2, lsl #8            /* control */
+    add.w r0, r0, #304                  /* control */
+    add.w r1, sp, #936                  /* control */
+    bl duo_add.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #108]                  /* spill bitsliced.duo:76 */
+    add.w r2, lr, #1                    /* control */
+    ldr lr, [sp, #104]                  /* spill */
+    add.w r0, lr, #32                   /* control */
+    ldr lr, [sp, #100]                  /* spill */
+    add.w r1, lr, #4                    /* control */
+    ldr lr, [sp, #96]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_8    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r2, sp, #936                  /* control */
+    add.w r0, sp, #120                  /* control */
+    add.w r1, sp, #408                  /* control */
+    mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bl duo_enter.7                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, sp, #1704                 /* control */
+    add.w r1, sp, #936                  /* control */
+    bl duo_add.10                       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #4                        /* control */
+    ldr r0, [sp, #88]                   /* spill */
+    ldr r1, [sp, #92]                   /* spill */
+    movw r2, #:lower16:duo_table.3      /* control */
+    movt r2, #:upper16:duo_table.3      /* control */
+    mov.w r3, #0                        /* control */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+.Lduo_chacha20_xor_batch_9:
+    str r2, [sp, #88]                   /* spill */
+    str r3, [sp, #92]                   /* spill */
+    str r1, [sp, #96]                   /* spill */
+    str r0, [sp, #100]                  /* spill */
+    str lr, [sp, #104]                  /* spill */
+    mov.w lr, #4                        /* control */
+    add.w r1, sp, #120                  /* control */
+.Lduo_chacha20_xor_batch_10:
+    ldr r2, [r0, #0]                    /* memory bitsliced.duo:83 */
+    ldr r3, [r0, #64]                   /* memory */
+    ldr r4, [r0, #128]                  /* memory */
+    ldr r5, [r0, #192]                  /* memory */
+    ldr r12, [r0, #256]                 /* memory */
+    ldr r6, [r0, #320]                  /* memory */
+    ldr r7, [r0, #384]                  /* memory */
+    ldr r8, [r0, #448]                  /* memory */
+    str lr, [sp, #108]                  /* spill */
+    str r1, [sp, #112]                  /* spill */
+    str r0, [sp, #116]                  /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r5, r7                          /* spill */
+    mov r6, r8                          /* spill */
+    bl duo_transpose.5                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #112]                  /* spill */
+    str r0, [lr, #0]                    /* memory */
+    str r1, [lr, #4]                    /* memory */
+    str r2, [lr, #8]                    /* memory */
+    str r3, [lr, #12]                   /* memory */
+    str r7, [lr, #16]                   /* memory */
+    str r4, [lr, #20]                   /* memory */
+    str r5, [lr, #24]                   /* memory */
+    str r6, [lr, #28]                   /* memory */
+    ldr r0, [sp, #116]                  /* spill */
+    add.w r0, r0, #4                    /* control */
+    add.w r1, lr, #32                   /* control */
+    ldr lr, [sp, #108]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_chacha20_xor_batch_10   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #88]                   /* spill bitsliced.duo:84 */
+    ldr r0, [lr, #0]                    /* memory */
+    ldr r1, [sp, #92]                   /* spill */
+    add.w r2, sp, #120                  /* control */
+    add.w r0, r2, r0, lsl #9            /* control */
     and.w r3, r1, #1                    /* control */
     add.w r0, r0, r3, lsl #8            /* control */
-    add.w r0, r0, #128                  /* control */
-    add.w r3, r2, #8                    /* control */
-    mov r2, r0                          /* spill */
-    add.w r1, sp, #716                  /* control */
-    mov r0, r3                          /* spill */
-    bl duo_add.13                       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #64]                   /* spill bitsliced.duo:81 */
-    add.w r3, lr, #1                    /* control */
-    ldr lr, [sp, #60]                   /* spill */
-    add.w r1, lr, #32                   /* control */
-    ldr lr, [sp, #56]                   /* spill */
-    add.w r2, lr, #4                    /* control */
-    ldr lr, [sp, #52]                   /* spill */
-    add.w lr, lr, #12                   /* control */
-    ldr r0, [sp, #48]                   /* spill */
+    add.w r0, r0, #304                  /* control */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
@@ -3915,151 +4427,84 @@ duo_chacha20_xor_batch:
     ldr r4, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_chacha20_xor_batch_6    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r0, [sp, #1780]                 /* control */
-    add.w r0, r0, #612                  /* control */
-    add.w r2, sp, #716                  /* control */
-    add.w r1, sp, #76                   /* control */
-    bl duo_mask_row.9                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r0, [sp, #1780]                 /* control */
-    add.w r0, r0, #620                  /* control */
-    addw r2, sp, #1484                  /* control */
-    add.w r1, sp, #716                  /* control */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    bl duo_add.13                       /* control */
+    mov r1, r2                          /* spill */
+    bl duo_leave.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #40]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    mov.w r2, #0                        /* control */
-    orr.w r3, lr, lr                    /* clear */
-    movw r3, #:lower16:duo_table.1      /* control */
-    movt r3, #:upper16:duo_table.1      /* control */
-.Lduo_chacha20_xor_batch_7:
-    and.w r4, r2, #1                    /* control bitsliced.duo:88 */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r3, #0]                    /* memory */
-    add.w r6, sp, #76                   /* control bitsliced.duo:89 */
-    add.w r6, r6, r5, lsl #9            /* control */
-    add.w r6, r6, r4, lsl #8            /* control */
-    add.w r6, r6, #128                  /* control */
-    str lr, [sp, #40]                   /* spill */
-    str r1, [sp, #44]                   /* spill */
-    str r0, [sp, #48]                   /* spill */
-    str r3, [sp, #52]                   /* spill */
-    str r2, [sp, #56]                   /* spill */
-    str r4, [sp, #60]                   /* spill */
-    str r5, [sp, #64]                   /* spill */
-    mov r0, r6                          /* spill */
-    bl duo_transpose_in_place.14        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w lr, #8                        /* control */
-    ldr r0, [sp, #48]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    mov.w r2, #0                        /* control */
+    ldr r0, [sp, #96]                   /* spill */
+    add.w r1, sp, #120                  /* control */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
     orr.w r5, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
+    ldr r2, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-.Lduo_chacha20_xor_batch_8:
-    add.w r3, sp, #76                   /* control bitsliced.duo:92 */
-    ldr r4, [sp, #64]                   /* spill */
-    ldr r5, [sp, #60]                   /* spill */
-    add.w r3, r3, r4, lsl #9            /* control */
-    add.w r3, r3, r5, lsl #8            /* control */
-    add.w r5, r3, r2, lsl #3            /* control */
-    add.w r6, r2, #8                    /* control */
-    add.w r6, r3, r6, lsl #3            /* control */
-    add.w r7, r2, #16                   /* control */
-    add.w r7, r3, r7, lsl #3            /* control */
-    add.w r8, r2, #24                   /* control */
-    add.w r3, r3, r8, lsl #3            /* control */
-    ldr r8, [r5, #128]                  /* memory */
-    ldr r9, [r0, #0]                    /* memory */
-    ldr r10, [r6, #128]                 /* memory */
-    ldr r11, [r7, #128]                 /* memory */
-    ldr r12, [r5, #132]                 /* memory */
-    ldr r5, [r6, #132]                  /* memory */
-    ldr r6, [r7, #132]                  /* memory */
-    ldr r7, [r0, #4]                    /* memory */
-    eor.w r8, r8, r9
-duo_reveal.4:
-    eor.w r8, r8, r12
-    ldr r9, [r0, #8]                    /* memory */
-    ldr r12, [r3, #128]                 /* memory */
-    str r8, [r1, #0]                    /* memory */
-    eor.w r7, r10, r7
-duo_reveal.5:
-    eor.w r5, r7, r5
-    ldr r8, [r0, #12]                   /* memory */
-    str r5, [r1, #4]                    /* memory */
-    eor.w r5, r11, r9
-    eor.w r7, r12, r8
-duo_reveal.6:
-    eor.w r5, r5, r6
-    ldr r6, [r3, #132]                  /* memory */
-    str r5, [r1, #8]                    /* memory */
-duo_reveal.7:
-    eor.w r5, r7, r6
-    str r5, [r1, #12]                   /* memory */
-    add.w r2, r2, #1                    /* control bitsliced.duo:90 */
-    add.w r0, r0, #64                   /* control */
-    add.w r1, r1, #64                   /* control */
+.Lduo_chacha20_xor_batch_11:
+    ldr r2, [r1, #0]                    /* memory bitsliced.duo:86 */
+    ldr r3, [r1, #4]                    /* memory */
+    ldr r4, [r1, #8]                    /* memory */
+    ldr r5, [r1, #12]                   /* memory */
+    ldr r12, [r1, #16]                  /* memory */
+    ldr r6, [r1, #20]                   /* memory */
+    ldr r7, [r1, #24]                   /* memory */
+    ldr r8, [r1, #28]                   /* memory */
+    str lr, [sp, #108]                  /* spill */
+    str r0, [sp, #112]                  /* spill */
+    str r1, [sp, #116]                  /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r5, r7                          /* spill */
+    mov r6, r8                          /* spill */
+    bl duo_transpose.5                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #112]                  /* spill bitsliced.duo:87 */
+    nop                                 /* clear */
+    str r0, [lr, #0]                    /* memory */
+    str r1, [lr, #64]                   /* memory */
+    str r2, [lr, #128]                  /* memory */
+    str r3, [lr, #192]                  /* memory */
+    str r7, [lr, #256]                  /* memory */
+    str r4, [lr, #320]                  /* memory */
+    str r5, [lr, #384]                  /* memory */
+    str r6, [lr, #448]                  /* memory */
+    ldr r0, [sp, #116]                  /* spill bitsliced.duo:85 */
+    add.w r1, r0, #32                   /* control */
+    add.w r0, lr, #4                    /* control */
+    ldr lr, [sp, #108]                  /* spill */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_chacha20_xor_batch_8    /* control */
+    bne.w .Lduo_chacha20_xor_batch_11   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #56]                   /* spill bitsliced.duo:87 */
-    add.w r2, lr, #1                    /* control */
-    ldr lr, [sp, #52]                   /* spill */
-    add.w r3, lr, #4                    /* control */
-    ldr lr, [sp, #48]                   /* spill */
+    ldr lr, [sp, #92]                   /* spill bitsliced.duo:82 */
+    add.w r3, lr, #1                    /* control */
+    ldr lr, [sp, #100]                  /* spill */
     add.w r0, lr, #16                   /* control */
-    ldr lr, [sp, #44]                   /* spill */
+    ldr lr, [sp, #88]                   /* spill */
+    add.w r2, lr, #4                    /* control */
+    ldr lr, [sp, #96]                   /* spill */
     add.w r1, lr, #16                   /* control */
-    ldr lr, [sp, #40]                   /* spill */
+    ldr lr, [sp, #104]                  /* spill */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_chacha20_xor_batch_7    /* control */
+    bne.w .Lduo_chacha20_xor_batch_9    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_chacha20.duo:30 */
+    str lr, [sp, #8]                    /* clear duo_chacha20.duo:34 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -4074,9 +4519,8 @@ duo_reveal.7:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    str lr, [sp, #56]                   /* clear */
-    add.w r12, sp, #60                  /* control */
-    mov.w lr, #35                       /* control */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #34                       /* control */
 .Lduo_chacha20_xor_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4090,17 +4534,19 @@ duo_reveal.7:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_chacha20_xor_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    addw sp, sp, #1740                  /* control */
+    add.w sp, sp, #1960                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
-    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words, answers 968f2e8b3efd4778", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words, answers 968f2e8b3efd4778"
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4114,23 +4560,23 @@ duo_reveal.7:
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
-    push {r0, r1, lr}                   /* control duo_chacha20.duo:41 */
+    push {r0, r1, lr}                   /* control duo_chacha20.duo:45 */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
     ldr r12, [sp, #0]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr r2, [r1, #0]                    /* memory duo_chacha20.duo:38 */
-    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:41 */
-    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:38 */
-    and.w r3, r3, #255                  /* duo_chacha20.duo:41 */
-    and.w r12, r12, #255                /* duo_chacha20.duo:38 */
+    ldr r2, [r1, #0]                    /* memory duo_chacha20.duo:42 */
+    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:45 */
+    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:42 */
+    and.w r3, r3, #255                  /* duo_chacha20.duo:45 */
+    and.w r12, r12, #255                /* duo_chacha20.duo:42 */
     orr.w lr, lr, lr                    /* clear */
     and.w r2, r2, #255
     eor.w r2, r2, r3
 duo_reveal.8:
     eor.w r2, r2, r12
-    str r2, [r0, #0]                    /* memory duo_chacha20.duo:41 */
+    str r2, [r0, #0]                    /* memory duo_chacha20.duo:45 */
     str lr, [sp, #0]                    /* clear */
     ldm.w sp, {r2, r3}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
@@ -4154,17 +4600,17 @@ duo_reveal.8:
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
-    push {r0, r1, lr}                   /* control duo_chacha20.duo:42 */
+    push {r0, r1, lr}                   /* control duo_chacha20.duo:46 */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
     ldr r12, [sp, #0]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr r2, [r1, #0]                    /* memory duo_chacha20.duo:38 */
-    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:42 */
-    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:38 */
-    and.w r3, r3, #255                  /* duo_chacha20.duo:42 */
-    lsr.w r12, r12, #8                  /* duo_chacha20.duo:38 */
+    ldr r2, [r1, #0]                    /* memory duo_chacha20.duo:42 */
+    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:46 */
+    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:42 */
+    and.w r3, r3, #255                  /* duo_chacha20.duo:46 */
+    lsr.w r12, r12, #8                  /* duo_chacha20.duo:42 */
     and.w r12, r12, #255
     orr.w lr, lr, lr                    /* clear */
     lsr.w r2, r2, #8
@@ -4172,7 +4618,7 @@ duo_chacha20_xor_byte_1:
     eor.w r2, r2, r3
 duo_reveal.9:
     eor.w r2, r2, r12
-    str r2, [r0, #0]                    /* memory duo_chacha20.duo:42 */
+    str r2, [r0, #0]                    /* memory duo_chacha20.duo:46 */
     str lr, [sp, #0]                    /* clear */
     ldm.w sp, {r2, r3}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
@@ -4196,17 +4642,17 @@ duo_reveal.9:
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
-    push {r0, r1, lr}                   /* control duo_chacha20.duo:43 */
+    push {r0, r1, lr}                   /* control duo_chacha20.duo:47 */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
     ldr r12, [sp, #0]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr r2, [r1, #0]                    /* memory duo_chacha20.duo:38 */
-    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:43 */
-    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:38 */
-    and.w r3, r3, #255                  /* duo_chacha20.duo:43 */
-    lsr.w r12, r12, #16                 /* duo_chacha20.duo:38 */
+    ldr r2, [r1, #0]                    /* memory duo_chacha20.duo:42 */
+    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:47 */
+    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:42 */
+    and.w r3, r3, #255                  /* duo_chacha20.duo:47 */
+    lsr.w r12, r12, #16                 /* duo_chacha20.duo:42 */
     and.w r12, r12, #255
     orr.w lr, lr, lr                    /* clear */
     lsr.w r2, r2, #16
@@ -4214,7 +4660,7 @@ duo_chacha20_xor_byte_2:
     eor.w r2, r2, r3
 duo_reveal.10:
     eor.w r2, r2, r12
-    str r2, [r0, #0]                    /* memory duo_chacha20.duo:43 */
+    str r2, [r0, #0]                    /* memory duo_chacha20.duo:47 */
     str lr, [sp, #0]                    /* clear */
     ldm.w sp, {r2, r3}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
@@ -4238,21 +4684,21 @@ duo_reveal.10:
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
-    push {r0, r1, lr}                   /* control duo_chacha20.duo:44 */
+    push {r0, r1, lr}                   /* control duo_chacha20.duo:48 */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
     ldr r12, [sp, #0]                   /* clear */
     orr.w r3, lr, lr                    /* clear */
-    ldr r2, [r1, #0]                    /* memory duo_chacha20.duo:38 */
-    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:44 */
-    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:38 */
-    and.w r3, r3, #255                  /* duo_chacha20.duo:44 */
-    eor.w r2, r3, r2, lsr #24           /* duo_chacha20.duo:38 */
+    ldr r2, [r1, #0]                    /* memory duo_chacha20.duo:42 */
+    ldr r3, [r0, #0]                    /* memory duo_chacha20.duo:48 */
+    ldr r12, [r1, #4]                   /* memory duo_chacha20.duo:42 */
+    and.w r3, r3, #255                  /* duo_chacha20.duo:48 */
+    eor.w r2, r3, r2, lsr #24           /* duo_chacha20.duo:42 */
     orr.w lr, lr, lr                    /* clear */
 duo_reveal.11:
     eor.w r2, r2, r12, lsr #24
-    str r2, [r0, #0]                    /* memory duo_chacha20.duo:44 */
+    str r2, [r0, #0]                    /* memory duo_chacha20.duo:48 */
     str lr, [sp, #0]                    /* clear */
     ldm.w sp, {r2, r3}                  /* clear */
     orr.w r12, lr, lr                   /* clear */
@@ -4268,7 +4714,7 @@ duo_reveal.11:
     .balign 4
     .type duo_table.0, %object
 duo_table.0:
-    .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
+    .word 0x00000000, 0x11111111, 0x33333333, 0x77777777
     .size duo_table.0, . - duo_table.0
     duo_record duo_table.0, "table"
 
@@ -4276,8 +4722,24 @@ duo_table.0:
     .balign 4
     .type duo_table.1, %object
 duo_table.1:
-    .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
+    .word 0x00000000, 0x00000001, 0x00000001, 0x00000000
     .size duo_table.1, . - duo_table.1
     duo_record duo_table.1, "table"
+
+    .section .rodata.duo_table.2, "a", %progbits
+    .balign 4
+    .type duo_table.2, %object
+duo_table.2:
+    .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
+    .size duo_table.2, . - duo_table.2
+    duo_record duo_table.2, "table"
+
+    .section .rodata.duo_table.3, "a", %progbits
+    .balign 4
+    .type duo_table.3, %object
+duo_table.3:
+    .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
+    .size duo_table.3, . - duo_table.3
+    duo_record duo_table.3, "table"
 
     .purgem duo_record

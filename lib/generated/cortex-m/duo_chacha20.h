@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_66129F785A7F6BD6_H
-#define DUO_GENERATED_66129F785A7F6BD6_H
+#ifndef DUO_GENERATED_3E417C43616848A8_H
+#define DUO_GENERATED_3E417C43616848A8_H
 
 #include <stdint.h>
 
@@ -22,33 +22,46 @@ extern "C" {
 
 /* duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 129 modelled cycles, 12 stack bytes, 254 code bytes
- * interrupts wait for at most 118 modelled cycles
- * 85 instructions run: 40 memory, 22 clear, 16 logic, 7 control
+ * 126 modelled cycles, 12 stack bytes, 266 code bytes
+ * interrupts wait for at most 115 modelled cycles
+ * 91 instructions run: 40 memory, 28 clear, 16 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
 #define DUO_CHACHA20_REMASK_KEY_WORDS 16
 
-/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
+/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 24753 modelled cycles, 352 stack bytes, 3146 code bytes
- * interrupts wait for at most 698 modelled cycles
- * 22704 instructions run: 13720 logic, 4652 memory, 2043 clear, 1510 spill, 779 control
+ * 18964 modelled cycles, 504 stack bytes, 5104 code bytes
+ * interrupts wait for at most 854 modelled cycles
+ * 18335 instructions run: 12506 logic, 2360 memory, 1909 clear, 1182 spill, 378 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
-#define DUO_CHACHA20_BLOCK_RANDOM_WORDS 24
+#define DUO_CHACHA20_BLOCK_RANDOM_WORDS 20
 #define DUO_CHACHA20_BLOCK_KEYSTREAM_WORDS 32
 #define DUO_CHACHA20_BLOCK_KEY_WORDS 16
 #define DUO_CHACHA20_BLOCK_POSITION_WORDS 4
 
+/* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 22324 modelled cycles, 480 stack bytes, 2632 code bytes
+ * interrupts wait for at most 671 modelled cycles
+ * 20785 instructions run: 12426 logic, 3560 memory, 2564 clear, 1322 spill, 913 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_chacha20_small_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
+#define DUO_CHACHA20_SMALL_BLOCK_RANDOM_WORDS 20
+#define DUO_CHACHA20_SMALL_BLOCK_KEYSTREAM_WORDS 32
+#define DUO_CHACHA20_SMALL_BLOCK_KEY_WORDS 16
+#define DUO_CHACHA20_SMALL_BLOCK_POSITION_WORDS 4
+
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 236 modelled cycles, 44 stack bytes, 224 code bytes
- * interrupts wait for at most 209 modelled cycles
- * 163 instructions run: 64 memory, 39 clear, 32 logic, 28 control
+ * 233 modelled cycles, 44 stack bytes, 226 code bytes
+ * interrupts wait for at most 206 modelled cycles
+ * 167 instructions run: 64 memory, 43 clear, 32 logic, 28 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint32_t *keystream, const uint32_t *random);
@@ -57,15 +70,15 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 88974 modelled cycles, 1776 stack bytes, 10002 code bytes
- * interrupts wait for at most 908 modelled cycles
- * 81417 instructions run: 41920 logic, 30227 memory, 4284 control, 3451 clear, 1535 spill
+ * 66621 modelled cycles, 1996 stack bytes, 8008 code bytes
+ * interrupts wait for at most 863 modelled cycles
+ * 62425 instructions run: 34789 logic, 16313 memory, 5004 clear, 3717 control, 2602 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
-#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 156
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 14
 #define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16

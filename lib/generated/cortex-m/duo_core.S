@@ -78,9 +78,9 @@
 
 /* duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34 modelled cycles, 12 stack bytes, 74 code bytes
+ * 34 modelled cycles, 12 stack bytes, 76 code bytes
  * interrupts wait for at most 23 modelled cycles
- * 20 instructions run: 8 clear, 7 control, 4 memory, 1 logic
+ * 21 instructions run: 9 clear, 7 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_mask_limb, "ax", %progbits
@@ -96,6 +96,7 @@ duo_core_mask_limb:
     orr.w lr, lr, lr                    /* clear */
     ldr r12, [r2, #0]                   /* memory duo_core.duo:6 */
     ldr r2, [r3, #0]                    /* memory */
+    nop                                 /* clear */
     eor.w r12, r12, r2                  /* stored.duo:6 */
     str lr, [r0, #0]                    /* clear duo_core.duo:6 */
     str r12, [r0, #0]                   /* memory */
@@ -291,9 +292,9 @@ duo_core_remask_1:
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 75 modelled cycles, 12 stack bytes, 150 code bytes
- * interrupts wait for at most 64 modelled cycles
- * 49 instructions run: 20 memory, 14 clear, 8 logic, 7 control
+ * 74 modelled cycles, 12 stack bytes, 154 code bytes
+ * interrupts wait for at most 63 modelled cycles
+ * 51 instructions run: 20 memory, 16 clear, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_4, "ax", %progbits
@@ -312,6 +313,7 @@ duo_core_remask_4:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #0]                    /* memory stored.duo:18 */
     ldr r2, [r0, #4]                    /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -321,6 +323,7 @@ duo_core_remask_4:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #8]                    /* memory stored.duo:18 */
     ldr r2, [r0, #12]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -357,9 +360,9 @@ duo_core_remask_4:
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 237 modelled cycles, 12 stack bytes, 462 code bytes
- * interrupts wait for at most 226 modelled cycles
- * 157 instructions run: 80 memory, 38 clear, 32 logic, 7 control
+ * 230 modelled cycles, 12 stack bytes, 490 code bytes
+ * interrupts wait for at most 219 modelled cycles
+ * 171 instructions run: 80 memory, 52 clear, 32 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_core_remask_16, "ax", %progbits
@@ -378,6 +381,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #0]                    /* memory stored.duo:18 */
     ldr r2, [r0, #4]                    /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -387,6 +391,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #8]                    /* memory stored.duo:18 */
     ldr r2, [r0, #12]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -396,6 +401,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #16]                   /* memory stored.duo:18 */
     ldr r2, [r0, #20]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -405,6 +411,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #24]                   /* memory stored.duo:18 */
     ldr r2, [r0, #28]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -414,6 +421,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #32]                   /* memory stored.duo:18 */
     ldr r2, [r0, #36]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -423,6 +431,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #40]                   /* memory stored.duo:18 */
     ldr r2, [r0, #44]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -432,6 +441,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #48]                   /* memory stored.duo:18 */
     ldr r2, [r0, #52]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -441,6 +451,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #56]                   /* memory stored.duo:18 */
     ldr r2, [r0, #60]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -450,6 +461,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #64]                   /* memory stored.duo:18 */
     ldr r2, [r0, #68]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -459,6 +471,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #72]                   /* memory stored.duo:18 */
     ldr r2, [r0, #76]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -468,6 +481,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #80]                   /* memory stored.duo:18 */
     ldr r2, [r0, #84]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -477,6 +491,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #88]                   /* memory stored.duo:18 */
     ldr r2, [r0, #92]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -486,6 +501,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #96]                   /* memory stored.duo:18 */
     ldr r2, [r0, #100]                  /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */
@@ -495,6 +511,7 @@ duo_core_remask_16:
     eor.w r2, r2, r3                    /* stored.duo:11 */
     str r2, [r0, #104]                  /* memory stored.duo:18 */
     ldr r2, [r0, #108]                  /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r2, r3
     str lr, [sp, #0]                    /* clear stored.duo:18 */

@@ -20,9 +20,9 @@ extern "C" {
 
 /* duo_core_mask_limb(split out limb: u32, public value: u32), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34 modelled cycles, 12 stack bytes, 74 code bytes
+ * 34 modelled cycles, 12 stack bytes, 76 code bytes
  * interrupts wait for at most 23 modelled cycles
- * 20 instructions run: 8 clear, 7 control, 4 memory, 1 logic
+ * 21 instructions run: 9 clear, 7 control, 4 memory, 1 logic
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_mask_limb(uint32_t *limb0, uint32_t *limb1, const uint32_t *value, const uint32_t *random);
@@ -82,9 +82,9 @@ void duo_core_remask_1(uint32_t *words, const uint32_t *random);
 
 /* duo_core_remask_4(independent inout words: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 75 modelled cycles, 12 stack bytes, 150 code bytes
- * interrupts wait for at most 64 modelled cycles
- * 49 instructions run: 20 memory, 14 clear, 8 logic, 7 control
+ * 74 modelled cycles, 12 stack bytes, 154 code bytes
+ * interrupts wait for at most 63 modelled cycles
+ * 51 instructions run: 20 memory, 16 clear, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_4(uint32_t *words, const uint32_t *random);
@@ -93,9 +93,9 @@ void duo_core_remask_4(uint32_t *words, const uint32_t *random);
 
 /* duo_core_remask_16(independent inout words: [u32; 16]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 237 modelled cycles, 12 stack bytes, 462 code bytes
- * interrupts wait for at most 226 modelled cycles
- * 157 instructions run: 80 memory, 38 clear, 32 logic, 7 control
+ * 230 modelled cycles, 12 stack bytes, 490 code bytes
+ * interrupts wait for at most 219 modelled cycles
+ * 171 instructions run: 80 memory, 52 clear, 32 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_core_remask_16(uint32_t *words, const uint32_t *random);

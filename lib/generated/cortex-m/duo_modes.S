@@ -138,9 +138,9 @@ duo_modes_mask:
 
 /* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 81 modelled cycles, 12 stack bytes, 176 code bytes
- * interrupts wait for at most 69 modelled cycles
- * 53 instructions run: 20 memory, 18 clear, 8 logic, 7 control
+ * 78 modelled cycles, 12 stack bytes, 178 code bytes
+ * interrupts wait for at most 67 modelled cycles
+ * 54 instructions run: 20 memory, 19 clear, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_refresh, "ax", %progbits
@@ -160,6 +160,7 @@ duo_modes_refresh:
     str lr, [r0, #0]                    /* clear */
     str r3, [r0, #0]                    /* memory */
     ldr r3, [r1, #4]                    /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
     eor.w r3, r3, r12
     str lr, [r0, #4]                    /* clear */
@@ -286,9 +287,9 @@ duo_modes_absorb:
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 117 modelled cycles, 32 stack bytes, 294 code bytes
- * interrupts wait for at most 96 modelled cycles
- * 83 instructions run: 32 memory, 30 logic, 14 clear, 7 control
+ * 115 modelled cycles, 32 stack bytes, 298 code bytes
+ * interrupts wait for at most 94 modelled cycles
+ * 85 instructions run: 32 memory, 30 logic, 16 clear, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_add, "ax", %progbits
@@ -310,6 +311,7 @@ duo_modes_add:
     ldr r6, [r1, #4]                    /* memory */
     ldr r7, [r1, #28]                   /* memory */
     ldr r8, [r1, #8]                    /* memory */
+    nop                                 /* clear */
     and.w r4, r4, r5
     eor.w r4, r7, r4
     and.w r5, r6, r5
@@ -323,6 +325,7 @@ duo_modes_add:
     ldr r6, [r1, #16]                   /* memory */
     ldr r8, [r2, #8]                    /* memory */
     ldr r12, [r1, #20]                  /* memory */
+    nop                                 /* clear */
     and.w r6, r6, r8
     eor.w r6, r7, r6
     and.w r8, r12, r8
@@ -446,9 +449,9 @@ duo_reveal.3:
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 101 modelled cycles, 32 stack bytes, 238 code bytes
- * interrupts wait for at most 80 modelled cycles
- * 66 instructions run: 24 logic, 21 memory, 14 clear, 7 control
+ * 97 modelled cycles, 32 stack bytes, 244 code bytes
+ * interrupts wait for at most 76 modelled cycles
+ * 69 instructions run: 24 logic, 21 memory, 17 clear, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_release_part, "ax", %progbits
@@ -470,6 +473,7 @@ duo_modes_release_part:
     ldr r6, [r1, #4]                    /* memory */
     ldr r7, [r1, #28]                   /* memory */
     ldr r8, [r1, #8]                    /* memory */
+    nop                                 /* clear */
     and.w r4, r4, r5
     eor.w r4, r7, r4
     and.w r5, r6, r5
@@ -483,6 +487,7 @@ duo_modes_release_part:
     ldr r6, [r1, #16]                   /* memory */
     ldr r8, [r2, #8]                    /* memory */
     ldr r12, [r1, #20]                  /* memory */
+    nop                                 /* clear */
     and.w r6, r6, r8
     eor.w r6, r7, r6
     and.w r8, r12, r8
@@ -499,6 +504,7 @@ duo_modes_release_part:
     eor.w r1, r1, r4
     ldr r8, [r0, #4]                    /* memory */
     ldr r4, [r0, #12]                   /* memory */
+    nop                                 /* clear */
 duo_reveal.4:
     eor.w r1, r7, r1
     eor.w r3, r3, r4
@@ -533,9 +539,9 @@ duo_reveal.7:
 
 /* duo_modes_double(inout unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 160 modelled cycles, 44 stack bytes, 410 code bytes
- * interrupts wait for at most 131 modelled cycles
- * 110 instructions run: 66 logic, 20 memory, 14 clear, 8 control, 2 spill
+ * 158 modelled cycles, 44 stack bytes, 412 code bytes
+ * interrupts wait for at most 130 modelled cycles
+ * 111 instructions run: 66 logic, 20 memory, 15 clear, 8 control, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_double, "ax", %progbits
@@ -619,6 +625,7 @@ duo_modes_double:
     eor.w r12, r12, r5, lsl #2
     eor.w r5, r12, r5, lsl #7
     ldr r12, [r1, #0]                   /* memory duo_modes.duo:36 */
+    nop                                 /* clear */
     eor.w r5, r5, r10
     lsl.w r10, r8, #1                   /* duo_modes.duo:35 */
     eor.w r2, r2, r12                   /* duo_modes.duo:36 */
@@ -660,9 +667,9 @@ duo_modes_double:
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 198 modelled cycles, 32 stack bytes, 606 code bytes
- * interrupts wait for at most 177 modelled cycles
- * 155 instructions run: 101 logic, 32 memory, 14 clear, 8 control
+ * 195 modelled cycles, 32 stack bytes, 610 code bytes
+ * interrupts wait for at most 174 modelled cycles
+ * 157 instructions run: 101 logic, 32 memory, 16 clear, 8 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_modes_compare, "ax", %progbits
@@ -685,6 +692,7 @@ duo_modes_compare:
     ldr r7, [r2, #4]                    /* memory */
     ldr r8, [r1, #16]                   /* memory */
     ldr r12, [r2, #8]                   /* memory */
+    nop                                 /* clear */
     eor.w r4, r4, r5
     eor.w r5, r6, r7
     eor.w r6, r8, r12
@@ -707,6 +715,7 @@ duo_modes_compare:
     ldr r8, [r3, #8]                    /* memory */
     ldr r12, [r1, #20]                  /* memory */
     ldr r1, [r3, #12]                   /* memory */
+    nop                                 /* clear */
     and.w r6, r6, r8
     and.w r7, r7, r1
     and.w r8, r12, r8

@@ -32,9 +32,9 @@ void duo_modes_mask(uint32_t *unit, const uint32_t *data, const uint32_t *random
 
 /* duo_modes_refresh(out copy: [u32; 4], unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 81 modelled cycles, 12 stack bytes, 176 code bytes
- * interrupts wait for at most 69 modelled cycles
- * 53 instructions run: 20 memory, 18 clear, 8 logic, 7 control
+ * 78 modelled cycles, 12 stack bytes, 178 code bytes
+ * interrupts wait for at most 67 modelled cycles
+ * 54 instructions run: 20 memory, 19 clear, 8 logic, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_refresh(uint32_t *copy, const uint32_t *unit, const uint32_t *random);
@@ -57,9 +57,9 @@ void duo_modes_absorb(uint32_t *sum, const uint32_t *unit, const uint32_t *data,
 
 /* duo_modes_add(inout unit: [u32; 4], other: [u32; 4], public select: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 117 modelled cycles, 32 stack bytes, 294 code bytes
- * interrupts wait for at most 96 modelled cycles
- * 83 instructions run: 32 memory, 30 logic, 14 clear, 7 control
+ * 115 modelled cycles, 32 stack bytes, 298 code bytes
+ * interrupts wait for at most 94 modelled cycles
+ * 85 instructions run: 32 memory, 30 logic, 16 clear, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_add(uint32_t *unit, const uint32_t *other, const uint32_t *select, const uint32_t *random);
@@ -82,9 +82,9 @@ void duo_modes_release(uint32_t *data, const uint32_t *unit, const uint32_t *ran
 
 /* duo_modes_release_part(public inout data: [u32; 4], unit: [u32; 4], public select: [u32; 4]), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 101 modelled cycles, 32 stack bytes, 238 code bytes
- * interrupts wait for at most 80 modelled cycles
- * 66 instructions run: 24 logic, 21 memory, 14 clear, 7 control
+ * 97 modelled cycles, 32 stack bytes, 244 code bytes
+ * interrupts wait for at most 76 modelled cycles
+ * 69 instructions run: 24 logic, 21 memory, 17 clear, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t *select, const uint32_t *random);
@@ -95,9 +95,9 @@ void duo_modes_release_part(uint32_t *data, const uint32_t *unit, const uint32_t
 
 /* duo_modes_double(inout unit: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 160 modelled cycles, 44 stack bytes, 410 code bytes
- * interrupts wait for at most 131 modelled cycles
- * 110 instructions run: 66 logic, 20 memory, 14 clear, 8 control, 2 spill
+ * 158 modelled cycles, 44 stack bytes, 412 code bytes
+ * interrupts wait for at most 130 modelled cycles
+ * 111 instructions run: 66 logic, 20 memory, 15 clear, 8 control, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_double(uint32_t *unit, const uint32_t *random);
@@ -106,9 +106,9 @@ void duo_modes_double(uint32_t *unit, const uint32_t *random);
 
 /* duo_modes_compare(public out differs: u1, unit: [u32; 4], public tag: [u32; 4], public select: [u32; 4]), 15 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 198 modelled cycles, 32 stack bytes, 606 code bytes
- * interrupts wait for at most 177 modelled cycles
- * 155 instructions run: 101 logic, 32 memory, 14 clear, 8 control
+ * 195 modelled cycles, 32 stack bytes, 610 code bytes
+ * interrupts wait for at most 174 modelled cycles
+ * 157 instructions run: 101 logic, 32 memory, 16 clear, 8 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_modes_compare(uint32_t *differs, const uint32_t *unit, const uint32_t *tag, const uint32_t *select, const uint32_t *random);

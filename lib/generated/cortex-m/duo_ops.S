@@ -130,9 +130,9 @@ duo_ops_b2a:
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 185 modelled cycles, 40 stack bytes, 598 code bytes
- * interrupts wait for at most 160 modelled cycles
- * 152 instructions run: 106 logic, 32 clear, 7 control, 7 memory
+ * 183 modelled cycles, 40 stack bytes, 600 code bytes
+ * interrupts wait for at most 158 modelled cycles
+ * 153 instructions run: 106 logic, 33 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_a2b, "ax", %progbits
@@ -156,6 +156,7 @@ duo_ops_a2b:
     ldr r4, [r2, #4]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
     ldr r1, [r2, #0]                    /* memory */
+    nop                                 /* clear */
     mvn.w r6, r3
     eor.w r7, r6, r4
     and.w r7, r7, r5
@@ -1683,9 +1684,9 @@ duo_ops_a_sub:
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 85 modelled cycles, 20 stack bytes, 240 code bytes
- * interrupts wait for at most 70 modelled cycles
- * 63 instructions run: 38 logic, 14 clear, 7 control, 4 memory
+ * 83 modelled cycles, 20 stack bytes, 242 code bytes
+ * interrupts wait for at most 68 modelled cycles
+ * 64 instructions run: 38 logic, 15 clear, 7 control, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_sqr, "ax", %progbits
@@ -1703,6 +1704,7 @@ duo_ops_f_sqr:
     ldr r2, [r1, #0]                    /* memory */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [r1, #4]                    /* memory */
+    nop                                 /* clear */
     and.w r1, r3, #0xc0c0c0c0
     and.w r4, r3, #0x40404040
     eor.w r1, r1, r4, ror #31
@@ -1763,9 +1765,9 @@ duo_ops_f_sqr:
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 409 modelled cycles, 44 stack bytes, 1442 code bytes
- * interrupts wait for at most 382 modelled cycles
- * 364 instructions run: 298 logic, 44 clear, 15 memory, 7 control
+ * 406 modelled cycles, 44 stack bytes, 1446 code bytes
+ * interrupts wait for at most 379 modelled cycles
+ * 366 instructions run: 298 logic, 46 clear, 15 memory, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_mul, "ax", %progbits
@@ -1883,6 +1885,7 @@ duo_ops_f_mul:
     eor.w r7, r7, r7, lsl #2
     eor.w r7, r7, r7, lsl #4
     ldr r12, [r3, #12]                  /* memory */
+    nop                                 /* clear */
     eor.w r7, r7, r12
     ror.w r8, r5, #14
     orr.w r9, lr, lr                    /* clear */
@@ -2011,6 +2014,7 @@ duo_ops_f_mul:
     and.w r2, r2, #0xf7f7f7f7
     eor.w r2, r7, r2, ror #27
     ldr r7, [r3, #24]                   /* memory */
+    nop                                 /* clear */
     orr.w r8, lr, lr                    /* clear */
     lsr.w r8, r4, #5
     and.w r8, r8, #0x1010101
@@ -2144,9 +2148,9 @@ duo_ops_f_mul:
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 223 modelled cycles, 48 stack bytes, 678 code bytes
- * interrupts wait for at most 195 modelled cycles
- * 173 instructions run: 143 logic, 14 clear, 7 control, 7 memory, 2 spill
+ * 220 modelled cycles, 48 stack bytes, 680 code bytes
+ * interrupts wait for at most 192 modelled cycles
+ * 174 instructions run: 143 logic, 15 clear, 7 control, 7 memory, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
     .section .text.duo_ops_f_aff, "ax", %progbits
@@ -2255,6 +2259,7 @@ duo_ops_f_aff:
     and.w r5, r5, r11
     eor.w r0, r0, r5
     ldr r12, [r1, #4]                   /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
     and.w r5, r12, #0x1010101
     eor.w r5, r5, r5, lsl #1

@@ -32,9 +32,9 @@ void duo_ops_b2a(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_a2b(out z: u32, independent x: arith32), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 185 modelled cycles, 40 stack bytes, 598 code bytes
- * interrupts wait for at most 160 modelled cycles
- * 152 instructions run: 106 logic, 32 clear, 7 control, 7 memory
+ * 183 modelled cycles, 40 stack bytes, 600 code bytes
+ * interrupts wait for at most 158 modelled cycles
+ * 153 instructions run: 106 logic, 33 clear, 7 control, 7 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_a2b(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -399,9 +399,9 @@ void duo_ops_a_sub(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_f_sqr(out z: u32, independent x: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 85 modelled cycles, 20 stack bytes, 240 code bytes
- * interrupts wait for at most 70 modelled cycles
- * 63 instructions run: 38 logic, 14 clear, 7 control, 4 memory
+ * 83 modelled cycles, 20 stack bytes, 242 code bytes
+ * interrupts wait for at most 68 modelled cycles
+ * 64 instructions run: 38 logic, 15 clear, 7 control, 4 memory
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
@@ -411,9 +411,9 @@ void duo_ops_f_sqr(uint32_t *z, const uint32_t *x, const uint32_t *random);
 
 /* duo_ops_f_mul(out z: u32, x: u32, y: u32), 9 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 409 modelled cycles, 44 stack bytes, 1442 code bytes
- * interrupts wait for at most 382 modelled cycles
- * 364 instructions run: 298 logic, 44 clear, 15 memory, 7 control
+ * 406 modelled cycles, 44 stack bytes, 1446 code bytes
+ * interrupts wait for at most 379 modelled cycles
+ * 366 instructions run: 298 logic, 46 clear, 15 memory, 7 control
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint32_t *random);
@@ -424,9 +424,9 @@ void duo_ops_f_mul(uint32_t *z, const uint32_t *x, const uint32_t *y, const uint
 
 /* duo_ops_f_aff(out z: u32, independent x: u32, public matrix: u64), 1 random word
  * verdict: proved (whole words, by the uniform-mask rule)
- * 223 modelled cycles, 48 stack bytes, 678 code bytes
- * interrupts wait for at most 195 modelled cycles
- * 173 instructions run: 143 logic, 14 clear, 7 control, 7 memory, 2 spill
+ * 220 modelled cycles, 48 stack bytes, 680 code bytes
+ * interrupts wait for at most 192 modelled cycles
+ * 174 instructions run: 143 logic, 15 clear, 7 control, 7 memory, 2 spill
  * result:  proved (for all inputs and masks, by BDDs)
  */
 void duo_ops_f_aff(uint32_t *z, const uint32_t *x, const uint32_t *matrix, const uint32_t *random);

@@ -78,9 +78,9 @@
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10457 modelled cycles, 164 stack bytes, 2876 code bytes
- * interrupts wait for at most 678 modelled cycles
- * 9665 instructions run: 5972 logic, 1436 spill, 1266 control, 820 clear, 171 memory
+ * 9866 modelled cycles, 172 stack bytes, 2820 code bytes
+ * interrupts wait for at most 656 modelled cycles
+ * 9462 instructions run: 5972 logic, 1244 spill, 1210 control, 865 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -89,35 +89,32 @@
     .type duo_sm4_expand, %function
 duo_sm4_expand:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:13 */
-    sub.w sp, sp, #116                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    str lr, [sp, #8]                    /* clear */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    str lr, [sp, #52]                   /* clear */
-    str lr, [sp, #56]                   /* clear */
-    str lr, [sp, #60]                   /* clear */
-    str lr, [sp, #64]                   /* clear */
-    str lr, [sp, #68]                   /* clear */
-    str lr, [sp, #72]                   /* clear */
-    str lr, [sp, #76]                   /* clear */
-    str lr, [sp, #80]                   /* clear */
-    str lr, [sp, #84]                   /* clear */
-    str lr, [sp, #88]                   /* clear */
-    str lr, [sp, #92]                   /* clear */
-    str lr, [sp, #96]                   /* clear */
-    str lr, [sp, #100]                  /* clear */
-    str lr, [sp, #104]                  /* clear */
-    str lr, [sp, #108]                  /* clear */
-    str lr, [sp, #112]                  /* clear */
+    sub.w sp, sp, #124                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #2                        /* control */
+.Lduo_sm4_expand_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_expand_enter        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -126,6 +123,7 @@ duo_sm4_expand:
     ldr r3, [r1, #0]                    /* memory words.duo:4 */
     ldr r12, [r1, #8]                   /* memory */
     ldr r4, [r1, #4]                    /* memory */
+    nop                                 /* clear */
     and.w r5, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
     eor.w r3, r5, r3, ror #16
@@ -146,6 +144,7 @@ duo_sm4_expand:
     ror.w r5, r5, #8
     ldr r12, [r1, #12]                  /* memory words.duo:4 */
     ldr r6, [r1, #16]                   /* memory */
+    nop                                 /* clear */
     and.w r7, r6, #0xff00ff
     and.w r6, r6, #0xff00ff00
     eor.w r6, r7, r6, ror #16
@@ -171,7 +170,7 @@ duo_sm4_expand:
     movt r12, #0x7022                   /* control */
     eor.w r1, r1, r12
     ror.w r1, r1, #8
-    add.w r12, r2, #12                  /* control tower.duo:88 */
+    add.w r12, r2, #12                  /* control tower.duo:95 */
     ldr r10, [r2, #0]                   /* memory */
     ldr r11, [r2, #4]                   /* memory */
     str r0, [sp, #12]                   /* spill */
@@ -198,6 +197,7 @@ duo_sm4_expand:
     mov.w r0, #16                       /* control */
     orr.w r3, lr, lr                    /* clear */
     ldr r3, [sp, #12]                   /* spill */
+    nop                                 /* clear */
     movw r4, #0xcccc                    /* control */
     movw r5, #15                        /* control */
     movt r5, #0xf000                    /* control */
@@ -217,45 +217,45 @@ duo_sm4_expand:
     ldr r7, [r6, #0]                    /* memory */
     ldr r6, [sp, #16]                   /* spill */
     ldr r9, [sp, #20]                   /* spill */
-    ldr r10, [sp, #28]                  /* spill tower.duo:56 */
+    ldr r10, [sp, #28]                  /* spill tower.duo:63 */
     str r0, [sp, #12]                   /* spill schedule.duo:30 */
     str r3, [sp, #56]                   /* spill */
     eor.w r6, r6, r1
     eor.w r6, r6, r9
     eor.w r6, r6, r7
-    eor.w r6, r6, r10                   /* tower.duo:56 */
+    eor.w r6, r6, r10                   /* tower.duo:63 */
     ldr r7, [sp, #32]                   /* spill schedule.duo:30 */
     str r12, [sp, #60]                  /* spill */
     eor.w r9, r8, r2
-    eor.w r0, r10, r10, lsr #7          /* tower.duo:22 */
+    eor.w r0, r10, r10, lsr #7          /* tower.duo:29 */
     and.w r0, r0, #0xaa00aa
-    eor.w r10, r10, r0                  /* tower.duo:23 */
+    eor.w r10, r10, r0                  /* tower.duo:30 */
     eor.w r0, r10, r0, lsl #7
     eor.w r7, r9, r7                    /* schedule.duo:30 */
-    eor.w r6, r6, r7                    /* tower.duo:56 */
-    eor.w r7, r6, r6, lsr #7            /* tower.duo:22 */
+    eor.w r6, r6, r7                    /* tower.duo:63 */
+    eor.w r7, r6, r6, lsr #7            /* tower.duo:29 */
     and.w r7, r7, #0xaa00aa
-    eor.w r6, r6, r7                    /* tower.duo:23 */
+    eor.w r6, r6, r7                    /* tower.duo:30 */
     eor.w r6, r6, r7, lsl #7
-    eor.w r7, r6, r6, lsr #14           /* tower.duo:22 */
+    eor.w r7, r6, r6, lsr #14           /* tower.duo:29 */
     and.w r7, r7, r4
-    eor.w r6, r6, r7                    /* tower.duo:23 */
+    eor.w r6, r6, r7                    /* tower.duo:30 */
     eor.w r6, r6, r7, lsl #14
-    movw r7, #4095                      /* control tower.duo:49 */
+    movw r7, #4095                      /* control tower.duo:56 */
     movt r7, #0xff00                    /* control */
     and.w r9, r6, r7
-    eor.w r9, r9, r6, ror #8            /* tower.duo:50 */
+    eor.w r9, r9, r6, ror #8            /* tower.duo:57 */
     and.w r3, r6, #15
     and.w r12, r6, #0xff000
-    orr.w lr, lr, lr                    /* clear tower.duo:22 */
+    orr.w lr, lr, lr                    /* clear tower.duo:29 */
     eor.w r10, r0, r0, lsr #14
     and.w r10, r10, r4
-    eor.w r0, r0, r10                   /* tower.duo:23 */
+    eor.w r0, r0, r10                   /* tower.duo:30 */
     eor.w r0, r0, r10, lsl #14
-    eor.w r3, r9, r3, ror #12           /* tower.duo:50 */
+    eor.w r3, r9, r3, ror #12           /* tower.duo:57 */
     eor.w r3, r3, r12, ror #16
-    and.w r9, r0, r7                    /* tower.duo:49 */
-    eor.w r9, r9, r0, ror #8            /* tower.duo:50 */
+    and.w r9, r0, r7                    /* tower.duo:56 */
+    eor.w r9, r9, r0, ror #8            /* tower.duo:57 */
     and.w r10, r0, #15
     eor.w r9, r9, r10, ror #12
     and.w r10, r0, #0xff000
@@ -270,39 +270,39 @@ duo_sm4_expand:
     and.w r4, r6, #0xf0f0f0f
     eor.w r3, r3, r4, ror #24
     eor.w r3, r3, r12, ror #28
-    and.w r4, r3, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r6, r4, r4, ror #16           /* tower.duo:66 */
+    and.w r4, r3, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r6, r4, r4, ror #16           /* tower.duo:73 */
     eor.w r12, r3, r3, ror #16
-    and.w r10, r6, r12, ror #4          /* circuits.duo:6 */
-    and.w r7, r0, #0xf0f0f0f            /* tower.duo:50 */
+    and.w r10, r6, r12, ror #4          /* tower.duo:20 */
+    and.w r7, r0, #0xf0f0f0f            /* tower.duo:57 */
     and.w r0, r0, r5
     eor.w r7, r9, r7, ror #24
     eor.w r0, r7, r0, ror #28
-    and.w r7, r0, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r9, r0, r0, ror #16           /* tower.duo:66 */
-    eor.w r10, r10, r11                 /* circuits.duo:6 */
-    str r8, [sp, #64]                   /* spill tower.duo:66 */
-    and.w r6, r6, r9, ror #4            /* circuits.duo:6 */
+    and.w r7, r0, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r9, r0, r0, ror #16           /* tower.duo:73 */
+    eor.w r10, r10, r11                 /* tower.duo:20 */
+    str r8, [sp, #64]                   /* spill tower.duo:73 */
+    and.w r6, r6, r9, ror #4            /* tower.duo:20 */
     eor.w r6, r6, r10
-    eor.w r8, r7, r7, ror #16           /* tower.duo:66 */
-    str r2, [sp, #68]                   /* spill circuits.duo:6 */
+    eor.w r8, r7, r7, ror #16           /* tower.duo:73 */
+    str r2, [sp, #68]                   /* spill tower.duo:20 */
     and.w r2, r8, r9, ror #4
     eor.w r6, r2, r6
     and.w r10, r8, r12, ror #4
     eor.w r6, r10, r6
-    eor.w r6, r6, r6, ror #8            /* tower.duo:67 */
+    eor.w r6, r6, r6, ror #8            /* tower.duo:74 */
     eor.w r5, r3, r3, ror #4
-    eor.w r6, r6, r11                   /* tower.duo:60 */
-    str r2, [sp, #76]                   /* spill tower.duo:49 */
+    eor.w r6, r6, r11                   /* tower.duo:67 */
+    str r2, [sp, #76]                   /* spill tower.duo:56 */
     movw r2, #0xff00                    /* control */
     movt r2, #255                       /* control */
     str r8, [sp, #80]                   /* spill */
-    str r1, [sp, #72]                   /* spill circuits.duo:6 */
-    eor.w r1, r0, r0, ror #4            /* tower.duo:67 */
-    and.w r8, r1, r2                    /* tower.duo:49 */
+    str r1, [sp, #72]                   /* spill tower.duo:20 */
+    eor.w r1, r0, r0, ror #4            /* tower.duo:74 */
+    and.w r8, r1, r2                    /* tower.duo:56 */
     orr.w r10, lr, lr                   /* clear */
     and.w r10, r5, r2
-    movw r2, #0xffff                    /* control tower.duo:50 */
+    movw r2, #0xffff                    /* control tower.duo:57 */
     str r12, [sp, #84]                  /* spill */
     and.w r12, r5, r2
     eor.w r10, r10, r12, ror #8
@@ -317,45 +317,45 @@ duo_sm4_expand:
     eor.w r10, r10, r12, ror #16
     and.w r5, r5, #0xff00
     eor.w r5, r10, r5, ror #24
-    eor.w r5, r6, r5                    /* tower.duo:67 */
-    and.w r6, r4, r3, ror #4            /* circuits.duo:6 */
+    eor.w r5, r6, r5                    /* tower.duo:74 */
+    and.w r6, r4, r3, ror #4            /* tower.duo:20 */
     eor.w r5, r6, r5
     and.w r2, r4, r0, ror #4
     eor.w r2, r2, r5
-    eor.w r4, r4, r4, ror #8            /* tower.duo:68 */
+    eor.w r4, r4, r4, ror #8            /* tower.duo:75 */
     eor.w r5, r3, r3, ror #8
-    and.w r6, r4, r5, ror #4            /* circuits.duo:6 */
+    and.w r6, r4, r5, ror #4            /* tower.duo:20 */
     orr.w r10, lr, lr                   /* clear */
     and.w r10, r7, r0, ror #4
-    eor.w r1, r8, r1, ror #24           /* tower.duo:50 */
-    eor.w r8, r7, r7, ror #8            /* tower.duo:68 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
+    eor.w r1, r8, r1, ror #24           /* tower.duo:57 */
+    eor.w r8, r7, r7, ror #8            /* tower.duo:75 */
+    orr.w r12, lr, lr                   /* clear tower.duo:20 */
     and.w r12, r7, r3, ror #4
     eor.w r2, r10, r2
     eor.w r2, r2, r12
     eor.w r2, r6, r2, ror #24
-    str r8, [sp, #92]                   /* spill tower.duo:67 */
-    str r10, [sp, #96]                  /* spill tower.duo:73 */
-    eor.w r6, r11, r11, ror #8          /* tower.duo:67 */
-    and.w r12, r8, r5, ror #4           /* circuits.duo:6 */
-    eor.w r6, r6, r11                   /* tower.duo:60 */
-    eor.w r10, r0, r0, ror #8           /* tower.duo:68 */
-    and.w r8, r8, r10, ror #4           /* circuits.duo:6 */
-    eor.w r1, r6, r1                    /* tower.duo:67 */
-    and.w r4, r4, r10, ror #4           /* circuits.duo:6 */
+    str r8, [sp, #92]                   /* spill tower.duo:74 */
+    str r10, [sp, #96]                  /* spill tower.duo:80 */
+    eor.w r6, r11, r11, ror #8          /* tower.duo:74 */
+    and.w r12, r8, r5, ror #4           /* tower.duo:20 */
+    eor.w r6, r6, r11                   /* tower.duo:67 */
+    eor.w r10, r0, r0, ror #8           /* tower.duo:75 */
+    and.w r8, r8, r10, ror #4           /* tower.duo:20 */
+    eor.w r1, r6, r1                    /* tower.duo:74 */
+    and.w r4, r4, r10, ror #4           /* tower.duo:20 */
     eor.w r2, r4, r2
     eor.w r2, r2, r8
     eor.w r2, r12, r2
-    eor.w r4, r2, r2, ror #8            /* tower.duo:73 */
-    ldr r6, [sp, #40]                   /* spill tower.duo:56 */
+    eor.w r4, r2, r2, ror #8            /* tower.duo:80 */
+    ldr r6, [sp, #40]                   /* spill tower.duo:63 */
     str r8, [sp, #88]                   /* spill */
     eor.w r2, r6, r2, ror #8
-    orr.w lr, lr, lr                    /* clear tower.duo:68 */
+    orr.w lr, lr, lr                    /* clear tower.duo:75 */
     ror.w r1, r1, #24
     ror.w r1, r1, #8
-    eor.w r8, r1, r1, ror #8            /* tower.duo:73 */
-    eor.w r2, r2, r1                    /* tower.duo:56 */
-    and.w r12, r2, r4, ror #8           /* circuits.duo:6 */
+    eor.w r8, r1, r1, ror #8            /* tower.duo:80 */
+    eor.w r2, r2, r1                    /* tower.duo:63 */
+    and.w r12, r2, r4, ror #8           /* tower.duo:20 */
     eor.w r12, r12, r0
     str r1, [sp, #100]                  /* spill */
     and.w r1, r2, r8
@@ -366,23 +366,23 @@ duo_sm4_expand:
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r6, r4, ror #8
     eor.w r1, r1, r12
-    eor.w r1, r1, r1, ror #8            /* tower.duo:75 */
-    and.w r12, r4, r1, ror #8           /* circuits.duo:6 */
+    eor.w r1, r1, r1, ror #8            /* tower.duo:82 */
+    and.w r12, r4, r1, ror #8           /* tower.duo:20 */
     eor.w r2, r2, r12, ror #16
     and.w r1, r8, r1, ror #16
-    and.w r6, r6, #0xf0f0f0f            /* tower.duo:75 */
+    and.w r6, r6, #0xf0f0f0f            /* tower.duo:82 */
     ror.w r6, r6, #24
-    lsl.w r12, r6, #4                   /* tower.duo:76 */
+    lsl.w r12, r6, #4                   /* tower.duo:83 */
     eor.w r6, r6, r12
-    and.w r4, r4, r10, ror #8           /* circuits.duo:6 */
+    and.w r4, r4, r10, ror #8           /* tower.duo:20 */
     eor.w r2, r2, r4, ror #16
     and.w r12, r8, r10, ror #16
     eor.w r2, r12, r2, ror #24
     eor.w r1, r2, r1
-    and.w r1, r1, #0xf0f0f0f            /* tower.duo:75 */
-    orr.w lr, lr, lr                    /* clear tower.duo:76 */
+    and.w r1, r1, #0xf0f0f0f            /* tower.duo:82 */
+    orr.w lr, lr, lr                    /* clear tower.duo:83 */
     eor.w r1, r1, r1, lsl #4
-    orr.w r2, lr, lr                    /* clear circuits.duo:6 */
+    orr.w r2, lr, lr                    /* clear tower.duo:20 */
     and.w r2, r3, r1, ror #8
     eor.w r2, r2, r11
     str r12, [sp, #108]                 /* spill */
@@ -406,8 +406,8 @@ duo_sm4_expand:
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r5, r1, ror #8
     eor.w r2, r12, r2, ror #16
-    str r3, [sp, #120]                  /* spill tower.duo:50 */
-    and.w r5, r5, r6, ror #8            /* circuits.duo:6 */
+    str r3, [sp, #120]                  /* spill tower.duo:57 */
+    and.w r5, r5, r6, ror #8            /* tower.duo:20 */
     eor.w r2, r2, r5
     and.w r3, r10, r6, ror #8
     eor.w r2, r3, r2
@@ -426,10 +426,10 @@ duo_sm4_expand:
     eor.w r2, r2, r5
     eor.w r2, r3, r2
     and.w r1, r9, r1, ror #8
-    and.w r5, r11, #0xf0000             /* tower.duo:49 */
-    eor.w r1, r1, r2                    /* circuits.duo:6 */
-    and.w r12, r1, #3840                /* tower.duo:49 */
-    str r3, [sp, #116]                  /* spill tower.duo:50 */
+    and.w r5, r11, #0xf0000             /* tower.duo:56 */
+    eor.w r1, r1, r2                    /* tower.duo:20 */
+    and.w r12, r1, #3840                /* tower.duo:56 */
+    str r3, [sp, #116]                  /* spill tower.duo:57 */
     movw r2, #0xf00f                    /* control */
     movt r2, #0xf0ff                    /* control */
     and.w r3, r2, r1
@@ -488,28 +488,28 @@ duo_sm4_expand:
     eor.w r4, r4, r12, ror #12
     and.w r1, r1, r5
     eor.w r1, r2, r1, ror #4
-    eor.w r2, r1, r1, lsr #7            /* tower.duo:22 */
+    eor.w r2, r1, r1, lsr #7            /* tower.duo:29 */
     and.w r2, r2, #0xaa00aa
-    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2                    /* tower.duo:30 */
     eor.w r1, r1, r2, lsl #7
-    eor.w r2, r1, r1, lsr #14           /* tower.duo:22 */
+    eor.w r2, r1, r1, lsr #14           /* tower.duo:29 */
     movw r5, #0xcccc                    /* control */
     and.w r2, r2, r5
-    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2                    /* tower.duo:30 */
     eor.w r1, r1, r2, lsl #14
     eor.w r1, r1, #0xd3d3d3d3           /* schedule.duo:30 */
-    orr.w r2, lr, lr                    /* clear tower.duo:22 */
+    orr.w r2, lr, lr                    /* clear tower.duo:29 */
     eor.w r2, r4, r4, lsr #7
     and.w r2, r2, #0xaa00aa
-    eor.w r4, r4, r2                    /* tower.duo:23 */
+    eor.w r4, r4, r2                    /* tower.duo:30 */
     eor.w r2, r4, r2, lsl #7
-    eor.w r4, r2, r2, lsr #14           /* tower.duo:22 */
-    and.w r4, r4, r5
-    eor.w r2, r2, r4                    /* tower.duo:23 */
-    eor.w r2, r2, r4, lsl #14
     ldr r4, [sp, #44]                   /* spill schedule.duo:31 */
     ldr r12, [sp, #32]                  /* spill */
-    str r6, [sp, #32]                   /* spill schedule.duo:32 */
+    str r6, [sp, #128]                  /* spill schedule.duo:32 */
+    eor.w r6, r2, r2, lsr #14           /* tower.duo:29 */
+    and.w r6, r6, r5
+    eor.w r2, r2, r6                    /* tower.duo:30 */
+    eor.w r2, r2, r6, lsl #14
     eor.w r6, r12, r2                   /* schedule.duo:31 */
     eor.w r6, r6, r2, ror #19
     eor.w r6, r6, r2, ror #9
@@ -518,69 +518,72 @@ duo_sm4_expand:
     eor.w r1, r4, r1, ror #9
     ldr r12, [sp, #48]                  /* spill */
     ldr r4, [sp, #52]                   /* spill schedule.duo:29 */
-    str r6, [sp, #44]                   /* spill schedule.duo:32 */
+    str r6, [sp, #84]                   /* spill schedule.duo:32 */
+    orr.w lr, lr, lr                    /* clear schedule.duo:31 */
+    eor.w r6, r12, r2
+    eor.w r6, r6, r2, ror #19
+    eor.w r2, r6, r2, ror #9
     lsl.w lr, r4, #1                    /* control schedule.duo:29 */
     add.w r6, r4, #1                    /* control schedule.duo:27 */
-    str r6, [sp, #52]                   /* spill schedule.duo:32 */
-    and.w r4, lr, #7                    /* control */
-    movw r6, #:lower16:duo_table.1      /* control */
-    movt r6, #:upper16:duo_table.1      /* control */
-    add.w r4, r6, r4, lsl #2            /* control */
-    eor.w r12, r12, r2                  /* schedule.duo:31 */
-    eor.w r12, r12, r2, ror #19
-    eor.w r2, r12, r2, ror #9
+    and.w r12, lr, #7                   /* control schedule.duo:32 */
+    movw r4, #:lower16:duo_table.1      /* control */
+    movt r4, #:upper16:duo_table.1      /* control */
+    add.w r12, r4, r12, lsl #2          /* control */
     add.w lr, lr, #1                    /* control schedule.duo:29 */
     and.w lr, lr, #7                    /* control schedule.duo:32 */
-    add.w lr, r6, lr, lsl #2            /* control */
-    ldr r6, [r4, #0]                    /* memory */
-    ldr r4, [lr, #0]                    /* memory */
+    add.w lr, r4, lr, lsl #2            /* control */
+    ldr r4, [r12, #0]                   /* memory */
+    str r6, [sp, #52]                   /* spill */
+    eor.w r4, r1, r4
+    ldr r6, [lr, #0]                    /* memory */
     ldr r12, [sp, #72]                  /* spill schedule.duo:30 */
-    ldr lr, [sp, #24]                   /* spill */
-    str r1, [sp, #24]                   /* spill */
-    eor.w r6, r1, r6                    /* schedule.duo:32 */
-    eor.w r1, r12, r1                   /* schedule.duo:30 */
+    str r4, [sp, #132]                  /* spill */
+    eor.w r4, r12, r1
     ldr r12, [sp, #16]                  /* spill */
-    str r6, [sp, #48]                   /* spill */
-    eor.w r1, r1, r12
-    ldr r6, [lr, #4]                    /* memory */
-    ldr r12, [sp, #28]                  /* spill tower.duo:56 */
-    eor.w r1, r1, r6                    /* schedule.duo:30 */
-    eor.w r1, r1, r12                   /* tower.duo:56 */
+    ldr lr, [sp, #24]                   /* spill */
+    str r12, [sp, #44]                  /* spill */
+    eor.w r4, r4, r12
+    ldr r12, [lr, #4]                   /* memory */
+    str r1, [sp, #16]                   /* spill */
+    eor.w r1, r4, r12
+    ldr r4, [sp, #28]                   /* spill tower.duo:63 */
+    ldr r12, [sp, #68]                  /* spill schedule.duo:30 */
+    str r12, [sp, #32]                  /* spill */
+    eor.w r1, r1, r4                    /* tower.duo:63 */
     add.w lr, lr, #8                    /* control schedule.duo:27 */
-    ldr r6, [sp, #68]                   /* spill schedule.duo:30 */
-    eor.w r6, r2, r6
+    eor.w r4, r2, r12                   /* schedule.duo:30 */
     ldr r12, [sp, #64]                  /* spill */
-    eor.w r6, r6, r12
-    eor.w r1, r1, r6                    /* tower.duo:56 */
-    eor.w r6, r1, r1, lsr #7            /* tower.duo:22 */
-    and.w r6, r6, #0xaa00aa
-    eor.w r1, r1, r6                    /* tower.duo:23 */
-    eor.w r1, r1, r6, lsl #7
-    eor.w r6, r1, r1, lsr #14           /* tower.duo:22 */
-    and.w r6, r6, r5
-    eor.w r1, r1, r6                    /* tower.duo:23 */
-    eor.w r1, r1, r6, lsl #14
-    movw r5, #4095                      /* control tower.duo:49 */
-    movt r5, #0xff00                    /* control */
-    and.w r6, r1, r5
-    eor.w r6, r6, r1, ror #8            /* tower.duo:50 */
-    and.w r12, r1, #15
-    eor.w r6, r6, r12, ror #12
+    str r12, [sp, #48]                  /* spill tower.duo:56 */
+    eor.w r4, r4, r12                   /* schedule.duo:30 */
+    eor.w r1, r1, r4                    /* tower.duo:63 */
+    eor.w r4, r1, r1, lsr #7            /* tower.duo:29 */
+    and.w r4, r4, #0xaa00aa
+    eor.w r1, r1, r4                    /* tower.duo:30 */
+    eor.w r1, r1, r4, lsl #7
+    eor.w r4, r1, r1, lsr #14           /* tower.duo:29 */
+    and.w r4, r4, r5
+    eor.w r1, r1, r4                    /* tower.duo:30 */
+    eor.w r1, r1, r4, lsl #14
+    movw r4, #4095                      /* control tower.duo:56 */
+    movt r4, #0xff00                    /* control */
+    and.w r12, r1, r4
+    eor.w r12, r12, r1, ror #8          /* tower.duo:57 */
+    and.w r4, r1, #15
+    eor.w r4, r12, r4, ror #12
     and.w r12, r1, #0xff000
-    eor.w r6, r6, r12, ror #16
+    eor.w r4, r4, r12, ror #16
     movw r5, #0xf0ff                    /* control */
     movt r5, #4095                      /* control */
     and.w r12, r1, r5
-    eor.w r6, r6, r12, ror #20
+    eor.w r4, r4, r12, ror #20
     and.w r12, r1, #0xf0f0f0f
-    eor.w r6, r6, r12, ror #24
+    eor.w r4, r4, r12, ror #24
     and.w r1, r1, r3
-    eor.w r1, r6, r1, ror #28
-    and.w r6, r1, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r12, r6, r6, ror #16          /* tower.duo:66 */
+    eor.w r1, r4, r1, ror #28
+    and.w r4, r1, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r12, r4, r4, ror #16          /* tower.duo:73 */
     eor.w r3, r1, r1, ror #16
-    ldr r5, [sp, #80]                   /* spill circuits.duo:6 */
-    str lr, [sp, #0]                    /* clear */
+    ldr r5, [sp, #80]                   /* spill tower.duo:20 */
     str r2, [sp, #80]                   /* spill */
     and.w r2, r12, r3, ror #4
     eor.w r2, r2, r11
@@ -590,89 +593,93 @@ duo_sm4_expand:
     and.w r5, r5, r3, ror #4
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [sp, #76]                  /* spill */
-    str r4, [sp, #76]                   /* spill tower.duo:49 */
-    eor.w r2, r2, r12                   /* circuits.duo:6 */
+    str r6, [sp, #76]                   /* spill tower.duo:56 */
+    eor.w r2, r2, r12                   /* tower.duo:20 */
     eor.w r2, r5, r2
-    eor.w r2, r2, r2, ror #8            /* tower.duo:67 */
-    eor.w r4, r1, r1, ror #4
-    eor.w r2, r2, r11                   /* tower.duo:60 */
-    movw r5, #0xff00                    /* control tower.duo:49 */
+    eor.w r2, r2, r2, ror #8            /* tower.duo:74 */
+    eor.w r6, r1, r1, ror #4
+    eor.w r2, r2, r11                   /* tower.duo:67 */
+    movw r5, #0xff00                    /* control tower.duo:56 */
     movt r5, #255                       /* control */
-    and.w r11, r4, r5
-    movw r5, #0xffff                    /* control tower.duo:50 */
-    and.w r5, r4, r5
+    and.w r11, r6, r5
+    movw r5, #0xffff                    /* control tower.duo:57 */
+    and.w r5, r6, r5
     eor.w r5, r11, r5, ror #8
-    and.w r11, r4, #0xff00ff00
+    and.w r11, r6, #0xff00ff00
     eor.w r5, r5, r11, ror #16
-    and.w r4, r4, #0xff00
-    eor.w r4, r5, r4, ror #24
-    and.w r11, r6, r1, ror #4           /* circuits.duo:6 */
-    eor.w r5, r6, r6, ror #8            /* tower.duo:68 */
-    eor.w r2, r4, r2                    /* tower.duo:67 */
-    and.w r6, r6, r0, ror #4            /* circuits.duo:6 */
-    eor.w r2, r11, r2
-    eor.w r4, r1, r1, ror #8            /* tower.duo:68 */
-    and.w r11, r5, r4, ror #4           /* circuits.duo:6 */
-    eor.w r2, r6, r2
+    and.w r6, r6, #0xff00
+    eor.w r5, r5, r6, ror #24
+    eor.w r2, r2, r5                    /* tower.duo:74 */
+    and.w r5, r4, r1, ror #4            /* tower.duo:20 */
     ldr r12, [sp, #96]                  /* spill */
-    and.w r5, r5, r10, ror #4
+    ldr r6, [sp, #100]                  /* spill tower.duo:63 */
+    nop                                 /* clear */
+    eor.w r11, r4, r4, ror #8           /* tower.duo:75 */
+    eor.w r2, r5, r2                    /* tower.duo:20 */
+    and.w r4, r4, r0, ror #4
+    eor.w r2, r4, r2
     eor.w r2, r2, r12
     eor.w r2, r7, r2
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #92]                   /* spill */
+    orr.w r4, lr, lr                    /* clear tower.duo:75 */
+    eor.w r4, r1, r1, ror #8
+    and.w r5, r11, r4, ror #4           /* tower.duo:20 */
+    eor.w r2, r5, r2, ror #24
+    and.w r11, r11, r10, ror #4
+    eor.w r2, r11, r2
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [sp, #92]                   /* spill */
     ldr r12, [sp, #88]                  /* spill */
-    eor.w r2, r11, r2, ror #24
-    eor.w r2, r2, r5
+    nop                                 /* clear */
     eor.w r2, r12, r2
-    and.w r6, r6, r4, ror #4
+    and.w r5, r5, r4, ror #4
+    eor.w r2, r5, r2
+    ldr r5, [sp, #40]                   /* spill tower.duo:63 */
+    nop                                 /* clear */
+    eor.w r7, r2, r2, ror #8            /* tower.duo:80 */
+    and.w r11, r5, r7, ror #8           /* tower.duo:20 */
+    eor.w r2, r5, r2, ror #8            /* tower.duo:63 */
     eor.w r2, r6, r2
-    ldr r6, [sp, #40]                   /* spill tower.duo:56 */
-    ldr r7, [sp, #100]                  /* spill */
-    eor.w r5, r2, r2, ror #8            /* tower.duo:73 */
-    and.w r11, r6, r5, ror #8           /* circuits.duo:6 */
-    eor.w r2, r6, r2, ror #8            /* tower.duo:56 */
-    eor.w r2, r7, r2
-    and.w r12, r2, r5, ror #8           /* circuits.duo:6 */
-    eor.w r7, r0, r12
+    and.w r12, r2, r7, ror #8           /* tower.duo:20 */
+    eor.w r6, r0, r12
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r8, r2
-    eor.w r7, r7, r12
+    eor.w r6, r6, r12
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [sp, #104]                 /* spill */
-    eor.w r7, r12, r7
-    eor.w r7, r7, r11
-    eor.w r7, r7, r7, ror #8            /* tower.duo:75 */
-    and.w r11, r5, r7, ror #8           /* circuits.duo:6 */
+    eor.w r6, r12, r6
+    eor.w r6, r6, r11
+    eor.w r6, r6, r6, ror #8            /* tower.duo:82 */
+    and.w r11, r7, r6, ror #8           /* tower.duo:20 */
     eor.w r2, r2, r11, ror #16
-    and.w r7, r8, r7, ror #16
+    and.w r6, r8, r6, ror #16
     orr.w r11, lr, lr                   /* clear */
     ldr r11, [sp, #36]                  /* spill */
     ldr r8, [sp, #108]                  /* spill */
-    ldr r12, [sp, #32]                  /* spill */
-    and.w r5, r5, r10, ror #8
-    eor.w r2, r2, r5, ror #16
+    ldr r12, [sp, #128]                 /* spill */
+    and.w r7, r7, r10, ror #8
+    eor.w r2, r2, r7, ror #16
     eor.w r2, r8, r2, ror #24
-    eor.w r2, r2, r7
-    and.w r2, r2, #0xf0f0f0f            /* tower.duo:75 */
-    orr.w lr, lr, lr                    /* clear tower.duo:76 */
+    eor.w r2, r2, r6
+    and.w r2, r2, #0xf0f0f0f            /* tower.duo:82 */
+    orr.w lr, lr, lr                    /* clear tower.duo:83 */
     eor.w r2, r2, r2, lsl #4
-    and.w r0, r0, r2, ror #8            /* circuits.duo:6 */
-    and.w r5, r9, r2, ror #8
+    and.w r0, r0, r2, ror #8            /* tower.duo:20 */
+    and.w r7, r9, r2, ror #8
     ldr r8, [sp, #124]                  /* spill */
     ldr r9, [sp, #120]                  /* spill */
-    orr.w r7, lr, lr                    /* clear */
-    and.w r7, r1, r2, ror #8
-    eor.w r7, r7, r11
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r1, r2, ror #8
+    eor.w r6, r6, r11
     and.w r1, r1, r12, ror #8
-    eor.w r1, r7, r1
+    eor.w r1, r6, r1
     eor.w r1, r8, r1
     eor.w r0, r1, r0
     and.w r1, r4, r2, ror #16
     eor.w r0, r1, r0
-    and.w r7, r4, r12, ror #16
-    eor.w r0, r7, r0
+    and.w r6, r4, r12, ror #16
+    eor.w r0, r6, r0
     eor.w r0, r0, r9
-    and.w r7, r4, r12, ror #8
+    and.w r6, r4, r12, ror #8
     ldr r8, [sp, #112]                  /* spill */
     ldr r9, [sp, #116]                  /* spill */
     orr.w r1, lr, lr                    /* clear */
@@ -681,7 +688,7 @@ duo_sm4_expand:
     eor.w r0, r0, r1
     and.w r4, r4, r2, ror #8
     eor.w r0, r4, r0, ror #16
-    eor.w r0, r0, r7
+    eor.w r0, r0, r6
     eor.w r0, r8, r0
     eor.w r0, r0, r10
     and.w r2, r3, r2, ror #8
@@ -689,121 +696,100 @@ duo_sm4_expand:
     and.w r3, r3, r12, ror #8
     eor.w r0, r3, r0
     eor.w r0, r0, r9
-    eor.w r0, r5, r0
-    and.w r1, r0, #3840                 /* tower.duo:49 */
-    movw r3, #0xf00f                    /* control tower.duo:50 */
+    eor.w r0, r7, r0
+    and.w r1, r0, #3840                 /* tower.duo:56 */
+    movw r6, #0xf00f                    /* control tower.duo:57 */
+    movt r6, #0xf0ff                    /* control */
+    and.w r2, r0, r6
+    eor.w r1, r1, r2, ror #4
     movw r7, #3840                      /* control */
     movt r7, #15                        /* control */
     and.w r2, r0, r7
+    eor.w r1, r1, r2, ror #8
     movw r9, #0xf0ff                    /* control */
     movt r9, #0xff0f                    /* control */
-    and.w r4, r0, r9
-    and.w r5, r0, #0xff00000
+    and.w r2, r0, r9
+    eor.w r1, r1, r2, ror #12
+    and.w r2, r0, #0xff00000
+    eor.w r1, r1, r2, ror #16
     movw r10, #0xf0ff                   /* control */
     movt r10, #0xf00f                   /* control */
-    movt r3, #0xf0ff                    /* control */
-    and.w r8, r0, r3
-    eor.w r1, r1, r8, ror #4
-    eor.w r1, r1, r2, ror #8
-    eor.w r1, r1, r4, ror #12
-    eor.w r1, r1, r5, ror #16
     and.w r2, r0, r10
     eor.w r1, r1, r2, ror #20
     movw r2, #0xf000                    /* control */
     movt r2, #240                       /* control */
-    and.w r4, r0, r2
-    ror.w r4, r4, #8
-    ror.w r4, r4, #24
-    eor.w r1, r4, r1, ror #8
-    movw r4, #0xff00                    /* control */
-    movt r4, #3855                      /* control */
-    ldr r5, [sp, #20]                   /* spill schedule.duo:31 */
-    ldr r12, [sp, #60]                  /* spill schedule.duo:32 */
-    ldr r2, [r12, #0]                   /* memory */
-    ldr r8, [sp, #48]                   /* spill stored.duo:11 */
-    and.w r0, r0, r4                    /* tower.duo:50 */
+    and.w r3, r0, r2
+    ror.w r3, r3, #8
+    ror.w r3, r3, #24
+    eor.w r1, r3, r1, ror #8
+    movw r3, #0xff00                    /* control */
+    movt r3, #3855                      /* control */
+    ldr r2, [sp, #20]                   /* spill schedule.duo:31 */
+    ldr r8, [sp, #76]                   /* spill schedule.duo:32 */
+    ldr r12, [sp, #60]                  /* spill */
+    nop                                 /* clear */
+    and.w r0, r0, r3                    /* tower.duo:57 */
     eor.w r0, r1, r0, ror #4
-    eor.w r1, r0, r0, lsr #7            /* tower.duo:22 */
+    eor.w r1, r0, r0, lsr #7            /* tower.duo:29 */
     and.w r1, r1, #0xaa00aa
-    eor.w r0, r0, r1                    /* tower.duo:23 */
+    eor.w r0, r0, r1                    /* tower.duo:30 */
     eor.w r0, r0, r1, lsl #7
-    eor.w r1, r0, r0, lsr #14           /* tower.duo:22 */
+    eor.w r1, r0, r0, lsr #14           /* tower.duo:29 */
     movw r4, #0xcccc                    /* control */
     and.w r1, r1, r4
-    eor.w r0, r0, r1                    /* tower.duo:23 */
+    eor.w r0, r0, r1                    /* tower.duo:30 */
     eor.w r0, r0, r1, lsl #14
     eor.w r0, r0, #0xd3d3d3d3           /* schedule.duo:30 */
-    eor.w r1, r5, r0                    /* schedule.duo:31 */
+    eor.w r1, r2, r0                    /* schedule.duo:31 */
     eor.w r1, r1, r0, ror #19
     eor.w r1, r1, r0, ror #9
-    eor.w r0, r8, r2                    /* stored.duo:11 */
-    ldr r5, [sp, #56]                   /* spill schedule.duo:32 */
-    str lr, [r5, #0]                    /* clear */
-    str r0, [r5, #0]                    /* memory */
-    orr.w r8, lr, lr                    /* clear stored.duo:11 */
-    ldr r8, [sp, #80]                   /* spill */
-    ldr r0, [sp, #76]                   /* spill schedule.duo:32 */
-    eor.w r2, r8, r2                    /* stored.duo:11 */
-    str lr, [r5, #4]                    /* clear schedule.duo:32 */
-    str r2, [r5, #4]                    /* memory */
     str r1, [sp, #8]                    /* spill */
-    mov r8, lr                          /* clear */
+    mov r5, lr                          /* clear */
     mov r11, lr                         /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r2, [sp, #4]                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r1, lr, lr                    /* clear */
-    msr primask, r2                     /* control */
+    msr primask, r0                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r2, [sp, #0]                    /* clear */
+    ldr r0, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     ldr r1, [sp, #8]                    /* spill */
-    ldr r8, [sp, #80]                   /* spill */
     ldr r11, [sp, #36]                  /* spill */
-    eor.w r2, r1, r0
+    ldr r0, [r12, #0]                   /* memory schedule.duo:32 */
+    ldr r2, [sp, #132]                  /* spill stored.duo:11 */
+    eor.w r2, r2, r0
+    ldr r3, [sp, #56]                   /* spill schedule.duo:32 */
+    str lr, [r3, #0]                    /* clear */
+    str r2, [r3, #0]                    /* memory */
+    eor.w r2, r1, r8
+    ldr r8, [sp, #80]                   /* spill stored.duo:11 */
+    eor.w r0, r8, r0
+    str lr, [r3, #4]                    /* clear schedule.duo:32 */
+    str r0, [r3, #4]                    /* memory */
     ldr r0, [r12, #4]                   /* memory */
     eor.w r2, r2, r0                    /* stored.duo:11 */
-    str lr, [r5, #8]                    /* clear schedule.duo:32 */
-    str r2, [r5, #8]                    /* memory */
-    ldr r2, [sp, #44]                   /* spill stored.duo:11 */
+    str lr, [r3, #8]                    /* clear schedule.duo:32 */
+    str r2, [r3, #8]                    /* memory */
+    add.w r12, r12, #8                  /* control schedule.duo:27 */
+    ldr r2, [sp, #84]                   /* spill stored.duo:11 */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r2, r0
-    str lr, [r5, #12]                   /* clear schedule.duo:32 */
-    str r0, [r5, #12]                   /* memory */
-    add.w r12, r12, #8                  /* control schedule.duo:27 */
+    str lr, [r3, #12]                   /* clear schedule.duo:32 */
+    str r0, [r3, #12]                   /* memory */
+    add.w r3, r3, #16                   /* control schedule.duo:27 */
     ldr r0, [sp, #12]                   /* spill */
-    add.w r5, r5, #16                   /* control */
     subs.w r0, r0, #1                   /* control */
+    str lr, [sp, #24]                   /* spill */
     str r0, [sp, #56]                   /* spill */
     ldr r0, [sp, #72]                   /* spill */
     str r0, [sp, #20]                   /* spill */
-    str r5, [sp, #60]                   /* spill */
-    ldr r5, [sp, #64]                   /* spill */
-    str r5, [sp, #48]                   /* spill */
-    str r12, [sp, #76]                  /* spill */
-    ldr r12, [sp, #68]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r12, [sp, #32]                  /* spill */
-    ldr r5, [sp, #24]                   /* spill */
-    str r5, [sp, #84]                   /* spill */
-    str lr, [sp, #24]                   /* spill */
-    ldr r10, [sp, #16]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r10, [sp, #88]                  /* spill */
-    str r5, [sp, #16]                   /* spill */
-    str r10, [sp, #44]                  /* spill */
     ldr r0, [sp, #56]                   /* spill */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [sp, #76]                  /* spill */
-    ldr r3, [sp, #60]                   /* spill */
     movw r5, #15                        /* control */
     movt r5, #0xf000                    /* control */
-    movw r6, #0xf00f                    /* control */
-    movt r6, #0xf0ff                    /* control */
-    movw r10, #0xf0ff                   /* control */
-    movt r10, #0xf00f                   /* control */
     movw lr, #0xf000                    /* control */
     movt lr, #240                       /* control */
     bne.w .Lduo_sm4_expand_1            /* control */
@@ -842,7 +828,9 @@ duo_sm4_expand:
     str lr, [sp, #116]                  /* clear */
     str lr, [sp, #120]                  /* clear */
     str lr, [sp, #124]                  /* clear */
-    add.w sp, sp, #128                  /* control */
+    str lr, [sp, #128]                  /* clear */
+    str lr, [sp, #132]                  /* clear */
+    add.w sp, sp, #136                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -853,7 +841,7 @@ duo_sm4_expand:
     .balign 4
     .type duo_rounds.1, %function
 duo_rounds.1:
-    ldr r9, [r0, #0]                    /* memory tower.duo:88 */
+    ldr r9, [r0, #0]                    /* memory tower.duo:95 */
     ldr r10, [r0, #4]                   /* memory */
     orr.w r11, lr, lr                   /* clear */
     ldr r11, [r0, #8]                   /* memory */
@@ -888,6 +876,7 @@ duo_rounds.1:
     movw r8, #0xff00                    /* control */
     movt r8, #3855                      /* control */
 .Lduo_rounds.1_1:
+    str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r2, [sp, #8]                    /* spill */
     str lr, [sp, #12]                   /* clear */
@@ -913,47 +902,48 @@ duo_rounds.1:
     ldr r3, [sp, #20]                   /* spill single.duo:18 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [sp, #24]                   /* spill single.duo:23 */
-    ldr r6, [sp, #28]                   /* spill tower.duo:56 */
+    ldr r6, [sp, #28]                   /* spill tower.duo:63 */
     ldr r7, [r3, #8]                    /* memory single.duo:18 */
     ldr r8, [sp, #32]                   /* spill single.duo:22 */
     ldr r9, [sp, #36]                   /* spill */
     ldr r11, [r3, #4]                   /* memory single.duo:18 */
     ldr r12, [r3, #12]                  /* memory */
     ldr r3, [sp, #40]                   /* spill single.duo:23 */
+    nop                                 /* clear */
     eor.w r4, r2, r4                    /* single.duo:22 */
     eor.w r4, r4, r5                    /* single.duo:23 */
-    eor.w r4, r4, r6                    /* tower.duo:56 */
+    eor.w r4, r4, r6                    /* tower.duo:63 */
     eor.w r2, r2, r7                    /* single.duo:22 */
     eor.w r5, r8, r9
     eor.w r7, r5, r11
     eor.w r3, r7, r3                    /* single.duo:23 */
-    eor.w r3, r4, r3                    /* tower.duo:56 */
-    eor.w r4, r3, r3, lsr #7            /* tower.duo:22 */
+    eor.w r3, r4, r3                    /* tower.duo:63 */
+    eor.w r4, r3, r3, lsr #7            /* tower.duo:29 */
     and.w r4, r4, #0xaa00aa
-    eor.w r3, r3, r4                    /* tower.duo:23 */
+    eor.w r3, r3, r4                    /* tower.duo:30 */
     eor.w r3, r3, r4, lsl #7
-    eor.w r4, r3, r3, lsr #14           /* tower.duo:22 */
+    eor.w r4, r3, r3, lsr #14           /* tower.duo:29 */
     and.w r4, r4, r0
-    eor.w r3, r3, r4                    /* tower.duo:23 */
+    eor.w r3, r3, r4                    /* tower.duo:30 */
     eor.w r5, r5, r12                   /* single.duo:22 */
-    eor.w r7, r6, r6, lsr #7            /* tower.duo:22 */
+    eor.w r7, r6, r6, lsr #7            /* tower.duo:29 */
     and.w r7, r7, #0xaa00aa
-    eor.w r6, r6, r7                    /* tower.duo:23 */
+    eor.w r6, r6, r7                    /* tower.duo:30 */
     eor.w r6, r6, r7, lsl #7
-    eor.w r7, r6, r6, lsr #14           /* tower.duo:22 */
+    eor.w r7, r6, r6, lsr #14           /* tower.duo:29 */
     and.w r7, r7, r0
-    eor.w r6, r6, r7                    /* tower.duo:23 */
+    eor.w r6, r6, r7                    /* tower.duo:30 */
     eor.w r6, r6, r7, lsl #14
-    movw r7, #4095                      /* control tower.duo:49 */
+    movw r7, #4095                      /* control tower.duo:56 */
     movt r7, #0xff00                    /* control */
     and.w r8, r6, r7
-    eor.w r8, r8, r6, ror #8            /* tower.duo:50 */
+    eor.w r8, r8, r6, ror #8            /* tower.duo:57 */
     and.w r9, r6, #15
     and.w r11, r6, #0xff000
     eor.w r8, r8, r9, ror #12
-    eor.w r3, r3, r4, lsl #14           /* tower.duo:23 */
-    and.w r4, r3, r7                    /* tower.duo:49 */
-    eor.w r4, r4, r3, ror #8            /* tower.duo:50 */
+    eor.w r3, r3, r4, lsl #14           /* tower.duo:30 */
+    and.w r4, r3, r7                    /* tower.duo:56 */
+    eor.w r4, r4, r3, ror #8            /* tower.duo:57 */
     and.w r12, r3, #15
     eor.w r4, r4, r12, ror #12
     and.w r9, r3, #0xff000
@@ -972,41 +962,42 @@ duo_rounds.1:
     and.w r3, r3, r9
     eor.w r4, r4, r12, ror #24
     eor.w r3, r4, r3, ror #28
-    and.w r4, r3, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r11, r4, r4, ror #16          /* tower.duo:66 */
+    and.w r4, r3, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r11, r4, r4, ror #16          /* tower.duo:73 */
     eor.w r12, r3, r3, ror #16
-    and.w r7, r11, r12, ror #4          /* circuits.duo:6 */
-    and.w r6, r6, #0xf0f0f0f            /* tower.duo:50 */
-    eor.w r7, r10, r7                   /* circuits.duo:6 */
-    eor.w r6, r8, r6, ror #24           /* tower.duo:50 */
+    and.w r7, r11, r12, ror #4          /* tower.duo:20 */
+    and.w r6, r6, #0xf0f0f0f            /* tower.duo:57 */
+    eor.w r7, r10, r7                   /* tower.duo:20 */
+    eor.w r6, r8, r6, ror #24           /* tower.duo:57 */
     eor.w r0, r6, r0, ror #28
-    and.w r6, r0, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r8, r0, r0, ror #16           /* tower.duo:66 */
+    and.w r6, r0, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r8, r0, r0, ror #16           /* tower.duo:73 */
     eor.w r9, r6, r6, ror #16
-    str r5, [sp, #68]                   /* spill circuits.duo:6 */
+    str r5, [sp, #68]                   /* spill tower.duo:20 */
     and.w r5, r9, r8, ror #4
     str r5, [sp, #72]                   /* spill */
-    str lr, [sp, #76]                   /* spill tower.duo:49 */
+    str lr, [sp, #76]                   /* spill tower.duo:56 */
     movw lr, #0xff00                    /* control */
     movt lr, #255                       /* control */
     str r9, [sp, #80]                   /* spill */
-    orr.w lr, lr, lr                    /* clear circuits.duo:6 */
+    orr.w lr, lr, lr                    /* clear tower.duo:20 */
     and.w r11, r11, r8, ror #4
     eor.w r7, r11, r7
-    str r2, [sp, #84]                   /* spill tower.duo:67 */
+    str r2, [sp, #84]                   /* spill tower.duo:74 */
     eor.w r2, r3, r3, ror #4
-    eor.w r5, r5, r7                    /* circuits.duo:6 */
+    eor.w r5, r5, r7                    /* tower.duo:20 */
     and.w r7, r9, r12, ror #4
     eor.w r5, r7, r5
-    eor.w r9, r0, r0, ror #4            /* tower.duo:67 */
-    and.w r7, r9, lr                    /* tower.duo:49 */
-    eor.w r5, r5, r5, ror #8            /* tower.duo:67 */
-    and.w r11, r2, lr                   /* tower.duo:49 */
-    str r12, [sp, #88]                  /* spill tower.duo:50 */
+    eor.w r9, r0, r0, ror #4            /* tower.duo:74 */
+    and.w r7, r9, lr                    /* tower.duo:56 */
+    eor.w r5, r5, r5, ror #8            /* tower.duo:74 */
+    and.w r11, r2, lr                   /* tower.duo:56 */
+    str lr, [sp, #88]                   /* clear tower.duo:57 */
+    str r12, [sp, #88]                  /* spill */
     and.w r12, r2, r1
     eor.w r11, r11, r12, ror #8
-    eor.w r5, r5, r10                   /* tower.duo:60 */
-    and.w r1, r9, r1                    /* tower.duo:50 */
+    eor.w r5, r5, r10                   /* tower.duo:67 */
+    and.w r1, r9, r1                    /* tower.duo:57 */
     eor.w r1, r7, r1, ror #8
     and.w r7, r9, #0xff00ff00
     eor.w r1, r1, r7, ror #16
@@ -1016,45 +1007,45 @@ duo_rounds.1:
     eor.w r9, r11, r9, ror #16
     and.w r2, r2, #0xff00
     eor.w r2, r9, r2, ror #24
-    and.w r12, r4, r3, ror #4           /* circuits.duo:6 */
-    eor.w r2, r2, r5                    /* tower.duo:67 */
-    and.w r5, r4, r0, ror #4            /* circuits.duo:6 */
+    and.w r12, r4, r3, ror #4           /* tower.duo:20 */
+    eor.w r2, r2, r5                    /* tower.duo:74 */
+    and.w r5, r4, r0, ror #4            /* tower.duo:20 */
     eor.w r2, r12, r2
     eor.w r2, r2, r5
-    eor.w r4, r4, r4, ror #8            /* tower.duo:68 */
+    eor.w r4, r4, r4, ror #8            /* tower.duo:75 */
     eor.w r9, r3, r3, ror #8
-    and.w r11, r4, r9, ror #4           /* circuits.duo:6 */
+    and.w r11, r4, r9, ror #4           /* tower.duo:20 */
     orr.w r5, lr, lr                    /* clear */
     and.w r5, r6, r0, ror #4
-    eor.w r1, r1, r7, ror #24           /* tower.duo:50 */
-    eor.w r7, r0, r0, ror #8            /* tower.duo:68 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
+    eor.w r1, r1, r7, ror #24           /* tower.duo:57 */
+    eor.w r7, r0, r0, ror #8            /* tower.duo:75 */
+    orr.w r12, lr, lr                   /* clear tower.duo:20 */
     and.w r12, r6, r3, ror #4
     eor.w r2, r5, r2
-    str r6, [sp, #100]                  /* spill tower.duo:73 */
-    eor.w r6, r6, r6, ror #8            /* tower.duo:68 */
-    eor.w r2, r2, r12                   /* circuits.duo:6 */
+    str r6, [sp, #100]                  /* spill tower.duo:80 */
+    eor.w r6, r6, r6, ror #8            /* tower.duo:75 */
+    eor.w r2, r2, r12                   /* tower.duo:20 */
     eor.w r2, r11, r2, ror #24
     and.w r4, r4, r7, ror #4
     eor.w r2, r4, r2
-    ldr r12, [sp, #48]                  /* spill tower.duo:56 */
+    ldr r12, [sp, #48]                  /* spill tower.duo:63 */
     str r6, [sp, #92]                   /* spill */
-    orr.w r4, lr, lr                    /* clear circuits.duo:6 */
+    orr.w r4, lr, lr                    /* clear tower.duo:20 */
     and.w r4, r6, r7, ror #4
     eor.w r2, r4, r2
     and.w r6, r6, r9, ror #4
-    eor.w r11, r10, r10, ror #8         /* tower.duo:67 */
-    eor.w r11, r10, r11                 /* tower.duo:60 */
-    eor.w r2, r6, r2                    /* circuits.duo:6 */
-    eor.w r6, r12, r2, ror #8           /* tower.duo:56 */
-    eor.w r2, r2, r2, ror #8            /* tower.duo:73 */
-    str r4, [sp, #96]                   /* spill tower.duo:67 */
+    eor.w r11, r10, r10, ror #8         /* tower.duo:74 */
+    eor.w r11, r10, r11                 /* tower.duo:67 */
+    eor.w r2, r6, r2                    /* tower.duo:20 */
+    eor.w r6, r12, r2, ror #8           /* tower.duo:63 */
+    eor.w r2, r2, r2, ror #8            /* tower.duo:80 */
+    str r4, [sp, #96]                   /* spill tower.duo:74 */
     eor.w r1, r11, r1
-    ror.w r1, r1, #24                   /* tower.duo:68 */
+    ror.w r1, r1, #24                   /* tower.duo:75 */
     ror.w r1, r1, #8
-    eor.w r4, r1, r1, ror #8            /* tower.duo:73 */
-    eor.w r6, r6, r1                    /* tower.duo:56 */
-    and.w r11, r6, r2, ror #8           /* circuits.duo:6 */
+    eor.w r4, r1, r1, ror #8            /* tower.duo:80 */
+    eor.w r6, r6, r1                    /* tower.duo:63 */
+    and.w r11, r6, r2, ror #8           /* tower.duo:20 */
     eor.w r11, r11, r0
     str r1, [sp, #104]                  /* spill */
     and.w r1, r6, r4
@@ -1064,23 +1055,23 @@ duo_rounds.1:
     eor.w r1, r5, r1
     and.w r11, r12, r2, ror #8
     eor.w r1, r1, r11
-    eor.w r1, r1, r1, ror #8            /* tower.duo:75 */
-    and.w r11, r2, r1, ror #8           /* circuits.duo:6 */
+    eor.w r1, r1, r1, ror #8            /* tower.duo:82 */
+    and.w r11, r2, r1, ror #8           /* tower.duo:20 */
     eor.w r6, r6, r11, ror #16
     and.w r1, r4, r1, ror #16
-    and.w r11, r12, #0xf0f0f0f          /* tower.duo:75 */
+    and.w r11, r12, #0xf0f0f0f          /* tower.duo:82 */
     ror.w r11, r11, #24
-    lsl.w r12, r11, #4                  /* tower.duo:76 */
+    lsl.w r12, r11, #4                  /* tower.duo:83 */
     eor.w r11, r11, r12
-    and.w r2, r2, r7, ror #8            /* circuits.duo:6 */
+    and.w r2, r2, r7, ror #8            /* tower.duo:20 */
     eor.w r2, r6, r2, ror #16
     and.w r6, r4, r7, ror #16
     eor.w r2, r6, r2, ror #24
     eor.w r1, r2, r1
-    and.w r1, r1, #0xf0f0f0f            /* tower.duo:75 */
-    orr.w lr, lr, lr                    /* clear tower.duo:76 */
+    and.w r1, r1, #0xf0f0f0f            /* tower.duo:82 */
+    orr.w lr, lr, lr                    /* clear tower.duo:83 */
     eor.w r1, r1, r1, lsl #4
-    str r6, [sp, #112]                  /* spill circuits.duo:6 */
+    str r6, [sp, #112]                  /* spill tower.duo:20 */
     and.w r6, r0, r1, ror #8
     orr.w r2, lr, lr                    /* clear */
     and.w r2, r3, r1, ror #8
@@ -1104,8 +1095,8 @@ duo_rounds.1:
     orr.w r6, lr, lr                    /* clear */
     and.w r6, r9, r1, ror #8
     eor.w r2, r6, r2, ror #16
-    str r3, [sp, #124]                  /* spill tower.duo:50 */
-    and.w r9, r9, r11, ror #8           /* circuits.duo:6 */
+    str r3, [sp, #124]                  /* spill tower.duo:57 */
+    and.w r9, r9, r11, ror #8           /* tower.duo:20 */
     eor.w r2, r2, r9
     and.w r3, r7, r11, ror #8
     eor.w r2, r3, r2
@@ -1124,10 +1115,10 @@ duo_rounds.1:
     eor.w r2, r2, r6
     eor.w r2, r3, r2
     and.w r1, r8, r1, ror #8
-    and.w r6, r10, #0xf0000             /* tower.duo:49 */
-    eor.w r1, r1, r2                    /* circuits.duo:6 */
-    and.w r9, r1, #3840                 /* tower.duo:49 */
-    str r3, [sp, #120]                  /* spill tower.duo:50 */
+    and.w r6, r10, #0xf0000             /* tower.duo:56 */
+    eor.w r1, r1, r2                    /* tower.duo:20 */
+    and.w r9, r1, #3840                 /* tower.duo:56 */
+    str r3, [sp, #120]                  /* spill tower.duo:57 */
     movw r2, #0xf00f                    /* control */
     movt r2, #0xf0ff                    /* control */
     and.w r3, r2, r1
@@ -1188,14 +1179,14 @@ duo_rounds.1:
     eor.w r3, r3, r12, ror #12
     and.w r1, r1, r9
     eor.w r1, r2, r1, ror #4
-    eor.w r2, r1, r1, lsr #7            /* tower.duo:22 */
+    eor.w r2, r1, r1, lsr #7            /* tower.duo:29 */
     and.w r2, r2, #0xaa00aa
-    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2                    /* tower.duo:30 */
     eor.w r1, r1, r2, lsl #7
-    eor.w r2, r1, r1, lsr #14           /* tower.duo:22 */
+    eor.w r2, r1, r1, lsr #14           /* tower.duo:29 */
     movw r9, #0xcccc                    /* control */
     and.w r2, r2, r9
-    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2                    /* tower.duo:30 */
     eor.w r1, r1, r2, lsl #14
     eor.w r2, r1, r1, ror #8            /* single.duo:10 */
     eor.w r1, r1, r2, ror #16           /* single.duo:11 */
@@ -1204,17 +1195,17 @@ duo_rounds.1:
     eor.w r1, r2, r1
     ldr r2, [sp, #84]                   /* spill single.duo:24 */
     eor.w r2, r2, r1
-    eor.w r12, r3, r3, lsr #7           /* tower.duo:22 */
+    eor.w r12, r3, r3, lsr #7           /* tower.duo:29 */
     and.w r12, r12, #0xaa00aa
-    eor.w r3, r3, r12                   /* tower.duo:23 */
+    eor.w r3, r3, r12                   /* tower.duo:30 */
     eor.w r3, r3, r12, lsl #7
-    eor.w r12, r3, r3, lsr #14          /* tower.duo:22 */
+    eor.w r12, r3, r3, lsr #14          /* tower.duo:29 */
     and.w r12, r12, r9
-    eor.w r3, r3, r12                   /* tower.duo:23 */
+    eor.w r3, r3, r12                   /* tower.duo:30 */
     eor.w r3, r3, r12, lsl #14
-    ldr r12, [sp, #28]                  /* spill tower.duo:56 */
+    ldr r12, [sp, #28]                  /* spill tower.duo:63 */
     str r1, [sp, #52]                   /* spill single.duo:24 */
-    eor.w r1, r2, r12                   /* tower.duo:56 */
+    eor.w r1, r2, r12                   /* tower.duo:63 */
     eor.w r2, r3, r3, ror #8            /* single.duo:10 */
     eor.w r3, r3, r2, ror #16           /* single.duo:11 */
     eor.w r2, r2, r3, ror #30
@@ -1222,7 +1213,7 @@ duo_rounds.1:
     ldr r12, [sp, #68]                  /* spill single.duo:24 */
     eor.w r3, r3, r2                    /* single.duo:23 */
     eor.w r12, r3, r12                  /* single.duo:24 */
-    eor.w r1, r1, r12                   /* tower.duo:56 */
+    eor.w r1, r1, r12                   /* tower.duo:63 */
     ldr r12, [sp, #40]                  /* spill single.duo:24 */
     eor.w r12, r12, r2
     str r12, [sp, #40]                  /* spill single.duo:23 */
@@ -1231,19 +1222,19 @@ duo_rounds.1:
     str r12, [sp, #32]                  /* spill single.duo:24 */
     ldr r12, [sp, #36]                  /* spill */
     eor.w r2, r12, r2
-    str r2, [sp, #56]                   /* spill tower.duo:22 */
+    str r2, [sp, #68]                   /* spill tower.duo:29 */
     eor.w r2, r1, r1, lsr #7
     and.w r2, r2, #0xaa00aa
-    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2                    /* tower.duo:30 */
     eor.w r1, r1, r2, lsl #7
-    eor.w r2, r1, r1, lsr #14           /* tower.duo:22 */
+    eor.w r2, r1, r1, lsr #14           /* tower.duo:29 */
     and.w r2, r2, r9
-    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2                    /* tower.duo:30 */
     eor.w r1, r1, r2, lsl #14
-    movw r2, #4095                      /* control tower.duo:49 */
+    movw r2, #4095                      /* control tower.duo:56 */
     movt r2, #0xff00                    /* control */
     and.w r12, r1, r2
-    eor.w r12, r12, r1, ror #8          /* tower.duo:50 */
+    eor.w r12, r12, r1, ror #8          /* tower.duo:57 */
     and.w r2, r1, #15
     eor.w r2, r12, r2, ror #12
     and.w r12, r1, #0xff000
@@ -1256,35 +1247,35 @@ duo_rounds.1:
     eor.w r2, r2, r12, ror #24
     and.w r1, r1, r6
     eor.w r2, r2, r1, ror #28
-    and.w r12, r2, #0xf0f0f0f           /* tower.duo:65 */
-    eor.w r1, r12, r12, ror #16         /* tower.duo:66 */
+    and.w r12, r2, #0xf0f0f0f           /* tower.duo:72 */
+    eor.w r1, r12, r12, ror #16         /* tower.duo:73 */
     eor.w r6, r2, r2, ror #16
-    and.w r9, r1, r6, ror #4            /* circuits.duo:6 */
+    and.w r9, r1, r6, ror #4            /* tower.duo:20 */
     eor.w r9, r9, r10
     and.w r1, r1, r8, ror #4
     eor.w r1, r1, r9
     ldr r9, [sp, #72]                   /* spill */
     eor.w r1, r1, r9
     ldr r9, [sp, #80]                   /* spill */
-    str r3, [sp, #68]                   /* spill */
+    str r3, [sp, #56]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     and.w r3, r9, r6, ror #4
     eor.w r1, r3, r1
-    eor.w r1, r1, r1, ror #8            /* tower.duo:67 */
+    eor.w r1, r1, r1, ror #8            /* tower.duo:74 */
     eor.w r9, r2, r2, ror #4
-    eor.w r3, r1, r10                   /* tower.duo:60 */
-    and.w r10, r9, lr                   /* tower.duo:49 */
-    movw lr, #0xffff                    /* control tower.duo:50 */
+    eor.w r3, r1, r10                   /* tower.duo:67 */
+    and.w r10, r9, lr                   /* tower.duo:56 */
+    movw lr, #0xffff                    /* control tower.duo:57 */
     and.w r1, r9, lr
     eor.w r10, r10, r1, ror #8
     and.w r1, r9, #0xff00ff00
     eor.w r10, r10, r1, ror #16
     and.w r9, r9, #0xff00
     eor.w r9, r10, r9, ror #24
-    eor.w r3, r3, r9                    /* tower.duo:67 */
-    and.w r9, r12, r2, ror #4           /* circuits.duo:6 */
-    eor.w r10, r12, r12, ror #8         /* tower.duo:68 */
-    eor.w r3, r9, r3                    /* circuits.duo:6 */
+    eor.w r3, r3, r9                    /* tower.duo:74 */
+    and.w r9, r12, r2, ror #4           /* tower.duo:20 */
+    eor.w r10, r12, r12, ror #8         /* tower.duo:75 */
+    eor.w r3, r9, r3                    /* tower.duo:20 */
     and.w r12, r12, r0, ror #4
     eor.w r3, r12, r3
     orr.w r9, lr, lr                    /* clear */
@@ -1297,22 +1288,22 @@ duo_rounds.1:
     orr.w lr, lr, lr                    /* clear */
     and.w r8, r8, r2, ror #4
     eor.w r3, r8, r3
-    orr.w r8, lr, lr                    /* clear tower.duo:68 */
+    orr.w r8, lr, lr                    /* clear tower.duo:75 */
     eor.w r8, r2, r2, ror #8
-    and.w r10, r10, r8, ror #4          /* circuits.duo:6 */
+    and.w r10, r10, r8, ror #4          /* tower.duo:20 */
     eor.w r3, r10, r3, ror #24
     eor.w r3, r3, r12
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [sp, #92]                  /* spill */
-    ldr r12, [sp, #48]                  /* spill tower.duo:56 */
-    eor.w r3, r9, r3                    /* circuits.duo:6 */
+    ldr r12, [sp, #48]                  /* spill tower.duo:63 */
+    eor.w r3, r9, r3                    /* tower.duo:20 */
     and.w r10, r10, r8, ror #4
     eor.w r3, r10, r3
-    eor.w r9, r3, r3, ror #8            /* tower.duo:73 */
-    eor.w r3, r12, r3, ror #8           /* tower.duo:56 */
+    eor.w r9, r3, r3, ror #8            /* tower.duo:80 */
+    eor.w r3, r12, r3, ror #8           /* tower.duo:63 */
     ldr r10, [sp, #104]                 /* spill */
     eor.w r3, r10, r3
-    and.w r1, r3, r9, ror #8            /* circuits.duo:6 */
+    and.w r1, r3, r9, ror #8            /* tower.duo:20 */
     eor.w r10, r0, r1
     orr.w r1, lr, lr                    /* clear */
     and.w r1, r4, r3
@@ -1320,23 +1311,24 @@ duo_rounds.1:
     eor.w r10, r5, r10
     and.w r12, r12, r9, ror #8
     eor.w r10, r10, r12
-    eor.w r10, r10, r10, ror #8         /* tower.duo:75 */
-    and.w r12, r9, r10, ror #8          /* circuits.duo:6 */
+    eor.w r10, r10, r10, ror #8         /* tower.duo:82 */
+    and.w r12, r9, r10, ror #8          /* tower.duo:20 */
     eor.w r3, r3, r12, ror #16
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [sp, #112]                 /* spill */
     ldr r1, [sp, #44]                   /* spill */
+    nop                                 /* clear */
     and.w r9, r9, r7, ror #8
     eor.w r3, r3, r9, ror #16
     eor.w r3, r12, r3, ror #24
     and.w r10, r4, r10, ror #16
     eor.w r3, r3, r10
-    and.w r3, r3, #0xf0f0f0f            /* tower.duo:75 */
-    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
+    and.w r3, r3, #0xf0f0f0f            /* tower.duo:82 */
+    orr.w r9, lr, lr                    /* clear tower.duo:20 */
     ldr r9, [sp, #128]                  /* spill */
     ldr r12, [sp, #124]                 /* spill */
-    eor.w r3, r3, r3, lsl #4            /* tower.duo:76 */
-    orr.w r10, lr, lr                   /* clear circuits.duo:6 */
+    eor.w r3, r3, r3, lsl #4            /* tower.duo:83 */
+    orr.w r10, lr, lr                   /* clear tower.duo:20 */
     and.w r10, r2, r3, ror #8
     eor.w r10, r10, r1
     and.w r2, r2, r11, ror #8
@@ -1371,8 +1363,8 @@ duo_rounds.1:
     ldr r10, [sp, #84]                  /* spill */
     and.w r3, r10, r3, ror #8
     eor.w r2, r3, r2
-    and.w r3, r2, #3840                 /* tower.duo:49 */
-    movw r6, #0xf00f                    /* control tower.duo:50 */
+    and.w r3, r2, #3840                 /* tower.duo:56 */
+    movw r6, #0xf00f                    /* control tower.duo:57 */
     movt r6, #0xf0ff                    /* control */
     and.w r8, r2, r6
     eor.w r3, r3, r8, ror #4
@@ -1401,16 +1393,16 @@ duo_rounds.1:
     ldr r8, [sp, #24]                   /* spill single.duo:24 */
     ldr r9, [sp, #52]                   /* spill single.duo:22 */
     ldr r12, [sp, #20]                  /* spill single.duo:18 */
-    and.w r2, r2, r6                    /* tower.duo:50 */
+    and.w r2, r2, r6                    /* tower.duo:57 */
     eor.w r2, r3, r2, ror #4
-    eor.w r3, r2, r2, lsr #7            /* tower.duo:22 */
+    eor.w r3, r2, r2, lsr #7            /* tower.duo:29 */
     and.w r3, r3, #0xaa00aa
-    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3                    /* tower.duo:30 */
     eor.w r2, r2, r3, lsl #7
-    eor.w r3, r2, r2, lsr #14           /* tower.duo:22 */
+    eor.w r3, r2, r2, lsr #14           /* tower.duo:29 */
     movw r6, #0xcccc                    /* control */
     and.w r3, r3, r6
-    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3                    /* tower.duo:30 */
     eor.w r2, r2, r3, lsl #14
     eor.w r3, r2, r2, ror #8            /* single.duo:10 */
     eor.w r2, r2, r3, ror #16           /* single.duo:11 */
@@ -1423,35 +1415,36 @@ duo_rounds.1:
     eor.w r2, r3, r8                    /* single.duo:22 */
     eor.w r3, r3, r9
     ldr r8, [sp, #64]                   /* spill single.duo:23 */
-    ldr r9, [sp, #28]                   /* spill tower.duo:56 */
+    ldr r9, [sp, #28]                   /* spill tower.duo:63 */
     str r3, [sp, #88]                   /* spill single.duo:22 */
     eor.w r2, r2, r8                    /* single.duo:23 */
-    eor.w r2, r2, r9                    /* tower.duo:56 */
-    ldr r3, [sp, #68]                   /* spill single.duo:22 */
+    eor.w r2, r2, r9                    /* tower.duo:63 */
+    ldr r3, [sp, #56]                   /* spill single.duo:22 */
     ldr r8, [sp, #40]                   /* spill */
     eor.w r3, r3, r8
     ldr r8, [r12, #20]                  /* memory single.duo:18 */
     ldr r9, [sp, #36]                   /* spill single.duo:23 */
+    nop                                 /* clear */
     eor.w r8, r3, r8                    /* single.duo:22 */
     eor.w r8, r8, r9                    /* single.duo:23 */
-    eor.w r2, r2, r8                    /* tower.duo:56 */
+    eor.w r2, r2, r8                    /* tower.duo:63 */
     ldr r8, [r12, #28]                  /* memory single.duo:18 */
     ldr r9, [sp, #32]                   /* spill */
     eor.w r3, r3, r8                    /* single.duo:22 */
     eor.w r3, r3, r9                    /* single.duo:24 */
     add.w r8, r12, #32                  /* control single.duo:16 */
-    eor.w r9, r2, r2, lsr #7            /* tower.duo:22 */
+    eor.w r9, r2, r2, lsr #7            /* tower.duo:29 */
     and.w r9, r9, #0xaa00aa
-    eor.w r2, r2, r9                    /* tower.duo:23 */
+    eor.w r2, r2, r9                    /* tower.duo:30 */
     eor.w r2, r2, r9, lsl #7
-    eor.w r9, r2, r2, lsr #14           /* tower.duo:22 */
+    eor.w r9, r2, r2, lsr #14           /* tower.duo:29 */
     and.w r9, r9, r6
-    eor.w r2, r2, r9                    /* tower.duo:23 */
+    eor.w r2, r2, r9                    /* tower.duo:30 */
     eor.w r2, r2, r9, lsl #14
-    movw r6, #4095                      /* control tower.duo:49 */
+    movw r6, #4095                      /* control tower.duo:56 */
     movt r6, #0xff00                    /* control */
     and.w r9, r2, r6
-    eor.w r9, r9, r2, ror #8            /* tower.duo:50 */
+    eor.w r9, r9, r2, ror #8            /* tower.duo:57 */
     str r8, [sp, #20]                   /* spill */
     and.w r6, r2, #15
     eor.w r6, r9, r6, ror #12
@@ -1467,64 +1460,66 @@ duo_rounds.1:
     movt r8, #0xf000                    /* control */
     and.w r2, r2, r8
     eor.w r2, r6, r2, ror #28
-    and.w r6, r2, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r9, r6, r6, ror #16           /* tower.duo:66 */
+    and.w r6, r2, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r9, r6, r6, ror #16           /* tower.duo:73 */
     eor.w r8, r2, r2, ror #16
-    and.w r12, r9, r8, ror #4           /* circuits.duo:6 */
+    and.w r12, r9, r8, ror #4           /* tower.duo:20 */
     eor.w r12, r12, r1
     and.w r9, r9, r10, ror #4
     eor.w r9, r9, r12
     ldr r10, [sp, #72]                  /* spill */
     ldr r12, [sp, #80]                  /* spill */
-    str r3, [sp, #36]                   /* spill */
-    eor.w r3, r2, r2, ror #4            /* tower.duo:67 */
-    eor.w r9, r10, r9                   /* circuits.duo:6 */
+    str r3, [sp, #132]                  /* spill */
+    eor.w r3, r2, r2, ror #4            /* tower.duo:74 */
+    eor.w r9, r10, r9                   /* tower.duo:20 */
     and.w r12, r12, r8, ror #4
     eor.w r9, r12, r9
-    eor.w r9, r9, r9, ror #8            /* tower.duo:67 */
-    movw r10, #0xff00                   /* control tower.duo:49 */
+    eor.w r9, r9, r9, ror #8            /* tower.duo:74 */
+    movw r10, #0xff00                   /* control tower.duo:56 */
     movt r10, #255                      /* control */
     and.w r10, r3, r10
-    orr.w r12, lr, lr                   /* clear tower.duo:50 */
+    orr.w r12, lr, lr                   /* clear tower.duo:57 */
     and.w r12, r3, lr
     eor.w r10, r10, r12, ror #8
     and.w r12, r3, #0xff00ff00
     eor.w r10, r10, r12, ror #16
     and.w r3, r3, #0xff00
     eor.w r3, r10, r3, ror #24
-    and.w r12, r6, r2, ror #4           /* circuits.duo:6 */
-    eor.w r10, r6, r6, ror #8           /* tower.duo:68 */
-    eor.w r9, r9, r1                    /* tower.duo:60 */
-    and.w r6, r6, r0, ror #4            /* circuits.duo:6 */
-    eor.w r3, r3, r9                    /* tower.duo:67 */
-    eor.w r3, r3, r12                   /* circuits.duo:6 */
+    and.w r12, r6, r2, ror #4           /* tower.duo:20 */
+    eor.w r10, r6, r6, ror #8           /* tower.duo:75 */
+    eor.w r9, r9, r1                    /* tower.duo:67 */
+    and.w r6, r6, r0, ror #4            /* tower.duo:20 */
+    eor.w r3, r3, r9                    /* tower.duo:74 */
+    eor.w r3, r3, r12                   /* tower.duo:20 */
     ldr r9, [sp, #108]                  /* spill */
-    ldr r12, [sp, #48]                  /* spill tower.duo:56 */
-    str lr, [sp, #132]                  /* clear circuits.duo:6 */
-    str r8, [sp, #132]                  /* spill */
+    ldr r12, [sp, #48]                  /* spill tower.duo:63 */
+    str lr, [sp, #136]                  /* clear tower.duo:20 */
+    str r8, [sp, #136]                  /* spill */
     eor.w r3, r6, r3
     eor.w r3, r3, r9
     ldr r9, [sp, #100]                  /* spill */
+    nop                                 /* clear */
     and.w r6, r10, r7, ror #4
     orr.w r8, lr, lr                    /* clear */
     and.w r8, r9, r2, ror #4
     eor.w r3, r8, r3
-    orr.w r8, lr, lr                    /* clear tower.duo:68 */
+    orr.w r8, lr, lr                    /* clear tower.duo:75 */
     eor.w r8, r2, r2, ror #8
-    and.w r10, r10, r8, ror #4          /* circuits.duo:6 */
+    and.w r10, r10, r8, ror #4          /* tower.duo:20 */
     eor.w r3, r10, r3, ror #24
     eor.w r3, r3, r6
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #96]                   /* spill */
     ldr r9, [sp, #92]                   /* spill */
+    nop                                 /* clear */
     eor.w r3, r6, r3
     and.w r9, r9, r8, ror #4
     eor.w r3, r9, r3
-    eor.w r6, r3, r3, ror #8            /* tower.duo:73 */
-    eor.w r3, r12, r3, ror #8           /* tower.duo:56 */
+    eor.w r6, r3, r3, ror #8            /* tower.duo:80 */
+    eor.w r3, r12, r3, ror #8           /* tower.duo:63 */
     ldr r9, [sp, #104]                  /* spill */
     eor.w r3, r9, r3
-    and.w r10, r3, r6, ror #8           /* circuits.duo:6 */
+    and.w r10, r3, r6, ror #8           /* tower.duo:20 */
     eor.w r9, r0, r10
     orr.w r10, lr, lr                   /* clear */
     and.w r10, r4, r3
@@ -1532,8 +1527,8 @@ duo_rounds.1:
     eor.w r9, r5, r9
     and.w r12, r12, r6, ror #8
     eor.w r9, r9, r12
-    eor.w r9, r9, r9, ror #8            /* tower.duo:75 */
-    and.w r12, r6, r9, ror #8           /* circuits.duo:6 */
+    eor.w r9, r9, r9, ror #8            /* tower.duo:82 */
+    and.w r12, r6, r9, ror #8           /* tower.duo:20 */
     eor.w r3, r3, r12, ror #16
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [sp, #112]                 /* spill */
@@ -1542,12 +1537,13 @@ duo_rounds.1:
     eor.w r3, r10, r3, ror #24
     and.w r9, r4, r9, ror #16
     eor.w r3, r3, r9
-    and.w r3, r3, #0xf0f0f0f            /* tower.duo:75 */
-    orr.w r6, lr, lr                    /* clear circuits.duo:6 */
+    and.w r3, r3, #0xf0f0f0f            /* tower.duo:82 */
+    orr.w r6, lr, lr                    /* clear tower.duo:20 */
     ldr r6, [sp, #128]                  /* spill */
     ldr r10, [sp, #124]                 /* spill */
-    eor.w r3, r3, r3, lsl #4            /* tower.duo:76 */
-    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
+    nop                                 /* clear */
+    eor.w r3, r3, r3, lsl #4            /* tower.duo:83 */
+    orr.w r9, lr, lr                    /* clear tower.duo:20 */
     and.w r9, r2, r3, ror #8
     eor.w r9, r9, r1
     and.w r2, r2, r11, ror #8
@@ -1571,7 +1567,7 @@ duo_rounds.1:
     eor.w r2, r2, r8
     ldr r8, [sp, #120]                  /* spill */
     ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #132]                 /* spill */
+    ldr r12, [sp, #136]                 /* spill */
     eor.w r2, r10, r2
     and.w r9, r7, r3, ror #8
     eor.w r2, r2, r9
@@ -1579,18 +1575,18 @@ duo_rounds.1:
     eor.w r2, r6, r2, ror #24
     and.w r10, r12, r11, ror #8
     eor.w r2, r2, r10
-    movw r10, #0xf00f                   /* control tower.duo:50 */
+    movw r10, #0xf00f                   /* control tower.duo:57 */
     movw r12, #3840                     /* control */
-    eor.w r2, r8, r2                    /* circuits.duo:6 */
-    movt r10, #0xf0ff                   /* control tower.duo:50 */
+    eor.w r2, r8, r2                    /* tower.duo:20 */
+    movt r10, #0xf0ff                   /* control tower.duo:57 */
     movt r12, #15                       /* control */
     movw r6, #0xf0ff                    /* control */
-    ldr r9, [sp, #0]                    /* clear circuits.duo:6 */
+    ldr r9, [sp, #0]                    /* clear tower.duo:20 */
     ldr r9, [sp, #84]                   /* spill */
     and.w r3, r9, r3, ror #8
     eor.w r2, r2, r3
-    and.w r3, r2, #3840                 /* tower.duo:49 */
-    and.w r8, r2, r10                   /* tower.duo:50 */
+    and.w r3, r2, #3840                 /* tower.duo:56 */
+    and.w r8, r2, r10                   /* tower.duo:57 */
     eor.w r3, r3, r8, ror #4
     and.w r8, r2, r12
     eor.w r3, r3, r8, ror #8
@@ -1613,39 +1609,39 @@ duo_rounds.1:
     movt r6, #3855                      /* control */
     ldr r8, [sp, #16]                   /* spill single.duo:23 */
     ldr r10, [sp, #88]                  /* spill single.duo:24 */
-    and.w r2, r2, r6                    /* tower.duo:50 */
+    and.w r2, r2, r6                    /* tower.duo:57 */
     eor.w r2, r3, r2, ror #4
-    eor.w r3, r2, r2, lsr #7            /* tower.duo:22 */
+    eor.w r3, r2, r2, lsr #7            /* tower.duo:29 */
     and.w r3, r3, #0xaa00aa
-    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3                    /* tower.duo:30 */
     eor.w r2, r2, r3, lsl #7
-    eor.w r3, r2, r2, lsr #14           /* tower.duo:22 */
+    eor.w r3, r2, r2, lsr #14           /* tower.duo:29 */
     movw r6, #0xcccc                    /* control */
     and.w r3, r3, r6
-    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3                    /* tower.duo:30 */
     eor.w r2, r2, r3, lsl #14
     eor.w r3, r2, r2, ror #8            /* single.duo:10 */
     eor.w r2, r2, r3, ror #16           /* single.duo:11 */
     eor.w r2, r3, r2, ror #30
     eor.w r2, r8, r2                    /* single.duo:23 */
-    ldr r3, [sp, #28]                   /* spill tower.duo:56 */
-    ldr r8, [sp, #36]                   /* spill */
-    str r2, [sp, #16]                   /* spill tower.duo:50 */
+    ldr r3, [sp, #28]                   /* spill tower.duo:63 */
+    ldr r8, [sp, #132]                  /* spill */
+    str r2, [sp, #16]                   /* spill tower.duo:57 */
     eor.w r2, r10, r2                   /* single.duo:24 */
-    eor.w r2, r2, r3                    /* tower.duo:56 */
+    eor.w r2, r2, r3                    /* tower.duo:63 */
     eor.w r2, r2, r8
-    eor.w r8, r2, r2, lsr #7            /* tower.duo:22 */
+    eor.w r8, r2, r2, lsr #7            /* tower.duo:29 */
     and.w r8, r8, #0xaa00aa
-    eor.w r2, r2, r8                    /* tower.duo:23 */
+    eor.w r2, r2, r8                    /* tower.duo:30 */
     eor.w r2, r2, r8, lsl #7
-    eor.w r8, r2, r2, lsr #14           /* tower.duo:22 */
+    eor.w r8, r2, r2, lsr #14           /* tower.duo:29 */
     and.w r8, r8, r6
-    eor.w r2, r2, r8                    /* tower.duo:23 */
+    eor.w r2, r2, r8                    /* tower.duo:30 */
     eor.w r2, r2, r8, lsl #14
-    movw r6, #4095                      /* control tower.duo:49 */
+    movw r6, #4095                      /* control tower.duo:56 */
     movt r6, #0xff00                    /* control */
     and.w r8, r2, r6
-    eor.w r8, r8, r2, ror #8            /* tower.duo:50 */
+    eor.w r8, r8, r2, ror #8            /* tower.duo:57 */
     and.w r10, r2, #15
     eor.w r8, r8, r10, ror #12
     and.w r10, r2, #0xff000
@@ -1653,19 +1649,20 @@ duo_rounds.1:
     movw r6, #0xf0ff                    /* control */
     movt r6, #4095                      /* control */
     and.w r10, r2, r6
-    ldr r6, [sp, #100]                  /* spill circuits.duo:6 */
-    str r11, [sp, #36]                  /* spill */
-    eor.w r3, r8, r10, ror #20          /* tower.duo:50 */
+    ldr r6, [sp, #100]                  /* spill tower.duo:20 */
+    str r11, [sp, #88]                  /* spill */
+    eor.w r3, r8, r10, ror #20          /* tower.duo:57 */
     and.w r8, r2, #0xf0f0f0f
     eor.w r3, r3, r8, ror #24
     movw r8, #15                        /* control */
     movt r8, #0xf000                    /* control */
     and.w r2, r2, r8
     eor.w r2, r3, r2, ror #28
-    and.w r3, r2, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r10, r3, r3, ror #16          /* tower.duo:66 */
+    and.w r3, r2, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r10, r3, r3, ror #16          /* tower.duo:73 */
     eor.w r11, r2, r2, ror #16
-    ldr r8, [sp, #80]                   /* spill circuits.duo:6 */
+    ldr r8, [sp, #80]                   /* spill tower.duo:20 */
+    nop                                 /* clear */
     and.w r12, r10, r11, ror #4
     eor.w r12, r12, r1
     and.w r10, r10, r9, ror #4
@@ -1675,23 +1672,23 @@ duo_rounds.1:
     ldr r12, [sp, #72]                  /* spill */
     eor.w r10, r12, r10
     eor.w r8, r10, r8
-    eor.w r8, r8, r8, ror #8            /* tower.duo:67 */
+    eor.w r8, r8, r8, ror #8            /* tower.duo:74 */
     eor.w r10, r2, r2, ror #4
-    eor.w r8, r8, r1                    /* tower.duo:60 */
-    movw r12, #0xff00                   /* control tower.duo:49 */
+    eor.w r8, r8, r1                    /* tower.duo:67 */
+    movw r12, #0xff00                   /* control tower.duo:56 */
     movt r12, #255                      /* control */
     and.w r12, r10, r12
-    and.w r1, r10, lr                   /* tower.duo:50 */
+    and.w r1, r10, lr                   /* tower.duo:57 */
     eor.w r12, r12, r1, ror #8
     and.w r1, r10, #0xff00ff00
     eor.w r12, r12, r1, ror #16
     and.w r10, r10, #0xff00
     eor.w r10, r12, r10, ror #24
-    eor.w r8, r8, r10                   /* tower.duo:67 */
-    and.w r10, r3, r2, ror #4           /* circuits.duo:6 */
-    eor.w r12, r3, r3, ror #8           /* tower.duo:68 */
+    eor.w r8, r8, r10                   /* tower.duo:74 */
+    and.w r10, r3, r2, ror #4           /* tower.duo:20 */
+    eor.w r12, r3, r3, ror #8           /* tower.duo:75 */
     eor.w r1, r2, r2, ror #8
-    eor.w r8, r10, r8                   /* circuits.duo:6 */
+    eor.w r8, r10, r8                   /* tower.duo:20 */
     and.w r3, r3, r0, ror #4
     eor.w r3, r3, r8
     ldr r8, [sp, #108]                  /* spill */
@@ -1707,12 +1704,13 @@ duo_rounds.1:
     eor.w r3, r12, r3
     eor.w r3, r3, r8
     eor.w r3, r6, r3
-    ldr r6, [sp, #48]                   /* spill tower.duo:56 */
-    eor.w r8, r3, r3, ror #8            /* tower.duo:73 */
-    eor.w r3, r6, r3, ror #8            /* tower.duo:56 */
+    ldr r6, [sp, #48]                   /* spill tower.duo:63 */
+    eor.w r8, r3, r3, ror #8            /* tower.duo:80 */
+    eor.w r3, r6, r3, ror #8            /* tower.duo:63 */
     ldr r10, [sp, #104]                 /* spill */
+    nop                                 /* clear */
     eor.w r3, r10, r3
-    and.w r12, r3, r8, ror #8           /* circuits.duo:6 */
+    and.w r12, r3, r8, ror #8           /* tower.duo:20 */
     eor.w r10, r0, r12
     and.w r6, r6, r8, ror #8
     orr.w r12, lr, lr                   /* clear */
@@ -1720,25 +1718,26 @@ duo_rounds.1:
     eor.w r10, r10, r12
     eor.w r5, r5, r10
     eor.w r5, r5, r6
-    eor.w r5, r5, r5, ror #8            /* tower.duo:75 */
-    and.w r6, r8, r5, ror #8            /* circuits.duo:6 */
+    eor.w r5, r5, r5, ror #8            /* tower.duo:82 */
+    and.w r6, r8, r5, ror #8            /* tower.duo:20 */
     eor.w r3, r3, r6, ror #16
     and.w r4, r4, r5, ror #16
     ldr r12, [sp, #112]                 /* spill */
     ldr r10, [sp, #44]                  /* spill */
-    ldr r5, [sp, #36]                   /* spill */
+    ldr r5, [sp, #88]                   /* spill */
+    nop                                 /* clear */
     orr.w r6, lr, lr                    /* clear */
     and.w r6, r8, r7, ror #8
     eor.w r3, r3, r6, ror #16
     eor.w r3, r12, r3, ror #24
     eor.w r3, r3, r4
-    and.w r3, r3, #0xf0f0f0f            /* tower.duo:75 */
-    orr.w r4, lr, lr                    /* clear circuits.duo:6 */
+    and.w r3, r3, #0xf0f0f0f            /* tower.duo:82 */
+    orr.w r4, lr, lr                    /* clear tower.duo:20 */
     ldr r4, [sp, #128]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
     ldr r6, [sp, #124]                  /* spill */
-    eor.w r3, r3, r3, lsl #4            /* tower.duo:76 */
-    and.w r8, r2, r3, ror #8            /* circuits.duo:6 */
+    eor.w r3, r3, r3, lsl #4            /* tower.duo:83 */
+    and.w r8, r2, r3, ror #8            /* tower.duo:20 */
     eor.w r8, r8, r10
     and.w r2, r2, r5, ror #8
     eor.w r2, r8, r2
@@ -1768,8 +1767,8 @@ duo_rounds.1:
     eor.w r0, r0, r4
     eor.w r0, r6, r0
     eor.w r0, r0, r9
-    and.w r2, r0, #3840                 /* tower.duo:49 */
-    movw r3, #0xf00f                    /* control tower.duo:50 */
+    and.w r2, r0, #3840                 /* tower.duo:56 */
+    movw r3, #0xf00f                    /* control tower.duo:57 */
     movt r3, #0xf0ff                    /* control */
     and.w r4, r0, r3
     eor.w r2, r2, r4, ror #4
@@ -1825,14 +1824,14 @@ duo_rounds.1:
     movt r8, #3855                      /* control */
     and.w r0, r0, r8
     eor.w r0, r2, r0, ror #4
-    eor.w r2, r0, r0, lsr #7            /* tower.duo:22 */
+    eor.w r2, r0, r0, lsr #7            /* tower.duo:29 */
     and.w r2, r2, #0xaa00aa
-    eor.w r0, r0, r2                    /* tower.duo:23 */
+    eor.w r0, r0, r2                    /* tower.duo:30 */
     eor.w r2, r0, r2, lsl #7
-    eor.w r9, r2, r2, lsr #14           /* tower.duo:22 */
+    eor.w r9, r2, r2, lsr #14           /* tower.duo:29 */
     movw r0, #0xcccc                    /* control */
     and.w r9, r9, r0
-    eor.w r2, r2, r9                    /* tower.duo:23 */
+    eor.w r2, r2, r9                    /* tower.duo:30 */
     eor.w r2, r2, r9, lsl #14
     ldr r9, [sp, #76]                   /* spill */
     ldr r11, [sp, #64]                  /* spill single.duo:24 */
@@ -1841,10 +1840,8 @@ duo_rounds.1:
     eor.w r2, r2, r12, ror #16          /* single.duo:11 */
     eor.w r2, r12, r2, ror #30
     eor.w r2, r11, r2                   /* single.duo:24 */
-    ldr r9, [sp, #56]                   /* spill */
+    ldr r9, [sp, #68]                   /* spill */
     str r9, [sp, #36]                   /* spill */
-    ldr r11, [sp, #68]                  /* spill */
-    str r11, [sp, #56]                  /* spill */
     mov lr, r1                          /* spill */
     movw r1, #0xffff                    /* control */
     bne.w .Lduo_rounds.1_1              /* control */
@@ -1859,9 +1856,9 @@ duo_rounds.1:
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8577 modelled cycles, 176 stack bytes, 4360 code bytes
- * interrupts wait for at most 962 modelled cycles
- * 7878 instructions run: 5220 logic, 996 spill, 874 control, 709 clear, 79 memory
+ * 8411 modelled cycles, 180 stack bytes, 4364 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 7958 instructions run: 5220 logic, 980 spill, 877 control, 802 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits
@@ -1870,10 +1867,9 @@ duo_rounds.1:
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:17 */
-    sub.w sp, sp, #124                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
-    mov.w lr, #2                        /* control */
+    sub.w sp, sp, #128                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #3                        /* control */
 .Lduo_sm4_encrypt_block_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1887,12 +1883,7 @@ duo_sm4_encrypt_block:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    str lr, [r12, #64]                  /* clear */
-    add.w r12, r12, #68                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1906,8 +1897,9 @@ duo_sm4_encrypt_block:
     ldr r4, [r1, #4]                    /* memory */
     ldr r5, [r1, #8]                    /* memory */
     ldr r6, [r1, #12]                   /* memory */
-    ldr r8, [r3, #0]                    /* memory boundary.duo:5 */
+    ldr r8, [r3, #0]                    /* memory boundary.duo:7 */
     ldr r1, [r3, #4]                    /* memory */
+    nop                                 /* clear */
     and.w r7, r12, #0xff00ff            /* words.duo:4 */
     and.w r9, r4, #0xff00ff
     and.w r10, r5, #0xff00ff
@@ -1920,14 +1912,15 @@ duo_sm4_encrypt_block:
     eor.w r4, r9, r4, ror #16
     eor.w r5, r10, r5, ror #16
     eor.w r6, r11, r6, ror #16
-    eor.w r7, r8, r7, ror #8            /* boundary.duo:5 */
+    eor.w r7, r8, r7, ror #8            /* boundary.duo:7 */
     eor.w r12, r1, r4, ror #8
     ldr r4, [r3, #8]                    /* memory */
     ldr r9, [r3, #12]                   /* memory */
+    nop                                 /* clear */
     eor.w r5, r4, r5, ror #8
     eor.w r6, r9, r6, ror #8
     add.w r3, r3, #16                   /* control */
-    str r0, [sp, #136]                  /* spill */
+    str r0, [sp, #140]                  /* spill */
     mov r0, r3                          /* spill */
     mov r3, r2                          /* spill */
     mov r2, r6                          /* spill */
@@ -1937,7 +1930,7 @@ duo_sm4_encrypt_block:
     bl duo_rounds.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #36]                   /* spill boundary.duo:10 */
+    ldr r0, [sp, #36]                   /* spill boundary.duo:19 */
 duo_reveal.0:
     eor.w r0, r2, r0
     ldr r1, [sp, #16]                   /* spill */
@@ -1953,6 +1946,7 @@ duo_reveal.2:
     ldr r3, [sp, #52]                   /* spill */
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [sp, #56]                   /* spill */
+    nop                                 /* clear */
 duo_reveal.3:
     eor.w r3, r3, r4
     and.w r4, r0, #0xff00ff             /* words.duo:4 */
@@ -1965,7 +1959,7 @@ duo_reveal.3:
     and.w r3, r3, #0xff00ff00
     eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    ldr lr, [sp, #136]                  /* spill duo_sm4.duo:18 */
+    ldr lr, [sp, #140]                  /* spill duo_sm4.duo:18 */
     str r0, [lr, #0]                    /* memory */
     eor.w r0, r5, r1, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
@@ -2012,7 +2006,8 @@ duo_reveal.3:
     str lr, [sp, #128]                  /* clear */
     str lr, [sp, #132]                  /* clear */
     str lr, [sp, #136]                  /* clear */
-    add.w sp, sp, #140                  /* control */
+    str lr, [sp, #140]                  /* clear */
+    add.w sp, sp, #144                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2023,7 +2018,7 @@ duo_reveal.3:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
-    ldr r9, [r0, #0]                    /* memory tower.duo:88 */
+    ldr r9, [r0, #0]                    /* memory tower.duo:95 */
     ldr r10, [r0, #4]                   /* memory */
     orr.w r11, lr, lr                   /* clear */
     ldr r11, [r0, #8]                   /* memory */
@@ -2058,6 +2053,7 @@ duo_rounds.3:
     movw r8, #0xff00                    /* control */
     movt r8, #3855                      /* control */
 .Lduo_rounds.3_1:
+    str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     str r2, [sp, #8]                    /* spill */
     str lr, [sp, #12]                   /* clear */
@@ -2083,47 +2079,48 @@ duo_rounds.3:
     ldr r3, [sp, #20]                   /* spill single.duo:18 */
     ldr r4, [r3, #248]                  /* memory */
     ldr r5, [sp, #24]                   /* spill single.duo:23 */
-    ldr r6, [sp, #28]                   /* spill tower.duo:56 */
+    ldr r6, [sp, #28]                   /* spill tower.duo:63 */
     ldr r7, [r3, #240]                  /* memory single.duo:18 */
     ldr r8, [sp, #32]                   /* spill single.duo:22 */
     ldr r9, [sp, #36]                   /* spill */
     ldr r11, [r3, #252]                 /* memory single.duo:18 */
     ldr r12, [r3, #244]                 /* memory */
     ldr r3, [sp, #40]                   /* spill single.duo:23 */
+    nop                                 /* clear */
     eor.w r4, r2, r4                    /* single.duo:22 */
     eor.w r4, r4, r5                    /* single.duo:23 */
-    eor.w r4, r4, r6                    /* tower.duo:56 */
+    eor.w r4, r4, r6                    /* tower.duo:63 */
     eor.w r2, r2, r7                    /* single.duo:22 */
     eor.w r5, r8, r9
     eor.w r7, r5, r11
     eor.w r3, r7, r3                    /* single.duo:23 */
-    eor.w r3, r4, r3                    /* tower.duo:56 */
-    eor.w r4, r3, r3, lsr #7            /* tower.duo:22 */
+    eor.w r3, r4, r3                    /* tower.duo:63 */
+    eor.w r4, r3, r3, lsr #7            /* tower.duo:29 */
     and.w r4, r4, #0xaa00aa
-    eor.w r3, r3, r4                    /* tower.duo:23 */
+    eor.w r3, r3, r4                    /* tower.duo:30 */
     eor.w r3, r3, r4, lsl #7
-    eor.w r4, r3, r3, lsr #14           /* tower.duo:22 */
+    eor.w r4, r3, r3, lsr #14           /* tower.duo:29 */
     and.w r4, r4, r0
-    eor.w r3, r3, r4                    /* tower.duo:23 */
+    eor.w r3, r3, r4                    /* tower.duo:30 */
     eor.w r5, r5, r12                   /* single.duo:22 */
-    eor.w r7, r6, r6, lsr #7            /* tower.duo:22 */
+    eor.w r7, r6, r6, lsr #7            /* tower.duo:29 */
     and.w r7, r7, #0xaa00aa
-    eor.w r6, r6, r7                    /* tower.duo:23 */
+    eor.w r6, r6, r7                    /* tower.duo:30 */
     eor.w r6, r6, r7, lsl #7
-    eor.w r7, r6, r6, lsr #14           /* tower.duo:22 */
+    eor.w r7, r6, r6, lsr #14           /* tower.duo:29 */
     and.w r7, r7, r0
-    eor.w r6, r6, r7                    /* tower.duo:23 */
+    eor.w r6, r6, r7                    /* tower.duo:30 */
     eor.w r6, r6, r7, lsl #14
-    movw r7, #4095                      /* control tower.duo:49 */
+    movw r7, #4095                      /* control tower.duo:56 */
     movt r7, #0xff00                    /* control */
     and.w r8, r6, r7
-    eor.w r8, r8, r6, ror #8            /* tower.duo:50 */
+    eor.w r8, r8, r6, ror #8            /* tower.duo:57 */
     and.w r9, r6, #15
     and.w r11, r6, #0xff000
     eor.w r8, r8, r9, ror #12
-    eor.w r3, r3, r4, lsl #14           /* tower.duo:23 */
-    and.w r4, r3, r7                    /* tower.duo:49 */
-    eor.w r4, r4, r3, ror #8            /* tower.duo:50 */
+    eor.w r3, r3, r4, lsl #14           /* tower.duo:30 */
+    and.w r4, r3, r7                    /* tower.duo:56 */
+    eor.w r4, r4, r3, ror #8            /* tower.duo:57 */
     and.w r12, r3, #15
     eor.w r4, r4, r12, ror #12
     and.w r9, r3, #0xff000
@@ -2142,41 +2139,42 @@ duo_rounds.3:
     and.w r3, r3, r9
     eor.w r4, r4, r12, ror #24
     eor.w r3, r4, r3, ror #28
-    and.w r4, r3, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r11, r4, r4, ror #16          /* tower.duo:66 */
+    and.w r4, r3, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r11, r4, r4, ror #16          /* tower.duo:73 */
     eor.w r12, r3, r3, ror #16
-    and.w r7, r11, r12, ror #4          /* circuits.duo:6 */
-    and.w r6, r6, #0xf0f0f0f            /* tower.duo:50 */
-    eor.w r7, r10, r7                   /* circuits.duo:6 */
-    eor.w r6, r8, r6, ror #24           /* tower.duo:50 */
+    and.w r7, r11, r12, ror #4          /* tower.duo:20 */
+    and.w r6, r6, #0xf0f0f0f            /* tower.duo:57 */
+    eor.w r7, r10, r7                   /* tower.duo:20 */
+    eor.w r6, r8, r6, ror #24           /* tower.duo:57 */
     eor.w r0, r6, r0, ror #28
-    and.w r6, r0, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r8, r0, r0, ror #16           /* tower.duo:66 */
+    and.w r6, r0, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r8, r0, r0, ror #16           /* tower.duo:73 */
     eor.w r9, r6, r6, ror #16
-    str r5, [sp, #68]                   /* spill circuits.duo:6 */
+    str r5, [sp, #68]                   /* spill tower.duo:20 */
     and.w r5, r9, r8, ror #4
     str r5, [sp, #72]                   /* spill */
-    str lr, [sp, #76]                   /* spill tower.duo:49 */
+    str lr, [sp, #76]                   /* spill tower.duo:56 */
     movw lr, #0xff00                    /* control */
     movt lr, #255                       /* control */
     str r9, [sp, #80]                   /* spill */
-    orr.w lr, lr, lr                    /* clear circuits.duo:6 */
+    orr.w lr, lr, lr                    /* clear tower.duo:20 */
     and.w r11, r11, r8, ror #4
     eor.w r7, r11, r7
-    str r2, [sp, #84]                   /* spill tower.duo:67 */
+    str r2, [sp, #84]                   /* spill tower.duo:74 */
     eor.w r2, r3, r3, ror #4
-    eor.w r5, r5, r7                    /* circuits.duo:6 */
+    eor.w r5, r5, r7                    /* tower.duo:20 */
     and.w r7, r9, r12, ror #4
     eor.w r5, r7, r5
-    eor.w r9, r0, r0, ror #4            /* tower.duo:67 */
-    and.w r7, r9, lr                    /* tower.duo:49 */
-    eor.w r5, r5, r5, ror #8            /* tower.duo:67 */
-    and.w r11, r2, lr                   /* tower.duo:49 */
-    str r12, [sp, #88]                  /* spill tower.duo:50 */
+    eor.w r9, r0, r0, ror #4            /* tower.duo:74 */
+    and.w r7, r9, lr                    /* tower.duo:56 */
+    eor.w r5, r5, r5, ror #8            /* tower.duo:74 */
+    and.w r11, r2, lr                   /* tower.duo:56 */
+    str lr, [sp, #88]                   /* clear tower.duo:57 */
+    str r12, [sp, #88]                  /* spill */
     and.w r12, r2, r1
     eor.w r11, r11, r12, ror #8
-    eor.w r5, r5, r10                   /* tower.duo:60 */
-    and.w r1, r9, r1                    /* tower.duo:50 */
+    eor.w r5, r5, r10                   /* tower.duo:67 */
+    and.w r1, r9, r1                    /* tower.duo:57 */
     eor.w r1, r7, r1, ror #8
     and.w r7, r9, #0xff00ff00
     eor.w r1, r1, r7, ror #16
@@ -2186,45 +2184,45 @@ duo_rounds.3:
     eor.w r9, r11, r9, ror #16
     and.w r2, r2, #0xff00
     eor.w r2, r9, r2, ror #24
-    and.w r12, r4, r3, ror #4           /* circuits.duo:6 */
-    eor.w r2, r2, r5                    /* tower.duo:67 */
-    and.w r5, r4, r0, ror #4            /* circuits.duo:6 */
+    and.w r12, r4, r3, ror #4           /* tower.duo:20 */
+    eor.w r2, r2, r5                    /* tower.duo:74 */
+    and.w r5, r4, r0, ror #4            /* tower.duo:20 */
     eor.w r2, r12, r2
     eor.w r2, r2, r5
-    eor.w r4, r4, r4, ror #8            /* tower.duo:68 */
+    eor.w r4, r4, r4, ror #8            /* tower.duo:75 */
     eor.w r9, r3, r3, ror #8
-    and.w r11, r4, r9, ror #4           /* circuits.duo:6 */
+    and.w r11, r4, r9, ror #4           /* tower.duo:20 */
     orr.w r5, lr, lr                    /* clear */
     and.w r5, r6, r0, ror #4
-    eor.w r1, r1, r7, ror #24           /* tower.duo:50 */
-    eor.w r7, r0, r0, ror #8            /* tower.duo:68 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
+    eor.w r1, r1, r7, ror #24           /* tower.duo:57 */
+    eor.w r7, r0, r0, ror #8            /* tower.duo:75 */
+    orr.w r12, lr, lr                   /* clear tower.duo:20 */
     and.w r12, r6, r3, ror #4
     eor.w r2, r5, r2
-    str r6, [sp, #100]                  /* spill tower.duo:73 */
-    eor.w r6, r6, r6, ror #8            /* tower.duo:68 */
-    eor.w r2, r2, r12                   /* circuits.duo:6 */
+    str r6, [sp, #100]                  /* spill tower.duo:80 */
+    eor.w r6, r6, r6, ror #8            /* tower.duo:75 */
+    eor.w r2, r2, r12                   /* tower.duo:20 */
     eor.w r2, r11, r2, ror #24
     and.w r4, r4, r7, ror #4
     eor.w r2, r4, r2
-    ldr r12, [sp, #48]                  /* spill tower.duo:56 */
+    ldr r12, [sp, #48]                  /* spill tower.duo:63 */
     str r6, [sp, #92]                   /* spill */
-    orr.w r4, lr, lr                    /* clear circuits.duo:6 */
+    orr.w r4, lr, lr                    /* clear tower.duo:20 */
     and.w r4, r6, r7, ror #4
     eor.w r2, r4, r2
     and.w r6, r6, r9, ror #4
-    eor.w r11, r10, r10, ror #8         /* tower.duo:67 */
-    eor.w r11, r10, r11                 /* tower.duo:60 */
-    eor.w r2, r6, r2                    /* circuits.duo:6 */
-    eor.w r6, r12, r2, ror #8           /* tower.duo:56 */
-    eor.w r2, r2, r2, ror #8            /* tower.duo:73 */
-    str r4, [sp, #96]                   /* spill tower.duo:67 */
+    eor.w r11, r10, r10, ror #8         /* tower.duo:74 */
+    eor.w r11, r10, r11                 /* tower.duo:67 */
+    eor.w r2, r6, r2                    /* tower.duo:20 */
+    eor.w r6, r12, r2, ror #8           /* tower.duo:63 */
+    eor.w r2, r2, r2, ror #8            /* tower.duo:80 */
+    str r4, [sp, #96]                   /* spill tower.duo:74 */
     eor.w r1, r11, r1
-    ror.w r1, r1, #24                   /* tower.duo:68 */
+    ror.w r1, r1, #24                   /* tower.duo:75 */
     ror.w r1, r1, #8
-    eor.w r4, r1, r1, ror #8            /* tower.duo:73 */
-    eor.w r6, r6, r1                    /* tower.duo:56 */
-    and.w r11, r6, r2, ror #8           /* circuits.duo:6 */
+    eor.w r4, r1, r1, ror #8            /* tower.duo:80 */
+    eor.w r6, r6, r1                    /* tower.duo:63 */
+    and.w r11, r6, r2, ror #8           /* tower.duo:20 */
     eor.w r11, r11, r0
     str r1, [sp, #104]                  /* spill */
     and.w r1, r6, r4
@@ -2234,23 +2232,23 @@ duo_rounds.3:
     eor.w r1, r5, r1
     and.w r11, r12, r2, ror #8
     eor.w r1, r1, r11
-    eor.w r1, r1, r1, ror #8            /* tower.duo:75 */
-    and.w r11, r2, r1, ror #8           /* circuits.duo:6 */
+    eor.w r1, r1, r1, ror #8            /* tower.duo:82 */
+    and.w r11, r2, r1, ror #8           /* tower.duo:20 */
     eor.w r6, r6, r11, ror #16
     and.w r1, r4, r1, ror #16
-    and.w r11, r12, #0xf0f0f0f          /* tower.duo:75 */
+    and.w r11, r12, #0xf0f0f0f          /* tower.duo:82 */
     ror.w r11, r11, #24
-    lsl.w r12, r11, #4                  /* tower.duo:76 */
+    lsl.w r12, r11, #4                  /* tower.duo:83 */
     eor.w r11, r11, r12
-    and.w r2, r2, r7, ror #8            /* circuits.duo:6 */
+    and.w r2, r2, r7, ror #8            /* tower.duo:20 */
     eor.w r2, r6, r2, ror #16
     and.w r6, r4, r7, ror #16
     eor.w r2, r6, r2, ror #24
     eor.w r1, r2, r1
-    and.w r1, r1, #0xf0f0f0f            /* tower.duo:75 */
-    orr.w lr, lr, lr                    /* clear tower.duo:76 */
+    and.w r1, r1, #0xf0f0f0f            /* tower.duo:82 */
+    orr.w lr, lr, lr                    /* clear tower.duo:83 */
     eor.w r1, r1, r1, lsl #4
-    str r6, [sp, #112]                  /* spill circuits.duo:6 */
+    str r6, [sp, #112]                  /* spill tower.duo:20 */
     and.w r6, r0, r1, ror #8
     orr.w r2, lr, lr                    /* clear */
     and.w r2, r3, r1, ror #8
@@ -2274,8 +2272,8 @@ duo_rounds.3:
     orr.w r6, lr, lr                    /* clear */
     and.w r6, r9, r1, ror #8
     eor.w r2, r6, r2, ror #16
-    str r3, [sp, #124]                  /* spill tower.duo:50 */
-    and.w r9, r9, r11, ror #8           /* circuits.duo:6 */
+    str r3, [sp, #124]                  /* spill tower.duo:57 */
+    and.w r9, r9, r11, ror #8           /* tower.duo:20 */
     eor.w r2, r2, r9
     and.w r3, r7, r11, ror #8
     eor.w r2, r3, r2
@@ -2294,10 +2292,10 @@ duo_rounds.3:
     eor.w r2, r2, r6
     eor.w r2, r3, r2
     and.w r1, r8, r1, ror #8
-    and.w r6, r10, #0xf0000             /* tower.duo:49 */
-    eor.w r1, r1, r2                    /* circuits.duo:6 */
-    and.w r9, r1, #3840                 /* tower.duo:49 */
-    str r3, [sp, #120]                  /* spill tower.duo:50 */
+    and.w r6, r10, #0xf0000             /* tower.duo:56 */
+    eor.w r1, r1, r2                    /* tower.duo:20 */
+    and.w r9, r1, #3840                 /* tower.duo:56 */
+    str r3, [sp, #120]                  /* spill tower.duo:57 */
     movw r2, #0xf00f                    /* control */
     movt r2, #0xf0ff                    /* control */
     and.w r3, r2, r1
@@ -2358,14 +2356,14 @@ duo_rounds.3:
     eor.w r3, r3, r12, ror #12
     and.w r1, r1, r9
     eor.w r1, r2, r1, ror #4
-    eor.w r2, r1, r1, lsr #7            /* tower.duo:22 */
+    eor.w r2, r1, r1, lsr #7            /* tower.duo:29 */
     and.w r2, r2, #0xaa00aa
-    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2                    /* tower.duo:30 */
     eor.w r1, r1, r2, lsl #7
-    eor.w r2, r1, r1, lsr #14           /* tower.duo:22 */
+    eor.w r2, r1, r1, lsr #14           /* tower.duo:29 */
     movw r9, #0xcccc                    /* control */
     and.w r2, r2, r9
-    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2                    /* tower.duo:30 */
     eor.w r1, r1, r2, lsl #14
     eor.w r2, r1, r1, ror #8            /* single.duo:10 */
     eor.w r1, r1, r2, ror #16           /* single.duo:11 */
@@ -2374,17 +2372,17 @@ duo_rounds.3:
     eor.w r1, r2, r1
     ldr r2, [sp, #84]                   /* spill single.duo:24 */
     eor.w r2, r2, r1
-    eor.w r12, r3, r3, lsr #7           /* tower.duo:22 */
+    eor.w r12, r3, r3, lsr #7           /* tower.duo:29 */
     and.w r12, r12, #0xaa00aa
-    eor.w r3, r3, r12                   /* tower.duo:23 */
+    eor.w r3, r3, r12                   /* tower.duo:30 */
     eor.w r3, r3, r12, lsl #7
-    eor.w r12, r3, r3, lsr #14          /* tower.duo:22 */
+    eor.w r12, r3, r3, lsr #14          /* tower.duo:29 */
     and.w r12, r12, r9
-    eor.w r3, r3, r12                   /* tower.duo:23 */
+    eor.w r3, r3, r12                   /* tower.duo:30 */
     eor.w r3, r3, r12, lsl #14
-    ldr r12, [sp, #28]                  /* spill tower.duo:56 */
+    ldr r12, [sp, #28]                  /* spill tower.duo:63 */
     str r1, [sp, #52]                   /* spill single.duo:24 */
-    eor.w r1, r2, r12                   /* tower.duo:56 */
+    eor.w r1, r2, r12                   /* tower.duo:63 */
     eor.w r2, r3, r3, ror #8            /* single.duo:10 */
     eor.w r3, r3, r2, ror #16           /* single.duo:11 */
     eor.w r2, r2, r3, ror #30
@@ -2392,7 +2390,7 @@ duo_rounds.3:
     ldr r12, [sp, #68]                  /* spill single.duo:24 */
     eor.w r3, r3, r2                    /* single.duo:23 */
     eor.w r12, r3, r12                  /* single.duo:24 */
-    eor.w r1, r1, r12                   /* tower.duo:56 */
+    eor.w r1, r1, r12                   /* tower.duo:63 */
     ldr r12, [sp, #40]                  /* spill single.duo:24 */
     eor.w r12, r12, r2
     str r12, [sp, #40]                  /* spill single.duo:23 */
@@ -2401,19 +2399,19 @@ duo_rounds.3:
     str r12, [sp, #32]                  /* spill single.duo:24 */
     ldr r12, [sp, #36]                  /* spill */
     eor.w r2, r12, r2
-    str r2, [sp, #56]                   /* spill tower.duo:22 */
+    str r2, [sp, #68]                   /* spill tower.duo:29 */
     eor.w r2, r1, r1, lsr #7
     and.w r2, r2, #0xaa00aa
-    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2                    /* tower.duo:30 */
     eor.w r1, r1, r2, lsl #7
-    eor.w r2, r1, r1, lsr #14           /* tower.duo:22 */
+    eor.w r2, r1, r1, lsr #14           /* tower.duo:29 */
     and.w r2, r2, r9
-    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2                    /* tower.duo:30 */
     eor.w r1, r1, r2, lsl #14
-    movw r2, #4095                      /* control tower.duo:49 */
+    movw r2, #4095                      /* control tower.duo:56 */
     movt r2, #0xff00                    /* control */
     and.w r12, r1, r2
-    eor.w r12, r12, r1, ror #8          /* tower.duo:50 */
+    eor.w r12, r12, r1, ror #8          /* tower.duo:57 */
     and.w r2, r1, #15
     eor.w r2, r12, r2, ror #12
     and.w r12, r1, #0xff000
@@ -2426,35 +2424,35 @@ duo_rounds.3:
     eor.w r2, r2, r12, ror #24
     and.w r1, r1, r6
     eor.w r2, r2, r1, ror #28
-    and.w r12, r2, #0xf0f0f0f           /* tower.duo:65 */
-    eor.w r1, r12, r12, ror #16         /* tower.duo:66 */
+    and.w r12, r2, #0xf0f0f0f           /* tower.duo:72 */
+    eor.w r1, r12, r12, ror #16         /* tower.duo:73 */
     eor.w r6, r2, r2, ror #16
-    and.w r9, r1, r6, ror #4            /* circuits.duo:6 */
+    and.w r9, r1, r6, ror #4            /* tower.duo:20 */
     eor.w r9, r9, r10
     and.w r1, r1, r8, ror #4
     eor.w r1, r1, r9
     ldr r9, [sp, #72]                   /* spill */
     eor.w r1, r1, r9
     ldr r9, [sp, #80]                   /* spill */
-    str r3, [sp, #68]                   /* spill */
+    str r3, [sp, #56]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     and.w r3, r9, r6, ror #4
     eor.w r1, r3, r1
-    eor.w r1, r1, r1, ror #8            /* tower.duo:67 */
+    eor.w r1, r1, r1, ror #8            /* tower.duo:74 */
     eor.w r9, r2, r2, ror #4
-    eor.w r3, r1, r10                   /* tower.duo:60 */
-    and.w r10, r9, lr                   /* tower.duo:49 */
-    movw lr, #0xffff                    /* control tower.duo:50 */
+    eor.w r3, r1, r10                   /* tower.duo:67 */
+    and.w r10, r9, lr                   /* tower.duo:56 */
+    movw lr, #0xffff                    /* control tower.duo:57 */
     and.w r1, r9, lr
     eor.w r10, r10, r1, ror #8
     and.w r1, r9, #0xff00ff00
     eor.w r10, r10, r1, ror #16
     and.w r9, r9, #0xff00
     eor.w r9, r10, r9, ror #24
-    eor.w r3, r3, r9                    /* tower.duo:67 */
-    and.w r9, r12, r2, ror #4           /* circuits.duo:6 */
-    eor.w r10, r12, r12, ror #8         /* tower.duo:68 */
-    eor.w r3, r9, r3                    /* circuits.duo:6 */
+    eor.w r3, r3, r9                    /* tower.duo:74 */
+    and.w r9, r12, r2, ror #4           /* tower.duo:20 */
+    eor.w r10, r12, r12, ror #8         /* tower.duo:75 */
+    eor.w r3, r9, r3                    /* tower.duo:20 */
     and.w r12, r12, r0, ror #4
     eor.w r3, r12, r3
     orr.w r9, lr, lr                    /* clear */
@@ -2467,22 +2465,22 @@ duo_rounds.3:
     orr.w lr, lr, lr                    /* clear */
     and.w r8, r8, r2, ror #4
     eor.w r3, r8, r3
-    orr.w r8, lr, lr                    /* clear tower.duo:68 */
+    orr.w r8, lr, lr                    /* clear tower.duo:75 */
     eor.w r8, r2, r2, ror #8
-    and.w r10, r10, r8, ror #4          /* circuits.duo:6 */
+    and.w r10, r10, r8, ror #4          /* tower.duo:20 */
     eor.w r3, r10, r3, ror #24
     eor.w r3, r3, r12
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [sp, #92]                  /* spill */
-    ldr r12, [sp, #48]                  /* spill tower.duo:56 */
-    eor.w r3, r9, r3                    /* circuits.duo:6 */
+    ldr r12, [sp, #48]                  /* spill tower.duo:63 */
+    eor.w r3, r9, r3                    /* tower.duo:20 */
     and.w r10, r10, r8, ror #4
     eor.w r3, r10, r3
-    eor.w r9, r3, r3, ror #8            /* tower.duo:73 */
-    eor.w r3, r12, r3, ror #8           /* tower.duo:56 */
+    eor.w r9, r3, r3, ror #8            /* tower.duo:80 */
+    eor.w r3, r12, r3, ror #8           /* tower.duo:63 */
     ldr r10, [sp, #104]                 /* spill */
     eor.w r3, r10, r3
-    and.w r1, r3, r9, ror #8            /* circuits.duo:6 */
+    and.w r1, r3, r9, ror #8            /* tower.duo:20 */
     eor.w r10, r0, r1
     orr.w r1, lr, lr                    /* clear */
     and.w r1, r4, r3
@@ -2490,23 +2488,24 @@ duo_rounds.3:
     eor.w r10, r5, r10
     and.w r12, r12, r9, ror #8
     eor.w r10, r10, r12
-    eor.w r10, r10, r10, ror #8         /* tower.duo:75 */
-    and.w r12, r9, r10, ror #8          /* circuits.duo:6 */
+    eor.w r10, r10, r10, ror #8         /* tower.duo:82 */
+    and.w r12, r9, r10, ror #8          /* tower.duo:20 */
     eor.w r3, r3, r12, ror #16
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [sp, #112]                 /* spill */
     ldr r1, [sp, #44]                   /* spill */
+    nop                                 /* clear */
     and.w r9, r9, r7, ror #8
     eor.w r3, r3, r9, ror #16
     eor.w r3, r12, r3, ror #24
     and.w r10, r4, r10, ror #16
     eor.w r3, r3, r10
-    and.w r3, r3, #0xf0f0f0f            /* tower.duo:75 */
-    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
+    and.w r3, r3, #0xf0f0f0f            /* tower.duo:82 */
+    orr.w r9, lr, lr                    /* clear tower.duo:20 */
     ldr r9, [sp, #128]                  /* spill */
     ldr r12, [sp, #124]                 /* spill */
-    eor.w r3, r3, r3, lsl #4            /* tower.duo:76 */
-    orr.w r10, lr, lr                   /* clear circuits.duo:6 */
+    eor.w r3, r3, r3, lsl #4            /* tower.duo:83 */
+    orr.w r10, lr, lr                   /* clear tower.duo:20 */
     and.w r10, r2, r3, ror #8
     eor.w r10, r10, r1
     and.w r2, r2, r11, ror #8
@@ -2541,8 +2540,8 @@ duo_rounds.3:
     ldr r10, [sp, #84]                  /* spill */
     and.w r3, r10, r3, ror #8
     eor.w r2, r3, r2
-    and.w r3, r2, #3840                 /* tower.duo:49 */
-    movw r6, #0xf00f                    /* control tower.duo:50 */
+    and.w r3, r2, #3840                 /* tower.duo:56 */
+    movw r6, #0xf00f                    /* control tower.duo:57 */
     movt r6, #0xf0ff                    /* control */
     and.w r8, r2, r6
     eor.w r3, r3, r8, ror #4
@@ -2571,16 +2570,16 @@ duo_rounds.3:
     ldr r8, [sp, #24]                   /* spill single.duo:24 */
     ldr r9, [sp, #52]                   /* spill single.duo:22 */
     ldr r12, [sp, #20]                  /* spill single.duo:18 */
-    and.w r2, r2, r6                    /* tower.duo:50 */
+    and.w r2, r2, r6                    /* tower.duo:57 */
     eor.w r2, r3, r2, ror #4
-    eor.w r3, r2, r2, lsr #7            /* tower.duo:22 */
+    eor.w r3, r2, r2, lsr #7            /* tower.duo:29 */
     and.w r3, r3, #0xaa00aa
-    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3                    /* tower.duo:30 */
     eor.w r2, r2, r3, lsl #7
-    eor.w r3, r2, r2, lsr #14           /* tower.duo:22 */
+    eor.w r3, r2, r2, lsr #14           /* tower.duo:29 */
     movw r6, #0xcccc                    /* control */
     and.w r3, r3, r6
-    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3                    /* tower.duo:30 */
     eor.w r2, r2, r3, lsl #14
     eor.w r3, r2, r2, ror #8            /* single.duo:10 */
     eor.w r2, r2, r3, ror #16           /* single.duo:11 */
@@ -2593,35 +2592,36 @@ duo_rounds.3:
     eor.w r2, r3, r8                    /* single.duo:22 */
     eor.w r3, r3, r9
     ldr r8, [sp, #64]                   /* spill single.duo:23 */
-    ldr r9, [sp, #28]                   /* spill tower.duo:56 */
+    ldr r9, [sp, #28]                   /* spill tower.duo:63 */
     str r3, [sp, #88]                   /* spill single.duo:22 */
     eor.w r2, r2, r8                    /* single.duo:23 */
-    eor.w r2, r2, r9                    /* tower.duo:56 */
-    ldr r3, [sp, #68]                   /* spill single.duo:22 */
+    eor.w r2, r2, r9                    /* tower.duo:63 */
+    ldr r3, [sp, #56]                   /* spill single.duo:22 */
     ldr r8, [sp, #40]                   /* spill */
     eor.w r3, r3, r8
     ldr r8, [r12, #236]                 /* memory single.duo:18 */
     ldr r9, [sp, #36]                   /* spill single.duo:23 */
+    nop                                 /* clear */
     eor.w r8, r3, r8                    /* single.duo:22 */
     eor.w r8, r8, r9                    /* single.duo:23 */
-    eor.w r2, r2, r8                    /* tower.duo:56 */
+    eor.w r2, r2, r8                    /* tower.duo:63 */
     ldr r8, [r12, #228]                 /* memory single.duo:18 */
     ldr r9, [sp, #32]                   /* spill */
     eor.w r3, r3, r8                    /* single.duo:22 */
     eor.w r3, r3, r9                    /* single.duo:24 */
     sub.w r8, r12, #32                  /* control single.duo:16 */
-    eor.w r9, r2, r2, lsr #7            /* tower.duo:22 */
+    eor.w r9, r2, r2, lsr #7            /* tower.duo:29 */
     and.w r9, r9, #0xaa00aa
-    eor.w r2, r2, r9                    /* tower.duo:23 */
+    eor.w r2, r2, r9                    /* tower.duo:30 */
     eor.w r2, r2, r9, lsl #7
-    eor.w r9, r2, r2, lsr #14           /* tower.duo:22 */
+    eor.w r9, r2, r2, lsr #14           /* tower.duo:29 */
     and.w r9, r9, r6
-    eor.w r2, r2, r9                    /* tower.duo:23 */
+    eor.w r2, r2, r9                    /* tower.duo:30 */
     eor.w r2, r2, r9, lsl #14
-    movw r6, #4095                      /* control tower.duo:49 */
+    movw r6, #4095                      /* control tower.duo:56 */
     movt r6, #0xff00                    /* control */
     and.w r9, r2, r6
-    eor.w r9, r9, r2, ror #8            /* tower.duo:50 */
+    eor.w r9, r9, r2, ror #8            /* tower.duo:57 */
     str r8, [sp, #20]                   /* spill */
     and.w r6, r2, #15
     eor.w r6, r9, r6, ror #12
@@ -2637,64 +2637,66 @@ duo_rounds.3:
     movt r8, #0xf000                    /* control */
     and.w r2, r2, r8
     eor.w r2, r6, r2, ror #28
-    and.w r6, r2, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r9, r6, r6, ror #16           /* tower.duo:66 */
+    and.w r6, r2, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r9, r6, r6, ror #16           /* tower.duo:73 */
     eor.w r8, r2, r2, ror #16
-    and.w r12, r9, r8, ror #4           /* circuits.duo:6 */
+    and.w r12, r9, r8, ror #4           /* tower.duo:20 */
     eor.w r12, r12, r1
     and.w r9, r9, r10, ror #4
     eor.w r9, r9, r12
     ldr r10, [sp, #72]                  /* spill */
     ldr r12, [sp, #80]                  /* spill */
-    str r3, [sp, #36]                   /* spill */
-    eor.w r3, r2, r2, ror #4            /* tower.duo:67 */
-    eor.w r9, r10, r9                   /* circuits.duo:6 */
+    str r3, [sp, #132]                  /* spill */
+    eor.w r3, r2, r2, ror #4            /* tower.duo:74 */
+    eor.w r9, r10, r9                   /* tower.duo:20 */
     and.w r12, r12, r8, ror #4
     eor.w r9, r12, r9
-    eor.w r9, r9, r9, ror #8            /* tower.duo:67 */
-    movw r10, #0xff00                   /* control tower.duo:49 */
+    eor.w r9, r9, r9, ror #8            /* tower.duo:74 */
+    movw r10, #0xff00                   /* control tower.duo:56 */
     movt r10, #255                      /* control */
     and.w r10, r3, r10
-    orr.w r12, lr, lr                   /* clear tower.duo:50 */
+    orr.w r12, lr, lr                   /* clear tower.duo:57 */
     and.w r12, r3, lr
     eor.w r10, r10, r12, ror #8
     and.w r12, r3, #0xff00ff00
     eor.w r10, r10, r12, ror #16
     and.w r3, r3, #0xff00
     eor.w r3, r10, r3, ror #24
-    and.w r12, r6, r2, ror #4           /* circuits.duo:6 */
-    eor.w r10, r6, r6, ror #8           /* tower.duo:68 */
-    eor.w r9, r9, r1                    /* tower.duo:60 */
-    and.w r6, r6, r0, ror #4            /* circuits.duo:6 */
-    eor.w r3, r3, r9                    /* tower.duo:67 */
-    eor.w r3, r3, r12                   /* circuits.duo:6 */
+    and.w r12, r6, r2, ror #4           /* tower.duo:20 */
+    eor.w r10, r6, r6, ror #8           /* tower.duo:75 */
+    eor.w r9, r9, r1                    /* tower.duo:67 */
+    and.w r6, r6, r0, ror #4            /* tower.duo:20 */
+    eor.w r3, r3, r9                    /* tower.duo:74 */
+    eor.w r3, r3, r12                   /* tower.duo:20 */
     ldr r9, [sp, #108]                  /* spill */
-    ldr r12, [sp, #48]                  /* spill tower.duo:56 */
-    str lr, [sp, #132]                  /* clear circuits.duo:6 */
-    str r8, [sp, #132]                  /* spill */
+    ldr r12, [sp, #48]                  /* spill tower.duo:63 */
+    str lr, [sp, #136]                  /* clear tower.duo:20 */
+    str r8, [sp, #136]                  /* spill */
     eor.w r3, r6, r3
     eor.w r3, r3, r9
     ldr r9, [sp, #100]                  /* spill */
+    nop                                 /* clear */
     and.w r6, r10, r7, ror #4
     orr.w r8, lr, lr                    /* clear */
     and.w r8, r9, r2, ror #4
     eor.w r3, r8, r3
-    orr.w r8, lr, lr                    /* clear tower.duo:68 */
+    orr.w r8, lr, lr                    /* clear tower.duo:75 */
     eor.w r8, r2, r2, ror #8
-    and.w r10, r10, r8, ror #4          /* circuits.duo:6 */
+    and.w r10, r10, r8, ror #4          /* tower.duo:20 */
     eor.w r3, r10, r3, ror #24
     eor.w r3, r3, r6
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #96]                   /* spill */
     ldr r9, [sp, #92]                   /* spill */
+    nop                                 /* clear */
     eor.w r3, r6, r3
     and.w r9, r9, r8, ror #4
     eor.w r3, r9, r3
-    eor.w r6, r3, r3, ror #8            /* tower.duo:73 */
-    eor.w r3, r12, r3, ror #8           /* tower.duo:56 */
+    eor.w r6, r3, r3, ror #8            /* tower.duo:80 */
+    eor.w r3, r12, r3, ror #8           /* tower.duo:63 */
     ldr r9, [sp, #104]                  /* spill */
     eor.w r3, r9, r3
-    and.w r10, r3, r6, ror #8           /* circuits.duo:6 */
+    and.w r10, r3, r6, ror #8           /* tower.duo:20 */
     eor.w r9, r0, r10
     orr.w r10, lr, lr                   /* clear */
     and.w r10, r4, r3
@@ -2702,8 +2704,8 @@ duo_rounds.3:
     eor.w r9, r5, r9
     and.w r12, r12, r6, ror #8
     eor.w r9, r9, r12
-    eor.w r9, r9, r9, ror #8            /* tower.duo:75 */
-    and.w r12, r6, r9, ror #8           /* circuits.duo:6 */
+    eor.w r9, r9, r9, ror #8            /* tower.duo:82 */
+    and.w r12, r6, r9, ror #8           /* tower.duo:20 */
     eor.w r3, r3, r12, ror #16
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [sp, #112]                 /* spill */
@@ -2712,12 +2714,13 @@ duo_rounds.3:
     eor.w r3, r10, r3, ror #24
     and.w r9, r4, r9, ror #16
     eor.w r3, r3, r9
-    and.w r3, r3, #0xf0f0f0f            /* tower.duo:75 */
-    orr.w r6, lr, lr                    /* clear circuits.duo:6 */
+    and.w r3, r3, #0xf0f0f0f            /* tower.duo:82 */
+    orr.w r6, lr, lr                    /* clear tower.duo:20 */
     ldr r6, [sp, #128]                  /* spill */
     ldr r10, [sp, #124]                 /* spill */
-    eor.w r3, r3, r3, lsl #4            /* tower.duo:76 */
-    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
+    nop                                 /* clear */
+    eor.w r3, r3, r3, lsl #4            /* tower.duo:83 */
+    orr.w r9, lr, lr                    /* clear tower.duo:20 */
     and.w r9, r2, r3, ror #8
     eor.w r9, r9, r1
     and.w r2, r2, r11, ror #8
@@ -2741,7 +2744,7 @@ duo_rounds.3:
     eor.w r2, r2, r8
     ldr r8, [sp, #120]                  /* spill */
     ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #132]                 /* spill */
+    ldr r12, [sp, #136]                 /* spill */
     eor.w r2, r10, r2
     and.w r9, r7, r3, ror #8
     eor.w r2, r2, r9
@@ -2749,18 +2752,18 @@ duo_rounds.3:
     eor.w r2, r6, r2, ror #24
     and.w r10, r12, r11, ror #8
     eor.w r2, r2, r10
-    movw r10, #0xf00f                   /* control tower.duo:50 */
+    movw r10, #0xf00f                   /* control tower.duo:57 */
     movw r12, #3840                     /* control */
-    eor.w r2, r8, r2                    /* circuits.duo:6 */
-    movt r10, #0xf0ff                   /* control tower.duo:50 */
+    eor.w r2, r8, r2                    /* tower.duo:20 */
+    movt r10, #0xf0ff                   /* control tower.duo:57 */
     movt r12, #15                       /* control */
     movw r6, #0xf0ff                    /* control */
-    ldr r9, [sp, #0]                    /* clear circuits.duo:6 */
+    ldr r9, [sp, #0]                    /* clear tower.duo:20 */
     ldr r9, [sp, #84]                   /* spill */
     and.w r3, r9, r3, ror #8
     eor.w r2, r2, r3
-    and.w r3, r2, #3840                 /* tower.duo:49 */
-    and.w r8, r2, r10                   /* tower.duo:50 */
+    and.w r3, r2, #3840                 /* tower.duo:56 */
+    and.w r8, r2, r10                   /* tower.duo:57 */
     eor.w r3, r3, r8, ror #4
     and.w r8, r2, r12
     eor.w r3, r3, r8, ror #8
@@ -2783,39 +2786,39 @@ duo_rounds.3:
     movt r6, #3855                      /* control */
     ldr r8, [sp, #16]                   /* spill single.duo:23 */
     ldr r10, [sp, #88]                  /* spill single.duo:24 */
-    and.w r2, r2, r6                    /* tower.duo:50 */
+    and.w r2, r2, r6                    /* tower.duo:57 */
     eor.w r2, r3, r2, ror #4
-    eor.w r3, r2, r2, lsr #7            /* tower.duo:22 */
+    eor.w r3, r2, r2, lsr #7            /* tower.duo:29 */
     and.w r3, r3, #0xaa00aa
-    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3                    /* tower.duo:30 */
     eor.w r2, r2, r3, lsl #7
-    eor.w r3, r2, r2, lsr #14           /* tower.duo:22 */
+    eor.w r3, r2, r2, lsr #14           /* tower.duo:29 */
     movw r6, #0xcccc                    /* control */
     and.w r3, r3, r6
-    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3                    /* tower.duo:30 */
     eor.w r2, r2, r3, lsl #14
     eor.w r3, r2, r2, ror #8            /* single.duo:10 */
     eor.w r2, r2, r3, ror #16           /* single.duo:11 */
     eor.w r2, r3, r2, ror #30
     eor.w r2, r8, r2                    /* single.duo:23 */
-    ldr r3, [sp, #28]                   /* spill tower.duo:56 */
-    ldr r8, [sp, #36]                   /* spill */
-    str r2, [sp, #16]                   /* spill tower.duo:50 */
+    ldr r3, [sp, #28]                   /* spill tower.duo:63 */
+    ldr r8, [sp, #132]                  /* spill */
+    str r2, [sp, #16]                   /* spill tower.duo:57 */
     eor.w r2, r10, r2                   /* single.duo:24 */
-    eor.w r2, r2, r3                    /* tower.duo:56 */
+    eor.w r2, r2, r3                    /* tower.duo:63 */
     eor.w r2, r2, r8
-    eor.w r8, r2, r2, lsr #7            /* tower.duo:22 */
+    eor.w r8, r2, r2, lsr #7            /* tower.duo:29 */
     and.w r8, r8, #0xaa00aa
-    eor.w r2, r2, r8                    /* tower.duo:23 */
+    eor.w r2, r2, r8                    /* tower.duo:30 */
     eor.w r2, r2, r8, lsl #7
-    eor.w r8, r2, r2, lsr #14           /* tower.duo:22 */
+    eor.w r8, r2, r2, lsr #14           /* tower.duo:29 */
     and.w r8, r8, r6
-    eor.w r2, r2, r8                    /* tower.duo:23 */
+    eor.w r2, r2, r8                    /* tower.duo:30 */
     eor.w r2, r2, r8, lsl #14
-    movw r6, #4095                      /* control tower.duo:49 */
+    movw r6, #4095                      /* control tower.duo:56 */
     movt r6, #0xff00                    /* control */
     and.w r8, r2, r6
-    eor.w r8, r8, r2, ror #8            /* tower.duo:50 */
+    eor.w r8, r8, r2, ror #8            /* tower.duo:57 */
     and.w r10, r2, #15
     eor.w r8, r8, r10, ror #12
     and.w r10, r2, #0xff000
@@ -2823,19 +2826,20 @@ duo_rounds.3:
     movw r6, #0xf0ff                    /* control */
     movt r6, #4095                      /* control */
     and.w r10, r2, r6
-    ldr r6, [sp, #100]                  /* spill circuits.duo:6 */
-    str r11, [sp, #36]                  /* spill */
-    eor.w r3, r8, r10, ror #20          /* tower.duo:50 */
+    ldr r6, [sp, #100]                  /* spill tower.duo:20 */
+    str r11, [sp, #88]                  /* spill */
+    eor.w r3, r8, r10, ror #20          /* tower.duo:57 */
     and.w r8, r2, #0xf0f0f0f
     eor.w r3, r3, r8, ror #24
     movw r8, #15                        /* control */
     movt r8, #0xf000                    /* control */
     and.w r2, r2, r8
     eor.w r2, r3, r2, ror #28
-    and.w r3, r2, #0xf0f0f0f            /* tower.duo:65 */
-    eor.w r10, r3, r3, ror #16          /* tower.duo:66 */
+    and.w r3, r2, #0xf0f0f0f            /* tower.duo:72 */
+    eor.w r10, r3, r3, ror #16          /* tower.duo:73 */
     eor.w r11, r2, r2, ror #16
-    ldr r8, [sp, #80]                   /* spill circuits.duo:6 */
+    ldr r8, [sp, #80]                   /* spill tower.duo:20 */
+    nop                                 /* clear */
     and.w r12, r10, r11, ror #4
     eor.w r12, r12, r1
     and.w r10, r10, r9, ror #4
@@ -2845,23 +2849,23 @@ duo_rounds.3:
     ldr r12, [sp, #72]                  /* spill */
     eor.w r10, r12, r10
     eor.w r8, r10, r8
-    eor.w r8, r8, r8, ror #8            /* tower.duo:67 */
+    eor.w r8, r8, r8, ror #8            /* tower.duo:74 */
     eor.w r10, r2, r2, ror #4
-    eor.w r8, r8, r1                    /* tower.duo:60 */
-    movw r12, #0xff00                   /* control tower.duo:49 */
+    eor.w r8, r8, r1                    /* tower.duo:67 */
+    movw r12, #0xff00                   /* control tower.duo:56 */
     movt r12, #255                      /* control */
     and.w r12, r10, r12
-    and.w r1, r10, lr                   /* tower.duo:50 */
+    and.w r1, r10, lr                   /* tower.duo:57 */
     eor.w r12, r12, r1, ror #8
     and.w r1, r10, #0xff00ff00
     eor.w r12, r12, r1, ror #16
     and.w r10, r10, #0xff00
     eor.w r10, r12, r10, ror #24
-    eor.w r8, r8, r10                   /* tower.duo:67 */
-    and.w r10, r3, r2, ror #4           /* circuits.duo:6 */
-    eor.w r12, r3, r3, ror #8           /* tower.duo:68 */
+    eor.w r8, r8, r10                   /* tower.duo:74 */
+    and.w r10, r3, r2, ror #4           /* tower.duo:20 */
+    eor.w r12, r3, r3, ror #8           /* tower.duo:75 */
     eor.w r1, r2, r2, ror #8
-    eor.w r8, r10, r8                   /* circuits.duo:6 */
+    eor.w r8, r10, r8                   /* tower.duo:20 */
     and.w r3, r3, r0, ror #4
     eor.w r3, r3, r8
     ldr r8, [sp, #108]                  /* spill */
@@ -2877,12 +2881,13 @@ duo_rounds.3:
     eor.w r3, r12, r3
     eor.w r3, r3, r8
     eor.w r3, r6, r3
-    ldr r6, [sp, #48]                   /* spill tower.duo:56 */
-    eor.w r8, r3, r3, ror #8            /* tower.duo:73 */
-    eor.w r3, r6, r3, ror #8            /* tower.duo:56 */
+    ldr r6, [sp, #48]                   /* spill tower.duo:63 */
+    eor.w r8, r3, r3, ror #8            /* tower.duo:80 */
+    eor.w r3, r6, r3, ror #8            /* tower.duo:63 */
     ldr r10, [sp, #104]                 /* spill */
+    nop                                 /* clear */
     eor.w r3, r10, r3
-    and.w r12, r3, r8, ror #8           /* circuits.duo:6 */
+    and.w r12, r3, r8, ror #8           /* tower.duo:20 */
     eor.w r10, r0, r12
     and.w r6, r6, r8, ror #8
     orr.w r12, lr, lr                   /* clear */
@@ -2890,25 +2895,26 @@ duo_rounds.3:
     eor.w r10, r10, r12
     eor.w r5, r5, r10
     eor.w r5, r5, r6
-    eor.w r5, r5, r5, ror #8            /* tower.duo:75 */
-    and.w r6, r8, r5, ror #8            /* circuits.duo:6 */
+    eor.w r5, r5, r5, ror #8            /* tower.duo:82 */
+    and.w r6, r8, r5, ror #8            /* tower.duo:20 */
     eor.w r3, r3, r6, ror #16
     and.w r4, r4, r5, ror #16
     ldr r12, [sp, #112]                 /* spill */
     ldr r10, [sp, #44]                  /* spill */
-    ldr r5, [sp, #36]                   /* spill */
+    ldr r5, [sp, #88]                   /* spill */
+    nop                                 /* clear */
     orr.w r6, lr, lr                    /* clear */
     and.w r6, r8, r7, ror #8
     eor.w r3, r3, r6, ror #16
     eor.w r3, r12, r3, ror #24
     eor.w r3, r3, r4
-    and.w r3, r3, #0xf0f0f0f            /* tower.duo:75 */
-    orr.w r4, lr, lr                    /* clear circuits.duo:6 */
+    and.w r3, r3, #0xf0f0f0f            /* tower.duo:82 */
+    orr.w r4, lr, lr                    /* clear tower.duo:20 */
     ldr r4, [sp, #128]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
     ldr r6, [sp, #124]                  /* spill */
-    eor.w r3, r3, r3, lsl #4            /* tower.duo:76 */
-    and.w r8, r2, r3, ror #8            /* circuits.duo:6 */
+    eor.w r3, r3, r3, lsl #4            /* tower.duo:83 */
+    and.w r8, r2, r3, ror #8            /* tower.duo:20 */
     eor.w r8, r8, r10
     and.w r2, r2, r5, ror #8
     eor.w r2, r8, r2
@@ -2938,8 +2944,8 @@ duo_rounds.3:
     eor.w r0, r0, r4
     eor.w r0, r6, r0
     eor.w r0, r0, r9
-    and.w r2, r0, #3840                 /* tower.duo:49 */
-    movw r3, #0xf00f                    /* control tower.duo:50 */
+    and.w r2, r0, #3840                 /* tower.duo:56 */
+    movw r3, #0xf00f                    /* control tower.duo:57 */
     movt r3, #0xf0ff                    /* control */
     and.w r4, r0, r3
     eor.w r2, r2, r4, ror #4
@@ -2995,14 +3001,14 @@ duo_rounds.3:
     movt r8, #3855                      /* control */
     and.w r0, r0, r8
     eor.w r0, r2, r0, ror #4
-    eor.w r2, r0, r0, lsr #7            /* tower.duo:22 */
+    eor.w r2, r0, r0, lsr #7            /* tower.duo:29 */
     and.w r2, r2, #0xaa00aa
-    eor.w r0, r0, r2                    /* tower.duo:23 */
+    eor.w r0, r0, r2                    /* tower.duo:30 */
     eor.w r2, r0, r2, lsl #7
-    eor.w r9, r2, r2, lsr #14           /* tower.duo:22 */
+    eor.w r9, r2, r2, lsr #14           /* tower.duo:29 */
     movw r0, #0xcccc                    /* control */
     and.w r9, r9, r0
-    eor.w r2, r2, r9                    /* tower.duo:23 */
+    eor.w r2, r2, r9                    /* tower.duo:30 */
     eor.w r2, r2, r9, lsl #14
     ldr r9, [sp, #76]                   /* spill */
     ldr r11, [sp, #64]                  /* spill single.duo:24 */
@@ -3011,10 +3017,8 @@ duo_rounds.3:
     eor.w r2, r2, r12, ror #16          /* single.duo:11 */
     eor.w r2, r12, r2, ror #30
     eor.w r2, r11, r2                   /* single.duo:24 */
-    ldr r9, [sp, #56]                   /* spill */
+    ldr r9, [sp, #68]                   /* spill */
     str r9, [sp, #36]                   /* spill */
-    ldr r11, [sp, #68]                  /* spill */
-    str r11, [sp, #56]                  /* spill */
     mov lr, r1                          /* spill */
     movw r1, #0xffff                    /* control */
     bne.w .Lduo_rounds.3_1              /* control */
@@ -3029,9 +3033,9 @@ duo_rounds.3:
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8577 modelled cycles, 176 stack bytes, 4364 code bytes
- * interrupts wait for at most 962 modelled cycles
- * 7878 instructions run: 5220 logic, 996 spill, 874 control, 709 clear, 79 memory
+ * 8411 modelled cycles, 180 stack bytes, 4368 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 7958 instructions run: 5220 logic, 980 spill, 877 control, 802 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits
@@ -3040,10 +3044,9 @@ duo_rounds.3:
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:21 */
-    sub.w sp, sp, #124                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
-    mov.w lr, #2                        /* control */
+    sub.w sp, sp, #128                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #3                        /* control */
 .Lduo_sm4_decrypt_block_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3057,12 +3060,7 @@ duo_sm4_decrypt_block:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    str lr, [r12, #64]                  /* clear */
-    add.w r12, r12, #68                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_block_enter /* control */
     nop                                 /* clear */
@@ -3076,8 +3074,9 @@ duo_sm4_decrypt_block:
     ldr r4, [r1, #4]                    /* memory */
     ldr r5, [r1, #8]                    /* memory */
     ldr r6, [r1, #12]                   /* memory */
-    ldr r8, [r3, #0]                    /* memory boundary.duo:5 */
+    ldr r8, [r3, #0]                    /* memory boundary.duo:7 */
     ldr r1, [r3, #4]                    /* memory */
+    nop                                 /* clear */
     and.w r7, r12, #0xff00ff            /* words.duo:4 */
     and.w r9, r4, #0xff00ff
     and.w r10, r5, #0xff00ff
@@ -3090,14 +3089,15 @@ duo_sm4_decrypt_block:
     eor.w r4, r9, r4, ror #16
     eor.w r5, r10, r5, ror #16
     eor.w r6, r11, r6, ror #16
-    eor.w r7, r8, r7, ror #8            /* boundary.duo:5 */
+    eor.w r7, r8, r7, ror #8            /* boundary.duo:7 */
     eor.w r12, r1, r4, ror #8
     ldr r4, [r3, #8]                    /* memory */
     ldr r9, [r3, #12]                   /* memory */
+    nop                                 /* clear */
     eor.w r5, r4, r5, ror #8
     eor.w r6, r9, r6, ror #8
     add.w r3, r3, #16                   /* control */
-    str r0, [sp, #136]                  /* spill */
+    str r0, [sp, #140]                  /* spill */
     mov r0, r3                          /* spill */
     mov r3, r2                          /* spill */
     mov r2, r6                          /* spill */
@@ -3107,7 +3107,7 @@ duo_sm4_decrypt_block:
     bl duo_rounds.3                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #36]                   /* spill boundary.duo:10 */
+    ldr r0, [sp, #36]                   /* spill boundary.duo:19 */
 duo_reveal.4:
     eor.w r0, r2, r0
     ldr r1, [sp, #16]                   /* spill */
@@ -3123,6 +3123,7 @@ duo_reveal.6:
     ldr r3, [sp, #52]                   /* spill */
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [sp, #56]                   /* spill */
+    nop                                 /* clear */
 duo_reveal.7:
     eor.w r3, r3, r4
     and.w r4, r0, #0xff00ff             /* words.duo:4 */
@@ -3135,7 +3136,7 @@ duo_reveal.7:
     and.w r3, r3, #0xff00ff00
     eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    ldr lr, [sp, #136]                  /* spill duo_sm4.duo:22 */
+    ldr lr, [sp, #140]                  /* spill duo_sm4.duo:22 */
     str r0, [lr, #0]                    /* memory */
     eor.w r0, r5, r1, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
@@ -3182,7 +3183,8 @@ duo_reveal.7:
     str lr, [sp, #128]                  /* clear */
     str lr, [sp, #132]                  /* clear */
     str lr, [sp, #136]                  /* clear */
-    add.w sp, sp, #140                  /* control */
+    str lr, [sp, #140]                  /* clear */
+    add.w sp, sp, #144                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3191,9 +3193,9 @@ duo_reveal.7:
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8618 modelled cycles, 176 stack bytes, 4504 code bytes
- * interrupts wait for at most 962 modelled cycles
- * 7914 instructions run: 5248 logic, 998 spill, 873 control, 712 clear, 83 memory
+ * 8454 modelled cycles, 180 stack bytes, 4508 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 7993 instructions run: 5248 logic, 982 spill, 876 control, 804 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
@@ -3202,10 +3204,9 @@ duo_reveal.7:
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:25 */
-    sub.w sp, sp, #128                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
-    mov.w lr, #2                        /* control */
+    sub.w sp, sp, #132                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #3                        /* control */
 .Lduo_sm4_encrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3219,12 +3220,7 @@ duo_sm4_encrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    str lr, [r12, #64]                  /* clear */
-    add.w r12, r12, #68                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -3275,7 +3271,7 @@ duo_sm4_encrypt_shares:
     orr.w lr, lr, lr                    /* clear */
     eor.w r9, r11, r9, ror #16
     ror.w r9, r9, #8
-    str r0, [sp, #136]                  /* spill */
+    str r0, [sp, #140]                  /* spill */
     mov r0, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r2, r6                          /* spill */
@@ -3296,7 +3292,8 @@ duo_sm4_encrypt_shares:
     ldr r1, [sp, #16]                   /* spill */
     and.w r2, r1, #0xff00ff
     ror.w r0, r0, #8
-    ldr lr, [sp, #136]                  /* spill duo_sm4.duo:26 */
+    ldr lr, [sp, #140]                  /* spill duo_sm4.duo:26 */
+    str lr, [sp, #0]                    /* clear */
     str r0, [lr, #0]                    /* memory */
     and.w r0, r1, #0xff00ff00           /* words.duo:4 */
     eor.w r0, r2, r0, ror #16
@@ -3334,6 +3331,7 @@ duo_sm4_encrypt_shares:
     str r0, [lr, #24]                   /* memory duo_sm4.duo:26 */
     str r1, [lr, #20]                   /* memory */
     ldr r1, [sp, #56]                   /* spill words.duo:4 */
+    nop                                 /* clear */
     and.w r0, r1, #0xff00ff
     and.w r1, r1, #0xff00ff00
     orr.w lr, lr, lr                    /* clear */
@@ -3376,7 +3374,8 @@ duo_sm4_encrypt_shares:
     str lr, [sp, #128]                  /* clear */
     str lr, [sp, #132]                  /* clear */
     str lr, [sp, #136]                  /* clear */
-    add.w sp, sp, #140                  /* control */
+    str lr, [sp, #140]                  /* clear */
+    add.w sp, sp, #144                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3385,9 +3384,9 @@ duo_sm4_encrypt_shares:
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8618 modelled cycles, 176 stack bytes, 4508 code bytes
- * interrupts wait for at most 962 modelled cycles
- * 7914 instructions run: 5248 logic, 998 spill, 873 control, 712 clear, 83 memory
+ * 8454 modelled cycles, 180 stack bytes, 4512 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 7993 instructions run: 5248 logic, 982 spill, 876 control, 804 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
@@ -3396,10 +3395,9 @@ duo_sm4_encrypt_shares:
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:29 */
-    sub.w sp, sp, #128                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
-    mov.w lr, #2                        /* control */
+    sub.w sp, sp, #132                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #3                        /* control */
 .Lduo_sm4_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3413,12 +3411,7 @@ duo_sm4_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    str lr, [r12, #64]                  /* clear */
-    add.w r12, r12, #68                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -3469,7 +3462,7 @@ duo_sm4_decrypt_shares:
     orr.w lr, lr, lr                    /* clear */
     eor.w r9, r11, r9, ror #16
     ror.w r9, r9, #8
-    str r0, [sp, #136]                  /* spill */
+    str r0, [sp, #140]                  /* spill */
     mov r0, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r2, r6                          /* spill */
@@ -3490,7 +3483,8 @@ duo_sm4_decrypt_shares:
     ldr r1, [sp, #16]                   /* spill */
     and.w r2, r1, #0xff00ff
     ror.w r0, r0, #8
-    ldr lr, [sp, #136]                  /* spill duo_sm4.duo:30 */
+    ldr lr, [sp, #140]                  /* spill duo_sm4.duo:30 */
+    str lr, [sp, #0]                    /* clear */
     str r0, [lr, #0]                    /* memory */
     and.w r0, r1, #0xff00ff00           /* words.duo:4 */
     eor.w r0, r2, r0, ror #16
@@ -3528,6 +3522,7 @@ duo_sm4_decrypt_shares:
     str r0, [lr, #24]                   /* memory duo_sm4.duo:30 */
     str r1, [lr, #20]                   /* memory */
     ldr r1, [sp, #56]                   /* spill words.duo:4 */
+    nop                                 /* clear */
     and.w r0, r1, #0xff00ff
     and.w r1, r1, #0xff00ff00
     orr.w lr, lr, lr                    /* clear */
@@ -3570,7 +3565,8 @@ duo_sm4_decrypt_shares:
     str lr, [sp, #128]                  /* clear */
     str lr, [sp, #132]                  /* clear */
     str lr, [sp, #136]                  /* clear */
-    add.w sp, sp, #140                  /* control */
+    str lr, [sp, #140]                  /* clear */
+    add.w sp, sp, #144                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3579,8 +3575,315 @@ duo_sm4_decrypt_shares:
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_transpose.7, %function
-duo_transpose.7:
+    .type duo_start.7, %function
+duo_start.7:
+    ldr r1, [r0, #0]                    /* memory boundary.duo:12 */
+    ldr r2, [r0, #4]                    /* memory */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r12, [r0, #12]                  /* memory */
+    ldr r4, [r0, #16]                   /* memory */
+    ldr r5, [r0, #20]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    ldr r7, [r0, #28]                   /* memory */
+    ldr r8, [r0, #32]                   /* memory */
+    ldr r9, [r0, #36]                   /* memory */
+    ldr r10, [r0, #40]                  /* memory */
+    ldr r11, [r0, #44]                  /* memory */
+    str r7, [sp, #232]                  /* spill */
+    ldr r7, [r0, #48]                   /* memory */
+    str r4, [sp, #236]                  /* spill */
+    ldr r4, [r0, #52]                   /* memory */
+    str r5, [sp, #240]                  /* spill */
+    ldr r5, [r0, #56]                   /* memory */
+    str r6, [sp, #244]                  /* spill */
+    ldr r6, [r0, #60]                   /* memory */
+    str r1, [sp, #12]                   /* memory sliced.duo:50 */
+    str r12, [sp, #16]                  /* memory */
+    str r8, [sp, #200]                  /* memory */
+    str r9, [sp, #204]                  /* memory */
+    str r10, [sp, #208]                 /* memory */
+    str r11, [sp, #212]                 /* memory */
+    str r7, [sp, #216]                  /* memory */
+    str r4, [sp, #220]                  /* memory */
+    str r5, [sp, #224]                  /* memory */
+    str r6, [sp, #228]                  /* memory */
+    eor.w r0, r1, r2
+    str r0, [sp, #20]                   /* memory */
+    str r6, [sp, #248]                  /* spill */
+    eor.w r6, r2, r3
+    str r6, [sp, #24]                   /* memory */
+    str r5, [sp, #252]                  /* spill */
+    eor.w r5, r0, r12
+    str r5, [sp, #28]                   /* memory */
+    str r0, [sp, #256]                  /* spill */
+    eor.w r0, r1, r3
+    str r2, [sp, #260]                  /* spill */
+    eor.w r2, r0, r12
+    str r0, [sp, #264]                  /* spill */
+    eor.w r0, r2, r8
+    str r0, [sp, #32]                   /* memory */
+    eor.w r0, r3, r9
+    str r0, [sp, #36]                   /* memory */
+    eor.w r0, r1, r10
+    str r0, [sp, #40]                   /* memory */
+    eor.w r0, r5, r11
+    str r0, [sp, #44]                   /* memory */
+    eor.w r0, r6, r7
+    str r0, [sp, #48]                   /* memory */
+    ldr r0, [sp, #260]                  /* spill */
+    str r11, [sp, #268]                 /* spill */
+    eor.w r11, r0, r4
+    str r11, [sp, #52]                  /* memory */
+    eor.w r11, r1, r12
+    str r4, [sp, #272]                  /* spill */
+    ldr r4, [sp, #252]                  /* spill */
+    eor.w r11, r11, r4
+    str r11, [sp, #56]                  /* memory */
+    and.w r1, r5, r1
+    ldr r11, [sp, #248]                 /* spill */
+    eor.w r4, r12, r11
+    str r4, [sp, #60]                   /* memory */
+    eor.w r4, r3, r12
+    str r4, [sp, #64]                   /* memory */
+    ldr r11, [sp, #244]                 /* spill */
+    eor.w r4, r4, r11
+    str r4, [sp, #88]                   /* memory */
+    str r9, [sp, #276]                  /* spill */
+    ldr r9, [sp, #256]                  /* spill */
+    eor.w r3, r9, r3
+    str r7, [sp, #280]                  /* spill */
+    eor.w r7, r6, r12
+    str r10, [sp, #284]                 /* spill */
+    ldr r10, [sp, #236]                 /* spill */
+    str r8, [sp, #288]                  /* spill */
+    ldr r8, [sp, #240]                  /* spill */
+    eor.w r9, r10, r8
+    str r2, [sp, #292]                  /* spill */
+    eor.w r2, r7, r9
+    str r2, [sp, #68]                   /* memory */
+    and.w r4, r4, r2
+    str r4, [sp, #296]                  /* spill */
+    eor.w r4, r8, r11
+    str r7, [sp, #300]                  /* spill */
+    ldr r7, [sp, #232]                  /* spill */
+    nop                                 /* clear */
+    eor.w r8, r8, r7
+    str r8, [sp, #240]                  /* spill */
+    eor.w r8, r6, r4
+    str r8, [sp, #72]                   /* memory */
+    and.w r2, r8, r2
+    eor.w r8, r8, r1
+    str r2, [sp, #304]                  /* spill */
+    eor.w r2, r10, r11
+    eor.w r10, r2, r7
+    eor.w r5, r5, r10
+    str r5, [sp, #308]                  /* spill */
+    eor.w r5, r12, r10
+    str r5, [sp, #76]                   /* memory */
+    str r2, [sp, #312]                  /* spill */
+    ldr r2, [sp, #264]                  /* spill */
+    nop                                 /* clear */
+    eor.w r10, r2, r10
+    eor.w r10, r10, r1
+    str r10, [sp, #316]                 /* spill */
+    eor.w r10, r9, r11
+    str r8, [sp, #320]                  /* spill */
+    eor.w r8, r10, r7
+    eor.w r2, r0, r8
+    str r2, [sp, #80]                   /* memory */
+    and.w r2, r2, r5
+    eor.w r5, r4, r7
+    str r4, [sp, #324]                  /* spill */
+    eor.w r4, r6, r5
+    str r4, [sp, #84]                   /* memory */
+    str r2, [sp, #328]                  /* spill */
+    eor.w r2, r3, r11
+    str r2, [sp, #92]                   /* memory */
+    and.w r2, r4, r2
+    eor.w r4, r3, r12
+    eor.w r10, r4, r10
+    str r10, [sp, #96]                  /* memory */
+    and.w r10, r10, r6
+    eor.w r3, r3, r8
+    eor.w r3, r3, r1
+    eor.w r8, r12, r8
+    eor.w r12, r0, r12
+    ldr r11, [sp, #264]                 /* spill */
+    str r4, [sp, #332]                  /* spill */
+    eor.w r4, r11, r7
+    str r4, [sp, #100]                  /* memory */
+    eor.w r4, r6, r9
+    str r12, [sp, #336]                 /* spill */
+    ldr r12, [sp, #256]                 /* spill */
+    str r5, [sp, #340]                  /* spill */
+    and.w r5, r6, r12
+    eor.w r4, r4, r5
+    eor.w r8, r8, r5
+    eor.w r8, r8, r1
+    str r8, [sp, #156]                  /* memory */
+    eor.w r8, r12, r9
+    eor.w r2, r8, r2
+    str r2, [sp, #128]                  /* memory */
+    eor.w r2, r8, r10
+    str r2, [sp, #136]                  /* memory */
+    eor.w r2, r9, r7
+    eor.w r8, r11, r2
+    eor.w r2, r6, r2
+    eor.w r2, r2, r5
+    ldr r9, [sp, #292]                  /* spill */
+    and.w r10, r9, r0
+    eor.w r4, r4, r10
+    str r4, [sp, #104]                  /* memory */
+    ldr r4, [sp, #320]                  /* spill */
+    eor.w r4, r4, r10
+    str r4, [sp, #108]                  /* memory */
+    ldr r4, [sp, #316]                  /* spill */
+    eor.w r4, r4, r10
+    str r4, [sp, #116]                  /* memory */
+    eor.w r2, r2, r10
+    str r2, [sp, #160]                  /* memory */
+    eor.w r2, r3, r10
+    str r2, [sp, #164]                  /* memory */
+    ldr r2, [sp, #340]                  /* spill */
+    eor.w r3, r9, r2
+    ldr r4, [sp, #328]                  /* spill */
+    eor.w r3, r3, r4
+    str r3, [sp, #124]                  /* memory */
+    ldr r3, [sp, #300]                  /* spill */
+    nop                                 /* clear */
+    eor.w r2, r3, r2
+    eor.w r2, r2, r5
+    eor.w r2, r2, r1
+    str r2, [sp, #148]                  /* memory */
+    ldr r2, [sp, #240]                  /* spill */
+    eor.w r0, r0, r2
+    ldr r4, [sp, #336]                  /* spill */
+    eor.w r2, r4, r2
+    ldr r9, [sp, #304]                  /* spill */
+    nop                                 /* clear */
+    eor.w r9, r2, r9
+    str r9, [sp, #120]                  /* memory */
+    eor.w r2, r2, r5
+    eor.w r2, r2, r10
+    str r2, [sp, #140]                  /* memory */
+    ldr r2, [sp, #312]                  /* spill */
+    eor.w r4, r4, r2
+    eor.w r4, r4, r5
+    eor.w r4, r4, r10
+    str r4, [sp, #152]                  /* memory */
+    ldr r4, [sp, #324]                  /* spill */
+    eor.w r5, r4, r5
+    eor.w r5, r5, r10
+    str r5, [sp, #112]                  /* memory */
+    eor.w r4, r3, r4
+    eor.w r1, r4, r1
+    eor.w r1, r1, r10
+    str r1, [sp, #144]                  /* memory */
+    eor.w r1, r3, r2
+    ldr r2, [sp, #296]                  /* spill */
+    eor.w r1, r1, r2
+    str r1, [sp, #132]                  /* memory */
+    eor.w r1, r8, r8, ror #8
+    eor.w r2, r8, r1, ror #16
+    ldr r3, [sp, #288]                  /* spill */
+    nop                                 /* clear */
+    eor.w r1, r3, r1
+    eor.w r4, r0, r0, ror #8
+    eor.w r0, r0, r4, ror #16
+    eor.w r0, r1, r0, ror #24
+    eor.w r0, r3, r0
+    str r0, [sp, #168]                  /* memory */
+    ldr r0, [sp, #252]                  /* spill */
+    eor.w r1, r0, r4
+    ldr r3, [sp, #236]                  /* spill */
+    nop                                 /* clear */
+    eor.w r4, r3, r7
+    eor.w r4, r6, r4
+    eor.w r3, r6, r3
+    eor.w r5, r6, r7
+    ldr r6, [sp, #244]                  /* spill */
+    eor.w r7, r6, r7
+    ldr r8, [sp, #332]                  /* spill */
+    nop                                 /* clear */
+    eor.w r7, r8, r7
+    eor.w r8, r4, r4, ror #8
+    eor.w r4, r4, r8, ror #16
+    ldr r9, [sp, #284]                  /* spill */
+    eor.w r8, r9, r8
+    eor.w r2, r8, r2
+    eor.w r2, r9, r2
+    str r2, [sp, #172]                  /* memory */
+    eor.w r2, r3, r3, ror #8
+    eor.w r3, r3, r2, ror #16
+    eor.w r1, r1, r3
+    eor.w r0, r0, r1
+    str r0, [sp, #180]                  /* memory */
+    ldr r0, [sp, #280]                  /* spill */
+    nop                                 /* clear */
+    eor.w r1, r0, r2
+    eor.w r1, r1, r4
+    eor.w r0, r0, r1
+    str r0, [sp, #176]                  /* memory */
+    eor.w r0, r6, r6, ror #8
+    eor.w r1, r6, r0, ror #16
+    ldr r2, [sp, #276]                  /* spill */
+    eor.w r0, r2, r0
+    eor.w r3, r7, r7, ror #8
+    eor.w r4, r7, r3, ror #16
+    eor.w r0, r0, r4, ror #24
+    eor.w r0, r2, r0
+    str r0, [sp, #184]                  /* memory */
+    ldr r0, [sp, #248]                  /* spill */
+    eor.w r2, r0, r3
+    eor.w r3, r5, r5, ror #8
+    eor.w r4, r5, r3, ror #16
+    ldr r5, [sp, #268]                  /* spill */
+    nop                                 /* clear */
+    eor.w r3, r5, r3
+    eor.w r1, r3, r1
+    eor.w r1, r5, r1
+    str r1, [sp, #188]                  /* memory */
+    ldr r1, [sp, #308]                  /* spill */
+    eor.w r3, r1, r1, ror #8
+    eor.w r1, r1, r3, ror #16
+    eor.w r1, r2, r1
+    eor.w r0, r0, r1
+    str r0, [sp, #196]                  /* memory */
+    ldr r0, [sp, #272]                  /* spill */
+    eor.w r1, r0, r3
+    eor.w r1, r1, r4
+    eor.w r0, r0, r1
+    str r0, [sp, #192]                  /* memory */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.7, . - duo_start.7
+    duo_record duo_start.7, "routine"
+
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .balign 4
+    .type duo_transpose.8, %function
+duo_transpose.8:
     eor.w r7, r1, r0, lsr #1            /* sliced.duo:41 */
     and.w r7, r7, #0x55555555
     eor.w r0, r0, r7, lsl #1
@@ -3632,817 +3935,545 @@ duo_transpose.7:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.7, . - duo_transpose.7
-    duo_record duo_transpose.7, "routine"
+    .size duo_transpose.8, . - duo_transpose.8
+    duo_record duo_transpose.8, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
-    .type duo_round.8, %function
-duo_round.8:
-    orr.w lr, lr, lr                    /* clear sliced.duo:14 */
-    and.w r5, r0, #0xf0f0f0f
-    orr.w lr, lr, lr                    /* clear sliced.duo:15 */
-    eor.w r5, r5, r5, lsl #4
-    and.w r0, r0, #0xf0f0f0f0           /* sliced.duo:14 */
-    eor.w r0, r0, r0, lsr #4            /* sliced.duo:16 */
-    orr.w lr, lr, lr                    /* clear sliced.duo:14 */
-    and.w r6, r1, #0xf0f0f0f
-    eor.w r6, r6, r6, lsl #4            /* sliced.duo:15 */
-    and.w r1, r1, #0xf0f0f0f0           /* sliced.duo:14 */
-    and.w r7, r6, #0x33333333
-    eor.w r1, r1, r1, lsr #4            /* sliced.duo:16 */
-    and.w r8, r5, #0x33333333           /* sliced.duo:14 */
-    eor.w r8, r8, r8, lsl #2            /* sliced.duo:15 */
-    and.w r5, r5, #0xcccccccc           /* sliced.duo:14 */
-    eor.w r5, r5, r5, lsr #2            /* sliced.duo:16 */
-    eor.w r7, r7, r7, lsl #2            /* sliced.duo:15 */
-    and.w r6, r6, #0xcccccccc           /* sliced.duo:14 */
-    eor.w r6, r6, r6, lsr #2            /* sliced.duo:16 */
-    and.w r9, r8, #0x55555555           /* sliced.duo:14 */
-    eor.w r9, r9, r9, lsl #1            /* sliced.duo:15 */
-    ldr r10, [r2, #0]                   /* memory sliced.duo:11 */
-    ldr r11, [r3, #0]                   /* memory */
-    eor.w r9, r9, r10
-    eor.w r9, r9, r11
-    ldr r10, [r12, #0]                  /* memory */
-    ldr r11, [r2, #8]                   /* memory */
-    eor.w r9, r9, r10
-    and.w r8, r8, #0xaaaaaaaa           /* sliced.duo:14 */
-    eor.w r8, r8, r8, lsr #1            /* sliced.duo:16 */
-    eor.w r8, r8, r11                   /* sliced.duo:11 */
-    ldr r10, [r3, #8]                   /* memory */
-    ldr r11, [r12, #8]                  /* memory */
-    str r4, [sp, #12]                   /* spill */
-    eor.w r8, r8, r10
-    eor.w r8, r8, r11
-    ldr r10, [r2, #4]                   /* memory */
-    ldr r11, [r3, #4]                   /* memory */
-    and.w r4, r7, #0x55555555           /* sliced.duo:14 */
-    eor.w r4, r4, r4, lsl #1            /* sliced.duo:15 */
-    eor.w r4, r4, r10                   /* sliced.duo:11 */
-    eor.w r4, r4, r11
-    ldr r10, [r12, #4]                  /* memory */
-    ldr r11, [r2, #12]                  /* memory */
-    eor.w r4, r4, r10
-    and.w r7, r7, #0xaaaaaaaa           /* sliced.duo:14 */
-    eor.w r7, r7, r7, lsr #1            /* sliced.duo:16 */
-    eor.w r7, r7, r11                   /* sliced.duo:11 */
-    ldr r10, [r3, #12]                  /* memory */
-    ldr r11, [r12, #12]                 /* memory */
-    eor.w r7, r7, r10
-    eor.w r7, r7, r11
-    and.w r10, r5, #0x55555555          /* sliced.duo:14 */
-    eor.w r10, r10, r10, lsl #1         /* sliced.duo:15 */
-    ldr r11, [r2, #16]                  /* memory sliced.duo:11 */
-    eor.w r10, r10, r11
-    ldr r11, [r3, #16]                  /* memory */
-    eor.w r10, r10, r11
-    ldr r11, [r12, #16]                 /* memory */
-    eor.w r10, r10, r11
-    and.w r5, r5, #0xaaaaaaaa           /* sliced.duo:14 */
-    eor.w r5, r5, r5, lsr #1            /* sliced.duo:16 */
-    ldr r11, [r2, #24]                  /* memory sliced.duo:11 */
-    eor.w r5, r5, r11
-    ldr r11, [r3, #24]                  /* memory */
-    eor.w r5, r5, r11
-    ldr r11, [r12, #24]                 /* memory */
-    eor.w r5, r5, r11
-    and.w r11, r6, #0x55555555          /* sliced.duo:14 */
-    str r5, [sp, #16]                   /* spill sliced.duo:11 */
-    eor.w r5, r11, r11, lsl #1          /* sliced.duo:15 */
-    ldr r11, [r2, #20]                  /* memory sliced.duo:11 */
-    str r4, [sp, #24]                   /* spill sliced.duo:14 */
-    eor.w r4, r5, r11                   /* sliced.duo:11 */
-    ldr r5, [r3, #20]                   /* memory */
-    ldr r11, [r12, #20]                 /* memory */
-    str r7, [sp, #28]                   /* spill */
-    eor.w r4, r4, r5
-    eor.w r4, r4, r11
-    ldr r5, [r2, #28]                   /* memory */
-    ldr r7, [r3, #28]                   /* memory */
-    ldr r11, [r12, #28]                 /* memory */
-    and.w r6, r6, #0xaaaaaaaa           /* sliced.duo:14 */
-    eor.w r6, r6, r6, lsr #1            /* sliced.duo:16 */
-    eor.w r5, r6, r5                    /* sliced.duo:11 */
+    .type duo_round.9, %function
+duo_round.9:
+    ldr r5, [r0, #0]                    /* memory sliced.duo:26 */
+    ldr r6, [sp, #32]                   /* spill */
+    ldr r7, [r1, #0]                    /* memory */
+    ldr r8, [r0, #8]                    /* memory */
+    ldr r9, [r2, #0]                    /* memory */
+    nop                                 /* clear */
+    eor.w r5, r5, r6                    /* sliced.duo:15 */
     eor.w r5, r5, r7
-    eor.w r5, r5, r11
-    and.w r6, r0, #0x33333333           /* sliced.duo:14 */
-    eor.w r6, r6, r6, lsl #2            /* sliced.duo:15 */
-    and.w r0, r0, #0xcccccccc           /* sliced.duo:14 */
-    eor.w r0, r0, r0, lsr #2            /* sliced.duo:16 */
-    ldr r7, [r2, #32]                   /* memory sliced.duo:11 */
-    str r4, [sp, #32]                   /* spill */
-    and.w r4, r6, #0x55555555           /* sliced.duo:14 */
-    eor.w r4, r4, r4, lsl #1            /* sliced.duo:15 */
-    eor.w r4, r7, r4                    /* sliced.duo:11 */
-    ldr r7, [r3, #32]                   /* memory */
-    ldr r11, [r12, #32]                 /* memory */
-    str r5, [sp, #20]                   /* spill sliced.duo:14 */
-    and.w r5, r1, #0x33333333
-    and.w r1, r1, #0xcccccccc
-    eor.w r1, r1, r1, lsr #2            /* sliced.duo:16 */
-    eor.w r5, r5, r5, lsl #2            /* sliced.duo:15 */
-    eor.w r4, r4, r7                    /* sliced.duo:11 */
-    eor.w r4, r4, r11
-    and.w r6, r6, #0xaaaaaaaa           /* sliced.duo:14 */
-    eor.w r6, r6, r6, lsr #1            /* sliced.duo:16 */
-    ldr r7, [r2, #40]                   /* memory sliced.duo:11 */
-    ldr r11, [r3, #40]                  /* memory */
-    eor.w r6, r6, r7
-    eor.w r6, r6, r11
-    ldr r7, [r12, #40]                  /* memory */
-    ldr r11, [r2, #36]                  /* memory */
-    eor.w r6, r6, r7
-    and.w r7, r5, #0x55555555           /* sliced.duo:14 */
-    eor.w r7, r7, r7, lsl #1            /* sliced.duo:15 */
-    eor.w r7, r7, r11                   /* sliced.duo:11 */
-    ldr r11, [r3, #36]                  /* memory */
-    eor.w r7, r7, r11
-    ldr r11, [r12, #36]                 /* memory */
-    eor.w r7, r7, r11
-    and.w r5, r5, #0xaaaaaaaa           /* sliced.duo:14 */
-    eor.w r5, r5, r5, lsr #1            /* sliced.duo:16 */
-    ldr r11, [r2, #44]                  /* memory sliced.duo:11 */
-    eor.w r5, r5, r11
-    ldr r11, [r3, #44]                  /* memory */
-    eor.w r5, r5, r11
-    ldr r11, [r12, #44]                 /* memory */
-    eor.w r5, r5, r11
-    and.w r11, r0, #0x55555555          /* sliced.duo:14 */
-    str r5, [sp, #36]                   /* spill sliced.duo:11 */
-    eor.w r5, r11, r11, lsl #1          /* sliced.duo:15 */
-    ldr r11, [r2, #48]                  /* memory sliced.duo:11 */
-    eor.w r5, r5, r11
-    ldr r11, [r3, #48]                  /* memory */
-    eor.w r5, r5, r11
-    ldr r11, [r12, #48]                 /* memory */
-    eor.w r5, r5, r11
-    eor.w r10, r5, r10                  /* sbox.duo:25 */
-    eor.w r8, r8, r10
-    eor.w r9, r8, r9
-    eor.w r5, r10, r5                   /* sbox.duo:26 */
-    and.w r0, r0, #0xaaaaaaaa           /* sliced.duo:14 */
-    eor.w r0, r0, r0, lsr #1            /* sliced.duo:16 */
-    ldr r11, [r2, #56]                  /* memory sliced.duo:11 */
-    str r5, [sp, #40]                   /* spill */
-    eor.w r0, r0, r11
-    ldr r5, [r3, #56]                   /* memory */
-    ldr r11, [r12, #56]                 /* memory */
-    eor.w r0, r0, r5
-    eor.w r0, r0, r11
-    eor.w r0, r4, r0                    /* sbox.duo:28 */
-    eor.w r0, r0, r6
-    ldr r5, [r2, #52]                   /* memory sliced.duo:11 */
-    ldr r11, [r2, #60]                  /* memory */
-    and.w r2, r1, #0x55555555           /* sliced.duo:14 */
-    eor.w r2, r2, r2, lsl #1            /* sliced.duo:15 */
-    eor.w r2, r2, r5                    /* sliced.duo:11 */
-    and.w r1, r1, #0xaaaaaaaa           /* sliced.duo:14 */
-    eor.w r1, r1, r1, lsr #1            /* sliced.duo:16 */
-    eor.w r1, r1, r11                   /* sliced.duo:11 */
-    ldr r5, [r3, #52]                   /* memory */
-    ldr r11, [sp, #32]                  /* spill sbox.duo:25 */
-    str r0, [sp, #32]                   /* spill */
-    eor.w r0, r2, r5                    /* sliced.duo:11 */
-    ldr r2, [r12, #52]                  /* memory */
-    ldr r5, [sp, #28]                   /* spill sbox.duo:25 */
-    str r6, [sp, #28]                   /* spill */
-    eor.w r0, r0, r2                    /* sliced.duo:11 */
-    ldr r2, [sp, #24]                   /* spill sbox.duo:25 */
-    ldr r6, [r12, #60]                  /* memory sliced.duo:11 */
-    ldr r12, [r3, #60]                  /* memory */
-    str r10, [sp, #44]                  /* spill sbox.duo:26 */
-    eor.w r11, r0, r11                  /* sbox.duo:25 */
-    eor.w r5, r5, r11
-    eor.w r2, r5, r2
-    eor.w r0, r11, r0                   /* sbox.duo:26 */
-    eor.w r1, r1, r12                   /* sliced.duo:11 */
-    ldr r12, [sp, #36]                  /* spill sbox.duo:28 */
-    str r0, [sp, #24]                   /* spill sliced.duo:11 */
-    eor.w r0, r1, r6
-    eor.w r0, r7, r0                    /* sbox.duo:28 */
-    eor.w r0, r0, r12
-    ldr r1, [sp, #16]                   /* spill circuits.duo:6 */
-    str r2, [sp, #60]                   /* spill sbox.duo:27 */
-    and.w r6, r9, r10                   /* circuits.duo:6 */
-    eor.w r6, r1, r6
-    and.w r3, r11, r9
-    eor.w r3, r6, r3
-    and.w r6, r2, r11
-    eor.w r3, r3, r6
-    str r11, [sp, #48]                  /* spill sbox.duo:27 */
-    eor.w r6, r11, r5                   /* sbox.duo:26 */
-    eor.w r7, r6, r7                    /* sbox.duo:29 */
-    str r7, [sp, #68]                   /* spill circuits.duo:6 */
-    and.w r7, r10, r2
-    eor.w r3, r3, r7
-    eor.w r7, r10, r8                   /* sbox.duo:26 */
-    ldr r10, [sp, #28]                  /* spill sbox.duo:27 */
-    str r3, [sp, #52]                   /* spill */
-    eor.w r3, r7, r4                    /* sbox.duo:29 */
-    ldr r4, [sp, #40]                   /* spill sbox.duo:27 */
-    str r9, [sp, #16]                   /* spill sbox.duo:29 */
-    eor.w r9, r10, r9                   /* sbox.duo:27 */
-    ldr r11, [sp, #32]                  /* spill sbox.duo:29 */
-    str r9, [sp, #64]                   /* spill sbox.duo:27 */
-    eor.w r1, r9, r1                    /* sbox.duo:28 */
-    eor.w r1, r1, r11                   /* sbox.duo:29 */
-    ldr r9, [sp, #24]                   /* spill sbox.duo:27 */
-    str r1, [sp, #56]                   /* spill */
-    eor.w r1, r4, r10
-    eor.w r2, r12, r2
-    eor.w r4, r9, r12
-    and.w r9, r10, r8                   /* circuits.duo:6 */
-    eor.w r9, r1, r9
-    and.w r10, r5, r10
-    ldr r11, [sp, #20]                  /* spill sbox.duo:28 */
-    str r5, [sp, #72]                   /* spill sbox.duo:29 */
-    eor.w r9, r9, r10                   /* circuits.duo:6 */
-    and.w r5, r12, r5
     eor.w r5, r9, r5
-    and.w r9, r8, r12
-    ldr r12, [sp, #32]                  /* spill sbox.duo:29 */
-    str r1, [sp, #80]                   /* spill sbox.duo:30 */
-    eor.w r5, r5, r9                    /* circuits.duo:6 */
-    eor.w r9, r2, r11                   /* sbox.duo:28 */
-    eor.w r9, r9, r0                    /* sbox.duo:29 */
-    eor.w r1, r1, r3                    /* sbox.duo:30 */
-    eor.w r10, r12, r7                  /* sbox.duo:29 */
-    ldr r11, [sp, #68]                  /* spill sbox.duo:30 */
-    str r8, [sp, #76]                   /* spill sbox.duo:29 */
-    eor.w r8, r4, r11                   /* sbox.duo:30 */
-    eor.w r11, r0, r6                   /* sbox.duo:29 */
-    str r3, [sp, #84]                   /* spill sbox.duo:30 */
-    and.w r3, r1, r12                   /* circuits.duo:6 */
-    eor.w r3, r10, r3
-    str r4, [sp, #88]                   /* spill */
-    and.w r4, r0, r1
-    eor.w r3, r3, r4
-    str r0, [sp, #92]                   /* spill */
-    and.w r0, r8, r0
-    eor.w r0, r3, r0
-    and.w r3, r12, r8
-    ldr r12, [sp, #64]                  /* spill */
-    str r6, [sp, #96]                   /* spill */
-    eor.w r0, r0, r3
-    and.w r3, r12, r7
-    eor.w r3, r0, r3
-    and.w r4, r6, r12
-    eor.w r3, r3, r4
-    and.w r6, r2, r6
-    eor.w r3, r6, r3
-    ldr r4, [sp, #40]                   /* spill */
-    str r1, [sp, #112]                  /* spill */
-    eor.w r1, r1, r12                   /* sbox.duo:31 */
-    ldr r12, [sp, #56]                  /* spill circuits.duo:6 */
-    str r7, [sp, #104]                  /* spill */
-    and.w r7, r2, r7
-    eor.w r3, r3, r7
-    eor.w r6, r8, r2                    /* sbox.duo:31 */
-    ldr r7, [sp, #24]                   /* spill circuits.duo:6 */
-    str r2, [sp, #100]                  /* spill */
-    and.w r2, r4, r12
-    eor.w r0, r0, r2
-    str r8, [sp, #108]                  /* spill */
-    and.w r8, r9, r4
-    eor.w r0, r0, r8
-    ldr r8, [sp, #52]                   /* spill */
-    str r5, [sp, #116]                  /* spill */
-    eor.w r2, r12, r10                  /* sbox.duo:32 */
-    and.w r5, r7, r9                    /* circuits.duo:6 */
-    eor.w r0, r0, r5
-    and.w r12, r12, r7
-    and.w r5, r10, r1
-    eor.w r5, r8, r5
-    eor.w r0, r0, r12
-    eor.w r0, r0, r2                    /* sbox.duo:33 */
-    and.w r12, r6, r10                  /* circuits.duo:6 */
-    eor.w r5, r5, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r11, r6
-    eor.w r5, r5, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r1, r11
-    eor.w r5, r5, r12
-    eor.w r12, r1, r4                   /* sbox.duo:32 */
-    str r6, [sp, #124]                  /* spill */
-    eor.w r5, r5, r0                    /* sbox.duo:34 */
-    eor.w r6, r7, r6                    /* sbox.duo:32 */
-    eor.w r3, r3, r5                    /* sbox.duo:34 */
-    str r9, [sp, #52]                   /* spill circuits.duo:6 */
-    eor.w r9, r9, r11                   /* sbox.duo:32 */
-    eor.w r4, r5, r4                    /* sbox.duo:35 */
-    and.w r5, r2, r12                   /* circuits.duo:6 */
-    eor.w r5, r10, r5
-    str r1, [sp, #120]                  /* spill sbox.duo:32 */
-    and.w r1, r6, r2                    /* circuits.duo:6 */
-    eor.w r1, r5, r1
-    and.w r5, r9, r6
-    eor.w r1, r1, r5
-    eor.w r5, r8, r4                    /* sbox.duo:36 */
-    and.w r8, r12, r9                   /* circuits.duo:6 */
-    eor.w r1, r1, r8
-    eor.w r0, r1, r0                    /* sbox.duo:33 */
-    ldr r1, [sp, #44]                   /* spill */
-    ldr r8, [sp, #116]                  /* spill sbox.duo:35 */
-    str r12, [sp, #132]                 /* spill sbox.duo:34 */
-    eor.w r8, r0, r8                    /* sbox.duo:35 */
-    eor.w r4, r8, r4
-    eor.w r0, r0, r12                   /* sbox.duo:34 */
-    ldr r8, [sp, #48]                   /* spill sbox.duo:33 */
-    str r2, [sp, #116]                  /* spill */
-    eor.w r1, r1, r2
-    eor.w r2, r9, r11
-    eor.w r8, r9, r8
-    ldr r12, [sp, #20]                  /* spill sbox.duo:34 */
-    str r10, [sp, #136]                 /* spill */
-    str r9, [sp, #128]                  /* spill sbox.duo:33 */
-    eor.w r9, r11, r2
-    eor.w r2, r12, r2                   /* sbox.duo:34 */
-    str r6, [sp, #140]                  /* spill sbox.duo:35 */
-    eor.w r6, r9, r6                    /* sbox.duo:34 */
-    ldr r10, [sp, #88]                  /* spill sbox.duo:35 */
-    str r6, [sp, #144]                  /* spill sbox.duo:34 */
-    eor.w r6, r9, r10                   /* sbox.duo:35 */
-    eor.w r9, r2, r11                   /* sbox.duo:34 */
-    eor.w r2, r2, r7                    /* sbox.duo:35 */
-    eor.w r6, r6, r2
-    eor.w r2, r12, r2                   /* sbox.duo:36 */
-    ldr r7, [sp, #84]                   /* spill circuits.duo:6 */
-    str r11, [sp, #20]                  /* spill sbox.duo:36 */
-    and.w r11, r7, r1                   /* circuits.duo:6 */
-    eor.w r5, r5, r11
-    and.w r7, r8, r7
-    eor.w r5, r7, r5
-    ldr r11, [sp, #32]                  /* spill sbox.duo:36 */
-    ldr r12, [sp, #68]                  /* spill circuits.duo:6 */
-    eor.w r7, r11, r1                   /* sbox.duo:36 */
-    and.w r11, r8, r12                  /* circuits.duo:6 */
-    eor.w r5, r5, r11
-    and.w r12, r1, r12
-    eor.w r5, r5, r12
-    eor.w r4, r4, r7                    /* sbox.duo:37 */
-    ldr r11, [sp, #92]                  /* spill sbox.duo:36 */
-    str r8, [sp, #148]                  /* spill circuits.duo:6 */
-    eor.w r8, r11, r8                   /* sbox.duo:36 */
-    eor.w r6, r6, r8                    /* sbox.duo:37 */
-    ldr r11, [sp, #80]                  /* spill circuits.duo:6 */
-    str lr, [sp, #0]                    /* clear sbox.duo:38 */
-    str r1, [sp, #152]                  /* spill */
-    and.w r1, r7, r11                   /* circuits.duo:6 */
-    eor.w r0, r0, r1
-    and.w r11, r8, r11
-    eor.w r0, r0, r11
-    and.w r12, r10, r8
-    eor.w r0, r0, r12
-    and.w r10, r7, r10
-    eor.w r0, r0, r10
-    and.w r1, r5, r3
-    eor.w r1, r8, r1
-    and.w r10, r9, r5
-    eor.w r1, r1, r10
-    eor.w r5, r5, r0                    /* sbox.duo:38 */
-    and.w r11, r9, r2                   /* circuits.duo:6 */
-    eor.w r1, r1, r11
-    and.w r12, r3, r2
-    eor.w r1, r12, r1
-    ldr r10, [sp, #144]                 /* spill sbox.duo:38 */
-    str r9, [sp, #156]                  /* spill circuits.duo:6 */
-    eor.w r11, r8, r10                  /* sbox.duo:38 */
-    eor.w r2, r2, r10
-    eor.w r10, r0, r1
-    and.w r12, r10, r4                  /* circuits.duo:6 */
-    eor.w r12, r1, r12
-    and.w r10, r6, r10
-    eor.w r10, r12, r10
-    and.w r12, r11, r6
-    eor.w r10, r10, r12
-    and.w r11, r4, r11
-    eor.w r10, r10, r11
-    eor.w r11, r6, r9                   /* sbox.duo:39 */
-    eor.w r6, r8, r6
-    eor.w r6, r9, r6                    /* sbox.duo:40 */
-    eor.w r9, r4, r3                    /* sbox.duo:39 */
-    eor.w r12, r1, r9                   /* sbox.duo:40 */
-    eor.w r1, r1, r4                    /* sbox.duo:39 */
-    and.w r4, r9, r10                   /* circuits.duo:6 */
-    eor.w r3, r3, r4
-    and.w r9, r8, r9
-    eor.w r3, r3, r9
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r11, r8
+    and.w r6, r3, #0xf0f0f0f            /* sliced.duo:25 */
+    eor.w r6, r6, r6, lsl #4
+    and.w r7, r6, #0x33333333
+    eor.w r7, r7, r7, lsl #2
+    and.w r9, r7, #0x55555555
+    eor.w r9, r9, r9, lsl #1
+    eor.w r5, r5, r9                    /* sliced.duo:15 */
+    and.w r10, r12, #0xf0f0f0f          /* sliced.duo:25 */
     orr.w r9, lr, lr                    /* clear */
-    and.w r9, r5, r12
-    eor.w r0, r0, r9
-    eor.w r9, r12, r10                  /* sbox.duo:41 */
-    and.w r12, r12, r2                  /* circuits.duo:6 */
-    eor.w r3, r3, r4
-    and.w r10, r10, r11
-    eor.w r3, r3, r10
-    eor.w r4, r8, r11                   /* sbox.duo:40 */
-    and.w r11, r5, r4                   /* circuits.duo:6 */
-    eor.w r0, r0, r11
-    eor.w r1, r3, r1                    /* sbox.duo:40 */
-    eor.w r10, r8, r4                   /* sbox.duo:41 */
-    and.w r4, r2, r4                    /* circuits.duo:6 */
-    eor.w r0, r4, r0
-    eor.w r0, r0, r12
-    orr.w r4, lr, lr                    /* clear */
-    and.w r4, r1, r0
-    eor.w r4, r4, r5
-    ldr r5, [sp, #36]                   /* spill */
-    ldr r11, [sp, #144]                 /* spill */
-    and.w r1, r1, r11
-    eor.w r1, r4, r1
-    and.w r4, r6, r11
-    eor.w r1, r1, r4
-    and.w r6, r0, r6
-    ldr r4, [sp, #28]                   /* spill */
-    and.w r12, r0, r4
-    eor.w r12, r2, r12
-    and.w r4, r11, r4
-    eor.w r4, r12, r4
-    and.w r12, r5, r11
-    eor.w r1, r6, r1
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r4, r12
-    and.w r5, r0, r5
-    eor.w r4, r4, r5
-    orr.w lr, lr, lr                    /* clear sbox.duo:42 */
-    eor.w r5, r1, r0
-    and.w r12, r7, r9                   /* circuits.duo:6 */
-    eor.w r6, r2, r11                   /* sbox.duo:42 */
-    eor.w r12, r6, r12                  /* circuits.duo:6 */
-    and.w r7, r10, r7
-    eor.w r7, r12, r7
-    and.w r12, r8, r10
-    eor.w r7, r7, r12
-    and.w r8, r9, r8
-    eor.w r7, r7, r8
-    ldr r8, [sp, #76]                   /* spill */
-    str r5, [sp, #36]                   /* spill */
-    and.w r5, r0, r8
-    eor.w r5, r5, r7
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #72]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r7, [sp, #28]                   /* spill */
-    and.w r7, r0, r12
-    eor.w r5, r5, r7
-    eor.w r0, r0, r9                    /* sbox.duo:43 */
-    and.w r12, r12, r11                 /* circuits.duo:6 */
-    eor.w r5, r12, r5
-    and.w r8, r11, r8
-    eor.w r5, r8, r5
-    eor.w r7, r11, r10                  /* sbox.duo:43 */
-    ldr r8, [sp, #16]                   /* spill circuits.duo:6 */
+    eor.w r9, r10, r10, lsl #4
+    and.w r10, r9, #0x33333333
+    eor.w r10, r10, r10, lsl #2
+    and.w r11, r10, #0x55555555
+    eor.w r11, r11, r11, lsl #1
+    eor.w r5, r5, r11                   /* sliced.duo:15 */
+    ldr r11, [sp, #36]                  /* spill sliced.duo:26 */
+    eor.w r8, r8, r11                   /* sliced.duo:15 */
+    ldr r11, [r1, #8]                   /* memory sliced.duo:26 */
+    and.w r7, r7, #0xaaaaaaaa           /* sliced.duo:25 */
+    eor.w r7, r7, r7, lsr #1
+    eor.w r8, r8, r11                   /* sliced.duo:15 */
+    and.w r10, r10, #0xaaaaaaaa         /* sliced.duo:25 */
+    eor.w r10, r10, r10, lsr #1
+    orr.w r11, lr, lr                   /* clear sliced.duo:26 */
     ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #60]                  /* spill */
-    str r0, [sp, #60]                   /* spill */
-    and.w r0, r8, r1
-    eor.w r0, r7, r0
-    and.w r8, r2, r8
-    eor.w r0, r0, r8
-    and.w r12, r11, r2
-    eor.w r0, r0, r12
-    and.w r11, r1, r11
-    eor.w r0, r0, r11
-    ldr r11, [sp, #80]                  /* spill */
-    str r5, [sp, #72]                   /* spill */
-    and.w r8, r11, r9
-    eor.w r8, r0, r8
-    and.w r11, r10, r11
-    eor.w r8, r8, r11
-    ldr r11, [sp, #152]                 /* spill */
-    ldr r12, [sp, #88]                  /* spill */
-    str r0, [sp, #16]                   /* spill */
-    and.w r0, r12, r10
-    eor.w r0, r8, r0
-    and.w r8, r9, r12
-    eor.w r0, r0, r8
-    eor.w r8, r3, r9                    /* sbox.duo:44 */
-    and.w r9, r11, r8                   /* circuits.duo:6 */
-    eor.w r5, r5, r9
-    ldr r9, [sp, #156]                  /* spill sbox.duo:44 */
-    ldr r12, [sp, #148]                 /* spill circuits.duo:6 */
-    eor.w r10, r9, r10                  /* sbox.duo:44 */
-    and.w r11, r10, r11                 /* circuits.duo:6 */
-    eor.w r5, r5, r11
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r10
-    eor.w r5, r5, r11
-    and.w r12, r8, r12
-    eor.w r5, r5, r12
-    ldr r12, [sp, #44]                  /* spill */
-    and.w r11, r12, r1
-    eor.w r11, r5, r11
-    and.w r12, r2, r12
-    eor.w r11, r11, r12
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #48]                  /* spill */
-    and.w r1, r12, r1
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r12, r2
-    eor.w r11, r11, r12
-    eor.w r1, r1, r11
-    ldr r11, [sp, #84]                  /* spill */
-    str r1, [sp, #44]                   /* spill */
-    and.w r12, r8, r11
-    eor.w r1, r1, r12
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #68]                  /* spill */
-    and.w r8, r12, r8
-    eor.w r1, r1, r8
-    and.w r12, r10, r12
-    eor.w r1, r1, r12
-    and.w r10, r11, r10
-    eor.w r1, r1, r10
-    eor.w r0, r0, r1                    /* sbox.duo:45 */
-    eor.w r0, r0, r4                    /* sbox.duo:46 */
-    ldr r10, [sp, #32]                  /* spill circuits.duo:6 */
-    ldr r11, [sp, #20]                  /* spill */
-    and.w r8, r10, r3
-    eor.w r8, r11, r8
-    and.w r10, r9, r10
-    ldr r12, [sp, #92]                  /* spill */
-    str r0, [sp, #68]                   /* spill */
-    eor.w r0, r8, r10
-    and.w r8, r12, r9
-    eor.w r0, r0, r8
-    and.w r12, r3, r12
-    eor.w r0, r0, r12
-    eor.w r8, r7, r6                    /* sbox.duo:45 */
-    eor.w r10, r6, r9                   /* sbox.duo:46 */
-    str r0, [sp, #48]                   /* spill circuits.duo:6 */
-    eor.w r0, r8, r2                    /* sbox.duo:46 */
-    ldr r8, [sp, #36]                   /* spill */
-    ldr r12, [sp, #136]                 /* spill circuits.duo:6 */
-    str r0, [sp, #32]                   /* spill sbox.duo:46 */
-    eor.w r0, r3, r8
-    and.w r8, r0, r12                   /* circuits.duo:6 */
-    eor.w r5, r8, r5
-    orr.w r8, lr, lr                    /* clear */
-    and.w r8, r0, r11
-    eor.w r5, r5, r8
-    and.w r11, r10, r11
-    eor.w r5, r5, r11
-    and.w r12, r12, r10
-    ldr r11, [sp, #112]                 /* spill */
-    and.w r8, r3, r11
-    eor.w r5, r12, r5
-    and.w r11, r9, r11
-    eor.w r1, r1, r8
-    ldr r8, [sp, #120]                  /* spill */
-    ldr r12, [sp, #108]                 /* spill */
-    str r5, [sp, #76]                   /* spill */
-    and.w r3, r12, r3
-    eor.w r1, r1, r3
-    and.w r5, r9, r12
-    eor.w r1, r1, r5
-    ldr r5, [sp, #24]                   /* spill */
-    ldr r9, [sp, #124]                  /* spill */
-    ldr r12, [sp, #132]                 /* spill */
-    eor.w r1, r11, r1
-    and.w r3, r0, r8
-    eor.w r3, r5, r3
-    and.w r8, r10, r8
-    eor.w r3, r3, r8
-    and.w r11, r9, r10
-    eor.w r3, r3, r11
-    and.w r9, r0, r9
-    eor.w r8, r7, r10                   /* sbox.duo:48 */
-    eor.w r3, r9, r3                    /* circuits.duo:6 */
-    ldr r10, [sp, #60]                  /* spill sbox.duo:48 */
-    ldr r11, [sp, #140]                 /* spill circuits.duo:6 */
-    eor.w r0, r0, r10                   /* sbox.duo:48 */
-    and.w r9, r0, r12                   /* circuits.duo:6 */
+    ldr r11, [r2, #8]                   /* memory */
+    eor.w r8, r8, r11                   /* sliced.duo:15 */
+    eor.w r7, r7, r8
+    eor.w r7, r7, r10
+    ldr r8, [r0, #16]                   /* memory sliced.duo:26 */
+    ldr r10, [sp, #40]                  /* spill */
+    ldr r11, [r1, #16]                  /* memory */
+    eor.w r8, r8, r10                   /* sliced.duo:15 */
+    and.w r6, r6, #0xcccccccc           /* sliced.duo:25 */
+    eor.w r6, r6, r6, lsr #2
+    eor.w r8, r8, r11                   /* sliced.duo:15 */
+    ldr r11, [r0, #24]                  /* memory sliced.duo:26 */
+    ldr r10, [r2, #16]                  /* memory */
+    and.w r9, r9, #0xcccccccc           /* sliced.duo:25 */
+    eor.w r9, r9, r9, lsr #2
+    eor.w r8, r10, r8                   /* sliced.duo:15 */
+    and.w r10, r6, #0x55555555          /* sliced.duo:25 */
+    eor.w r10, r10, r10, lsl #1
+    eor.w r8, r8, r10                   /* sliced.duo:15 */
+    orr.w r10, lr, lr                   /* clear sliced.duo:25 */
+    and.w r10, r9, #0x55555555
+    eor.w r10, r10, r10, lsl #1
+    eor.w r8, r8, r10                   /* sliced.duo:15 */
+    ldr r10, [sp, #44]                  /* spill sliced.duo:26 */
+    and.w r6, r6, #0xaaaaaaaa           /* sliced.duo:25 */
+    eor.w r6, r6, r6, lsr #1
+    eor.w r10, r11, r10                 /* sliced.duo:15 */
+    and.w r9, r9, #0xaaaaaaaa           /* sliced.duo:25 */
+    eor.w r9, r9, r9, lsr #1
+    orr.w r11, lr, lr                   /* clear sliced.duo:26 */
+    ldr r11, [r1, #24]                  /* memory */
+    str r4, [sp, #232]                  /* spill sliced.duo:25 */
+    eor.w r10, r10, r11                 /* sliced.duo:15 */
+    ldr r11, [r0, #32]                  /* memory sliced.duo:26 */
+    ldr r4, [r2, #24]                   /* memory */
+    eor.w r4, r4, r10                   /* sliced.duo:15 */
+    eor.w r4, r6, r4
     eor.w r4, r4, r9
-    and.w r12, r8, r12
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r0, r11
+    ldr r9, [r1, #32]                   /* memory sliced.duo:26 */
+    ldr r10, [sp, #48]                  /* spill */
+    str r4, [sp, #236]                  /* spill sliced.duo:15 */
+    eor.w r4, r11, r10
     eor.w r4, r4, r9
-    and.w r11, r8, r11
-    eor.w r4, r4, r11
-    eor.w r4, r12, r4
-    ldr r9, [sp, #40]                   /* spill */
-    and.w r11, r9, r10
-    eor.w r11, r8, r11
-    and.w r9, r7, r9
-    eor.w r9, r11, r9
-    and.w r11, r5, r7
-    eor.w r9, r9, r11
-    and.w r12, r10, r5
+    ldr r6, [r2, #32]                   /* memory sliced.duo:26 */
+    ldr r9, [r0, #40]                   /* memory */
+    eor.w r4, r6, r4                    /* sliced.duo:15 */
+    and.w r3, r3, #0xf0f0f0f0           /* sliced.duo:25 */
+    eor.w r3, r3, r3, lsr #4
+    and.w r6, r3, #0x33333333
+    eor.w r6, r6, r6, lsl #2
+    and.w r10, r6, #0x55555555
+    eor.w r10, r10, r10, lsl #1
+    eor.w r4, r4, r10                   /* sliced.duo:15 */
+    and.w r11, r12, #0xf0f0f0f0         /* sliced.duo:25 */
+    orr.w r10, lr, lr                   /* clear */
+    eor.w r10, r11, r11, lsr #4
+    and.w r11, r10, #0x33333333
+    eor.w r11, r11, r11, lsl #2
+    and.w r12, r11, #0x55555555
+    eor.w r12, r12, r12, lsl #1
+    eor.w r4, r4, r12                   /* sliced.duo:15 */
+    ldr r12, [sp, #52]                  /* spill */
     eor.w r9, r9, r12
-    eor.w r11, r3, r9                   /* sbox.duo:49 */
-    eor.w r1, r11, r1
-    eor.w r3, r3, r4                    /* sbox.duo:50 */
-    eor.w r4, r4, r9                    /* sbox.duo:51 */
-    ldr r9, [sp, #16]                   /* spill sbox.duo:50 */
-    ldr r11, [sp, #100]                 /* spill sbox.duo:52 */
-    ldr r12, [sp, #56]                  /* spill circuits.duo:6 */
-    str r1, [sp, #24]                   /* spill */
-    eor.w r1, r9, r3                    /* sbox.duo:50 */
-    eor.w r3, r8, r5                    /* sbox.duo:49 */
-    eor.w r3, r3, r6
-    eor.w r5, r5, r2                    /* sbox.duo:50 */
-    eor.w r5, r5, r7
-    eor.w r2, r2, r8                    /* sbox.duo:51 */
-    ldr r9, [sp, #68]                   /* spill circuits.duo:6 */
-    str lr, [sp, #0]                    /* clear */
-    str r3, [sp, #16]                   /* spill */
-    and.w r3, r10, r12
-    eor.w r2, r11, r2                   /* sbox.duo:52 */
-    and.w r12, r7, r12                  /* circuits.duo:6 */
-    eor.w r3, r9, r3
-    ldr r9, [sp, #52]                   /* spill */
-    and.w r10, r9, r10
-    eor.w r3, r3, r10
-    and.w r7, r7, r9
-    eor.w r3, r7, r3
-    ldr r7, [sp, #116]                  /* spill */
-    ldr r9, [sp, #28]                   /* spill */
-    and.w r10, r0, r7
-    eor.w r3, r3, r12
-    eor.w r9, r9, r10
-    ldr r12, [sp, #128]                 /* spill */
-    ldr r10, [sp, #104]                 /* spill */
-    and.w r0, r12, r0
-    eor.w r0, r9, r0
-    and.w r9, r8, r12
-    eor.w r0, r0, r9
-    and.w r7, r7, r8
-    ldr r8, [sp, #36]                   /* spill */
-    ldr r9, [sp, #96]                   /* spill */
-    and.w r12, r10, r8
-    eor.w r12, r11, r12
-    and.w r10, r6, r10
-    eor.w r10, r12, r10
-    and.w r12, r9, r6
-    eor.w r10, r10, r12
-    and.w r9, r8, r9
-    eor.w r9, r10, r9
-    eor.w r0, r0, r7
-    eor.w r4, r9, r4                    /* sbox.duo:52 */
-    ldr r7, [sp, #44]                   /* spill sbox.duo:53 */
-    ldr r12, [sp, #48]                  /* spill */
-    ldr r10, [sp, #76]                  /* spill sbox.duo:54 */
-    eor.w r9, r9, r12                   /* sbox.duo:53 */
-    eor.w r7, r12, r7
-    eor.w r7, r7, r3
-    eor.w r0, r0, r7                    /* sbox.duo:54 */
-    eor.w r9, r0, r9
-    eor.w r7, r10, r7
-    eor.w r9, r9, r7                    /* sbox.duo:56 */
+    ldr r12, [r1, #40]                  /* memory sliced.duo:26 */
+    and.w r6, r6, #0xaaaaaaaa           /* sliced.duo:25 */
+    eor.w r6, r6, r6, lsr #1
+    eor.w r9, r9, r12                   /* sliced.duo:15 */
+    and.w r11, r11, #0xaaaaaaaa         /* sliced.duo:25 */
+    eor.w r11, r11, r11, lsr #1
+    orr.w r12, lr, lr                   /* clear sliced.duo:26 */
     ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #72]                  /* spill */
-    eor.w r7, r7, r12
-    ldr r12, [sp, #64]                  /* spill circuits.duo:6 */
-    str r9, [sp, #28]                   /* spill */
-    and.w r9, r8, r12
-    eor.w r3, r3, r9
-    and.w r12, r6, r12
+    ldr r12, [r2, #40]                  /* memory */
+    eor.w r9, r9, r12                   /* sliced.duo:15 */
+    eor.w r6, r6, r9
+    ldr r9, [r0, #48]                   /* memory sliced.duo:26 */
+    ldr r12, [sp, #56]                  /* spill */
+    eor.w r6, r6, r11                   /* sliced.duo:15 */
+    eor.w r9, r9, r12
+    ldr r11, [r1, #48]                  /* memory sliced.duo:26 */
+    ldr r12, [r0, #56]                  /* memory */
+    ldr r0, [r2, #48]                   /* memory */
+    nop                                 /* clear */
+    eor.w r9, r9, r11                   /* sliced.duo:15 */
+    eor.w r0, r0, r9
+    and.w r3, r3, #0xcccccccc           /* sliced.duo:25 */
+    ldr r9, [r1, #56]                   /* memory sliced.duo:26 */
+    ldr r11, [sp, #60]                  /* spill */
+    eor.w r3, r3, r3, lsr #2            /* sliced.duo:25 */
+    and.w r1, r3, #0x55555555
+    eor.w r1, r1, r1, lsl #1
+    eor.w r0, r0, r1                    /* sliced.duo:15 */
+    and.w r10, r10, #0xcccccccc         /* sliced.duo:25 */
+    eor.w r1, r12, r11                  /* sliced.duo:15 */
+    eor.w r1, r1, r9
+    eor.w r9, r10, r10, lsr #2          /* sliced.duo:25 */
+    ldr r10, [r2, #56]                  /* memory sliced.duo:26 */
+    ldr r11, [sp, #20]                  /* spill sbox.duo:36 */
+    ldr r12, [sp, #104]                 /* spill sbox.duo:37 */
+    and.w r2, r9, #0x55555555           /* sliced.duo:25 */
+    eor.w r2, r2, r2, lsl #1
+    eor.w r0, r0, r2                    /* sliced.duo:15 */
+    eor.w r1, r10, r1
+    and.w r2, r3, #0xaaaaaaaa           /* sliced.duo:25 */
+    eor.w r2, r2, r2, lsr #1
+    eor.w r1, r1, r2                    /* sliced.duo:15 */
+    and.w r9, r9, #0xaaaaaaaa           /* sliced.duo:25 */
+    eor.w r2, r4, r7                    /* sbox.duo:36 */
+    eor.w r4, r9, r9, lsr #1            /* sliced.duo:25 */
+    eor.w r1, r1, r4                    /* sliced.duo:15 */
+    eor.w r3, r8, r2                    /* sbox.duo:36 */
+    eor.w r4, r6, r3
+    eor.w r9, r11, r4
+    eor.w r4, r4, r1                    /* sbox.duo:37 */
+    eor.w r4, r4, r8
+    and.w r10, r9, r4
+    eor.w r10, r12, r10
+    eor.w r1, r1, r10
+    eor.w r0, r8, r0                    /* sbox.duo:38 */
+    str lr, [sp, #240]                  /* clear */
+    str r3, [sp, #240]                  /* spill */
+    eor.w r3, r7, r0
+    ldr r12, [sp, #12]                  /* spill */
+    str r0, [sp, #252]                  /* spill sbox.duo:40 */
+    eor.w r0, r3, r5                    /* sbox.duo:38 */
+    eor.w r2, r2, r12
+    eor.w r5, r2, r9                    /* sbox.duo:39 */
+    str lr, [sp, #244]                  /* clear */
+    str r9, [sp, #244]                  /* spill */
+    eor.w r12, r0, r11
+    eor.w r9, r2, r12
+    ldr r12, [sp, #16]                  /* spill */
+    str lr, [sp, #248]                  /* clear */
+    str r5, [sp, #248]                  /* spill */
+    eor.w r5, r3, r12
+    eor.w r11, r8, r11                  /* sbox.duo:40 */
+    eor.w r12, r11, r9
+    eor.w r10, r10, r5
+    str lr, [sp, #256]                  /* clear */
+    str r11, [sp, #256]                 /* spill */
+    and.w r11, r12, r3
+    str lr, [sp, #260]                  /* clear */
+    str r12, [sp, #260]                 /* spill */
+    eor.w r10, r10, r11                 /* sbox.duo:41 */
+    eor.w r11, r8, r11                  /* sbox.duo:40 */
+    str lr, [sp, #264]                  /* clear sbox.duo:41 */
+    str r3, [sp, #264]                  /* spill */
+    eor.w r12, r5, r4
+    eor.w r3, r0, r6
+    eor.w r8, r3, r8
+    str lr, [sp, #268]                  /* clear sbox.duo:42 */
+    str r6, [sp, #268]                  /* spill */
+    and.w r6, r3, r12
+    eor.w r6, r11, r6
+    ldr r11, [sp, #236]                 /* spill */
+    str r12, [sp, #236]                 /* spill */
+    eor.w r11, r3, r11
+    and.w r12, r9, r7
+    str lr, [sp, #272]                  /* clear */
+    str r3, [sp, #272]                  /* spill */
     eor.w r3, r3, r12
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r11, r6
-    eor.w r3, r9, r3
-    and.w r8, r11, r8
-    eor.w r3, r8, r3
-    eor.w r3, r3, r10                   /* sbox.duo:55 */
-    eor.w r3, r3, r4
-    ldr r4, [sp, #68]                   /* spill */
-    ldr r8, [sp, #20]                   /* spill sbox.duo:53 */
-    str r7, [sp, #36]                   /* spill sliced.duo:33 */
-    eor.w r4, r3, r4                    /* sbox.duo:55 */
-    eor.w r7, r11, r8                   /* sbox.duo:53 */
-    eor.w r8, r8, r6
-    ldr r9, [sp, #32]                   /* spill */
-    ldr r11, [sp, #12]                  /* spill sliced.duo:33 */
-    eor.w r8, r8, r9                    /* sbox.duo:53 */
-    eor.w r8, r6, r8                    /* sbox.duo:54 */
-    eor.w r7, r8, r7
-    eor.w r7, r7, r8                    /* sbox.duo:56 */
-    eor.w r10, r6, r9                   /* sbox.duo:55 */
-    eor.w r2, r10, r2
-    eor.w r9, r2, r9
-    eor.w r10, r1, r1, ror #8           /* sliced.duo:21 */
-    eor.w r1, r1, r10, ror #16          /* sliced.duo:22 */
-    eor.w r12, r8, r6                   /* sbox.duo:56 */
-    str r7, [sp, #20]                   /* spill sliced.duo:21 */
-    eor.w r7, r5, r5, ror #8
-    eor.w r5, r5, r7, ror #16           /* sliced.duo:22 */
-    str r12, [sp, #32]                  /* spill sliced.duo:21 */
-    eor.w r12, r4, r4, ror #8
-    eor.w r4, r4, r12, ror #16          /* sliced.duo:22 */
-    eor.w r1, r12, r1, ror #24          /* sliced.duo:33 */
-    ldr r12, [r11, #0]                  /* memory */
-    eor.w r1, r12, r1
-    eor.w r12, r9, r9, ror #8           /* sliced.duo:21 */
-    eor.w r9, r9, r12, ror #16          /* sliced.duo:22 */
-    eor.w r5, r12, r5, ror #24          /* sliced.duo:33 */
-    eor.w r12, r3, r3, ror #8           /* sliced.duo:21 */
-    eor.w r3, r3, r12, ror #16          /* sliced.duo:22 */
-    eor.w r4, r12, r4                   /* sliced.duo:33 */
-    ldr r12, [r11, #16]                 /* memory */
-    str r1, [r11, #0]                   /* memory */
-    eor.w r1, r12, r4
-    ldr r12, [r11, #4]                  /* memory */
-    ldr r4, [r11, #20]                  /* memory */
-    str r1, [r11, #16]                  /* memory */
-    eor.w r1, r12, r5
-    eor.w r5, r2, r2, ror #8            /* sliced.duo:21 */
-    eor.w r2, r2, r5, ror #16           /* sliced.duo:22 */
-    eor.w r5, r5, r9                    /* sliced.duo:33 */
-    ldr r9, [r11, #48]                  /* memory sliced.duo:36 */
-    ldr r12, [r11, #32]                 /* memory sliced.duo:33 */
-    str r1, [r11, #4]                   /* memory */
-    eor.w r1, r4, r5
-    ldr r4, [r11, #52]                  /* memory sliced.duo:36 */
-    ldr r5, [r11, #36]                  /* memory sliced.duo:33 */
-    str r1, [r11, #20]                  /* memory */
-    eor.w r1, r0, r0, ror #8            /* sliced.duo:21 */
-    eor.w r0, r0, r1, ror #16           /* sliced.duo:22 */
-    eor.w r0, r10, r0                   /* sliced.duo:36 */
-    eor.w r0, r9, r0
-    eor.w r1, r1, r3                    /* sliced.duo:33 */
-    ldr r3, [sp, #44]                   /* spill */
-    ldr r9, [sp, #36]                   /* spill sliced.duo:21 */
-    str r0, [r11, #48]                  /* memory sliced.duo:36 */
-    eor.w r0, r12, r1                   /* sliced.duo:33 */
-    ldr r1, [r11, #8]                   /* memory */
-    ldr r10, [sp, #32]                  /* spill */
-    str r0, [r11, #32]                  /* memory */
-    eor.w r0, r8, r8, ror #8            /* sliced.duo:21 */
-    eor.w r8, r8, r0, ror #16           /* sliced.duo:22 */
-    eor.w r7, r7, r8                    /* sliced.duo:36 */
-    ldr r8, [r11, #12]                  /* memory sliced.duo:33 */
-    ldr r12, [sp, #28]                  /* spill */
-    eor.w r4, r4, r7                    /* sliced.duo:36 */
-    str r4, [r11, #52]                  /* memory */
-    eor.w r0, r0, r2                    /* sliced.duo:33 */
-    eor.w r0, r5, r0
-    str r0, [r11, #36]                  /* memory */
-    eor.w r0, r3, r3, ror #8            /* sliced.duo:21 */
-    eor.w r2, r3, r0, ror #16           /* sliced.duo:22 */
-    eor.w r3, r9, r9, ror #8            /* sliced.duo:21 */
-    eor.w r4, r6, r6, ror #8
-    eor.w r5, r6, r4, ror #16           /* sliced.duo:22 */
-    eor.w r6, r9, r3, ror #16
-    eor.w r2, r3, r2, ror #24           /* sliced.duo:33 */
+    ldr r12, [sp, #64]                  /* spill */
+    str r9, [sp, #276]                  /* spill sbox.duo:44 */
+    eor.w r9, r11, r12                  /* sbox.duo:42 */
+    and.w r0, r0, r9                    /* sbox.duo:43 */
+    eor.w r0, r1, r0
+    eor.w r1, r0, r3
+    eor.w r3, r11, r5
+    eor.w r6, r1, r6
+    eor.w r11, r7, r11                  /* sbox.duo:44 */
+    and.w r2, r2, r11
     eor.w r1, r1, r2
-    ldr r2, [r11, #24]                  /* memory */
-    ldr r3, [sp, #20]                   /* spill */
-    ldr r7, [r11, #28]                  /* memory */
-    str r1, [r11, #8]                   /* memory */
-    eor.w r1, r10, r10, ror #8          /* sliced.duo:21 */
-    eor.w r10, r10, r1, ror #16         /* sliced.duo:22 */
-    eor.w r1, r1, r5, ror #24           /* sliced.duo:33 */
-    eor.w r1, r8, r1
-    eor.w r5, r12, r12, ror #8          /* sliced.duo:21 */
-    eor.w r8, r12, r5, ror #16          /* sliced.duo:22 */
-    eor.w r5, r5, r6                    /* sliced.duo:33 */
-    eor.w r2, r2, r5
-    ldr r5, [sp, #24]                   /* spill */
-    ldr r6, [r11, #56]                  /* memory sliced.duo:36 */
-    ldr r9, [r11, #40]                  /* memory sliced.duo:33 */
-    str r2, [r11, #24]                  /* memory */
-    eor.w r2, r3, r3, ror #8            /* sliced.duo:21 */
-    eor.w r3, r3, r2, ror #16           /* sliced.duo:22 */
-    ldr r12, [sp, #16]                  /* spill sliced.duo:33 */
-    str r1, [r11, #12]                  /* memory */
-    eor.w r1, r2, r10
-    eor.w r1, r7, r1
-    ldr r2, [r11, #60]                  /* memory sliced.duo:36 */
-    str r1, [r11, #28]                  /* memory sliced.duo:33 */
-    eor.w r1, r5, r5, ror #8            /* sliced.duo:21 */
-    eor.w r5, r5, r1, ror #16           /* sliced.duo:22 */
-    eor.w r0, r0, r5                    /* sliced.duo:36 */
-    eor.w r0, r6, r0
-    ldr r5, [r11, #44]                  /* memory sliced.duo:33 */
-    str r0, [r11, #56]                  /* memory sliced.duo:36 */
-    eor.w r0, r1, r8                    /* sliced.duo:33 */
-    eor.w r0, r9, r0
-    str r0, [r11, #40]                  /* memory */
-    eor.w r0, r12, r12, ror #8          /* sliced.duo:21 */
-    eor.w r1, r12, r0, ror #16          /* sliced.duo:22 */
-    eor.w r1, r4, r1                    /* sliced.duo:36 */
+    ldr r2, [sp, #252]                  /* spill */
+    str lr, [sp, #280]                  /* clear sbox.duo:45 */
+    str r9, [sp, #280]                  /* spill */
+    eor.w r9, r9, r4                    /* sbox.duo:44 */
     eor.w r1, r2, r1
-    str r1, [r11, #60]                  /* memory */
-    eor.w r0, r0, r3                    /* sliced.duo:33 */
-    eor.w r0, r5, r0
-    str r0, [r11, #44]                  /* memory */
+    eor.w r5, r9, r5                    /* sbox.duo:45 */
+    eor.w r9, r9, r2
+    ldr r12, [sp, #108]                 /* spill */
+    str lr, [sp, #0]                    /* clear sbox.duo:46 */
+    str lr, [sp, #284]                  /* clear */
+    str r7, [sp, #284]                  /* spill */
+    eor.w r1, r1, r12                   /* sbox.duo:45 */
+    eor.w r7, r3, r9
+    and.w r12, r8, r7                   /* sbox.duo:46 */
+    eor.w r10, r10, r12
+    ldr r12, [sp, #240]                 /* spill */
+    eor.w r8, r12, r8
+    and.w r3, r12, r3
+    eor.w r0, r0, r3
+    ldr r3, [sp, #112]                  /* spill */
+    ldr r12, [sp, #116]                 /* spill sbox.duo:47 */
+    nop                                 /* clear */
+    eor.w r3, r3, r10                   /* sbox.duo:46 */
+    eor.w r10, r12, r10                 /* sbox.duo:47 */
+    and.w r12, r8, r9
+    eor.w r10, r10, r12
+    ldr r12, [sp, #256]                 /* spill */
+    str lr, [sp, #288]                  /* clear */
+    str r8, [sp, #288]                  /* spill */
+    and.w r2, r12, r2
+    eor.w r8, r1, r2
+    eor.w r0, r0, r1
+    eor.w r1, r10, r2                   /* sbox.duo:49 */
+    ldr r2, [sp, #68]                   /* spill sbox.duo:50 */
+    ldr r10, [sp, #268]                 /* spill sbox.duo:48 */
+    ldr r12, [sp, #248]                 /* spill sbox.duo:49 */
+    nop                                 /* clear */
+    eor.w r0, r3, r0                    /* sbox.duo:48 */
+    eor.w r8, r5, r8
+    and.w r3, r10, r5
+    eor.w r3, r8, r3
+    eor.w r4, r4, r11
+    and.w r8, r12, r4                   /* sbox.duo:49 */
+    eor.w r1, r1, r8
+    eor.w r1, r1, r10
+    eor.w r6, r6, r8
+    eor.w r8, r3, r6                    /* sbox.duo:50 */
+    and.w r10, r2, r8
+    ldr r12, [sp, #120]                 /* spill */
+    eor.w r10, r12, r10
+    and.w r8, r0, r8
+    eor.w r8, r10, r8
+    ldr r10, [sp, #72]                  /* spill */
+    ldr r12, [sp, #76]                  /* spill sbox.duo:51 */
+    and.w r10, r10, r0                  /* sbox.duo:50 */
+    eor.w r8, r8, r10
+    eor.w r10, r8, r1                   /* sbox.duo:51 */
+    and.w r2, r10, r2
+    eor.w r2, r3, r2
+    eor.w r3, r8, r3
+    and.w r12, r3, r12
+    eor.w r8, r8, r12
+    orr.w r12, lr, lr                   /* clear sbox.duo:52 */
+    eor.w r12, r0, r1
+    and.w r3, r12, r3
+    eor.w r3, r8, r3
+    ldr r8, [sp, #124]                  /* spill */
+    eor.w r3, r3, r8
+    ldr r8, [sp, #80]                   /* spill */
+    and.w r8, r12, r8
+    eor.w r3, r3, r8
+    ldr r8, [sp, #84]                   /* spill sbox.duo:53 */
+    ldr r12, [sp, #128]                 /* spill */
+    and.w r8, r3, r8
+    eor.w r8, r12, r8
+    and.w r12, r6, r10
+    eor.w r2, r2, r12
+    ldr r12, [sp, #132]                 /* spill */
+    eor.w r2, r2, r12
+    ldr r12, [sp, #88]                  /* spill */
+    and.w r12, r6, r12
+    eor.w r2, r2, r12
+    ldr r12, [sp, #92]                  /* spill sbox.duo:54 */
+    and.w r12, r1, r12
+    eor.w r8, r12, r8
+    and.w r1, r1, r3
+    eor.w r1, r1, r8
+    ldr r8, [sp, #96]                   /* spill */
+    ldr r12, [sp, #136]                 /* spill */
+    and.w r8, r2, r8
+    eor.w r6, r6, r8
+    eor.w r6, r12, r6
+    eor.w r3, r3, r10                   /* sbox.duo:56 */
+    eor.w r10, r1, r10                  /* sbox.duo:55 */
+    eor.w r0, r0, r1                    /* sbox.duo:56 */
+    and.w r1, r2, r10                   /* sbox.duo:55 */
+    eor.w r1, r6, r1
+    ldr r6, [sp, #24]                   /* spill */
+    ldr r12, [sp, #28]                  /* spill sbox.duo:56 */
+    nop                                 /* clear */
+    and.w r10, r6, r10                  /* sbox.duo:55 */
+    eor.w r1, r1, r10
+    eor.w r8, r1, r6
+    eor.w r8, r8, r0                    /* sbox.duo:56 */
+    eor.w r10, r8, r12
+    eor.w r10, r3, r10                  /* sbox.duo:57 */
+    eor.w r6, r3, r6
+    eor.w r6, r2, r6
+    and.w r5, r5, r8
+    ldr r12, [sp, #140]                 /* spill */
+    str lr, [sp, #292]                  /* clear sbox.duo:58 */
+    str r8, [sp, #292]                  /* spill */
+    eor.w r5, r12, r5                   /* sbox.duo:57 */
+    eor.w r8, r10, r6                   /* sbox.duo:58 */
+    str lr, [sp, #296]                  /* clear */
+    str r6, [sp, #296]                  /* spill */
+    and.w r6, r11, r6
+    ldr r12, [sp, #144]                 /* spill */
+    nop                                 /* clear */
+    eor.w r6, r12, r6
+    eor.w r11, r4, r11
+    and.w r11, r11, r10
+    eor.w r11, r6, r11
+    and.w r12, r9, r0                   /* sbox.duo:59 */
+    eor.w r12, r5, r12
+    eor.w r12, r12, r11
+    eor.w r6, r12, r6
+    and.w r4, r4, r8
+    eor.w r4, r6, r4
+    eor.w r6, r9, r7                    /* sbox.duo:60 */
+    ldr r9, [sp, #252]                  /* spill */
+    and.w r9, r9, r2
+    eor.w r5, r5, r9
+    ldr r9, [sp, #284]                  /* spill */
+    and.w r9, r9, r1
+    eor.w r9, r5, r9
+    eor.w r9, r9, r11
+    and.w r6, r6, r3                    /* sbox.duo:61 */
+    eor.w r6, r9, r6
+    eor.w r4, r4, r6
+    ldr r11, [sp, #148]                 /* spill */
+    eor.w r11, r4, r11
+    str r11, [sp, #252]                 /* spill */
+    eor.w r11, r10, r0
+    eor.w r5, r6, r5                    /* sbox.duo:62 */
+    eor.w r6, r11, r2
+    ldr r11, [sp, #280]                 /* spill */
+    and.w r11, r11, r6
+    eor.w r9, r9, r11
+    ldr r11, [sp, #276]                 /* spill */
+    str r9, [sp, #276]                  /* spill sbox.duo:63 */
+    and.w r11, r1, r11                  /* sbox.duo:62 */
+    eor.w r9, r9, r11
+    eor.w r1, r1, r2                    /* sbox.duo:63 */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [sp, #264]                 /* spill */
+    and.w r11, r11, r1
+    eor.w r5, r5, r11
+    ldr r11, [sp, #260]                 /* spill */
+    and.w r1, r11, r1
+    eor.w r1, r9, r1
+    ldr r11, [sp, #152]                 /* spill */
+    eor.w r1, r1, r11
+    ldr r11, [sp, #256]                 /* spill sbox.duo:64 */
+    and.w r2, r11, r2
+    ldr r11, [sp, #248]                 /* spill */
+    and.w r8, r11, r8
+    eor.w r8, r1, r8
+    eor.w r2, r2, r9
+    ldr r9, [sp, #244]                  /* spill */
+    eor.w r11, r11, r9
+    and.w r9, r9, r10
+    ldr r10, [sp, #156]                 /* spill */
+    eor.w r9, r10, r9
+    ldr r10, [sp, #296]                 /* spill sbox.duo:65 */
+    and.w r10, r11, r10
+    eor.w r10, r9, r10
+    eor.w r11, r3, r0
+    eor.w r8, r9, r8
+    ldr r9, [sp, #240]                  /* spill */
+    and.w r3, r3, r9
+    eor.w r3, r4, r3
+    eor.w r1, r3, r1                    /* sbox.duo:67 */
+    ldr r3, [sp, #288]                  /* spill sbox.duo:66 */
+    ldr r4, [sp, #100]                  /* spill sbox.duo:67 */
+    and.w r0, r3, r0                    /* sbox.duo:66 */
+    eor.w r0, r8, r0
+    eor.w r2, r2, r0
+    eor.w r3, r3, r9
+    and.w r3, r3, r11
+    eor.w r2, r2, r3
+    eor.w r3, r3, r10                   /* sbox.duo:67 */
+    and.w r7, r7, r11                   /* sbox.duo:69 */
+    ldr r10, [sp, #272]                 /* spill sbox.duo:67 */
+    ldr r9, [sp, #268]                  /* spill */
+    ldr r11, [sp, #160]                 /* spill sbox.duo:68 */
+    eor.w r1, r1, r4                    /* sbox.duo:67 */
+    eor.w r4, r10, r9
+    and.w r4, r4, r6                    /* sbox.duo:68 */
+    eor.w r4, r11, r4
+    eor.w r0, r4, r0
+    ldr r10, [sp, #292]                 /* spill */
+    ldr r11, [sp, #236]                 /* spill sbox.duo:69 */
+    and.w r9, r9, r10                   /* sbox.duo:68 */
+    eor.w r0, r0, r9
+    eor.w r3, r0, r3
+    eor.w r7, r3, r7                    /* sbox.duo:69 */
+    eor.w r5, r5, r7
+    eor.w r6, r6, r10
+    ldr r9, [sp, #164]                  /* spill */
+    ldr r10, [sp, #272]                 /* spill sbox.duo:71 */
+    and.w r11, r11, r6                  /* sbox.duo:69 */
+    eor.w r9, r9, r11
+    eor.w r9, r9, r12                   /* sbox.duo:70 */
+    eor.w r7, r9, r7
+    ldr r9, [sp, #232]                  /* spill sliced.duo:33 */
+    ldr r11, [r9, #0]                   /* memory */
+    ldr r12, [sp, #168]                 /* spill */
+    eor.w r1, r7, r1                    /* sbox.duo:70 */
+    eor.w r0, r1, r0
+    eor.w r1, r3, r0                    /* sbox.duo:71 */
+    and.w r3, r10, r6
+    eor.w r3, r8, r3
+    eor.w r3, r3, r4
+    eor.w r4, r2, r2, ror #8            /* sliced.duo:20 */
+    eor.w r2, r2, r4, ror #16           /* sliced.duo:21 */
+    eor.w r6, r0, r0, ror #8            /* sliced.duo:20 */
+    eor.w r0, r0, r6, ror #16           /* sliced.duo:21 */
+    eor.w r6, r11, r6                   /* sliced.duo:33 */
+    ldr r8, [r9, #16]                   /* memory */
+    ldr r10, [sp, #172]                 /* spill */
+    ldr r11, [r9, #32]                  /* memory */
+    eor.w r2, r6, r2, ror #24
+    eor.w r2, r12, r2
+    ldr r12, [sp, #176]                 /* spill */
+    str lr, [r9, #0]                    /* clear */
+    str r2, [r9, #0]                    /* memory */
+    eor.w r2, r1, r1, ror #8            /* sliced.duo:20 */
+    eor.w r1, r1, r2, ror #16           /* sliced.duo:21 */
+    eor.w r2, r8, r2                    /* sliced.duo:33 */
+    eor.w r0, r2, r0
+    eor.w r0, r10, r0
+    ldr r6, [r9, #48]                   /* memory sliced.duo:36 */
+    ldr r10, [sp, #180]                 /* spill */
+    str lr, [r9, #16]                   /* clear sliced.duo:33 */
+    str r0, [r9, #16]                   /* memory */
+    eor.w r0, r6, r4                    /* sliced.duo:36 */
+    ldr r2, [sp, #276]                  /* spill */
+    ldr r4, [r9, #8]                    /* memory sliced.duo:33 */
+    nop                                 /* clear */
+    eor.w r6, r7, r7, ror #8            /* sliced.duo:20 */
+    eor.w r7, r7, r6, ror #16           /* sliced.duo:21 */
+    eor.w r6, r11, r6                   /* sliced.duo:33 */
+    ldr r8, [sp, #184]                  /* spill */
+    ldr r11, [sp, #252]                 /* spill */
+    eor.w r1, r6, r1
+    eor.w r1, r12, r1
+    str lr, [r9, #32]                   /* clear */
+    str r1, [r9, #32]                   /* memory */
+    eor.w r0, r0, r7                    /* sliced.duo:36 */
+    eor.w r0, r10, r0
+    eor.w r1, r2, r2, ror #8            /* sliced.duo:20 */
+    eor.w r2, r2, r1, ror #16           /* sliced.duo:21 */
+    eor.w r6, r5, r5, ror #8            /* sliced.duo:20 */
+    eor.w r5, r5, r6, ror #16           /* sliced.duo:21 */
+    eor.w r4, r4, r6                    /* sliced.duo:33 */
+    ldr r6, [r9, #24]                   /* memory */
+    ldr r7, [sp, #188]                  /* spill */
+    str lr, [r9, #48]                   /* clear sliced.duo:36 */
+    str r0, [r9, #48]                   /* memory */
+    eor.w r0, r4, r2, ror #24           /* sliced.duo:33 */
+    ldr r2, [r9, #40]                   /* memory */
+    ldr r4, [sp, #192]                  /* spill */
+    ldr r10, [r9, #56]                  /* memory sliced.duo:36 */
+    eor.w r0, r8, r0                    /* sliced.duo:33 */
+    ldr r8, [sp, #196]                  /* spill sliced.duo:36 */
+    str lr, [r9, #8]                    /* clear sliced.duo:33 */
+    str r0, [r9, #8]                    /* memory */
+    eor.w r0, r11, r11, ror #8          /* sliced.duo:20 */
+    eor.w r11, r11, r0, ror #16         /* sliced.duo:21 */
+    eor.w r0, r6, r0                    /* sliced.duo:33 */
+    eor.w r0, r0, r5
+    eor.w r0, r7, r0
+    str lr, [r9, #24]                   /* clear */
+    str r0, [r9, #24]                   /* memory */
+    eor.w r0, r3, r3, ror #8            /* sliced.duo:20 */
+    eor.w r3, r3, r0, ror #16           /* sliced.duo:21 */
+    eor.w r0, r2, r0                    /* sliced.duo:33 */
+    eor.w r0, r0, r11
+    eor.w r0, r4, r0
+    str lr, [r9, #40]                   /* clear */
+    str r0, [r9, #40]                   /* memory */
+    eor.w r0, r10, r1                   /* sliced.duo:36 */
+    eor.w r0, r0, r3
+    eor.w r0, r8, r0
+    str lr, [r9, #56]                   /* clear */
+    str r0, [r9, #56]                   /* memory */
+    mov r3, lr                          /* clear */
+    mov r4, lr                          /* clear */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.8, . - duo_round.8
-    duo_record duo_round.8, "routine"
+    .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
-/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31360 modelled cycles, 476 stack bytes, 4376 code bytes
- * interrupts wait for at most 924 modelled cycles
- * 28217 instructions run: 18080 logic, 5012 spill, 2848 memory, 1481 clear, 796 control
+ * 21199 modelled cycles, 784 stack bytes, 4318 code bytes
+ * interrupts wait for at most 672 modelled cycles
+ * 18989 instructions run: 11397 logic, 3275 spill, 2317 clear, 1543 memory, 457 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits
@@ -4450,11 +4481,10 @@ duo_round.8:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:41 */
-    sub.w sp, sp, #424                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
-    mov.w lr, #9                        /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:44 */
+    sub.w sp, sp, #732                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #11                       /* control */
 .Lduo_sm4_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4468,7 +4498,12 @@ duo_sm4_encrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -4478,166 +4513,112 @@ duo_sm4_encrypt_batch:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r2, [sp, #160]                  /* spill */
-    str r0, [sp, #164]                  /* spill */
-    mov.w r0, #4                        /* control */
-    add.w r2, sp, #184                  /* control */
-.Lduo_sm4_encrypt_batch_1:
-    ldr r12, [r1, #0]                   /* memory words.duo:4 */
-    ldr r4, [r1, #16]                   /* memory */
-    ldr r5, [r1, #32]                   /* memory */
-    ldr r6, [r1, #48]                   /* memory */
-    and.w r7, r12, #0xff00ff
-    and.w r12, r12, #0xff00ff00
-    eor.w r7, r7, r12, ror #16
-    ror.w r7, r7, #8
-    and.w r12, r4, #0xff00ff
-    and.w r4, r4, #0xff00ff00
-    eor.w r4, r12, r4, ror #16
-    ror.w r4, r4, #8
-    and.w r12, r5, #0xff00ff
-    and.w r5, r5, #0xff00ff00
-    eor.w r5, r12, r5, ror #16
-    ror.w r5, r5, #8
-    and.w r12, r6, #0xff00ff
-    and.w r6, r6, #0xff00ff00
-    eor.w r6, r12, r6, ror #16
-    ror.w r6, r6, #8
-    ldr r12, [r1, #64]                  /* memory */
-    ldr r8, [r1, #80]                   /* memory */
-    ldr r9, [r1, #96]                   /* memory */
-    and.w r10, r12, #0xff00ff
-    and.w r12, r12, #0xff00ff00
-    eor.w r10, r10, r12, ror #16
-    ror.w r12, r10, #8
-    and.w r10, r8, #0xff00ff
-    and.w r8, r8, #0xff00ff00
-    eor.w r8, r10, r8, ror #16
-    ror.w r8, r8, #8
-    and.w r10, r9, #0xff00ff
-    and.w r9, r9, #0xff00ff00
-    eor.w r9, r10, r9, ror #16
-    ror.w r9, r9, #8
-    ldr r10, [r1, #112]                 /* memory */
-    and.w r11, r10, #0xff00ff
-    and.w r10, r10, #0xff00ff00
-    eor.w r10, r11, r10, ror #16
-    ror.w r10, r10, #8
-    str r0, [sp, #168]                  /* spill */
-    str r3, [sp, #172]                  /* spill */
-    str r2, [sp, #176]                  /* spill */
-    str r1, [sp, #180]                  /* spill */
-    mov r0, r7                          /* spill */
-    mov r1, r4                          /* spill */
-    mov r2, r5                          /* spill */
-    mov r3, r6                          /* spill */
-    mov r4, r8                          /* spill */
-    mov r5, r9                          /* spill */
-    mov r6, r10                         /* spill */
-    bl duo_transpose.7                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #172]                  /* spill boundary.duo:5 */
-    ldr r8, [lr, #0]                    /* memory */
-    ldr r9, [sp, #176]                  /* spill */
-    str r8, [r9, #4]                    /* memory sliced.duo:47 */
-    eor.w r0, r0, r8                    /* boundary.duo:5 */
-    str r0, [r9, #0]                    /* memory sliced.duo:47 */
-    ldr r0, [lr, #4]                    /* memory boundary.duo:5 */
-    str r0, [r9, #12]                   /* memory sliced.duo:47 */
-    eor.w r0, r1, r0                    /* boundary.duo:5 */
-    str r0, [r9, #8]                    /* memory sliced.duo:47 */
-    ldr r0, [lr, #8]                    /* memory boundary.duo:5 */
-    str r0, [r9, #20]                   /* memory sliced.duo:47 */
-    eor.w r0, r2, r0                    /* boundary.duo:5 */
-    str r0, [r9, #16]                   /* memory sliced.duo:47 */
-    ldr r0, [lr, #12]                   /* memory boundary.duo:5 */
-    str r0, [r9, #28]                   /* memory sliced.duo:47 */
-    eor.w r0, r3, r0                    /* boundary.duo:5 */
-    str r0, [r9, #24]                   /* memory sliced.duo:47 */
-    ldr r0, [lr, #16]                   /* memory boundary.duo:5 */
-    str r0, [r9, #36]                   /* memory sliced.duo:47 */
-    eor.w r0, r7, r0                    /* boundary.duo:5 */
-    str r0, [r9, #32]                   /* memory sliced.duo:47 */
-    ldr r0, [sp, #180]                  /* spill sliced.duo:46 */
-    add.w r1, r0, #4                    /* control */
-    ldr r0, [lr, #20]                   /* memory boundary.duo:5 */
-    str r0, [r9, #44]                   /* memory sliced.duo:47 */
-    eor.w r0, r4, r0                    /* boundary.duo:5 */
-    str r0, [r9, #40]                   /* memory sliced.duo:47 */
-    ldr r0, [sp, #168]                  /* spill */
-    subs.w r0, r0, #1                   /* control */
-    ldr r2, [lr, #24]                   /* memory boundary.duo:5 */
-    str r2, [r9, #52]                   /* memory sliced.duo:47 */
-    eor.w r2, r5, r2                    /* boundary.duo:5 */
-    str r2, [r9, #48]                   /* memory sliced.duo:47 */
-    ldr r2, [lr, #28]                   /* memory boundary.duo:5 */
-    str r2, [r9, #60]                   /* memory sliced.duo:47 */
-    eor.w r2, r6, r2                    /* boundary.duo:5 */
-    str r2, [r9, #56]                   /* memory sliced.duo:47 */
-    add.w r2, r9, #64                   /* control sliced.duo:46 */
-    add.w r3, lr, #32                   /* control */
-    bne.w .Lduo_sm4_encrypt_batch_1     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w lr, #32                       /* control */
-    ldr r0, [sp, #160]                  /* spill */
-    mov.w r1, #0                        /* control */
-.Lduo_sm4_encrypt_batch_2:
-    and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r5, sp, #184                  /* control */
-    add.w r4, r5, r2, lsl #6            /* control */
-    add.w r2, r1, #1                    /* control */
-    and.w r2, r2, #3                    /* control */
-    add.w r2, r5, r2, lsl #6            /* control */
-    add.w r3, r1, #2                    /* control */
-    and.w r3, r3, #3                    /* control */
-    add.w r3, r5, r3, lsl #6            /* control */
-    add.w r6, r1, #3                    /* control */
-    and.w r6, r6, #3                    /* control */
-    add.w r12, r5, r6, lsl #6           /* control */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r7, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    msr primask, r7                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r7, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r5, [r0, #0]                    /* memory */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r0, #4]                    /* memory */
-    str lr, [sp, #160]                  /* spill */
-    str r0, [sp, #168]                  /* spill */
-    str r1, [sp, #172]                  /* spill */
-    mov r0, r5                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r6                          /* spill */
-    bl duo_round.8                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #172]                  /* spill */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #168]                  /* spill */
-    add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_sm4_encrypt_batch_2     /* control */
+    str r0, [sp, #344]                  /* spill */
+    str r2, [sp, #348]                  /* spill */
+    str r1, [sp, #352]                  /* spill */
+    mov r0, r3                          /* spill */
+    bl duo_start.7                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #164]                  /* spill */
-    add.w r1, sp, #184                  /* control */
+    ldr r0, [sp, #352]                  /* spill */
+    add.w r1, sp, #364                  /* control */
+.Lduo_sm4_encrypt_batch_1:
+    ldr r2, [r0, #0]                    /* memory sliced.duo:46 */
+    ldr r3, [r0, #16]                   /* memory */
+    ldr r4, [r0, #32]                   /* memory */
+    ldr r5, [r0, #48]                   /* memory */
+    and.w r6, r2, #0xff00ff             /* words.duo:4 */
+    and.w r2, r2, #0xff00ff00
+    eor.w r2, r6, r2, ror #16
+    ror.w r2, r2, #8
+    and.w r6, r3, #0xff00ff
+    and.w r3, r3, #0xff00ff00
+    eor.w r3, r6, r3, ror #16
+    ror.w r3, r3, #8
+    and.w r6, r4, #0xff00ff
+    and.w r4, r4, #0xff00ff00
+    eor.w r4, r6, r4, ror #16
+    ror.w r4, r4, #8
+    and.w r6, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
+    eor.w r5, r6, r5, ror #16
+    ror.w r5, r5, #8
+    ldr r6, [r0, #64]                   /* memory sliced.duo:46 */
+    ldr r7, [r0, #80]                   /* memory */
+    ldr r8, [r0, #96]                   /* memory */
+    ldr r9, [r0, #112]                  /* memory */
+    and.w r10, r6, #0xff00ff            /* words.duo:4 */
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r10, r6, ror #16
+    ror.w r12, r6, #8
+    and.w r6, r7, #0xff00ff
+    and.w r7, r7, #0xff00ff00
+    eor.w r6, r6, r7, ror #16
+    ror.w r6, r6, #8
+    and.w r7, r8, #0xff00ff
+    and.w r8, r8, #0xff00ff00
+    eor.w r7, r7, r8, ror #16
+    ror.w r7, r7, #8
+    and.w r8, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
+    eor.w r8, r8, r9, ror #16
+    ror.w r8, r8, #8
+    str lr, [sp, #352]                  /* spill */
+    str r1, [sp, #356]                  /* spill */
+    str r0, [sp, #360]                  /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r5, r7                          /* spill */
+    mov r6, r8                          /* spill */
+    bl duo_transpose.8                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r8, [sp, #200]                  /* spill sliced.duo:60 */
+    eor.w r0, r8, r0
+    ldr lr, [sp, #356]                  /* spill */
+    str r0, [lr, #0]                    /* memory */
+    ldr r0, [sp, #204]                  /* spill */
+    eor.w r0, r0, r1
+    str r0, [lr, #8]                    /* memory */
+    ldr r0, [sp, #208]                  /* spill */
+    eor.w r0, r0, r2
+    str r0, [lr, #16]                   /* memory */
+    ldr r0, [sp, #212]                  /* spill */
+    eor.w r0, r0, r3
+    str r0, [lr, #24]                   /* memory */
+    ldr r0, [sp, #216]                  /* spill */
+    eor.w r0, r0, r7
+    str r0, [lr, #32]                   /* memory */
+    ldr r0, [sp, #220]                  /* spill */
+    eor.w r0, r0, r4
+    str r0, [lr, #40]                   /* memory */
+    ldr r0, [sp, #224]                  /* spill */
+    eor.w r0, r0, r5
+    str r0, [lr, #48]                   /* memory */
+    ldr r0, [sp, #228]                  /* spill */
+    eor.w r0, r0, r6
+    str r0, [lr, #56]                   /* memory */
+    ldr r0, [sp, #360]                  /* spill sliced.duo:58 */
+    add.w r0, r0, #4                    /* control */
+    add.w r1, lr, #64                   /* control */
+    ldr lr, [sp, #352]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_encrypt_batch_1     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #8                        /* control */
+    ldr r0, [sp, #348]                  /* spill */
     mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r4, lr, lr                    /* clear */
     ldr r2, [sp, #4]                    /* clear */
@@ -4649,103 +4630,162 @@ duo_sm4_encrypt_batch:
     ldr r2, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
+.Lduo_sm4_encrypt_batch_2:
+    ldr r3, [r0, #0]                    /* memory sliced.duo:64 */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [r0, #4]                   /* memory */
+    str lr, [sp, #348]                  /* spill */
+    str r0, [sp, #352]                  /* spill */
+    add.w r4, sp, #364                  /* control */
+    add.w r0, sp, #428                  /* control */
+    add.w r1, sp, #492                  /* control */
+    add.w r2, sp, #556                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill */
+    ldr r3, [lr, #8]                    /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #12]                  /* memory */
+    nop                                 /* clear */
+    add.w r4, sp, #428                  /* control */
+    add.w r0, sp, #492                  /* control */
+    add.w r1, sp, #556                  /* control */
+    add.w r2, sp, #364                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill */
+    ldr r3, [lr, #16]                   /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #20]                  /* memory */
+    add.w r4, sp, #492                  /* control */
+    add.w r0, sp, #556                  /* control */
+    add.w r1, sp, #364                  /* control */
+    add.w r2, sp, #428                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill */
+    ldr r3, [lr, #24]                   /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #28]                  /* memory */
+    add.w r4, sp, #556                  /* control */
+    add.w r0, sp, #364                  /* control */
+    add.w r1, sp, #428                  /* control */
+    add.w r2, sp, #492                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill sliced.duo:62 */
+    add.w r0, lr, #32                   /* control */
+    ldr lr, [sp, #348]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_encrypt_batch_2     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #4                        /* control */
+    ldr r0, [sp, #344]                  /* spill */
+    add.w r1, sp, #364                  /* control */
 .Lduo_sm4_encrypt_batch_3:
-    ldr r2, [r1, #192]                  /* memory boundary.duo:10 */
-    ldr r3, [r1, #200]                  /* memory */
-    ldr r4, [r1, #196]                  /* memory */
-    ldr r5, [r1, #204]                  /* memory */
-    ldr r6, [r1, #208]                  /* memory */
-    ldr r7, [r1, #216]                  /* memory */
-    ldr r8, [r1, #212]                  /* memory */
-    ldr r9, [r1, #220]                  /* memory */
-    ldr r10, [r1, #224]                 /* memory */
-    ldr r11, [r1, #232]                 /* memory */
-    ldr r12, [r1, #228]                 /* memory */
+    ldr r2, [r1, #192]                  /* memory sliced.duo:70 */
+    ldr r3, [sp, #204]                  /* spill */
+    ldr r4, [sp, #200]                  /* spill */
+    ldr r5, [sp, #208]                  /* spill */
+    ldr r6, [r1, #200]                  /* memory */
+    ldr r7, [r1, #208]                  /* memory */
+    ldr r8, [sp, #212]                  /* spill */
+    ldr r9, [r1, #224]                  /* memory */
+    ldr r10, [r1, #216]                 /* memory */
+    ldr r11, [sp, #216]                 /* spill */
+    ldr r12, [r1, #232]                 /* memory */
 duo_reveal.8:
-    eor.w r2, r2, r4
+    eor.w r2, r2, r4                    /* boundary.duo:19 */
 duo_reveal.9:
-    eor.w r3, r3, r5
+    eor.w r3, r6, r3
 duo_reveal.10:
-    eor.w r4, r6, r8
+    eor.w r4, r7, r5
 duo_reveal.11:
-    eor.w r5, r7, r9
+    eor.w r5, r10, r8
 duo_reveal.12:
-    eor.w r12, r10, r12
-    ldr r6, [r1, #236]                  /* memory */
-    ldr r7, [r1, #240]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r1, #248]                  /* memory */
-    ldr r9, [r1, #244]                  /* memory */
-    ldr r10, [r1, #252]                 /* memory */
+    eor.w r6, r9, r11
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [sp, #220]                  /* spill */
 duo_reveal.13:
-    eor.w r6, r11, r6
+    eor.w r7, r12, r7
+    ldr r8, [r1, #240]                  /* memory sliced.duo:70 */
+    ldr r9, [sp, #228]                  /* spill */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #224]                 /* spill */
+    ldr r11, [r1, #248]                 /* memory */
 duo_reveal.14:
-    eor.w r7, r7, r9
+    eor.w r8, r8, r10                   /* boundary.duo:19 */
 duo_reveal.15:
-    eor.w r8, r8, r10
-    str lr, [sp, #160]                  /* spill */
-    str r0, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
+    eor.w r9, r11, r9
+    str lr, [sp, #344]                  /* spill */
+    str r1, [sp, #348]                  /* spill */
+    str r0, [sp, #352]                  /* spill */
     mov r0, r2                          /* spill */
     mov r1, r3                          /* spill */
     mov r2, r4                          /* spill */
     mov r3, r5                          /* spill */
-    mov r4, r6                          /* spill */
-    mov r5, r7                          /* spill */
-    mov r6, r8                          /* spill */
-    bl duo_transpose.7                  /* control */
+    mov r12, r6                         /* spill */
+    mov r4, r7                          /* spill */
+    mov r5, r8                          /* spill */
+    mov r6, r9                          /* spill */
+    bl duo_transpose.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     and.w r8, r0, #0xff00ff             /* words.duo:4 */
     and.w r0, r0, #0xff00ff00
     eor.w r0, r8, r0, ror #16
     ror.w r0, r0, #8
-    ldr lr, [sp, #164]                  /* spill sliced.duo:52 */
+    ldr lr, [sp, #352]                  /* spill sliced.duo:73 */
     str r0, [lr, #0]                    /* memory */
     and.w r0, r1, #0xff00ff             /* words.duo:4 */
     and.w r1, r1, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #16]                   /* memory sliced.duo:52 */
+    str r0, [lr, #16]                   /* memory sliced.duo:73 */
     and.w r0, r2, #0xff00ff             /* words.duo:4 */
     and.w r1, r2, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #32]                   /* memory sliced.duo:52 */
+    str r0, [lr, #32]                   /* memory sliced.duo:73 */
     and.w r0, r3, #0xff00ff             /* words.duo:4 */
     and.w r1, r3, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #48]                   /* memory sliced.duo:52 */
+    str r0, [lr, #48]                   /* memory sliced.duo:73 */
     and.w r0, r7, #0xff00ff             /* words.duo:4 */
     and.w r1, r7, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #64]                   /* memory sliced.duo:52 */
+    str r0, [lr, #64]                   /* memory sliced.duo:73 */
     and.w r0, r4, #0xff00ff             /* words.duo:4 */
     and.w r1, r4, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #80]                   /* memory sliced.duo:52 */
+    str r0, [lr, #80]                   /* memory sliced.duo:73 */
     and.w r0, r5, #0xff00ff             /* words.duo:4 */
     and.w r1, r5, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #96]                   /* memory sliced.duo:52 */
+    str r0, [lr, #96]                   /* memory sliced.duo:73 */
     and.w r0, r6, #0xff00ff             /* words.duo:4 */
     and.w r1, r6, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #112]                  /* memory sliced.duo:52 */
-    ldr r0, [sp, #168]                  /* spill sliced.duo:50 */
-    sub.w r1, r0, #64                   /* control */
-    add.w r0, lr, #4                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
+    str r0, [lr, #112]                  /* memory sliced.duo:73 */
+    add.w r0, lr, #4                    /* control sliced.duo:68 */
+    ldr lr, [sp, #348]                  /* spill */
+    sub.w r1, lr, #64                   /* control */
+    ldr lr, [sp, #344]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_3     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:41 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:44 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -4760,8 +4800,12 @@ duo_reveal.15:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #8                        /* control */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    add.w r12, sp, #72                  /* control */
+    mov.w lr, #13                       /* control */
 .Lduo_sm4_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4775,35 +4819,35 @@ duo_reveal.15:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    add.w r12, r12, #52                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #440                  /* control */
+    add.w sp, sp, #748                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
-    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31360 modelled cycles, 476 stack bytes, 4380 code bytes
- * interrupts wait for at most 924 modelled cycles
- * 28217 instructions run: 18080 logic, 5012 spill, 2848 memory, 1481 clear, 796 control
+ * 21206 modelled cycles, 784 stack bytes, 4318 code bytes
+ * interrupts wait for at most 672 modelled cycles
+ * 18981 instructions run: 11397 logic, 3275 spill, 2309 clear, 1543 memory, 457 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 11
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:46 */
-    sub.w sp, sp, #424                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
-    mov.w lr, #9                        /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:49 */
+    sub.w sp, sp, #732                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #11                       /* control */
 .Lduo_sm4_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -4817,7 +4861,12 @@ duo_sm4_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -4827,166 +4876,112 @@ duo_sm4_decrypt_batch:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r2, [sp, #160]                  /* spill */
-    str r0, [sp, #164]                  /* spill */
-    mov.w r0, #4                        /* control */
-    add.w r2, sp, #184                  /* control */
-.Lduo_sm4_decrypt_batch_1:
-    ldr r12, [r1, #0]                   /* memory words.duo:4 */
-    ldr r4, [r1, #16]                   /* memory */
-    ldr r5, [r1, #32]                   /* memory */
-    ldr r6, [r1, #48]                   /* memory */
-    and.w r7, r12, #0xff00ff
-    and.w r12, r12, #0xff00ff00
-    eor.w r7, r7, r12, ror #16
-    ror.w r7, r7, #8
-    and.w r12, r4, #0xff00ff
-    and.w r4, r4, #0xff00ff00
-    eor.w r4, r12, r4, ror #16
-    ror.w r4, r4, #8
-    and.w r12, r5, #0xff00ff
-    and.w r5, r5, #0xff00ff00
-    eor.w r5, r12, r5, ror #16
-    ror.w r5, r5, #8
-    and.w r12, r6, #0xff00ff
-    and.w r6, r6, #0xff00ff00
-    eor.w r6, r12, r6, ror #16
-    ror.w r6, r6, #8
-    ldr r12, [r1, #64]                  /* memory */
-    ldr r8, [r1, #80]                   /* memory */
-    ldr r9, [r1, #96]                   /* memory */
-    and.w r10, r12, #0xff00ff
-    and.w r12, r12, #0xff00ff00
-    eor.w r10, r10, r12, ror #16
-    ror.w r12, r10, #8
-    and.w r10, r8, #0xff00ff
-    and.w r8, r8, #0xff00ff00
-    eor.w r8, r10, r8, ror #16
-    ror.w r8, r8, #8
-    and.w r10, r9, #0xff00ff
-    and.w r9, r9, #0xff00ff00
-    eor.w r9, r10, r9, ror #16
-    ror.w r9, r9, #8
-    ldr r10, [r1, #112]                 /* memory */
-    and.w r11, r10, #0xff00ff
-    and.w r10, r10, #0xff00ff00
-    eor.w r10, r11, r10, ror #16
-    ror.w r10, r10, #8
-    str r0, [sp, #168]                  /* spill */
-    str r3, [sp, #172]                  /* spill */
-    str r2, [sp, #176]                  /* spill */
-    str r1, [sp, #180]                  /* spill */
-    mov r0, r7                          /* spill */
-    mov r1, r4                          /* spill */
-    mov r2, r5                          /* spill */
-    mov r3, r6                          /* spill */
-    mov r4, r8                          /* spill */
-    mov r5, r9                          /* spill */
-    mov r6, r10                         /* spill */
-    bl duo_transpose.7                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #172]                  /* spill boundary.duo:5 */
-    ldr r8, [lr, #0]                    /* memory */
-    ldr r9, [sp, #176]                  /* spill */
-    str r8, [r9, #4]                    /* memory sliced.duo:47 */
-    eor.w r0, r0, r8                    /* boundary.duo:5 */
-    str r0, [r9, #0]                    /* memory sliced.duo:47 */
-    ldr r0, [lr, #4]                    /* memory boundary.duo:5 */
-    str r0, [r9, #12]                   /* memory sliced.duo:47 */
-    eor.w r0, r1, r0                    /* boundary.duo:5 */
-    str r0, [r9, #8]                    /* memory sliced.duo:47 */
-    ldr r0, [lr, #8]                    /* memory boundary.duo:5 */
-    str r0, [r9, #20]                   /* memory sliced.duo:47 */
-    eor.w r0, r2, r0                    /* boundary.duo:5 */
-    str r0, [r9, #16]                   /* memory sliced.duo:47 */
-    ldr r0, [lr, #12]                   /* memory boundary.duo:5 */
-    str r0, [r9, #28]                   /* memory sliced.duo:47 */
-    eor.w r0, r3, r0                    /* boundary.duo:5 */
-    str r0, [r9, #24]                   /* memory sliced.duo:47 */
-    ldr r0, [lr, #16]                   /* memory boundary.duo:5 */
-    str r0, [r9, #36]                   /* memory sliced.duo:47 */
-    eor.w r0, r7, r0                    /* boundary.duo:5 */
-    str r0, [r9, #32]                   /* memory sliced.duo:47 */
-    ldr r0, [sp, #180]                  /* spill sliced.duo:46 */
-    add.w r1, r0, #4                    /* control */
-    ldr r0, [lr, #20]                   /* memory boundary.duo:5 */
-    str r0, [r9, #44]                   /* memory sliced.duo:47 */
-    eor.w r0, r4, r0                    /* boundary.duo:5 */
-    str r0, [r9, #40]                   /* memory sliced.duo:47 */
-    ldr r0, [sp, #168]                  /* spill */
-    subs.w r0, r0, #1                   /* control */
-    ldr r2, [lr, #24]                   /* memory boundary.duo:5 */
-    str r2, [r9, #52]                   /* memory sliced.duo:47 */
-    eor.w r2, r5, r2                    /* boundary.duo:5 */
-    str r2, [r9, #48]                   /* memory sliced.duo:47 */
-    ldr r2, [lr, #28]                   /* memory boundary.duo:5 */
-    str r2, [r9, #60]                   /* memory sliced.duo:47 */
-    eor.w r2, r6, r2                    /* boundary.duo:5 */
-    str r2, [r9, #56]                   /* memory sliced.duo:47 */
-    add.w r2, r9, #64                   /* control sliced.duo:46 */
-    add.w r3, lr, #32                   /* control */
-    bne.w .Lduo_sm4_decrypt_batch_1     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w lr, #32                       /* control */
-    ldr r0, [sp, #160]                  /* spill */
-    mov.w r1, #0                        /* control */
-.Lduo_sm4_decrypt_batch_2:
-    and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r5, sp, #184                  /* control */
-    add.w r4, r5, r2, lsl #6            /* control */
-    add.w r2, r1, #1                    /* control */
-    and.w r2, r2, #3                    /* control */
-    add.w r2, r5, r2, lsl #6            /* control */
-    add.w r3, r1, #2                    /* control */
-    and.w r3, r3, #3                    /* control */
-    add.w r3, r5, r3, lsl #6            /* control */
-    add.w r6, r1, #3                    /* control */
-    and.w r6, r6, #3                    /* control */
-    add.w r12, r5, r6, lsl #6           /* control */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r7, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    msr primask, r7                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r7, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r5, [r0, #248]                  /* memory */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r0, #252]                  /* memory */
-    str lr, [sp, #160]                  /* spill */
-    str r0, [sp, #168]                  /* spill */
-    str r1, [sp, #172]                  /* spill */
-    mov r0, r5                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r6                          /* spill */
-    bl duo_round.8                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #172]                  /* spill */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #168]                  /* spill */
-    sub.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_sm4_decrypt_batch_2     /* control */
+    str r0, [sp, #344]                  /* spill */
+    str r2, [sp, #348]                  /* spill */
+    str r1, [sp, #352]                  /* spill */
+    mov r0, r3                          /* spill */
+    bl duo_start.7                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #164]                  /* spill */
-    add.w r1, sp, #184                  /* control */
+    ldr r0, [sp, #352]                  /* spill */
+    add.w r1, sp, #364                  /* control */
+.Lduo_sm4_decrypt_batch_1:
+    ldr r2, [r0, #0]                    /* memory sliced.duo:46 */
+    ldr r3, [r0, #16]                   /* memory */
+    ldr r4, [r0, #32]                   /* memory */
+    ldr r5, [r0, #48]                   /* memory */
+    and.w r6, r2, #0xff00ff             /* words.duo:4 */
+    and.w r2, r2, #0xff00ff00
+    eor.w r2, r6, r2, ror #16
+    ror.w r2, r2, #8
+    and.w r6, r3, #0xff00ff
+    and.w r3, r3, #0xff00ff00
+    eor.w r3, r6, r3, ror #16
+    ror.w r3, r3, #8
+    and.w r6, r4, #0xff00ff
+    and.w r4, r4, #0xff00ff00
+    eor.w r4, r6, r4, ror #16
+    ror.w r4, r4, #8
+    and.w r6, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
+    eor.w r5, r6, r5, ror #16
+    ror.w r5, r5, #8
+    ldr r6, [r0, #64]                   /* memory sliced.duo:46 */
+    ldr r7, [r0, #80]                   /* memory */
+    ldr r8, [r0, #96]                   /* memory */
+    ldr r9, [r0, #112]                  /* memory */
+    and.w r10, r6, #0xff00ff            /* words.duo:4 */
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r10, r6, ror #16
+    ror.w r12, r6, #8
+    and.w r6, r7, #0xff00ff
+    and.w r7, r7, #0xff00ff00
+    eor.w r6, r6, r7, ror #16
+    ror.w r6, r6, #8
+    and.w r7, r8, #0xff00ff
+    and.w r8, r8, #0xff00ff00
+    eor.w r7, r7, r8, ror #16
+    ror.w r7, r7, #8
+    and.w r8, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
+    eor.w r8, r8, r9, ror #16
+    ror.w r8, r8, #8
+    str lr, [sp, #352]                  /* spill */
+    str r1, [sp, #356]                  /* spill */
+    str r0, [sp, #360]                  /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r5, r7                          /* spill */
+    mov r6, r8                          /* spill */
+    bl duo_transpose.8                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r8, [sp, #200]                  /* spill sliced.duo:60 */
+    eor.w r0, r8, r0
+    ldr lr, [sp, #356]                  /* spill */
+    str r0, [lr, #0]                    /* memory */
+    ldr r0, [sp, #204]                  /* spill */
+    eor.w r0, r0, r1
+    str r0, [lr, #8]                    /* memory */
+    ldr r0, [sp, #208]                  /* spill */
+    eor.w r0, r0, r2
+    str r0, [lr, #16]                   /* memory */
+    ldr r0, [sp, #212]                  /* spill */
+    eor.w r0, r0, r3
+    str r0, [lr, #24]                   /* memory */
+    ldr r0, [sp, #216]                  /* spill */
+    eor.w r0, r0, r7
+    str r0, [lr, #32]                   /* memory */
+    ldr r0, [sp, #220]                  /* spill */
+    eor.w r0, r0, r4
+    str r0, [lr, #40]                   /* memory */
+    ldr r0, [sp, #224]                  /* spill */
+    eor.w r0, r0, r5
+    str r0, [lr, #48]                   /* memory */
+    ldr r0, [sp, #228]                  /* spill */
+    eor.w r0, r0, r6
+    str r0, [lr, #56]                   /* memory */
+    ldr r0, [sp, #360]                  /* spill sliced.duo:58 */
+    add.w r0, r0, #4                    /* control */
+    add.w r1, lr, #64                   /* control */
+    ldr lr, [sp, #352]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_decrypt_batch_1     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #8                        /* control */
+    ldr r0, [sp, #348]                  /* spill */
     mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r4, lr, lr                    /* clear */
     ldr r2, [sp, #4]                    /* clear */
@@ -4998,103 +4993,161 @@ duo_sm4_decrypt_batch:
     ldr r2, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
+.Lduo_sm4_decrypt_batch_2:
+    ldr r3, [r0, #248]                  /* memory sliced.duo:64 */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [r0, #252]                 /* memory */
+    str lr, [sp, #348]                  /* spill */
+    str r0, [sp, #352]                  /* spill */
+    add.w r4, sp, #364                  /* control */
+    add.w r0, sp, #428                  /* control */
+    add.w r1, sp, #492                  /* control */
+    add.w r2, sp, #556                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill */
+    ldr r3, [lr, #240]                  /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #244]                 /* memory */
+    add.w r4, sp, #428                  /* control */
+    add.w r0, sp, #492                  /* control */
+    add.w r1, sp, #556                  /* control */
+    add.w r2, sp, #364                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill */
+    ldr r3, [lr, #232]                  /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #236]                 /* memory */
+    add.w r4, sp, #492                  /* control */
+    add.w r0, sp, #556                  /* control */
+    add.w r1, sp, #364                  /* control */
+    add.w r2, sp, #428                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill */
+    ldr r3, [lr, #224]                  /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #228]                 /* memory */
+    add.w r4, sp, #556                  /* control */
+    add.w r0, sp, #364                  /* control */
+    add.w r1, sp, #428                  /* control */
+    add.w r2, sp, #492                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill sliced.duo:62 */
+    sub.w r0, lr, #32                   /* control */
+    ldr lr, [sp, #348]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_decrypt_batch_2     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #4                        /* control */
+    ldr r0, [sp, #344]                  /* spill */
+    add.w r1, sp, #364                  /* control */
 .Lduo_sm4_decrypt_batch_3:
-    ldr r2, [r1, #192]                  /* memory boundary.duo:10 */
-    ldr r3, [r1, #200]                  /* memory */
-    ldr r4, [r1, #196]                  /* memory */
-    ldr r5, [r1, #204]                  /* memory */
-    ldr r6, [r1, #208]                  /* memory */
-    ldr r7, [r1, #216]                  /* memory */
-    ldr r8, [r1, #212]                  /* memory */
-    ldr r9, [r1, #220]                  /* memory */
-    ldr r10, [r1, #224]                 /* memory */
-    ldr r11, [r1, #232]                 /* memory */
-    ldr r12, [r1, #228]                 /* memory */
+    ldr r2, [r1, #192]                  /* memory sliced.duo:70 */
+    ldr r3, [sp, #204]                  /* spill */
+    ldr r4, [sp, #200]                  /* spill */
+    ldr r5, [sp, #208]                  /* spill */
+    ldr r6, [r1, #200]                  /* memory */
+    ldr r7, [r1, #208]                  /* memory */
+    ldr r8, [sp, #212]                  /* spill */
+    ldr r9, [r1, #224]                  /* memory */
+    ldr r10, [r1, #216]                 /* memory */
+    ldr r11, [sp, #216]                 /* spill */
+    ldr r12, [r1, #232]                 /* memory */
 duo_reveal.16:
-    eor.w r2, r2, r4
+    eor.w r2, r2, r4                    /* boundary.duo:19 */
 duo_reveal.17:
-    eor.w r3, r3, r5
+    eor.w r3, r6, r3
 duo_reveal.18:
-    eor.w r4, r6, r8
+    eor.w r4, r7, r5
 duo_reveal.19:
-    eor.w r5, r7, r9
+    eor.w r5, r10, r8
 duo_reveal.20:
-    eor.w r12, r10, r12
-    ldr r6, [r1, #236]                  /* memory */
-    ldr r7, [r1, #240]                  /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r1, #248]                  /* memory */
-    ldr r9, [r1, #244]                  /* memory */
-    ldr r10, [r1, #252]                 /* memory */
+    eor.w r6, r9, r11
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [sp, #220]                  /* spill */
 duo_reveal.21:
-    eor.w r6, r11, r6
+    eor.w r7, r12, r7
+    ldr r8, [r1, #240]                  /* memory sliced.duo:70 */
+    ldr r9, [sp, #228]                  /* spill */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #224]                 /* spill */
+    ldr r11, [r1, #248]                 /* memory */
 duo_reveal.22:
-    eor.w r7, r7, r9
+    eor.w r8, r8, r10                   /* boundary.duo:19 */
 duo_reveal.23:
-    eor.w r8, r8, r10
-    str lr, [sp, #160]                  /* spill */
-    str r0, [sp, #164]                  /* spill */
-    str r1, [sp, #168]                  /* spill */
+    eor.w r9, r11, r9
+    str lr, [sp, #344]                  /* spill */
+    str r1, [sp, #348]                  /* spill */
+    str r0, [sp, #352]                  /* spill */
     mov r0, r2                          /* spill */
     mov r1, r3                          /* spill */
     mov r2, r4                          /* spill */
     mov r3, r5                          /* spill */
-    mov r4, r6                          /* spill */
-    mov r5, r7                          /* spill */
-    mov r6, r8                          /* spill */
-    bl duo_transpose.7                  /* control */
+    mov r12, r6                         /* spill */
+    mov r4, r7                          /* spill */
+    mov r5, r8                          /* spill */
+    mov r6, r9                          /* spill */
+    bl duo_transpose.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     and.w r8, r0, #0xff00ff             /* words.duo:4 */
     and.w r0, r0, #0xff00ff00
     eor.w r0, r8, r0, ror #16
     ror.w r0, r0, #8
-    ldr lr, [sp, #164]                  /* spill sliced.duo:52 */
+    ldr lr, [sp, #352]                  /* spill sliced.duo:73 */
     str r0, [lr, #0]                    /* memory */
     and.w r0, r1, #0xff00ff             /* words.duo:4 */
     and.w r1, r1, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #16]                   /* memory sliced.duo:52 */
+    str r0, [lr, #16]                   /* memory sliced.duo:73 */
     and.w r0, r2, #0xff00ff             /* words.duo:4 */
     and.w r1, r2, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #32]                   /* memory sliced.duo:52 */
+    str r0, [lr, #32]                   /* memory sliced.duo:73 */
     and.w r0, r3, #0xff00ff             /* words.duo:4 */
     and.w r1, r3, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #48]                   /* memory sliced.duo:52 */
+    str r0, [lr, #48]                   /* memory sliced.duo:73 */
     and.w r0, r7, #0xff00ff             /* words.duo:4 */
     and.w r1, r7, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #64]                   /* memory sliced.duo:52 */
+    str r0, [lr, #64]                   /* memory sliced.duo:73 */
     and.w r0, r4, #0xff00ff             /* words.duo:4 */
     and.w r1, r4, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #80]                   /* memory sliced.duo:52 */
+    str r0, [lr, #80]                   /* memory sliced.duo:73 */
     and.w r0, r5, #0xff00ff             /* words.duo:4 */
     and.w r1, r5, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #96]                   /* memory sliced.duo:52 */
+    str r0, [lr, #96]                   /* memory sliced.duo:73 */
     and.w r0, r6, #0xff00ff             /* words.duo:4 */
     and.w r1, r6, #0xff00ff00
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #112]                  /* memory sliced.duo:52 */
-    ldr r0, [sp, #168]                  /* spill sliced.duo:50 */
-    sub.w r1, r0, #64                   /* control */
-    add.w r0, lr, #4                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
+    str r0, [lr, #112]                  /* memory sliced.duo:73 */
+    add.w r0, lr, #4                    /* control sliced.duo:68 */
+    ldr lr, [sp, #348]                  /* spill */
+    sub.w r1, lr, #64                   /* control */
+    ldr lr, [sp, #344]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_3     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:46 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:49 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -5109,9 +5162,55 @@ duo_reveal.23:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #8                        /* control */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    add.w r12, sp, #72                  /* control */
+    mov.w lr, #13                       /* control */
 .Lduo_sm4_decrypt_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    add.w r12, r12, #52                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #748                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
+    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+
+/* duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 21840 modelled cycles, 804 stack bytes, 4670 code bytes
+ * interrupts wait for at most 672 modelled cycles
+ * 19534 instructions run: 11749 logic, 3332 spill, 2381 clear, 1575 memory, 497 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .balign 4
+    .globl duo_sm4_xor_batch
+    .type duo_sm4_xor_batch, %function
+duo_sm4_xor_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:55 */
+    sub.w sp, sp, #752                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #16                       /* control */
+.Lduo_sm4_xor_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
     str lr, [r12, #8]                   /* clear */
@@ -5126,20 +5225,732 @@ duo_reveal.23:
     str lr, [r12, #44]                  /* clear */
     add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_sm4_decrypt_batch_leave /* control */
+    bne.w .Lduo_sm4_xor_batch_enter     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #440                  /* control */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r1, [sp, #344]                  /* spill */
+    str r0, [sp, #348]                  /* spill */
+    str r3, [sp, #352]                  /* spill */
+    str r2, [sp, #356]                  /* spill */
+    ldr r0, [sp, #804]                  /* control */
+    bl duo_start.7                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #4                        /* control */
+    ldr r0, [sp, #356]                  /* spill */
+    add.w r1, sp, #384                  /* control */
+.Lduo_sm4_xor_batch_1:
+    ldr r2, [r0, #0]                    /* memory sliced.duo:46 */
+    ldr r3, [r0, #16]                   /* memory */
+    ldr r4, [r0, #32]                   /* memory */
+    ldr r5, [r0, #48]                   /* memory */
+    nop                                 /* clear */
+    and.w r6, r2, #0xff00ff             /* words.duo:4 */
+    and.w r2, r2, #0xff00ff00
+    eor.w r2, r6, r2, ror #16
+    ror.w r2, r2, #8
+    and.w r6, r3, #0xff00ff
+    and.w r3, r3, #0xff00ff00
+    eor.w r3, r6, r3, ror #16
+    ror.w r3, r3, #8
+    and.w r6, r4, #0xff00ff
+    and.w r4, r4, #0xff00ff00
+    eor.w r4, r6, r4, ror #16
+    ror.w r4, r4, #8
+    and.w r6, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
+    eor.w r5, r6, r5, ror #16
+    ror.w r5, r5, #8
+    ldr r6, [r0, #64]                   /* memory sliced.duo:46 */
+    ldr r7, [r0, #80]                   /* memory */
+    ldr r8, [r0, #96]                   /* memory */
+    ldr r9, [r0, #112]                  /* memory */
+    and.w r10, r6, #0xff00ff            /* words.duo:4 */
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r10, r6, ror #16
+    ror.w r12, r6, #8
+    and.w r6, r7, #0xff00ff
+    and.w r7, r7, #0xff00ff00
+    eor.w r6, r6, r7, ror #16
+    ror.w r6, r6, #8
+    and.w r7, r8, #0xff00ff
+    and.w r8, r8, #0xff00ff00
+    eor.w r7, r7, r8, ror #16
+    ror.w r7, r7, #8
+    and.w r8, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
+    eor.w r8, r8, r9, ror #16
+    ror.w r8, r8, #8
+    str lr, [sp, #356]                  /* spill */
+    str r1, [sp, #360]                  /* spill */
+    str r0, [sp, #364]                  /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r4, r6                          /* spill */
+    mov r5, r7                          /* spill */
+    mov r6, r8                          /* spill */
+    bl duo_transpose.8                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r8, [sp, #200]                  /* spill sliced.duo:60 */
+    eor.w r0, r8, r0
+    ldr lr, [sp, #360]                  /* spill */
+    str r0, [lr, #0]                    /* memory */
+    ldr r0, [sp, #204]                  /* spill */
+    eor.w r0, r0, r1
+    str r0, [lr, #8]                    /* memory */
+    ldr r0, [sp, #208]                  /* spill */
+    eor.w r0, r0, r2
+    str r0, [lr, #16]                   /* memory */
+    ldr r0, [sp, #212]                  /* spill */
+    eor.w r0, r0, r3
+    str r0, [lr, #24]                   /* memory */
+    ldr r0, [sp, #216]                  /* spill */
+    eor.w r0, r0, r7
+    str r0, [lr, #32]                   /* memory */
+    ldr r0, [sp, #220]                  /* spill */
+    eor.w r0, r0, r4
+    str r0, [lr, #40]                   /* memory */
+    ldr r0, [sp, #224]                  /* spill */
+    eor.w r0, r0, r5
+    str r0, [lr, #48]                   /* memory */
+    ldr r0, [sp, #228]                  /* spill */
+    eor.w r0, r0, r6
+    str r0, [lr, #56]                   /* memory */
+    ldr r0, [sp, #364]                  /* spill sliced.duo:58 */
+    add.w r0, r0, #4                    /* control */
+    add.w r1, lr, #64                   /* control */
+    ldr lr, [sp, #356]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_xor_batch_1         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #8                        /* control */
+    ldr r0, [sp, #352]                  /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+.Lduo_sm4_xor_batch_2:
+    ldr r3, [r0, #0]                    /* memory sliced.duo:64 */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [r0, #4]                   /* memory */
+    str lr, [sp, #352]                  /* spill */
+    str r0, [sp, #356]                  /* spill */
+    add.w r4, sp, #384                  /* control */
+    add.w r0, sp, #448                  /* control */
+    add.w r1, sp, #512                  /* control */
+    add.w r2, sp, #576                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #356]                  /* spill */
+    ldr r3, [lr, #8]                    /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #12]                  /* memory */
+    nop                                 /* clear */
+    add.w r4, sp, #448                  /* control */
+    add.w r0, sp, #512                  /* control */
+    add.w r1, sp, #576                  /* control */
+    add.w r2, sp, #384                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #356]                  /* spill */
+    ldr r3, [lr, #16]                   /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #20]                  /* memory */
+    add.w r4, sp, #512                  /* control */
+    add.w r0, sp, #576                  /* control */
+    add.w r1, sp, #384                  /* control */
+    add.w r2, sp, #448                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #356]                  /* spill */
+    ldr r3, [lr, #24]                   /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #28]                  /* memory */
+    add.w r4, sp, #576                  /* control */
+    add.w r0, sp, #384                  /* control */
+    add.w r1, sp, #448                  /* control */
+    add.w r2, sp, #512                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #356]                  /* spill sliced.duo:62 */
+    add.w r0, lr, #32                   /* control */
+    ldr lr, [sp, #352]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_xor_batch_2         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #4                        /* control */
+    ldr r0, [sp, #344]                  /* spill */
+    ldr r1, [sp, #348]                  /* spill */
+    add.w r2, sp, #384                  /* control */
+    mov.w lr, #2                        /* control */
+    str lr, [sp, #8]                    /* control */
+    mov.w lr, #3                        /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_xor_batch_3         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_xor_batch_3_group:
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+.Lduo_sm4_xor_batch_3:
+    ldr r3, [r0, #0]                    /* memory sliced.duo:46 */
+    ldr r4, [r0, #16]                   /* memory */
+    ldr r5, [r0, #32]                   /* memory */
+    ldr r6, [r0, #48]                   /* memory */
+    ldr r7, [r0, #64]                   /* memory */
+    nop                                 /* clear */
+    and.w r8, r3, #0xff00ff             /* words.duo:4 */
+    and.w r3, r3, #0xff00ff00
+    eor.w r3, r8, r3, ror #16
+    and.w r8, r4, #0xff00ff
+    and.w r4, r4, #0xff00ff00
+    eor.w r4, r8, r4, ror #16
+    and.w r8, r5, #0xff00ff
+    and.w r5, r5, #0xff00ff00
+    eor.w r5, r8, r5, ror #16
+    and.w r8, r6, #0xff00ff
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r8, r6, ror #16
+    and.w r8, r7, #0xff00ff
+    and.w r7, r7, #0xff00ff00
+    eor.w r7, r8, r7, ror #16
+    ldr r8, [r0, #80]                   /* memory sliced.duo:46 */
+    ldr r9, [r0, #96]                   /* memory */
+    ldr r10, [r0, #112]                 /* memory */
+    orr.w r11, lr, lr                   /* clear sliced.duo:70 */
+    ldr r11, [r2, #192]                 /* memory */
+    ldr r12, [r2, #200]                 /* memory */
+    str r0, [sp, #344]                  /* spill words.duo:4 */
+    and.w r0, r8, #0xff00ff
+    and.w r8, r8, #0xff00ff00
+    eor.w r0, r0, r8, ror #16
+    and.w r8, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
+    eor.w r8, r8, r9, ror #16
+    and.w r9, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
+    eor.w r9, r9, r10, ror #16
+    ldr r10, [r2, #208]                 /* memory sliced.duo:70 */
+    str r1, [sp, #348]                  /* spill */
+    ldr r1, [r2, #216]                  /* memory */
+    str lr, [sp, #352]                  /* clear */
+    str r1, [sp, #352]                  /* spill */
+    ldr r1, [r2, #224]                  /* memory */
+    str lr, [sp, #356]                  /* clear */
+    str r1, [sp, #356]                  /* spill */
+    ldr r1, [r2, #232]                  /* memory */
+    str lr, [sp, #360]                  /* clear */
+    str r1, [sp, #360]                  /* spill */
+    ldr r1, [r2, #240]                  /* memory */
+    str lr, [sp, #364]                  /* clear */
+    str r1, [sp, #364]                  /* spill */
+    ldr r1, [r2, #248]                  /* memory */
+    ror.w r3, r3, #8                    /* words.duo:4 */
+    ror.w r4, r4, #8
+    ror.w r5, r5, #8
+    ror.w r6, r6, #8
+    ror.w r7, r7, #8
+    ror.w r0, r0, #8
+    ror.w r8, r8, #8
+    ror.w r9, r9, #8
+    str lr, [sp, #368]                  /* spill */
+    str r2, [sp, #372]                  /* spill */
+    str lr, [sp, #376]                  /* clear */
+    str r1, [sp, #376]                  /* spill */
+    str lr, [sp, #380]                  /* clear */
+    str r12, [sp, #380]                 /* spill */
+    mov r1, r4                          /* spill */
+    mov r2, r5                          /* spill */
+    mov r12, r7                         /* spill */
+    mov r4, r0                          /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r6                          /* spill */
+    mov r5, r8                          /* spill */
+    mov r6, r9                          /* spill */
+    bl duo_transpose.8                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    eor.w r0, r11, r0                   /* boundary.duo:19 */
+    ldr r8, [sp, #380]                  /* spill */
+    eor.w r1, r8, r1
+    eor.w r2, r10, r2
+    ldr r8, [sp, #352]                  /* spill */
+    eor.w r3, r8, r3
+    ldr r8, [sp, #356]                  /* spill */
+    eor.w r7, r8, r7
+    ldr r8, [sp, #360]                  /* spill */
+    eor.w r4, r8, r4
+    ldr r8, [sp, #364]                  /* spill */
+    eor.w r5, r8, r5
+    ldr r8, [sp, #376]                  /* spill */
+    eor.w r6, r8, r6
+    ldr r8, [sp, #200]                  /* spill */
+duo_reveal.24:
+    eor.w r0, r0, r8
+    ldr r8, [sp, #204]                  /* spill */
+duo_reveal.25:
+    eor.w r1, r1, r8
+    ldr r8, [sp, #208]                  /* spill */
+duo_reveal.26:
+    eor.w r2, r2, r8
+    ldr r8, [sp, #212]                  /* spill */
+duo_reveal.27:
+    eor.w r3, r3, r8
+    ldr r8, [sp, #216]                  /* spill */
+duo_reveal.28:
+    eor.w r12, r7, r8
+    ldr r8, [sp, #220]                  /* spill */
+duo_reveal.29:
+    eor.w r4, r4, r8
+    ldr r7, [sp, #224]                  /* spill */
+duo_reveal.30:
+    eor.w r5, r5, r7
+    ldr r7, [sp, #228]                  /* spill */
+duo_reveal.31:
+    eor.w r6, r6, r7
+    bl duo_transpose.8                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    and.w r8, r0, #0xff00ff             /* words.duo:4 */
+    and.w r0, r0, #0xff00ff00
+    eor.w r0, r8, r0, ror #16
+    ror.w r0, r0, #8
+    ldr lr, [sp, #348]                  /* spill sliced.duo:73 */
+    str r0, [lr, #0]                    /* memory */
+    and.w r0, r1, #0xff00ff             /* words.duo:4 */
+    and.w r1, r1, #0xff00ff00
+    eor.w r0, r0, r1, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #16]                   /* memory sliced.duo:73 */
+    and.w r0, r2, #0xff00ff             /* words.duo:4 */
+    and.w r1, r2, #0xff00ff00
+    eor.w r0, r0, r1, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #32]                   /* memory sliced.duo:73 */
+    and.w r0, r3, #0xff00ff             /* words.duo:4 */
+    and.w r1, r3, #0xff00ff00
+    eor.w r0, r0, r1, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #48]                   /* memory sliced.duo:73 */
+    and.w r0, r7, #0xff00ff             /* words.duo:4 */
+    and.w r1, r7, #0xff00ff00
+    eor.w r0, r0, r1, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #64]                   /* memory sliced.duo:73 */
+    and.w r0, r4, #0xff00ff             /* words.duo:4 */
+    and.w r1, r4, #0xff00ff00
+    eor.w r0, r0, r1, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #80]                   /* memory sliced.duo:73 */
+    and.w r0, r5, #0xff00ff             /* words.duo:4 */
+    and.w r1, r5, #0xff00ff00
+    eor.w r0, r0, r1, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #96]                   /* memory sliced.duo:73 */
+    and.w r0, r6, #0xff00ff             /* words.duo:4 */
+    and.w r1, r6, #0xff00ff00
+    eor.w r0, r0, r1, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #112]                  /* memory sliced.duo:73 */
+    add.w r1, lr, #4                    /* control sliced.duo:68 */
+    ldr lr, [sp, #372]                  /* spill */
+    sub.w r2, lr, #64                   /* control */
+    ldr lr, [sp, #344]                  /* spill */
+    add.w r0, lr, #4                    /* control */
+    ldr lr, [sp, #368]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_xor_batch_3         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #8]                    /* control */
+    subs.w lr, lr, #1                   /* control */
+    str lr, [sp, #8]                    /* control */
+    mov.w lr, #2                        /* control */
+    bne.w .Lduo_sm4_xor_batch_3_group   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:55 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w r12, sp, #64                  /* control */
+    mov.w lr, #11                       /* control */
+.Lduo_sm4_xor_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_xor_batch_leave     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #768                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
-    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    .size duo_sm4_xor_batch, . - duo_sm4_xor_batch
+    duo_record duo_sm4_xor_batch, "duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dd96fe80977c5a41", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
-    .type duo_transpose.11, %function
-duo_transpose.11:
+    .type duo_start.13, %function
+duo_start.13:
+    ldr r1, [r0, #4]                    /* memory boundary.duo:12 */
+    ldr r2, [r0, #12]                   /* memory */
+    ldr r3, [r0, #20]                   /* memory */
+    ldr r12, [r0, #28]                  /* memory */
+    ldr r4, [r0, #36]                   /* memory */
+    ldr r5, [r0, #44]                   /* memory */
+    ldr r6, [r0, #52]                   /* memory */
+    ldr r7, [r0, #60]                   /* memory */
+    ldr r8, [r0, #68]                   /* memory */
+    ldr r9, [r0, #76]                   /* memory */
+    ldr r10, [r0, #84]                  /* memory */
+    ldr r11, [r0, #92]                  /* memory */
+    str r7, [sp, #232]                  /* spill */
+    ldr r7, [r0, #100]                  /* memory */
+    str r4, [sp, #236]                  /* spill */
+    ldr r4, [r0, #108]                  /* memory */
+    str r5, [sp, #240]                  /* spill */
+    ldr r5, [r0, #116]                  /* memory */
+    str r6, [sp, #244]                  /* spill */
+    ldr r6, [r0, #124]                  /* memory */
+    str r1, [sp, #12]                   /* memory sliced.duo:50 */
+    str r12, [sp, #16]                  /* memory */
+    str r8, [sp, #200]                  /* memory */
+    str r9, [sp, #204]                  /* memory */
+    str r10, [sp, #208]                 /* memory */
+    str r11, [sp, #212]                 /* memory */
+    str r7, [sp, #216]                  /* memory */
+    str r4, [sp, #220]                  /* memory */
+    str r5, [sp, #224]                  /* memory */
+    str r6, [sp, #228]                  /* memory */
+    eor.w r0, r1, r2
+    str r0, [sp, #20]                   /* memory */
+    str r6, [sp, #248]                  /* spill */
+    eor.w r6, r2, r3
+    str r6, [sp, #24]                   /* memory */
+    str r5, [sp, #252]                  /* spill */
+    eor.w r5, r0, r12
+    str r5, [sp, #28]                   /* memory */
+    str r0, [sp, #256]                  /* spill */
+    eor.w r0, r1, r3
+    str r2, [sp, #260]                  /* spill */
+    eor.w r2, r0, r12
+    str r0, [sp, #264]                  /* spill */
+    eor.w r0, r2, r8
+    str r0, [sp, #32]                   /* memory */
+    eor.w r0, r3, r9
+    str r0, [sp, #36]                   /* memory */
+    eor.w r0, r1, r10
+    str r0, [sp, #40]                   /* memory */
+    eor.w r0, r5, r11
+    str r0, [sp, #44]                   /* memory */
+    eor.w r0, r6, r7
+    str r0, [sp, #48]                   /* memory */
+    ldr r0, [sp, #260]                  /* spill */
+    str r11, [sp, #268]                 /* spill */
+    eor.w r11, r0, r4
+    str r11, [sp, #52]                  /* memory */
+    eor.w r11, r1, r12
+    str r4, [sp, #272]                  /* spill */
+    ldr r4, [sp, #252]                  /* spill */
+    eor.w r11, r11, r4
+    str r11, [sp, #56]                  /* memory */
+    and.w r1, r5, r1
+    ldr r11, [sp, #248]                 /* spill */
+    eor.w r4, r12, r11
+    str r4, [sp, #60]                   /* memory */
+    eor.w r4, r3, r12
+    str r4, [sp, #64]                   /* memory */
+    ldr r11, [sp, #244]                 /* spill */
+    eor.w r4, r4, r11
+    str r4, [sp, #88]                   /* memory */
+    str r9, [sp, #276]                  /* spill */
+    ldr r9, [sp, #256]                  /* spill */
+    eor.w r3, r9, r3
+    str r7, [sp, #280]                  /* spill */
+    eor.w r7, r6, r12
+    str r10, [sp, #284]                 /* spill */
+    ldr r10, [sp, #236]                 /* spill */
+    str r8, [sp, #288]                  /* spill */
+    ldr r8, [sp, #240]                  /* spill */
+    eor.w r9, r10, r8
+    str r2, [sp, #292]                  /* spill */
+    eor.w r2, r7, r9
+    str r2, [sp, #68]                   /* memory */
+    and.w r4, r4, r2
+    str r4, [sp, #296]                  /* spill */
+    eor.w r4, r8, r11
+    str r7, [sp, #300]                  /* spill */
+    ldr r7, [sp, #232]                  /* spill */
+    nop                                 /* clear */
+    eor.w r8, r8, r7
+    str r8, [sp, #240]                  /* spill */
+    eor.w r8, r6, r4
+    str r8, [sp, #72]                   /* memory */
+    and.w r2, r8, r2
+    eor.w r8, r8, r1
+    str r2, [sp, #304]                  /* spill */
+    eor.w r2, r10, r11
+    eor.w r10, r2, r7
+    eor.w r5, r5, r10
+    str r5, [sp, #308]                  /* spill */
+    eor.w r5, r12, r10
+    str r5, [sp, #76]                   /* memory */
+    str r2, [sp, #312]                  /* spill */
+    ldr r2, [sp, #264]                  /* spill */
+    nop                                 /* clear */
+    eor.w r10, r2, r10
+    eor.w r10, r10, r1
+    str r10, [sp, #316]                 /* spill */
+    eor.w r10, r9, r11
+    str r8, [sp, #320]                  /* spill */
+    eor.w r8, r10, r7
+    eor.w r2, r0, r8
+    str r2, [sp, #80]                   /* memory */
+    and.w r2, r2, r5
+    eor.w r5, r4, r7
+    str r4, [sp, #324]                  /* spill */
+    eor.w r4, r6, r5
+    str r4, [sp, #84]                   /* memory */
+    str r2, [sp, #328]                  /* spill */
+    eor.w r2, r3, r11
+    str r2, [sp, #92]                   /* memory */
+    and.w r2, r4, r2
+    eor.w r4, r3, r12
+    eor.w r10, r4, r10
+    str r10, [sp, #96]                  /* memory */
+    and.w r10, r10, r6
+    eor.w r3, r3, r8
+    eor.w r3, r3, r1
+    eor.w r8, r12, r8
+    eor.w r12, r0, r12
+    ldr r11, [sp, #264]                 /* spill */
+    str r4, [sp, #332]                  /* spill */
+    eor.w r4, r11, r7
+    str r4, [sp, #100]                  /* memory */
+    eor.w r4, r6, r9
+    str r12, [sp, #336]                 /* spill */
+    ldr r12, [sp, #256]                 /* spill */
+    str r5, [sp, #340]                  /* spill */
+    and.w r5, r6, r12
+    eor.w r4, r4, r5
+    eor.w r8, r8, r5
+    eor.w r8, r8, r1
+    str r8, [sp, #156]                  /* memory */
+    eor.w r8, r12, r9
+    eor.w r2, r8, r2
+    str r2, [sp, #128]                  /* memory */
+    eor.w r2, r8, r10
+    str r2, [sp, #136]                  /* memory */
+    eor.w r2, r9, r7
+    eor.w r8, r11, r2
+    eor.w r2, r6, r2
+    eor.w r2, r2, r5
+    ldr r9, [sp, #292]                  /* spill */
+    and.w r10, r9, r0
+    eor.w r4, r4, r10
+    str r4, [sp, #104]                  /* memory */
+    ldr r4, [sp, #320]                  /* spill */
+    eor.w r4, r4, r10
+    str r4, [sp, #108]                  /* memory */
+    ldr r4, [sp, #316]                  /* spill */
+    eor.w r4, r4, r10
+    str r4, [sp, #116]                  /* memory */
+    eor.w r2, r2, r10
+    str r2, [sp, #160]                  /* memory */
+    eor.w r2, r3, r10
+    str r2, [sp, #164]                  /* memory */
+    ldr r2, [sp, #340]                  /* spill */
+    eor.w r3, r9, r2
+    ldr r4, [sp, #328]                  /* spill */
+    eor.w r3, r3, r4
+    str r3, [sp, #124]                  /* memory */
+    ldr r3, [sp, #300]                  /* spill */
+    nop                                 /* clear */
+    eor.w r2, r3, r2
+    eor.w r2, r2, r5
+    eor.w r2, r2, r1
+    str r2, [sp, #148]                  /* memory */
+    ldr r2, [sp, #240]                  /* spill */
+    eor.w r0, r0, r2
+    ldr r4, [sp, #336]                  /* spill */
+    eor.w r2, r4, r2
+    ldr r9, [sp, #304]                  /* spill */
+    nop                                 /* clear */
+    eor.w r9, r2, r9
+    str r9, [sp, #120]                  /* memory */
+    eor.w r2, r2, r5
+    eor.w r2, r2, r10
+    str r2, [sp, #140]                  /* memory */
+    ldr r2, [sp, #312]                  /* spill */
+    eor.w r4, r4, r2
+    eor.w r4, r4, r5
+    eor.w r4, r4, r10
+    str r4, [sp, #152]                  /* memory */
+    ldr r4, [sp, #324]                  /* spill */
+    eor.w r5, r4, r5
+    eor.w r5, r5, r10
+    str r5, [sp, #112]                  /* memory */
+    eor.w r4, r3, r4
+    eor.w r1, r4, r1
+    eor.w r1, r1, r10
+    str r1, [sp, #144]                  /* memory */
+    eor.w r1, r3, r2
+    ldr r2, [sp, #296]                  /* spill */
+    eor.w r1, r1, r2
+    str r1, [sp, #132]                  /* memory */
+    eor.w r1, r8, r8, ror #8
+    eor.w r2, r8, r1, ror #16
+    ldr r3, [sp, #288]                  /* spill */
+    nop                                 /* clear */
+    eor.w r1, r3, r1
+    eor.w r4, r0, r0, ror #8
+    eor.w r0, r0, r4, ror #16
+    eor.w r0, r1, r0, ror #24
+    eor.w r0, r3, r0
+    str r0, [sp, #168]                  /* memory */
+    ldr r0, [sp, #252]                  /* spill */
+    eor.w r1, r0, r4
+    ldr r3, [sp, #236]                  /* spill */
+    nop                                 /* clear */
+    eor.w r4, r3, r7
+    eor.w r4, r6, r4
+    eor.w r3, r6, r3
+    eor.w r5, r6, r7
+    ldr r6, [sp, #244]                  /* spill */
+    eor.w r7, r6, r7
+    ldr r8, [sp, #332]                  /* spill */
+    nop                                 /* clear */
+    eor.w r7, r8, r7
+    eor.w r8, r4, r4, ror #8
+    eor.w r4, r4, r8, ror #16
+    ldr r9, [sp, #284]                  /* spill */
+    eor.w r8, r9, r8
+    eor.w r2, r8, r2
+    eor.w r2, r9, r2
+    str r2, [sp, #172]                  /* memory */
+    eor.w r2, r3, r3, ror #8
+    eor.w r3, r3, r2, ror #16
+    eor.w r1, r1, r3
+    eor.w r0, r0, r1
+    str r0, [sp, #180]                  /* memory */
+    ldr r0, [sp, #280]                  /* spill */
+    nop                                 /* clear */
+    eor.w r1, r0, r2
+    eor.w r1, r1, r4
+    eor.w r0, r0, r1
+    str r0, [sp, #176]                  /* memory */
+    eor.w r0, r6, r6, ror #8
+    eor.w r1, r6, r0, ror #16
+    ldr r2, [sp, #276]                  /* spill */
+    eor.w r0, r2, r0
+    eor.w r3, r7, r7, ror #8
+    eor.w r4, r7, r3, ror #16
+    eor.w r0, r0, r4, ror #24
+    eor.w r0, r2, r0
+    str r0, [sp, #184]                  /* memory */
+    ldr r0, [sp, #248]                  /* spill */
+    eor.w r2, r0, r3
+    eor.w r3, r5, r5, ror #8
+    eor.w r4, r5, r3, ror #16
+    ldr r5, [sp, #268]                  /* spill */
+    nop                                 /* clear */
+    eor.w r3, r5, r3
+    eor.w r1, r3, r1
+    eor.w r1, r5, r1
+    str r1, [sp, #188]                  /* memory */
+    ldr r1, [sp, #308]                  /* spill */
+    eor.w r3, r1, r1, ror #8
+    eor.w r1, r1, r3, ror #16
+    eor.w r1, r2, r1
+    eor.w r0, r0, r1
+    str r0, [sp, #196]                  /* memory */
+    ldr r0, [sp, #272]                  /* spill */
+    eor.w r1, r0, r3
+    eor.w r1, r1, r4
+    eor.w r0, r0, r1
+    str r0, [sp, #192]                  /* memory */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.13, . - duo_start.13
+    duo_record duo_start.13, "routine"
+
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
+    .balign 4
+    .type duo_transpose.14, %function
+duo_transpose.14:
     eor.w r10, r1, r0, lsr #1           /* sliced.duo:41 */
     and.w r10, r10, #0x55555555
     eor.w r0, r0, r10, lsl #1
@@ -5163,19 +5974,17 @@ duo_transpose.11:
     eor.w r10, r5, r12, lsr #2
     and.w r10, r10, #0x33333333
     eor.w r12, r12, r10, lsl #2
-    orr.w r11, lr, lr                   /* clear */
     eor.w r11, r12, r0, lsr #4
     and.w r11, r11, #0xf0f0f0f
     eor.w r0, r0, r11, lsl #4
     eor.w r5, r5, r10
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #12]                  /* spill */
-    str r0, [sp, #12]                   /* spill */
+    ldr r10, [sp, #232]                 /* spill */
+    str r0, [sp, #232]                  /* spill */
     eor.w r0, r12, r11
     eor.w r11, r8, r7, lsr #1
     and.w r11, r11, #0x55555555
-    ldr r12, [sp, #20]                  /* spill */
-    str r2, [sp, #20]                   /* spill */
+    ldr r12, [sp, #240]                 /* spill */
+    str r2, [sp, #240]                  /* spill */
     eor.w r2, r7, r11, lsl #1
     eor.w r7, r8, r11
     eor.w r8, r10, r9, lsr #1
@@ -5186,16 +5995,16 @@ duo_transpose.11:
     and.w r10, r10, #0x33333333
     eor.w r2, r2, r10, lsl #2
     eor.w r9, r9, r10
-    ldr r10, [sp, #16]                  /* spill */
-    ldr r11, [sp, #28]                  /* spill */
-    str r0, [sp, #32]                   /* spill */
+    ldr r10, [sp, #236]                 /* spill */
+    ldr r11, [sp, #248]                 /* spill */
+    str r0, [sp, #252]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r12, r10, lsr #1
     and.w r0, r0, #0x55555555
     eor.w r10, r10, r0, lsl #1
     eor.w r0, r12, r0
-    ldr r12, [sp, #24]                  /* spill */
-    str r9, [sp, #16]                   /* spill */
+    ldr r12, [sp, #244]                 /* spill */
+    str r9, [sp, #236]                  /* spill */
     eor.w r9, r11, r12, lsr #1
     and.w r9, r9, #0x55555555
     eor.w r12, r12, r9, lsl #1
@@ -5231,16 +6040,17 @@ duo_transpose.11:
     eor.w r12, r0, r7, lsr #4
     and.w r12, r12, #0xf0f0f0f
     eor.w r7, r7, r12, lsl #4
-    str r10, [sp, #24]                  /* spill */
+    str r10, [sp, #244]                 /* spill */
     eor.w r0, r0, r12
-    ldr r10, [sp, #20]                  /* spill */
+    ldr r10, [sp, #240]                 /* spill */
+    nop                                 /* clear */
     eor.w r12, r5, r10, lsr #4
     and.w r12, r12, #0xf0f0f0f
     eor.w r5, r5, r12
     eor.w r10, r10, r12, lsl #4
     ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #16]                  /* spill */
-    str r1, [sp, #20]                   /* spill */
+    ldr r12, [sp, #236]                 /* spill */
+    str r1, [sp, #240]                  /* spill */
     eor.w r1, r11, r12, lsr #4
     and.w r1, r1, #0xf0f0f0f
     eor.w r12, r12, r1, lsl #4
@@ -5257,26 +6067,27 @@ duo_transpose.11:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.11, . - duo_transpose.11
-    duo_record duo_transpose.11, "routine"
+    .size duo_transpose.14, . - duo_transpose.14
+    duo_record duo_transpose.14, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32380 modelled cycles, 476 stack bytes, 5096 code bytes
- * interrupts wait for at most 927 modelled cycles
- * 29187 instructions run: 18656 logic, 5204 spill, 2880 memory, 1621 clear, 826 control
+ * 22592 modelled cycles, 796 stack bytes, 5226 code bytes
+ * interrupts wait for at most 727 modelled cycles
+ * 20236 instructions run: 12101 logic, 3477 spill, 2544 clear, 1639 memory, 475 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:52 */
-    sub.w sp, sp, #428                  /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:61 */
+    sub.w sp, sp, #748                  /* control */
     str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
-    mov.w lr, #9                        /* control */
+    str lr, [sp, #8]                    /* clear */
+    add.w r12, sp, #12                  /* control */
+    mov.w lr, #11                       /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5290,7 +6101,12 @@ duo_sm4_encrypt_batch_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -5300,242 +6116,262 @@ duo_sm4_encrypt_batch_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r1, [sp, #160]                  /* spill */
-    str r0, [sp, #164]                  /* spill */
-    mov.w r1, #4                        /* control */
-    add.w r2, sp, #184                  /* control */
-    mov.w r1, #2                        /* control */
-    str r1, [sp, #8]                    /* control */
-    mov.w r1, #3                        /* control */
-    subs.w r1, r1, #1                   /* control */
-    bne.w .Lduo_sm4_encrypt_batch_shares_1 /* control */
+    str r0, [sp, #344]                  /* spill */
+    str r1, [sp, #348]                  /* spill */
+    bl duo_start.13                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_sm4_encrypt_batch_shares_1_group:
+    mov.w lr, #4                        /* control */
+    ldr r0, [sp, #344]                  /* spill */
+    add.w r1, sp, #376                  /* control */
+.Lduo_sm4_encrypt_batch_shares_1:
+    ldr r2, [r0, #0]                    /* memory sliced.duo:46 */
+    ldr r3, [r0, #32]                   /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    nop                                 /* clear */
+    and.w r5, r2, #0xff00ff             /* words.duo:4 */
+    and.w r2, r2, #0xff00ff00
+    eor.w r2, r5, r2, ror #16
+    and.w r5, r3, #0xff00ff
+    and.w r3, r3, #0xff00ff00
+    eor.w r3, r5, r3, ror #16
+    and.w r5, r4, #0xff00ff
+    and.w r4, r4, #0xff00ff00
+    eor.w r4, r5, r4, ror #16
+    ror.w r7, r4, #8
+    ldr r4, [r0, #64]                   /* memory sliced.duo:46 */
+    ldr r5, [r0, #36]                   /* memory */
+    and.w r6, r5, #0xff00ff             /* words.duo:4 */
+    and.w r5, r5, #0xff00ff00
+    eor.w r5, r6, r5, ror #16
+    ror.w r8, r5, #8
+    and.w r5, r4, #0xff00ff
+    ror.w r2, r2, #8
+    and.w r4, r4, #0xff00ff00
+    eor.w r4, r5, r4, ror #16
+    ldr r6, [r0, #68]                   /* memory sliced.duo:46 */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r5, [r0, #96]                   /* memory */
+    and.w r10, r5, #0xff00ff            /* words.duo:4 */
+    and.w r5, r5, #0xff00ff00
+    eor.w r5, r10, r5, ror #16
+    ldr r10, [r0, #132]                 /* memory sliced.duo:46 */
+    str r1, [sp, #352]                  /* spill words.duo:4 */
+    ror.w r1, r3, #8
+    and.w r3, r6, #0xff00ff
+    and.w r6, r6, #0xff00ff00
+    eor.w r3, r3, r6, ror #16
+    ror.w r9, r3, #8
+    ldr r6, [r0, #100]                  /* memory sliced.duo:46 */
+    ldr r3, [r0, #128]                  /* memory */
+    and.w r11, r6, #0xff00ff            /* words.duo:4 */
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r11, r6, ror #16
+    ror.w r4, r4, #8
+    ror.w r11, r6, #8
+    and.w r6, r3, #0xff00ff
+    and.w r12, r3, #0xff00ff00
+    eor.w r6, r6, r12, ror #16
+    ror.w r3, r5, #8
+    ror.w r12, r6, #8
+    orr.w lr, lr, lr                    /* clear */
+    and.w r5, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
+    eor.w r5, r5, r10, ror #16
+    ror.w r5, r5, #8
+    ldr r10, [r0, #160]                 /* memory sliced.duo:46 */
+    and.w r6, r10, #0xff00ff            /* words.duo:4 */
+    and.w r10, r10, #0xff00ff00
+    eor.w r6, r6, r10, ror #16
+    ror.w r6, r6, #8
+    str r6, [sp, #356]                  /* spill */
+    orr.w r6, lr, lr                    /* clear sliced.duo:46 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #164]                  /* memory */
+    and.w r10, r6, #0xff00ff            /* words.duo:4 */
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r10, r6, ror #16
+    ror.w r6, r6, #8
+    ldr r10, [r0, #192]                 /* memory sliced.duo:46 */
+    str lr, [sp, #0]                    /* clear words.duo:4 */
+    str r6, [sp, #240]                  /* spill */
+    and.w r6, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
+    eor.w r6, r6, r10, ror #16
+    ror.w r6, r6, #8
+    str r6, [sp, #360]                  /* spill */
+    orr.w r6, lr, lr                    /* clear sliced.duo:46 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #196]                  /* memory */
+    str r0, [sp, #364]                  /* spill words.duo:4 */
+    and.w r10, r6, #0xff00ff
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r10, r6, ror #16
+    ror.w r6, r6, #8
+    ldr r10, [r0, #224]                 /* memory sliced.duo:46 */
+    str r6, [sp, #244]                  /* spill words.duo:4 */
+    and.w r6, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
+    eor.w r6, r6, r10, ror #16
+    ror.w r6, r6, #8
+    orr.w r10, lr, lr                   /* clear sliced.duo:46 */
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [r0, #228]                 /* memory */
+    nop                                 /* clear */
+    and.w r0, r10, #0xff00ff            /* words.duo:4 */
+    and.w r10, r10, #0xff00ff00
+    eor.w r10, r0, r10, ror #16
+    ror.w r10, r10, #8
+    str lr, [sp, #368]                  /* spill */
+    str r11, [sp, #232]                 /* spill */
+    str r5, [sp, #236]                  /* spill */
+    str r10, [sp, #248]                 /* spill */
+    mov r0, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    ldr r4, [sp, #356]                  /* spill */
+    ldr r5, [sp, #360]                  /* spill */
+    bl duo_transpose.14                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r11, [sp, #200]                 /* spill sliced.duo:60 */
+    eor.w r2, r11, r2
+    ldr r11, [sp, #208]                 /* spill */
+    eor.w r11, r11, r12
+    ldr r12, [sp, #232]                 /* spill */
+    eor.w r2, r12, r2
+    ldr lr, [sp, #352]                  /* spill */
+    str r2, [lr, #0]                    /* memory */
+    ldr r2, [sp, #204]                  /* spill */
+    eor.w r2, r2, r7
+    ldr r12, [sp, #240]                 /* spill */
+    eor.w r2, r12, r2
+    str r2, [lr, #8]                    /* memory */
+    eor.w r2, r10, r11
+    str r2, [lr, #16]                   /* memory */
+    ldr r2, [sp, #212]                  /* spill */
+    eor.w r2, r8, r2
+    ldr r7, [sp, #220]                  /* spill */
+    eor.w r0, r7, r0
+    eor.w r2, r2, r3
+    str r2, [lr, #24]                   /* memory */
+    ldr r2, [sp, #216]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r3, [sp, #244]                  /* spill */
+    eor.w r2, r2, r3
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [sp, #252]                  /* spill */
+    eor.w r2, r7, r2
+    str r2, [lr, #32]                   /* memory */
+    eor.w r0, r4, r0
+    str r0, [lr, #40]                   /* memory */
+    ldr r0, [sp, #224]                  /* spill */
+    eor.w r0, r0, r1
+    ldr r1, [sp, #228]                  /* spill */
+    eor.w r1, r1, r9
+    eor.w r0, r5, r0
+    str r0, [lr, #48]                   /* memory */
+    eor.w r0, r6, r1
+    str r0, [lr, #56]                   /* memory */
+    ldr r0, [sp, #364]                  /* spill sliced.duo:58 */
+    add.w r0, r0, #8                    /* control */
+    add.w r1, lr, #64                   /* control */
+    ldr lr, [sp, #368]                  /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
+    ldr r2, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-.Lduo_sm4_encrypt_batch_shares_1:
-    orr.w r3, lr, lr                    /* clear sliced.duo:47 */
-    ldr r3, [r0, #0]                    /* memory */
-    ldr r4, [r0, #32]                   /* memory */
-    ldr r5, [r0, #4]                    /* memory */
-    and.w r6, r3, #0xff00ff             /* words.duo:4 */
-    and.w r3, r3, #0xff00ff00
-    eor.w r3, r6, r3, ror #16
-    and.w r6, r4, #0xff00ff
-    and.w r4, r4, #0xff00ff00
-    eor.w r4, r6, r4, ror #16
-    and.w r6, r5, #0xff00ff
-    and.w r5, r5, #0xff00ff00
-    eor.w r5, r6, r5, ror #16
-    ror.w r7, r5, #8
-    ldr r5, [r0, #64]                   /* memory sliced.duo:47 */
-    ldr r6, [r0, #36]                   /* memory */
-    ldr r9, [r0, #68]                   /* memory */
-    and.w r8, r6, #0xff00ff             /* words.duo:4 */
-    and.w r6, r6, #0xff00ff00
-    eor.w r6, r8, r6, ror #16
-    ror.w r8, r6, #8
-    ror.w r3, r3, #8
-    and.w r6, r5, #0xff00ff
-    and.w r5, r5, #0xff00ff00
-    eor.w r5, r6, r5, ror #16
-    ldr r6, [r0, #96]                   /* memory sliced.duo:47 */
-    str r1, [sp, #168]                  /* spill words.duo:4 */
-    and.w r10, r6, #0xff00ff
-    ror.w r1, r4, #8
-    and.w r4, r6, #0xff00ff00
-    ldr r6, [r0, #128]                  /* memory sliced.duo:47 */
-    str r2, [sp, #172]                  /* spill words.duo:4 */
-    ror.w r2, r5, #8
-    eor.w r4, r10, r4, ror #16
-    ldr r5, [r0, #100]                  /* memory sliced.duo:47 */
-    ldr r10, [r0, #132]                 /* memory */
-    and.w r11, r9, #0xff00ff            /* words.duo:4 */
-    and.w r9, r9, #0xff00ff00
-    and.w r12, r6, #0xff00ff
-    and.w r6, r6, #0xff00ff00
-    eor.w r6, r12, r6, ror #16
-    eor.w r9, r11, r9, ror #16
-    ror.w r9, r9, #8
-    and.w r11, r5, #0xff00ff
-    and.w r5, r5, #0xff00ff00
-    ror.w r12, r6, #8
-    eor.w r5, r11, r5, ror #16
-    ror.w r5, r5, #8
-    and.w r11, r10, #0xff00ff
-    and.w r10, r10, #0xff00ff00
-    eor.w r10, r11, r10, ror #16
-    ror.w r4, r4, #8
-    ror.w r10, r10, #8
-    ldr r11, [r0, #160]                 /* memory sliced.duo:47 */
-    and.w r6, r11, #0xff00ff            /* words.duo:4 */
-    and.w r11, r11, #0xff00ff00
-    eor.w r6, r6, r11, ror #16
-    ror.w r6, r6, #8
-    orr.w r11, lr, lr                   /* clear sliced.duo:47 */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [r0, #164]                 /* memory */
-    str r10, [sp, #16]                  /* spill words.duo:4 */
-    and.w r10, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r10, r10, r11, ror #16
-    ror.w r10, r10, #8
-    ldr r11, [r0, #192]                 /* memory sliced.duo:47 */
-    str r10, [sp, #20]                  /* spill words.duo:4 */
-    and.w r10, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r10, r10, r11, ror #16
-    ror.w r10, r10, #8
-    str r10, [sp, #176]                 /* spill */
-    orr.w r10, lr, lr                   /* clear sliced.duo:47 */
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [r0, #196]                 /* memory */
-    str r0, [sp, #180]                  /* spill words.duo:4 */
-    and.w r11, r10, #0xff00ff
-    and.w r10, r10, #0xff00ff00
-    eor.w r10, r11, r10, ror #16
-    ror.w r10, r10, #8
-    ldr r11, [r0, #224]                 /* memory sliced.duo:47 */
-    str r10, [sp, #24]                  /* spill words.duo:4 */
-    and.w r10, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r10, r10, r11, ror #16
-    ror.w r10, r10, #8
-    orr.w r11, lr, lr                   /* clear sliced.duo:47 */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [r0, #228]                 /* memory */
-    and.w r0, r11, #0xff00ff            /* words.duo:4 */
-    and.w r11, r11, #0xff00ff00
-    eor.w r11, r0, r11, ror #16
-    ror.w r11, r11, #8
-    str r5, [sp, #12]                   /* spill */
-    str r11, [sp, #28]                  /* spill */
-    mov r0, r3                          /* spill */
-    ldr r5, [sp, #176]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    mov r4, r6                          /* spill */
-    mov r6, r10                         /* spill */
-    bl duo_transpose.11                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #172]                  /* spill sliced.duo:47 */
-    ldr r11, [sp, #12]                  /* spill */
-    str r11, [lr, #0]                   /* memory */
-    str r7, [lr, #12]                   /* memory */
-    str r4, [lr, #40]                   /* memory */
-    ldr r4, [sp, #32]                   /* spill */
-    str r4, [lr, #32]                   /* memory */
-    str r5, [lr, #48]                   /* memory */
-    str r6, [lr, #56]                   /* memory */
-    ldr r4, [sp, #180]                  /* spill sliced.duo:46 */
-    add.w r4, r4, #8                    /* control */
-    ldr r5, [sp, #168]                  /* spill */
-    subs.w r5, r5, #1                   /* control */
-    str r10, [lr, #16]                  /* memory sliced.duo:47 */
-    str r3, [lr, #24]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [lr, #4]                    /* memory */
-    ldr r2, [sp, #20]                   /* spill */
-    str r2, [lr, #8]                    /* memory */
-    str r12, [lr, #20]                  /* memory */
-    str r8, [lr, #28]                   /* memory */
-    ldr r2, [sp, #24]                   /* spill */
-    str r2, [lr, #36]                   /* memory */
-    str r0, [lr, #44]                   /* memory */
-    str r1, [lr, #52]                   /* memory */
-    str r9, [lr, #60]                   /* memory */
-    add.w r2, lr, #64                   /* control sliced.duo:46 */
-    mov r1, r5                          /* spill */
-    mov r0, r4                          /* spill */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #8]                    /* control */
-    subs.w r1, r1, #1                   /* control */
-    str r1, [sp, #8]                    /* control */
-    mov.w r1, #2                        /* control */
-    bne.w .Lduo_sm4_encrypt_batch_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w lr, #32                       /* control */
-    ldr r0, [sp, #160]                  /* spill */
-    mov.w r1, #0                        /* control */
+    mov.w lr, #8                        /* control */
+    ldr r0, [sp, #348]                  /* spill */
 .Lduo_sm4_encrypt_batch_shares_2:
-    and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r5, sp, #184                  /* control */
-    add.w r4, r5, r2, lsl #6            /* control */
-    add.w r2, r1, #1                    /* control */
-    and.w r2, r2, #3                    /* control */
-    add.w r2, r5, r2, lsl #6            /* control */
-    add.w r3, r1, #2                    /* control */
-    and.w r3, r3, #3                    /* control */
-    add.w r3, r5, r3, lsl #6            /* control */
-    add.w r6, r1, #3                    /* control */
-    and.w r6, r6, #3                    /* control */
-    add.w r12, r5, r6, lsl #6           /* control */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r7, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    msr primask, r7                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r7, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r5, [r0, #0]                    /* memory */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r0, #4]                    /* memory */
-    str lr, [sp, #160]                  /* spill */
-    str r0, [sp, #168]                  /* spill */
-    str r1, [sp, #172]                  /* spill */
-    mov r0, r5                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r6                          /* spill */
-    bl duo_round.8                      /* control */
+    ldr r3, [r0, #0]                    /* memory sliced.duo:64 */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [r0, #4]                   /* memory */
+    str lr, [sp, #348]                  /* spill */
+    str r0, [sp, #352]                  /* spill */
+    add.w r4, sp, #376                  /* control */
+    add.w r0, sp, #440                  /* control */
+    add.w r1, sp, #504                  /* control */
+    add.w r2, sp, #568                  /* control */
+    bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #172]                  /* spill */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #168]                  /* spill */
-    add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
+    ldr lr, [sp, #352]                  /* spill */
+    ldr r3, [lr, #8]                    /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #12]                  /* memory */
+    nop                                 /* clear */
+    add.w r4, sp, #440                  /* control */
+    add.w r0, sp, #504                  /* control */
+    add.w r1, sp, #568                  /* control */
+    add.w r2, sp, #376                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill */
+    ldr r3, [lr, #16]                   /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #20]                  /* memory */
+    add.w r4, sp, #504                  /* control */
+    add.w r0, sp, #568                  /* control */
+    add.w r1, sp, #376                  /* control */
+    add.w r2, sp, #440                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill */
+    ldr r3, [lr, #24]                   /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #28]                  /* memory */
+    add.w r4, sp, #568                  /* control */
+    add.w r0, sp, #376                  /* control */
+    add.w r1, sp, #440                  /* control */
+    add.w r2, sp, #504                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill sliced.duo:62 */
+    add.w r0, lr, #32                   /* control */
+    ldr lr, [sp, #348]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_shares_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #164]                  /* spill */
-    add.w r1, sp, #184                  /* control */
+    ldr r0, [sp, #344]                  /* spill */
+    nop                                 /* clear */
+    add.w r1, sp, #376                  /* control */
     mov.w lr, #2                        /* control */
     str lr, [sp, #8]                    /* control */
-    mov.w lr, #2                        /* control */
+    mov.w lr, #3                        /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_encrypt_batch_shares_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_encrypt_batch_shares_3_group:
     mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r4, lr, lr                    /* clear */
@@ -5549,153 +6385,199 @@ duo_sm4_encrypt_batch_shares:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
 .Lduo_sm4_encrypt_batch_shares_3:
-    ldr r2, [r1, #192]                  /* memory boundary.duo:10 */
-    ldr r3, [r1, #200]                  /* memory */
-    ldr r7, [r1, #196]                  /* memory */
-    ldr r8, [r1, #204]                  /* memory */
-    ldr r4, [r1, #208]                  /* memory */
-    ldr r5, [r1, #216]                  /* memory */
-    ldr r9, [r1, #212]                  /* memory */
+    ldr r7, [r0, #4]                    /* memory sliced.duo:46 */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [sp, #200]                  /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [sp, #204]                  /* spill */
+    orr.w r4, lr, lr                    /* clear sliced.duo:70 */
+    ldr r4, [r1, #192]                  /* memory */
+    ldr r8, [r0, #36]                   /* memory sliced.duo:46 */
+    ldr r5, [r1, #200]                  /* memory sliced.duo:70 */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r1, #220]                  /* memory */
-    ldr r12, [r1, #224]                 /* memory */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [r1, #232]                 /* memory */
-    orr.w r11, lr, lr                   /* clear */
-    ldr r11, [r1, #228]                 /* memory */
-    str r0, [sp, #160]                  /* spill */
-    ldr r0, [r1, #236]                  /* memory */
-    str r5, [sp, #164]                  /* spill */
-    ldr r5, [r1, #240]                  /* memory */
-    str r0, [sp, #20]                   /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r1, #244]                  /* memory */
-    str r0, [sp, #24]                   /* spill */
-    ldr r0, [r1, #248]                  /* memory */
-    str r2, [sp, #168]                  /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r1, #252]                  /* memory */
-    str lr, [sp, #172]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
-    str r11, [sp, #16]                  /* spill */
-    str r2, [sp, #28]                   /* spill */
+    ldr r6, [r1, #208]                  /* memory */
+    orr.w r9, lr, lr                    /* clear sliced.duo:46 */
+    ldr r9, [r0, #100]                  /* memory */
+    ldr r10, [r0, #68]                  /* memory */
+    ldr r11, [sp, #208]                 /* spill */
+    orr.w r12, lr, lr                   /* clear sliced.duo:70 */
+    ldr r12, [r1, #216]                 /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #12]                   /* spill */
-    mov r1, r3                          /* spill */
+    eor.w r2, r7, r2
+    eor.w r2, r4, r2
+    eor.w r3, r8, r3
+    eor.w r3, r5, r3
+    eor.w r4, r11, r10
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #212]                 /* spill */
+    eor.w r5, r9, r11
+    eor.w r4, r6, r4
+    eor.w r5, r12, r5
+    ldr r6, [r0, #132]                  /* memory sliced.duo:46 */
+    ldr r11, [sp, #216]                 /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #220]                 /* spill */
+    eor.w r11, r6, r11                  /* sliced.duo:70 */
+    str r2, [sp, #344]                  /* spill */
+    ldr r2, [r1, #224]                  /* memory */
+    eor.w r2, r2, r11
+    ldr r11, [r0, #164]                 /* memory sliced.duo:46 */
+    eor.w r12, r11, r12                 /* sliced.duo:70 */
+    str r2, [sp, #348]                  /* spill */
+    ldr r2, [r1, #232]                  /* memory */
+    eor.w r2, r2, r12
+    ldr r12, [r0, #196]                 /* memory sliced.duo:46 */
+    str r2, [sp, #352]                  /* spill sliced.duo:70 */
+    ldr r2, [sp, #224]                  /* spill */
+    eor.w r2, r12, r2
+    str r3, [sp, #356]                  /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r1, #240]                  /* memory */
+    eor.w r2, r3, r2
+    ldr r3, [r0, #228]                  /* memory sliced.duo:46 */
+    str r0, [sp, #360]                  /* spill sliced.duo:70 */
+    ldr r0, [sp, #228]                  /* spill */
+    eor.w r0, r3, r0
+    str r2, [sp, #364]                  /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r1, #248]                  /* memory */
+    eor.w r0, r2, r0
+    str lr, [sp, #368]                  /* spill */
+    str r1, [sp, #372]                  /* spill */
+    str r9, [sp, #232]                  /* spill */
+    str r6, [sp, #236]                  /* spill */
+    str r11, [sp, #240]                 /* spill */
+    str r12, [sp, #244]                 /* spill */
+    str r3, [sp, #248]                  /* spill */
+    ldr r1, [sp, #356]                  /* spill */
     mov r2, r4                          /* spill */
-    mov r4, r10                         /* spill */
+    ldr r12, [sp, #348]                 /* spill */
+    ldr r4, [sp, #352]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r10                         /* spill */
+    mov r3, r5                          /* spill */
+    ldr r5, [sp, #364]                  /* spill */
     mov r6, r0                          /* spill */
-    ldr r0, [sp, #168]                  /* spill */
-    ldr r3, [sp, #164]                  /* spill */
-    bl duo_transpose.11                 /* control */
+    ldr r0, [sp, #344]                  /* spill */
+    bl duo_transpose.14                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r11, [sp, #12]                  /* spill words.duo:4 */
-    ldr lr, [sp, #160]                  /* spill sliced.duo:52 */
-    str r9, [sp, #164]                  /* spill words.duo:4 */
+    ldr r11, [sp, #232]                 /* spill words.duo:4 */
+    str r9, [sp, #344]                  /* spill */
     and.w r9, r11, #0xff00ff
     and.w r11, r11, #0xff00ff00
     eor.w r9, r9, r11, ror #16
     ror.w r9, r9, #8
-    ldr r11, [sp, #20]                  /* spill */
-    str r9, [lr, #0]                    /* memory sliced.duo:52 */
-    str r6, [sp, #168]                  /* spill words.duo:4 */
-    and.w r6, r11, #0xff00ff
-    and.w r9, r11, #0xff00ff00
-    eor.w r6, r6, r9, ror #16
+    ldr lr, [sp, #360]                  /* spill sliced.duo:73 */
+    ldr r11, [sp, #240]                 /* spill words.duo:4 */
+    str lr, [lr, #0]                    /* clear sliced.duo:73 */
+    str r9, [lr, #0]                    /* memory */
+    orr.w lr, lr, lr                    /* clear words.duo:4 */
     and.w r9, r2, #0xff00ff
     and.w r2, r2, #0xff00ff00
     eor.w r2, r9, r2, ror #16
     ror.w r2, r2, #8
-    str r2, [lr, #4]                    /* memory sliced.duo:52 */
-    and.w r2, r7, #0xff00ff             /* words.duo:4 */
-    and.w r7, r7, #0xff00ff00
-    ror.w r6, r6, #8
-    str r6, [lr, #32]                   /* memory sliced.duo:52 */
-    and.w r6, r10, #0xff00ff            /* words.duo:4 */
+    and.w r9, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r9, r9, r11, ror #16
+    ror.w r9, r9, #8
+    str lr, [lr, #32]                   /* clear sliced.duo:73 */
+    str r9, [lr, #32]                   /* memory */
+    str r2, [lr, #4]                    /* memory */
+    and.w r2, r10, #0xff00ff            /* words.duo:4 */
     and.w r9, r10, #0xff00ff00
-    eor.w r6, r6, r9, ror #16
-    eor.w r2, r2, r7, ror #16
-    ror.w r2, r2, #8
-    and.w r7, r12, #0xff00ff
-    and.w r11, r12, #0xff00ff00
-    ror.w r6, r6, #8
-    str r6, [lr, #64]                   /* memory sliced.duo:52 */
-    str r2, [lr, #36]                   /* memory */
-    and.w r2, r3, #0xff00ff             /* words.duo:4 */
-    and.w r3, r3, #0xff00ff00
-    eor.w r2, r2, r3, ror #16
-    eor.w r3, r7, r11, ror #16
-    ror.w r3, r3, #8
-    str r3, [lr, #68]                   /* memory sliced.duo:52 */
-    and.w r3, r8, #0xff00ff             /* words.duo:4 */
-    and.w r6, r8, #0xff00ff00
-    ror.w r2, r2, #8
-    ldr r7, [sp, #32]                   /* spill */
-    str r2, [lr, #96]                   /* memory sliced.duo:52 */
-    and.w r2, r7, #0xff00ff             /* words.duo:4 */
+    eor.w r2, r2, r9, ror #16
+    and.w r9, r7, #0xff00ff
     and.w r7, r7, #0xff00ff00
-    eor.w r2, r2, r7, ror #16
-    eor.w r3, r3, r6, ror #16
+    eor.w r7, r9, r7, ror #16
+    ror.w r7, r7, #8
+    str r7, [lr, #36]                   /* memory sliced.duo:73 */
+    ror.w r2, r2, #8                    /* words.duo:4 */
+    and.w r7, r12, #0xff00ff
+    str lr, [lr, #64]                   /* clear sliced.duo:73 */
+    str r2, [lr, #64]                   /* memory */
+    and.w r2, r12, #0xff00ff00          /* words.duo:4 */
+    and.w r9, r3, #0xff00ff
+    and.w r3, r3, #0xff00ff00
+    eor.w r3, r9, r3, ror #16
     ror.w r3, r3, #8
+    eor.w r2, r7, r2, ror #16
     ror.w r2, r2, #8
-    str r2, [lr, #128]                  /* memory sliced.duo:52 */
-    str r3, [lr, #100]                  /* memory */
+    and.w r7, r8, #0xff00ff
+    and.w r8, r8, #0xff00ff00
+    str lr, [lr, #96]                   /* clear sliced.duo:73 */
+    str r3, [lr, #96]                   /* memory */
+    eor.w r7, r7, r8, ror #16           /* words.duo:4 */
+    ldr r8, [sp, #252]                  /* spill */
+    str r2, [lr, #68]                   /* memory sliced.duo:73 */
+    ror.w r2, r7, #8                    /* words.duo:4 */
+    str r2, [lr, #100]                  /* memory sliced.duo:73 */
+    and.w r2, r8, #0xff00ff             /* words.duo:4 */
+    and.w r3, r8, #0xff00ff00
+    eor.w r2, r2, r3, ror #16
+    ror.w r2, r2, #8
+    str lr, [lr, #128]                  /* clear sliced.duo:73 */
+    str r2, [lr, #128]                  /* memory */
     and.w r2, r4, #0xff00ff             /* words.duo:4 */
     and.w r3, r4, #0xff00ff00
     eor.w r2, r2, r3, ror #16
     ror.w r2, r2, #8
-    str r2, [lr, #160]                  /* memory sliced.duo:52 */
+    str lr, [lr, #160]                  /* clear sliced.duo:73 */
+    str r2, [lr, #160]                  /* memory */
     and.w r2, r5, #0xff00ff             /* words.duo:4 */
     and.w r3, r5, #0xff00ff00
-    ldr r6, [sp, #168]                  /* spill */
-    ldr r9, [sp, #24]                   /* spill */
-    ldr r7, [sp, #164]                  /* spill */
-    and.w r4, r9, #0xff00ff
-    and.w r5, r9, #0xff00ff00
-    orr.w lr, lr, lr                    /* clear */
-    and.w r8, r0, #0xff00ff
+    eor.w r2, r2, r3, ror #16
+    and.w r3, r0, #0xff00ff
     and.w r0, r0, #0xff00ff00
-    eor.w r0, r8, r0, ror #16
-    eor.w r4, r4, r5, ror #16
-    ror.w r4, r4, #8
-    str r4, [lr, #132]                  /* memory sliced.duo:52 */
-    ror.w r0, r0, #8                    /* words.duo:4 */
-    and.w r4, r1, #0xff00ff
-    str r0, [lr, #164]                  /* memory sliced.duo:52 */
-    and.w r0, r1, #0xff00ff00           /* words.duo:4 */
-    eor.w r0, r4, r0, ror #16
+    eor.w r0, r3, r0, ror #16
     ror.w r0, r0, #8
-    and.w r1, r6, #0xff00ff
-    and.w r4, r6, #0xff00ff00
-    eor.w r1, r1, r4, ror #16
-    ldr r4, [sp, #176]                  /* spill sliced.duo:50 */
-    str r0, [lr, #196]                  /* memory sliced.duo:52 */
-    ror.w r0, r1, #8                    /* words.duo:4 */
-    eor.w r1, r2, r3, ror #16
+    ror.w r2, r2, #8
+    str lr, [lr, #192]                  /* clear sliced.duo:73 */
+    str r2, [lr, #192]                  /* memory */
+    and.w r2, r1, #0xff00ff             /* words.duo:4 */
+    and.w r1, r1, #0xff00ff00
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #244]                  /* spill */
+    nop                                 /* clear */
+    and.w r4, r3, #0xff00ff
+    and.w r3, r3, #0xff00ff00
+    eor.w r3, r4, r3, ror #16
+    ror.w r3, r3, #8
+    str r3, [lr, #132]                  /* memory sliced.duo:73 */
+    eor.w r1, r2, r1, ror #16           /* words.duo:4 */
     ror.w r1, r1, #8
-    and.w r2, r7, #0xff00ff
-    and.w r3, r7, #0xff00ff00
-    str r0, [lr, #224]                  /* memory sliced.duo:52 */
-    eor.w r2, r2, r3, ror #16           /* words.duo:4 */
-    str r1, [lr, #192]                  /* memory sliced.duo:52 */
-    ror.w r1, r2, #8                    /* words.duo:4 */
-    str r1, [lr, #228]                  /* memory sliced.duo:52 */
-    sub.w r1, r4, #64                   /* control sliced.duo:50 */
-    add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #172]                  /* spill */
+    and.w r2, r6, #0xff00ff
+    and.w r3, r6, #0xff00ff00
+    eor.w r2, r2, r3, ror #16
+    ror.w r2, r2, #8
+    ldr r4, [sp, #344]                  /* spill */
+    str r0, [lr, #164]                  /* memory sliced.duo:73 */
+    str lr, [lr, #224]                  /* clear */
+    str r2, [lr, #224]                  /* memory */
+    str r1, [lr, #196]                  /* memory */
+    orr.w lr, lr, lr                    /* clear words.duo:4 */
+    and.w r0, r4, #0xff00ff
+    and.w r1, r4, #0xff00ff00
+    eor.w r0, r0, r1, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #228]                  /* memory sliced.duo:73 */
+    add.w r0, lr, #8                    /* control sliced.duo:68 */
+    ldr lr, [sp, #372]                  /* spill */
+    sub.w r1, lr, #64                   /* control */
+    ldr lr, [sp, #368]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #8]                    /* control */
+    nop                                 /* clear */
     subs.w lr, lr, #1                   /* control */
     str lr, [sp, #8]                    /* control */
     mov.w lr, #2                        /* control */
     bne.w .Lduo_sm4_encrypt_batch_shares_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:52 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:61 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -5711,7 +6593,7 @@ duo_sm4_encrypt_batch_shares:
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
     add.w r12, sp, #56                  /* control */
-    mov.w lr, #8                        /* control */
+    mov.w lr, #11                       /* control */
 .Lduo_sm4_encrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5725,12 +6607,16 @@ duo_sm4_encrypt_batch_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #440                  /* control */
+    add.w sp, sp, #760                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5739,21 +6625,22 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32380 modelled cycles, 476 stack bytes, 5100 code bytes
- * interrupts wait for at most 927 modelled cycles
- * 29187 instructions run: 18656 logic, 5204 spill, 2880 memory, 1621 clear, 826 control
+ * 22599 modelled cycles, 796 stack bytes, 5226 code bytes
+ * interrupts wait for at most 727 modelled cycles
+ * 20228 instructions run: 12101 logic, 3477 spill, 2536 clear, 1639 memory, 475 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 17
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:56 */
-    sub.w sp, sp, #428                  /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:65 */
+    sub.w sp, sp, #748                  /* control */
     str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
-    mov.w lr, #9                        /* control */
+    str lr, [sp, #8]                    /* clear */
+    add.w r12, sp, #12                  /* control */
+    mov.w lr, #11                       /* control */
 .Lduo_sm4_decrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5767,7 +6654,12 @@ duo_sm4_decrypt_batch_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -5777,242 +6669,261 @@ duo_sm4_decrypt_batch_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r1, [sp, #160]                  /* spill */
-    str r0, [sp, #164]                  /* spill */
-    mov.w r1, #4                        /* control */
-    add.w r2, sp, #184                  /* control */
-    mov.w r1, #2                        /* control */
-    str r1, [sp, #8]                    /* control */
-    mov.w r1, #3                        /* control */
-    subs.w r1, r1, #1                   /* control */
-    bne.w .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    str r0, [sp, #344]                  /* spill */
+    str r1, [sp, #348]                  /* spill */
+    bl duo_start.13                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_sm4_decrypt_batch_shares_1_group:
+    mov.w lr, #4                        /* control */
+    ldr r0, [sp, #344]                  /* spill */
+    add.w r1, sp, #376                  /* control */
+.Lduo_sm4_decrypt_batch_shares_1:
+    ldr r2, [r0, #0]                    /* memory sliced.duo:46 */
+    ldr r3, [r0, #32]                   /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    nop                                 /* clear */
+    and.w r5, r2, #0xff00ff             /* words.duo:4 */
+    and.w r2, r2, #0xff00ff00
+    eor.w r2, r5, r2, ror #16
+    and.w r5, r3, #0xff00ff
+    and.w r3, r3, #0xff00ff00
+    eor.w r3, r5, r3, ror #16
+    and.w r5, r4, #0xff00ff
+    and.w r4, r4, #0xff00ff00
+    eor.w r4, r5, r4, ror #16
+    ror.w r7, r4, #8
+    ldr r4, [r0, #64]                   /* memory sliced.duo:46 */
+    ldr r5, [r0, #36]                   /* memory */
+    and.w r6, r5, #0xff00ff             /* words.duo:4 */
+    and.w r5, r5, #0xff00ff00
+    eor.w r5, r6, r5, ror #16
+    ror.w r8, r5, #8
+    and.w r5, r4, #0xff00ff
+    ror.w r2, r2, #8
+    and.w r4, r4, #0xff00ff00
+    eor.w r4, r5, r4, ror #16
+    ldr r6, [r0, #68]                   /* memory sliced.duo:46 */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r5, [r0, #96]                   /* memory */
+    and.w r10, r5, #0xff00ff            /* words.duo:4 */
+    and.w r5, r5, #0xff00ff00
+    eor.w r5, r10, r5, ror #16
+    ldr r10, [r0, #132]                 /* memory sliced.duo:46 */
+    str r1, [sp, #352]                  /* spill words.duo:4 */
+    ror.w r1, r3, #8
+    and.w r3, r6, #0xff00ff
+    and.w r6, r6, #0xff00ff00
+    eor.w r3, r3, r6, ror #16
+    ror.w r9, r3, #8
+    ldr r6, [r0, #100]                  /* memory sliced.duo:46 */
+    ldr r3, [r0, #128]                  /* memory */
+    and.w r11, r6, #0xff00ff            /* words.duo:4 */
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r11, r6, ror #16
+    ror.w r4, r4, #8
+    ror.w r11, r6, #8
+    and.w r6, r3, #0xff00ff
+    and.w r12, r3, #0xff00ff00
+    eor.w r6, r6, r12, ror #16
+    ror.w r3, r5, #8
+    ror.w r12, r6, #8
+    orr.w lr, lr, lr                    /* clear */
+    and.w r5, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
+    eor.w r5, r5, r10, ror #16
+    ror.w r5, r5, #8
+    ldr r10, [r0, #160]                 /* memory sliced.duo:46 */
+    and.w r6, r10, #0xff00ff            /* words.duo:4 */
+    and.w r10, r10, #0xff00ff00
+    eor.w r6, r6, r10, ror #16
+    ror.w r6, r6, #8
+    str r6, [sp, #356]                  /* spill */
+    orr.w r6, lr, lr                    /* clear sliced.duo:46 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #164]                  /* memory */
+    and.w r10, r6, #0xff00ff            /* words.duo:4 */
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r10, r6, ror #16
+    ror.w r6, r6, #8
+    ldr r10, [r0, #192]                 /* memory sliced.duo:46 */
+    str lr, [sp, #0]                    /* clear words.duo:4 */
+    str r6, [sp, #240]                  /* spill */
+    and.w r6, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
+    eor.w r6, r6, r10, ror #16
+    ror.w r6, r6, #8
+    str r6, [sp, #360]                  /* spill */
+    orr.w r6, lr, lr                    /* clear sliced.duo:46 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #196]                  /* memory */
+    str r0, [sp, #364]                  /* spill words.duo:4 */
+    and.w r10, r6, #0xff00ff
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r10, r6, ror #16
+    ror.w r6, r6, #8
+    ldr r10, [r0, #224]                 /* memory sliced.duo:46 */
+    str r6, [sp, #244]                  /* spill words.duo:4 */
+    and.w r6, r10, #0xff00ff
+    and.w r10, r10, #0xff00ff00
+    eor.w r6, r6, r10, ror #16
+    ror.w r6, r6, #8
+    orr.w r10, lr, lr                   /* clear sliced.duo:46 */
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [r0, #228]                 /* memory */
+    nop                                 /* clear */
+    and.w r0, r10, #0xff00ff            /* words.duo:4 */
+    and.w r10, r10, #0xff00ff00
+    eor.w r10, r0, r10, ror #16
+    ror.w r10, r10, #8
+    str lr, [sp, #368]                  /* spill */
+    str r11, [sp, #232]                 /* spill */
+    str r5, [sp, #236]                  /* spill */
+    str r10, [sp, #248]                 /* spill */
+    mov r0, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    ldr r4, [sp, #356]                  /* spill */
+    ldr r5, [sp, #360]                  /* spill */
+    bl duo_transpose.14                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r11, [sp, #200]                 /* spill sliced.duo:60 */
+    eor.w r2, r11, r2
+    ldr r11, [sp, #208]                 /* spill */
+    eor.w r11, r11, r12
+    ldr r12, [sp, #232]                 /* spill */
+    eor.w r2, r12, r2
+    ldr lr, [sp, #352]                  /* spill */
+    str r2, [lr, #0]                    /* memory */
+    ldr r2, [sp, #204]                  /* spill */
+    eor.w r2, r2, r7
+    ldr r12, [sp, #240]                 /* spill */
+    eor.w r2, r12, r2
+    str r2, [lr, #8]                    /* memory */
+    eor.w r2, r10, r11
+    str r2, [lr, #16]                   /* memory */
+    ldr r2, [sp, #212]                  /* spill */
+    eor.w r2, r8, r2
+    ldr r7, [sp, #220]                  /* spill */
+    eor.w r0, r7, r0
+    eor.w r2, r2, r3
+    str r2, [lr, #24]                   /* memory */
+    ldr r2, [sp, #216]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r3, [sp, #244]                  /* spill */
+    eor.w r2, r2, r3
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [sp, #252]                  /* spill */
+    eor.w r2, r7, r2
+    str r2, [lr, #32]                   /* memory */
+    eor.w r0, r4, r0
+    str r0, [lr, #40]                   /* memory */
+    ldr r0, [sp, #224]                  /* spill */
+    eor.w r0, r0, r1
+    ldr r1, [sp, #228]                  /* spill */
+    eor.w r1, r1, r9
+    eor.w r0, r5, r0
+    str r0, [lr, #48]                   /* memory */
+    eor.w r0, r6, r1
+    str r0, [lr, #56]                   /* memory */
+    ldr r0, [sp, #364]                  /* spill sliced.duo:58 */
+    add.w r0, r0, #8                    /* control */
+    add.w r1, lr, #64                   /* control */
+    ldr lr, [sp, #368]                  /* spill */
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
+    ldr r2, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-.Lduo_sm4_decrypt_batch_shares_1:
-    orr.w r3, lr, lr                    /* clear sliced.duo:47 */
-    ldr r3, [r0, #0]                    /* memory */
-    ldr r4, [r0, #32]                   /* memory */
-    ldr r5, [r0, #4]                    /* memory */
-    and.w r6, r3, #0xff00ff             /* words.duo:4 */
-    and.w r3, r3, #0xff00ff00
-    eor.w r3, r6, r3, ror #16
-    and.w r6, r4, #0xff00ff
-    and.w r4, r4, #0xff00ff00
-    eor.w r4, r6, r4, ror #16
-    and.w r6, r5, #0xff00ff
-    and.w r5, r5, #0xff00ff00
-    eor.w r5, r6, r5, ror #16
-    ror.w r7, r5, #8
-    ldr r5, [r0, #64]                   /* memory sliced.duo:47 */
-    ldr r6, [r0, #36]                   /* memory */
-    ldr r9, [r0, #68]                   /* memory */
-    and.w r8, r6, #0xff00ff             /* words.duo:4 */
-    and.w r6, r6, #0xff00ff00
-    eor.w r6, r8, r6, ror #16
-    ror.w r8, r6, #8
-    ror.w r3, r3, #8
-    and.w r6, r5, #0xff00ff
-    and.w r5, r5, #0xff00ff00
-    eor.w r5, r6, r5, ror #16
-    ldr r6, [r0, #96]                   /* memory sliced.duo:47 */
-    str r1, [sp, #168]                  /* spill words.duo:4 */
-    and.w r10, r6, #0xff00ff
-    ror.w r1, r4, #8
-    and.w r4, r6, #0xff00ff00
-    ldr r6, [r0, #128]                  /* memory sliced.duo:47 */
-    str r2, [sp, #172]                  /* spill words.duo:4 */
-    ror.w r2, r5, #8
-    eor.w r4, r10, r4, ror #16
-    ldr r5, [r0, #100]                  /* memory sliced.duo:47 */
-    ldr r10, [r0, #132]                 /* memory */
-    and.w r11, r9, #0xff00ff            /* words.duo:4 */
-    and.w r9, r9, #0xff00ff00
-    and.w r12, r6, #0xff00ff
-    and.w r6, r6, #0xff00ff00
-    eor.w r6, r12, r6, ror #16
-    eor.w r9, r11, r9, ror #16
-    ror.w r9, r9, #8
-    and.w r11, r5, #0xff00ff
-    and.w r5, r5, #0xff00ff00
-    ror.w r12, r6, #8
-    eor.w r5, r11, r5, ror #16
-    ror.w r5, r5, #8
-    and.w r11, r10, #0xff00ff
-    and.w r10, r10, #0xff00ff00
-    eor.w r10, r11, r10, ror #16
-    ror.w r4, r4, #8
-    ror.w r10, r10, #8
-    ldr r11, [r0, #160]                 /* memory sliced.duo:47 */
-    and.w r6, r11, #0xff00ff            /* words.duo:4 */
-    and.w r11, r11, #0xff00ff00
-    eor.w r6, r6, r11, ror #16
-    ror.w r6, r6, #8
-    orr.w r11, lr, lr                   /* clear sliced.duo:47 */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [r0, #164]                 /* memory */
-    str r10, [sp, #16]                  /* spill words.duo:4 */
-    and.w r10, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r10, r10, r11, ror #16
-    ror.w r10, r10, #8
-    ldr r11, [r0, #192]                 /* memory sliced.duo:47 */
-    str r10, [sp, #20]                  /* spill words.duo:4 */
-    and.w r10, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r10, r10, r11, ror #16
-    ror.w r10, r10, #8
-    str r10, [sp, #176]                 /* spill */
-    orr.w r10, lr, lr                   /* clear sliced.duo:47 */
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [r0, #196]                 /* memory */
-    str r0, [sp, #180]                  /* spill words.duo:4 */
-    and.w r11, r10, #0xff00ff
-    and.w r10, r10, #0xff00ff00
-    eor.w r10, r11, r10, ror #16
-    ror.w r10, r10, #8
-    ldr r11, [r0, #224]                 /* memory sliced.duo:47 */
-    str r10, [sp, #24]                  /* spill words.duo:4 */
-    and.w r10, r11, #0xff00ff
-    and.w r11, r11, #0xff00ff00
-    eor.w r10, r10, r11, ror #16
-    ror.w r10, r10, #8
-    orr.w r11, lr, lr                   /* clear sliced.duo:47 */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [r0, #228]                 /* memory */
-    and.w r0, r11, #0xff00ff            /* words.duo:4 */
-    and.w r11, r11, #0xff00ff00
-    eor.w r11, r0, r11, ror #16
-    ror.w r11, r11, #8
-    str r5, [sp, #12]                   /* spill */
-    str r11, [sp, #28]                  /* spill */
-    mov r0, r3                          /* spill */
-    ldr r5, [sp, #176]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    mov r4, r6                          /* spill */
-    mov r6, r10                         /* spill */
-    bl duo_transpose.11                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #172]                  /* spill sliced.duo:47 */
-    ldr r11, [sp, #12]                  /* spill */
-    str r11, [lr, #0]                   /* memory */
-    str r7, [lr, #12]                   /* memory */
-    str r4, [lr, #40]                   /* memory */
-    ldr r4, [sp, #32]                   /* spill */
-    str r4, [lr, #32]                   /* memory */
-    str r5, [lr, #48]                   /* memory */
-    str r6, [lr, #56]                   /* memory */
-    ldr r4, [sp, #180]                  /* spill sliced.duo:46 */
-    add.w r4, r4, #8                    /* control */
-    ldr r5, [sp, #168]                  /* spill */
-    subs.w r5, r5, #1                   /* control */
-    str r10, [lr, #16]                  /* memory sliced.duo:47 */
-    str r3, [lr, #24]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [lr, #4]                    /* memory */
-    ldr r2, [sp, #20]                   /* spill */
-    str r2, [lr, #8]                    /* memory */
-    str r12, [lr, #20]                  /* memory */
-    str r8, [lr, #28]                   /* memory */
-    ldr r2, [sp, #24]                   /* spill */
-    str r2, [lr, #36]                   /* memory */
-    str r0, [lr, #44]                   /* memory */
-    str r1, [lr, #52]                   /* memory */
-    str r9, [lr, #60]                   /* memory */
-    add.w r2, lr, #64                   /* control sliced.duo:46 */
-    mov r1, r5                          /* spill */
-    mov r0, r4                          /* spill */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #8]                    /* control */
-    subs.w r1, r1, #1                   /* control */
-    str r1, [sp, #8]                    /* control */
-    mov.w r1, #2                        /* control */
-    bne.w .Lduo_sm4_decrypt_batch_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w lr, #32                       /* control */
-    ldr r0, [sp, #160]                  /* spill */
-    mov.w r1, #0                        /* control */
+    mov.w lr, #8                        /* control */
+    ldr r0, [sp, #348]                  /* spill */
 .Lduo_sm4_decrypt_batch_shares_2:
-    and.w r2, r1, #3                    /* control sliced.duo:49 */
-    add.w r5, sp, #184                  /* control */
-    add.w r4, r5, r2, lsl #6            /* control */
-    add.w r2, r1, #1                    /* control */
-    and.w r2, r2, #3                    /* control */
-    add.w r2, r5, r2, lsl #6            /* control */
-    add.w r3, r1, #2                    /* control */
-    and.w r3, r3, #3                    /* control */
-    add.w r3, r5, r3, lsl #6            /* control */
-    add.w r6, r1, #3                    /* control */
-    and.w r6, r6, #3                    /* control */
-    add.w r12, r5, r6, lsl #6           /* control */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r7, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    msr primask, r7                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r7, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r5, [r0, #248]                  /* memory */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r0, #252]                  /* memory */
-    str lr, [sp, #160]                  /* spill */
-    str r0, [sp, #168]                  /* spill */
-    str r1, [sp, #172]                  /* spill */
-    mov r0, r5                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r6                          /* spill */
-    bl duo_round.8                      /* control */
+    ldr r3, [r0, #248]                  /* memory sliced.duo:64 */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [r0, #252]                 /* memory */
+    str lr, [sp, #348]                  /* spill */
+    str r0, [sp, #352]                  /* spill */
+    add.w r4, sp, #376                  /* control */
+    add.w r0, sp, #440                  /* control */
+    add.w r1, sp, #504                  /* control */
+    add.w r2, sp, #568                  /* control */
+    bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #172]                  /* spill */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #168]                  /* spill */
-    sub.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #160]                  /* spill */
+    ldr lr, [sp, #352]                  /* spill */
+    ldr r3, [lr, #240]                  /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #244]                 /* memory */
+    add.w r4, sp, #440                  /* control */
+    add.w r0, sp, #504                  /* control */
+    add.w r1, sp, #568                  /* control */
+    add.w r2, sp, #376                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill */
+    ldr r3, [lr, #232]                  /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #236]                 /* memory */
+    add.w r4, sp, #504                  /* control */
+    add.w r0, sp, #568                  /* control */
+    add.w r1, sp, #376                  /* control */
+    add.w r2, sp, #440                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill */
+    ldr r3, [lr, #224]                  /* memory */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [lr, #228]                 /* memory */
+    add.w r4, sp, #568                  /* control */
+    add.w r0, sp, #376                  /* control */
+    add.w r1, sp, #440                  /* control */
+    add.w r2, sp, #504                  /* control */
+    bl duo_round.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #352]                  /* spill sliced.duo:62 */
+    sub.w r0, lr, #32                   /* control */
+    ldr lr, [sp, #348]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_shares_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
-    ldr r0, [sp, #164]                  /* spill */
-    add.w r1, sp, #184                  /* control */
+    ldr r0, [sp, #344]                  /* spill */
+    nop                                 /* clear */
+    add.w r1, sp, #376                  /* control */
     mov.w lr, #2                        /* control */
     str lr, [sp, #8]                    /* control */
-    mov.w lr, #2                        /* control */
+    mov.w lr, #3                        /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_sm4_decrypt_batch_shares_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_decrypt_batch_shares_3_group:
     mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
     orr.w r4, lr, lr                    /* clear */
@@ -6026,153 +6937,199 @@ duo_sm4_decrypt_batch_shares:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
 .Lduo_sm4_decrypt_batch_shares_3:
-    ldr r2, [r1, #192]                  /* memory boundary.duo:10 */
-    ldr r3, [r1, #200]                  /* memory */
-    ldr r7, [r1, #196]                  /* memory */
-    ldr r8, [r1, #204]                  /* memory */
-    ldr r4, [r1, #208]                  /* memory */
-    ldr r5, [r1, #216]                  /* memory */
-    ldr r9, [r1, #212]                  /* memory */
+    ldr r7, [r0, #4]                    /* memory sliced.duo:46 */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r2, [sp, #200]                  /* spill */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [sp, #204]                  /* spill */
+    orr.w r4, lr, lr                    /* clear sliced.duo:70 */
+    ldr r4, [r1, #192]                  /* memory */
+    ldr r8, [r0, #36]                   /* memory sliced.duo:46 */
+    ldr r5, [r1, #200]                  /* memory sliced.duo:70 */
     orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r1, #220]                  /* memory */
-    ldr r12, [r1, #224]                 /* memory */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [r1, #232]                 /* memory */
-    orr.w r11, lr, lr                   /* clear */
-    ldr r11, [r1, #228]                 /* memory */
-    str r0, [sp, #160]                  /* spill */
-    ldr r0, [r1, #236]                  /* memory */
-    str r5, [sp, #164]                  /* spill */
-    ldr r5, [r1, #240]                  /* memory */
-    str r0, [sp, #20]                   /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r1, #244]                  /* memory */
-    str r0, [sp, #24]                   /* spill */
-    ldr r0, [r1, #248]                  /* memory */
-    str r2, [sp, #168]                  /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r1, #252]                  /* memory */
-    str lr, [sp, #172]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
-    str r11, [sp, #16]                  /* spill */
-    str r2, [sp, #28]                   /* spill */
+    ldr r6, [r1, #208]                  /* memory */
+    orr.w r9, lr, lr                    /* clear sliced.duo:46 */
+    ldr r9, [r0, #100]                  /* memory */
+    ldr r10, [r0, #68]                  /* memory */
+    ldr r11, [sp, #208]                 /* spill */
+    orr.w r12, lr, lr                   /* clear sliced.duo:70 */
+    ldr r12, [r1, #216]                 /* memory */
     orr.w lr, lr, lr                    /* clear */
-    str r6, [sp, #12]                   /* spill */
-    mov r1, r3                          /* spill */
+    eor.w r2, r7, r2
+    eor.w r2, r4, r2
+    eor.w r3, r8, r3
+    eor.w r3, r5, r3
+    eor.w r4, r11, r10
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #212]                 /* spill */
+    eor.w r5, r9, r11
+    eor.w r4, r6, r4
+    eor.w r5, r12, r5
+    ldr r6, [r0, #132]                  /* memory sliced.duo:46 */
+    ldr r11, [sp, #216]                 /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #220]                 /* spill */
+    eor.w r11, r6, r11                  /* sliced.duo:70 */
+    str r2, [sp, #344]                  /* spill */
+    ldr r2, [r1, #224]                  /* memory */
+    eor.w r2, r2, r11
+    ldr r11, [r0, #164]                 /* memory sliced.duo:46 */
+    eor.w r12, r11, r12                 /* sliced.duo:70 */
+    str r2, [sp, #348]                  /* spill */
+    ldr r2, [r1, #232]                  /* memory */
+    eor.w r2, r2, r12
+    ldr r12, [r0, #196]                 /* memory sliced.duo:46 */
+    str r2, [sp, #352]                  /* spill sliced.duo:70 */
+    ldr r2, [sp, #224]                  /* spill */
+    eor.w r2, r12, r2
+    str r3, [sp, #356]                  /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r1, #240]                  /* memory */
+    eor.w r2, r3, r2
+    ldr r3, [r0, #228]                  /* memory sliced.duo:46 */
+    str r0, [sp, #360]                  /* spill sliced.duo:70 */
+    ldr r0, [sp, #228]                  /* spill */
+    eor.w r0, r3, r0
+    str r2, [sp, #364]                  /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r1, #248]                  /* memory */
+    eor.w r0, r2, r0
+    str lr, [sp, #368]                  /* spill */
+    str r1, [sp, #372]                  /* spill */
+    str r9, [sp, #232]                  /* spill */
+    str r6, [sp, #236]                  /* spill */
+    str r11, [sp, #240]                 /* spill */
+    str r12, [sp, #244]                 /* spill */
+    str r3, [sp, #248]                  /* spill */
+    ldr r1, [sp, #356]                  /* spill */
     mov r2, r4                          /* spill */
-    mov r4, r10                         /* spill */
+    ldr r12, [sp, #348]                 /* spill */
+    ldr r4, [sp, #352]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, r10                         /* spill */
+    mov r3, r5                          /* spill */
+    ldr r5, [sp, #364]                  /* spill */
     mov r6, r0                          /* spill */
-    ldr r0, [sp, #168]                  /* spill */
-    ldr r3, [sp, #164]                  /* spill */
-    bl duo_transpose.11                 /* control */
+    ldr r0, [sp, #344]                  /* spill */
+    bl duo_transpose.14                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r11, [sp, #12]                  /* spill words.duo:4 */
-    ldr lr, [sp, #160]                  /* spill sliced.duo:52 */
-    str r9, [sp, #164]                  /* spill words.duo:4 */
+    ldr r11, [sp, #232]                 /* spill words.duo:4 */
+    str r9, [sp, #344]                  /* spill */
     and.w r9, r11, #0xff00ff
     and.w r11, r11, #0xff00ff00
     eor.w r9, r9, r11, ror #16
     ror.w r9, r9, #8
-    ldr r11, [sp, #20]                  /* spill */
-    str r9, [lr, #0]                    /* memory sliced.duo:52 */
-    str r6, [sp, #168]                  /* spill words.duo:4 */
-    and.w r6, r11, #0xff00ff
-    and.w r9, r11, #0xff00ff00
-    eor.w r6, r6, r9, ror #16
+    ldr lr, [sp, #360]                  /* spill sliced.duo:73 */
+    ldr r11, [sp, #240]                 /* spill words.duo:4 */
+    str lr, [lr, #0]                    /* clear sliced.duo:73 */
+    str r9, [lr, #0]                    /* memory */
+    orr.w lr, lr, lr                    /* clear words.duo:4 */
     and.w r9, r2, #0xff00ff
     and.w r2, r2, #0xff00ff00
     eor.w r2, r9, r2, ror #16
     ror.w r2, r2, #8
-    str r2, [lr, #4]                    /* memory sliced.duo:52 */
-    and.w r2, r7, #0xff00ff             /* words.duo:4 */
-    and.w r7, r7, #0xff00ff00
-    ror.w r6, r6, #8
-    str r6, [lr, #32]                   /* memory sliced.duo:52 */
-    and.w r6, r10, #0xff00ff            /* words.duo:4 */
+    and.w r9, r11, #0xff00ff
+    and.w r11, r11, #0xff00ff00
+    eor.w r9, r9, r11, ror #16
+    ror.w r9, r9, #8
+    str lr, [lr, #32]                   /* clear sliced.duo:73 */
+    str r9, [lr, #32]                   /* memory */
+    str r2, [lr, #4]                    /* memory */
+    and.w r2, r10, #0xff00ff            /* words.duo:4 */
     and.w r9, r10, #0xff00ff00
-    eor.w r6, r6, r9, ror #16
-    eor.w r2, r2, r7, ror #16
-    ror.w r2, r2, #8
-    and.w r7, r12, #0xff00ff
-    and.w r11, r12, #0xff00ff00
-    ror.w r6, r6, #8
-    str r6, [lr, #64]                   /* memory sliced.duo:52 */
-    str r2, [lr, #36]                   /* memory */
-    and.w r2, r3, #0xff00ff             /* words.duo:4 */
-    and.w r3, r3, #0xff00ff00
-    eor.w r2, r2, r3, ror #16
-    eor.w r3, r7, r11, ror #16
-    ror.w r3, r3, #8
-    str r3, [lr, #68]                   /* memory sliced.duo:52 */
-    and.w r3, r8, #0xff00ff             /* words.duo:4 */
-    and.w r6, r8, #0xff00ff00
-    ror.w r2, r2, #8
-    ldr r7, [sp, #32]                   /* spill */
-    str r2, [lr, #96]                   /* memory sliced.duo:52 */
-    and.w r2, r7, #0xff00ff             /* words.duo:4 */
+    eor.w r2, r2, r9, ror #16
+    and.w r9, r7, #0xff00ff
     and.w r7, r7, #0xff00ff00
-    eor.w r2, r2, r7, ror #16
-    eor.w r3, r3, r6, ror #16
+    eor.w r7, r9, r7, ror #16
+    ror.w r7, r7, #8
+    str r7, [lr, #36]                   /* memory sliced.duo:73 */
+    ror.w r2, r2, #8                    /* words.duo:4 */
+    and.w r7, r12, #0xff00ff
+    str lr, [lr, #64]                   /* clear sliced.duo:73 */
+    str r2, [lr, #64]                   /* memory */
+    and.w r2, r12, #0xff00ff00          /* words.duo:4 */
+    and.w r9, r3, #0xff00ff
+    and.w r3, r3, #0xff00ff00
+    eor.w r3, r9, r3, ror #16
     ror.w r3, r3, #8
+    eor.w r2, r7, r2, ror #16
     ror.w r2, r2, #8
-    str r2, [lr, #128]                  /* memory sliced.duo:52 */
-    str r3, [lr, #100]                  /* memory */
+    and.w r7, r8, #0xff00ff
+    and.w r8, r8, #0xff00ff00
+    str lr, [lr, #96]                   /* clear sliced.duo:73 */
+    str r3, [lr, #96]                   /* memory */
+    eor.w r7, r7, r8, ror #16           /* words.duo:4 */
+    ldr r8, [sp, #252]                  /* spill */
+    str r2, [lr, #68]                   /* memory sliced.duo:73 */
+    ror.w r2, r7, #8                    /* words.duo:4 */
+    str r2, [lr, #100]                  /* memory sliced.duo:73 */
+    and.w r2, r8, #0xff00ff             /* words.duo:4 */
+    and.w r3, r8, #0xff00ff00
+    eor.w r2, r2, r3, ror #16
+    ror.w r2, r2, #8
+    str lr, [lr, #128]                  /* clear sliced.duo:73 */
+    str r2, [lr, #128]                  /* memory */
     and.w r2, r4, #0xff00ff             /* words.duo:4 */
     and.w r3, r4, #0xff00ff00
     eor.w r2, r2, r3, ror #16
     ror.w r2, r2, #8
-    str r2, [lr, #160]                  /* memory sliced.duo:52 */
+    str lr, [lr, #160]                  /* clear sliced.duo:73 */
+    str r2, [lr, #160]                  /* memory */
     and.w r2, r5, #0xff00ff             /* words.duo:4 */
     and.w r3, r5, #0xff00ff00
-    ldr r6, [sp, #168]                  /* spill */
-    ldr r9, [sp, #24]                   /* spill */
-    ldr r7, [sp, #164]                  /* spill */
-    and.w r4, r9, #0xff00ff
-    and.w r5, r9, #0xff00ff00
-    orr.w lr, lr, lr                    /* clear */
-    and.w r8, r0, #0xff00ff
+    eor.w r2, r2, r3, ror #16
+    and.w r3, r0, #0xff00ff
     and.w r0, r0, #0xff00ff00
-    eor.w r0, r8, r0, ror #16
-    eor.w r4, r4, r5, ror #16
-    ror.w r4, r4, #8
-    str r4, [lr, #132]                  /* memory sliced.duo:52 */
-    ror.w r0, r0, #8                    /* words.duo:4 */
-    and.w r4, r1, #0xff00ff
-    str r0, [lr, #164]                  /* memory sliced.duo:52 */
-    and.w r0, r1, #0xff00ff00           /* words.duo:4 */
-    eor.w r0, r4, r0, ror #16
+    eor.w r0, r3, r0, ror #16
     ror.w r0, r0, #8
-    and.w r1, r6, #0xff00ff
-    and.w r4, r6, #0xff00ff00
-    eor.w r1, r1, r4, ror #16
-    ldr r4, [sp, #176]                  /* spill sliced.duo:50 */
-    str r0, [lr, #196]                  /* memory sliced.duo:52 */
-    ror.w r0, r1, #8                    /* words.duo:4 */
-    eor.w r1, r2, r3, ror #16
+    ror.w r2, r2, #8
+    str lr, [lr, #192]                  /* clear sliced.duo:73 */
+    str r2, [lr, #192]                  /* memory */
+    and.w r2, r1, #0xff00ff             /* words.duo:4 */
+    and.w r1, r1, #0xff00ff00
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #244]                  /* spill */
+    nop                                 /* clear */
+    and.w r4, r3, #0xff00ff
+    and.w r3, r3, #0xff00ff00
+    eor.w r3, r4, r3, ror #16
+    ror.w r3, r3, #8
+    str r3, [lr, #132]                  /* memory sliced.duo:73 */
+    eor.w r1, r2, r1, ror #16           /* words.duo:4 */
     ror.w r1, r1, #8
-    and.w r2, r7, #0xff00ff
-    and.w r3, r7, #0xff00ff00
-    str r0, [lr, #224]                  /* memory sliced.duo:52 */
-    eor.w r2, r2, r3, ror #16           /* words.duo:4 */
-    str r1, [lr, #192]                  /* memory sliced.duo:52 */
-    ror.w r1, r2, #8                    /* words.duo:4 */
-    str r1, [lr, #228]                  /* memory sliced.duo:52 */
-    sub.w r1, r4, #64                   /* control sliced.duo:50 */
-    add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #172]                  /* spill */
+    and.w r2, r6, #0xff00ff
+    and.w r3, r6, #0xff00ff00
+    eor.w r2, r2, r3, ror #16
+    ror.w r2, r2, #8
+    ldr r4, [sp, #344]                  /* spill */
+    str r0, [lr, #164]                  /* memory sliced.duo:73 */
+    str lr, [lr, #224]                  /* clear */
+    str r2, [lr, #224]                  /* memory */
+    str r1, [lr, #196]                  /* memory */
+    orr.w lr, lr, lr                    /* clear words.duo:4 */
+    and.w r0, r4, #0xff00ff
+    and.w r1, r4, #0xff00ff00
+    eor.w r0, r0, r1, ror #16
+    ror.w r0, r0, #8
+    str r0, [lr, #228]                  /* memory sliced.duo:73 */
+    add.w r0, lr, #8                    /* control sliced.duo:68 */
+    ldr lr, [sp, #372]                  /* spill */
+    sub.w r1, lr, #64                   /* control */
+    ldr lr, [sp, #368]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #8]                    /* control */
+    nop                                 /* clear */
     subs.w lr, lr, #1                   /* control */
     str lr, [sp, #8]                    /* control */
     mov.w lr, #2                        /* control */
     bne.w .Lduo_sm4_decrypt_batch_shares_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:56 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:65 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -6188,7 +7145,7 @@ duo_sm4_decrypt_batch_shares:
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
     add.w r12, sp, #56                  /* control */
-    mov.w lr, #8                        /* control */
+    mov.w lr, #11                       /* control */
 .Lduo_sm4_decrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6202,12 +7159,16 @@ duo_sm4_decrypt_batch_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    add.w r12, r12, #64                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #440                  /* control */
+    add.w sp, sp, #760                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */

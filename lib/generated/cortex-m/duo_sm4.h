@@ -9,12 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_E962469B2582EDF5_H
-#define DUO_GENERATED_E962469B2582EDF5_H
+#ifndef DUO_GENERATED_E44B92D0AFFBAB58_H
+#define DUO_GENERATED_E44B92D0AFFBAB58_H
 
 #include <stdint.h>
 
-#define DUO_SM4_LEAST_BATCH_BLOCKS 4
+#define DUO_SM4_LEAST_BATCH_BLOCKS 3
 
 #ifdef __cplusplus
 extern "C" {
@@ -22,9 +22,9 @@ extern "C" {
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10457 modelled cycles, 164 stack bytes, 2876 code bytes
- * interrupts wait for at most 678 modelled cycles
- * 9665 instructions run: 5972 logic, 1436 spill, 1266 control, 820 clear, 171 memory
+ * 9866 modelled cycles, 172 stack bytes, 2820 code bytes
+ * interrupts wait for at most 656 modelled cycles
+ * 9462 instructions run: 5972 logic, 1244 spill, 1210 control, 865 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -34,9 +34,9 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8577 modelled cycles, 176 stack bytes, 4360 code bytes
- * interrupts wait for at most 962 modelled cycles
- * 7878 instructions run: 5220 logic, 996 spill, 874 control, 709 clear, 79 memory
+ * 8411 modelled cycles, 180 stack bytes, 4364 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 7958 instructions run: 5220 logic, 980 spill, 877 control, 802 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -47,9 +47,9 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8577 modelled cycles, 176 stack bytes, 4364 code bytes
- * interrupts wait for at most 962 modelled cycles
- * 7878 instructions run: 5220 logic, 996 spill, 874 control, 709 clear, 79 memory
+ * 8411 modelled cycles, 180 stack bytes, 4368 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 7958 instructions run: 5220 logic, 980 spill, 877 control, 802 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -60,9 +60,9 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8618 modelled cycles, 176 stack bytes, 4504 code bytes
- * interrupts wait for at most 962 modelled cycles
- * 7914 instructions run: 5248 logic, 998 spill, 873 control, 712 clear, 83 memory
+ * 8454 modelled cycles, 180 stack bytes, 4508 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 7993 instructions run: 5248 logic, 982 spill, 876 control, 804 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -72,9 +72,9 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8618 modelled cycles, 176 stack bytes, 4508 code bytes
- * interrupts wait for at most 962 modelled cycles
- * 7914 instructions run: 5248 logic, 998 spill, 873 control, 712 clear, 83 memory
+ * 8454 modelled cycles, 180 stack bytes, 4512 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 7993 instructions run: 5248 logic, 982 spill, 876 control, 804 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -82,37 +82,51 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31360 modelled cycles, 476 stack bytes, 4376 code bytes
- * interrupts wait for at most 924 modelled cycles
- * 28217 instructions run: 18080 logic, 5012 spill, 2848 memory, 1481 clear, 796 control
+ * 21199 modelled cycles, 784 stack bytes, 4318 code bytes
+ * interrupts wait for at most 672 modelled cycles
+ * 18989 instructions run: 11397 logic, 3275 spill, 2317 clear, 1543 memory, 457 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
+#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 16
 #define DUO_SM4_ENCRYPT_BATCH_OUTPUT_WORDS 32
 #define DUO_SM4_ENCRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_ENCRYPT_BATCH_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31360 modelled cycles, 476 stack bytes, 4380 code bytes
- * interrupts wait for at most 924 modelled cycles
- * 28217 instructions run: 18080 logic, 5012 spill, 2848 memory, 1481 clear, 796 control
+ * 21206 modelled cycles, 784 stack bytes, 4318 code bytes
+ * interrupts wait for at most 672 modelled cycles
+ * 18981 instructions run: 11397 logic, 3275 spill, 2309 clear, 1543 memory, 457 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
+#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 16
 #define DUO_SM4_DECRYPT_BATCH_OUTPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
+/* duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 21840 modelled cycles, 804 stack bytes, 4670 code bytes
+ * interrupts wait for at most 672 modelled cycles
+ * 19534 instructions run: 11749 logic, 3332 spill, 2381 clear, 1575 memory, 497 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_sm4_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_XOR_BATCH_RANDOM_WORDS 16
+#define DUO_SM4_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_SM4_XOR_BATCH_INPUT_WORDS 32
+#define DUO_SM4_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_SM4_XOR_BATCH_KEYS_WORDS 64
+
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32380 modelled cycles, 476 stack bytes, 5096 code bytes
- * interrupts wait for at most 927 modelled cycles
- * 29187 instructions run: 18656 logic, 5204 spill, 2880 memory, 1621 clear, 826 control
+ * 22592 modelled cycles, 796 stack bytes, 5226 code bytes
+ * interrupts wait for at most 727 modelled cycles
+ * 20236 instructions run: 12101 logic, 3477 spill, 2544 clear, 1639 memory, 475 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -122,9 +136,9 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32380 modelled cycles, 476 stack bytes, 5100 code bytes
- * interrupts wait for at most 927 modelled cycles
- * 29187 instructions run: 18656 logic, 5204 spill, 2880 memory, 1621 clear, 826 control
+ * 22599 modelled cycles, 796 stack bytes, 5226 code bytes
+ * interrupts wait for at most 727 modelled cycles
+ * 20228 instructions run: 12101 logic, 3477 spill, 2536 clear, 1639 memory, 475 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -78,9 +78,9 @@
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 7535 modelled cycles, 100 stack bytes, 1226 code bytes
- * interrupts wait for at most 722 modelled cycles
- * 7205 instructions run: 5119 logic, 1097 clear, 533 spill, 256 control, 200 memory
+ * 7505 modelled cycles, 104 stack bytes, 1236 code bytes
+ * interrupts wait for at most 719 modelled cycles
+ * 7238 instructions run: 5119 logic, 1130 clear, 533 spill, 256 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
@@ -89,7 +89,7 @@
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:7 */
-    sub.w sp, sp, #52                   /* control */
+    sub.w sp, sp, #56                   /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
@@ -102,32 +102,33 @@ duo_speck128_128_expand:
     str lr, [sp, #40]                   /* clear */
     str lr, [sp, #44]                   /* clear */
     str lr, [sp, #48]                   /* clear */
+    str lr, [sp, #52]                   /* clear */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
-    ldr r12, [r2, #0]                   /* memory speck.duo:25 */
-    ldr r4, [r1, #4]                    /* memory speck.duo:18 */
+    ldr r3, [r1, #0]                    /* memory speck.duo:22 */
+    ldr r12, [r2, #0]                   /* memory speck.duo:29 */
+    ldr r4, [r1, #4]                    /* memory speck.duo:22 */
     ldr r5, [r1, #8]                    /* memory */
-    ldr r6, [r2, #4]                    /* memory speck.duo:25 */
-    ldr r7, [r1, #12]                   /* memory speck.duo:18 */
+    ldr r6, [r2, #4]                    /* memory speck.duo:29 */
+    ldr r7, [r1, #12]                   /* memory speck.duo:22 */
     ldr r8, [r1, #16]                   /* memory */
     ldr r9, [r1, #24]                   /* memory */
     ldr r10, [r1, #20]                  /* memory */
     ldr r11, [r1, #28]                  /* memory */
     eor.w r1, r3, r12                   /* stored.duo:11 */
-    str lr, [r0, #0]                    /* clear speck.duo:25 */
+    str lr, [r0, #0]                    /* clear speck.duo:29 */
     str r1, [r0, #0]                    /* memory */
     eor.w r1, r5, r6                    /* stored.duo:11 */
     eor.w r12, r4, r12
-    str lr, [r0, #4]                    /* clear speck.duo:25 */
+    str lr, [r0, #4]                    /* clear speck.duo:29 */
     str r12, [r0, #4]                   /* memory */
     str lr, [r0, #8]                    /* clear */
     str r1, [r0, #8]                    /* memory */
     eor.w r6, r7, r6                    /* stored.duo:11 */
-    str lr, [r0, #12]                   /* clear speck.duo:25 */
+    str lr, [r0, #12]                   /* clear speck.duo:29 */
     str r6, [r0, #12]                   /* memory */
     add.w r1, r2, #8                    /* control */
     mov.w r2, #0                        /* control */
@@ -271,7 +272,7 @@ duo_speck128_128_expand:
     orr.w r6, r3, r5
     eor.w r1, r6, r1
     eor.w r8, r2, lr
-    add.w lr, lr, #1                    /* control speck.duo:26 */
+    add.w lr, lr, #1                    /* control speck.duo:32 */
     and.w r2, r7, r12                   /* speck.duo:7 */
     bic.w r6, r3, r7
     eor.w r2, r6, r2
@@ -309,7 +310,7 @@ duo_speck128_128_expand:
     eor.w r6, r6, r11
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r9, r1, lsl #2
-    str r3, [sp, #44]                   /* spill */
+    str r3, [sp, #64]                   /* spill */
     orr.w r3, lr, lr                    /* clear */
     bic.w r3, r2, r1, lsl #2
     eor.w r3, r3, r11
@@ -355,7 +356,7 @@ duo_speck128_128_expand:
     eor.w r2, r6, r2
     and.w r1, r3, r1, lsl #8
     eor.w r1, r2, r1
-    ldr r2, [sp, #56]                   /* spill speck.duo:29 */
+    ldr r2, [sp, #56]                   /* spill speck.duo:37 */
     ldr r6, [r2, #0]                    /* memory */
     ldr r3, [sp, #60]                   /* spill speck.duo:8 */
     eor.w r11, r11, r3, lsl #3
@@ -364,8 +365,9 @@ duo_speck128_128_expand:
     eor.w r3, r11, r8
     eor.w r5, r12, r5, lsl #3
     eor.w r9, r1, r0, lsr #31           /* speck.duo:7 */
-    ldr r0, [sp, #52]                   /* spill speck.duo:29 */
+    ldr r0, [sp, #52]                   /* spill speck.duo:37 */
     ldr r12, [r2, #4]                   /* memory */
+    nop                                 /* clear */
     eor.w r5, r5, r9                    /* speck.duo:8 */
     lsr.w r1, r7, #29
     eor.w r1, r1, r4, lsl #3
@@ -374,21 +376,21 @@ duo_speck128_128_expand:
     eor.w r1, r3, r6                    /* stored.duo:11 */
     eor.w r7, r11, r7, lsl #3           /* speck.duo:8 */
     eor.w r6, r4, r6                    /* stored.duo:11 */
-    ldr r11, [sp, #44]                  /* spill speck.duo:8 */
-    str lr, [r0, #16]                   /* clear speck.duo:29 */
+    ldr r11, [sp, #64]                  /* spill speck.duo:8 */
+    str lr, [r0, #16]                   /* clear speck.duo:37 */
     str r1, [r0, #16]                   /* memory */
-    add.w r1, r2, #8                    /* control speck.duo:26 */
+    add.w r1, r2, #8                    /* control speck.duo:32 */
     eor.w r2, r5, r12                   /* stored.duo:11 */
-    str lr, [r0, #20]                   /* clear speck.duo:29 */
+    str lr, [r0, #20]                   /* clear speck.duo:37 */
     str r6, [r0, #20]                   /* memory */
     eor.w r7, r7, r11                   /* speck.duo:8 */
-    str lr, [r0, #24]                   /* clear speck.duo:29 */
+    str lr, [r0, #24]                   /* clear speck.duo:37 */
     str r2, [r0, #24]                   /* memory */
     eor.w r6, r7, r12                   /* stored.duo:11 */
     ldr r12, [sp, #48]                  /* spill */
-    str lr, [r0, #28]                   /* clear speck.duo:29 */
+    str lr, [r0, #28]                   /* clear speck.duo:37 */
     str r6, [r0, #28]                   /* memory */
-    add.w r0, r0, #16                   /* control speck.duo:26 */
+    add.w r0, r0, #16                   /* control speck.duo:32 */
     subs.w r2, r12, #1                  /* control */
     str lr, [sp, #44]                   /* spill */
     bne.w .Lduo_speck128_128_expand_1   /* control */
@@ -418,7 +420,8 @@ duo_speck128_128_expand:
     str lr, [sp, #52]                   /* clear */
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
-    add.w sp, sp, #64                   /* control */
+    str lr, [sp, #64]                   /* clear */
+    add.w sp, sp, #68                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -599,17 +602,18 @@ duo_called.1:
     eor.w r5, r11, r5
     and.w r4, r4, r5, lsl #8
     eor.w r4, r7, r4
-    ldr r7, [sp, #48]                   /* spill speck.duo:36 */
+    ldr r7, [sp, #48]                   /* spill speck.duo:45 */
     ldr r11, [r7, #0]                   /* memory */
     eor.w r8, r8, r11                   /* speck.duo:7 */
-    ldr r11, [r7, #8]                   /* memory speck.duo:36 */
+    ldr r11, [r7, #8]                   /* memory speck.duo:45 */
     ldr r12, [r7, #4]                   /* memory */
     and.w r5, r9, r5, lsl #8            /* speck.duo:7 */
     eor.w r4, r4, r5
     eor.w r0, r0, r4, lsl #1
-    ldr r4, [sp, #44]                   /* spill speck.duo:36 */
+    ldr r4, [sp, #44]                   /* spill speck.duo:45 */
     ldr r5, [r7, #12]                   /* memory */
     ldr r7, [sp, #52]                   /* spill speck.duo:8 */
+    nop                                 /* clear */
     eor.w r0, r0, r1, lsr #31           /* speck.duo:7 */
     eor.w r0, r0, r11
     eor.w r1, r10, r12
@@ -634,9 +638,9 @@ duo_called.1:
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8397 modelled cycles, 104 stack bytes, 1250 code bytes
- * interrupts wait for at most 789 modelled cycles
- * 7866 instructions run: 5256 logic, 1185 clear, 1026 spill, 259 control, 140 memory
+ * 8363 modelled cycles, 104 stack bytes, 1254 code bytes
+ * interrupts wait for at most 785 modelled cycles
+ * 7899 instructions run: 5256 logic, 1218 clear, 1026 spill, 259 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits
@@ -737,7 +741,7 @@ duo_speck128_128_encrypt:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r7, [sp, #64]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #64]                   /* spill speck.duo:50 */
     add.w lr, r7, #16                   /* control */
     ldr r7, [sp, #60]                   /* spill */
     subs.w r7, r7, #1                   /* control */
@@ -766,6 +770,7 @@ duo_speck128_128_encrypt:
 duo_reveal.0:
     eor.w r0, r3, r4                    /* duo_speck128.duo:12 */
     ldr lr, [sp, #56]                   /* spill */
+    nop                                 /* clear */
     str r0, [lr, #0]                    /* memory */
 duo_reveal.1:
     eor.w r0, r5, r6
@@ -812,7 +817,7 @@ duo_called.3:
     lsr.w r9, r12, #3
     eor.w r2, r9, r2, lsl #29
     eor.w r8, r8, r12, lsl #29
-    ldr r9, [r0, #0]                    /* memory speck.duo:36 */
+    ldr r9, [r0, #0]                    /* memory speck.duo:45 */
     ldr r12, [r0, #8]                   /* memory */
     ldr r10, [r0, #4]                   /* memory */
     ldr r11, [r0, #12]                  /* memory */
@@ -1093,7 +1098,7 @@ duo_speck128_128_decrypt:
     ldr r9, [sp, #28]                   /* spill */
     ldr r8, [sp, #24]                   /* spill */
 .Lduo_speck128_128_decrypt_1:
-    add.w lr, r2, #496                  /* control speck.duo:47 */
+    add.w lr, r2, #496                  /* control speck.duo:56 */
     str r0, [sp, #56]                   /* spill */
     str r2, [sp, #60]                   /* spill */
     orr.w r3, lr, lr                    /* clear */
@@ -1184,9 +1189,9 @@ duo_reveal.7:
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8375 modelled cycles, 104 stack bytes, 1240 code bytes
- * interrupts wait for at most 792 modelled cycles
- * 7855 instructions run: 5248 logic, 1178 clear, 1026 spill, 259 control, 144 memory
+ * 8343 modelled cycles, 104 stack bytes, 1242 code bytes
+ * interrupts wait for at most 789 modelled cycles
+ * 7887 instructions run: 5248 logic, 1210 clear, 1026 spill, 259 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 6
@@ -1214,7 +1219,7 @@ duo_speck128_128_encrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory speck.duo:22 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r12, [r0, #4]                   /* memory */
     ldr r4, [r0, #12]                   /* memory */
@@ -1283,7 +1288,7 @@ duo_speck128_128_encrypt_shares:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r7, [sp, #64]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #64]                   /* spill speck.duo:50 */
     add.w lr, r7, #16                   /* control */
     ldr r7, [sp, #60]                   /* spill */
     subs.w r7, r7, #1                   /* control */
@@ -1376,7 +1381,7 @@ duo_speck128_128_decrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory speck.duo:22 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r12, [r0, #4]                   /* memory */
     ldr r4, [r0, #12]                   /* memory */
@@ -1427,7 +1432,7 @@ duo_speck128_128_decrypt_shares:
     ldr r8, [sp, #24]                   /* spill */
     ldr r12, [sp, #28]                  /* spill */
 .Lduo_speck128_128_decrypt_shares_1:
-    add.w lr, r1, #496                  /* control speck.duo:47 */
+    add.w lr, r1, #496                  /* control speck.duo:56 */
     str r0, [sp, #56]                   /* spill */
     str r1, [sp, #60]                   /* spill */
     mov r1, r5                          /* spill */
@@ -1519,9 +1524,9 @@ duo_speck128_128_decrypt_shares:
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8912 modelled cycles, 116 stack bytes, 1430 code bytes
- * interrupts wait for at most 826 modelled cycles
- * 8327 instructions run: 5284 logic, 1413 clear, 1159 spill, 261 control, 210 memory
+ * 8383 modelled cycles, 128 stack bytes, 1416 code bytes
+ * interrupts wait for at most 776 modelled cycles
+ * 7981 instructions run: 5284 logic, 1291 clear, 935 spill, 261 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
@@ -1530,7 +1535,7 @@ duo_speck128_128_decrypt_shares:
     .type duo_speck128_192_expand, %function
 duo_speck128_192_expand:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:29 */
-    sub.w sp, sp, #68                   /* control */
+    sub.w sp, sp, #80                   /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
@@ -1547,36 +1552,39 @@ duo_speck128_192_expand:
     str lr, [sp, #56]                   /* clear */
     str lr, [sp, #60]                   /* clear */
     str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    str lr, [sp, #72]                   /* clear */
+    str lr, [sp, #76]                   /* clear */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
-    ldr r12, [r2, #0]                   /* memory speck.duo:25 */
-    ldr r4, [r1, #4]                    /* memory speck.duo:18 */
+    ldr r3, [r1, #0]                    /* memory speck.duo:22 */
+    ldr r12, [r2, #0]                   /* memory speck.duo:29 */
+    ldr r4, [r1, #4]                    /* memory speck.duo:22 */
     ldr r5, [r1, #8]                    /* memory */
-    ldr r6, [r2, #4]                    /* memory speck.duo:25 */
-    ldr r7, [r1, #12]                   /* memory speck.duo:18 */
+    ldr r6, [r2, #4]                    /* memory speck.duo:29 */
+    ldr r7, [r1, #12]                   /* memory speck.duo:22 */
     ldr r8, [r1, #16]                   /* memory */
     ldr r9, [r1, #24]                   /* memory */
     ldr r10, [r1, #20]                  /* memory */
     ldr r11, [r1, #28]                  /* memory */
     str r11, [sp, #44]                  /* spill stored.duo:11 */
     eor.w r11, r3, r12
-    str lr, [r0, #0]                    /* clear speck.duo:25 */
+    str lr, [r0, #0]                    /* clear speck.duo:29 */
     str r11, [r0, #0]                   /* memory */
     eor.w r11, r5, r6                   /* stored.duo:11 */
     eor.w r12, r4, r12
-    str lr, [r0, #4]                    /* clear speck.duo:25 */
+    str lr, [r0, #4]                    /* clear speck.duo:29 */
     str r12, [r0, #4]                   /* memory */
     str lr, [r0, #8]                    /* clear */
     str r11, [r0, #8]                   /* memory */
     eor.w r6, r7, r6                    /* stored.duo:11 */
-    str lr, [r0, #12]                   /* clear speck.duo:25 */
+    str lr, [r0, #12]                   /* clear speck.duo:29 */
     str r6, [r0, #12]                   /* memory */
     add.w r2, r2, #8                    /* control */
-    ldr r6, [r1, #32]                   /* memory speck.duo:18 */
+    ldr r6, [r1, #32]                   /* memory speck.duo:22 */
     ldr r12, [r1, #40]                  /* memory */
     orr.w r11, lr, lr                   /* clear */
     ldr r11, [r1, #36]                  /* memory */
@@ -1635,249 +1643,238 @@ duo_speck128_192_expand:
     ldr r12, [sp, #0]                   /* clear */
     ldr r12, [sp, #36]                  /* spill */
 .Lduo_speck128_192_expand_1:
+    orr.w r9, lr, lr                    /* clear */
     ldr r9, [sp, #52]                   /* spill */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [sp, #56]                  /* spill */
-    orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    str r8, [sp, #52]                   /* spill */
-    str r11, [sp, #48]                  /* spill */
+    str r11, [sp, #48]                  /* spill speck.duo:7 */
     orr.w lr, lr, lr                    /* clear */
-    lsr.w r8, r9, #8
+    lsr.w r11, r9, #8
     orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r10, lsl #24
-    eor.w r11, r8, r3
-    ldr r8, [sp, #60]                   /* spill */
-    str r6, [sp, #68]                   /* spill */
-    lsr.w r6, r10, #8
-    eor.w r6, r6, r9, lsl #24
+    eor.w r11, r11, r10, lsl #24
+    eor.w r11, r11, r3
+    str r8, [sp, #68]                   /* spill */
+    lsr.w r8, r10, #8
+    ldr r10, [sp, #60]                  /* spill */
+    str r1, [sp, #72]                   /* spill */
+    eor.w r8, r8, r9, lsl #24
     ldr r9, [sp, #44]                   /* spill */
     str r12, [sp, #56]                  /* spill */
-    and.w r10, r11, r3
-    eor.w r12, r6, r5
-    lsr.w r6, r8, #8
+    and.w r12, r11, r3
+    str r6, [sp, #52]                   /* spill */
+    lsr.w r6, r9, #8
+    eor.w r1, r6, r10, lsl #24
+    lsr.w r6, r10, #8
     eor.w r6, r6, r9, lsl #24
-    lsr.w r9, r9, #8
-    str r1, [sp, #44]                   /* spill */
-    eor.w r1, r4, r6
-    str r0, [sp, #60]                   /* spill */
-    orr.w r0, r1, r3
-    eor.w r0, r0, r10
-    eor.w r9, r9, r8, lsl #24
-    and.w r8, r4, r11
-    str r2, [sp, #72]                   /* spill */
-    bic.w r2, r1, r4
-    eor.w r2, r2, r8
-    eor.w r6, r6, r11
+    eor.w r9, r4, r6
+    orr.w r10, r9, r3
+    eor.w r10, r10, r12
+    eor.w r12, r8, r5
+    str r2, [sp, #80]                   /* spill */
     and.w r8, r11, r4, lsl #1
-    orr.w lr, lr, lr                    /* clear */
+    and.w r2, r4, r11
+    str r0, [sp, #76]                   /* spill */
+    bic.w r0, r9, r4
     eor.w r0, r0, r2
-    orr.w r2, lr, lr                    /* clear */
-    bic.w r2, r1, r4, lsl #1
-    eor.w r2, r2, r8
-    str r3, [sp, #76]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r10, r0
+    orr.w r2, lr, lr                    /* clear */
+    bic.w r2, r9, r4, lsl #1
+    eor.w r2, r2, r8
+    str r3, [sp, #84]                   /* spill */
+    eor.w r6, r6, r11
     and.w r3, r11, r0, lsl #1
     eor.w r8, r0, r2
-    bic.w r0, r1, r0, lsl #1
+    bic.w r0, r9, r0, lsl #1
     eor.w r0, r0, r3
     eor.w r0, r8, r0
     and.w r8, r11, r6, lsl #1
     orr.w r3, lr, lr                    /* clear */
-    bic.w r3, r1, r6, lsl #1
+    bic.w r3, r9, r6, lsl #1
     eor.w r3, r3, r8
     and.w r6, r3, r4, lsl #2
     orr.w r8, lr, lr                    /* clear */
-    eor.w r8, r1, r4, lsl #1
-    orr.w r1, lr, lr                    /* clear */
-    bic.w r1, r2, r4, lsl #2
-    eor.w r1, r1, r6
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r3, r0, lsl #2
+    eor.w r8, r9, r4, lsl #1
+    orr.w r9, lr, lr                    /* clear */
+    bic.w r9, r2, r4, lsl #2
+    eor.w r6, r9, r6
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r3, r0, lsl #2
     orr.w r10, lr, lr                   /* clear */
     bic.w r10, r2, r0, lsl #2
-    eor.w r6, r10, r6
+    eor.w r9, r10, r9
     eor.w r10, r4, r3
     eor.w r10, r2, r10
-    eor.w r0, r0, r1
-    and.w r3, r3, r10, lsl #2
     eor.w r0, r0, r6
+    and.w r3, r3, r10, lsl #2
+    eor.w r0, r0, r9
     bic.w r2, r2, r10, lsl #2
     eor.w r2, r2, r3
     and.w r10, r2, r4, lsl #4
     orr.w r3, lr, lr                    /* clear */
-    bic.w r3, r1, r4, lsl #4
+    bic.w r3, r6, r4, lsl #4
     eor.w r3, r3, r10
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r2, r0, lsl #4
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, r0, lsl #4
     orr.w r10, lr, lr                   /* clear */
-    bic.w r10, r1, r0, lsl #4
-    eor.w r6, r10, r6
+    bic.w r10, r6, r0, lsl #4
+    eor.w r9, r10, r9
     eor.w r10, r4, r2
-    eor.w r10, r1, r10
+    eor.w r10, r6, r10
     eor.w r0, r0, r3
     and.w r2, r2, r10, lsl #4
-    eor.w r0, r0, r6
-    bic.w r1, r1, r10, lsl #4
-    eor.w r1, r1, r2
-    and.w r10, r1, r4, lsl #8
-    eor.w r2, r0, r10
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r3, r4, lsl #8
-    eor.w r2, r2, r6
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r1, r0, lsl #8
-    eor.w r6, r2, r6
+    eor.w r0, r0, r9
+    bic.w r6, r6, r10, lsl #4
+    eor.w r2, r6, r2
+    and.w r10, r2, r4, lsl #8
+    eor.w r6, r0, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r3, r4, lsl #8
+    eor.w r6, r6, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, r0, lsl #8
+    eor.w r9, r6, r9
     and.w r0, r3, r0, lsl #8
-    eor.w r0, r6, r0
-    and.w r6, r1, r0, lsl #8
-    eor.w r6, r2, r6
+    eor.w r0, r9, r0
+    and.w r9, r2, r0, lsl #8
+    eor.w r9, r6, r9
     and.w r0, r3, r0, lsl #8
-    eor.w r0, r6, r0
-    and.w r1, r1, r0, lsl #8
-    eor.w r1, r2, r1
+    eor.w r0, r9, r0
+    and.w r2, r2, r0, lsl #8
+    eor.w r2, r6, r2
     and.w r0, r3, r0, lsl #8
-    eor.w r0, r1, r0
-    and.w r1, r12, r5
-    eor.w r2, r11, r0, lsl #1
+    eor.w r0, r2, r0
+    and.w r2, r12, r5
+    eor.w r6, r11, r0, lsl #1
     ldr lr, [sp, #64]                   /* spill */
-    eor.w r3, r12, r9
-    eor.w r9, r7, r9
-    orr.w r10, r9, r5
-    eor.w r1, r10, r1
-    eor.w r6, r2, lr
-    add.w lr, lr, #1                    /* control speck.duo:26 */
-    and.w r2, r7, r12                   /* speck.duo:7 */
-    bic.w r10, r9, r7
-    eor.w r2, r10, r2
+    eor.w r3, r12, r1
+    eor.w r1, r7, r1
+    orr.w r9, r1, r5
+    eor.w r2, r9, r2
+    eor.w r6, r6, lr
+    add.w lr, lr, #1                    /* control speck.duo:32 */
+    and.w r10, r7, r12                  /* speck.duo:7 */
+    bic.w r9, r1, r7
+    eor.w r9, r9, r10
     orr.w lr, lr, lr                    /* clear */
-    eor.w r1, r1, r2
-    orr.w r2, lr, lr                    /* clear */
-    and.w r2, r12, r0, lsr #31
-    eor.w r1, r1, r2
-    and.w r10, r9, r0, lsr #31
-    eor.w r1, r1, r10
-    and.w r11, r12, r4, lsr #31
-    and.w r2, r12, r7, lsl #1
-    eor.w r1, r1, r11
-    bic.w r10, r9, r7, lsl #1
-    eor.w r2, r10, r2
-    and.w r10, r9, r4, lsr #31
-    eor.w r1, r1, r10
-    and.w r10, r12, r1, lsl #1
-    orr.w r11, lr, lr                   /* clear */
-    bic.w r11, r9, r1, lsl #1
+    eor.w r2, r2, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r12, r0, lsr #31
+    eor.w r2, r2, r9
+    and.w r11, r1, r0, lsr #31
+    eor.w r2, r2, r11
+    and.w r10, r12, r4, lsr #31
+    and.w r9, r12, r7, lsl #1
+    eor.w r2, r2, r10
+    bic.w r11, r1, r7, lsl #1
+    eor.w r9, r11, r9
+    and.w r11, r1, r4, lsr #31
+    eor.w r2, r2, r11
+    and.w r10, r12, r2, lsl #1
+    orr.w lr, lr, lr                    /* clear */
+    bic.w r11, r1, r2, lsl #1
     eor.w r10, r11, r10
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r12, r3, lsl #1
-    eor.w r1, r1, r2
-    bic.w r3, r9, r3, lsl #1
+    eor.w r2, r2, r9
+    bic.w r3, r1, r3, lsl #1
     eor.w r3, r3, r11
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r3, r7, lsl #2
-    eor.w r1, r1, r10
-    eor.w r9, r9, r7, lsl #1
-    eor.w r9, r9, r4, lsr #31
+    eor.w r2, r2, r10
+    eor.w r1, r1, r7, lsl #1
+    eor.w r1, r1, r4, lsr #31
     orr.w r10, lr, lr                   /* clear */
-    bic.w r10, r2, r7, lsl #2
+    bic.w r10, r9, r7, lsl #2
     eor.w r10, r10, r11
     orr.w r11, lr, lr                   /* clear */
-    and.w r11, r3, r1, lsl #2
-    str r9, [sp, #64]                   /* spill */
-    orr.w r9, lr, lr                    /* clear */
-    bic.w r9, r2, r1, lsl #2
-    eor.w r9, r9, r11
+    and.w r11, r3, r2, lsl #2
+    str r1, [sp, #88]                   /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    bic.w r1, r9, r2, lsl #2
+    eor.w r1, r1, r11
     eor.w r11, r7, r3
-    eor.w r11, r2, r11
-    eor.w r1, r1, r10
+    eor.w r11, r9, r11
+    bic.w r9, r9, r11, lsl #2
+    eor.w r2, r2, r10
     and.w r3, r3, r11, lsl #2
-    eor.w r1, r1, r9
-    bic.w r2, r2, r11, lsl #2
-    eor.w r2, r2, r3
-    and.w r11, r2, r7, lsl #4
-    orr.w r3, lr, lr                    /* clear */
-    bic.w r3, r10, r7, lsl #4
-    eor.w r3, r3, r11
+    eor.w r3, r3, r9
+    and.w r11, r3, r7, lsl #4
+    eor.w r1, r2, r1
+    bic.w r2, r10, r7, lsl #4
+    eor.w r2, r2, r11
     orr.w r9, lr, lr                    /* clear */
-    and.w r9, r2, r1, lsl #4
+    and.w r9, r3, r1, lsl #4
     orr.w r11, lr, lr                   /* clear */
     bic.w r11, r10, r1, lsl #4
     eor.w r9, r11, r9
-    eor.w r11, r7, r2
+    eor.w r11, r7, r3
     eor.w r11, r10, r11
-    eor.w r1, r1, r3
-    and.w r2, r2, r11, lsl #4
+    eor.w r1, r1, r2
+    and.w r3, r3, r11, lsl #4
     eor.w r1, r1, r9
     bic.w r10, r10, r11, lsl #4
-    eor.w r2, r10, r2
-    and.w r11, r2, r7, lsl #8
+    eor.w r3, r10, r3
+    and.w r11, r3, r7, lsl #8
     eor.w r9, r1, r11
     orr.w r10, lr, lr                   /* clear */
-    and.w r10, r3, r7, lsl #8
+    and.w r10, r2, r7, lsl #8
     eor.w r9, r9, r10
     lsr.w r10, r5, #29                  /* speck.duo:8 */
     orr.w r11, lr, lr                   /* clear speck.duo:7 */
-    and.w r11, r2, r1, lsl #8
+    and.w r11, r3, r1, lsl #8
     eor.w r11, r9, r11
-    and.w r1, r3, r1, lsl #8
+    and.w r1, r2, r1, lsl #8
     eor.w r1, r11, r1
-    and.w r11, r2, r1, lsl #8
+    and.w r11, r3, r1, lsl #8
     eor.w r11, r9, r11
-    and.w r1, r3, r1, lsl #8
+    and.w r1, r2, r1, lsl #8
     eor.w r1, r11, r1
-    and.w r2, r2, r1, lsl #8
-    eor.w r2, r9, r2
-    and.w r1, r3, r1, lsl #8
-    eor.w r1, r2, r1
-    ldr r2, [sp, #76]                   /* spill speck.duo:8 */
-    ldr r9, [sp, #72]                   /* spill speck.duo:29 */
-    eor.w r3, r10, r2, lsl #3           /* speck.duo:8 */
-    ldr r11, [r9, #0]                   /* memory speck.duo:29 */
-    ldr r10, [sp, #60]                  /* spill */
-    orr.w lr, lr, lr                    /* clear speck.duo:7 */
-    eor.w r1, r12, r1, lsl #1
+    and.w r3, r3, r1, lsl #8
+    eor.w r3, r9, r3
+    and.w r1, r2, r1, lsl #8
+    eor.w r1, r3, r1
+    ldr r11, [sp, #84]                  /* spill speck.duo:8 */
+    ldr r2, [sp, #80]                   /* spill speck.duo:37 */
+    ldr r9, [sp, #76]                   /* spill */
+    eor.w r3, r10, r11, lsl #3          /* speck.duo:8 */
+    eor.w r1, r12, r1, lsl #1           /* speck.duo:7 */
     eor.w r12, r1, r0, lsr #31
     eor.w r3, r3, r6                    /* speck.duo:8 */
-    lsr.w r0, r2, #29
+    lsr.w r0, r11, #29
     eor.w r0, r0, r5, lsl #3
+    ldr r1, [r2, #0]                    /* memory speck.duo:37 */
+    ldr r11, [sp, #88]                  /* spill speck.duo:8 */
+    nop                                 /* clear */
     eor.w r5, r0, r12
-    eor.w r0, r3, r11                   /* stored.duo:11 */
-    lsr.w r1, r7, #29                   /* speck.duo:8 */
-    eor.w r1, r1, r4, lsl #3
-    lsr.w r2, r4, #29
-    eor.w r4, r1, r8
-    ldr r1, [r9, #4]                    /* memory speck.duo:29 */
-    str lr, [r10, #16]                  /* clear */
-    str r0, [r10, #16]                  /* memory */
-    eor.w r0, r2, r7, lsl #3            /* speck.duo:8 */
-    eor.w r2, r4, r11                   /* stored.duo:11 */
-    ldr r11, [sp, #64]                  /* spill speck.duo:8 */
-    str lr, [r10, #20]                  /* clear speck.duo:29 */
-    str r2, [r10, #20]                  /* memory */
-    add.w r2, r9, #8                    /* control speck.duo:26 */
-    eor.w r9, r5, r1                    /* stored.duo:11 */
-    eor.w r7, r0, r11                   /* speck.duo:8 */
-    str lr, [r10, #24]                  /* clear speck.duo:29 */
-    str r9, [r10, #24]                  /* memory */
-    eor.w r0, r7, r1                    /* stored.duo:11 */
-    ldr r1, [sp, #44]                   /* spill */
-    str lr, [r10, #28]                  /* clear speck.duo:29 */
-    str r0, [r10, #28]                  /* memory */
-    add.w r0, r10, #16                  /* control speck.duo:26 */
-    subs.w r1, r1, #1                   /* control */
-    ldr r10, [sp, #52]                  /* spill */
-    str r10, [sp, #60]                  /* spill */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [sp, #48]                   /* spill */
-    str r9, [sp, #44]                   /* spill */
-    ldr r11, [sp, #68]                  /* spill */
-    str lr, [sp, #52]                   /* clear */
-    str r11, [sp, #52]                  /* spill */
-    str r6, [sp, #72]                   /* spill */
-    ldr r6, [sp, #64]                   /* spill */
-    str r6, [sp, #76]                   /* spill */
+    lsr.w r0, r7, #29
+    eor.w r0, r0, r4, lsl #3
+    lsr.w r10, r4, #29
+    eor.w r4, r0, r8
+    eor.w r0, r3, r1                    /* stored.duo:11 */
+    eor.w r7, r10, r7, lsl #3           /* speck.duo:8 */
+    eor.w r1, r4, r1                    /* stored.duo:11 */
+    ldr r10, [r2, #4]                   /* memory speck.duo:37 */
+    str lr, [r9, #16]                   /* clear */
+    str r0, [r9, #16]                   /* memory */
+    add.w r2, r2, #8                    /* control speck.duo:32 */
+    eor.w r0, r5, r10                   /* stored.duo:11 */
+    str lr, [r9, #20]                   /* clear speck.duo:37 */
+    str r1, [r9, #20]                   /* memory */
+    eor.w r7, r7, r11                   /* speck.duo:8 */
+    str lr, [r9, #24]                   /* clear speck.duo:37 */
+    str r0, [r9, #24]                   /* memory */
+    eor.w r1, r7, r10                   /* stored.duo:11 */
+    ldr r10, [sp, #72]                  /* spill */
+    str lr, [r9, #28]                   /* clear speck.duo:37 */
+    str r1, [r9, #28]                   /* memory */
+    add.w r0, r9, #16                   /* control speck.duo:32 */
+    subs.w r1, r10, #1                  /* control */
     str lr, [sp, #64]                   /* spill */
-    mov r11, r6                         /* spill */
-    ldr r6, [sp, #72]                   /* spill */
+    ldr r9, [sp, #68]                   /* spill */
+    str r9, [sp, #60]                   /* spill */
+    ldr r10, [sp, #48]                  /* spill */
+    str r10, [sp, #44]                  /* spill */
     bne.w .Lduo_speck128_192_expand_1   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1909,7 +1906,10 @@ duo_speck128_192_expand:
     str lr, [sp, #68]                   /* clear */
     str lr, [sp, #72]                   /* clear */
     str lr, [sp, #76]                   /* clear */
-    add.w sp, sp, #80                   /* control */
+    str lr, [sp, #80]                   /* clear */
+    str lr, [sp, #84]                   /* clear */
+    str lr, [sp, #88]                   /* clear */
+    add.w sp, sp, #92                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1918,9 +1918,9 @@ duo_speck128_192_expand:
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8640 modelled cycles, 104 stack bytes, 1250 code bytes
- * interrupts wait for at most 798 modelled cycles
- * 8096 instructions run: 5420 logic, 1215 clear, 1053 spill, 264 control, 144 memory
+ * 8605 modelled cycles, 104 stack bytes, 1254 code bytes
+ * interrupts wait for at most 795 modelled cycles
+ * 8130 instructions run: 5420 logic, 1249 clear, 1053 spill, 264 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 9
@@ -2021,7 +2021,7 @@ duo_speck128_192_encrypt:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r7, [sp, #64]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #64]                   /* spill speck.duo:50 */
     add.w lr, r7, #16                   /* control */
     ldr r7, [sp, #60]                   /* spill */
     subs.w r7, r7, #1                   /* control */
@@ -2050,6 +2050,7 @@ duo_speck128_192_encrypt:
 duo_reveal.8:
     eor.w r0, r3, r4                    /* duo_speck128.duo:34 */
     ldr lr, [sp, #56]                   /* spill */
+    nop                                 /* clear */
     str r0, [lr, #0]                    /* memory */
 duo_reveal.9:
     eor.w r0, r5, r6
@@ -2171,7 +2172,7 @@ duo_speck128_192_decrypt:
     ldr r9, [sp, #28]                   /* spill */
     ldr r8, [sp, #24]                   /* spill */
 .Lduo_speck128_192_decrypt_1:
-    add.w lr, r2, #512                  /* control speck.duo:47 */
+    add.w lr, r2, #512                  /* control speck.duo:56 */
     str r0, [sp, #56]                   /* spill */
     str r2, [sp, #60]                   /* spill */
     orr.w r3, lr, lr                    /* clear */
@@ -2262,9 +2263,9 @@ duo_reveal.15:
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8618 modelled cycles, 104 stack bytes, 1240 code bytes
- * interrupts wait for at most 792 modelled cycles
- * 8085 instructions run: 5412 logic, 1208 clear, 1053 spill, 264 control, 148 memory
+ * 8585 modelled cycles, 104 stack bytes, 1242 code bytes
+ * interrupts wait for at most 789 modelled cycles
+ * 8118 instructions run: 5412 logic, 1241 clear, 1053 spill, 264 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 11
@@ -2292,7 +2293,7 @@ duo_speck128_192_encrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory speck.duo:22 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r12, [r0, #4]                   /* memory */
     ldr r4, [r0, #12]                   /* memory */
@@ -2361,7 +2362,7 @@ duo_speck128_192_encrypt_shares:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r7, [sp, #64]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #64]                   /* spill speck.duo:50 */
     add.w lr, r7, #16                   /* control */
     ldr r7, [sp, #60]                   /* spill */
     subs.w r7, r7, #1                   /* control */
@@ -2454,7 +2455,7 @@ duo_speck128_192_decrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory speck.duo:22 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r12, [r0, #4]                   /* memory */
     ldr r4, [r0, #12]                   /* memory */
@@ -2505,7 +2506,7 @@ duo_speck128_192_decrypt_shares:
     ldr r8, [sp, #24]                   /* spill */
     ldr r12, [sp, #28]                  /* spill */
 .Lduo_speck128_192_decrypt_shares_1:
-    add.w lr, r1, #512                  /* control speck.duo:47 */
+    add.w lr, r1, #512                  /* control speck.duo:56 */
     str r0, [sp, #56]                   /* spill */
     str r1, [sp, #60]                   /* spill */
     mov r1, r5                          /* spill */
@@ -2597,9 +2598,9 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9944 modelled cycles, 144 stack bytes, 1566 code bytes
- * interrupts wait for at most 890 modelled cycles
- * 9064 instructions run: 5449 logic, 1643 spill, 1485 clear, 267 control, 220 memory
+ * 9684 modelled cycles, 152 stack bytes, 1594 code bytes
+ * interrupts wait for at most 866 modelled cycles
+ * 9035 instructions run: 5449 logic, 1555 clear, 1544 spill, 267 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
@@ -2608,7 +2609,7 @@ duo_speck128_192_decrypt_shares:
     .type duo_speck128_256_expand, %function
 duo_speck128_256_expand:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck128.duo:51 */
-    sub.w sp, sp, #96                   /* control */
+    sub.w sp, sp, #104                  /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
@@ -2632,36 +2633,38 @@ duo_speck128_256_expand:
     str lr, [sp, #84]                   /* clear */
     str lr, [sp, #88]                   /* clear */
     str lr, [sp, #92]                   /* clear */
+    str lr, [sp, #96]                   /* clear */
+    str lr, [sp, #100]                  /* clear */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
-    ldr r12, [r2, #0]                   /* memory speck.duo:25 */
-    ldr r4, [r1, #4]                    /* memory speck.duo:18 */
+    ldr r3, [r1, #0]                    /* memory speck.duo:22 */
+    ldr r12, [r2, #0]                   /* memory speck.duo:29 */
+    ldr r4, [r1, #4]                    /* memory speck.duo:22 */
     ldr r5, [r1, #8]                    /* memory */
-    ldr r6, [r2, #4]                    /* memory speck.duo:25 */
-    ldr r7, [r1, #12]                   /* memory speck.duo:18 */
+    ldr r6, [r2, #4]                    /* memory speck.duo:29 */
+    ldr r7, [r1, #12]                   /* memory speck.duo:22 */
     ldr r8, [r1, #16]                   /* memory */
     ldr r9, [r1, #24]                   /* memory */
     ldr r10, [r1, #20]                  /* memory */
     ldr r11, [r1, #28]                  /* memory */
     str r11, [sp, #44]                  /* spill stored.duo:11 */
     eor.w r11, r3, r12
-    str lr, [r0, #0]                    /* clear speck.duo:25 */
+    str lr, [r0, #0]                    /* clear speck.duo:29 */
     str r11, [r0, #0]                   /* memory */
     eor.w r11, r5, r6                   /* stored.duo:11 */
     eor.w r12, r4, r12
-    str lr, [r0, #4]                    /* clear speck.duo:25 */
+    str lr, [r0, #4]                    /* clear speck.duo:29 */
     str r12, [r0, #4]                   /* memory */
     str lr, [r0, #8]                    /* clear */
     str r11, [r0, #8]                   /* memory */
     eor.w r6, r7, r6                    /* stored.duo:11 */
-    str lr, [r0, #12]                   /* clear speck.duo:25 */
+    str lr, [r0, #12]                   /* clear speck.duo:29 */
     str r6, [r0, #12]                   /* memory */
     add.w r2, r2, #8                    /* control */
-    ldr r6, [r1, #32]                   /* memory speck.duo:18 */
+    ldr r6, [r1, #32]                   /* memory speck.duo:22 */
     ldr r12, [r1, #40]                  /* memory */
     orr.w r11, lr, lr                   /* clear */
     ldr r11, [r1, #36]                  /* memory */
@@ -2737,258 +2740,257 @@ duo_speck128_256_expand:
     ldr r10, [sp, #68]                  /* spill */
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [sp, #72]                  /* spill */
-    str r8, [sp, #60]                   /* spill speck.duo:7 */
+    str r6, [sp, #56]                   /* spill speck.duo:7 */
     orr.w lr, lr, lr                    /* clear */
-    lsr.w r8, r10, #8
+    lsr.w r6, r10, #8
     orr.w lr, lr, lr                    /* clear */
-    eor.w r8, r8, r12, lsl #24
+    eor.w r6, r6, r12, lsl #24
+    eor.w r6, r6, r3
     lsr.w r12, r12, #8
-    eor.w r10, r12, r10, lsl #24
-    ldr r12, [sp, #76]                  /* spill */
-    str r11, [sp, #68]                  /* spill */
-    eor.w r11, r8, r3
-    ldr r8, [sp, #44]                   /* spill */
-    str r6, [sp, #56]                   /* spill */
-    and.w r6, r11, r3
-    eor.w r10, r10, r5
     str r9, [sp, #64]                   /* spill */
-    lsr.w r9, r12, #8
-    eor.w r9, r9, r8, lsl #24
-    lsr.w r8, r8, #8
-    str r1, [sp, #44]                   /* spill */
-    eor.w r1, r4, r9
-    str r0, [sp, #72]                   /* spill */
+    eor.w r9, r12, r10, lsl #24
+    ldr r12, [sp, #76]                  /* spill */
+    str r8, [sp, #60]                   /* spill */
+    str r11, [sp, #92]                  /* spill */
+    and.w r8, r6, r3
+    ldr r10, [sp, #44]                  /* spill */
+    str r1, [sp, #96]                   /* spill */
+    eor.w r9, r9, r5
+    lsr.w r11, r12, #8
+    eor.w r11, r11, r10, lsl #24
+    lsr.w r10, r10, #8
+    eor.w r1, r4, r11
+    str r0, [sp, #100]                  /* spill */
     orr.w r0, r1, r3
-    eor.w r0, r0, r6
-    eor.w r12, r8, r12, lsl #24
-    str r2, [sp, #76]                   /* spill */
-    and.w r6, r11, r4, lsl #1
-    and.w r8, r4, r11
+    eor.w r0, r0, r8
+    eor.w r10, r10, r12, lsl #24
+    str r2, [sp, #104]                  /* spill */
+    and.w r8, r6, r4, lsl #1
+    and.w r12, r4, r6
     bic.w r2, r1, r4
-    eor.w r2, r2, r8
+    eor.w r2, r2, r12
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r2
-    str r3, [sp, #92]                   /* spill */
+    str r3, [sp, #108]                  /* spill */
     orr.w r2, lr, lr                    /* clear */
-    and.w r2, r11, r0, lsl #1
-    eor.w r9, r9, r11
+    and.w r2, r6, r0, lsl #1
+    eor.w r11, r11, r6
     bic.w r3, r1, r4, lsl #1
-    eor.w r3, r3, r6
-    eor.w r6, r0, r3
+    eor.w r3, r3, r8
+    eor.w r8, r0, r3
     bic.w r0, r1, r0, lsl #1
     eor.w r0, r0, r2
-    eor.w r0, r6, r0
-    and.w r6, r11, r9, lsl #1
+    eor.w r0, r8, r0
+    and.w r8, r6, r11, lsl #1
     orr.w r2, lr, lr                    /* clear */
-    bic.w r2, r1, r9, lsl #1
-    eor.w r2, r2, r6
-    and.w r9, r2, r4, lsl #2
+    bic.w r2, r1, r11, lsl #1
+    eor.w r2, r2, r8
+    and.w r11, r2, r4, lsl #2
     orr.w r8, lr, lr                    /* clear */
     eor.w r8, r1, r4, lsl #1
     orr.w r1, lr, lr                    /* clear */
     bic.w r1, r3, r4, lsl #2
-    eor.w r1, r1, r9
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r2, r0, lsl #2
-    orr.w r9, lr, lr                    /* clear */
-    bic.w r9, r3, r0, lsl #2
-    eor.w r6, r9, r6
-    eor.w r9, r4, r2
-    eor.w r9, r3, r9
+    eor.w r1, r1, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r0, lsl #2
+    orr.w r12, lr, lr                   /* clear */
+    bic.w r12, r3, r0, lsl #2
+    eor.w r11, r12, r11
+    eor.w r12, r4, r2
+    eor.w r12, r3, r12
     eor.w r0, r0, r1
-    and.w r2, r2, r9, lsl #2
-    eor.w r0, r0, r6
-    bic.w r3, r3, r9, lsl #2
+    and.w r2, r2, r12, lsl #2
+    eor.w r0, r0, r11
+    bic.w r3, r3, r12, lsl #2
     eor.w r2, r3, r2
-    and.w r9, r2, r4, lsl #4
+    and.w r12, r2, r4, lsl #4
     orr.w r3, lr, lr                    /* clear */
     bic.w r3, r1, r4, lsl #4
-    eor.w r3, r3, r9
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r2, r0, lsl #4
-    orr.w r9, lr, lr                    /* clear */
-    bic.w r9, r1, r0, lsl #4
-    eor.w r6, r9, r6
-    eor.w r9, r4, r2
-    eor.w r9, r1, r9
+    eor.w r3, r3, r12
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r2, r0, lsl #4
+    orr.w r12, lr, lr                   /* clear */
+    bic.w r12, r1, r0, lsl #4
+    eor.w r11, r12, r11
+    eor.w r12, r4, r2
+    eor.w r12, r1, r12
     eor.w r0, r0, r3
-    and.w r2, r2, r9, lsl #4
-    eor.w r0, r0, r6
-    bic.w r1, r1, r9, lsl #4
+    and.w r2, r2, r12, lsl #4
+    eor.w r0, r0, r11
+    bic.w r1, r1, r12, lsl #4
     eor.w r1, r1, r2
-    and.w r9, r1, r4, lsl #8
-    eor.w r2, r0, r9
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r3, r4, lsl #8
-    eor.w r2, r2, r6
-    orr.w r6, lr, lr                    /* clear */
-    and.w r6, r1, r0, lsl #8
-    eor.w r6, r2, r6
+    and.w r12, r1, r4, lsl #8
+    eor.w r2, r0, r12
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r3, r4, lsl #8
+    eor.w r2, r2, r11
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r1, r0, lsl #8
+    eor.w r11, r2, r11
     and.w r0, r3, r0, lsl #8
-    eor.w r0, r6, r0
-    and.w r6, r1, r0, lsl #8
-    eor.w r6, r2, r6
+    eor.w r0, r11, r0
+    and.w r11, r1, r0, lsl #8
+    eor.w r11, r2, r11
     and.w r0, r3, r0, lsl #8
-    eor.w r0, r6, r0
+    eor.w r0, r11, r0
     and.w r1, r1, r0, lsl #8
     eor.w r1, r2, r1
     and.w r0, r3, r0, lsl #8
     eor.w r0, r1, r0
-    and.w r1, r10, r5
-    eor.w r2, r11, r0, lsl #1
+    and.w r1, r9, r5
+    eor.w r2, r6, r0, lsl #1
     ldr lr, [sp, #80]                   /* spill */
-    eor.w r3, r10, r12
-    eor.w r9, r7, r12
-    orr.w r11, r9, r5
+    eor.w r3, r9, r10
+    eor.w r10, r7, r10
+    orr.w r11, r10, r5
     eor.w r1, r11, r1
     eor.w r6, r2, lr
-    add.w lr, lr, #1                    /* control speck.duo:26 */
-    and.w r2, r7, r10                   /* speck.duo:7 */
-    bic.w r11, r9, r7
+    add.w lr, lr, #1                    /* control speck.duo:32 */
+    and.w r2, r7, r9                    /* speck.duo:7 */
+    bic.w r11, r10, r7
     eor.w r2, r11, r2
     orr.w lr, lr, lr                    /* clear */
     eor.w r1, r1, r2
     orr.w r2, lr, lr                    /* clear */
-    and.w r2, r10, r0, lsr #31
+    and.w r2, r9, r0, lsr #31
     eor.w r1, r1, r2
-    and.w r11, r9, r0, lsr #31
+    and.w r11, r10, r0, lsr #31
     eor.w r1, r1, r11
-    and.w r12, r10, r4, lsr #31
-    and.w r2, r10, r7, lsl #1
+    and.w r12, r9, r4, lsr #31
+    and.w r2, r9, r7, lsl #1
     eor.w r1, r1, r12
-    bic.w r11, r9, r7, lsl #1
+    bic.w r11, r10, r7, lsl #1
     eor.w r2, r11, r2
-    and.w r11, r9, r4, lsr #31
+    and.w r11, r10, r4, lsr #31
     eor.w r1, r1, r11
-    and.w r11, r10, r1, lsl #1
+    and.w r11, r9, r1, lsl #1
     orr.w r12, lr, lr                   /* clear */
-    bic.w r12, r9, r1, lsl #1
+    bic.w r12, r10, r1, lsl #1
     eor.w r11, r12, r11
     orr.w r12, lr, lr                   /* clear */
-    and.w r12, r10, r3, lsl #1
+    and.w r12, r9, r3, lsl #1
     eor.w r1, r1, r2
-    bic.w r3, r9, r3, lsl #1
+    bic.w r3, r10, r3, lsl #1
     eor.w r3, r3, r12
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r3, r7, lsl #2
     eor.w r1, r1, r11
-    eor.w r9, r9, r7, lsl #1
-    eor.w r9, r9, r4, lsr #31
+    eor.w r10, r10, r7, lsl #1
+    eor.w r10, r10, r4, lsr #31
     orr.w r11, lr, lr                   /* clear */
     bic.w r11, r2, r7, lsl #2
     eor.w r11, r11, r12
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r3, r1, lsl #2
-    str r9, [sp, #80]                   /* spill */
-    orr.w r9, lr, lr                    /* clear */
-    bic.w r9, r2, r1, lsl #2
-    eor.w r9, r9, r12
+    str r10, [sp, #112]                 /* spill */
+    orr.w r10, lr, lr                   /* clear */
+    bic.w r10, r2, r1, lsl #2
+    eor.w r10, r10, r12
     eor.w r12, r7, r3
     eor.w r12, r2, r12
     eor.w r1, r1, r11
     and.w r3, r3, r12, lsl #2
-    eor.w r1, r1, r9
+    eor.w r1, r1, r10
     bic.w r2, r2, r12, lsl #2
     eor.w r2, r2, r3
     and.w r12, r2, r7, lsl #4
     orr.w r3, lr, lr                    /* clear */
     bic.w r3, r11, r7, lsl #4
     eor.w r3, r3, r12
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r2, r1, lsl #4
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r2, r1, lsl #4
     orr.w r12, lr, lr                   /* clear */
     bic.w r12, r11, r1, lsl #4
-    eor.w r9, r12, r9
+    eor.w r10, r12, r10
     eor.w r12, r7, r2
     eor.w r12, r11, r12
     eor.w r1, r1, r3
     and.w r2, r2, r12, lsl #4
-    eor.w r1, r1, r9
+    eor.w r1, r1, r10
     bic.w r11, r11, r12, lsl #4
     eor.w r2, r11, r2
     and.w r12, r2, r7, lsl #8
-    eor.w r9, r1, r12
+    eor.w r10, r1, r12
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r3, r7, lsl #8
-    eor.w r9, r9, r11
+    eor.w r10, r10, r11
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r2, r1, lsl #8
-    eor.w r11, r9, r11
+    eor.w r11, r10, r11
     and.w r1, r3, r1, lsl #8
     eor.w r1, r11, r1
     and.w r11, r2, r1, lsl #8
-    eor.w r11, r9, r11
+    eor.w r11, r10, r11
     and.w r1, r3, r1, lsl #8
     eor.w r1, r11, r1
     and.w r2, r2, r1, lsl #8
-    eor.w r2, r9, r2
+    eor.w r2, r10, r2
     and.w r1, r3, r1, lsl #8
     eor.w r1, r2, r1
-    eor.w r1, r10, r1, lsl #1
-    eor.w r9, r1, r0, lsr #31
-    ldr r1, [sp, #92]                   /* spill speck.duo:8 */
-    orr.w lr, lr, lr                    /* clear speck.duo:29 */
-    ldr r0, [sp, #76]                   /* spill */
-    ldr r2, [r0, #0]                    /* memory */
-    ldr r10, [sp, #72]                  /* spill */
-    orr.w lr, lr, lr                    /* clear speck.duo:8 */
-    lsr.w r3, r5, #29
-    eor.w r3, r3, r1, lsl #3
-    eor.w r3, r3, r6
-    lsr.w r1, r1, #29
-    eor.w r1, r1, r5, lsl #3
-    eor.w r5, r1, r9
-    eor.w r1, r3, r2                    /* stored.duo:11 */
-    lsr.w r11, r7, #29                  /* speck.duo:8 */
-    eor.w r11, r11, r4, lsl #3
-    lsr.w r12, r4, #29
-    eor.w r4, r11, r8
-    eor.w r2, r4, r2                    /* stored.duo:11 */
-    eor.w r7, r12, r7, lsl #3           /* speck.duo:8 */
-    ldr r11, [sp, #80]                  /* spill */
-    ldr r12, [r0, #4]                   /* memory speck.duo:29 */
-    str lr, [r10, #20]                  /* clear */
-    str r2, [r10, #20]                  /* memory */
-    add.w r2, r0, #8                    /* control speck.duo:26 */
-    eor.w r0, r5, r12                   /* stored.duo:11 */
-    str lr, [r10, #16]                  /* clear speck.duo:29 */
-    str r1, [r10, #16]                  /* memory */
-    eor.w r7, r7, r11                   /* speck.duo:8 */
-    ldr r1, [sp, #44]                   /* spill */
-    str lr, [r10, #24]                  /* clear speck.duo:29 */
-    str r0, [r10, #24]                  /* memory */
-    eor.w r12, r7, r12                  /* stored.duo:11 */
-    str lr, [r10, #28]                  /* clear speck.duo:29 */
-    str r12, [r10, #28]                 /* memory */
-    add.w r0, r10, #16                  /* control speck.duo:26 */
-    subs.w r1, r1, #1                   /* control */
-    ldr r10, [sp, #88]                  /* spill */
-    str r10, [sp, #72]                  /* spill */
-    ldr r12, [sp, #48]                  /* spill */
-    str r12, [sp, #76]                  /* spill */
-    ldr r11, [sp, #60]                  /* spill */
-    str r11, [sp, #48]                  /* spill */
-    ldr r11, [sp, #52]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r11, [sp, #44]                  /* spill */
-    str r6, [sp, #92]                   /* spill */
-    ldr r6, [sp, #80]                   /* spill */
-    str r6, [sp, #96]                   /* spill */
-    str lr, [sp, #80]                   /* spill */
-    ldr r6, [sp, #84]                   /* spill */
-    str r1, [sp, #100]                  /* spill */
-    ldr r1, [sp, #68]                   /* spill */
-    str r1, [sp, #104]                  /* spill */
-    str r6, [sp, #68]                   /* spill */
-    str r1, [sp, #52]                   /* spill */
-    ldr r1, [sp, #56]                   /* spill */
-    str r1, [sp, #84]                   /* spill */
-    ldr r1, [sp, #64]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #88]                   /* spill */
+    eor.w r1, r9, r1, lsl #1
+    ldr r2, [sp, #108]                  /* spill speck.duo:8 */
+    ldr r12, [sp, #104]                 /* spill speck.duo:37 */
+    eor.w r9, r1, r0, lsr #31           /* speck.duo:7 */
+    ldr r0, [r12, #0]                   /* memory speck.duo:37 */
     ldr r1, [sp, #100]                  /* spill */
-    ldr r6, [sp, #92]                   /* spill */
-    ldr r11, [sp, #96]                  /* spill */
+    ldr r11, [sp, #112]                 /* spill speck.duo:8 */
+    orr.w lr, lr, lr                    /* clear */
+    lsr.w r3, r5, #29
+    eor.w r3, r3, r2, lsl #3
+    eor.w r3, r3, r6
+    lsr.w r2, r2, #29
+    eor.w r2, r2, r5, lsl #3
+    eor.w r5, r2, r9
+    lsr.w r2, r7, #29
+    eor.w r2, r2, r4, lsl #3
+    lsr.w r10, r4, #29
+    eor.w r4, r2, r8
+    eor.w r2, r3, r0                    /* stored.duo:11 */
+    eor.w r7, r10, r7, lsl #3           /* speck.duo:8 */
+    eor.w r0, r4, r0                    /* stored.duo:11 */
+    ldr r10, [r12, #4]                  /* memory speck.duo:37 */
+    str lr, [r1, #16]                   /* clear */
+    str r2, [r1, #16]                   /* memory */
+    add.w r2, r12, #8                   /* control speck.duo:32 */
+    eor.w r12, r5, r10                  /* stored.duo:11 */
+    str lr, [r1, #20]                   /* clear speck.duo:37 */
+    str r0, [r1, #20]                   /* memory */
+    eor.w r7, r7, r11                   /* speck.duo:8 */
+    str lr, [r1, #24]                   /* clear speck.duo:37 */
+    str r12, [r1, #24]                  /* memory */
+    eor.w r0, r7, r10                   /* stored.duo:11 */
+    ldr r10, [sp, #96]                  /* spill */
+    str lr, [r1, #28]                   /* clear speck.duo:37 */
+    str r0, [r1, #28]                   /* memory */
+    add.w r0, r1, #16                   /* control speck.duo:32 */
+    subs.w r1, r10, #1                  /* control */
+    str lr, [sp, #80]                   /* spill */
+    ldr r10, [sp, #84]                  /* spill */
+    str r10, [sp, #68]                  /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #88]                  /* spill */
+    str r12, [sp, #72]                  /* spill */
+    ldr r11, [sp, #48]                  /* spill */
+    str r11, [sp, #76]                  /* spill */
+    str r6, [sp, #96]                   /* spill */
+    ldr r6, [sp, #60]                   /* spill */
+    str r6, [sp, #48]                   /* spill */
+    ldr r6, [sp, #52]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r6, [sp, #44]                   /* spill */
+    str r8, [sp, #100]                  /* spill */
+    ldr r8, [sp, #56]                   /* spill */
+    str r8, [sp, #84]                   /* spill */
+    ldr r8, [sp, #64]                   /* spill */
+    str r8, [sp, #88]                   /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #0]                    /* clear */
+    ldr r8, [sp, #92]                   /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r8, [sp, #52]                   /* spill */
+    ldr r6, [sp, #96]                   /* spill */
+    ldr r11, [sp, #112]                 /* spill */
+    ldr r8, [sp, #100]                  /* spill */
     bne.w .Lduo_speck128_256_expand_1   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3027,7 +3029,9 @@ duo_speck128_256_expand:
     str lr, [sp, #96]                   /* clear */
     str lr, [sp, #100]                  /* clear */
     str lr, [sp, #104]                  /* clear */
-    add.w sp, sp, #108                  /* control */
+    str lr, [sp, #108]                  /* clear */
+    str lr, [sp, #112]                  /* clear */
+    add.w sp, sp, #116                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3036,9 +3040,9 @@ duo_speck128_256_expand:
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8932 modelled cycles, 104 stack bytes, 1250 code bytes
- * interrupts wait for at most 789 modelled cycles
- * 8369 instructions run: 5584 logic, 1264 clear, 1096 spill, 277 control, 148 memory
+ * 8896 modelled cycles, 104 stack bytes, 1254 code bytes
+ * interrupts wait for at most 785 modelled cycles
+ * 8404 instructions run: 5584 logic, 1299 clear, 1096 spill, 277 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 14
@@ -3139,7 +3143,7 @@ duo_speck128_256_encrypt:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r7, [sp, #64]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #64]                   /* spill speck.duo:50 */
     add.w lr, r7, #16                   /* control */
     ldr r7, [sp, #60]                   /* spill */
     subs.w r7, r7, #1                   /* control */
@@ -3168,6 +3172,7 @@ duo_speck128_256_encrypt:
 duo_reveal.16:
     eor.w r0, r3, r4                    /* duo_speck128.duo:56 */
     ldr lr, [sp, #56]                   /* spill */
+    nop                                 /* clear */
     str r0, [lr, #0]                    /* memory */
 duo_reveal.17:
     eor.w r0, r5, r6
@@ -3289,7 +3294,7 @@ duo_speck128_256_decrypt:
     ldr r9, [sp, #28]                   /* spill */
     ldr r8, [sp, #24]                   /* spill */
 .Lduo_speck128_256_decrypt_1:
-    add.w lr, r2, #528                  /* control speck.duo:47 */
+    add.w lr, r2, #528                  /* control speck.duo:56 */
     str r0, [sp, #56]                   /* spill */
     str r2, [sp, #60]                   /* spill */
     orr.w r3, lr, lr                    /* clear */
@@ -3380,9 +3385,9 @@ duo_reveal.23:
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8908 modelled cycles, 104 stack bytes, 1240 code bytes
- * interrupts wait for at most 792 modelled cycles
- * 8357 instructions run: 5576 logic, 1256 clear, 1096 spill, 277 control, 152 memory
+ * 8874 modelled cycles, 104 stack bytes, 1242 code bytes
+ * interrupts wait for at most 789 modelled cycles
+ * 8391 instructions run: 5576 logic, 1290 clear, 1096 spill, 277 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_encrypt, "ax", %progbits, unique, 16
@@ -3410,7 +3415,7 @@ duo_speck128_256_encrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory speck.duo:22 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r12, [r0, #4]                   /* memory */
     ldr r4, [r0, #12]                   /* memory */
@@ -3479,7 +3484,7 @@ duo_speck128_256_encrypt_shares:
     bl duo_called.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r7, [sp, #64]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #64]                   /* spill speck.duo:50 */
     add.w lr, r7, #16                   /* control */
     ldr r7, [sp, #60]                   /* spill */
     subs.w r7, r7, #1                   /* control */
@@ -3572,7 +3577,7 @@ duo_speck128_256_decrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory speck.duo:22 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r12, [r0, #4]                   /* memory */
     ldr r4, [r0, #12]                   /* memory */
@@ -3623,7 +3628,7 @@ duo_speck128_256_decrypt_shares:
     ldr r8, [sp, #24]                   /* spill */
     ldr r12, [sp, #28]                  /* spill */
 .Lduo_speck128_256_decrypt_shares_1:
-    add.w lr, r1, #528                  /* control speck.duo:47 */
+    add.w lr, r1, #528                  /* control speck.duo:56 */
     str r0, [sp, #56]                   /* spill */
     str r1, [sp, #60]                   /* spill */
     mov r1, r5                          /* spill */

@@ -20,9 +20,9 @@ extern "C" {
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 7535 modelled cycles, 100 stack bytes, 1226 code bytes
- * interrupts wait for at most 722 modelled cycles
- * 7205 instructions run: 5119 logic, 1097 clear, 533 spill, 256 control, 200 memory
+ * 7505 modelled cycles, 104 stack bytes, 1236 code bytes
+ * interrupts wait for at most 719 modelled cycles
+ * 7238 instructions run: 5119 logic, 1130 clear, 533 spill, 256 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -32,9 +32,9 @@ void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_128_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 64]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8397 modelled cycles, 104 stack bytes, 1250 code bytes
- * interrupts wait for at most 789 modelled cycles
- * 7866 instructions run: 5256 logic, 1185 clear, 1026 spill, 259 control, 140 memory
+ * 8363 modelled cycles, 104 stack bytes, 1254 code bytes
+ * interrupts wait for at most 785 modelled cycles
+ * 7899 instructions run: 5256 logic, 1218 clear, 1026 spill, 259 control, 140 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -58,9 +58,9 @@ void duo_speck128_128_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_128_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 64]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8375 modelled cycles, 104 stack bytes, 1240 code bytes
- * interrupts wait for at most 792 modelled cycles
- * 7855 instructions run: 5248 logic, 1178 clear, 1026 spill, 259 control, 144 memory
+ * 8343 modelled cycles, 104 stack bytes, 1242 code bytes
+ * interrupts wait for at most 789 modelled cycles
+ * 7887 instructions run: 5248 logic, 1210 clear, 1026 spill, 259 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -82,9 +82,9 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8912 modelled cycles, 116 stack bytes, 1430 code bytes
- * interrupts wait for at most 826 modelled cycles
- * 8327 instructions run: 5284 logic, 1413 clear, 1159 spill, 261 control, 210 memory
+ * 8383 modelled cycles, 128 stack bytes, 1416 code bytes
+ * interrupts wait for at most 776 modelled cycles
+ * 7981 instructions run: 5284 logic, 1291 clear, 935 spill, 261 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -94,9 +94,9 @@ void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_192_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 66]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8640 modelled cycles, 104 stack bytes, 1250 code bytes
- * interrupts wait for at most 798 modelled cycles
- * 8096 instructions run: 5420 logic, 1215 clear, 1053 spill, 264 control, 144 memory
+ * 8605 modelled cycles, 104 stack bytes, 1254 code bytes
+ * interrupts wait for at most 795 modelled cycles
+ * 8130 instructions run: 5420 logic, 1249 clear, 1053 spill, 264 control, 144 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -120,9 +120,9 @@ void duo_speck128_192_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_192_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 66]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8618 modelled cycles, 104 stack bytes, 1240 code bytes
- * interrupts wait for at most 792 modelled cycles
- * 8085 instructions run: 5412 logic, 1208 clear, 1053 spill, 264 control, 148 memory
+ * 8585 modelled cycles, 104 stack bytes, 1242 code bytes
+ * interrupts wait for at most 789 modelled cycles
+ * 8118 instructions run: 5412 logic, 1241 clear, 1053 spill, 264 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -144,9 +144,9 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9944 modelled cycles, 144 stack bytes, 1566 code bytes
- * interrupts wait for at most 890 modelled cycles
- * 9064 instructions run: 5449 logic, 1643 spill, 1485 clear, 267 control, 220 memory
+ * 9684 modelled cycles, 152 stack bytes, 1594 code bytes
+ * interrupts wait for at most 866 modelled cycles
+ * 9035 instructions run: 5449 logic, 1555 clear, 1544 spill, 267 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -156,9 +156,9 @@ void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t
 
 /* duo_speck128_256_encrypt(public out result: [u32; 4], public block: [u32; 4], independent keys: [u32; 68]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8932 modelled cycles, 104 stack bytes, 1250 code bytes
- * interrupts wait for at most 789 modelled cycles
- * 8369 instructions run: 5584 logic, 1264 clear, 1096 spill, 277 control, 148 memory
+ * 8896 modelled cycles, 104 stack bytes, 1254 code bytes
+ * interrupts wait for at most 785 modelled cycles
+ * 8404 instructions run: 5584 logic, 1299 clear, 1096 spill, 277 control, 148 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -182,9 +182,9 @@ void duo_speck128_256_decrypt(uint32_t *result, const uint32_t *block, const uin
 
 /* duo_speck128_256_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 68]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8908 modelled cycles, 104 stack bytes, 1240 code bytes
- * interrupts wait for at most 792 modelled cycles
- * 8357 instructions run: 5576 logic, 1256 clear, 1096 spill, 277 control, 152 memory
+ * 8874 modelled cycles, 104 stack bytes, 1242 code bytes
+ * interrupts wait for at most 789 modelled cycles
+ * 8391 instructions run: 5576 logic, 1290 clear, 1096 spill, 277 control, 152 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);

@@ -354,20 +354,20 @@ duo_speck64_96_expand:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
-    ldr r12, [r2, #0]                   /* memory speck.duo:25 */
-    ldr r4, [r1, #4]                    /* memory speck.duo:18 */
+    ldr r3, [r1, #0]                    /* memory speck.duo:22 */
+    ldr r12, [r2, #0]                   /* memory speck.duo:29 */
+    ldr r4, [r1, #4]                    /* memory speck.duo:22 */
     ldr r5, [r1, #8]                    /* memory */
     ldr r6, [r1, #16]                   /* memory */
     ldr r7, [r1, #12]                   /* memory */
     ldr r8, [r1, #20]                   /* memory */
     eor.w r1, r3, r12                   /* stored.duo:11 */
-    str lr, [r0, #0]                    /* clear speck.duo:25 */
+    str lr, [r0, #0]                    /* clear speck.duo:29 */
     str r1, [r0, #0]                    /* memory */
     add.w r1, r2, #4                    /* control */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r2, r4, r12
-    str lr, [r0, #4]                    /* clear speck.duo:25 */
+    str lr, [r0, #4]                    /* clear speck.duo:29 */
     str r2, [r0, #4]                    /* memory */
     str r5, [sp, #28]                   /* spill */
     str lr, [sp, #0]                    /* clear */
@@ -498,18 +498,18 @@ duo_speck64_96_expand:
     eor.w r0, r7, r0, lsl #1
     eor.w r6, r0, r5
     eor.w r3, r6, r3, ror #29           /* speck.duo:8 */
-    ldr r0, [r1, #0]                    /* memory speck.duo:29 */
+    ldr r0, [r1, #0]                    /* memory speck.duo:37 */
     eor.w r2, r0, r3                    /* stored.duo:11 */
     eor.w r8, r9, r4, lsl #1            /* speck.duo:7 */
     eor.w r4, r8, r4, ror #29           /* speck.duo:8 */
-    ldr lr, [sp, #40]                   /* spill speck.duo:29 */
+    ldr lr, [sp, #40]                   /* spill speck.duo:37 */
     str lr, [lr, #8]                    /* clear */
     str r2, [lr, #8]                    /* memory */
     eor.w r0, r4, r0                    /* stored.duo:11 */
-    str lr, [lr, #12]                   /* clear speck.duo:29 */
+    str lr, [lr, #12]                   /* clear speck.duo:37 */
     str r0, [lr, #12]                   /* memory */
     add.w r5, r5, #1                    /* control */
-    add.w r0, lr, #8                    /* control speck.duo:26 */
+    add.w r0, lr, #8                    /* control speck.duo:32 */
     add.w r1, r1, #4                    /* control */
     ldr lr, [sp, #36]                   /* spill */
     subs.w r2, lr, #1                   /* control */
@@ -640,7 +640,7 @@ duo_rounds.3:
     eor.w r5, r11, r5
     and.w r6, r6, r7, lsl #4
     eor.w r6, r6, r9
-    ldr r9, [r12, #0]                   /* memory narrow.duo:11 */
+    ldr r9, [r12, #0]                   /* memory narrow.duo:12 */
     ldr r7, [sp, #0]                    /* clear */
     ldr r7, [r12, #4]                   /* memory */
     orr.w lr, lr, lr                    /* clear speck.duo:7 */
@@ -721,9 +721,10 @@ duo_rounds.3:
     eor.w r7, r11, r7
     and.w r5, r5, r6, lsl #4
     eor.w r5, r5, r8
-    ldr r8, [r12, #8]                   /* memory narrow.duo:11 */
+    ldr r8, [r12, #8]                   /* memory narrow.duo:12 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #12]                  /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear speck.duo:7 */
     and.w r11, r5, r3, lsl #8
     eor.w r10, r7, r11
@@ -747,7 +748,7 @@ duo_rounds.3:
     eor.w r0, r0, r5, lsl #1
     eor.w r0, r0, r8
     eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
-    add.w r12, r12, #16                 /* control narrow.duo:8 */
+    add.w r12, r12, #16                 /* control narrow.duo:9 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.3_1              /* control */
     nop                                 /* clear */
@@ -767,9 +768,9 @@ duo_rounds.3:
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2691 modelled cycles, 80 stack bytes, 1648 code bytes
- * interrupts wait for at most 922 modelled cycles
- * 2509 instructions run: 1852 logic, 359 clear, 193 memory, 78 control, 27 spill
+ * 2676 modelled cycles, 80 stack bytes, 1652 code bytes
+ * interrupts wait for at most 915 modelled cycles
+ * 2523 instructions run: 1852 logic, 373 clear, 193 memory, 78 control, 27 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
@@ -816,6 +817,7 @@ duo_speck64_96_encrypt_alone:
 duo_reveal.0:
     eor.w r1, r1, r3
     ldr lr, [sp, #28]                   /* spill */
+    nop                                 /* clear */
     str r1, [lr, #0]                    /* memory */
 duo_reveal.1:
     eor.w r0, r0, r2
@@ -1021,6 +1023,7 @@ duo_rounds.5:
     ldr r8, [r12, #8]                   /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #12]                  /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
     and.w r11, r5, r3, lsl #8
     eor.w r10, r7, r11
@@ -1044,7 +1047,7 @@ duo_rounds.5:
     eor.w r0, r0, r5, lsl #1
     eor.w r0, r0, r8
     eor.w r1, r0, r1, ror #29           /* speck.duo:8 */
-    add.w r12, r12, #16                 /* control narrow.duo:8 */
+    add.w r12, r12, #16                 /* control narrow.duo:9 */
     subs.w r4, r4, #1                   /* control */
     bne.w .Lduo_rounds.5_1              /* control */
     nop                                 /* clear */
@@ -1064,9 +1067,9 @@ duo_rounds.5:
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2444 modelled cycles, 68 stack bytes, 936 code bytes
- * interrupts wait for at most 918 modelled cycles
- * 2295 instructions run: 1798 logic, 340 clear, 76 control, 58 memory, 23 spill
+ * 2431 modelled cycles, 68 stack bytes, 938 code bytes
+ * interrupts wait for at most 913 modelled cycles
+ * 2308 instructions run: 1798 logic, 353 clear, 76 control, 58 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
@@ -1125,9 +1128,9 @@ duo_reveal.3:
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2447 modelled cycles, 68 stack bytes, 952 code bytes
- * interrupts wait for at most 920 modelled cycles
- * 2299 instructions run: 1794 logic, 346 clear, 76 control, 60 memory, 23 spill
+ * 2434 modelled cycles, 68 stack bytes, 954 code bytes
+ * interrupts wait for at most 915 modelled cycles
+ * 2312 instructions run: 1794 logic, 359 clear, 76 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -1147,7 +1150,7 @@ duo_speck64_96_encrypt_shares:
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #8]                    /* memory narrow.duo:18 */
+    ldr r2, [r0, #8]                    /* memory narrow.duo:19 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r12, [r0, #12]                  /* memory */
     ldr r4, [r0, #4]                    /* memory */
@@ -1188,217 +1191,162 @@ duo_speck64_96_encrypt_shares:
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_transpose_in_place.8, %function
-duo_transpose_in_place.8:
-    mov.w r1, #8                        /* control */
-    mov r2, r0                          /* spill */
-.Lduo_transpose_in_place.8_1:
-    ldr r3, [r0, #4]                    /* memory <std>/slicing.duo:28 */
+    .type duo_gather.8, %function
+duo_gather.8:
+    mov.w r2, #4                        /* control */
+.Lduo_gather.8_1:
+    ldr r3, [r0, #8]                    /* memory batch.duo:35 */
     ldr r4, [r0, #0]                    /* memory */
-    ldr r5, [r0, #12]                   /* memory */
-    ldr r6, [r0, #8]                    /* memory */
-    eor.w r12, r3, r4, lsr #1           /* <std>/slicing.duo:15 */
+    ldr r5, [r0, #24]                   /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    eor.w r7, r3, r4, lsr #1
+    and.w r7, r7, #0x55555555
+    eor.w r4, r4, r7, lsl #1
+    eor.w r3, r3, r7
+    eor.w r7, r5, r6, lsr #1
+    and.w r7, r7, #0x55555555
+    eor.w r6, r6, r7, lsl #1
+    eor.w r5, r5, r7
+    eor.w r7, r6, r4, lsr #2
+    and.w r7, r7, #0x33333333
+    eor.w r4, r4, r7, lsl #2
+    eor.w r6, r6, r7
+    eor.w r7, r5, r3, lsr #2
+    and.w r7, r7, #0x33333333
+    eor.w r3, r3, r7, lsl #2
+    eor.w r5, r5, r7
+    ldr r7, [r0, #40]                   /* memory */
+    ldr r8, [r0, #32]                   /* memory */
+    ldr r9, [r0, #56]                   /* memory */
+    ldr r10, [r0, #48]                  /* memory */
+    nop                                 /* clear */
+    eor.w r12, r7, r8, lsr #1
     and.w r12, r12, #0x55555555
-    eor.w r4, r4, r12, lsl #1           /* <std>/slicing.duo:16 */
-    eor.w r3, r3, r12
-    eor.w r12, r5, r6, lsr #1           /* <std>/slicing.duo:15 */
+    eor.w r8, r8, r12, lsl #1
+    eor.w r7, r7, r12
+    eor.w r12, r9, r10, lsr #1
     and.w r12, r12, #0x55555555
-    eor.w r6, r6, r12, lsl #1           /* <std>/slicing.duo:16 */
-    eor.w r5, r5, r12
-    eor.w r12, r6, r4, lsr #2           /* <std>/slicing.duo:15 */
+    eor.w r10, r10, r12, lsl #1
+    eor.w r9, r9, r12
+    eor.w r12, r10, r8, lsr #2
     and.w r12, r12, #0x33333333
-    eor.w r4, r4, r12, lsl #2           /* <std>/slicing.duo:16 */
-    str r4, [r0, #0]                    /* memory <std>/slicing.duo:44 */
-    eor.w r4, r6, r12                   /* <std>/slicing.duo:16 */
-    str r4, [r0, #8]                    /* memory <std>/slicing.duo:44 */
-    eor.w r4, r5, r3, lsr #2            /* <std>/slicing.duo:15 */
-    and.w r4, r4, #0x33333333
-    eor.w r3, r3, r4, lsl #2            /* <std>/slicing.duo:16 */
-    str r3, [r0, #4]                    /* memory <std>/slicing.duo:44 */
-    eor.w r3, r5, r4                    /* <std>/slicing.duo:16 */
-    str r3, [r0, #12]                   /* memory <std>/slicing.duo:44 */
-    add.w r0, r0, #16                   /* control <std>/slicing.duo:43 */
-    subs.w r1, r1, #1                   /* control */
-    bne.w .Lduo_transpose_in_place.8_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w r0, #8                        /* control */
-    mov r1, r2                          /* spill */
-    movw r3, #0xffff                    /* control */
-.Lduo_transpose_in_place.8_2:
-    ldr r4, [r2, #32]                   /* memory <std>/slicing.duo:47 */
-    ldr r5, [r2, #0]                    /* memory */
-    ldr r6, [r2, #96]                   /* memory */
-    ldr r7, [r2, #64]                   /* memory */
-    eor.w r12, r4, r5, lsr #8           /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0xff00ff
-    eor.w r5, r5, r12, lsl #8           /* <std>/slicing.duo:16 */
-    eor.w r4, r4, r12
-    eor.w r12, r6, r7, lsr #8           /* <std>/slicing.duo:15 */
-    and.w r12, r12, #0xff00ff
-    eor.w r7, r7, r12, lsl #8           /* <std>/slicing.duo:16 */
-    eor.w r6, r6, r12
-    eor.w r12, r7, r5, lsr #16          /* <std>/slicing.duo:15 */
-    and.w r12, r12, r3
-    eor.w r5, r5, r12, lsl #16          /* <std>/slicing.duo:16 */
-    str r5, [r2, #0]                    /* memory <std>/slicing.duo:47 */
-    eor.w r5, r7, r12                   /* <std>/slicing.duo:16 */
-    str r5, [r2, #64]                   /* memory <std>/slicing.duo:47 */
-    eor.w r5, r6, r4, lsr #16           /* <std>/slicing.duo:15 */
-    and.w r5, r5, r3
-    eor.w r4, r4, r5, lsl #16           /* <std>/slicing.duo:16 */
-    str r4, [r2, #32]                   /* memory <std>/slicing.duo:47 */
-    eor.w r4, r6, r5                    /* <std>/slicing.duo:16 */
-    str r4, [r2, #96]                   /* memory <std>/slicing.duo:47 */
-    add.w r2, r2, #4                    /* control <std>/slicing.duo:46 */
-    subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_transpose_in_place.8_2  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w r0, #4                        /* control */
-.Lduo_transpose_in_place.8_3:
-    ldr r2, [r1, #16]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r1, #0]                    /* memory */
-    ldr r4, [r1, #20]                   /* memory */
-    ldr r5, [r1, #4]                    /* memory */
-    eor.w r6, r2, r3, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r6, r6, #0xf0f0f0f
-    eor.w r3, r3, r6, lsl #4            /* <std>/slicing.duo:16 */
-    str r3, [r1, #0]                    /* memory <std>/slicing.duo:51 */
-    eor.w r2, r2, r6                    /* <std>/slicing.duo:16 */
-    eor.w r3, r4, r5, lsr #4            /* <std>/slicing.duo:15 */
-    str r2, [r1, #16]                   /* memory <std>/slicing.duo:51 */
-    and.w r2, r3, #0xf0f0f0f            /* <std>/slicing.duo:15 */
-    eor.w r3, r5, r2, lsl #4            /* <std>/slicing.duo:16 */
-    eor.w r2, r4, r2
-    ldr r4, [r1, #24]                   /* memory <std>/slicing.duo:51 */
-    ldr r5, [r1, #8]                    /* memory */
-    ldr r6, [r1, #28]                   /* memory */
-    ldr r7, [r1, #12]                   /* memory */
+    eor.w r8, r8, r12, lsl #2
+    eor.w r10, r10, r12
+    eor.w r12, r9, r7, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r7, r7, r12, lsl #2
+    eor.w r9, r9, r12
+    eor.w r12, r8, r4, lsr #4
+    and.w r12, r12, #0xf0f0f0f
+    eor.w r4, r4, r12, lsl #4
+    str r4, [r1, #0]                    /* memory */
+    eor.w r4, r8, r12
+    str r4, [r1, #16]                   /* memory */
+    eor.w r4, r7, r3, lsr #4
+    and.w r4, r4, #0xf0f0f0f
+    eor.w r3, r3, r4, lsl #4
     str r3, [r1, #4]                    /* memory */
-    str r2, [r1, #20]                   /* memory */
-    eor.w r2, r4, r5, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r2, r2, #0xf0f0f0f
-    eor.w r3, r5, r2, lsl #4            /* <std>/slicing.duo:16 */
-    str r3, [r1, #8]                    /* memory <std>/slicing.duo:51 */
-    eor.w r2, r4, r2                    /* <std>/slicing.duo:16 */
-    str r2, [r1, #24]                   /* memory <std>/slicing.duo:51 */
-    eor.w r2, r6, r7, lsr #4            /* <std>/slicing.duo:15 */
-    and.w r2, r2, #0xf0f0f0f
-    eor.w r3, r7, r2, lsl #4            /* <std>/slicing.duo:16 */
-    str r3, [r1, #12]                   /* memory <std>/slicing.duo:51 */
-    eor.w r2, r6, r2                    /* <std>/slicing.duo:16 */
-    str r2, [r1, #28]                   /* memory <std>/slicing.duo:51 */
-    add.w r1, r1, #32                   /* control <std>/slicing.duo:49 */
-    subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_transpose_in_place.8_3  /* control */
+    eor.w r3, r7, r4
+    str r3, [r1, #20]                   /* memory */
+    eor.w r3, r10, r6, lsr #4
+    and.w r3, r3, #0xf0f0f0f
+    eor.w r4, r6, r3, lsl #4
+    str r4, [r1, #8]                    /* memory */
+    eor.w r3, r10, r3
+    str r3, [r1, #24]                   /* memory */
+    eor.w r3, r9, r5, lsr #4
+    and.w r3, r3, #0xf0f0f0f
+    eor.w r4, r5, r3, lsl #4
+    str r4, [r1, #12]                   /* memory */
+    eor.w r3, r9, r3
+    str r3, [r1, #28]                   /* memory */
+    add.w r0, r0, #64                   /* control */
+    add.w r1, r1, #32                   /* control */
+    subs.w r2, r2, #1                   /* control */
+    bne.w .Lduo_gather.8_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose_in_place.8, . - duo_transpose_in_place.8
-    duo_record duo_transpose_in_place.8, "routine"
+    .size duo_gather.8, . - duo_gather.8
+    duo_record duo_gather.8, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
-    mov.w r3, #2                        /* control */
+    mov.w r12, #4                       /* control */
+    movw r4, #0xffff                    /* control */
 .Lduo_enter.9_1:
-    mov.w r12, #8                       /* control */
-    mov r4, r0                          /* spill */
-    add.w r5, sp, #56                   /* control */
-.Lduo_enter.9_2:
-    ldr r6, [r0, #0]                    /* memory batch.duo:33 */
-    str r6, [r5, #0]                    /* memory */
-    subs.w r12, r12, #1                 /* control */
-    ldr r6, [r0, #8]                    /* memory */
-    str r6, [r5, #4]                    /* memory */
-    ldr r6, [r0, #16]                   /* memory */
-    str r6, [r5, #8]                    /* memory */
-    ldr r6, [r0, #24]                   /* memory */
-    str r6, [r5, #12]                   /* memory */
-    add.w r0, r0, #32                   /* control */
-    add.w r5, r5, #16                   /* control */
-    bne.w .Lduo_enter.9_2               /* control */
+    ldr r5, [r0, #32]                   /* memory rows.duo:11 */
+    ldr r6, [r0, #0]                    /* memory */
+    ldr r7, [r0, #96]                   /* memory */
+    ldr r8, [r0, #64]                   /* memory */
     nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r6, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    msr primask, r6                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r6, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str lr, [sp, #36]                   /* spill */
-    str r3, [sp, #40]                   /* spill */
-    str r1, [sp, #44]                   /* spill */
-    str r2, [sp, #48]                   /* spill */
-    str r4, [sp, #52]                   /* spill */
-    add.w r0, sp, #56                   /* control */
-    bl duo_transpose_in_place.8         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w lr, #8                        /* control */
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r1, [sp, #48]                   /* spill */
-    ldr r2, [sp, #52]                   /* spill */
-    mov r3, r1                          /* spill */
-    mov r4, r0                          /* spill */
-    ldr r5, [sp, #40]                   /* spill */
-    ldr r6, [sp, #36]                   /* spill */
-    add.w r7, sp, #56                   /* control */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r8, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    msr primask, r8                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r8, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-.Lduo_enter.9_3:
-    ldr r8, [r7, #0]                    /* memory batch.duo:35 */
-    ldr r12, [r0, #0]                   /* memory */
-    str r12, [r1, #4]                   /* memory */
-    eor.w r8, r8, r12
-    ldr r12, [r7, #4]                   /* memory */
+    eor.w r9, r5, r6, lsr #8
+    and.w r9, r9, #0xff00ff
+    eor.w r6, r6, r9, lsl #8
+    eor.w r5, r5, r9
+    eor.w r9, r7, r8, lsr #8
+    and.w r9, r9, #0xff00ff
+    eor.w r8, r8, r9, lsl #8
+    eor.w r7, r7, r9
+    eor.w r9, r8, r6, lsr #16
+    and.w r9, r9, r4
+    eor.w r6, r6, r9, lsl #16
+    eor.w r8, r8, r9
+    eor.w r9, r7, r5, lsr #16
+    and.w r9, r9, r4
+    eor.w r5, r5, r9, lsl #16
+    eor.w r7, r7, r9
+    eor.w r6, r1, r6                    /* rows.duo:17 */
+    str r6, [r2, #0]                    /* memory rows.duo:18 */
+    eor.w r5, r1, r5                    /* rows.duo:17 */
+    eor.w r6, r1, r8
+    eor.w r7, r1, r7
+    ldr r8, [r0, #36]                   /* memory rows.duo:11 */
     ldr r9, [r0, #4]                    /* memory */
-    str r8, [r1, #0]                    /* memory */
-    eor.w r8, r12, r9
-    ldr r12, [r7, #8]                   /* memory */
-    str r9, [r1, #12]                   /* memory */
-    str r8, [r1, #8]                    /* memory */
-    subs.w lr, lr, #1                   /* control */
-    ldr r8, [r0, #8]                    /* memory */
-    ldr r9, [r7, #12]                   /* memory */
-    str r8, [r1, #20]                   /* memory */
-    eor.w r8, r12, r8
-    ldr r12, [r0, #12]                  /* memory */
-    str r8, [r1, #16]                   /* memory */
-    str r12, [r1, #28]                  /* memory */
-    eor.w r8, r9, r12
-    add.w r7, r7, #16                   /* control */
-    str r8, [r1, #24]                   /* memory */
-    add.w r1, r1, #32                   /* control */
-    add.w r0, r0, #16                   /* control */
-    bne.w .Lduo_enter.9_3               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w r0, r2, #4                    /* control batch.duo:27 */
-    add.w r2, r3, #256                  /* control */
-    add.w r1, r4, #128                  /* control */
-    subs.w r3, r5, #1                   /* control */
-    mov lr, r6                          /* spill */
+    str r5, [r2, #64]                   /* memory rows.duo:18 */
+    str r6, [r2, #128]                  /* memory */
+    eor.w r5, r8, r9, lsr #8            /* rows.duo:11 */
+    and.w r5, r5, #0xff00ff
+    eor.w r6, r9, r5, lsl #8
+    eor.w r5, r8, r5
+    ldr r8, [r0, #100]                  /* memory */
+    ldr r9, [r0, #68]                   /* memory */
+    str r7, [r2, #192]                  /* memory rows.duo:18 */
+    eor.w r7, r8, r9, lsr #8            /* rows.duo:11 */
+    and.w r7, r7, #0xff00ff
+    eor.w r9, r9, r7, lsl #8
+    eor.w r7, r8, r7
+    eor.w r8, r9, r6, lsr #16
+    and.w r8, r8, r4
+    eor.w r6, r6, r8, lsl #16
+    eor.w r8, r9, r8
+    eor.w r9, r7, r5, lsr #16
+    and.w r9, r9, r4
+    eor.w r5, r5, r9, lsl #16
+    eor.w r7, r7, r9
+    eor.w r6, r3, r6                    /* rows.duo:17 */
+    str r6, [r2, #8]                    /* memory rows.duo:18 */
+    eor.w r5, r3, r5                    /* rows.duo:17 */
+    str r5, [r2, #72]                   /* memory rows.duo:18 */
+    eor.w r5, r3, r8                    /* rows.duo:17 */
+    str r5, [r2, #136]                  /* memory rows.duo:18 */
+    eor.w r5, r3, r7                    /* rows.duo:17 */
+    str r5, [r2, #200]                  /* memory rows.duo:18 */
+    str r1, [r2, #4]                    /* memory */
+    str r1, [r2, #68]                   /* memory */
+    str r3, [r2, #12]                   /* memory */
+    add.w r0, r0, #8                    /* control rows.duo:16 */
+    str r3, [r2, #76]                   /* memory rows.duo:18 */
+    add.w r2, r2, #16                   /* control rows.duo:16 */
+    subs.w r12, r12, #1                 /* control */
     bne.w .Lduo_enter.9_1               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    bx r6                               /* control */
+    bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_enter.9, . - duo_enter.9
@@ -1406,1055 +1354,944 @@ duo_enter.9:
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_round.10, %function
-duo_round.10:
-    orr.w r4, lr, lr                    /* clear batch.duo:15 */
-    ldr r4, [r0, #320]                  /* memory */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [r0, #0]                    /* memory */
-    ldr r6, [r0, #324]                  /* memory */
-    ldr r7, [r0, #4]                    /* memory */
-    eor.w r8, r4, r5
-    lsl.w r9, r1, #31
-    eor.w r8, r8, r9, asr #31
-    lsl.w r10, r3, #31
-    ldr r9, [r0, #232]                  /* memory batch.duo:16 */
-    str r8, [r2, #256]                  /* memory batch.duo:17 */
-    eor.w r8, r9, r8                    /* batch.duo:16 */
-    ldr r9, [r0, #8]                    /* memory batch.duo:15 */
-    str r8, [r2, #0]                    /* memory batch.duo:17 */
-    eor.w r8, r6, r7                    /* batch.duo:15 */
-    eor.w r8, r8, r10, asr #31
-    ldr r10, [r0, #236]                 /* memory batch.duo:16 */
-    str r8, [r2, #260]                  /* memory batch.duo:17 */
-    eor.w r8, r10, r8                   /* batch.duo:16 */
-    ldr r10, [r0, #328]                 /* memory batch.duo:15 */
-    str r8, [r2, #4]                    /* memory batch.duo:17 */
-    bic.w r8, r4, r7                    /* batch.duo:15 */
-    eor.w r10, r9, r10
-    and.w r12, r6, r5
-    orn r4, r5, r4
-    eor.w r4, r12, r4
+    .type duo_enter.10, %function
+duo_enter.10:
+    ldr r3, [r0, #0]                    /* memory boundary.duo:12 */
+    ldr r12, [r0, #4]                   /* memory */
+    ldr r4, [r0, #8]                    /* memory */
     ldr r5, [r0, #12]                   /* memory */
-    ldr r12, [r0, #332]                 /* memory */
-    lsl.w r11, r3, #30
-    eor.w r11, r12, r11, asr #31
-    orn r6, r6, r7
-    eor.w r6, r6, r8
-    ldr r8, [r0, #244]                  /* memory batch.duo:16 */
-    str r11, [r2, #268]                 /* memory batch.duo:17 */
-    eor.w r8, r8, r11                   /* batch.duo:16 */
-    eor.w r4, r4, r6                    /* batch.duo:15 */
-    eor.w r4, r5, r4
-    ldr r6, [r0, #336]                  /* memory */
-    str r8, [r2, #12]                   /* memory batch.duo:17 */
-    eor.w r4, r7, r4                    /* batch.duo:15 */
-    eor.w r7, r10, r4
-    lsl.w r8, r1, #30
-    eor.w r7, r7, r8, asr #31
-    ldr r8, [r0, #240]                  /* memory batch.duo:16 */
-    str r7, [r2, #264]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r8                    /* batch.duo:16 */
-    ldr r8, [r0, #16]                   /* memory batch.duo:15 */
-    ldr r11, [r0, #340]                 /* memory */
-    str r7, [r2, #8]                    /* memory batch.duo:17 */
-    and.w r7, r9, r12                   /* batch.duo:15 */
-    eor.w r6, r8, r6
-    eor.w r10, r10, r5
-    orr.w r9, r9, r10
-    bic.w r10, r10, r4
-    and.w r4, r4, r12
-    lsl.w r12, r1, #29
-    eor.w r4, r10, r4
-    lsl.w r10, r3, #29
-    eor.w r10, r11, r10, asr #31
-    eor.w r7, r9, r7
-    ldr r9, [r0, #252]                  /* memory batch.duo:16 */
-    str r10, [r2, #276]                 /* memory batch.duo:17 */
-    eor.w r9, r9, r10                   /* batch.duo:16 */
-    eor.w r4, r7, r4                    /* batch.duo:15 */
-    ldr r7, [r0, #20]                   /* memory */
-    str r9, [r2, #20]                   /* memory batch.duo:17 */
-    eor.w r4, r7, r4                    /* batch.duo:15 */
-    eor.w r4, r5, r4
-    eor.w r5, r6, r4
-    eor.w r5, r5, r12, asr #31
-    ldr r9, [r0, #248]                  /* memory batch.duo:16 */
-    str r5, [r2, #272]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r9                    /* batch.duo:16 */
-    ldr r9, [r0, #344]                  /* memory batch.duo:15 */
-    ldr r10, [r0, #24]                  /* memory */
-    ldr r12, [r0, #348]                 /* memory */
-    str r5, [r2, #16]                   /* memory batch.duo:17 */
-    and.w r5, r8, r11                   /* batch.duo:15 */
-    eor.w r9, r10, r9
-    eor.w r6, r6, r7
-    orr.w r8, r8, r6
-    bic.w r6, r6, r4
-    and.w r4, r4, r11
-    eor.w r4, r6, r4
-    lsl.w r6, r3, #28
-    eor.w r6, r12, r6, asr #31
-    eor.w r5, r8, r5
-    ldr r8, [r0, #4]                    /* memory batch.duo:16 */
-    str r6, [r2, #284]                  /* memory batch.duo:17 */
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r8, [r0, #28]                   /* memory batch.duo:15 */
-    ldr r11, [r0, #0]                   /* memory batch.duo:16 */
-    str r6, [r2, #28]                   /* memory batch.duo:17 */
-    eor.w r6, r8, r9                    /* batch.duo:15 */
-    eor.w r4, r5, r4
-    eor.w r4, r8, r4
-    eor.w r4, r7, r4
-    eor.w r5, r9, r4
-    lsl.w r7, r1, #28
-    eor.w r5, r5, r7, asr #31
-    ldr r7, [r0, #352]                  /* memory */
-    str r5, [r2, #280]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r11                   /* batch.duo:16 */
-    ldr r9, [r0, #32]                   /* memory batch.duo:15 */
-    ldr r11, [r0, #356]                 /* memory */
-    str r5, [r2, #24]                   /* memory batch.duo:17 */
-    and.w r5, r10, r12                  /* batch.duo:15 */
-    orr.w r10, r6, r10
-    eor.w r5, r10, r5
-    eor.w r7, r9, r7
-    and.w r12, r4, r12
-    bic.w r4, r6, r4
-    eor.w r4, r4, r12
-    lsl.w r6, r3, #27
-    eor.w r6, r11, r6, asr #31
-    eor.w r4, r4, r5
-    ldr r5, [r0, #36]                   /* memory */
-    ldr r10, [r0, #12]                  /* memory batch.duo:16 */
-    str r6, [r2, #292]                  /* memory batch.duo:17 */
-    eor.w r4, r4, r5                    /* batch.duo:15 */
-    eor.w r4, r4, r8
-    eor.w r6, r10, r6                   /* batch.duo:16 */
-    ldr r8, [r0, #40]                   /* memory batch.duo:15 */
-    str r6, [r2, #36]                   /* memory batch.duo:17 */
-    eor.w r6, r7, r4                    /* batch.duo:15 */
-    lsl.w r10, r1, #27
-    eor.w r6, r6, r10, asr #31
-    ldr r10, [r0, #360]                 /* memory */
-    ldr r12, [r0, #8]                   /* memory batch.duo:16 */
-    str r6, [r2, #288]                  /* memory batch.duo:17 */
-    eor.w r6, r12, r6                   /* batch.duo:16 */
-    eor.w r7, r5, r7                    /* batch.duo:15 */
-    orr.w r12, r7, r9
-    and.w r9, r9, r11
-    eor.w r9, r12, r9
-    eor.w r10, r8, r10
-    and.w r11, r4, r11
-    bic.w r4, r7, r4
-    eor.w r4, r4, r11
-    ldr r11, [r0, #44]                  /* memory */
-    str r6, [r2, #32]                   /* memory batch.duo:17 */
-    lsl.w r6, r1, #26                   /* batch.duo:15 */
-    eor.w r7, r11, r10
-    eor.w r4, r9, r4
-    eor.w r4, r11, r4
-    eor.w r4, r5, r4
-    ldr r5, [r0, #16]                   /* memory batch.duo:16 */
-    ldr r9, [r0, #364]                  /* memory batch.duo:15 */
-    eor.w r10, r10, r4
-    eor.w r6, r10, r6, asr #31
-    ldr r10, [r0, #20]                  /* memory batch.duo:16 */
-    str r6, [r2, #296]                  /* memory batch.duo:17 */
-    lsl.w r12, r3, #26                  /* batch.duo:15 */
-    eor.w r5, r5, r6                    /* batch.duo:16 */
-    ldr r6, [r0, #48]                   /* memory batch.duo:15 */
-    str r5, [r2, #40]                   /* memory batch.duo:17 */
-    eor.w r5, r9, r12, asr #31          /* batch.duo:15 */
-    str r5, [r2, #300]                  /* memory batch.duo:17 */
-    eor.w r5, r10, r5                   /* batch.duo:16 */
-    ldr r12, [r0, #368]                 /* memory batch.duo:15 */
-    ldr r10, [r0, #52]                  /* memory */
-    str r5, [r2, #44]                   /* memory batch.duo:17 */
-    and.w r5, r8, r9                    /* batch.duo:15 */
-    orr.w r8, r7, r8
-    eor.w r5, r8, r5
-    eor.w r8, r6, r12
-    and.w r9, r4, r9
-    bic.w r4, r7, r4
-    eor.w r4, r4, r9
-    lsl.w r7, r3, #25
-    ldr r12, [r0, #24]                  /* memory batch.duo:16 */
-    ldr r9, [r0, #372]                  /* memory batch.duo:15 */
-    eor.w r7, r9, r7, asr #31
-    eor.w r4, r5, r4
-    eor.w r4, r10, r4
-    eor.w r4, r11, r4
-    eor.w r5, r8, r4
-    lsl.w r11, r1, #25
-    eor.w r5, r5, r11, asr #31
-    ldr r11, [r0, #28]                  /* memory batch.duo:16 */
-    str r5, [r2, #304]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #56]                  /* memory batch.duo:15 */
-    str r5, [r2, #48]                   /* memory batch.duo:17 */
-    str r7, [r2, #308]                  /* memory */
-    eor.w r5, r10, r8                   /* batch.duo:15 */
-    eor.w r7, r11, r7                   /* batch.duo:16 */
-    ldr r8, [r0, #376]                  /* memory batch.duo:15 */
-    ldr r11, [r0, #60]                  /* memory */
-    str r7, [r2, #52]                   /* memory batch.duo:17 */
-    and.w r7, r6, r9                    /* batch.duo:15 */
-    orr.w r6, r5, r6
-    eor.w r6, r6, r7
-    eor.w r7, r12, r8
-    and.w r8, r4, r9
-    bic.w r4, r5, r4
-    eor.w r4, r4, r8
-    lsl.w r5, r3, #24
-    ldr r8, [r0, #380]                  /* memory */
-    ldr r9, [r0, #32]                   /* memory batch.duo:16 */
-    eor.w r5, r8, r5, asr #31           /* batch.duo:15 */
-    eor.w r4, r6, r4
-    eor.w r4, r11, r4
-    eor.w r4, r10, r4
-    eor.w r6, r7, r4
-    lsl.w r10, r1, #24
-    eor.w r6, r6, r10, asr #31
-    str r6, [r2, #312]                  /* memory batch.duo:17 */
-    eor.w r6, r9, r6                    /* batch.duo:16 */
-    ldr r9, [r0, #384]                  /* memory batch.duo:15 */
-    ldr r10, [r0, #36]                  /* memory batch.duo:16 */
-    str r6, [r2, #56]                   /* memory batch.duo:17 */
-    eor.w r6, r11, r7                   /* batch.duo:15 */
-    str r5, [r2, #316]                  /* memory batch.duo:17 */
-    eor.w r5, r10, r5                   /* batch.duo:16 */
-    ldr r7, [r0, #64]                   /* memory batch.duo:15 */
-    ldr r10, [r0, #388]                 /* memory */
-    str r5, [r2, #60]                   /* memory batch.duo:17 */
-    and.w r5, r12, r8                   /* batch.duo:15 */
-    orr.w r12, r6, r12
-    eor.w r5, r12, r5
-    eor.w r9, r7, r9
-    and.w r8, r4, r8
-    bic.w r4, r6, r4
-    eor.w r4, r4, r8
-    lsl.w r6, r3, #23
-    eor.w r6, r10, r6, asr #31
-    eor.w r4, r4, r5
-    ldr r5, [r0, #68]                   /* memory */
-    ldr r12, [r0, #44]                  /* memory batch.duo:16 */
-    str r6, [r2, #324]                  /* memory batch.duo:17 */
-    eor.w r4, r4, r5                    /* batch.duo:15 */
-    eor.w r4, r4, r11
-    eor.w r6, r12, r6                   /* batch.duo:16 */
-    ldr r8, [r0, #72]                   /* memory batch.duo:15 */
-    str r6, [r2, #68]                   /* memory batch.duo:17 */
-    eor.w r6, r9, r4                    /* batch.duo:15 */
-    lsl.w r11, r1, #23
-    eor.w r6, r6, r11, asr #31
-    ldr r12, [r0, #392]                 /* memory */
-    ldr r11, [r0, #40]                  /* memory batch.duo:16 */
-    str r6, [r2, #320]                  /* memory batch.duo:17 */
-    eor.w r6, r11, r6                   /* batch.duo:16 */
-    str r6, [r2, #64]                   /* memory batch.duo:17 */
-    eor.w r6, r5, r9                    /* batch.duo:15 */
-    orr.w r11, r6, r7
-    and.w r7, r7, r10
-    eor.w r7, r11, r7
-    eor.w r9, r8, r12
-    bic.w r6, r6, r4
-    and.w r4, r4, r10
-    ldr r12, [r0, #76]                  /* memory */
-    ldr r10, [r0, #396]                 /* memory */
-    eor.w r4, r6, r4
-    lsl.w r6, r3, #22
-    eor.w r6, r10, r6, asr #31
-    eor.w r4, r7, r4
-    eor.w r4, r12, r4
-    eor.w r4, r5, r4
-    eor.w r5, r9, r4
-    ldr r7, [r0, #48]                   /* memory batch.duo:16 */
-    str r6, [r2, #332]                  /* memory batch.duo:17 */
-    lsl.w r11, r1, #22                  /* batch.duo:15 */
-    eor.w r5, r5, r11, asr #31
-    eor.w r7, r7, r5                    /* batch.duo:16 */
-    str r7, [r2, #72]                   /* memory batch.duo:17 */
-    eor.w r7, r12, r9                   /* batch.duo:15 */
-    ldr r9, [r0, #80]                   /* memory */
-    ldr r11, [r0, #52]                  /* memory batch.duo:16 */
-    str r5, [r2, #328]                  /* memory batch.duo:17 */
-    eor.w r5, r6, r11                   /* batch.duo:16 */
-    ldr r6, [r0, #400]                  /* memory batch.duo:15 */
-    ldr r11, [r0, #84]                  /* memory */
-    str r5, [r2, #76]                   /* memory batch.duo:17 */
-    and.w r5, r8, r10                   /* batch.duo:15 */
-    orr.w r8, r7, r8
-    eor.w r5, r8, r5
-    eor.w r6, r9, r6
-    and.w r10, r4, r10
-    bic.w r4, r7, r4
-    eor.w r4, r4, r10
-    eor.w r7, r11, r6
-    eor.w r4, r5, r4
-    eor.w r4, r11, r4
-    eor.w r4, r12, r4
-    ldr r5, [r0, #404]                  /* memory */
-    ldr r8, [r0, #56]                   /* memory batch.duo:16 */
-    eor.w r6, r6, r4                    /* batch.duo:15 */
-    lsl.w r10, r1, #21
-    eor.w r6, r6, r10, asr #31
-    eor.w r8, r8, r6                    /* batch.duo:16 */
-    ldr r10, [r0, #88]                  /* memory batch.duo:15 */
-    ldr r12, [r0, #60]                  /* memory batch.duo:16 */
-    str r6, [r2, #336]                  /* memory batch.duo:17 */
-    lsl.w r6, r3, #21                   /* batch.duo:15 */
-    str r8, [r2, #80]                   /* memory batch.duo:17 */
-    orr.w lr, lr, lr                    /* clear batch.duo:15 */
-    eor.w r6, r5, r6, asr #31
-    ldr r8, [r0, #92]                   /* memory */
-    str r6, [r2, #340]                  /* memory batch.duo:17 */
-    eor.w r6, r12, r6                   /* batch.duo:16 */
-    ldr r12, [r0, #408]                 /* memory batch.duo:15 */
-    str r6, [r2, #84]                   /* memory batch.duo:17 */
-    and.w r6, r9, r5                    /* batch.duo:15 */
-    orr.w r9, r7, r9
-    eor.w r6, r9, r6
-    eor.w r9, r10, r12
-    and.w r5, r4, r5
-    bic.w r4, r7, r4
-    lsl.w r7, r3, #20
-    eor.w r4, r4, r5
-    ldr r12, [r0, #64]                  /* memory batch.duo:16 */
-    ldr r5, [r0, #412]                  /* memory batch.duo:15 */
-    eor.w r7, r5, r7, asr #31
-    eor.w r4, r6, r4
-    eor.w r4, r8, r4
-    eor.w r4, r11, r4
-    eor.w r6, r9, r4
-    lsl.w r11, r1, #20
-    eor.w r6, r6, r11, asr #31
-    ldr r11, [r0, #68]                  /* memory batch.duo:16 */
-    str r6, [r2, #344]                  /* memory batch.duo:17 */
-    eor.w r6, r6, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #416]                 /* memory batch.duo:15 */
-    str r6, [r2, #88]                   /* memory batch.duo:17 */
-    str r7, [r2, #348]                  /* memory */
-    eor.w r6, r8, r9                    /* batch.duo:15 */
-    eor.w r7, r11, r7                   /* batch.duo:16 */
-    ldr r9, [r0, #96]                   /* memory batch.duo:15 */
-    ldr r11, [r0, #420]                 /* memory */
-    str r7, [r2, #92]                   /* memory batch.duo:17 */
-    and.w r7, r10, r5                   /* batch.duo:15 */
-    orr.w r10, r6, r10
-    eor.w r7, r10, r7
-    eor.w r10, r9, r12
-    and.w r5, r4, r5
-    bic.w r4, r6, r4
-    eor.w r4, r4, r5
-    ldr r5, [r0, #100]                  /* memory */
-    ldr r12, [r0, #72]                  /* memory batch.duo:16 */
-    lsl.w r6, r3, #19                   /* batch.duo:15 */
-    eor.w r6, r11, r6, asr #31
-    eor.w r4, r7, r4
-    eor.w r4, r5, r4
-    eor.w r4, r8, r4
-    eor.w r7, r10, r4
-    lsl.w r8, r1, #19
-    eor.w r7, r7, r8, asr #31
-    ldr r8, [r0, #104]                  /* memory */
-    str r7, [r2, #352]                  /* memory batch.duo:17 */
-    eor.w r7, r12, r7                   /* batch.duo:16 */
-    str r7, [r2, #96]                   /* memory batch.duo:17 */
-    eor.w r7, r5, r10                   /* batch.duo:15 */
-    ldr r10, [r0, #76]                  /* memory batch.duo:16 */
-    ldr r12, [r0, #424]                 /* memory batch.duo:15 */
-    str r6, [r2, #356]                  /* memory batch.duo:17 */
-    eor.w r6, r10, r6                   /* batch.duo:16 */
-    ldr r10, [r0, #108]                 /* memory batch.duo:15 */
-    str r6, [r2, #100]                  /* memory batch.duo:17 */
-    and.w r6, r9, r11                   /* batch.duo:15 */
-    orr.w r9, r7, r9
-    eor.w r6, r9, r6
-    eor.w r9, r8, r12
-    and.w r11, r4, r11
-    bic.w r4, r7, r4
-    eor.w r4, r4, r11
-    lsl.w r7, r3, #18
-    ldr r11, [r0, #428]                 /* memory */
-    ldr r12, [r0, #80]                  /* memory batch.duo:16 */
-    eor.w r7, r11, r7, asr #31          /* batch.duo:15 */
-    eor.w r4, r6, r4
-    eor.w r4, r10, r4
-    eor.w r4, r5, r4
-    eor.w r5, r9, r4
-    lsl.w r6, r1, #18
-    eor.w r5, r5, r6, asr #31
-    str r5, [r2, #360]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #432]                 /* memory batch.duo:15 */
-    ldr r6, [r0, #84]                   /* memory batch.duo:16 */
-    str r5, [r2, #104]                  /* memory batch.duo:17 */
-    str r7, [r2, #364]                  /* memory */
-    eor.w r5, r10, r9                   /* batch.duo:15 */
-    eor.w r6, r6, r7                    /* batch.duo:16 */
-    ldr r7, [r0, #112]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #436]                  /* memory */
-    str r6, [r2, #108]                  /* memory batch.duo:17 */
-    and.w r6, r8, r11                   /* batch.duo:15 */
-    orr.w r8, r5, r8
-    eor.w r6, r8, r6
-    eor.w r8, r7, r12
-    and.w r11, r4, r11
-    bic.w r4, r5, r4
-    eor.w r4, r4, r11
-    ldr r11, [r0, #116]                 /* memory */
-    ldr r12, [r0, #88]                  /* memory batch.duo:16 */
-    eor.w r5, r11, r8                   /* batch.duo:15 */
-    eor.w r4, r6, r4
-    eor.w r4, r11, r4
-    eor.w r4, r10, r4
-    eor.w r6, r8, r4
-    lsl.w r8, r1, #17
-    eor.w r6, r6, r8, asr #31
-    eor.w r8, r12, r6                   /* batch.duo:16 */
-    ldr r12, [r0, #120]                 /* memory batch.duo:15 */
-    ldr r10, [r0, #92]                  /* memory batch.duo:16 */
-    str r6, [r2, #368]                  /* memory batch.duo:17 */
-    lsl.w r6, r3, #17                   /* batch.duo:15 */
-    str r8, [r2, #112]                  /* memory batch.duo:17 */
-    eor.w r6, r9, r6, asr #31           /* batch.duo:15 */
-    ldr r8, [r0, #440]                  /* memory */
-    str r6, [r2, #372]                  /* memory batch.duo:17 */
-    eor.w r6, r10, r6                   /* batch.duo:16 */
-    ldr r10, [r0, #124]                 /* memory batch.duo:15 */
-    str r6, [r2, #116]                  /* memory batch.duo:17 */
-    and.w r6, r7, r9                    /* batch.duo:15 */
-    orr.w r7, r5, r7
-    eor.w r6, r7, r6
-    eor.w r7, r12, r8
-    and.w r8, r4, r9
-    bic.w r4, r5, r4
-    eor.w r4, r4, r8
-    lsl.w r5, r3, #16
-    ldr r8, [r0, #96]                   /* memory batch.duo:16 */
-    ldr r9, [r0, #444]                  /* memory batch.duo:15 */
-    eor.w r5, r9, r5, asr #31
-    eor.w r4, r6, r4
-    eor.w r4, r10, r4
-    eor.w r4, r11, r4
-    eor.w r6, r7, r4
-    lsl.w r11, r1, #16
-    eor.w r6, r6, r11, asr #31
-    ldr r11, [r0, #100]                 /* memory batch.duo:16 */
-    str r6, [r2, #376]                  /* memory batch.duo:17 */
-    eor.w r6, r6, r8                    /* batch.duo:16 */
-    ldr r8, [r0, #448]                  /* memory batch.duo:15 */
-    str r6, [r2, #120]                  /* memory batch.duo:17 */
-    str r5, [r2, #380]                  /* memory */
-    eor.w r6, r10, r7                   /* batch.duo:15 */
-    eor.w r5, r11, r5                   /* batch.duo:16 */
-    ldr r7, [r0, #128]                  /* memory batch.duo:15 */
-    ldr r11, [r0, #452]                 /* memory */
-    str r5, [r2, #124]                  /* memory batch.duo:17 */
-    and.w r5, r12, r9                   /* batch.duo:15 */
-    orr.w r12, r6, r12
-    eor.w r5, r12, r5
-    eor.w r8, r7, r8
-    and.w r9, r4, r9
-    bic.w r4, r6, r4
-    eor.w r4, r4, r9
-    lsl.w r6, r3, #15
-    eor.w r6, r11, r6, asr #31
-    eor.w r4, r4, r5
-    ldr r5, [r0, #108]                  /* memory batch.duo:16 */
-    ldr r12, [r0, #132]                 /* memory batch.duo:15 */
-    str r6, [r2, #388]                  /* memory batch.duo:17 */
-    eor.w r4, r4, r12                   /* batch.duo:15 */
-    eor.w r4, r4, r10
-    eor.w r5, r5, r6                    /* batch.duo:16 */
-    ldr r6, [r0, #104]                  /* memory */
-    str r5, [r2, #132]                  /* memory batch.duo:17 */
-    eor.w r5, r8, r4                    /* batch.duo:15 */
-    lsl.w r9, r1, #15
-    eor.w r5, r5, r9, asr #31
-    str r5, [r2, #384]                  /* memory batch.duo:17 */
-    eor.w r5, r6, r5                    /* batch.duo:16 */
-    ldr r6, [r0, #136]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #456]                  /* memory */
-    str r5, [r2, #128]                  /* memory batch.duo:17 */
-    eor.w r5, r12, r8                   /* batch.duo:15 */
-    bic.w r10, r5, r4
-    orr.w r5, r7, r5
-    and.w r7, r11, r7
-    eor.w r5, r7, r5
-    eor.w r7, r6, r9
-    and.w r4, r11, r4
-    ldr r8, [r0, #140]                  /* memory */
-    ldr r9, [r0, #112]                  /* memory batch.duo:16 */
-    ldr r11, [r0, #460]                 /* memory batch.duo:15 */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r10, r4
-    lsl.w r10, r3, #14
-    eor.w r10, r11, r10, asr #31
-    eor.w r4, r5, r4
-    eor.w r4, r8, r4
-    eor.w r4, r12, r4
-    eor.w r5, r7, r4
-    lsl.w r12, r1, #14
-    eor.w r5, r5, r12, asr #31
-    ldr r12, [r0, #116]                 /* memory batch.duo:16 */
-    str r5, [r2, #392]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r9                    /* batch.duo:16 */
-    ldr r9, [r0, #144]                  /* memory batch.duo:15 */
-    str r5, [r2, #136]                  /* memory batch.duo:17 */
-    str r10, [r2, #396]                 /* memory */
-    eor.w r5, r8, r7                    /* batch.duo:15 */
-    eor.w r7, r12, r10                  /* batch.duo:16 */
-    ldr r10, [r0, #464]                 /* memory batch.duo:15 */
-    ldr r12, [r0, #148]                 /* memory */
-    str r7, [r2, #140]                  /* memory batch.duo:17 */
-    and.w r7, r6, r11                   /* batch.duo:15 */
-    orr.w r6, r5, r6
-    eor.w r6, r6, r7
-    eor.w r7, r9, r10
-    and.w r10, r4, r11
-    bic.w r4, r5, r4
-    eor.w r4, r4, r10
-    lsl.w r5, r3, #13
-    ldr r10, [r0, #468]                 /* memory */
-    ldr r11, [r0, #120]                 /* memory batch.duo:16 */
-    eor.w r5, r10, r5, asr #31          /* batch.duo:15 */
-    eor.w r4, r6, r4
-    eor.w r4, r12, r4
-    eor.w r4, r8, r4
-    eor.w r6, r7, r4
-    lsl.w r8, r1, #13
-    eor.w r6, r6, r8, asr #31
-    str r6, [r2, #400]                  /* memory batch.duo:17 */
-    eor.w r6, r6, r11                   /* batch.duo:16 */
-    ldr r11, [r0, #152]                 /* memory batch.duo:15 */
-    ldr r8, [r0, #124]                  /* memory batch.duo:16 */
-    str r6, [r2, #144]                  /* memory batch.duo:17 */
-    str r5, [r2, #404]                  /* memory */
-    eor.w r6, r12, r7                   /* batch.duo:15 */
-    eor.w r5, r8, r5                    /* batch.duo:16 */
-    ldr r7, [r0, #472]                  /* memory batch.duo:15 */
-    ldr r8, [r0, #156]                  /* memory */
-    str r5, [r2, #148]                  /* memory batch.duo:17 */
-    and.w r5, r9, r10                   /* batch.duo:15 */
-    orr.w r9, r6, r9
-    eor.w r5, r9, r5
-    eor.w r7, r11, r7
-    and.w r10, r4, r10
-    bic.w r4, r6, r4
-    eor.w r4, r4, r10
-    eor.w r6, r8, r7
-    eor.w r4, r5, r4
-    eor.w r4, r8, r4
-    eor.w r4, r12, r4
-    ldr r5, [r0, #476]                  /* memory */
-    ldr r9, [r0, #128]                  /* memory batch.duo:16 */
-    eor.w r7, r7, r4                    /* batch.duo:15 */
-    lsl.w r10, r1, #12
-    eor.w r7, r7, r10, asr #31
-    eor.w r9, r9, r7                    /* batch.duo:16 */
-    ldr r10, [r0, #160]                 /* memory batch.duo:15 */
-    ldr r12, [r0, #132]                 /* memory batch.duo:16 */
-    str r7, [r2, #408]                  /* memory batch.duo:17 */
-    lsl.w r7, r3, #12                   /* batch.duo:15 */
-    str r9, [r2, #152]                  /* memory batch.duo:17 */
-    orr.w lr, lr, lr                    /* clear batch.duo:15 */
-    eor.w r7, r5, r7, asr #31
-    ldr r9, [r0, #164]                  /* memory */
-    str r7, [r2, #412]                  /* memory batch.duo:17 */
-    eor.w r7, r12, r7                   /* batch.duo:16 */
-    ldr r12, [r0, #480]                 /* memory batch.duo:15 */
-    str r7, [r2, #156]                  /* memory batch.duo:17 */
-    and.w r7, r11, r5                   /* batch.duo:15 */
-    orr.w r11, r6, r11
-    eor.w r7, r11, r7
-    eor.w r11, r10, r12
-    and.w r5, r4, r5
-    bic.w r4, r6, r4
-    lsl.w r6, r3, #11
-    eor.w r4, r4, r5
-    ldr r12, [r0, #136]                 /* memory batch.duo:16 */
-    ldr r5, [r0, #484]                  /* memory batch.duo:15 */
-    eor.w r6, r5, r6, asr #31
-    eor.w r4, r7, r4
-    eor.w r4, r9, r4
-    eor.w r4, r8, r4
-    eor.w r7, r11, r4
-    lsl.w r8, r1, #11
-    eor.w r7, r7, r8, asr #31
-    ldr r8, [r0, #140]                  /* memory batch.duo:16 */
-    str r7, [r2, #416]                  /* memory batch.duo:17 */
-    eor.w r7, r7, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #488]                 /* memory batch.duo:15 */
-    str r7, [r2, #160]                  /* memory batch.duo:17 */
-    str r6, [r2, #420]                  /* memory */
-    eor.w r7, r9, r11                   /* batch.duo:15 */
-    eor.w r6, r8, r6                    /* batch.duo:16 */
-    ldr r8, [r0, #168]                  /* memory batch.duo:15 */
-    ldr r11, [r0, #492]                 /* memory */
-    str r6, [r2, #164]                  /* memory batch.duo:17 */
-    and.w r6, r10, r5                   /* batch.duo:15 */
-    orr.w r10, r7, r10
-    eor.w r6, r10, r6
-    eor.w r10, r8, r12
-    and.w r5, r4, r5
-    bic.w r4, r7, r4
-    eor.w r4, r4, r5
-    ldr r5, [r0, #172]                  /* memory */
-    ldr r12, [r0, #144]                 /* memory batch.duo:16 */
-    lsl.w r7, r3, #10                   /* batch.duo:15 */
-    eor.w r7, r11, r7, asr #31
-    eor.w r4, r6, r4
-    eor.w r4, r5, r4
-    eor.w r4, r9, r4
-    eor.w r6, r10, r4
-    lsl.w r9, r1, #10
-    eor.w r6, r6, r9, asr #31
-    ldr r9, [r0, #176]                  /* memory */
-    str r6, [r2, #424]                  /* memory batch.duo:17 */
-    eor.w r6, r12, r6                   /* batch.duo:16 */
-    str r6, [r2, #168]                  /* memory batch.duo:17 */
-    eor.w r6, r5, r10                   /* batch.duo:15 */
-    ldr r10, [r0, #148]                 /* memory batch.duo:16 */
-    ldr r12, [r0, #496]                 /* memory batch.duo:15 */
-    str r7, [r2, #428]                  /* memory batch.duo:17 */
-    eor.w r7, r10, r7                   /* batch.duo:16 */
-    ldr r10, [r0, #180]                 /* memory batch.duo:15 */
-    str r7, [r2, #172]                  /* memory batch.duo:17 */
-    and.w r7, r8, r11                   /* batch.duo:15 */
-    orr.w r8, r6, r8
-    eor.w r7, r8, r7
-    eor.w r8, r9, r12
-    and.w r11, r4, r11
-    bic.w r4, r6, r4
-    eor.w r4, r4, r11
-    lsl.w r6, r3, #9
-    ldr r11, [r0, #500]                 /* memory */
-    ldr r12, [r0, #152]                 /* memory batch.duo:16 */
-    eor.w r6, r11, r6, asr #31          /* batch.duo:15 */
-    eor.w r4, r7, r4
-    eor.w r4, r10, r4
-    eor.w r4, r5, r4
-    eor.w r5, r8, r4
-    lsl.w r7, r1, #9
-    eor.w r5, r5, r7, asr #31
-    str r5, [r2, #432]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r12                   /* batch.duo:16 */
-    ldr r12, [r0, #184]                 /* memory batch.duo:15 */
-    ldr r7, [r0, #156]                  /* memory batch.duo:16 */
-    str r5, [r2, #176]                  /* memory batch.duo:17 */
-    str r6, [r2, #436]                  /* memory */
-    eor.w r5, r10, r8                   /* batch.duo:15 */
-    eor.w r6, r7, r6                    /* batch.duo:16 */
-    ldr r7, [r0, #504]                  /* memory batch.duo:15 */
-    ldr r8, [r0, #188]                  /* memory */
-    str r6, [r2, #180]                  /* memory batch.duo:17 */
-    and.w r6, r9, r11                   /* batch.duo:15 */
-    orr.w r9, r5, r9
-    eor.w r6, r9, r6
-    eor.w r7, r12, r7
-    and.w r11, r4, r11
-    bic.w r4, r5, r4
-    eor.w r4, r4, r11
-    eor.w r5, r8, r7
-    eor.w r4, r6, r4
-    eor.w r4, r8, r4
-    eor.w r4, r10, r4
-    str r1, [sp, #8]                    /* spill */
-    str r4, [sp, #16]                   /* spill */
-    str r5, [sp, #20]                   /* spill */
-    str r7, [sp, #24]                   /* spill */
-    orr.w r1, lr, lr                    /* clear */
-    str r3, [sp, #12]                   /* spill */
-    str r8, [sp, #28]                   /* spill */
-    orr.w r3, lr, lr                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str r12, [sp, #32]                  /* spill */
+    str r3, [sp, #12]                   /* memory batch.duo:40 */
+    str r12, [sp, #16]                  /* memory */
+    str r4, [sp, #20]                   /* memory */
+    str r5, [sp, #24]                   /* memory */
+    ldr r0, [sp, #12]                   /* spill */
+    str r0, [sp, #56]                   /* memory */
+    ldr r0, [sp, #16]                   /* spill */
+    str r0, [sp, #64]                   /* memory */
+    ldr r0, [sp, #20]                   /* spill */
+    str r0, [sp, #72]                   /* memory */
+    ldr r0, [sp, #24]                   /* spill */
+    str r0, [sp, #80]                   /* memory */
+    str lr, [sp, #28]                   /* spill */
+    mov.w lr, #2                        /* control */
+    add.w r0, sp, #56                   /* control */
+.Lduo_enter.10_1:
+    ldr r3, [r0, #0]                    /* memory batch.duo:42 */
+    ldr r4, [r0, #8]                    /* memory */
+    str lr, [sp, #32]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
+    str r0, [sp, #44]                   /* spill */
+    str r3, [sp, #48]                   /* spill */
+    str r4, [sp, #52]                   /* spill */
+    mov r0, r1                          /* spill */
+    add.w r1, sp, #88                   /* control */
+    bl duo_gather.8                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #48]                   /* spill */
+    ldr r3, [sp, #52]                   /* spill */
+    ldr r2, [sp, #36]                   /* spill */
+    add.w r0, sp, #88                   /* control */
+    bl duo_enter.9                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #44]                   /* spill batch.duo:41 */
+    add.w r0, lr, #16                   /* control */
+    ldr lr, [sp, #40]                   /* spill */
+    add.w r1, lr, #4                    /* control */
+    ldr r2, [sp, #36]                   /* spill */
+    add.w r2, r2, #256                  /* control */
+    ldr lr, [sp, #32]                   /* spill */
     mov r7, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r10, lr                         /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r6, [sp, #4]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    msr primask, r6                     /* control */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r6, [sp, #0]                    /* clear */
+    ldr r3, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r1, [sp, #8]                    /* spill */
-    ldr r4, [sp, #16]                   /* spill */
-    ldr r3, [sp, #12]                   /* spill */
-    ldr r5, [sp, #20]                   /* spill */
-    ldr r7, [sp, #24]                   /* spill */
-    ldr r8, [sp, #28]                   /* spill */
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #32]                  /* spill */
-    ldr r6, [r0, #160]                  /* memory batch.duo:16 */
-    ldr r9, [r0, #508]                  /* memory batch.duo:15 */
-    eor.w r7, r7, r4
-    lsl.w r10, r1, #8
-    eor.w r7, r7, r10, asr #31
-    eor.w r6, r6, r7                    /* batch.duo:16 */
-    ldr r10, [r0, #164]                 /* memory */
-    ldr r11, [r0, #256]                 /* memory batch.duo:15 */
-    str r7, [r2, #440]                  /* memory batch.duo:17 */
-    lsl.w r7, r3, #8                    /* batch.duo:15 */
-    str r6, [r2, #184]                  /* memory batch.duo:17 */
-    orr.w lr, lr, lr                    /* clear batch.duo:15 */
-    eor.w r6, r9, r7, asr #31
-    str r6, [r2, #444]                  /* memory batch.duo:17 */
-    eor.w r6, r10, r6                   /* batch.duo:16 */
-    ldr r7, [r0, #192]                  /* memory batch.duo:15 */
-    ldr r10, [r0, #260]                 /* memory */
-    str r6, [r2, #188]                  /* memory batch.duo:17 */
-    and.w r6, r12, r9                   /* batch.duo:15 */
-    orr.w r12, r5, r12
-    eor.w r6, r12, r6
-    eor.w r11, r7, r11
-    and.w r9, r4, r9
-    bic.w r4, r5, r4
-    eor.w r4, r4, r9
-    lsl.w r5, r3, #7
-    eor.w r5, r10, r5, asr #31
-    eor.w r4, r4, r6
-    ldr r6, [r0, #172]                  /* memory batch.duo:16 */
-    ldr r12, [r0, #196]                 /* memory batch.duo:15 */
-    str r5, [r2, #452]                  /* memory batch.duo:17 */
-    eor.w r4, r4, r12                   /* batch.duo:15 */
-    eor.w r4, r4, r8
-    eor.w r5, r6, r5                    /* batch.duo:16 */
-    ldr r8, [r0, #168]                  /* memory */
-    str r5, [r2, #196]                  /* memory batch.duo:17 */
-    eor.w r5, r11, r4                   /* batch.duo:15 */
-    lsl.w r6, r1, #7
-    eor.w r5, r5, r6, asr #31
-    str r5, [r2, #448]                  /* memory batch.duo:17 */
-    eor.w r5, r8, r5                    /* batch.duo:16 */
-    ldr r6, [r0, #200]                  /* memory batch.duo:15 */
-    ldr r8, [r0, #264]                  /* memory */
-    str r5, [r2, #192]                  /* memory batch.duo:17 */
-    eor.w r5, r12, r11                  /* batch.duo:15 */
-    bic.w r9, r5, r4
-    orr.w r5, r7, r5
-    and.w r7, r10, r7
-    eor.w r5, r7, r5
-    eor.w r7, r6, r8
-    and.w r4, r10, r4
-    ldr r8, [r0, #204]                  /* memory */
-    ldr r10, [r0, #176]                 /* memory batch.duo:16 */
-    ldr r11, [r0, #268]                 /* memory batch.duo:15 */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r9, r4
-    lsl.w r9, r3, #6
-    eor.w r9, r11, r9, asr #31
-    eor.w r4, r5, r4
-    eor.w r4, r8, r4
-    eor.w r4, r12, r4
-    eor.w r5, r7, r4
-    lsl.w r12, r1, #6
-    eor.w r5, r5, r12, asr #31
-    ldr r12, [r0, #180]                 /* memory batch.duo:16 */
-    str r5, [r2, #456]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r10                   /* batch.duo:16 */
-    ldr r10, [r0, #208]                 /* memory batch.duo:15 */
-    str r5, [r2, #200]                  /* memory batch.duo:17 */
-    str r9, [r2, #460]                  /* memory */
-    eor.w r5, r8, r7                    /* batch.duo:15 */
-    eor.w r7, r12, r9                   /* batch.duo:16 */
-    ldr r9, [r0, #272]                  /* memory batch.duo:15 */
-    ldr r12, [r0, #212]                 /* memory */
-    str r7, [r2, #204]                  /* memory batch.duo:17 */
-    and.w r7, r6, r11                   /* batch.duo:15 */
-    orr.w r6, r5, r6
-    eor.w r6, r6, r7
-    eor.w r7, r10, r9
-    and.w r9, r4, r11
-    bic.w r4, r5, r4
-    eor.w r4, r4, r9
-    lsl.w r5, r3, #5
-    ldr r9, [r0, #276]                  /* memory */
-    ldr r11, [r0, #184]                 /* memory batch.duo:16 */
-    eor.w r5, r9, r5, asr #31           /* batch.duo:15 */
-    eor.w r4, r6, r4
-    eor.w r4, r12, r4
-    eor.w r4, r8, r4
-    eor.w r6, r7, r4
-    lsl.w r8, r1, #5
-    eor.w r6, r6, r8, asr #31
-    str r6, [r2, #464]                  /* memory batch.duo:17 */
-    eor.w r6, r6, r11                   /* batch.duo:16 */
-    ldr r11, [r0, #280]                 /* memory batch.duo:15 */
-    ldr r8, [r0, #188]                  /* memory batch.duo:16 */
-    str r6, [r2, #208]                  /* memory batch.duo:17 */
-    str r5, [r2, #468]                  /* memory */
-    eor.w r6, r12, r7                   /* batch.duo:15 */
-    eor.w r5, r8, r5                    /* batch.duo:16 */
-    ldr r7, [r0, #216]                  /* memory batch.duo:15 */
-    ldr r8, [r0, #284]                  /* memory */
-    str r5, [r2, #212]                  /* memory batch.duo:17 */
-    and.w r5, r10, r9                   /* batch.duo:15 */
-    orr.w r10, r6, r10
-    eor.w r5, r10, r5
-    eor.w r10, r7, r11
-    and.w r9, r4, r9
-    bic.w r4, r6, r4
-    eor.w r4, r4, r9
-    ldr r9, [r0, #220]                  /* memory */
-    ldr r11, [r0, #192]                 /* memory batch.duo:16 */
-    eor.w r6, r9, r10                   /* batch.duo:15 */
-    eor.w r4, r5, r4
-    eor.w r4, r9, r4
-    eor.w r4, r12, r4
-    eor.w r5, r10, r4
-    lsl.w r10, r1, #4
-    eor.w r5, r5, r10, asr #31
-    eor.w r10, r11, r5                  /* batch.duo:16 */
-    ldr r11, [r0, #224]                 /* memory batch.duo:15 */
-    ldr r12, [r0, #196]                 /* memory batch.duo:16 */
-    str r5, [r2, #472]                  /* memory batch.duo:17 */
-    lsl.w r5, r3, #4                    /* batch.duo:15 */
-    str r10, [r2, #216]                 /* memory batch.duo:17 */
-    eor.w r5, r8, r5, asr #31           /* batch.duo:15 */
-    ldr r10, [r0, #288]                 /* memory */
-    str r5, [r2, #476]                  /* memory batch.duo:17 */
-    eor.w r5, r12, r5                   /* batch.duo:16 */
-    ldr r12, [r0, #228]                 /* memory batch.duo:15 */
-    str r5, [r2, #220]                  /* memory batch.duo:17 */
-    and.w r5, r7, r8                    /* batch.duo:15 */
-    orr.w r7, r6, r7
-    eor.w r5, r7, r5
-    eor.w r7, r11, r10
-    and.w r8, r4, r8
-    bic.w r4, r6, r4
-    eor.w r4, r4, r8
-    lsl.w r6, r3, #3
-    ldr r8, [r0, #292]                  /* memory */
-    ldr r10, [r0, #200]                 /* memory batch.duo:16 */
-    eor.w r6, r8, r6, asr #31           /* batch.duo:15 */
-    eor.w r4, r5, r4
-    eor.w r4, r12, r4
-    eor.w r4, r9, r4
-    eor.w r5, r7, r4
-    lsl.w r9, r1, #3
-    eor.w r5, r5, r9, asr #31
-    str r5, [r2, #480]                  /* memory batch.duo:17 */
-    eor.w r5, r5, r10                   /* batch.duo:16 */
-    ldr r10, [r0, #296]                 /* memory batch.duo:15 */
-    ldr r9, [r0, #204]                  /* memory batch.duo:16 */
-    str r5, [r2, #224]                  /* memory batch.duo:17 */
-    str r6, [r2, #484]                  /* memory */
-    eor.w r5, r12, r7                   /* batch.duo:15 */
-    eor.w r6, r9, r6                    /* batch.duo:16 */
-    ldr r7, [r0, #232]                  /* memory batch.duo:15 */
-    ldr r9, [r0, #300]                  /* memory */
-    str r6, [r2, #228]                  /* memory batch.duo:17 */
-    and.w r6, r11, r8                   /* batch.duo:15 */
-    orr.w r11, r5, r11
-    eor.w r6, r11, r6
-    eor.w r10, r7, r10
-    and.w r8, r4, r8
-    bic.w r4, r5, r4
-    eor.w r4, r4, r8
-    lsl.w r5, r3, #2
-    eor.w r5, r9, r5, asr #31
-    eor.w r4, r4, r6
-    ldr r6, [r0, #236]                  /* memory */
-    ldr r11, [r0, #212]                 /* memory batch.duo:16 */
-    str r5, [r2, #492]                  /* memory batch.duo:17 */
-    eor.w r4, r4, r6                    /* batch.duo:15 */
-    eor.w r4, r4, r12
-    eor.w r5, r11, r5                   /* batch.duo:16 */
-    ldr r8, [r0, #240]                  /* memory batch.duo:15 */
-    str r5, [r2, #236]                  /* memory batch.duo:17 */
-    eor.w r5, r10, r4                   /* batch.duo:15 */
-    lsl.w r11, r1, #2
-    eor.w r5, r5, r11, asr #31
-    ldr r11, [r0, #304]                 /* memory */
-    ldr r12, [r0, #208]                 /* memory batch.duo:16 */
-    str r5, [r2, #488]                  /* memory batch.duo:17 */
-    eor.w r5, r12, r5                   /* batch.duo:16 */
-    eor.w r10, r6, r10                  /* batch.duo:15 */
-    orr.w r12, r10, r7
-    and.w r7, r7, r9
-    eor.w r7, r12, r7
-    eor.w r11, r8, r11
-    and.w r9, r4, r9
-    bic.w r4, r10, r4
-    eor.w r4, r4, r9
-    ldr r9, [r0, #244]                  /* memory */
-    str r5, [r2, #232]                  /* memory batch.duo:17 */
-    lsl.w r5, r1, #1                    /* batch.duo:15 */
-    eor.w r10, r9, r11
-    eor.w r4, r7, r4
-    eor.w r4, r9, r4
-    eor.w r4, r6, r4
-    ldr r6, [r0, #308]                  /* memory */
-    ldr r7, [r0, #216]                  /* memory batch.duo:16 */
-    eor.w r11, r11, r4                  /* batch.duo:15 */
-    eor.w r5, r11, r5, asr #31
-    ldr r11, [r0, #248]                 /* memory */
-    str r5, [r2, #496]                  /* memory batch.duo:17 */
-    lsl.w r12, r3, #1                   /* batch.duo:15 */
-    eor.w r5, r7, r5                    /* batch.duo:16 */
-    eor.w r7, r6, r12, asr #31          /* batch.duo:15 */
-    ldr r12, [r0, #312]                 /* memory */
-    str r5, [r2, #240]                  /* memory batch.duo:17 */
-    eor.w r5, r11, r12                  /* batch.duo:15 */
-    ldr r11, [r0, #220]                 /* memory batch.duo:16 */
-    ldr r12, [r0, #252]                 /* memory batch.duo:15 */
-    str r7, [r2, #500]                  /* memory batch.duo:17 */
-    eor.w r7, r11, r7                   /* batch.duo:16 */
-    ldr r11, [r0, #316]                 /* memory batch.duo:15 */
-    str r7, [r2, #244]                  /* memory batch.duo:17 */
-    and.w r7, r8, r6                    /* batch.duo:15 */
-    orr.w r8, r10, r8
-    eor.w r7, r8, r7
-    eor.w r3, r11, r3, asr #31
-    ldr r11, [r0, #228]                 /* memory batch.duo:16 */
-    str r3, [r2, #508]                  /* memory batch.duo:17 */
-    and.w r6, r4, r6                    /* batch.duo:15 */
-    bic.w r4, r10, r4
-    eor.w r4, r4, r6
-    eor.w r3, r11, r3                   /* batch.duo:16 */
-    eor.w r4, r7, r4                    /* batch.duo:15 */
-    eor.w r4, r12, r4
-    eor.w r4, r9, r4
-    eor.w r4, r5, r4
-    eor.w r1, r4, r1, asr #31
-    ldr r4, [sp, #0]                    /* clear batch.duo:16 */
-    ldr r4, [r0, #224]                  /* memory */
-    str r3, [r2, #252]                  /* memory batch.duo:17 */
-    str r1, [r2, #504]                  /* memory */
-    eor.w r1, r4, r1                    /* batch.duo:16 */
-    str r1, [r2, #248]                  /* memory batch.duo:17 */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_enter.10_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #28]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
+    .size duo_enter.10, . - duo_enter.10
+    duo_record duo_enter.10, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_leave.11, %function
-duo_leave.11:
-    mov.w r2, #2                        /* control */
-.Lduo_leave.11_1:
-    mov.w r3, #8                        /* control */
-    mov r12, r0                         /* spill */
-    add.w r4, sp, #52                   /* control */
-.Lduo_leave.11_2:
-    ldr r5, [r0, #0]                    /* memory batch.duo:47 */
-    ldr r6, [r0, #8]                    /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #4]                    /* memory */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [r0, #12]                   /* memory */
+    .type duo_round.11, %function
+duo_round.11:
+    orr.w r4, lr, lr                    /* clear batch.duo:22 */
+    ldr r4, [r0, #320]                  /* memory */
+    orr.w r5, lr, lr                    /* clear rows.duo:36 */
+    ldr r5, [r0, #0]                    /* memory */
+    ldr r6, [r0, #12]                   /* memory rows.duo:35 */
+    ldr r7, [r0, #324]                  /* memory batch.duo:22 */
+    ldr r8, [r0, #4]                    /* memory rows.duo:36 */
+    eor.w r4, r4, r5
+    eor.w r9, r4, r6
+    lsl.w r10, r1, #31                  /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    lsl.w r11, r2, #31                  /* batch.duo:16 */
+    eor.w r7, r7, r8                    /* rows.duo:36 */
+    eor.w r9, r9, r11, asr #31          /* batch.duo:17 */
+    ldr r11, [r0, #232]                 /* memory batch.duo:23 */
+    str r7, [r3, #4]                    /* memory batch.duo:24 */
+    str r9, [r3, #256]                  /* memory */
+    eor.w r9, r9, r11                   /* batch.duo:23 */
+    ldr r11, [r0, #328]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #8]                   /* memory rows.duo:35 */
+    str r9, [r3, #0]                    /* memory batch.duo:24 */
+    eor.w r9, r10, r11                  /* rows.duo:36 */
+    and.w r11, r5, r7
+    orr.w r5, r4, r5
+    eor.w r5, r5, r11
+    eor.w r11, r6, r7
+    str r11, [r3, #260]                 /* memory batch.duo:24 */
+    bic.w r4, r4, r8                    /* rows.duo:36 */
+    and.w r12, r8, r7
+    eor.w r4, r4, r12
+    ldr r12, [r0, #332]                 /* memory batch.duo:22 */
+    str r11, [r3, #324]                 /* memory batch.duo:24 */
+    eor.w r11, r12, r6                  /* rows.duo:36 */
+    eor.w r4, r5, r4
+    eor.w r5, r9, r4
+    lsl.w r12, r1, #30                  /* batch.duo:16 */
+    eor.w r5, r5, r12, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    eor.w r8, r8, r11
+    eor.w r4, r6, r4
+    str r8, [r3, #268]                  /* memory batch.duo:24 */
+    str r8, [r3, #332]                  /* memory */
+    lsl.w r8, r2, #30                   /* batch.duo:16 */
+    eor.w r5, r5, r8, asr #31           /* batch.duo:17 */
+    ldr r8, [r0, #240]                  /* memory batch.duo:23 */
+    str r11, [r3, #12]                  /* memory batch.duo:24 */
+    str r5, [r3, #264]                  /* memory */
+    eor.w r5, r5, r8                    /* batch.duo:23 */
+    ldr r8, [r0, #336]                  /* memory batch.duo:22 */
+    ldr r12, [r0, #16]                  /* memory rows.duo:36 */
+    str r5, [r3, #8]                    /* memory batch.duo:24 */
+    eor.w r5, r12, r8                   /* rows.duo:36 */
+    and.w r8, r11, r10
+    orr.w r10, r10, r9
+    eor.w r8, r8, r10
+    and.w r10, r7, r12
+    bic.w r9, r9, r4
+    and.w r4, r4, r11
+    eor.w r4, r9, r4
+    orr.w r9, r12, r5
+    eor.w r4, r8, r4
+    eor.w r8, r5, r4
+    eor.w r4, r4, r6
+    lsl.w r12, r1, #29                  /* batch.duo:16 */
+    eor.w r8, r8, r12, asr #31          /* batch.duo:17 */
+    eor.w r9, r10, r9                   /* rows.duo:36 */
+    lsl.w r10, r2, #29                  /* batch.duo:16 */
+    eor.w r8, r8, r10, asr #31          /* batch.duo:17 */
+    ldr r10, [r0, #248]                 /* memory batch.duo:23 */
+    str r8, [r3, #272]                  /* memory batch.duo:24 */
+    eor.w r8, r8, r10                   /* batch.duo:23 */
+    ldr r10, [r0, #344]                 /* memory batch.duo:22 */
+    ldr r12, [r0, #24]                  /* memory rows.duo:36 */
+    str r8, [r3, #16]                   /* memory batch.duo:24 */
+    eor.w r8, r12, r10                  /* rows.duo:36 */
+    bic.w r5, r5, r4
+    and.w r4, r4, r7
+    eor.w r4, r5, r4
+    and.w r5, r11, r12
+    eor.w r4, r9, r4
+    eor.w r9, r8, r4
+    lsl.w r10, r1, #28                  /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    orr.w r10, r12, r8                  /* rows.duo:36 */
+    lsl.w r12, r2, #28                  /* batch.duo:16 */
+    eor.w r5, r5, r10                   /* rows.duo:36 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r10, [r0, #0]                   /* memory batch.duo:23 */
+    str r9, [r3, #280]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r10                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r10, [r0, #352]                 /* memory batch.duo:22 */
+    ldr r12, [r0, #32]                  /* memory rows.duo:36 */
+    str r9, [r3, #24]                   /* memory batch.duo:24 */
+    bic.w r8, r8, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r8, r4
+    eor.w r8, r10, r12
+    eor.w r4, r5, r4
+    eor.w r5, r8, r4
+    lsl.w r9, r1, #27                   /* batch.duo:16 */
+    eor.w r5, r5, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r10, r2, #27                  /* batch.duo:16 */
+    eor.w r5, r5, r10, asr #31          /* batch.duo:17 */
+    ldr r10, [r0, #8]                   /* memory batch.duo:23 */
+    str r5, [r3, #288]                  /* memory batch.duo:24 */
+    eor.w r5, r5, r10                   /* batch.duo:23 */
+    ldr r10, [r0, #360]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #40]                   /* memory rows.duo:36 */
+    str r5, [r3, #32]                   /* memory batch.duo:24 */
+    eor.w r5, r9, r10                   /* rows.duo:36 */
+    and.w r10, r7, r12
+    orr.w r12, r12, r8
+    eor.w r10, r10, r12
+    and.w r12, r11, r9
+    bic.w r8, r8, r4
+    and.w r4, r4, r7
+    eor.w r4, r8, r4
+    orr.w r8, r9, r5
+    eor.w r4, r10, r4
+    eor.w r9, r5, r4
+    lsl.w r10, r1, #26                  /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r8, r12, r8                   /* rows.duo:36 */
+    lsl.w r12, r2, #26                  /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #16]                  /* memory batch.duo:23 */
+    str r9, [r3, #296]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r12, [r0, #368]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #48]                  /* memory rows.duo:36 */
+    str r9, [r3, #40]                   /* memory batch.duo:24 */
+    bic.w r5, r5, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r5, r4
+    eor.w r5, r12, r10
+    eor.w r4, r8, r4
+    eor.w r8, r5, r4
+    lsl.w r9, r1, #25                   /* batch.duo:16 */
+    eor.w r8, r8, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r12, r2, #25                  /* batch.duo:16 */
+    eor.w r8, r8, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #24]                  /* memory batch.duo:23 */
+    str r8, [r3, #304]                  /* memory batch.duo:24 */
+    eor.w r8, r8, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #376]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #56]                   /* memory rows.duo:36 */
+    str r8, [r3, #48]                   /* memory batch.duo:24 */
+    eor.w r8, r9, r12                   /* rows.duo:36 */
+    and.w r12, r7, r10
+    orr.w r10, r10, r5
+    eor.w r10, r12, r10
+    and.w r12, r11, r9
+    bic.w r5, r5, r4
+    and.w r4, r4, r7
+    eor.w r4, r5, r4
+    orr.w r5, r9, r8
+    eor.w r4, r10, r4
+    eor.w r9, r8, r4
+    lsl.w r10, r1, #24                  /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r5, r12, r5                   /* rows.duo:36 */
+    lsl.w r12, r2, #24                  /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #32]                  /* memory batch.duo:23 */
+    str r9, [r3, #312]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r12, [r0, #384]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #64]                  /* memory rows.duo:36 */
+    str r9, [r3, #56]                   /* memory batch.duo:24 */
+    bic.w r8, r8, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r8, r4
+    eor.w r8, r12, r10
+    eor.w r4, r5, r4
+    eor.w r5, r8, r4
+    lsl.w r9, r1, #23                   /* batch.duo:16 */
+    eor.w r5, r5, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r12, r2, #23                  /* batch.duo:16 */
+    eor.w r5, r5, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #40]                  /* memory batch.duo:23 */
+    str r5, [r3, #320]                  /* memory batch.duo:24 */
+    eor.w r5, r5, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #392]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #72]                   /* memory rows.duo:36 */
+    str r5, [r3, #64]                   /* memory batch.duo:24 */
+    eor.w r5, r9, r12                   /* rows.duo:36 */
+    and.w r12, r7, r10
+    orr.w r10, r10, r8
+    eor.w r10, r12, r10
+    and.w r12, r11, r9
+    bic.w r8, r8, r4
+    and.w r4, r4, r7
+    eor.w r4, r8, r4
+    orr.w r8, r9, r5
+    eor.w r4, r10, r4
+    eor.w r9, r5, r4
+    lsl.w r10, r1, #22                  /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r8, r12, r8                   /* rows.duo:36 */
+    lsl.w r12, r2, #22                  /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #48]                  /* memory batch.duo:23 */
+    str r9, [r3, #328]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r12, [r0, #400]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #80]                  /* memory rows.duo:36 */
+    str r9, [r3, #72]                   /* memory batch.duo:24 */
+    bic.w r5, r5, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r5, r4
+    eor.w r5, r12, r10
+    eor.w r4, r8, r4
+    eor.w r8, r5, r4
+    lsl.w r9, r1, #21                   /* batch.duo:16 */
+    eor.w r8, r8, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r12, r2, #21                  /* batch.duo:16 */
+    eor.w r8, r8, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #56]                  /* memory batch.duo:23 */
+    str r8, [r3, #336]                  /* memory batch.duo:24 */
+    eor.w r8, r8, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #408]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #88]                   /* memory rows.duo:36 */
+    str r8, [r3, #80]                   /* memory batch.duo:24 */
+    eor.w r8, r9, r12                   /* rows.duo:36 */
+    and.w r12, r7, r10
+    orr.w r10, r10, r5
+    eor.w r10, r12, r10
+    and.w r12, r11, r9
+    bic.w r5, r5, r4
+    and.w r4, r4, r7
+    eor.w r4, r5, r4
+    orr.w r5, r9, r8
+    eor.w r4, r10, r4
+    eor.w r9, r8, r4
+    lsl.w r10, r1, #20                  /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r5, r12, r5                   /* rows.duo:36 */
+    lsl.w r12, r2, #20                  /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #64]                  /* memory batch.duo:23 */
+    str r9, [r3, #344]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r12, [r0, #416]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #96]                  /* memory rows.duo:36 */
+    str r9, [r3, #88]                   /* memory batch.duo:24 */
+    bic.w r8, r8, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r8, r4
+    eor.w r8, r12, r10
+    eor.w r4, r5, r4
+    eor.w r5, r8, r4
+    lsl.w r9, r1, #19                   /* batch.duo:16 */
+    eor.w r5, r5, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r12, r2, #19                  /* batch.duo:16 */
+    eor.w r5, r5, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #72]                  /* memory batch.duo:23 */
+    str r5, [r3, #352]                  /* memory batch.duo:24 */
+    eor.w r5, r5, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #424]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #104]                  /* memory rows.duo:36 */
+    str r5, [r3, #96]                   /* memory batch.duo:24 */
+    eor.w r5, r9, r12                   /* rows.duo:36 */
+    and.w r12, r7, r10
+    orr.w r10, r10, r8
+    eor.w r10, r12, r10
+    and.w r12, r11, r9
+    bic.w r8, r8, r4
+    and.w r4, r4, r7
+    eor.w r4, r8, r4
+    orr.w r8, r9, r5
+    eor.w r4, r10, r4
+    eor.w r9, r5, r4
+    lsl.w r10, r1, #18                  /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r8, r12, r8                   /* rows.duo:36 */
+    lsl.w r12, r2, #18                  /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #80]                  /* memory batch.duo:23 */
+    str r9, [r3, #360]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r12, [r0, #432]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #112]                 /* memory rows.duo:36 */
+    str r9, [r3, #104]                  /* memory batch.duo:24 */
+    bic.w r5, r5, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r5, r4
+    eor.w r5, r12, r10
+    eor.w r4, r8, r4
+    eor.w r8, r5, r4
+    lsl.w r9, r1, #17                   /* batch.duo:16 */
+    eor.w r8, r8, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r12, r2, #17                  /* batch.duo:16 */
+    eor.w r8, r8, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #88]                  /* memory batch.duo:23 */
+    str r8, [r3, #368]                  /* memory batch.duo:24 */
+    eor.w r8, r8, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #440]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #120]                  /* memory rows.duo:36 */
+    str r8, [r3, #112]                  /* memory batch.duo:24 */
+    eor.w r8, r9, r12                   /* rows.duo:36 */
+    and.w r12, r7, r10
+    orr.w r10, r10, r5
+    eor.w r10, r12, r10
+    and.w r12, r11, r9
+    bic.w r5, r5, r4
+    and.w r4, r4, r7
+    eor.w r4, r5, r4
+    orr.w r5, r9, r8
+    eor.w r4, r10, r4
+    eor.w r9, r8, r4
+    lsl.w r10, r1, #16                  /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r5, r12, r5                   /* rows.duo:36 */
+    lsl.w r12, r2, #16                  /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #96]                  /* memory batch.duo:23 */
+    str r9, [r3, #376]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r12, [r0, #448]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #128]                 /* memory rows.duo:36 */
+    str r9, [r3, #120]                  /* memory batch.duo:24 */
+    bic.w r8, r8, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r8, r4
+    eor.w r8, r12, r10
+    eor.w r4, r5, r4
+    eor.w r5, r8, r4
+    lsl.w r9, r1, #15                   /* batch.duo:16 */
+    eor.w r5, r5, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r12, r2, #15                  /* batch.duo:16 */
+    eor.w r5, r5, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #104]                 /* memory batch.duo:23 */
+    str r5, [r3, #384]                  /* memory batch.duo:24 */
+    eor.w r5, r5, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #456]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #136]                  /* memory rows.duo:36 */
+    str r5, [r3, #128]                  /* memory batch.duo:24 */
+    eor.w r5, r9, r12                   /* rows.duo:36 */
+    and.w r12, r7, r10
+    orr.w r10, r10, r8
+    eor.w r10, r12, r10
+    and.w r12, r11, r9
+    bic.w r8, r8, r4
+    and.w r4, r4, r7
+    eor.w r4, r8, r4
+    orr.w r8, r9, r5
+    eor.w r4, r10, r4
+    eor.w r9, r5, r4
+    lsl.w r10, r1, #14                  /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r8, r12, r8                   /* rows.duo:36 */
+    lsl.w r12, r2, #14                  /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #112]                 /* memory batch.duo:23 */
+    str r9, [r3, #392]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r12, [r0, #464]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #144]                 /* memory rows.duo:36 */
+    str r9, [r3, #136]                  /* memory batch.duo:24 */
+    bic.w r5, r5, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r5, r4
+    eor.w r5, r12, r10
+    eor.w r4, r8, r4
+    eor.w r8, r5, r4
+    lsl.w r9, r1, #13                   /* batch.duo:16 */
+    eor.w r8, r8, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r12, r2, #13                  /* batch.duo:16 */
+    eor.w r8, r8, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #120]                 /* memory batch.duo:23 */
+    str r8, [r3, #400]                  /* memory batch.duo:24 */
+    eor.w r8, r8, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #472]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #152]                  /* memory rows.duo:36 */
+    str r8, [r3, #144]                  /* memory batch.duo:24 */
+    eor.w r8, r9, r12                   /* rows.duo:36 */
+    and.w r12, r7, r10
+    orr.w r10, r10, r5
+    eor.w r10, r12, r10
+    and.w r12, r11, r9
+    bic.w r5, r5, r4
+    and.w r4, r4, r7
+    eor.w r4, r5, r4
+    orr.w r5, r9, r8
+    eor.w r4, r10, r4
+    eor.w r9, r8, r4
+    lsl.w r10, r1, #12                  /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r5, r12, r5                   /* rows.duo:36 */
+    lsl.w r12, r2, #12                  /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #128]                 /* memory batch.duo:23 */
+    str r9, [r3, #408]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r12, [r0, #480]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #160]                 /* memory rows.duo:36 */
+    str r9, [r3, #152]                  /* memory batch.duo:24 */
+    bic.w r8, r8, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r8, r4
+    eor.w r8, r12, r10
+    eor.w r4, r5, r4
+    eor.w r5, r8, r4
+    lsl.w r9, r1, #11                   /* batch.duo:16 */
+    eor.w r5, r5, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r12, r2, #11                  /* batch.duo:16 */
+    eor.w r5, r5, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #136]                 /* memory batch.duo:23 */
+    str r5, [r3, #416]                  /* memory batch.duo:24 */
+    eor.w r5, r5, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #488]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #168]                  /* memory rows.duo:36 */
+    str r5, [r3, #160]                  /* memory batch.duo:24 */
+    eor.w r5, r9, r12                   /* rows.duo:36 */
+    and.w r12, r7, r10
+    orr.w r10, r10, r8
+    eor.w r10, r12, r10
+    and.w r12, r11, r9
+    bic.w r8, r8, r4
+    and.w r4, r4, r7
+    eor.w r4, r8, r4
+    orr.w r8, r9, r5
+    eor.w r4, r10, r4
+    eor.w r9, r5, r4
+    lsl.w r10, r1, #10                  /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r8, r12, r8                   /* rows.duo:36 */
+    lsl.w r12, r2, #10                  /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #144]                 /* memory batch.duo:23 */
+    str r9, [r3, #424]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r12, [r0, #496]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #176]                 /* memory rows.duo:36 */
+    str r9, [r3, #168]                  /* memory batch.duo:24 */
+    bic.w r5, r5, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r5, r4
+    eor.w r5, r12, r10
+    eor.w r4, r8, r4
+    eor.w r8, r5, r4
+    lsl.w r9, r1, #9                    /* batch.duo:16 */
+    eor.w r8, r8, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r12, r2, #9                   /* batch.duo:16 */
+    eor.w r8, r8, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #152]                 /* memory batch.duo:23 */
+    str r8, [r3, #432]                  /* memory batch.duo:24 */
+    eor.w r8, r8, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #504]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #184]                  /* memory rows.duo:36 */
+    str r8, [r3, #176]                  /* memory batch.duo:24 */
+    eor.w r8, r9, r12                   /* rows.duo:36 */
+    and.w r12, r7, r10
+    orr.w r10, r10, r5
+    eor.w r10, r12, r10
+    and.w r12, r11, r9
+    bic.w r5, r5, r4
+    and.w r4, r4, r7
+    eor.w r4, r5, r4
+    orr.w r5, r9, r8
+    eor.w r4, r10, r4
+    eor.w r9, r8, r4
+    lsl.w r10, r1, #8                   /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r5, r12, r5                   /* rows.duo:36 */
+    lsl.w r12, r2, #8                   /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #160]                 /* memory batch.duo:23 */
+    str r9, [r3, #440]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r12, [r0, #256]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #192]                 /* memory rows.duo:36 */
+    str r9, [r3, #184]                  /* memory batch.duo:24 */
+    bic.w r8, r8, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r8, r4
+    eor.w r8, r12, r10
+    eor.w r4, r5, r4
+    eor.w r5, r8, r4
+    lsl.w r9, r1, #7                    /* batch.duo:16 */
+    eor.w r5, r5, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r12, r2, #7                   /* batch.duo:16 */
+    eor.w r5, r5, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #168]                 /* memory batch.duo:23 */
+    str r5, [r3, #448]                  /* memory batch.duo:24 */
+    eor.w r5, r5, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #264]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #200]                  /* memory rows.duo:36 */
+    str r5, [r3, #192]                  /* memory batch.duo:24 */
+    eor.w r5, r9, r12                   /* rows.duo:36 */
+    and.w r12, r7, r10
+    orr.w r10, r10, r8
+    eor.w r10, r12, r10
+    and.w r12, r11, r9
+    bic.w r8, r8, r4
+    and.w r4, r4, r7
+    eor.w r4, r8, r4
+    orr.w r8, r9, r5
+    eor.w r4, r10, r4
+    eor.w r9, r5, r4
+    lsl.w r10, r1, #6                   /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r8, r12, r8                   /* rows.duo:36 */
+    lsl.w r12, r2, #6                   /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #176]                 /* memory batch.duo:23 */
+    str r9, [r3, #456]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r12, [r0, #272]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #208]                 /* memory rows.duo:36 */
+    str r9, [r3, #200]                  /* memory batch.duo:24 */
+    bic.w r5, r5, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r5, r4
+    eor.w r5, r12, r10
+    eor.w r4, r8, r4
+    eor.w r8, r5, r4
+    lsl.w r9, r1, #5                    /* batch.duo:16 */
+    eor.w r8, r8, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r12, r2, #5                   /* batch.duo:16 */
+    eor.w r8, r8, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #184]                 /* memory batch.duo:23 */
+    str r8, [r3, #464]                  /* memory batch.duo:24 */
+    eor.w r8, r8, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #280]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #216]                  /* memory rows.duo:36 */
+    str r8, [r3, #208]                  /* memory batch.duo:24 */
+    eor.w r8, r9, r12                   /* rows.duo:36 */
+    and.w r12, r7, r10
+    orr.w r10, r10, r5
+    eor.w r10, r12, r10
+    and.w r12, r11, r9
+    bic.w r5, r5, r4
+    and.w r4, r4, r7
+    eor.w r4, r5, r4
+    orr.w r5, r9, r8
+    eor.w r4, r10, r4
+    eor.w r9, r8, r4
+    lsl.w r10, r1, #4                   /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r5, r12, r5                   /* rows.duo:36 */
+    lsl.w r12, r2, #4                   /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #192]                 /* memory batch.duo:23 */
+    str r9, [r3, #472]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    ldr r12, [r0, #288]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #224]                 /* memory rows.duo:36 */
+    str r9, [r3, #216]                  /* memory batch.duo:24 */
+    bic.w r8, r8, r4                    /* rows.duo:36 */
+    and.w r4, r4, r11
+    eor.w r4, r8, r4
+    eor.w r8, r12, r10
+    eor.w r4, r5, r4
+    eor.w r5, r8, r4
+    lsl.w r9, r1, #3                    /* batch.duo:16 */
+    eor.w r5, r5, r9, asr #31           /* batch.duo:17 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    lsl.w r12, r2, #3                   /* batch.duo:16 */
+    eor.w r5, r5, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #200]                 /* memory batch.duo:23 */
+    str r5, [r3, #480]                  /* memory batch.duo:24 */
+    eor.w r5, r5, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #296]                 /* memory batch.duo:22 */
+    ldr r9, [r0, #232]                  /* memory rows.duo:36 */
+    str r5, [r3, #224]                  /* memory batch.duo:24 */
+    eor.w r5, r9, r12                   /* rows.duo:36 */
+    and.w r12, r7, r10
+    orr.w r10, r10, r8
+    eor.w r10, r12, r10
+    and.w r12, r11, r9
+    bic.w r8, r8, r4
+    and.w r4, r4, r7
+    eor.w r4, r8, r4
+    orr.w r8, r5, r9
+    eor.w r4, r10, r4
+    eor.w r9, r5, r4
+    lsl.w r10, r1, #2                   /* batch.duo:16 */
+    eor.w r9, r9, r10, asr #31          /* batch.duo:17 */
+    eor.w r8, r8, r12                   /* rows.duo:36 */
+    lsl.w r12, r2, #2                   /* batch.duo:16 */
+    eor.w r9, r9, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #208]                 /* memory batch.duo:23 */
+    str r9, [r3, #488]                  /* memory batch.duo:24 */
+    eor.w r9, r9, r12                   /* batch.duo:23 */
+    ldr r12, [r0, #304]                 /* memory batch.duo:22 */
+    ldr r10, [r0, #240]                 /* memory rows.duo:36 */
+    str r9, [r3, #232]                  /* memory batch.duo:24 */
+    eor.w r4, r4, r6                    /* rows.duo:36 */
+    and.w r11, r4, r11
+    bic.w r4, r5, r4
+    eor.w r4, r4, r11
+    eor.w r5, r12, r10
+    eor.w r4, r8, r4
+    eor.w r8, r5, r4
+    eor.w r4, r4, r6
+    ldr r6, [r0, #216]                  /* memory batch.duo:23 */
+    ldr r9, [r0, #312]                  /* memory batch.duo:22 */
+    ldr r12, [r0, #248]                 /* memory rows.duo:36 */
+    nop                                 /* clear */
+    lsl.w r11, r1, #1                   /* batch.duo:16 */
+    eor.w r8, r8, r11, asr #31          /* batch.duo:17 */
+    eor.w r9, r9, r12                   /* rows.duo:36 */
+    lsl.w r12, r2, #1                   /* batch.duo:16 */
+    and.w r11, r7, r10                  /* rows.duo:36 */
+    eor.w r8, r8, r12, asr #31          /* batch.duo:17 */
+    ldr r12, [r0, #224]                 /* memory batch.duo:23 */
+    str r8, [r3, #496]                  /* memory batch.duo:24 */
+    and.w r7, r4, r7                    /* rows.duo:36 */
+    bic.w r4, r5, r4
+    eor.w r4, r4, r7
+    orr.w lr, lr, lr                    /* clear */
+    orr.w r5, r5, r10
+    eor.w r5, r5, r11
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r4, r5, r4
+    eor.w r4, r9, r4
+    eor.w r1, r4, r1, asr #31           /* batch.duo:17 */
+    eor.w r4, r6, r8                    /* batch.duo:23 */
+    str r4, [r3, #240]                  /* memory batch.duo:24 */
+    eor.w r1, r1, r2, asr #31           /* batch.duo:17 */
+    eor.w r2, r12, r1                   /* batch.duo:23 */
+    str r2, [r3, #248]                  /* memory batch.duo:24 */
+    str r1, [r3, #504]                  /* memory */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_round.11, . - duo_round.11
+    duo_record duo_round.11, "routine"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 13
+    .balign 4
+    .type duo_leave.12, %function
+duo_leave.12:
+    ldr r2, [r0, #4]                    /* memory rows.duo:24 */
+    ldr r3, [r0, #12]                   /* memory */
+    mov.w r12, #8                       /* control */
+    movw r4, #0xffff                    /* control */
+.Lduo_leave.12_1:
+    ldr r5, [r0, #0]                    /* memory rows.duo:26 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #64]                   /* memory */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r0, #128]                  /* memory */
 duo_reveal.4:
-    eor.w r5, r5, r7
+    eor.w r5, r5, r2                    /* rows.duo:27 */
+    orr.w lr, lr, lr                    /* clear */
 duo_reveal.5:
-    eor.w r6, r6, r8
-    ldr r7, [r0, #16]                   /* memory */
-    ldr r8, [r0, #24]                   /* memory */
-    str r5, [r4, #0]                    /* memory */
-    subs.w r3, r3, #1                   /* control */
-    ldr r5, [r0, #20]                   /* memory */
-    str r6, [r4, #4]                    /* memory */
+    eor.w r6, r6, r2
+    eor.w r8, r6, r5, lsr #8
 duo_reveal.6:
-    eor.w r5, r7, r5
-    ldr r6, [r0, #28]                   /* memory */
-    str r5, [r4, #8]                    /* memory */
+    eor.w r7, r7, r2
+    and.w r8, r8, #0xff00ff
+    eor.w r5, r5, r8, lsl #8
+    eor.w r6, r6, r8
+    ldr r8, [sp, #0]                    /* clear rows.duo:26 */
+    ldr r8, [r0, #192]                  /* memory */
 duo_reveal.7:
-    eor.w r5, r8, r6
-    str r5, [r4, #12]                   /* memory */
-    add.w r0, r0, #32                   /* control */
-    add.w r4, r4, #16                   /* control */
-    bne.w .Lduo_leave.11_2              /* control */
+    eor.w r8, r8, r2                    /* rows.duo:27 */
+    eor.w r9, r8, r7, lsr #8
+    and.w r9, r9, #0xff00ff
+    eor.w r7, r7, r9, lsl #8
+    eor.w r8, r8, r9
+    eor.w r9, r7, r5, lsr #16
+    and.w r9, r9, r4
+    eor.w r5, r5, r9, lsl #16
+    str r5, [r1, #0]                    /* memory rows.duo:28 */
+    eor.w r5, r7, r9                    /* rows.duo:27 */
+    str r5, [r1, #64]                   /* memory rows.duo:28 */
+    eor.w r5, r8, r6, lsr #16           /* rows.duo:27 */
+    and.w r5, r5, r4
+    eor.w r6, r6, r5, lsl #16
+    str r6, [r1, #32]                   /* memory rows.duo:28 */
+    eor.w r5, r8, r5                    /* rows.duo:27 */
+    str r5, [r1, #96]                   /* memory rows.duo:28 */
+    add.w r0, r0, #8                    /* control rows.duo:25 */
+    add.w r1, r1, #4                    /* control */
+    subs.w r12, r12, #1                 /* control */
+    mov r5, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r5                          /* spill */
+    bne.w .Lduo_leave.12_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_leave.12, . - duo_leave.12
+    duo_record duo_leave.12, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
+    .balign 4
+    .type duo_reveal_sum.13, %function
+duo_reveal_sum.13:
+    mov r5, lr                          /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r5, [sp, #4]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    msr primask, r5                     /* control */
+    orr.w r3, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r5, [sp, #0]                    /* clear */
+    ldr r2, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str lr, [sp, #36]                   /* spill */
-    str r2, [sp, #40]                   /* spill */
-    str r1, [sp, #44]                   /* spill */
-    str r12, [sp, #48]                  /* spill */
-    add.w r0, sp, #52                   /* control */
-    bl duo_transpose_in_place.8         /* control */
+    str lr, [sp, #28]                   /* spill */
+    mov.w lr, #2                        /* control */
+.Lduo_reveal_sum.13_1:
+    str lr, [sp, #32]                   /* spill */
+    str r1, [sp, #36]                   /* spill */
+    str r0, [sp, #40]                   /* spill */
+    add.w r1, sp, #44                   /* control */
+    bl duo_leave.12                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    mov.w lr, #8                        /* control */
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r1, [sp, #48]                   /* spill */
+    mov.w lr, #4                        /* control */
+    ldr r0, [sp, #36]                   /* spill */
+    ldr r1, [sp, #40]                   /* spill */
     mov r2, r0                          /* spill */
-    ldr r3, [sp, #40]                   /* spill */
-    ldr r4, [sp, #36]                   /* spill */
-    add.w r5, sp, #52                   /* control */
+    add.w r3, sp, #44                   /* control */
+.Lduo_reveal_sum.13_2:
+    ldr r4, [r3, #4]                    /* memory batch.duo:61 */
+    ldr r5, [r3, #0]                    /* memory */
+    ldr r6, [r3, #12]                   /* memory */
+    ldr r7, [r3, #8]                    /* memory */
+    eor.w r8, r4, r5, lsr #1
+    and.w r8, r8, #0x55555555
+    eor.w r5, r5, r8, lsl #1
+    eor.w r4, r4, r8
+    eor.w r8, r6, r7, lsr #1
+    and.w r8, r8, #0x55555555
+    eor.w r7, r7, r8, lsl #1
+    eor.w r6, r6, r8
+    eor.w r8, r7, r5, lsr #2
+    and.w r8, r8, #0x33333333
+    eor.w r5, r5, r8, lsl #2
+    eor.w r7, r7, r8
+    eor.w r8, r6, r4, lsr #2
+    and.w r8, r8, #0x33333333
+    eor.w r4, r4, r8, lsl #2
+    eor.w r6, r6, r8
+    ldr r8, [r3, #20]                   /* memory */
+    ldr r9, [r3, #16]                   /* memory */
+    ldr r10, [r3, #28]                  /* memory */
+    ldr r11, [r3, #24]                  /* memory */
+    eor.w r12, r8, r9, lsr #1
+    and.w r12, r12, #0x55555555
+    eor.w r9, r9, r12, lsl #1
+    eor.w r8, r8, r12
+    eor.w r12, r10, r11, lsr #1
+    and.w r12, r12, #0x55555555
+    eor.w r11, r11, r12, lsl #1
+    eor.w r10, r10, r12
+    eor.w r12, r11, r9, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r9, r9, r12, lsl #2
+    eor.w r11, r11, r12
+    eor.w r12, r10, r8, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r8, r8, r12, lsl #2
+    eor.w r10, r10, r12
+    eor.w r12, r9, r5, lsr #4
+    and.w r12, r12, #0xf0f0f0f
+    eor.w r5, r5, r12, lsl #4
+    str r5, [r0, #0]                    /* memory batch.duo:62 */
+    eor.w r5, r9, r12                   /* batch.duo:61 */
+    str r5, [r0, #32]                   /* memory batch.duo:62 */
+    eor.w r5, r8, r4, lsr #4            /* batch.duo:61 */
+    and.w r5, r5, #0xf0f0f0f
+    eor.w r4, r4, r5, lsl #4
+    str r4, [r0, #8]                    /* memory batch.duo:62 */
+    eor.w r4, r8, r5                    /* batch.duo:61 */
+    str r4, [r0, #40]                   /* memory batch.duo:62 */
+    eor.w r4, r11, r7, lsr #4           /* batch.duo:61 */
+    and.w r4, r4, #0xf0f0f0f
+    eor.w r5, r7, r4, lsl #4
+    str r5, [r0, #16]                   /* memory batch.duo:62 */
+    eor.w r4, r11, r4                   /* batch.duo:61 */
+    str r4, [r0, #48]                   /* memory batch.duo:62 */
+    eor.w r4, r10, r6, lsr #4           /* batch.duo:61 */
+    and.w r4, r4, #0xf0f0f0f
+    eor.w r5, r6, r4, lsl #4
+    str r5, [r0, #24]                   /* memory batch.duo:62 */
+    eor.w r4, r10, r4                   /* batch.duo:61 */
+    str r4, [r0, #56]                   /* memory batch.duo:62 */
+    add.w r3, r3, #32                   /* control batch.duo:60 */
+    add.w r0, r0, #64                   /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_reveal_sum.13_2         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, r1, #256                  /* control batch.duo:57 */
+    add.w r1, r2, #4                    /* control */
+    ldr lr, [sp, #32]                   /* spill */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r6, [sp, #4]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    msr primask, r6                     /* control */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r6, [sp, #0]                    /* clear */
+    ldr r4, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-.Lduo_leave.11_3:
-    ldr r6, [r5, #0]                    /* memory batch.duo:50 */
-    str r6, [r0, #0]                    /* memory */
     subs.w lr, lr, #1                   /* control */
-    ldr r6, [r5, #4]                    /* memory */
-    str r6, [r0, #8]                    /* memory */
-    ldr r6, [r5, #8]                    /* memory */
-    str r6, [r0, #16]                   /* memory */
-    ldr r6, [r5, #12]                   /* memory */
-    str r6, [r0, #24]                   /* memory */
-    add.w r5, r5, #16                   /* control batch.duo:49 */
-    add.w r0, r0, #32                   /* control */
-    bne.w .Lduo_leave.11_3              /* control */
+    bne.w .Lduo_reveal_sum.13_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r0, r1, #256                  /* control batch.duo:41 */
-    add.w r1, r2, #4                    /* control */
-    subs.w r2, r3, #1                   /* control */
-    mov lr, r4                          /* spill */
-    bne.w .Lduo_leave.11_1              /* control */
+    ldr lr, [sp, #28]                   /* spill */
+    bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    bx r4                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_leave.11, . - duo_leave.11
-    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_reveal_sum.13, . - duo_reveal_sum.13
+    duo_record duo_reveal_sum.13, "routine"
 
-/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32335 modelled cycles, 1260 stack bytes, 4960 code bytes
- * interrupts wait for at most 746 modelled cycles
- * 29690 instructions run: 16046 logic, 9844 memory, 1924 clear, 1214 control, 662 spill
+ * 22995 modelled cycles, 1292 stack bytes, 4304 code bytes
+ * interrupts wait for at most 743 modelled cycles
+ * 21310 instructions run: 13732 logic, 5036 memory, 1388 clear, 791 control, 363 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -2463,9 +2300,10 @@ duo_reveal.7:
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
     push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:41 */
-    sub.w sp, sp, #1208                 /* control */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #18                       /* control */
+    sub.w sp, sp, #1240                 /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #26                       /* control */
 .Lduo_speck64_96_encrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -2479,12 +2317,7 @@ duo_speck64_96_encrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    str lr, [r12, #64]                  /* clear */
-    add.w r12, r12, #68                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -2494,29 +2327,28 @@ duo_speck64_96_encrypt_batch:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #184]                  /* spill */
-    str r2, [sp, #188]                  /* spill */
-    add.w r2, sp, #200                  /* control */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_enter.9                      /* control */
+    str r0, [sp, #216]                  /* spill */
+    str r2, [sp, #220]                  /* spill */
+    add.w r2, sp, #232                  /* control */
+    mov r0, r3                          /* spill */
+    bl duo_enter.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #26                       /* control */
-    ldr r0, [sp, #188]                  /* spill */
+    ldr r0, [sp, #220]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_96_encrypt_batch_1:
-    add.w r2, r1, #1                    /* control batch.duo:60 */
+    add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #200                  /* control */
+    add.w r3, sp, #232                  /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
     mov r8, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r7, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
@@ -2531,28 +2363,29 @@ duo_speck64_96_encrypt_batch:
     ldr r4, [r0, #0]                    /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
-    str lr, [sp, #188]                  /* spill */
-    str r0, [sp, #192]                  /* spill */
-    str r1, [sp, #196]                  /* spill */
+    str lr, [sp, #220]                  /* spill */
+    str r0, [sp, #224]                  /* spill */
+    str r1, [sp, #228]                  /* spill */
     mov r1, r4                          /* spill */
     mov r0, r3                          /* spill */
+    mov r3, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    bl duo_round.10                     /* control */
+    mov r2, r5                          /* spill */
+    bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #196]                  /* spill */
+    ldr lr, [sp, #228]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #192]                  /* spill */
+    ldr lr, [sp, #224]                  /* spill */
     add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #188]                  /* spill */
+    ldr lr, [sp, #220]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #184]                  /* spill */
-    add.w r0, sp, #200                  /* control */
-    bl duo_leave.11                     /* control */
+    ldr r1, [sp, #216]                  /* spill */
+    add.w r0, sp, #232                  /* control */
+    bl duo_reveal_sum.13                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_speck64.duo:41 */
@@ -2570,12 +2403,8 @@ duo_speck64_96_encrypt_batch:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    str lr, [sp, #56]                   /* clear */
-    str lr, [sp, #60]                   /* clear */
-    str lr, [sp, #64]                   /* clear */
-    str lr, [sp, #68]                   /* clear */
-    add.w r12, sp, #72                  /* control */
-    mov.w lr, #24                       /* control */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #25                       /* control */
 .Lduo_speck64_96_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -2594,22 +2423,22 @@ duo_speck64_96_encrypt_batch:
     bne.w .Lduo_speck64_96_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #1224                 /* control */
+    add.w sp, sp, #1256                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
-    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words, answers ecad1babddf64cd7"
+    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers ecad1babddf64cd7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
-    .type duo_transpose_in_place.13, %function
-duo_transpose_in_place.13:
+    .type duo_transpose_in_place.15, %function
+duo_transpose_in_place.15:
     mov.w r1, #8                        /* control */
     mov r2, r0                          /* spill */
-.Lduo_transpose_in_place.13_1:
-    orr.w r3, lr, lr                    /* clear <std>/slicing.duo:28 */
-    ldr r3, [r0, #8]                    /* memory */
+.Lduo_transpose_in_place.15_1:
+    ldr r3, [r0, #8]                    /* memory <std>/slicing.duo:28 */
+    orr.w r4, lr, lr                    /* clear */
     ldr r4, [r0, #0]                    /* memory */
     ldr r5, [r0, #12]                   /* memory */
     ldr r6, [r0, #4]                    /* memory */
@@ -2617,7 +2446,8 @@ duo_transpose_in_place.13:
     ldr r7, [r0, #24]                   /* memory */
     orr.w r8, lr, lr                    /* clear */
     ldr r8, [r0, #16]                   /* memory */
-    eor.w r9, r3, r4, lsr #1            /* <std>/slicing.duo:15 */
+    orr.w lr, lr, lr                    /* clear <std>/slicing.duo:15 */
+    eor.w r9, r3, r4, lsr #1
     and.w r9, r9, #0x55555555
     eor.w r3, r3, r9                    /* <std>/slicing.duo:16 */
     eor.w r4, r4, r9, lsl #1
@@ -2635,7 +2465,8 @@ duo_transpose_in_place.13:
     eor.w r8, r8, r9
     ldr r9, [r0, #28]                   /* memory <std>/slicing.duo:28 */
     ldr r10, [r0, #20]                  /* memory */
-    str r4, [r0, #0]                    /* memory <std>/slicing.duo:44 */
+    str lr, [sp, #0]                    /* clear <std>/slicing.duo:44 */
+    str r4, [r0, #0]                    /* memory */
     eor.w r4, r9, r10, lsr #1           /* <std>/slicing.duo:15 */
     and.w r4, r4, #0x55555555
     eor.w r10, r10, r4, lsl #1          /* <std>/slicing.duo:16 */
@@ -2662,7 +2493,7 @@ duo_transpose_in_place.13:
     str r5, [r0, #12]                   /* memory */
     add.w r0, r0, #32                   /* control <std>/slicing.duo:43 */
     subs.w r1, r1, #1                   /* control */
-    bne.w .Lduo_transpose_in_place.13_1 /* control */
+    bne.w .Lduo_transpose_in_place.15_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str r12, [sp, #8]                   /* spill */
@@ -2673,7 +2504,6 @@ duo_transpose_in_place.13:
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r5, lr, lr                    /* clear */
     ldr r3, [sp, #4]                    /* clear */
@@ -2686,10 +2516,10 @@ duo_transpose_in_place.13:
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
     ldr r12, [sp, #8]                   /* spill */
-    str r2, [sp, #36]                   /* spill */
+    str r2, [sp, #28]                   /* spill */
     mov.w r0, #8                        /* control */
     movw r1, #0xffff                    /* control */
-.Lduo_transpose_in_place.13_2:
+.Lduo_transpose_in_place.15_2:
     ldr r3, [r2, #64]                   /* memory <std>/slicing.duo:47 */
     ldr r4, [r2, #0]                    /* memory */
     ldr r5, [r2, #68]                   /* memory */
@@ -2742,12 +2572,12 @@ duo_transpose_in_place.13:
     str r3, [r2, #196]                  /* memory <std>/slicing.duo:47 */
     add.w r2, r2, #8                    /* control <std>/slicing.duo:46 */
     subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_transpose_in_place.13_2 /* control */
+    bne.w .Lduo_transpose_in_place.15_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w r0, #4                        /* control */
-    ldr r1, [sp, #36]                   /* spill */
-.Lduo_transpose_in_place.13_3:
+    ldr r1, [sp, #28]                   /* spill */
+.Lduo_transpose_in_place.15_3:
     ldr r2, [r1, #32]                   /* memory <std>/slicing.duo:51 */
     ldr r3, [r1, #0]                    /* memory */
     ldr r4, [r1, #36]                   /* memory */
@@ -2756,6 +2586,7 @@ duo_transpose_in_place.13:
     ldr r6, [r1, #40]                   /* memory */
     orr.w r7, lr, lr                    /* clear */
     ldr r7, [r1, #8]                    /* memory */
+    nop                                 /* clear */
     eor.w r8, r2, r3, lsr #4            /* <std>/slicing.duo:15 */
     and.w r8, r8, #0xf0f0f0f
     eor.w r2, r2, r8                    /* <std>/slicing.duo:16 */
@@ -2819,103 +2650,235 @@ duo_transpose_in_place.13:
     str r4, [r1, #28]                   /* memory */
     add.w r1, r1, #64                   /* control <std>/slicing.duo:49 */
     subs.w r0, r0, #1                   /* control */
-    bne.w .Lduo_transpose_in_place.13_3 /* control */
+    bne.w .Lduo_transpose_in_place.15_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose_in_place.13, . - duo_transpose_in_place.13
-    duo_record duo_transpose_in_place.13, "routine"
+    .size duo_transpose_in_place.15, . - duo_transpose_in_place.15
+    duo_record duo_transpose_in_place.15, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 15
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
     .balign 4
-    .type duo_enter.14, %function
-duo_enter.14:
-    str lr, [sp, #40]                   /* spill */
-    mov.w lr, #2                        /* control */
-.Lduo_enter.14_1:
-    mov.w r2, #16                       /* control */
-    mov r3, r1                          /* spill */
-    mov r12, r0                         /* spill */
-    ldr r4, [sp, #40]                   /* spill */
-.Lduo_enter.14_2:
-    ldr r5, [r0, #0]                    /* memory batch.duo:29 */
-    str r5, [r1, #0]                    /* memory */
-    subs.w r2, r2, #1                   /* control */
-    ldr r5, [r0, #16]                   /* memory */
-    ldr r6, [r0, #4]                    /* memory */
+    .type duo_enter.16, %function
+duo_enter.16:
+    ldr r2, [r0, #4]                    /* memory boundary.duo:12 */
+    ldr r3, [r0, #12]                   /* memory */
+    ldr r12, [r0, #20]                  /* memory */
+    ldr r4, [r0, #28]                   /* memory */
+    str r2, [sp, #12]                   /* memory batch.duo:40 */
+    str r3, [sp, #16]                   /* memory */
+    str r12, [sp, #20]                  /* memory */
+    str r4, [sp, #24]                   /* memory */
+    ldr r2, [sp, #12]                   /* spill */
+    str r2, [sp, #60]                   /* memory */
+    ldr r2, [sp, #16]                   /* spill */
+    str r2, [sp, #68]                   /* memory */
+    ldr r2, [sp, #20]                   /* spill */
+    str r2, [sp, #76]                   /* memory */
+    ldr r2, [sp, #24]                   /* spill */
+    str r2, [sp, #84]                   /* memory */
+    mov.w r2, #2                        /* control */
+    add.w r3, sp, #56                   /* control */
+.Lduo_enter.16_1:
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
     orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r0, #20]                   /* memory */
-    str r7, [r1, #12]                   /* memory */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r6, [r1, #4]                    /* memory */
-    str r5, [r1, #8]                    /* memory */
+    ldr r4, [r3, #4]                    /* memory batch.duo:42 */
+    ldr r12, [r3, #12]                  /* memory */
+    mov.w r5, #16                       /* control */
+    mov r6, r1                          /* spill */
+    mov r7, r0                          /* spill */
+.Lduo_enter.16_2:
+    ldr r8, [r0, #0]                    /* memory batch.duo:44 */
+    str r8, [r1, #0]                    /* memory */
+    subs.w r5, r5, #1                   /* control */
+    ldr r8, [r0, #16]                   /* memory */
+    ldr r9, [r0, #4]                    /* memory */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [r0, #20]                  /* memory */
+    str r10, [r1, #12]                  /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    str r9, [r1, #4]                    /* memory */
+    str r8, [r1, #8]                    /* memory */
     add.w r0, r0, #32                   /* control */
     add.w r1, r1, #16                   /* control */
-    bne.w .Lduo_enter.14_2              /* control */
+    bne.w .Lduo_enter.16_2              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str r4, [sp, #40]                   /* spill */
-    str lr, [sp, #44]                   /* spill */
+    str lr, [sp, #32]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    str r6, [sp, #40]                   /* spill */
+    str r7, [sp, #44]                   /* spill */
     str r3, [sp, #48]                   /* spill */
-    mov r0, r3                          /* spill */
-    bl duo_transpose_in_place.13        /* control */
+    str r4, [sp, #52]                   /* spill */
+    mov r0, r6                          /* spill */
+    bl duo_transpose_in_place.15        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r0, r12, #8                   /* control batch.duo:27 */
-    ldr lr, [sp, #48]                   /* spill */
-    add.w r1, lr, #256                  /* control */
-    ldr lr, [sp, #44]                   /* spill */
-    mov r5, lr                          /* clear */
+    mov.w lr, #8                        /* control */
+    ldr r0, [sp, #40]                   /* spill */
+    ldr r1, [sp, #52]                   /* spill */
+    ldr r2, [sp, #48]                   /* spill */
+    ldr r3, [sp, #44]                   /* spill */
+    mov r4, r0                          /* spill */
+    ldr r5, [sp, #36]                   /* spill */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #32]                   /* spill */
+    str r12, [sp, #8]                   /* spill */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r7, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r7                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r7, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
+    ldr r1, [sp, #52]                   /* spill */
+    ldr r12, [sp, #8]                   /* spill */
+.Lduo_enter.16_3:
+    ldr r7, [r0, #4]                    /* memory batch.duo:46 */
+    ldr r8, [r0, #12]                   /* memory */
+    ldr r9, [r0, #0]                    /* memory */
+    ldr r10, [r0, #8]                   /* memory */
+    str r1, [r0, #4]                    /* memory */
+    eor.w r7, r1, r7
+    eor.w r8, r12, r8
+    eor.w r7, r9, r7
+    eor.w r8, r8, r10
+    ldr r9, [r0, #20]                   /* memory */
+    ldr r10, [r0, #28]                  /* memory */
+    str r8, [r0, #8]                    /* memory */
+    eor.w r8, r12, r10
+    ldr r10, [r0, #16]                  /* memory */
+    str r7, [r0, #0]                    /* memory */
+    eor.w r7, r1, r9
+    ldr r9, [r0, #24]                   /* memory */
+    str r12, [r0, #12]                  /* memory */
+    eor.w r7, r10, r7
+    str r7, [r0, #16]                   /* memory */
+    eor.w r7, r9, r8
+    str r7, [r0, #24]                   /* memory */
+    add.w r0, r0, #32                   /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_enter.16_3              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w lr, r2, #16                   /* control batch.duo:41 */
+    add.w r0, r3, #8                    /* control */
+    add.w r1, r4, #256                  /* control */
+    subs.w r2, r5, #1                   /* control */
+    mov r3, lr                          /* spill */
+    mov lr, r6                          /* spill */
+    bne.w .Lduo_enter.16_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx r6                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.16, . - duo_enter.16
+    duo_record duo_enter.16, "routine"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 18
+    .balign 4
+    .type duo_replace.17, %function
+duo_replace.17:
+    mov.w r2, #2                        /* control */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
     orr.w lr, lr, lr                    /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r2, [sp, #4]                    /* clear */
+    mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    msr primask, r2                     /* control */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r2, [sp, #0]                    /* clear */
+    ldr r3, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_enter.14_1              /* control */
+.Lduo_replace.17_1:
+    ldr r3, [r0, #4]                    /* memory batch.duo:70 */
+    ldr r12, [r0, #12]                  /* memory */
+    mov.w r4, #16                       /* control */
+    mov r5, r0                          /* spill */
+    mov r6, r1                          /* spill */
+.Lduo_replace.17_2:
+    orr.w r7, lr, lr                    /* clear batch.duo:72 */
+    ldr r7, [sp, #0]                    /* clear */
+    ldr r7, [r0, #0]                    /* memory */
+    orr.w r8, lr, lr                    /* clear batch.duo:73 */
+    ldr r8, [r1, #4]                    /* memory */
+    str r8, [r0, #4]                    /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r8, r8, r3
+    eor.w r7, r7, r8
+    ldr r8, [r1, #20]                   /* memory */
+    orr.w r9, lr, lr                    /* clear batch.duo:72 */
+    ldr r9, [r0, #8]                    /* memory */
+    str r8, [r0, #12]                   /* memory batch.duo:73 */
+    str r7, [r0, #0]                    /* memory */
+    add.w r1, r1, #32                   /* control batch.duo:71 */
+    subs.w r4, r4, #1                   /* control */
+    orr.w r7, lr, lr                    /* clear batch.duo:73 */
+    eor.w r7, r8, r12
+    eor.w r7, r9, r7
+    str r7, [r0, #8]                    /* memory */
+    add.w r0, r0, #16                   /* control batch.duo:71 */
+    bne.w .Lduo_replace.17_2            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r4, [sp, #40]                   /* spill */
-    bx r4                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_enter.14, . - duo_enter.14
-    duo_record duo_enter.14, "routine"
-
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
-    .balign 4
-    .type duo_leave.15, %function
-duo_leave.15:
-    mov.w r2, #2                        /* control */
-.Lduo_leave.15_1:
-    str lr, [sp, #40]                   /* spill */
-    str r2, [sp, #44]                   /* spill */
-    str r1, [sp, #48]                   /* spill */
-    str r0, [sp, #52]                   /* spill */
-    bl duo_transpose_in_place.13        /* control */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r8, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str lr, [sp, #32]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    str r6, [sp, #40]                   /* spill */
+    str r5, [sp, #44]                   /* spill */
+    mov r0, r5                          /* spill */
+    bl duo_transpose_in_place.15        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #16                       /* control */
-    ldr r0, [sp, #52]                   /* spill */
-    ldr r1, [sp, #48]                   /* spill */
+    ldr r0, [sp, #44]                   /* spill */
+    ldr r1, [sp, #40]                   /* spill */
     mov r2, r0                          /* spill */
     mov r3, r1                          /* spill */
-    ldr r4, [sp, #44]                   /* spill */
-    ldr r5, [sp, #40]                   /* spill */
+    ldr r4, [sp, #36]                   /* spill */
+    ldr r5, [sp, #32]                   /* spill */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
@@ -2930,8 +2893,9 @@ duo_leave.15:
     ldr r6, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-.Lduo_leave.15_2:
-    ldr r6, [r0, #0]                    /* memory batch.duo:44 */
+.Lduo_replace.17_3:
+    ldr r6, [r0, #0]                    /* memory batch.duo:76 */
+    str lr, [r1, #0]                    /* clear */
     str r6, [r1, #0]                    /* memory */
     subs.w lr, lr, #1                   /* control */
     ldr r6, [r0, #8]                    /* memory */
@@ -2941,42 +2905,43 @@ duo_leave.15:
     str r8, [r1, #20]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r7, [r1, #4]                    /* memory */
+    str lr, [r1, #16]                   /* clear */
     str r6, [r1, #16]                   /* memory */
     add.w r0, r0, #16                   /* control */
     add.w r1, r1, #32                   /* control */
-    bne.w .Lduo_leave.15_2              /* control */
+    bne.w .Lduo_replace.17_3            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r0, r2, #256                  /* control batch.duo:41 */
+    add.w r0, r2, #256                  /* control batch.duo:69 */
     add.w r1, r3, #8                    /* control */
     subs.w r2, r4, #1                   /* control */
     mov lr, r5                          /* spill */
-    bne.w .Lduo_leave.15_1              /* control */
+    bne.w .Lduo_replace.17_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx r5                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_leave.15, . - duo_leave.15
-    duo_record duo_leave.15, "routine"
+    .size duo_replace.17, . - duo_replace.17
+    duo_record duo_replace.17, "routine"
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34570 modelled cycles, 1132 stack bytes, 5072 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 31723 instructions run: 17198 logic, 10420 memory, 2264 clear, 1177 control, 664 spill
+ * 28300 modelled cycles, 1164 stack bytes, 4508 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 25906 instructions run: 15140 logic, 7020 memory, 2097 clear, 1291 control, 358 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 19
     .balign 4
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:46 */
-    subw sp, sp, #1084                  /* control */
+    subw sp, sp, #1116                  /* control */
     str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
-    mov.w lr, #21                       /* control */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #20                       /* control */
 .Lduo_speck64_96_encrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -2991,7 +2956,8 @@ duo_speck64_96_encrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    add.w r12, r12, #52                 /* control */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -3001,27 +2967,27 @@ duo_speck64_96_encrypt_batch_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #56]                   /* spill */
-    str r1, [sp, #60]                   /* spill */
-    add.w r1, sp, #72                   /* control */
-    bl duo_enter.14                     /* control */
+    str r0, [sp, #88]                   /* spill */
+    str r1, [sp, #92]                   /* spill */
+    add.w r1, sp, #104                  /* control */
+    bl duo_enter.16                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #26                       /* control */
-    ldr r0, [sp, #60]                   /* spill */
+    ldr r0, [sp, #92]                   /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_96_encrypt_batch_shares_1:
-    add.w r2, r1, #1                    /* control batch.duo:60 */
+    add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #72                   /* control */
+    add.w r3, sp, #104                  /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
     mov r8, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r7, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
@@ -3036,28 +3002,29 @@ duo_speck64_96_encrypt_batch_shares:
     ldr r4, [r0, #0]                    /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
-    str lr, [sp, #60]                   /* spill */
-    str r0, [sp, #64]                   /* spill */
-    str r1, [sp, #68]                   /* spill */
+    str lr, [sp, #92]                   /* spill */
+    str r0, [sp, #96]                   /* spill */
+    str r1, [sp, #100]                  /* spill */
     mov r1, r4                          /* spill */
     mov r0, r3                          /* spill */
+    mov r3, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    bl duo_round.10                     /* control */
+    mov r2, r5                          /* spill */
+    bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #68]                   /* spill */
+    ldr lr, [sp, #100]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #64]                   /* spill */
+    ldr lr, [sp, #96]                   /* spill */
     add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #60]                   /* spill */
+    ldr lr, [sp, #92]                   /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #56]                   /* spill */
-    add.w r0, sp, #72                   /* control */
-    bl duo_leave.15                     /* control */
+    ldr r1, [sp, #88]                   /* spill */
+    add.w r0, sp, #104                  /* control */
+    bl duo_replace.17                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_speck64.duo:46 */
@@ -3075,8 +3042,10 @@ duo_speck64_96_encrypt_batch_shares:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #20                       /* control */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w r12, sp, #64                  /* control */
+    mov.w lr, #19                       /* control */
 .Lduo_speck64_96_encrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -3091,31 +3060,426 @@ duo_speck64_96_encrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    add.w r12, r12, #52                 /* control */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #1096                 /* control */
+    add.w sp, sp, #1128                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
     duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 18
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 20
     .balign 4
-    .type duo_rounds.17, %function
-duo_rounds.17:
+    .type duo_leave.19, %function
+duo_leave.19:
+    ldr r2, [r0, #4]                    /* memory rows.duo:24 */
+    ldr r3, [r0, #12]                   /* memory */
+    mov.w r12, #8                       /* control */
+    movw r4, #0xffff                    /* control */
+.Lduo_leave.19_1:
+    ldr r5, [r1, #32]                   /* memory rows.duo:11 */
+    ldr r6, [r1, #0]                    /* memory */
+    ldr r7, [r1, #96]                   /* memory */
+    ldr r8, [r0, #0]                    /* memory rows.duo:26 */
+    ldr r9, [r1, #64]                   /* memory rows.duo:11 */
+    nop                                 /* clear */
+    eor.w r10, r5, r6, lsr #8
+    and.w r10, r10, #0xff00ff
+    eor.w r6, r6, r10, lsl #8
+    eor.w r5, r5, r10
+    eor.w r10, r7, r9, lsr #8
+    and.w r10, r10, #0xff00ff
+    eor.w r9, r9, r10, lsl #8
+    eor.w r7, r7, r10
+    eor.w r10, r9, r6, lsr #16
+    and.w r10, r10, r4
+    eor.w r6, r6, r10, lsl #16
+    eor.w r9, r9, r10
+    eor.w r10, r7, r5, lsr #16
+    and.w r10, r10, r4
+    eor.w r5, r5, r10, lsl #16
+    eor.w r6, r8, r6                    /* rows.duo:27 */
+duo_reveal.8:
+    eor.w r6, r6, r2
+    eor.w r7, r7, r10                   /* rows.duo:11 */
+    ldr r10, [r0, #64]                  /* memory rows.duo:26 */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [r0, #128]                 /* memory */
+    eor.w r5, r10, r5                   /* rows.duo:27 */
+duo_reveal.9:
+    eor.w r5, r5, r2
+    eor.w r8, r5, r6, lsr #8
+    eor.w r9, r11, r9
+duo_reveal.10:
+    eor.w r9, r9, r2
+    and.w r8, r8, #0xff00ff
+    eor.w r6, r6, r8, lsl #8
+    eor.w r5, r5, r8
+    ldr r8, [sp, #0]                    /* clear rows.duo:26 */
+    ldr r8, [r0, #192]                  /* memory */
+    eor.w r7, r8, r7                    /* rows.duo:27 */
+duo_reveal.11:
+    eor.w r7, r7, r2
+    eor.w r8, r7, r9, lsr #8
+    and.w r8, r8, #0xff00ff
+    eor.w r9, r9, r8, lsl #8
+    eor.w r7, r7, r8
+    eor.w r8, r9, r6, lsr #16
+    and.w r8, r8, r4
+    eor.w r6, r6, r8, lsl #16
+    str r6, [r1, #0]                    /* memory rows.duo:28 */
+    eor.w r6, r9, r8                    /* rows.duo:27 */
+    str r6, [r1, #64]                   /* memory rows.duo:28 */
+    eor.w r6, r7, r5, lsr #16           /* rows.duo:27 */
+    and.w r6, r6, r4
+    eor.w r5, r5, r6, lsl #16
+    str r5, [r1, #32]                   /* memory rows.duo:28 */
+    eor.w r5, r7, r6                    /* rows.duo:27 */
+    str r5, [r1, #96]                   /* memory rows.duo:28 */
+    add.w r0, r0, #8                    /* control rows.duo:25 */
+    add.w r1, r1, #4                    /* control */
+    subs.w r12, r12, #1                 /* control */
+    mov r5, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r5                          /* spill */
+    bne.w .Lduo_leave.19_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_leave.19, . - duo_leave.19
+    duo_record duo_leave.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 21
+    .balign 4
+    .type duo_reveal_sum.20, %function
+duo_reveal_sum.20:
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str lr, [sp, #28]                   /* spill */
+    mov.w lr, #2                        /* control */
+.Lduo_reveal_sum.20_1:
+    str lr, [sp, #32]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
+    str r0, [sp, #44]                   /* spill */
+    add.w r1, sp, #48                   /* control */
+    bl duo_gather.8                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    add.w r1, sp, #48                   /* control */
+    ldr r0, [sp, #40]                   /* spill */
+    bl duo_leave.19                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #4                        /* control */
+    ldr r0, [sp, #36]                   /* spill */
+    ldr r1, [sp, #44]                   /* spill */
+    ldr r2, [sp, #40]                   /* spill */
+    add.w r3, sp, #48                   /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+.Lduo_reveal_sum.20_2:
+    ldr r4, [r3, #4]                    /* memory batch.duo:61 */
+    ldr r5, [r3, #0]                    /* memory */
+    ldr r6, [r3, #12]                   /* memory */
+    ldr r7, [r3, #8]                    /* memory */
+    nop                                 /* clear */
+    eor.w r8, r4, r5, lsr #1
+    and.w r8, r8, #0x55555555
+    eor.w r5, r5, r8, lsl #1
+    eor.w r4, r4, r8
+    eor.w r8, r6, r7, lsr #1
+    and.w r8, r8, #0x55555555
+    eor.w r7, r7, r8, lsl #1
+    eor.w r6, r6, r8
+    eor.w r8, r7, r5, lsr #2
+    and.w r8, r8, #0x33333333
+    eor.w r5, r5, r8, lsl #2
+    eor.w r7, r7, r8
+    eor.w r8, r6, r4, lsr #2
+    and.w r8, r8, #0x33333333
+    eor.w r4, r4, r8, lsl #2
+    eor.w r6, r6, r8
+    ldr r8, [r3, #20]                   /* memory */
+    ldr r9, [r3, #16]                   /* memory */
+    ldr r10, [r3, #28]                  /* memory */
+    ldr r11, [r3, #24]                  /* memory */
+    eor.w r12, r8, r9, lsr #1
+    and.w r12, r12, #0x55555555
+    eor.w r9, r9, r12, lsl #1
+    eor.w r8, r8, r12
+    eor.w r12, r10, r11, lsr #1
+    and.w r12, r12, #0x55555555
+    eor.w r11, r11, r12, lsl #1
+    eor.w r10, r10, r12
+    eor.w r12, r11, r9, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r9, r9, r12, lsl #2
+    eor.w r11, r11, r12
+    eor.w r12, r10, r8, lsr #2
+    and.w r12, r12, #0x33333333
+    eor.w r8, r8, r12, lsl #2
+    eor.w r10, r10, r12
+    eor.w r12, r9, r5, lsr #4
+    and.w r12, r12, #0xf0f0f0f
+    eor.w r5, r5, r12, lsl #4
+    str r5, [r0, #0]                    /* memory batch.duo:62 */
+    eor.w r5, r9, r12                   /* batch.duo:61 */
+    str r5, [r0, #32]                   /* memory batch.duo:62 */
+    eor.w r5, r8, r4, lsr #4            /* batch.duo:61 */
+    and.w r5, r5, #0xf0f0f0f
+    eor.w r4, r4, r5, lsl #4
+    str r4, [r0, #8]                    /* memory batch.duo:62 */
+    eor.w r4, r8, r5                    /* batch.duo:61 */
+    str r4, [r0, #40]                   /* memory batch.duo:62 */
+    eor.w r4, r11, r7, lsr #4           /* batch.duo:61 */
+    and.w r4, r4, #0xf0f0f0f
+    eor.w r5, r7, r4, lsl #4
+    str r5, [r0, #16]                   /* memory batch.duo:62 */
+    eor.w r4, r11, r4                   /* batch.duo:61 */
+    str r4, [r0, #48]                   /* memory batch.duo:62 */
+    eor.w r4, r10, r6, lsr #4           /* batch.duo:61 */
+    and.w r4, r4, #0xf0f0f0f
+    eor.w r5, r6, r4, lsl #4
+    str r5, [r0, #24]                   /* memory batch.duo:62 */
+    eor.w r4, r10, r4                   /* batch.duo:61 */
+    str r4, [r0, #56]                   /* memory batch.duo:62 */
+    add.w r3, r3, #32                   /* control batch.duo:60 */
+    add.w r0, r0, #64                   /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_reveal_sum.20_2         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w r0, r1, #4                    /* control batch.duo:57 */
+    add.w r1, r2, #256                  /* control */
+    ldr lr, [sp, #36]                   /* spill */
+    add.w r2, lr, #4                    /* control */
+    ldr lr, [sp, #32]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_reveal_sum.20_1         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #28]                   /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_reveal_sum.20, . - duo_reveal_sum.20
+    duo_record duo_reveal_sum.20, "routine"
+
+/* duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 23934 modelled cycles, 1296 stack bytes, 4482 code bytes
+ * interrupts wait for at most 742 modelled cycles
+ * 22282 instructions run: 14436 logic, 5228 memory, 1422 clear, 825 control, 371 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 22
+    .balign 4
+    .globl duo_speck64_96_xor_batch
+    .type duo_speck64_96_xor_batch, %function
+duo_speck64_96_xor_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:50 */
+    subw sp, sp, #1244                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #21                       /* control */
+.Lduo_speck64_96_xor_batch_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #216]                  /* spill */
+    str r1, [sp, #220]                  /* spill */
+    str r3, [sp, #224]                  /* spill */
+    mov r1, r2                          /* spill */
+    add.w r2, sp, #236                  /* control */
+    ldr r0, [sp, #1296]                 /* control */
+    bl duo_enter.10                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #26                       /* control */
+    ldr r0, [sp, #224]                  /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_speck64_96_xor_batch_1:
+    add.w r2, r1, #1                    /* control batch.duo:84 */
+    and.w r2, r2, #1                    /* control */
+    add.w r3, sp, #236                  /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r4, r1, #1                    /* control */
+    add.w r3, r3, r4, lsl #9            /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #4]                    /* memory */
+    str lr, [sp, #224]                  /* spill */
+    str r0, [sp, #228]                  /* spill */
+    str r1, [sp, #232]                  /* spill */
+    mov r1, r4                          /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r2                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r2, r5                          /* spill */
+    bl duo_round.11                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #232]                  /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #228]                  /* spill */
+    add.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #224]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_xor_batch_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r2, [sp, #216]                  /* spill */
+    add.w r1, sp, #236                  /* control */
+    ldr r0, [sp, #220]                  /* spill */
+    bl duo_reveal_sum.20                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:50 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #25                       /* control */
+.Lduo_speck64_96_xor_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    add.w r12, r12, #48                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addw sp, sp, #1260                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_xor_batch, . - duo_speck64_96_xor_batch
+    duo_record duo_speck64_96_xor_batch, "duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words, answers b137904f4a15ed76"
+
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 23
+    .balign 4
+    .type duo_rounds.22, %function
+duo_rounds.22:
     mov.w r4, #13                       /* control */
     mov.w r4, #4                        /* control */
     str r4, [sp, #24]                   /* control */
     mov.w r4, #2                        /* control */
     subs.w r4, r4, #1                   /* control */
-    bne.w .Lduo_rounds.17_1             /* control */
+    bne.w .Lduo_rounds.22_1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.17_1_group:
+.Lduo_rounds.22_1_group:
     str r1, [sp, #8]                    /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r2, [sp, #12]                   /* spill */
@@ -3144,8 +3508,8 @@ duo_rounds.17:
     ldr r2, [sp, #12]                   /* spill */
     ldr r3, [sp, #16]                   /* spill */
     ldr r12, [sp, #20]                  /* spill */
-.Lduo_rounds.17_1:
-    ldr r5, [r0, #200]                  /* memory narrow.duo:11 */
+.Lduo_rounds.22_1:
+    ldr r5, [r0, #200]                  /* memory narrow.duo:12 */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #204]                  /* memory */
@@ -3240,14 +3604,15 @@ duo_rounds.17:
     eor.w r1, r1, r3, ror #21           /* speck.duo:12 */
     ror.w r2, r1, #6
     ror.w r1, r3, #24                   /* speck.duo:13 */
-    ldr r3, [r0, #192]                  /* memory narrow.duo:11 */
+    ldr r3, [r0, #192]                  /* memory narrow.duo:12 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #196]                  /* memory */
+    nop                                 /* clear */
     eor.w r1, r1, r3                    /* speck.duo:13 */
     mvn.w r1, r1
     eor.w r1, r1, r2
     eor.w r3, r6, r10, ror #24
-    sub.w r0, r0, #16                   /* control narrow.duo:8 */
+    sub.w r0, r0, #16                   /* control narrow.duo:9 */
     eor.w r5, r3, r12                   /* speck.duo:13 */
     orr.w r6, r2, r5
     bic.w r8, r5, r12
@@ -3327,35 +3692,35 @@ duo_rounds.17:
     mvn.w r1, r1
     ror.w r1, r1, #24
     subs.w r4, r4, #1                   /* control */
-    bne.w .Lduo_rounds.17_1             /* control */
+    bne.w .Lduo_rounds.22_1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r4, [sp, #24]                   /* control */
     subs.w r4, r4, #1                   /* control */
     str r4, [sp, #24]                   /* control */
     mov.w r4, #4                        /* control */
-    bne.w .Lduo_rounds.17_1_group       /* control */
+    bne.w .Lduo_rounds.22_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.17, . - duo_rounds.17
-    duo_record duo_rounds.17, "routine"
+    .size duo_rounds.22, . - duo_rounds.22
+    duo_record duo_rounds.22, "routine"
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2950 modelled cycles, 80 stack bytes, 1728 code bytes
- * interrupts wait for at most 816 modelled cycles
- * 2757 instructions run: 1982 logic, 461 clear, 193 memory, 86 control, 35 spill
+ * 2935 modelled cycles, 80 stack bytes, 1732 code bytes
+ * interrupts wait for at most 810 modelled cycles
+ * 2771 instructions run: 1982 logic, 475 clear, 193 memory, 86 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 19
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 24
     .balign 4
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:50 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:55 */
     sub.w sp, sp, #28                   /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -3377,7 +3742,7 @@ duo_speck64_96_decrypt_alone:
     bl duo_remask.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #40]                   /* spill duo_speck64.duo:53 */
+    ldr lr, [sp, #40]                   /* spill duo_speck64.duo:58 */
     ldr r0, [lr, #0]                    /* memory */
     ldr r1, [sp, #36]                   /* spill */
     ldr r12, [r1, #108]                 /* memory */
@@ -3388,18 +3753,19 @@ duo_speck64_96_decrypt_alone:
     eor.w r1, r2, r3
     mov r2, r0                          /* spill */
     ldr r0, [sp, #32]                   /* spill */
-    bl duo_rounds.17                    /* control */
+    bl duo_rounds.22                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
-duo_reveal.8:
+duo_reveal.12:
     eor.w r0, r2, r12
     ldr lr, [sp, #28]                   /* spill */
+    nop                                 /* clear */
     str r0, [lr, #0]                    /* memory */
-duo_reveal.9:
+duo_reveal.13:
     eor.w r0, r1, r3
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:50 */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:55 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -3417,21 +3783,21 @@ duo_reveal.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
-    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.8, duo_reveal.9
+    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
 
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 20
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 25
     .balign 4
-    .type duo_rounds.19, %function
-duo_rounds.19:
+    .type duo_rounds.24, %function
+duo_rounds.24:
     mov.w r4, #13                       /* control */
     mov.w r4, #4                        /* control */
     str r4, [sp, #24]                   /* control */
     mov.w r4, #2                        /* control */
     subs.w r4, r4, #1                   /* control */
-    bne.w .Lduo_rounds.19_1             /* control */
+    bne.w .Lduo_rounds.24_1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.19_1_group:
+.Lduo_rounds.24_1_group:
     str r1, [sp, #8]                    /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r2, [sp, #12]                   /* spill */
@@ -3460,7 +3826,7 @@ duo_rounds.19:
     ldr r2, [sp, #12]                   /* spill */
     ldr r3, [sp, #16]                   /* spill */
     ldr r12, [sp, #20]                  /* spill */
-.Lduo_rounds.19_1:
+.Lduo_rounds.24_1:
     ldr r5, [r0, #200]                  /* memory speck.duo:13 */
     orr.w r6, lr, lr                    /* clear */
     ldr r6, [sp, #0]                    /* clear */
@@ -3559,11 +3925,12 @@ duo_rounds.19:
     ldr r3, [r0, #192]                  /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #196]                  /* memory */
+    nop                                 /* clear */
     eor.w r1, r1, r3
     mvn.w r1, r1
     eor.w r1, r1, r2
     eor.w r3, r6, r10, ror #24
-    sub.w r0, r0, #16                   /* control narrow.duo:8 */
+    sub.w r0, r0, #16                   /* control narrow.duo:9 */
     eor.w r5, r3, r12                   /* speck.duo:13 */
     orr.w r6, r2, r5
     bic.w r8, r5, r12
@@ -3643,27 +4010,27 @@ duo_rounds.19:
     mvn.w r1, r1
     ror.w r1, r1, #24
     subs.w r4, r4, #1                   /* control */
-    bne.w .Lduo_rounds.19_1             /* control */
+    bne.w .Lduo_rounds.24_1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r4, [sp, #24]                   /* control */
     subs.w r4, r4, #1                   /* control */
     str r4, [sp, #24]                   /* control */
     mov.w r4, #4                        /* control */
-    bne.w .Lduo_rounds.19_1_group       /* control */
+    bne.w .Lduo_rounds.24_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.19, . - duo_rounds.19
-    duo_record duo_rounds.19, "routine"
+    .size duo_rounds.24, . - duo_rounds.24
+    duo_record duo_rounds.24, "routine"
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2703 modelled cycles, 68 stack bytes, 1016 code bytes
- * interrupts wait for at most 812 modelled cycles
- * 2543 instructions run: 1928 logic, 442 clear, 84 control, 58 memory, 31 spill
+ * 2690 modelled cycles, 68 stack bytes, 1018 code bytes
+ * interrupts wait for at most 808 modelled cycles
+ * 2556 instructions run: 1928 logic, 455 clear, 84 control, 58 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
@@ -3671,7 +4038,7 @@ duo_rounds.19:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:56 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:61 */
     sub.w sp, sp, #16                   /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -3681,7 +4048,7 @@ duo_speck64_96_decrypt:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:57 */
+    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:62 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
     ldr r1, [r3, #4]                    /* memory */
@@ -3693,18 +4060,18 @@ duo_speck64_96_decrypt:
     mov r2, r3                          /* spill */
     mov r3, r1                          /* spill */
     mov r1, r5                          /* spill */
-    bl duo_rounds.19                    /* control */
+    bl duo_rounds.24                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
-duo_reveal.10:
+duo_reveal.14:
     eor.w r0, r2, r12
     ldr lr, [sp, #28]                   /* spill */
     str r0, [lr, #0]                    /* memory */
-duo_reveal.11:
+duo_reveal.15:
     eor.w r0, r1, r3
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:56 */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:61 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -3719,21 +4086,21 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
-    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.10, duo_reveal.11
+    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2705 modelled cycles, 68 stack bytes, 1024 code bytes
- * interrupts wait for at most 815 modelled cycles
- * 2545 instructions run: 1924 logic, 446 clear, 84 control, 60 memory, 31 spill
+ * 2692 modelled cycles, 68 stack bytes, 1026 code bytes
+ * interrupts wait for at most 811 modelled cycles
+ * 2558 instructions run: 1924 logic, 459 clear, 84 control, 60 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 22
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 27
     .balign 4
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:60 */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:65 */
     sub.w sp, sp, #20                   /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -3745,7 +4112,7 @@ duo_speck64_96_decrypt_shares:
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #8]                    /* memory narrow.duo:18 */
+    ldr r2, [r0, #8]                    /* memory narrow.duo:19 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r12, [r0, #12]                  /* memory */
     ldr r4, [r0, #4]                    /* memory */
@@ -3756,17 +4123,17 @@ duo_speck64_96_decrypt_shares:
     orr.w lr, lr, lr                    /* clear */
     mov r3, r12                         /* spill */
     mov r12, r4                         /* spill */
-    bl duo_rounds.19                    /* control */
+    bl duo_rounds.24                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #28]                   /* spill duo_speck64.duo:61 */
+    ldr lr, [sp, #28]                   /* spill duo_speck64.duo:66 */
     str r1, [lr, #8]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r2, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r3, [lr, #12]                   /* memory */
     str r12, [lr, #4]                   /* memory */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:60 */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:65 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -3783,1092 +4150,713 @@ duo_speck64_96_decrypt_shares:
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
     duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 23
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 28
     .balign 4
-    .type duo_inverse_round.22, %function
-duo_inverse_round.22:
-    ldr r4, [r0, #24]                   /* memory batch.duo:21 */
-    orr.w r5, lr, lr                    /* clear batch.duo:22 */
-    ldr r5, [r0, #260]                  /* memory */
-    ldr r6, [r0, #280]                  /* memory batch.duo:21 */
-    eor.w r4, r4, r6
-    ldr r6, [r0, #256]                  /* memory batch.duo:22 */
-    str r4, [r1, #0]                    /* memory batch.duo:23 */
-    mvn.w r3, r3                        /* batch.duo:22 */
-    lsl.w r7, r3, #31
-    eor.w r6, r6, r7, asr #31
-    lsl.w r8, r2, #31
-    orn r7, r4, r6
-    eor.w r9, r4, r6
-    mvn.w r9, r9
-    eor.w r5, r5, r8, asr #31
-    and.w r4, r5, r4
-    ldr r8, [r0, #28]                   /* memory batch.duo:21 */
-    str r9, [r1, #320]                  /* memory batch.duo:23 */
-    eor.w r4, r4, r7                    /* batch.duo:22 */
-    ldr r7, [r0, #284]                  /* memory batch.duo:21 */
-    ldr r9, [r0, #268]                  /* memory batch.duo:22 */
-    eor.w r7, r8, r7                    /* batch.duo:21 */
-    ldr r8, [r0, #32]                   /* memory */
-    str r7, [r1, #4]                    /* memory batch.duo:23 */
-    orn r10, r5, r7                     /* batch.duo:22 */
-    eor.w r5, r5, r7
-    lsl.w r11, r2, #30
-    eor.w r9, r9, r11, asr #31
-    ldr r11, [r0, #288]                 /* memory batch.duo:21 */
-    str r5, [r1, #324]                  /* memory batch.duo:23 */
-    bic.w r6, r6, r7                    /* batch.duo:22 */
-    eor.w r6, r6, r10
-    ldr r5, [r0, #36]                   /* memory batch.duo:21 */
-    str r9, [r1, #332]                  /* memory batch.duo:23 */
-    eor.w r8, r8, r11                   /* batch.duo:21 */
-    eor.w r4, r4, r6                    /* batch.duo:22 */
-    ldr r6, [r0, #292]                  /* memory batch.duo:21 */
-    ldr r10, [r0, #264]                 /* memory batch.duo:22 */
-    ldr r11, [r0, #276]                 /* memory */
-    str r8, [r1, #8]                    /* memory batch.duo:23 */
-    eor.w r5, r6, r5                    /* batch.duo:21 */
-    eor.w r4, r5, r4                    /* batch.duo:22 */
-    eor.w r4, r7, r4
-    lsl.w r6, r3, #30
-    eor.w r6, r10, r6, asr #31
-    eor.w r6, r6, r8
-    eor.w r7, r5, r6
-    bic.w r12, r7, r4
-    orr.w r7, r8, r7
-    and.w r8, r9, r8
-    eor.w r7, r8, r7
-    lsl.w r8, r2, #29
-    eor.w r8, r11, r8, asr #31
-    ldr r10, [r0, #40]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #296]                 /* memory */
-    str r8, [r1, #340]                  /* memory batch.duo:23 */
-    and.w r9, r9, r4                    /* batch.duo:22 */
-    eor.w r9, r9, r12
-    eor.w r10, r10, r11                 /* batch.duo:21 */
-    str r5, [r1, #12]                   /* memory batch.duo:23 */
-    eor.w r7, r7, r9                    /* batch.duo:22 */
-    ldr r9, [r0, #44]                   /* memory batch.duo:21 */
-    ldr r12, [r0, #300]                 /* memory */
-    ldr r11, [r0, #272]                 /* memory batch.duo:22 */
-    str r10, [r1, #16]                  /* memory batch.duo:23 */
-    eor.w r9, r12, r9                   /* batch.duo:21 */
-    eor.w r4, r6, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    str r4, [r1, #328]                  /* memory batch.duo:23 */
-    and.w r4, r8, r10                   /* batch.duo:22 */
-    eor.w r6, r9, r7
-    eor.w r5, r5, r6
-    lsl.w r6, r3, #29
-    eor.w r6, r11, r6, asr #31
-    eor.w r6, r10, r6
-    eor.w r7, r6, r9
-    orr.w r10, r10, r7
-    bic.w r7, r7, r5
-    and.w r8, r5, r8
-    ldr r12, [r0, #284]                 /* memory */
-    str r9, [r1, #20]                   /* memory batch.duo:23 */
-    lsl.w r11, r2, #28                  /* batch.duo:22 */
-    eor.w r11, r12, r11, asr #31
-    eor.w r4, r4, r10
-    ldr r10, [r0, #48]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #304]                 /* memory */
-    str r11, [r1, #348]                 /* memory batch.duo:23 */
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    eor.w r5, r6, r5                    /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r12, [r0, #52]                  /* memory batch.duo:21 */
-    ldr r6, [r0, #308]                  /* memory */
-    str r5, [r1, #336]                  /* memory batch.duo:23 */
-    and.w r5, r11, r10                  /* batch.duo:22 */
-    eor.w r7, r7, r8
-    ldr r8, [r0, #280]                  /* memory */
-    str r10, [r1, #24]                  /* memory batch.duo:23 */
-    eor.w r6, r12, r6                   /* batch.duo:21 */
-    eor.w r4, r4, r7                    /* batch.duo:22 */
-    eor.w r4, r6, r4
-    eor.w r4, r9, r4
-    and.w r7, r4, r11
-    ldr r9, [r0, #56]                   /* memory batch.duo:21 */
-    ldr r11, [r0, #312]                 /* memory */
-    str lr, [sp, #0]                    /* clear batch.duo:23 */
-    str r6, [r1, #28]                   /* memory */
-    lsl.w r12, r3, #28                  /* batch.duo:22 */
-    eor.w r9, r9, r11                   /* batch.duo:21 */
-    eor.w r8, r8, r12, asr #31          /* batch.duo:22 */
-    eor.w r8, r10, r8
-    eor.w r11, r8, r6
-    orr.w r10, r10, r11
-    bic.w r11, r11, r4
-    eor.w r7, r11, r7
-    ldr r11, [r0, #292]                 /* memory */
-    str r9, [r1, #32]                   /* memory batch.duo:23 */
-    lsl.w r12, r2, #27                  /* batch.duo:22 */
-    eor.w r11, r11, r12, asr #31
-    eor.w r5, r5, r10
-    ldr r10, [r0, #60]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #316]                 /* memory */
-    str r11, [r1, #356]                 /* memory batch.duo:23 */
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    ldr r12, [r0, #300]                 /* memory batch.duo:22 */
-    str r10, [r1, #36]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r7                    /* batch.duo:22 */
-    and.w r7, r11, r9
-    eor.w r4, r4, r8
-    mvn.w r4, r4
-    ldr r8, [r0, #288]                  /* memory */
-    str r4, [r1, #344]                  /* memory batch.duo:23 */
-    eor.w r4, r10, r5                   /* batch.duo:22 */
-    eor.w r4, r6, r4
-    lsl.w r5, r3, #27
-    eor.w r5, r8, r5, asr #31
-    eor.w r5, r9, r5
-    eor.w r6, r5, r10
-    orr.w r9, r9, r6
-    eor.w r7, r7, r9
-    lsl.w r8, r2, #26
-    eor.w r8, r12, r8, asr #31
-    ldr r9, [r0, #64]                   /* memory batch.duo:21 */
-    ldr r12, [r0, #320]                 /* memory */
-    str r8, [r1, #364]                  /* memory batch.duo:23 */
-    eor.w r9, r9, r12                   /* batch.duo:21 */
-    and.w r11, r4, r11                  /* batch.duo:22 */
-    bic.w r6, r6, r4
-    eor.w r6, r6, r11
-    ldr r12, [r0, #68]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #324]                 /* memory */
-    str r9, [r1, #40]                   /* memory batch.duo:23 */
-    eor.w r11, r11, r12                 /* batch.duo:21 */
-    eor.w r4, r5, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r5, [r0, #296]                  /* memory */
-    str r4, [r1, #352]                  /* memory batch.duo:23 */
-    and.w r4, r8, r9                    /* batch.duo:22 */
-    eor.w r6, r7, r6
-    ldr r7, [r0, #72]                   /* memory batch.duo:21 */
-    ldr r12, [r0, #328]                 /* memory */
-    str r11, [r1, #44]                  /* memory batch.duo:23 */
-    eor.w r6, r11, r6                   /* batch.duo:22 */
-    eor.w r6, r10, r6
-    lsl.w r10, r3, #26
-    eor.w r5, r5, r10, asr #31
-    eor.w r5, r9, r5
-    eor.w r10, r5, r11
-    orr.w r9, r9, r10
-    bic.w r10, r10, r6
-    and.w r8, r6, r8
-    eor.w r8, r10, r8
-    eor.w r7, r7, r12                   /* batch.duo:21 */
-    eor.w r4, r4, r9                    /* batch.duo:22 */
-    ldr r9, [r0, #308]                  /* memory */
-    ldr r12, [r0, #76]                  /* memory batch.duo:21 */
-    ldr r10, [r0, #332]                 /* memory */
-    str r7, [r1, #48]                   /* memory batch.duo:23 */
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    eor.w r5, r5, r6                    /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r6, [r0, #304]                  /* memory */
-    str r5, [r1, #360]                  /* memory batch.duo:23 */
-    lsl.w r5, r2, #25                   /* batch.duo:22 */
-    eor.w r5, r9, r5, asr #31
-    ldr r9, [r0, #316]                  /* memory */
-    str r5, [r1, #372]                  /* memory batch.duo:23 */
-    eor.w r4, r4, r8                    /* batch.duo:22 */
-    and.w r8, r5, r7
-    eor.w r4, r10, r4
-    eor.w r4, r11, r4
-    lsl.w r11, r3, #25
-    eor.w r6, r6, r11, asr #31
-    eor.w r6, r7, r6
-    ldr r11, [r0, #80]                  /* memory batch.duo:21 */
-    str r10, [r1, #52]                  /* memory batch.duo:23 */
-    eor.w r12, r6, r10                  /* batch.duo:22 */
-    orr.w r7, r7, r12
-    bic.w r12, r12, r4
-    and.w r5, r4, r5
-    eor.w r5, r12, r5
-    lsl.w r12, r2, #24
-    eor.w r9, r9, r12, asr #31
-    eor.w r4, r6, r4
-    mvn.w r4, r4
-    ldr r6, [r0, #336]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #84]                  /* memory */
-    str r4, [r1, #368]                  /* memory batch.duo:23 */
-    eor.w r4, r11, r6                   /* batch.duo:21 */
-    eor.w r6, r8, r7                    /* batch.duo:22 */
-    ldr r7, [r0, #340]                  /* memory batch.duo:21 */
-    ldr r8, [r0, #312]                  /* memory batch.duo:22 */
-    str r4, [r1, #56]                   /* memory batch.duo:23 */
-    and.w r11, r9, r4                   /* batch.duo:22 */
-    eor.w r5, r6, r5
-    ldr r6, [r0, #324]                  /* memory */
-    str r9, [r1, #380]                  /* memory batch.duo:23 */
-    eor.w r7, r12, r7                   /* batch.duo:21 */
-    eor.w r5, r7, r5                    /* batch.duo:22 */
-    eor.w r5, r10, r5
-    lsl.w r10, r3, #24
-    eor.w r8, r8, r10, asr #31
-    eor.w r8, r4, r8
-    eor.w r10, r8, r7
-    ldr r12, [r0, #88]                  /* memory batch.duo:21 */
-    str r7, [r1, #60]                   /* memory batch.duo:23 */
-    orr.w r4, r4, r10                   /* batch.duo:22 */
-    eor.w r4, r11, r4
-    lsl.w r11, r2, #23
-    eor.w r6, r6, r11, asr #31
-    and.w r9, r5, r9
-    ldr r11, [r0, #344]                 /* memory batch.duo:21 */
-    str r6, [r1, #388]                  /* memory batch.duo:23 */
-    bic.w r10, r10, r5                  /* batch.duo:22 */
-    eor.w r9, r10, r9
-    eor.w r10, r12, r11                 /* batch.duo:21 */
-    ldr r11, [r0, #92]                  /* memory */
-    ldr r12, [r0, #348]                 /* memory */
-    str r10, [r1, #64]                  /* memory batch.duo:23 */
-    eor.w r5, r8, r5                    /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r8, [r0, #320]                  /* memory */
-    str r5, [r1, #376]                  /* memory batch.duo:23 */
-    and.w r5, r6, r10                   /* batch.duo:22 */
-    eor.w r4, r4, r9
-    eor.w r9, r11, r12                  /* batch.duo:21 */
-    eor.w r4, r9, r4                    /* batch.duo:22 */
-    lsl.w r11, r3, #23
-    eor.w r8, r8, r11, asr #31
-    eor.w r8, r10, r8
-    eor.w r11, r8, r9
-    orr.w r10, r10, r11
-    eor.w r5, r5, r10
-    eor.w r4, r7, r4
-    and.w r6, r4, r6
-    ldr r7, [r0, #332]                  /* memory */
-    str r9, [r1, #68]                   /* memory batch.duo:23 */
-    lsl.w r10, r2, #22                  /* batch.duo:22 */
-    eor.w r7, r7, r10, asr #31
-    ldr r10, [r0, #96]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #352]                 /* memory */
-    str r7, [r1, #396]                  /* memory batch.duo:23 */
-    bic.w r11, r11, r4                  /* batch.duo:22 */
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    ldr r12, [r0, #100]                 /* memory */
-    str r10, [r1, #72]                  /* memory batch.duo:23 */
-    eor.w r4, r8, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r8, [r0, #356]                  /* memory batch.duo:21 */
-    str r4, [r1, #384]                  /* memory batch.duo:23 */
-    and.w r4, r7, r10                   /* batch.duo:22 */
-    eor.w r6, r11, r6
-    eor.w r8, r12, r8                   /* batch.duo:21 */
-    eor.w r5, r5, r6                    /* batch.duo:22 */
-    ldr r6, [r0, #328]                  /* memory */
-    ldr r11, [r0, #340]                 /* memory */
-    ldr r12, [r0, #104]                 /* memory batch.duo:21 */
-    str r8, [r1, #76]                   /* memory batch.duo:23 */
-    eor.w r5, r5, r8                    /* batch.duo:22 */
-    eor.w r5, r5, r9
-    lsl.w r9, r3, #22
-    eor.w r6, r6, r9, asr #31
-    eor.w r6, r10, r6
-    eor.w r9, r6, r8
-    orr.w r10, r10, r9
-    bic.w r9, r9, r5
-    and.w r7, r5, r7
-    eor.w r7, r9, r7
-    lsl.w r9, r2, #21
-    eor.w r9, r11, r9, asr #31
-    eor.w r4, r4, r10
-    ldr r10, [r0, #360]                 /* memory batch.duo:21 */
-    ldr r11, [r0, #108]                 /* memory */
-    str r9, [r1, #404]                  /* memory batch.duo:23 */
-    eor.w r10, r12, r10                 /* batch.duo:21 */
-    eor.w r5, r6, r5                    /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r6, [r0, #364]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #336]                 /* memory batch.duo:22 */
-    str r5, [r1, #392]                  /* memory batch.duo:23 */
-    eor.w r5, r11, r6                   /* batch.duo:21 */
-    ldr r6, [r0, #348]                  /* memory batch.duo:22 */
-    str r10, [r1, #80]                  /* memory batch.duo:23 */
-    eor.w r4, r4, r7                    /* batch.duo:22 */
-    and.w r7, r9, r10
-    eor.w r4, r5, r4
-    eor.w r4, r8, r4
-    lsl.w r8, r3, #21
-    eor.w r8, r12, r8, asr #31
-    eor.w r8, r10, r8
-    eor.w r11, r8, r5
-    orr.w r10, r10, r11
-    bic.w r11, r11, r4
-    and.w r9, r4, r9
-    lsl.w r12, r2, #20
-    eor.w r6, r6, r12, asr #31
-    ldr r12, [r0, #112]                 /* memory batch.duo:21 */
-    str r6, [r1, #412]                  /* memory batch.duo:23 */
-    eor.w r4, r4, r8                    /* batch.duo:22 */
-    ldr r8, [r0, #368]                  /* memory batch.duo:21 */
-    str r5, [r1, #84]                   /* memory batch.duo:23 */
-    mvn.w r4, r4                        /* batch.duo:22 */
-    eor.w r8, r12, r8                   /* batch.duo:21 */
-    eor.w r7, r7, r10                   /* batch.duo:22 */
-    ldr r10, [r0, #116]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #372]                 /* memory */
-    str r8, [r1, #88]                   /* memory batch.duo:23 */
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    eor.w r9, r11, r9                   /* batch.duo:22 */
-    and.w r11, r6, r8
-    eor.w r7, r7, r9
-    eor.w r7, r10, r7
-    eor.w r5, r5, r7
-    ldr r7, [r0, #344]                  /* memory */
-    ldr r12, [r0, #356]                 /* memory */
-    str r4, [r1, #400]                  /* memory batch.duo:23 */
-    lsl.w r4, r3, #20                   /* batch.duo:22 */
-    eor.w r4, r7, r4, asr #31
-    eor.w r4, r8, r4
-    ldr r7, [r0, #120]                  /* memory batch.duo:21 */
-    str r10, [r1, #92]                  /* memory batch.duo:23 */
-    eor.w r9, r4, r10                   /* batch.duo:22 */
-    orr.w r8, r8, r9
-    bic.w r9, r9, r5
-    and.w r6, r5, r6
-    eor.w r6, r9, r6
-    lsl.w r9, r2, #19
-    eor.w r9, r12, r9, asr #31
-    eor.w r8, r11, r8
-    ldr r11, [r0, #376]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #124]                 /* memory */
-    str r9, [r1, #420]                  /* memory batch.duo:23 */
-    eor.w r7, r7, r11                   /* batch.duo:21 */
-    eor.w r4, r4, r5                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r5, [r0, #380]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #352]                 /* memory batch.duo:22 */
-    str r4, [r1, #408]                  /* memory batch.duo:23 */
-    eor.w r4, r5, r12                   /* batch.duo:21 */
-    ldr r5, [r0, #364]                  /* memory batch.duo:22 */
-    str r7, [r1, #96]                   /* memory batch.duo:23 */
-    eor.w r6, r8, r6                    /* batch.duo:22 */
-    and.w r8, r9, r7
-    eor.w r6, r4, r6
-    lsl.w r12, r3, #19
-    eor.w r11, r11, r12, asr #31
-    eor.w r11, r7, r11
-    eor.w r12, r11, r4
-    eor.w r6, r10, r6
-    eor.w r10, r11, r6
-    mvn.w r10, r10
-    ldr r11, [r0, #128]                 /* memory batch.duo:21 */
-    str r10, [r1, #416]                 /* memory batch.duo:23 */
-    lsl.w r10, r2, #18                  /* batch.duo:22 */
-    eor.w r5, r5, r10, asr #31
-    ldr r10, [r0, #384]                 /* memory batch.duo:21 */
-    str r4, [r1, #100]                  /* memory batch.duo:23 */
-    and.w r9, r6, r9                    /* batch.duo:22 */
-    bic.w r6, r12, r6
-    orr.w r7, r7, r12
-    eor.w r7, r8, r7
-    ldr r8, [r0, #132]                  /* memory batch.duo:21 */
-    str r5, [r1, #428]                  /* memory batch.duo:23 */
-    eor.w r10, r11, r10                 /* batch.duo:21 */
-    ldr r11, [r0, #388]                 /* memory */
-    ldr r12, [r0, #360]                 /* memory batch.duo:22 */
-    str r10, [r1, #104]                 /* memory batch.duo:23 */
-    eor.w r6, r9, r6                    /* batch.duo:22 */
-    and.w r9, r5, r10
-    eor.w r6, r7, r6
-    eor.w r7, r8, r11                   /* batch.duo:21 */
-    eor.w r6, r7, r6                    /* batch.duo:22 */
-    eor.w r4, r4, r6
-    lsl.w r6, r3, #18
-    eor.w r6, r12, r6, asr #31
-    eor.w r6, r6, r10
-    eor.w r8, r7, r6
-    bic.w r11, r8, r4
-    orr.w r8, r10, r8
-    eor.w r8, r9, r8
-    ldr r9, [r0, #372]                  /* memory */
-    ldr r10, [r0, #136]                 /* memory batch.duo:21 */
-    lsl.w r12, r2, #17                  /* batch.duo:22 */
-    eor.w r9, r9, r12, asr #31
-    ldr r12, [r0, #392]                 /* memory batch.duo:21 */
-    str r9, [r1, #436]                  /* memory batch.duo:23 */
-    str r7, [r1, #108]                  /* memory */
-    and.w r5, r4, r5                    /* batch.duo:22 */
-    eor.w r5, r11, r5
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    eor.w r5, r8, r5                    /* batch.duo:22 */
-    ldr r12, [r0, #140]                 /* memory batch.duo:21 */
-    ldr r8, [r0, #396]                  /* memory */
-    str r10, [r1, #112]                 /* memory batch.duo:23 */
-    and.w r11, r9, r10                  /* batch.duo:22 */
-    eor.w r4, r6, r4
-    mvn.w r4, r4
-    ldr r6, [r0, #368]                  /* memory */
-    str r4, [r1, #424]                  /* memory batch.duo:23 */
-    eor.w r4, r12, r8                   /* batch.duo:21 */
-    ldr r8, [r0, #380]                  /* memory batch.duo:22 */
-    ldr r12, [r0, #144]                 /* memory batch.duo:21 */
-    str r4, [r1, #116]                  /* memory batch.duo:23 */
-    eor.w r5, r4, r5                    /* batch.duo:22 */
-    eor.w r5, r7, r5
-    lsl.w r7, r3, #17
-    eor.w r6, r6, r7, asr #31
-    eor.w r6, r10, r6
-    eor.w r7, r6, r4
-    orr.w r10, r10, r7
-    bic.w r7, r7, r5
-    and.w r9, r5, r9
-    eor.w r7, r7, r9
-    lsl.w r9, r2, #16
-    eor.w r8, r8, r9, asr #31
-    eor.w r9, r11, r10
-    ldr r10, [r0, #400]                 /* memory batch.duo:21 */
-    ldr r11, [r0, #148]                 /* memory */
-    str r8, [r1, #444]                  /* memory batch.duo:23 */
-    eor.w r10, r12, r10                 /* batch.duo:21 */
-    eor.w r5, r6, r5                    /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r6, [r0, #404]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #376]                 /* memory batch.duo:22 */
-    str r5, [r1, #432]                  /* memory batch.duo:23 */
-    eor.w r5, r11, r6                   /* batch.duo:21 */
-    ldr r6, [r0, #388]                  /* memory batch.duo:22 */
-    str r10, [r1, #120]                 /* memory batch.duo:23 */
-    eor.w r7, r9, r7                    /* batch.duo:22 */
-    and.w r9, r8, r10
-    eor.w r7, r5, r7
-    eor.w r4, r4, r7
-    lsl.w r7, r3, #16
-    eor.w r7, r12, r7, asr #31
-    eor.w r7, r10, r7
-    eor.w r11, r7, r5
-    orr.w r10, r10, r11
-    bic.w r11, r11, r4
-    and.w r8, r4, r8
-    lsl.w r12, r2, #15
-    eor.w r6, r6, r12, asr #31
-    ldr r12, [r0, #152]                 /* memory batch.duo:21 */
-    str r6, [r1, #452]                  /* memory batch.duo:23 */
-    eor.w r4, r4, r7                    /* batch.duo:22 */
-    ldr r7, [r0, #408]                  /* memory batch.duo:21 */
-    str r5, [r1, #124]                  /* memory batch.duo:23 */
-    mvn.w r4, r4                        /* batch.duo:22 */
-    eor.w r7, r12, r7                   /* batch.duo:21 */
-    eor.w r9, r9, r10                   /* batch.duo:22 */
-    ldr r10, [r0, #156]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #412]                 /* memory */
-    str r7, [r1, #128]                  /* memory batch.duo:23 */
-    eor.w r10, r10, r12                 /* batch.duo:21 */
-    eor.w r8, r11, r8                   /* batch.duo:22 */
-    and.w r11, r6, r7
-    eor.w r8, r9, r8
-    eor.w r8, r10, r8
-    eor.w r5, r5, r8
-    ldr r8, [r0, #384]                  /* memory */
-    ldr r12, [r0, #396]                 /* memory */
-    str r4, [r1, #440]                  /* memory batch.duo:23 */
-    lsl.w r4, r3, #15                   /* batch.duo:22 */
-    eor.w r4, r8, r4, asr #31
-    eor.w r4, r7, r4
-    ldr r8, [r0, #160]                  /* memory batch.duo:21 */
-    str r10, [r1, #132]                 /* memory batch.duo:23 */
-    eor.w r9, r4, r10                   /* batch.duo:22 */
-    orr.w r7, r7, r9
-    bic.w r9, r9, r5
-    and.w r6, r5, r6
-    eor.w r6, r9, r6
-    lsl.w r9, r2, #14
-    eor.w r9, r12, r9, asr #31
-    eor.w r7, r11, r7
-    ldr r11, [r0, #416]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #164]                 /* memory */
-    str r9, [r1, #460]                  /* memory batch.duo:23 */
-    eor.w r8, r8, r11                   /* batch.duo:21 */
-    eor.w r4, r4, r5                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r5, [r0, #420]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #392]                 /* memory batch.duo:22 */
-    str r4, [r1, #448]                  /* memory batch.duo:23 */
-    eor.w r4, r5, r12                   /* batch.duo:21 */
-    ldr r5, [r0, #404]                  /* memory batch.duo:22 */
-    str r8, [r1, #136]                  /* memory batch.duo:23 */
-    eor.w r6, r7, r6                    /* batch.duo:22 */
-    and.w r7, r9, r8
-    eor.w r6, r4, r6
-    lsl.w r12, r3, #14
-    eor.w r11, r11, r12, asr #31
-    eor.w r11, r8, r11
-    eor.w r12, r11, r4
-    eor.w r6, r10, r6
-    eor.w r10, r11, r6
-    mvn.w r10, r10
-    ldr r11, [r0, #168]                 /* memory batch.duo:21 */
-    str r10, [r1, #456]                 /* memory batch.duo:23 */
-    lsl.w r10, r2, #13                  /* batch.duo:22 */
-    eor.w r5, r5, r10, asr #31
-    ldr r10, [r0, #424]                 /* memory batch.duo:21 */
-    str r4, [r1, #140]                  /* memory batch.duo:23 */
-    and.w r9, r6, r9                    /* batch.duo:22 */
-    bic.w r6, r12, r6
-    orr.w r8, r8, r12
-    eor.w r7, r7, r8
-    eor.w r8, r11, r10                  /* batch.duo:21 */
-    ldr r10, [r0, #172]                 /* memory */
-    ldr r11, [r0, #428]                 /* memory */
-    ldr r12, [r0, #400]                 /* memory batch.duo:22 */
-    str r8, [r1, #144]                  /* memory batch.duo:23 */
-    eor.w r6, r9, r6                    /* batch.duo:22 */
-    ldr r9, [r0, #412]                  /* memory */
-    str r5, [r1, #468]                  /* memory batch.duo:23 */
-    eor.w r10, r10, r11                 /* batch.duo:21 */
-    eor.w r6, r7, r6                    /* batch.duo:22 */
-    and.w r7, r5, r8
-    eor.w r6, r10, r6
-    eor.w r4, r4, r6
-    lsl.w r6, r3, #13
-    eor.w r6, r12, r6, asr #31
-    eor.w r6, r8, r6
-    eor.w r11, r6, r10
-    orr.w r8, r8, r11
-    bic.w r11, r11, r4
-    and.w r5, r4, r5
-    eor.w r5, r11, r5
-    lsl.w r11, r2, #12
-    eor.w r9, r9, r11, asr #31
-    ldr r11, [r0, #176]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #432]                 /* memory */
-    str r10, [r1, #148]                 /* memory batch.duo:23 */
-    eor.w r4, r4, r6                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r6, [r0, #180]                  /* memory batch.duo:21 */
-    str r4, [r1, #464]                  /* memory batch.duo:23 */
-    eor.w r4, r11, r12                  /* batch.duo:21 */
-    ldr r11, [r0, #436]                 /* memory */
-    ldr r12, [r0, #408]                 /* memory batch.duo:22 */
-    str r4, [r1, #152]                  /* memory batch.duo:23 */
-    eor.w r7, r7, r8                    /* batch.duo:22 */
-    ldr r8, [r0, #420]                  /* memory */
-    str r9, [r1, #476]                  /* memory batch.duo:23 */
-    eor.w r6, r6, r11                   /* batch.duo:21 */
-    eor.w r5, r7, r5                    /* batch.duo:22 */
-    and.w r7, r9, r4
-    eor.w r5, r6, r5
-    eor.w r5, r10, r5
-    str r6, [r1, #156]                  /* memory batch.duo:23 */
-    lsl.w r10, r3, #12                  /* batch.duo:22 */
-    eor.w r10, r12, r10, asr #31
-    eor.w r10, r4, r10
-    eor.w r11, r10, r6
-    orr.w r4, r4, r11
-    bic.w r11, r11, r5
-    and.w r9, r5, r9
-    eor.w r9, r11, r9
-    lsl.w r11, r2, #11
-    eor.w r8, r8, r11, asr #31
-    ldr r11, [r0, #184]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #440]                 /* memory */
-    str r8, [r1, #484]                  /* memory batch.duo:23 */
-    eor.w r5, r10, r5                   /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r10, [r0, #188]                 /* memory batch.duo:21 */
-    str r5, [r1, #472]                  /* memory batch.duo:23 */
-    eor.w r5, r11, r12                  /* batch.duo:21 */
-    ldr r11, [r0, #444]                 /* memory */
-    ldr r12, [r0, #416]                 /* memory batch.duo:22 */
-    str r5, [r1, #160]                  /* memory batch.duo:23 */
-    eor.w r4, r7, r4                    /* batch.duo:22 */
-    and.w r7, r8, r5
-    eor.w r4, r4, r9
-    eor.w r9, r10, r11                  /* batch.duo:21 */
-    eor.w r4, r9, r4                    /* batch.duo:22 */
-    eor.w r4, r6, r4
-    lsl.w r6, r3, #11
-    eor.w r6, r12, r6, asr #31
-    eor.w r6, r5, r6
-    eor.w r10, r6, r9
-    orr.w r5, r5, r10
-    eor.w r5, r7, r5
-    ldr r7, [r0, #192]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #448]                 /* memory */
-    eor.w r7, r7, r11
-    ldr r11, [r0, #196]                 /* memory */
-    ldr r12, [r0, #452]                 /* memory */
-    str r7, [r1, #168]                  /* memory batch.duo:23 */
-    bic.w r10, r10, r4                  /* batch.duo:22 */
-    and.w r8, r4, r8
-    eor.w r8, r10, r8
-    eor.w r10, r11, r12                 /* batch.duo:21 */
-    str r9, [r1, #164]                  /* memory batch.duo:23 */
-    eor.w r4, r4, r6                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r6, [r0, #428]                  /* memory */
-    str r4, [r1, #480]                  /* memory batch.duo:23 */
-    lsl.w r4, r2, #10                   /* batch.duo:22 */
-    eor.w r4, r6, r4, asr #31
-    eor.w r5, r5, r8
-    str r4, [r1, #492]                  /* memory batch.duo:23 */
-    str r2, [sp, #8]                    /* spill */
-    str r5, [sp, #16]                   /* spill */
-    str r10, [sp, #20]                  /* spill */
-    orr.w r2, lr, lr                    /* clear */
-    str r3, [sp, #12]                   /* spill */
-    mov r5, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    ldr r6, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    msr primask, r6                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r6, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r2, [sp, #8]                    /* spill */
-    ldr r4, [r1, #492]                  /* spill */
-    ldr r3, [sp, #12]                   /* spill */
-    ldr r5, [sp, #16]                   /* spill */
-    ldr r7, [r1, #168]                  /* spill */
-    ldr r9, [r1, #164]                  /* spill */
-    ldr r10, [sp, #20]                  /* spill */
-    and.w r6, r4, r7                    /* batch.duo:22 */
-    eor.w r5, r10, r5
-    eor.w r5, r9, r5
-    lsl.w r8, r3, #10
-    ldr r9, [r0, #436]                  /* memory */
-    ldr r11, [r0, #424]                 /* memory */
-    str r10, [r1, #172]                 /* memory batch.duo:23 */
-    eor.w r8, r11, r8, asr #31          /* batch.duo:22 */
-    eor.w r8, r7, r8
-    eor.w r12, r8, r10
-    orr.w r7, r7, r12
-    eor.w r6, r6, r7
-    lsl.w r7, r2, #9
-    eor.w r7, r9, r7, asr #31
-    ldr r9, [r0, #200]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #456]                 /* memory */
-    str r7, [r1, #500]                  /* memory batch.duo:23 */
-    bic.w r12, r12, r5                  /* batch.duo:22 */
-    and.w r4, r5, r4
-    eor.w r4, r12, r4
-    eor.w r9, r9, r11                   /* batch.duo:21 */
-    ldr r11, [r0, #204]                 /* memory */
-    ldr r12, [r0, #460]                 /* memory */
-    str r9, [r1, #176]                  /* memory batch.duo:23 */
-    eor.w r5, r8, r5                    /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r8, [r0, #432]                  /* memory */
-    str r5, [r1, #488]                  /* memory batch.duo:23 */
-    eor.w r5, r11, r12                  /* batch.duo:21 */
-    eor.w r4, r6, r4                    /* batch.duo:22 */
-    ldr r6, [r0, #444]                  /* memory */
-    ldr r11, [r0, #208]                 /* memory batch.duo:21 */
-    str r5, [r1, #180]                  /* memory batch.duo:23 */
-    and.w r12, r9, r7                   /* batch.duo:22 */
+    .type duo_inverse_round.27, %function
+duo_inverse_round.27:
+    orr.w r4, lr, lr                    /* clear batch.duo:28 */
+    ldr r4, [r0, #12]                   /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #268]                  /* memory */
+    ldr r6, [r0, #260]                  /* memory */
+    ldr r7, [r0, #24]                   /* memory */
+    ldr r8, [r0, #256]                  /* memory batch.duo:17 */
+    ldr r9, [r0, #280]                  /* memory batch.duo:28 */
     eor.w r4, r4, r5
-    eor.w r4, r4, r10
-    lsl.w r10, r3, #9
-    eor.w r8, r8, r10, asr #31
-    eor.w r8, r9, r8
-    eor.w r10, r8, r5
-    orr.w r9, r9, r10
-    bic.w r10, r10, r4
-    and.w r7, r4, r7
-    eor.w r7, r10, r7
-    lsl.w r10, r2, #8
-    eor.w r6, r6, r10, asr #31
-    eor.w r9, r12, r9
-    ldr r10, [r0, #464]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #212]                 /* memory */
-    str r6, [r1, #508]                  /* memory batch.duo:23 */
-    eor.w r10, r11, r10                 /* batch.duo:21 */
-    eor.w r4, r8, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r8, [r0, #468]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #440]                 /* memory batch.duo:22 */
-    str r4, [r1, #496]                  /* memory batch.duo:23 */
-    eor.w r4, r12, r8                   /* batch.duo:21 */
-    ldr r8, [r0, #452]                  /* memory batch.duo:22 */
-    str r10, [r1, #184]                 /* memory batch.duo:23 */
-    eor.w r7, r9, r7                    /* batch.duo:22 */
-    and.w r9, r6, r10
-    eor.w r7, r4, r7
-    eor.w r5, r5, r7
-    lsl.w r7, r3, #8
-    eor.w r7, r11, r7, asr #31
-    eor.w r7, r10, r7
-    eor.w r12, r7, r4
-    orr.w r10, r10, r12
-    eor.w r9, r9, r10
-    lsl.w r10, r2, #7
-    eor.w r8, r8, r10, asr #31
-    ldr r10, [r0, #216]                 /* memory batch.duo:21 */
-    ldr r11, [r0, #472]                 /* memory */
-    str r8, [r1, #260]                  /* memory batch.duo:23 */
-    bic.w r12, r12, r5                  /* batch.duo:22 */
-    and.w r6, r5, r6
-    eor.w r6, r12, r6
-    eor.w r10, r10, r11                 /* batch.duo:21 */
-    str r4, [r1, #188]                  /* memory batch.duo:23 */
-    eor.w r6, r9, r6                    /* batch.duo:22 */
-    ldr r11, [r0, #220]                 /* memory batch.duo:21 */
-    ldr r9, [r0, #476]                  /* memory */
-    str r10, [r1, #192]                 /* memory batch.duo:23 */
-    and.w r12, r8, r10                  /* batch.duo:22 */
-    eor.w r5, r7, r5
-    mvn.w r5, r5
-    ldr r7, [r0, #448]                  /* memory */
-    str r5, [r1, #504]                  /* memory batch.duo:23 */
-    eor.w r5, r11, r9                   /* batch.duo:21 */
-    eor.w r6, r5, r6                    /* batch.duo:22 */
+    eor.w r10, r6, r4                   /* rows.duo:36 */
+    eor.w r7, r7, r9                    /* batch.duo:28 */
+    mvn.w r2, r2                        /* batch.duo:29 */
+    lsl.w r9, r2, #31                   /* batch.duo:16 */
+    eor.w r8, r8, r9, asr #31           /* batch.duo:17 */
+    lsl.w r11, r3, #31                  /* batch.duo:16 */
+    ldr r9, [r0, #4]                    /* memory batch.duo:28 */
+    str r4, [r1, #4]                    /* memory batch.duo:30 */
+    eor.w r6, r9, r6                    /* batch.duo:28 */
+    eor.w r8, r8, r11, asr #31          /* batch.duo:17 */
+    eor.w r8, r8, r7                    /* rows.duo:36 */
+    orr.w r9, r8, r7
+    and.w r11, r7, r10
+    eor.w r9, r9, r11
+    eor.w r11, r8, r6
+    str r6, [r1, #12]                   /* memory batch.duo:30 */
+    str r7, [r1, #0]                    /* memory */
+    and.w r12, r4, r10                  /* rows.duo:36 */
+    bic.w r8, r8, r4
+    eor.w r7, r8, r12
+    mvn.w r8, r11                       /* batch.duo:29 */
+    ldr r11, [r0, #288]                 /* memory batch.duo:28 */
+    ldr r12, [r0, #32]                  /* memory */
+    str r8, [r1, #320]                  /* memory batch.duo:30 */
+    eor.w r5, r5, r6                    /* rows.duo:36 */
+    eor.w r8, r12, r11                  /* batch.duo:28 */
+    ldr r11, [r0, #264]                 /* memory batch.duo:17 */
+    str r8, [r1, #8]                    /* memory batch.duo:30 */
+    lsl.w r12, r2, #30                  /* batch.duo:16 */
+    eor.w r11, r11, r12, asr #31        /* batch.duo:17 */
+    eor.w r7, r9, r7                    /* rows.duo:36 */
+    lsl.w r9, r3, #30                   /* batch.duo:16 */
+    eor.w r9, r11, r9, asr #31          /* batch.duo:17 */
+    eor.w r9, r9, r8                    /* rows.duo:36 */
+    orr.w r11, r8, r9
+    and.w r8, r5, r8
+    eor.w r8, r8, r11
+    eor.w r11, r5, r4
     eor.w r4, r4, r6
-    ldr r6, [r0, #460]                  /* memory */
-    ldr r9, [r0, #224]                  /* memory batch.duo:21 */
-    str r5, [r1, #196]                  /* memory batch.duo:23 */
-    lsl.w r11, r3, #7                   /* batch.duo:22 */
-    eor.w r7, r7, r11, asr #31
-    eor.w r7, r10, r7
-    eor.w r11, r7, r5
-    orr.w r10, r10, r11
-    bic.w r11, r11, r4
-    and.w r8, r4, r8
-    eor.w r8, r11, r8
-    lsl.w r11, r2, #6
-    eor.w r6, r6, r11, asr #31
-    eor.w r10, r12, r10
-    ldr r11, [r0, #480]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #228]                 /* memory */
-    str r6, [r1, #268]                  /* memory batch.duo:23 */
-    eor.w r9, r9, r11                   /* batch.duo:21 */
-    eor.w r4, r7, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r7, [r0, #484]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #456]                 /* memory batch.duo:22 */
-    str r4, [r1, #256]                  /* memory batch.duo:23 */
-    eor.w r4, r7, r12                   /* batch.duo:21 */
-    ldr r7, [r0, #468]                  /* memory batch.duo:22 */
-    str r9, [r1, #200]                  /* memory batch.duo:23 */
-    eor.w r8, r10, r8                   /* batch.duo:22 */
-    and.w r10, r6, r9
-    eor.w r8, r4, r8
-    eor.w r5, r5, r8
-    lsl.w r8, r3, #6
-    eor.w r8, r11, r8, asr #31
-    eor.w r8, r9, r8
-    eor.w r12, r8, r4
-    orr.w r9, r9, r12
-    bic.w r12, r12, r5
-    and.w r6, r5, r6
-    lsl.w r11, r2, #5
-    eor.w r7, r7, r11, asr #31
-    ldr r11, [r0, #232]                 /* memory batch.duo:21 */
-    str r7, [r1, #276]                  /* memory batch.duo:23 */
-    eor.w r5, r5, r8                    /* batch.duo:22 */
-    ldr r8, [r0, #488]                  /* memory batch.duo:21 */
-    str r4, [r1, #204]                  /* memory batch.duo:23 */
-    mvn.w r5, r5                        /* batch.duo:22 */
-    eor.w r8, r11, r8                   /* batch.duo:21 */
-    eor.w r9, r10, r9                   /* batch.duo:22 */
-    ldr r10, [r0, #236]                 /* memory batch.duo:21 */
-    ldr r11, [r0, #492]                 /* memory */
-    str r8, [r1, #208]                  /* memory batch.duo:23 */
-    eor.w r10, r10, r11                 /* batch.duo:21 */
-    eor.w r6, r12, r6                   /* batch.duo:22 */
-    and.w r11, r7, r8
+    ldr r12, [r0, #40]                  /* memory batch.duo:28 */
+    str r11, [r1, #268]                 /* memory batch.duo:30 */
+    eor.w r6, r10, r6                   /* rows.duo:36 */
+    ldr r11, [r0, #296]                 /* memory batch.duo:28 */
+    str r6, [r1, #260]                  /* memory batch.duo:30 */
+    eor.w r6, r7, r4                    /* rows.duo:36 */
+    eor.w r7, r9, r7
+    mvn.w r7, r7                        /* batch.duo:29 */
+    bic.w r9, r9, r6                    /* rows.duo:36 */
+    and.w r6, r6, r5
+    eor.w r11, r12, r11                 /* batch.duo:28 */
+    ldr r12, [r0, #272]                 /* memory batch.duo:17 */
+    str r7, [r1, #328]                  /* memory batch.duo:30 */
+    and.w r7, r10, r11                  /* rows.duo:36 */
     eor.w r6, r9, r6
-    eor.w r6, r10, r6
-    str r5, [r1, #264]                  /* memory batch.duo:23 */
-    eor.w r4, r4, r6                    /* batch.duo:22 */
-    lsl.w r5, r3, #5
-    ldr r6, [r0, #464]                  /* memory */
-    ldr r9, [r0, #476]                  /* memory */
-    str r10, [r1, #212]                 /* memory batch.duo:23 */
-    eor.w r5, r6, r5, asr #31           /* batch.duo:22 */
-    eor.w r5, r8, r5
-    eor.w r12, r5, r10
-    orr.w r8, r8, r12
-    eor.w r8, r11, r8
-    lsl.w r6, r2, #4
-    eor.w r6, r9, r6, asr #31
-    ldr r9, [r0, #240]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #496]                 /* memory */
-    str r6, [r1, #284]                  /* memory batch.duo:23 */
-    and.w r7, r4, r7                    /* batch.duo:22 */
-    bic.w r12, r12, r4
-    eor.w r7, r12, r7
-    eor.w r9, r9, r11                   /* batch.duo:21 */
-    ldr r11, [r0, #244]                 /* memory */
-    ldr r12, [r0, #500]                 /* memory */
-    str r9, [r1, #216]                  /* memory batch.duo:23 */
-    eor.w r4, r5, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r5, [r0, #472]                  /* memory */
-    str r4, [r1, #272]                  /* memory batch.duo:23 */
-    eor.w r4, r11, r12                  /* batch.duo:21 */
-    eor.w r7, r8, r7                    /* batch.duo:22 */
-    ldr r8, [r0, #484]                  /* memory */
-    ldr r11, [r0, #248]                 /* memory batch.duo:21 */
-    str r4, [r1, #220]                  /* memory batch.duo:23 */
-    and.w r12, r9, r6                   /* batch.duo:22 */
-    eor.w r7, r7, r4
-    eor.w r7, r7, r10
-    lsl.w r10, r3, #4
-    eor.w r5, r5, r10, asr #31
-    eor.w r5, r9, r5
-    eor.w r10, r5, r4
-    orr.w r9, r9, r10
-    bic.w r10, r10, r7
-    and.w r6, r7, r6
-    eor.w r6, r10, r6
-    lsl.w r10, r2, #3
-    eor.w r8, r8, r10, asr #31
-    eor.w r9, r12, r9
-    ldr r10, [r0, #504]                 /* memory batch.duo:21 */
-    ldr r12, [r0, #252]                 /* memory */
-    str r8, [r1, #292]                  /* memory batch.duo:23 */
-    eor.w r10, r11, r10                 /* batch.duo:21 */
-    eor.w r5, r5, r7                    /* batch.duo:22 */
-    mvn.w r5, r5
-    ldr r7, [r0, #508]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #480]                 /* memory batch.duo:22 */
-    str r5, [r1, #280]                  /* memory batch.duo:23 */
-    eor.w r5, r12, r7                   /* batch.duo:21 */
-    ldr r7, [r0, #492]                  /* memory batch.duo:22 */
-    str r10, [r1, #224]                 /* memory batch.duo:23 */
-    eor.w r6, r9, r6                    /* batch.duo:22 */
-    and.w r9, r8, r10
-    eor.w r6, r5, r6
-    eor.w r4, r4, r6
-    lsl.w r6, r3, #3
-    eor.w r6, r11, r6, asr #31
-    eor.w r6, r10, r6
-    eor.w r12, r6, r5
-    orr.w r10, r10, r12
-    eor.w r9, r9, r10
-    lsl.w r10, r2, #2
-    eor.w r7, r7, r10, asr #31
-    ldr r10, [r0, #0]                   /* memory batch.duo:21 */
-    ldr r11, [r0, #256]                 /* memory */
-    str r7, [r1, #300]                  /* memory batch.duo:23 */
-    bic.w r12, r12, r4                  /* batch.duo:22 */
-    and.w r8, r4, r8
-    eor.w r8, r12, r8
-    eor.w r10, r10, r11                 /* batch.duo:21 */
-    str r5, [r1, #228]                  /* memory batch.duo:23 */
-    eor.w r8, r9, r8                    /* batch.duo:22 */
-    ldr r11, [r0, #4]                   /* memory batch.duo:21 */
-    ldr r9, [r0, #260]                  /* memory */
-    str r10, [r1, #232]                 /* memory batch.duo:23 */
-    eor.w r9, r9, r11                   /* batch.duo:21 */
-    eor.w r4, r6, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    ldr r6, [r0, #488]                  /* memory */
-    ldr r11, [r0, #500]                 /* memory */
-    str r4, [r1, #288]                  /* memory batch.duo:23 */
-    and.w r4, r7, r10                   /* batch.duo:22 */
-    eor.w r8, r9, r8
-    eor.w r5, r5, r8
-    lsl.w r8, r3, #2
-    eor.w r6, r6, r8, asr #31
-    eor.w r6, r10, r6
-    eor.w r8, r6, r9
-    ldr r12, [r0, #8]                   /* memory batch.duo:21 */
-    str r9, [r1, #236]                  /* memory batch.duo:23 */
-    orr.w r10, r10, r8                  /* batch.duo:22 */
-    bic.w r8, r8, r5
-    and.w r7, r5, r7
-    eor.w r7, r8, r7
-    lsl.w r8, r2, #1
-    eor.w r8, r11, r8, asr #31
-    eor.w r5, r6, r5
-    mvn.w r5, r5
-    ldr r6, [r0, #264]                  /* memory batch.duo:21 */
-    ldr r11, [r0, #12]                  /* memory */
-    str r5, [r1, #296]                  /* memory batch.duo:23 */
-    eor.w r5, r12, r6                   /* batch.duo:21 */
-    eor.w r4, r4, r10                   /* batch.duo:22 */
-    ldr r10, [r0, #268]                 /* memory batch.duo:21 */
-    ldr r6, [r0, #496]                  /* memory batch.duo:22 */
-    ldr r12, [r0, #16]                  /* memory batch.duo:21 */
-    str r5, [r1, #240]                  /* memory batch.duo:23 */
-    str r8, [r1, #308]                  /* memory */
-    orr.w lr, lr, lr                    /* clear batch.duo:22 */
-    eor.w r4, r4, r7
-    eor.w r7, r11, r10                  /* batch.duo:21 */
-    ldr r10, [r0, #272]                 /* memory */
-    str r7, [r1, #244]                  /* memory batch.duo:23 */
-    eor.w r4, r7, r4                    /* batch.duo:22 */
-    and.w r11, r8, r5
-    eor.w r10, r12, r10                 /* batch.duo:21 */
-    lsl.w r12, r3, #1                   /* batch.duo:22 */
-    eor.w r6, r6, r12, asr #31
-    eor.w r6, r5, r6
-    eor.w r12, r6, r7
-    orr.w r5, r5, r12
+    lsl.w r9, r2, #29                   /* batch.duo:16 */
+    eor.w r9, r12, r9, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #29                   /* batch.duo:16 */
+    ldr r12, [r0, #48]                  /* memory batch.duo:28 */
+    str r11, [r1, #16]                  /* memory batch.duo:30 */
+    eor.w r8, r9, r8, asr #31           /* batch.duo:17 */
+    eor.w r8, r8, r11                   /* rows.duo:36 */
+    orr.w r9, r8, r11
+    eor.w r7, r9, r7
+    eor.w r9, r8, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #304]                 /* memory batch.duo:28 */
+    str r9, [r1, #336]                  /* memory batch.duo:30 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    bic.w r8, r8, r6                    /* rows.duo:36 */
+    and.w r6, r6, r10
+    eor.w r6, r8, r6
+    ldr r8, [r0, #280]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #56]                  /* memory batch.duo:28 */
+    str r9, [r1, #24]                   /* memory batch.duo:30 */
+    lsl.w r11, r2, #28                  /* batch.duo:16 */
+    eor.w r8, r8, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r7, r6                    /* rows.duo:36 */
+    lsl.w r7, r3, #28                   /* batch.duo:16 */
+    eor.w r7, r8, r7, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #312]                 /* memory batch.duo:28 */
+    str r9, [r1, #344]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #288]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #64]                  /* memory batch.duo:28 */
+    str r9, [r1, #32]                   /* memory batch.duo:30 */
+    lsl.w r11, r2, #27                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #27                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #320]                 /* memory batch.duo:28 */
+    str r9, [r1, #352]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #296]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #72]                  /* memory batch.duo:28 */
+    str r9, [r1, #40]                   /* memory batch.duo:30 */
+    lsl.w r11, r2, #26                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #26                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #328]                 /* memory batch.duo:28 */
+    str r9, [r1, #360]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #304]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #80]                  /* memory batch.duo:28 */
+    str r9, [r1, #48]                   /* memory batch.duo:30 */
+    lsl.w r11, r2, #25                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #25                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #336]                 /* memory batch.duo:28 */
+    str r9, [r1, #368]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #312]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #88]                  /* memory batch.duo:28 */
+    str r9, [r1, #56]                   /* memory batch.duo:30 */
+    lsl.w r11, r2, #24                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #24                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #344]                 /* memory batch.duo:28 */
+    str r9, [r1, #376]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #320]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #96]                  /* memory batch.duo:28 */
+    str r9, [r1, #64]                   /* memory batch.duo:30 */
+    lsl.w r11, r2, #23                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #23                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #352]                 /* memory batch.duo:28 */
+    str r9, [r1, #384]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #328]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #104]                 /* memory batch.duo:28 */
+    str r9, [r1, #72]                   /* memory batch.duo:30 */
+    lsl.w r11, r2, #22                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #22                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #360]                 /* memory batch.duo:28 */
+    str r9, [r1, #392]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #336]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #112]                 /* memory batch.duo:28 */
+    str r9, [r1, #80]                   /* memory batch.duo:30 */
+    lsl.w r11, r2, #21                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #21                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #368]                 /* memory batch.duo:28 */
+    str r9, [r1, #400]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #344]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #120]                 /* memory batch.duo:28 */
+    str r9, [r1, #88]                   /* memory batch.duo:30 */
+    lsl.w r11, r2, #20                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #20                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #376]                 /* memory batch.duo:28 */
+    str r9, [r1, #408]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #352]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #128]                 /* memory batch.duo:28 */
+    str r9, [r1, #96]                   /* memory batch.duo:30 */
+    lsl.w r11, r2, #19                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #19                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #384]                 /* memory batch.duo:28 */
+    str r9, [r1, #416]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #360]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #136]                 /* memory batch.duo:28 */
+    str r9, [r1, #104]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #18                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #18                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #392]                 /* memory batch.duo:28 */
+    str r9, [r1, #424]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #368]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #144]                 /* memory batch.duo:28 */
+    str r9, [r1, #112]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #17                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #17                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #400]                 /* memory batch.duo:28 */
+    str r9, [r1, #432]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #376]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #152]                 /* memory batch.duo:28 */
+    str r9, [r1, #120]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #16                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #16                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #408]                 /* memory batch.duo:28 */
+    str r9, [r1, #440]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #384]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #160]                 /* memory batch.duo:28 */
+    str r9, [r1, #128]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #15                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #15                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #416]                 /* memory batch.duo:28 */
+    str r9, [r1, #448]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #392]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #168]                 /* memory batch.duo:28 */
+    str r9, [r1, #136]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #14                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #14                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #424]                 /* memory batch.duo:28 */
+    str r9, [r1, #456]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #400]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #176]                 /* memory batch.duo:28 */
+    str r9, [r1, #144]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #13                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #13                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #432]                 /* memory batch.duo:28 */
+    str r9, [r1, #464]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #408]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #184]                 /* memory batch.duo:28 */
+    str r9, [r1, #152]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #12                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #12                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #440]                 /* memory batch.duo:28 */
+    str r9, [r1, #472]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #416]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #192]                 /* memory batch.duo:28 */
+    str r9, [r1, #160]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #11                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #11                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #448]                 /* memory batch.duo:28 */
+    str r9, [r1, #480]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #424]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #200]                 /* memory batch.duo:28 */
+    str r9, [r1, #168]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #10                  /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #10                   /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #456]                 /* memory batch.duo:28 */
+    str r9, [r1, #488]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #432]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #208]                 /* memory batch.duo:28 */
+    str r9, [r1, #176]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #9                   /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #9                    /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #464]                 /* memory batch.duo:28 */
+    str r9, [r1, #496]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #440]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #216]                 /* memory batch.duo:28 */
+    str r9, [r1, #184]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #8                   /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #8                    /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #472]                 /* memory batch.duo:28 */
+    str r9, [r1, #504]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #448]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #224]                 /* memory batch.duo:28 */
+    str r9, [r1, #192]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #7                   /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #7                    /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #480]                 /* memory batch.duo:28 */
+    str r9, [r1, #256]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #456]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #232]                 /* memory batch.duo:28 */
+    str r9, [r1, #200]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #6                   /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #6                    /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #488]                 /* memory batch.duo:28 */
+    str r9, [r1, #264]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #464]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #240]                 /* memory batch.duo:28 */
+    str r9, [r1, #208]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #5                   /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #5                    /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #496]                 /* memory batch.duo:28 */
+    str r9, [r1, #272]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #472]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #248]                 /* memory batch.duo:28 */
+    str r9, [r1, #216]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #4                   /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #4                    /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #504]                 /* memory batch.duo:28 */
+    str r9, [r1, #280]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r5                    /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #480]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #0]                   /* memory batch.duo:28 */
+    str r9, [r1, #224]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #3                   /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #3                    /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r10
+    eor.w r8, r8, r9
+    eor.w r9, r7, r6
+    eor.w r6, r6, r4
+    mvn.w r9, r9                        /* batch.duo:29 */
+    ldr r11, [r0, #256]                 /* memory batch.duo:28 */
+    str r9, [r1, #288]                  /* memory batch.duo:30 */
+    bic.w r7, r7, r6                    /* rows.duo:36 */
+    eor.w r9, r12, r11                  /* batch.duo:28 */
+    and.w r6, r6, r10                   /* rows.duo:36 */
+    eor.w r6, r7, r6
+    ldr r7, [r0, #488]                  /* memory batch.duo:17 */
+    ldr r12, [r0, #8]                   /* memory batch.duo:28 */
+    str r9, [r1, #232]                  /* memory batch.duo:30 */
+    lsl.w r11, r2, #2                   /* batch.duo:16 */
+    eor.w r7, r7, r11, asr #31          /* batch.duo:17 */
+    eor.w r6, r8, r6                    /* rows.duo:36 */
+    lsl.w r8, r3, #2                    /* batch.duo:16 */
+    eor.w r7, r7, r8, asr #31           /* batch.duo:17 */
+    eor.w r7, r7, r9                    /* rows.duo:36 */
+    orr.w r8, r7, r9
+    and.w r9, r9, r5
+    eor.w r8, r8, r9
+    eor.w r11, r6, r4
+    and.w r5, r11, r5
+    bic.w r11, r7, r11
     eor.w r5, r11, r5
-    eor.w r4, r9, r4
-    ldr r9, [r0, #20]                   /* memory batch.duo:21 */
-    ldr r11, [r0, #504]                 /* memory batch.duo:22 */
-    str r10, [r1, #248]                 /* memory batch.duo:23 */
-    and.w r8, r4, r8                    /* batch.duo:22 */
-    bic.w r12, r12, r4
-    eor.w r8, r12, r8
-    eor.w r3, r11, r3, asr #31
-    eor.w r5, r5, r8
-    ldr r8, [r0, #276]                  /* memory batch.duo:21 */
-    ldr r12, [r0, #508]                 /* memory batch.duo:22 */
-    eor.w r8, r9, r8                    /* batch.duo:21 */
-    eor.w r4, r6, r4                    /* batch.duo:22 */
-    mvn.w r4, r4
-    str r4, [r1, #304]                  /* memory batch.duo:23 */
-    eor.w r4, r5, r8                    /* batch.duo:22 */
-    eor.w r3, r10, r3
-    eor.w r2, r12, r2, asr #31
-    eor.w r4, r7, r4
-    str r2, [r1, #316]                  /* memory batch.duo:23 */
-    str r8, [r1, #252]                  /* memory */
-    eor.w r3, r4, r3                    /* batch.duo:22 */
-    mvn.w r3, r3
-    str r3, [r1, #312]                  /* memory batch.duo:23 */
+    eor.w r6, r7, r6
+    mvn.w r6, r6                        /* batch.duo:29 */
+    ldr r7, [r0, #264]                  /* memory batch.duo:28 */
+    ldr r11, [r0, #496]                 /* memory batch.duo:17 */
+    str r6, [r1, #296]                  /* memory batch.duo:30 */
+    eor.w r6, r7, r12                   /* batch.duo:28 */
+    and.w r7, r10, r6                   /* rows.duo:36 */
+    ldr r9, [r0, #16]                   /* memory batch.duo:28 */
+    ldr r12, [r0, #272]                 /* memory */
+    str r6, [r1, #240]                  /* memory batch.duo:30 */
+    eor.w r5, r5, r8                    /* rows.duo:36 */
+    eor.w r4, r5, r4
+    lsl.w r8, r2, #1                    /* batch.duo:16 */
+    eor.w r8, r11, r8, asr #31          /* batch.duo:17 */
+    lsl.w r11, r3, #1                   /* batch.duo:16 */
+    eor.w r9, r9, r12                   /* batch.duo:28 */
+    eor.w r8, r8, r11, asr #31          /* batch.duo:17 */
+    eor.w r8, r8, r6                    /* rows.duo:36 */
+    ldr r11, [r0, #504]                 /* memory batch.duo:17 */
+    str r9, [r1, #248]                  /* memory batch.duo:30 */
+    orr.w r6, r6, r8                    /* rows.duo:36 */
+    bic.w r0, r8, r4
+    and.w r4, r4, r10
+    eor.w r0, r0, r4
+    eor.w r4, r8, r5
+    eor.w r5, r6, r7
+    mvn.w r4, r4                        /* batch.duo:29 */
+    eor.w r2, r11, r2, asr #31          /* batch.duo:17 */
+    eor.w r0, r5, r0                    /* rows.duo:36 */
+    str r4, [r1, #304]                  /* memory batch.duo:30 */
+    eor.w r2, r2, r3, asr #31           /* batch.duo:17 */
+    eor.w r2, r2, r9                    /* rows.duo:36 */
+    eor.w r0, r2, r0
+    mvn.w r0, r0                        /* batch.duo:29 */
+    str r0, [r1, #312]                  /* memory batch.duo:30 */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.22, . - duo_inverse_round.22
-    duo_record duo_inverse_round.22, "routine"
+    .size duo_inverse_round.27, . - duo_inverse_round.27
+    duo_record duo_inverse_round.27, "routine"
 
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33065 modelled cycles, 1260 stack bytes, 5106 code bytes
- * interrupts wait for at most 688 modelled cycles
- * 30262 instructions run: 16904 logic, 9844 memory, 1690 clear, 1214 control, 610 spill
+ * 24503 modelled cycles, 1292 stack bytes, 4430 code bytes
+ * interrupts wait for at most 802 modelled cycles
+ * 22064 instructions run: 14642 logic, 4984 memory, 1284 clear, 791 control, 363 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 24
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 29
     .balign 4
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:64 */
-    sub.w sp, sp, #1208                 /* control */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #18                       /* control */
-.Lduo_speck64_96_decrypt_batch_enter:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    str lr, [r12, #64]                  /* clear */
-    add.w r12, r12, #68                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_speck64_96_decrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mrs lr, primask                     /* control */
-    cpsid i                             /* control */
-    str lr, [sp, #4]                    /* control */
-    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #184]                  /* spill */
-    str r2, [sp, #188]                  /* spill */
-    add.w r2, sp, #200                  /* control */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_enter.9                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:69 */
+    sub.w sp, sp, #1240                 /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
     mov.w lr, #26                       /* control */
-    ldr r0, [sp, #188]                  /* spill */
-    mov.w r1, #0                        /* control */
-.Lduo_speck64_96_decrypt_batch_1:
-    add.w r2, r1, #1                    /* control batch.duo:60 */
-    and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #200                  /* control */
-    add.w r2, r3, r2, lsl #9            /* control */
-    and.w r4, r1, #1                    /* control */
-    add.w r3, r3, r4, lsl #9            /* control */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r5, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    msr primask, r5                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r5, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r4, [r0, #200]                  /* memory */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r0, #204]                  /* memory */
-    str lr, [sp, #188]                  /* spill */
-    str r0, [sp, #192]                  /* spill */
-    str r1, [sp, #196]                  /* spill */
-    mov r1, r2                          /* spill */
-    mov r2, r5                          /* spill */
-    mov r0, r3                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    bl duo_inverse_round.22             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #196]                  /* spill */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #192]                  /* spill */
-    sub.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #188]                  /* spill */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_speck64_96_decrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r1, [sp, #184]                  /* spill */
-    add.w r0, sp, #200                  /* control */
-    bl duo_leave.11                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:64 */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    msr primask, r1                     /* control */
-    str lr, [sp, #52]                   /* clear */
-    str lr, [sp, #56]                   /* clear */
-    str lr, [sp, #60]                   /* clear */
-    str lr, [sp, #64]                   /* clear */
-    str lr, [sp, #68]                   /* clear */
-    add.w r12, sp, #72                  /* control */
-    mov.w lr, #24                       /* control */
-.Lduo_speck64_96_decrypt_batch_leave:
+.Lduo_speck64_96_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
     str lr, [r12, #8]                   /* clear */
@@ -4883,70 +4871,28 @@ duo_speck64_96_decrypt_batch:
     str lr, [r12, #44]                  /* clear */
     add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_speck64_96_decrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w sp, sp, #1224                 /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
-    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words, answers 54f33ea5c44b7f0e"
-
-/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 35304 modelled cycles, 1132 stack bytes, 5218 code bytes
- * interrupts wait for at most 882 modelled cycles
- * 32295 instructions run: 18056 logic, 10420 memory, 2030 clear, 1177 control, 612 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 25
-    .balign 4
-    .globl duo_speck64_96_decrypt_batch_shares
-    .type duo_speck64_96_decrypt_batch_shares, %function
-duo_speck64_96_decrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:69 */
-    subw sp, sp, #1084                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
-    mov.w lr, #21                       /* control */
-.Lduo_speck64_96_decrypt_batch_shares_enter:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    add.w r12, r12, #52                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_speck64_96_decrypt_batch_shares_enter /* control */
+    bne.w .Lduo_speck64_96_decrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
-    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #56]                   /* spill */
-    str r1, [sp, #60]                   /* spill */
-    add.w r1, sp, #72                   /* control */
-    bl duo_enter.14                     /* control */
+    str r0, [sp, #216]                  /* spill */
+    str r2, [sp, #220]                  /* spill */
+    add.w r2, sp, #232                  /* control */
+    mov r0, r3                          /* spill */
+    bl duo_enter.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #26                       /* control */
-    ldr r0, [sp, #60]                   /* spill */
+    ldr r0, [sp, #220]                  /* spill */
     mov.w r1, #0                        /* control */
-.Lduo_speck64_96_decrypt_batch_shares_1:
-    add.w r2, r1, #1                    /* control batch.duo:60 */
+.Lduo_speck64_96_decrypt_batch_1:
+    add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #72                   /* control */
+    add.w r3, sp, #232                  /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
@@ -4954,7 +4900,6 @@ duo_speck64_96_decrypt_batch_shares:
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r7, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
@@ -4969,29 +4914,29 @@ duo_speck64_96_decrypt_batch_shares:
     ldr r4, [r0, #200]                  /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #204]                  /* memory */
-    str lr, [sp, #60]                   /* spill */
-    str r0, [sp, #64]                   /* spill */
-    str r1, [sp, #68]                   /* spill */
+    str lr, [sp, #220]                  /* spill */
+    str r0, [sp, #224]                  /* spill */
+    str r1, [sp, #228]                  /* spill */
     mov r1, r2                          /* spill */
-    mov r2, r5                          /* spill */
+    mov r2, r4                          /* spill */
     mov r0, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    bl duo_inverse_round.22             /* control */
+    mov r3, r5                          /* spill */
+    bl duo_inverse_round.27             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #68]                   /* spill */
+    ldr lr, [sp, #228]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #64]                   /* spill */
+    ldr lr, [sp, #224]                  /* spill */
     sub.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #60]                   /* spill */
+    ldr lr, [sp, #220]                  /* spill */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
+    bne.w .Lduo_speck64_96_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #56]                   /* spill */
-    add.w r0, sp, #72                   /* control */
-    bl duo_leave.15                     /* control */
+    ldr r1, [sp, #216]                  /* spill */
+    add.w r0, sp, #232                  /* control */
+    bl duo_reveal_sum.13                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_speck64.duo:69 */
@@ -5010,7 +4955,152 @@ duo_speck64_96_decrypt_batch_shares:
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
     add.w r12, sp, #56                  /* control */
+    mov.w lr, #25                       /* control */
+.Lduo_speck64_96_decrypt_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    add.w r12, r12, #48                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #1256                 /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
+    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers 54f33ea5c44b7f0e"
+
+/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 29808 modelled cycles, 1164 stack bytes, 4634 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 26660 instructions run: 16050 logic, 6968 memory, 1993 clear, 1291 control, 358 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 30
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch_shares
+    .type duo_speck64_96_decrypt_batch_shares, %function
+duo_speck64_96_decrypt_batch_shares:
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:74 */
+    subw sp, sp, #1116                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
     mov.w lr, #20                       /* control */
+.Lduo_speck64_96_decrypt_batch_shares_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_decrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #88]                   /* spill */
+    str r1, [sp, #92]                   /* spill */
+    add.w r1, sp, #104                  /* control */
+    bl duo_enter.16                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #26                       /* control */
+    ldr r0, [sp, #92]                   /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_speck64_96_decrypt_batch_shares_1:
+    add.w r2, r1, #1                    /* control batch.duo:84 */
+    and.w r2, r2, #1                    /* control */
+    add.w r3, sp, #104                  /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r4, r1, #1                    /* control */
+    add.w r3, r3, r4, lsl #9            /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r4, [r0, #200]                  /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #204]                  /* memory */
+    str lr, [sp, #92]                   /* spill */
+    str r0, [sp, #96]                   /* spill */
+    str r1, [sp, #100]                  /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r0, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_inverse_round.27             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #100]                  /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #96]                   /* spill */
+    sub.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #92]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #88]                   /* spill */
+    add.w r0, sp, #104                  /* control */
+    bl duo_replace.17                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:74 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w r12, sp, #64                  /* control */
+    mov.w lr, #19                       /* control */
 .Lduo_speck64_96_decrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5025,12 +5115,13 @@ duo_speck64_96_decrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    add.w r12, r12, #52                 /* control */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_96_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #1096                 /* control */
+    add.w sp, sp, #1128                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5039,9 +5130,9 @@ duo_speck64_96_decrypt_batch_shares:
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3534 modelled cycles, 88 stack bytes, 824 code bytes
- * interrupts wait for at most 917 modelled cycles
- * 3174 instructions run: 1822 logic, 563 clear, 522 spill, 178 control, 89 memory
+ * 3581 modelled cycles, 96 stack bytes, 792 code bytes
+ * interrupts wait for at most 806 modelled cycles
+ * 3245 instructions run: 1822 logic, 673 clear, 478 spill, 183 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
@@ -5049,8 +5140,8 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:75 */
-    sub.w sp, sp, #40                   /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:80 */
+    sub.w sp, sp, #48                   /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
     str lr, [sp, #12]                   /* clear */
@@ -5060,28 +5151,30 @@ duo_speck64_128_expand:
     str lr, [sp, #28]                   /* clear */
     str lr, [sp, #32]                   /* clear */
     str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
-    ldr r12, [r2, #0]                   /* memory speck.duo:25 */
-    ldr r4, [r1, #4]                    /* memory speck.duo:18 */
+    ldr r3, [r1, #0]                    /* memory speck.duo:22 */
+    ldr r12, [r2, #0]                   /* memory speck.duo:29 */
+    ldr r4, [r1, #4]                    /* memory speck.duo:22 */
     ldr r5, [r1, #8]                    /* memory */
     ldr r6, [r1, #16]                   /* memory */
     ldr r7, [r1, #12]                   /* memory */
     ldr r8, [r1, #20]                   /* memory */
     ldr r9, [r1, #24]                   /* memory */
     eor.w r10, r3, r12                  /* stored.duo:11 */
-    str lr, [r0, #0]                    /* clear speck.duo:25 */
+    str lr, [r0, #0]                    /* clear speck.duo:29 */
     str r10, [r0, #0]                   /* memory */
     add.w r2, r2, #4                    /* control */
     orr.w lr, lr, lr                    /* clear stored.duo:11 */
     eor.w r12, r4, r12
-    str lr, [r0, #4]                    /* clear speck.duo:25 */
+    str lr, [r0, #4]                    /* clear speck.duo:29 */
     str r12, [r0, #4]                   /* memory */
-    ldr r12, [sp, #0]                   /* clear speck.duo:18 */
+    ldr r12, [sp, #0]                   /* clear speck.duo:22 */
     ldr r12, [r1, #28]                  /* memory */
     str r5, [sp, #28]                   /* spill */
     str r6, [sp, #36]                   /* spill */
@@ -5090,9 +5183,9 @@ duo_speck64_128_expand:
     str r8, [sp, #40]                   /* spill */
     mov.w r1, #26                       /* control */
     mov.w r5, #0                        /* control */
-    mov.w r1, #4                        /* control */
+    mov.w r1, #5                        /* control */
     str r1, [sp, #24]                   /* control */
-    mov.w r1, #6                        /* control */
+    mov.w r1, #3                        /* control */
     subs.w r1, r1, #1                   /* control */
     bne.w .Lduo_speck64_128_expand_1    /* control */
     nop                                 /* clear */
@@ -5126,15 +5219,14 @@ duo_speck64_128_expand:
 .Lduo_speck64_128_expand_1:
     orr.w r6, lr, lr                    /* clear speck.duo:7 */
     ldr r6, [sp, #28]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
+    orr.w r7, lr, lr                    /* clear */
     ldr r7, [sp, #0]                    /* clear */
     ldr r7, [sp, #32]                   /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r9, [sp, #28]                   /* spill */
+    str r9, [sp, #44]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     eor.w r6, r3, r6, ror #8
     and.w r9, r3, r6
-    str r1, [sp, #44]                   /* spill */
+    str r1, [sp, #52]                   /* spill */
     and.w r1, r6, r4, lsl #1
     eor.w r8, r6, r7, ror #8
     eor.w r7, r4, r7, ror #8
@@ -5142,14 +5234,14 @@ duo_speck64_128_expand:
     orr.w r11, lr, lr                   /* clear */
     orr.w r11, r3, r7
     eor.w r9, r9, r11
-    str r12, [sp, #32]                  /* spill */
+    str r12, [sp, #48]                  /* spill */
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r6, r8, lsl #1
     and.w r12, r4, r6
     eor.w r10, r10, r12
     orr.w lr, lr, lr                    /* clear */
     eor.w r9, r9, r10
-    str r0, [sp, #48]                   /* spill */
+    str r0, [sp, #56]                   /* spill */
     orr.w r10, lr, lr                   /* clear */
     bic.w r10, r7, r4, lsl #1
     eor.w r1, r10, r1
@@ -5191,7 +5283,8 @@ duo_speck64_128_expand:
     eor.w r0, r0, r1
     and.w r8, r0, r4, lsl #8
     eor.w r1, r9, r8
-    ldr r8, [r2, #0]                    /* memory speck.duo:29 */
+    ldr r8, [r2, #0]                    /* memory speck.duo:37 */
+    nop                                 /* clear */
     and.w r12, r11, r4, lsl #8          /* speck.duo:7 */
     eor.w r1, r1, r12
     orr.w r10, lr, lr                   /* clear */
@@ -5214,29 +5307,31 @@ duo_speck64_128_expand:
     eor.w r12, r7, r4, lsl #1
     eor.w r0, r8, r3                    /* stored.duo:11 */
     eor.w r4, r12, r4, ror #29          /* speck.duo:8 */
-    ldr lr, [sp, #48]                   /* spill speck.duo:29 */
+    ldr lr, [sp, #56]                   /* spill speck.duo:37 */
     str lr, [lr, #8]                    /* clear */
     str r0, [lr, #8]                    /* memory */
     eor.w r1, r4, r8                    /* stored.duo:11 */
-    str lr, [lr, #12]                   /* clear speck.duo:29 */
+    str lr, [lr, #12]                   /* clear speck.duo:37 */
     str r1, [lr, #12]                   /* memory */
     add.w r5, r5, #1                    /* control */
-    add.w r0, lr, #8                    /* control speck.duo:26 */
+    add.w r0, lr, #8                    /* control speck.duo:32 */
     add.w r2, r2, #4                    /* control */
-    ldr lr, [sp, #44]                   /* spill */
+    ldr lr, [sp, #52]                   /* spill */
     subs.w lr, lr, #1                   /* control */
     ldr r1, [sp, #36]                   /* spill */
-    ldr r6, [sp, #28]                   /* spill */
-    str r6, [sp, #44]                   /* spill */
     str r1, [sp, #28]                   /* spill */
-    str r6, [sp, #36]                   /* spill */
-    ldr r8, [sp, #40]                   /* spill */
-    ldr r10, [sp, #32]                  /* spill */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #40]                   /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r10, [sp, #48]                  /* spill */
-    str r8, [sp, #32]                   /* spill */
-    str r10, [sp, #40]                  /* spill */
+    str r6, [sp, #32]                   /* spill */
+    ldr r7, [sp, #44]                   /* spill */
+    str r7, [sp, #36]                   /* spill */
+    ldr r8, [sp, #0]                    /* clear */
+    ldr r8, [sp, #48]                   /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r8, [sp, #40]                   /* spill */
     mov r1, lr                          /* spill */
     bne.w .Lduo_speck64_128_expand_1    /* control */
     nop                                 /* clear */
@@ -5244,28 +5339,11 @@ duo_speck64_128_expand:
     ldr r1, [sp, #24]                   /* control */
     subs.w r1, r1, #1                   /* control */
     str r1, [sp, #24]                   /* control */
-    mov.w r1, #7                        /* control */
+    mov.w r1, #6                        /* control */
     bne.w .Lduo_speck64_128_expand_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r4, lr, lr                    /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:75 */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:80 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -5279,22 +5357,24 @@ duo_speck64_128_expand:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #48]                   /* clear */
-    add.w sp, sp, #52                   /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w sp, sp, #60                   /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
     duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 27
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_rounds.26, %function
-duo_rounds.26:
+    .type duo_rounds.31, %function
+duo_rounds.31:
     mov.w r4, #9                        /* control */
     mov.w r4, #3                        /* control */
     str r4, [sp, #24]                   /* control */
     mov.w r4, #3                        /* control */
-.Lduo_rounds.26_1_group:
+.Lduo_rounds.31_1_group:
     str r0, [sp, #8]                    /* spill */
     str r1, [sp, #12]                   /* spill */
     orr.w r0, lr, lr                    /* clear */
@@ -5322,7 +5402,7 @@ duo_rounds.26:
     ldr r1, [sp, #12]                   /* spill */
     ldr r2, [sp, #16]                   /* spill */
     ldr r3, [sp, #20]                   /* spill */
-.Lduo_rounds.26_1:
+.Lduo_rounds.31_1:
     eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
     and.w r5, r1, r0
     and.w r6, r0, r3, lsl #1
@@ -5378,7 +5458,7 @@ duo_rounds.26:
     eor.w r5, r11, r5
     and.w r6, r6, r7, lsl #4
     eor.w r6, r6, r9
-    ldr r9, [r12, #0]                   /* memory narrow.duo:11 */
+    ldr r9, [r12, #0]                   /* memory narrow.duo:12 */
     ldr r7, [sp, #0]                    /* clear */
     ldr r7, [r12, #4]                   /* memory */
     orr.w lr, lr, lr                    /* clear speck.duo:7 */
@@ -5459,9 +5539,10 @@ duo_rounds.26:
     eor.w r7, r11, r7
     and.w r5, r5, r6, lsl #4
     eor.w r5, r5, r8
-    ldr r8, [r12, #8]                   /* memory narrow.duo:11 */
+    ldr r8, [r12, #8]                   /* memory narrow.duo:12 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #12]                  /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear speck.duo:7 */
     and.w r11, r5, r3, lsl #8
     eor.w r10, r7, r11
@@ -5539,14 +5620,15 @@ duo_rounds.26:
     eor.w r7, r11, r7
     and.w r2, r2, r5, lsl #4
     eor.w r2, r2, r9
-    ldr r9, [r12, #16]                  /* memory narrow.duo:11 */
+    ldr r9, [r12, #16]                  /* memory narrow.duo:12 */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r12, #20]                  /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear speck.duo:7 */
     and.w r11, r2, r3, lsl #8
     eor.w r8, r7, r11
     eor.w r6, r6, r3, lsl #1
-    add.w r12, r12, #24                 /* control narrow.duo:8 */
+    add.w r12, r12, #24                 /* control narrow.duo:9 */
     orr.w r11, lr, lr                   /* clear speck.duo:7 */
     and.w r11, r10, r3, lsl #8
     eor.w r8, r8, r11
@@ -5569,35 +5651,35 @@ duo_rounds.26:
     eor.w r2, r6, r5                    /* speck.duo:7 */
     eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
     subs.w r4, r4, #1                   /* control */
-    bne.w .Lduo_rounds.26_1             /* control */
+    bne.w .Lduo_rounds.31_1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r4, [sp, #24]                   /* control */
     subs.w r4, r4, #1                   /* control */
     str r4, [sp, #24]                   /* control */
     mov.w r4, #3                        /* control */
-    bne.w .Lduo_rounds.26_1_group       /* control */
+    bne.w .Lduo_rounds.31_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.26, . - duo_rounds.26
-    duo_record duo_rounds.26, "routine"
+    .size duo_rounds.31, . - duo_rounds.31
+    duo_record duo_rounds.31, "routine"
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2759 modelled cycles, 80 stack bytes, 1958 code bytes
- * interrupts wait for at most 819 modelled cycles
- * 2588 instructions run: 1921 logic, 370 clear, 195 memory, 67 control, 35 spill
+ * 2748 modelled cycles, 80 stack bytes, 1964 code bytes
+ * interrupts wait for at most 814 modelled cycles
+ * 2607 instructions run: 1921 logic, 389 clear, 195 memory, 67 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 28
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 33
     .balign 4
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:79 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:84 */
     sub.w sp, sp, #28                   /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -5619,7 +5701,7 @@ duo_speck64_128_encrypt_alone:
     bl duo_remask.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #40]                   /* spill duo_speck64.duo:82 */
+    ldr lr, [sp, #40]                   /* spill duo_speck64.duo:87 */
     ldr r0, [lr, #0]                    /* memory */
     ldr r1, [sp, #36]                   /* spill */
     ldr r3, [r1, #108]                  /* memory */
@@ -5630,17 +5712,18 @@ duo_speck64_128_encrypt_alone:
     eor.w r0, r2, r4
     mov r2, r4                          /* spill */
     ldr r12, [sp, #32]                  /* spill */
-    bl duo_rounds.26                    /* control */
+    bl duo_rounds.31                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-duo_reveal.12:
+duo_reveal.16:
     eor.w r1, r1, r3
     ldr lr, [sp, #28]                   /* spill */
+    nop                                 /* clear */
     str r1, [lr, #0]                    /* memory */
-duo_reveal.13:
+duo_reveal.17:
     eor.w r0, r0, r2
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:79 */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:84 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -5658,21 +5741,21 @@ duo_reveal.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
-    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.12, duo_reveal.13
+    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.16, duo_reveal.17
 
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 29
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 34
     .balign 4
-    .type duo_rounds.28, %function
-duo_rounds.28:
+    .type duo_rounds.33, %function
+duo_rounds.33:
     mov.w r4, #9                        /* control */
     mov.w r4, #3                        /* control */
     str r4, [sp, #24]                   /* control */
     mov.w r4, #4                        /* control */
     subs.w r4, r4, #1                   /* control */
-    bne.w .Lduo_rounds.28_1             /* control */
+    bne.w .Lduo_rounds.33_1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.28_1_group:
+.Lduo_rounds.33_1_group:
     str r0, [sp, #8]                    /* spill */
     str r1, [sp, #12]                   /* spill */
     orr.w r0, lr, lr                    /* clear */
@@ -5700,7 +5783,7 @@ duo_rounds.28:
     ldr r1, [sp, #12]                   /* spill */
     ldr r2, [sp, #16]                   /* spill */
     ldr r3, [sp, #20]                   /* spill */
-.Lduo_rounds.28_1:
+.Lduo_rounds.33_1:
     eor.w r0, r1, r0, ror #8            /* speck.duo:7 */
     and.w r5, r1, r0
     and.w r6, r0, r3, lsl #1
@@ -5840,6 +5923,7 @@ duo_rounds.28:
     ldr r8, [r12, #8]                   /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r12, #12]                  /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
     and.w r11, r5, r3, lsl #8
     eor.w r10, r7, r11
@@ -5920,11 +6004,12 @@ duo_rounds.28:
     ldr r9, [r12, #16]                  /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r12, #20]                  /* memory */
+    nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
     and.w r11, r2, r3, lsl #8
     eor.w r8, r7, r11
     eor.w r6, r6, r3, lsl #1
-    add.w r12, r12, #24                 /* control narrow.duo:8 */
+    add.w r12, r12, #24                 /* control narrow.duo:9 */
     orr.w r11, lr, lr                   /* clear speck.duo:7 */
     and.w r11, r10, r3, lsl #8
     eor.w r8, r8, r11
@@ -5947,27 +6032,27 @@ duo_rounds.28:
     eor.w r2, r6, r5                    /* speck.duo:7 */
     eor.w r3, r2, r3, ror #29           /* speck.duo:8 */
     subs.w r4, r4, #1                   /* control */
-    bne.w .Lduo_rounds.28_1             /* control */
+    bne.w .Lduo_rounds.33_1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r4, [sp, #24]                   /* control */
     subs.w r4, r4, #1                   /* control */
     str r4, [sp, #24]                   /* control */
     mov.w r4, #3                        /* control */
-    bne.w .Lduo_rounds.28_1_group       /* control */
+    bne.w .Lduo_rounds.33_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.28, . - duo_rounds.28
-    duo_record duo_rounds.28, "routine"
+    .size duo_rounds.33, . - duo_rounds.33
+    duo_record duo_rounds.33, "routine"
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2483 modelled cycles, 68 stack bytes, 1258 code bytes
- * interrupts wait for at most 828 modelled cycles
- * 2349 instructions run: 1867 logic, 335 clear, 64 control, 60 memory, 23 spill
+ * 2474 modelled cycles, 68 stack bytes, 1262 code bytes
+ * interrupts wait for at most 825 modelled cycles
+ * 2367 instructions run: 1867 logic, 353 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
@@ -5975,7 +6060,7 @@ duo_rounds.28:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:85 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:90 */
     sub.w sp, sp, #16                   /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -5985,7 +6070,7 @@ duo_speck64_128_encrypt:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:86 */
+    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:91 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
     ldr r1, [r3, #4]                    /* memory */
@@ -5997,17 +6082,17 @@ duo_speck64_128_encrypt:
     mov r2, r1                          /* spill */
     mov r1, r3                          /* spill */
     mov r3, r4                          /* spill */
-    bl duo_rounds.28                    /* control */
+    bl duo_rounds.33                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-duo_reveal.14:
+duo_reveal.18:
     eor.w r1, r1, r3
     ldr lr, [sp, #28]                   /* spill */
     str r1, [lr, #0]                    /* memory */
-duo_reveal.15:
+duo_reveal.19:
     eor.w r0, r0, r2
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:85 */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:90 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -6022,21 +6107,21 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
-    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.14, duo_reveal.15
+    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.18, duo_reveal.19
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2486 modelled cycles, 68 stack bytes, 1274 code bytes
- * interrupts wait for at most 829 modelled cycles
- * 2353 instructions run: 1863 logic, 341 clear, 64 control, 62 memory, 23 spill
+ * 2477 modelled cycles, 68 stack bytes, 1278 code bytes
+ * interrupts wait for at most 826 modelled cycles
+ * 2371 instructions run: 1863 logic, 359 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:89 */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:94 */
     sub.w sp, sp, #20                   /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -6048,7 +6133,7 @@ duo_speck64_128_encrypt_shares:
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #8]                    /* memory narrow.duo:18 */
+    ldr r2, [r0, #8]                    /* memory narrow.duo:19 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r12, [r0, #12]                  /* memory */
     ldr r4, [r0, #4]                    /* memory */
@@ -6061,16 +6146,16 @@ duo_speck64_128_encrypt_shares:
     mov r1, r3                          /* spill */
     orr.w r3, lr, lr                    /* clear */
     mov r3, r4                          /* spill */
-    bl duo_rounds.28                    /* control */
+    bl duo_rounds.33                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #28]                   /* spill duo_speck64.duo:90 */
+    ldr lr, [sp, #28]                   /* spill duo_speck64.duo:95 */
     str r0, [lr, #8]                    /* memory */
     str r1, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r2, [lr, #12]                   /* memory */
     str r3, [lr, #4]                    /* memory */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:89 */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:94 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -6087,133 +6172,24 @@ duo_speck64_128_encrypt_shares:
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
     duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33380 modelled cycles, 1260 stack bytes, 4960 code bytes
- * interrupts wait for at most 746 modelled cycles
- * 30660 instructions run: 16609 logic, 10166 memory, 1968 clear, 1232 control, 685 spill
+ * 23738 modelled cycles, 1292 stack bytes, 4304 code bytes
+ * interrupts wait for at most 743 modelled cycles
+ * 22003 instructions run: 14206 logic, 5208 memory, 1410 clear, 806 control, 373 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 32
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 37
     .balign 4
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:93 */
-    sub.w sp, sp, #1208                 /* control */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #18                       /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:98 */
+    sub.w sp, sp, #1240                 /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #26                       /* control */
 .Lduo_speck64_128_encrypt_batch_enter:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    str lr, [r12, #64]                  /* clear */
-    add.w r12, r12, #68                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_speck64_128_encrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mrs lr, primask                     /* control */
-    cpsid i                             /* control */
-    str lr, [sp, #4]                    /* control */
-    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #184]                  /* spill */
-    str r2, [sp, #188]                  /* spill */
-    add.w r2, sp, #200                  /* control */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_enter.9                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov.w lr, #27                       /* control */
-    ldr r0, [sp, #188]                  /* spill */
-    mov.w r1, #0                        /* control */
-.Lduo_speck64_128_encrypt_batch_1:
-    add.w r2, r1, #1                    /* control batch.duo:60 */
-    and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #200                  /* control */
-    add.w r2, r3, r2, lsl #9            /* control */
-    and.w r4, r1, #1                    /* control */
-    add.w r3, r3, r4, lsl #9            /* control */
-    mov r8, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r5, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r6, lr, lr                    /* clear */
-    msr primask, r5                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r5, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r4, [r0, #0]                    /* memory */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r0, #4]                    /* memory */
-    str lr, [sp, #188]                  /* spill */
-    str r0, [sp, #192]                  /* spill */
-    str r1, [sp, #196]                  /* spill */
-    mov r1, r4                          /* spill */
-    mov r0, r3                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    bl duo_round.10                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #196]                  /* spill */
-    add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #192]                  /* spill */
-    add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #188]                  /* spill */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_speck64_128_encrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr r1, [sp, #184]                  /* spill */
-    add.w r0, sp, #712                  /* control */
-    bl duo_leave.11                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:93 */
-    str lr, [sp, #12]                   /* clear */
-    str lr, [sp, #16]                   /* clear */
-    str lr, [sp, #20]                   /* clear */
-    str lr, [sp, #24]                   /* clear */
-    str lr, [sp, #28]                   /* clear */
-    str lr, [sp, #32]                   /* clear */
-    str lr, [sp, #36]                   /* clear */
-    str lr, [sp, #40]                   /* clear */
-    str lr, [sp, #44]                   /* clear */
-    str lr, [sp, #48]                   /* clear */
-    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
-    orr.w r12, lr, lr                   /* clear */
-    msr primask, r1                     /* control */
-    str lr, [sp, #52]                   /* clear */
-    str lr, [sp, #56]                   /* clear */
-    str lr, [sp, #60]                   /* clear */
-    str lr, [sp, #64]                   /* clear */
-    str lr, [sp, #68]                   /* clear */
-    add.w r12, sp, #72                  /* control */
-    mov.w lr, #24                       /* control */
-.Lduo_speck64_128_encrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
     str lr, [r12, #8]                   /* clear */
@@ -6228,78 +6204,36 @@ duo_speck64_128_encrypt_batch:
     str lr, [r12, #44]                  /* clear */
     add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_speck64_128_encrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w sp, sp, #1224                 /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
-    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words, answers 2eb2a9289295b841"
-
-/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 35615 modelled cycles, 1132 stack bytes, 5072 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 32693 instructions run: 17761 logic, 10742 memory, 2308 clear, 1195 control, 687 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 33
-    .balign 4
-    .globl duo_speck64_128_encrypt_batch_shares
-    .type duo_speck64_128_encrypt_batch_shares, %function
-duo_speck64_128_encrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:98 */
-    subw sp, sp, #1084                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
-    mov.w lr, #21                       /* control */
-.Lduo_speck64_128_encrypt_batch_shares_enter:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    add.w r12, r12, #52                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
+    bne.w .Lduo_speck64_128_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
-    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #56]                   /* spill */
-    str r1, [sp, #60]                   /* spill */
-    add.w r1, sp, #72                   /* control */
-    bl duo_enter.14                     /* control */
+    str r0, [sp, #216]                  /* spill */
+    str r2, [sp, #220]                  /* spill */
+    add.w r2, sp, #232                  /* control */
+    mov r0, r3                          /* spill */
+    bl duo_enter.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #27                       /* control */
-    ldr r0, [sp, #60]                   /* spill */
+    ldr r0, [sp, #220]                  /* spill */
     mov.w r1, #0                        /* control */
-.Lduo_speck64_128_encrypt_batch_shares_1:
-    add.w r2, r1, #1                    /* control batch.duo:60 */
+.Lduo_speck64_128_encrypt_batch_1:
+    add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #72                   /* control */
+    add.w r3, sp, #232                  /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
     mov r8, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r7, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
@@ -6314,28 +6248,29 @@ duo_speck64_128_encrypt_batch_shares:
     ldr r4, [r0, #0]                    /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
-    str lr, [sp, #60]                   /* spill */
-    str r0, [sp, #64]                   /* spill */
-    str r1, [sp, #68]                   /* spill */
+    str lr, [sp, #220]                  /* spill */
+    str r0, [sp, #224]                  /* spill */
+    str r1, [sp, #228]                  /* spill */
     mov r1, r4                          /* spill */
     mov r0, r3                          /* spill */
+    mov r3, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r5                          /* spill */
-    bl duo_round.10                     /* control */
+    mov r2, r5                          /* spill */
+    bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #68]                   /* spill */
+    ldr lr, [sp, #228]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #64]                   /* spill */
+    ldr lr, [sp, #224]                  /* spill */
     add.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #60]                   /* spill */
+    ldr lr, [sp, #220]                  /* spill */
     subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
+    bne.w .Lduo_speck64_128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #56]                   /* spill */
-    add.w r0, sp, #584                  /* control */
-    bl duo_leave.15                     /* control */
+    ldr r1, [sp, #216]                  /* spill */
+    add.w r0, sp, #744                  /* control */
+    bl duo_reveal_sum.13                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_speck64.duo:98 */
@@ -6354,7 +6289,153 @@ duo_speck64_128_encrypt_batch_shares:
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
     add.w r12, sp, #56                  /* control */
+    mov.w lr, #25                       /* control */
+.Lduo_speck64_128_encrypt_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    add.w r12, r12, #48                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    add.w sp, sp, #1256                 /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
+    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 2eb2a9289295b841"
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 29041 modelled cycles, 1164 stack bytes, 4508 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 26599 instructions run: 15614 logic, 7192 memory, 2119 clear, 1306 control, 368 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 38
+    .balign 4
+    .globl duo_speck64_128_encrypt_batch_shares
+    .type duo_speck64_128_encrypt_batch_shares, %function
+duo_speck64_128_encrypt_batch_shares:
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:103 */
+    subw sp, sp, #1116                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
     mov.w lr, #20                       /* control */
+.Lduo_speck64_128_encrypt_batch_shares_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #88]                   /* spill */
+    str r1, [sp, #92]                   /* spill */
+    add.w r1, sp, #104                  /* control */
+    bl duo_enter.16                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #27                       /* control */
+    ldr r0, [sp, #92]                   /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_speck64_128_encrypt_batch_shares_1:
+    add.w r2, r1, #1                    /* control batch.duo:84 */
+    and.w r2, r2, #1                    /* control */
+    add.w r3, sp, #104                  /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r4, r1, #1                    /* control */
+    add.w r3, r3, r4, lsl #9            /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #4]                    /* memory */
+    str lr, [sp, #92]                   /* spill */
+    str r0, [sp, #96]                   /* spill */
+    str r1, [sp, #100]                  /* spill */
+    mov r1, r4                          /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r2                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r2, r5                          /* spill */
+    bl duo_round.11                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #100]                  /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #96]                   /* spill */
+    add.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #92]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r1, [sp, #88]                   /* spill */
+    add.w r0, sp, #616                  /* control */
+    bl duo_replace.17                   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:103 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w r12, sp, #64                  /* control */
+    mov.w lr, #19                       /* control */
 .Lduo_speck64_128_encrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6369,27 +6450,177 @@ duo_speck64_128_encrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    add.w r12, r12, #52                 /* control */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #1096                 /* control */
+    add.w sp, sp, #1128                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
     duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 2eb2a9289295b841"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 34
+/* duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 24675 modelled cycles, 1296 stack bytes, 4482 code bytes
+ * interrupts wait for at most 742 modelled cycles
+ * 22975 instructions run: 14910 logic, 5400 memory, 1444 clear, 840 control, 381 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
     .balign 4
-    .type duo_rounds.33, %function
-duo_rounds.33:
+    .globl duo_speck64_128_xor_batch
+    .type duo_speck64_128_xor_batch, %function
+duo_speck64_128_xor_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:107 */
+    subw sp, sp, #1244                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #21                       /* control */
+.Lduo_speck64_128_xor_batch_enter:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    add.w r12, r12, #60                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mrs lr, primask                     /* control */
+    cpsid i                             /* control */
+    str lr, [sp, #4]                    /* control */
+    ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    str r0, [sp, #216]                  /* spill */
+    str r1, [sp, #220]                  /* spill */
+    str r3, [sp, #224]                  /* spill */
+    mov r1, r2                          /* spill */
+    add.w r2, sp, #236                  /* control */
+    ldr r0, [sp, #1296]                 /* control */
+    bl duo_enter.10                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mov.w lr, #27                       /* control */
+    ldr r0, [sp, #224]                  /* spill */
+    mov.w r1, #0                        /* control */
+.Lduo_speck64_128_xor_batch_1:
+    add.w r2, r1, #1                    /* control batch.duo:84 */
+    and.w r2, r2, #1                    /* control */
+    add.w r3, sp, #236                  /* control */
+    add.w r2, r3, r2, lsl #9            /* control */
+    and.w r4, r1, #1                    /* control */
+    add.w r3, r3, r4, lsl #9            /* control */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r7, lr, lr                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #4]                    /* memory */
+    str lr, [sp, #224]                  /* spill */
+    str r0, [sp, #228]                  /* spill */
+    str r1, [sp, #232]                  /* spill */
+    mov r1, r4                          /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r2                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r2, r5                          /* spill */
+    bl duo_round.11                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #232]                  /* spill */
+    add.w r1, lr, #1                    /* control */
+    ldr lr, [sp, #228]                  /* spill */
+    add.w r0, lr, #8                    /* control */
+    ldr lr, [sp, #224]                  /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_xor_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r2, [sp, #216]                  /* spill */
+    add.w r1, sp, #748                  /* control */
+    ldr r0, [sp, #220]                  /* spill */
+    bl duo_reveal_sum.20                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:107 */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
+    orr.w r12, lr, lr                   /* clear */
+    msr primask, r1                     /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    add.w r12, sp, #60                  /* control */
+    mov.w lr, #25                       /* control */
+.Lduo_speck64_128_xor_batch_leave:
+    str lr, [r12, #0]                   /* clear */
+    str lr, [r12, #4]                   /* clear */
+    str lr, [r12, #8]                   /* clear */
+    str lr, [r12, #12]                  /* clear */
+    str lr, [r12, #16]                  /* clear */
+    str lr, [r12, #20]                  /* clear */
+    str lr, [r12, #24]                  /* clear */
+    str lr, [r12, #28]                  /* clear */
+    str lr, [r12, #32]                  /* clear */
+    str lr, [r12, #36]                  /* clear */
+    str lr, [r12, #40]                  /* clear */
+    str lr, [r12, #44]                  /* clear */
+    add.w r12, r12, #48                 /* control */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_speck64_128_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addw sp, sp, #1260                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_xor_batch, . - duo_speck64_128_xor_batch
+    duo_record duo_speck64_128_xor_batch, "duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 713d7ca6562143d8"
+
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 40
+    .balign 4
+    .type duo_rounds.39, %function
+duo_rounds.39:
     mov.w r4, #9                        /* control */
     mov.w r4, #3                        /* control */
     str r4, [sp, #24]                   /* control */
     mov.w r4, #3                        /* control */
-.Lduo_rounds.33_1_group:
+.Lduo_rounds.39_1_group:
     str r1, [sp, #8]                    /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r2, [sp, #12]                   /* spill */
@@ -6418,8 +6649,8 @@ duo_rounds.33:
     ldr r2, [sp, #12]                   /* spill */
     ldr r3, [sp, #16]                   /* spill */
     ldr r12, [sp, #20]                  /* spill */
-.Lduo_rounds.33_1:
-    ldr r5, [r0, #208]                  /* memory narrow.duo:11 */
+.Lduo_rounds.39_1:
+    ldr r5, [r0, #208]                  /* memory narrow.duo:12 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #212]                  /* memory */
     eor.w r5, r1, r5                    /* speck.duo:13 */
@@ -6510,7 +6741,7 @@ duo_rounds.33:
     mvn.w r2, r2
     eor.w r1, r1, r2, ror #21           /* speck.duo:12 */
     ror.w r2, r2, #24                   /* speck.duo:13 */
-    ldr r5, [r0, #200]                  /* memory narrow.duo:11 */
+    ldr r5, [r0, #200]                  /* memory narrow.duo:12 */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [sp, #0]                   /* clear */
     ldr r10, [r0, #204]                 /* memory */
@@ -6601,14 +6832,15 @@ duo_rounds.33:
     eor.w r1, r1, r3, ror #18           /* speck.duo:12 */
     ror.w r2, r1, #9
     ror.w r1, r3, #24                   /* speck.duo:13 */
-    ldr r3, [r0, #192]                  /* memory narrow.duo:11 */
+    ldr r3, [r0, #192]                  /* memory narrow.duo:12 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #196]                  /* memory */
+    nop                                 /* clear */
     eor.w r1, r1, r3                    /* speck.duo:13 */
     mvn.w r1, r1
     eor.w r1, r1, r2
     eor.w r3, r6, r10, ror #24
-    sub.w r0, r0, #24                   /* control narrow.duo:8 */
+    sub.w r0, r0, #24                   /* control narrow.duo:9 */
     eor.w r5, r3, r12                   /* speck.duo:13 */
     orr.w r6, r2, r5
     bic.w r7, r5, r12
@@ -6690,35 +6922,35 @@ duo_rounds.33:
     mvn.w r1, r1
     ror.w r1, r1, #24
     subs.w r4, r4, #1                   /* control */
-    bne.w .Lduo_rounds.33_1             /* control */
+    bne.w .Lduo_rounds.39_1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r4, [sp, #24]                   /* control */
     subs.w r4, r4, #1                   /* control */
     str r4, [sp, #24]                   /* control */
     mov.w r4, #3                        /* control */
-    bne.w .Lduo_rounds.33_1_group       /* control */
+    bne.w .Lduo_rounds.39_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.33, . - duo_rounds.33
-    duo_record duo_rounds.33, "routine"
+    .size duo_rounds.39, . - duo_rounds.39
+    duo_record duo_rounds.39, "routine"
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2988 modelled cycles, 80 stack bytes, 2072 code bytes
- * interrupts wait for at most 896 modelled cycles
- * 2817 instructions run: 2047 logic, 473 clear, 195 memory, 67 control, 35 spill
+ * 2977 modelled cycles, 80 stack bytes, 2076 code bytes
+ * interrupts wait for at most 891 modelled cycles
+ * 2827 instructions run: 2047 logic, 483 clear, 195 memory, 67 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 35
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 41
     .balign 4
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:102 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:112 */
     sub.w sp, sp, #28                   /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -6740,7 +6972,7 @@ duo_speck64_128_decrypt_alone:
     bl duo_remask.0                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #40]                   /* spill duo_speck64.duo:105 */
+    ldr lr, [sp, #40]                   /* spill duo_speck64.duo:115 */
     ldr r0, [lr, #0]                    /* memory */
     ldr r1, [sp, #36]                   /* spill */
     ldr r12, [r1, #108]                 /* memory */
@@ -6751,18 +6983,19 @@ duo_speck64_128_decrypt_alone:
     eor.w r1, r2, r3
     mov r2, r0                          /* spill */
     ldr r0, [sp, #32]                   /* spill */
-    bl duo_rounds.33                    /* control */
+    bl duo_rounds.39                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
-duo_reveal.16:
+duo_reveal.20:
     eor.w r0, r2, r12
     ldr lr, [sp, #28]                   /* spill */
+    nop                                 /* clear */
     str r0, [lr, #0]                    /* memory */
-duo_reveal.17:
+duo_reveal.21:
     eor.w r0, r1, r3
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:102 */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:112 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -6780,21 +7013,21 @@ duo_reveal.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
-    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.16, duo_reveal.17
+    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.20, duo_reveal.21
 
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 42
     .balign 4
-    .type duo_rounds.35, %function
-duo_rounds.35:
+    .type duo_rounds.41, %function
+duo_rounds.41:
     mov.w r4, #9                        /* control */
     mov.w r4, #3                        /* control */
     str r4, [sp, #24]                   /* control */
     mov.w r4, #4                        /* control */
     subs.w r4, r4, #1                   /* control */
-    bne.w .Lduo_rounds.35_1             /* control */
+    bne.w .Lduo_rounds.41_1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.35_1_group:
+.Lduo_rounds.41_1_group:
     str r1, [sp, #8]                    /* spill */
     orr.w lr, lr, lr                    /* clear */
     str r2, [sp, #12]                   /* spill */
@@ -6823,7 +7056,7 @@ duo_rounds.35:
     ldr r2, [sp, #12]                   /* spill */
     ldr r3, [sp, #16]                   /* spill */
     ldr r12, [sp, #20]                  /* spill */
-.Lduo_rounds.35_1:
+.Lduo_rounds.41_1:
     ldr r5, [r0, #208]                  /* memory speck.duo:13 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #212]                  /* memory */
@@ -7009,11 +7242,12 @@ duo_rounds.35:
     ldr r3, [r0, #192]                  /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r0, #196]                  /* memory */
+    nop                                 /* clear */
     eor.w r1, r1, r3
     mvn.w r1, r1
     eor.w r1, r1, r2
     eor.w r3, r6, r10, ror #24
-    sub.w r0, r0, #24                   /* control narrow.duo:8 */
+    sub.w r0, r0, #24                   /* control narrow.duo:9 */
     eor.w r5, r3, r12                   /* speck.duo:13 */
     orr.w r6, r2, r5
     bic.w r7, r5, r12
@@ -7095,27 +7329,27 @@ duo_rounds.35:
     mvn.w r1, r1
     ror.w r1, r1, #24
     subs.w r4, r4, #1                   /* control */
-    bne.w .Lduo_rounds.35_1             /* control */
+    bne.w .Lduo_rounds.41_1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r4, [sp, #24]                   /* control */
     subs.w r4, r4, #1                   /* control */
     str r4, [sp, #24]                   /* control */
     mov.w r4, #3                        /* control */
-    bne.w .Lduo_rounds.35_1_group       /* control */
+    bne.w .Lduo_rounds.41_1_group       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.35, . - duo_rounds.35
-    duo_record duo_rounds.35, "routine"
+    .size duo_rounds.41, . - duo_rounds.41
+    duo_record duo_rounds.41, "routine"
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2714 modelled cycles, 68 stack bytes, 1372 code bytes
- * interrupts wait for at most 906 modelled cycles
- * 2577 instructions run: 1993 logic, 437 clear, 64 control, 60 memory, 23 spill
+ * 2705 modelled cycles, 68 stack bytes, 1374 code bytes
+ * interrupts wait for at most 903 modelled cycles
+ * 2586 instructions run: 1993 logic, 446 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
@@ -7123,7 +7357,7 @@ duo_rounds.35:
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:108 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:118 */
     sub.w sp, sp, #16                   /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -7133,7 +7367,7 @@ duo_speck64_128_decrypt:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:109 */
+    ldr r12, [r1, #0]                   /* memory duo_speck64.duo:119 */
     ldr r4, [r3, #0]                    /* memory */
     ldr r5, [r1, #4]                    /* memory */
     ldr r1, [r3, #4]                    /* memory */
@@ -7145,18 +7379,18 @@ duo_speck64_128_decrypt:
     mov r2, r3                          /* spill */
     mov r3, r1                          /* spill */
     mov r1, r5                          /* spill */
-    bl duo_rounds.35                    /* control */
+    bl duo_rounds.41                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     orr.w lr, lr, lr                    /* clear */
-duo_reveal.18:
+duo_reveal.22:
     eor.w r0, r2, r12
     ldr lr, [sp, #28]                   /* spill */
     str r0, [lr, #0]                    /* memory */
-duo_reveal.19:
+duo_reveal.23:
     eor.w r0, r1, r3
     str r0, [lr, #4]                    /* memory */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:108 */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:118 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -7171,21 +7405,21 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.18, duo_reveal.19
+    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.22, duo_reveal.23
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2716 modelled cycles, 68 stack bytes, 1380 code bytes
- * interrupts wait for at most 905 modelled cycles
- * 2579 instructions run: 1989 logic, 441 clear, 64 control, 62 memory, 23 spill
+ * 2707 modelled cycles, 68 stack bytes, 1382 code bytes
+ * interrupts wait for at most 902 modelled cycles
+ * 2588 instructions run: 1989 logic, 450 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 44
     .balign 4
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:112 */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:122 */
     sub.w sp, sp, #20                   /* control */
     str lr, [sp, #0]                    /* clear */
     str lr, [sp, #8]                    /* clear */
@@ -7197,7 +7431,7 @@ duo_speck64_128_decrypt_shares:
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10} /* clear */
     orr.w r11, lr, lr                   /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #8]                    /* memory narrow.duo:18 */
+    ldr r2, [r0, #8]                    /* memory narrow.duo:19 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r12, [r0, #12]                  /* memory */
     ldr r4, [r0, #4]                    /* memory */
@@ -7208,17 +7442,17 @@ duo_speck64_128_decrypt_shares:
     orr.w lr, lr, lr                    /* clear */
     mov r3, r12                         /* spill */
     mov r12, r4                         /* spill */
-    bl duo_rounds.35                    /* control */
+    bl duo_rounds.41                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #28]                   /* spill duo_speck64.duo:113 */
+    ldr lr, [sp, #28]                   /* spill duo_speck64.duo:123 */
     str r1, [lr, #8]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r2, [lr, #0]                    /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r3, [lr, #12]                   /* memory */
     str r12, [lr, #4]                   /* memory */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:112 */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:122 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -7235,22 +7469,23 @@ duo_speck64_128_decrypt_shares:
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
     duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34139 modelled cycles, 1260 stack bytes, 5106 code bytes
- * interrupts wait for at most 688 modelled cycles
- * 31254 instructions run: 17500 logic, 10166 memory, 1725 clear, 1232 control, 631 spill
+ * 25304 modelled cycles, 1292 stack bytes, 4430 code bytes
+ * interrupts wait for at most 802 modelled cycles
+ * 22786 instructions run: 15151 logic, 5154 memory, 1302 clear, 806 control, 373 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 45
     .balign 4
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:116 */
-    sub.w sp, sp, #1208                 /* control */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #18                       /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:126 */
+    sub.w sp, sp, #1240                 /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #26                       /* control */
 .Lduo_speck64_128_decrypt_batch_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -7264,12 +7499,7 @@ duo_speck64_128_decrypt_batch:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    str lr, [r12, #64]                  /* clear */
-    add.w r12, r12, #68                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -7279,21 +7509,20 @@ duo_speck64_128_decrypt_batch:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #184]                  /* spill */
-    str r2, [sp, #188]                  /* spill */
-    add.w r2, sp, #200                  /* control */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_enter.9                      /* control */
+    str r0, [sp, #216]                  /* spill */
+    str r2, [sp, #220]                  /* spill */
+    add.w r2, sp, #232                  /* control */
+    mov r0, r3                          /* spill */
+    bl duo_enter.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #27                       /* control */
-    ldr r0, [sp, #188]                  /* spill */
+    ldr r0, [sp, #220]                  /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_128_decrypt_batch_1:
-    add.w r2, r1, #1                    /* control batch.duo:60 */
+    add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #200                  /* control */
+    add.w r3, sp, #232                  /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
@@ -7301,7 +7530,6 @@ duo_speck64_128_decrypt_batch:
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r7, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
@@ -7316,32 +7544,32 @@ duo_speck64_128_decrypt_batch:
     ldr r4, [r0, #208]                  /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #212]                  /* memory */
-    str lr, [sp, #188]                  /* spill */
-    str r0, [sp, #192]                  /* spill */
-    str r1, [sp, #196]                  /* spill */
+    str lr, [sp, #220]                  /* spill */
+    str r0, [sp, #224]                  /* spill */
+    str r1, [sp, #228]                  /* spill */
     mov r1, r2                          /* spill */
-    mov r2, r5                          /* spill */
+    mov r2, r4                          /* spill */
     mov r0, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    bl duo_inverse_round.22             /* control */
+    mov r3, r5                          /* spill */
+    bl duo_inverse_round.27             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #196]                  /* spill */
+    ldr lr, [sp, #228]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #192]                  /* spill */
+    ldr lr, [sp, #224]                  /* spill */
     sub.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #188]                  /* spill */
+    ldr lr, [sp, #220]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #184]                  /* spill */
-    add.w r0, sp, #712                  /* control */
-    bl duo_leave.11                     /* control */
+    ldr r1, [sp, #216]                  /* spill */
+    add.w r0, sp, #744                  /* control */
+    bl duo_reveal_sum.13                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:116 */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:126 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -7356,12 +7584,8 @@ duo_speck64_128_decrypt_batch:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    str lr, [sp, #56]                   /* clear */
-    str lr, [sp, #60]                   /* clear */
-    str lr, [sp, #64]                   /* clear */
-    str lr, [sp, #68]                   /* clear */
-    add.w r12, sp, #72                  /* control */
-    mov.w lr, #24                       /* control */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #25                       /* control */
 .Lduo_speck64_128_decrypt_batch_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -7380,30 +7604,30 @@ duo_speck64_128_decrypt_batch:
     bne.w .Lduo_speck64_128_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #1224                 /* control */
+    add.w sp, sp, #1256                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
-    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words, answers 3fad2b2c86c05380"
+    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 3fad2b2c86c05380"
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36378 modelled cycles, 1132 stack bytes, 5218 code bytes
- * interrupts wait for at most 882 modelled cycles
- * 33287 instructions run: 18652 logic, 10742 memory, 2065 clear, 1195 control, 633 spill
+ * 30607 modelled cycles, 1164 stack bytes, 4634 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 27382 instructions run: 16559 logic, 7138 memory, 2011 clear, 1306 control, 368 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 40
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 46
     .balign 4
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:121 */
-    subw sp, sp, #1084                  /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_speck64.duo:131 */
+    subw sp, sp, #1116                  /* control */
     str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
-    mov.w lr, #21                       /* control */
+    add.w r12, sp, #8                   /* control */
+    mov.w lr, #20                       /* control */
 .Lduo_speck64_128_decrypt_batch_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -7418,7 +7642,8 @@ duo_speck64_128_decrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    add.w r12, r12, #52                 /* control */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -7428,19 +7653,19 @@ duo_speck64_128_decrypt_batch_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    str r0, [sp, #56]                   /* spill */
-    str r1, [sp, #60]                   /* spill */
-    add.w r1, sp, #72                   /* control */
-    bl duo_enter.14                     /* control */
+    str r0, [sp, #88]                   /* spill */
+    str r1, [sp, #92]                   /* spill */
+    add.w r1, sp, #104                  /* control */
+    bl duo_enter.16                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #27                       /* control */
-    ldr r0, [sp, #60]                   /* spill */
+    ldr r0, [sp, #92]                   /* spill */
     mov.w r1, #0                        /* control */
 .Lduo_speck64_128_decrypt_batch_shares_1:
-    add.w r2, r1, #1                    /* control batch.duo:60 */
+    add.w r2, r1, #1                    /* control batch.duo:84 */
     and.w r2, r2, #1                    /* control */
-    add.w r3, sp, #72                   /* control */
+    add.w r3, sp, #104                  /* control */
     add.w r2, r3, r2, lsl #9            /* control */
     and.w r4, r1, #1                    /* control */
     add.w r3, r3, r4, lsl #9            /* control */
@@ -7448,7 +7673,6 @@ duo_speck64_128_decrypt_batch_shares:
     mov r9, lr                          /* clear */
     mov r10, lr                         /* clear */
     mov r11, lr                         /* clear */
-    orr.w lr, lr, lr                    /* clear */
     mov r12, lr                         /* clear */
     orr.w r7, lr, lr                    /* clear */
     ldr r5, [sp, #4]                    /* clear */
@@ -7463,32 +7687,32 @@ duo_speck64_128_decrypt_batch_shares:
     ldr r4, [r0, #208]                  /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #212]                  /* memory */
-    str lr, [sp, #60]                   /* spill */
-    str r0, [sp, #64]                   /* spill */
-    str r1, [sp, #68]                   /* spill */
+    str lr, [sp, #92]                   /* spill */
+    str r0, [sp, #96]                   /* spill */
+    str r1, [sp, #100]                  /* spill */
     mov r1, r2                          /* spill */
-    mov r2, r5                          /* spill */
+    mov r2, r4                          /* spill */
     mov r0, r3                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r3, r4                          /* spill */
-    bl duo_inverse_round.22             /* control */
+    mov r3, r5                          /* spill */
+    bl duo_inverse_round.27             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #68]                   /* spill */
+    ldr lr, [sp, #100]                  /* spill */
     add.w r1, lr, #1                    /* control */
-    ldr lr, [sp, #64]                   /* spill */
+    ldr lr, [sp, #96]                   /* spill */
     sub.w r0, lr, #8                    /* control */
-    ldr lr, [sp, #60]                   /* spill */
+    ldr lr, [sp, #92]                   /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r1, [sp, #56]                   /* spill */
-    add.w r0, sp, #584                  /* control */
-    bl duo_leave.15                     /* control */
+    ldr r1, [sp, #88]                   /* spill */
+    add.w r0, sp, #616                  /* control */
+    bl duo_replace.17                   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_speck64.duo:121 */
+    str lr, [sp, #8]                    /* clear duo_speck64.duo:131 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -7503,8 +7727,10 @@ duo_speck64_128_decrypt_batch_shares:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #20                       /* control */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w r12, sp, #64                  /* control */
+    mov.w lr, #19                       /* control */
 .Lduo_speck64_128_decrypt_batch_shares_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -7519,12 +7745,13 @@ duo_speck64_128_decrypt_batch_shares:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    add.w r12, r12, #52                 /* control */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_speck64_128_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #1096                 /* control */
+    add.w sp, sp, #1128                 /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */

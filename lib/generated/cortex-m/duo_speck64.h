@@ -9,12 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_2999DF84F6724C02_H
-#define DUO_GENERATED_2999DF84F6724C02_H
+#ifndef DUO_GENERATED_707A44710859727A_H
+#define DUO_GENERATED_707A44710859727A_H
 
 #include <stdint.h>
 
-#define DUO_SPECK64_LEAST_BATCH_BLOCKS 15
+#define DUO_SPECK64_LEAST_BATCH_BLOCKS 10
 
 #ifdef __cplusplus
 extern "C" {
@@ -45,9 +45,9 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2691 modelled cycles, 80 stack bytes, 1648 code bytes
- * interrupts wait for at most 922 modelled cycles
- * 2509 instructions run: 1852 logic, 359 clear, 193 memory, 78 control, 27 spill
+ * 2676 modelled cycles, 80 stack bytes, 1652 code bytes
+ * interrupts wait for at most 915 modelled cycles
+ * 2523 instructions run: 1852 logic, 373 clear, 193 memory, 78 control, 27 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -58,9 +58,9 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2444 modelled cycles, 68 stack bytes, 936 code bytes
- * interrupts wait for at most 918 modelled cycles
- * 2295 instructions run: 1798 logic, 340 clear, 76 control, 58 memory, 23 spill
+ * 2431 modelled cycles, 68 stack bytes, 938 code bytes
+ * interrupts wait for at most 913 modelled cycles
+ * 2308 instructions run: 1798 logic, 353 clear, 76 control, 58 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -71,9 +71,9 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2447 modelled cycles, 68 stack bytes, 952 code bytes
- * interrupts wait for at most 920 modelled cycles
- * 2299 instructions run: 1794 logic, 346 clear, 76 control, 60 memory, 23 spill
+ * 2434 modelled cycles, 68 stack bytes, 954 code bytes
+ * interrupts wait for at most 915 modelled cycles
+ * 2312 instructions run: 1794 logic, 359 clear, 76 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -81,24 +81,24 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32335 modelled cycles, 1260 stack bytes, 4960 code bytes
- * interrupts wait for at most 746 modelled cycles
- * 29690 instructions run: 16046 logic, 9844 memory, 1924 clear, 1214 control, 662 spill
+ * 22995 modelled cycles, 1292 stack bytes, 4304 code bytes
+ * interrupts wait for at most 743 modelled cycles
+ * 21310 instructions run: 13732 logic, 5036 memory, 1388 clear, 791 control, 363 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_96_ENCRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_96_ENCRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34570 modelled cycles, 1132 stack bytes, 5072 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 31723 instructions run: 17198 logic, 10420 memory, 2264 clear, 1177 control, 664 spill
+ * 28300 modelled cycles, 1164 stack bytes, 4508 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 25906 instructions run: 15140 logic, 7020 memory, 2097 clear, 1291 control, 358 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -106,11 +106,25 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
+/* duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 23934 modelled cycles, 1296 stack bytes, 4482 code bytes
+ * interrupts wait for at most 742 modelled cycles
+ * 22282 instructions run: 14436 logic, 5228 memory, 1422 clear, 825 control, 371 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_speck64_96_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_XOR_BATCH_RANDOM_WORDS 4
+#define DUO_SPECK64_96_XOR_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_COUNTERS_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_KEYS_WORDS 52
+
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2950 modelled cycles, 80 stack bytes, 1728 code bytes
- * interrupts wait for at most 816 modelled cycles
- * 2757 instructions run: 1982 logic, 461 clear, 193 memory, 86 control, 35 spill
+ * 2935 modelled cycles, 80 stack bytes, 1732 code bytes
+ * interrupts wait for at most 810 modelled cycles
+ * 2771 instructions run: 1982 logic, 475 clear, 193 memory, 86 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -121,9 +135,9 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2703 modelled cycles, 68 stack bytes, 1016 code bytes
- * interrupts wait for at most 812 modelled cycles
- * 2543 instructions run: 1928 logic, 442 clear, 84 control, 58 memory, 31 spill
+ * 2690 modelled cycles, 68 stack bytes, 1018 code bytes
+ * interrupts wait for at most 808 modelled cycles
+ * 2556 instructions run: 1928 logic, 455 clear, 84 control, 58 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -134,9 +148,9 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2705 modelled cycles, 68 stack bytes, 1024 code bytes
- * interrupts wait for at most 815 modelled cycles
- * 2545 instructions run: 1924 logic, 446 clear, 84 control, 60 memory, 31 spill
+ * 2692 modelled cycles, 68 stack bytes, 1026 code bytes
+ * interrupts wait for at most 811 modelled cycles
+ * 2558 instructions run: 1924 logic, 459 clear, 84 control, 60 memory, 31 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -144,24 +158,24 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33065 modelled cycles, 1260 stack bytes, 5106 code bytes
- * interrupts wait for at most 688 modelled cycles
- * 30262 instructions run: 16904 logic, 9844 memory, 1690 clear, 1214 control, 610 spill
+ * 24503 modelled cycles, 1292 stack bytes, 4430 code bytes
+ * interrupts wait for at most 802 modelled cycles
+ * 22064 instructions run: 14642 logic, 4984 memory, 1284 clear, 791 control, 363 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_96_DECRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35304 modelled cycles, 1132 stack bytes, 5218 code bytes
- * interrupts wait for at most 882 modelled cycles
- * 32295 instructions run: 18056 logic, 10420 memory, 2030 clear, 1177 control, 612 spill
+ * 29808 modelled cycles, 1164 stack bytes, 4634 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 26660 instructions run: 16050 logic, 6968 memory, 1993 clear, 1291 control, 358 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -171,9 +185,9 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3534 modelled cycles, 88 stack bytes, 824 code bytes
- * interrupts wait for at most 917 modelled cycles
- * 3174 instructions run: 1822 logic, 563 clear, 522 spill, 178 control, 89 memory
+ * 3581 modelled cycles, 96 stack bytes, 792 code bytes
+ * interrupts wait for at most 806 modelled cycles
+ * 3245 instructions run: 1822 logic, 673 clear, 478 spill, 183 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -183,9 +197,9 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2759 modelled cycles, 80 stack bytes, 1958 code bytes
- * interrupts wait for at most 819 modelled cycles
- * 2588 instructions run: 1921 logic, 370 clear, 195 memory, 67 control, 35 spill
+ * 2748 modelled cycles, 80 stack bytes, 1964 code bytes
+ * interrupts wait for at most 814 modelled cycles
+ * 2607 instructions run: 1921 logic, 389 clear, 195 memory, 67 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -196,9 +210,9 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2483 modelled cycles, 68 stack bytes, 1258 code bytes
- * interrupts wait for at most 828 modelled cycles
- * 2349 instructions run: 1867 logic, 335 clear, 64 control, 60 memory, 23 spill
+ * 2474 modelled cycles, 68 stack bytes, 1262 code bytes
+ * interrupts wait for at most 825 modelled cycles
+ * 2367 instructions run: 1867 logic, 353 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -209,9 +223,9 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2486 modelled cycles, 68 stack bytes, 1274 code bytes
- * interrupts wait for at most 829 modelled cycles
- * 2353 instructions run: 1863 logic, 341 clear, 64 control, 62 memory, 23 spill
+ * 2477 modelled cycles, 68 stack bytes, 1278 code bytes
+ * interrupts wait for at most 826 modelled cycles
+ * 2371 instructions run: 1863 logic, 359 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -219,24 +233,24 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33380 modelled cycles, 1260 stack bytes, 4960 code bytes
- * interrupts wait for at most 746 modelled cycles
- * 30660 instructions run: 16609 logic, 10166 memory, 1968 clear, 1232 control, 685 spill
+ * 23738 modelled cycles, 1292 stack bytes, 4304 code bytes
+ * interrupts wait for at most 743 modelled cycles
+ * 22003 instructions run: 14206 logic, 5208 memory, 1410 clear, 806 control, 373 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_128_ENCRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_128_ENCRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35615 modelled cycles, 1132 stack bytes, 5072 code bytes
- * interrupts wait for at most 830 modelled cycles
- * 32693 instructions run: 17761 logic, 10742 memory, 2308 clear, 1195 control, 687 spill
+ * 29041 modelled cycles, 1164 stack bytes, 4508 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 26599 instructions run: 15614 logic, 7192 memory, 2119 clear, 1306 control, 368 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -244,11 +258,25 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
 
+/* duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 24675 modelled cycles, 1296 stack bytes, 4482 code bytes
+ * interrupts wait for at most 742 modelled cycles
+ * 22975 instructions run: 14910 logic, 5400 memory, 1444 clear, 840 control, 381 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_speck64_128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_XOR_BATCH_RANDOM_WORDS 4
+#define DUO_SPECK64_128_XOR_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_COUNTERS_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_KEYS_WORDS 54
+
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2988 modelled cycles, 80 stack bytes, 2072 code bytes
- * interrupts wait for at most 896 modelled cycles
- * 2817 instructions run: 2047 logic, 473 clear, 195 memory, 67 control, 35 spill
+ * 2977 modelled cycles, 80 stack bytes, 2076 code bytes
+ * interrupts wait for at most 891 modelled cycles
+ * 2827 instructions run: 2047 logic, 483 clear, 195 memory, 67 control, 35 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -259,9 +287,9 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2714 modelled cycles, 68 stack bytes, 1372 code bytes
- * interrupts wait for at most 906 modelled cycles
- * 2577 instructions run: 1993 logic, 437 clear, 64 control, 60 memory, 23 spill
+ * 2705 modelled cycles, 68 stack bytes, 1374 code bytes
+ * interrupts wait for at most 903 modelled cycles
+ * 2586 instructions run: 1993 logic, 446 clear, 64 control, 60 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -272,9 +300,9 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2716 modelled cycles, 68 stack bytes, 1380 code bytes
- * interrupts wait for at most 905 modelled cycles
- * 2579 instructions run: 1989 logic, 441 clear, 64 control, 62 memory, 23 spill
+ * 2707 modelled cycles, 68 stack bytes, 1382 code bytes
+ * interrupts wait for at most 902 modelled cycles
+ * 2588 instructions run: 1989 logic, 450 clear, 64 control, 62 memory, 23 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -282,24 +310,24 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34139 modelled cycles, 1260 stack bytes, 5106 code bytes
- * interrupts wait for at most 688 modelled cycles
- * 31254 instructions run: 17500 logic, 10166 memory, 1725 clear, 1232 control, 631 spill
+ * 25304 modelled cycles, 1292 stack bytes, 4430 code bytes
+ * interrupts wait for at most 802 modelled cycles
+ * 22786 instructions run: 15151 logic, 5154 memory, 1302 clear, 806 control, 373 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_128_DECRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36378 modelled cycles, 1132 stack bytes, 5218 code bytes
- * interrupts wait for at most 882 modelled cycles
- * 33287 instructions run: 18652 logic, 10742 memory, 2065 clear, 1195 control, 633 spill
+ * 30607 modelled cycles, 1164 stack bytes, 4634 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 27382 instructions run: 16559 logic, 7138 memory, 2011 clear, 1306 control, 368 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -79,174 +79,45 @@ duo_call.\hook:
 #endif
 #endif
 
-/* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 1212 modelled cycles, 32 stack bytes, 230 code bytes
- * interrupts wait for at most 636 modelled cycles
- * 723 instructions run: 440 memory, 176 logic, 83 control, 24 clear
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_aes_remask, "ax", %progbits
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 1
     .balign 4
-    .globl duo_aes_remask
-    .type duo_aes_remask, %function
-duo_aes_remask:
-    push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_aes.duo:12 */
-    sub sp, sp, #4                      /* control */
-    movs r7, #0                         /* control */
-    str r7, [sp, #0]                    /* clear */
-    mrs r7, primask                     /* control */
-    cpsid i                             /* control */
-    str r7, [sp, #4]                    /* control */
-    ldr r6, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    movs r2, #11                        /* control */
-    movs r2, #2                         /* control */
-    str r2, [sp, #8]                    /* control */
-    movs r2, #6                         /* control */
-    subs r2, r2, #1                     /* control */
-    bne .Lduo_aes_remask_1              /* control */
-    mov r7, r7                          /* clear */
-.Lduo_aes_remask_1_group:
-    adds r6, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r4, r7, r7                     /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-.Lduo_aes_remask_1:
-    ldr r3, [r0, #0]                    /* memory stored.duo:18 */
-    ldr r4, [r1, #0]                    /* memory */
-    eors r3, r3, r4                     /* stored.duo:11 */
-    str r3, [r0, #0]                    /* memory stored.duo:18 */
-    ldr r3, [r0, #4]                    /* memory */
-    ldr r5, [r0, #8]                    /* memory */
-    ldr r6, [r1, #4]                    /* memory */
-    eors r5, r5, r6                     /* stored.duo:11 */
-    eors r3, r3, r4
-    str r5, [r0, #8]                    /* memory stored.duo:18 */
-    str r3, [r0, #4]                    /* memory */
-    ldr r3, [r0, #12]                   /* memory */
-    eors r3, r3, r6                     /* stored.duo:11 */
-    str r3, [r0, #12]                   /* memory stored.duo:18 */
-    ldr r3, [r0, #16]                   /* memory */
-    ldr r4, [r1, #8]                    /* memory */
-    eors r3, r3, r4                     /* stored.duo:11 */
-    str r3, [r0, #16]                   /* memory stored.duo:18 */
-    ldr r3, [r0, #20]                   /* memory */
-    ldr r5, [r0, #24]                   /* memory */
-    ldr r6, [r1, #12]                   /* memory */
-    eors r5, r5, r6                     /* stored.duo:11 */
-    eors r3, r3, r4
-    str r5, [r0, #24]                   /* memory stored.duo:18 */
-    str r3, [r0, #20]                   /* memory */
-    ldr r3, [r0, #28]                   /* memory */
-    eors r3, r3, r6                     /* stored.duo:11 */
-    str r3, [r0, #28]                   /* memory stored.duo:18 */
-    ldr r3, [r0, #32]                   /* memory */
-    ldr r4, [r1, #16]                   /* memory */
-    eors r3, r3, r4                     /* stored.duo:11 */
-    str r3, [r0, #32]                   /* memory stored.duo:18 */
-    ldr r3, [r0, #36]                   /* memory */
-    ldr r5, [r0, #40]                   /* memory */
-    ldr r6, [r1, #20]                   /* memory */
-    eors r5, r5, r6                     /* stored.duo:11 */
-    eors r3, r3, r4
-    str r5, [r0, #40]                   /* memory stored.duo:18 */
-    str r3, [r0, #36]                   /* memory */
-    ldr r3, [r0, #44]                   /* memory */
-    eors r3, r3, r6                     /* stored.duo:11 */
-    str r3, [r0, #44]                   /* memory stored.duo:18 */
-    ldr r3, [r0, #48]                   /* memory */
-    ldr r4, [r1, #24]                   /* memory */
-    eors r3, r3, r4                     /* stored.duo:11 */
-    str r3, [r0, #48]                   /* memory stored.duo:18 */
-    ldr r3, [r0, #52]                   /* memory */
-    ldr r5, [r0, #56]                   /* memory */
-    ldr r6, [r1, #28]                   /* memory */
-    eors r5, r5, r6                     /* stored.duo:11 */
-    eors r3, r3, r4
-    str r5, [r0, #56]                   /* memory stored.duo:18 */
-    str r3, [r0, #52]                   /* memory */
-    ldr r3, [r0, #60]                   /* memory */
-    eors r3, r3, r6                     /* stored.duo:11 */
-    str r3, [r0, #60]                   /* memory stored.duo:18 */
-    adds r0, r0, #64                    /* control schedule.duo:21 */
-    adds r1, r1, #32                    /* control */
-    subs r2, r2, #1                     /* control */
-    cmp r2, #0                          /* control */
-    bne .Lduo_aes_remask_1              /* control */
-    mov r7, r7                          /* clear */
-    ldr r2, [sp, #8]                    /* control */
-    subs r2, r2, #1                     /* control */
-    str r2, [sp, #8]                    /* control */
-    beq .Lduo_aes_remask_1_group_last   /* control */
-    mov r7, r7                          /* clear */
-    movs r2, #6                         /* control */
-    b .Lduo_aes_remask_1_group          /* control */
-    mov r7, r7                          /* clear */
-.Lduo_aes_remask_1_group_last:
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:12 */
-    str r7, [sp, #0]                    /* clear */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    msr primask, r7                     /* control */
-    str r7, [sp, #8]                    /* clear */
-    add sp, sp, #12                     /* control */
-    pop {r4, r5, r6, r7, pc}            /* control */
-    mov r7, r7                          /* clear */
-    .size duo_aes_remask, . - duo_aes_remask
-    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words, answers 159dab3f0b249b71"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
-    .balign 4
-    .type duo_plain_sub_word.1, %function
-duo_plain_sub_word.1:
+    .type duo_key_sub_word.0, %function
+duo_key_sub_word.0:
     mov r7, lr                          /* spill */
-    eors r0, r0, r1                     /* tower.duo:56 */
+    eors r0, r0, r1                     /* tower.duo:63 */
     eors r0, r0, r2
-    lsrs r2, r0, #7                     /* tower.duo:22 */
+    lsrs r2, r0, #7                     /* tower.duo:29 */
     eors r2, r2, r0
     movs r5, #85                        /* control */
     lsls r5, r5, #17                    /* control */
     adds r5, r5, #170                   /* control */
     ands r2, r2, r5
-    eors r0, r0, r2                     /* tower.duo:23 */
+    eors r0, r0, r2                     /* tower.duo:30 */
     lsls r2, r2, #7
     eors r0, r0, r2
-    lsrs r2, r0, #14                    /* tower.duo:22 */
+    lsrs r2, r0, #14                    /* tower.duo:29 */
     eors r2, r2, r0
     movs r6, #51                        /* control */
     lsls r6, r6, #10                    /* control */
     adds r6, r6, #204                   /* control */
     ands r2, r2, r6
-    eors r0, r0, r2                     /* tower.duo:23 */
+    eors r0, r0, r2                     /* tower.duo:30 */
     lsls r2, r2, #14
     eors r0, r0, r2
-    adds r2, r7, r7                     /* clear tower.duo:22 */
+    adds r2, r7, r7                     /* clear tower.duo:29 */
     lsrs r2, r1, #7
     eors r2, r2, r1
     ands r2, r2, r5
-    eors r1, r1, r2                     /* tower.duo:23 */
+    eors r1, r1, r2                     /* tower.duo:30 */
     lsls r2, r2, #7
     eors r1, r1, r2
-    lsrs r2, r1, #14                    /* tower.duo:22 */
+    lsrs r2, r1, #14                    /* tower.duo:29 */
     eors r2, r2, r1
     ands r2, r2, r6
-    eors r1, r1, r2                     /* tower.duo:23 */
+    eors r1, r1, r2                     /* tower.duo:30 */
     lsls r2, r2, #14
     eors r1, r1, r2
-    movs r2, #15                        /* control tower.duo:49 */
+    movs r2, #15                        /* control tower.duo:56 */
     lsls r2, r2, #8                     /* control */
     adds r2, r2, #15                    /* control */
     cmp r7, r7                          /* clear */
@@ -254,16 +125,16 @@ duo_plain_sub_word.1:
     ands r6, r6, r2
     cmp r7, r7                          /* clear */
     ands r2, r2, r1
-    movs r5, #255                       /* control tower.duo:50 */
+    movs r5, #255                       /* control tower.duo:57 */
     lsls r5, r5, #8                     /* control */
     adds r5, r5, #255                   /* control */
     lsls r5, r5, #8                     /* control */
-    str r4, [sp, #16]                   /* spill */
+    str r4, [sp, #12]                   /* spill */
     mov r4, r0                          /* spill */
     ands r4, r4, r5
     cmp r7, r7                          /* clear */
     ands r5, r5, r1
-    str r7, [sp, #20]                   /* spill */
+    str r7, [sp, #16]                   /* spill */
     movs r7, #4                         /* control */
     rors r4, r4, r7
     eors r6, r6, r4
@@ -355,7 +226,7 @@ duo_plain_sub_word.1:
     cmp r7, r7                          /* clear */
     rors r0, r0, r4
     eors r6, r6, r0
-    movs r0, #15                        /* control tower.duo:65 */
+    movs r0, #15                        /* control tower.duo:72 */
     lsls r0, r0, #8                     /* control */
     adds r0, r0, #15                    /* control */
     lsls r0, r0, #8                     /* control */
@@ -368,48 +239,48 @@ duo_plain_sub_word.1:
     cmp r7, r7                          /* clear */
     ands r5, r5, r0
     movs r4, #4                         /* control */
-    str r0, [sp, #24]                   /* spill */
+    str r0, [sp, #20]                   /* spill */
     mov r0, r6                          /* spill */
     rors r0, r0, r4
-    str r0, [sp, #28]                   /* spill */
+    str r0, [sp, #24]                   /* spill */
     adds r0, r7, r7                     /* clear */
     mov r0, r2                          /* spill */
     rors r0, r0, r4
-    movs r7, #16                        /* control tower.duo:66 */
+    movs r7, #16                        /* control tower.duo:73 */
     str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #32]                   /* spill */
+    str r0, [sp, #28]                   /* spill */
     mov r0, r1                          /* spill */
     cmp r7, r7                          /* clear */
     rors r0, r0, r7
     eors r0, r0, r1
-    str r1, [sp, #36]                   /* spill */
+    str r1, [sp, #32]                   /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r5                          /* spill */
     rors r1, r1, r7
     eors r1, r1, r5
     str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #40]                   /* spill */
+    str r5, [sp, #36]                   /* spill */
     adds r5, r7, r7                     /* clear */
     mov r5, r6                          /* spill */
     rors r5, r5, r7
     eors r5, r5, r6
     str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #44]                   /* clear */
-    str r6, [sp, #44]                   /* spill */
+    str r7, [sp, #40]                   /* clear */
+    str r6, [sp, #40]                   /* spill */
     adds r6, r7, r7                     /* clear */
     mov r6, r2                          /* spill */
     rors r6, r6, r7
     eors r6, r6, r2
     str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #48]                   /* clear */
-    str r5, [sp, #48]                   /* spill */
+    str r7, [sp, #44]                   /* clear */
+    str r5, [sp, #44]                   /* spill */
     cmp r7, r7                          /* clear */
     rors r5, r5, r4
     str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #52]                   /* spill */
+    str r6, [sp, #48]                   /* spill */
     cmp r7, r7                          /* clear */
     rors r6, r6, r4
-    mov r4, r0                          /* spill circuits.duo:6 */
+    mov r4, r0                          /* spill tower.duo:20 */
     cmp r7, r7                          /* clear */
     ands r4, r4, r5
     eors r4, r4, r3
@@ -421,7 +292,7 @@ duo_plain_sub_word.1:
     cmp r7, r7                          /* clear */
     ands r1, r1, r5
     eors r1, r1, r0
-    ldr r0, [sp, #32]                   /* spill tower.duo:67 */
+    ldr r0, [sp, #28]                   /* spill tower.duo:74 */
     mov r4, r2                          /* spill */
     eors r4, r4, r0
     movs r5, #8                         /* control */
@@ -429,21 +300,21 @@ duo_plain_sub_word.1:
     mov r6, r3                          /* spill */
     rors r6, r6, r5
     eors r6, r6, r3
-    eors r6, r6, r3                     /* tower.duo:60 */
-    cmp r7, r7                          /* clear tower.duo:67 */
+    eors r6, r6, r3                     /* tower.duo:67 */
+    cmp r7, r7                          /* clear tower.duo:74 */
     mov r0, r1                          /* spill */
     rors r0, r0, r5
     eors r1, r1, r0
-    cmp r7, r7                          /* clear tower.duo:60 */
+    cmp r7, r7                          /* clear tower.duo:67 */
     eors r1, r1, r3
-    adds r0, r7, r7                     /* clear tower.duo:67 */
+    adds r0, r7, r7                     /* clear tower.duo:74 */
     ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #44]                   /* spill */
-    str r3, [sp, #56]                   /* spill */
-    ldr r3, [sp, #28]                   /* spill */
+    ldr r0, [sp, #40]                   /* spill */
+    str r3, [sp, #52]                   /* spill */
+    ldr r3, [sp, #24]                   /* spill */
     eors r0, r0, r3
-    str r7, [sp, #0]                    /* clear tower.duo:49 */
-    str r2, [sp, #60]                   /* spill */
+    str r7, [sp, #0]                    /* clear tower.duo:56 */
+    str r2, [sp, #56]                   /* spill */
     movs r2, #255                       /* control */
     lsls r2, r2, #8                     /* control */
     adds r2, r2, #255                   /* control */
@@ -452,13 +323,13 @@ duo_plain_sub_word.1:
     ands r3, r3, r2
     cmp r7, r7                          /* clear */
     ands r2, r2, r4
-    str r6, [sp, #64]                   /* spill tower.duo:50 */
+    str r6, [sp, #60]                   /* spill tower.duo:57 */
     movs r6, #255                       /* control */
     lsls r6, r6, #8                     /* control */
     adds r6, r6, #255                   /* control */
     str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #68]                   /* clear */
-    str r1, [sp, #68]                   /* spill */
+    str r7, [sp, #64]                   /* clear */
+    str r1, [sp, #64]                   /* spill */
     mov r1, r0                          /* spill */
     ands r1, r1, r6
     rors r1, r1, r5
@@ -487,67 +358,67 @@ duo_plain_sub_word.1:
     movs r1, #24                        /* control */
     rors r0, r0, r1
     eors r3, r3, r0
-    ldr r0, [sp, #68]                   /* spill tower.duo:67 */
+    ldr r0, [sp, #64]                   /* spill tower.duo:74 */
     eors r0, r0, r3
-    cmp r7, r7                          /* clear tower.duo:50 */
+    cmp r7, r7                          /* clear tower.duo:57 */
     rors r4, r4, r1
     eors r2, r2, r4
-    ldr r4, [sp, #40]                   /* spill circuits.duo:6 */
-    ldr r6, [sp, #32]                   /* spill */
+    ldr r4, [sp, #36]                   /* spill tower.duo:20 */
+    ldr r6, [sp, #28]                   /* spill */
     adds r3, r7, r7                     /* clear */
     mov r3, r4                          /* spill */
     ands r3, r3, r6
-    ldr r5, [sp, #64]                   /* spill tower.duo:67 */
+    ldr r5, [sp, #60]                   /* spill tower.duo:74 */
     eors r5, r5, r2
-    adds r2, r7, r7                     /* clear circuits.duo:6 */
-    ldr r2, [sp, #36]                   /* spill */
+    adds r2, r7, r7                     /* clear tower.duo:20 */
+    ldr r2, [sp, #32]                   /* spill */
     mov r1, r2                          /* spill */
     ands r1, r1, r6
-    movs r6, #24                        /* control tower.duo:68 */
+    movs r6, #24                        /* control tower.duo:75 */
     rors r5, r5, r6
-    str r5, [sp, #32]                   /* spill circuits.duo:6 */
-    ldr r5, [sp, #28]                   /* spill */
+    str r5, [sp, #28]                   /* spill tower.duo:20 */
+    ldr r5, [sp, #24]                   /* spill */
     ands r2, r2, r5
     eors r0, r0, r2
     eors r1, r1, r0
     eors r1, r1, r3
     mov r0, r4                          /* spill */
     ands r0, r0, r5
-    adds r2, r7, r7                     /* clear tower.duo:68 */
+    adds r2, r7, r7                     /* clear tower.duo:75 */
     movs r2, #8                         /* control */
     mov r3, r4                          /* spill */
     rors r3, r3, r2
-    eors r1, r1, r0                     /* circuits.duo:6 */
-    rors r1, r1, r6                     /* tower.duo:68 */
-    ldr r5, [sp, #44]                   /* spill */
+    eors r1, r1, r0                     /* tower.duo:20 */
+    rors r1, r1, r6                     /* tower.duo:75 */
+    ldr r5, [sp, #40]                   /* spill */
     adds r0, r7, r7                     /* clear */
     mov r0, r5                          /* spill */
     rors r0, r0, r2
     eors r0, r0, r5
-    ldr r5, [sp, #36]                   /* spill */
+    ldr r5, [sp, #32]                   /* spill */
     mov r6, r5                          /* spill */
     rors r6, r6, r2
     eors r5, r5, r6
     cmp r7, r7                          /* clear */
     eors r4, r4, r3
-    ldr r3, [sp, #32]                   /* spill */
+    ldr r3, [sp, #28]                   /* spill */
     rors r3, r3, r2
     adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #60]                   /* spill */
-    str r3, [sp, #28]                   /* spill */
+    ldr r6, [sp, #56]                   /* spill */
+    str r3, [sp, #24]                   /* spill */
     mov r3, r6                          /* spill */
     rors r3, r3, r2
     eors r3, r3, r6
     movs r7, #4                         /* control */
     str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #32]                   /* spill */
+    str r0, [sp, #28]                   /* spill */
     cmp r7, r7                          /* clear */
     rors r0, r0, r7
     str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #36]                   /* spill */
+    str r3, [sp, #32]                   /* spill */
     cmp r7, r7                          /* clear */
     rors r3, r3, r7
-    mov r6, r5                          /* spill circuits.duo:6 */
+    mov r6, r5                          /* spill tower.duo:20 */
     cmp r7, r7                          /* clear */
     ands r6, r6, r0
     eors r1, r1, r6
@@ -560,28 +431,28 @@ duo_plain_sub_word.1:
     cmp r7, r7                          /* clear */
     ands r4, r4, r0
     eors r4, r4, r5
-    rors r4, r4, r2                     /* tower.duo:68 */
-    ldr r0, [sp, #16]                   /* spill tower.duo:56 */
+    rors r4, r4, r2                     /* tower.duo:75 */
+    ldr r0, [sp, #12]                   /* spill tower.duo:63 */
     mov r3, r4                          /* spill */
     eors r3, r3, r0
-    ldr r6, [sp, #28]                   /* spill */
+    ldr r6, [sp, #24]                   /* spill */
     eors r3, r3, r6
-    adds r1, r7, r7                     /* clear tower.duo:73 */
+    adds r1, r7, r7                     /* clear tower.duo:80 */
     mov r1, r4                          /* spill */
     rors r1, r1, r2
     eors r4, r4, r1
-    movs r1, #24                        /* control tower.duo:75 */
+    movs r1, #24                        /* control tower.duo:82 */
     adds r5, r7, r7                     /* clear */
     mov r5, r3                          /* spill */
     rors r5, r5, r1
-    mov r1, r6                          /* spill tower.duo:73 */
+    mov r1, r6                          /* spill tower.duo:80 */
     rors r1, r1, r2
     eors r6, r6, r1
-    mov r1, r3                          /* spill circuits.duo:6 */
+    mov r1, r3                          /* spill tower.duo:20 */
     ands r1, r1, r6
     cmp r7, r7                          /* clear */
     ands r3, r3, r4
-    ldr r2, [sp, #60]                   /* spill */
+    ldr r2, [sp, #56]                   /* spill */
     eors r3, r3, r2
     eors r3, r3, r1
     adds r1, r7, r7                     /* clear */
@@ -592,7 +463,7 @@ duo_plain_sub_word.1:
     mov r1, r4                          /* spill */
     ands r1, r1, r0
     eors r3, r3, r1
-    movs r1, #24                        /* control tower.duo:75 */
+    movs r1, #24                        /* control tower.duo:82 */
     rors r0, r0, r1
     movs r7, #8                         /* control */
     mov r1, r3                          /* spill */
@@ -600,10 +471,10 @@ duo_plain_sub_word.1:
     eors r3, r3, r1
     movs r1, #16                        /* control */
     rors r3, r3, r1
-    ldr r2, [sp, #36]                   /* spill */
+    ldr r2, [sp, #32]                   /* spill */
     cmp r7, r7                          /* clear */
     rors r2, r2, r1
-    mov r1, r4                          /* spill circuits.duo:6 */
+    mov r1, r4                          /* spill tower.duo:20 */
     cmp r7, r7                          /* clear */
     ands r1, r1, r3
     eors r5, r5, r1
@@ -615,30 +486,30 @@ duo_plain_sub_word.1:
     eors r5, r5, r2
     ands r3, r3, r6
     eors r5, r5, r3
-    adds r1, r7, r7                     /* clear tower.duo:75 */
-    ldr r1, [sp, #24]                   /* spill */
+    adds r1, r7, r7                     /* clear tower.duo:82 */
+    ldr r1, [sp, #20]                   /* spill */
     ands r5, r5, r1
-    lsls r2, r5, #4                     /* tower.duo:76 */
+    lsls r2, r5, #4                     /* tower.duo:83 */
     eors r5, r5, r2
-    mov r2, r5                          /* spill tower.duo:80 */
+    mov r2, r5                          /* spill tower.duo:87 */
     rors r2, r2, r7
-    movs r3, #16                        /* control tower.duo:81 */
+    movs r3, #16                        /* control tower.duo:88 */
     rors r5, r5, r3
-    ldr r6, [sp, #44]                   /* spill circuits.duo:6 */
+    ldr r6, [sp, #40]                   /* spill tower.duo:20 */
     mov r4, r2                          /* spill */
     ands r4, r4, r6
-    cmp r7, r7                          /* clear tower.duo:75 */
+    cmp r7, r7                          /* clear tower.duo:82 */
     ands r0, r0, r1
-    lsls r1, r0, #4                     /* tower.duo:76 */
+    lsls r1, r0, #4                     /* tower.duo:83 */
     eors r0, r0, r1
-    mov r1, r0                          /* spill tower.duo:80 */
+    mov r1, r0                          /* spill tower.duo:87 */
     rors r1, r1, r7
-    ldr r3, [sp, #56]                   /* spill circuits.duo:6 */
+    ldr r3, [sp, #52]                   /* spill tower.duo:20 */
     eors r4, r4, r3
     ands r6, r6, r1
     eors r4, r4, r6
     adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #60]                   /* spill */
+    ldr r6, [sp, #56]                   /* spill */
     mov r3, r6                          /* spill */
     ands r3, r3, r1
     eors r4, r4, r3
@@ -646,35 +517,35 @@ duo_plain_sub_word.1:
     ands r6, r6, r2
     eors r4, r4, r6
     adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #32]                   /* spill */
+    ldr r3, [sp, #28]                   /* spill */
     mov r6, r5                          /* spill */
     ands r6, r6, r3
     eors r4, r4, r6
-    movs r6, #16                        /* control tower.duo:81 */
+    movs r6, #16                        /* control tower.duo:88 */
     cmp r7, r7                          /* clear */
     rors r0, r0, r6
-    ands r3, r3, r0                     /* circuits.duo:6 */
+    ands r3, r3, r0                     /* tower.duo:20 */
     eors r4, r4, r3
     adds r3, r7, r7                     /* clear */
     ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #36]                   /* spill */
+    ldr r3, [sp, #32]                   /* spill */
     ands r0, r0, r3
     eors r4, r4, r0
     ands r5, r5, r3
     eors r4, r4, r5
-    rors r4, r4, r6                     /* tower.duo:82 */
-    adds r0, r7, r7                     /* clear circuits.duo:6 */
+    rors r4, r4, r6                     /* tower.duo:89 */
+    adds r0, r7, r7                     /* clear tower.duo:20 */
     ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #32]                   /* spill */
+    ldr r0, [sp, #28]                   /* spill */
     mov r5, r2                          /* spill */
     ands r5, r5, r0
-    adds r3, r7, r7                     /* clear tower.duo:82 */
-    ldr r3, [sp, #56]                   /* spill */
+    adds r3, r7, r7                     /* clear tower.duo:89 */
+    ldr r3, [sp, #52]                   /* spill */
     rors r3, r3, r6
-    ands r0, r0, r1                     /* circuits.duo:6 */
+    ands r0, r0, r1                     /* tower.duo:20 */
     eors r5, r5, r4
     eors r5, r5, r0
-    ldr r4, [sp, #36]                   /* spill */
+    ldr r4, [sp, #32]                   /* spill */
     mov r0, r1                          /* spill */
     ands r0, r0, r4
     eors r5, r5, r0
@@ -682,38 +553,38 @@ duo_plain_sub_word.1:
     ands r4, r4, r2
     eors r5, r5, r4
     adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #48]                   /* spill */
+    ldr r0, [sp, #44]                   /* spill */
     mov r4, r2                          /* spill */
     ands r4, r4, r0
-    movs r6, #24                        /* control tower.duo:83 */
+    movs r6, #24                        /* control tower.duo:90 */
     rors r5, r5, r6
-    eors r5, r5, r4                     /* circuits.duo:6 */
+    eors r5, r5, r4                     /* tower.duo:20 */
     cmp r7, r7                          /* clear */
     ands r0, r0, r1
-    rors r3, r3, r6                     /* tower.duo:83 */
-    adds r4, r7, r7                     /* clear circuits.duo:6 */
+    rors r3, r3, r6                     /* tower.duo:90 */
+    adds r4, r7, r7                     /* clear tower.duo:20 */
     ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #52]                   /* spill */
+    ldr r4, [sp, #48]                   /* spill */
     ands r1, r1, r4
     eors r0, r0, r5
     eors r0, r0, r1
     ands r2, r2, r4
     eors r0, r0, r2
-    rors r0, r0, r7                     /* tower.duo:83 */
-    movs r1, #255                       /* control tower.duo:49 */
+    rors r0, r0, r7                     /* tower.duo:90 */
+    movs r1, #255                       /* control tower.duo:56 */
     mov r4, r0                          /* spill */
     ands r4, r4, r1
-    movs r2, #255                       /* control tower.duo:50 */
+    movs r2, #255                       /* control tower.duo:57 */
     lsls r2, r2, #12                    /* control */
     adds r2, r2, #15                    /* control */
     lsls r2, r2, #12                    /* control */
     adds r2, r2, #240                   /* control */
     mov r5, r2                          /* spill */
     ands r5, r5, r0
-    cmp r7, r7                          /* clear tower.duo:83 */
+    cmp r7, r7                          /* clear tower.duo:90 */
     rors r3, r3, r7
-    ands r1, r1, r3                     /* tower.duo:49 */
-    ands r2, r2, r3                     /* tower.duo:50 */
+    ands r1, r1, r3                     /* tower.duo:56 */
+    ands r2, r2, r3                     /* tower.duo:57 */
     movs r6, #4                         /* control */
     cmp r7, r7                          /* clear */
     rors r5, r5, r6
@@ -778,7 +649,7 @@ duo_plain_sub_word.1:
     mov r6, r0                          /* spill */
     ands r6, r6, r2
     str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #16]                   /* spill */
+    str r0, [sp, #12]                   /* spill */
     mov r0, r7                          /* spill */
     cmp r7, r7                          /* clear */
     ands r0, r0, r3
@@ -795,89 +666,89 @@ duo_plain_sub_word.1:
     movs r2, #28                        /* control */
     rors r3, r3, r2
     eors r1, r1, r3
-    lsrs r3, r1, #7                     /* tower.duo:22 */
+    lsrs r3, r1, #7                     /* tower.duo:29 */
     eors r3, r3, r1
     movs r5, #85                        /* control */
     lsls r5, r5, #17                    /* control */
     adds r5, r5, #170                   /* control */
     ands r3, r3, r5
-    eors r1, r1, r3                     /* tower.duo:23 */
+    eors r1, r1, r3                     /* tower.duo:30 */
     lsls r3, r3, #7
-    rors r6, r6, r7                     /* tower.duo:50 */
+    rors r6, r6, r7                     /* tower.duo:57 */
     eors r4, r4, r6
-    ldr r6, [sp, #16]                   /* spill */
+    ldr r6, [sp, #12]                   /* spill */
     ands r6, r6, r0
     rors r6, r6, r2
     eors r4, r4, r6
-    lsrs r0, r4, #7                     /* tower.duo:22 */
+    lsrs r0, r4, #7                     /* tower.duo:29 */
     eors r0, r0, r4
     ands r0, r0, r5
-    eors r4, r4, r0                     /* tower.duo:23 */
+    eors r4, r4, r0                     /* tower.duo:30 */
     lsls r0, r0, #7
     eors r4, r4, r0
-    lsrs r0, r4, #14                    /* tower.duo:22 */
+    lsrs r0, r4, #14                    /* tower.duo:29 */
     eors r0, r0, r4
     movs r7, #51                        /* control */
     lsls r7, r7, #10                    /* control */
     adds r7, r7, #204                   /* control */
     ands r0, r0, r7
-    eors r4, r4, r0                     /* tower.duo:23 */
+    eors r4, r4, r0                     /* tower.duo:30 */
     lsls r0, r0, #14
     eors r4, r4, r0
     cmp r7, r7                          /* clear */
     eors r1, r1, r3
-    lsrs r2, r1, #14                    /* tower.duo:22 */
+    lsrs r2, r1, #14                    /* tower.duo:29 */
     eors r2, r2, r1
     ands r2, r2, r7
-    eors r1, r1, r2                     /* tower.duo:23 */
+    eors r1, r1, r2                     /* tower.duo:30 */
     lsls r2, r2, #14
     eors r1, r1, r2
-    ldr r7, [sp, #20]                   /* spill */
+    ldr r7, [sp, #16]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_plain_sub_word.1, . - duo_plain_sub_word.1
-    duo_record duo_plain_sub_word.1, "routine"
+    .size duo_key_sub_word.0, . - duo_key_sub_word.0
+    duo_record duo_key_sub_word.0, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_chain.2, %function
-duo_chain.2:
+    .type duo_chain.1, %function
+duo_chain.1:
     mov r7, lr                          /* spill */
-    ldr r4, [r0, #0]                    /* memory schedule.duo:36 */
+    ldr r4, [r0, #0]                    /* memory schedule.duo:35 */
     eors r1, r1, r4
-    str r1, [r2, #0]                    /* memory schedule.duo:37 */
-    ldr r4, [r0, #8]                    /* memory schedule.duo:36 */
+    str r1, [r2, #0]                    /* memory schedule.duo:36 */
+    ldr r4, [r0, #8]                    /* memory schedule.duo:35 */
     ldr r5, [r0, #4]                    /* memory */
     eors r1, r1, r4
     eors r3, r3, r5
-    str r1, [r2, #8]                    /* memory schedule.duo:37 */
+    str r1, [r2, #8]                    /* memory schedule.duo:36 */
     str r3, [r2, #4]                    /* memory */
-    ldr r5, [r0, #12]                   /* memory schedule.duo:36 */
+    ldr r5, [r0, #12]                   /* memory schedule.duo:35 */
     eors r3, r3, r5
-    str r3, [r2, #12]                   /* memory schedule.duo:37 */
-    ldr r4, [r0, #16]                   /* memory schedule.duo:36 */
+    str r3, [r2, #12]                   /* memory schedule.duo:36 */
+    ldr r4, [r0, #16]                   /* memory schedule.duo:35 */
     eors r1, r1, r4
-    str r1, [r2, #16]                   /* memory schedule.duo:37 */
-    ldr r4, [r0, #24]                   /* memory schedule.duo:36 */
+    str r1, [r2, #16]                   /* memory schedule.duo:36 */
+    ldr r4, [r0, #24]                   /* memory schedule.duo:35 */
     ldr r5, [r0, #20]                   /* memory */
     eors r1, r1, r4
     eors r3, r3, r5
-    str r1, [r2, #24]                   /* memory schedule.duo:37 */
+    str r1, [r2, #24]                   /* memory schedule.duo:36 */
     str r3, [r2, #20]                   /* memory */
-    ldr r1, [r0, #28]                   /* memory schedule.duo:36 */
+    ldr r1, [r0, #28]                   /* memory schedule.duo:35 */
     eors r3, r3, r1
-    str r3, [r2, #28]                   /* memory schedule.duo:37 */
+    str r3, [r2, #28]                   /* memory schedule.duo:36 */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_chain.2, . - duo_chain.2
-    duo_record duo_chain.2, "routine"
+    .size duo_chain.1, . - duo_chain.1
+    duo_record duo_chain.1, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
     .balign 4
-    .type duo_transpose.3, %function
-duo_transpose.3:
+    .type duo_transpose.2, %function
+duo_transpose.2:
     mov r7, lr                          /* spill */
-    lsrs r5, r0, #1                     /* fixsliced.duo:23 */
+    lsrs r5, r0, #1                     /* fixsliced.duo:27 */
     eors r5, r5, r1
     movs r6, #85                        /* control */
     lsls r6, r6, #8                     /* control */
@@ -898,7 +769,7 @@ duo_transpose.3:
     eors r2, r2, r5
     lsrs r5, r0, #2
     eors r5, r5, r2
-    str r7, [sp, #60]                   /* spill */
+    str r7, [sp, #488]                  /* spill */
     movs r7, #51                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #51                    /* control */
@@ -911,18 +782,18 @@ duo_transpose.3:
     lsls r5, r5, #2
     eors r0, r0, r5
     lsrs r5, r4, #1
-    str r2, [sp, #64]                   /* spill */
-    ldr r2, [sp, #16]                   /* spill */
+    str r2, [sp, #492]                  /* spill */
+    ldr r2, [sp, #444]                  /* spill */
     eors r5, r5, r2
     ands r5, r5, r6
     eors r2, r2, r5
     lsls r5, r5, #1
     eors r4, r4, r5
-    ldr r5, [sp, #20]                   /* spill */
-    str r2, [sp, #16]                   /* spill */
+    ldr r5, [sp, #448]                  /* spill */
+    str r2, [sp, #444]                  /* spill */
     lsrs r2, r5, #1
-    str r3, [sp, #68]                   /* spill */
-    ldr r3, [sp, #24]                   /* spill */
+    str r3, [sp, #496]                  /* spill */
+    ldr r3, [sp, #452]                  /* spill */
     eors r2, r2, r3
     ands r2, r2, r6
     eors r3, r3, r2
@@ -936,7 +807,7 @@ duo_transpose.3:
     eors r4, r4, r2
     lsrs r2, r0, #4
     eors r2, r2, r4
-    str r5, [sp, #20]                   /* spill */
+    str r5, [sp, #448]                  /* spill */
     movs r5, #15                        /* control */
     lsls r5, r5, #8                     /* control */
     adds r5, r5, #15                    /* control */
@@ -948,23 +819,23 @@ duo_transpose.3:
     eors r4, r4, r2
     lsls r2, r2, #4
     eors r0, r0, r2
-    ldr r2, [sp, #28]                   /* spill */
+    ldr r2, [sp, #456]                  /* spill */
     cmp r7, r7                          /* clear */
-    str r0, [sp, #24]                   /* spill */
+    str r0, [sp, #452]                  /* spill */
     cmp r7, r7                          /* clear */
     lsrs r0, r2, #1
-    str r4, [sp, #72]                   /* spill */
-    ldr r4, [sp, #32]                   /* spill */
+    str r4, [sp, #500]                  /* spill */
+    ldr r4, [sp, #460]                  /* spill */
     eors r0, r0, r4
     ands r0, r0, r6
     eors r4, r4, r0
     lsls r0, r0, #1
     eors r2, r2, r0
-    ldr r0, [sp, #36]                   /* spill */
-    str r4, [sp, #28]                   /* spill */
+    ldr r0, [sp, #464]                  /* spill */
+    str r4, [sp, #456]                  /* spill */
     lsrs r4, r0, #1
-    str r3, [sp, #32]                   /* spill */
-    ldr r3, [sp, #40]                   /* spill */
+    str r3, [sp, #460]                  /* spill */
+    ldr r3, [sp, #468]                  /* spill */
     eors r4, r4, r3
     ands r4, r4, r6
     eors r3, r3, r4
@@ -976,21 +847,21 @@ duo_transpose.3:
     eors r0, r0, r4
     lsls r4, r4, #2
     eors r2, r2, r4
-    ldr r4, [sp, #44]                   /* spill */
-    str r0, [sp, #36]                   /* spill */
+    ldr r4, [sp, #472]                  /* spill */
+    str r0, [sp, #464]                  /* spill */
     lsrs r0, r4, #1
-    str r3, [sp, #40]                   /* spill */
-    ldr r3, [sp, #48]                   /* spill */
+    str r3, [sp, #468]                  /* spill */
+    ldr r3, [sp, #476]                  /* spill */
     eors r0, r0, r3
     ands r0, r0, r6
     eors r3, r3, r0
     lsls r0, r0, #1
     eors r4, r4, r0
-    ldr r0, [sp, #52]                   /* spill */
-    str r3, [sp, #44]                   /* spill */
+    ldr r0, [sp, #480]                  /* spill */
+    str r3, [sp, #472]                  /* spill */
     lsrs r3, r0, #1
-    str r1, [sp, #48]                   /* spill */
-    ldr r1, [sp, #56]                   /* spill */
+    str r1, [sp, #476]                  /* spill */
+    ldr r1, [sp, #484]                  /* spill */
     eors r3, r3, r1
     ands r3, r3, r6
     eors r1, r1, r3
@@ -1008,20 +879,20 @@ duo_transpose.3:
     eors r4, r4, r3
     lsls r3, r3, #4
     eors r2, r2, r3
-    ldr r3, [sp, #48]                   /* spill */
+    ldr r3, [sp, #476]                  /* spill */
     lsrs r6, r3, #2
-    str r2, [sp, #52]                   /* spill */
-    ldr r2, [sp, #68]                   /* spill */
+    str r2, [sp, #480]                  /* spill */
+    ldr r2, [sp, #496]                  /* spill */
     eors r6, r6, r2
     ands r6, r6, r7
     eors r2, r2, r6
     lsls r6, r6, #2
     eors r3, r3, r6
-    ldr r6, [sp, #16]                   /* spill */
-    str r4, [sp, #48]                   /* spill */
+    ldr r6, [sp, #444]                  /* spill */
+    str r4, [sp, #476]                  /* spill */
     lsrs r4, r6, #2
-    str r2, [sp, #56]                   /* spill */
-    ldr r2, [sp, #32]                   /* spill */
+    str r2, [sp, #484]                  /* spill */
+    ldr r2, [sp, #460]                  /* spill */
     eors r4, r4, r2
     ands r4, r4, r7
     eors r2, r2, r4
@@ -1033,20 +904,20 @@ duo_transpose.3:
     eors r6, r6, r4
     lsls r4, r4, #4
     eors r3, r3, r4
-    ldr r4, [sp, #28]                   /* spill */
+    ldr r4, [sp, #456]                  /* spill */
     cmp r7, r7                          /* clear */
-    str r3, [sp, #16]                   /* spill */
+    str r3, [sp, #444]                  /* spill */
     cmp r7, r7                          /* clear */
     lsrs r3, r4, #2
-    str r6, [sp, #32]                   /* spill */
-    ldr r6, [sp, #40]                   /* spill */
+    str r6, [sp, #460]                  /* spill */
+    ldr r6, [sp, #468]                  /* spill */
     eors r3, r3, r6
     ands r3, r3, r7
     eors r6, r6, r3
     lsls r3, r3, #2
     eors r4, r4, r3
-    ldr r3, [sp, #44]                   /* spill */
-    str r6, [sp, #28]                   /* spill */
+    ldr r3, [sp, #472]                  /* spill */
+    str r6, [sp, #456]                  /* spill */
     lsrs r6, r3, #2
     eors r6, r6, r1
     ands r6, r6, r7
@@ -1059,19 +930,19 @@ duo_transpose.3:
     eors r3, r3, r6
     lsls r6, r6, #4
     eors r4, r4, r6
-    ldr r6, [sp, #64]                   /* spill */
-    str r3, [sp, #40]                   /* spill */
+    ldr r6, [sp, #492]                  /* spill */
+    str r3, [sp, #468]                  /* spill */
     lsrs r3, r6, #4
-    str r4, [sp, #44]                   /* spill */
-    ldr r4, [sp, #20]                   /* spill */
+    str r4, [sp, #472]                  /* spill */
+    ldr r4, [sp, #448]                  /* spill */
     eors r3, r3, r4
     ands r3, r3, r5
     eors r4, r4, r3
     lsls r3, r3, #4
     eors r6, r6, r3
-    ldr r3, [sp, #36]                   /* spill */
+    ldr r3, [sp, #464]                  /* spill */
     cmp r7, r7                          /* clear */
-    str r6, [sp, #20]                   /* spill */
+    str r6, [sp, #448]                  /* spill */
     cmp r7, r7                          /* clear */
     lsrs r6, r3, #4
     eors r6, r6, r0
@@ -1079,8 +950,8 @@ duo_transpose.3:
     eors r0, r0, r6
     lsls r6, r6, #4
     eors r3, r3, r6
-    ldr r6, [sp, #56]                   /* spill */
-    str r0, [sp, #36]                   /* spill */
+    ldr r6, [sp, #484]                  /* spill */
+    str r0, [sp, #464]                  /* spill */
     lsrs r0, r6, #4
     eors r0, r0, r2
     ands r0, r0, r5
@@ -1088,8 +959,8 @@ duo_transpose.3:
     lsls r0, r0, #4
     eors r6, r6, r0
     ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #28]                   /* spill */
-    str r3, [sp, #56]                   /* spill */
+    ldr r0, [sp, #456]                  /* spill */
+    str r3, [sp, #484]                  /* spill */
     cmp r7, r7                          /* clear */
     lsrs r3, r0, #4
     eors r3, r3, r1
@@ -1097,16 +968,16 @@ duo_transpose.3:
     eors r1, r1, r3
     lsls r3, r3, #4
     eors r0, r0, r3
-    ldr r7, [sp, #60]                   /* spill */
+    ldr r7, [sp, #488]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_transpose.3, . - duo_transpose.3
-    duo_record duo_transpose.3, "routine"
+    .size duo_transpose.2, . - duo_transpose.2
+    duo_record duo_transpose.2, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 5
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
     .balign 4
-    .type duo_store.4, %function
-duo_store.4:
+    .type duo_store.3, %function
+duo_store.3:
     mov r7, lr                          /* spill */
     adds r6, r7, r7                     /* clear */
     ldr r4, [sp, #4]                    /* clear */
@@ -1118,16 +989,16 @@ duo_store.4:
     ldr r4, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r4, [r0, #4]                    /* memory fixsliced.duo:48 */
+    ldr r4, [r0, #4]                    /* memory fixsliced.duo:53 */
     ldr r5, [r0, #28]                   /* memory */
-    movs r6, #3                         /* control fixsliced.duo:47 */
+    movs r6, #3                         /* control fixsliced.duo:52 */
     ands r6, r6, r1                     /* control */
     lsls r6, r6, #2                     /* control */
-    lsls r1, r1, #2                     /* control schedule.duo:17 */
-    str r3, [sp, #76]                   /* spill fixsliced.duo:48 */
+    lsls r1, r1, #2                     /* control schedule.duo:23 */
+    str r3, [sp, #504]                  /* spill fixsliced.duo:53 */
     mov r3, r4                          /* spill */
     eors r3, r3, r5
-    str r7, [sp, #80]                   /* spill schedule.duo:17 */
+    str r7, [sp, #508]                  /* spill schedule.duo:23 */
     movs r7, #:upper8_15:duo_table.1    /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, #:upper0_7:duo_table.1     /* control */
@@ -1136,8 +1007,8 @@ duo_store.4:
     lsls r7, r7, #8                     /* control */
     adds r7, #:lower0_7:duo_table.1     /* control */
     add r7, r7, r1                      /* control */
-    ldr r1, [r7, #0]                    /* memory fixsliced.duo:54 */
-    movs r7, #:upper8_15:duo_table.2    /* control fixsliced.duo:47 */
+    ldr r1, [r7, #0]                    /* memory fixsliced.duo:59 */
+    movs r7, #:upper8_15:duo_table.2    /* control fixsliced.duo:52 */
     lsls r7, r7, #8                     /* control */
     adds r7, #:upper0_7:duo_table.2     /* control */
     lsls r7, r7, #8                     /* control */
@@ -1145,11 +1016,11 @@ duo_store.4:
     lsls r7, r7, #8                     /* control */
     adds r7, #:lower0_7:duo_table.2     /* control */
     add r7, r7, r6                      /* control */
-    str r2, [sp, #84]                   /* spill */
+    str r2, [sp, #512]                  /* spill */
     ldr r2, [r7, #0]                    /* memory */
-    ands r3, r3, r2                     /* fixsliced.duo:48 */
+    ands r3, r3, r2                     /* fixsliced.duo:53 */
     eors r3, r3, r4
-    movs r7, #:upper8_15:duo_table.3    /* control fixsliced.duo:47 */
+    movs r7, #:upper8_15:duo_table.3    /* control fixsliced.duo:52 */
     lsls r7, r7, #8                     /* control */
     adds r7, #:upper0_7:duo_table.3     /* control */
     lsls r7, r7, #8                     /* control */
@@ -1158,9 +1029,9 @@ duo_store.4:
     adds r7, #:lower0_7:duo_table.3     /* control */
     add r7, r7, r6                      /* control */
     ldr r6, [r7, #0]                    /* memory */
-    str r1, [sp, #88]                   /* spill fixsliced.duo:48 */
+    str r1, [sp, #516]                  /* spill fixsliced.duo:53 */
     ldr r1, [r0, #20]                   /* memory */
-    str r6, [sp, #92]                   /* spill */
+    str r6, [sp, #520]                  /* spill */
     ldr r6, [r0, #12]                   /* memory */
     eors r4, r4, r6
     ands r4, r4, r2
@@ -1171,35 +1042,35 @@ duo_store.4:
     eors r1, r1, r5
     ands r1, r1, r2
     eors r5, r5, r1
-    mov r1, r3                          /* spill fixsliced.duo:50 */
+    mov r1, r3                          /* spill fixsliced.duo:55 */
     eors r1, r1, r6
-    ldr r7, [sp, #92]                   /* spill */
+    ldr r7, [sp, #520]                  /* spill */
     ands r1, r1, r7
-    eors r3, r3, r1                     /* fixsliced.duo:51 */
-    eors r6, r6, r1                     /* fixsliced.duo:52 */
-    mov r1, r4                          /* spill fixsliced.duo:50 */
+    eors r3, r3, r1                     /* fixsliced.duo:56 */
+    eors r6, r6, r1                     /* fixsliced.duo:57 */
+    mov r1, r4                          /* spill fixsliced.duo:55 */
     eors r1, r1, r5
     ands r1, r1, r7
-    eors r4, r4, r1                     /* fixsliced.duo:51 */
-    eors r5, r5, r1                     /* fixsliced.duo:52 */
-    ldr r1, [r0, #0]                    /* memory fixsliced.duo:48 */
+    eors r4, r4, r1                     /* fixsliced.duo:56 */
+    eors r5, r5, r1                     /* fixsliced.duo:57 */
+    ldr r1, [r0, #0]                    /* memory fixsliced.duo:53 */
     cmp r7, r7                          /* clear */
-    str r3, [sp, #32]                   /* spill */
+    str r3, [sp, #460]                  /* spill */
     adds r3, r7, r7                     /* clear */
     ldr r3, [r0, #24]                   /* memory */
     str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #40]                   /* spill */
+    str r4, [sp, #468]                  /* spill */
     adds r4, r7, r7                     /* clear */
     mov r4, r1                          /* spill */
     eors r4, r4, r3
     ands r4, r4, r2
     eors r4, r4, r1
     str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #56]                   /* spill */
+    str r5, [sp, #484]                  /* spill */
     adds r5, r7, r7                     /* clear */
     ldr r5, [r0, #16]                   /* memory */
     str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #48]                   /* spill */
+    str r6, [sp, #476]                  /* spill */
     adds r6, r7, r7                     /* clear */
     ldr r6, [r0, #8]                    /* memory */
     eors r1, r1, r6
@@ -1211,128 +1082,132 @@ duo_store.4:
     eors r5, r5, r3
     ands r5, r5, r2
     eors r3, r3, r5
-    mov r0, r4                          /* spill fixsliced.duo:50 */
+    mov r0, r4                          /* spill fixsliced.duo:55 */
     eors r0, r0, r6
     ands r0, r0, r7
-    eors r4, r4, r0                     /* fixsliced.duo:51 */
-    ldr r2, [sp, #88]                   /* spill fixsliced.duo:54 */
+    eors r4, r4, r0                     /* fixsliced.duo:56 */
+    ldr r2, [sp, #516]                  /* spill fixsliced.duo:59 */
     eors r4, r4, r2
-    eors r6, r6, r0                     /* fixsliced.duo:52 */
-    eors r6, r6, r2                     /* fixsliced.duo:54 */
-    mov r0, r1                          /* spill fixsliced.duo:50 */
+    eors r6, r6, r0                     /* fixsliced.duo:57 */
+    eors r6, r6, r2                     /* fixsliced.duo:59 */
+    mov r0, r1                          /* spill fixsliced.duo:55 */
     eors r0, r0, r3
     ands r0, r0, r7
-    eors r1, r1, r0                     /* fixsliced.duo:51 */
-    eors r1, r1, r2                     /* fixsliced.duo:54 */
-    eors r3, r3, r0                     /* fixsliced.duo:52 */
-    eors r3, r3, r2                     /* fixsliced.duo:54 */
-    str r3, [sp, #20]                   /* spill */
-    str r6, [sp, #16]                   /* spill */
-    str r3, [sp, #24]                   /* spill */
-    ldr r0, [sp, #32]                   /* spill */
-    str r0, [sp, #28]                   /* spill */
-    ldr r2, [sp, #40]                   /* spill */
-    str r2, [sp, #36]                   /* spill */
-    ldr r5, [sp, #48]                   /* spill */
-    str r5, [sp, #44]                   /* spill */
-    ldr r0, [sp, #56]                   /* spill */
-    str r0, [sp, #52]                   /* spill */
+    eors r1, r1, r0                     /* fixsliced.duo:56 */
+    eors r1, r1, r2                     /* fixsliced.duo:59 */
+    eors r3, r3, r0                     /* fixsliced.duo:57 */
+    eors r3, r3, r2                     /* fixsliced.duo:59 */
+    str r3, [sp, #448]                  /* spill */
+    str r6, [sp, #444]                  /* spill */
+    str r3, [sp, #452]                  /* spill */
+    ldr r0, [sp, #460]                  /* spill */
+    str r0, [sp, #456]                  /* spill */
+    ldr r2, [sp, #468]                  /* spill */
+    str r2, [sp, #464]                  /* spill */
+    ldr r5, [sp, #476]                  /* spill */
+    str r5, [sp, #472]                  /* spill */
+    ldr r0, [sp, #484]                  /* spill */
+    str r0, [sp, #480]                  /* spill */
     mov r0, r4                          /* spill */
     adds r2, r7, r7                     /* clear */
     mov r2, r1                          /* spill */
     mov r1, r0                          /* spill */
     mov r3, r2                          /* spill */
     mov r4, r6                          /* spill */
-    bl duo_transpose.3                  /* control */
+    bl duo_transpose.2                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #84]                   /* spill schedule.duo:17 */
-    ldr r3, [r7, #0]                    /* memory */
-    ldr r5, [sp, #24]                   /* spill stored.duo:11 */
-    eors r5, r5, r3
-    str r1, [sp, #88]                   /* spill schedule.duo:17 */
-    ldr r1, [sp, #76]                   /* spill */
-    str r7, [r1, #0]                    /* clear */
-    str r5, [r1, #0]                    /* memory */
-    ldr r5, [r7, #12]                   /* memory */
-    eors r6, r6, r5                     /* stored.duo:11 */
-    str r2, [sp, #92]                   /* spill */
-    ldr r2, [sp, #52]                   /* spill */
+    ldr r7, [sp, #512]                  /* spill schedule.duo:23 */
+    ldr r3, [r7, #4]                    /* memory */
+    ldr r5, [sp, #504]                  /* spill */
+    str r7, [r5, #4]                    /* clear */
+    str r3, [r5, #4]                    /* memory */
+    str r7, [r5, #36]                   /* clear */
+    str r3, [r5, #36]                   /* memory */
+    str r2, [sp, #516]                  /* spill */
+    ldr r2, [sp, #480]                  /* spill */
     eors r2, r2, r3
-    str r7, [r1, #4]                    /* clear schedule.duo:17 */
-    str r2, [r1, #4]                    /* memory */
-    ldr r2, [r7, #4]                    /* memory */
-    ldr r3, [sp, #16]                   /* spill stored.duo:11 */
-    eors r3, r3, r2
-    str r7, [r1, #8]                    /* clear schedule.duo:17 */
-    str r3, [r1, #8]                    /* memory */
-    ldr r3, [r7, #8]                    /* memory */
-    str r7, [r1, #24]                   /* clear */
-    str r6, [r1, #24]                   /* memory */
-    ldr r6, [sp, #20]                   /* spill stored.duo:11 */
-    eors r6, r6, r3
-    str r4, [sp, #96]                   /* spill */
-    ldr r4, [sp, #44]                   /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #520]                  /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #452]                  /* spill */
+    eors r2, r2, r1
+    str r7, [r5, #0]                    /* clear */
+    str r2, [r5, #0]                    /* memory */
+    ldr r1, [r7, #12]                   /* memory */
+    str r7, [r5, #12]                   /* clear */
+    str r1, [r5, #12]                   /* memory */
+    str r7, [r5, #44]                   /* clear */
+    str r1, [r5, #44]                   /* memory */
+    ldr r2, [sp, #472]                  /* spill */
+    eors r2, r2, r1
+    str r4, [sp, #524]                  /* spill */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #444]                  /* spill */
+    eors r2, r2, r4
+    str r7, [r5, #8]                    /* clear */
+    str r2, [r5, #8]                    /* memory */
+    ldr r2, [r7, #20]                   /* memory */
+    str r7, [r5, #20]                   /* clear */
+    str r2, [r5, #20]                   /* memory */
+    str r7, [r5, #52]                   /* clear */
+    str r2, [r5, #52]                   /* memory */
+    ldr r4, [sp, #484]                  /* spill */
     eors r4, r4, r2
-    str r7, [r1, #12]                   /* clear schedule.duo:17 */
-    str r4, [r1, #12]                   /* memory */
-    str r7, [r1, #16]                   /* clear */
-    str r6, [r1, #16]                   /* memory */
-    ldr r2, [sp, #56]                   /* spill stored.duo:11 */
-    eors r2, r2, r3
-    str r7, [r1, #20]                   /* clear schedule.duo:17 */
-    str r2, [r1, #20]                   /* memory */
-    eors r0, r0, r5                     /* stored.duo:11 */
-    str r7, [r1, #28]                   /* clear schedule.duo:17 */
-    str r0, [r1, #28]                   /* memory */
-    ldr r0, [r7, #16]                   /* memory */
-    ldr r2, [sp, #72]                   /* spill stored.duo:11 */
-    eors r2, r2, r0
-    str r7, [r1, #32]                   /* clear schedule.duo:17 */
-    str r2, [r1, #32]                   /* memory */
+    str r2, [sp, #528]                  /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #448]                  /* spill */
+    eors r4, r4, r2
+    str r7, [r5, #16]                   /* clear */
+    str r4, [r5, #16]                   /* memory */
     ldr r2, [r7, #28]                   /* memory */
-    ldr r3, [sp, #92]                   /* spill stored.duo:11 */
-    eors r3, r3, r2
-    ldr r4, [sp, #48]                   /* spill */
-    eors r4, r4, r0
-    str r7, [r1, #36]                   /* clear schedule.duo:17 */
-    str r4, [r1, #36]                   /* memory */
-    ldr r0, [r7, #20]                   /* memory */
-    ldr r4, [sp, #32]                   /* spill stored.duo:11 */
-    eors r4, r4, r0
-    str r7, [r1, #40]                   /* clear schedule.duo:17 */
-    str r4, [r1, #40]                   /* memory */
-    ldr r4, [sp, #88]                   /* spill stored.duo:11 */
-    eors r4, r4, r2
-    ldr r2, [sp, #40]                   /* spill */
+    str r7, [r5, #28]                   /* clear */
+    str r2, [r5, #28]                   /* memory */
+    str r7, [r5, #60]                   /* clear */
+    str r2, [r5, #60]                   /* memory */
+    eors r0, r0, r2
+    eors r0, r0, r6
+    str r7, [r5, #24]                   /* clear */
+    str r0, [r5, #24]                   /* memory */
+    ldr r0, [sp, #476]                  /* spill */
+    eors r3, r3, r0
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #500]                  /* spill */
+    eors r4, r4, r3
+    str r7, [r5, #32]                   /* clear */
+    str r4, [r5, #32]                   /* memory */
+    ldr r0, [sp, #468]                  /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #460]                  /* spill */
+    eors r3, r3, r1
+    str r7, [r5, #40]                   /* clear */
+    str r3, [r5, #40]                   /* memory */
+    ldr r0, [sp, #528]                  /* spill */
+    ldr r1, [sp, #464]                  /* spill */
+    eors r0, r0, r1
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #524]                  /* spill */
+    eors r3, r3, r0
+    str r7, [r5, #48]                   /* clear */
+    str r3, [r5, #48]                   /* memory */
+    ldr r0, [sp, #520]                  /* spill */
     eors r2, r2, r0
-    str r7, [r1, #44]                   /* clear schedule.duo:17 */
-    str r2, [r1, #44]                   /* memory */
-    ldr r0, [r7, #24]                   /* memory */
-    ldr r2, [sp, #96]                   /* spill stored.duo:11 */
-    eors r2, r2, r0
-    str r7, [r1, #56]                   /* clear schedule.duo:17 */
-    str r3, [r1, #56]                   /* memory */
-    str r7, [r1, #48]                   /* clear */
-    str r2, [r1, #48]                   /* memory */
-    str r7, [r1, #60]                   /* clear */
-    str r4, [r1, #60]                   /* memory */
-    ldr r2, [sp, #0]                    /* clear stored.duo:11 */
-    ldr r2, [sp, #36]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r0
-    str r7, [r1, #52]                   /* clear schedule.duo:17 */
-    str r2, [r1, #52]                   /* memory */
-    ldr r7, [sp, #80]                   /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #516]                  /* spill */
+    eors r1, r1, r2
+    str r7, [r5, #56]                   /* clear */
+    str r1, [r5, #56]                   /* memory */
+    ldr r7, [sp, #508]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_store.4, . - duo_store.4
-    duo_record duo_store.4, "routine"
+    .size duo_store.3, . - duo_store.3
+    duo_record duo_store.3, "routine"
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 15984 modelled cycles, 504 stack bytes, 2588 code bytes
- * interrupts wait for at most 923 modelled cycles
- * 12638 instructions run: 5314 logic, 2618 spill, 2238 control, 1874 clear, 594 memory
+ * 16452 modelled cycles, 968 stack bytes, 2592 code bytes
+ * interrupts wait for at most 914 modelled cycles
+ * 12847 instructions run: 5314 logic, 2514 spill, 2290 control, 2171 clear, 558 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1340,12 +1215,14 @@ duo_store.4:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:16 */
-    sub sp, sp, #472                    /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:22 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #428                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
-    add r4, sp, #4                      /* control */
-    movs r7, #10                        /* control */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #18                        /* control */
 .Lduo_aes128_expand_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -1359,7 +1236,8 @@ duo_aes128_expand:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_expand_enter       /* control */
     mov r7, r7                          /* clear */
@@ -1371,9 +1249,9 @@ duo_aes128_expand:
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     movs r3, #4                         /* control */
-    add r7, sp, #132                    /* control */
+    add r7, sp, #564                    /* control */
 .Lduo_aes128_expand_1:
-    adds r4, r7, r7                     /* clear schedule.duo:45 */
+    adds r4, r7, r7                     /* clear schedule.duo:44 */
     ldr r4, [r1, #0]                    /* memory */
     str r4, [r7, #0]                    /* memory */
     subs r3, r3, #1                     /* control */
@@ -1386,16 +1264,16 @@ duo_aes128_expand:
     cmp r3, #0                          /* control */
     bne .Lduo_aes128_expand_1           /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [r2, #0]                    /* memory tower.duo:88 */
+    ldr r1, [r2, #0]                    /* memory tower.duo:95 */
     ldr r3, [r2, #4]                    /* memory */
     ldr r4, [r2, #8]                    /* memory */
-    str r1, [sp, #100]                  /* spill */
-    str r3, [sp, #104]                  /* spill */
-    str r4, [sp, #108]                  /* spill */
-    str r2, [sp, #112]                  /* spill */
-    str r0, [sp, #116]                  /* spill */
+    str r1, [sp, #532]                  /* spill */
+    str r3, [sp, #536]                  /* spill */
+    str r4, [sp, #540]                  /* spill */
+    str r2, [sp, #544]                  /* spill */
+    str r0, [sp, #548]                  /* spill */
     movs r7, #10                        /* control */
-    add r0, sp, #132                    /* control */
+    add r0, sp, #564                    /* control */
     movs r1, #:upper8_15:duo_table.0    /* control */
     lsls r1, r1, #8                     /* control */
     adds r1, #:upper0_7:duo_table.0     /* control */
@@ -1404,31 +1282,25 @@ duo_aes128_expand:
     lsls r1, r1, #8                     /* control */
     adds r1, #:lower0_7:duo_table.0     /* control */
 .Lduo_aes128_expand_2:
-    ldr r2, [r0, #24]                   /* memory schedule.duo:49 */
+    ldr r2, [r0, #24]                   /* memory schedule.duo:48 */
     movs r3, #8                         /* control */
     rors r2, r2, r3
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r0, #28]                   /* memory */
     cmp r7, r7                          /* clear */
     rors r4, r4, r3
-    str r7, [sp, #120]                  /* spill */
-    str r1, [sp, #124]                  /* spill */
-    str r0, [sp, #128]                  /* spill */
-    ldr r3, [sp, #100]                  /* spill */
-    str r3, [sp, #16]                   /* spill */
-    ldr r5, [sp, #104]                  /* spill */
-    str r5, [sp, #20]                   /* spill */
-    ldr r6, [sp, #108]                  /* spill */
-    str r6, [sp, #24]                   /* spill */
+    str r7, [sp, #552]                  /* spill */
+    str r1, [sp, #556]                  /* spill */
+    str r0, [sp, #560]                  /* spill */
     mov r0, r2                          /* spill */
-    mov r1, r3                          /* spill */
+    ldr r1, [sp, #532]                  /* spill */
     adds r2, r7, r7                     /* clear */
     mov r2, r4                          /* spill */
-    mov r3, r5                          /* spill */
-    mov r4, r6                          /* spill */
-    bl duo_plain_sub_word.1             /* control */
+    ldr r3, [sp, #536]                  /* spill */
+    ldr r4, [sp, #540]                  /* spill */
+    bl duo_key_sub_word.0               /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #124]                  /* spill */
+    ldr r7, [sp, #556]                  /* spill */
     ldr r0, [r7, #0]                    /* memory */
     movs r2, #99                        /* control */
     lsls r2, r2, #8                     /* control */
@@ -1439,19 +1311,19 @@ duo_aes128_expand:
     adds r2, r2, #99                    /* control */
     eors r0, r0, r2                     /* control */
     eors r4, r4, r0
-    ldr r0, [sp, #128]                  /* spill schedule.duo:50 */
+    ldr r0, [sp, #560]                  /* spill schedule.duo:49 */
     mov r2, r0                          /* spill */
     adds r2, r2, #32                    /* control */
     mov r3, r1                          /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r4                          /* spill */
-    bl duo_chain.2                      /* control */
+    bl duo_chain.1                      /* control */
     mov r7, r7                          /* clear */
-    ldr r0, [sp, #128]                  /* spill schedule.duo:47 */
+    ldr r0, [sp, #560]                  /* spill schedule.duo:46 */
     adds r0, r0, #32                    /* control */
-    ldr r7, [sp, #124]                  /* spill */
+    ldr r7, [sp, #556]                  /* spill */
     adds r1, r7, #4                     /* control */
-    ldr r7, [sp, #120]                  /* spill */
+    ldr r7, [sp, #552]                  /* spill */
     adds r6, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     ldr r3, [sp, #4]                    /* clear */
@@ -1467,42 +1339,43 @@ duo_aes128_expand:
     cmp r7, #0                          /* control */
     bne .Lduo_aes128_expand_2           /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #112]                  /* spill */
-    adds r7, r7, #12                    /* control */
-    movs r0, #11                        /* control */
-    ldr r1, [sp, #116]                  /* spill */
-    movs r2, #0                         /* control */
-    add r3, sp, #132                    /* control */
+    ldr r7, [sp, #544]                  /* spill schedule.duo:19 */
+    ldr r0, [r7, #12]                   /* memory */
+    str r0, [sp, #920]                  /* memory schedule.duo:56 */
+    ldr r0, [r7, #16]                   /* memory schedule.duo:19 */
+    str r0, [sp, #928]                  /* memory schedule.duo:56 */
+    ldr r0, [r7, #20]                   /* memory schedule.duo:19 */
+    str r0, [sp, #936]                  /* memory schedule.duo:56 */
+    ldr r0, [r7, #24]                   /* memory schedule.duo:19 */
+    str r0, [sp, #944]                  /* memory schedule.duo:56 */
+    movs r7, #11                        /* control */
+    ldr r0, [sp, #548]                  /* spill */
+    movs r1, #0                         /* control */
+    add r2, sp, #564                    /* control */
 .Lduo_aes128_expand_3:
-    str r0, [sp, #100]                  /* spill */
-    str r7, [sp, #104]                  /* spill */
-    str r3, [sp, #108]                  /* spill */
-    str r1, [sp, #112]                  /* spill */
-    str r2, [sp, #116]                  /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r1                          /* spill */
-    mov r1, r2                          /* spill */
-    mov r2, r7                          /* spill */
-    bl duo_store.4                      /* control */
+    str r7, [sp, #532]                  /* spill */
+    str r2, [sp, #536]                  /* spill */
+    str r0, [sp, #540]                  /* spill */
+    str r1, [sp, #544]                  /* spill */
+    mov r3, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    add r2, sp, #916                    /* control */
+    bl duo_store.3                      /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [sp, #116]                  /* spill schedule.duo:53 */
-    adds r2, r1, #1                     /* control */
-    ldr r3, [sp, #112]                  /* spill */
+    ldr r1, [sp, #544]                  /* spill schedule.duo:57 */
+    adds r1, r1, #1                     /* control */
+    ldr r3, [sp, #540]                  /* spill */
     adds r3, r3, #64                    /* control */
-    ldr r0, [sp, #108]                  /* spill */
+    ldr r0, [sp, #536]                  /* spill */
     adds r0, r0, #32                    /* control */
-    ldr r7, [sp, #104]                  /* spill */
-    adds r7, r7, #32                    /* control */
-    ldr r1, [sp, #100]                  /* spill */
-    subs r1, r1, #1                     /* control */
-    mov r4, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    cmp r0, #0                          /* control */
+    ldr r7, [sp, #532]                  /* spill */
+    subs r7, r7, #1                     /* control */
+    mov r2, r0                          /* spill */
+    mov r0, r3                          /* spill */
+    cmp r7, #0                          /* control */
     bne .Lduo_aes128_expand_3           /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:16 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:22 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -1513,9 +1386,8 @@ duo_aes128_expand:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    add r4, sp, #16                     /* control */
-    movs r7, #9                         /* control */
+    add r4, sp, #12                     /* control */
+    movs r7, #18                        /* control */
 .Lduo_aes128_expand_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -1534,18 +1406,148 @@ duo_aes128_expand:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_expand_leave       /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #484                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #440                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words, answers 2a3dc14fc635c0fc"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words, answers 2a3dc14fc635c0fc"
+
+/* duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 896 modelled cycles, 68 stack bytes, 230 code bytes
+ * interrupts wait for at most 836 modelled cycles
+ * 512 instructions run: 280 memory, 92 logic, 54 control, 53 spill, 33 clear
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes128_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes128_remask
+    .type duo_aes128_remask, %function
+duo_aes128_remask:
+    push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_aes.duo:27 */
+    sub sp, sp, #40                     /* control */
+    movs r7, #0                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    str r7, [sp, #24]                   /* clear */
+    str r7, [sp, #28]                   /* clear */
+    str r7, [sp, #32]                   /* clear */
+    str r7, [sp, #36]                   /* clear */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [r1, #0]                    /* memory schedule.duo:19 */
+    ldr r3, [r1, #4]                    /* memory */
+    ldr r4, [r1, #8]                    /* memory */
+    ldr r5, [r1, #12]                   /* memory */
+    ldr r1, [r0, #4]                    /* memory schedule.duo:27 */
+    ldr r6, [r0, #12]                   /* memory */
+    str r6, [sp, #40]                   /* spill */
+    ldr r6, [r0, #20]                   /* memory */
+    str r6, [sp, #44]                   /* spill */
+    ldr r6, [r0, #28]                   /* memory */
+    str r2, [sp, #8]                    /* memory */
+    str r3, [sp, #12]                   /* memory */
+    str r4, [sp, #16]                   /* memory */
+    str r5, [sp, #20]                   /* memory */
+    eors r2, r2, r1
+    str r2, [sp, #24]                   /* memory */
+    ldr r1, [sp, #40]                   /* spill */
+    eors r3, r3, r1
+    str r3, [sp, #28]                   /* memory */
+    ldr r1, [sp, #44]                   /* spill */
+    eors r4, r4, r1
+    str r4, [sp, #32]                   /* memory */
+    eors r5, r5, r6
+    str r5, [sp, #36]                   /* memory */
+    movs r1, #11                        /* control */
+    ldr r2, [sp, #24]                   /* spill */
+    ldr r3, [sp, #28]                   /* spill */
+    ldr r4, [sp, #32]                   /* spill */
+    ldr r5, [sp, #36]                   /* spill */
+    ldr r6, [sp, #20]                   /* spill */
+.Lduo_aes128_remask_1:
+    ldr r6, [r0, #0]                    /* memory schedule.duo:28 */
+    eors r6, r6, r2
+    str r6, [r0, #0]                    /* memory */
+    ldr r6, [r0, #8]                    /* memory */
+    eors r6, r6, r3
+    str r6, [r0, #8]                    /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    eors r6, r6, r4
+    str r6, [r0, #16]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    eors r6, r6, r5
+    str r6, [r0, #24]                   /* memory */
+    ldr r6, [r0, #32]                   /* memory */
+    eors r6, r6, r2
+    str r6, [r0, #32]                   /* memory */
+    ldr r6, [r0, #40]                   /* memory */
+    eors r6, r6, r3
+    str r6, [r0, #40]                   /* memory */
+    ldr r6, [r0, #48]                   /* memory */
+    eors r6, r6, r4
+    str r6, [r0, #48]                   /* memory */
+    ldr r6, [r0, #56]                   /* memory */
+    eors r6, r6, r5
+    str r6, [r0, #56]                   /* memory */
+    ldr r6, [sp, #8]                    /* spill */
+    str r6, [r0, #4]                    /* memory */
+    str r6, [r0, #36]                   /* memory */
+    ldr r6, [sp, #12]                   /* spill */
+    str r6, [r0, #12]                   /* memory */
+    str r6, [r0, #44]                   /* memory */
+    ldr r6, [sp, #16]                   /* spill */
+    str r6, [r0, #20]                   /* memory */
+    str r6, [r0, #52]                   /* memory */
+    ldr r6, [sp, #20]                   /* spill */
+    str r6, [r0, #28]                   /* memory */
+    str r6, [r0, #60]                   /* memory */
+    adds r0, r0, #64                    /* control */
+    subs r1, r1, #1                     /* control */
+    cmp r1, #0                          /* control */
+    bne .Lduo_aes128_remask_1           /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:27 */
+    str r7, [sp, #0]                    /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    str r7, [sp, #24]                   /* clear */
+    str r7, [sp, #28]                   /* clear */
+    str r7, [sp, #32]                   /* clear */
+    str r7, [sp, #36]                   /* clear */
+    str r7, [sp, #40]                   /* clear */
+    str r7, [sp, #44]                   /* clear */
+    add sp, sp, #48                     /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_aes128_remask, . - duo_aes128_remask
+    duo_record duo_aes128_remask, "duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words, answers 159dab3f0b249b71"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
     mov r7, lr                          /* spill */
-    lsrs r5, r0, #1                     /* fixsliced.duo:23 */
+    lsrs r5, r0, #1                     /* fixsliced.duo:27 */
     eors r5, r5, r1
     movs r6, #85                        /* control */
     lsls r6, r6, #8                     /* control */
@@ -1566,7 +1568,7 @@ duo_transpose.6:
     eors r2, r2, r5
     lsrs r5, r0, #2
     eors r5, r5, r2
-    str r7, [sp, #28]                   /* spill */
+    str r7, [sp, #456]                  /* spill */
     movs r7, #51                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #51                    /* control */
@@ -1585,18 +1587,18 @@ duo_transpose.6:
     lsls r5, r5, #2
     eors r1, r1, r5
     lsrs r5, r4, #1
-    str r3, [sp, #32]                   /* spill */
-    ldr r3, [sp, #16]                   /* spill */
+    str r3, [sp, #460]                  /* spill */
+    ldr r3, [sp, #444]                  /* spill */
     eors r5, r5, r3
     ands r5, r5, r6
     eors r3, r3, r5
     lsls r5, r5, #1
     eors r4, r4, r5
-    ldr r5, [sp, #20]                   /* spill */
-    str r2, [sp, #16]                   /* spill */
+    ldr r5, [sp, #448]                  /* spill */
+    str r2, [sp, #444]                  /* spill */
     lsrs r2, r5, #1
-    str r1, [sp, #36]                   /* spill */
-    ldr r1, [sp, #24]                   /* spill */
+    str r1, [sp, #464]                  /* spill */
+    ldr r1, [sp, #452]                  /* spill */
     eors r2, r2, r1
     ands r2, r2, r6
     eors r1, r1, r2
@@ -1627,30 +1629,30 @@ duo_transpose.6:
     eors r4, r4, r2
     lsls r2, r2, #4
     eors r0, r0, r2
-    ldr r2, [sp, #36]                   /* spill */
+    ldr r2, [sp, #464]                  /* spill */
     lsrs r6, r2, #4
     eors r6, r6, r3
     ands r6, r6, r7
     eors r3, r3, r6
     lsls r6, r6, #4
     eors r2, r2, r6
-    ldr r6, [sp, #16]                   /* spill */
-    str r0, [sp, #20]                   /* spill */
+    ldr r6, [sp, #444]                  /* spill */
+    str r0, [sp, #448]                  /* spill */
     lsrs r0, r6, #4
     eors r0, r0, r5
     ands r0, r0, r7
     eors r5, r5, r0
     lsls r0, r0, #4
     eors r6, r6, r0
-    ldr r0, [sp, #32]                   /* spill */
-    str r2, [sp, #16]                   /* spill */
+    ldr r0, [sp, #460]                  /* spill */
+    str r2, [sp, #444]                  /* spill */
     lsrs r2, r0, #4
     eors r2, r2, r1
     ands r2, r2, r7
     eors r1, r1, r2
     lsls r2, r2, #4
     eors r0, r0, r2
-    ldr r7, [sp, #28]                   /* spill */
+    ldr r7, [sp, #456]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
     .size duo_transpose.6, . - duo_transpose.6
@@ -1658,1094 +1660,423 @@ duo_transpose.6:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_start.7, %function
-duo_start.7:
+    .type duo_enter.7, %function
+duo_enter.7:
     mov r7, lr                          /* spill */
-    ldr r4, [r0, #0]                    /* memory fixsliced.duo:38 */
-    ldr r5, [r0, #16]                   /* memory */
-    ldr r6, [r0, #4]                    /* memory */
-    str r3, [sp, #40]                   /* spill */
-    ldr r3, [r0, #20]                   /* memory */
-    str r2, [sp, #44]                   /* spill */
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:43 */
+    ldr r4, [r0, #16]                   /* memory */
+    ldr r5, [r0, #4]                    /* memory */
+    ldr r6, [r0, #20]                   /* memory */
+    str r2, [sp, #468]                  /* spill */
     ldr r2, [r0, #8]                    /* memory */
-    str r1, [sp, #48]                   /* spill */
+    str r1, [sp, #472]                  /* spill */
     ldr r1, [r0, #24]                   /* memory */
-    str r1, [sp, #16]                   /* spill */
+    str r1, [sp, #444]                  /* spill */
     ldr r1, [r0, #12]                   /* memory */
-    str r1, [sp, #20]                   /* spill */
+    str r1, [sp, #448]                  /* spill */
     ldr r1, [r0, #28]                   /* memory */
-    str r7, [sp, #52]                   /* spill */
-    str r1, [sp, #24]                   /* spill */
-    mov r0, r4                          /* spill */
-    mov r1, r5                          /* spill */
+    str r7, [sp, #476]                  /* spill */
+    str r1, [sp, #452]                  /* spill */
+    mov r0, r3                          /* spill */
+    mov r1, r4                          /* spill */
+    mov r3, r6                          /* spill */
     mov r4, r2                          /* spill */
-    mov r2, r6                          /* spill */
+    mov r2, r5                          /* spill */
     bl duo_transpose.6                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #48]                   /* spill boundary.duo:5 */
+    ldr r7, [sp, #472]                  /* spill boundary.duo:7 */
     ldr r2, [r7, #0]                    /* memory */
-    str r1, [sp, #56]                   /* spill */
-    ldr r1, [sp, #20]                   /* spill */
-    eors r1, r1, r2
-    str r5, [sp, #60]                   /* spill fixsliced.duo:105 */
-    ldr r5, [sp, #44]                   /* spill */
-    str r3, [sp, #64]                   /* spill */
-    ldr r3, [r5, #0]                    /* memory */
-    eors r1, r1, r3
-    ldr r3, [sp, #40]                   /* spill */
-    str r1, [r3, #0]                    /* memory */
-    ldr r1, [r5, #4]                    /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    ldr r1, [r7, #4]                    /* memory boundary.duo:5 */
-    str r7, [sp, #0]                    /* clear fixsliced.duo:105 */
-    str r2, [r3, #4]                    /* memory */
-    ldr r2, [sp, #16]                   /* spill boundary.duo:5 */
-    eors r2, r2, r1
-    str r4, [sp, #68]                   /* spill fixsliced.duo:105 */
-    ldr r4, [r5, #8]                    /* memory */
-    eors r2, r2, r4
-    str r2, [r3, #8]                    /* memory */
-    ldr r2, [r7, #8]                    /* memory boundary.duo:5 */
-    adds r4, r7, r7                     /* clear fixsliced.duo:105 */
-    ldr r4, [r5, #12]                   /* memory */
-    eors r1, r1, r4
-    eors r6, r6, r2                     /* boundary.duo:5 */
-    ldr r4, [r5, #16]                   /* memory fixsliced.duo:105 */
-    eors r6, r6, r4
-    str r6, [r3, #16]                   /* memory */
-    str r1, [r3, #12]                   /* memory */
-    ldr r1, [r7, #12]                   /* memory boundary.duo:5 */
-    ldr r6, [r5, #20]                   /* memory fixsliced.duo:105 */
-    eors r0, r0, r1                     /* boundary.duo:5 */
-    eors r2, r2, r6                     /* fixsliced.duo:105 */
-    str r2, [r3, #20]                   /* memory */
-    ldr r2, [r5, #24]                   /* memory */
-    eors r0, r0, r2
-    str r0, [r3, #24]                   /* memory */
-    ldr r0, [r7, #16]                   /* memory boundary.duo:5 */
-    ldr r4, [r5, #28]                   /* memory fixsliced.duo:105 */
-    ldr r2, [sp, #68]                   /* spill boundary.duo:5 */
+    str r1, [sp, #480]                  /* spill fixsliced.duo:130 */
+    ldr r1, [sp, #468]                  /* spill */
+    str r2, [r1, #4]                    /* memory */
+    str r5, [sp, #484]                  /* spill boundary.duo:7 */
+    ldr r5, [sp, #448]                  /* spill */
+    eors r5, r5, r2
+    str r5, [r1, #0]                    /* memory fixsliced.duo:130 */
+    ldr r2, [r7, #4]                    /* memory boundary.duo:7 */
+    str r2, [r1, #12]                   /* memory fixsliced.duo:130 */
+    ldr r5, [sp, #444]                  /* spill boundary.duo:7 */
+    eors r5, r5, r2
+    str r5, [r1, #8]                    /* memory fixsliced.duo:130 */
+    ldr r2, [r7, #8]                    /* memory boundary.duo:7 */
+    str r2, [r1, #20]                   /* memory fixsliced.duo:130 */
+    eors r6, r6, r2                     /* boundary.duo:7 */
+    str r6, [r1, #16]                   /* memory fixsliced.duo:130 */
+    ldr r2, [r7, #12]                   /* memory boundary.duo:7 */
+    str r2, [r1, #28]                   /* memory fixsliced.duo:130 */
+    eors r0, r0, r2                     /* boundary.duo:7 */
+    str r0, [r1, #24]                   /* memory fixsliced.duo:130 */
+    ldr r0, [r7, #16]                   /* memory boundary.duo:7 */
+    str r0, [r1, #36]                   /* memory fixsliced.duo:130 */
+    eors r4, r4, r0                     /* boundary.duo:7 */
+    str r4, [r1, #32]                   /* memory fixsliced.duo:130 */
+    ldr r0, [r7, #20]                   /* memory boundary.duo:7 */
+    str r0, [r1, #44]                   /* memory fixsliced.duo:130 */
+    eors r3, r3, r0                     /* boundary.duo:7 */
+    str r3, [r1, #40]                   /* memory fixsliced.duo:130 */
+    ldr r0, [r7, #24]                   /* memory boundary.duo:7 */
+    str r0, [r1, #52]                   /* memory fixsliced.duo:130 */
+    ldr r2, [sp, #484]                  /* spill boundary.duo:7 */
     eors r2, r2, r0
-    eors r1, r1, r4                     /* fixsliced.duo:105 */
-    ldr r4, [r5, #32]                   /* memory */
-    eors r2, r2, r4
-    str r2, [r3, #32]                   /* memory */
-    str r1, [r3, #28]                   /* memory */
-    ldr r1, [r7, #20]                   /* memory boundary.duo:5 */
-    ldr r2, [r5, #36]                   /* memory fixsliced.duo:105 */
-    ldr r4, [sp, #64]                   /* spill boundary.duo:5 */
-    eors r4, r4, r1
-    eors r0, r0, r2                     /* fixsliced.duo:105 */
-    str r0, [r3, #36]                   /* memory */
-    ldr r0, [r5, #40]                   /* memory */
-    eors r4, r4, r0
-    str r4, [r3, #40]                   /* memory */
-    ldr r0, [r7, #24]                   /* memory boundary.duo:5 */
-    ldr r2, [r5, #44]                   /* memory fixsliced.duo:105 */
-    ldr r4, [sp, #60]                   /* spill boundary.duo:5 */
-    eors r4, r4, r0
-    eors r1, r1, r2                     /* fixsliced.duo:105 */
-    ldr r2, [r5, #48]                   /* memory */
-    eors r4, r4, r2
-    str r4, [r3, #48]                   /* memory */
-    str r1, [r3, #44]                   /* memory */
-    ldr r1, [r7, #28]                   /* memory boundary.duo:5 */
-    ldr r4, [r5, #52]                   /* memory fixsliced.duo:105 */
-    ldr r2, [sp, #56]                   /* spill boundary.duo:5 */
-    eors r2, r2, r1
-    eors r0, r0, r4                     /* fixsliced.duo:105 */
-    str r0, [r3, #52]                   /* memory */
-    ldr r0, [r5, #56]                   /* memory */
+    str r2, [r1, #48]                   /* memory fixsliced.duo:130 */
+    ldr r0, [r7, #28]                   /* memory boundary.duo:7 */
+    str r0, [r1, #60]                   /* memory fixsliced.duo:130 */
+    ldr r2, [sp, #480]                  /* spill boundary.duo:7 */
     eors r2, r2, r0
-    str r2, [r3, #56]                   /* memory */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r5, #60]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r2
-    str r7, [sp, #0]                    /* clear */
-    str r1, [r3, #60]                   /* memory */
-    ldr r7, [sp, #52]                   /* spill */
+    str r2, [r1, #56]                   /* memory fixsliced.duo:130 */
+    ldr r7, [sp, #476]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_start.7, . - duo_start.7
-    duo_record duo_start.7, "routine"
+    .size duo_enter.7, . - duo_enter.7
+    duo_record duo_enter.7, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_sub_bytes.8, %function
-duo_sub_bytes.8:
+    .type duo_start.8, %function
+duo_start.8:
     mov r7, lr                          /* spill */
-    ldr r1, [r0, #0]                    /* memory sbox.duo:18 */
-    ldr r2, [r0, #48]                   /* memory */
-    eors r1, r1, r2                     /* sbox.duo:19 */
-    ldr r3, [r0, #4]                    /* memory sbox.duo:18 */
-    ldr r4, [r0, #52]                   /* memory */
-    ldr r5, [r0, #24]                   /* memory */
-    ldr r6, [r0, #16]                   /* memory */
-    eors r5, r5, r6                     /* sbox.duo:19 */
-    eors r3, r3, r4
-    str r6, [sp, #16]                   /* spill sbox.duo:18 */
-    ldr r6, [r0, #28]                   /* memory */
-    str r4, [sp, #20]                   /* spill */
-    ldr r4, [r0, #20]                   /* memory */
-    eors r6, r6, r4                     /* sbox.duo:19 */
-    str r4, [sp, #24]                   /* spill */
-    mov r4, r1                          /* spill */
-    eors r4, r4, r5
-    str r2, [sp, #28]                   /* spill */
-    mov r2, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r6
-    str r3, [sp, #32]                   /* spill sbox.duo:18 */
-    ldr r3, [r0, #32]                   /* memory */
-    eors r5, r5, r3                     /* sbox.duo:20 */
-    str r7, [sp, #0]                    /* clear sbox.duo:18 */
-    str r1, [sp, #36]                   /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r0, #36]                   /* memory */
-    cmp r7, r7                          /* clear sbox.duo:20 */
-    eors r6, r6, r1
-    str r1, [sp, #40]                   /* spill circuits.duo:6 */
-    mov r1, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r5
-    eors r3, r3, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r4
-    eors r3, r3, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r6
-    eors r3, r3, r1
-    ldr r1, [r0, #40]                   /* memory sbox.duo:18 */
-    cmp r7, r7                          /* clear sbox.duo:20 */
-    eors r1, r1, r5
-    str r2, [sp, #44]                   /* spill circuits.duo:6 */
-    ands r2, r2, r5
-    eors r3, r3, r2
-    ldr r2, [sp, #36]                   /* spill sbox.duo:21 */
-    eors r1, r1, r2
-    str r3, [sp, #48]                   /* spill sbox.duo:18 */
-    ldr r3, [r0, #44]                   /* memory */
-    eors r3, r3, r6                     /* sbox.duo:20 */
-    adds r2, r7, r7                     /* clear sbox.duo:21 */
-    ldr r2, [sp, #32]                   /* spill */
-    eors r3, r3, r2
-    ldr r2, [r0, #56]                   /* memory sbox.duo:18 */
-    str r7, [sp, #0]                    /* clear sbox.duo:21 */
-    str r1, [sp, #52]                   /* spill */
-    eors r1, r1, r2
-    str r2, [sp, #56]                   /* spill */
-    ldr r2, [sp, #28]                   /* spill */
-    eors r2, r2, r1
-    str r1, [sp, #28]                   /* spill sbox.duo:18 */
-    ldr r1, [r0, #60]                   /* memory */
-    str r3, [sp, #60]                   /* spill sbox.duo:21 */
-    eors r3, r3, r1
-    str r0, [sp, #64]                   /* spill */
-    ldr r0, [sp, #20]                   /* spill */
-    eors r0, r0, r3
-    str r5, [sp, #20]                   /* spill sbox.duo:22 */
-    eors r5, r5, r2
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #68]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    str r3, [sp, #72]                   /* spill */
-    ldr r3, [sp, #56]                   /* spill */
-    str r4, [sp, #76]                   /* spill */
-    eors r4, r4, r3
-    ldr r3, [sp, #44]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    str r1, [sp, #80]                   /* spill */
-    ldr r1, [sp, #16]                   /* spill */
-    str r2, [sp, #84]                   /* spill */
-    eors r2, r2, r1
-    str r2, [sp, #88]                   /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #24]                   /* spill */
-    str r0, [sp, #92]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r2
-    str r0, [sp, #96]                   /* spill sbox.duo:23 */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r5
-    eors r1, r1, r4
-    str r6, [sp, #16]                   /* spill */
-    eors r6, r6, r2
-    eors r2, r2, r3
-    str r2, [sp, #24]                   /* spill circuits.duo:6 */
-    ldr r2, [sp, #56]                   /* spill */
-    str r5, [sp, #100]                  /* spill */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r2
-    eors r1, r1, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #80]                   /* spill */
-    str r3, [sp, #104]                  /* spill */
-    mov r3, r5                          /* spill */
-    ands r3, r3, r0
-    eors r1, r1, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r6                          /* spill */
-    ands r3, r3, r5
-    eors r1, r1, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r2                          /* spill */
-    ands r3, r3, r6
-    eors r1, r1, r3
-    adds r3, r7, r7                     /* clear sbox.duo:24 */
-    mov r3, r0                          /* spill */
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    str r7, [sp, #108]                  /* spill sbox.duo:18 */
-    ldr r7, [sp, #64]                   /* spill */
-    ldr r2, [r7, #8]                    /* memory */
-    eors r3, r3, r2                     /* sbox.duo:24 */
-    eors r4, r4, r3                     /* sbox.duo:25 */
-    adds r2, r7, r7                     /* clear sbox.duo:18 */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r7, #12]                   /* memory */
-    eors r5, r5, r2                     /* sbox.duo:24 */
-    ldr r2, [sp, #104]                  /* spill sbox.duo:25 */
-    eors r2, r2, r5
-    str r1, [sp, #64]                   /* spill sbox.duo:24 */
-    ldr r1, [sp, #36]                   /* spill */
-    str r0, [sp, #104]                  /* spill */
-    eors r0, r0, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #32]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #112]                  /* spill */
-    eors r6, r6, r1
-    ldr r1, [sp, #28]                   /* spill circuits.duo:6 */
-    str r2, [sp, #116]                  /* spill */
-    mov r2, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r0
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #120]                  /* spill */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r6
-    eors r2, r2, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #72]                   /* spill */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r4
-    eors r2, r2, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r0                          /* spill */
-    ands r1, r1, r4
-    eors r2, r2, r1
-    ldr r1, [sp, #100]                  /* spill sbox.duo:25 */
-    str r0, [sp, #124]                  /* spill */
-    eors r0, r0, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #16]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #128]                  /* spill */
-    eors r6, r6, r1
-    ldr r1, [sp, #28]                   /* spill sbox.duo:26 */
-    eors r1, r1, r3
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    str r4, [sp, #132]                  /* spill circuits.duo:6 */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r0
-    eors r4, r4, r2
-    str r0, [sp, #136]                  /* spill */
-    ands r0, r0, r5
-    eors r4, r4, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r5
-    eors r4, r4, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r3                          /* spill */
-    ands r0, r0, r6
-    eors r4, r4, r0
-    ldr r0, [sp, #100]                  /* spill */
-    str r4, [sp, #140]                  /* spill */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r1
-    eors r2, r2, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #132]                  /* spill */
-    ands r0, r0, r4
-    eors r2, r2, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #16]                   /* spill */
-    ands r4, r4, r0
-    eors r2, r2, r4
-    adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r0
-    eors r2, r2, r4
-    ldr r4, [sp, #88]                   /* spill sbox.duo:27 */
-    str r1, [sp, #144]                  /* spill */
-    ldr r1, [sp, #136]                  /* spill */
-    eors r1, r1, r4
-    ldr r0, [sp, #96]                   /* spill */
-    str r6, [sp, #148]                  /* spill */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    str r2, [sp, #152]                  /* spill */
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #120]                  /* spill */
-    str r3, [sp, #156]                  /* spill */
-    eors r3, r3, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #116]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #160]                  /* spill */
-    eors r5, r5, r2
-    mov r2, r3                          /* spill circuits.duo:6 */
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r4
-    str r6, [sp, #164]                  /* spill */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #140]                  /* spill */
-    eors r2, r2, r6
-    str r3, [sp, #168]                  /* spill */
-    ands r3, r3, r0
-    eors r2, r2, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r5                          /* spill */
-    ands r3, r3, r0
-    eors r2, r2, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r5
-    eors r2, r2, r3
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #120]                  /* spill */
-    mov r0, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r3
-    ldr r4, [sp, #84]                   /* spill */
-    eors r0, r0, r4
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #172]                  /* spill */
-    ldr r5, [sp, #116]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
-    ands r1, r1, r5
-    eors r0, r0, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #164]                  /* spill */
-    str r2, [sp, #180]                  /* spill */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r5
-    eors r0, r0, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r3                          /* spill */
-    ands r2, r2, r1
-    eors r0, r0, r2
-    ldr r2, [sp, #52]                   /* spill sbox.duo:28 */
-    eors r3, r3, r2
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #60]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    mov r1, r4                          /* spill circuits.duo:6 */
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r3
-    eors r6, r6, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r5                          /* spill */
-    ands r1, r1, r4
-    eors r6, r6, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #92]                   /* spill */
-    mov r4, r5                          /* spill */
-    ands r4, r4, r1
-    eors r6, r6, r4
-    adds r4, r7, r7                     /* clear */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r1
-    eors r6, r6, r4
-    cmp r7, r7                          /* clear sbox.duo:29 */
-    eors r6, r6, r0
-    adds r4, r7, r7                     /* clear sbox.duo:30 */
-    ldr r4, [sp, #180]                  /* spill */
-    eors r4, r4, r6
-    str r5, [sp, #140]                  /* spill sbox.duo:32 */
-    ldr r5, [sp, #64]                   /* spill */
-    eors r5, r5, r4
-    eors r6, r6, r2                     /* sbox.duo:29 */
-    str r7, [sp, #0]                    /* clear circuits.duo:6 */
-    str r3, [sp, #64]                   /* spill */
-    ldr r3, [sp, #36]                   /* spill */
-    str r5, [sp, #180]                  /* spill */
-    mov r5, r2                          /* spill */
-    ands r5, r5, r3
-    eors r0, r0, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #32]                   /* spill */
-    ands r2, r2, r5
-    eors r0, r0, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #60]                   /* spill */
-    ands r5, r5, r2
-    eors r0, r0, r5
-    adds r5, r7, r7                     /* clear */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r2
-    eors r0, r0, r5
-    eors r0, r0, r3                     /* sbox.duo:30 */
-    ldr r5, [sp, #152]                  /* spill */
-    eors r5, r5, r0
-    ldr r3, [sp, #48]                   /* spill sbox.duo:31 */
-    eors r0, r0, r3
-    eors r0, r0, r4
-    ldr r3, [sp, #116]                  /* spill sbox.duo:29 */
-    mov r4, r3                          /* spill */
-    eors r4, r4, r1
-    eors r2, r2, r4
-    str r0, [sp, #48]                   /* spill sbox.duo:30 */
-    ldr r0, [sp, #32]                   /* spill */
-    eors r1, r1, r0
-    ldr r0, [sp, #40]                   /* spill sbox.duo:31 */
-    eors r0, r0, r1
-    eors r1, r1, r3                     /* sbox.duo:30 */
-    str r4, [sp, #40]                   /* spill */
-    eors r4, r4, r3
-    eors r0, r0, r4                     /* sbox.duo:31 */
-    ldr r3, [sp, #24]                   /* spill sbox.duo:32 */
-    eors r4, r4, r3
-    mov r3, r5                          /* spill sbox.duo:31 */
-    eors r3, r3, r6
-    str r1, [sp, #24]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r2
-    str r7, [sp, #0]                    /* clear circuits.duo:6 */
-    str r6, [sp, #152]                  /* spill */
-    ldr r6, [sp, #48]                   /* spill */
-    str r4, [sp, #184]                  /* spill */
-    mov r4, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r6
-    eors r4, r4, r2
-    ands r3, r3, r0
-    eors r4, r4, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r0
-    eors r4, r4, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r6                          /* spill */
-    ands r3, r3, r1
-    eors r4, r4, r3
-    mov r3, r4                          /* spill sbox.duo:32 */
-    eors r3, r3, r5
-    str r5, [sp, #188]                  /* spill circuits.duo:6 */
-    ldr r5, [sp, #180]                  /* spill */
-    str r2, [sp, #192]                  /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r3
-    eors r2, r2, r4
-    str r0, [sp, #196]                  /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #184]                  /* spill */
-    ands r3, r3, r0
-    mov r0, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r5
-    eors r2, r2, r0
-    eors r5, r5, r6                     /* sbox.duo:33 */
-    eors r4, r4, r5
-    adds r0, r7, r7                     /* clear circuits.duo:6 */
-    ldr r0, [sp, #184]                  /* spill */
-    str r1, [sp, #180]                  /* spill */
-    ands r1, r1, r0
-    eors r2, r2, r1
-    eors r3, r3, r2
-    ldr r1, [sp, #196]                  /* spill sbox.duo:33 */
-    eors r0, r0, r1
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #192]                  /* spill */
-    mov r1, r2                          /* spill */
-    eors r1, r1, r0
-    str r1, [sp, #184]                  /* spill circuits.duo:6 */
-    mov r1, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r5
-    eors r1, r1, r6
-    ands r5, r5, r2
-    eors r1, r1, r5
-    adds r5, r7, r7                     /* clear */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r2
-    eors r1, r1, r5
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r3
-    eors r1, r1, r0
-    adds r0, r7, r7                     /* clear sbox.duo:34 */
-    mov r0, r4                          /* spill */
-    eors r0, r0, r1
-    eors r6, r6, r0                     /* sbox.duo:35 */
-    eors r0, r0, r3
-    eors r3, r3, r4
-    adds r5, r7, r7                     /* clear sbox.duo:34 */
-    ldr r5, [sp, #184]                  /* spill */
-    str r0, [sp, #48]                   /* spill */
-    ldr r0, [sp, #196]                  /* spill */
-    str r3, [sp, #200]                  /* spill */
-    mov r3, r5                          /* spill */
-    eors r3, r3, r0
-    str r7, [sp, #0]                    /* clear circuits.duo:6 */
-    str r6, [sp, #204]                  /* spill */
-    ldr r6, [sp, #152]                  /* spill */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r4
-    str r1, [sp, #208]                  /* spill */
-    ldr r1, [sp, #188]                  /* spill */
-    eors r1, r1, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r5                          /* spill */
-    ands r0, r0, r6
-    eors r1, r1, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r2                          /* spill */
-    ands r0, r0, r5
-    eors r1, r1, r0
-    ands r4, r4, r2
-    eors r1, r1, r4
-    eors r5, r5, r2                     /* sbox.duo:35 */
-    ldr r0, [sp, #196]                  /* spill */
-    mov r4, r0                          /* spill */
-    eors r4, r4, r3
-    eors r3, r3, r2
-    ldr r2, [sp, #100]                  /* spill circuits.duo:6 */
-    str r5, [sp, #184]                  /* spill */
-    ldr r5, [sp, #208]                  /* spill */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r5
-    eors r6, r6, r3
-    ands r2, r2, r0
-    eors r6, r6, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #16]                   /* spill */
-    str r3, [sp, #100]                  /* spill */
-    mov r3, r2                          /* spill */
-    ands r3, r3, r0
-    eors r6, r6, r3
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r5
-    eors r6, r6, r2
-    ldr r2, [sp, #204]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r2
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #16]                   /* spill */
-    ldr r6, [sp, #152]                  /* spill */
-    eors r6, r6, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #24]                   /* spill */
-    ands r2, r2, r3
-    mov r0, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r1
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r3
-    eors r6, r6, r4
-    eors r2, r2, r6
-    str r1, [sp, #8]                    /* spill */
-    str r2, [sp, #12]                   /* spill */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
-    adds r2, r7, r7                     /* clear */
-    ldr r0, [sp, #4]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r0                     /* control */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
+    ldr r2, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r1, [sp, #8]                    /* spill */
-    ldr r2, [sp, #12]                   /* spill */
-    ldr r3, [sp, #24]                   /* spill */
-    ldr r0, [sp, #200]                  /* spill sbox.duo:36 */
-    cmp r7, r7                          /* clear */
-    mov r4, r0                          /* spill */
-    eors r4, r4, r1
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #184]                  /* spill */
-    mov r0, r3                          /* spill */
-    eors r0, r0, r6
-    ldr r5, [sp, #168]                  /* spill circuits.duo:6 */
-    str r4, [sp, #152]                  /* spill */
-    mov r4, r5                          /* spill */
-    ands r4, r4, r2
-    eors r4, r4, r0
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #188]                  /* spill */
-    ldr r0, [sp, #192]                  /* spill */
-    ands r5, r5, r0
-    eors r4, r4, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #172]                  /* spill */
-    mov r3, r5                          /* spill */
-    ands r3, r3, r0
+    ldr r2, [r0, #4]                    /* memory fixsliced.duo:135 */
+    ldr r3, [r0, #12]                   /* memory */
+    ldr r4, [r0, #20]                   /* memory */
+    ldr r5, [r0, #28]                   /* memory */
+    ldr r6, [r0, #36]                   /* memory */
+    str r6, [sp, #444]                  /* spill */
+    ldr r6, [r0, #44]                   /* memory */
+    str r6, [sp, #448]                  /* spill */
+    ldr r6, [r0, #52]                   /* memory */
+    str r6, [sp, #452]                  /* spill */
+    ldr r6, [r0, #60]                   /* memory */
+    str r0, [sp, #456]                  /* spill */
+    ldr r0, [r1, #4]                    /* memory */
+    str r6, [sp, #460]                  /* spill */
+    ldr r6, [r1, #12]                   /* memory */
+    str r4, [sp, #464]                  /* spill */
+    ldr r4, [r1, #20]                   /* memory */
+    str r4, [sp, #468]                  /* spill */
+    ldr r4, [r1, #28]                   /* memory */
+    str r2, [sp, #152]                  /* memory */
+    str r3, [sp, #156]                  /* memory */
+    str r5, [sp, #160]                  /* memory */
+    str r0, [sp, #76]                   /* memory */
+    str r6, [sp, #80]                   /* memory */
+    str r1, [sp, #472]                  /* spill */
+    ldr r1, [sp, #468]                  /* spill */
+    str r1, [sp, #84]                   /* memory */
+    str r4, [sp, #88]                   /* memory */
+    str r4, [sp, #476]                  /* spill */
+    mov r4, r2                          /* spill */
     eors r4, r4, r3
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r2
-    eors r4, r4, r5
-    ldr r5, [sp, #88]                   /* spill */
-    mov r3, r5                          /* spill */
-    ands r3, r3, r2
-    eors r3, r3, r6
-    ands r5, r5, r0
-    eors r3, r3, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #96]                   /* spill */
-    ands r0, r0, r5
-    eors r3, r3, r0
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r2
-    eors r3, r3, r5
-    eors r2, r2, r1                     /* sbox.duo:38 */
-    ldr r0, [sp, #104]                  /* spill circuits.duo:6 */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r1
-    eors r5, r5, r3
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #24]                   /* spill */
-    ands r0, r0, r6
-    eors r5, r5, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #112]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #88]                   /* spill */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r6
-    eors r5, r5, r4
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r1
-    eors r5, r5, r0
-    ldr r0, [sp, #56]                   /* spill */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r1
-    str r5, [sp, #96]                   /* spill */
-    ldr r5, [sp, #180]                  /* spill */
-    eors r4, r4, r5
-    ands r0, r0, r6
-    eors r4, r4, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #80]                   /* spill */
-    ands r6, r6, r0
+    ldr r1, [sp, #464]                  /* spill */
+    eors r1, r1, r4
+    str r1, [sp, #164]                  /* memory */
+    str r1, [sp, #480]                  /* spill */
+    eors r1, r1, r5
+    str r2, [sp, #484]                  /* spill */
+    eors r2, r2, r0
+    eors r2, r2, r1
+    str r2, [sp, #124]                  /* memory */
+    mov r2, r4                          /* spill */
+    eors r2, r2, r5
+    str r4, [sp, #488]                  /* spill */
+    mov r4, r3                          /* spill */
     eors r4, r4, r6
-    ands r1, r1, r0
+    eors r4, r4, r2
+    str r4, [sp, #128]                  /* memory */
+    ldr r4, [sp, #464]                  /* spill */
+    str r3, [sp, #492]                  /* spill */
+    ldr r3, [sp, #468]                  /* spill */
+    eors r4, r4, r3
     eors r4, r4, r1
-    ldr r0, [sp, #36]                   /* spill */
-    ldr r1, [sp, #152]                  /* spill */
-    mov r6, r0                          /* spill */
-    ands r6, r6, r1
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #24]                   /* spill */
-    ldr r4, [sp, #72]                   /* spill */
-    eors r6, r6, r4
-    ldr r4, [sp, #188]                  /* spill */
-    ands r0, r0, r4
-    eors r6, r6, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #32]                   /* spill */
-    ands r4, r4, r0
-    eors r6, r6, r4
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r1
-    eors r6, r6, r0
-    ldr r0, [sp, #144]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #208]                  /* spill */
-    str r6, [sp, #32]                   /* spill */
-    mov r6, r0                          /* spill */
-    ands r6, r6, r4
-    ldr r1, [sp, #116]                  /* spill */
-    eors r6, r6, r1
-    ldr r1, [sp, #196]                  /* spill */
-    ands r0, r0, r1
-    eors r6, r6, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #132]                  /* spill */
-    ands r1, r1, r0
-    eors r6, r6, r1
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r4
-    eors r4, r4, r2                     /* sbox.duo:39 */
-    eors r6, r6, r0                     /* circuits.duo:6 */
-    adds r0, r7, r7                     /* clear sbox.duo:39 */
-    ldr r0, [sp, #196]                  /* spill */
+    str r4, [sp, #132]                  /* memory */
+    ldr r4, [sp, #444]                  /* spill */
+    str r0, [sp, #496]                  /* spill */
+    eors r0, r0, r4
     eors r0, r0, r5
-    ldr r1, [sp, #20]                   /* spill circuits.duo:6 */
-    str r0, [sp, #36]                   /* spill */
+    str r0, [sp, #136]                  /* memory */
+    ldr r0, [sp, #448]                  /* spill */
+    str r6, [sp, #500]                  /* spill */
+    eors r6, r6, r0
+    eors r6, r6, r2
+    str r6, [sp, #140]                  /* memory */
+    ldr r6, [sp, #492]                  /* spill */
+    mov r4, r6                          /* spill */
+    eors r4, r4, r5
+    str r1, [sp, #504]                  /* spill */
+    ldr r1, [sp, #452]                  /* spill */
+    eors r3, r3, r1
+    eors r3, r3, r4
+    str r3, [sp, #144]                  /* memory */
+    ldr r3, [sp, #460]                  /* spill */
+    str r4, [sp, #508]                  /* spill */
+    ldr r4, [sp, #476]                  /* spill */
+    eors r4, r4, r3
+    ldr r1, [sp, #484]                  /* spill */
+    eors r4, r4, r1
+    str r4, [sp, #148]                  /* memory */
+    ldr r4, [sp, #464]                  /* spill */
+    mov r1, r4                          /* spill */
+    eors r1, r1, r5
+    str r1, [sp, #168]                  /* memory */
+    eors r6, r6, r4
+    eors r6, r6, r5
+    str r6, [sp, #172]                  /* memory */
+    eors r3, r3, r0
+    str r3, [sp, #72]                   /* memory */
+    ldr r4, [sp, #452]                  /* spill */
+    str r1, [sp, #512]                  /* spill */
+    eors r1, r1, r4
+    str r1, [sp, #176]                  /* memory */
+    str r2, [sp, #516]                  /* spill */
+    eors r2, r2, r3
+    str r2, [sp, #180]                  /* memory */
+    mov r2, r0                          /* spill */
+    eors r2, r2, r4
+    str r5, [sp, #520]                  /* spill */
+    eors r5, r5, r2
+    str r5, [sp, #184]                  /* memory */
+    str r1, [sp, #524]                  /* spill */
+    ldr r1, [sp, #484]                  /* spill */
+    str r3, [sp, #528]                  /* spill */
+    eors r3, r3, r1
+    str r3, [sp, #188]                  /* memory */
+    ands r5, r5, r3
+    str r5, [sp, #532]                  /* spill */
+    ldr r5, [sp, #464]                  /* spill */
+    eors r5, r5, r0
+    str r5, [sp, #192]                  /* memory */
+    ldr r0, [sp, #460]                  /* spill */
+    eors r4, r4, r0
+    str r6, [sp, #536]                  /* spill */
+    eors r6, r6, r4
+    str r6, [sp, #196]                  /* memory */
+    ands r6, r6, r5
+    mov r5, r2                          /* spill */
+    eors r5, r5, r0
+    str r6, [sp, #540]                  /* spill */
+    ldr r6, [sp, #480]                  /* spill */
+    eors r2, r2, r6
+    str r5, [sp, #544]                  /* spill */
+    eors r5, r5, r6
+    str r5, [sp, #200]                  /* memory */
+    str r2, [sp, #548]                  /* spill */
+    ldr r2, [sp, #524]                  /* spill */
+    ands r2, r2, r5
+    eors r2, r2, r3
+    str r2, [sp, #228]                  /* memory */
+    ldr r2, [sp, #520]                  /* spill */
+    eors r2, r2, r1
+    eors r2, r2, r4
+    str r2, [sp, #204]                  /* memory */
+    ands r5, r5, r2
+    ldr r2, [sp, #516]                  /* spill */
+    eors r2, r2, r0
+    str r2, [sp, #208]                  /* memory */
+    ands r2, r2, r6
+    str r2, [sp, #524]                  /* spill */
+    ldr r2, [sp, #444]                  /* spill */
+    str r5, [sp, #552]                  /* spill */
+    ldr r5, [sp, #452]                  /* spill */
+    eors r2, r2, r5
+    str r4, [sp, #556]                  /* spill */
+    mov r4, r6                          /* spill */
+    eors r4, r4, r2
+    str r4, [sp, #212]                  /* memory */
+    eors r2, r2, r0
+    mov r4, r6                          /* spill */
+    eors r4, r4, r5
+    ldr r0, [sp, #448]                  /* spill */
+    eors r6, r6, r0
+    str r2, [sp, #480]                  /* spill */
+    ldr r2, [sp, #464]                  /* spill */
     mov r0, r2                          /* spill */
     ands r0, r0, r1
-    eors r3, r3, r0
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r5
-    eors r3, r3, r1
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #68]                   /* spill */
-    mov r1, r5                          /* spill */
-    ands r1, r1, r0
-    eors r3, r3, r1
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r2
-    eors r3, r3, r0
-    ldr r0, [sp, #76]                   /* spill */
-    mov r1, r0                          /* spill */
-    ands r1, r1, r2
-    eors r1, r1, r6
-    ands r0, r0, r5
-    eors r1, r1, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #44]                   /* spill */
-    ands r2, r2, r0
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r5
-    eors r1, r1, r0
-    eors r2, r2, r1
-    ldr r0, [sp, #84]                   /* spill */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r0
-    eors r1, r1, r3
-    str r3, [sp, #20]                   /* spill */
-    ldr r3, [sp, #36]                   /* spill */
-    ands r0, r0, r3
-    str r6, [sp, #44]                   /* spill */
-    ldr r6, [sp, #92]                   /* spill */
-    mov r5, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r6
-    eors r1, r1, r5
-    adds r5, r7, r7                     /* clear */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r6
-    eors r1, r1, r5
-    eors r0, r0, r1
-    ldr r1, [sp, #24]                   /* spill sbox.duo:40 */
-    mov r5, r2                          /* spill */
-    eors r5, r5, r1
-    str r0, [sp, #56]                   /* spill sbox.duo:43 */
-    ldr r0, [sp, #88]                   /* spill */
-    eors r2, r2, r0
-    str r5, [sp, #68]                   /* spill sbox.duo:40 */
-    ldr r5, [sp, #180]                  /* spill */
-    ldr r0, [sp, #116]                  /* spill */
-    eors r0, r0, r5
-    str r2, [sp, #76]                   /* spill sbox.duo:48 */
-    ldr r2, [sp, #184]                  /* spill */
-    eors r0, r0, r2
-    eors r5, r5, r6                     /* sbox.duo:41 */
-    ldr r2, [sp, #188]                  /* spill sbox.duo:43 */
-    eors r5, r5, r2
-    str r0, [sp, #80]                   /* spill circuits.duo:6 */
-    ldr r0, [sp, #64]                   /* spill */
-    str r5, [sp, #84]                   /* spill */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r4
-    eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r3
-    eors r6, r6, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #140]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r3
-    eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r4
-    eors r6, r6, r0
-    ldr r0, [sp, #44]                   /* spill sbox.duo:41 */
-    eors r0, r0, r6
-    eors r3, r3, r2                     /* sbox.duo:42 */
-    eors r6, r6, r1                     /* sbox.duo:41 */
-    ldr r1, [sp, #152]                  /* spill sbox.duo:42 */
-    eors r4, r4, r1
-    ldr r5, [sp, #52]                   /* spill circuits.duo:6 */
-    str r3, [sp, #24]                   /* spill */
-    mov r3, r5                          /* spill */
-    ands r3, r3, r1
-    eors r0, r0, r3
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r2
-    eors r0, r0, r5
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #60]                   /* spill */
-    mov r5, r2                          /* spill */
-    ands r5, r5, r3
-    eors r0, r0, r5
-    ands r1, r1, r3
-    eors r0, r0, r1
-    ldr r1, [sp, #76]                   /* spill sbox.duo:43 */
-    eors r1, r1, r0
-    ldr r3, [sp, #116]                  /* spill */
-    eors r2, r2, r3
-    ldr r5, [sp, #40]                   /* spill */
-    eors r2, r2, r5
-    eors r2, r2, r5                     /* sbox.duo:44 */
-    ldr r5, [sp, #120]                  /* spill circuits.duo:6 */
-    str r2, [sp, #36]                   /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r4
-    eors r6, r6, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #24]                   /* spill */
-    ands r5, r5, r2
-    eors r6, r6, r5
-    adds r5, r7, r7                     /* clear */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r2
-    eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    eors r6, r6, r3
-    ldr r3, [sp, #88]                   /* spill sbox.duo:43 */
-    eors r6, r6, r3
-    ldr r3, [sp, #176]                  /* spill circuits.duo:6 */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r4
-    str r6, [sp, #44]                   /* spill */
-    ldr r6, [sp, #148]                  /* spill */
-    eors r5, r5, r6
-    ands r3, r3, r2
-    eors r5, r5, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #164]                  /* spill */
-    ands r2, r2, r3
-    eors r5, r5, r2
-    ands r4, r4, r3
-    eors r5, r5, r4
-    ldr r3, [sp, #156]                  /* spill */
-    ldr r2, [sp, #48]                   /* spill */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r2
-    eors r0, r0, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #100]                  /* spill */
-    ands r3, r3, r4
-    eors r0, r0, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #160]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #24]                   /* spill */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r4
-    eors r0, r0, r5
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r2
-    eors r0, r0, r3
-    eors r1, r1, r0                     /* sbox.duo:44 */
-    ldr r3, [sp, #136]                  /* spill circuits.duo:6 */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r2
-    eors r5, r5, r1
-    ands r2, r2, r6
-    eors r5, r5, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r4                          /* spill */
-    ands r2, r2, r6
-    eors r5, r5, r2
-    ands r3, r3, r4
-    eors r5, r5, r3
-    adds r2, r7, r7                     /* clear sbox.duo:45 */
-    ldr r2, [sp, #16]                   /* spill */
-    eors r5, r5, r2
-    adds r3, r7, r7                     /* clear sbox.duo:46 */
-    ldr r3, [sp, #20]                   /* spill */
-    eors r5, r5, r3
-    str r1, [sp, #48]                   /* spill sbox.duo:47 */
-    ldr r1, [sp, #24]                   /* spill */
-    eors r3, r3, r1
-    eors r1, r1, r2                     /* sbox.duo:46 */
-    eors r1, r1, r0
-    ldr r2, [sp, #44]                   /* spill sbox.duo:45 */
-    eors r0, r0, r2
-    ldr r2, [sp, #40]                   /* spill */
-    str r0, [sp, #16]                   /* spill */
-    ldr r0, [sp, #84]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r2
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #20]                   /* spill */
-    ldr r0, [sp, #36]                   /* spill */
-    eors r0, r0, r4
-    str r5, [sp, #24]                   /* spill sbox.duo:46 */
-    ldr r5, [sp, #184]                  /* spill */
-    eors r0, r0, r5
-    eors r4, r4, r6
-    eors r2, r2, r4
-    eors r6, r6, r5                     /* sbox.duo:47 */
-    ldr r4, [sp, #0]                    /* clear circuits.duo:6 */
-    ldr r4, [sp, #200]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #40]                   /* spill */
-    ldr r0, [sp, #124]                  /* spill */
-    str r6, [sp, #52]                   /* spill */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r0
-    eors r1, r1, r6
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r5
-    eors r1, r1, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #128]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r0                          /* spill */
-    ands r6, r6, r5
-    eors r1, r1, r6
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r4
-    eors r1, r1, r0
-    adds r0, r7, r7                     /* clear sbox.duo:47 */
-    ldr r0, [sp, #96]                   /* spill */
-    eors r0, r0, r1
-    eors r0, r0, r3                     /* sbox.duo:48 */
-    mov r3, r2                          /* spill sbox.duo:47 */
-    eors r3, r3, r5
-    ldr r6, [sp, #52]                   /* spill sbox.duo:48 */
-    eors r3, r3, r6
-    ldr r6, [sp, #80]                   /* spill sbox.duo:49 */
-    eors r2, r2, r6
-    str r0, [sp, #52]                   /* spill sbox.duo:50 */
-    ldr r0, [sp, #72]                   /* spill */
-    eors r6, r6, r0
-    str r2, [sp, #60]                   /* spill */
-    ldr r2, [sp, #40]                   /* spill */
-    eors r2, r2, r6
-    str r2, [sp, #40]                   /* spill circuits.duo:6 */
-    ldr r2, [sp, #28]                   /* spill */
-    str r3, [sp, #64]                   /* spill */
-    mov r3, r2                          /* spill */
-    ands r3, r3, r4
-    str r6, [sp, #76]                   /* spill */
-    ldr r6, [sp, #68]                   /* spill */
-    eors r6, r6, r3
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r5
-    eors r6, r6, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r5
-    eors r6, r6, r2
-    ands r4, r4, r0
-    eors r6, r6, r4
-    adds r2, r7, r7                     /* clear sbox.duo:48 */
-    ldr r2, [sp, #56]                   /* spill */
-    eors r6, r6, r2
-    eors r1, r1, r6                     /* sbox.duo:49 */
-    adds r3, r7, r7                     /* clear sbox.duo:50 */
-    ldr r3, [sp, #32]                   /* spill */
-    eors r6, r6, r3
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #24]                   /* spill */
-    eors r4, r4, r6
-    eors r2, r2, r3                     /* sbox.duo:49 */
-    ldr r3, [sp, #16]                   /* spill */
-    eors r3, r3, r2
+    eors r4, r4, r0
+    ldr r5, [sp, #548]                  /* spill */
     eors r5, r5, r0
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #20]                   /* spill */
-    eors r0, r0, r5
-    ldr r7, [sp, #108]                  /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_sub_bytes.8, . - duo_sub_bytes.8
-    duo_record duo_sub_bytes.8, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
-    .balign 4
-    .type duo_round.9, %function
-duo_round.9:
-    mov r7, lr                          /* spill */
-    str r7, [sp, #212]                  /* spill */
-    str r0, [sp, #216]                  /* spill */
-    str r1, [sp, #220]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #63                        /* control fixsliced.duo:70 */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #63                    /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #63                    /* control */
-    lsls r7, r7, #10                    /* control */
-    adds r7, r7, #252                   /* control */
-    str r4, [sp, #224]                  /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r7
-    str r5, [sp, #228]                  /* spill */
-    movs r5, #3                         /* control */
-    lsls r5, r5, #8                     /* control */
-    adds r5, r5, #3                     /* control */
-    lsls r5, r5, #8                     /* control */
-    adds r5, r5, #3                     /* control */
-    lsls r5, r5, #8                     /* control */
-    adds r5, r5, #3                     /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #232]                  /* spill */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r5
-    str r0, [sp, #236]                  /* spill */
-    movs r0, #24                        /* control */
-    rors r2, r2, r0
-    eors r4, r4, r2
-    movs r2, #10                        /* control */
-    rors r4, r4, r2
-    eors r6, r6, r4                     /* fixsliced.duo:86 */
-    str r7, [sp, #0]                    /* clear fixsliced.duo:88 */
-    str r3, [sp, #240]                  /* spill */
-    ldr r3, [sp, #220]                  /* spill */
-    str r7, [sp, #244]                  /* clear */
-    str r6, [sp, #244]                  /* spill */
-    ldr r6, [r3, #0]                    /* memory */
-    eors r4, r4, r6
-    mov r6, r1                          /* spill fixsliced.duo:70 */
-    ands r6, r6, r7
-    str r5, [sp, #248]                  /* spill */
+    str r5, [sp, #548]                  /* spill */
+    ldr r5, [sp, #504]                  /* spill */
+    ldr r1, [sp, #512]                  /* spill */
     ands r5, r5, r1
-    rors r5, r5, r0
-    eors r6, r6, r5
-    rors r6, r6, r2
-    eors r1, r1, r6                     /* fixsliced.duo:82 */
-    eors r4, r4, r1                     /* fixsliced.duo:88 */
-    ldr r5, [r3, #56]                   /* memory */
-    eors r6, r6, r5
-    ldr r5, [sp, #244]                  /* spill fixsliced.duo:70 */
-    str r6, [sp, #252]                  /* spill */
-    movs r6, #15                        /* control */
+    eors r4, r4, r5
+    str r4, [sp, #216]                  /* memory */
+    ldr r4, [sp, #492]                  /* spill */
+    str r5, [sp, #560]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    eors r3, r3, r5
+    eors r5, r5, r6
+    eors r6, r6, r0
+    ldr r4, [sp, #484]                  /* spill */
+    eors r2, r2, r4
+    ands r4, r4, r1
+    eors r3, r3, r4
+    str r3, [sp, #220]                  /* memory */
+    eors r5, r5, r4
+    str r5, [sp, #276]                  /* memory */
+    ldr r3, [sp, #520]                  /* spill */
+    mov r4, r2                          /* spill */
+    eors r4, r4, r3
+    ldr r5, [sp, #556]                  /* spill */
+    str r2, [sp, #464]                  /* spill */
+    mov r2, r4                          /* spill */
+    eors r2, r2, r5
+    eors r2, r2, r0
+    eors r5, r5, r1
+    str r5, [sp, #52]                   /* memory */
+    str r5, [sp, #556]                  /* spill */
+    ldr r5, [sp, #492]                  /* spill */
+    ands r3, r3, r5
+    eors r2, r2, r3
+    str r2, [sp, #224]                  /* memory */
+    ldr r2, [sp, #548]                  /* spill */
+    eors r2, r2, r3
+    str r2, [sp, #232]                  /* memory */
+    eors r6, r6, r3
+    str r6, [sp, #256]                  /* memory */
+    ldr r2, [sp, #452]                  /* spill */
+    eors r5, r5, r2
+    ldr r6, [sp, #540]                  /* spill */
+    eors r5, r5, r6
+    str r5, [sp, #240]                  /* memory */
+    ldr r5, [sp, #488]                  /* spill */
+    ldr r6, [sp, #448]                  /* spill */
+    mov r1, r5                          /* spill */
+    eors r1, r1, r6
+    ldr r2, [sp, #532]                  /* spill */
+    eors r2, r2, r1
+    str r2, [sp, #236]                  /* memory */
+    eors r1, r1, r0
+    ldr r2, [sp, #560]                  /* spill */
+    eors r1, r1, r2
+    str r1, [sp, #272]                  /* memory */
+    ldr r1, [sp, #444]                  /* spill */
+    eors r6, r6, r1
+    eors r5, r5, r6
+    str r5, [sp, #44]                   /* memory */
+    str r5, [sp, #448]                  /* spill */
+    ldr r5, [sp, #460]                  /* spill */
+    eors r1, r1, r5
+    eors r4, r4, r1
+    str r4, [sp, #64]                   /* memory */
+    str r4, [sp, #444]                  /* spill */
+    ldr r4, [sp, #484]                  /* spill */
+    eors r1, r1, r4
+    eors r1, r1, r0
+    eors r1, r1, r3
+    str r1, [sp, #260]                  /* memory */
+    ldr r1, [sp, #516]                  /* spill */
+    ldr r4, [sp, #452]                  /* spill */
+    mov r5, r1                          /* spill */
+    eors r5, r5, r4
+    ldr r1, [sp, #552]                  /* spill */
+    eors r5, r5, r1
+    str r5, [sp, #244]                  /* memory */
+    eors r4, r4, r6
+    ldr r1, [sp, #464]                  /* spill */
+    eors r1, r1, r4
+    eors r1, r1, r0
+    eors r1, r1, r2
+    str r1, [sp, #264]                  /* memory */
+    ldr r1, [sp, #536]                  /* spill */
+    ldr r4, [sp, #544]                  /* spill */
+    mov r5, r1                          /* spill */
+    eors r5, r5, r4
+    ldr r2, [sp, #524]                  /* spill */
+    eors r5, r5, r2
+    str r5, [sp, #248]                  /* memory */
+    ldr r2, [sp, #480]                  /* spill */
+    eors r1, r1, r2
+    eors r1, r1, r0
+    eors r1, r1, r3
+    str r1, [sp, #252]                  /* memory */
+    ldr r1, [sp, #516]                  /* spill */
+    eors r2, r2, r1
+    str r2, [sp, #60]                   /* memory */
+    ldr r3, [sp, #512]                  /* spill */
+    eors r4, r4, r3
+    str r4, [sp, #56]                   /* memory */
+    ldr r5, [sp, #460]                  /* spill */
+    eors r3, r3, r5
+    str r3, [sp, #68]                   /* memory */
+    str r3, [sp, #452]                  /* spill */
+    ldr r3, [sp, #484]                  /* spill */
+    eors r5, r5, r3
+    str r5, [sp, #48]                   /* memory */
+    str r2, [sp, #460]                  /* spill */
+    ldr r2, [sp, #520]                  /* spill */
+    eors r2, r2, r6
+    eors r2, r2, r0
+    ldr r1, [sp, #560]                  /* spill */
+    eors r2, r2, r1
+    str r2, [sp, #268]                  /* memory */
+    eors r6, r6, r3
+    eors r6, r6, r0
+    eors r6, r6, r1
+    str r6, [sp, #280]                  /* memory */
+    ldr r0, [sp, #448]                  /* spill */
+    movs r1, #63                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #63                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #63                    /* control */
+    lsls r1, r1, #10                    /* control */
+    adds r1, r1, #252                   /* control */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r1
+    movs r6, #3                         /* control */
     lsls r6, r6, #8                     /* control */
-    adds r6, r6, #15                    /* control */
+    adds r6, r6, #3                     /* control */
     lsls r6, r6, #8                     /* control */
-    adds r6, r6, #15                    /* control */
-    lsls r6, r6, #12                    /* control */
-    adds r6, r6, #240                   /* control */
-    str r6, [sp, #256]                  /* spill */
-    ands r6, r6, r5
+    adds r6, r6, #3                     /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #3                     /* control */
+    mov r3, r0                          /* spill */
+    ands r3, r3, r6
+    str r7, [sp, #464]                  /* spill */
+    movs r7, #24                        /* control */
+    rors r3, r3, r7
+    eors r2, r2, r3
+    movs r3, #10                        /* control */
+    rors r2, r2, r3
+    str r4, [sp, #480]                  /* spill */
+    ldr r4, [sp, #496]                  /* spill */
+    eors r4, r4, r2
+    eors r2, r2, r0
+    ldr r0, [sp, #528]                  /* spill */
+    str r1, [sp, #488]                  /* spill */
+    ands r1, r1, r0
+    str r6, [sp, #492]                  /* spill */
+    ands r6, r6, r0
+    rors r6, r6, r7
+    eors r1, r1, r6
+    rors r1, r1, r3
+    mov r6, r0                          /* spill */
+    eors r6, r6, r1
+    eors r4, r4, r6
+    ldr r0, [sp, #476]                  /* spill */
+    eors r1, r1, r0
+    str r1, [sp, #512]                  /* spill */
+    movs r1, #15                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #12                    /* control */
+    adds r1, r1, #240                   /* control */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r1
     movs r3, #15                        /* control */
     lsls r3, r3, #8                     /* control */
     adds r3, r3, #15                    /* control */
@@ -2753,804 +2084,356 @@ duo_round.9:
     adds r3, r3, #15                    /* control */
     lsls r3, r3, #8                     /* control */
     adds r3, r3, #15                    /* control */
-    str r3, [sp, #260]                  /* spill */
-    ands r3, r3, r5
-    rors r3, r3, r0
-    eors r6, r6, r3
+    str r3, [sp, #524]                  /* spill */
+    ands r3, r3, r2
+    rors r3, r3, r7
+    eors r0, r0, r3
     movs r3, #20                        /* control */
-    rors r6, r6, r3
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #216]                  /* spill */
-    str r4, [r6, #0]                    /* memory */
-    eors r5, r5, r1                     /* fixsliced.duo:87 */
-    ldr r4, [sp, #76]                   /* spill fixsliced.duo:70 */
-    str r1, [sp, #244]                  /* spill */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r7
-    ldr r6, [sp, #248]                  /* spill */
-    str r7, [sp, #264]                  /* clear */
-    str r5, [sp, #264]                  /* spill */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r6
-    rors r5, r5, r0
-    eors r1, r1, r5
-    rors r1, r1, r2
-    eors r4, r4, r1                     /* fixsliced.duo:86 */
-    ldr r5, [sp, #220]                  /* spill fixsliced.duo:88 */
-    ldr r3, [r5, #4]                    /* memory */
-    eors r1, r1, r3
-    ldr r3, [sp, #60]                   /* spill fixsliced.duo:70 */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r7
-    ands r6, r6, r3
-    rors r6, r6, r0
-    eors r5, r5, r6
-    rors r5, r5, r2
-    eors r3, r3, r5                     /* fixsliced.duo:82 */
-    eors r1, r1, r3                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #220]                  /* spill */
-    ldr r2, [r6, #60]                   /* memory */
-    eors r5, r5, r2
-    ldr r2, [sp, #256]                  /* spill fixsliced.duo:70 */
-    str r5, [sp, #268]                  /* spill */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r2
-    ldr r2, [sp, #260]                  /* spill */
-    ands r2, r2, r4
-    rors r2, r2, r0
-    eors r5, r5, r2
-    movs r2, #20                        /* control */
-    rors r5, r5, r2
-    eors r1, r1, r5                     /* fixsliced.duo:88 */
-    ldr r5, [sp, #216]                  /* spill */
-    str r1, [r5, #4]                    /* memory */
-    eors r4, r4, r3                     /* fixsliced.duo:87 */
-    ldr r1, [sp, #48]                   /* spill fixsliced.duo:70 */
-    str r3, [sp, #272]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r7
-    str r4, [sp, #276]                  /* spill */
-    ldr r4, [sp, #248]                  /* spill */
-    ands r4, r4, r1
-    rors r4, r4, r0
-    eors r3, r3, r4
-    movs r4, #10                        /* control */
-    rors r3, r3, r4
-    eors r1, r1, r3                     /* fixsliced.duo:86 */
-    ldr r4, [r6, #8]                    /* memory fixsliced.duo:88 */
-    eors r3, r3, r4
-    ldr r4, [sp, #264]                  /* spill */
-    eors r3, r3, r4
-    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r4, r4, r1
-    ldr r6, [sp, #260]                  /* spill */
-    str r1, [sp, #264]                  /* spill */
-    ands r1, r1, r6
-    rors r1, r1, r0
-    eors r4, r4, r1
-    rors r4, r4, r2
-    eors r3, r3, r4                     /* fixsliced.duo:88 */
-    str r3, [r5, #8]                    /* memory */
-    ldr r3, [sp, #36]                   /* spill fixsliced.duo:70 */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r7
-    ldr r1, [sp, #248]                  /* spill */
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r3
-    rors r1, r1, r0
-    eors r4, r4, r1
-    movs r1, #10                        /* control */
-    rors r4, r4, r1
-    eors r3, r3, r4                     /* fixsliced.duo:86 */
-    ldr r1, [sp, #220]                  /* spill fixsliced.duo:88 */
-    ldr r5, [r1, #12]                   /* memory */
-    eors r4, r4, r5
-    ldr r5, [sp, #276]                  /* spill */
-    eors r4, r4, r5
-    ldr r5, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r5, r5, r3
-    str r3, [sp, #276]                  /* spill */
-    ands r3, r3, r6
-    rors r3, r3, r0
-    eors r5, r5, r3
-    rors r5, r5, r2
-    eors r4, r4, r5                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill */
-    str r4, [r3, #12]                   /* memory */
-    ldr r4, [sp, #44]                   /* spill fixsliced.duo:70 */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r7
-    ldr r3, [sp, #248]                  /* spill */
-    ands r3, r3, r4
-    rors r3, r3, r0
-    eors r5, r5, r3
-    movs r3, #10                        /* control */
-    rors r5, r5, r3
-    eors r4, r4, r5                     /* fixsliced.duo:86 */
-    ldr r3, [r1, #16]                   /* memory fixsliced.duo:88 */
-    eors r5, r5, r3
-    ldr r3, [sp, #264]                  /* spill */
-    eors r5, r5, r3
-    ldr r3, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r3, r3, r4
-    ands r6, r6, r4
-    rors r6, r6, r0
-    eors r3, r3, r6
-    rors r3, r3, r2
-    eors r5, r5, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill */
-    str r5, [r3, #16]                   /* memory */
-    ldr r5, [sp, #244]                  /* spill fixsliced.duo:87 */
-    eors r4, r4, r5
-    adds r6, r7, r7                     /* clear fixsliced.duo:70 */
-    ldr r6, [sp, #84]                   /* spill */
-    mov r5, r6                          /* spill */
-    ands r5, r5, r7
-    str r4, [sp, #264]                  /* spill */
-    ldr r4, [sp, #248]                  /* spill */
-    ands r4, r4, r6
-    rors r4, r4, r0
-    eors r5, r5, r4
-    movs r4, #10                        /* control */
-    rors r5, r5, r4
-    eors r6, r6, r5                     /* fixsliced.duo:86 */
-    ldr r4, [r1, #20]                   /* memory fixsliced.duo:88 */
-    eors r5, r5, r4
-    ldr r4, [sp, #276]                  /* spill */
-    eors r5, r5, r4
-    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r4, r4, r6
-    ldr r1, [sp, #260]                  /* spill */
-    ands r1, r1, r6
-    rors r1, r1, r0
-    eors r4, r4, r1
-    rors r4, r4, r2
-    eors r5, r5, r4                     /* fixsliced.duo:88 */
-    str r5, [r3, #20]                   /* memory */
-    ldr r1, [sp, #272]                  /* spill fixsliced.duo:87 */
-    eors r6, r6, r1
-    ldr r4, [sp, #52]                   /* spill fixsliced.duo:70 */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r7
-    ldr r1, [sp, #248]                  /* spill */
-    ands r1, r1, r4
-    rors r1, r1, r0
-    eors r5, r5, r1
-    movs r1, #10                        /* control */
-    rors r5, r5, r1
-    eors r4, r4, r5                     /* fixsliced.duo:86 */
-    ldr r1, [sp, #220]                  /* spill fixsliced.duo:88 */
-    str r6, [sp, #276]                  /* spill */
-    ldr r6, [r1, #24]                   /* memory */
-    eors r5, r5, r6
-    ldr r6, [sp, #264]                  /* spill */
-    eors r5, r5, r6
-    ldr r6, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r6, r6, r4
-    ldr r1, [sp, #260]                  /* spill */
-    ands r1, r1, r4
-    rors r1, r1, r0
-    eors r6, r6, r1
-    rors r6, r6, r2
-    eors r5, r5, r6                     /* fixsliced.duo:88 */
-    str r5, [r3, #24]                   /* memory */
-    ldr r1, [sp, #244]                  /* spill fixsliced.duo:87 */
-    eors r4, r4, r1
-    ldr r5, [sp, #64]                   /* spill fixsliced.duo:70 */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r7
-    ldr r1, [sp, #248]                  /* spill */
-    ands r1, r1, r5
-    rors r1, r1, r0
-    eors r6, r6, r1
-    movs r1, #10                        /* control */
-    rors r6, r6, r1
-    eors r5, r5, r6                     /* fixsliced.duo:86 */
-    ldr r1, [sp, #220]                  /* spill fixsliced.duo:88 */
-    str r4, [sp, #264]                  /* spill */
-    ldr r4, [r1, #28]                   /* memory */
-    eors r6, r6, r4
-    ldr r4, [sp, #276]                  /* spill */
-    eors r6, r6, r4
-    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r4, r4, r5
-    ldr r1, [sp, #260]                  /* spill */
-    ands r1, r1, r5
-    rors r1, r1, r0
-    eors r4, r4, r1
-    rors r4, r4, r2
-    eors r6, r6, r4                     /* fixsliced.duo:88 */
-    str r6, [r3, #28]                   /* memory */
-    ldr r1, [sp, #272]                  /* spill fixsliced.duo:87 */
-    eors r5, r5, r1
-    ldr r4, [sp, #240]                  /* spill fixsliced.duo:70 */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r7
-    ldr r1, [sp, #248]                  /* spill */
-    ands r1, r1, r4
-    rors r1, r1, r0
-    eors r6, r6, r1
-    movs r1, #10                        /* control */
-    rors r6, r6, r1
-    eors r4, r4, r6                     /* fixsliced.duo:86 */
-    ldr r1, [sp, #220]                  /* spill fixsliced.duo:88 */
-    str r5, [sp, #240]                  /* spill */
-    ldr r5, [r1, #32]                   /* memory */
-    eors r6, r6, r5
-    ldr r5, [sp, #264]                  /* spill */
-    eors r6, r6, r5
-    ldr r5, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r5, r5, r4
-    ldr r1, [sp, #260]                  /* spill */
-    str r4, [sp, #264]                  /* spill */
-    ands r4, r4, r1
-    rors r4, r4, r0
-    eors r5, r5, r4
-    rors r5, r5, r2
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    str r6, [r3, #32]                   /* memory */
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r5, [sp, #236]                  /* spill fixsliced.duo:70 */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r7
-    ldr r4, [sp, #248]                  /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r5
-    rors r4, r4, r0
-    eors r6, r6, r4
-    movs r4, #10                        /* control */
-    rors r6, r6, r4
-    eors r5, r5, r6                     /* fixsliced.duo:86 */
-    ldr r4, [sp, #220]                  /* spill fixsliced.duo:88 */
-    ldr r3, [r4, #36]                   /* memory */
-    eors r6, r6, r3
-    ldr r3, [sp, #240]                  /* spill */
-    eors r6, r6, r3
-    ldr r3, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r3, r3, r5
-    str r5, [sp, #236]                  /* spill */
-    ands r5, r5, r1
-    rors r5, r5, r0
-    eors r3, r3, r5
-    rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill */
-    str r6, [r3, #36]                   /* memory */
-    ldr r5, [sp, #232]                  /* spill fixsliced.duo:70 */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r7
-    ldr r3, [sp, #248]                  /* spill */
-    ands r3, r3, r5
-    rors r3, r3, r0
-    eors r6, r6, r3
-    movs r3, #10                        /* control */
-    rors r6, r6, r3
-    eors r5, r5, r6                     /* fixsliced.duo:86 */
-    ldr r3, [r4, #40]                   /* memory fixsliced.duo:88 */
-    eors r6, r6, r3
-    ldr r3, [sp, #264]                  /* spill */
-    eors r6, r6, r3
-    ldr r3, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r3, r3, r5
-    str r5, [sp, #232]                  /* spill */
-    ands r5, r5, r1
-    rors r5, r5, r0
-    eors r3, r3, r5
-    rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill */
-    str r6, [r3, #40]                   /* memory */
-    ldr r6, [sp, #228]                  /* spill fixsliced.duo:70 */
-    mov r5, r7                          /* spill */
-    ands r5, r5, r6
-    ldr r3, [sp, #248]                  /* spill */
-    ands r3, r3, r6
-    rors r3, r3, r0
-    eors r5, r5, r3
-    movs r3, #10                        /* control */
-    rors r5, r5, r3
-    eors r6, r6, r5                     /* fixsliced.duo:86 */
-    ldr r3, [r4, #44]                   /* memory fixsliced.duo:88 */
-    eors r5, r5, r3
-    ldr r3, [sp, #236]                  /* spill */
-    eors r5, r5, r3
-    ldr r3, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r3, r3, r6
-    str r6, [sp, #228]                  /* spill */
-    ands r6, r6, r1
-    rors r6, r6, r0
-    eors r3, r3, r6
-    rors r3, r3, r2
-    eors r5, r5, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill */
-    str r5, [r3, #44]                   /* memory */
-    ldr r5, [sp, #224]                  /* spill fixsliced.duo:70 */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r7
-    ldr r3, [sp, #248]                  /* spill */
-    ands r3, r3, r5
-    rors r3, r3, r0
-    eors r6, r6, r3
-    movs r3, #10                        /* control */
-    rors r6, r6, r3
-    eors r5, r5, r6                     /* fixsliced.duo:86 */
-    ldr r3, [sp, #252]                  /* spill fixsliced.duo:88 */
-    eors r3, r3, r5
-    str r3, [sp, #224]                  /* spill */
-    ldr r3, [r4, #48]                   /* memory */
-    eors r6, r6, r3
-    ldr r3, [sp, #232]                  /* spill */
-    eors r6, r6, r3
-    ldr r3, [r4, #52]                   /* memory */
-    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r4, r4, r5
-    ands r5, r5, r1
-    rors r5, r5, r0
-    eors r4, r4, r5
-    rors r4, r4, r2
-    eors r6, r6, r4                     /* fixsliced.duo:88 */
-    ldr r4, [sp, #216]                  /* spill */
-    str r6, [r4, #48]                   /* memory */
-    ldr r6, [sp, #40]                   /* spill fixsliced.duo:70 */
-    mov r5, r7                          /* spill */
-    ands r5, r5, r6
-    ldr r7, [sp, #248]                  /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r7
-    rors r4, r4, r0
-    eors r5, r5, r4
-    movs r7, #10                        /* control */
-    rors r5, r5, r7
-    eors r6, r6, r5                     /* fixsliced.duo:86 */
-    ldr r4, [sp, #268]                  /* spill fixsliced.duo:88 */
-    eors r4, r4, r6
-    eors r5, r5, r3
-    ldr r3, [sp, #228]                  /* spill */
-    eors r5, r5, r3
-    ldr r7, [sp, #256]                  /* spill fixsliced.duo:70 */
-    mov r3, r6                          /* spill */
-    ands r3, r3, r7
-    ands r6, r6, r1
-    rors r6, r6, r0
-    eors r3, r3, r6
-    rors r3, r3, r2
-    eors r5, r5, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r3, #52]                   /* memory */
-    ldr r5, [sp, #244]                  /* spill fixsliced.duo:70 */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r7
-    ands r5, r5, r1
-    rors r5, r5, r0
-    eors r6, r6, r5
-    rors r6, r6, r2
-    ldr r5, [sp, #224]                  /* spill fixsliced.duo:88 */
-    eors r5, r5, r6
-    str r5, [r3, #56]                   /* memory */
-    ldr r5, [sp, #272]                  /* spill fixsliced.duo:70 */
-    mov r6, r7                          /* spill */
-    ands r6, r6, r5
-    ands r5, r5, r1
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r0
-    eors r6, r6, r5
-    rors r6, r6, r2
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [r3, #60]                   /* memory */
-    ldr r7, [sp, #212]                  /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
-    .balign 4
-    .type duo_round.10, %function
-duo_round.10:
-    mov r7, lr                          /* spill */
-    str r7, [sp, #212]                  /* spill */
-    str r0, [sp, #216]                  /* spill */
-    str r1, [sp, #220]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #15                        /* control fixsliced.duo:70 */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #15                    /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #15                    /* control */
-    lsls r7, r7, #12                    /* control */
-    adds r7, r7, #240                   /* control */
-    str r4, [sp, #224]                  /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r7
-    str r5, [sp, #228]                  /* spill */
-    movs r5, #15                        /* control */
-    lsls r5, r5, #8                     /* control */
-    adds r5, r5, #15                    /* control */
-    lsls r5, r5, #8                     /* control */
-    adds r5, r5, #15                    /* control */
-    lsls r5, r5, #8                     /* control */
-    adds r5, r5, #15                    /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #232]                  /* spill */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r5
-    str r0, [sp, #236]                  /* spill */
-    movs r0, #24                        /* control */
-    rors r2, r2, r0
-    eors r4, r4, r2
-    movs r2, #12                        /* control */
-    rors r4, r4, r2
-    eors r6, r6, r4                     /* fixsliced.duo:86 */
-    str r7, [sp, #0]                    /* clear fixsliced.duo:88 */
-    str r3, [sp, #240]                  /* spill */
-    ldr r3, [sp, #220]                  /* spill */
-    ldr r2, [r3, #0]                    /* memory */
-    eors r4, r4, r2
-    mov r2, r1                          /* spill fixsliced.duo:70 */
-    ands r2, r2, r7
-    mov r3, r1                          /* spill */
-    ands r3, r3, r5
-    rors r3, r3, r0
-    eors r2, r2, r3
-    movs r3, #12                        /* control */
-    rors r2, r2, r3
-    eors r1, r1, r2                     /* fixsliced.duo:82 */
-    eors r4, r4, r1                     /* fixsliced.duo:88 */
-    str r2, [sp, #244]                  /* spill fixsliced.duo:68 */
-    movs r2, #16                        /* control */
-    mov r3, r6                          /* spill */
-    rors r3, r3, r2
-    eors r4, r4, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill */
-    str r4, [r3, #0]                    /* memory */
-    eors r6, r6, r1                     /* fixsliced.duo:87 */
-    ldr r4, [sp, #76]                   /* spill fixsliced.duo:70 */
-    str r1, [sp, #248]                  /* spill */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r7
-    str r6, [sp, #252]                  /* spill */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r5
-    cmp r7, r7                          /* clear */
-    rors r6, r6, r0
-    eors r1, r1, r6
-    movs r6, #12                        /* control */
-    rors r1, r1, r6
-    eors r4, r4, r1                     /* fixsliced.duo:86 */
-    ldr r3, [sp, #220]                  /* spill fixsliced.duo:88 */
-    ldr r2, [r3, #4]                    /* memory */
-    eors r1, r1, r2
-    ldr r2, [sp, #60]                   /* spill fixsliced.duo:70 */
-    mov r3, r2                          /* spill */
-    ands r3, r3, r7
-    str r5, [sp, #256]                  /* spill */
-    ands r5, r5, r2
-    rors r5, r5, r0
-    eors r3, r3, r5
-    rors r3, r3, r6
-    eors r2, r2, r3                     /* fixsliced.duo:82 */
-    eors r1, r1, r2                     /* fixsliced.duo:88 */
-    movs r5, #16                        /* control fixsliced.duo:68 */
-    str r3, [sp, #260]                  /* spill */
-    mov r3, r4                          /* spill */
-    rors r3, r3, r5
-    eors r1, r1, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill */
-    str r1, [r3, #4]                    /* memory */
-    eors r4, r4, r2                     /* fixsliced.duo:87 */
-    ldr r1, [sp, #48]                   /* spill fixsliced.duo:70 */
-    str r7, [sp, #264]                  /* clear */
-    str r2, [sp, #264]                  /* spill */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r7
-    str r4, [sp, #268]                  /* spill */
-    ldr r4, [sp, #256]                  /* spill */
-    ands r4, r4, r1
-    rors r4, r4, r0
-    eors r2, r2, r4
-    rors r2, r2, r6
-    eors r1, r1, r2                     /* fixsliced.duo:86 */
-    ldr r4, [sp, #220]                  /* spill fixsliced.duo:88 */
-    ldr r6, [r4, #8]                    /* memory */
+    rors r0, r0, r3
+    eors r4, r4, r0
+    ldr r0, [sp, #504]                  /* spill */
+    eors r4, r4, r0
+    str r4, [sp, #284]                  /* memory */
     eors r2, r2, r6
-    ldr r6, [sp, #252]                  /* spill */
-    eors r2, r2, r6
-    mov r6, r1                          /* spill fixsliced.duo:68 */
-    rors r6, r6, r5
-    eors r2, r2, r6                     /* fixsliced.duo:88 */
-    str r2, [r3, #8]                    /* memory */
-    ldr r2, [sp, #36]                   /* spill fixsliced.duo:70 */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r7
-    str r1, [sp, #252]                  /* spill */
-    ldr r1, [sp, #256]                  /* spill */
-    ands r1, r1, r2
-    cmp r7, r7                          /* clear */
-    rors r1, r1, r0
-    eors r6, r6, r1
-    movs r1, #12                        /* control */
-    rors r6, r6, r1
-    eors r2, r2, r6                     /* fixsliced.duo:86 */
-    ldr r1, [r4, #12]                   /* memory fixsliced.duo:88 */
-    eors r6, r6, r1
-    ldr r1, [sp, #268]                  /* spill */
-    eors r6, r6, r1
-    mov r1, r2                          /* spill fixsliced.duo:68 */
-    rors r1, r1, r5
-    eors r6, r6, r1                     /* fixsliced.duo:88 */
-    str r6, [r3, #12]                   /* memory */
-    ldr r1, [sp, #44]                   /* spill fixsliced.duo:70 */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r7
-    str r2, [sp, #268]                  /* spill */
-    ldr r2, [sp, #256]                  /* spill */
-    ands r2, r2, r1
-    rors r2, r2, r0
-    eors r6, r6, r2
-    movs r2, #12                        /* control */
-    rors r6, r6, r2
-    eors r1, r1, r6                     /* fixsliced.duo:86 */
-    ldr r2, [r4, #16]                   /* memory fixsliced.duo:88 */
-    eors r6, r6, r2
-    ldr r2, [sp, #252]                  /* spill */
-    eors r6, r6, r2
-    mov r2, r1                          /* spill fixsliced.duo:68 */
-    rors r2, r2, r5
-    eors r6, r6, r2                     /* fixsliced.duo:88 */
-    str r6, [r3, #16]                   /* memory */
-    ldr r2, [sp, #248]                  /* spill fixsliced.duo:87 */
-    eors r1, r1, r2
-    ldr r6, [sp, #84]                   /* spill fixsliced.duo:70 */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r7
-    str r1, [sp, #252]                  /* spill */
-    ldr r1, [sp, #256]                  /* spill */
-    ands r1, r1, r6
-    cmp r7, r7                          /* clear */
-    rors r1, r1, r0
-    eors r2, r2, r1
-    movs r1, #12                        /* control */
-    rors r2, r2, r1
-    eors r6, r6, r2                     /* fixsliced.duo:86 */
-    ldr r1, [r4, #20]                   /* memory fixsliced.duo:88 */
-    eors r2, r2, r1
-    ldr r1, [sp, #268]                  /* spill */
-    eors r2, r2, r1
-    mov r1, r6                          /* spill fixsliced.duo:68 */
-    rors r1, r1, r5
-    eors r2, r2, r1                     /* fixsliced.duo:88 */
-    str r2, [r3, #20]                   /* memory */
-    ldr r1, [sp, #264]                  /* spill fixsliced.duo:87 */
-    eors r6, r6, r1
-    ldr r2, [sp, #52]                   /* spill fixsliced.duo:70 */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r7
-    str r6, [sp, #268]                  /* spill */
-    ldr r6, [sp, #256]                  /* spill */
-    ands r6, r6, r2
-    rors r6, r6, r0
-    eors r1, r1, r6
-    movs r6, #12                        /* control */
-    rors r1, r1, r6
-    eors r2, r2, r1                     /* fixsliced.duo:86 */
-    ldr r6, [r4, #24]                   /* memory fixsliced.duo:88 */
-    eors r1, r1, r6
-    ldr r6, [sp, #252]                  /* spill */
-    eors r1, r1, r6
-    mov r6, r2                          /* spill fixsliced.duo:68 */
-    rors r6, r6, r5
-    eors r1, r1, r6                     /* fixsliced.duo:88 */
-    str r1, [r3, #24]                   /* memory */
-    ldr r1, [sp, #248]                  /* spill fixsliced.duo:87 */
-    eors r2, r2, r1
-    rors r1, r1, r5                     /* fixsliced.duo:68 */
-    ldr r6, [sp, #64]                   /* spill fixsliced.duo:70 */
-    str r1, [sp, #248]                  /* spill */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r7
-    str r2, [sp, #252]                  /* spill */
-    ldr r2, [sp, #256]                  /* spill */
-    ands r2, r2, r6
-    rors r2, r2, r0
-    eors r1, r1, r2
-    movs r2, #12                        /* control */
-    rors r1, r1, r2
-    eors r6, r6, r1                     /* fixsliced.duo:86 */
-    ldr r2, [r4, #28]                   /* memory fixsliced.duo:88 */
-    eors r1, r1, r2
-    ldr r2, [sp, #268]                  /* spill */
-    eors r1, r1, r2
-    mov r2, r6                          /* spill fixsliced.duo:68 */
-    rors r2, r2, r5
-    eors r1, r1, r2                     /* fixsliced.duo:88 */
-    str r1, [r3, #28]                   /* memory */
-    ldr r1, [sp, #264]                  /* spill fixsliced.duo:87 */
-    eors r6, r6, r1
-    rors r1, r1, r5                     /* fixsliced.duo:68 */
-    ldr r2, [sp, #240]                  /* spill fixsliced.duo:70 */
-    str r1, [sp, #264]                  /* spill */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r7
-    str r6, [sp, #268]                  /* spill */
-    ldr r6, [sp, #256]                  /* spill */
-    ands r6, r6, r2
-    rors r6, r6, r0
-    eors r1, r1, r6
-    movs r6, #12                        /* control */
-    rors r1, r1, r6
-    eors r2, r2, r1                     /* fixsliced.duo:86 */
-    ldr r6, [r4, #32]                   /* memory fixsliced.duo:88 */
-    eors r1, r1, r6
-    ldr r6, [sp, #252]                  /* spill */
-    eors r1, r1, r6
-    mov r6, r2                          /* spill fixsliced.duo:68 */
-    rors r6, r6, r5
-    eors r1, r1, r6                     /* fixsliced.duo:88 */
-    str r1, [r3, #32]                   /* memory */
-    ldr r1, [sp, #236]                  /* spill fixsliced.duo:70 */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r7
-    str r2, [sp, #240]                  /* spill */
-    ldr r2, [sp, #256]                  /* spill */
-    ands r2, r2, r1
-    cmp r7, r7                          /* clear */
-    rors r2, r2, r0
-    eors r6, r6, r2
-    movs r2, #12                        /* control */
-    rors r6, r6, r2
-    eors r1, r1, r6                     /* fixsliced.duo:86 */
-    ldr r2, [r4, #36]                   /* memory fixsliced.duo:88 */
-    eors r6, r6, r2
-    ldr r2, [sp, #268]                  /* spill */
-    eors r6, r6, r2
-    mov r2, r1                          /* spill fixsliced.duo:68 */
-    rors r2, r2, r5
-    eors r6, r6, r2                     /* fixsliced.duo:88 */
-    str r6, [r3, #36]                   /* memory */
-    ldr r2, [sp, #232]                  /* spill fixsliced.duo:70 */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r7
-    str r1, [sp, #236]                  /* spill */
-    ldr r1, [sp, #256]                  /* spill */
-    ands r1, r1, r2
-    rors r1, r1, r0
-    eors r6, r6, r1
-    movs r1, #12                        /* control */
-    rors r6, r6, r1
-    eors r2, r2, r6                     /* fixsliced.duo:86 */
-    ldr r1, [r4, #40]                   /* memory fixsliced.duo:88 */
-    eors r6, r6, r1
-    ldr r1, [sp, #240]                  /* spill */
-    eors r6, r6, r1
-    mov r1, r2                          /* spill fixsliced.duo:68 */
-    rors r1, r1, r5
-    eors r6, r6, r1                     /* fixsliced.duo:88 */
-    str r6, [r3, #40]                   /* memory */
-    ldr r1, [sp, #228]                  /* spill fixsliced.duo:70 */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r7
-    str r2, [sp, #232]                  /* spill */
-    ldr r2, [sp, #256]                  /* spill */
-    ands r2, r2, r1
-    cmp r7, r7                          /* clear */
-    rors r2, r2, r0
-    eors r6, r6, r2
-    movs r2, #12                        /* control */
-    rors r6, r6, r2
-    eors r1, r1, r6                     /* fixsliced.duo:86 */
-    ldr r2, [r4, #44]                   /* memory fixsliced.duo:88 */
-    eors r6, r6, r2
-    ldr r2, [sp, #236]                  /* spill */
-    eors r6, r6, r2
-    mov r2, r1                          /* spill fixsliced.duo:68 */
-    rors r2, r2, r5
-    eors r6, r6, r2                     /* fixsliced.duo:88 */
-    str r6, [r3, #44]                   /* memory */
-    ldr r2, [sp, #224]                  /* spill fixsliced.duo:70 */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r7
-    str r1, [sp, #228]                  /* spill */
-    ldr r1, [sp, #256]                  /* spill */
-    ands r1, r1, r2
-    rors r1, r1, r0
-    eors r6, r6, r1
-    movs r1, #12                        /* control */
-    rors r6, r6, r1
-    eors r2, r2, r6                     /* fixsliced.duo:86 */
-    ldr r1, [r4, #48]                   /* memory fixsliced.duo:88 */
-    eors r6, r6, r1
-    ldr r1, [sp, #232]                  /* spill */
-    eors r6, r6, r1
-    mov r1, r2                          /* spill fixsliced.duo:68 */
-    rors r1, r1, r5
-    eors r6, r6, r1                     /* fixsliced.duo:88 */
-    str r6, [r3, #48]                   /* memory */
-    str r2, [sp, #8]                    /* spill */
-    adds r6, r7, r7                     /* clear */
-    ldr r1, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
-    msr primask, r1                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r1, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r2, [sp, #8]                    /* spill */
-    ldr r1, [sp, #40]                   /* spill fixsliced.duo:70 */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r7
-    ldr r7, [sp, #256]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r7
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r0
-    eors r6, r6, r3
-    movs r7, #12                        /* control */
+    ldr r4, [sp, #488]                  /* spill */
+    mov r0, r5                          /* spill */
+    ands r0, r0, r4
+    str r6, [sp, #532]                  /* spill */
+    ldr r6, [sp, #492]                  /* spill */
+    ands r6, r6, r5
     rors r6, r6, r7
-    eors r1, r1, r6                     /* fixsliced.duo:86 */
-    ldr r0, [r4, #52]                   /* memory fixsliced.duo:88 */
+    eors r0, r0, r6
+    movs r6, #10                        /* control */
+    rors r0, r0, r6
+    ldr r6, [sp, #500]                  /* spill */
     eors r6, r6, r0
-    ldr r0, [sp, #228]                  /* spill */
+    eors r6, r6, r2
+    eors r0, r0, r5
+    mov r2, r0                          /* spill */
+    ands r2, r2, r1
+    str r5, [sp, #536]                  /* spill */
+    ldr r5, [sp, #524]                  /* spill */
+    ands r5, r5, r0
+    rors r5, r5, r7
+    eors r2, r2, r5
+    rors r2, r2, r3
+    eors r6, r6, r2
+    ldr r2, [sp, #516]                  /* spill */
+    eors r6, r6, r2
+    str r6, [sp, #288]                  /* memory */
+    ldr r5, [sp, #556]                  /* spill */
+    mov r6, r5                          /* spill */
+    ands r6, r6, r4
+    ldr r2, [sp, #492]                  /* spill */
+    ands r2, r2, r5
+    rors r2, r2, r7
+    eors r6, r6, r2
+    movs r2, #10                        /* control */
+    rors r6, r6, r2
+    ldr r2, [sp, #468]                  /* spill */
+    eors r2, r2, r6
+    eors r2, r2, r0
+    eors r6, r6, r5
+    mov r0, r6                          /* spill */
+    ands r0, r0, r1
+    ldr r5, [sp, #524]                  /* spill */
+    ands r5, r5, r6
+    rors r5, r5, r7
+    eors r0, r0, r5
+    rors r0, r0, r3
+    eors r2, r2, r0
+    ldr r0, [sp, #504]                  /* spill */
+    eors r2, r2, r0
+    str r2, [sp, #292]                  /* memory */
+    ldr r2, [sp, #532]                  /* spill */
+    eors r6, r6, r2
+    ldr r5, [sp, #480]                  /* spill */
+    mov r0, r5                          /* spill */
+    ands r0, r0, r4
+    ldr r4, [sp, #492]                  /* spill */
+    ands r4, r4, r5
+    rors r4, r4, r7
+    eors r0, r0, r4
+    movs r4, #10                        /* control */
+    rors r0, r0, r4
+    ldr r4, [sp, #476]                  /* spill */
+    eors r4, r4, r0
+    eors r4, r4, r6
+    eors r0, r0, r5
+    mov r6, r0                          /* spill */
+    ands r6, r6, r1
+    ldr r5, [sp, #524]                  /* spill */
+    ands r5, r5, r0
+    rors r5, r5, r7
+    eors r6, r6, r5
+    rors r6, r6, r3
+    eors r4, r4, r6
+    ldr r5, [sp, #520]                  /* spill */
+    eors r4, r4, r5
+    str r4, [sp, #296]                  /* memory */
+    eors r0, r0, r2
+    ldr r4, [sp, #460]                  /* spill */
+    ldr r6, [sp, #488]                  /* spill */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r6
+    ldr r6, [sp, #492]                  /* spill */
+    ands r6, r6, r4
+    rors r6, r6, r7
+    eors r2, r2, r6
+    movs r6, #10                        /* control */
+    rors r2, r2, r6
+    ldr r6, [sp, #496]                  /* spill */
+    eors r6, r6, r2
     eors r6, r6, r0
-    ldr r0, [r4, #56]                   /* memory */
-    ldr r3, [sp, #244]                  /* spill */
-    eors r3, r3, r0
-    eors r3, r3, r2
-    ldr r2, [r4, #60]                   /* memory */
-    ldr r0, [sp, #248]                  /* spill */
-    eors r3, r3, r0
-    ldr r0, [sp, #216]                  /* spill */
-    str r3, [r0, #56]                   /* memory */
-    mov r3, r1                          /* spill fixsliced.duo:68 */
-    rors r3, r3, r5
-    eors r6, r6, r3                     /* fixsliced.duo:88 */
-    str r6, [r0, #52]                   /* memory */
-    ldr r3, [sp, #260]                  /* spill */
-    eors r3, r3, r2
-    eors r3, r3, r1
-    ldr r1, [sp, #264]                  /* spill */
-    eors r3, r3, r1
-    str r3, [r0, #60]                   /* memory */
-    ldr r7, [sp, #212]                  /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
-    .balign 4
-    .type duo_round.11, %function
-duo_round.11:
-    mov r7, lr                          /* spill */
-    str r7, [sp, #212]                  /* spill */
-    str r0, [sp, #216]                  /* spill */
-    str r1, [sp, #220]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #3                         /* control fixsliced.duo:70 */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #3                     /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #3                     /* control */
-    lsls r7, r7, #14                    /* control */
-    adds r7, r7, #192                   /* control */
-    str r4, [sp, #224]                  /* spill */
+    eors r2, r2, r4
+    mov r0, r2                          /* spill */
+    ands r0, r0, r1
+    ldr r4, [sp, #524]                  /* spill */
+    ands r4, r4, r2
+    rors r4, r4, r7
+    eors r0, r0, r4
+    rors r0, r0, r3
+    eors r6, r6, r0
+    eors r6, r6, r5
+    str r6, [sp, #300]                  /* memory */
+    ldr r0, [sp, #444]                  /* spill */
+    ldr r4, [sp, #488]                  /* spill */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r4
+    ldr r5, [sp, #492]                  /* spill */
+    ands r5, r5, r0
+    rors r5, r5, r7
+    eors r6, r6, r5
+    movs r5, #10                        /* control */
+    rors r6, r6, r5
+    ldr r5, [sp, #500]                  /* spill */
+    eors r5, r5, r6
+    eors r5, r5, r2
+    eors r6, r6, r0
+    mov r2, r6                          /* spill */
+    ands r2, r2, r1
+    ldr r0, [sp, #524]                  /* spill */
+    ands r0, r0, r6
+    rors r0, r0, r7
+    eors r2, r2, r0
+    rors r2, r2, r3
+    eors r5, r5, r2
+    ldr r0, [sp, #516]                  /* spill */
+    eors r5, r5, r0
+    str r5, [sp, #304]                  /* memory */
+    ldr r2, [sp, #452]                  /* spill */
+    ands r4, r4, r2
+    ldr r5, [sp, #492]                  /* spill */
+    ands r5, r5, r2
+    rors r5, r5, r7
+    eors r4, r4, r5
+    movs r5, #10                        /* control */
+    rors r4, r4, r5
+    ldr r5, [sp, #468]                  /* spill */
+    eors r5, r5, r4
+    eors r5, r5, r6
+    eors r4, r4, r2
+    ldr r6, [sp, #512]                  /* spill */
+    eors r6, r6, r4
+    mov r2, r4                          /* spill */
+    ands r2, r2, r1
+    ldr r0, [sp, #524]                  /* spill */
+    ands r4, r4, r0
+    rors r4, r4, r7
+    eors r2, r2, r4
+    rors r2, r2, r3
+    eors r5, r5, r2
+    ldr r2, [sp, #508]                  /* spill */
+    eors r5, r5, r2
+    str r5, [sp, #308]                  /* memory */
+    ldr r4, [sp, #532]                  /* spill */
+    mov r5, r4                          /* spill */
+    ands r5, r5, r1
+    ands r4, r4, r0
+    rors r4, r4, r7
+    eors r5, r5, r4
+    rors r5, r5, r3
+    eors r6, r6, r5
+    ldr r4, [sp, #484]                  /* spill */
+    eors r6, r6, r4
+    str r6, [sp, #312]                  /* memory */
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r5, [sp, #448]                  /* spill */
+    mov r6, r5                          /* spill */
+    ands r6, r6, r1
+    mov r3, r5                          /* spill */
+    ands r3, r3, r0
+    rors r3, r3, r7
+    eors r6, r6, r3
+    movs r3, #12                        /* control */
+    rors r6, r6, r3
+    ldr r2, [sp, #496]                  /* spill */
     mov r4, r6                          /* spill */
-    ands r4, r4, r7
-    str r5, [sp, #228]                  /* spill */
+    eors r4, r4, r2
+    eors r6, r6, r5
+    ldr r5, [sp, #528]                  /* spill */
+    mov r2, r5                          /* spill */
+    ands r2, r2, r1
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r2, r2, r0
+    rors r2, r2, r3
+    mov r0, r5                          /* spill */
+    eors r0, r0, r2
+    eors r4, r4, r0
+    ldr r5, [sp, #476]                  /* spill */
+    eors r2, r2, r5
+    str r2, [sp, #488]                  /* spill */
+    movs r2, #16                        /* control */
+    mov r5, r6                          /* spill */
+    rors r5, r5, r2
+    eors r4, r4, r5
+    ldr r5, [sp, #504]                  /* spill */
+    eors r4, r4, r5
+    str r4, [sp, #316]                  /* memory */
+    eors r6, r6, r0
+    ldr r4, [sp, #536]                  /* spill */
+    mov r5, r4                          /* spill */
+    ands r5, r5, r1
+    str r0, [sp, #492]                  /* spill */
+    ldr r0, [sp, #524]                  /* spill */
+    ands r0, r0, r4
+    rors r0, r0, r7
+    eors r5, r5, r0
+    rors r5, r5, r3
+    ldr r0, [sp, #500]                  /* spill */
+    eors r0, r0, r5
+    eors r0, r0, r6
+    eors r5, r5, r4
+    mov r6, r5                          /* spill */
+    rors r6, r6, r2
+    eors r0, r0, r6
+    ldr r6, [sp, #516]                  /* spill */
+    eors r0, r0, r6
+    str r0, [sp, #320]                  /* memory */
+    ldr r0, [sp, #556]                  /* spill */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r1
+    ldr r6, [sp, #524]                  /* spill */
+    ands r6, r6, r0
+    rors r6, r6, r7
+    eors r4, r4, r6
+    rors r4, r4, r3
+    ldr r6, [sp, #468]                  /* spill */
+    eors r6, r6, r4
+    eors r6, r6, r5
+    eors r4, r4, r0
+    mov r5, r4                          /* spill */
+    rors r5, r5, r2
+    eors r6, r6, r5
+    ldr r5, [sp, #504]                  /* spill */
+    eors r6, r6, r5
+    str r6, [sp, #324]                  /* memory */
+    ldr r6, [sp, #492]                  /* spill */
+    eors r4, r4, r6
+    ldr r0, [sp, #480]                  /* spill */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r1
+    ldr r6, [sp, #524]                  /* spill */
+    ands r6, r6, r0
+    rors r6, r6, r7
+    eors r5, r5, r6
+    rors r5, r5, r3
+    ldr r6, [sp, #476]                  /* spill */
+    eors r6, r6, r5
+    eors r6, r6, r4
+    eors r5, r5, r0
+    mov r4, r5                          /* spill */
+    rors r4, r4, r2
+    eors r6, r6, r4
+    ldr r4, [sp, #520]                  /* spill */
+    eors r6, r6, r4
+    str r6, [sp, #328]                  /* memory */
+    ldr r6, [sp, #492]                  /* spill */
+    eors r5, r5, r6
+    rors r6, r6, r2
+    ldr r0, [sp, #460]                  /* spill */
+    str r6, [sp, #492]                  /* spill */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r1
+    ldr r4, [sp, #524]                  /* spill */
+    ands r4, r4, r0
+    rors r4, r4, r7
+    eors r6, r6, r4
+    rors r6, r6, r3
+    ldr r4, [sp, #496]                  /* spill */
+    eors r4, r4, r6
+    eors r4, r4, r5
+    eors r6, r6, r0
+    mov r5, r6                          /* spill */
+    rors r5, r5, r2
+    eors r4, r4, r5
+    ldr r5, [sp, #520]                  /* spill */
+    eors r4, r4, r5
+    str r4, [sp, #332]                  /* memory */
+    ldr r4, [sp, #444]                  /* spill */
+    mov r0, r4                          /* spill */
+    ands r0, r0, r1
+    ldr r5, [sp, #524]                  /* spill */
+    ands r5, r5, r4
+    rors r5, r5, r7
+    eors r0, r0, r5
+    rors r0, r0, r3
+    ldr r5, [sp, #500]                  /* spill */
+    eors r5, r5, r0
+    eors r5, r5, r6
+    eors r0, r0, r4
+    mov r6, r0                          /* spill */
+    rors r6, r6, r2
+    eors r5, r5, r6
+    ldr r6, [sp, #516]                  /* spill */
+    eors r5, r5, r6
+    str r5, [sp, #336]                  /* memory */
+    ldr r5, [sp, #452]                  /* spill */
+    mov r4, r5                          /* spill */
+    ands r4, r4, r1
+    ldr r6, [sp, #524]                  /* spill */
+    ands r6, r6, r5
+    rors r6, r6, r7
+    eors r4, r4, r6
+    rors r4, r4, r3
+    ldr r3, [sp, #468]                  /* spill */
+    mov r6, r4                          /* spill */
+    eors r6, r6, r3
+    eors r6, r6, r0
+    eors r4, r4, r5
+    ldr r0, [sp, #488]                  /* spill */
+    eors r0, r0, r4
+    ldr r5, [sp, #492]                  /* spill */
+    eors r0, r0, r5
+    ldr r5, [sp, #484]                  /* spill */
+    eors r0, r0, r5
+    str r0, [sp, #344]                  /* memory */
+    rors r4, r4, r2
+    eors r6, r6, r4
+    ldr r0, [sp, #508]                  /* spill */
+    eors r6, r6, r0
+    str r6, [sp, #340]                  /* memory */
+    ldr r4, [sp, #448]                  /* spill */
+    movs r6, #3                         /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #3                     /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #3                     /* control */
+    lsls r6, r6, #14                    /* control */
+    adds r6, r6, #192                   /* control */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r6
     movs r5, #63                        /* control */
     lsls r5, r5, #8                     /* control */
     adds r5, r5, #63                    /* control */
@@ -3558,695 +2441,1267 @@ duo_round.11:
     adds r5, r5, #63                    /* control */
     lsls r5, r5, #8                     /* control */
     adds r5, r5, #63                    /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #232]                  /* spill */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r5
-    str r0, [sp, #236]                  /* spill */
-    movs r0, #24                        /* control */
+    mov r0, r4                          /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r2, r2, r0
+    movs r0, #14                        /* control */
     rors r2, r2, r0
-    eors r4, r4, r2
-    movs r2, #14                        /* control */
-    rors r4, r4, r2
-    eors r6, r6, r4                     /* fixsliced.duo:86 */
-    str r7, [sp, #0]                    /* clear fixsliced.duo:88 */
-    str r3, [sp, #240]                  /* spill */
-    ldr r3, [sp, #220]                  /* spill */
-    str r6, [sp, #244]                  /* spill */
-    ldr r6, [r3, #0]                    /* memory */
-    eors r4, r4, r6
-    mov r6, r1                          /* spill fixsliced.duo:70 */
-    ands r6, r6, r7
-    str r5, [sp, #248]                  /* spill */
+    ldr r3, [sp, #496]                  /* spill */
+    eors r3, r3, r2
+    eors r2, r2, r4
+    ldr r4, [sp, #528]                  /* spill */
+    str r6, [sp, #488]                  /* spill */
+    ands r6, r6, r4
+    str r5, [sp, #492]                  /* spill */
+    ands r5, r5, r4
+    rors r5, r5, r7
+    eors r6, r6, r5
+    rors r6, r6, r0
+    mov r5, r4                          /* spill */
+    eors r5, r5, r6
+    eors r3, r3, r5
+    ldr r4, [sp, #476]                  /* spill */
+    eors r6, r6, r4
+    str r6, [sp, #512]                  /* spill */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r1
+    ldr r4, [sp, #524]                  /* spill */
+    ands r4, r4, r2
+    rors r4, r4, r7
+    eors r6, r6, r4
+    movs r4, #20                        /* control */
+    rors r6, r6, r4
+    eors r3, r3, r6
+    ldr r6, [sp, #504]                  /* spill */
+    eors r3, r3, r6
+    str r3, [sp, #348]                  /* memory */
+    eors r2, r2, r5
+    ldr r3, [sp, #536]                  /* spill */
+    ldr r6, [sp, #488]                  /* spill */
+    str r5, [sp, #532]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r6
+    ldr r6, [sp, #492]                  /* spill */
+    ands r6, r6, r3
+    rors r6, r6, r7
+    eors r5, r5, r6
+    rors r5, r5, r0
+    ldr r6, [sp, #500]                  /* spill */
+    eors r6, r6, r5
+    eors r6, r6, r2
+    eors r5, r5, r3
+    mov r2, r5                          /* spill */
+    ands r2, r2, r1
+    ldr r3, [sp, #524]                  /* spill */
+    ands r3, r3, r5
+    rors r3, r3, r7
+    eors r2, r2, r3
+    rors r2, r2, r4
+    eors r6, r6, r2
+    ldr r2, [sp, #516]                  /* spill */
+    eors r6, r6, r2
+    str r6, [sp, #352]                  /* memory */
+    ldr r3, [sp, #556]                  /* spill */
+    ldr r6, [sp, #488]                  /* spill */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r6
+    ldr r6, [sp, #492]                  /* spill */
+    ands r6, r6, r3
+    rors r6, r6, r7
+    eors r2, r2, r6
+    rors r2, r2, r0
+    ldr r6, [sp, #468]                  /* spill */
+    eors r6, r6, r2
+    eors r6, r6, r5
+    eors r2, r2, r3
+    mov r5, r2                          /* spill */
     ands r5, r5, r1
+    ldr r3, [sp, #524]                  /* spill */
+    ands r3, r3, r2
+    rors r3, r3, r7
+    eors r5, r5, r3
+    rors r5, r5, r4
+    eors r6, r6, r5
+    ldr r3, [sp, #504]                  /* spill */
+    eors r6, r6, r3
+    str r6, [sp, #356]                  /* memory */
+    ldr r5, [sp, #532]                  /* spill */
+    eors r2, r2, r5
+    ldr r6, [sp, #480]                  /* spill */
+    ldr r3, [sp, #488]                  /* spill */
+    ands r3, r3, r6
+    ldr r5, [sp, #492]                  /* spill */
+    ands r5, r5, r6
+    rors r5, r5, r7
+    eors r3, r3, r5
+    rors r3, r3, r0
+    ldr r5, [sp, #476]                  /* spill */
+    eors r5, r5, r3
+    eors r5, r5, r2
+    eors r3, r3, r6
+    mov r2, r3                          /* spill */
+    ands r2, r2, r1
+    ldr r6, [sp, #524]                  /* spill */
+    ands r6, r6, r3
+    rors r6, r6, r7
+    eors r2, r2, r6
+    rors r2, r2, r4
+    eors r5, r5, r2
+    ldr r2, [sp, #520]                  /* spill */
+    eors r5, r5, r2
+    str r5, [sp, #360]                  /* memory */
+    ldr r5, [sp, #532]                  /* spill */
+    eors r3, r3, r5
+    ldr r6, [sp, #460]                  /* spill */
+    ldr r5, [sp, #488]                  /* spill */
+    ands r5, r5, r6
+    ldr r2, [sp, #492]                  /* spill */
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r5, r5, r2
+    rors r5, r5, r0
+    ldr r2, [sp, #496]                  /* spill */
+    eors r2, r2, r5
+    eors r2, r2, r3
+    eors r5, r5, r6
+    mov r3, r5                          /* spill */
+    ands r3, r3, r1
+    ldr r6, [sp, #524]                  /* spill */
+    ands r6, r6, r5
+    rors r6, r6, r7
+    eors r3, r3, r6
+    rors r3, r3, r4
+    eors r2, r2, r3
+    ldr r3, [sp, #520]                  /* spill */
+    eors r2, r2, r3
+    str r2, [sp, #364]                  /* memory */
+    ldr r2, [sp, #444]                  /* spill */
+    ldr r6, [sp, #488]                  /* spill */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r6
+    ldr r6, [sp, #492]                  /* spill */
+    ands r6, r6, r2
+    rors r6, r6, r7
+    eors r3, r3, r6
+    rors r3, r3, r0
+    ldr r6, [sp, #500]                  /* spill */
+    eors r6, r6, r3
+    eors r6, r6, r5
+    eors r3, r3, r2
+    mov r5, r3                          /* spill */
+    ands r5, r5, r1
+    ldr r2, [sp, #524]                  /* spill */
+    ands r2, r2, r3
+    rors r2, r2, r7
+    eors r5, r5, r2
+    rors r5, r5, r4
+    eors r6, r6, r5
+    ldr r2, [sp, #516]                  /* spill */
+    eors r6, r6, r2
+    str r6, [sp, #368]                  /* memory */
+    ldr r5, [sp, #452]                  /* spill */
+    ldr r6, [sp, #488]                  /* spill */
+    ands r6, r6, r5
+    ldr r2, [sp, #492]                  /* spill */
+    ands r2, r2, r5
+    rors r2, r2, r7
+    eors r6, r6, r2
+    rors r6, r6, r0
+    ldr r0, [sp, #468]                  /* spill */
+    mov r2, r6                          /* spill */
+    eors r2, r2, r0
+    eors r2, r2, r3
+    eors r6, r6, r5
+    ldr r3, [sp, #512]                  /* spill */
+    eors r3, r3, r6
+    mov r5, r6                          /* spill */
+    ands r5, r5, r1
+    ldr r0, [sp, #524]                  /* spill */
+    ands r6, r6, r0
+    rors r6, r6, r7
+    eors r5, r5, r6
+    rors r5, r5, r4
+    eors r2, r2, r5
+    ldr r5, [sp, #508]                  /* spill */
+    eors r2, r2, r5
+    str r2, [sp, #372]                  /* memory */
+    ldr r2, [sp, #532]                  /* spill */
+    ands r1, r1, r2
+    ands r2, r2, r0
+    rors r2, r2, r7
+    eors r1, r1, r2
+    rors r1, r1, r4
+    eors r3, r3, r1
+    ldr r1, [sp, #484]                  /* spill */
+    eors r3, r3, r1
+    str r3, [sp, #376]                  /* memory */
+    ldr r2, [sp, #448]                  /* spill */
+    movs r7, #8                         /* control */
+    mov r3, r2                          /* spill */
+    rors r3, r3, r7
+    ldr r4, [sp, #496]                  /* spill */
+    mov r6, r3                          /* spill */
+    eors r6, r6, r4
+    eors r3, r3, r2
+    eors r2, r2, r4
+    str r2, [sp, #12]                   /* memory */
+    ldr r0, [sp, #528]                  /* spill */
+    mov r5, r0                          /* spill */
+    rors r5, r5, r7
+    mov r1, r0                          /* spill */
+    eors r1, r1, r5
+    eors r6, r6, r1
+    str r2, [sp, #448]                  /* spill */
+    ldr r2, [sp, #476]                  /* spill */
+    eors r0, r0, r2
+    str r0, [sp, #40]                   /* memory */
+    eors r5, r5, r2
+    str r0, [sp, #488]                  /* spill */
+    movs r0, #16                        /* control */
+    str r5, [sp, #492]                  /* spill */
+    mov r5, r3                          /* spill */
     rors r5, r5, r0
     eors r6, r6, r5
-    rors r6, r6, r2
-    eors r1, r1, r6                     /* fixsliced.duo:82 */
-    eors r4, r4, r1                     /* fixsliced.duo:88 */
-    ldr r5, [r3, #56]                   /* memory */
+    ldr r5, [sp, #504]                  /* spill */
     eors r6, r6, r5
-    ldr r5, [sp, #244]                  /* spill fixsliced.duo:70 */
-    str r6, [sp, #252]                  /* spill */
-    movs r6, #15                        /* control */
+    str r6, [sp, #380]                  /* memory */
+    eors r3, r3, r1
+    ldr r6, [sp, #536]                  /* spill */
+    mov r4, r6                          /* spill */
+    rors r4, r4, r7
+    ldr r2, [sp, #500]                  /* spill */
+    mov r5, r4                          /* spill */
+    eors r5, r5, r2
+    eors r5, r5, r3
+    eors r4, r4, r6
+    eors r6, r6, r2
+    str r6, [sp, #16]                   /* memory */
+    mov r3, r4                          /* spill */
+    rors r3, r3, r0
+    eors r5, r5, r3
+    ldr r3, [sp, #516]                  /* spill */
+    eors r5, r5, r3
+    str r5, [sp, #384]                  /* memory */
+    ldr r5, [sp, #556]                  /* spill */
+    mov r3, r5                          /* spill */
+    rors r3, r3, r7
+    str r6, [sp, #512]                  /* spill */
+    ldr r6, [sp, #468]                  /* spill */
+    mov r2, r3                          /* spill */
+    eors r2, r2, r6
+    eors r2, r2, r4
+    eors r3, r3, r5
+    eors r5, r5, r6
+    str r5, [sp, #20]                   /* memory */
+    mov r4, r3                          /* spill */
+    rors r4, r4, r0
+    eors r2, r2, r4
+    ldr r4, [sp, #504]                  /* spill */
+    eors r4, r4, r2
+    str r4, [sp, #388]                  /* memory */
+    eors r3, r3, r1
+    ldr r2, [sp, #480]                  /* spill */
+    mov r4, r2                          /* spill */
+    rors r4, r4, r7
+    str r5, [sp, #504]                  /* spill */
+    ldr r5, [sp, #476]                  /* spill */
+    mov r6, r4                          /* spill */
+    eors r6, r6, r5
+    eors r6, r6, r3
+    eors r4, r4, r2
+    eors r2, r2, r5
+    str r2, [sp, #24]                   /* memory */
+    mov r3, r4                          /* spill */
+    rors r3, r3, r0
+    eors r6, r6, r3
+    ldr r3, [sp, #520]                  /* spill */
+    eors r6, r6, r3
+    str r6, [sp, #392]                  /* memory */
+    eors r4, r4, r1
+    rors r1, r1, r0
+    ldr r5, [sp, #460]                  /* spill */
+    mov r6, r5                          /* spill */
+    rors r6, r6, r7
+    str r2, [sp, #476]                  /* spill */
+    ldr r2, [sp, #496]                  /* spill */
+    str r1, [sp, #480]                  /* spill */
+    mov r1, r6                          /* spill */
+    eors r1, r1, r2
+    eors r1, r1, r4
+    eors r6, r6, r5
+    eors r5, r5, r2
+    str r5, [sp, #28]                   /* memory */
+    mov r2, r6                          /* spill */
+    rors r2, r2, r0
+    eors r1, r1, r2
+    eors r3, r3, r1
+    str r3, [sp, #396]                  /* memory */
+    ldr r1, [sp, #444]                  /* spill */
+    mov r2, r1                          /* spill */
+    rors r2, r2, r7
+    ldr r3, [sp, #500]                  /* spill */
+    mov r4, r2                          /* spill */
+    eors r4, r4, r3
+    eors r4, r4, r6
+    eors r2, r2, r1
+    eors r1, r1, r3
+    str r1, [sp, #32]                   /* memory */
+    mov r3, r2                          /* spill */
+    rors r3, r3, r0
+    eors r4, r4, r3
+    ldr r3, [sp, #516]                  /* spill */
+    eors r3, r3, r4
+    str r3, [sp, #400]                  /* memory */
+    ldr r3, [sp, #452]                  /* spill */
+    mov r4, r3                          /* spill */
+    rors r4, r4, r7
+    ldr r6, [sp, #468]                  /* spill */
+    str r1, [sp, #444]                  /* spill */
+    mov r1, r4                          /* spill */
+    eors r1, r1, r6
+    eors r1, r1, r2
+    eors r4, r4, r3
+    ldr r2, [sp, #492]                  /* spill */
+    eors r2, r2, r4
+    str r5, [sp, #460]                  /* spill */
+    ldr r5, [sp, #480]                  /* spill */
+    eors r2, r2, r5
+    ldr r5, [sp, #484]                  /* spill */
+    eors r5, r5, r2
+    str r5, [sp, #408]                  /* memory */
+    rors r4, r4, r0
+    eors r1, r1, r4
+    ldr r0, [sp, #508]                  /* spill */
+    eors r0, r0, r1
+    str r0, [sp, #404]                  /* memory */
+    eors r3, r3, r6
+    str r3, [sp, #36]                   /* memory */
+    ldr r0, [sp, #448]                  /* spill */
+    lsrs r1, r0, #1
+    ldr r2, [sp, #512]                  /* spill */
+    eors r1, r1, r2
+    movs r7, #85                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #85                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #85                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #85                    /* control */
+    ands r1, r1, r7
+    eors r2, r2, r1
+    lsls r1, r1, #1
+    eors r0, r0, r1
+    ldr r1, [sp, #504]                  /* spill */
+    lsrs r4, r1, #1
+    ldr r5, [sp, #476]                  /* spill */
+    eors r4, r4, r5
+    ands r4, r4, r7
+    eors r5, r5, r4
+    lsls r4, r4, #1
+    eors r1, r1, r4
+    lsrs r4, r0, #2
+    eors r4, r4, r1
+    movs r6, #51                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #51                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #51                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #51                    /* control */
+    ands r4, r4, r6
+    eors r1, r1, r4
+    lsls r4, r4, #2
+    eors r0, r0, r4
+    ldr r4, [sp, #460]                  /* spill */
+    str r1, [sp, #448]                  /* spill */
+    lsrs r1, r4, #1
+    str r5, [sp, #452]                  /* spill */
+    ldr r5, [sp, #444]                  /* spill */
+    eors r1, r1, r5
+    ands r1, r1, r7
+    eors r5, r5, r1
+    lsls r1, r1, #1
+    eors r4, r4, r1
+    lsrs r1, r3, #1
+    str r5, [sp, #444]                  /* spill */
+    ldr r5, [sp, #488]                  /* spill */
+    eors r1, r1, r5
+    ands r1, r1, r7
+    eors r5, r5, r1
+    lsls r1, r1, #1
+    eors r3, r3, r1
+    lsrs r1, r4, #2
+    eors r1, r1, r3
+    ands r1, r1, r6
+    eors r3, r3, r1
+    lsls r1, r1, #2
+    eors r4, r4, r1
+    lsrs r1, r0, #4
+    eors r1, r1, r4
+    ldr r7, [sp, #524]                  /* spill */
+    ands r1, r1, r7
+    eors r4, r4, r1
+    str r4, [sp, #100]                  /* memory */
+    lsls r1, r1, #4
+    eors r0, r0, r1
+    str r0, [sp, #92]                   /* memory */
+    lsrs r1, r2, #2
+    str r0, [sp, #460]                  /* spill */
+    ldr r0, [sp, #452]                  /* spill */
+    eors r1, r1, r0
+    ands r1, r1, r6
+    eors r0, r0, r1
+    lsls r1, r1, #2
+    eors r2, r2, r1
+    ldr r1, [sp, #444]                  /* spill */
+    str r4, [sp, #452]                  /* spill */
+    lsrs r4, r1, #2
+    eors r4, r4, r5
+    ands r4, r4, r6
+    eors r5, r5, r4
+    lsls r4, r4, #2
+    eors r1, r1, r4
+    lsrs r4, r2, #4
+    eors r4, r4, r1
+    ands r4, r4, r7
+    eors r1, r1, r4
+    str r1, [sp, #116]                  /* memory */
+    lsls r4, r4, #4
+    eors r2, r2, r4
+    str r2, [sp, #108]                  /* memory */
+    ldr r4, [sp, #448]                  /* spill */
+    lsrs r6, r4, #4
+    eors r6, r6, r3
+    ands r6, r6, r7
+    eors r3, r3, r6
+    str r3, [sp, #104]                  /* memory */
+    lsls r6, r6, #4
+    eors r4, r4, r6
+    str r4, [sp, #96]                   /* memory */
+    lsrs r6, r0, #4
+    eors r6, r6, r5
+    ands r6, r6, r7
+    eors r5, r5, r6
+    str r5, [sp, #120]                  /* memory */
+    lsls r6, r6, #4
+    eors r0, r0, r6
+    str r0, [sp, #112]                  /* memory */
+    ldr r6, [sp, #460]                  /* spill */
+    str r0, [sp, #444]                  /* spill */
+    ldr r0, [sp, #452]                  /* spill */
+    str r5, [sp, #448]                  /* spill */
+    mov r5, r6                          /* spill */
+    eors r5, r5, r0
+    movs r7, #255                       /* control */
+    lsls r7, r7, #16                    /* control */
+    adds r7, r7, #255                   /* control */
+    lsls r7, r7, #8                     /* control */
+    ands r5, r5, r7
+    eors r6, r6, r5
+    str r6, [sp, #412]                  /* memory */
+    eors r0, r0, r5
+    str r0, [sp, #416]                  /* memory */
+    mov r0, r2                          /* spill */
+    eors r0, r0, r1
+    ands r0, r0, r7
+    eors r2, r2, r0
+    str r2, [sp, #420]                  /* memory */
+    eors r1, r1, r0
+    str r1, [sp, #424]                  /* memory */
+    mov r0, r4                          /* spill */
+    eors r0, r0, r3
+    ands r0, r0, r7
+    eors r4, r4, r0
+    str r4, [sp, #428]                  /* memory */
+    eors r3, r3, r0
+    str r3, [sp, #432]                  /* memory */
+    ldr r0, [sp, #444]                  /* spill */
+    ldr r1, [sp, #448]                  /* spill */
+    mov r2, r0                          /* spill */
+    eors r2, r2, r1
+    ands r2, r2, r7
+    eors r0, r0, r2
+    str r0, [sp, #436]                  /* memory */
+    eors r1, r1, r2
+    str r1, [sp, #440]                  /* memory */
+    ldr r7, [sp, #456]                  /* spill fixsliced.duo:136 */
+    ldr r0, [r7, #0]                    /* memory */
+    ldr r1, [sp, #472]                  /* spill */
+    ldr r2, [r1, #0]                    /* memory */
+    eors r0, r0, r2
+    ldr r2, [sp, #124]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r7, #0]                    /* memory */
+    ldr r0, [r7, #8]                    /* memory */
+    ldr r2, [r1, #8]                    /* memory */
+    eors r0, r0, r2
+    ldr r2, [sp, #128]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r7, #8]                    /* memory */
+    ldr r0, [r7, #16]                   /* memory */
+    ldr r2, [r1, #16]                   /* memory */
+    eors r0, r0, r2
+    ldr r2, [sp, #132]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r7, #16]                   /* memory */
+    ldr r0, [r7, #24]                   /* memory */
+    ldr r2, [r1, #24]                   /* memory */
+    eors r0, r0, r2
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #88]                   /* spill */
+    eors r3, r3, r0
+    str r7, [r7, #24]                   /* clear */
+    str r3, [r7, #24]                   /* memory */
+    ldr r0, [r7, #32]                   /* memory */
+    ldr r2, [r1, #32]                   /* memory */
+    eors r0, r0, r2
+    ldr r2, [sp, #136]                  /* spill */
+    eors r0, r0, r2
+    ldr r2, [r7, #40]                   /* memory */
+    ldr r3, [r1, #40]                   /* memory */
+    eors r2, r2, r3
+    ldr r3, [sp, #140]                  /* spill */
+    eors r2, r2, r3
+    str r2, [r7, #40]                   /* memory */
+    str r0, [r7, #32]                   /* memory */
+    ldr r0, [r7, #48]                   /* memory */
+    ldr r2, [r1, #48]                   /* memory */
+    eors r0, r0, r2
+    ldr r2, [sp, #144]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r7, #48]                   /* memory */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r0, [r1, #56]                   /* memory */
+    ldr r1, [r7, #56]                   /* memory */
+    eors r1, r1, r0
+    ldr r0, [sp, #148]                  /* spill */
+    eors r1, r1, r0
+    str r1, [r7, #56]                   /* memory */
+    ldr r7, [sp, #464]                  /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_start.8, . - duo_start.8
+    duo_record duo_start.8, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .balign 4
+    .type duo_sub_bytes.9, %function
+duo_sub_bytes.9:
+    mov r7, lr                          /* spill */
+    ldr r1, [r0, #56]                   /* memory sbox.duo:66 */
+    ldr r2, [r0, #8]                    /* memory */
+    ldr r3, [r0, #32]                   /* memory */
+    ldr r4, [r0, #0]                    /* memory */
+    mov r5, r1                          /* spill sbox.duo:23 */
+    eors r5, r5, r2
+    eors r3, r3, r5                     /* sbox.duo:24 */
+    eors r3, r3, r4                     /* sbox.duo:25 */
+    ldr r6, [r0, #24]                   /* memory sbox.duo:66 */
+    str r2, [sp, #444]                  /* spill */
+    ldr r2, [r0, #16]                   /* memory */
+    str r1, [sp, #448]                  /* spill sbox.duo:25 */
+    mov r1, r3                          /* spill */
+    eors r1, r1, r2
+    str r6, [sp, #452]                  /* spill sbox.duo:23 */
+    eors r6, r6, r4
+    eors r2, r2, r6
+    str r1, [sp, #456]                  /* spill sbox.duo:25 */
+    ands r1, r1, r2
+    eors r3, r3, r1
+    adds r1, r7, r7                     /* clear sbox.duo:66 */
+    ldr r1, [r0, #48]                   /* memory */
+    eors r1, r1, r2                     /* sbox.duo:23 */
+    cmp r7, r7                          /* clear sbox.duo:24 */
+    eors r5, r5, r1
+    str r7, [sp, #0]                    /* clear sbox.duo:26 */
+    str r7, [sp, #460]                  /* clear */
+    str r1, [sp, #460]                  /* spill */
+    ldr r1, [sp, #168]                  /* spill */
+    str r3, [sp, #464]                  /* spill */
+    mov r3, r5                          /* spill */
+    eors r3, r3, r1
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #468]                  /* spill */
+    ldr r4, [sp, #448]                  /* spill */
+    ands r4, r4, r3
+    str r7, [sp, #472]                  /* clear */
+    str r3, [sp, #472]                  /* spill */
+    ldr r3, [sp, #444]                  /* spill */
+    eors r3, r3, r4
+    ldr r4, [sp, #0]                    /* clear sbox.duo:66 */
+    ldr r4, [r0, #40]                   /* memory */
+    eors r1, r1, r4                     /* sbox.duo:26 */
+    eors r4, r4, r6                     /* sbox.duo:24 */
+    eors r5, r5, r4
+    str r0, [sp, #444]                  /* spill sbox.duo:25 */
+    mov r0, r5                          /* spill */
+    eors r0, r0, r2
+    str r2, [sp, #476]                  /* spill sbox.duo:26 */
+    ldr r2, [sp, #468]                  /* spill */
+    eors r2, r2, r0
+    eors r6, r6, r2                     /* sbox.duo:27 */
+    str r4, [sp, #468]                  /* spill */
+    ldr r4, [sp, #160]                  /* spill */
+    eors r6, r6, r4
+    ldr r4, [sp, #456]                  /* spill sbox.duo:28 */
+    eors r4, r4, r2
+    ands r5, r5, r4                     /* sbox.duo:29 */
+    str r7, [sp, #0]                    /* clear sbox.duo:28 */
+    str r0, [sp, #456]                  /* spill */
+    ands r0, r0, r2
+    str r4, [sp, #480]                  /* spill */
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #448]                  /* spill */
+    eors r0, r0, r4
+    ldr r4, [sp, #216]                  /* spill */
+    eors r0, r0, r4
+    eors r0, r0, r1                     /* sbox.duo:29 */
+    ldr r4, [sp, #464]                  /* spill */
+    eors r4, r4, r0
+    cmp r7, r7                          /* clear sbox.duo:31 */
+    eors r1, r1, r2
+    eors r0, r0, r5                     /* sbox.duo:29 */
+    adds r5, r7, r7                     /* clear sbox.duo:27 */
+    ldr r5, [sp, #472]                  /* spill */
+    eors r5, r5, r6
+    str r2, [sp, #464]                  /* spill sbox.duo:29 */
+    ldr r2, [sp, #460]                  /* spill */
+    str r7, [sp, #484]                  /* clear */
+    str r5, [sp, #484]                  /* spill */
+    ands r5, r5, r2
+    eors r5, r5, r4
+    eors r5, r5, r6                     /* sbox.duo:30 */
+    eors r3, r3, r5
+    str r1, [sp, #488]                  /* spill */
+    ldr r1, [sp, #220]                  /* spill */
+    eors r3, r3, r1
+    mov r1, r3                          /* spill sbox.duo:31 */
+    eors r1, r1, r0
+    eors r4, r4, r2
+    ldr r0, [sp, #448]                  /* spill sbox.duo:30 */
+    eors r0, r0, r2
+    ands r6, r6, r0                     /* sbox.duo:31 */
+    eors r5, r5, r6
+    ldr r6, [sp, #0]                    /* clear sbox.duo:32 */
+    ldr r6, [sp, #480]                  /* spill */
+    eors r2, r2, r6
+    str r0, [sp, #492]                  /* spill */
+    ldr r0, [sp, #156]                  /* spill */
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r2
+    ldr r6, [sp, #488]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r0
+    eors r4, r4, r6
+    eors r4, r4, r1
+    eors r4, r4, r5                     /* sbox.duo:33 */
+    ldr r6, [sp, #464]                  /* spill */
+    str r4, [sp, #496]                  /* spill */
+    ldr r4, [sp, #152]                  /* spill */
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r6
+    adds r4, r7, r7                     /* clear sbox.duo:34 */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #448]                  /* spill */
+    eors r6, r6, r4
+    eors r0, r0, r6
+    ldr r4, [sp, #484]                  /* spill sbox.duo:27 */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #500]                  /* spill */
+    ldr r2, [sp, #456]                  /* spill */
+    eors r4, r4, r2
+    adds r2, r7, r7                     /* clear sbox.duo:28 */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #468]                  /* spill */
+    eors r4, r4, r2
+    ldr r2, [sp, #488]                  /* spill sbox.duo:33 */
+    eors r2, r2, r4
+    str r2, [sp, #488]                  /* spill sbox.duo:34 */
+    ands r2, r2, r6
+    eors r3, r3, r2
+    ldr r2, [sp, #232]                  /* spill sbox.duo:37 */
+    eors r2, r2, r3
+    ldr r3, [sp, #480]                  /* spill sbox.duo:34 */
+    eors r3, r3, r0
+    str r7, [sp, #504]                  /* clear sbox.duo:35 */
+    str r6, [sp, #504]                  /* spill */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #152]                  /* spill */
+    eors r3, r3, r6
+    ldr r6, [sp, #452]                  /* spill */
+    ands r6, r6, r3
+    eors r1, r1, r6
+    eors r5, r5, r1                     /* sbox.duo:36 */
+    ldr r6, [sp, #500]                  /* spill sbox.duo:35 */
+    eors r3, r3, r6
+    str r7, [sp, #508]                  /* clear sbox.duo:36 */
+    str r4, [sp, #508]                  /* spill */
+    ands r4, r4, r0
+    str r7, [sp, #512]                  /* clear */
+    str r0, [sp, #512]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
+    eors r0, r0, r4
+    ldr r4, [sp, #496]                  /* spill */
+    eors r4, r4, r0
+    str r1, [sp, #516]                  /* spill sbox.duo:39 */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #188]                  /* spill */
+    ands r1, r1, r4
+    eors r2, r2, r0                     /* sbox.duo:38 */
+    ldr r0, [sp, #180]                  /* spill */
+    ands r0, r0, r2
+    str r1, [sp, #520]                  /* spill sbox.duo:35 */
+    ldr r1, [sp, #452]                  /* spill */
+    str r4, [sp, #496]                  /* spill */
+    ldr r4, [sp, #468]                  /* spill */
+    eors r1, r1, r4
+    ands r6, r6, r1                     /* sbox.duo:36 */
+    eors r5, r5, r6
+    ldr r6, [sp, #204]                  /* spill sbox.duo:42 */
+    ands r6, r6, r5
+    str r7, [sp, #524]                  /* clear sbox.duo:37 */
+    str r3, [sp, #524]                  /* spill */
+    ands r3, r3, r4
+    ldr r4, [sp, #516]                  /* spill */
+    eors r4, r4, r3
+    ldr r3, [sp, #176]                  /* spill */
+    ands r3, r3, r4
+    str r1, [sp, #516]                  /* spill */
+    ldr r1, [sp, #228]                  /* spill */
+    eors r1, r1, r3
+    adds r3, r7, r7                     /* clear sbox.duo:38 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
+    eors r1, r1, r3
+    eors r0, r0, r1
+    ldr r1, [sp, #496]                  /* spill sbox.duo:40 */
+    mov r3, r2                          /* spill */
+    eors r3, r3, r1
+    eors r4, r4, r5                     /* sbox.duo:37 */
+    str r7, [sp, #528]                  /* clear sbox.duo:38 */
+    str r6, [sp, #528]                  /* spill */
+    mov r6, r4                          /* spill */
+    eors r6, r6, r0
+    str r7, [sp, #532]                  /* clear sbox.duo:39 */
+    str r5, [sp, #532]                  /* spill */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #184]                  /* spill */
+    ands r5, r5, r6
+    eors r5, r5, r0
+    ands r6, r6, r1
+    eors r5, r5, r6
+    ldr r1, [sp, #236]                  /* spill */
+    eors r5, r5, r1
+    ldr r1, [sp, #520]                  /* spill */
+    eors r5, r5, r1
+    ldr r1, [sp, #192]                  /* spill sbox.duo:40 */
+    ands r1, r1, r5
+    ldr r6, [sp, #240]                  /* spill */
+    eors r6, r6, r1
+    cmp r7, r7                          /* clear sbox.duo:41 */
+    eors r0, r0, r3
+    adds r1, r7, r7                     /* clear sbox.duo:40 */
+    ldr r1, [sp, #196]                  /* spill */
+    ands r1, r1, r3
+    eors r6, r6, r1
+    ldr r1, [sp, #200]                  /* spill sbox.duo:41 */
+    ands r1, r1, r0
+    eors r4, r4, r1
+    ands r3, r3, r5                     /* sbox.duo:40 */
+    eors r6, r6, r3
+    eors r2, r2, r6                     /* sbox.duo:41 */
+    eors r6, r6, r0                     /* sbox.duo:42 */
+    eors r5, r5, r0                     /* sbox.duo:43 */
+    ldr r3, [sp, #0]                    /* clear sbox.duo:41 */
+    ldr r3, [sp, #532]                  /* spill */
+    ands r0, r0, r3
+    eors r4, r4, r0
+    ldr r0, [sp, #244]                  /* spill sbox.duo:42 */
+    eors r4, r4, r0
+    ldr r0, [sp, #528]                  /* spill */
+    eors r4, r4, r0
+    ldr r0, [sp, #208]                  /* spill */
+    ands r0, r0, r4
+    eors r3, r3, r0
+    ldr r0, [sp, #468]                  /* spill sbox.duo:51 */
+    ands r0, r0, r4
+    cmp r7, r7                          /* clear sbox.duo:45 */
+    mov r1, r5                          /* spill */
+    eors r1, r1, r2
+    str r7, [sp, #0]                    /* clear sbox.duo:43 */
+    str r0, [sp, #468]                  /* spill */
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #164]                  /* spill */
+    ands r0, r0, r6
+    eors r3, r3, r0
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r4
+    eors r3, r3, r6
+    ldr r6, [sp, #248]                  /* spill */
+    eors r3, r3, r6
+    ldr r0, [sp, #172]                  /* spill sbox.duo:49 */
+    eors r0, r0, r3
+    ldr r6, [sp, #516]                  /* spill sbox.duo:44 */
+    ands r6, r6, r3
+    str r3, [sp, #496]                  /* spill */
+    ldr r3, [sp, #456]                  /* spill */
+    str r4, [sp, #516]                  /* spill */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r5
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #520]                  /* spill */
+    ldr r0, [sp, #252]                  /* spill */
+    eors r4, r4, r0
+    ldr r0, [sp, #476]                  /* spill */
+    eors r3, r3, r0
+    ands r0, r0, r2
+    eors r0, r0, r4
+    ands r3, r3, r1                     /* sbox.duo:45 */
+    eors r4, r4, r3
+    ldr r3, [sp, #464]                  /* spill */
+    ands r5, r5, r3
+    eors r6, r6, r0                     /* sbox.duo:44 */
+    str r0, [sp, #456]                  /* spill sbox.duo:45 */
+    ldr r0, [sp, #256]                  /* spill */
+    eors r0, r0, r5
+    ldr r5, [sp, #480]                  /* spill sbox.duo:46 */
+    eors r3, r3, r5
+    ands r3, r3, r2                     /* sbox.duo:47 */
+    eors r3, r3, r0
+    ands r5, r5, r1                     /* sbox.duo:45 */
+    eors r0, r0, r5
+    ldr r5, [sp, #520]                  /* spill sbox.duo:49 */
+    eors r2, r2, r5
+    str r4, [sp, #464]                  /* spill */
+    ldr r4, [sp, #212]                  /* spill */
+    eors r4, r4, r0
+    str r4, [sp, #476]                  /* spill sbox.duo:46 */
+    ldr r4, [sp, #516]                  /* spill */
+    eors r1, r1, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #164]                  /* spill */
+    eors r4, r4, r1
+    str r6, [sp, #480]                  /* spill */
+    ldr r6, [sp, #448]                  /* spill */
+    ands r6, r6, r4
+    str r0, [sp, #448]                  /* spill */
+    ldr r0, [sp, #260]                  /* spill */
+    eors r0, r0, r6
+    eors r3, r3, r0                     /* sbox.duo:47 */
+    eors r5, r5, r4                     /* sbox.duo:51 */
+    cmp r7, r7                          /* clear sbox.duo:50 */
+    eors r1, r1, r2
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #492]                  /* spill */
+    ands r6, r6, r1
+    str r1, [sp, #492]                  /* spill */
+    ldr r1, [sp, #448]                  /* spill */
+    eors r1, r1, r6
+    ldr r6, [sp, #500]                  /* spill sbox.duo:47 */
+    str r4, [sp, #448]                  /* spill */
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #496]                  /* spill */
+    str r5, [sp, #520]                  /* spill */
+    mov r5, r6                          /* spill */
+    ands r5, r5, r4
+    eors r0, r0, r5
+    ldr r5, [sp, #524]                  /* spill sbox.duo:48 */
+    eors r6, r6, r5
+    str r2, [sp, #500]                  /* spill */
+    ldr r2, [sp, #516]                  /* spill */
+    ands r5, r5, r2
+    eors r4, r4, r2                     /* sbox.duo:47 */
+    ands r6, r6, r4                     /* sbox.duo:48 */
+    eors r0, r0, r6
+    eors r0, r0, r1                     /* sbox.duo:50 */
+    ldr r2, [sp, #480]                  /* spill */
+    eors r2, r2, r0
+    str r1, [sp, #480]                  /* spill sbox.duo:51 */
+    ldr r1, [sp, #468]                  /* spill */
+    eors r1, r1, r2
+    str r1, [sp, #468]                  /* spill */
+    ldr r1, [sp, #264]                  /* spill */
+    eors r0, r0, r1
+    ldr r1, [sp, #444]                  /* spill fixsliced.duo:68 */
+    str r0, [r1, #16]                   /* memory */
+    eors r6, r6, r3                     /* sbox.duo:48 */
+    eors r6, r6, r5
+    ldr r0, [sp, #476]                  /* spill sbox.duo:49 */
+    eors r0, r0, r6
+    ldr r5, [sp, #452]                  /* spill sbox.duo:52 */
+    ands r5, r5, r4
+    eors r2, r2, r5
+    ldr r5, [sp, #500]                  /* spill */
+    eors r4, r4, r5
+    ldr r5, [sp, #512]                  /* spill sbox.duo:51 */
+    ldr r6, [sp, #520]                  /* spill */
+    mov r1, r5                          /* spill */
+    ands r1, r1, r6
+    eors r3, r3, r1
+    ldr r1, [sp, #504]                  /* spill sbox.duo:52 */
+    eors r5, r5, r1
+    ands r1, r1, r4                     /* sbox.duo:53 */
+    eors r1, r1, r3
+    str r2, [sp, #452]                  /* spill */
+    ldr r2, [sp, #268]                  /* spill */
+    eors r1, r1, r2
+    eors r0, r0, r1                     /* sbox.duo:54 */
+    mov r2, r4                          /* spill sbox.duo:52 */
+    eors r2, r2, r6
+    ands r5, r5, r2                     /* sbox.duo:53 */
+    str r0, [sp, #476]                  /* spill */
+    ldr r0, [sp, #480]                  /* spill */
+    eors r0, r0, r5
+    eors r0, r0, r3
+    ldr r3, [sp, #488]                  /* spill sbox.duo:59 */
+    ands r4, r4, r3
+    adds r5, r7, r7                     /* clear sbox.duo:55 */
+    ldr r5, [sp, #508]                  /* spill */
+    eors r3, r3, r5
+    ands r5, r5, r6                     /* sbox.duo:54 */
+    ands r3, r3, r2                     /* sbox.duo:55 */
+    ldr r6, [sp, #448]                  /* spill sbox.duo:54 */
+    ldr r2, [sp, #492]                  /* spill */
+    cmp r7, r7                          /* clear */
+    str r4, [sp, #480]                  /* spill */
+    mov r4, r6                          /* spill */
+    eors r4, r4, r2
+    str r0, [sp, #488]                  /* spill */
+    ldr r0, [sp, #460]                  /* spill */
+    ands r0, r0, r4
+    eors r1, r1, r0
+    eors r5, r5, r1
+    eors r3, r3, r5                     /* sbox.duo:55 */
+    ldr r0, [sp, #476]                  /* spill */
+    eors r3, r3, r0
+    ldr r0, [sp, #452]                  /* spill */
+    eors r0, r0, r3
+    str r7, [sp, #452]                  /* spill fixsliced.duo:68 */
+    ldr r7, [sp, #444]                  /* spill */
+    str r0, [r7, #56]                   /* memory */
+    ldr r0, [sp, #464]                  /* spill sbox.duo:57 */
+    eors r3, r3, r0
+    str r1, [r7, #8]                    /* memory fixsliced.duo:68 */
+    ldr r0, [sp, #484]                  /* spill sbox.duo:56 */
+    ands r4, r4, r0
+    ldr r1, [sp, #472]                  /* spill */
+    eors r0, r0, r1
+    ands r0, r0, r2
+    ands r1, r1, r6
+    ldr r2, [sp, #456]                  /* spill */
+    eors r2, r2, r1
+    eors r0, r0, r2
+    ldr r1, [sp, #272]                  /* spill sbox.duo:57 */
+    eors r1, r1, r0
+    eors r1, r1, r3
+    str r1, [r7, #24]                   /* memory fixsliced.duo:68 */
+    eors r2, r2, r4                     /* sbox.duo:56 */
+    eors r5, r5, r2                     /* sbox.duo:57 */
+    ldr r1, [sp, #276]                  /* spill sbox.duo:58 */
+    eors r1, r1, r2
+    ldr r2, [sp, #468]                  /* spill */
+    eors r1, r1, r2
+    eors r1, r1, r0
+    ldr r0, [sp, #488]                  /* spill */
+    eors r0, r0, r1
+    ldr r2, [sp, #480]                  /* spill sbox.duo:59 */
+    eors r2, r2, r0
+    eors r2, r2, r5
+    str r2, [r7, #48]                   /* memory fixsliced.duo:68 */
+    str r0, [r7, #32]                   /* memory */
+    ldr r2, [sp, #476]                  /* spill sbox.duo:59 */
+    eors r0, r0, r2
+    str r0, [r7, #40]                   /* memory fixsliced.duo:68 */
+    ldr r0, [sp, #280]                  /* spill sbox.duo:59 */
+    eors r0, r0, r1
+    eors r2, r2, r0                     /* sbox.duo:60 */
+    str r2, [r7, #0]                    /* memory fixsliced.duo:68 */
+    ldr r7, [sp, #452]                  /* spill */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r1, r7, r7                     /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_sub_bytes.9, . - duo_sub_bytes.9
+    duo_record duo_sub_bytes.9, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
+    .balign 4
+    .type duo_mix.10, %function
+duo_mix.10:
+    mov r7, lr                          /* spill */
+    ldr r2, [r0, #56]                   /* memory fixsliced.duo:103 */
+    ldr r3, [r0, #0]                    /* memory */
+    movs r4, #63                        /* control fixsliced.duo:79 */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #63                    /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #63                    /* control */
+    lsls r4, r4, #10                    /* control */
+    adds r4, r4, #252                   /* control */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    movs r6, #3                         /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #3                     /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #3                     /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #3                     /* control */
+    str r0, [sp, #444]                  /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r6
+    str r7, [sp, #448]                  /* spill */
+    movs r7, #24                        /* control */
+    rors r0, r0, r7
+    eors r5, r5, r0
+    movs r0, #10                        /* control */
+    rors r5, r5, r0
+    eors r2, r2, r5                     /* fixsliced.duo:91 */
+    str r5, [sp, #452]                  /* spill fixsliced.duo:79 */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r4
+    str r6, [sp, #456]                  /* spill */
+    ands r6, r6, r3
+    rors r6, r6, r7
+    eors r5, r5, r6
+    rors r5, r5, r0
+    eors r3, r3, r5                     /* fixsliced.duo:95 */
+    ldr r6, [r1, #0]                    /* memory fixsliced.duo:97 */
+    eors r5, r5, r6
+    eors r5, r5, r2
+    movs r6, #15                        /* control fixsliced.duo:79 */
     lsls r6, r6, #8                     /* control */
     adds r6, r6, #15                    /* control */
     lsls r6, r6, #8                     /* control */
     adds r6, r6, #15                    /* control */
     lsls r6, r6, #12                    /* control */
     adds r6, r6, #240                   /* control */
-    str r6, [sp, #256]                  /* spill */
-    ands r6, r6, r5
-    movs r3, #15                        /* control */
-    lsls r3, r3, #8                     /* control */
-    adds r3, r3, #15                    /* control */
-    lsls r3, r3, #8                     /* control */
-    adds r3, r3, #15                    /* control */
-    lsls r3, r3, #8                     /* control */
-    adds r3, r3, #15                    /* control */
-    str r3, [sp, #260]                  /* spill */
-    ands r3, r3, r5
+    mov r0, r3                          /* spill */
+    ands r0, r0, r6
+    str r6, [sp, #460]                  /* spill */
+    movs r6, #15                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    str r6, [sp, #464]                  /* spill */
+    ands r6, r6, r3
+    rors r6, r6, r7
+    eors r0, r0, r6
+    movs r6, #20                        /* control */
+    rors r0, r0, r6
+    eors r5, r5, r0                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #284]                  /* spill */
+    eors r5, r5, r0
+    ldr r0, [sp, #444]                  /* spill */
+    str r5, [r0, #0]                    /* memory */
+    eors r3, r3, r2                     /* fixsliced.duo:96 */
+    ldr r5, [r0, #8]                    /* memory fixsliced.duo:103 */
+    str r2, [sp, #468]                  /* spill fixsliced.duo:79 */
+    mov r2, r5                          /* spill */
+    ands r2, r2, r4
+    ldr r0, [sp, #456]                  /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r2, r2, r0
+    movs r0, #10                        /* control */
+    rors r2, r2, r0
+    eors r5, r5, r2                     /* fixsliced.duo:95 */
+    ldr r0, [r1, #8]                    /* memory fixsliced.duo:97 */
+    eors r2, r2, r0
+    eors r2, r2, r3
+    ldr r0, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r0
+    ldr r0, [sp, #464]                  /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r3, r3, r0
+    rors r3, r3, r6
+    eors r2, r2, r3                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #288]                  /* spill */
+    eors r2, r2, r0
+    ldr r0, [sp, #444]                  /* spill */
+    str r2, [r0, #8]                    /* memory */
+    ldr r2, [r0, #16]                   /* memory fixsliced.duo:103 */
+    mov r3, r2                          /* spill fixsliced.duo:79 */
+    ands r3, r3, r4
+    ldr r0, [sp, #456]                  /* spill */
+    ands r0, r0, r2
+    rors r0, r0, r7
+    eors r3, r3, r0
+    movs r0, #10                        /* control */
     rors r3, r3, r0
+    eors r2, r2, r3                     /* fixsliced.duo:95 */
+    ldr r0, [r1, #16]                   /* memory fixsliced.duo:97 */
+    eors r3, r3, r0
+    eors r3, r3, r5
+    ldr r0, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    ldr r0, [sp, #464]                  /* spill */
+    ands r0, r0, r2
+    rors r0, r0, r7
+    eors r5, r5, r0
+    rors r5, r5, r6
+    eors r3, r3, r5                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #292]                  /* spill */
+    eors r3, r3, r0
+    ldr r0, [sp, #444]                  /* spill */
+    str r3, [r0, #16]                   /* memory */
+    ldr r3, [sp, #468]                  /* spill fixsliced.duo:96 */
+    eors r2, r2, r3
+    ldr r5, [r0, #24]                   /* memory fixsliced.duo:103 */
+    mov r3, r5                          /* spill fixsliced.duo:79 */
+    ands r3, r3, r4
+    ldr r0, [sp, #456]                  /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r3, r3, r0
+    movs r0, #10                        /* control */
+    rors r3, r3, r0
+    eors r5, r5, r3                     /* fixsliced.duo:95 */
+    ldr r0, [r1, #24]                   /* memory fixsliced.duo:97 */
+    eors r3, r3, r0
+    eors r3, r3, r2
+    ldr r0, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r2, r5                          /* spill */
+    ands r2, r2, r0
+    ldr r0, [sp, #464]                  /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r2, r2, r0
+    rors r2, r2, r6
+    eors r3, r3, r2                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #296]                  /* spill */
+    eors r3, r3, r0
+    ldr r0, [sp, #444]                  /* spill */
+    str r3, [r0, #24]                   /* memory */
+    ldr r2, [sp, #468]                  /* spill fixsliced.duo:96 */
+    eors r5, r5, r2
+    ldr r3, [r0, #32]                   /* memory fixsliced.duo:103 */
+    mov r2, r3                          /* spill fixsliced.duo:79 */
+    ands r2, r2, r4
+    ldr r0, [sp, #456]                  /* spill */
+    ands r0, r0, r3
+    rors r0, r0, r7
+    eors r2, r2, r0
+    movs r0, #10                        /* control */
+    rors r2, r2, r0
+    eors r3, r3, r2                     /* fixsliced.duo:95 */
+    ldr r0, [r1, #32]                   /* memory fixsliced.duo:97 */
+    eors r2, r2, r0
+    eors r2, r2, r5
+    ldr r0, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r0
+    ldr r0, [sp, #464]                  /* spill */
+    ands r0, r0, r3
+    rors r0, r0, r7
+    eors r5, r5, r0
+    rors r5, r5, r6
+    eors r2, r2, r5                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #444]                  /* spill fixsliced.duo:103 */
+    ldr r5, [r0, #40]                   /* memory */
+    ldr r6, [sp, #300]                  /* spill fixsliced.duo:97 */
+    eors r2, r2, r6
+    ldr r6, [r1, #40]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [r0, #32]                   /* memory */
+    mov r2, r5                          /* spill fixsliced.duo:79 */
+    ands r2, r2, r4
+    ldr r0, [sp, #456]                  /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r2, r2, r0
+    movs r0, #10                        /* control */
+    rors r2, r2, r0
+    eors r5, r5, r2                     /* fixsliced.duo:95 */
+    eors r2, r2, r6                     /* fixsliced.duo:97 */
+    eors r2, r2, r3
+    ldr r3, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r6, r5                          /* spill */
+    ands r6, r6, r3
+    ldr r3, [sp, #464]                  /* spill */
+    ands r3, r3, r5
+    rors r3, r3, r7
     eors r6, r6, r3
     movs r3, #20                        /* control */
     rors r6, r6, r3
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #216]                  /* spill */
-    str r4, [r6, #0]                    /* memory */
-    eors r5, r5, r1                     /* fixsliced.duo:87 */
-    ldr r4, [sp, #76]                   /* spill fixsliced.duo:70 */
-    str r1, [sp, #244]                  /* spill */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r7
-    ldr r6, [sp, #248]                  /* spill */
-    str r7, [sp, #264]                  /* clear */
-    str r5, [sp, #264]                  /* spill */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r6
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r0
-    eors r1, r1, r5
-    rors r1, r1, r2
-    eors r4, r4, r1                     /* fixsliced.duo:86 */
-    ldr r5, [sp, #220]                  /* spill fixsliced.duo:88 */
-    ldr r3, [r5, #4]                    /* memory */
-    eors r1, r1, r3
-    ldr r3, [sp, #60]                   /* spill fixsliced.duo:70 */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r7
-    ands r6, r6, r3
-    rors r6, r6, r0
-    eors r5, r5, r6
-    rors r5, r5, r2
-    eors r3, r3, r5                     /* fixsliced.duo:82 */
-    eors r1, r1, r3                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #220]                  /* spill */
-    ldr r2, [r6, #60]                   /* memory */
-    eors r5, r5, r2
-    ldr r2, [sp, #256]                  /* spill fixsliced.duo:70 */
-    str r5, [sp, #268]                  /* spill */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r2
-    ldr r2, [sp, #260]                  /* spill */
-    ands r2, r2, r4
-    rors r2, r2, r0
-    eors r5, r5, r2
-    movs r2, #20                        /* control */
-    rors r5, r5, r2
-    eors r1, r1, r5                     /* fixsliced.duo:88 */
-    ldr r5, [sp, #216]                  /* spill */
-    str r1, [r5, #4]                    /* memory */
-    eors r4, r4, r3                     /* fixsliced.duo:87 */
-    ldr r1, [sp, #48]                   /* spill fixsliced.duo:70 */
-    str r3, [sp, #272]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r7
-    str r4, [sp, #276]                  /* spill */
-    ldr r4, [sp, #248]                  /* spill */
-    ands r4, r4, r1
-    rors r4, r4, r0
-    eors r3, r3, r4
-    movs r4, #14                        /* control */
-    rors r3, r3, r4
-    eors r1, r1, r3                     /* fixsliced.duo:86 */
-    ldr r4, [r6, #8]                    /* memory fixsliced.duo:88 */
-    eors r3, r3, r4
-    ldr r4, [sp, #264]                  /* spill */
-    eors r3, r3, r4
-    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r4, r4, r1
-    ldr r6, [sp, #260]                  /* spill */
-    str r1, [sp, #264]                  /* spill */
-    ands r1, r1, r6
-    rors r1, r1, r0
-    eors r4, r4, r1
-    rors r4, r4, r2
-    eors r3, r3, r4                     /* fixsliced.duo:88 */
-    str r3, [r5, #8]                    /* memory */
-    ldr r1, [sp, #220]                  /* spill */
-    ldr r3, [r1, #12]                   /* memory */
-    ldr r4, [sp, #36]                   /* spill fixsliced.duo:70 */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r7
-    ldr r5, [sp, #248]                  /* spill */
-    ands r5, r5, r4
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r0
-    eors r1, r1, r5
-    movs r5, #14                        /* control */
-    rors r1, r1, r5
-    eors r4, r4, r1                     /* fixsliced.duo:86 */
-    eors r1, r1, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #276]                  /* spill */
-    eors r1, r1, r3
-    ldr r3, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r3, r3, r4
-    str r4, [sp, #276]                  /* spill */
-    ands r4, r4, r6
-    rors r4, r4, r0
-    eors r3, r3, r4
-    rors r3, r3, r2
-    eors r1, r1, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill */
-    str r1, [r3, #12]                   /* memory */
-    ldr r1, [sp, #44]                   /* spill fixsliced.duo:70 */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r7
-    ldr r3, [sp, #248]                  /* spill */
-    ands r3, r3, r1
-    rors r3, r3, r0
-    eors r4, r4, r3
-    rors r4, r4, r5
-    eors r1, r1, r4                     /* fixsliced.duo:86 */
-    ldr r3, [sp, #220]                  /* spill fixsliced.duo:88 */
-    ldr r5, [r3, #16]                   /* memory */
-    eors r4, r4, r5
-    ldr r5, [sp, #264]                  /* spill */
-    eors r4, r4, r5
-    ldr r5, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r5, r5, r1
-    ands r6, r6, r1
-    rors r6, r6, r0
-    eors r5, r5, r6
-    rors r5, r5, r2
-    eors r4, r4, r5                     /* fixsliced.duo:88 */
-    ldr r5, [sp, #216]                  /* spill */
-    str r4, [r5, #16]                   /* memory */
-    ldr r4, [sp, #244]                  /* spill fixsliced.duo:87 */
-    eors r1, r1, r4
-    adds r6, r7, r7                     /* clear fixsliced.duo:70 */
-    ldr r6, [sp, #84]                   /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r7
-    str r1, [sp, #264]                  /* spill */
-    ldr r1, [sp, #248]                  /* spill */
-    ands r1, r1, r6
-    rors r1, r1, r0
-    eors r4, r4, r1
-    movs r1, #14                        /* control */
-    rors r4, r4, r1
-    eors r6, r6, r4                     /* fixsliced.duo:86 */
-    ldr r1, [r3, #20]                   /* memory fixsliced.duo:88 */
-    eors r4, r4, r1
-    ldr r1, [sp, #276]                  /* spill */
-    eors r4, r4, r1
-    ldr r1, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r1, r1, r6
-    ldr r3, [sp, #260]                  /* spill */
-    ands r3, r3, r6
-    rors r3, r3, r0
-    eors r1, r1, r3
-    rors r1, r1, r2
-    eors r4, r4, r1                     /* fixsliced.duo:88 */
-    str r4, [r5, #20]                   /* memory */
-    ldr r1, [sp, #272]                  /* spill fixsliced.duo:87 */
-    eors r6, r6, r1
-    ldr r3, [sp, #52]                   /* spill fixsliced.duo:70 */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r7
-    ldr r1, [sp, #248]                  /* spill */
-    ands r1, r1, r3
-    rors r1, r1, r0
-    eors r4, r4, r1
-    movs r1, #14                        /* control */
-    rors r4, r4, r1
-    eors r3, r3, r4                     /* fixsliced.duo:86 */
-    ldr r1, [sp, #220]                  /* spill fixsliced.duo:88 */
-    str r6, [sp, #276]                  /* spill */
-    ldr r6, [r1, #24]                   /* memory */
-    eors r4, r4, r6
-    ldr r6, [sp, #264]                  /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r6, r6, r3
-    ldr r1, [sp, #260]                  /* spill */
-    ands r1, r1, r3
-    rors r1, r1, r0
-    eors r6, r6, r1
-    rors r6, r6, r2
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    str r4, [r5, #24]                   /* memory */
-    ldr r1, [sp, #244]                  /* spill fixsliced.duo:87 */
-    eors r3, r3, r1
-    ldr r4, [sp, #220]                  /* spill fixsliced.duo:88 */
-    ldr r6, [r4, #28]                   /* memory */
-    ldr r1, [sp, #64]                   /* spill fixsliced.duo:70 */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r7
-    str r3, [sp, #264]                  /* spill */
-    ldr r3, [sp, #248]                  /* spill */
-    ands r3, r3, r1
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r0
-    eors r4, r4, r3
-    movs r3, #14                        /* control */
-    rors r4, r4, r3
-    eors r1, r1, r4                     /* fixsliced.duo:86 */
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #276]                  /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r6, r6, r1
-    ldr r3, [sp, #260]                  /* spill */
-    ands r3, r3, r1
-    rors r3, r3, r0
-    eors r6, r6, r3
-    rors r6, r6, r2
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    str r4, [r5, #28]                   /* memory */
-    ldr r3, [sp, #272]                  /* spill fixsliced.duo:87 */
-    eors r1, r1, r3
-    ldr r4, [sp, #240]                  /* spill fixsliced.duo:70 */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r7
-    ldr r3, [sp, #248]                  /* spill */
-    ands r3, r3, r4
-    rors r3, r3, r0
-    eors r6, r6, r3
-    movs r3, #14                        /* control */
-    rors r6, r6, r3
-    eors r4, r4, r6                     /* fixsliced.duo:86 */
-    ldr r3, [sp, #220]                  /* spill fixsliced.duo:88 */
-    str r1, [sp, #240]                  /* spill */
-    ldr r1, [r3, #32]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [sp, #264]                  /* spill */
-    eors r6, r6, r1
-    ldr r1, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r1, r1, r4
-    ldr r3, [sp, #260]                  /* spill */
-    str r4, [sp, #264]                  /* spill */
-    ands r4, r4, r3
-    rors r4, r4, r0
-    eors r1, r1, r4
-    rors r1, r1, r2
-    eors r6, r6, r1                     /* fixsliced.duo:88 */
-    str r6, [r5, #32]                   /* memory */
-    ldr r1, [sp, #220]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r4, [r1, #36]                   /* memory */
-    ldr r6, [sp, #236]                  /* spill fixsliced.duo:70 */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r7
-    ldr r5, [sp, #248]                  /* spill */
-    ands r5, r5, r6
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r0
-    eors r1, r1, r5
-    movs r5, #14                        /* control */
-    rors r1, r1, r5
-    eors r6, r6, r1                     /* fixsliced.duo:86 */
-    eors r1, r1, r4                     /* fixsliced.duo:88 */
-    ldr r4, [sp, #240]                  /* spill */
-    eors r1, r1, r4
-    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r4, r4, r6
-    str r6, [sp, #236]                  /* spill */
-    ands r6, r6, r3
-    rors r6, r6, r0
-    eors r4, r4, r6
-    rors r4, r4, r2
-    eors r1, r1, r4                     /* fixsliced.duo:88 */
-    ldr r4, [sp, #216]                  /* spill */
-    str r1, [r4, #36]                   /* memory */
-    ldr r1, [sp, #232]                  /* spill fixsliced.duo:70 */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r7
-    ldr r4, [sp, #248]                  /* spill */
-    ands r4, r4, r1
-    rors r4, r4, r0
-    eors r6, r6, r4
-    rors r6, r6, r5
-    eors r1, r1, r6                     /* fixsliced.duo:86 */
-    ldr r4, [sp, #220]                  /* spill fixsliced.duo:88 */
-    ldr r5, [r4, #40]                   /* memory */
-    eors r6, r6, r5
-    ldr r5, [sp, #264]                  /* spill */
-    eors r6, r6, r5
-    ldr r5, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r5, r5, r1
-    str r1, [sp, #232]                  /* spill */
-    ands r1, r1, r3
-    rors r1, r1, r0
-    eors r5, r5, r1
-    rors r5, r5, r2
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    ldr r1, [sp, #216]                  /* spill */
-    str r6, [r1, #40]                   /* memory */
-    ldr r5, [sp, #228]                  /* spill fixsliced.duo:70 */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r7
-    ldr r1, [sp, #248]                  /* spill */
-    ands r1, r1, r5
-    cmp r7, r7                          /* clear */
-    rors r1, r1, r0
-    eors r6, r6, r1
-    movs r1, #14                        /* control */
-    rors r6, r6, r1
-    eors r5, r5, r6                     /* fixsliced.duo:86 */
-    ldr r1, [r4, #44]                   /* memory fixsliced.duo:88 */
-    eors r6, r6, r1
-    ldr r1, [sp, #236]                  /* spill */
-    eors r6, r6, r1
-    ldr r1, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r1, r1, r5
-    str r5, [sp, #228]                  /* spill */
-    ands r5, r5, r3
-    rors r5, r5, r0
-    eors r1, r1, r5
-    rors r1, r1, r2
-    eors r6, r6, r1                     /* fixsliced.duo:88 */
-    ldr r1, [sp, #216]                  /* spill */
-    str r6, [r1, #44]                   /* memory */
-    ldr r5, [sp, #224]                  /* spill fixsliced.duo:70 */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r7
-    ldr r1, [sp, #248]                  /* spill */
-    ands r1, r1, r5
-    rors r1, r1, r0
-    eors r6, r6, r1
-    movs r1, #14                        /* control */
-    rors r6, r6, r1
-    eors r5, r5, r6                     /* fixsliced.duo:86 */
-    ldr r1, [sp, #252]                  /* spill fixsliced.duo:88 */
-    eors r1, r1, r5
-    str r1, [sp, #224]                  /* spill */
-    ldr r1, [r4, #48]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [sp, #232]                  /* spill */
-    eors r6, r6, r1
-    ldr r1, [r4, #52]                   /* memory */
-    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ands r4, r4, r5
-    ands r5, r5, r3
-    rors r5, r5, r0
-    eors r4, r4, r5
-    rors r4, r4, r2
-    eors r6, r6, r4                     /* fixsliced.duo:88 */
-    ldr r4, [sp, #216]                  /* spill */
-    str r6, [r4, #48]                   /* memory */
-    ldr r6, [sp, #40]                   /* spill fixsliced.duo:70 */
-    mov r5, r7                          /* spill */
-    ands r5, r5, r6
-    ldr r7, [sp, #248]                  /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r7
-    cmp r7, r7                          /* clear */
-    rors r4, r4, r0
-    eors r5, r5, r4
-    movs r7, #14                        /* control */
-    rors r5, r5, r7
-    eors r6, r6, r5                     /* fixsliced.duo:86 */
-    ldr r4, [sp, #268]                  /* spill fixsliced.duo:88 */
-    eors r4, r4, r6
-    eors r5, r5, r1
-    ldr r1, [sp, #228]                  /* spill */
-    eors r5, r5, r1
-    ldr r7, [sp, #256]                  /* spill fixsliced.duo:70 */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r7
-    ands r6, r6, r3
-    rors r6, r6, r0
-    eors r1, r1, r6
-    rors r1, r1, r2
-    eors r5, r5, r1                     /* fixsliced.duo:88 */
-    ldr r1, [sp, #216]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r1, #52]                   /* memory */
-    ldr r5, [sp, #244]                  /* spill fixsliced.duo:70 */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r7
-    ands r5, r5, r3
-    rors r5, r5, r0
-    eors r6, r6, r5
-    rors r6, r6, r2
-    ldr r5, [sp, #224]                  /* spill fixsliced.duo:88 */
-    eors r5, r5, r6
-    str r5, [r1, #56]                   /* memory */
-    ldr r5, [sp, #272]                  /* spill fixsliced.duo:70 */
-    mov r6, r7                          /* spill */
-    ands r6, r6, r5
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r0
-    eors r6, r6, r5
-    rors r6, r6, r2
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [r1, #60]                   /* memory */
-    ldr r7, [sp, #212]                  /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_round.11, . - duo_round.11
-    duo_record duo_round.11, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
-    .balign 4
-    .type duo_round.12, %function
-duo_round.12:
-    mov r7, lr                          /* spill */
-    str r7, [sp, #212]                  /* spill */
-    str r0, [sp, #216]                  /* spill */
-    str r1, [sp, #220]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #8                         /* control fixsliced.duo:68 */
-    str r4, [sp, #224]                  /* spill */
-    mov r4, r6                          /* spill */
-    rors r4, r4, r7
-    eors r6, r6, r4                     /* fixsliced.duo:86 */
-    str r5, [sp, #228]                  /* spill fixsliced.duo:88 */
-    ldr r5, [sp, #220]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #232]                  /* spill */
-    ldr r2, [r5, #0]                    /* memory */
-    eors r4, r4, r2
-    mov r2, r1                          /* spill fixsliced.duo:68 */
-    rors r2, r2, r7
-    eors r1, r1, r2                     /* fixsliced.duo:82 */
-    eors r4, r4, r1                     /* fixsliced.duo:88 */
-    str r2, [sp, #236]                  /* spill fixsliced.duo:68 */
-    movs r2, #16                        /* control */
-    str r0, [sp, #240]                  /* spill */
-    mov r0, r6                          /* spill */
-    rors r0, r0, r2
-    eors r4, r4, r0                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #216]                  /* spill */
-    str r4, [r0, #0]                    /* memory */
-    eors r6, r6, r1                     /* fixsliced.duo:87 */
-    ldr r4, [r5, #4]                    /* memory fixsliced.duo:88 */
-    str r3, [sp, #244]                  /* spill fixsliced.duo:68 */
-    ldr r3, [sp, #76]                   /* spill */
-    str r1, [sp, #248]                  /* spill */
-    mov r1, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r1, r1, r7
-    eors r3, r3, r1                     /* fixsliced.duo:86 */
-    eors r1, r1, r4                     /* fixsliced.duo:88 */
-    ldr r4, [sp, #60]                   /* spill fixsliced.duo:68 */
-    mov r5, r4                          /* spill */
-    rors r5, r5, r7
-    eors r4, r4, r5                     /* fixsliced.duo:82 */
-    eors r1, r1, r4                     /* fixsliced.duo:88 */
-    str r5, [sp, #252]                  /* spill fixsliced.duo:68 */
-    mov r5, r3                          /* spill */
-    rors r5, r5, r2
-    eors r1, r1, r5                     /* fixsliced.duo:88 */
-    str r1, [r0, #4]                    /* memory */
-    eors r3, r3, r4                     /* fixsliced.duo:87 */
-    ldr r1, [sp, #220]                  /* spill fixsliced.duo:88 */
-    ldr r5, [r1, #8]                    /* memory */
-    str r4, [sp, #256]                  /* spill fixsliced.duo:68 */
-    ldr r4, [sp, #48]                   /* spill */
-    mov r1, r4                          /* spill */
-    rors r1, r1, r7
-    eors r4, r4, r1                     /* fixsliced.duo:86 */
-    eors r1, r1, r5                     /* fixsliced.duo:88 */
-    eors r1, r1, r6
-    mov r5, r4                          /* spill fixsliced.duo:68 */
-    rors r5, r5, r2
-    eors r1, r1, r5                     /* fixsliced.duo:88 */
-    str r1, [r0, #8]                    /* memory */
-    ldr r1, [sp, #44]                   /* spill fixsliced.duo:68 */
-    mov r5, r1                          /* spill */
-    rors r5, r5, r7
-    ldr r6, [sp, #36]                   /* spill */
-    mov r1, r6                          /* spill */
-    rors r1, r1, r7
-    eors r6, r6, r1                     /* fixsliced.duo:86 */
-    ldr r7, [sp, #220]                  /* spill fixsliced.duo:88 */
-    str r4, [sp, #260]                  /* spill */
-    ldr r4, [r7, #12]                   /* memory */
-    eors r1, r1, r4
-    eors r1, r1, r3
-    ldr r3, [sp, #44]                   /* spill fixsliced.duo:86 */
-    eors r3, r3, r5
-    ldr r4, [r7, #16]                   /* memory fixsliced.duo:88 */
-    eors r5, r5, r4
-    ldr r4, [sp, #260]                  /* spill */
-    eors r5, r5, r4
-    adds r4, r7, r7                     /* clear fixsliced.duo:68 */
-    mov r4, r6                          /* spill */
-    rors r4, r4, r2
-    eors r1, r1, r4                     /* fixsliced.duo:88 */
-    str r1, [r0, #12]                   /* memory */
-    mov r1, r3                          /* spill fixsliced.duo:68 */
-    rors r1, r1, r2
-    eors r5, r5, r1                     /* fixsliced.duo:88 */
-    str r5, [r0, #16]                   /* memory */
-    ldr r1, [sp, #248]                  /* spill fixsliced.duo:87 */
-    eors r3, r3, r1
-    ldr r4, [r7, #20]                   /* memory fixsliced.duo:88 */
-    ldr r5, [r7, #24]                   /* memory */
-    ldr r1, [sp, #84]                   /* spill fixsliced.duo:68 */
-    movs r7, #8                         /* control */
-    str r3, [sp, #260]                  /* spill */
-    mov r3, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r7
-    eors r1, r1, r3                     /* fixsliced.duo:86 */
-    eors r3, r3, r4                     /* fixsliced.duo:88 */
-    eors r3, r3, r6
-    mov r4, r1                          /* spill fixsliced.duo:68 */
-    rors r4, r4, r2
-    eors r3, r3, r4                     /* fixsliced.duo:88 */
-    str r3, [r0, #20]                   /* memory */
-    ldr r3, [sp, #256]                  /* spill fixsliced.duo:87 */
-    eors r1, r1, r3
-    ldr r4, [sp, #52]                   /* spill fixsliced.duo:68 */
-    mov r6, r4                          /* spill */
+    eors r2, r2, r6                     /* fixsliced.duo:97 */
+    ldr r6, [sp, #304]                  /* spill */
+    eors r2, r2, r6
+    ldr r6, [sp, #444]                  /* spill */
+    str r2, [r6, #40]                   /* memory */
+    ldr r2, [r6, #48]                   /* memory fixsliced.duo:103 */
+    ands r4, r4, r2                     /* fixsliced.duo:79 */
+    ldr r6, [sp, #456]                  /* spill */
+    ands r6, r6, r2
     rors r6, r6, r7
-    eors r4, r4, r6                     /* fixsliced.duo:86 */
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    ldr r5, [sp, #260]                  /* spill */
-    eors r6, r6, r5
-    mov r5, r4                          /* spill fixsliced.duo:68 */
-    rors r5, r5, r2
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    str r6, [r0, #24]                   /* memory */
-    ldr r5, [sp, #248]                  /* spill fixsliced.duo:87 */
-    eors r4, r4, r5
-    rors r5, r5, r2                     /* fixsliced.duo:68 */
-    ldr r6, [sp, #64]                   /* spill */
-    str r5, [sp, #248]                  /* spill */
-    mov r5, r6                          /* spill */
-    rors r5, r5, r7
-    eors r6, r6, r5                     /* fixsliced.duo:86 */
-    ldr r7, [sp, #220]                  /* spill fixsliced.duo:88 */
-    str r4, [sp, #260]                  /* spill */
-    ldr r4, [r7, #28]                   /* memory */
-    eors r5, r5, r4
-    eors r5, r5, r1
-    mov r1, r6                          /* spill fixsliced.duo:68 */
-    rors r1, r1, r2
-    eors r5, r5, r1                     /* fixsliced.duo:88 */
-    str r5, [r0, #28]                   /* memory */
-    eors r6, r6, r3                     /* fixsliced.duo:87 */
-    rors r3, r3, r2                     /* fixsliced.duo:68 */
-    ldr r1, [r7, #32]                   /* memory fixsliced.duo:88 */
-    ldr r4, [sp, #244]                  /* spill fixsliced.duo:68 */
-    movs r5, #8                         /* control */
-    str r3, [sp, #256]                  /* spill */
-    mov r3, r4                          /* spill */
-    rors r3, r3, r5
-    eors r4, r4, r3                     /* fixsliced.duo:86 */
-    eors r3, r3, r1                     /* fixsliced.duo:88 */
-    ldr r1, [sp, #260]                  /* spill */
-    eors r3, r3, r1
-    mov r1, r4                          /* spill fixsliced.duo:68 */
-    rors r1, r1, r2
-    eors r3, r3, r1                     /* fixsliced.duo:88 */
-    str r3, [r0, #32]                   /* memory */
-    ldr r1, [r7, #36]                   /* memory */
-    ldr r3, [r7, #40]                   /* memory */
-    str r4, [sp, #244]                  /* spill fixsliced.duo:68 */
-    ldr r4, [sp, #240]                  /* spill */
-    mov r0, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r0, r0, r5
-    eors r4, r4, r0                     /* fixsliced.duo:86 */
-    eors r0, r0, r1                     /* fixsliced.duo:88 */
-    eors r0, r0, r6
-    mov r1, r4                          /* spill fixsliced.duo:68 */
-    rors r1, r1, r2
-    eors r0, r0, r1                     /* fixsliced.duo:88 */
-    ldr r1, [sp, #216]                  /* spill */
-    str r0, [r1, #36]                   /* memory */
-    ldr r0, [sp, #232]                  /* spill fixsliced.duo:68 */
-    mov r6, r0                          /* spill */
-    rors r6, r6, r5
-    eors r0, r0, r6                     /* fixsliced.duo:86 */
-    eors r6, r6, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #244]                  /* spill */
-    eors r6, r6, r3
-    mov r3, r0                          /* spill fixsliced.duo:68 */
-    rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:88 */
-    str r6, [r1, #40]                   /* memory */
-    ldr r3, [r7, #44]                   /* memory */
-    ldr r6, [r7, #48]                   /* memory */
-    str r0, [sp, #232]                  /* spill fixsliced.duo:68 */
-    ldr r0, [sp, #228]                  /* spill */
-    mov r1, r0                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r1, r1, r5
-    eors r0, r0, r1                     /* fixsliced.duo:86 */
-    eors r1, r1, r3                     /* fixsliced.duo:88 */
-    eors r1, r1, r4
-    mov r3, r0                          /* spill fixsliced.duo:68 */
-    rors r3, r3, r2
-    eors r1, r1, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill */
-    str r1, [r3, #44]                   /* memory */
-    ldr r1, [sp, #224]                  /* spill fixsliced.duo:68 */
-    mov r4, r1                          /* spill */
-    rors r4, r4, r5
-    eors r1, r1, r4                     /* fixsliced.duo:86 */
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #232]                  /* spill */
     eors r4, r4, r6
-    mov r6, r1                          /* spill fixsliced.duo:68 */
-    rors r6, r6, r2
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    str r4, [r3, #48]                   /* memory */
-    ldr r4, [r7, #56]                   /* memory */
-    ldr r6, [sp, #236]                  /* spill */
-    eors r6, r6, r4
-    ldr r4, [r7, #52]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [sp, #248]                  /* spill */
-    eors r6, r6, r1
-    str r6, [r3, #56]                   /* memory */
-    ldr r1, [r7, #60]                   /* memory */
-    ldr r6, [sp, #40]                   /* spill fixsliced.duo:68 */
-    str r1, [sp, #220]                  /* spill */
-    mov r1, r6                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r1, r1, r5
-    eors r6, r6, r1                     /* fixsliced.duo:86 */
-    eors r1, r1, r4                     /* fixsliced.duo:88 */
+    rors r4, r4, r0
+    eors r2, r2, r4                     /* fixsliced.duo:95 */
+    ldr r0, [r1, #48]                   /* memory fixsliced.duo:97 */
+    eors r4, r4, r0
+    eors r4, r4, r5
+    ldr r0, [r1, #56]                   /* memory */
+    ldr r1, [sp, #452]                  /* spill */
     eors r1, r1, r0
-    ldr r0, [sp, #252]                  /* spill */
-    ldr r4, [sp, #220]                  /* spill */
+    eors r1, r1, r2
+    ldr r0, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    ldr r6, [sp, #464]                  /* spill */
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r5, r5, r2
+    rors r5, r5, r3
+    eors r4, r4, r5                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #308]                  /* spill */
+    eors r4, r4, r2
+    ldr r2, [sp, #444]                  /* spill */
+    str r4, [r2, #48]                   /* memory */
+    ldr r4, [sp, #468]                  /* spill fixsliced.duo:79 */
+    ands r0, r0, r4
+    ands r4, r4, r6
+    rors r4, r4, r7
     eors r0, r0, r4
-    eors r0, r0, r6
-    rors r6, r6, r2                     /* fixsliced.duo:68 */
-    eors r1, r1, r6                     /* fixsliced.duo:88 */
-    str r1, [r3, #52]                   /* memory */
-    ldr r1, [sp, #256]                  /* spill */
-    eors r0, r0, r1
-    str r0, [r3, #60]                   /* memory */
-    ldr r7, [sp, #212]                  /* spill */
-    adds r6, r7, r7                     /* clear */
+    rors r0, r0, r3
+    eors r1, r1, r0                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #312]                  /* spill */
+    eors r1, r1, r0
+    str r1, [r2, #56]                   /* memory */
+    ldr r7, [sp, #448]                  /* spill */
+    adds r5, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     ldr r0, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
@@ -4259,108 +3714,676 @@ duo_round.12:
     cmp r7, r7                          /* clear */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_round.12, . - duo_round.12
-    duo_record duo_round.12, "routine"
+    .size duo_mix.10, . - duo_mix.10
+    duo_record duo_mix.10, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
+    .balign 4
+    .type duo_mix.11, %function
+duo_mix.11:
+    mov r7, lr                          /* spill */
+    ldr r2, [r0, #56]                   /* memory fixsliced.duo:103 */
+    ldr r3, [r0, #0]                    /* memory */
+    movs r4, #15                        /* control fixsliced.duo:79 */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #15                    /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #15                    /* control */
+    lsls r4, r4, #12                    /* control */
+    adds r4, r4, #240                   /* control */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    movs r6, #15                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    str r0, [sp, #444]                  /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r6
+    str r7, [sp, #448]                  /* spill */
+    movs r7, #24                        /* control */
+    rors r0, r0, r7
+    eors r5, r5, r0
+    movs r0, #12                        /* control */
+    rors r5, r5, r0
+    eors r2, r2, r5                     /* fixsliced.duo:91 */
+    str r5, [sp, #452]                  /* spill fixsliced.duo:79 */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r4
+    str r6, [sp, #456]                  /* spill */
+    ands r6, r6, r3
+    rors r6, r6, r7
+    eors r5, r5, r6
+    rors r5, r5, r0
+    ldr r6, [r1, #0]                    /* memory fixsliced.duo:97 */
+    eors r6, r6, r5
+    eors r6, r6, r2
+    eors r3, r3, r5                     /* fixsliced.duo:95 */
+    movs r5, #16                        /* control fixsliced.duo:77 */
+    mov r0, r3                          /* spill */
+    rors r0, r0, r5
+    eors r6, r6, r0                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #316]                  /* spill */
+    eors r6, r6, r0
+    ldr r0, [sp, #444]                  /* spill */
+    str r6, [r0, #0]                    /* memory */
+    eors r3, r3, r2                     /* fixsliced.duo:96 */
+    ldr r6, [r0, #8]                    /* memory fixsliced.duo:103 */
+    str r2, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r2, r6                          /* spill */
+    ands r2, r2, r4
+    ldr r0, [sp, #456]                  /* spill */
+    ands r0, r0, r6
+    rors r0, r0, r7
+    eors r2, r2, r0
+    movs r0, #12                        /* control */
+    rors r2, r2, r0
+    ldr r0, [r1, #8]                    /* memory fixsliced.duo:97 */
+    eors r0, r0, r2
+    eors r0, r0, r3
+    eors r6, r6, r2                     /* fixsliced.duo:95 */
+    mov r2, r6                          /* spill fixsliced.duo:77 */
+    rors r2, r2, r5
+    eors r0, r0, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #320]                  /* spill */
+    eors r0, r0, r2
+    ldr r2, [sp, #444]                  /* spill */
+    str r0, [r2, #8]                    /* memory */
+    ldr r0, [r2, #16]                   /* memory fixsliced.duo:103 */
+    mov r3, r0                          /* spill fixsliced.duo:79 */
+    ands r3, r3, r4
+    ldr r2, [sp, #456]                  /* spill */
+    ands r2, r2, r0
+    rors r2, r2, r7
+    eors r3, r3, r2
+    movs r2, #12                        /* control */
+    rors r3, r3, r2
+    ldr r2, [r1, #16]                   /* memory fixsliced.duo:97 */
+    eors r2, r2, r3
+    eors r2, r2, r6
+    eors r0, r0, r3                     /* fixsliced.duo:95 */
+    mov r3, r0                          /* spill fixsliced.duo:77 */
+    rors r3, r3, r5
+    eors r2, r2, r3                     /* fixsliced.duo:97 */
+    ldr r3, [sp, #324]                  /* spill */
+    eors r2, r2, r3
+    ldr r3, [sp, #444]                  /* spill */
+    str r2, [r3, #16]                   /* memory */
+    ldr r2, [sp, #460]                  /* spill fixsliced.duo:96 */
+    eors r0, r0, r2
+    ldr r6, [r3, #24]                   /* memory fixsliced.duo:103 */
+    mov r2, r6                          /* spill fixsliced.duo:79 */
+    ands r2, r2, r4
+    ldr r3, [sp, #456]                  /* spill */
+    ands r3, r3, r6
+    rors r3, r3, r7
+    eors r2, r2, r3
+    movs r3, #12                        /* control */
+    rors r2, r2, r3
+    ldr r3, [r1, #24]                   /* memory fixsliced.duo:97 */
+    eors r3, r3, r2
+    eors r3, r3, r0
+    eors r6, r6, r2                     /* fixsliced.duo:95 */
+    mov r0, r6                          /* spill fixsliced.duo:77 */
+    rors r0, r0, r5
+    eors r3, r3, r0                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #328]                  /* spill */
+    eors r3, r3, r0
+    ldr r0, [sp, #444]                  /* spill */
+    str r3, [r0, #24]                   /* memory */
+    ldr r2, [sp, #460]                  /* spill fixsliced.duo:96 */
+    eors r6, r6, r2
+    ldr r3, [r0, #32]                   /* memory fixsliced.duo:103 */
+    mov r2, r3                          /* spill fixsliced.duo:79 */
+    ands r2, r2, r4
+    ldr r0, [sp, #456]                  /* spill */
+    ands r0, r0, r3
+    rors r0, r0, r7
+    eors r2, r2, r0
+    movs r0, #12                        /* control */
+    rors r2, r2, r0
+    ldr r0, [r1, #32]                   /* memory fixsliced.duo:97 */
+    eors r0, r0, r2
+    eors r0, r0, r6
+    eors r3, r3, r2                     /* fixsliced.duo:95 */
+    mov r2, r3                          /* spill fixsliced.duo:77 */
+    rors r2, r2, r5
+    eors r0, r0, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #444]                  /* spill fixsliced.duo:103 */
+    ldr r6, [r2, #40]                   /* memory */
+    ldr r5, [sp, #332]                  /* spill fixsliced.duo:97 */
+    eors r0, r0, r5
+    ldr r5, [r1, #40]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [r2, #32]                   /* memory */
+    mov r0, r6                          /* spill fixsliced.duo:79 */
+    ands r0, r0, r4
+    str r1, [sp, #464]                  /* spill */
+    ldr r1, [sp, #456]                  /* spill */
+    ands r1, r1, r6
+    rors r1, r1, r7
+    eors r0, r0, r1
+    movs r1, #12                        /* control */
+    rors r0, r0, r1
+    eors r5, r5, r0                     /* fixsliced.duo:97 */
+    eors r5, r5, r3
+    eors r6, r6, r0                     /* fixsliced.duo:95 */
+    movs r0, #16                        /* control fixsliced.duo:77 */
+    mov r3, r6                          /* spill */
+    rors r3, r3, r0
+    eors r5, r5, r3                     /* fixsliced.duo:97 */
+    ldr r3, [sp, #336]                  /* spill */
+    eors r5, r5, r3
+    str r5, [r2, #40]                   /* memory */
+    ldr r3, [r2, #48]                   /* memory fixsliced.duo:103 */
+    ands r4, r4, r3                     /* fixsliced.duo:79 */
+    ldr r5, [sp, #456]                  /* spill */
+    ands r5, r5, r3
+    rors r5, r5, r7
+    eors r4, r4, r5
+    rors r4, r4, r1
+    ldr r7, [sp, #464]                  /* spill fixsliced.duo:97 */
+    ldr r1, [r7, #48]                   /* memory */
+    eors r1, r1, r4
+    eors r1, r1, r6
+    eors r3, r3, r4                     /* fixsliced.duo:95 */
+    ldr r4, [r7, #56]                   /* memory fixsliced.duo:97 */
+    mov r5, r3                          /* spill fixsliced.duo:77 */
+    rors r5, r5, r0
+    eors r1, r1, r5                     /* fixsliced.duo:97 */
+    ldr r5, [sp, #340]                  /* spill */
+    eors r1, r1, r5
+    str r1, [r2, #48]                   /* memory */
+    ldr r1, [sp, #452]                  /* spill */
+    eors r1, r1, r4
+    eors r1, r1, r3
+    ldr r3, [sp, #460]                  /* spill fixsliced.duo:77 */
+    rors r3, r3, r0
+    eors r1, r1, r3                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #344]                  /* spill */
+    eors r1, r1, r0
+    str r1, [r2, #56]                   /* memory */
+    ldr r7, [sp, #448]                  /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_mix.11, . - duo_mix.11
+    duo_record duo_mix.11, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
+    .balign 4
+    .type duo_mix.12, %function
+duo_mix.12:
+    mov r7, lr                          /* spill */
+    ldr r2, [r0, #56]                   /* memory fixsliced.duo:103 */
+    ldr r3, [r0, #0]                    /* memory */
+    movs r4, #3                         /* control fixsliced.duo:79 */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #3                     /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #3                     /* control */
+    lsls r4, r4, #14                    /* control */
+    adds r4, r4, #192                   /* control */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    movs r6, #63                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #63                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #63                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #63                    /* control */
+    str r0, [sp, #444]                  /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r6
+    str r7, [sp, #448]                  /* spill */
+    movs r7, #24                        /* control */
+    rors r0, r0, r7
+    eors r5, r5, r0
+    movs r0, #14                        /* control */
+    rors r5, r5, r0
+    eors r2, r2, r5                     /* fixsliced.duo:91 */
+    str r5, [sp, #452]                  /* spill fixsliced.duo:79 */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r4
+    str r6, [sp, #456]                  /* spill */
+    ands r6, r6, r3
+    rors r6, r6, r7
+    eors r5, r5, r6
+    rors r5, r5, r0
+    eors r3, r3, r5                     /* fixsliced.duo:95 */
+    ldr r6, [r1, #0]                    /* memory fixsliced.duo:97 */
+    eors r5, r5, r6
+    eors r5, r5, r2
+    movs r6, #15                        /* control fixsliced.duo:79 */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #12                    /* control */
+    adds r6, r6, #240                   /* control */
+    mov r0, r3                          /* spill */
+    ands r0, r0, r6
+    str r6, [sp, #460]                  /* spill */
+    movs r6, #15                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    str r6, [sp, #464]                  /* spill */
+    ands r6, r6, r3
+    rors r6, r6, r7
+    eors r0, r0, r6
+    movs r6, #20                        /* control */
+    rors r0, r0, r6
+    eors r5, r5, r0                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #348]                  /* spill */
+    eors r5, r5, r0
+    ldr r0, [sp, #444]                  /* spill */
+    str r5, [r0, #0]                    /* memory */
+    eors r3, r3, r2                     /* fixsliced.duo:96 */
+    ldr r5, [r0, #8]                    /* memory fixsliced.duo:103 */
+    str r2, [sp, #468]                  /* spill fixsliced.duo:79 */
+    mov r2, r5                          /* spill */
+    ands r2, r2, r4
+    ldr r0, [sp, #456]                  /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r2, r2, r0
+    movs r0, #14                        /* control */
+    rors r2, r2, r0
+    eors r5, r5, r2                     /* fixsliced.duo:95 */
+    ldr r0, [r1, #8]                    /* memory fixsliced.duo:97 */
+    eors r2, r2, r0
+    eors r2, r2, r3
+    ldr r0, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r0
+    ldr r0, [sp, #464]                  /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r3, r3, r0
+    rors r3, r3, r6
+    eors r2, r2, r3                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #352]                  /* spill */
+    eors r2, r2, r0
+    ldr r0, [sp, #444]                  /* spill */
+    str r2, [r0, #8]                    /* memory */
+    ldr r2, [r0, #16]                   /* memory fixsliced.duo:103 */
+    mov r3, r2                          /* spill fixsliced.duo:79 */
+    ands r3, r3, r4
+    ldr r0, [sp, #456]                  /* spill */
+    ands r0, r0, r2
+    rors r0, r0, r7
+    eors r3, r3, r0
+    movs r0, #14                        /* control */
+    rors r3, r3, r0
+    eors r2, r2, r3                     /* fixsliced.duo:95 */
+    ldr r0, [r1, #16]                   /* memory fixsliced.duo:97 */
+    eors r3, r3, r0
+    eors r3, r3, r5
+    ldr r0, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    ldr r0, [sp, #464]                  /* spill */
+    ands r0, r0, r2
+    rors r0, r0, r7
+    eors r5, r5, r0
+    rors r5, r5, r6
+    eors r3, r3, r5                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #356]                  /* spill */
+    eors r3, r3, r0
+    ldr r0, [sp, #444]                  /* spill */
+    str r3, [r0, #16]                   /* memory */
+    ldr r3, [sp, #468]                  /* spill fixsliced.duo:96 */
+    eors r2, r2, r3
+    ldr r5, [r0, #24]                   /* memory fixsliced.duo:103 */
+    mov r3, r5                          /* spill fixsliced.duo:79 */
+    ands r3, r3, r4
+    ldr r0, [sp, #456]                  /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r3, r3, r0
+    movs r0, #14                        /* control */
+    rors r3, r3, r0
+    eors r5, r5, r3                     /* fixsliced.duo:95 */
+    ldr r0, [r1, #24]                   /* memory fixsliced.duo:97 */
+    eors r3, r3, r0
+    eors r3, r3, r2
+    ldr r0, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r2, r5                          /* spill */
+    ands r2, r2, r0
+    ldr r0, [sp, #464]                  /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r2, r2, r0
+    rors r2, r2, r6
+    eors r3, r3, r2                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #360]                  /* spill */
+    eors r3, r3, r0
+    ldr r0, [sp, #444]                  /* spill */
+    str r3, [r0, #24]                   /* memory */
+    ldr r2, [sp, #468]                  /* spill fixsliced.duo:96 */
+    eors r5, r5, r2
+    ldr r3, [r0, #32]                   /* memory fixsliced.duo:103 */
+    mov r2, r3                          /* spill fixsliced.duo:79 */
+    ands r2, r2, r4
+    ldr r0, [sp, #456]                  /* spill */
+    ands r0, r0, r3
+    rors r0, r0, r7
+    eors r2, r2, r0
+    movs r0, #14                        /* control */
+    rors r2, r2, r0
+    eors r3, r3, r2                     /* fixsliced.duo:95 */
+    ldr r0, [r1, #32]                   /* memory fixsliced.duo:97 */
+    eors r2, r2, r0
+    eors r2, r2, r5
+    ldr r0, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r0
+    ldr r0, [sp, #464]                  /* spill */
+    ands r0, r0, r3
+    rors r0, r0, r7
+    eors r5, r5, r0
+    rors r5, r5, r6
+    eors r2, r2, r5                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #444]                  /* spill fixsliced.duo:103 */
+    ldr r5, [r0, #40]                   /* memory */
+    ldr r6, [sp, #364]                  /* spill fixsliced.duo:97 */
+    eors r2, r2, r6
+    ldr r6, [r1, #40]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [r0, #32]                   /* memory */
+    mov r2, r5                          /* spill fixsliced.duo:79 */
+    ands r2, r2, r4
+    ldr r0, [sp, #456]                  /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r2, r2, r0
+    movs r0, #14                        /* control */
+    rors r2, r2, r0
+    eors r5, r5, r2                     /* fixsliced.duo:95 */
+    eors r2, r2, r6                     /* fixsliced.duo:97 */
+    eors r2, r2, r3
+    ldr r3, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r6, r5                          /* spill */
+    ands r6, r6, r3
+    ldr r3, [sp, #464]                  /* spill */
+    ands r3, r3, r5
+    rors r3, r3, r7
+    eors r6, r6, r3
+    movs r3, #20                        /* control */
+    rors r6, r6, r3
+    eors r2, r2, r6                     /* fixsliced.duo:97 */
+    ldr r6, [sp, #368]                  /* spill */
+    eors r2, r2, r6
+    ldr r6, [sp, #444]                  /* spill */
+    str r2, [r6, #40]                   /* memory */
+    ldr r2, [r6, #48]                   /* memory fixsliced.duo:103 */
+    ands r4, r4, r2                     /* fixsliced.duo:79 */
+    ldr r6, [sp, #456]                  /* spill */
+    ands r6, r6, r2
+    rors r6, r6, r7
+    eors r4, r4, r6
+    rors r4, r4, r0
+    eors r2, r2, r4                     /* fixsliced.duo:95 */
+    ldr r0, [r1, #48]                   /* memory fixsliced.duo:97 */
+    eors r4, r4, r0
+    eors r4, r4, r5
+    ldr r0, [r1, #56]                   /* memory */
+    ldr r1, [sp, #452]                  /* spill */
+    eors r1, r1, r0
+    eors r1, r1, r2
+    ldr r0, [sp, #460]                  /* spill fixsliced.duo:79 */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    ldr r6, [sp, #464]                  /* spill */
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r5, r5, r2
+    rors r5, r5, r3
+    eors r4, r4, r5                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #372]                  /* spill */
+    eors r4, r4, r2
+    ldr r2, [sp, #444]                  /* spill */
+    str r4, [r2, #48]                   /* memory */
+    ldr r4, [sp, #468]                  /* spill fixsliced.duo:79 */
+    ands r0, r0, r4
+    ands r4, r4, r6
+    rors r4, r4, r7
+    eors r0, r0, r4
+    rors r0, r0, r3
+    eors r1, r1, r0                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #376]                  /* spill */
+    eors r1, r1, r0
+    str r1, [r2, #56]                   /* memory */
+    ldr r7, [sp, #448]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r1, r7, r7                     /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_mix.12, . - duo_mix.12
+    duo_record duo_mix.12, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
     .balign 4
-    .type duo_finish.13, %function
-duo_finish.13:
+    .type duo_mix.13, %function
+duo_mix.13:
     mov r7, lr                          /* spill */
-    str r7, [sp, #212]                  /* spill */
-    str r2, [sp, #216]                  /* spill */
-    str r1, [sp, #220]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
+    ldr r2, [r0, #56]                   /* memory fixsliced.duo:103 */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r4, [r1, #0]                    /* memory fixsliced.duo:97 */
+    movs r5, #8                         /* control fixsliced.duo:77 */
+    mov r6, r2                          /* spill */
+    rors r6, r6, r5
+    eors r2, r2, r6                     /* fixsliced.duo:91 */
+    str r6, [sp, #444]                  /* spill fixsliced.duo:77 */
+    mov r6, r3                          /* spill */
+    rors r6, r6, r5
+    eors r3, r3, r6                     /* fixsliced.duo:95 */
+    eors r6, r6, r4                     /* fixsliced.duo:97 */
+    eors r6, r6, r2
+    movs r4, #16                        /* control fixsliced.duo:77 */
+    mov r5, r3                          /* spill */
+    rors r5, r5, r4
+    eors r6, r6, r5                     /* fixsliced.duo:97 */
+    ldr r5, [sp, #380]                  /* spill */
+    eors r6, r6, r5
+    str r6, [r0, #0]                    /* memory */
+    ldr r5, [r0, #8]                    /* memory fixsliced.duo:103 */
+    eors r3, r3, r2                     /* fixsliced.duo:96 */
+    ldr r6, [r1, #8]                    /* memory fixsliced.duo:97 */
+    str r7, [sp, #448]                  /* spill fixsliced.duo:77 */
+    movs r7, #8                         /* control */
+    str r2, [sp, #452]                  /* spill */
+    mov r2, r5                          /* spill */
+    rors r2, r2, r7
+    eors r5, r5, r2                     /* fixsliced.duo:95 */
+    eors r2, r2, r6                     /* fixsliced.duo:97 */
+    eors r2, r2, r3
+    mov r3, r5                          /* spill fixsliced.duo:77 */
+    rors r3, r3, r4
+    eors r2, r2, r3                     /* fixsliced.duo:97 */
+    ldr r3, [sp, #384]                  /* spill */
+    eors r2, r2, r3
+    str r2, [r0, #8]                    /* memory */
+    ldr r2, [r0, #16]                   /* memory fixsliced.duo:103 */
+    ldr r3, [r1, #16]                   /* memory fixsliced.duo:97 */
+    mov r6, r2                          /* spill fixsliced.duo:77 */
+    rors r6, r6, r7
+    eors r2, r2, r6                     /* fixsliced.duo:95 */
+    eors r6, r6, r3                     /* fixsliced.duo:97 */
+    eors r6, r6, r5
+    mov r3, r2                          /* spill fixsliced.duo:77 */
+    rors r3, r3, r4
+    eors r6, r6, r3                     /* fixsliced.duo:97 */
+    ldr r3, [sp, #388]                  /* spill */
+    eors r6, r6, r3
+    str r6, [r0, #16]                   /* memory */
+    ldr r3, [r0, #24]                   /* memory fixsliced.duo:103 */
+    ldr r5, [sp, #452]                  /* spill fixsliced.duo:96 */
+    eors r2, r2, r5
+    ldr r6, [r1, #24]                   /* memory fixsliced.duo:97 */
+    mov r5, r3                          /* spill fixsliced.duo:77 */
+    rors r5, r5, r7
+    eors r3, r3, r5                     /* fixsliced.duo:95 */
+    eors r5, r5, r6                     /* fixsliced.duo:97 */
+    eors r5, r5, r2
+    mov r2, r3                          /* spill fixsliced.duo:77 */
+    rors r2, r2, r4
+    eors r5, r5, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #392]                  /* spill */
+    eors r5, r5, r2
+    str r5, [r0, #24]                   /* memory */
+    ldr r2, [r0, #32]                   /* memory fixsliced.duo:103 */
+    ldr r5, [sp, #452]                  /* spill fixsliced.duo:96 */
+    eors r3, r3, r5
+    ldr r6, [r1, #32]                   /* memory fixsliced.duo:97 */
+    mov r5, r2                          /* spill fixsliced.duo:77 */
+    rors r5, r5, r7
+    eors r2, r2, r5                     /* fixsliced.duo:95 */
+    eors r5, r5, r6                     /* fixsliced.duo:97 */
+    eors r5, r5, r3
+    mov r3, r2                          /* spill fixsliced.duo:77 */
+    rors r3, r3, r4
+    eors r5, r5, r3                     /* fixsliced.duo:97 */
+    ldr r3, [sp, #396]                  /* spill */
+    eors r5, r5, r3
+    ldr r3, [r0, #40]                   /* memory fixsliced.duo:103 */
+    ldr r6, [r1, #40]                   /* memory fixsliced.duo:97 */
+    str r7, [sp, #0]                    /* clear */
+    str r5, [r0, #32]                   /* memory */
+    mov r5, r3                          /* spill fixsliced.duo:77 */
+    rors r5, r5, r7
+    eors r3, r3, r5                     /* fixsliced.duo:95 */
+    eors r5, r5, r6                     /* fixsliced.duo:97 */
+    eors r5, r5, r2
+    mov r2, r3                          /* spill fixsliced.duo:77 */
+    rors r2, r2, r4
+    eors r5, r5, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #400]                  /* spill */
+    eors r5, r5, r2
+    str r5, [r0, #40]                   /* memory */
+    ldr r2, [r0, #48]                   /* memory fixsliced.duo:103 */
+    ldr r5, [r1, #48]                   /* memory fixsliced.duo:97 */
+    mov r6, r2                          /* spill fixsliced.duo:77 */
+    rors r6, r6, r7
+    eors r2, r2, r6                     /* fixsliced.duo:95 */
+    eors r6, r6, r5                     /* fixsliced.duo:97 */
+    eors r6, r6, r3
+    ldr r3, [r1, #56]                   /* memory */
+    mov r1, r2                          /* spill fixsliced.duo:77 */
+    rors r1, r1, r4
+    eors r6, r6, r1                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #404]                  /* spill */
+    eors r6, r6, r1
+    str r6, [r0, #48]                   /* memory */
+    ldr r1, [sp, #444]                  /* spill */
+    eors r1, r1, r3
+    eors r1, r1, r2
+    ldr r2, [sp, #452]                  /* spill fixsliced.duo:77 */
+    rors r2, r2, r4
+    eors r1, r1, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #408]                  /* spill */
+    eors r1, r1, r2
+    str r1, [r0, #56]                   /* memory */
+    ldr r7, [sp, #448]                  /* spill */
+    bx r7                               /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #220]                  /* spill fixsliced.duo:109 */
-    str r1, [sp, #224]                  /* spill */
-    ldr r1, [r7, #0]                    /* memory */
-    eors r6, r6, r1
-    ldr r1, [r7, #8]                    /* memory */
-    str r4, [sp, #228]                  /* spill */
-    ldr r4, [r7, #4]                    /* memory */
-    str r5, [sp, #232]                  /* spill */
-    ldr r5, [sp, #76]                   /* spill */
+    .size duo_mix.13, . - duo_mix.13
+    duo_record duo_mix.13, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .balign 4
+    .type duo_finish.14, %function
+duo_finish.14:
+    mov r7, lr                          /* spill */
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:141 */
+    ldr r4, [r1, #0]                    /* memory */
+    eors r3, r3, r4
+    ldr r4, [r0, #8]                    /* memory */
+    ldr r5, [r1, #8]                    /* memory */
+    eors r4, r4, r5
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r1, #16]                   /* memory */
+    eors r5, r5, r6
+    ldr r6, [r0, #24]                   /* memory */
+    str r2, [sp, #468]                  /* spill boundary.duo:19 */
+    ldr r2, [sp, #12]                   /* spill */
     cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [sp, #48]                   /* spill */
-    eors r4, r4, r1
-    ldr r1, [r7, #16]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.0:
-    eors r6, r6, r5
-    ldr r5, [r7, #12]                   /* memory fixsliced.duo:109 */
-    str r6, [sp, #236]                  /* spill */
-    ldr r6, [sp, #36]                   /* spill */
-    eors r6, r6, r5
-    ldr r5, [sp, #44]                   /* spill */
-    eors r5, r5, r1
-    ldr r1, [r7, #24]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
+    eors r3, r3, r2
+    ldr r2, [r1, #24]                   /* memory fixsliced.duo:141 */
+    eors r6, r6, r2
+    ldr r2, [r0, #32]                   /* memory */
+    str r3, [sp, #472]                  /* spill boundary.duo:19 */
+    ldr r3, [sp, #16]                   /* spill */
+    cmp r7, r7                          /* clear */
 duo_reveal.1:
-    eors r4, r4, r6
-    ldr r6, [r7, #20]                   /* memory fixsliced.duo:109 */
-    str r4, [sp, #240]                  /* spill */
-    ldr r4, [sp, #84]                   /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #52]                   /* spill */
-    eors r6, r6, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [r7, #28]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
+    eors r4, r4, r3
+    ldr r3, [r1, #32]                   /* memory fixsliced.duo:141 */
+    eors r2, r2, r3
+    ldr r3, [r0, #40]                   /* memory */
+    str r4, [sp, #476]                  /* spill boundary.duo:19 */
+    ldr r4, [sp, #20]                   /* spill */
+    cmp r7, r7                          /* clear */
 duo_reveal.2:
     eors r5, r5, r4
-    ldr r4, [sp, #64]                   /* spill fixsliced.duo:109 */
-    eors r4, r4, r1
-    ldr r1, [r7, #32]                   /* memory */
-    eors r3, r3, r1
-    ldr r1, [r7, #40]                   /* memory */
-    eors r2, r2, r1
-    ldr r1, [r7, #36]                   /* memory */
-    eors r0, r0, r1
-    ldr r1, [r7, #52]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
+    ldr r4, [r1, #40]                   /* memory fixsliced.duo:141 */
+    eors r3, r3, r4
+    ldr r4, [r0, #48]                   /* memory */
+    str r5, [sp, #480]                  /* spill */
+    ldr r5, [r0, #56]                   /* memory */
+    ldr r0, [r1, #56]                   /* memory */
+    eors r5, r5, r0
+    ldr r0, [r1, #48]                   /* memory */
+    eors r4, r4, r0
+    ldr r0, [sp, #24]                   /* spill boundary.duo:19 */
+    cmp r7, r7                          /* clear */
 duo_reveal.3:
-    eors r6, r6, r4
-    ldr r4, [sp, #40]                   /* spill fixsliced.duo:109 */
-    eors r4, r4, r1
-    ldr r1, [r7, #44]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
+    eors r6, r6, r0
+    ldr r0, [sp, #28]                   /* spill */
+    cmp r7, r7                          /* clear */
 duo_reveal.4:
-    eors r3, r3, r0
-    ldr r0, [sp, #232]                  /* spill fixsliced.duo:109 */
-    eors r0, r0, r1
-    ldr r1, [r7, #56]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
+    eors r2, r2, r0
+    ldr r0, [sp, #32]                   /* spill */
+    cmp r7, r7                          /* clear */
 duo_reveal.5:
-    eors r2, r2, r0
-    ldr r0, [r7, #48]                   /* memory fixsliced.duo:109 */
-    str r2, [sp, #16]                   /* spill */
-    ldr r2, [sp, #228]                  /* spill */
-    eors r2, r2, r0
-    ldr r0, [sp, #224]                  /* spill */
-    eors r0, r0, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [r7, #60]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
+    eors r3, r3, r0
+    ldr r0, [sp, #36]                   /* spill */
+    cmp r7, r7                          /* clear */
 duo_reveal.6:
-    eors r2, r2, r4
-    ldr r4, [sp, #60]                   /* spill fixsliced.duo:109 */
-    eors r4, r4, r1
-    cmp r7, r7                          /* clear boundary.duo:10 */
+    eors r4, r4, r0
+    ldr r0, [sp, #40]                   /* spill */
+    cmp r7, r7                          /* clear */
 duo_reveal.7:
-    eors r0, r0, r4
-    str r2, [sp, #20]                   /* spill */
-    str r0, [sp, #24]                   /* spill */
-    ldr r0, [sp, #236]                  /* spill */
-    ldr r1, [sp, #240]                  /* spill */
-    mov r2, r5                          /* spill */
-    mov r4, r3                          /* spill */
+    eors r5, r5, r0
+    str r7, [sp, #484]                  /* spill */
+    str r3, [sp, #444]                  /* spill */
+    str r4, [sp, #448]                  /* spill */
+    str r5, [sp, #452]                  /* spill */
+    ldr r0, [sp, #472]                  /* spill */
+    ldr r1, [sp, #476]                  /* spill */
     mov r3, r6                          /* spill */
+    mov r4, r2                          /* spill */
+    ldr r2, [sp, #480]                  /* spill */
     bl duo_transpose.6                  /* control */
     mov r7, r7                          /* clear */
-    ldr r2, [sp, #20]                   /* spill fixsliced.duo:30 */
-    str r0, [sp, #220]                  /* spill */
+    ldr r2, [sp, #448]                  /* spill fixsliced.duo:35 */
+    str r0, [sp, #472]                  /* spill */
     mov r0, r2                          /* spill */
     eors r0, r0, r4
     movs r7, #255                       /* control */
@@ -4368,59 +4391,61 @@ duo_reveal.7:
     adds r7, r7, #255                   /* control */
     lsls r7, r7, #8                     /* control */
     ands r0, r0, r7
-    eors r2, r2, r0                     /* fixsliced.duo:31 */
-    str r1, [sp, #224]                  /* spill fixsliced.duo:109 */
-    ldr r1, [sp, #216]                  /* spill */
+    eors r2, r2, r0                     /* fixsliced.duo:36 */
+    str r1, [sp, #476]                  /* spill fixsliced.duo:141 */
+    ldr r1, [sp, #468]                  /* spill */
     str r2, [r1, #0]                    /* memory */
-    eors r4, r4, r0                     /* fixsliced.duo:32 */
-    str r4, [r1, #8]                    /* memory fixsliced.duo:109 */
-    ldr r0, [sp, #16]                   /* spill fixsliced.duo:30 */
+    eors r4, r4, r0                     /* fixsliced.duo:37 */
+    str r4, [r1, #8]                    /* memory fixsliced.duo:141 */
+    ldr r0, [sp, #444]                  /* spill fixsliced.duo:35 */
     mov r2, r0                          /* spill */
     eors r2, r2, r3
     ands r2, r2, r7
-    eors r0, r0, r2                     /* fixsliced.duo:31 */
-    str r0, [r1, #16]                   /* memory fixsliced.duo:109 */
-    eors r3, r3, r2                     /* fixsliced.duo:32 */
-    str r3, [r1, #24]                   /* memory fixsliced.duo:109 */
-    mov r0, r6                          /* spill fixsliced.duo:30 */
+    eors r0, r0, r2                     /* fixsliced.duo:36 */
+    str r0, [r1, #16]                   /* memory fixsliced.duo:141 */
+    eors r3, r3, r2                     /* fixsliced.duo:37 */
+    str r3, [r1, #24]                   /* memory fixsliced.duo:141 */
+    mov r0, r6                          /* spill fixsliced.duo:35 */
     eors r0, r0, r5
     ands r0, r0, r7
-    eors r6, r6, r0                     /* fixsliced.duo:31 */
-    str r6, [r1, #4]                    /* memory fixsliced.duo:109 */
-    eors r5, r5, r0                     /* fixsliced.duo:32 */
-    str r5, [r1, #12]                   /* memory fixsliced.duo:109 */
-    ldr r0, [sp, #220]                  /* spill fixsliced.duo:30 */
-    ldr r2, [sp, #224]                  /* spill */
+    eors r6, r6, r0                     /* fixsliced.duo:36 */
+    str r6, [r1, #4]                    /* memory fixsliced.duo:141 */
+    eors r5, r5, r0                     /* fixsliced.duo:37 */
+    str r5, [r1, #12]                   /* memory fixsliced.duo:141 */
+    ldr r0, [sp, #472]                  /* spill fixsliced.duo:35 */
+    ldr r2, [sp, #476]                  /* spill */
     mov r3, r0                          /* spill */
     eors r3, r3, r2
     ands r3, r3, r7
-    eors r0, r0, r3                     /* fixsliced.duo:31 */
-    str r0, [r1, #20]                   /* memory fixsliced.duo:109 */
-    eors r2, r2, r3                     /* fixsliced.duo:32 */
-    str r2, [r1, #28]                   /* memory fixsliced.duo:109 */
-    ldr r7, [sp, #212]                  /* spill */
+    eors r0, r0, r3                     /* fixsliced.duo:36 */
+    str r0, [r1, #20]                   /* memory fixsliced.duo:141 */
+    eors r2, r2, r3                     /* fixsliced.duo:37 */
+    str r2, [r1, #28]                   /* memory fixsliced.duo:141 */
+    ldr r7, [sp, #484]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_finish.13, . - duo_finish.13
-    duo_record duo_finish.13, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_finish.14, . - duo_finish.14
+    duo_record duo_finish.14, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18191 modelled cycles, 380 stack bytes, 5932 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 13363 instructions run: 5684 logic, 4563 spill, 2064 clear, 532 control, 520 memory
+ * 12235 modelled cycles, 664 stack bytes, 5994 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 8568 instructions run: 3710 logic, 2670 spill, 1015 clear, 597 control, 576 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
     .balign 4
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:20 */
-    sub sp, sp, #344                    /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:31 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #120                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #6                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    add r4, sp, #4                      /* control */
+    movs r7, #10                        /* control */
 .Lduo_aes128_encrypt_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -4437,7 +4462,8 @@ duo_aes128_encrypt_batch:
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
     str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    str r7, [r4, #60]                   /* clear */
+    adds r4, r4, #64                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_encrypt_batch_enter /* control */
     mov r7, r7                          /* clear */
@@ -4447,81 +4473,93 @@ duo_aes128_encrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #280]                  /* spill */
-    str r2, [sp, #284]                  /* spill */
+    str r0, [sp, #564]                  /* spill */
+    str r2, [sp, #568]                  /* spill */
+    add r2, sp, #580                    /* control */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add r3, sp, #296                    /* control */
-    bl duo_start.7                      /* control */
+    bl duo_enter.7                      /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #580                    /* control */
+    ldr r1, [sp, #568]                  /* spill */
+    bl duo_start.8                      /* control */
     mov r7, r7                          /* clear */
     movs r7, #2                         /* control */
-    ldr r0, [sp, #284]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    ldr r1, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
-    msr primask, r1                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r1, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
+    ldr r0, [sp, #568]                  /* spill */
 .Lduo_aes128_encrypt_batch_1:
-    mov r1, r0                          /* spill fixsliced.duo:117 */
-    adds r1, r1, #64                    /* control */
-    str r7, [sp, #288]                  /* spill */
-    str r0, [sp, #292]                  /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.9                      /* control */
+    str r7, [sp, #572]                  /* spill */
+    str r0, [sp, #576]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    ldr r7, [sp, #576]                  /* spill fixsliced.duo:116 */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #64                    /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.10                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     mov r1, r7                          /* spill */
     adds r1, r1, #128                   /* control */
-    add r0, sp, #296                    /* control */
-    bl duo_round.10                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.11                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     mov r1, r7                          /* spill */
     adds r1, r1, #192                   /* control */
-    add r0, sp, #296                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.12                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.12                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.13                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill fixsliced.duo:116 */
+    ldr r7, [sp, #576]                  /* spill fixsliced.duo:152 */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #572]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes128_encrypt_batch_1    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill fixsliced.duo:119 */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill fixsliced.duo:116 */
     movs r0, #9                         /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.9                      /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.10                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill fixsliced.duo:120 */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill fixsliced.duo:157 */
     movs r0, #5                         /* control */
     lsls r0, r0, #7                     /* control */
     add r7, r7, r0                      /* control */
-    ldr r2, [sp, #280]                  /* spill */
-    add r0, sp, #296                    /* control */
+    ldr r2, [sp, #564]                  /* spill */
+    add r0, sp, #580                    /* control */
     mov r1, r7                          /* spill */
-    bl duo_finish.13                    /* control */
+    bl duo_finish.14                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:20 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:31 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -4534,9 +4572,8 @@ duo_aes128_encrypt_batch:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
-    str r7, [sp, #20]                   /* clear */
-    add r4, sp, #24                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #20                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes128_encrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -4554,347 +4591,250 @@ duo_aes128_encrypt_batch:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #360                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #136                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
-    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
-    .balign 4
-    .type duo_start.15, %function
-duo_start.15:
-    mov r7, lr                          /* spill */
-    ldr r3, [r0, #0]                    /* memory fixsliced.duo:38 */
-    ldr r4, [r0, #32]                   /* memory */
-    ldr r5, [r0, #4]                    /* memory */
-    ldr r6, [r0, #36]                   /* memory */
-    str r2, [sp, #76]                   /* spill */
-    ldr r2, [r0, #8]                    /* memory */
-    str r1, [sp, #80]                   /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r0, #12]                   /* memory */
-    str r3, [sp, #84]                   /* spill */
-    ldr r3, [r0, #40]                   /* memory */
-    str r1, [sp, #36]                   /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r0, #44]                   /* memory */
-    str r4, [sp, #88]                   /* spill */
-    ldr r4, [r0, #16]                   /* memory */
-    str r1, [sp, #40]                   /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r0, #20]                   /* memory */
-    str r1, [sp, #44]                   /* spill */
-    ldr r1, [r0, #48]                   /* memory */
-    str r2, [sp, #92]                   /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r0, #52]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #16]                   /* spill */
-    ldr r1, [r0, #24]                   /* memory */
-    str r3, [sp, #96]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #28]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #20]                   /* spill */
-    ldr r1, [r0, #56]                   /* memory */
-    str r2, [sp, #48]                   /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r0, #60]                   /* memory */
-    str r7, [sp, #100]                  /* spill */
-    str r5, [sp, #28]                   /* spill */
-    str r6, [sp, #32]                   /* spill */
-    str r3, [sp, #52]                   /* spill */
-    str r1, [sp, #24]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #56]                   /* spill */
-    ldr r0, [sp, #84]                   /* spill */
-    ldr r1, [sp, #88]                   /* spill */
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #92]                   /* spill */
-    ldr r3, [sp, #96]                   /* spill */
-    bl duo_transpose.3                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #80]                   /* spill fixsliced.duo:105 */
-    ldr r3, [r7, #0]                    /* memory */
-    ldr r5, [sp, #24]                   /* spill */
-    eors r5, r5, r3
-    ldr r3, [sp, #76]                   /* spill */
-    str r5, [r3, #0]                    /* memory */
-    ldr r5, [r7, #4]                    /* memory */
-    str r1, [sp, #84]                   /* spill */
-    ldr r1, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r5
-    str r1, [r3, #4]                    /* memory */
-    ldr r1, [r7, #8]                    /* memory */
-    ldr r5, [sp, #16]                   /* spill */
-    eors r5, r5, r1
-    str r5, [r3, #8]                    /* memory */
-    ldr r5, [r7, #12]                   /* memory */
-    ldr r1, [r7, #16]                   /* memory */
-    str r2, [sp, #88]                   /* spill */
-    ldr r2, [sp, #44]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r5
-    str r2, [r3, #12]                   /* memory */
-    ldr r2, [sp, #20]                   /* spill */
-    eors r2, r2, r1
-    str r2, [r3, #16]                   /* memory */
-    ldr r2, [r7, #20]                   /* memory */
-    ldr r1, [r7, #24]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [sp, #56]                   /* spill */
-    eors r1, r1, r2
-    str r6, [r3, #24]                   /* memory */
-    str r1, [r3, #20]                   /* memory */
-    ldr r1, [r7, #28]                   /* memory */
-    eors r0, r0, r1
-    str r0, [r3, #28]                   /* memory */
-    ldr r0, [r7, #32]                   /* memory */
-    ldr r1, [sp, #72]                   /* spill */
-    eors r1, r1, r0
-    str r1, [r3, #32]                   /* memory */
-    ldr r1, [r7, #36]                   /* memory */
-    ldr r0, [r7, #40]                   /* memory */
-    ldr r2, [sp, #32]                   /* spill */
-    eors r2, r2, r0
-    ldr r0, [sp, #48]                   /* spill */
-    eors r0, r0, r1
-    str r2, [r3, #40]                   /* memory */
-    str r0, [r3, #36]                   /* memory */
-    ldr r0, [r7, #44]                   /* memory */
-    ldr r1, [sp, #40]                   /* spill */
-    eors r1, r1, r0
-    str r1, [r3, #44]                   /* memory */
-    ldr r0, [r7, #48]                   /* memory */
-    eors r4, r4, r0
-    str r4, [r3, #48]                   /* memory */
-    ldr r0, [r7, #56]                   /* memory */
-    ldr r1, [sp, #88]                   /* spill */
-    eors r1, r1, r0
-    ldr r0, [r7, #52]                   /* memory */
-    ldr r2, [sp, #36]                   /* spill */
-    eors r2, r2, r0
-    str r1, [r3, #56]                   /* memory */
-    str r2, [r3, #52]                   /* memory */
-    ldr r0, [r7, #60]                   /* memory */
-    ldr r1, [sp, #84]                   /* spill */
-    eors r1, r1, r0
-    str r1, [r3, #60]                   /* memory */
-    ldr r7, [sp, #100]                  /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_start.15, . - duo_start.15
-    duo_record duo_start.15, "routine"
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers e079426a5f864481"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
     .balign 4
-    .type duo_finish.16, %function
-duo_finish.16:
+    .type duo_enter.16, %function
+duo_enter.16:
     mov r7, lr                          /* spill */
-    str r7, [sp, #212]                  /* spill */
-    str r2, [sp, #216]                  /* spill */
-    str r1, [sp, #220]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #220]                  /* spill fixsliced.duo:109 */
-    str r1, [sp, #224]                  /* spill */
-    ldr r1, [r7, #0]                    /* memory */
-    eors r6, r6, r1
-    ldr r1, [r7, #8]                    /* memory */
-    str r6, [sp, #228]                  /* spill */
-    ldr r6, [r7, #4]                    /* memory */
-    str r4, [sp, #232]                  /* spill */
-    ldr r4, [sp, #76]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    ldr r6, [sp, #48]                   /* spill */
-    eors r1, r1, r6
-    ldr r6, [r7, #12]                   /* memory */
-    str r1, [sp, #236]                  /* spill */
-    ldr r1, [sp, #36]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r6
-    ldr r6, [r7, #16]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #32]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    eors r1, r1, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [r7, #20]                   /* memory */
-    str r1, [sp, #240]                  /* spill */
-    ldr r1, [sp, #84]                   /* spill */
-    eors r1, r1, r6
-    ldr r6, [r7, #24]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #36]                   /* spill */
-    ldr r1, [sp, #52]                   /* spill */
-    eors r1, r1, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [r7, #28]                   /* memory */
-    str r1, [sp, #244]                  /* spill */
-    ldr r1, [sp, #64]                   /* spill */
-    eors r1, r1, r6
-    ldr r6, [r7, #32]                   /* memory */
-    eors r3, r3, r6
-    ldr r6, [r7, #40]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #248]                  /* spill */
-    ldr r1, [r7, #36]                   /* memory */
-    eors r2, r2, r6
-    eors r0, r0, r1
-    ldr r1, [r7, #44]                   /* memory */
-    eors r5, r5, r1
-    ldr r1, [r7, #48]                   /* memory */
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #232]                  /* spill */
-    eors r6, r6, r1
-    ldr r1, [r7, #56]                   /* memory */
-    str r0, [sp, #44]                   /* spill */
-    ldr r0, [r7, #52]                   /* memory */
-    str r2, [sp, #16]                   /* spill */
-    ldr r2, [r7, #60]                   /* memory */
-    str r3, [sp, #220]                  /* spill */
-    ldr r3, [sp, #40]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r0
-    ldr r0, [sp, #224]                  /* spill */
-    eors r0, r0, r1
+    ldr r2, [r0, #0]                    /* memory fixsliced.duo:43 */
+    ldr r3, [r0, #32]                   /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #36]                   /* memory */
+    ldr r6, [r0, #8]                    /* memory */
+    str r1, [sp, #504]                  /* spill */
     ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #60]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r2
-    str r4, [sp, #28]                   /* spill */
-    str r5, [sp, #48]                   /* spill */
-    str r6, [sp, #20]                   /* spill */
-    str r0, [sp, #24]                   /* spill */
-    str r3, [sp, #52]                   /* spill */
-    str r1, [sp, #56]                   /* spill */
-    ldr r2, [sp, #248]                  /* spill */
-    str r2, [sp, #40]                   /* spill */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r2, r7, r7                     /* clear */
-    ldr r0, [sp, #4]                    /* clear */
+    ldr r1, [r0, #12]                   /* memory */
+    str r3, [sp, #508]                  /* spill */
+    ldr r3, [r0, #40]                   /* memory */
+    str r1, [sp, #464]                  /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r0, #44]                   /* memory */
+    str r4, [sp, #456]                  /* spill */
+    ldr r4, [r0, #16]                   /* memory */
+    str r1, [sp, #468]                  /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r0, #20]                   /* memory */
+    str r1, [sp, #472]                  /* spill */
+    ldr r1, [r0, #48]                   /* memory */
+    str r2, [sp, #512]                  /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r0, #52]                   /* memory */
     str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
+    str r1, [sp, #444]                  /* spill */
+    ldr r1, [r0, #24]                   /* memory */
+    str r3, [sp, #516]                  /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r0, #28]                   /* memory */
     str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r0, [sp, #228]                  /* spill */
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #236]                  /* spill */
-    ldr r2, [sp, #240]                  /* spill */
-    ldr r3, [sp, #244]                  /* spill */
-    ldr r4, [sp, #220]                  /* spill */
-    bl duo_transpose.3                  /* control */
+    str r1, [sp, #448]                  /* spill */
+    ldr r1, [r0, #56]                   /* memory */
+    str r2, [sp, #476]                  /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r0, #60]                   /* memory */
+    str r7, [sp, #520]                  /* spill */
+    str r5, [sp, #460]                  /* spill */
+    str r3, [sp, #480]                  /* spill */
+    str r1, [sp, #452]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #484]                  /* spill */
+    ldr r0, [sp, #512]                  /* spill */
+    ldr r1, [sp, #508]                  /* spill */
+    mov r2, r6                          /* spill */
+    ldr r3, [sp, #516]                  /* spill */
+    bl duo_transpose.2                  /* control */
     mov r7, r7                          /* clear */
-    ldr r3, [sp, #24]                   /* spill fixsliced.duo:30 */
-    ldr r5, [sp, #72]                   /* spill */
-    str r0, [sp, #220]                  /* spill */
-    mov r0, r3                          /* spill */
-    eors r0, r0, r5
+    ldr r7, [sp, #504]                  /* spill fixsliced.duo:130 */
+    ldr r3, [sp, #452]                  /* spill */
+    str r3, [r7, #0]                    /* memory */
+    ldr r3, [sp, #444]                  /* spill */
+    str r3, [r7, #8]                    /* memory */
+    ldr r3, [sp, #480]                  /* spill */
+    str r3, [r7, #4]                    /* memory */
+    ldr r3, [sp, #472]                  /* spill */
+    str r3, [r7, #12]                   /* memory */
+    ldr r3, [sp, #448]                  /* spill */
+    str r3, [r7, #16]                   /* memory */
+    str r6, [r7, #24]                   /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #484]                  /* spill */
+    str r5, [r7, #20]                   /* memory */
+    str r0, [r7, #28]                   /* memory */
+    ldr r0, [sp, #500]                  /* spill */
+    str r0, [r7, #32]                   /* memory */
+    ldr r0, [sp, #460]                  /* spill */
+    str r0, [r7, #40]                   /* memory */
+    ldr r0, [sp, #476]                  /* spill */
+    str r0, [r7, #36]                   /* memory */
+    ldr r0, [sp, #468]                  /* spill */
+    str r0, [r7, #44]                   /* memory */
+    str r4, [r7, #48]                   /* memory */
+    str r2, [r7, #56]                   /* memory */
+    ldr r0, [sp, #464]                  /* spill */
+    str r0, [r7, #52]                   /* memory */
+    str r1, [r7, #60]                   /* memory */
+    ldr r7, [sp, #520]                  /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_enter.16, . - duo_enter.16
+    duo_record duo_enter.16, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .balign 4
+    .type duo_finish.17, %function
+duo_finish.17:
+    mov r7, lr                          /* spill */
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:141 */
+    ldr r4, [r1, #0]                    /* memory */
+    eors r3, r3, r4
+    ldr r4, [r0, #8]                    /* memory */
+    ldr r5, [r1, #8]                    /* memory */
+    eors r4, r4, r5
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r1, #16]                   /* memory */
+    eors r5, r5, r6
+    ldr r6, [r0, #24]                   /* memory */
+    str r2, [sp, #504]                  /* spill */
+    ldr r2, [r1, #24]                   /* memory */
+    eors r6, r6, r2
+    ldr r2, [r0, #32]                   /* memory */
+    str r3, [sp, #508]                  /* spill */
+    ldr r3, [r1, #32]                   /* memory */
+    eors r2, r2, r3
+    ldr r3, [r0, #40]                   /* memory */
+    str r2, [sp, #512]                  /* spill */
+    ldr r2, [r1, #40]                   /* memory */
+    eors r3, r3, r2
+    ldr r2, [r0, #48]                   /* memory */
+    str r3, [sp, #444]                  /* spill */
+    ldr r3, [r1, #48]                   /* memory */
+    eors r2, r2, r3
+    ldr r3, [r1, #56]                   /* memory */
+    ldr r1, [r0, #56]                   /* memory */
+    eors r1, r1, r3
+    ldr r0, [sp, #44]                   /* spill */
+    ldr r3, [sp, #76]                   /* spill */
+    eors r0, r0, r3
+    str r0, [sp, #456]                  /* spill */
+    ldr r0, [sp, #60]                   /* spill */
+    eors r0, r0, r3
+    ldr r3, [sp, #48]                   /* spill */
+    str r0, [sp, #472]                  /* spill */
+    ldr r0, [sp, #80]                   /* spill */
+    eors r3, r3, r0
+    str r1, [sp, #452]                  /* spill */
+    ldr r1, [sp, #64]                   /* spill */
+    eors r1, r1, r0
+    ldr r0, [sp, #52]                   /* spill */
+    str r1, [sp, #476]                  /* spill */
+    ldr r1, [sp, #84]                   /* spill */
+    eors r0, r0, r1
+    str r0, [sp, #464]                  /* spill */
+    ldr r0, [sp, #68]                   /* spill */
+    eors r0, r0, r1
+    ldr r1, [sp, #56]                   /* spill */
+    str r0, [sp, #480]                  /* spill */
+    ldr r0, [sp, #88]                   /* spill */
+    eors r1, r1, r0
+    str r1, [sp, #468]                  /* spill */
+    ldr r1, [sp, #72]                   /* spill */
+    eors r1, r1, r0
+    str r7, [sp, #516]                  /* spill */
+    str r3, [sp, #460]                  /* spill */
+    str r2, [sp, #448]                  /* spill */
+    str r1, [sp, #484]                  /* spill */
+    ldr r0, [sp, #508]                  /* spill */
+    mov r1, r4                          /* spill */
+    mov r2, r5                          /* spill */
+    mov r3, r6                          /* spill */
+    ldr r4, [sp, #512]                  /* spill */
+    bl duo_transpose.2                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r0, [sp, #452]                  /* spill fixsliced.duo:35 */
+    ldr r1, [sp, #500]                  /* spill */
+    mov r3, r0                          /* spill */
+    eors r3, r3, r1
     movs r7, #255                       /* control */
     lsls r7, r7, #16                    /* control */
     adds r7, r7, #255                   /* control */
     lsls r7, r7, #8                     /* control */
-    ands r0, r0, r7
-    eors r3, r3, r0                     /* fixsliced.duo:31 */
-    str r1, [sp, #224]                  /* spill fixsliced.duo:109 */
-    ldr r1, [sp, #216]                  /* spill */
-    str r3, [r1, #0]                    /* memory */
-    eors r5, r5, r0                     /* fixsliced.duo:32 */
-    str r5, [r1, #16]                   /* memory fixsliced.duo:109 */
-    ldr r0, [sp, #16]                   /* spill fixsliced.duo:30 */
-    ldr r3, [sp, #32]                   /* spill */
-    mov r5, r0                          /* spill */
-    eors r5, r5, r3
-    ands r5, r5, r7
-    eors r0, r0, r5                     /* fixsliced.duo:31 */
-    str r0, [r1, #32]                   /* memory fixsliced.duo:109 */
-    eors r3, r3, r5                     /* fixsliced.duo:32 */
-    str r3, [r1, #48]                   /* memory fixsliced.duo:109 */
-    ldr r0, [sp, #52]                   /* spill fixsliced.duo:30 */
-    ldr r3, [sp, #48]                   /* spill */
-    mov r5, r0                          /* spill */
-    eors r5, r5, r3
-    ands r5, r5, r7
-    eors r0, r0, r5                     /* fixsliced.duo:31 */
-    str r0, [r1, #4]                    /* memory fixsliced.duo:109 */
-    eors r3, r3, r5                     /* fixsliced.duo:32 */
-    str r3, [r1, #20]                   /* memory fixsliced.duo:109 */
-    ldr r0, [sp, #44]                   /* spill fixsliced.duo:30 */
-    ldr r3, [sp, #40]                   /* spill */
-    mov r5, r0                          /* spill */
-    eors r5, r5, r3
-    ands r5, r5, r7
-    eors r0, r0, r5                     /* fixsliced.duo:31 */
-    str r0, [r1, #36]                   /* memory fixsliced.duo:109 */
-    eors r3, r3, r5                     /* fixsliced.duo:32 */
-    str r3, [r1, #52]                   /* memory fixsliced.duo:109 */
-    ldr r0, [sp, #20]                   /* spill fixsliced.duo:30 */
-    mov r3, r0                          /* spill */
-    eors r3, r3, r4
     ands r3, r3, r7
-    eors r0, r0, r3                     /* fixsliced.duo:31 */
-    str r0, [r1, #8]                    /* memory fixsliced.duo:109 */
-    eors r4, r4, r3                     /* fixsliced.duo:32 */
-    str r4, [r1, #24]                   /* memory fixsliced.duo:109 */
-    mov r0, r6                          /* spill fixsliced.duo:30 */
+    eors r0, r0, r3                     /* fixsliced.duo:36 */
+    ldr r5, [sp, #504]                  /* spill fixsliced.duo:141 */
+    str r0, [r5, #0]                    /* memory */
+    eors r1, r1, r3                     /* fixsliced.duo:37 */
+    str r1, [r5, #16]                   /* memory fixsliced.duo:141 */
+    ldr r0, [sp, #444]                  /* spill fixsliced.duo:35 */
+    ldr r1, [sp, #460]                  /* spill */
+    mov r3, r0                          /* spill */
+    eors r3, r3, r1
+    ands r3, r3, r7
+    eors r0, r0, r3                     /* fixsliced.duo:36 */
+    str r0, [r5, #32]                   /* memory fixsliced.duo:141 */
+    eors r1, r1, r3                     /* fixsliced.duo:37 */
+    str r1, [r5, #48]                   /* memory fixsliced.duo:141 */
+    ldr r0, [sp, #448]                  /* spill fixsliced.duo:35 */
+    mov r1, r0                          /* spill */
+    eors r1, r1, r4
+    ands r1, r1, r7
+    eors r0, r0, r1                     /* fixsliced.duo:36 */
+    str r0, [r5, #8]                    /* memory fixsliced.duo:141 */
+    eors r4, r4, r1                     /* fixsliced.duo:37 */
+    str r4, [r5, #24]                   /* memory fixsliced.duo:141 */
+    ldr r0, [sp, #412]                  /* spill */
+    str r0, [r5, #4]                    /* memory */
+    ldr r0, [sp, #428]                  /* spill */
+    str r0, [r5, #12]                   /* memory */
+    ldr r0, [sp, #416]                  /* spill */
+    str r0, [r5, #20]                   /* memory */
+    ldr r0, [sp, #432]                  /* spill */
+    str r0, [r5, #28]                   /* memory */
+    ldr r0, [sp, #420]                  /* spill */
+    str r0, [r5, #36]                   /* memory */
+    ldr r0, [sp, #424]                  /* spill */
+    str r0, [r5, #52]                   /* memory */
+    mov r0, r6                          /* spill fixsliced.duo:35 */
     eors r0, r0, r2
     ands r0, r0, r7
-    eors r6, r6, r0                     /* fixsliced.duo:31 */
-    str r6, [r1, #40]                   /* memory fixsliced.duo:109 */
-    eors r2, r2, r0                     /* fixsliced.duo:32 */
-    str r2, [r1, #56]                   /* memory fixsliced.duo:109 */
-    ldr r0, [sp, #0]                    /* clear fixsliced.duo:30 */
-    ldr r0, [sp, #56]                   /* spill */
-    ldr r2, [sp, #36]                   /* spill */
-    mov r3, r0                          /* spill */
-    eors r3, r3, r2
-    ands r3, r3, r7
-    eors r0, r0, r3                     /* fixsliced.duo:31 */
-    str r0, [r1, #12]                   /* memory fixsliced.duo:109 */
-    eors r2, r2, r3                     /* fixsliced.duo:32 */
-    str r2, [r1, #28]                   /* memory fixsliced.duo:109 */
-    ldr r0, [sp, #220]                  /* spill fixsliced.duo:30 */
-    ldr r2, [sp, #224]                  /* spill */
-    mov r3, r0                          /* spill */
-    eors r3, r3, r2
-    ands r3, r3, r7
-    eors r0, r0, r3                     /* fixsliced.duo:31 */
-    str r0, [r1, #44]                   /* memory fixsliced.duo:109 */
-    eors r2, r2, r3                     /* fixsliced.duo:32 */
-    str r2, [r1, #60]                   /* memory fixsliced.duo:109 */
-    ldr r7, [sp, #212]                  /* spill */
+    eors r6, r6, r0                     /* fixsliced.duo:36 */
+    str r6, [r5, #40]                   /* memory fixsliced.duo:141 */
+    eors r2, r2, r0                     /* fixsliced.duo:37 */
+    str r2, [r5, #56]                   /* memory fixsliced.duo:141 */
+    ldr r0, [sp, #436]                  /* spill */
+    str r0, [r5, #44]                   /* memory */
+    ldr r0, [sp, #440]                  /* spill */
+    str r0, [r5, #60]                   /* memory */
+    ldr r7, [sp, #516]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_finish.16, . - duo_finish.16
-    duo_record duo_finish.16, "routine"
+    .size duo_finish.17, . - duo_finish.17
+    duo_record duo_finish.17, "routine"
 
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18630 modelled cycles, 380 stack bytes, 6304 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 13662 instructions run: 5828 logic, 4670 spill, 2101 clear, 535 control, 528 memory
+ * 12620 modelled cycles, 664 stack bytes, 6288 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 8830 instructions run: 3846 logic, 2769 spill, 1034 clear, 597 control, 584 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
     .balign 4
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:25 */
-    sub sp, sp, #348                    /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:36 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #124                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #6                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    add r4, sp, #4                      /* control */
+    movs r7, #10                        /* control */
 .Lduo_aes128_encrypt_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -4911,7 +4851,8 @@ duo_aes128_encrypt_shares:
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
     str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    str r7, [r4, #60]                   /* clear */
+    adds r4, r4, #64                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_encrypt_shares_enter /* control */
     mov r7, r7                          /* clear */
@@ -4922,80 +4863,91 @@ duo_aes128_encrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #280]                  /* spill */
-    str r1, [sp, #284]                  /* spill */
-    add r2, sp, #296                    /* control */
-    bl duo_start.15                     /* control */
+    str r0, [sp, #564]                  /* spill */
+    str r1, [sp, #568]                  /* spill */
+    add r1, sp, #580                    /* control */
+    bl duo_enter.16                     /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #580                    /* control */
+    ldr r1, [sp, #568]                  /* spill */
+    bl duo_start.8                      /* control */
     mov r7, r7                          /* clear */
     movs r7, #2                         /* control */
-    ldr r0, [sp, #284]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    ldr r1, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
-    msr primask, r1                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r1, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
+    ldr r0, [sp, #568]                  /* spill */
 .Lduo_aes128_encrypt_shares_1:
-    mov r1, r0                          /* spill fixsliced.duo:117 */
-    adds r1, r1, #64                    /* control */
-    str r7, [sp, #288]                  /* spill */
-    str r0, [sp, #292]                  /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.9                      /* control */
+    str r7, [sp, #572]                  /* spill */
+    str r0, [sp, #576]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    ldr r7, [sp, #576]                  /* spill fixsliced.duo:116 */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #64                    /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.10                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     mov r1, r7                          /* spill */
     adds r1, r1, #128                   /* control */
-    add r0, sp, #296                    /* control */
-    bl duo_round.10                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.11                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     mov r1, r7                          /* spill */
     adds r1, r1, #192                   /* control */
-    add r0, sp, #296                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.12                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.12                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.13                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill fixsliced.duo:116 */
+    ldr r7, [sp, #576]                  /* spill fixsliced.duo:152 */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #572]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes128_encrypt_shares_1   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill fixsliced.duo:119 */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill fixsliced.duo:116 */
     movs r0, #9                         /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.9                      /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.10                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill fixsliced.duo:120 */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill fixsliced.duo:157 */
     movs r0, #5                         /* control */
     lsls r0, r0, #7                     /* control */
     add r7, r7, r0                      /* control */
-    ldr r2, [sp, #280]                  /* spill */
-    add r0, sp, #296                    /* control */
+    ldr r2, [sp, #564]                  /* spill */
+    add r0, sp, #580                    /* control */
     mov r1, r7                          /* spill */
-    bl duo_finish.16                    /* control */
+    bl duo_finish.17                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:25 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:36 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -5008,9 +4960,8 @@ duo_aes128_encrypt_shares:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
-    str r7, [sp, #20]                   /* clear */
-    add r4, sp, #24                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #20                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes128_encrypt_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -5028,2363 +4979,3689 @@ duo_aes128_encrypt_shares:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_encrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #360                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #136                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
-    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
     .balign 4
-    .type duo_start.18, %function
-duo_start.18:
+    .type duo_finish.19, %function
+duo_finish.19:
     mov r7, lr                          /* spill */
-    ldr r4, [r0, #0]                    /* memory fixsliced.duo:38 */
+    ldr r4, [r0, #0]                    /* memory fixsliced.duo:43 */
     ldr r5, [r0, #8]                    /* memory */
-    mov r6, r4                          /* spill fixsliced.duo:30 */
+    mov r6, r4                          /* spill fixsliced.duo:35 */
     eors r6, r6, r5
-    str r7, [sp, #40]                   /* spill */
+    str r7, [sp, #468]                  /* spill */
     movs r7, #255                       /* control */
     lsls r7, r7, #16                    /* control */
     adds r7, r7, #255                   /* control */
     lsls r7, r7, #8                     /* control */
     ands r6, r6, r7
-    eors r4, r4, r6                     /* fixsliced.duo:31 */
-    eors r5, r5, r6                     /* fixsliced.duo:32 */
-    ldr r6, [r0, #16]                   /* memory fixsliced.duo:38 */
-    str r3, [sp, #44]                   /* spill */
+    eors r4, r4, r6                     /* fixsliced.duo:36 */
+    eors r5, r5, r6                     /* fixsliced.duo:37 */
+    ldr r6, [r0, #16]                   /* memory fixsliced.duo:43 */
+    str r3, [sp, #472]                  /* spill */
     ldr r3, [r0, #24]                   /* memory */
-    str r2, [sp, #48]                   /* spill fixsliced.duo:30 */
+    str r2, [sp, #476]                  /* spill fixsliced.duo:35 */
     mov r2, r6                          /* spill */
     eors r2, r2, r3
     ands r2, r2, r7
-    eors r6, r6, r2                     /* fixsliced.duo:31 */
-    eors r3, r3, r2                     /* fixsliced.duo:32 */
-    ldr r2, [r0, #4]                    /* memory fixsliced.duo:38 */
-    str r1, [sp, #52]                   /* spill */
+    eors r6, r6, r2                     /* fixsliced.duo:36 */
+    eors r3, r3, r2                     /* fixsliced.duo:37 */
+    ldr r2, [r0, #4]                    /* memory fixsliced.duo:43 */
+    str r1, [sp, #480]                  /* spill */
     ldr r1, [r0, #12]                   /* memory */
-    str r3, [sp, #16]                   /* spill fixsliced.duo:30 */
+    str r3, [sp, #444]                  /* spill fixsliced.duo:35 */
     mov r3, r2                          /* spill */
     eors r3, r3, r1
     ands r3, r3, r7
-    eors r2, r2, r3                     /* fixsliced.duo:31 */
-    eors r1, r1, r3                     /* fixsliced.duo:32 */
-    ldr r3, [r0, #20]                   /* memory fixsliced.duo:38 */
-    str r1, [sp, #20]                   /* spill */
+    eors r2, r2, r3                     /* fixsliced.duo:36 */
+    eors r1, r1, r3                     /* fixsliced.duo:37 */
+    ldr r3, [r0, #20]                   /* memory fixsliced.duo:43 */
+    str r1, [sp, #448]                  /* spill */
     ldr r1, [r0, #28]                   /* memory */
-    mov r0, r3                          /* spill fixsliced.duo:30 */
+    mov r0, r3                          /* spill fixsliced.duo:35 */
     eors r0, r0, r1
     ands r0, r0, r7
-    eors r3, r3, r0                     /* fixsliced.duo:31 */
-    eors r1, r1, r0                     /* fixsliced.duo:32 */
-    str r1, [sp, #24]                   /* spill */
+    eors r3, r3, r0                     /* fixsliced.duo:36 */
+    eors r1, r1, r0                     /* fixsliced.duo:37 */
+    str r1, [sp, #452]                  /* spill */
     mov r0, r4                          /* spill */
     mov r1, r6                          /* spill */
     mov r4, r5                          /* spill */
     bl duo_transpose.6                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #52]                   /* spill boundary.duo:5 */
+    ldr r7, [sp, #480]                  /* spill fixsliced.duo:141 */
     ldr r2, [r7, #0]                    /* memory */
-    str r1, [sp, #56]                   /* spill */
-    ldr r1, [sp, #20]                   /* spill */
-    eors r1, r1, r2
-    str r5, [sp, #60]                   /* spill fixsliced.duo:105 */
-    ldr r5, [sp, #48]                   /* spill */
-    str r3, [sp, #64]                   /* spill */
-    ldr r3, [r5, #0]                    /* memory */
-    eors r1, r1, r3
-    ldr r3, [sp, #44]                   /* spill */
-    str r1, [r3, #0]                    /* memory */
-    ldr r1, [r5, #4]                    /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    ldr r1, [r7, #4]                    /* memory boundary.duo:5 */
-    str r7, [sp, #0]                    /* clear fixsliced.duo:105 */
-    str r2, [r3, #4]                    /* memory */
-    ldr r2, [sp, #16]                   /* spill boundary.duo:5 */
-    eors r2, r2, r1
-    str r4, [sp, #68]                   /* spill fixsliced.duo:105 */
-    ldr r4, [r5, #8]                    /* memory */
-    eors r2, r2, r4
-    str r2, [r3, #8]                    /* memory */
-    ldr r2, [r7, #8]                    /* memory boundary.duo:5 */
-    adds r4, r7, r7                     /* clear fixsliced.duo:105 */
-    ldr r4, [r5, #12]                   /* memory */
-    eors r1, r1, r4
-    eors r6, r6, r2                     /* boundary.duo:5 */
-    ldr r4, [r5, #16]                   /* memory fixsliced.duo:105 */
-    eors r6, r6, r4
-    str r6, [r3, #16]                   /* memory */
-    str r1, [r3, #12]                   /* memory */
-    ldr r1, [r7, #12]                   /* memory boundary.duo:5 */
-    ldr r6, [r5, #20]                   /* memory fixsliced.duo:105 */
-    eors r0, r0, r1                     /* boundary.duo:5 */
-    eors r2, r2, r6                     /* fixsliced.duo:105 */
-    str r2, [r3, #20]                   /* memory */
-    ldr r2, [r5, #24]                   /* memory */
-    eors r0, r0, r2
-    str r0, [r3, #24]                   /* memory */
-    ldr r0, [r7, #16]                   /* memory boundary.duo:5 */
-    ldr r4, [r5, #28]                   /* memory fixsliced.duo:105 */
-    ldr r2, [sp, #68]                   /* spill boundary.duo:5 */
-    eors r2, r2, r0
-    eors r1, r1, r4                     /* fixsliced.duo:105 */
-    ldr r4, [r5, #32]                   /* memory */
-    eors r2, r2, r4
-    str r2, [r3, #32]                   /* memory */
-    str r1, [r3, #28]                   /* memory */
-    ldr r1, [r7, #20]                   /* memory boundary.duo:5 */
-    ldr r2, [r5, #36]                   /* memory fixsliced.duo:105 */
-    ldr r4, [sp, #64]                   /* spill boundary.duo:5 */
-    eors r4, r4, r1
-    eors r0, r0, r2                     /* fixsliced.duo:105 */
-    str r0, [r3, #36]                   /* memory */
-    ldr r0, [r5, #40]                   /* memory */
-    eors r4, r4, r0
-    str r4, [r3, #40]                   /* memory */
-    ldr r0, [r7, #24]                   /* memory boundary.duo:5 */
-    ldr r2, [r5, #44]                   /* memory fixsliced.duo:105 */
-    ldr r4, [sp, #60]                   /* spill boundary.duo:5 */
-    eors r4, r4, r0
-    eors r1, r1, r2                     /* fixsliced.duo:105 */
-    ldr r2, [r5, #48]                   /* memory */
-    eors r4, r4, r2
-    str r4, [r3, #48]                   /* memory */
-    str r1, [r3, #44]                   /* memory */
-    ldr r1, [r7, #28]                   /* memory boundary.duo:5 */
-    ldr r4, [r5, #52]                   /* memory fixsliced.duo:105 */
-    ldr r2, [sp, #56]                   /* spill boundary.duo:5 */
-    eors r2, r2, r1
-    eors r0, r0, r4                     /* fixsliced.duo:105 */
-    str r0, [r3, #52]                   /* memory */
-    ldr r0, [r5, #56]                   /* memory */
-    eors r2, r2, r0
-    str r2, [r3, #56]                   /* memory */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r5, #60]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r2
-    str r7, [sp, #0]                    /* clear */
-    str r1, [r3, #60]                   /* memory */
-    ldr r7, [sp, #40]                   /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_start.18, . - duo_start.18
-    duo_record duo_start.18, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
-    .balign 4
-    .type duo_inverse_sub_bytes.19, %function
-duo_inverse_sub_bytes.19:
-    mov r7, lr                          /* spill */
-    adds r6, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r4, r7, r7                     /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r1, [r0, #40]                   /* memory sbox.duo:56 */
-    ldr r2, [r0, #8]                    /* memory */
-    eors r1, r1, r2                     /* sbox.duo:57 */
-    ldr r3, [r0, #56]                   /* memory sbox.duo:56 */
-    eors r3, r3, r2                     /* sbox.duo:58 */
-    eors r2, r2, r1                     /* sbox.duo:57 */
-    ldr r4, [r0, #48]                   /* memory sbox.duo:56 */
-    eors r4, r4, r2                     /* sbox.duo:57 */
-    ldr r5, [r0, #16]                   /* memory sbox.duo:56 */
-    eors r5, r5, r4                     /* sbox.duo:58 */
-    ldr r6, [r0, #44]                   /* memory sbox.duo:56 */
-    str r1, [sp, #16]                   /* spill circuits.duo:6 */
-    mov r1, r5                          /* spill */
-    ands r1, r1, r2
-    eors r1, r1, r3
-    str r4, [sp, #20]                   /* spill sbox.duo:56 */
-    ldr r4, [r0, #12]                   /* memory */
-    eors r6, r6, r4                     /* sbox.duo:57 */
-    str r6, [sp, #24]                   /* spill */
-    eors r6, r6, r4
-    str r3, [sp, #28]                   /* spill sbox.duo:56 */
-    ldr r3, [r0, #60]                   /* memory */
-    eors r3, r3, r4                     /* sbox.duo:58 */
-    ldr r4, [r0, #52]                   /* memory sbox.duo:56 */
-    eors r4, r4, r6                     /* sbox.duo:57 */
-    str r7, [sp, #0]                    /* clear circuits.duo:6 */
-    str r3, [sp, #32]                   /* spill */
-    mov r3, r5                          /* spill */
-    ands r3, r3, r6
-    eors r1, r1, r3
-    ldr r3, [r0, #20]                   /* memory sbox.duo:56 */
-    eors r3, r3, r4                     /* sbox.duo:58 */
-    str r6, [sp, #36]                   /* spill circuits.duo:6 */
-    ands r6, r6, r3
-    eors r1, r1, r6
-    ldr r6, [r0, #24]                   /* memory sbox.duo:56 */
-    eors r5, r5, r6                     /* sbox.duo:59 */
-    str r7, [sp, #0]                    /* clear circuits.duo:6 */
-    str r2, [sp, #40]                   /* spill */
-    ands r2, r2, r3
-    eors r1, r1, r2
-    ldr r2, [sp, #28]                   /* spill sbox.duo:59 */
-    str r6, [sp, #44]                   /* spill */
-    eors r6, r6, r2
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #48]                   /* spill */
-    ldr r1, [sp, #20]                   /* spill */
-    eors r1, r1, r6
-    str r5, [sp, #20]                   /* spill circuits.duo:6 */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r6
-    eors r5, r5, r2
-    ldr r2, [r0, #28]                   /* memory sbox.duo:56 */
-    eors r3, r3, r2                     /* sbox.duo:59 */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #52]                   /* spill */
-    ldr r3, [sp, #32]                   /* spill */
-    str r2, [sp, #56]                   /* spill */
-    eors r2, r2, r3
-    eors r4, r4, r2
-    mov r3, r1                          /* spill circuits.duo:6 */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r2
-    eors r5, r5, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r2
-    eors r5, r5, r3
-    ldr r3, [r0, #32]                   /* memory sbox.duo:56 */
-    str r4, [sp, #60]                   /* spill circuits.duo:6 */
-    ands r4, r4, r6
-    eors r5, r5, r4
-    ldr r4, [sp, #20]                   /* spill sbox.duo:60 */
-    eors r3, r3, r4
-    eors r3, r3, r6
-    str r5, [sp, #64]                   /* spill sbox.duo:61 */
-    ldr r5, [sp, #16]                   /* spill */
-    str r6, [sp, #68]                   /* spill */
-    eors r6, r6, r5
-    mov r4, r3                          /* spill circuits.duo:6 */
-    ands r4, r4, r6
-    eors r4, r4, r1
-    adds r5, r7, r7                     /* clear sbox.duo:61 */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #24]                   /* spill */
-    eors r5, r5, r2
-    str r3, [sp, #72]                   /* spill circuits.duo:6 */
-    ands r3, r3, r5
-    eors r4, r4, r3
-    ldr r3, [r0, #36]                   /* memory sbox.duo:56 */
-    str r0, [sp, #76]                   /* spill sbox.duo:60 */
-    ldr r0, [sp, #52]                   /* spill */
-    eors r3, r3, r0
-    eors r3, r3, r2
-    str r2, [sp, #80]                   /* spill circuits.duo:6 */
-    mov r2, r3                          /* spill */
-    ands r2, r2, r5
-    eors r4, r4, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r3
-    eors r4, r4, r2
-    adds r2, r7, r7                     /* clear sbox.duo:61 */
-    ldr r2, [sp, #72]                   /* spill */
-    eors r2, r2, r1
-    str r7, [sp, #0]                    /* clear circuits.duo:6 */
-    str r4, [sp, #84]                   /* spill */
-    ldr r4, [sp, #16]                   /* spill */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r2
-    str r7, [sp, #0]                    /* clear sbox.duo:61 */
-    str r1, [sp, #88]                   /* spill */
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #60]                   /* spill */
-    str r3, [sp, #92]                   /* spill */
-    eors r3, r3, r1
-    mov r1, r4                          /* spill circuits.duo:6 */
-    ands r1, r1, r3
-    str r5, [sp, #96]                   /* spill */
-    ldr r5, [sp, #24]                   /* spill */
-    str r3, [sp, #100]                  /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r5
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r2
-    str r7, [sp, #0]                    /* clear sbox.duo:64 */
-    str r5, [sp, #104]                  /* spill */
-    ldr r5, [sp, #20]                   /* spill */
-    eors r4, r4, r5
-    str r6, [sp, #108]                  /* spill sbox.duo:62 */
-    eors r6, r6, r2
-    eors r0, r0, r6                     /* circuits.duo:6 */
-    eors r0, r0, r1
-    eors r3, r3, r0
-    ldr r0, [sp, #104]                  /* spill */
-    eors r3, r3, r0
-    ldr r0, [sp, #76]                   /* spill sbox.duo:56 */
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [r0, #0]                    /* memory */
-    eors r1, r1, r6                     /* sbox.duo:62 */
-    eors r2, r2, r1                     /* sbox.duo:63 */
-    ldr r6, [sp, #0]                    /* clear sbox.duo:56 */
-    ldr r6, [r0, #4]                    /* memory */
-    mov r0, r4                          /* spill circuits.duo:6 */
-    ands r0, r0, r1
-    str r3, [sp, #76]                   /* spill */
-    ldr r3, [sp, #60]                   /* spill */
-    eors r0, r0, r3
-    ldr r5, [sp, #100]                  /* spill sbox.duo:62 */
-    str r2, [sp, #104]                  /* spill */
-    ldr r2, [sp, #96]                   /* spill */
+    str r1, [sp, #484]                  /* spill */
+    ldr r1, [sp, #476]                  /* spill */
+    str r5, [sp, #488]                  /* spill */
+    ldr r5, [r1, #0]                    /* memory */
     eors r2, r2, r5
-    eors r6, r6, r2
-    eors r5, r5, r6                     /* sbox.duo:63 */
-    eors r2, r2, r3                     /* sbox.duo:66 */
-    str r2, [sp, #100]                  /* spill circuits.duo:6 */
-    mov r2, r4                          /* spill */
-    ands r2, r2, r6
-    eors r0, r0, r2
-    ldr r2, [sp, #24]                   /* spill sbox.duo:64 */
-    ldr r3, [sp, #52]                   /* spill */
+    ldr r5, [sp, #448]                  /* spill boundary.duo:19 */
+    eors r2, r2, r5
+    ldr r5, [r7, #8]                    /* memory fixsliced.duo:141 */
+    str r3, [sp, #492]                  /* spill boundary.duo:19 */
+    ldr r3, [sp, #12]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.8:
     eors r2, r2, r3
-    str r6, [sp, #112]                  /* spill circuits.duo:6 */
-    ands r6, r6, r2
-    eors r0, r0, r6
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r2
-    eors r0, r0, r6
-    ldr r6, [sp, #104]                  /* spill */
-    str r2, [sp, #116]                  /* spill */
-    ldr r2, [sp, #20]                   /* spill */
-    str r1, [sp, #120]                  /* spill */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r2
-    str r4, [sp, #124]                  /* spill */
-    mov r4, r6                          /* spill */
+    ldr r3, [r1, #8]                    /* memory fixsliced.duo:141 */
+    eors r5, r5, r3
+    ldr r3, [sp, #444]                  /* spill boundary.duo:19 */
+    eors r5, r5, r3
+    ldr r3, [r7, #16]                   /* memory fixsliced.duo:141 */
+    str r2, [sp, #496]                  /* spill boundary.duo:19 */
+    ldr r2, [sp, #16]                   /* spill */
     cmp r7, r7                          /* clear */
-    ands r4, r4, r3
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r5
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r5
-    str r7, [sp, #0]                    /* clear sbox.duo:63 */
-    str r5, [sp, #128]                  /* spill */
-    ldr r5, [sp, #40]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    ldr r6, [sp, #88]                   /* spill */
-    eors r6, r6, r5
-    eors r1, r1, r6                     /* circuits.duo:6 */
-    eors r1, r1, r4
-    eors r3, r3, r1
+duo_reveal.9:
+    eors r5, r5, r2
+    ldr r2, [r1, #16]                   /* memory fixsliced.duo:141 */
     eors r3, r3, r2
-    ldr r1, [sp, #36]                   /* spill sbox.duo:63 */
-    ldr r2, [sp, #128]                  /* spill */
-    mov r4, r1                          /* spill */
-    eors r4, r4, r2
-    ldr r1, [sp, #28]                   /* spill circuits.duo:6 */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r1
-    eors r2, r2, r0
-    str r5, [sp, #132]                  /* spill */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #32]                   /* spill */
-    str r3, [sp, #136]                  /* spill */
-    mov r3, r5                          /* spill */
-    ands r3, r3, r6
-    eors r2, r2, r3
-    ldr r3, [sp, #60]                   /* spill sbox.duo:63 */
-    str r4, [sp, #140]                  /* spill */
-    eors r4, r4, r3
-    mov r3, r4                          /* spill circuits.duo:6 */
-    ands r3, r3, r5
-    eors r2, r2, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r4
-    eors r2, r2, r3
-    ldr r3, [sp, #124]                  /* spill sbox.duo:65 */
-    eors r1, r1, r3
-    ldr r3, [sp, #120]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #144]                  /* spill */
-    eors r6, r6, r3
-    mov r3, r1                          /* spill circuits.duo:6 */
-    ands r3, r3, r6
-    eors r0, r0, r3
-    ldr r3, [sp, #0]                    /* clear sbox.duo:65 */
-    ldr r3, [sp, #112]                  /* spill */
-    eors r3, r3, r4
-    str r7, [sp, #0]                    /* clear circuits.duo:6 */
-    str r4, [sp, #148]                  /* spill */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r3
-    eors r0, r0, r4
-    ldr r4, [sp, #116]                  /* spill sbox.duo:65 */
-    eors r4, r4, r5
-    str r3, [sp, #152]                  /* spill circuits.duo:6 */
-    ands r3, r3, r4
-    eors r0, r0, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r6                          /* spill */
-    ands r3, r3, r4
-    eors r0, r0, r3
-    ldr r3, [sp, #76]                   /* spill sbox.duo:66 */
-    eors r3, r3, r0
-    str r7, [sp, #0]                    /* clear sbox.duo:68 */
-    str r6, [sp, #76]                   /* spill */
-    ldr r6, [sp, #84]                   /* spill */
-    eors r6, r6, r3
-    eors r6, r6, r2
-    adds r5, r7, r7                     /* clear sbox.duo:69 */
-    ldr r5, [sp, #64]                   /* spill */
-    eors r5, r5, r3
-    ldr r3, [sp, #44]                   /* spill sbox.duo:70 */
-    eors r5, r5, r3
-    ldr r3, [sp, #136]                  /* spill sbox.duo:66 */
-    eors r3, r3, r0
-    eors r2, r2, r3                     /* sbox.duo:67 */
-    ldr r0, [sp, #48]                   /* spill */
-    eors r2, r2, r0
-    eors r3, r3, r1
-    ldr r0, [sp, #120]                  /* spill sbox.duo:68 */
-    eors r3, r3, r0
-    mov r0, r6                          /* spill circuits.duo:6 */
-    ands r0, r0, r2
-    str r1, [sp, #48]                   /* spill sbox.duo:66 */
-    ldr r1, [sp, #148]                  /* spill */
-    str r5, [sp, #64]                   /* spill */
-    ldr r5, [sp, #60]                   /* spill */
-    eors r1, r1, r5
-    str r3, [sp, #84]                   /* spill sbox.duo:67 */
-    mov r3, r1                          /* spill */
+    eors r3, r3, r6                     /* boundary.duo:19 */
+    ldr r2, [r7, #24]                   /* memory fixsliced.duo:141 */
+    ldr r6, [r1, #24]                   /* memory */
+    eors r2, r2, r6
+    eors r2, r2, r0                     /* boundary.duo:19 */
+    ldr r0, [r7, #32]                   /* memory fixsliced.duo:141 */
+    ldr r6, [r1, #32]                   /* memory */
+    eors r0, r0, r6
+    eors r0, r0, r4                     /* boundary.duo:19 */
+    ldr r4, [r7, #40]                   /* memory fixsliced.duo:141 */
+    ldr r6, [r7, #48]                   /* memory */
+    str r5, [sp, #480]                  /* spill */
+    ldr r5, [r7, #56]                   /* memory */
+    str r5, [sp, #500]                  /* spill boundary.duo:19 */
+    ldr r5, [sp, #20]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.10:
     eors r3, r3, r5
-    str r2, [sp, #136]                  /* spill */
-    ldr r2, [sp, #32]                   /* spill */
-    eors r3, r3, r2
-    eors r1, r1, r4
-    str r4, [sp, #156]                  /* spill sbox.duo:68 */
-    ldr r4, [sp, #112]                  /* spill */
-    eors r1, r1, r4
-    eors r0, r0, r1                     /* circuits.duo:6 */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r3
-    eors r0, r0, r4
-    adds r4, r7, r7                     /* clear sbox.duo:68 */
-    ldr r4, [sp, #100]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #160]                  /* spill */
-    mov r6, r5                          /* spill */
-    eors r6, r6, r4
-    eors r6, r6, r5
-    eors r4, r4, r2                     /* sbox.duo:69 */
-    ldr r2, [sp, #56]                   /* spill sbox.duo:70 */
-    eors r4, r4, r2
-    mov r5, r6                          /* spill circuits.duo:6 */
-    ands r5, r5, r3
-    eors r0, r0, r5
-    cmp r7, r7                          /* clear sbox.duo:70 */
-    eors r3, r3, r1
-    adds r5, r7, r7                     /* clear circuits.duo:6 */
-    ldr r5, [sp, #136]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #100]                  /* spill */
-    ands r6, r6, r5
-    eors r0, r0, r6
-    ldr r6, [sp, #132]                  /* spill */
-    str r1, [sp, #164]                  /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    str r3, [sp, #168]                  /* spill */
-    mov r3, r6                          /* spill */
-    ands r3, r3, r1
-    ldr r5, [sp, #84]                   /* spill */
-    eors r5, r5, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r2                          /* spill */
-    ands r3, r3, r6
-    eors r5, r5, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #140]                  /* spill */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r3
-    eors r5, r5, r6
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r3
-    eors r5, r5, r6
-    ldr r6, [sp, #136]                  /* spill sbox.duo:70 */
-    eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    mov r3, r0                          /* spill */
-    eors r3, r3, r6
-    ldr r2, [sp, #64]                   /* spill circuits.duo:6 */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r3
-    eors r1, r1, r0
-    ands r3, r3, r4
-    str r7, [sp, #0]                    /* clear sbox.duo:70 */
-    str r6, [sp, #84]                   /* spill */
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #168]                  /* spill */
-    str r5, [sp, #136]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #164]                  /* spill */
-    eors r6, r6, r5
-    mov r5, r2                          /* spill circuits.duo:6 */
-    ands r5, r5, r6
-    eors r1, r1, r5
-    ldr r5, [sp, #160]                  /* spill sbox.duo:71 */
-    eors r2, r2, r5
-    eors r0, r0, r2                     /* sbox.duo:72 */
-    str r6, [sp, #64]                   /* spill circuits.duo:6 */
-    ands r6, r6, r4
-    eors r1, r1, r6
-    eors r3, r3, r1
-    ldr r1, [sp, #0]                    /* clear sbox.duo:71 */
-    ldr r1, [sp, #100]                  /* spill */
-    eors r4, r4, r1
-    cmp r7, r7                          /* clear sbox.duo:72 */
-    mov r6, r5                          /* spill */
-    eors r6, r6, r0
-    adds r1, r7, r7                     /* clear circuits.duo:6 */
-    mov r1, r3                          /* spill */
-    ands r1, r1, r2
-    eors r5, r5, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r3
-    eors r5, r5, r1
-    cmp r7, r7                          /* clear sbox.duo:73 */
-    eors r3, r3, r0
-    adds r1, r7, r7                     /* clear circuits.duo:6 */
-    ldr r1, [sp, #164]                  /* spill */
-    ands r2, r2, r1
-    str r3, [sp, #160]                  /* spill */
-    mov r3, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    eors r5, r5, r3
-    eors r2, r2, r5
-    mov r5, r1                          /* spill sbox.duo:72 */
-    eors r5, r5, r4
-    mov r3, r5                          /* spill circuits.duo:6 */
-    ands r3, r3, r1
-    mov r4, r1                          /* spill sbox.duo:73 */
+    ldr r5, [r1, #40]                   /* memory fixsliced.duo:141 */
     eors r4, r4, r5
-    eors r6, r6, r2                     /* sbox.duo:72 */
-    str r2, [sp, #172]                  /* spill circuits.duo:6 */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #136]                  /* spill */
-    str r6, [sp, #176]                  /* spill */
-    mov r6, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r0
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #180]                  /* spill */
-    ldr r4, [sp, #84]                   /* spill */
-    eors r6, r6, r4
-    ands r0, r0, r1
-    eors r6, r6, r0
-    eors r3, r3, r6
-    mov r4, r5                          /* spill */
-    ands r4, r4, r2
-    eors r3, r3, r4
-    ldr r4, [sp, #100]                  /* spill sbox.duo:72 */
-    eors r5, r5, r4
-    eors r5, r5, r4
-    ldr r0, [sp, #44]                   /* spill circuits.duo:6 */
-    ldr r6, [sp, #160]                  /* spill */
-    mov r1, r0                          /* spill */
-    ands r1, r1, r6
-    eors r1, r1, r4
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #180]                  /* spill */
-    ands r0, r0, r4
-    eors r1, r1, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #56]                   /* spill */
-    ands r4, r4, r0
-    eors r1, r1, r4
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r6
-    eors r1, r1, r0
-    ldr r0, [sp, #176]                  /* spill */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r0
-    eors r2, r2, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #168]                  /* spill */
-    ands r0, r0, r4
-    str r1, [sp, #44]                   /* spill */
-    mov r1, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r3
-    eors r2, r2, r1
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r4
-    eors r2, r2, r5
-    eors r0, r0, r2
-    ldr r1, [sp, #132]                  /* spill */
-    cmp r7, r7                          /* clear */
-    mov r5, r6                          /* spill */
-    ands r5, r5, r1
-    eors r5, r5, r4
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #180]                  /* spill */
-    ands r1, r1, r2
-    ldr r4, [sp, #140]                  /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    eors r5, r5, r6
-    adds r6, r7, r7                     /* clear */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r4
-    eors r5, r5, r6
-    eors r1, r1, r5
-    ldr r5, [sp, #16]                   /* spill */
-    mov r6, r0                          /* spill */
-    ands r6, r6, r5
-    ldr r4, [sp, #64]                   /* spill */
-    eors r6, r6, r4
-    ldr r4, [sp, #164]                  /* spill */
-    ands r5, r5, r4
-    ldr r2, [sp, #24]                   /* spill */
-    cmp r7, r7                          /* clear */
-    str r0, [sp, #16]                   /* spill */
-    ands r0, r0, r2
-    eors r6, r6, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r2
-    eors r6, r6, r0
-    eors r5, r5, r6
-    ldr r0, [sp, #172]                  /* spill sbox.duo:75 */
-    ldr r6, [sp, #160]                  /* spill */
-    eors r0, r0, r6
-    eors r6, r6, r3                     /* sbox.duo:74 */
-    str r5, [sp, #56]                   /* spill circuits.duo:6 */
-    ldr r5, [sp, #20]                   /* spill */
-    str r6, [sp, #84]                   /* spill */
-    mov r6, r0                          /* spill */
-    ands r6, r6, r5
+    ldr r5, [sp, #492]                  /* spill boundary.duo:19 */
+    eors r4, r4, r5
+    ldr r5, [r1, #56]                   /* memory fixsliced.duo:141 */
+    str r3, [sp, #476]                  /* spill */
+    ldr r3, [r1, #48]                   /* memory */
+    eors r6, r6, r3
+    ldr r1, [sp, #488]                  /* spill boundary.duo:19 */
     eors r6, r6, r1
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #132]                  /* spill */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r2
-    eors r6, r6, r3
-    ldr r3, [sp, #100]                  /* spill sbox.duo:75 */
-    ldr r4, [sp, #180]                  /* spill */
-    eors r3, r3, r4
-    ands r2, r2, r3                     /* circuits.duo:6 */
-    eors r6, r6, r2
-    ands r5, r5, r3
-    eors r6, r6, r5
-    ldr r5, [sp, #168]                  /* spill sbox.duo:74 */
-    eors r4, r4, r5
-    ldr r2, [sp, #104]                  /* spill circuits.duo:6 */
-    cmp r7, r7                          /* clear */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r2
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #20]                   /* spill */
-    ldr r6, [sp, #140]                  /* spill */
-    eors r5, r5, r6
-    ldr r6, [sp, #128]                  /* spill */
-    str r4, [sp, #52]                   /* spill */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r6
-    eors r5, r5, r4
-    ldr r4, [sp, #16]                   /* spill sbox.duo:77 */
-    eors r0, r0, r4
-    str r0, [sp, #136]                  /* spill circuits.duo:6 */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r3
-    eors r5, r5, r0
-    ldr r0, [sp, #112]                  /* spill sbox.duo:76 */
-    eors r6, r6, r0
-    mov r0, r3                          /* spill circuits.duo:6 */
-    ands r0, r0, r2
-    eors r5, r5, r0
-    eors r1, r1, r5                     /* sbox.duo:86 */
-    ldr r0, [sp, #164]                  /* spill sbox.duo:77 */
-    eors r3, r3, r0
-    str r5, [sp, #128]                  /* spill sbox.duo:76 */
-    ldr r5, [sp, #120]                  /* spill */
-    eors r2, r2, r5
-    mov r5, r2                          /* spill circuits.duo:6 */
-    ands r5, r5, r4
-    str r3, [sp, #104]                  /* spill */
-    ldr r3, [sp, #24]                   /* spill */
-    eors r5, r5, r3
-    ands r2, r2, r0
-    eors r5, r5, r2
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r6
-    eors r5, r5, r0
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    eors r5, r5, r6
-    eors r1, r1, r5                     /* sbox.duo:87 */
-    str r1, [sp, #8]                    /* spill */
-    str r5, [sp, #12]                   /* spill */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r2, r7, r7                     /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r1, [sp, #8]                    /* spill */
-    ldr r4, [sp, #16]                   /* spill */
-    ldr r5, [sp, #12]                   /* spill */
-    ldr r0, [sp, #132]                  /* spill sbox.duo:75 */
-    eors r4, r4, r0
-    ldr r2, [sp, #120]                  /* spill circuits.duo:6 */
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #136]                  /* spill */
-    mov r3, r2                          /* spill */
-    ands r3, r3, r6
-    ldr r0, [sp, #60]                   /* spill */
-    eors r3, r3, r0
-    ldr r0, [sp, #104]                  /* spill */
-    ands r2, r2, r0
-    eors r3, r3, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #112]                  /* spill */
-    str r1, [sp, #16]                   /* spill */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r0
-    eors r3, r3, r1
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r6
-    eors r3, r3, r2
-    ldr r2, [sp, #144]                  /* spill */
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #84]                   /* spill */
-    str r4, [sp, #112]                  /* spill */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r1
-    eors r4, r4, r3
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #52]                   /* spill */
-    ands r2, r2, r0
-    eors r4, r4, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #148]                  /* spill */
-    ands r0, r0, r2
-    eors r4, r4, r0
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r1
-    eors r4, r4, r2
-    mov r0, r6                          /* spill sbox.duo:78 */
-    eors r0, r0, r1
-    ldr r2, [sp, #76]                   /* spill circuits.duo:6 */
-    str r4, [sp, #120]                  /* spill */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r2
-    eors r3, r3, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #152]                  /* spill */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r0
-    eors r3, r3, r1
-    ldr r1, [sp, #104]                  /* spill sbox.duo:78 */
-    str r0, [sp, #144]                  /* spill */
-    ldr r0, [sp, #52]                   /* spill */
-    eors r0, r0, r1
-    ands r4, r4, r0                     /* circuits.duo:6 */
-    eors r3, r3, r4
-    ands r2, r2, r0
-    eors r3, r3, r2
-    eors r5, r5, r3                     /* sbox.duo:87 */
-    ldr r2, [sp, #124]                  /* spill circuits.duo:6 */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r6
-    str r5, [sp, #76]                   /* spill */
-    ldr r5, [sp, #56]                   /* spill */
-    eors r4, r4, r5
-    ands r2, r2, r1
-    eors r4, r4, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #116]                  /* spill */
-    ands r1, r1, r2
-    eors r4, r4, r1
-    ands r6, r6, r2
-    eors r4, r4, r6
-    ldr r2, [sp, #28]                   /* spill */
-    ldr r1, [sp, #84]                   /* spill */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r1
-    eors r6, r6, r5
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #52]                   /* spill */
-    ands r2, r2, r5
-    eors r6, r6, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #32]                   /* spill */
-    ands r5, r5, r2
-    eors r6, r6, r5
-    ands r1, r1, r2
-    eors r6, r6, r1
-    ldr r1, [sp, #48]                   /* spill */
-    ldr r2, [sp, #144]                  /* spill */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r2
-    str r3, [sp, #28]                   /* spill */
-    ldr r3, [sp, #96]                   /* spill */
-    eors r5, r5, r3
-    ldr r3, [sp, #156]                  /* spill */
-    ands r2, r2, r3
-    str r6, [sp, #32]                   /* spill */
-    mov r6, r0                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r1
-    eors r5, r5, r6
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r3
-    eors r5, r5, r0
-    eors r2, r2, r5
-    eors r4, r4, r2                     /* sbox.duo:80 */
-    ldr r0, [sp, #108]                  /* spill sbox.duo:82 */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r0
-    ldr r6, [sp, #32]                   /* spill sbox.duo:81 */
-    eors r2, r2, r6
-    ldr r5, [sp, #0]                    /* clear circuits.duo:6 */
-    ldr r5, [sp, #112]                  /* spill */
-    ldr r6, [sp, #72]                   /* spill */
-    str r4, [sp, #32]                   /* spill */
-    mov r4, r5                          /* spill */
-    ands r4, r4, r6
-    str r1, [sp, #48]                   /* spill */
-    ldr r1, [sp, #120]                  /* spill */
-    eors r4, r4, r1
-    ldr r1, [sp, #64]                   /* spill */
-    ands r6, r6, r1
-    eors r4, r4, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #92]                   /* spill */
-    ands r1, r1, r6
-    eors r4, r4, r1
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r5
-    eors r4, r4, r6
-    mov r6, r5                          /* spill */
-    ands r6, r6, r0
-    eors r6, r6, r3
-    ldr r1, [sp, #96]                   /* spill */
-    ands r5, r5, r1
-    eors r6, r6, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #64]                   /* spill */
-    ands r0, r0, r5
-    str r4, [sp, #52]                   /* spill */
-    mov r4, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    eors r6, r6, r4
-    eors r0, r0, r6
-    mov r6, r0                          /* spill sbox.duo:82 */
-    eors r6, r6, r2
-    ldr r2, [sp, #48]                   /* spill circuits.duo:6 */
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #172]                  /* spill */
-    str r6, [sp, #72]                   /* spill */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r4
-    eors r0, r0, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #100]                  /* spill */
-    ands r2, r2, r6
-    eors r0, r0, r2
-    mov r2, r5                          /* spill sbox.duo:80 */
-    eors r2, r2, r1
-    eors r1, r1, r3                     /* sbox.duo:82 */
-    mov r5, r1                          /* spill circuits.duo:6 */
-    ands r5, r5, r6
-    eors r0, r0, r5
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r4
-    eors r0, r0, r1
-    adds r1, r7, r7                     /* clear sbox.duo:84 */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #44]                   /* spill */
-    eors r0, r0, r1
-    adds r5, r7, r7                     /* clear circuits.duo:6 */
-    ldr r5, [sp, #40]                   /* spill */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r5
-    str r2, [sp, #48]                   /* spill */
-    ldr r2, [sp, #120]                  /* spill */
-    eors r2, r2, r3
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r6
-    eors r2, r2, r5
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #36]                   /* spill */
-    mov r5, r6                          /* spill */
-    ands r5, r5, r3
-    eors r2, r2, r5
-    ands r4, r4, r3
-    eors r2, r2, r4
-    ldr r3, [sp, #72]                   /* spill sbox.duo:83 */
-    eors r2, r2, r3
-    ldr r4, [sp, #56]                   /* spill */
-    eors r4, r4, r2
-    eors r4, r4, r1                     /* sbox.duo:84 */
-    ldr r1, [sp, #20]                   /* spill */
-    eors r4, r4, r1
-    ldr r1, [sp, #32]                   /* spill sbox.duo:85 */
-    eors r1, r1, r4
-    eors r4, r4, r0
-    ldr r5, [sp, #128]                  /* spill sbox.duo:86 */
-    eors r5, r5, r2
-    ldr r2, [sp, #28]                   /* spill sbox.duo:87 */
-    eors r5, r5, r2
-    ldr r2, [sp, #68]                   /* spill circuits.duo:6 */
-    ldr r3, [sp, #132]                  /* spill */
-    str r1, [sp, #20]                   /* spill */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r3
-    eors r0, r0, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #168]                  /* spill */
-    ands r2, r2, r1
-    eors r0, r0, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #80]                   /* spill */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r1
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r3
-    eors r0, r0, r2
-    ldr r2, [sp, #76]                   /* spill sbox.duo:88 */
-    eors r2, r2, r0
-    ldr r6, [sp, #16]                   /* spill */
-    eors r2, r2, r6
-    str r2, [sp, #28]                   /* spill circuits.duo:6 */
-    ldr r2, [sp, #88]                   /* spill */
-    mov r6, r3                          /* spill */
-    ands r6, r6, r2
-    eors r6, r6, r0
-    str r5, [sp, #32]                   /* spill */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #60]                   /* spill */
-    ands r3, r3, r5
-    eors r6, r6, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r5
-    eors r6, r6, r3
-    ands r2, r2, r1
-    eors r6, r6, r2
-    ldr r2, [sp, #16]                   /* spill sbox.duo:88 */
-    eors r2, r2, r6
-    eors r0, r0, r2                     /* sbox.duo:89 */
-    eors r2, r2, r4
-    ldr r3, [sp, #32]                   /* spill sbox.duo:90 */
-    eors r4, r4, r3
-    ldr r3, [sp, #52]                   /* spill sbox.duo:89 */
-    eors r3, r3, r6
-    eors r4, r4, r3                     /* sbox.duo:90 */
-    ldr r6, [sp, #48]                   /* spill sbox.duo:82 */
-    str r0, [sp, #36]                   /* spill */
-    ldr r0, [sp, #156]                  /* spill */
-    str r2, [sp, #16]                   /* spill */
-    mov r2, r6                          /* spill */
-    eors r2, r2, r0
-    str r3, [sp, #40]                   /* spill sbox.duo:84 */
-    ldr r3, [sp, #100]                  /* spill */
-    eors r0, r0, r3
-    str r2, [sp, #44]                   /* spill sbox.duo:83 */
-    eors r2, r2, r5
-    str r4, [sp, #52]                   /* spill */
-    ldr r4, [sp, #64]                   /* spill */
-    eors r4, r4, r2
-    eors r4, r4, r3                     /* sbox.duo:84 */
-    eors r4, r4, r1
-    eors r6, r6, r4                     /* sbox.duo:85 */
-    eors r4, r4, r0
-    ldr r3, [sp, #140]                  /* spill sbox.duo:86 */
+    ldr r1, [sp, #500]                  /* spill fixsliced.duo:141 */
+    eors r1, r1, r5
+    ldr r3, [sp, #484]                  /* spill boundary.duo:19 */
     eors r1, r1, r3
-    str r6, [sp, #48]                   /* spill sbox.duo:87 */
-    ldr r6, [sp, #24]                   /* spill */
-    eors r1, r1, r6
-    eors r6, r6, r5
-    eors r6, r6, r0                     /* sbox.duo:88 */
-    eors r6, r6, r1
-    eors r1, r1, r0
-    eors r3, r3, r2                     /* sbox.duo:86 */
-    eors r3, r3, r5                     /* sbox.duo:87 */
-    eors r5, r5, r0                     /* sbox.duo:89 */
-    eors r0, r0, r1
-    eors r1, r1, r4
-    eors r4, r4, r3                     /* sbox.duo:90 */
-    eors r4, r4, r5
+    ldr r3, [sp, #24]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.11:
+    eors r3, r3, r2
+    ldr r2, [sp, #28]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.12:
+    eors r0, r0, r2
+    ldr r2, [sp, #32]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.13:
+    eors r4, r4, r2
+    ldr r2, [sp, #36]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.14:
+    eors r6, r6, r2
+    ldr r2, [sp, #40]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.15:
+    eors r1, r1, r2
+    str r4, [sp, #444]                  /* spill */
+    str r6, [sp, #448]                  /* spill */
+    str r1, [sp, #452]                  /* spill */
+    ldr r1, [sp, #480]                  /* spill */
+    ldr r2, [sp, #476]                  /* spill */
+    mov r4, r0                          /* spill */
+    ldr r0, [sp, #496]                  /* spill */
+    bl duo_transpose.6                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r2, [sp, #448]                  /* spill fixsliced.duo:35 */
+    str r0, [sp, #476]                  /* spill */
+    mov r0, r2                          /* spill */
+    eors r0, r0, r4
+    movs r7, #255                       /* control */
+    lsls r7, r7, #16                    /* control */
+    adds r7, r7, #255                   /* control */
+    lsls r7, r7, #8                     /* control */
+    ands r0, r0, r7
+    eors r2, r2, r0                     /* fixsliced.duo:36 */
+    str r1, [sp, #480]                  /* spill fixsliced.duo:141 */
+    ldr r1, [sp, #472]                  /* spill */
+    str r2, [r1, #0]                    /* memory */
+    eors r4, r4, r0                     /* fixsliced.duo:37 */
+    str r4, [r1, #8]                    /* memory fixsliced.duo:141 */
+    ldr r0, [sp, #444]                  /* spill fixsliced.duo:35 */
+    mov r2, r0                          /* spill */
+    eors r2, r2, r3
+    ands r2, r2, r7
+    eors r0, r0, r2                     /* fixsliced.duo:36 */
+    str r0, [r1, #16]                   /* memory fixsliced.duo:141 */
+    eors r3, r3, r2                     /* fixsliced.duo:37 */
+    str r3, [r1, #24]                   /* memory fixsliced.duo:141 */
+    mov r0, r6                          /* spill fixsliced.duo:35 */
+    eors r0, r0, r5
+    ands r0, r0, r7
+    eors r6, r6, r0                     /* fixsliced.duo:36 */
+    str r6, [r1, #4]                    /* memory fixsliced.duo:141 */
+    eors r5, r5, r0                     /* fixsliced.duo:37 */
+    str r5, [r1, #12]                   /* memory fixsliced.duo:141 */
+    ldr r0, [sp, #476]                  /* spill fixsliced.duo:35 */
+    ldr r2, [sp, #480]                  /* spill */
+    mov r3, r0                          /* spill */
+    eors r3, r3, r2
+    ands r3, r3, r7
+    eors r0, r0, r3                     /* fixsliced.duo:36 */
+    str r0, [r1, #20]                   /* memory fixsliced.duo:141 */
+    eors r2, r2, r3                     /* fixsliced.duo:37 */
+    str r2, [r1, #28]                   /* memory fixsliced.duo:141 */
+    ldr r7, [sp, #468]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_inverse_sub_bytes.19, . - duo_inverse_sub_bytes.19
-    duo_record duo_inverse_sub_bytes.19, "routine"
+    .size duo_finish.19, . - duo_finish.19
+    duo_record duo_finish.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
+/* duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47568 modelled cycles, 680 stack bytes, 6174 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 33785 instructions run: 15224 logic, 10889 spill, 3071 clear, 2336 memory, 2265 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
     .balign 4
-    .type duo_inverse_round.20, %function
-duo_inverse_round.20:
-    mov r7, lr                          /* spill */
-    str r7, [sp, #184]                  /* spill */
-    str r0, [sp, #188]                  /* spill */
-    str r1, [sp, #192]                  /* spill */
-    str r2, [sp, #196]                  /* spill */
-    bl duo_inverse_sub_bytes.19         /* control */
+    .globl duo_aes128_xor_batch
+    .type duo_aes128_xor_batch, %function
+duo_aes128_xor_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:41 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #136                    /* control */
+    movs r7, #0                         /* control */
+    add r4, sp, #0                      /* control */
+    movs r7, #11                        /* control */
+.Lduo_aes128_xor_batch_enter:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_aes128_xor_batch_enter    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #192]                  /* spill fixsliced.duo:100 */
-    ldr r2, [r7, #0]                    /* memory */
-    str r6, [sp, #200]                  /* spill */
-    ldr r6, [sp, #32]                   /* spill */
-    eors r6, r6, r2
-    ldr r2, [r7, #48]                   /* memory */
-    str r5, [sp, #204]                  /* spill */
-    ldr r5, [sp, #72]                   /* spill */
-    eors r5, r5, r2
-    movs r2, #15                        /* control fixsliced.duo:70 */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #15                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #15                    /* control */
-    lsls r2, r2, #12                    /* control */
-    adds r2, r2, #240                   /* control */
-    str r0, [sp, #208]                  /* spill */
-    mov r0, r5                          /* spill */
-    ands r0, r0, r2
-    str r1, [sp, #212]                  /* spill */
-    movs r1, #15                        /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #15                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #15                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #15                    /* control */
-    str r4, [sp, #216]                  /* spill */
-    mov r4, r5                          /* spill */
-    ands r4, r4, r1
-    str r3, [sp, #220]                  /* spill */
-    movs r3, #24                        /* control */
-    rors r4, r4, r3
-    eors r0, r0, r4
-    movs r4, #20                        /* control */
-    rors r0, r0, r4
-    eors r0, r0, r5                     /* fixsliced.duo:101 */
-    str r5, [sp, #224]                  /* spill */
-    mov r5, r6                          /* spill */
-    eors r5, r5, r0
-    str r6, [sp, #228]                  /* spill fixsliced.duo:69 */
-    ldr r6, [sp, #196]                  /* spill */
-    str r7, [sp, #232]                  /* clear */
-    str r0, [sp, #232]                  /* spill */
-    lsls r0, r6, #2                     /* control */
-    movs r4, #:upper8_15:duo_table.4    /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, #:upper0_7:duo_table.4     /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, #:lower8_15:duo_table.4    /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, #:lower0_7:duo_table.4     /* control */
-    add r4, r4, r0                      /* control */
-    ldr r0, [r4, #0]                    /* memory */
-    lsls r4, r6, #1                     /* control fixsliced.duo:70 */
-    adds r4, r4, #8                     /* control */
-    mov r6, r5                          /* spill */
-    bics r6, r6, r0
-    str r5, [sp, #196]                  /* spill */
-    ands r5, r5, r0
-    rors r5, r5, r3
-    eors r6, r6, r5
-    rors r6, r6, r4
-    ldr r5, [r7, #56]                   /* memory fixsliced.duo:100 */
-    str r6, [sp, #236]                  /* spill */
-    ldr r6, [sp, #52]                   /* spill */
-    eors r6, r6, r5
-    ldr r5, [r7, #40]                   /* memory */
-    str r4, [sp, #240]                  /* spill */
-    ldr r4, [sp, #16]                   /* spill */
-    eors r4, r4, r5
-    mov r5, r4                          /* spill fixsliced.duo:70 */
-    ands r5, r5, r2
-    str r1, [sp, #244]                  /* spill */
-    ands r1, r1, r4
-    rors r1, r1, r3
-    eors r5, r5, r1
-    movs r1, #20                        /* control */
-    rors r5, r5, r1
-    eors r5, r5, r4                     /* fixsliced.duo:101 */
-    eors r5, r5, r6
-    str r4, [sp, #248]                  /* spill fixsliced.duo:70 */
-    mov r4, r5                          /* spill */
-    bics r4, r4, r0
-    str r6, [sp, #252]                  /* spill */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r0
-    rors r6, r6, r3
-    eors r4, r4, r6
-    ldr r6, [sp, #240]                  /* spill */
-    rors r4, r4, r6
-    eors r5, r5, r4                     /* fixsliced.duo:82 */
-    str r4, [sp, #256]                  /* spill fixsliced.duo:88 */
-    ldr r4, [sp, #236]                  /* spill */
-    str r7, [sp, #260]                  /* clear */
-    str r5, [sp, #260]                  /* spill */
-    eors r5, r5, r4
-    ldr r6, [sp, #196]                  /* spill fixsliced.duo:86 */
-    eors r6, r6, r4
-    mov r4, r6                          /* spill fixsliced.duo:70 */
-    ands r4, r4, r2
-    str r0, [sp, #196]                  /* spill */
-    ldr r0, [sp, #244]                  /* spill */
-    str r6, [sp, #236]                  /* spill */
-    ands r6, r6, r0
-    rors r6, r6, r3
-    eors r4, r4, r6
-    rors r4, r4, r1
-    eors r5, r5, r4                     /* fixsliced.duo:88 */
-    ldr r4, [sp, #188]                  /* spill */
-    str r5, [r4, #0]                    /* memory */
-    ldr r5, [r7, #4]                    /* memory fixsliced.duo:100 */
-    ldr r6, [r7, #52]                   /* memory */
-    ldr r4, [sp, #220]                  /* spill */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [sp, #44]                   /* spill */
-    eors r5, r5, r6
-    mov r6, r5                          /* spill fixsliced.duo:70 */
-    ands r6, r6, r2
-    ands r0, r0, r5
-    rors r0, r0, r3
-    eors r6, r6, r0
-    rors r6, r6, r1
-    eors r6, r6, r5                     /* fixsliced.duo:101 */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    str r3, [sp, #564]                  /* spill */
+    movs r3, #4                         /* control */
+    ldr r7, [sp, #680]                  /* control */
+.Lduo_aes128_xor_batch_1:
+    str r3, [sp, #568]                  /* spill */
+    str r7, [sp, #572]                  /* spill */
+    str r1, [sp, #576]                  /* spill */
+    str r2, [sp, #580]                  /* spill */
+    str r0, [sp, #584]                  /* spill */
+    mov r0, r2                          /* spill */
+    add r2, sp, #596                    /* control */
+    mov r1, r7                          /* spill */
+    bl duo_enter.7                      /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    ldr r1, [sp, #564]                  /* spill */
+    bl duo_start.8                      /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #2                         /* control */
+    ldr r0, [sp, #564]                  /* spill */
+.Lduo_aes128_xor_batch_2:
+    str r7, [sp, #588]                  /* spill */
+    str r0, [sp, #592]                  /* spill */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill fixsliced.duo:116 */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #64                    /* control */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.10                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #128                   /* control */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.11                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #192                   /* control */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.12                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill */
+    movs r0, #1                         /* control */
+    lsls r0, r0, #8                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.13                       /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill fixsliced.duo:152 */
+    movs r0, #1                         /* control */
+    lsls r0, r0, #8                     /* control */
+    add r0, r0, r7                      /* control */
+    ldr r7, [sp, #588]                  /* spill */
+    subs r7, r7, #1                     /* control */
+    cmp r7, #0                          /* control */
+    bne .Lduo_aes128_xor_batch_2        /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #564]                  /* spill fixsliced.duo:116 */
+    movs r0, #9                         /* control */
+    lsls r0, r0, #6                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.10                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #564]                  /* spill fixsliced.duo:157 */
+    movs r0, #5                         /* control */
+    lsls r0, r0, #7                     /* control */
+    add r0, r0, r7                      /* control */
+    ldr r3, [sp, #584]                  /* spill */
+    add r1, sp, #596                    /* control */
+    mov r2, r0                          /* spill */
+    ldr r0, [sp, #576]                  /* spill */
+    bl duo_finish.19                    /* control */
+    mov r7, r7                          /* clear */
+    ldr r3, [sp, #584]                  /* spill duo_aes.duo:16 */
+    adds r3, r3, #32                    /* control */
+    ldr r7, [sp, #580]                  /* spill */
+    adds r7, r7, #32                    /* control */
+    ldr r0, [sp, #576]                  /* spill */
+    adds r0, r0, #32                    /* control */
+    ldr r1, [sp, #572]                  /* spill */
+    adds r1, r1, #32                    /* control */
+    ldr r2, [sp, #568]                  /* spill */
+    subs r2, r2, #1                     /* control */
+    mov r4, r3                          /* spill */
+    mov r3, r2                          /* spill */
+    mov r2, r7                          /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, r0                          /* spill */
     mov r0, r4                          /* spill */
-    eors r0, r0, r6
-    str r5, [sp, #220]                  /* spill fixsliced.duo:70 */
-    ldr r5, [sp, #196]                  /* spill */
-    str r4, [sp, #264]                  /* spill */
-    mov r4, r0                          /* spill */
-    bics r4, r4, r5
-    str r6, [sp, #268]                  /* spill */
-    mov r6, r0                          /* spill */
-    ands r6, r6, r5
-    rors r6, r6, r3
-    eors r4, r4, r6
-    ldr r6, [sp, #240]                  /* spill */
-    rors r4, r4, r6
-    ldr r6, [r7, #60]                   /* memory fixsliced.duo:100 */
-    str r0, [sp, #272]                  /* spill */
-    ldr r0, [sp, #216]                  /* spill */
-    eors r0, r0, r6
-    ldr r6, [r7, #44]                   /* memory */
-    str r4, [sp, #216]                  /* spill */
-    ldr r4, [sp, #212]                  /* spill */
-    eors r4, r4, r6
-    mov r6, r4                          /* spill fixsliced.duo:70 */
-    ands r6, r6, r2
-    ldr r7, [sp, #244]                  /* spill */
-    str r2, [sp, #212]                  /* spill */
-    mov r2, r4                          /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r3
-    eors r6, r6, r2
-    rors r6, r6, r1
-    eors r6, r6, r4                     /* fixsliced.duo:101 */
-    eors r6, r6, r0
-    mov r2, r6                          /* spill fixsliced.duo:70 */
-    bics r2, r2, r5
-    str r4, [sp, #276]                  /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r5
-    rors r4, r4, r3
-    eors r2, r2, r4
-    ldr r4, [sp, #240]                  /* spill */
-    rors r2, r2, r4
-    eors r6, r6, r2                     /* fixsliced.duo:82 */
-    str r2, [sp, #280]                  /* spill fixsliced.duo:88 */
-    ldr r2, [sp, #216]                  /* spill */
-    str r6, [sp, #284]                  /* spill */
-    eors r6, r6, r2
-    str r0, [sp, #288]                  /* spill fixsliced.duo:86 */
-    ldr r0, [sp, #272]                  /* spill */
-    eors r0, r0, r2
-    ldr r2, [sp, #212]                  /* spill fixsliced.duo:70 */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r2
-    str r0, [sp, #216]                  /* spill */
-    ands r0, r0, r7
-    rors r0, r0, r3
-    eors r4, r4, r0
-    rors r4, r4, r1
-    eors r6, r6, r4                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #188]                  /* spill */
-    str r6, [r0, #4]                    /* memory */
-    ldr r4, [sp, #192]                  /* spill fixsliced.duo:100 */
-    ldr r6, [r4, #8]                    /* memory */
-    ldr r4, [sp, #20]                   /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #252]                  /* spill fixsliced.duo:70 */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r2
-    mov r2, r6                          /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r3
-    eors r0, r0, r2
-    rors r0, r0, r1
-    eors r6, r6, r0                     /* fixsliced.duo:101 */
-    ldr r0, [sp, #232]                  /* spill fixsliced.duo:75 */
-    mov r2, r6                          /* spill */
-    eors r2, r2, r0
-    eors r2, r2, r4                     /* fixsliced.duo:101 */
-    mov r0, r2                          /* spill fixsliced.duo:70 */
-    bics r0, r0, r5
-    str r4, [sp, #252]                  /* spill */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r5
-    rors r4, r4, r3
-    eors r0, r0, r4
-    ldr r4, [sp, #240]                  /* spill */
-    rors r0, r0, r4
-    str r6, [sp, #272]                  /* spill fixsliced.duo:87 */
-    ldr r6, [sp, #236]                  /* spill */
-    ldr r4, [sp, #260]                  /* spill */
-    eors r6, r6, r4
-    eors r6, r6, r0                     /* fixsliced.duo:88 */
-    eors r2, r2, r0                     /* fixsliced.duo:86 */
-    ldr r0, [sp, #212]                  /* spill fixsliced.duo:70 */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r0
-    str r2, [sp, #236]                  /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r3
-    eors r4, r4, r2
-    rors r4, r4, r1
-    eors r6, r6, r4                     /* fixsliced.duo:88 */
-    ldr r2, [sp, #188]                  /* spill */
-    str r6, [r2, #8]                    /* memory */
-    ldr r4, [sp, #288]                  /* spill fixsliced.duo:70 */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r0
-    ldr r2, [sp, #192]                  /* spill fixsliced.duo:100 */
-    ldr r0, [r2, #12]                   /* memory */
-    ldr r2, [sp, #48]                   /* spill */
-    eors r2, r2, r0
-    mov r0, r4                          /* spill fixsliced.duo:70 */
-    ands r0, r0, r7
-    rors r0, r0, r3
-    eors r6, r6, r0
-    rors r6, r6, r1
-    eors r4, r4, r6                     /* fixsliced.duo:101 */
-    ldr r0, [sp, #268]                  /* spill fixsliced.duo:75 */
-    mov r6, r4                          /* spill */
-    eors r6, r6, r0
-    eors r6, r6, r2                     /* fixsliced.duo:101 */
-    mov r0, r6                          /* spill fixsliced.duo:70 */
-    bics r0, r0, r5
+    cmp r3, #0                          /* control */
+    bne .Lduo_aes128_xor_batch_1        /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:41 */
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #288]                  /* spill */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r5
-    rors r2, r2, r3
-    eors r0, r0, r2
-    ldr r2, [sp, #240]                  /* spill */
-    rors r0, r0, r2
-    str r4, [sp, #292]                  /* spill fixsliced.duo:87 */
-    ldr r4, [sp, #216]                  /* spill */
-    ldr r2, [sp, #284]                  /* spill */
-    eors r4, r4, r2
-    eors r4, r4, r0                     /* fixsliced.duo:88 */
-    eors r6, r6, r0                     /* fixsliced.duo:86 */
-    ldr r0, [sp, #212]                  /* spill fixsliced.duo:70 */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r0
-    str r6, [sp, #216]                  /* spill */
-    ands r6, r6, r7
-    rors r6, r6, r3
-    eors r2, r2, r6
-    rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:88 */
-    ldr r2, [sp, #188]                  /* spill */
-    str r4, [r2, #12]                   /* memory */
-    ldr r4, [sp, #192]                  /* spill fixsliced.duo:100 */
-    ldr r6, [r4, #16]                   /* memory */
-    ldr r4, [sp, #36]                   /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #228]                  /* spill fixsliced.duo:70 */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r0
-    mov r0, r6                          /* spill */
-    ands r0, r0, r7
-    rors r0, r0, r3
-    eors r2, r2, r0
-    rors r2, r2, r1
-    eors r6, r6, r2                     /* fixsliced.duo:101 */
-    ldr r0, [sp, #272]                  /* spill fixsliced.duo:75 */
-    eors r6, r6, r0
-    eors r6, r6, r4                     /* fixsliced.duo:101 */
-    mov r2, r6                          /* spill fixsliced.duo:70 */
-    bics r2, r2, r5
-    mov r0, r6                          /* spill */
-    ands r0, r0, r5
-    rors r0, r0, r3
-    eors r2, r2, r0
-    ldr r0, [sp, #240]                  /* spill */
-    rors r2, r2, r0
-    str r4, [sp, #228]                  /* spill fixsliced.duo:88 */
-    ldr r4, [sp, #236]                  /* spill */
-    eors r4, r4, r2
-    eors r6, r6, r2                     /* fixsliced.duo:86 */
-    ldr r2, [sp, #212]                  /* spill fixsliced.duo:70 */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r2
-    str r6, [sp, #236]                  /* spill */
-    ands r6, r6, r7
-    rors r6, r6, r3
-    eors r0, r0, r6
-    rors r0, r0, r1
-    eors r4, r4, r0                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #188]                  /* spill */
-    str r4, [r0, #16]                   /* memory */
-    ldr r4, [sp, #264]                  /* spill fixsliced.duo:70 */
+    adds r0, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #9                         /* control */
+.Lduo_aes128_xor_batch_leave:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    str r7, [r4, #60]                   /* clear */
+    str r7, [r4, #64]                   /* clear */
+    str r7, [r4, #68]                   /* clear */
+    adds r4, r4, #72                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_aes128_xor_batch_leave    /* control */
+    mov r7, r7                          /* clear */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #152                    /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_aes128_xor_batch, . - duo_aes128_xor_batch
+    duo_record duo_aes128_xor_batch, "duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words, answers 7265fc44a6f0e28b"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
+    .balign 4
+    .type duo_enter.21, %function
+duo_enter.21:
+    mov r7, lr                          /* spill */
+    ldr r4, [r0, #0]                    /* memory fixsliced.duo:43 */
+    ldr r5, [r0, #8]                    /* memory */
+    lsls r1, r1, #2                     /* control fixsliced.duo:35 */
+    movs r6, #:upper8_15:duo_table.3    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, #:upper0_7:duo_table.3     /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, #:lower8_15:duo_table.3    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, #:lower0_7:duo_table.3     /* control */
+    add r6, r6, r1                      /* control */
+    ldr r1, [r6, #0]                    /* memory */
     mov r6, r4                          /* spill */
-    ands r6, r6, r2
-    ldr r0, [sp, #192]                  /* spill fixsliced.duo:100 */
-    ldr r2, [r0, #20]                   /* memory */
-    ldr r0, [sp, #208]                  /* spill */
+    eors r6, r6, r5
+    ands r6, r6, r1
+    eors r4, r4, r6                     /* fixsliced.duo:36 */
+    eors r5, r5, r6                     /* fixsliced.duo:37 */
+    ldr r6, [r0, #16]                   /* memory fixsliced.duo:43 */
+    str r3, [sp, #468]                  /* spill */
+    ldr r3, [r0, #24]                   /* memory */
+    str r2, [sp, #472]                  /* spill fixsliced.duo:35 */
+    mov r2, r6                          /* spill */
+    eors r2, r2, r3
+    ands r2, r2, r1
+    eors r6, r6, r2                     /* fixsliced.duo:36 */
+    eors r3, r3, r2                     /* fixsliced.duo:37 */
+    ldr r2, [r0, #4]                    /* memory fixsliced.duo:43 */
+    str r3, [sp, #444]                  /* spill */
+    ldr r3, [r0, #12]                   /* memory */
+    str r4, [sp, #476]                  /* spill fixsliced.duo:35 */
+    mov r4, r2                          /* spill */
+    eors r4, r4, r3
+    ands r4, r4, r1
+    eors r2, r2, r4                     /* fixsliced.duo:36 */
+    eors r3, r3, r4                     /* fixsliced.duo:37 */
+    ldr r4, [r0, #20]                   /* memory fixsliced.duo:43 */
+    str r2, [sp, #480]                  /* spill */
+    ldr r2, [r0, #28]                   /* memory */
+    mov r0, r4                          /* spill fixsliced.duo:35 */
     eors r0, r0, r2
-    mov r2, r4                          /* spill fixsliced.duo:70 */
-    ands r2, r2, r7
-    rors r2, r2, r3
-    eors r6, r6, r2
-    rors r6, r6, r1
-    eors r4, r4, r6                     /* fixsliced.duo:101 */
-    ldr r2, [sp, #292]                  /* spill fixsliced.duo:75 */
-    eors r4, r4, r2
-    eors r4, r4, r0                     /* fixsliced.duo:101 */
-    mov r6, r4                          /* spill fixsliced.duo:70 */
-    bics r6, r6, r5
-    mov r2, r4                          /* spill */
-    ands r2, r2, r5
-    rors r2, r2, r3
-    eors r6, r6, r2
-    ldr r2, [sp, #240]                  /* spill */
-    rors r6, r6, r2
-    str r7, [sp, #0]                    /* clear fixsliced.duo:88 */
-    str r0, [sp, #208]                  /* spill */
-    ldr r0, [sp, #216]                  /* spill */
-    eors r0, r0, r6
-    eors r4, r4, r6                     /* fixsliced.duo:86 */
-    ldr r6, [sp, #212]                  /* spill fixsliced.duo:70 */
-    mov r2, r4                          /* spill */
-    ands r2, r2, r6
-    str r4, [sp, #216]                  /* spill */
-    ands r4, r4, r7
-    rors r4, r4, r3
-    eors r2, r2, r4
-    rors r2, r2, r1
-    eors r0, r0, r2                     /* fixsliced.duo:88 */
-    ldr r2, [sp, #188]                  /* spill */
-    str r0, [r2, #20]                   /* memory */
-    ldr r0, [sp, #192]                  /* spill fixsliced.duo:100 */
-    ldr r4, [r0, #24]                   /* memory */
-    ldr r0, [sp, #40]                   /* spill */
-    eors r0, r0, r4
-    ldr r4, [sp, #252]                  /* spill fixsliced.duo:70 */
-    mov r2, r4                          /* spill */
-    ands r2, r2, r6
-    mov r6, r4                          /* spill */
-    ands r6, r6, r7
-    rors r6, r6, r3
-    eors r2, r2, r6
-    rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:101 */
-    ldr r2, [sp, #232]                  /* spill fixsliced.duo:75 */
-    eors r4, r4, r2
-    eors r4, r4, r0                     /* fixsliced.duo:101 */
-    mov r6, r4                          /* spill fixsliced.duo:70 */
-    bics r6, r6, r5
-    str r0, [sp, #252]                  /* spill */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r5
-    rors r0, r0, r3
-    eors r6, r6, r0
-    ldr r0, [sp, #240]                  /* spill */
-    rors r6, r6, r0
-    ldr r2, [sp, #236]                  /* spill fixsliced.duo:87 */
-    ldr r0, [sp, #260]                  /* spill */
+    ands r0, r0, r1
+    eors r4, r4, r0                     /* fixsliced.duo:36 */
+    eors r2, r2, r0                     /* fixsliced.duo:37 */
+    str r7, [sp, #484]                  /* spill */
+    str r3, [sp, #448]                  /* spill */
+    str r2, [sp, #452]                  /* spill */
+    ldr r0, [sp, #476]                  /* spill */
+    mov r1, r6                          /* spill */
+    ldr r2, [sp, #480]                  /* spill */
+    mov r3, r4                          /* spill */
+    mov r4, r5                          /* spill */
+    bl duo_transpose.6                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #472]                  /* spill boundary.duo:7 */
+    ldr r2, [r7, #0]                    /* memory */
+    str r1, [sp, #476]                  /* spill fixsliced.duo:130 */
+    ldr r1, [sp, #468]                  /* spill */
+    str r2, [r1, #4]                    /* memory */
+    str r5, [sp, #480]                  /* spill boundary.duo:7 */
+    ldr r5, [sp, #448]                  /* spill */
+    eors r5, r5, r2
+    str r5, [r1, #0]                    /* memory fixsliced.duo:130 */
+    ldr r2, [r7, #4]                    /* memory boundary.duo:7 */
+    str r2, [r1, #12]                   /* memory fixsliced.duo:130 */
+    ldr r5, [sp, #444]                  /* spill boundary.duo:7 */
+    eors r5, r5, r2
+    str r5, [r1, #8]                    /* memory fixsliced.duo:130 */
+    ldr r2, [r7, #8]                    /* memory boundary.duo:7 */
+    str r2, [r1, #20]                   /* memory fixsliced.duo:130 */
+    eors r6, r6, r2                     /* boundary.duo:7 */
+    str r6, [r1, #16]                   /* memory fixsliced.duo:130 */
+    ldr r2, [r7, #12]                   /* memory boundary.duo:7 */
+    str r2, [r1, #28]                   /* memory fixsliced.duo:130 */
+    eors r0, r0, r2                     /* boundary.duo:7 */
+    str r0, [r1, #24]                   /* memory fixsliced.duo:130 */
+    ldr r0, [r7, #16]                   /* memory boundary.duo:7 */
+    str r0, [r1, #36]                   /* memory fixsliced.duo:130 */
+    eors r4, r4, r0                     /* boundary.duo:7 */
+    str r4, [r1, #32]                   /* memory fixsliced.duo:130 */
+    ldr r0, [r7, #20]                   /* memory boundary.duo:7 */
+    str r0, [r1, #44]                   /* memory fixsliced.duo:130 */
+    eors r3, r3, r0                     /* boundary.duo:7 */
+    str r3, [r1, #40]                   /* memory fixsliced.duo:130 */
+    ldr r0, [r7, #24]                   /* memory boundary.duo:7 */
+    str r0, [r1, #52]                   /* memory fixsliced.duo:130 */
+    ldr r2, [sp, #480]                  /* spill boundary.duo:7 */
     eors r2, r2, r0
-    eors r2, r2, r6                     /* fixsliced.duo:88 */
-    eors r4, r4, r6                     /* fixsliced.duo:86 */
-    ldr r6, [sp, #212]                  /* spill fixsliced.duo:70 */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r6
-    str r4, [sp, #236]                  /* spill */
-    ands r4, r4, r7
-    rors r4, r4, r3
-    eors r0, r0, r4
-    rors r0, r0, r1
-    eors r2, r2, r0                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #188]                  /* spill */
-    str r2, [r0, #24]                   /* memory */
+    str r2, [r1, #48]                   /* memory fixsliced.duo:130 */
+    ldr r0, [r7, #28]                   /* memory boundary.duo:7 */
+    str r0, [r1, #60]                   /* memory fixsliced.duo:130 */
+    ldr r2, [sp, #476]                  /* spill boundary.duo:7 */
+    eors r2, r2, r0
+    str r2, [r1, #56]                   /* memory fixsliced.duo:130 */
+    ldr r7, [sp, #484]                  /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_enter.21, . - duo_enter.21
+    duo_record duo_enter.21, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
+    .balign 4
+    .type duo_start.22, %function
+duo_start.22:
+    mov r7, lr                          /* spill */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
+    adds r3, r7, r7                     /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
     ldr r2, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r2, [sp, #288]                  /* spill fixsliced.duo:70 */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r6
-    ldr r0, [sp, #192]                  /* spill fixsliced.duo:100 */
-    ldr r6, [r0, #28]                   /* memory */
-    ldr r0, [sp, #204]                  /* spill */
-    eors r0, r0, r6
-    mov r6, r2                          /* spill fixsliced.duo:70 */
-    ands r6, r6, r7
-    rors r6, r6, r3
-    eors r4, r4, r6
-    rors r4, r4, r1
-    eors r2, r2, r4                     /* fixsliced.duo:101 */
-    ldr r4, [sp, #268]                  /* spill fixsliced.duo:75 */
-    eors r2, r2, r4
-    eors r2, r2, r0                     /* fixsliced.duo:101 */
-    mov r6, r2                          /* spill fixsliced.duo:70 */
-    bics r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #204]                  /* spill */
-    mov r0, r2                          /* spill */
-    ands r0, r0, r5
-    rors r0, r0, r3
-    eors r6, r6, r0
-    ldr r0, [sp, #240]                  /* spill */
-    rors r6, r6, r0
-    ldr r4, [sp, #216]                  /* spill fixsliced.duo:87 */
-    ldr r0, [sp, #284]                  /* spill */
-    eors r4, r4, r0
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    eors r2, r2, r6                     /* fixsliced.duo:86 */
-    ldr r6, [sp, #212]                  /* spill fixsliced.duo:70 */
-    mov r0, r2                          /* spill */
-    ands r0, r0, r6
-    str r2, [sp, #216]                  /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r3
-    eors r0, r0, r2
-    rors r0, r0, r1
-    eors r4, r4, r0                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #188]                  /* spill */
-    str r4, [r0, #28]                   /* memory */
-    ldr r2, [sp, #192]                  /* spill fixsliced.duo:100 */
-    ldr r4, [r2, #32]                   /* memory */
-    ldr r2, [sp, #28]                   /* spill */
-    eors r2, r2, r4
-    ldr r4, [sp, #228]                  /* spill fixsliced.duo:70 */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r6
-    mov r6, r4                          /* spill */
-    ands r6, r6, r7
-    rors r6, r6, r3
-    eors r0, r0, r6
-    rors r0, r0, r1
-    eors r4, r4, r0                     /* fixsliced.duo:101 */
-    ldr r0, [sp, #272]                  /* spill fixsliced.duo:75 */
-    eors r4, r4, r0
-    ldr r6, [sp, #232]                  /* spill */
-    eors r4, r4, r6
-    eors r4, r4, r2                     /* fixsliced.duo:101 */
-    mov r6, r4                          /* spill fixsliced.duo:70 */
-    bics r6, r6, r5
-    str r2, [sp, #228]                  /* spill */
-    mov r2, r4                          /* spill */
-    ands r2, r2, r5
-    rors r2, r2, r3
-    eors r6, r6, r2
-    ldr r2, [sp, #240]                  /* spill */
-    rors r6, r6, r2
-    ldr r0, [sp, #236]                  /* spill fixsliced.duo:87 */
-    ldr r2, [sp, #260]                  /* spill */
-    eors r0, r0, r2
-    eors r0, r0, r6                     /* fixsliced.duo:88 */
-    eors r4, r4, r6                     /* fixsliced.duo:86 */
-    ldr r6, [sp, #212]                  /* spill fixsliced.duo:70 */
-    mov r2, r4                          /* spill */
-    ands r2, r2, r6
-    str r4, [sp, #232]                  /* spill */
-    ands r4, r4, r7
-    rors r4, r4, r3
-    eors r2, r2, r4
-    rors r2, r2, r1
-    eors r0, r0, r2                     /* fixsliced.duo:88 */
-    ldr r2, [sp, #188]                  /* spill */
-    str r0, [r2, #32]                   /* memory */
-    ldr r0, [sp, #208]                  /* spill fixsliced.duo:70 */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r6
-    ldr r2, [sp, #192]                  /* spill fixsliced.duo:100 */
-    ldr r6, [r2, #36]                   /* memory */
-    ldr r2, [sp, #200]                  /* spill */
-    eors r2, r2, r6
-    mov r6, r0                          /* spill fixsliced.duo:70 */
-    ands r6, r6, r7
-    rors r6, r6, r3
-    eors r4, r4, r6
-    rors r4, r4, r1
-    eors r0, r0, r4                     /* fixsliced.duo:101 */
-    ldr r4, [sp, #292]                  /* spill fixsliced.duo:75 */
-    eors r0, r0, r4
-    ldr r6, [sp, #268]                  /* spill */
-    eors r0, r0, r6
-    eors r0, r0, r2                     /* fixsliced.duo:101 */
-    mov r6, r0                          /* spill fixsliced.duo:70 */
-    bics r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #192]                  /* spill */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r5
-    rors r2, r2, r3
-    eors r6, r6, r2
-    ldr r2, [sp, #240]                  /* spill */
-    rors r6, r6, r2
-    ldr r4, [sp, #216]                  /* spill fixsliced.duo:87 */
-    ldr r2, [sp, #284]                  /* spill */
-    eors r4, r4, r2
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    eors r0, r0, r6                     /* fixsliced.duo:86 */
-    ldr r6, [sp, #212]                  /* spill fixsliced.duo:70 */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r6
-    str r0, [sp, #200]                  /* spill */
-    ands r0, r0, r7
-    rors r0, r0, r3
-    eors r2, r2, r0
-    rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #188]                  /* spill */
-    str r4, [r0, #36]                   /* memory */
-    ldr r2, [sp, #252]                  /* spill fixsliced.duo:70 */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r6
-    mov r0, r2                          /* spill */
-    ands r0, r0, r7
-    rors r0, r0, r3
-    eors r4, r4, r0
-    rors r4, r4, r1
-    eors r2, r2, r4                     /* fixsliced.duo:101 */
-    ldr r0, [sp, #272]                  /* spill fixsliced.duo:75 */
-    eors r2, r2, r0
-    ldr r0, [sp, #248]                  /* spill fixsliced.duo:101 */
-    eors r0, r0, r2
-    mov r2, r0                          /* spill fixsliced.duo:70 */
-    bics r2, r2, r5
-    mov r4, r0                          /* spill */
-    ands r4, r4, r5
-    rors r4, r4, r3
-    eors r2, r2, r4
-    ldr r4, [sp, #240]                  /* spill */
-    rors r2, r2, r4
-    ldr r4, [sp, #232]                  /* spill fixsliced.duo:88 */
-    eors r4, r4, r2
-    eors r0, r0, r2                     /* fixsliced.duo:86 */
-    mov r2, r0                          /* spill fixsliced.duo:70 */
-    ands r2, r2, r6
-    str r0, [sp, #208]                  /* spill */
-    ands r0, r0, r7
-    rors r0, r0, r3
-    eors r2, r2, r0
-    rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #188]                  /* spill */
-    str r4, [r0, #40]                   /* memory */
-    ldr r2, [sp, #204]                  /* spill fixsliced.duo:70 */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r6
-    mov r0, r2                          /* spill */
-    ands r0, r0, r7
-    rors r0, r0, r3
-    eors r4, r4, r0
-    rors r4, r4, r1
-    eors r2, r2, r4                     /* fixsliced.duo:101 */
-    ldr r0, [sp, #292]                  /* spill fixsliced.duo:75 */
-    eors r2, r2, r0
-    ldr r0, [sp, #276]                  /* spill fixsliced.duo:101 */
-    eors r0, r0, r2
-    mov r2, r0                          /* spill fixsliced.duo:70 */
-    bics r2, r2, r5
-    mov r4, r0                          /* spill */
-    ands r4, r4, r5
-    rors r4, r4, r3
-    eors r2, r2, r4
-    ldr r4, [sp, #240]                  /* spill */
-    rors r2, r2, r4
-    ldr r4, [sp, #200]                  /* spill fixsliced.duo:88 */
-    eors r4, r4, r2
-    eors r0, r0, r2                     /* fixsliced.duo:86 */
-    mov r2, r0                          /* spill fixsliced.duo:70 */
-    ands r2, r2, r6
-    str r0, [sp, #200]                  /* spill */
-    ands r0, r0, r7
-    rors r0, r0, r3
-    eors r2, r2, r0
-    rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #188]                  /* spill */
-    str r4, [r0, #44]                   /* memory */
-    ldr r2, [sp, #228]                  /* spill fixsliced.duo:70 */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r6
-    mov r0, r2                          /* spill */
-    ands r0, r0, r7
-    rors r0, r0, r3
-    eors r4, r4, r0
-    rors r4, r4, r1
-    eors r2, r2, r4                     /* fixsliced.duo:101 */
-    ldr r0, [sp, #224]                  /* spill */
-    eors r0, r0, r2
-    mov r2, r0                          /* spill fixsliced.duo:70 */
-    bics r2, r2, r5
-    mov r4, r0                          /* spill */
-    ands r4, r4, r5
-    rors r4, r4, r3
-    eors r2, r2, r4
-    ldr r4, [sp, #240]                  /* spill */
-    rors r2, r2, r4
-    ldr r4, [sp, #208]                  /* spill fixsliced.duo:88 */
-    eors r4, r4, r2
-    eors r0, r0, r2                     /* fixsliced.duo:86 */
-    mov r2, r0                          /* spill fixsliced.duo:70 */
-    ands r2, r2, r6
-    str r0, [sp, #204]                  /* spill */
-    ands r0, r0, r7
-    rors r0, r0, r3
-    eors r2, r2, r0
-    rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #188]                  /* spill */
-    str r4, [r0, #48]                   /* memory */
-    ldr r2, [sp, #192]                  /* spill fixsliced.duo:70 */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r6
-    mov r0, r2                          /* spill */
-    ands r0, r0, r7
-    rors r0, r0, r3
-    eors r4, r4, r0
-    rors r4, r4, r1
-    eors r2, r2, r4                     /* fixsliced.duo:101 */
-    ldr r0, [sp, #220]                  /* spill */
-    eors r0, r0, r2
-    mov r2, r0                          /* spill fixsliced.duo:70 */
-    bics r2, r2, r5
-    ands r5, r5, r0
-    rors r5, r5, r3
-    eors r2, r2, r5
-    ldr r4, [sp, #240]                  /* spill */
-    rors r2, r2, r4
-    ldr r4, [sp, #200]                  /* spill fixsliced.duo:88 */
-    eors r4, r4, r2
-    eors r0, r0, r2                     /* fixsliced.duo:86 */
-    mov r2, r0                          /* spill fixsliced.duo:70 */
-    ands r2, r2, r6
-    mov r5, r0                          /* spill */
-    ands r5, r5, r7
-    rors r5, r5, r3
-    eors r2, r2, r5
-    rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:88 */
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #204]                  /* spill */
-    ldr r5, [sp, #256]                  /* spill */
-    eors r2, r2, r5
-    ldr r5, [sp, #188]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [r5, #52]                   /* memory */
-    ldr r4, [sp, #260]                  /* spill fixsliced.duo:70 */
-    ands r6, r6, r4
-    ands r4, r4, r7
-    rors r4, r4, r3
-    eors r6, r6, r4
-    rors r6, r6, r1
-    eors r2, r2, r6                     /* fixsliced.duo:88 */
-    adds r4, r7, r7                     /* clear fixsliced.duo:70 */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #284]                  /* spill */
-    ldr r6, [sp, #212]                  /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    str r2, [r5, #56]                   /* memory fixsliced.duo:88 */
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #280]                  /* spill */
-    eors r2, r2, r0
-    ands r4, r4, r7                     /* fixsliced.duo:70 */
-    rors r4, r4, r3
-    eors r6, r6, r4
-    rors r6, r6, r1
-    eors r2, r2, r6                     /* fixsliced.duo:88 */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [r5, #60]                   /* memory */
-    ldr r7, [sp, #184]                  /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_inverse_round.20, . - duo_inverse_round.20
-    duo_record duo_inverse_round.20, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
-    .balign 4
-    .type duo_inverse_round.21, %function
-duo_inverse_round.21:
-    mov r7, lr                          /* spill */
-    str r7, [sp, #184]                  /* spill */
-    str r0, [sp, #188]                  /* spill */
-    str r1, [sp, #192]                  /* spill */
-    str r2, [sp, #196]                  /* spill */
-    bl duo_inverse_sub_bytes.19         /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #192]                  /* spill fixsliced.duo:100 */
-    ldr r2, [r7, #0]                    /* memory */
-    str r6, [sp, #200]                  /* spill */
-    ldr r6, [sp, #32]                   /* spill */
-    eors r6, r6, r2
-    ldr r2, [r7, #48]                   /* memory */
-    str r5, [sp, #204]                  /* spill */
-    ldr r5, [sp, #72]                   /* spill */
-    eors r5, r5, r2
-    movs r2, #16                        /* control fixsliced.duo:68 */
-    str r0, [sp, #208]                  /* spill */
-    mov r0, r5                          /* spill */
-    rors r0, r0, r2
-    eors r0, r0, r5                     /* fixsliced.duo:101 */
-    str r5, [sp, #212]                  /* spill */
-    mov r5, r6                          /* spill */
-    eors r5, r5, r0
-    str r6, [sp, #216]                  /* spill fixsliced.duo:69 */
-    ldr r6, [sp, #196]                  /* spill */
-    str r0, [sp, #220]                  /* spill */
-    lsls r0, r6, #2                     /* control */
-    str r1, [sp, #224]                  /* spill */
-    movs r1, #:upper8_15:duo_table.4    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, #:upper0_7:duo_table.4     /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, #:lower8_15:duo_table.4    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, #:lower0_7:duo_table.4     /* control */
-    add r1, r1, r0                      /* control */
-    ldr r0, [r1, #0]                    /* memory */
-    lsls r1, r6, #1                     /* control fixsliced.duo:70 */
-    adds r1, r1, #8                     /* control */
-    mov r6, r5                          /* spill */
-    bics r6, r6, r0
-    str r4, [sp, #196]                  /* spill */
-    mov r4, r5                          /* spill */
-    ands r4, r4, r0
-    str r3, [sp, #228]                  /* spill */
-    movs r3, #24                        /* control */
-    rors r4, r4, r3
-    eors r6, r6, r4
-    rors r6, r6, r1
-    eors r5, r5, r6                     /* fixsliced.duo:86 */
-    ldr r4, [r7, #56]                   /* memory fixsliced.duo:100 */
-    ldr r3, [sp, #52]                   /* spill */
-    eors r3, r3, r4
-    ldr r4, [r7, #40]                   /* memory */
-    str r7, [sp, #232]                  /* clear */
-    str r5, [sp, #232]                  /* spill */
-    ldr r5, [sp, #16]                   /* spill */
-    eors r5, r5, r4
-    mov r4, r5                          /* spill fixsliced.duo:68 */
-    rors r4, r4, r2
-    eors r4, r4, r5                     /* fixsliced.duo:101 */
-    eors r4, r4, r3
-    str r5, [sp, #236]                  /* spill fixsliced.duo:70 */
-    mov r5, r4                          /* spill */
-    bics r5, r5, r0
-    str r3, [sp, #240]                  /* spill */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r0
-    str r0, [sp, #244]                  /* spill */
-    movs r0, #24                        /* control */
-    rors r3, r3, r0
-    eors r5, r5, r3
-    rors r5, r5, r1
-    eors r4, r4, r5                     /* fixsliced.duo:82 */
-    eors r6, r6, r4                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #232]                  /* spill fixsliced.duo:68 */
-    str r5, [sp, #248]                  /* spill */
-    mov r5, r3                          /* spill */
-    rors r5, r5, r2
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    ldr r5, [sp, #188]                  /* spill */
-    str r6, [r5, #0]                    /* memory */
-    eors r3, r3, r4                     /* fixsliced.duo:87 */
-    ldr r6, [r7, #4]                    /* memory fixsliced.duo:100 */
-    str r4, [sp, #232]                  /* spill */
-    ldr r4, [sp, #228]                  /* spill */
-    eors r4, r4, r6
-    ldr r6, [r7, #52]                   /* memory */
-    str r3, [sp, #228]                  /* spill */
-    ldr r3, [sp, #44]                   /* spill */
-    eors r3, r3, r6
-    mov r6, r3                          /* spill fixsliced.duo:68 */
-    rors r6, r6, r2
-    eors r6, r6, r3                     /* fixsliced.duo:101 */
-    str r3, [sp, #252]                  /* spill */
-    mov r3, r4                          /* spill */
-    eors r3, r3, r6
-    str r4, [sp, #256]                  /* spill fixsliced.duo:70 */
-    ldr r4, [sp, #244]                  /* spill */
-    str r7, [sp, #260]                  /* clear */
-    str r6, [sp, #260]                  /* spill */
+    ldr r2, [r0, #4]                    /* memory fixsliced.duo:135 */
+    ldr r3, [r0, #12]                   /* memory */
+    ldr r4, [r0, #20]                   /* memory */
+    ldr r5, [r0, #28]                   /* memory */
+    ldr r6, [r0, #36]                   /* memory */
+    str r6, [sp, #408]                  /* spill */
+    ldr r6, [r0, #44]                   /* memory */
+    str r6, [sp, #412]                  /* spill */
+    ldr r6, [r0, #52]                   /* memory */
+    str r6, [sp, #416]                  /* spill */
+    ldr r6, [r0, #60]                   /* memory */
+    str r0, [sp, #420]                  /* spill */
+    ldr r0, [r1, #4]                    /* memory */
+    str r6, [sp, #424]                  /* spill */
+    ldr r6, [r1, #12]                   /* memory */
+    str r6, [sp, #428]                  /* spill */
+    ldr r6, [r1, #20]                   /* memory */
+    str r6, [sp, #432]                  /* spill */
+    ldr r6, [r1, #28]                   /* memory */
+    str r1, [sp, #436]                  /* spill */
+    mov r1, r2                          /* spill */
+    eors r1, r1, r3
+    str r6, [sp, #440]                  /* spill */
     mov r6, r3                          /* spill */
-    bics r6, r6, r4
+    eors r6, r6, r4
+    str r4, [sp, #444]                  /* spill */
+    eors r4, r4, r1
+    str r4, [sp, #172]                  /* memory */
+    str r1, [sp, #448]                  /* spill */
+    mov r1, r3                          /* spill */
+    eors r1, r1, r5
+    str r1, [sp, #452]                  /* spill */
+    mov r1, r6                          /* spill */
+    eors r1, r1, r5
+    str r1, [sp, #168]                  /* memory */
+    str r4, [sp, #456]                  /* spill */
+    eors r4, r4, r5
+    str r2, [sp, #460]                  /* spill */
+    eors r2, r2, r0
+    eors r2, r2, r6
+    str r2, [sp, #124]                  /* memory */
+    ldr r2, [sp, #428]                  /* spill */
+    str r3, [sp, #464]                  /* spill */
+    eors r3, r3, r2
+    eors r3, r3, r5
+    str r3, [sp, #128]                  /* memory */
+    ldr r3, [sp, #440]                  /* spill */
+    eors r3, r3, r5
+    eors r3, r3, r6
+    str r3, [sp, #132]                  /* memory */
+    ldr r3, [sp, #408]                  /* spill */
+    str r6, [sp, #468]                  /* spill */
+    mov r6, r3                          /* spill */
+    eors r6, r6, r0
+    eors r6, r6, r1
+    str r6, [sp, #136]                  /* memory */
+    ldr r6, [sp, #412]                  /* spill */
+    eors r2, r2, r6
+    str r1, [sp, #472]                  /* spill */
+    ldr r1, [sp, #452]                  /* spill */
+    eors r2, r2, r1
+    str r2, [sp, #140]                  /* memory */
+    ldr r2, [sp, #416]                  /* spill */
+    ldr r1, [sp, #432]                  /* spill */
+    str r0, [sp, #476]                  /* spill */
+    mov r0, r2                          /* spill */
+    eors r0, r0, r1
+    ldr r3, [sp, #448]                  /* spill */
+    eors r0, r0, r3
+    str r0, [sp, #144]                  /* memory */
+    ldr r0, [sp, #424]                  /* spill */
+    ldr r6, [sp, #440]                  /* spill */
+    eors r6, r6, r0
+    eors r6, r6, r4
+    str r6, [sp, #148]                  /* memory */
+    ldr r6, [sp, #460]                  /* spill */
+    str r4, [sp, #480]                  /* spill */
+    ldr r4, [sp, #444]                  /* spill */
+    mov r0, r6                          /* spill */
+    eors r0, r0, r4
+    eors r6, r6, r5
+    eors r3, r3, r5
+    eors r4, r4, r5
+    eors r4, r4, r2
+    str r4, [sp, #68]                   /* memory */
+    eors r4, r4, r1
+    str r4, [sp, #36]                   /* memory */
+    str r4, [sp, #484]                  /* spill */
+    mov r4, r0                          /* spill */
+    eors r4, r4, r5
+    str r5, [sp, #488]                  /* spill */
+    ldr r5, [sp, #408]                  /* spill */
+    str r4, [sp, #492]                  /* spill */
+    ldr r4, [sp, #412]                  /* spill */
+    str r3, [sp, #496]                  /* spill */
+    mov r3, r5                          /* spill */
+    eors r3, r3, r4
+    str r0, [sp, #500]                  /* spill */
+    mov r0, r5                          /* spill */
+    eors r0, r0, r2
+    str r1, [sp, #84]                   /* memory */
+    str r0, [sp, #504]                  /* spill */
+    mov r0, r4                          /* spill */
+    eors r0, r0, r2
+    eors r2, r2, r3
+    str r2, [sp, #508]                  /* spill */
+    ldr r2, [sp, #424]                  /* spill */
+    str r0, [sp, #512]                  /* spill */
+    mov r0, r5                          /* spill */
+    eors r0, r0, r2
+    eors r5, r5, r6
+    str r5, [sp, #52]                   /* memory */
+    eors r5, r5, r1
+    str r5, [sp, #20]                   /* memory */
+    mov r1, r4                          /* spill */
+    eors r1, r1, r2
+    str r5, [sp, #408]                  /* spill */
+    ldr r5, [sp, #452]                  /* spill */
+    eors r4, r4, r5
+    str r4, [sp, #44]                   /* memory */
+    str r6, [sp, #412]                  /* spill */
+    ldr r6, [sp, #476]                  /* spill */
+    eors r4, r4, r6
+    str r4, [sp, #12]                   /* memory */
+    mov r6, r3                          /* spill */
+    eors r6, r6, r2
+    str r4, [sp, #432]                  /* spill */
+    ldr r4, [sp, #416]                  /* spill */
+    str r1, [sp, #516]                  /* spill */
+    mov r1, r4                          /* spill */
+    eors r1, r1, r2
+    str r0, [sp, #520]                  /* spill */
+    ldr r0, [sp, #504]                  /* spill */
+    mov r5, r0                          /* spill */
+    eors r5, r5, r2
+    ldr r4, [sp, #500]                  /* spill */
+    eors r4, r4, r5
+    ldr r5, [sp, #456]                  /* spill */
+    eors r0, r0, r5
+    str r0, [sp, #212]                  /* memory */
+    ldr r0, [sp, #512]                  /* spill */
+    str r4, [sp, #500]                  /* spill */
+    mov r4, r0                          /* spill */
+    eors r4, r4, r2
+    eors r4, r4, r5
+    str r4, [sp, #504]                  /* spill */
+    ldr r4, [sp, #496]                  /* spill */
+    eors r0, r0, r4
+    str r0, [sp, #512]                  /* spill */
+    ldr r0, [sp, #508]                  /* spill */
+    eors r0, r0, r2
+    ldr r4, [sp, #444]                  /* spill */
+    str r1, [sp, #524]                  /* spill */
+    eors r1, r1, r4
+    str r1, [sp, #176]                  /* memory */
+    ldr r1, [sp, #472]                  /* spill */
+    mov r4, r1                          /* spill */
+    eors r4, r4, r0
+    str r4, [sp, #180]                  /* memory */
+    ldr r4, [sp, #492]                  /* spill */
+    mov r1, r4                          /* spill */
+    eors r1, r1, r3
+    str r1, [sp, #184]                  /* memory */
+    eors r4, r4, r6
+    str r4, [sp, #492]                  /* spill */
+    ldr r4, [sp, #480]                  /* spill */
+    eors r4, r4, r2
+    str r4, [sp, #188]                  /* memory */
+    ands r4, r4, r5
+    ldr r5, [sp, #488]                  /* spill */
+    eors r2, r2, r5
+    str r4, [sp, #424]                  /* spill */
+    ldr r4, [sp, #496]                  /* spill */
+    ldr r5, [sp, #416]                  /* spill */
+    eors r5, r5, r4
+    str r5, [sp, #192]                  /* memory */
+    str r1, [sp, #456]                  /* spill */
+    mov r1, r4                          /* spill */
+    eors r1, r1, r6
+    str r1, [sp, #196]                  /* memory */
+    ands r1, r1, r5
+    eors r4, r4, r3
+    str r4, [sp, #48]                   /* memory */
+    str r1, [sp, #496]                  /* spill */
+    ldr r1, [sp, #428]                  /* spill */
+    eors r4, r4, r1
+    str r4, [sp, #16]                   /* memory */
+    str r4, [sp, #528]                  /* spill */
+    ldr r4, [sp, #452]                  /* spill */
+    eors r3, r3, r4
+    str r3, [sp, #204]                  /* memory */
+    ands r5, r5, r3
+    ands r2, r2, r3
+    eors r2, r2, r0
+    str r2, [sp, #248]                  /* memory */
+    ldr r2, [sp, #464]                  /* spill */
+    eors r6, r6, r2
+    str r6, [sp, #200]                  /* memory */
+    ldr r3, [sp, #456]                  /* spill */
+    ands r6, r6, r3
+    ldr r4, [sp, #460]                  /* spill */
+    ldr r1, [sp, #508]                  /* spill */
+    eors r1, r1, r4
+    str r1, [sp, #208]                  /* memory */
+    str r6, [sp, #532]                  /* spill */
+    ldr r6, [sp, #472]                  /* spill */
+    ands r1, r1, r6
+    eors r3, r3, r1
+    str r3, [sp, #252]                  /* memory */
+    ldr r1, [sp, #444]                  /* spill */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r2
+    eors r0, r0, r3
+    ldr r3, [sp, #488]                  /* spill */
+    ldr r6, [sp, #448]                  /* spill */
+    ands r6, r6, r3
+    eors r0, r0, r6
+    str r0, [sp, #216]                  /* memory */
+    str r4, [sp, #152]                  /* memory */
+    ands r4, r4, r1
+    ldr r0, [sp, #500]                  /* spill */
+    eors r0, r0, r4
+    ldr r6, [sp, #504]                  /* spill */
+    eors r6, r6, r4
+    ldr r1, [sp, #520]                  /* spill */
+    eors r1, r1, r2
+    eors r1, r1, r4
+    str r5, [sp, #456]                  /* spill */
+    ldr r5, [sp, #492]                  /* spill */
+    eors r5, r5, r4
+    ands r3, r3, r2
+    eors r1, r1, r3
+    str r1, [sp, #220]                  /* memory */
+    ldr r1, [sp, #512]                  /* spill */
+    eors r1, r1, r3
+    eors r6, r6, r3
+    str r6, [sp, #256]                  /* memory */
+    eors r5, r5, r3
+    str r5, [sp, #260]                  /* memory */
+    str r2, [sp, #156]                  /* memory */
+    ldr r5, [sp, #516]                  /* spill */
+    eors r2, r2, r5
+    eors r2, r2, r4
+    ldr r6, [sp, #468]                  /* spill */
+    eors r5, r5, r6
+    str r5, [sp, #72]                   /* memory */
+    str r3, [sp, #460]                  /* spill */
+    ldr r3, [sp, #440]                  /* spill */
+    eors r5, r5, r3
+    str r5, [sp, #40]                   /* memory */
+    str r5, [sp, #464]                  /* spill */
+    ldr r5, [sp, #480]                  /* spill */
+    ldr r3, [sp, #448]                  /* spill */
+    ands r3, r3, r5
+    eors r2, r2, r3
+    str r2, [sp, #224]                  /* memory */
+    eors r1, r1, r3
+    str r1, [sp, #228]                  /* memory */
+    eors r0, r0, r3
+    str r0, [sp, #232]                  /* memory */
+    ldr r0, [sp, #508]                  /* spill */
+    mov r1, r5                          /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #456]                  /* spill */
+    eors r2, r2, r1
+    ldr r5, [sp, #424]                  /* spill */
+    eors r2, r2, r5
+    str r2, [sp, #236]                  /* memory */
+    ldr r2, [sp, #532]                  /* spill */
+    eors r1, r1, r2
+    str r1, [sp, #240]                  /* memory */
+    eors r0, r0, r6
+    str r0, [sp, #64]                   /* memory */
+    ldr r1, [sp, #428]                  /* spill */
+    eors r0, r0, r1
+    str r0, [sp, #32]                   /* memory */
+    str r1, [sp, #80]                   /* memory */
+    ldr r1, [sp, #448]                  /* spill */
+    ldr r2, [sp, #524]                  /* spill */
+    mov r5, r1                          /* spill */
+    eors r5, r5, r2
+    ldr r1, [sp, #496]                  /* spill */
+    eors r5, r5, r1
+    str r5, [sp, #244]                  /* memory */
+    ldr r1, [sp, #480]                  /* spill */
+    eors r2, r2, r1
+    eors r2, r2, r4
+    eors r2, r2, r3
+    str r2, [sp, #264]                  /* memory */
+    ldr r2, [sp, #412]                  /* spill */
+    ldr r5, [sp, #416]                  /* spill */
+    mov r1, r2                          /* spill */
+    eors r1, r1, r5
+    ldr r6, [sp, #460]                  /* spill */
+    eors r1, r1, r6
+    eors r1, r1, r3
+    str r1, [sp, #268]                  /* memory */
+    ldr r1, [sp, #520]                  /* spill */
+    eors r2, r2, r1
+    str r2, [sp, #60]                   /* memory */
+    str r0, [sp, #412]                  /* spill */
+    ldr r0, [sp, #476]                  /* spill */
+    eors r2, r2, r0
+    str r2, [sp, #28]                   /* memory */
+    str r0, [sp, #76]                   /* memory */
+    ldr r0, [sp, #472]                  /* spill */
+    eors r1, r1, r0
+    str r1, [sp, #56]                   /* memory */
+    eors r6, r6, r1
+    eors r6, r6, r3
+    str r6, [sp, #276]                  /* memory */
+    ldr r6, [sp, #440]                  /* spill */
+    eors r1, r1, r6
+    str r1, [sp, #24]                   /* memory */
+    str r6, [sp, #88]                   /* memory */
+    eors r5, r5, r0
+    eors r5, r5, r4
+    eors r5, r5, r3
+    str r5, [sp, #272]                  /* memory */
+    ldr r3, [sp, #432]                  /* spill */
+    movs r4, #15                        /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #15                    /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #15                    /* control */
+    lsls r4, r4, #12                    /* control */
+    adds r4, r4, #240                   /* control */
     mov r5, r3                          /* spill */
     ands r5, r5, r4
-    rors r5, r5, r0
-    eors r6, r6, r5
-    rors r6, r6, r1
-    eors r3, r3, r6                     /* fixsliced.duo:86 */
-    ldr r5, [r7, #60]                   /* memory fixsliced.duo:100 */
-    ldr r0, [sp, #196]                  /* spill */
-    eors r0, r0, r5
-    ldr r5, [r7, #44]                   /* memory */
-    str r3, [sp, #196]                  /* spill */
-    ldr r3, [sp, #224]                  /* spill */
-    eors r3, r3, r5
-    mov r5, r3                          /* spill fixsliced.duo:68 */
-    rors r5, r5, r2
-    eors r5, r5, r3                     /* fixsliced.duo:101 */
+    movs r6, #15                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    mov r0, r3                          /* spill */
+    ands r0, r0, r6
+    str r7, [sp, #416]                  /* spill */
+    movs r7, #24                        /* control */
+    rors r0, r0, r7
     eors r5, r5, r0
-    str r3, [sp, #224]                  /* spill fixsliced.duo:70 */
+    movs r0, #20                        /* control */
+    rors r5, r5, r0
+    eors r5, r5, r3
+    ldr r3, [sp, #528]                  /* spill */
+    str r5, [sp, #424]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r4
+    str r2, [sp, #428]                  /* spill */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r5, r5, r2
+    rors r5, r5, r0
+    eors r5, r5, r3
+    ldr r2, [sp, #408]                  /* spill */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
+    str r5, [sp, #440]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r6
+    rors r5, r5, r7
+    eors r3, r3, r5
+    rors r3, r3, r0
+    eors r3, r3, r2
+    mov r5, r1                          /* spill */
+    ands r5, r5, r4
+    mov r2, r1                          /* spill */
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r5, r5, r2
+    rors r5, r5, r0
+    eors r5, r5, r1
+    ldr r2, [sp, #428]                  /* spill */
+    str r5, [sp, #456]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    str r3, [sp, #460]                  /* spill */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r6
+    rors r3, r3, r7
+    eors r5, r5, r3
+    rors r5, r5, r0
+    eors r5, r5, r2
+    ldr r3, [sp, #484]                  /* spill */
+    eors r5, r5, r3
+    str r5, [sp, #476]                  /* spill */
+    ldr r5, [sp, #412]                  /* spill */
+    mov r2, r5                          /* spill */
+    ands r2, r2, r4
+    str r1, [sp, #492]                  /* spill */
+    mov r1, r5                          /* spill */
+    ands r1, r1, r6
+    rors r1, r1, r7
+    eors r2, r2, r1
+    rors r2, r2, r0
+    eors r2, r2, r5
+    ldr r1, [sp, #464]                  /* spill */
+    eors r2, r2, r1
+    mov r5, r3                          /* spill */
+    ands r5, r5, r4
+    str r2, [sp, #496]                  /* spill */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r5, r5, r2
+    rors r5, r5, r0
+    eors r5, r5, r3
+    ldr r2, [sp, #440]                  /* spill */
+    eors r2, r2, r5
+    ldr r3, [sp, #492]                  /* spill */
+    eors r2, r2, r3
+    mov r3, r1                          /* spill */
+    ands r3, r3, r4
+    str r2, [sp, #440]                  /* spill */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r3, r3, r2
+    rors r3, r3, r0
+    eors r3, r3, r1
+    ldr r2, [sp, #424]                  /* spill */
+    eors r2, r2, r3
+    ldr r1, [sp, #408]                  /* spill */
+    eors r2, r2, r1
+    ldr r1, [sp, #460]                  /* spill */
+    eors r1, r1, r3
+    eors r1, r1, r5
+    str r2, [sp, #424]                  /* spill */
+    ldr r2, [sp, #428]                  /* spill */
+    eors r1, r1, r2
+    ldr r2, [sp, #456]                  /* spill */
+    eors r2, r2, r3
+    str r1, [sp, #456]                  /* spill */
+    ldr r1, [sp, #412]                  /* spill */
+    eors r2, r2, r1
+    eors r3, r3, r5
+    ldr r1, [sp, #528]                  /* spill */
+    eors r3, r3, r1
+    ldr r1, [sp, #432]                  /* spill */
+    eors r5, r5, r1
+    ldr r1, [sp, #496]                  /* spill */
+    str r2, [sp, #460]                  /* spill */
+    movs r2, #63                        /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #63                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #63                    /* control */
+    lsls r2, r2, #10                    /* control */
+    adds r2, r2, #252                   /* control */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r2
+    str r3, [sp, #500]                  /* spill */
+    movs r3, #3                         /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, r3, #3                     /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, r3, #3                     /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, r3, #3                     /* control */
+    str r6, [sp, #504]                  /* spill */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r3
+    rors r6, r6, r7
+    eors r0, r0, r6
+    movs r6, #10                        /* control */
+    rors r0, r0, r6
+    eors r1, r1, r0
+    str r0, [sp, #508]                  /* spill */
+    mov r0, r5                          /* spill */
+    ands r0, r0, r2
+    str r3, [sp, #512]                  /* spill */
+    ands r3, r3, r5
+    rors r3, r3, r7
+    eors r0, r0, r3
+    rors r0, r0, r6
     mov r3, r5                          /* spill */
-    bics r3, r3, r4
-    str r0, [sp, #264]                  /* spill */
+    eors r3, r3, r0
+    eors r0, r0, r1
+    str r5, [sp, #516]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r4
+    ldr r6, [sp, #504]                  /* spill */
+    ands r6, r6, r3
+    rors r6, r6, r7
+    eors r5, r5, r6
+    movs r6, #20                        /* control */
+    rors r5, r5, r6
+    eors r0, r0, r5
+    ldr r5, [sp, #468]                  /* spill */
+    eors r0, r0, r5
+    str r0, [sp, #280]                  /* memory */
+    eors r3, r3, r1
+    ldr r0, [sp, #500]                  /* spill */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r2
+    str r1, [sp, #520]                  /* spill */
+    ldr r1, [sp, #512]                  /* spill */
+    ands r1, r1, r0
+    rors r1, r1, r7
+    eors r5, r5, r1
+    movs r1, #10                        /* control */
+    rors r5, r5, r1
+    eors r3, r3, r5
+    eors r5, r5, r0
     mov r0, r5                          /* spill */
     ands r0, r0, r4
-    movs r4, #24                        /* control */
-    rors r0, r0, r4
+    ldr r1, [sp, #504]                  /* spill */
+    ands r1, r1, r5
+    rors r1, r1, r7
+    eors r0, r0, r1
+    rors r0, r0, r6
     eors r3, r3, r0
-    rors r3, r3, r1
-    eors r5, r5, r3                     /* fixsliced.duo:82 */
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #196]                  /* spill fixsliced.duo:68 */
-    str r3, [sp, #268]                  /* spill */
-    mov r3, r0                          /* spill */
-    rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #188]                  /* spill */
-    str r6, [r3, #4]                    /* memory */
-    eors r0, r0, r5                     /* fixsliced.duo:87 */
-    ldr r6, [r7, #8]                    /* memory fixsliced.duo:100 */
-    str r5, [sp, #196]                  /* spill */
-    ldr r5, [sp, #20]                   /* spill */
-    eors r5, r5, r6
-    ldr r6, [sp, #240]                  /* spill fixsliced.duo:68 */
-    str r7, [sp, #272]                  /* clear */
-    str r0, [sp, #272]                  /* spill */
-    mov r0, r6                          /* spill */
-    rors r0, r0, r2
-    eors r6, r6, r0                     /* fixsliced.duo:101 */
-    ldr r0, [sp, #220]                  /* spill fixsliced.duo:75 */
-    eors r0, r0, r6
-    eors r0, r0, r5                     /* fixsliced.duo:101 */
-    str r5, [sp, #240]                  /* spill fixsliced.duo:70 */
-    ldr r5, [sp, #244]                  /* spill */
-    str r6, [sp, #276]                  /* spill */
-    mov r6, r0                          /* spill */
-    bics r6, r6, r5
-    ands r5, r5, r0
-    rors r5, r5, r4
-    eors r6, r6, r5
-    rors r6, r6, r1
-    eors r0, r0, r6                     /* fixsliced.duo:86 */
-    ldr r5, [sp, #228]                  /* spill fixsliced.duo:88 */
-    eors r6, r6, r5
-    ldr r5, [r7, #12]                   /* memory fixsliced.duo:100 */
-    str r0, [sp, #228]                  /* spill fixsliced.duo:68 */
-    rors r0, r0, r2
-    eors r6, r6, r0                     /* fixsliced.duo:88 */
-    str r6, [r3, #8]                    /* memory */
-    ldr r0, [sp, #264]                  /* spill fixsliced.duo:68 */
-    mov r6, r0                          /* spill */
-    rors r6, r6, r2
-    ldr r3, [sp, #48]                   /* spill fixsliced.duo:100 */
+    ldr r0, [sp, #488]                  /* spill */
+    eors r3, r3, r0
+    str r3, [sp, #284]                  /* memory */
+    ldr r1, [sp, #424]                  /* spill */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r2
+    ldr r0, [sp, #512]                  /* spill */
+    ands r0, r0, r1
+    rors r0, r0, r7
+    eors r3, r3, r0
+    movs r0, #10                        /* control */
+    rors r3, r3, r0
+    eors r5, r5, r3
+    eors r3, r3, r1
+    mov r1, r3                          /* spill */
+    ands r1, r1, r4
+    ldr r0, [sp, #504]                  /* spill */
+    ands r0, r0, r3
+    rors r0, r0, r7
+    eors r1, r1, r0
+    rors r1, r1, r6
+    eors r5, r5, r1
+    ldr r0, [sp, #444]                  /* spill */
+    eors r5, r5, r0
+    str r5, [sp, #288]                  /* memory */
+    ldr r1, [sp, #520]                  /* spill */
+    eors r3, r3, r1
+    ldr r5, [sp, #440]                  /* spill */
+    mov r0, r5                          /* spill */
+    ands r0, r0, r2
+    ldr r1, [sp, #512]                  /* spill */
+    ands r1, r1, r5
+    rors r1, r1, r7
+    eors r0, r0, r1
+    movs r1, #10                        /* control */
+    rors r0, r0, r1
+    eors r3, r3, r0
+    eors r0, r0, r5
+    mov r5, r0                          /* spill */
+    ands r5, r5, r4
+    ldr r1, [sp, #504]                  /* spill */
+    ands r1, r1, r0
+    rors r1, r1, r7
+    eors r5, r5, r1
+    rors r5, r5, r6
     eors r3, r3, r5
-    eors r0, r0, r6                     /* fixsliced.duo:101 */
-    ldr r5, [sp, #260]                  /* spill fixsliced.duo:75 */
-    mov r6, r0                          /* spill */
-    eors r6, r6, r5
-    eors r6, r6, r3                     /* fixsliced.duo:101 */
-    ldr r5, [sp, #244]                  /* spill fixsliced.duo:70 */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #264]                  /* spill */
-    mov r3, r6                          /* spill */
-    bics r3, r3, r5
-    str r0, [sp, #280]                  /* spill */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r5
-    rors r0, r0, r4
-    eors r3, r3, r0
-    rors r3, r3, r1
-    eors r6, r6, r3                     /* fixsliced.duo:86 */
-    ldr r0, [sp, #272]                  /* spill fixsliced.duo:88 */
-    eors r3, r3, r0
-    ldr r0, [r7, #16]                   /* memory fixsliced.duo:100 */
-    str r6, [sp, #272]                  /* spill fixsliced.duo:68 */
-    rors r6, r6, r2
-    eors r3, r3, r6                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #188]                  /* spill */
-    str r3, [r6, #12]                   /* memory */
-    ldr r3, [sp, #36]                   /* spill fixsliced.duo:100 */
-    eors r3, r3, r0
-    ldr r0, [sp, #216]                  /* spill fixsliced.duo:68 */
-    mov r6, r0                          /* spill */
-    rors r6, r6, r2
-    eors r0, r0, r6                     /* fixsliced.duo:101 */
-    ldr r6, [sp, #276]                  /* spill fixsliced.duo:75 */
-    eors r0, r0, r6
-    eors r0, r0, r3                     /* fixsliced.duo:101 */
-    mov r6, r0                          /* spill fixsliced.duo:70 */
-    bics r6, r6, r5
-    str r3, [sp, #216]                  /* spill */
-    mov r3, r0                          /* spill */
+    ldr r1, [sp, #468]                  /* spill */
+    eors r3, r3, r1
+    str r3, [sp, #292]                  /* memory */
+    ldr r3, [sp, #520]                  /* spill */
+    eors r0, r0, r3
+    ldr r5, [sp, #456]                  /* spill */
+    mov r1, r5                          /* spill */
+    ands r1, r1, r2
+    ldr r3, [sp, #512]                  /* spill */
     ands r3, r3, r5
-    rors r3, r3, r4
-    eors r6, r6, r3
-    rors r6, r6, r1
-    eors r0, r0, r6                     /* fixsliced.duo:86 */
-    ldr r3, [sp, #228]                  /* spill fixsliced.duo:88 */
-    eors r6, r6, r3
-    mov r3, r0                          /* spill fixsliced.duo:68 */
-    rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #188]                  /* spill */
-    str r6, [r3, #16]                   /* memory */
-    ldr r6, [sp, #232]                  /* spill fixsliced.duo:87 */
-    eors r0, r0, r6
-    ldr r6, [r7, #20]                   /* memory fixsliced.duo:100 */
-    str r0, [sp, #228]                  /* spill */
-    ldr r0, [sp, #208]                  /* spill */
-    eors r0, r0, r6
-    ldr r6, [sp, #256]                  /* spill fixsliced.duo:68 */
-    mov r3, r6                          /* spill */
-    rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:101 */
-    ldr r3, [sp, #280]                  /* spill fixsliced.duo:75 */
-    eors r6, r6, r3
-    eors r6, r6, r0                     /* fixsliced.duo:101 */
-    mov r3, r6                          /* spill fixsliced.duo:70 */
-    bics r3, r3, r5
-    str r0, [sp, #208]                  /* spill */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r5
-    rors r0, r0, r4
-    eors r3, r3, r0
-    rors r3, r3, r1
-    eors r6, r6, r3                     /* fixsliced.duo:86 */
-    ldr r0, [sp, #272]                  /* spill fixsliced.duo:88 */
-    eors r3, r3, r0
-    mov r0, r6                          /* spill fixsliced.duo:68 */
-    rors r0, r0, r2
-    eors r3, r3, r0                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #188]                  /* spill */
-    str r3, [r0, #20]                   /* memory */
-    ldr r3, [sp, #196]                  /* spill fixsliced.duo:87 */
-    eors r6, r6, r3
-    ldr r3, [r7, #24]                   /* memory fixsliced.duo:100 */
-    str r6, [sp, #256]                  /* spill */
-    ldr r6, [sp, #40]                   /* spill */
-    eors r6, r6, r3
-    ldr r3, [sp, #240]                  /* spill fixsliced.duo:68 */
-    mov r0, r3                          /* spill */
-    rors r0, r0, r2
-    eors r3, r3, r0                     /* fixsliced.duo:101 */
-    ldr r0, [sp, #220]                  /* spill fixsliced.duo:75 */
-    eors r3, r3, r0
-    eors r3, r3, r6                     /* fixsliced.duo:101 */
-    str r6, [sp, #240]                  /* spill fixsliced.duo:70 */
-    mov r6, r3                          /* spill */
-    bics r6, r6, r5
-    mov r0, r3                          /* spill */
-    ands r0, r0, r5
-    rors r0, r0, r4
-    eors r6, r6, r0
-    rors r6, r6, r1
-    eors r3, r3, r6                     /* fixsliced.duo:86 */
-    ldr r0, [sp, #228]                  /* spill fixsliced.duo:88 */
-    eors r6, r6, r0
-    mov r0, r3                          /* spill fixsliced.duo:68 */
-    rors r0, r0, r2
-    eors r6, r6, r0                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #188]                  /* spill */
-    str r6, [r0, #24]                   /* memory */
-    ldr r6, [sp, #232]                  /* spill fixsliced.duo:87 */
-    eors r3, r3, r6
-    rors r6, r6, r2                     /* fixsliced.duo:68 */
-    str r6, [sp, #228]                  /* spill fixsliced.duo:100 */
-    ldr r6, [r7, #28]                   /* memory */
-    str r3, [sp, #232]                  /* spill */
-    ldr r3, [sp, #204]                  /* spill */
-    eors r3, r3, r6
-    ldr r6, [sp, #264]                  /* spill fixsliced.duo:68 */
-    mov r0, r6                          /* spill */
-    rors r0, r0, r2
-    eors r6, r6, r0                     /* fixsliced.duo:101 */
-    ldr r0, [sp, #260]                  /* spill fixsliced.duo:75 */
-    eors r6, r6, r0
-    eors r6, r6, r3                     /* fixsliced.duo:101 */
-    str r3, [sp, #204]                  /* spill fixsliced.duo:70 */
-    mov r3, r6                          /* spill */
-    bics r3, r3, r5
-    mov r0, r6                          /* spill */
-    ands r0, r0, r5
-    rors r0, r0, r4
-    eors r3, r3, r0
-    rors r3, r3, r1
-    eors r6, r6, r3                     /* fixsliced.duo:86 */
-    ldr r0, [sp, #256]                  /* spill fixsliced.duo:88 */
-    eors r3, r3, r0
-    mov r0, r6                          /* spill fixsliced.duo:68 */
-    rors r0, r0, r2
-    eors r3, r3, r0                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #188]                  /* spill */
-    str r3, [r0, #28]                   /* memory */
-    ldr r3, [sp, #196]                  /* spill fixsliced.duo:87 */
-    eors r6, r6, r3
-    rors r3, r3, r2                     /* fixsliced.duo:68 */
-    str r3, [sp, #196]                  /* spill fixsliced.duo:100 */
-    ldr r3, [r7, #32]                   /* memory */
-    str r6, [sp, #256]                  /* spill */
+    rors r3, r3, r7
+    eors r1, r1, r3
+    movs r3, #10                        /* control */
+    rors r1, r1, r3
+    eors r0, r0, r1
+    eors r1, r1, r5
+    mov r5, r1                          /* spill */
+    ands r5, r5, r4
+    ldr r3, [sp, #504]                  /* spill */
+    ands r3, r3, r1
+    rors r3, r3, r7
+    eors r5, r5, r3
+    rors r5, r5, r6
+    eors r0, r0, r5
+    ldr r3, [sp, #472]                  /* spill */
+    eors r0, r0, r3
+    str r0, [sp, #296]                  /* memory */
+    ldr r0, [sp, #460]                  /* spill */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r2
+    ldr r3, [sp, #512]                  /* spill */
+    ands r3, r3, r0
+    rors r3, r3, r7
+    eors r5, r5, r3
+    movs r3, #10                        /* control */
+    rors r5, r5, r3
+    eors r1, r1, r5
+    eors r5, r5, r0
+    mov r0, r5                          /* spill */
+    ands r0, r0, r4
+    ldr r3, [sp, #504]                  /* spill */
+    ands r3, r3, r5
+    rors r3, r3, r7
+    eors r0, r0, r3
+    rors r0, r0, r6
+    eors r1, r1, r0
+    ldr r0, [sp, #452]                  /* spill */
+    eors r1, r1, r0
+    str r1, [sp, #300]                  /* memory */
+    ldr r1, [sp, #476]                  /* spill */
+    ands r2, r2, r1
+    ldr r3, [sp, #512]                  /* spill */
+    ands r3, r3, r1
+    rors r3, r3, r7
+    eors r2, r2, r3
+    movs r3, #10                        /* control */
+    rors r2, r2, r3
+    eors r5, r5, r2
+    eors r2, r2, r1
+    ldr r3, [sp, #508]                  /* spill */
+    eors r3, r3, r2
+    mov r1, r2                          /* spill */
+    ands r1, r1, r4
+    ldr r0, [sp, #504]                  /* spill */
+    ands r2, r2, r0
+    rors r2, r2, r7
+    eors r1, r1, r2
+    rors r1, r1, r6
+    eors r5, r5, r1
+    ldr r1, [sp, #448]                  /* spill */
+    eors r5, r5, r1
+    str r5, [sp, #304]                  /* memory */
+    ldr r2, [sp, #520]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    ands r2, r2, r0
+    rors r2, r2, r7
+    eors r5, r5, r2
+    rors r5, r5, r6
+    eors r3, r3, r5
+    ldr r2, [sp, #480]                  /* spill */
+    eors r3, r3, r2
+    str r3, [sp, #308]                  /* memory */
+    adds r5, r7, r7                     /* clear */
     adds r3, r7, r7                     /* clear */
-    ldr r6, [sp, #4]                    /* clear */
+    ldr r1, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    msr primask, r6                     /* control */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r1                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r6, [sp, #0]                    /* clear */
+    ldr r1, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r3, [r7, #32]                   /* spill */
-    ldr r6, [sp, #28]                   /* spill */
-    eors r6, r6, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [r7, #36]                   /* memory */
-    ldr r0, [sp, #200]                  /* spill */
-    eors r0, r0, r3
-    ldr r3, [sp, #216]                  /* spill fixsliced.duo:68 */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #192]                  /* spill */
-    mov r0, r3                          /* spill */
-    rors r0, r0, r2
-    eors r3, r3, r0                     /* fixsliced.duo:101 */
-    ldr r0, [sp, #276]                  /* spill fixsliced.duo:75 */
-    eors r3, r3, r0
-    ldr r0, [sp, #220]                  /* spill */
-    eors r3, r3, r0
-    eors r3, r3, r6                     /* fixsliced.duo:101 */
-    mov r0, r3                          /* spill fixsliced.duo:70 */
-    bics r0, r0, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #200]                  /* spill */
+    ldr r3, [sp, #432]                  /* spill */
+    movs r5, #16                        /* control */
     mov r6, r3                          /* spill */
-    ands r6, r6, r5
-    rors r6, r6, r4
-    eors r0, r0, r6
-    rors r0, r0, r1
-    eors r3, r3, r0                     /* fixsliced.duo:86 */
-    ldr r6, [sp, #232]                  /* spill fixsliced.duo:88 */
-    eors r0, r0, r6
-    mov r6, r3                          /* spill fixsliced.duo:68 */
-    rors r6, r6, r2
-    eors r0, r0, r6                     /* fixsliced.duo:88 */
-    ldr r7, [sp, #188]                  /* spill */
-    str r0, [r7, #32]                   /* memory */
-    ldr r0, [sp, #208]                  /* spill fixsliced.duo:68 */
-    mov r6, r0                          /* spill */
-    rors r6, r6, r2
-    eors r0, r0, r6                     /* fixsliced.duo:101 */
-    ldr r6, [sp, #280]                  /* spill fixsliced.duo:75 */
-    eors r0, r0, r6
-    ldr r6, [sp, #260]                  /* spill */
-    eors r0, r0, r6
-    ldr r6, [sp, #192]                  /* spill fixsliced.duo:101 */
-    eors r0, r0, r6
-    mov r6, r0                          /* spill fixsliced.duo:70 */
-    bics r6, r6, r5
-    ands r5, r5, r0
-    rors r5, r5, r4
-    eors r6, r6, r5
-    rors r6, r6, r1
-    eors r0, r0, r6                     /* fixsliced.duo:86 */
-    ldr r5, [sp, #256]                  /* spill fixsliced.duo:88 */
-    eors r6, r6, r5
-    mov r5, r0                          /* spill fixsliced.duo:68 */
-    rors r5, r5, r2
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [r7, #36]                   /* memory */
-    ldr r5, [sp, #240]                  /* spill fixsliced.duo:68 */
-    mov r6, r5                          /* spill */
-    rors r6, r6, r2
-    eors r5, r5, r6                     /* fixsliced.duo:101 */
-    ldr r6, [sp, #276]                  /* spill fixsliced.duo:75 */
-    eors r5, r5, r6
-    ldr r6, [sp, #236]                  /* spill fixsliced.duo:101 */
-    eors r6, r6, r5
-    ldr r5, [sp, #244]                  /* spill fixsliced.duo:70 */
-    str r0, [sp, #208]                  /* spill */
-    mov r0, r6                          /* spill */
-    bics r0, r0, r5
-    ands r5, r5, r6
-    rors r5, r5, r4
-    eors r0, r0, r5
-    rors r0, r0, r1
-    eors r6, r6, r0                     /* fixsliced.duo:86 */
-    eors r0, r0, r3                     /* fixsliced.duo:88 */
-    mov r3, r6                          /* spill fixsliced.duo:68 */
-    rors r3, r3, r2
-    eors r0, r0, r3                     /* fixsliced.duo:88 */
-    str r0, [r7, #40]                   /* memory */
-    ldr r0, [sp, #204]                  /* spill fixsliced.duo:68 */
-    mov r3, r0                          /* spill */
-    rors r3, r3, r2
-    eors r0, r0, r3                     /* fixsliced.duo:101 */
-    ldr r3, [sp, #280]                  /* spill fixsliced.duo:75 */
+    rors r6, r6, r5
+    eors r6, r6, r3
+    ldr r0, [sp, #528]                  /* spill */
+    mov r1, r0                          /* spill */
+    rors r1, r1, r5
+    eors r1, r1, r0
+    ldr r2, [sp, #408]                  /* spill */
+    str r4, [sp, #508]                  /* spill */
+    mov r4, r2                          /* spill */
+    rors r4, r4, r5
+    eors r4, r4, r2
+    ldr r3, [sp, #492]                  /* spill */
+    mov r0, r3                          /* spill */
+    rors r0, r0, r5
     eors r0, r0, r3
-    ldr r3, [sp, #224]                  /* spill fixsliced.duo:101 */
+    ldr r2, [sp, #428]                  /* spill */
+    str r0, [sp, #512]                  /* spill */
+    mov r0, r2                          /* spill */
+    rors r0, r0, r5
+    eors r0, r0, r2
+    ldr r2, [sp, #484]                  /* spill */
+    eors r0, r0, r2
+    str r0, [sp, #520]                  /* spill */
+    ldr r0, [sp, #412]                  /* spill */
+    str r4, [sp, #524]                  /* spill */
+    mov r4, r0                          /* spill */
+    rors r4, r4, r5
+    eors r4, r4, r0
+    ldr r0, [sp, #464]                  /* spill */
+    eors r4, r4, r0
+    str r4, [sp, #532]                  /* spill */
+    mov r4, r2                          /* spill */
+    rors r4, r4, r5
+    eors r4, r4, r2
+    eors r1, r1, r4
+    eors r1, r1, r3
+    mov r2, r0                          /* spill */
+    rors r2, r2, r5
+    eors r2, r2, r0
+    eors r6, r6, r2
+    ldr r0, [sp, #408]                  /* spill */
+    eors r6, r6, r0
+    ldr r3, [sp, #524]                  /* spill */
+    eors r3, r3, r2
+    eors r3, r3, r4
+    ldr r0, [sp, #428]                  /* spill */
     eors r3, r3, r0
-    ldr r0, [sp, #244]                  /* spill fixsliced.duo:70 */
-    adds r5, r7, r7                     /* clear */
+    ldr r0, [sp, #512]                  /* spill */
+    eors r0, r0, r2
+    str r3, [sp, #512]                  /* spill */
+    ldr r3, [sp, #412]                  /* spill */
+    eors r0, r0, r3
+    eors r2, r2, r4
+    ldr r3, [sp, #528]                  /* spill */
+    eors r2, r2, r3
+    ldr r3, [sp, #432]                  /* spill */
+    eors r4, r4, r3
+    ldr r3, [sp, #532]                  /* spill */
+    movs r7, #8                         /* control */
+    str r0, [sp, #524]                  /* spill */
+    mov r0, r3                          /* spill */
+    rors r0, r0, r7
+    eors r3, r3, r0
+    str r0, [sp, #536]                  /* spill */
+    mov r0, r4                          /* spill */
+    rors r0, r0, r7
+    str r4, [sp, #540]                  /* spill */
+    eors r4, r4, r0
+    eors r0, r0, r3
+    str r1, [sp, #544]                  /* spill */
+    mov r1, r4                          /* spill */
+    rors r1, r1, r5
+    eors r0, r0, r1
+    ldr r1, [sp, #468]                  /* spill */
+    eors r0, r0, r1
+    str r0, [sp, #312]                  /* memory */
+    eors r4, r4, r3
+    mov r0, r2                          /* spill */
+    rors r0, r0, r7
+    eors r4, r4, r0
+    eors r0, r0, r2
+    str r2, [sp, #548]                  /* spill */
+    mov r2, r0                          /* spill */
+    rors r2, r2, r5
+    eors r4, r4, r2
+    ldr r2, [sp, #488]                  /* spill */
+    eors r4, r4, r2
+    str r4, [sp, #316]                  /* memory */
+    mov r4, r6                          /* spill */
+    rors r4, r4, r7
+    eors r0, r0, r4
+    eors r4, r4, r6
+    str r6, [sp, #552]                  /* spill */
+    mov r6, r4                          /* spill */
+    rors r6, r6, r5
+    eors r0, r0, r6
+    ldr r6, [sp, #444]                  /* spill */
+    eors r0, r0, r6
+    str r0, [sp, #320]                  /* memory */
+    eors r4, r4, r3
+    ldr r0, [sp, #544]                  /* spill */
+    mov r6, r0                          /* spill */
+    rors r6, r6, r7
+    eors r4, r4, r6
+    eors r6, r6, r0
+    mov r0, r6                          /* spill */
+    rors r0, r0, r5
+    eors r4, r4, r0
+    eors r4, r4, r1
+    str r4, [sp, #324]                  /* memory */
+    eors r6, r6, r3
+    rors r3, r3, r5
+    ldr r0, [sp, #512]                  /* spill */
+    mov r4, r0                          /* spill */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    eors r4, r4, r0
+    mov r0, r4                          /* spill */
+    rors r0, r0, r5
+    eors r6, r6, r0
+    ldr r0, [sp, #472]                  /* spill */
+    eors r6, r6, r0
+    str r6, [sp, #328]                  /* memory */
+    ldr r6, [sp, #524]                  /* spill */
+    mov r0, r6                          /* spill */
+    rors r0, r0, r7
+    eors r4, r4, r0
+    eors r0, r0, r6
+    mov r6, r0                          /* spill */
+    rors r6, r6, r5
+    eors r4, r4, r6
+    ldr r6, [sp, #452]                  /* spill */
+    eors r4, r4, r6
+    str r4, [sp, #332]                  /* memory */
+    ldr r4, [sp, #520]                  /* spill */
+    mov r6, r4                          /* spill */
+    rors r6, r6, r7
+    eors r0, r0, r6
+    eors r6, r6, r4
+    ldr r4, [sp, #536]                  /* spill */
+    eors r4, r4, r6
+    eors r4, r4, r3
+    ldr r3, [sp, #480]                  /* spill */
+    eors r4, r4, r3
+    str r4, [sp, #340]                  /* memory */
+    rors r6, r6, r5
+    eors r0, r0, r6
+    ldr r4, [sp, #448]                  /* spill */
+    eors r0, r0, r4
+    str r0, [sp, #336]                  /* memory */
+    ldr r0, [sp, #496]                  /* spill */
+    movs r7, #3                         /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #3                     /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #3                     /* control */
+    lsls r7, r7, #14                    /* control */
+    adds r7, r7, #192                   /* control */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r7
+    movs r5, #63                        /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #63                    /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #63                    /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #63                    /* control */
+    mov r3, r0                          /* spill */
+    ands r3, r3, r5
+    movs r4, #24                        /* control */
+    rors r3, r3, r4
+    eors r6, r6, r3
+    movs r3, #14                        /* control */
+    rors r6, r6, r3
+    eors r0, r0, r6
+    str r6, [sp, #496]                  /* spill */
+    ldr r6, [sp, #516]                  /* spill */
+    mov r2, r6                          /* spill */
+    ands r2, r2, r7
+    mov r1, r6                          /* spill */
+    ands r1, r1, r5
+    rors r1, r1, r4
+    eors r2, r2, r1
+    rors r2, r2, r3
+    eors r6, r6, r2
+    eors r2, r2, r0
+    ldr r1, [sp, #508]                  /* spill */
+    ands r1, r1, r6
+    ldr r3, [sp, #504]                  /* spill */
+    ands r3, r3, r6
+    rors r3, r3, r4
+    eors r1, r1, r3
+    movs r3, #20                        /* control */
+    rors r1, r1, r3
+    eors r2, r2, r1
+    ldr r1, [sp, #468]                  /* spill */
+    eors r2, r2, r1
+    str r2, [sp, #344]                  /* memory */
+    eors r6, r6, r0
+    ldr r2, [sp, #500]                  /* spill */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r7
+    str r0, [sp, #516]                  /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r4
+    eors r1, r1, r0
+    movs r0, #14                        /* control */
+    rors r1, r1, r0
+    eors r2, r2, r1
+    eors r1, r1, r6
+    ldr r6, [sp, #508]                  /* spill */
+    ands r6, r6, r2
+    ldr r0, [sp, #504]                  /* spill */
+    ands r0, r0, r2
+    rors r0, r0, r4
+    eors r6, r6, r0
+    rors r6, r6, r3
+    eors r1, r1, r6
+    ldr r0, [sp, #488]                  /* spill */
+    eors r1, r1, r0
+    str r1, [sp, #348]                  /* memory */
+    ldr r1, [sp, #424]                  /* spill */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r7
+    mov r0, r1                          /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r4
+    eors r6, r6, r0
+    movs r0, #14                        /* control */
+    rors r6, r6, r0
+    eors r1, r1, r6
+    eors r6, r6, r2
+    ldr r2, [sp, #508]                  /* spill */
+    ands r2, r2, r1
+    ldr r0, [sp, #504]                  /* spill */
+    ands r0, r0, r1
+    rors r0, r0, r4
+    eors r2, r2, r0
+    rors r2, r2, r3
+    eors r6, r6, r2
+    ldr r0, [sp, #444]                  /* spill */
+    eors r6, r6, r0
+    str r6, [sp, #352]                  /* memory */
+    ldr r2, [sp, #516]                  /* spill */
+    eors r1, r1, r2
+    ldr r6, [sp, #440]                  /* spill */
+    mov r0, r6                          /* spill */
+    ands r0, r0, r7
+    mov r2, r6                          /* spill */
+    ands r2, r2, r5
+    rors r2, r2, r4
+    eors r0, r0, r2
+    movs r2, #14                        /* control */
+    rors r0, r0, r2
+    eors r6, r6, r0
+    eors r0, r0, r1
+    ldr r1, [sp, #508]                  /* spill */
+    ands r1, r1, r6
+    ldr r2, [sp, #504]                  /* spill */
+    ands r2, r2, r6
+    rors r2, r2, r4
+    eors r1, r1, r2
+    rors r1, r1, r3
+    eors r0, r0, r1
+    ldr r1, [sp, #468]                  /* spill */
+    eors r0, r0, r1
+    str r0, [sp, #356]                  /* memory */
+    ldr r0, [sp, #516]                  /* spill */
+    eors r6, r6, r0
+    ldr r2, [sp, #456]                  /* spill */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r7
+    mov r0, r2                          /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r4
+    eors r1, r1, r0
+    movs r0, #14                        /* control */
+    rors r1, r1, r0
+    eors r2, r2, r1
+    eors r1, r1, r6
+    ldr r6, [sp, #508]                  /* spill */
+    ands r6, r6, r2
+    ldr r0, [sp, #504]                  /* spill */
+    ands r0, r0, r2
+    rors r0, r0, r4
+    eors r6, r6, r0
+    rors r6, r6, r3
+    eors r1, r1, r6
+    ldr r0, [sp, #472]                  /* spill */
+    eors r1, r1, r0
+    str r1, [sp, #360]                  /* memory */
+    ldr r1, [sp, #460]                  /* spill */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r7
+    mov r0, r1                          /* spill */
+    ands r0, r0, r5
+    rors r0, r0, r4
+    eors r6, r6, r0
+    movs r0, #14                        /* control */
+    rors r6, r6, r0
+    eors r1, r1, r6
+    eors r6, r6, r2
+    ldr r2, [sp, #508]                  /* spill */
+    ands r2, r2, r1
+    ldr r0, [sp, #504]                  /* spill */
+    ands r0, r0, r1
+    rors r0, r0, r4
+    eors r2, r2, r0
+    rors r2, r2, r3
+    eors r6, r6, r2
+    ldr r0, [sp, #452]                  /* spill */
+    eors r6, r6, r0
+    str r6, [sp, #364]                  /* memory */
+    ldr r2, [sp, #476]                  /* spill */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r7
+    ands r5, r5, r2
+    rors r5, r5, r4
+    eors r6, r6, r5
+    movs r7, #14                        /* control */
+    rors r6, r6, r7
+    eors r2, r2, r6
+    ldr r5, [sp, #496]                  /* spill */
+    eors r5, r5, r2
+    eors r6, r6, r1
+    ldr r7, [sp, #508]                  /* spill */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r7
+    ldr r0, [sp, #504]                  /* spill */
+    ands r2, r2, r0
+    rors r2, r2, r4
+    eors r1, r1, r2
+    rors r1, r1, r3
+    eors r6, r6, r1
+    ldr r1, [sp, #448]                  /* spill */
+    eors r6, r6, r1
+    str r6, [sp, #368]                  /* memory */
+    ldr r2, [sp, #516]                  /* spill */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r7
+    ands r2, r2, r0
+    rors r2, r2, r4
+    eors r6, r6, r2
+    rors r6, r6, r3
+    eors r5, r5, r6
+    ldr r2, [sp, #480]                  /* spill */
+    eors r5, r5, r2
+    str r5, [sp, #372]                  /* memory */
+    ldr r3, [sp, #532]                  /* spill */
     mov r5, r3                          /* spill */
-    bics r5, r5, r0
-    str r6, [sp, #204]                  /* spill */
+    ands r5, r5, r7
     mov r6, r3                          /* spill */
     ands r6, r6, r0
     rors r6, r6, r4
     eors r5, r5, r6
-    rors r5, r5, r1
-    eors r3, r3, r5                     /* fixsliced.duo:86 */
-    ldr r6, [sp, #208]                  /* spill fixsliced.duo:88 */
-    eors r5, r5, r6
-    mov r6, r3                          /* spill fixsliced.duo:68 */
-    rors r6, r6, r2
-    eors r5, r5, r6                     /* fixsliced.duo:88 */
-    str r5, [r7, #44]                   /* memory */
-    ldr r5, [sp, #200]                  /* spill fixsliced.duo:68 */
-    mov r6, r5                          /* spill */
-    rors r6, r6, r2
-    eors r5, r5, r6                     /* fixsliced.duo:101 */
-    ldr r6, [sp, #212]                  /* spill */
-    eors r6, r6, r5
-    mov r5, r6                          /* spill fixsliced.duo:70 */
-    bics r5, r5, r0
-    str r3, [sp, #200]                  /* spill */
-    mov r3, r6                          /* spill */
+    movs r6, #12                        /* control */
+    rors r5, r5, r6
+    eors r3, r3, r5
+    ldr r1, [sp, #540]                  /* spill */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r7
+    str r5, [sp, #424]                  /* spill */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r0
+    rors r5, r5, r4
+    eors r2, r2, r5
+    rors r2, r2, r6
+    eors r1, r1, r2
+    eors r2, r2, r3
+    movs r5, #16                        /* control */
+    mov r6, r1                          /* spill */
+    rors r6, r6, r5
+    eors r2, r2, r6
+    ldr r6, [sp, #468]                  /* spill */
+    eors r2, r2, r6
+    str r2, [sp, #376]                  /* memory */
+    eors r1, r1, r3
+    ldr r2, [sp, #548]                  /* spill */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r7
+    str r3, [sp, #440]                  /* spill */
+    mov r3, r2                          /* spill */
     ands r3, r3, r0
     rors r3, r3, r4
-    eors r5, r5, r3
-    rors r5, r5, r1
-    eors r6, r6, r5                     /* fixsliced.duo:86 */
-    ldr r3, [sp, #248]                  /* spill fixsliced.duo:88 */
-    eors r3, r3, r6
-    ldr r4, [sp, #228]                  /* spill */
-    eors r3, r3, r4
-    str r3, [r7, #56]                   /* memory */
-    rors r6, r6, r2                     /* fixsliced.duo:68 */
-    ldr r3, [sp, #204]                  /* spill fixsliced.duo:88 */
-    eors r5, r5, r3
-    eors r5, r5, r6
-    str r5, [r7, #48]                   /* memory */
-    ldr r3, [sp, #192]                  /* spill fixsliced.duo:68 */
-    mov r4, r3                          /* spill */
-    rors r4, r4, r2
-    eors r3, r3, r4                     /* fixsliced.duo:101 */
-    ldr r4, [sp, #252]                  /* spill */
-    eors r4, r4, r3
-    mov r3, r4                          /* spill fixsliced.duo:70 */
-    bics r3, r3, r0
-    ands r0, r0, r4
-    movs r5, #24                        /* control */
+    eors r6, r6, r3
+    movs r3, #12                        /* control */
+    rors r6, r6, r3
+    eors r2, r2, r6
+    eors r6, r6, r1
+    mov r1, r2                          /* spill */
+    rors r1, r1, r5
+    eors r6, r6, r1
+    ldr r1, [sp, #488]                  /* spill */
+    eors r6, r6, r1
+    str r6, [sp, #380]                  /* memory */
+    str r1, [sp, #164]                  /* memory */
+    ldr r1, [sp, #552]                  /* spill */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r7
+    ands r0, r0, r1
+    rors r0, r0, r4
+    eors r6, r6, r0
+    rors r6, r6, r3
+    eors r1, r1, r6
+    eors r6, r6, r2
+    mov r0, r1                          /* spill */
     rors r0, r0, r5
-    eors r3, r3, r0
-    rors r3, r3, r1
-    eors r4, r4, r3                     /* fixsliced.duo:86 */
-    ldr r0, [sp, #268]                  /* spill fixsliced.duo:88 */
-    eors r0, r0, r4
-    ldr r1, [sp, #196]                  /* spill */
-    eors r0, r0, r1
-    str r0, [r7, #60]                   /* memory */
-    rors r4, r4, r2                     /* fixsliced.duo:68 */
-    ldr r0, [sp, #200]                  /* spill fixsliced.duo:88 */
-    eors r3, r3, r0
+    eors r6, r6, r0
+    ldr r0, [sp, #444]                  /* spill */
+    eors r6, r6, r0
+    str r6, [sp, #384]                  /* memory */
+    str r0, [sp, #160]                  /* memory */
+    ldr r0, [sp, #440]                  /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #544]                  /* spill */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r7
+    ldr r7, [sp, #504]                  /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r7
+    rors r0, r0, r4
+    eors r6, r6, r0
+    rors r6, r6, r3
+    eors r2, r2, r6
+    eors r6, r6, r1
+    mov r0, r2                          /* spill */
+    rors r0, r0, r5
+    eors r6, r6, r0
+    ldr r0, [sp, #468]                  /* spill */
+    eors r0, r0, r6
+    str r0, [sp, #388]                  /* memory */
+    ldr r0, [sp, #440]                  /* spill */
+    eors r2, r2, r0
+    rors r0, r0, r5
+    ldr r1, [sp, #512]                  /* spill */
+    ldr r6, [sp, #508]                  /* spill */
+    str r0, [sp, #440]                  /* spill */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r6
+    mov r6, r1                          /* spill */
+    ands r6, r6, r7
+    rors r6, r6, r4
+    eors r0, r0, r6
+    rors r0, r0, r3
+    eors r1, r1, r0
+    eors r0, r0, r2
+    mov r2, r1                          /* spill */
+    rors r2, r2, r5
+    eors r0, r0, r2
+    ldr r2, [sp, #472]                  /* spill */
+    eors r2, r2, r0
+    str r2, [sp, #392]                  /* memory */
+    ldr r0, [sp, #524]                  /* spill */
+    ldr r2, [sp, #508]                  /* spill */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r2
+    mov r2, r0                          /* spill */
+    ands r2, r2, r7
+    rors r2, r2, r4
+    eors r6, r6, r2
+    rors r6, r6, r3
+    eors r0, r0, r6
+    eors r6, r6, r1
+    mov r1, r0                          /* spill */
+    rors r1, r1, r5
+    eors r6, r6, r1
+    ldr r1, [sp, #452]                  /* spill */
+    eors r1, r1, r6
+    str r1, [sp, #396]                  /* memory */
+    ldr r1, [sp, #520]                  /* spill */
+    ldr r2, [sp, #508]                  /* spill */
+    ands r2, r2, r1
+    mov r6, r1                          /* spill */
+    ands r6, r6, r7
+    rors r6, r6, r4
+    eors r2, r2, r6
+    rors r2, r2, r3
+    eors r1, r1, r2
+    ldr r3, [sp, #424]                  /* spill */
+    eors r3, r3, r1
+    ldr r4, [sp, #440]                  /* spill */
     eors r3, r3, r4
-    str r3, [r7, #52]                   /* memory */
-    ldr r7, [sp, #184]                  /* spill */
+    ldr r4, [sp, #480]                  /* spill */
+    eors r4, r4, r3
+    str r4, [sp, #404]                  /* memory */
+    rors r1, r1, r5
+    eors r2, r2, r0
+    eors r2, r2, r1
+    ldr r0, [sp, #448]                  /* spill */
+    eors r0, r0, r2
+    str r0, [sp, #400]                  /* memory */
+    ldr r0, [sp, #432]                  /* spill */
+    lsrs r1, r0, #1
+    ldr r2, [sp, #528]                  /* spill */
+    eors r1, r1, r2
+    movs r3, #85                        /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, r3, #85                    /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, r3, #85                    /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, r3, #85                    /* control */
+    ands r1, r1, r3
+    eors r2, r2, r1
+    lsls r1, r1, #1
+    eors r0, r0, r1
+    ldr r1, [sp, #408]                  /* spill */
+    lsrs r4, r1, #1
+    ldr r5, [sp, #492]                  /* spill */
+    eors r4, r4, r5
+    ands r4, r4, r3
+    eors r5, r5, r4
+    lsls r4, r4, #1
+    eors r1, r1, r4
+    lsrs r4, r0, #2
+    eors r4, r4, r1
+    movs r6, #51                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #51                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #51                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #51                    /* control */
+    ands r4, r4, r6
+    eors r1, r1, r4
+    lsls r4, r4, #2
+    eors r0, r0, r4
+    lsrs r4, r2, #2
+    eors r4, r4, r5
+    ands r4, r4, r6
+    eors r5, r5, r4
+    lsls r4, r4, #2
+    eors r2, r2, r4
+    ldr r4, [sp, #428]                  /* spill */
+    str r5, [sp, #408]                  /* spill */
+    lsrs r5, r4, #1
+    str r1, [sp, #424]                  /* spill */
+    ldr r1, [sp, #412]                  /* spill */
+    eors r5, r5, r1
+    ands r5, r5, r3
+    eors r1, r1, r5
+    lsls r5, r5, #1
+    eors r4, r4, r5
+    ldr r5, [sp, #484]                  /* spill */
+    str r2, [sp, #412]                  /* spill */
+    lsrs r2, r5, #1
+    str r0, [sp, #428]                  /* spill */
+    ldr r0, [sp, #464]                  /* spill */
+    eors r2, r2, r0
+    ands r2, r2, r3
+    eors r0, r0, r2
+    lsls r2, r2, #1
+    eors r5, r5, r2
+    lsrs r2, r4, #2
+    eors r2, r2, r5
+    ands r2, r2, r6
+    eors r5, r5, r2
+    lsls r2, r2, #2
+    eors r4, r4, r2
+    lsrs r2, r1, #2
+    eors r2, r2, r0
+    ands r2, r2, r6
+    eors r0, r0, r2
+    lsls r2, r2, #2
+    eors r1, r1, r2
+    ldr r2, [sp, #428]                  /* spill */
+    lsrs r3, r2, #4
+    eors r3, r3, r4
+    ands r3, r3, r7
+    eors r4, r4, r3
+    str r4, [sp, #100]                  /* memory */
+    lsls r3, r3, #4
+    eors r2, r2, r3
+    str r2, [sp, #92]                   /* memory */
+    ldr r2, [sp, #412]                  /* spill */
+    lsrs r3, r2, #4
+    eors r3, r3, r1
+    ands r3, r3, r7
+    eors r1, r1, r3
+    str r1, [sp, #116]                  /* memory */
+    lsls r1, r3, #4
+    eors r2, r2, r1
+    str r2, [sp, #108]                  /* memory */
+    ldr r1, [sp, #424]                  /* spill */
+    lsrs r2, r1, #4
+    eors r2, r2, r5
+    ands r2, r2, r7
+    eors r5, r5, r2
+    str r5, [sp, #104]                  /* memory */
+    lsls r2, r2, #4
+    eors r1, r1, r2
+    str r1, [sp, #96]                   /* memory */
+    ldr r1, [sp, #408]                  /* spill */
+    lsrs r2, r1, #4
+    eors r2, r2, r0
+    ands r2, r2, r7
+    eors r0, r0, r2
+    str r0, [sp, #120]                  /* memory */
+    lsls r0, r2, #4
+    eors r1, r1, r0
+    str r1, [sp, #112]                  /* memory */
+    ldr r7, [sp, #420]                  /* spill fixsliced.duo:136 */
+    ldr r0, [r7, #0]                    /* memory */
+    ldr r1, [sp, #436]                  /* spill */
+    ldr r2, [r1, #0]                    /* memory */
+    eors r0, r0, r2
+    ldr r2, [sp, #124]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r7, #0]                    /* memory */
+    ldr r0, [r7, #8]                    /* memory */
+    ldr r2, [r1, #8]                    /* memory */
+    eors r0, r0, r2
+    ldr r2, [sp, #128]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r7, #8]                    /* memory */
+    ldr r0, [r7, #16]                   /* memory */
+    ldr r2, [r1, #16]                   /* memory */
+    eors r0, r0, r2
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #84]                   /* spill */
+    eors r3, r3, r0
+    str r7, [r7, #16]                   /* clear */
+    str r3, [r7, #16]                   /* memory */
+    ldr r0, [r7, #24]                   /* memory */
+    ldr r2, [r1, #24]                   /* memory */
+    eors r0, r0, r2
+    ldr r2, [sp, #132]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r7, #24]                   /* memory */
+    ldr r0, [r7, #32]                   /* memory */
+    ldr r2, [r1, #32]                   /* memory */
+    eors r0, r0, r2
+    ldr r2, [sp, #136]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r7, #32]                   /* memory */
+    ldr r0, [r7, #40]                   /* memory */
+    ldr r2, [r1, #40]                   /* memory */
+    eors r0, r0, r2
+    ldr r2, [sp, #140]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r7, #40]                   /* memory */
+    ldr r0, [r7, #48]                   /* memory */
+    ldr r2, [r1, #48]                   /* memory */
+    eors r0, r0, r2
+    ldr r2, [sp, #144]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r7, #48]                   /* memory */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r0, [r1, #56]                   /* memory */
+    ldr r1, [r7, #56]                   /* memory */
+    eors r1, r1, r0
+    ldr r0, [sp, #148]                  /* spill */
+    eors r1, r1, r0
+    str r1, [r7, #56]                   /* memory */
+    ldr r7, [sp, #416]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_inverse_round.21, . - duo_inverse_round.21
-    duo_record duo_inverse_round.21, "routine"
+    .size duo_start.22, . - duo_start.22
+    duo_record duo_start.22, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
     .balign 4
-    .type duo_finish.22, %function
-duo_finish.22:
+    .type duo_inverse_sub_bytes.23, %function
+duo_inverse_sub_bytes.23:
     mov r7, lr                          /* spill */
-    str r7, [sp, #184]                  /* spill */
-    str r2, [sp, #188]                  /* spill */
-    str r1, [sp, #192]                  /* spill */
-    bl duo_inverse_sub_bytes.19         /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #192]                  /* spill fixsliced.duo:109 */
-    ldr r2, [r7, #0]                    /* memory */
-    str r4, [sp, #196]                  /* spill */
-    ldr r4, [sp, #32]                   /* spill */
-    eors r4, r4, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [r7, #4]                    /* memory */
-    eors r3, r3, r2
-    ldr r2, [r7, #8]                    /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.8:
-    eors r4, r4, r3
-    ldr r3, [sp, #20]                   /* spill fixsliced.duo:109 */
-    eors r3, r3, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [r7, #12]                   /* memory */
-    str r4, [sp, #200]                  /* spill */
-    ldr r4, [sp, #48]                   /* spill */
-    eors r4, r4, r2
-    ldr r2, [r7, #16]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.9:
+    ldr r1, [r0, #32]                   /* memory sbox.duo:128 */
+    ldr r2, [r0, #40]                   /* memory */
+    ldr r3, [r0, #24]                   /* memory */
+    ldr r4, [r0, #48]                   /* memory */
+    ldr r5, [r0, #56]                   /* memory */
+    ldr r6, [r0, #8]                    /* memory */
+    eors r5, r5, r6                     /* sbox.duo:85 */
+    str r6, [sp, #408]                  /* spill */
+    mov r6, r1                          /* spill */
+    eors r6, r6, r2
+    str r3, [sp, #412]                  /* spill */
+    eors r3, r3, r6
+    str r3, [sp, #416]                  /* spill */
     eors r3, r3, r4
-    ldr r4, [sp, #36]                   /* spill fixsliced.duo:109 */
-    eors r4, r4, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [r7, #20]                   /* memory */
-    eors r0, r0, r2
-    ldr r2, [r7, #24]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.10:
-    eors r4, r4, r0
-    ldr r0, [sp, #40]                   /* spill fixsliced.duo:109 */
-    eors r0, r0, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [r7, #28]                   /* memory */
-    eors r5, r5, r2
-    ldr r2, [r7, #32]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.11:
-    eors r0, r0, r5
-    ldr r5, [sp, #28]                   /* spill fixsliced.duo:109 */
-    eors r5, r5, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [r7, #36]                   /* memory */
-    eors r6, r6, r2
-    ldr r2, [r7, #40]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.12:
-    eors r5, r5, r6
-    ldr r6, [sp, #16]                   /* spill fixsliced.duo:109 */
-    eors r6, r6, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [r7, #44]                   /* memory */
-    eors r1, r1, r2
-    ldr r2, [r7, #48]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.13:
-    eors r6, r6, r1
-    ldr r1, [sp, #72]                   /* spill fixsliced.duo:109 */
-    eors r1, r1, r2
-    ldr r2, [r7, #56]                   /* memory */
-    str r0, [sp, #204]                  /* spill */
-    ldr r0, [r7, #52]                   /* memory */
-    str r3, [sp, #192]                  /* spill */
-    ldr r3, [r7, #60]                   /* memory */
-    str r4, [sp, #208]                  /* spill */
-    ldr r4, [sp, #44]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r0
-    ldr r0, [sp, #52]                   /* spill */
-    eors r0, r0, r2
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.14:
+    str r3, [sp, #420]                  /* spill sbox.duo:128 */
+    ldr r3, [r0, #16]                   /* memory */
+    eors r5, r5, r3                     /* sbox.duo:86 */
+    str r4, [sp, #424]                  /* spill sbox.duo:128 */
+    ldr r4, [r0, #0]                    /* memory */
+    eors r4, r4, r2                     /* sbox.duo:86 */
     eors r1, r1, r4
-    ldr r2, [sp, #0]                    /* clear fixsliced.duo:109 */
-    ldr r2, [sp, #196]                  /* spill */
-    eors r2, r2, r3
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.15:
+    str r0, [sp, #428]                  /* spill */
+    mov r0, r4                          /* spill */
+    eors r0, r0, r3
+    str r5, [sp, #432]                  /* spill sbox.duo:87 */
+    eors r5, r5, r1
+    str r6, [sp, #436]                  /* spill */
+    eors r6, r6, r0
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #440]                  /* spill */
+    ldr r3, [sp, #424]                  /* spill */
+    str r6, [sp, #444]                  /* spill */
+    ands r6, r6, r3
+    str r2, [sp, #448]                  /* spill */
+    ldr r2, [sp, #412]                  /* spill */
+    eors r2, r2, r6
+    mov r6, r3                          /* spill */
+    eors r6, r6, r5
+    ands r0, r0, r6                     /* sbox.duo:88 */
+    ldr r3, [sp, #216]                  /* spill */
+    eors r3, r3, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #416]                  /* spill */
+    str r6, [sp, #412]                  /* spill */
+    mov r6, r5                          /* spill */
+    eors r6, r6, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #156]                  /* spill */
+    eors r0, r0, r6
+    mov r6, r0                          /* spill */
+    eors r6, r6, r1
+    ldr r1, [sp, #152]                  /* spill sbox.duo:90 */
+    eors r1, r1, r6
+    str r5, [sp, #452]                  /* spill sbox.duo:94 */
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #420]                  /* spill */
+    eors r6, r6, r5
+    ldr r5, [sp, #408]                  /* spill sbox.duo:89 */
+    str r6, [sp, #456]                  /* spill */
+    mov r6, r4                          /* spill */
+    eors r6, r6, r5
+    str r7, [sp, #460]                  /* clear */
+    str r6, [sp, #460]                  /* spill */
+    ands r6, r6, r0
+    str r4, [sp, #464]                  /* spill */
+    ldr r4, [sp, #448]                  /* spill */
+    eors r4, r4, r6
+    eors r6, r6, r3
+    eors r6, r6, r2
+    eors r0, r0, r1                     /* sbox.duo:90 */
+    ldr r2, [sp, #440]                  /* spill sbox.duo:91 */
+    eors r3, r3, r2
+    str r6, [sp, #448]                  /* spill sbox.duo:92 */
+    ldr r6, [sp, #164]                  /* spill */
+    eors r2, r2, r6
+    str r4, [sp, #440]                  /* spill */
+    ldr r4, [sp, #436]                  /* spill */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    eors r6, r6, r5
+    str r7, [sp, #0]                    /* clear sbox.duo:90 */
+    str r7, [sp, #468]                  /* clear */
+    str r6, [sp, #468]                  /* spill */
+    ldr r6, [sp, #416]                  /* spill */
+    eors r6, r6, r0
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #472]                  /* clear */
+    str r1, [sp, #472]                  /* spill */
+    ands r1, r1, r5
+    ldr r5, [sp, #452]                  /* spill */
+    eors r1, r1, r5
+    ands r5, r5, r4                     /* sbox.duo:91 */
+    eors r3, r3, r5
+    ldr r5, [sp, #464]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #416]                  /* spill */
+    ands r0, r0, r5
+    eors r3, r3, r0
+    eors r0, r0, r4                     /* sbox.duo:92 */
+    eors r5, r5, r4                     /* sbox.duo:91 */
+    adds r4, r7, r7                     /* clear sbox.duo:93 */
+    ldr r4, [sp, #160]                  /* spill */
+    eors r5, r5, r4
+    eors r4, r4, r2
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #452]                  /* spill */
+    ldr r5, [sp, #408]                  /* spill */
+    eors r2, r2, r5
+    ldr r5, [sp, #468]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #464]                  /* spill */
+    mov r2, r6                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r5
+    ldr r5, [sp, #440]                  /* spill */
+    eors r5, r5, r2
+    ldr r2, [sp, #456]                  /* spill sbox.duo:94 */
+    str r6, [sp, #440]                  /* spill */
+    eors r6, r6, r2
+    ands r2, r2, r4
+    eors r3, r3, r2
+    cmp r7, r7                          /* clear sbox.duo:96 */
+    eors r3, r3, r5
+    str r7, [sp, #0]                    /* clear sbox.duo:99 */
+    str r0, [sp, #456]                  /* spill */
+    ldr r0, [sp, #176]                  /* spill */
+    ands r0, r0, r3
+    eors r1, r1, r2                     /* sbox.duo:94 */
+    ldr r2, [sp, #220]                  /* spill sbox.duo:95 */
+    eors r1, r1, r2
+    ldr r2, [sp, #224]                  /* spill */
+    eors r2, r2, r1
+    eors r1, r1, r5                     /* sbox.duo:97 */
+    ldr r5, [sp, #468]                  /* spill sbox.duo:95 */
+    eors r4, r4, r5
+    str r7, [sp, #476]                  /* clear */
+    str r4, [sp, #476]                  /* spill */
+    ands r4, r4, r6
+    eors r2, r2, r4
+    ldr r4, [sp, #228]                  /* spill sbox.duo:96 */
+    eors r4, r4, r2
+    eors r4, r4, r6
+    str r6, [sp, #480]                  /* spill */
+    ldr r6, [sp, #456]                  /* spill */
+    eors r4, r4, r6
+    ldr r6, [sp, #448]                  /* spill sbox.duo:100 */
+    eors r6, r6, r2
+    ldr r2, [sp, #420]                  /* spill sbox.duo:97 */
+    str r6, [sp, #448]                  /* spill */
+    ldr r6, [sp, #464]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #456]                  /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r6
+    eors r4, r4, r0
+    ldr r0, [sp, #432]                  /* spill */
+    str r3, [sp, #484]                  /* spill */
+    ldr r3, [sp, #452]                  /* spill */
+    ands r3, r3, r0
+    eors r3, r3, r5
+    ldr r5, [sp, #232]                  /* spill */
+    eors r5, r5, r3
+    eors r5, r5, r4                     /* sbox.duo:99 */
+    ldr r3, [sp, #184]                  /* spill sbox.duo:100 */
+    ands r3, r3, r5
+    eors r0, r0, r2                     /* sbox.duo:98 */
+    ldr r2, [sp, #452]                  /* spill */
+    eors r2, r2, r6
+    mov r6, r0                          /* spill */
+    ands r6, r6, r2
+    eors r1, r1, r6
+    eors r1, r1, r4
+    ldr r4, [sp, #180]                  /* spill sbox.duo:99 */
+    ands r4, r4, r1
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #484]                  /* spill */
+    str r0, [sp, #432]                  /* spill */
+    mov r0, r6                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    str r2, [sp, #452]                  /* spill */
+    ldr r2, [sp, #236]                  /* spill */
+    eors r2, r2, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #456]                  /* spill */
     eors r0, r0, r2
-    str r6, [sp, #16]                   /* spill */
-    str r1, [sp, #20]                   /* spill */
-    str r0, [sp, #24]                   /* spill */
-    ldr r0, [sp, #200]                  /* spill */
-    ldr r1, [sp, #192]                  /* spill */
-    ldr r2, [sp, #208]                  /* spill */
-    ldr r3, [sp, #204]                  /* spill */
-    mov r4, r5                          /* spill */
+    eors r0, r0, r4
+    ldr r2, [sp, #240]                  /* spill sbox.duo:100 */
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r0
+    eors r0, r0, r3
+    ldr r3, [sp, #448]                  /* spill sbox.duo:103 */
+    eors r6, r6, r3
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #200]                  /* spill */
+    ands r4, r4, r6
+    str r6, [sp, #484]                  /* spill */
+    ldr r6, [sp, #248]                  /* spill */
+    eors r6, r6, r4
+    mov r4, r2                          /* spill sbox.duo:100 */
+    eors r4, r4, r3
+    ldr r3, [sp, #188]                  /* spill sbox.duo:101 */
+    ands r3, r3, r4
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r5
+    eors r0, r0, r4
+    eors r3, r3, r0
+    mov r0, r1                          /* spill */
+    eors r0, r0, r5
+    eors r2, r2, r0
+    ldr r4, [sp, #192]                  /* spill sbox.duo:102 */
+    ands r4, r4, r3
+    ldr r5, [sp, #204]                  /* spill sbox.duo:104 */
+    ands r5, r5, r2
+    str r7, [sp, #488]                  /* clear sbox.duo:102 */
+    str r1, [sp, #488]                  /* spill */
+    ldr r1, [sp, #196]                  /* spill */
+    ands r1, r1, r0
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r3
+    eors r0, r0, r2
+    eors r0, r0, r4
+    ldr r4, [sp, #244]                  /* spill */
+    eors r4, r4, r0
+    eors r4, r4, r1
+    ldr r0, [sp, #484]                  /* spill sbox.duo:103 */
+    cmp r7, r7                          /* clear */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r0
+    ldr r0, [sp, #448]                  /* spill */
+    eors r0, r0, r1
+    eors r0, r0, r6
+    eors r0, r0, r5                     /* sbox.duo:104 */
+    ldr r5, [sp, #208]                  /* spill */
+    ands r5, r5, r0
+    ldr r1, [sp, #484]                  /* spill */
+    eors r1, r1, r5
+    ldr r5, [sp, #252]                  /* spill */
+    eors r1, r1, r5
+    eors r2, r2, r3                     /* sbox.duo:106 */
+    eors r3, r3, r4                     /* sbox.duo:105 */
+    ldr r5, [sp, #488]                  /* spill */
+    eors r3, r3, r5
+    ldr r5, [sp, #172]                  /* spill sbox.duo:109 */
+    eors r5, r5, r3
+    ldr r6, [sp, #168]                  /* spill sbox.duo:104 */
+    str r5, [sp, #448]                  /* spill */
+    mov r5, r6                          /* spill */
+    ands r5, r5, r4
+    eors r1, r1, r5
+    cmp r7, r7                          /* clear sbox.duo:105 */
+    ands r4, r4, r0
+    eors r1, r1, r4
+    mov r4, r1                          /* spill */
+    eors r4, r4, r0
+    eors r3, r3, r4                     /* sbox.duo:108 */
+    ldr r5, [sp, #452]                  /* spill sbox.duo:106 */
+    str r3, [sp, #456]                  /* spill */
+    ldr r3, [sp, #464]                  /* spill */
+    str r2, [sp, #484]                  /* spill */
+    mov r2, r5                          /* spill */
+    eors r2, r2, r3
+    ands r2, r2, r1
+    ands r5, r5, r0
+    str r0, [sp, #452]                  /* spill */
+    ldr r0, [sp, #256]                  /* spill */
+    eors r0, r0, r5
+    eors r2, r2, r0
+    ands r3, r3, r4                     /* sbox.duo:107 */
+    eors r3, r3, r6
+    eors r3, r3, r0
+    ldr r0, [sp, #420]                  /* spill sbox.duo:108 */
+    ands r4, r4, r0
+    ldr r5, [sp, #432]                  /* spill sbox.duo:107 */
+    eors r0, r0, r5
+    ands r0, r0, r1
+    str r3, [sp, #420]                  /* spill */
+    ldr r3, [sp, #260]                  /* spill */
+    eors r3, r3, r0
+    eors r4, r4, r3                     /* sbox.duo:108 */
+    ldr r0, [sp, #484]                  /* spill sbox.duo:110 */
+    eors r1, r1, r0
+    eors r0, r0, r6
+    str r7, [sp, #0]                    /* clear sbox.duo:111 */
+    str r2, [sp, #464]                  /* spill */
+    ldr r2, [sp, #456]                  /* spill */
+    eors r6, r6, r2
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #484]                  /* spill */
+    ldr r0, [sp, #452]                  /* spill */
+    eors r6, r6, r0
+    ands r5, r5, r0                     /* sbox.duo:108 */
+    eors r3, r3, r5
+    ldr r5, [sp, #448]                  /* spill sbox.duo:113 */
+    eors r0, r0, r5
+    eors r0, r0, r1
+    str r0, [sp, #432]                  /* spill sbox.duo:108 */
+    ldr r0, [sp, #480]                  /* spill */
+    ands r2, r2, r0
+    ldr r5, [sp, #264]                  /* spill */
+    eors r5, r5, r2
+    eors r5, r5, r3                     /* sbox.duo:109 */
+    eors r4, r4, r5
+    ldr r2, [sp, #440]                  /* spill */
+    eors r0, r0, r2
+    ands r0, r0, r1                     /* sbox.duo:111 */
+    ldr r2, [sp, #268]                  /* spill */
+    eors r2, r2, r0
+    eors r3, r3, r0                     /* sbox.duo:112 */
+    ldr r0, [sp, #424]                  /* spill sbox.duo:110 */
+    str r1, [sp, #480]                  /* spill */
+    ldr r1, [sp, #484]                  /* spill */
+    ands r1, r1, r0
+    eors r5, r5, r1
+    ldr r1, [sp, #412]                  /* spill */
+    eors r0, r0, r1
+    ldr r1, [sp, #448]                  /* spill sbox.duo:111 */
+    ands r0, r0, r1
+    eors r2, r2, r0
+    eors r4, r4, r2                     /* sbox.duo:112 */
+    ldr r0, [sp, #416]                  /* spill */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r6
+    eors r2, r2, r1
+    eors r3, r3, r2
+    ldr r1, [sp, #472]                  /* spill sbox.duo:113 */
+    eors r0, r0, r1
+    str r4, [sp, #416]                  /* spill */
+    ldr r4, [sp, #432]                  /* spill */
+    ands r0, r0, r4
+    eors r0, r0, r5
+    eors r0, r0, r2                     /* sbox.duo:114 */
+    ldr r2, [sp, #428]                  /* spill fixsliced.duo:72 */
+    str r0, [r2, #8]                    /* memory */
+    mov r2, r4                          /* spill sbox.duo:114 */
+    eors r2, r2, r6
+    ands r1, r1, r2
+    eors r3, r3, r1
+    ldr r1, [sp, #408]                  /* spill */
+    ands r2, r2, r1
+    eors r0, r0, r2
+    str r5, [sp, #424]                  /* spill sbox.duo:115 */
+    ldr r5, [sp, #464]                  /* spill */
+    eors r5, r5, r2
+    ldr r2, [sp, #460]                  /* spill */
+    eors r1, r1, r2
+    ands r1, r1, r6
+    eors r1, r1, r5
+    ands r2, r2, r4
+    eors r5, r5, r2
+    eors r0, r0, r2                     /* sbox.duo:116 */
+    ldr r2, [sp, #456]                  /* spill */
+    ldr r4, [sp, #480]                  /* spill */
+    mov r6, r4                          /* spill */
+    eors r6, r6, r2
+    str r1, [sp, #408]                  /* spill sbox.duo:118 */
+    ldr r1, [sp, #440]                  /* spill */
+    ands r1, r1, r6
+    ldr r2, [sp, #468]                  /* spill sbox.duo:116 */
+    ands r6, r6, r2
+    eors r5, r5, r6
+    ldr r6, [sp, #476]                  /* spill */
+    eors r2, r2, r6
+    ands r2, r2, r4                     /* sbox.duo:117 */
+    ldr r4, [sp, #272]                  /* spill */
+    eors r4, r4, r2
+    eors r4, r4, r5
+    eors r3, r3, r4
+    ldr r2, [sp, #212]                  /* spill */
+    eors r2, r2, r3
+    str r7, [sp, #0]                    /* clear sbox.duo:118 */
+    str r5, [sp, #432]                  /* spill */
+    ldr r5, [sp, #424]                  /* spill */
+    eors r2, r2, r5
+    eors r2, r2, r1
+    ldr r1, [sp, #428]                  /* spill fixsliced.duo:72 */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [r1, #40]                   /* memory */
+    adds r5, r7, r7                     /* clear sbox.duo:120 */
+    ldr r5, [sp, #420]                  /* spill */
+    eors r5, r5, r3
+    str r4, [r1, #56]                   /* memory fixsliced.duo:72 */
+    ldr r4, [sp, #456]                  /* spill sbox.duo:121 */
+    ands r6, r6, r4
+    ldr r4, [sp, #444]                  /* spill sbox.duo:118 */
+    ldr r1, [sp, #484]                  /* spill */
+    str r3, [sp, #420]                  /* spill */
+    mov r3, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r1
+    eors r0, r0, r3
+    ldr r3, [sp, #276]                  /* spill sbox.duo:120 */
+    eors r0, r0, r3
+    eors r6, r6, r0                     /* sbox.duo:121 */
+    ldr r3, [sp, #436]                  /* spill sbox.duo:119 */
+    eors r4, r4, r3
+    str r6, [sp, #424]                  /* spill */
+    ldr r6, [sp, #448]                  /* spill */
+    ands r3, r3, r6
+    eors r5, r5, r3                     /* sbox.duo:121 */
+    eors r5, r5, r0
+    eors r1, r1, r6                     /* sbox.duo:118 */
+    ands r4, r4, r1                     /* sbox.duo:119 */
+    eors r2, r2, r4
+    eors r3, r3, r2
+    ldr r0, [sp, #408]                  /* spill */
+    eors r0, r0, r3
+    ldr r3, [sp, #428]                  /* spill fixsliced.duo:72 */
+    str r0, [r3, #32]                   /* memory */
+    ldr r4, [sp, #416]                  /* spill sbox.duo:120 */
+    eors r0, r0, r4
+    ldr r6, [sp, #420]                  /* spill */
+    eors r0, r0, r6
+    str r0, [r3, #48]                   /* memory fixsliced.duo:72 */
+    ldr r0, [sp, #412]                  /* spill sbox.duo:122 */
+    ands r0, r0, r1
+    eors r4, r4, r5
+    str r4, [r3, #24]                   /* memory fixsliced.duo:72 */
+    eors r5, r5, r0                     /* sbox.duo:122 */
+    ldr r0, [sp, #432]                  /* spill sbox.duo:121 */
+    eors r0, r0, r2
+    ldr r1, [sp, #424]                  /* spill sbox.duo:122 */
+    eors r1, r1, r0
+    eors r1, r1, r5
+    str r1, [r3, #0]                    /* memory fixsliced.duo:72 */
+    str r5, [r3, #16]                   /* memory */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_inverse_sub_bytes.23, . - duo_inverse_sub_bytes.23
+    duo_record duo_inverse_sub_bytes.23, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .balign 4
+    .type duo_unmix.24, %function
+duo_unmix.24:
+    mov r7, lr                          /* spill */
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r2, [r0, #0]                    /* memory fixsliced.duo:109 */
+    ldr r3, [r1, #0]                    /* memory */
+    eors r2, r2, r3
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r4, [r1, #8]                    /* memory */
+    eors r3, r3, r4
+    ldr r4, [r0, #16]                   /* memory */
+    ldr r5, [r1, #16]                   /* memory */
+    eors r4, r4, r5
+    ldr r5, [r0, #24]                   /* memory */
+    ldr r6, [r1, #24]                   /* memory */
+    eors r5, r5, r6
+    ldr r6, [r0, #32]                   /* memory */
+    str r5, [sp, #408]                  /* spill */
+    ldr r5, [r1, #32]                   /* memory */
+    eors r6, r6, r5
+    ldr r5, [r0, #40]                   /* memory */
+    str r6, [sp, #412]                  /* spill */
+    ldr r6, [r1, #40]                   /* memory */
+    eors r5, r5, r6
+    ldr r6, [r0, #48]                   /* memory */
+    str r5, [sp, #416]                  /* spill */
+    ldr r5, [r1, #48]                   /* memory */
+    eors r6, r6, r5
+    ldr r5, [r1, #56]                   /* memory */
+    ldr r1, [r0, #56]                   /* memory */
+    eors r1, r1, r5
+    movs r5, #15                        /* control fixsliced.duo:79 */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #15                    /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #15                    /* control */
+    lsls r5, r5, #12                    /* control */
+    adds r5, r5, #240                   /* control */
+    str r0, [sp, #420]                  /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r5
+    str r7, [sp, #424]                  /* spill */
+    movs r7, #15                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #15                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #15                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #15                    /* control */
+    str r1, [sp, #428]                  /* spill */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r7
+    str r6, [sp, #432]                  /* spill */
+    movs r6, #24                        /* control */
+    rors r1, r1, r6
+    eors r0, r0, r1
+    movs r1, #20                        /* control */
+    rors r0, r0, r1
+    eors r0, r0, r2                     /* fixsliced.duo:110 */
+    str r0, [sp, #436]                  /* spill fixsliced.duo:79 */
+    mov r0, r3                          /* spill */
+    ands r0, r0, r5
+    str r2, [sp, #440]                  /* spill */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r7
+    rors r2, r2, r6
+    eors r0, r0, r2
+    rors r0, r0, r1
+    eors r0, r0, r3                     /* fixsliced.duo:110 */
+    mov r2, r4                          /* spill fixsliced.duo:79 */
+    ands r2, r2, r5
+    str r3, [sp, #444]                  /* spill */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r7
+    rors r3, r3, r6
+    eors r2, r2, r3
+    rors r2, r2, r1
+    eors r2, r2, r4                     /* fixsliced.duo:110 */
+    ldr r3, [sp, #408]                  /* spill fixsliced.duo:79 */
+    str r2, [sp, #448]                  /* spill */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r5
+    str r4, [sp, #452]                  /* spill */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r7
+    rors r4, r4, r6
+    eors r2, r2, r4
+    rors r2, r2, r1
+    eors r2, r2, r3                     /* fixsliced.duo:110 */
+    ldr r4, [sp, #412]                  /* spill fixsliced.duo:79 */
+    str r2, [sp, #456]                  /* spill */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r5
+    mov r3, r4                          /* spill */
+    ands r3, r3, r7
+    rors r3, r3, r6
+    eors r2, r2, r3
+    rors r2, r2, r1
+    eors r2, r2, r4                     /* fixsliced.duo:110 */
+    ldr r3, [sp, #432]                  /* spill */
+    eors r2, r2, r3
+    str r2, [sp, #460]                  /* spill fixsliced.duo:79 */
+    ldr r2, [sp, #416]                  /* spill */
+    mov r4, r2                          /* spill */
+    ands r4, r4, r5
+    str r0, [sp, #464]                  /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r7
+    rors r0, r0, r6
+    eors r4, r4, r0
+    rors r4, r4, r1
+    eors r4, r4, r2                     /* fixsliced.duo:110 */
+    ldr r0, [sp, #428]                  /* spill */
+    eors r4, r4, r0
+    mov r2, r3                          /* spill fixsliced.duo:79 */
+    ands r2, r2, r5
+    str r4, [sp, #468]                  /* spill */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r7
+    rors r4, r4, r6
+    eors r2, r2, r4
+    rors r2, r2, r1
+    eors r3, r3, r2                     /* fixsliced.duo:110 */
+    ldr r2, [sp, #464]                  /* spill fixsliced.duo:84 */
+    eors r2, r2, r3
+    ldr r4, [sp, #408]                  /* spill fixsliced.duo:110 */
+    eors r4, r4, r2
+    ldr r2, [sp, #440]                  /* spill */
+    eors r2, r2, r3
+    str r4, [sp, #408]                  /* spill fixsliced.duo:79 */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r5
+    str r5, [sp, #432]                  /* spill */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r7
+    rors r5, r5, r6
+    eors r4, r4, r5
+    rors r4, r4, r1
+    eors r0, r0, r4                     /* fixsliced.duo:110 */
+    ldr r4, [sp, #436]                  /* spill fixsliced.duo:84 */
+    eors r4, r4, r0
+    ldr r5, [sp, #452]                  /* spill fixsliced.duo:110 */
+    eors r5, r5, r4
+    ldr r4, [sp, #448]                  /* spill fixsliced.duo:84 */
+    eors r4, r4, r0
+    eors r4, r4, r3
+    str r5, [sp, #428]                  /* spill fixsliced.duo:110 */
+    ldr r5, [sp, #412]                  /* spill */
+    eors r5, r5, r4
+    eors r3, r3, r0                     /* fixsliced.duo:84 */
+    ldr r4, [sp, #444]                  /* spill fixsliced.duo:110 */
+    eors r4, r4, r3
+    ldr r3, [sp, #456]                  /* spill fixsliced.duo:84 */
+    eors r3, r3, r0
+    ldr r0, [sp, #416]                  /* spill fixsliced.duo:110 */
+    eors r0, r0, r3
+    ldr r3, [sp, #468]                  /* spill fixsliced.duo:79 */
+    str r0, [sp, #412]                  /* spill */
+    movs r0, #63                        /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #63                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #63                    /* control */
+    lsls r0, r0, #10                    /* control */
+    adds r0, r0, #252                   /* control */
+    str r5, [sp, #416]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r0
+    movs r1, #3                         /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #3                     /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #3                     /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #3                     /* control */
+    str r4, [sp, #436]                  /* spill */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r1
+    rors r4, r4, r6
+    eors r5, r5, r4
+    movs r4, #10                        /* control */
+    rors r5, r5, r4
+    eors r3, r3, r5                     /* fixsliced.duo:91 */
+    str r5, [sp, #440]                  /* spill fixsliced.duo:79 */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    str r1, [sp, #444]                  /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r6
+    eors r5, r5, r1
+    rors r5, r5, r4
+    eors r2, r2, r5                     /* fixsliced.duo:95 */
+    eors r5, r5, r3                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r1, r1, r2
+    mov r4, r2                          /* spill */
+    ands r4, r4, r7
+    rors r4, r4, r6
+    eors r1, r1, r4
+    movs r4, #20                        /* control */
+    rors r1, r1, r4
+    eors r5, r5, r1                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #280]                  /* spill */
+    eors r5, r5, r1
+    ldr r1, [sp, #420]                  /* spill */
+    str r5, [r1, #0]                    /* memory */
+    eors r2, r2, r3                     /* fixsliced.duo:96 */
+    ldr r5, [sp, #436]                  /* spill fixsliced.duo:79 */
+    str r3, [sp, #448]                  /* spill */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r0
+    ldr r1, [sp, #444]                  /* spill */
+    ands r1, r1, r5
+    rors r1, r1, r6
+    eors r3, r3, r1
+    movs r1, #10                        /* control */
+    rors r3, r3, r1
+    eors r5, r5, r3                     /* fixsliced.duo:95 */
+    eors r3, r3, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r2, r2, r5
+    mov r1, r5                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r6
+    eors r2, r2, r1
+    rors r2, r2, r4
+    eors r3, r3, r2                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #284]                  /* spill */
+    eors r3, r3, r1
+    ldr r1, [sp, #420]                  /* spill */
+    str r3, [r1, #8]                    /* memory */
+    ldr r2, [sp, #428]                  /* spill fixsliced.duo:79 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r0
+    ldr r1, [sp, #444]                  /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r6
+    eors r3, r3, r1
+    movs r1, #10                        /* control */
+    rors r3, r3, r1
+    eors r2, r2, r3                     /* fixsliced.duo:95 */
+    eors r3, r3, r5                     /* fixsliced.duo:97 */
+    ldr r5, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r5, r5, r2
+    mov r1, r2                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r6
+    eors r5, r5, r1
+    rors r5, r5, r4
+    eors r3, r3, r5                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #288]                  /* spill */
+    eors r3, r3, r1
+    ldr r1, [sp, #420]                  /* spill */
+    str r3, [r1, #16]                   /* memory */
+    ldr r3, [sp, #448]                  /* spill fixsliced.duo:96 */
+    eors r2, r2, r3
+    ldr r5, [sp, #408]                  /* spill fixsliced.duo:79 */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r0
+    ldr r1, [sp, #444]                  /* spill */
+    ands r1, r1, r5
+    rors r1, r1, r6
+    eors r3, r3, r1
+    movs r1, #10                        /* control */
+    rors r3, r3, r1
+    eors r5, r5, r3                     /* fixsliced.duo:95 */
+    eors r3, r3, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r2, r2, r5
+    mov r1, r5                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r6
+    eors r2, r2, r1
+    rors r2, r2, r4
+    eors r3, r3, r2                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #292]                  /* spill */
+    eors r3, r3, r1
+    ldr r1, [sp, #420]                  /* spill */
+    str r3, [r1, #24]                   /* memory */
+    ldr r2, [sp, #448]                  /* spill fixsliced.duo:96 */
+    eors r5, r5, r2
+    ldr r3, [sp, #416]                  /* spill fixsliced.duo:79 */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r0
+    ldr r1, [sp, #444]                  /* spill */
+    ands r1, r1, r3
+    rors r1, r1, r6
+    eors r2, r2, r1
+    movs r1, #10                        /* control */
+    rors r2, r2, r1
+    eors r3, r3, r2                     /* fixsliced.duo:95 */
+    eors r2, r2, r5                     /* fixsliced.duo:97 */
+    ldr r5, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r5, r5, r3
+    mov r1, r3                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r6
+    eors r5, r5, r1
+    rors r5, r5, r4
+    eors r2, r2, r5                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #296]                  /* spill */
+    eors r2, r2, r1
+    ldr r1, [sp, #420]                  /* spill */
+    str r2, [r1, #32]                   /* memory */
+    ldr r2, [sp, #412]                  /* spill fixsliced.duo:79 */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    ldr r1, [sp, #444]                  /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r6
+    eors r5, r5, r1
+    movs r1, #10                        /* control */
+    rors r5, r5, r1
+    eors r2, r2, r5                     /* fixsliced.duo:95 */
+    eors r5, r5, r3                     /* fixsliced.duo:97 */
+    ldr r3, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r3, r3, r2
+    mov r1, r2                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r6
+    eors r3, r3, r1
+    rors r3, r3, r4
+    eors r5, r5, r3                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #300]                  /* spill */
+    eors r5, r5, r1
+    ldr r1, [sp, #420]                  /* spill */
+    str r5, [r1, #40]                   /* memory */
+    ldr r3, [sp, #460]                  /* spill fixsliced.duo:79 */
+    ands r0, r0, r3
+    ldr r5, [sp, #444]                  /* spill */
+    ands r5, r5, r3
+    rors r5, r5, r6
+    eors r0, r0, r5
+    movs r5, #10                        /* control */
+    rors r0, r0, r5
+    eors r3, r3, r0                     /* fixsliced.duo:95 */
+    ldr r5, [sp, #440]                  /* spill fixsliced.duo:97 */
+    eors r5, r5, r3
+    eors r0, r0, r2
+    ldr r2, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r2, r2, r3
+    ands r3, r3, r7
+    rors r3, r3, r6
+    eors r2, r2, r3
+    rors r2, r2, r4
+    eors r0, r0, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #304]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r1, #48]                   /* memory */
+    ldr r0, [sp, #448]                  /* spill fixsliced.duo:79 */
+    ldr r2, [sp, #432]                  /* spill */
+    ands r2, r2, r0
+    ands r0, r0, r7
+    rors r0, r0, r6
+    eors r2, r2, r0
+    rors r2, r2, r4
+    eors r5, r5, r2                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #308]                  /* spill */
+    eors r5, r5, r0
+    str r5, [r1, #56]                   /* memory */
+    ldr r7, [sp, #424]                  /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_unmix.24, . - duo_unmix.24
+    duo_record duo_unmix.24, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .balign 4
+    .type duo_unmix.25, %function
+duo_unmix.25:
+    mov r7, lr                          /* spill */
+    ldr r2, [r0, #0]                    /* memory fixsliced.duo:109 */
+    ldr r3, [r1, #0]                    /* memory */
+    eors r2, r2, r3
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r4, [r1, #8]                    /* memory */
+    eors r3, r3, r4
+    ldr r4, [r0, #16]                   /* memory */
+    ldr r5, [r1, #16]                   /* memory */
+    eors r4, r4, r5
+    ldr r5, [r0, #24]                   /* memory */
+    ldr r6, [r1, #24]                   /* memory */
+    eors r5, r5, r6
+    ldr r6, [r0, #32]                   /* memory */
+    str r5, [sp, #408]                  /* spill */
+    ldr r5, [r1, #32]                   /* memory */
+    eors r6, r6, r5
+    ldr r5, [r0, #40]                   /* memory */
+    str r6, [sp, #412]                  /* spill */
+    ldr r6, [r1, #40]                   /* memory */
+    eors r5, r5, r6
+    ldr r6, [r0, #48]                   /* memory */
+    str r5, [sp, #416]                  /* spill */
+    ldr r5, [r1, #48]                   /* memory */
+    eors r6, r6, r5
+    ldr r5, [r1, #56]                   /* memory */
+    ldr r1, [r0, #56]                   /* memory */
+    eors r1, r1, r5
+    movs r5, #16                        /* control fixsliced.duo:77 */
+    str r0, [sp, #420]                  /* spill */
+    mov r0, r2                          /* spill */
+    rors r0, r0, r5
+    eors r0, r0, r2                     /* fixsliced.duo:110 */
+    str r0, [sp, #424]                  /* spill fixsliced.duo:77 */
+    mov r0, r3                          /* spill */
+    rors r0, r0, r5
+    eors r0, r0, r3                     /* fixsliced.duo:110 */
+    str r3, [sp, #428]                  /* spill fixsliced.duo:77 */
+    mov r3, r4                          /* spill */
+    rors r3, r3, r5
+    eors r3, r3, r4                     /* fixsliced.duo:110 */
+    str r3, [sp, #432]                  /* spill fixsliced.duo:77 */
+    ldr r3, [sp, #408]                  /* spill */
+    str r4, [sp, #436]                  /* spill */
+    mov r4, r3                          /* spill */
+    rors r4, r4, r5
+    eors r4, r4, r3                     /* fixsliced.duo:110 */
+    str r4, [sp, #440]                  /* spill fixsliced.duo:77 */
+    ldr r4, [sp, #412]                  /* spill */
+    mov r3, r4                          /* spill */
+    rors r3, r3, r5
+    eors r3, r3, r4                     /* fixsliced.duo:110 */
+    eors r3, r3, r6
+    str r3, [sp, #444]                  /* spill fixsliced.duo:77 */
+    ldr r3, [sp, #416]                  /* spill */
+    mov r4, r3                          /* spill */
+    rors r4, r4, r5
+    eors r4, r4, r3                     /* fixsliced.duo:110 */
+    eors r4, r4, r1
+    mov r3, r6                          /* spill fixsliced.duo:77 */
+    rors r3, r3, r5
+    eors r6, r6, r3                     /* fixsliced.duo:110 */
+    eors r0, r0, r6                     /* fixsliced.duo:84 */
+    ldr r3, [sp, #408]                  /* spill fixsliced.duo:110 */
+    eors r3, r3, r0
+    eors r2, r2, r6
+    mov r0, r1                          /* spill fixsliced.duo:77 */
+    rors r0, r0, r5
+    eors r1, r1, r0                     /* fixsliced.duo:110 */
+    ldr r0, [sp, #424]                  /* spill fixsliced.duo:84 */
+    eors r0, r0, r1
+    str r3, [sp, #408]                  /* spill fixsliced.duo:110 */
+    ldr r3, [sp, #436]                  /* spill */
+    eors r3, r3, r0
+    ldr r0, [sp, #432]                  /* spill fixsliced.duo:84 */
+    eors r0, r0, r1
+    eors r0, r0, r6
+    str r3, [sp, #424]                  /* spill fixsliced.duo:110 */
+    ldr r3, [sp, #412]                  /* spill */
+    eors r3, r3, r0
+    eors r6, r6, r1                     /* fixsliced.duo:84 */
+    ldr r0, [sp, #428]                  /* spill fixsliced.duo:110 */
+    eors r0, r0, r6
+    ldr r6, [sp, #440]                  /* spill fixsliced.duo:84 */
+    eors r6, r6, r1
+    ldr r1, [sp, #416]                  /* spill fixsliced.duo:110 */
+    eors r1, r1, r6
+    movs r6, #8                         /* control fixsliced.duo:77 */
+    str r1, [sp, #412]                  /* spill */
+    mov r1, r4                          /* spill */
+    rors r1, r1, r6
+    eors r4, r4, r1                     /* fixsliced.duo:91 */
+    str r1, [sp, #416]                  /* spill fixsliced.duo:77 */
+    mov r1, r2                          /* spill */
+    rors r1, r1, r6
+    eors r2, r2, r1                     /* fixsliced.duo:95 */
+    eors r1, r1, r4                     /* fixsliced.duo:97 */
+    str r3, [sp, #428]                  /* spill fixsliced.duo:77 */
+    mov r3, r2                          /* spill */
+    rors r3, r3, r5
+    eors r1, r1, r3                     /* fixsliced.duo:97 */
+    ldr r3, [sp, #312]                  /* spill */
+    eors r1, r1, r3
+    ldr r3, [sp, #420]                  /* spill */
+    str r1, [r3, #0]                    /* memory */
+    eors r2, r2, r4                     /* fixsliced.duo:96 */
+    mov r1, r0                          /* spill fixsliced.duo:77 */
+    rors r1, r1, r6
+    eors r0, r0, r1                     /* fixsliced.duo:95 */
+    eors r1, r1, r2                     /* fixsliced.duo:97 */
+    mov r2, r0                          /* spill fixsliced.duo:77 */
+    rors r2, r2, r5
+    eors r1, r1, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #316]                  /* spill */
+    eors r1, r1, r2
+    str r1, [r3, #8]                    /* memory */
+    ldr r1, [sp, #424]                  /* spill fixsliced.duo:77 */
+    mov r2, r1                          /* spill */
+    rors r2, r2, r6
+    eors r1, r1, r2                     /* fixsliced.duo:95 */
+    eors r2, r2, r0                     /* fixsliced.duo:97 */
+    mov r0, r1                          /* spill fixsliced.duo:77 */
+    rors r0, r0, r5
+    eors r2, r2, r0                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #320]                  /* spill */
+    eors r2, r2, r0
+    str r2, [r3, #16]                   /* memory */
+    eors r1, r1, r4                     /* fixsliced.duo:96 */
+    ldr r0, [sp, #408]                  /* spill fixsliced.duo:77 */
+    mov r2, r0                          /* spill */
+    rors r2, r2, r6
+    eors r0, r0, r2                     /* fixsliced.duo:95 */
+    eors r2, r2, r1                     /* fixsliced.duo:97 */
+    mov r1, r0                          /* spill fixsliced.duo:77 */
+    rors r1, r1, r5
+    eors r2, r2, r1                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #324]                  /* spill */
+    eors r2, r2, r1
+    str r2, [r3, #24]                   /* memory */
+    eors r0, r0, r4                     /* fixsliced.duo:96 */
+    rors r4, r4, r5                     /* fixsliced.duo:77 */
+    ldr r1, [sp, #428]                  /* spill */
+    mov r2, r1                          /* spill */
+    rors r2, r2, r6
+    eors r1, r1, r2                     /* fixsliced.duo:95 */
+    eors r2, r2, r0                     /* fixsliced.duo:97 */
+    mov r0, r1                          /* spill fixsliced.duo:77 */
+    rors r0, r0, r5
+    eors r2, r2, r0                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #328]                  /* spill */
+    eors r2, r2, r0
+    str r2, [r3, #32]                   /* memory */
+    ldr r0, [sp, #412]                  /* spill fixsliced.duo:77 */
+    mov r2, r0                          /* spill */
+    rors r2, r2, r6
+    eors r0, r0, r2                     /* fixsliced.duo:95 */
+    eors r2, r2, r1                     /* fixsliced.duo:97 */
+    mov r1, r0                          /* spill fixsliced.duo:77 */
+    rors r1, r1, r5
+    eors r2, r2, r1                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #332]                  /* spill */
+    eors r2, r2, r1
+    str r2, [r3, #40]                   /* memory */
+    ldr r1, [sp, #444]                  /* spill fixsliced.duo:77 */
+    mov r2, r1                          /* spill */
+    rors r2, r2, r6
+    eors r1, r1, r2                     /* fixsliced.duo:95 */
+    ldr r6, [sp, #416]                  /* spill fixsliced.duo:97 */
+    eors r6, r6, r1
+    eors r6, r6, r4
+    ldr r4, [sp, #340]                  /* spill */
+    eors r6, r6, r4
+    str r6, [r3, #56]                   /* memory */
+    rors r1, r1, r5                     /* fixsliced.duo:77 */
+    eors r2, r2, r0                     /* fixsliced.duo:97 */
+    eors r2, r2, r1
+    ldr r0, [sp, #336]                  /* spill */
+    eors r2, r2, r0
+    str r2, [r3, #48]                   /* memory */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_unmix.25, . - duo_unmix.25
+    duo_record duo_unmix.25, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .balign 4
+    .type duo_unmix.26, %function
+duo_unmix.26:
+    mov r7, lr                          /* spill */
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r2, [r0, #0]                    /* memory fixsliced.duo:109 */
+    ldr r3, [r1, #0]                    /* memory */
+    eors r2, r2, r3
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r4, [r1, #8]                    /* memory */
+    eors r3, r3, r4
+    ldr r4, [r0, #16]                   /* memory */
+    ldr r5, [r1, #16]                   /* memory */
+    eors r4, r4, r5
+    ldr r5, [r0, #24]                   /* memory */
+    ldr r6, [r1, #24]                   /* memory */
+    eors r5, r5, r6
+    ldr r6, [r0, #32]                   /* memory */
+    str r5, [sp, #408]                  /* spill */
+    ldr r5, [r1, #32]                   /* memory */
+    eors r6, r6, r5
+    ldr r5, [r0, #40]                   /* memory */
+    str r6, [sp, #412]                  /* spill */
+    ldr r6, [r1, #40]                   /* memory */
+    eors r5, r5, r6
+    ldr r6, [r0, #48]                   /* memory */
+    str r5, [sp, #416]                  /* spill */
+    ldr r5, [r1, #48]                   /* memory */
+    eors r6, r6, r5
+    ldr r5, [r1, #56]                   /* memory */
+    ldr r1, [r0, #56]                   /* memory */
+    eors r1, r1, r5
+    movs r5, #15                        /* control fixsliced.duo:79 */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #15                    /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #15                    /* control */
+    lsls r5, r5, #12                    /* control */
+    adds r5, r5, #240                   /* control */
+    str r0, [sp, #420]                  /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r5
+    str r7, [sp, #424]                  /* spill */
+    movs r7, #15                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #15                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #15                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #15                    /* control */
+    str r1, [sp, #428]                  /* spill */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r7
+    str r6, [sp, #432]                  /* spill */
+    movs r6, #24                        /* control */
+    rors r1, r1, r6
+    eors r0, r0, r1
+    movs r1, #20                        /* control */
+    rors r0, r0, r1
+    eors r0, r0, r2                     /* fixsliced.duo:110 */
+    str r0, [sp, #436]                  /* spill fixsliced.duo:79 */
+    mov r0, r3                          /* spill */
+    ands r0, r0, r5
+    str r2, [sp, #440]                  /* spill */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r7
+    rors r2, r2, r6
+    eors r0, r0, r2
+    rors r0, r0, r1
+    eors r0, r0, r3                     /* fixsliced.duo:110 */
+    mov r2, r4                          /* spill fixsliced.duo:79 */
+    ands r2, r2, r5
+    str r3, [sp, #444]                  /* spill */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r7
+    rors r3, r3, r6
+    eors r2, r2, r3
+    rors r2, r2, r1
+    eors r2, r2, r4                     /* fixsliced.duo:110 */
+    ldr r3, [sp, #408]                  /* spill fixsliced.duo:79 */
+    str r2, [sp, #448]                  /* spill */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r5
+    str r4, [sp, #452]                  /* spill */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r7
+    rors r4, r4, r6
+    eors r2, r2, r4
+    rors r2, r2, r1
+    eors r2, r2, r3                     /* fixsliced.duo:110 */
+    ldr r4, [sp, #412]                  /* spill fixsliced.duo:79 */
+    str r2, [sp, #456]                  /* spill */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r5
+    mov r3, r4                          /* spill */
+    ands r3, r3, r7
+    rors r3, r3, r6
+    eors r2, r2, r3
+    rors r2, r2, r1
+    eors r2, r2, r4                     /* fixsliced.duo:110 */
+    ldr r3, [sp, #432]                  /* spill */
+    eors r2, r2, r3
+    str r2, [sp, #460]                  /* spill fixsliced.duo:79 */
+    ldr r2, [sp, #416]                  /* spill */
+    mov r4, r2                          /* spill */
+    ands r4, r4, r5
+    str r0, [sp, #464]                  /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r7
+    rors r0, r0, r6
+    eors r4, r4, r0
+    rors r4, r4, r1
+    eors r4, r4, r2                     /* fixsliced.duo:110 */
+    ldr r0, [sp, #428]                  /* spill */
+    eors r4, r4, r0
+    mov r2, r3                          /* spill fixsliced.duo:79 */
+    ands r2, r2, r5
+    str r4, [sp, #468]                  /* spill */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r7
+    rors r4, r4, r6
+    eors r2, r2, r4
+    rors r2, r2, r1
+    eors r3, r3, r2                     /* fixsliced.duo:110 */
+    ldr r2, [sp, #464]                  /* spill fixsliced.duo:84 */
+    eors r2, r2, r3
+    ldr r4, [sp, #408]                  /* spill fixsliced.duo:110 */
+    eors r4, r4, r2
+    ldr r2, [sp, #440]                  /* spill */
+    eors r2, r2, r3
+    str r4, [sp, #408]                  /* spill fixsliced.duo:79 */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r5
+    str r5, [sp, #432]                  /* spill */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r7
+    rors r5, r5, r6
+    eors r4, r4, r5
+    rors r4, r4, r1
+    eors r0, r0, r4                     /* fixsliced.duo:110 */
+    ldr r4, [sp, #436]                  /* spill fixsliced.duo:84 */
+    eors r4, r4, r0
+    ldr r5, [sp, #452]                  /* spill fixsliced.duo:110 */
+    eors r5, r5, r4
+    ldr r4, [sp, #448]                  /* spill fixsliced.duo:84 */
+    eors r4, r4, r0
+    eors r4, r4, r3
+    str r5, [sp, #428]                  /* spill fixsliced.duo:110 */
+    ldr r5, [sp, #412]                  /* spill */
+    eors r5, r5, r4
+    eors r3, r3, r0                     /* fixsliced.duo:84 */
+    ldr r4, [sp, #444]                  /* spill fixsliced.duo:110 */
+    eors r4, r4, r3
+    ldr r3, [sp, #456]                  /* spill fixsliced.duo:84 */
+    eors r3, r3, r0
+    ldr r0, [sp, #416]                  /* spill fixsliced.duo:110 */
+    eors r0, r0, r3
+    ldr r3, [sp, #468]                  /* spill fixsliced.duo:79 */
+    str r0, [sp, #412]                  /* spill */
+    movs r0, #3                         /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #3                     /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #3                     /* control */
+    lsls r0, r0, #14                    /* control */
+    adds r0, r0, #192                   /* control */
+    str r5, [sp, #416]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r0
+    movs r1, #63                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #63                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #63                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #63                    /* control */
+    str r4, [sp, #436]                  /* spill */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r1
+    rors r4, r4, r6
+    eors r5, r5, r4
+    movs r4, #14                        /* control */
+    rors r5, r5, r4
+    eors r3, r3, r5                     /* fixsliced.duo:91 */
+    str r5, [sp, #440]                  /* spill fixsliced.duo:79 */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    str r1, [sp, #444]                  /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r6
+    eors r5, r5, r1
+    rors r5, r5, r4
+    eors r2, r2, r5                     /* fixsliced.duo:95 */
+    eors r5, r5, r3                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r1, r1, r2
+    mov r4, r2                          /* spill */
+    ands r4, r4, r7
+    rors r4, r4, r6
+    eors r1, r1, r4
+    movs r4, #20                        /* control */
+    rors r1, r1, r4
+    eors r5, r5, r1                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #344]                  /* spill */
+    eors r5, r5, r1
+    ldr r1, [sp, #420]                  /* spill */
+    str r5, [r1, #0]                    /* memory */
+    eors r2, r2, r3                     /* fixsliced.duo:96 */
+    ldr r5, [sp, #436]                  /* spill fixsliced.duo:79 */
+    str r3, [sp, #448]                  /* spill */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r0
+    ldr r1, [sp, #444]                  /* spill */
+    ands r1, r1, r5
+    rors r1, r1, r6
+    eors r3, r3, r1
+    movs r1, #14                        /* control */
+    rors r3, r3, r1
+    eors r5, r5, r3                     /* fixsliced.duo:95 */
+    eors r3, r3, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r2, r2, r5
+    mov r1, r5                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r6
+    eors r2, r2, r1
+    rors r2, r2, r4
+    eors r3, r3, r2                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #348]                  /* spill */
+    eors r3, r3, r1
+    ldr r1, [sp, #420]                  /* spill */
+    str r3, [r1, #8]                    /* memory */
+    ldr r2, [sp, #428]                  /* spill fixsliced.duo:79 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r0
+    ldr r1, [sp, #444]                  /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r6
+    eors r3, r3, r1
+    movs r1, #14                        /* control */
+    rors r3, r3, r1
+    eors r2, r2, r3                     /* fixsliced.duo:95 */
+    eors r3, r3, r5                     /* fixsliced.duo:97 */
+    ldr r5, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r5, r5, r2
+    mov r1, r2                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r6
+    eors r5, r5, r1
+    rors r5, r5, r4
+    eors r3, r3, r5                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #352]                  /* spill */
+    eors r3, r3, r1
+    ldr r1, [sp, #420]                  /* spill */
+    str r3, [r1, #16]                   /* memory */
+    ldr r3, [sp, #448]                  /* spill fixsliced.duo:96 */
+    eors r2, r2, r3
+    ldr r5, [sp, #408]                  /* spill fixsliced.duo:79 */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r0
+    ldr r1, [sp, #444]                  /* spill */
+    ands r1, r1, r5
+    rors r1, r1, r6
+    eors r3, r3, r1
+    movs r1, #14                        /* control */
+    rors r3, r3, r1
+    eors r5, r5, r3                     /* fixsliced.duo:95 */
+    eors r3, r3, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r2, r2, r5
+    mov r1, r5                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r6
+    eors r2, r2, r1
+    rors r2, r2, r4
+    eors r3, r3, r2                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #356]                  /* spill */
+    eors r3, r3, r1
+    ldr r1, [sp, #420]                  /* spill */
+    str r3, [r1, #24]                   /* memory */
+    ldr r2, [sp, #448]                  /* spill fixsliced.duo:96 */
+    eors r5, r5, r2
+    ldr r3, [sp, #416]                  /* spill fixsliced.duo:79 */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r0
+    ldr r1, [sp, #444]                  /* spill */
+    ands r1, r1, r3
+    rors r1, r1, r6
+    eors r2, r2, r1
+    movs r1, #14                        /* control */
+    rors r2, r2, r1
+    eors r3, r3, r2                     /* fixsliced.duo:95 */
+    eors r2, r2, r5                     /* fixsliced.duo:97 */
+    ldr r5, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r5, r5, r3
+    mov r1, r3                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r6
+    eors r5, r5, r1
+    rors r5, r5, r4
+    eors r2, r2, r5                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #360]                  /* spill */
+    eors r2, r2, r1
+    ldr r1, [sp, #420]                  /* spill */
+    str r2, [r1, #32]                   /* memory */
+    ldr r2, [sp, #412]                  /* spill fixsliced.duo:79 */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    ldr r1, [sp, #444]                  /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r6
+    eors r5, r5, r1
+    movs r1, #14                        /* control */
+    rors r5, r5, r1
+    eors r2, r2, r5                     /* fixsliced.duo:95 */
+    eors r5, r5, r3                     /* fixsliced.duo:97 */
+    ldr r3, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r3, r3, r2
+    mov r1, r2                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r6
+    eors r3, r3, r1
+    rors r3, r3, r4
+    eors r5, r5, r3                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #364]                  /* spill */
+    eors r5, r5, r1
+    ldr r1, [sp, #420]                  /* spill */
+    str r5, [r1, #40]                   /* memory */
+    ldr r3, [sp, #460]                  /* spill fixsliced.duo:79 */
+    ands r0, r0, r3
+    ldr r5, [sp, #444]                  /* spill */
+    ands r5, r5, r3
+    rors r5, r5, r6
+    eors r0, r0, r5
+    movs r5, #14                        /* control */
+    rors r0, r0, r5
+    eors r3, r3, r0                     /* fixsliced.duo:95 */
+    ldr r5, [sp, #440]                  /* spill fixsliced.duo:97 */
+    eors r5, r5, r3
+    eors r0, r0, r2
+    ldr r2, [sp, #432]                  /* spill fixsliced.duo:79 */
+    ands r2, r2, r3
+    ands r3, r3, r7
+    rors r3, r3, r6
+    eors r2, r2, r3
+    rors r2, r2, r4
+    eors r0, r0, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #368]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r1, #48]                   /* memory */
+    ldr r0, [sp, #448]                  /* spill fixsliced.duo:79 */
+    ldr r2, [sp, #432]                  /* spill */
+    ands r2, r2, r0
+    ands r0, r0, r7
+    rors r0, r0, r6
+    eors r2, r2, r0
+    rors r2, r2, r4
+    eors r5, r5, r2                     /* fixsliced.duo:97 */
+    ldr r0, [sp, #372]                  /* spill */
+    eors r5, r5, r0
+    str r5, [r1, #56]                   /* memory */
+    ldr r7, [sp, #424]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_unmix.26, . - duo_unmix.26
+    duo_record duo_unmix.26, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .balign 4
+    .type duo_unmix.27, %function
+duo_unmix.27:
+    mov r7, lr                          /* spill */
+    ldr r2, [r0, #0]                    /* memory fixsliced.duo:109 */
+    ldr r3, [r1, #0]                    /* memory */
+    eors r2, r2, r3
+    ldr r3, [r0, #48]                   /* memory */
+    ldr r4, [r1, #48]                   /* memory */
+    eors r3, r3, r4
+    movs r4, #16                        /* control fixsliced.duo:77 */
+    mov r5, r3                          /* spill */
+    rors r5, r5, r4
+    eors r5, r5, r3                     /* fixsliced.duo:110 */
+    mov r6, r2                          /* spill */
+    eors r6, r6, r5
+    str r7, [sp, #408]                  /* spill fixsliced.duo:79 */
+    movs r7, #15                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #15                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #15                    /* control */
+    lsls r7, r7, #12                    /* control */
+    adds r7, r7, #240                   /* control */
+    str r3, [sp, #412]                  /* spill */
+    mov r3, r6                          /* spill */
+    ands r3, r3, r7
+    str r2, [sp, #416]                  /* spill */
+    movs r2, #15                        /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    str r5, [sp, #420]                  /* spill */
+    mov r5, r6                          /* spill */
+    ands r5, r5, r2
+    str r6, [sp, #424]                  /* spill */
+    movs r6, #24                        /* control */
+    rors r5, r5, r6
+    eors r3, r3, r5
+    movs r5, #12                        /* control */
+    rors r3, r3, r5
+    str r7, [sp, #8]                    /* clear */
+    str r3, [sp, #8]                    /* spill */
+    cmp r7, r7                          /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r3, [sp, #8]                    /* spill */
+    ldr r5, [r0, #56]                   /* memory fixsliced.duo:109 */
+    ldr r6, [r1, #56]                   /* memory */
+    eors r5, r5, r6
+    ldr r6, [r0, #40]                   /* memory */
+    str r0, [sp, #428]                  /* spill */
+    ldr r0, [r1, #40]                   /* memory */
+    eors r6, r6, r0
+    mov r0, r6                          /* spill fixsliced.duo:77 */
+    rors r0, r0, r4
+    eors r0, r0, r6                     /* fixsliced.duo:110 */
+    eors r0, r0, r5
+    str r6, [sp, #432]                  /* spill fixsliced.duo:79 */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r7
+    str r2, [sp, #436]                  /* spill */
+    ands r2, r2, r0
+    str r7, [sp, #440]                  /* spill */
+    movs r7, #24                        /* control */
+    rors r2, r2, r7
+    eors r6, r6, r2
+    movs r2, #12                        /* control */
+    rors r6, r6, r2
+    eors r0, r0, r6                     /* fixsliced.duo:91 */
+    str r6, [sp, #444]                  /* spill fixsliced.duo:97 */
+    mov r6, r3                          /* spill */
+    eors r6, r6, r0
+    ldr r2, [sp, #424]                  /* spill fixsliced.duo:95 */
+    eors r2, r2, r3
+    mov r3, r2                          /* spill fixsliced.duo:77 */
+    rors r3, r3, r4
+    eors r6, r6, r3                     /* fixsliced.duo:97 */
+    ldr r3, [sp, #376]                  /* spill */
+    eors r6, r6, r3
+    ldr r3, [sp, #428]                  /* spill */
+    str r6, [r3, #0]                    /* memory */
+    ldr r6, [r3, #8]                    /* memory fixsliced.duo:109 */
+    ldr r3, [r1, #8]                    /* memory */
+    eors r6, r6, r3
+    mov r3, r5                          /* spill fixsliced.duo:77 */
+    rors r3, r3, r4
+    eors r5, r5, r3                     /* fixsliced.duo:110 */
+    eors r2, r2, r0                     /* fixsliced.duo:96 */
+    ldr r3, [sp, #420]                  /* spill fixsliced.duo:84 */
+    eors r3, r3, r5
+    eors r3, r3, r6                     /* fixsliced.duo:110 */
+    str r0, [sp, #424]                  /* spill fixsliced.duo:79 */
+    ldr r0, [sp, #440]                  /* spill */
+    str r6, [sp, #448]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r0
+    ldr r0, [sp, #436]                  /* spill */
+    ands r0, r0, r3
+    rors r0, r0, r7
+    eors r6, r6, r0
+    movs r0, #12                        /* control */
+    rors r6, r6, r0
+    eors r2, r2, r6                     /* fixsliced.duo:97 */
+    eors r3, r3, r6                     /* fixsliced.duo:95 */
+    mov r6, r3                          /* spill fixsliced.duo:77 */
+    rors r6, r6, r4
+    eors r2, r2, r6                     /* fixsliced.duo:97 */
+    ldr r6, [sp, #380]                  /* spill */
+    eors r2, r2, r6
+    ldr r6, [sp, #428]                  /* spill */
+    str r2, [r6, #8]                    /* memory */
+    ldr r2, [r6, #16]                   /* memory fixsliced.duo:109 */
+    ldr r6, [r1, #16]                   /* memory */
+    eors r2, r2, r6
+    ldr r6, [sp, #416]                  /* spill fixsliced.duo:77 */
+    str r1, [sp, #452]                  /* spill */
+    mov r1, r6                          /* spill */
+    rors r1, r1, r4
+    eors r6, r6, r1                     /* fixsliced.duo:110 */
+    eors r6, r6, r5                     /* fixsliced.duo:84 */
+    eors r6, r6, r2                     /* fixsliced.duo:110 */
+    ldr r1, [sp, #440]                  /* spill fixsliced.duo:79 */
+    str r5, [sp, #416]                  /* spill */
+    mov r5, r6                          /* spill */
+    ands r5, r5, r1
+    str r2, [sp, #456]                  /* spill */
+    ldr r2, [sp, #436]                  /* spill */
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r5, r5, r2
+    rors r5, r5, r0
+    eors r3, r3, r5                     /* fixsliced.duo:97 */
+    eors r6, r6, r5                     /* fixsliced.duo:95 */
+    mov r2, r6                          /* spill fixsliced.duo:77 */
+    rors r2, r2, r4
+    eors r3, r3, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #384]                  /* spill */
+    eors r3, r3, r2
+    ldr r2, [sp, #428]                  /* spill */
+    str r3, [r2, #16]                   /* memory */
+    ldr r3, [r2, #24]                   /* memory fixsliced.duo:109 */
+    ldr r5, [sp, #452]                  /* spill */
+    ldr r2, [r5, #24]                   /* memory */
+    eors r3, r3, r2
+    ldr r2, [sp, #448]                  /* spill fixsliced.duo:77 */
+    mov r5, r2                          /* spill */
+    rors r5, r5, r4
+    eors r2, r2, r5                     /* fixsliced.duo:110 */
+    ldr r5, [sp, #420]                  /* spill fixsliced.duo:84 */
+    eors r2, r2, r5
+    eors r2, r2, r3                     /* fixsliced.duo:110 */
+    ands r1, r1, r2                     /* fixsliced.duo:79 */
+    str r3, [sp, #448]                  /* spill */
+    ldr r3, [sp, #436]                  /* spill */
+    ands r3, r3, r2
+    rors r3, r3, r7
+    eors r1, r1, r3
+    rors r1, r1, r0
+    ldr r3, [sp, #424]                  /* spill fixsliced.duo:96 */
+    eors r6, r6, r3
+    eors r6, r6, r1                     /* fixsliced.duo:97 */
+    eors r2, r2, r1                     /* fixsliced.duo:95 */
+    mov r1, r2                          /* spill fixsliced.duo:77 */
+    rors r1, r1, r4
+    eors r6, r6, r1                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #388]                  /* spill */
+    eors r6, r6, r1
+    ldr r1, [sp, #428]                  /* spill */
+    str r6, [r1, #24]                   /* memory */
+    ldr r6, [r1, #32]                   /* memory fixsliced.duo:109 */
+    ldr r1, [sp, #452]                  /* spill */
+    ldr r3, [r1, #32]                   /* memory */
+    eors r6, r6, r3
+    ldr r1, [sp, #456]                  /* spill fixsliced.duo:77 */
+    mov r3, r1                          /* spill */
+    rors r3, r3, r4
+    eors r1, r1, r3                     /* fixsliced.duo:110 */
+    ldr r3, [sp, #416]                  /* spill fixsliced.duo:84 */
+    eors r1, r1, r3
+    eors r1, r1, r5
+    eors r1, r1, r6                     /* fixsliced.duo:110 */
+    ldr r5, [sp, #440]                  /* spill fixsliced.duo:79 */
+    str r6, [sp, #420]                  /* spill */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r5
+    ldr r5, [sp, #436]                  /* spill */
+    ands r5, r5, r1
+    rors r5, r5, r7
+    eors r6, r6, r5
+    rors r6, r6, r0
+    ldr r5, [sp, #424]                  /* spill fixsliced.duo:96 */
+    eors r2, r2, r5
+    eors r2, r2, r6                     /* fixsliced.duo:97 */
+    eors r1, r1, r6                     /* fixsliced.duo:95 */
+    mov r6, r1                          /* spill fixsliced.duo:77 */
+    rors r6, r6, r4
+    eors r2, r2, r6                     /* fixsliced.duo:97 */
+    ldr r6, [sp, #392]                  /* spill */
+    eors r2, r2, r6
+    ldr r6, [sp, #428]                  /* spill */
+    str r2, [r6, #32]                   /* memory */
+    ldr r2, [sp, #448]                  /* spill fixsliced.duo:77 */
+    mov r5, r2                          /* spill */
+    rors r5, r5, r4
+    eors r2, r2, r5                     /* fixsliced.duo:110 */
+    eors r2, r2, r3                     /* fixsliced.duo:84 */
+    ldr r3, [sp, #432]                  /* spill fixsliced.duo:110 */
+    eors r3, r3, r2
+    ldr r2, [sp, #440]                  /* spill fixsliced.duo:79 */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r2
+    ldr r2, [sp, #436]                  /* spill */
+    ands r2, r2, r3
+    rors r2, r2, r7
+    eors r5, r5, r2
+    rors r5, r5, r0
+    eors r1, r1, r5                     /* fixsliced.duo:97 */
+    eors r3, r3, r5                     /* fixsliced.duo:95 */
+    mov r2, r3                          /* spill fixsliced.duo:77 */
+    rors r2, r2, r4
+    eors r1, r1, r2                     /* fixsliced.duo:97 */
+    ldr r2, [sp, #396]                  /* spill */
+    eors r1, r1, r2
+    str r1, [r6, #40]                   /* memory */
+    ldr r1, [sp, #420]                  /* spill fixsliced.duo:77 */
+    mov r2, r1                          /* spill */
+    rors r2, r2, r4
+    eors r1, r1, r2                     /* fixsliced.duo:110 */
+    ldr r2, [sp, #412]                  /* spill */
+    eors r2, r2, r1
+    ldr r1, [sp, #440]                  /* spill fixsliced.duo:79 */
+    ands r1, r1, r2
+    ldr r5, [sp, #436]                  /* spill */
+    ands r5, r5, r2
+    rors r5, r5, r7
+    eors r1, r1, r5
+    rors r1, r1, r0
+    eors r3, r3, r1                     /* fixsliced.duo:97 */
+    eors r2, r2, r1                     /* fixsliced.duo:95 */
+    ldr r0, [sp, #444]                  /* spill fixsliced.duo:97 */
+    eors r0, r0, r2
+    rors r2, r2, r4                     /* fixsliced.duo:77 */
+    eors r3, r3, r2                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #400]                  /* spill */
+    eors r3, r3, r1
+    str r3, [r6, #48]                   /* memory */
+    ldr r1, [sp, #424]                  /* spill fixsliced.duo:77 */
+    rors r1, r1, r4
+    eors r0, r0, r1                     /* fixsliced.duo:97 */
+    ldr r1, [sp, #404]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r6, #56]                   /* memory */
+    ldr r7, [sp, #408]                  /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_unmix.27, . - duo_unmix.27
+    duo_record duo_unmix.27, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .balign 4
+    .type duo_inverse_cycle.28, %function
+duo_inverse_cycle.28:
+    mov r7, lr                          /* spill */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    str r7, [sp, #492]                  /* spill */
+    str r0, [sp, #496]                  /* spill */
+    str r1, [sp, #500]                  /* spill */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #500]                  /* spill fixsliced.duo:121 */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #192                   /* control */
+    ldr r0, [sp, #496]                  /* spill */
+    bl duo_unmix.25                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r0, [sp, #496]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #500]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #128                   /* control */
+    ldr r0, [sp, #496]                  /* spill */
+    bl duo_unmix.26                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r0, [sp, #496]                  /* spill */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #500]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #64                    /* control */
+    ldr r0, [sp, #496]                  /* spill */
+    bl duo_unmix.27                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r0, [sp, #496]                  /* spill */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r0, [sp, #496]                  /* spill */
+    ldr r1, [sp, #500]                  /* spill */
+    bl duo_unmix.24                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #492]                  /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_inverse_cycle.28, . - duo_inverse_cycle.28
+    duo_record duo_inverse_cycle.28, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
+    .balign 4
+    .type duo_finish.29, %function
+duo_finish.29:
+    mov r7, lr                          /* spill */
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:141 */
+    ldr r4, [r1, #0]                    /* memory */
+    eors r3, r3, r4
+    ldr r4, [r0, #8]                    /* memory */
+    ldr r5, [r1, #8]                    /* memory */
+    eors r4, r4, r5
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r1, #16]                   /* memory */
+    eors r5, r5, r6
+    ldr r6, [r0, #24]                   /* memory */
+    str r2, [sp, #468]                  /* spill boundary.duo:19 */
+    ldr r2, [sp, #12]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.16:
+    eors r3, r3, r2
+    ldr r2, [r1, #24]                   /* memory fixsliced.duo:141 */
+    eors r6, r6, r2
+    ldr r2, [r0, #32]                   /* memory */
+    str r3, [sp, #472]                  /* spill boundary.duo:19 */
+    ldr r3, [sp, #16]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.17:
+    eors r4, r4, r3
+    ldr r3, [r1, #32]                   /* memory fixsliced.duo:141 */
+    eors r2, r2, r3
+    ldr r3, [r0, #40]                   /* memory */
+    str r4, [sp, #476]                  /* spill boundary.duo:19 */
+    ldr r4, [sp, #20]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.18:
+    eors r5, r5, r4
+    ldr r4, [r1, #40]                   /* memory fixsliced.duo:141 */
+    eors r3, r3, r4
+    ldr r4, [r0, #48]                   /* memory */
+    str r5, [sp, #480]                  /* spill */
+    ldr r5, [r0, #56]                   /* memory */
+    ldr r0, [r1, #56]                   /* memory */
+    eors r5, r5, r0
+    ldr r0, [r1, #48]                   /* memory */
+    eors r4, r4, r0
+    ldr r0, [sp, #24]                   /* spill boundary.duo:19 */
+    cmp r7, r7                          /* clear */
+duo_reveal.19:
+    eors r6, r6, r0
+    ldr r0, [sp, #28]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.20:
+    eors r2, r2, r0
+    ldr r0, [sp, #32]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.21:
+    eors r3, r3, r0
+    ldr r0, [sp, #36]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.22:
+    eors r4, r4, r0
+    ldr r0, [sp, #40]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.23:
+    eors r5, r5, r0
+    str r7, [sp, #484]                  /* spill */
+    str r3, [sp, #444]                  /* spill */
+    str r4, [sp, #448]                  /* spill */
+    str r5, [sp, #452]                  /* spill */
+    ldr r0, [sp, #472]                  /* spill */
+    ldr r1, [sp, #476]                  /* spill */
+    mov r3, r6                          /* spill */
+    mov r4, r2                          /* spill */
+    ldr r2, [sp, #480]                  /* spill */
     bl duo_transpose.6                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #188]                  /* spill fixsliced.duo:109 */
-    ldr r2, [sp, #20]                   /* spill */
+    ldr r7, [sp, #468]                  /* spill fixsliced.duo:141 */
+    ldr r2, [sp, #448]                  /* spill */
     str r2, [r7, #0]                    /* memory */
     str r6, [r7, #4]                    /* memory */
     str r4, [r7, #8]                    /* memory */
     str r5, [r7, #12]                   /* memory */
-    ldr r2, [sp, #16]                   /* spill */
+    ldr r2, [sp, #444]                  /* spill */
     str r2, [r7, #16]                   /* memory */
     str r0, [r7, #20]                   /* memory */
     str r3, [r7, #24]                   /* memory */
     str r1, [r7, #28]                   /* memory */
-    ldr r7, [sp, #184]                  /* spill */
+    ldr r7, [sp, #484]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_finish.22, . - duo_finish.22
-    duo_record duo_finish.22, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    .size duo_finish.29, . - duo_finish.29
+    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
-/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20458 modelled cycles, 404 stack bytes, 5098 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 15004 instructions run: 6762 logic, 5489 spill, 1689 clear, 535 control, 529 memory
+ * 13303 modelled cycles, 656 stack bytes, 6956 code bytes
+ * interrupts wait for at most 935 modelled cycles
+ * 9405 instructions run: 4216 logic, 3149 spill, 871 clear, 601 control, 568 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
     .balign 4
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:29 */
-    sub sp, sp, #368                    /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:46 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #112                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #8                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes128_decrypt_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -7408,75 +8685,72 @@ duo_aes128_decrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    movs r7, #5                         /* control fixsliced.duo:126 */
-    lsls r7, r7, #7                     /* control */
-    add r7, r7, r2                      /* control */
-    str r0, [sp, #296]                  /* spill */
-    str r2, [sp, #300]                  /* spill */
+    str r0, [sp, #556]                  /* spill */
+    str r2, [sp, #560]                  /* spill */
     mov r0, r1                          /* spill */
-    mov r2, r7                          /* spill */
-    mov r1, r3                          /* spill */
-    add r3, sp, #320                    /* control */
-    bl duo_start.18                     /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #4                         /* control */
-    ldr r0, [sp, #300]                  /* spill */
-    movs r1, #1                         /* control */
-.Lduo_aes128_decrypt_batch_1:
-    lsls r2, r1, #1                     /* control fixsliced.duo:128 */
-    movs r3, #10                        /* control */
-    subs r2, r3, r2                     /* control */
-    adds r3, r2, #1                     /* control fixsliced.duo:129 */
-    movs r4, #3                         /* control */
-    ands r3, r3, r4                     /* control */
-    movs r4, #9                         /* control */
-    lsls r4, r4, #6                     /* control */
-    add r4, r4, r0                      /* control */
-    str r7, [sp, #304]                  /* spill */
-    str r0, [sp, #308]                  /* spill */
-    str r1, [sp, #312]                  /* spill */
-    str r2, [sp, #316]                  /* spill */
+    movs r1, #2                         /* control */
     mov r2, r3                          /* spill */
-    add r0, sp, #320                    /* control */
-    mov r1, r4                          /* spill */
-    bl duo_inverse_round.20             /* control */
+    add r3, sp, #572                    /* control */
+    bl duo_enter.21                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill fixsliced.duo:130 */
-    movs r0, #3                         /* control */
-    ands r7, r7, r0                     /* control */
-    ldr r0, [sp, #308]                  /* spill */
-    movs r1, #1                         /* control */
-    lsls r1, r1, #9                     /* control */
+    ldr r7, [sp, #560]                  /* spill fixsliced.duo:165 */
+    movs r0, #5                         /* control */
+    lsls r0, r0, #7                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_start.22                     /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #560]                  /* spill fixsliced.duo:121 */
+    movs r0, #9                         /* control */
+    lsls r0, r0, #6                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_unmix.24                     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #2                         /* control */
+    ldr r0, [sp, #560]                  /* spill */
+.Lduo_aes128_decrypt_batch_1:
+    movs r1, #5                         /* control fixsliced.duo:167 */
+    lsls r1, r1, #6                     /* control */
     add r1, r1, r0                      /* control */
-    mov r2, r7                          /* spill */
-    add r0, sp, #320                    /* control */
-    bl duo_inverse_round.21             /* control */
+    str r7, [sp, #564]                  /* spill */
+    str r0, [sp, #568]                  /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_cycle.28             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill fixsliced.duo:127 */
-    adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #308]                  /* spill */
-    subs r7, r7, #128                   /* control */
-    ldr r0, [sp, #304]                  /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r2, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r2                          /* spill */
+    ldr r7, [sp, #568]                  /* spill */
+    movs r0, #255                       /* control */
+    mvns r0, r0                         /* control */
+    add r0, r0, r7                      /* control */
+    ldr r7, [sp, #564]                  /* spill */
+    subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes128_decrypt_batch_1    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill fixsliced.duo:132 */
-    mov r1, r7                          /* spill */
-    adds r1, r1, #64                    /* control */
-    movs r2, #1                         /* control */
-    add r0, sp, #320                    /* control */
-    bl duo_inverse_round.20             /* control */
+    add r0, sp, #572                    /* control */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_inverse_sub_bytes.23         /* control */
     mov r7, r7                          /* clear */
-    ldr r2, [sp, #296]                  /* spill */
-    add r0, sp, #320                    /* control */
-    ldr r1, [sp, #300]                  /* spill */
-    bl duo_finish.22                    /* control */
+    ldr r2, [sp, #556]                  /* spill */
+    add r0, sp, #572                    /* control */
+    ldr r1, [sp, #560]                  /* spill */
+    bl duo_finish.29                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:29 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:46 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -7487,10 +8761,8 @@ duo_aes128_decrypt_batch:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #12                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes128_decrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -7504,329 +8776,277 @@ duo_aes128_decrypt_batch:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_decrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #384                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #128                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
-    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers 840849d3de8e2caa"
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_start.24, %function
-duo_start.24:
+    .type duo_enter.31, %function
+duo_enter.31:
     mov r7, lr                          /* spill */
-    ldr r3, [r0, #0]                    /* memory fixsliced.duo:38 */
-    ldr r4, [r0, #16]                   /* memory */
-    mov r5, r3                          /* spill fixsliced.duo:30 */
+    lsls r0, r0, #2                     /* control fixsliced.duo:35 */
+    movs r3, #:upper8_15:duo_table.3    /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, #:upper0_7:duo_table.3     /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, #:lower8_15:duo_table.3    /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, #:lower0_7:duo_table.3     /* control */
+    add r3, r3, r0                      /* control */
+    ldr r0, [r3, #0]                    /* memory */
+    ldr r3, [r1, #0]                    /* memory fixsliced.duo:43 */
+    ldr r4, [r1, #16]                   /* memory */
+    mov r5, r3                          /* spill fixsliced.duo:35 */
     eors r5, r5, r4
-    movs r6, #255                       /* control */
-    lsls r6, r6, #16                    /* control */
-    adds r6, r6, #255                   /* control */
-    lsls r6, r6, #8                     /* control */
-    ands r5, r5, r6
-    eors r3, r3, r5                     /* fixsliced.duo:31 */
-    eors r4, r4, r5                     /* fixsliced.duo:32 */
-    ldr r5, [r0, #4]                    /* memory fixsliced.duo:38 */
-    str r2, [sp, #76]                   /* spill */
-    ldr r2, [r0, #20]                   /* memory */
-    str r1, [sp, #80]                   /* spill fixsliced.duo:30 */
-    mov r1, r5                          /* spill */
-    eors r1, r1, r2
-    ands r1, r1, r6
-    eors r5, r5, r1                     /* fixsliced.duo:31 */
-    eors r2, r2, r1                     /* fixsliced.duo:32 */
-    ldr r1, [r0, #32]                   /* memory fixsliced.duo:38 */
-    str r2, [sp, #44]                   /* spill */
-    ldr r2, [r0, #48]                   /* memory */
-    str r3, [sp, #84]                   /* spill fixsliced.duo:30 */
-    mov r3, r1                          /* spill */
-    eors r3, r3, r2
-    ands r3, r3, r6
-    eors r1, r1, r3                     /* fixsliced.duo:31 */
-    eors r2, r2, r3                     /* fixsliced.duo:32 */
-    ldr r3, [r0, #36]                   /* memory fixsliced.duo:38 */
-    str r4, [sp, #88]                   /* spill */
-    ldr r4, [r0, #52]                   /* memory */
-    str r5, [sp, #28]                   /* spill fixsliced.duo:30 */
-    mov r5, r3                          /* spill */
-    eors r5, r5, r4
-    ands r5, r5, r6
-    eors r3, r3, r5                     /* fixsliced.duo:31 */
-    eors r4, r4, r5                     /* fixsliced.duo:32 */
-    ldr r5, [r0, #8]                    /* memory fixsliced.duo:38 */
-    str r1, [sp, #92]                   /* spill */
-    ldr r1, [r0, #24]                   /* memory */
-    str r2, [sp, #16]                   /* spill fixsliced.duo:30 */
+    ands r5, r5, r0
+    eors r3, r3, r5                     /* fixsliced.duo:36 */
+    eors r4, r4, r5                     /* fixsliced.duo:37 */
+    ldr r5, [r1, #4]                    /* memory fixsliced.duo:43 */
+    ldr r6, [r1, #20]                   /* memory */
+    str r2, [sp, #504]                  /* spill fixsliced.duo:35 */
     mov r2, r5                          /* spill */
-    eors r2, r2, r1
-    ands r2, r2, r6
-    eors r5, r5, r2                     /* fixsliced.duo:31 */
-    eors r1, r1, r2                     /* fixsliced.duo:32 */
-    ldr r2, [r0, #12]                   /* memory fixsliced.duo:38 */
-    str r3, [sp, #32]                   /* spill */
-    ldr r3, [r0, #28]                   /* memory */
-    str r4, [sp, #48]                   /* spill fixsliced.duo:30 */
+    eors r2, r2, r6
+    ands r2, r2, r0
+    eors r5, r5, r2                     /* fixsliced.duo:36 */
+    eors r6, r6, r2                     /* fixsliced.duo:37 */
+    ldr r2, [r1, #32]                   /* memory fixsliced.duo:43 */
+    str r3, [sp, #508]                  /* spill */
+    ldr r3, [r1, #48]                   /* memory */
+    str r4, [sp, #512]                  /* spill fixsliced.duo:35 */
     mov r4, r2                          /* spill */
     eors r4, r4, r3
-    ands r4, r4, r6
-    eors r2, r2, r4                     /* fixsliced.duo:31 */
-    eors r3, r3, r4                     /* fixsliced.duo:32 */
-    ldr r4, [r0, #40]                   /* memory fixsliced.duo:38 */
-    str r1, [sp, #20]                   /* spill */
-    ldr r1, [r0, #56]                   /* memory */
-    str r2, [sp, #36]                   /* spill fixsliced.duo:30 */
-    mov r2, r4                          /* spill */
-    eors r2, r2, r1
-    ands r2, r2, r6
-    eors r4, r4, r2                     /* fixsliced.duo:31 */
-    eors r1, r1, r2                     /* fixsliced.duo:32 */
-    ldr r2, [r0, #44]                   /* memory fixsliced.duo:38 */
-    str r3, [sp, #52]                   /* spill */
-    ldr r3, [r0, #60]                   /* memory */
-    mov r0, r2                          /* spill fixsliced.duo:30 */
-    eors r0, r0, r3
-    ands r0, r0, r6
-    eors r2, r2, r0                     /* fixsliced.duo:31 */
-    eors r3, r3, r0                     /* fixsliced.duo:32 */
-    str r7, [sp, #96]                   /* spill */
-    str r2, [sp, #40]                   /* spill */
-    str r1, [sp, #24]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #56]                   /* spill */
-    ldr r0, [sp, #84]                   /* spill */
-    ldr r1, [sp, #92]                   /* spill */
-    mov r2, r5                          /* spill */
-    mov r3, r4                          /* spill */
-    ldr r4, [sp, #88]                   /* spill */
-    bl duo_transpose.3                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #80]                   /* spill fixsliced.duo:105 */
-    ldr r3, [r7, #0]                    /* memory */
-    ldr r5, [sp, #24]                   /* spill */
-    eors r5, r5, r3
-    ldr r3, [sp, #76]                   /* spill */
-    str r5, [r3, #0]                    /* memory */
-    ldr r5, [r7, #4]                    /* memory */
-    str r1, [sp, #84]                   /* spill */
-    ldr r1, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r5
-    str r1, [r3, #4]                    /* memory */
-    ldr r1, [r7, #8]                    /* memory */
-    ldr r5, [sp, #16]                   /* spill */
-    eors r5, r5, r1
-    str r5, [r3, #8]                    /* memory */
-    ldr r5, [r7, #12]                   /* memory */
-    ldr r1, [r7, #16]                   /* memory */
-    str r2, [sp, #88]                   /* spill */
-    ldr r2, [sp, #44]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r5
-    str r2, [r3, #12]                   /* memory */
-    ldr r2, [sp, #20]                   /* spill */
-    eors r2, r2, r1
-    str r2, [r3, #16]                   /* memory */
-    ldr r2, [r7, #20]                   /* memory */
-    ldr r1, [r7, #24]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [sp, #56]                   /* spill */
-    eors r1, r1, r2
-    str r6, [r3, #24]                   /* memory */
-    str r1, [r3, #20]                   /* memory */
-    ldr r1, [r7, #28]                   /* memory */
-    eors r0, r0, r1
-    str r0, [r3, #28]                   /* memory */
-    ldr r0, [r7, #32]                   /* memory */
-    ldr r1, [sp, #72]                   /* spill */
-    eors r1, r1, r0
-    str r1, [r3, #32]                   /* memory */
-    ldr r1, [r7, #36]                   /* memory */
-    ldr r0, [r7, #40]                   /* memory */
-    ldr r2, [sp, #32]                   /* spill */
-    eors r2, r2, r0
-    ldr r0, [sp, #48]                   /* spill */
-    eors r0, r0, r1
-    str r2, [r3, #40]                   /* memory */
-    str r0, [r3, #36]                   /* memory */
-    ldr r0, [r7, #44]                   /* memory */
-    ldr r1, [sp, #40]                   /* spill */
-    eors r1, r1, r0
-    str r1, [r3, #44]                   /* memory */
-    ldr r0, [r7, #48]                   /* memory */
-    eors r4, r4, r0
-    str r4, [r3, #48]                   /* memory */
-    ldr r0, [r7, #56]                   /* memory */
-    ldr r1, [sp, #88]                   /* spill */
-    eors r1, r1, r0
-    ldr r0, [r7, #52]                   /* memory */
-    ldr r2, [sp, #36]                   /* spill */
-    eors r2, r2, r0
-    str r1, [r3, #56]                   /* memory */
-    str r2, [r3, #52]                   /* memory */
-    ldr r0, [r7, #60]                   /* memory */
-    ldr r1, [sp, #84]                   /* spill */
-    eors r1, r1, r0
-    str r1, [r3, #60]                   /* memory */
-    ldr r7, [sp, #96]                   /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_start.24, . - duo_start.24
-    duo_record duo_start.24, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
-    .balign 4
-    .type duo_finish.25, %function
-duo_finish.25:
-    mov r7, lr                          /* spill */
-    str r7, [sp, #184]                  /* spill */
-    str r2, [sp, #188]                  /* spill */
-    str r1, [sp, #192]                  /* spill */
-    bl duo_inverse_sub_bytes.19         /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #192]                  /* spill fixsliced.duo:109 */
-    ldr r2, [r7, #0]                    /* memory */
-    str r4, [sp, #196]                  /* spill */
-    ldr r4, [sp, #32]                   /* spill */
-    eors r4, r4, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [r7, #4]                    /* memory */
+    ands r4, r4, r0
+    eors r2, r2, r4                     /* fixsliced.duo:36 */
+    eors r3, r3, r4                     /* fixsliced.duo:37 */
+    ldr r4, [r1, #36]                   /* memory fixsliced.duo:43 */
+    str r5, [sp, #456]                  /* spill */
+    ldr r5, [r1, #52]                   /* memory */
+    str r6, [sp, #472]                  /* spill fixsliced.duo:35 */
+    mov r6, r4                          /* spill */
+    eors r6, r6, r5
+    ands r6, r6, r0
+    eors r4, r4, r6                     /* fixsliced.duo:36 */
+    eors r5, r5, r6                     /* fixsliced.duo:37 */
+    ldr r6, [r1, #8]                    /* memory fixsliced.duo:43 */
+    str r2, [sp, #516]                  /* spill */
+    ldr r2, [r1, #24]                   /* memory */
+    str r3, [sp, #444]                  /* spill fixsliced.duo:35 */
+    mov r3, r6                          /* spill */
     eors r3, r3, r2
-    ldr r2, [r7, #8]                    /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #200]                  /* spill */
-    ldr r3, [sp, #20]                   /* spill */
+    ands r3, r3, r0
+    eors r6, r6, r3                     /* fixsliced.duo:36 */
+    eors r2, r2, r3                     /* fixsliced.duo:37 */
+    ldr r3, [r1, #12]                   /* memory fixsliced.duo:43 */
+    str r4, [sp, #460]                  /* spill */
+    ldr r4, [r1, #28]                   /* memory */
+    str r5, [sp, #476]                  /* spill fixsliced.duo:35 */
+    mov r5, r3                          /* spill */
+    eors r5, r5, r4
+    ands r5, r5, r0
+    eors r3, r3, r5                     /* fixsliced.duo:36 */
+    eors r4, r4, r5                     /* fixsliced.duo:37 */
+    ldr r5, [r1, #40]                   /* memory fixsliced.duo:43 */
+    str r2, [sp, #448]                  /* spill */
+    ldr r2, [r1, #56]                   /* memory */
+    str r3, [sp, #464]                  /* spill fixsliced.duo:35 */
+    mov r3, r5                          /* spill */
     eors r3, r3, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [r7, #12]                   /* memory */
-    str r3, [sp, #204]                  /* spill */
-    ldr r3, [sp, #48]                   /* spill */
-    eors r3, r3, r2
-    ldr r2, [r7, #16]                   /* memory */
+    ands r3, r3, r0
+    eors r5, r5, r3                     /* fixsliced.duo:36 */
+    eors r2, r2, r3                     /* fixsliced.duo:37 */
+    ldr r3, [r1, #44]                   /* memory fixsliced.duo:43 */
+    str r4, [sp, #480]                  /* spill */
+    ldr r4, [r1, #60]                   /* memory */
+    mov r1, r3                          /* spill fixsliced.duo:35 */
+    eors r1, r1, r4
+    ands r1, r1, r0
+    eors r3, r3, r1                     /* fixsliced.duo:36 */
+    eors r4, r4, r1                     /* fixsliced.duo:37 */
+    str r7, [sp, #520]                  /* spill */
+    str r3, [sp, #468]                  /* spill */
+    str r2, [sp, #452]                  /* spill */
     str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #32]                   /* spill */
-    ldr r3, [sp, #36]                   /* spill */
-    eors r2, r2, r3
-    ldr r3, [r7, #20]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r3
-    ldr r3, [r7, #24]                   /* memory */
-    str r0, [sp, #36]                   /* spill */
-    ldr r0, [sp, #40]                   /* spill */
-    eors r3, r3, r0
-    ldr r0, [r7, #28]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r0
-    ldr r0, [r7, #32]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #208]                  /* spill */
-    ldr r2, [sp, #28]                   /* spill */
-    eors r2, r2, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [r7, #36]                   /* memory */
-    eors r6, r6, r0
-    ldr r0, [r7, #40]                   /* memory */
-    str r2, [sp, #212]                  /* spill */
-    ldr r2, [sp, #16]                   /* spill */
-    eors r2, r2, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [r7, #44]                   /* memory */
-    eors r1, r1, r0
-    ldr r0, [r7, #48]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #48]                   /* spill */
-    ldr r1, [sp, #72]                   /* spill */
-    eors r1, r1, r0
-    ldr r0, [r7, #56]                   /* memory */
-    str r1, [sp, #20]                   /* spill */
-    ldr r1, [r7, #52]                   /* memory */
-    str r2, [sp, #16]                   /* spill */
-    ldr r2, [r7, #60]                   /* memory */
-    str r3, [sp, #192]                  /* spill */
-    ldr r3, [sp, #44]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    ldr r1, [sp, #52]                   /* spill */
-    eors r1, r1, r0
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #196]                  /* spill */
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r2
-    str r6, [sp, #44]                   /* spill */
-    str r5, [sp, #40]                   /* spill */
-    str r3, [sp, #52]                   /* spill */
-    str r1, [sp, #24]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #56]                   /* spill */
-    ldr r2, [sp, #200]                  /* spill */
-    str r2, [sp, #28]                   /* spill */
-    ldr r1, [sp, #204]                  /* spill */
-    cmp r7, r7                          /* clear */
-    mov r0, r4                          /* spill */
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #208]                  /* spill */
-    ldr r3, [sp, #192]                  /* spill */
-    ldr r4, [sp, #212]                  /* spill */
-    bl duo_transpose.3                  /* control */
+    str r4, [sp, #484]                  /* spill */
+    ldr r0, [sp, #508]                  /* spill */
+    ldr r1, [sp, #516]                  /* spill */
+    mov r2, r6                          /* spill */
+    adds r3, r7, r7                     /* clear */
+    mov r3, r5                          /* spill */
+    ldr r4, [sp, #512]                  /* spill */
+    bl duo_transpose.2                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #188]                  /* spill */
-    ldr r3, [sp, #24]                   /* spill */
+    ldr r7, [sp, #504]                  /* spill fixsliced.duo:130 */
+    ldr r3, [sp, #452]                  /* spill */
     str r3, [r7, #0]                    /* memory */
-    ldr r3, [sp, #20]                   /* spill */
+    ldr r3, [sp, #444]                  /* spill */
     str r3, [r7, #8]                    /* memory */
-    ldr r3, [sp, #52]                   /* spill */
+    ldr r3, [sp, #480]                  /* spill */
     str r3, [r7, #4]                    /* memory */
-    ldr r3, [sp, #56]                   /* spill */
+    ldr r3, [sp, #472]                  /* spill */
     str r3, [r7, #12]                   /* memory */
-    ldr r3, [sp, #72]                   /* spill */
+    ldr r3, [sp, #448]                  /* spill */
     str r3, [r7, #16]                   /* memory */
-    str r4, [r7, #24]                   /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #48]                   /* spill */
-    str r4, [r7, #20]                   /* memory */
-    ldr r4, [sp, #36]                   /* spill */
-    str r4, [r7, #28]                   /* memory */
-    ldr r3, [sp, #16]                   /* spill */
-    str r3, [r7, #32]                   /* memory */
-    str r6, [r7, #40]                   /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #44]                   /* spill */
-    str r4, [r7, #36]                   /* memory */
+    str r6, [r7, #24]                   /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #484]                  /* spill */
+    str r5, [r7, #20]                   /* memory */
+    str r0, [r7, #28]                   /* memory */
+    ldr r0, [sp, #500]                  /* spill */
+    str r0, [r7, #32]                   /* memory */
+    ldr r0, [sp, #460]                  /* spill */
+    str r0, [r7, #40]                   /* memory */
+    ldr r0, [sp, #476]                  /* spill */
+    str r0, [r7, #36]                   /* memory */
+    ldr r0, [sp, #468]                  /* spill */
     str r0, [r7, #44]                   /* memory */
-    ldr r0, [sp, #32]                   /* spill */
-    str r0, [r7, #48]                   /* memory */
+    str r4, [r7, #48]                   /* memory */
     str r2, [r7, #56]                   /* memory */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #40]                   /* spill */
-    str r2, [r7, #52]                   /* memory */
+    ldr r0, [sp, #464]                  /* spill */
+    str r0, [r7, #52]                   /* memory */
     str r1, [r7, #60]                   /* memory */
-    ldr r7, [sp, #184]                  /* spill */
+    ldr r7, [sp, #520]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_finish.25, . - duo_finish.25
-    duo_record duo_finish.25, "routine"
+    .size duo_enter.31, . - duo_enter.31
+    duo_record duo_enter.31, "routine"
 
-/* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
+    .balign 4
+    .type duo_finish.32, %function
+duo_finish.32:
+    mov r7, lr                          /* spill */
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:141 */
+    ldr r4, [r1, #0]                    /* memory */
+    eors r3, r3, r4
+    ldr r4, [r0, #8]                    /* memory */
+    ldr r5, [r1, #8]                    /* memory */
+    eors r4, r4, r5
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r1, #16]                   /* memory */
+    eors r5, r5, r6
+    ldr r6, [r0, #24]                   /* memory */
+    str r2, [sp, #504]                  /* spill */
+    ldr r2, [r1, #24]                   /* memory */
+    eors r6, r6, r2
+    ldr r2, [r0, #32]                   /* memory */
+    str r3, [sp, #508]                  /* spill */
+    ldr r3, [r1, #32]                   /* memory */
+    eors r2, r2, r3
+    ldr r3, [r0, #40]                   /* memory */
+    str r7, [sp, #512]                  /* clear */
+    str r2, [sp, #512]                  /* spill */
+    ldr r2, [r1, #40]                   /* memory */
+    eors r3, r3, r2
+    ldr r2, [r0, #48]                   /* memory */
+    str r3, [sp, #444]                  /* spill */
+    ldr r3, [r1, #48]                   /* memory */
+    eors r2, r2, r3
+    ldr r3, [r1, #56]                   /* memory */
+    ldr r1, [r0, #56]                   /* memory */
+    eors r1, r1, r3
+    ldr r0, [sp, #44]                   /* spill */
+    ldr r3, [sp, #76]                   /* spill */
+    eors r0, r0, r3
+    str r0, [sp, #456]                  /* spill */
+    ldr r0, [sp, #60]                   /* spill */
+    eors r0, r0, r3
+    ldr r3, [sp, #48]                   /* spill */
+    str r0, [sp, #472]                  /* spill */
+    ldr r0, [sp, #80]                   /* spill */
+    eors r3, r3, r0
+    str r1, [sp, #452]                  /* spill */
+    ldr r1, [sp, #64]                   /* spill */
+    eors r1, r1, r0
+    ldr r0, [sp, #52]                   /* spill */
+    str r1, [sp, #476]                  /* spill */
+    ldr r1, [sp, #84]                   /* spill */
+    eors r0, r0, r1
+    str r0, [sp, #464]                  /* spill */
+    ldr r0, [sp, #68]                   /* spill */
+    eors r0, r0, r1
+    ldr r1, [sp, #56]                   /* spill */
+    str r0, [sp, #480]                  /* spill */
+    ldr r0, [sp, #88]                   /* spill */
+    eors r1, r1, r0
+    str r1, [sp, #468]                  /* spill */
+    ldr r1, [sp, #72]                   /* spill */
+    eors r1, r1, r0
+    str r7, [sp, #516]                  /* spill */
+    str r3, [sp, #460]                  /* spill */
+    str r2, [sp, #448]                  /* spill */
+    str r1, [sp, #484]                  /* spill */
+    ldr r0, [sp, #508]                  /* spill */
+    mov r1, r4                          /* spill */
+    mov r2, r5                          /* spill */
+    mov r3, r6                          /* spill */
+    ldr r4, [sp, #512]                  /* spill */
+    bl duo_transpose.2                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #504]                  /* spill */
+    ldr r0, [sp, #448]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [r7, #8]                    /* memory */
+    ldr r0, [sp, #500]                  /* spill */
+    str r0, [r7, #16]                   /* memory */
+    ldr r0, [sp, #452]                  /* spill */
+    str r0, [r7, #0]                    /* memory */
+    ldr r0, [sp, #96]                   /* spill */
+    str r0, [r7, #12]                   /* memory */
+    ldr r0, [sp, #92]                   /* spill */
+    str r0, [r7, #4]                    /* memory */
+    ldr r0, [sp, #100]                  /* spill */
+    str r0, [r7, #20]                   /* memory */
+    str r4, [r7, #24]                   /* memory */
+    ldr r0, [sp, #444]                  /* spill */
+    str r0, [r7, #32]                   /* memory */
+    ldr r0, [sp, #104]                  /* spill */
+    str r0, [r7, #28]                   /* memory */
+    ldr r0, [sp, #108]                  /* spill */
+    str r0, [r7, #36]                   /* memory */
+    str r6, [r7, #40]                   /* memory */
+    ldr r0, [sp, #460]                  /* spill */
+    str r0, [r7, #48]                   /* memory */
+    ldr r0, [sp, #112]                  /* spill */
+    str r0, [r7, #44]                   /* memory */
+    str r2, [r7, #56]                   /* memory */
+    ldr r0, [sp, #116]                  /* spill */
+    str r0, [r7, #52]                   /* memory */
+    ldr r0, [sp, #120]                  /* spill */
+    str r0, [r7, #60]                   /* memory */
+    ldr r7, [sp, #516]                  /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_finish.32, . - duo_finish.32
+    duo_record duo_finish.32, "routine"
+
+/* duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20855 modelled cycles, 404 stack bytes, 5420 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 15280 instructions run: 6906 logic, 5596 spill, 1706 clear, 537 memory, 535 control
+ * 13719 modelled cycles, 656 stack bytes, 7312 code bytes
+ * interrupts wait for at most 935 modelled cycles
+ * 9696 instructions run: 4368 logic, 3256 spill, 892 clear, 604 control, 576 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
     .balign 4
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:34 */
-    sub sp, sp, #372                    /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:51 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #116                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #8                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes128_decrypt_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -7851,73 +9071,81 @@ duo_aes128_decrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    movs r2, #5                         /* control fixsliced.duo:126 */
-    lsls r2, r2, #7                     /* control */
-    add r2, r2, r1                      /* control */
-    str r0, [sp, #296]                  /* spill */
-    str r1, [sp, #300]                  /* spill */
-    mov r1, r2                          /* spill */
-    add r2, sp, #320                    /* control */
-    bl duo_start.24                     /* control */
+    str r0, [sp, #556]                  /* spill */
+    str r1, [sp, #560]                  /* spill */
+    add r2, sp, #572                    /* control */
+    mov r1, r0                          /* spill */
+    movs r0, #2                         /* control */
+    bl duo_enter.31                     /* control */
     mov r7, r7                          /* clear */
-    movs r7, #4                         /* control */
-    ldr r0, [sp, #300]                  /* spill */
-    movs r1, #1                         /* control */
+    ldr r7, [sp, #560]                  /* spill fixsliced.duo:165 */
+    movs r0, #5                         /* control */
+    lsls r0, r0, #7                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_start.22                     /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #560]                  /* spill fixsliced.duo:121 */
+    movs r0, #9                         /* control */
+    lsls r0, r0, #6                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_unmix.24                     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #2                         /* control */
+    ldr r0, [sp, #560]                  /* spill */
 .Lduo_aes128_decrypt_shares_1:
-    lsls r2, r1, #1                     /* control fixsliced.duo:128 */
-    movs r3, #10                        /* control */
-    subs r2, r3, r2                     /* control */
-    adds r3, r2, #1                     /* control fixsliced.duo:129 */
-    movs r4, #3                         /* control */
-    ands r3, r3, r4                     /* control */
-    movs r4, #9                         /* control */
-    lsls r4, r4, #6                     /* control */
-    add r4, r4, r0                      /* control */
-    str r7, [sp, #304]                  /* spill */
-    str r0, [sp, #308]                  /* spill */
-    str r1, [sp, #312]                  /* spill */
-    str r2, [sp, #316]                  /* spill */
-    mov r2, r3                          /* spill */
-    add r0, sp, #320                    /* control */
-    mov r1, r4                          /* spill */
-    bl duo_inverse_round.20             /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill fixsliced.duo:130 */
-    movs r0, #3                         /* control */
-    ands r7, r7, r0                     /* control */
-    ldr r0, [sp, #308]                  /* spill */
-    movs r1, #1                         /* control */
-    lsls r1, r1, #9                     /* control */
+    movs r1, #5                         /* control fixsliced.duo:167 */
+    lsls r1, r1, #6                     /* control */
     add r1, r1, r0                      /* control */
-    mov r2, r7                          /* spill */
-    add r0, sp, #320                    /* control */
-    bl duo_inverse_round.21             /* control */
+    str r7, [sp, #564]                  /* spill */
+    str r0, [sp, #568]                  /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_cycle.28             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill fixsliced.duo:127 */
-    adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #308]                  /* spill */
-    subs r7, r7, #128                   /* control */
-    ldr r0, [sp, #304]                  /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r2, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r2                          /* spill */
+    ldr r7, [sp, #568]                  /* spill */
+    movs r0, #255                       /* control */
+    mvns r0, r0                         /* control */
+    add r0, r0, r7                      /* control */
+    ldr r7, [sp, #564]                  /* spill */
+    subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes128_decrypt_shares_1   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill fixsliced.duo:132 */
-    mov r1, r7                          /* spill */
-    adds r1, r1, #64                    /* control */
-    movs r2, #1                         /* control */
-    add r0, sp, #320                    /* control */
-    bl duo_inverse_round.20             /* control */
+    add r0, sp, #572                    /* control */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_inverse_sub_bytes.23         /* control */
     mov r7, r7                          /* clear */
-    ldr r2, [sp, #296]                  /* spill */
-    add r0, sp, #320                    /* control */
-    ldr r1, [sp, #300]                  /* spill */
-    bl duo_finish.25                    /* control */
+    ldr r2, [sp, #556]                  /* spill */
+    add r0, sp, #572                    /* control */
+    ldr r1, [sp, #560]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r5, r7, r7                     /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_finish.32                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:34 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:51 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -7928,10 +9156,8 @@ duo_aes128_decrypt_shares:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #12                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes128_decrypt_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -7945,82 +9171,82 @@ duo_aes128_decrypt_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_decrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #384                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #128                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
-    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers 840849d3de8e2caa"
+    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
     .balign 4
-    .type duo_chain.27, %function
-duo_chain.27:
+    .type duo_chain.34, %function
+duo_chain.34:
     mov r7, lr                          /* spill */
-    ldr r4, [r0, #0]                    /* memory schedule.duo:36 */
+    ldr r4, [r0, #0]                    /* memory schedule.duo:35 */
     eors r1, r1, r4
-    str r1, [r2, #0]                    /* memory schedule.duo:37 */
-    ldr r4, [r0, #8]                    /* memory schedule.duo:36 */
+    str r1, [r2, #0]                    /* memory schedule.duo:36 */
+    ldr r4, [r0, #8]                    /* memory schedule.duo:35 */
     ldr r5, [r0, #4]                    /* memory */
     eors r1, r1, r4
     eors r3, r3, r5
-    str r1, [r2, #8]                    /* memory schedule.duo:37 */
+    str r1, [r2, #8]                    /* memory schedule.duo:36 */
     str r3, [r2, #4]                    /* memory */
-    ldr r5, [r0, #12]                   /* memory schedule.duo:36 */
+    ldr r5, [r0, #12]                   /* memory schedule.duo:35 */
     eors r3, r3, r5
-    str r3, [r2, #12]                   /* memory schedule.duo:37 */
-    ldr r4, [r0, #16]                   /* memory schedule.duo:36 */
+    str r3, [r2, #12]                   /* memory schedule.duo:36 */
+    ldr r4, [r0, #16]                   /* memory schedule.duo:35 */
     eors r1, r1, r4
-    str r1, [r2, #16]                   /* memory schedule.duo:37 */
-    ldr r4, [r0, #24]                   /* memory schedule.duo:36 */
+    str r1, [r2, #16]                   /* memory schedule.duo:36 */
+    ldr r4, [r0, #24]                   /* memory schedule.duo:35 */
     ldr r5, [r0, #20]                   /* memory */
     eors r1, r1, r4
     eors r3, r3, r5
-    str r1, [r2, #24]                   /* memory schedule.duo:37 */
+    str r1, [r2, #24]                   /* memory schedule.duo:36 */
     str r3, [r2, #20]                   /* memory */
-    ldr r5, [r0, #28]                   /* memory schedule.duo:36 */
+    ldr r5, [r0, #28]                   /* memory schedule.duo:35 */
     eors r3, r3, r5
-    str r3, [r2, #28]                   /* memory schedule.duo:37 */
-    ldr r4, [r0, #32]                   /* memory schedule.duo:36 */
+    str r3, [r2, #28]                   /* memory schedule.duo:36 */
+    ldr r4, [r0, #32]                   /* memory schedule.duo:35 */
     eors r1, r1, r4
-    str r1, [r2, #32]                   /* memory schedule.duo:37 */
-    ldr r4, [r0, #40]                   /* memory schedule.duo:36 */
+    str r1, [r2, #32]                   /* memory schedule.duo:36 */
+    ldr r4, [r0, #40]                   /* memory schedule.duo:35 */
     ldr r5, [r0, #36]                   /* memory */
     eors r1, r1, r4
     eors r3, r3, r5
-    str r1, [r2, #40]                   /* memory schedule.duo:37 */
+    str r1, [r2, #40]                   /* memory schedule.duo:36 */
     str r3, [r2, #36]                   /* memory */
-    ldr r1, [r0, #44]                   /* memory schedule.duo:36 */
+    ldr r1, [r0, #44]                   /* memory schedule.duo:35 */
     eors r3, r3, r1
-    str r3, [r2, #44]                   /* memory schedule.duo:37 */
+    str r3, [r2, #44]                   /* memory schedule.duo:36 */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_chain.27, . - duo_chain.27
-    duo_record duo_chain.27, "routine"
+    .size duo_chain.34, . - duo_chain.34
+    duo_record duo_chain.34, "routine"
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 15890 modelled cycles, 584 stack bytes, 2628 code bytes
- * interrupts wait for at most 867 modelled cycles
- * 12314 instructions run: 5140 logic, 2604 spill, 2088 control, 1784 clear, 698 memory
+ * 16370 modelled cycles, 1048 stack bytes, 2630 code bytes
+ * interrupts wait for at most 873 modelled cycles
+ * 12525 instructions run: 5140 logic, 2506 spill, 2131 control, 2094 clear, 654 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:38 */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:56 */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #44                     /* control */
+    sub sp, sp, #508                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
-    movs r7, #10                        /* control */
+    movs r7, #16                        /* control */
 .Lduo_aes192_expand_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8036,7 +9262,9 @@ duo_aes192_expand:
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
-    adds r4, r4, #56                    /* control */
+    str r7, [r4, #56]                   /* clear */
+    str r7, [r4, #60]                   /* clear */
+    adds r4, r4, #64                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_expand_enter       /* control */
     mov r7, r7                          /* clear */
@@ -8048,9 +9276,9 @@ duo_aes192_expand:
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     movs r3, #6                         /* control */
-    add r7, sp, #132                    /* control */
+    add r7, sp, #564                    /* control */
 .Lduo_aes192_expand_1:
-    adds r4, r7, r7                     /* clear schedule.duo:45 */
+    adds r4, r7, r7                     /* clear schedule.duo:44 */
     ldr r4, [r1, #0]                    /* memory */
     str r4, [r7, #0]                    /* memory */
     subs r3, r3, #1                     /* control */
@@ -8063,16 +9291,16 @@ duo_aes192_expand:
     cmp r3, #0                          /* control */
     bne .Lduo_aes192_expand_1           /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [r2, #0]                    /* memory tower.duo:88 */
+    ldr r1, [r2, #0]                    /* memory tower.duo:95 */
     ldr r3, [r2, #4]                    /* memory */
     ldr r4, [r2, #8]                    /* memory */
-    str r1, [sp, #100]                  /* spill */
-    str r3, [sp, #104]                  /* spill */
-    str r4, [sp, #108]                  /* spill */
-    str r2, [sp, #112]                  /* spill */
-    str r0, [sp, #116]                  /* spill */
+    str r1, [sp, #532]                  /* spill */
+    str r3, [sp, #536]                  /* spill */
+    str r4, [sp, #540]                  /* spill */
+    str r2, [sp, #544]                  /* spill */
+    str r0, [sp, #548]                  /* spill */
     movs r7, #8                         /* control */
-    add r0, sp, #132                    /* control */
+    add r0, sp, #564                    /* control */
     movs r1, #:upper8_15:duo_table.0    /* control */
     lsls r1, r1, #8                     /* control */
     adds r1, #:upper0_7:duo_table.0     /* control */
@@ -8092,31 +9320,25 @@ duo_aes192_expand:
     ldr r3, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r2, [r0, #40]                   /* memory schedule.duo:49 */
+    ldr r2, [r0, #40]                   /* memory schedule.duo:48 */
     movs r3, #8                         /* control */
     rors r2, r2, r3
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r0, #44]                   /* memory */
     cmp r7, r7                          /* clear */
     rors r4, r4, r3
-    str r7, [sp, #120]                  /* spill */
-    str r1, [sp, #124]                  /* spill */
-    str r0, [sp, #128]                  /* spill */
-    ldr r3, [sp, #100]                  /* spill */
-    str r3, [sp, #16]                   /* spill */
-    ldr r5, [sp, #104]                  /* spill */
-    str r5, [sp, #20]                   /* spill */
-    ldr r6, [sp, #108]                  /* spill */
-    str r6, [sp, #24]                   /* spill */
+    str r7, [sp, #552]                  /* spill */
+    str r1, [sp, #556]                  /* spill */
+    str r0, [sp, #560]                  /* spill */
     mov r0, r2                          /* spill */
-    mov r1, r3                          /* spill */
+    ldr r1, [sp, #532]                  /* spill */
     adds r2, r7, r7                     /* clear */
     mov r2, r4                          /* spill */
-    mov r3, r5                          /* spill */
-    mov r4, r6                          /* spill */
-    bl duo_plain_sub_word.1             /* control */
+    ldr r3, [sp, #536]                  /* spill */
+    ldr r4, [sp, #540]                  /* spill */
+    bl duo_key_sub_word.0               /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #124]                  /* spill */
+    ldr r7, [sp, #556]                  /* spill */
     ldr r0, [r7, #0]                    /* memory */
     movs r2, #99                        /* control */
     lsls r2, r2, #8                     /* control */
@@ -8127,59 +9349,63 @@ duo_aes192_expand:
     adds r2, r2, #99                    /* control */
     eors r0, r0, r2                     /* control */
     eors r4, r4, r0
-    ldr r0, [sp, #128]                  /* spill schedule.duo:50 */
+    ldr r0, [sp, #560]                  /* spill schedule.duo:49 */
     mov r2, r0                          /* spill */
     adds r2, r2, #48                    /* control */
     mov r3, r1                          /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r4                          /* spill */
-    bl duo_chain.27                     /* control */
+    bl duo_chain.34                     /* control */
     mov r7, r7                          /* clear */
-    ldr r0, [sp, #128]                  /* spill schedule.duo:47 */
+    ldr r0, [sp, #560]                  /* spill schedule.duo:46 */
     adds r0, r0, #48                    /* control */
-    ldr r7, [sp, #124]                  /* spill */
+    ldr r7, [sp, #556]                  /* spill */
     adds r1, r7, #4                     /* control */
-    ldr r7, [sp, #120]                  /* spill */
+    ldr r7, [sp, #552]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes192_expand_2           /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #112]                  /* spill */
-    adds r7, r7, #12                    /* control */
-    movs r0, #13                        /* control */
-    ldr r1, [sp, #116]                  /* spill */
-    movs r2, #0                         /* control */
-    add r3, sp, #132                    /* control */
+    ldr r7, [sp, #544]                  /* spill schedule.duo:19 */
+    ldr r0, [r7, #12]                   /* memory */
+    str r0, [sp, #1000]                 /* memory schedule.duo:56 */
+    ldr r0, [r7, #16]                   /* memory schedule.duo:19 */
+    str r0, [sp, #1008]                 /* memory schedule.duo:56 */
+    ldr r0, [r7, #20]                   /* memory schedule.duo:19 */
+    str r0, [sp, #1016]                 /* memory schedule.duo:56 */
+    ldr r0, [r7, #24]                   /* memory schedule.duo:19 */
+    mov lr, r7                          /* spill schedule.duo:56 */
+    add r7, sp, #1020                   /* control */
+    str r0, [r7, #4]                    /* memory */
+    mov r7, lr                          /* spill */
+    movs r7, #13                        /* control */
+    ldr r0, [sp, #548]                  /* spill */
+    movs r1, #0                         /* control */
+    add r2, sp, #564                    /* control */
 .Lduo_aes192_expand_3:
-    str r0, [sp, #100]                  /* spill */
-    str r7, [sp, #104]                  /* spill */
-    str r3, [sp, #108]                  /* spill */
-    str r1, [sp, #112]                  /* spill */
-    str r2, [sp, #116]                  /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r1                          /* spill */
-    mov r1, r2                          /* spill */
-    mov r2, r7                          /* spill */
-    bl duo_store.4                      /* control */
+    str r7, [sp, #532]                  /* spill */
+    str r2, [sp, #536]                  /* spill */
+    str r0, [sp, #540]                  /* spill */
+    str r1, [sp, #544]                  /* spill */
+    mov r3, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    add r2, sp, #996                    /* control */
+    bl duo_store.3                      /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [sp, #116]                  /* spill schedule.duo:53 */
-    adds r2, r1, #1                     /* control */
-    ldr r3, [sp, #112]                  /* spill */
+    ldr r1, [sp, #544]                  /* spill schedule.duo:57 */
+    adds r1, r1, #1                     /* control */
+    ldr r3, [sp, #540]                  /* spill */
     adds r3, r3, #64                    /* control */
-    ldr r0, [sp, #108]                  /* spill */
+    ldr r0, [sp, #536]                  /* spill */
     adds r0, r0, #32                    /* control */
-    ldr r7, [sp, #104]                  /* spill */
-    adds r7, r7, #32                    /* control */
-    ldr r1, [sp, #100]                  /* spill */
-    subs r1, r1, #1                     /* control */
-    mov r4, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    cmp r0, #0                          /* control */
+    ldr r7, [sp, #532]                  /* spill */
+    subs r7, r7, #1                     /* control */
+    mov r2, r0                          /* spill */
+    mov r0, r3                          /* spill */
+    cmp r7, #0                          /* control */
     bne .Lduo_aes192_expand_3           /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:38 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:56 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -8189,12 +9415,8 @@ duo_aes192_expand:
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    str r7, [sp, #20]                   /* clear */
-    add r4, sp, #24                     /* control */
-    movs r7, #9                         /* control */
+    add r4, sp, #8                      /* control */
+    movs r7, #17                        /* control */
 .Lduo_aes192_expand_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8216,143 +9438,161 @@ duo_aes192_expand:
     bne .Lduo_aes192_expand_leave       /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
-    add sp, sp, #56                     /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #12                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words, answers ff0ad8243cc81cd8"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words, answers ff0ad8243cc81cd8"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
-    .balign 4
-    .type duo_finish.29, %function
-duo_finish.29:
-    mov r7, lr                          /* spill */
-    str r7, [sp, #212]                  /* spill */
-    str r2, [sp, #216]                  /* spill */
-    str r1, [sp, #220]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #220]                  /* spill fixsliced.duo:109 */
-    str r1, [sp, #224]                  /* spill */
-    ldr r1, [r7, #0]                    /* memory */
-    eors r6, r6, r1
-    ldr r1, [r7, #8]                    /* memory */
-    str r4, [sp, #228]                  /* spill */
-    ldr r4, [r7, #4]                    /* memory */
-    str r5, [sp, #232]                  /* spill */
-    ldr r5, [sp, #76]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [sp, #48]                   /* spill */
-    eors r4, r4, r1
-    ldr r1, [r7, #16]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.16:
-    eors r6, r6, r5
-    ldr r5, [r7, #12]                   /* memory fixsliced.duo:109 */
-    str r6, [sp, #236]                  /* spill */
-    ldr r6, [sp, #36]                   /* spill */
-    eors r6, r6, r5
-    ldr r5, [sp, #44]                   /* spill */
-    eors r5, r5, r1
-    ldr r1, [r7, #24]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.17:
-    eors r4, r4, r6
-    ldr r6, [r7, #20]                   /* memory fixsliced.duo:109 */
-    str r4, [sp, #240]                  /* spill */
-    ldr r4, [sp, #84]                   /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #52]                   /* spill */
-    eors r6, r6, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [r7, #28]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.18:
-    eors r5, r5, r4
-    ldr r4, [sp, #64]                   /* spill fixsliced.duo:109 */
-    eors r4, r4, r1
-    ldr r1, [r7, #32]                   /* memory */
-    eors r3, r3, r1
-    ldr r1, [r7, #40]                   /* memory */
-    eors r2, r2, r1
-    ldr r1, [r7, #36]                   /* memory */
-    eors r0, r0, r1
-    ldr r1, [r7, #52]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.19:
-    eors r6, r6, r4
-    ldr r4, [sp, #40]                   /* spill fixsliced.duo:109 */
-    eors r4, r4, r1
-    ldr r1, [r7, #44]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.20:
-    eors r3, r3, r0
-    ldr r0, [sp, #232]                  /* spill fixsliced.duo:109 */
-    eors r0, r0, r1
-    ldr r1, [r7, #56]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.21:
-    eors r2, r2, r0
-    ldr r0, [r7, #48]                   /* memory fixsliced.duo:109 */
-    str r2, [sp, #16]                   /* spill */
-    ldr r2, [sp, #228]                  /* spill */
-    eors r2, r2, r0
-    ldr r0, [sp, #224]                  /* spill */
-    eors r0, r0, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [r7, #60]                   /* memory */
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.22:
-    eors r2, r2, r4
-    ldr r4, [sp, #60]                   /* spill fixsliced.duo:109 */
-    eors r4, r4, r1
-    cmp r7, r7                          /* clear boundary.duo:10 */
-duo_reveal.23:
-    eors r0, r0, r4
-    str r2, [sp, #20]                   /* spill */
-    str r0, [sp, #24]                   /* spill */
-    ldr r0, [sp, #236]                  /* spill */
-    ldr r1, [sp, #240]                  /* spill */
-    mov r2, r5                          /* spill */
-    mov r4, r3                          /* spill */
-    mov r3, r6                          /* spill */
-    bl duo_transpose.6                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #216]                  /* spill fixsliced.duo:109 */
-    ldr r2, [sp, #20]                   /* spill */
-    str r2, [r7, #0]                    /* memory */
-    str r6, [r7, #4]                    /* memory */
-    str r4, [r7, #8]                    /* memory */
-    str r5, [r7, #12]                   /* memory */
-    ldr r2, [sp, #16]                   /* spill */
-    str r2, [r7, #16]                   /* memory */
-    str r0, [r7, #20]                   /* memory */
-    str r3, [r7, #24]                   /* memory */
-    str r1, [r7, #28]                   /* memory */
-    ldr r7, [sp, #212]                  /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_finish.29, . - duo_finish.29
-    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
-
-/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21735 modelled cycles, 380 stack bytes, 5912 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 15988 instructions run: 6822 logic, 5483 spill, 2438 clear, 629 control, 616 memory
+ * 1034 modelled cycles, 68 stack bytes, 230 code bytes
+ * interrupts wait for at most 974 modelled cycles
+ * 592 instructions run: 328 memory, 108 logic, 62 control, 61 spill, 33 clear
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes192_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes192_remask
+    .type duo_aes192_remask, %function
+duo_aes192_remask:
+    push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_aes.duo:60 */
+    sub sp, sp, #40                     /* control */
+    movs r7, #0                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    str r7, [sp, #24]                   /* clear */
+    str r7, [sp, #28]                   /* clear */
+    str r7, [sp, #32]                   /* clear */
+    str r7, [sp, #36]                   /* clear */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [r1, #0]                    /* memory schedule.duo:19 */
+    ldr r3, [r1, #4]                    /* memory */
+    ldr r4, [r1, #8]                    /* memory */
+    ldr r5, [r1, #12]                   /* memory */
+    ldr r1, [r0, #4]                    /* memory schedule.duo:27 */
+    ldr r6, [r0, #12]                   /* memory */
+    str r6, [sp, #40]                   /* spill */
+    ldr r6, [r0, #20]                   /* memory */
+    str r6, [sp, #44]                   /* spill */
+    ldr r6, [r0, #28]                   /* memory */
+    str r2, [sp, #8]                    /* memory */
+    str r3, [sp, #12]                   /* memory */
+    str r4, [sp, #16]                   /* memory */
+    str r5, [sp, #20]                   /* memory */
+    eors r2, r2, r1
+    str r2, [sp, #24]                   /* memory */
+    ldr r1, [sp, #40]                   /* spill */
+    eors r3, r3, r1
+    str r3, [sp, #28]                   /* memory */
+    ldr r1, [sp, #44]                   /* spill */
+    eors r4, r4, r1
+    str r4, [sp, #32]                   /* memory */
+    eors r5, r5, r6
+    str r5, [sp, #36]                   /* memory */
+    movs r1, #13                        /* control */
+    ldr r2, [sp, #24]                   /* spill */
+    ldr r3, [sp, #28]                   /* spill */
+    ldr r4, [sp, #32]                   /* spill */
+    ldr r5, [sp, #36]                   /* spill */
+    ldr r6, [sp, #20]                   /* spill */
+.Lduo_aes192_remask_1:
+    ldr r6, [r0, #0]                    /* memory schedule.duo:28 */
+    eors r6, r6, r2
+    str r6, [r0, #0]                    /* memory */
+    ldr r6, [r0, #8]                    /* memory */
+    eors r6, r6, r3
+    str r6, [r0, #8]                    /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    eors r6, r6, r4
+    str r6, [r0, #16]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    eors r6, r6, r5
+    str r6, [r0, #24]                   /* memory */
+    ldr r6, [r0, #32]                   /* memory */
+    eors r6, r6, r2
+    str r6, [r0, #32]                   /* memory */
+    ldr r6, [r0, #40]                   /* memory */
+    eors r6, r6, r3
+    str r6, [r0, #40]                   /* memory */
+    ldr r6, [r0, #48]                   /* memory */
+    eors r6, r6, r4
+    str r6, [r0, #48]                   /* memory */
+    ldr r6, [r0, #56]                   /* memory */
+    eors r6, r6, r5
+    str r6, [r0, #56]                   /* memory */
+    ldr r6, [sp, #8]                    /* spill */
+    str r6, [r0, #4]                    /* memory */
+    str r6, [r0, #36]                   /* memory */
+    ldr r6, [sp, #12]                   /* spill */
+    str r6, [r0, #12]                   /* memory */
+    str r6, [r0, #44]                   /* memory */
+    ldr r6, [sp, #16]                   /* spill */
+    str r6, [r0, #20]                   /* memory */
+    str r6, [r0, #52]                   /* memory */
+    ldr r6, [sp, #20]                   /* spill */
+    str r6, [r0, #28]                   /* memory */
+    str r6, [r0, #60]                   /* memory */
+    adds r0, r0, #64                    /* control */
+    subs r1, r1, #1                     /* control */
+    cmp r1, #0                          /* control */
+    bne .Lduo_aes192_remask_1           /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:60 */
+    str r7, [sp, #0]                    /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    str r7, [sp, #24]                   /* clear */
+    str r7, [sp, #28]                   /* clear */
+    str r7, [sp, #32]                   /* clear */
+    str r7, [sp, #36]                   /* clear */
+    str r7, [sp, #40]                   /* clear */
+    str r7, [sp, #44]                   /* clear */
+    add sp, sp, #48                     /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_aes192_remask, . - duo_aes192_remask
+    duo_record duo_aes192_remask, "duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words, answers 74557bae26931031"
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 14118 modelled cycles, 664 stack bytes, 5990 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 9901 instructions run: 4308 logic, 3114 spill, 1143 clear, 680 control, 656 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
     .balign 4
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:42 */
-    sub sp, sp, #344                    /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:64 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #120                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #6                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    add r4, sp, #4                      /* control */
+    movs r7, #10                        /* control */
 .Lduo_aes192_encrypt_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8369,7 +9609,8 @@ duo_aes192_encrypt_batch:
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
     str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    str r7, [r4, #60]                   /* clear */
+    adds r4, r4, #64                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_encrypt_batch_enter /* control */
     mov r7, r7                          /* clear */
@@ -8379,97 +9620,115 @@ duo_aes192_encrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #280]                  /* spill */
-    str r2, [sp, #284]                  /* spill */
+    str r0, [sp, #564]                  /* spill */
+    str r2, [sp, #568]                  /* spill */
+    add r2, sp, #580                    /* control */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add r3, sp, #296                    /* control */
-    bl duo_start.7                      /* control */
+    bl duo_enter.7                      /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #580                    /* control */
+    ldr r1, [sp, #568]                  /* spill */
+    bl duo_start.8                      /* control */
     mov r7, r7                          /* clear */
     movs r7, #2                         /* control */
-    ldr r0, [sp, #284]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    ldr r1, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
-    msr primask, r1                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r1, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
+    ldr r0, [sp, #568]                  /* spill */
 .Lduo_aes192_encrypt_batch_1:
-    mov r1, r0                          /* spill fixsliced.duo:117 */
-    adds r1, r1, #64                    /* control */
-    str r7, [sp, #288]                  /* spill */
-    str r0, [sp, #292]                  /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.9                      /* control */
+    str r7, [sp, #572]                  /* spill */
+    str r0, [sp, #576]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    ldr r7, [sp, #576]                  /* spill fixsliced.duo:116 */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #64                    /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.10                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     mov r1, r7                          /* spill */
     adds r1, r1, #128                   /* control */
-    add r0, sp, #296                    /* control */
-    bl duo_round.10                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.11                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     mov r1, r7                          /* spill */
     adds r1, r1, #192                   /* control */
-    add r0, sp, #296                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.12                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.12                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.13                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill fixsliced.duo:116 */
+    ldr r7, [sp, #576]                  /* spill fixsliced.duo:152 */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #572]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes192_encrypt_batch_1    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill fixsliced.duo:119 */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill fixsliced.duo:116 */
     movs r0, #9                         /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.9                      /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.10                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill */
     movs r0, #5                         /* control */
     lsls r0, r0, #7                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.10                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.11                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill */
     movs r0, #11                        /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.12                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill fixsliced.duo:120 */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill fixsliced.duo:157 */
     movs r0, #3                         /* control */
     lsls r0, r0, #8                     /* control */
     add r7, r7, r0                      /* control */
-    ldr r2, [sp, #280]                  /* spill */
-    add r0, sp, #296                    /* control */
+    ldr r2, [sp, #564]                  /* spill */
+    add r0, sp, #580                    /* control */
     mov r1, r7                          /* spill */
     bl duo_finish.29                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:42 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:64 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -8482,9 +9741,8 @@ duo_aes192_encrypt_batch:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
-    str r7, [sp, #20]                   /* clear */
-    add r4, sp, #24                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #20                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes192_encrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8502,173 +9760,32 @@ duo_aes192_encrypt_batch:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #360                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #136                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
-    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers 0417ed9c375407eb"
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers 0417ed9c375407eb"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
-    .balign 4
-    .type duo_finish.31, %function
-duo_finish.31:
-    mov r7, lr                          /* spill */
-    str r7, [sp, #212]                  /* spill */
-    str r2, [sp, #216]                  /* spill */
-    str r1, [sp, #220]                  /* spill */
-    bl duo_sub_bytes.8                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #220]                  /* spill fixsliced.duo:109 */
-    str r1, [sp, #224]                  /* spill */
-    ldr r1, [r7, #0]                    /* memory */
-    eors r6, r6, r1
-    ldr r1, [r7, #8]                    /* memory */
-    str r6, [sp, #228]                  /* spill */
-    ldr r6, [r7, #4]                    /* memory */
-    str r4, [sp, #232]                  /* spill */
-    ldr r4, [sp, #76]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    ldr r6, [sp, #48]                   /* spill */
-    eors r1, r1, r6
-    ldr r6, [r7, #12]                   /* memory */
-    str r1, [sp, #236]                  /* spill */
-    ldr r1, [sp, #36]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r6
-    ldr r6, [r7, #16]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #32]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    eors r1, r1, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [r7, #20]                   /* memory */
-    str r1, [sp, #240]                  /* spill */
-    ldr r1, [sp, #84]                   /* spill */
-    eors r1, r1, r6
-    ldr r6, [r7, #24]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #36]                   /* spill */
-    ldr r1, [sp, #52]                   /* spill */
-    eors r1, r1, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [r7, #28]                   /* memory */
-    str r1, [sp, #244]                  /* spill */
-    ldr r1, [sp, #64]                   /* spill */
-    eors r1, r1, r6
-    ldr r6, [r7, #32]                   /* memory */
-    eors r3, r3, r6
-    ldr r6, [r7, #40]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #248]                  /* spill */
-    ldr r1, [r7, #36]                   /* memory */
-    eors r2, r2, r6
-    eors r0, r0, r1
-    ldr r1, [r7, #44]                   /* memory */
-    eors r5, r5, r1
-    ldr r1, [r7, #48]                   /* memory */
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #232]                  /* spill */
-    eors r6, r6, r1
-    ldr r1, [r7, #56]                   /* memory */
-    str r0, [sp, #44]                   /* spill */
-    ldr r0, [r7, #52]                   /* memory */
-    str r2, [sp, #16]                   /* spill */
-    ldr r2, [r7, #60]                   /* memory */
-    str r3, [sp, #220]                  /* spill */
-    ldr r3, [sp, #40]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r0
-    ldr r0, [sp, #224]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #60]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r2
-    str r4, [sp, #28]                   /* spill */
-    str r5, [sp, #48]                   /* spill */
-    str r6, [sp, #20]                   /* spill */
-    str r0, [sp, #24]                   /* spill */
-    str r3, [sp, #52]                   /* spill */
-    str r1, [sp, #56]                   /* spill */
-    ldr r2, [sp, #248]                  /* spill */
-    str r2, [sp, #40]                   /* spill */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r2, r7, r7                     /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r0, [sp, #228]                  /* spill */
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #236]                  /* spill */
-    ldr r2, [sp, #240]                  /* spill */
-    ldr r3, [sp, #244]                  /* spill */
-    ldr r4, [sp, #220]                  /* spill */
-    bl duo_transpose.3                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #216]                  /* spill */
-    ldr r3, [sp, #24]                   /* spill */
-    str r3, [r7, #0]                    /* memory */
-    ldr r3, [sp, #20]                   /* spill */
-    str r3, [r7, #8]                    /* memory */
-    ldr r3, [sp, #52]                   /* spill */
-    str r3, [r7, #4]                    /* memory */
-    ldr r3, [sp, #56]                   /* spill */
-    str r3, [r7, #12]                   /* memory */
-    ldr r3, [sp, #72]                   /* spill */
-    str r3, [r7, #16]                   /* memory */
-    str r4, [r7, #24]                   /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #48]                   /* spill */
-    str r4, [r7, #20]                   /* memory */
-    ldr r4, [sp, #36]                   /* spill */
-    str r4, [r7, #28]                   /* memory */
-    ldr r3, [sp, #16]                   /* spill */
-    str r3, [r7, #32]                   /* memory */
-    str r6, [r7, #40]                   /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #44]                   /* spill */
-    str r4, [r7, #36]                   /* memory */
-    str r0, [r7, #44]                   /* memory */
-    ldr r0, [sp, #32]                   /* spill */
-    str r0, [r7, #48]                   /* memory */
-    str r2, [r7, #56]                   /* memory */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #40]                   /* spill */
-    str r2, [r7, #52]                   /* memory */
-    str r1, [r7, #60]                   /* memory */
-    ldr r7, [sp, #212]                  /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_finish.31, . - duo_finish.31
-    duo_record duo_finish.31, "routine"
-
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22158 modelled cycles, 380 stack bytes, 6248 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 16269 instructions run: 6950 logic, 5586 spill, 2477 clear, 632 control, 624 memory
+ * 14515 modelled cycles, 664 stack bytes, 6296 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 10169 instructions run: 4444 logic, 3217 spill, 1164 clear, 680 control, 664 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
     .balign 4
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:47 */
-    sub sp, sp, #348                    /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:69 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #124                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #6                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    add r4, sp, #4                      /* control */
+    movs r7, #10                        /* control */
 .Lduo_aes192_encrypt_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8685,7 +9802,8 @@ duo_aes192_encrypt_shares:
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
     str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    str r7, [r4, #60]                   /* clear */
+    adds r4, r4, #64                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_encrypt_shares_enter /* control */
     mov r7, r7                          /* clear */
@@ -8696,96 +9814,113 @@ duo_aes192_encrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #280]                  /* spill */
-    str r1, [sp, #284]                  /* spill */
-    add r2, sp, #296                    /* control */
-    bl duo_start.15                     /* control */
+    str r0, [sp, #564]                  /* spill */
+    str r1, [sp, #568]                  /* spill */
+    add r1, sp, #580                    /* control */
+    bl duo_enter.16                     /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #580                    /* control */
+    ldr r1, [sp, #568]                  /* spill */
+    bl duo_start.8                      /* control */
     mov r7, r7                          /* clear */
     movs r7, #2                         /* control */
-    ldr r0, [sp, #284]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    ldr r1, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
-    msr primask, r1                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r1, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
+    ldr r0, [sp, #568]                  /* spill */
 .Lduo_aes192_encrypt_shares_1:
-    mov r1, r0                          /* spill fixsliced.duo:117 */
-    adds r1, r1, #64                    /* control */
-    str r7, [sp, #288]                  /* spill */
-    str r0, [sp, #292]                  /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.9                      /* control */
+    str r7, [sp, #572]                  /* spill */
+    str r0, [sp, #576]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    ldr r7, [sp, #576]                  /* spill fixsliced.duo:116 */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #64                    /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.10                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     mov r1, r7                          /* spill */
     adds r1, r1, #128                   /* control */
-    add r0, sp, #296                    /* control */
-    bl duo_round.10                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.11                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     mov r1, r7                          /* spill */
     adds r1, r1, #192                   /* control */
-    add r0, sp, #296                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.12                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.12                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.13                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill fixsliced.duo:116 */
+    ldr r7, [sp, #576]                  /* spill fixsliced.duo:152 */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #572]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes192_encrypt_shares_1   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill fixsliced.duo:119 */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill fixsliced.duo:116 */
     movs r0, #9                         /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.9                      /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.10                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill */
     movs r0, #5                         /* control */
     lsls r0, r0, #7                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.10                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.11                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill */
     movs r0, #11                        /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.12                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill fixsliced.duo:120 */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill fixsliced.duo:157 */
     movs r0, #3                         /* control */
     lsls r0, r0, #8                     /* control */
     add r7, r7, r0                      /* control */
-    ldr r2, [sp, #280]                  /* spill */
-    add r0, sp, #296                    /* control */
+    ldr r2, [sp, #564]                  /* spill */
+    add r0, sp, #580                    /* control */
     mov r1, r7                          /* spill */
-    bl duo_finish.31                    /* control */
+    bl duo_finish.32                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:47 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:69 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -8798,9 +9933,8 @@ duo_aes192_encrypt_shares:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
-    str r7, [sp, #20]                   /* clear */
-    add r4, sp, #24                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #20                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes192_encrypt_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8818,29 +9952,389 @@ duo_aes192_encrypt_shares:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_encrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #360                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #136                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
-    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers 0417ed9c375407eb"
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers 0417ed9c375407eb"
 
-/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
+    .balign 4
+    .type duo_finish.39, %function
+duo_finish.39:
+    mov r7, lr                          /* spill */
+    ldr r4, [r0, #0]                    /* memory fixsliced.duo:43 */
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r0, #4]                    /* memory */
+    str r3, [sp, #468]                  /* spill */
+    ldr r3, [r0, #20]                   /* memory */
+    str r2, [sp, #472]                  /* spill */
+    ldr r2, [r0, #8]                    /* memory */
+    str r1, [sp, #476]                  /* spill */
+    ldr r1, [r0, #24]                   /* memory */
+    str r1, [sp, #444]                  /* spill */
+    ldr r1, [r0, #12]                   /* memory */
+    str r1, [sp, #448]                  /* spill */
+    ldr r1, [r0, #28]                   /* memory */
+    str r7, [sp, #480]                  /* spill */
+    str r1, [sp, #452]                  /* spill */
+    mov r0, r4                          /* spill */
+    mov r1, r5                          /* spill */
+    mov r4, r2                          /* spill */
+    mov r2, r6                          /* spill */
+    bl duo_transpose.6                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #476]                  /* spill fixsliced.duo:141 */
+    ldr r2, [r7, #0]                    /* memory */
+    str r1, [sp, #484]                  /* spill */
+    ldr r1, [sp, #472]                  /* spill */
+    str r5, [sp, #488]                  /* spill */
+    ldr r5, [r1, #0]                    /* memory */
+    eors r2, r2, r5
+    ldr r5, [sp, #448]                  /* spill boundary.duo:19 */
+    eors r2, r2, r5
+    ldr r5, [r7, #8]                    /* memory fixsliced.duo:141 */
+    str r3, [sp, #492]                  /* spill boundary.duo:19 */
+    ldr r3, [sp, #12]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.24:
+    eors r2, r2, r3
+    ldr r3, [r1, #8]                    /* memory fixsliced.duo:141 */
+    eors r5, r5, r3
+    ldr r3, [sp, #444]                  /* spill boundary.duo:19 */
+    eors r5, r5, r3
+    ldr r3, [r7, #16]                   /* memory fixsliced.duo:141 */
+    str r2, [sp, #496]                  /* spill boundary.duo:19 */
+    ldr r2, [sp, #16]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.25:
+    eors r5, r5, r2
+    ldr r2, [r1, #16]                   /* memory fixsliced.duo:141 */
+    eors r3, r3, r2
+    eors r3, r3, r6                     /* boundary.duo:19 */
+    ldr r2, [r7, #24]                   /* memory fixsliced.duo:141 */
+    ldr r6, [r1, #24]                   /* memory */
+    eors r2, r2, r6
+    eors r2, r2, r0                     /* boundary.duo:19 */
+    ldr r0, [r7, #32]                   /* memory fixsliced.duo:141 */
+    ldr r6, [r1, #32]                   /* memory */
+    eors r0, r0, r6
+    eors r0, r0, r4                     /* boundary.duo:19 */
+    ldr r4, [r7, #40]                   /* memory fixsliced.duo:141 */
+    ldr r6, [r7, #48]                   /* memory */
+    str r5, [sp, #476]                  /* spill */
+    ldr r5, [r7, #56]                   /* memory */
+    str r5, [sp, #500]                  /* spill boundary.duo:19 */
+    ldr r5, [sp, #20]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.26:
+    eors r3, r3, r5
+    ldr r5, [r1, #40]                   /* memory fixsliced.duo:141 */
+    eors r4, r4, r5
+    ldr r5, [sp, #492]                  /* spill boundary.duo:19 */
+    eors r4, r4, r5
+    ldr r5, [r1, #56]                   /* memory fixsliced.duo:141 */
+    str r3, [sp, #472]                  /* spill */
+    ldr r3, [r1, #48]                   /* memory */
+    eors r6, r6, r3
+    ldr r1, [sp, #488]                  /* spill boundary.duo:19 */
+    eors r6, r6, r1
+    ldr r1, [sp, #500]                  /* spill fixsliced.duo:141 */
+    eors r1, r1, r5
+    ldr r3, [sp, #484]                  /* spill boundary.duo:19 */
+    eors r1, r1, r3
+    ldr r3, [sp, #24]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.27:
+    eors r3, r3, r2
+    ldr r2, [sp, #28]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.28:
+    eors r0, r0, r2
+    ldr r2, [sp, #32]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.29:
+    eors r4, r4, r2
+    ldr r2, [sp, #36]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.30:
+    eors r6, r6, r2
+    ldr r2, [sp, #40]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.31:
+    eors r1, r1, r2
+    str r4, [sp, #444]                  /* spill */
+    str r6, [sp, #448]                  /* spill */
+    str r1, [sp, #452]                  /* spill */
+    ldr r1, [sp, #476]                  /* spill */
+    ldr r2, [sp, #472]                  /* spill */
+    mov r4, r0                          /* spill */
+    ldr r0, [sp, #496]                  /* spill */
+    bl duo_transpose.6                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #468]                  /* spill fixsliced.duo:141 */
+    ldr r2, [sp, #448]                  /* spill */
+    str r2, [r7, #0]                    /* memory */
+    str r6, [r7, #4]                    /* memory */
+    str r4, [r7, #8]                    /* memory */
+    str r5, [r7, #12]                   /* memory */
+    ldr r2, [sp, #444]                  /* spill */
+    str r2, [r7, #16]                   /* memory */
+    str r0, [r7, #20]                   /* memory */
+    str r3, [r7, #24]                   /* memory */
+    str r1, [r7, #28]                   /* memory */
+    ldr r7, [sp, #480]                  /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_finish.39, . - duo_finish.39
+    duo_record duo_finish.39, "routine", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
+
+/* duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 24444 modelled cycles, 404 stack bytes, 5052 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 17940 instructions run: 8102 logic, 6605 spill, 1984 clear, 627 memory, 622 control
+ * 55014 modelled cycles, 680 stack bytes, 6128 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 39030 instructions run: 17552 logic, 12653 spill, 3585 clear, 2656 memory, 2584 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 41
+    .balign 4
+    .globl duo_aes192_xor_batch
+    .type duo_aes192_xor_batch, %function
+duo_aes192_xor_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:74 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #136                    /* control */
+    movs r7, #0                         /* control */
+    add r4, sp, #0                      /* control */
+    movs r7, #11                        /* control */
+.Lduo_aes192_xor_batch_enter:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_aes192_xor_batch_enter    /* control */
+    mov r7, r7                          /* clear */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    str r3, [sp, #564]                  /* spill */
+    movs r3, #4                         /* control */
+    ldr r7, [sp, #680]                  /* control */
+.Lduo_aes192_xor_batch_1:
+    str r3, [sp, #568]                  /* spill */
+    str r7, [sp, #572]                  /* spill */
+    str r1, [sp, #576]                  /* spill */
+    str r2, [sp, #580]                  /* spill */
+    str r0, [sp, #584]                  /* spill */
+    mov r0, r2                          /* spill */
+    add r2, sp, #596                    /* control */
+    mov r1, r7                          /* spill */
+    bl duo_enter.7                      /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    ldr r1, [sp, #564]                  /* spill */
+    bl duo_start.8                      /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #2                         /* control */
+    ldr r0, [sp, #564]                  /* spill */
+.Lduo_aes192_xor_batch_2:
+    str r7, [sp, #588]                  /* spill */
+    str r0, [sp, #592]                  /* spill */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill fixsliced.duo:116 */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #64                    /* control */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.10                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #128                   /* control */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.11                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #192                   /* control */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.12                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill */
+    movs r0, #1                         /* control */
+    lsls r0, r0, #8                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.13                       /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill fixsliced.duo:152 */
+    movs r0, #1                         /* control */
+    lsls r0, r0, #8                     /* control */
+    add r0, r0, r7                      /* control */
+    ldr r7, [sp, #588]                  /* spill */
+    subs r7, r7, #1                     /* control */
+    cmp r7, #0                          /* control */
+    bne .Lduo_aes192_xor_batch_2        /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #564]                  /* spill fixsliced.duo:116 */
+    movs r0, #9                         /* control */
+    lsls r0, r0, #6                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.10                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #564]                  /* spill */
+    movs r0, #5                         /* control */
+    lsls r0, r0, #7                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.11                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #564]                  /* spill */
+    movs r0, #11                        /* control */
+    lsls r0, r0, #6                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.12                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #564]                  /* spill fixsliced.duo:157 */
+    movs r0, #3                         /* control */
+    lsls r0, r0, #8                     /* control */
+    add r0, r0, r7                      /* control */
+    ldr r3, [sp, #584]                  /* spill */
+    add r1, sp, #596                    /* control */
+    mov r2, r0                          /* spill */
+    ldr r0, [sp, #576]                  /* spill */
+    bl duo_finish.39                    /* control */
+    mov r7, r7                          /* clear */
+    ldr r3, [sp, #584]                  /* spill duo_aes.duo:16 */
+    adds r3, r3, #32                    /* control */
+    ldr r7, [sp, #580]                  /* spill */
+    adds r7, r7, #32                    /* control */
+    ldr r0, [sp, #576]                  /* spill */
+    adds r0, r0, #32                    /* control */
+    ldr r1, [sp, #572]                  /* spill */
+    adds r1, r1, #32                    /* control */
+    ldr r2, [sp, #568]                  /* spill */
+    subs r2, r2, #1                     /* control */
+    mov r4, r3                          /* spill */
+    mov r3, r2                          /* spill */
+    mov r2, r7                          /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, r0                          /* spill */
+    mov r0, r4                          /* spill */
+    cmp r3, #0                          /* control */
+    beq .Lduo_aes192_xor_batch_1_end    /* control */
+    mov r7, r7                          /* clear */
+    b .Lduo_aes192_xor_batch_1          /* control */
+    mov r7, r7                          /* clear */
+.Lduo_aes192_xor_batch_1_end:
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:74 */
+    str r7, [sp, #0]                    /* clear */
+    adds r0, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #9                         /* control */
+.Lduo_aes192_xor_batch_leave:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    str r7, [r4, #60]                   /* clear */
+    str r7, [r4, #64]                   /* clear */
+    str r7, [r4, #68]                   /* clear */
+    adds r4, r4, #72                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_aes192_xor_batch_leave    /* control */
+    mov r7, r7                          /* clear */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #152                    /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_aes192_xor_batch, . - duo_aes192_xor_batch
+    duo_record duo_aes192_xor_batch, "duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words, answers 353c12f6d17b8544"
+
+/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 15432 modelled cycles, 656 stack bytes, 7008 code bytes
+ * interrupts wait for at most 937 modelled cycles
+ * 10930 instructions run: 4928 logic, 3695 spill, 973 clear, 686 control, 648 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 42
     .balign 4
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:51 */
-    sub sp, sp, #368                    /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:79 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #112                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #8                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes192_decrypt_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8864,75 +10358,94 @@ duo_aes192_decrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    movs r7, #3                         /* control fixsliced.duo:126 */
-    lsls r7, r7, #8                     /* control */
-    add r7, r7, r2                      /* control */
-    str r0, [sp, #296]                  /* spill */
-    str r2, [sp, #300]                  /* spill */
+    str r0, [sp, #556]                  /* spill */
+    str r2, [sp, #560]                  /* spill */
     mov r0, r1                          /* spill */
-    mov r2, r7                          /* spill */
-    mov r1, r3                          /* spill */
-    add r3, sp, #320                    /* control */
-    bl duo_start.7                      /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #5                         /* control */
-    ldr r0, [sp, #300]                  /* spill */
-    movs r1, #1                         /* control */
-.Lduo_aes192_decrypt_batch_1:
-    lsls r2, r1, #1                     /* control fixsliced.duo:128 */
-    movs r3, #12                        /* control */
-    subs r2, r3, r2                     /* control */
-    adds r3, r2, #1                     /* control fixsliced.duo:129 */
-    movs r4, #3                         /* control */
-    ands r3, r3, r4                     /* control */
-    movs r4, #11                        /* control */
-    lsls r4, r4, #6                     /* control */
-    add r4, r4, r0                      /* control */
-    str r7, [sp, #304]                  /* spill */
-    str r0, [sp, #308]                  /* spill */
-    str r1, [sp, #312]                  /* spill */
-    str r2, [sp, #316]                  /* spill */
+    movs r1, #0                         /* control */
     mov r2, r3                          /* spill */
-    add r0, sp, #320                    /* control */
-    mov r1, r4                          /* spill */
-    bl duo_inverse_round.20             /* control */
+    add r3, sp, #572                    /* control */
+    bl duo_enter.21                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill fixsliced.duo:130 */
+    ldr r7, [sp, #560]                  /* spill fixsliced.duo:165 */
     movs r0, #3                         /* control */
-    ands r7, r7, r0                     /* control */
-    ldr r0, [sp, #308]                  /* spill */
-    movs r1, #5                         /* control */
-    lsls r1, r1, #7                     /* control */
-    add r1, r1, r0                      /* control */
-    mov r2, r7                          /* spill */
-    add r0, sp, #320                    /* control */
-    bl duo_inverse_round.21             /* control */
+    lsls r0, r0, #8                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_start.22                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill fixsliced.duo:127 */
-    adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #308]                  /* spill */
-    subs r7, r7, #128                   /* control */
-    ldr r0, [sp, #304]                  /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r2, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r2                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #560]                  /* spill fixsliced.duo:121 */
+    movs r0, #11                        /* control */
+    lsls r0, r0, #6                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_unmix.26                     /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #560]                  /* spill */
+    movs r0, #5                         /* control */
+    lsls r0, r0, #7                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_unmix.27                     /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #560]                  /* spill */
+    movs r0, #9                         /* control */
+    lsls r0, r0, #6                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_unmix.24                     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #2                         /* control */
+    ldr r0, [sp, #560]                  /* spill */
+.Lduo_aes192_decrypt_batch_1:
+    movs r1, #5                         /* control fixsliced.duo:167 */
+    lsls r1, r1, #6                     /* control */
+    add r1, r1, r0                      /* control */
+    str r7, [sp, #564]                  /* spill */
+    str r0, [sp, #568]                  /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_cycle.28             /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill */
+    movs r0, #255                       /* control */
+    mvns r0, r0                         /* control */
+    add r0, r0, r7                      /* control */
+    ldr r7, [sp, #564]                  /* spill */
+    subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes192_decrypt_batch_1    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill fixsliced.duo:132 */
-    mov r1, r7                          /* spill */
-    adds r1, r1, #64                    /* control */
-    movs r2, #1                         /* control */
-    add r0, sp, #320                    /* control */
-    bl duo_inverse_round.20             /* control */
+    add r0, sp, #572                    /* control */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_inverse_sub_bytes.23         /* control */
     mov r7, r7                          /* clear */
-    ldr r2, [sp, #296]                  /* spill */
-    add r0, sp, #320                    /* control */
-    ldr r1, [sp, #300]                  /* spill */
-    bl duo_finish.22                    /* control */
+    ldr r2, [sp, #556]                  /* spill */
+    add r0, sp, #572                    /* control */
+    ldr r1, [sp, #560]                  /* spill */
+    bl duo_finish.29                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:51 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:79 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -8943,10 +10456,8 @@ duo_aes192_decrypt_batch:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #12                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes192_decrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8960,34 +10471,37 @@ duo_aes192_decrypt_batch:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_decrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #384                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #128                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
-    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers f90007b5ae0e6413"
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers f90007b5ae0e6413"
 
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 24839 modelled cycles, 404 stack bytes, 5350 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 18204 instructions run: 8230 logic, 6707 spill, 2010 clear, 635 memory, 622 control
+ * 15848 modelled cycles, 656 stack bytes, 7364 code bytes
+ * interrupts wait for at most 937 modelled cycles
+ * 11221 instructions run: 5080 logic, 3802 spill, 994 clear, 689 control, 656 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 43
     .balign 4
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:56 */
-    sub sp, sp, #372                    /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:84 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #116                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #8                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes192_decrypt_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9012,73 +10526,103 @@ duo_aes192_decrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    movs r2, #3                         /* control fixsliced.duo:126 */
-    lsls r2, r2, #8                     /* control */
-    add r2, r2, r1                      /* control */
-    str r0, [sp, #296]                  /* spill */
-    str r1, [sp, #300]                  /* spill */
-    mov r1, r2                          /* spill */
-    add r2, sp, #320                    /* control */
-    bl duo_start.15                     /* control */
+    str r0, [sp, #556]                  /* spill */
+    str r1, [sp, #560]                  /* spill */
+    add r2, sp, #572                    /* control */
+    mov r1, r0                          /* spill */
+    movs r0, #0                         /* control */
+    bl duo_enter.31                     /* control */
     mov r7, r7                          /* clear */
-    movs r7, #5                         /* control */
-    ldr r0, [sp, #300]                  /* spill */
-    movs r1, #1                         /* control */
-.Lduo_aes192_decrypt_shares_1:
-    lsls r2, r1, #1                     /* control fixsliced.duo:128 */
-    movs r3, #12                        /* control */
-    subs r2, r3, r2                     /* control */
-    adds r3, r2, #1                     /* control fixsliced.duo:129 */
-    movs r4, #3                         /* control */
-    ands r3, r3, r4                     /* control */
-    movs r4, #11                        /* control */
-    lsls r4, r4, #6                     /* control */
-    add r4, r4, r0                      /* control */
-    str r7, [sp, #304]                  /* spill */
-    str r0, [sp, #308]                  /* spill */
-    str r1, [sp, #312]                  /* spill */
-    str r2, [sp, #316]                  /* spill */
-    mov r2, r3                          /* spill */
-    add r0, sp, #320                    /* control */
-    mov r1, r4                          /* spill */
-    bl duo_inverse_round.20             /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill fixsliced.duo:130 */
+    ldr r7, [sp, #560]                  /* spill fixsliced.duo:165 */
     movs r0, #3                         /* control */
-    ands r7, r7, r0                     /* control */
-    ldr r0, [sp, #308]                  /* spill */
-    movs r1, #5                         /* control */
-    lsls r1, r1, #7                     /* control */
-    add r1, r1, r0                      /* control */
-    mov r2, r7                          /* spill */
-    add r0, sp, #320                    /* control */
-    bl duo_inverse_round.21             /* control */
+    lsls r0, r0, #8                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_start.22                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill fixsliced.duo:127 */
-    adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #308]                  /* spill */
-    subs r7, r7, #128                   /* control */
-    ldr r0, [sp, #304]                  /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r2, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r2                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #560]                  /* spill fixsliced.duo:121 */
+    movs r0, #11                        /* control */
+    lsls r0, r0, #6                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_unmix.26                     /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #560]                  /* spill */
+    movs r0, #5                         /* control */
+    lsls r0, r0, #7                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_unmix.27                     /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #560]                  /* spill */
+    movs r0, #9                         /* control */
+    lsls r0, r0, #6                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_unmix.24                     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #2                         /* control */
+    ldr r0, [sp, #560]                  /* spill */
+.Lduo_aes192_decrypt_shares_1:
+    movs r1, #5                         /* control fixsliced.duo:167 */
+    lsls r1, r1, #6                     /* control */
+    add r1, r1, r0                      /* control */
+    str r7, [sp, #564]                  /* spill */
+    str r0, [sp, #568]                  /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_cycle.28             /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill */
+    movs r0, #255                       /* control */
+    mvns r0, r0                         /* control */
+    add r0, r0, r7                      /* control */
+    ldr r7, [sp, #564]                  /* spill */
+    subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes192_decrypt_shares_1   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill fixsliced.duo:132 */
-    mov r1, r7                          /* spill */
-    adds r1, r1, #64                    /* control */
-    movs r2, #1                         /* control */
-    add r0, sp, #320                    /* control */
-    bl duo_inverse_round.20             /* control */
+    add r0, sp, #572                    /* control */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_inverse_sub_bytes.23         /* control */
     mov r7, r7                          /* clear */
-    ldr r2, [sp, #296]                  /* spill */
-    add r0, sp, #320                    /* control */
-    ldr r1, [sp, #300]                  /* spill */
-    bl duo_finish.25                    /* control */
+    ldr r2, [sp, #556]                  /* spill */
+    add r0, sp, #572                    /* control */
+    ldr r1, [sp, #560]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r5, r7, r7                     /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_finish.32                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:56 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:84 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -9089,10 +10633,8 @@ duo_aes192_decrypt_shares:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #12                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes192_decrypt_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9106,36 +10648,37 @@ duo_aes192_decrypt_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_decrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #384                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #128                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
-    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers f90007b5ae0e6413"
+    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers f90007b5ae0e6413"
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21929 modelled cycles, 664 stack bytes, 2702 code bytes
- * interrupts wait for at most 833 modelled cycles
- * 17383 instructions run: 7344 logic, 3579 spill, 3058 control, 2583 clear, 819 memory
+ * 22440 modelled cycles, 1128 stack bytes, 2714 code bytes
+ * interrupts wait for at most 851 modelled cycles
+ * 17630 instructions run: 7344 logic, 3443 spill, 3171 control, 2905 clear, 767 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 44
     .balign 4
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:60 */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:89 */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #124                    /* control */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #80                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
-    movs r7, #10                        /* control */
+    movs r7, #23                        /* control */
 .Lduo_aes256_expand_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9149,11 +10692,7 @@ duo_aes256_expand:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    str r7, [r4, #52]                   /* clear */
-    str r7, [r4, #56]                   /* clear */
-    str r7, [r4, #60]                   /* clear */
-    adds r4, r4, #64                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes256_expand_enter       /* control */
     mov r7, r7                          /* clear */
@@ -9165,9 +10704,9 @@ duo_aes256_expand:
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     movs r3, #8                         /* control */
-    add r7, sp, #132                    /* control */
+    add r7, sp, #564                    /* control */
 .Lduo_aes256_expand_1:
-    adds r4, r7, r7                     /* clear schedule.duo:45 */
+    adds r4, r7, r7                     /* clear schedule.duo:44 */
     ldr r4, [r1, #0]                    /* memory */
     str r4, [r7, #0]                    /* memory */
     subs r3, r3, #1                     /* control */
@@ -9180,16 +10719,16 @@ duo_aes256_expand:
     cmp r3, #0                          /* control */
     bne .Lduo_aes256_expand_1           /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [r2, #0]                    /* memory tower.duo:88 */
+    ldr r1, [r2, #0]                    /* memory tower.duo:95 */
     ldr r3, [r2, #4]                    /* memory */
     ldr r4, [r2, #8]                    /* memory */
-    str r1, [sp, #100]                  /* spill */
-    str r3, [sp, #104]                  /* spill */
-    str r4, [sp, #108]                  /* spill */
-    str r2, [sp, #112]                  /* spill */
-    str r0, [sp, #116]                  /* spill */
+    str r1, [sp, #532]                  /* spill */
+    str r3, [sp, #536]                  /* spill */
+    str r4, [sp, #540]                  /* spill */
+    str r2, [sp, #544]                  /* spill */
+    str r0, [sp, #548]                  /* spill */
     movs r7, #7                         /* control */
-    add r0, sp, #132                    /* control */
+    add r0, sp, #564                    /* control */
     movs r1, #:upper8_15:duo_table.0    /* control */
     lsls r1, r1, #8                     /* control */
     adds r1, #:upper0_7:duo_table.0     /* control */
@@ -9209,31 +10748,25 @@ duo_aes256_expand:
     ldr r3, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r2, [r0, #56]                   /* memory schedule.duo:49 */
+    ldr r2, [r0, #56]                   /* memory schedule.duo:48 */
     movs r3, #8                         /* control */
     rors r2, r2, r3
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r0, #60]                   /* memory */
     cmp r7, r7                          /* clear */
     rors r4, r4, r3
-    str r7, [sp, #120]                  /* spill */
-    str r1, [sp, #124]                  /* spill */
-    str r0, [sp, #128]                  /* spill */
-    ldr r3, [sp, #100]                  /* spill */
-    str r3, [sp, #16]                   /* spill */
-    ldr r5, [sp, #104]                  /* spill */
-    str r5, [sp, #20]                   /* spill */
-    ldr r6, [sp, #108]                  /* spill */
-    str r6, [sp, #24]                   /* spill */
+    str r7, [sp, #552]                  /* spill */
+    str r1, [sp, #556]                  /* spill */
+    str r0, [sp, #560]                  /* spill */
     mov r0, r2                          /* spill */
-    mov r1, r3                          /* spill */
+    ldr r1, [sp, #532]                  /* spill */
     adds r2, r7, r7                     /* clear */
     mov r2, r4                          /* spill */
-    mov r3, r5                          /* spill */
-    mov r4, r6                          /* spill */
-    bl duo_plain_sub_word.1             /* control */
+    ldr r3, [sp, #536]                  /* spill */
+    ldr r4, [sp, #540]                  /* spill */
+    bl duo_key_sub_word.0               /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #124]                  /* spill */
+    ldr r7, [sp, #556]                  /* spill */
     ldr r0, [r7, #0]                    /* memory */
     movs r2, #99                        /* control */
     lsls r2, r2, #8                     /* control */
@@ -9244,15 +10777,15 @@ duo_aes256_expand:
     adds r2, r2, #99                    /* control */
     eors r0, r0, r2                     /* control */
     eors r4, r4, r0
-    ldr r0, [sp, #128]                  /* spill schedule.duo:50 */
+    ldr r0, [sp, #560]                  /* spill schedule.duo:49 */
     mov r2, r0                          /* spill */
     adds r2, r2, #64                    /* control */
     mov r3, r1                          /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r4                          /* spill */
-    bl duo_chain.2                      /* control */
+    bl duo_chain.1                      /* control */
     mov r7, r7                          /* clear */
-    ldr r0, [sp, #128]                  /* spill schedule.duo:51 */
+    ldr r0, [sp, #560]                  /* spill schedule.duo:51 */
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
@@ -9268,17 +10801,11 @@ duo_aes256_expand:
     ldr r1, [r0, #88]                   /* memory */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [r0, #92]                   /* memory */
-    ldr r3, [sp, #100]                  /* spill */
-    str r3, [sp, #16]                   /* spill */
-    ldr r4, [sp, #104]                  /* spill */
-    str r4, [sp, #20]                   /* spill */
-    ldr r5, [sp, #108]                  /* spill */
-    str r5, [sp, #24]                   /* spill */
     mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    mov r4, r5                          /* spill */
-    bl duo_plain_sub_word.1             /* control */
+    ldr r1, [sp, #532]                  /* spill */
+    ldr r3, [sp, #536]                  /* spill */
+    ldr r4, [sp, #540]                  /* spill */
+    bl duo_key_sub_word.0               /* control */
     mov r7, r7                          /* clear */
     movs r7, #99                        /* control */
     lsls r7, r7, #8                     /* control */
@@ -9288,7 +10815,7 @@ duo_aes256_expand:
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #99                    /* control */
     eors r4, r4, r7
-    ldr r0, [sp, #128]                  /* spill */
+    ldr r0, [sp, #560]                  /* spill schedule.duo:52 */
     mov r2, r0                          /* spill */
     adds r2, r2, #96                    /* control */
     mov r7, r0                          /* spill */
@@ -9297,53 +10824,69 @@ duo_aes256_expand:
     mov r0, r7                          /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r4                          /* spill */
-    bl duo_chain.2                      /* control */
+    bl duo_chain.1                      /* control */
     mov r7, r7                          /* clear */
-    ldr r0, [sp, #128]                  /* spill schedule.duo:47 */
+    ldr r0, [sp, #560]                  /* spill schedule.duo:46 */
     adds r0, r0, #64                    /* control */
-    ldr r7, [sp, #124]                  /* spill */
+    ldr r7, [sp, #556]                  /* spill */
     adds r1, r7, #4                     /* control */
-    ldr r7, [sp, #120]                  /* spill */
+    ldr r7, [sp, #552]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes256_expand_2           /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #112]                  /* spill */
-    adds r7, r7, #12                    /* control */
-    movs r0, #15                        /* control */
-    ldr r1, [sp, #116]                  /* spill */
-    movs r2, #0                         /* control */
-    add r3, sp, #132                    /* control */
+    ldr r7, [sp, #544]                  /* spill schedule.duo:19 */
+    ldr r0, [r7, #12]                   /* memory */
+    mov lr, r7                          /* spill schedule.duo:56 */
+    add r7, sp, #1020                   /* control */
+    str r0, [r7, #60]                   /* memory */
+    mov r7, lr                          /* spill */
+    ldr r0, [r7, #16]                   /* memory schedule.duo:19 */
+    mov lr, r7                          /* spill schedule.duo:56 */
+    add r7, sp, #1020                   /* control */
+    str r0, [r7, #68]                   /* memory */
+    mov r7, lr                          /* spill */
+    ldr r0, [r7, #20]                   /* memory schedule.duo:19 */
+    mov lr, r7                          /* spill schedule.duo:56 */
+    add r7, sp, #1020                   /* control */
+    str r0, [r7, #76]                   /* memory */
+    mov r7, lr                          /* spill */
+    ldr r0, [r7, #24]                   /* memory schedule.duo:19 */
+    mov lr, r7                          /* spill schedule.duo:56 */
+    add r7, sp, #1020                   /* control */
+    str r0, [r7, #84]                   /* memory */
+    mov r7, lr                          /* spill */
+    movs r7, #15                        /* control */
+    ldr r0, [sp, #548]                  /* spill */
+    movs r1, #0                         /* control */
+    add r2, sp, #564                    /* control */
 .Lduo_aes256_expand_3:
-    str r0, [sp, #100]                  /* spill */
-    str r7, [sp, #104]                  /* spill */
-    str r3, [sp, #108]                  /* spill */
-    str r1, [sp, #112]                  /* spill */
-    str r2, [sp, #116]                  /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r1                          /* spill */
-    mov r1, r2                          /* spill */
-    mov r2, r7                          /* spill */
-    bl duo_store.4                      /* control */
+    str r7, [sp, #532]                  /* spill */
+    str r2, [sp, #536]                  /* spill */
+    str r0, [sp, #540]                  /* spill */
+    str r1, [sp, #544]                  /* spill */
+    mov r3, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    movs r2, #1                         /* control */
+    lsls r2, r2, #10                    /* control */
+    adds r2, r2, #52                    /* control */
+    add r2, r2, sp                      /* control */
+    bl duo_store.3                      /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [sp, #116]                  /* spill schedule.duo:53 */
-    adds r2, r1, #1                     /* control */
-    ldr r3, [sp, #112]                  /* spill */
+    ldr r1, [sp, #544]                  /* spill schedule.duo:57 */
+    adds r1, r1, #1                     /* control */
+    ldr r3, [sp, #540]                  /* spill */
     adds r3, r3, #64                    /* control */
-    ldr r0, [sp, #108]                  /* spill */
+    ldr r0, [sp, #536]                  /* spill */
     adds r0, r0, #32                    /* control */
-    ldr r7, [sp, #104]                  /* spill */
-    adds r7, r7, #32                    /* control */
-    ldr r1, [sp, #100]                  /* spill */
-    subs r1, r1, #1                     /* control */
-    mov r4, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    cmp r0, #0                          /* control */
+    ldr r7, [sp, #532]                  /* spill */
+    subs r7, r7, #1                     /* control */
+    mov r2, r0                          /* spill */
+    mov r0, r3                          /* spill */
+    cmp r7, #0                          /* control */
     bne .Lduo_aes256_expand_3           /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:60 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:89 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -9355,9 +10898,8 @@ duo_aes256_expand:
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #13                        /* control */
+    add r4, sp, #16                     /* control */
+    movs r7, #21                        /* control */
 .Lduo_aes256_expand_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9371,34 +10913,213 @@ duo_aes256_expand:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes256_expand_leave       /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
-    add sp, sp, #136                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #92                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words, answers 466615adca59602c"
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words, answers 466615adca59602c"
 
-/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 25195 modelled cycles, 380 stack bytes, 5932 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 18546 instructions run: 7928 logic, 6389 spill, 2808 clear, 712 memory, 709 control
+ * 1252 modelled cycles, 88 stack bytes, 322 code bytes
+ * interrupts wait for at most 586 modelled cycles
+ * 719 instructions run: 376 memory, 124 logic, 88 control, 77 spill, 54 clear
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes256_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes256_remask
+    .type duo_aes256_remask, %function
+duo_aes256_remask:
+    push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_aes.duo:93 */
+    sub sp, sp, #60                     /* control */
+    movs r7, #0                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    str r7, [sp, #24]                   /* clear */
+    str r7, [sp, #28]                   /* clear */
+    str r7, [sp, #32]                   /* clear */
+    str r7, [sp, #36]                   /* clear */
+    str r7, [sp, #40]                   /* clear */
+    str r7, [sp, #44]                   /* clear */
+    str r7, [sp, #48]                   /* clear */
+    str r7, [sp, #52]                   /* clear */
+    str r7, [sp, #56]                   /* clear */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [r1, #0]                    /* memory schedule.duo:19 */
+    ldr r3, [r1, #4]                    /* memory */
+    ldr r4, [r1, #8]                    /* memory */
+    ldr r5, [r1, #12]                   /* memory */
+    ldr r1, [r0, #4]                    /* memory schedule.duo:27 */
+    ldr r6, [r0, #12]                   /* memory */
+    str r6, [sp, #60]                   /* spill */
+    ldr r6, [r0, #20]                   /* memory */
+    str r6, [sp, #64]                   /* spill */
+    ldr r6, [r0, #28]                   /* memory */
+    str r2, [sp, #28]                   /* memory */
+    str r3, [sp, #32]                   /* memory */
+    str r4, [sp, #36]                   /* memory */
+    str r5, [sp, #40]                   /* memory */
+    eors r2, r2, r1
+    str r2, [sp, #44]                   /* memory */
+    ldr r1, [sp, #60]                   /* spill */
+    eors r3, r3, r1
+    str r3, [sp, #48]                   /* memory */
+    ldr r1, [sp, #64]                   /* spill */
+    eors r4, r4, r1
+    str r4, [sp, #52]                   /* memory */
+    eors r5, r5, r6
+    str r5, [sp, #56]                   /* memory */
+    movs r1, #15                        /* control */
+    ldr r2, [sp, #44]                   /* spill */
+    ldr r3, [sp, #48]                   /* spill */
+    ldr r4, [sp, #52]                   /* spill */
+    ldr r5, [sp, #56]                   /* spill */
+    ldr r6, [sp, #40]                   /* spill */
+    movs r1, #2                         /* control */
+    str r1, [sp, #24]                   /* control */
+    movs r1, #8                         /* control */
+    subs r1, r1, #1                     /* control */
+    bne .Lduo_aes256_remask_1           /* control */
+    mov r7, r7                          /* clear */
+.Lduo_aes256_remask_1_group:
+    str r2, [sp, #8]                    /* spill */
+    str r3, [sp, #12]                   /* spill */
+    str r4, [sp, #16]                   /* spill */
+    str r5, [sp, #20]                   /* spill */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    ldr r6, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r6                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r2, [sp, #8]                    /* spill */
+    ldr r3, [sp, #12]                   /* spill */
+    ldr r4, [sp, #16]                   /* spill */
+    ldr r5, [sp, #20]                   /* spill */
+.Lduo_aes256_remask_1:
+    ldr r6, [r0, #0]                    /* memory schedule.duo:28 */
+    eors r6, r6, r2
+    str r6, [r0, #0]                    /* memory */
+    ldr r6, [r0, #8]                    /* memory */
+    eors r6, r6, r3
+    str r6, [r0, #8]                    /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    eors r6, r6, r4
+    str r6, [r0, #16]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    eors r6, r6, r5
+    str r6, [r0, #24]                   /* memory */
+    ldr r6, [r0, #32]                   /* memory */
+    eors r6, r6, r2
+    str r6, [r0, #32]                   /* memory */
+    ldr r6, [r0, #40]                   /* memory */
+    eors r6, r6, r3
+    str r6, [r0, #40]                   /* memory */
+    ldr r6, [r0, #48]                   /* memory */
+    eors r6, r6, r4
+    str r6, [r0, #48]                   /* memory */
+    ldr r6, [r0, #56]                   /* memory */
+    eors r6, r6, r5
+    str r6, [r0, #56]                   /* memory */
+    ldr r6, [sp, #28]                   /* spill */
+    str r6, [r0, #4]                    /* memory */
+    str r6, [r0, #36]                   /* memory */
+    ldr r6, [sp, #32]                   /* spill */
+    str r6, [r0, #12]                   /* memory */
+    str r6, [r0, #44]                   /* memory */
+    ldr r6, [sp, #36]                   /* spill */
+    str r6, [r0, #20]                   /* memory */
+    str r6, [r0, #52]                   /* memory */
+    ldr r6, [sp, #40]                   /* spill */
+    str r6, [r0, #28]                   /* memory */
+    str r6, [r0, #60]                   /* memory */
+    adds r0, r0, #64                    /* control */
+    subs r1, r1, #1                     /* control */
+    cmp r1, #0                          /* control */
+    bne .Lduo_aes256_remask_1           /* control */
+    mov r7, r7                          /* clear */
+    ldr r1, [sp, #24]                   /* control */
+    subs r1, r1, #1                     /* control */
+    str r1, [sp, #24]                   /* control */
+    beq .Lduo_aes256_remask_1_group_last /* control */
+    mov r7, r7                          /* clear */
+    movs r1, #8                         /* control */
+    b .Lduo_aes256_remask_1_group       /* control */
+    mov r7, r7                          /* clear */
+.Lduo_aes256_remask_1_group_last:
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:93 */
+    str r7, [sp, #0]                    /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    str r7, [sp, #24]                   /* clear */
+    str r7, [sp, #28]                   /* clear */
+    str r7, [sp, #32]                   /* clear */
+    str r7, [sp, #36]                   /* clear */
+    str r7, [sp, #40]                   /* clear */
+    str r7, [sp, #44]                   /* clear */
+    str r7, [sp, #48]                   /* clear */
+    str r7, [sp, #52]                   /* clear */
+    str r7, [sp, #56]                   /* clear */
+    str r7, [sp, #60]                   /* clear */
+    str r7, [sp, #64]                   /* clear */
+    add sp, sp, #68                     /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_aes256_remask, . - duo_aes256_remask
+    duo_record duo_aes256_remask, "duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words, answers 29d8098bb0478d4f"
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 15992 modelled cycles, 664 stack bytes, 5994 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 11227 instructions run: 4906 logic, 3563 spill, 1271 clear, 751 control, 736 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 46
     .balign 4
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:64 */
-    sub sp, sp, #344                    /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:97 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #120                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #6                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    add r4, sp, #4                      /* control */
+    movs r7, #10                        /* control */
 .Lduo_aes256_encrypt_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9415,7 +11136,8 @@ duo_aes256_encrypt_batch:
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
     str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    str r7, [r4, #60]                   /* clear */
+    adds r4, r4, #64                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes256_encrypt_batch_enter /* control */
     mov r7, r7                          /* clear */
@@ -9425,81 +11147,93 @@ duo_aes256_encrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #280]                  /* spill */
-    str r2, [sp, #284]                  /* spill */
+    str r0, [sp, #564]                  /* spill */
+    str r2, [sp, #568]                  /* spill */
+    add r2, sp, #580                    /* control */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add r3, sp, #296                    /* control */
-    bl duo_start.7                      /* control */
+    bl duo_enter.7                      /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #580                    /* control */
+    ldr r1, [sp, #568]                  /* spill */
+    bl duo_start.8                      /* control */
     mov r7, r7                          /* clear */
     movs r7, #3                         /* control */
-    ldr r0, [sp, #284]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    ldr r1, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
-    msr primask, r1                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r1, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
+    ldr r0, [sp, #568]                  /* spill */
 .Lduo_aes256_encrypt_batch_1:
-    mov r1, r0                          /* spill fixsliced.duo:117 */
-    adds r1, r1, #64                    /* control */
-    str r7, [sp, #288]                  /* spill */
-    str r0, [sp, #292]                  /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.9                      /* control */
+    str r7, [sp, #572]                  /* spill */
+    str r0, [sp, #576]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    ldr r7, [sp, #576]                  /* spill fixsliced.duo:116 */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #64                    /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.10                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     mov r1, r7                          /* spill */
     adds r1, r1, #128                   /* control */
-    add r0, sp, #296                    /* control */
-    bl duo_round.10                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.11                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     mov r1, r7                          /* spill */
     adds r1, r1, #192                   /* control */
-    add r0, sp, #296                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.12                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.12                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.13                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill fixsliced.duo:116 */
+    ldr r7, [sp, #576]                  /* spill fixsliced.duo:152 */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #572]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes256_encrypt_batch_1    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill fixsliced.duo:119 */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill fixsliced.duo:116 */
     movs r0, #13                        /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.9                      /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.10                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill fixsliced.duo:120 */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill fixsliced.duo:157 */
     movs r0, #7                         /* control */
     lsls r0, r0, #7                     /* control */
     add r7, r7, r0                      /* control */
-    ldr r2, [sp, #280]                  /* spill */
-    add r0, sp, #296                    /* control */
+    ldr r2, [sp, #564]                  /* spill */
+    add r0, sp, #580                    /* control */
     mov r1, r7                          /* spill */
-    bl duo_finish.13                    /* control */
+    bl duo_finish.14                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:64 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:97 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -9512,9 +11246,8 @@ duo_aes256_encrypt_batch:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
-    str r7, [sp, #20]                   /* clear */
-    add r4, sp, #24                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #20                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes256_encrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9532,29 +11265,32 @@ duo_aes256_encrypt_batch:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes256_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #360                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #136                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
-    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words, answers c24a7705ce9df5be"
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers c24a7705ce9df5be"
 
-/* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 25634 modelled cycles, 380 stack bytes, 6304 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 18845 instructions run: 8072 logic, 6496 spill, 2845 clear, 720 memory, 712 control
+ * 16377 modelled cycles, 664 stack bytes, 6288 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 11489 instructions run: 5042 logic, 3662 spill, 1290 clear, 751 control, 744 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 47
     .balign 4
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:69 */
-    sub sp, sp, #348                    /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:102 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #124                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #6                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    add r4, sp, #4                      /* control */
+    movs r7, #10                        /* control */
 .Lduo_aes256_encrypt_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9571,7 +11307,8 @@ duo_aes256_encrypt_shares:
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
     str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    str r7, [r4, #60]                   /* clear */
+    adds r4, r4, #64                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes256_encrypt_shares_enter /* control */
     mov r7, r7                          /* clear */
@@ -9582,80 +11319,91 @@ duo_aes256_encrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #280]                  /* spill */
-    str r1, [sp, #284]                  /* spill */
-    add r2, sp, #296                    /* control */
-    bl duo_start.15                     /* control */
+    str r0, [sp, #564]                  /* spill */
+    str r1, [sp, #568]                  /* spill */
+    add r1, sp, #580                    /* control */
+    bl duo_enter.16                     /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #580                    /* control */
+    ldr r1, [sp, #568]                  /* spill */
+    bl duo_start.8                      /* control */
     mov r7, r7                          /* clear */
     movs r7, #3                         /* control */
-    ldr r0, [sp, #284]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    ldr r1, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
-    msr primask, r1                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r1, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
+    ldr r0, [sp, #568]                  /* spill */
 .Lduo_aes256_encrypt_shares_1:
-    mov r1, r0                          /* spill fixsliced.duo:117 */
-    adds r1, r1, #64                    /* control */
-    str r7, [sp, #288]                  /* spill */
-    str r0, [sp, #292]                  /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.9                      /* control */
+    str r7, [sp, #572]                  /* spill */
+    str r0, [sp, #576]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    ldr r7, [sp, #576]                  /* spill fixsliced.duo:116 */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #64                    /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.10                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     mov r1, r7                          /* spill */
     adds r1, r1, #128                   /* control */
-    add r0, sp, #296                    /* control */
-    bl duo_round.10                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.11                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     mov r1, r7                          /* spill */
     adds r1, r1, #192                   /* control */
-    add r0, sp, #296                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.12                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #576]                  /* spill */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.12                     /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.13                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #292]                  /* spill fixsliced.duo:116 */
+    ldr r7, [sp, #576]                  /* spill fixsliced.duo:152 */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #572]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes256_encrypt_shares_1   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill fixsliced.duo:119 */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill fixsliced.duo:116 */
     movs r0, #13                        /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #296                    /* control */
-    bl duo_round.9                      /* control */
+    add r0, sp, #580                    /* control */
+    bl duo_mix.10                       /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #284]                  /* spill fixsliced.duo:120 */
+    add r0, sp, #580                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #568]                  /* spill fixsliced.duo:157 */
     movs r0, #7                         /* control */
     lsls r0, r0, #7                     /* control */
     add r7, r7, r0                      /* control */
-    ldr r2, [sp, #280]                  /* spill */
-    add r0, sp, #296                    /* control */
+    ldr r2, [sp, #564]                  /* spill */
+    add r0, sp, #580                    /* control */
     mov r1, r7                          /* spill */
-    bl duo_finish.16                    /* control */
+    bl duo_finish.17                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:69 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:102 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -9668,9 +11416,8 @@ duo_aes256_encrypt_shares:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
-    str r7, [sp, #20]                   /* clear */
-    add r4, sp, #24                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #20                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes256_encrypt_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9688,29 +11435,233 @@ duo_aes256_encrypt_shares:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes256_encrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #360                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #136                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
-    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words, answers c24a7705ce9df5be"
+    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers c24a7705ce9df5be"
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 28476 modelled cycles, 404 stack bytes, 5098 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 20922 instructions run: 9474 logic, 7727 spill, 2279 clear, 725 memory, 717 control
+ * 62596 modelled cycles, 680 stack bytes, 6174 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 44421 instructions run: 20008 logic, 14461 spill, 4095 clear, 2976 memory, 2881 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 48
+    .balign 4
+    .globl duo_aes256_xor_batch
+    .type duo_aes256_xor_batch, %function
+duo_aes256_xor_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:107 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #136                    /* control */
+    movs r7, #0                         /* control */
+    add r4, sp, #0                      /* control */
+    movs r7, #11                        /* control */
+.Lduo_aes256_xor_batch_enter:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_aes256_xor_batch_enter    /* control */
+    mov r7, r7                          /* clear */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    str r3, [sp, #564]                  /* spill */
+    movs r3, #4                         /* control */
+    ldr r7, [sp, #680]                  /* control */
+.Lduo_aes256_xor_batch_1:
+    str r3, [sp, #568]                  /* spill */
+    str r7, [sp, #572]                  /* spill */
+    str r1, [sp, #576]                  /* spill */
+    str r2, [sp, #580]                  /* spill */
+    str r0, [sp, #584]                  /* spill */
+    mov r0, r2                          /* spill */
+    add r2, sp, #596                    /* control */
+    mov r1, r7                          /* spill */
+    bl duo_enter.7                      /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    ldr r1, [sp, #564]                  /* spill */
+    bl duo_start.8                      /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #3                         /* control */
+    ldr r0, [sp, #564]                  /* spill */
+.Lduo_aes256_xor_batch_2:
+    str r7, [sp, #588]                  /* spill */
+    str r0, [sp, #592]                  /* spill */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill fixsliced.duo:116 */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #64                    /* control */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.10                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #128                   /* control */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.11                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #192                   /* control */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.12                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill */
+    movs r0, #1                         /* control */
+    lsls r0, r0, #8                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.13                       /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #592]                  /* spill fixsliced.duo:152 */
+    movs r0, #1                         /* control */
+    lsls r0, r0, #8                     /* control */
+    add r0, r0, r7                      /* control */
+    ldr r7, [sp, #588]                  /* spill */
+    subs r7, r7, #1                     /* control */
+    cmp r7, #0                          /* control */
+    bne .Lduo_aes256_xor_batch_2        /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #564]                  /* spill fixsliced.duo:116 */
+    movs r0, #13                        /* control */
+    lsls r0, r0, #6                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #596                    /* control */
+    bl duo_mix.10                       /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #596                    /* control */
+    bl duo_sub_bytes.9                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #564]                  /* spill fixsliced.duo:157 */
+    movs r0, #7                         /* control */
+    lsls r0, r0, #7                     /* control */
+    add r0, r0, r7                      /* control */
+    ldr r3, [sp, #584]                  /* spill */
+    add r1, sp, #596                    /* control */
+    mov r2, r0                          /* spill */
+    ldr r0, [sp, #576]                  /* spill */
+    bl duo_finish.19                    /* control */
+    mov r7, r7                          /* clear */
+    ldr r3, [sp, #584]                  /* spill duo_aes.duo:16 */
+    adds r3, r3, #32                    /* control */
+    ldr r7, [sp, #580]                  /* spill */
+    adds r7, r7, #32                    /* control */
+    ldr r0, [sp, #576]                  /* spill */
+    adds r0, r0, #32                    /* control */
+    ldr r1, [sp, #572]                  /* spill */
+    adds r1, r1, #32                    /* control */
+    ldr r2, [sp, #568]                  /* spill */
+    subs r2, r2, #1                     /* control */
+    mov r4, r3                          /* spill */
+    mov r3, r2                          /* spill */
+    mov r2, r7                          /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, r0                          /* spill */
+    mov r0, r4                          /* spill */
+    cmp r3, #0                          /* control */
+    bne .Lduo_aes256_xor_batch_1        /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:107 */
+    str r7, [sp, #0]                    /* clear */
+    adds r0, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #9                         /* control */
+.Lduo_aes256_xor_batch_leave:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    str r7, [r4, #60]                   /* clear */
+    str r7, [r4, #64]                   /* clear */
+    str r7, [r4, #68]                   /* clear */
+    adds r4, r4, #72                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_aes256_xor_batch_leave    /* control */
+    mov r7, r7                          /* clear */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #152                    /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_aes256_xor_batch, . - duo_aes256_xor_batch
+    duo_record duo_aes256_xor_batch, "duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words, answers b66cabf7bac3e6fc"
+
+/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 17498 modelled cycles, 656 stack bytes, 6956 code bytes
+ * interrupts wait for at most 935 modelled cycles
+ * 12394 instructions run: 5608 logic, 4235 spill, 1075 clear, 748 control, 728 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 49
     .balign 4
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:73 */
-    sub sp, sp, #368                    /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:112 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #112                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #8                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes256_decrypt_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9734,75 +11685,72 @@ duo_aes256_decrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    movs r7, #7                         /* control fixsliced.duo:126 */
-    lsls r7, r7, #7                     /* control */
-    add r7, r7, r2                      /* control */
-    str r0, [sp, #296]                  /* spill */
-    str r2, [sp, #300]                  /* spill */
+    str r0, [sp, #556]                  /* spill */
+    str r2, [sp, #560]                  /* spill */
     mov r0, r1                          /* spill */
-    mov r2, r7                          /* spill */
-    mov r1, r3                          /* spill */
-    add r3, sp, #320                    /* control */
-    bl duo_start.18                     /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #6                         /* control */
-    ldr r0, [sp, #300]                  /* spill */
-    movs r1, #1                         /* control */
-.Lduo_aes256_decrypt_batch_1:
-    lsls r2, r1, #1                     /* control fixsliced.duo:128 */
-    movs r3, #14                        /* control */
-    subs r2, r3, r2                     /* control */
-    adds r3, r2, #1                     /* control fixsliced.duo:129 */
-    movs r4, #3                         /* control */
-    ands r3, r3, r4                     /* control */
-    movs r4, #13                        /* control */
-    lsls r4, r4, #6                     /* control */
-    add r4, r4, r0                      /* control */
-    str r7, [sp, #304]                  /* spill */
-    str r0, [sp, #308]                  /* spill */
-    str r1, [sp, #312]                  /* spill */
-    str r2, [sp, #316]                  /* spill */
+    movs r1, #2                         /* control */
     mov r2, r3                          /* spill */
-    add r0, sp, #320                    /* control */
-    mov r1, r4                          /* spill */
-    bl duo_inverse_round.20             /* control */
+    add r3, sp, #572                    /* control */
+    bl duo_enter.21                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill fixsliced.duo:130 */
-    movs r0, #3                         /* control */
-    ands r7, r7, r0                     /* control */
-    ldr r0, [sp, #308]                  /* spill */
-    movs r1, #3                         /* control */
-    lsls r1, r1, #8                     /* control */
+    ldr r7, [sp, #560]                  /* spill fixsliced.duo:165 */
+    movs r0, #7                         /* control */
+    lsls r0, r0, #7                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_start.22                     /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #560]                  /* spill fixsliced.duo:121 */
+    movs r0, #13                        /* control */
+    lsls r0, r0, #6                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_unmix.24                     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #3                         /* control */
+    ldr r0, [sp, #560]                  /* spill */
+.Lduo_aes256_decrypt_batch_1:
+    movs r1, #9                         /* control fixsliced.duo:167 */
+    lsls r1, r1, #6                     /* control */
     add r1, r1, r0                      /* control */
-    mov r2, r7                          /* spill */
-    add r0, sp, #320                    /* control */
-    bl duo_inverse_round.21             /* control */
+    str r7, [sp, #564]                  /* spill */
+    str r0, [sp, #568]                  /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_cycle.28             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill fixsliced.duo:127 */
-    adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #308]                  /* spill */
-    subs r7, r7, #128                   /* control */
-    ldr r0, [sp, #304]                  /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r2, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r2                          /* spill */
+    ldr r7, [sp, #568]                  /* spill */
+    movs r0, #255                       /* control */
+    mvns r0, r0                         /* control */
+    add r0, r0, r7                      /* control */
+    ldr r7, [sp, #564]                  /* spill */
+    subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes256_decrypt_batch_1    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill fixsliced.duo:132 */
-    mov r1, r7                          /* spill */
-    adds r1, r1, #64                    /* control */
-    movs r2, #1                         /* control */
-    add r0, sp, #320                    /* control */
-    bl duo_inverse_round.20             /* control */
+    add r0, sp, #572                    /* control */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_inverse_sub_bytes.23         /* control */
     mov r7, r7                          /* clear */
-    ldr r2, [sp, #296]                  /* spill */
-    add r0, sp, #320                    /* control */
-    ldr r1, [sp, #300]                  /* spill */
-    bl duo_finish.22                    /* control */
+    ldr r2, [sp, #556]                  /* spill */
+    add r0, sp, #572                    /* control */
+    ldr r1, [sp, #560]                  /* spill */
+    bl duo_finish.29                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:73 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:112 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -9813,10 +11761,8 @@ duo_aes256_decrypt_batch:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #12                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes256_decrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9830,34 +11776,37 @@ duo_aes256_decrypt_batch:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes256_decrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #384                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #128                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
-    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words, answers 9bc46526513cdf16"
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers 9bc46526513cdf16"
 
-/* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 28873 modelled cycles, 404 stack bytes, 5420 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 21198 instructions run: 9618 logic, 7834 spill, 2296 clear, 733 memory, 717 control
+ * 17914 modelled cycles, 656 stack bytes, 7312 code bytes
+ * interrupts wait for at most 935 modelled cycles
+ * 12685 instructions run: 5760 logic, 4342 spill, 1096 clear, 751 control, 736 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 50
     .balign 4
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:78 */
-    sub sp, sp, #372                    /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:117 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #116                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #8                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes256_decrypt_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9882,73 +11831,81 @@ duo_aes256_decrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    movs r2, #7                         /* control fixsliced.duo:126 */
-    lsls r2, r2, #7                     /* control */
-    add r2, r2, r1                      /* control */
-    str r0, [sp, #296]                  /* spill */
-    str r1, [sp, #300]                  /* spill */
-    mov r1, r2                          /* spill */
-    add r2, sp, #320                    /* control */
-    bl duo_start.24                     /* control */
+    str r0, [sp, #556]                  /* spill */
+    str r1, [sp, #560]                  /* spill */
+    add r2, sp, #572                    /* control */
+    mov r1, r0                          /* spill */
+    movs r0, #2                         /* control */
+    bl duo_enter.31                     /* control */
     mov r7, r7                          /* clear */
-    movs r7, #6                         /* control */
-    ldr r0, [sp, #300]                  /* spill */
-    movs r1, #1                         /* control */
+    ldr r7, [sp, #560]                  /* spill fixsliced.duo:165 */
+    movs r0, #7                         /* control */
+    lsls r0, r0, #7                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_start.22                     /* control */
+    mov r7, r7                          /* clear */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_sub_bytes.23         /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #560]                  /* spill fixsliced.duo:121 */
+    movs r0, #13                        /* control */
+    lsls r0, r0, #6                     /* control */
+    add r0, r0, r7                      /* control */
+    mov r1, r0                          /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_unmix.24                     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #3                         /* control */
+    ldr r0, [sp, #560]                  /* spill */
 .Lduo_aes256_decrypt_shares_1:
-    lsls r2, r1, #1                     /* control fixsliced.duo:128 */
-    movs r3, #14                        /* control */
-    subs r2, r3, r2                     /* control */
-    adds r3, r2, #1                     /* control fixsliced.duo:129 */
-    movs r4, #3                         /* control */
-    ands r3, r3, r4                     /* control */
-    movs r4, #13                        /* control */
-    lsls r4, r4, #6                     /* control */
-    add r4, r4, r0                      /* control */
-    str r7, [sp, #304]                  /* spill */
-    str r0, [sp, #308]                  /* spill */
-    str r1, [sp, #312]                  /* spill */
-    str r2, [sp, #316]                  /* spill */
-    mov r2, r3                          /* spill */
-    add r0, sp, #320                    /* control */
-    mov r1, r4                          /* spill */
-    bl duo_inverse_round.20             /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill fixsliced.duo:130 */
-    movs r0, #3                         /* control */
-    ands r7, r7, r0                     /* control */
-    ldr r0, [sp, #308]                  /* spill */
-    movs r1, #3                         /* control */
-    lsls r1, r1, #8                     /* control */
+    movs r1, #9                         /* control fixsliced.duo:167 */
+    lsls r1, r1, #6                     /* control */
     add r1, r1, r0                      /* control */
-    mov r2, r7                          /* spill */
-    add r0, sp, #320                    /* control */
-    bl duo_inverse_round.21             /* control */
+    str r7, [sp, #564]                  /* spill */
+    str r0, [sp, #568]                  /* spill */
+    add r0, sp, #572                    /* control */
+    bl duo_inverse_cycle.28             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill fixsliced.duo:127 */
-    adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #308]                  /* spill */
-    subs r7, r7, #128                   /* control */
-    ldr r0, [sp, #304]                  /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r2, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r2                          /* spill */
+    ldr r7, [sp, #568]                  /* spill */
+    movs r0, #255                       /* control */
+    mvns r0, r0                         /* control */
+    add r0, r0, r7                      /* control */
+    ldr r7, [sp, #564]                  /* spill */
+    subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes256_decrypt_shares_1   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill fixsliced.duo:132 */
-    mov r1, r7                          /* spill */
-    adds r1, r1, #64                    /* control */
-    movs r2, #1                         /* control */
-    add r0, sp, #320                    /* control */
-    bl duo_inverse_round.20             /* control */
+    add r0, sp, #572                    /* control */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_inverse_sub_bytes.23         /* control */
     mov r7, r7                          /* clear */
-    ldr r2, [sp, #296]                  /* spill */
-    add r0, sp, #320                    /* control */
-    ldr r1, [sp, #300]                  /* spill */
-    bl duo_finish.25                    /* control */
+    ldr r2, [sp, #556]                  /* spill */
+    add r0, sp, #572                    /* control */
+    ldr r1, [sp, #560]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r5, r7, r7                     /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_finish.32                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:78 */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:117 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -9959,10 +11916,8 @@ duo_aes256_decrypt_shares:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #12                     /* control */
+    movs r7, #13                        /* control */
 .Lduo_aes256_decrypt_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9976,16 +11931,16 @@ duo_aes256_decrypt_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes256_decrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #384                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #128                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
-    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words, answers 9bc46526513cdf16"
+    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers 9bc46526513cdf16"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -10020,13 +11975,5 @@ duo_table.3:
     .word 0x00000000, 0xffff0000, 0xff00ff00, 0x00ffff00
     .size duo_table.3, . - duo_table.3
     duo_record duo_table.3, "table"
-
-    .section .rodata.duo_table.4, "a", %progbits
-    .balign 4
-    .type duo_table.4, %object
-duo_table.4:
-    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
-    .size duo_table.4, . - duo_table.4
-    duo_record duo_table.4, "table"
 
     .purgem duo_record

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_1B509A8A03A00022_H
-#define DUO_GENERATED_1B509A8A03A00022_H
+#ifndef DUO_GENERATED_99363F676F10B3E5_H
+#define DUO_GENERATED_99363F676F10B3E5_H
 
 #include <stdint.h>
 
@@ -18,34 +18,34 @@
 extern "C" {
 #endif
 
-/* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1212 modelled cycles, 32 stack bytes, 230 code bytes
- * interrupts wait for at most 636 modelled cycles
- * 723 instructions run: 440 memory, 176 logic, 83 control, 24 clear
- * result:  proved (for all inputs and masks, by BDDs)
- */
-void duo_aes_remask(uint32_t *keys, const uint32_t *random);
-#define DUO_AES_REMASK_RANDOM_WORDS 88
-#define DUO_AES_REMASK_KEYS_WORDS 176
-
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 15984 modelled cycles, 504 stack bytes, 2588 code bytes
- * interrupts wait for at most 923 modelled cycles
- * 12638 instructions run: 5314 logic, 2618 spill, 2238 control, 1874 clear, 594 memory
+ * 16452 modelled cycles, 968 stack bytes, 2592 code bytes
+ * interrupts wait for at most 914 modelled cycles
+ * 12847 instructions run: 5314 logic, 2514 spill, 2290 control, 2171 clear, 558 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 91
+#define DUO_AES128_EXPAND_RANDOM_WORDS 7
 #define DUO_AES128_EXPAND_KEYS_WORDS 176
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18191 modelled cycles, 380 stack bytes, 5932 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 13363 instructions run: 5684 logic, 4563 spill, 2064 clear, 532 control, 520 memory
+ * 896 modelled cycles, 68 stack bytes, 230 code bytes
+ * interrupts wait for at most 836 modelled cycles
+ * 512 instructions run: 280 memory, 92 logic, 54 control, 53 spill, 33 clear
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes128_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_REMASK_RANDOM_WORDS 4
+#define DUO_AES128_REMASK_KEYS_WORDS 176
+
+/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12235 modelled cycles, 664 stack bytes, 5994 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 8568 instructions run: 3710 logic, 2670 spill, 1015 clear, 597 control, 576 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -54,11 +54,11 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES128_ENCRYPT_BATCH_KEYS_WORDS 176
 
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18630 modelled cycles, 380 stack bytes, 6304 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 13662 instructions run: 5828 logic, 4670 spill, 2101 clear, 535 control, 528 memory
+ * 12620 modelled cycles, 664 stack bytes, 6288 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 8830 instructions run: 3846 logic, 2769 spill, 1034 clear, 597 control, 584 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -66,11 +66,25 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_ENCRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20458 modelled cycles, 404 stack bytes, 5098 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 15004 instructions run: 6762 logic, 5489 spill, 1689 clear, 535 control, 529 memory
+ * 47568 modelled cycles, 680 stack bytes, 6174 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 33785 instructions run: 15224 logic, 10889 spill, 3071 clear, 2336 memory, 2265 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES128_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES128_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES128_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES128_XOR_BATCH_KEYS_WORDS 176
+
+/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 13303 modelled cycles, 656 stack bytes, 6956 code bytes
+ * interrupts wait for at most 935 modelled cycles
+ * 9405 instructions run: 4216 logic, 3149 spill, 871 clear, 601 control, 568 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -79,11 +93,11 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES128_DECRYPT_BATCH_KEYS_WORDS 176
 
-/* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20855 modelled cycles, 404 stack bytes, 5420 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 15280 instructions run: 6906 logic, 5596 spill, 1706 clear, 537 memory, 535 control
+ * 13719 modelled cycles, 656 stack bytes, 7312 code bytes
+ * interrupts wait for at most 935 modelled cycles
+ * 9696 instructions run: 4368 logic, 3256 spill, 892 clear, 604 control, 576 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -91,23 +105,34 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 15890 modelled cycles, 584 stack bytes, 2628 code bytes
- * interrupts wait for at most 867 modelled cycles
- * 12314 instructions run: 5140 logic, 2604 spill, 2088 control, 1784 clear, 698 memory
+ * 16370 modelled cycles, 1048 stack bytes, 2630 code bytes
+ * interrupts wait for at most 873 modelled cycles
+ * 12525 instructions run: 5140 logic, 2506 spill, 2131 control, 2094 clear, 654 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 107
+#define DUO_AES192_EXPAND_RANDOM_WORDS 7
 #define DUO_AES192_EXPAND_KEYS_WORDS 208
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
-/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21735 modelled cycles, 380 stack bytes, 5912 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 15988 instructions run: 6822 logic, 5483 spill, 2438 clear, 629 control, 616 memory
+ * 1034 modelled cycles, 68 stack bytes, 230 code bytes
+ * interrupts wait for at most 974 modelled cycles
+ * 592 instructions run: 328 memory, 108 logic, 62 control, 61 spill, 33 clear
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes192_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_REMASK_RANDOM_WORDS 4
+#define DUO_AES192_REMASK_KEYS_WORDS 208
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 14118 modelled cycles, 664 stack bytes, 5990 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 9901 instructions run: 4308 logic, 3114 spill, 1143 clear, 680 control, 656 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -116,11 +141,11 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES192_ENCRYPT_BATCH_KEYS_WORDS 208
 
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22158 modelled cycles, 380 stack bytes, 6248 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 16269 instructions run: 6950 logic, 5586 spill, 2477 clear, 632 control, 624 memory
+ * 14515 modelled cycles, 664 stack bytes, 6296 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 10169 instructions run: 4444 logic, 3217 spill, 1164 clear, 680 control, 664 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -128,11 +153,25 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_ENCRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 24444 modelled cycles, 404 stack bytes, 5052 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 17940 instructions run: 8102 logic, 6605 spill, 1984 clear, 627 memory, 622 control
+ * 55014 modelled cycles, 680 stack bytes, 6128 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 39030 instructions run: 17552 logic, 12653 spill, 3585 clear, 2656 memory, 2584 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes192_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES192_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES192_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES192_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES192_XOR_BATCH_KEYS_WORDS 208
+
+/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 15432 modelled cycles, 656 stack bytes, 7008 code bytes
+ * interrupts wait for at most 937 modelled cycles
+ * 10930 instructions run: 4928 logic, 3695 spill, 973 clear, 686 control, 648 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -141,11 +180,11 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES192_DECRYPT_BATCH_KEYS_WORDS 208
 
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 24839 modelled cycles, 404 stack bytes, 5350 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 18204 instructions run: 8230 logic, 6707 spill, 2010 clear, 635 memory, 622 control
+ * 15848 modelled cycles, 656 stack bytes, 7364 code bytes
+ * interrupts wait for at most 937 modelled cycles
+ * 11221 instructions run: 5080 logic, 3802 spill, 994 clear, 689 control, 656 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -153,23 +192,34 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21929 modelled cycles, 664 stack bytes, 2702 code bytes
- * interrupts wait for at most 833 modelled cycles
- * 17383 instructions run: 7344 logic, 3579 spill, 3058 control, 2583 clear, 819 memory
+ * 22440 modelled cycles, 1128 stack bytes, 2714 code bytes
+ * interrupts wait for at most 851 modelled cycles
+ * 17630 instructions run: 7344 logic, 3443 spill, 3171 control, 2905 clear, 767 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 123
+#define DUO_AES256_EXPAND_RANDOM_WORDS 7
 #define DUO_AES256_EXPAND_KEYS_WORDS 240
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
-/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 25195 modelled cycles, 380 stack bytes, 5932 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 18546 instructions run: 7928 logic, 6389 spill, 2808 clear, 712 memory, 709 control
+ * 1252 modelled cycles, 88 stack bytes, 322 code bytes
+ * interrupts wait for at most 586 modelled cycles
+ * 719 instructions run: 376 memory, 124 logic, 88 control, 77 spill, 54 clear
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes256_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_REMASK_RANDOM_WORDS 4
+#define DUO_AES256_REMASK_KEYS_WORDS 240
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 15992 modelled cycles, 664 stack bytes, 5994 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 11227 instructions run: 4906 logic, 3563 spill, 1271 clear, 751 control, 736 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -178,11 +228,11 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES256_ENCRYPT_BATCH_KEYS_WORDS 240
 
-/* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 25634 modelled cycles, 380 stack bytes, 6304 code bytes
- * interrupts wait for at most 955 modelled cycles
- * 18845 instructions run: 8072 logic, 6496 spill, 2845 clear, 720 memory, 712 control
+ * 16377 modelled cycles, 664 stack bytes, 6288 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 11489 instructions run: 5042 logic, 3662 spill, 1290 clear, 751 control, 744 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -190,11 +240,25 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES256_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES256_ENCRYPT_SHARES_KEYS_WORDS 240
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 28476 modelled cycles, 404 stack bytes, 5098 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 20922 instructions run: 9474 logic, 7727 spill, 2279 clear, 725 memory, 717 control
+ * 62596 modelled cycles, 680 stack bytes, 6174 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 44421 instructions run: 20008 logic, 14461 spill, 4095 clear, 2976 memory, 2881 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes256_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES256_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES256_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES256_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES256_XOR_BATCH_KEYS_WORDS 240
+
+/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 17498 modelled cycles, 656 stack bytes, 6956 code bytes
+ * interrupts wait for at most 935 modelled cycles
+ * 12394 instructions run: 5608 logic, 4235 spill, 1075 clear, 748 control, 728 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -203,11 +267,11 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES256_DECRYPT_BATCH_KEYS_WORDS 240
 
-/* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 28873 modelled cycles, 404 stack bytes, 5420 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 21198 instructions run: 9618 logic, 7834 spill, 2296 clear, 733 memory, 717 control
+ * 17914 modelled cycles, 656 stack bytes, 7312 code bytes
+ * interrupts wait for at most 935 modelled cycles
+ * 12685 instructions run: 5760 logic, 4342 spill, 1096 clear, 751 control, 736 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

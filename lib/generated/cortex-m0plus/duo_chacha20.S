@@ -172,557 +172,364 @@ duo_chacha20_remask:
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_transpose.1, %function
-duo_transpose.1:
+    .type duo_called_step.1, %function
+duo_called_step.1:
     mov r7, lr                          /* spill */
-    ldr r1, [r0, #0]                    /* memory sliced.duo:14 */
-    lsrs r2, r1, #1
-    ldr r3, [r0, #8]                    /* memory */
-    eors r2, r2, r3
-    movs r4, #85                        /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #85                    /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #85                    /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #85                    /* control */
-    ands r2, r2, r4
-    eors r3, r3, r2
-    lsls r2, r2, #1
-    eors r1, r1, r2
-    ldr r2, [r0, #16]                   /* memory */
-    lsrs r5, r2, #1
-    ldr r6, [r0, #24]                   /* memory */
-    eors r5, r5, r6
-    ands r5, r5, r4
-    eors r6, r6, r5
-    lsls r5, r5, #1
-    eors r2, r2, r5
-    lsrs r5, r1, #2
-    eors r5, r5, r2
-    str r7, [sp, #8]                    /* spill */
-    movs r7, #51                        /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #51                    /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #51                    /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #51                    /* control */
-    ands r5, r5, r7
-    eors r2, r2, r5
-    str r2, [r0, #16]                   /* memory */
-    lsls r2, r5, #2
-    eors r1, r1, r2
-    str r1, [r0, #0]                    /* memory */
-    ldr r2, [r0, #4]                    /* memory */
-    ldr r1, [r0, #12]                   /* memory */
-    ldr r5, [r0, #20]                   /* memory */
-    str r6, [sp, #12]                   /* spill */
-    cmp r7, r7                          /* clear */
-    lsrs r6, r2, #1
-    eors r6, r6, r1
-    ands r6, r6, r4
-    eors r1, r1, r6
-    lsls r6, r6, #1
-    eors r2, r2, r6
-    lsrs r6, r5, #1
-    str r7, [sp, #16]                   /* clear */
-    str r1, [sp, #16]                   /* spill */
-    ldr r1, [r0, #28]                   /* memory */
-    eors r6, r6, r1
-    ands r6, r6, r4
-    eors r1, r1, r6
-    lsls r4, r6, #1
-    eors r5, r5, r4
-    lsrs r4, r2, #2
-    eors r4, r4, r5
-    ands r4, r4, r7
-    eors r5, r5, r4
-    str r5, [r0, #20]                   /* memory */
-    lsls r4, r4, #2
-    eors r2, r2, r4
-    str r2, [r0, #4]                    /* memory */
-    lsrs r2, r3, #2
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #12]                   /* spill */
-    eors r2, r2, r4
-    ands r2, r2, r7
-    eors r4, r4, r2
-    str r4, [r0, #24]                   /* memory */
-    lsls r2, r2, #2
-    eors r3, r3, r2
-    str r3, [r0, #8]                    /* memory */
-    ldr r2, [sp, #16]                   /* spill */
-    cmp r7, r7                          /* clear */
-    lsrs r3, r2, #2
-    eors r3, r3, r1
-    ands r3, r3, r7
-    eors r1, r1, r3
-    str r1, [r0, #28]                   /* memory */
-    lsls r1, r3, #2
-    eors r2, r2, r1
-    str r2, [r0, #12]                   /* memory */
-    ldr r7, [sp, #8]                    /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_transpose.1, . - duo_transpose.1
-    duo_record duo_transpose.1, "routine"
-
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 3
-    .balign 4
-    .type duo_step.2, %function
-duo_step.2:
-    mov r7, lr                          /* spill */
-    ldr r4, [r0, #0]                    /* memory sliced.duo:8 */
+    ldr r4, [r0, #4]                    /* memory sliced.duo:13 */
     ldr r5, [r1, #0]                    /* memory */
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [r0, #4]                    /* memory */
-    str r3, [sp, #8]                    /* spill */
-    mov r3, r4                          /* spill */
-    eors r3, r3, r5
-    str r2, [sp, #12]                   /* spill */
-    ldr r2, [r1, #4]                    /* memory */
-    str r3, [sp, #16]                   /* spill */
-    mov r3, r6                          /* spill */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r2
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #20]                   /* spill */
-    mov r3, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r5
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r6
-    eors r5, r5, r6
-    orrs r6, r6, r2
-    eors r6, r6, r3
-    ldr r3, [r1, #8]                    /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [r0, #8]                    /* memory */
-    eors r6, r6, r4
-    eors r5, r5, r3
-    ldr r4, [r1, #12]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
+    mov r6, r4                          /* spill */
+    ands r6, r6, r5
+    str r3, [sp, #36]                   /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r1, #4]                    /* memory */
+    str r2, [sp, #40]                   /* spill */
+    mov r2, r4                          /* spill */
+    orrs r2, r2, r3
     eors r6, r6, r2
-    ldr r2, [r0, #12]                   /* memory */
-    str r2, [r0, #12]                   /* memory sliced.duo:9 */
-    str r4, [sp, #24]                   /* spill sliced.duo:8 */
-    eors r4, r4, r5
+    ldr r2, [r1, #12]                   /* memory */
+    str r1, [sp, #44]                   /* spill */
+    ldr r1, [r0, #0]                    /* memory */
+    str r2, [sp, #48]                   /* spill */
+    mov r2, r1                          /* spill */
     cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #28]                   /* spill */
+    ands r2, r2, r5
+    eors r5, r5, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    eors r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    ldr r1, [r0, #12]                   /* memory */
+    eors r6, r6, r2
+    ldr r2, [sp, #48]                   /* spill */
+    eors r2, r2, r1
+    eors r3, r3, r4
+    str r5, [sp, #48]                   /* spill */
+    ldr r5, [r0, #8]                    /* memory */
+    str r0, [sp, #52]                   /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r5
+    str r7, [sp, #56]                   /* spill */
+    ldr r7, [sp, #44]                   /* spill */
+    str r3, [sp, #60]                   /* spill */
+    ldr r3, [r7, #8]                    /* memory */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r5
+    orrs r5, r5, r3
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r5
     adds r5, r7, r7                     /* clear */
     mov r5, r2                          /* spill */
+    eors r5, r5, r4
+    eors r4, r4, r1
+    str r5, [r7, #12]                   /* memory sliced.duo:14 */
+    str r5, [sp, #64]                   /* spill sliced.duo:13 */
+    mov r5, r6                          /* spill */
+    eors r5, r5, r4
+    eors r6, r6, r3
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #68]                   /* spill */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r5
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #72]                   /* spill */
+    mov r1, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    bics r1, r1, r5
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r1
+    ldr r1, [sp, #52]                   /* spill */
+    ldr r5, [r1, #16]                   /* memory */
+    eors r0, r0, r6
+    ldr r6, [sp, #40]                   /* spill */
+    ldr r1, [r6, #4]                    /* memory */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r3
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #76]                   /* spill */
+    mov r0, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r0, r0, r2
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r0
+    str r0, [sp, #80]                   /* spill */
+    ldr r0, [sp, #60]                   /* spill */
+    str r1, [sp, #84]                   /* spill */
+    eors r1, r1, r0
+    str r4, [sp, #88]                   /* spill */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #48]                   /* spill */
+    eors r1, r1, r4
+    ands r3, r3, r1
+    mov r4, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r2
+    eors r4, r4, r2
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r4
+    ldr r4, [sp, #52]                   /* spill */
+    str r1, [sp, #52]                   /* spill */
+    ldr r1, [r4, #24]                   /* memory */
+    eors r6, r6, r3
+    ldr r3, [r7, #16]                   /* memory */
+    eors r3, r3, r5
+    mov r4, r3                          /* spill */
+    orrs r4, r4, r5
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r0
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
+    ldr r4, [sp, #76]                   /* spill */
+    cmp r7, r7                          /* clear */
+    str r7, [sp, #92]                   /* clear */
+    str r1, [sp, #92]                   /* spill */
+    ldr r1, [sp, #88]                   /* spill */
+    str r2, [sp, #96]                   /* spill */
+    mov r2, r4                          /* spill */
+    eors r2, r2, r1
+    eors r4, r4, r3
+    str r4, [sp, #76]                   /* spill */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r2
+    adds r0, r7, r7                     /* clear */
+    mov r0, r3                          /* spill */
+    bics r0, r0, r2
+    ldr r2, [r7, #24]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r0
+    ldr r0, [sp, #92]                   /* spill */
+    eors r2, r2, r0
+    eors r5, r5, r4
+    eors r1, r1, r5
+    eors r5, r5, r2
+    ldr r4, [sp, #84]                   /* spill */
+    str r5, [sp, #88]                   /* spill */
+    mov r5, r4                          /* spill */
     ands r5, r5, r3
     cmp r7, r7                          /* clear */
-    orrs r3, r3, r4
+    ands r3, r3, r6
+    str r7, [sp, #100]                  /* clear */
+    str r1, [sp, #100]                  /* spill */
+    ldr r1, [sp, #60]                   /* spill */
     cmp r7, r7                          /* clear */
-    eors r5, r5, r3
-    ldr r3, [r1, #16]                   /* memory */
-    str r1, [sp, #32]                   /* spill */
-    mov r1, r2                          /* spill */
+    orrs r4, r4, r1
     cmp r7, r7                          /* clear */
-    ands r1, r1, r6
-    str r3, [sp, #36]                   /* spill */
-    mov r3, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r6
-    ldr r6, [r0, #16]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r3
-    ldr r3, [sp, #36]                   /* spill */
-    eors r6, r6, r3
-    eors r5, r5, r1
-    ldr r1, [r0, #20]                   /* memory */
-    ldr r3, [sp, #20]                   /* spill */
-    str r0, [sp, #40]                   /* spill */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r3
-    str r1, [sp, #44]                   /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #16]                   /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    orrs r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r3
-    mov r3, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r1
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r4
-    ldr r3, [sp, #32]                   /* spill */
-    ldr r4, [r3, #20]                   /* memory */
     eors r5, r5, r4
-    ldr r1, [sp, #24]                   /* spill */
-    eors r5, r5, r1
-    mov r1, r4                          /* spill */
-    eors r1, r1, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r7, [sp, #24]                   /* spill sliced.duo:9 */
-    ldr r7, [sp, #40]                   /* spill */
-    str r2, [sp, #48]                   /* spill */
-    ldr r2, [sp, #44]                   /* spill */
-    str r2, [r7, #20]                   /* memory */
-    str r7, [sp, #0]                    /* clear sliced.duo:8 */
-    str r6, [sp, #52]                   /* spill */
-    ldr r6, [sp, #36]                   /* spill */
-    mov r3, r6                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r2
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r1
+    mov r4, r2                          /* spill */
+    orrs r4, r4, r0
+    str r6, [sp, #104]                  /* spill */
+    ands r6, r6, r1
+    eors r6, r6, r1
     cmp r7, r7                          /* clear */
     eors r3, r3, r6
-    mov r6, r1                          /* spill */
+    ldr r6, [sp, #96]                   /* spill */
+    ands r0, r0, r6
+    eors r5, r5, r3
+    eors r0, r0, r4
+    ldr r3, [sp, #100]                  /* spill */
+    adds r4, r7, r7                     /* clear */
+    mov r4, r6                          /* spill */
+    ands r4, r4, r3
+    mov r1, r2                          /* spill */
     cmp r7, r7                          /* clear */
-    bics r6, r6, r5
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    ldr r6, [r7, #24]                   /* memory */
-    eors r3, r3, r5
-    ldr r5, [sp, #20]                   /* spill */
-    str r6, [sp, #36]                   /* spill */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r1
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r0
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    mov r5, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r0
-    eors r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r5
-    ldr r5, [r7, #28]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [sp, #32]                   /* spill */
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [r1, #24]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #32]                   /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r1, #28]                   /* memory */
-    eors r3, r3, r0
-    eors r3, r3, r4
-    ldr r1, [sp, #36]                   /* spill */
-    eors r1, r1, r2
-    str r5, [r7, #28]                   /* memory sliced.duo:9 */
-    lsls r4, r0, #4                     /* sliced.duo:8 */
-    eors r0, r0, r1
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r3
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #56]                   /* spill */
-    adds r1, r7, r7                     /* clear */
-    mov r1, r5                          /* spill */
-    ands r1, r1, r2
-    cmp r7, r7                          /* clear */
-    orrs r2, r2, r0
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r2
-    mov r2, r0                          /* spill */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r3
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r5
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r3
-    lsls r3, r1, #4
-    ldr r2, [sp, #20]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #36]                   /* spill */
-    mov r3, r0                          /* spill */
+    bics r1, r1, r3
+    mov r3, r5                          /* spill */
     ands r3, r3, r2
     cmp r7, r7                          /* clear */
-    ands r0, r0, r6
+    eors r4, r4, r1
     cmp r7, r7                          /* clear */
-    orrs r2, r2, r5
+    eors r0, r0, r4
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #72]                   /* spill */
+    adds r1, r7, r7                     /* clear */
+    lsls r1, r4, #4
     cmp r7, r7                          /* clear */
-    eors r3, r3, r2
-    mov r2, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r6
-    eors r2, r2, r5
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r0
-    mov r0, r3                          /* spill */
-    ands r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #20]                   /* spill */
-    mov r2, r4                          /* spill */
+    str r7, [sp, #108]                  /* clear */
+    str r0, [sp, #108]                  /* spill */
+    ldr r0, [sp, #84]                   /* spill */
     ands r2, r2, r0
+    ldr r0, [sp, #80]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r0
+    ldr r0, [sp, #60]                   /* spill */
+    eors r4, r4, r0
+    str r4, [r7, #4]                    /* memory sliced.duo:14 */
+    eors r0, r0, r1                     /* sliced.duo:13 */
+    eors r0, r0, r4
+    str r5, [sp, #60]                   /* spill */
+    ands r5, r5, r6
+    eors r6, r6, r5
+    adds r5, r7, r7                     /* clear sliced.duo:15 */
+    ldr r5, [sp, #84]                   /* spill */
+    eors r4, r4, r5
+    cmp r7, r7                          /* clear sliced.duo:13 */
+    eors r3, r3, r6
+    ldr r6, [sp, #36]                   /* spill sliced.duo:15 */
+    rors r4, r4, r6
+    eors r2, r2, r3                     /* sliced.duo:13 */
+    ldr r3, [sp, #40]                   /* spill sliced.duo:15 */
+    str r4, [r3, #4]                    /* memory */
+    str r4, [r3, #20]                   /* memory */
+    mov r4, r2                          /* spill sliced.duo:13 */
+    ands r4, r4, r1
+    ldr r6, [sp, #108]                  /* spill */
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    cmp r7, r7                          /* clear */
+    lsls r6, r6, #4
+    mov r3, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r1
+    mvns r1, r1
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r3
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r6
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r4
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    lsls r3, r3, #4
+    adds r6, r7, r7                     /* clear */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r2
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r4
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    lsls r3, r3, #4
+    adds r6, r7, r7                     /* clear */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r2
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r4
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    lsls r3, r3, #4
+    adds r6, r7, r7                     /* clear */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r2
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r4
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    lsls r3, r3, #4
+    adds r6, r7, r7                     /* clear */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r2
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r4
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    lsls r3, r3, #4
+    adds r6, r7, r7                     /* clear */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r3
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r2
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    lsls r4, r4, #4
+    ldr r3, [sp, #48]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r4
+    eors r3, r3, r0
+    str r3, [r7, #0]                    /* memory sliced.duo:14 */
+    ldr r0, [sp, #52]                   /* spill sliced.duo:13 */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r4
+    cmp r7, r7                          /* clear */
+    orrs r0, r0, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r0
+    ldr r0, [sp, #68]                   /* spill */
+    eors r0, r0, r2
+    adds r2, r7, r7                     /* clear */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r5
+    cmp r7, r7                          /* clear */
+    orrs r5, r5, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r5
+    eors r0, r0, r2
+    str r0, [r7, #8]                    /* memory sliced.duo:14 */
+    ldr r5, [sp, #40]                   /* spill sliced.duo:15 */
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [r5, #0]                    /* memory */
+    ldr r5, [sp, #0]                    /* clear sliced.duo:13 */
+    ldr r5, [sp, #104]                  /* spill */
+    str r0, [sp, #48]                   /* spill */
+    mov r0, r5                          /* spill */
+    ands r0, r0, r4
+    eors r3, r3, r6                     /* sliced.duo:15 */
+    orrs r5, r5, r1                     /* sliced.duo:13 */
+    ldr r6, [sp, #36]                   /* spill sliced.duo:15 */
+    rors r3, r3, r6
+    eors r0, r0, r5                     /* sliced.duo:13 */
+    ldr r5, [sp, #76]                   /* spill */
+    eors r5, r5, r0
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r2
+    adds r0, r7, r7                     /* clear sliced.duo:15 */
+    ldr r0, [sp, #40]                   /* spill */
+    str r3, [r0, #0]                    /* memory */
+    str r5, [r7, #16]                   /* memory sliced.duo:14 */
+    ldr r3, [sp, #60]                   /* spill sliced.duo:13 */
+    orrs r1, r1, r3
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r4
+    ldr r4, [r0, #8]                    /* memory sliced.duo:15 */
+    cmp r7, r7                          /* clear sliced.duo:13 */
+    eors r3, r3, r1
+    ldr r1, [sp, #88]                   /* spill */
+    eors r1, r1, r3
+    eors r2, r2, r1
+    str r2, [r7, #24]                   /* memory sliced.duo:14 */
+    ldr r3, [sp, #0]                    /* clear sliced.duo:15 */
+    ldr r3, [sp, #48]                   /* spill */
+    eors r3, r3, r4
+    rors r3, r3, r6
+    str r3, [r0, #8]                    /* memory */
+    ldr r1, [r0, #12]                   /* memory */
+    ldr r3, [r0, #16]                   /* memory */
+    eors r3, r3, r5
+    ldr r4, [sp, #64]                   /* spill */
+    eors r1, r1, r4
+    rors r3, r3, r6
+    rors r1, r1, r6
+    str r3, [r0, #16]                   /* memory */
+    str r1, [r0, #12]                   /* memory */
+    ldr r1, [r0, #24]                   /* memory */
     cmp r7, r7                          /* clear */
     eors r1, r1, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #36]                   /* spill */
-    str r5, [sp, #60]                   /* spill */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r0
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    lsls r5, r5, #4
-    adds r2, r7, r7                     /* clear */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r0
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    lsls r5, r5, #4
-    adds r2, r7, r7                     /* clear */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r0
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    lsls r5, r5, #4
-    adds r2, r7, r7                     /* clear */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r0
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    lsls r5, r5, #4
-    adds r2, r7, r7                     /* clear */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r0
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    lsls r5, r5, #4
-    adds r2, r7, r7                     /* clear */
-    mov r2, r4                          /* spill */
-    eors r2, r2, r0
-    str r2, [r7, #4]                    /* memory sliced.duo:9 */
-    mvns r4, r4                         /* sliced.duo:8 */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r5
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r3
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r5
-    lsls r1, r1, #4
-    adds r3, r7, r7                     /* clear */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r0
-    cmp r7, r7                          /* clear */
-    orrs r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #16]                   /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r0                          /* spill */
-    eors r5, r5, r1
-    str r7, [sp, #0]                    /* clear sliced.duo:9 */
-    str r5, [r7, #0]                    /* memory */
-    str r7, [sp, #0]                    /* clear sliced.duo:8 */
-    str r2, [sp, #20]                   /* spill */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r0
-    cmp r7, r7                          /* clear */
-    orrs r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r0
-    ldr r0, [sp, #28]                   /* spill */
-    eors r0, r0, r2
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r3
-    str r7, [r7, #8]                    /* clear sliced.duo:9 */
-    str r0, [r7, #8]                    /* memory */
-    ldr r2, [sp, #32]                   /* spill sliced.duo:8 */
-    str r0, [sp, #16]                   /* spill */
-    mov r0, r2                          /* spill */
-    ands r0, r0, r1
-    cmp r7, r7                          /* clear */
-    orrs r2, r2, r4
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r2
-    ldr r2, [sp, #52]                   /* spill */
-    eors r2, r2, r0
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r3
-    str r7, [r7, #16]                   /* clear sliced.duo:9 */
-    str r2, [r7, #16]                   /* memory */
-    orrs r4, r4, r6                     /* sliced.duo:8 */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r1
-    ldr r1, [sp, #12]                   /* spill sliced.duo:10 */
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [r1, #0]                    /* memory */
-    eors r6, r6, r4                     /* sliced.duo:8 */
-    ldr r4, [sp, #56]                   /* spill */
-    eors r4, r4, r6
-    eors r3, r3, r4
-    str r7, [r7, #24]                   /* clear sliced.duo:9 */
-    str r3, [r7, #24]                   /* memory */
-    eors r0, r0, r5                     /* sliced.duo:10 */
-    ldr r7, [sp, #8]                    /* spill */
-    rors r0, r0, r7
-    str r0, [r1, #0]                    /* memory */
-    ldr r0, [r1, #4]                    /* memory */
-    ldr r4, [r1, #8]                    /* memory */
-    ldr r5, [sp, #16]                   /* spill */
-    eors r4, r4, r5
-    ldr r5, [sp, #20]                   /* spill */
-    eors r0, r0, r5
-    rors r4, r4, r7
-    rors r0, r0, r7
-    str r4, [r1, #8]                    /* memory */
-    str r0, [r1, #4]                    /* memory */
-    ldr r0, [r1, #12]                   /* memory */
-    ldr r4, [sp, #48]                   /* spill */
-    eors r0, r0, r4
-    rors r0, r0, r7
-    str r0, [r1, #12]                   /* memory */
-    ldr r0, [r1, #16]                   /* memory */
-    eors r0, r0, r2
-    rors r0, r0, r7
-    str r0, [r1, #16]                   /* memory */
-    ldr r0, [r1, #24]                   /* memory */
-    ldr r2, [r1, #20]                   /* memory */
-    eors r0, r0, r3
-    ldr r3, [sp, #44]                   /* spill */
-    eors r2, r2, r3
-    rors r0, r0, r7
-    rors r2, r2, r7
-    str r0, [r1, #24]                   /* memory */
-    str r2, [r1, #20]                   /* memory */
-    ldr r0, [r1, #28]                   /* memory */
-    ldr r2, [sp, #60]                   /* spill */
-    eors r0, r0, r2
-    rors r0, r0, r7
-    str r0, [r1, #28]                   /* memory */
-    ldr r7, [sp, #24]                   /* spill */
+    rors r1, r1, r6
+    str r7, [sp, #0]                    /* clear */
+    str r1, [r0, #24]                   /* memory */
+    ldr r7, [sp, #56]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_step.2, . - duo_step.2
-    duo_record duo_step.2, "routine"
+    .size duo_called_step.1, . - duo_called_step.1
+    duo_record duo_called_step.1, "routine"
 
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
-    .balign 4
-    .type duo_mix.3, %function
-duo_mix.3:
-    mov r7, lr                          /* spill */
-    mov r1, r0                          /* spill sliced.duo:19 */
-    adds r1, r1, #32                    /* control */
-    mov r2, r0                          /* spill */
-    adds r2, r2, #96                    /* control */
-    str r7, [sp, #64]                   /* spill */
-    str r0, [sp, #68]                   /* spill */
-    movs r3, #16                        /* control */
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    bl duo_step.2                       /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [sp, #68]                   /* spill sliced.duo:20 */
-    mov r7, r0                          /* spill */
-    adds r7, r7, #64                    /* control */
-    mov r1, r0                          /* spill */
-    adds r1, r1, #96                    /* control */
-    mov r2, r0                          /* spill */
-    adds r2, r2, #32                    /* control */
-    movs r3, #20                        /* control */
-    mov r0, r7                          /* spill */
-    bl duo_step.2                       /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [sp, #68]                   /* spill sliced.duo:21 */
-    mov r1, r0                          /* spill */
-    adds r1, r1, #32                    /* control */
-    mov r2, r0                          /* spill */
-    adds r2, r2, #96                    /* control */
-    movs r3, #24                        /* control */
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    bl duo_step.2                       /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [sp, #68]                   /* spill sliced.duo:22 */
-    mov r7, r0                          /* spill */
-    adds r7, r7, #64                    /* control */
-    mov r1, r0                          /* spill */
-    adds r1, r1, #96                    /* control */
-    adds r0, r0, #32                    /* control */
-    movs r3, #24                        /* control */
-    mov r2, r0                          /* spill */
-    mov r0, r7                          /* spill */
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    bl duo_step.2                       /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #64]                   /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_mix.3, . - duo_mix.3
-    duo_record duo_mix.3, "routine"
-
-/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
+/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 48878 modelled cycles, 364 stack bytes, 2558 code bytes
- * interrupts wait for at most 966 modelled cycles
- * 37819 instructions run: 14876 logic, 9310 clear, 7442 spill, 4652 memory, 1539 control
+ * 41051 modelled cycles, 588 stack bytes, 4702 code bytes
+ * interrupts wait for at most 952 modelled cycles
+ * 32226 instructions run: 14022 logic, 8360 spill, 6591 clear, 2360 memory, 893 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -731,11 +538,12 @@ duo_mix.3:
     .type duo_chacha20_block, %function
 duo_chacha20_block:
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_chacha20.duo:13 */
-    sub sp, sp, #328                    /* control */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #44                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #8                      /* control */
-    movs r7, #7                         /* control */
+    movs r7, #10                        /* control */
 .Lduo_chacha20_block_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -749,7 +557,9 @@ duo_chacha20_block:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_chacha20_block_enter      /* control */
     mov r7, r7                          /* clear */
@@ -759,682 +569,1938 @@ duo_chacha20_block:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r4, [r3, #0]                    /* memory sliced.duo:36 */
-    str r4, [sp, #92]                   /* memory */
-    movs r7, #3                         /* control */
-    lsls r7, r7, #9                     /* control */
-    adds r7, r7, #23                    /* control */
-    lsls r7, r7, #9                     /* control */
-    adds r7, r7, #15                    /* control */
-    lsls r7, r7, #11                    /* control */
-    adds r7, r7, #101                   /* control */
-    eors r4, r4, r7
-    str r4, [sp, #88]                   /* memory */
+    ldr r4, [r3, #0]                    /* memory sliced.duo:44 */
+    str r4, [sp, #492]                  /* memory */
     ldr r4, [r3, #4]                    /* memory */
-    str r4, [sp, #100]                  /* memory */
-    movs r7, #1                         /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #153                   /* control */
-    lsls r7, r7, #11                    /* control */
-    adds r7, r7, #25                    /* control */
-    lsls r7, r7, #10                    /* control */
-    adds r7, r7, #110                   /* control */
-    eors r4, r4, r7
-    str r4, [sp, #96]                   /* memory */
+    str r4, [sp, #500]                  /* memory */
     ldr r4, [r3, #8]                    /* memory */
-    str r4, [sp, #108]                  /* memory */
-    movs r7, #15                        /* control */
-    lsls r7, r7, #10                    /* control */
-    adds r7, r7, #177                   /* control */
-    lsls r7, r7, #9                     /* control */
-    adds r7, r7, #45                    /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #50                    /* control */
-    eors r4, r4, r7
-    str r4, [sp, #104]                  /* memory */
+    str r4, [sp, #508]                  /* memory */
     ldr r4, [r3, #12]                   /* memory */
-    str r4, [sp, #116]                  /* memory */
-    movs r7, #3                         /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #89                    /* control */
-    lsls r7, r7, #13                    /* control */
-    adds r7, r7, #101                   /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #116                   /* control */
-    eors r4, r4, r7
-    str r4, [sp, #112]                  /* memory */
-    ldr r4, [r1, #0]                    /* memory sliced.duo:37 */
-    str r4, [sp, #120]                  /* memory */
-    ldr r4, [r1, #8]                    /* memory */
-    ldr r5, [r1, #4]                    /* memory */
-    str r4, [sp, #128]                  /* memory */
-    str r5, [sp, #124]                  /* memory */
-    ldr r5, [r1, #12]                   /* memory */
-    str r5, [sp, #132]                  /* memory */
-    ldr r5, [r1, #16]                   /* memory */
-    str r5, [sp, #136]                  /* memory */
-    ldr r4, [r1, #24]                   /* memory */
-    ldr r6, [r1, #20]                   /* memory */
-    str r4, [sp, #144]                  /* memory */
-    str r6, [sp, #140]                  /* memory */
-    ldr r6, [r1, #28]                   /* memory */
-    str r6, [sp, #148]                  /* memory */
-    ldr r5, [r1, #32]                   /* memory sliced.duo:38 */
-    str r5, [sp, #152]                  /* memory */
-    ldr r4, [r1, #40]                   /* memory */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [r1, #36]                   /* memory */
-    str r4, [sp, #160]                  /* memory */
-    str r5, [sp, #156]                  /* memory */
-    ldr r5, [r1, #44]                   /* memory */
-    str r5, [sp, #164]                  /* memory */
-    ldr r5, [r1, #48]                   /* memory */
-    str r5, [sp, #168]                  /* memory */
-    ldr r4, [r1, #56]                   /* memory */
-    ldr r6, [r1, #52]                   /* memory */
-    str r4, [sp, #176]                  /* memory */
-    str r6, [sp, #172]                  /* memory */
-    ldr r6, [r1, #60]                   /* memory */
-    str r6, [sp, #180]                  /* memory */
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r1, [r2, #0]                    /* memory sliced.duo:39 */
+    str r4, [sp, #516]                  /* memory */
     ldr r4, [r3, #16]                   /* memory */
-    str r4, [sp, #188]                  /* memory */
-    eors r1, r1, r4
-    str r1, [sp, #184]                  /* memory */
-    ldr r1, [r2, #4]                    /* memory */
+    str r4, [sp, #524]                  /* memory */
     ldr r4, [r3, #20]                   /* memory */
-    str r4, [sp, #196]                  /* memory */
-    eors r1, r1, r4
-    str r1, [sp, #192]                  /* memory */
-    ldr r1, [r2, #8]                    /* memory */
+    str r4, [sp, #532]                  /* memory */
     ldr r4, [r3, #24]                   /* memory */
+    str r4, [sp, #540]                  /* memory */
+    ldr r4, [r3, #28]                   /* memory */
+    str r4, [sp, #548]                  /* memory */
+    ldr r4, [r3, #32]                   /* memory */
+    str r4, [sp, #556]                  /* memory */
+    ldr r4, [r3, #36]                   /* memory */
+    str r4, [sp, #564]                  /* memory */
+    ldr r4, [r3, #40]                   /* memory sliced.duo:45 */
+    ldr r5, [r3, #44]                   /* memory */
+    str r4, [sp, #12]                   /* memory */
+    str r5, [sp, #16]                   /* memory */
+    movs r7, #3                         /* control */
+    lsls r7, r7, #9                     /* control */
+    adds r7, r7, #241                   /* control */
+    lsls r7, r7, #10                    /* control */
+    adds r7, r7, #7                     /* control */
+    lsls r7, r7, #10                    /* control */
+    adds r7, r7, #193                   /* control */
+    mov r6, r4                          /* spill */
+    eors r6, r6, r7
+    str r6, [sp, #20]                   /* memory */
+    movs r7, #15                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #175                   /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #79                    /* control */
+    lsls r7, r7, #12                    /* control */
+    adds r7, r7, #246                   /* control */
+    mov r6, r5                          /* spill */
+    eors r6, r6, r7
+    str r6, [sp, #24]                   /* memory */
+    movs r7, #13                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #5                     /* control */
+    lsls r7, r7, #11                    /* control */
+    adds r7, r7, #95                    /* control */
+    lsls r7, r7, #9                     /* control */
+    adds r7, r7, #187                   /* control */
+    eors r4, r4, r7
+    str r4, [sp, #28]                   /* memory */
+    movs r7, #3                         /* control */
+    lsls r7, r7, #18                    /* control */
+    adds r7, r7, #5                     /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #2                     /* control */
+    eors r5, r5, r7
+    str r5, [sp, #32]                   /* memory */
+    ldr r4, [sp, #20]                   /* spill sliced.duo:46 */
+    str r4, [sp, #200]                  /* memory */
+    ldr r4, [sp, #12]                   /* spill */
     str r4, [sp, #204]                  /* memory */
-    eors r1, r1, r4
-    str r1, [sp, #200]                  /* memory */
-    ldr r1, [r2, #12]                   /* memory */
-    ldr r2, [r3, #28]                   /* memory */
-    str r2, [sp, #212]                  /* memory */
-    eors r1, r1, r2
-    str r1, [sp, #208]                  /* memory */
-    adds r3, r3, #32                    /* control */
-    str r0, [sp, #72]                   /* spill */
-    movs r7, #4                         /* control */
-    add r0, sp, #88                     /* control */
+    ldr r4, [sp, #24]                   /* spill */
+    str r4, [sp, #208]                  /* memory */
+    ldr r4, [sp, #16]                   /* spill */
+    str r4, [sp, #212]                  /* memory */
+    ldr r4, [sp, #28]                   /* spill */
+    str r4, [sp, #216]                  /* memory */
+    ldr r4, [sp, #32]                   /* spill */
+    str r4, [sp, #224]                  /* memory */
+    str r1, [sp, #112]                  /* spill */
+    str r2, [sp, #116]                  /* spill */
+    str r3, [sp, #120]                  /* spill */
+    str r0, [sp, #124]                  /* spill */
+    movs r7, #2                         /* control */
+    ldr r0, [sp, #16]                   /* spill */
+    movs r1, #51                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #51                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #51                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #51                    /* control */
+    add r2, sp, #200                    /* control */
 .Lduo_chacha20_block_1:
-    str r7, [sp, #76]                   /* spill */
-    str r3, [sp, #80]                   /* spill */
-    str r0, [sp, #84]                   /* spill */
-    bl duo_transpose.1                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [sp, #84]                   /* spill sliced.duo:42 */
-    ldr r1, [r0, #0]                    /* memory */
-    ldr r7, [sp, #80]                   /* spill */
-    ldr r2, [r7, #0]                    /* memory */
-    eors r1, r1, r2
-    ldr r3, [r0, #4]                    /* memory */
-    ldr r4, [r0, #8]                    /* memory */
-    mov r5, r0                          /* spill */
-    adds r5, r5, #128                   /* control */
-    str r1, [r5, #0]                    /* memory */
-    eors r3, r3, r2
-    ldr r1, [r7, #4]                    /* memory */
-    eors r4, r4, r1
-    str r4, [r5, #8]                    /* memory */
-    str r3, [r5, #4]                    /* memory */
-    ldr r2, [r0, #12]                   /* memory */
-    ldr r3, [r0, #16]                   /* memory */
-    ldr r4, [r7, #8]                    /* memory */
-    eors r3, r3, r4
-    eors r2, r2, r1
-    str r2, [r5, #12]                   /* memory */
-    str r3, [r5, #16]                   /* memory */
-    ldr r1, [r0, #20]                   /* memory */
-    eors r1, r1, r4
-    ldr r2, [r0, #24]                   /* memory */
-    ldr r3, [r7, #12]                   /* memory */
+    ldr r3, [sp, #112]                  /* spill sliced.duo:47 */
+    ldr r4, [r3, #0]                    /* memory */
+    lsrs r5, r4, #1
+    ldr r6, [r3, #8]                    /* memory */
+    eors r5, r5, r6
+    movs r0, #85                        /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #85                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #85                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #85                    /* control */
+    ands r5, r5, r0
+    eors r6, r6, r5
+    lsls r5, r5, #1
+    eors r4, r4, r5
+    ldr r5, [r3, #16]                   /* memory */
+    str r6, [sp, #128]                  /* spill */
+    lsrs r6, r5, #1
+    str r2, [sp, #132]                  /* spill */
+    ldr r2, [r3, #24]                   /* memory */
+    eors r6, r6, r2
+    ands r6, r6, r0
+    eors r2, r2, r6
+    lsls r6, r6, #1
+    eors r5, r5, r6
+    lsrs r6, r4, #2
+    eors r6, r6, r5
+    ands r6, r6, r1
+    eors r5, r5, r6
+    lsls r6, r6, #2
+    eors r4, r4, r6
+    ldr r6, [r3, #4]                    /* memory */
+    str r2, [sp, #136]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsrs r2, r6, #1
+    cmp r7, r7                          /* clear */
+    str r4, [sp, #140]                  /* spill */
+    ldr r4, [r3, #12]                   /* memory */
+    eors r2, r2, r4
+    ands r2, r2, r0
+    eors r4, r4, r2
+    lsls r2, r2, #1
+    eors r6, r6, r2
+    ldr r2, [r3, #20]                   /* memory */
+    str r4, [sp, #144]                  /* spill */
+    lsrs r4, r2, #1
+    cmp r7, r7                          /* clear */
+    str r5, [sp, #148]                  /* spill */
+    ldr r5, [r3, #28]                   /* memory */
+    eors r4, r4, r5
+    ands r4, r4, r0
+    eors r5, r5, r4
+    lsls r4, r4, #1
+    eors r2, r2, r4
+    adds r3, r3, #32                    /* control */
+    lsrs r4, r6, #2
+    eors r4, r4, r2
+    ands r4, r4, r1
+    eors r2, r2, r4
+    str r0, [sp, #152]                  /* spill */
+    ldr r0, [sp, #12]                   /* spill */
+    eors r2, r2, r0
+    str r3, [sp, #112]                  /* spill */
+    ldr r3, [sp, #148]                  /* spill */
     eors r2, r2, r3
-    str r2, [r5, #24]                   /* memory */
-    str r1, [r5, #20]                   /* memory */
-    ldr r1, [r0, #28]                   /* memory */
-    adds r0, r0, #32                    /* control sliced.duo:40 */
-    eors r1, r1, r3                     /* sliced.duo:42 */
-    str r1, [r5, #28]                   /* memory */
-    adds r7, r7, #16                    /* control sliced.duo:40 */
-    ldr r1, [sp, #76]                   /* spill */
-    subs r1, r1, #1                     /* control */
-    mov r3, r7                          /* spill */
-    mov r7, r1                          /* spill */
+    ldr r3, [sp, #132]                  /* spill */
+    str r2, [r3, #48]                   /* memory */
+    lsls r2, r4, #2
+    eors r6, r6, r2
+    ldr r2, [sp, #128]                  /* spill */
+    lsrs r4, r2, #2
+    eors r6, r6, r0
+    ldr r2, [sp, #140]                  /* spill */
+    eors r6, r6, r2
+    ldr r2, [sp, #136]                  /* spill */
+    eors r4, r4, r2
+    ands r4, r4, r1
+    eors r2, r2, r4
+    lsls r4, r4, #2
+    str r7, [sp, #0]                    /* clear */
+    str r6, [r3, #32]                   /* memory */
+    ldr r6, [sp, #128]                  /* spill */
+    eors r6, r6, r4
+    ldr r4, [sp, #16]                   /* spill */
+    str r4, [r3, #44]                   /* memory */
+    str r0, [r3, #36]                   /* memory */
+    subs r7, r7, #1                     /* control */
+    ldr r0, [sp, #144]                  /* spill */
+    lsrs r3, r0, #2
+    eors r3, r3, r5
+    ands r3, r3, r1
+    eors r5, r5, r3
+    eors r5, r5, r4
+    eors r5, r5, r2
+    ldr r2, [sp, #132]                  /* spill */
+    str r5, [r2, #56]                   /* memory */
+    lsls r3, r3, #2
+    eors r0, r0, r3
+    eors r0, r0, r4
+    eors r0, r0, r6
+    str r7, [sp, #0]                    /* clear */
+    str r0, [r2, #40]                   /* memory */
+    adds r2, r2, #32                    /* control */
+    adds r0, r7, r7                     /* clear */
+    mov r0, r4                          /* spill */
     cmp r7, #0                          /* control */
     bne .Lduo_chacha20_block_1          /* control */
     mov r7, r7                          /* clear */
-    movs r7, #10                        /* control */
+    ldr r7, [sp, #116]                  /* spill sliced.duo:48 */
+    ldr r0, [r7, #0]                    /* memory */
+    lsrs r2, r0, #1
+    ldr r3, [r7, #4]                    /* memory */
+    eors r2, r2, r3
+    ldr r4, [sp, #152]                  /* spill */
+    ands r2, r2, r4
+    lsls r5, r2, #1
+    eors r0, r0, r5
+    eors r3, r3, r2
+    ldr r2, [r7, #8]                    /* memory */
+    lsrs r5, r2, #1
+    ldr r6, [r7, #12]                   /* memory */
+    eors r5, r5, r6
+    ands r5, r5, r4
+    lsls r4, r5, #1
+    eors r2, r2, r4
+    eors r6, r6, r5
+    lsrs r4, r0, #2
+    eors r4, r4, r2
+    ands r4, r4, r1
+    lsls r5, r4, #2
+    eors r0, r0, r5
+    eors r2, r2, r4
+    lsrs r4, r3, #2
+    eors r4, r4, r6
+    ands r4, r4, r1
+    lsls r1, r4, #2
+    eors r3, r3, r1
+    eors r6, r6, r4
+    ldr r1, [sp, #12]                   /* spill */
+    eors r0, r0, r1
+    str r0, [sp, #296]                  /* memory */
+    ldr r0, [sp, #16]                   /* spill */
+    eors r3, r3, r0
+    str r3, [sp, #304]                  /* memory */
+    eors r2, r2, r1
+    str r2, [sp, #312]                  /* memory */
+    str r1, [sp, #300]                  /* memory */
+    eors r6, r6, r0
+    str r6, [sp, #320]                  /* memory */
+    str r0, [sp, #308]                  /* memory */
+    add r7, sp, #200                    /* control */
+    str r7, [sp, #112]                  /* spill */
+    str r7, [sp, #116]                  /* spill */
+    movs r7, #5                         /* control */
+    movs r0, #0                         /* control */
 .Lduo_chacha20_block_2:
-    str r7, [sp, #76]                   /* spill */
-    add r0, sp, #216                    /* control */
-    bl duo_mix.3                        /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [sp, #248]                  /* memory sliced.duo:28 */
-    movs r7, #4                         /* control */
-    rors r0, r0, r7
-    ldr r1, [sp, #256]                  /* memory */
-    movs r2, #17                        /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #17                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #17                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #17                    /* control */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r2
-    ldr r4, [sp, #252]                  /* memory */
-    rors r4, r4, r7
-    eors r1, r1, r3
-    movs r7, #28                        /* control */
-    rors r3, r3, r7
-    eors r1, r1, r3
-    movs r3, #1                         /* control */
-    rors r1, r1, r3
-    str r1, [sp, #248]                  /* memory */
-    ldr r5, [sp, #260]                  /* memory */
-    ldr r1, [sp, #264]                  /* memory */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r2
-    eors r1, r1, r6
-    rors r6, r6, r7
-    eors r1, r1, r6
-    rors r1, r1, r3
-    str r1, [sp, #256]                  /* memory */
-    mov r1, r5                          /* spill */
-    ands r1, r1, r2
-    eors r5, r5, r1
-    rors r1, r1, r7
-    eors r5, r5, r1
-    rors r5, r5, r3
-    str r5, [sp, #252]                  /* memory */
-    ldr r1, [sp, #272]                  /* memory */
-    ldr r5, [sp, #268]                  /* memory */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r5
-    eors r5, r5, r6
-    rors r6, r6, r7
-    eors r5, r5, r6
-    rors r5, r5, r3
-    str r5, [sp, #260]                  /* memory */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r2
-    eors r1, r1, r5
-    rors r5, r5, r7
-    eors r1, r1, r5
-    rors r1, r1, r3
-    str r1, [sp, #264]                  /* memory */
-    ldr r6, [sp, #276]                  /* memory */
-    mov r1, r0                          /* spill */
-    ands r1, r1, r2
-    eors r0, r0, r1
-    rors r1, r1, r7
-    eors r0, r0, r1
-    rors r0, r0, r3
-    str r0, [sp, #272]                  /* memory */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r2
-    eors r6, r6, r0
-    rors r0, r0, r7
-    eors r6, r6, r0
-    rors r6, r6, r3
-    str r6, [sp, #268]                  /* memory */
-    ands r2, r2, r4
-    eors r4, r4, r2
-    rors r2, r2, r7
-    eors r4, r4, r2
-    rors r4, r4, r3
-    str r4, [sp, #276]                  /* memory */
-    ldr r0, [sp, #280]                  /* memory sliced.duo:29 */
-    movs r1, #51                        /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #51                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #51                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #51                    /* control */
+    movs r1, #3                         /* control sliced.duo:50 */
     mov r2, r0                          /* spill */
-    ands r2, r2, r1
-    eors r0, r0, r2
-    rors r2, r2, r7
-    eors r0, r0, r2
-    movs r2, #2                         /* control */
-    rors r0, r0, r2
-    str r0, [sp, #280]                  /* memory */
-    ldr r0, [sp, #288]                  /* memory */
-    ldr r3, [sp, #284]                  /* memory */
-    ldr r4, [sp, #292]                  /* memory */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r1
-    eors r0, r0, r5
-    rors r5, r5, r7
-    eors r0, r0, r5
-    rors r0, r0, r2
-    str r0, [sp, #288]                  /* memory */
-    mov r0, r3                          /* spill */
-    ands r0, r0, r1
-    eors r3, r3, r0
-    rors r0, r0, r7
-    eors r3, r3, r0
-    rors r3, r3, r2
-    str r3, [sp, #284]                  /* memory */
-    ldr r0, [sp, #296]                  /* memory */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r1
-    eors r4, r4, r3
-    rors r3, r3, r7
-    eors r4, r4, r3
-    rors r4, r4, r2
-    str r4, [sp, #292]                  /* memory */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r1
-    eors r0, r0, r3
-    rors r3, r3, r7
-    eors r0, r0, r3
-    rors r0, r0, r2
-    str r0, [sp, #296]                  /* memory */
-    ldr r0, [sp, #304]                  /* memory */
-    ldr r4, [sp, #300]                  /* memory */
-    ldr r3, [sp, #308]                  /* memory */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r1
-    eors r0, r0, r5
-    rors r5, r5, r7
-    eors r0, r0, r5
-    rors r0, r0, r2
-    str r0, [sp, #304]                  /* memory */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r1
-    eors r4, r4, r0
-    rors r0, r0, r7
-    eors r4, r4, r0
-    rors r4, r4, r2
-    str r4, [sp, #300]                  /* memory */
-    ands r1, r1, r3
-    eors r3, r3, r1
-    rors r1, r1, r7
-    eors r3, r3, r1
-    rors r3, r3, r2
-    str r3, [sp, #308]                  /* memory */
-    ldr r0, [sp, #312]                  /* memory sliced.duo:30 */
-    movs r1, #119                       /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #119                   /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #119                   /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #119                   /* control */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r1
-    eors r0, r0, r2
-    rors r2, r2, r7
-    eors r0, r0, r2
-    movs r2, #3                         /* control */
-    rors r0, r0, r2
-    str r0, [sp, #312]                  /* memory */
-    ldr r0, [sp, #320]                  /* memory */
-    ldr r3, [sp, #316]                  /* memory */
-    ldr r4, [sp, #324]                  /* memory */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r1
-    eors r0, r0, r5
-    rors r5, r5, r7
-    eors r0, r0, r5
-    rors r0, r0, r2
-    str r0, [sp, #320]                  /* memory */
-    mov r0, r3                          /* spill */
-    ands r0, r0, r1
-    eors r3, r3, r0
-    rors r0, r0, r7
-    eors r3, r3, r0
-    rors r3, r3, r2
-    str r3, [sp, #316]                  /* memory */
-    ldr r0, [sp, #328]                  /* memory */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r1
-    eors r4, r4, r3
-    rors r3, r3, r7
-    eors r4, r4, r3
-    rors r4, r4, r2
-    str r4, [sp, #324]                  /* memory */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r1
-    eors r0, r0, r3
-    rors r3, r3, r7
-    eors r0, r0, r3
-    rors r0, r0, r2
-    str r0, [sp, #328]                  /* memory */
-    ldr r0, [sp, #336]                  /* memory */
-    ldr r4, [sp, #332]                  /* memory */
-    ldr r3, [sp, #340]                  /* memory */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r1
-    eors r0, r0, r5
-    rors r5, r5, r7
-    eors r0, r0, r5
-    rors r0, r0, r2
-    str r0, [sp, #336]                  /* memory */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r1
-    eors r4, r4, r0
-    rors r0, r0, r7
-    eors r4, r4, r0
-    rors r4, r4, r2
-    str r4, [sp, #332]                  /* memory */
-    ands r1, r1, r3
-    eors r3, r3, r1
-    rors r1, r1, r7
-    eors r3, r3, r1
-    rors r3, r3, r2
-    str r3, [sp, #340]                  /* memory */
-    add r0, sp, #216                    /* control */
-    bl duo_mix.3                        /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [sp, #248]                  /* memory sliced.duo:28 */
-    movs r7, #4                         /* control */
-    rors r0, r0, r7
-    ldr r1, [sp, #256]                  /* memory */
-    movs r2, #119                       /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #119                   /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #119                   /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #119                   /* control */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r2
-    ldr r4, [sp, #252]                  /* memory */
-    rors r4, r4, r7
-    eors r1, r1, r3
-    movs r7, #28                        /* control */
-    rors r3, r3, r7
-    eors r1, r1, r3
-    movs r3, #3                         /* control */
-    rors r1, r1, r3
-    str r1, [sp, #248]                  /* memory */
-    ldr r5, [sp, #260]                  /* memory */
-    ldr r1, [sp, #264]                  /* memory */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r2
+    ands r2, r2, r1                     /* control */
+    lsls r2, r2, #5                     /* control */
+    add r3, sp, #200                    /* control */
+    add r2, r2, r3                      /* control */
+    adds r0, r0, #1                     /* control sliced.duo:49 */
+    ldr r4, [sp, #112]                  /* spill sliced.duo:51 */
+    movs r5, #1                         /* control */
+    lsls r5, r5, #8                     /* control */
+    mov r6, r4                          /* spill */
+    add r6, r6, r5                      /* control */
+    adds r4, r4, #16                    /* control sliced.duo:49 */
+    ldr r5, [r6, #36]                   /* memory sliced.duo:51 */
+    ldr r3, [r6, #44]                   /* memory */
+    ldr r6, [sp, #12]                   /* spill */
+    eors r6, r6, r5
+    ldr r1, [sp, #116]                  /* spill */
+    str r4, [sp, #112]                  /* spill */
+    mov r4, r1                          /* spill */
+    adds r4, r4, #128                   /* control */
+    str r5, [r4, #4]                    /* memory */
+    str r3, [r4, #12]                   /* memory */
+    ldr r5, [sp, #16]                   /* spill */
+    eors r3, r3, r5
+    adds r1, r1, #32                    /* control sliced.duo:49 */
+    ldr r5, [r2, #0]                    /* memory sliced.duo:50 */
+    eors r5, r5, r6                     /* sliced.duo:51 */
+    str r5, [r4, #0]                    /* memory */
+    ldr r5, [r2, #8]                    /* memory sliced.duo:50 */
+    str r1, [sp, #116]                  /* spill */
+    ldr r1, [r2, #16]                   /* memory */
+    eors r5, r5, r3                     /* sliced.duo:51 */
     eors r1, r1, r6
-    rors r6, r6, r7
-    eors r1, r1, r6
-    rors r1, r1, r3
-    str r1, [sp, #256]                  /* memory */
-    mov r1, r5                          /* spill */
-    ands r1, r1, r2
-    eors r5, r5, r1
-    rors r1, r1, r7
-    eors r5, r5, r1
-    rors r5, r5, r3
-    str r5, [sp, #252]                  /* memory */
-    ldr r1, [sp, #272]                  /* memory */
-    ldr r5, [sp, #268]                  /* memory */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r5
-    eors r5, r5, r6
-    rors r6, r6, r7
-    eors r5, r5, r6
-    rors r5, r5, r3
-    str r5, [sp, #260]                  /* memory */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r2
-    eors r1, r1, r5
-    rors r5, r5, r7
-    eors r1, r1, r5
-    rors r1, r1, r3
-    str r1, [sp, #264]                  /* memory */
-    ldr r6, [sp, #276]                  /* memory */
-    mov r1, r0                          /* spill */
-    ands r1, r1, r2
-    eors r0, r0, r1
-    rors r1, r1, r7
-    eors r0, r0, r1
-    rors r0, r0, r3
-    str r0, [sp, #272]                  /* memory */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r2
-    eors r6, r6, r0
-    rors r0, r0, r7
-    eors r6, r6, r0
-    rors r6, r6, r3
-    str r6, [sp, #268]                  /* memory */
-    ands r2, r2, r4
-    eors r4, r4, r2
-    rors r2, r2, r7
-    eors r4, r4, r2
-    rors r4, r4, r3
-    str r4, [sp, #276]                  /* memory */
-    ldr r0, [sp, #280]                  /* memory sliced.duo:29 */
-    movs r1, #51                        /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #51                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #51                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #51                    /* control */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r1
-    eors r0, r0, r2
-    rors r2, r2, r7
-    eors r0, r0, r2
-    movs r2, #2                         /* control */
-    rors r0, r0, r2
-    str r0, [sp, #280]                  /* memory */
-    ldr r0, [sp, #288]                  /* memory */
-    ldr r3, [sp, #284]                  /* memory */
-    ldr r4, [sp, #292]                  /* memory */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r1
-    eors r0, r0, r5
-    rors r5, r5, r7
-    eors r0, r0, r5
-    rors r0, r0, r2
-    str r0, [sp, #288]                  /* memory */
-    mov r0, r3                          /* spill */
-    ands r0, r0, r1
-    eors r3, r3, r0
-    rors r0, r0, r7
-    eors r3, r3, r0
-    rors r3, r3, r2
-    str r3, [sp, #284]                  /* memory */
-    ldr r0, [sp, #296]                  /* memory */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r1
-    eors r4, r4, r3
-    rors r3, r3, r7
-    eors r4, r4, r3
-    rors r4, r4, r2
-    str r4, [sp, #292]                  /* memory */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r1
-    eors r0, r0, r3
-    rors r3, r3, r7
-    eors r0, r0, r3
-    rors r0, r0, r2
-    str r0, [sp, #296]                  /* memory */
-    ldr r0, [sp, #304]                  /* memory */
-    ldr r4, [sp, #300]                  /* memory */
-    ldr r3, [sp, #308]                  /* memory */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r1
-    eors r0, r0, r5
-    rors r5, r5, r7
-    eors r0, r0, r5
-    rors r0, r0, r2
-    str r0, [sp, #304]                  /* memory */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r1
-    eors r4, r4, r0
-    rors r0, r0, r7
-    eors r4, r4, r0
-    rors r4, r4, r2
-    str r4, [sp, #300]                  /* memory */
-    ands r1, r1, r3
-    eors r3, r3, r1
-    rors r1, r1, r7
-    eors r3, r3, r1
-    rors r3, r3, r2
-    str r3, [sp, #308]                  /* memory */
-    ldr r0, [sp, #312]                  /* memory sliced.duo:30 */
-    movs r1, #17                        /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #17                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #17                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #17                    /* control */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r1
-    eors r0, r0, r2
-    rors r2, r2, r7
-    eors r0, r0, r2
-    movs r2, #1                         /* control */
-    rors r0, r0, r2
-    str r0, [sp, #312]                  /* memory */
-    ldr r0, [sp, #320]                  /* memory */
-    ldr r3, [sp, #316]                  /* memory */
-    ldr r4, [sp, #324]                  /* memory */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r1
-    eors r0, r0, r5
-    rors r5, r5, r7
-    eors r0, r0, r5
-    rors r0, r0, r2
-    str r0, [sp, #320]                  /* memory */
-    mov r0, r3                          /* spill */
-    ands r0, r0, r1
-    eors r3, r3, r0
-    rors r0, r0, r7
-    eors r3, r3, r0
-    rors r3, r3, r2
-    str r3, [sp, #316]                  /* memory */
-    ldr r0, [sp, #328]                  /* memory */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r1
-    eors r4, r4, r3
-    rors r3, r3, r7
-    eors r4, r4, r3
-    rors r4, r4, r2
-    str r4, [sp, #324]                  /* memory */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r1
-    eors r0, r0, r3
-    rors r3, r3, r7
-    eors r0, r0, r3
-    rors r0, r0, r2
-    str r0, [sp, #328]                  /* memory */
-    ldr r0, [sp, #336]                  /* memory */
-    ldr r4, [sp, #332]                  /* memory */
-    ldr r3, [sp, #340]                  /* memory */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r1
-    eors r0, r0, r5
-    rors r5, r5, r7
-    eors r0, r0, r5
-    rors r0, r0, r2
-    str r0, [sp, #336]                  /* memory */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r1
-    eors r4, r4, r0
-    rors r0, r0, r7
-    eors r4, r4, r0
-    rors r4, r4, r2
-    str r4, [sp, #332]                  /* memory */
-    ands r1, r1, r3
-    eors r3, r3, r1
-    rors r1, r1, r7
-    eors r3, r3, r1
-    rors r3, r3, r2
-    str r3, [sp, #340]                  /* memory */
-    ldr r7, [sp, #76]                   /* spill */
+    str r1, [r4, #16]                   /* memory */
+    str r5, [r4, #8]                    /* memory */
+    ldr r1, [r2, #24]                   /* memory sliced.duo:50 */
+    eors r1, r1, r3                     /* sliced.duo:51 */
     subs r7, r7, #1                     /* control */
-    cmp r7, #0                          /* control */
-    beq .Lduo_chacha20_block_2_end      /* control */
-    mov r7, r7                          /* clear */
-    b .Lduo_chacha20_block_2            /* control */
-    mov r7, r7                          /* clear */
-.Lduo_chacha20_block_2_end:
-    movs r7, #4                         /* control */
-    ldr r0, [sp, #72]                   /* spill */
-    add r1, sp, #88                     /* control */
-.Lduo_chacha20_block_3:
-    mov r2, r1                          /* spill sliced.duo:49 */
-    adds r2, r2, #128                   /* control */
-    str r7, [sp, #72]                   /* spill */
-    str r0, [sp, #76]                   /* spill */
-    str r1, [sp, #80]                   /* spill */
-    movs r3, #16                        /* control */
-    mov r0, r2                          /* spill */
-    mov r2, r1                          /* spill */
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
+    str r1, [r4, #24]                   /* memory */
+    cmp r7, #0                          /* control */
+    bne .Lduo_chacha20_block_2          /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #20                        /* control */
+    movs r0, #4                         /* control */
+    movs r1, #1                         /* control */
+    movs r2, #:upper8_15:duo_table.0    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, #:upper0_7:duo_table.0     /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, #:lower8_15:duo_table.0    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, #:lower0_7:duo_table.0     /* control */
+    movs r3, #28                        /* control */
+    movs r4, #51                        /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #51                    /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #51                    /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #51                    /* control */
+    adds r6, r7, r7                     /* clear */
+    ldr r5, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    bl duo_step.2                       /* control */
-    mov r7, r7                          /* clear */
-    ldr r2, [sp, #80]                   /* spill sliced.duo:50 */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+.Lduo_chacha20_block_3:
+    ldr r5, [sp, #364]                  /* memory sliced.duo:13 */
+    ldr r6, [sp, #328]                  /* memory */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r6
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #332]                  /* memory */
+    str r4, [sp, #112]                  /* spill */
+    mov r4, r5                          /* spill */
+    orrs r4, r4, r0
+    eors r3, r3, r4
+    ldr r4, [sp, #340]                  /* memory */
+    str r2, [sp, #116]                  /* spill */
+    ldr r2, [sp, #360]                  /* memory */
+    str r1, [sp, #128]                  /* spill */
+    mov r1, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r6
+    eors r6, r6, r2
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r0
+    eors r2, r2, r0
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #372]                  /* memory */
+    eors r3, r3, r1
+    eors r4, r4, r2
+    eors r0, r0, r5
+    ldr r1, [sp, #336]                  /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #132]                  /* spill */
+    ldr r6, [sp, #368]                  /* memory */
+    eors r1, r1, r6
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #136]                  /* spill */
+    mov r0, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r1
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    ldr r6, [sp, #428]                  /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #140]                  /* spill */
+    eors r2, r2, r5
+    str r5, [sp, #144]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r3                          /* spill */
+    eors r5, r5, r2
+    eors r3, r3, r1
+    str r3, [sp, #148]                  /* spill */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r5
+    str r2, [sp, #152]                  /* spill */
+    mov r2, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r5
+    mov r5, r6                          /* spill */
+    ands r5, r5, r1
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r2
+    ldr r2, [sp, #376]                  /* memory */
+    eors r0, r0, r3
+    ldr r3, [sp, #344]                  /* memory */
+    str r0, [sp, #156]                  /* spill */
+    mov r0, r4                          /* spill */
+    orrs r0, r0, r6
+    eors r3, r3, r2
+    eors r5, r5, r0
+    str r0, [sp, #160]                  /* spill */
+    ldr r0, [sp, #136]                  /* spill */
+    str r6, [sp, #164]                  /* spill */
+    eors r6, r6, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #132]                  /* spill */
+    eors r6, r6, r0
+    ands r1, r1, r6
+    mov r0, r6                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r4
+    eors r0, r0, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r0
+    mov r0, r3                          /* spill */
+    orrs r0, r0, r2
+    eors r5, r5, r1
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #136]                  /* spill */
+    ands r2, r2, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r0
+    ldr r0, [sp, #156]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #168]                  /* spill */
+    ldr r6, [sp, #152]                  /* spill */
+    str r4, [sp, #172]                  /* spill */
+    mov r4, r0                          /* spill */
+    eors r4, r4, r6
+    eors r0, r0, r3
+    str r0, [sp, #156]                  /* spill */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r4
+    adds r1, r7, r7                     /* clear */
+    mov r1, r3                          /* spill */
+    bics r1, r1, r4
+    ldr r4, [sp, #384]                  /* memory */
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    ldr r1, [sp, #352]                  /* memory */
+    eors r2, r2, r0
+    eors r1, r1, r4
+    eors r6, r6, r2
+    eors r2, r2, r1
+    ldr r0, [sp, #164]                  /* spill */
+    str r2, [sp, #152]                  /* spill */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r3
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r5
+    str r6, [sp, #176]                  /* spill */
+    ldr r6, [sp, #136]                  /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r0, r0, r6
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r0
+    mov r0, r1                          /* spill */
+    orrs r0, r0, r4
+    str r5, [sp, #180]                  /* spill */
+    ands r5, r5, r6
+    eors r5, r5, r6
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r5
+    ldr r5, [sp, #172]                  /* spill */
+    ands r4, r4, r5
+    eors r2, r2, r3
+    eors r4, r4, r0
+    ldr r0, [sp, #144]                  /* spill */
+    cmp r7, r7                          /* clear */
+    mov r3, r5                          /* spill */
+    eors r3, r3, r0
+    ldr r0, [sp, #176]                  /* spill */
+    str r3, [sp, #184]                  /* spill */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r0
+    mov r6, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    bics r6, r6, r0
     mov r0, r2                          /* spill */
-    adds r0, r0, #128                   /* control */
-    bl duo_transpose.1                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r2, [sp, #80]                   /* spill sliced.duo:51 */
-    mov r7, r2                          /* spill */
-    adds r7, r7, #128                   /* control */
-    ldr r0, [r7, #0]                    /* memory */
-    ldr r1, [sp, #76]                   /* spill */
-    str r7, [r1, #0]                    /* clear */
-    str r0, [r1, #0]                    /* memory */
-    ldr r3, [r7, #4]                    /* memory */
-    str r7, [r1, #4]                    /* clear */
-    str r3, [r1, #4]                    /* memory */
-    ldr r3, [r7, #8]                    /* memory */
-    str r7, [r1, #8]                    /* clear */
-    str r3, [r1, #8]                    /* memory */
-    ldr r0, [r7, #16]                   /* memory */
-    ldr r4, [r7, #12]                   /* memory */
-    str r7, [r1, #12]                   /* clear */
-    str r4, [r1, #12]                   /* memory */
-    str r7, [r1, #16]                   /* clear */
-    str r0, [r1, #16]                   /* memory */
-    ldr r3, [r7, #20]                   /* memory */
-    str r7, [r1, #20]                   /* clear */
-    str r3, [r1, #20]                   /* memory */
-    ldr r3, [r7, #24]                   /* memory */
-    ldr r4, [sp, #72]                   /* spill */
-    subs r0, r4, #1                     /* control */
-    str r7, [r1, #24]                   /* clear */
-    str r3, [r1, #24]                   /* memory */
-    ldr r4, [r7, #28]                   /* memory */
-    str r7, [r1, #28]                   /* clear */
-    str r4, [r1, #28]                   /* memory */
-    adds r2, r2, #32                    /* control sliced.duo:48 */
-    adds r1, r1, #32                    /* control */
+    ands r0, r0, r1
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r3
+    lsls r3, r4, #4
+    ldr r6, [sp, #164]                  /* spill */
+    ands r1, r1, r6
+    ldr r6, [sp, #160]                  /* spill */
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    mov r6, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r2
+    eors r5, r5, r6
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r5
+    ldr r5, [sp, #140]                  /* spill */
+    lsls r6, r5, #4
+    eors r1, r1, r0
+    mov r0, r1                          /* spill */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #164]                  /* spill */
+    str r2, [sp, #172]                  /* spill */
+    mov r2, r6                          /* spill */
+    ands r2, r2, r0
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r2
+    adds r2, r7, r7                     /* clear */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r3
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r4
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r0
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    lsls r2, r2, #4
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r0
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r4
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    lsls r2, r2, #4
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r0
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r4
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    lsls r2, r2, #4
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r0
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r4
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    lsls r2, r2, #4
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r0
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r4
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    lsls r2, r2, #4
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r0
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r1
+    ldr r1, [sp, #136]                  /* spill */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r6                          /* spill */
+    eors r2, r2, r1
+    eors r4, r4, r3
+    lsls r4, r4, #4
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #132]                  /* spill */
+    eors r3, r3, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r5
+    mvns r6, r6
+    eors r2, r2, r1
+    eors r2, r2, r3
+    str r2, [sp, #328]                  /* memory sliced.duo:14 */
+    ldr r3, [sp, #168]                  /* spill sliced.duo:13 */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r4
+    cmp r7, r7                          /* clear */
+    orrs r3, r3, r6
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r3
+    ldr r3, [sp, #148]                  /* spill */
+    eors r3, r3, r5
+    ldr r5, [sp, #424]                  /* memory */
+    eors r5, r5, r2                     /* sliced.duo:15 */
+    movs r2, #16                        /* control */
+    rors r5, r5, r2
+    str r5, [sp, #424]                  /* memory */
+    str r5, [sp, #132]                  /* spill sliced.duo:13 */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r4
+    cmp r7, r7                          /* clear */
+    orrs r0, r0, r6
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r0
+    eors r3, r3, r5
+    str r3, [sp, #336]                  /* memory sliced.duo:14 */
+    ldr r0, [sp, #432]                  /* memory sliced.duo:15 */
+    eors r0, r0, r3
+    rors r0, r0, r2
+    str r0, [sp, #432]                  /* memory */
+    ldr r3, [sp, #164]                  /* spill */
+    eors r3, r3, r1
+    rors r3, r3, r2
+    str r1, [sp, #136]                  /* spill sliced.duo:13 */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #180]                  /* spill */
+    str r0, [sp, #148]                  /* spill */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r4
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r6
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    ldr r1, [sp, #156]                  /* spill */
+    eors r1, r1, r0
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r5
+    str r1, [sp, #344]                  /* memory sliced.duo:14 */
+    ldr r0, [sp, #440]                  /* memory sliced.duo:15 */
+    eors r0, r0, r1
+    rors r0, r0, r2
+    str r0, [sp, #440]                  /* memory */
+    ldr r1, [sp, #0]                    /* clear sliced.duo:13 */
+    ldr r1, [sp, #172]                  /* spill */
+    orrs r6, r6, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r4
+    ldr r4, [sp, #448]                  /* memory sliced.duo:15 */
+    cmp r7, r7                          /* clear sliced.duo:13 */
+    eors r1, r1, r6
+    ldr r6, [sp, #152]                  /* spill */
+    eors r6, r6, r1
+    eors r5, r5, r6
+    str r5, [sp, #352]                  /* memory sliced.duo:14 */
+    eors r4, r4, r5                     /* sliced.duo:15 */
+    rors r4, r4, r2
+    str r4, [sp, #448]                  /* memory */
+    ldr r1, [sp, #392]                  /* memory sliced.duo:13 */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r1
+    ldr r6, [sp, #436]                  /* memory sliced.duo:15 */
+    str r4, [sp, #152]                  /* spill sliced.duo:13 */
+    ldr r4, [sp, #396]                  /* memory */
+    str r0, [sp, #156]                  /* spill */
+    mov r0, r4                          /* spill */
+    orrs r0, r0, r3
+    eors r0, r0, r5
+    ldr r5, [sp, #184]                  /* spill sliced.duo:15 */
+    eors r6, r6, r5
+    ldr r5, [sp, #132]                  /* spill sliced.duo:13 */
+    mov r2, r5                          /* spill */
+    ands r2, r2, r1
+    eors r1, r1, r5
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r4
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r5
+    movs r5, #16                        /* control sliced.duo:15 */
+    rors r6, r6, r5
+    eors r0, r0, r2                     /* sliced.duo:13 */
+    ldr r2, [sp, #404]                  /* memory */
+    eors r4, r4, r3
+    eors r2, r2, r6
+    ldr r5, [sp, #148]                  /* spill */
+    str r1, [sp, #132]                  /* spill */
+    mov r1, r5                          /* spill */
+    ands r1, r1, r2
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #160]                  /* spill */
+    ldr r4, [sp, #400]                  /* memory */
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r5
+    orrs r5, r5, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r5
+    mov r5, r0                          /* spill */
+    eors r5, r5, r4
+    str r5, [sp, #148]                  /* spill */
+    mov r5, r6                          /* spill */
+    eors r5, r5, r3
+    eors r0, r0, r5
+    str r6, [sp, #164]                  /* spill */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r0
+    str r3, [sp, #168]                  /* spill */
+    mov r3, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r0
+    ldr r0, [sp, #408]                  /* memory */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r3
+    ldr r3, [sp, #156]                  /* spill */
+    eors r0, r0, r3
+    eors r1, r1, r6
+    mov r6, r0                          /* spill */
+    orrs r6, r6, r3
+    str r0, [sp, #172]                  /* spill */
+    ldr r0, [sp, #144]                  /* spill */
+    mov r3, r0                          /* spill */
+    ands r3, r3, r4
+    str r1, [sp, #176]                  /* spill */
+    mov r1, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r1
+    str r1, [sp, #180]                  /* spill */
+    ldr r1, [sp, #160]                  /* spill */
+    eors r0, r0, r1
+    str r5, [sp, #188]                  /* spill */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #132]                  /* spill */
+    eors r0, r0, r5
+    ands r4, r4, r0
+    mov r5, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r2
+    eors r5, r5, r2
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r5
+    ldr r5, [sp, #156]                  /* spill */
+    ands r5, r5, r1
+    eors r3, r3, r4
+    eors r5, r5, r6
+    ldr r4, [sp, #176]                  /* spill */
+    ldr r6, [sp, #188]                  /* spill */
+    str r0, [sp, #156]                  /* spill */
+    mov r0, r4                          /* spill */
+    eors r0, r0, r6
+    str r2, [sp, #192]                  /* spill */
+    ldr r2, [sp, #172]                  /* spill */
+    eors r4, r4, r2
+    str r4, [sp, #176]                  /* spill */
+    mov r4, r1                          /* spill */
+    ands r4, r4, r0
+    adds r1, r7, r7                     /* clear */
+    mov r1, r2                          /* spill */
+    bics r1, r1, r0
+    ldr r0, [sp, #416]                  /* memory */
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r1
+    ldr r1, [sp, #152]                  /* spill */
+    eors r0, r0, r1
+    eors r5, r5, r4
+    eors r6, r6, r5
+    eors r5, r5, r0
+    ldr r4, [sp, #144]                  /* spill */
+    str r5, [sp, #188]                  /* spill */
+    mov r5, r4                          /* spill */
+    ands r5, r5, r2
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r3
+    str r6, [sp, #172]                  /* spill */
+    ldr r6, [sp, #160]                  /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r4, r4, r6
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
+    mov r4, r0                          /* spill */
+    orrs r4, r4, r1
+    str r3, [sp, #196]                  /* spill */
+    ands r3, r3, r6
+    eors r3, r3, r6
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    ldr r3, [sp, #192]                  /* spill */
+    ands r1, r1, r3
+    eors r5, r5, r2
+    eors r1, r1, r4
+    ldr r2, [sp, #168]                  /* spill */
+    mov r4, r2                          /* spill */
+    eors r4, r4, r3
+    ldr r2, [sp, #172]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r2
+    str r4, [sp, #152]                  /* spill */
+    mov r4, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    bics r4, r4, r2
+    mov r2, r5                          /* spill */
+    ands r2, r2, r0
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    ldr r4, [sp, #140]                  /* spill sliced.duo:15 */
+    ldr r6, [sp, #152]                  /* spill */
+    eors r4, r4, r6
+    ldr r6, [sp, #144]                  /* spill sliced.duo:13 */
+    ands r0, r0, r6
+    ldr r6, [sp, #180]                  /* spill */
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    movs r6, #20                        /* control sliced.duo:15 */
+    rors r4, r4, r6
+    str r5, [sp, #140]                  /* spill sliced.duo:13 */
+    ands r5, r5, r3
+    eors r3, r3, r5
+    ldr r5, [sp, #184]                  /* spill */
+    eors r5, r5, r4
+    eors r2, r2, r3
+    lsls r3, r1, #4
+    eors r0, r0, r2
+    mov r2, r0                          /* spill */
+    ands r2, r2, r3
+    str r4, [sp, #172]                  /* spill */
+    ldr r4, [sp, #164]                  /* spill */
+    str r5, [sp, #180]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r5, r4, #4
+    mov r6, r0                          /* spill */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #144]                  /* spill */
+    ands r3, r3, r6
+    mov r4, r6                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r5
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    lsls r2, r2, #4
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r6
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r0
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    lsls r2, r2, #4
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r6
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r0
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    lsls r2, r2, #4
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r6
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r0
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    lsls r2, r2, #4
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r6
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r0
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    lsls r2, r2, #4
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r6
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r2
+    ldr r2, [sp, #160]                  /* spill */
+    cmp r7, r7                          /* clear */
+    mov r4, r5                          /* spill */
+    eors r4, r4, r2
+    eors r1, r1, r0
+    ldr r0, [sp, #164]                  /* spill */
+    eors r2, r2, r0
+    eors r1, r1, r3
+    lsls r1, r1, #4
+    ldr r3, [sp, #132]                  /* spill */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r1
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r2
+    mvns r5, r5
+    eors r3, r3, r4
+    str r3, [sp, #392]                  /* memory sliced.duo:14 */
+    ldr r4, [sp, #156]                  /* spill sliced.duo:13 */
+    mov r0, r4                          /* spill */
+    ands r0, r0, r1
+    cmp r7, r7                          /* clear */
+    orrs r4, r4, r5
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    ldr r4, [sp, #148]                  /* spill */
+    eors r4, r4, r0
+    ldr r0, [sp, #360]                  /* memory */
+    eors r0, r0, r3                     /* sliced.duo:15 */
+    movs r3, #20                        /* control */
+    rors r0, r0, r3
+    str r0, [sp, #360]                  /* memory */
+    str r0, [sp, #132]                  /* spill sliced.duo:13 */
+    mov r0, r6                          /* spill */
+    ands r0, r0, r1
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    eors r4, r4, r0
+    str r4, [sp, #400]                  /* memory sliced.duo:14 */
+    ldr r6, [sp, #368]                  /* memory sliced.duo:15 */
+    eors r6, r6, r4
+    rors r6, r6, r3
+    str r6, [sp, #368]                  /* memory */
+    ldr r4, [sp, #144]                  /* spill */
+    eors r4, r4, r2
+    rors r4, r4, r3
+    str r2, [sp, #144]                  /* spill sliced.duo:13 */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #196]                  /* spill */
+    str r6, [sp, #148]                  /* spill */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r1
+    cmp r7, r7                          /* clear */
+    orrs r2, r2, r5
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r2
+    ldr r2, [sp, #176]                  /* spill */
+    eors r2, r2, r6
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r0
+    str r2, [sp, #408]                  /* memory sliced.duo:14 */
+    ldr r6, [sp, #376]                  /* memory sliced.duo:15 */
+    eors r6, r6, r2
+    rors r6, r6, r3
+    str r6, [sp, #376]                  /* memory */
+    ldr r2, [sp, #0]                    /* clear sliced.duo:13 */
+    ldr r2, [sp, #140]                  /* spill */
+    orrs r5, r5, r2
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r1
+    ldr r1, [sp, #384]                  /* memory sliced.duo:15 */
+    cmp r7, r7                          /* clear sliced.duo:13 */
+    eors r2, r2, r5
+    ldr r5, [sp, #188]                  /* spill */
+    eors r5, r5, r2
+    eors r0, r0, r5
+    str r0, [sp, #416]                  /* memory sliced.duo:14 */
+    eors r1, r1, r0                     /* sliced.duo:15 */
+    rors r1, r1, r3
+    str r1, [sp, #384]                  /* memory */
+    str r4, [sp, #8]                    /* spill */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r1, r7, r7                     /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r1, [sp, #384]                  /* spill */
+    ldr r4, [sp, #8]                    /* spill */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #376]                  /* spill */
+    ldr r0, [sp, #336]                  /* memory sliced.duo:13 */
+    ldr r2, [sp, #328]                  /* memory */
+    mov r5, r4                          /* spill */
+    ands r5, r5, r2
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #136]                  /* spill */
+    str r1, [sp, #140]                  /* spill */
+    mov r1, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r1
+    ldr r1, [sp, #148]                  /* spill */
+    eors r0, r0, r1
+    str r6, [sp, #156]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #132]                  /* spill */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r2
+    eors r2, r2, r6
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r3
+    eors r6, r6, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r1
+    ldr r1, [sp, #148]                  /* spill */
+    mov r6, r0                          /* spill */
+    orrs r6, r6, r1
+    eors r3, r3, r4
+    str r2, [sp, #132]                  /* spill */
+    ldr r2, [sp, #180]                  /* spill */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    mov r6, r5                          /* spill */
+    eors r6, r6, r0
+    str r6, [sp, #136]                  /* spill */
+    ldr r6, [sp, #172]                  /* spill */
+    eors r6, r6, r4
+    eors r5, r5, r6
+    str r4, [sp, #148]                  /* spill */
+    mov r4, r2                          /* spill */
+    ands r4, r4, r5
+    str r6, [sp, #160]                  /* spill */
+    mov r6, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    bics r6, r6, r5
+    ldr r5, [sp, #344]                  /* memory */
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    ldr r6, [sp, #156]                  /* spill */
+    eors r5, r5, r6
+    eors r1, r1, r4
+    mov r4, r3                          /* spill */
+    ands r4, r4, r6
+    ldr r6, [sp, #168]                  /* spill */
+    str r1, [sp, #176]                  /* spill */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r0
+    str r4, [sp, #184]                  /* spill */
+    mov r4, r6                          /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r4, r4, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    str r4, [sp, #188]                  /* spill */
+    mov r4, r6                          /* spill */
+    eors r4, r4, r3
+    ldr r6, [sp, #132]                  /* spill */
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    ands r0, r0, r4
+    mov r6, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r2
+    eors r6, r6, r2
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    ldr r6, [sp, #156]                  /* spill */
+    orrs r6, r6, r5
+    eors r1, r1, r0
+    ldr r0, [sp, #184]                  /* spill */
+    eors r0, r0, r6
+    ldr r6, [sp, #176]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #156]                  /* spill */
+    ldr r4, [sp, #160]                  /* spill */
+    mov r2, r6                          /* spill */
+    eors r2, r2, r4
+    eors r6, r6, r5
+    str r6, [sp, #176]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r2
+    str r3, [sp, #184]                  /* spill */
+    adds r3, r7, r7                     /* clear */
+    mov r3, r5                          /* spill */
+    bics r3, r3, r2
+    ldr r2, [sp, #352]                  /* memory */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r3
+    ldr r3, [sp, #140]                  /* spill */
+    eors r2, r2, r3
+    eors r0, r0, r6
+    eors r4, r4, r0
+    eors r0, r0, r2
+    ldr r6, [sp, #168]                  /* spill */
+    str r0, [sp, #160]                  /* spill */
+    mov r0, r6                          /* spill */
+    ands r0, r0, r5
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r1
+    str r4, [sp, #192]                  /* spill */
+    ldr r4, [sp, #184]                  /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    mov r6, r2                          /* spill */
+    orrs r6, r6, r3
+    str r1, [sp, #196]                  /* spill */
+    ands r1, r1, r4
+    eors r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r1
+    ldr r1, [sp, #180]                  /* spill */
+    ands r3, r3, r1
+    eors r0, r0, r5
+    eors r3, r3, r6
+    ldr r5, [sp, #148]                  /* spill */
+    mov r6, r5                          /* spill */
+    eors r6, r6, r1
+    ldr r5, [sp, #192]                  /* spill */
+    mov r4, r1                          /* spill */
+    ands r4, r4, r5
+    str r6, [sp, #340]                  /* memory sliced.duo:14 */
+    str r6, [sp, #140]                  /* spill sliced.duo:13 */
+    mov r6, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    bics r6, r6, r5
+    mov r5, r0                          /* spill */
+    ands r5, r5, r2
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r4
+    ldr r4, [sp, #164]                  /* spill sliced.duo:15 */
+    ldr r6, [sp, #140]                  /* spill */
+    eors r4, r4, r6
+    movs r6, #24                        /* control */
+    rors r4, r4, r6
+    ldr r6, [sp, #168]                  /* spill sliced.duo:13 */
+    ands r2, r2, r6
+    ldr r6, [sp, #188]                  /* spill */
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r6
+    ldr r6, [sp, #152]                  /* spill */
+    eors r6, r6, r4
+    str r4, [sp, #140]                  /* spill */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r1
+    eors r1, r1, r4
+    lsls r4, r3, #4
+    eors r5, r5, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r5
+    ldr r1, [sp, #172]                  /* spill */
+    lsls r5, r1, #4
+    str r6, [sp, #152]                  /* spill */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #168]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #164]                  /* spill */
+    mov r0, r5                          /* spill */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r0
+    adds r0, r7, r7                     /* clear */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r3
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r6
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    lsls r0, r0, #4
+    adds r4, r7, r7                     /* clear */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r6
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r2
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r3
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    lsls r0, r0, #4
+    adds r4, r7, r7                     /* clear */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r6
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r2
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r3
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    lsls r0, r0, #4
+    adds r4, r7, r7                     /* clear */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r6
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r2
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r3
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    lsls r0, r0, #4
+    adds r4, r7, r7                     /* clear */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r6
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r2
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r3
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    lsls r0, r0, #4
+    adds r4, r7, r7                     /* clear */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r6
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r0
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r2
+    ldr r0, [sp, #184]                  /* spill */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r5                          /* spill */
+    eors r2, r2, r0
+    eors r3, r3, r4
+    lsls r3, r3, #4
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #132]                  /* spill */
+    eors r4, r4, r3
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    mvns r5, r5
+    eors r2, r2, r0
+    eors r2, r2, r4
+    str r7, [sp, #0]                    /* clear sliced.duo:14 */
+    str r2, [sp, #328]                  /* memory */
+    ldr r4, [sp, #156]                  /* spill sliced.duo:13 */
+    mov r1, r4                          /* spill */
+    ands r1, r1, r3
+    str r7, [sp, #0]                    /* clear sliced.duo:14 */
+    str r0, [sp, #332]                  /* memory */
+    eors r0, r0, r6                     /* sliced.duo:15 */
+    orrs r4, r4, r5                     /* sliced.duo:13 */
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    ldr r4, [sp, #136]                  /* spill */
+    eors r4, r4, r1
+    ldr r1, [sp, #424]                  /* memory */
+    eors r1, r1, r2                     /* sliced.duo:15 */
+    movs r2, #24                        /* control */
+    rors r1, r1, r2
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #424]                  /* memory */
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r2
+    str r1, [sp, #132]                  /* spill sliced.duo:13 */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    eors r4, r4, r1
+    str r4, [sp, #336]                  /* memory sliced.duo:14 */
+    ldr r6, [sp, #432]                  /* memory sliced.duo:15 */
+    eors r6, r6, r4
+    rors r6, r6, r2
+    str r6, [sp, #432]                  /* memory */
+    ldr r4, [sp, #196]                  /* spill sliced.duo:13 */
+    str r6, [sp, #136]                  /* spill */
+    mov r6, r4                          /* spill */
+    ands r6, r6, r3
+    cmp r7, r7                          /* clear */
+    orrs r4, r4, r5
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    ldr r4, [sp, #176]                  /* spill */
+    eors r4, r4, r6
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r1
+    str r4, [sp, #344]                  /* memory sliced.duo:14 */
+    ldr r6, [sp, #440]                  /* memory sliced.duo:15 */
+    eors r6, r6, r4
+    rors r6, r6, r2
+    str r6, [sp, #440]                  /* memory */
+    ldr r4, [sp, #0]                    /* clear sliced.duo:13 */
+    ldr r4, [sp, #164]                  /* spill */
+    orrs r5, r5, r4
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r3
+    ldr r3, [sp, #448]                  /* memory sliced.duo:15 */
+    cmp r7, r7                          /* clear sliced.duo:13 */
+    eors r4, r4, r5
+    ldr r5, [sp, #160]                  /* spill */
+    eors r5, r5, r4
+    eors r1, r1, r5
+    str r1, [sp, #352]                  /* memory sliced.duo:14 */
+    eors r3, r3, r1                     /* sliced.duo:15 */
+    rors r3, r3, r2
+    str r3, [sp, #448]                  /* memory */
+    ldr r1, [sp, #400]                  /* memory sliced.duo:13 */
+    ldr r4, [sp, #392]                  /* memory */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r4
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #144]                  /* spill */
+    str r3, [sp, #156]                  /* spill */
+    mov r3, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r3, r3, r2
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r3
+    ldr r3, [sp, #136]                  /* spill */
+    eors r1, r1, r3
+    str r6, [sp, #160]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #132]                  /* spill */
+    mov r3, r6                          /* spill */
+    ands r3, r3, r4
+    eors r4, r4, r6
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r2
+    eors r6, r6, r2
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r3
+    ldr r3, [sp, #136]                  /* spill */
+    mov r6, r1                          /* spill */
+    orrs r6, r6, r3
+    eors r2, r2, r0
+    str r4, [sp, #132]                  /* spill */
+    ldr r4, [sp, #152]                  /* spill */
+    ands r3, r3, r4
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    mov r6, r5                          /* spill */
+    eors r6, r6, r1
+    str r6, [sp, #136]                  /* spill */
+    ldr r6, [sp, #140]                  /* spill */
+    eors r6, r6, r0
+    eors r5, r5, r6
+    str r0, [sp, #144]                  /* spill */
+    mov r0, r4                          /* spill */
+    ands r0, r0, r5
+    str r6, [sp, #164]                  /* spill */
+    mov r6, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    bics r6, r6, r5
+    ldr r5, [sp, #408]                  /* memory */
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    ldr r6, [sp, #160]                  /* spill */
+    eors r5, r5, r6
+    eors r3, r3, r0
+    mov r0, r2                          /* spill */
+    ands r0, r0, r6
+    ldr r6, [sp, #148]                  /* spill */
+    str r3, [sp, #168]                  /* spill */
+    mov r3, r6                          /* spill */
+    ands r3, r3, r1
+    str r0, [sp, #176]                  /* spill */
+    mov r0, r6                          /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r0, r0, r4
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r0
+    str r0, [sp, #180]                  /* spill */
+    mov r0, r6                          /* spill */
+    eors r0, r0, r2
+    ldr r6, [sp, #132]                  /* spill */
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    ands r1, r1, r0
+    mov r6, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r4
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    ldr r6, [sp, #160]                  /* spill */
+    orrs r6, r6, r5
+    eors r3, r3, r1
+    ldr r1, [sp, #176]                  /* spill */
+    eors r1, r1, r6
+    ldr r6, [sp, #168]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #160]                  /* spill */
+    ldr r0, [sp, #164]                  /* spill */
+    mov r4, r6                          /* spill */
+    eors r4, r4, r0
+    eors r6, r6, r5
+    str r6, [sp, #168]                  /* spill */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r4
+    str r2, [sp, #176]                  /* spill */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r5                          /* spill */
+    bics r2, r2, r4
+    ldr r4, [sp, #416]                  /* memory */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r2
+    ldr r2, [sp, #156]                  /* spill */
+    eors r4, r4, r2
+    eors r1, r1, r6
+    eors r0, r0, r1
+    eors r1, r1, r4
+    ldr r6, [sp, #148]                  /* spill */
+    str r1, [sp, #164]                  /* spill */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r5
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r3
+    str r0, [sp, #184]                  /* spill */
+    ldr r0, [sp, #176]                  /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r0
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    mov r6, r4                          /* spill */
+    orrs r6, r6, r2
+    str r3, [sp, #188]                  /* spill */
+    ands r3, r3, r0
+    eors r3, r3, r0
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r3
+    ldr r3, [sp, #152]                  /* spill */
+    ands r2, r2, r3
+    eors r1, r1, r5
+    eors r2, r2, r6
+    ldr r5, [sp, #144]                  /* spill */
+    mov r6, r5                          /* spill */
+    eors r6, r6, r3
+    ldr r5, [sp, #184]                  /* spill */
+    mov r0, r3                          /* spill */
+    ands r0, r0, r5
+    str r6, [sp, #156]                  /* spill */
+    mov r6, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    bics r6, r6, r5
+    mov r5, r1                          /* spill */
+    ands r5, r5, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r0
+    ldr r0, [sp, #172]                  /* spill sliced.duo:15 */
+    ldr r6, [sp, #156]                  /* spill */
+    eors r0, r0, r6
+    ldr r6, [sp, #148]                  /* spill sliced.duo:13 */
+    ands r4, r4, r6
+    ldr r6, [sp, #180]                  /* spill */
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    movs r6, #24                        /* control sliced.duo:15 */
+    rors r0, r0, r6
+    str r0, [sp, #172]                  /* spill sliced.duo:13 */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r3
+    eors r3, r3, r0
+    lsls r0, r2, #4
+    eors r5, r5, r3
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r5
+    ldr r3, [sp, #140]                  /* spill */
+    lsls r5, r3, #4
+    cmp r7, r7                          /* clear */
+    mov r6, r4                          /* spill */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #148]                  /* spill */
+    str r1, [sp, #152]                  /* spill */
+    mov r1, r5                          /* spill */
+    ands r1, r1, r6
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    adds r1, r7, r7                     /* clear */
+    mov r1, r4                          /* spill */
+    ands r1, r1, r0
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r0
+    lsls r1, r1, #4
+    adds r0, r7, r7                     /* clear */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r0
+    lsls r1, r1, #4
+    adds r0, r7, r7                     /* clear */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r0
+    lsls r1, r1, #4
+    adds r0, r7, r7                     /* clear */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r0
+    lsls r1, r1, #4
+    adds r0, r7, r7                     /* clear */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r0
+    lsls r1, r1, #4
+    adds r0, r7, r7                     /* clear */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r4
+    ldr r1, [sp, #176]                  /* spill */
+    adds r4, r7, r7                     /* clear */
+    mov r4, r5                          /* spill */
+    eors r4, r4, r1
+    eors r2, r2, r0
+    lsls r2, r2, #4
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #132]                  /* spill */
+    eors r0, r0, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    mvns r5, r5
+    eors r4, r4, r1
+    eors r4, r4, r0
+    str r7, [sp, #0]                    /* clear sliced.duo:14 */
+    str r4, [sp, #392]                  /* memory */
+    ldr r0, [sp, #160]                  /* spill sliced.duo:13 */
+    mov r3, r0                          /* spill */
+    ands r3, r3, r2
+    cmp r7, r7                          /* clear */
+    orrs r0, r0, r5
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r0
+    ldr r0, [sp, #136]                  /* spill */
+    eors r0, r0, r3
+    ldr r3, [sp, #360]                  /* memory */
+    eors r3, r3, r4                     /* sliced.duo:15 */
+    movs r4, #24                        /* control */
+    rors r3, r3, r4
+    str r7, [sp, #132]                  /* spill sliced.duo:33 */
+    movs r7, #4                         /* control */
+    rors r3, r3, r7
+    str r3, [sp, #136]                  /* spill sliced.duo:13 */
+    mov r3, r6                          /* spill */
+    ands r3, r3, r2
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    eors r0, r0, r3
+    str r0, [sp, #400]                  /* memory sliced.duo:14 */
+    ldr r6, [sp, #368]                  /* memory sliced.duo:15 */
+    eors r6, r6, r0
+    rors r6, r6, r4
+    ldr r0, [sp, #148]                  /* spill */
+    eors r0, r0, r1
+    rors r0, r0, r4
+    str r1, [sp, #148]                  /* spill sliced.duo:13 */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #188]                  /* spill */
+    str r0, [sp, #160]                  /* spill */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r2
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r5
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    ldr r1, [sp, #168]                  /* spill */
+    eors r1, r1, r0
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    str r1, [sp, #408]                  /* memory sliced.duo:14 */
+    ldr r0, [sp, #376]                  /* memory sliced.duo:15 */
+    eors r0, r0, r1
+    rors r0, r0, r4
+    ldr r1, [sp, #0]                    /* clear sliced.duo:13 */
+    ldr r1, [sp, #152]                  /* spill */
+    orrs r5, r5, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r5
+    ldr r5, [sp, #164]                  /* spill */
+    eors r5, r5, r1
+    eors r3, r3, r5
+    str r3, [sp, #416]                  /* memory sliced.duo:14 */
+    ldr r1, [sp, #384]                  /* memory sliced.duo:15 */
+    eors r1, r1, r3
+    rors r1, r1, r4
+    ldr r2, [sp, #128]                  /* spill sliced.duo:34 */
+    lsls r3, r2, #2                     /* control */
+    ldr r5, [sp, #116]                  /* spill */
+    add r3, r3, r5                      /* control */
+    ldr r4, [r3, #0]                    /* memory */
+    mov r3, r6                          /* spill sliced.duo:24 */
+    bics r3, r3, r4
+    ands r6, r6, r4
+    movs r5, #28                        /* control */
+    rors r6, r6, r5
+    eors r3, r3, r6
+    rors r3, r3, r2
+    str r3, [sp, #360]                  /* memory sliced.duo:34 */
+    mov r3, r0                          /* spill sliced.duo:24 */
+    bics r3, r3, r4
+    ands r0, r0, r4
+    rors r0, r0, r5
+    eors r3, r3, r0
+    rors r3, r3, r2
+    str r3, [sp, #368]                  /* memory sliced.duo:34 */
+    ldr r0, [sp, #172]                  /* spill sliced.duo:24 */
+    mov r3, r0                          /* spill */
+    bics r3, r3, r4
+    ands r0, r0, r4
+    rors r0, r0, r5
+    eors r3, r3, r0
+    rors r3, r3, r2
+    str r3, [sp, #364]                  /* memory sliced.duo:34 */
+    ldr r0, [sp, #160]                  /* spill sliced.duo:24 */
+    mov r3, r0                          /* spill */
+    bics r3, r3, r4
+    mov r6, r0                          /* spill */
+    ands r6, r6, r4
+    rors r6, r6, r5
+    eors r3, r3, r6
+    rors r3, r3, r2
+    str r3, [sp, #372]                  /* memory sliced.duo:34 */
+    mov r3, r1                          /* spill sliced.duo:24 */
+    bics r3, r3, r4
+    ands r1, r1, r4
+    rors r1, r1, r5
+    eors r3, r3, r1
+    rors r3, r3, r2
+    str r3, [sp, #376]                  /* memory sliced.duo:34 */
+    mov r1, r0                          /* spill sliced.duo:33 */
+    rors r1, r1, r7
+    eors r0, r0, r1                     /* sliced.duo:34 */
+    movs r1, #2                         /* control sliced.duo:36 */
+    mov r3, r2                          /* spill */
+    eors r3, r3, r1                     /* control */
+    adds r6, r7, r7                     /* clear sliced.duo:34 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #136]                  /* spill */
+    eors r6, r6, r0
+    mov r0, r6                          /* spill sliced.duo:24 */
+    bics r0, r0, r4
+    ands r6, r6, r4
+    rors r6, r6, r5
+    eors r0, r0, r6
+    rors r0, r0, r2
+    str r0, [sp, #384]                  /* memory sliced.duo:34 */
+    ldr r0, [sp, #392]                  /* memory sliced.duo:35 */
+    ldr r4, [sp, #112]                  /* spill */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r4
+    eors r0, r0, r2
+    rors r2, r2, r5
+    eors r0, r0, r2
+    rors r0, r0, r1
+    str r0, [sp, #392]                  /* memory */
+    ldr r0, [sp, #400]                  /* memory */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r4
+    eors r0, r0, r2
+    rors r2, r2, r5
+    eors r0, r0, r2
+    rors r0, r0, r1
+    str r0, [sp, #400]                  /* memory */
+    ldr r0, [sp, #148]                  /* spill */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r4
+    eors r0, r0, r2
+    rors r2, r2, r5
+    eors r0, r0, r2
+    rors r0, r0, r1
+    str r0, [sp, #396]                  /* memory */
+    ldr r0, [sp, #156]                  /* spill */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r4
+    eors r0, r0, r2
+    rors r2, r2, r5
+    eors r0, r0, r2
+    rors r0, r0, r1
+    str r0, [sp, #404]                  /* memory */
+    ldr r0, [sp, #408]                  /* memory */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r4
+    eors r0, r0, r2
+    rors r2, r2, r5
+    eors r0, r0, r2
+    rors r0, r0, r1
+    str r0, [sp, #408]                  /* memory */
+    ldr r0, [sp, #416]                  /* memory */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r4
+    eors r0, r0, r2
+    rors r2, r2, r5
+    eors r0, r0, r2
+    rors r0, r0, r1
+    str r0, [sp, #416]                  /* memory */
+    lsls r0, r3, #2                     /* control sliced.duo:36 */
+    ldr r2, [sp, #116]                  /* spill */
+    add r0, r0, r2                      /* control */
+    ldr r6, [r0, #0]                    /* memory */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r0, [sp, #424]                  /* memory */
+    mov r4, r0                          /* spill sliced.duo:24 */
+    bics r4, r4, r6
+    ands r0, r0, r6
+    rors r0, r0, r5
+    eors r4, r4, r0
+    rors r4, r4, r3
+    str r4, [sp, #424]                  /* memory sliced.duo:36 */
+    ldr r0, [sp, #432]                  /* memory */
+    mov r4, r0                          /* spill sliced.duo:24 */
+    bics r4, r4, r6
+    ands r0, r0, r6
+    rors r0, r0, r5
+    eors r4, r4, r0
+    rors r4, r4, r3
+    str r4, [sp, #432]                  /* memory sliced.duo:36 */
+    ldr r0, [sp, #144]                  /* spill sliced.duo:24 */
+    mov r4, r0                          /* spill */
+    bics r4, r4, r6
+    ands r0, r0, r6
+    rors r0, r0, r5
+    eors r4, r4, r0
+    rors r4, r4, r3
+    str r4, [sp, #428]                  /* memory sliced.duo:36 */
+    ldr r0, [sp, #140]                  /* spill sliced.duo:24 */
+    mov r4, r0                          /* spill */
+    bics r4, r4, r6
+    ands r0, r0, r6
+    rors r0, r0, r5
+    eors r4, r4, r0
+    rors r4, r4, r3
+    str r4, [sp, #436]                  /* memory sliced.duo:36 */
+    ldr r0, [sp, #440]                  /* memory */
+    mov r4, r0                          /* spill sliced.duo:24 */
+    bics r4, r4, r6
+    ands r0, r0, r6
+    rors r0, r0, r5
+    eors r4, r4, r0
+    rors r4, r4, r3
+    str r4, [sp, #440]                  /* memory sliced.duo:36 */
+    ldr r0, [sp, #448]                  /* memory */
+    mov r4, r0                          /* spill sliced.duo:24 */
+    bics r4, r4, r6
+    ands r0, r0, r6
+    rors r0, r0, r5
+    eors r4, r4, r0
+    rors r4, r4, r3
+    str r4, [sp, #448]                  /* memory sliced.duo:36 */
+    ldr r0, [sp, #132]                  /* spill */
+    subs r0, r0, #1                     /* control */
     mov r7, r0                          /* spill */
+    movs r0, #4                         /* control */
+    mov r1, r3                          /* spill */
+    mov r3, r5                          /* spill */
+    ldr r4, [sp, #112]                  /* spill */
+    cmp r7, #0                          /* control */
+    beq .Lduo_chacha20_block_3_end      /* control */
+    mov r7, r7                          /* clear */
+    bl .Lduo_chacha20_block_3           /* control */
+    mov r7, r7                          /* clear */
+.Lduo_chacha20_block_3_end:
+    ldr r7, [sp, #120]                  /* spill */
+    adds r7, r7, #48                    /* control */
+    str r7, [sp, #116]                  /* spill */
+    add r1, sp, #200                    /* control */
+    str r1, [sp, #112]                  /* spill */
+    ldr r7, [sp, #124]                  /* spill */
+.Lduo_chacha20_block_4:
+    ldr r1, [sp, #112]                  /* spill sliced.duo:59 */
+    mov r2, r1                          /* spill */
+    adds r2, r2, #128                   /* control */
+    str r0, [sp, #120]                  /* spill */
+    str r7, [sp, #124]                  /* spill */
+    movs r3, #16                        /* control */
     mov r0, r1                          /* spill */
     mov r1, r2                          /* spill */
-    cmp r7, #0                          /* control */
-    bne .Lduo_chacha20_block_3          /* control */
+    add r2, sp, #456                    /* control */
+    adds r6, r7, r7                     /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_called_step.1                /* control */
     mov r7, r7                          /* clear */
+    ldr r0, [sp, #112]                  /* spill sliced.duo:60 */
+    mov r7, r0                          /* spill */
+    adds r7, r7, #128                   /* control */
+    adds r0, r0, #32                    /* control sliced.duo:58 */
+    ldr r1, [r7, #0]                    /* memory sliced.duo:60 */
+    lsrs r2, r1, #1
+    ldr r3, [r7, #8]                    /* memory */
+    eors r2, r2, r3
+    movs r4, #85                        /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #85                    /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #85                    /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #85                    /* control */
+    ands r2, r2, r4
+    eors r3, r3, r2
+    lsls r2, r2, #1
+    eors r1, r1, r2
+    ldr r2, [r7, #16]                   /* memory */
+    ldr r5, [sp, #116]                  /* spill */
+    ldr r6, [r5, #0]                    /* memory */
+    eors r2, r2, r6
+    str r0, [sp, #112]                  /* spill */
+    ldr r0, [r7, #24]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #128]                  /* spill */
+    ldr r3, [r5, #4]                    /* memory */
+    eors r0, r0, r3
+    adds r5, r5, #8                     /* control sliced.duo:58 */
+    str r5, [sp, #116]                  /* spill sliced.duo:60 */
+    lsrs r5, r2, #1
+    eors r5, r5, r0
+    ands r5, r5, r4
+    eors r0, r0, r5
+    lsls r5, r5, #1
+    eors r2, r2, r5
+    lsrs r5, r1, #2
+    eors r5, r5, r2
+    str r0, [sp, #132]                  /* spill */
+    movs r0, #51                        /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #51                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #51                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #51                    /* control */
+    ands r5, r5, r0
+    eors r2, r2, r5
+    str r0, [sp, #136]                  /* spill */
+    ldr r0, [sp, #124]                  /* spill */
+    str r7, [r0, #16]                   /* clear */
+    str r2, [r0, #16]                   /* memory */
+    lsls r2, r5, #2
+    eors r1, r1, r2
+    str r7, [r0, #0]                    /* clear */
+    str r1, [r0, #0]                    /* memory */
+    ldr r2, [r7, #4]                    /* memory */
+    ldr r1, [r7, #12]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r2
+    eors r3, r3, r1
+    lsrs r5, r2, #1
+    eors r5, r5, r1
+    ands r5, r5, r4
+    eors r1, r1, r5
+    lsls r5, r5, #1
+    eors r2, r2, r5
+    lsrs r5, r6, #1
+    eors r5, r5, r3
+    ands r5, r5, r4
+    eors r3, r3, r5
+    lsls r4, r5, #1
+    eors r6, r6, r4
+    lsrs r4, r2, #2
+    eors r4, r4, r6
+    ldr r7, [sp, #136]                  /* spill */
+    ands r4, r4, r7
+    eors r6, r6, r4
+    str r7, [r0, #20]                   /* clear */
+    str r6, [r0, #20]                   /* memory */
+    lsls r4, r4, #2
+    eors r2, r2, r4
+    str r7, [r0, #4]                    /* clear */
+    str r2, [r0, #4]                    /* memory */
+    ldr r2, [sp, #128]                  /* spill */
+    lsrs r4, r2, #2
+    ldr r5, [sp, #132]                  /* spill */
+    eors r4, r4, r5
+    ands r4, r4, r7
+    eors r5, r5, r4
+    str r7, [r0, #24]                   /* clear */
+    str r5, [r0, #24]                   /* memory */
+    lsls r4, r4, #2
+    eors r2, r2, r4
+    ldr r4, [sp, #120]                  /* spill */
+    subs r4, r4, #1                     /* control */
+    str r7, [r0, #8]                    /* clear */
+    str r2, [r0, #8]                    /* memory */
+    cmp r7, r7                          /* clear */
+    lsrs r2, r1, #2
+    eors r2, r2, r3
+    ands r2, r2, r7
+    eors r3, r3, r2
+    str r7, [r0, #28]                   /* clear */
+    str r3, [r0, #28]                   /* memory */
+    lsls r2, r2, #2
+    eors r1, r1, r2
+    str r7, [r0, #12]                   /* clear */
+    str r1, [r0, #12]                   /* memory */
+    mov r7, r0                          /* spill sliced.duo:58 */
+    adds r7, r7, #32                    /* control */
+    mov r0, r4                          /* spill */
+    cmp r0, #0                          /* control */
+    beq .Lduo_chacha20_block_4_end      /* control */
+    mov r7, r7                          /* clear */
+    b .Lduo_chacha20_block_4            /* control */
+    mov r7, r7                          /* clear */
+.Lduo_chacha20_block_4_end:
     ldr r7, [sp, #4]                    /* clear duo_chacha20.duo:13 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
@@ -1446,7 +2512,7 @@ duo_chacha20_block:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add r4, sp, #8                      /* control */
-    movs r7, #7                         /* control */
+    movs r7, #10                        /* control */
 .Lduo_chacha20_block_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -1460,15 +2526,785 @@ duo_chacha20_block:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_chacha20_block_leave      /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #344                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #60                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_chacha20_block, . - duo_chacha20_block
-    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words, answers bd8346aaa1ea1ef3"
+    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
+
+/* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 46524 modelled cycles, 544 stack bytes, 2214 code bytes
+ * interrupts wait for at most 934 modelled cycles
+ * 35489 instructions run: 14022 logic, 8436 spill, 7963 clear, 3560 memory, 1508 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
+    .balign 4
+    .globl duo_chacha20_small_block
+    .type duo_chacha20_small_block, %function
+duo_chacha20_small_block:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_chacha20.duo:18 */
+    sub sp, sp, #508                    /* control */
+    movs r7, #0                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    add r4, sp, #4                      /* control */
+    movs r7, #10                        /* control */
+.Lduo_chacha20_small_block_enter:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    adds r4, r4, #52                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_chacha20_small_block_enter /* control */
+    mov r7, r7                          /* clear */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r4, [r3, #0]                    /* memory sliced.duo:44 */
+    str r4, [sp, #448]                  /* memory */
+    ldr r4, [r3, #4]                    /* memory */
+    str r4, [sp, #456]                  /* memory */
+    ldr r4, [r3, #8]                    /* memory */
+    str r4, [sp, #464]                  /* memory */
+    ldr r4, [r3, #12]                   /* memory */
+    str r4, [sp, #472]                  /* memory */
+    ldr r4, [r3, #16]                   /* memory */
+    str r4, [sp, #480]                  /* memory */
+    ldr r4, [r3, #20]                   /* memory */
+    str r4, [sp, #488]                  /* memory */
+    ldr r4, [r3, #24]                   /* memory */
+    str r4, [sp, #496]                  /* memory */
+    ldr r4, [r3, #28]                   /* memory */
+    str r4, [sp, #504]                  /* memory */
+    ldr r4, [r3, #32]                   /* memory */
+    str r4, [sp, #512]                  /* memory */
+    ldr r4, [r3, #36]                   /* memory */
+    str r4, [sp, #520]                  /* memory */
+    ldr r4, [r3, #40]                   /* memory sliced.duo:45 */
+    ldr r5, [r3, #44]                   /* memory */
+    str r4, [sp, #12]                   /* memory */
+    str r5, [sp, #16]                   /* memory */
+    movs r7, #3                         /* control */
+    lsls r7, r7, #9                     /* control */
+    adds r7, r7, #241                   /* control */
+    lsls r7, r7, #10                    /* control */
+    adds r7, r7, #7                     /* control */
+    lsls r7, r7, #10                    /* control */
+    adds r7, r7, #193                   /* control */
+    mov r6, r4                          /* spill */
+    eors r6, r6, r7
+    str r6, [sp, #20]                   /* memory */
+    movs r7, #15                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #175                   /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #79                    /* control */
+    lsls r7, r7, #12                    /* control */
+    adds r7, r7, #246                   /* control */
+    mov r6, r5                          /* spill */
+    eors r6, r6, r7
+    str r6, [sp, #24]                   /* memory */
+    movs r7, #13                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #5                     /* control */
+    lsls r7, r7, #11                    /* control */
+    adds r7, r7, #95                    /* control */
+    lsls r7, r7, #9                     /* control */
+    adds r7, r7, #187                   /* control */
+    eors r4, r4, r7
+    str r4, [sp, #28]                   /* memory */
+    movs r7, #3                         /* control */
+    lsls r7, r7, #18                    /* control */
+    adds r7, r7, #5                     /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #2                     /* control */
+    eors r5, r5, r7
+    str r5, [sp, #32]                   /* memory */
+    ldr r4, [sp, #20]                   /* spill sliced.duo:46 */
+    str r4, [sp, #156]                  /* memory */
+    ldr r4, [sp, #12]                   /* spill */
+    str r4, [sp, #160]                  /* memory */
+    ldr r4, [sp, #24]                   /* spill */
+    str r4, [sp, #164]                  /* memory */
+    ldr r4, [sp, #16]                   /* spill */
+    str r4, [sp, #168]                  /* memory */
+    ldr r4, [sp, #28]                   /* spill */
+    str r4, [sp, #172]                  /* memory */
+    ldr r4, [sp, #32]                   /* spill */
+    str r4, [sp, #180]                  /* memory */
+    str r1, [sp, #112]                  /* spill */
+    str r2, [sp, #116]                  /* spill */
+    str r3, [sp, #120]                  /* spill */
+    str r0, [sp, #124]                  /* spill */
+    movs r7, #2                         /* control */
+    ldr r0, [sp, #16]                   /* spill */
+    movs r1, #51                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #51                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #51                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #51                    /* control */
+    add r2, sp, #156                    /* control */
+.Lduo_chacha20_small_block_1:
+    ldr r3, [sp, #112]                  /* spill sliced.duo:47 */
+    ldr r4, [r3, #0]                    /* memory */
+    lsrs r5, r4, #1
+    ldr r6, [r3, #8]                    /* memory */
+    eors r5, r5, r6
+    movs r0, #85                        /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #85                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #85                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #85                    /* control */
+    ands r5, r5, r0
+    eors r6, r6, r5
+    lsls r5, r5, #1
+    eors r4, r4, r5
+    ldr r5, [r3, #16]                   /* memory */
+    str r6, [sp, #128]                  /* spill */
+    lsrs r6, r5, #1
+    str r2, [sp, #132]                  /* spill */
+    ldr r2, [r3, #24]                   /* memory */
+    eors r6, r6, r2
+    ands r6, r6, r0
+    eors r2, r2, r6
+    lsls r6, r6, #1
+    eors r5, r5, r6
+    lsrs r6, r4, #2
+    eors r6, r6, r5
+    ands r6, r6, r1
+    eors r5, r5, r6
+    lsls r6, r6, #2
+    eors r4, r4, r6
+    ldr r6, [r3, #4]                    /* memory */
+    str r2, [sp, #136]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsrs r2, r6, #1
+    cmp r7, r7                          /* clear */
+    str r4, [sp, #140]                  /* spill */
+    ldr r4, [r3, #12]                   /* memory */
+    eors r2, r2, r4
+    ands r2, r2, r0
+    eors r4, r4, r2
+    lsls r2, r2, #1
+    eors r6, r6, r2
+    ldr r2, [r3, #20]                   /* memory */
+    str r4, [sp, #144]                  /* spill */
+    lsrs r4, r2, #1
+    cmp r7, r7                          /* clear */
+    str r5, [sp, #148]                  /* spill */
+    ldr r5, [r3, #28]                   /* memory */
+    eors r4, r4, r5
+    ands r4, r4, r0
+    eors r5, r5, r4
+    lsls r4, r4, #1
+    eors r2, r2, r4
+    adds r3, r3, #32                    /* control */
+    lsrs r4, r6, #2
+    eors r4, r4, r2
+    ands r4, r4, r1
+    eors r2, r2, r4
+    str r0, [sp, #152]                  /* spill */
+    ldr r0, [sp, #12]                   /* spill */
+    eors r2, r2, r0
+    str r3, [sp, #112]                  /* spill */
+    ldr r3, [sp, #148]                  /* spill */
+    eors r2, r2, r3
+    ldr r3, [sp, #132]                  /* spill */
+    str r2, [r3, #48]                   /* memory */
+    lsls r2, r4, #2
+    eors r6, r6, r2
+    ldr r2, [sp, #128]                  /* spill */
+    lsrs r4, r2, #2
+    eors r6, r6, r0
+    ldr r2, [sp, #140]                  /* spill */
+    eors r6, r6, r2
+    ldr r2, [sp, #136]                  /* spill */
+    eors r4, r4, r2
+    ands r4, r4, r1
+    eors r2, r2, r4
+    lsls r4, r4, #2
+    str r7, [sp, #0]                    /* clear */
+    str r6, [r3, #32]                   /* memory */
+    ldr r6, [sp, #128]                  /* spill */
+    eors r6, r6, r4
+    ldr r4, [sp, #16]                   /* spill */
+    str r4, [r3, #44]                   /* memory */
+    str r0, [r3, #36]                   /* memory */
+    subs r7, r7, #1                     /* control */
+    ldr r0, [sp, #144]                  /* spill */
+    lsrs r3, r0, #2
+    eors r3, r3, r5
+    ands r3, r3, r1
+    eors r5, r5, r3
+    eors r5, r5, r4
+    eors r5, r5, r2
+    ldr r2, [sp, #132]                  /* spill */
+    str r5, [r2, #56]                   /* memory */
+    lsls r3, r3, #2
+    eors r0, r0, r3
+    eors r0, r0, r4
+    eors r0, r0, r6
+    str r7, [sp, #0]                    /* clear */
+    str r0, [r2, #40]                   /* memory */
+    adds r2, r2, #32                    /* control */
+    adds r0, r7, r7                     /* clear */
+    mov r0, r4                          /* spill */
+    cmp r7, #0                          /* control */
+    bne .Lduo_chacha20_small_block_1    /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #116]                  /* spill sliced.duo:48 */
+    ldr r0, [r7, #0]                    /* memory */
+    lsrs r2, r0, #1
+    ldr r3, [r7, #4]                    /* memory */
+    eors r2, r2, r3
+    ldr r4, [sp, #152]                  /* spill */
+    ands r2, r2, r4
+    lsls r5, r2, #1
+    eors r0, r0, r5
+    eors r3, r3, r2
+    ldr r2, [r7, #8]                    /* memory */
+    lsrs r5, r2, #1
+    ldr r6, [r7, #12]                   /* memory */
+    eors r5, r5, r6
+    ands r5, r5, r4
+    lsls r4, r5, #1
+    eors r2, r2, r4
+    eors r6, r6, r5
+    lsrs r4, r0, #2
+    eors r4, r4, r2
+    ands r4, r4, r1
+    lsls r5, r4, #2
+    eors r0, r0, r5
+    eors r2, r2, r4
+    lsrs r4, r3, #2
+    eors r4, r4, r6
+    ands r4, r4, r1
+    lsls r1, r4, #2
+    eors r3, r3, r1
+    eors r6, r6, r4
+    ldr r1, [sp, #12]                   /* spill */
+    eors r0, r0, r1
+    str r0, [sp, #252]                  /* memory */
+    ldr r0, [sp, #16]                   /* spill */
+    eors r3, r3, r0
+    str r3, [sp, #260]                  /* memory */
+    eors r2, r2, r1
+    str r2, [sp, #268]                  /* memory */
+    str r1, [sp, #256]                  /* memory */
+    eors r6, r6, r0
+    str r6, [sp, #276]                  /* memory */
+    str r0, [sp, #264]                  /* memory */
+    add r7, sp, #156                    /* control */
+    str r7, [sp, #112]                  /* spill */
+    str r7, [sp, #116]                  /* spill */
+    movs r7, #5                         /* control */
+    movs r0, #0                         /* control */
+.Lduo_chacha20_small_block_2:
+    movs r1, #3                         /* control sliced.duo:50 */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r1                     /* control */
+    lsls r2, r2, #5                     /* control */
+    add r3, sp, #156                    /* control */
+    add r2, r2, r3                      /* control */
+    adds r0, r0, #1                     /* control sliced.duo:49 */
+    ldr r4, [sp, #112]                  /* spill sliced.duo:51 */
+    movs r5, #1                         /* control */
+    lsls r5, r5, #8                     /* control */
+    mov r6, r4                          /* spill */
+    add r6, r6, r5                      /* control */
+    adds r4, r4, #16                    /* control sliced.duo:49 */
+    ldr r5, [r6, #36]                   /* memory sliced.duo:51 */
+    ldr r3, [r6, #44]                   /* memory */
+    ldr r6, [sp, #12]                   /* spill */
+    eors r6, r6, r5
+    ldr r1, [sp, #116]                  /* spill */
+    str r4, [sp, #112]                  /* spill */
+    mov r4, r1                          /* spill */
+    adds r4, r4, #128                   /* control */
+    str r5, [r4, #4]                    /* memory */
+    str r3, [r4, #12]                   /* memory */
+    ldr r5, [sp, #16]                   /* spill */
+    eors r3, r3, r5
+    adds r1, r1, #32                    /* control sliced.duo:49 */
+    ldr r5, [r2, #0]                    /* memory sliced.duo:50 */
+    eors r5, r5, r6                     /* sliced.duo:51 */
+    str r5, [r4, #0]                    /* memory */
+    ldr r5, [r2, #8]                    /* memory sliced.duo:50 */
+    str r1, [sp, #116]                  /* spill */
+    ldr r1, [r2, #16]                   /* memory */
+    eors r5, r5, r3                     /* sliced.duo:51 */
+    eors r1, r1, r6
+    str r1, [r4, #16]                   /* memory */
+    str r5, [r4, #8]                    /* memory */
+    ldr r1, [r2, #24]                   /* memory sliced.duo:50 */
+    eors r1, r1, r3                     /* sliced.duo:51 */
+    subs r7, r7, #1                     /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r1, [r4, #24]                   /* memory */
+    cmp r7, #0                          /* control */
+    bne .Lduo_chacha20_small_block_2    /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #20                        /* control */
+    movs r0, #1                         /* control */
+.Lduo_chacha20_small_block_3:
+    str r7, [sp, #112]                  /* spill */
+    str r0, [sp, #116]                  /* spill */
+    movs r3, #16                        /* control */
+    add r1, sp, #284                    /* control */
+    add r0, sp, #316                    /* control */
+    adds r6, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r5, r7, r7                     /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    add r2, sp, #380                    /* control */
+    bl duo_called_step.1                /* control */
+    mov r7, r7                          /* clear */
+    movs r3, #20                        /* control */
+    add r1, sp, #348                    /* control */
+    add r0, sp, #380                    /* control */
+    add r2, sp, #316                    /* control */
+    bl duo_called_step.1                /* control */
+    mov r7, r7                          /* clear */
+    movs r3, #24                        /* control */
+    add r1, sp, #284                    /* control */
+    add r0, sp, #316                    /* control */
+    add r2, sp, #380                    /* control */
+    adds r5, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_called_step.1                /* control */
+    mov r7, r7                          /* clear */
+    movs r3, #24                        /* control */
+    add r1, sp, #348                    /* control */
+    add r0, sp, #380                    /* control */
+    add r2, sp, #316                    /* control */
+    adds r5, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_called_step.1                /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #116]                  /* spill sliced.duo:34 */
+    lsls r0, r7, #2                     /* control */
+    ldr r1, [sp, #316]                  /* memory sliced.duo:33 */
+    movs r2, #4                         /* control */
+    rors r1, r1, r2
+    adds r3, r7, r7                     /* clear sliced.duo:34 */
+    movs r3, #:upper8_15:duo_table.0    /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, #:upper0_7:duo_table.0     /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, #:lower8_15:duo_table.0    /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, #:lower0_7:duo_table.0     /* control */
+    add r0, r0, r3                      /* control */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r0, [sp, #336]                  /* memory sliced.duo:33 */
+    mov r5, r0                          /* spill */
+    rors r5, r5, r2
+    eors r5, r5, r0                     /* sliced.duo:34 */
+    ldr r2, [sp, #340]                  /* memory sliced.duo:33 */
+    ldr r6, [sp, #332]                  /* memory */
+    cmp r7, r7                          /* clear sliced.duo:34 */
+    eors r1, r1, r5
+    mov r5, r1                          /* spill sliced.duo:24 */
+    bics r5, r5, r4
+    ands r1, r1, r4
+    str r3, [sp, #128]                  /* spill */
+    movs r3, #28                        /* control */
+    rors r1, r1, r3
+    eors r5, r5, r1
+    rors r5, r5, r7
+    str r5, [sp, #340]                  /* memory sliced.duo:34 */
+    mov r1, r2                          /* spill sliced.duo:24 */
+    bics r1, r1, r4
+    ands r2, r2, r4
+    rors r2, r2, r3
+    eors r1, r1, r2
+    rors r1, r1, r7
+    str r1, [sp, #332]                  /* memory sliced.duo:34 */
+    ldr r5, [sp, #324]                  /* memory sliced.duo:33 */
+    cmp r7, r7                          /* clear sliced.duo:24 */
+    mov r1, r6                          /* spill */
+    bics r1, r1, r4
+    ands r6, r6, r4
+    rors r6, r6, r3
+    eors r1, r1, r6
+    rors r1, r1, r7
+    str r1, [sp, #324]                  /* memory sliced.duo:34 */
+    mov r1, r5                          /* spill sliced.duo:24 */
+    bics r1, r1, r4
+    ands r5, r5, r4
+    rors r5, r5, r3
+    eors r1, r1, r5
+    rors r1, r1, r7
+    str r1, [sp, #316]                  /* memory sliced.duo:34 */
+    mov r1, r0                          /* spill sliced.duo:24 */
+    bics r1, r1, r4
+    ands r0, r0, r4
+    rors r0, r0, r3
+    eors r1, r1, r0
+    rors r1, r1, r7
+    ldr r0, [sp, #348]                  /* memory sliced.duo:35 */
+    adds r2, r7, r7                     /* clear sliced.duo:33 */
+    ldr r2, [sp, #328]                  /* memory */
+    str r1, [sp, #328]                  /* memory sliced.duo:34 */
+    mov r1, r2                          /* spill sliced.duo:24 */
+    bics r1, r1, r4
+    ands r2, r2, r4
+    rors r2, r2, r3
+    eors r1, r1, r2
+    rors r1, r1, r7
+    str r1, [sp, #320]                  /* memory sliced.duo:34 */
+    ldr r1, [sp, #352]                  /* memory sliced.duo:35 */
+    movs r2, #51                        /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #51                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #51                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #51                    /* control */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r2
+    eors r0, r0, r4
+    rors r4, r4, r3
+    eors r0, r0, r4
+    movs r4, #2                         /* control */
+    rors r0, r0, r4
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #348]                  /* memory */
+    ldr r0, [sp, #356]                  /* memory */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r2
+    eors r0, r0, r5
+    rors r5, r5, r3
+    eors r0, r0, r5
+    rors r0, r0, r4
+    str r0, [sp, #356]                  /* memory */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r2
+    eors r1, r1, r0
+    rors r0, r0, r3
+    eors r1, r1, r0
+    rors r1, r1, r4
+    str r1, [sp, #352]                  /* memory */
+    ldr r5, [sp, #364]                  /* memory */
+    ldr r0, [sp, #360]                  /* memory */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r2
+    eors r0, r0, r1
+    rors r1, r1, r3
+    eors r0, r0, r1
+    rors r0, r0, r4
+    str r0, [sp, #360]                  /* memory */
+    mov r0, r5                          /* spill */
+    ands r0, r0, r2
+    eors r5, r5, r0
+    rors r0, r0, r3
+    eors r5, r5, r0
+    rors r5, r5, r4
+    str r5, [sp, #364]                  /* memory */
+    eors r7, r7, r4                     /* control sliced.duo:36 */
+    lsls r0, r7, #2                     /* control */
+    ldr r1, [sp, #128]                  /* spill */
+    add r1, r1, r0                      /* control */
+    ldr r0, [sp, #372]                  /* memory sliced.duo:35 */
+    ands r2, r2, r0
+    eors r0, r0, r2
+    rors r2, r2, r3
+    eors r0, r0, r2
+    rors r0, r0, r4
+    str r0, [sp, #372]                  /* memory */
+    ldr r0, [sp, #380]                  /* memory sliced.duo:36 */
+    ldr r2, [r1, #0]                    /* memory */
+    ldr r1, [sp, #384]                  /* memory */
+    mov r4, r0                          /* spill sliced.duo:24 */
+    bics r4, r4, r2
+    ands r0, r0, r2
+    rors r0, r0, r3
+    eors r4, r4, r0
+    rors r4, r4, r7
+    str r4, [sp, #380]                  /* memory sliced.duo:36 */
+    ldr r0, [sp, #388]                  /* memory */
+    mov r4, r0                          /* spill sliced.duo:24 */
+    bics r4, r4, r2
+    ands r0, r0, r2
+    rors r0, r0, r3
+    eors r4, r4, r0
+    rors r4, r4, r7
+    str r4, [sp, #388]                  /* memory sliced.duo:36 */
+    mov r0, r1                          /* spill sliced.duo:24 */
+    bics r0, r0, r2
+    ands r1, r1, r2
+    rors r1, r1, r3
+    eors r0, r0, r1
+    rors r0, r0, r7
+    str r0, [sp, #384]                  /* memory sliced.duo:36 */
+    ldr r4, [sp, #396]                  /* memory */
+    ldr r0, [sp, #392]                  /* memory */
+    mov r1, r0                          /* spill sliced.duo:24 */
+    bics r1, r1, r2
+    ands r0, r0, r2
+    rors r0, r0, r3
+    eors r1, r1, r0
+    rors r1, r1, r7
+    str r1, [sp, #392]                  /* memory sliced.duo:36 */
+    mov r0, r4                          /* spill sliced.duo:24 */
+    bics r0, r0, r2
+    ands r4, r4, r2
+    rors r4, r4, r3
+    eors r0, r0, r4
+    ldr r1, [sp, #112]                  /* spill */
+    subs r1, r1, #1                     /* control */
+    rors r0, r0, r7
+    str r0, [sp, #396]                  /* memory sliced.duo:36 */
+    ldr r0, [sp, #404]                  /* memory */
+    mov r4, r0                          /* spill sliced.duo:24 */
+    bics r4, r4, r2
+    ands r0, r0, r2
+    rors r0, r0, r3
+    eors r4, r4, r0
+    rors r4, r4, r7
+    str r4, [sp, #404]                  /* memory sliced.duo:36 */
+    mov r0, r7                          /* spill */
+    mov r7, r1                          /* spill */
+    cmp r7, #0                          /* control */
+    beq .Lduo_chacha20_small_block_3_end /* control */
+    mov r7, r7                          /* clear */
+    b .Lduo_chacha20_small_block_3      /* control */
+    mov r7, r7                          /* clear */
+.Lduo_chacha20_small_block_3_end:
+    ldr r7, [sp, #120]                  /* spill */
+    adds r7, r7, #48                    /* control */
+    str r7, [sp, #116]                  /* spill */
+    add r0, sp, #156                    /* control */
+    str r0, [sp, #112]                  /* spill */
+    movs r7, #4                         /* control */
+    ldr r0, [sp, #124]                  /* spill */
+.Lduo_chacha20_small_block_4:
+    ldr r1, [sp, #112]                  /* spill sliced.duo:59 */
+    mov r2, r1                          /* spill */
+    adds r2, r2, #128                   /* control */
+    str r7, [sp, #120]                  /* spill */
+    str r0, [sp, #124]                  /* spill */
+    movs r3, #16                        /* control */
+    mov r0, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    add r2, sp, #412                    /* control */
+    adds r6, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r5, r7, r7                     /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bl duo_called_step.1                /* control */
+    mov r7, r7                          /* clear */
+    ldr r0, [sp, #112]                  /* spill sliced.duo:60 */
+    mov r7, r0                          /* spill */
+    adds r7, r7, #128                   /* control */
+    adds r0, r0, #32                    /* control sliced.duo:58 */
+    ldr r1, [r7, #0]                    /* memory sliced.duo:60 */
+    lsrs r2, r1, #1
+    ldr r3, [r7, #8]                    /* memory */
+    eors r2, r2, r3
+    movs r4, #85                        /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #85                    /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #85                    /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #85                    /* control */
+    ands r2, r2, r4
+    eors r3, r3, r2
+    lsls r2, r2, #1
+    eors r1, r1, r2
+    ldr r2, [r7, #16]                   /* memory */
+    ldr r5, [sp, #116]                  /* spill */
+    ldr r6, [r5, #0]                    /* memory */
+    eors r2, r2, r6
+    str r0, [sp, #112]                  /* spill */
+    ldr r0, [r7, #24]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #128]                  /* spill */
+    ldr r3, [r5, #4]                    /* memory */
+    eors r0, r0, r3
+    adds r5, r5, #8                     /* control sliced.duo:58 */
+    str r5, [sp, #116]                  /* spill sliced.duo:60 */
+    lsrs r5, r2, #1
+    eors r5, r5, r0
+    ands r5, r5, r4
+    eors r0, r0, r5
+    lsls r5, r5, #1
+    eors r2, r2, r5
+    lsrs r5, r1, #2
+    eors r5, r5, r2
+    str r0, [sp, #132]                  /* spill */
+    movs r0, #51                        /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #51                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #51                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #51                    /* control */
+    ands r5, r5, r0
+    eors r2, r2, r5
+    str r0, [sp, #136]                  /* spill */
+    ldr r0, [sp, #124]                  /* spill */
+    str r7, [r0, #16]                   /* clear */
+    str r2, [r0, #16]                   /* memory */
+    lsls r2, r5, #2
+    eors r1, r1, r2
+    str r7, [r0, #0]                    /* clear */
+    str r1, [r0, #0]                    /* memory */
+    ldr r2, [r7, #4]                    /* memory */
+    ldr r1, [r7, #12]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r2
+    eors r3, r3, r1
+    lsrs r5, r2, #1
+    eors r5, r5, r1
+    ands r5, r5, r4
+    eors r1, r1, r5
+    lsls r5, r5, #1
+    eors r2, r2, r5
+    lsrs r5, r6, #1
+    eors r5, r5, r3
+    ands r5, r5, r4
+    eors r3, r3, r5
+    lsls r4, r5, #1
+    eors r6, r6, r4
+    lsrs r4, r2, #2
+    eors r4, r4, r6
+    ldr r7, [sp, #136]                  /* spill */
+    ands r4, r4, r7
+    eors r6, r6, r4
+    str r7, [r0, #20]                   /* clear */
+    str r6, [r0, #20]                   /* memory */
+    lsls r4, r4, #2
+    eors r2, r2, r4
+    str r7, [r0, #4]                    /* clear */
+    str r2, [r0, #4]                    /* memory */
+    ldr r2, [sp, #128]                  /* spill */
+    lsrs r4, r2, #2
+    ldr r5, [sp, #132]                  /* spill */
+    eors r4, r4, r5
+    ands r4, r4, r7
+    eors r5, r5, r4
+    str r7, [r0, #24]                   /* clear */
+    str r5, [r0, #24]                   /* memory */
+    lsls r4, r4, #2
+    eors r2, r2, r4
+    ldr r4, [sp, #120]                  /* spill */
+    subs r4, r4, #1                     /* control */
+    str r7, [r0, #8]                    /* clear */
+    str r2, [r0, #8]                    /* memory */
+    cmp r7, r7                          /* clear */
+    lsrs r2, r1, #2
+    eors r2, r2, r3
+    ands r2, r2, r7
+    eors r3, r3, r2
+    str r7, [r0, #28]                   /* clear */
+    str r3, [r0, #28]                   /* memory */
+    lsls r2, r2, #2
+    eors r1, r1, r2
+    str r7, [r0, #12]                   /* clear */
+    str r1, [r0, #12]                   /* memory */
+    adds r0, r0, #32                    /* control sliced.duo:58 */
+    mov r7, r4                          /* spill */
+    cmp r7, #0                          /* control */
+    beq .Lduo_chacha20_small_block_4_end /* control */
+    mov r7, r7                          /* clear */
+    b .Lduo_chacha20_small_block_4      /* control */
+    mov r7, r7                          /* clear */
+.Lduo_chacha20_small_block_4_end:
+    ldr r7, [sp, #4]                    /* clear duo_chacha20.duo:18 */
+    str r7, [sp, #0]                    /* clear */
+    adds r0, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #8                         /* control */
+.Lduo_chacha20_small_block_leave:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    str r7, [r4, #60]                   /* clear */
+    adds r4, r4, #64                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_chacha20_small_block_leave /* control */
+    mov r7, r7                          /* clear */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #16                     /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_chacha20_small_block, . - duo_chacha20_small_block
+    duo_record duo_chacha20_small_block, "duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1482,7 +3318,7 @@ duo_chacha20_block:
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
-    push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_chacha20.duo:18 */
+    push {r0, r1, r4, r5, r6, r7, lr}   /* control duo_chacha20.duo:22 */
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -1492,7 +3328,7 @@ duo_chacha20_xor_block:
     adds r5, r7, r7                     /* clear */
     movs r3, #4                         /* control */
 .Lduo_chacha20_xor_block_1:
-    ldr r4, [r2, #0]                    /* memory duo_chacha20.duo:22 */
+    ldr r4, [r2, #0]                    /* memory duo_chacha20.duo:26 */
     ldr r5, [r1, #0]                    /* memory */
     eors r4, r4, r5
     ldr r5, [r2, #4]                    /* memory */
@@ -1521,17 +3357,17 @@ duo_reveal.2:
     ldr r4, [r1, #12]                   /* memory */
     eors r6, r6, r4
     ldr r4, [r2, #28]                   /* memory */
-    adds r2, r2, #32                    /* control duo_chacha20.duo:21 */
+    adds r2, r2, #32                    /* control duo_chacha20.duo:25 */
     adds r1, r1, #16                    /* control */
-    cmp r7, r7                          /* clear duo_chacha20.duo:22 */
+    cmp r7, r7                          /* clear duo_chacha20.duo:26 */
 duo_reveal.3:
     eors r6, r6, r4
     str r6, [r0, #12]                   /* memory */
-    adds r0, r0, #16                    /* control duo_chacha20.duo:21 */
+    adds r0, r0, #16                    /* control duo_chacha20.duo:25 */
     cmp r3, #0                          /* control */
     bne .Lduo_chacha20_xor_block_1      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_chacha20.duo:18 */
+    ldr r7, [sp, #4]                    /* clear duo_chacha20.duo:22 */
     str r7, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
@@ -1543,274 +3379,128 @@ duo_reveal.3:
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
     duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words, answers 98c557700f83f7e7", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 6
     .balign 4
-    .type duo_transpose_in_place.6, %function
-duo_transpose_in_place.6:
+    .type duo_transpose.5, %function
+duo_transpose.5:
     mov r7, lr                          /* spill */
-    str r0, [sp, #16]                   /* spill */
-    str r7, [sp, #20]                   /* spill */
-    movs r7, #8                         /* control */
-    movs r1, #85                        /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #85                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #85                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #85                    /* control */
-    movs r2, #51                        /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #51                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #51                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #51                    /* control */
-.Lduo_transpose_in_place.6_1:
-    ldr r3, [r0, #0]                    /* memory <std>/slicing.duo:28 */
-    lsrs r4, r3, #1                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #4]                    /* memory <std>/slicing.duo:28 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r1
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    lsls r4, r4, #1
-    eors r3, r3, r4
-    ldr r4, [r0, #8]                    /* memory <std>/slicing.duo:28 */
-    lsrs r6, r4, #1                     /* <std>/slicing.duo:15 */
-    str r5, [sp, #24]                   /* spill <std>/slicing.duo:28 */
-    ldr r5, [r0, #12]                   /* memory */
-    eors r6, r6, r5                     /* <std>/slicing.duo:15 */
-    ands r6, r6, r1
-    eors r5, r5, r6                     /* <std>/slicing.duo:16 */
-    lsls r6, r6, #1
-    eors r4, r4, r6
-    lsrs r6, r3, #2                     /* <std>/slicing.duo:15 */
-    eors r6, r6, r4
-    ands r6, r6, r2
-    eors r4, r4, r6                     /* <std>/slicing.duo:16 */
-    str r4, [r0, #8]                    /* memory <std>/slicing.duo:44 */
-    lsls r4, r6, #2                     /* <std>/slicing.duo:16 */
-    eors r3, r3, r4
-    str r3, [r0, #0]                    /* memory <std>/slicing.duo:44 */
-    ldr r3, [sp, #24]                   /* spill <std>/slicing.duo:15 */
-    lsrs r4, r3, #2
+    lsrs r5, r0, #1                     /* bitsliced.duo:49 */
+    eors r5, r5, r1
+    movs r6, #85                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #85                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #85                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #85                    /* control */
+    ands r5, r5, r6
+    eors r1, r1, r5
+    lsls r5, r5, #1
+    eors r0, r0, r5
+    lsrs r5, r2, #1
+    eors r5, r5, r3
+    ands r5, r5, r6
+    eors r3, r3, r5
+    lsls r5, r5, #1
+    eors r2, r2, r5
+    lsrs r5, r0, #2
+    eors r5, r5, r2
+    str r7, [sp, #72]                   /* spill */
+    movs r7, #51                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #51                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #51                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #51                    /* control */
+    ands r5, r5, r7
+    eors r2, r2, r5
+    lsls r5, r5, #2
+    eors r0, r0, r5
+    lsrs r5, r1, #2
+    eors r5, r5, r3
+    ands r5, r5, r7
+    eors r3, r3, r5
+    lsls r5, r5, #2
+    eors r1, r1, r5
+    lsrs r5, r4, #1
+    str r3, [sp, #76]                   /* spill */
+    ldr r3, [sp, #60]                   /* spill */
+    eors r5, r5, r3
+    ands r5, r5, r6
+    eors r3, r3, r5
+    lsls r5, r5, #1
     eors r4, r4, r5
-    ands r4, r4, r2
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    str r5, [r0, #12]                   /* memory <std>/slicing.duo:44 */
-    lsls r4, r4, #2                     /* <std>/slicing.duo:16 */
-    eors r3, r3, r4
-    str r3, [r0, #4]                    /* memory <std>/slicing.duo:44 */
-    adds r0, r0, #16                    /* control <std>/slicing.duo:43 */
-    subs r7, r7, #1                     /* control */
-    cmp r7, #0                          /* control */
-    bne .Lduo_transpose_in_place.6_1    /* control */
-    mov r7, r7                          /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r4, r7, r7                     /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    movs r7, #8                         /* control */
-    ldr r0, [sp, #16]                   /* spill */
-    movs r1, #255                       /* control */
-    lsls r1, r1, #16                    /* control */
-    adds r1, r1, #255                   /* control */
-    movs r2, #255                       /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #255                   /* control */
-.Lduo_transpose_in_place.6_2:
-    ldr r3, [r0, #0]                    /* memory <std>/slicing.duo:47 */
-    lsrs r4, r3, #8                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #32]                   /* memory <std>/slicing.duo:47 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r1
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    lsls r4, r4, #8
-    eors r3, r3, r4
-    ldr r4, [r0, #64]                   /* memory <std>/slicing.duo:47 */
-    lsrs r6, r4, #8                     /* <std>/slicing.duo:15 */
-    str r5, [sp, #24]                   /* spill <std>/slicing.duo:47 */
-    ldr r5, [r0, #96]                   /* memory */
-    eors r6, r6, r5                     /* <std>/slicing.duo:15 */
-    ands r6, r6, r1
-    eors r5, r5, r6                     /* <std>/slicing.duo:16 */
-    lsls r6, r6, #8
-    eors r4, r4, r6
-    lsrs r6, r3, #16                    /* <std>/slicing.duo:15 */
-    eors r6, r6, r4
-    ands r6, r6, r2
-    eors r4, r4, r6                     /* <std>/slicing.duo:16 */
-    str r4, [r0, #64]                   /* memory <std>/slicing.duo:47 */
-    lsls r4, r6, #16                    /* <std>/slicing.duo:16 */
-    eors r3, r3, r4
-    str r3, [r0, #0]                    /* memory <std>/slicing.duo:47 */
-    ldr r3, [sp, #24]                   /* spill <std>/slicing.duo:15 */
-    lsrs r4, r3, #16
-    eors r4, r4, r5
-    ands r4, r4, r2
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    str r5, [r0, #96]                   /* memory <std>/slicing.duo:47 */
-    lsls r4, r4, #16                    /* <std>/slicing.duo:16 */
-    eors r3, r3, r4
-    str r3, [r0, #32]                   /* memory <std>/slicing.duo:47 */
-    adds r0, r0, #4                     /* control <std>/slicing.duo:46 */
-    subs r7, r7, #1                     /* control */
-    cmp r7, #0                          /* control */
-    bne .Lduo_transpose_in_place.6_2    /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #4                         /* control */
-    ldr r0, [sp, #16]                   /* spill */
-    ldr r1, [sp, #20]                   /* spill */
-    movs r2, #15                        /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #15                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #15                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #15                    /* control */
-.Lduo_transpose_in_place.6_3:
-    ldr r3, [r0, #0]                    /* memory <std>/slicing.duo:51 */
-    lsrs r4, r3, #4                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #16]                   /* memory <std>/slicing.duo:51 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r2
-    lsls r6, r4, #4                     /* <std>/slicing.duo:16 */
+    ldr r5, [sp, #64]                   /* spill */
+    str r2, [sp, #60]                   /* spill */
+    lsrs r2, r5, #1
+    str r1, [sp, #80]                   /* spill */
+    ldr r1, [sp, #68]                   /* spill */
+    eors r2, r2, r1
+    ands r2, r2, r6
+    eors r1, r1, r2
+    lsls r2, r2, #1
+    eors r5, r5, r2
+    lsrs r2, r4, #2
+    eors r2, r2, r5
+    ands r2, r2, r7
+    eors r5, r5, r2
+    lsls r2, r2, #2
+    eors r4, r4, r2
+    lsrs r2, r3, #2
+    eors r2, r2, r1
+    ands r2, r2, r7
+    eors r1, r1, r2
+    lsls r2, r2, #2
+    eors r3, r3, r2
+    lsrs r2, r0, #4
+    eors r2, r2, r4
+    movs r7, #15                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #15                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #15                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #15                    /* control */
+    ands r2, r2, r7
+    eors r4, r4, r2
+    lsls r2, r2, #4
+    eors r0, r0, r2
+    ldr r2, [sp, #80]                   /* spill */
+    lsrs r6, r2, #4
+    eors r6, r6, r3
+    ands r6, r6, r7
     eors r3, r3, r6
-    str r3, [r0, #0]                    /* memory <std>/slicing.duo:51 */
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    str r5, [r0, #16]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r0, #4]                    /* memory */
-    lsrs r4, r3, #4                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #20]                   /* memory <std>/slicing.duo:51 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r2
-    lsls r6, r4, #4                     /* <std>/slicing.duo:16 */
-    eors r3, r3, r6
-    str r3, [r0, #4]                    /* memory <std>/slicing.duo:51 */
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    str r5, [r0, #20]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r0, #8]                    /* memory */
-    lsrs r4, r3, #4                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #24]                   /* memory <std>/slicing.duo:51 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r2
-    lsls r6, r4, #4                     /* <std>/slicing.duo:16 */
-    eors r3, r3, r6
-    str r3, [r0, #8]                    /* memory <std>/slicing.duo:51 */
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    str r5, [r0, #24]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r0, #12]                   /* memory */
-    lsrs r4, r3, #4                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #28]                   /* memory <std>/slicing.duo:51 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r2
-    lsls r6, r4, #4                     /* <std>/slicing.duo:16 */
-    eors r3, r3, r6
-    str r3, [r0, #12]                   /* memory <std>/slicing.duo:51 */
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    str r5, [r0, #28]                   /* memory <std>/slicing.duo:51 */
-    adds r0, r0, #32                    /* control <std>/slicing.duo:49 */
-    subs r7, r7, #1                     /* control */
-    cmp r7, #0                          /* control */
-    bne .Lduo_transpose_in_place.6_3    /* control */
-    mov r7, r7                          /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r4, r7, r7                     /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    bx r1                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_transpose_in_place.6, . - duo_transpose_in_place.6
-    duo_record duo_transpose_in_place.6, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
-    .balign 4
-    .type duo_gather.7, %function
-duo_gather.7:
-    mov r7, lr                          /* spill */
-    ldr r3, [r0, #0]                    /* memory bitsliced.duo:34 */
-    str r3, [r1, #4]                    /* memory */
-    movs r4, #3                         /* control */
-    lsls r4, r4, #9                     /* control */
-    adds r4, r4, #23                    /* control */
-    lsls r4, r4, #9                     /* control */
-    adds r4, r4, #15                    /* control */
-    lsls r4, r4, #11                    /* control */
-    adds r4, r4, #101                   /* control */
-    eors r3, r3, r4
-    str r3, [r1, #0]                    /* memory */
-    ldr r3, [r0, #4]                    /* memory */
-    str r3, [r1, #12]                   /* memory */
-    movs r4, #1                         /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #153                   /* control */
-    lsls r4, r4, #11                    /* control */
-    adds r4, r4, #25                    /* control */
-    lsls r4, r4, #10                    /* control */
-    adds r4, r4, #110                   /* control */
-    eors r3, r3, r4
-    str r3, [r1, #8]                    /* memory */
-    ldr r3, [r0, #8]                    /* memory */
-    str r3, [r1, #20]                   /* memory */
-    movs r4, #15                        /* control */
-    lsls r4, r4, #10                    /* control */
-    adds r4, r4, #177                   /* control */
-    lsls r4, r4, #9                     /* control */
-    adds r4, r4, #45                    /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #50                    /* control */
-    eors r3, r3, r4
-    str r3, [r1, #16]                   /* memory */
-    ldr r3, [r0, #12]                   /* memory */
-    str r3, [r1, #28]                   /* memory */
-    movs r0, #3                         /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, r0, #89                    /* control */
-    lsls r0, r0, #13                    /* control */
-    adds r0, r0, #101                   /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, r0, #116                   /* control */
-    eors r3, r3, r0
-    str r3, [r1, #24]                   /* memory */
-    movs r0, #8                         /* control */
-.Lduo_gather.7_1:
-    adds r3, r7, r7                     /* clear bitsliced.duo:35 */
-    ldr r3, [r2, #0]                    /* memory */
-    str r3, [r1, #32]                   /* memory */
-    subs r0, r0, #1                     /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [r2, #4]                    /* memory */
-    adds r2, r2, #8                     /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [r1, #36]                   /* memory */
-    adds r1, r1, #8                     /* control */
-    cmp r0, #0                          /* control */
-    bne .Lduo_gather.7_1                /* control */
-    mov r7, r7                          /* clear */
+    lsls r6, r6, #4
+    eors r2, r2, r6
+    ldr r6, [sp, #60]                   /* spill */
+    str r0, [sp, #64]                   /* spill */
+    lsrs r0, r6, #4
+    eors r0, r0, r5
+    ands r0, r0, r7
+    eors r5, r5, r0
+    lsls r0, r0, #4
+    eors r6, r6, r0
+    ldr r0, [sp, #76]                   /* spill */
+    str r2, [sp, #60]                   /* spill */
+    lsrs r2, r0, #4
+    eors r2, r2, r1
+    ands r2, r2, r7
+    eors r1, r1, r2
+    lsls r2, r2, #4
+    eors r0, r0, r2
+    ldr r7, [sp, #72]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_gather.7, . - duo_gather.7
-    duo_record duo_gather.7, "routine"
+    .size duo_transpose.5, . - duo_transpose.5
+    duo_record duo_transpose.5, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
     .balign 4
-    .type duo_spread.8, %function
-duo_spread.8:
+    .type duo_spread.6, %function
+duo_spread.6:
     mov r7, lr                          /* spill */
-    ldr r3, [r0, #0]                    /* memory bitsliced.duo:42 */
+    ldr r3, [r0, #0]                    /* memory bitsliced.duo:41 */
     lsrs r4, r3, #8
     ldr r5, [r0, #8]                    /* memory */
     eors r4, r4, r5
@@ -1822,9 +3512,9 @@ duo_spread.8:
     lsls r4, r4, #8
     eors r3, r3, r4
     ldr r4, [r0, #16]                   /* memory */
-    str r2, [sp, #16]                   /* spill */
+    str r2, [sp, #60]                   /* spill */
     lsrs r2, r4, #8
-    str r1, [sp, #20]                   /* spill */
+    str r1, [sp, #64]                   /* spill */
     ldr r1, [r0, #24]                   /* memory */
     eors r2, r2, r1
     ands r2, r2, r6
@@ -1833,16 +3523,16 @@ duo_spread.8:
     eors r4, r4, r2
     lsrs r2, r3, #16
     eors r2, r2, r4
-    str r7, [sp, #24]                   /* spill */
+    str r7, [sp, #68]                   /* spill */
     movs r7, #255                       /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #255                   /* control */
     ands r2, r2, r7
     eors r4, r4, r2
-    str r4, [sp, #88]                   /* memory */
+    str r4, [sp, #132]                  /* memory */
     lsls r2, r2, #16
     eors r3, r3, r2
-    str r3, [sp, #72]                   /* memory */
+    str r3, [sp, #116]                  /* memory */
     ldr r2, [r0, #4]                    /* memory */
     cmp r7, r7                          /* clear */
     lsrs r3, r2, #8
@@ -1853,7 +3543,7 @@ duo_spread.8:
     lsls r3, r3, #8
     eors r2, r2, r3
     ldr r3, [r0, #20]                   /* memory */
-    str r4, [sp, #28]                   /* spill */
+    str r4, [sp, #72]                   /* spill */
     ldr r4, [r0, #28]                   /* memory */
     lsrs r0, r3, #8
     eors r0, r0, r4
@@ -1865,404 +3555,440 @@ duo_spread.8:
     eors r0, r0, r3
     ands r0, r0, r7
     eors r3, r3, r0
-    str r3, [sp, #92]                   /* memory */
+    str r3, [sp, #136]                  /* memory */
     lsls r0, r0, #16
     eors r2, r2, r0
-    str r2, [sp, #76]                   /* memory */
+    str r2, [sp, #120]                  /* memory */
     lsrs r0, r5, #16
     eors r0, r0, r1
     ands r0, r0, r7
     eors r1, r1, r0
-    str r1, [sp, #96]                   /* memory */
+    str r1, [sp, #140]                  /* memory */
     lsls r0, r0, #16
     eors r5, r5, r0
-    str r5, [sp, #80]                   /* memory */
-    ldr r0, [sp, #28]                   /* spill */
+    str r5, [sp, #124]                  /* memory */
+    ldr r0, [sp, #72]                   /* spill */
     cmp r7, r7                          /* clear */
     lsrs r2, r0, #16
     eors r2, r2, r4
     ands r2, r2, r7
     eors r4, r4, r2
-    str r4, [sp, #100]                  /* memory */
+    str r4, [sp, #144]                  /* memory */
     lsls r1, r2, #16
     eors r0, r0, r1
-    str r0, [sp, #84]                   /* memory */
-    ldr r7, [sp, #20]                   /* spill bitsliced.duo:43 */
-    ldr r0, [r7, #0]                    /* memory */
-    ldr r1, [r7, #4]                    /* memory */
-    str r0, [sp, #28]                   /* spill */
-    str r1, [sp, #32]                   /* spill */
-    add r7, sp, #72                     /* control */
-    str r7, [sp, #20]                   /* spill */
+    str r0, [sp, #128]                  /* memory */
     movs r7, #4                         /* control */
-    ldr r2, [sp, #16]                   /* spill */
-    movs r3, #85                        /* control */
+    ldr r0, [sp, #60]                   /* spill */
+    add r1, sp, #116                    /* control */
+    movs r7, #2                         /* control */
+    str r7, [sp, #8]                    /* control */
+    movs r7, #2                         /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_spread.6_1                /* control */
+    mov r7, r7                          /* clear */
+.Lduo_spread.6_1_group:
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+.Lduo_spread.6_1:
+    ldr r2, [r1, #0]                    /* memory bitsliced.duo:43 */
+    movs r3, #15                        /* control */
     lsls r3, r3, #8                     /* control */
-    adds r3, r3, #85                    /* control */
+    adds r3, r3, #15                    /* control */
     lsls r3, r3, #8                     /* control */
-    adds r3, r3, #85                    /* control */
+    adds r3, r3, #15                    /* control */
     lsls r3, r3, #8                     /* control */
-    adds r3, r3, #85                    /* control */
-    movs r4, #85                        /* control */
+    adds r3, r3, #15                    /* control */
+    mov r4, r2                          /* spill */
+    ands r4, r4, r3
+    lsls r5, r4, #4
+    eors r4, r4, r5
+    movs r5, #51                        /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #51                    /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #51                    /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #51                    /* control */
+    mov r6, r4                          /* spill */
+    ands r6, r6, r5
+    str r2, [sp, #60]                   /* spill */
+    lsls r2, r6, #2
+    eors r6, r6, r2
+    movs r2, #85                        /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #85                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #85                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #85                    /* control */
+    str r4, [sp, #72]                   /* spill */
+    mov r4, r6                          /* spill */
+    ands r4, r4, r2
+    str r6, [sp, #76]                   /* spill */
+    lsls r6, r4, #1
+    eors r4, r4, r6
+    ldr r6, [sp, #64]                   /* spill bitsliced.duo:44 */
+    str r0, [sp, #80]                   /* spill */
+    ldr r0, [r6, #0]                    /* memory */
+    eors r4, r4, r0
+    str r0, [sp, #84]                   /* spill bitsliced.duo:43 */
+    ldr r0, [r1, #4]                    /* memory */
+    str r3, [sp, #88]                   /* spill */
+    ands r3, r3, r0
+    str r1, [sp, #92]                   /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r1, r3, #4
+    eors r3, r3, r1
+    mov r1, r3                          /* spill */
+    ands r1, r1, r5
+    str r0, [sp, #96]                   /* spill */
+    lsls r0, r1, #2
+    eors r1, r1, r0
+    mov r0, r1                          /* spill */
+    ands r0, r0, r2
+    str r5, [sp, #100]                  /* spill */
+    lsls r5, r0, #1
+    eors r0, r0, r5
+    eors r4, r4, r0                     /* bitsliced.duo:44 */
+    ldr r0, [sp, #80]                   /* spill */
+    str r7, [r0, #0]                    /* clear */
+    str r4, [r0, #0]                    /* memory */
+    movs r4, #85                        /* control bitsliced.duo:43 */
     lsls r4, r4, #8                     /* control */
     adds r4, r4, #85                    /* control */
     lsls r4, r4, #8                     /* control */
     adds r4, r4, #85                    /* control */
     lsls r4, r4, #9                     /* control */
-    adds r5, r7, r7                     /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
     adds r4, r4, #170                   /* control */
-    movs r7, #2                         /* control */
-    str r7, [sp, #8]                    /* control */
-    movs r7, #3                         /* control */
-    subs r7, r7, #1                     /* control */
-    bne .Lduo_spread.8_1                /* control */
-    mov r7, r7                          /* clear */
-.Lduo_spread.8_1_group:
-    adds r6, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-.Lduo_spread.8_1:
-    ldr r5, [sp, #20]                   /* spill bitsliced.duo:44 */
-    ldr r6, [r5, #0]                    /* memory */
-    str r7, [sp, #16]                   /* spill */
-    movs r7, #15                        /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #15                    /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #15                    /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #15                    /* control */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r7
-    movs r0, #15                        /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, r0, #15                    /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, r0, #15                    /* control */
-    lsls r0, r0, #12                    /* control */
-    adds r0, r0, #240                   /* control */
-    ands r6, r6, r0
-    str r6, [sp, #36]                   /* spill */
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r5, #4]                    /* memory */
-    adds r5, r5, #8                     /* control */
-    str r5, [sp, #20]                   /* spill */
-    mov r5, r6                          /* spill */
-    ands r5, r5, r7
-    ands r6, r6, r0
-    str r0, [sp, #40]                   /* spill */
-    lsls r0, r1, #4
-    eors r1, r1, r0
-    adds r0, r7, r7                     /* clear */
-    lsls r0, r5, #4
-    eors r5, r5, r0
-    movs r0, #51                        /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, r0, #51                    /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, r0, #51                    /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, r0, #51                    /* control */
-    str r6, [sp, #44]                   /* spill */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r0
-    str r7, [sp, #48]                   /* spill */
-    movs r7, #51                        /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #51                    /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #51                    /* control */
-    lsls r7, r7, #10                    /* control */
-    adds r7, r7, #204                   /* control */
-    ands r1, r1, r7
-    str r0, [sp, #52]                   /* spill */
-    ands r0, r0, r5
-    ands r5, r5, r7
-    str r5, [sp, #56]                   /* spill */
-    lsls r5, r6, #2
-    eors r6, r6, r5
-    mov r5, r6                          /* spill */
-    ands r5, r5, r3
-    ands r6, r6, r4
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #60]                   /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r1, r0, #2
-    eors r0, r0, r1
-    mov r1, r0                          /* spill */
-    ands r1, r1, r3
-    ands r0, r0, r4
-    str r4, [sp, #64]                   /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r4, r5, #1
-    eors r5, r5, r4
-    ldr r4, [sp, #28]                   /* spill */
-    eors r5, r5, r4
-    str r5, [r2, #0]                    /* memory */
-    lsrs r5, r6, #1
-    str r3, [sp, #68]                   /* spill */
-    lsls r3, r1, #1
-    eors r1, r1, r3
-    eors r1, r1, r4
-    str r1, [r2, #4]                    /* memory */
-    eors r6, r6, r5
-    ldr r1, [sp, #32]                   /* spill */
-    eors r6, r6, r1
-    str r6, [r2, #8]                    /* memory */
-    lsrs r3, r0, #1
-    ldr r5, [sp, #60]                   /* spill */
-    lsrs r6, r5, #2
-    eors r5, r5, r6
-    eors r0, r0, r3
-    ldr r3, [sp, #68]                   /* spill */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r3
-    eors r0, r0, r1
-    str r7, [sp, #0]                    /* clear */
-    str r0, [r2, #12]                   /* memory */
-    ldr r0, [sp, #64]                   /* spill */
-    ands r5, r5, r0
-    ldr r1, [sp, #56]                   /* spill */
-    str r5, [sp, #60]                   /* spill */
-    adds r5, r7, r7                     /* clear */
-    lsrs r5, r1, #2
-    eors r1, r1, r5
-    mov r5, r1                          /* spill */
-    ands r5, r5, r3
-    ands r1, r1, r0
-    cmp r7, r7                          /* clear */
-    lsls r0, r6, #1
-    eors r6, r6, r0
-    eors r6, r6, r4
-    str r6, [r2, #16]                   /* memory */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #60]                   /* spill */
-    lsrs r6, r0, #1
-    lsls r3, r5, #1
-    eors r5, r5, r3
-    eors r5, r5, r4
-    eors r0, r0, r6
-    ldr r3, [sp, #32]                   /* spill */
-    eors r0, r0, r3
-    str r0, [r2, #24]                   /* memory */
-    str r5, [r2, #20]                   /* memory */
-    lsrs r0, r1, #1
-    eors r1, r1, r0
-    eors r1, r1, r3
-    str r1, [r2, #28]                   /* memory */
-    ldr r0, [sp, #36]                   /* spill */
-    lsrs r1, r0, #4
-    eors r0, r0, r1
-    ldr r1, [sp, #52]                   /* spill */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r1
-    ands r0, r0, r7
-    lsls r6, r5, #2
-    eors r5, r5, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #44]                   /* spill */
-    lsrs r3, r6, #4
-    eors r6, r6, r3
-    mov r3, r6                          /* spill */
-    ands r3, r3, r1
-    ands r6, r6, r7
-    lsls r1, r3, #2
-    eors r3, r3, r1
-    ldr r1, [sp, #68]                   /* spill */
-    str r6, [sp, #44]                   /* spill */
-    mov r6, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r5
-    str r7, [sp, #36]                   /* spill */
-    ldr r7, [sp, #64]                   /* spill */
-    ands r5, r5, r7
-    ands r1, r1, r3
-    ands r3, r3, r7
-    str r0, [sp, #56]                   /* spill */
-    lsls r0, r6, #1
-    eors r6, r6, r0
-    eors r6, r6, r4
-    str r6, [r2, #32]                   /* memory */
-    lsrs r0, r5, #1
-    lsls r6, r1, #1
-    eors r1, r1, r6
-    eors r1, r1, r4
-    eors r5, r5, r0
-    ldr r0, [sp, #32]                   /* spill */
-    eors r5, r5, r0
-    str r5, [r2, #40]                   /* memory */
-    str r1, [r2, #36]                   /* memory */
-    lsrs r1, r3, #1
-    eors r3, r3, r1
-    eors r3, r3, r0
-    str r3, [r2, #44]                   /* memory */
-    ldr r1, [sp, #56]                   /* spill */
-    lsrs r3, r1, #2
-    eors r1, r1, r3
-    ldr r3, [sp, #68]                   /* spill */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r3
-    ands r1, r1, r7
-    lsls r6, r5, #1
-    eors r5, r5, r6
-    eors r5, r5, r4
-    str r5, [r2, #48]                   /* memory */
+    ands r1, r1, r4
     lsrs r5, r1, #1
     eors r1, r1, r5
-    eors r1, r1, r0
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #44]                   /* spill */
-    adds r6, r7, r7                     /* clear */
-    lsrs r6, r5, #2
-    eors r5, r5, r6
-    str r1, [r2, #56]                   /* memory */
-    mov r1, r5                          /* spill */
-    ands r1, r1, r3
-    ands r5, r5, r7
-    lsls r6, r1, #1
-    eors r1, r1, r6
-    eors r1, r1, r4
-    str r1, [r2, #52]                   /* memory */
-    lsrs r1, r5, #1
+    ldr r5, [r6, #8]                    /* memory bitsliced.duo:44 */
+    ldr r6, [sp, #76]                   /* spill bitsliced.duo:43 */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r4
+    str r2, [sp, #76]                   /* spill */
+    lsrs r2, r6, #1
+    eors r6, r6, r2
+    eors r6, r6, r5                     /* bitsliced.duo:44 */
+    eors r6, r6, r1
+    str r7, [r0, #8]                    /* clear */
+    str r6, [r0, #8]                    /* memory */
+    ldr r2, [sp, #72]                   /* spill bitsliced.duo:43 */
+    movs r1, #51                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #51                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #51                    /* control */
+    lsls r1, r1, #10                    /* control */
+    adds r1, r1, #204                   /* control */
+    ands r2, r2, r1
+    lsrs r6, r2, #2
+    eors r2, r2, r6
+    mov r6, r2                          /* spill */
+    ands r6, r6, r4
+    lsrs r0, r6, #1
+    eors r6, r6, r0
+    eors r6, r6, r5                     /* bitsliced.duo:44 */
+    ldr r0, [sp, #76]                   /* spill bitsliced.duo:43 */
+    ands r2, r2, r0
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r1
+    str r1, [sp, #72]                   /* spill */
+    lsrs r1, r3, #2
+    eors r3, r3, r1
+    mov r1, r3                          /* spill */
+    ands r1, r1, r4
+    str r5, [sp, #104]                  /* spill */
+    lsrs r5, r1, #1
+    eors r1, r1, r5
+    eors r6, r6, r1                     /* bitsliced.duo:44 */
+    ands r3, r3, r0                     /* bitsliced.duo:43 */
+    movs r1, #15                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #12                    /* control */
+    adds r1, r1, #240                   /* control */
+    ldr r5, [sp, #60]                   /* spill */
+    ands r5, r5, r1
+    str r7, [sp, #60]                   /* spill bitsliced.duo:44 */
+    ldr r7, [sp, #80]                   /* spill */
+    str r7, [r7, #24]                   /* clear */
+    str r6, [r7, #24]                   /* memory */
+    lsls r6, r3, #1                     /* bitsliced.duo:43 */
+    eors r3, r3, r6
+    lsrs r6, r5, #4
+    str r4, [sp, #108]                  /* spill */
+    lsls r4, r2, #1
+    eors r2, r2, r4
+    ldr r4, [sp, #84]                   /* spill bitsliced.duo:44 */
+    eors r2, r2, r4
+    eors r2, r2, r3
+    str r7, [sp, #0]                    /* clear */
+    str r7, [r7, #16]                   /* clear */
+    str r2, [r7, #16]                   /* memory */
+    eors r5, r5, r6                     /* bitsliced.duo:43 */
+    ldr r2, [sp, #100]                  /* spill */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r2
+    lsls r6, r3, #2
+    eors r3, r3, r6
+    mov r6, r3                          /* spill */
+    ands r6, r6, r0
+    str r5, [sp, #112]                  /* spill */
+    lsls r5, r6, #1
+    eors r6, r6, r5
+    eors r6, r6, r4                     /* bitsliced.duo:44 */
+    ldr r5, [sp, #96]                   /* spill bitsliced.duo:43 */
+    ands r5, r5, r1
+    str r1, [sp, #96]                   /* spill */
+    cmp r7, r7                          /* clear */
+    lsrs r1, r5, #4
     eors r5, r5, r1
-    eors r5, r5, r0
-    str r5, [r2, #60]                   /* memory */
-    adds r2, r2, #64                    /* control */
-    ldr r1, [sp, #16]                   /* spill */
-    subs r1, r1, #1                     /* control */
-    mov r7, r1                          /* spill */
-    mov r1, r0                          /* spill */
-    mov r0, r4                          /* spill */
-    ldr r4, [sp, #64]                   /* spill */
+    mov r1, r5                          /* spill */
+    ands r1, r1, r2
+    lsls r2, r1, #2
+    eors r1, r1, r2
+    mov r2, r1                          /* spill */
+    ands r2, r2, r0
+    lsls r4, r2, #1
+    eors r2, r2, r4
+    eors r6, r6, r2                     /* bitsliced.duo:44 */
+    str r7, [r7, #32]                   /* clear */
+    str r6, [r7, #32]                   /* memory */
+    ldr r2, [sp, #108]                  /* spill bitsliced.duo:43 */
+    ands r1, r1, r2
+    ldr r4, [sp, #72]                   /* spill */
+    ldr r6, [sp, #112]                  /* spill */
+    ands r6, r6, r4
+    ands r3, r3, r2
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r4
+    lsrs r4, r1, #1
+    eors r1, r1, r4
+    lsrs r4, r6, #2
+    lsrs r0, r3, #1
+    eors r6, r6, r4
+    eors r3, r3, r0
+    ldr r0, [sp, #104]                  /* spill bitsliced.duo:44 */
+    eors r3, r3, r0
+    eors r3, r3, r1
+    str r7, [r7, #40]                   /* clear */
+    str r3, [r7, #40]                   /* memory */
+    lsrs r1, r5, #2                     /* bitsliced.duo:43 */
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    ands r1, r1, r2
+    ldr r3, [sp, #76]                   /* spill */
+    ands r5, r5, r3
+    adds r4, r7, r7                     /* clear */
+    mov r4, r2                          /* spill */
+    ands r4, r4, r6
+    lsrs r2, r4, #1
+    eors r4, r4, r2
+    eors r4, r4, r0                     /* bitsliced.duo:44 */
+    ands r6, r6, r3                     /* bitsliced.duo:43 */
+    lsls r2, r6, #1
+    lsrs r3, r1, #1
+    eors r1, r1, r3
+    eors r4, r4, r1                     /* bitsliced.duo:44 */
+    ldr r1, [sp, #84]                   /* spill */
+    str r1, [r7, #4]                    /* memory */
+    str r7, [r7, #56]                   /* clear */
+    str r4, [r7, #56]                   /* memory */
+    eors r6, r6, r2                     /* bitsliced.duo:43 */
+    ldr r2, [sp, #92]                   /* spill bitsliced.duo:42 */
+    adds r2, r2, #8                     /* control */
+    ldr r3, [sp, #60]                   /* spill */
+    subs r3, r3, #1                     /* control */
+    lsls r4, r5, #1                     /* bitsliced.duo:43 */
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear bitsliced.duo:44 */
+    eors r1, r1, r6
+    eors r5, r5, r1
+    str r7, [r7, #48]                   /* clear */
+    str r5, [r7, #48]                   /* memory */
+    str r0, [r7, #12]                   /* memory */
+    adds r7, r7, #64                    /* control bitsliced.duo:42 */
+    mov r0, r7                          /* spill */
+    mov r7, r3                          /* spill */
+    mov r1, r2                          /* spill */
     cmp r7, #0                          /* control */
-    beq .Lduo_spread.8_1_end            /* control */
+    beq .Lduo_spread.6_1_end            /* control */
     mov r7, r7                          /* clear */
-    b .Lduo_spread.8_1                  /* control */
+    b .Lduo_spread.6_1                  /* control */
     mov r7, r7                          /* clear */
-.Lduo_spread.8_1_end:
+.Lduo_spread.6_1_end:
     ldr r7, [sp, #8]                    /* control */
     subs r7, r7, #1                     /* control */
     str r7, [sp, #8]                    /* control */
-    beq .Lduo_spread.8_1_group_last     /* control */
+    beq .Lduo_spread.6_1_group_last     /* control */
     mov r7, r7                          /* clear */
-    movs r7, #2                         /* control */
-    b .Lduo_spread.8_1_group            /* control */
+    movs r7, #3                         /* control */
+    b .Lduo_spread.6_1_group            /* control */
     mov r7, r7                          /* clear */
-.Lduo_spread.8_1_group_last:
-    ldr r7, [sp, #24]                   /* spill */
+.Lduo_spread.6_1_group_last:
+    ldr r7, [sp, #68]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_spread.8, . - duo_spread.8
-    duo_record duo_spread.8, "routine"
+    .size duo_spread.6, . - duo_spread.6
+    duo_record duo_spread.6, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 10
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_mask_row.9, %function
-duo_mask_row.9:
+    .type duo_enter.7, %function
+duo_enter.7:
     mov r7, lr                          /* spill */
-    ldr r3, [r0, #0]                    /* memory bitsliced.duo:52 */
-    ldr r4, [r0, #4]                    /* memory */
-    str r7, [sp, #16]                   /* spill */
-    movs r7, #8                         /* control */
-.Lduo_mask_row.9_1:
-    ldr r0, [r1, #0]                    /* memory bitsliced.duo:53 */
-    eors r0, r0, r3
-    str r0, [r2, #0]                    /* memory */
-    ldr r0, [r1, #4]                    /* memory */
-    eors r0, r0, r4
-    str r0, [r2, #8]                    /* memory */
-    ldr r0, [r1, #8]                    /* memory */
-    eors r0, r0, r3
-    str r0, [r2, #16]                   /* memory */
-    ldr r0, [r1, #12]                   /* memory */
-    eors r0, r0, r4
-    str r0, [r2, #24]                   /* memory */
-    str r3, [r2, #4]                    /* memory */
-    str r3, [r2, #20]                   /* memory */
-    str r4, [r2, #12]                   /* memory */
-    str r4, [r2, #28]                   /* memory */
-    adds r1, r1, #16                    /* control */
-    adds r2, r2, #32                    /* control */
-    subs r7, r7, #1                     /* control */
+    str r0, [sp, #60]                   /* spill */
+    str r1, [sp, #64]                   /* spill */
+    str r7, [sp, #68]                   /* spill */
+    movs r7, #4                         /* control */
+    movs r0, #255                       /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #255                   /* control */
+.Lduo_enter.7_1:
+    ldr r1, [sp, #60]                   /* spill rows.duo:11 */
+    ldr r3, [r1, #0]                    /* memory */
+    lsrs r4, r3, #8
+    ldr r5, [r1, #32]                   /* memory */
+    eors r4, r4, r5
+    movs r6, #255                       /* control */
+    lsls r6, r6, #16                    /* control */
+    adds r6, r6, #255                   /* control */
+    ands r4, r4, r6
+    eors r5, r5, r4
+    lsls r4, r4, #8
+    eors r3, r3, r4
+    ldr r4, [r1, #64]                   /* memory */
+    str r2, [sp, #72]                   /* spill */
+    lsrs r2, r4, #8
+    ldr r0, [r1, #96]                   /* memory */
+    eors r2, r2, r0
+    ands r2, r2, r6
+    eors r0, r0, r2
+    lsls r2, r2, #8
+    eors r4, r4, r2
+    lsrs r2, r3, #16
+    eors r2, r2, r4
+    str r7, [sp, #76]                   /* spill */
+    movs r7, #255                       /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #255                   /* control */
+    ands r2, r2, r7
+    eors r4, r4, r2
+    lsls r2, r2, #16
+    eors r3, r3, r2
+    lsrs r2, r5, #16
+    eors r2, r2, r0
+    ands r2, r2, r7
+    eors r0, r0, r2
+    lsls r2, r2, #16
+    eors r5, r5, r2
+    ldr r2, [sp, #64]                   /* spill rows.duo:17 */
+    ldr r6, [r2, #0]                    /* memory */
+    eors r3, r3, r6
+    ldr r7, [sp, #72]                   /* spill rows.duo:18 */
+    str r7, [r7, #0]                    /* clear */
+    str r3, [r7, #0]                    /* memory */
+    eors r5, r5, r6                     /* rows.duo:17 */
+    str r7, [r7, #64]                   /* clear rows.duo:18 */
+    str r5, [r7, #64]                   /* memory */
+    eors r4, r4, r6                     /* rows.duo:17 */
+    eors r0, r0, r6
+    str r6, [r7, #4]                    /* memory rows.duo:18 */
+    ldr r3, [r2, #8]                    /* memory rows.duo:17 */
+    str r3, [r7, #12]                   /* memory rows.duo:18 */
+    ldr r5, [r1, #4]                    /* memory rows.duo:11 */
+    lsrs r6, r5, #8
+    mov r2, r7                          /* spill rows.duo:18 */
+    adds r2, r2, #128                   /* control */
+    str r7, [r2, #0]                    /* clear */
+    str r4, [r2, #0]                    /* memory */
+    str r7, [r2, #64]                   /* clear */
+    str r0, [r2, #64]                   /* memory */
+    ldr r0, [r1, #36]                   /* memory rows.duo:11 */
+    eors r6, r6, r0
+    movs r4, #255                       /* control */
+    lsls r4, r4, #16                    /* control */
+    adds r4, r4, #255                   /* control */
+    ands r6, r6, r4
+    eors r0, r0, r6
+    lsls r6, r6, #8
+    eors r5, r5, r6
+    ldr r6, [r1, #68]                   /* memory */
+    str r0, [sp, #80]                   /* spill */
+    lsrs r0, r6, #8
+    str r2, [sp, #84]                   /* spill */
+    ldr r2, [r1, #100]                  /* memory */
+    eors r0, r0, r2
+    ands r0, r0, r4
+    eors r2, r2, r0
+    lsls r0, r0, #8
+    eors r6, r6, r0
+    adds r1, r1, #8                     /* control rows.duo:16 */
+    lsrs r0, r5, #16                    /* rows.duo:11 */
+    eors r0, r0, r6
+    movs r4, #255                       /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #255                   /* control */
+    ands r0, r0, r4
+    eors r6, r6, r0
+    eors r6, r6, r3                     /* rows.duo:17 */
+    str r1, [sp, #60]                   /* spill rows.duo:18 */
+    ldr r1, [sp, #84]                   /* spill */
+    str r7, [r1, #8]                    /* clear */
+    str r6, [r1, #8]                    /* memory */
+    lsls r0, r0, #16                    /* rows.duo:11 */
+    eors r5, r5, r0
+    eors r5, r5, r3                     /* rows.duo:17 */
+    str r7, [r7, #8]                    /* clear rows.duo:18 */
+    str r5, [r7, #8]                    /* memory */
+    ldr r0, [sp, #80]                   /* spill rows.duo:11 */
+    lsrs r5, r0, #16
+    eors r5, r5, r2
+    ands r5, r5, r4
+    eors r2, r2, r5
+    eors r2, r2, r3                     /* rows.duo:17 */
+    str r7, [r1, #72]                   /* clear rows.duo:18 */
+    str r2, [r1, #72]                   /* memory */
+    lsls r1, r5, #16                    /* rows.duo:11 */
+    eors r0, r0, r1
+    eors r3, r3, r0                     /* rows.duo:17 */
+    str r7, [r7, #72]                   /* clear rows.duo:18 */
+    str r3, [r7, #72]                   /* memory */
+    adds r7, r7, #16                    /* control rows.duo:16 */
+    ldr r0, [sp, #76]                   /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r2, r7                          /* spill */
+    mov r7, r0                          /* spill */
+    mov r0, r4                          /* spill */
     cmp r7, #0                          /* control */
-    bne .Lduo_mask_row.9_1              /* control */
+    bne .Lduo_enter.7_1                 /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #16]                   /* spill */
+    ldr r7, [sp, #68]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_mask_row.9, . - duo_mask_row.9
-    duo_record duo_mask_row.9, "routine"
+    .size duo_enter.7, . - duo_enter.7
+    duo_record duo_enter.7, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_refresh_row.10, %function
-duo_refresh_row.10:
+    .type duo_step.8, %function
+duo_step.8:
     mov r7, lr                          /* spill */
-    movs r2, #8                         /* control */
-.Lduo_refresh_row.10_1:
-    ldr r3, [r0, #0]                    /* memory bitsliced.duo:48 */
-    ldr r4, [r1, #0]                    /* memory */
-    eors r3, r3, r4
-    str r3, [r0, #0]                    /* memory */
-    ldr r3, [r0, #4]                    /* memory */
-    ldr r5, [r0, #8]                    /* memory */
-    ldr r6, [r1, #4]                    /* memory */
-    eors r5, r5, r6
-    eors r3, r3, r4
-    str r5, [r0, #8]                    /* memory */
-    str r3, [r0, #4]                    /* memory */
-    ldr r3, [r0, #12]                   /* memory */
-    eors r3, r3, r6
-    str r3, [r0, #12]                   /* memory */
-    ldr r3, [r0, #16]                   /* memory */
-    ldr r4, [r1, #8]                    /* memory */
-    eors r3, r3, r4
-    str r3, [r0, #16]                   /* memory */
-    ldr r3, [r0, #20]                   /* memory */
-    ldr r5, [r0, #24]                   /* memory */
-    ldr r6, [r1, #12]                   /* memory */
-    eors r5, r5, r6
-    eors r3, r3, r4
-    str r5, [r0, #24]                   /* memory */
-    str r3, [r0, #20]                   /* memory */
-    ldr r3, [r0, #28]                   /* memory */
-    eors r3, r3, r6
-    str r3, [r0, #28]                   /* memory */
-    adds r0, r0, #32                    /* control */
-    adds r1, r1, #16                    /* control */
-    subs r2, r2, #1                     /* control */
-    cmp r2, #0                          /* control */
-    bne .Lduo_refresh_row.10_1          /* control */
-    mov r7, r7                          /* clear */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_refresh_row.10, . - duo_refresh_row.10
-    duo_record duo_refresh_row.10, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
-    .balign 4
-    .type duo_step.11, %function
-duo_step.11:
-    mov r7, lr                          /* spill */
-    ldr r4, [r1, #0]                    /* memory bitsliced.duo:16 */
+    ldr r4, [r1, #4]                    /* memory rows.duo:36 */
     cmp r7, r7                          /* clear */
     ldr r4, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
@@ -2273,3430 +3999,1934 @@ duo_step.11:
     ldr r4, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r4, [r1, #0]                    /* spill */
-    ldr r5, [r0, #0]                    /* memory */
-    mov r6, r0                          /* spill */
-    adds r6, r6, #128                   /* control */
-    str r7, [sp, #16]                   /* spill */
-    mov r7, r1                          /* spill */
+    ldr r4, [r1, #4]                    /* spill */
+    ldr r5, [r0, #4]                    /* memory bitsliced.duo:20 */
+    eors r4, r4, r5                     /* rows.duo:36 */
+    ldr r6, [r1, #0]                    /* memory */
+    str r7, [sp, #60]                   /* spill bitsliced.duo:20 */
+    mov r7, r0                          /* spill */
     adds r7, r7, #128                   /* control */
-    str r3, [sp, #20]                   /* spill */
-    mov r3, r4                          /* spill */
-    eors r3, r3, r5
-    str r3, [r2, #0]                    /* memory bitsliced.duo:17 */
-    str r3, [sp, #24]                   /* spill bitsliced.duo:16 */
-    ldr r3, [r1, #4]                    /* memory */
-    str r6, [sp, #28]                   /* spill */
-    ldr r6, [r0, #4]                    /* memory */
-    str r1, [sp, #32]                   /* spill */
-    mov r1, r3                          /* spill */
+    str r3, [sp, #64]                   /* spill */
+    ldr r3, [r0, #0]                    /* memory */
+    eors r6, r6, r3                     /* rows.duo:36 */
+    str r2, [sp, #68]                   /* spill */
+    mov r2, r4                          /* spill */
     cmp r7, r7                          /* clear */
-    eors r1, r1, r6
-    str r1, [r2, #4]                    /* memory bitsliced.duo:17 */
-    str r1, [sp, #36]                   /* spill bitsliced.duo:16 */
-    mov r1, r6                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r4
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r5
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    eors r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [r0, #8]                    /* memory */
+    ands r2, r2, r3
     cmp r7, r7                          /* clear */
     orrs r3, r3, r6
     cmp r7, r7                          /* clear */
-    eors r1, r1, r3
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r4
-    ldr r4, [sp, #32]                   /* spill */
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [r4, #8]                    /* memory */
-    eors r3, r3, r5
-    ldr r4, [r0, #12]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r4
-    eors r1, r1, r6
-    mov r6, r4                          /* spill */
-    eors r6, r6, r3
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    str r3, [r2, #8]                    /* memory bitsliced.duo:17 */
-    str r3, [sp, #40]                   /* spill bitsliced.duo:16 */
-    ldr r3, [sp, #32]                   /* spill */
-    str r4, [sp, #44]                   /* spill */
-    ldr r4, [r3, #12]                   /* memory */
-    str r4, [r2, #12]                   /* memory bitsliced.duo:17 */
-    str r2, [sp, #48]                   /* spill bitsliced.duo:16 */
-    mov r2, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r6
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r5
-    ldr r5, [r0, #16]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r1
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r4
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r6
-    ldr r6, [r3, #16]                   /* memory */
-    eors r2, r2, r1
-    eors r6, r6, r5
-    ldr r1, [r0, #20]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    str r4, [sp, #52]                   /* spill */
-    ldr r4, [sp, #44]                   /* spill */
-    eors r2, r2, r4
-    ldr r4, [r3, #20]                   /* memory */
-    mov r3, r1                          /* spill */
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    str r7, [sp, #44]                   /* spill bitsliced.duo:17 */
-    ldr r7, [sp, #48]                   /* spill */
-    str r6, [r7, #16]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [r7, #20]                   /* memory */
-    str r7, [sp, #0]                    /* clear bitsliced.duo:16 */
-    str r6, [sp, #56]                   /* spill */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r0, #24]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r2
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r4
-    cmp r7, r7                          /* clear */
     eors r2, r2, r3
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r3, [r2, #24]                   /* memory */
-    eors r3, r3, r5
+    ldr r3, [r1, #12]                   /* memory */
     str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #60]                   /* spill */
-    ldr r4, [r0, #28]                   /* memory */
-    eors r6, r6, r4
-    eors r6, r6, r1
-    ldr r1, [r2, #28]                   /* memory */
-    str r1, [r7, #28]                   /* memory bitsliced.duo:17 */
-    mov r2, r4                          /* spill bitsliced.duo:16 */
-    eors r2, r2, r3
+    str r4, [sp, #72]                   /* spill */
     cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r3, [r7, #24]                   /* memory */
-    str r3, [sp, #64]                   /* spill bitsliced.duo:16 */
-    mov r3, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r1
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r5
-    ldr r5, [r0, #32]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r1
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r6, [r2, #32]                   /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #68]                   /* spill */
-    ldr r1, [r0, #36]                   /* memory */
-    eors r3, r3, r1
-    eors r3, r3, r4
-    ldr r4, [r2, #36]                   /* memory */
-    str r4, [r7, #36]                   /* memory bitsliced.duo:17 */
-    mov r2, r1                          /* spill bitsliced.duo:16 */
-    eors r2, r2, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r6, [r7, #32]                   /* memory */
-    str r6, [sp, #72]                   /* spill bitsliced.duo:16 */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r0, #40]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r3
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r3, [r2, #40]                   /* memory */
-    eors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #76]                   /* spill */
-    ldr r4, [r0, #44]                   /* memory */
-    eors r6, r6, r4
-    eors r6, r6, r1
-    ldr r1, [r2, #44]                   /* memory */
-    str r1, [r7, #44]                   /* memory bitsliced.duo:17 */
-    mov r2, r4                          /* spill bitsliced.duo:16 */
-    eors r2, r2, r3
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r3, [r7, #40]                   /* memory */
-    str r3, [sp, #80]                   /* spill bitsliced.duo:16 */
-    mov r3, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r1
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r5
-    ldr r5, [r0, #48]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r1
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r6, [r2, #48]                   /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #84]                   /* spill */
-    ldr r1, [r0, #52]                   /* memory */
-    eors r3, r3, r1
-    eors r3, r3, r4
-    ldr r4, [r2, #52]                   /* memory */
-    str r4, [r7, #52]                   /* memory bitsliced.duo:17 */
-    mov r2, r1                          /* spill bitsliced.duo:16 */
-    eors r2, r2, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r6, [r7, #48]                   /* memory */
-    str r6, [sp, #88]                   /* spill bitsliced.duo:16 */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r0, #56]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r3
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r3, [r2, #56]                   /* memory */
-    eors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #92]                   /* spill */
-    ldr r4, [r0, #60]                   /* memory */
-    eors r6, r6, r4
-    eors r6, r6, r1
-    ldr r1, [r2, #60]                   /* memory */
-    str r1, [r7, #60]                   /* memory bitsliced.duo:17 */
-    mov r2, r4                          /* spill bitsliced.duo:16 */
-    eors r2, r2, r3
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r3, [r7, #56]                   /* memory */
-    str r3, [sp, #96]                   /* spill bitsliced.duo:16 */
-    mov r3, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r1
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r5
-    ldr r5, [r0, #64]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r1
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r6, [r2, #64]                   /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #100]                  /* spill */
-    ldr r1, [r0, #68]                   /* memory */
-    eors r3, r3, r1
-    eors r3, r3, r4
-    ldr r4, [r2, #68]                   /* memory */
-    str r4, [r7, #68]                   /* memory bitsliced.duo:17 */
-    mov r2, r1                          /* spill bitsliced.duo:16 */
-    eors r2, r2, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r6, [r7, #64]                   /* memory */
-    str r6, [sp, #104]                  /* spill bitsliced.duo:16 */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r0, #72]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r3
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r3, [r2, #72]                   /* memory */
-    eors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #108]                  /* spill */
-    ldr r4, [r0, #76]                   /* memory */
-    eors r6, r6, r4
-    eors r6, r6, r1
-    ldr r1, [r2, #76]                   /* memory */
-    str r1, [r7, #76]                   /* memory bitsliced.duo:17 */
-    mov r2, r4                          /* spill bitsliced.duo:16 */
-    eors r2, r2, r3
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r3, [r7, #72]                   /* memory */
-    str r3, [sp, #112]                  /* spill bitsliced.duo:16 */
-    mov r3, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r1
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r5
-    ldr r5, [r0, #80]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r1
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r6, [r2, #80]                   /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #116]                  /* spill */
-    ldr r1, [r0, #84]                   /* memory */
-    eors r3, r3, r1
-    eors r3, r3, r4
-    ldr r4, [r2, #84]                   /* memory */
-    str r4, [r7, #84]                   /* memory bitsliced.duo:17 */
-    mov r2, r1                          /* spill bitsliced.duo:16 */
-    eors r2, r2, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r6, [r7, #80]                   /* memory */
-    str r6, [sp, #120]                  /* spill bitsliced.duo:16 */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r0, #88]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r3
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r3, [r2, #88]                   /* memory */
-    eors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #124]                  /* spill */
-    ldr r4, [r0, #92]                   /* memory */
-    eors r6, r6, r4
-    eors r6, r6, r1
-    ldr r1, [r2, #92]                   /* memory */
-    str r1, [r7, #92]                   /* memory bitsliced.duo:17 */
-    mov r2, r4                          /* spill bitsliced.duo:16 */
-    eors r2, r2, r3
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r3, [r7, #88]                   /* memory */
-    str r3, [sp, #128]                  /* spill bitsliced.duo:16 */
-    mov r3, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r1
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r5
-    ldr r5, [r0, #96]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r1
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r6, [r2, #96]                   /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #132]                  /* spill */
-    ldr r1, [r0, #100]                  /* memory */
-    eors r3, r3, r1
-    eors r3, r3, r4
-    ldr r4, [r2, #100]                  /* memory */
-    str r4, [r7, #100]                  /* memory bitsliced.duo:17 */
-    mov r2, r1                          /* spill bitsliced.duo:16 */
-    eors r2, r2, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r6, [r7, #96]                   /* memory */
-    str r6, [sp, #136]                  /* spill bitsliced.duo:16 */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r0, #104]                  /* memory */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r3
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r3, [r2, #104]                  /* memory */
-    eors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #140]                  /* spill */
-    ldr r4, [r0, #108]                  /* memory */
-    eors r6, r6, r4
-    eors r6, r6, r1
-    ldr r1, [r2, #108]                  /* memory */
-    str r1, [r7, #108]                  /* memory bitsliced.duo:17 */
-    mov r2, r4                          /* spill bitsliced.duo:16 */
-    eors r2, r2, r3
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r3, [r7, #104]                  /* memory */
-    str r3, [sp, #144]                  /* spill bitsliced.duo:16 */
-    mov r3, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r1
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r5
-    ldr r5, [r0, #112]                  /* memory */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r1
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    ldr r2, [sp, #32]                   /* spill */
-    ldr r6, [r2, #112]                  /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #148]                  /* spill */
-    ldr r1, [r0, #116]                  /* memory */
-    eors r3, r3, r1
-    eors r3, r3, r4
-    ldr r4, [r2, #116]                  /* memory */
-    str r4, [r7, #116]                  /* memory bitsliced.duo:17 */
-    mov r2, r1                          /* spill bitsliced.duo:16 */
-    eors r2, r2, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r6, [r7, #112]                  /* memory */
-    str r6, [sp, #152]                  /* spill bitsliced.duo:16 */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r0, #120]                  /* memory */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r3
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r2
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r0, #124]                  /* memory */
-    eors r6, r6, r3
-    eors r6, r6, r2
-    eors r6, r6, r1
-    str r6, [sp, #8]                    /* spill */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r3, r7, r7                     /* clear */
-    ldr r1, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
-    msr primask, r1                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r1, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r2, [r0, #124]                  /* spill */
-    ldr r4, [r7, #116]                  /* spill */
-    ldr r5, [r0, #120]                  /* spill */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #8]                    /* spill */
-    ldr r0, [sp, #32]                   /* spill */
-    ldr r1, [r0, #120]                  /* memory */
-    eors r1, r1, r5
-    cmp r7, r7                          /* clear */
-    mov r3, r2                          /* spill */
-    eors r3, r3, r1
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r6
-    str r1, [r7, #120]                  /* memory bitsliced.duo:17 */
-    str r4, [sp, #156]                  /* spill bitsliced.duo:16 */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [r0, #124]                  /* memory */
-    str r4, [r7, #124]                  /* memory bitsliced.duo:17 */
-    mov r0, r4                          /* spill bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r5
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    ldr r3, [sp, #28]                   /* spill */
-    ldr r5, [r3, #0]                    /* memory */
-    eors r6, r6, r0
-    ldr r0, [sp, #44]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #160]                  /* spill */
-    ldr r4, [r0, #0]                    /* memory */
-    eors r4, r4, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #164]                  /* spill */
-    ldr r1, [r3, #4]                    /* memory */
-    eors r6, r6, r1
-    eors r6, r6, r2
-    ldr r2, [r0, #4]                    /* memory */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    str r4, [sp, #168]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r2                          /* spill */
     ands r4, r4, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [r3, #8]                    /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r6, [r0, #8]                    /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #172]                  /* spill */
-    ldr r2, [r3, #12]                   /* memory */
-    eors r4, r4, r2
-    eors r4, r4, r1
-    ldr r1, [r0, #12]                   /* memory */
-    mov r0, r2                          /* spill */
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    str r6, [sp, #176]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r3, #16]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r4
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r4, [r0, #16]                   /* memory */
-    eors r4, r4, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #180]                  /* spill */
-    ldr r1, [r3, #20]                   /* memory */
-    eors r6, r6, r1
-    eors r6, r6, r2
-    ldr r2, [r0, #20]                   /* memory */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    str r4, [sp, #184]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [r3, #24]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r6, [r0, #24]                   /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #188]                  /* spill */
-    ldr r2, [r3, #28]                   /* memory */
-    eors r4, r4, r2
-    eors r4, r4, r1
-    ldr r1, [r0, #28]                   /* memory */
-    mov r0, r2                          /* spill */
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    str r6, [sp, #192]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r3, #32]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r4
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r4, [r0, #32]                   /* memory */
-    eors r4, r4, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #196]                  /* spill */
-    ldr r1, [r3, #36]                   /* memory */
-    eors r6, r6, r1
-    eors r6, r6, r2
-    ldr r2, [r0, #36]                   /* memory */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    str r4, [sp, #200]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [r3, #40]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r6, [r0, #40]                   /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #204]                  /* spill */
-    ldr r2, [r3, #44]                   /* memory */
-    eors r4, r4, r2
-    eors r4, r4, r1
-    ldr r1, [r0, #44]                   /* memory */
-    mov r0, r2                          /* spill */
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    str r6, [sp, #208]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r3, #48]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r4
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r4, [r0, #48]                   /* memory */
-    eors r4, r4, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #212]                  /* spill */
-    ldr r1, [r3, #52]                   /* memory */
-    eors r6, r6, r1
-    eors r6, r6, r2
-    ldr r2, [r0, #52]                   /* memory */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    str r4, [sp, #216]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [r3, #56]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r6, [r0, #56]                   /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #220]                  /* spill */
-    ldr r2, [r3, #60]                   /* memory */
-    eors r4, r4, r2
-    eors r4, r4, r1
-    ldr r1, [r0, #60]                   /* memory */
-    mov r0, r2                          /* spill */
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    str r6, [sp, #224]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r3, #64]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r4
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r4, [r0, #64]                   /* memory */
-    eors r4, r4, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #228]                  /* spill */
-    ldr r1, [r3, #68]                   /* memory */
-    eors r6, r6, r1
-    eors r6, r6, r2
-    ldr r2, [r0, #68]                   /* memory */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    str r4, [sp, #232]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [r3, #72]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r6, [r0, #72]                   /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #236]                  /* spill */
-    ldr r2, [r3, #76]                   /* memory */
-    eors r4, r4, r2
-    eors r4, r4, r1
-    ldr r1, [r0, #76]                   /* memory */
-    mov r0, r2                          /* spill */
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    str r6, [sp, #240]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r3, #80]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r4
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r4, [r0, #80]                   /* memory */
-    eors r4, r4, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #244]                  /* spill */
-    ldr r1, [r3, #84]                   /* memory */
-    eors r6, r6, r1
-    eors r6, r6, r2
-    ldr r2, [r0, #84]                   /* memory */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    str r4, [sp, #248]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [r3, #88]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r6, [r0, #88]                   /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #252]                  /* spill */
-    ldr r2, [r3, #92]                   /* memory */
-    eors r4, r4, r2
-    eors r4, r4, r1
-    ldr r1, [r0, #92]                   /* memory */
-    mov r0, r2                          /* spill */
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    str r6, [sp, #256]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r3, #96]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r4
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r4, [r0, #96]                   /* memory */
-    eors r4, r4, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #260]                  /* spill */
-    ldr r1, [r3, #100]                  /* memory */
-    eors r6, r6, r1
-    eors r6, r6, r2
-    ldr r2, [r0, #100]                  /* memory */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    str r4, [sp, #264]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [r3, #104]                  /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r6
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r6, [r0, #104]                  /* memory */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #268]                  /* spill */
-    ldr r2, [r3, #108]                  /* memory */
-    eors r4, r4, r2
-    eors r4, r4, r1
-    ldr r1, [r0, #108]                  /* memory */
-    mov r0, r2                          /* spill */
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    str r6, [sp, #272]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    ldr r5, [r3, #112]                  /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r4
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r0
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r4, [r0, #112]                  /* memory */
-    eors r4, r4, r5
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #276]                  /* spill */
-    ldr r1, [r3, #116]                  /* memory */
-    eors r6, r6, r1
-    eors r6, r6, r2
-    ldr r2, [r0, #116]                  /* memory */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    str r4, [sp, #280]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r5
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    mov r5, r7                          /* spill bitsliced.duo:17 */
-    adds r5, r5, #128                   /* control */
-    bics r0, r0, r6                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    ldr r0, [r3, #124]                  /* memory */
-    eors r4, r4, r6
-    ldr r6, [sp, #168]                  /* spill bitsliced.duo:17 */
-    str r6, [r5, #0]                    /* memory */
-    ldr r6, [r3, #120]                  /* memory bitsliced.duo:16 */
-    eors r0, r0, r4
-    eors r1, r1, r0
-    ldr r0, [sp, #44]                   /* spill */
-    ldr r3, [r0, #120]                  /* memory */
-    ldr r4, [sp, #176]                  /* spill bitsliced.duo:17 */
-    str r4, [r5, #8]                    /* memory */
-    eors r6, r6, r3                     /* bitsliced.duo:16 */
-    eors r6, r6, r1
-    ldr r1, [r0, #124]                  /* memory */
-    ldr r0, [sp, #172]                  /* spill bitsliced.duo:17 */
-    str r0, [r5, #4]                    /* memory */
-    ldr r3, [sp, #184]                  /* spill */
-    str r3, [r5, #16]                   /* memory */
-    ldr r3, [sp, #180]                  /* spill */
-    str r3, [r5, #12]                   /* memory */
-    ldr r3, [sp, #188]                  /* spill */
-    str r3, [r5, #20]                   /* memory */
-    ldr r3, [sp, #192]                  /* spill */
-    str r3, [r5, #24]                   /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #196]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [r5, #28]                   /* memory */
-    ldr r4, [sp, #200]                  /* spill */
-    str r4, [r5, #32]                   /* memory */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #204]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [r5, #36]                   /* memory */
-    ldr r3, [sp, #208]                  /* spill */
-    str r3, [r5, #40]                   /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #212]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [r5, #44]                   /* memory */
-    ldr r4, [sp, #216]                  /* spill */
-    str r4, [r5, #48]                   /* memory */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #220]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [r5, #52]                   /* memory */
-    ldr r3, [sp, #224]                  /* spill */
-    str r3, [r5, #56]                   /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #228]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [r5, #60]                   /* memory */
-    ldr r4, [sp, #232]                  /* spill */
-    str r4, [r5, #64]                   /* memory */
-    str r2, [r5, #116]                  /* memory */
-    str r6, [r5, #120]                  /* memory */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #236]                  /* spill */
-    str r3, [r5, #68]                   /* memory */
-    ldr r3, [sp, #240]                  /* spill */
-    str r3, [r5, #72]                   /* memory */
-    str r1, [r5, #124]                  /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #244]                  /* spill */
-    str r4, [r5, #76]                   /* memory */
-    ldr r4, [sp, #248]                  /* spill */
-    str r4, [r5, #80]                   /* memory */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #252]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [r5, #84]                   /* memory */
-    ldr r3, [sp, #256]                  /* spill */
-    str r3, [r5, #88]                   /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #260]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [r5, #92]                   /* memory */
-    ldr r4, [sp, #264]                  /* spill */
-    str r4, [r5, #96]                   /* memory */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #268]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [r5, #100]                  /* memory */
-    ldr r3, [sp, #272]                  /* spill */
-    str r3, [r5, #104]                  /* memory */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #276]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [r5, #108]                  /* memory */
-    ldr r4, [sp, #280]                  /* spill */
-    str r4, [r5, #112]                  /* memory */
-    ldr r5, [sp, #20]                   /* spill bitsliced.duo:20 */
-    movs r4, #31                        /* control */
-    mov r3, r5                          /* spill */
-    ands r3, r3, r4                     /* control */
-    lsls r3, r3, #3                     /* control bitsliced.duo:21 */
-    add r3, r3, r7                      /* control */
-    str r1, [sp, #28]                   /* spill */
-    movs r1, #1                         /* control */
-    lsls r1, r1, #8                     /* control */
-    add r3, r3, r1                      /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #44]                   /* spill */
-    ldr r6, [sp, #32]                   /* spill */
-    str r2, [sp, #284]                  /* spill */
-    mov r2, r6                          /* spill */
-    add r2, r2, r1                      /* control */
-    movs r0, #3                         /* control */
-    lsls r0, r0, #7                     /* control */
-    add r6, r6, r0                      /* control */
-    ldr r0, [r2, #0]                    /* memory */
-    ldr r1, [sp, #24]                   /* spill */
-    eors r0, r0, r1
-    str r0, [r3, #0]                    /* memory */
-    ldr r0, [r2, #4]                    /* memory */
-    ldr r1, [r2, #8]                    /* memory */
-    ldr r4, [sp, #36]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r4
-    ldr r4, [sp, #40]                   /* spill */
-    eors r1, r1, r4
-    str r1, [r3, #8]                    /* memory */
-    str r0, [r3, #4]                    /* memory */
-    ldr r0, [r2, #12]                   /* memory */
-    ldr r1, [r2, #16]                   /* memory */
-    ldr r4, [sp, #56]                   /* spill */
-    eors r1, r1, r4
-    ldr r4, [sp, #52]                   /* spill */
-    eors r0, r0, r4
-    str r0, [r3, #12]                   /* memory */
-    str r1, [r3, #16]                   /* memory */
-    ldr r0, [r2, #20]                   /* memory */
-    ldr r1, [sp, #60]                   /* spill */
-    eors r0, r0, r1
-    ldr r1, [r2, #24]                   /* memory */
-    ldr r4, [sp, #64]                   /* spill */
-    eors r1, r1, r4
-    str r1, [r3, #24]                   /* memory */
-    str r0, [r3, #20]                   /* memory */
-    ldr r0, [r2, #28]                   /* memory */
-    ldr r1, [r2, #32]                   /* memory */
-    ldr r4, [sp, #72]                   /* spill */
-    eors r1, r1, r4
-    ldr r4, [sp, #68]                   /* spill */
-    eors r0, r0, r4
-    str r0, [r3, #28]                   /* memory */
-    str r1, [r3, #32]                   /* memory */
-    ldr r0, [r2, #36]                   /* memory */
-    ldr r1, [sp, #76]                   /* spill */
-    eors r0, r0, r1
-    ldr r1, [r2, #40]                   /* memory */
-    ldr r4, [sp, #80]                   /* spill */
-    eors r1, r1, r4
-    str r1, [r3, #40]                   /* memory */
-    str r0, [r3, #36]                   /* memory */
-    ldr r0, [r2, #44]                   /* memory */
-    ldr r1, [r2, #48]                   /* memory */
-    ldr r4, [sp, #88]                   /* spill */
-    eors r1, r1, r4
-    ldr r4, [sp, #84]                   /* spill */
-    eors r0, r0, r4
-    str r0, [r3, #44]                   /* memory */
-    str r1, [r3, #48]                   /* memory */
-    ldr r0, [r2, #52]                   /* memory */
-    ldr r1, [sp, #92]                   /* spill */
-    eors r0, r0, r1
-    ldr r1, [r2, #56]                   /* memory */
-    ldr r4, [sp, #96]                   /* spill */
-    eors r1, r1, r4
-    str r1, [r3, #56]                   /* memory */
-    str r0, [r3, #52]                   /* memory */
-    ldr r0, [r2, #60]                   /* memory */
-    ldr r1, [r2, #64]                   /* memory */
-    ldr r4, [sp, #104]                  /* spill */
-    eors r1, r1, r4
-    ldr r4, [sp, #100]                  /* spill */
-    eors r0, r0, r4
-    str r0, [r3, #60]                   /* memory */
-    str r1, [r3, #64]                   /* memory */
-    adds r4, r7, r7                     /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r0, [r2, #68]                   /* memory */
-    ldr r1, [sp, #108]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r2, #72]                   /* memory */
-    ldr r4, [sp, #112]                  /* spill */
-    eors r1, r1, r4
-    str r1, [r3, #72]                   /* memory */
-    str r0, [r3, #68]                   /* memory */
-    ldr r0, [r2, #76]                   /* memory */
-    ldr r1, [r2, #80]                   /* memory */
-    ldr r4, [sp, #120]                  /* spill */
-    eors r1, r1, r4
-    ldr r4, [sp, #116]                  /* spill */
-    eors r0, r0, r4
-    str r0, [r3, #76]                   /* memory */
-    str r1, [r3, #80]                   /* memory */
-    ldr r0, [r2, #84]                   /* memory */
-    ldr r1, [sp, #124]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r2, #88]                   /* memory */
-    ldr r4, [sp, #128]                  /* spill */
-    eors r1, r1, r4
-    str r1, [r3, #88]                   /* memory */
-    str r0, [r3, #84]                   /* memory */
-    ldr r0, [r2, #92]                   /* memory */
-    ldr r1, [r2, #96]                   /* memory */
-    ldr r4, [sp, #136]                  /* spill */
-    eors r1, r1, r4
-    ldr r4, [sp, #132]                  /* spill */
-    eors r0, r0, r4
-    str r0, [r3, #92]                   /* memory */
-    str r1, [r3, #96]                   /* memory */
-    ldr r0, [r2, #100]                  /* memory */
-    ldr r1, [sp, #140]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r2, #104]                  /* memory */
-    ldr r4, [sp, #144]                  /* spill */
-    eors r1, r1, r4
-    str r1, [r3, #104]                  /* memory */
-    str r0, [r3, #100]                  /* memory */
-    ldr r0, [r2, #108]                  /* memory */
-    ldr r1, [r2, #112]                  /* memory */
-    ldr r4, [sp, #152]                  /* spill */
-    eors r1, r1, r4
-    ldr r4, [sp, #148]                  /* spill */
-    eors r0, r0, r4
-    str r0, [r3, #108]                  /* memory */
-    str r1, [r3, #112]                  /* memory */
-    ldr r0, [r2, #116]                  /* memory */
-    ldr r1, [sp, #156]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r6, #0]                    /* memory */
-    ldr r4, [sp, #168]                  /* spill */
-    eors r1, r1, r4
-    ldr r4, [r6, #4]                    /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [r3, #116]                  /* memory */
-    ldr r0, [r2, #120]                  /* memory */
-    str r6, [sp, #24]                   /* spill */
-    ldr r6, [sp, #164]                  /* spill */
-    eors r0, r0, r6
-    str r0, [r3, #120]                  /* memory */
-    ldr r0, [r2, #124]                  /* memory */
-    ldr r2, [sp, #172]                  /* spill */
-    eors r4, r4, r2
-    ldr r2, [sp, #160]                  /* spill */
-    eors r0, r0, r2
-    ldr r2, [sp, #24]                   /* spill */
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [r2, #8]                    /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [r3, #124]                  /* memory */
-    mov r0, r5                          /* spill bitsliced.duo:20 */
-    adds r0, r0, #16                    /* control */
-    movs r3, #31                        /* control */
-    ands r0, r0, r3                     /* control */
-    lsls r0, r0, #3                     /* control bitsliced.duo:21 */
-    add r0, r0, r7                      /* control */
-    movs r7, #1                         /* control */
-    lsls r7, r7, #8                     /* control */
-    add r0, r0, r7                      /* control */
-    str r1, [r0, #0]                    /* memory */
-    ldr r1, [sp, #176]                  /* spill */
-    eors r6, r6, r1
-    str r6, [r0, #8]                    /* memory */
-    str r4, [r0, #4]                    /* memory */
-    ldr r1, [r2, #12]                   /* memory */
-    ldr r4, [r2, #16]                   /* memory */
-    ldr r6, [sp, #184]                  /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #180]                  /* spill */
-    eors r1, r1, r6
-    str r1, [r0, #12]                   /* memory */
-    str r4, [r0, #16]                   /* memory */
-    ldr r1, [r2, #20]                   /* memory */
-    ldr r4, [sp, #188]                  /* spill */
-    eors r1, r1, r4
-    ldr r4, [r2, #24]                   /* memory */
-    ldr r6, [sp, #192]                  /* spill */
-    eors r4, r4, r6
-    str r4, [r0, #24]                   /* memory */
-    str r1, [r0, #20]                   /* memory */
-    ldr r1, [r2, #28]                   /* memory */
-    ldr r4, [r2, #32]                   /* memory */
-    ldr r6, [sp, #200]                  /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #196]                  /* spill */
-    eors r1, r1, r6
-    str r1, [r0, #28]                   /* memory */
-    ldr r0, [r2, #36]                   /* memory */
-    mov r1, r5                          /* spill bitsliced.duo:20 */
-    adds r1, r1, #20                    /* control */
-    ands r1, r1, r3                     /* control */
-    lsls r1, r1, #3                     /* control bitsliced.duo:21 */
-    ldr r6, [sp, #48]                   /* spill */
-    add r1, r1, r6                      /* control */
-    add r1, r1, r7                      /* control */
-    str r4, [r1, #0]                    /* memory */
-    ldr r4, [sp, #204]                  /* spill */
-    eors r0, r0, r4
-    ldr r4, [r2, #40]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [r1, #4]                    /* memory */
-    ldr r0, [sp, #208]                  /* spill */
-    eors r4, r4, r0
-    str r4, [r1, #8]                    /* memory */
-    ldr r0, [r2, #44]                   /* memory */
-    ldr r4, [r2, #48]                   /* memory */
-    ldr r6, [sp, #212]                  /* spill */
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r6
-    ldr r6, [sp, #216]                  /* spill */
-    eors r4, r4, r6
-    str r4, [r1, #16]                   /* memory */
-    str r0, [r1, #12]                   /* memory */
-    ldr r0, [r2, #52]                   /* memory */
-    ldr r4, [r2, #56]                   /* memory */
-    ldr r6, [sp, #224]                  /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #220]                  /* spill */
-    eors r0, r0, r6
-    str r0, [r1, #20]                   /* memory */
-    str r4, [r1, #24]                   /* memory */
-    ldr r0, [r2, #60]                   /* memory */
-    ldr r4, [sp, #228]                  /* spill */
-    eors r0, r0, r4
-    mov r4, r5                          /* spill bitsliced.duo:20 */
-    adds r4, r4, #24                    /* control */
-    ands r4, r4, r3                     /* control */
-    lsls r4, r4, #3                     /* control bitsliced.duo:21 */
-    adds r5, r5, #25                    /* control bitsliced.duo:20 */
-    ands r5, r5, r3                     /* control */
-    ldr r3, [sp, #48]                   /* spill bitsliced.duo:21 */
-    add r4, r4, r3                      /* control */
-    add r4, r4, r7                      /* control */
-    lsls r5, r5, #3                     /* control */
-    add r3, r3, r5                      /* control */
-    add r7, r7, r3                      /* control */
-    ldr r3, [r2, #64]                   /* memory */
-    ldr r5, [sp, #232]                  /* spill */
-    eors r3, r3, r5
-    str r3, [r4, #0]                    /* memory */
-    str r0, [r1, #28]                   /* memory */
-    ldr r0, [r2, #68]                   /* memory */
-    ldr r1, [r2, #72]                   /* memory */
-    ldr r3, [sp, #240]                  /* spill */
-    eors r1, r1, r3
-    ldr r3, [sp, #236]                  /* spill */
-    eors r0, r0, r3
-    str r0, [r4, #4]                    /* memory */
-    str r1, [r7, #0]                    /* memory */
-    ldr r0, [r2, #76]                   /* memory */
-    ldr r1, [sp, #244]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r2, #80]                   /* memory */
-    ldr r3, [sp, #248]                  /* spill */
-    eors r1, r1, r3
-    str r1, [r7, #8]                    /* memory */
-    str r0, [r7, #4]                    /* memory */
-    ldr r0, [r2, #84]                   /* memory */
-    ldr r1, [r2, #88]                   /* memory */
-    ldr r3, [sp, #256]                  /* spill */
-    eors r1, r1, r3
-    ldr r3, [sp, #252]                  /* spill */
-    eors r0, r0, r3
-    str r0, [r7, #12]                   /* memory */
-    str r1, [r7, #16]                   /* memory */
-    ldr r0, [r2, #92]                   /* memory */
-    ldr r1, [sp, #260]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r2, #96]                   /* memory */
-    ldr r3, [sp, #264]                  /* spill */
-    eors r1, r1, r3
-    str r1, [r7, #24]                   /* memory */
-    str r0, [r7, #20]                   /* memory */
-    ldr r0, [r2, #100]                  /* memory */
-    ldr r1, [r2, #104]                  /* memory */
-    ldr r3, [sp, #272]                  /* spill */
-    eors r1, r1, r3
-    ldr r3, [sp, #268]                  /* spill */
-    eors r0, r0, r3
-    str r0, [r7, #28]                   /* memory */
-    str r1, [r7, #32]                   /* memory */
-    ldr r0, [r2, #108]                  /* memory */
-    ldr r1, [sp, #276]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r2, #112]                  /* memory */
-    ldr r3, [sp, #280]                  /* spill */
-    eors r1, r1, r3
-    str r1, [r7, #40]                   /* memory */
-    str r0, [r7, #36]                   /* memory */
-    ldr r0, [r2, #120]                  /* memory */
-    ldr r1, [sp, #44]                   /* spill */
-    eors r0, r0, r1
-    ldr r1, [r2, #116]                  /* memory */
-    ldr r4, [sp, #284]                  /* spill */
-    eors r1, r1, r4
-    str r1, [r7, #44]                   /* memory */
-    str r0, [r7, #48]                   /* memory */
-    ldr r0, [r2, #124]                  /* memory */
-    ldr r1, [sp, #28]                   /* spill */
-    eors r0, r0, r1
-    str r7, [sp, #0]                    /* clear */
-    str r0, [r7, #52]                   /* memory */
-    ldr r7, [sp, #16]                   /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_step.11, . - duo_step.11
-    duo_record duo_step.11, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 13
-    .balign 4
-    .type duo_step.12, %function
-duo_step.12:
-    mov r7, lr                          /* spill */
-    ldr r4, [r0, #0]                    /* memory bitsliced.duo:16 */
-    movs r5, #8                         /* control */
-    rors r4, r4, r5
-    ldr r6, [r0, #8]                    /* memory */
-    str r3, [sp, #16]                   /* spill */
-    ldr r3, [r0, #4]                    /* memory */
-    rors r6, r6, r5
-    rors r3, r3, r5
-    str r3, [sp, #20]                   /* spill */
-    ldr r3, [r0, #12]                   /* memory */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #24]                   /* spill */
-    ldr r6, [r0, #16]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #28]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #20]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #32]                   /* spill */
-    ldr r6, [r0, #24]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #36]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #28]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #40]                   /* spill */
-    ldr r6, [r0, #32]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #44]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #36]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #48]                   /* spill */
-    ldr r6, [r0, #40]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #52]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #44]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #56]                   /* spill */
-    ldr r6, [r0, #48]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #60]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #52]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #64]                   /* spill */
-    ldr r6, [r0, #56]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #68]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #60]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #72]                   /* spill */
-    ldr r6, [r0, #64]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #76]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #68]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #80]                   /* spill */
-    ldr r6, [r0, #72]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #84]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #76]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #88]                   /* spill */
-    ldr r6, [r0, #80]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #92]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #84]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #96]                   /* spill */
-    ldr r6, [r0, #88]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #100]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #92]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #104]                  /* spill */
-    ldr r6, [r0, #96]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #108]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #100]                  /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #112]                  /* spill */
-    ldr r6, [r0, #104]                  /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #116]                  /* spill */
-    str r4, [sp, #8]                    /* spill */
-    str r6, [sp, #12]                   /* spill */
-    adds r6, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r4, r7, r7                     /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r4, [sp, #8]                    /* spill */
-    ldr r6, [sp, #12]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #108]                  /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #120]                  /* spill */
-    ldr r6, [r0, #112]                  /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #124]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #116]                  /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #128]                  /* spill */
-    ldr r6, [r0, #120]                  /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #132]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #124]                  /* memory */
-    adds r0, r0, #128                   /* control */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #136]                  /* spill */
-    ldr r6, [r0, #0]                    /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #140]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #4]                    /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #144]                  /* spill */
-    ldr r6, [r0, #8]                    /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #148]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #12]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #152]                  /* spill */
-    ldr r6, [r0, #16]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #156]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #20]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #160]                  /* spill */
-    ldr r6, [r0, #24]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #164]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #28]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #168]                  /* spill */
-    ldr r6, [r0, #32]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #172]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #36]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #176]                  /* spill */
-    ldr r6, [r0, #40]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #180]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #44]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #184]                  /* spill */
-    ldr r6, [r0, #48]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #188]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #52]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #192]                  /* spill */
-    ldr r6, [r0, #56]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #196]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #60]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #200]                  /* spill */
-    ldr r6, [r0, #64]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #204]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #68]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #208]                  /* spill */
-    ldr r6, [r0, #72]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #212]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #76]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #216]                  /* spill */
-    ldr r6, [r0, #80]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #220]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #84]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #224]                  /* spill */
-    ldr r6, [r0, #88]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #228]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #92]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #232]                  /* spill */
-    ldr r6, [r0, #96]                   /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #236]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #100]                  /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #240]                  /* spill */
-    ldr r6, [r0, #104]                  /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #244]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #108]                  /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #248]                  /* spill */
-    ldr r6, [r0, #112]                  /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #252]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #116]                  /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #256]                  /* spill */
-    ldr r6, [r0, #120]                  /* memory */
-    rors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #260]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #124]                  /* memory */
-    ldr r0, [r1, #0]                    /* memory */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r5
-    str r3, [sp, #264]                  /* spill */
-    mov r3, r0                          /* spill */
-    eors r3, r3, r4
-    str r3, [r2, #0]                    /* memory bitsliced.duo:17 */
-    rors r3, r3, r5                     /* bitsliced.duo:21 */
-    str r3, [sp, #268]                  /* spill bitsliced.duo:16 */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r1, #4]                    /* memory */
-    str r6, [sp, #272]                  /* spill */
-    ldr r6, [sp, #20]                   /* spill */
-    str r1, [sp, #276]                  /* spill */
-    mov r1, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r6
-    str r1, [r2, #4]                    /* memory bitsliced.duo:17 */
-    rors r1, r1, r5                     /* bitsliced.duo:21 */
-    str r1, [sp, #280]                  /* spill bitsliced.duo:16 */
+    str r1, [sp, #76]                   /* spill */
     mov r1, r6                          /* spill */
     cmp r7, r7                          /* clear */
-    ands r1, r1, r0
+    bics r1, r1, r5
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r1
+    ldr r1, [r0, #12]                   /* memory bitsliced.duo:20 */
+    eors r2, r2, r4                     /* rows.duo:36 */
+    eors r3, r3, r1
+    eors r6, r6, r1
+    ldr r4, [sp, #68]                   /* spill bitsliced.duo:21 */
+    str r6, [r4, #0]                    /* memory */
+    str r6, [sp, #80]                   /* spill bitsliced.duo:20 */
+    ldr r6, [r0, #8]                    /* memory */
+    str r0, [sp, #84]                   /* spill rows.duo:36 */
+    mov r0, r3                          /* spill */
+    ands r0, r0, r6
+    str r7, [sp, #88]                   /* spill */
+    ldr r7, [sp, #76]                   /* spill */
+    ldr r4, [r7, #8]                    /* memory */
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    orrs r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    adds r6, r7, r7                     /* clear */
+    mov r6, r3                          /* spill */
+    eors r6, r6, r5
+    eors r5, r5, r1
+    ldr r7, [sp, #68]                   /* spill bitsliced.duo:21 */
+    str r6, [r7, #12]                   /* memory */
+    str r6, [sp, #92]                   /* spill rows.duo:36 */
+    ldr r6, [sp, #72]                   /* spill */
+    eors r1, r1, r6
+    str r1, [r7, #4]                    /* memory bitsliced.duo:21 */
+    str r1, [sp, #96]                   /* spill rows.duo:36 */
+    mov r1, r2                          /* spill */
+    eors r1, r1, r5
+    eors r2, r2, r4
+    str r2, [r7, #8]                    /* memory bitsliced.duo:21 */
+    bics r4, r4, r1                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    ldr r1, [sp, #84]                   /* spill bitsliced.duo:20 */
+    ldr r4, [r1, #16]                   /* memory */
+    str r2, [sp, #100]                  /* spill rows.duo:36 */
+    mov r2, r6                          /* spill */
+    ands r2, r2, r4
+    ldr r1, [sp, #76]                   /* spill */
+    ldr r6, [r1, #16]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    orrs r4, r4, r6
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r4
+    mov r4, r0                          /* spill */
+    eors r4, r4, r5
+    eors r0, r0, r6
+    str r0, [r7, #16]                   /* memory bitsliced.duo:21 */
+    bics r6, r6, r4                     /* rows.duo:36 */
+    str r0, [sp, #104]                  /* spill */
+    ldr r0, [sp, #72]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r0
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    ldr r6, [r1, #24]                   /* memory */
+    eors r2, r2, r4
+    ldr r4, [sp, #84]                   /* spill bitsliced.duo:20 */
+    ldr r1, [r4, #24]                   /* memory */
+    eors r6, r6, r1                     /* rows.duo:36 */
+    mov r0, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r6
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    mov r1, r2                          /* spill */
+    eors r1, r1, r5
+    eors r2, r2, r6
+    str r2, [r7, #24]                   /* memory bitsliced.duo:21 */
+    bics r6, r6, r1                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    ldr r6, [r4, #32]                   /* memory bitsliced.duo:20 */
+    eors r0, r0, r1                     /* rows.duo:36 */
+    ldr r1, [sp, #72]                   /* spill */
+    str r2, [sp, #108]                  /* spill */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r6
+    ldr r4, [sp, #76]                   /* spill */
+    ldr r1, [r4, #32]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    orrs r6, r6, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r6
+    mov r6, r0                          /* spill */
+    eors r6, r6, r5
+    eors r0, r0, r1
+    str r0, [r7, #32]                   /* memory bitsliced.duo:21 */
+    bics r1, r1, r6                     /* rows.duo:36 */
+    str r0, [sp, #112]                  /* spill */
+    ldr r0, [sp, #72]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r0
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r1
+    ldr r1, [r4, #40]                   /* memory */
+    eors r2, r2, r6
+    ldr r6, [sp, #84]                   /* spill bitsliced.duo:20 */
+    ldr r4, [r6, #40]                   /* memory */
+    eors r1, r1, r4                     /* rows.duo:36 */
+    mov r0, r3                          /* spill */
     cmp r7, r7                          /* clear */
     ands r0, r0, r4
     cmp r7, r7                          /* clear */
-    ands r4, r4, r3
-    eors r4, r4, r3
-    orrs r3, r3, r6
-    eors r3, r3, r1
+    orrs r4, r4, r1
     cmp r7, r7                          /* clear */
     eors r0, r0, r4
-    ldr r4, [sp, #276]                  /* spill */
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [r4, #8]                    /* memory */
-    eors r3, r3, r0
-    ldr r0, [sp, #28]                   /* spill */
-    eors r3, r3, r0
-    eors r3, r3, r6
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #24]                   /* spill */
-    eors r1, r1, r6
-    eors r0, r0, r1
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r3
-    str r1, [r2, #8]                    /* memory bitsliced.duo:17 */
-    rors r1, r1, r5                     /* bitsliced.duo:21 */
-    str r1, [sp, #20]                   /* spill bitsliced.duo:16 */
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [r4, #12]                   /* memory */
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r1, [r2, #12]                   /* memory */
-    mov r4, r1                          /* spill bitsliced.duo:16 */
-    ands r4, r4, r6
-    orrs r6, r6, r0
-    bics r0, r0, r3
-    ands r3, r3, r1
-    eors r0, r0, r3
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    ldr r6, [sp, #276]                  /* spill */
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [r6, #16]                   /* memory */
-    eors r4, r4, r0
-    ldr r0, [sp, #36]                   /* spill */
-    eors r4, r4, r0
-    ldr r6, [sp, #28]                   /* spill */
-    eors r4, r4, r6
-    rors r1, r1, r5                     /* bitsliced.duo:21 */
-    ldr r6, [sp, #32]                   /* spill bitsliced.duo:16 */
-    eors r3, r3, r6
-    str r1, [sp, #24]                   /* spill */
-    mov r1, r0                          /* spill */
-    eors r1, r1, r3
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r4
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r3, [r2, #16]                   /* memory */
-    rors r3, r3, r5                     /* bitsliced.duo:21 */
-    str r7, [sp, #28]                   /* spill bitsliced.duo:16 */
-    ldr r7, [sp, #276]                  /* spill */
-    str r3, [sp, #284]                  /* spill */
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [r7, #20]                   /* memory */
-    str r7, [sp, #0]                    /* clear bitsliced.duo:17 */
-    str r3, [r2, #20]                   /* memory */
-    mov r5, r3                          /* spill bitsliced.duo:16 */
-    ands r5, r5, r6
-    orrs r6, r6, r1
-    bics r1, r1, r4
-    ands r4, r4, r3
-    eors r1, r1, r4
-    ldr r4, [r7, #28]                   /* memory */
-    str r4, [r2, #28]                   /* memory bitsliced.duo:17 */
-    eors r5, r5, r6                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    ldr r1, [sp, #44]                   /* spill */
-    eors r5, r5, r1
-    eors r5, r5, r0
-    movs r0, #8                         /* control bitsliced.duo:21 */
-    rors r3, r3, r0
-    ldr r6, [r7, #24]                   /* memory bitsliced.duo:16 */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #32]                   /* spill */
-    ldr r3, [sp, #40]                   /* spill */
-    eors r6, r6, r3
-    eors r1, r1, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r6, [r2, #24]                   /* memory bitsliced.duo:17 */
-    rors r6, r6, r0                     /* bitsliced.duo:21 */
-    str r6, [sp, #36]                   /* spill bitsliced.duo:16 */
-    mov r6, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    orrs r3, r3, r1
-    bics r1, r1, r5
-    ands r5, r5, r4
-    eors r1, r1, r5
-    ldr r5, [r7, #36]                   /* memory */
-    str r5, [r2, #36]                   /* memory bitsliced.duo:17 */
-    eors r6, r6, r3                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r1
-    ldr r1, [sp, #52]                   /* spill */
-    eors r6, r6, r1
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #44]                   /* spill */
-    eors r6, r6, r3
-    rors r4, r4, r0                     /* bitsliced.duo:21 */
-    ldr r3, [r7, #32]                   /* memory bitsliced.duo:16 */
-    str r4, [sp, #40]                   /* spill */
-    ldr r4, [sp, #48]                   /* spill */
-    eors r3, r3, r4
-    eors r1, r1, r3
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    str r3, [r2, #32]                   /* memory bitsliced.duo:17 */
-    rors r3, r3, r0                     /* bitsliced.duo:21 */
-    str r3, [sp, #44]                   /* spill bitsliced.duo:16 */
-    mov r3, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r5
-    cmp r7, r7                          /* clear */
-    orrs r4, r4, r1
-    bics r1, r1, r6
-    ands r6, r6, r5
-    eors r1, r1, r6
-    ldr r6, [r7, #44]                   /* memory */
-    str r6, [r2, #44]                   /* memory bitsliced.duo:17 */
-    eors r3, r3, r4                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    ldr r1, [sp, #60]                   /* spill */
-    eors r3, r3, r1
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #52]                   /* spill */
-    eors r3, r3, r4
-    rors r5, r5, r0                     /* bitsliced.duo:21 */
-    ldr r4, [r7, #40]                   /* memory bitsliced.duo:16 */
-    str r5, [sp, #48]                   /* spill */
-    ldr r5, [sp, #56]                   /* spill */
+    mov r4, r2                          /* spill */
     eors r4, r4, r5
-    eors r1, r1, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
-    str r4, [r2, #40]                   /* memory bitsliced.duo:17 */
-    rors r4, r4, r0                     /* bitsliced.duo:21 */
-    str r4, [sp, #52]                   /* spill bitsliced.duo:16 */
-    mov r4, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r6
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r1
-    bics r1, r1, r3
-    ands r3, r3, r6
-    eors r1, r1, r3
-    ldr r3, [r7, #52]                   /* memory */
-    str r3, [r2, #52]                   /* memory bitsliced.duo:17 */
-    eors r4, r4, r5                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r1
-    ldr r1, [sp, #68]                   /* spill */
-    eors r4, r4, r1
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #60]                   /* spill */
-    eors r4, r4, r5
-    rors r6, r6, r0                     /* bitsliced.duo:21 */
-    ldr r5, [r7, #48]                   /* memory bitsliced.duo:16 */
-    str r6, [sp, #56]                   /* spill */
-    ldr r6, [sp, #64]                   /* spill */
-    eors r5, r5, r6
-    eors r1, r1, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    str r5, [r2, #48]                   /* memory bitsliced.duo:17 */
-    rors r5, r5, r0                     /* bitsliced.duo:21 */
-    str r5, [sp, #60]                   /* spill bitsliced.duo:16 */
-    mov r5, r6                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r1
-    bics r1, r1, r4
-    ands r4, r4, r3
-    eors r1, r1, r4
-    ldr r4, [r7, #60]                   /* memory */
-    str r4, [r2, #60]                   /* memory bitsliced.duo:17 */
-    eors r5, r5, r6                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    ldr r1, [sp, #76]                   /* spill */
-    eors r5, r5, r1
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #68]                   /* spill */
-    eors r5, r5, r6
-    rors r3, r3, r0                     /* bitsliced.duo:21 */
-    ldr r6, [r7, #56]                   /* memory bitsliced.duo:16 */
-    str r3, [sp, #64]                   /* spill */
-    ldr r3, [sp, #72]                   /* spill */
-    eors r6, r6, r3
-    eors r1, r1, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r6, [r2, #56]                   /* memory bitsliced.duo:17 */
-    rors r6, r6, r0                     /* bitsliced.duo:21 */
-    str r6, [sp, #68]                   /* spill bitsliced.duo:16 */
-    mov r6, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    orrs r3, r3, r1
-    bics r1, r1, r5
-    ands r5, r5, r4
-    eors r1, r1, r5
-    ldr r5, [r7, #68]                   /* memory */
-    str r5, [r2, #68]                   /* memory bitsliced.duo:17 */
-    eors r6, r6, r3                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r1
-    ldr r1, [sp, #84]                   /* spill */
-    eors r6, r6, r1
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #76]                   /* spill */
-    eors r6, r6, r3
-    rors r4, r4, r0                     /* bitsliced.duo:21 */
-    ldr r3, [r7, #64]                   /* memory bitsliced.duo:16 */
-    str r4, [sp, #72]                   /* spill */
-    ldr r4, [sp, #80]                   /* spill */
-    eors r3, r3, r4
-    eors r1, r1, r3
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    str r3, [r2, #64]                   /* memory bitsliced.duo:17 */
-    rors r3, r3, r0                     /* bitsliced.duo:21 */
-    str r3, [sp, #76]                   /* spill bitsliced.duo:16 */
-    mov r3, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r5
-    cmp r7, r7                          /* clear */
-    orrs r4, r4, r1
-    bics r1, r1, r6
-    ands r6, r6, r5
-    eors r1, r1, r6
-    ldr r6, [r7, #76]                   /* memory */
-    str r6, [r2, #76]                   /* memory bitsliced.duo:17 */
-    eors r3, r3, r4                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    ldr r1, [sp, #92]                   /* spill */
-    eors r3, r3, r1
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #84]                   /* spill */
-    eors r3, r3, r4
-    rors r5, r5, r0                     /* bitsliced.duo:21 */
-    ldr r4, [r7, #72]                   /* memory bitsliced.duo:16 */
-    str r5, [sp, #80]                   /* spill */
-    ldr r5, [sp, #88]                   /* spill */
-    eors r4, r4, r5
-    eors r1, r1, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
-    str r4, [r2, #72]                   /* memory bitsliced.duo:17 */
-    rors r4, r4, r0                     /* bitsliced.duo:21 */
-    str r4, [sp, #84]                   /* spill bitsliced.duo:16 */
-    mov r4, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r6
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r1
-    bics r1, r1, r3
-    ands r3, r3, r6
-    eors r1, r1, r3
-    ldr r3, [r7, #84]                   /* memory */
-    str r3, [r2, #84]                   /* memory bitsliced.duo:17 */
-    eors r4, r4, r5                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r1
-    ldr r1, [sp, #100]                  /* spill */
-    eors r4, r4, r1
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #92]                   /* spill */
-    eors r4, r4, r5
-    rors r6, r6, r0                     /* bitsliced.duo:21 */
-    ldr r5, [r7, #80]                   /* memory bitsliced.duo:16 */
-    str r6, [sp, #88]                   /* spill */
-    ldr r6, [sp, #96]                   /* spill */
-    eors r5, r5, r6
-    eors r1, r1, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    str r5, [r2, #80]                   /* memory bitsliced.duo:17 */
-    rors r5, r5, r0                     /* bitsliced.duo:21 */
-    str r5, [sp, #92]                   /* spill bitsliced.duo:16 */
-    mov r5, r6                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r1
-    bics r1, r1, r4
-    ands r4, r4, r3
-    eors r1, r1, r4
-    ldr r4, [r7, #92]                   /* memory */
-    str r4, [r2, #92]                   /* memory bitsliced.duo:17 */
-    eors r5, r5, r6                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    ldr r1, [sp, #108]                  /* spill */
-    eors r5, r5, r1
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #100]                  /* spill */
-    eors r5, r5, r6
-    rors r3, r3, r0                     /* bitsliced.duo:21 */
-    ldr r6, [r7, #88]                   /* memory bitsliced.duo:16 */
-    str r3, [sp, #96]                   /* spill */
-    ldr r3, [sp, #104]                  /* spill */
-    eors r6, r6, r3
-    eors r1, r1, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r6, [r2, #88]                   /* memory bitsliced.duo:17 */
-    rors r6, r6, r0                     /* bitsliced.duo:21 */
-    str r6, [sp, #100]                  /* spill bitsliced.duo:16 */
-    mov r6, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    orrs r3, r3, r1
-    bics r1, r1, r5
-    ands r5, r5, r4
-    eors r1, r1, r5
-    ldr r5, [r7, #100]                  /* memory */
-    str r5, [r2, #100]                  /* memory bitsliced.duo:17 */
-    eors r6, r6, r3                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r1
-    ldr r1, [sp, #116]                  /* spill */
-    eors r6, r6, r1
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #108]                  /* spill */
-    eors r6, r6, r3
-    rors r4, r4, r0                     /* bitsliced.duo:21 */
-    ldr r3, [r7, #96]                   /* memory bitsliced.duo:16 */
-    str r4, [sp, #104]                  /* spill */
-    ldr r4, [sp, #112]                  /* spill */
-    eors r3, r3, r4
-    eors r1, r1, r3
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    str r3, [r2, #96]                   /* memory bitsliced.duo:17 */
-    rors r3, r3, r0                     /* bitsliced.duo:21 */
-    str r3, [sp, #108]                  /* spill bitsliced.duo:16 */
-    mov r3, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r5
-    cmp r7, r7                          /* clear */
-    orrs r4, r4, r1
-    bics r1, r1, r6
-    ands r6, r6, r5
-    eors r1, r1, r6
-    ldr r6, [r7, #108]                  /* memory */
-    str r6, [r2, #108]                  /* memory bitsliced.duo:17 */
-    eors r3, r3, r4                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    ldr r1, [sp, #124]                  /* spill */
-    eors r3, r3, r1
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #116]                  /* spill */
-    eors r3, r3, r4
-    rors r5, r5, r0                     /* bitsliced.duo:21 */
-    ldr r4, [r7, #104]                  /* memory bitsliced.duo:16 */
-    str r5, [sp, #112]                  /* spill */
-    ldr r5, [sp, #120]                  /* spill */
-    eors r4, r4, r5
-    eors r1, r1, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
-    str r4, [r2, #104]                  /* memory bitsliced.duo:17 */
-    rors r4, r4, r0                     /* bitsliced.duo:21 */
-    str r4, [sp, #116]                  /* spill bitsliced.duo:16 */
-    mov r4, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r6
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r1
-    bics r1, r1, r3
-    ands r3, r3, r6
-    eors r1, r1, r3
-    ldr r3, [r7, #116]                  /* memory */
-    str r3, [r2, #116]                  /* memory bitsliced.duo:17 */
-    eors r4, r4, r5                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r1
-    ldr r1, [sp, #132]                  /* spill */
-    eors r4, r4, r1
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #124]                  /* spill */
-    eors r4, r4, r5
-    rors r6, r6, r0                     /* bitsliced.duo:21 */
-    ldr r5, [r7, #112]                  /* memory bitsliced.duo:16 */
-    str r6, [sp, #120]                  /* spill */
-    ldr r6, [sp, #128]                  /* spill */
-    eors r5, r5, r6
-    eors r1, r1, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    str r5, [r2, #112]                  /* memory bitsliced.duo:17 */
-    rors r5, r5, r0                     /* bitsliced.duo:21 */
-    str r5, [sp, #124]                  /* spill bitsliced.duo:16 */
-    mov r5, r6                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r1
-    bics r1, r1, r4
-    ands r4, r4, r3
-    eors r1, r1, r4
-    ldr r4, [r7, #124]                  /* memory */
-    str r4, [r2, #124]                  /* memory bitsliced.duo:17 */
-    eors r5, r5, r6                     /* bitsliced.duo:16 */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    ldr r1, [sp, #140]                  /* spill */
-    eors r5, r5, r1
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #132]                  /* spill */
-    eors r5, r5, r6
-    rors r3, r3, r0                     /* bitsliced.duo:21 */
-    ldr r6, [r7, #120]                  /* memory bitsliced.duo:16 */
-    str r3, [sp, #128]                  /* spill */
-    ldr r3, [sp, #136]                  /* spill */
-    eors r6, r6, r3
-    eors r1, r1, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r6, [r2, #120]                  /* memory bitsliced.duo:17 */
-    rors r6, r6, r0                     /* bitsliced.duo:21 */
-    str r6, [sp, #132]                  /* spill bitsliced.duo:16 */
-    mov r6, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    orrs r3, r3, r1
-    eors r6, r6, r3
-    mov r3, r7                          /* spill */
-    adds r3, r3, #128                   /* control */
-    bics r1, r1, r5
-    ands r5, r5, r4
-    eors r1, r1, r5
-    ldr r5, [r3, #0]                    /* memory */
-    eors r6, r6, r1
-    str r6, [sp, #8]                    /* spill */
-    adds r6, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    ldr r1, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r4, r7, r7                     /* clear */
-    msr primask, r1                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r1, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r4, [r2, #124]                  /* spill */
-    ldr r5, [r3, #0]                    /* spill */
-    ldr r6, [sp, #8]                    /* spill */
-    ldr r1, [sp, #148]                  /* spill */
-    eors r6, r6, r1
-    str r2, [sp, #136]                  /* spill */
-    ldr r2, [sp, #140]                  /* spill */
-    eors r6, r6, r2
-    rors r4, r4, r0                     /* bitsliced.duo:21 */
-    ldr r2, [sp, #144]                  /* spill bitsliced.duo:16 */
-    eors r5, r5, r2
-    str r4, [sp, #140]                  /* spill */
-    mov r4, r1                          /* spill */
-    eors r4, r4, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    ldr r0, [r3, #4]                    /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #288]                  /* spill */
-    mov r5, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r0
-    cmp r7, r7                          /* clear */
-    orrs r2, r2, r4
-    bics r4, r4, r6
-    ands r6, r6, r0
-    eors r4, r4, r6
-    ldr r6, [r3, #8]                    /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    ldr r2, [sp, #152]                  /* spill */
-    eors r6, r6, r2
-    eors r5, r5, r4
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #156]                  /* spill */
-    eors r5, r5, r4
-    eors r5, r5, r1
-    ldr r1, [r3, #12]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #144]                  /* spill */
-    mov r0, r4                          /* spill */
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #148]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r2
-    orrs r2, r2, r0
-    bics r0, r0, r5
-    ands r5, r5, r1
-    eors r0, r0, r5
-    ldr r5, [r3, #16]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    ldr r2, [sp, #160]                  /* spill */
-    eors r5, r5, r2
-    eors r6, r6, r0
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #164]                  /* spill */
-    eors r6, r6, r0
-    eors r6, r6, r4
-    ldr r4, [r3, #20]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #152]                  /* spill */
-    mov r1, r0                          /* spill */
-    eors r1, r1, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #156]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r2
-    orrs r2, r2, r1
-    bics r1, r1, r6
-    ands r6, r6, r4
-    eors r1, r1, r6
-    ldr r6, [r3, #24]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    ldr r2, [sp, #168]                  /* spill */
-    eors r6, r6, r2
-    eors r5, r5, r1
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #172]                  /* spill */
-    eors r5, r5, r1
-    eors r5, r5, r0
-    ldr r0, [r3, #28]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #160]                  /* spill */
-    mov r4, r1                          /* spill */
-    eors r4, r4, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #164]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r0                          /* spill */
-    ands r6, r6, r2
-    orrs r2, r2, r4
-    bics r4, r4, r5
-    ands r5, r5, r0
-    eors r4, r4, r5
-    ldr r5, [r3, #32]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    ldr r2, [sp, #176]                  /* spill */
-    eors r5, r5, r2
-    eors r6, r6, r4
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #180]                  /* spill */
-    eors r6, r6, r4
-    eors r6, r6, r1
-    ldr r1, [r3, #36]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #168]                  /* spill */
-    mov r0, r4                          /* spill */
-    eors r0, r0, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #172]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r2
-    orrs r2, r2, r0
-    bics r0, r0, r6
-    ands r6, r6, r1
-    eors r0, r0, r6
-    ldr r6, [r3, #40]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    ldr r2, [sp, #184]                  /* spill */
-    eors r6, r6, r2
-    eors r5, r5, r0
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #188]                  /* spill */
-    eors r5, r5, r0
-    eors r5, r5, r4
-    ldr r4, [r3, #44]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #176]                  /* spill */
-    mov r1, r0                          /* spill */
-    eors r1, r1, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #180]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r2
-    orrs r2, r2, r1
-    bics r1, r1, r5
-    ands r5, r5, r4
-    eors r1, r1, r5
-    ldr r5, [r3, #48]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    ldr r2, [sp, #192]                  /* spill */
-    eors r5, r5, r2
-    eors r6, r6, r1
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #196]                  /* spill */
-    eors r6, r6, r1
-    eors r6, r6, r0
-    ldr r0, [r3, #52]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #184]                  /* spill */
-    mov r4, r1                          /* spill */
-    eors r4, r4, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #188]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r2
-    orrs r2, r2, r4
-    bics r4, r4, r6
-    ands r6, r6, r0
-    eors r4, r4, r6
-    ldr r6, [r3, #56]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    ldr r2, [sp, #200]                  /* spill */
-    eors r6, r6, r2
-    eors r5, r5, r4
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #204]                  /* spill */
-    eors r5, r5, r4
-    eors r5, r5, r1
-    ldr r1, [r3, #60]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #192]                  /* spill */
-    mov r0, r4                          /* spill */
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #196]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r2
-    orrs r2, r2, r0
-    bics r0, r0, r5
-    ands r5, r5, r1
-    eors r0, r0, r5
-    ldr r5, [r3, #64]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    ldr r2, [sp, #208]                  /* spill */
-    eors r5, r5, r2
-    eors r6, r6, r0
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #212]                  /* spill */
-    eors r6, r6, r0
-    eors r6, r6, r4
-    ldr r4, [r3, #68]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #200]                  /* spill */
-    mov r1, r0                          /* spill */
-    eors r1, r1, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #204]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r2
-    orrs r2, r2, r1
-    bics r1, r1, r6
-    ands r6, r6, r4
-    eors r1, r1, r6
-    ldr r6, [r3, #72]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    ldr r2, [sp, #216]                  /* spill */
-    eors r6, r6, r2
-    eors r5, r5, r1
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #220]                  /* spill */
-    eors r5, r5, r1
-    eors r5, r5, r0
-    ldr r0, [r3, #76]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #208]                  /* spill */
-    mov r4, r1                          /* spill */
-    eors r4, r4, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #212]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r0                          /* spill */
-    ands r6, r6, r2
-    orrs r2, r2, r4
-    bics r4, r4, r5
-    ands r5, r5, r0
-    eors r4, r4, r5
-    ldr r5, [r3, #80]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    ldr r2, [sp, #224]                  /* spill */
-    eors r5, r5, r2
-    eors r6, r6, r4
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #228]                  /* spill */
-    eors r6, r6, r4
-    eors r6, r6, r1
-    ldr r1, [r3, #84]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #216]                  /* spill */
-    mov r0, r4                          /* spill */
-    eors r0, r0, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #220]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r2
-    orrs r2, r2, r0
-    bics r0, r0, r6
-    ands r6, r6, r1
-    eors r0, r0, r6
-    ldr r6, [r3, #88]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    ldr r2, [sp, #232]                  /* spill */
-    eors r6, r6, r2
-    eors r5, r5, r0
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #236]                  /* spill */
-    eors r5, r5, r0
-    eors r5, r5, r4
-    ldr r4, [r3, #92]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #224]                  /* spill */
-    mov r1, r0                          /* spill */
-    eors r1, r1, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #228]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r2
-    orrs r2, r2, r1
-    bics r1, r1, r5
-    ands r5, r5, r4
-    eors r1, r1, r5
-    ldr r5, [r3, #96]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    ldr r2, [sp, #240]                  /* spill */
-    eors r5, r5, r2
-    eors r6, r6, r1
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #244]                  /* spill */
-    eors r6, r6, r1
-    eors r6, r6, r0
-    ldr r0, [r3, #100]                  /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #232]                  /* spill */
-    mov r4, r1                          /* spill */
-    eors r4, r4, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #236]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r2
-    orrs r2, r2, r4
-    bics r4, r4, r6
-    ands r6, r6, r0
-    eors r4, r4, r6
-    ldr r6, [r3, #104]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    ldr r2, [sp, #248]                  /* spill */
-    eors r6, r6, r2
-    eors r5, r5, r4
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #252]                  /* spill */
-    eors r5, r5, r4
-    eors r5, r5, r1
-    ldr r1, [r3, #108]                  /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #240]                  /* spill */
-    mov r0, r4                          /* spill */
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #244]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r2
-    orrs r2, r2, r0
-    bics r0, r0, r5
-    ands r5, r5, r1
-    eors r0, r0, r5
-    ldr r5, [r3, #112]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    ldr r2, [sp, #256]                  /* spill */
-    eors r5, r5, r2
-    eors r6, r6, r0
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #260]                  /* spill */
-    eors r6, r6, r0
-    eors r6, r6, r4
-    ldr r4, [r3, #116]                  /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #248]                  /* spill */
-    mov r1, r0                          /* spill */
-    eors r1, r1, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #252]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r2
-    orrs r2, r2, r1
-    bics r1, r1, r6
-    ands r6, r6, r4
-    eors r1, r1, r6
-    ldr r6, [r3, #120]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    ldr r2, [sp, #272]                  /* spill */
-    eors r2, r2, r6
-    eors r5, r5, r1
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #264]                  /* spill */
-    eors r1, r1, r5
-    eors r0, r0, r1
-    eors r2, r2, r0
-    ldr r0, [r3, #124]                  /* memory */
-    ldr r1, [sp, #136]                  /* spill bitsliced.duo:17 */
-    mov r3, r1                          /* spill */
-    adds r3, r3, #128                   /* control */
-    ldr r5, [sp, #148]                  /* spill */
-    str r5, [r3, #8]                    /* memory */
-    movs r6, #8                         /* control bitsliced.duo:21 */
-    rors r5, r5, r6
-    str r5, [sp, #148]                  /* spill bitsliced.duo:17 */
-    ldr r5, [sp, #288]                  /* spill */
-    str r5, [r3, #0]                    /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #256]                  /* spill bitsliced.duo:17 */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #144]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r3, #4]                    /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #144]                  /* spill bitsliced.duo:17 */
-    ldr r5, [sp, #152]                  /* spill */
-    str r5, [r3, #12]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #152]                  /* spill bitsliced.duo:17 */
-    ldr r5, [sp, #156]                  /* spill */
-    str r5, [r3, #16]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #156]                  /* spill bitsliced.duo:17 */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #160]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r3, #20]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #160]                  /* spill bitsliced.duo:17 */
-    ldr r5, [sp, #164]                  /* spill */
-    str r5, [r3, #24]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #164]                  /* spill bitsliced.duo:17 */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #168]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r3, #28]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #168]                  /* spill bitsliced.duo:17 */
-    ldr r5, [sp, #172]                  /* spill */
-    str r5, [r3, #32]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #172]                  /* spill bitsliced.duo:17 */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #176]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r3, #36]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #176]                  /* spill bitsliced.duo:17 */
-    ldr r5, [sp, #180]                  /* spill */
-    str r5, [r3, #40]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #180]                  /* spill bitsliced.duo:17 */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #184]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r3, #44]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #184]                  /* spill bitsliced.duo:17 */
-    ldr r5, [sp, #188]                  /* spill */
-    str r5, [r3, #48]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #188]                  /* spill bitsliced.duo:17 */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #192]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r3, #52]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #192]                  /* spill bitsliced.duo:17 */
-    ldr r5, [sp, #196]                  /* spill */
-    str r5, [r3, #56]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #196]                  /* spill bitsliced.duo:17 */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #200]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r3, #60]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #200]                  /* spill bitsliced.duo:17 */
-    ldr r5, [sp, #204]                  /* spill */
-    str r5, [r3, #64]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #204]                  /* spill bitsliced.duo:17 */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #208]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r3, #68]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #208]                  /* spill bitsliced.duo:17 */
-    ldr r5, [sp, #212]                  /* spill */
-    str r5, [r3, #72]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #212]                  /* spill bitsliced.duo:17 */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #216]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r3, #76]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #216]                  /* spill bitsliced.duo:17 */
-    ldr r5, [sp, #220]                  /* spill */
-    str r5, [r3, #80]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #220]                  /* spill bitsliced.duo:17 */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #224]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r3, #84]                   /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    str r5, [sp, #224]                  /* spill bitsliced.duo:17 */
-    ldr r5, [sp, #228]                  /* spill */
-    str r5, [r3, #88]                   /* memory */
-    str r4, [r3, #116]                  /* memory */
-    rors r5, r5, r6                     /* bitsliced.duo:21 */
-    rors r4, r4, r6
-    str r4, [sp, #228]                  /* spill bitsliced.duo:17 */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #232]                  /* spill */
-    str r4, [r3, #92]                   /* memory */
-    rors r4, r4, r6                     /* bitsliced.duo:21 */
-    str r2, [r3, #120]                  /* memory bitsliced.duo:17 */
-    rors r2, r2, r6                     /* bitsliced.duo:21 */
-    str r2, [sp, #232]                  /* spill bitsliced.duo:17 */
-    ldr r2, [sp, #236]                  /* spill */
-    str r2, [r3, #96]                   /* memory */
-    str r0, [r3, #124]                  /* memory */
-    rors r2, r2, r6                     /* bitsliced.duo:21 */
-    rors r0, r0, r6
-    str r0, [sp, #236]                  /* spill bitsliced.duo:17 */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #240]                  /* spill */
-    str r0, [r3, #100]                  /* memory */
-    rors r0, r0, r6                     /* bitsliced.duo:21 */
-    str r0, [sp, #240]                  /* spill bitsliced.duo:17 */
-    ldr r0, [sp, #244]                  /* spill */
-    str r0, [r3, #104]                  /* memory */
-    rors r0, r0, r6                     /* bitsliced.duo:21 */
-    str r2, [sp, #244]                  /* spill bitsliced.duo:17 */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #248]                  /* spill */
-    str r2, [r3, #108]                  /* memory */
-    cmp r7, r7                          /* clear bitsliced.duo:21 */
-    rors r2, r2, r6
-    str r2, [sp, #248]                  /* spill bitsliced.duo:17 */
-    ldr r2, [sp, #252]                  /* spill */
-    str r2, [r3, #112]                  /* memory */
-    rors r2, r2, r6                     /* bitsliced.duo:21 */
-    ldr r3, [sp, #16]                   /* spill bitsliced.duo:20 */
-    movs r6, #31                        /* control */
-    str r2, [sp, #252]                  /* spill */
-    mov r2, r3                          /* spill */
-    ands r2, r2, r6                     /* control */
-    lsls r2, r2, #3                     /* control bitsliced.duo:21 */
-    add r2, r2, r1                      /* control */
-    str r0, [sp, #260]                  /* spill */
-    movs r0, #1                         /* control */
-    lsls r0, r0, #8                     /* control */
-    add r2, r2, r0                      /* control */
-    str r4, [sp, #264]                  /* spill */
-    mov r4, r7                          /* spill */
-    add r4, r4, r0                      /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #272]                  /* spill */
-    movs r5, #3                         /* control */
-    lsls r5, r5, #7                     /* control */
-    add r7, r7, r5                      /* control */
-    ldr r5, [r4, #0]                    /* memory */
-    ldr r0, [sp, #268]                  /* spill */
-    eors r5, r5, r0
-    str r5, [r2, #0]                    /* memory */
-    ldr r0, [r4, #4]                    /* memory */
-    ldr r5, [r4, #8]                    /* memory */
-    ldr r1, [sp, #280]                  /* spill */
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r1
-    ldr r1, [sp, #20]                   /* spill */
-    eors r5, r5, r1
-    str r5, [r2, #8]                    /* memory */
-    str r0, [r2, #4]                    /* memory */
-    ldr r0, [r4, #12]                   /* memory */
-    ldr r1, [r4, #16]                   /* memory */
-    ldr r5, [sp, #284]                  /* spill */
-    eors r1, r1, r5
-    ldr r5, [sp, #24]                   /* spill */
-    eors r0, r0, r5
-    str r0, [r2, #12]                   /* memory */
-    str r1, [r2, #16]                   /* memory */
-    ldr r0, [r4, #20]                   /* memory */
-    ldr r1, [sp, #32]                   /* spill */
-    eors r0, r0, r1
-    ldr r1, [r4, #24]                   /* memory */
-    ldr r5, [sp, #36]                   /* spill */
-    eors r1, r1, r5
-    str r1, [r2, #24]                   /* memory */
-    str r0, [r2, #20]                   /* memory */
-    ldr r0, [r4, #28]                   /* memory */
-    ldr r1, [r4, #32]                   /* memory */
-    ldr r5, [sp, #44]                   /* spill */
-    eors r1, r1, r5
-    ldr r5, [sp, #40]                   /* spill */
-    eors r0, r0, r5
-    str r0, [r2, #28]                   /* memory */
-    str r1, [r2, #32]                   /* memory */
-    ldr r0, [r4, #36]                   /* memory */
-    ldr r1, [sp, #48]                   /* spill */
-    eors r0, r0, r1
-    ldr r1, [r4, #40]                   /* memory */
-    ldr r5, [sp, #52]                   /* spill */
-    eors r1, r1, r5
-    str r1, [r2, #40]                   /* memory */
-    str r0, [r2, #36]                   /* memory */
-    ldr r0, [r4, #44]                   /* memory */
-    ldr r1, [r4, #48]                   /* memory */
-    ldr r5, [sp, #60]                   /* spill */
-    eors r1, r1, r5
-    ldr r5, [sp, #56]                   /* spill */
-    eors r0, r0, r5
-    str r0, [r2, #44]                   /* memory */
-    str r1, [r2, #48]                   /* memory */
-    ldr r0, [r4, #52]                   /* memory */
-    ldr r1, [sp, #64]                   /* spill */
-    eors r0, r0, r1
-    ldr r1, [r4, #56]                   /* memory */
-    ldr r5, [sp, #68]                   /* spill */
-    eors r1, r1, r5
-    str r1, [r2, #56]                   /* memory */
-    str r0, [r2, #52]                   /* memory */
-    adds r5, r7, r7                     /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r0, [r4, #60]                   /* memory */
-    ldr r1, [r4, #64]                   /* memory */
-    ldr r5, [sp, #76]                   /* spill */
-    eors r1, r1, r5
-    ldr r5, [sp, #72]                   /* spill */
-    eors r0, r0, r5
-    str r0, [r2, #60]                   /* memory */
-    str r1, [r2, #64]                   /* memory */
-    ldr r0, [r4, #68]                   /* memory */
-    ldr r1, [sp, #80]                   /* spill */
-    eors r0, r0, r1
-    ldr r1, [r4, #72]                   /* memory */
-    ldr r5, [sp, #84]                   /* spill */
-    eors r1, r1, r5
-    str r1, [r2, #72]                   /* memory */
-    str r0, [r2, #68]                   /* memory */
-    ldr r0, [r4, #76]                   /* memory */
-    ldr r1, [r4, #80]                   /* memory */
-    ldr r5, [sp, #92]                   /* spill */
-    eors r1, r1, r5
-    ldr r5, [sp, #88]                   /* spill */
-    eors r0, r0, r5
-    str r0, [r2, #76]                   /* memory */
-    str r1, [r2, #80]                   /* memory */
-    ldr r0, [r4, #84]                   /* memory */
-    ldr r1, [sp, #96]                   /* spill */
-    eors r0, r0, r1
-    ldr r1, [r4, #88]                   /* memory */
-    ldr r5, [sp, #100]                  /* spill */
-    eors r1, r1, r5
-    str r1, [r2, #88]                   /* memory */
-    str r0, [r2, #84]                   /* memory */
-    ldr r0, [r4, #92]                   /* memory */
-    ldr r1, [r4, #96]                   /* memory */
-    ldr r5, [sp, #108]                  /* spill */
-    eors r1, r1, r5
-    ldr r5, [sp, #104]                  /* spill */
-    eors r0, r0, r5
-    str r0, [r2, #92]                   /* memory */
-    str r1, [r2, #96]                   /* memory */
-    ldr r0, [r4, #100]                  /* memory */
-    ldr r1, [sp, #112]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r4, #104]                  /* memory */
-    ldr r5, [sp, #116]                  /* spill */
-    eors r1, r1, r5
-    str r1, [r2, #104]                  /* memory */
-    str r0, [r2, #100]                  /* memory */
-    ldr r0, [r4, #108]                  /* memory */
-    ldr r1, [r4, #112]                  /* memory */
-    ldr r5, [sp, #124]                  /* spill */
-    eors r1, r1, r5
-    ldr r5, [sp, #120]                  /* spill */
-    eors r0, r0, r5
-    str r0, [r2, #108]                  /* memory */
-    str r1, [r2, #112]                  /* memory */
-    ldr r0, [r4, #116]                  /* memory */
-    ldr r1, [sp, #128]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r4, #120]                  /* memory */
-    ldr r5, [sp, #132]                  /* spill */
-    eors r1, r1, r5
-    str r1, [r2, #120]                  /* memory */
-    str r0, [r2, #116]                  /* memory */
-    ldr r0, [r4, #124]                  /* memory */
-    ldr r1, [r7, #0]                    /* memory */
-    ldr r4, [sp, #256]                  /* spill */
-    eors r1, r1, r4
-    ldr r4, [sp, #140]                  /* spill */
-    eors r0, r0, r4
-    str r0, [r2, #124]                  /* memory */
-    ldr r0, [r7, #4]                    /* memory */
-    ldr r2, [sp, #144]                  /* spill */
-    eors r0, r0, r2
-    ldr r2, [r7, #8]                    /* memory */
-    mov r4, r3                          /* spill bitsliced.duo:20 */
-    adds r4, r4, #16                    /* control */
-    ands r4, r4, r6                     /* control */
-    lsls r4, r4, #3                     /* control bitsliced.duo:21 */
-    ldr r5, [sp, #136]                  /* spill */
-    add r4, r4, r5                      /* control */
-    movs r5, #1                         /* control */
-    lsls r5, r5, #8                     /* control */
-    add r4, r4, r5                      /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [r4, #0]                    /* memory */
-    ldr r1, [sp, #148]                  /* spill */
     eors r2, r2, r1
-    str r2, [r4, #8]                    /* memory */
-    str r0, [r4, #4]                    /* memory */
-    ldr r0, [r7, #12]                   /* memory */
-    ldr r1, [r7, #16]                   /* memory */
-    ldr r2, [sp, #156]                  /* spill */
-    eors r1, r1, r2
-    ldr r2, [sp, #152]                  /* spill */
-    eors r0, r0, r2
-    str r0, [r4, #12]                   /* memory */
-    str r1, [r4, #16]                   /* memory */
-    ldr r0, [r7, #20]                   /* memory */
-    ldr r1, [sp, #160]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r7, #24]                   /* memory */
-    ldr r2, [sp, #164]                  /* spill */
-    eors r1, r1, r2
-    str r1, [r4, #24]                   /* memory */
-    str r0, [r4, #20]                   /* memory */
-    ldr r0, [r7, #28]                   /* memory */
-    ldr r1, [r7, #32]                   /* memory */
-    ldr r2, [sp, #172]                  /* spill */
-    eors r1, r1, r2
-    ldr r2, [sp, #168]                  /* spill */
-    eors r0, r0, r2
-    str r0, [r4, #28]                   /* memory */
-    ldr r0, [r7, #36]                   /* memory */
-    mov r2, r3                          /* spill bitsliced.duo:20 */
-    adds r2, r2, #20                    /* control */
-    ands r2, r2, r6                     /* control */
-    lsls r2, r2, #3                     /* control bitsliced.duo:21 */
-    ldr r4, [sp, #136]                  /* spill */
-    add r2, r2, r4                      /* control */
-    add r2, r2, r5                      /* control */
-    str r1, [r2, #0]                    /* memory */
-    ldr r1, [sp, #176]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r7, #40]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [r2, #4]                    /* memory */
-    ldr r0, [sp, #180]                  /* spill */
-    eors r1, r1, r0
-    str r1, [r2, #8]                    /* memory */
-    ldr r0, [r7, #44]                   /* memory */
-    ldr r1, [r7, #48]                   /* memory */
-    ldr r5, [sp, #184]                  /* spill */
+    str r2, [r7, #40]                   /* memory bitsliced.duo:21 */
+    bics r1, r1, r4                     /* rows.duo:36 */
     cmp r7, r7                          /* clear */
-    eors r0, r0, r5
-    ldr r5, [sp, #188]                  /* spill */
-    eors r1, r1, r5
-    str r1, [r2, #16]                   /* memory */
-    str r0, [r2, #12]                   /* memory */
-    ldr r0, [r7, #52]                   /* memory */
-    ldr r1, [r7, #56]                   /* memory */
-    ldr r5, [sp, #196]                  /* spill */
-    eors r1, r1, r5
-    ldr r5, [sp, #192]                  /* spill */
-    eors r0, r0, r5
-    str r0, [r2, #20]                   /* memory */
-    str r1, [r2, #24]                   /* memory */
-    ldr r0, [r7, #60]                   /* memory */
-    ldr r1, [sp, #200]                  /* spill */
-    eors r0, r0, r1
-    mov r1, r3                          /* spill bitsliced.duo:20 */
-    adds r1, r1, #24                    /* control */
-    ands r1, r1, r6                     /* control */
-    lsls r1, r1, #3                     /* control bitsliced.duo:21 */
-    add r1, r1, r4                      /* control */
-    adds r3, r3, #25                    /* control bitsliced.duo:20 */
-    ands r3, r3, r6                     /* control */
-    lsls r3, r3, #3                     /* control bitsliced.duo:21 */
-    movs r5, #1                         /* control */
-    lsls r5, r5, #8                     /* control */
-    add r1, r1, r5                      /* control */
-    add r4, r4, r3                      /* control */
-    add r4, r4, r5                      /* control */
-    ldr r3, [r7, #64]                   /* memory */
-    ldr r5, [sp, #204]                  /* spill */
-    eors r3, r3, r5
-    str r3, [r1, #0]                    /* memory */
-    str r0, [r2, #28]                   /* memory */
-    ldr r0, [r7, #68]                   /* memory */
-    ldr r2, [r7, #72]                   /* memory */
-    ldr r3, [sp, #212]                  /* spill */
-    eors r2, r2, r3
-    ldr r3, [sp, #208]                  /* spill */
-    eors r0, r0, r3
-    str r0, [r1, #4]                    /* memory */
-    str r2, [r4, #0]                    /* memory */
-    ldr r0, [r7, #76]                   /* memory */
-    ldr r1, [sp, #216]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r7, #80]                   /* memory */
-    ldr r2, [sp, #220]                  /* spill */
-    eors r1, r1, r2
-    str r1, [r4, #8]                    /* memory */
-    str r0, [r4, #4]                    /* memory */
-    ldr r0, [r7, #84]                   /* memory */
-    ldr r1, [r7, #88]                   /* memory */
-    ldr r2, [sp, #272]                  /* spill */
-    eors r1, r1, r2
-    ldr r2, [sp, #224]                  /* spill */
-    eors r0, r0, r2
-    str r0, [r4, #12]                   /* memory */
-    str r1, [r4, #16]                   /* memory */
-    ldr r0, [r7, #92]                   /* memory */
-    ldr r1, [sp, #264]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r7, #96]                   /* memory */
-    ldr r2, [sp, #244]                  /* spill */
-    eors r1, r1, r2
-    str r1, [r4, #24]                   /* memory */
-    str r0, [r4, #20]                   /* memory */
-    ldr r0, [r7, #100]                  /* memory */
-    ldr r1, [r7, #104]                  /* memory */
-    ldr r2, [sp, #260]                  /* spill */
-    eors r1, r1, r2
-    ldr r2, [sp, #240]                  /* spill */
-    eors r0, r0, r2
-    str r0, [r4, #28]                   /* memory */
-    str r1, [r4, #32]                   /* memory */
-    ldr r0, [r7, #108]                  /* memory */
-    ldr r1, [sp, #248]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r7, #112]                  /* memory */
-    ldr r2, [sp, #252]                  /* spill */
-    eors r1, r1, r2
-    str r1, [r4, #40]                   /* memory */
-    str r0, [r4, #36]                   /* memory */
-    ldr r0, [r7, #120]                  /* memory */
-    ldr r1, [sp, #232]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [r7, #116]                  /* memory */
-    ldr r3, [sp, #228]                  /* spill */
-    eors r1, r1, r3
-    str r1, [r4, #44]                   /* memory */
-    str r0, [r4, #48]                   /* memory */
-    ldr r0, [r7, #124]                  /* memory */
-    ldr r1, [sp, #236]                  /* spill */
-    eors r0, r0, r1
-    str r7, [sp, #0]                    /* clear */
-    str r0, [r4, #52]                   /* memory */
-    ldr r7, [sp, #28]                   /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_step.12, . - duo_step.12
-    duo_record duo_step.12, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 14
-    .balign 4
-    .type duo_add.13, %function
-duo_add.13:
-    mov r7, lr                          /* spill */
-    adds r6, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r4, r7, r7                     /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
+    ands r4, r4, r3
     cmp r7, r7                          /* clear */
-    ldr r3, [r0, #0]                    /* memory bitsliced.duo:26 */
-    str r3, [sp, #16]                   /* spill */
-    str r7, [sp, #20]                   /* spill */
-    movs r7, #8                         /* control */
-    movs r7, #2                         /* control */
-    str r7, [sp, #12]                   /* control */
-    movs r7, #5                         /* control */
-    subs r7, r7, #1                     /* control */
-    bne .Lduo_add.13_1                  /* control */
-    mov r7, r7                          /* clear */
-.Lduo_add.13_1_group:
-    str r3, [sp, #8]                    /* spill */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r3, r7, r7                     /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
+    eors r4, r4, r1
+    ldr r1, [r6, #48]                   /* memory bitsliced.duo:20 */
+    eors r0, r0, r4                     /* rows.duo:36 */
+    ldr r4, [sp, #72]                   /* spill */
+    str r2, [sp, #116]                  /* spill */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r1
+    ldr r6, [sp, #76]                   /* spill */
+    ldr r4, [r6, #48]                   /* memory */
     cmp r7, r7                          /* clear */
-    ldr r3, [sp, #8]                    /* spill */
-.Lduo_add.13_1:
-    ldr r0, [r1, #0]                    /* memory bitsliced.duo:28 */
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [r2, #0]                    /* memory */
-    eors r4, r4, r0
-    ldr r5, [r1, #4]                    /* memory */
+    eors r4, r4, r1
+    orrs r1, r1, r4
     cmp r7, r7                          /* clear */
-    eors r3, r3, r5
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #16]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    ldr r6, [r2, #4]                    /* memory */
-    str r6, [r2, #4]                    /* memory */
-    str r5, [sp, #16]                   /* spill */
-    eors r5, r5, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
-    str r7, [sp, #0]                    /* clear */
-    str r7, [r2, #0]                    /* clear */
-    str r4, [r2, #0]                    /* memory */
-    ldr r4, [r1, #8]                    /* memory */
-    str r1, [sp, #24]                   /* spill */
+    eors r2, r2, r1
     mov r1, r0                          /* spill */
+    eors r1, r1, r5
+    eors r0, r0, r4
+    str r0, [r7, #48]                   /* memory bitsliced.duo:21 */
+    bics r4, r4, r1                     /* rows.duo:36 */
+    str r0, [sp, #120]                  /* spill */
+    ldr r0, [sp, #72]                   /* spill */
     cmp r7, r7                          /* clear */
-    ands r1, r1, r6
+    ands r1, r1, r0
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    ldr r4, [r6, #56]                   /* memory */
+    eors r2, r2, r1
+    ldr r1, [sp, #84]                   /* spill bitsliced.duo:20 */
+    ldr r6, [r1, #56]                   /* memory */
+    eors r4, r4, r6                     /* rows.duo:36 */
+    mov r0, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    mov r6, r2                          /* spill */
+    eors r6, r6, r5
+    eors r2, r2, r4
+    str r2, [r7, #56]                   /* memory bitsliced.duo:21 */
+    bics r4, r4, r6                     /* rows.duo:36 */
     cmp r7, r7                          /* clear */
     ands r6, r6, r3
     cmp r7, r7                          /* clear */
-    orrs r0, r0, r5
+    eors r6, r6, r4
+    ldr r4, [r1, #64]                   /* memory bitsliced.duo:20 */
+    eors r0, r0, r6                     /* rows.duo:36 */
+    ldr r6, [sp, #72]                   /* spill */
+    str r2, [sp, #124]                  /* spill */
+    mov r2, r6                          /* spill */
+    ands r2, r2, r4
+    ldr r1, [sp, #76]                   /* spill */
+    ldr r6, [r1, #64]                   /* memory */
     cmp r7, r7                          /* clear */
-    bics r5, r5, r3
-    ldr r3, [r2, #8]                    /* memory */
-    eors r3, r3, r4
-    eors r6, r6, r5
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r2, #12]                   /* memory */
-    eors r1, r1, r0
-    str r5, [r2, #12]                   /* memory */
-    eors r1, r1, r6
-    ldr r6, [sp, #24]                   /* spill */
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [r6, #12]                   /* memory */
-    eors r1, r1, r0
-    ldr r6, [sp, #16]                   /* spill */
-    eors r1, r1, r6
-    ldr r6, [r2, #16]                   /* memory */
-    str r0, [sp, #16]                   /* spill */
-    eors r0, r0, r3
+    eors r6, r6, r4
+    orrs r4, r4, r6
     cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    str r7, [sp, #0]                    /* clear */
-    str r7, [r2, #8]                    /* clear */
-    str r3, [r2, #8]                    /* memory */
-    mov r3, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r5
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r1
-    cmp r7, r7                          /* clear */
-    orrs r4, r4, r0
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r1
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r0
-    ldr r0, [sp, #24]                   /* spill */
-    ldr r1, [r0, #16]                   /* memory */
-    eors r6, r6, r1
-    eors r3, r3, r4
-    ldr r4, [r2, #20]                   /* memory */
-    eors r5, r5, r3
-    ldr r3, [r0, #20]                   /* memory */
-    eors r5, r5, r3
-    ldr r0, [sp, #16]                   /* spill */
-    eors r5, r5, r0
-    str r4, [r2, #20]                   /* memory */
-    ldr r0, [r2, #24]                   /* memory */
-    str r3, [sp, #16]                   /* spill */
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    str r7, [sp, #0]                    /* clear */
-    str r7, [r2, #16]                   /* clear */
-    str r6, [r2, #16]                   /* memory */
-    mov r6, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r5
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r3
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r5
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
-    ldr r3, [sp, #24]                   /* spill */
-    ldr r5, [r3, #24]                   /* memory */
-    eors r0, r0, r5
-    eors r6, r6, r1
-    ldr r1, [r2, #28]                   /* memory */
-    eors r4, r4, r6
-    ldr r6, [r3, #28]                   /* memory */
-    eors r4, r4, r6
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #28]                   /* spill */
-    ldr r5, [sp, #16]                   /* spill */
+    eors r2, r2, r4
+    mov r4, r0                          /* spill */
     eors r4, r4, r5
-    adds r3, r3, #32                    /* control bitsliced.duo:27 */
-    str r1, [r2, #28]                   /* memory bitsliced.duo:28 */
-    subs r7, r7, #1                     /* control */
-    mov r5, r6                          /* spill */
-    eors r5, r5, r0
+    eors r0, r0, r6
+    str r0, [r7, #64]                   /* memory bitsliced.duo:21 */
+    bics r6, r6, r4                     /* rows.duo:36 */
+    str r0, [sp, #128]                  /* spill */
+    ldr r0, [sp, #72]                   /* spill */
     cmp r7, r7                          /* clear */
-    eors r0, r0, r4
-    str r7, [sp, #0]                    /* clear */
-    str r7, [r2, #24]                   /* clear */
-    str r0, [r2, #24]                   /* memory */
-    adds r2, r2, #32                    /* control bitsliced.duo:27 */
-    ldr r0, [sp, #28]                   /* spill bitsliced.duo:28 */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #16]                   /* spill */
-    mov r6, r1                          /* spill */
+    ands r4, r4, r0
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    ldr r6, [r1, #72]                   /* memory */
+    eors r2, r2, r4
+    ldr r4, [sp, #84]                   /* spill bitsliced.duo:20 */
+    ldr r1, [r4, #72]                   /* memory */
+    eors r6, r6, r1                     /* rows.duo:36 */
+    mov r0, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r6
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    mov r1, r2                          /* spill */
+    eors r1, r1, r5
+    eors r2, r2, r6
+    str r2, [r7, #72]                   /* memory bitsliced.duo:21 */
+    bics r6, r6, r1                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    ldr r6, [r4, #80]                   /* memory bitsliced.duo:20 */
+    eors r0, r0, r1                     /* rows.duo:36 */
+    ldr r1, [sp, #72]                   /* spill */
+    str r2, [sp, #132]                  /* spill */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r6
+    ldr r4, [sp, #76]                   /* spill */
+    ldr r1, [r4, #80]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    orrs r6, r6, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r6
+    mov r6, r0                          /* spill */
+    eors r6, r6, r5
+    eors r0, r0, r1
+    str r0, [r7, #80]                   /* memory bitsliced.duo:21 */
+    bics r1, r1, r6                     /* rows.duo:36 */
+    str r0, [sp, #136]                  /* spill */
+    ldr r0, [sp, #72]                   /* spill */
+    cmp r7, r7                          /* clear */
     ands r6, r6, r0
     cmp r7, r7                          /* clear */
-    ands r1, r1, r4
+    eors r6, r6, r1
+    ldr r1, [r4, #88]                   /* memory */
+    eors r2, r2, r6
+    ldr r6, [sp, #84]                   /* spill bitsliced.duo:20 */
+    ldr r4, [r6, #88]                   /* memory */
+    eors r1, r1, r4                     /* rows.duo:36 */
+    mov r0, r3                          /* spill */
     cmp r7, r7                          /* clear */
-    orrs r0, r0, r5
+    ands r0, r0, r4
     cmp r7, r7                          /* clear */
-    bics r5, r5, r4
+    orrs r4, r4, r1
     cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    mov r4, r2                          /* spill */
+    eors r4, r4, r5
+    eors r2, r2, r1
+    str r2, [r7, #88]                   /* memory bitsliced.duo:21 */
+    bics r1, r1, r4                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r3
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r1
+    ldr r1, [r6, #96]                   /* memory bitsliced.duo:20 */
+    eors r0, r0, r4                     /* rows.duo:36 */
+    ldr r4, [sp, #72]                   /* spill */
+    str r2, [sp, #140]                  /* spill */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r1
+    ldr r6, [sp, #76]                   /* spill */
+    ldr r4, [r6, #96]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r1
+    orrs r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    mov r1, r0                          /* spill */
     eors r1, r1, r5
+    eors r0, r0, r4
+    str r0, [r7, #96]                   /* memory bitsliced.duo:21 */
+    bics r4, r4, r1                     /* rows.duo:36 */
+    str r0, [sp, #144]                  /* spill */
+    ldr r0, [sp, #72]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r0
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    ldr r4, [r6, #104]                  /* memory */
+    eors r2, r2, r1
+    ldr r1, [sp, #84]                   /* spill bitsliced.duo:20 */
+    ldr r6, [r1, #104]                  /* memory */
+    eors r4, r4, r6                     /* rows.duo:36 */
+    mov r0, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    mov r6, r2                          /* spill */
+    eors r6, r6, r5
+    eors r2, r2, r4
+    str r2, [r7, #104]                  /* memory bitsliced.duo:21 */
+    bics r4, r4, r6                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r3
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    ldr r4, [r1, #112]                  /* memory bitsliced.duo:20 */
+    eors r0, r0, r6                     /* rows.duo:36 */
+    ldr r6, [r1, #120]                  /* memory bitsliced.duo:20 */
+    ldr r1, [sp, #72]                   /* spill rows.duo:36 */
+    str r2, [sp, #84]                   /* spill */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r4
+    ldr r1, [sp, #76]                   /* spill */
+    str r3, [sp, #148]                  /* spill */
+    ldr r3, [r1, #112]                  /* memory */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r4
+    orrs r4, r4, r3
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r4
+    mov r4, r0                          /* spill */
+    eors r4, r4, r5
+    eors r0, r0, r3
+    str r0, [r7, #112]                  /* memory bitsliced.duo:21 */
+    bics r3, r3, r4                     /* rows.duo:36 */
+    str r0, [sp, #152]                  /* spill */
+    ldr r0, [sp, #72]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r0
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r3
+    ldr r3, [r1, #120]                  /* memory */
+    eors r2, r2, r4
+    eors r3, r3, r6
+    mov r4, r3                          /* spill */
+    orrs r4, r4, r6
+    ldr r0, [sp, #148]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r0
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    mov r4, r2                          /* spill */
+    eors r4, r4, r5
+    eors r2, r2, r3
+    str r2, [r7, #120]                  /* memory bitsliced.duo:21 */
+    bics r3, r3, r4                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r0
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r3
+    mov r3, r1                          /* spill */
+    adds r3, r3, #128                   /* control */
+    eors r6, r6, r4
+    ldr r4, [sp, #88]                   /* spill bitsliced.duo:20 */
+    ldr r1, [r4, #0]                    /* memory */
+    str r2, [sp, #156]                  /* spill rows.duo:36 */
+    ldr r2, [sp, #72]                   /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r1
+    ldr r4, [r3, #0]                    /* memory */
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r1
+    orrs r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r5
+    eors r6, r6, r4
+    bics r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    ldr r4, [r3, #8]                    /* memory */
+    eors r0, r0, r1
+    ldr r1, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r6, [sp, #160]                  /* spill */
+    ldr r6, [r1, #8]                    /* memory */
+    eors r4, r4, r6                     /* rows.duo:36 */
+    ldr r2, [sp, #148]                  /* spill */
+    mov r1, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    mov r6, r0                          /* spill */
+    eors r6, r6, r5
+    eors r0, r0, r4
+    bics r4, r4, r6
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r2
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    ldr r4, [r3, #16]                   /* memory */
+    eors r1, r1, r6
+    ldr r6, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r0, [sp, #164]                  /* spill */
+    ldr r0, [r6, #16]                   /* memory */
+    eors r4, r4, r0                     /* rows.duo:36 */
+    ldr r2, [sp, #72]                   /* spill */
+    mov r6, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r0
+    cmp r7, r7                          /* clear */
+    orrs r0, r0, r4
     cmp r7, r7                          /* clear */
     eors r6, r6, r0
+    mov r0, r1                          /* spill */
+    eors r0, r0, r5
+    eors r1, r1, r4
+    bics r4, r4, r0
     cmp r7, r7                          /* clear */
-    eors r6, r6, r1
-    mov r1, r3                          /* spill */
-    mov r3, r6                          /* spill */
-    cmp r7, #0                          /* control */
-    beq .Lduo_add.13_1_end              /* control */
-    mov r7, r7                          /* clear */
-    b .Lduo_add.13_1                    /* control */
-    mov r7, r7                          /* clear */
-.Lduo_add.13_1_end:
-    ldr r7, [sp, #12]                   /* control */
-    subs r7, r7, #1                     /* control */
-    str r7, [sp, #12]                   /* control */
-    beq .Lduo_add.13_1_group_last       /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #4                         /* control */
-    b .Lduo_add.13_1_group              /* control */
-    mov r7, r7                          /* clear */
-.Lduo_add.13_1_group_last:
-    ldr r7, [sp, #20]                   /* spill */
+    ands r0, r0, r2
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    ldr r4, [r3, #24]                   /* memory */
+    eors r6, r6, r0
+    ldr r0, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r1, [sp, #168]                  /* spill */
+    ldr r1, [r0, #24]                   /* memory */
+    eors r4, r4, r1                     /* rows.duo:36 */
+    ldr r2, [sp, #148]                  /* spill */
+    mov r0, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r5
+    eors r6, r6, r4
+    bics r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    ldr r4, [r3, #32]                   /* memory */
+    eors r0, r0, r1
+    ldr r1, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r6, [sp, #172]                  /* spill */
+    ldr r6, [r1, #32]                   /* memory */
+    eors r4, r4, r6                     /* rows.duo:36 */
+    ldr r2, [sp, #72]                   /* spill */
+    mov r1, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    mov r6, r0                          /* spill */
+    eors r6, r6, r5
+    eors r0, r0, r4
+    bics r4, r4, r6
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r2
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    ldr r4, [r3, #40]                   /* memory */
+    eors r1, r1, r6
+    ldr r6, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r0, [sp, #176]                  /* spill */
+    ldr r0, [r6, #40]                   /* memory */
+    eors r4, r4, r0                     /* rows.duo:36 */
+    ldr r2, [sp, #148]                  /* spill */
+    mov r6, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r0
+    cmp r7, r7                          /* clear */
+    orrs r0, r0, r4
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r0
+    mov r0, r1                          /* spill */
+    eors r0, r0, r5
+    eors r1, r1, r4
+    bics r4, r4, r0
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r2
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    ldr r4, [r3, #48]                   /* memory */
+    eors r6, r6, r0
+    ldr r0, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r1, [sp, #180]                  /* spill */
+    ldr r1, [r0, #48]                   /* memory */
+    eors r4, r4, r1                     /* rows.duo:36 */
+    ldr r2, [sp, #72]                   /* spill */
+    mov r0, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r5
+    eors r6, r6, r4
+    bics r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    ldr r4, [r3, #56]                   /* memory */
+    eors r0, r0, r1
+    ldr r1, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r6, [sp, #184]                  /* spill */
+    ldr r6, [r1, #56]                   /* memory */
+    eors r4, r4, r6                     /* rows.duo:36 */
+    ldr r2, [sp, #148]                  /* spill */
+    mov r1, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    mov r6, r0                          /* spill */
+    eors r6, r6, r5
+    eors r0, r0, r4
+    bics r4, r4, r6
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r2
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    ldr r4, [r3, #64]                   /* memory */
+    eors r1, r1, r6
+    ldr r6, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r0, [sp, #188]                  /* spill */
+    ldr r0, [r6, #64]                   /* memory */
+    eors r4, r4, r0                     /* rows.duo:36 */
+    ldr r2, [sp, #72]                   /* spill */
+    mov r6, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r0
+    cmp r7, r7                          /* clear */
+    orrs r0, r0, r4
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r0
+    mov r0, r1                          /* spill */
+    eors r0, r0, r5
+    eors r1, r1, r4
+    bics r4, r4, r0
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r2
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    ldr r4, [r3, #72]                   /* memory */
+    eors r6, r6, r0
+    ldr r0, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r1, [sp, #192]                  /* spill */
+    ldr r1, [r0, #72]                   /* memory */
+    eors r4, r4, r1                     /* rows.duo:36 */
+    ldr r2, [sp, #148]                  /* spill */
+    mov r0, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r5
+    eors r6, r6, r4
+    bics r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    ldr r4, [r3, #80]                   /* memory */
+    eors r0, r0, r1
+    ldr r1, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r6, [sp, #196]                  /* spill */
+    ldr r6, [r1, #80]                   /* memory */
+    eors r4, r4, r6                     /* rows.duo:36 */
+    ldr r2, [sp, #72]                   /* spill */
+    mov r1, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    mov r6, r0                          /* spill */
+    eors r6, r6, r5
+    eors r0, r0, r4
+    bics r4, r4, r6
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r2
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    ldr r4, [r3, #88]                   /* memory */
+    eors r1, r1, r6
+    ldr r6, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r0, [sp, #200]                  /* spill */
+    ldr r0, [r6, #88]                   /* memory */
+    eors r4, r4, r0                     /* rows.duo:36 */
+    ldr r2, [sp, #148]                  /* spill */
+    mov r6, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r0
+    cmp r7, r7                          /* clear */
+    orrs r0, r0, r4
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r0
+    mov r0, r1                          /* spill */
+    eors r0, r0, r5
+    eors r1, r1, r4
+    bics r4, r4, r0
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r2
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    ldr r4, [r3, #96]                   /* memory */
+    eors r6, r6, r0
+    ldr r0, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r1, [sp, #204]                  /* spill */
+    ldr r1, [r0, #96]                   /* memory */
+    eors r4, r4, r1                     /* rows.duo:36 */
+    ldr r2, [sp, #72]                   /* spill */
+    mov r0, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r5
+    eors r6, r6, r4
+    bics r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    ldr r4, [r3, #104]                  /* memory */
+    eors r0, r0, r1
+    ldr r1, [sp, #88]                   /* spill bitsliced.duo:20 */
+    str r6, [sp, #208]                  /* spill */
+    ldr r6, [r1, #104]                  /* memory */
+    eors r4, r4, r6                     /* rows.duo:36 */
+    ldr r2, [sp, #148]                  /* spill */
+    mov r1, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    mov r6, r0                          /* spill */
+    eors r6, r6, r5
+    ands r2, r2, r6
+    eors r0, r0, r4
+    bics r4, r4, r6
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r4
+    ldr r4, [sp, #88]                   /* spill bitsliced.duo:20 */
+    ldr r6, [r4, #112]                  /* memory */
+    eors r1, r1, r2                     /* rows.duo:36 */
+    eors r5, r5, r1
+    ldr r2, [r4, #120]                  /* memory bitsliced.duo:20 */
+    ldr r4, [r3, #112]                  /* memory rows.duo:36 */
+    eors r4, r4, r6
+    eors r1, r1, r4
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #88]                   /* spill */
+    ldr r1, [r3, #120]                  /* memory */
+    eors r1, r1, r2
+    ldr r2, [sp, #72]                   /* spill */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r6
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r5
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r4
+    cmp r7, r7                          /* clear */
+    bics r4, r4, r5
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r4
+    mov r4, r7                          /* spill bitsliced.duo:21 */
+    adds r4, r4, #128                   /* control */
+    ldr r5, [sp, #164]                  /* spill */
+    str r5, [r4, #8]                    /* memory */
+    eors r3, r3, r2                     /* rows.duo:36 */
+    eors r1, r1, r3
+    ldr r2, [sp, #160]                  /* spill bitsliced.duo:21 */
+    str r2, [r4, #0]                    /* memory */
+    ldr r3, [sp, #180]                  /* spill */
+    str r3, [r4, #40]                   /* memory */
+    ldr r6, [sp, #168]                  /* spill */
+    str r6, [r4, #16]                   /* memory */
+    str r0, [sp, #8]                    /* spill */
+    adds r0, r7, r7                     /* clear */
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #12]                   /* spill */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r1, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #12]                   /* spill */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #172]                  /* spill */
+    str r6, [r4, #24]                   /* memory */
+    ldr r6, [sp, #176]                  /* spill */
+    str r6, [r4, #32]                   /* memory */
+    str r0, [r4, #104]                  /* memory */
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #184]                  /* spill */
+    str r3, [r4, #48]                   /* memory */
+    ldr r3, [sp, #188]                  /* spill */
+    str r3, [r4, #56]                   /* memory */
+    ldr r3, [sp, #192]                  /* spill */
+    str r3, [r4, #64]                   /* memory */
+    ldr r3, [sp, #196]                  /* spill */
+    str r3, [r4, #72]                   /* memory */
+    ldr r3, [sp, #200]                  /* spill */
+    str r3, [r4, #80]                   /* memory */
+    ldr r3, [sp, #204]                  /* spill */
+    str r3, [r4, #88]                   /* memory */
+    ldr r3, [sp, #208]                  /* spill */
+    str r3, [r4, #96]                   /* memory */
+    str r1, [r4, #120]                  /* memory */
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #88]                   /* spill */
+    str r3, [r4, #112]                  /* memory */
+    ldr r4, [sp, #64]                   /* spill bitsliced.duo:24 */
+    movs r3, #31                        /* control */
+    mov r5, r4                          /* spill */
+    ands r5, r5, r3                     /* control */
+    lsls r5, r5, #3                     /* control bitsliced.duo:25 */
+    add r5, r5, r7                      /* control */
+    movs r6, #1                         /* control */
+    lsls r6, r6, #8                     /* control */
+    add r5, r5, r6                      /* control */
+    str r1, [sp, #72]                   /* spill */
+    ldr r1, [sp, #76]                   /* spill */
+    mov r2, r1                          /* spill */
+    add r2, r2, r6                      /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #148]                  /* spill */
+    movs r0, #3                         /* control */
+    lsls r0, r0, #7                     /* control */
+    add r1, r1, r0                      /* control */
+    mov r0, r4                          /* spill bitsliced.duo:24 */
+    adds r0, r0, #16                    /* control */
+    ands r0, r0, r3                     /* control */
+    lsls r0, r0, #3                     /* control bitsliced.duo:25 */
+    add r0, r0, r7                      /* control */
+    add r0, r0, r6                      /* control */
+    str r1, [sp, #76]                   /* spill bitsliced.duo:24 */
+    mov r1, r4                          /* spill */
+    adds r1, r1, #20                    /* control */
+    ands r1, r1, r3                     /* control */
+    lsls r1, r1, #3                     /* control bitsliced.duo:25 */
+    add r1, r1, r7                      /* control */
+    add r1, r1, r6                      /* control */
+    str r1, [sp, #212]                  /* spill bitsliced.duo:24 */
+    mov r1, r4                          /* spill */
+    adds r1, r1, #24                    /* control */
+    ands r1, r1, r3                     /* control */
+    lsls r1, r1, #3                     /* control bitsliced.duo:25 */
+    add r1, r1, r7                      /* control */
+    add r1, r1, r6                      /* control */
+    adds r4, r4, #25                    /* control bitsliced.duo:24 */
+    ands r4, r4, r3                     /* control */
+    lsls r3, r4, #3                     /* control bitsliced.duo:25 */
+    add r7, r7, r3                      /* control */
+    add r7, r7, r6                      /* control */
+    ldr r3, [r2, #0]                    /* memory */
+    ldr r4, [sp, #80]                   /* spill */
+    eors r3, r3, r4
+    str r3, [r5, #0]                    /* memory */
+    ldr r3, [r2, #8]                    /* memory */
+    ldr r4, [r2, #4]                    /* memory */
+    ldr r6, [sp, #100]                  /* spill */
+    eors r3, r3, r6
+    str r3, [r5, #8]                    /* memory */
+    ldr r3, [sp, #96]                   /* spill */
+    eors r4, r4, r3
+    str r4, [r0, #4]                    /* memory */
+    ldr r3, [sp, #212]                  /* spill */
+    str r4, [r3, #4]                    /* memory */
+    str r4, [r1, #4]                    /* memory */
+    str r4, [r7, #12]                   /* memory */
+    ldr r4, [r2, #12]                   /* memory */
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #92]                   /* spill */
+    eors r4, r4, r6
+    str r4, [r0, #12]                   /* memory */
+    str r4, [r3, #12]                   /* memory */
+    str r4, [r7, #4]                    /* memory */
+    ldr r4, [r2, #16]                   /* memory */
+    ldr r6, [sp, #104]                  /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #16]                   /* memory */
+    ldr r4, [r2, #24]                   /* memory */
+    ldr r6, [sp, #108]                  /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #24]                   /* memory */
+    ldr r4, [r2, #32]                   /* memory */
+    ldr r6, [sp, #112]                  /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #32]                   /* memory */
+    ldr r4, [r2, #40]                   /* memory */
+    ldr r6, [sp, #116]                  /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #40]                   /* memory */
+    ldr r4, [r2, #48]                   /* memory */
+    ldr r6, [sp, #120]                  /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #48]                   /* memory */
+    ldr r4, [r2, #56]                   /* memory */
+    ldr r6, [sp, #124]                  /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #56]                   /* memory */
+    ldr r4, [r2, #64]                   /* memory */
+    ldr r6, [sp, #128]                  /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #64]                   /* memory */
+    ldr r4, [r2, #72]                   /* memory */
+    ldr r6, [sp, #132]                  /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #72]                   /* memory */
+    ldr r4, [r2, #80]                   /* memory */
+    ldr r6, [sp, #136]                  /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #80]                   /* memory */
+    ldr r4, [r2, #88]                   /* memory */
+    ldr r6, [sp, #140]                  /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #88]                   /* memory */
+    ldr r4, [r2, #96]                   /* memory */
+    ldr r6, [sp, #144]                  /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #96]                   /* memory */
+    ldr r4, [r2, #104]                  /* memory */
+    ldr r6, [sp, #84]                   /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #104]                  /* memory */
+    ldr r4, [r2, #112]                  /* memory */
+    ldr r6, [sp, #152]                  /* spill */
+    eors r4, r4, r6
+    str r4, [r5, #112]                  /* memory */
+    ldr r4, [r2, #120]                  /* memory */
+    ldr r2, [sp, #156]                  /* spill */
+    eors r4, r4, r2
+    str r4, [r5, #120]                  /* memory */
+    ldr r2, [sp, #76]                   /* spill */
+    ldr r4, [r2, #0]                    /* memory */
+    ldr r5, [sp, #160]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r0, #0]                    /* memory */
+    ldr r4, [r2, #8]                    /* memory */
+    ldr r5, [sp, #164]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r0, #8]                    /* memory */
+    ldr r4, [r2, #16]                   /* memory */
+    ldr r5, [sp, #168]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r0, #16]                   /* memory */
+    ldr r4, [r2, #24]                   /* memory */
+    ldr r5, [sp, #172]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r0, #24]                   /* memory */
+    ldr r0, [r2, #32]                   /* memory */
+    ldr r4, [sp, #176]                  /* spill */
+    eors r0, r0, r4
+    str r0, [r3, #0]                    /* memory */
+    ldr r0, [r2, #40]                   /* memory */
+    ldr r4, [sp, #180]                  /* spill */
+    eors r0, r0, r4
+    str r0, [r3, #8]                    /* memory */
+    ldr r0, [r2, #48]                   /* memory */
+    ldr r4, [sp, #184]                  /* spill */
+    eors r0, r0, r4
+    str r0, [r3, #16]                   /* memory */
+    ldr r0, [r2, #56]                   /* memory */
+    ldr r4, [sp, #188]                  /* spill */
+    eors r0, r0, r4
+    str r0, [r3, #24]                   /* memory */
+    ldr r0, [r2, #64]                   /* memory */
+    ldr r3, [sp, #192]                  /* spill */
+    eors r0, r0, r3
+    str r0, [r1, #0]                    /* memory */
+    ldr r0, [r2, #72]                   /* memory */
+    ldr r1, [sp, #196]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #0]                    /* memory */
+    ldr r0, [r2, #80]                   /* memory */
+    ldr r1, [sp, #200]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #8]                    /* memory */
+    ldr r0, [r2, #88]                   /* memory */
+    ldr r1, [sp, #204]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #16]                   /* memory */
+    ldr r0, [r2, #96]                   /* memory */
+    ldr r1, [sp, #208]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #24]                   /* memory */
+    ldr r0, [r2, #104]                  /* memory */
+    ldr r1, [sp, #148]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #32]                   /* memory */
+    ldr r0, [r2, #112]                  /* memory */
+    ldr r1, [sp, #88]                   /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #40]                   /* memory */
+    ldr r0, [r2, #120]                  /* memory */
+    ldr r1, [sp, #72]                   /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #48]                   /* memory */
+    ldr r7, [sp, #60]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_add.13, . - duo_add.13
-    duo_record duo_add.13, "routine"
+    .size duo_step.8, . - duo_step.8
+    duo_record duo_step.8, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 15
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 10
     .balign 4
-    .type duo_transpose_in_place.14, %function
-duo_transpose_in_place.14:
+    .type duo_step.9, %function
+duo_step.9:
     mov r7, lr                          /* spill */
-    str r0, [sp, #16]                   /* spill */
-    str r7, [sp, #20]                   /* spill */
-    movs r7, #8                         /* control */
-    movs r1, #85                        /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #85                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #85                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #85                    /* control */
-    movs r2, #51                        /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #51                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #51                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #51                    /* control */
-.Lduo_transpose_in_place.14_1:
-    ldr r3, [r0, #0]                    /* memory <std>/slicing.duo:28 */
-    lsrs r4, r3, #1                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #8]                    /* memory <std>/slicing.duo:28 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r1
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    lsls r4, r4, #1
-    eors r3, r3, r4
-    ldr r4, [r0, #16]                   /* memory <std>/slicing.duo:28 */
-    lsrs r6, r4, #1                     /* <std>/slicing.duo:15 */
-    str r5, [sp, #24]                   /* spill <std>/slicing.duo:28 */
-    ldr r5, [r0, #24]                   /* memory */
-    eors r6, r6, r5                     /* <std>/slicing.duo:15 */
-    ands r6, r6, r1
-    eors r5, r5, r6                     /* <std>/slicing.duo:16 */
-    lsls r6, r6, #1
-    eors r4, r4, r6
-    lsrs r6, r3, #2                     /* <std>/slicing.duo:15 */
+    ldr r4, [r0, #4]                    /* memory bitsliced.duo:20 */
+    movs r5, #8                         /* control */
+    rors r4, r4, r5
+    ldr r6, [r1, #4]                    /* memory rows.duo:36 */
     eors r6, r6, r4
-    ands r6, r6, r2
-    eors r4, r4, r6                     /* <std>/slicing.duo:16 */
-    str r4, [r0, #16]                   /* memory <std>/slicing.duo:44 */
-    lsls r4, r6, #2                     /* <std>/slicing.duo:16 */
-    eors r3, r3, r4
-    str r3, [r0, #0]                    /* memory <std>/slicing.duo:44 */
-    ldr r4, [r0, #4]                    /* memory <std>/slicing.duo:28 */
-    ldr r3, [r0, #12]                   /* memory */
-    ldr r6, [r0, #20]                   /* memory */
-    str r5, [sp, #28]                   /* spill <std>/slicing.duo:15 */
+    str r7, [sp, #60]                   /* spill bitsliced.duo:20 */
+    mov r7, r0                          /* spill */
+    adds r7, r7, #128                   /* control */
+    str r3, [sp, #64]                   /* spill */
+    ldr r3, [r0, #0]                    /* memory */
+    rors r3, r3, r5
+    mov r5, r6                          /* spill rows.duo:36 */
+    ands r5, r5, r3
+    str r2, [sp, #68]                   /* spill */
+    ldr r2, [r1, #0]                    /* memory */
     cmp r7, r7                          /* clear */
-    lsrs r5, r4, #1
+    eors r2, r2, r3
+    orrs r3, r3, r2
     eors r5, r5, r3
-    ands r5, r5, r1
-    eors r3, r3, r5                     /* <std>/slicing.duo:16 */
-    lsls r5, r5, #1
-    eors r4, r4, r5
-    lsrs r5, r6, #1                     /* <std>/slicing.duo:15 */
-    str r3, [sp, #32]                   /* spill <std>/slicing.duo:28 */
-    ldr r3, [r0, #28]                   /* memory */
-    eors r5, r5, r3                     /* <std>/slicing.duo:15 */
-    ands r5, r5, r1
-    eors r3, r3, r5                     /* <std>/slicing.duo:16 */
-    lsls r5, r5, #1
+    ldr r3, [r0, #12]                   /* memory bitsliced.duo:20 */
+    str r7, [sp, #0]                    /* clear rows.duo:36 */
+    str r6, [sp, #72]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r4
+    str r0, [sp, #76]                   /* spill */
+    mov r0, r2                          /* spill */
+    bics r0, r0, r4
+    eors r0, r0, r6
+    movs r6, #8                         /* control bitsliced.duo:20 */
+    rors r3, r3, r6
+    eors r5, r5, r0                     /* rows.duo:36 */
+    ldr r0, [r1, #12]                   /* memory */
+    eors r2, r2, r3
+    str r7, [sp, #80]                   /* spill bitsliced.duo:21 */
+    ldr r7, [sp, #68]                   /* spill */
+    str r2, [r7, #0]                    /* memory */
+    rors r2, r2, r6                     /* bitsliced.duo:25 */
+    eors r0, r0, r3                     /* rows.duo:36 */
+    str r2, [sp, #84]                   /* spill bitsliced.duo:20 */
+    ldr r2, [sp, #76]                   /* spill */
+    str r5, [sp, #88]                   /* spill */
+    ldr r5, [r2, #8]                    /* memory */
+    rors r5, r5, r6
+    mov r2, r0                          /* spill rows.duo:36 */
+    ands r2, r2, r5
+    ldr r6, [r1, #8]                    /* memory */
+    cmp r7, r7                          /* clear */
     eors r6, r6, r5
-    lsrs r5, r4, #2                     /* <std>/slicing.duo:15 */
-    eors r5, r5, r6
-    ands r5, r5, r2
-    eors r6, r6, r5                     /* <std>/slicing.duo:16 */
-    str r6, [r0, #20]                   /* memory <std>/slicing.duo:44 */
-    lsls r5, r5, #2                     /* <std>/slicing.duo:16 */
-    eors r4, r4, r5
-    str r4, [r0, #4]                    /* memory <std>/slicing.duo:44 */
-    ldr r4, [sp, #24]                   /* spill <std>/slicing.duo:15 */
-    lsrs r5, r4, #2
-    ldr r6, [sp, #28]                   /* spill */
-    eors r5, r5, r6
-    ands r5, r5, r2
-    eors r6, r6, r5                     /* <std>/slicing.duo:16 */
-    str r6, [r0, #24]                   /* memory <std>/slicing.duo:44 */
-    lsls r5, r5, #2                     /* <std>/slicing.duo:16 */
-    eors r4, r4, r5
-    str r4, [r0, #8]                    /* memory <std>/slicing.duo:44 */
-    subs r7, r7, #1                     /* control */
-    ldr r5, [sp, #32]                   /* spill <std>/slicing.duo:15 */
-    cmp r7, r7                          /* clear */
-    lsrs r4, r5, #2
+    orrs r5, r5, r6
+    eors r2, r2, r5
+    adds r5, r7, r7                     /* clear */
+    mov r5, r0                          /* spill */
+    eors r5, r5, r4
     eors r4, r4, r3
-    ands r4, r4, r2
-    eors r3, r3, r4                     /* <std>/slicing.duo:16 */
-    str r3, [r0, #28]                   /* memory <std>/slicing.duo:44 */
-    lsls r3, r4, #2                     /* <std>/slicing.duo:16 */
+    str r5, [r7, #12]                   /* memory bitsliced.duo:21 */
+    str r1, [sp, #92]                   /* spill bitsliced.duo:25 */
+    movs r1, #8                         /* control */
+    rors r5, r5, r1
+    str r5, [sp, #96]                   /* spill rows.duo:36 */
+    ldr r5, [sp, #72]                   /* spill */
+    eors r3, r3, r5
+    str r3, [r7, #4]                    /* memory bitsliced.duo:21 */
+    rors r3, r3, r1                     /* bitsliced.duo:25 */
+    str r3, [sp, #100]                  /* spill rows.duo:36 */
+    ldr r3, [sp, #88]                   /* spill */
+    mov r5, r3                          /* spill */
+    eors r5, r5, r4
+    eors r3, r3, r6
+    str r3, [r7, #8]                    /* memory bitsliced.duo:21 */
+    rors r3, r3, r1                     /* bitsliced.duo:25 */
+    bics r6, r6, r5                     /* rows.duo:36 */
+    ands r5, r5, r0
+    eors r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r6
+    ldr r5, [sp, #92]                   /* spill */
+    ldr r6, [r5, #16]                   /* memory */
+    str r3, [sp, #88]                   /* spill bitsliced.duo:20 */
+    ldr r3, [sp, #76]                   /* spill */
+    ldr r5, [r3, #16]                   /* memory */
+    rors r5, r5, r1
+    eors r6, r6, r5                     /* rows.duo:36 */
+    ldr r3, [sp, #72]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r5
+    orrs r5, r5, r6
+    eors r3, r3, r5
+    mov r5, r2                          /* spill */
+    eors r5, r5, r4
+    eors r2, r2, r6
+    str r2, [r7, #16]                   /* memory bitsliced.duo:21 */
+    rors r2, r2, r1                     /* bitsliced.duo:25 */
+    bics r6, r6, r5                     /* rows.duo:36 */
+    str r2, [sp, #104]                  /* spill */
+    ldr r2, [sp, #72]                   /* spill */
+    ands r5, r5, r2
+    eors r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    ldr r5, [sp, #76]                   /* spill bitsliced.duo:20 */
+    ldr r6, [r5, #24]                   /* memory */
+    rors r6, r6, r1
+    mov r2, r0                          /* spill rows.duo:36 */
+    ands r2, r2, r6
+    ldr r5, [sp, #92]                   /* spill */
+    ldr r1, [r5, #24]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    orrs r6, r6, r1
+    eors r2, r2, r6
+    mov r6, r3                          /* spill */
+    eors r6, r6, r4
+    eors r3, r3, r1
+    str r3, [r7, #24]                   /* memory bitsliced.duo:21 */
+    movs r7, #8                         /* control bitsliced.duo:25 */
+    rors r3, r3, r7
+    bics r1, r1, r6                     /* rows.duo:36 */
+    ands r6, r6, r0
+    eors r1, r1, r6
+    ldr r6, [r5, #32]                   /* memory */
+    eors r2, r2, r1
+    ldr r1, [sp, #76]                   /* spill bitsliced.duo:20 */
+    str r3, [sp, #108]                  /* spill */
+    ldr r3, [r1, #32]                   /* memory */
+    rors r3, r3, r7
+    eors r6, r6, r3                     /* rows.duo:36 */
+    ldr r5, [sp, #72]                   /* spill */
+    mov r1, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    orrs r3, r3, r6
+    eors r1, r1, r3
+    mov r3, r2                          /* spill */
+    eors r3, r3, r4
+    eors r2, r2, r6
+    str r4, [sp, #112]                  /* spill bitsliced.duo:21 */
+    ldr r4, [sp, #68]                   /* spill */
+    str r2, [r4, #32]                   /* memory */
+    rors r2, r2, r7                     /* bitsliced.duo:25 */
+    bics r6, r6, r3                     /* rows.duo:36 */
+    ands r3, r3, r5
+    eors r6, r6, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    ldr r3, [sp, #76]                   /* spill bitsliced.duo:20 */
+    ldr r6, [r3, #40]                   /* memory */
+    rors r6, r6, r7
+    str r2, [sp, #116]                  /* spill rows.duo:36 */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r6
+    ldr r5, [sp, #92]                   /* spill */
+    ldr r3, [r5, #40]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    orrs r6, r6, r3
+    eors r2, r2, r6
+    ldr r6, [sp, #112]                  /* spill */
+    eors r6, r6, r1
+    eors r1, r1, r3
+    str r1, [r4, #40]                   /* memory bitsliced.duo:21 */
+    rors r1, r1, r7                     /* bitsliced.duo:25 */
+    bics r3, r3, r6                     /* rows.duo:36 */
+    ands r6, r6, r0
+    eors r3, r3, r6
+    ldr r6, [r5, #48]                   /* memory */
+    eors r2, r2, r3
+    ldr r3, [sp, #76]                   /* spill bitsliced.duo:20 */
+    str r1, [sp, #120]                  /* spill */
+    ldr r1, [r3, #48]                   /* memory */
+    rors r1, r1, r7
+    eors r6, r6, r1                     /* rows.duo:36 */
+    ldr r5, [sp, #72]                   /* spill */
+    mov r3, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r1
+    orrs r1, r1, r6
+    eors r3, r3, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r2
+    eors r2, r2, r6
+    str r2, [r4, #48]                   /* memory bitsliced.duo:21 */
+    rors r2, r2, r7                     /* bitsliced.duo:25 */
+    bics r6, r6, r1                     /* rows.duo:36 */
+    ands r1, r1, r5
+    eors r6, r6, r1
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    ldr r1, [sp, #76]                   /* spill bitsliced.duo:20 */
+    ldr r6, [r1, #56]                   /* memory */
+    rors r6, r6, r7
+    str r2, [sp, #124]                  /* spill rows.duo:36 */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r6
+    ldr r5, [sp, #92]                   /* spill */
+    ldr r1, [r5, #56]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    orrs r6, r6, r1
+    eors r2, r2, r6
+    ldr r6, [sp, #112]                  /* spill */
+    eors r6, r6, r3
+    eors r3, r3, r1
+    str r3, [r4, #56]                   /* memory bitsliced.duo:21 */
+    rors r3, r3, r7                     /* bitsliced.duo:25 */
+    bics r1, r1, r6                     /* rows.duo:36 */
+    ands r6, r6, r0
+    eors r1, r1, r6
+    ldr r6, [r5, #64]                   /* memory */
+    eors r2, r2, r1
+    ldr r1, [sp, #76]                   /* spill bitsliced.duo:20 */
+    str r3, [sp, #128]                  /* spill */
+    str r0, [sp, #8]                    /* spill */
+    str r2, [sp, #12]                   /* spill */
+    adds r6, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r0, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r2, [sp, #12]                   /* spill */
+    ldr r6, [r5, #64]                   /* spill */
+    ldr r3, [r1, #64]                   /* memory */
+    rors r3, r3, r7
+    eors r6, r6, r3                     /* rows.duo:36 */
+    ldr r5, [sp, #72]                   /* spill */
+    mov r1, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    orrs r3, r3, r6
+    eors r1, r1, r3
+    ldr r3, [sp, #112]                  /* spill */
+    eors r3, r3, r2
+    eors r2, r2, r6
+    str r2, [r4, #64]                   /* memory bitsliced.duo:21 */
+    rors r2, r2, r7                     /* bitsliced.duo:25 */
+    bics r6, r6, r3                     /* rows.duo:36 */
+    ands r3, r3, r5
+    eors r6, r6, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    ldr r3, [sp, #76]                   /* spill bitsliced.duo:20 */
+    ldr r6, [r3, #72]                   /* memory */
+    rors r6, r6, r7
+    str r2, [sp, #132]                  /* spill rows.duo:36 */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r6
+    ldr r5, [sp, #92]                   /* spill */
+    ldr r3, [r5, #72]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    orrs r6, r6, r3
+    eors r2, r2, r6
+    ldr r6, [sp, #112]                  /* spill */
+    eors r6, r6, r1
+    eors r1, r1, r3
+    str r1, [r4, #72]                   /* memory bitsliced.duo:21 */
+    rors r1, r1, r7                     /* bitsliced.duo:25 */
+    bics r3, r3, r6                     /* rows.duo:36 */
+    ands r6, r6, r0
+    eors r3, r3, r6
+    ldr r6, [r5, #80]                   /* memory */
+    eors r2, r2, r3
+    ldr r3, [sp, #76]                   /* spill bitsliced.duo:20 */
+    str r1, [sp, #136]                  /* spill */
+    ldr r1, [r3, #80]                   /* memory */
+    rors r1, r1, r7
+    eors r6, r6, r1                     /* rows.duo:36 */
+    ldr r5, [sp, #72]                   /* spill */
+    mov r3, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r1
+    orrs r1, r1, r6
+    eors r3, r3, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r2
+    eors r2, r2, r6
+    str r2, [r4, #80]                   /* memory bitsliced.duo:21 */
+    rors r2, r2, r7                     /* bitsliced.duo:25 */
+    bics r6, r6, r1                     /* rows.duo:36 */
+    ands r1, r1, r5
+    eors r6, r6, r1
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    ldr r1, [sp, #76]                   /* spill bitsliced.duo:20 */
+    ldr r6, [r1, #88]                   /* memory */
+    rors r6, r6, r7
+    str r2, [sp, #140]                  /* spill rows.duo:36 */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r6
+    ldr r5, [sp, #92]                   /* spill */
+    ldr r1, [r5, #88]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    orrs r6, r6, r1
+    eors r2, r2, r6
+    ldr r6, [sp, #112]                  /* spill */
+    eors r6, r6, r3
+    eors r3, r3, r1
+    str r3, [r4, #88]                   /* memory bitsliced.duo:21 */
+    rors r3, r3, r7                     /* bitsliced.duo:25 */
+    bics r1, r1, r6                     /* rows.duo:36 */
+    ands r6, r6, r0
+    eors r1, r1, r6
+    ldr r6, [r5, #96]                   /* memory */
+    eors r2, r2, r1
+    ldr r1, [sp, #76]                   /* spill bitsliced.duo:20 */
+    str r3, [sp, #144]                  /* spill */
+    ldr r3, [r1, #96]                   /* memory */
+    rors r3, r3, r7
+    eors r6, r6, r3                     /* rows.duo:36 */
+    ldr r5, [sp, #72]                   /* spill */
+    mov r1, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    orrs r3, r3, r6
+    eors r1, r1, r3
+    ldr r3, [sp, #112]                  /* spill */
+    eors r3, r3, r2
+    eors r2, r2, r6
+    str r2, [r4, #96]                   /* memory bitsliced.duo:21 */
+    rors r2, r2, r7                     /* bitsliced.duo:25 */
+    bics r6, r6, r3                     /* rows.duo:36 */
+    ands r3, r3, r5
+    eors r6, r6, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    ldr r3, [sp, #76]                   /* spill bitsliced.duo:20 */
+    ldr r6, [r3, #104]                  /* memory */
+    rors r6, r6, r7
+    str r2, [sp, #148]                  /* spill rows.duo:36 */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r6
+    ldr r5, [sp, #92]                   /* spill */
+    ldr r3, [r5, #104]                  /* memory */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    orrs r6, r6, r3
+    eors r2, r2, r6
+    ldr r6, [sp, #112]                  /* spill */
+    eors r6, r6, r1
+    eors r1, r1, r3
+    str r1, [r4, #104]                  /* memory bitsliced.duo:21 */
+    rors r1, r1, r7                     /* bitsliced.duo:25 */
+    bics r3, r3, r6                     /* rows.duo:36 */
+    ands r6, r6, r0
+    eors r3, r3, r6
+    ldr r6, [r5, #112]                  /* memory */
+    eors r2, r2, r3
+    ldr r3, [sp, #76]                   /* spill bitsliced.duo:20 */
+    str r1, [sp, #152]                  /* spill */
+    ldr r1, [r3, #112]                  /* memory */
+    rors r1, r1, r7
+    ldr r5, [r3, #120]                  /* memory */
+    rors r5, r5, r7
+    eors r6, r6, r1                     /* rows.duo:36 */
+    mov r3, r6                          /* spill */
+    orrs r3, r3, r1
+    str r0, [sp, #76]                   /* spill */
+    ldr r0, [sp, #72]                   /* spill */
+    ands r1, r1, r0
+    eors r3, r3, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r2
+    eors r2, r2, r6
+    str r2, [r4, #112]                  /* memory bitsliced.duo:21 */
+    rors r2, r2, r7                     /* bitsliced.duo:25 */
+    bics r6, r6, r1                     /* rows.duo:36 */
+    ands r1, r1, r0
+    eors r6, r6, r1
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    ldr r1, [sp, #92]                   /* spill */
+    ldr r6, [r1, #120]                  /* memory */
+    eors r6, r6, r5
+    str r2, [sp, #156]                  /* spill */
+    ldr r2, [sp, #76]                   /* spill */
+    mov r0, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r5
+    orrs r5, r5, r6
+    eors r0, r0, r5
+    ldr r5, [sp, #112]                  /* spill */
     eors r5, r5, r3
-    str r5, [r0, #12]                   /* memory <std>/slicing.duo:44 */
-    adds r0, r0, #32                    /* control <std>/slicing.duo:43 */
-    cmp r7, #0                          /* control */
-    bne .Lduo_transpose_in_place.14_1   /* control */
+    eors r3, r3, r6
+    str r3, [r4, #120]                  /* memory bitsliced.duo:21 */
+    rors r3, r3, r7                     /* bitsliced.duo:25 */
+    bics r6, r6, r5                     /* rows.duo:36 */
+    ands r5, r5, r2
+    eors r6, r6, r5
+    mov r5, r1                          /* spill */
+    adds r5, r5, #128                   /* control */
+    eors r0, r0, r6
+    ldr r6, [sp, #80]                   /* spill bitsliced.duo:20 */
+    ldr r1, [r6, #0]                    /* memory */
+    rors r1, r1, r7
+    str r3, [sp, #160]                  /* spill rows.duo:36 */
+    ldr r3, [sp, #72]                   /* spill */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r1
+    ldr r2, [r5, #0]                    /* memory */
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    orrs r1, r1, r2
+    eors r4, r4, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r0
+    eors r0, r0, r2
+    bics r2, r2, r1
+    ands r1, r1, r3
+    eors r2, r2, r1
+    ldr r1, [r6, #8]                    /* memory bitsliced.duo:20 */
+    eors r4, r4, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #8]                    /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r0, [sp, #164]                  /* spill */
+    ldr r0, [sp, #76]                   /* spill */
+    mov r3, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r1
+    orrs r1, r1, r2
+    eors r3, r3, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r4
+    eors r4, r4, r2
+    bics r2, r2, r1
+    ands r1, r1, r0
+    eors r2, r2, r1
+    ldr r1, [r6, #16]                   /* memory bitsliced.duo:20 */
+    eors r3, r3, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #16]                   /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r4, [sp, #168]                  /* spill */
+    ldr r4, [sp, #72]                   /* spill */
+    mov r0, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    orrs r1, r1, r2
+    eors r0, r0, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r3
+    eors r3, r3, r2
+    bics r2, r2, r1
+    ands r1, r1, r4
+    eors r2, r2, r1
+    ldr r1, [r6, #24]                   /* memory bitsliced.duo:20 */
+    eors r0, r0, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #24]                   /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r3, [sp, #172]                  /* spill */
+    ldr r3, [sp, #76]                   /* spill */
+    mov r4, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r1
+    orrs r1, r1, r2
+    eors r4, r4, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r0
+    eors r0, r0, r2
+    bics r2, r2, r1
+    ands r1, r1, r3
+    eors r2, r2, r1
+    ldr r1, [r6, #32]                   /* memory bitsliced.duo:20 */
+    eors r4, r4, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #32]                   /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r0, [sp, #176]                  /* spill */
+    ldr r0, [sp, #72]                   /* spill */
+    mov r3, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r1
+    orrs r1, r1, r2
+    eors r3, r3, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r4
+    eors r4, r4, r2
+    bics r2, r2, r1
+    ands r1, r1, r0
+    eors r2, r2, r1
+    ldr r1, [r6, #40]                   /* memory bitsliced.duo:20 */
+    eors r3, r3, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #40]                   /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r4, [sp, #180]                  /* spill */
+    ldr r4, [sp, #76]                   /* spill */
+    mov r0, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    orrs r1, r1, r2
+    eors r0, r0, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r3
+    eors r3, r3, r2
+    bics r2, r2, r1
+    ands r1, r1, r4
+    eors r2, r2, r1
+    ldr r1, [r6, #48]                   /* memory bitsliced.duo:20 */
+    eors r0, r0, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #48]                   /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r3, [sp, #184]                  /* spill */
+    ldr r3, [sp, #72]                   /* spill */
+    mov r4, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r1
+    orrs r1, r1, r2
+    eors r4, r4, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r0
+    eors r0, r0, r2
+    bics r2, r2, r1
+    ands r1, r1, r3
+    eors r2, r2, r1
+    ldr r1, [r6, #56]                   /* memory bitsliced.duo:20 */
+    eors r4, r4, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #56]                   /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r0, [sp, #188]                  /* spill */
+    ldr r0, [sp, #76]                   /* spill */
+    mov r3, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r1
+    orrs r1, r1, r2
+    eors r3, r3, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r4
+    eors r4, r4, r2
+    bics r2, r2, r1
+    ands r1, r1, r0
+    eors r2, r2, r1
+    ldr r1, [r6, #64]                   /* memory bitsliced.duo:20 */
+    eors r3, r3, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #64]                   /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r4, [sp, #192]                  /* spill */
+    ldr r4, [sp, #72]                   /* spill */
+    mov r0, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    orrs r1, r1, r2
+    eors r0, r0, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r3
+    eors r3, r3, r2
+    bics r2, r2, r1
+    ands r1, r1, r4
+    eors r2, r2, r1
+    ldr r1, [r6, #72]                   /* memory bitsliced.duo:20 */
+    eors r0, r0, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #72]                   /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r3, [sp, #196]                  /* spill */
+    ldr r3, [sp, #76]                   /* spill */
+    mov r4, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r1
+    orrs r1, r1, r2
+    eors r4, r4, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r0
+    eors r0, r0, r2
+    bics r2, r2, r1
+    ands r1, r1, r3
+    eors r2, r2, r1
+    ldr r1, [r6, #80]                   /* memory bitsliced.duo:20 */
+    eors r4, r4, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #80]                   /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r0, [sp, #200]                  /* spill */
+    ldr r0, [sp, #72]                   /* spill */
+    mov r3, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r1
+    orrs r1, r1, r2
+    eors r3, r3, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r4
+    eors r4, r4, r2
+    bics r2, r2, r1
+    ands r1, r1, r0
+    eors r2, r2, r1
+    ldr r1, [r6, #88]                   /* memory bitsliced.duo:20 */
+    eors r3, r3, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #88]                   /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r4, [sp, #204]                  /* spill */
+    ldr r4, [sp, #76]                   /* spill */
+    mov r0, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    orrs r1, r1, r2
+    eors r0, r0, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r3
+    eors r3, r3, r2
+    bics r2, r2, r1
+    ands r1, r1, r4
+    eors r2, r2, r1
+    ldr r1, [r6, #96]                   /* memory bitsliced.duo:20 */
+    eors r0, r0, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #96]                   /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r3, [sp, #208]                  /* spill */
+    ldr r3, [sp, #72]                   /* spill */
+    mov r4, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r1
+    orrs r1, r1, r2
+    eors r4, r4, r1
+    ldr r1, [sp, #112]                  /* spill */
+    eors r1, r1, r0
+    eors r0, r0, r2
+    bics r2, r2, r1
+    ands r1, r1, r3
+    eors r2, r2, r1
+    ldr r1, [r6, #104]                  /* memory bitsliced.duo:20 */
+    eors r4, r4, r2                     /* rows.duo:36 */
+    rors r1, r1, r7                     /* bitsliced.duo:20 */
+    ldr r2, [r5, #104]                  /* memory rows.duo:36 */
+    eors r2, r2, r1
+    str r0, [sp, #212]                  /* spill */
+    ldr r0, [sp, #76]                   /* spill */
+    mov r3, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r1
+    orrs r1, r1, r2
+    eors r3, r3, r1
+    ldr r1, [sp, #112]                  /* spill */
+    str r5, [sp, #216]                  /* spill */
+    mov r5, r4                          /* spill */
+    eors r5, r5, r1
+    ands r0, r0, r5
+    eors r4, r4, r2
+    bics r2, r2, r5
+    eors r2, r2, r0
+    ldr r0, [r6, #112]                  /* memory bitsliced.duo:20 */
+    eors r3, r3, r2                     /* rows.duo:36 */
+    eors r1, r1, r3
+    ldr r2, [r6, #120]                  /* memory bitsliced.duo:20 */
+    rors r2, r2, r7
+    ldr r5, [sp, #216]                  /* spill rows.duo:36 */
+    ldr r6, [r5, #112]                  /* memory */
+    rors r0, r0, r7                     /* bitsliced.duo:20 */
+    eors r6, r6, r0                     /* rows.duo:36 */
+    eors r3, r3, r6
+    str r3, [sp, #76]                   /* spill */
+    ldr r3, [r5, #120]                  /* memory */
+    eors r3, r3, r2
+    ldr r2, [sp, #72]                   /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    orrs r0, r0, r6
+    bics r6, r6, r1
+    ands r1, r1, r2
+    eors r6, r6, r1
+    ldr r1, [sp, #164]                  /* spill bitsliced.duo:25 */
+    mov r2, r1                          /* spill */
+    rors r2, r2, r7
+    eors r5, r5, r0                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r6
+    eors r3, r3, r5
+    ldr r5, [sp, #68]                   /* spill bitsliced.duo:21 */
+    mov r0, r5                          /* spill */
+    adds r0, r0, #128                   /* control */
+    ldr r6, [sp, #168]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r6, [r0, #8]                    /* memory */
+    str r1, [r0, #0]                    /* memory */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #176]                  /* spill */
+    str r1, [r0, #24]                   /* memory */
+    rors r6, r6, r7                     /* bitsliced.duo:25 */
+    str r7, [sp, #0]                    /* clear bitsliced.duo:21 */
+    str r6, [sp, #72]                   /* spill */
+    ldr r6, [sp, #172]                  /* spill */
+    str r6, [r0, #16]                   /* memory */
+    rors r6, r6, r7                     /* bitsliced.duo:25 */
+    rors r1, r1, r7
+    str r1, [sp, #80]                   /* spill bitsliced.duo:21 */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #180]                  /* spill */
+    str r1, [r0, #32]                   /* memory */
+    rors r1, r1, r7                     /* bitsliced.duo:25 */
+    str r1, [sp, #112]                  /* spill bitsliced.duo:21 */
+    ldr r1, [sp, #184]                  /* spill */
+    str r1, [r0, #40]                   /* memory */
+    rors r1, r1, r7                     /* bitsliced.duo:25 */
+    str r1, [sp, #164]                  /* spill bitsliced.duo:21 */
+    ldr r1, [sp, #188]                  /* spill */
+    str r1, [r0, #48]                   /* memory */
+    rors r1, r1, r7                     /* bitsliced.duo:25 */
+    str r1, [sp, #168]                  /* spill bitsliced.duo:21 */
+    ldr r1, [sp, #192]                  /* spill */
+    str r1, [r0, #56]                   /* memory */
+    rors r1, r1, r7                     /* bitsliced.duo:25 */
+    str r1, [sp, #172]                  /* spill bitsliced.duo:21 */
+    ldr r1, [sp, #196]                  /* spill */
+    str r1, [r0, #64]                   /* memory */
+    rors r1, r1, r7                     /* bitsliced.duo:25 */
+    str r1, [sp, #176]                  /* spill bitsliced.duo:21 */
+    ldr r1, [sp, #200]                  /* spill */
+    str r1, [r0, #72]                   /* memory */
+    rors r1, r1, r7                     /* bitsliced.duo:25 */
+    str r1, [sp, #180]                  /* spill bitsliced.duo:21 */
+    ldr r1, [sp, #204]                  /* spill */
+    str r1, [r0, #80]                   /* memory */
+    rors r1, r1, r7                     /* bitsliced.duo:25 */
+    str r1, [sp, #184]                  /* spill bitsliced.duo:21 */
+    ldr r1, [sp, #208]                  /* spill */
+    str r1, [r0, #88]                   /* memory */
+    rors r1, r1, r7                     /* bitsliced.duo:25 */
+    str r1, [sp, #188]                  /* spill bitsliced.duo:21 */
+    ldr r1, [sp, #212]                  /* spill */
+    str r1, [r0, #96]                   /* memory */
+    rors r1, r1, r7                     /* bitsliced.duo:25 */
+    str r4, [r0, #104]                  /* memory bitsliced.duo:21 */
+    rors r4, r4, r7                     /* bitsliced.duo:25 */
+    str r4, [sp, #196]                  /* spill bitsliced.duo:21 */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #76]                   /* spill */
+    str r4, [r0, #112]                  /* memory */
+    str r3, [r0, #120]                  /* memory */
+    rors r4, r4, r7                     /* bitsliced.duo:25 */
+    rors r3, r3, r7
+    ldr r7, [sp, #64]                   /* spill bitsliced.duo:24 */
+    movs r0, #31                        /* control */
+    str r3, [sp, #76]                   /* spill */
+    mov r3, r7                          /* spill */
+    ands r3, r3, r0                     /* control */
+    lsls r3, r3, #3                     /* control bitsliced.duo:25 */
+    add r3, r3, r5                      /* control */
+    str r4, [sp, #192]                  /* spill */
+    movs r4, #1                         /* control */
+    lsls r4, r4, #8                     /* control */
+    add r3, r3, r4                      /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #200]                  /* spill */
+    ldr r1, [sp, #92]                   /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #208]                  /* spill */
+    mov r6, r1                          /* spill */
+    add r6, r6, r4                      /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #216]                  /* spill */
+    movs r2, #3                         /* control */
+    lsls r2, r2, #7                     /* control */
+    add r1, r1, r2                      /* control */
+    mov r2, r7                          /* spill bitsliced.duo:24 */
+    adds r2, r2, #16                    /* control */
+    ands r2, r2, r0                     /* control */
+    lsls r2, r2, #3                     /* control bitsliced.duo:25 */
+    add r2, r2, r5                      /* control */
+    add r2, r2, r4                      /* control */
+    str r1, [sp, #92]                   /* spill bitsliced.duo:24 */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #20                    /* control */
+    ands r1, r1, r0                     /* control */
+    lsls r1, r1, #3                     /* control bitsliced.duo:25 */
+    add r1, r1, r5                      /* control */
+    add r1, r1, r4                      /* control */
+    str r1, [sp, #204]                  /* spill bitsliced.duo:24 */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #24                    /* control */
+    ands r1, r1, r0                     /* control */
+    lsls r1, r1, #3                     /* control bitsliced.duo:25 */
+    add r1, r1, r5                      /* control */
+    add r1, r1, r4                      /* control */
+    adds r7, r7, #25                    /* control bitsliced.duo:24 */
+    ands r7, r7, r0                     /* control */
+    lsls r7, r7, #3                     /* control bitsliced.duo:25 */
+    add r7, r7, r5                      /* control */
+    add r7, r7, r4                      /* control */
+    ldr r0, [r6, #0]                    /* memory */
+    ldr r4, [sp, #84]                   /* spill */
+    eors r0, r0, r4
+    str r0, [r3, #0]                    /* memory */
+    ldr r0, [r6, #8]                    /* memory */
+    ldr r4, [r6, #4]                    /* memory */
+    ldr r5, [sp, #88]                   /* spill */
+    eors r0, r0, r5
+    str r0, [r3, #8]                    /* memory */
+    ldr r0, [sp, #100]                  /* spill */
+    eors r4, r4, r0
+    str r4, [r2, #4]                    /* memory */
+    ldr r0, [sp, #204]                  /* spill */
+    str r4, [r0, #4]                    /* memory */
+    str r4, [r1, #4]                    /* memory */
+    str r4, [r7, #12]                   /* memory */
+    ldr r4, [r6, #12]                   /* memory */
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #96]                   /* spill */
+    eors r4, r4, r5
+    str r4, [r2, #12]                   /* memory */
+    str r4, [r0, #12]                   /* memory */
+    str r4, [r7, #4]                    /* memory */
+    ldr r4, [r6, #16]                   /* memory */
+    ldr r5, [sp, #104]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #16]                   /* memory */
+    ldr r4, [r6, #24]                   /* memory */
+    ldr r5, [sp, #108]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #24]                   /* memory */
+    ldr r4, [r6, #32]                   /* memory */
+    ldr r5, [sp, #116]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #32]                   /* memory */
+    ldr r4, [r6, #40]                   /* memory */
+    ldr r5, [sp, #120]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #40]                   /* memory */
+    ldr r4, [r6, #48]                   /* memory */
+    ldr r5, [sp, #124]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #48]                   /* memory */
+    ldr r4, [r6, #56]                   /* memory */
+    ldr r5, [sp, #128]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #56]                   /* memory */
+    ldr r4, [r6, #64]                   /* memory */
+    ldr r5, [sp, #132]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #64]                   /* memory */
+    ldr r4, [r6, #72]                   /* memory */
+    ldr r5, [sp, #136]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #72]                   /* memory */
+    ldr r4, [r6, #80]                   /* memory */
+    ldr r5, [sp, #140]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #80]                   /* memory */
+    ldr r4, [r6, #88]                   /* memory */
+    ldr r5, [sp, #144]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #88]                   /* memory */
+    ldr r4, [r6, #96]                   /* memory */
+    ldr r5, [sp, #148]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #96]                   /* memory */
+    ldr r4, [r6, #104]                  /* memory */
+    ldr r5, [sp, #152]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #104]                  /* memory */
+    ldr r4, [r6, #112]                  /* memory */
+    ldr r5, [sp, #156]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #112]                  /* memory */
+    ldr r4, [r6, #120]                  /* memory */
+    ldr r5, [sp, #160]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r3, #120]                  /* memory */
+    ldr r3, [sp, #92]                   /* spill */
+    ldr r4, [r3, #0]                    /* memory */
+    ldr r5, [sp, #216]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r2, #0]                    /* memory */
+    ldr r4, [r3, #8]                    /* memory */
+    ldr r5, [sp, #72]                   /* spill */
+    eors r4, r4, r5
+    str r4, [r2, #8]                    /* memory */
+    ldr r4, [r3, #16]                   /* memory */
+    ldr r5, [sp, #208]                  /* spill */
+    eors r4, r4, r5
+    str r4, [r2, #16]                   /* memory */
+    adds r5, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r4, [r3, #24]                   /* memory */
+    ldr r5, [sp, #80]                   /* spill */
+    eors r4, r4, r5
+    str r4, [r2, #24]                   /* memory */
+    ldr r2, [r3, #32]                   /* memory */
+    ldr r4, [sp, #112]                  /* spill */
+    eors r2, r2, r4
+    str r2, [r0, #0]                    /* memory */
+    ldr r2, [r3, #40]                   /* memory */
+    ldr r4, [sp, #164]                  /* spill */
+    eors r2, r2, r4
+    str r2, [r0, #8]                    /* memory */
+    ldr r2, [r3, #48]                   /* memory */
+    ldr r4, [sp, #168]                  /* spill */
+    eors r2, r2, r4
+    str r2, [r0, #16]                   /* memory */
+    ldr r2, [r3, #56]                   /* memory */
+    ldr r4, [sp, #172]                  /* spill */
+    eors r2, r2, r4
+    str r2, [r0, #24]                   /* memory */
+    ldr r0, [r3, #64]                   /* memory */
+    ldr r2, [sp, #176]                  /* spill */
+    eors r0, r0, r2
+    str r0, [r1, #0]                    /* memory */
+    ldr r0, [r3, #72]                   /* memory */
+    ldr r1, [sp, #180]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #0]                    /* memory */
+    ldr r0, [r3, #80]                   /* memory */
+    ldr r1, [sp, #184]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #8]                    /* memory */
+    ldr r0, [r3, #88]                   /* memory */
+    ldr r1, [sp, #188]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #16]                   /* memory */
+    ldr r0, [r3, #96]                   /* memory */
+    ldr r1, [sp, #200]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #24]                   /* memory */
+    ldr r0, [r3, #104]                  /* memory */
+    ldr r1, [sp, #196]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #32]                   /* memory */
+    ldr r0, [r3, #112]                  /* memory */
+    ldr r1, [sp, #192]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #40]                   /* memory */
+    ldr r0, [r3, #120]                  /* memory */
+    ldr r1, [sp, #76]                   /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #48]                   /* memory */
+    ldr r7, [sp, #60]                   /* spill */
+    bx r7                               /* control */
     mov r7, r7                          /* clear */
+    .size duo_step.9, . - duo_step.9
+    duo_record duo_step.9, "routine"
+
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
+    .balign 4
+    .type duo_add.10, %function
+duo_add.10:
+    mov r7, lr                          /* spill */
     adds r6, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     ldr r3, [sp, #4]                    /* clear */
@@ -5708,18 +5938,22 @@ duo_transpose_in_place.14:
     ldr r3, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    movs r7, #8                         /* control */
-    ldr r0, [sp, #16]                   /* spill */
-    movs r1, #255                       /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #255                   /* control */
+    ldr r2, [r0, #4]                    /* memory bitsliced.duo:30 */
+    ldr r3, [r0, #12]                   /* memory */
+    ldr r4, [r1, #12]                   /* memory */
+    str r2, [sp, #60]                   /* spill */
+    str r3, [sp, #64]                   /* spill */
+    str r7, [sp, #68]                   /* spill */
+    movs r7, #16                        /* control */
     movs r7, #2                         /* control */
-    str r7, [sp, #8]                    /* control */
-    movs r7, #5                         /* control */
+    str r7, [sp, #12]                   /* control */
+    movs r7, #9                         /* control */
     subs r7, r7, #1                     /* control */
-    bne .Lduo_transpose_in_place.14_2   /* control */
+    bne .Lduo_add.10_1                  /* control */
     mov r7, r7                          /* clear */
-.Lduo_transpose_in_place.14_2_group:
+.Lduo_add.10_1_group:
+    str r7, [sp, #8]                    /* clear */
+    str r4, [sp, #8]                    /* spill */
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
@@ -5732,229 +5966,274 @@ duo_transpose_in_place.14:
     ldr r2, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-.Lduo_transpose_in_place.14_2:
-    ldr r2, [r0, #0]                    /* memory <std>/slicing.duo:47 */
-    lsrs r3, r2, #8                     /* <std>/slicing.duo:15 */
-    ldr r4, [r0, #64]                   /* memory <std>/slicing.duo:47 */
-    eors r3, r3, r4                     /* <std>/slicing.duo:15 */
-    movs r5, #255                       /* control */
+    ldr r4, [sp, #8]                    /* spill */
+.Lduo_add.10_1:
+    ldr r2, [r1, #0]                    /* memory bitsliced.duo:33 */
+    ldr r3, [r0, #0]                    /* memory */
+    eors r3, r3, r2                     /* bitsliced.duo:34 */
+    mov r5, r3                          /* spill */
+    orrs r5, r5, r2
+    mov r6, r3                          /* spill */
+    eors r6, r6, r4
+    str r6, [r0, #0]                    /* memory */
+    ldr r6, [sp, #24]                   /* spill */
+    eors r4, r4, r6
+    bics r3, r3, r4
+    ldr r6, [sp, #60]                   /* spill */
+    str r1, [sp, #72]                   /* spill */
+    ldr r1, [sp, #16]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r1
+    ands r2, r2, r6
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r5
+    ldr r5, [r0, #8]                    /* memory bitsliced.duo:33 */
+    cmp r7, r7                          /* clear bitsliced.duo:34 */
+    ands r4, r4, r6
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r3
+    ldr r3, [sp, #20]                   /* spill */
+    eors r6, r6, r3
+    str r6, [r0, #4]                    /* memory */
+    eors r2, r2, r4
+    ldr r4, [sp, #24]                   /* spill */
+    mov r6, r2                          /* spill */
+    eors r6, r6, r4
+    ldr r4, [sp, #64]                   /* spill */
+    eors r4, r4, r3
+    mov r3, r4                          /* spill */
+    eors r3, r3, r1
+    str r3, [r0, #12]                   /* memory */
+    ldr r3, [sp, #72]                   /* spill bitsliced.duo:33 */
+    ldr r1, [r3, #8]                    /* memory */
+    adds r3, r3, #16                    /* control bitsliced.duo:32 */
+    eors r5, r5, r1                     /* bitsliced.duo:34 */
+    subs r7, r7, #1                     /* control */
+    str r3, [sp, #72]                   /* spill */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r1
+    eors r2, r2, r5
+    ands r4, r4, r6
+    str r2, [r0, #8]                    /* memory */
+    adds r0, r0, #16                    /* control bitsliced.duo:32 */
+    orrs r1, r1, r5                     /* bitsliced.duo:34 */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r1
+    cmp r7, r7                          /* clear */
+    bics r5, r5, r6
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r5
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r3
+    ldr r1, [sp, #72]                   /* spill */
+    cmp r7, #0                          /* control */
+    bne .Lduo_add.10_1                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #12]                   /* control */
+    subs r7, r7, #1                     /* control */
+    str r7, [sp, #12]                   /* control */
+    beq .Lduo_add.10_1_group_last       /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #8                         /* control */
+    b .Lduo_add.10_1_group              /* control */
+    mov r7, r7                          /* clear */
+.Lduo_add.10_1_group_last:
+    ldr r7, [sp, #68]                   /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_add.10, . - duo_add.10
+    duo_record duo_add.10, "routine"
+
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
+    .balign 4
+    .type duo_leave.11, %function
+duo_leave.11:
+    mov r7, lr                          /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r5, r7, r7                     /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r2, [r0, #4]                    /* memory rows.duo:24 */
+    ldr r3, [r0, #12]                   /* memory */
+    str r0, [sp, #60]                   /* spill */
+    str r2, [sp, #64]                   /* spill */
+    str r3, [sp, #68]                   /* spill */
+    str r7, [sp, #72]                   /* spill */
+    movs r7, #8                         /* control */
+    movs r0, #255                       /* control */
+    lsls r0, r0, #16                    /* control */
+    adds r0, r0, #255                   /* control */
+    movs r2, #255                       /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #255                   /* control */
+    movs r7, #2                         /* control */
+    str r7, [sp, #8]                    /* control */
+    movs r7, #5                         /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_leave.11_1                /* control */
+    mov r7, r7                          /* clear */
+.Lduo_leave.11_1_group:
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+.Lduo_leave.11_1:
+    ldr r3, [r1, #0]                    /* memory rows.duo:11 */
+    lsrs r4, r3, #8
+    ldr r5, [r1, #32]                   /* memory */
+    eors r4, r4, r5
+    ands r4, r4, r0
+    eors r5, r5, r4
+    lsls r4, r4, #8
+    eors r3, r3, r4
+    ldr r4, [r1, #64]                   /* memory */
+    lsrs r6, r4, #8
+    ldr r2, [r1, #96]                   /* memory */
+    eors r6, r6, r2
+    ands r6, r6, r0
+    eors r2, r2, r6
+    lsls r6, r6, #8
+    eors r4, r4, r6
+    lsrs r6, r3, #16
+    eors r6, r6, r4
+    str r7, [sp, #76]                   /* spill */
+    movs r7, #255                       /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #255                   /* control */
+    ands r6, r6, r7
+    eors r4, r4, r6
+    lsls r6, r6, #16
+    eors r3, r3, r6
+    lsrs r6, r5, #16
+    eors r6, r6, r2
+    ands r6, r6, r7
+    eors r2, r2, r6
+    lsls r6, r6, #16
+    eors r5, r5, r6
+    ldr r6, [sp, #60]                   /* spill rows.duo:26 */
+    str r1, [sp, #80]                   /* spill */
+    ldr r1, [r6, #0]                    /* memory */
+    eors r1, r1, r3                     /* rows.duo:27 */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #64]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.4:
+    eors r1, r1, r3
+    ldr r0, [sp, #0]                    /* clear rows.duo:26 */
+    ldr r0, [r6, #64]                   /* memory */
+    eors r0, r0, r5                     /* rows.duo:27 */
+    mov r5, r6                          /* spill rows.duo:26 */
+    adds r5, r5, #128                   /* control */
+    adds r6, r6, #8                     /* control rows.duo:25 */
+    cmp r7, r7                          /* clear rows.duo:27 */
+duo_reveal.5:
+    eors r0, r0, r3
+    str r6, [sp, #60]                   /* spill rows.duo:26 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r5, #0]                    /* memory */
+    eors r6, r6, r4                     /* rows.duo:27 */
+    lsrs r4, r1, #8
+    eors r4, r4, r0
+    cmp r7, r7                          /* clear */
+duo_reveal.6:
+    eors r6, r6, r3
+    str r6, [sp, #84]                   /* spill rows.duo:26 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r5, #64]                   /* memory */
+    movs r5, #255                       /* control rows.duo:27 */
     lsls r5, r5, #16                    /* control */
     adds r5, r5, #255                   /* control */
-    ands r3, r3, r5
-    eors r4, r4, r3                     /* <std>/slicing.duo:16 */
-    lsls r3, r3, #8
-    eors r2, r2, r3
-    mov r3, r0                          /* spill <std>/slicing.duo:47 */
-    adds r3, r3, #128                   /* control */
-    ldr r6, [r3, #0]                    /* memory */
-    str r4, [sp, #24]                   /* spill <std>/slicing.duo:15 */
-    lsrs r4, r6, #8
-    str r0, [sp, #28]                   /* spill <std>/slicing.duo:47 */
-    ldr r0, [r3, #64]                   /* memory */
-    eors r4, r4, r0                     /* <std>/slicing.duo:15 */
     ands r4, r4, r5
-    eors r0, r0, r4                     /* <std>/slicing.duo:16 */
-    lsls r4, r4, #8
-    eors r6, r6, r4
-    lsrs r4, r2, #16                    /* <std>/slicing.duo:15 */
-    eors r4, r4, r6
-    ands r4, r4, r1
-    eors r6, r6, r4                     /* <std>/slicing.duo:16 */
-    str r6, [r3, #0]                    /* memory <std>/slicing.duo:47 */
-    lsls r4, r4, #16                    /* <std>/slicing.duo:16 */
-    eors r2, r2, r4
-    ldr r4, [sp, #28]                   /* spill <std>/slicing.duo:47 */
-    str r2, [r4, #0]                    /* memory */
-    ldr r6, [r4, #4]                    /* memory */
-    cmp r7, r7                          /* clear <std>/slicing.duo:15 */
-    lsrs r2, r6, #8
-    ldr r1, [r4, #68]                   /* memory <std>/slicing.duo:47 */
-    eors r2, r2, r1                     /* <std>/slicing.duo:15 */
-    ands r2, r2, r5
-    eors r1, r1, r2                     /* <std>/slicing.duo:16 */
-    lsls r2, r2, #8
     eors r6, r6, r2
-    ldr r2, [r3, #4]                    /* memory <std>/slicing.duo:47 */
-    str r1, [sp, #32]                   /* spill <std>/slicing.duo:15 */
-    lsrs r1, r2, #8
-    ldr r4, [r3, #68]                   /* memory <std>/slicing.duo:47 */
-    eors r1, r1, r4                     /* <std>/slicing.duo:15 */
-    ands r1, r1, r5
-    eors r4, r4, r1                     /* <std>/slicing.duo:16 */
-    lsls r1, r1, #8
-    eors r2, r2, r1
-    lsrs r1, r6, #16                    /* <std>/slicing.duo:15 */
+    eors r0, r0, r4
+    lsls r2, r4, #8
     eors r1, r1, r2
-    movs r5, #255                       /* control */
-    lsls r5, r5, #8                     /* control */
-    adds r5, r5, #255                   /* control */
-    ands r1, r1, r5
-    eors r2, r2, r1                     /* <std>/slicing.duo:16 */
-    str r2, [r3, #4]                    /* memory <std>/slicing.duo:47 */
-    lsls r1, r1, #16                    /* <std>/slicing.duo:16 */
-    eors r6, r6, r1
-    ldr r1, [sp, #28]                   /* spill <std>/slicing.duo:47 */
-    str r6, [r1, #4]                    /* memory */
-    ldr r2, [sp, #24]                   /* spill <std>/slicing.duo:15 */
-    lsrs r6, r2, #16
-    eors r6, r6, r0
-    ands r6, r6, r5
-    eors r0, r0, r6                     /* <std>/slicing.duo:16 */
-    str r0, [r3, #64]                   /* memory <std>/slicing.duo:47 */
-    lsls r0, r6, #16                    /* <std>/slicing.duo:16 */
-    eors r2, r2, r0
-    str r2, [r1, #64]                   /* memory <std>/slicing.duo:47 */
-    ldr r0, [sp, #0]                    /* clear <std>/slicing.duo:15 */
-    ldr r0, [sp, #32]                   /* spill */
+    ldr r2, [sp, #84]                   /* spill */
+    lsrs r4, r2, #8
     cmp r7, r7                          /* clear */
-    lsrs r2, r0, #16
+duo_reveal.7:
+    eors r6, r6, r3
+    eors r4, r4, r6
+    ands r4, r4, r5
+    eors r6, r6, r4
+    lsls r4, r4, #8
     eors r2, r2, r4
-    ands r2, r2, r5
-    eors r4, r4, r2                     /* <std>/slicing.duo:16 */
-    str r4, [r3, #68]                   /* memory <std>/slicing.duo:47 */
-    lsls r2, r2, #16                    /* <std>/slicing.duo:16 */
-    eors r0, r0, r2
-    str r0, [r1, #68]                   /* memory <std>/slicing.duo:47 */
-    adds r1, r1, #8                     /* control <std>/slicing.duo:46 */
-    subs r7, r7, #1                     /* control */
-    mov r0, r1                          /* spill */
-    mov r1, r5                          /* spill */
+    lsrs r4, r1, #16
+    eors r4, r4, r2
+    ands r4, r4, r7
+    eors r2, r2, r4
+    ldr r3, [sp, #80]                   /* spill rows.duo:28 */
+    str r2, [r3, #64]                   /* memory */
+    lsls r2, r4, #16                    /* rows.duo:27 */
+    eors r1, r1, r2
+    str r1, [r3, #0]                    /* memory rows.duo:28 */
+    lsrs r1, r0, #16                    /* rows.duo:27 */
+    eors r1, r1, r6
+    ands r1, r1, r7
+    eors r6, r6, r1
+    str r6, [r3, #96]                   /* memory rows.duo:28 */
+    lsls r1, r1, #16                    /* rows.duo:27 */
+    eors r0, r0, r1
+    str r0, [r3, #32]                   /* memory rows.duo:28 */
+    adds r1, r3, #4                     /* control rows.duo:25 */
+    ldr r0, [sp, #76]                   /* spill */
+    subs r0, r0, #1                     /* control */
+    ldr r2, [sp, #68]                   /* spill */
+    ldr r3, [sp, #64]                   /* spill */
+    str r3, [sp, #76]                   /* spill */
+    str r2, [sp, #64]                   /* spill */
+    str r3, [sp, #68]                   /* spill */
+    mov r7, r0                          /* spill */
+    mov r0, r5                          /* spill */
+    movs r2, #255                       /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #255                   /* control */
     cmp r7, #0                          /* control */
-    bne .Lduo_transpose_in_place.14_2   /* control */
+    bne .Lduo_leave.11_1                /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #8]                    /* control */
     subs r7, r7, #1                     /* control */
     str r7, [sp, #8]                    /* control */
-    beq .Lduo_transpose_in_place.14_2_group_last /* control */
+    beq .Lduo_leave.11_1_group_last     /* control */
     mov r7, r7                          /* clear */
     movs r7, #4                         /* control */
-    b .Lduo_transpose_in_place.14_2_group /* control */
+    b .Lduo_leave.11_1_group            /* control */
     mov r7, r7                          /* clear */
-.Lduo_transpose_in_place.14_2_group_last:
-    movs r7, #4                         /* control */
-    ldr r0, [sp, #16]                   /* spill */
-    movs r1, #15                        /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #15                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #15                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #15                    /* control */
+.Lduo_leave.11_1_group_last:
+    ldr r7, [sp, #72]                   /* spill */
     adds r6, r7, r7                     /* clear */
-    ldr r2, [sp, #4]                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
-    msr primask, r2                     /* control */
+    msr primask, r3                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r2, [sp, #0]                    /* clear */
+    ldr r3, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-.Lduo_transpose_in_place.14_3:
-    ldr r2, [r0, #0]                    /* memory <std>/slicing.duo:51 */
-    lsrs r3, r2, #4                     /* <std>/slicing.duo:15 */
-    ldr r4, [r0, #32]                   /* memory <std>/slicing.duo:51 */
-    eors r3, r3, r4                     /* <std>/slicing.duo:15 */
-    ands r3, r3, r1
-    lsls r5, r3, #4                     /* <std>/slicing.duo:16 */
-    eors r2, r2, r5
-    str r2, [r0, #0]                    /* memory <std>/slicing.duo:51 */
-    eors r4, r4, r3                     /* <std>/slicing.duo:16 */
-    str r4, [r0, #32]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r0, #4]                    /* memory */
-    ldr r2, [r0, #36]                   /* memory */
-    ldr r4, [r0, #8]                    /* memory */
-    lsrs r5, r4, #4                     /* <std>/slicing.duo:15 */
-    lsrs r6, r3, #4
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r2
-    ands r6, r6, r1
-    str r4, [sp, #16]                   /* spill <std>/slicing.duo:16 */
-    lsls r4, r6, #4
-    eors r3, r3, r4
-    str r3, [r0, #4]                    /* memory <std>/slicing.duo:51 */
-    eors r2, r2, r6                     /* <std>/slicing.duo:16 */
-    str r2, [r0, #36]                   /* memory <std>/slicing.duo:51 */
-    ldr r2, [r0, #40]                   /* memory */
-    eors r5, r5, r2                     /* <std>/slicing.duo:15 */
-    ands r5, r5, r1
-    lsls r3, r5, #4                     /* <std>/slicing.duo:16 */
-    ldr r4, [sp, #16]                   /* spill */
-    eors r4, r4, r3
-    str r4, [r0, #8]                    /* memory <std>/slicing.duo:51 */
-    eors r2, r2, r5                     /* <std>/slicing.duo:16 */
-    str r2, [r0, #40]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r0, #44]                   /* memory */
-    ldr r2, [r0, #12]                   /* memory */
-    ldr r4, [r0, #16]                   /* memory */
-    lsrs r5, r4, #4                     /* <std>/slicing.duo:15 */
-    lsrs r6, r2, #4
-    eors r6, r6, r3
-    ands r6, r6, r1
-    str r4, [sp, #16]                   /* spill <std>/slicing.duo:16 */
-    lsls r4, r6, #4
-    eors r2, r2, r4
-    str r2, [r0, #12]                   /* memory <std>/slicing.duo:51 */
-    eors r3, r3, r6                     /* <std>/slicing.duo:16 */
-    str r3, [r0, #44]                   /* memory <std>/slicing.duo:51 */
-    ldr r2, [r0, #48]                   /* memory */
-    eors r5, r5, r2                     /* <std>/slicing.duo:15 */
-    ands r5, r5, r1
-    lsls r3, r5, #4                     /* <std>/slicing.duo:16 */
-    ldr r4, [sp, #16]                   /* spill */
-    eors r4, r4, r3
-    str r4, [r0, #16]                   /* memory <std>/slicing.duo:51 */
-    eors r2, r2, r5                     /* <std>/slicing.duo:16 */
-    str r2, [r0, #48]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r0, #52]                   /* memory */
-    ldr r2, [r0, #20]                   /* memory */
-    ldr r4, [r0, #24]                   /* memory */
-    lsrs r5, r4, #4                     /* <std>/slicing.duo:15 */
-    lsrs r6, r2, #4
-    eors r6, r6, r3
-    ands r6, r6, r1
-    str r4, [sp, #16]                   /* spill <std>/slicing.duo:16 */
-    lsls r4, r6, #4
-    eors r2, r2, r4
-    str r2, [r0, #20]                   /* memory <std>/slicing.duo:51 */
-    eors r3, r3, r6                     /* <std>/slicing.duo:16 */
-    str r3, [r0, #52]                   /* memory <std>/slicing.duo:51 */
-    ldr r2, [r0, #56]                   /* memory */
-    eors r5, r5, r2                     /* <std>/slicing.duo:15 */
-    ands r5, r5, r1
-    lsls r3, r5, #4                     /* <std>/slicing.duo:16 */
-    ldr r4, [sp, #16]                   /* spill */
-    eors r4, r4, r3
-    str r4, [r0, #24]                   /* memory <std>/slicing.duo:51 */
-    eors r2, r2, r5                     /* <std>/slicing.duo:16 */
-    str r2, [r0, #56]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r0, #60]                   /* memory */
-    ldr r2, [r0, #28]                   /* memory */
-    subs r7, r7, #1                     /* control */
-    lsrs r4, r2, #4                     /* <std>/slicing.duo:15 */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
-    ands r4, r4, r1
-    lsls r6, r4, #4                     /* <std>/slicing.duo:16 */
-    eors r2, r2, r6
-    str r2, [r0, #28]                   /* memory <std>/slicing.duo:51 */
-    eors r3, r3, r4                     /* <std>/slicing.duo:16 */
-    str r3, [r0, #60]                   /* memory <std>/slicing.duo:51 */
-    adds r0, r0, #64                    /* control <std>/slicing.duo:49 */
-    cmp r7, #0                          /* control */
-    bne .Lduo_transpose_in_place.14_3   /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #20]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
-    duo_record duo_transpose_in_place.14, "routine"
+    .size duo_leave.11, . - duo_leave.11
+    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 222665 modelled cycles, 2012 stack bytes, 9888 code bytes
- * interrupts wait for at most 963 modelled cycles
- * 152569 instructions run: 49288 logic, 31970 spill, 31504 clear, 30227 memory, 9580 control
+ * 142642 modelled cycles, 2116 stack bytes, 7072 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 102968 instructions run: 39781 logic, 24885 spill, 16313 memory, 12422 clear, 9567 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -5962,17 +6241,18 @@ duo_transpose_in_place.14:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_chacha20.duo:30 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_chacha20.duo:34 */
     sub sp, sp, #508                    /* control */
     sub sp, sp, #508                    /* control */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #452                    /* control */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #48                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     add r4, sp, #16                     /* control */
-    movs r7, #38                        /* control */
+    movs r7, #40                        /* control */
 .Lduo_chacha20_xor_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -5997,17 +6277,17 @@ duo_chacha20_xor_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r1, [sp, #292]                  /* spill */
-    str r0, [sp, #296]                  /* spill */
+    str r1, [sp, #220]                  /* spill */
+    str r0, [sp, #224]                  /* spill */
     movs r0, #8                         /* control */
-    add r1, sp, #328                    /* control */
+    add r1, sp, #256                    /* control */
     add r7, sp, #1020                   /* control */
-    movs r7, #15                        /* control */
-    lsls r7, r7, #7                     /* control */
+    movs r7, #1                         /* control */
+    lsls r7, r7, #11                    /* control */
     add r7, r7, sp                      /* control */
-    ldr r7, [r7, #92]                   /* control */
+    ldr r7, [r7, #68]                   /* control */
 .Lduo_chacha20_xor_batch_1:
-    ldr r4, [r3, #0]                    /* memory bitsliced.duo:58 */
+    ldr r4, [r3, #0]                    /* memory bitsliced.duo:54 */
     str r4, [r1, #0]                    /* memory */
     ldr r4, [r7, #0]                    /* memory */
     str r4, [r1, #32]                   /* memory */
@@ -6021,95 +6301,115 @@ duo_chacha20_xor_batch:
     cmp r0, #0                          /* control */
     bne .Lduo_chacha20_xor_batch_1      /* control */
     mov r7, r7                          /* clear */
-    str r2, [sp, #300]                  /* spill */
-    add r0, sp, #328                    /* control */
-    bl duo_transpose_in_place.6         /* control */
-    mov r7, r7                          /* clear */
-    movs r1, #185                       /* control */
-    lsls r1, r1, #3                     /* control */
-    add r1, r1, sp                      /* control */
-    ldr r2, [sp, #300]                  /* spill */
-    add r0, sp, #1020                   /* control */
-    movs r0, #15                        /* control */
-    lsls r0, r0, #7                     /* control */
-    add r0, r0, sp                      /* control */
-    ldr r0, [r0, #96]                   /* control */
-    bl duo_gather.7                     /* control */
-    mov r7, r7                          /* clear */
-    add r0, sp, #1020                   /* control */
-    movs r0, #15                        /* control */
-    lsls r0, r0, #7                     /* control */
-    add r0, r0, sp                      /* control */
-    ldr r0, [r0, #96]                   /* control */
-    adds r0, r0, #16                    /* control */
-    add r2, sp, #456                    /* control */
-    mov r1, r0                          /* spill */
-    movs r0, #185                       /* control */
-    lsls r0, r0, #3                     /* control */
-    add r0, r0, sp                      /* control */
-    bl duo_spread.8                     /* control */
-    mov r7, r7                          /* clear */
-    add r0, sp, #1020                   /* control */
-    movs r0, #15                        /* control */
-    lsls r0, r0, #7                     /* control */
-    add r0, r0, sp                      /* control */
-    ldr r0, [r0, #96]                   /* control */
-    adds r0, r0, #24                    /* control */
-    movs r2, #153                       /* control */
-    lsls r2, r2, #3                     /* control */
-    add r2, r2, sp                      /* control */
-    mov r1, r0                          /* spill */
-    movs r0, #189                       /* control */
-    lsls r0, r0, #3                     /* control */
-    add r0, r0, sp                      /* control */
-    bl duo_spread.8                     /* control */
-    mov r7, r7                          /* clear */
-    add r0, sp, #1020                   /* control */
-    movs r0, #15                        /* control */
-    lsls r0, r0, #7                     /* control */
-    add r0, r0, sp                      /* control */
-    ldr r0, [r0, #96]                   /* control */
-    adds r0, r0, #32                    /* control */
-    add r2, sp, #968                    /* control */
-    mov r1, r0                          /* spill */
-    movs r0, #193                       /* control */
-    lsls r0, r0, #3                     /* control */
-    add r0, r0, sp                      /* control */
-    bl duo_spread.8                     /* control */
-    mov r7, r7                          /* clear */
-    add r0, sp, #1020                   /* control */
-    movs r0, #15                        /* control */
-    lsls r0, r0, #7                     /* control */
-    add r0, r0, sp                      /* control */
-    ldr r0, [r0, #96]                   /* control */
-    adds r0, r0, #40                    /* control */
-    add r2, sp, #712                    /* control */
-    add r1, sp, #328                    /* control */
-    bl duo_mask_row.9                   /* control */
-    mov r7, r7                          /* clear */
-    add r0, sp, #1020                   /* control */
-    movs r0, #15                        /* control */
-    lsls r0, r0, #7                     /* control */
-    add r0, r0, sp                      /* control */
-    ldr r0, [r0, #96]                   /* control */
-    adds r0, r0, #48                    /* control */
+    str r2, [sp, #228]                  /* spill */
     movs r7, #4                         /* control */
-    movs r1, #0                         /* control */
+    add r0, sp, #256                    /* control */
+    cmp r7, r7                          /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
 .Lduo_chacha20_xor_batch_2:
-    lsrs r2, r1, #1                     /* control bitsliced.duo:68 */
-    lsls r2, r2, #9                     /* control */
-    add r3, sp, #328                    /* control */
-    add r3, r3, r2                      /* control */
-    movs r2, #1                         /* control */
-    ands r2, r2, r1                     /* control */
-    lsls r2, r2, #8                     /* control */
-    add r3, r3, r2                      /* control */
-    adds r3, r3, #128                   /* control */
-    str r7, [sp, #304]                  /* spill */
-    str r0, [sp, #308]                  /* spill */
-    str r1, [sp, #312]                  /* spill */
-    mov r1, r0                          /* spill */
-    mov r0, r3                          /* spill */
+    ldr r1, [r0, #0]                    /* memory bitsliced.duo:55 */
+    ldr r2, [r0, #4]                    /* memory */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r4, [r0, #12]                   /* memory */
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r0, #20]                   /* memory */
+    str r1, [sp, #232]                  /* spill */
+    ldr r1, [r0, #24]                   /* memory */
+    str r1, [sp, #64]                   /* spill */
+    ldr r1, [r0, #28]                   /* memory */
+    str r7, [sp, #236]                  /* spill */
+    str r0, [sp, #240]                  /* spill */
+    str r6, [sp, #60]                   /* spill */
+    str r1, [sp, #68]                   /* spill */
+    ldr r0, [sp, #232]                  /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    mov r4, r5                          /* spill */
+    bl duo_transpose.5                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #240]                  /* spill */
+    ldr r2, [sp, #64]                   /* spill */
+    str r2, [r7, #0]                    /* memory */
+    ldr r2, [sp, #60]                   /* spill */
+    str r2, [r7, #4]                    /* memory */
+    str r6, [r7, #8]                    /* memory */
+    str r0, [r7, #12]                   /* memory */
+    str r4, [r7, #16]                   /* memory */
+    str r3, [r7, #20]                   /* memory */
+    str r5, [r7, #24]                   /* memory */
+    str r1, [r7, #28]                   /* memory */
+    adds r7, r7, #32                    /* control */
+    ldr r0, [sp, #236]                  /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r1, r7                          /* spill */
+    mov r7, r0                          /* spill */
+    mov r0, r1                          /* spill */
+    cmp r7, #0                          /* control */
+    bne .Lduo_chacha20_xor_batch_2      /* control */
+    mov r7, r7                          /* clear */
+    add r7, sp, #1020                   /* control bitsliced.duo:57 */
+    movs r7, #1                         /* control */
+    lsls r7, r7, #11                    /* control */
+    add r7, r7, sp                      /* control */
+    ldr r7, [r7, #72]                   /* control */
+    ldr r0, [r7, #0]                    /* memory */
+    str r0, [sp, #388]                  /* memory */
+    movs r1, #3                         /* control */
+    lsls r1, r1, #9                     /* control */
+    adds r1, r1, #23                    /* control */
+    lsls r1, r1, #9                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #11                    /* control */
+    adds r1, r1, #101                   /* control */
+    eors r0, r0, r1
+    str r0, [sp, #384]                  /* memory */
+    ldr r0, [r7, #4]                    /* memory */
+    str r0, [sp, #396]                  /* memory */
+    movs r1, #1                         /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #153                   /* control */
+    lsls r1, r1, #11                    /* control */
+    adds r1, r1, #25                    /* control */
+    lsls r1, r1, #10                    /* control */
+    adds r1, r1, #110                   /* control */
+    eors r0, r0, r1
+    str r0, [sp, #392]                  /* memory */
+    ldr r0, [r7, #8]                    /* memory */
+    str r0, [sp, #404]                  /* memory */
+    movs r1, #15                        /* control */
+    lsls r1, r1, #10                    /* control */
+    adds r1, r1, #177                   /* control */
+    lsls r1, r1, #9                     /* control */
+    adds r1, r1, #45                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #50                    /* control */
+    eors r0, r0, r1
+    str r0, [sp, #400]                  /* memory */
+    ldr r0, [r7, #12]                   /* memory */
+    str r0, [sp, #412]                  /* memory */
+    movs r7, #3                         /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #89                    /* control */
+    lsls r7, r7, #13                    /* control */
+    adds r7, r7, #101                   /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #116                   /* control */
+    eors r0, r0, r7
+    str r0, [sp, #408]                  /* memory */
+    movs r7, #8                         /* control */
+    ldr r0, [sp, #228]                  /* spill */
+    ldr r1, [sp, #220]                  /* spill */
+    ldr r2, [sp, #224]                  /* spill */
+    add r3, sp, #256                    /* control */
     adds r6, r7, r7                     /* clear */
     ldr r4, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
@@ -6120,206 +6420,127 @@ duo_chacha20_xor_batch:
     ldr r4, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    bl duo_refresh_row.10               /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill */
-    adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #308]                  /* spill */
-    adds r7, r7, #128                   /* control */
-    ldr r0, [sp, #304]                  /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r2, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r2                          /* spill */
-    cmp r7, #0                          /* control */
-    bne .Lduo_chacha20_xor_batch_2      /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #2                         /* control */
-    str r7, [sp, #304]                  /* spill */
-    movs r0, #0                         /* control */
-    str r0, [sp, #308]                  /* spill */
-    movs r1, #1                         /* control */
-    str r1, [sp, #312]                  /* spill */
-    movs r7, #10                        /* control */
 .Lduo_chacha20_xor_batch_3:
-    str r7, [sp, #316]                  /* spill */
-    movs r7, #4                         /* control */
-    movs r0, #:upper8_15:duo_table.0    /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, #:upper0_7:duo_table.0     /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, #:lower8_15:duo_table.0    /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, #:lower0_7:duo_table.0     /* control */
-.Lduo_chacha20_xor_batch_4:
-    ldr r1, [sp, #304]                  /* spill bitsliced.duo:73 */
-    lsls r2, r1, #9                     /* control */
-    add r3, sp, #328                    /* control */
-    add r2, r2, r3                      /* control */
-    ldr r4, [sp, #308]                  /* spill */
-    lsls r5, r4, #9                     /* control */
-    add r5, r5, r3                      /* control */
-    ldr r6, [sp, #312]                  /* spill */
-    lsls r1, r6, #9                     /* control */
-    add r3, r3, r1                      /* control */
-    adds r2, r2, #128                   /* control */
+    adds r4, r7, r7                     /* clear bitsliced.duo:58 */
+    ldr r4, [r0, #0]                    /* memory */
+    subs r7, r7, #1                     /* control */
+    mov r5, r3                          /* spill */
     adds r5, r5, #128                   /* control */
-    movs r1, #3                         /* control */
-    lsls r1, r1, #7                     /* control */
-    add r3, r3, r1                      /* control */
-    ldr r1, [r0, #0]                    /* memory */
-    str r7, [sp, #320]                  /* spill */
-    str r0, [sp, #324]                  /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r1                          /* spill */
-    mov r1, r5                          /* spill */
-    bl duo_step.11                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #324]                  /* spill bitsliced.duo:72 */
-    adds r0, r7, #4                     /* control */
-    ldr r7, [sp, #320]                  /* spill */
-    subs r7, r7, #1                     /* control */
-    ldr r1, [sp, #308]                  /* spill */
-    ldr r2, [sp, #304]                  /* spill */
-    str r2, [sp, #320]                  /* spill */
-    str r1, [sp, #304]                  /* spill */
-    ldr r3, [sp, #312]                  /* spill */
-    str r3, [sp, #324]                  /* spill */
-    str r2, [sp, #312]                  /* spill */
-    str r3, [sp, #308]                  /* spill */
-    cmp r7, #0                          /* control */
-    bne .Lduo_chacha20_xor_batch_4      /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #4                         /* control */
-    movs r0, #:upper8_15:duo_table.0    /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, #:upper0_7:duo_table.0     /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, #:lower8_15:duo_table.0    /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, #:lower0_7:duo_table.0     /* control */
-.Lduo_chacha20_xor_batch_5:
-    ldr r1, [sp, #304]                  /* spill bitsliced.duo:73 */
-    lsls r2, r1, #9                     /* control */
-    add r3, sp, #328                    /* control */
-    add r2, r2, r3                      /* control */
-    ldr r4, [sp, #308]                  /* spill */
-    lsls r5, r4, #9                     /* control */
-    add r5, r5, r3                      /* control */
-    ldr r6, [sp, #312]                  /* spill */
-    lsls r1, r6, #9                     /* control */
-    add r3, r3, r1                      /* control */
-    adds r2, r2, #128                   /* control */
-    adds r5, r5, #128                   /* control */
-    movs r1, #3                         /* control */
-    lsls r1, r1, #7                     /* control */
-    add r3, r3, r1                      /* control */
-    ldr r1, [r0, #0]                    /* memory */
-    str r7, [sp, #320]                  /* spill */
-    str r0, [sp, #324]                  /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r1                          /* spill */
-    mov r1, r5                          /* spill */
-    bl duo_step.12                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #324]                  /* spill bitsliced.duo:72 */
-    adds r0, r7, #4                     /* control */
-    ldr r7, [sp, #320]                  /* spill */
-    subs r7, r7, #1                     /* control */
-    ldr r1, [sp, #308]                  /* spill */
-    ldr r2, [sp, #304]                  /* spill */
-    str r2, [sp, #320]                  /* spill */
-    str r1, [sp, #304]                  /* spill */
-    ldr r3, [sp, #312]                  /* spill */
-    str r3, [sp, #324]                  /* spill */
-    str r2, [sp, #312]                  /* spill */
-    str r3, [sp, #308]                  /* spill */
-    cmp r7, #0                          /* control */
-    bne .Lduo_chacha20_xor_batch_5      /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill */
-    subs r7, r7, #1                     /* control */
+    str r4, [r5, #32]                   /* memory */
+    adds r3, r3, #8                     /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r0, #4]                    /* memory */
+    adds r0, r0, #8                     /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r6, [r5, #36]                   /* memory */
     cmp r7, #0                          /* control */
     bne .Lduo_chacha20_xor_batch_3      /* control */
     mov r7, r7                          /* clear */
-    add r0, sp, #1020                   /* control */
-    movs r0, #15                        /* control */
-    lsls r0, r0, #7                     /* control */
-    add r0, r0, sp                      /* control */
-    ldr r0, [r0, #96]                   /* control */
-    movs r7, #35                        /* control */
-    lsls r7, r7, #4                     /* control */
-    add r0, r0, r7                      /* control */
-    movs r1, #153                       /* control */
-    lsls r1, r1, #3                     /* control */
-    add r1, r1, sp                      /* control */
-    ldr r2, [sp, #300]                  /* spill */
-    bl duo_gather.7                     /* control */
-    mov r7, r7                          /* clear */
-    add r0, sp, #1020                   /* control */
-    movs r0, #15                        /* control */
-    lsls r0, r0, #7                     /* control */
-    add r0, r0, sp                      /* control */
-    ldr r0, [r0, #96]                   /* control */
-    movs r7, #9                         /* control */
-    lsls r7, r7, #6                     /* control */
-    add r7, r7, r0                      /* control */
-    movs r0, #3                         /* control */
-    add r1, sp, #328                    /* control */
-    movs r2, #:upper8_15:duo_table.1    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, #:upper0_7:duo_table.1     /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, #:lower8_15:duo_table.1    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, #:lower0_7:duo_table.1     /* control */
-    movs r3, #0                         /* control */
-.Lduo_chacha20_xor_batch_6:
-    adds r4, r7, r7                     /* clear bitsliced.duo:82 */
-    movs r4, #7                         /* control */
-    lsls r4, r4, #7                     /* control */
-    add r4, r4, r1                      /* control */
-    str r0, [sp, #300]                  /* spill */
-    str r7, [sp, #304]                  /* spill */
-    str r2, [sp, #308]                  /* spill */
-    str r1, [sp, #312]                  /* spill */
-    str r3, [sp, #316]                  /* spill */
-    add r2, sp, #968                    /* control */
-    mov r0, r4                          /* spill */
-    mov r1, r7                          /* spill */
-    bl duo_spread.8                     /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #308]                  /* spill bitsliced.duo:83 */
-    ldr r0, [r7, #0]                    /* memory */
-    lsls r0, r0, #9                     /* control */
-    add r1, sp, #328                    /* control */
-    add r1, r1, r0                      /* control */
-    ldr r0, [sp, #316]                  /* spill */
-    movs r2, #1                         /* control */
-    ands r2, r2, r0                     /* control */
-    lsls r2, r2, #8                     /* control */
-    add r1, r1, r2                      /* control */
-    adds r1, r1, #128                   /* control */
-    ldr r2, [sp, #304]                  /* spill */
+    add r7, sp, #1020                   /* control bitsliced.duo:60 */
+    movs r7, #1                         /* control */
+    lsls r7, r7, #11                    /* control */
+    add r7, r7, sp                      /* control */
+    ldr r7, [r7, #72]                   /* control */
+    ldr r0, [r7, #16]                   /* memory */
+    ldr r3, [r7, #20]                   /* memory */
+    ldr r4, [r7, #24]                   /* memory */
+    ldr r5, [r7, #28]                   /* memory */
+    ldr r6, [r7, #32]                   /* memory */
+    str r2, [sp, #220]                  /* spill */
+    ldr r2, [r7, #36]                   /* memory */
+    str r1, [sp, #224]                  /* spill */
+    ldr r1, [r7, #40]                   /* memory */
+    str r1, [sp, #228]                  /* spill */
+    ldr r1, [r7, #44]                   /* memory */
+    str r1, [sp, #232]                  /* spill */
+    ldr r1, [r7, #48]                   /* memory */
+    str r1, [sp, #236]                  /* spill */
+    ldr r1, [r7, #52]                   /* memory */
+    str r0, [sp, #28]                   /* memory */
+    str r3, [sp, #32]                   /* memory */
+    str r4, [sp, #36]                   /* memory */
+    str r5, [sp, #40]                   /* memory */
+    str r6, [sp, #44]                   /* memory */
+    str r2, [sp, #48]                   /* memory */
+    ldr r0, [sp, #228]                  /* spill */
+    str r0, [sp, #52]                   /* memory */
+    ldr r0, [sp, #232]                  /* spill */
+    str r0, [sp, #56]                   /* memory */
+    ldr r0, [sp, #236]                  /* spill */
+    str r0, [sp, #16]                   /* memory */
+    str r1, [sp, #20]                   /* memory */
+    eors r0, r0, r1
+    str r0, [sp, #24]                   /* memory */
+    ldr r0, [sp, #28]                   /* spill */
+    str r0, [sp, #480]                  /* memory */
+    ldr r0, [sp, #32]                   /* spill */
+    str r0, [sp, #488]                  /* memory */
+    ldr r0, [sp, #36]                   /* spill */
+    str r0, [sp, #496]                  /* memory */
+    ldr r0, [sp, #40]                   /* spill */
+    str r0, [sp, #504]                  /* memory */
+    ldr r0, [sp, #44]                   /* spill */
+    str r0, [sp, #512]                  /* memory */
+    ldr r0, [sp, #48]                   /* spill */
+    str r0, [sp, #520]                  /* memory */
+    ldr r0, [sp, #52]                   /* spill */
+    str r0, [sp, #528]                  /* memory */
+    ldr r0, [sp, #56]                   /* spill */
+    str r0, [sp, #536]                  /* memory */
+    ldr r0, [sp, #16]                   /* spill */
+    str r0, [sp, #544]                  /* memory */
+    ldr r0, [sp, #20]                   /* spill */
+    str r0, [sp, #552]                  /* memory */
+    movs r7, #3                         /* control */
+    movs r0, #:upper8_15:duo_table.1    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, #:upper0_7:duo_table.1     /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, #:lower8_15:duo_table.1    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, #:lower0_7:duo_table.1     /* control */
+    movs r1, #0                         /* control */
+    add r2, sp, #256                    /* control */
     mov r3, r2                          /* spill */
-    adds r3, r3, #8                     /* control */
-    mov r2, r1                          /* spill */
-    add r1, sp, #968                    /* control */
-    mov r0, r3                          /* spill */
-    bl duo_add.13                       /* control */
+.Lduo_chacha20_xor_batch_4:
+    ldr r4, [r0, #0]                    /* memory bitsliced.duo:64 */
+    lsls r4, r4, #9                     /* control */
+    add r5, sp, #256                    /* control */
+    add r5, r5, r4                      /* control */
+    movs r4, #1                         /* control */
+    ands r4, r4, r1                     /* control */
+    lsls r4, r4, #8                     /* control */
+    add r5, r5, r4                      /* control */
+    movs r4, #19                        /* control */
+    lsls r4, r4, #4                     /* control */
+    add r5, r5, r4                      /* control */
+    mov r4, r2                          /* spill */
+    adds r4, r4, #128                   /* control */
+    mov r6, r3                          /* spill */
+    adds r6, r6, #224                   /* control */
+    str r7, [sp, #228]                  /* spill */
+    str r3, [sp, #232]                  /* spill */
+    str r2, [sp, #236]                  /* spill */
+    str r0, [sp, #240]                  /* spill */
+    str r1, [sp, #244]                  /* spill */
+    mov r2, r5                          /* spill */
+    mov r0, r4                          /* spill */
+    mov r1, r6                          /* spill */
+    bl duo_spread.6                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill bitsliced.duo:81 */
-    adds r3, r7, #1                     /* control */
-    ldr r7, [sp, #312]                  /* spill */
+    ldr r7, [sp, #244]                  /* spill */
+    adds r1, r7, #1                     /* control */
+    ldr r7, [sp, #240]                  /* spill */
+    adds r0, r7, #4                     /* control */
+    ldr r7, [sp, #236]                  /* spill */
     adds r7, r7, #32                    /* control */
-    ldr r0, [sp, #308]                  /* spill */
-    adds r2, r0, #4                     /* control */
-    ldr r1, [sp, #304]                  /* spill */
-    adds r1, r1, #12                    /* control */
-    ldr r0, [sp, #300]                  /* spill */
-    subs r0, r0, #1                     /* control */
+    ldr r2, [sp, #232]                  /* spill */
+    adds r2, r2, #16                    /* control */
+    ldr r3, [sp, #228]                  /* spill */
+    subs r3, r3, #1                     /* control */
     mov r4, r7                          /* spill */
-    mov r7, r1                          /* spill */
+    mov r7, r3                          /* spill */
+    mov r3, r2                          /* spill */
     adds r6, r7, r7                     /* clear */
     ldr r5, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
@@ -6330,180 +6551,378 @@ duo_chacha20_xor_batch:
     ldr r5, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    mov r1, r4                          /* spill */
-    cmp r0, #0                          /* control */
+    mov r2, r4                          /* spill */
+    cmp r7, #0                          /* control */
+    bne .Lduo_chacha20_xor_batch_4      /* control */
+    mov r7, r7                          /* clear */
+    add r2, sp, #816                    /* control */
+    add r0, sp, #256                    /* control */
+    add r1, sp, #528                    /* control */
+    bl duo_enter.7                      /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #2                         /* control */
+    str r7, [sp, #228]                  /* spill */
+    movs r0, #0                         /* control */
+    str r0, [sp, #232]                  /* spill */
+    movs r1, #1                         /* control */
+    str r1, [sp, #236]                  /* spill */
+    movs r7, #10                        /* control */
+.Lduo_chacha20_xor_batch_5:
+    str r7, [sp, #240]                  /* spill */
+    movs r7, #4                         /* control */
+    movs r0, #:upper8_15:duo_table.2    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, #:upper0_7:duo_table.2     /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, #:lower8_15:duo_table.2    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, #:lower0_7:duo_table.2     /* control */
+.Lduo_chacha20_xor_batch_6:
+    ldr r1, [sp, #228]                  /* spill bitsliced.duo:70 */
+    lsls r2, r1, #9                     /* control */
+    add r3, sp, #256                    /* control */
+    add r2, r2, r3                      /* control */
+    ldr r4, [sp, #232]                  /* spill */
+    lsls r5, r4, #9                     /* control */
+    add r5, r5, r3                      /* control */
+    ldr r6, [sp, #236]                  /* spill */
+    lsls r1, r6, #9                     /* control */
+    add r3, r3, r1                      /* control */
+    movs r1, #19                        /* control */
+    lsls r1, r1, #4                     /* control */
+    add r2, r2, r1                      /* control */
+    add r1, r1, r5                      /* control */
+    movs r5, #35                        /* control */
+    lsls r5, r5, #4                     /* control */
+    add r3, r3, r5                      /* control */
+    ldr r5, [r0, #0]                    /* memory */
+    str r7, [sp, #244]                  /* spill */
+    str r0, [sp, #248]                  /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r5                          /* spill */
+    bl duo_step.8                       /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #248]                  /* spill bitsliced.duo:69 */
+    adds r0, r7, #4                     /* control */
+    ldr r7, [sp, #244]                  /* spill */
+    subs r7, r7, #1                     /* control */
+    ldr r1, [sp, #232]                  /* spill */
+    ldr r2, [sp, #228]                  /* spill */
+    str r2, [sp, #244]                  /* spill */
+    str r1, [sp, #228]                  /* spill */
+    ldr r3, [sp, #236]                  /* spill */
+    str r3, [sp, #248]                  /* spill */
+    str r2, [sp, #236]                  /* spill */
+    str r3, [sp, #232]                  /* spill */
+    cmp r7, #0                          /* control */
     bne .Lduo_chacha20_xor_batch_6      /* control */
     mov r7, r7                          /* clear */
-    add r0, sp, #1020                   /* control */
-    movs r0, #15                        /* control */
-    lsls r0, r0, #7                     /* control */
-    add r0, r0, sp                      /* control */
-    ldr r0, [r0, #96]                   /* control */
-    movs r7, #153                       /* control */
-    lsls r7, r7, #2                     /* control */
-    add r0, r0, r7                      /* control */
-    add r2, sp, #968                    /* control */
-    add r1, sp, #328                    /* control */
-    bl duo_mask_row.9                   /* control */
-    mov r7, r7                          /* clear */
-    add r0, sp, #1020                   /* control */
-    movs r0, #15                        /* control */
-    lsls r0, r0, #7                     /* control */
-    add r0, r0, sp                      /* control */
-    ldr r0, [r0, #96]                   /* control */
-    movs r7, #155                       /* control */
-    lsls r7, r7, #2                     /* control */
-    add r0, r0, r7                      /* control */
-    movs r2, #217                       /* control */
-    lsls r2, r2, #3                     /* control */
-    add r2, r2, sp                      /* control */
-    add r1, sp, #968                    /* control */
-    bl duo_add.13                       /* control */
-    mov r7, r7                          /* clear */
     movs r7, #4                         /* control */
-    ldr r0, [sp, #292]                  /* spill */
-    ldr r1, [sp, #296]                  /* spill */
-    movs r2, #0                         /* control */
-    movs r3, #:upper8_15:duo_table.1    /* control */
-    lsls r3, r3, #8                     /* control */
-    adds r3, #:upper0_7:duo_table.1     /* control */
-    lsls r3, r3, #8                     /* control */
-    adds r3, #:lower8_15:duo_table.1    /* control */
-    lsls r3, r3, #8                     /* control */
-    adds r3, #:lower0_7:duo_table.1     /* control */
+    movs r0, #:upper8_15:duo_table.2    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, #:upper0_7:duo_table.2     /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, #:lower8_15:duo_table.2    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, #:lower0_7:duo_table.2     /* control */
 .Lduo_chacha20_xor_batch_7:
-    movs r4, #1                         /* control bitsliced.duo:88 */
-    ands r4, r4, r2                     /* control */
-    ldr r5, [r3, #0]                    /* memory */
-    lsls r6, r5, #9                     /* control bitsliced.duo:89 */
-    str r7, [sp, #292]                  /* spill */
-    add r7, sp, #328                    /* control */
-    add r7, r7, r6                      /* control */
-    lsls r6, r4, #8                     /* control */
-    add r7, r7, r6                      /* control */
-    adds r7, r7, #128                   /* control */
-    str r1, [sp, #296]                  /* spill */
-    str r0, [sp, #300]                  /* spill */
-    str r3, [sp, #304]                  /* spill */
-    str r2, [sp, #308]                  /* spill */
-    str r4, [sp, #312]                  /* spill */
-    str r5, [sp, #316]                  /* spill */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    mov r0, r7                          /* spill */
-    bl duo_transpose_in_place.14        /* control */
+    ldr r1, [sp, #228]                  /* spill bitsliced.duo:70 */
+    lsls r2, r1, #9                     /* control */
+    add r3, sp, #256                    /* control */
+    add r2, r2, r3                      /* control */
+    ldr r4, [sp, #232]                  /* spill */
+    lsls r5, r4, #9                     /* control */
+    add r5, r5, r3                      /* control */
+    ldr r6, [sp, #236]                  /* spill */
+    lsls r1, r6, #9                     /* control */
+    add r3, r3, r1                      /* control */
+    movs r1, #19                        /* control */
+    lsls r1, r1, #4                     /* control */
+    add r2, r2, r1                      /* control */
+    add r1, r1, r5                      /* control */
+    movs r5, #35                        /* control */
+    lsls r5, r5, #4                     /* control */
+    add r3, r3, r5                      /* control */
+    ldr r5, [r0, #0]                    /* memory */
+    str r7, [sp, #244]                  /* spill */
+    str r0, [sp, #248]                  /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r5                          /* spill */
+    bl duo_step.9                       /* control */
     mov r7, r7                          /* clear */
-    movs r7, #8                         /* control */
-    ldr r0, [sp, #300]                  /* spill */
-    ldr r1, [sp, #296]                  /* spill */
+    ldr r7, [sp, #248]                  /* spill bitsliced.duo:69 */
+    adds r0, r7, #4                     /* control */
+    ldr r7, [sp, #244]                  /* spill */
+    subs r7, r7, #1                     /* control */
+    ldr r1, [sp, #232]                  /* spill */
+    ldr r2, [sp, #228]                  /* spill */
+    str r2, [sp, #244]                  /* spill */
+    str r1, [sp, #228]                  /* spill */
+    ldr r3, [sp, #236]                  /* spill */
+    str r3, [sp, #248]                  /* spill */
+    str r2, [sp, #236]                  /* spill */
+    str r3, [sp, #232]                  /* spill */
+    cmp r7, #0                          /* control */
+    bne .Lduo_chacha20_xor_batch_7      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #240]                  /* spill */
+    subs r7, r7, #1                     /* control */
+    cmp r7, #0                          /* control */
+    bne .Lduo_chacha20_xor_batch_5      /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #3                         /* control */
+    add r0, sp, #256                    /* control */
+    movs r1, #:upper8_15:duo_table.3    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, #:upper0_7:duo_table.3     /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, #:lower8_15:duo_table.3    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, #:lower0_7:duo_table.3     /* control */
     movs r2, #0                         /* control */
+.Lduo_chacha20_xor_batch_8:
+    mov r3, r0                          /* spill bitsliced.duo:77 */
+    adds r3, r3, #128                   /* control */
+    str r7, [sp, #228]                  /* spill */
+    str r1, [sp, #232]                  /* spill */
+    str r0, [sp, #236]                  /* spill */
+    str r2, [sp, #240]                  /* spill */
+    movs r2, #67                        /* control */
+    lsls r2, r2, #4                     /* control */
+    add r2, r2, sp                      /* control */
+    mov r0, r3                          /* spill */
+    add r1, sp, #544                    /* control */
+    bl duo_spread.6                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #232]                  /* spill bitsliced.duo:78 */
+    ldr r0, [r7, #0]                    /* memory */
+    lsls r0, r0, #9                     /* control */
+    add r1, sp, #256                    /* control */
+    add r1, r1, r0                      /* control */
+    ldr r0, [sp, #240]                  /* spill */
+    movs r2, #1                         /* control */
+    ands r2, r2, r0                     /* control */
+    lsls r2, r2, #8                     /* control */
+    add r1, r1, r2                      /* control */
+    movs r2, #19                        /* control */
+    lsls r2, r2, #4                     /* control */
+    add r1, r1, r2                      /* control */
+    mov r0, r1                          /* spill */
+    movs r1, #67                        /* control */
+    lsls r1, r1, #4                     /* control */
+    add r1, r1, sp                      /* control */
+    bl duo_add.10                       /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #240]                  /* spill bitsliced.duo:76 */
+    adds r2, r7, #1                     /* control */
+    ldr r7, [sp, #236]                  /* spill */
+    adds r7, r7, #32                    /* control */
+    ldr r0, [sp, #232]                  /* spill */
+    adds r1, r0, #4                     /* control */
+    ldr r0, [sp, #228]                  /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r3, r7                          /* spill */
+    mov r7, r0                          /* spill */
     adds r6, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
+    ldr r4, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    adds r4, r7, r7                     /* clear */
-    msr primask, r3                     /* control */
+    adds r5, r7, r7                     /* clear */
+    msr primask, r4                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
+    ldr r4, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-.Lduo_chacha20_xor_batch_8:
-    ldr r3, [sp, #316]                  /* spill bitsliced.duo:92 */
-    lsls r4, r3, #9                     /* control */
-    add r5, sp, #328                    /* control */
-    add r4, r4, r5                      /* control */
-    ldr r6, [sp, #312]                  /* spill */
-    lsls r5, r6, #8                     /* control */
-    add r4, r4, r5                      /* control */
-    lsls r5, r2, #3                     /* control */
-    add r5, r5, r4                      /* control */
-    adds r5, r5, #128                   /* control */
-    ldr r6, [r5, #0]                    /* memory */
-    ldr r3, [r0, #0]                    /* memory */
-    eors r6, r6, r3
-    ldr r3, [r5, #4]                    /* memory */
-    ldr r5, [r0, #4]                    /* memory */
-    cmp r7, r7                          /* clear */
-duo_reveal.4:
-    eors r6, r6, r3
-    str r6, [r1, #0]                    /* memory */
-    mov r3, r2                          /* spill */
-    adds r3, r3, #8                     /* control */
-    lsls r3, r3, #3                     /* control */
-    add r3, r3, r4                      /* control */
-    adds r3, r3, #128                   /* control */
-    ldr r6, [r3, #0]                    /* memory */
-    eors r6, r6, r5
-    mov r5, r2                          /* spill */
-    adds r5, r5, #16                    /* control */
-    lsls r5, r5, #3                     /* control */
-    add r5, r5, r4                      /* control */
-    adds r5, r5, #128                   /* control */
-    str r0, [sp, #320]                  /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r3, #4]                    /* memory */
-    ldr r3, [r5, #0]                    /* memory */
-    cmp r7, r7                          /* clear */
-duo_reveal.5:
-    eors r6, r6, r0
-    str r6, [r1, #4]                    /* memory */
-    mov r0, r2                          /* spill */
-    adds r0, r0, #24                    /* control */
-    lsls r0, r0, #3                     /* control */
-    add r4, r4, r0                      /* control */
-    adds r4, r4, #128                   /* control */
-    adds r2, r2, #1                     /* control bitsliced.duo:90 */
-    ldr r0, [sp, #320]                  /* spill bitsliced.duo:92 */
-    ldr r6, [r0, #8]                    /* memory */
-    eors r3, r3, r6
-    ldr r6, [r5, #4]                    /* memory */
-    ldr r5, [r4, #0]                    /* memory */
-    subs r7, r7, #1                     /* control */
-    cmp r7, r7                          /* clear */
-duo_reveal.6:
-    eors r3, r3, r6
-    str r3, [r1, #8]                    /* memory */
-    ldr r3, [r0, #12]                   /* memory */
-    eors r5, r5, r3
-    ldr r3, [r4, #4]                    /* memory */
-    adds r0, r0, #64                    /* control bitsliced.duo:90 */
-    cmp r7, r7                          /* clear bitsliced.duo:92 */
-duo_reveal.7:
-    eors r5, r5, r3
-    str r5, [r1, #12]                   /* memory */
-    adds r1, r1, #64                    /* control bitsliced.duo:90 */
+    mov r0, r3                          /* spill */
     cmp r7, #0                          /* control */
     bne .Lduo_chacha20_xor_batch_8      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #308]                  /* spill bitsliced.duo:87 */
-    adds r2, r7, #1                     /* control */
-    ldr r7, [sp, #304]                  /* spill */
-    adds r3, r7, #4                     /* control */
-    ldr r7, [sp, #300]                  /* spill */
+    movs r2, #67                        /* control */
+    lsls r2, r2, #4                     /* control */
+    add r2, r2, sp                      /* control */
+    add r0, sp, #256                    /* control */
+    add r1, sp, #544                    /* control */
+    bl duo_enter.7                      /* control */
+    mov r7, r7                          /* clear */
+    movs r0, #115                       /* control */
+    lsls r0, r0, #4                     /* control */
+    add r0, r0, sp                      /* control */
+    movs r1, #67                        /* control */
+    lsls r1, r1, #4                     /* control */
+    add r1, r1, sp                      /* control */
+    bl duo_add.10                       /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #4                         /* control */
+    ldr r0, [sp, #224]                  /* spill */
+    ldr r1, [sp, #220]                  /* spill */
+    movs r2, #:upper8_15:duo_table.3    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, #:upper0_7:duo_table.3     /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, #:lower8_15:duo_table.3    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, #:lower0_7:duo_table.3     /* control */
+    movs r3, #0                         /* control */
+.Lduo_chacha20_xor_batch_9:
+    adds r6, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r5, r7, r7                     /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    str r2, [sp, #220]                  /* spill */
+    str r3, [sp, #224]                  /* spill */
+    str r1, [sp, #228]                  /* spill */
+    str r0, [sp, #232]                  /* spill */
+    str r7, [sp, #236]                  /* spill */
+    movs r7, #4                         /* control */
+    add r1, sp, #256                    /* control */
+.Lduo_chacha20_xor_batch_10:
+    movs r2, #1                         /* control bitsliced.duo:83 */
+    lsls r2, r2, #8                     /* control */
+    add r2, r2, r0                      /* control */
+    movs r3, #3                         /* control */
+    lsls r3, r3, #7                     /* control */
+    add r3, r3, r0                      /* control */
+    ldr r4, [r0, #0]                    /* memory */
+    ldr r5, [r0, #64]                   /* memory */
+    ldr r6, [r2, #0]                    /* memory */
+    str r1, [sp, #240]                  /* spill */
+    ldr r1, [r2, #64]                   /* memory */
+    ldr r2, [r3, #0]                    /* memory */
+    str r1, [sp, #60]                   /* spill */
+    ldr r1, [r3, #64]                   /* memory */
+    mov r3, r0                          /* spill */
+    adds r3, r3, #128                   /* control */
+    str r0, [sp, #244]                  /* spill */
+    ldr r0, [r3, #0]                    /* memory */
+    str r0, [sp, #248]                  /* spill */
+    ldr r0, [r3, #64]                   /* memory */
+    str r7, [sp, #252]                  /* spill */
+    str r2, [sp, #64]                   /* spill */
+    str r1, [sp, #68]                   /* spill */
+    mov r1, r5                          /* spill */
+    ldr r2, [sp, #248]                  /* spill */
+    mov r3, r0                          /* spill */
+    mov r0, r4                          /* spill */
+    mov r4, r6                          /* spill */
+    bl duo_transpose.5                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #240]                  /* spill */
+    ldr r2, [sp, #64]                   /* spill */
+    str r2, [r7, #0]                    /* memory */
+    ldr r2, [sp, #60]                   /* spill */
+    str r2, [r7, #4]                    /* memory */
+    str r6, [r7, #8]                    /* memory */
+    str r0, [r7, #12]                   /* memory */
+    str r4, [r7, #16]                   /* memory */
+    str r3, [r7, #20]                   /* memory */
+    str r5, [r7, #24]                   /* memory */
+    str r1, [r7, #28]                   /* memory */
+    ldr r0, [sp, #244]                  /* spill */
+    adds r0, r0, #4                     /* control */
+    adds r7, r7, #32                    /* control */
+    ldr r1, [sp, #252]                  /* spill */
+    subs r1, r1, #1                     /* control */
+    mov r2, r7                          /* spill */
+    mov r7, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    cmp r7, #0                          /* control */
+    bne .Lduo_chacha20_xor_batch_10     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #220]                  /* spill bitsliced.duo:84 */
+    ldr r0, [r7, #0]                    /* memory */
+    lsls r0, r0, #9                     /* control */
+    add r1, sp, #256                    /* control */
+    add r0, r0, r1                      /* control */
+    ldr r2, [sp, #224]                  /* spill */
+    movs r3, #1                         /* control */
+    ands r3, r3, r2                     /* control */
+    lsls r3, r3, #8                     /* control */
+    add r0, r0, r3                      /* control */
+    movs r3, #19                        /* control */
+    lsls r3, r3, #4                     /* control */
+    add r0, r0, r3                      /* control */
+    bl duo_leave.11                     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #4                         /* control */
+    ldr r0, [sp, #228]                  /* spill */
+    add r1, sp, #256                    /* control */
+.Lduo_chacha20_xor_batch_11:
+    ldr r2, [r1, #0]                    /* memory bitsliced.duo:86 */
+    ldr r3, [r1, #4]                    /* memory */
+    ldr r4, [r1, #8]                    /* memory */
+    ldr r5, [r1, #12]                   /* memory */
+    ldr r6, [r1, #16]                   /* memory */
+    str r0, [sp, #240]                  /* spill */
+    ldr r0, [r1, #20]                   /* memory */
+    str r0, [sp, #60]                   /* spill */
+    ldr r0, [r1, #24]                   /* memory */
+    str r0, [sp, #64]                   /* spill */
+    ldr r0, [r1, #28]                   /* memory */
+    str r7, [sp, #244]                  /* spill */
+    str r1, [sp, #248]                  /* spill */
+    str r0, [sp, #68]                   /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r2, r4                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r4, r6                          /* spill */
+    bl duo_transpose.5                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #240]                  /* spill bitsliced.duo:87 */
+    ldr r2, [sp, #64]                   /* spill */
+    str r2, [r7, #0]                    /* memory */
+    ldr r2, [sp, #60]                   /* spill */
+    str r2, [r7, #64]                   /* memory */
+    movs r2, #1                         /* control */
+    lsls r2, r2, #8                     /* control */
+    add r2, r2, r7                      /* control */
+    str r4, [r2, #0]                    /* memory */
+    str r3, [r2, #64]                   /* memory */
+    movs r2, #3                         /* control */
+    lsls r2, r2, #7                     /* control */
+    add r2, r2, r7                      /* control */
+    str r5, [r2, #0]                    /* memory */
+    str r1, [r2, #64]                   /* memory */
+    ldr r1, [sp, #248]                  /* spill bitsliced.duo:85 */
+    adds r1, r1, #32                    /* control */
+    ldr r2, [sp, #244]                  /* spill */
+    subs r2, r2, #1                     /* control */
+    mov r3, r7                          /* spill bitsliced.duo:87 */
+    adds r3, r3, #128                   /* control */
+    str r6, [r3, #0]                    /* memory */
+    str r0, [r3, #64]                   /* memory */
+    adds r0, r7, #4                     /* control bitsliced.duo:85 */
+    mov r7, r2                          /* spill */
+    cmp r7, #0                          /* control */
+    bne .Lduo_chacha20_xor_batch_11     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #224]                  /* spill bitsliced.duo:82 */
+    adds r3, r7, #1                     /* control */
+    ldr r7, [sp, #232]                  /* spill */
     adds r7, r7, #16                    /* control */
-    ldr r0, [sp, #296]                  /* spill */
+    ldr r0, [sp, #220]                  /* spill */
+    adds r2, r0, #4                     /* control */
+    ldr r0, [sp, #228]                  /* spill */
     adds r0, r0, #16                    /* control */
-    ldr r1, [sp, #292]                  /* spill */
+    ldr r1, [sp, #236]                  /* spill */
     subs r1, r1, #1                     /* control */
     mov r4, r7                          /* spill */
     mov r7, r1                          /* spill */
     mov r1, r0                          /* spill */
     mov r0, r4                          /* spill */
     cmp r7, #0                          /* control */
-    beq .Lduo_chacha20_xor_batch_7_end  /* control */
+    beq .Lduo_chacha20_xor_batch_9_end  /* control */
     mov r7, r7                          /* clear */
-    b .Lduo_chacha20_xor_batch_7        /* control */
+    b .Lduo_chacha20_xor_batch_9        /* control */
     mov r7, r7                          /* clear */
-.Lduo_chacha20_xor_batch_7_end:
-    ldr r7, [sp, #4]                    /* clear duo_chacha20.duo:30 */
+.Lduo_chacha20_xor_batch_9_end:
+    ldr r7, [sp, #4]                    /* clear duo_chacha20.duo:34 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -6516,7 +6935,7 @@ duo_reveal.7:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     add r4, sp, #16                     /* control */
-    movs r7, #38                        /* control */
+    movs r7, #40                        /* control */
 .Lduo_chacha20_xor_batch_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -6538,11 +6957,12 @@ duo_reveal.7:
     add sp, sp, #508                    /* control */
     add sp, sp, #508                    /* control */
     add sp, sp, #508                    /* control */
-    add sp, sp, #468                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #64                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
-    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words, answers 968f2e8b3efd4778", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words, answers 968f2e8b3efd4778"
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6556,7 +6976,7 @@ duo_reveal.7:
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
-    push {r0, r1, r4, r7, lr}           /* control duo_chacha20.duo:41 */
+    push {r0, r1, r4, r7, lr}           /* control duo_chacha20.duo:45 */
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -6566,7 +6986,7 @@ duo_chacha20_xor_byte_0:
     ldr r2, [r0, #0]                    /* memory */
     movs r3, #255                       /* control */
     ands r2, r2, r3
-    ldr r4, [r1, #0]                    /* memory duo_chacha20.duo:38 */
+    ldr r4, [r1, #0]                    /* memory duo_chacha20.duo:42 */
     ands r4, r4, r3
     eors r4, r4, r2
     ldr r2, [sp, #0]                    /* clear */
@@ -6576,7 +6996,7 @@ duo_chacha20_xor_byte_0:
     cmp r7, r7                          /* clear */
 duo_reveal.8:
     eors r4, r4, r2
-    str r4, [r0, #0]                    /* memory duo_chacha20.duo:41 */
+    str r4, [r0, #0]                    /* memory duo_chacha20.duo:45 */
     ldr r7, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     adds r2, r7, r7                     /* clear */
@@ -6600,7 +7020,7 @@ duo_reveal.8:
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
-    push {r0, r1, r4, r7, lr}           /* control duo_chacha20.duo:42 */
+    push {r0, r1, r4, r7, lr}           /* control duo_chacha20.duo:46 */
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -6610,7 +7030,7 @@ duo_chacha20_xor_byte_1:
     ldr r2, [r0, #0]                    /* memory */
     movs r3, #255                       /* control */
     ands r2, r2, r3
-    ldr r4, [r1, #0]                    /* memory duo_chacha20.duo:38 */
+    ldr r4, [r1, #0]                    /* memory duo_chacha20.duo:42 */
     lsrs r4, r4, #8
     ands r4, r4, r3
     eors r4, r4, r2
@@ -6622,7 +7042,7 @@ duo_chacha20_xor_byte_1:
     cmp r7, r7                          /* clear */
 duo_reveal.9:
     eors r4, r4, r1
-    str r4, [r0, #0]                    /* memory duo_chacha20.duo:42 */
+    str r4, [r0, #0]                    /* memory duo_chacha20.duo:46 */
     ldr r7, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     adds r1, r7, r7                     /* clear */
@@ -6647,7 +7067,7 @@ duo_reveal.9:
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
-    push {r0, r1, r4, r7, lr}           /* control duo_chacha20.duo:43 */
+    push {r0, r1, r4, r7, lr}           /* control duo_chacha20.duo:47 */
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -6657,7 +7077,7 @@ duo_chacha20_xor_byte_2:
     ldr r2, [r0, #0]                    /* memory */
     movs r3, #255                       /* control */
     ands r2, r2, r3
-    ldr r4, [r1, #0]                    /* memory duo_chacha20.duo:38 */
+    ldr r4, [r1, #0]                    /* memory duo_chacha20.duo:42 */
     lsrs r4, r4, #16
     ands r4, r4, r3
     eors r4, r4, r2
@@ -6669,7 +7089,7 @@ duo_chacha20_xor_byte_2:
     cmp r7, r7                          /* clear */
 duo_reveal.10:
     eors r4, r4, r1
-    str r4, [r0, #0]                    /* memory duo_chacha20.duo:43 */
+    str r4, [r0, #0]                    /* memory duo_chacha20.duo:47 */
     ldr r7, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     adds r1, r7, r7                     /* clear */
@@ -6694,7 +7114,7 @@ duo_reveal.10:
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
-    push {r0, r1, r7, lr}               /* control duo_chacha20.duo:44 */
+    push {r0, r1, r7, lr}               /* control duo_chacha20.duo:48 */
     movs r7, #0                         /* control */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
@@ -6704,7 +7124,7 @@ duo_chacha20_xor_byte_3:
     ldr r2, [r0, #0]                    /* memory */
     movs r3, #255                       /* control */
     ands r2, r2, r3
-    ldr r3, [r1, #0]                    /* memory duo_chacha20.duo:38 */
+    ldr r3, [r1, #0]                    /* memory duo_chacha20.duo:42 */
     lsrs r3, r3, #24
     eors r3, r3, r2
     ldr r2, [sp, #0]                    /* clear */
@@ -6714,7 +7134,7 @@ duo_chacha20_xor_byte_3:
     cmp r7, r7                          /* clear */
 duo_reveal.11:
     eors r3, r3, r1
-    str r3, [r0, #0]                    /* memory duo_chacha20.duo:44 */
+    str r3, [r0, #0]                    /* memory duo_chacha20.duo:48 */
     ldr r7, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     adds r1, r7, r7                     /* clear */
@@ -6731,7 +7151,7 @@ duo_reveal.11:
     .balign 4
     .type duo_table.0, %object
 duo_table.0:
-    .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
+    .word 0x00000000, 0x11111111, 0x33333333, 0x77777777
     .size duo_table.0, . - duo_table.0
     duo_record duo_table.0, "table"
 
@@ -6739,8 +7159,24 @@ duo_table.0:
     .balign 4
     .type duo_table.1, %object
 duo_table.1:
-    .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
+    .word 0x00000000, 0x00000001, 0x00000001, 0x00000000
     .size duo_table.1, . - duo_table.1
     duo_record duo_table.1, "table"
+
+    .section .rodata.duo_table.2, "a", %progbits
+    .balign 4
+    .type duo_table.2, %object
+duo_table.2:
+    .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
+    .size duo_table.2, . - duo_table.2
+    duo_record duo_table.2, "table"
+
+    .section .rodata.duo_table.3, "a", %progbits
+    .balign 4
+    .type duo_table.3, %object
+duo_table.3:
+    .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
+    .size duo_table.3, . - duo_table.3
+    duo_record duo_table.3, "table"
 
     .purgem duo_record

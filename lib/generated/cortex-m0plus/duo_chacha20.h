@@ -9,12 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_690F27664B972F65_H
-#define DUO_GENERATED_690F27664B972F65_H
+#ifndef DUO_GENERATED_3E417C43616848A8_H
+#define DUO_GENERATED_3E417C43616848A8_H
 
 #include <stdint.h>
 
-#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 5
+#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 4
 
 #ifdef __cplusplus
 extern "C" {
@@ -31,18 +31,31 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
 #define DUO_CHACHA20_REMASK_KEY_WORDS 16
 
-/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
+/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 48878 modelled cycles, 364 stack bytes, 2558 code bytes
- * interrupts wait for at most 966 modelled cycles
- * 37819 instructions run: 14876 logic, 9310 clear, 7442 spill, 4652 memory, 1539 control
+ * 41051 modelled cycles, 588 stack bytes, 4702 code bytes
+ * interrupts wait for at most 952 modelled cycles
+ * 32226 instructions run: 14022 logic, 8360 spill, 6591 clear, 2360 memory, 893 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
-#define DUO_CHACHA20_BLOCK_RANDOM_WORDS 24
+#define DUO_CHACHA20_BLOCK_RANDOM_WORDS 20
 #define DUO_CHACHA20_BLOCK_KEYSTREAM_WORDS 32
 #define DUO_CHACHA20_BLOCK_KEY_WORDS 16
 #define DUO_CHACHA20_BLOCK_POSITION_WORDS 4
+
+/* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 46524 modelled cycles, 544 stack bytes, 2214 code bytes
+ * interrupts wait for at most 934 modelled cycles
+ * 35489 instructions run: 14022 logic, 8436 spill, 7963 clear, 3560 memory, 1508 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_chacha20_small_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
+#define DUO_CHACHA20_SMALL_BLOCK_RANDOM_WORDS 20
+#define DUO_CHACHA20_SMALL_BLOCK_KEYSTREAM_WORDS 32
+#define DUO_CHACHA20_SMALL_BLOCK_KEY_WORDS 16
+#define DUO_CHACHA20_SMALL_BLOCK_POSITION_WORDS 4
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -57,15 +70,15 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 222665 modelled cycles, 2012 stack bytes, 9888 code bytes
- * interrupts wait for at most 963 modelled cycles
- * 152569 instructions run: 49288 logic, 31970 spill, 31504 clear, 30227 memory, 9580 control
+ * 142642 modelled cycles, 2116 stack bytes, 7072 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 102968 instructions run: 39781 logic, 24885 spill, 16313 memory, 12422 clear, 9567 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
-#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 156
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 14
 #define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16

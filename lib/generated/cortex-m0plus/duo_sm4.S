@@ -81,9 +81,9 @@ duo_call.\hook:
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22749 modelled cycles, 244 stack bytes, 2720 code bytes
+ * 22627 modelled cycles, 252 stack bytes, 2712 code bytes
  * interrupts wait for at most 919 modelled cycles
- * 18728 instructions run: 8012 logic, 4375 spill, 3209 control, 2961 clear, 171 memory
+ * 18667 instructions run: 8012 logic, 4279 spill, 3209 control, 2996 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -92,9 +92,10 @@ duo_call.\hook:
     .type duo_sm4_expand, %function
 duo_sm4_expand:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:13 */
-    sub sp, sp, #212                    /* control */
+    sub sp, sp, #220                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
+    str r7, [sp, #0]                    /* clear */
+    add r4, sp, #8                      /* control */
     movs r7, #4                         /* control */
 .Lduo_sm4_expand_enter:
     str r7, [r4, #0]                    /* clear */
@@ -231,7 +232,7 @@ duo_sm4_expand:
     lsls r7, r7, #9                     /* control */
     adds r7, r7, #220                   /* control */
     eors r1, r1, r7
-    ldr r7, [sp, #24]                   /* spill tower.duo:88 */
+    ldr r7, [sp, #24]                   /* spill tower.duo:95 */
     mov r2, r7                          /* spill */
     adds r2, r2, #12                    /* control */
     str r2, [sp, #44]                   /* spill */
@@ -278,35 +279,35 @@ duo_sm4_expand:
     ldr r4, [r2, #0]                    /* memory */
     cmp r7, r7                          /* clear */
     eors r0, r0, r4
-    ldr r4, [sp, #48]                   /* spill tower.duo:56 */
+    ldr r4, [sp, #48]                   /* spill tower.duo:63 */
     eors r0, r0, r4
     eors r0, r0, r1
-    lsrs r1, r0, #7                     /* tower.duo:22 */
+    lsrs r1, r0, #7                     /* tower.duo:29 */
     eors r1, r1, r0
     ands r1, r1, r3
-    eors r0, r0, r1                     /* tower.duo:23 */
+    eors r0, r0, r1                     /* tower.duo:30 */
     lsls r1, r1, #7
     eors r0, r0, r1
-    lsrs r1, r0, #14                    /* tower.duo:22 */
+    lsrs r1, r0, #14                    /* tower.duo:29 */
     eors r1, r1, r0
     ands r1, r1, r5
-    eors r0, r0, r1                     /* tower.duo:23 */
+    eors r0, r0, r1                     /* tower.duo:30 */
     lsls r1, r1, #14
     eors r0, r0, r1
-    adds r1, r7, r7                     /* clear tower.duo:22 */
+    adds r1, r7, r7                     /* clear tower.duo:29 */
     lsrs r1, r4, #7
     eors r1, r1, r4
     ands r1, r1, r3
-    eors r4, r4, r1                     /* tower.duo:23 */
+    eors r4, r4, r1                     /* tower.duo:30 */
     lsls r1, r1, #7
     eors r4, r4, r1
-    lsrs r1, r4, #14                    /* tower.duo:22 */
+    lsrs r1, r4, #14                    /* tower.duo:29 */
     eors r1, r1, r4
     ands r1, r1, r5
-    eors r4, r4, r1                     /* tower.duo:23 */
+    eors r4, r4, r1                     /* tower.duo:30 */
     lsls r1, r1, #14
     eors r4, r4, r1
-    movs r1, #255                       /* control tower.duo:49 */
+    movs r1, #255                       /* control tower.duo:56 */
     lsls r1, r1, #16                    /* control */
     adds r1, r1, #15                    /* control */
     lsls r1, r1, #8                     /* control */
@@ -317,7 +318,7 @@ duo_sm4_expand:
     str r1, [sp, #68]                   /* spill */
     cmp r7, r7                          /* clear */
     ands r1, r1, r4
-    str r7, [sp, #72]                   /* spill tower.duo:50 */
+    str r7, [sp, #72]                   /* spill tower.duo:57 */
     movs r7, #8                         /* control */
     mov r3, r0                          /* spill */
     rors r3, r3, r7
@@ -398,7 +399,7 @@ duo_sm4_expand:
     cmp r7, r7                          /* clear */
     rors r0, r0, r3
     eors r5, r5, r0
-    mov r0, r5                          /* spill tower.duo:65 */
+    mov r0, r5                          /* spill tower.duo:72 */
     ands r0, r0, r2
     mov r4, r1                          /* spill */
     cmp r7, r7                          /* clear */
@@ -410,7 +411,7 @@ duo_sm4_expand:
     mov r2, r1                          /* spill */
     cmp r7, r7                          /* clear */
     rors r2, r2, r6
-    movs r7, #16                        /* control tower.duo:66 */
+    movs r7, #16                        /* control tower.duo:73 */
     str r2, [sp, #92]                   /* spill */
     mov r2, r0                          /* spill */
     cmp r7, r7                          /* clear */
@@ -440,7 +441,7 @@ duo_sm4_expand:
     str r3, [sp, #112]                  /* spill */
     cmp r7, r7                          /* clear */
     rors r3, r3, r6
-    mov r6, r2                          /* spill circuits.duo:6 */
+    mov r6, r2                          /* spill tower.duo:20 */
     cmp r7, r7                          /* clear */
     ands r6, r6, r4
     str r1, [sp, #116]                  /* spill */
@@ -454,7 +455,7 @@ duo_sm4_expand:
     str r0, [sp, #120]                  /* spill */
     ands r0, r0, r4
     eors r0, r0, r2
-    ldr r2, [sp, #104]                  /* spill tower.duo:67 */
+    ldr r2, [sp, #104]                  /* spill tower.duo:74 */
     mov r4, r5                          /* spill */
     eors r4, r4, r2
     str r6, [sp, #124]                  /* spill */
@@ -467,17 +468,17 @@ duo_sm4_expand:
     mov r3, r1                          /* spill */
     rors r3, r3, r6
     eors r3, r3, r1
-    eors r3, r3, r1                     /* tower.duo:60 */
+    eors r3, r3, r1                     /* tower.duo:67 */
     cmp r7, r7                          /* clear */
     eors r0, r0, r1
-    ldr r1, [sp, #0]                    /* clear tower.duo:67 */
+    ldr r1, [sp, #0]                    /* clear tower.duo:74 */
     ldr r1, [sp, #116]                  /* spill */
     cmp r7, r7                          /* clear */
     str r5, [sp, #132]                  /* spill */
     adds r5, r7, r7                     /* clear */
     ldr r5, [sp, #92]                   /* spill */
     eors r1, r1, r5
-    movs r5, #255                       /* control tower.duo:49 */
+    movs r5, #255                       /* control tower.duo:56 */
     lsls r5, r5, #8                     /* control */
     adds r5, r5, #255                   /* control */
     lsls r5, r5, #8                     /* control */
@@ -485,7 +486,7 @@ duo_sm4_expand:
     ands r2, r2, r5
     cmp r7, r7                          /* clear */
     ands r5, r5, r1
-    str r3, [sp, #136]                  /* spill tower.duo:50 */
+    str r3, [sp, #136]                  /* spill tower.duo:57 */
     movs r3, #255                       /* control */
     lsls r3, r3, #8                     /* control */
     adds r3, r3, #255                   /* control */
@@ -520,15 +521,15 @@ duo_sm4_expand:
     movs r0, #24                        /* control */
     rors r1, r1, r0
     eors r5, r5, r1
-    ldr r1, [sp, #136]                  /* spill tower.duo:67 */
+    ldr r1, [sp, #136]                  /* spill tower.duo:74 */
     eors r1, r1, r5
-    rors r1, r1, r0                     /* tower.duo:68 */
-    rors r4, r4, r0                     /* tower.duo:50 */
+    rors r1, r1, r0                     /* tower.duo:75 */
+    rors r4, r4, r0                     /* tower.duo:57 */
     eors r2, r2, r4
-    ldr r4, [sp, #0]                    /* clear tower.duo:67 */
+    ldr r4, [sp, #0]                    /* clear tower.duo:74 */
     ldr r4, [sp, #140]                  /* spill */
     eors r4, r4, r2
-    ldr r2, [sp, #96]                   /* spill circuits.duo:6 */
+    ldr r2, [sp, #96]                   /* spill tower.duo:20 */
     adds r5, r7, r7                     /* clear */
     ldr r5, [sp, #104]                  /* spill */
     mov r3, r2                          /* spill */
@@ -541,10 +542,10 @@ duo_sm4_expand:
     mov r1, r2                          /* spill */
     ands r1, r1, r3
     eors r1, r1, r4
-    mov r4, r2                          /* spill tower.duo:68 */
+    mov r4, r2                          /* spill tower.duo:75 */
     rors r4, r4, r6
     eors r2, r2, r4
-    adds r4, r7, r7                     /* clear circuits.duo:6 */
+    adds r4, r7, r7                     /* clear tower.duo:20 */
     ldr r4, [sp, #100]                  /* spill */
     ands r3, r3, r4
     eors r1, r1, r3
@@ -552,7 +553,7 @@ duo_sm4_expand:
     mov r3, r4                          /* spill */
     ands r3, r3, r5
     eors r3, r3, r1
-    rors r3, r3, r0                     /* tower.duo:68 */
+    rors r3, r3, r0                     /* tower.duo:75 */
     ldr r1, [sp, #116]                  /* spill */
     adds r5, r7, r7                     /* clear */
     mov r5, r1                          /* spill */
@@ -576,42 +577,42 @@ duo_sm4_expand:
     str r5, [sp, #104]                  /* spill */
     cmp r7, r7                          /* clear */
     rors r5, r5, r4
-    mov r4, r2                          /* spill circuits.duo:6 */
+    mov r4, r2                          /* spill tower.duo:20 */
     cmp r7, r7                          /* clear */
     ands r4, r4, r1
     eors r3, r3, r4
     cmp r7, r7                          /* clear */
     ands r2, r2, r5
-    adds r4, r7, r7                     /* clear tower.duo:68 */
+    adds r4, r7, r7                     /* clear tower.duo:75 */
     ldr r4, [sp, #136]                  /* spill */
     rors r4, r4, r6
-    mov r6, r0                          /* spill circuits.duo:6 */
+    mov r6, r0                          /* spill tower.duo:20 */
     ands r6, r6, r1
     cmp r7, r7                          /* clear */
     eors r3, r3, r2
-    movs r1, #8                         /* control tower.duo:73 */
+    movs r1, #8                         /* control tower.duo:80 */
     adds r2, r7, r7                     /* clear */
     mov r2, r4                          /* spill */
     rors r2, r2, r1
     eors r2, r2, r4
-    str r0, [sp, #136]                  /* spill circuits.duo:6 */
+    str r0, [sp, #136]                  /* spill tower.duo:20 */
     ands r0, r0, r5
     eors r3, r3, r0
     cmp r7, r7                          /* clear */
     eors r3, r3, r6
-    rors r3, r3, r1                     /* tower.duo:68 */
-    ldr r6, [sp, #56]                   /* spill tower.duo:56 */
+    rors r3, r3, r1                     /* tower.duo:75 */
+    ldr r6, [sp, #56]                   /* spill tower.duo:63 */
     str r7, [sp, #0]                    /* clear */
     str r0, [sp, #144]                  /* spill */
     mov r0, r3                          /* spill */
     eors r0, r0, r6
     eors r0, r0, r4
-    str r4, [sp, #148]                  /* spill tower.duo:73 */
+    str r4, [sp, #148]                  /* spill tower.duo:80 */
     adds r4, r7, r7                     /* clear */
     mov r4, r3                          /* spill */
     rors r4, r4, r1
     eors r3, r3, r4
-    mov r4, r0                          /* spill circuits.duo:6 */
+    mov r4, r0                          /* spill tower.duo:20 */
     ands r4, r4, r3
     str r5, [sp, #152]                  /* spill */
     ldr r5, [sp, #116]                  /* spill */
@@ -628,7 +629,7 @@ duo_sm4_expand:
     mov r5, r3                          /* spill */
     ands r5, r5, r6
     eors r4, r4, r5
-    movs r5, #24                        /* control tower.duo:75 */
+    movs r5, #24                        /* control tower.duo:82 */
     cmp r7, r7                          /* clear */
     rors r0, r0, r5
     cmp r7, r7                          /* clear */
@@ -637,17 +638,17 @@ duo_sm4_expand:
     rors r5, r5, r1
     eors r4, r4, r5
     rors r4, r4, r7
-    mov r5, r3                          /* spill circuits.duo:6 */
+    mov r5, r3                          /* spill tower.duo:20 */
     ands r5, r5, r4
     eors r0, r0, r5
     cmp r7, r7                          /* clear */
     ands r4, r4, r2
-    adds r5, r7, r7                     /* clear tower.duo:75 */
+    adds r5, r7, r7                     /* clear tower.duo:82 */
     ldr r5, [sp, #88]                   /* spill */
     ands r6, r6, r5
     ldr r1, [sp, #104]                  /* spill */
     rors r1, r1, r7
-    ands r3, r3, r1                     /* circuits.duo:6 */
+    ands r3, r3, r1                     /* tower.duo:20 */
     eors r0, r0, r3
     adds r3, r7, r7                     /* clear */
     mov r3, r2                          /* spill */
@@ -655,23 +656,23 @@ duo_sm4_expand:
     eors r0, r0, r3
     cmp r7, r7                          /* clear */
     eors r0, r0, r4
-    ands r0, r0, r5                     /* tower.duo:75 */
-    lsls r4, r0, #4                     /* tower.duo:76 */
+    ands r0, r0, r5                     /* tower.duo:82 */
+    lsls r4, r0, #4                     /* tower.duo:83 */
     eors r0, r0, r4
-    mov r4, r0                          /* spill tower.duo:81 */
+    mov r4, r0                          /* spill tower.duo:88 */
     rors r4, r4, r7
-    cmp r7, r7                          /* clear tower.duo:76 */
+    cmp r7, r7                          /* clear tower.duo:83 */
     lsls r5, r6, #4
     eors r6, r6, r5
-    mov r5, r6                          /* spill tower.duo:81 */
+    mov r5, r6                          /* spill tower.duo:88 */
     rors r5, r5, r7
-    str r3, [sp, #160]                  /* spill tower.duo:80 */
+    str r3, [sp, #160]                  /* spill tower.duo:87 */
     movs r3, #8                         /* control */
     cmp r7, r7                          /* clear */
     rors r0, r0, r3
     cmp r7, r7                          /* clear */
     rors r6, r6, r3
-    str r1, [sp, #164]                  /* spill circuits.duo:6 */
+    str r1, [sp, #164]                  /* spill tower.duo:20 */
     ldr r1, [sp, #132]                  /* spill */
     str r2, [sp, #168]                  /* spill */
     mov r2, r1                          /* spill */
@@ -708,8 +709,8 @@ duo_sm4_expand:
     eors r2, r2, r5
     ands r4, r4, r3
     eors r2, r2, r4
-    rors r2, r2, r7                     /* tower.duo:82 */
-    mov r4, r0                          /* spill circuits.duo:6 */
+    rors r2, r2, r7                     /* tower.duo:89 */
+    mov r4, r0                          /* spill tower.duo:20 */
     ands r4, r4, r1
     eors r2, r2, r4
     cmp r7, r7                          /* clear */
@@ -723,13 +724,13 @@ duo_sm4_expand:
     mov r4, r0                          /* spill */
     ands r4, r4, r3
     eors r2, r2, r4
-    movs r4, #24                        /* control tower.duo:83 */
+    movs r4, #24                        /* control tower.duo:90 */
     rors r2, r2, r4
-    ldr r3, [sp, #52]                   /* spill tower.duo:82 */
+    ldr r3, [sp, #52]                   /* spill tower.duo:89 */
     cmp r7, r7                          /* clear */
     rors r3, r3, r7
-    rors r3, r3, r4                     /* tower.duo:83 */
-    str r1, [sp, #176]                  /* spill circuits.duo:6 */
+    rors r3, r3, r4                     /* tower.duo:90 */
+    str r1, [sp, #176]                  /* spill tower.duo:20 */
     adds r1, r7, r7                     /* clear */
     ldr r1, [sp, #108]                  /* spill */
     str r7, [sp, #0]                    /* clear */
@@ -750,11 +751,11 @@ duo_sm4_expand:
     eors r2, r2, r5
     ands r0, r0, r1
     eors r2, r2, r0
-    movs r0, #8                         /* control tower.duo:83 */
+    movs r0, #8                         /* control tower.duo:90 */
     rors r2, r2, r0
     cmp r7, r7                          /* clear */
     rors r3, r3, r0
-    movs r1, #15                        /* control tower.duo:49 */
+    movs r1, #15                        /* control tower.duo:56 */
     str r5, [sp, #184]                  /* spill */
     mov r5, r2                          /* spill */
     ands r5, r5, r1
@@ -762,7 +763,7 @@ duo_sm4_expand:
     mov r6, r3                          /* spill */
     cmp r7, r7                          /* clear */
     ands r6, r6, r1
-    movs r1, #255                       /* control tower.duo:50 */
+    movs r1, #255                       /* control tower.duo:57 */
     lsls r1, r1, #12                    /* control */
     adds r1, r1, #255                   /* control */
     lsls r1, r1, #8                     /* control */
@@ -855,35 +856,35 @@ duo_sm4_expand:
     movs r4, #28                        /* control */
     rors r3, r3, r4
     eors r6, r6, r3
-    lsrs r3, r6, #7                     /* tower.duo:22 */
+    lsrs r3, r6, #7                     /* tower.duo:29 */
     eors r3, r3, r6
-    cmp r7, r7                          /* clear tower.duo:50 */
+    cmp r7, r7                          /* clear tower.duo:57 */
     rors r2, r2, r4
     eors r5, r5, r2
-    lsrs r2, r5, #7                     /* tower.duo:22 */
+    lsrs r2, r5, #7                     /* tower.duo:29 */
     eors r2, r2, r5
     str r1, [sp, #188]                  /* spill */
     movs r1, #85                        /* control */
     lsls r1, r1, #17                    /* control */
     adds r1, r1, #170                   /* control */
     ands r2, r2, r1
-    eors r5, r5, r2                     /* tower.duo:23 */
+    eors r5, r5, r2                     /* tower.duo:30 */
     lsls r2, r2, #7
     eors r5, r5, r2
-    lsrs r2, r5, #14                    /* tower.duo:22 */
+    lsrs r2, r5, #14                    /* tower.duo:29 */
     eors r2, r2, r5
     cmp r7, r7                          /* clear */
     ands r3, r3, r1
-    eors r6, r6, r3                     /* tower.duo:23 */
+    eors r6, r6, r3                     /* tower.duo:30 */
     lsls r3, r3, #7
     eors r6, r6, r3
-    lsrs r3, r6, #14                    /* tower.duo:22 */
+    lsrs r3, r6, #14                    /* tower.duo:29 */
     eors r3, r3, r6
     movs r4, #51                        /* control */
     lsls r4, r4, #10                    /* control */
     adds r4, r4, #204                   /* control */
     ands r2, r2, r4
-    eors r5, r5, r2                     /* tower.duo:23 */
+    eors r5, r5, r2                     /* tower.duo:30 */
     lsls r2, r2, #14
     eors r5, r5, r2
     movs r2, #211                       /* control schedule.duo:30 */
@@ -894,9 +895,9 @@ duo_sm4_expand:
     lsls r2, r2, #8                     /* control */
     adds r2, r2, #211                   /* control */
     eors r5, r5, r2
-    cmp r7, r7                          /* clear tower.duo:22 */
+    cmp r7, r7                          /* clear tower.duo:29 */
     ands r3, r3, r4
-    eors r6, r6, r3                     /* tower.duo:23 */
+    eors r6, r6, r3                     /* tower.duo:30 */
     lsls r3, r3, #14
     eors r6, r6, r3
     str r6, [sp, #12]                   /* spill */
@@ -919,7 +920,7 @@ duo_sm4_expand:
     ldr r6, [sp, #12]                   /* spill */
     ldr r3, [sp, #28]                   /* spill schedule.duo:31 */
     eors r3, r3, r6
-    str r2, [sp, #28]                   /* spill */
+    str r2, [sp, #192]                  /* spill */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [sp, #20]                   /* spill */
     cmp r7, r7                          /* clear */
@@ -935,7 +936,7 @@ duo_sm4_expand:
     mov r5, r6                          /* spill */
     rors r5, r5, r7
     eors r3, r3, r5
-    str r6, [sp, #20]                   /* spill */
+    str r6, [sp, #196]                  /* spill */
     rors r6, r6, r0
     eors r3, r3, r6
     ldr r7, [sp, #80]                   /* spill schedule.duo:29 */
@@ -943,7 +944,7 @@ duo_sm4_expand:
     movs r7, #7                         /* control schedule.duo:32 */
     ands r7, r7, r0                     /* control */
     lsls r7, r7, #2                     /* control */
-    str r0, [sp, #192]                  /* spill */
+    str r0, [sp, #200]                  /* spill */
     movs r0, #:upper8_15:duo_table.1    /* control */
     lsls r0, r0, #8                     /* control */
     adds r0, #:upper0_7:duo_table.1     /* control */
@@ -952,11 +953,11 @@ duo_sm4_expand:
     lsls r0, r0, #8                     /* control */
     adds r0, #:lower0_7:duo_table.1     /* control */
     add r7, r7, r0                      /* control */
-    str r0, [sp, #196]                  /* spill */
+    str r0, [sp, #204]                  /* spill */
     ldr r0, [r7, #0]                    /* memory */
     eors r0, r0, r2
     ldr r7, [sp, #44]                   /* spill */
-    str r6, [sp, #200]                  /* spill */
+    str r6, [sp, #208]                  /* spill */
     ldr r6, [r7, #0]                    /* memory */
     eors r0, r0, r6                     /* stored.duo:11 */
     ldr r7, [sp, #16]                   /* spill schedule.duo:32 */
@@ -971,38 +972,41 @@ duo_sm4_expand:
     ldr r0, [r6, #4]                    /* memory */
     ldr r6, [sp, #60]                   /* spill */
     eors r6, r6, r2
-    str r2, [sp, #204]                  /* spill */
+    str r2, [sp, #212]                  /* spill */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [sp, #64]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r2, r2, r3
     str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #208]                  /* spill */
+    str r3, [sp, #216]                  /* spill */
     ldr r3, [sp, #40]                   /* spill */
     eors r6, r6, r3
     eors r6, r6, r0
-    ldr r0, [sp, #48]                   /* spill tower.duo:56 */
+    ldr r0, [sp, #48]                   /* spill tower.duo:63 */
     eors r6, r6, r0
-    adds r3, r7, r7                     /* clear schedule.duo:30 */
+    str r3, [sp, #20]                   /* spill schedule.duo:30 */
+    adds r3, r7, r7                     /* clear */
     ldr r3, [sp, #24]                   /* spill */
     eors r2, r2, r3
-    eors r6, r6, r2                     /* tower.duo:56 */
-    lsrs r2, r6, #7                     /* tower.duo:22 */
+    eors r6, r6, r2                     /* tower.duo:63 */
+    lsrs r2, r6, #7                     /* tower.duo:29 */
     eors r2, r2, r6
     ands r2, r2, r1
-    eors r6, r6, r2                     /* tower.duo:23 */
+    eors r6, r6, r2                     /* tower.duo:30 */
     lsls r2, r2, #7
     eors r6, r6, r2
-    lsrs r2, r6, #14                    /* tower.duo:22 */
+    lsrs r2, r6, #14                    /* tower.duo:29 */
     eors r2, r2, r6
     ands r2, r2, r4
-    eors r6, r6, r2                     /* tower.duo:23 */
+    eors r6, r6, r2                     /* tower.duo:30 */
     lsls r2, r2, #14
     eors r6, r6, r2
-    ldr r2, [sp, #68]                   /* spill tower.duo:49 */
+    ldr r2, [sp, #68]                   /* spill tower.duo:56 */
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #28]                   /* spill */
     mov r3, r6                          /* spill */
     ands r3, r3, r2
-    movs r2, #8                         /* control tower.duo:50 */
+    movs r2, #8                         /* control tower.duo:57 */
     mov r4, r6                          /* spill */
     rors r4, r4, r2
     eors r3, r3, r4
@@ -1036,25 +1040,25 @@ duo_sm4_expand:
     movs r1, #28                        /* control */
     rors r6, r6, r1
     eors r3, r3, r6
-    mov r6, r3                          /* spill tower.duo:65 */
+    mov r6, r3                          /* spill tower.duo:72 */
     ands r6, r6, r4
     movs r1, #4                         /* control */
-    str r5, [sp, #212]                  /* spill */
+    str r5, [sp, #220]                  /* spill */
     mov r5, r3                          /* spill */
     rors r5, r5, r1
-    mov r4, r6                          /* spill tower.duo:66 */
+    mov r4, r6                          /* spill tower.duo:73 */
     rors r4, r4, r7
     eors r4, r4, r6
     mov r0, r3                          /* spill */
     rors r0, r0, r7
     eors r0, r0, r3
-    str r7, [sp, #216]                  /* clear */
-    str r0, [sp, #216]                  /* spill */
+    str r7, [sp, #224]                  /* clear */
+    str r0, [sp, #224]                  /* spill */
     rors r0, r0, r1
-    mov r1, r4                          /* spill circuits.duo:6 */
+    mov r1, r4                          /* spill tower.duo:20 */
     ands r1, r1, r0
-    str r7, [sp, #220]                  /* clear */
-    str r6, [sp, #220]                  /* spill */
+    str r7, [sp, #228]                  /* clear */
+    str r6, [sp, #228]                  /* spill */
     ldr r6, [sp, #52]                   /* spill */
     eors r1, r1, r6
     ldr r6, [sp, #128]                  /* spill */
@@ -1066,19 +1070,19 @@ duo_sm4_expand:
     cmp r7, r7                          /* clear */
     ands r1, r1, r0
     eors r1, r1, r4
-    mov r4, r1                          /* spill tower.duo:67 */
+    mov r4, r1                          /* spill tower.duo:74 */
     rors r4, r4, r2
     eors r1, r1, r4
     mov r0, r3                          /* spill */
     eors r0, r0, r5
-    ldr r6, [sp, #52]                   /* spill tower.duo:60 */
+    ldr r6, [sp, #52]                   /* spill tower.duo:67 */
     eors r1, r1, r6
-    movs r4, #255                       /* control tower.duo:49 */
+    movs r4, #255                       /* control tower.duo:56 */
     lsls r4, r4, #8                     /* control */
     adds r4, r4, #255                   /* control */
     lsls r4, r4, #8                     /* control */
     ands r4, r4, r0
-    movs r6, #255                       /* control tower.duo:50 */
+    movs r6, #255                       /* control tower.duo:57 */
     lsls r6, r6, #8                     /* control */
     adds r6, r6, #255                   /* control */
     ands r6, r6, r0
@@ -1097,8 +1101,8 @@ duo_sm4_expand:
     movs r6, #24                        /* control */
     rors r0, r0, r6
     eors r4, r4, r0
-    eors r1, r1, r4                     /* tower.duo:67 */
-    ldr r0, [sp, #220]                  /* spill circuits.duo:6 */
+    eors r1, r1, r4                     /* tower.duo:74 */
+    ldr r0, [sp, #228]                  /* spill tower.duo:20 */
     mov r4, r0                          /* spill */
     ands r4, r4, r5
     eors r1, r1, r4
@@ -1112,9 +1116,9 @@ duo_sm4_expand:
     cmp r7, r7                          /* clear */
     ands r1, r1, r5
     eors r1, r1, r0
-    rors r1, r1, r6                     /* tower.duo:68 */
+    rors r1, r1, r6                     /* tower.duo:75 */
     ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #220]                  /* spill */
+    ldr r0, [sp, #228]                  /* spill */
     mov r4, r0                          /* spill */
     rors r4, r4, r2
     eors r0, r0, r4
@@ -1124,7 +1128,7 @@ duo_sm4_expand:
     movs r5, #4                         /* control */
     str r4, [sp, #92]                   /* spill */
     rors r4, r4, r5
-    mov r5, r0                          /* spill circuits.duo:6 */
+    mov r5, r0                          /* spill tower.duo:20 */
     ands r5, r5, r4
     eors r1, r1, r5
     adds r5, r7, r7                     /* clear */
@@ -1138,18 +1142,18 @@ duo_sm4_expand:
     cmp r7, r7                          /* clear */
     ands r1, r1, r4
     eors r1, r1, r0
-    rors r1, r1, r2                     /* tower.duo:68 */
-    ldr r0, [sp, #56]                   /* spill tower.duo:56 */
+    rors r1, r1, r2                     /* tower.duo:75 */
+    ldr r0, [sp, #56]                   /* spill tower.duo:63 */
     cmp r7, r7                          /* clear */
     mov r4, r1                          /* spill */
     eors r4, r4, r0
     ldr r5, [sp, #148]                  /* spill */
     eors r4, r4, r5
-    adds r5, r7, r7                     /* clear tower.duo:73 */
+    adds r5, r7, r7                     /* clear tower.duo:80 */
     mov r5, r1                          /* spill */
     rors r5, r5, r2
     eors r1, r1, r5
-    mov r5, r4                          /* spill circuits.duo:6 */
+    mov r5, r4                          /* spill tower.duo:20 */
     ands r5, r5, r1
     str r3, [sp, #120]                  /* spill */
     adds r3, r7, r7                     /* clear */
@@ -1164,13 +1168,13 @@ duo_sm4_expand:
     mov r5, r0                          /* spill */
     ands r5, r5, r1
     eors r3, r3, r5
-    rors r4, r4, r6                     /* tower.duo:75 */
+    rors r4, r4, r6                     /* tower.duo:82 */
     adds r5, r7, r7                     /* clear */
     mov r5, r3                          /* spill */
     rors r5, r5, r2
     eors r3, r3, r5
     rors r3, r3, r7
-    mov r5, r1                          /* spill circuits.duo:6 */
+    mov r5, r1                          /* spill tower.duo:20 */
     ands r5, r5, r3
     eors r4, r4, r5
     adds r5, r7, r7                     /* clear */
@@ -1183,14 +1187,14 @@ duo_sm4_expand:
     ldr r4, [sp, #168]                  /* spill */
     ands r4, r4, r3
     eors r1, r1, r4
-    ldr r3, [sp, #88]                   /* spill tower.duo:75 */
+    ldr r3, [sp, #88]                   /* spill tower.duo:82 */
     ands r1, r1, r3
-    lsls r4, r1, #4                     /* tower.duo:76 */
+    lsls r4, r1, #4                     /* tower.duo:83 */
     eors r1, r1, r4
-    mov r4, r1                          /* spill tower.duo:80 */
+    mov r4, r1                          /* spill tower.duo:87 */
     rors r4, r4, r2
-    rors r1, r1, r7                     /* tower.duo:81 */
-    adds r5, r7, r7                     /* clear circuits.duo:6 */
+    rors r1, r1, r7                     /* tower.duo:88 */
+    adds r5, r7, r7                     /* clear tower.duo:20 */
     ldr r5, [sp, #120]                  /* spill */
     mov r0, r5                          /* spill */
     ands r0, r0, r4
@@ -1220,8 +1224,8 @@ duo_sm4_expand:
     ldr r5, [sp, #104]                  /* spill */
     ands r1, r1, r5
     eors r2, r2, r1
-    rors r2, r2, r7                     /* tower.duo:82 */
-    mov r1, r4                          /* spill circuits.duo:6 */
+    rors r2, r2, r7                     /* tower.duo:89 */
+    mov r1, r4                          /* spill tower.duo:20 */
     ands r1, r1, r0
     eors r2, r2, r1
     cmp r7, r7                          /* clear */
@@ -1232,9 +1236,9 @@ duo_sm4_expand:
     eors r0, r0, r2
     ands r5, r5, r4
     eors r0, r0, r5
-    rors r0, r0, r6                     /* tower.duo:83 */
-    ldr r1, [sp, #0]                    /* clear circuits.duo:6 */
-    ldr r1, [sp, #216]                  /* spill */
+    rors r0, r0, r6                     /* tower.duo:90 */
+    ldr r1, [sp, #0]                    /* clear tower.duo:20 */
+    ldr r1, [sp, #224]                  /* spill */
     mov r2, r1                          /* spill */
     ands r2, r2, r4
     eors r0, r0, r2
@@ -1247,12 +1251,12 @@ duo_sm4_expand:
     ldr r0, [sp, #112]                  /* spill */
     ands r0, r0, r4
     eors r1, r1, r0
-    movs r0, #8                         /* control tower.duo:83 */
+    movs r0, #8                         /* control tower.duo:90 */
     rors r1, r1, r0
-    movs r2, #15                        /* control tower.duo:49 */
+    movs r2, #15                        /* control tower.duo:56 */
     mov r4, r1                          /* spill */
     ands r4, r4, r2
-    ldr r3, [sp, #108]                  /* spill tower.duo:50 */
+    ldr r3, [sp, #108]                  /* spill tower.duo:57 */
     mov r5, r1                          /* spill */
     ands r5, r5, r3
     movs r3, #4                         /* control */
@@ -1296,25 +1300,25 @@ duo_sm4_expand:
     movs r5, #28                        /* control */
     rors r1, r1, r5
     eors r4, r4, r1
-    lsrs r1, r4, #7                     /* tower.duo:22 */
+    lsrs r1, r4, #7                     /* tower.duo:29 */
     eors r1, r1, r4
     movs r5, #85                        /* control */
     lsls r5, r5, #17                    /* control */
     adds r5, r5, #170                   /* control */
     ands r1, r1, r5
-    eors r4, r4, r1                     /* tower.duo:23 */
+    eors r4, r4, r1                     /* tower.duo:30 */
     lsls r1, r1, #7
     eors r4, r4, r1
-    lsrs r1, r4, #14                    /* tower.duo:22 */
+    lsrs r1, r4, #14                    /* tower.duo:29 */
     eors r1, r1, r4
     movs r6, #51                        /* control */
     lsls r6, r6, #10                    /* control */
     adds r6, r6, #204                   /* control */
     ands r1, r1, r6
-    eors r4, r4, r1                     /* tower.duo:23 */
+    eors r4, r4, r1                     /* tower.duo:30 */
     lsls r1, r1, #14
     eors r4, r4, r1
-    ldr r1, [sp, #28]                   /* spill schedule.duo:30 */
+    ldr r1, [sp, #192]                  /* spill schedule.duo:30 */
     eors r4, r4, r1
     str r7, [sp, #8]                    /* clear */
     str r4, [sp, #8]                    /* spill */
@@ -1333,27 +1337,27 @@ duo_sm4_expand:
     eors r1, r1, r4
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [sp, #32]                   /* spill */
-    ldr r2, [sp, #20]                   /* spill */
+    ldr r2, [sp, #196]                  /* spill */
     cmp r7, r7                          /* clear */
     eors r3, r3, r2
-    ldr r2, [sp, #212]                  /* spill */
+    ldr r2, [sp, #220]                  /* spill */
     eors r3, r3, r2
     movs r2, #19                        /* control */
     cmp r7, r7                          /* clear */
     mov r0, r4                          /* spill */
     rors r0, r0, r2
     eors r1, r1, r0
-    ldr r0, [sp, #192]                  /* spill schedule.duo:29 */
+    ldr r0, [sp, #200]                  /* spill schedule.duo:29 */
     adds r0, r0, #1                     /* control */
     movs r2, #9                         /* control schedule.duo:31 */
     rors r4, r4, r2
     eors r1, r1, r4
     movs r4, #7                         /* control schedule.duo:32 */
     ands r0, r0, r4                     /* control */
-    ldr r4, [sp, #200]                  /* spill schedule.duo:31 */
+    ldr r4, [sp, #208]                  /* spill schedule.duo:31 */
     eors r4, r4, r3
     lsls r0, r0, #2                     /* control schedule.duo:32 */
-    ldr r3, [sp, #196]                  /* spill */
+    ldr r3, [sp, #204]                  /* spill */
     add r0, r0, r3                      /* control */
     ldr r3, [r0, #0]                    /* memory */
     eors r3, r3, r1
@@ -1377,27 +1381,20 @@ duo_sm4_expand:
     ldr r7, [sp, #72]                   /* spill */
     subs r7, r7, #1                     /* control */
     str r0, [sp, #72]                   /* spill */
-    ldr r0, [sp, #60]                   /* spill */
-    str r0, [sp, #36]                   /* spill */
+    ldr r0, [sp, #216]                  /* spill */
+    str r0, [sp, #24]                   /* spill */
     str r2, [sp, #76]                   /* spill */
-    ldr r2, [sp, #40]                   /* spill */
-    str r2, [sp, #20]                   /* spill */
-    ldr r2, [sp, #64]                   /* spill */
-    str r2, [sp, #32]                   /* spill */
-    ldr r6, [sp, #204]                  /* spill */
-    ldr r5, [sp, #40]                   /* spill */
-    str r5, [sp, #80]                   /* spill */
-    str r6, [sp, #40]                   /* spill */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #24]                   /* spill */
-    str r7, [sp, #92]                   /* spill */
-    ldr r7, [sp, #28]                   /* spill */
-    str r7, [sp, #96]                   /* spill */
-    str r5, [sp, #28]                   /* spill */
-    ldr r5, [sp, #208]                  /* spill */
-    str r5, [sp, #24]                   /* spill */
-    ldr r7, [sp, #92]                   /* spill */
+    ldr r2, [sp, #60]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #64]                   /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #32]                   /* spill */
+    ldr r5, [sp, #212]                  /* spill */
+    ldr r6, [sp, #40]                   /* spill */
+    str r6, [sp, #80]                   /* spill */
+    str r5, [sp, #40]                   /* spill */
+    adds r0, r7, r7                     /* clear */
     ldr r0, [sp, #72]                   /* spill */
     mov r2, r3                          /* spill */
     movs r3, #85                        /* control */
@@ -1423,9 +1420,7 @@ duo_sm4_expand:
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    add r4, sp, #16                     /* control */
+    add r4, sp, #8                      /* control */
     movs r7, #4                         /* control */
 .Lduo_sm4_expand_leave:
     str r7, [r4, #0]                    /* clear */
@@ -1441,11 +1436,12 @@ duo_sm4_expand:
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_expand_leave          /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #224                    /* control */
+    add sp, sp, #232                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_sm4_expand, . - duo_sm4_expand
@@ -1456,7 +1452,7 @@ duo_sm4_expand:
     .type duo_rounds.1, %function
 duo_rounds.1:
     mov r7, lr                          /* spill */
-    ldr r5, [r0, #0]                    /* memory tower.duo:88 */
+    ldr r5, [r0, #0]                    /* memory tower.duo:95 */
     ldr r6, [r0, #4]                    /* memory */
     str r6, [sp, #36]                   /* spill */
     ldr r6, [r0, #8]                    /* memory */
@@ -1499,41 +1495,41 @@ duo_rounds.1:
     eors r2, r2, r3                     /* single.duo:22 */
     ldr r3, [sp, #24]                   /* spill single.duo:23 */
     eors r5, r5, r3
-    ldr r3, [sp, #48]                   /* spill tower.duo:56 */
+    ldr r3, [sp, #48]                   /* spill tower.duo:63 */
     eors r4, r4, r3
     eors r4, r4, r5
-    lsrs r5, r4, #7                     /* tower.duo:22 */
+    lsrs r5, r4, #7                     /* tower.duo:29 */
     eors r5, r5, r4
     ands r5, r5, r1
-    eors r4, r4, r5                     /* tower.duo:23 */
+    eors r4, r4, r5                     /* tower.duo:30 */
     lsls r5, r5, #7
     eors r4, r4, r5
-    lsrs r5, r4, #14                    /* tower.duo:22 */
+    lsrs r5, r4, #14                    /* tower.duo:29 */
     eors r5, r5, r4
     str r0, [sp, #64]                   /* spill */
     cmp r7, r7                          /* clear */
     lsrs r0, r3, #7
     eors r0, r0, r3
     ands r0, r0, r1
-    eors r3, r3, r0                     /* tower.duo:23 */
+    eors r3, r3, r0                     /* tower.duo:30 */
     lsls r0, r0, #7
     eors r3, r3, r0
-    lsrs r0, r3, #14                    /* tower.duo:22 */
+    lsrs r0, r3, #14                    /* tower.duo:29 */
     eors r0, r0, r3
     str r7, [sp, #68]                   /* spill */
     movs r7, #51                        /* control */
     lsls r7, r7, #10                    /* control */
     adds r7, r7, #204                   /* control */
     ands r5, r5, r7
-    eors r4, r4, r5                     /* tower.duo:23 */
+    eors r4, r4, r5                     /* tower.duo:30 */
     lsls r5, r5, #14
     eors r4, r4, r5
-    cmp r7, r7                          /* clear tower.duo:22 */
+    cmp r7, r7                          /* clear tower.duo:29 */
     ands r0, r0, r7
-    eors r3, r3, r0                     /* tower.duo:23 */
+    eors r3, r3, r0                     /* tower.duo:30 */
     lsls r0, r0, #14
     eors r3, r3, r0
-    movs r0, #255                       /* control tower.duo:49 */
+    movs r0, #255                       /* control tower.duo:56 */
     lsls r0, r0, #16                    /* control */
     adds r0, r0, #15                    /* control */
     lsls r0, r0, #8                     /* control */
@@ -1543,7 +1539,7 @@ duo_rounds.1:
     str r0, [sp, #72]                   /* spill */
     cmp r7, r7                          /* clear */
     ands r0, r0, r4
-    movs r7, #8                         /* control tower.duo:50 */
+    movs r7, #8                         /* control tower.duo:57 */
     mov r1, r4                          /* spill */
     rors r1, r1, r7
     eors r0, r0, r1
@@ -1624,7 +1620,7 @@ duo_rounds.1:
     cmp r7, r7                          /* clear */
     rors r4, r4, r2
     eors r0, r0, r4
-    mov r3, r0                          /* spill tower.duo:65 */
+    mov r3, r0                          /* spill tower.duo:72 */
     ands r3, r3, r1
     mov r4, r5                          /* spill */
     cmp r7, r7                          /* clear */
@@ -1636,7 +1632,7 @@ duo_rounds.1:
     mov r1, r5                          /* spill */
     cmp r7, r7                          /* clear */
     rors r1, r1, r6
-    movs r7, #16                        /* control tower.duo:66 */
+    movs r7, #16                        /* control tower.duo:73 */
     str r1, [sp, #92]                   /* spill */
     mov r1, r3                          /* spill */
     cmp r7, r7                          /* clear */
@@ -1667,7 +1663,7 @@ duo_rounds.1:
     str r0, [sp, #112]                  /* spill */
     cmp r7, r7                          /* clear */
     rors r0, r0, r6
-    mov r6, r1                          /* spill circuits.duo:6 */
+    mov r6, r1                          /* spill tower.duo:20 */
     cmp r7, r7                          /* clear */
     ands r6, r6, r4
     str r5, [sp, #116]                  /* spill */
@@ -1681,7 +1677,7 @@ duo_rounds.1:
     str r3, [sp, #120]                  /* spill */
     ands r3, r3, r4
     eors r3, r3, r1
-    ldr r1, [sp, #104]                  /* spill tower.duo:67 */
+    ldr r1, [sp, #104]                  /* spill tower.duo:74 */
     mov r4, r1                          /* spill */
     eors r4, r4, r2
     str r6, [sp, #124]                  /* spill */
@@ -1694,15 +1690,15 @@ duo_rounds.1:
     mov r0, r5                          /* spill */
     rors r0, r0, r6
     eors r0, r0, r5
-    eors r0, r0, r5                     /* tower.duo:60 */
+    eors r0, r0, r5                     /* tower.duo:67 */
     cmp r7, r7                          /* clear */
     eors r3, r3, r5
-    ldr r5, [sp, #0]                    /* clear tower.duo:67 */
+    ldr r5, [sp, #0]                    /* clear tower.duo:74 */
     ldr r5, [sp, #116]                  /* spill */
     adds r1, r7, r7                     /* clear */
     ldr r1, [sp, #92]                   /* spill */
     eors r5, r5, r1
-    movs r1, #255                       /* control tower.duo:49 */
+    movs r1, #255                       /* control tower.duo:56 */
     lsls r1, r1, #8                     /* control */
     adds r1, r1, #255                   /* control */
     lsls r1, r1, #8                     /* control */
@@ -1712,7 +1708,7 @@ duo_rounds.1:
     ands r2, r2, r1
     cmp r7, r7                          /* clear */
     ands r1, r1, r5
-    str r0, [sp, #136]                  /* spill tower.duo:50 */
+    str r0, [sp, #136]                  /* spill tower.duo:57 */
     movs r0, #255                       /* control */
     lsls r0, r0, #8                     /* control */
     adds r0, r0, #255                   /* control */
@@ -1747,12 +1743,12 @@ duo_rounds.1:
     movs r3, #24                        /* control */
     rors r5, r5, r3
     eors r1, r1, r5
-    ldr r5, [sp, #136]                  /* spill tower.duo:67 */
+    ldr r5, [sp, #136]                  /* spill tower.duo:74 */
     eors r5, r5, r1
-    rors r5, r5, r3                     /* tower.duo:68 */
-    rors r4, r4, r3                     /* tower.duo:50 */
+    rors r5, r5, r3                     /* tower.duo:75 */
+    rors r4, r4, r3                     /* tower.duo:57 */
     eors r2, r2, r4
-    ldr r4, [sp, #0]                    /* clear tower.duo:67 */
+    ldr r4, [sp, #0]                    /* clear tower.duo:74 */
     ldr r4, [sp, #140]                  /* spill */
     eors r4, r4, r2
     str r4, [sp, #8]                    /* spill */
@@ -1772,7 +1768,7 @@ duo_rounds.1:
     ldr r4, [sp, #8]                    /* spill */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [sp, #12]                   /* spill */
-    ldr r2, [sp, #96]                   /* spill circuits.duo:6 */
+    ldr r2, [sp, #96]                   /* spill tower.duo:20 */
     adds r1, r7, r7                     /* clear */
     ldr r1, [sp, #132]                  /* spill */
     mov r0, r2                          /* spill */
@@ -1785,10 +1781,10 @@ duo_rounds.1:
     mov r5, r2                          /* spill */
     ands r5, r5, r0
     eors r5, r5, r4
-    mov r4, r2                          /* spill tower.duo:68 */
+    mov r4, r2                          /* spill tower.duo:75 */
     rors r4, r4, r6
     eors r2, r2, r4
-    adds r4, r7, r7                     /* clear circuits.duo:6 */
+    adds r4, r7, r7                     /* clear tower.duo:20 */
     ldr r4, [sp, #100]                  /* spill */
     ands r0, r0, r4
     eors r5, r5, r0
@@ -1796,7 +1792,7 @@ duo_rounds.1:
     mov r0, r4                          /* spill */
     ands r0, r0, r1
     eors r0, r0, r5
-    rors r0, r0, r3                     /* tower.duo:68 */
+    rors r0, r0, r3                     /* tower.duo:75 */
     ldr r5, [sp, #116]                  /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r5                          /* spill */
@@ -1820,42 +1816,42 @@ duo_rounds.1:
     str r1, [sp, #132]                  /* spill */
     cmp r7, r7                          /* clear */
     rors r1, r1, r4
-    mov r4, r2                          /* spill circuits.duo:6 */
+    mov r4, r2                          /* spill tower.duo:20 */
     cmp r7, r7                          /* clear */
     ands r4, r4, r5
     eors r0, r0, r4
     cmp r7, r7                          /* clear */
     ands r2, r2, r1
-    adds r4, r7, r7                     /* clear tower.duo:68 */
+    adds r4, r7, r7                     /* clear tower.duo:75 */
     ldr r4, [sp, #136]                  /* spill */
     rors r4, r4, r6
-    mov r6, r3                          /* spill circuits.duo:6 */
+    mov r6, r3                          /* spill tower.duo:20 */
     ands r6, r6, r5
     cmp r7, r7                          /* clear */
     eors r0, r0, r2
-    movs r5, #8                         /* control tower.duo:73 */
+    movs r5, #8                         /* control tower.duo:80 */
     adds r2, r7, r7                     /* clear */
     mov r2, r4                          /* spill */
     rors r2, r2, r5
     eors r2, r2, r4
-    str r3, [sp, #136]                  /* spill circuits.duo:6 */
+    str r3, [sp, #136]                  /* spill tower.duo:20 */
     ands r3, r3, r1
     eors r0, r0, r3
     cmp r7, r7                          /* clear */
     eors r0, r0, r6
-    rors r0, r0, r5                     /* tower.duo:68 */
-    ldr r6, [sp, #52]                   /* spill tower.duo:56 */
+    rors r0, r0, r5                     /* tower.duo:75 */
+    ldr r6, [sp, #52]                   /* spill tower.duo:63 */
     str r7, [sp, #0]                    /* clear */
     str r3, [sp, #144]                  /* spill */
     mov r3, r0                          /* spill */
     eors r3, r3, r6
     eors r3, r3, r4
-    str r4, [sp, #148]                  /* spill tower.duo:73 */
+    str r4, [sp, #148]                  /* spill tower.duo:80 */
     adds r4, r7, r7                     /* clear */
     mov r4, r0                          /* spill */
     rors r4, r4, r5
     eors r0, r0, r4
-    mov r4, r3                          /* spill circuits.duo:6 */
+    mov r4, r3                          /* spill tower.duo:20 */
     ands r4, r4, r0
     str r1, [sp, #152]                  /* spill */
     ldr r1, [sp, #116]                  /* spill */
@@ -1872,7 +1868,7 @@ duo_rounds.1:
     mov r1, r0                          /* spill */
     ands r1, r1, r6
     eors r4, r4, r1
-    movs r1, #24                        /* control tower.duo:75 */
+    movs r1, #24                        /* control tower.duo:82 */
     cmp r7, r7                          /* clear */
     rors r3, r3, r1
     cmp r7, r7                          /* clear */
@@ -1881,17 +1877,17 @@ duo_rounds.1:
     rors r1, r1, r5
     eors r4, r4, r1
     rors r4, r4, r7
-    mov r1, r0                          /* spill circuits.duo:6 */
+    mov r1, r0                          /* spill tower.duo:20 */
     ands r1, r1, r4
     eors r3, r3, r1
     cmp r7, r7                          /* clear */
     ands r4, r4, r2
-    adds r1, r7, r7                     /* clear tower.duo:75 */
+    adds r1, r7, r7                     /* clear tower.duo:82 */
     ldr r1, [sp, #88]                   /* spill */
     ands r6, r6, r1
     ldr r5, [sp, #132]                  /* spill */
     rors r5, r5, r7
-    ands r0, r0, r5                     /* circuits.duo:6 */
+    ands r0, r0, r5                     /* tower.duo:20 */
     eors r3, r3, r0
     adds r0, r7, r7                     /* clear */
     mov r0, r2                          /* spill */
@@ -1899,23 +1895,23 @@ duo_rounds.1:
     eors r3, r3, r0
     cmp r7, r7                          /* clear */
     eors r3, r3, r4
-    ands r3, r3, r1                     /* tower.duo:75 */
-    lsls r4, r3, #4                     /* tower.duo:76 */
+    ands r3, r3, r1                     /* tower.duo:82 */
+    lsls r4, r3, #4                     /* tower.duo:83 */
     eors r3, r3, r4
-    mov r4, r3                          /* spill tower.duo:81 */
+    mov r4, r3                          /* spill tower.duo:88 */
     rors r4, r4, r7
-    cmp r7, r7                          /* clear tower.duo:76 */
+    cmp r7, r7                          /* clear tower.duo:83 */
     lsls r1, r6, #4
     eors r6, r6, r1
-    mov r1, r6                          /* spill tower.duo:81 */
+    mov r1, r6                          /* spill tower.duo:88 */
     rors r1, r1, r7
-    str r5, [sp, #160]                  /* spill tower.duo:80 */
+    str r5, [sp, #160]                  /* spill tower.duo:87 */
     movs r5, #8                         /* control */
     cmp r7, r7                          /* clear */
     rors r3, r3, r5
     cmp r7, r7                          /* clear */
     rors r6, r6, r5
-    str r2, [sp, #164]                  /* spill circuits.duo:6 */
+    str r2, [sp, #164]                  /* spill tower.duo:20 */
     ldr r2, [sp, #104]                  /* spill */
     str r7, [sp, #0]                    /* clear */
     str r0, [sp, #168]                  /* spill */
@@ -1953,8 +1949,8 @@ duo_rounds.1:
     eors r0, r0, r1
     ands r4, r4, r5
     eors r0, r0, r4
-    rors r0, r0, r7                     /* tower.duo:82 */
-    mov r4, r3                          /* spill circuits.duo:6 */
+    rors r0, r0, r7                     /* tower.duo:89 */
+    mov r4, r3                          /* spill tower.duo:20 */
     ands r4, r4, r2
     eors r0, r0, r4
     cmp r7, r7                          /* clear */
@@ -1968,13 +1964,13 @@ duo_rounds.1:
     mov r4, r3                          /* spill */
     ands r4, r4, r5
     eors r0, r0, r4
-    movs r4, #24                        /* control tower.duo:83 */
+    movs r4, #24                        /* control tower.duo:90 */
     rors r0, r0, r4
-    ldr r5, [sp, #36]                   /* spill tower.duo:82 */
+    ldr r5, [sp, #36]                   /* spill tower.duo:89 */
     cmp r7, r7                          /* clear */
     rors r5, r5, r7
-    rors r5, r5, r4                     /* tower.duo:83 */
-    str r2, [sp, #176]                  /* spill circuits.duo:6 */
+    rors r5, r5, r4                     /* tower.duo:90 */
+    str r2, [sp, #176]                  /* spill tower.duo:20 */
     adds r2, r7, r7                     /* clear */
     ldr r2, [sp, #108]                  /* spill */
     str r7, [sp, #0]                    /* clear */
@@ -1994,11 +1990,11 @@ duo_rounds.1:
     eors r0, r0, r2
     ands r3, r3, r1
     eors r0, r0, r3
-    movs r3, #8                         /* control tower.duo:83 */
+    movs r3, #8                         /* control tower.duo:90 */
     rors r0, r0, r3
     cmp r7, r7                          /* clear */
     rors r5, r5, r3
-    movs r1, #15                        /* control tower.duo:49 */
+    movs r1, #15                        /* control tower.duo:56 */
     str r2, [sp, #184]                  /* spill */
     mov r2, r0                          /* spill */
     ands r2, r2, r1
@@ -2006,7 +2002,7 @@ duo_rounds.1:
     mov r6, r5                          /* spill */
     cmp r7, r7                          /* clear */
     ands r6, r6, r1
-    movs r1, #255                       /* control tower.duo:50 */
+    movs r1, #255                       /* control tower.duo:57 */
     lsls r1, r1, #12                    /* control */
     adds r1, r1, #255                   /* control */
     lsls r1, r1, #8                     /* control */
@@ -2099,43 +2095,43 @@ duo_rounds.1:
     movs r4, #28                        /* control */
     rors r5, r5, r4
     eors r6, r6, r5
-    lsrs r5, r6, #7                     /* tower.duo:22 */
+    lsrs r5, r6, #7                     /* tower.duo:29 */
     eors r5, r5, r6
-    cmp r7, r7                          /* clear tower.duo:50 */
+    cmp r7, r7                          /* clear tower.duo:57 */
     rors r0, r0, r4
     eors r2, r2, r0
-    lsrs r0, r2, #7                     /* tower.duo:22 */
+    lsrs r0, r2, #7                     /* tower.duo:29 */
     eors r0, r0, r2
     str r1, [sp, #188]                  /* spill */
     movs r1, #85                        /* control */
     lsls r1, r1, #17                    /* control */
     adds r1, r1, #170                   /* control */
     ands r0, r0, r1
-    eors r2, r2, r0                     /* tower.duo:23 */
+    eors r2, r2, r0                     /* tower.duo:30 */
     lsls r0, r0, #7
     eors r2, r2, r0
-    lsrs r0, r2, #14                    /* tower.duo:22 */
+    lsrs r0, r2, #14                    /* tower.duo:29 */
     eors r0, r0, r2
     cmp r7, r7                          /* clear */
     ands r5, r5, r1
-    eors r6, r6, r5                     /* tower.duo:23 */
+    eors r6, r6, r5                     /* tower.duo:30 */
     lsls r5, r5, #7
     eors r6, r6, r5
-    lsrs r5, r6, #14                    /* tower.duo:22 */
+    lsrs r5, r6, #14                    /* tower.duo:29 */
     eors r5, r5, r6
     movs r4, #51                        /* control */
     lsls r4, r4, #10                    /* control */
     adds r4, r4, #204                   /* control */
     ands r0, r0, r4
-    eors r2, r2, r0                     /* tower.duo:23 */
+    eors r2, r2, r0                     /* tower.duo:30 */
     lsls r0, r0, #14
     eors r2, r2, r0
     mov r0, r2                          /* spill single.duo:10 */
     rors r0, r0, r3
     eors r0, r0, r2
-    cmp r7, r7                          /* clear tower.duo:22 */
+    cmp r7, r7                          /* clear tower.duo:29 */
     ands r5, r5, r4
-    eors r6, r6, r5                     /* tower.duo:23 */
+    eors r6, r6, r5                     /* tower.duo:30 */
     lsls r5, r5, #14
     eors r6, r6, r5
     mov r5, r6                          /* spill single.duo:10 */
@@ -2164,24 +2160,24 @@ duo_rounds.1:
     eors r2, r2, r5
     ldr r6, [sp, #76]                   /* spill single.duo:24 */
     eors r6, r6, r2
-    ldr r3, [sp, #48]                   /* spill tower.duo:56 */
+    ldr r3, [sp, #48]                   /* spill tower.duo:63 */
     eors r0, r0, r3
     eors r0, r0, r6
-    lsrs r6, r0, #7                     /* tower.duo:22 */
+    lsrs r6, r0, #7                     /* tower.duo:29 */
     eors r6, r6, r0
     ands r6, r6, r1
-    eors r0, r0, r6                     /* tower.duo:23 */
+    eors r0, r0, r6                     /* tower.duo:30 */
     lsls r6, r6, #7
     eors r0, r0, r6
-    lsrs r6, r0, #14                    /* tower.duo:22 */
+    lsrs r6, r0, #14                    /* tower.duo:29 */
     eors r6, r6, r0
     ands r6, r6, r4
-    eors r0, r0, r6                     /* tower.duo:23 */
+    eors r0, r0, r6                     /* tower.duo:30 */
     lsls r6, r6, #14
     eors r0, r0, r6
-    ldr r6, [sp, #72]                   /* spill tower.duo:49 */
+    ldr r6, [sp, #72]                   /* spill tower.duo:56 */
     ands r6, r6, r0
-    movs r3, #8                         /* control tower.duo:50 */
+    movs r3, #8                         /* control tower.duo:57 */
     mov r4, r0                          /* spill */
     rors r4, r4, r3
     eors r6, r6, r4
@@ -2215,13 +2211,13 @@ duo_rounds.1:
     movs r1, #28                        /* control */
     rors r0, r0, r1
     eors r6, r6, r0
-    mov r0, r6                          /* spill tower.duo:65 */
+    mov r0, r6                          /* spill tower.duo:72 */
     ands r0, r0, r4
     movs r1, #4                         /* control */
     str r5, [sp, #76]                   /* spill */
     mov r5, r6                          /* spill */
     rors r5, r5, r1
-    mov r4, r0                          /* spill tower.duo:66 */
+    mov r4, r0                          /* spill tower.duo:73 */
     rors r4, r4, r7
     eors r4, r4, r0
     mov r2, r6                          /* spill */
@@ -2229,7 +2225,7 @@ duo_rounds.1:
     eors r2, r2, r6
     str r2, [sp, #80]                   /* spill */
     rors r2, r2, r1
-    mov r1, r4                          /* spill circuits.duo:6 */
+    mov r1, r4                          /* spill tower.duo:20 */
     ands r1, r1, r2
     str r7, [sp, #192]                  /* clear */
     str r0, [sp, #192]                  /* spill */
@@ -2244,20 +2240,20 @@ duo_rounds.1:
     cmp r7, r7                          /* clear */
     ands r1, r1, r2
     eors r1, r1, r4
-    mov r4, r1                          /* spill tower.duo:67 */
+    mov r4, r1                          /* spill tower.duo:74 */
     rors r4, r4, r3
     eors r1, r1, r4
     mov r2, r6                          /* spill */
     eors r2, r2, r5
-    adds r4, r7, r7                     /* clear tower.duo:60 */
+    adds r4, r7, r7                     /* clear tower.duo:67 */
     ldr r4, [sp, #36]                   /* spill */
     eors r1, r1, r4
-    movs r0, #255                       /* control tower.duo:49 */
+    movs r0, #255                       /* control tower.duo:56 */
     lsls r0, r0, #8                     /* control */
     adds r0, r0, #255                   /* control */
     lsls r0, r0, #8                     /* control */
     ands r0, r0, r2
-    movs r4, #255                       /* control tower.duo:50 */
+    movs r4, #255                       /* control tower.duo:57 */
     lsls r4, r4, #8                     /* control */
     adds r4, r4, #255                   /* control */
     ands r4, r4, r2
@@ -2276,8 +2272,8 @@ duo_rounds.1:
     movs r4, #24                        /* control */
     rors r2, r2, r4
     eors r0, r0, r2
-    eors r1, r1, r0                     /* tower.duo:67 */
-    ldr r0, [sp, #192]                  /* spill circuits.duo:6 */
+    eors r1, r1, r0                     /* tower.duo:74 */
+    ldr r0, [sp, #192]                  /* spill tower.duo:20 */
     mov r2, r0                          /* spill */
     ands r2, r2, r5
     eors r1, r1, r2
@@ -2291,7 +2287,7 @@ duo_rounds.1:
     cmp r7, r7                          /* clear */
     ands r1, r1, r5
     eors r1, r1, r0
-    rors r1, r1, r4                     /* tower.duo:68 */
+    rors r1, r1, r4                     /* tower.duo:75 */
     ldr r0, [sp, #0]                    /* clear */
     ldr r0, [sp, #192]                  /* spill */
     mov r5, r0                          /* spill */
@@ -2304,7 +2300,7 @@ duo_rounds.1:
     movs r2, #4                         /* control */
     str r5, [sp, #192]                  /* spill */
     rors r5, r5, r2
-    mov r2, r0                          /* spill circuits.duo:6 */
+    mov r2, r0                          /* spill tower.duo:20 */
     ands r2, r2, r5
     eors r1, r1, r2
     adds r2, r7, r7                     /* clear */
@@ -2318,18 +2314,18 @@ duo_rounds.1:
     cmp r7, r7                          /* clear */
     ands r1, r1, r5
     eors r1, r1, r0
-    rors r1, r1, r3                     /* tower.duo:68 */
-    ldr r0, [sp, #52]                   /* spill tower.duo:56 */
+    rors r1, r1, r3                     /* tower.duo:75 */
+    ldr r0, [sp, #52]                   /* spill tower.duo:63 */
     cmp r7, r7                          /* clear */
     mov r5, r1                          /* spill */
     eors r5, r5, r0
     ldr r2, [sp, #148]                  /* spill */
     eors r5, r5, r2
-    adds r2, r7, r7                     /* clear tower.duo:73 */
+    adds r2, r7, r7                     /* clear tower.duo:80 */
     mov r2, r1                          /* spill */
     rors r2, r2, r3
     eors r1, r1, r2
-    mov r2, r5                          /* spill circuits.duo:6 */
+    mov r2, r5                          /* spill tower.duo:20 */
     ands r2, r2, r1
     str r6, [sp, #196]                  /* spill */
     adds r6, r7, r7                     /* clear */
@@ -2344,13 +2340,13 @@ duo_rounds.1:
     cmp r7, r7                          /* clear */
     ands r0, r0, r1
     eors r2, r2, r0
-    rors r5, r5, r4                     /* tower.duo:75 */
+    rors r5, r5, r4                     /* tower.duo:82 */
     adds r0, r7, r7                     /* clear */
     mov r0, r2                          /* spill */
     rors r0, r0, r3
     eors r2, r2, r0
     rors r2, r2, r7
-    mov r0, r1                          /* spill circuits.duo:6 */
+    mov r0, r1                          /* spill tower.duo:20 */
     ands r0, r0, r2
     eors r5, r5, r0
     adds r0, r7, r7                     /* clear */
@@ -2363,14 +2359,14 @@ duo_rounds.1:
     ldr r1, [sp, #164]                  /* spill */
     ands r2, r2, r1
     eors r5, r5, r2
-    ldr r2, [sp, #88]                   /* spill tower.duo:75 */
+    ldr r2, [sp, #88]                   /* spill tower.duo:82 */
     ands r5, r5, r2
-    lsls r0, r5, #4                     /* tower.duo:76 */
+    lsls r0, r5, #4                     /* tower.duo:83 */
     eors r5, r5, r0
-    mov r0, r5                          /* spill tower.duo:80 */
+    mov r0, r5                          /* spill tower.duo:87 */
     rors r0, r0, r3
-    rors r5, r5, r7                     /* tower.duo:81 */
-    ldr r6, [sp, #196]                  /* spill circuits.duo:6 */
+    rors r5, r5, r7                     /* tower.duo:88 */
+    ldr r6, [sp, #196]                  /* spill tower.duo:20 */
     mov r1, r6                          /* spill */
     ands r1, r1, r0
     ldr r2, [sp, #36]                   /* spill */
@@ -2400,8 +2396,8 @@ duo_rounds.1:
     ldr r3, [sp, #132]                  /* spill */
     ands r5, r5, r3
     eors r1, r1, r5
-    rors r1, r1, r7                     /* tower.duo:82 */
-    mov r5, r0                          /* spill circuits.duo:6 */
+    rors r1, r1, r7                     /* tower.duo:89 */
+    mov r5, r0                          /* spill tower.duo:20 */
     ands r5, r5, r6
     eors r1, r1, r5
     cmp r7, r7                          /* clear */
@@ -2414,8 +2410,8 @@ duo_rounds.1:
     mov r6, r0                          /* spill */
     ands r6, r6, r3
     eors r1, r1, r6
-    rors r1, r1, r4                     /* tower.duo:83 */
-    adds r6, r7, r7                     /* clear circuits.duo:6 */
+    rors r1, r1, r4                     /* tower.duo:90 */
+    adds r6, r7, r7                     /* clear tower.duo:20 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [sp, #80]                   /* spill */
     mov r3, r6                          /* spill */
@@ -2432,12 +2428,12 @@ duo_rounds.1:
     ldr r6, [sp, #112]                  /* spill */
     ands r0, r0, r6
     eors r1, r1, r0
-    movs r0, #8                         /* control tower.duo:83 */
+    movs r0, #8                         /* control tower.duo:90 */
     rors r1, r1, r0
-    movs r6, #15                        /* control tower.duo:49 */
+    movs r6, #15                        /* control tower.duo:56 */
     mov r3, r1                          /* spill */
     ands r3, r3, r6
-    ldr r5, [sp, #108]                  /* spill tower.duo:50 */
+    ldr r5, [sp, #108]                  /* spill tower.duo:57 */
     ands r5, r5, r1
     movs r2, #4                         /* control */
     rors r5, r5, r2
@@ -2480,22 +2476,22 @@ duo_rounds.1:
     movs r5, #28                        /* control */
     rors r1, r1, r5
     eors r3, r3, r1
-    lsrs r1, r3, #7                     /* tower.duo:22 */
+    lsrs r1, r3, #7                     /* tower.duo:29 */
     eors r1, r1, r3
     movs r5, #85                        /* control */
     lsls r5, r5, #17                    /* control */
     adds r5, r5, #170                   /* control */
     ands r1, r1, r5
-    eors r3, r3, r1                     /* tower.duo:23 */
+    eors r3, r3, r1                     /* tower.duo:30 */
     lsls r1, r1, #7
     eors r3, r3, r1
-    lsrs r1, r3, #14                    /* tower.duo:22 */
+    lsrs r1, r3, #14                    /* tower.duo:29 */
     eors r1, r1, r3
     movs r4, #51                        /* control */
     lsls r4, r4, #10                    /* control */
     adds r4, r4, #204                   /* control */
     ands r1, r1, r4
-    eors r3, r3, r1                     /* tower.duo:23 */
+    eors r3, r3, r1                     /* tower.duo:30 */
     lsls r1, r1, #14
     eors r3, r3, r1
     mov r1, r3                          /* spill single.duo:10 */
@@ -2550,27 +2546,27 @@ duo_rounds.1:
     eors r3, r3, r4                     /* single.duo:22 */
     ldr r4, [sp, #60]                   /* spill single.duo:23 */
     eors r0, r0, r4
-    ldr r1, [sp, #48]                   /* spill tower.duo:56 */
+    ldr r1, [sp, #48]                   /* spill tower.duo:63 */
     eors r6, r6, r1
     eors r6, r6, r0
-    lsrs r0, r6, #7                     /* tower.duo:22 */
+    lsrs r0, r6, #7                     /* tower.duo:29 */
     eors r0, r0, r6
     ands r0, r0, r5
-    eors r6, r6, r0                     /* tower.duo:23 */
+    eors r6, r6, r0                     /* tower.duo:30 */
     lsls r0, r0, #7
     eors r6, r6, r0
-    lsrs r0, r6, #14                    /* tower.duo:22 */
+    lsrs r0, r6, #14                    /* tower.duo:29 */
     eors r0, r0, r6
     movs r4, #51                        /* control */
     lsls r4, r4, #10                    /* control */
     adds r4, r4, #204                   /* control */
     ands r0, r0, r4
-    eors r6, r6, r0                     /* tower.duo:23 */
+    eors r6, r6, r0                     /* tower.duo:30 */
     lsls r0, r0, #14
     eors r6, r6, r0
-    ldr r0, [sp, #72]                   /* spill tower.duo:49 */
+    ldr r0, [sp, #72]                   /* spill tower.duo:56 */
     ands r0, r0, r6
-    movs r5, #8                         /* control tower.duo:50 */
+    movs r5, #8                         /* control tower.duo:57 */
     mov r4, r6                          /* spill */
     rors r4, r4, r5
     eors r0, r0, r4
@@ -2604,14 +2600,14 @@ duo_rounds.1:
     movs r1, #28                        /* control */
     rors r6, r6, r1
     eors r0, r0, r6
-    mov r6, r0                          /* spill tower.duo:65 */
+    mov r6, r0                          /* spill tower.duo:72 */
     ands r6, r6, r4
     movs r1, #4                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r2, [sp, #192]                  /* spill */
     mov r2, r0                          /* spill */
     rors r2, r2, r1
-    mov r4, r6                          /* spill tower.duo:66 */
+    mov r4, r6                          /* spill tower.duo:73 */
     rors r4, r4, r7
     eors r4, r4, r6
     mov r3, r0                          /* spill */
@@ -2619,7 +2615,7 @@ duo_rounds.1:
     eors r3, r3, r0
     str r3, [sp, #196]                  /* spill */
     rors r3, r3, r1
-    mov r1, r4                          /* spill circuits.duo:6 */
+    mov r1, r4                          /* spill tower.duo:20 */
     ands r1, r1, r3
     str r7, [sp, #200]                  /* clear */
     str r6, [sp, #200]                  /* spill */
@@ -2634,20 +2630,20 @@ duo_rounds.1:
     cmp r7, r7                          /* clear */
     ands r1, r1, r3
     eors r1, r1, r4
-    mov r4, r1                          /* spill tower.duo:67 */
+    mov r4, r1                          /* spill tower.duo:74 */
     rors r4, r4, r5
     eors r1, r1, r4
     mov r3, r0                          /* spill */
     eors r3, r3, r2
-    adds r4, r7, r7                     /* clear tower.duo:60 */
+    adds r4, r7, r7                     /* clear tower.duo:67 */
     ldr r4, [sp, #36]                   /* spill */
     eors r1, r1, r4
-    movs r6, #255                       /* control tower.duo:49 */
+    movs r6, #255                       /* control tower.duo:56 */
     lsls r6, r6, #8                     /* control */
     adds r6, r6, #255                   /* control */
     lsls r6, r6, #8                     /* control */
     ands r6, r6, r3
-    movs r4, #255                       /* control tower.duo:50 */
+    movs r4, #255                       /* control tower.duo:57 */
     lsls r4, r4, #8                     /* control */
     adds r4, r4, #255                   /* control */
     ands r4, r4, r3
@@ -2666,8 +2662,8 @@ duo_rounds.1:
     movs r4, #24                        /* control */
     rors r3, r3, r4
     eors r6, r6, r3
-    eors r1, r1, r6                     /* tower.duo:67 */
-    ldr r3, [sp, #200]                  /* spill circuits.duo:6 */
+    eors r1, r1, r6                     /* tower.duo:74 */
+    ldr r3, [sp, #200]                  /* spill tower.duo:20 */
     mov r6, r3                          /* spill */
     ands r6, r6, r2
     eors r1, r1, r6
@@ -2681,7 +2677,7 @@ duo_rounds.1:
     cmp r7, r7                          /* clear */
     ands r1, r1, r2
     eors r1, r1, r3
-    rors r1, r1, r4                     /* tower.duo:68 */
+    rors r1, r1, r4                     /* tower.duo:75 */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [sp, #200]                  /* spill */
     mov r3, r2                          /* spill */
@@ -2694,7 +2690,7 @@ duo_rounds.1:
     movs r6, #4                         /* control */
     str r3, [sp, #200]                  /* spill */
     rors r3, r3, r6
-    mov r6, r2                          /* spill circuits.duo:6 */
+    mov r6, r2                          /* spill tower.duo:20 */
     ands r6, r6, r3
     eors r1, r1, r6
     adds r6, r7, r7                     /* clear */
@@ -2708,18 +2704,18 @@ duo_rounds.1:
     cmp r7, r7                          /* clear */
     ands r1, r1, r3
     eors r1, r1, r2
-    rors r1, r1, r5                     /* tower.duo:68 */
-    ldr r2, [sp, #52]                   /* spill tower.duo:56 */
+    rors r1, r1, r5                     /* tower.duo:75 */
+    ldr r2, [sp, #52]                   /* spill tower.duo:63 */
     cmp r7, r7                          /* clear */
     mov r3, r1                          /* spill */
     eors r3, r3, r2
     ldr r6, [sp, #148]                  /* spill */
     eors r3, r3, r6
-    adds r6, r7, r7                     /* clear tower.duo:73 */
+    adds r6, r7, r7                     /* clear tower.duo:80 */
     mov r6, r1                          /* spill */
     rors r6, r6, r5
     eors r1, r1, r6
-    mov r6, r3                          /* spill circuits.duo:6 */
+    mov r6, r3                          /* spill tower.duo:20 */
     ands r6, r6, r1
     str r7, [sp, #204]                  /* clear */
     str r0, [sp, #204]                  /* spill */
@@ -2735,13 +2731,13 @@ duo_rounds.1:
     cmp r7, r7                          /* clear */
     ands r2, r2, r1
     eors r6, r6, r2
-    rors r3, r3, r4                     /* tower.duo:75 */
+    rors r3, r3, r4                     /* tower.duo:82 */
     adds r2, r7, r7                     /* clear */
     mov r2, r6                          /* spill */
     rors r2, r2, r5
     eors r6, r6, r2
     rors r6, r6, r7
-    mov r2, r1                          /* spill circuits.duo:6 */
+    mov r2, r1                          /* spill tower.duo:20 */
     ands r2, r2, r6
     eors r3, r3, r2
     adds r2, r7, r7                     /* clear */
@@ -2754,14 +2750,14 @@ duo_rounds.1:
     ldr r1, [sp, #164]                  /* spill */
     ands r6, r6, r1
     eors r3, r3, r6
-    ldr r6, [sp, #88]                   /* spill tower.duo:75 */
+    ldr r6, [sp, #88]                   /* spill tower.duo:82 */
     ands r3, r3, r6
-    lsls r2, r3, #4                     /* tower.duo:76 */
+    lsls r2, r3, #4                     /* tower.duo:83 */
     eors r3, r3, r2
-    mov r2, r3                          /* spill tower.duo:80 */
+    mov r2, r3                          /* spill tower.duo:87 */
     rors r2, r2, r5
-    rors r3, r3, r7                     /* tower.duo:81 */
-    ldr r0, [sp, #204]                  /* spill circuits.duo:6 */
+    rors r3, r3, r7                     /* tower.duo:88 */
+    ldr r0, [sp, #204]                  /* spill tower.duo:20 */
     mov r1, r0                          /* spill */
     ands r1, r1, r2
     ldr r6, [sp, #36]                   /* spill */
@@ -2791,8 +2787,8 @@ duo_rounds.1:
     ldr r5, [sp, #132]                  /* spill */
     ands r3, r3, r5
     eors r1, r1, r3
-    rors r1, r1, r7                     /* tower.duo:82 */
-    mov r3, r2                          /* spill circuits.duo:6 */
+    rors r1, r1, r7                     /* tower.duo:89 */
+    mov r3, r2                          /* spill tower.duo:20 */
     ands r3, r3, r0
     eors r1, r1, r3
     cmp r7, r7                          /* clear */
@@ -2805,8 +2801,8 @@ duo_rounds.1:
     mov r3, r2                          /* spill */
     ands r3, r3, r5
     eors r1, r1, r3
-    rors r1, r1, r4                     /* tower.duo:83 */
-    adds r3, r7, r7                     /* clear circuits.duo:6 */
+    rors r1, r1, r4                     /* tower.duo:90 */
+    adds r3, r7, r7                     /* clear tower.duo:20 */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [sp, #196]                  /* spill */
     mov r5, r3                          /* spill */
@@ -2823,12 +2819,12 @@ duo_rounds.1:
     ldr r5, [sp, #112]                  /* spill */
     ands r2, r2, r5
     eors r1, r1, r2
-    movs r2, #8                         /* control tower.duo:83 */
+    movs r2, #8                         /* control tower.duo:90 */
     rors r1, r1, r2
-    movs r5, #15                        /* control tower.duo:49 */
+    movs r5, #15                        /* control tower.duo:56 */
     mov r3, r1                          /* spill */
     ands r3, r3, r5
-    ldr r0, [sp, #108]                  /* spill tower.duo:50 */
+    ldr r0, [sp, #108]                  /* spill tower.duo:57 */
     ands r0, r0, r1
     movs r6, #4                         /* control */
     rors r0, r0, r6
@@ -2871,22 +2867,22 @@ duo_rounds.1:
     movs r0, #28                        /* control */
     rors r1, r1, r0
     eors r3, r3, r1
-    lsrs r1, r3, #7                     /* tower.duo:22 */
+    lsrs r1, r3, #7                     /* tower.duo:29 */
     eors r1, r1, r3
     movs r0, #85                        /* control */
     lsls r0, r0, #17                    /* control */
     adds r0, r0, #170                   /* control */
     ands r1, r1, r0
-    eors r3, r3, r1                     /* tower.duo:23 */
+    eors r3, r3, r1                     /* tower.duo:30 */
     lsls r1, r1, #7
     eors r3, r3, r1
-    lsrs r1, r3, #14                    /* tower.duo:22 */
+    lsrs r1, r3, #14                    /* tower.duo:29 */
     eors r1, r1, r3
     movs r4, #51                        /* control */
     lsls r4, r4, #10                    /* control */
     adds r4, r4, #204                   /* control */
     ands r1, r1, r4
-    eors r3, r3, r1                     /* tower.duo:23 */
+    eors r3, r3, r1                     /* tower.duo:30 */
     lsls r1, r1, #14
     eors r3, r3, r1
     mov r1, r3                          /* spill single.duo:10 */
@@ -2908,26 +2904,26 @@ duo_rounds.1:
     eors r6, r6, r3
     ldr r3, [sp, #80]                   /* spill single.duo:24 */
     eors r3, r3, r6
-    str r7, [sp, #0]                    /* clear tower.duo:56 */
+    str r7, [sp, #0]                    /* clear tower.duo:63 */
     str r6, [sp, #44]                   /* spill */
     ldr r6, [sp, #48]                   /* spill */
     eors r1, r1, r6
     eors r1, r1, r3
-    lsrs r3, r1, #7                     /* tower.duo:22 */
+    lsrs r3, r1, #7                     /* tower.duo:29 */
     eors r3, r3, r1
     ands r3, r3, r0
-    eors r1, r1, r3                     /* tower.duo:23 */
+    eors r1, r1, r3                     /* tower.duo:30 */
     lsls r3, r3, #7
     eors r1, r1, r3
-    lsrs r3, r1, #14                    /* tower.duo:22 */
+    lsrs r3, r1, #14                    /* tower.duo:29 */
     eors r3, r3, r1
     ands r3, r3, r4
-    eors r1, r1, r3                     /* tower.duo:23 */
+    eors r1, r1, r3                     /* tower.duo:30 */
     lsls r3, r3, #14
     eors r1, r1, r3
-    ldr r3, [sp, #72]                   /* spill tower.duo:49 */
+    ldr r3, [sp, #72]                   /* spill tower.duo:56 */
     ands r3, r3, r1
-    mov r4, r1                          /* spill tower.duo:50 */
+    mov r4, r1                          /* spill tower.duo:57 */
     rors r4, r4, r2
     eors r3, r3, r4
     mov r4, r1                          /* spill */
@@ -2959,12 +2955,12 @@ duo_rounds.1:
     movs r0, #28                        /* control */
     rors r1, r1, r0
     eors r3, r3, r1
-    mov r1, r3                          /* spill tower.duo:65 */
+    mov r1, r3                          /* spill tower.duo:72 */
     ands r1, r1, r4
     movs r0, #4                         /* control */
     mov r5, r3                          /* spill */
     rors r5, r5, r0
-    mov r4, r1                          /* spill tower.duo:66 */
+    mov r4, r1                          /* spill tower.duo:73 */
     rors r4, r4, r7
     eors r4, r4, r1
     mov r6, r3                          /* spill */
@@ -2972,7 +2968,7 @@ duo_rounds.1:
     eors r6, r6, r3
     str r6, [sp, #80]                   /* spill */
     rors r6, r6, r0
-    mov r0, r4                          /* spill circuits.duo:6 */
+    mov r0, r4                          /* spill tower.duo:20 */
     ands r0, r0, r6
     str r1, [sp, #192]                  /* spill */
     ldr r1, [sp, #36]                   /* spill */
@@ -2986,19 +2982,19 @@ duo_rounds.1:
     cmp r7, r7                          /* clear */
     ands r0, r0, r6
     eors r0, r0, r4
-    mov r4, r0                          /* spill tower.duo:67 */
+    mov r4, r0                          /* spill tower.duo:74 */
     rors r4, r4, r2
     eors r0, r0, r4
     mov r1, r3                          /* spill */
     eors r1, r1, r5
-    ldr r6, [sp, #36]                   /* spill tower.duo:60 */
+    ldr r6, [sp, #36]                   /* spill tower.duo:67 */
     eors r0, r0, r6
-    movs r4, #255                       /* control tower.duo:49 */
+    movs r4, #255                       /* control tower.duo:56 */
     lsls r4, r4, #8                     /* control */
     adds r4, r4, #255                   /* control */
     lsls r4, r4, #8                     /* control */
     ands r4, r4, r1
-    movs r6, #255                       /* control tower.duo:50 */
+    movs r6, #255                       /* control tower.duo:57 */
     lsls r6, r6, #8                     /* control */
     adds r6, r6, #255                   /* control */
     ands r6, r6, r1
@@ -3017,8 +3013,8 @@ duo_rounds.1:
     movs r6, #24                        /* control */
     rors r1, r1, r6
     eors r4, r4, r1
-    eors r0, r0, r4                     /* tower.duo:67 */
-    ldr r1, [sp, #192]                  /* spill circuits.duo:6 */
+    eors r0, r0, r4                     /* tower.duo:74 */
+    ldr r1, [sp, #192]                  /* spill tower.duo:20 */
     mov r4, r1                          /* spill */
     ands r4, r4, r5
     eors r0, r0, r4
@@ -3032,7 +3028,7 @@ duo_rounds.1:
     cmp r7, r7                          /* clear */
     ands r0, r0, r5
     eors r0, r0, r1
-    rors r0, r0, r6                     /* tower.duo:68 */
+    rors r0, r0, r6                     /* tower.duo:75 */
     ldr r1, [sp, #0]                    /* clear */
     ldr r1, [sp, #192]                  /* spill */
     mov r4, r1                          /* spill */
@@ -3044,7 +3040,7 @@ duo_rounds.1:
     movs r5, #4                         /* control */
     str r4, [sp, #92]                   /* spill */
     rors r4, r4, r5
-    mov r5, r1                          /* spill circuits.duo:6 */
+    mov r5, r1                          /* spill tower.duo:20 */
     ands r5, r5, r4
     eors r0, r0, r5
     adds r5, r7, r7                     /* clear */
@@ -3058,18 +3054,18 @@ duo_rounds.1:
     cmp r7, r7                          /* clear */
     ands r0, r0, r4
     eors r0, r0, r1
-    rors r0, r0, r2                     /* tower.duo:68 */
-    ldr r1, [sp, #52]                   /* spill tower.duo:56 */
+    rors r0, r0, r2                     /* tower.duo:75 */
+    ldr r1, [sp, #52]                   /* spill tower.duo:63 */
     cmp r7, r7                          /* clear */
     mov r4, r0                          /* spill */
     eors r4, r4, r1
     ldr r5, [sp, #148]                  /* spill */
     eors r4, r4, r5
-    adds r5, r7, r7                     /* clear tower.duo:73 */
+    adds r5, r7, r7                     /* clear tower.duo:80 */
     mov r5, r0                          /* spill */
     rors r5, r5, r2
     eors r0, r0, r5
-    mov r5, r4                          /* spill circuits.duo:6 */
+    mov r5, r4                          /* spill tower.duo:20 */
     ands r5, r5, r0
     str r3, [sp, #120]                  /* spill */
     adds r3, r7, r7                     /* clear */
@@ -3084,13 +3080,13 @@ duo_rounds.1:
     mov r5, r1                          /* spill */
     ands r5, r5, r0
     eors r3, r3, r5
-    rors r4, r4, r6                     /* tower.duo:75 */
+    rors r4, r4, r6                     /* tower.duo:82 */
     adds r5, r7, r7                     /* clear */
     mov r5, r3                          /* spill */
     rors r5, r5, r2
     eors r3, r3, r5
     rors r3, r3, r7
-    mov r5, r0                          /* spill circuits.duo:6 */
+    mov r5, r0                          /* spill tower.duo:20 */
     ands r5, r5, r3
     eors r4, r4, r5
     adds r5, r7, r7                     /* clear */
@@ -3103,14 +3099,14 @@ duo_rounds.1:
     ldr r4, [sp, #164]                  /* spill */
     ands r4, r4, r3
     eors r0, r0, r4
-    ldr r3, [sp, #88]                   /* spill tower.duo:75 */
+    ldr r3, [sp, #88]                   /* spill tower.duo:82 */
     ands r0, r0, r3
-    lsls r4, r0, #4                     /* tower.duo:76 */
+    lsls r4, r0, #4                     /* tower.duo:83 */
     eors r0, r0, r4
-    mov r4, r0                          /* spill tower.duo:80 */
+    mov r4, r0                          /* spill tower.duo:87 */
     rors r4, r4, r2
-    rors r0, r0, r7                     /* tower.duo:81 */
-    adds r5, r7, r7                     /* clear circuits.duo:6 */
+    rors r0, r0, r7                     /* tower.duo:88 */
+    adds r5, r7, r7                     /* clear tower.duo:20 */
     ldr r5, [sp, #120]                  /* spill */
     mov r1, r5                          /* spill */
     ands r1, r1, r4
@@ -3140,8 +3136,8 @@ duo_rounds.1:
     ldr r5, [sp, #132]                  /* spill */
     ands r0, r0, r5
     eors r2, r2, r0
-    rors r2, r2, r7                     /* tower.duo:82 */
-    mov r0, r4                          /* spill circuits.duo:6 */
+    rors r2, r2, r7                     /* tower.duo:89 */
+    mov r0, r4                          /* spill tower.duo:20 */
     ands r0, r0, r1
     eors r2, r2, r0
     cmp r7, r7                          /* clear */
@@ -3152,8 +3148,8 @@ duo_rounds.1:
     eors r0, r0, r2
     ands r5, r5, r4
     eors r0, r0, r5
-    rors r0, r0, r6                     /* tower.duo:83 */
-    ldr r1, [sp, #0]                    /* clear circuits.duo:6 */
+    rors r0, r0, r6                     /* tower.duo:90 */
+    ldr r1, [sp, #0]                    /* clear tower.duo:20 */
     ldr r1, [sp, #80]                   /* spill */
     mov r2, r1                          /* spill */
     ands r2, r2, r4
@@ -3167,12 +3163,12 @@ duo_rounds.1:
     ldr r0, [sp, #112]                  /* spill */
     ands r0, r0, r4
     eors r1, r1, r0
-    movs r5, #8                         /* control tower.duo:83 */
+    movs r5, #8                         /* control tower.duo:90 */
     rors r1, r1, r5
-    movs r0, #15                        /* control tower.duo:49 */
+    movs r0, #15                        /* control tower.duo:56 */
     mov r4, r1                          /* spill */
     ands r4, r4, r0
-    ldr r2, [sp, #108]                  /* spill tower.duo:50 */
+    ldr r2, [sp, #108]                  /* spill tower.duo:57 */
     mov r3, r1                          /* spill */
     ands r3, r3, r2
     movs r2, #4                         /* control */
@@ -3216,22 +3212,22 @@ duo_rounds.1:
     movs r3, #28                        /* control */
     rors r1, r1, r3
     eors r4, r4, r1
-    lsrs r1, r4, #7                     /* tower.duo:22 */
+    lsrs r1, r4, #7                     /* tower.duo:29 */
     eors r1, r1, r4
     movs r3, #85                        /* control */
     lsls r3, r3, #17                    /* control */
     adds r3, r3, #170                   /* control */
     ands r1, r1, r3
-    eors r4, r4, r1                     /* tower.duo:23 */
+    eors r4, r4, r1                     /* tower.duo:30 */
     lsls r1, r1, #7
     eors r4, r4, r1
-    lsrs r1, r4, #14                    /* tower.duo:22 */
+    lsrs r1, r4, #14                    /* tower.duo:29 */
     eors r1, r1, r4
     movs r6, #51                        /* control */
     lsls r6, r6, #10                    /* control */
     adds r6, r6, #204                   /* control */
     ands r1, r1, r6
-    eors r4, r4, r1                     /* tower.duo:23 */
+    eors r4, r4, r1                     /* tower.duo:30 */
     lsls r1, r1, #14
     eors r4, r4, r1
     mov r1, r4                          /* spill single.duo:10 */
@@ -3372,7 +3368,7 @@ duo_sm4_encrypt_block:
     ands r5, r5, r0
     rors r5, r5, r2
     eors r4, r4, r5
-    ldr r0, [r3, #0]                    /* memory boundary.duo:5 */
+    ldr r0, [r3, #0]                    /* memory boundary.duo:7 */
     ldr r2, [sp, #212]                  /* spill */
     eors r2, r2, r0
     ldr r5, [r3, #4]                    /* memory */
@@ -3394,7 +3390,7 @@ duo_sm4_encrypt_block:
     ldr r3, [sp, #212]                  /* spill */
     bl duo_rounds.1                     /* control */
     mov r7, r7                          /* clear */
-    cmp r7, r7                          /* clear boundary.duo:10 */
+    cmp r7, r7                          /* clear boundary.duo:19 */
 duo_reveal.0:
     eors r2, r2, r4
     movs r7, #255                       /* control words.duo:4 */
@@ -3414,7 +3410,7 @@ duo_reveal.0:
     eors r0, r0, r2
     ldr r2, [sp, #208]                  /* spill duo_sm4.duo:18 */
     str r0, [r2, #0]                    /* memory */
-    ldr r0, [sp, #40]                   /* spill boundary.duo:10 */
+    ldr r0, [sp, #40]                   /* spill boundary.duo:19 */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [sp, #44]                   /* spill */
     cmp r7, r7                          /* clear */
@@ -3427,7 +3423,7 @@ duo_reveal.1:
     rors r0, r0, r4
     eors r6, r6, r0
     str r6, [r2, #4]                    /* memory duo_sm4.duo:18 */
-    ldr r0, [sp, #20]                   /* spill boundary.duo:10 */
+    ldr r0, [sp, #20]                   /* spill boundary.duo:19 */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [sp, #24]                   /* spill */
     cmp r7, r7                          /* clear */
@@ -3440,7 +3436,7 @@ duo_reveal.2:
     rors r0, r0, r4
     eors r6, r6, r0
     str r6, [r2, #8]                    /* memory duo_sm4.duo:18 */
-    ldr r0, [sp, #28]                   /* spill boundary.duo:10 */
+    ldr r0, [sp, #28]                   /* spill boundary.duo:19 */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [sp, #32]                   /* spill */
     cmp r7, r7                          /* clear */
@@ -3495,7 +3491,7 @@ duo_reveal.3:
     .type duo_rounds.3, %function
 duo_rounds.3:
     mov r7, lr                          /* spill */
-    ldr r5, [r0, #0]                    /* memory tower.duo:88 */
+    ldr r5, [r0, #0]                    /* memory tower.duo:95 */
     ldr r6, [r0, #4]                    /* memory */
     str r6, [sp, #36]                   /* spill */
     ldr r6, [r0, #8]                    /* memory */
@@ -3540,41 +3536,41 @@ duo_rounds.3:
     eors r3, r3, r4                     /* single.duo:22 */
     ldr r4, [sp, #24]                   /* spill single.duo:23 */
     eors r5, r5, r4
-    ldr r4, [sp, #48]                   /* spill tower.duo:56 */
+    ldr r4, [sp, #48]                   /* spill tower.duo:63 */
     eors r0, r0, r4
     eors r0, r0, r5
-    lsrs r5, r0, #7                     /* tower.duo:22 */
+    lsrs r5, r0, #7                     /* tower.duo:29 */
     eors r5, r5, r0
     ands r5, r5, r2
-    eors r0, r0, r5                     /* tower.duo:23 */
+    eors r0, r0, r5                     /* tower.duo:30 */
     lsls r5, r5, #7
     eors r0, r0, r5
-    lsrs r5, r0, #14                    /* tower.duo:22 */
+    lsrs r5, r0, #14                    /* tower.duo:29 */
     eors r5, r5, r0
     str r1, [sp, #68]                   /* spill */
     cmp r7, r7                          /* clear */
     lsrs r1, r4, #7
     eors r1, r1, r4
     ands r1, r1, r2
-    eors r4, r4, r1                     /* tower.duo:23 */
+    eors r4, r4, r1                     /* tower.duo:30 */
     lsls r1, r1, #7
     eors r4, r4, r1
-    lsrs r1, r4, #14                    /* tower.duo:22 */
+    lsrs r1, r4, #14                    /* tower.duo:29 */
     eors r1, r1, r4
     str r7, [sp, #72]                   /* spill */
     movs r7, #51                        /* control */
     lsls r7, r7, #10                    /* control */
     adds r7, r7, #204                   /* control */
     ands r5, r5, r7
-    eors r0, r0, r5                     /* tower.duo:23 */
+    eors r0, r0, r5                     /* tower.duo:30 */
     lsls r5, r5, #14
     eors r0, r0, r5
-    cmp r7, r7                          /* clear tower.duo:22 */
+    cmp r7, r7                          /* clear tower.duo:29 */
     ands r1, r1, r7
-    eors r4, r4, r1                     /* tower.duo:23 */
+    eors r4, r4, r1                     /* tower.duo:30 */
     lsls r1, r1, #14
     eors r4, r4, r1
-    movs r1, #255                       /* control tower.duo:49 */
+    movs r1, #255                       /* control tower.duo:56 */
     lsls r1, r1, #16                    /* control */
     adds r1, r1, #15                    /* control */
     lsls r1, r1, #8                     /* control */
@@ -3584,7 +3580,7 @@ duo_rounds.3:
     str r1, [sp, #76]                   /* spill */
     cmp r7, r7                          /* clear */
     ands r1, r1, r0
-    movs r7, #8                         /* control tower.duo:50 */
+    movs r7, #8                         /* control tower.duo:57 */
     mov r2, r0                          /* spill */
     rors r2, r2, r7
     eors r1, r1, r2
@@ -3665,7 +3661,7 @@ duo_rounds.3:
     cmp r7, r7                          /* clear */
     rors r0, r0, r3
     eors r1, r1, r0
-    mov r0, r1                          /* spill tower.duo:65 */
+    mov r0, r1                          /* spill tower.duo:72 */
     ands r0, r0, r2
     mov r4, r5                          /* spill */
     cmp r7, r7                          /* clear */
@@ -3677,7 +3673,7 @@ duo_rounds.3:
     mov r2, r5                          /* spill */
     cmp r7, r7                          /* clear */
     rors r2, r2, r6
-    movs r7, #16                        /* control tower.duo:66 */
+    movs r7, #16                        /* control tower.duo:73 */
     str r2, [sp, #96]                   /* spill */
     mov r2, r0                          /* spill */
     cmp r7, r7                          /* clear */
@@ -3708,7 +3704,7 @@ duo_rounds.3:
     str r1, [sp, #116]                  /* spill */
     cmp r7, r7                          /* clear */
     rors r1, r1, r6
-    mov r6, r2                          /* spill circuits.duo:6 */
+    mov r6, r2                          /* spill tower.duo:20 */
     cmp r7, r7                          /* clear */
     ands r6, r6, r4
     str r5, [sp, #120]                  /* spill */
@@ -3722,7 +3718,7 @@ duo_rounds.3:
     str r0, [sp, #124]                  /* spill */
     ands r0, r0, r4
     eors r0, r0, r2
-    ldr r2, [sp, #108]                  /* spill tower.duo:67 */
+    ldr r2, [sp, #108]                  /* spill tower.duo:74 */
     mov r4, r2                          /* spill */
     eors r4, r4, r3
     str r6, [sp, #128]                  /* spill */
@@ -3735,15 +3731,15 @@ duo_rounds.3:
     mov r1, r5                          /* spill */
     rors r1, r1, r6
     eors r1, r1, r5
-    eors r1, r1, r5                     /* tower.duo:60 */
+    eors r1, r1, r5                     /* tower.duo:67 */
     cmp r7, r7                          /* clear */
     eors r0, r0, r5
-    ldr r5, [sp, #0]                    /* clear tower.duo:67 */
+    ldr r5, [sp, #0]                    /* clear tower.duo:74 */
     ldr r5, [sp, #120]                  /* spill */
     adds r2, r7, r7                     /* clear */
     ldr r2, [sp, #96]                   /* spill */
     eors r5, r5, r2
-    movs r2, #255                       /* control tower.duo:49 */
+    movs r2, #255                       /* control tower.duo:56 */
     lsls r2, r2, #8                     /* control */
     adds r2, r2, #255                   /* control */
     lsls r2, r2, #8                     /* control */
@@ -3753,7 +3749,7 @@ duo_rounds.3:
     ands r3, r3, r2
     cmp r7, r7                          /* clear */
     ands r2, r2, r5
-    str r1, [sp, #140]                  /* spill tower.duo:50 */
+    str r1, [sp, #140]                  /* spill tower.duo:57 */
     movs r1, #255                       /* control */
     lsls r1, r1, #8                     /* control */
     adds r1, r1, #255                   /* control */
@@ -3788,12 +3784,12 @@ duo_rounds.3:
     movs r0, #24                        /* control */
     rors r5, r5, r0
     eors r2, r2, r5
-    ldr r5, [sp, #140]                  /* spill tower.duo:67 */
+    ldr r5, [sp, #140]                  /* spill tower.duo:74 */
     eors r5, r5, r2
-    rors r5, r5, r0                     /* tower.duo:68 */
-    rors r4, r4, r0                     /* tower.duo:50 */
+    rors r5, r5, r0                     /* tower.duo:75 */
+    rors r4, r4, r0                     /* tower.duo:57 */
     eors r3, r3, r4
-    ldr r4, [sp, #0]                    /* clear tower.duo:67 */
+    ldr r4, [sp, #0]                    /* clear tower.duo:74 */
     ldr r4, [sp, #144]                  /* spill */
     eors r4, r4, r3
     str r4, [sp, #8]                    /* spill */
@@ -3813,7 +3809,7 @@ duo_rounds.3:
     ldr r4, [sp, #8]                    /* spill */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [sp, #12]                   /* spill */
-    ldr r3, [sp, #100]                  /* spill circuits.duo:6 */
+    ldr r3, [sp, #100]                  /* spill tower.duo:20 */
     adds r2, r7, r7                     /* clear */
     ldr r2, [sp, #136]                  /* spill */
     mov r1, r3                          /* spill */
@@ -3826,10 +3822,10 @@ duo_rounds.3:
     mov r5, r3                          /* spill */
     ands r5, r5, r1
     eors r5, r5, r4
-    mov r4, r3                          /* spill tower.duo:68 */
+    mov r4, r3                          /* spill tower.duo:75 */
     rors r4, r4, r6
     eors r3, r3, r4
-    adds r4, r7, r7                     /* clear circuits.duo:6 */
+    adds r4, r7, r7                     /* clear tower.duo:20 */
     ldr r4, [sp, #104]                  /* spill */
     ands r1, r1, r4
     eors r5, r5, r1
@@ -3837,7 +3833,7 @@ duo_rounds.3:
     mov r1, r4                          /* spill */
     ands r1, r1, r2
     eors r1, r1, r5
-    rors r1, r1, r0                     /* tower.duo:68 */
+    rors r1, r1, r0                     /* tower.duo:75 */
     ldr r5, [sp, #120]                  /* spill */
     adds r2, r7, r7                     /* clear */
     mov r2, r5                          /* spill */
@@ -3861,42 +3857,42 @@ duo_rounds.3:
     str r2, [sp, #136]                  /* spill */
     cmp r7, r7                          /* clear */
     rors r2, r2, r4
-    mov r4, r3                          /* spill circuits.duo:6 */
+    mov r4, r3                          /* spill tower.duo:20 */
     cmp r7, r7                          /* clear */
     ands r4, r4, r5
     eors r1, r1, r4
     cmp r7, r7                          /* clear */
     ands r3, r3, r2
-    adds r4, r7, r7                     /* clear tower.duo:68 */
+    adds r4, r7, r7                     /* clear tower.duo:75 */
     ldr r4, [sp, #140]                  /* spill */
     rors r4, r4, r6
-    mov r6, r0                          /* spill circuits.duo:6 */
+    mov r6, r0                          /* spill tower.duo:20 */
     ands r6, r6, r5
     cmp r7, r7                          /* clear */
     eors r1, r1, r3
-    movs r5, #8                         /* control tower.duo:73 */
+    movs r5, #8                         /* control tower.duo:80 */
     adds r3, r7, r7                     /* clear */
     mov r3, r4                          /* spill */
     rors r3, r3, r5
     eors r3, r3, r4
-    str r0, [sp, #140]                  /* spill circuits.duo:6 */
+    str r0, [sp, #140]                  /* spill tower.duo:20 */
     ands r0, r0, r2
     eors r1, r1, r0
     cmp r7, r7                          /* clear */
     eors r1, r1, r6
-    rors r1, r1, r5                     /* tower.duo:68 */
-    ldr r6, [sp, #52]                   /* spill tower.duo:56 */
+    rors r1, r1, r5                     /* tower.duo:75 */
+    ldr r6, [sp, #52]                   /* spill tower.duo:63 */
     str r7, [sp, #0]                    /* clear */
     str r0, [sp, #148]                  /* spill */
     mov r0, r1                          /* spill */
     eors r0, r0, r6
     eors r0, r0, r4
-    str r4, [sp, #152]                  /* spill tower.duo:73 */
+    str r4, [sp, #152]                  /* spill tower.duo:80 */
     adds r4, r7, r7                     /* clear */
     mov r4, r1                          /* spill */
     rors r4, r4, r5
     eors r1, r1, r4
-    mov r4, r0                          /* spill circuits.duo:6 */
+    mov r4, r0                          /* spill tower.duo:20 */
     ands r4, r4, r1
     str r2, [sp, #156]                  /* spill */
     ldr r2, [sp, #120]                  /* spill */
@@ -3913,7 +3909,7 @@ duo_rounds.3:
     mov r2, r1                          /* spill */
     ands r2, r2, r6
     eors r4, r4, r2
-    movs r2, #24                        /* control tower.duo:75 */
+    movs r2, #24                        /* control tower.duo:82 */
     cmp r7, r7                          /* clear */
     rors r0, r0, r2
     cmp r7, r7                          /* clear */
@@ -3922,17 +3918,17 @@ duo_rounds.3:
     rors r2, r2, r5
     eors r4, r4, r2
     rors r4, r4, r7
-    mov r2, r1                          /* spill circuits.duo:6 */
+    mov r2, r1                          /* spill tower.duo:20 */
     ands r2, r2, r4
     eors r0, r0, r2
     cmp r7, r7                          /* clear */
     ands r4, r4, r3
-    adds r2, r7, r7                     /* clear tower.duo:75 */
+    adds r2, r7, r7                     /* clear tower.duo:82 */
     ldr r2, [sp, #92]                   /* spill */
     ands r6, r6, r2
     ldr r5, [sp, #136]                  /* spill */
     rors r5, r5, r7
-    ands r1, r1, r5                     /* circuits.duo:6 */
+    ands r1, r1, r5                     /* tower.duo:20 */
     eors r0, r0, r1
     adds r1, r7, r7                     /* clear */
     mov r1, r3                          /* spill */
@@ -3940,23 +3936,23 @@ duo_rounds.3:
     eors r0, r0, r1
     cmp r7, r7                          /* clear */
     eors r0, r0, r4
-    ands r0, r0, r2                     /* tower.duo:75 */
-    lsls r4, r0, #4                     /* tower.duo:76 */
+    ands r0, r0, r2                     /* tower.duo:82 */
+    lsls r4, r0, #4                     /* tower.duo:83 */
     eors r0, r0, r4
-    mov r4, r0                          /* spill tower.duo:81 */
+    mov r4, r0                          /* spill tower.duo:88 */
     rors r4, r4, r7
-    cmp r7, r7                          /* clear tower.duo:76 */
+    cmp r7, r7                          /* clear tower.duo:83 */
     lsls r2, r6, #4
     eors r6, r6, r2
-    mov r2, r6                          /* spill tower.duo:81 */
+    mov r2, r6                          /* spill tower.duo:88 */
     rors r2, r2, r7
-    str r5, [sp, #164]                  /* spill tower.duo:80 */
+    str r5, [sp, #164]                  /* spill tower.duo:87 */
     movs r5, #8                         /* control */
     cmp r7, r7                          /* clear */
     rors r0, r0, r5
     cmp r7, r7                          /* clear */
     rors r6, r6, r5
-    str r3, [sp, #168]                  /* spill circuits.duo:6 */
+    str r3, [sp, #168]                  /* spill tower.duo:20 */
     ldr r3, [sp, #108]                  /* spill */
     str r7, [sp, #0]                    /* clear */
     str r1, [sp, #172]                  /* spill */
@@ -3994,8 +3990,8 @@ duo_rounds.3:
     eors r1, r1, r2
     ands r4, r4, r5
     eors r1, r1, r4
-    rors r1, r1, r7                     /* tower.duo:82 */
-    mov r4, r0                          /* spill circuits.duo:6 */
+    rors r1, r1, r7                     /* tower.duo:89 */
+    mov r4, r0                          /* spill tower.duo:20 */
     ands r4, r4, r3
     eors r1, r1, r4
     cmp r7, r7                          /* clear */
@@ -4009,13 +4005,13 @@ duo_rounds.3:
     mov r4, r0                          /* spill */
     ands r4, r4, r5
     eors r1, r1, r4
-    movs r4, #24                        /* control tower.duo:83 */
+    movs r4, #24                        /* control tower.duo:90 */
     rors r1, r1, r4
-    ldr r5, [sp, #36]                   /* spill tower.duo:82 */
+    ldr r5, [sp, #36]                   /* spill tower.duo:89 */
     cmp r7, r7                          /* clear */
     rors r5, r5, r7
-    rors r5, r5, r4                     /* tower.duo:83 */
-    str r3, [sp, #180]                  /* spill circuits.duo:6 */
+    rors r5, r5, r4                     /* tower.duo:90 */
+    str r3, [sp, #180]                  /* spill tower.duo:20 */
     adds r3, r7, r7                     /* clear */
     ldr r3, [sp, #112]                  /* spill */
     str r7, [sp, #0]                    /* clear */
@@ -4035,11 +4031,11 @@ duo_rounds.3:
     eors r1, r1, r3
     ands r0, r0, r2
     eors r1, r1, r0
-    movs r0, #8                         /* control tower.duo:83 */
+    movs r0, #8                         /* control tower.duo:90 */
     rors r1, r1, r0
     cmp r7, r7                          /* clear */
     rors r5, r5, r0
-    movs r2, #15                        /* control tower.duo:49 */
+    movs r2, #15                        /* control tower.duo:56 */
     str r3, [sp, #188]                  /* spill */
     mov r3, r1                          /* spill */
     ands r3, r3, r2
@@ -4047,7 +4043,7 @@ duo_rounds.3:
     mov r6, r5                          /* spill */
     cmp r7, r7                          /* clear */
     ands r6, r6, r2
-    movs r2, #255                       /* control tower.duo:50 */
+    movs r2, #255                       /* control tower.duo:57 */
     lsls r2, r2, #12                    /* control */
     adds r2, r2, #255                   /* control */
     lsls r2, r2, #8                     /* control */
@@ -4140,43 +4136,43 @@ duo_rounds.3:
     movs r4, #28                        /* control */
     rors r5, r5, r4
     eors r6, r6, r5
-    lsrs r5, r6, #7                     /* tower.duo:22 */
+    lsrs r5, r6, #7                     /* tower.duo:29 */
     eors r5, r5, r6
-    cmp r7, r7                          /* clear tower.duo:50 */
+    cmp r7, r7                          /* clear tower.duo:57 */
     rors r1, r1, r4
     eors r3, r3, r1
-    lsrs r1, r3, #7                     /* tower.duo:22 */
+    lsrs r1, r3, #7                     /* tower.duo:29 */
     eors r1, r1, r3
     str r2, [sp, #192]                  /* spill */
     movs r2, #85                        /* control */
     lsls r2, r2, #17                    /* control */
     adds r2, r2, #170                   /* control */
     ands r1, r1, r2
-    eors r3, r3, r1                     /* tower.duo:23 */
+    eors r3, r3, r1                     /* tower.duo:30 */
     lsls r1, r1, #7
     eors r3, r3, r1
-    lsrs r1, r3, #14                    /* tower.duo:22 */
+    lsrs r1, r3, #14                    /* tower.duo:29 */
     eors r1, r1, r3
     cmp r7, r7                          /* clear */
     ands r5, r5, r2
-    eors r6, r6, r5                     /* tower.duo:23 */
+    eors r6, r6, r5                     /* tower.duo:30 */
     lsls r5, r5, #7
     eors r6, r6, r5
-    lsrs r5, r6, #14                    /* tower.duo:22 */
+    lsrs r5, r6, #14                    /* tower.duo:29 */
     eors r5, r5, r6
     movs r4, #51                        /* control */
     lsls r4, r4, #10                    /* control */
     adds r4, r4, #204                   /* control */
     ands r1, r1, r4
-    eors r3, r3, r1                     /* tower.duo:23 */
+    eors r3, r3, r1                     /* tower.duo:30 */
     lsls r1, r1, #14
     eors r3, r3, r1
     mov r1, r3                          /* spill single.duo:10 */
     rors r1, r1, r0
     eors r1, r1, r3
-    cmp r7, r7                          /* clear tower.duo:22 */
+    cmp r7, r7                          /* clear tower.duo:29 */
     ands r5, r5, r4
-    eors r6, r6, r5                     /* tower.duo:23 */
+    eors r6, r6, r5                     /* tower.duo:30 */
     lsls r5, r5, #14
     eors r6, r6, r5
     mov r5, r6                          /* spill single.duo:10 */
@@ -4205,24 +4201,24 @@ duo_rounds.3:
     eors r3, r3, r5
     ldr r6, [sp, #80]                   /* spill single.duo:24 */
     eors r6, r6, r3
-    ldr r0, [sp, #48]                   /* spill tower.duo:56 */
+    ldr r0, [sp, #48]                   /* spill tower.duo:63 */
     eors r1, r1, r0
     eors r1, r1, r6
-    lsrs r6, r1, #7                     /* tower.duo:22 */
+    lsrs r6, r1, #7                     /* tower.duo:29 */
     eors r6, r6, r1
     ands r6, r6, r2
-    eors r1, r1, r6                     /* tower.duo:23 */
+    eors r1, r1, r6                     /* tower.duo:30 */
     lsls r6, r6, #7
     eors r1, r1, r6
-    lsrs r6, r1, #14                    /* tower.duo:22 */
+    lsrs r6, r1, #14                    /* tower.duo:29 */
     eors r6, r6, r1
     ands r6, r6, r4
-    eors r1, r1, r6                     /* tower.duo:23 */
+    eors r1, r1, r6                     /* tower.duo:30 */
     lsls r6, r6, #14
     eors r1, r1, r6
-    ldr r6, [sp, #76]                   /* spill tower.duo:49 */
+    ldr r6, [sp, #76]                   /* spill tower.duo:56 */
     ands r6, r6, r1
-    movs r0, #8                         /* control tower.duo:50 */
+    movs r0, #8                         /* control tower.duo:57 */
     mov r4, r1                          /* spill */
     rors r4, r4, r0
     eors r6, r6, r4
@@ -4256,13 +4252,13 @@ duo_rounds.3:
     movs r2, #28                        /* control */
     rors r1, r1, r2
     eors r6, r6, r1
-    mov r1, r6                          /* spill tower.duo:65 */
+    mov r1, r6                          /* spill tower.duo:72 */
     ands r1, r1, r4
     movs r2, #4                         /* control */
     str r5, [sp, #80]                   /* spill */
     mov r5, r6                          /* spill */
     rors r5, r5, r2
-    mov r4, r1                          /* spill tower.duo:66 */
+    mov r4, r1                          /* spill tower.duo:73 */
     rors r4, r4, r7
     eors r4, r4, r1
     mov r3, r6                          /* spill */
@@ -4270,7 +4266,7 @@ duo_rounds.3:
     eors r3, r3, r6
     str r3, [sp, #84]                   /* spill */
     rors r3, r3, r2
-    mov r2, r4                          /* spill circuits.duo:6 */
+    mov r2, r4                          /* spill tower.duo:20 */
     ands r2, r2, r3
     str r7, [sp, #196]                  /* clear */
     str r1, [sp, #196]                  /* spill */
@@ -4285,20 +4281,20 @@ duo_rounds.3:
     cmp r7, r7                          /* clear */
     ands r2, r2, r3
     eors r2, r2, r4
-    mov r4, r2                          /* spill tower.duo:67 */
+    mov r4, r2                          /* spill tower.duo:74 */
     rors r4, r4, r0
     eors r2, r2, r4
     mov r3, r6                          /* spill */
     eors r3, r3, r5
-    adds r4, r7, r7                     /* clear tower.duo:60 */
+    adds r4, r7, r7                     /* clear tower.duo:67 */
     ldr r4, [sp, #36]                   /* spill */
     eors r2, r2, r4
-    movs r1, #255                       /* control tower.duo:49 */
+    movs r1, #255                       /* control tower.duo:56 */
     lsls r1, r1, #8                     /* control */
     adds r1, r1, #255                   /* control */
     lsls r1, r1, #8                     /* control */
     ands r1, r1, r3
-    movs r4, #255                       /* control tower.duo:50 */
+    movs r4, #255                       /* control tower.duo:57 */
     lsls r4, r4, #8                     /* control */
     adds r4, r4, #255                   /* control */
     ands r4, r4, r3
@@ -4317,8 +4313,8 @@ duo_rounds.3:
     movs r4, #24                        /* control */
     rors r3, r3, r4
     eors r1, r1, r3
-    eors r2, r2, r1                     /* tower.duo:67 */
-    ldr r1, [sp, #196]                  /* spill circuits.duo:6 */
+    eors r2, r2, r1                     /* tower.duo:74 */
+    ldr r1, [sp, #196]                  /* spill tower.duo:20 */
     mov r3, r1                          /* spill */
     ands r3, r3, r5
     eors r2, r2, r3
@@ -4332,7 +4328,7 @@ duo_rounds.3:
     cmp r7, r7                          /* clear */
     ands r2, r2, r5
     eors r2, r2, r1
-    rors r2, r2, r4                     /* tower.duo:68 */
+    rors r2, r2, r4                     /* tower.duo:75 */
     ldr r1, [sp, #0]                    /* clear */
     ldr r1, [sp, #196]                  /* spill */
     mov r5, r1                          /* spill */
@@ -4345,7 +4341,7 @@ duo_rounds.3:
     movs r3, #4                         /* control */
     str r5, [sp, #196]                  /* spill */
     rors r5, r5, r3
-    mov r3, r1                          /* spill circuits.duo:6 */
+    mov r3, r1                          /* spill tower.duo:20 */
     ands r3, r3, r5
     eors r2, r2, r3
     adds r3, r7, r7                     /* clear */
@@ -4359,18 +4355,18 @@ duo_rounds.3:
     cmp r7, r7                          /* clear */
     ands r2, r2, r5
     eors r2, r2, r1
-    rors r2, r2, r0                     /* tower.duo:68 */
-    ldr r1, [sp, #52]                   /* spill tower.duo:56 */
+    rors r2, r2, r0                     /* tower.duo:75 */
+    ldr r1, [sp, #52]                   /* spill tower.duo:63 */
     cmp r7, r7                          /* clear */
     mov r5, r2                          /* spill */
     eors r5, r5, r1
     ldr r3, [sp, #152]                  /* spill */
     eors r5, r5, r3
-    adds r3, r7, r7                     /* clear tower.duo:73 */
+    adds r3, r7, r7                     /* clear tower.duo:80 */
     mov r3, r2                          /* spill */
     rors r3, r3, r0
     eors r2, r2, r3
-    mov r3, r5                          /* spill circuits.duo:6 */
+    mov r3, r5                          /* spill tower.duo:20 */
     ands r3, r3, r2
     str r6, [sp, #200]                  /* spill */
     adds r6, r7, r7                     /* clear */
@@ -4385,13 +4381,13 @@ duo_rounds.3:
     cmp r7, r7                          /* clear */
     ands r1, r1, r2
     eors r3, r3, r1
-    rors r5, r5, r4                     /* tower.duo:75 */
+    rors r5, r5, r4                     /* tower.duo:82 */
     adds r1, r7, r7                     /* clear */
     mov r1, r3                          /* spill */
     rors r1, r1, r0
     eors r3, r3, r1
     rors r3, r3, r7
-    mov r1, r2                          /* spill circuits.duo:6 */
+    mov r1, r2                          /* spill tower.duo:20 */
     ands r1, r1, r3
     eors r5, r5, r1
     adds r1, r7, r7                     /* clear */
@@ -4404,14 +4400,14 @@ duo_rounds.3:
     ldr r2, [sp, #168]                  /* spill */
     ands r3, r3, r2
     eors r5, r5, r3
-    ldr r3, [sp, #92]                   /* spill tower.duo:75 */
+    ldr r3, [sp, #92]                   /* spill tower.duo:82 */
     ands r5, r5, r3
-    lsls r1, r5, #4                     /* tower.duo:76 */
+    lsls r1, r5, #4                     /* tower.duo:83 */
     eors r5, r5, r1
-    mov r1, r5                          /* spill tower.duo:80 */
+    mov r1, r5                          /* spill tower.duo:87 */
     rors r1, r1, r0
-    rors r5, r5, r7                     /* tower.duo:81 */
-    ldr r6, [sp, #200]                  /* spill circuits.duo:6 */
+    rors r5, r5, r7                     /* tower.duo:88 */
+    ldr r6, [sp, #200]                  /* spill tower.duo:20 */
     mov r2, r6                          /* spill */
     ands r2, r2, r1
     ldr r3, [sp, #36]                   /* spill */
@@ -4441,8 +4437,8 @@ duo_rounds.3:
     ldr r0, [sp, #136]                  /* spill */
     ands r5, r5, r0
     eors r2, r2, r5
-    rors r2, r2, r7                     /* tower.duo:82 */
-    mov r5, r1                          /* spill circuits.duo:6 */
+    rors r2, r2, r7                     /* tower.duo:89 */
+    mov r5, r1                          /* spill tower.duo:20 */
     ands r5, r5, r6
     eors r2, r2, r5
     cmp r7, r7                          /* clear */
@@ -4455,8 +4451,8 @@ duo_rounds.3:
     mov r6, r1                          /* spill */
     ands r6, r6, r0
     eors r2, r2, r6
-    rors r2, r2, r4                     /* tower.duo:83 */
-    adds r6, r7, r7                     /* clear circuits.duo:6 */
+    rors r2, r2, r4                     /* tower.duo:90 */
+    adds r6, r7, r7                     /* clear tower.duo:20 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [sp, #84]                   /* spill */
     mov r0, r6                          /* spill */
@@ -4473,12 +4469,12 @@ duo_rounds.3:
     ldr r6, [sp, #116]                  /* spill */
     ands r1, r1, r6
     eors r2, r2, r1
-    movs r1, #8                         /* control tower.duo:83 */
+    movs r1, #8                         /* control tower.duo:90 */
     rors r2, r2, r1
-    movs r6, #15                        /* control tower.duo:49 */
+    movs r6, #15                        /* control tower.duo:56 */
     mov r0, r2                          /* spill */
     ands r0, r0, r6
-    ldr r5, [sp, #112]                  /* spill tower.duo:50 */
+    ldr r5, [sp, #112]                  /* spill tower.duo:57 */
     ands r5, r5, r2
     movs r3, #4                         /* control */
     rors r5, r5, r3
@@ -4521,22 +4517,22 @@ duo_rounds.3:
     movs r5, #28                        /* control */
     rors r2, r2, r5
     eors r0, r0, r2
-    lsrs r2, r0, #7                     /* tower.duo:22 */
+    lsrs r2, r0, #7                     /* tower.duo:29 */
     eors r2, r2, r0
     movs r5, #85                        /* control */
     lsls r5, r5, #17                    /* control */
     adds r5, r5, #170                   /* control */
     ands r2, r2, r5
-    eors r0, r0, r2                     /* tower.duo:23 */
+    eors r0, r0, r2                     /* tower.duo:30 */
     lsls r2, r2, #7
     eors r0, r0, r2
-    lsrs r2, r0, #14                    /* tower.duo:22 */
+    lsrs r2, r0, #14                    /* tower.duo:29 */
     eors r2, r2, r0
     movs r4, #51                        /* control */
     lsls r4, r4, #10                    /* control */
     adds r4, r4, #204                   /* control */
     ands r2, r2, r4
-    eors r0, r0, r2                     /* tower.duo:23 */
+    eors r0, r0, r2                     /* tower.duo:30 */
     lsls r2, r2, #14
     eors r0, r0, r2
     mov r2, r0                          /* spill single.duo:10 */
@@ -4591,27 +4587,27 @@ duo_rounds.3:
     eors r0, r0, r4                     /* single.duo:22 */
     ldr r2, [sp, #64]                   /* spill single.duo:23 */
     eors r1, r1, r2
-    ldr r4, [sp, #48]                   /* spill tower.duo:56 */
+    ldr r4, [sp, #48]                   /* spill tower.duo:63 */
     eors r6, r6, r4
     eors r6, r6, r1
-    lsrs r1, r6, #7                     /* tower.duo:22 */
+    lsrs r1, r6, #7                     /* tower.duo:29 */
     eors r1, r1, r6
     ands r1, r1, r5
-    eors r6, r6, r1                     /* tower.duo:23 */
+    eors r6, r6, r1                     /* tower.duo:30 */
     lsls r1, r1, #7
     eors r6, r6, r1
-    lsrs r1, r6, #14                    /* tower.duo:22 */
+    lsrs r1, r6, #14                    /* tower.duo:29 */
     eors r1, r1, r6
     movs r2, #51                        /* control */
     lsls r2, r2, #10                    /* control */
     adds r2, r2, #204                   /* control */
     ands r1, r1, r2
-    eors r6, r6, r1                     /* tower.duo:23 */
+    eors r6, r6, r1                     /* tower.duo:30 */
     lsls r1, r1, #14
     eors r6, r6, r1
-    ldr r1, [sp, #76]                   /* spill tower.duo:49 */
+    ldr r1, [sp, #76]                   /* spill tower.duo:56 */
     ands r1, r1, r6
-    movs r5, #8                         /* control tower.duo:50 */
+    movs r5, #8                         /* control tower.duo:57 */
     mov r2, r6                          /* spill */
     rors r2, r2, r5
     eors r1, r1, r2
@@ -4645,14 +4641,14 @@ duo_rounds.3:
     movs r4, #28                        /* control */
     rors r6, r6, r4
     eors r1, r1, r6
-    mov r6, r1                          /* spill tower.duo:65 */
+    mov r6, r1                          /* spill tower.duo:72 */
     ands r6, r6, r2
     movs r4, #4                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r3, [sp, #84]                   /* spill */
     mov r3, r1                          /* spill */
     rors r3, r3, r4
-    mov r2, r6                          /* spill tower.duo:66 */
+    mov r2, r6                          /* spill tower.duo:73 */
     rors r2, r2, r7
     eors r2, r2, r6
     mov r0, r1                          /* spill */
@@ -4660,7 +4656,7 @@ duo_rounds.3:
     eors r0, r0, r1
     str r0, [sp, #196]                  /* spill */
     rors r0, r0, r4
-    mov r4, r2                          /* spill circuits.duo:6 */
+    mov r4, r2                          /* spill tower.duo:20 */
     ands r4, r4, r0
     str r7, [sp, #204]                  /* clear */
     str r6, [sp, #204]                  /* spill */
@@ -4675,20 +4671,20 @@ duo_rounds.3:
     cmp r7, r7                          /* clear */
     ands r4, r4, r0
     eors r4, r4, r2
-    mov r2, r4                          /* spill tower.duo:67 */
+    mov r2, r4                          /* spill tower.duo:74 */
     rors r2, r2, r5
     eors r4, r4, r2
     mov r0, r1                          /* spill */
     eors r0, r0, r3
-    adds r2, r7, r7                     /* clear tower.duo:60 */
+    adds r2, r7, r7                     /* clear tower.duo:67 */
     ldr r2, [sp, #36]                   /* spill */
     eors r4, r4, r2
-    movs r6, #255                       /* control tower.duo:49 */
+    movs r6, #255                       /* control tower.duo:56 */
     lsls r6, r6, #8                     /* control */
     adds r6, r6, #255                   /* control */
     lsls r6, r6, #8                     /* control */
     ands r6, r6, r0
-    movs r2, #255                       /* control tower.duo:50 */
+    movs r2, #255                       /* control tower.duo:57 */
     lsls r2, r2, #8                     /* control */
     adds r2, r2, #255                   /* control */
     ands r2, r2, r0
@@ -4707,8 +4703,8 @@ duo_rounds.3:
     movs r2, #24                        /* control */
     rors r0, r0, r2
     eors r6, r6, r0
-    eors r4, r4, r6                     /* tower.duo:67 */
-    ldr r0, [sp, #204]                  /* spill circuits.duo:6 */
+    eors r4, r4, r6                     /* tower.duo:74 */
+    ldr r0, [sp, #204]                  /* spill tower.duo:20 */
     mov r6, r0                          /* spill */
     ands r6, r6, r3
     eors r4, r4, r6
@@ -4722,7 +4718,7 @@ duo_rounds.3:
     cmp r7, r7                          /* clear */
     ands r4, r4, r3
     eors r4, r4, r0
-    rors r4, r4, r2                     /* tower.duo:68 */
+    rors r4, r4, r2                     /* tower.duo:75 */
     ldr r0, [sp, #0]                    /* clear */
     ldr r0, [sp, #204]                  /* spill */
     mov r3, r0                          /* spill */
@@ -4735,7 +4731,7 @@ duo_rounds.3:
     movs r6, #4                         /* control */
     str r3, [sp, #200]                  /* spill */
     rors r3, r3, r6
-    mov r6, r0                          /* spill circuits.duo:6 */
+    mov r6, r0                          /* spill tower.duo:20 */
     ands r6, r6, r3
     eors r4, r4, r6
     adds r6, r7, r7                     /* clear */
@@ -4749,18 +4745,18 @@ duo_rounds.3:
     cmp r7, r7                          /* clear */
     ands r4, r4, r3
     eors r4, r4, r0
-    rors r4, r4, r5                     /* tower.duo:68 */
-    ldr r0, [sp, #52]                   /* spill tower.duo:56 */
+    rors r4, r4, r5                     /* tower.duo:75 */
+    ldr r0, [sp, #52]                   /* spill tower.duo:63 */
     cmp r7, r7                          /* clear */
     mov r3, r4                          /* spill */
     eors r3, r3, r0
     ldr r6, [sp, #152]                  /* spill */
     eors r3, r3, r6
-    adds r6, r7, r7                     /* clear tower.duo:73 */
+    adds r6, r7, r7                     /* clear tower.duo:80 */
     mov r6, r4                          /* spill */
     rors r6, r6, r5
     eors r4, r4, r6
-    mov r6, r3                          /* spill circuits.duo:6 */
+    mov r6, r3                          /* spill tower.duo:20 */
     ands r6, r6, r4
     str r1, [sp, #204]                  /* spill */
     adds r1, r7, r7                     /* clear */
@@ -4775,13 +4771,13 @@ duo_rounds.3:
     cmp r7, r7                          /* clear */
     ands r0, r0, r4
     eors r6, r6, r0
-    rors r3, r3, r2                     /* tower.duo:75 */
+    rors r3, r3, r2                     /* tower.duo:82 */
     adds r0, r7, r7                     /* clear */
     mov r0, r6                          /* spill */
     rors r0, r0, r5
     eors r6, r6, r0
     rors r6, r6, r7
-    mov r0, r4                          /* spill circuits.duo:6 */
+    mov r0, r4                          /* spill tower.duo:20 */
     ands r0, r0, r6
     eors r3, r3, r0
     adds r0, r7, r7                     /* clear */
@@ -4794,14 +4790,14 @@ duo_rounds.3:
     ldr r4, [sp, #168]                  /* spill */
     ands r6, r6, r4
     eors r3, r3, r6
-    ldr r6, [sp, #92]                   /* spill tower.duo:75 */
+    ldr r6, [sp, #92]                   /* spill tower.duo:82 */
     ands r3, r3, r6
-    lsls r0, r3, #4                     /* tower.duo:76 */
+    lsls r0, r3, #4                     /* tower.duo:83 */
     eors r3, r3, r0
-    mov r0, r3                          /* spill tower.duo:80 */
+    mov r0, r3                          /* spill tower.duo:87 */
     rors r0, r0, r5
-    rors r3, r3, r7                     /* tower.duo:81 */
-    ldr r1, [sp, #204]                  /* spill circuits.duo:6 */
+    rors r3, r3, r7                     /* tower.duo:88 */
+    ldr r1, [sp, #204]                  /* spill tower.duo:20 */
     mov r4, r1                          /* spill */
     ands r4, r4, r0
     ldr r6, [sp, #36]                   /* spill */
@@ -4831,8 +4827,8 @@ duo_rounds.3:
     ldr r5, [sp, #136]                  /* spill */
     ands r3, r3, r5
     eors r4, r4, r3
-    rors r4, r4, r7                     /* tower.duo:82 */
-    mov r3, r0                          /* spill circuits.duo:6 */
+    rors r4, r4, r7                     /* tower.duo:89 */
+    mov r3, r0                          /* spill tower.duo:20 */
     ands r3, r3, r1
     eors r4, r4, r3
     cmp r7, r7                          /* clear */
@@ -4845,8 +4841,8 @@ duo_rounds.3:
     mov r3, r0                          /* spill */
     ands r3, r3, r5
     eors r4, r4, r3
-    rors r4, r4, r2                     /* tower.duo:83 */
-    adds r3, r7, r7                     /* clear circuits.duo:6 */
+    rors r4, r4, r2                     /* tower.duo:90 */
+    adds r3, r7, r7                     /* clear tower.duo:20 */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [sp, #196]                  /* spill */
     mov r5, r3                          /* spill */
@@ -4863,12 +4859,12 @@ duo_rounds.3:
     ldr r5, [sp, #116]                  /* spill */
     ands r0, r0, r5
     eors r4, r4, r0
-    movs r0, #8                         /* control tower.duo:83 */
+    movs r0, #8                         /* control tower.duo:90 */
     rors r4, r4, r0
-    movs r5, #15                        /* control tower.duo:49 */
+    movs r5, #15                        /* control tower.duo:56 */
     mov r3, r4                          /* spill */
     ands r3, r3, r5
-    ldr r1, [sp, #112]                  /* spill tower.duo:50 */
+    ldr r1, [sp, #112]                  /* spill tower.duo:57 */
     ands r1, r1, r4
     movs r6, #4                         /* control */
     rors r1, r1, r6
@@ -4911,22 +4907,22 @@ duo_rounds.3:
     movs r1, #28                        /* control */
     rors r4, r4, r1
     eors r3, r3, r4
-    lsrs r4, r3, #7                     /* tower.duo:22 */
+    lsrs r4, r3, #7                     /* tower.duo:29 */
     eors r4, r4, r3
     movs r2, #85                        /* control */
     lsls r2, r2, #17                    /* control */
     adds r2, r2, #170                   /* control */
     ands r4, r4, r2
-    eors r3, r3, r4                     /* tower.duo:23 */
+    eors r3, r3, r4                     /* tower.duo:30 */
     lsls r4, r4, #7
     eors r3, r3, r4
-    lsrs r4, r3, #14                    /* tower.duo:22 */
+    lsrs r4, r3, #14                    /* tower.duo:29 */
     eors r4, r4, r3
     movs r1, #51                        /* control */
     lsls r1, r1, #10                    /* control */
     adds r1, r1, #204                   /* control */
     ands r4, r4, r1
-    eors r3, r3, r4                     /* tower.duo:23 */
+    eors r3, r3, r4                     /* tower.duo:30 */
     lsls r4, r4, #14
     eors r3, r3, r4
     mov r4, r3                          /* spill single.duo:10 */
@@ -4948,26 +4944,26 @@ duo_rounds.3:
     eors r6, r6, r3
     ldr r3, [sp, #68]                   /* spill single.duo:24 */
     eors r3, r3, r6
-    str r7, [sp, #0]                    /* clear tower.duo:56 */
+    str r7, [sp, #0]                    /* clear tower.duo:63 */
     str r6, [sp, #44]                   /* spill */
     ldr r6, [sp, #48]                   /* spill */
     eors r4, r4, r6
     eors r4, r4, r3
-    lsrs r3, r4, #7                     /* tower.duo:22 */
+    lsrs r3, r4, #7                     /* tower.duo:29 */
     eors r3, r3, r4
     ands r3, r3, r2
-    eors r4, r4, r3                     /* tower.duo:23 */
+    eors r4, r4, r3                     /* tower.duo:30 */
     lsls r3, r3, #7
     eors r4, r4, r3
-    lsrs r3, r4, #14                    /* tower.duo:22 */
+    lsrs r3, r4, #14                    /* tower.duo:29 */
     eors r3, r3, r4
     ands r3, r3, r1
-    eors r4, r4, r3                     /* tower.duo:23 */
+    eors r4, r4, r3                     /* tower.duo:30 */
     lsls r3, r3, #14
     eors r4, r4, r3
-    ldr r3, [sp, #76]                   /* spill tower.duo:49 */
+    ldr r3, [sp, #76]                   /* spill tower.duo:56 */
     ands r3, r3, r4
-    mov r1, r4                          /* spill tower.duo:50 */
+    mov r1, r4                          /* spill tower.duo:57 */
     rors r1, r1, r0
     eors r3, r3, r1
     mov r1, r4                          /* spill */
@@ -4999,12 +4995,12 @@ duo_rounds.3:
     movs r2, #28                        /* control */
     rors r4, r4, r2
     eors r3, r3, r4
-    mov r4, r3                          /* spill tower.duo:65 */
+    mov r4, r3                          /* spill tower.duo:72 */
     ands r4, r4, r1
     movs r2, #4                         /* control */
     mov r5, r3                          /* spill */
     rors r5, r5, r2
-    mov r1, r4                          /* spill tower.duo:66 */
+    mov r1, r4                          /* spill tower.duo:73 */
     rors r1, r1, r7
     eors r1, r1, r4
     mov r6, r3                          /* spill */
@@ -5012,7 +5008,7 @@ duo_rounds.3:
     eors r6, r6, r3
     str r6, [sp, #68]                   /* spill */
     rors r6, r6, r2
-    mov r2, r1                          /* spill circuits.duo:6 */
+    mov r2, r1                          /* spill tower.duo:20 */
     ands r2, r2, r6
     str r4, [sp, #84]                   /* spill */
     ldr r4, [sp, #36]                   /* spill */
@@ -5026,19 +5022,19 @@ duo_rounds.3:
     cmp r7, r7                          /* clear */
     ands r2, r2, r6
     eors r2, r2, r1
-    mov r1, r2                          /* spill tower.duo:67 */
+    mov r1, r2                          /* spill tower.duo:74 */
     rors r1, r1, r0
     eors r2, r2, r1
     mov r1, r3                          /* spill */
     eors r1, r1, r5
-    ldr r4, [sp, #36]                   /* spill tower.duo:60 */
+    ldr r4, [sp, #36]                   /* spill tower.duo:67 */
     eors r2, r2, r4
-    movs r6, #255                       /* control tower.duo:49 */
+    movs r6, #255                       /* control tower.duo:56 */
     lsls r6, r6, #8                     /* control */
     adds r6, r6, #255                   /* control */
     lsls r6, r6, #8                     /* control */
     ands r6, r6, r1
-    movs r4, #255                       /* control tower.duo:50 */
+    movs r4, #255                       /* control tower.duo:57 */
     lsls r4, r4, #8                     /* control */
     adds r4, r4, #255                   /* control */
     ands r4, r4, r1
@@ -5057,8 +5053,8 @@ duo_rounds.3:
     movs r4, #24                        /* control */
     rors r1, r1, r4
     eors r6, r6, r1
-    eors r2, r2, r6                     /* tower.duo:67 */
-    ldr r1, [sp, #84]                   /* spill circuits.duo:6 */
+    eors r2, r2, r6                     /* tower.duo:74 */
+    ldr r1, [sp, #84]                   /* spill tower.duo:20 */
     mov r6, r1                          /* spill */
     ands r6, r6, r5
     eors r2, r2, r6
@@ -5072,7 +5068,7 @@ duo_rounds.3:
     cmp r7, r7                          /* clear */
     ands r2, r2, r5
     eors r2, r2, r1
-    rors r2, r2, r4                     /* tower.duo:68 */
+    rors r2, r2, r4                     /* tower.duo:75 */
     ldr r1, [sp, #0]                    /* clear */
     ldr r1, [sp, #84]                   /* spill */
     mov r5, r1                          /* spill */
@@ -5085,7 +5081,7 @@ duo_rounds.3:
     movs r6, #4                         /* control */
     str r5, [sp, #84]                   /* spill */
     rors r5, r5, r6
-    mov r6, r1                          /* spill circuits.duo:6 */
+    mov r6, r1                          /* spill tower.duo:20 */
     ands r6, r6, r5
     eors r2, r2, r6
     adds r6, r7, r7                     /* clear */
@@ -5099,18 +5095,18 @@ duo_rounds.3:
     cmp r7, r7                          /* clear */
     ands r2, r2, r5
     eors r2, r2, r1
-    rors r2, r2, r0                     /* tower.duo:68 */
-    ldr r1, [sp, #52]                   /* spill tower.duo:56 */
+    rors r2, r2, r0                     /* tower.duo:75 */
+    ldr r1, [sp, #52]                   /* spill tower.duo:63 */
     cmp r7, r7                          /* clear */
     mov r5, r2                          /* spill */
     eors r5, r5, r1
     ldr r6, [sp, #152]                  /* spill */
     eors r5, r5, r6
-    adds r6, r7, r7                     /* clear tower.duo:73 */
+    adds r6, r7, r7                     /* clear tower.duo:80 */
     mov r6, r2                          /* spill */
     rors r6, r6, r0
     eors r2, r2, r6
-    mov r6, r5                          /* spill circuits.duo:6 */
+    mov r6, r5                          /* spill tower.duo:20 */
     ands r6, r6, r2
     str r3, [sp, #124]                  /* spill */
     adds r3, r7, r7                     /* clear */
@@ -5125,13 +5121,13 @@ duo_rounds.3:
     mov r6, r1                          /* spill */
     ands r6, r6, r2
     eors r3, r3, r6
-    rors r5, r5, r4                     /* tower.duo:75 */
+    rors r5, r5, r4                     /* tower.duo:82 */
     adds r6, r7, r7                     /* clear */
     mov r6, r3                          /* spill */
     rors r6, r6, r0
     eors r3, r3, r6
     rors r3, r3, r7
-    mov r6, r2                          /* spill circuits.duo:6 */
+    mov r6, r2                          /* spill tower.duo:20 */
     ands r6, r6, r3
     eors r5, r5, r6
     adds r6, r7, r7                     /* clear */
@@ -5144,14 +5140,14 @@ duo_rounds.3:
     ldr r5, [sp, #168]                  /* spill */
     ands r5, r5, r3
     eors r2, r2, r5
-    ldr r3, [sp, #92]                   /* spill tower.duo:75 */
+    ldr r3, [sp, #92]                   /* spill tower.duo:82 */
     ands r2, r2, r3
-    lsls r5, r2, #4                     /* tower.duo:76 */
+    lsls r5, r2, #4                     /* tower.duo:83 */
     eors r2, r2, r5
-    mov r5, r2                          /* spill tower.duo:80 */
+    mov r5, r2                          /* spill tower.duo:87 */
     rors r5, r5, r0
-    rors r2, r2, r7                     /* tower.duo:81 */
-    adds r6, r7, r7                     /* clear circuits.duo:6 */
+    rors r2, r2, r7                     /* tower.duo:88 */
+    adds r6, r7, r7                     /* clear tower.duo:20 */
     ldr r6, [sp, #124]                  /* spill */
     mov r1, r6                          /* spill */
     ands r1, r1, r5
@@ -5181,8 +5177,8 @@ duo_rounds.3:
     ldr r6, [sp, #136]                  /* spill */
     ands r2, r2, r6
     eors r0, r0, r2
-    rors r0, r0, r7                     /* tower.duo:82 */
-    mov r2, r5                          /* spill circuits.duo:6 */
+    rors r0, r0, r7                     /* tower.duo:89 */
+    mov r2, r5                          /* spill tower.duo:20 */
     ands r2, r2, r1
     eors r0, r0, r2
     cmp r7, r7                          /* clear */
@@ -5193,8 +5189,8 @@ duo_rounds.3:
     eors r1, r1, r0
     ands r6, r6, r5
     eors r1, r1, r6
-    rors r1, r1, r4                     /* tower.duo:83 */
-    ldr r0, [sp, #0]                    /* clear circuits.duo:6 */
+    rors r1, r1, r4                     /* tower.duo:90 */
+    ldr r0, [sp, #0]                    /* clear tower.duo:20 */
     ldr r0, [sp, #68]                   /* spill */
     mov r2, r0                          /* spill */
     ands r2, r2, r5
@@ -5208,12 +5204,12 @@ duo_rounds.3:
     ldr r1, [sp, #116]                  /* spill */
     ands r1, r1, r5
     eors r0, r0, r1
-    movs r5, #8                         /* control tower.duo:83 */
+    movs r5, #8                         /* control tower.duo:90 */
     rors r0, r0, r5
-    movs r1, #15                        /* control tower.duo:49 */
+    movs r1, #15                        /* control tower.duo:56 */
     mov r6, r0                          /* spill */
     ands r6, r6, r1
-    ldr r2, [sp, #112]                  /* spill tower.duo:50 */
+    ldr r2, [sp, #112]                  /* spill tower.duo:57 */
     mov r3, r0                          /* spill */
     ands r3, r3, r2
     movs r2, #4                         /* control */
@@ -5257,22 +5253,22 @@ duo_rounds.3:
     movs r3, #28                        /* control */
     rors r0, r0, r3
     eors r6, r6, r0
-    lsrs r0, r6, #7                     /* tower.duo:22 */
+    lsrs r0, r6, #7                     /* tower.duo:29 */
     eors r0, r0, r6
     movs r3, #85                        /* control */
     lsls r3, r3, #17                    /* control */
     adds r3, r3, #170                   /* control */
     ands r0, r0, r3
-    eors r6, r6, r0                     /* tower.duo:23 */
+    eors r6, r6, r0                     /* tower.duo:30 */
     lsls r0, r0, #7
     eors r6, r6, r0
-    lsrs r0, r6, #14                    /* tower.duo:22 */
+    lsrs r0, r6, #14                    /* tower.duo:29 */
     eors r0, r0, r6
     movs r4, #51                        /* control */
     lsls r4, r4, #10                    /* control */
     adds r4, r4, #204                   /* control */
     ands r0, r0, r4
-    eors r6, r6, r0                     /* tower.duo:23 */
+    eors r6, r6, r0                     /* tower.duo:30 */
     lsls r0, r0, #14
     eors r6, r6, r0
     mov r0, r6                          /* spill single.duo:10 */
@@ -5409,7 +5405,7 @@ duo_sm4_decrypt_block:
     ands r5, r5, r0
     rors r5, r5, r2
     eors r4, r4, r5
-    ldr r0, [r3, #0]                    /* memory boundary.duo:5 */
+    ldr r0, [r3, #0]                    /* memory boundary.duo:7 */
     ldr r2, [sp, #216]                  /* spill */
     eors r2, r2, r0
     ldr r5, [r3, #4]                    /* memory */
@@ -5433,7 +5429,7 @@ duo_sm4_decrypt_block:
     ldr r4, [sp, #216]                  /* spill */
     bl duo_rounds.3                     /* control */
     mov r7, r7                          /* clear */
-    cmp r7, r7                          /* clear boundary.duo:10 */
+    cmp r7, r7                          /* clear boundary.duo:19 */
 duo_reveal.4:
     eors r3, r3, r0
     movs r7, #255                       /* control words.duo:4 */
@@ -5453,7 +5449,7 @@ duo_reveal.4:
     eors r0, r0, r3
     ldr r3, [sp, #208]                  /* spill duo_sm4.duo:22 */
     str r0, [r3, #0]                    /* memory */
-    ldr r0, [sp, #40]                   /* spill boundary.duo:10 */
+    ldr r0, [sp, #40]                   /* spill boundary.duo:19 */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [sp, #44]                   /* spill */
     cmp r7, r7                          /* clear */
@@ -5466,7 +5462,7 @@ duo_reveal.5:
     rors r0, r0, r4
     eors r6, r6, r0
     str r6, [r3, #4]                    /* memory duo_sm4.duo:22 */
-    ldr r0, [sp, #20]                   /* spill boundary.duo:10 */
+    ldr r0, [sp, #20]                   /* spill boundary.duo:19 */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [sp, #24]                   /* spill */
     cmp r7, r7                          /* clear */
@@ -5479,7 +5475,7 @@ duo_reveal.6:
     rors r0, r0, r4
     eors r6, r6, r0
     str r6, [r3, #8]                    /* memory duo_sm4.duo:22 */
-    ldr r0, [sp, #28]                   /* spill boundary.duo:10 */
+    ldr r0, [sp, #28]                   /* spill boundary.duo:19 */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [sp, #32]                   /* spill */
     cmp r7, r7                          /* clear */
@@ -6018,8 +6014,388 @@ duo_sm4_decrypt_shares:
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_transpose.7, %function
-duo_transpose.7:
+    .type duo_start.7, %function
+duo_start.7:
+    mov r7, lr                          /* spill */
+    ldr r1, [r0, #0]                    /* memory boundary.duo:12 */
+    ldr r2, [r0, #4]                    /* memory */
+    ldr r3, [r0, #8]                    /* memory */
+    ldr r4, [r0, #12]                   /* memory */
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r6, [r0, #20]                   /* memory */
+    str r5, [sp, #236]                  /* spill */
+    ldr r5, [r0, #24]                   /* memory */
+    str r6, [sp, #240]                  /* spill */
+    ldr r6, [r0, #28]                   /* memory */
+    str r6, [sp, #244]                  /* spill */
+    ldr r6, [r0, #32]                   /* memory */
+    str r5, [sp, #248]                  /* spill */
+    ldr r5, [r0, #36]                   /* memory */
+    str r5, [sp, #252]                  /* spill */
+    ldr r5, [r0, #40]                   /* memory */
+    str r5, [sp, #256]                  /* spill */
+    ldr r5, [r0, #44]                   /* memory */
+    str r5, [sp, #260]                  /* spill */
+    ldr r5, [r0, #48]                   /* memory */
+    str r5, [sp, #264]                  /* spill */
+    ldr r5, [r0, #52]                   /* memory */
+    str r5, [sp, #268]                  /* spill */
+    ldr r5, [r0, #56]                   /* memory */
+    str r6, [sp, #272]                  /* spill */
+    ldr r6, [r0, #60]                   /* memory */
+    mov r0, r1                          /* spill sliced.duo:50 */
+    eors r0, r0, r2
+    str r0, [sp, #24]                   /* memory */
+    str r6, [sp, #276]                  /* spill */
+    mov r6, r1                          /* spill */
+    eors r6, r6, r3
+    str r2, [sp, #280]                  /* spill */
+    eors r2, r2, r3
+    str r2, [sp, #28]                   /* memory */
+    str r2, [sp, #284]                  /* spill */
+    mov r2, r1                          /* spill */
+    eors r2, r2, r4
+    eors r2, r2, r5
+    str r2, [sp, #60]                   /* memory */
+    mov r2, r0                          /* spill */
+    eors r2, r2, r4
+    str r2, [sp, #32]                   /* memory */
+    str r5, [sp, #288]                  /* spill */
+    mov r5, r6                          /* spill */
+    eors r5, r5, r4
+    str r6, [sp, #292]                  /* spill */
+    ldr r6, [sp, #272]                  /* spill */
+    eors r6, r6, r5
+    str r6, [sp, #36]                   /* memory */
+    ldr r6, [sp, #252]                  /* spill */
+    eors r6, r6, r3
+    str r6, [sp, #40]                   /* memory */
+    ldr r6, [sp, #256]                  /* spill */
+    eors r6, r6, r1
+    str r6, [sp, #44]                   /* memory */
+    ldr r6, [sp, #260]                  /* spill */
+    eors r6, r6, r2
+    str r6, [sp, #48]                   /* memory */
+    ldr r6, [sp, #284]                  /* spill */
+    str r5, [sp, #296]                  /* spill */
+    ldr r5, [sp, #264]                  /* spill */
+    eors r5, r5, r6
+    str r5, [sp, #52]                   /* memory */
+    ldr r5, [sp, #280]                  /* spill */
+    str r1, [sp, #300]                  /* spill */
+    ldr r1, [sp, #268]                  /* spill */
+    eors r1, r1, r5
+    str r1, [sp, #56]                   /* memory */
+    ldr r1, [sp, #276]                  /* spill */
+    eors r1, r1, r4
+    str r1, [sp, #64]                   /* memory */
+    mov r1, r0                          /* spill */
+    eors r1, r1, r3
+    eors r3, r3, r4
+    str r3, [sp, #68]                   /* memory */
+    str r2, [sp, #304]                  /* spill */
+    ldr r2, [sp, #248]                  /* spill */
+    eors r3, r3, r2
+    str r3, [sp, #92]                   /* memory */
+    eors r5, r5, r4
+    str r5, [sp, #308]                  /* spill */
+    mov r5, r6                          /* spill */
+    eors r5, r5, r4
+    str r0, [sp, #312]                  /* spill */
+    mov r0, r1                          /* spill */
+    eors r0, r0, r4
+    str r1, [sp, #316]                  /* spill */
+    ldr r1, [sp, #236]                  /* spill */
+    str r4, [sp, #320]                  /* spill */
+    ldr r4, [sp, #240]                  /* spill */
+    str r3, [sp, #324]                  /* spill */
+    mov r3, r1                          /* spill */
+    eors r3, r3, r4
+    str r5, [sp, #328]                  /* spill */
+    mov r5, r1                          /* spill */
+    eors r5, r5, r2
+    str r5, [sp, #332]                  /* spill */
+    mov r5, r4                          /* spill */
+    eors r5, r5, r2
+    str r5, [sp, #336]                  /* spill */
+    ldr r5, [sp, #244]                  /* spill */
+    eors r4, r4, r5
+    str r4, [sp, #240]                  /* spill */
+    mov r4, r3                          /* spill */
+    eors r4, r4, r2
+    mov r2, r1                          /* spill */
+    eors r2, r2, r5
+    eors r2, r2, r6
+    eors r1, r1, r6
+    str r1, [sp, #236]                  /* spill */
+    mov r1, r3                          /* spill */
+    eors r1, r1, r5
+    str r2, [sp, #340]                  /* spill */
+    ldr r2, [sp, #248]                  /* spill */
+    str r1, [sp, #344]                  /* spill */
+    mov r1, r2                          /* spill */
+    eors r1, r1, r5
+    eors r1, r1, r0
+    eors r0, r0, r4
+    str r0, [sp, #100]                  /* memory */
+    ands r0, r0, r6
+    eors r4, r4, r5
+    str r1, [sp, #348]                  /* spill */
+    ldr r1, [sp, #332]                  /* spill */
+    eors r1, r1, r5
+    str r0, [sp, #352]                  /* spill */
+    ldr r0, [sp, #336]                  /* spill */
+    eors r5, r5, r0
+    ldr r2, [sp, #328]                  /* spill */
+    eors r2, r2, r3
+    str r2, [sp, #72]                   /* memory */
+    str r3, [sp, #356]                  /* spill */
+    ldr r3, [sp, #324]                  /* spill */
+    ands r3, r3, r2
+    eors r0, r0, r6
+    str r0, [sp, #76]                   /* memory */
+    ands r2, r2, r0
+    str r3, [sp, #324]                  /* spill */
+    ldr r3, [sp, #320]                  /* spill */
+    str r2, [sp, #360]                  /* spill */
+    mov r2, r3                          /* spill */
+    eors r2, r2, r1
+    str r2, [sp, #80]                   /* memory */
+    str r0, [sp, #364]                  /* spill */
+    ldr r0, [sp, #280]                  /* spill */
+    eors r0, r0, r4
+    str r0, [sp, #84]                   /* memory */
+    ands r0, r0, r2
+    str r3, [sp, #20]                   /* memory */
+    eors r3, r3, r4
+    mov r2, r6                          /* spill */
+    eors r2, r2, r5
+    str r2, [sp, #88]                   /* memory */
+    str r0, [sp, #320]                  /* spill */
+    ldr r0, [sp, #316]                  /* spill */
+    str r5, [sp, #368]                  /* spill */
+    ldr r5, [sp, #248]                  /* spill */
+    eors r5, r5, r0
+    str r5, [sp, #96]                   /* memory */
+    ands r2, r2, r5
+    eors r0, r0, r4
+    ldr r4, [sp, #292]                  /* spill */
+    ldr r5, [sp, #244]                  /* spill */
+    eors r4, r4, r5
+    str r4, [sp, #104]                  /* memory */
+    eors r5, r5, r6
+    ldr r4, [sp, #356]                  /* spill */
+    str r5, [sp, #244]                  /* spill */
+    mov r5, r6                          /* spill */
+    eors r5, r5, r4
+    str r0, [sp, #316]                  /* spill */
+    ldr r0, [sp, #312]                  /* spill */
+    eors r4, r4, r0
+    eors r2, r2, r4
+    str r2, [sp, #132]                  /* memory */
+    ldr r2, [sp, #352]                  /* spill */
+    eors r4, r4, r2
+    str r4, [sp, #140]                  /* memory */
+    ands r0, r0, r6
+    eors r5, r5, r0
+    eors r3, r3, r0
+    ldr r2, [sp, #344]                  /* spill */
+    eors r6, r6, r2
+    eors r6, r6, r0
+    ldr r4, [sp, #292]                  /* spill */
+    eors r2, r2, r4
+    eors r4, r4, r1
+    str r2, [sp, #284]                  /* spill */
+    ldr r2, [sp, #304]                  /* spill */
+    eors r1, r1, r2
+    str r1, [sp, #292]                  /* spill */
+    ldr r1, [sp, #300]                  /* spill */
+    ands r2, r2, r1
+    str r0, [sp, #304]                  /* spill */
+    ldr r0, [sp, #364]                  /* spill */
+    eors r0, r0, r2
+    eors r4, r4, r2
+    eors r3, r3, r2
+    str r3, [sp, #160]                  /* memory */
+    ldr r3, [sp, #316]                  /* spill */
+    eors r3, r3, r2
+    str r1, [sp, #16]                   /* memory */
+    ldr r1, [sp, #296]                  /* spill */
+    str r2, [sp, #300]                  /* spill */
+    ldr r2, [sp, #280]                  /* spill */
+    ands r2, r2, r1
+    eors r5, r5, r2
+    str r5, [sp, #108]                  /* memory */
+    eors r0, r0, r2
+    str r0, [sp, #112]                  /* memory */
+    eors r4, r4, r2
+    str r4, [sp, #120]                  /* memory */
+    eors r6, r6, r2
+    str r6, [sp, #164]                  /* memory */
+    eors r3, r3, r2
+    str r3, [sp, #168]                  /* memory */
+    ldr r0, [sp, #368]                  /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #320]                  /* spill */
+    eors r1, r1, r3
+    str r1, [sp, #128]                  /* memory */
+    ldr r1, [sp, #328]                  /* spill */
+    eors r0, r0, r1
+    ldr r3, [sp, #304]                  /* spill */
+    eors r0, r0, r3
+    ldr r4, [sp, #300]                  /* spill */
+    eors r0, r0, r4
+    str r0, [sp, #152]                  /* memory */
+    ldr r0, [sp, #280]                  /* spill */
+    ldr r5, [sp, #240]                  /* spill */
+    eors r0, r0, r5
+    ldr r6, [sp, #308]                  /* spill */
+    eors r5, r5, r6
+    ldr r4, [sp, #360]                  /* spill */
+    eors r4, r4, r5
+    str r4, [sp, #124]                  /* memory */
+    eors r5, r5, r3
+    eors r5, r5, r2
+    str r5, [sp, #144]                  /* memory */
+    ldr r4, [sp, #332]                  /* spill */
+    eors r6, r6, r4
+    eors r6, r6, r3
+    eors r6, r6, r2
+    str r6, [sp, #156]                  /* memory */
+    ldr r5, [sp, #336]                  /* spill */
+    eors r3, r3, r5
+    eors r3, r3, r2
+    str r3, [sp, #116]                  /* memory */
+    eors r5, r5, r1
+    ldr r3, [sp, #300]                  /* spill */
+    eors r5, r5, r3
+    eors r5, r5, r2
+    str r5, [sp, #148]                  /* memory */
+    eors r1, r1, r4
+    ldr r2, [sp, #324]                  /* spill */
+    eors r1, r1, r2
+    str r1, [sp, #136]                  /* memory */
+    movs r1, #8                         /* control */
+    mov r2, r0                          /* spill */
+    rors r2, r2, r1
+    eors r2, r2, r0
+    movs r3, #16                        /* control */
+    mov r4, r2                          /* spill */
+    rors r4, r4, r3
+    eors r0, r0, r4
+    movs r4, #24                        /* control */
+    rors r0, r0, r4
+    ldr r5, [sp, #288]                  /* spill */
+    eors r2, r2, r5
+    ldr r6, [sp, #284]                  /* spill */
+    mov r4, r6                          /* spill */
+    rors r4, r4, r1
+    eors r4, r4, r6
+    mov r5, r4                          /* spill */
+    rors r5, r5, r3
+    eors r6, r6, r5
+    ldr r5, [sp, #272]                  /* spill */
+    eors r4, r4, r5
+    eors r4, r4, r0
+    eors r4, r4, r5
+    str r4, [sp, #172]                  /* memory */
+    str r5, [sp, #204]                  /* memory */
+    ldr r0, [sp, #340]                  /* spill */
+    mov r4, r0                          /* spill */
+    rors r4, r4, r1
+    eors r4, r4, r0
+    mov r5, r4                          /* spill */
+    rors r5, r5, r3
+    eors r0, r0, r5
+    ldr r5, [sp, #256]                  /* spill */
+    eors r4, r4, r5
+    eors r4, r4, r6
+    eors r4, r4, r5
+    str r4, [sp, #176]                  /* memory */
+    str r5, [sp, #212]                  /* memory */
+    ldr r4, [sp, #288]                  /* spill */
+    str r4, [sp, #228]                  /* memory */
+    ldr r5, [sp, #236]                  /* spill */
+    mov r6, r5                          /* spill */
+    rors r6, r6, r1
+    eors r6, r6, r5
+    mov r1, r6                          /* spill */
+    rors r1, r1, r3
+    eors r5, r5, r1
+    eors r2, r2, r5
+    eors r4, r4, r2
+    str r4, [sp, #184]                  /* memory */
+    ldr r1, [sp, #264]                  /* spill */
+    eors r6, r6, r1
+    eors r6, r6, r0
+    eors r6, r6, r1
+    str r6, [sp, #180]                  /* memory */
+    str r1, [sp, #220]                  /* memory */
+    ldr r0, [sp, #348]                  /* spill */
+    movs r1, #8                         /* control */
+    mov r2, r0                          /* spill */
+    rors r2, r2, r1
+    eors r2, r2, r0
+    mov r4, r2                          /* spill */
+    rors r4, r4, r3
+    eors r0, r0, r4
+    movs r4, #24                        /* control */
+    rors r0, r0, r4
+    ldr r4, [sp, #276]                  /* spill */
+    eors r2, r2, r4
+    ldr r5, [sp, #248]                  /* spill */
+    mov r6, r5                          /* spill */
+    rors r6, r6, r1
+    eors r6, r6, r5
+    mov r4, r6                          /* spill */
+    rors r4, r4, r3
+    eors r5, r5, r4
+    ldr r4, [sp, #252]                  /* spill */
+    eors r6, r6, r4
+    eors r6, r6, r0
+    eors r6, r6, r4
+    str r6, [sp, #188]                  /* memory */
+    str r4, [sp, #208]                  /* memory */
+    ldr r0, [sp, #244]                  /* spill */
+    mov r4, r0                          /* spill */
+    rors r4, r4, r1
+    eors r4, r4, r0
+    mov r6, r4                          /* spill */
+    rors r6, r6, r3
+    eors r0, r0, r6
+    ldr r6, [sp, #260]                  /* spill */
+    eors r4, r4, r6
+    eors r4, r4, r5
+    eors r4, r4, r6
+    str r4, [sp, #192]                  /* memory */
+    str r6, [sp, #216]                  /* memory */
+    ldr r4, [sp, #276]                  /* spill */
+    str r4, [sp, #232]                  /* memory */
+    ldr r5, [sp, #292]                  /* spill */
+    mov r6, r5                          /* spill */
+    rors r6, r6, r1
+    eors r6, r6, r5
+    mov r1, r6                          /* spill */
+    rors r1, r1, r3
+    eors r5, r5, r1
+    eors r2, r2, r5
+    eors r4, r4, r2
+    str r4, [sp, #200]                  /* memory */
+    ldr r1, [sp, #268]                  /* spill */
+    eors r6, r6, r1
+    eors r6, r6, r0
+    eors r6, r6, r1
+    str r6, [sp, #196]                  /* memory */
+    str r1, [sp, #224]                  /* memory */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_start.7, . - duo_start.7
+    duo_record duo_start.7, "routine"
+
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .balign 4
+    .type duo_transpose.8, %function
+duo_transpose.8:
     mov r7, lr                          /* spill */
     lsrs r5, r0, #1                     /* sliced.duo:41 */
     eors r5, r5, r1
@@ -6042,7 +6418,7 @@ duo_transpose.7:
     eors r2, r2, r5
     lsrs r5, r0, #2
     eors r5, r5, r2
-    str r7, [sp, #28]                   /* spill */
+    str r7, [sp, #248]                  /* spill */
     movs r7, #51                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #51                    /* control */
@@ -6061,18 +6437,18 @@ duo_transpose.7:
     lsls r5, r5, #2
     eors r1, r1, r5
     lsrs r5, r4, #1
-    str r3, [sp, #32]                   /* spill */
-    ldr r3, [sp, #16]                   /* spill */
+    str r3, [sp, #252]                  /* spill */
+    ldr r3, [sp, #236]                  /* spill */
     eors r5, r5, r3
     ands r5, r5, r6
     eors r3, r3, r5
     lsls r5, r5, #1
     eors r4, r4, r5
-    ldr r5, [sp, #20]                   /* spill */
-    str r2, [sp, #16]                   /* spill */
+    ldr r5, [sp, #240]                  /* spill */
+    str r2, [sp, #236]                  /* spill */
     lsrs r2, r5, #1
-    str r1, [sp, #36]                   /* spill */
-    ldr r1, [sp, #24]                   /* spill */
+    str r1, [sp, #256]                  /* spill */
+    ldr r1, [sp, #244]                  /* spill */
     eors r2, r2, r1
     ands r2, r2, r6
     eors r1, r1, r2
@@ -6103,41 +6479,41 @@ duo_transpose.7:
     eors r4, r4, r2
     lsls r2, r2, #4
     eors r0, r0, r2
-    ldr r2, [sp, #36]                   /* spill */
+    ldr r2, [sp, #256]                  /* spill */
     lsrs r6, r2, #4
     eors r6, r6, r3
     ands r6, r6, r7
     eors r3, r3, r6
     lsls r6, r6, #4
     eors r2, r2, r6
-    ldr r6, [sp, #16]                   /* spill */
-    str r0, [sp, #20]                   /* spill */
+    ldr r6, [sp, #236]                  /* spill */
+    str r0, [sp, #240]                  /* spill */
     lsrs r0, r6, #4
     eors r0, r0, r5
     ands r0, r0, r7
     eors r5, r5, r0
     lsls r0, r0, #4
     eors r6, r6, r0
-    ldr r0, [sp, #32]                   /* spill */
-    str r2, [sp, #16]                   /* spill */
+    ldr r0, [sp, #252]                  /* spill */
+    str r2, [sp, #236]                  /* spill */
     lsrs r2, r0, #4
     eors r2, r2, r1
     ands r2, r2, r7
     eors r1, r1, r2
     lsls r2, r2, #4
     eors r0, r0, r2
-    ldr r7, [sp, #28]                   /* spill */
+    ldr r7, [sp, #248]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_transpose.7, . - duo_transpose.7
-    duo_record duo_transpose.7, "routine"
+    .size duo_transpose.8, . - duo_transpose.8
+    duo_record duo_transpose.8, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
-    .type duo_round.8, %function
-duo_round.8:
+    .type duo_round.9, %function
+duo_round.9:
     mov r7, lr                          /* spill */
-    movs r5, #15                        /* control sliced.duo:14 */
+    movs r5, #15                        /* control sliced.duo:25 */
     lsls r5, r5, #8                     /* control */
     adds r5, r5, #15                    /* control */
     lsls r5, r5, #8                     /* control */
@@ -6146,7 +6522,9 @@ duo_round.8:
     adds r5, r5, #15                    /* control */
     mov r6, r0                          /* spill */
     ands r6, r6, r5
-    str r7, [sp, #20]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r1
+    str r7, [sp, #240]                  /* spill */
     movs r7, #15                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #15                    /* control */
@@ -6155,47 +6533,47 @@ duo_round.8:
     lsls r7, r7, #12                    /* control */
     adds r7, r7, #240                   /* control */
     ands r0, r0, r7
-    ands r5, r5, r1
+    cmp r7, r7                          /* clear */
     ands r1, r1, r7
-    str r7, [sp, #24]                   /* clear sliced.duo:15 */
-    str r1, [sp, #24]                   /* spill */
-    lsls r1, r6, #4
-    eors r6, r6, r1
-    adds r1, r7, r7                     /* clear */
-    lsls r1, r5, #4
-    eors r5, r5, r1
-    movs r7, #51                        /* control sliced.duo:14 */
+    str r4, [sp, #244]                  /* spill */
+    lsls r4, r6, #4
+    eors r6, r6, r4
+    adds r4, r7, r7                     /* clear */
+    lsls r4, r5, #4
+    eors r5, r5, r4
+    movs r7, #51                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #51                    /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #51                    /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #51                    /* control */
-    adds r1, r7, r7                     /* clear */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r7
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #28]                   /* spill */
-    movs r0, #51                        /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, r0, #51                    /* control */
-    lsls r0, r0, #8                     /* control */
-    adds r0, r0, #51                    /* control */
-    lsls r0, r0, #10                    /* control */
-    adds r0, r0, #204                   /* control */
-    ands r6, r6, r0
-    str r6, [sp, #32]                   /* spill */
-    mov r6, r7                          /* spill */
-    ands r6, r6, r5
-    ands r5, r5, r0
-    str r0, [sp, #36]                   /* spill sliced.duo:15 */
-    lsls r0, r1, #2
-    eors r1, r1, r0
-    adds r0, r7, r7                     /* clear */
-    lsls r0, r6, #2
-    eors r6, r6, r0
-    ldr r0, [r2, #0]                    /* memory sliced.duo:11 */
-    str r7, [sp, #40]                   /* spill sliced.duo:14 */
+    adds r4, r7, r7                     /* clear */
+    mov r4, r6                          /* spill */
+    ands r4, r4, r7
+    str r3, [sp, #248]                  /* spill */
+    mov r3, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r7
+    str r2, [sp, #252]                  /* spill */
+    movs r2, #51                        /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #51                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #51                    /* control */
+    lsls r2, r2, #10                    /* control */
+    adds r2, r2, #204                   /* control */
+    ands r6, r6, r2
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r2
+    str r2, [sp, #256]                  /* spill */
+    lsls r2, r4, #2
+    eors r4, r4, r2
+    adds r2, r7, r7                     /* clear */
+    lsls r2, r3, #2
+    eors r3, r3, r2
+    lsrs r2, r6, #2
+    str r7, [sp, #260]                  /* spill */
     movs r7, #85                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #85                    /* control */
@@ -6203,1358 +6581,785 @@ duo_round.8:
     adds r7, r7, #85                    /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #85                    /* control */
-    str r5, [sp, #44]                   /* spill */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r7
-    str r4, [sp, #48]                   /* spill */
-    movs r4, #85                        /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #85                    /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #85                    /* control */
-    lsls r4, r4, #9                     /* control */
-    adds r4, r4, #170                   /* control */
-    ands r1, r1, r4
-    str r1, [sp, #52]                   /* spill */
-    mov r1, r7                          /* spill */
-    ands r1, r1, r6
-    ands r6, r6, r4
-    str r4, [sp, #56]                   /* spill sliced.duo:15 */
-    lsls r4, r5, #1
-    eors r5, r5, r4
-    eors r5, r5, r0                     /* sliced.duo:11 */
-    ldr r0, [r3, #0]                    /* memory */
-    eors r5, r5, r0
-    ldr r0, [sp, #48]                   /* spill */
-    ldr r4, [r0, #0]                    /* memory */
-    eors r5, r5, r4
-    ldr r4, [r2, #4]                    /* memory */
-    str r5, [sp, #60]                   /* spill sliced.duo:15 */
-    cmp r7, r7                          /* clear */
-    lsls r5, r1, #1
-    eors r1, r1, r5
-    eors r1, r1, r4                     /* sliced.duo:11 */
-    ldr r4, [r3, #4]                    /* memory */
-    eors r1, r1, r4
-    ldr r4, [r0, #4]                    /* memory */
-    eors r1, r1, r4
-    ldr r4, [sp, #52]                   /* spill sliced.duo:16 */
-    lsrs r5, r4, #1
-    eors r4, r4, r5
-    ldr r5, [r2, #8]                    /* memory sliced.duo:11 */
-    eors r4, r4, r5
-    ldr r5, [r3, #8]                    /* memory */
-    eors r4, r4, r5
-    ldr r5, [r2, #12]                   /* memory */
-    str r7, [sp, #0]                    /* clear sliced.duo:16 */
-    str r1, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    lsrs r1, r6, #1
-    eors r6, r6, r1
-    eors r6, r6, r5                     /* sliced.duo:11 */
-    ldr r1, [r3, #12]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [sp, #32]                   /* spill sliced.duo:16 */
-    lsrs r5, r1, #2
-    str r3, [sp, #64]                   /* spill sliced.duo:11 */
-    ldr r3, [r0, #8]                    /* memory */
-    eors r4, r4, r3
-    eors r1, r1, r5                     /* sliced.duo:16 */
-    mov r3, r1                          /* spill sliced.duo:14 */
-    ands r3, r3, r7
-    ldr r5, [sp, #56]                   /* spill */
-    ands r1, r1, r5
-    str r4, [sp, #32]                   /* spill sliced.duo:11 */
-    ldr r4, [r0, #12]                   /* memory */
-    eors r6, r6, r4
-    lsls r4, r3, #1                     /* sliced.duo:15 */
-    eors r3, r3, r4
-    ldr r4, [r2, #16]                   /* memory sliced.duo:11 */
-    eors r3, r3, r4
-    ldr r4, [sp, #44]                   /* spill sliced.duo:16 */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #68]                   /* spill */
-    cmp r7, r7                          /* clear */
-    lsrs r6, r4, #2
-    eors r4, r4, r6
-    mov r6, r4                          /* spill sliced.duo:14 */
-    ands r6, r6, r7
-    ands r4, r4, r5
-    lsls r5, r6, #1                     /* sliced.duo:15 */
-    eors r6, r6, r5
-    ldr r5, [r2, #20]                   /* memory sliced.duo:11 */
-    eors r6, r6, r5
-    ldr r5, [sp, #64]                   /* spill */
-    str r2, [sp, #44]                   /* spill */
-    ldr r2, [r5, #16]                   /* memory */
-    eors r3, r3, r2
-    ldr r2, [r0, #16]                   /* memory */
-    str r4, [sp, #72]                   /* spill */
-    ldr r4, [r5, #20]                   /* memory */
-    eors r3, r3, r2
-    eors r6, r6, r4
-    ldr r4, [r0, #20]                   /* memory */
-    eors r6, r6, r4
-    lsrs r2, r1, #1                     /* sliced.duo:16 */
-    eors r1, r1, r2
-    ldr r2, [sp, #44]                   /* spill sliced.duo:11 */
-    ldr r4, [r2, #24]                   /* memory */
-    eors r1, r1, r4
-    ldr r4, [r5, #24]                   /* memory */
-    eors r1, r1, r4
-    ldr r4, [r2, #28]                   /* memory */
-    str r6, [sp, #76]                   /* spill sliced.duo:16 */
-    ldr r6, [sp, #72]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #80]                   /* spill */
-    cmp r7, r7                          /* clear */
-    lsrs r3, r6, #1
-    eors r6, r6, r3
-    eors r6, r6, r4                     /* sliced.duo:11 */
-    ldr r3, [r5, #28]                   /* memory */
-    eors r6, r6, r3
-    ldr r3, [sp, #28]                   /* spill sliced.duo:16 */
-    lsrs r4, r3, #4
-    ldr r5, [r0, #24]                   /* memory sliced.duo:11 */
-    eors r1, r1, r5
-    eors r3, r3, r4                     /* sliced.duo:16 */
-    ldr r4, [sp, #40]                   /* spill sliced.duo:14 */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r4
-    str r1, [sp, #28]                   /* spill sliced.duo:11 */
-    ldr r1, [r0, #28]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [sp, #36]                   /* spill sliced.duo:14 */
-    ands r3, r3, r1
-    str r7, [sp, #0]                    /* clear sliced.duo:16 */
-    str r6, [sp, #72]                   /* spill */
-    ldr r6, [sp, #24]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #84]                   /* spill */
-    adds r3, r7, r7                     /* clear */
-    lsrs r3, r6, #4
-    eors r6, r6, r3
-    ands r4, r4, r6                     /* sliced.duo:14 */
-    ands r6, r6, r1
-    lsls r1, r4, #2                     /* sliced.duo:15 */
-    eors r4, r4, r1
-    ldr r1, [r2, #32]                   /* memory sliced.duo:11 */
-    mov r3, r4                          /* spill sliced.duo:14 */
-    ands r3, r3, r7
-    str r7, [sp, #0]                    /* clear sliced.duo:15 */
-    str r6, [sp, #24]                   /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r6, r5, #2
-    eors r5, r5, r6
-    mov r6, r5                          /* spill sliced.duo:14 */
-    ands r6, r6, r7
-    str r7, [sp, #36]                   /* spill */
-    ldr r7, [sp, #56]                   /* spill */
-    ands r5, r5, r7
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r7
-    cmp r7, r7                          /* clear sliced.duo:15 */
-    lsls r0, r6, #1
-    eors r6, r6, r0
-    eors r6, r6, r1                     /* sliced.duo:11 */
-    ldr r0, [sp, #64]                   /* spill */
-    ldr r1, [r0, #32]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [r2, #36]                   /* memory */
-    cmp r7, r7                          /* clear sliced.duo:15 */
-    lsls r2, r3, #1
-    eors r3, r3, r2
-    eors r3, r3, r1                     /* sliced.duo:11 */
-    ldr r1, [r0, #36]                   /* memory */
-    eors r3, r3, r1
-    ldr r1, [sp, #48]                   /* spill */
-    ldr r2, [r1, #32]                   /* memory */
+    str r1, [sp, #264]                  /* spill */
+    mov r1, r4                          /* spill */
+    ands r1, r1, r7
     eors r6, r6, r2
-    ldr r2, [r0, #40]                   /* memory */
-    str r6, [sp, #40]                   /* spill */
-    ldr r6, [r1, #36]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    lsrs r6, r5, #1                     /* sliced.duo:16 */
-    eors r5, r5, r6
-    ldr r6, [r1, #40]                   /* memory sliced.duo:11 */
-    str r7, [sp, #0]                    /* clear sliced.duo:16 */
-    str r3, [sp, #88]                   /* spill */
-    cmp r7, r7                          /* clear */
-    lsrs r3, r4, #1
-    eors r4, r4, r3
-    ldr r3, [sp, #44]                   /* spill sliced.duo:11 */
-    ldr r1, [r3, #40]                   /* memory */
-    eors r5, r5, r1
-    eors r5, r5, r2
-    eors r5, r5, r6
-    ldr r1, [r0, #44]                   /* memory */
-    ldr r2, [r3, #44]                   /* memory */
-    eors r4, r4, r2
-    eors r4, r4, r1
-    ldr r1, [sp, #48]                   /* spill */
-    ldr r2, [r1, #44]                   /* memory */
-    eors r4, r4, r2
-    str r4, [sp, #8]                    /* spill */
-    adds r4, r7, r7                     /* clear */
+    movs r2, #85                        /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #85                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #85                    /* control */
+    lsls r2, r2, #9                     /* control */
+    adds r2, r2, #170                   /* control */
+    ands r4, r4, r2
     str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #12]                   /* spill */
+    str r0, [sp, #268]                  /* spill */
+    mov r0, r7                          /* spill */
+    ands r0, r0, r3
+    ands r3, r3, r2
+    str r2, [sp, #272]                  /* spill */
+    lsls r2, r1, #1
+    eors r1, r1, r2
+    lsrs r2, r4, #1
+    str r1, [sp, #276]                  /* spill */
+    adds r1, r7, r7                     /* clear */
+    lsls r1, r0, #1
+    eors r0, r0, r1
+    eors r4, r4, r2
+    lsrs r1, r5, #2
+    adds r2, r7, r7                     /* clear */
+    lsrs r2, r3, #1
+    eors r3, r3, r2
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    ands r1, r1, r7
+    ldr r2, [sp, #272]                  /* spill */
+    ands r5, r5, r2
+    str r3, [sp, #280]                  /* spill */
+    mov r3, r7                          /* spill */
+    ands r3, r3, r6
+    ands r6, r6, r2
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #284]                  /* spill */
+    lsls r4, r3, #1
+    eors r3, r3, r4
+    lsrs r4, r6, #1
+    str r3, [sp, #288]                  /* spill */
+    adds r3, r7, r7                     /* clear */
+    lsls r3, r1, #1
+    eors r1, r1, r3
+    lsrs r3, r5, #1
+    eors r5, r5, r3
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    ldr r4, [sp, #268]                  /* spill */
+    lsrs r3, r4, #4
+    eors r4, r4, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #264]                  /* spill */
+    str r5, [sp, #268]                  /* spill */
+    lsrs r5, r3, #4
+    eors r3, r3, r5
+    ldr r5, [sp, #260]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #264]                  /* spill */
+    mov r6, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r4
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r3
+    str r1, [sp, #260]                  /* spill */
+    ldr r1, [sp, #256]                  /* spill */
+    ands r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r1
+    lsls r1, r5, #2
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    ands r1, r1, r7
+    ands r5, r5, r2
+    str r0, [sp, #256]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r0, r6, #2
+    eors r6, r6, r0
+    mov r0, r6                          /* spill */
+    ands r0, r0, r7
+    ands r6, r6, r2
+    lsls r2, r0, #1
+    eors r0, r0, r2
+    lsrs r2, r6, #1
+    str r0, [sp, #292]                  /* spill */
+    adds r0, r7, r7                     /* clear */
+    lsls r0, r1, #1
+    eors r1, r1, r0
+    eors r6, r6, r2
+    lsrs r0, r4, #2
+    adds r2, r7, r7                     /* clear */
+    lsrs r2, r5, #1
+    eors r5, r5, r2
+    eors r4, r4, r0
+    mov r0, r4                          /* spill */
+    ands r0, r0, r7
+    ldr r2, [sp, #272]                  /* spill */
+    ands r4, r4, r2
+    str r5, [sp, #296]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsrs r5, r3, #2
+    eors r3, r3, r5
+    mov r5, r3                          /* spill */
+    ands r5, r5, r7
+    ands r3, r3, r2
+    lsls r2, r5, #1
+    eors r5, r5, r2
+    lsrs r2, r4, #1
+    str r5, [sp, #272]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    lsls r5, r0, #1
+    eors r0, r0, r5
+    lsrs r5, r3, #1
+    eors r3, r3, r5
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r2
+    ldr r7, [sp, #252]                  /* spill sliced.duo:26 */
+    ldr r2, [r7, #8]                    /* memory */
+    adds r5, r7, r7                     /* clear sliced.duo:15 */
+    ldr r5, [sp, #40]                   /* spill */
+    eors r2, r2, r5
+    ldr r5, [r7, #0]                    /* memory sliced.duo:26 */
+    str r3, [sp, #300]                  /* spill sliced.duo:15 */
+    ldr r3, [sp, #36]                   /* spill */
+    eors r5, r5, r3
+    ldr r3, [sp, #248]                  /* spill sliced.duo:26 */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #304]                  /* spill */
+    ldr r4, [r3, #0]                    /* memory */
+    eors r5, r5, r4                     /* sliced.duo:15 */
+    ldr r4, [r3, #8]                    /* memory sliced.duo:26 */
+    str r0, [sp, #308]                  /* spill */
+    ldr r0, [sp, #244]                  /* spill */
+    str r6, [sp, #312]                  /* spill */
+    ldr r6, [r0, #0]                    /* memory */
+    eors r5, r5, r6                     /* sliced.duo:15 */
+    ldr r6, [sp, #276]                  /* spill */
+    eors r5, r5, r6
     adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #256]                  /* spill */
+    eors r6, r6, r5
+    eors r2, r2, r4
+    ldr r5, [r0, #8]                    /* memory sliced.duo:26 */
+    cmp r7, r7                          /* clear sliced.duo:15 */
+    eors r2, r2, r5
+    ldr r5, [sp, #284]                  /* spill */
+    eors r2, r2, r5
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #280]                  /* spill */
+    eors r4, r4, r2
+    ldr r2, [r7, #16]                   /* memory sliced.duo:26 */
+    ldr r5, [sp, #44]                   /* spill sliced.duo:15 */
+    eors r2, r2, r5
+    ldr r5, [r3, #16]                   /* memory sliced.duo:26 */
+    eors r2, r2, r5                     /* sliced.duo:15 */
+    ldr r5, [r7, #24]                   /* memory sliced.duo:26 */
+    str r6, [sp, #256]                  /* spill */
+    ldr r6, [r0, #16]                   /* memory */
+    eors r2, r2, r6                     /* sliced.duo:15 */
+    ldr r6, [sp, #288]                  /* spill */
+    eors r2, r2, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #260]                  /* spill */
+    eors r6, r6, r2
+    ldr r2, [sp, #48]                   /* spill */
+    eors r5, r5, r2
+    ldr r2, [r3, #24]                   /* memory sliced.duo:26 */
+    eors r5, r5, r2                     /* sliced.duo:15 */
+    ldr r2, [r7, #32]                   /* memory sliced.duo:26 */
+    str r6, [sp, #260]                  /* spill */
+    ldr r6, [r0, #24]                   /* memory */
+    eors r5, r5, r6                     /* sliced.duo:15 */
+    ldr r6, [sp, #264]                  /* spill */
+    eors r5, r5, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #268]                  /* spill */
+    eors r6, r6, r5
+    ldr r5, [sp, #52]                   /* spill */
+    eors r2, r2, r5
+    ldr r5, [r3, #32]                   /* memory sliced.duo:26 */
+    eors r2, r2, r5                     /* sliced.duo:15 */
+    ldr r5, [r7, #40]                   /* memory sliced.duo:26 */
+    str r6, [sp, #264]                  /* spill */
+    ldr r6, [r0, #32]                   /* memory */
+    eors r2, r2, r6                     /* sliced.duo:15 */
+    ldr r6, [sp, #292]                  /* spill */
+    eors r2, r2, r6
+    eors r1, r1, r2
+    str r7, [sp, #8]                    /* clear */
+    str r1, [sp, #8]                    /* spill */
+    str r7, [sp, #12]                   /* clear */
+    str r4, [sp, #12]                   /* spill */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
     ldr r2, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r4, [sp, #8]                    /* spill */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #12]                   /* spill */
-    ldr r2, [sp, #84]                   /* spill sliced.duo:16 */
-    lsrs r6, r2, #2
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r4, [sp, #12]                   /* spill */
+    ldr r5, [r7, #40]                   /* spill */
+    ldr r2, [sp, #56]                   /* spill */
+    eors r5, r5, r2
+    ldr r2, [r3, #40]                   /* memory sliced.duo:26 */
+    eors r5, r5, r2                     /* sliced.duo:15 */
+    ldr r2, [r7, #48]                   /* memory sliced.duo:26 */
+    ldr r6, [r0, #40]                   /* memory */
+    eors r5, r5, r6                     /* sliced.duo:15 */
+    ldr r6, [sp, #312]                  /* spill */
+    eors r5, r5, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #296]                  /* spill */
+    eors r6, r6, r5
+    ldr r5, [sp, #60]                   /* spill */
+    eors r2, r2, r5
+    ldr r5, [r3, #48]                   /* memory sliced.duo:26 */
+    eors r2, r2, r5                     /* sliced.duo:15 */
+    ldr r5, [r7, #56]                   /* memory sliced.duo:26 */
+    str r6, [sp, #252]                  /* spill */
+    ldr r6, [r0, #48]                   /* memory */
+    eors r2, r2, r6                     /* sliced.duo:15 */
+    ldr r6, [sp, #308]                  /* spill */
     eors r2, r2, r6
     adds r6, r7, r7                     /* clear */
     ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #24]                   /* spill */
-    str r4, [sp, #84]                   /* spill */
-    lsrs r4, r6, #2
-    eors r6, r6, r4
-    ldr r4, [r3, #48]                   /* memory sliced.duo:11 */
-    str r7, [sp, #0]                    /* clear sliced.duo:14 */
-    str r5, [sp, #24]                   /* spill */
-    ldr r5, [sp, #36]                   /* spill */
-    mov r1, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r5
-    ands r2, r2, r7
-    ands r5, r5, r6
-    ands r6, r6, r7
-    str r6, [sp, #36]                   /* spill sliced.duo:15 */
-    lsls r6, r1, #1
-    eors r1, r1, r6
-    eors r1, r1, r4                     /* sliced.duo:11 */
-    ldr r6, [r3, #52]                   /* memory */
-    ldr r4, [r0, #48]                   /* memory */
-    eors r1, r1, r4
-    cmp r7, r7                          /* clear sliced.duo:15 */
-    lsls r4, r5, #1
-    eors r5, r5, r4
-    eors r5, r5, r6                     /* sliced.duo:11 */
-    ldr r7, [sp, #48]                   /* spill */
-    ldr r4, [r7, #48]                   /* memory */
-    ldr r6, [r0, #52]                   /* memory */
-    eors r5, r5, r6
-    eors r1, r1, r4
-    ldr r4, [sp, #80]                   /* spill sbox.duo:25 */
-    eors r4, r4, r1
-    ldr r6, [sp, #32]                   /* spill */
-    eors r6, r6, r4
-    ldr r0, [sp, #60]                   /* spill */
-    eors r0, r0, r6
-    eors r1, r1, r4                     /* sbox.duo:26 */
-    str r1, [sp, #32]                   /* spill sliced.duo:11 */
-    ldr r1, [r7, #52]                   /* memory */
-    eors r5, r5, r1
-    ldr r1, [sp, #76]                   /* spill sbox.duo:25 */
-    eors r1, r1, r5
-    str r6, [sp, #56]                   /* spill */
-    ldr r6, [sp, #68]                   /* spill */
-    eors r6, r6, r1
-    str r0, [sp, #60]                   /* spill */
-    ldr r0, [sp, #52]                   /* spill */
-    eors r0, r0, r6
-    eors r5, r5, r1                     /* sbox.duo:26 */
-    str r5, [sp, #52]                   /* spill sliced.duo:16 */
-    lsrs r5, r2, #1
-    eors r2, r2, r5
-    ldr r5, [r7, #56]                   /* memory sliced.duo:11 */
-    str r6, [sp, #68]                   /* spill sliced.duo:16 */
-    ldr r6, [sp, #36]                   /* spill */
-    str r0, [sp, #76]                   /* spill */
-    cmp r7, r7                          /* clear */
-    lsrs r0, r6, #1
-    eors r6, r6, r0
-    ldr r0, [r3, #56]                   /* memory sliced.duo:11 */
-    eors r2, r2, r0
-    ldr r0, [r7, #60]                   /* memory */
-    str r1, [sp, #36]                   /* spill */
-    ldr r1, [r3, #60]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r1
-    ldr r7, [sp, #64]                   /* spill */
-    ldr r1, [r7, #56]                   /* memory */
-    eors r2, r2, r1
-    eors r2, r2, r5
-    ldr r1, [sp, #40]                   /* spill sbox.duo:28 */
-    eors r2, r2, r1
-    ldr r3, [r7, #60]                   /* memory sliced.duo:11 */
-    eors r6, r6, r3
-    ldr r3, [sp, #24]                   /* spill sbox.duo:28 */
-    eors r2, r2, r3
-    eors r6, r6, r0                     /* sliced.duo:11 */
-    ldr r0, [sp, #88]                   /* spill sbox.duo:28 */
-    eors r6, r6, r0
-    ldr r5, [sp, #84]                   /* spill */
-    eors r6, r6, r5
-    str r6, [sp, #44]                   /* spill circuits.duo:6 */
-    ldr r6, [sp, #60]                   /* spill */
-    mov r5, r6                          /* spill */
-    ands r5, r5, r4
-    ldr r3, [sp, #28]                   /* spill */
-    eors r5, r5, r3
-    ldr r3, [sp, #36]                   /* spill */
-    ands r6, r6, r3
-    eors r5, r5, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #76]                   /* spill */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r3
-    eors r5, r5, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r6
-    eors r5, r5, r0
-    ldr r0, [sp, #56]                   /* spill sbox.duo:26 */
-    str r4, [sp, #48]                   /* spill */
-    eors r4, r4, r0
-    eors r1, r1, r4                     /* sbox.duo:29 */
-    str r5, [sp, #40]                   /* spill sbox.duo:26 */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #68]                   /* spill */
-    eors r3, r3, r5
-    str r1, [sp, #64]                   /* spill sbox.duo:29 */
-    ldr r1, [sp, #88]                   /* spill */
-    eors r1, r1, r3
-    str r7, [sp, #0]                    /* clear sbox.duo:27 */
-    str r1, [sp, #80]                   /* spill */
-    ldr r1, [sp, #24]                   /* spill */
-    str r3, [sp, #88]                   /* spill */
-    ldr r3, [sp, #60]                   /* spill */
-    eors r3, r3, r1
-    str r7, [sp, #0]                    /* clear sbox.duo:28 */
-    str r4, [sp, #92]                   /* spill */
-    ldr r4, [sp, #28]                   /* spill */
-    eors r4, r4, r3
-    eors r4, r4, r2                     /* sbox.duo:29 */
-    str r4, [sp, #28]                   /* spill sbox.duo:27 */
-    ldr r4, [sp, #84]                   /* spill */
-    eors r6, r6, r4
-    str r3, [sp, #96]                   /* spill */
-    ldr r3, [sp, #32]                   /* spill */
-    eors r3, r3, r1
-    str r2, [sp, #100]                  /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r4
-    str r2, [sp, #104]                  /* spill circuits.duo:6 */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r0
-    eors r2, r2, r3
-    ands r1, r1, r5
-    eors r2, r2, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r5
-    eors r2, r2, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r0                          /* spill */
-    ands r1, r1, r4
-    eors r2, r2, r1
-    ldr r1, [sp, #72]                   /* spill sbox.duo:28 */
-    mov r5, r6                          /* spill */
-    eors r5, r5, r1
-    ldr r0, [sp, #44]                   /* spill sbox.duo:29 */
-    eors r5, r5, r0
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #100]                  /* spill */
-    ldr r1, [sp, #92]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #108]                  /* spill */
-    mov r2, r4                          /* spill */
-    eors r2, r2, r1
-    str r5, [sp, #112]                  /* spill */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #88]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r0
-    str r5, [sp, #116]                  /* spill sbox.duo:30 */
-    ldr r5, [sp, #64]                   /* spill */
-    eors r5, r5, r3
-    str r3, [sp, #120]                  /* spill */
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #104]                  /* spill */
-    ldr r1, [sp, #80]                   /* spill */
-    eors r1, r1, r3
-    mov r3, r5                          /* spill circuits.duo:6 */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    eors r3, r3, r2
-    str r2, [sp, #124]                  /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r0
-    eors r3, r3, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r0
-    eors r3, r3, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r4                          /* spill */
-    ands r2, r2, r1
-    eors r3, r3, r2
-    ldr r2, [sp, #96]                   /* spill */
-    ldr r4, [sp, #92]                   /* spill */
-    mov r0, r2                          /* spill */
-    ands r0, r0, r4
-    eors r0, r0, r3
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #128]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #88]                   /* spill */
-    ands r2, r2, r3
-    eors r0, r0, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r3
-    eors r0, r0, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r4                          /* spill */
-    ands r2, r2, r6
-    eors r0, r0, r2
-    adds r2, r7, r7                     /* clear sbox.duo:31 */
-    ldr r2, [sp, #96]                   /* spill */
-    eors r2, r2, r5
-    mov r3, r6                          /* spill */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    ldr r4, [sp, #32]                   /* spill circuits.duo:6 */
-    str r6, [sp, #132]                  /* spill */
-    ldr r6, [sp, #28]                   /* spill */
-    str r1, [sp, #136]                  /* spill */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r6
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #140]                  /* spill */
-    ldr r5, [sp, #128]                  /* spill */
-    eors r5, r5, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #112]                  /* spill */
-    ands r4, r4, r1
-    eors r5, r5, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #52]                   /* spill */
-    ands r1, r1, r4
-    eors r5, r5, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r4
-    eors r5, r5, r1
-    mov r1, r4                          /* spill sbox.duo:32 */
-    eors r1, r1, r3
-    ldr r4, [sp, #124]                  /* spill circuits.duo:6 */
-    str r1, [sp, #128]                  /* spill */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r4
-    ldr r6, [sp, #40]                   /* spill */
-    eors r1, r1, r6
-    mov r6, r4                          /* spill */
-    ands r6, r6, r3
-    eors r1, r1, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #116]                  /* spill */
-    str r3, [sp, #144]                  /* spill */
-    ands r3, r3, r6
-    eors r1, r1, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r2                          /* spill */
-    ands r3, r3, r6
-    eors r1, r1, r3
-    ldr r3, [sp, #32]                   /* spill sbox.duo:32 */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #148]                  /* spill */
-    eors r2, r2, r3
-    ldr r6, [sp, #28]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r4
-    eors r5, r5, r6                     /* sbox.duo:33 */
-    eors r1, r1, r5                     /* sbox.duo:34 */
-    eors r0, r0, r1
-    eors r1, r1, r3                     /* sbox.duo:35 */
-    ldr r3, [sp, #40]                   /* spill sbox.duo:36 */
-    eors r3, r3, r1
-    str r0, [sp, #40]                   /* spill sbox.duo:32 */
-    ldr r0, [sp, #112]                  /* spill */
-    str r3, [sp, #152]                  /* spill */
-    ldr r3, [sp, #116]                  /* spill */
-    eors r0, r0, r3
-    mov r3, r6                          /* spill circuits.duo:6 */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r2
-    eors r3, r3, r4
-    ldr r4, [sp, #128]                  /* spill */
-    str r6, [sp, #156]                  /* spill */
-    ands r6, r6, r4
-    eors r3, r3, r6
-    adds r6, r7, r7                     /* clear */
-    mov r6, r0                          /* spill */
-    ands r6, r6, r4
-    eors r3, r3, r6
-    adds r6, r7, r7                     /* clear */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r0
-    eors r3, r3, r6
-    eors r3, r3, r5                     /* sbox.duo:33 */
-    ldr r5, [sp, #108]                  /* spill sbox.duo:35 */
-    eors r5, r5, r3
-    eors r5, r5, r1
-    eors r3, r3, r2                     /* sbox.duo:34 */
-    ldr r1, [sp, #48]                   /* spill sbox.duo:33 */
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #156]                  /* spill */
-    eors r6, r6, r1
-    str r2, [sp, #108]                  /* spill */
-    ldr r2, [sp, #36]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r0
-    ldr r1, [sp, #116]                  /* spill */
-    str r0, [sp, #160]                  /* spill */
-    eors r0, r0, r1
-    str r3, [sp, #164]                  /* spill */
-    mov r3, r1                          /* spill */
-    eors r3, r3, r0
-    str r5, [sp, #168]                  /* spill sbox.duo:34 */
-    ldr r5, [sp, #72]                   /* spill */
-    eors r0, r0, r5
-    eors r4, r4, r3
-    str r4, [sp, #172]                  /* spill sbox.duo:35 */
-    ldr r4, [sp, #104]                  /* spill */
-    eors r3, r3, r4
-    eors r1, r1, r0                     /* sbox.duo:34 */
-    ldr r4, [sp, #52]                   /* spill sbox.duo:35 */
-    eors r0, r0, r4
-    eors r3, r3, r0
-    eors r5, r5, r0                     /* sbox.duo:36 */
-    ldr r0, [sp, #64]                   /* spill circuits.duo:6 */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r6
-    str r5, [sp, #72]                   /* spill */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #152]                  /* spill */
-    eors r5, r5, r4
-    adds r4, r7, r7                     /* clear */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r0
-    eors r5, r5, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #80]                   /* spill */
-    mov r0, r2                          /* spill */
-    ands r0, r0, r4
-    eors r5, r5, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r4
-    eors r5, r5, r0
-    ldr r0, [sp, #100]                  /* spill sbox.duo:36 */
-    eors r0, r0, r6
-    ldr r4, [sp, #168]                  /* spill sbox.duo:37 */
-    eors r4, r4, r0
-    str r6, [sp, #152]                  /* spill sbox.duo:36 */
-    ldr r6, [sp, #44]                   /* spill */
-    cmp r7, r7                          /* clear */
+    ldr r6, [sp, #272]                  /* spill */
     eors r6, r6, r2
-    eors r3, r3, r6                     /* sbox.duo:37 */
-    str r7, [sp, #0]                    /* clear circuits.duo:6 */
-    str r2, [sp, #168]                  /* spill */
-    ldr r2, [sp, #120]                  /* spill */
-    str r3, [sp, #176]                  /* spill */
+    ldr r2, [sp, #64]                   /* spill */
+    eors r5, r5, r2
+    ldr r2, [r3, #56]                   /* memory sliced.duo:26 */
+    eors r5, r5, r2                     /* sliced.duo:15 */
+    eors r1, r1, r4                     /* sbox.duo:36 */
+    ldr r3, [sp, #0]                    /* clear sliced.duo:26 */
+    ldr r3, [r0, #56]                   /* memory */
+    eors r5, r5, r3                     /* sliced.duo:15 */
+    ldr r0, [sp, #304]                  /* spill */
+    eors r5, r5, r0
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #300]                  /* spill */
+    eors r2, r2, r5
+    ldr r0, [sp, #260]                  /* spill sbox.duo:36 */
     mov r3, r0                          /* spill */
-    ands r3, r3, r2
+    eors r3, r3, r1
+    eors r6, r6, r0                     /* sbox.duo:38 */
+    ldr r5, [sp, #252]                  /* spill sbox.duo:36 */
+    str r3, [sp, #244]                  /* spill */
+    eors r3, r3, r5
+    ldr r5, [sp, #24]                   /* spill */
+    eors r5, r5, r3
+    eors r3, r3, r2                     /* sbox.duo:37 */
+    eors r3, r3, r0
+    str r3, [sp, #248]                  /* spill */
+    ands r3, r3, r5
+    ldr r0, [sp, #108]                  /* spill */
+    eors r0, r0, r3
+    eors r2, r2, r0
+    ldr r3, [sp, #16]                   /* spill sbox.duo:38 */
+    eors r1, r1, r3
+    mov r3, r1                          /* spill sbox.duo:39 */
+    eors r3, r3, r5
+    str r5, [sp, #268]                  /* spill sbox.duo:38 */
+    mov r5, r4                          /* spill */
+    eors r5, r5, r6
+    str r3, [sp, #272]                  /* spill */
+    ldr r3, [sp, #256]                  /* spill */
+    eors r3, r3, r5
+    str r6, [sp, #256]                  /* spill sbox.duo:39 */
+    ldr r6, [sp, #24]                   /* spill */
+    str r2, [sp, #276]                  /* spill */
+    mov r2, r3                          /* spill */
+    eors r2, r2, r6
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    str r1, [sp, #280]                  /* spill */
+    ldr r1, [sp, #20]                   /* spill */
+    eors r1, r1, r5
+    str r7, [sp, #0]                    /* clear sbox.duo:40 */
+    str r4, [sp, #284]                  /* spill */
+    ldr r4, [sp, #260]                  /* spill */
+    eors r6, r6, r4
+    eors r0, r0, r1
+    str r6, [sp, #288]                  /* spill */
+    eors r6, r6, r2
+    str r6, [sp, #292]                  /* spill */
+    ands r6, r6, r5
+    eors r0, r0, r6                     /* sbox.duo:41 */
+    eors r6, r6, r4                     /* sbox.duo:40 */
+    str r5, [sp, #296]                  /* spill sbox.duo:41 */
+    ldr r5, [sp, #252]                  /* spill */
+    eors r5, r5, r3
+    eors r4, r4, r5
+    str r0, [sp, #260]                  /* spill */
+    ldr r0, [sp, #248]                  /* spill */
+    eors r0, r0, r1
+    str r0, [sp, #300]                  /* spill sbox.duo:42 */
+    ands r0, r0, r5
+    eors r6, r6, r0
+    ldr r0, [sp, #264]                  /* spill */
+    eors r0, r0, r5
+    str r4, [sp, #264]                  /* spill */
+    ldr r4, [sp, #284]                  /* spill */
+    str r2, [sp, #304]                  /* spill */
+    ands r2, r2, r4
+    eors r2, r2, r5
+    str r5, [sp, #308]                  /* spill */
+    ldr r5, [sp, #68]                   /* spill */
+    eors r5, r5, r0
+    ands r3, r3, r5                     /* sbox.duo:43 */
+    str r5, [sp, #312]                  /* spill */
+    ldr r5, [sp, #276]                  /* spill */
+    eors r5, r5, r3
+    eors r2, r2, r5
+    mov r3, r0                          /* spill */
+    eors r3, r3, r1
+    eors r6, r6, r2
+    eors r0, r0, r4                     /* sbox.duo:44 */
+    ldr r4, [sp, #280]                  /* spill */
+    ands r4, r4, r0
+    eors r2, r2, r4
+    ldr r4, [sp, #256]                  /* spill */
+    eors r2, r2, r4
     str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #180]                  /* spill */
-    ldr r4, [sp, #164]                  /* spill */
-    eors r4, r4, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r6                          /* spill */
-    ands r3, r3, r2
-    eors r4, r4, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #104]                  /* spill */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r3
+    str r6, [sp, #280]                  /* spill */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #248]                  /* spill */
+    str r0, [sp, #276]                  /* spill */
+    ldr r0, [sp, #312]                  /* spill */
+    eors r0, r0, r6
+    cmp r7, r7                          /* clear sbox.duo:45 */
+    eors r1, r1, r0
+    ldr r6, [sp, #112]                  /* spill */
+    eors r2, r2, r6
+    eors r0, r0, r4
+    mov r6, r0                          /* spill */
+    eors r6, r6, r3
+    ldr r4, [sp, #264]                  /* spill sbox.duo:46 */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #316]                  /* clear */
+    str r6, [sp, #316]                  /* spill */
+    ands r6, r6, r4
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #320]                  /* spill */
+    ldr r1, [sp, #260]                  /* spill */
+    eors r6, r6, r1
+    ldr r1, [sp, #244]                  /* spill */
+    eors r4, r4, r1
+    ands r3, r3, r1
+    eors r5, r5, r3
+    ldr r3, [sp, #116]                  /* spill */
+    eors r3, r3, r6
+    ldr r1, [sp, #120]                  /* spill sbox.duo:47 */
+    eors r1, r1, r6
+    eors r5, r5, r2
+    eors r3, r3, r5                     /* sbox.duo:48 */
+    mov r5, r4                          /* spill sbox.duo:47 */
+    ands r5, r5, r0
+    eors r1, r1, r5
+    ldr r5, [sp, #288]                  /* spill */
+    ldr r6, [sp, #256]                  /* spill */
+    ands r5, r5, r6
+    eors r2, r2, r5
+    str r4, [sp, #260]                  /* spill sbox.duo:48 */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #320]                  /* spill */
+    eors r2, r2, r4
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #252]                  /* spill */
+    ands r4, r4, r6
+    eors r2, r2, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #248]                  /* spill */
+    str r0, [sp, #264]                  /* spill */
+    ldr r0, [sp, #276]                  /* spill */
+    eors r4, r4, r0
+    eors r1, r1, r5                     /* sbox.duo:49 */
+    ldr r5, [sp, #272]                  /* spill */
+    ands r5, r5, r4
+    eors r1, r1, r5
+    eors r1, r1, r6
+    ldr r6, [sp, #280]                  /* spill */
+    eors r6, r6, r5
+    mov r5, r2                          /* spill sbox.duo:50 */
+    eors r5, r5, r6
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #72]                   /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #248]                  /* spill */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r5
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #280]                  /* spill */
+    ldr r6, [sp, #124]                  /* spill */
+    eors r4, r4, r6
+    ands r5, r5, r3
+    eors r4, r4, r5
+    ldr r6, [sp, #76]                   /* spill */
+    ands r6, r6, r3
+    eors r4, r4, r6
+    mov r5, r4                          /* spill sbox.duo:51 */
+    eors r5, r5, r1
+    ands r0, r0, r5
+    eors r0, r0, r2
+    eors r2, r2, r4
+    ldr r6, [sp, #80]                   /* spill */
+    ands r6, r6, r2
+    eors r4, r4, r6
+    mov r6, r3                          /* spill sbox.duo:52 */
+    eors r6, r6, r1
+    ands r2, r2, r6
     eors r4, r4, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r3
+    ldr r2, [sp, #128]                  /* spill */
     eors r4, r4, r2
-    ldr r2, [sp, #40]                   /* spill */
+    ldr r2, [sp, #84]                   /* spill */
+    ands r6, r6, r2
+    eors r4, r4, r6
+    ldr r2, [sp, #88]                   /* spill sbox.duo:53 */
+    ands r2, r2, r4
+    ldr r6, [sp, #132]                  /* spill */
+    eors r6, r6, r2
+    ldr r2, [sp, #280]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #324]                  /* clear */
+    str r3, [sp, #324]                  /* spill */
     mov r3, r5                          /* spill */
     ands r3, r3, r2
-    eors r3, r3, r6
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #164]                  /* spill */
-    mov r0, r5                          /* spill */
-    ands r0, r0, r1
-    eors r3, r3, r0
-    eors r5, r5, r4                     /* sbox.duo:38 */
-    adds r0, r7, r7                     /* clear circuits.duo:6 */
-    ldr r0, [sp, #72]                   /* spill */
-    str r5, [sp, #184]                  /* spill */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r0
-    eors r3, r3, r5
-    adds r5, r7, r7                     /* clear */
-    mov r5, r2                          /* spill */
-    ands r5, r5, r0
-    eors r3, r3, r5
-    mov r5, r3                          /* spill sbox.duo:38 */
-    eors r5, r5, r4
-    str r4, [sp, #188]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #172]                  /* spill */
-    eors r0, r0, r4
-    eors r4, r4, r6
-    str r0, [sp, #72]                   /* spill circuits.duo:6 */
-    ldr r0, [sp, #180]                  /* spill */
-    mov r2, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r0
-    eors r2, r2, r3
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #192]                  /* spill */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #176]                  /* spill */
-    ands r5, r5, r6
-    eors r2, r2, r5
-    adds r5, r7, r7                     /* clear */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r6
-    eors r2, r2, r5
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r0
-    eors r2, r2, r4
-    ldr r4, [sp, #40]                   /* spill sbox.duo:39 */
-    mov r5, r4                          /* spill */
-    eors r5, r5, r0
     eors r0, r0, r3
-    eors r3, r3, r5                     /* sbox.duo:40 */
-    str r3, [sp, #180]                  /* spill sbox.duo:39 */
-    mov r3, r6                          /* spill */
-    eors r3, r3, r1
-    str r0, [sp, #196]                  /* spill */
-    ldr r0, [sp, #192]                  /* spill */
-    eors r6, r6, r0
-    eors r6, r6, r1                     /* sbox.duo:40 */
-    str r1, [sp, #176]                  /* spill circuits.duo:6 */
-    mov r1, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r2
-    eors r4, r4, r1
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r0
-    eors r4, r4, r5
-    adds r1, r7, r7                     /* clear */
-    mov r1, r3                          /* spill */
-    ands r1, r1, r0
-    eors r4, r4, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r3
-    eors r4, r4, r1
-    ldr r1, [sp, #196]                  /* spill sbox.duo:40 */
-    eors r1, r1, r4
-    adds r5, r7, r7                     /* clear sbox.duo:41 */
-    ldr r5, [sp, #180]                  /* spill */
-    eors r2, r2, r5
-    eors r3, r3, r0                     /* sbox.duo:40 */
-    str r7, [sp, #0]                    /* clear circuits.duo:6 */
-    str r4, [sp, #196]                  /* spill */
-    ldr r4, [sp, #184]                  /* spill */
-    str r2, [sp, #40]                   /* spill */
-    mov r2, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #200]                  /* spill */
-    ldr r6, [sp, #188]                  /* spill */
-    eors r2, r2, r6
-    ldr r6, [sp, #72]                   /* spill */
-    ands r5, r5, r6
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r3
-    eors r2, r2, r4
-    adds r4, r7, r7                     /* clear */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r3
-    eors r2, r2, r4
-    eors r3, r3, r0                     /* sbox.duo:41 */
-    eors r2, r2, r5                     /* circuits.duo:6 */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r2
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #184]                  /* spill */
-    eors r5, r5, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #172]                  /* spill */
-    ands r1, r1, r4
-    eors r5, r5, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #200]                  /* spill */
-    mov r0, r1                          /* spill */
-    ands r0, r0, r4
-    eors r5, r5, r0
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r2
-    eors r5, r5, r1
-    ldr r1, [sp, #24]                   /* spill */
-    mov r0, r1                          /* spill */
-    ands r0, r0, r2
-    eors r0, r0, r6
-    ands r1, r1, r4
-    eors r0, r0, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #84]                   /* spill */
-    ands r4, r4, r1
-    eors r0, r0, r4
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r2
-    mov r4, r5                          /* spill sbox.duo:42 */
-    eors r4, r4, r2
-    cmp r7, r7                          /* clear circuits.duo:6 */
-    eors r0, r0, r1
-    adds r1, r7, r7                     /* clear sbox.duo:42 */
-    ldr r1, [sp, #172]                  /* spill */
-    str r4, [sp, #24]                   /* spill */
-    mov r4, r1                          /* spill */
-    eors r4, r4, r6
-    str r7, [sp, #0]                    /* clear circuits.duo:6 */
-    str r0, [sp, #84]                   /* spill */
-    ldr r0, [sp, #164]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #40]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #180]                  /* spill */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r6
-    eors r5, r5, r4
-    ands r0, r0, r3
-    eors r5, r5, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #192]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #164]                  /* spill */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r3
-    eors r5, r5, r4
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r6
-    eors r5, r5, r0
-    ldr r0, [sp, #56]                   /* spill */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r0
-    eors r4, r4, r5
-    ands r0, r0, r1
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #56]                   /* spill */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #68]                   /* spill */
-    str r3, [sp, #184]                  /* spill */
-    mov r3, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r5
-    eors r4, r4, r3
-    eors r2, r2, r6                     /* sbox.duo:43 */
-    ands r5, r5, r1                     /* circuits.duo:6 */
-    eors r4, r4, r5
-    ldr r5, [sp, #184]                  /* spill sbox.duo:43 */
-    eors r1, r1, r5
-    eors r4, r4, r0                     /* circuits.duo:6 */
-    ldr r0, [sp, #60]                   /* spill */
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #180]                  /* spill */
-    str r2, [sp, #68]                   /* spill */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r3
-    eors r2, r2, r1
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #172]                  /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #72]                   /* spill */
-    ands r0, r0, r1
-    eors r2, r2, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #76]                   /* spill */
-    ands r1, r1, r0
-    eors r2, r2, r1
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r3
-    eors r2, r2, r0
-    ldr r0, [sp, #120]                  /* spill */
-    mov r1, r0                          /* spill */
-    ands r1, r1, r6
-    eors r1, r1, r2
-    ands r0, r0, r5
-    eors r1, r1, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #104]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #60]                   /* spill */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r5
-    eors r1, r1, r2
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r6
-    adds r2, r7, r7                     /* clear sbox.duo:44 */
-    ldr r2, [sp, #196]                  /* spill */
-    eors r6, r6, r2
-    eors r1, r1, r0                     /* circuits.duo:6 */
-    ldr r0, [sp, #0]                    /* clear sbox.duo:44 */
-    ldr r0, [sp, #176]                  /* spill */
-    eors r5, r5, r0
-    ldr r0, [sp, #152]                  /* spill circuits.duo:6 */
-    mov r2, r0                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r6
-    eors r2, r2, r4
-    ands r0, r0, r5
-    eors r2, r2, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #168]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #40]                   /* spill */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r5
-    eors r2, r2, r4
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r6
-    eors r2, r2, r0
-    ldr r0, [sp, #48]                   /* spill */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r3
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #76]                   /* spill */
-    ldr r2, [sp, #72]                   /* spill */
-    ands r0, r0, r2
-    eors r4, r4, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #36]                   /* spill */
-    ands r3, r3, r0
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r2
-    eors r4, r4, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
-    ldr r3, [sp, #64]                   /* spill */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r3
-    eors r0, r0, r4
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #36]                   /* spill */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #80]                   /* spill */
-    ands r6, r6, r4
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r5
-    eors r0, r0, r4
-    ands r3, r3, r5
+    ldr r3, [sp, #136]                  /* spill */
     eors r0, r0, r3
-    eors r1, r1, r0                     /* sbox.duo:45 */
-    ldr r3, [sp, #84]                   /* spill sbox.duo:46 */
-    eors r1, r1, r3
-    ldr r4, [sp, #100]                  /* spill circuits.duo:6 */
-    ldr r5, [sp, #196]                  /* spill */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r5
-    str r1, [sp, #48]                   /* spill */
-    ldr r1, [sp, #116]                  /* spill */
-    eors r6, r6, r1
-    ldr r3, [sp, #176]                  /* spill */
-    ands r4, r4, r3
-    eors r6, r6, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #44]                   /* spill */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r3
-    eors r6, r6, r1
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r5
-    eors r6, r6, r4
-    ldr r4, [sp, #172]                  /* spill sbox.duo:45 */
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #164]                  /* spill */
-    str r6, [sp, #44]                   /* spill */
-    mov r6, r4                          /* spill */
-    eors r6, r6, r1
-    eors r6, r6, r2                     /* sbox.duo:46 */
-    str r6, [sp, #64]                   /* spill */
-    str r0, [sp, #8]                    /* spill */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r1, r7, r7                     /* clear */
-    ldr r2, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r0, r7, r7                     /* clear */
-    msr primask, r2                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r2, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r3, [sp, #176]                  /* spill */
-    ldr r1, [sp, #164]                  /* spill */
-    ldr r5, [sp, #196]                  /* spill */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #24]                   /* spill */
-    eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r3
-    ldr r2, [sp, #124]                  /* spill circuits.duo:6 */
-    mov r4, r6                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r2
-    ldr r3, [sp, #76]                   /* spill */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r1
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #116]                  /* spill */
-    str r6, [sp, #76]                   /* spill */
-    ands r6, r6, r4
-    eors r3, r3, r6
-    adds r6, r7, r7                     /* clear */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r4
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r2
-    ldr r2, [sp, #140]                  /* spill */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r5
-    eors r0, r0, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #136]                  /* spill */
-    ands r5, r5, r6
-    eors r0, r0, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #176]                  /* spill */
-    ands r6, r6, r5
-    eors r0, r0, r6
-    ands r2, r2, r5
-    eors r0, r0, r2
-    ldr r2, [sp, #148]                  /* spill */
-    ldr r5, [sp, #76]                   /* spill */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r5
-    ldr r4, [sp, #52]                   /* spill */
-    eors r6, r6, r4
-    ands r2, r2, r1
-    eors r6, r6, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #144]                  /* spill */
-    str r3, [sp, #80]                   /* spill */
-    mov r3, r2                          /* spill */
+    ldr r3, [sp, #92]                   /* spill */
+    ands r3, r3, r2
+    eors r0, r0, r3
+    ldr r3, [sp, #96]                   /* spill sbox.duo:54 */
     ands r3, r3, r1
     eors r6, r6, r3
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r5
-    adds r3, r7, r7                     /* clear sbox.duo:48 */
-    ldr r3, [sp, #68]                   /* spill */
-    eors r5, r5, r3
-    eors r6, r6, r2                     /* circuits.duo:6 */
-    ldr r2, [sp, #0]                    /* clear sbox.duo:48 */
-    ldr r2, [sp, #172]                  /* spill */
-    eors r1, r1, r2
-    ldr r4, [sp, #108]                  /* spill circuits.duo:6 */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #76]                   /* spill */
-    mov r0, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r4
-    str r6, [sp, #100]                  /* spill */
-    ldr r6, [sp, #84]                   /* spill */
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #128]                  /* spill */
-    str r5, [sp, #84]                   /* spill */
-    ands r5, r5, r0
-    eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r1
-    eors r6, r6, r0
-    ldr r0, [sp, #32]                   /* spill */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r3
-    eors r6, r6, r4
-    eors r5, r5, r1
-    ands r0, r0, r2
-    eors r5, r5, r0
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #52]                   /* spill */
-    mov r0, r2                          /* spill */
-    ands r0, r0, r4
-    eors r5, r5, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r3                          /* spill */
-    ands r0, r0, r4
-    eors r5, r5, r0
-    adds r0, r7, r7                     /* clear sbox.duo:49 */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #100]                  /* spill */
+    ldr r3, [sp, #100]                  /* spill */
+    ands r3, r3, r0
+    eors r2, r2, r3
+    ldr r3, [sp, #140]                  /* spill */
+    eors r2, r2, r3
+    ands r1, r1, r4
+    eors r6, r6, r1
+    mov r1, r6                          /* spill sbox.duo:55 */
+    eors r1, r1, r5
+    adds r3, r7, r7                     /* clear */
     mov r3, r0                          /* spill */
-    eors r3, r3, r5
-    ldr r2, [sp, #76]                   /* spill */
-    eors r3, r3, r2
-    eors r0, r0, r6                     /* sbox.duo:50 */
-    ldr r2, [sp, #60]                   /* spill */
-    eors r0, r0, r2
-    eors r6, r6, r5                     /* sbox.duo:51 */
-    cmp r7, r7                          /* clear sbox.duo:49 */
-    mov r2, r1                          /* spill */
-    eors r2, r2, r4
-    ldr r5, [sp, #164]                  /* spill */
-    eors r2, r2, r5
-    str r2, [sp, #32]                   /* spill sbox.duo:50 */
-    ldr r2, [sp, #72]                   /* spill */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #52]                   /* spill */
-    ldr r3, [sp, #172]                  /* spill */
-    eors r4, r4, r3
-    eors r2, r2, r1                     /* sbox.duo:51 */
-    str r4, [sp, #60]                   /* spill sbox.duo:52 */
-    ldr r4, [sp, #132]                  /* spill */
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear circuits.duo:6 */
-    str r0, [sp, #72]                   /* spill */
-    ldr r0, [sp, #68]                   /* spill */
-    str r2, [sp, #76]                   /* spill */
-    ldr r2, [sp, #28]                   /* spill */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r2
-    ldr r4, [sp, #48]                   /* spill */
-    eors r5, r5, r4
-    ldr r4, [sp, #112]                  /* spill */
-    ands r0, r0, r4
-    eors r5, r5, r0
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r3
-    eors r5, r5, r4
-    ands r2, r2, r3
-    eors r5, r5, r2
-    ldr r2, [sp, #84]                   /* spill */
-    ldr r3, [sp, #156]                  /* spill */
-    mov r0, r2                          /* spill */
-    ands r0, r0, r3
-    ldr r4, [sp, #56]                   /* spill */
-    eors r4, r4, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #160]                  /* spill */
-    ands r2, r2, r0
-    eors r4, r4, r2
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r1
-    eors r4, r4, r0
     ands r3, r3, r1
-    eors r4, r4, r3
-    ldr r1, [sp, #44]                   /* spill sbox.duo:53 */
-    ldr r0, [sp, #36]                   /* spill */
-    mov r2, r1                          /* spill */
-    eors r2, r2, r0
-    ldr r3, [sp, #0]                    /* clear circuits.duo:6 */
-    ldr r3, [sp, #24]                   /* spill */
-    ldr r0, [sp, #92]                   /* spill */
-    cmp r7, r7                          /* clear */
-    mov r1, r3                          /* spill */
-    ands r1, r1, r0
-    str r4, [sp, #28]                   /* spill */
-    ldr r4, [sp, #132]                  /* spill */
-    eors r1, r1, r4
-    ldr r4, [sp, #164]                  /* spill */
-    ands r0, r0, r4
-    eors r1, r1, r0
-    eors r2, r2, r5                     /* sbox.duo:53 */
-    adds r0, r7, r7                     /* clear circuits.duo:6 */
-    ldr r0, [sp, #88]                   /* spill */
-    ands r4, r4, r0
-    eors r1, r1, r4
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r3
-    eors r1, r1, r0
-    eors r6, r6, r1                     /* sbox.duo:52 */
-    ldr r0, [sp, #44]                   /* spill sbox.duo:53 */
-    eors r1, r1, r0
-    ldr r0, [sp, #28]                   /* spill sbox.duo:54 */
-    eors r0, r0, r2
-    eors r1, r1, r0
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #80]                   /* spill */
-    eors r2, r2, r4
-    eors r1, r1, r2                     /* sbox.duo:56 */
-    str r1, [sp, #28]                   /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #40]                   /* spill */
+    eors r2, r2, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #28]                   /* spill */
+    ands r1, r1, r3
     eors r2, r2, r1
-    ldr r1, [sp, #96]                   /* spill circuits.duo:6 */
-    str r2, [sp, #40]                   /* spill */
-    mov r2, r3                          /* spill */
-    ands r2, r2, r1
-    eors r5, r5, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #164]                  /* spill */
+    eors r4, r4, r5                     /* sbox.duo:56 */
+    ldr r1, [sp, #324]                  /* spill */
+    eors r1, r1, r6
+    mov r5, r2                          /* spill sbox.duo:55 */
+    eors r5, r5, r3
+    eors r5, r5, r1                     /* sbox.duo:56 */
+    ldr r6, [sp, #32]                   /* spill */
+    eors r6, r6, r5
+    eors r6, r6, r4                     /* sbox.duo:57 */
+    eors r3, r3, r4
+    eors r3, r3, r0
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #280]                  /* spill */
+    ldr r4, [sp, #320]                  /* spill */
+    ands r4, r4, r5
+    str r5, [sp, #320]                  /* spill */
+    ldr r5, [sp, #144]                  /* spill */
+    eors r5, r5, r4
+    adds r4, r7, r7                     /* clear sbox.duo:58 */
+    mov r4, r6                          /* spill */
+    eors r4, r4, r3
+    str r2, [sp, #324]                  /* spill */
+    ldr r2, [sp, #276]                  /* spill */
+    str r7, [sp, #328]                  /* clear */
+    str r3, [sp, #328]                  /* spill */
+    ands r3, r3, r2
+    str r7, [sp, #332]                  /* clear */
+    str r0, [sp, #332]                  /* spill */
+    ldr r0, [sp, #148]                  /* spill */
+    eors r0, r0, r3
+    ldr r3, [sp, #248]                  /* spill */
+    eors r2, r2, r3
+    ands r2, r2, r6
+    eors r2, r2, r0
+    str r7, [sp, #0]                    /* clear sbox.duo:59 */
+    str r6, [sp, #276]                  /* spill */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #264]                  /* spill */
+    str r7, [sp, #336]                  /* clear */
+    str r1, [sp, #336]                  /* spill */
+    ands r1, r1, r6
+    eors r1, r1, r5
+    eors r1, r1, r2
+    eors r0, r0, r1
+    ands r3, r3, r4
+    eors r0, r0, r3
+    ldr r3, [sp, #316]                  /* spill sbox.duo:60 */
+    eors r6, r6, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #256]                  /* spill */
+    str r1, [sp, #248]                  /* spill */
+    ldr r1, [sp, #332]                  /* spill */
+    ands r3, r3, r1
+    eors r5, r5, r3
+    ldr r3, [sp, #284]                  /* spill */
+    str r4, [sp, #256]                  /* spill */
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #324]                  /* spill */
+    ands r3, r3, r4
+    eors r3, r3, r5
+    eors r3, r3, r2
+    ldr r2, [sp, #280]                  /* spill sbox.duo:61 */
+    ands r6, r6, r2
+    eors r6, r6, r3
+    eors r0, r0, r6
+    ldr r2, [sp, #152]                  /* spill */
+    eors r2, r2, r0
+    eors r6, r6, r5                     /* sbox.duo:62 */
+    ldr r5, [sp, #276]                  /* spill sbox.duo:61 */
+    str r2, [sp, #264]                  /* spill */
+    ldr r2, [sp, #336]                  /* spill */
+    eors r2, r2, r5
+    cmp r7, r7                          /* clear sbox.duo:62 */
+    eors r2, r2, r1
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #312]                  /* spill */
+    ands r5, r5, r2
+    eors r3, r3, r5
+    ldr r5, [sp, #304]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r4
+    eors r5, r5, r3
+    eors r4, r4, r1                     /* sbox.duo:63 */
+    str r3, [sp, #284]                  /* spill */
+    ldr r3, [sp, #296]                  /* spill */
+    ands r3, r3, r4
+    eors r6, r6, r3
+    ldr r3, [sp, #292]                  /* spill */
+    ands r3, r3, r4
+    eors r3, r3, r5
+    ldr r4, [sp, #156]                  /* spill */
+    eors r3, r3, r4
+    ldr r4, [sp, #288]                  /* spill sbox.duo:64 */
+    ands r4, r4, r1
+    eors r5, r5, r4
+    ldr r1, [sp, #272]                  /* spill */
+    ldr r4, [sp, #256]                  /* spill */
+    ands r4, r4, r1
+    eors r4, r4, r3
+    str r6, [sp, #256]                  /* spill */
+    ldr r6, [sp, #268]                  /* spill */
+    eors r1, r1, r6
+    str r2, [sp, #272]                  /* spill */
+    ldr r2, [sp, #276]                  /* spill */
+    ands r6, r6, r2
+    ldr r2, [sp, #160]                  /* spill */
+    eors r2, r2, r6
+    eors r4, r4, r2                     /* sbox.duo:65 */
+    ldr r6, [sp, #328]                  /* spill */
+    ands r1, r1, r6
+    eors r2, r2, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #280]                  /* spill */
+    ldr r6, [sp, #336]                  /* spill */
+    str r2, [sp, #268]                  /* spill */
+    mov r2, r1                          /* spill */
+    eors r2, r2, r6
+    str r3, [sp, #276]                  /* spill */
+    ldr r3, [sp, #244]                  /* spill */
+    ands r1, r1, r3
+    eors r0, r0, r1
+    ldr r1, [sp, #260]                  /* spill sbox.duo:66 */
+    ands r6, r6, r1
+    eors r6, r6, r4
+    eors r5, r5, r6
+    eors r1, r1, r3
     ands r1, r1, r2
     eors r5, r5, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #132]                  /* spill */
-    ands r3, r3, r1
-    str r0, [sp, #24]                   /* spill */
-    mov r0, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r2
-    eors r5, r5, r0
-    ldr r0, [sp, #116]                  /* spill sbox.duo:53 */
-    eors r1, r1, r0
-    eors r5, r5, r3                     /* circuits.duo:6 */
-    eors r4, r4, r5                     /* sbox.duo:55 */
-    eors r4, r4, r6
-    ldr r3, [sp, #48]                   /* spill */
-    eors r3, r3, r4
-    eors r0, r0, r2                     /* sbox.duo:53 */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #64]                   /* spill */
-    eors r0, r0, r6
-    eors r0, r0, r2                     /* sbox.duo:54 */
-    eors r1, r1, r0
-    eors r1, r1, r0                     /* sbox.duo:56 */
-    mov r5, r2                          /* spill sbox.duo:55 */
-    eors r5, r5, r6
-    str r1, [sp, #44]                   /* spill */
-    ldr r1, [sp, #76]                   /* spill */
-    eors r5, r5, r1
-    eors r6, r6, r5
-    mov r1, r0                          /* spill sbox.duo:56 */
-    eors r1, r1, r2
-    ldr r2, [sp, #72]                   /* spill sliced.duo:21 */
-    movs r7, #8                         /* control */
-    str r1, [sp, #48]                   /* spill */
-    mov r1, r2                          /* spill */
-    rors r1, r1, r7
-    eors r1, r1, r2
-    str r0, [sp, #56]                   /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #60]                   /* spill */
-    str r5, [sp, #64]                   /* spill */
-    mov r5, r0                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r7
-    eors r5, r5, r0
-    str r7, [sp, #0]                    /* clear sliced.duo:22 */
-    str r4, [sp, #68]                   /* spill */
-    movs r4, #16                        /* control */
-    str r1, [sp, #76]                   /* spill */
-    cmp r7, r7                          /* clear */
-    rors r1, r1, r4
-    eors r2, r2, r1
-    movs r1, #24                        /* control sliced.duo:30 */
-    rors r2, r2, r1
-    str r7, [sp, #0]                    /* clear sliced.duo:22 */
-    str r5, [sp, #72]                   /* spill */
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r4
-    eors r0, r0, r5
-    rors r0, r0, r1                     /* sliced.duo:30 */
-    mov r5, r3                          /* spill sliced.duo:21 */
-    rors r5, r5, r7
-    eors r5, r5, r3
-    eors r2, r2, r5                     /* sliced.duo:33 */
-    rors r5, r5, r4                     /* sliced.duo:22 */
-    eors r3, r3, r5
-    mov r5, r6                          /* spill sliced.duo:21 */
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r7
-    eors r5, r5, r6
-    eors r0, r0, r5                     /* sliced.duo:33 */
-    rors r5, r5, r4                     /* sliced.duo:22 */
-    eors r6, r6, r5
-    ldr r5, [sp, #16]                   /* spill sliced.duo:33 */
-    ldr r1, [r5, #0]                    /* memory */
-    eors r1, r1, r2
-    str r1, [r5, #0]                    /* memory */
-    ldr r1, [sp, #68]                   /* spill sliced.duo:21 */
-    mov r2, r1                          /* spill */
-    rors r2, r2, r7
-    ldr r4, [r5, #4]                    /* memory sliced.duo:33 */
-    eors r4, r4, r0
-    eors r2, r2, r1                     /* sliced.duo:21 */
-    eors r3, r3, r2                     /* sliced.duo:33 */
-    movs r0, #16                        /* control sliced.duo:22 */
-    rors r2, r2, r0
-    eors r1, r1, r2
-    ldr r2, [r5, #16]                   /* memory sliced.duo:33 */
-    eors r2, r2, r3
-    str r2, [r5, #16]                   /* memory */
-    str r4, [r5, #4]                    /* memory */
-    ldr r2, [sp, #24]                   /* spill sliced.duo:21 */
-    mov r3, r2                          /* spill */
-    rors r3, r3, r7
-    ldr r4, [sp, #64]                   /* spill */
-    mov r2, r4                          /* spill */
-    rors r2, r2, r7
-    eors r2, r2, r4
-    eors r6, r6, r2                     /* sliced.duo:33 */
-    rors r2, r2, r0                     /* sliced.duo:22 */
-    eors r4, r4, r2
-    ldr r2, [r5, #20]                   /* memory sliced.duo:33 */
-    eors r2, r2, r6
-    str r2, [r5, #20]                   /* memory */
-    ldr r2, [sp, #24]                   /* spill sliced.duo:21 */
-    eors r3, r3, r2
-    eors r1, r1, r3                     /* sliced.duo:33 */
-    rors r3, r3, r0                     /* sliced.duo:22 */
-    eors r2, r2, r3
-    ldr r3, [sp, #76]                   /* spill sliced.duo:36 */
-    eors r3, r3, r2
-    ldr r2, [r5, #32]                   /* memory sliced.duo:33 */
-    eors r2, r2, r1
-    str r2, [r5, #32]                   /* memory */
-    ldr r1, [r5, #48]                   /* memory sliced.duo:36 */
+    ldr r3, [sp, #276]                  /* spill sbox.duo:67 */
+    eors r0, r0, r3
+    ldr r3, [sp, #104]                  /* spill */
+    eors r0, r0, r3
+    ldr r3, [sp, #268]                  /* spill */
     eors r1, r1, r3
-    ldr r2, [r5, #36]                   /* memory sliced.duo:33 */
-    str r1, [r5, #48]                   /* memory sliced.duo:36 */
-    ldr r1, [sp, #36]                   /* spill sliced.duo:21 */
-    mov r3, r1                          /* spill */
-    rors r3, r3, r7
-    ldr r6, [sp, #56]                   /* spill */
-    mov r1, r6                          /* spill */
-    rors r1, r1, r7
+    ldr r3, [sp, #308]                  /* spill */
+    str r5, [sp, #244]                  /* spill */
+    ldr r5, [sp, #252]                  /* spill */
+    eors r3, r3, r5
+    str r4, [sp, #260]                  /* spill sbox.duo:68 */
+    ldr r4, [sp, #272]                  /* spill */
+    ands r3, r3, r4
+    str r0, [sp, #268]                  /* spill */
+    ldr r0, [sp, #164]                  /* spill */
+    eors r0, r0, r3
+    eors r6, r6, r0
+    ldr r3, [sp, #320]                  /* spill */
+    ands r5, r5, r3
+    eors r6, r6, r5
     eors r1, r1, r6
-    eors r4, r4, r1                     /* sliced.duo:33 */
-    rors r1, r1, r0                     /* sliced.duo:22 */
-    eors r6, r6, r1
-    ldr r1, [sp, #72]                   /* spill sliced.duo:36 */
-    eors r1, r1, r6
-    eors r2, r2, r4                     /* sliced.duo:33 */
-    str r2, [r5, #36]                   /* memory */
-    ldr r2, [r5, #52]                   /* memory sliced.duo:36 */
+    ldr r5, [sp, #316]                  /* spill sbox.duo:69 */
+    ands r2, r2, r5
     eors r2, r2, r1
-    str r2, [r5, #52]                   /* memory */
-    ldr r1, [sp, #36]                   /* spill sliced.duo:21 */
-    eors r3, r3, r1
-    ldr r2, [sp, #40]                   /* spill */
+    ldr r5, [sp, #256]                  /* spill */
+    eors r5, r5, r2
+    eors r4, r4, r3
+    ldr r3, [sp, #300]                  /* spill */
+    ands r3, r3, r4
+    str r5, [sp, #252]                  /* spill */
+    ldr r5, [sp, #168]                  /* spill */
+    eors r5, r5, r3
+    ldr r3, [sp, #248]                  /* spill sbox.duo:70 */
+    eors r5, r5, r3
+    eors r5, r5, r2
+    ldr r2, [sp, #268]                  /* spill */
+    eors r2, r2, r5
+    eors r2, r2, r6
+    eors r1, r1, r2                     /* sbox.duo:71 */
+    ldr r3, [sp, #308]                  /* spill */
+    ands r3, r3, r4
+    ldr r4, [sp, #260]                  /* spill */
+    eors r4, r4, r3
+    eors r4, r4, r0
+    ldr r0, [sp, #244]                  /* spill sliced.duo:20 */
+    movs r7, #8                         /* control */
+    mov r3, r0                          /* spill */
+    rors r3, r3, r7
+    eors r3, r3, r0
+    movs r6, #16                        /* control sliced.duo:21 */
+    str r4, [sp, #248]                  /* spill */
+    mov r4, r3                          /* spill */
+    rors r4, r4, r6
+    eors r0, r0, r4
+    movs r4, #24                        /* control sliced.duo:30 */
+    rors r0, r0, r4
+    mov r4, r2                          /* spill sliced.duo:20 */
+    rors r4, r4, r7
+    eors r4, r4, r2
+    str r3, [sp, #244]                  /* spill sliced.duo:21 */
+    mov r3, r4                          /* spill */
+    rors r3, r3, r6
+    eors r2, r2, r3
+    ldr r3, [sp, #236]                  /* spill sliced.duo:33 */
+    str r5, [sp, #256]                  /* spill */
+    ldr r5, [r3, #0]                    /* memory */
+    eors r5, r5, r4
+    eors r5, r5, r0
+    ldr r4, [sp, #172]                  /* spill */
+    eors r4, r4, r5
+    str r7, [r3, #0]                    /* clear */
+    str r4, [r3, #0]                    /* memory */
+    ldr r0, [r3, #16]                   /* memory */
+    mov r4, r1                          /* spill sliced.duo:20 */
+    rors r4, r4, r7
+    eors r4, r4, r1
+    eors r0, r0, r4                     /* sliced.duo:33 */
+    rors r4, r4, r6                     /* sliced.duo:21 */
+    eors r1, r1, r4
+    eors r0, r0, r2                     /* sliced.duo:33 */
+    ldr r4, [sp, #176]                  /* spill */
+    eors r4, r4, r0
+    str r7, [r3, #16]                   /* clear */
+    str r4, [r3, #16]                   /* memory */
+    ldr r0, [r3, #32]                   /* memory */
+    ldr r2, [sp, #256]                  /* spill sliced.duo:20 */
     mov r4, r2                          /* spill */
     rors r4, r4, r7
-    ldr r6, [sp, #164]                  /* spill */
-    mov r5, r6                          /* spill */
-    rors r5, r5, r7
-    eors r5, r5, r6
     eors r4, r4, r2
-    str r3, [sp, #24]                   /* spill sliced.duo:22 */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r0
-    eors r1, r1, r3
-    movs r3, #24                        /* control sliced.duo:30 */
-    rors r1, r1, r3
-    eors r1, r1, r4                     /* sliced.duo:33 */
-    rors r4, r4, r0                     /* sliced.duo:22 */
+    eors r0, r0, r4                     /* sliced.duo:33 */
+    rors r4, r4, r6                     /* sliced.duo:21 */
     eors r2, r2, r4
-    mov r4, r5                          /* spill */
-    rors r4, r4, r0
-    eors r6, r6, r4
-    rors r6, r6, r3                     /* sliced.duo:30 */
-    ldr r3, [sp, #48]                   /* spill sliced.duo:21 */
-    mov r4, r3                          /* spill */
-    rors r4, r4, r7
-    eors r4, r4, r3
-    eors r6, r6, r4                     /* sliced.duo:33 */
-    rors r4, r4, r0                     /* sliced.duo:22 */
-    eors r3, r3, r4
-    ldr r4, [sp, #16]                   /* spill sliced.duo:33 */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #36]                   /* spill */
-    ldr r5, [r4, #8]                    /* memory */
-    eors r5, r5, r1
-    str r5, [r4, #8]                    /* memory */
-    ldr r1, [sp, #28]                   /* spill sliced.duo:21 */
-    mov r5, r1                          /* spill */
-    rors r5, r5, r7
-    ldr r0, [r4, #12]                   /* memory sliced.duo:33 */
-    eors r0, r0, r6
-    eors r5, r5, r1                     /* sliced.duo:21 */
-    eors r2, r2, r5                     /* sliced.duo:33 */
-    movs r6, #16                        /* control sliced.duo:22 */
-    rors r5, r5, r6
-    eors r1, r1, r5
-    ldr r5, [r4, #24]                   /* memory sliced.duo:33 */
-    eors r5, r5, r2
-    str r5, [r4, #24]                   /* memory */
-    str r0, [r4, #12]                   /* memory */
-    ldr r0, [sp, #52]                   /* spill sliced.duo:21 */
-    mov r2, r0                          /* spill */
-    rors r2, r2, r7
-    ldr r5, [sp, #44]                   /* spill */
-    mov r0, r5                          /* spill */
-    rors r0, r0, r7
-    eors r0, r0, r5
-    eors r3, r3, r0                     /* sliced.duo:33 */
-    rors r0, r0, r6                     /* sliced.duo:22 */
-    eors r5, r5, r0
-    ldr r0, [r4, #28]                   /* memory sliced.duo:33 */
-    eors r0, r0, r3
-    str r0, [r4, #28]                   /* memory */
-    ldr r0, [sp, #52]                   /* spill sliced.duo:21 */
-    eors r2, r2, r0
-    eors r1, r1, r2                     /* sliced.duo:33 */
-    rors r2, r2, r6                     /* sliced.duo:22 */
-    eors r0, r0, r2
-    ldr r2, [sp, #24]                   /* spill sliced.duo:36 */
-    eors r2, r2, r0
-    ldr r0, [r4, #40]                   /* memory sliced.duo:33 */
+    eors r0, r0, r1                     /* sliced.duo:33 */
+    ldr r4, [sp, #180]                  /* spill */
+    eors r4, r4, r0
+    str r7, [r3, #32]                   /* clear */
+    str r4, [r3, #32]                   /* memory */
+    ldr r0, [r3, #48]                   /* memory sliced.duo:36 */
+    ldr r1, [sp, #244]                  /* spill */
     eors r0, r0, r1
-    str r0, [r4, #40]                   /* memory */
-    ldr r0, [r4, #56]                   /* memory sliced.duo:36 */
     eors r0, r0, r2
-    ldr r1, [r4, #44]                   /* memory sliced.duo:33 */
-    str r0, [r4, #56]                   /* memory sliced.duo:36 */
-    ldr r0, [r4, #60]                   /* memory */
-    ldr r3, [sp, #32]                   /* spill sliced.duo:21 */
+    ldr r1, [sp, #184]                  /* spill */
+    eors r1, r1, r0
+    str r7, [r3, #48]                   /* clear */
+    str r1, [r3, #48]                   /* memory */
+    ldr r0, [sp, #284]                  /* spill sliced.duo:20 */
+    mov r1, r0                          /* spill */
+    rors r1, r1, r7
+    eors r1, r1, r0
+    ldr r2, [r3, #8]                    /* memory sliced.duo:33 */
+    mov r4, r1                          /* spill sliced.duo:21 */
+    rors r4, r4, r6
+    eors r0, r0, r4
+    movs r4, #24                        /* control sliced.duo:30 */
+    rors r0, r0, r4
+    ldr r4, [sp, #252]                  /* spill sliced.duo:20 */
+    mov r5, r4                          /* spill */
+    rors r5, r5, r7
+    eors r5, r5, r4
+    eors r2, r2, r5                     /* sliced.duo:33 */
+    rors r5, r5, r6                     /* sliced.duo:21 */
+    eors r4, r4, r5
+    eors r2, r2, r0                     /* sliced.duo:33 */
+    ldr r5, [sp, #188]                  /* spill */
+    eors r5, r5, r2
+    str r7, [r3, #8]                    /* clear */
+    str r5, [r3, #8]                    /* memory */
+    ldr r0, [r3, #24]                   /* memory */
+    ldr r2, [sp, #264]                  /* spill sliced.duo:20 */
+    mov r5, r2                          /* spill */
+    rors r5, r5, r7
+    eors r5, r5, r2
+    eors r0, r0, r5                     /* sliced.duo:33 */
+    rors r5, r5, r6                     /* sliced.duo:21 */
+    eors r2, r2, r5
+    eors r0, r0, r4                     /* sliced.duo:33 */
+    ldr r5, [sp, #192]                  /* spill */
+    eors r5, r5, r0
+    str r7, [r3, #24]                   /* clear */
+    str r5, [r3, #24]                   /* memory */
+    ldr r0, [r3, #40]                   /* memory */
+    ldr r4, [sp, #248]                  /* spill sliced.duo:20 */
+    mov r5, r4                          /* spill */
+    rors r5, r5, r7
+    eors r5, r5, r4
+    eors r0, r0, r5                     /* sliced.duo:33 */
+    rors r5, r5, r6                     /* sliced.duo:21 */
+    eors r4, r4, r5
+    eors r0, r0, r2                     /* sliced.duo:33 */
+    ldr r5, [sp, #196]                  /* spill */
+    eors r5, r5, r0
+    str r7, [r3, #40]                   /* clear */
+    str r5, [r3, #40]                   /* memory */
+    ldr r0, [r3, #56]                   /* memory sliced.duo:36 */
+    eors r0, r0, r1
+    eors r0, r0, r4
+    ldr r1, [sp, #200]                  /* spill */
+    eors r1, r1, r0
+    str r7, [r3, #56]                   /* clear */
+    str r1, [r3, #56]                   /* memory */
+    ldr r7, [sp, #240]                  /* spill */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
     adds r2, r7, r7                     /* clear */
-    mov r2, r3                          /* spill */
-    rors r2, r2, r7
-    eors r2, r2, r3
-    eors r5, r5, r2                     /* sliced.duo:33 */
-    rors r2, r2, r6                     /* sliced.duo:22 */
-    eors r3, r3, r2
-    ldr r2, [sp, #36]                   /* spill sliced.duo:36 */
-    eors r2, r2, r3
-    eors r1, r1, r5                     /* sliced.duo:33 */
-    str r1, [r4, #44]                   /* memory */
-    eors r0, r0, r2                     /* sliced.duo:36 */
-    str r0, [r4, #60]                   /* memory */
-    ldr r7, [sp, #20]                   /* spill */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r1, r7, r7                     /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_round.8, . - duo_round.8
-    duo_record duo_round.8, "routine"
+    .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
-/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 66721 modelled cycles, 520 stack bytes, 3952 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 49077 instructions run: 20384 logic, 15404 spill, 7431 clear, 3010 control, 2848 memory
+ * 42069 modelled cycles, 812 stack bytes, 3544 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 30158 instructions run: 13143 logic, 9307 spill, 3831 clear, 2334 control, 1543 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits
@@ -7562,15 +7367,13 @@ duo_round.8:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:41 */
-    sub sp, sp, #484                    /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:44 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #268                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #10                        /* control */
+    add r4, sp, #8                      /* control */
+    movs r7, #14                        /* control */
 .Lduo_sm4_encrypt_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -7584,7 +7387,9 @@ duo_sm4_encrypt_batch:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_encrypt_batch_enter   /* control */
     mov r7, r7                          /* clear */
@@ -7594,390 +7399,373 @@ duo_sm4_encrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r2, [sp, #204]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    movs r0, #4                         /* control */
-    add r2, sp, #244                    /* control */
-    movs r0, #2                         /* control */
-    str r0, [sp, #8]                    /* control */
-    movs r0, #3                         /* control */
-    subs r0, r0, #1                     /* control */
-    bne .Lduo_sm4_encrypt_batch_1       /* control */
+    str r0, [sp, #372]                  /* spill */
+    str r2, [sp, #376]                  /* spill */
+    str r1, [sp, #380]                  /* spill */
+    mov r0, r3                          /* spill */
+    bl duo_start.7                      /* control */
     mov r7, r7                          /* clear */
-.Lduo_sm4_encrypt_batch_1_group:
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
+    movs r7, #4                         /* control */
+    ldr r0, [sp, #380]                  /* spill */
+    add r1, sp, #408                    /* control */
 .Lduo_sm4_encrypt_batch_1:
-    ldr r4, [r1, #0]                    /* memory words.duo:4 */
+    ldr r2, [r0, #0]                    /* memory sliced.duo:46 */
+    ldr r3, [r0, #16]                   /* memory */
+    movs r4, #255                       /* control words.duo:4 */
+    lsls r4, r4, #16                    /* control */
+    adds r4, r4, #255                   /* control */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    movs r6, #8                         /* control */
+    rors r5, r5, r6
+    str r7, [sp, #380]                  /* spill */
     movs r7, #255                       /* control */
     lsls r7, r7, #16                    /* control */
     adds r7, r7, #255                   /* control */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r7
-    movs r6, #8                         /* control */
-    rors r5, r5, r6
-    str r0, [sp, #212]                  /* spill */
-    movs r0, #255                       /* control */
-    lsls r0, r0, #16                    /* control */
-    adds r0, r0, #255                   /* control */
-    lsls r0, r0, #8                     /* control */
-    ands r4, r4, r0
-    str r2, [sp, #216]                  /* spill */
-    movs r2, #24                        /* control */
-    rors r4, r4, r2
-    eors r5, r5, r4
-    ldr r4, [r1, #16]                   /* memory */
-    str r3, [sp, #220]                  /* spill */
-    mov r3, r4                          /* spill */
+    lsls r7, r7, #8                     /* control */
+    ands r2, r2, r7
+    str r1, [sp, #384]                  /* spill */
+    movs r1, #24                        /* control */
+    rors r2, r2, r1
+    eors r5, r5, r2
+    mov r2, r3                          /* spill */
+    ands r2, r2, r4
+    rors r2, r2, r6
     ands r3, r3, r7
-    rors r3, r3, r6
-    ands r4, r4, r0
-    rors r4, r4, r2
-    eors r3, r3, r4
-    ldr r4, [r1, #32]                   /* memory */
-    str r3, [sp, #224]                  /* spill */
-    mov r3, r4                          /* spill */
+    rors r3, r3, r1
+    eors r2, r2, r3
+    ldr r3, [r0, #32]                   /* memory sliced.duo:46 */
+    str r2, [sp, #388]                  /* spill words.duo:4 */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r4
+    rors r2, r2, r6
     ands r3, r3, r7
-    rors r3, r3, r6
-    ands r4, r4, r0
-    rors r4, r4, r2
-    eors r3, r3, r4
-    ldr r4, [r1, #48]                   /* memory */
-    str r3, [sp, #228]                  /* spill */
-    mov r3, r4                          /* spill */
+    rors r3, r3, r1
+    eors r2, r2, r3
+    ldr r3, [r0, #48]                   /* memory sliced.duo:46 */
+    str r2, [sp, #392]                  /* spill words.duo:4 */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r4
+    rors r2, r2, r6
     ands r3, r3, r7
+    rors r3, r3, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #64]                   /* memory sliced.duo:46 */
+    str r3, [sp, #396]                  /* spill words.duo:4 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
     rors r3, r3, r6
-    ands r4, r4, r0
-    rors r4, r4, r2
-    eors r3, r3, r4
-    ldr r4, [r1, #64]                   /* memory */
-    str r3, [sp, #232]                  /* spill */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r7
+    ands r2, r2, r7
+    rors r2, r2, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #80]                   /* memory sliced.duo:46 */
+    str r3, [sp, #400]                  /* spill words.duo:4 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
     rors r3, r3, r6
-    ands r4, r4, r0
-    rors r4, r4, r2
-    eors r4, r4, r3
-    ldr r3, [r1, #80]                   /* memory */
-    str r4, [sp, #236]                  /* spill */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r7
+    ands r2, r2, r7
+    rors r2, r2, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #96]                   /* memory sliced.duo:46 */
+    str r3, [sp, #236]                  /* spill words.duo:4 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
+    rors r3, r3, r6
+    ands r2, r2, r7
+    rors r2, r2, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #112]                  /* memory sliced.duo:46 */
+    ands r4, r4, r2                     /* words.duo:4 */
     rors r4, r4, r6
-    ands r3, r3, r0
-    rors r3, r3, r2
-    eors r4, r4, r3
-    ldr r3, [r1, #96]                   /* memory */
-    str r4, [sp, #16]                   /* spill */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r7
-    rors r4, r4, r6
-    ands r3, r3, r0
-    rors r3, r3, r2
-    eors r4, r4, r3
-    ldr r3, [r1, #112]                  /* memory */
-    str r1, [sp, #240]                  /* spill */
-    mov r1, r3                          /* spill */
-    ands r1, r1, r7
-    rors r1, r1, r6
-    ands r3, r3, r0
-    rors r3, r3, r2
-    eors r1, r1, r3
-    str r4, [sp, #20]                   /* spill */
-    str r1, [sp, #24]                   /* spill */
+    ands r2, r2, r7
+    rors r2, r2, r1
+    eors r4, r4, r2
+    str r0, [sp, #404]                  /* spill */
+    str r3, [sp, #240]                  /* spill */
+    str r4, [sp, #244]                  /* spill */
     mov r0, r5                          /* spill */
-    ldr r1, [sp, #224]                  /* spill */
-    ldr r2, [sp, #228]                  /* spill */
-    ldr r3, [sp, #232]                  /* spill */
-    ldr r4, [sp, #236]                  /* spill */
-    bl duo_transpose.7                  /* control */
+    ldr r1, [sp, #388]                  /* spill */
+    ldr r2, [sp, #392]                  /* spill */
+    ldr r3, [sp, #396]                  /* spill */
+    ldr r4, [sp, #400]                  /* spill */
+    bl duo_transpose.8                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #220]                  /* spill boundary.duo:5 */
-    ldr r2, [r7, #0]                    /* memory */
-    str r1, [sp, #224]                  /* spill sliced.duo:47 */
+    ldr r2, [sp, #204]                  /* spill sliced.duo:60 */
+    str r1, [sp, #388]                  /* spill */
+    ldr r1, [sp, #240]                  /* spill */
+    eors r2, r2, r1
+    ldr r7, [sp, #384]                  /* spill */
+    str r2, [r7, #0]                    /* memory */
+    ldr r1, [sp, #208]                  /* spill */
+    ldr r2, [sp, #236]                  /* spill */
+    eors r1, r1, r2
+    str r1, [r7, #8]                    /* memory */
+    ldr r1, [sp, #212]                  /* spill */
+    eors r1, r1, r6
+    str r1, [r7, #16]                   /* memory */
     ldr r1, [sp, #216]                  /* spill */
-    str r2, [r1, #4]                    /* memory */
-    str r5, [sp, #228]                  /* spill boundary.duo:5 */
-    ldr r5, [sp, #20]                   /* spill */
-    eors r5, r5, r2
-    str r5, [r1, #0]                    /* memory sliced.duo:47 */
-    ldr r2, [r7, #4]                    /* memory boundary.duo:5 */
-    str r2, [r1, #12]                   /* memory sliced.duo:47 */
-    ldr r5, [sp, #16]                   /* spill boundary.duo:5 */
-    eors r5, r5, r2
-    str r5, [r1, #8]                    /* memory sliced.duo:47 */
-    ldr r2, [r7, #8]                    /* memory boundary.duo:5 */
-    str r2, [r1, #20]                   /* memory sliced.duo:47 */
-    eors r6, r6, r2                     /* boundary.duo:5 */
-    str r6, [r1, #16]                   /* memory sliced.duo:47 */
-    ldr r2, [r7, #12]                   /* memory boundary.duo:5 */
-    str r2, [r1, #28]                   /* memory sliced.duo:47 */
-    eors r0, r0, r2                     /* boundary.duo:5 */
-    str r0, [r1, #24]                   /* memory sliced.duo:47 */
-    ldr r0, [r7, #16]                   /* memory boundary.duo:5 */
-    str r0, [r1, #36]                   /* memory sliced.duo:47 */
-    eors r4, r4, r0                     /* boundary.duo:5 */
-    str r4, [r1, #32]                   /* memory sliced.duo:47 */
-    ldr r0, [r7, #20]                   /* memory boundary.duo:5 */
-    str r0, [r1, #44]                   /* memory sliced.duo:47 */
-    eors r3, r3, r0                     /* boundary.duo:5 */
-    str r3, [r1, #40]                   /* memory sliced.duo:47 */
-    ldr r0, [r7, #24]                   /* memory boundary.duo:5 */
-    str r0, [r1, #52]                   /* memory sliced.duo:47 */
-    ldr r2, [sp, #228]                  /* spill boundary.duo:5 */
-    eors r2, r2, r0
-    str r2, [r1, #48]                   /* memory sliced.duo:47 */
-    ldr r0, [r7, #28]                   /* memory boundary.duo:5 */
-    str r0, [r1, #60]                   /* memory sliced.duo:47 */
-    ldr r2, [sp, #224]                  /* spill boundary.duo:5 */
-    eors r2, r2, r0
-    str r2, [r1, #56]                   /* memory sliced.duo:47 */
-    ldr r0, [sp, #240]                  /* spill sliced.duo:46 */
+    eors r1, r1, r0
+    str r1, [r7, #24]                   /* memory */
+    ldr r0, [sp, #220]                  /* spill */
+    eors r0, r0, r4
+    str r0, [r7, #32]                   /* memory */
+    ldr r0, [sp, #224]                  /* spill */
+    eors r0, r0, r3
+    str r0, [r7, #40]                   /* memory */
+    ldr r0, [sp, #228]                  /* spill */
+    eors r0, r0, r5
+    str r0, [r7, #48]                   /* memory */
+    ldr r0, [sp, #232]                  /* spill */
+    ldr r1, [sp, #388]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #56]                   /* memory */
+    ldr r0, [sp, #404]                  /* spill sliced.duo:58 */
     adds r0, r0, #4                     /* control */
-    adds r1, r1, #64                    /* control */
-    adds r7, r7, #32                    /* control */
-    ldr r2, [sp, #212]                  /* spill */
-    subs r2, r2, #1                     /* control */
-    mov r3, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r2                          /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r7                          /* spill */
-    cmp r0, #0                          /* control */
+    adds r7, r7, #64                    /* control */
+    ldr r1, [sp, #380]                  /* spill */
+    subs r1, r1, #1                     /* control */
+    mov r2, r7                          /* spill */
+    mov r7, r1                          /* spill */
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    mov r1, r2                          /* spill */
+    cmp r7, #0                          /* control */
     beq .Lduo_sm4_encrypt_batch_1_end   /* control */
     mov r7, r7                          /* clear */
     b .Lduo_sm4_encrypt_batch_1         /* control */
     mov r7, r7                          /* clear */
 .Lduo_sm4_encrypt_batch_1_end:
-    ldr r0, [sp, #8]                    /* control */
-    subs r0, r0, #1                     /* control */
-    str r0, [sp, #8]                    /* control */
-    beq .Lduo_sm4_encrypt_batch_1_group_last /* control */
-    mov r7, r7                          /* clear */
-    movs r0, #2                         /* control */
-    b .Lduo_sm4_encrypt_batch_1_group   /* control */
-    mov r7, r7                          /* clear */
-.Lduo_sm4_encrypt_batch_1_group_last:
-    movs r7, #32                        /* control */
-    ldr r0, [sp, #204]                  /* spill */
-    movs r1, #0                         /* control */
+    movs r7, #8                         /* control */
+    ldr r0, [sp, #376]                  /* spill */
 .Lduo_sm4_encrypt_batch_2:
-    adds r2, r1, #1                     /* control sliced.duo:49 */
-    movs r3, #3                         /* control */
-    ands r2, r2, r3                     /* control */
-    lsls r2, r2, #6                     /* control */
-    add r4, sp, #244                    /* control */
-    add r2, r2, r4                      /* control */
-    adds r5, r1, #2                     /* control */
-    ands r5, r5, r3                     /* control */
-    lsls r5, r5, #6                     /* control */
-    add r5, r5, r4                      /* control */
-    cmp r7, r7                          /* clear */
-    ldr r6, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    msr primask, r6                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r6, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    adds r6, r1, #3                     /* control */
-    ands r6, r6, r3                     /* control */
-    ands r3, r3, r1                     /* control */
-    lsls r3, r3, #6                     /* control */
-    add r3, r3, r4                      /* control */
-    lsls r6, r6, #6                     /* control */
-    add r4, r4, r6                      /* control */
-    ldr r6, [r0, #0]                    /* memory */
-    str r1, [sp, #204]                  /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r0, #4]                    /* memory */
-    str r7, [sp, #212]                  /* spill */
-    str r0, [sp, #216]                  /* spill */
-    str r3, [sp, #16]                   /* spill */
-    mov r0, r6                          /* spill */
-    mov r3, r5                          /* spill */
-    bl duo_round.8                      /* control */
+    ldr r1, [r0, #0]                    /* memory sliced.duo:64 */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r0, #4]                    /* memory */
+    str r7, [sp, #376]                  /* spill */
+    str r0, [sp, #380]                  /* spill */
+    add r3, sp, #408                    /* control */
+    str r3, [sp, #236]                  /* spill */
+    mov r0, r1                          /* spill */
+    add r3, sp, #536                    /* control */
+    add r4, sp, #600                    /* control */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r2                          /* spill */
+    add r2, sp, #472                    /* control */
+    bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #204]                  /* spill */
-    adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #216]                  /* spill */
-    adds r7, r7, #8                     /* control */
-    ldr r0, [sp, #212]                  /* spill */
+    ldr r7, [sp, #380]                  /* spill */
+    ldr r0, [r7, #8]                    /* memory */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r7, #12]                   /* memory */
+    add r2, sp, #472                    /* control */
+    str r2, [sp, #236]                  /* spill */
+    add r2, sp, #536                    /* control */
+    add r3, sp, #600                    /* control */
+    add r4, sp, #408                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill */
+    ldr r0, [r7, #16]                   /* memory */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r7, #20]                   /* memory */
+    add r2, sp, #536                    /* control */
+    str r2, [sp, #236]                  /* spill */
+    add r2, sp, #600                    /* control */
+    add r3, sp, #408                    /* control */
+    add r4, sp, #472                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill */
+    ldr r0, [r7, #24]                   /* memory */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r7, #28]                   /* memory */
+    add r2, sp, #600                    /* control */
+    str r2, [sp, #236]                  /* spill */
+    add r2, sp, #408                    /* control */
+    add r3, sp, #472                    /* control */
+    add r4, sp, #536                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill sliced.duo:62 */
+    adds r7, r7, #32                    /* control */
+    ldr r0, [sp, #376]                  /* spill */
     subs r0, r0, #1                     /* control */
-    mov r2, r7                          /* spill */
+    mov r1, r7                          /* spill */
     mov r7, r0                          /* spill */
-    mov r0, r2                          /* spill */
+    mov r0, r1                          /* spill */
     cmp r7, #0                          /* control */
     bne .Lduo_sm4_encrypt_batch_2       /* control */
     mov r7, r7                          /* clear */
     movs r7, #4                         /* control */
-    ldr r0, [sp, #208]                  /* spill */
-    add r1, sp, #244                    /* control */
+    ldr r0, [sp, #372]                  /* spill */
+    add r1, sp, #408                    /* control */
+    movs r7, #2                         /* control */
+    str r7, [sp, #8]                    /* control */
+    movs r7, #3                         /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_sm4_encrypt_batch_3       /* control */
+    mov r7, r7                          /* clear */
+.Lduo_sm4_encrypt_batch_3_group:
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
 .Lduo_sm4_encrypt_batch_3:
-    mov r2, r1                          /* spill boundary.duo:10 */
+    mov r2, r1                          /* spill sliced.duo:70 */
     adds r2, r2, #128                   /* control */
     ldr r3, [r2, #64]                   /* memory */
     ldr r4, [r2, #72]                   /* memory */
-    ldr r5, [r2, #68]                   /* memory */
-    ldr r6, [r2, #76]                   /* memory */
+    ldr r5, [r2, #96]                   /* memory */
+    ldr r6, [r2, #104]                  /* memory */
+    str r1, [sp, #372]                  /* spill boundary.duo:19 */
+    ldr r1, [sp, #204]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.8:
-    eors r3, r3, r5
-    ldr r5, [r2, #80]                   /* memory */
+    eors r3, r3, r1
+    ldr r1, [r2, #112]                  /* memory sliced.duo:70 */
+    str r0, [sp, #376]                  /* spill boundary.duo:19 */
+    ldr r0, [sp, #208]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.9:
-    eors r4, r4, r6
-    ldr r6, [r2, #88]                   /* memory */
-    str r1, [sp, #204]                  /* spill */
-    ldr r1, [r2, #84]                   /* memory */
+    eors r4, r4, r0
+    ldr r0, [r2, #120]                  /* memory sliced.duo:70 */
+    str r3, [sp, #380]                  /* spill */
+    ldr r3, [r2, #80]                   /* memory */
+    str r4, [sp, #384]                  /* spill */
+    ldr r4, [r2, #88]                   /* memory */
+    ldr r2, [sp, #212]                  /* spill boundary.duo:19 */
     cmp r7, r7                          /* clear */
 duo_reveal.10:
-    eors r5, r5, r1
-    ldr r1, [r2, #92]                   /* memory */
+    eors r2, r2, r3
+    ldr r3, [sp, #216]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.11:
-    eors r6, r6, r1
-    ldr r1, [r2, #96]                   /* memory */
-    str r0, [sp, #208]                  /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r2, #100]                  /* memory */
+    eors r3, r3, r4
+    ldr r4, [sp, #220]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.12:
-    eors r1, r1, r0
-    ldr r0, [r2, #104]                  /* memory */
-    str r1, [sp, #212]                  /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r2, #108]                  /* memory */
+    eors r4, r4, r5
+    ldr r5, [sp, #224]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.13:
-    eors r0, r0, r1
-    ldr r1, [r2, #112]                  /* memory */
-    str r0, [sp, #16]                   /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r2, #116]                  /* memory */
+    eors r6, r6, r5
+    ldr r5, [sp, #228]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.14:
-    eors r1, r1, r0
-    ldr r0, [r2, #120]                  /* memory */
-    str r1, [sp, #20]                   /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r2, #124]                  /* memory */
+    eors r1, r1, r5
+    ldr r5, [sp, #232]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.15:
-    eors r0, r0, r1
-    str r7, [sp, #216]                  /* spill */
-    str r0, [sp, #24]                   /* spill */
-    mov r0, r3                          /* spill */
-    mov r1, r4                          /* spill */
-    mov r2, r5                          /* spill */
-    mov r3, r6                          /* spill */
-    ldr r4, [sp, #212]                  /* spill */
-    bl duo_transpose.7                  /* control */
+    eors r0, r0, r5
+    str r7, [sp, #388]                  /* spill */
+    str r6, [sp, #236]                  /* spill */
+    str r1, [sp, #240]                  /* spill */
+    str r0, [sp, #244]                  /* spill */
+    ldr r0, [sp, #380]                  /* spill */
+    ldr r1, [sp, #384]                  /* spill */
+    bl duo_transpose.8                  /* control */
     mov r7, r7                          /* clear */
-    ldr r2, [sp, #20]                   /* spill words.duo:4 */
+    ldr r2, [sp, #240]                  /* spill words.duo:4 */
     movs r7, #255                       /* control */
     lsls r7, r7, #16                    /* control */
     adds r7, r7, #255                   /* control */
-    str r1, [sp, #212]                  /* spill */
+    str r1, [sp, #380]                  /* spill */
     mov r1, r2                          /* spill */
     ands r1, r1, r7
-    str r5, [sp, #220]                  /* spill */
+    str r5, [sp, #384]                  /* spill */
     movs r5, #8                         /* control */
     rors r1, r1, r5
-    str r3, [sp, #224]                  /* spill */
+    str r3, [sp, #392]                  /* spill */
     movs r3, #255                       /* control */
     lsls r3, r3, #16                    /* control */
     adds r3, r3, #255                   /* control */
     lsls r3, r3, #8                     /* control */
     ands r2, r2, r3
-    str r4, [sp, #228]                  /* spill */
+    str r4, [sp, #396]                  /* spill */
     movs r4, #24                        /* control */
     rors r2, r2, r4
     eors r1, r1, r2
-    ldr r2, [sp, #208]                  /* spill sliced.duo:52 */
+    ldr r2, [sp, #376]                  /* spill sliced.duo:73 */
     str r1, [r2, #0]                    /* memory */
-    ldr r1, [sp, #16]                   /* spill words.duo:4 */
-    str r0, [sp, #232]                  /* spill */
+    ldr r1, [sp, #236]                  /* spill words.duo:4 */
+    str r0, [sp, #400]                  /* spill */
     mov r0, r1                          /* spill */
     ands r0, r0, r7
     rors r0, r0, r5
     ands r1, r1, r3
     rors r1, r1, r4
     eors r0, r0, r1
-    str r0, [r2, #16]                   /* memory sliced.duo:52 */
+    str r0, [r2, #16]                   /* memory sliced.duo:73 */
     mov r0, r6                          /* spill words.duo:4 */
     ands r0, r0, r7
     rors r0, r0, r5
     ands r6, r6, r3
     rors r6, r6, r4
     eors r0, r0, r6
-    str r0, [r2, #32]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #232]                  /* spill words.duo:4 */
+    str r0, [r2, #32]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #400]                  /* spill words.duo:4 */
     mov r1, r0                          /* spill */
     ands r1, r1, r7
     rors r1, r1, r5
     ands r0, r0, r3
     rors r0, r0, r4
     eors r1, r1, r0
-    str r1, [r2, #48]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #228]                  /* spill words.duo:4 */
+    str r1, [r2, #48]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #396]                  /* spill words.duo:4 */
     mov r1, r0                          /* spill */
     ands r1, r1, r7
     rors r1, r1, r5
     ands r0, r0, r3
     rors r0, r0, r4
     eors r1, r1, r0
-    str r1, [r2, #64]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #224]                  /* spill words.duo:4 */
+    str r1, [r2, #64]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #392]                  /* spill words.duo:4 */
     mov r1, r0                          /* spill */
     ands r1, r1, r7
     rors r1, r1, r5
     ands r0, r0, r3
     rors r0, r0, r4
     eors r1, r1, r0
-    str r1, [r2, #80]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #220]                  /* spill words.duo:4 */
+    str r1, [r2, #80]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #384]                  /* spill words.duo:4 */
     mov r1, r0                          /* spill */
     ands r1, r1, r7
     rors r1, r1, r5
     ands r0, r0, r3
     rors r0, r0, r4
     eors r1, r1, r0
-    str r1, [r2, #96]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #212]                  /* spill words.duo:4 */
+    str r1, [r2, #96]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #380]                  /* spill words.duo:4 */
     mov r1, r0                          /* spill */
     ands r1, r1, r7
     rors r1, r1, r5
     ands r0, r0, r3
     rors r0, r0, r4
     eors r1, r1, r0
-    str r1, [r2, #112]                  /* memory sliced.duo:52 */
-    ldr r7, [sp, #204]                  /* spill sliced.duo:50 */
+    str r1, [r2, #112]                  /* memory sliced.duo:73 */
+    adds r0, r2, #4                     /* control sliced.duo:68 */
+    ldr r7, [sp, #372]                  /* spill */
     subs r7, r7, #64                    /* control */
-    adds r0, r2, #4                     /* control */
-    ldr r1, [sp, #216]                  /* spill */
+    ldr r1, [sp, #388]                  /* spill */
     subs r1, r1, #1                     /* control */
     mov r2, r7                          /* spill */
     mov r7, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    ldr r6, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    msr primask, r6                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r6, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
     mov r1, r2                          /* spill */
     cmp r7, #0                          /* control */
     beq .Lduo_sm4_encrypt_batch_3_end   /* control */
@@ -7985,7 +7773,16 @@ duo_reveal.15:
     b .Lduo_sm4_encrypt_batch_3         /* control */
     mov r7, r7                          /* clear */
 .Lduo_sm4_encrypt_batch_3_end:
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:41 */
+    ldr r7, [sp, #8]                    /* control */
+    subs r7, r7, #1                     /* control */
+    str r7, [sp, #8]                    /* control */
+    beq .Lduo_sm4_encrypt_batch_3_group_last /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #2                         /* control */
+    b .Lduo_sm4_encrypt_batch_3_group   /* control */
+    mov r7, r7                          /* clear */
+.Lduo_sm4_encrypt_batch_3_group_last:
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:44 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -7995,11 +7792,8 @@ duo_reveal.15:
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #10                        /* control */
+    add r4, sp, #8                      /* control */
+    movs r7, #14                        /* control */
 .Lduo_sm4_encrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8013,37 +7807,38 @@ duo_reveal.15:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_encrypt_batch_leave   /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #500                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #284                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
-    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 66721 modelled cycles, 520 stack bytes, 3952 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 49077 instructions run: 20384 logic, 15404 spill, 7399 clear, 3042 control, 2848 memory
+ * 42205 modelled cycles, 812 stack bytes, 3578 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 30294 instructions run: 13143 logic, 9387 spill, 3855 clear, 2366 control, 1543 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 11
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:46 */
-    sub sp, sp, #484                    /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:49 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #268                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #10                        /* control */
+    add r4, sp, #8                      /* control */
+    movs r7, #14                        /* control */
 .Lduo_sm4_decrypt_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8057,7 +7852,9 @@ duo_sm4_decrypt_batch:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_decrypt_batch_enter   /* control */
     mov r7, r7                          /* clear */
@@ -8067,390 +7864,390 @@ duo_sm4_decrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r2, [sp, #204]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    movs r0, #4                         /* control */
-    add r2, sp, #244                    /* control */
-    movs r0, #2                         /* control */
-    str r0, [sp, #8]                    /* control */
-    movs r0, #3                         /* control */
-    subs r0, r0, #1                     /* control */
-    bne .Lduo_sm4_decrypt_batch_1       /* control */
+    str r0, [sp, #372]                  /* spill */
+    str r2, [sp, #376]                  /* spill */
+    str r1, [sp, #380]                  /* spill */
+    mov r0, r3                          /* spill */
+    bl duo_start.7                      /* control */
     mov r7, r7                          /* clear */
-.Lduo_sm4_decrypt_batch_1_group:
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
+    movs r7, #4                         /* control */
+    ldr r0, [sp, #380]                  /* spill */
+    add r1, sp, #408                    /* control */
 .Lduo_sm4_decrypt_batch_1:
-    ldr r4, [r1, #0]                    /* memory words.duo:4 */
+    ldr r2, [r0, #0]                    /* memory sliced.duo:46 */
+    ldr r3, [r0, #16]                   /* memory */
+    movs r4, #255                       /* control words.duo:4 */
+    lsls r4, r4, #16                    /* control */
+    adds r4, r4, #255                   /* control */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    movs r6, #8                         /* control */
+    rors r5, r5, r6
+    str r7, [sp, #380]                  /* spill */
     movs r7, #255                       /* control */
     lsls r7, r7, #16                    /* control */
     adds r7, r7, #255                   /* control */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r7
-    movs r6, #8                         /* control */
-    rors r5, r5, r6
-    str r0, [sp, #212]                  /* spill */
-    movs r0, #255                       /* control */
-    lsls r0, r0, #16                    /* control */
-    adds r0, r0, #255                   /* control */
-    lsls r0, r0, #8                     /* control */
-    ands r4, r4, r0
-    str r2, [sp, #216]                  /* spill */
-    movs r2, #24                        /* control */
-    rors r4, r4, r2
-    eors r5, r5, r4
-    ldr r4, [r1, #16]                   /* memory */
-    str r3, [sp, #220]                  /* spill */
-    mov r3, r4                          /* spill */
+    lsls r7, r7, #8                     /* control */
+    ands r2, r2, r7
+    str r1, [sp, #384]                  /* spill */
+    movs r1, #24                        /* control */
+    rors r2, r2, r1
+    eors r5, r5, r2
+    mov r2, r3                          /* spill */
+    ands r2, r2, r4
+    rors r2, r2, r6
     ands r3, r3, r7
-    rors r3, r3, r6
-    ands r4, r4, r0
-    rors r4, r4, r2
-    eors r3, r3, r4
-    ldr r4, [r1, #32]                   /* memory */
-    str r3, [sp, #224]                  /* spill */
-    mov r3, r4                          /* spill */
+    rors r3, r3, r1
+    eors r2, r2, r3
+    ldr r3, [r0, #32]                   /* memory sliced.duo:46 */
+    str r2, [sp, #388]                  /* spill words.duo:4 */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r4
+    rors r2, r2, r6
     ands r3, r3, r7
-    rors r3, r3, r6
-    ands r4, r4, r0
-    rors r4, r4, r2
-    eors r3, r3, r4
-    ldr r4, [r1, #48]                   /* memory */
-    str r3, [sp, #228]                  /* spill */
-    mov r3, r4                          /* spill */
+    rors r3, r3, r1
+    eors r2, r2, r3
+    ldr r3, [r0, #48]                   /* memory sliced.duo:46 */
+    str r2, [sp, #392]                  /* spill words.duo:4 */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r4
+    rors r2, r2, r6
     ands r3, r3, r7
+    rors r3, r3, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #64]                   /* memory sliced.duo:46 */
+    str r3, [sp, #396]                  /* spill words.duo:4 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
     rors r3, r3, r6
-    ands r4, r4, r0
-    rors r4, r4, r2
-    eors r3, r3, r4
-    ldr r4, [r1, #64]                   /* memory */
-    str r3, [sp, #232]                  /* spill */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r7
+    ands r2, r2, r7
+    rors r2, r2, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #80]                   /* memory sliced.duo:46 */
+    str r3, [sp, #400]                  /* spill words.duo:4 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
     rors r3, r3, r6
-    ands r4, r4, r0
-    rors r4, r4, r2
-    eors r4, r4, r3
-    ldr r3, [r1, #80]                   /* memory */
-    str r4, [sp, #236]                  /* spill */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r7
+    ands r2, r2, r7
+    rors r2, r2, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #96]                   /* memory sliced.duo:46 */
+    str r3, [sp, #236]                  /* spill words.duo:4 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
+    rors r3, r3, r6
+    ands r2, r2, r7
+    rors r2, r2, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #112]                  /* memory sliced.duo:46 */
+    ands r4, r4, r2                     /* words.duo:4 */
     rors r4, r4, r6
-    ands r3, r3, r0
-    rors r3, r3, r2
-    eors r4, r4, r3
-    ldr r3, [r1, #96]                   /* memory */
-    str r4, [sp, #16]                   /* spill */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r7
-    rors r4, r4, r6
-    ands r3, r3, r0
-    rors r3, r3, r2
-    eors r4, r4, r3
-    ldr r3, [r1, #112]                  /* memory */
-    str r1, [sp, #240]                  /* spill */
-    mov r1, r3                          /* spill */
-    ands r1, r1, r7
-    rors r1, r1, r6
-    ands r3, r3, r0
-    rors r3, r3, r2
-    eors r1, r1, r3
-    str r4, [sp, #20]                   /* spill */
-    str r1, [sp, #24]                   /* spill */
+    ands r2, r2, r7
+    rors r2, r2, r1
+    eors r4, r4, r2
+    str r0, [sp, #404]                  /* spill */
+    str r3, [sp, #240]                  /* spill */
+    str r4, [sp, #244]                  /* spill */
     mov r0, r5                          /* spill */
-    ldr r1, [sp, #224]                  /* spill */
-    ldr r2, [sp, #228]                  /* spill */
-    ldr r3, [sp, #232]                  /* spill */
-    ldr r4, [sp, #236]                  /* spill */
-    bl duo_transpose.7                  /* control */
+    ldr r1, [sp, #388]                  /* spill */
+    ldr r2, [sp, #392]                  /* spill */
+    ldr r3, [sp, #396]                  /* spill */
+    ldr r4, [sp, #400]                  /* spill */
+    bl duo_transpose.8                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #220]                  /* spill boundary.duo:5 */
-    ldr r2, [r7, #0]                    /* memory */
-    str r1, [sp, #224]                  /* spill sliced.duo:47 */
+    ldr r2, [sp, #204]                  /* spill sliced.duo:60 */
+    str r1, [sp, #388]                  /* spill */
+    ldr r1, [sp, #240]                  /* spill */
+    eors r2, r2, r1
+    ldr r7, [sp, #384]                  /* spill */
+    str r2, [r7, #0]                    /* memory */
+    ldr r1, [sp, #208]                  /* spill */
+    ldr r2, [sp, #236]                  /* spill */
+    eors r1, r1, r2
+    str r1, [r7, #8]                    /* memory */
+    ldr r1, [sp, #212]                  /* spill */
+    eors r1, r1, r6
+    str r1, [r7, #16]                   /* memory */
     ldr r1, [sp, #216]                  /* spill */
-    str r2, [r1, #4]                    /* memory */
-    str r5, [sp, #228]                  /* spill boundary.duo:5 */
-    ldr r5, [sp, #20]                   /* spill */
-    eors r5, r5, r2
-    str r5, [r1, #0]                    /* memory sliced.duo:47 */
-    ldr r2, [r7, #4]                    /* memory boundary.duo:5 */
-    str r2, [r1, #12]                   /* memory sliced.duo:47 */
-    ldr r5, [sp, #16]                   /* spill boundary.duo:5 */
-    eors r5, r5, r2
-    str r5, [r1, #8]                    /* memory sliced.duo:47 */
-    ldr r2, [r7, #8]                    /* memory boundary.duo:5 */
-    str r2, [r1, #20]                   /* memory sliced.duo:47 */
-    eors r6, r6, r2                     /* boundary.duo:5 */
-    str r6, [r1, #16]                   /* memory sliced.duo:47 */
-    ldr r2, [r7, #12]                   /* memory boundary.duo:5 */
-    str r2, [r1, #28]                   /* memory sliced.duo:47 */
-    eors r0, r0, r2                     /* boundary.duo:5 */
-    str r0, [r1, #24]                   /* memory sliced.duo:47 */
-    ldr r0, [r7, #16]                   /* memory boundary.duo:5 */
-    str r0, [r1, #36]                   /* memory sliced.duo:47 */
-    eors r4, r4, r0                     /* boundary.duo:5 */
-    str r4, [r1, #32]                   /* memory sliced.duo:47 */
-    ldr r0, [r7, #20]                   /* memory boundary.duo:5 */
-    str r0, [r1, #44]                   /* memory sliced.duo:47 */
-    eors r3, r3, r0                     /* boundary.duo:5 */
-    str r3, [r1, #40]                   /* memory sliced.duo:47 */
-    ldr r0, [r7, #24]                   /* memory boundary.duo:5 */
-    str r0, [r1, #52]                   /* memory sliced.duo:47 */
-    ldr r2, [sp, #228]                  /* spill boundary.duo:5 */
-    eors r2, r2, r0
-    str r2, [r1, #48]                   /* memory sliced.duo:47 */
-    ldr r0, [r7, #28]                   /* memory boundary.duo:5 */
-    str r0, [r1, #60]                   /* memory sliced.duo:47 */
-    ldr r2, [sp, #224]                  /* spill boundary.duo:5 */
-    eors r2, r2, r0
-    str r2, [r1, #56]                   /* memory sliced.duo:47 */
-    ldr r0, [sp, #240]                  /* spill sliced.duo:46 */
+    eors r1, r1, r0
+    str r1, [r7, #24]                   /* memory */
+    ldr r0, [sp, #220]                  /* spill */
+    eors r0, r0, r4
+    str r0, [r7, #32]                   /* memory */
+    ldr r0, [sp, #224]                  /* spill */
+    eors r0, r0, r3
+    str r0, [r7, #40]                   /* memory */
+    ldr r0, [sp, #228]                  /* spill */
+    eors r0, r0, r5
+    str r0, [r7, #48]                   /* memory */
+    ldr r0, [sp, #232]                  /* spill */
+    ldr r1, [sp, #388]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #56]                   /* memory */
+    ldr r0, [sp, #404]                  /* spill sliced.duo:58 */
     adds r0, r0, #4                     /* control */
-    adds r1, r1, #64                    /* control */
-    adds r7, r7, #32                    /* control */
-    ldr r2, [sp, #212]                  /* spill */
-    subs r2, r2, #1                     /* control */
-    mov r3, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r2                          /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r7                          /* spill */
-    cmp r0, #0                          /* control */
+    adds r7, r7, #64                    /* control */
+    ldr r1, [sp, #380]                  /* spill */
+    subs r1, r1, #1                     /* control */
+    mov r2, r7                          /* spill */
+    mov r7, r1                          /* spill */
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    mov r1, r2                          /* spill */
+    cmp r7, #0                          /* control */
     beq .Lduo_sm4_decrypt_batch_1_end   /* control */
     mov r7, r7                          /* clear */
     b .Lduo_sm4_decrypt_batch_1         /* control */
     mov r7, r7                          /* clear */
 .Lduo_sm4_decrypt_batch_1_end:
-    ldr r0, [sp, #8]                    /* control */
-    subs r0, r0, #1                     /* control */
-    str r0, [sp, #8]                    /* control */
-    beq .Lduo_sm4_decrypt_batch_1_group_last /* control */
-    mov r7, r7                          /* clear */
-    movs r0, #2                         /* control */
-    b .Lduo_sm4_decrypt_batch_1_group   /* control */
-    mov r7, r7                          /* clear */
-.Lduo_sm4_decrypt_batch_1_group_last:
-    movs r7, #32                        /* control */
-    ldr r0, [sp, #204]                  /* spill */
-    movs r1, #0                         /* control */
+    movs r7, #8                         /* control */
+    ldr r0, [sp, #376]                  /* spill */
 .Lduo_sm4_decrypt_batch_2:
-    adds r2, r1, #1                     /* control sliced.duo:49 */
-    movs r3, #3                         /* control */
-    ands r2, r2, r3                     /* control */
-    lsls r2, r2, #6                     /* control */
-    add r4, sp, #244                    /* control */
-    add r2, r2, r4                      /* control */
-    adds r5, r1, #2                     /* control */
-    ands r5, r5, r3                     /* control */
-    lsls r5, r5, #6                     /* control */
-    add r5, r5, r4                      /* control */
-    adds r6, r1, #3                     /* control */
-    ands r6, r6, r3                     /* control */
-    ands r3, r3, r1                     /* control */
-    lsls r3, r3, #6                     /* control */
-    add r3, r3, r4                      /* control */
-    lsls r6, r6, #6                     /* control */
-    add r4, r4, r6                      /* control */
-    mov r6, r0                          /* spill */
-    adds r6, r6, #128                   /* control */
-    str r0, [sp, #204]                  /* spill */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r0, [r6, #120]                  /* memory */
-    str r1, [sp, #212]                  /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r6, #124]                  /* memory */
-    str r7, [sp, #216]                  /* spill */
-    str r3, [sp, #16]                   /* spill */
-    mov r3, r5                          /* spill */
-    bl duo_round.8                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #212]                  /* spill */
-    adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #204]                  /* spill */
-    subs r7, r7, #8                     /* control */
-    ldr r0, [sp, #216]                  /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r2, r7                          /* spill */
-    mov r7, r0                          /* spill */
+    mov r1, r0                          /* spill sliced.duo:64 */
+    adds r1, r1, #128                   /* control */
+    ldr r2, [r1, #120]                  /* memory */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r1, #124]                  /* memory */
+    str r7, [sp, #376]                  /* spill */
+    str r0, [sp, #380]                  /* spill */
+    add r1, sp, #408                    /* control */
+    str r1, [sp, #236]                  /* spill */
     mov r0, r2                          /* spill */
+    add r2, sp, #472                    /* control */
+    add r4, sp, #600                    /* control */
+    cmp r7, r7                          /* clear */
+    mov r1, r3                          /* spill */
+    add r3, sp, #536                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill */
+    mov r0, r7                          /* spill */
+    adds r0, r0, #128                   /* control */
+    ldr r1, [r0, #112]                  /* memory */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r0, #116]                  /* memory */
+    add r0, sp, #472                    /* control */
+    str r0, [sp, #236]                  /* spill */
+    mov r0, r1                          /* spill */
+    add r3, sp, #600                    /* control */
+    add r4, sp, #408                    /* control */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r2                          /* spill */
+    add r2, sp, #536                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill */
+    mov r0, r7                          /* spill */
+    adds r0, r0, #128                   /* control */
+    ldr r1, [r0, #104]                  /* memory */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r0, #108]                  /* memory */
+    add r0, sp, #536                    /* control */
+    str r0, [sp, #236]                  /* spill */
+    mov r0, r1                          /* spill */
+    add r3, sp, #408                    /* control */
+    add r4, sp, #472                    /* control */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r2                          /* spill */
+    add r2, sp, #600                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill */
+    mov r0, r7                          /* spill */
+    adds r0, r0, #128                   /* control */
+    ldr r1, [r0, #96]                   /* memory */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r0, #100]                  /* memory */
+    add r0, sp, #600                    /* control */
+    str r0, [sp, #236]                  /* spill */
+    mov r0, r1                          /* spill */
+    add r3, sp, #472                    /* control */
+    add r4, sp, #536                    /* control */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r2                          /* spill */
+    add r2, sp, #408                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill sliced.duo:62 */
+    subs r7, r7, #32                    /* control */
+    ldr r0, [sp, #376]                  /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r1, r7                          /* spill */
+    mov r7, r0                          /* spill */
+    mov r0, r1                          /* spill */
     cmp r7, #0                          /* control */
     bne .Lduo_sm4_decrypt_batch_2       /* control */
     mov r7, r7                          /* clear */
     movs r7, #4                         /* control */
-    ldr r0, [sp, #208]                  /* spill */
-    add r1, sp, #244                    /* control */
+    ldr r0, [sp, #372]                  /* spill */
+    add r1, sp, #408                    /* control */
+    movs r7, #2                         /* control */
+    str r7, [sp, #8]                    /* control */
+    movs r7, #3                         /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_sm4_decrypt_batch_3       /* control */
+    mov r7, r7                          /* clear */
+.Lduo_sm4_decrypt_batch_3_group:
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
 .Lduo_sm4_decrypt_batch_3:
-    mov r2, r1                          /* spill boundary.duo:10 */
+    mov r2, r1                          /* spill sliced.duo:70 */
     adds r2, r2, #128                   /* control */
     ldr r3, [r2, #64]                   /* memory */
     ldr r4, [r2, #72]                   /* memory */
-    ldr r5, [r2, #68]                   /* memory */
-    ldr r6, [r2, #76]                   /* memory */
+    ldr r5, [r2, #96]                   /* memory */
+    ldr r6, [r2, #104]                  /* memory */
+    str r1, [sp, #372]                  /* spill boundary.duo:19 */
+    ldr r1, [sp, #204]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.16:
-    eors r3, r3, r5
-    ldr r5, [r2, #80]                   /* memory */
+    eors r3, r3, r1
+    ldr r1, [r2, #112]                  /* memory sliced.duo:70 */
+    str r0, [sp, #376]                  /* spill boundary.duo:19 */
+    ldr r0, [sp, #208]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.17:
-    eors r4, r4, r6
-    ldr r6, [r2, #88]                   /* memory */
-    str r1, [sp, #204]                  /* spill */
-    ldr r1, [r2, #84]                   /* memory */
+    eors r4, r4, r0
+    ldr r0, [r2, #120]                  /* memory sliced.duo:70 */
+    str r3, [sp, #380]                  /* spill */
+    ldr r3, [r2, #80]                   /* memory */
+    str r4, [sp, #384]                  /* spill */
+    ldr r4, [r2, #88]                   /* memory */
+    ldr r2, [sp, #212]                  /* spill boundary.duo:19 */
     cmp r7, r7                          /* clear */
 duo_reveal.18:
-    eors r5, r5, r1
-    ldr r1, [r2, #92]                   /* memory */
+    eors r2, r2, r3
+    ldr r3, [sp, #216]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.19:
-    eors r6, r6, r1
-    ldr r1, [r2, #96]                   /* memory */
-    str r0, [sp, #208]                  /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r2, #100]                  /* memory */
+    eors r3, r3, r4
+    ldr r4, [sp, #220]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.20:
-    eors r1, r1, r0
-    ldr r0, [r2, #104]                  /* memory */
-    str r1, [sp, #212]                  /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r2, #108]                  /* memory */
+    eors r4, r4, r5
+    ldr r5, [sp, #224]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.21:
-    eors r0, r0, r1
-    ldr r1, [r2, #112]                  /* memory */
-    str r0, [sp, #16]                   /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r2, #116]                  /* memory */
+    eors r6, r6, r5
+    ldr r5, [sp, #228]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.22:
-    eors r1, r1, r0
-    ldr r0, [r2, #120]                  /* memory */
-    str r1, [sp, #20]                   /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r2, #124]                  /* memory */
+    eors r1, r1, r5
+    ldr r5, [sp, #232]                  /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.23:
-    eors r0, r0, r1
-    str r7, [sp, #216]                  /* spill */
-    str r0, [sp, #24]                   /* spill */
-    mov r0, r3                          /* spill */
-    mov r1, r4                          /* spill */
-    mov r2, r5                          /* spill */
-    mov r3, r6                          /* spill */
-    ldr r4, [sp, #212]                  /* spill */
-    bl duo_transpose.7                  /* control */
+    eors r0, r0, r5
+    str r7, [sp, #388]                  /* spill */
+    str r6, [sp, #236]                  /* spill */
+    str r1, [sp, #240]                  /* spill */
+    str r0, [sp, #244]                  /* spill */
+    ldr r0, [sp, #380]                  /* spill */
+    ldr r1, [sp, #384]                  /* spill */
+    bl duo_transpose.8                  /* control */
     mov r7, r7                          /* clear */
-    ldr r2, [sp, #20]                   /* spill words.duo:4 */
+    ldr r2, [sp, #240]                  /* spill words.duo:4 */
     movs r7, #255                       /* control */
     lsls r7, r7, #16                    /* control */
     adds r7, r7, #255                   /* control */
-    str r1, [sp, #212]                  /* spill */
+    str r1, [sp, #380]                  /* spill */
     mov r1, r2                          /* spill */
     ands r1, r1, r7
-    str r5, [sp, #220]                  /* spill */
+    str r5, [sp, #384]                  /* spill */
     movs r5, #8                         /* control */
     rors r1, r1, r5
-    str r3, [sp, #224]                  /* spill */
+    str r3, [sp, #392]                  /* spill */
     movs r3, #255                       /* control */
     lsls r3, r3, #16                    /* control */
     adds r3, r3, #255                   /* control */
     lsls r3, r3, #8                     /* control */
     ands r2, r2, r3
-    str r4, [sp, #228]                  /* spill */
+    str r4, [sp, #396]                  /* spill */
     movs r4, #24                        /* control */
     rors r2, r2, r4
     eors r1, r1, r2
-    ldr r2, [sp, #208]                  /* spill sliced.duo:52 */
+    ldr r2, [sp, #376]                  /* spill sliced.duo:73 */
     str r1, [r2, #0]                    /* memory */
-    ldr r1, [sp, #16]                   /* spill words.duo:4 */
-    str r0, [sp, #232]                  /* spill */
+    ldr r1, [sp, #236]                  /* spill words.duo:4 */
+    str r0, [sp, #400]                  /* spill */
     mov r0, r1                          /* spill */
     ands r0, r0, r7
     rors r0, r0, r5
     ands r1, r1, r3
     rors r1, r1, r4
     eors r0, r0, r1
-    str r0, [r2, #16]                   /* memory sliced.duo:52 */
+    str r0, [r2, #16]                   /* memory sliced.duo:73 */
     mov r0, r6                          /* spill words.duo:4 */
     ands r0, r0, r7
     rors r0, r0, r5
     ands r6, r6, r3
     rors r6, r6, r4
     eors r0, r0, r6
-    str r0, [r2, #32]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #232]                  /* spill words.duo:4 */
+    str r0, [r2, #32]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #400]                  /* spill words.duo:4 */
     mov r1, r0                          /* spill */
     ands r1, r1, r7
     rors r1, r1, r5
     ands r0, r0, r3
     rors r0, r0, r4
     eors r1, r1, r0
-    str r1, [r2, #48]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #228]                  /* spill words.duo:4 */
+    str r1, [r2, #48]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #396]                  /* spill words.duo:4 */
     mov r1, r0                          /* spill */
     ands r1, r1, r7
     rors r1, r1, r5
     ands r0, r0, r3
     rors r0, r0, r4
     eors r1, r1, r0
-    str r1, [r2, #64]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #224]                  /* spill words.duo:4 */
+    str r1, [r2, #64]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #392]                  /* spill words.duo:4 */
     mov r1, r0                          /* spill */
     ands r1, r1, r7
     rors r1, r1, r5
     ands r0, r0, r3
     rors r0, r0, r4
     eors r1, r1, r0
-    str r1, [r2, #80]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #220]                  /* spill words.duo:4 */
+    str r1, [r2, #80]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #384]                  /* spill words.duo:4 */
     mov r1, r0                          /* spill */
     ands r1, r1, r7
     rors r1, r1, r5
     ands r0, r0, r3
     rors r0, r0, r4
     eors r1, r1, r0
-    str r1, [r2, #96]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #212]                  /* spill words.duo:4 */
+    str r1, [r2, #96]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #380]                  /* spill words.duo:4 */
     mov r1, r0                          /* spill */
     ands r1, r1, r7
     rors r1, r1, r5
     ands r0, r0, r3
     rors r0, r0, r4
     eors r1, r1, r0
-    str r1, [r2, #112]                  /* memory sliced.duo:52 */
-    ldr r7, [sp, #204]                  /* spill sliced.duo:50 */
+    str r1, [r2, #112]                  /* memory sliced.duo:73 */
+    adds r0, r2, #4                     /* control sliced.duo:68 */
+    ldr r7, [sp, #372]                  /* spill */
     subs r7, r7, #64                    /* control */
-    adds r0, r2, #4                     /* control */
-    ldr r1, [sp, #216]                  /* spill */
+    ldr r1, [sp, #388]                  /* spill */
     subs r1, r1, #1                     /* control */
     mov r2, r7                          /* spill */
     mov r7, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    ldr r6, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    msr primask, r6                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r6, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
     mov r1, r2                          /* spill */
     cmp r7, #0                          /* control */
     beq .Lduo_sm4_decrypt_batch_3_end   /* control */
@@ -8458,7 +8255,16 @@ duo_reveal.23:
     b .Lduo_sm4_decrypt_batch_3         /* control */
     mov r7, r7                          /* clear */
 .Lduo_sm4_decrypt_batch_3_end:
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:46 */
+    ldr r7, [sp, #8]                    /* control */
+    subs r7, r7, #1                     /* control */
+    str r7, [sp, #8]                    /* control */
+    beq .Lduo_sm4_decrypt_batch_3_group_last /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #2                         /* control */
+    b .Lduo_sm4_decrypt_batch_3_group   /* control */
+    mov r7, r7                          /* clear */
+.Lduo_sm4_decrypt_batch_3_group_last:
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:49 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -8468,12 +8274,54 @@ duo_reveal.23:
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #10                        /* control */
+    add r4, sp, #8                      /* control */
+    movs r7, #14                        /* control */
 .Lduo_sm4_decrypt_batch_leave:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_sm4_decrypt_batch_leave   /* control */
+    mov r7, r7                          /* clear */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #284                    /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
+    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+
+/* duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 43354 modelled cycles, 844 stack bytes, 3770 code bytes
+ * interrupts wait for at most 874 modelled cycles
+ * 31130 instructions run: 13623 logic, 9548 spill, 3899 clear, 2485 control, 1575 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .balign 4
+    .globl duo_sm4_xor_batch
+    .type duo_sm4_xor_batch, %function
+duo_sm4_xor_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:55 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #300                    /* control */
+    movs r7, #0                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    add r4, sp, #8                      /* control */
+    movs r7, #17                        /* control */
+.Lduo_sm4_xor_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
     str r7, [r4, #8]                    /* clear */
@@ -8488,18 +8336,931 @@ duo_reveal.23:
     str r7, [r4, #44]                   /* clear */
     adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
-    bne .Lduo_sm4_decrypt_batch_leave   /* control */
+    bne .Lduo_sm4_xor_batch_enter       /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #500                    /* control */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    str r1, [sp, #372]                  /* spill */
+    str r0, [sp, #376]                  /* spill */
+    str r3, [sp, #380]                  /* spill */
+    str r2, [sp, #384]                  /* spill */
+    ldr r0, [sp, #844]                  /* control */
+    bl duo_start.7                      /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #4                         /* control */
+    ldr r0, [sp, #384]                  /* spill */
+    add r1, sp, #440                    /* control */
+.Lduo_sm4_xor_batch_1:
+    ldr r2, [r0, #0]                    /* memory sliced.duo:46 */
+    ldr r3, [r0, #16]                   /* memory */
+    movs r4, #255                       /* control words.duo:4 */
+    lsls r4, r4, #16                    /* control */
+    adds r4, r4, #255                   /* control */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    movs r6, #8                         /* control */
+    rors r5, r5, r6
+    str r7, [sp, #384]                  /* spill */
+    movs r7, #255                       /* control */
+    lsls r7, r7, #16                    /* control */
+    adds r7, r7, #255                   /* control */
+    lsls r7, r7, #8                     /* control */
+    ands r2, r2, r7
+    str r1, [sp, #388]                  /* spill */
+    movs r1, #24                        /* control */
+    rors r2, r2, r1
+    eors r5, r5, r2
+    mov r2, r3                          /* spill */
+    ands r2, r2, r4
+    rors r2, r2, r6
+    ands r3, r3, r7
+    rors r3, r3, r1
+    eors r2, r2, r3
+    ldr r3, [r0, #32]                   /* memory sliced.duo:46 */
+    str r2, [sp, #392]                  /* spill words.duo:4 */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r4
+    rors r2, r2, r6
+    ands r3, r3, r7
+    rors r3, r3, r1
+    eors r2, r2, r3
+    ldr r3, [r0, #48]                   /* memory sliced.duo:46 */
+    str r2, [sp, #396]                  /* spill words.duo:4 */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r4
+    rors r2, r2, r6
+    ands r3, r3, r7
+    rors r3, r3, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #64]                   /* memory sliced.duo:46 */
+    str r3, [sp, #400]                  /* spill words.duo:4 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
+    rors r3, r3, r6
+    ands r2, r2, r7
+    rors r2, r2, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #80]                   /* memory sliced.duo:46 */
+    str r3, [sp, #404]                  /* spill words.duo:4 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
+    rors r3, r3, r6
+    ands r2, r2, r7
+    rors r2, r2, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #96]                   /* memory sliced.duo:46 */
+    str r3, [sp, #236]                  /* spill words.duo:4 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
+    rors r3, r3, r6
+    ands r2, r2, r7
+    rors r2, r2, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #112]                  /* memory sliced.duo:46 */
+    ands r4, r4, r2                     /* words.duo:4 */
+    rors r4, r4, r6
+    ands r2, r2, r7
+    rors r2, r2, r1
+    eors r4, r4, r2
+    str r0, [sp, #408]                  /* spill */
+    str r3, [sp, #240]                  /* spill */
+    str r4, [sp, #244]                  /* spill */
+    mov r0, r5                          /* spill */
+    ldr r1, [sp, #392]                  /* spill */
+    ldr r2, [sp, #396]                  /* spill */
+    ldr r3, [sp, #400]                  /* spill */
+    ldr r4, [sp, #404]                  /* spill */
+    bl duo_transpose.8                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r2, [sp, #204]                  /* spill sliced.duo:60 */
+    str r1, [sp, #392]                  /* spill */
+    ldr r1, [sp, #240]                  /* spill */
+    eors r2, r2, r1
+    ldr r7, [sp, #388]                  /* spill */
+    str r2, [r7, #0]                    /* memory */
+    ldr r1, [sp, #208]                  /* spill */
+    ldr r2, [sp, #236]                  /* spill */
+    eors r1, r1, r2
+    str r1, [r7, #8]                    /* memory */
+    ldr r1, [sp, #212]                  /* spill */
+    eors r1, r1, r6
+    str r1, [r7, #16]                   /* memory */
+    ldr r1, [sp, #216]                  /* spill */
+    eors r1, r1, r0
+    str r1, [r7, #24]                   /* memory */
+    ldr r0, [sp, #220]                  /* spill */
+    eors r0, r0, r4
+    str r0, [r7, #32]                   /* memory */
+    ldr r0, [sp, #224]                  /* spill */
+    eors r0, r0, r3
+    str r0, [r7, #40]                   /* memory */
+    ldr r0, [sp, #228]                  /* spill */
+    eors r0, r0, r5
+    str r0, [r7, #48]                   /* memory */
+    ldr r0, [sp, #232]                  /* spill */
+    ldr r1, [sp, #392]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r7, #56]                   /* memory */
+    ldr r0, [sp, #408]                  /* spill sliced.duo:58 */
+    adds r0, r0, #4                     /* control */
+    adds r7, r7, #64                    /* control */
+    ldr r1, [sp, #384]                  /* spill */
+    subs r1, r1, #1                     /* control */
+    mov r2, r7                          /* spill */
+    mov r7, r1                          /* spill */
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    mov r1, r2                          /* spill */
+    cmp r7, #0                          /* control */
+    beq .Lduo_sm4_xor_batch_1_end       /* control */
+    mov r7, r7                          /* clear */
+    b .Lduo_sm4_xor_batch_1             /* control */
+    mov r7, r7                          /* clear */
+.Lduo_sm4_xor_batch_1_end:
+    movs r7, #8                         /* control */
+    ldr r0, [sp, #380]                  /* spill */
+.Lduo_sm4_xor_batch_2:
+    ldr r1, [r0, #0]                    /* memory sliced.duo:64 */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r0, #4]                    /* memory */
+    str r7, [sp, #380]                  /* spill */
+    str r0, [sp, #384]                  /* spill */
+    add r3, sp, #440                    /* control */
+    str r3, [sp, #236]                  /* spill */
+    mov r0, r1                          /* spill */
+    add r3, sp, #568                    /* control */
+    add r4, sp, #632                    /* control */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r2                          /* spill */
+    add r2, sp, #504                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #384]                  /* spill */
+    ldr r0, [r7, #8]                    /* memory */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r7, #12]                   /* memory */
+    add r2, sp, #504                    /* control */
+    str r2, [sp, #236]                  /* spill */
+    add r2, sp, #568                    /* control */
+    add r3, sp, #632                    /* control */
+    add r4, sp, #440                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #384]                  /* spill */
+    ldr r0, [r7, #16]                   /* memory */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r7, #20]                   /* memory */
+    add r2, sp, #568                    /* control */
+    str r2, [sp, #236]                  /* spill */
+    add r2, sp, #632                    /* control */
+    add r3, sp, #440                    /* control */
+    add r4, sp, #504                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #384]                  /* spill */
+    ldr r0, [r7, #24]                   /* memory */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r7, #28]                   /* memory */
+    add r2, sp, #632                    /* control */
+    str r2, [sp, #236]                  /* spill */
+    add r2, sp, #440                    /* control */
+    add r3, sp, #504                    /* control */
+    add r4, sp, #568                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #384]                  /* spill sliced.duo:62 */
+    adds r7, r7, #32                    /* control */
+    ldr r0, [sp, #380]                  /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r1, r7                          /* spill */
+    mov r7, r0                          /* spill */
+    mov r0, r1                          /* spill */
+    cmp r7, #0                          /* control */
+    bne .Lduo_sm4_xor_batch_2           /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #4                         /* control */
+    ldr r0, [sp, #372]                  /* spill */
+    ldr r1, [sp, #376]                  /* spill */
+    movs r2, #255                       /* control */
+    lsls r2, r2, #16                    /* control */
+    adds r2, r2, #255                   /* control */
+    movs r3, #8                         /* control */
+    movs r4, #255                       /* control */
+    lsls r4, r4, #16                    /* control */
+    adds r4, r4, #255                   /* control */
+    lsls r4, r4, #8                     /* control */
+    movs r5, #24                        /* control */
+    add r6, sp, #440                    /* control */
+.Lduo_sm4_xor_batch_3:
+    str r1, [sp, #372]                  /* spill sliced.duo:46 */
+    ldr r1, [r0, #0]                    /* memory */
+    str r6, [sp, #376]                  /* spill words.duo:4 */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r2
+    rors r6, r6, r3
+    ands r1, r1, r4
+    rors r1, r1, r5
+    eors r6, r6, r1
+    ldr r1, [r0, #16]                   /* memory sliced.duo:46 */
+    str r6, [sp, #380]                  /* spill words.duo:4 */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r2
+    rors r6, r6, r3
+    ands r1, r1, r4
+    rors r1, r1, r5
+    eors r1, r1, r6
+    ldr r6, [r0, #32]                   /* memory sliced.duo:46 */
+    str r1, [sp, #384]                  /* spill words.duo:4 */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r3
+    ands r6, r6, r4
+    rors r6, r6, r5
+    eors r1, r1, r6
+    ldr r6, [r0, #48]                   /* memory sliced.duo:46 */
+    str r1, [sp, #388]                  /* spill words.duo:4 */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r3
+    ands r6, r6, r4
+    rors r6, r6, r5
+    eors r1, r1, r6
+    ldr r6, [r0, #64]                   /* memory sliced.duo:46 */
+    str r1, [sp, #392]                  /* spill words.duo:4 */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r3
+    ands r6, r6, r4
+    rors r6, r6, r5
+    eors r1, r1, r6
+    ldr r6, [r0, #80]                   /* memory sliced.duo:46 */
+    str r1, [sp, #396]                  /* spill words.duo:4 */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r3
+    ands r6, r6, r4
+    rors r6, r6, r5
+    eors r1, r1, r6
+    ldr r6, [r0, #96]                   /* memory sliced.duo:46 */
+    str r1, [sp, #236]                  /* spill words.duo:4 */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r3
+    ands r6, r6, r4
+    rors r6, r6, r5
+    eors r1, r1, r6
+    ldr r6, [r0, #112]                  /* memory sliced.duo:46 */
+    ands r2, r2, r6                     /* words.duo:4 */
+    rors r2, r2, r3
+    ands r6, r6, r4
+    rors r6, r6, r5
+    eors r2, r2, r6
+    ldr r3, [sp, #376]                  /* spill sliced.duo:70 */
+    mov r4, r3                          /* spill */
+    adds r4, r4, #128                   /* control */
+    ldr r5, [r4, #64]                   /* memory */
+    ldr r6, [r4, #72]                   /* memory */
+    ldr r3, [r4, #80]                   /* memory */
+    str r0, [sp, #400]                  /* spill */
+    ldr r0, [r4, #88]                   /* memory */
+    str r7, [sp, #404]                  /* clear */
+    str r0, [sp, #404]                  /* spill */
+    ldr r0, [r4, #96]                   /* memory */
+    str r7, [sp, #408]                  /* clear */
+    str r0, [sp, #408]                  /* spill */
+    ldr r0, [r4, #104]                  /* memory */
+    str r7, [sp, #412]                  /* clear */
+    str r0, [sp, #412]                  /* spill */
+    ldr r0, [r4, #112]                  /* memory */
+    str r7, [sp, #416]                  /* clear */
+    str r0, [sp, #416]                  /* spill */
+    ldr r0, [r4, #120]                  /* memory */
+    str r7, [sp, #420]                  /* spill */
+    str r7, [sp, #424]                  /* clear */
+    str r0, [sp, #424]                  /* spill */
+    str r7, [sp, #428]                  /* clear */
+    str r3, [sp, #428]                  /* spill */
+    str r7, [sp, #432]                  /* clear */
+    str r6, [sp, #432]                  /* spill */
+    str r7, [sp, #436]                  /* clear */
+    str r5, [sp, #436]                  /* spill */
+    str r1, [sp, #240]                  /* spill */
+    str r2, [sp, #244]                  /* spill */
+    ldr r0, [sp, #380]                  /* spill */
+    ldr r1, [sp, #384]                  /* spill */
+    ldr r2, [sp, #388]                  /* spill */
+    ldr r3, [sp, #392]                  /* spill */
+    ldr r4, [sp, #396]                  /* spill */
+    bl duo_transpose.8                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r2, [sp, #436]                  /* spill boundary.duo:19 */
+    str r1, [sp, #380]                  /* spill */
+    ldr r1, [sp, #240]                  /* spill */
+    eors r2, r2, r1
+    ldr r1, [sp, #428]                  /* spill */
+    eors r1, r1, r6
+    ldr r6, [sp, #404]                  /* spill */
+    eors r6, r6, r0
+    ldr r0, [sp, #408]                  /* spill */
+    eors r0, r0, r4
+    ldr r4, [sp, #412]                  /* spill */
+    eors r4, r4, r3
+    ldr r3, [sp, #416]                  /* spill */
+    eors r3, r3, r5
+    ldr r5, [sp, #204]                  /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.24:
+    eors r2, r2, r5
+    ldr r5, [sp, #432]                  /* spill */
+    str r2, [sp, #384]                  /* spill */
+    ldr r2, [sp, #236]                  /* spill */
+    eors r5, r5, r2
+    ldr r2, [sp, #208]                  /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.25:
+    eors r5, r5, r2
+    ldr r2, [sp, #212]                  /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.26:
+    eors r2, r2, r1
+    ldr r1, [sp, #216]                  /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.27:
+    eors r6, r6, r1
+    ldr r1, [sp, #220]                  /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.28:
+    eors r0, r0, r1
+    ldr r1, [sp, #224]                  /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.29:
+    eors r4, r4, r1
+    ldr r1, [sp, #228]                  /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.30:
+    eors r3, r3, r1
+    ldr r1, [sp, #424]                  /* spill */
+    str r0, [sp, #388]                  /* spill */
+    ldr r0, [sp, #380]                  /* spill */
+    eors r1, r1, r0
+    ldr r0, [sp, #232]                  /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.31:
+    eors r1, r1, r0
+    str r4, [sp, #236]                  /* spill */
+    str r3, [sp, #240]                  /* spill */
+    str r1, [sp, #244]                  /* spill */
+    ldr r0, [sp, #384]                  /* spill */
+    mov r1, r5                          /* spill */
+    mov r3, r6                          /* spill */
+    ldr r4, [sp, #388]                  /* spill */
+    bl duo_transpose.8                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r2, [sp, #240]                  /* spill words.duo:4 */
+    movs r7, #255                       /* control */
+    lsls r7, r7, #16                    /* control */
+    adds r7, r7, #255                   /* control */
+    str r1, [sp, #380]                  /* spill */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r7
+    str r5, [sp, #384]                  /* spill */
+    movs r5, #8                         /* control */
+    rors r1, r1, r5
+    str r3, [sp, #388]                  /* spill */
+    movs r3, #255                       /* control */
+    lsls r3, r3, #16                    /* control */
+    adds r3, r3, #255                   /* control */
+    lsls r3, r3, #8                     /* control */
+    ands r2, r2, r3
+    str r4, [sp, #392]                  /* spill */
+    movs r4, #24                        /* control */
+    rors r2, r2, r4
+    eors r1, r1, r2
+    ldr r2, [sp, #372]                  /* spill sliced.duo:73 */
+    str r1, [r2, #0]                    /* memory */
+    ldr r1, [sp, #236]                  /* spill words.duo:4 */
+    str r0, [sp, #396]                  /* spill */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r7
+    rors r0, r0, r5
+    ands r1, r1, r3
+    rors r1, r1, r4
+    eors r0, r0, r1
+    str r0, [r2, #16]                   /* memory sliced.duo:73 */
+    mov r0, r6                          /* spill words.duo:4 */
+    ands r0, r0, r7
+    rors r0, r0, r5
+    ands r6, r6, r3
+    rors r6, r6, r4
+    eors r0, r0, r6
+    str r0, [r2, #32]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #396]                  /* spill words.duo:4 */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r5
+    ands r0, r0, r3
+    rors r0, r0, r4
+    eors r1, r1, r0
+    str r1, [r2, #48]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #392]                  /* spill words.duo:4 */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r5
+    ands r0, r0, r3
+    rors r0, r0, r4
+    eors r1, r1, r0
+    str r1, [r2, #64]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #388]                  /* spill words.duo:4 */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r5
+    ands r0, r0, r3
+    rors r0, r0, r4
+    eors r1, r1, r0
+    str r1, [r2, #80]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #384]                  /* spill words.duo:4 */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r5
+    ands r0, r0, r3
+    rors r0, r0, r4
+    eors r1, r1, r0
+    str r1, [r2, #96]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #376]                  /* spill sliced.duo:68 */
+    subs r0, r0, #64                    /* control */
+    ldr r1, [sp, #380]                  /* spill words.duo:4 */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r7
+    rors r6, r6, r5
+    ands r1, r1, r3
+    rors r1, r1, r4
+    eors r6, r6, r1
+    str r6, [r2, #112]                  /* memory sliced.duo:73 */
+    adds r1, r2, #4                     /* control sliced.duo:68 */
+    ldr r2, [sp, #400]                  /* spill */
+    adds r2, r2, #4                     /* control */
+    ldr r6, [sp, #420]                  /* spill */
+    subs r6, r6, #1                     /* control */
+    mov r7, r6                          /* spill */
+    mov r3, r5                          /* spill */
+    movs r4, #255                       /* control */
+    lsls r4, r4, #16                    /* control */
+    adds r4, r4, #255                   /* control */
+    lsls r4, r4, #8                     /* control */
+    movs r5, #24                        /* control */
+    mov r6, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    movs r2, #255                       /* control */
+    lsls r2, r2, #16                    /* control */
+    adds r2, r2, #255                   /* control */
+    cmp r7, #0                          /* control */
+    beq .Lduo_sm4_xor_batch_3_end       /* control */
+    mov r7, r7                          /* clear */
+    b .Lduo_sm4_xor_batch_3             /* control */
+    mov r7, r7                          /* clear */
+.Lduo_sm4_xor_batch_3_end:
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:55 */
+    str r7, [sp, #0]                    /* clear */
+    adds r0, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
+    add r4, sp, #8                      /* control */
+    movs r7, #17                        /* control */
+.Lduo_sm4_xor_batch_leave:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    adds r4, r4, #48                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_sm4_xor_batch_leave       /* control */
+    mov r7, r7                          /* clear */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #316                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
-    .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
-    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    .size duo_sm4_xor_batch, . - duo_sm4_xor_batch
+    duo_record duo_sm4_xor_batch, "duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dd96fe80977c5a41", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
-    .type duo_transpose.11, %function
-duo_transpose.11:
+    .type duo_start.13, %function
+duo_start.13:
+    mov r7, lr                          /* spill */
+    ldr r1, [r0, #4]                    /* memory boundary.duo:12 */
+    ldr r2, [r0, #12]                   /* memory */
+    ldr r3, [r0, #20]                   /* memory */
+    ldr r4, [r0, #28]                   /* memory */
+    ldr r5, [r0, #36]                   /* memory */
+    ldr r6, [r0, #44]                   /* memory */
+    str r5, [sp, #236]                  /* spill */
+    ldr r5, [r0, #52]                   /* memory */
+    str r6, [sp, #240]                  /* spill */
+    ldr r6, [r0, #60]                   /* memory */
+    str r6, [sp, #244]                  /* spill */
+    ldr r6, [r0, #68]                   /* memory */
+    str r5, [sp, #248]                  /* spill */
+    ldr r5, [r0, #76]                   /* memory */
+    str r5, [sp, #252]                  /* spill */
+    ldr r5, [r0, #84]                   /* memory */
+    str r5, [sp, #256]                  /* spill */
+    ldr r5, [r0, #92]                   /* memory */
+    str r5, [sp, #260]                  /* spill */
+    ldr r5, [r0, #100]                  /* memory */
+    str r5, [sp, #264]                  /* spill */
+    ldr r5, [r0, #108]                  /* memory */
+    str r5, [sp, #268]                  /* spill */
+    ldr r5, [r0, #116]                  /* memory */
+    str r6, [sp, #272]                  /* spill */
+    ldr r6, [r0, #124]                  /* memory */
+    mov r0, r1                          /* spill sliced.duo:50 */
+    eors r0, r0, r2
+    str r0, [sp, #24]                   /* memory */
+    str r6, [sp, #276]                  /* spill */
+    mov r6, r1                          /* spill */
+    eors r6, r6, r3
+    str r2, [sp, #280]                  /* spill */
+    eors r2, r2, r3
+    str r2, [sp, #28]                   /* memory */
+    str r2, [sp, #284]                  /* spill */
+    mov r2, r1                          /* spill */
+    eors r2, r2, r4
+    eors r2, r2, r5
+    str r2, [sp, #60]                   /* memory */
+    mov r2, r0                          /* spill */
+    eors r2, r2, r4
+    str r2, [sp, #32]                   /* memory */
+    str r5, [sp, #288]                  /* spill */
+    mov r5, r6                          /* spill */
+    eors r5, r5, r4
+    str r6, [sp, #292]                  /* spill */
+    ldr r6, [sp, #272]                  /* spill */
+    eors r6, r6, r5
+    str r6, [sp, #36]                   /* memory */
+    ldr r6, [sp, #252]                  /* spill */
+    eors r6, r6, r3
+    str r6, [sp, #40]                   /* memory */
+    ldr r6, [sp, #256]                  /* spill */
+    eors r6, r6, r1
+    str r6, [sp, #44]                   /* memory */
+    ldr r6, [sp, #260]                  /* spill */
+    eors r6, r6, r2
+    str r6, [sp, #48]                   /* memory */
+    ldr r6, [sp, #284]                  /* spill */
+    str r5, [sp, #296]                  /* spill */
+    ldr r5, [sp, #264]                  /* spill */
+    eors r5, r5, r6
+    str r5, [sp, #52]                   /* memory */
+    ldr r5, [sp, #280]                  /* spill */
+    str r1, [sp, #300]                  /* spill */
+    ldr r1, [sp, #268]                  /* spill */
+    eors r1, r1, r5
+    str r1, [sp, #56]                   /* memory */
+    ldr r1, [sp, #276]                  /* spill */
+    eors r1, r1, r4
+    str r1, [sp, #64]                   /* memory */
+    mov r1, r0                          /* spill */
+    eors r1, r1, r3
+    eors r3, r3, r4
+    str r3, [sp, #68]                   /* memory */
+    str r2, [sp, #304]                  /* spill */
+    ldr r2, [sp, #248]                  /* spill */
+    eors r3, r3, r2
+    str r3, [sp, #92]                   /* memory */
+    eors r5, r5, r4
+    str r5, [sp, #308]                  /* spill */
+    mov r5, r6                          /* spill */
+    eors r5, r5, r4
+    str r0, [sp, #312]                  /* spill */
+    mov r0, r1                          /* spill */
+    eors r0, r0, r4
+    str r1, [sp, #316]                  /* spill */
+    ldr r1, [sp, #236]                  /* spill */
+    str r4, [sp, #320]                  /* spill */
+    ldr r4, [sp, #240]                  /* spill */
+    str r3, [sp, #324]                  /* spill */
+    mov r3, r1                          /* spill */
+    eors r3, r3, r4
+    str r5, [sp, #328]                  /* spill */
+    mov r5, r1                          /* spill */
+    eors r5, r5, r2
+    str r5, [sp, #332]                  /* spill */
+    mov r5, r4                          /* spill */
+    eors r5, r5, r2
+    str r5, [sp, #336]                  /* spill */
+    ldr r5, [sp, #244]                  /* spill */
+    eors r4, r4, r5
+    str r4, [sp, #240]                  /* spill */
+    mov r4, r3                          /* spill */
+    eors r4, r4, r2
+    mov r2, r1                          /* spill */
+    eors r2, r2, r5
+    eors r2, r2, r6
+    eors r1, r1, r6
+    str r1, [sp, #236]                  /* spill */
+    mov r1, r3                          /* spill */
+    eors r1, r1, r5
+    str r2, [sp, #340]                  /* spill */
+    ldr r2, [sp, #248]                  /* spill */
+    str r1, [sp, #344]                  /* spill */
+    mov r1, r2                          /* spill */
+    eors r1, r1, r5
+    eors r1, r1, r0
+    eors r0, r0, r4
+    str r0, [sp, #100]                  /* memory */
+    ands r0, r0, r6
+    eors r4, r4, r5
+    str r1, [sp, #348]                  /* spill */
+    ldr r1, [sp, #332]                  /* spill */
+    eors r1, r1, r5
+    str r0, [sp, #352]                  /* spill */
+    ldr r0, [sp, #336]                  /* spill */
+    eors r5, r5, r0
+    ldr r2, [sp, #328]                  /* spill */
+    eors r2, r2, r3
+    str r2, [sp, #72]                   /* memory */
+    str r3, [sp, #356]                  /* spill */
+    ldr r3, [sp, #324]                  /* spill */
+    ands r3, r3, r2
+    eors r0, r0, r6
+    str r0, [sp, #76]                   /* memory */
+    ands r2, r2, r0
+    str r3, [sp, #324]                  /* spill */
+    ldr r3, [sp, #320]                  /* spill */
+    str r2, [sp, #360]                  /* spill */
+    mov r2, r3                          /* spill */
+    eors r2, r2, r1
+    str r2, [sp, #80]                   /* memory */
+    str r0, [sp, #364]                  /* spill */
+    ldr r0, [sp, #280]                  /* spill */
+    eors r0, r0, r4
+    str r0, [sp, #84]                   /* memory */
+    ands r0, r0, r2
+    str r3, [sp, #20]                   /* memory */
+    eors r3, r3, r4
+    mov r2, r6                          /* spill */
+    eors r2, r2, r5
+    str r2, [sp, #88]                   /* memory */
+    str r0, [sp, #320]                  /* spill */
+    ldr r0, [sp, #316]                  /* spill */
+    str r5, [sp, #368]                  /* spill */
+    ldr r5, [sp, #248]                  /* spill */
+    eors r5, r5, r0
+    str r5, [sp, #96]                   /* memory */
+    ands r2, r2, r5
+    eors r0, r0, r4
+    ldr r4, [sp, #292]                  /* spill */
+    ldr r5, [sp, #244]                  /* spill */
+    eors r4, r4, r5
+    str r4, [sp, #104]                  /* memory */
+    eors r5, r5, r6
+    ldr r4, [sp, #356]                  /* spill */
+    str r5, [sp, #244]                  /* spill */
+    mov r5, r6                          /* spill */
+    eors r5, r5, r4
+    str r0, [sp, #316]                  /* spill */
+    ldr r0, [sp, #312]                  /* spill */
+    eors r4, r4, r0
+    eors r2, r2, r4
+    str r2, [sp, #132]                  /* memory */
+    ldr r2, [sp, #352]                  /* spill */
+    eors r4, r4, r2
+    str r4, [sp, #140]                  /* memory */
+    ands r0, r0, r6
+    eors r5, r5, r0
+    eors r3, r3, r0
+    ldr r2, [sp, #344]                  /* spill */
+    eors r6, r6, r2
+    eors r6, r6, r0
+    ldr r4, [sp, #292]                  /* spill */
+    eors r2, r2, r4
+    eors r4, r4, r1
+    str r2, [sp, #284]                  /* spill */
+    ldr r2, [sp, #304]                  /* spill */
+    eors r1, r1, r2
+    str r1, [sp, #292]                  /* spill */
+    ldr r1, [sp, #300]                  /* spill */
+    ands r2, r2, r1
+    str r0, [sp, #304]                  /* spill */
+    ldr r0, [sp, #364]                  /* spill */
+    eors r0, r0, r2
+    eors r4, r4, r2
+    eors r3, r3, r2
+    str r3, [sp, #160]                  /* memory */
+    ldr r3, [sp, #316]                  /* spill */
+    eors r3, r3, r2
+    str r1, [sp, #16]                   /* memory */
+    ldr r1, [sp, #296]                  /* spill */
+    str r2, [sp, #300]                  /* spill */
+    ldr r2, [sp, #280]                  /* spill */
+    ands r2, r2, r1
+    eors r5, r5, r2
+    str r5, [sp, #108]                  /* memory */
+    eors r0, r0, r2
+    str r0, [sp, #112]                  /* memory */
+    eors r4, r4, r2
+    str r4, [sp, #120]                  /* memory */
+    eors r6, r6, r2
+    str r6, [sp, #164]                  /* memory */
+    eors r3, r3, r2
+    str r3, [sp, #168]                  /* memory */
+    ldr r0, [sp, #368]                  /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #320]                  /* spill */
+    eors r1, r1, r3
+    str r1, [sp, #128]                  /* memory */
+    ldr r1, [sp, #328]                  /* spill */
+    eors r0, r0, r1
+    ldr r3, [sp, #304]                  /* spill */
+    eors r0, r0, r3
+    ldr r4, [sp, #300]                  /* spill */
+    eors r0, r0, r4
+    str r0, [sp, #152]                  /* memory */
+    ldr r0, [sp, #280]                  /* spill */
+    ldr r5, [sp, #240]                  /* spill */
+    eors r0, r0, r5
+    ldr r6, [sp, #308]                  /* spill */
+    eors r5, r5, r6
+    ldr r4, [sp, #360]                  /* spill */
+    eors r4, r4, r5
+    str r4, [sp, #124]                  /* memory */
+    eors r5, r5, r3
+    eors r5, r5, r2
+    str r5, [sp, #144]                  /* memory */
+    ldr r4, [sp, #332]                  /* spill */
+    eors r6, r6, r4
+    eors r6, r6, r3
+    eors r6, r6, r2
+    str r6, [sp, #156]                  /* memory */
+    ldr r5, [sp, #336]                  /* spill */
+    eors r3, r3, r5
+    eors r3, r3, r2
+    str r3, [sp, #116]                  /* memory */
+    eors r5, r5, r1
+    ldr r3, [sp, #300]                  /* spill */
+    eors r5, r5, r3
+    eors r5, r5, r2
+    str r5, [sp, #148]                  /* memory */
+    eors r1, r1, r4
+    ldr r2, [sp, #324]                  /* spill */
+    eors r1, r1, r2
+    str r1, [sp, #136]                  /* memory */
+    movs r1, #8                         /* control */
+    mov r2, r0                          /* spill */
+    rors r2, r2, r1
+    eors r2, r2, r0
+    movs r3, #16                        /* control */
+    mov r4, r2                          /* spill */
+    rors r4, r4, r3
+    eors r0, r0, r4
+    movs r4, #24                        /* control */
+    rors r0, r0, r4
+    ldr r5, [sp, #288]                  /* spill */
+    eors r2, r2, r5
+    ldr r6, [sp, #284]                  /* spill */
+    mov r4, r6                          /* spill */
+    rors r4, r4, r1
+    eors r4, r4, r6
+    mov r5, r4                          /* spill */
+    rors r5, r5, r3
+    eors r6, r6, r5
+    ldr r5, [sp, #272]                  /* spill */
+    eors r4, r4, r5
+    eors r4, r4, r0
+    eors r4, r4, r5
+    str r4, [sp, #172]                  /* memory */
+    str r5, [sp, #204]                  /* memory */
+    ldr r0, [sp, #340]                  /* spill */
+    mov r4, r0                          /* spill */
+    rors r4, r4, r1
+    eors r4, r4, r0
+    mov r5, r4                          /* spill */
+    rors r5, r5, r3
+    eors r0, r0, r5
+    ldr r5, [sp, #256]                  /* spill */
+    eors r4, r4, r5
+    eors r4, r4, r6
+    eors r4, r4, r5
+    str r4, [sp, #176]                  /* memory */
+    str r5, [sp, #212]                  /* memory */
+    ldr r4, [sp, #288]                  /* spill */
+    str r4, [sp, #228]                  /* memory */
+    ldr r5, [sp, #236]                  /* spill */
+    mov r6, r5                          /* spill */
+    rors r6, r6, r1
+    eors r6, r6, r5
+    mov r1, r6                          /* spill */
+    rors r1, r1, r3
+    eors r5, r5, r1
+    eors r2, r2, r5
+    eors r4, r4, r2
+    str r4, [sp, #184]                  /* memory */
+    ldr r1, [sp, #264]                  /* spill */
+    eors r6, r6, r1
+    eors r6, r6, r0
+    eors r6, r6, r1
+    str r6, [sp, #180]                  /* memory */
+    str r1, [sp, #220]                  /* memory */
+    ldr r0, [sp, #348]                  /* spill */
+    movs r1, #8                         /* control */
+    mov r2, r0                          /* spill */
+    rors r2, r2, r1
+    eors r2, r2, r0
+    mov r4, r2                          /* spill */
+    rors r4, r4, r3
+    eors r0, r0, r4
+    movs r4, #24                        /* control */
+    rors r0, r0, r4
+    ldr r4, [sp, #276]                  /* spill */
+    eors r2, r2, r4
+    ldr r5, [sp, #248]                  /* spill */
+    mov r6, r5                          /* spill */
+    rors r6, r6, r1
+    eors r6, r6, r5
+    mov r4, r6                          /* spill */
+    rors r4, r4, r3
+    eors r5, r5, r4
+    ldr r4, [sp, #252]                  /* spill */
+    eors r6, r6, r4
+    eors r6, r6, r0
+    eors r6, r6, r4
+    str r6, [sp, #188]                  /* memory */
+    str r4, [sp, #208]                  /* memory */
+    ldr r0, [sp, #244]                  /* spill */
+    mov r4, r0                          /* spill */
+    rors r4, r4, r1
+    eors r4, r4, r0
+    mov r6, r4                          /* spill */
+    rors r6, r6, r3
+    eors r0, r0, r6
+    ldr r6, [sp, #260]                  /* spill */
+    eors r4, r4, r6
+    eors r4, r4, r5
+    eors r4, r4, r6
+    str r4, [sp, #192]                  /* memory */
+    str r6, [sp, #216]                  /* memory */
+    ldr r4, [sp, #276]                  /* spill */
+    str r4, [sp, #232]                  /* memory */
+    ldr r5, [sp, #292]                  /* spill */
+    mov r6, r5                          /* spill */
+    rors r6, r6, r1
+    eors r6, r6, r5
+    mov r1, r6                          /* spill */
+    rors r1, r1, r3
+    eors r5, r5, r1
+    eors r2, r2, r5
+    eors r4, r4, r2
+    str r4, [sp, #200]                  /* memory */
+    ldr r1, [sp, #268]                  /* spill */
+    eors r6, r6, r1
+    eors r6, r6, r0
+    eors r6, r6, r1
+    str r6, [sp, #196]                  /* memory */
+    str r1, [sp, #224]                  /* memory */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_start.13, . - duo_start.13
+    duo_record duo_start.13, "routine"
+
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
+    .balign 4
+    .type duo_transpose.14, %function
+duo_transpose.14:
     mov r7, lr                          /* spill */
     lsrs r5, r0, #1                     /* sliced.duo:41 */
     eors r5, r5, r1
@@ -8522,7 +9283,7 @@ duo_transpose.11:
     eors r2, r2, r5
     lsrs r5, r0, #2
     eors r5, r5, r2
-    str r7, [sp, #60]                   /* spill */
+    str r7, [sp, #280]                  /* spill */
     movs r7, #51                        /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #51                    /* control */
@@ -8535,18 +9296,18 @@ duo_transpose.11:
     lsls r5, r5, #2
     eors r0, r0, r5
     lsrs r5, r4, #1
-    str r2, [sp, #64]                   /* spill */
-    ldr r2, [sp, #16]                   /* spill */
+    str r2, [sp, #284]                  /* spill */
+    ldr r2, [sp, #236]                  /* spill */
     eors r5, r5, r2
     ands r5, r5, r6
     eors r2, r2, r5
     lsls r5, r5, #1
     eors r4, r4, r5
-    ldr r5, [sp, #20]                   /* spill */
-    str r2, [sp, #16]                   /* spill */
+    ldr r5, [sp, #240]                  /* spill */
+    str r2, [sp, #236]                  /* spill */
     lsrs r2, r5, #1
-    str r3, [sp, #68]                   /* spill */
-    ldr r3, [sp, #24]                   /* spill */
+    str r3, [sp, #288]                  /* spill */
+    ldr r3, [sp, #244]                  /* spill */
     eors r2, r2, r3
     ands r2, r2, r6
     eors r3, r3, r2
@@ -8560,7 +9321,7 @@ duo_transpose.11:
     eors r4, r4, r2
     lsrs r2, r0, #4
     eors r2, r2, r4
-    str r5, [sp, #20]                   /* spill */
+    str r5, [sp, #240]                  /* spill */
     movs r5, #15                        /* control */
     lsls r5, r5, #8                     /* control */
     adds r5, r5, #15                    /* control */
@@ -8572,23 +9333,23 @@ duo_transpose.11:
     eors r4, r4, r2
     lsls r2, r2, #4
     eors r0, r0, r2
-    ldr r2, [sp, #28]                   /* spill */
+    ldr r2, [sp, #248]                  /* spill */
     cmp r7, r7                          /* clear */
-    str r0, [sp, #24]                   /* spill */
+    str r0, [sp, #244]                  /* spill */
     cmp r7, r7                          /* clear */
     lsrs r0, r2, #1
-    str r4, [sp, #72]                   /* spill */
-    ldr r4, [sp, #32]                   /* spill */
+    str r4, [sp, #292]                  /* spill */
+    ldr r4, [sp, #252]                  /* spill */
     eors r0, r0, r4
     ands r0, r0, r6
     eors r4, r4, r0
     lsls r0, r0, #1
     eors r2, r2, r0
-    ldr r0, [sp, #36]                   /* spill */
-    str r4, [sp, #28]                   /* spill */
+    ldr r0, [sp, #256]                  /* spill */
+    str r4, [sp, #248]                  /* spill */
     lsrs r4, r0, #1
-    str r3, [sp, #32]                   /* spill */
-    ldr r3, [sp, #40]                   /* spill */
+    str r3, [sp, #252]                  /* spill */
+    ldr r3, [sp, #260]                  /* spill */
     eors r4, r4, r3
     ands r4, r4, r6
     eors r3, r3, r4
@@ -8600,21 +9361,21 @@ duo_transpose.11:
     eors r0, r0, r4
     lsls r4, r4, #2
     eors r2, r2, r4
-    ldr r4, [sp, #44]                   /* spill */
-    str r0, [sp, #36]                   /* spill */
+    ldr r4, [sp, #264]                  /* spill */
+    str r0, [sp, #256]                  /* spill */
     lsrs r0, r4, #1
-    str r3, [sp, #40]                   /* spill */
-    ldr r3, [sp, #48]                   /* spill */
+    str r3, [sp, #260]                  /* spill */
+    ldr r3, [sp, #268]                  /* spill */
     eors r0, r0, r3
     ands r0, r0, r6
     eors r3, r3, r0
     lsls r0, r0, #1
     eors r4, r4, r0
-    ldr r0, [sp, #52]                   /* spill */
-    str r3, [sp, #44]                   /* spill */
+    ldr r0, [sp, #272]                  /* spill */
+    str r3, [sp, #264]                  /* spill */
     lsrs r3, r0, #1
-    str r1, [sp, #48]                   /* spill */
-    ldr r1, [sp, #56]                   /* spill */
+    str r1, [sp, #268]                  /* spill */
+    ldr r1, [sp, #276]                  /* spill */
     eors r3, r3, r1
     ands r3, r3, r6
     eors r1, r1, r3
@@ -8632,20 +9393,20 @@ duo_transpose.11:
     eors r4, r4, r3
     lsls r3, r3, #4
     eors r2, r2, r3
-    ldr r3, [sp, #48]                   /* spill */
+    ldr r3, [sp, #268]                  /* spill */
     lsrs r6, r3, #2
-    str r2, [sp, #52]                   /* spill */
-    ldr r2, [sp, #68]                   /* spill */
+    str r2, [sp, #272]                  /* spill */
+    ldr r2, [sp, #288]                  /* spill */
     eors r6, r6, r2
     ands r6, r6, r7
     eors r2, r2, r6
     lsls r6, r6, #2
     eors r3, r3, r6
-    ldr r6, [sp, #16]                   /* spill */
-    str r4, [sp, #48]                   /* spill */
+    ldr r6, [sp, #236]                  /* spill */
+    str r4, [sp, #268]                  /* spill */
     lsrs r4, r6, #2
-    str r2, [sp, #56]                   /* spill */
-    ldr r2, [sp, #32]                   /* spill */
+    str r2, [sp, #276]                  /* spill */
+    ldr r2, [sp, #252]                  /* spill */
     eors r4, r4, r2
     ands r4, r4, r7
     eors r2, r2, r4
@@ -8657,20 +9418,20 @@ duo_transpose.11:
     eors r6, r6, r4
     lsls r4, r4, #4
     eors r3, r3, r4
-    ldr r4, [sp, #28]                   /* spill */
+    ldr r4, [sp, #248]                  /* spill */
     cmp r7, r7                          /* clear */
-    str r3, [sp, #16]                   /* spill */
+    str r3, [sp, #236]                  /* spill */
     cmp r7, r7                          /* clear */
     lsrs r3, r4, #2
-    str r6, [sp, #32]                   /* spill */
-    ldr r6, [sp, #40]                   /* spill */
+    str r6, [sp, #252]                  /* spill */
+    ldr r6, [sp, #260]                  /* spill */
     eors r3, r3, r6
     ands r3, r3, r7
     eors r6, r6, r3
     lsls r3, r3, #2
     eors r4, r4, r3
-    ldr r3, [sp, #44]                   /* spill */
-    str r6, [sp, #28]                   /* spill */
+    ldr r3, [sp, #264]                  /* spill */
+    str r6, [sp, #248]                  /* spill */
     lsrs r6, r3, #2
     eors r6, r6, r1
     ands r6, r6, r7
@@ -8683,19 +9444,19 @@ duo_transpose.11:
     eors r3, r3, r6
     lsls r6, r6, #4
     eors r4, r4, r6
-    ldr r6, [sp, #64]                   /* spill */
-    str r3, [sp, #40]                   /* spill */
+    ldr r6, [sp, #284]                  /* spill */
+    str r3, [sp, #260]                  /* spill */
     lsrs r3, r6, #4
-    str r4, [sp, #44]                   /* spill */
-    ldr r4, [sp, #20]                   /* spill */
+    str r4, [sp, #264]                  /* spill */
+    ldr r4, [sp, #240]                  /* spill */
     eors r3, r3, r4
     ands r3, r3, r5
     eors r4, r4, r3
     lsls r3, r3, #4
     eors r6, r6, r3
-    ldr r3, [sp, #36]                   /* spill */
+    ldr r3, [sp, #256]                  /* spill */
     cmp r7, r7                          /* clear */
-    str r6, [sp, #20]                   /* spill */
+    str r6, [sp, #240]                  /* spill */
     cmp r7, r7                          /* clear */
     lsrs r6, r3, #4
     eors r6, r6, r0
@@ -8703,8 +9464,8 @@ duo_transpose.11:
     eors r0, r0, r6
     lsls r6, r6, #4
     eors r3, r3, r6
-    ldr r6, [sp, #56]                   /* spill */
-    str r0, [sp, #36]                   /* spill */
+    ldr r6, [sp, #276]                  /* spill */
+    str r0, [sp, #256]                  /* spill */
     lsrs r0, r6, #4
     eors r0, r0, r2
     ands r0, r0, r5
@@ -8712,8 +9473,8 @@ duo_transpose.11:
     lsls r0, r0, #4
     eors r6, r6, r0
     ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #28]                   /* spill */
-    str r3, [sp, #56]                   /* spill */
+    ldr r0, [sp, #248]                  /* spill */
+    str r3, [sp, #276]                  /* spill */
     cmp r7, r7                          /* clear */
     lsrs r3, r0, #4
     eors r3, r3, r1
@@ -8721,33 +9482,32 @@ duo_transpose.11:
     eors r1, r1, r3
     lsls r3, r3, #4
     eors r0, r0, r3
-    ldr r7, [sp, #60]                   /* spill */
+    ldr r7, [sp, #280]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_transpose.11, . - duo_transpose.11
-    duo_record duo_transpose.11, "routine"
+    .size duo_transpose.14, . - duo_transpose.14
+    duo_record duo_transpose.14, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 68731 modelled cycles, 520 stack bytes, 4424 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 50553 instructions run: 21216 logic, 15843 spill, 7605 clear, 3009 control, 2880 memory
+ * 44515 modelled cycles, 816 stack bytes, 4168 code bytes
+ * interrupts wait for at most 793 modelled cycles
+ * 31935 instructions run: 14103 logic, 9786 spill, 4066 clear, 2341 control, 1639 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:52 */
-    sub sp, sp, #488                    /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:61 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #276                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #10                        /* control */
+    add r4, sp, #12                     /* control */
+    movs r7, #14                        /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8761,7 +9521,9 @@ duo_sm4_encrypt_batch_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_encrypt_batch_shares_enter /* control */
     mov r7, r7                          /* clear */
@@ -8772,508 +9534,574 @@ duo_sm4_encrypt_batch_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r1, [sp, #204]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    movs r1, #4                         /* control */
-    add r2, sp, #244                    /* control */
+    str r0, [sp, #372]                  /* spill */
+    str r1, [sp, #376]                  /* spill */
+    bl duo_start.13                     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #4                         /* control */
+    ldr r0, [sp, #372]                  /* spill */
+    add r1, sp, #412                    /* control */
 .Lduo_sm4_encrypt_batch_shares_1:
-    ldr r3, [r0, #0]                    /* memory sliced.duo:47 */
-    movs r7, #255                       /* control words.duo:4 */
-    lsls r7, r7, #16                    /* control */
-    adds r7, r7, #255                   /* control */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r7
+    ldr r2, [r0, #0]                    /* memory sliced.duo:46 */
+    movs r3, #255                       /* control words.duo:4 */
+    lsls r3, r3, #16                    /* control */
+    adds r3, r3, #255                   /* control */
+    mov r4, r2                          /* spill */
+    ands r4, r4, r3
     movs r5, #8                         /* control */
     rors r4, r4, r5
     movs r6, #255                       /* control */
     lsls r6, r6, #16                    /* control */
     adds r6, r6, #255                   /* control */
     lsls r6, r6, #8                     /* control */
-    ands r3, r3, r6
-    str r1, [sp, #212]                  /* spill */
-    movs r1, #24                        /* control */
-    rors r3, r3, r1
-    eors r4, r4, r3
-    ldr r3, [r0, #32]                   /* memory sliced.duo:47 */
-    str r2, [sp, #216]                  /* spill */
-    ldr r2, [r0, #4]                    /* memory */
-    str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r4, [sp, #220]                  /* spill */
-    mov r4, r7                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r2
-    rors r4, r4, r5
     ands r2, r2, r6
-    rors r2, r2, r1
+    str r7, [sp, #380]                  /* spill */
+    movs r7, #24                        /* control */
+    rors r2, r2, r7
     eors r4, r4, r2
-    mov r2, r3                          /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r5
-    ands r3, r3, r6
-    rors r3, r3, r1
-    eors r2, r2, r3
-    ldr r3, [r0, #36]                   /* memory sliced.duo:47 */
+    ldr r2, [r0, #32]                   /* memory sliced.duo:46 */
+    str r1, [sp, #384]                  /* spill */
+    ldr r1, [r0, #4]                    /* memory */
     str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r4, [sp, #28]                   /* spill */
+    str r4, [sp, #388]                  /* spill */
     mov r4, r3                          /* spill */
     cmp r7, r7                          /* clear */
-    ands r4, r4, r7
+    ands r4, r4, r1
     rors r4, r4, r5
-    ands r3, r3, r6
-    rors r3, r3, r1
-    eors r4, r4, r3
-    ldr r3, [r0, #64]                   /* memory sliced.duo:47 */
+    ands r1, r1, r6
+    rors r1, r1, r7
+    eors r4, r4, r1
+    mov r1, r2                          /* spill */
+    ands r1, r1, r3
+    rors r1, r1, r5
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r1, r1, r2
+    ldr r2, [r0, #36]                   /* memory sliced.duo:46 */
     str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r2, [sp, #224]                  /* spill */
-    mov r2, r3                          /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r5
-    ands r3, r3, r6
-    rors r3, r3, r1
-    eors r2, r2, r3
-    ldr r3, [r0, #96]                   /* memory sliced.duo:47 */
+    str r4, [sp, #248]                  /* spill */
+    mov r4, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r3
+    rors r4, r4, r5
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r4, r4, r2
+    ldr r2, [r0, #64]                   /* memory sliced.duo:46 */
+    str r7, [sp, #0]                    /* clear words.duo:4 */
+    str r1, [sp, #392]                  /* spill */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r3
+    rors r1, r1, r5
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r2, r2, r1
+    ldr r1, [r0, #96]                   /* memory sliced.duo:46 */
     str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #32]                   /* spill */
+    str r4, [sp, #252]                  /* spill */
     ldr r4, [r0, #68]                   /* memory */
     str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r2, [sp, #228]                  /* spill */
-    mov r2, r7                          /* spill */
+    str r2, [sp, #396]                  /* spill */
+    mov r2, r3                          /* spill */
     cmp r7, r7                          /* clear */
     ands r2, r2, r4
     rors r2, r2, r5
     ands r4, r4, r6
-    rors r4, r4, r1
+    rors r4, r4, r7
     eors r2, r2, r4
-    mov r4, r3                          /* spill */
-    ands r4, r4, r7
+    mov r4, r1                          /* spill */
+    ands r4, r4, r3
     rors r4, r4, r5
-    ands r3, r3, r6
-    rors r3, r3, r1
-    eors r3, r3, r4
-    ldr r4, [r0, #100]                  /* memory sliced.duo:47 */
+    ands r1, r1, r6
+    rors r1, r1, r7
+    eors r4, r4, r1
+    ldr r1, [r0, #100]                  /* memory sliced.duo:46 */
     str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r2, [sp, #36]                   /* spill */
-    mov r2, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r7
-    rors r2, r2, r5
-    ands r4, r4, r6
-    rors r4, r4, r1
-    eors r2, r2, r4
-    mov r4, r0                          /* spill sliced.duo:47 */
-    adds r4, r4, #128                   /* control */
-    str r0, [sp, #232]                  /* spill */
-    ldr r0, [r4, #0]                    /* memory */
-    str r2, [sp, #40]                   /* spill words.duo:4 */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r5
-    ands r0, r0, r6
-    rors r0, r0, r1
-    eors r2, r2, r0
-    ldr r0, [r4, #32]                   /* memory sliced.duo:47 */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #236]                  /* spill */
-    ldr r3, [r4, #4]                    /* memory */
-    str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r2, [sp, #240]                  /* spill */
-    mov r2, r7                          /* spill */
+    str r2, [sp, #256]                  /* spill */
+    mov r2, r1                          /* spill */
     cmp r7, r7                          /* clear */
     ands r2, r2, r3
     rors r2, r2, r5
-    ands r3, r3, r6
-    rors r3, r3, r1
-    eors r2, r2, r3
-    mov r3, r0                          /* spill */
-    ands r3, r3, r7
-    rors r3, r3, r5
+    ands r1, r1, r6
+    rors r1, r1, r7
+    eors r2, r2, r1
+    mov r1, r0                          /* spill sliced.duo:46 */
+    adds r1, r1, #128                   /* control */
+    str r0, [sp, #400]                  /* spill */
+    ldr r0, [r1, #0]                    /* memory */
+    str r2, [sp, #260]                  /* spill words.duo:4 */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r3
+    rors r2, r2, r5
     ands r0, r0, r6
-    rors r0, r0, r1
-    eors r3, r3, r0
-    ldr r0, [r4, #36]                   /* memory sliced.duo:47 */
+    rors r0, r0, r7
+    eors r2, r2, r0
+    ldr r0, [r1, #32]                   /* memory sliced.duo:46 */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #404]                  /* spill */
+    ldr r4, [r1, #4]                    /* memory */
     str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r2, [sp, #44]                   /* spill */
-    mov r2, r0                          /* spill */
+    str r2, [sp, #408]                  /* spill */
+    mov r2, r3                          /* spill */
     cmp r7, r7                          /* clear */
-    ands r2, r2, r7
+    ands r2, r2, r4
     rors r2, r2, r5
-    ands r0, r0, r6
-    rors r0, r0, r1
-    eors r2, r2, r0
-    ldr r0, [r4, #64]                   /* memory sliced.duo:47 */
-    str r2, [sp, #48]                   /* spill words.duo:4 */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r5
-    ands r0, r0, r6
-    rors r0, r0, r1
-    eors r2, r2, r0
-    ldr r0, [r4, #96]                   /* memory sliced.duo:47 */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #16]                   /* spill */
-    ldr r3, [r4, #68]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #20]                   /* spill */
-    ldr r2, [r4, #100]                  /* memory */
-    cmp r7, r7                          /* clear words.duo:4 */
+    ands r4, r4, r6
+    rors r4, r4, r7
+    eors r2, r2, r4
     mov r4, r0                          /* spill */
-    ands r4, r4, r7
+    ands r4, r4, r3
     rors r4, r4, r5
     ands r0, r0, r6
-    rors r0, r0, r1
+    rors r0, r0, r7
     eors r4, r4, r0
-    mov r0, r3                          /* spill */
-    ands r0, r0, r7
+    ldr r0, [r1, #36]                   /* memory sliced.duo:46 */
+    str r7, [sp, #0]                    /* clear words.duo:4 */
+    str r2, [sp, #264]                  /* spill */
+    mov r2, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r3
+    rors r2, r2, r5
+    ands r0, r0, r6
+    rors r0, r0, r7
+    eors r2, r2, r0
+    ldr r0, [r1, #64]                   /* memory sliced.duo:46 */
+    str r2, [sp, #268]                  /* spill words.duo:4 */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r3
+    rors r2, r2, r5
+    ands r0, r0, r6
+    rors r0, r0, r7
+    eors r2, r2, r0
+    ldr r0, [r1, #96]                   /* memory sliced.duo:46 */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #236]                  /* spill */
+    ldr r4, [r1, #68]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #240]                  /* spill */
+    ldr r2, [r1, #100]                  /* memory */
+    cmp r7, r7                          /* clear words.duo:4 */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r3
+    rors r1, r1, r5
+    ands r0, r0, r6
+    rors r0, r0, r7
+    eors r1, r1, r0
+    mov r0, r4                          /* spill */
+    ands r0, r0, r3
     rors r0, r0, r5
-    ands r3, r3, r6
-    rors r3, r3, r1
-    eors r0, r0, r3
-    mov r3, r2                          /* spill */
-    ands r3, r3, r7
+    ands r4, r4, r6
+    rors r4, r4, r7
+    eors r0, r0, r4
+    ands r3, r3, r2
     rors r3, r3, r5
     ands r2, r2, r6
-    rors r2, r2, r1
+    rors r2, r2, r7
     eors r3, r3, r2
-    str r3, [sp, #56]                   /* spill */
-    str r0, [sp, #52]                   /* spill */
-    str r4, [sp, #24]                   /* spill */
-    adds r4, r7, r7                     /* clear */
+    str r3, [sp, #276]                  /* spill */
+    str r0, [sp, #272]                  /* spill */
+    str r1, [sp, #244]                  /* spill */
     adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
     ldr r0, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
     msr primask, r0                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
     ldr r0, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r0, [sp, #220]                  /* spill */
-    ldr r1, [sp, #224]                  /* spill */
-    ldr r2, [sp, #228]                  /* spill */
-    ldr r3, [sp, #236]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #240]                  /* spill */
-    bl duo_transpose.11                 /* control */
+    ldr r0, [sp, #388]                  /* spill */
+    ldr r1, [sp, #392]                  /* spill */
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #396]                  /* spill */
+    ldr r3, [sp, #404]                  /* spill */
+    ldr r4, [sp, #408]                  /* spill */
+    bl duo_transpose.14                 /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #216]                  /* spill sliced.duo:47 */
-    ldr r3, [sp, #24]                   /* spill */
-    str r3, [r7, #0]                    /* memory */
-    ldr r3, [sp, #16]                   /* spill */
-    str r3, [r7, #8]                    /* memory */
-    ldr r3, [sp, #52]                   /* spill */
-    str r3, [r7, #4]                    /* memory */
-    ldr r3, [sp, #44]                   /* spill */
-    str r3, [r7, #12]                   /* memory */
-    ldr r3, [sp, #20]                   /* spill */
-    str r3, [r7, #16]                   /* memory */
+    ldr r3, [sp, #216]                  /* spill sliced.duo:60 */
+    eors r3, r3, r0
+    ldr r0, [sp, #204]                  /* spill */
+    ldr r5, [sp, #272]                  /* spill */
+    eors r0, r0, r5
+    eors r6, r6, r3
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #244]                  /* spill */
+    eors r3, r3, r0
+    ldr r0, [sp, #276]                  /* spill */
+    ldr r5, [sp, #212]                  /* spill */
+    eors r0, r0, r5
+    ldr r7, [sp, #384]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
     str r6, [r7, #24]                   /* memory */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #56]                   /* spill */
-    str r5, [r7, #20]                   /* memory */
-    str r0, [r7, #28]                   /* memory */
-    ldr r0, [sp, #72]                   /* spill */
+    ldr r5, [sp, #220]                  /* spill */
+    ldr r6, [sp, #268]                  /* spill */
+    eors r5, r5, r6
+    ldr r6, [sp, #240]                  /* spill */
+    eors r6, r6, r0
+    str r7, [sp, #0]                    /* clear */
+    str r3, [r7, #0]                    /* memory */
+    ldr r0, [sp, #292]                  /* spill */
+    eors r0, r0, r5
+    ldr r3, [sp, #208]                  /* spill */
+    ldr r5, [sp, #264]                  /* spill */
+    eors r3, r3, r5
+    ldr r5, [sp, #232]                  /* spill */
+    eors r5, r5, r1
+    ldr r1, [sp, #236]                  /* spill */
+    eors r1, r1, r3
+    str r1, [r7, #8]                    /* memory */
+    str r6, [r7, #16]                   /* memory */
     str r0, [r7, #32]                   /* memory */
-    ldr r0, [sp, #32]                   /* spill */
-    str r0, [r7, #40]                   /* memory */
-    ldr r0, [sp, #48]                   /* spill */
-    str r0, [r7, #36]                   /* memory */
-    ldr r0, [sp, #40]                   /* spill */
-    str r0, [r7, #44]                   /* memory */
-    str r4, [r7, #48]                   /* memory */
-    str r2, [r7, #56]                   /* memory */
-    ldr r0, [sp, #36]                   /* spill */
-    str r0, [r7, #52]                   /* memory */
-    str r1, [r7, #60]                   /* memory */
-    ldr r0, [sp, #232]                  /* spill sliced.duo:46 */
+    ldr r0, [sp, #224]                  /* spill */
+    ldr r1, [sp, #260]                  /* spill */
+    eors r0, r0, r1
+    eors r2, r2, r5
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #252]                  /* spill */
+    eors r3, r3, r0
+    str r3, [r7, #40]                   /* memory */
+    ldr r0, [sp, #400]                  /* spill sliced.duo:58 */
     adds r0, r0, #8                     /* control */
-    adds r7, r7, #64                    /* control */
-    ldr r1, [sp, #212]                  /* spill */
+    ldr r1, [sp, #380]                  /* spill */
     subs r1, r1, #1                     /* control */
+    ldr r3, [sp, #228]                  /* spill sliced.duo:60 */
+    ldr r5, [sp, #256]                  /* spill */
+    eors r3, r3, r5
+    str r2, [r7, #56]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r3
+    str r4, [r7, #48]                   /* memory */
+    adds r7, r7, #64                    /* control sliced.duo:58 */
     mov r2, r7                          /* spill */
-    cmp r1, #0                          /* control */
+    mov r7, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    cmp r7, #0                          /* control */
     beq .Lduo_sm4_encrypt_batch_shares_1_end /* control */
     mov r7, r7                          /* clear */
     b .Lduo_sm4_encrypt_batch_shares_1  /* control */
     mov r7, r7                          /* clear */
 .Lduo_sm4_encrypt_batch_shares_1_end:
-    movs r7, #32                        /* control */
-    ldr r0, [sp, #204]                  /* spill */
-    movs r1, #0                         /* control */
+    movs r7, #8                         /* control */
+    ldr r0, [sp, #376]                  /* spill */
 .Lduo_sm4_encrypt_batch_shares_2:
-    adds r2, r1, #1                     /* control sliced.duo:49 */
-    movs r3, #3                         /* control */
-    ands r2, r2, r3                     /* control */
-    lsls r2, r2, #6                     /* control */
-    add r4, sp, #244                    /* control */
-    add r2, r2, r4                      /* control */
-    adds r5, r1, #2                     /* control */
-    ands r5, r5, r3                     /* control */
-    lsls r5, r5, #6                     /* control */
-    add r5, r5, r4                      /* control */
-    adds r6, r1, #3                     /* control */
-    ands r6, r6, r3                     /* control */
-    ands r3, r3, r1                     /* control */
-    lsls r3, r3, #6                     /* control */
-    add r3, r3, r4                      /* control */
-    lsls r6, r6, #6                     /* control */
-    add r4, r4, r6                      /* control */
-    ldr r6, [r0, #0]                    /* memory */
-    str r1, [sp, #204]                  /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r0, #4]                    /* memory */
-    str r7, [sp, #212]                  /* spill */
-    str r0, [sp, #216]                  /* spill */
-    str r3, [sp, #16]                   /* spill */
-    mov r0, r6                          /* spill */
-    mov r3, r5                          /* spill */
-    bl duo_round.8                      /* control */
+    ldr r1, [r0, #0]                    /* memory sliced.duo:64 */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r0, #4]                    /* memory */
+    str r7, [sp, #376]                  /* spill */
+    str r0, [sp, #380]                  /* spill */
+    add r3, sp, #412                    /* control */
+    str r3, [sp, #236]                  /* spill */
+    mov r0, r1                          /* spill */
+    add r3, sp, #540                    /* control */
+    add r4, sp, #604                    /* control */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r2                          /* spill */
+    add r2, sp, #476                    /* control */
+    bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #204]                  /* spill */
-    adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #216]                  /* spill */
-    adds r7, r7, #8                     /* control */
-    ldr r0, [sp, #212]                  /* spill */
+    ldr r7, [sp, #380]                  /* spill */
+    ldr r0, [r7, #8]                    /* memory */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r7, #12]                   /* memory */
+    add r2, sp, #476                    /* control */
+    str r2, [sp, #236]                  /* spill */
+    add r2, sp, #540                    /* control */
+    add r3, sp, #604                    /* control */
+    add r4, sp, #412                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill */
+    ldr r0, [r7, #16]                   /* memory */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r7, #20]                   /* memory */
+    add r2, sp, #540                    /* control */
+    str r2, [sp, #236]                  /* spill */
+    add r2, sp, #604                    /* control */
+    add r3, sp, #412                    /* control */
+    add r4, sp, #476                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill */
+    ldr r0, [r7, #24]                   /* memory */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r7, #28]                   /* memory */
+    add r2, sp, #604                    /* control */
+    str r2, [sp, #236]                  /* spill */
+    add r2, sp, #412                    /* control */
+    add r3, sp, #476                    /* control */
+    add r4, sp, #540                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill sliced.duo:62 */
+    adds r7, r7, #32                    /* control */
+    ldr r0, [sp, #376]                  /* spill */
     subs r0, r0, #1                     /* control */
-    mov r2, r7                          /* spill */
+    mov r1, r7                          /* spill */
     mov r7, r0                          /* spill */
-    adds r5, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    mov r0, r2                          /* spill */
+    mov r0, r1                          /* spill */
     cmp r7, #0                          /* control */
     bne .Lduo_sm4_encrypt_batch_shares_2 /* control */
     mov r7, r7                          /* clear */
+    add r7, sp, #412                    /* control */
+    str r7, [sp, #376]                  /* spill */
     movs r7, #4                         /* control */
-    add r0, sp, #244                    /* control */
+    ldr r0, [sp, #372]                  /* spill */
 .Lduo_sm4_encrypt_batch_shares_3:
-    mov r1, r0                          /* spill boundary.duo:10 */
-    adds r1, r1, #128                   /* control */
-    ldr r2, [r1, #64]                   /* memory */
-    ldr r3, [r1, #72]                   /* memory */
-    ldr r4, [r1, #68]                   /* memory */
-    ldr r5, [r1, #76]                   /* memory */
-    ldr r6, [r1, #80]                   /* memory */
-    str r0, [sp, #204]                  /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r1, #84]                   /* memory */
-    str r3, [sp, #212]                  /* spill */
-    ldr r3, [r1, #88]                   /* memory */
-    str r0, [sp, #36]                   /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r1, #92]                   /* memory */
-    str r4, [sp, #28]                   /* spill */
-    ldr r4, [r1, #96]                   /* memory */
-    str r0, [sp, #40]                   /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r1, #100]                  /* memory */
-    str r0, [sp, #44]                   /* spill */
-    ldr r0, [r1, #104]                  /* memory */
-    str r2, [sp, #216]                  /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r1, #108]                  /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #16]                   /* spill */
-    ldr r0, [r1, #112]                  /* memory */
-    str r3, [sp, #220]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r1, #116]                  /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #20]                   /* spill */
-    ldr r0, [r1, #120]                  /* memory */
-    str r2, [sp, #48]                   /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r1, #124]                  /* memory */
-    str r7, [sp, #224]                  /* spill */
-    str r5, [sp, #32]                   /* spill */
-    str r3, [sp, #52]                   /* spill */
-    str r0, [sp, #24]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #56]                   /* spill */
-    adds r0, r7, r7                     /* clear */
+    ldr r1, [r0, #4]                    /* memory sliced.duo:46 */
+    ldr r2, [sp, #204]                  /* spill sliced.duo:70 */
+    eors r2, r2, r1
+    ldr r3, [r0, #36]                   /* memory sliced.duo:46 */
+    ldr r4, [sp, #208]                  /* spill sliced.duo:70 */
+    eors r4, r4, r3
+    mov r5, r0                          /* spill sliced.duo:46 */
+    adds r5, r5, #128                   /* control */
+    ldr r6, [sp, #376]                  /* spill sliced.duo:70 */
+    adds r6, r6, #128                   /* control */
+    str r1, [sp, #248]                  /* spill */
+    ldr r1, [r6, #64]                   /* memory */
+    eors r1, r1, r2
+    ldr r2, [r6, #72]                   /* memory */
+    eors r2, r2, r4
+    ldr r4, [r6, #80]                   /* memory */
+    str r7, [sp, #0]                    /* clear sliced.duo:46 */
+    str r1, [sp, #372]                  /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r0, #68]                   /* memory */
+    str r2, [sp, #380]                  /* spill sliced.duo:70 */
+    ldr r2, [sp, #212]                  /* spill */
+    eors r2, r2, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r4
+    ldr r4, [r0, #100]                  /* memory sliced.duo:46 */
+    str r0, [sp, #384]                  /* spill sliced.duo:70 */
     ldr r0, [sp, #216]                  /* spill */
-    ldr r1, [sp, #212]                  /* spill */
-    mov r2, r6                          /* spill */
-    ldr r3, [sp, #220]                  /* spill */
-    bl duo_transpose.11                 /* control */
+    eors r0, r0, r4
+    str r3, [sp, #252]                  /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r6, #88]                   /* memory */
+    eors r3, r3, r0
+    ldr r0, [r5, #4]                    /* memory sliced.duo:46 */
+    str r1, [sp, #256]                  /* spill sliced.duo:70 */
+    ldr r1, [sp, #220]                  /* spill */
+    eors r1, r1, r0
+    str r0, [sp, #264]                  /* spill */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [r6, #96]                   /* memory */
+    eors r0, r0, r1
+    ldr r1, [r5, #36]                   /* memory sliced.duo:46 */
+    str r7, [sp, #0]                    /* clear sliced.duo:70 */
+    str r0, [sp, #388]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
+    eors r0, r0, r1
+    str r1, [sp, #268]                  /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r6, #104]                  /* memory */
+    eors r1, r1, r0
+    ldr r0, [r5, #68]                   /* memory sliced.duo:46 */
+    str r7, [sp, #0]                    /* clear sliced.duo:70 */
+    str r1, [sp, #236]                  /* spill */
+    ldr r1, [sp, #228]                  /* spill */
+    eors r1, r1, r0
+    str r0, [sp, #272]                  /* spill sliced.duo:46 */
+    ldr r0, [r5, #100]                  /* memory */
+    ldr r5, [r6, #112]                  /* memory sliced.duo:70 */
+    eors r5, r5, r1
+    ldr r1, [sp, #232]                  /* spill */
+    eors r1, r1, r0
+    str r0, [sp, #276]                  /* spill */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [r6, #120]                  /* memory */
+    eors r0, r0, r1
+    str r7, [sp, #392]                  /* spill */
+    str r4, [sp, #260]                  /* spill */
+    str r5, [sp, #240]                  /* spill */
+    str r0, [sp, #244]                  /* spill */
+    ldr r0, [sp, #372]                  /* spill */
+    ldr r1, [sp, #380]                  /* spill */
+    ldr r4, [sp, #388]                  /* spill */
+    bl duo_transpose.14                 /* control */
     mov r7, r7                          /* clear */
-    ldr r3, [sp, #24]                   /* spill words.duo:4 */
+    ldr r3, [sp, #244]                  /* spill words.duo:4 */
     movs r7, #255                       /* control */
     lsls r7, r7, #16                    /* control */
     adds r7, r7, #255                   /* control */
     mov r5, r3                          /* spill */
     ands r5, r5, r7
-    str r1, [sp, #212]                  /* spill */
+    str r1, [sp, #372]                  /* spill */
     movs r1, #8                         /* control */
     rors r5, r5, r1
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #216]                  /* spill */
+    str r2, [sp, #380]                  /* spill */
     movs r2, #255                       /* control */
     lsls r2, r2, #16                    /* control */
     adds r2, r2, #255                   /* control */
     lsls r2, r2, #8                     /* control */
     ands r3, r3, r2
-    str r4, [sp, #220]                  /* spill */
+    str r4, [sp, #388]                  /* spill */
     movs r4, #24                        /* control */
     rors r3, r3, r4
     eors r5, r5, r3
-    ldr r3, [sp, #208]                  /* spill sliced.duo:52 */
+    ldr r3, [sp, #384]                  /* spill sliced.duo:73 */
+    str r7, [r3, #0]                    /* clear */
     str r5, [r3, #0]                    /* memory */
     adds r5, r7, r7                     /* clear words.duo:4 */
-    ldr r5, [sp, #52]                   /* spill */
-    str r0, [sp, #228]                  /* spill */
+    ldr r5, [sp, #272]                  /* spill */
+    str r0, [sp, #396]                  /* spill */
     mov r0, r5                          /* spill */
     ands r0, r0, r7
     rors r0, r0, r1
     ands r5, r5, r2
     rors r5, r5, r4
     eors r0, r0, r5
-    str r0, [r3, #4]                    /* memory sliced.duo:52 */
-    ldr r0, [sp, #16]                   /* spill words.duo:4 */
+    str r0, [r3, #4]                    /* memory sliced.duo:73 */
+    ldr r0, [sp, #236]                  /* spill words.duo:4 */
     mov r5, r0                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r1
     ands r0, r0, r2
     rors r0, r0, r4
     eors r5, r5, r0
-    str r5, [r3, #32]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #20]                   /* spill words.duo:4 */
+    str r7, [r3, #32]                   /* clear sliced.duo:73 */
+    str r5, [r3, #32]                   /* memory */
+    ldr r0, [sp, #240]                  /* spill words.duo:4 */
     mov r5, r0                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r1
     ands r0, r0, r2
     rors r0, r0, r4
     eors r5, r5, r0
-    str r5, [r3, #64]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #44]                   /* spill words.duo:4 */
+    str r7, [r3, #64]                   /* clear sliced.duo:73 */
+    str r5, [r3, #64]                   /* memory */
+    ldr r0, [sp, #264]                  /* spill words.duo:4 */
     mov r5, r0                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r1
     ands r0, r0, r2
     rors r0, r0, r4
     eors r5, r5, r0
-    str r5, [r3, #36]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #56]                   /* spill words.duo:4 */
+    str r5, [r3, #36]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #276]                  /* spill words.duo:4 */
     mov r5, r0                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r1
     ands r0, r0, r2
     rors r0, r0, r4
     eors r5, r5, r0
-    str r5, [r3, #68]                   /* memory sliced.duo:52 */
+    str r5, [r3, #68]                   /* memory sliced.duo:73 */
     mov r0, r6                          /* spill words.duo:4 */
     ands r0, r0, r7
     rors r0, r0, r1
     ands r6, r6, r2
     rors r6, r6, r4
     eors r0, r0, r6
-    str r0, [r3, #96]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #72]                   /* spill words.duo:4 */
+    str r7, [r3, #96]                   /* clear sliced.duo:73 */
+    str r0, [r3, #96]                   /* memory */
+    ldr r0, [sp, #292]                  /* spill words.duo:4 */
     mov r5, r0                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r1
     ands r0, r0, r2
     rors r0, r0, r4
     eors r5, r5, r0
-    ldr r0, [sp, #228]                  /* spill */
+    ldr r0, [sp, #396]                  /* spill */
     mov r6, r0                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r0, r0, r2
     rors r0, r0, r4
     eors r6, r6, r0
-    mov r0, r3                          /* spill sliced.duo:52 */
+    mov r0, r3                          /* spill sliced.duo:73 */
     adds r0, r0, #128                   /* control */
+    str r7, [r0, #0]                    /* clear */
     str r5, [r0, #0]                    /* memory */
     str r6, [r3, #100]                  /* memory */
-    adds r3, r3, #8                     /* control sliced.duo:50 */
-    ldr r6, [sp, #48]                   /* spill words.duo:4 */
+    adds r3, r3, #8                     /* control sliced.duo:68 */
+    ldr r6, [sp, #268]                  /* spill words.duo:4 */
     mov r5, r7                          /* spill */
     ands r5, r5, r6
     rors r5, r5, r1
     ands r6, r6, r2
     rors r6, r6, r4
     eors r5, r5, r6
-    str r5, [r0, #4]                    /* memory sliced.duo:52 */
-    ldr r5, [sp, #32]                   /* spill words.duo:4 */
+    str r5, [r0, #4]                    /* memory sliced.duo:73 */
+    ldr r5, [sp, #252]                  /* spill words.duo:4 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r5, r5, r2
     rors r5, r5, r4
     eors r6, r6, r5
-    str r6, [r0, #32]                   /* memory sliced.duo:52 */
-    ldr r5, [sp, #220]                  /* spill words.duo:4 */
+    str r7, [r0, #32]                   /* clear sliced.duo:73 */
+    str r6, [r0, #32]                   /* memory */
+    ldr r5, [sp, #388]                  /* spill words.duo:4 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r5, r5, r2
     rors r5, r5, r4
     eors r6, r6, r5
-    str r6, [r0, #64]                   /* memory sliced.duo:52 */
-    ldr r5, [sp, #40]                   /* spill words.duo:4 */
+    str r7, [r0, #64]                   /* clear sliced.duo:73 */
+    str r6, [r0, #64]                   /* memory */
+    ldr r5, [sp, #260]                  /* spill words.duo:4 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r5, r5, r2
     rors r5, r5, r4
     eors r6, r6, r5
-    str r6, [r0, #36]                   /* memory sliced.duo:52 */
-    ldr r5, [sp, #36]                   /* spill words.duo:4 */
+    str r6, [r0, #36]                   /* memory sliced.duo:73 */
+    ldr r5, [sp, #256]                  /* spill words.duo:4 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r5, r5, r2
     rors r5, r5, r4
     eors r6, r6, r5
-    str r6, [r0, #68]                   /* memory sliced.duo:52 */
-    ldr r5, [sp, #216]                  /* spill words.duo:4 */
+    str r6, [r0, #68]                   /* memory sliced.duo:73 */
+    ldr r5, [sp, #380]                  /* spill words.duo:4 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r5, r5, r2
     rors r5, r5, r4
     eors r6, r6, r5
-    ldr r5, [sp, #204]                  /* spill sliced.duo:50 */
+    ldr r5, [sp, #376]                  /* spill sliced.duo:68 */
     subs r5, r5, #64                    /* control */
-    str r6, [r0, #96]                   /* memory sliced.duo:52 */
+    str r7, [r0, #96]                   /* clear sliced.duo:73 */
+    str r6, [r0, #96]                   /* memory */
     adds r6, r7, r7                     /* clear words.duo:4 */
-    ldr r6, [sp, #212]                  /* spill */
-    str r3, [sp, #208]                  /* spill */
-    mov r3, r6                          /* spill */
-    ands r3, r3, r7
-    rors r3, r3, r1
+    ldr r6, [sp, #372]                  /* spill */
+    str r5, [sp, #376]                  /* spill */
+    mov r5, r6                          /* spill */
+    ands r5, r5, r7
+    rors r5, r5, r1
     ands r6, r6, r2
     rors r6, r6, r4
-    eors r3, r3, r6
-    str r3, [r0, #100]                  /* memory sliced.duo:52 */
-    ldr r7, [sp, #224]                  /* spill */
+    eors r5, r5, r6
+    str r5, [r0, #100]                  /* memory sliced.duo:73 */
+    ldr r7, [sp, #392]                  /* spill */
     subs r7, r7, #1                     /* control */
     adds r6, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
+    ldr r5, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    msr primask, r3                     /* control */
+    msr primask, r5                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
+    ldr r5, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    mov r0, r5                          /* spill */
+    mov r0, r3                          /* spill */
     cmp r7, #0                          /* control */
     beq .Lduo_sm4_encrypt_batch_shares_3_end /* control */
     mov r7, r7                          /* clear */
     b .Lduo_sm4_encrypt_batch_shares_3  /* control */
     mov r7, r7                          /* clear */
 .Lduo_sm4_encrypt_batch_shares_3_end:
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:52 */
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:61 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -9284,10 +10112,8 @@ duo_sm4_encrypt_batch_shares:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #10                        /* control */
+    add r4, sp, #12                     /* control */
+    movs r7, #14                        /* control */
 .Lduo_sm4_encrypt_batch_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9301,11 +10127,14 @@ duo_sm4_encrypt_batch_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_encrypt_batch_shares_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #500                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #288                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_sm4_encrypt_batch_shares, . - duo_sm4_encrypt_batch_shares
@@ -9313,25 +10142,24 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 68731 modelled cycles, 520 stack bytes, 4424 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 50553 instructions run: 21216 logic, 15843 spill, 7573 clear, 3041 control, 2880 memory
+ * 44651 modelled cycles, 816 stack bytes, 4202 code bytes
+ * interrupts wait for at most 793 modelled cycles
+ * 32071 instructions run: 14103 logic, 9866 spill, 4090 clear, 2373 control, 1639 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 17
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:56 */
-    sub sp, sp, #488                    /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:65 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #276                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #10                        /* control */
+    add r4, sp, #12                     /* control */
+    movs r7, #14                        /* control */
 .Lduo_sm4_decrypt_batch_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9345,7 +10173,9 @@ duo_sm4_decrypt_batch_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_decrypt_batch_shares_enter /* control */
     mov r7, r7                          /* clear */
@@ -9356,508 +10186,591 @@ duo_sm4_decrypt_batch_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r1, [sp, #204]                  /* spill */
-    str r0, [sp, #208]                  /* spill */
-    movs r1, #4                         /* control */
-    add r2, sp, #244                    /* control */
+    str r0, [sp, #372]                  /* spill */
+    str r1, [sp, #376]                  /* spill */
+    bl duo_start.13                     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #4                         /* control */
+    ldr r0, [sp, #372]                  /* spill */
+    add r1, sp, #412                    /* control */
 .Lduo_sm4_decrypt_batch_shares_1:
-    ldr r3, [r0, #0]                    /* memory sliced.duo:47 */
-    movs r7, #255                       /* control words.duo:4 */
-    lsls r7, r7, #16                    /* control */
-    adds r7, r7, #255                   /* control */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r7
+    ldr r2, [r0, #0]                    /* memory sliced.duo:46 */
+    movs r3, #255                       /* control words.duo:4 */
+    lsls r3, r3, #16                    /* control */
+    adds r3, r3, #255                   /* control */
+    mov r4, r2                          /* spill */
+    ands r4, r4, r3
     movs r5, #8                         /* control */
     rors r4, r4, r5
     movs r6, #255                       /* control */
     lsls r6, r6, #16                    /* control */
     adds r6, r6, #255                   /* control */
     lsls r6, r6, #8                     /* control */
-    ands r3, r3, r6
-    str r1, [sp, #212]                  /* spill */
-    movs r1, #24                        /* control */
-    rors r3, r3, r1
-    eors r4, r4, r3
-    ldr r3, [r0, #32]                   /* memory sliced.duo:47 */
-    str r2, [sp, #216]                  /* spill */
-    ldr r2, [r0, #4]                    /* memory */
-    str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r4, [sp, #220]                  /* spill */
-    mov r4, r7                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r2
-    rors r4, r4, r5
     ands r2, r2, r6
-    rors r2, r2, r1
+    str r7, [sp, #380]                  /* spill */
+    movs r7, #24                        /* control */
+    rors r2, r2, r7
     eors r4, r4, r2
-    mov r2, r3                          /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r5
-    ands r3, r3, r6
-    rors r3, r3, r1
-    eors r2, r2, r3
-    ldr r3, [r0, #36]                   /* memory sliced.duo:47 */
+    ldr r2, [r0, #32]                   /* memory sliced.duo:46 */
+    str r1, [sp, #384]                  /* spill */
+    ldr r1, [r0, #4]                    /* memory */
     str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r4, [sp, #28]                   /* spill */
+    str r4, [sp, #388]                  /* spill */
     mov r4, r3                          /* spill */
     cmp r7, r7                          /* clear */
-    ands r4, r4, r7
+    ands r4, r4, r1
     rors r4, r4, r5
-    ands r3, r3, r6
-    rors r3, r3, r1
-    eors r4, r4, r3
-    ldr r3, [r0, #64]                   /* memory sliced.duo:47 */
+    ands r1, r1, r6
+    rors r1, r1, r7
+    eors r4, r4, r1
+    mov r1, r2                          /* spill */
+    ands r1, r1, r3
+    rors r1, r1, r5
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r1, r1, r2
+    ldr r2, [r0, #36]                   /* memory sliced.duo:46 */
     str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r2, [sp, #224]                  /* spill */
-    mov r2, r3                          /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r5
-    ands r3, r3, r6
-    rors r3, r3, r1
-    eors r2, r2, r3
-    ldr r3, [r0, #96]                   /* memory sliced.duo:47 */
+    str r4, [sp, #248]                  /* spill */
+    mov r4, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r3
+    rors r4, r4, r5
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r4, r4, r2
+    ldr r2, [r0, #64]                   /* memory sliced.duo:46 */
+    str r7, [sp, #0]                    /* clear words.duo:4 */
+    str r1, [sp, #392]                  /* spill */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r3
+    rors r1, r1, r5
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r2, r2, r1
+    ldr r1, [r0, #96]                   /* memory sliced.duo:46 */
     str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #32]                   /* spill */
+    str r4, [sp, #252]                  /* spill */
     ldr r4, [r0, #68]                   /* memory */
     str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r2, [sp, #228]                  /* spill */
-    mov r2, r7                          /* spill */
+    str r2, [sp, #396]                  /* spill */
+    mov r2, r3                          /* spill */
     cmp r7, r7                          /* clear */
     ands r2, r2, r4
     rors r2, r2, r5
     ands r4, r4, r6
-    rors r4, r4, r1
+    rors r4, r4, r7
     eors r2, r2, r4
-    mov r4, r3                          /* spill */
-    ands r4, r4, r7
+    mov r4, r1                          /* spill */
+    ands r4, r4, r3
     rors r4, r4, r5
-    ands r3, r3, r6
-    rors r3, r3, r1
-    eors r3, r3, r4
-    ldr r4, [r0, #100]                  /* memory sliced.duo:47 */
+    ands r1, r1, r6
+    rors r1, r1, r7
+    eors r4, r4, r1
+    ldr r1, [r0, #100]                  /* memory sliced.duo:46 */
     str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r2, [sp, #36]                   /* spill */
-    mov r2, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r7
-    rors r2, r2, r5
-    ands r4, r4, r6
-    rors r4, r4, r1
-    eors r2, r2, r4
-    mov r4, r0                          /* spill sliced.duo:47 */
-    adds r4, r4, #128                   /* control */
-    str r0, [sp, #232]                  /* spill */
-    ldr r0, [r4, #0]                    /* memory */
-    str r2, [sp, #40]                   /* spill words.duo:4 */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r5
-    ands r0, r0, r6
-    rors r0, r0, r1
-    eors r2, r2, r0
-    ldr r0, [r4, #32]                   /* memory sliced.duo:47 */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #236]                  /* spill */
-    ldr r3, [r4, #4]                    /* memory */
-    str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r2, [sp, #240]                  /* spill */
-    mov r2, r7                          /* spill */
+    str r2, [sp, #256]                  /* spill */
+    mov r2, r1                          /* spill */
     cmp r7, r7                          /* clear */
     ands r2, r2, r3
     rors r2, r2, r5
-    ands r3, r3, r6
-    rors r3, r3, r1
-    eors r2, r2, r3
-    mov r3, r0                          /* spill */
-    ands r3, r3, r7
-    rors r3, r3, r5
+    ands r1, r1, r6
+    rors r1, r1, r7
+    eors r2, r2, r1
+    mov r1, r0                          /* spill sliced.duo:46 */
+    adds r1, r1, #128                   /* control */
+    str r0, [sp, #400]                  /* spill */
+    ldr r0, [r1, #0]                    /* memory */
+    str r2, [sp, #260]                  /* spill words.duo:4 */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r3
+    rors r2, r2, r5
     ands r0, r0, r6
-    rors r0, r0, r1
-    eors r3, r3, r0
-    ldr r0, [r4, #36]                   /* memory sliced.duo:47 */
+    rors r0, r0, r7
+    eors r2, r2, r0
+    ldr r0, [r1, #32]                   /* memory sliced.duo:46 */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #404]                  /* spill */
+    ldr r4, [r1, #4]                    /* memory */
     str r7, [sp, #0]                    /* clear words.duo:4 */
-    str r2, [sp, #44]                   /* spill */
-    mov r2, r0                          /* spill */
+    str r2, [sp, #408]                  /* spill */
+    mov r2, r3                          /* spill */
     cmp r7, r7                          /* clear */
-    ands r2, r2, r7
+    ands r2, r2, r4
     rors r2, r2, r5
-    ands r0, r0, r6
-    rors r0, r0, r1
-    eors r2, r2, r0
-    ldr r0, [r4, #64]                   /* memory sliced.duo:47 */
-    str r2, [sp, #48]                   /* spill words.duo:4 */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r5
-    ands r0, r0, r6
-    rors r0, r0, r1
-    eors r2, r2, r0
-    ldr r0, [r4, #96]                   /* memory sliced.duo:47 */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #16]                   /* spill */
-    ldr r3, [r4, #68]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #20]                   /* spill */
-    ldr r2, [r4, #100]                  /* memory */
-    cmp r7, r7                          /* clear words.duo:4 */
+    ands r4, r4, r6
+    rors r4, r4, r7
+    eors r2, r2, r4
     mov r4, r0                          /* spill */
-    ands r4, r4, r7
+    ands r4, r4, r3
     rors r4, r4, r5
     ands r0, r0, r6
-    rors r0, r0, r1
+    rors r0, r0, r7
     eors r4, r4, r0
-    mov r0, r3                          /* spill */
-    ands r0, r0, r7
+    ldr r0, [r1, #36]                   /* memory sliced.duo:46 */
+    str r7, [sp, #0]                    /* clear words.duo:4 */
+    str r2, [sp, #264]                  /* spill */
+    mov r2, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r3
+    rors r2, r2, r5
+    ands r0, r0, r6
+    rors r0, r0, r7
+    eors r2, r2, r0
+    ldr r0, [r1, #64]                   /* memory sliced.duo:46 */
+    str r2, [sp, #268]                  /* spill words.duo:4 */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r3
+    rors r2, r2, r5
+    ands r0, r0, r6
+    rors r0, r0, r7
+    eors r2, r2, r0
+    ldr r0, [r1, #96]                   /* memory sliced.duo:46 */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #236]                  /* spill */
+    ldr r4, [r1, #68]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #240]                  /* spill */
+    ldr r2, [r1, #100]                  /* memory */
+    cmp r7, r7                          /* clear words.duo:4 */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r3
+    rors r1, r1, r5
+    ands r0, r0, r6
+    rors r0, r0, r7
+    eors r1, r1, r0
+    mov r0, r4                          /* spill */
+    ands r0, r0, r3
     rors r0, r0, r5
-    ands r3, r3, r6
-    rors r3, r3, r1
-    eors r0, r0, r3
-    mov r3, r2                          /* spill */
-    ands r3, r3, r7
+    ands r4, r4, r6
+    rors r4, r4, r7
+    eors r0, r0, r4
+    ands r3, r3, r2
     rors r3, r3, r5
     ands r2, r2, r6
-    rors r2, r2, r1
+    rors r2, r2, r7
     eors r3, r3, r2
-    str r3, [sp, #56]                   /* spill */
-    str r0, [sp, #52]                   /* spill */
-    str r4, [sp, #24]                   /* spill */
-    adds r4, r7, r7                     /* clear */
+    str r3, [sp, #276]                  /* spill */
+    str r0, [sp, #272]                  /* spill */
+    str r1, [sp, #244]                  /* spill */
     adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
     ldr r0, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
     msr primask, r0                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
     ldr r0, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r0, [sp, #220]                  /* spill */
-    ldr r1, [sp, #224]                  /* spill */
-    ldr r2, [sp, #228]                  /* spill */
-    ldr r3, [sp, #236]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #240]                  /* spill */
-    bl duo_transpose.11                 /* control */
+    ldr r0, [sp, #388]                  /* spill */
+    ldr r1, [sp, #392]                  /* spill */
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #396]                  /* spill */
+    ldr r3, [sp, #404]                  /* spill */
+    ldr r4, [sp, #408]                  /* spill */
+    bl duo_transpose.14                 /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #216]                  /* spill sliced.duo:47 */
-    ldr r3, [sp, #24]                   /* spill */
-    str r3, [r7, #0]                    /* memory */
-    ldr r3, [sp, #16]                   /* spill */
-    str r3, [r7, #8]                    /* memory */
-    ldr r3, [sp, #52]                   /* spill */
-    str r3, [r7, #4]                    /* memory */
-    ldr r3, [sp, #44]                   /* spill */
-    str r3, [r7, #12]                   /* memory */
-    ldr r3, [sp, #20]                   /* spill */
-    str r3, [r7, #16]                   /* memory */
+    ldr r3, [sp, #216]                  /* spill sliced.duo:60 */
+    eors r3, r3, r0
+    ldr r0, [sp, #204]                  /* spill */
+    ldr r5, [sp, #272]                  /* spill */
+    eors r0, r0, r5
+    eors r6, r6, r3
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #244]                  /* spill */
+    eors r3, r3, r0
+    ldr r0, [sp, #276]                  /* spill */
+    ldr r5, [sp, #212]                  /* spill */
+    eors r0, r0, r5
+    ldr r7, [sp, #384]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
     str r6, [r7, #24]                   /* memory */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #56]                   /* spill */
-    str r5, [r7, #20]                   /* memory */
-    str r0, [r7, #28]                   /* memory */
-    ldr r0, [sp, #72]                   /* spill */
+    ldr r5, [sp, #220]                  /* spill */
+    ldr r6, [sp, #268]                  /* spill */
+    eors r5, r5, r6
+    ldr r6, [sp, #240]                  /* spill */
+    eors r6, r6, r0
+    str r7, [sp, #0]                    /* clear */
+    str r3, [r7, #0]                    /* memory */
+    ldr r0, [sp, #292]                  /* spill */
+    eors r0, r0, r5
+    ldr r3, [sp, #208]                  /* spill */
+    ldr r5, [sp, #264]                  /* spill */
+    eors r3, r3, r5
+    ldr r5, [sp, #232]                  /* spill */
+    eors r5, r5, r1
+    ldr r1, [sp, #236]                  /* spill */
+    eors r1, r1, r3
+    str r1, [r7, #8]                    /* memory */
+    str r6, [r7, #16]                   /* memory */
     str r0, [r7, #32]                   /* memory */
-    ldr r0, [sp, #32]                   /* spill */
-    str r0, [r7, #40]                   /* memory */
-    ldr r0, [sp, #48]                   /* spill */
-    str r0, [r7, #36]                   /* memory */
-    ldr r0, [sp, #40]                   /* spill */
-    str r0, [r7, #44]                   /* memory */
-    str r4, [r7, #48]                   /* memory */
-    str r2, [r7, #56]                   /* memory */
-    ldr r0, [sp, #36]                   /* spill */
-    str r0, [r7, #52]                   /* memory */
-    str r1, [r7, #60]                   /* memory */
-    ldr r0, [sp, #232]                  /* spill sliced.duo:46 */
+    ldr r0, [sp, #224]                  /* spill */
+    ldr r1, [sp, #260]                  /* spill */
+    eors r0, r0, r1
+    eors r2, r2, r5
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #252]                  /* spill */
+    eors r3, r3, r0
+    str r3, [r7, #40]                   /* memory */
+    ldr r0, [sp, #400]                  /* spill sliced.duo:58 */
     adds r0, r0, #8                     /* control */
-    adds r7, r7, #64                    /* control */
-    ldr r1, [sp, #212]                  /* spill */
+    ldr r1, [sp, #380]                  /* spill */
     subs r1, r1, #1                     /* control */
+    ldr r3, [sp, #228]                  /* spill sliced.duo:60 */
+    ldr r5, [sp, #256]                  /* spill */
+    eors r3, r3, r5
+    str r2, [r7, #56]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r3
+    str r4, [r7, #48]                   /* memory */
+    adds r7, r7, #64                    /* control sliced.duo:58 */
     mov r2, r7                          /* spill */
-    cmp r1, #0                          /* control */
+    mov r7, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    cmp r7, #0                          /* control */
     beq .Lduo_sm4_decrypt_batch_shares_1_end /* control */
     mov r7, r7                          /* clear */
     b .Lduo_sm4_decrypt_batch_shares_1  /* control */
     mov r7, r7                          /* clear */
 .Lduo_sm4_decrypt_batch_shares_1_end:
-    movs r7, #32                        /* control */
-    ldr r0, [sp, #204]                  /* spill */
-    movs r1, #0                         /* control */
+    movs r7, #8                         /* control */
+    ldr r0, [sp, #376]                  /* spill */
 .Lduo_sm4_decrypt_batch_shares_2:
-    adds r2, r1, #1                     /* control sliced.duo:49 */
-    movs r3, #3                         /* control */
-    ands r2, r2, r3                     /* control */
-    lsls r2, r2, #6                     /* control */
-    add r4, sp, #244                    /* control */
-    add r2, r2, r4                      /* control */
-    adds r5, r1, #2                     /* control */
-    ands r5, r5, r3                     /* control */
-    lsls r5, r5, #6                     /* control */
-    add r5, r5, r4                      /* control */
-    adds r6, r1, #3                     /* control */
-    ands r6, r6, r3                     /* control */
-    ands r3, r3, r1                     /* control */
-    lsls r3, r3, #6                     /* control */
-    add r3, r3, r4                      /* control */
-    lsls r6, r6, #6                     /* control */
-    add r4, r4, r6                      /* control */
-    mov r6, r0                          /* spill */
-    adds r6, r6, #128                   /* control */
-    str r0, [sp, #204]                  /* spill */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r0, [r6, #120]                  /* memory */
-    str r1, [sp, #212]                  /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r6, #124]                  /* memory */
-    str r7, [sp, #216]                  /* spill */
-    str r3, [sp, #16]                   /* spill */
-    mov r3, r5                          /* spill */
-    bl duo_round.8                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #212]                  /* spill */
-    adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #204]                  /* spill */
-    subs r7, r7, #8                     /* control */
-    ldr r0, [sp, #216]                  /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r2, r7                          /* spill */
-    mov r7, r0                          /* spill */
+    mov r1, r0                          /* spill sliced.duo:64 */
+    adds r1, r1, #128                   /* control */
+    ldr r2, [r1, #120]                  /* memory */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r1, #124]                  /* memory */
+    str r7, [sp, #376]                  /* spill */
+    str r0, [sp, #380]                  /* spill */
+    add r1, sp, #412                    /* control */
+    str r1, [sp, #236]                  /* spill */
     mov r0, r2                          /* spill */
+    add r2, sp, #476                    /* control */
+    add r4, sp, #604                    /* control */
+    cmp r7, r7                          /* clear */
+    mov r1, r3                          /* spill */
+    add r3, sp, #540                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill */
+    mov r0, r7                          /* spill */
+    adds r0, r0, #128                   /* control */
+    ldr r1, [r0, #112]                  /* memory */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r0, #116]                  /* memory */
+    add r0, sp, #476                    /* control */
+    str r0, [sp, #236]                  /* spill */
+    mov r0, r1                          /* spill */
+    add r3, sp, #604                    /* control */
+    add r4, sp, #412                    /* control */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r2                          /* spill */
+    add r2, sp, #540                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill */
+    mov r0, r7                          /* spill */
+    adds r0, r0, #128                   /* control */
+    ldr r1, [r0, #104]                  /* memory */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r0, #108]                  /* memory */
+    add r0, sp, #540                    /* control */
+    str r0, [sp, #236]                  /* spill */
+    mov r0, r1                          /* spill */
+    add r3, sp, #412                    /* control */
+    add r4, sp, #476                    /* control */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r2                          /* spill */
+    add r2, sp, #604                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill */
+    mov r0, r7                          /* spill */
+    adds r0, r0, #128                   /* control */
+    ldr r1, [r0, #96]                   /* memory */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r0, #100]                  /* memory */
+    add r0, sp, #604                    /* control */
+    str r0, [sp, #236]                  /* spill */
+    mov r0, r1                          /* spill */
+    add r3, sp, #476                    /* control */
+    add r4, sp, #540                    /* control */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r2                          /* spill */
+    add r2, sp, #412                    /* control */
+    bl duo_round.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #380]                  /* spill sliced.duo:62 */
+    subs r7, r7, #32                    /* control */
+    ldr r0, [sp, #376]                  /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r1, r7                          /* spill */
+    mov r7, r0                          /* spill */
+    mov r0, r1                          /* spill */
     cmp r7, #0                          /* control */
     bne .Lduo_sm4_decrypt_batch_shares_2 /* control */
     mov r7, r7                          /* clear */
+    add r7, sp, #412                    /* control */
+    str r7, [sp, #376]                  /* spill */
     movs r7, #4                         /* control */
-    add r0, sp, #244                    /* control */
+    ldr r0, [sp, #372]                  /* spill */
 .Lduo_sm4_decrypt_batch_shares_3:
-    mov r1, r0                          /* spill boundary.duo:10 */
-    adds r1, r1, #128                   /* control */
-    adds r6, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
+    ldr r1, [r0, #4]                    /* memory sliced.duo:46 */
+    ldr r2, [sp, #204]                  /* spill sliced.duo:70 */
+    eors r2, r2, r1
+    ldr r3, [r0, #36]                   /* memory sliced.duo:46 */
+    ldr r4, [sp, #208]                  /* spill sliced.duo:70 */
+    eors r4, r4, r3
+    mov r5, r0                          /* spill sliced.duo:46 */
+    adds r5, r5, #128                   /* control */
+    ldr r6, [sp, #376]                  /* spill sliced.duo:70 */
+    adds r6, r6, #128                   /* control */
+    str r1, [sp, #248]                  /* spill */
+    ldr r1, [r6, #64]                   /* memory */
+    eors r1, r1, r2
+    ldr r2, [r6, #72]                   /* memory */
+    eors r2, r2, r4
+    ldr r4, [r6, #80]                   /* memory */
+    str r7, [sp, #0]                    /* clear sliced.duo:46 */
+    str r1, [sp, #372]                  /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r0, #68]                   /* memory */
+    str r2, [sp, #380]                  /* spill sliced.duo:70 */
+    ldr r2, [sp, #212]                  /* spill */
+    eors r2, r2, r1
     cmp r7, r7                          /* clear */
-    ldr r2, [r1, #64]                   /* memory */
-    ldr r3, [r1, #72]                   /* memory */
-    ldr r4, [r1, #68]                   /* memory */
-    ldr r5, [r1, #76]                   /* memory */
-    ldr r6, [r1, #80]                   /* memory */
-    str r0, [sp, #204]                  /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r1, #84]                   /* memory */
-    str r3, [sp, #212]                  /* spill */
-    ldr r3, [r1, #88]                   /* memory */
-    str r0, [sp, #36]                   /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r1, #92]                   /* memory */
-    str r4, [sp, #28]                   /* spill */
-    ldr r4, [r1, #96]                   /* memory */
-    str r0, [sp, #40]                   /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r1, #100]                  /* memory */
-    str r0, [sp, #44]                   /* spill */
-    ldr r0, [r1, #104]                  /* memory */
-    str r2, [sp, #216]                  /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r1, #108]                  /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #16]                   /* spill */
-    ldr r0, [r1, #112]                  /* memory */
-    str r3, [sp, #220]                  /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r1, #116]                  /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #20]                   /* spill */
-    ldr r0, [r1, #120]                  /* memory */
-    str r2, [sp, #48]                   /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r1, #124]                  /* memory */
-    str r7, [sp, #224]                  /* spill */
-    str r5, [sp, #32]                   /* spill */
-    str r3, [sp, #52]                   /* spill */
-    str r0, [sp, #24]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #56]                   /* spill */
-    adds r0, r7, r7                     /* clear */
+    eors r2, r2, r4
+    ldr r4, [r0, #100]                  /* memory sliced.duo:46 */
+    str r0, [sp, #384]                  /* spill sliced.duo:70 */
     ldr r0, [sp, #216]                  /* spill */
-    ldr r1, [sp, #212]                  /* spill */
-    mov r2, r6                          /* spill */
-    ldr r3, [sp, #220]                  /* spill */
-    bl duo_transpose.11                 /* control */
+    eors r0, r0, r4
+    str r3, [sp, #252]                  /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r6, #88]                   /* memory */
+    eors r3, r3, r0
+    ldr r0, [r5, #4]                    /* memory sliced.duo:46 */
+    str r1, [sp, #256]                  /* spill sliced.duo:70 */
+    ldr r1, [sp, #220]                  /* spill */
+    eors r1, r1, r0
+    str r0, [sp, #264]                  /* spill */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [r6, #96]                   /* memory */
+    eors r0, r0, r1
+    ldr r1, [r5, #36]                   /* memory sliced.duo:46 */
+    str r7, [sp, #0]                    /* clear sliced.duo:70 */
+    str r0, [sp, #388]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
+    eors r0, r0, r1
+    str r1, [sp, #268]                  /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r6, #104]                  /* memory */
+    eors r1, r1, r0
+    ldr r0, [r5, #68]                   /* memory sliced.duo:46 */
+    str r7, [sp, #0]                    /* clear sliced.duo:70 */
+    str r1, [sp, #236]                  /* spill */
+    ldr r1, [sp, #228]                  /* spill */
+    eors r1, r1, r0
+    str r0, [sp, #272]                  /* spill sliced.duo:46 */
+    ldr r0, [r5, #100]                  /* memory */
+    ldr r5, [r6, #112]                  /* memory sliced.duo:70 */
+    eors r5, r5, r1
+    ldr r1, [sp, #232]                  /* spill */
+    eors r1, r1, r0
+    str r0, [sp, #276]                  /* spill */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [r6, #120]                  /* memory */
+    eors r0, r0, r1
+    str r7, [sp, #392]                  /* spill */
+    str r4, [sp, #260]                  /* spill */
+    str r5, [sp, #240]                  /* spill */
+    str r0, [sp, #244]                  /* spill */
+    ldr r0, [sp, #372]                  /* spill */
+    ldr r1, [sp, #380]                  /* spill */
+    ldr r4, [sp, #388]                  /* spill */
+    bl duo_transpose.14                 /* control */
     mov r7, r7                          /* clear */
-    ldr r3, [sp, #24]                   /* spill words.duo:4 */
+    ldr r3, [sp, #244]                  /* spill words.duo:4 */
     movs r7, #255                       /* control */
     lsls r7, r7, #16                    /* control */
     adds r7, r7, #255                   /* control */
     mov r5, r3                          /* spill */
     ands r5, r5, r7
-    str r1, [sp, #212]                  /* spill */
+    str r1, [sp, #372]                  /* spill */
     movs r1, #8                         /* control */
     rors r5, r5, r1
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #216]                  /* spill */
+    str r2, [sp, #380]                  /* spill */
     movs r2, #255                       /* control */
     lsls r2, r2, #16                    /* control */
     adds r2, r2, #255                   /* control */
     lsls r2, r2, #8                     /* control */
     ands r3, r3, r2
-    str r4, [sp, #220]                  /* spill */
+    str r4, [sp, #388]                  /* spill */
     movs r4, #24                        /* control */
     rors r3, r3, r4
     eors r5, r5, r3
-    ldr r3, [sp, #208]                  /* spill sliced.duo:52 */
+    ldr r3, [sp, #384]                  /* spill sliced.duo:73 */
+    str r7, [r3, #0]                    /* clear */
     str r5, [r3, #0]                    /* memory */
     adds r5, r7, r7                     /* clear words.duo:4 */
-    ldr r5, [sp, #52]                   /* spill */
-    str r0, [sp, #228]                  /* spill */
+    ldr r5, [sp, #272]                  /* spill */
+    str r0, [sp, #396]                  /* spill */
     mov r0, r5                          /* spill */
     ands r0, r0, r7
     rors r0, r0, r1
     ands r5, r5, r2
     rors r5, r5, r4
     eors r0, r0, r5
-    str r0, [r3, #4]                    /* memory sliced.duo:52 */
-    ldr r0, [sp, #16]                   /* spill words.duo:4 */
+    str r0, [r3, #4]                    /* memory sliced.duo:73 */
+    ldr r0, [sp, #236]                  /* spill words.duo:4 */
     mov r5, r0                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r1
     ands r0, r0, r2
     rors r0, r0, r4
     eors r5, r5, r0
-    str r5, [r3, #32]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #20]                   /* spill words.duo:4 */
+    str r7, [r3, #32]                   /* clear sliced.duo:73 */
+    str r5, [r3, #32]                   /* memory */
+    ldr r0, [sp, #240]                  /* spill words.duo:4 */
     mov r5, r0                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r1
     ands r0, r0, r2
     rors r0, r0, r4
     eors r5, r5, r0
-    str r5, [r3, #64]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #44]                   /* spill words.duo:4 */
+    str r7, [r3, #64]                   /* clear sliced.duo:73 */
+    str r5, [r3, #64]                   /* memory */
+    ldr r0, [sp, #264]                  /* spill words.duo:4 */
     mov r5, r0                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r1
     ands r0, r0, r2
     rors r0, r0, r4
     eors r5, r5, r0
-    str r5, [r3, #36]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #56]                   /* spill words.duo:4 */
+    str r5, [r3, #36]                   /* memory sliced.duo:73 */
+    ldr r0, [sp, #276]                  /* spill words.duo:4 */
     mov r5, r0                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r1
     ands r0, r0, r2
     rors r0, r0, r4
     eors r5, r5, r0
-    str r5, [r3, #68]                   /* memory sliced.duo:52 */
+    str r5, [r3, #68]                   /* memory sliced.duo:73 */
     mov r0, r6                          /* spill words.duo:4 */
     ands r0, r0, r7
     rors r0, r0, r1
     ands r6, r6, r2
     rors r6, r6, r4
     eors r0, r0, r6
-    str r0, [r3, #96]                   /* memory sliced.duo:52 */
-    ldr r0, [sp, #72]                   /* spill words.duo:4 */
+    str r7, [r3, #96]                   /* clear sliced.duo:73 */
+    str r0, [r3, #96]                   /* memory */
+    ldr r0, [sp, #292]                  /* spill words.duo:4 */
     mov r5, r0                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r1
     ands r0, r0, r2
     rors r0, r0, r4
     eors r5, r5, r0
-    ldr r0, [sp, #228]                  /* spill */
+    ldr r0, [sp, #396]                  /* spill */
     mov r6, r0                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r0, r0, r2
     rors r0, r0, r4
     eors r6, r6, r0
-    mov r0, r3                          /* spill sliced.duo:52 */
+    mov r0, r3                          /* spill sliced.duo:73 */
     adds r0, r0, #128                   /* control */
+    str r7, [r0, #0]                    /* clear */
     str r5, [r0, #0]                    /* memory */
     str r6, [r3, #100]                  /* memory */
-    adds r3, r3, #8                     /* control sliced.duo:50 */
-    ldr r6, [sp, #48]                   /* spill words.duo:4 */
+    adds r3, r3, #8                     /* control sliced.duo:68 */
+    ldr r6, [sp, #268]                  /* spill words.duo:4 */
     mov r5, r7                          /* spill */
     ands r5, r5, r6
     rors r5, r5, r1
     ands r6, r6, r2
     rors r6, r6, r4
     eors r5, r5, r6
-    str r5, [r0, #4]                    /* memory sliced.duo:52 */
-    ldr r5, [sp, #32]                   /* spill words.duo:4 */
+    str r5, [r0, #4]                    /* memory sliced.duo:73 */
+    ldr r5, [sp, #252]                  /* spill words.duo:4 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r5, r5, r2
     rors r5, r5, r4
     eors r6, r6, r5
-    str r6, [r0, #32]                   /* memory sliced.duo:52 */
-    ldr r5, [sp, #220]                  /* spill words.duo:4 */
+    str r7, [r0, #32]                   /* clear sliced.duo:73 */
+    str r6, [r0, #32]                   /* memory */
+    ldr r5, [sp, #388]                  /* spill words.duo:4 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r5, r5, r2
     rors r5, r5, r4
     eors r6, r6, r5
-    str r6, [r0, #64]                   /* memory sliced.duo:52 */
-    ldr r5, [sp, #40]                   /* spill words.duo:4 */
+    str r7, [r0, #64]                   /* clear sliced.duo:73 */
+    str r6, [r0, #64]                   /* memory */
+    ldr r5, [sp, #260]                  /* spill words.duo:4 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r5, r5, r2
     rors r5, r5, r4
     eors r6, r6, r5
-    str r6, [r0, #36]                   /* memory sliced.duo:52 */
-    ldr r5, [sp, #36]                   /* spill words.duo:4 */
+    str r6, [r0, #36]                   /* memory sliced.duo:73 */
+    ldr r5, [sp, #256]                  /* spill words.duo:4 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r5, r5, r2
     rors r5, r5, r4
     eors r6, r6, r5
-    str r6, [r0, #68]                   /* memory sliced.duo:52 */
-    ldr r5, [sp, #216]                  /* spill words.duo:4 */
+    str r6, [r0, #68]                   /* memory sliced.duo:73 */
+    ldr r5, [sp, #380]                  /* spill words.duo:4 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r5, r5, r2
     rors r5, r5, r4
     eors r6, r6, r5
-    ldr r5, [sp, #204]                  /* spill sliced.duo:50 */
+    ldr r5, [sp, #376]                  /* spill sliced.duo:68 */
     subs r5, r5, #64                    /* control */
-    str r6, [r0, #96]                   /* memory sliced.duo:52 */
+    str r7, [r0, #96]                   /* clear sliced.duo:73 */
+    str r6, [r0, #96]                   /* memory */
     adds r6, r7, r7                     /* clear words.duo:4 */
-    ldr r6, [sp, #212]                  /* spill */
-    str r3, [sp, #208]                  /* spill */
-    mov r3, r6                          /* spill */
-    ands r3, r3, r7
-    rors r3, r3, r1
+    ldr r6, [sp, #372]                  /* spill */
+    str r5, [sp, #376]                  /* spill */
+    mov r5, r6                          /* spill */
+    ands r5, r5, r7
+    rors r5, r5, r1
     ands r6, r6, r2
     rors r6, r6, r4
-    eors r3, r3, r6
-    str r3, [r0, #100]                  /* memory sliced.duo:52 */
-    ldr r7, [sp, #224]                  /* spill */
+    eors r5, r5, r6
+    str r5, [r0, #100]                  /* memory sliced.duo:73 */
+    ldr r7, [sp, #392]                  /* spill */
     subs r7, r7, #1                     /* control */
-    mov r0, r5                          /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r5, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r5                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    mov r0, r3                          /* spill */
     cmp r7, #0                          /* control */
     beq .Lduo_sm4_decrypt_batch_shares_3_end /* control */
     mov r7, r7                          /* clear */
     b .Lduo_sm4_decrypt_batch_shares_3  /* control */
     mov r7, r7                          /* clear */
 .Lduo_sm4_decrypt_batch_shares_3_end:
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:56 */
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:65 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -9868,10 +10781,8 @@ duo_sm4_decrypt_batch_shares:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #10                        /* control */
+    add r4, sp, #12                     /* control */
+    movs r7, #14                        /* control */
 .Lduo_sm4_decrypt_batch_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9885,11 +10796,14 @@ duo_sm4_decrypt_batch_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_decrypt_batch_shares_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #500                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #288                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_sm4_decrypt_batch_shares, . - duo_sm4_decrypt_batch_shares

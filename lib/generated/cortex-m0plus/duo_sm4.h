@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_9CCCDA22AF2590E4_H
-#define DUO_GENERATED_9CCCDA22AF2590E4_H
+#ifndef DUO_GENERATED_E44B92D0AFFBAB58_H
+#define DUO_GENERATED_E44B92D0AFFBAB58_H
 
 #include <stdint.h>
 
@@ -22,9 +22,9 @@ extern "C" {
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22749 modelled cycles, 244 stack bytes, 2720 code bytes
+ * 22627 modelled cycles, 252 stack bytes, 2712 code bytes
  * interrupts wait for at most 919 modelled cycles
- * 18728 instructions run: 8012 logic, 4375 spill, 3209 control, 2961 clear, 171 memory
+ * 18667 instructions run: 8012 logic, 4279 spill, 3209 control, 2996 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -82,37 +82,51 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 66721 modelled cycles, 520 stack bytes, 3952 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 49077 instructions run: 20384 logic, 15404 spill, 7431 clear, 3010 control, 2848 memory
+ * 42069 modelled cycles, 812 stack bytes, 3544 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 30158 instructions run: 13143 logic, 9307 spill, 3831 clear, 2334 control, 1543 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
+#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 16
 #define DUO_SM4_ENCRYPT_BATCH_OUTPUT_WORDS 32
 #define DUO_SM4_ENCRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_ENCRYPT_BATCH_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 66721 modelled cycles, 520 stack bytes, 3952 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 49077 instructions run: 20384 logic, 15404 spill, 7399 clear, 3042 control, 2848 memory
+ * 42205 modelled cycles, 812 stack bytes, 3578 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 30294 instructions run: 13143 logic, 9387 spill, 3855 clear, 2366 control, 1543 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
+#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 16
 #define DUO_SM4_DECRYPT_BATCH_OUTPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
+/* duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 43354 modelled cycles, 844 stack bytes, 3770 code bytes
+ * interrupts wait for at most 874 modelled cycles
+ * 31130 instructions run: 13623 logic, 9548 spill, 3899 clear, 2485 control, 1575 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_sm4_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_XOR_BATCH_RANDOM_WORDS 16
+#define DUO_SM4_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_SM4_XOR_BATCH_INPUT_WORDS 32
+#define DUO_SM4_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_SM4_XOR_BATCH_KEYS_WORDS 64
+
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 68731 modelled cycles, 520 stack bytes, 4424 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 50553 instructions run: 21216 logic, 15843 spill, 7605 clear, 3009 control, 2880 memory
+ * 44515 modelled cycles, 816 stack bytes, 4168 code bytes
+ * interrupts wait for at most 793 modelled cycles
+ * 31935 instructions run: 14103 logic, 9786 spill, 4066 clear, 2341 control, 1639 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -122,9 +136,9 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 68731 modelled cycles, 520 stack bytes, 4424 code bytes
- * interrupts wait for at most 950 modelled cycles
- * 50553 instructions run: 21216 logic, 15843 spill, 7573 clear, 3041 control, 2880 memory
+ * 44651 modelled cycles, 816 stack bytes, 4202 code bytes
+ * interrupts wait for at most 793 modelled cycles
+ * 32071 instructions run: 14103 logic, 9866 spill, 4090 clear, 2373 control, 1639 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

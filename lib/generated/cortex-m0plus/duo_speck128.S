@@ -81,9 +81,9 @@ duo_call.\hook:
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16951 modelled cycles, 92 stack bytes, 1100 code bytes
- * interrupts wait for at most 602 modelled cycles
- * 13982 instructions run: 6297 logic, 3801 clear, 3363 spill, 321 control, 200 memory
+ * 16304 modelled cycles, 96 stack bytes, 1082 code bytes
+ * interrupts wait for at most 581 modelled cycles
+ * 13643 instructions run: 6297 logic, 3679 clear, 3146 spill, 321 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
@@ -92,7 +92,7 @@ duo_call.\hook:
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck128.duo:7 */
-    sub sp, sp, #60                     /* control */
+    sub sp, sp, #64                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -108,6 +108,7 @@ duo_speck128_128_expand:
     str r7, [sp, #48]                   /* clear */
     str r7, [sp, #52]                   /* clear */
     str r7, [sp, #56]                   /* clear */
+    str r7, [sp, #60]                   /* clear */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
     str r7, [sp, #4]                    /* control */
@@ -115,71 +116,71 @@ duo_speck128_128_expand:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
-    ldr r4, [r2, #0]                    /* memory speck.duo:25 */
-    ldr r5, [r1, #4]                    /* memory speck.duo:18 */
+    ldr r3, [r1, #0]                    /* memory speck.duo:22 */
+    ldr r4, [r2, #0]                    /* memory speck.duo:29 */
+    ldr r5, [r1, #4]                    /* memory speck.duo:22 */
     mov r6, r3                          /* spill stored.duo:11 */
     eors r6, r6, r4
-    str r7, [r0, #0]                    /* clear speck.duo:25 */
+    str r7, [r0, #0]                    /* clear speck.duo:29 */
     str r6, [r0, #0]                    /* memory */
-    ldr r6, [r1, #8]                    /* memory speck.duo:18 */
+    ldr r6, [r1, #8]                    /* memory speck.duo:22 */
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r4, r4, r5
-    str r7, [r0, #4]                    /* clear speck.duo:25 */
+    str r7, [r0, #4]                    /* clear speck.duo:29 */
     str r4, [r0, #4]                    /* memory */
     ldr r4, [r2, #4]                    /* memory */
     adds r2, r2, #8                     /* control */
-    str r2, [sp, #20]                   /* spill stored.duo:11 */
+    str r2, [sp, #16]                   /* spill stored.duo:11 */
     mov r2, r6                          /* spill */
     eors r2, r2, r4
-    str r7, [r0, #8]                    /* clear speck.duo:25 */
+    str r7, [r0, #8]                    /* clear speck.duo:29 */
     str r2, [r0, #8]                    /* memory */
-    ldr r2, [r1, #12]                   /* memory speck.duo:18 */
+    ldr r2, [r1, #12]                   /* memory speck.duo:22 */
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r4, r4, r2
-    str r7, [r0, #12]                   /* clear speck.duo:25 */
+    str r7, [r0, #12]                   /* clear speck.duo:29 */
     str r4, [r0, #12]                   /* memory */
-    ldr r4, [r1, #16]                   /* memory speck.duo:18 */
-    str r0, [sp, #24]                   /* spill */
+    ldr r4, [r1, #16]                   /* memory speck.duo:22 */
+    str r0, [sp, #20]                   /* spill */
     ldr r0, [sp, #0]                    /* clear */
     ldr r0, [r1, #20]                   /* memory */
-    str r2, [sp, #28]                   /* spill */
+    str r2, [sp, #24]                   /* spill */
     ldr r2, [r1, #24]                   /* memory */
-    str r5, [sp, #32]                   /* spill */
+    str r5, [sp, #28]                   /* spill */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r1, #28]                   /* memory */
-    str r4, [sp, #36]                   /* spill */
-    str r3, [sp, #40]                   /* spill */
-    str r0, [sp, #44]                   /* spill */
-    str r5, [sp, #48]                   /* spill */
+    str r4, [sp, #32]                   /* spill */
+    str r3, [sp, #36]                   /* spill */
+    str r0, [sp, #40]                   /* spill */
+    str r5, [sp, #44]                   /* spill */
     movs r1, #0                         /* control */
-    str r1, [sp, #52]                   /* spill */
+    str r1, [sp, #48]                   /* spill */
     movs r0, #31                        /* control */
-    ldr r1, [sp, #32]                   /* spill */
-    ldr r3, [sp, #28]                   /* spill */
-    ldr r4, [sp, #20]                   /* spill */
-    ldr r5, [sp, #24]                   /* spill */
+    ldr r1, [sp, #28]                   /* spill */
+    ldr r3, [sp, #24]                   /* spill */
+    ldr r4, [sp, #16]                   /* spill */
+    ldr r5, [sp, #20]                   /* spill */
 .Lduo_speck128_128_expand_1:
-    str r0, [sp, #20]                   /* spill speck.duo:7 */
-    ldr r0, [sp, #36]                   /* spill */
-    str r5, [sp, #24]                   /* spill */
+    str r0, [sp, #16]                   /* spill speck.duo:7 */
+    ldr r0, [sp, #32]                   /* spill */
+    str r5, [sp, #20]                   /* spill */
     lsrs r5, r0, #8
     lsls r0, r0, #24
-    str r4, [sp, #28]                   /* spill */
+    str r4, [sp, #24]                   /* spill */
     lsls r4, r2, #24
     eors r5, r5, r4
-    ldr r4, [sp, #40]                   /* spill */
+    ldr r4, [sp, #36]                   /* spill */
     eors r5, r5, r4
     lsrs r2, r2, #8
     eors r2, r2, r0
     eors r2, r2, r6
-    ldr r0, [sp, #44]                   /* spill */
-    str r6, [sp, #32]                   /* spill */
+    ldr r0, [sp, #40]                   /* spill */
+    str r6, [sp, #28]                   /* spill */
     lsrs r6, r0, #8
     lsls r0, r0, #24
-    str r2, [sp, #36]                   /* spill */
-    ldr r2, [sp, #48]                   /* spill */
-    str r3, [sp, #44]                   /* spill */
+    str r2, [sp, #52]                   /* spill */
+    ldr r2, [sp, #44]                   /* spill */
+    str r3, [sp, #56]                   /* spill */
     lsls r3, r2, #24
     eors r6, r6, r3
     lsrs r2, r2, #8
@@ -190,7 +191,7 @@ duo_speck128_128_expand:
     lsls r3, r6, #1
     cmp r7, r7                          /* clear */
     lsls r6, r1, #1
-    str r2, [sp, #48]                   /* spill */
+    str r2, [sp, #60]                   /* spill */
     mov r2, r5                          /* spill */
     cmp r7, r7                          /* clear */
     ands r2, r2, r4
@@ -201,7 +202,7 @@ duo_speck128_128_expand:
     mov r4, r0                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r4, r4, r1
-    str r1, [sp, #56]                   /* spill */
+    str r1, [sp, #64]                   /* spill */
     cmp r7, r7                          /* clear */
     bics r1, r1, r5
     cmp r7, r7                          /* clear */
@@ -212,7 +213,7 @@ duo_speck128_128_expand:
     adds r4, r7, r7                     /* clear */
     mov r4, r0                          /* spill */
     eors r4, r4, r6
-    str r4, [sp, #60]                   /* spill */
+    str r4, [sp, #40]                   /* spill */
     mov r4, r6                          /* spill */
     cmp r7, r7                          /* clear */
     bics r4, r4, r5
@@ -239,15 +240,15 @@ duo_speck128_128_expand:
     bics r3, r3, r5
     cmp r7, r7                          /* clear */
     eors r3, r3, r0
-    ldr r0, [sp, #56]                   /* spill */
+    ldr r0, [sp, #64]                   /* spill */
     str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #64]                   /* spill */
+    str r5, [sp, #68]                   /* spill */
     mov r5, r0                          /* spill */
     eors r5, r5, r3
     cmp r7, r7                          /* clear */
     eors r5, r5, r4
     lsls r5, r5, #2
-    str r5, [sp, #68]                   /* spill */
+    str r5, [sp, #72]                   /* spill */
     adds r5, r7, r7                     /* clear */
     lsls r5, r0, #2
     mov r0, r5                          /* spill */
@@ -267,13 +268,13 @@ duo_speck128_128_expand:
     mov r1, r0                          /* spill */
     orrs r1, r1, r6
     adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #68]                   /* spill */
+    ldr r5, [sp, #72]                   /* spill */
     orrs r4, r4, r5
     cmp r7, r7                          /* clear */
     bics r5, r5, r3
     cmp r7, r7                          /* clear */
     eors r5, r5, r4
-    ldr r4, [sp, #56]                   /* spill */
+    ldr r4, [sp, #64]                   /* spill */
     lsls r3, r4, #4
     eors r4, r4, r5
     cmp r7, r7                          /* clear */
@@ -301,7 +302,7 @@ duo_speck128_128_expand:
     bics r4, r4, r5
     cmp r7, r7                          /* clear */
     eors r4, r4, r0
-    ldr r0, [sp, #56]                   /* spill */
+    ldr r0, [sp, #64]                   /* spill */
     lsls r5, r0, #8
     cmp r7, r7                          /* clear */
     mov r0, r5                          /* spill */
@@ -332,25 +333,25 @@ duo_speck128_128_expand:
     cmp r7, r7                          /* clear */
     ands r1, r1, r2
     adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #36]                   /* spill */
-    ldr r3, [sp, #48]                   /* spill */
+    ldr r0, [sp, #52]                   /* spill */
+    ldr r3, [sp, #60]                   /* spill */
     mov r5, r0                          /* spill */
     eors r5, r5, r3
     ands r4, r4, r2
-    ldr r2, [sp, #44]                   /* spill */
+    ldr r2, [sp, #56]                   /* spill */
     eors r3, r3, r2
     eors r6, r6, r4
     lsls r4, r5, #1
     eors r1, r1, r6
     lsls r5, r1, #1
-    ldr r6, [sp, #64]                   /* spill */
+    ldr r6, [sp, #68]                   /* spill */
     eors r6, r6, r5
-    ldr r7, [sp, #52]                   /* spill */
+    ldr r7, [sp, #48]                   /* spill */
     eors r6, r6, r7
-    adds r7, r7, #1                     /* control speck.duo:26 */
+    adds r7, r7, #1                     /* control speck.duo:32 */
     lsrs r1, r1, #31                    /* speck.duo:7 */
-    ldr r5, [sp, #32]                   /* spill */
-    str r6, [sp, #48]                   /* spill */
+    ldr r5, [sp, #28]                   /* spill */
+    str r6, [sp, #32]                   /* spill */
     mov r6, r0                          /* spill */
     ands r6, r6, r5
     cmp r7, r7                          /* clear */
@@ -360,7 +361,7 @@ duo_speck128_128_expand:
     adds r5, r7, r7                     /* clear */
     mov r5, r2                          /* spill */
     bics r5, r5, r0
-    str r4, [sp, #52]                   /* spill */
+    str r4, [sp, #60]                   /* spill */
     mov r4, r2                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r4, r4, r3
@@ -376,8 +377,8 @@ duo_speck128_128_expand:
     mov r5, r3                          /* spill */
     ands r5, r5, r1
     eors r6, r6, r5
-    ldr r5, [sp, #56]                   /* spill */
-    str r1, [sp, #64]                   /* spill */
+    ldr r5, [sp, #64]                   /* spill */
+    str r1, [sp, #68]                   /* spill */
     adds r1, r7, r7                     /* clear */
     lsrs r1, r5, #31
     mov r5, r0                          /* spill */
@@ -399,7 +400,7 @@ duo_speck128_128_expand:
     cmp r7, r7                          /* clear */
     eors r2, r2, r0
     eors r6, r6, r2
-    ldr r1, [sp, #36]                   /* spill */
+    ldr r1, [sp, #52]                   /* spill */
     adds r0, r7, r7                     /* clear */
     mov r0, r5                          /* spill */
     bics r0, r0, r1
@@ -412,21 +413,21 @@ duo_speck128_128_expand:
     adds r5, r7, r7                     /* clear */
     mov r5, r2                          /* spill */
     orrs r5, r5, r0
-    str r4, [sp, #68]                   /* spill */
-    ldr r4, [sp, #52]                   /* spill */
+    str r4, [sp, #44]                   /* spill */
+    ldr r4, [sp, #60]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r3, r3, r4
     cmp r7, r7                          /* clear */
     bics r4, r4, r1
     cmp r7, r7                          /* clear */
     eors r4, r4, r3
-    ldr r3, [sp, #44]                   /* spill */
+    ldr r3, [sp, #56]                   /* spill */
     mov r1, r3                          /* spill */
     eors r1, r1, r4
     cmp r7, r7                          /* clear */
     eors r1, r1, r2
     lsls r1, r1, #2
-    str r1, [sp, #52]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
     adds r1, r7, r7                     /* clear */
     lsls r1, r3, #2
     mov r3, r1                          /* spill */
@@ -446,13 +447,13 @@ duo_speck128_128_expand:
     mov r1, r3                          /* spill */
     orrs r1, r1, r0
     adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #52]                   /* spill */
+    ldr r5, [sp, #60]                   /* spill */
     orrs r2, r2, r5
     cmp r7, r7                          /* clear */
     bics r5, r5, r4
     cmp r7, r7                          /* clear */
     eors r5, r5, r2
-    ldr r2, [sp, #44]                   /* spill */
+    ldr r2, [sp, #56]                   /* spill */
     lsls r4, r2, #4
     eors r2, r2, r5
     cmp r7, r7                          /* clear */
@@ -480,7 +481,7 @@ duo_speck128_128_expand:
     bics r2, r2, r5
     cmp r7, r7                          /* clear */
     eors r2, r2, r3
-    ldr r3, [sp, #44]                   /* spill */
+    ldr r3, [sp, #56]                   /* spill */
     lsls r5, r3, #8
     cmp r7, r7                          /* clear */
     mov r3, r5                          /* spill */
@@ -501,7 +502,7 @@ duo_speck128_128_expand:
     adds r3, r7, r7                     /* clear */
     mov r3, r6                          /* spill */
     ands r3, r3, r1
-    ldr r4, [sp, #40]                   /* spill speck.duo:8 */
+    ldr r4, [sp, #36]                   /* spill speck.duo:8 */
     lsrs r5, r4, #29
     cmp r7, r7                          /* clear speck.duo:7 */
     ands r6, r6, r2
@@ -514,96 +515,85 @@ duo_speck128_128_expand:
     ands r1, r1, r6
     cmp r7, r7                          /* clear */
     ands r2, r2, r6
-    ldr r6, [sp, #32]                   /* spill speck.duo:8 */
+    ldr r6, [sp, #28]                   /* spill speck.duo:8 */
     lsrs r3, r6, #29
     lsls r6, r6, #3
     eors r5, r5, r6
     eors r3, r3, r4
-    ldr r4, [sp, #48]                   /* spill */
+    ldr r4, [sp, #32]                   /* spill */
     eors r3, r3, r4
     eors r0, r0, r2                     /* speck.duo:7 */
-    ldr r2, [sp, #56]                   /* spill speck.duo:8 */
+    ldr r2, [sp, #64]                   /* spill speck.duo:8 */
     lsrs r6, r2, #29
     eors r1, r1, r0                     /* speck.duo:7 */
     lsls r0, r1, #1
-    ldr r1, [sp, #36]                   /* spill */
+    ldr r1, [sp, #52]                   /* spill */
     eors r1, r1, r0
-    ldr r0, [sp, #64]                   /* spill */
+    ldr r0, [sp, #68]                   /* spill */
     eors r1, r1, r0
     eors r5, r5, r1                     /* speck.duo:8 */
     lsls r0, r2, #3
-    ldr r2, [sp, #44]                   /* spill */
+    ldr r2, [sp, #56]                   /* spill */
     lsls r4, r2, #3
     eors r6, r6, r4
-    ldr r4, [sp, #68]                   /* spill */
+    ldr r4, [sp, #44]                   /* spill */
     eors r6, r6, r4
     lsrs r2, r2, #29
     eors r2, r2, r0
-    ldr r0, [sp, #60]                   /* spill */
+    ldr r0, [sp, #40]                   /* spill */
     eors r2, r2, r0
-    str r7, [sp, #52]                   /* spill speck.duo:29 */
-    ldr r7, [sp, #28]                   /* spill */
+    str r7, [sp, #48]                   /* spill speck.duo:37 */
+    ldr r7, [sp, #24]                   /* spill */
     ldr r4, [r7, #0]                    /* memory */
     mov r0, r3                          /* spill stored.duo:11 */
     eors r0, r0, r4
-    str r3, [sp, #40]                   /* spill speck.duo:29 */
-    ldr r3, [sp, #24]                   /* spill */
+    str r3, [sp, #36]                   /* spill speck.duo:37 */
+    ldr r3, [sp, #20]                   /* spill */
     str r7, [r3, #16]                   /* clear */
     str r0, [r3, #16]                   /* memory */
     ldr r0, [r7, #4]                    /* memory */
-    adds r7, r7, #8                     /* control speck.duo:26 */
+    adds r7, r7, #8                     /* control speck.duo:32 */
     eors r4, r4, r2                     /* stored.duo:11 */
-    str r7, [r3, #20]                   /* clear speck.duo:29 */
+    str r7, [r3, #20]                   /* clear speck.duo:37 */
     str r4, [r3, #20]                   /* memory */
-    ldr r4, [sp, #20]                   /* spill */
+    ldr r4, [sp, #16]                   /* spill */
     subs r4, r4, #1                     /* control */
-    str r4, [sp, #20]                   /* spill stored.duo:11 */
+    str r4, [sp, #16]                   /* spill stored.duo:11 */
     mov r4, r5                          /* spill */
     eors r4, r4, r0
-    str r7, [r3, #24]                   /* clear speck.duo:29 */
+    str r7, [r3, #24]                   /* clear speck.duo:37 */
     str r4, [r3, #24]                   /* memory */
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r0, r0, r6
-    str r7, [r3, #28]                   /* clear speck.duo:29 */
+    str r7, [r3, #28]                   /* clear speck.duo:37 */
     str r0, [r3, #28]                   /* memory */
-    adds r3, r3, #16                    /* control speck.duo:26 */
-    ldr r0, [sp, #48]                   /* spill */
-    str r0, [sp, #36]                   /* spill */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #60]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #44]                   /* spill */
-    str r3, [sp, #56]                   /* spill */
-    ldr r3, [sp, #68]                   /* spill */
-    str r3, [sp, #48]                   /* spill */
-    ldr r0, [sp, #20]                   /* spill */
-    mov r3, r6                          /* spill */
+    adds r3, r3, #16                    /* control speck.duo:32 */
+    ldr r0, [sp, #16]                   /* spill */
     mov r4, r7                          /* spill */
+    str r2, [sp, #52]                   /* spill */
+    mov r2, r1                          /* spill */
+    ldr r1, [sp, #52]                   /* spill */
+    str r6, [sp, #56]                   /* spill */
     adds r6, r7, r7                     /* clear */
     mov r6, r5                          /* spill */
-    ldr r5, [sp, #56]                   /* spill */
-    str r2, [sp, #64]                   /* spill */
-    mov r2, r1                          /* spill */
+    mov r5, r3                          /* spill */
     str r2, [sp, #8]                    /* spill */
-    str r3, [sp, #12]                   /* spill */
-    adds r2, r7, r7                     /* clear */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #16]                   /* spill */
+    str r6, [sp, #12]                   /* spill */
     adds r6, r7, r7                     /* clear */
     ldr r1, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    adds r3, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
     msr primask, r1                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
     ldr r1, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
+    ldr r1, [sp, #52]                   /* spill */
     ldr r2, [sp, #8]                    /* spill */
-    ldr r3, [sp, #12]                   /* spill */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #16]                   /* spill */
-    ldr r1, [sp, #64]                   /* spill */
+    ldr r6, [sp, #12]                   /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #56]                   /* spill */
     cmp r0, #0                          /* control */
     beq .Lduo_speck128_128_expand_1_end /* control */
     mov r7, r7                          /* clear */
@@ -636,7 +626,8 @@ duo_speck128_128_expand:
     str r7, [sp, #60]                   /* clear */
     str r7, [sp, #64]                   /* clear */
     str r7, [sp, #68]                   /* clear */
-    add sp, sp, #72                     /* control */
+    str r7, [sp, #72]                   /* clear */
+    add sp, sp, #76                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck128_128_expand, . - duo_speck128_128_expand
@@ -808,7 +799,7 @@ duo_called.1:
     adds r1, r7, r7                     /* clear */
     mov r1, r6                          /* spill */
     ands r1, r1, r0
-    ldr r2, [sp, #24]                   /* spill speck.duo:36 */
+    ldr r2, [sp, #24]                   /* spill speck.duo:45 */
     adds r4, r7, r7                     /* clear */
     ldr r4, [r2, #0]                    /* memory */
     ands r6, r6, r3                     /* speck.duo:7 */
@@ -842,7 +833,7 @@ duo_called.1:
     str r3, [sp, #56]                   /* spill */
     lsls r3, r0, #3
     eors r1, r1, r3
-    ldr r3, [r2, #4]                    /* memory speck.duo:36 */
+    ldr r3, [r2, #4]                    /* memory speck.duo:45 */
     ldr r2, [sp, #48]                   /* spill speck.duo:7 */
     eors r2, r2, r3
     eors r1, r1, r2                     /* speck.duo:8 */
@@ -1013,7 +1004,7 @@ duo_called.1:
     ldr r2, [sp, #20]                   /* spill */
     eors r5, r5, r2
     lsls r5, r5, #8
-    ldr r2, [sp, #24]                   /* spill speck.duo:36 */
+    ldr r2, [sp, #24]                   /* spill speck.duo:45 */
     adds r3, r7, r7                     /* clear */
     ldr r3, [r2, #8]                    /* memory */
     mov r2, r4                          /* spill speck.duo:7 */
@@ -1041,7 +1032,7 @@ duo_called.1:
     eors r2, r2, r3
     ldr r1, [sp, #60]                   /* spill speck.duo:8 */
     eors r1, r1, r2
-    ldr r3, [sp, #24]                   /* spill speck.duo:36 */
+    ldr r3, [sp, #24]                   /* spill speck.duo:45 */
     ldr r4, [r3, #12]                   /* memory */
     ldr r3, [sp, #40]                   /* spill speck.duo:7 */
     eors r3, r3, r4
@@ -1145,7 +1136,7 @@ duo_speck128_128_encrypt:
     mov r0, r6                          /* spill */
     bl duo_called.1                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #72]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #72]                   /* spill speck.duo:50 */
     adds r7, r7, #16                    /* control */
     ldr r4, [sp, #68]                   /* spill */
     subs r4, r4, #1                     /* control */
@@ -1233,7 +1224,7 @@ duo_reveal.3:
     .type duo_called.3, %function
 duo_called.3:
     mov r7, lr                          /* spill */
-    ldr r5, [r0, #0]                    /* memory speck.duo:36 */
+    ldr r5, [r0, #0]                    /* memory speck.duo:45 */
     eors r5, r5, r1                     /* speck.duo:13 */
     mvns r5, r5
     eors r2, r2, r1                     /* speck.duo:12 */
@@ -1247,7 +1238,7 @@ duo_called.3:
     eors r4, r4, r2
     mov r2, r5                          /* spill speck.duo:13 */
     ands r2, r2, r1
-    ldr r6, [sp, #0]                    /* clear speck.duo:36 */
+    ldr r6, [sp, #0]                    /* clear speck.duo:45 */
     ldr r6, [r0, #4]                    /* memory */
     str r4, [sp, #32]                   /* spill speck.duo:13 */
     ldr r4, [sp, #16]                   /* spill */
@@ -1403,7 +1394,7 @@ duo_called.3:
     cmp r7, r7                          /* clear */
     eors r2, r2, r4
     lsls r2, r2, #8
-    ldr r4, [sp, #16]                   /* spill speck.duo:36 */
+    ldr r4, [sp, #16]                   /* spill speck.duo:45 */
     adds r5, r7, r7                     /* clear */
     ldr r5, [r4, #8]                    /* memory */
     mov r3, r1                          /* spill speck.duo:13 */
@@ -1422,7 +1413,7 @@ duo_called.3:
     ldr r5, [sp, #32]                   /* spill */
     eors r2, r2, r5
     eors r0, r0, r1
-    ldr r1, [r4, #12]                   /* memory speck.duo:36 */
+    ldr r1, [r4, #12]                   /* memory speck.duo:45 */
     ldr r4, [sp, #24]                   /* spill speck.duo:13 */
     eors r4, r4, r1
     ands r6, r6, r3
@@ -1691,7 +1682,7 @@ duo_speck128_128_decrypt:
     ldr r5, [sp, #68]                   /* spill */
     ldr r6, [sp, #60]                   /* spill */
 .Lduo_speck128_128_decrypt_1:
-    movs r7, #31                        /* control speck.duo:47 */
+    movs r7, #31                        /* control speck.duo:56 */
     lsls r7, r7, #4                     /* control */
     add r7, r7, r2                      /* control */
     str r3, [sp, #60]                   /* spill */
@@ -1845,7 +1836,7 @@ duo_speck128_128_encrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory speck.duo:22 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r4, [r0, #4]                    /* memory */
     ldr r5, [r0, #12]                   /* memory */
@@ -1896,7 +1887,7 @@ duo_speck128_128_encrypt_shares:
     ldr r4, [sp, #68]                   /* spill */
     bl duo_called.1                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #88]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #88]                   /* spill speck.duo:50 */
     adds r7, r7, #16                    /* control */
     ldr r4, [sp, #64]                   /* spill */
     subs r4, r4, #1                     /* control */
@@ -2011,7 +2002,7 @@ duo_speck128_128_decrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory speck.duo:22 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r4, [r0, #4]                    /* memory */
     ldr r5, [r0, #12]                   /* memory */
@@ -2029,7 +2020,7 @@ duo_speck128_128_decrypt_shares:
     movs r0, #32                        /* control */
     ldr r4, [sp, #60]                   /* spill */
 .Lduo_speck128_128_decrypt_shares_1:
-    movs r7, #31                        /* control speck.duo:47 */
+    movs r7, #31                        /* control speck.duo:56 */
     lsls r7, r7, #4                     /* control */
     add r7, r7, r1                      /* control */
     str r0, [sp, #60]                   /* spill */
@@ -2136,9 +2127,9 @@ duo_speck128_128_decrypt_shares:
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18368 modelled cycles, 112 stack bytes, 1172 code bytes
+ * 18384 modelled cycles, 128 stack bytes, 1188 code bytes
  * interrupts wait for at most 651 modelled cycles
- * 14869 instructions run: 6500 logic, 3937 clear, 3891 spill, 331 control, 210 memory
+ * 14877 instructions run: 6500 logic, 3945 clear, 3891 spill, 331 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
@@ -2147,7 +2138,7 @@ duo_speck128_128_decrypt_shares:
     .type duo_speck128_192_expand, %function
 duo_speck128_192_expand:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck128.duo:29 */
-    sub sp, sp, #80                     /* control */
+    sub sp, sp, #96                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -2168,6 +2159,10 @@ duo_speck128_192_expand:
     str r7, [sp, #68]                   /* clear */
     str r7, [sp, #72]                   /* clear */
     str r7, [sp, #76]                   /* clear */
+    str r7, [sp, #80]                   /* clear */
+    str r7, [sp, #84]                   /* clear */
+    str r7, [sp, #88]                   /* clear */
+    str r7, [sp, #92]                   /* clear */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
     str r7, [sp, #4]                    /* control */
@@ -2175,31 +2170,31 @@ duo_speck128_192_expand:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
-    ldr r4, [r2, #0]                    /* memory speck.duo:25 */
-    ldr r5, [r1, #4]                    /* memory speck.duo:18 */
+    ldr r3, [r1, #0]                    /* memory speck.duo:22 */
+    ldr r4, [r2, #0]                    /* memory speck.duo:29 */
+    ldr r5, [r1, #4]                    /* memory speck.duo:22 */
     mov r6, r3                          /* spill stored.duo:11 */
     eors r6, r6, r4
-    str r7, [r0, #0]                    /* clear speck.duo:25 */
+    str r7, [r0, #0]                    /* clear speck.duo:29 */
     str r6, [r0, #0]                    /* memory */
-    ldr r6, [r1, #8]                    /* memory speck.duo:18 */
+    ldr r6, [r1, #8]                    /* memory speck.duo:22 */
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r4, r4, r5
-    str r7, [r0, #4]                    /* clear speck.duo:25 */
+    str r7, [r0, #4]                    /* clear speck.duo:29 */
     str r4, [r0, #4]                    /* memory */
     ldr r4, [r2, #4]                    /* memory */
     adds r2, r2, #8                     /* control */
     str r2, [sp, #20]                   /* spill stored.duo:11 */
     mov r2, r6                          /* spill */
     eors r2, r2, r4
-    str r7, [r0, #8]                    /* clear speck.duo:25 */
+    str r7, [r0, #8]                    /* clear speck.duo:29 */
     str r2, [r0, #8]                    /* memory */
-    ldr r2, [r1, #12]                   /* memory speck.duo:18 */
+    ldr r2, [r1, #12]                   /* memory speck.duo:22 */
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r4, r4, r2
-    str r7, [r0, #12]                   /* clear speck.duo:25 */
+    str r7, [r0, #12]                   /* clear speck.duo:29 */
     str r4, [r0, #12]                   /* memory */
-    ldr r4, [r1, #16]                   /* memory speck.duo:18 */
+    ldr r4, [r1, #16]                   /* memory speck.duo:22 */
     str r0, [sp, #24]                   /* spill */
     ldr r0, [sp, #0]                    /* clear */
     ldr r0, [r1, #20]                   /* memory */
@@ -2251,9 +2246,9 @@ duo_speck128_192_expand:
     lsrs r4, r0, #8
     lsls r0, r0, #24
     str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #52]                   /* spill */
+    str r6, [sp, #72]                   /* spill */
     ldr r6, [sp, #36]                   /* spill */
-    str r2, [sp, #56]                   /* spill */
+    str r2, [sp, #76]                   /* spill */
     lsls r2, r6, #24
     eors r4, r4, r2
     lsrs r2, r6, #8
@@ -2264,11 +2259,11 @@ duo_speck128_192_expand:
     lsls r4, r4, #1
     cmp r7, r7                          /* clear */
     lsls r6, r1, #1
-    str r2, [sp, #36]                   /* spill */
+    str r2, [sp, #80]                   /* spill */
     mov r2, r5                          /* spill */
     cmp r7, r7                          /* clear */
     ands r2, r2, r3
-    str r3, [sp, #60]                   /* spill */
+    str r3, [sp, #84]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r3, r3, r0
     cmp r7, r7                          /* clear */
@@ -2277,7 +2272,7 @@ duo_speck128_192_expand:
     cmp r7, r7                          /* clear */
     orrs r3, r3, r1
     str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #72]                   /* spill */
+    str r1, [sp, #88]                   /* spill */
     cmp r7, r7                          /* clear */
     bics r1, r1, r5
     cmp r7, r7                          /* clear */
@@ -2288,7 +2283,7 @@ duo_speck128_192_expand:
     adds r3, r7, r7                     /* clear */
     mov r3, r0                          /* spill */
     eors r3, r3, r6
-    str r3, [sp, #76]                   /* spill */
+    str r3, [sp, #92]                   /* spill */
     mov r3, r6                          /* spill */
     cmp r7, r7                          /* clear */
     bics r3, r3, r5
@@ -2315,15 +2310,15 @@ duo_speck128_192_expand:
     bics r4, r4, r5
     cmp r7, r7                          /* clear */
     eors r4, r4, r0
-    ldr r0, [sp, #72]                   /* spill */
+    ldr r0, [sp, #88]                   /* spill */
     str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #80]                   /* spill */
+    str r5, [sp, #96]                   /* spill */
     mov r5, r0                          /* spill */
     eors r5, r5, r4
     cmp r7, r7                          /* clear */
     eors r5, r5, r3
     lsls r5, r5, #2
-    str r5, [sp, #84]                   /* spill */
+    str r5, [sp, #100]                  /* spill */
     adds r5, r7, r7                     /* clear */
     lsls r5, r0, #2
     mov r0, r5                          /* spill */
@@ -2343,13 +2338,13 @@ duo_speck128_192_expand:
     mov r1, r0                          /* spill */
     orrs r1, r1, r6
     adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #84]                   /* spill */
+    ldr r5, [sp, #100]                  /* spill */
     orrs r3, r3, r5
     cmp r7, r7                          /* clear */
     bics r5, r5, r4
     cmp r7, r7                          /* clear */
     eors r5, r5, r3
-    ldr r3, [sp, #72]                   /* spill */
+    ldr r3, [sp, #88]                   /* spill */
     lsls r4, r3, #4
     eors r3, r3, r5
     cmp r7, r7                          /* clear */
@@ -2377,7 +2372,7 @@ duo_speck128_192_expand:
     bics r3, r3, r5
     cmp r7, r7                          /* clear */
     eors r3, r3, r0
-    ldr r0, [sp, #72]                   /* spill */
+    ldr r0, [sp, #88]                   /* spill */
     lsls r5, r0, #8
     cmp r7, r7                          /* clear */
     mov r0, r5                          /* spill */
@@ -2408,8 +2403,8 @@ duo_speck128_192_expand:
     cmp r7, r7                          /* clear */
     ands r1, r1, r2
     adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #56]                   /* spill */
-    ldr r4, [sp, #36]                   /* spill */
+    ldr r0, [sp, #76]                   /* spill */
+    ldr r4, [sp, #80]                   /* spill */
     mov r5, r0                          /* spill */
     eors r5, r5, r4
     ands r3, r3, r2
@@ -2419,14 +2414,14 @@ duo_speck128_192_expand:
     lsls r3, r5, #1
     eors r1, r1, r6
     lsls r5, r1, #1
-    ldr r6, [sp, #80]                   /* spill */
+    ldr r6, [sp, #96]                   /* spill */
     eors r6, r6, r5
     ldr r7, [sp, #64]                   /* spill */
     eors r6, r6, r7
-    adds r7, r7, #1                     /* control speck.duo:26 */
+    adds r7, r7, #1                     /* control speck.duo:32 */
     lsrs r1, r1, #31                    /* speck.duo:7 */
-    ldr r5, [sp, #52]                   /* spill */
-    str r6, [sp, #36]                   /* spill */
+    ldr r5, [sp, #72]                   /* spill */
+    str r6, [sp, #80]                   /* spill */
     mov r6, r0                          /* spill */
     ands r6, r6, r5
     cmp r7, r7                          /* clear */
@@ -2436,7 +2431,7 @@ duo_speck128_192_expand:
     adds r5, r7, r7                     /* clear */
     mov r5, r2                          /* spill */
     bics r5, r5, r0
-    str r3, [sp, #64]                   /* spill */
+    str r3, [sp, #96]                   /* spill */
     mov r3, r2                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r3, r3, r4
@@ -2452,8 +2447,8 @@ duo_speck128_192_expand:
     mov r5, r4                          /* spill */
     ands r5, r5, r1
     eors r6, r6, r5
-    ldr r5, [sp, #72]                   /* spill */
-    str r1, [sp, #80]                   /* spill */
+    ldr r5, [sp, #88]                   /* spill */
+    str r1, [sp, #100]                  /* spill */
     adds r1, r7, r7                     /* clear */
     lsrs r1, r5, #31
     mov r5, r0                          /* spill */
@@ -2475,7 +2470,7 @@ duo_speck128_192_expand:
     cmp r7, r7                          /* clear */
     eors r2, r2, r0
     eors r6, r6, r2
-    ldr r1, [sp, #56]                   /* spill */
+    ldr r1, [sp, #76]                   /* spill */
     adds r0, r7, r7                     /* clear */
     mov r0, r5                          /* spill */
     bics r0, r0, r1
@@ -2488,8 +2483,8 @@ duo_speck128_192_expand:
     adds r5, r7, r7                     /* clear */
     mov r5, r2                          /* spill */
     orrs r5, r5, r0
-    str r3, [sp, #84]                   /* spill */
-    ldr r3, [sp, #64]                   /* spill */
+    str r3, [sp, #104]                  /* spill */
+    ldr r3, [sp, #96]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r4, r4, r3
     cmp r7, r7                          /* clear */
@@ -2502,7 +2497,7 @@ duo_speck128_192_expand:
     cmp r7, r7                          /* clear */
     eors r1, r1, r2
     lsls r1, r1, #2
-    str r1, [sp, #64]                   /* spill */
+    str r1, [sp, #96]                   /* spill */
     adds r1, r7, r7                     /* clear */
     lsls r1, r4, #2
     mov r4, r1                          /* spill */
@@ -2522,7 +2517,7 @@ duo_speck128_192_expand:
     mov r1, r4                          /* spill */
     orrs r1, r1, r0
     adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #64]                   /* spill */
+    ldr r5, [sp, #96]                   /* spill */
     orrs r2, r2, r5
     cmp r7, r7                          /* clear */
     bics r5, r5, r3
@@ -2577,7 +2572,7 @@ duo_speck128_192_expand:
     adds r3, r7, r7                     /* clear */
     mov r3, r6                          /* spill */
     ands r3, r3, r1
-    ldr r5, [sp, #60]                   /* spill speck.duo:8 */
+    ldr r5, [sp, #84]                   /* spill speck.duo:8 */
     lsrs r4, r5, #29
     cmp r7, r7                          /* clear speck.duo:7 */
     ands r6, r6, r2
@@ -2590,60 +2585,60 @@ duo_speck128_192_expand:
     ands r1, r1, r6
     cmp r7, r7                          /* clear */
     ands r2, r2, r6
-    ldr r6, [sp, #52]                   /* spill speck.duo:8 */
+    ldr r6, [sp, #72]                   /* spill speck.duo:8 */
     lsrs r3, r6, #29
     lsls r6, r6, #3
     eors r4, r4, r6
     eors r3, r3, r5
-    ldr r5, [sp, #36]                   /* spill */
+    ldr r5, [sp, #80]                   /* spill */
     eors r3, r3, r5
     eors r0, r0, r2                     /* speck.duo:7 */
-    ldr r2, [sp, #72]                   /* spill speck.duo:8 */
+    ldr r2, [sp, #88]                   /* spill speck.duo:8 */
     lsrs r6, r2, #29
     eors r1, r1, r0                     /* speck.duo:7 */
     lsls r0, r1, #1
-    ldr r1, [sp, #56]                   /* spill */
+    ldr r1, [sp, #76]                   /* spill */
     eors r1, r1, r0
-    ldr r0, [sp, #80]                   /* spill */
+    ldr r0, [sp, #100]                  /* spill */
     eors r1, r1, r0
     eors r4, r4, r1                     /* speck.duo:8 */
     lsls r0, r2, #3
     ldr r2, [sp, #32]                   /* spill */
     lsls r5, r2, #3
     eors r6, r6, r5
-    ldr r5, [sp, #84]                   /* spill */
+    ldr r5, [sp, #104]                  /* spill */
     eors r6, r6, r5
     lsrs r2, r2, #29
     eors r2, r2, r0
-    ldr r0, [sp, #76]                   /* spill */
+    ldr r0, [sp, #92]                   /* spill */
     eors r2, r2, r0
-    ldr r0, [sp, #28]                   /* spill speck.duo:29 */
+    ldr r0, [sp, #28]                   /* spill speck.duo:37 */
     ldr r5, [r0, #0]                    /* memory */
     str r7, [sp, #0]                    /* clear stored.duo:11 */
     str r1, [sp, #32]                   /* spill */
     mov r1, r3                          /* spill */
     eors r1, r1, r5
-    str r7, [sp, #64]                   /* spill speck.duo:29 */
+    str r7, [sp, #64]                   /* spill speck.duo:37 */
     ldr r7, [sp, #24]                   /* spill */
     str r7, [r7, #16]                   /* clear */
     str r1, [r7, #16]                   /* memory */
     ldr r1, [r0, #4]                    /* memory */
-    adds r0, r0, #8                     /* control speck.duo:26 */
+    adds r0, r0, #8                     /* control speck.duo:32 */
     eors r5, r5, r2                     /* stored.duo:11 */
-    str r7, [r7, #20]                   /* clear speck.duo:29 */
+    str r7, [r7, #20]                   /* clear speck.duo:37 */
     str r5, [r7, #20]                   /* memory */
     ldr r5, [sp, #20]                   /* spill */
     subs r5, r5, #1                     /* control */
     str r5, [sp, #20]                   /* spill stored.duo:11 */
     mov r5, r4                          /* spill */
     eors r5, r5, r1
-    str r7, [r7, #24]                   /* clear speck.duo:29 */
+    str r7, [r7, #24]                   /* clear speck.duo:37 */
     str r5, [r7, #24]                   /* memory */
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r1, r1, r6
-    str r7, [r7, #28]                   /* clear speck.duo:29 */
+    str r7, [r7, #28]                   /* clear speck.duo:37 */
     str r1, [r7, #28]                   /* memory */
-    adds r7, r7, #16                    /* control speck.duo:26 */
+    adds r7, r7, #16                    /* control speck.duo:32 */
     ldr r1, [sp, #40]                   /* spill */
     str r1, [sp, #52]                   /* spill */
     ldr r5, [sp, #48]                   /* spill */
@@ -2651,19 +2646,19 @@ duo_speck128_192_expand:
     str r0, [sp, #72]                   /* spill */
     ldr r0, [sp, #44]                   /* spill */
     str r0, [sp, #60]                   /* spill */
-    str r6, [sp, #80]                   /* spill */
-    ldr r6, [sp, #36]                   /* spill */
-    str r6, [sp, #40]                   /* spill */
+    str r6, [sp, #76]                   /* spill */
     ldr r6, [sp, #68]                   /* spill */
     str r6, [sp, #36]                   /* spill */
+    ldr r6, [sp, #80]                   /* spill */
+    str r6, [sp, #40]                   /* spill */
     ldr r6, [sp, #32]                   /* spill */
     str r6, [sp, #48]                   /* spill */
-    ldr r6, [sp, #76]                   /* spill */
+    ldr r6, [sp, #92]                   /* spill */
     str r6, [sp, #44]                   /* spill */
-    ldr r6, [sp, #84]                   /* spill */
+    ldr r6, [sp, #104]                  /* spill */
     ldr r6, [sp, #68]                   /* spill */
-    str r6, [sp, #88]                   /* spill */
-    ldr r6, [sp, #84]                   /* spill */
+    str r6, [sp, #84]                   /* spill */
+    ldr r6, [sp, #104]                  /* spill */
     str r6, [sp, #68]                   /* spill */
     ldr r0, [sp, #20]                   /* spill */
     mov r6, r4                          /* spill */
@@ -2687,7 +2682,7 @@ duo_speck128_192_expand:
     ldr r1, [sp, #8]                    /* spill */
     ldr r6, [sp, #16]                   /* spill */
     ldr r3, [sp, #12]                   /* spill */
-    ldr r2, [sp, #80]                   /* spill */
+    ldr r2, [sp, #76]                   /* spill */
     ldr r4, [sp, #72]                   /* spill */
     mov r5, r7                          /* spill */
     cmp r0, #0                          /* control */
@@ -2727,7 +2722,11 @@ duo_speck128_192_expand:
     str r7, [sp, #80]                   /* clear */
     str r7, [sp, #84]                   /* clear */
     str r7, [sp, #88]                   /* clear */
-    add sp, sp, #92                     /* control */
+    str r7, [sp, #92]                   /* clear */
+    str r7, [sp, #96]                   /* clear */
+    str r7, [sp, #100]                  /* clear */
+    str r7, [sp, #104]                  /* clear */
+    add sp, sp, #108                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck128_192_expand, . - duo_speck128_192_expand
@@ -2827,7 +2826,7 @@ duo_speck128_192_encrypt:
     mov r0, r6                          /* spill */
     bl duo_called.1                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #72]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #72]                   /* spill speck.duo:50 */
     adds r7, r7, #16                    /* control */
     ldr r4, [sp, #68]                   /* spill */
     subs r4, r4, #1                     /* control */
@@ -2970,7 +2969,7 @@ duo_speck128_192_decrypt:
     ldr r5, [sp, #68]                   /* spill */
     ldr r6, [sp, #60]                   /* spill */
 .Lduo_speck128_192_decrypt_1:
-    movs r7, #1                         /* control speck.duo:47 */
+    movs r7, #1                         /* control speck.duo:56 */
     lsls r7, r7, #9                     /* control */
     add r7, r7, r2                      /* control */
     str r3, [sp, #60]                   /* spill */
@@ -3124,7 +3123,7 @@ duo_speck128_192_encrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory speck.duo:22 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r4, [r0, #4]                    /* memory */
     ldr r5, [r0, #12]                   /* memory */
@@ -3175,7 +3174,7 @@ duo_speck128_192_encrypt_shares:
     ldr r4, [sp, #68]                   /* spill */
     bl duo_called.1                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #88]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #88]                   /* spill speck.duo:50 */
     adds r7, r7, #16                    /* control */
     ldr r4, [sp, #64]                   /* spill */
     subs r4, r4, #1                     /* control */
@@ -3290,7 +3289,7 @@ duo_speck128_192_decrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory speck.duo:22 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r4, [r0, #4]                    /* memory */
     ldr r5, [r0, #12]                   /* memory */
@@ -3308,7 +3307,7 @@ duo_speck128_192_decrypt_shares:
     movs r0, #33                        /* control */
     ldr r4, [sp, #60]                   /* spill */
 .Lduo_speck128_192_decrypt_shares_1:
-    movs r7, #1                         /* control speck.duo:47 */
+    movs r7, #1                         /* control speck.duo:56 */
     lsls r7, r7, #9                     /* control */
     add r7, r7, r1                      /* control */
     str r0, [sp, #60]                   /* spill */
@@ -3415,9 +3414,9 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20515 modelled cycles, 148 stack bytes, 1282 code bytes
- * interrupts wait for at most 723 modelled cycles
- * 16121 instructions run: 6703 logic, 4775 spill, 4082 clear, 341 control, 220 memory
+ * 20317 modelled cycles, 148 stack bytes, 1276 code bytes
+ * interrupts wait for at most 717 modelled cycles
+ * 16022 instructions run: 6703 logic, 4676 spill, 4082 clear, 341 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
@@ -3463,31 +3462,31 @@ duo_speck128_256_expand:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
-    ldr r4, [r2, #0]                    /* memory speck.duo:25 */
-    ldr r5, [r1, #4]                    /* memory speck.duo:18 */
+    ldr r3, [r1, #0]                    /* memory speck.duo:22 */
+    ldr r4, [r2, #0]                    /* memory speck.duo:29 */
+    ldr r5, [r1, #4]                    /* memory speck.duo:22 */
     mov r6, r3                          /* spill stored.duo:11 */
     eors r6, r6, r4
-    str r7, [r0, #0]                    /* clear speck.duo:25 */
+    str r7, [r0, #0]                    /* clear speck.duo:29 */
     str r6, [r0, #0]                    /* memory */
-    ldr r6, [r1, #8]                    /* memory speck.duo:18 */
+    ldr r6, [r1, #8]                    /* memory speck.duo:22 */
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r4, r4, r5
-    str r7, [r0, #4]                    /* clear speck.duo:25 */
+    str r7, [r0, #4]                    /* clear speck.duo:29 */
     str r4, [r0, #4]                    /* memory */
     ldr r4, [r2, #4]                    /* memory */
     adds r2, r2, #8                     /* control */
     str r2, [sp, #20]                   /* spill stored.duo:11 */
     mov r2, r6                          /* spill */
     eors r2, r2, r4
-    str r7, [r0, #8]                    /* clear speck.duo:25 */
+    str r7, [r0, #8]                    /* clear speck.duo:29 */
     str r2, [r0, #8]                    /* memory */
-    ldr r2, [r1, #12]                   /* memory speck.duo:18 */
+    ldr r2, [r1, #12]                   /* memory speck.duo:22 */
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r4, r4, r2
-    str r7, [r0, #12]                   /* clear speck.duo:25 */
+    str r7, [r0, #12]                   /* clear speck.duo:29 */
     str r4, [r0, #12]                   /* memory */
-    ldr r4, [r1, #16]                   /* memory speck.duo:18 */
+    ldr r4, [r1, #16]                   /* memory speck.duo:22 */
     str r0, [sp, #24]                   /* spill */
     ldr r0, [sp, #0]                    /* clear */
     ldr r0, [r1, #20]                   /* memory */
@@ -3553,9 +3552,9 @@ duo_speck128_256_expand:
     lsrs r4, r0, #8
     lsls r0, r0, #24
     str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #68]                   /* spill */
+    str r6, [sp, #88]                   /* spill */
     ldr r6, [sp, #36]                   /* spill */
-    str r2, [sp, #72]                   /* spill */
+    str r2, [sp, #92]                   /* spill */
     lsls r2, r6, #24
     eors r4, r4, r2
     lsrs r2, r6, #8
@@ -3566,11 +3565,11 @@ duo_speck128_256_expand:
     lsls r4, r4, #1
     cmp r7, r7                          /* clear */
     lsls r6, r1, #1
-    str r2, [sp, #36]                   /* spill */
+    str r2, [sp, #96]                   /* spill */
     mov r2, r5                          /* spill */
     cmp r7, r7                          /* clear */
     ands r2, r2, r3
-    str r3, [sp, #76]                   /* spill */
+    str r3, [sp, #100]                  /* spill */
     cmp r7, r7                          /* clear */
     orrs r3, r3, r0
     cmp r7, r7                          /* clear */
@@ -3579,7 +3578,7 @@ duo_speck128_256_expand:
     cmp r7, r7                          /* clear */
     orrs r3, r3, r1
     str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #88]                   /* spill */
+    str r1, [sp, #104]                  /* spill */
     cmp r7, r7                          /* clear */
     bics r1, r1, r5
     cmp r7, r7                          /* clear */
@@ -3590,7 +3589,7 @@ duo_speck128_256_expand:
     adds r3, r7, r7                     /* clear */
     mov r3, r0                          /* spill */
     eors r3, r3, r6
-    str r3, [sp, #92]                   /* spill */
+    str r3, [sp, #108]                  /* spill */
     mov r3, r6                          /* spill */
     cmp r7, r7                          /* clear */
     bics r3, r3, r5
@@ -3617,15 +3616,15 @@ duo_speck128_256_expand:
     bics r4, r4, r5
     cmp r7, r7                          /* clear */
     eors r4, r4, r0
-    ldr r0, [sp, #88]                   /* spill */
+    ldr r0, [sp, #104]                  /* spill */
     str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #96]                   /* spill */
+    str r5, [sp, #112]                  /* spill */
     mov r5, r0                          /* spill */
     eors r5, r5, r4
     cmp r7, r7                          /* clear */
     eors r5, r5, r3
     lsls r5, r5, #2
-    str r5, [sp, #100]                  /* spill */
+    str r5, [sp, #116]                  /* spill */
     adds r5, r7, r7                     /* clear */
     lsls r5, r0, #2
     mov r0, r5                          /* spill */
@@ -3645,13 +3644,13 @@ duo_speck128_256_expand:
     mov r1, r0                          /* spill */
     orrs r1, r1, r6
     adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #100]                  /* spill */
+    ldr r5, [sp, #116]                  /* spill */
     orrs r3, r3, r5
     cmp r7, r7                          /* clear */
     bics r5, r5, r4
     cmp r7, r7                          /* clear */
     eors r5, r5, r3
-    ldr r3, [sp, #88]                   /* spill */
+    ldr r3, [sp, #104]                  /* spill */
     lsls r4, r3, #4
     eors r3, r3, r5
     cmp r7, r7                          /* clear */
@@ -3679,7 +3678,7 @@ duo_speck128_256_expand:
     bics r3, r3, r5
     cmp r7, r7                          /* clear */
     eors r3, r3, r0
-    ldr r0, [sp, #88]                   /* spill */
+    ldr r0, [sp, #104]                  /* spill */
     lsls r5, r0, #8
     cmp r7, r7                          /* clear */
     mov r0, r5                          /* spill */
@@ -3710,8 +3709,8 @@ duo_speck128_256_expand:
     cmp r7, r7                          /* clear */
     ands r1, r1, r2
     adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #72]                   /* spill */
-    ldr r4, [sp, #36]                   /* spill */
+    ldr r0, [sp, #92]                   /* spill */
+    ldr r4, [sp, #96]                   /* spill */
     mov r5, r0                          /* spill */
     eors r5, r5, r4
     ands r3, r3, r2
@@ -3721,14 +3720,14 @@ duo_speck128_256_expand:
     lsls r3, r5, #1
     eors r1, r1, r6
     lsls r5, r1, #1
-    ldr r6, [sp, #96]                   /* spill */
+    ldr r6, [sp, #112]                  /* spill */
     eors r6, r6, r5
     ldr r7, [sp, #80]                   /* spill */
     eors r6, r6, r7
-    adds r7, r7, #1                     /* control speck.duo:26 */
+    adds r7, r7, #1                     /* control speck.duo:32 */
     lsrs r1, r1, #31                    /* speck.duo:7 */
-    ldr r5, [sp, #68]                   /* spill */
-    str r6, [sp, #36]                   /* spill */
+    ldr r5, [sp, #88]                   /* spill */
+    str r6, [sp, #96]                   /* spill */
     mov r6, r0                          /* spill */
     ands r6, r6, r5
     cmp r7, r7                          /* clear */
@@ -3738,7 +3737,7 @@ duo_speck128_256_expand:
     adds r5, r7, r7                     /* clear */
     mov r5, r2                          /* spill */
     bics r5, r5, r0
-    str r3, [sp, #80]                   /* spill */
+    str r3, [sp, #112]                  /* spill */
     mov r3, r2                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r3, r3, r4
@@ -3754,8 +3753,8 @@ duo_speck128_256_expand:
     mov r5, r4                          /* spill */
     ands r5, r5, r1
     eors r6, r6, r5
-    ldr r5, [sp, #88]                   /* spill */
-    str r1, [sp, #96]                   /* spill */
+    ldr r5, [sp, #104]                  /* spill */
+    str r1, [sp, #116]                  /* spill */
     adds r1, r7, r7                     /* clear */
     lsrs r1, r5, #31
     mov r5, r0                          /* spill */
@@ -3777,7 +3776,7 @@ duo_speck128_256_expand:
     cmp r7, r7                          /* clear */
     eors r2, r2, r0
     eors r6, r6, r2
-    ldr r1, [sp, #72]                   /* spill */
+    ldr r1, [sp, #92]                   /* spill */
     adds r0, r7, r7                     /* clear */
     mov r0, r5                          /* spill */
     bics r0, r0, r1
@@ -3790,8 +3789,8 @@ duo_speck128_256_expand:
     adds r5, r7, r7                     /* clear */
     mov r5, r2                          /* spill */
     orrs r5, r5, r0
-    str r3, [sp, #100]                  /* spill */
-    ldr r3, [sp, #80]                   /* spill */
+    str r3, [sp, #120]                  /* spill */
+    ldr r3, [sp, #112]                  /* spill */
     cmp r7, r7                          /* clear */
     orrs r4, r4, r3
     cmp r7, r7                          /* clear */
@@ -3804,7 +3803,7 @@ duo_speck128_256_expand:
     cmp r7, r7                          /* clear */
     eors r1, r1, r2
     lsls r1, r1, #2
-    str r1, [sp, #80]                   /* spill */
+    str r1, [sp, #112]                  /* spill */
     adds r1, r7, r7                     /* clear */
     lsls r1, r4, #2
     mov r4, r1                          /* spill */
@@ -3824,7 +3823,7 @@ duo_speck128_256_expand:
     mov r1, r4                          /* spill */
     orrs r1, r1, r0
     adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #80]                   /* spill */
+    ldr r5, [sp, #112]                  /* spill */
     orrs r2, r2, r5
     cmp r7, r7                          /* clear */
     bics r5, r5, r3
@@ -3879,7 +3878,7 @@ duo_speck128_256_expand:
     adds r3, r7, r7                     /* clear */
     mov r3, r6                          /* spill */
     ands r3, r3, r1
-    ldr r5, [sp, #76]                   /* spill speck.duo:8 */
+    ldr r5, [sp, #100]                  /* spill speck.duo:8 */
     lsrs r4, r5, #29
     cmp r7, r7                          /* clear speck.duo:7 */
     ands r6, r6, r2
@@ -3892,60 +3891,60 @@ duo_speck128_256_expand:
     ands r1, r1, r6
     cmp r7, r7                          /* clear */
     ands r2, r2, r6
-    ldr r6, [sp, #68]                   /* spill speck.duo:8 */
+    ldr r6, [sp, #88]                   /* spill speck.duo:8 */
     lsrs r3, r6, #29
     lsls r6, r6, #3
     eors r4, r4, r6
     eors r3, r3, r5
-    ldr r5, [sp, #36]                   /* spill */
+    ldr r5, [sp, #96]                   /* spill */
     eors r3, r3, r5
     eors r0, r0, r2                     /* speck.duo:7 */
-    ldr r2, [sp, #88]                   /* spill speck.duo:8 */
+    ldr r2, [sp, #104]                  /* spill speck.duo:8 */
     lsrs r6, r2, #29
     eors r1, r1, r0                     /* speck.duo:7 */
     lsls r0, r1, #1
-    ldr r1, [sp, #72]                   /* spill */
+    ldr r1, [sp, #92]                   /* spill */
     eors r1, r1, r0
-    ldr r0, [sp, #96]                   /* spill */
+    ldr r0, [sp, #116]                  /* spill */
     eors r1, r1, r0
     eors r4, r4, r1                     /* speck.duo:8 */
     lsls r0, r2, #3
     ldr r2, [sp, #32]                   /* spill */
     lsls r5, r2, #3
     eors r6, r6, r5
-    ldr r5, [sp, #100]                  /* spill */
+    ldr r5, [sp, #120]                  /* spill */
     eors r6, r6, r5
     lsrs r2, r2, #29
     eors r2, r2, r0
-    ldr r0, [sp, #92]                   /* spill */
+    ldr r0, [sp, #108]                  /* spill */
     eors r2, r2, r0
-    ldr r0, [sp, #28]                   /* spill speck.duo:29 */
+    ldr r0, [sp, #28]                   /* spill speck.duo:37 */
     ldr r5, [r0, #0]                    /* memory */
     str r7, [sp, #0]                    /* clear stored.duo:11 */
     str r1, [sp, #32]                   /* spill */
     mov r1, r3                          /* spill */
     eors r1, r1, r5
-    str r7, [sp, #80]                   /* spill speck.duo:29 */
+    str r7, [sp, #80]                   /* spill speck.duo:37 */
     ldr r7, [sp, #24]                   /* spill */
     str r7, [r7, #16]                   /* clear */
     str r1, [r7, #16]                   /* memory */
     ldr r1, [r0, #4]                    /* memory */
-    adds r0, r0, #8                     /* control speck.duo:26 */
+    adds r0, r0, #8                     /* control speck.duo:32 */
     eors r5, r5, r2                     /* stored.duo:11 */
-    str r7, [r7, #20]                   /* clear speck.duo:29 */
+    str r7, [r7, #20]                   /* clear speck.duo:37 */
     str r5, [r7, #20]                   /* memory */
     ldr r5, [sp, #20]                   /* spill */
     subs r5, r5, #1                     /* control */
     str r5, [sp, #20]                   /* spill stored.duo:11 */
     mov r5, r4                          /* spill */
     eors r5, r5, r1
-    str r7, [r7, #24]                   /* clear speck.duo:29 */
+    str r7, [r7, #24]                   /* clear speck.duo:37 */
     str r5, [r7, #24]                   /* memory */
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r1, r1, r6
-    str r7, [r7, #28]                   /* clear speck.duo:29 */
+    str r7, [r7, #28]                   /* clear speck.duo:37 */
     str r1, [r7, #28]                   /* memory */
-    adds r7, r7, #16                    /* control speck.duo:26 */
+    adds r7, r7, #16                    /* control speck.duo:32 */
     ldr r1, [sp, #40]                   /* spill */
     str r1, [sp, #68]                   /* spill */
     ldr r5, [sp, #48]                   /* spill */
@@ -3953,42 +3952,39 @@ duo_speck128_256_expand:
     str r0, [sp, #88]                   /* spill */
     ldr r0, [sp, #44]                   /* spill */
     str r0, [sp, #76]                   /* spill */
-    str r6, [sp, #96]                   /* spill */
+    str r6, [sp, #92]                   /* spill */
+    ldr r6, [sp, #52]                   /* spill */
+    str r6, [sp, #36]                   /* spill */
     ldr r6, [sp, #56]                   /* spill */
     str r6, [sp, #40]                   /* spill */
     ldr r6, [sp, #64]                   /* spill */
     str r6, [sp, #48]                   /* spill */
     ldr r6, [sp, #60]                   /* spill */
     str r6, [sp, #44]                   /* spill */
-    ldr r6, [sp, #52]                   /* spill */
-    ldr r6, [sp, #36]                   /* spill */
-    str r6, [sp, #104]                  /* spill */
-    ldr r6, [sp, #52]                   /* spill */
-    str r6, [sp, #36]                   /* spill */
     ldr r6, [sp, #84]                   /* spill */
     ldr r6, [sp, #52]                   /* spill */
-    str r6, [sp, #108]                  /* spill */
+    str r6, [sp, #100]                  /* spill */
     ldr r6, [sp, #84]                   /* spill */
     str r6, [sp, #52]                   /* spill */
-    ldr r6, [sp, #104]                  /* spill */
+    ldr r6, [sp, #96]                   /* spill */
     ldr r6, [sp, #56]                   /* spill */
-    str r6, [sp, #112]                  /* spill */
-    ldr r6, [sp, #104]                  /* spill */
+    str r6, [sp, #104]                  /* spill */
+    ldr r6, [sp, #96]                   /* spill */
     str r6, [sp, #56]                   /* spill */
     ldr r6, [sp, #32]                   /* spill */
     ldr r6, [sp, #64]                   /* spill */
-    str r6, [sp, #116]                  /* spill */
+    str r6, [sp, #112]                  /* spill */
     ldr r6, [sp, #32]                   /* spill */
     str r6, [sp, #64]                   /* spill */
-    ldr r6, [sp, #92]                   /* spill */
+    ldr r6, [sp, #108]                  /* spill */
     ldr r6, [sp, #60]                   /* spill */
-    str r6, [sp, #120]                  /* spill */
-    ldr r6, [sp, #92]                   /* spill */
+    str r6, [sp, #116]                  /* spill */
+    ldr r6, [sp, #108]                  /* spill */
     str r6, [sp, #60]                   /* spill */
-    ldr r6, [sp, #100]                  /* spill */
+    ldr r6, [sp, #120]                  /* spill */
     ldr r6, [sp, #84]                   /* spill */
     str r6, [sp, #124]                  /* spill */
-    ldr r6, [sp, #100]                  /* spill */
+    ldr r6, [sp, #120]                  /* spill */
     str r6, [sp, #84]                   /* spill */
     ldr r0, [sp, #20]                   /* spill */
     mov r6, r4                          /* spill */
@@ -4012,7 +4008,7 @@ duo_speck128_256_expand:
     ldr r1, [sp, #8]                    /* spill */
     ldr r6, [sp, #16]                   /* spill */
     ldr r3, [sp, #12]                   /* spill */
-    ldr r2, [sp, #96]                   /* spill */
+    ldr r2, [sp, #92]                   /* spill */
     ldr r4, [sp, #88]                   /* spill */
     mov r5, r7                          /* spill */
     cmp r0, #0                          /* control */
@@ -4161,7 +4157,7 @@ duo_speck128_256_encrypt:
     mov r0, r6                          /* spill */
     bl duo_called.1                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #72]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #72]                   /* spill speck.duo:50 */
     adds r7, r7, #16                    /* control */
     ldr r4, [sp, #68]                   /* spill */
     subs r4, r4, #1                     /* control */
@@ -4304,7 +4300,7 @@ duo_speck128_256_decrypt:
     ldr r5, [sp, #68]                   /* spill */
     ldr r6, [sp, #60]                   /* spill */
 .Lduo_speck128_256_decrypt_1:
-    movs r7, #33                        /* control speck.duo:47 */
+    movs r7, #33                        /* control speck.duo:56 */
     lsls r7, r7, #4                     /* control */
     add r7, r7, r2                      /* control */
     str r3, [sp, #60]                   /* spill */
@@ -4458,7 +4454,7 @@ duo_speck128_256_encrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory speck.duo:22 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r4, [r0, #4]                    /* memory */
     ldr r5, [r0, #12]                   /* memory */
@@ -4509,7 +4505,7 @@ duo_speck128_256_encrypt_shares:
     ldr r4, [sp, #68]                   /* spill */
     bl duo_called.1                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #88]                   /* spill speck.duo:41 */
+    ldr r7, [sp, #88]                   /* spill speck.duo:50 */
     adds r7, r7, #16                    /* control */
     ldr r4, [sp, #64]                   /* spill */
     subs r4, r4, #1                     /* control */
@@ -4624,7 +4620,7 @@ duo_speck128_256_decrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r2, [r0, #0]                    /* memory speck.duo:18 */
+    ldr r2, [r0, #0]                    /* memory speck.duo:22 */
     ldr r3, [r0, #8]                    /* memory */
     ldr r4, [r0, #4]                    /* memory */
     ldr r5, [r0, #12]                   /* memory */
@@ -4642,7 +4638,7 @@ duo_speck128_256_decrypt_shares:
     movs r0, #34                        /* control */
     ldr r4, [sp, #60]                   /* spill */
 .Lduo_speck128_256_decrypt_shares_1:
-    movs r7, #33                        /* control speck.duo:47 */
+    movs r7, #33                        /* control speck.duo:56 */
     lsls r7, r7, #4                     /* control */
     add r7, r7, r1                      /* control */
     str r0, [sp, #60]                   /* spill */

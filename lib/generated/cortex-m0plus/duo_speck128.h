@@ -20,9 +20,9 @@ extern "C" {
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16951 modelled cycles, 92 stack bytes, 1100 code bytes
- * interrupts wait for at most 602 modelled cycles
- * 13982 instructions run: 6297 logic, 3801 clear, 3363 spill, 321 control, 200 memory
+ * 16304 modelled cycles, 96 stack bytes, 1082 code bytes
+ * interrupts wait for at most 581 modelled cycles
+ * 13643 instructions run: 6297 logic, 3679 clear, 3146 spill, 321 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -82,9 +82,9 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18368 modelled cycles, 112 stack bytes, 1172 code bytes
+ * 18384 modelled cycles, 128 stack bytes, 1188 code bytes
  * interrupts wait for at most 651 modelled cycles
- * 14869 instructions run: 6500 logic, 3937 clear, 3891 spill, 331 control, 210 memory
+ * 14877 instructions run: 6500 logic, 3945 clear, 3891 spill, 331 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -144,9 +144,9 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20515 modelled cycles, 148 stack bytes, 1282 code bytes
- * interrupts wait for at most 723 modelled cycles
- * 16121 instructions run: 6703 logic, 4775 spill, 4082 clear, 341 control, 220 memory
+ * 20317 modelled cycles, 148 stack bytes, 1276 code bytes
+ * interrupts wait for at most 717 modelled cycles
+ * 16022 instructions run: 6703 logic, 4676 spill, 4082 clear, 341 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);

@@ -331,9 +331,9 @@ duo_speck64_remask:
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 7456 modelled cycles, 84 stack bytes, 672 code bytes
- * interrupts wait for at most 875 modelled cycles
- * 5899 instructions run: 2202 logic, 1739 clear, 1539 spill, 335 control, 84 memory
+ * 7289 modelled cycles, 92 stack bytes, 672 code bytes
+ * interrupts wait for at most 854 modelled cycles
+ * 5803 instructions run: 2202 logic, 1693 clear, 1489 spill, 335 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
@@ -342,7 +342,7 @@ duo_speck64_remask:
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:23 */
-    sub sp, sp, #52                     /* control */
+    sub sp, sp, #60                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -356,6 +356,8 @@ duo_speck64_96_expand:
     str r7, [sp, #40]                   /* clear */
     str r7, [sp, #44]                   /* clear */
     str r7, [sp, #48]                   /* clear */
+    str r7, [sp, #52]                   /* clear */
+    str r7, [sp, #56]                   /* clear */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
     str r7, [sp, #4]                    /* control */
@@ -363,20 +365,20 @@ duo_speck64_96_expand:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
-    ldr r4, [r2, #0]                    /* memory speck.duo:25 */
+    ldr r3, [r1, #0]                    /* memory speck.duo:22 */
+    ldr r4, [r2, #0]                    /* memory speck.duo:29 */
     adds r2, r2, #4                     /* control */
-    ldr r5, [r1, #4]                    /* memory speck.duo:18 */
+    ldr r5, [r1, #4]                    /* memory speck.duo:22 */
     mov r6, r3                          /* spill stored.duo:11 */
     eors r6, r6, r4
-    str r7, [r0, #0]                    /* clear speck.duo:25 */
+    str r7, [r0, #0]                    /* clear speck.duo:29 */
     str r6, [r0, #0]                    /* memory */
-    ldr r6, [r1, #8]                    /* memory speck.duo:18 */
+    ldr r6, [r1, #8]                    /* memory speck.duo:22 */
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r4, r4, r5
-    str r7, [r0, #4]                    /* clear speck.duo:25 */
+    str r7, [r0, #4]                    /* clear speck.duo:29 */
     str r4, [r0, #4]                    /* memory */
-    ldr r4, [r1, #16]                   /* memory speck.duo:18 */
+    ldr r4, [r1, #16]                   /* memory speck.duo:22 */
     str r4, [sp, #20]                   /* spill */
     ldr r4, [r1, #12]                   /* memory */
     str r0, [sp, #24]                   /* spill */
@@ -418,22 +420,22 @@ duo_speck64_96_expand:
     movs r7, #8                         /* control */
     rors r0, r0, r7
     eors r0, r0, r3
-    str r1, [sp, #28]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
     ldr r1, [sp, #0]                    /* clear */
     ldr r1, [sp, #32]                   /* spill */
     cmp r7, r7                          /* clear */
     rors r1, r1, r7
-    str r2, [sp, #32]                   /* spill */
+    str r2, [sp, #44]                   /* spill */
     mov r2, r0                          /* spill */
     cmp r7, r7                          /* clear */
     ands r2, r2, r3
-    str r6, [sp, #40]                   /* spill */
+    str r6, [sp, #48]                   /* spill */
     mov r6, r1                          /* spill */
     cmp r7, r7                          /* clear */
     eors r6, r6, r5
     eors r1, r1, r0
     lsls r1, r1, #1
-    str r1, [sp, #44]                   /* spill */
+    str r1, [sp, #52]                   /* spill */
     mov r1, r3                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r1, r1, r6
@@ -451,12 +453,12 @@ duo_speck64_96_expand:
     eors r2, r2, r4
     lsls r4, r2, #1
     str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #48]                   /* spill */
+    str r3, [sp, #56]                   /* spill */
     adds r3, r7, r7                     /* clear */
     mov r3, r1                          /* spill */
     bics r3, r3, r0
     str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #52]                   /* spill */
+    str r5, [sp, #60]                   /* spill */
     mov r5, r1                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r5, r5, r6
@@ -476,17 +478,17 @@ duo_speck64_96_expand:
     adds r4, r7, r7                     /* clear */
     mov r4, r3                          /* spill */
     orrs r4, r4, r5
-    str r1, [sp, #56]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
+    str r1, [sp, #64]                   /* spill */
+    ldr r1, [sp, #52]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r6, r6, r1
     cmp r7, r7                          /* clear */
     bics r1, r1, r0
     cmp r7, r7                          /* clear */
     eors r1, r1, r6
-    ldr r6, [sp, #52]                   /* spill */
+    ldr r6, [sp, #60]                   /* spill */
     str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #44]                   /* spill */
+    str r0, [sp, #52]                   /* spill */
     lsls r0, r6, #2
     mov r6, r0                          /* spill */
     bics r6, r6, r1
@@ -500,7 +502,7 @@ duo_speck64_96_expand:
     cmp r7, r7                          /* clear */
     eors r5, r5, r4
     eors r2, r2, r5
-    ldr r4, [sp, #52]                   /* spill */
+    ldr r4, [sp, #60]                   /* spill */
     adds r0, r7, r7                     /* clear */
     mov r0, r1                          /* spill */
     eors r0, r0, r4
@@ -525,7 +527,7 @@ duo_speck64_96_expand:
     cmp r7, r7                          /* clear */
     lsls r1, r4, #8
     str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #60]                   /* spill */
+    str r3, [sp, #68]                   /* spill */
     mov r3, r5                          /* spill */
     cmp r7, r7                          /* clear */
     bics r3, r3, r0
@@ -547,7 +549,7 @@ duo_speck64_96_expand:
     movs r0, #29                        /* control speck.duo:8 */
     rors r4, r4, r0
     adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #56]                   /* spill */
+    ldr r5, [sp, #64]                   /* spill */
     eors r4, r4, r5
     adds r6, r7, r7                     /* clear speck.duo:7 */
     lsls r6, r2, #8
@@ -558,7 +560,7 @@ duo_speck64_96_expand:
     eors r2, r2, r5
     adds r5, r7, r7                     /* clear */
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #60]                   /* spill */
+    ldr r5, [sp, #68]                   /* spill */
     ands r1, r1, r5
     cmp r7, r7                          /* clear */
     eors r2, r2, r1
@@ -586,55 +588,51 @@ duo_speck64_96_expand:
     ands r5, r5, r1
     cmp r7, r7                          /* clear */
     ands r3, r3, r1
-    ldr r1, [sp, #32]                   /* spill speck.duo:29 */
+    ldr r1, [sp, #44]                   /* spill speck.duo:37 */
     adds r6, r7, r7                     /* clear */
     ldr r6, [r1, #0]                    /* memory */
     eors r2, r2, r3                     /* speck.duo:7 */
-    adds r1, r1, #4                     /* control speck.duo:26 */
+    adds r1, r1, #4                     /* control speck.duo:32 */
     eors r5, r5, r2                     /* speck.duo:7 */
     lsls r2, r5, #1
-    ldr r5, [sp, #44]                   /* spill */
+    ldr r5, [sp, #52]                   /* spill */
     eors r5, r5, r2
-    ldr r2, [sp, #40]                   /* spill */
+    ldr r2, [sp, #48]                   /* spill */
     eors r5, r5, r2
-    ldr r3, [sp, #48]                   /* spill speck.duo:8 */
+    ldr r3, [sp, #56]                   /* spill speck.duo:8 */
     cmp r7, r7                          /* clear */
     eors r3, r3, r5
-    adds r2, r2, #1                     /* control speck.duo:29 */
+    adds r2, r2, #1                     /* control speck.duo:37 */
     str r7, [sp, #0]                    /* clear stored.duo:11 */
-    str r5, [sp, #32]                   /* spill */
+    str r5, [sp, #44]                   /* spill */
     mov r5, r3                          /* spill */
     eors r5, r5, r6
-    str r1, [sp, #40]                   /* spill speck.duo:29 */
-    ldr r1, [sp, #28]                   /* spill */
+    str r1, [sp, #48]                   /* spill speck.duo:37 */
+    ldr r1, [sp, #40]                   /* spill */
     str r7, [r1, #8]                    /* clear */
     str r5, [r1, #8]                    /* memory */
     ldr r5, [sp, #24]                   /* spill */
     subs r5, r5, #1                     /* control */
     eors r6, r6, r4                     /* stored.duo:11 */
-    str r7, [r1, #12]                   /* clear speck.duo:29 */
+    str r7, [r1, #12]                   /* clear speck.duo:37 */
     str r6, [r1, #12]                   /* memory */
-    adds r1, r1, #8                     /* control speck.duo:26 */
+    adds r1, r1, #8                     /* control speck.duo:32 */
     ldr r6, [sp, #20]                   /* spill */
     str r6, [sp, #28]                   /* spill */
-    str r5, [sp, #44]                   /* spill */
-    ldr r5, [sp, #32]                   /* spill */
+    str r5, [sp, #40]                   /* spill */
+    ldr r5, [sp, #44]                   /* spill */
     str r5, [sp, #20]                   /* spill */
     ldr r5, [sp, #36]                   /* spill */
-    str r1, [sp, #48]                   /* spill */
-    ldr r1, [sp, #32]                   /* spill */
-    str r1, [sp, #52]                   /* spill */
     str r5, [sp, #32]                   /* spill */
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #56]                   /* spill */
+    str r1, [sp, #52]                   /* spill */
+    ldr r1, [sp, #64]                   /* spill */
     str r1, [sp, #36]                   /* spill */
-    ldr r0, [sp, #44]                   /* spill */
+    ldr r0, [sp, #40]                   /* spill */
     mov r5, r4                          /* spill */
-    ldr r1, [sp, #48]                   /* spill */
+    ldr r1, [sp, #52]                   /* spill */
     movs r4, #29                        /* control */
     mov r6, r2                          /* spill */
-    ldr r2, [sp, #40]                   /* spill */
+    ldr r2, [sp, #48]                   /* spill */
     cmp r0, #0                          /* control */
     beq .Lduo_speck64_96_expand_1_end   /* control */
     mov r7, r7                          /* clear */
@@ -674,7 +672,9 @@ duo_speck64_96_expand:
     str r7, [sp, #52]                   /* clear */
     str r7, [sp, #56]                   /* clear */
     str r7, [sp, #60]                   /* clear */
-    add sp, sp, #64                     /* control */
+    str r7, [sp, #64]                   /* clear */
+    str r7, [sp, #68]                   /* clear */
+    add sp, sp, #72                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_96_expand, . - duo_speck64_96_expand
@@ -878,7 +878,7 @@ duo_rounds.3:
     ands r6, r6, r2
     cmp r7, r7                          /* clear */
     ands r1, r1, r2
-    ldr r2, [sp, #32]                   /* spill narrow.duo:11 */
+    ldr r2, [sp, #32]                   /* spill narrow.duo:12 */
     adds r0, r7, r7                     /* clear */
     ldr r0, [r2, #0]                    /* memory */
     eors r4, r4, r1                     /* speck.duo:7 */
@@ -894,7 +894,7 @@ duo_rounds.3:
     movs r1, #8                         /* control */
     rors r4, r4, r1
     eors r4, r4, r0
-    ldr r6, [r2, #4]                    /* memory narrow.duo:11 */
+    ldr r6, [r2, #4]                    /* memory narrow.duo:12 */
     mov r2, r4                          /* spill speck.duo:7 */
     ands r2, r2, r0
     ldr r5, [sp, #48]                   /* spill */
@@ -1059,7 +1059,7 @@ duo_rounds.3:
     ands r6, r6, r0
     subs r7, r7, #1                     /* control */
     ands r3, r3, r0
-    ldr r0, [sp, #32]                   /* spill narrow.duo:11 */
+    ldr r0, [sp, #32]                   /* spill narrow.duo:12 */
     adds r4, r7, r7                     /* clear */
     ldr r4, [r0, #8]                    /* memory */
     eors r2, r2, r3                     /* speck.duo:7 */
@@ -1072,12 +1072,12 @@ duo_rounds.3:
     eors r3, r3, r4
     ldr r4, [sp, #36]                   /* spill speck.duo:8 */
     eors r4, r4, r3
-    ldr r2, [r0, #12]                   /* memory narrow.duo:11 */
+    ldr r2, [r0, #12]                   /* memory narrow.duo:12 */
     adds r6, r7, r7                     /* clear speck.duo:7 */
     ldr r6, [sp, #48]                   /* spill */
     eors r2, r2, r6
     eors r1, r1, r2                     /* speck.duo:8 */
-    adds r0, r0, #16                    /* control narrow.duo:8 */
+    adds r0, r0, #16                    /* control narrow.duo:9 */
     mov r6, r1                          /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r4                          /* spill */
@@ -1599,7 +1599,7 @@ duo_rounds.5:
     ldr r6, [sp, #48]                   /* spill */
     eors r2, r2, r6
     eors r1, r1, r2                     /* speck.duo:8 */
-    adds r0, r0, #16                    /* control narrow.duo:8 */
+    adds r0, r0, #16                    /* control narrow.duo:9 */
     mov r6, r1                          /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r4                          /* spill */
@@ -1744,7 +1744,7 @@ duo_speck64_96_encrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r2, [r0, #8]                    /* memory narrow.duo:18 */
+    ldr r2, [r0, #8]                    /* memory narrow.duo:19 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r4, [r0, #12]                   /* memory */
     ldr r5, [r0, #4]                    /* memory */
@@ -1794,124 +1794,152 @@ duo_speck64_96_encrypt_shares:
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_transpose_in_place.8, %function
-duo_transpose_in_place.8:
+    .type duo_gather.8, %function
+duo_gather.8:
     mov r7, lr                          /* spill */
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    str r0, [sp, #16]                   /* spill */
-    str r7, [sp, #20]                   /* spill */
-    movs r7, #8                         /* control */
-    movs r1, #85                        /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #85                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #85                    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, r1, #85                    /* control */
-    movs r2, #51                        /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #51                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #51                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #51                    /* control */
-.Lduo_transpose_in_place.8_1:
-    ldr r3, [r0, #0]                    /* memory <std>/slicing.duo:28 */
-    lsrs r4, r3, #1                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #4]                    /* memory <std>/slicing.duo:28 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r1
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
+    str r0, [sp, #32]                   /* spill */
+    str r7, [sp, #36]                   /* spill */
+    movs r7, #4                         /* control */
+    movs r0, #15                        /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #15                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #15                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #15                    /* control */
+.Lduo_gather.8_1:
+    ldr r2, [sp, #32]                   /* spill batch.duo:35 */
+    ldr r3, [r2, #0]                    /* memory */
+    lsrs r4, r3, #1
+    ldr r5, [r2, #8]                    /* memory */
+    eors r4, r4, r5
+    movs r6, #85                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #85                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #85                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #85                    /* control */
+    ands r4, r4, r6
+    eors r5, r5, r4
     lsls r4, r4, #1
     eors r3, r3, r4
-    ldr r4, [r0, #8]                    /* memory <std>/slicing.duo:28 */
-    lsrs r6, r4, #1                     /* <std>/slicing.duo:15 */
-    str r5, [sp, #24]                   /* spill <std>/slicing.duo:28 */
-    ldr r5, [r0, #12]                   /* memory */
-    eors r6, r6, r5                     /* <std>/slicing.duo:15 */
-    ands r6, r6, r1
-    eors r5, r5, r6                     /* <std>/slicing.duo:16 */
-    lsls r6, r6, #1
-    eors r4, r4, r6
-    lsrs r6, r3, #2                     /* <std>/slicing.duo:15 */
-    eors r6, r6, r4
-    ands r6, r6, r2
-    eors r4, r4, r6                     /* <std>/slicing.duo:16 */
-    str r4, [r0, #8]                    /* memory <std>/slicing.duo:44 */
-    lsls r4, r6, #2                     /* <std>/slicing.duo:16 */
-    eors r3, r3, r4
-    str r3, [r0, #0]                    /* memory <std>/slicing.duo:44 */
-    ldr r3, [sp, #24]                   /* spill <std>/slicing.duo:15 */
-    lsrs r4, r3, #2
+    ldr r4, [r2, #16]                   /* memory */
+    str r1, [sp, #40]                   /* spill */
+    lsrs r1, r4, #1
+    str r0, [sp, #44]                   /* spill */
+    ldr r0, [r2, #24]                   /* memory */
+    eors r1, r1, r0
+    ands r1, r1, r6
+    eors r0, r0, r1
+    lsls r1, r1, #1
+    eors r4, r4, r1
+    lsrs r1, r3, #2
+    eors r1, r1, r4
+    str r7, [sp, #48]                   /* spill */
+    movs r7, #51                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #51                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #51                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #51                    /* control */
+    ands r1, r1, r7
+    eors r4, r4, r1
+    lsls r1, r1, #2
+    eors r3, r3, r1
+    lsrs r1, r5, #2
+    eors r1, r1, r0
+    ands r1, r1, r7
+    eors r0, r0, r1
+    lsls r1, r1, #2
+    eors r5, r5, r1
+    ldr r1, [r2, #32]                   /* memory */
+    str r0, [sp, #52]                   /* spill */
+    lsrs r0, r1, #1
+    str r4, [sp, #56]                   /* spill */
+    ldr r4, [r2, #40]                   /* memory */
+    eors r0, r0, r4
+    ands r0, r0, r6
+    eors r4, r4, r0
+    lsls r0, r0, #1
+    eors r1, r1, r0
+    ldr r0, [r2, #48]                   /* memory */
+    str r5, [sp, #60]                   /* spill */
+    lsrs r5, r0, #1
+    str r3, [sp, #64]                   /* spill */
+    ldr r3, [r2, #56]                   /* memory */
+    eors r5, r5, r3
+    ands r5, r5, r6
+    eors r3, r3, r5
+    lsls r5, r5, #1
+    eors r0, r0, r5
+    adds r2, r2, #64                    /* control */
+    lsrs r5, r1, #2
+    eors r5, r5, r0
+    ands r5, r5, r7
+    eors r0, r0, r5
+    lsls r5, r5, #2
+    eors r1, r1, r5
+    lsrs r5, r4, #2
+    eors r5, r5, r3
+    ands r5, r5, r7
+    eors r3, r3, r5
+    lsls r5, r5, #2
     eors r4, r4, r5
-    ands r4, r4, r2
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    str r5, [r0, #12]                   /* memory <std>/slicing.duo:44 */
-    lsls r4, r4, #2                     /* <std>/slicing.duo:16 */
-    eors r3, r3, r4
-    str r3, [r0, #4]                    /* memory <std>/slicing.duo:44 */
-    adds r0, r0, #16                    /* control <std>/slicing.duo:43 */
-    subs r7, r7, #1                     /* control */
-    cmp r7, #0                          /* control */
-    bne .Lduo_transpose_in_place.8_1    /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #8                         /* control */
-    ldr r0, [sp, #16]                   /* spill */
-    movs r1, #255                       /* control */
-    lsls r1, r1, #16                    /* control */
-    adds r1, r1, #255                   /* control */
-    movs r2, #255                       /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #255                   /* control */
-.Lduo_transpose_in_place.8_2:
-    ldr r3, [r0, #0]                    /* memory <std>/slicing.duo:47 */
-    lsrs r4, r3, #8                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #32]                   /* memory <std>/slicing.duo:47 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r1
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    lsls r4, r4, #8
-    eors r3, r3, r4
-    ldr r4, [r0, #64]                   /* memory <std>/slicing.duo:47 */
-    lsrs r6, r4, #8                     /* <std>/slicing.duo:15 */
-    str r5, [sp, #24]                   /* spill <std>/slicing.duo:47 */
-    ldr r5, [r0, #96]                   /* memory */
-    eors r6, r6, r5                     /* <std>/slicing.duo:15 */
-    ands r6, r6, r1
-    eors r5, r5, r6                     /* <std>/slicing.duo:16 */
-    lsls r6, r6, #8
-    eors r4, r4, r6
-    lsrs r6, r3, #16                    /* <std>/slicing.duo:15 */
-    eors r6, r6, r4
-    ands r6, r6, r2
-    eors r4, r4, r6                     /* <std>/slicing.duo:16 */
-    str r4, [r0, #64]                   /* memory <std>/slicing.duo:47 */
-    lsls r4, r6, #16                    /* <std>/slicing.duo:16 */
-    eors r3, r3, r4
-    str r3, [r0, #0]                    /* memory <std>/slicing.duo:47 */
-    ldr r3, [sp, #24]                   /* spill <std>/slicing.duo:15 */
-    lsrs r4, r3, #16
+    ldr r5, [sp, #64]                   /* spill */
+    str r6, [sp, #68]                   /* spill */
+    lsrs r6, r5, #4
+    eors r6, r6, r1
+    str r7, [sp, #72]                   /* spill */
+    ldr r7, [sp, #44]                   /* spill */
+    ands r6, r6, r7
+    eors r1, r1, r6
+    str r2, [sp, #32]                   /* spill */
+    ldr r2, [sp, #40]                   /* spill */
+    str r1, [r2, #16]                   /* memory */
+    lsls r1, r6, #4
+    eors r5, r5, r1
+    str r5, [r2, #0]                    /* memory */
+    ldr r1, [sp, #60]                   /* spill */
+    lsrs r5, r1, #4
+    eors r5, r5, r4
+    ands r5, r5, r7
     eors r4, r4, r5
-    ands r4, r4, r2
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    str r5, [r0, #96]                   /* memory <std>/slicing.duo:47 */
-    lsls r4, r4, #16                    /* <std>/slicing.duo:16 */
-    eors r3, r3, r4
-    str r3, [r0, #32]                   /* memory <std>/slicing.duo:47 */
-    adds r0, r0, #4                     /* control <std>/slicing.duo:46 */
-    subs r7, r7, #1                     /* control */
+    str r4, [r2, #20]                   /* memory */
+    lsls r4, r5, #4
+    eors r1, r1, r4
+    str r1, [r2, #4]                    /* memory */
+    ldr r1, [sp, #56]                   /* spill */
+    lsrs r4, r1, #4
+    eors r4, r4, r0
+    ands r4, r4, r7
+    eors r0, r0, r4
+    str r0, [r2, #24]                   /* memory */
+    lsls r0, r4, #4
+    eors r1, r1, r0
+    str r1, [r2, #8]                    /* memory */
+    ldr r0, [sp, #52]                   /* spill */
+    lsrs r1, r0, #4
+    eors r1, r1, r3
+    ands r1, r1, r7
+    eors r3, r3, r1
+    str r3, [r2, #28]                   /* memory */
+    lsls r1, r1, #4
+    eors r0, r0, r1
+    str r0, [r2, #12]                   /* memory */
+    adds r2, r2, #32                    /* control */
+    ldr r0, [sp, #48]                   /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r7, r0                          /* spill */
+    mov r1, r2                          /* spill */
+    ldr r0, [sp, #44]                   /* spill */
     cmp r7, #0                          /* control */
-    bne .Lduo_transpose_in_place.8_2    /* control */
+    beq .Lduo_gather.8_1_end            /* control */
     mov r7, r7                          /* clear */
+    b .Lduo_gather.8_1                  /* control */
+    mov r7, r7                          /* clear */
+.Lduo_gather.8_1_end:
     adds r6, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     ldr r3, [sp, #4]                    /* clear */
@@ -1923,148 +1951,141 @@ duo_transpose_in_place.8:
     ldr r3, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    movs r7, #4                         /* control */
-    ldr r0, [sp, #16]                   /* spill */
-    ldr r1, [sp, #20]                   /* spill */
-    movs r2, #15                        /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #15                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #15                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #15                    /* control */
-.Lduo_transpose_in_place.8_3:
-    ldr r3, [r0, #0]                    /* memory <std>/slicing.duo:51 */
-    lsrs r4, r3, #4                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #16]                   /* memory <std>/slicing.duo:51 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r2
-    lsls r6, r4, #4                     /* <std>/slicing.duo:16 */
-    eors r3, r3, r6
-    str r3, [r0, #0]                    /* memory <std>/slicing.duo:51 */
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    str r5, [r0, #16]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r0, #4]                    /* memory */
-    lsrs r4, r3, #4                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #20]                   /* memory <std>/slicing.duo:51 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r2
-    lsls r6, r4, #4                     /* <std>/slicing.duo:16 */
-    eors r3, r3, r6
-    str r3, [r0, #4]                    /* memory <std>/slicing.duo:51 */
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    str r5, [r0, #20]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r0, #8]                    /* memory */
-    lsrs r4, r3, #4                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #24]                   /* memory <std>/slicing.duo:51 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r2
-    lsls r6, r4, #4                     /* <std>/slicing.duo:16 */
-    eors r3, r3, r6
-    str r3, [r0, #8]                    /* memory <std>/slicing.duo:51 */
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    str r5, [r0, #24]                   /* memory <std>/slicing.duo:51 */
-    ldr r3, [r0, #12]                   /* memory */
-    lsrs r4, r3, #4                     /* <std>/slicing.duo:15 */
-    ldr r5, [r0, #28]                   /* memory <std>/slicing.duo:51 */
-    eors r4, r4, r5                     /* <std>/slicing.duo:15 */
-    ands r4, r4, r2
-    lsls r6, r4, #4                     /* <std>/slicing.duo:16 */
-    eors r3, r3, r6
-    str r3, [r0, #12]                   /* memory <std>/slicing.duo:51 */
-    eors r5, r5, r4                     /* <std>/slicing.duo:16 */
-    str r5, [r0, #28]                   /* memory <std>/slicing.duo:51 */
-    adds r0, r0, #32                    /* control <std>/slicing.duo:49 */
-    subs r7, r7, #1                     /* control */
-    cmp r7, #0                          /* control */
-    bne .Lduo_transpose_in_place.8_3    /* control */
+    ldr r7, [sp, #36]                   /* spill */
+    bx r7                               /* control */
     mov r7, r7                          /* clear */
-    bx r1                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_transpose_in_place.8, . - duo_transpose_in_place.8
-    duo_record duo_transpose_in_place.8, "routine"
+    .size duo_gather.8, . - duo_gather.8
+    duo_record duo_gather.8, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
     mov r7, lr                          /* spill */
-    str r7, [sp, #28]                   /* spill */
-    movs r7, #2                         /* control */
+    str r1, [sp, #32]                   /* spill */
+    str r3, [sp, #36]                   /* spill */
+    str r7, [sp, #40]                   /* spill */
+    movs r7, #4                         /* control */
+    movs r3, #255                       /* control */
+    lsls r3, r3, #16                    /* control */
+    adds r3, r3, #255                   /* control */
+    movs r4, #255                       /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #255                   /* control */
 .Lduo_enter.9_1:
-    str r0, [sp, #32]                   /* spill */
-    str r7, [sp, #36]                   /* spill */
-    movs r7, #8                         /* control */
-    add r3, sp, #48                     /* control */
-.Lduo_enter.9_2:
-    ldr r4, [r0, #0]                    /* memory batch.duo:33 */
-    str r4, [r3, #0]                    /* memory */
-    ldr r4, [r0, #8]                    /* memory */
-    str r4, [r3, #4]                    /* memory */
-    ldr r4, [r0, #16]                   /* memory */
-    str r4, [r3, #8]                    /* memory */
-    ldr r4, [r0, #24]                   /* memory */
-    str r4, [r3, #12]                   /* memory */
-    adds r0, r0, #32                    /* control */
-    adds r3, r3, #16                    /* control */
-    subs r7, r7, #1                     /* control */
-    cmp r7, #0                          /* control */
-    bne .Lduo_enter.9_2                 /* control */
-    mov r7, r7                          /* clear */
-    str r1, [sp, #40]                   /* spill */
+    ldr r5, [r0, #0]                    /* memory rows.duo:11 */
+    lsrs r6, r5, #8
+    ldr r1, [r0, #32]                   /* memory */
+    eors r6, r6, r1
+    ands r6, r6, r3
     str r2, [sp, #44]                   /* spill */
-    add r0, sp, #48                     /* control */
-    bl duo_transpose_in_place.8         /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #8                         /* control */
-    ldr r0, [sp, #40]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    ldr r2, [sp, #32]                   /* spill */
-    add r3, sp, #48                     /* control */
-.Lduo_enter.9_3:
-    ldr r4, [r3, #0]                    /* memory batch.duo:35 */
-    ldr r5, [r0, #0]                    /* memory */
-    str r5, [r1, #4]                    /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #0]                    /* memory */
-    ldr r4, [r3, #4]                    /* memory */
-    ldr r5, [r0, #4]                    /* memory */
-    str r5, [r1, #12]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #8]                    /* memory */
-    ldr r4, [r3, #8]                    /* memory */
-    ldr r5, [r0, #8]                    /* memory */
-    str r5, [r1, #20]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #16]                   /* memory */
-    ldr r4, [r3, #12]                   /* memory */
-    ldr r5, [r0, #12]                   /* memory */
-    str r5, [r1, #28]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #24]                   /* memory */
-    adds r3, r3, #16                    /* control */
-    adds r1, r1, #32                    /* control */
-    adds r0, r0, #16                    /* control */
-    subs r7, r7, #1                     /* control */
-    cmp r7, #0                          /* control */
-    bne .Lduo_enter.9_3                 /* control */
-    mov r7, r7                          /* clear */
-    adds r0, r2, #4                     /* control batch.duo:27 */
-    ldr r7, [sp, #44]                   /* spill */
-    movs r1, #1                         /* control */
-    lsls r1, r1, #8                     /* control */
-    add r7, r7, r1                      /* control */
-    ldr r1, [sp, #40]                   /* spill */
-    adds r1, r1, #128                   /* control */
-    ldr r2, [sp, #36]                   /* spill */
-    subs r2, r2, #1                     /* control */
-    mov r3, r7                          /* spill */
-    mov r7, r2                          /* spill */
-    mov r2, r3                          /* spill */
+    lsls r2, r6, #8
+    eors r5, r5, r2
+    eors r1, r1, r6
+    ldr r2, [r0, #64]                   /* memory */
+    lsrs r6, r2, #8
+    ldr r4, [r0, #96]                   /* memory */
+    eors r6, r6, r4
+    ands r6, r6, r3
+    lsls r3, r6, #8
+    eors r2, r2, r3
+    eors r4, r4, r6
+    lsrs r3, r5, #16
+    eors r3, r3, r2
+    movs r6, #255                       /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #255                   /* control */
+    ands r3, r3, r6
+    str r0, [sp, #48]                   /* spill */
+    lsls r0, r3, #16
+    eors r5, r5, r0
+    eors r2, r2, r3
+    lsrs r0, r1, #16
+    eors r0, r0, r4
+    ands r0, r0, r6
+    lsls r3, r0, #16
+    eors r1, r1, r3
+    eors r4, r4, r0
+    ldr r0, [sp, #32]                   /* spill rows.duo:17 */
+    eors r5, r5, r0
+    ldr r3, [sp, #44]                   /* spill rows.duo:18 */
+    str r5, [r3, #0]                    /* memory */
+    eors r1, r1, r0                     /* rows.duo:17 */
+    str r1, [r3, #64]                   /* memory rows.duo:18 */
+    eors r2, r2, r0                     /* rows.duo:17 */
+    eors r4, r4, r0
+    ldr r1, [sp, #48]                   /* spill rows.duo:11 */
+    ldr r5, [r1, #4]                    /* memory */
+    lsrs r0, r5, #8
+    ldr r3, [r1, #36]                   /* memory */
+    eors r0, r0, r3
+    str r7, [sp, #52]                   /* spill */
+    movs r7, #255                       /* control */
+    lsls r7, r7, #16                    /* control */
+    adds r7, r7, #255                   /* control */
+    ands r0, r0, r7
+    str r4, [sp, #56]                   /* spill */
+    lsls r4, r0, #8
+    eors r5, r5, r4
+    eors r3, r3, r0
+    ldr r0, [r1, #68]                   /* memory */
+    lsrs r4, r0, #8
+    str r2, [sp, #60]                   /* spill */
+    ldr r2, [r1, #100]                  /* memory */
+    eors r4, r4, r2
+    ands r4, r4, r7
+    lsls r1, r4, #8
+    eors r0, r0, r1
+    eors r2, r2, r4
+    lsrs r1, r5, #16
+    eors r1, r1, r0
+    ands r1, r1, r6
+    lsls r4, r1, #16
+    eors r5, r5, r4
+    eors r0, r0, r1
+    lsrs r1, r3, #16
+    eors r1, r1, r2
+    ands r1, r1, r6
+    lsls r4, r1, #16
+    eors r3, r3, r4
+    eors r2, r2, r1
+    ldr r1, [sp, #36]                   /* spill rows.duo:17 */
+    eors r5, r5, r1
+    ldr r4, [sp, #44]                   /* spill rows.duo:18 */
+    str r5, [r4, #8]                    /* memory */
+    eors r3, r3, r1                     /* rows.duo:17 */
+    str r3, [r4, #72]                   /* memory rows.duo:18 */
+    eors r0, r0, r1                     /* rows.duo:17 */
+    eors r2, r2, r1
+    ldr r3, [sp, #32]                   /* spill rows.duo:18 */
+    str r3, [r4, #4]                    /* memory */
+    str r3, [r4, #68]                   /* memory */
+    str r1, [r4, #12]                   /* memory */
+    str r1, [r4, #76]                   /* memory */
+    mov r5, r4                          /* spill */
+    adds r5, r5, #128                   /* control */
+    ldr r1, [sp, #60]                   /* spill */
+    str r1, [r5, #0]                    /* memory */
+    str r0, [r5, #8]                    /* memory */
+    ldr r0, [sp, #56]                   /* spill */
+    str r0, [r5, #64]                   /* memory */
+    str r2, [r5, #72]                   /* memory */
+    ldr r0, [sp, #48]                   /* spill rows.duo:16 */
+    adds r0, r0, #8                     /* control */
+    adds r4, r4, #16                    /* control */
+    ldr r1, [sp, #52]                   /* spill */
+    subs r1, r1, #1                     /* control */
+    mov r7, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r2, r4                          /* spill */
+    movs r3, #255                       /* control */
+    lsls r3, r3, #16                    /* control */
+    adds r3, r3, #255                   /* control */
+    mov r4, r6                          /* spill */
     cmp r7, #0                          /* control */
     bne .Lduo_enter.9_1                 /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #28]                   /* spill */
+    ldr r7, [sp, #40]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
     .size duo_enter.9, . - duo_enter.9
@@ -2072,917 +2093,811 @@ duo_enter.9:
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_round.10, %function
-duo_round.10:
+    .type duo_enter.10, %function
+duo_enter.10:
     mov r7, lr                          /* spill */
-    ldr r4, [r0, #0]                    /* memory batch.duo:15 */
-    movs r5, #1                         /* control */
+    ldr r3, [r0, #0]                    /* memory boundary.duo:12 */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #8]                    /* memory */
+    ldr r6, [r0, #12]                   /* memory */
+    str r3, [sp, #16]                   /* memory batch.duo:40 */
+    str r4, [sp, #20]                   /* memory */
+    str r5, [sp, #24]                   /* memory */
+    str r6, [sp, #28]                   /* memory */
+    ldr r0, [sp, #16]                   /* spill */
+    str r0, [sp, #104]                  /* memory */
+    ldr r0, [sp, #20]                   /* spill */
+    str r0, [sp, #112]                  /* memory */
+    ldr r0, [sp, #24]                   /* spill */
+    str r0, [sp, #120]                  /* memory */
+    ldr r0, [sp, #28]                   /* spill */
+    str r0, [sp, #128]                  /* memory */
+    str r7, [sp, #76]                   /* spill */
+    movs r7, #2                         /* control */
+    add r0, sp, #104                    /* control */
+.Lduo_enter.10_1:
+    ldr r3, [r0, #0]                    /* memory batch.duo:42 */
+    ldr r4, [r0, #8]                    /* memory */
+    str r7, [sp, #80]                   /* spill */
+    str r2, [sp, #84]                   /* spill */
+    str r1, [sp, #88]                   /* spill */
+    str r0, [sp, #92]                   /* spill */
+    str r3, [sp, #96]                   /* spill */
+    str r4, [sp, #100]                  /* spill */
+    mov r0, r1                          /* spill */
+    add r1, sp, #136                    /* control */
+    bl duo_gather.8                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r1, [sp, #96]                   /* spill */
+    ldr r3, [sp, #100]                  /* spill */
+    ldr r2, [sp, #84]                   /* spill */
+    add r0, sp, #136                    /* control */
+    bl duo_enter.9                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #92]                   /* spill batch.duo:41 */
+    adds r7, r7, #16                    /* control */
+    ldr r0, [sp, #88]                   /* spill */
+    adds r1, r0, #4                     /* control */
+    ldr r2, [sp, #84]                   /* spill */
+    movs r0, #1                         /* control */
+    lsls r0, r0, #8                     /* control */
+    add r2, r2, r0                      /* control */
+    ldr r0, [sp, #80]                   /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r3, r7                          /* spill */
+    mov r7, r0                          /* spill */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    mov r0, r3                          /* spill */
+    cmp r7, #0                          /* control */
+    bne .Lduo_enter.10_1                /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #76]                   /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_enter.10, . - duo_enter.10
+    duo_record duo_enter.10, "routine"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
+    .balign 4
+    .type duo_round.11, %function
+duo_round.11:
+    mov r7, lr                          /* spill */
+    ldr r4, [r0, #0]                    /* memory rows.duo:36 */
+    movs r5, #1                         /* control batch.duo:22 */
     lsls r5, r5, #8                     /* control */
     mov r6, r0                          /* spill */
     add r6, r6, r5                      /* control */
-    str r7, [sp, #16]                   /* spill */
+    str r7, [sp, #32]                   /* spill */
     movs r7, #3                         /* control */
     lsls r7, r7, #7                     /* control */
     add r7, r7, r0                      /* control */
-    mov r5, r0                          /* spill */
-    adds r5, r5, #128                   /* control */
-    str r3, [sp, #20]                   /* spill */
+    str r3, [sp, #36]                   /* spill */
     ldr r3, [r6, #64]                   /* memory */
-    str r2, [sp, #24]                   /* spill */
-    mov r2, r3                          /* spill */
-    eors r2, r2, r4
-    str r2, [sp, #28]                   /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r6, #68]                   /* memory */
-    str r1, [sp, #32]                   /* spill */
-    ldr r1, [r0, #4]                    /* memory */
-    str r5, [sp, #36]                   /* spill */
-    mov r5, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    str r5, [sp, #40]                   /* spill */
-    mov r5, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r2
-    eors r4, r4, r2
-    orrs r2, r2, r1
-    eors r2, r2, r5
-    ldr r5, [r0, #8]                    /* memory */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r4
-    ldr r4, [r6, #72]                   /* memory */
-    eors r2, r2, r3
-    eors r4, r4, r5
-    ldr r3, [r0, #12]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r3
-    eors r2, r2, r1
-    ldr r1, [r6, #76]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #44]                   /* spill */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #48]                   /* spill */
+    eors r3, r3, r4                     /* rows.duo:36 */
+    str r7, [sp, #0]                    /* clear batch.duo:22 */
+    str r2, [sp, #40]                   /* spill */
+    str r3, [sp, #8]                    /* spill */
     adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r5
-    orrs r5, r5, r3
-    eors r4, r4, r5
-    ldr r5, [r0, #16]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r2
-    ands r2, r2, r1
-    eors r3, r3, r2
-    ldr r2, [r6, #80]                   /* memory */
-    eors r4, r4, r3
-    eors r2, r2, r5
-    ldr r3, [r0, #20]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
+    ldr r2, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #52]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    eors r4, r4, r1
-    ldr r1, [r6, #84]                   /* memory */
-    str r3, [sp, #44]                   /* spill */
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #56]                   /* spill */
-    adds r2, r7, r7                     /* clear */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r5
-    orrs r5, r5, r3
-    eors r2, r2, r5
-    ldr r5, [r0, #24]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r4
-    ands r4, r4, r1
-    eors r3, r3, r4
-    ldr r4, [r6, #88]                   /* memory */
-    eors r2, r2, r3
-    eors r4, r4, r5
-    ldr r3, [r0, #28]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r3
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #60]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    eors r2, r2, r1
-    ldr r1, [r6, #92]                   /* memory */
-    str r3, [sp, #44]                   /* spill */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #64]                   /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r5
-    orrs r5, r5, r3
-    eors r4, r4, r5
-    ldr r5, [r0, #32]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r2
-    ands r2, r2, r1
-    eors r3, r3, r2
-    ldr r2, [r6, #96]                   /* memory */
-    eors r4, r4, r3
-    eors r2, r2, r5
-    ldr r3, [r0, #36]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #68]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    eors r4, r4, r1
-    ldr r1, [r6, #100]                  /* memory */
-    str r3, [sp, #44]                   /* spill */
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #72]                   /* spill */
-    adds r2, r7, r7                     /* clear */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r5
-    orrs r5, r5, r3
-    eors r2, r2, r5
-    ldr r5, [r0, #40]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r4
-    ands r4, r4, r1
-    eors r3, r3, r4
-    ldr r4, [r6, #104]                  /* memory */
-    eors r2, r2, r3
-    eors r4, r4, r5
-    ldr r3, [r0, #44]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r3
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #76]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    eors r2, r2, r1
-    ldr r1, [r6, #108]                  /* memory */
-    str r3, [sp, #44]                   /* spill */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #80]                   /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r5
-    orrs r5, r5, r3
-    eors r4, r4, r5
-    ldr r5, [r0, #48]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r2
-    ands r2, r2, r1
-    eors r3, r3, r2
-    ldr r2, [r6, #112]                  /* memory */
-    eors r4, r4, r3
-    eors r2, r2, r5
-    ldr r3, [r0, #52]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #84]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    eors r4, r4, r1
-    ldr r1, [r6, #116]                  /* memory */
-    str r3, [sp, #44]                   /* spill */
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #88]                   /* spill */
-    adds r2, r7, r7                     /* clear */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r5
-    orrs r5, r5, r3
-    eors r2, r2, r5
-    ldr r5, [r0, #56]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r4
-    ands r4, r4, r1
-    eors r3, r3, r4
-    ldr r4, [r6, #120]                  /* memory */
-    eors r2, r2, r3
-    str r2, [sp, #8]                    /* spill */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r2, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r3                     /* control */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
+    ldr r2, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r1, [r6, #116]                  /* spill */
-    ldr r2, [sp, #8]                    /* spill */
-    ldr r4, [r6, #120]                  /* spill */
-    ldr r5, [r0, #56]                   /* spill */
-    eors r4, r4, r5
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [r0, #60]                   /* memory */
+    ldr r3, [sp, #8]                    /* spill */
+    ldr r4, [r0, #0]                    /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r6, #68]                   /* memory */
+    ldr r5, [r0, #4]                    /* memory rows.duo:36 */
     cmp r7, r7                          /* clear */
-    eors r2, r2, r3
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #92]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    eors r2, r2, r1
-    ldr r1, [r6, #124]                  /* memory */
-    str r6, [sp, #44]                   /* spill */
-    mov r6, r3                          /* spill */
-    eors r6, r6, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #96]                   /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r5
-    orrs r5, r5, r6
-    eors r4, r4, r5
-    ldr r5, [r0, #64]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r2
-    ands r2, r2, r1
-    eors r6, r6, r2
-    ldr r2, [r7, #0]                    /* memory */
-    eors r4, r4, r6
     eors r2, r2, r5
-    ldr r6, [r0, #68]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    eors r4, r4, r3
-    ldr r3, [r7, #4]                    /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #100]                  /* spill */
+    str r2, [r1, #4]                    /* memory batch.duo:24 */
+    str r6, [sp, #44]                   /* spill rows.duo:35 */
+    ldr r6, [r0, #12]                   /* memory */
+    str r0, [sp, #48]                   /* spill rows.duo:36 */
+    mov r0, r5                          /* spill */
+    eors r0, r0, r6
+    str r0, [sp, #52]                   /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r4
+    orrs r4, r4, r3
+    eors r0, r0, r4
+    movs r4, #1                         /* control batch.duo:24 */
+    lsls r4, r4, #8                     /* control */
+    add r4, r4, r1                      /* control */
+    str r1, [sp, #56]                   /* spill rows.duo:36 */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r5
+    str r4, [sp, #60]                   /* spill */
+    mov r4, r3                          /* spill */
+    bics r4, r4, r5
+    eors r3, r3, r6
+    eors r4, r4, r1
     mov r1, r6                          /* spill */
     eors r1, r1, r2
     cmp r7, r7                          /* clear */
-    eors r2, r2, r4
+    eors r0, r0, r4
+    ldr r4, [sp, #60]                   /* spill batch.duo:24 */
+    str r1, [r4, #4]                    /* memory */
+    str r1, [r4, #68]                   /* memory */
+    ldr r1, [sp, #44]                   /* spill batch.duo:22 */
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #104]                  /* spill */
-    adds r2, r7, r7                     /* clear */
+    str r3, [sp, #64]                   /* spill */
+    ldr r3, [r1, #76]                   /* memory */
+    eors r3, r3, r6                     /* rows.duo:36 */
+    eors r5, r5, r3
+    str r5, [r4, #12]                   /* memory batch.duo:24 */
+    str r5, [r4, #76]                   /* memory */
+    ldr r5, [sp, #56]                   /* spill */
+    str r3, [r5, #12]                   /* memory */
+    ldr r6, [r1, #72]                   /* memory batch.duo:22 */
+    ldr r5, [sp, #48]                   /* spill rows.duo:35 */
+    ldr r4, [r5, #8]                    /* memory */
+    eors r6, r6, r4                     /* rows.duo:36 */
+    ldr r5, [sp, #52]                   /* spill */
+    eors r5, r5, r0
+    eors r0, r0, r6
+    str r0, [sp, #68]                   /* spill */
+    mov r0, r3                          /* spill */
+    ands r0, r0, r4
+    orrs r4, r4, r6
+    bics r6, r6, r5
+    ands r5, r5, r3
+    eors r6, r6, r5
+    ldr r5, [r1, #80]                   /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    eors r0, r0, r4
+    adds r4, r7, r7                     /* clear batch.duo:22 */
+    ldr r4, [r1, #88]                   /* memory */
+    eors r0, r0, r6                     /* rows.duo:36 */
+    ldr r6, [sp, #48]                   /* spill */
+    ldr r1, [r6, #16]                   /* memory */
+    eors r5, r5, r1
+    ldr r6, [sp, #52]                   /* spill */
+    eors r6, r6, r0
+    eors r0, r0, r5
+    str r0, [sp, #72]                   /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r1
+    orrs r1, r1, r5
+    bics r5, r5, r6
+    ands r6, r6, r2
+    eors r5, r5, r6
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    ldr r1, [sp, #48]                   /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [r1, #24]                   /* memory */
+    eors r0, r0, r5
+    eors r4, r4, r6
+    ldr r5, [sp, #52]                   /* spill */
+    eors r5, r5, r0
+    eors r0, r0, r4
+    str r0, [sp, #76]                   /* spill */
+    mov r0, r3                          /* spill */
+    ands r0, r0, r6
+    orrs r6, r6, r4
+    eors r0, r0, r6
+    ldr r6, [r1, #32]                   /* memory */
+    cmp r7, r7                          /* clear */
+    bics r4, r4, r5
+    ands r5, r5, r3
+    eors r4, r4, r5
+    mov r5, r2                          /* spill */
+    ands r5, r5, r6
+    eors r0, r0, r4
+    ldr r4, [sp, #44]                   /* spill batch.duo:22 */
+    ldr r1, [r4, #96]                   /* memory */
+    eors r1, r1, r6                     /* rows.duo:36 */
+    orrs r6, r6, r1
+    eors r5, r5, r6
+    ldr r6, [sp, #52]                   /* spill */
+    eors r6, r6, r0
+    eors r0, r0, r1
+    bics r1, r1, r6
+    ands r6, r6, r2
+    eors r1, r1, r6
+    ldr r6, [r4, #104]                  /* memory batch.duo:22 */
+    eors r5, r5, r1                     /* rows.duo:36 */
+    ldr r1, [sp, #48]                   /* spill */
+    str r0, [sp, #80]                   /* spill */
+    ldr r0, [r1, #40]                   /* memory */
+    eors r6, r6, r0
+    ldr r1, [sp, #52]                   /* spill */
+    eors r1, r1, r5
+    eors r5, r5, r6
+    str r5, [sp, #84]                   /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r0
+    orrs r0, r0, r6
+    bics r6, r6, r1
+    ands r1, r1, r3
+    eors r6, r6, r1
+    ldr r1, [r4, #112]                  /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    eors r5, r5, r0
+    adds r0, r7, r7                     /* clear batch.duo:22 */
+    ldr r0, [r4, #120]                  /* memory */
+    eors r5, r5, r6                     /* rows.duo:36 */
+    ldr r6, [sp, #48]                   /* spill */
+    ldr r4, [r6, #48]                   /* memory */
+    eors r1, r1, r4
+    ldr r6, [sp, #52]                   /* spill */
+    eors r6, r6, r5
+    eors r5, r5, r1
+    str r5, [sp, #88]                   /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    orrs r4, r4, r1
+    bics r1, r1, r6
+    ands r6, r6, r2
+    eors r1, r1, r6
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
+    ldr r4, [sp, #48]                   /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [r4, #56]                   /* memory */
+    eors r5, r5, r1
+    eors r0, r0, r6
+    ldr r1, [sp, #52]                   /* spill */
+    eors r1, r1, r5
+    eors r5, r5, r0
+    str r5, [sp, #92]                   /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r6
+    orrs r6, r6, r0
+    eors r5, r5, r6
+    ldr r6, [r7, #0]                    /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r0, r0, r1
+    ands r1, r1, r3
+    eors r0, r0, r1
+    ldr r1, [r4, #64]                   /* memory */
+    eors r5, r5, r0
+    eors r6, r6, r1
+    ldr r0, [sp, #52]                   /* spill */
+    eors r0, r0, r5
+    eors r5, r5, r6
+    str r5, [sp, #96]                   /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r1
+    orrs r1, r1, r6
+    eors r5, r5, r1
+    ldr r1, [r7, #8]                    /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r6, r6, r0
+    ands r0, r0, r2
+    eors r6, r6, r0
+    ldr r0, [r4, #72]                   /* memory */
+    eors r5, r5, r6
+    eors r1, r1, r0
+    ldr r6, [sp, #52]                   /* spill */
+    eors r6, r6, r5
+    eors r5, r5, r1
+    str r5, [sp, #100]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r0
+    orrs r0, r0, r1
+    eors r5, r5, r0
+    ldr r0, [r7, #16]                   /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r1, r1, r6
+    ands r6, r6, r3
+    eors r1, r1, r6
+    ldr r6, [r4, #80]                   /* memory */
+    eors r5, r5, r1
+    eors r0, r0, r6
+    ldr r1, [sp, #52]                   /* spill */
+    eors r1, r1, r5
+    eors r5, r5, r0
+    str r5, [sp, #104]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r6
+    orrs r6, r6, r0
+    eors r5, r5, r6
+    ldr r6, [r7, #24]                   /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r0, r0, r1
+    ands r1, r1, r2
+    eors r0, r0, r1
+    ldr r1, [r4, #88]                   /* memory */
+    eors r5, r5, r0
+    eors r6, r6, r1
+    ldr r0, [sp, #52]                   /* spill */
+    eors r0, r0, r5
+    eors r5, r5, r6
+    str r5, [sp, #108]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r1
+    orrs r1, r1, r6
+    eors r5, r5, r1
+    ldr r1, [r7, #32]                   /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r6, r6, r0
+    ands r0, r0, r3
+    eors r6, r6, r0
+    ldr r0, [r4, #96]                   /* memory */
+    eors r5, r5, r6
+    eors r1, r1, r0
+    ldr r6, [sp, #52]                   /* spill */
+    eors r6, r6, r5
+    eors r5, r5, r1
+    str r5, [sp, #112]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    orrs r0, r0, r1
+    eors r5, r5, r0
+    ldr r0, [r7, #40]                   /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r1, r1, r6
+    ands r6, r6, r2
+    eors r1, r1, r6
+    ldr r6, [r4, #104]                  /* memory */
+    eors r5, r5, r1
+    eors r0, r0, r6
+    ldr r1, [sp, #52]                   /* spill */
+    eors r1, r1, r5
+    eors r5, r5, r0
+    str r5, [sp, #116]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r6
+    orrs r6, r6, r0
+    eors r5, r5, r6
+    ldr r6, [r7, #48]                   /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r0, r0, r1
+    ands r1, r1, r3
+    eors r0, r0, r1
+    ldr r1, [r4, #112]                  /* memory */
+    eors r5, r5, r0
+    eors r6, r6, r1
+    ldr r0, [sp, #52]                   /* spill */
+    eors r0, r0, r5
+    eors r5, r5, r6
+    str r5, [sp, #120]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r1
+    orrs r1, r1, r6
+    eors r5, r5, r1
+    ldr r1, [r7, #56]                   /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r6, r6, r0
+    ands r0, r0, r2
+    eors r6, r6, r0
+    ldr r0, [r4, #120]                  /* memory */
+    eors r5, r5, r6
+    eors r1, r1, r0
+    ldr r6, [sp, #52]                   /* spill */
+    eors r6, r6, r5
+    eors r5, r5, r1
+    str r5, [sp, #124]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r0
+    orrs r0, r0, r1
+    eors r5, r5, r0
+    ldr r0, [r7, #64]                   /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r1, r1, r6
+    ands r6, r6, r3
+    eors r1, r1, r6
+    mov r6, r4                          /* spill */
+    adds r6, r6, #128                   /* control */
+    eors r5, r5, r1
+    ldr r1, [r6, #0]                    /* memory */
+    eors r0, r0, r1
+    ldr r4, [sp, #52]                   /* spill */
+    eors r4, r4, r5
+    eors r5, r5, r0
+    str r5, [sp, #128]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r1
+    orrs r1, r1, r0
+    eors r5, r5, r1
+    ldr r1, [r7, #72]                   /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r0, r0, r4
+    ands r4, r4, r2
+    eors r0, r0, r4
+    ldr r4, [r6, #8]                    /* memory */
+    eors r5, r5, r0
+    eors r1, r1, r4
+    ldr r0, [sp, #52]                   /* spill */
+    eors r0, r0, r5
+    eors r5, r5, r1
+    str r5, [sp, #132]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r4
+    orrs r4, r4, r1
+    eors r5, r5, r4
+    ldr r4, [r7, #80]                   /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r1, r1, r0
+    ands r0, r0, r3
+    eors r1, r1, r0
+    ldr r0, [r6, #16]                   /* memory */
+    eors r5, r5, r1
+    eors r4, r4, r0
+    ldr r1, [sp, #52]                   /* spill */
+    eors r1, r1, r5
+    eors r5, r5, r4
+    str r5, [sp, #136]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    orrs r0, r0, r4
+    eors r5, r5, r0
+    ldr r0, [r7, #88]                   /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r4, r4, r1
+    ands r1, r1, r2
+    eors r4, r4, r1
+    ldr r1, [r6, #24]                   /* memory */
+    eors r5, r5, r4
+    eors r0, r0, r1
+    ldr r4, [sp, #52]                   /* spill */
+    eors r4, r4, r5
+    eors r5, r5, r0
+    str r5, [sp, #140]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r1
+    orrs r1, r1, r0
+    eors r5, r5, r1
+    ldr r1, [r7, #96]                   /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r0, r0, r4
+    ands r4, r4, r3
+    eors r0, r0, r4
+    ldr r4, [r6, #32]                   /* memory */
+    eors r5, r5, r0
+    eors r1, r1, r4
+    ldr r0, [sp, #52]                   /* spill */
+    eors r0, r0, r5
+    eors r5, r5, r1
+    str r5, [sp, #144]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    orrs r4, r4, r1
+    eors r5, r5, r4
+    ldr r4, [r7, #104]                  /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r1, r1, r0
+    ands r0, r0, r2
+    eors r1, r1, r0
+    ldr r0, [r6, #40]                   /* memory */
+    eors r5, r5, r1
+    eors r4, r4, r0
+    ldr r1, [sp, #52]                   /* spill */
+    eors r1, r1, r5
+    eors r5, r5, r4
+    str r5, [sp, #148]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r0
+    orrs r0, r0, r4
+    eors r5, r5, r0
+    ldr r0, [r7, #112]                  /* memory batch.duo:22 */
+    str r2, [sp, #152]                  /* spill */
+    ldr r2, [r7, #120]                  /* memory */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    bics r4, r4, r1
+    ands r1, r1, r3
+    eors r4, r4, r1
+    ldr r1, [r6, #48]                   /* memory */
+    eors r5, r5, r4
+    eors r0, r0, r1
+    ldr r4, [sp, #52]                   /* spill */
+    eors r4, r4, r5
+    eors r5, r5, r0
+    str r5, [sp, #156]                  /* spill */
+    ldr r5, [sp, #152]                  /* spill */
+    str r3, [sp, #160]                  /* spill */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r1
+    orrs r1, r1, r0
+    eors r3, r3, r1
+    ldr r1, [r6, #56]                   /* memory */
+    eors r2, r2, r1
+    bics r0, r0, r4
+    ands r4, r4, r5
+    eors r0, r0, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [r6, #64]                   /* memory */
+    eors r3, r3, r0
+    ldr r0, [sp, #52]                   /* spill */
+    mov r5, r3                          /* spill */
+    eors r5, r5, r0
+    eors r3, r3, r2
+    str r3, [sp, #164]                  /* spill */
+    ldr r3, [sp, #160]                  /* spill */
+    str r6, [sp, #168]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r1
+    orrs r1, r1, r2
+    bics r2, r2, r5
+    ands r5, r5, r3
+    eors r2, r2, r5
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r1
+    ldr r7, [sp, #44]                   /* spill batch.duo:22 */
+    ldr r1, [r7, #0]                    /* memory */
+    eors r2, r2, r6                     /* rows.duo:36 */
+    eors r1, r1, r4
+    mov r6, r2                          /* spill */
+    eors r6, r6, r0
+    eors r2, r2, r1
+    ldr r5, [sp, #152]                  /* spill */
+    str r2, [sp, #172]                  /* spill */
+    mov r2, r5                          /* spill */
+    ands r2, r2, r4
+    orrs r4, r4, r1
+    bics r1, r1, r6
+    ands r6, r6, r5
+    eors r1, r1, r6
+    ldr r6, [r7, #8]                    /* memory batch.duo:22 */
+    cmp r7, r7                          /* clear rows.duo:36 */
+    eors r2, r2, r4
+    adds r4, r7, r7                     /* clear batch.duo:22 */
+    ldr r4, [r7, #16]                   /* memory */
+    eors r2, r2, r1                     /* rows.duo:36 */
+    ldr r1, [sp, #168]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [r1, #72]                   /* memory */
+    eors r6, r6, r5
+    eors r0, r0, r2
+    eors r2, r2, r6
+    str r2, [sp, #176]                  /* spill */
     mov r2, r3                          /* spill */
     ands r2, r2, r5
-    orrs r5, r5, r1
+    orrs r5, r5, r6
     eors r2, r2, r5
-    ldr r5, [r0, #72]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r1, r1, r4
-    ands r4, r4, r3
-    eors r1, r1, r4
-    ldr r4, [r7, #8]                    /* memory */
-    eors r2, r2, r1
+    ldr r5, [r1, #80]                   /* memory */
     eors r4, r4, r5
-    ldr r1, [r0, #76]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    eors r2, r2, r6
-    ldr r6, [r7, #12]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #108]                  /* spill */
-    mov r3, r1                          /* spill */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #112]                  /* spill */
-    adds r4, r7, r7                     /* clear */
+    bics r6, r6, r0
+    ands r0, r0, r3
+    eors r6, r6, r0
+    adds r0, r7, r7                     /* clear batch.duo:22 */
+    ldr r0, [r7, #24]                   /* memory */
+    eors r2, r2, r6                     /* rows.duo:36 */
+    ldr r6, [sp, #52]                   /* spill */
+    mov r3, r2                          /* spill */
+    eors r3, r3, r6
+    eors r2, r2, r4
+    str r2, [sp, #180]                  /* spill */
+    ldr r2, [sp, #152]                  /* spill */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r5
+    orrs r5, r5, r4
+    eors r6, r6, r5
+    ldr r5, [r1, #88]                   /* memory */
+    eors r0, r0, r5
+    bics r4, r4, r3
+    ands r3, r3, r2
+    eors r4, r4, r3
+    adds r3, r7, r7                     /* clear batch.duo:22 */
+    ldr r3, [r7, #32]                   /* memory */
+    eors r6, r6, r4                     /* rows.duo:36 */
+    ldr r4, [sp, #52]                   /* spill */
+    mov r2, r6                          /* spill */
+    eors r2, r2, r4
+    eors r6, r6, r0
+    str r6, [sp, #184]                  /* spill */
+    ldr r6, [sp, #160]                  /* spill */
     mov r4, r6                          /* spill */
     ands r4, r4, r5
-    orrs r5, r5, r3
+    orrs r5, r5, r0
     eors r4, r4, r5
-    ldr r5, [r0, #80]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r2
+    ldr r5, [r1, #96]                   /* memory */
+    eors r3, r3, r5
+    bics r0, r0, r2
     ands r2, r2, r6
-    eors r3, r3, r2
-    ldr r2, [r7, #16]                   /* memory */
+    eors r0, r0, r2
+    adds r2, r7, r7                     /* clear batch.duo:22 */
+    ldr r2, [r7, #40]                   /* memory */
+    eors r4, r4, r0                     /* rows.duo:36 */
+    ldr r0, [sp, #52]                   /* spill */
+    mov r6, r4                          /* spill */
+    eors r6, r6, r0
     eors r4, r4, r3
-    eors r2, r2, r5
-    ldr r3, [r0, #84]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
-    eors r4, r4, r1
-    ldr r1, [r7, #20]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #116]                  /* spill */
-    mov r6, r3                          /* spill */
-    eors r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #120]                  /* spill */
-    adds r2, r7, r7                     /* clear */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r5
-    orrs r5, r5, r6
-    eors r2, r2, r5
-    ldr r5, [r0, #88]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r4
-    ands r4, r4, r1
-    eors r6, r6, r4
-    ldr r4, [r7, #24]                   /* memory */
-    eors r2, r2, r6
-    eors r4, r4, r5
-    ldr r6, [r0, #92]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r6
-    eors r2, r2, r3
-    ldr r3, [r7, #28]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #124]                  /* spill */
-    mov r1, r6                          /* spill */
-    eors r1, r1, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #128]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r5
-    orrs r5, r5, r1
-    eors r4, r4, r5
-    ldr r5, [r0, #96]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r1, r1, r2
-    ands r2, r2, r3
-    eors r1, r1, r2
-    ldr r2, [r7, #32]                   /* memory */
-    eors r4, r4, r1
-    eors r2, r2, r5
-    ldr r1, [r0, #100]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r1
-    eors r4, r4, r6
-    ldr r6, [r7, #36]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #132]                  /* spill */
-    mov r3, r1                          /* spill */
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #136]                  /* spill */
-    adds r2, r7, r7                     /* clear */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r5
+    str r4, [sp, #188]                  /* spill */
+    ldr r4, [sp, #152]                  /* spill */
+    mov r0, r4                          /* spill */
+    ands r0, r0, r5
     orrs r5, r5, r3
+    eors r0, r0, r5
+    ldr r5, [r1, #104]                  /* memory */
     eors r2, r2, r5
-    ldr r5, [r0, #104]                  /* memory */
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r4
-    ands r4, r4, r6
-    eors r3, r3, r4
-    ldr r4, [r7, #40]                   /* memory */
-    eors r2, r2, r3
-    eors r4, r4, r5
-    ldr r3, [r0, #108]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r3
-    eors r2, r2, r1
-    ldr r1, [r7, #44]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #140]                  /* spill */
-    mov r6, r3                          /* spill */
-    eors r6, r6, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #144]                  /* spill */
+    bics r3, r3, r6
+    ands r6, r6, r4
+    eors r3, r3, r6
+    adds r6, r7, r7                     /* clear batch.duo:22 */
+    ldr r6, [r7, #48]                   /* memory */
+    eors r0, r0, r3                     /* rows.duo:36 */
+    ldr r3, [sp, #52]                   /* spill */
+    mov r4, r0                          /* spill */
+    eors r4, r4, r3
+    eors r0, r0, r2
+    str r0, [sp, #192]                  /* spill */
+    ldr r0, [sp, #160]                  /* spill */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r5
+    orrs r5, r5, r2
+    bics r2, r2, r4
+    ands r4, r4, r0
+    eors r2, r2, r4
+    ldr r0, [sp, #168]                  /* spill */
     adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r5
-    orrs r5, r5, r6
+    ldr r4, [r0, #120]                  /* memory */
+    eors r1, r1, r5
+    adds r5, r7, r7                     /* clear batch.duo:22 */
+    ldr r5, [r7, #56]                   /* memory */
+    eors r1, r1, r2                     /* rows.duo:36 */
+    eors r3, r3, r1
     eors r4, r4, r5
     ldr r5, [r0, #112]                  /* memory */
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r2
-    ands r2, r2, r1
-    eors r6, r6, r2
-    ldr r2, [r7, #48]                   /* memory */
-    eors r4, r4, r6
-    eors r2, r2, r5
-    ldr r6, [r0, #116]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    eors r4, r4, r3
-    ldr r3, [r7, #52]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #148]                  /* spill */
-    mov r1, r6                          /* spill */
-    eors r1, r1, r2
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #152]                  /* spill */
-    adds r2, r7, r7                     /* clear */
-    mov r2, r3                          /* spill */
-    ands r2, r2, r5
-    orrs r5, r5, r1
-    eors r2, r2, r5
-    ldr r5, [r0, #120]                  /* memory */
-    cmp r7, r7                          /* clear */
-    bics r1, r1, r4
-    ands r4, r4, r3
-    eors r1, r1, r4
-    ldr r4, [r7, #56]                   /* memory */
-    eors r2, r2, r1
-    eors r4, r4, r5
-    ldr r1, [r0, #124]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    eors r2, r2, r6
-    ldr r6, [r7, #60]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #156]                  /* spill */
-    mov r3, r1                          /* spill */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #160]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r5
-    orrs r5, r5, r3
-    bics r3, r3, r2
-    ands r2, r2, r6
-    eors r3, r3, r2
-    ldr r2, [r7, #64]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r3
-    ldr r3, [sp, #36]                   /* spill */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [r3, #0]                    /* memory */
-    eors r2, r2, r5
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #164]                  /* spill */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [r3, #4]                    /* memory */
-    eors r4, r4, r6
-    eors r4, r4, r1
-    ldr r1, [r7, #68]                   /* memory */
-    str r0, [sp, #168]                  /* spill */
-    mov r0, r6                          /* spill */
-    eors r0, r0, r2
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #172]                  /* spill */
-    adds r2, r7, r7                     /* clear */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r5
-    orrs r5, r5, r0
-    eors r2, r2, r5
-    ldr r5, [r3, #8]                    /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r4
-    ands r4, r4, r1
-    eors r0, r0, r4
-    ldr r4, [r7, #72]                   /* memory */
-    eors r2, r2, r0
-    eors r4, r4, r5
-    ldr r0, [r3, #12]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r0
-    eors r2, r2, r6
-    ldr r6, [r7, #76]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #176]                  /* spill */
-    mov r1, r0                          /* spill */
-    eors r1, r1, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #180]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r5
-    orrs r5, r5, r1
-    eors r4, r4, r5
-    ldr r5, [r3, #16]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r1, r1, r2
-    ands r2, r2, r6
-    eors r1, r1, r2
-    ldr r2, [r7, #80]                   /* memory */
-    eors r4, r4, r1
-    eors r2, r2, r5
-    ldr r1, [r3, #20]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r1
-    eors r4, r4, r0
-    ldr r0, [r7, #84]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #184]                  /* spill */
-    mov r6, r1                          /* spill */
-    eors r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #188]                  /* spill */
-    adds r2, r7, r7                     /* clear */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r5
-    orrs r5, r5, r6
-    eors r2, r2, r5
-    ldr r5, [r3, #24]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r4
-    ands r4, r4, r0
-    eors r6, r6, r4
-    ldr r4, [r7, #88]                   /* memory */
-    eors r2, r2, r6
-    eors r4, r4, r5
-    ldr r6, [r3, #28]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r6
-    eors r2, r2, r1
-    ldr r1, [r7, #92]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #192]                  /* spill */
-    mov r0, r6                          /* spill */
-    eors r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #196]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r5
-    orrs r5, r5, r0
-    eors r4, r4, r5
-    ldr r5, [r3, #32]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r2
-    ands r2, r2, r1
-    eors r0, r0, r2
-    ldr r2, [r7, #96]                   /* memory */
-    eors r4, r4, r0
-    eors r2, r2, r5
-    ldr r0, [r3, #36]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r0
-    eors r4, r4, r6
-    ldr r6, [r7, #100]                  /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #200]                  /* spill */
-    mov r1, r0                          /* spill */
-    eors r1, r1, r2
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #204]                  /* spill */
-    adds r2, r7, r7                     /* clear */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r5
-    orrs r5, r5, r1
-    eors r2, r2, r5
-    ldr r5, [r3, #40]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r1, r1, r4
-    ands r4, r4, r6
-    eors r1, r1, r4
-    ldr r4, [r7, #104]                  /* memory */
-    eors r2, r2, r1
-    eors r4, r4, r5
-    ldr r1, [r3, #44]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    eors r2, r2, r0
-    ldr r0, [r7, #108]                  /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #208]                  /* spill */
-    mov r6, r1                          /* spill */
-    eors r6, r6, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #212]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r5
-    orrs r5, r5, r6
-    eors r4, r4, r5
-    ldr r5, [r3, #48]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r2
-    ands r2, r2, r0
-    eors r6, r6, r2
-    ldr r2, [r7, #112]                  /* memory */
-    eors r4, r4, r6
-    eors r2, r2, r5
-    ldr r6, [r3, #52]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    eors r4, r4, r1
-    ldr r1, [r7, #116]                  /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #216]                  /* spill */
-    mov r0, r6                          /* spill */
-    eors r0, r0, r2
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #220]                  /* spill */
-    adds r2, r7, r7                     /* clear */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r5
-    orrs r5, r5, r0
-    eors r2, r2, r5
-    ldr r5, [r3, #56]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r4
-    ands r4, r4, r1
-    eors r0, r0, r4
-    ldr r4, [r7, #120]                  /* memory */
-    eors r2, r2, r0
-    eors r4, r4, r5
-    ldr r0, [r3, #60]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #224]                  /* spill */
-    ldr r1, [r7, #124]                  /* memory */
-    eors r2, r2, r0
-    eors r2, r2, r6
-    mov r6, r0                          /* spill */
-    eors r6, r6, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #228]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r5
-    orrs r5, r5, r6
-    bics r6, r6, r2
-    ands r2, r2, r1
-    eors r6, r6, r2
-    ldr r2, [r3, #64]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    ldr r7, [sp, #44]                   /* spill */
-    ldr r5, [r7, #0]                    /* memory */
-    eors r5, r5, r2
-    ldr r6, [r3, #68]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    eors r4, r4, r0
-    ldr r0, [r7, #4]                    /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #232]                  /* spill */
-    mov r1, r6                          /* spill */
-    eors r1, r1, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #236]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r2
-    orrs r2, r2, r1
-    eors r5, r5, r2
-    ldr r2, [r3, #72]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r1, r1, r4
-    ands r4, r4, r0
-    eors r1, r1, r4
-    ldr r4, [r7, #8]                    /* memory */
-    eors r5, r5, r1
-    eors r4, r4, r2
-    ldr r1, [r3, #76]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    eors r5, r5, r6
-    ldr r6, [r7, #12]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #240]                  /* spill */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #244]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r2
-    orrs r2, r2, r0
-    eors r4, r4, r2
-    ldr r2, [r3, #80]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r5
-    ands r5, r5, r6
-    eors r0, r0, r5
-    ldr r5, [r7, #16]                   /* memory */
-    eors r4, r4, r0
-    eors r5, r5, r2
-    ldr r0, [r3, #84]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r0
-    eors r4, r4, r1
-    ldr r1, [r7, #20]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #248]                  /* spill */
-    mov r6, r0                          /* spill */
     eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #252]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r2
-    orrs r2, r2, r6
-    eors r5, r5, r2
-    ldr r2, [r3, #88]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r4
-    ands r4, r4, r1
-    eors r6, r6, r4
-    ldr r4, [r7, #24]                   /* memory */
-    eors r5, r5, r6
-    eors r4, r4, r2
-    ldr r6, [r3, #92]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    eors r5, r5, r0
-    ldr r0, [r7, #28]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #256]                  /* spill */
-    mov r1, r6                          /* spill */
-    eors r1, r1, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #260]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r2
-    orrs r2, r2, r1
-    eors r4, r4, r2
-    ldr r2, [r3, #96]                   /* memory */
-    cmp r7, r7                          /* clear */
-    bics r1, r1, r5
-    ands r5, r5, r0
-    eors r1, r1, r5
-    ldr r5, [r7, #32]                   /* memory */
-    eors r4, r4, r1
-    eors r5, r5, r2
-    ldr r1, [r3, #100]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r1
-    eors r4, r4, r6
-    ldr r6, [r7, #36]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #264]                  /* spill */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #268]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r6                          /* spill */
-    ands r5, r5, r2
-    orrs r2, r2, r0
-    eors r5, r5, r2
-    ldr r2, [r3, #104]                  /* memory */
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r4
-    ands r4, r4, r6
-    eors r0, r0, r4
-    ldr r4, [r7, #40]                   /* memory */
-    eors r5, r5, r0
-    eors r4, r4, r2
-    ldr r0, [r3, #108]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r0
-    eors r5, r5, r1
-    ldr r1, [r7, #44]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #272]                  /* spill */
-    mov r6, r0                          /* spill */
-    eors r6, r6, r4
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #276]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r2
-    orrs r2, r2, r6
-    eors r4, r4, r2
-    ldr r2, [r3, #112]                  /* memory */
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r5
-    ands r5, r5, r1
-    eors r6, r6, r5
-    ldr r5, [r7, #48]                   /* memory */
-    eors r4, r4, r6
-    eors r5, r5, r2
-    ldr r6, [r3, #116]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    eors r4, r4, r0
-    ldr r0, [r7, #52]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #280]                  /* spill */
-    mov r1, r6                          /* spill */
-    eors r1, r1, r5
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #284]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r2
-    orrs r2, r2, r1
-    eors r5, r5, r2
-    ldr r2, [r3, #124]                  /* memory */
-    cmp r7, r7                          /* clear */
-    bics r1, r1, r4
-    ands r4, r4, r0
-    eors r1, r1, r4
-    ldr r4, [r7, #56]                   /* memory */
-    eors r5, r5, r1
-    eors r2, r2, r5
-    eors r6, r6, r2
-    ldr r1, [r3, #120]                  /* memory */
-    eors r1, r1, r4
     eors r1, r1, r6
-    ldr r2, [r7, #60]                   /* memory */
-    ldr r4, [sp, #32]                   /* spill */
-    lsls r5, r4, #31
+    ldr r2, [sp, #152]                  /* spill */
+    str r1, [sp, #44]                   /* spill */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r5
+    orrs r5, r5, r6
+    bics r6, r6, r3
+    ands r3, r3, r2
+    eors r6, r6, r3
+    ldr r2, [sp, #40]                   /* spill batch.duo:16 */
+    lsls r3, r2, #31
+    eors r5, r5, r1                     /* rows.duo:36 */
+    asrs r1, r3, #31                    /* batch.duo:16 */
+    eors r6, r6, r5                     /* rows.duo:36 */
+    eors r4, r4, r6
+    ldr r3, [sp, #64]                   /* spill batch.duo:17 */
+    eors r3, r3, r1
+    ldr r1, [r0, #104]                  /* memory batch.duo:23 */
+    lsls r5, r2, #30                    /* batch.duo:16 */
     asrs r5, r5, #31
-    ldr r6, [sp, #28]                   /* spill */
+    ldr r6, [sp, #68]                   /* spill batch.duo:17 */
     eors r6, r6, r5
-    ldr r7, [sp, #24]                   /* spill batch.duo:17 */
-    movs r5, #1                         /* control */
-    lsls r5, r5, #8                     /* control */
-    add r5, r5, r7                      /* control */
-    str r6, [r5, #0]                    /* memory */
-    str r2, [sp, #28]                   /* spill batch.duo:16 */
-    ldr r2, [r3, #104]                  /* memory */
-    eors r2, r2, r6
-    str r2, [r7, #0]                    /* memory batch.duo:17 */
-    ldr r2, [sp, #20]                   /* spill batch.duo:15 */
-    lsls r6, r2, #31
-    asrs r6, r6, #31
-    str r0, [sp, #44]                   /* spill */
-    ldr r0, [sp, #40]                   /* spill */
-    eors r0, r0, r6
-    str r0, [r5, #4]                    /* memory batch.duo:17 */
-    ldr r6, [r3, #108]                  /* memory batch.duo:16 */
-    eors r6, r6, r0
-    str r6, [r7, #4]                    /* memory batch.duo:17 */
-    ldr r0, [r3, #112]                  /* memory batch.duo:16 */
-    lsls r6, r2, #30                    /* batch.duo:15 */
-    asrs r6, r6, #31
-    str r1, [sp, #40]                   /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r1, r4, #30
+    adds r5, r7, r7                     /* clear batch.duo:16 */
+    ldr r5, [sp, #36]                   /* spill */
+    str r4, [sp, #52]                   /* spill */
+    lsls r4, r5, #31
+    asrs r4, r4, #31
+    eors r3, r3, r4                     /* batch.duo:17 */
+    ldr r7, [sp, #60]                   /* spill batch.duo:24 */
+    str r3, [r7, #0]                    /* memory */
+    eors r1, r1, r3                     /* batch.duo:23 */
+    ldr r3, [sp, #56]                   /* spill batch.duo:24 */
+    str r1, [r3, #0]                    /* memory */
+    lsls r1, r5, #30                    /* batch.duo:16 */
     asrs r1, r1, #31
-    ldr r2, [sp, #48]                   /* spill */
-    eors r1, r1, r2
-    str r1, [r5, #8]                    /* memory batch.duo:17 */
-    eors r0, r0, r1                     /* batch.duo:16 */
-    str r0, [r7, #8]                    /* memory batch.duo:17 */
-    ldr r0, [sp, #0]                    /* clear batch.duo:15 */
-    ldr r0, [sp, #52]                   /* spill */
+    eors r6, r6, r1                     /* batch.duo:17 */
+    str r6, [r7, #8]                    /* memory batch.duo:24 */
+    ldr r1, [r0, #112]                  /* memory batch.duo:23 */
+    eors r1, r1, r6
+    str r1, [r3, #8]                    /* memory batch.duo:24 */
+    lsls r1, r5, #29                    /* batch.duo:16 */
+    asrs r1, r1, #31
+    ldr r4, [r0, #120]                  /* memory batch.duo:23 */
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r6, r2, #29
+    asrs r6, r6, #31
+    ldr r0, [sp, #72]                   /* spill batch.duo:17 */
     eors r0, r0, r6
-    str r0, [r5, #12]                   /* memory batch.duo:17 */
-    ldr r6, [r3, #116]                  /* memory batch.duo:16 */
-    eors r6, r6, r0
-    str r6, [r7, #12]                   /* memory batch.duo:17 */
-    lsls r0, r4, #29                    /* batch.duo:15 */
-    asrs r0, r0, #31
-    ldr r1, [sp, #56]                   /* spill */
     eors r1, r1, r0
-    str r1, [r5, #16]                   /* memory batch.duo:17 */
-    ldr r0, [r3, #120]                  /* memory batch.duo:16 */
-    eors r0, r0, r1
-    str r0, [r7, #16]                   /* memory batch.duo:17 */
-    ldr r0, [sp, #168]                  /* spill batch.duo:16 */
+    str r1, [r7, #16]                   /* memory batch.duo:24 */
+    eors r4, r4, r1                     /* batch.duo:23 */
+    str r4, [r3, #16]                   /* memory batch.duo:24 */
+    lsls r0, r2, #28                    /* batch.duo:16 */
+    asrs r0, r0, #31
+    ldr r1, [sp, #76]                   /* spill batch.duo:17 */
+    eors r1, r1, r0
+    ldr r0, [sp, #48]                   /* spill batch.duo:23 */
+    ldr r4, [r0, #0]                    /* memory */
+    lsls r6, r2, #27                    /* batch.duo:16 */
+    asrs r6, r6, #31
+    cmp r7, r7                          /* clear */
+    lsls r2, r5, #28
+    asrs r2, r2, #31
+    eors r1, r1, r2                     /* batch.duo:17 */
+    str r1, [r7, #24]                   /* memory batch.duo:24 */
+    eors r4, r4, r1                     /* batch.duo:23 */
+    str r4, [r3, #24]                   /* memory batch.duo:24 */
+    ldr r1, [sp, #80]                   /* spill batch.duo:17 */
+    eors r1, r1, r6
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r2, r5, #27
+    asrs r2, r2, #31
+    eors r1, r1, r2                     /* batch.duo:17 */
+    str r1, [r7, #32]                   /* memory batch.duo:24 */
+    ldr r2, [r0, #8]                    /* memory batch.duo:23 */
+    eors r2, r2, r1
+    str r2, [r3, #32]                   /* memory batch.duo:24 */
+    lsls r1, r5, #26                    /* batch.duo:16 */
+    asrs r1, r1, #31
+    ldr r2, [r0, #16]                   /* memory batch.duo:23 */
+    ldr r4, [sp, #40]                   /* spill batch.duo:16 */
+    cmp r7, r7                          /* clear */
+    lsls r6, r4, #26
+    asrs r6, r6, #31
+    ldr r0, [sp, #84]                   /* spill batch.duo:17 */
+    eors r0, r0, r6
+    eors r1, r1, r0
+    str r1, [r7, #40]                   /* memory batch.duo:24 */
+    eors r2, r2, r1                     /* batch.duo:23 */
+    str r2, [r3, #40]                   /* memory batch.duo:24 */
+    lsls r0, r4, #25                    /* batch.duo:16 */
+    asrs r0, r0, #31
+    ldr r1, [sp, #88]                   /* spill batch.duo:17 */
+    eors r1, r1, r0
+    ldr r0, [sp, #48]                   /* spill batch.duo:23 */
+    ldr r2, [r0, #24]                   /* memory */
+    lsls r6, r4, #24                    /* batch.duo:16 */
+    asrs r6, r6, #31
+    cmp r7, r7                          /* clear */
+    lsls r4, r5, #25
+    asrs r4, r4, #31
+    eors r1, r1, r4                     /* batch.duo:17 */
+    str r1, [r7, #48]                   /* memory batch.duo:24 */
+    eors r2, r2, r1                     /* batch.duo:23 */
+    str r2, [r3, #48]                   /* memory batch.duo:24 */
+    ldr r1, [sp, #92]                   /* spill batch.duo:17 */
+    eors r1, r1, r6
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r2, r5, #24
+    asrs r2, r2, #31
+    eors r1, r1, r2                     /* batch.duo:17 */
+    str r1, [r7, #56]                   /* memory batch.duo:24 */
+    ldr r2, [r0, #32]                   /* memory batch.duo:23 */
+    eors r2, r2, r1
+    str r2, [r3, #56]                   /* memory batch.duo:24 */
+    lsls r1, r5, #23                    /* batch.duo:16 */
+    asrs r1, r1, #31
+    ldr r2, [r0, #40]                   /* memory batch.duo:23 */
+    ldr r6, [sp, #40]                   /* spill batch.duo:16 */
+    adds r4, r7, r7                     /* clear */
+    lsls r4, r6, #23
+    asrs r4, r4, #31
+    ldr r0, [sp, #96]                   /* spill batch.duo:17 */
+    eors r0, r0, r4
+    eors r1, r1, r0
+    str r1, [r7, #64]                   /* memory batch.duo:24 */
+    eors r2, r2, r1                     /* batch.duo:23 */
+    str r2, [r3, #64]                   /* memory batch.duo:24 */
+    lsls r0, r6, #22                    /* batch.duo:16 */
+    asrs r0, r0, #31
+    ldr r1, [sp, #100]                  /* spill batch.duo:17 */
+    eors r1, r1, r0
+    ldr r0, [sp, #48]                   /* spill batch.duo:23 */
+    ldr r2, [r0, #48]                   /* memory */
+    lsls r4, r6, #21                    /* batch.duo:16 */
+    asrs r4, r4, #31
+    cmp r7, r7                          /* clear */
+    lsls r6, r5, #22
+    asrs r6, r6, #31
+    eors r1, r1, r6                     /* batch.duo:17 */
+    str r1, [r7, #72]                   /* memory batch.duo:24 */
+    eors r2, r2, r1                     /* batch.duo:23 */
+    str r2, [r3, #72]                   /* memory batch.duo:24 */
+    ldr r1, [sp, #104]                  /* spill batch.duo:17 */
+    eors r1, r1, r4
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r2, r5, #21
+    asrs r2, r2, #31
+    eors r1, r1, r2                     /* batch.duo:17 */
+    str r1, [r7, #80]                   /* memory batch.duo:24 */
+    ldr r2, [r0, #56]                   /* memory batch.duo:23 */
+    eors r2, r2, r1
+    str r2, [r3, #80]                   /* memory batch.duo:24 */
+    adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     ldr r1, [sp, #4]                    /* clear */
@@ -2994,627 +2909,584 @@ duo_round.10:
     ldr r1, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r4, [sp, #32]                   /* spill */
-    ldr r1, [r0, #0]                    /* memory */
-    ldr r2, [r3, #124]                  /* memory */
-    lsls r6, r4, #28                    /* batch.duo:15 */
+    ldr r5, [sp, #36]                   /* spill */
+    lsls r1, r5, #20                    /* batch.duo:16 */
+    asrs r1, r1, #31
+    ldr r2, [r0, #64]                   /* memory batch.duo:23 */
+    ldr r4, [sp, #40]                   /* spill batch.duo:16 */
+    adds r6, r7, r7                     /* clear */
+    lsls r6, r4, #20
     asrs r6, r6, #31
-    ldr r3, [sp, #20]                   /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r4, r3, #29
-    asrs r4, r4, #31
-    ldr r0, [sp, #60]                   /* spill */
-    eors r0, r0, r4
-    str r0, [r5, #20]                   /* memory batch.duo:17 */
-    eors r2, r2, r0                     /* batch.duo:16 */
-    str r2, [r7, #20]                   /* memory batch.duo:17 */
-    ldr r0, [sp, #64]                   /* spill batch.duo:15 */
+    ldr r0, [sp, #108]                  /* spill batch.duo:17 */
     eors r0, r0, r6
-    str r0, [r5, #24]                   /* memory batch.duo:17 */
-    eors r1, r1, r0                     /* batch.duo:16 */
-    str r1, [r7, #24]                   /* memory batch.duo:17 */
-    lsls r0, r3, #28                    /* batch.duo:15 */
-    asrs r0, r0, #31
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #68]                   /* spill */
     eors r1, r1, r0
-    str r1, [r5, #28]                   /* memory batch.duo:17 */
-    ldr r0, [sp, #168]                  /* spill batch.duo:16 */
-    ldr r2, [r0, #4]                    /* memory */
-    eors r2, r2, r1
-    str r2, [r7, #28]                   /* memory batch.duo:17 */
-    ldr r1, [r0, #8]                    /* memory batch.duo:16 */
-    lsls r2, r3, #27                    /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r4, [sp, #76]                   /* spill */
-    eors r4, r4, r2
-    str r4, [r5, #36]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #12]                   /* memory batch.duo:16 */
-    eors r2, r2, r4
-    str r2, [r7, #36]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #16]                   /* memory batch.duo:16 */
-    ldr r4, [sp, #32]                   /* spill batch.duo:15 */
-    cmp r7, r7                          /* clear */
-    lsls r6, r4, #27
-    asrs r6, r6, #31
-    ldr r0, [sp, #72]                   /* spill */
-    eors r0, r0, r6
-    str r0, [r5, #32]                   /* memory batch.duo:17 */
-    eors r1, r1, r0                     /* batch.duo:16 */
-    str r1, [r7, #32]                   /* memory batch.duo:17 */
-    lsls r0, r4, #26                    /* batch.duo:15 */
+    str r1, [r7, #88]                   /* memory batch.duo:24 */
+    eors r2, r2, r1                     /* batch.duo:23 */
+    str r2, [r3, #88]                   /* memory batch.duo:24 */
+    lsls r0, r4, #19                    /* batch.duo:16 */
     asrs r0, r0, #31
-    ldr r1, [sp, #80]                   /* spill */
+    ldr r1, [sp, #112]                  /* spill batch.duo:17 */
     eors r1, r1, r0
-    str r1, [r5, #40]                   /* memory batch.duo:17 */
-    eors r2, r2, r1                     /* batch.duo:16 */
-    str r2, [r7, #40]                   /* memory batch.duo:17 */
-    ldr r0, [sp, #168]                  /* spill batch.duo:16 */
-    ldr r1, [r0, #20]                   /* memory */
-    lsls r2, r4, #25                    /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r6, [sp, #88]                   /* spill */
-    eors r6, r6, r2
-    str r6, [r5, #48]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #24]                   /* memory batch.duo:16 */
-    eors r2, r2, r6
-    str r2, [r7, #48]                   /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r2, r3, #26
-    asrs r2, r2, #31
-    ldr r6, [sp, #84]                   /* spill */
-    eors r6, r6, r2
-    str r6, [r5, #44]                   /* memory batch.duo:17 */
-    eors r1, r1, r6                     /* batch.duo:16 */
-    str r1, [r7, #44]                   /* memory batch.duo:17 */
-    lsls r1, r3, #25                    /* batch.duo:15 */
-    asrs r1, r1, #31
-    ldr r2, [sp, #92]                   /* spill */
-    eors r2, r2, r1
-    str r2, [r5, #52]                   /* memory batch.duo:17 */
-    ldr r1, [r0, #28]                   /* memory batch.duo:16 */
-    eors r1, r1, r2
-    str r1, [r7, #52]                   /* memory batch.duo:17 */
-    ldr r1, [r0, #32]                   /* memory batch.duo:16 */
-    lsls r2, r3, #24                    /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r6, [sp, #100]                  /* spill */
-    eors r6, r6, r2
-    str r6, [r5, #60]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #36]                   /* memory batch.duo:16 */
-    eors r2, r2, r6
-    str r2, [r7, #60]                   /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r2, r4, #24
-    asrs r2, r2, #31
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #96]                   /* spill */
-    eors r6, r6, r2
-    str r6, [r5, #56]                   /* memory batch.duo:17 */
-    eors r1, r1, r6                     /* batch.duo:16 */
-    str r1, [r7, #56]                   /* memory batch.duo:17 */
-    lsls r1, r4, #23                    /* batch.duo:15 */
-    asrs r1, r1, #31
-    ldr r2, [sp, #104]                  /* spill */
-    eors r2, r2, r1
-    str r2, [r5, #64]                   /* memory batch.duo:17 */
-    ldr r1, [r0, #40]                   /* memory batch.duo:16 */
-    eors r1, r1, r2
-    str r1, [r7, #64]                   /* memory batch.duo:17 */
-    lsls r1, r4, #22                    /* batch.duo:15 */
-    asrs r1, r1, #31
-    ldr r2, [sp, #112]                  /* spill */
-    eors r2, r2, r1
-    str r2, [r5, #72]                   /* memory batch.duo:17 */
-    ldr r1, [r0, #44]                   /* memory batch.duo:16 */
-    ldr r6, [r0, #48]                   /* memory */
-    eors r6, r6, r2
-    str r6, [r7, #72]                   /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r2, r3, #23
-    asrs r2, r2, #31
-    ldr r6, [sp, #108]                  /* spill */
-    eors r6, r6, r2
-    str r6, [r5, #68]                   /* memory batch.duo:17 */
-    eors r1, r1, r6                     /* batch.duo:16 */
-    str r1, [r7, #68]                   /* memory batch.duo:17 */
-    lsls r1, r3, #22                    /* batch.duo:15 */
-    asrs r1, r1, #31
-    ldr r2, [sp, #116]                  /* spill */
-    eors r2, r2, r1
-    str r2, [r5, #76]                   /* memory batch.duo:17 */
-    ldr r1, [r0, #52]                   /* memory batch.duo:16 */
-    eors r1, r1, r2
-    str r1, [r7, #76]                   /* memory batch.duo:17 */
-    ldr r1, [r0, #56]                   /* memory batch.duo:16 */
-    lsls r2, r3, #21                    /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r6, [sp, #124]                  /* spill */
-    eors r6, r6, r2
-    str r6, [r5, #84]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #60]                   /* memory batch.duo:16 */
-    eors r2, r2, r6
-    str r2, [r7, #84]                   /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r2, r4, #21
-    asrs r2, r2, #31
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #120]                  /* spill */
-    eors r6, r6, r2
-    str r6, [r5, #80]                   /* memory batch.duo:17 */
-    eors r1, r1, r6                     /* batch.duo:16 */
-    str r1, [r7, #80]                   /* memory batch.duo:17 */
-    lsls r1, r4, #20                    /* batch.duo:15 */
-    asrs r1, r1, #31
-    ldr r2, [sp, #128]                  /* spill */
-    eors r2, r2, r1
-    str r2, [r5, #88]                   /* memory batch.duo:17 */
-    ldr r1, [r0, #64]                   /* memory batch.duo:16 */
-    eors r1, r1, r2
-    str r1, [r7, #88]                   /* memory batch.duo:17 */
-    lsls r1, r4, #19                    /* batch.duo:15 */
-    asrs r1, r1, #31
-    ldr r2, [sp, #136]                  /* spill */
-    eors r2, r2, r1
-    str r2, [r5, #96]                   /* memory batch.duo:17 */
-    ldr r1, [r0, #68]                   /* memory batch.duo:16 */
-    ldr r6, [r0, #72]                   /* memory */
-    eors r6, r6, r2
-    str r6, [r7, #96]                   /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r2, r3, #20
-    asrs r2, r2, #31
-    ldr r6, [sp, #132]                  /* spill */
-    eors r6, r6, r2
-    str r6, [r5, #92]                   /* memory batch.duo:17 */
-    eors r1, r1, r6                     /* batch.duo:16 */
-    str r1, [r7, #92]                   /* memory batch.duo:17 */
-    lsls r1, r3, #19                    /* batch.duo:15 */
-    asrs r1, r1, #31
-    ldr r2, [sp, #140]                  /* spill */
-    eors r2, r2, r1
-    str r2, [r5, #100]                  /* memory batch.duo:17 */
-    ldr r1, [r0, #76]                   /* memory batch.duo:16 */
-    eors r1, r1, r2
-    str r1, [r7, #100]                  /* memory batch.duo:17 */
-    ldr r1, [r0, #80]                   /* memory batch.duo:16 */
-    lsls r2, r3, #18                    /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r6, [sp, #148]                  /* spill */
-    eors r6, r6, r2
-    str r6, [r5, #108]                  /* memory batch.duo:17 */
-    ldr r2, [r0, #84]                   /* memory batch.duo:16 */
-    eors r2, r2, r6
-    str r2, [r7, #108]                  /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r2, r4, #18
-    asrs r2, r2, #31
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #144]                  /* spill */
-    eors r6, r6, r2
-    str r6, [r5, #104]                  /* memory batch.duo:17 */
-    eors r1, r1, r6                     /* batch.duo:16 */
-    str r1, [r7, #104]                  /* memory batch.duo:17 */
-    lsls r1, r4, #17                    /* batch.duo:15 */
-    asrs r1, r1, #31
-    ldr r2, [sp, #152]                  /* spill */
-    eors r2, r2, r1
-    str r2, [r5, #112]                  /* memory batch.duo:17 */
-    ldr r1, [r0, #88]                   /* memory batch.duo:16 */
-    eors r1, r1, r2
-    str r1, [r7, #112]                  /* memory batch.duo:17 */
-    lsls r1, r4, #16                    /* batch.duo:15 */
-    asrs r1, r1, #31
-    ldr r2, [sp, #160]                  /* spill */
-    eors r2, r2, r1
-    str r2, [r5, #120]                  /* memory batch.duo:17 */
-    ldr r1, [r0, #92]                   /* memory batch.duo:16 */
-    ldr r6, [r0, #96]                   /* memory */
-    eors r6, r6, r2
-    str r6, [r7, #120]                  /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r2, r3, #17
-    asrs r2, r2, #31
-    ldr r6, [sp, #156]                  /* spill */
-    eors r6, r6, r2
-    str r6, [r5, #116]                  /* memory batch.duo:17 */
-    eors r1, r1, r6                     /* batch.duo:16 */
-    str r1, [r7, #116]                  /* memory batch.duo:17 */
-    lsls r1, r3, #16                    /* batch.duo:15 */
-    asrs r1, r1, #31
-    ldr r2, [sp, #164]                  /* spill */
-    eors r2, r2, r1
-    str r2, [r5, #124]                  /* memory batch.duo:17 */
-    ldr r1, [r0, #100]                  /* memory batch.duo:16 */
-    eors r1, r1, r2
-    str r1, [r7, #124]                  /* memory batch.duo:17 */
-    movs r1, #3                         /* control */
-    lsls r1, r1, #7                     /* control */
-    add r1, r1, r7                      /* control */
-    lsls r2, r4, #15                    /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r5, [sp, #172]                  /* spill */
-    eors r5, r5, r2
-    str r5, [r1, #0]                    /* memory batch.duo:17 */
-    ldr r2, [r0, #104]                  /* memory batch.duo:16 */
-    eors r2, r2, r5
-    adds r7, r7, #128                   /* control batch.duo:17 */
-    str r2, [r7, #0]                    /* memory */
-    lsls r2, r3, #15                    /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r6, [sp, #176]                  /* spill */
-    eors r6, r6, r2
-    str r6, [r1, #4]                    /* memory batch.duo:17 */
-    ldr r2, [r0, #108]                  /* memory batch.duo:16 */
-    eors r2, r2, r6
-    str r2, [r7, #4]                    /* memory batch.duo:17 */
-    ldr r2, [r0, #112]                  /* memory batch.duo:16 */
-    lsls r5, r3, #14                    /* batch.duo:15 */
-    asrs r5, r5, #31
-    ldr r6, [sp, #184]                  /* spill */
-    eors r6, r6, r5
-    str r6, [r1, #12]                   /* memory batch.duo:17 */
-    ldr r5, [r0, #116]                  /* memory batch.duo:16 */
-    eors r5, r5, r6
-    str r5, [r7, #12]                   /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r5, r4, #14
-    asrs r5, r5, #31
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #180]                  /* spill */
-    eors r6, r6, r5
-    str r6, [r1, #8]                    /* memory batch.duo:17 */
-    eors r2, r2, r6                     /* batch.duo:16 */
-    str r2, [r7, #8]                    /* memory batch.duo:17 */
-    lsls r2, r4, #13                    /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r5, [sp, #188]                  /* spill */
-    eors r5, r5, r2
-    str r5, [r1, #16]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #120]                  /* memory batch.duo:16 */
-    eors r2, r2, r5
-    str r2, [r7, #16]                   /* memory batch.duo:17 */
-    ldr r2, [sp, #36]                   /* spill batch.duo:16 */
-    ldr r5, [r2, #0]                    /* memory */
-    ldr r6, [r0, #124]                  /* memory */
-    lsls r0, r4, #12                    /* batch.duo:15 */
-    asrs r0, r0, #31
-    cmp r7, r7                          /* clear */
-    lsls r4, r3, #13
-    asrs r4, r4, #31
-    ldr r2, [sp, #192]                  /* spill */
-    eors r2, r2, r4
-    eors r6, r6, r2                     /* batch.duo:16 */
-    str r2, [r1, #20]                   /* memory batch.duo:17 */
-    str r6, [r7, #20]                   /* memory */
-    ldr r2, [sp, #196]                  /* spill batch.duo:15 */
-    eors r2, r2, r0
-    str r2, [r1, #24]                   /* memory batch.duo:17 */
-    eors r5, r5, r2                     /* batch.duo:16 */
-    str r5, [r7, #24]                   /* memory batch.duo:17 */
-    lsls r2, r3, #12                    /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #200]                  /* spill */
-    eors r0, r0, r2
-    str r0, [r1, #28]                   /* memory batch.duo:17 */
-    ldr r2, [sp, #36]                   /* spill batch.duo:16 */
-    ldr r4, [r2, #4]                    /* memory */
-    eors r4, r4, r0
-    str r4, [r7, #28]                   /* memory batch.duo:17 */
-    ldr r0, [r2, #8]                    /* memory batch.duo:16 */
-    lsls r4, r3, #11                    /* batch.duo:15 */
-    asrs r4, r4, #31
-    ldr r5, [sp, #208]                  /* spill */
-    eors r5, r5, r4
-    str r5, [r1, #36]                   /* memory batch.duo:17 */
-    ldr r4, [r2, #12]                   /* memory batch.duo:16 */
-    eors r4, r4, r5
-    str r4, [r7, #36]                   /* memory batch.duo:17 */
-    ldr r4, [r2, #16]                   /* memory batch.duo:16 */
-    ldr r5, [sp, #32]                   /* spill batch.duo:15 */
-    cmp r7, r7                          /* clear */
-    lsls r6, r5, #11
+    ldr r0, [sp, #48]                   /* spill batch.duo:23 */
+    ldr r2, [r0, #72]                   /* memory */
+    lsls r6, r4, #18                    /* batch.duo:16 */
     asrs r6, r6, #31
-    ldr r2, [sp, #204]                  /* spill */
-    eors r2, r2, r6
-    str r2, [r1, #32]                   /* memory batch.duo:17 */
-    eors r0, r0, r2                     /* batch.duo:16 */
-    str r0, [r7, #32]                   /* memory batch.duo:17 */
-    lsls r0, r5, #10                    /* batch.duo:15 */
-    asrs r0, r0, #31
-    ldr r2, [sp, #212]                  /* spill */
-    eors r2, r2, r0
-    str r2, [r1, #40]                   /* memory batch.duo:17 */
-    eors r4, r4, r2                     /* batch.duo:16 */
-    str r4, [r7, #40]                   /* memory batch.duo:17 */
-    ldr r0, [sp, #36]                   /* spill batch.duo:16 */
-    ldr r2, [r0, #20]                   /* memory */
-    lsls r4, r5, #9                     /* batch.duo:15 */
+    cmp r7, r7                          /* clear */
+    lsls r4, r5, #19
     asrs r4, r4, #31
-    ldr r6, [sp, #220]                  /* spill */
-    eors r6, r6, r4
-    str r6, [r1, #48]                   /* memory batch.duo:17 */
-    ldr r4, [r0, #24]                   /* memory batch.duo:16 */
-    eors r4, r4, r6
-    str r4, [r7, #48]                   /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r4, r3, #10
-    asrs r4, r4, #31
-    ldr r6, [sp, #216]                  /* spill */
-    eors r6, r6, r4
-    str r6, [r1, #44]                   /* memory batch.duo:17 */
-    eors r2, r2, r6                     /* batch.duo:16 */
-    str r2, [r7, #44]                   /* memory batch.duo:17 */
-    lsls r2, r3, #9                     /* batch.duo:15 */
+    eors r1, r1, r4                     /* batch.duo:17 */
+    str r1, [r7, #96]                   /* memory batch.duo:24 */
+    eors r2, r2, r1                     /* batch.duo:23 */
+    str r2, [r3, #96]                   /* memory batch.duo:24 */
+    ldr r1, [sp, #116]                  /* spill batch.duo:17 */
+    eors r1, r1, r6
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r2, r5, #18
     asrs r2, r2, #31
-    ldr r4, [sp, #224]                  /* spill */
-    eors r4, r4, r2
-    str r4, [r1, #52]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #28]                   /* memory batch.duo:16 */
-    eors r2, r2, r4
-    str r2, [r7, #52]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #32]                   /* memory batch.duo:16 */
-    lsls r4, r3, #8                     /* batch.duo:15 */
-    asrs r4, r4, #31
-    ldr r6, [sp, #232]                  /* spill */
-    eors r6, r6, r4
-    str r6, [r1, #60]                   /* memory batch.duo:17 */
-    ldr r4, [r0, #36]                   /* memory batch.duo:16 */
-    eors r4, r4, r6
-    str r4, [r7, #60]                   /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r4, r5, #8
-    asrs r4, r4, #31
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #228]                  /* spill */
-    eors r6, r6, r4
-    str r6, [r1, #56]                   /* memory batch.duo:17 */
-    eors r2, r2, r6                     /* batch.duo:16 */
-    str r2, [r7, #56]                   /* memory batch.duo:17 */
-    lsls r2, r5, #7                     /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r4, [sp, #236]                  /* spill */
-    eors r4, r4, r2
-    str r4, [r1, #64]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #40]                   /* memory batch.duo:16 */
-    eors r2, r2, r4
-    str r2, [r7, #64]                   /* memory batch.duo:17 */
-    lsls r2, r5, #6                     /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r4, [sp, #244]                  /* spill */
-    eors r4, r4, r2
-    str r4, [r1, #72]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #44]                   /* memory batch.duo:16 */
-    ldr r6, [r0, #48]                   /* memory */
-    eors r6, r6, r4
-    str r6, [r7, #72]                   /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r4, r3, #7
-    asrs r4, r4, #31
-    ldr r6, [sp, #240]                  /* spill */
-    eors r6, r6, r4
-    str r6, [r1, #68]                   /* memory batch.duo:17 */
-    eors r2, r2, r6                     /* batch.duo:16 */
-    str r2, [r7, #68]                   /* memory batch.duo:17 */
-    lsls r2, r3, #6                     /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r4, [sp, #248]                  /* spill */
-    eors r4, r4, r2
-    str r4, [r1, #76]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #52]                   /* memory batch.duo:16 */
-    eors r2, r2, r4
-    str r2, [r7, #76]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #56]                   /* memory batch.duo:16 */
-    lsls r4, r3, #5                     /* batch.duo:15 */
-    asrs r4, r4, #31
-    ldr r6, [sp, #256]                  /* spill */
-    eors r6, r6, r4
-    str r6, [r1, #84]                   /* memory batch.duo:17 */
-    ldr r4, [r0, #60]                   /* memory batch.duo:16 */
-    eors r4, r4, r6
-    str r4, [r7, #84]                   /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r4, r5, #5
-    asrs r4, r4, #31
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #252]                  /* spill */
-    eors r6, r6, r4
-    str r6, [r1, #80]                   /* memory batch.duo:17 */
-    eors r2, r2, r6                     /* batch.duo:16 */
-    str r2, [r7, #80]                   /* memory batch.duo:17 */
-    lsls r2, r5, #4                     /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r4, [sp, #260]                  /* spill */
-    eors r4, r4, r2
-    str r4, [r1, #88]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #64]                   /* memory batch.duo:16 */
-    eors r2, r2, r4
-    str r2, [r7, #88]                   /* memory batch.duo:17 */
-    lsls r2, r5, #3                     /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r4, [sp, #268]                  /* spill */
-    eors r4, r4, r2
-    str r4, [r1, #96]                   /* memory batch.duo:17 */
-    ldr r2, [r0, #68]                   /* memory batch.duo:16 */
-    ldr r6, [r0, #72]                   /* memory */
-    eors r6, r6, r4
-    str r6, [r7, #96]                   /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r4, r3, #4
-    asrs r4, r4, #31
-    ldr r6, [sp, #264]                  /* spill */
-    eors r6, r6, r4
-    str r6, [r1, #92]                   /* memory batch.duo:17 */
-    eors r2, r2, r6                     /* batch.duo:16 */
-    str r2, [r7, #92]                   /* memory batch.duo:17 */
-    lsls r2, r3, #3                     /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r4, [sp, #272]                  /* spill */
-    eors r4, r4, r2
-    str r4, [r1, #100]                  /* memory batch.duo:17 */
-    ldr r2, [r0, #76]                   /* memory batch.duo:16 */
-    eors r2, r2, r4
-    str r2, [r7, #100]                  /* memory batch.duo:17 */
-    ldr r2, [r0, #80]                   /* memory batch.duo:16 */
-    lsls r4, r3, #2                     /* batch.duo:15 */
-    asrs r4, r4, #31
-    ldr r6, [sp, #280]                  /* spill */
-    eors r6, r6, r4
-    str r6, [r1, #108]                  /* memory batch.duo:17 */
-    ldr r4, [r0, #84]                   /* memory batch.duo:16 */
-    eors r4, r4, r6
-    str r4, [r7, #108]                  /* memory batch.duo:17 */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r4, r5, #2
-    asrs r4, r4, #31
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #276]                  /* spill */
-    eors r6, r6, r4
-    str r6, [r1, #104]                  /* memory batch.duo:17 */
-    eors r2, r2, r6                     /* batch.duo:16 */
-    str r2, [r7, #104]                  /* memory batch.duo:17 */
-    lsls r2, r5, #1                     /* batch.duo:15 */
-    asrs r2, r2, #31
-    ldr r4, [sp, #284]                  /* spill */
-    eors r4, r4, r2
-    str r4, [r1, #112]                  /* memory batch.duo:17 */
-    ldr r2, [r0, #88]                   /* memory batch.duo:16 */
-    eors r2, r2, r4
-    str r2, [r7, #112]                  /* memory batch.duo:17 */
-    asrs r2, r5, #31                    /* batch.duo:15 */
-    ldr r4, [sp, #40]                   /* spill */
-    eors r4, r4, r2
-    str r4, [r1, #120]                  /* memory batch.duo:17 */
-    ldr r2, [r0, #96]                   /* memory batch.duo:16 */
-    eors r2, r2, r4
-    str r2, [r7, #120]                  /* memory batch.duo:17 */
-    ldr r2, [r0, #92]                   /* memory batch.duo:16 */
-    ldr r4, [r0, #100]                  /* memory */
-    cmp r7, r7                          /* clear batch.duo:15 */
-    lsls r0, r3, #1
-    asrs r0, r0, #31
-    ldr r5, [sp, #44]                   /* spill */
-    eors r0, r0, r5
-    str r0, [r1, #116]                  /* memory batch.duo:17 */
-    eors r2, r2, r0                     /* batch.duo:16 */
-    str r2, [r7, #116]                  /* memory batch.duo:17 */
-    asrs r0, r3, #31                    /* batch.duo:15 */
-    ldr r2, [sp, #28]                   /* spill */
-    eors r2, r2, r0
-    eors r4, r4, r2                     /* batch.duo:16 */
-    str r4, [r7, #124]                  /* memory batch.duo:17 */
-    str r2, [r1, #124]                  /* memory */
-    ldr r7, [sp, #16]                   /* spill */
+    eors r1, r1, r2                     /* batch.duo:17 */
+    str r1, [r7, #104]                  /* memory batch.duo:24 */
+    ldr r2, [r0, #80]                   /* memory batch.duo:23 */
+    eors r2, r2, r1
+    str r2, [r3, #104]                  /* memory batch.duo:24 */
+    lsls r1, r5, #17                    /* batch.duo:16 */
+    asrs r1, r1, #31
+    ldr r2, [r0, #88]                   /* memory batch.duo:23 */
+    ldr r6, [sp, #40]                   /* spill batch.duo:16 */
     adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r3, r7, r7                     /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
+    lsls r4, r6, #17
+    asrs r4, r4, #31
+    ldr r0, [sp, #120]                  /* spill batch.duo:17 */
+    eors r0, r0, r4
+    eors r1, r1, r0
+    str r1, [r7, #112]                  /* memory batch.duo:24 */
+    eors r2, r2, r1                     /* batch.duo:23 */
+    str r2, [r3, #112]                  /* memory batch.duo:24 */
+    lsls r0, r6, #16                    /* batch.duo:16 */
+    asrs r0, r0, #31
+    ldr r1, [sp, #124]                  /* spill batch.duo:17 */
+    eors r1, r1, r0
+    ldr r0, [sp, #48]                   /* spill batch.duo:23 */
+    ldr r2, [r0, #96]                   /* memory */
+    movs r4, #3                         /* control batch.duo:24 */
+    lsls r4, r4, #7                     /* control */
+    add r4, r4, r3                      /* control */
+    lsls r0, r5, #16                    /* batch.duo:16 */
+    asrs r0, r0, #31
+    eors r1, r1, r0                     /* batch.duo:17 */
+    str r1, [r7, #120]                  /* memory batch.duo:24 */
+    eors r2, r2, r1                     /* batch.duo:23 */
+    str r2, [r3, #120]                  /* memory batch.duo:24 */
+    lsls r0, r5, #15                    /* batch.duo:16 */
+    asrs r0, r0, #31
+    adds r3, r3, #128                   /* control batch.duo:24 */
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r1, r6, #15
+    asrs r1, r1, #31
+    ldr r2, [sp, #128]                  /* spill batch.duo:17 */
+    eors r2, r2, r1
+    eors r0, r0, r2
+    str r0, [r4, #0]                    /* memory batch.duo:24 */
+    ldr r7, [sp, #48]                   /* spill batch.duo:23 */
+    ldr r1, [r7, #104]                  /* memory */
+    eors r1, r1, r0
+    str r1, [r3, #0]                    /* memory batch.duo:24 */
+    lsls r0, r6, #14                    /* batch.duo:16 */
+    asrs r0, r0, #31
+    ldr r1, [sp, #132]                  /* spill batch.duo:17 */
+    eors r1, r1, r0
+    ldr r0, [r7, #112]                  /* memory batch.duo:23 */
+    ldr r2, [r7, #120]                  /* memory */
+    str r2, [sp, #48]                   /* spill batch.duo:16 */
     cmp r7, r7                          /* clear */
+    lsls r2, r5, #14
+    asrs r2, r2, #31
+    eors r1, r1, r2                     /* batch.duo:17 */
+    str r1, [r4, #8]                    /* memory batch.duo:24 */
+    eors r0, r0, r1                     /* batch.duo:23 */
+    str r0, [r3, #8]                    /* memory batch.duo:24 */
+    lsls r0, r5, #13                    /* batch.duo:16 */
+    asrs r0, r0, #31
+    cmp r7, r7                          /* clear */
+    lsls r1, r6, #13
+    asrs r1, r1, #31
+    ldr r2, [sp, #136]                  /* spill batch.duo:17 */
+    eors r2, r2, r1
+    eors r0, r0, r2
+    ldr r1, [sp, #48]                   /* spill batch.duo:23 */
+    eors r1, r1, r0
+    str r1, [r3, #16]                   /* memory batch.duo:24 */
+    str r0, [r4, #16]                   /* memory */
+    lsls r0, r6, #12                    /* batch.duo:16 */
+    asrs r0, r0, #31
+    ldr r1, [sp, #140]                  /* spill batch.duo:17 */
+    eors r1, r1, r0
+    ldr r7, [sp, #168]                  /* spill batch.duo:23 */
+    ldr r0, [r7, #0]                    /* memory */
+    lsls r2, r6, #11                    /* batch.duo:16 */
+    asrs r2, r2, #31
+    cmp r7, r7                          /* clear */
+    lsls r6, r5, #12
+    asrs r6, r6, #31
+    eors r1, r1, r6                     /* batch.duo:17 */
+    str r1, [r4, #24]                   /* memory batch.duo:24 */
+    eors r0, r0, r1                     /* batch.duo:23 */
+    str r0, [r3, #24]                   /* memory batch.duo:24 */
+    ldr r0, [sp, #144]                  /* spill batch.duo:17 */
+    eors r0, r0, r2
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r1, r5, #11
+    asrs r1, r1, #31
+    eors r0, r0, r1                     /* batch.duo:17 */
+    str r0, [r4, #32]                   /* memory batch.duo:24 */
+    ldr r1, [r7, #8]                    /* memory batch.duo:23 */
+    eors r1, r1, r0
+    str r1, [r3, #32]                   /* memory batch.duo:24 */
+    lsls r0, r5, #10                    /* batch.duo:16 */
+    asrs r0, r0, #31
+    ldr r1, [r7, #16]                   /* memory batch.duo:23 */
+    ldr r2, [sp, #40]                   /* spill batch.duo:16 */
+    adds r6, r7, r7                     /* clear */
+    lsls r6, r2, #10
+    asrs r6, r6, #31
+    ldr r5, [sp, #148]                  /* spill batch.duo:17 */
+    eors r6, r6, r5
+    eors r6, r6, r0
+    str r6, [r4, #40]                   /* memory batch.duo:24 */
+    eors r1, r1, r6                     /* batch.duo:23 */
+    str r1, [r3, #40]                   /* memory batch.duo:24 */
+    lsls r1, r2, #9                     /* batch.duo:16 */
+    asrs r0, r1, #31
+    ldr r1, [sp, #156]                  /* spill batch.duo:17 */
+    eors r1, r1, r0
+    ldr r0, [r7, #24]                   /* memory batch.duo:23 */
+    lsls r5, r2, #8                     /* batch.duo:16 */
+    asrs r5, r5, #31
+    adds r6, r7, r7                     /* clear batch.duo:17 */
+    ldr r6, [sp, #164]                  /* spill */
+    eors r6, r6, r5
+    adds r5, r7, r7                     /* clear batch.duo:16 */
+    ldr r5, [sp, #36]                   /* spill */
+    lsls r2, r5, #9
+    asrs r2, r2, #31
+    eors r1, r1, r2                     /* batch.duo:17 */
+    str r1, [r4, #48]                   /* memory batch.duo:24 */
+    eors r0, r0, r1                     /* batch.duo:23 */
+    str r0, [r3, #48]                   /* memory batch.duo:24 */
+    lsls r0, r5, #8                     /* batch.duo:16 */
+    asrs r0, r0, #31
+    eors r6, r6, r0                     /* batch.duo:17 */
+    str r6, [r4, #56]                   /* memory batch.duo:24 */
+    ldr r0, [r7, #32]                   /* memory batch.duo:23 */
+    eors r0, r0, r6
+    str r0, [r3, #56]                   /* memory batch.duo:24 */
+    lsls r0, r5, #7                     /* batch.duo:16 */
+    asrs r0, r0, #31
+    ldr r1, [r7, #40]                   /* memory batch.duo:23 */
+    ldr r6, [sp, #40]                   /* spill batch.duo:16 */
+    adds r2, r7, r7                     /* clear */
+    lsls r2, r6, #7
+    asrs r2, r2, #31
+    ldr r5, [sp, #172]                  /* spill batch.duo:17 */
+    eors r2, r2, r5
+    eors r2, r2, r0
+    str r2, [r4, #64]                   /* memory batch.duo:24 */
+    eors r1, r1, r2                     /* batch.duo:23 */
+    str r1, [r3, #64]                   /* memory batch.duo:24 */
+    lsls r1, r6, #6                     /* batch.duo:16 */
+    asrs r0, r1, #31
+    ldr r1, [sp, #176]                  /* spill batch.duo:17 */
+    eors r1, r1, r0
+    ldr r0, [r7, #48]                   /* memory batch.duo:23 */
+    lsls r2, r6, #5                     /* batch.duo:16 */
+    asrs r2, r2, #31
+    adds r5, r7, r7                     /* clear batch.duo:17 */
+    ldr r5, [sp, #180]                  /* spill */
+    eors r5, r5, r2
+    adds r2, r7, r7                     /* clear batch.duo:16 */
+    ldr r2, [sp, #36]                   /* spill */
+    lsls r6, r2, #6
+    asrs r6, r6, #31
+    eors r1, r1, r6                     /* batch.duo:17 */
+    str r1, [r4, #72]                   /* memory batch.duo:24 */
+    eors r0, r0, r1                     /* batch.duo:23 */
+    str r0, [r3, #72]                   /* memory batch.duo:24 */
+    lsls r0, r2, #5                     /* batch.duo:16 */
+    asrs r0, r0, #31
+    eors r5, r5, r0                     /* batch.duo:17 */
+    str r5, [r4, #80]                   /* memory batch.duo:24 */
+    ldr r0, [r7, #56]                   /* memory batch.duo:23 */
+    eors r0, r0, r5
+    str r0, [r3, #80]                   /* memory batch.duo:24 */
+    lsls r0, r2, #4                     /* batch.duo:16 */
+    asrs r0, r0, #31
+    ldr r1, [r7, #64]                   /* memory batch.duo:23 */
+    ldr r5, [sp, #40]                   /* spill batch.duo:16 */
+    adds r6, r7, r7                     /* clear */
+    lsls r6, r5, #4
+    asrs r6, r6, #31
+    ldr r2, [sp, #184]                  /* spill batch.duo:17 */
+    eors r6, r6, r2
+    eors r6, r6, r0
+    str r6, [r4, #88]                   /* memory batch.duo:24 */
+    eors r1, r1, r6                     /* batch.duo:23 */
+    str r1, [r3, #88]                   /* memory batch.duo:24 */
+    lsls r1, r5, #3                     /* batch.duo:16 */
+    asrs r0, r1, #31
+    ldr r1, [sp, #188]                  /* spill batch.duo:17 */
+    eors r1, r1, r0
+    ldr r0, [r7, #72]                   /* memory batch.duo:23 */
+    lsls r2, r5, #2                     /* batch.duo:16 */
+    asrs r2, r2, #31
+    adds r6, r7, r7                     /* clear batch.duo:17 */
+    ldr r6, [sp, #192]                  /* spill */
+    eors r6, r6, r2
+    adds r2, r7, r7                     /* clear batch.duo:16 */
+    ldr r2, [sp, #36]                   /* spill */
+    lsls r5, r2, #3
+    asrs r5, r5, #31
+    eors r1, r1, r5                     /* batch.duo:17 */
+    str r1, [r4, #96]                   /* memory batch.duo:24 */
+    eors r0, r0, r1                     /* batch.duo:23 */
+    str r0, [r3, #96]                   /* memory batch.duo:24 */
+    lsls r0, r2, #2                     /* batch.duo:16 */
+    asrs r0, r0, #31
+    eors r6, r6, r0                     /* batch.duo:17 */
+    str r6, [r4, #104]                  /* memory batch.duo:24 */
+    ldr r0, [r7, #80]                   /* memory batch.duo:23 */
+    eors r0, r0, r6
+    str r0, [r3, #104]                  /* memory batch.duo:24 */
+    lsls r0, r2, #1                     /* batch.duo:16 */
+    asrs r0, r0, #31
+    ldr r1, [r7, #88]                   /* memory batch.duo:23 */
+    ldr r5, [r7, #96]                   /* memory */
+    ldr r6, [sp, #40]                   /* spill batch.duo:16 */
+    cmp r7, r7                          /* clear */
+    lsls r2, r6, #1
+    asrs r2, r2, #31
+    str r5, [sp, #48]                   /* spill batch.duo:17 */
+    ldr r5, [sp, #44]                   /* spill */
+    eors r5, r5, r2
+    asrs r2, r6, #31                    /* batch.duo:16 */
+    ldr r6, [sp, #52]                   /* spill batch.duo:17 */
+    eors r6, r6, r2
+    eors r5, r5, r0
+    str r5, [r4, #112]                  /* memory batch.duo:24 */
+    eors r1, r1, r5                     /* batch.duo:23 */
+    str r1, [r3, #112]                  /* memory batch.duo:24 */
+    ldr r0, [sp, #36]                   /* spill batch.duo:16 */
+    cmp r7, r7                          /* clear */
+    asrs r0, r0, #31
+    eors r6, r6, r0                     /* batch.duo:17 */
+    ldr r0, [sp, #48]                   /* spill batch.duo:23 */
+    eors r0, r0, r6
+    str r0, [r3, #120]                  /* memory batch.duo:24 */
+    str r6, [r4, #120]                  /* memory */
+    ldr r7, [sp, #32]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
+    .size duo_round.11, . - duo_round.11
+    duo_record duo_round.11, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 13
     .balign 4
-    .type duo_leave.11, %function
-duo_leave.11:
+    .type duo_leave.12, %function
+duo_leave.12:
     mov r7, lr                          /* spill */
-    str r7, [sp, #28]                   /* spill */
-    movs r7, #2                         /* control */
-.Lduo_leave.11_1:
-    str r7, [sp, #32]                   /* spill */
+    ldr r2, [r0, #4]                    /* memory rows.duo:24 */
+    ldr r3, [r0, #12]                   /* memory */
+    str r0, [sp, #32]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    str r7, [sp, #40]                   /* clear */
+    str r3, [sp, #40]                   /* spill */
+    str r7, [sp, #44]                   /* spill */
     movs r7, #8                         /* control */
-    mov r2, r0                          /* spill */
-    add r3, sp, #44                     /* control */
-.Lduo_leave.11_2:
-    ldr r4, [r0, #0]                    /* memory batch.duo:47 */
-    ldr r5, [r0, #8]                    /* memory */
-    ldr r6, [r0, #4]                    /* memory */
+    movs r0, #255                       /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #255                   /* control */
+.Lduo_leave.12_1:
+    ldr r2, [sp, #32]                   /* spill rows.duo:26 */
+    ldr r3, [r2, #0]                    /* memory */
+    mov r4, r2                          /* spill */
+    adds r4, r4, #128                   /* control */
+    ldr r5, [sp, #0]                    /* clear rows.duo:27 */
+    ldr r5, [sp, #36]                   /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.4:
-    eors r4, r4, r6
-    str r4, [r3, #0]                    /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    ldr r6, [r0, #16]                   /* memory */
-    subs r7, r7, #1                     /* control */
-    cmp r7, r7                          /* clear */
+    eors r3, r3, r5
+    ldr r6, [sp, #0]                    /* clear rows.duo:26 */
+    ldr r6, [r2, #64]                   /* memory */
+    adds r2, r2, #8                     /* control rows.duo:25 */
+    cmp r7, r7                          /* clear rows.duo:27 */
 duo_reveal.5:
-    eors r5, r5, r4
-    str r5, [r3, #4]                    /* memory */
-    ldr r4, [r0, #24]                   /* memory */
-    ldr r5, [r0, #20]                   /* memory */
-    cmp r7, r7                          /* clear */
-duo_reveal.6:
     eors r6, r6, r5
-    str r6, [r3, #8]                    /* memory */
-    ldr r5, [r0, #28]                   /* memory */
-    adds r0, r0, #32                    /* control */
+    str r2, [sp, #32]                   /* spill rows.duo:26 */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r4, #0]                    /* memory */
+    cmp r7, r7                          /* clear rows.duo:27 */
+duo_reveal.6:
+    eors r2, r2, r5
+    ldr r0, [sp, #0]                    /* clear rows.duo:26 */
+    ldr r0, [r4, #64]                   /* memory */
+    lsrs r4, r3, #8                     /* rows.duo:27 */
+    eors r4, r4, r6
     cmp r7, r7                          /* clear */
 duo_reveal.7:
-    eors r4, r4, r5
-    str r4, [r3, #12]                   /* memory */
-    adds r3, r3, #16                    /* control */
-    cmp r7, #0                          /* control */
-    bne .Lduo_leave.11_2                /* control */
-    mov r7, r7                          /* clear */
-    str r1, [sp, #36]                   /* spill */
-    str r2, [sp, #40]                   /* spill */
-    add r0, sp, #44                     /* control */
-    bl duo_transpose_in_place.8         /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #8                         /* control */
-    ldr r0, [sp, #36]                   /* spill */
-    ldr r1, [sp, #40]                   /* spill */
-    mov r2, r0                          /* spill */
-    add r3, sp, #44                     /* control */
-.Lduo_leave.11_3:
-    ldr r4, [r3, #0]                    /* memory batch.duo:50 */
-    str r4, [r0, #0]                    /* memory */
-    ldr r4, [r3, #4]                    /* memory */
-    str r4, [r0, #8]                    /* memory */
-    ldr r4, [r3, #8]                    /* memory */
-    str r4, [r0, #16]                   /* memory */
-    ldr r4, [r3, #12]                   /* memory */
-    str r4, [r0, #24]                   /* memory */
-    adds r3, r3, #16                    /* control batch.duo:49 */
-    adds r0, r0, #32                    /* control */
+    eors r0, r0, r5
+    adds r5, r7, r7                     /* clear */
+    movs r5, #255                       /* control */
+    lsls r5, r5, #16                    /* control */
+    adds r5, r5, #255                   /* control */
+    ands r4, r4, r5
+    eors r6, r6, r4
+    lsls r4, r4, #8
+    eors r3, r3, r4
+    lsrs r4, r2, #8
+    eors r4, r4, r0
+    ands r4, r4, r5
+    eors r0, r0, r4
+    lsls r4, r4, #8
+    eors r2, r2, r4
+    lsrs r4, r3, #16
+    eors r4, r4, r2
+    movs r5, #255                       /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #255                   /* control */
+    ands r4, r4, r5
+    eors r2, r2, r4
+    str r2, [r1, #64]                   /* memory rows.duo:28 */
+    lsls r2, r4, #16                    /* rows.duo:27 */
+    eors r3, r3, r2
+    str r3, [r1, #0]                    /* memory rows.duo:28 */
+    lsrs r2, r6, #16                    /* rows.duo:27 */
+    eors r2, r2, r0
+    ands r2, r2, r5
+    eors r0, r0, r2
+    str r0, [r1, #96]                   /* memory rows.duo:28 */
+    lsls r0, r2, #16                    /* rows.duo:27 */
+    eors r6, r6, r0
+    str r6, [r1, #32]                   /* memory rows.duo:28 */
+    adds r1, r1, #4                     /* control rows.duo:25 */
     subs r7, r7, #1                     /* control */
+    ldr r0, [sp, #40]                   /* spill */
+    ldr r2, [sp, #36]                   /* spill */
+    str r2, [sp, #48]                   /* spill */
+    str r0, [sp, #36]                   /* spill */
+    str r2, [sp, #40]                   /* spill */
+    mov r0, r5                          /* spill */
     cmp r7, #0                          /* control */
-    bne .Lduo_leave.11_3                /* control */
+    bne .Lduo_leave.12_1                /* control */
     mov r7, r7                          /* clear */
-    movs r7, #1                         /* control batch.duo:41 */
-    lsls r7, r7, #8                     /* control */
-    add r7, r7, r1                      /* control */
-    adds r1, r2, #4                     /* control */
-    ldr r0, [sp, #32]                   /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r2, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r2                          /* spill */
-    cmp r7, #0                          /* control */
-    bne .Lduo_leave.11_1                /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #28]                   /* spill */
+    ldr r7, [sp, #44]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_leave.11, . - duo_leave.11
-    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_leave.12, . - duo_leave.12
+    duo_record duo_leave.12, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
+    .balign 4
+    .type duo_reveal_sum.13, %function
+duo_reveal_sum.13:
+    mov r7, lr                          /* spill */
+    str r7, [sp, #52]                   /* spill */
+    movs r7, #2                         /* control */
+.Lduo_reveal_sum.13_1:
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    str r7, [sp, #56]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
+    str r0, [sp, #64]                   /* spill */
+    add r1, sp, #108                    /* control */
+    bl duo_leave.12                     /* control */
+    mov r7, r7                          /* clear */
+    add r7, sp, #108                    /* control */
+    str r7, [sp, #68]                   /* spill */
+    movs r7, #4                         /* control */
+    ldr r0, [sp, #60]                   /* spill */
+    movs r1, #15                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+.Lduo_reveal_sum.13_2:
+    ldr r2, [sp, #68]                   /* spill batch.duo:61 */
+    ldr r3, [r2, #0]                    /* memory */
+    lsrs r4, r3, #1
+    ldr r5, [r2, #4]                    /* memory */
+    eors r4, r4, r5
+    movs r6, #85                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #85                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #85                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #85                    /* control */
+    ands r4, r4, r6
+    eors r5, r5, r4
+    lsls r4, r4, #1
+    eors r3, r3, r4
+    ldr r4, [r2, #8]                    /* memory */
+    str r0, [sp, #72]                   /* spill */
+    lsrs r0, r4, #1
+    str r1, [sp, #76]                   /* spill */
+    ldr r1, [r2, #12]                   /* memory */
+    eors r0, r0, r1
+    ands r0, r0, r6
+    eors r1, r1, r0
+    lsls r0, r0, #1
+    eors r4, r4, r0
+    lsrs r0, r3, #2
+    eors r0, r0, r4
+    str r7, [sp, #80]                   /* spill */
+    movs r7, #51                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #51                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #51                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #51                    /* control */
+    ands r0, r0, r7
+    eors r4, r4, r0
+    lsls r0, r0, #2
+    eors r3, r3, r0
+    lsrs r0, r5, #2
+    eors r0, r0, r1
+    ands r0, r0, r7
+    eors r1, r1, r0
+    lsls r0, r0, #2
+    eors r5, r5, r0
+    ldr r0, [r2, #16]                   /* memory */
+    str r1, [sp, #84]                   /* spill */
+    lsrs r1, r0, #1
+    str r4, [sp, #88]                   /* spill */
+    ldr r4, [r2, #20]                   /* memory */
+    eors r1, r1, r4
+    ands r1, r1, r6
+    eors r4, r4, r1
+    lsls r1, r1, #1
+    eors r0, r0, r1
+    ldr r1, [r2, #24]                   /* memory */
+    str r5, [sp, #92]                   /* spill */
+    lsrs r5, r1, #1
+    str r3, [sp, #96]                   /* spill */
+    ldr r3, [r2, #28]                   /* memory */
+    eors r5, r5, r3
+    ands r5, r5, r6
+    eors r3, r3, r5
+    lsls r5, r5, #1
+    eors r1, r1, r5
+    adds r2, r2, #32                    /* control batch.duo:60 */
+    lsrs r5, r0, #2                     /* batch.duo:61 */
+    eors r5, r5, r1
+    ands r5, r5, r7
+    eors r1, r1, r5
+    lsls r5, r5, #2
+    eors r0, r0, r5
+    lsrs r5, r4, #2
+    eors r5, r5, r3
+    ands r5, r5, r7
+    eors r3, r3, r5
+    lsls r5, r5, #2
+    eors r4, r4, r5
+    ldr r5, [sp, #96]                   /* spill */
+    str r6, [sp, #100]                  /* spill */
+    lsrs r6, r5, #4
+    eors r6, r6, r0
+    str r7, [sp, #104]                  /* spill */
+    ldr r7, [sp, #76]                   /* spill */
+    ands r6, r6, r7
+    eors r0, r0, r6
+    str r2, [sp, #68]                   /* spill batch.duo:62 */
+    ldr r2, [sp, #72]                   /* spill */
+    str r0, [r2, #32]                   /* memory */
+    lsls r0, r6, #4                     /* batch.duo:61 */
+    eors r5, r5, r0
+    str r5, [r2, #0]                    /* memory batch.duo:62 */
+    ldr r0, [sp, #92]                   /* spill batch.duo:61 */
+    lsrs r5, r0, #4
+    eors r5, r5, r4
+    ands r5, r5, r7
+    eors r4, r4, r5
+    str r4, [r2, #40]                   /* memory batch.duo:62 */
+    lsls r4, r5, #4                     /* batch.duo:61 */
+    eors r0, r0, r4
+    str r0, [r2, #8]                    /* memory batch.duo:62 */
+    ldr r0, [sp, #88]                   /* spill batch.duo:61 */
+    lsrs r4, r0, #4
+    eors r4, r4, r1
+    ands r4, r4, r7
+    eors r1, r1, r4
+    str r1, [r2, #48]                   /* memory batch.duo:62 */
+    lsls r1, r4, #4                     /* batch.duo:61 */
+    eors r0, r0, r1
+    str r0, [r2, #16]                   /* memory batch.duo:62 */
+    ldr r0, [sp, #84]                   /* spill batch.duo:61 */
+    lsrs r1, r0, #4
+    eors r1, r1, r3
+    ands r1, r1, r7
+    eors r3, r3, r1
+    str r3, [r2, #56]                   /* memory batch.duo:62 */
+    lsls r1, r1, #4                     /* batch.duo:61 */
+    eors r0, r0, r1
+    str r0, [r2, #24]                   /* memory batch.duo:62 */
+    adds r2, r2, #64                    /* control batch.duo:60 */
+    ldr r0, [sp, #80]                   /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r7, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    ldr r1, [sp, #76]                   /* spill */
+    cmp r7, #0                          /* control */
+    beq .Lduo_reveal_sum.13_2_end       /* control */
+    mov r7, r7                          /* clear */
+    b .Lduo_reveal_sum.13_2             /* control */
+    mov r7, r7                          /* clear */
+.Lduo_reveal_sum.13_2_end:
+    ldr r7, [sp, #64]                   /* spill batch.duo:57 */
+    movs r0, #1                         /* control */
+    lsls r0, r0, #8                     /* control */
+    add r0, r0, r7                      /* control */
+    ldr r7, [sp, #60]                   /* spill */
+    adds r1, r7, #4                     /* control */
+    ldr r7, [sp, #56]                   /* spill */
+    subs r7, r7, #1                     /* control */
+    cmp r7, #0                          /* control */
+    beq .Lduo_reveal_sum.13_1_end       /* control */
+    mov r7, r7                          /* clear */
+    b .Lduo_reveal_sum.13_1             /* control */
+    mov r7, r7                          /* clear */
+.Lduo_reveal_sum.13_1_end:
+    ldr r7, [sp, #52]                   /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_reveal_sum.13, . - duo_reveal_sum.13
+    duo_record duo_reveal_sum.13, "routine"
+
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 61983 modelled cycles, 1348 stack bytes, 3844 code bytes
- * interrupts wait for at most 943 modelled cycles
- * 44015 instructions run: 18376 logic, 9844 memory, 7309 clear, 6452 spill, 2034 control
+ * 43815 modelled cycles, 1324 stack bytes, 3532 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 32423 instructions run: 16036 logic, 6263 spill, 5036 memory, 3211 clear, 1877 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -3625,11 +3497,11 @@ duo_speck64_96_encrypt_batch:
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:41 */
     sub sp, sp, #508                    /* control */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #296                    /* control */
+    sub sp, sp, #272                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
-    add r4, sp, #8                      /* control */
-    movs r7, #22                        /* control */
+    add r4, sp, #4                      /* control */
+    movs r7, #25                        /* control */
 .Lduo_speck64_96_encrypt_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -3644,9 +3516,7 @@ duo_speck64_96_encrypt_batch:
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
-    str r7, [r4, #52]                   /* clear */
-    str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_96_encrypt_batch_enter /* control */
     mov r7, r7                          /* clear */
@@ -3656,32 +3526,21 @@ duo_speck64_96_encrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #288]                  /* spill */
-    str r2, [sp, #292]                  /* spill */
-    add r2, sp, #304                    /* control */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_enter.9                      /* control */
+    str r0, [sp, #264]                  /* spill */
+    str r2, [sp, #268]                  /* spill */
+    add r2, sp, #280                    /* control */
+    mov r0, r3                          /* spill */
+    bl duo_enter.10                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #26                        /* control */
-    ldr r0, [sp, #292]                  /* spill */
+    ldr r0, [sp, #268]                  /* spill */
     movs r1, #0                         /* control */
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
 .Lduo_speck64_96_encrypt_batch_1:
-    adds r2, r1, #1                     /* control batch.duo:60 */
+    adds r2, r1, #1                     /* control batch.duo:84 */
     movs r3, #1                         /* control */
     ands r2, r2, r3                     /* control */
     lsls r2, r2, #9                     /* control */
-    add r4, sp, #304                    /* control */
+    add r4, sp, #280                    /* control */
     add r2, r2, r4                      /* control */
     ands r3, r3, r1                     /* control */
     lsls r3, r3, #9                     /* control */
@@ -3689,20 +3548,21 @@ duo_speck64_96_encrypt_batch:
     ldr r3, [r0, #0]                    /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
-    str r7, [sp, #292]                  /* spill */
-    str r0, [sp, #296]                  /* spill */
-    str r1, [sp, #300]                  /* spill */
-    mov r1, r3                          /* spill */
+    str r7, [sp, #268]                  /* spill */
+    str r0, [sp, #272]                  /* spill */
+    str r1, [sp, #276]                  /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r3                          /* spill */
     mov r0, r4                          /* spill */
     adds r3, r7, r7                     /* clear */
     mov r3, r5                          /* spill */
-    bl duo_round.10                     /* control */
+    bl duo_round.11                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill */
+    ldr r7, [sp, #276]                  /* spill */
     adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #296]                  /* spill */
+    ldr r7, [sp, #272]                  /* spill */
     adds r7, r7, #8                     /* control */
-    ldr r0, [sp, #292]                  /* spill */
+    ldr r0, [sp, #268]                  /* spill */
     subs r0, r0, #1                     /* control */
     mov r2, r7                          /* spill */
     mov r7, r0                          /* spill */
@@ -3710,9 +3570,9 @@ duo_speck64_96_encrypt_batch:
     cmp r7, #0                          /* control */
     bne .Lduo_speck64_96_encrypt_batch_1 /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [sp, #288]                  /* spill */
-    add r0, sp, #304                    /* control */
-    bl duo_leave.11                     /* control */
+    ldr r1, [sp, #264]                  /* spill */
+    add r0, sp, #280                    /* control */
+    bl duo_reveal_sum.13                /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_speck64.duo:41 */
     str r7, [sp, #0]                    /* clear */
@@ -3725,7 +3585,7 @@ duo_speck64_96_encrypt_batch:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add r4, sp, #8                      /* control */
-    movs r7, #22                        /* control */
+    movs r7, #27                        /* control */
 .Lduo_speck64_96_encrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -3739,39 +3599,37 @@ duo_speck64_96_encrypt_batch:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    str r7, [r4, #52]                   /* clear */
-    str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_96_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
     add sp, sp, #508                    /* control */
-    add sp, sp, #312                    /* control */
+    add sp, sp, #288                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
-    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words, answers ecad1babddf64cd7"
+    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers ecad1babddf64cd7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
-    .type duo_transpose_in_place.13, %function
-duo_transpose_in_place.13:
+    .type duo_transpose_in_place.15, %function
+duo_transpose_in_place.15:
     mov r7, lr                          /* spill */
-    adds r6, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
+    adds r6, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
-    msr primask, r3                     /* control */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
+    ldr r2, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    str r0, [sp, #16]                   /* spill */
-    str r7, [sp, #20]                   /* spill */
+    str r0, [sp, #32]                   /* spill */
+    str r7, [sp, #36]                   /* spill */
     movs r7, #8                         /* control */
     movs r1, #85                        /* control */
     lsls r1, r1, #8                     /* control */
@@ -3787,7 +3645,7 @@ duo_transpose_in_place.13:
     adds r2, r2, #51                    /* control */
     lsls r2, r2, #8                     /* control */
     adds r2, r2, #51                    /* control */
-.Lduo_transpose_in_place.13_1:
+.Lduo_transpose_in_place.15_1:
     ldr r3, [r0, #0]                    /* memory <std>/slicing.duo:28 */
     lsrs r4, r3, #1                     /* <std>/slicing.duo:15 */
     ldr r5, [r0, #8]                    /* memory <std>/slicing.duo:28 */
@@ -3798,7 +3656,7 @@ duo_transpose_in_place.13:
     eors r3, r3, r4
     ldr r4, [r0, #16]                   /* memory <std>/slicing.duo:28 */
     lsrs r6, r4, #1                     /* <std>/slicing.duo:15 */
-    str r5, [sp, #24]                   /* spill <std>/slicing.duo:28 */
+    str r5, [sp, #40]                   /* spill <std>/slicing.duo:28 */
     ldr r5, [r0, #24]                   /* memory */
     eors r6, r6, r5                     /* <std>/slicing.duo:15 */
     ands r6, r6, r1
@@ -3816,7 +3674,7 @@ duo_transpose_in_place.13:
     ldr r4, [r0, #4]                    /* memory <std>/slicing.duo:28 */
     ldr r3, [r0, #12]                   /* memory */
     ldr r6, [r0, #20]                   /* memory */
-    str r5, [sp, #28]                   /* spill <std>/slicing.duo:15 */
+    str r5, [sp, #44]                   /* spill <std>/slicing.duo:15 */
     cmp r7, r7                          /* clear */
     lsrs r5, r4, #1
     eors r5, r5, r3
@@ -3825,7 +3683,7 @@ duo_transpose_in_place.13:
     lsls r5, r5, #1
     eors r4, r4, r5
     lsrs r5, r6, #1                     /* <std>/slicing.duo:15 */
-    str r3, [sp, #32]                   /* spill <std>/slicing.duo:28 */
+    str r3, [sp, #48]                   /* spill <std>/slicing.duo:28 */
     ldr r3, [r0, #28]                   /* memory */
     eors r5, r5, r3                     /* <std>/slicing.duo:15 */
     ands r5, r5, r1
@@ -3840,9 +3698,9 @@ duo_transpose_in_place.13:
     lsls r5, r5, #2                     /* <std>/slicing.duo:16 */
     eors r4, r4, r5
     str r4, [r0, #4]                    /* memory <std>/slicing.duo:44 */
-    ldr r4, [sp, #24]                   /* spill <std>/slicing.duo:15 */
+    ldr r4, [sp, #40]                   /* spill <std>/slicing.duo:15 */
     lsrs r5, r4, #2
-    ldr r6, [sp, #28]                   /* spill */
+    ldr r6, [sp, #44]                   /* spill */
     eors r5, r5, r6
     ands r5, r5, r2
     eors r6, r6, r5                     /* <std>/slicing.duo:16 */
@@ -3851,7 +3709,7 @@ duo_transpose_in_place.13:
     eors r4, r4, r5
     str r4, [r0, #8]                    /* memory <std>/slicing.duo:44 */
     subs r7, r7, #1                     /* control */
-    ldr r5, [sp, #32]                   /* spill <std>/slicing.duo:15 */
+    ldr r5, [sp, #48]                   /* spill <std>/slicing.duo:15 */
     cmp r7, r7                          /* clear */
     lsrs r4, r5, #2
     eors r4, r4, r3
@@ -3863,10 +3721,10 @@ duo_transpose_in_place.13:
     str r5, [r0, #12]                   /* memory <std>/slicing.duo:44 */
     adds r0, r0, #32                    /* control <std>/slicing.duo:43 */
     cmp r7, #0                          /* control */
-    bne .Lduo_transpose_in_place.13_1   /* control */
+    bne .Lduo_transpose_in_place.15_1   /* control */
     mov r7, r7                          /* clear */
     movs r7, #8                         /* control */
-    ldr r0, [sp, #16]                   /* spill */
+    ldr r0, [sp, #32]                   /* spill */
     movs r1, #255                       /* control */
     lsls r1, r1, #8                     /* control */
     adds r1, r1, #255                   /* control */
@@ -3885,9 +3743,9 @@ duo_transpose_in_place.13:
     str r7, [sp, #8]                    /* control */
     movs r7, #5                         /* control */
     subs r7, r7, #1                     /* control */
-    bne .Lduo_transpose_in_place.13_2   /* control */
+    bne .Lduo_transpose_in_place.15_2   /* control */
     mov r7, r7                          /* clear */
-.Lduo_transpose_in_place.13_2_group:
+.Lduo_transpose_in_place.15_2_group:
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
@@ -3900,7 +3758,7 @@ duo_transpose_in_place.13:
     ldr r2, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-.Lduo_transpose_in_place.13_2:
+.Lduo_transpose_in_place.15_2:
     ldr r2, [r0, #0]                    /* memory <std>/slicing.duo:47 */
     lsrs r3, r2, #8                     /* <std>/slicing.duo:15 */
     ldr r4, [r0, #64]                   /* memory <std>/slicing.duo:47 */
@@ -3915,9 +3773,9 @@ duo_transpose_in_place.13:
     mov r3, r0                          /* spill <std>/slicing.duo:47 */
     adds r3, r3, #128                   /* control */
     ldr r6, [r3, #0]                    /* memory */
-    str r4, [sp, #24]                   /* spill <std>/slicing.duo:15 */
+    str r4, [sp, #40]                   /* spill <std>/slicing.duo:15 */
     lsrs r4, r6, #8
-    str r0, [sp, #28]                   /* spill <std>/slicing.duo:47 */
+    str r0, [sp, #44]                   /* spill <std>/slicing.duo:47 */
     ldr r0, [r3, #64]                   /* memory */
     eors r4, r4, r0                     /* <std>/slicing.duo:15 */
     ands r4, r4, r5
@@ -3931,7 +3789,7 @@ duo_transpose_in_place.13:
     str r6, [r3, #0]                    /* memory <std>/slicing.duo:47 */
     lsls r4, r4, #16                    /* <std>/slicing.duo:16 */
     eors r2, r2, r4
-    ldr r4, [sp, #28]                   /* spill <std>/slicing.duo:47 */
+    ldr r4, [sp, #44]                   /* spill <std>/slicing.duo:47 */
     str r2, [r4, #0]                    /* memory */
     ldr r6, [r4, #4]                    /* memory */
     cmp r7, r7                          /* clear <std>/slicing.duo:15 */
@@ -3943,7 +3801,7 @@ duo_transpose_in_place.13:
     lsls r2, r2, #8
     eors r6, r6, r2
     ldr r2, [r3, #4]                    /* memory <std>/slicing.duo:47 */
-    str r1, [sp, #32]                   /* spill <std>/slicing.duo:15 */
+    str r1, [sp, #48]                   /* spill <std>/slicing.duo:15 */
     lsrs r1, r2, #8
     ldr r4, [r3, #68]                   /* memory <std>/slicing.duo:47 */
     eors r1, r1, r4                     /* <std>/slicing.duo:15 */
@@ -3961,9 +3819,9 @@ duo_transpose_in_place.13:
     str r2, [r3, #4]                    /* memory <std>/slicing.duo:47 */
     lsls r1, r1, #16                    /* <std>/slicing.duo:16 */
     eors r6, r6, r1
-    ldr r1, [sp, #28]                   /* spill <std>/slicing.duo:47 */
+    ldr r1, [sp, #44]                   /* spill <std>/slicing.duo:47 */
     str r6, [r1, #4]                    /* memory */
-    ldr r2, [sp, #24]                   /* spill <std>/slicing.duo:15 */
+    ldr r2, [sp, #40]                   /* spill <std>/slicing.duo:15 */
     lsrs r6, r2, #16
     eors r6, r6, r0
     ands r6, r6, r5
@@ -3973,7 +3831,7 @@ duo_transpose_in_place.13:
     eors r2, r2, r0
     str r2, [r1, #64]                   /* memory <std>/slicing.duo:47 */
     ldr r0, [sp, #0]                    /* clear <std>/slicing.duo:15 */
-    ldr r0, [sp, #32]                   /* spill */
+    ldr r0, [sp, #48]                   /* spill */
     cmp r7, r7                          /* clear */
     lsrs r2, r0, #16
     eors r2, r2, r4
@@ -3988,19 +3846,19 @@ duo_transpose_in_place.13:
     mov r0, r1                          /* spill */
     mov r1, r5                          /* spill */
     cmp r7, #0                          /* control */
-    bne .Lduo_transpose_in_place.13_2   /* control */
+    bne .Lduo_transpose_in_place.15_2   /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #8]                    /* control */
     subs r7, r7, #1                     /* control */
     str r7, [sp, #8]                    /* control */
-    beq .Lduo_transpose_in_place.13_2_group_last /* control */
+    beq .Lduo_transpose_in_place.15_2_group_last /* control */
     mov r7, r7                          /* clear */
     movs r7, #4                         /* control */
-    b .Lduo_transpose_in_place.13_2_group /* control */
+    b .Lduo_transpose_in_place.15_2_group /* control */
     mov r7, r7                          /* clear */
-.Lduo_transpose_in_place.13_2_group_last:
+.Lduo_transpose_in_place.15_2_group_last:
     movs r7, #4                         /* control */
-    ldr r0, [sp, #16]                   /* spill */
+    ldr r0, [sp, #32]                   /* spill */
     movs r1, #15                        /* control */
     lsls r1, r1, #8                     /* control */
     adds r1, r1, #15                    /* control */
@@ -4018,7 +3876,7 @@ duo_transpose_in_place.13:
     ldr r2, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-.Lduo_transpose_in_place.13_3:
+.Lduo_transpose_in_place.15_3:
     ldr r2, [r0, #0]                    /* memory <std>/slicing.duo:51 */
     lsrs r3, r2, #4                     /* <std>/slicing.duo:15 */
     ldr r4, [r0, #32]                   /* memory <std>/slicing.duo:51 */
@@ -4037,7 +3895,7 @@ duo_transpose_in_place.13:
     cmp r7, r7                          /* clear */
     eors r6, r6, r2
     ands r6, r6, r1
-    str r4, [sp, #16]                   /* spill <std>/slicing.duo:16 */
+    str r4, [sp, #32]                   /* spill <std>/slicing.duo:16 */
     lsls r4, r6, #4
     eors r3, r3, r4
     str r3, [r0, #4]                    /* memory <std>/slicing.duo:51 */
@@ -4047,7 +3905,7 @@ duo_transpose_in_place.13:
     eors r5, r5, r2                     /* <std>/slicing.duo:15 */
     ands r5, r5, r1
     lsls r3, r5, #4                     /* <std>/slicing.duo:16 */
-    ldr r4, [sp, #16]                   /* spill */
+    ldr r4, [sp, #32]                   /* spill */
     eors r4, r4, r3
     str r4, [r0, #8]                    /* memory <std>/slicing.duo:51 */
     eors r2, r2, r5                     /* <std>/slicing.duo:16 */
@@ -4059,7 +3917,7 @@ duo_transpose_in_place.13:
     lsrs r6, r2, #4
     eors r6, r6, r3
     ands r6, r6, r1
-    str r4, [sp, #16]                   /* spill <std>/slicing.duo:16 */
+    str r4, [sp, #32]                   /* spill <std>/slicing.duo:16 */
     lsls r4, r6, #4
     eors r2, r2, r4
     str r2, [r0, #12]                   /* memory <std>/slicing.duo:51 */
@@ -4069,7 +3927,7 @@ duo_transpose_in_place.13:
     eors r5, r5, r2                     /* <std>/slicing.duo:15 */
     ands r5, r5, r1
     lsls r3, r5, #4                     /* <std>/slicing.duo:16 */
-    ldr r4, [sp, #16]                   /* spill */
+    ldr r4, [sp, #32]                   /* spill */
     eors r4, r4, r3
     str r4, [r0, #16]                   /* memory <std>/slicing.duo:51 */
     eors r2, r2, r5                     /* <std>/slicing.duo:16 */
@@ -4081,7 +3939,7 @@ duo_transpose_in_place.13:
     lsrs r6, r2, #4
     eors r6, r6, r3
     ands r6, r6, r1
-    str r4, [sp, #16]                   /* spill <std>/slicing.duo:16 */
+    str r4, [sp, #32]                   /* spill <std>/slicing.duo:16 */
     lsls r4, r6, #4
     eors r2, r2, r4
     str r2, [r0, #20]                   /* memory <std>/slicing.duo:51 */
@@ -4091,7 +3949,7 @@ duo_transpose_in_place.13:
     eors r5, r5, r2                     /* <std>/slicing.duo:15 */
     ands r5, r5, r1
     lsls r3, r5, #4                     /* <std>/slicing.duo:16 */
-    ldr r4, [sp, #16]                   /* spill */
+    ldr r4, [sp, #32]                   /* spill */
     eors r4, r4, r3
     str r4, [r0, #24]                   /* memory <std>/slicing.duo:51 */
     eors r2, r2, r5                     /* <std>/slicing.duo:16 */
@@ -4110,28 +3968,49 @@ duo_transpose_in_place.13:
     str r3, [r0, #60]                   /* memory <std>/slicing.duo:51 */
     adds r0, r0, #64                    /* control <std>/slicing.duo:49 */
     cmp r7, #0                          /* control */
-    bne .Lduo_transpose_in_place.13_3   /* control */
+    bne .Lduo_transpose_in_place.15_3   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #20]                   /* spill */
+    ldr r7, [sp, #36]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_transpose_in_place.13, . - duo_transpose_in_place.13
-    duo_record duo_transpose_in_place.13, "routine"
+    .size duo_transpose_in_place.15, . - duo_transpose_in_place.15
+    duo_record duo_transpose_in_place.15, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 15
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
     .balign 4
-    .type duo_enter.14, %function
-duo_enter.14:
+    .type duo_enter.16, %function
+duo_enter.16:
     mov r7, lr                          /* spill */
-    str r7, [sp, #36]                   /* spill */
+    ldr r2, [r0, #4]                    /* memory boundary.duo:12 */
+    ldr r3, [r0, #12]                   /* memory */
+    ldr r4, [r0, #20]                   /* memory */
+    ldr r5, [r0, #28]                   /* memory */
+    str r2, [sp, #16]                   /* memory batch.duo:40 */
+    str r3, [sp, #20]                   /* memory */
+    str r4, [sp, #24]                   /* memory */
+    str r5, [sp, #28]                   /* memory */
+    ldr r2, [sp, #16]                   /* spill */
+    str r2, [sp, #84]                   /* memory */
+    ldr r2, [sp, #20]                   /* spill */
+    str r2, [sp, #92]                   /* memory */
+    ldr r2, [sp, #24]                   /* spill */
+    str r2, [sp, #100]                  /* memory */
+    ldr r2, [sp, #28]                   /* spill */
+    str r2, [sp, #108]                  /* memory */
+    str r7, [sp, #52]                   /* spill */
     movs r7, #2                         /* control */
-.Lduo_enter.14_1:
-    str r7, [sp, #40]                   /* spill */
+    add r2, sp, #80                     /* control */
+.Lduo_enter.16_1:
+    ldr r3, [r2, #4]                    /* memory batch.duo:42 */
+    ldr r4, [r2, #12]                   /* memory */
+    str r4, [sp, #56]                   /* spill */
+    str r2, [sp, #60]                   /* spill */
+    str r0, [sp, #64]                   /* spill */
+    str r7, [sp, #68]                   /* spill */
     movs r7, #16                        /* control */
     mov r2, r1                          /* spill */
-    mov r3, r0                          /* spill */
-.Lduo_enter.14_2:
-    adds r4, r7, r7                     /* clear batch.duo:29 */
+.Lduo_enter.16_2:
+    adds r4, r7, r7                     /* clear batch.duo:44 */
     ldr r4, [r0, #0]                    /* memory */
     str r4, [r1, #0]                    /* memory */
     ldr r4, [r0, #16]                   /* memory */
@@ -4144,60 +4023,131 @@ duo_enter.14:
     adds r1, r1, #16                    /* control */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
-    bne .Lduo_enter.14_2                /* control */
+    bne .Lduo_enter.16_2                /* control */
     mov r7, r7                          /* clear */
-    str r2, [sp, #44]                   /* spill */
-    str r3, [sp, #48]                   /* spill */
+    str r2, [sp, #72]                   /* spill */
+    str r3, [sp, #76]                   /* spill */
     mov r0, r2                          /* spill */
-    bl duo_transpose_in_place.13        /* control */
+    bl duo_transpose_in_place.15        /* control */
     mov r7, r7                          /* clear */
-    ldr r3, [sp, #48]                   /* spill batch.duo:27 */
-    adds r3, r3, #8                     /* control */
-    ldr r0, [sp, #44]                   /* spill */
-    movs r7, #1                         /* control */
-    lsls r7, r7, #8                     /* control */
-    add r7, r7, r0                      /* control */
-    ldr r0, [sp, #40]                   /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r1, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    adds r6, r7, r7                     /* clear */
+    movs r7, #8                         /* control */
+    ldr r0, [sp, #72]                   /* spill */
     adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    adds r4, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
     msr primask, r2                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
     ldr r2, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
+    ldr r1, [sp, #76]                   /* spill */
+    ldr r2, [sp, #56]                   /* spill */
+    ldr r3, [sp, #60]                   /* spill */
+.Lduo_enter.16_3:
+    ldr r4, [r0, #4]                    /* memory batch.duo:46 */
+    eors r4, r4, r1
+    ldr r5, [r0, #12]                   /* memory */
+    ldr r6, [r0, #0]                    /* memory */
+    eors r5, r5, r2
+    eors r6, r6, r4
+    str r6, [r0, #0]                    /* memory */
+    ldr r4, [r0, #8]                    /* memory */
+    eors r4, r4, r5
+    str r4, [r0, #8]                    /* memory */
+    ldr r4, [r0, #20]                   /* memory */
+    eors r4, r4, r1
+    str r1, [r0, #4]                    /* memory */
+    str r2, [r0, #12]                   /* memory */
+    ldr r5, [r0, #28]                   /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    eors r5, r5, r2
+    eors r6, r6, r4
+    str r6, [r0, #16]                   /* memory */
+    ldr r4, [r0, #24]                   /* memory */
+    eors r4, r4, r5
+    str r4, [r0, #24]                   /* memory */
+    adds r0, r0, #32                    /* control */
+    subs r7, r7, #1                     /* control */
+    cmp r7, #0                          /* control */
+    bne .Lduo_enter.16_3                /* control */
+    mov r7, r7                          /* clear */
+    adds r3, r3, #16                    /* control batch.duo:41 */
+    ldr r7, [sp, #64]                   /* spill */
+    adds r7, r7, #8                     /* control */
+    ldr r0, [sp, #72]                   /* spill */
+    movs r1, #1                         /* control */
+    lsls r1, r1, #8                     /* control */
+    add r1, r1, r0                      /* control */
+    ldr r0, [sp, #68]                   /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r2, r3                          /* spill */
+    mov r3, r7                          /* spill */
+    mov r7, r0                          /* spill */
     mov r0, r3                          /* spill */
     cmp r7, #0                          /* control */
-    bne .Lduo_enter.14_1                /* control */
+    bne .Lduo_enter.16_1                /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #36]                   /* spill */
+    ldr r7, [sp, #52]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_enter.14, . - duo_enter.14
-    duo_record duo_enter.14, "routine"
+    .size duo_enter.16, . - duo_enter.16
+    duo_record duo_enter.16, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 18
     .balign 4
-    .type duo_leave.15, %function
-duo_leave.15:
+    .type duo_replace.17, %function
+duo_replace.17:
     mov r7, lr                          /* spill */
-    str r7, [sp, #36]                   /* spill */
+    str r7, [sp, #52]                   /* spill */
     movs r7, #2                         /* control */
-.Lduo_leave.15_1:
-    str r7, [sp, #40]                   /* spill */
-    str r1, [sp, #44]                   /* spill */
-    str r0, [sp, #48]                   /* spill */
-    bl duo_transpose_in_place.13        /* control */
+.Lduo_replace.17_1:
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r2, [r0, #4]                    /* memory batch.duo:70 */
+    ldr r3, [r0, #12]                   /* memory */
+    str r0, [sp, #56]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
+    str r7, [sp, #64]                   /* spill */
+    movs r7, #16                        /* control */
+.Lduo_replace.17_2:
+    ldr r4, [r1, #4]                    /* memory batch.duo:73 */
+    str r4, [r0, #4]                    /* memory */
+    eors r4, r4, r2
+    ldr r5, [r0, #0]                    /* memory batch.duo:72 */
+    eors r5, r5, r4                     /* batch.duo:73 */
+    ldr r4, [r0, #8]                    /* memory batch.duo:72 */
+    ldr r6, [r1, #20]                   /* memory batch.duo:73 */
+    str r6, [r0, #12]                   /* memory */
+    str r5, [r0, #0]                    /* memory */
+    adds r1, r1, #32                    /* control batch.duo:71 */
+    cmp r7, r7                          /* clear batch.duo:73 */
+    eors r6, r6, r3
+    eors r4, r4, r6
+    str r4, [r0, #8]                    /* memory */
+    adds r0, r0, #16                    /* control batch.duo:71 */
+    subs r7, r7, #1                     /* control */
+    cmp r7, #0                          /* control */
+    bne .Lduo_replace.17_2              /* control */
+    mov r7, r7                          /* clear */
+    ldr r0, [sp, #56]                   /* spill */
+    bl duo_transpose_in_place.15        /* control */
     mov r7, r7                          /* clear */
     movs r7, #16                        /* control */
-    ldr r0, [sp, #48]                   /* spill */
-    ldr r1, [sp, #44]                   /* spill */
+    ldr r0, [sp, #56]                   /* spill */
+    ldr r1, [sp, #60]                   /* spill */
     mov r2, r0                          /* spill */
     mov r3, r1                          /* spill */
     adds r6, r7, r7                     /* clear */
@@ -4210,12 +4160,14 @@ duo_leave.15:
     ldr r4, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-.Lduo_leave.15_2:
-    adds r4, r7, r7                     /* clear batch.duo:44 */
+.Lduo_replace.17_3:
+    adds r4, r7, r7                     /* clear batch.duo:76 */
     ldr r4, [r0, #0]                    /* memory */
+    str r7, [r1, #0]                    /* clear */
     str r4, [r1, #0]                    /* memory */
     ldr r4, [r0, #8]                    /* memory */
     ldr r5, [r0, #4]                    /* memory */
+    str r7, [r1, #16]                   /* clear */
     str r4, [r1, #16]                   /* memory */
     str r5, [r1, #4]                    /* memory */
     ldr r5, [r0, #12]                   /* memory */
@@ -4224,35 +4176,35 @@ duo_leave.15:
     adds r1, r1, #32                    /* control */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
-    bne .Lduo_leave.15_2                /* control */
+    bne .Lduo_replace.17_3              /* control */
     mov r7, r7                          /* clear */
-    movs r7, #1                         /* control batch.duo:41 */
+    movs r7, #1                         /* control batch.duo:69 */
     lsls r7, r7, #8                     /* control */
     add r7, r7, r2                      /* control */
     adds r3, r3, #8                     /* control */
-    ldr r0, [sp, #40]                   /* spill */
+    ldr r0, [sp, #64]                   /* spill */
     subs r0, r0, #1                     /* control */
     mov r1, r3                          /* spill */
     mov r2, r7                          /* spill */
     mov r7, r0                          /* spill */
     mov r0, r2                          /* spill */
     cmp r7, #0                          /* control */
-    bne .Lduo_leave.15_1                /* control */
+    bne .Lduo_replace.17_1              /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #36]                   /* spill */
+    ldr r7, [sp, #52]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_leave.15, . - duo_leave.15
-    duo_record duo_leave.15, "routine"
+    .size duo_replace.17, . - duo_replace.17
+    duo_record duo_replace.17, "routine"
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 66491 modelled cycles, 1348 stack bytes, 4096 code bytes
- * interrupts wait for at most 943 modelled cycles
- * 47420 instructions run: 20168 logic, 10420 memory, 7597 clear, 6930 spill, 2305 control
+ * 50874 modelled cycles, 1256 stack bytes, 3424 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 37292 instructions run: 18084 logic, 7020 memory, 6222 spill, 3514 clear, 2452 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 19
     .balign 4
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
@@ -4260,10 +4212,10 @@ duo_speck64_96_encrypt_batch_shares:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:46 */
     sub sp, sp, #508                    /* control */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #300                    /* control */
+    sub sp, sp, #208                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
-    add r4, sp, #8                      /* control */
+    add r4, sp, #4                      /* control */
     movs r7, #22                        /* control */
 .Lduo_speck64_96_encrypt_batch_shares_enter:
     str r7, [r4, #0]                    /* clear */
@@ -4280,8 +4232,7 @@ duo_speck64_96_encrypt_batch_shares:
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
-    str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_96_encrypt_batch_shares_enter /* control */
     mov r7, r7                          /* clear */
@@ -4292,20 +4243,20 @@ duo_speck64_96_encrypt_batch_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #288]                  /* spill */
-    str r1, [sp, #292]                  /* spill */
-    add r1, sp, #304                    /* control */
-    bl duo_enter.14                     /* control */
+    str r0, [sp, #196]                  /* spill */
+    str r1, [sp, #200]                  /* spill */
+    add r1, sp, #212                    /* control */
+    bl duo_enter.16                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #26                        /* control */
-    ldr r0, [sp, #292]                  /* spill */
+    ldr r0, [sp, #200]                  /* spill */
     movs r1, #0                         /* control */
 .Lduo_speck64_96_encrypt_batch_shares_1:
-    adds r2, r1, #1                     /* control batch.duo:60 */
+    adds r2, r1, #1                     /* control batch.duo:84 */
     movs r3, #1                         /* control */
     ands r2, r2, r3                     /* control */
     lsls r2, r2, #9                     /* control */
-    add r4, sp, #304                    /* control */
+    add r4, sp, #212                    /* control */
     add r2, r2, r4                      /* control */
     ands r3, r3, r1                     /* control */
     lsls r3, r3, #9                     /* control */
@@ -4313,20 +4264,21 @@ duo_speck64_96_encrypt_batch_shares:
     ldr r3, [r0, #0]                    /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
-    str r7, [sp, #292]                  /* spill */
-    str r0, [sp, #296]                  /* spill */
-    str r1, [sp, #300]                  /* spill */
-    mov r1, r3                          /* spill */
+    str r7, [sp, #200]                  /* spill */
+    str r0, [sp, #204]                  /* spill */
+    str r1, [sp, #208]                  /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r3                          /* spill */
     mov r0, r4                          /* spill */
     adds r3, r7, r7                     /* clear */
     mov r3, r5                          /* spill */
-    bl duo_round.10                     /* control */
+    bl duo_round.11                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill */
+    ldr r7, [sp, #208]                  /* spill */
     adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #296]                  /* spill */
+    ldr r7, [sp, #204]                  /* spill */
     adds r7, r7, #8                     /* control */
-    ldr r0, [sp, #292]                  /* spill */
+    ldr r0, [sp, #200]                  /* spill */
     subs r0, r0, #1                     /* control */
     mov r2, r7                          /* spill */
     mov r7, r0                          /* spill */
@@ -4334,9 +4286,9 @@ duo_speck64_96_encrypt_batch_shares:
     cmp r7, #0                          /* control */
     bne .Lduo_speck64_96_encrypt_batch_shares_1 /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [sp, #288]                  /* spill */
-    add r0, sp, #304                    /* control */
-    bl duo_leave.15                     /* control */
+    ldr r1, [sp, #196]                  /* spill */
+    add r0, sp, #212                    /* control */
+    bl duo_replace.17                   /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_speck64.duo:46 */
     str r7, [sp, #0]                    /* clear */
@@ -4348,8 +4300,9 @@ duo_speck64_96_encrypt_batch_shares:
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
-    add r4, sp, #8                      /* control */
-    movs r7, #22                        /* control */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #18                        /* control */
 .Lduo_speck64_96_encrypt_batch_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -4366,22 +4319,530 @@ duo_speck64_96_encrypt_batch_shares:
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
     str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    str r7, [r4, #60]                   /* clear */
+    str r7, [r4, #64]                   /* clear */
+    adds r4, r4, #68                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
     add sp, sp, #508                    /* control */
-    add sp, sp, #312                    /* control */
+    add sp, sp, #220                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
     duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 18
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 20
     .balign 4
-    .type duo_rounds.17, %function
-duo_rounds.17:
+    .type duo_leave.19, %function
+duo_leave.19:
+    mov r7, lr                          /* spill */
+    ldr r2, [r0, #4]                    /* memory rows.duo:24 */
+    ldr r3, [r0, #12]                   /* memory */
+    str r0, [sp, #32]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    str r3, [sp, #40]                   /* spill */
+    str r7, [sp, #44]                   /* spill */
+    movs r7, #8                         /* control */
+    movs r0, #255                       /* control */
+    lsls r0, r0, #16                    /* control */
+    adds r0, r0, #255                   /* control */
+    movs r2, #255                       /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #255                   /* control */
+    movs r7, #2                         /* control */
+    str r7, [sp, #8]                    /* control */
+    movs r7, #3                         /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_leave.19_1                /* control */
+    mov r7, r7                          /* clear */
+.Lduo_leave.19_1_group:
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+.Lduo_leave.19_1:
+    ldr r3, [r1, #0]                    /* memory rows.duo:11 */
+    lsrs r4, r3, #8
+    ldr r5, [r1, #32]                   /* memory */
+    eors r4, r4, r5
+    ands r4, r4, r0
+    eors r5, r5, r4
+    lsls r4, r4, #8
+    eors r3, r3, r4
+    ldr r4, [r1, #64]                   /* memory */
+    lsrs r6, r4, #8
+    ldr r2, [r1, #96]                   /* memory */
+    eors r6, r6, r2
+    ands r6, r6, r0
+    eors r2, r2, r6
+    lsls r6, r6, #8
+    eors r4, r4, r6
+    lsrs r6, r3, #16
+    eors r6, r6, r4
+    str r7, [sp, #48]                   /* spill */
+    movs r7, #255                       /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #255                   /* control */
+    ands r6, r6, r7
+    eors r4, r4, r6
+    lsls r6, r6, #16
+    eors r3, r3, r6
+    lsrs r6, r5, #16
+    eors r6, r6, r2
+    ands r6, r6, r7
+    eors r2, r2, r6
+    lsls r6, r6, #16
+    eors r5, r5, r6
+    ldr r6, [sp, #32]                   /* spill rows.duo:26 */
+    str r1, [sp, #52]                   /* spill */
+    ldr r1, [r6, #0]                    /* memory */
+    eors r1, r1, r3                     /* rows.duo:27 */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #36]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.8:
+    eors r1, r1, r3
+    ldr r0, [sp, #0]                    /* clear rows.duo:26 */
+    ldr r0, [r6, #64]                   /* memory */
+    eors r0, r0, r5                     /* rows.duo:27 */
+    mov r5, r6                          /* spill rows.duo:26 */
+    adds r5, r5, #128                   /* control */
+    adds r6, r6, #8                     /* control rows.duo:25 */
+    cmp r7, r7                          /* clear rows.duo:27 */
+duo_reveal.9:
+    eors r0, r0, r3
+    str r6, [sp, #32]                   /* spill rows.duo:26 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r5, #0]                    /* memory */
+    eors r6, r6, r4                     /* rows.duo:27 */
+    lsrs r4, r1, #8
+    eors r4, r4, r0
+    cmp r7, r7                          /* clear */
+duo_reveal.10:
+    eors r6, r6, r3
+    str r6, [sp, #56]                   /* spill rows.duo:26 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [r5, #64]                   /* memory */
+    movs r5, #255                       /* control rows.duo:27 */
+    lsls r5, r5, #16                    /* control */
+    adds r5, r5, #255                   /* control */
+    ands r4, r4, r5
+    eors r6, r6, r2
+    eors r0, r0, r4
+    lsls r2, r4, #8
+    eors r1, r1, r2
+    ldr r2, [sp, #56]                   /* spill */
+    lsrs r4, r2, #8
+    cmp r7, r7                          /* clear */
+duo_reveal.11:
+    eors r6, r6, r3
+    eors r4, r4, r6
+    ands r4, r4, r5
+    eors r6, r6, r4
+    lsls r4, r4, #8
+    eors r2, r2, r4
+    lsrs r4, r1, #16
+    eors r4, r4, r2
+    ands r4, r4, r7
+    eors r2, r2, r4
+    ldr r3, [sp, #52]                   /* spill rows.duo:28 */
+    str r2, [r3, #64]                   /* memory */
+    lsls r2, r4, #16                    /* rows.duo:27 */
+    eors r1, r1, r2
+    str r1, [r3, #0]                    /* memory rows.duo:28 */
+    lsrs r1, r0, #16                    /* rows.duo:27 */
+    eors r1, r1, r6
+    ands r1, r1, r7
+    eors r6, r6, r1
+    str r6, [r3, #96]                   /* memory rows.duo:28 */
+    lsls r1, r1, #16                    /* rows.duo:27 */
+    eors r0, r0, r1
+    str r0, [r3, #32]                   /* memory rows.duo:28 */
+    adds r1, r3, #4                     /* control rows.duo:25 */
+    ldr r0, [sp, #48]                   /* spill */
+    subs r0, r0, #1                     /* control */
+    ldr r2, [sp, #40]                   /* spill */
+    ldr r3, [sp, #36]                   /* spill */
+    str r3, [sp, #48]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    str r3, [sp, #40]                   /* spill */
+    mov r7, r0                          /* spill */
+    mov r0, r5                          /* spill */
+    movs r2, #255                       /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #255                   /* control */
+    cmp r7, #0                          /* control */
+    bne .Lduo_leave.19_1                /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #8]                    /* control */
+    subs r7, r7, #1                     /* control */
+    str r7, [sp, #8]                    /* control */
+    beq .Lduo_leave.19_1_group_last     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #6                         /* control */
+    b .Lduo_leave.19_1_group            /* control */
+    mov r7, r7                          /* clear */
+.Lduo_leave.19_1_group_last:
+    ldr r7, [sp, #44]                   /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_leave.19, . - duo_leave.19
+    duo_record duo_leave.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 21
+    .balign 4
+    .type duo_reveal_sum.20, %function
+duo_reveal_sum.20:
+    mov r7, lr                          /* spill */
+    str r7, [sp, #76]                   /* spill */
+    movs r7, #2                         /* control */
+.Lduo_reveal_sum.20_1:
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    str r7, [sp, #80]                   /* spill */
+    str r2, [sp, #84]                   /* spill */
+    str r1, [sp, #88]                   /* spill */
+    str r0, [sp, #92]                   /* spill */
+    add r1, sp, #136                    /* control */
+    bl duo_gather.8                     /* control */
+    mov r7, r7                          /* clear */
+    add r1, sp, #136                    /* control */
+    ldr r0, [sp, #88]                   /* spill */
+    bl duo_leave.19                     /* control */
+    mov r7, r7                          /* clear */
+    add r7, sp, #136                    /* control */
+    str r7, [sp, #96]                   /* spill */
+    movs r7, #4                         /* control */
+    ldr r0, [sp, #84]                   /* spill */
+    movs r1, #15                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+.Lduo_reveal_sum.20_2:
+    ldr r2, [sp, #96]                   /* spill batch.duo:61 */
+    ldr r3, [r2, #0]                    /* memory */
+    lsrs r4, r3, #1
+    ldr r5, [r2, #4]                    /* memory */
+    eors r4, r4, r5
+    movs r6, #85                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #85                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #85                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #85                    /* control */
+    ands r4, r4, r6
+    eors r5, r5, r4
+    lsls r4, r4, #1
+    eors r3, r3, r4
+    ldr r4, [r2, #8]                    /* memory */
+    str r0, [sp, #100]                  /* spill */
+    lsrs r0, r4, #1
+    str r1, [sp, #104]                  /* spill */
+    ldr r1, [r2, #12]                   /* memory */
+    eors r0, r0, r1
+    ands r0, r0, r6
+    eors r1, r1, r0
+    lsls r0, r0, #1
+    eors r4, r4, r0
+    lsrs r0, r3, #2
+    eors r0, r0, r4
+    str r7, [sp, #108]                  /* spill */
+    movs r7, #51                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #51                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #51                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #51                    /* control */
+    ands r0, r0, r7
+    eors r4, r4, r0
+    lsls r0, r0, #2
+    eors r3, r3, r0
+    lsrs r0, r5, #2
+    eors r0, r0, r1
+    ands r0, r0, r7
+    eors r1, r1, r0
+    lsls r0, r0, #2
+    eors r5, r5, r0
+    ldr r0, [r2, #16]                   /* memory */
+    str r1, [sp, #112]                  /* spill */
+    lsrs r1, r0, #1
+    str r4, [sp, #116]                  /* spill */
+    ldr r4, [r2, #20]                   /* memory */
+    eors r1, r1, r4
+    ands r1, r1, r6
+    eors r4, r4, r1
+    lsls r1, r1, #1
+    eors r0, r0, r1
+    ldr r1, [r2, #24]                   /* memory */
+    str r5, [sp, #120]                  /* spill */
+    lsrs r5, r1, #1
+    str r3, [sp, #124]                  /* spill */
+    ldr r3, [r2, #28]                   /* memory */
+    eors r5, r5, r3
+    ands r5, r5, r6
+    eors r3, r3, r5
+    lsls r5, r5, #1
+    eors r1, r1, r5
+    adds r2, r2, #32                    /* control batch.duo:60 */
+    lsrs r5, r0, #2                     /* batch.duo:61 */
+    eors r5, r5, r1
+    ands r5, r5, r7
+    eors r1, r1, r5
+    lsls r5, r5, #2
+    eors r0, r0, r5
+    lsrs r5, r4, #2
+    eors r5, r5, r3
+    ands r5, r5, r7
+    eors r3, r3, r5
+    lsls r5, r5, #2
+    eors r4, r4, r5
+    ldr r5, [sp, #124]                  /* spill */
+    str r6, [sp, #128]                  /* spill */
+    lsrs r6, r5, #4
+    eors r6, r6, r0
+    str r7, [sp, #132]                  /* spill */
+    ldr r7, [sp, #104]                  /* spill */
+    ands r6, r6, r7
+    eors r0, r0, r6
+    str r2, [sp, #96]                   /* spill batch.duo:62 */
+    ldr r2, [sp, #100]                  /* spill */
+    str r0, [r2, #32]                   /* memory */
+    lsls r0, r6, #4                     /* batch.duo:61 */
+    eors r5, r5, r0
+    str r5, [r2, #0]                    /* memory batch.duo:62 */
+    ldr r0, [sp, #120]                  /* spill batch.duo:61 */
+    lsrs r5, r0, #4
+    eors r5, r5, r4
+    ands r5, r5, r7
+    eors r4, r4, r5
+    str r4, [r2, #40]                   /* memory batch.duo:62 */
+    lsls r4, r5, #4                     /* batch.duo:61 */
+    eors r0, r0, r4
+    str r0, [r2, #8]                    /* memory batch.duo:62 */
+    ldr r0, [sp, #116]                  /* spill batch.duo:61 */
+    lsrs r4, r0, #4
+    eors r4, r4, r1
+    ands r4, r4, r7
+    eors r1, r1, r4
+    str r1, [r2, #48]                   /* memory batch.duo:62 */
+    lsls r1, r4, #4                     /* batch.duo:61 */
+    eors r0, r0, r1
+    str r0, [r2, #16]                   /* memory batch.duo:62 */
+    ldr r0, [sp, #112]                  /* spill batch.duo:61 */
+    lsrs r1, r0, #4
+    eors r1, r1, r3
+    ands r1, r1, r7
+    eors r3, r3, r1
+    str r3, [r2, #56]                   /* memory batch.duo:62 */
+    lsls r1, r1, #4                     /* batch.duo:61 */
+    eors r0, r0, r1
+    str r0, [r2, #24]                   /* memory batch.duo:62 */
+    adds r2, r2, #64                    /* control batch.duo:60 */
+    ldr r0, [sp, #108]                  /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r7, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    ldr r1, [sp, #104]                  /* spill */
+    cmp r7, #0                          /* control */
+    beq .Lduo_reveal_sum.20_2_end       /* control */
+    mov r7, r7                          /* clear */
+    b .Lduo_reveal_sum.20_2             /* control */
+    mov r7, r7                          /* clear */
+.Lduo_reveal_sum.20_2_end:
+    ldr r7, [sp, #92]                   /* spill batch.duo:57 */
+    adds r0, r7, #4                     /* control */
+    ldr r7, [sp, #88]                   /* spill */
+    movs r1, #1                         /* control */
+    lsls r1, r1, #8                     /* control */
+    add r1, r1, r7                      /* control */
+    ldr r7, [sp, #84]                   /* spill */
+    adds r2, r7, #4                     /* control */
+    ldr r7, [sp, #80]                   /* spill */
+    subs r7, r7, #1                     /* control */
+    cmp r7, #0                          /* control */
+    beq .Lduo_reveal_sum.20_1_end       /* control */
+    mov r7, r7                          /* clear */
+    b .Lduo_reveal_sum.20_1             /* control */
+    mov r7, r7                          /* clear */
+.Lduo_reveal_sum.20_1_end:
+    ldr r7, [sp, #76]                   /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_reveal_sum.20, . - duo_reveal_sum.20
+    duo_record duo_reveal_sum.20, "routine"
+
+/* duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 46139 modelled cycles, 1328 stack bytes, 3698 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 34235 instructions run: 17060 logic, 6559 spill, 5228 memory, 3236 clear, 2152 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 22
+    .balign 4
+    .globl duo_speck64_96_xor_batch
+    .type duo_speck64_96_xor_batch, %function
+duo_speck64_96_xor_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:50 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #276                    /* control */
+    movs r7, #0                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    add r4, sp, #8                      /* control */
+    movs r7, #25                        /* control */
+.Lduo_speck64_96_xor_batch_enter:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    adds r4, r4, #52                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_speck64_96_xor_batch_enter /* control */
+    mov r7, r7                          /* clear */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    str r0, [sp, #264]                  /* spill */
+    str r1, [sp, #268]                  /* spill */
+    str r3, [sp, #272]                  /* spill */
+    mov r1, r2                          /* spill */
+    add r2, sp, #284                    /* control */
+    add r0, sp, #1020                   /* control */
+    adds r0, r0, #184                   /* control */
+    ldr r0, [r0, #124]                  /* control */
+    bl duo_enter.10                     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #26                        /* control */
+    ldr r0, [sp, #272]                  /* spill */
+    movs r1, #0                         /* control */
+.Lduo_speck64_96_xor_batch_1:
+    adds r2, r1, #1                     /* control batch.duo:84 */
+    movs r3, #1                         /* control */
+    ands r2, r2, r3                     /* control */
+    lsls r2, r2, #9                     /* control */
+    add r4, sp, #284                    /* control */
+    add r2, r2, r4                      /* control */
+    ands r3, r3, r1                     /* control */
+    lsls r3, r3, #9                     /* control */
+    add r4, r4, r3                      /* control */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #4]                    /* memory */
+    str r7, [sp, #272]                  /* spill */
+    str r0, [sp, #276]                  /* spill */
+    str r1, [sp, #280]                  /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r0, r4                          /* spill */
+    adds r3, r7, r7                     /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_round.11                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #280]                  /* spill */
+    adds r1, r7, #1                     /* control */
+    ldr r7, [sp, #276]                  /* spill */
+    adds r7, r7, #8                     /* control */
+    ldr r0, [sp, #272]                  /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r2, r7                          /* spill */
+    mov r7, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    cmp r7, #0                          /* control */
+    bne .Lduo_speck64_96_xor_batch_1    /* control */
+    mov r7, r7                          /* clear */
+    ldr r2, [sp, #264]                  /* spill */
+    add r1, sp, #284                    /* control */
+    ldr r0, [sp, #268]                  /* spill */
+    bl duo_reveal_sum.20                /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:50 */
+    str r7, [sp, #0]                    /* clear */
+    adds r0, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
+    add r4, sp, #8                      /* control */
+    movs r7, #25                        /* control */
+.Lduo_speck64_96_xor_batch_leave:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    adds r4, r4, #52                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_speck64_96_xor_batch_leave /* control */
+    mov r7, r7                          /* clear */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #292                    /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_speck64_96_xor_batch, . - duo_speck64_96_xor_batch
+    duo_record duo_speck64_96_xor_batch, "duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words, answers b137904f4a15ed76"
+
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 23
+    .balign 4
+    .type duo_rounds.22, %function
+duo_rounds.22:
     mov r7, lr                          /* spill */
     str r0, [sp, #28]                   /* spill */
     str r2, [sp, #32]                   /* spill */
@@ -4393,9 +4854,9 @@ duo_rounds.17:
     str r7, [sp, #16]                   /* control */
     movs r7, #2                         /* control */
     subs r7, r7, #1                     /* control */
-    bne .Lduo_rounds.17_1               /* control */
+    bne .Lduo_rounds.22_1               /* control */
     mov r7, r7                          /* clear */
-.Lduo_rounds.17_1_group:
+.Lduo_rounds.22_1_group:
     str r1, [sp, #8]                    /* spill */
     str r4, [sp, #12]                   /* spill */
     adds r4, r7, r7                     /* clear */
@@ -4413,18 +4874,17 @@ duo_rounds.17:
     cmp r7, r7                          /* clear */
     ldr r1, [sp, #8]                    /* spill */
     ldr r4, [sp, #12]                   /* spill */
-.Lduo_rounds.17_1:
+.Lduo_rounds.22_1:
     ldr r2, [sp, #0]                    /* clear speck.duo:12 */
     ldr r2, [sp, #32]                   /* spill */
-    cmp r7, r7                          /* clear */
     eors r2, r2, r1
     movs r3, #3                         /* control */
     rors r2, r2, r3
-    ldr r5, [sp, #28]                   /* spill narrow.duo:11 */
+    ldr r5, [sp, #28]                   /* spill narrow.duo:12 */
     mov r6, r5                          /* spill */
     adds r6, r6, #128                   /* control */
-    subs r5, r5, #16                    /* control narrow.duo:8 */
-    str r5, [sp, #28]                   /* spill narrow.duo:11 */
+    subs r5, r5, #16                    /* control narrow.duo:9 */
+    str r5, [sp, #28]                   /* spill narrow.duo:12 */
     ldr r5, [r6, #72]                   /* memory */
     eors r1, r1, r5                     /* speck.duo:13 */
     mvns r1, r1
@@ -4435,7 +4895,7 @@ duo_rounds.17:
     mov r3, r1                          /* spill speck.duo:13 */
     cmp r7, r7                          /* clear */
     ands r3, r3, r2
-    ldr r0, [r6, #76]                   /* memory narrow.duo:11 */
+    ldr r0, [r6, #76]                   /* memory narrow.duo:12 */
     cmp r7, r7                          /* clear speck.duo:13 */
     eors r5, r5, r0
     mov r0, r5                          /* spill */
@@ -4443,7 +4903,7 @@ duo_rounds.17:
     eors r5, r5, r1
     lsls r5, r5, #1
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #32]                   /* spill */
+    str r2, [sp, #44]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r2, r2, r0
     cmp r7, r7                          /* clear */
@@ -4451,7 +4911,544 @@ duo_rounds.17:
     adds r2, r7, r7                     /* clear */
     mov r2, r4                          /* spill */
     bics r2, r2, r1
-    str r6, [sp, #36]                   /* spill */
+    str r6, [sp, #48]                   /* spill */
+    mov r6, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r0
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r6
+    lsls r6, r4, #1
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r2
+    lsls r2, r3, #1
+    cmp r7, r7                          /* clear */
+    str r4, [sp, #52]                   /* spill */
+    mov r4, r6                          /* spill */
+    bics r4, r4, r1
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #56]                   /* spill */
+    mov r5, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r5, r5, r6
+    eors r6, r6, r0
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r5
+    eors r3, r3, r4
+    movs r5, #24                        /* control */
+    rors r6, r6, r5
+    mov r5, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    bics r5, r5, r1
+    cmp r7, r7                          /* clear */
+    orrs r2, r2, r0
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r2
+    eors r3, r3, r5
+    lsls r5, r3, #2
+    adds r2, r7, r7                     /* clear */
+    mov r2, r4                          /* spill */
+    orrs r2, r2, r5
+    str r6, [sp, #60]                   /* spill */
+    ldr r6, [sp, #56]                   /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r0, r0, r6
+    cmp r7, r7                          /* clear */
+    bics r6, r6, r1
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r0
+    ldr r0, [sp, #52]                   /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #56]                   /* spill */
+    lsls r1, r0, #2
+    mov r0, r1                          /* spill */
+    bics r0, r0, r6
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    eors r3, r3, r0
+    cmp r7, r7                          /* clear */
+    bics r5, r5, r6
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r2
+    eors r3, r3, r5
+    ldr r2, [sp, #52]                   /* spill */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r6                          /* spill */
+    eors r1, r1, r2
+    eors r1, r1, r4
+    lsls r1, r1, #2
+    orrs r4, r4, r1
+    cmp r7, r7                          /* clear */
+    bics r1, r1, r6
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    lsls r5, r2, #4
+    adds r4, r7, r7                     /* clear */
+    mov r4, r5                          /* spill */
+    bics r4, r4, r1
+    cmp r7, r7                          /* clear */
+    lsls r6, r3, #4
+    cmp r7, r7                          /* clear */
+    orrs r5, r5, r0
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r5
+    eors r3, r3, r4
+    cmp r7, r7                          /* clear */
+    lsls r5, r2, #8
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #64]                   /* spill */
+    mov r4, r6                          /* spill */
+    cmp r7, r7                          /* clear */
+    bics r4, r4, r1
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r0
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    eors r3, r3, r4
+    adds r4, r7, r7                     /* clear */
+    mov r4, r1                          /* spill */
+    eors r4, r4, r2
+    eors r4, r4, r0
+    adds r6, r7, r7                     /* clear speck.duo:12 */
+    ldr r6, [sp, #60]                   /* spill */
+    eors r2, r2, r6
+    cmp r7, r7                          /* clear speck.duo:13 */
+    lsls r4, r4, #4
+    orrs r0, r0, r4
+    cmp r7, r7                          /* clear */
+    bics r4, r4, r1
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r0
+    lsls r1, r3, #8
+    movs r0, #3                         /* control speck.duo:12 */
+    rors r2, r2, r0
+    mov r6, r5                          /* spill speck.duo:13 */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r4
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #64]                   /* spill */
+    ands r5, r5, r6
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r5
+    adds r5, r7, r7                     /* clear */
+    mov r5, r4                          /* spill */
+    ands r5, r5, r1
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r3
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r6
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r1
+    lsls r5, r5, #8
+    adds r1, r7, r7                     /* clear */
+    mov r1, r5                          /* spill */
+    ands r1, r1, r6
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r4
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r3
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r1
+    lsls r5, r5, #8
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r5
+    ldr r5, [sp, #48]                   /* spill narrow.duo:12 */
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [r5, #64]                   /* memory */
+    eors r3, r3, r4                     /* speck.duo:13 */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    lsls r3, r3, #1
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #56]                   /* spill */
+    eors r4, r4, r3
+    mvns r3, r4
+    movs r4, #24                        /* control */
+    rors r3, r3, r4
+    ldr r6, [sp, #44]                   /* spill speck.duo:12 */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r3
+    rors r6, r6, r0
+    eors r3, r3, r1                     /* speck.duo:13 */
+    mvns r1, r3
+    eors r1, r1, r6
+    ldr r3, [r5, #68]                   /* memory narrow.duo:12 */
+    ldr r5, [sp, #60]                   /* spill speck.duo:13 */
+    eors r5, r5, r3
+    mov r3, r1                          /* spill */
+    eors r3, r3, r5
+    eors r5, r5, r2
+    cmp r7, r7                          /* clear */
+    lsls r3, r3, #1
+    mov r0, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r6
+    str r6, [sp, #32]                   /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    adds r6, r7, r7                     /* clear */
+    mov r6, r2                          /* spill */
+    bics r6, r6, r1
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #44]                   /* spill */
+    mov r3, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r3, r3, r5
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r3
+    lsls r3, r2, #1
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    lsls r6, r0, #1
+    cmp r7, r7                          /* clear */
+    str r2, [sp, #48]                   /* spill */
+    mov r2, r3                          /* spill */
+    bics r2, r2, r1
+    str r1, [sp, #52]                   /* spill */
+    mov r1, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r5
+    eors r3, r3, r5
+    rors r3, r3, r4
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    eors r0, r0, r2
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #52]                   /* spill */
+    mov r4, r6                          /* spill */
+    bics r4, r4, r1
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    eors r0, r0, r4
+    lsls r4, r0, #2
+    adds r6, r7, r7                     /* clear */
+    mov r6, r2                          /* spill */
+    orrs r6, r6, r4
+    str r3, [sp, #36]                   /* spill */
+    ldr r3, [sp, #44]                   /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r5, r5, r3
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r5
+    ldr r5, [sp, #48]                   /* spill */
+    lsls r1, r5, #2
+    cmp r7, r7                          /* clear */
+    mov r5, r1                          /* spill */
+    bics r5, r5, r3
+    cmp r7, r7                          /* clear */
+    orrs r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r1
+    eors r0, r0, r5
+    cmp r7, r7                          /* clear */
+    bics r4, r4, r3
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    eors r0, r0, r4
+    ldr r4, [sp, #48]                   /* spill */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r3                          /* spill */
+    eors r1, r1, r4
+    eors r1, r1, r2
+    lsls r1, r1, #2
+    orrs r2, r2, r1
+    cmp r7, r7                          /* clear */
+    bics r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    lsls r3, r4, #4
+    adds r2, r7, r7                     /* clear */
+    mov r2, r3                          /* spill */
+    bics r2, r2, r1
+    adds r6, r7, r7                     /* clear */
+    lsls r6, r0, #4
+    cmp r7, r7                          /* clear */
+    orrs r3, r3, r5
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    eors r0, r0, r2
+    cmp r7, r7                          /* clear */
+    lsls r3, r4, #8
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #44]                   /* spill */
+    mov r2, r6                          /* spill */
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r6
+    eors r0, r0, r2
+    adds r2, r7, r7                     /* clear */
+    mov r2, r1                          /* spill */
+    eors r2, r2, r4
+    eors r2, r2, r5
+    lsls r2, r2, #4
+    orrs r5, r5, r2
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r5
+    lsls r1, r0, #8
+    adds r5, r7, r7                     /* clear */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r2
+    adds r6, r7, r7                     /* clear */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r3
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #44]                   /* spill */
+    ands r3, r3, r6
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r3
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r0
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r6
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r1
+    lsls r5, r5, #8
+    adds r1, r7, r7                     /* clear */
+    mov r1, r5                          /* spill */
+    ands r1, r1, r6
+    subs r7, r7, #1                     /* control */
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r2
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r0
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r1
+    lsls r5, r5, #8
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r5
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r2
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    lsls r0, r0, #1
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #52]                   /* spill */
+    eors r5, r5, r0
+    mvns r0, r5
+    movs r1, #24                        /* control */
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r1
+    mov r1, r0                          /* spill */
+    movs r0, #24                        /* control */
+    cmp r7, #0                          /* control */
+    beq .Lduo_rounds.22_1_end           /* control */
+    mov r7, r7                          /* clear */
+    b .Lduo_rounds.22_1                 /* control */
+    mov r7, r7                          /* clear */
+.Lduo_rounds.22_1_end:
+    ldr r7, [sp, #16]                   /* control */
+    subs r7, r7, #1                     /* control */
+    str r7, [sp, #16]                   /* control */
+    beq .Lduo_rounds.22_1_group_last    /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #2                         /* control */
+    b .Lduo_rounds.22_1_group           /* control */
+    mov r7, r7                          /* clear */
+.Lduo_rounds.22_1_group_last:
+    ldr r7, [sp, #40]                   /* spill */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_rounds.22, . - duo_rounds.22
+    duo_record duo_rounds.22, "routine"
+
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 6283 modelled cycles, 104 stack bytes, 1420 code bytes
+ * interrupts wait for at most 900 modelled cycles
+ * 5368 instructions run: 2372 logic, 1672 clear, 903 spill, 228 control, 193 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 24
+    .balign 4
+    .globl duo_speck64_96_decrypt_alone
+    .type duo_speck64_96_decrypt_alone, %function
+duo_speck64_96_decrypt_alone:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:55 */
+    sub sp, sp, #68                     /* control */
+    movs r7, #0                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    str r7, [sp, #24]                   /* clear */
+    str r7, [sp, #28]                   /* clear */
+    str r7, [sp, #32]                   /* clear */
+    str r7, [sp, #36]                   /* clear */
+    str r7, [sp, #40]                   /* clear */
+    str r7, [sp, #44]                   /* clear */
+    str r7, [sp, #48]                   /* clear */
+    str r7, [sp, #52]                   /* clear */
+    str r7, [sp, #56]                   /* clear */
+    str r7, [sp, #60]                   /* clear */
+    str r7, [sp, #64]                   /* clear */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    str r0, [sp, #68]                   /* spill */
+    str r2, [sp, #72]                   /* spill */
+    str r3, [sp, #76]                   /* spill */
+    str r1, [sp, #80]                   /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    bl duo_remask.0                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #80]                   /* spill duo_speck64.duo:58 */
+    ldr r0, [r7, #0]                    /* memory */
+    ldr r1, [sp, #76]                   /* spill */
+    ldr r4, [r1, #108]                  /* memory */
+    eors r0, r0, r4
+    ldr r2, [r7, #4]                    /* memory */
+    ldr r3, [r1, #112]                  /* memory */
+    eors r2, r2, r3
+    mov r1, r2                          /* spill */
+    mov r2, r0                          /* spill */
+    ldr r0, [sp, #72]                   /* spill */
+    bl duo_rounds.22                    /* control */
+    mov r7, r7                          /* clear */
+    ldr r0, [sp, #32]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.12:
+    eors r0, r0, r4
+    ldr r7, [sp, #68]                   /* spill */
+    str r0, [r7, #0]                    /* memory */
+    ldr r0, [sp, #36]                   /* spill */
+    cmp r7, r7                          /* clear */
+duo_reveal.13:
+    eors r1, r1, r0
+    str r1, [r7, #4]                    /* memory */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:55 */
+    str r7, [sp, #0]                    /* clear */
+    adds r0, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    str r7, [sp, #24]                   /* clear */
+    str r7, [sp, #28]                   /* clear */
+    str r7, [sp, #32]                   /* clear */
+    str r7, [sp, #36]                   /* clear */
+    str r7, [sp, #40]                   /* clear */
+    str r7, [sp, #44]                   /* clear */
+    str r7, [sp, #48]                   /* clear */
+    str r7, [sp, #52]                   /* clear */
+    str r7, [sp, #56]                   /* clear */
+    str r7, [sp, #60]                   /* clear */
+    str r7, [sp, #64]                   /* clear */
+    str r7, [sp, #68]                   /* clear */
+    str r7, [sp, #72]                   /* clear */
+    str r7, [sp, #76]                   /* clear */
+    str r7, [sp, #80]                   /* clear */
+    add sp, sp, #84                     /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
+    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
+
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 25
+    .balign 4
+    .type duo_rounds.24, %function
+duo_rounds.24:
+    mov r7, lr                          /* spill */
+    str r0, [sp, #20]                   /* spill */
+    str r2, [sp, #24]                   /* spill */
+    str r3, [sp, #28]                   /* spill */
+    str r7, [sp, #32]                   /* spill */
+    movs r7, #13                        /* control */
+    movs r0, #24                        /* control */
+    movs r7, #7                         /* control */
+    str r7, [sp, #16]                   /* control */
+    movs r7, #2                         /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_rounds.24_1               /* control */
+    mov r7, r7                          /* clear */
+.Lduo_rounds.24_1_group:
+    str r1, [sp, #8]                    /* spill */
+    str r4, [sp, #12]                   /* spill */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r1, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r4, [sp, #12]                   /* spill */
+.Lduo_rounds.24_1:
+    ldr r2, [sp, #0]                    /* clear speck.duo:12 */
+    ldr r2, [sp, #24]                   /* spill */
+    eors r2, r2, r1
+    movs r3, #3                         /* control */
+    rors r2, r2, r3
+    ldr r5, [sp, #20]                   /* spill speck.duo:13 */
+    mov r6, r5                          /* spill */
+    adds r6, r6, #128                   /* control */
+    subs r5, r5, #16                    /* control narrow.duo:9 */
+    str r5, [sp, #20]                   /* spill speck.duo:13 */
+    ldr r5, [r6, #72]                   /* memory */
+    eors r1, r1, r5
+    mvns r1, r1
+    ldr r5, [sp, #28]                   /* spill speck.duo:12 */
+    eors r4, r4, r5
+    eors r1, r1, r2                     /* speck.duo:13 */
+    rors r4, r4, r3                     /* speck.duo:12 */
+    mov r3, r1                          /* spill speck.duo:13 */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r2
+    ldr r0, [r6, #76]                   /* memory */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r0
+    mov r0, r5                          /* spill */
+    eors r0, r0, r4
+    eors r5, r5, r1
+    lsls r5, r5, #1
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #36]                   /* spill */
+    cmp r7, r7                          /* clear */
+    orrs r2, r2, r0
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r2
+    adds r2, r7, r7                     /* clear */
+    mov r2, r4                          /* spill */
+    bics r2, r2, r1
+    str r6, [sp, #40]                   /* spill */
     mov r6, r4                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r6, r6, r0
@@ -4598,10 +5595,10 @@ duo_rounds.17:
     ands r6, r6, r5
     cmp r7, r7                          /* clear */
     ands r4, r4, r5
-    ldr r5, [sp, #36]                   /* spill narrow.duo:11 */
+    ldr r5, [sp, #40]                   /* spill */
     adds r1, r7, r7                     /* clear */
     ldr r1, [r5, #64]                   /* memory */
-    eors r3, r3, r4                     /* speck.duo:13 */
+    eors r3, r3, r4
     cmp r7, r7                          /* clear */
     eors r3, r3, r6
     lsls r3, r3, #1
@@ -4611,15 +5608,15 @@ duo_rounds.17:
     mvns r3, r4
     movs r4, #24                        /* control */
     rors r3, r3, r4
-    ldr r6, [sp, #32]                   /* spill speck.duo:12 */
+    ldr r6, [sp, #36]                   /* spill speck.duo:12 */
     cmp r7, r7                          /* clear */
     eors r6, r6, r3
     rors r6, r6, r0
     eors r3, r3, r1                     /* speck.duo:13 */
     mvns r1, r3
     eors r1, r1, r6
-    ldr r3, [r5, #68]                   /* memory narrow.duo:11 */
-    ldr r5, [sp, #52]                   /* spill speck.duo:13 */
+    ldr r3, [r5, #68]                   /* memory */
+    ldr r5, [sp, #52]                   /* spill */
     eors r5, r5, r3
     mov r3, r1                          /* spill */
     eors r3, r3, r5
@@ -4629,7 +5626,7 @@ duo_rounds.17:
     mov r0, r1                          /* spill */
     cmp r7, r7                          /* clear */
     ands r0, r0, r6
-    str r6, [sp, #32]                   /* spill */
+    str r6, [sp, #24]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r6, r6, r5
     cmp r7, r7                          /* clear */
@@ -4649,10 +5646,10 @@ duo_rounds.17:
     eors r0, r0, r6
     lsls r6, r0, #1
     cmp r7, r7                          /* clear */
-    str r2, [sp, #44]                   /* spill */
+    str r2, [sp, #40]                   /* spill */
     mov r2, r3                          /* spill */
     bics r2, r2, r1
-    str r1, [sp, #48]                   /* spill */
+    str r1, [sp, #44]                   /* spill */
     mov r1, r3                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r1, r1, r5
@@ -4662,7 +5659,7 @@ duo_rounds.17:
     eors r2, r2, r1
     eors r0, r0, r2
     adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #48]                   /* spill */
+    ldr r1, [sp, #44]                   /* spill */
     mov r4, r6                          /* spill */
     bics r4, r4, r1
     cmp r7, r7                          /* clear */
@@ -4674,7 +5671,7 @@ duo_rounds.17:
     adds r6, r7, r7                     /* clear */
     mov r6, r2                          /* spill */
     orrs r6, r6, r4
-    str r3, [sp, #52]                   /* spill */
+    str r3, [sp, #28]                   /* spill */
     ldr r3, [sp, #36]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r5, r5, r3
@@ -4682,7 +5679,7 @@ duo_rounds.17:
     bics r3, r3, r1
     cmp r7, r7                          /* clear */
     eors r3, r3, r5
-    ldr r5, [sp, #44]                   /* spill */
+    ldr r5, [sp, #40]                   /* spill */
     lsls r1, r5, #2
     cmp r7, r7                          /* clear */
     mov r5, r1                          /* spill */
@@ -4697,7 +5694,7 @@ duo_rounds.17:
     cmp r7, r7                          /* clear */
     eors r4, r4, r6
     eors r0, r0, r4
-    ldr r4, [sp, #44]                   /* spill */
+    ldr r4, [sp, #40]                   /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r3                          /* spill */
     eors r1, r1, r4
@@ -4783,54 +5780,49 @@ duo_rounds.17:
     eors r0, r0, r6
     lsls r0, r0, #1
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #48]                   /* spill */
+    ldr r5, [sp, #44]                   /* spill */
     eors r5, r5, r0
     mvns r0, r5
     movs r1, #24                        /* control */
     cmp r7, r7                          /* clear */
     rors r0, r0, r1
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #52]                   /* spill */
-    str r7, [sp, #36]                   /* clear */
-    str r2, [sp, #36]                   /* spill */
-    cmp r7, r7                          /* clear */
     mov r1, r0                          /* spill */
     movs r0, #24                        /* control */
     cmp r7, #0                          /* control */
-    beq .Lduo_rounds.17_1_end           /* control */
+    beq .Lduo_rounds.24_1_end           /* control */
     mov r7, r7                          /* clear */
-    b .Lduo_rounds.17_1                 /* control */
+    b .Lduo_rounds.24_1                 /* control */
     mov r7, r7                          /* clear */
-.Lduo_rounds.17_1_end:
+.Lduo_rounds.24_1_end:
     ldr r7, [sp, #16]                   /* control */
     subs r7, r7, #1                     /* control */
     str r7, [sp, #16]                   /* control */
-    beq .Lduo_rounds.17_1_group_last    /* control */
+    beq .Lduo_rounds.24_1_group_last    /* control */
     mov r7, r7                          /* clear */
     movs r7, #2                         /* control */
-    b .Lduo_rounds.17_1_group           /* control */
+    b .Lduo_rounds.24_1_group           /* control */
     mov r7, r7                          /* clear */
-.Lduo_rounds.17_1_group_last:
-    ldr r7, [sp, #40]                   /* spill */
+.Lduo_rounds.24_1_group_last:
+    ldr r7, [sp, #32]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_rounds.17, . - duo_rounds.17
-    duo_record duo_rounds.17, "routine"
+    .size duo_rounds.24, . - duo_rounds.24
+    duo_record duo_rounds.24, "routine"
 
-/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+/* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6392 modelled cycles, 96 stack bytes, 1424 code bytes
- * interrupts wait for at most 918 modelled cycles
- * 5442 instructions run: 2372 logic, 1720 clear, 929 spill, 228 control, 193 memory
+ * 5917 modelled cycles, 84 stack bytes, 994 code bytes
+ * interrupts wait for at most 900 modelled cycles
+ * 5157 instructions run: 2318 logic, 1659 clear, 897 spill, 225 control, 58 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 19
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits
     .balign 4
-    .globl duo_speck64_96_decrypt_alone
-    .type duo_speck64_96_decrypt_alone, %function
-duo_speck64_96_decrypt_alone:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:50 */
-    sub sp, sp, #60                     /* control */
+    .globl duo_speck64_96_decrypt
+    .type duo_speck64_96_decrypt, %function
+duo_speck64_96_decrypt:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:61 */
+    sub sp, sp, #48                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -4843,48 +5835,38 @@ duo_speck64_96_decrypt_alone:
     str r7, [sp, #36]                   /* clear */
     str r7, [sp, #40]                   /* clear */
     str r7, [sp, #44]                   /* clear */
-    str r7, [sp, #48]                   /* clear */
-    str r7, [sp, #52]                   /* clear */
-    str r7, [sp, #56]                   /* clear */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
     str r7, [sp, #4]                    /* control */
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
+    ldr r4, [r1, #0]                    /* memory duo_speck64.duo:62 */
+    ldr r5, [r3, #0]                    /* memory */
+    eors r4, r4, r5
+    ldr r6, [r1, #4]                    /* memory */
+    ldr r1, [r3, #4]                    /* memory */
+    eors r6, r6, r1
     str r0, [sp, #60]                   /* spill */
-    str r2, [sp, #64]                   /* spill */
-    str r3, [sp, #68]                   /* spill */
-    str r1, [sp, #72]                   /* spill */
+    mov r3, r1                          /* spill */
+    mov r1, r6                          /* spill */
     mov r0, r2                          /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_remask.0                     /* control */
+    mov r2, r4                          /* spill */
+    mov r4, r5                          /* spill */
+    bl duo_rounds.24                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #72]                   /* spill duo_speck64.duo:53 */
-    ldr r0, [r7, #0]                    /* memory */
-    ldr r1, [sp, #68]                   /* spill */
-    ldr r4, [r1, #108]                  /* memory */
-    eors r0, r0, r4
-    ldr r2, [r7, #4]                    /* memory */
-    ldr r3, [r1, #112]                  /* memory */
-    eors r2, r2, r3
-    mov r1, r2                          /* spill */
-    mov r2, r0                          /* spill */
-    ldr r0, [sp, #64]                   /* spill */
-    bl duo_rounds.17                    /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [sp, #32]                   /* spill */
+    ldr r0, [sp, #24]                   /* spill */
     cmp r7, r7                          /* clear */
-duo_reveal.8:
+duo_reveal.14:
     eors r0, r0, r4
     ldr r7, [sp, #60]                   /* spill */
     str r0, [r7, #0]                    /* memory */
-    ldr r0, [sp, #36]                   /* spill */
+    ldr r0, [sp, #28]                   /* spill */
     cmp r7, r7                          /* clear */
-duo_reveal.9:
+duo_reveal.15:
     eors r1, r1, r0
     str r1, [r7, #4]                    /* memory */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:50 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:61 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -4908,519 +5890,28 @@ duo_reveal.9:
     str r7, [sp, #52]                   /* clear */
     str r7, [sp, #56]                   /* clear */
     str r7, [sp, #60]                   /* clear */
-    str r7, [sp, #64]                   /* clear */
-    str r7, [sp, #68]                   /* clear */
-    str r7, [sp, #72]                   /* clear */
-    add sp, sp, #76                     /* control */
+    add sp, sp, #64                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
-    .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
-    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.8, duo_reveal.9
+    .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
+    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
 
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 20
-    .balign 4
-    .type duo_rounds.19, %function
-duo_rounds.19:
-    mov r7, lr                          /* spill */
-    str r0, [sp, #20]                   /* spill */
-    str r2, [sp, #24]                   /* spill */
-    str r3, [sp, #28]                   /* spill */
-    str r7, [sp, #32]                   /* spill */
-    movs r7, #13                        /* control */
-    movs r0, #24                        /* control */
-    movs r7, #7                         /* control */
-    str r7, [sp, #16]                   /* control */
-    movs r7, #2                         /* control */
-    subs r7, r7, #1                     /* control */
-    bne .Lduo_rounds.19_1               /* control */
-    mov r7, r7                          /* clear */
-.Lduo_rounds.19_1_group:
-    str r1, [sp, #8]                    /* spill */
-    str r4, [sp, #12]                   /* spill */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r3, r7, r7                     /* clear */
-    ldr r2, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r2                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r2, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r1, [sp, #8]                    /* spill */
-    ldr r4, [sp, #12]                   /* spill */
-.Lduo_rounds.19_1:
-    ldr r2, [sp, #0]                    /* clear speck.duo:12 */
-    ldr r2, [sp, #24]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    movs r3, #3                         /* control */
-    rors r2, r2, r3
-    ldr r5, [sp, #20]                   /* spill speck.duo:13 */
-    mov r6, r5                          /* spill */
-    adds r6, r6, #128                   /* control */
-    subs r5, r5, #16                    /* control narrow.duo:8 */
-    str r5, [sp, #20]                   /* spill speck.duo:13 */
-    ldr r5, [r6, #72]                   /* memory */
-    eors r1, r1, r5
-    mvns r1, r1
-    ldr r5, [sp, #28]                   /* spill speck.duo:12 */
-    eors r4, r4, r5
-    eors r1, r1, r2                     /* speck.duo:13 */
-    rors r4, r4, r3                     /* speck.duo:12 */
-    mov r3, r1                          /* spill speck.duo:13 */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r2
-    ldr r0, [r6, #76]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r0
-    mov r0, r5                          /* spill */
-    eors r0, r0, r4
-    eors r5, r5, r1
-    lsls r5, r5, #1
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #24]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r2, r2, r0
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r4                          /* spill */
-    bics r2, r2, r1
-    str r6, [sp, #28]                   /* spill */
-    mov r6, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r0
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r6
-    lsls r6, r4, #1
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r2
-    lsls r2, r3, #1
-    cmp r7, r7                          /* clear */
-    str r4, [sp, #36]                   /* spill */
-    mov r4, r6                          /* spill */
-    bics r4, r4, r1
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #40]                   /* spill */
-    mov r5, r0                          /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r6
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    eors r3, r3, r4
-    movs r5, #24                        /* control */
-    rors r6, r6, r5
-    mov r5, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    bics r5, r5, r1
-    cmp r7, r7                          /* clear */
-    orrs r2, r2, r0
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    eors r3, r3, r5
-    lsls r5, r3, #2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r4                          /* spill */
-    orrs r2, r2, r5
-    str r6, [sp, #44]                   /* spill */
-    ldr r6, [sp, #40]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r0, r0, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r1
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    ldr r0, [sp, #36]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #40]                   /* spill */
-    lsls r1, r0, #2
-    mov r0, r1                          /* spill */
-    bics r0, r0, r6
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r4
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r1
-    eors r3, r3, r0
-    cmp r7, r7                          /* clear */
-    bics r5, r5, r6
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r2
-    eors r3, r3, r5
-    ldr r2, [sp, #36]                   /* spill */
-    adds r1, r7, r7                     /* clear */
-    mov r1, r6                          /* spill */
-    eors r1, r1, r2
-    eors r1, r1, r4
-    lsls r1, r1, #2
-    orrs r4, r4, r1
-    cmp r7, r7                          /* clear */
-    bics r1, r1, r6
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r4
-    lsls r5, r2, #4
-    adds r4, r7, r7                     /* clear */
-    mov r4, r5                          /* spill */
-    bics r4, r4, r1
-    cmp r7, r7                          /* clear */
-    lsls r6, r3, #4
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    lsls r5, r2, #8
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #48]                   /* spill */
-    mov r4, r6                          /* spill */
-    cmp r7, r7                          /* clear */
-    bics r4, r4, r1
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r0
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    eors r3, r3, r4
-    adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    eors r4, r4, r2
-    eors r4, r4, r0
-    adds r6, r7, r7                     /* clear speck.duo:12 */
-    ldr r6, [sp, #44]                   /* spill */
-    eors r2, r2, r6
-    cmp r7, r7                          /* clear speck.duo:13 */
-    lsls r4, r4, #4
-    orrs r0, r0, r4
-    cmp r7, r7                          /* clear */
-    bics r4, r4, r1
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r0
-    lsls r1, r3, #8
-    movs r0, #3                         /* control speck.duo:12 */
-    rors r2, r2, r0
-    mov r6, r5                          /* spill speck.duo:13 */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #48]                   /* spill */
-    ands r5, r5, r6
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r5
-    adds r5, r7, r7                     /* clear */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r1
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r3
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r6
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    lsls r5, r5, #8
-    adds r1, r7, r7                     /* clear */
-    mov r1, r5                          /* spill */
-    ands r1, r1, r6
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r4
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    lsls r5, r5, #8
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r5
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r5
-    ldr r5, [sp, #28]                   /* spill */
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [r5, #64]                   /* memory */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    lsls r3, r3, #1
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #40]                   /* spill */
-    eors r4, r4, r3
-    mvns r3, r4
-    movs r4, #24                        /* control */
-    rors r3, r3, r4
-    ldr r6, [sp, #24]                   /* spill speck.duo:12 */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    rors r6, r6, r0
-    eors r3, r3, r1                     /* speck.duo:13 */
-    mvns r1, r3
-    eors r1, r1, r6
-    ldr r3, [r5, #68]                   /* memory */
-    ldr r5, [sp, #44]                   /* spill */
-    eors r5, r5, r3
-    mov r3, r1                          /* spill */
-    eors r3, r3, r5
-    eors r5, r5, r2
-    cmp r7, r7                          /* clear */
-    lsls r3, r3, #1
-    mov r0, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r6
-    str r6, [sp, #24]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r5
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r6
-    adds r6, r7, r7                     /* clear */
-    mov r6, r2                          /* spill */
-    bics r6, r6, r1
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #28]                   /* spill */
-    mov r3, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r3, r3, r5
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r3
-    lsls r3, r2, #1
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r6
-    lsls r6, r0, #1
-    cmp r7, r7                          /* clear */
-    str r2, [sp, #36]                   /* spill */
-    mov r2, r3                          /* spill */
-    bics r2, r2, r1
-    str r1, [sp, #40]                   /* spill */
-    mov r1, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r5
-    eors r3, r3, r5
-    rors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    eors r0, r0, r2
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #40]                   /* spill */
-    mov r4, r6                          /* spill */
-    bics r4, r4, r1
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r5
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    eors r0, r0, r4
-    lsls r4, r0, #2
-    adds r6, r7, r7                     /* clear */
-    mov r6, r2                          /* spill */
-    orrs r6, r6, r4
-    str r3, [sp, #44]                   /* spill */
-    ldr r3, [sp, #28]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r3
-    cmp r7, r7                          /* clear */
-    bics r3, r3, r1
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r5
-    ldr r5, [sp, #36]                   /* spill */
-    lsls r1, r5, #2
-    cmp r7, r7                          /* clear */
-    mov r5, r1                          /* spill */
-    bics r5, r5, r3
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r2
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    eors r0, r0, r5
-    cmp r7, r7                          /* clear */
-    bics r4, r4, r3
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    eors r0, r0, r4
-    ldr r4, [sp, #36]                   /* spill */
-    adds r1, r7, r7                     /* clear */
-    mov r1, r3                          /* spill */
-    eors r1, r1, r4
-    eors r1, r1, r2
-    lsls r1, r1, #2
-    orrs r2, r2, r1
-    cmp r7, r7                          /* clear */
-    bics r1, r1, r3
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r2
-    lsls r3, r4, #4
-    adds r2, r7, r7                     /* clear */
-    mov r2, r3                          /* spill */
-    bics r2, r2, r1
-    adds r6, r7, r7                     /* clear */
-    lsls r6, r0, #4
-    cmp r7, r7                          /* clear */
-    orrs r3, r3, r5
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r3
-    eors r0, r0, r2
-    cmp r7, r7                          /* clear */
-    lsls r3, r4, #8
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #28]                   /* spill */
-    mov r2, r6                          /* spill */
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r1
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r5
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r6
-    eors r0, r0, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r1                          /* spill */
-    eors r2, r2, r4
-    eors r2, r2, r5
-    lsls r2, r2, #4
-    orrs r5, r5, r2
-    cmp r7, r7                          /* clear */
-    bics r2, r2, r1
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r5
-    lsls r1, r0, #8
-    adds r5, r7, r7                     /* clear */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r2
-    adds r6, r7, r7                     /* clear */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r3
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #28]                   /* spill */
-    ands r3, r3, r6
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r3
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r0
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r6
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    lsls r5, r5, #8
-    adds r1, r7, r7                     /* clear */
-    mov r1, r5                          /* spill */
-    ands r1, r1, r6
-    subs r7, r7, #1                     /* control */
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r0
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    lsls r5, r5, #8
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r5
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r5
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r2
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r6
-    lsls r0, r0, #1
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #40]                   /* spill */
-    eors r5, r5, r0
-    mvns r0, r5
-    movs r1, #24                        /* control */
-    cmp r7, r7                          /* clear */
-    rors r0, r0, r1
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #44]                   /* spill */
-    str r7, [sp, #28]                   /* clear */
-    str r2, [sp, #28]                   /* spill */
-    cmp r7, r7                          /* clear */
-    mov r1, r0                          /* spill */
-    movs r0, #24                        /* control */
-    cmp r7, #0                          /* control */
-    beq .Lduo_rounds.19_1_end           /* control */
-    mov r7, r7                          /* clear */
-    b .Lduo_rounds.19_1                 /* control */
-    mov r7, r7                          /* clear */
-.Lduo_rounds.19_1_end:
-    ldr r7, [sp, #16]                   /* control */
-    subs r7, r7, #1                     /* control */
-    str r7, [sp, #16]                   /* control */
-    beq .Lduo_rounds.19_1_group_last    /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #2                         /* control */
-    b .Lduo_rounds.19_1_group           /* control */
-    mov r7, r7                          /* clear */
-.Lduo_rounds.19_1_group_last:
-    ldr r7, [sp, #32]                   /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_rounds.19, . - duo_rounds.19
-    duo_record duo_rounds.19, "routine"
-
-/* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
+/* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6026 modelled cycles, 76 stack bytes, 998 code bytes
- * interrupts wait for at most 918 modelled cycles
- * 5231 instructions run: 2318 logic, 1707 clear, 923 spill, 225 control, 58 memory
+ * 5917 modelled cycles, 84 stack bytes, 990 code bytes
+ * interrupts wait for at most 900 modelled cycles
+ * 5155 instructions run: 2314 logic, 1659 clear, 897 spill, 225 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 27
     .balign 4
-    .globl duo_speck64_96_decrypt
-    .type duo_speck64_96_decrypt, %function
-duo_speck64_96_decrypt:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:56 */
-    sub sp, sp, #40                     /* control */
+    .globl duo_speck64_96_decrypt_shares
+    .type duo_speck64_96_decrypt_shares, %function
+duo_speck64_96_decrypt_shares:
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:65 */
+    sub sp, sp, #52                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    str r7, [sp, #20]                   /* clear */
-    str r7, [sp, #24]                   /* clear */
-    str r7, [sp, #28]                   /* clear */
-    str r7, [sp, #32]                   /* clear */
-    str r7, [sp, #36]                   /* clear */
-    mrs r7, primask                     /* control */
-    cpsid i                             /* control */
-    str r7, [sp, #4]                    /* control */
-    ldr r6, [sp, #0]                    /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    ldr r4, [r1, #0]                    /* memory duo_speck64.duo:57 */
-    ldr r5, [r3, #0]                    /* memory */
-    eors r4, r4, r5
-    ldr r6, [r1, #4]                    /* memory */
-    ldr r1, [r3, #4]                    /* memory */
-    eors r6, r6, r1
-    str r0, [sp, #52]                   /* spill */
-    mov r3, r1                          /* spill */
-    mov r1, r6                          /* spill */
-    mov r0, r2                          /* spill */
-    mov r2, r4                          /* spill */
-    mov r4, r5                          /* spill */
-    bl duo_rounds.19                    /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [sp, #24]                   /* spill */
-    cmp r7, r7                          /* clear */
-duo_reveal.10:
-    eors r0, r0, r4
-    ldr r7, [sp, #52]                   /* spill */
-    str r0, [r7, #0]                    /* memory */
-    ldr r0, [sp, #28]                   /* spill */
-    cmp r7, r7                          /* clear */
-duo_reveal.11:
-    eors r1, r1, r0
-    str r1, [r7, #4]                    /* memory */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:56 */
-    str r7, [sp, #0]                    /* clear */
-    adds r0, r7, r7                     /* clear */
-    adds r1, r7, r7                     /* clear */
-    adds r2, r7, r7                     /* clear */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
@@ -5432,38 +5923,6 @@ duo_reveal.11:
     str r7, [sp, #40]                   /* clear */
     str r7, [sp, #44]                   /* clear */
     str r7, [sp, #48]                   /* clear */
-    str r7, [sp, #52]                   /* clear */
-    add sp, sp, #56                     /* control */
-    pop {r4, r5, r6, r7, pc}            /* control */
-    mov r7, r7                          /* clear */
-    .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
-    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.10, duo_reveal.11
-
-/* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 6026 modelled cycles, 76 stack bytes, 994 code bytes
- * interrupts wait for at most 918 modelled cycles
- * 5229 instructions run: 2314 logic, 1707 clear, 923 spill, 225 control, 60 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 22
-    .balign 4
-    .globl duo_speck64_96_decrypt_shares
-    .type duo_speck64_96_decrypt_shares, %function
-duo_speck64_96_decrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:60 */
-    sub sp, sp, #44                     /* control */
-    movs r7, #0                         /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    str r7, [sp, #20]                   /* clear */
-    str r7, [sp, #24]                   /* clear */
-    str r7, [sp, #28]                   /* clear */
-    str r7, [sp, #32]                   /* clear */
-    str r7, [sp, #36]                   /* clear */
-    str r7, [sp, #40]                   /* clear */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
     str r7, [sp, #4]                    /* control */
@@ -5471,26 +5930,26 @@ duo_speck64_96_decrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r2, [r0, #8]                    /* memory narrow.duo:18 */
+    ldr r2, [r0, #8]                    /* memory narrow.duo:19 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r4, [r0, #12]                   /* memory */
     ldr r5, [r0, #4]                    /* memory */
-    str r0, [sp, #52]                   /* spill */
+    str r0, [sp, #60]                   /* spill */
     mov r0, r1                          /* spill */
     mov r1, r2                          /* spill */
     mov r2, r3                          /* spill */
     mov r3, r4                          /* spill */
     mov r4, r5                          /* spill */
-    bl duo_rounds.19                    /* control */
+    bl duo_rounds.24                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #52]                   /* spill duo_speck64.duo:61 */
+    ldr r7, [sp, #60]                   /* spill duo_speck64.duo:66 */
     str r1, [r7, #8]                    /* memory */
     ldr r0, [sp, #24]                   /* spill */
     str r0, [r7, #0]                    /* memory */
     ldr r0, [sp, #28]                   /* spill */
     str r0, [r7, #12]                   /* memory */
     str r4, [r7, #4]                    /* memory */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:60 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:65 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -5512,320 +5971,64 @@ duo_speck64_96_decrypt_shares:
     str r7, [sp, #44]                   /* clear */
     str r7, [sp, #48]                   /* clear */
     str r7, [sp, #52]                   /* clear */
-    add sp, sp, #56                     /* control */
+    str r7, [sp, #56]                   /* clear */
+    str r7, [sp, #60]                   /* clear */
+    add sp, sp, #64                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
     duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 23
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 28
     .balign 4
-    .type duo_inverse_round.22, %function
-duo_inverse_round.22:
+    .type duo_inverse_round.27, %function
+duo_inverse_round.27:
     mov r7, lr                          /* spill */
-    ldr r4, [r0, #0]                    /* memory batch.duo:21 */
+    ldr r4, [r0, #0]                    /* memory batch.duo:28 */
     movs r5, #1                         /* control */
     lsls r5, r5, #8                     /* control */
     mov r6, r0                          /* spill */
     add r6, r6, r5                      /* control */
-    str r7, [sp, #16]                   /* spill */
+    str r7, [sp, #32]                   /* spill */
     movs r7, #3                         /* control */
     lsls r7, r7, #7                     /* control */
     add r7, r7, r0                      /* control */
     ldr r5, [r6, #0]                    /* memory */
     eors r4, r4, r5
     ldr r5, [r0, #4]                    /* memory */
-    str r3, [sp, #20]                   /* spill batch.duo:23 */
+    str r3, [sp, #36]                   /* spill batch.duo:30 */
     mov r3, r1                          /* spill */
     adds r3, r3, #128                   /* control */
     str r4, [r3, #104]                  /* memory */
-    str r4, [sp, #24]                   /* spill batch.duo:21 */
+    str r4, [sp, #40]                   /* spill batch.duo:28 */
     ldr r4, [r6, #4]                    /* memory */
     eors r5, r5, r4
-    ldr r4, [r0, #8]                    /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #108]                  /* memory */
-    str r5, [sp, #28]                   /* spill batch.duo:21 */
-    ldr r5, [r6, #8]                    /* memory */
-    eors r4, r4, r5
-    str r4, [r3, #112]                  /* memory batch.duo:23 */
-    ldr r5, [r0, #12]                   /* memory batch.duo:21 */
-    str r4, [sp, #32]                   /* spill */
-    ldr r4, [r6, #12]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #16]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #116]                  /* memory */
-    str r5, [sp, #36]                   /* spill batch.duo:21 */
-    ldr r5, [r6, #16]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r3, #120]                  /* memory batch.duo:23 */
-    ldr r5, [r0, #20]                   /* memory batch.duo:21 */
-    str r4, [sp, #40]                   /* spill */
-    ldr r4, [r6, #20]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #24]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #124]                  /* memory */
-    str r5, [sp, #44]                   /* spill batch.duo:21 */
-    ldr r5, [r6, #24]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #0]                    /* memory batch.duo:23 */
-    ldr r5, [r0, #28]                   /* memory batch.duo:21 */
-    str r4, [sp, #48]                   /* spill */
-    ldr r4, [r6, #28]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #32]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #4]                    /* memory */
-    str r5, [sp, #52]                   /* spill batch.duo:21 */
-    ldr r5, [r6, #32]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #8]                    /* memory batch.duo:23 */
-    ldr r5, [r0, #36]                   /* memory batch.duo:21 */
-    str r4, [sp, #56]                   /* spill */
-    ldr r4, [r6, #36]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #40]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
+    str r7, [sp, #0]                    /* clear batch.duo:30 */
     str r5, [r1, #12]                   /* memory */
-    str r5, [sp, #60]                   /* spill batch.duo:21 */
-    ldr r5, [r6, #40]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #16]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #44]                   /* memory batch.duo:21 */
-    str r4, [sp, #64]                   /* spill */
-    ldr r4, [r6, #44]                   /* memory */
+    str r2, [sp, #44]                   /* spill batch.duo:28 */
+    ldr r2, [r0, #8]                    /* memory */
+    str r5, [sp, #48]                   /* spill */
+    ldr r5, [r6, #8]                    /* memory */
+    eors r2, r2, r5
+    str r2, [r3, #112]                  /* memory batch.duo:30 */
+    ldr r5, [r0, #12]                   /* memory batch.duo:28 */
+    str r2, [sp, #52]                   /* spill */
+    ldr r2, [r6, #12]                   /* memory */
     cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #48]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #20]                   /* memory */
-    str r5, [sp, #68]                   /* spill batch.duo:21 */
-    ldr r5, [r6, #48]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #24]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #52]                   /* memory batch.duo:21 */
-    str r4, [sp, #72]                   /* spill */
-    ldr r4, [r6, #52]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #56]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #28]                   /* memory */
-    str r5, [sp, #76]                   /* spill batch.duo:21 */
-    ldr r5, [r6, #56]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #32]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #60]                   /* memory batch.duo:21 */
-    str r4, [sp, #80]                   /* spill */
-    ldr r4, [r6, #60]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #64]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #36]                   /* memory */
-    str r5, [sp, #84]                   /* spill batch.duo:21 */
-    ldr r5, [r6, #64]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #40]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #68]                   /* memory batch.duo:21 */
-    str r4, [sp, #88]                   /* spill */
-    ldr r4, [r6, #68]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #72]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #44]                   /* memory */
-    str r5, [sp, #92]                   /* spill batch.duo:21 */
-    ldr r5, [r6, #72]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #48]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #76]                   /* memory batch.duo:21 */
-    str r4, [sp, #96]                   /* spill */
-    ldr r4, [r6, #76]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #80]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #52]                   /* memory */
-    str r5, [sp, #100]                  /* spill batch.duo:21 */
-    ldr r5, [r6, #80]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #56]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #84]                   /* memory batch.duo:21 */
-    str r4, [sp, #104]                  /* spill */
-    ldr r4, [r6, #84]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #88]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #60]                   /* memory */
-    str r5, [sp, #108]                  /* spill batch.duo:21 */
-    ldr r5, [r6, #88]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #64]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #92]                   /* memory batch.duo:21 */
-    str r4, [sp, #112]                  /* spill */
-    ldr r4, [r6, #92]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #96]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #68]                   /* memory */
-    str r5, [sp, #116]                  /* spill batch.duo:21 */
-    ldr r5, [r6, #96]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #72]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #100]                  /* memory batch.duo:21 */
-    str r4, [sp, #120]                  /* spill */
-    ldr r4, [r6, #100]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #104]                  /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #76]                   /* memory */
-    str r5, [sp, #124]                  /* spill batch.duo:21 */
-    ldr r5, [r6, #104]                  /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #80]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #108]                  /* memory batch.duo:21 */
-    str r4, [sp, #128]                  /* spill */
-    ldr r4, [r6, #108]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #112]                  /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #84]                   /* memory */
-    str r5, [sp, #132]                  /* spill batch.duo:21 */
-    ldr r5, [r6, #112]                  /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #88]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #116]                  /* memory batch.duo:21 */
-    str r4, [sp, #136]                  /* spill */
-    ldr r4, [r6, #116]                  /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #120]                  /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #92]                   /* memory */
-    str r5, [sp, #140]                  /* spill batch.duo:21 */
-    ldr r5, [r6, #120]                  /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #96]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #124]                  /* memory batch.duo:21 */
-    str r4, [sp, #144]                  /* spill */
-    ldr r4, [r6, #124]                  /* memory */
-    adds r0, r0, #128                   /* control */
-    eors r5, r5, r4
-    ldr r4, [r0, #0]                    /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #100]                  /* memory */
-    str r5, [sp, #148]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #0]                    /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #104]                  /* memory batch.duo:23 */
-    ldr r5, [r0, #4]                    /* memory batch.duo:21 */
-    str r4, [sp, #152]                  /* spill */
-    ldr r4, [r7, #4]                    /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #8]                    /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #108]                  /* memory */
-    str r5, [sp, #156]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #8]                    /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #112]                  /* memory batch.duo:23 */
-    ldr r5, [r0, #12]                   /* memory batch.duo:21 */
-    str r4, [sp, #160]                  /* spill */
-    ldr r4, [r7, #12]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #16]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #116]                  /* memory */
-    str r5, [sp, #164]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #16]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r1, #120]                  /* memory batch.duo:23 */
-    ldr r5, [r0, #20]                   /* memory batch.duo:21 */
-    str r4, [sp, #168]                  /* spill */
-    ldr r4, [r7, #20]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #24]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r1, #124]                  /* memory */
-    str r5, [sp, #172]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #24]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r3, #0]                    /* memory batch.duo:23 */
-    ldr r5, [r0, #28]                   /* memory batch.duo:21 */
-    str r4, [sp, #176]                  /* spill */
-    ldr r4, [r7, #28]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #32]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #4]                    /* memory */
-    str r5, [sp, #180]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #32]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r3, #8]                    /* memory batch.duo:23 */
-    ldr r5, [r0, #36]                   /* memory batch.duo:21 */
-    str r4, [sp, #184]                  /* spill */
-    ldr r4, [r7, #36]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #40]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #12]                   /* memory */
-    str r5, [sp, #188]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #40]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r3, #16]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #44]                   /* memory batch.duo:21 */
-    str r4, [sp, #192]                  /* spill */
-    ldr r4, [r7, #44]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #48]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #20]                   /* memory */
-    str r5, [sp, #196]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #48]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r3, #24]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #52]                   /* memory batch.duo:21 */
-    str r4, [sp, #200]                  /* spill */
-    ldr r4, [r7, #52]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #56]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #28]                   /* memory */
-    str r5, [sp, #204]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #56]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r3, #32]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #60]                   /* memory batch.duo:21 */
-    str r4, [sp, #208]                  /* spill */
-    ldr r4, [r7, #60]                   /* memory */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #64]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #36]                   /* memory */
-    str r5, [sp, #212]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #64]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r3, #40]                   /* memory batch.duo:23 */
-    str r2, [sp, #8]                    /* spill */
+    eors r5, r5, r2
+    eors r4, r4, r5                     /* rows.duo:36 */
+    str r7, [sp, #0]                    /* clear batch.duo:30 */
+    str r5, [r1, #4]                    /* memory */
+    str r4, [sp, #56]                   /* spill rows.duo:36 */
+    ldr r4, [sp, #48]                   /* spill */
+    eors r2, r2, r4
+    ldr r4, [r0, #16]                   /* memory batch.duo:28 */
+    str r2, [sp, #60]                   /* spill */
+    ldr r2, [r6, #16]                   /* memory */
+    eors r4, r4, r2
+    str r4, [r3, #120]                  /* memory batch.duo:30 */
+    ldr r2, [r0, #24]                   /* memory batch.duo:28 */
+    str r5, [sp, #64]                   /* spill */
     adds r4, r7, r7                     /* clear */
     ldr r5, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
@@ -5836,1450 +6039,1224 @@ duo_inverse_round.22:
     ldr r5, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r2, [sp, #8]                    /* spill */
-    ldr r4, [r3, #40]                   /* spill */
-    ldr r5, [r0, #68]                   /* memory batch.duo:21 */
-    str r4, [sp, #216]                  /* spill */
-    ldr r4, [r7, #68]                   /* memory */
-    cmp r7, r7                          /* clear */
+    ldr r2, [r0, #24]                   /* spill */
+    ldr r4, [r3, #120]                  /* spill */
+    ldr r5, [r6, #24]                   /* memory */
+    eors r2, r2, r5
+    ldr r5, [r0, #32]                   /* memory */
+    str r7, [sp, #0]                    /* clear batch.duo:30 */
+    str r2, [r1, #0]                    /* memory */
+    str r4, [sp, #68]                   /* spill batch.duo:28 */
+    ldr r4, [r6, #32]                   /* memory */
     eors r5, r5, r4
-    ldr r4, [r0, #72]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #44]                   /* memory */
-    str r5, [sp, #220]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #72]                   /* memory */
+    ldr r4, [r0, #40]                   /* memory */
+    str r7, [sp, #0]                    /* clear batch.duo:30 */
+    str r5, [r1, #8]                    /* memory */
+    str r5, [sp, #72]                   /* spill batch.duo:28 */
+    ldr r5, [r6, #40]                   /* memory */
     eors r4, r4, r5
-    str r4, [r3, #48]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #76]                   /* memory batch.duo:21 */
-    str r4, [sp, #224]                  /* spill */
-    ldr r4, [r7, #76]                   /* memory */
-    cmp r7, r7                          /* clear */
+    str r4, [r1, #16]                   /* memory batch.duo:30 */
+    ldr r5, [r0, #48]                   /* memory batch.duo:28 */
+    str r4, [sp, #76]                   /* spill */
+    ldr r4, [r6, #48]                   /* memory */
     eors r5, r5, r4
-    ldr r4, [r0, #80]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #52]                   /* memory */
-    str r5, [sp, #228]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #80]                   /* memory */
+    str r5, [r1, #24]                   /* memory batch.duo:30 */
+    ldr r4, [r0, #56]                   /* memory batch.duo:28 */
+    str r5, [sp, #80]                   /* spill */
+    ldr r5, [r6, #56]                   /* memory */
     eors r4, r4, r5
-    str r4, [r3, #56]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #84]                   /* memory batch.duo:21 */
-    str r4, [sp, #232]                  /* spill */
-    ldr r4, [r7, #84]                   /* memory */
-    cmp r7, r7                          /* clear */
+    str r4, [r1, #32]                   /* memory batch.duo:30 */
+    ldr r5, [r0, #64]                   /* memory batch.duo:28 */
+    str r4, [sp, #84]                   /* spill */
+    ldr r4, [r6, #64]                   /* memory */
     eors r5, r5, r4
-    ldr r4, [r0, #88]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #60]                   /* memory */
-    str r5, [sp, #236]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #88]                   /* memory */
+    str r5, [r1, #40]                   /* memory batch.duo:30 */
+    ldr r4, [r0, #72]                   /* memory batch.duo:28 */
+    str r5, [sp, #88]                   /* spill */
+    ldr r5, [r6, #72]                   /* memory */
     eors r4, r4, r5
-    str r4, [r3, #64]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #92]                   /* memory batch.duo:21 */
+    str r4, [r1, #48]                   /* memory batch.duo:30 */
+    ldr r5, [r0, #80]                   /* memory batch.duo:28 */
+    str r4, [sp, #92]                   /* spill */
+    ldr r4, [r6, #80]                   /* memory */
+    eors r5, r5, r4
+    str r5, [r1, #56]                   /* memory batch.duo:30 */
+    ldr r4, [r0, #88]                   /* memory batch.duo:28 */
+    str r5, [sp, #96]                   /* spill */
+    ldr r5, [r6, #88]                   /* memory */
+    eors r4, r4, r5
+    str r4, [r1, #64]                   /* memory batch.duo:30 */
+    ldr r5, [r0, #96]                   /* memory batch.duo:28 */
+    str r4, [sp, #100]                  /* spill */
+    ldr r4, [r6, #96]                   /* memory */
+    eors r5, r5, r4
+    str r5, [r1, #72]                   /* memory batch.duo:30 */
+    ldr r4, [r0, #104]                  /* memory batch.duo:28 */
+    str r5, [sp, #104]                  /* spill */
+    ldr r5, [r6, #104]                  /* memory */
+    eors r4, r4, r5
+    str r4, [r1, #80]                   /* memory batch.duo:30 */
+    ldr r5, [r0, #112]                  /* memory batch.duo:28 */
+    str r4, [sp, #108]                  /* spill */
+    ldr r4, [r6, #112]                  /* memory */
+    eors r5, r5, r4
+    str r5, [r1, #88]                   /* memory batch.duo:30 */
+    ldr r4, [r0, #120]                  /* memory batch.duo:28 */
+    str r5, [sp, #112]                  /* spill */
+    ldr r5, [r6, #120]                  /* memory */
+    eors r4, r4, r5
+    str r4, [r1, #96]                   /* memory batch.duo:30 */
+    adds r0, r0, #128                   /* control batch.duo:28 */
+    ldr r5, [r0, #0]                    /* memory */
+    str r4, [sp, #116]                  /* spill */
+    ldr r4, [r7, #0]                    /* memory */
+    eors r5, r5, r4
+    str r5, [r1, #104]                  /* memory batch.duo:30 */
+    ldr r4, [r0, #8]                    /* memory batch.duo:28 */
+    str r5, [sp, #120]                  /* spill */
+    ldr r5, [r7, #8]                    /* memory */
+    eors r4, r4, r5
+    str r4, [r1, #112]                  /* memory batch.duo:30 */
+    ldr r5, [r0, #16]                   /* memory batch.duo:28 */
+    str r4, [sp, #124]                  /* spill */
+    ldr r4, [r7, #16]                   /* memory */
+    eors r5, r5, r4
+    str r5, [r1, #120]                  /* memory batch.duo:30 */
+    ldr r4, [r0, #24]                   /* memory batch.duo:28 */
+    str r1, [sp, #128]                  /* spill */
+    ldr r1, [r7, #24]                   /* memory */
+    eors r4, r4, r1
+    str r4, [r3, #0]                    /* memory batch.duo:30 */
+    ldr r1, [r0, #32]                   /* memory batch.duo:28 */
+    str r4, [sp, #132]                  /* spill */
+    ldr r4, [r7, #32]                   /* memory */
+    eors r1, r1, r4
+    str r1, [r3, #8]                    /* memory batch.duo:30 */
+    ldr r4, [r0, #40]                   /* memory batch.duo:28 */
+    str r1, [sp, #136]                  /* spill */
+    ldr r1, [r7, #40]                   /* memory */
+    eors r4, r4, r1
+    str r4, [r3, #16]                   /* memory batch.duo:30 */
+    ldr r1, [r0, #48]                   /* memory batch.duo:28 */
+    str r4, [sp, #140]                  /* spill */
+    ldr r4, [r7, #48]                   /* memory */
+    eors r1, r1, r4
+    str r1, [r3, #24]                   /* memory batch.duo:30 */
+    ldr r4, [r0, #56]                   /* memory batch.duo:28 */
+    str r1, [sp, #144]                  /* spill */
+    ldr r1, [r7, #56]                   /* memory */
+    eors r4, r4, r1
+    str r4, [r3, #32]                   /* memory batch.duo:30 */
+    ldr r1, [r0, #64]                   /* memory batch.duo:28 */
+    str r4, [sp, #148]                  /* spill */
+    ldr r4, [r7, #64]                   /* memory */
+    eors r1, r1, r4
+    str r1, [r3, #40]                   /* memory batch.duo:30 */
+    ldr r4, [r0, #72]                   /* memory batch.duo:28 */
+    str r1, [sp, #152]                  /* spill */
+    ldr r1, [r7, #72]                   /* memory */
+    eors r4, r4, r1
+    str r4, [r3, #48]                   /* memory batch.duo:30 */
+    ldr r1, [r0, #80]                   /* memory batch.duo:28 */
+    str r4, [sp, #156]                  /* spill */
+    ldr r4, [r7, #80]                   /* memory */
+    eors r1, r1, r4
+    str r1, [r3, #56]                   /* memory batch.duo:30 */
+    ldr r4, [r0, #88]                   /* memory batch.duo:28 */
+    str r1, [sp, #160]                  /* spill */
+    ldr r1, [r7, #88]                   /* memory */
+    eors r4, r4, r1
+    str r4, [r3, #64]                   /* memory batch.duo:30 */
+    ldr r1, [r0, #96]                   /* memory batch.duo:28 */
+    str r4, [sp, #164]                  /* spill */
+    ldr r4, [r7, #96]                   /* memory */
+    eors r1, r1, r4
+    str r1, [r3, #72]                   /* memory batch.duo:30 */
+    ldr r4, [r0, #104]                  /* memory batch.duo:28 */
+    str r1, [sp, #168]                  /* spill */
+    ldr r1, [r7, #104]                  /* memory */
+    eors r4, r4, r1
+    str r4, [r3, #80]                   /* memory batch.duo:30 */
+    ldr r1, [r0, #112]                  /* memory batch.duo:28 */
+    str r4, [sp, #172]                  /* spill */
+    ldr r4, [r7, #112]                  /* memory */
+    eors r1, r1, r4
+    str r1, [r3, #88]                   /* memory batch.duo:30 */
+    ldr r4, [r0, #120]                  /* memory batch.duo:28 */
+    ldr r0, [r7, #120]                  /* memory */
+    eors r4, r4, r0
+    str r4, [r3, #96]                   /* memory batch.duo:30 */
+    ldr r0, [sp, #44]                   /* spill batch.duo:29 */
+    mvns r0, r0
+    lsls r3, r0, #31                    /* batch.duo:16 */
+    asrs r3, r3, #31
+    str r4, [sp, #44]                   /* spill batch.duo:17 */
+    ldr r4, [r6, #0]                    /* memory */
+    eors r4, r4, r3
+    lsls r3, r0, #30                    /* batch.duo:16 */
+    asrs r3, r3, #31
+    str r1, [sp, #176]                  /* spill */
+    ldr r1, [sp, #36]                   /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #180]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r5, r1, #31
+    asrs r5, r5, #31
+    eors r4, r4, r5                     /* batch.duo:17 */
+    eors r4, r4, r2                     /* rows.duo:36 */
+    ldr r5, [r6, #8]                    /* memory batch.duo:17 */
+    eors r5, r5, r3
+    adds r3, r7, r7                     /* clear batch.duo:16 */
+    lsls r3, r1, #30
+    asrs r3, r3, #31
+    eors r5, r5, r3                     /* batch.duo:17 */
+    ldr r3, [sp, #72]                   /* spill rows.duo:36 */
+    eors r5, r5, r3
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r3, r0, #29
+    asrs r3, r3, #31
+    str r5, [sp, #184]                  /* spill batch.duo:17 */
+    ldr r5, [r6, #16]                   /* memory */
+    eors r5, r5, r3
+    lsls r3, r0, #28                    /* batch.duo:16 */
+    asrs r3, r3, #31
+    str r4, [sp, #188]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r4, r1, #29
+    asrs r4, r4, #31
+    eors r5, r5, r4                     /* batch.duo:17 */
+    ldr r4, [sp, #76]                   /* spill rows.duo:36 */
+    eors r5, r5, r4
+    ldr r4, [r6, #24]                   /* memory batch.duo:17 */
+    eors r4, r4, r3
+    adds r3, r7, r7                     /* clear batch.duo:16 */
+    lsls r3, r1, #28
+    asrs r3, r3, #31
+    eors r4, r4, r3                     /* batch.duo:17 */
+    ldr r3, [sp, #80]                   /* spill rows.duo:36 */
+    eors r4, r4, r3
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r3, r0, #27
+    asrs r3, r3, #31
+    str r4, [sp, #192]                  /* spill batch.duo:17 */
+    ldr r4, [r6, #32]                   /* memory */
+    eors r4, r4, r3
+    lsls r3, r0, #26                    /* batch.duo:16 */
+    asrs r3, r3, #31
+    str r5, [sp, #196]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r5, r1, #27
+    asrs r5, r5, #31
+    eors r4, r4, r5                     /* batch.duo:17 */
+    ldr r5, [sp, #84]                   /* spill rows.duo:36 */
+    eors r4, r4, r5
+    ldr r5, [r6, #40]                   /* memory batch.duo:17 */
+    eors r5, r5, r3
+    adds r3, r7, r7                     /* clear batch.duo:16 */
+    lsls r3, r1, #26
+    asrs r3, r3, #31
+    eors r5, r5, r3                     /* batch.duo:17 */
+    ldr r3, [sp, #88]                   /* spill rows.duo:36 */
+    eors r5, r5, r3
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r3, r0, #25
+    asrs r3, r3, #31
+    str r5, [sp, #200]                  /* spill batch.duo:17 */
+    ldr r5, [r6, #48]                   /* memory */
+    eors r5, r5, r3
+    lsls r3, r0, #24                    /* batch.duo:16 */
+    asrs r3, r3, #31
+    str r4, [sp, #204]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r4, r1, #25
+    asrs r4, r4, #31
+    eors r5, r5, r4                     /* batch.duo:17 */
+    ldr r4, [sp, #92]                   /* spill rows.duo:36 */
+    eors r5, r5, r4
+    ldr r4, [r6, #56]                   /* memory batch.duo:17 */
+    eors r4, r4, r3
+    adds r3, r7, r7                     /* clear batch.duo:16 */
+    lsls r3, r1, #24
+    asrs r3, r3, #31
+    eors r4, r4, r3                     /* batch.duo:17 */
+    ldr r3, [sp, #96]                   /* spill rows.duo:36 */
+    eors r4, r4, r3
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r3, r0, #23
+    asrs r3, r3, #31
+    str r4, [sp, #208]                  /* spill batch.duo:17 */
+    ldr r4, [r6, #64]                   /* memory */
+    eors r4, r4, r3
+    lsls r3, r0, #22                    /* batch.duo:16 */
+    asrs r3, r3, #31
+    str r5, [sp, #212]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r5, r1, #23
+    asrs r5, r5, #31
+    eors r4, r4, r5                     /* batch.duo:17 */
+    ldr r5, [sp, #100]                  /* spill rows.duo:36 */
+    eors r4, r4, r5
+    ldr r5, [r6, #72]                   /* memory batch.duo:17 */
+    eors r5, r5, r3
+    adds r3, r7, r7                     /* clear batch.duo:16 */
+    lsls r3, r1, #22
+    asrs r3, r3, #31
+    eors r5, r5, r3                     /* batch.duo:17 */
+    ldr r3, [sp, #104]                  /* spill rows.duo:36 */
+    eors r5, r5, r3
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r3, r0, #21
+    asrs r3, r3, #31
+    str r5, [sp, #216]                  /* spill batch.duo:17 */
+    ldr r5, [r6, #80]                   /* memory */
+    eors r5, r5, r3
+    lsls r3, r0, #20                    /* batch.duo:16 */
+    asrs r3, r3, #31
+    str r4, [sp, #220]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r4, r1, #21
+    asrs r4, r4, #31
+    eors r5, r5, r4                     /* batch.duo:17 */
+    ldr r4, [sp, #108]                  /* spill rows.duo:36 */
+    eors r5, r5, r4
+    ldr r4, [r6, #88]                   /* memory batch.duo:17 */
+    eors r4, r4, r3
+    adds r3, r7, r7                     /* clear batch.duo:16 */
+    lsls r3, r1, #20
+    asrs r3, r3, #31
+    eors r4, r4, r3                     /* batch.duo:17 */
+    ldr r3, [sp, #112]                  /* spill rows.duo:36 */
+    eors r4, r4, r3
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r3, r0, #19
+    asrs r3, r3, #31
+    str r4, [sp, #224]                  /* spill batch.duo:17 */
+    ldr r4, [r6, #96]                   /* memory */
+    eors r4, r4, r3
+    lsls r3, r0, #18                    /* batch.duo:16 */
+    asrs r3, r3, #31
+    str r5, [sp, #228]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r5, r1, #19
+    asrs r5, r5, #31
+    eors r4, r4, r5                     /* batch.duo:17 */
+    ldr r5, [sp, #116]                  /* spill rows.duo:36 */
+    eors r4, r4, r5
+    ldr r5, [r6, #104]                  /* memory batch.duo:17 */
+    eors r5, r5, r3
+    adds r3, r7, r7                     /* clear batch.duo:16 */
+    lsls r3, r1, #18
+    asrs r3, r3, #31
+    eors r5, r5, r3                     /* batch.duo:17 */
+    ldr r3, [sp, #120]                  /* spill rows.duo:36 */
+    eors r5, r5, r3
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r3, r0, #17
+    asrs r3, r3, #31
+    str r5, [sp, #232]                  /* spill batch.duo:17 */
+    ldr r5, [r6, #112]                  /* memory */
+    eors r5, r5, r3
+    ldr r3, [r6, #120]                  /* memory */
+    lsls r6, r0, #16                    /* batch.duo:16 */
+    asrs r6, r6, #31
+    eors r3, r3, r6                     /* batch.duo:17 */
+    lsls r6, r0, #15                    /* batch.duo:16 */
+    asrs r6, r6, #31
+    str r4, [sp, #236]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r4, r1, #17
+    asrs r4, r4, #31
+    eors r5, r5, r4                     /* batch.duo:17 */
+    ldr r4, [sp, #124]                  /* spill rows.duo:36 */
+    eors r5, r5, r4
+    lsls r4, r1, #16                    /* batch.duo:16 */
+    asrs r4, r4, #31
+    eors r3, r3, r4                     /* batch.duo:17 */
+    ldr r4, [sp, #180]                  /* spill rows.duo:36 */
+    eors r3, r3, r4
+    ldr r4, [r7, #0]                    /* memory batch.duo:17 */
+    eors r4, r4, r6
+    adds r6, r7, r7                     /* clear batch.duo:16 */
+    lsls r6, r1, #15
+    asrs r6, r6, #31
+    eors r4, r4, r6                     /* batch.duo:17 */
+    ldr r6, [sp, #132]                  /* spill rows.duo:36 */
+    eors r4, r4, r6
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r6, r0, #14
+    asrs r6, r6, #31
+    str r7, [sp, #0]                    /* clear batch.duo:17 */
     str r4, [sp, #240]                  /* spill */
-    ldr r4, [r7, #92]                   /* memory */
+    ldr r4, [r7, #8]                    /* memory */
+    eors r4, r4, r6
+    lsls r6, r0, #13                    /* batch.duo:16 */
+    asrs r6, r6, #31
+    str r3, [sp, #244]                  /* spill */
     cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #96]                   /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #68]                   /* memory */
-    str r5, [sp, #244]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #96]                   /* memory */
-    eors r4, r4, r5
-    str r4, [r3, #72]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #100]                  /* memory batch.duo:21 */
-    str r4, [sp, #248]                  /* spill */
-    ldr r4, [r7, #100]                  /* memory */
+    lsls r3, r1, #14
+    asrs r3, r3, #31
+    eors r4, r4, r3                     /* batch.duo:17 */
+    ldr r3, [sp, #136]                  /* spill rows.duo:36 */
+    eors r4, r4, r3
+    ldr r3, [r7, #16]                   /* memory batch.duo:17 */
+    eors r3, r3, r6
+    adds r6, r7, r7                     /* clear batch.duo:16 */
+    lsls r6, r1, #13
+    asrs r6, r6, #31
+    eors r3, r3, r6                     /* batch.duo:17 */
+    ldr r6, [sp, #140]                  /* spill rows.duo:36 */
+    eors r3, r3, r6
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r6, r0, #12
+    asrs r6, r6, #31
+    str r3, [sp, #248]                  /* spill batch.duo:17 */
+    ldr r3, [r7, #24]                   /* memory */
+    eors r3, r3, r6
+    lsls r6, r0, #11                    /* batch.duo:16 */
+    asrs r6, r6, #31
+    str r4, [sp, #252]                  /* spill */
     cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #104]                  /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #76]                   /* memory */
-    str r5, [sp, #252]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #104]                  /* memory */
-    eors r4, r4, r5
-    str r4, [r3, #80]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #108]                  /* memory batch.duo:21 */
-    str r4, [sp, #256]                  /* spill */
-    ldr r4, [r7, #108]                  /* memory */
+    lsls r4, r1, #12
+    asrs r4, r4, #31
+    eors r3, r3, r4                     /* batch.duo:17 */
+    ldr r4, [sp, #144]                  /* spill rows.duo:36 */
+    eors r3, r3, r4
+    ldr r4, [r7, #32]                   /* memory batch.duo:17 */
+    eors r4, r4, r6
+    adds r6, r7, r7                     /* clear batch.duo:16 */
+    lsls r6, r1, #11
+    asrs r6, r6, #31
+    eors r4, r4, r6                     /* batch.duo:17 */
+    ldr r6, [sp, #148]                  /* spill rows.duo:36 */
+    eors r4, r4, r6
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r6, r0, #10
+    asrs r6, r6, #31
+    str r4, [sp, #256]                  /* spill batch.duo:17 */
+    ldr r4, [r7, #40]                   /* memory */
+    eors r4, r4, r6
+    lsls r6, r0, #9                     /* batch.duo:16 */
+    asrs r6, r6, #31
+    str r3, [sp, #260]                  /* spill */
     cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    ldr r4, [r0, #112]                  /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #84]                   /* memory */
-    str r5, [sp, #260]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #112]                  /* memory */
-    eors r4, r4, r5
-    str r4, [r3, #88]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #116]                  /* memory batch.duo:21 */
-    str r4, [sp, #264]                  /* spill */
-    ldr r4, [r7, #116]                  /* memory */
-    mvns r2, r2                         /* batch.duo:22 */
-    eors r5, r5, r4                     /* batch.duo:21 */
-    ldr r4, [r0, #120]                  /* memory */
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #92]                   /* memory */
-    str r5, [sp, #268]                  /* spill batch.duo:21 */
-    ldr r5, [r7, #120]                  /* memory */
-    eors r4, r4, r5
-    str r4, [r3, #96]                   /* memory batch.duo:23 */
-    ldr r5, [r0, #124]                  /* memory batch.duo:21 */
-    ldr r0, [r7, #124]                  /* memory */
+    lsls r3, r1, #10
+    asrs r3, r3, #31
+    eors r4, r4, r3                     /* batch.duo:17 */
+    ldr r3, [sp, #152]                  /* spill rows.duo:36 */
+    eors r4, r4, r3
+    ldr r3, [r7, #48]                   /* memory batch.duo:17 */
+    eors r3, r3, r6
+    adds r6, r7, r7                     /* clear batch.duo:16 */
+    lsls r6, r1, #9
+    asrs r6, r6, #31
+    eors r3, r3, r6                     /* batch.duo:17 */
+    ldr r6, [sp, #156]                  /* spill rows.duo:36 */
+    eors r3, r3, r6
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r6, r0, #8
+    asrs r6, r6, #31
+    str r3, [sp, #264]                  /* spill batch.duo:17 */
+    ldr r3, [r7, #56]                   /* memory */
+    eors r3, r3, r6
+    lsls r6, r0, #7                     /* batch.duo:16 */
+    asrs r6, r6, #31
+    str r4, [sp, #268]                  /* spill */
     cmp r7, r7                          /* clear */
-    eors r5, r5, r0
-    lsls r0, r2, #31                    /* batch.duo:22 */
-    asrs r0, r0, #31
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r5, [r3, #100]                  /* memory */
-    ldr r3, [r6, #0]                    /* memory batch.duo:22 */
-    eors r3, r3, r0
-    lsls r0, r2, #30
-    asrs r0, r0, #31
-    str r5, [sp, #272]                  /* spill */
-    ldr r5, [sp, #20]                   /* spill */
+    lsls r4, r1, #8
+    asrs r4, r4, #31
+    eors r3, r3, r4                     /* batch.duo:17 */
+    ldr r4, [sp, #160]                  /* spill rows.duo:36 */
+    eors r3, r3, r4
+    ldr r4, [r7, #64]                   /* memory batch.duo:17 */
+    eors r4, r4, r6
+    adds r6, r7, r7                     /* clear batch.duo:16 */
+    lsls r6, r1, #7
+    asrs r6, r6, #31
+    eors r4, r4, r6                     /* batch.duo:17 */
+    ldr r6, [sp, #164]                  /* spill rows.duo:36 */
+    eors r4, r4, r6
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r6, r0, #6
+    asrs r6, r6, #31
+    str r4, [sp, #272]                  /* spill batch.duo:17 */
+    ldr r4, [r7, #72]                   /* memory */
+    eors r4, r4, r6
+    lsls r6, r0, #5                     /* batch.duo:16 */
+    asrs r6, r6, #31
     str r3, [sp, #276]                  /* spill */
     cmp r7, r7                          /* clear */
-    lsls r3, r5, #31
+    lsls r3, r1, #6
     asrs r3, r3, #31
-    str r4, [sp, #280]                  /* spill */
-    ldr r4, [r6, #4]                    /* memory */
+    eors r4, r4, r3                     /* batch.duo:17 */
+    ldr r3, [sp, #168]                  /* spill rows.duo:36 */
     eors r4, r4, r3
-    ldr r3, [r6, #8]                    /* memory */
-    eors r3, r3, r0
-    ldr r0, [sp, #56]                   /* spill */
-    eors r3, r3, r0
-    lsls r0, r5, #30
+    ldr r3, [r7, #80]                   /* memory batch.duo:17 */
+    eors r3, r3, r6
+    adds r6, r7, r7                     /* clear batch.duo:16 */
+    lsls r6, r1, #5
+    asrs r6, r6, #31
+    eors r3, r3, r6                     /* batch.duo:17 */
+    ldr r6, [sp, #172]                  /* spill rows.duo:36 */
+    eors r3, r3, r6
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r6, r0, #4
+    asrs r6, r6, #31
+    str r3, [sp, #280]                  /* spill batch.duo:17 */
+    ldr r3, [r7, #88]                   /* memory */
+    eors r3, r3, r6
+    lsls r6, r0, #3                     /* batch.duo:16 */
+    asrs r6, r6, #31
+    str r4, [sp, #284]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r4, r1, #4
+    asrs r4, r4, #31
+    eors r3, r3, r4                     /* batch.duo:17 */
+    ldr r4, [sp, #176]                  /* spill rows.duo:36 */
+    eors r3, r3, r4
+    ldr r4, [r7, #96]                   /* memory batch.duo:17 */
+    eors r4, r4, r6
+    adds r6, r7, r7                     /* clear batch.duo:16 */
+    lsls r6, r1, #3
+    asrs r6, r6, #31
+    eors r4, r4, r6                     /* batch.duo:17 */
+    ldr r6, [sp, #44]                   /* spill rows.duo:36 */
+    eors r4, r4, r6
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r6, r0, #2
+    asrs r6, r6, #31
+    str r4, [sp, #288]                  /* spill batch.duo:17 */
+    ldr r4, [r7, #104]                  /* memory */
+    eors r4, r4, r6
+    lsls r6, r0, #1                     /* batch.duo:16 */
+    asrs r6, r6, #31
     asrs r0, r0, #31
-    str r3, [sp, #284]                  /* spill */
-    ldr r3, [r6, #12]                   /* memory */
-    eors r3, r3, r0
-    movs r0, #1                         /* control batch.duo:23 */
-    lsls r0, r0, #8                     /* control */
-    add r0, r0, r1                      /* control */
-    str r3, [r0, #76]                   /* memory */
-    str r3, [sp, #288]                  /* spill */
-    movs r3, #3                         /* control */
-    lsls r3, r3, #7                     /* control */
-    add r1, r1, r3                      /* control */
-    lsls r3, r2, #29                    /* batch.duo:22 */
+    str r3, [sp, #292]                  /* spill */
+    cmp r7, r7                          /* clear */
+    lsls r3, r1, #2
     asrs r3, r3, #31
-    str r4, [sp, #292]                  /* spill */
-    ldr r4, [r6, #16]                   /* memory */
+    eors r4, r4, r3                     /* batch.duo:17 */
+    ldr r3, [sp, #40]                   /* spill rows.duo:36 */
     eors r4, r4, r3
-    ldr r3, [sp, #64]                   /* spill */
-    eors r4, r4, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #29
-    asrs r3, r3, #31
-    str r4, [sp, #296]                  /* spill */
-    ldr r4, [r6, #20]                   /* memory */
-    eors r4, r4, r3
-    str r4, [r0, #84]                   /* memory batch.duo:23 */
-    ldr r3, [r6, #24]                   /* memory batch.duo:22 */
-    str r4, [sp, #300]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r4, r2, #28
-    asrs r4, r4, #31
-    eors r3, r3, r4
-    ldr r4, [sp, #72]                   /* spill */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    lsls r4, r5, #28
-    asrs r4, r4, #31
-    str r3, [sp, #304]                  /* spill */
-    ldr r3, [r6, #28]                   /* memory */
-    eors r3, r3, r4
-    str r3, [r0, #92]                   /* memory batch.duo:23 */
-    ldr r4, [r6, #32]                   /* memory batch.duo:22 */
-    str r3, [sp, #308]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #27
-    asrs r3, r3, #31
-    eors r4, r4, r3
-    ldr r3, [sp, #80]                   /* spill */
-    eors r4, r4, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #27
-    asrs r3, r3, #31
-    str r4, [sp, #312]                  /* spill */
-    ldr r4, [r6, #36]                   /* memory */
-    eors r4, r4, r3
-    str r4, [r0, #100]                  /* memory batch.duo:23 */
-    ldr r3, [r6, #40]                   /* memory batch.duo:22 */
-    str r4, [sp, #316]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r4, r2, #26
-    asrs r4, r4, #31
-    eors r3, r3, r4
-    ldr r4, [sp, #88]                   /* spill */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    lsls r4, r5, #26
-    asrs r4, r4, #31
-    str r3, [sp, #320]                  /* spill */
-    ldr r3, [r6, #44]                   /* memory */
-    eors r3, r3, r4
-    str r3, [r0, #108]                  /* memory batch.duo:23 */
-    ldr r4, [r6, #48]                   /* memory batch.duo:22 */
-    str r3, [sp, #324]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #25
-    asrs r3, r3, #31
-    eors r4, r4, r3
-    ldr r3, [sp, #96]                   /* spill */
-    eors r4, r4, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #25
-    asrs r3, r3, #31
-    str r4, [sp, #328]                  /* spill */
-    ldr r4, [r6, #52]                   /* memory */
-    eors r4, r4, r3
-    str r4, [r0, #116]                  /* memory batch.duo:23 */
-    ldr r3, [r6, #56]                   /* memory batch.duo:22 */
-    str r4, [sp, #332]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r4, r2, #24
-    asrs r4, r4, #31
-    eors r3, r3, r4
-    ldr r4, [sp, #104]                  /* spill */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    lsls r4, r5, #24
-    asrs r4, r4, #31
-    str r3, [sp, #336]                  /* spill */
-    ldr r3, [r6, #60]                   /* memory */
-    eors r3, r3, r4
-    str r3, [r0, #124]                  /* memory batch.duo:23 */
-    ldr r4, [r6, #64]                   /* memory batch.duo:22 */
-    str r3, [sp, #340]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #23
-    asrs r3, r3, #31
-    eors r4, r4, r3
-    ldr r3, [sp, #112]                  /* spill */
-    eors r4, r4, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #23
-    asrs r3, r3, #31
-    str r4, [sp, #344]                  /* spill */
-    ldr r4, [r6, #68]                   /* memory */
-    eors r4, r4, r3
-    str r4, [r1, #4]                    /* memory batch.duo:23 */
-    ldr r3, [r6, #72]                   /* memory batch.duo:22 */
-    str r4, [sp, #348]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r4, r2, #22
-    asrs r4, r4, #31
-    eors r3, r3, r4
-    ldr r4, [sp, #120]                  /* spill */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    lsls r4, r5, #22
-    asrs r4, r4, #31
-    str r3, [sp, #352]                  /* spill */
-    ldr r3, [r6, #76]                   /* memory */
-    eors r3, r3, r4
-    str r3, [r1, #12]                   /* memory batch.duo:23 */
-    ldr r4, [r6, #80]                   /* memory batch.duo:22 */
-    str r3, [sp, #356]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #21
-    asrs r3, r3, #31
-    eors r4, r4, r3
-    ldr r3, [sp, #128]                  /* spill */
-    eors r4, r4, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #21
-    asrs r3, r3, #31
-    str r4, [sp, #360]                  /* spill */
-    ldr r4, [r6, #84]                   /* memory */
-    eors r4, r4, r3
-    str r4, [r1, #20]                   /* memory batch.duo:23 */
-    ldr r3, [r6, #88]                   /* memory batch.duo:22 */
-    str r4, [sp, #364]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r4, r2, #20
-    asrs r4, r4, #31
-    eors r3, r3, r4
-    ldr r4, [sp, #136]                  /* spill */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    lsls r4, r5, #20
-    asrs r4, r4, #31
-    str r3, [sp, #368]                  /* spill */
-    ldr r3, [r6, #92]                   /* memory */
-    eors r3, r3, r4
-    str r3, [r1, #28]                   /* memory batch.duo:23 */
-    ldr r4, [r6, #96]                   /* memory batch.duo:22 */
-    str r3, [sp, #372]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #19
-    asrs r3, r3, #31
-    eors r4, r4, r3
-    ldr r3, [sp, #144]                  /* spill */
-    eors r4, r4, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #19
-    asrs r3, r3, #31
-    str r4, [sp, #376]                  /* spill */
-    ldr r4, [r6, #100]                  /* memory */
-    eors r4, r4, r3
-    str r4, [r1, #36]                   /* memory batch.duo:23 */
-    ldr r3, [r6, #104]                  /* memory batch.duo:22 */
-    str r4, [sp, #380]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r4, r2, #18
-    asrs r4, r4, #31
-    eors r3, r3, r4
-    ldr r4, [sp, #152]                  /* spill */
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    lsls r4, r5, #18
-    asrs r4, r4, #31
-    str r3, [sp, #384]                  /* spill */
-    ldr r3, [r6, #108]                  /* memory */
-    eors r3, r3, r4
-    str r3, [r1, #44]                   /* memory batch.duo:23 */
-    ldr r4, [r6, #112]                  /* memory batch.duo:22 */
-    str r3, [sp, #388]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #17
-    asrs r3, r3, #31
-    eors r4, r4, r3
-    ldr r3, [sp, #160]                  /* spill */
-    eors r4, r4, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #17
-    asrs r3, r3, #31
-    str r4, [sp, #392]                  /* spill */
-    ldr r4, [r6, #116]                  /* memory */
-    eors r4, r4, r3
-    str r4, [r1, #52]                   /* memory batch.duo:23 */
-    ldr r3, [r6, #120]                  /* memory batch.duo:22 */
-    str r4, [sp, #396]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r4, r2, #16
-    asrs r4, r4, #31
-    eors r3, r3, r4
-    ldr r4, [sp, #168]                  /* spill */
-    eors r3, r3, r4
-    ldr r4, [r6, #124]                  /* memory */
-    lsls r6, r2, #15
-    asrs r6, r6, #31
-    str r3, [sp, #400]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #16
-    asrs r3, r3, #31
-    eors r4, r4, r3
-    str r4, [r1, #60]                   /* memory batch.duo:23 */
-    ldr r3, [r7, #0]                    /* memory batch.duo:22 */
+    ldr r3, [r7, #112]                  /* memory batch.duo:17 */
     eors r3, r3, r6
-    ldr r6, [sp, #176]                  /* spill */
-    eors r3, r3, r6
-    lsls r6, r5, #15
-    asrs r6, r6, #31
-    str r3, [sp, #404]                  /* spill */
-    ldr r3, [r7, #4]                    /* memory */
-    eors r3, r3, r6
-    str r3, [r1, #68]                   /* memory batch.duo:23 */
-    ldr r6, [r7, #8]                    /* memory batch.duo:22 */
-    str r3, [sp, #408]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #14
-    asrs r3, r3, #31
-    eors r6, r6, r3
-    ldr r3, [sp, #184]                  /* spill */
-    eors r6, r6, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #14
-    asrs r3, r3, #31
-    str r6, [sp, #412]                  /* spill */
-    ldr r6, [r7, #12]                   /* memory */
-    eors r6, r6, r3
-    str r6, [r1, #76]                   /* memory batch.duo:23 */
-    ldr r3, [r7, #16]                   /* memory batch.duo:22 */
-    str r6, [sp, #416]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r6, r2, #13
-    asrs r6, r6, #31
-    eors r3, r3, r6
-    ldr r6, [sp, #192]                  /* spill */
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    lsls r6, r5, #13
-    asrs r6, r6, #31
-    str r3, [sp, #420]                  /* spill */
-    ldr r3, [r7, #20]                   /* memory */
-    eors r3, r3, r6
-    str r3, [r1, #84]                   /* memory batch.duo:23 */
-    ldr r6, [r7, #24]                   /* memory batch.duo:22 */
-    str r3, [sp, #424]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #12
-    asrs r3, r3, #31
-    eors r6, r6, r3
-    ldr r3, [sp, #200]                  /* spill */
-    eors r6, r6, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #12
-    asrs r3, r3, #31
-    str r6, [sp, #428]                  /* spill */
-    ldr r6, [r7, #28]                   /* memory */
-    eors r6, r6, r3
-    str r6, [r1, #92]                   /* memory batch.duo:23 */
-    ldr r3, [r7, #32]                   /* memory batch.duo:22 */
-    str r6, [sp, #432]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r6, r2, #11
-    asrs r6, r6, #31
-    eors r3, r3, r6
-    ldr r6, [sp, #208]                  /* spill */
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    lsls r6, r5, #11
-    asrs r6, r6, #31
-    str r3, [sp, #436]                  /* spill */
-    ldr r3, [r7, #36]                   /* memory */
-    eors r3, r3, r6
-    str r3, [r1, #100]                  /* memory batch.duo:23 */
-    ldr r6, [r7, #40]                   /* memory batch.duo:22 */
-    str r3, [sp, #440]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #10
-    asrs r3, r3, #31
-    eors r6, r6, r3
-    ldr r3, [sp, #216]                  /* spill */
-    eors r6, r6, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #10
-    asrs r3, r3, #31
-    str r6, [sp, #444]                  /* spill */
-    ldr r6, [r7, #44]                   /* memory */
-    eors r6, r6, r3
-    str r6, [r1, #108]                  /* memory batch.duo:23 */
-    ldr r3, [r7, #48]                   /* memory batch.duo:22 */
-    str r6, [sp, #448]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r6, r2, #9
-    asrs r6, r6, #31
-    eors r3, r3, r6
-    ldr r6, [sp, #224]                  /* spill */
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    lsls r6, r5, #9
-    asrs r6, r6, #31
-    str r3, [sp, #452]                  /* spill */
-    ldr r3, [r7, #52]                   /* memory */
-    eors r3, r3, r6
-    str r3, [r1, #116]                  /* memory batch.duo:23 */
-    ldr r6, [r7, #56]                   /* memory batch.duo:22 */
-    str r3, [sp, #456]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #8
-    asrs r3, r3, #31
-    eors r6, r6, r3
-    ldr r3, [sp, #232]                  /* spill */
-    eors r6, r6, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #8
-    asrs r3, r3, #31
-    str r6, [sp, #460]                  /* spill */
-    ldr r6, [r7, #60]                   /* memory */
-    eors r6, r6, r3
-    str r6, [r1, #124]                  /* memory batch.duo:23 */
-    ldr r3, [r7, #64]                   /* memory batch.duo:22 */
-    str r6, [sp, #464]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r6, r2, #7
-    asrs r6, r6, #31
-    eors r3, r3, r6
-    ldr r6, [sp, #240]                  /* spill */
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    lsls r6, r5, #7
-    asrs r6, r6, #31
-    str r3, [sp, #468]                  /* spill */
-    ldr r3, [r7, #68]                   /* memory */
-    eors r3, r3, r6
-    str r3, [r0, #4]                    /* memory batch.duo:23 */
-    ldr r6, [r7, #72]                   /* memory batch.duo:22 */
-    str r3, [sp, #472]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #6
-    asrs r3, r3, #31
-    eors r6, r6, r3
-    ldr r3, [sp, #248]                  /* spill */
-    eors r6, r6, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #6
-    asrs r3, r3, #31
-    str r6, [sp, #476]                  /* spill */
-    ldr r6, [r7, #76]                   /* memory */
-    eors r6, r6, r3
-    str r6, [r0, #12]                   /* memory batch.duo:23 */
-    ldr r3, [r7, #80]                   /* memory batch.duo:22 */
-    str r6, [sp, #480]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r6, r2, #5
-    asrs r6, r6, #31
-    eors r3, r3, r6
-    ldr r6, [sp, #256]                  /* spill */
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    lsls r6, r5, #5
-    asrs r6, r6, #31
-    str r3, [sp, #484]                  /* spill */
-    ldr r3, [r7, #84]                   /* memory */
-    eors r3, r3, r6
-    str r3, [r0, #20]                   /* memory batch.duo:23 */
-    ldr r6, [r7, #88]                   /* memory batch.duo:22 */
-    str r3, [sp, #488]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #4
-    asrs r3, r3, #31
-    eors r6, r6, r3
-    ldr r3, [sp, #264]                  /* spill */
-    eors r6, r6, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #4
-    asrs r3, r3, #31
-    str r6, [sp, #492]                  /* spill */
-    ldr r6, [r7, #92]                   /* memory */
-    eors r6, r6, r3
-    str r6, [r0, #28]                   /* memory batch.duo:23 */
-    ldr r3, [r7, #96]                   /* memory batch.duo:22 */
-    str r6, [sp, #496]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r6, r2, #3
-    asrs r6, r6, #31
-    eors r3, r3, r6
-    ldr r6, [sp, #280]                  /* spill */
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    lsls r6, r5, #3
-    asrs r6, r6, #31
-    str r3, [sp, #500]                  /* spill */
-    ldr r3, [r7, #100]                  /* memory */
-    eors r3, r3, r6
-    str r3, [r0, #36]                   /* memory batch.duo:23 */
-    ldr r6, [r7, #104]                  /* memory batch.duo:22 */
-    str r3, [sp, #504]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r3, r2, #2
-    asrs r3, r3, #31
-    eors r6, r6, r3
-    ldr r3, [sp, #24]                   /* spill */
-    eors r6, r6, r3
-    cmp r7, r7                          /* clear */
-    lsls r3, r5, #2
-    asrs r3, r3, #31
-    str r6, [sp, #508]                  /* spill */
-    ldr r6, [r7, #108]                  /* memory */
-    eors r6, r6, r3
-    str r6, [r0, #44]                   /* memory batch.duo:23 */
-    ldr r3, [r7, #112]                  /* memory batch.duo:22 */
-    str r6, [sp, #512]                  /* spill */
-    cmp r7, r7                          /* clear */
-    lsls r6, r2, #1
-    asrs r6, r6, #31
-    eors r3, r3, r6
-    ldr r6, [sp, #32]                   /* spill */
-    eors r3, r3, r6
-    asrs r2, r2, #31
     ldr r6, [r7, #120]                  /* memory */
-    eors r6, r6, r2
-    ldr r2, [sp, #40]                   /* spill */
-    eors r2, r2, r6
-    ldr r6, [r7, #116]                  /* memory */
-    str r2, [sp, #40]                   /* spill */
-    ldr r2, [r7, #124]                  /* memory */
-    str r3, [sp, #516]                  /* spill */
+    eors r6, r6, r0
+    cmp r7, r7                          /* clear batch.duo:16 */
+    lsls r0, r1, #1
+    asrs r0, r0, #31
+    eors r3, r3, r0                     /* batch.duo:17 */
+    ldr r0, [sp, #52]                   /* spill rows.duo:36 */
+    eors r3, r3, r0
+    asrs r1, r1, #31                    /* batch.duo:16 */
+    eors r6, r6, r1                     /* batch.duo:17 */
+    ldr r1, [sp, #68]                   /* spill rows.duo:36 */
+    eors r6, r6, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #48]                   /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #36]                   /* spill */
+    ldr r6, [sp, #64]                   /* spill */
+    mov r0, r1                          /* spill */
+    eors r0, r0, r6
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #68]                   /* spill */
+    ldr r4, [sp, #56]                   /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #296]                  /* spill */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #300]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #188]                  /* spill */
+    orrs r2, r2, r5
     cmp r7, r7                          /* clear */
-    lsls r3, r5, #1
-    asrs r3, r3, #31
-    eors r6, r6, r3
-    str r6, [r0, #52]                   /* memory batch.duo:23 */
-    asrs r3, r5, #31                    /* batch.duo:22 */
-    eors r2, r2, r3
-    str r2, [r0, #60]                   /* memory batch.duo:23 */
-    ldr r2, [sp, #276]                  /* spill batch.duo:22 */
-    ldr r3, [sp, #48]                   /* spill */
-    mov r5, r2                          /* spill */
-    eors r5, r5, r3
-    mvns r5, r5
-    str r5, [r0, #64]                   /* memory batch.duo:23 */
-    mov r5, r3                          /* spill batch.duo:22 */
-    ands r5, r5, r2
-    str r6, [sp, #20]                   /* spill */
-    ldr r6, [sp, #292]                  /* spill */
-    str r4, [sp, #520]                  /* spill */
-    ldr r4, [sp, #52]                   /* spill */
-    str r1, [sp, #524]                  /* spill */
-    mov r1, r6                          /* spill */
-    cmp r7, r7                          /* clear */
+    eors r3, r3, r2
+    mov r2, r1                          /* spill */
+    eors r2, r2, r5
+    bics r5, r5, r6
+    mvns r2, r2                         /* batch.duo:29 */
+    ands r6, r6, r4                     /* rows.duo:36 */
     eors r1, r1, r4
-    str r1, [r0, #68]                   /* memory batch.duo:23 */
-    mov r1, r4                          /* spill batch.duo:22 */
-    orrs r1, r1, r6
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r6
-    eors r6, r6, r3
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r4
-    cmp r7, r7                          /* clear */
     eors r5, r5, r6
     cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    ldr r1, [sp, #60]                   /* spill */
-    ldr r3, [sp, #284]                  /* spill */
-    mov r6, r1                          /* spill */
-    eors r6, r6, r3
-    eors r2, r2, r5
-    eors r2, r2, r1
-    eors r2, r2, r4
-    eors r3, r3, r2
-    mvns r3, r3
-    str r3, [r0, #72]                   /* memory batch.duo:23 */
-    ldr r3, [sp, #68]                   /* spill batch.duo:22 */
-    ldr r4, [sp, #296]                  /* spill */
-    mov r5, r3                          /* spill */
-    eors r5, r5, r4
-    ldr r4, [sp, #288]                  /* spill */
-    str r5, [sp, #48]                   /* spill */
-    ldr r5, [sp, #56]                   /* spill */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r5
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r2
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r5
-    ldr r5, [sp, #300]                  /* spill */
+    eors r3, r3, r5
+    ldr r7, [sp, #128]                  /* spill batch.duo:30 */
+    movs r5, #1                         /* control */
+    lsls r5, r5, #8                     /* control */
+    add r5, r5, r7                      /* control */
+    str r2, [r5, #64]                   /* memory */
+    ldr r2, [sp, #60]                   /* spill rows.duo:36 */
     ldr r6, [sp, #64]                   /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r6
-    eors r1, r1, r4
-    eors r1, r1, r3
-    ldr r4, [sp, #60]                   /* spill */
-    eors r1, r1, r4
-    ldr r4, [sp, #296]                  /* spill */
-    eors r4, r4, r1
-    mvns r4, r4
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r4, [r0, #80]                   /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r5, r5, r1
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #48]                   /* spill */
-    orrs r6, r6, r4
+    eors r6, r6, r2
+    movs r4, #3                         /* control batch.duo:30 */
+    lsls r4, r4, #7                     /* control */
+    add r7, r7, r4                      /* control */
+    str r6, [r5, #12]                   /* memory */
+    str r1, [r5, #4]                    /* memory */
+    mov r1, r3                          /* spill rows.duo:36 */
+    eors r1, r1, r0
+    ldr r4, [sp, #184]                  /* spill */
+    eors r3, r3, r4
+    mvns r3, r3                         /* batch.duo:29 */
+    str r3, [r5, #72]                   /* memory batch.duo:30 */
+    ldr r3, [sp, #72]                   /* spill rows.duo:36 */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r3
+    cmp r7, r7                          /* clear */
+    orrs r3, r3, r4
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r3
     cmp r7, r7                          /* clear */
     bics r4, r4, r1
     cmp r7, r7                          /* clear */
-    eors r5, r5, r4
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #196]                  /* spill */
+    eors r6, r6, r3
+    adds r4, r7, r7                     /* clear batch.duo:29 */
+    mvns r4, r6
+    str r4, [r5, #80]                   /* memory batch.duo:30 */
+    ldr r4, [sp, #0]                    /* clear rows.duo:36 */
+    ldr r4, [sp, #56]                   /* spill */
+    ldr r6, [sp, #76]                   /* spill */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r3
     cmp r7, r7                          /* clear */
     eors r2, r2, r6
-    ldr r4, [sp, #76]                   /* spill */
-    ldr r1, [sp, #304]                  /* spill */
-    mov r6, r4                          /* spill */
-    eors r6, r6, r1
-    eors r2, r2, r5
-    eors r2, r2, r4
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    mov r1, r2                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #192]                  /* spill */
     eors r2, r2, r3
-    eors r1, r1, r2
-    mvns r1, r1
-    str r1, [r0, #88]                   /* memory batch.duo:23 */
-    str r2, [sp, #8]                    /* spill */
-    str r6, [sp, #12]                   /* spill */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
+    mvns r2, r2                         /* batch.duo:29 */
+    str r2, [r5, #88]                   /* memory batch.duo:30 */
+    ldr r2, [sp, #0]                    /* clear rows.duo:36 */
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r6, [sp, #80]                   /* spill */
+    mov r4, r2                          /* spill */
+    ands r4, r4, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r3
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r1
+    mov r1, r4                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #204]                  /* spill */
+    eors r4, r4, r3
+    mvns r4, r4                         /* batch.duo:29 */
+    str r4, [r5, #96]                   /* memory batch.duo:30 */
+    ldr r4, [sp, #0]                    /* clear rows.duo:36 */
+    ldr r4, [sp, #56]                   /* spill */
+    ldr r6, [sp, #84]                   /* spill */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r3
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r6
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    mov r1, r2                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #200]                  /* spill */
+    eors r2, r2, r3
+    mvns r2, r2                         /* batch.duo:29 */
+    str r2, [r5, #104]                  /* memory batch.duo:30 */
+    ldr r2, [sp, #0]                    /* clear rows.duo:36 */
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r6, [sp, #88]                   /* spill */
+    mov r4, r2                          /* spill */
+    ands r4, r4, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r3
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r6
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r1
+    str r0, [sp, #8]                    /* spill */
+    str r4, [sp, #12]                   /* spill */
     adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
     ldr r1, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
+    adds r0, r7, r7                     /* clear */
     msr primask, r1                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
     ldr r1, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r2, [sp, #8]                    /* spill */
-    ldr r6, [sp, #12]                   /* spill */
-    ldr r1, [sp, #84]                   /* spill batch.duo:22 */
-    ldr r3, [sp, #312]                  /* spill */
-    mov r5, r1                          /* spill */
-    eors r5, r5, r3
-    ldr r3, [sp, #308]                  /* spill */
-    str r5, [sp, #48]                   /* spill */
-    ldr r5, [sp, #72]                   /* spill */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r5
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r2
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [sp, #316]                  /* spill */
-    ldr r6, [sp, #80]                   /* spill */
-    mov r2, r5                          /* spill */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r4, [sp, #12]                   /* spill */
+    mov r1, r4                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #212]                  /* spill */
+    eors r4, r4, r3
+    mvns r4, r4                         /* batch.duo:29 */
+    str r4, [r5, #112]                  /* memory batch.duo:30 */
+    ldr r4, [sp, #0]                    /* clear rows.duo:36 */
+    ldr r4, [sp, #56]                   /* spill */
+    ldr r6, [sp, #92]                   /* spill */
+    mov r2, r4                          /* spill */
     ands r2, r2, r6
-    eors r4, r4, r3
-    eors r4, r4, r1
-    ldr r3, [sp, #76]                   /* spill */
-    eors r4, r4, r3
-    ldr r3, [sp, #312]                  /* spill */
-    eors r3, r3, r4
-    mvns r3, r3
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r3, [r0, #96]                   /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r5, r5, r4
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #48]                   /* spill */
+    cmp r7, r7                          /* clear */
     orrs r6, r6, r3
     cmp r7, r7                          /* clear */
-    bics r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r6
-    ldr r3, [sp, #92]                   /* spill */
-    ldr r4, [sp, #320]                  /* spill */
-    mov r6, r3                          /* spill */
-    eors r6, r6, r4
-    eors r2, r2, r5
-    eors r2, r2, r3
-    eors r2, r2, r1
-    eors r4, r4, r2
-    mvns r1, r4
-    str r1, [r0, #104]                  /* memory batch.duo:23 */
-    ldr r1, [sp, #100]                  /* spill batch.duo:22 */
-    ldr r4, [sp, #328]                  /* spill */
-    mov r5, r1                          /* spill */
-    eors r5, r5, r4
-    ldr r4, [sp, #324]                  /* spill */
-    str r5, [sp, #48]                   /* spill */
-    ldr r5, [sp, #88]                   /* spill */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r5
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r2
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r5
-    ldr r5, [sp, #332]                  /* spill */
-    ldr r6, [sp, #96]                   /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r6
-    eors r3, r3, r4
-    eors r3, r3, r1
-    ldr r4, [sp, #92]                   /* spill */
-    eors r3, r3, r4
-    ldr r4, [sp, #328]                  /* spill */
-    eors r4, r4, r3
-    mvns r4, r4
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r4, [r0, #112]                  /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r5, r5, r3
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #48]                   /* spill */
-    orrs r6, r6, r4
-    cmp r7, r7                          /* clear */
-    bics r4, r4, r3
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r4
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r6
-    ldr r4, [sp, #108]                  /* spill */
-    ldr r3, [sp, #336]                  /* spill */
-    mov r6, r4                          /* spill */
-    eors r6, r6, r3
-    eors r2, r2, r5
-    eors r2, r2, r4
-    eors r2, r2, r1
-    eors r3, r3, r2
-    mvns r1, r3
-    str r1, [r0, #120]                  /* memory batch.duo:23 */
-    ldr r1, [sp, #116]                  /* spill batch.duo:22 */
-    ldr r3, [sp, #344]                  /* spill */
-    mov r5, r1                          /* spill */
-    eors r5, r5, r3
-    str r0, [sp, #48]                   /* spill */
-    ldr r0, [sp, #340]                  /* spill */
-    ldr r3, [sp, #104]                  /* spill */
-    str r5, [sp, #52]                   /* spill */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r2
-    cmp r7, r7                          /* clear */
-    orrs r3, r3, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r2
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r6
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r3
-    ldr r3, [sp, #348]                  /* spill */
-    ldr r6, [sp, #112]                  /* spill */
-    mov r2, r3                          /* spill */
-    ands r2, r2, r6
-    eors r5, r5, r0
-    eors r5, r5, r1
-    eors r5, r5, r4
-    ldr r0, [sp, #344]                  /* spill */
-    eors r0, r0, r5
-    mvns r0, r0
-    ldr r7, [sp, #524]                  /* spill batch.duo:23 */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [r7, #0]                    /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r3, r3, r5
-    ldr r4, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r4
-    cmp r7, r7                          /* clear */
-    bics r4, r4, r5
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r4
-    ldr r4, [sp, #124]                  /* spill */
-    ldr r5, [sp, #352]                  /* spill */
-    mov r0, r4                          /* spill */
-    eors r0, r0, r5
     eors r2, r2, r6
     cmp r7, r7                          /* clear */
-    eors r2, r2, r3
-    eors r2, r2, r4
-    eors r2, r2, r1
-    eors r5, r5, r2
-    mvns r1, r5
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r1, [r7, #8]                    /* memory */
-    ldr r1, [sp, #132]                  /* spill batch.duo:22 */
-    ldr r3, [sp, #360]                  /* spill */
-    mov r5, r1                          /* spill */
-    eors r5, r5, r3
-    ldr r6, [sp, #356]                  /* spill */
-    ldr r3, [sp, #120]                  /* spill */
-    str r5, [sp, #52]                   /* spill */
-    mov r5, r6                          /* spill */
-    ands r5, r5, r3
+    bics r3, r3, r1
     cmp r7, r7                          /* clear */
-    ands r6, r6, r2
-    cmp r7, r7                          /* clear */
-    orrs r3, r3, r0
-    cmp r7, r7                          /* clear */
-    bics r0, r0, r2
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r3
-    ldr r0, [sp, #364]                  /* spill */
-    ldr r2, [sp, #128]                  /* spill */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r2
-    eors r5, r5, r6
-    eors r5, r5, r1
-    eors r5, r5, r4
-    ldr r4, [sp, #360]                  /* spill */
-    eors r4, r4, r5
-    mvns r4, r4
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r4, [r7, #16]                   /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r0, r0, r5
-    ldr r6, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r2, r2, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r5
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r6
-    ldr r5, [sp, #140]                  /* spill */
-    ldr r4, [sp, #368]                  /* spill */
-    mov r6, r5                          /* spill */
-    eors r6, r6, r4
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r0
-    eors r3, r3, r5
-    eors r3, r3, r1
-    eors r4, r4, r3
-    mvns r0, r4
-    str r0, [r7, #24]                   /* memory batch.duo:23 */
-    ldr r0, [sp, #148]                  /* spill batch.duo:22 */
-    ldr r1, [sp, #376]                  /* spill */
-    mov r2, r0                          /* spill */
-    eors r2, r2, r1
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #372]                  /* spill */
-    ldr r1, [sp, #136]                  /* spill */
-    str r2, [sp, #52]                   /* spill */
-    mov r2, r4                          /* spill */
-    ands r2, r2, r1
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r3
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r3
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    ldr r1, [sp, #380]                  /* spill */
-    ldr r6, [sp, #144]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r6
-    eors r2, r2, r4
-    eors r2, r2, r0
-    eors r2, r2, r5
-    ldr r4, [sp, #376]                  /* spill */
-    eors r4, r4, r2
-    mvns r4, r4
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r4, [r7, #32]                   /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r1, r1, r2
-    ldr r5, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r5
-    cmp r7, r7                          /* clear */
-    bics r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r5
-    ldr r2, [sp, #156]                  /* spill */
-    ldr r4, [sp, #384]                  /* spill */
-    mov r5, r2                          /* spill */
-    eors r5, r5, r4
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    eors r3, r3, r2
-    eors r3, r3, r0
-    eors r4, r4, r3
-    mvns r0, r4
-    str r0, [r7, #40]                   /* memory batch.duo:23 */
-    ldr r0, [sp, #164]                  /* spill batch.duo:22 */
-    ldr r1, [sp, #392]                  /* spill */
-    mov r4, r0                          /* spill */
-    eors r4, r4, r1
-    ldr r6, [sp, #388]                  /* spill */
-    ldr r1, [sp, #152]                  /* spill */
-    str r4, [sp, #52]                   /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r3
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r5
-    cmp r7, r7                          /* clear */
-    bics r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r1
-    ldr r1, [sp, #396]                  /* spill */
-    ldr r5, [sp, #160]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r5
-    eors r4, r4, r6
-    eors r4, r4, r0
-    eors r4, r4, r2
-    ldr r2, [sp, #392]                  /* spill */
-    eors r2, r2, r4
-    mvns r2, r2
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r2, [r7, #48]                   /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
     ands r1, r1, r4
-    ldr r6, [sp, #52]                   /* spill */
     cmp r7, r7                          /* clear */
-    orrs r5, r5, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r4
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r6
-    ldr r4, [sp, #172]                  /* spill */
-    ldr r2, [sp, #400]                  /* spill */
-    mov r6, r4                          /* spill */
-    eors r6, r6, r2
-    eors r3, r3, r5
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    eors r3, r3, r4
-    eors r3, r3, r0
-    eors r2, r2, r3
-    mvns r0, r2
-    str r0, [r7, #56]                   /* memory batch.duo:23 */
-    ldr r0, [sp, #180]                  /* spill batch.duo:22 */
-    ldr r1, [sp, #404]                  /* spill */
-    mov r2, r0                          /* spill */
-    eors r2, r2, r1
-    ldr r5, [sp, #520]                  /* spill */
-    ldr r1, [sp, #168]                  /* spill */
-    str r2, [sp, #52]                   /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r1
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r3
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    ldr r1, [sp, #408]                  /* spill */
-    ldr r6, [sp, #176]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r6
-    eors r2, r2, r5
-    eors r2, r2, r0
-    eors r2, r2, r4
-    ldr r4, [sp, #404]                  /* spill */
-    eors r4, r4, r2
-    mvns r4, r4
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r4, [r7, #64]                   /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r1, r1, r2
-    ldr r5, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r5
-    cmp r7, r7                          /* clear */
-    bics r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r5
-    ldr r2, [sp, #188]                  /* spill */
-    ldr r4, [sp, #412]                  /* spill */
-    mov r5, r2                          /* spill */
-    eors r5, r5, r4
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    eors r3, r3, r2
-    eors r3, r3, r0
-    eors r4, r4, r3
-    mvns r0, r4
-    str r0, [r7, #72]                   /* memory batch.duo:23 */
-    ldr r0, [sp, #196]                  /* spill batch.duo:22 */
-    ldr r1, [sp, #420]                  /* spill */
-    mov r4, r0                          /* spill */
-    eors r4, r4, r1
-    ldr r6, [sp, #416]                  /* spill */
-    ldr r1, [sp, #184]                  /* spill */
-    str r4, [sp, #52]                   /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r3
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r5
-    cmp r7, r7                          /* clear */
-    bics r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r1
-    ldr r1, [sp, #424]                  /* spill */
-    ldr r5, [sp, #192]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r5
-    eors r4, r4, r6
-    eors r4, r4, r0
-    eors r4, r4, r2
-    ldr r2, [sp, #420]                  /* spill */
-    eors r2, r2, r4
-    mvns r2, r2
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r2, [r7, #80]                   /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r1, r1, r4
-    ldr r6, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r4
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r6
-    ldr r4, [sp, #204]                  /* spill */
-    ldr r2, [sp, #428]                  /* spill */
-    mov r6, r4                          /* spill */
-    eors r6, r6, r2
-    eors r3, r3, r5
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    eors r3, r3, r4
-    eors r3, r3, r0
-    eors r2, r2, r3
-    mvns r0, r2
-    str r0, [r7, #88]                   /* memory batch.duo:23 */
-    ldr r0, [sp, #212]                  /* spill batch.duo:22 */
-    ldr r1, [sp, #436]                  /* spill */
-    mov r2, r0                          /* spill */
-    eors r2, r2, r1
-    ldr r5, [sp, #432]                  /* spill */
-    ldr r1, [sp, #200]                  /* spill */
-    str r2, [sp, #52]                   /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r1
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r3
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    ldr r1, [sp, #440]                  /* spill */
-    ldr r6, [sp, #208]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r6
-    eors r2, r2, r5
-    eors r2, r2, r0
-    eors r2, r2, r4
-    ldr r4, [sp, #436]                  /* spill */
-    eors r4, r4, r2
-    mvns r4, r4
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r4, [r7, #96]                   /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r1, r1, r2
-    ldr r5, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r5
-    cmp r7, r7                          /* clear */
-    bics r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r5
-    ldr r2, [sp, #220]                  /* spill */
-    ldr r4, [sp, #444]                  /* spill */
-    mov r5, r2                          /* spill */
-    eors r5, r5, r4
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    eors r3, r3, r2
-    eors r3, r3, r0
-    eors r4, r4, r3
-    mvns r0, r4
-    str r0, [r7, #104]                  /* memory batch.duo:23 */
-    ldr r0, [sp, #228]                  /* spill batch.duo:22 */
-    ldr r1, [sp, #452]                  /* spill */
-    mov r4, r0                          /* spill */
-    eors r4, r4, r1
-    ldr r6, [sp, #448]                  /* spill */
-    ldr r1, [sp, #216]                  /* spill */
-    str r4, [sp, #52]                   /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r3
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r5
-    cmp r7, r7                          /* clear */
-    bics r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r1
-    ldr r1, [sp, #456]                  /* spill */
-    ldr r5, [sp, #224]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r5
-    eors r4, r4, r6
-    eors r4, r4, r0
-    eors r4, r4, r2
-    ldr r2, [sp, #452]                  /* spill */
-    eors r2, r2, r4
-    mvns r2, r2
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r2, [r7, #112]                  /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r1, r1, r4
-    ldr r6, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r4
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r6
-    ldr r4, [sp, #236]                  /* spill */
-    ldr r2, [sp, #460]                  /* spill */
-    mov r6, r4                          /* spill */
-    eors r6, r6, r2
-    eors r3, r3, r5
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    eors r3, r3, r4
-    eors r3, r3, r0
-    eors r2, r2, r3
-    mvns r0, r2
-    str r0, [r7, #120]                  /* memory batch.duo:23 */
-    ldr r0, [sp, #244]                  /* spill batch.duo:22 */
-    ldr r1, [sp, #468]                  /* spill */
-    mov r2, r0                          /* spill */
-    eors r2, r2, r1
-    ldr r5, [sp, #464]                  /* spill */
-    ldr r1, [sp, #232]                  /* spill */
-    str r2, [sp, #52]                   /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r1
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r3
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    ldr r1, [sp, #472]                  /* spill */
-    ldr r6, [sp, #240]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r6
-    eors r2, r2, r5
-    eors r2, r2, r0
-    eors r2, r2, r4
-    ldr r4, [sp, #468]                  /* spill */
-    eors r4, r4, r2
-    mvns r4, r4
-    ldr r7, [sp, #48]                   /* spill batch.duo:23 */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [r7, #0]                    /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r1, r1, r2
-    ldr r5, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r5
-    cmp r7, r7                          /* clear */
-    bics r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r5
-    ldr r2, [sp, #252]                  /* spill */
-    ldr r4, [sp, #476]                  /* spill */
-    mov r5, r2                          /* spill */
-    eors r5, r5, r4
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    eors r3, r3, r2
-    eors r3, r3, r0
-    eors r4, r4, r3
-    mvns r0, r4
-    str r0, [r7, #8]                    /* memory batch.duo:23 */
-    ldr r0, [sp, #260]                  /* spill batch.duo:22 */
-    ldr r1, [sp, #484]                  /* spill */
-    mov r4, r0                          /* spill */
-    eors r4, r4, r1
-    ldr r6, [sp, #480]                  /* spill */
-    ldr r1, [sp, #248]                  /* spill */
-    str r4, [sp, #52]                   /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r3
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r5
-    cmp r7, r7                          /* clear */
-    bics r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r1
-    ldr r1, [sp, #488]                  /* spill */
-    ldr r5, [sp, #256]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r5
-    eors r4, r4, r6
-    eors r4, r4, r0
-    eors r4, r4, r2
-    ldr r2, [sp, #484]                  /* spill */
-    eors r2, r2, r4
-    mvns r2, r2
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r2, [r7, #16]                   /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r1, r1, r4
-    ldr r6, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r4
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r6
-    ldr r4, [sp, #268]                  /* spill */
-    ldr r2, [sp, #492]                  /* spill */
-    mov r6, r4                          /* spill */
-    eors r6, r6, r2
-    eors r3, r3, r5
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    eors r3, r3, r4
-    eors r3, r3, r0
-    eors r2, r2, r3
-    mvns r0, r2
-    str r0, [r7, #24]                   /* memory batch.duo:23 */
-    ldr r0, [sp, #272]                  /* spill batch.duo:22 */
-    ldr r1, [sp, #500]                  /* spill */
-    mov r2, r0                          /* spill */
-    eors r2, r2, r1
-    ldr r5, [sp, #496]                  /* spill */
-    ldr r1, [sp, #264]                  /* spill */
-    str r2, [sp, #52]                   /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r1
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r3
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r1
-    ldr r1, [sp, #504]                  /* spill */
-    ldr r6, [sp, #280]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r6
-    eors r2, r2, r5
-    eors r2, r2, r0
-    eors r2, r2, r4
-    ldr r4, [sp, #500]                  /* spill */
-    eors r4, r4, r2
-    mvns r4, r4
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r4, [r7, #32]                   /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r1, r1, r2
-    ldr r5, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r6, r6, r5
-    cmp r7, r7                          /* clear */
-    bics r5, r5, r2
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r5
-    ldr r2, [sp, #28]                   /* spill */
-    ldr r4, [sp, #508]                  /* spill */
-    mov r5, r2                          /* spill */
-    eors r5, r5, r4
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    eors r3, r3, r2
-    eors r3, r3, r0
-    eors r4, r4, r3
-    mvns r0, r4
-    str r0, [r7, #40]                   /* memory batch.duo:23 */
-    ldr r0, [sp, #36]                   /* spill batch.duo:22 */
-    ldr r1, [sp, #516]                  /* spill */
-    mov r4, r0                          /* spill */
-    eors r4, r4, r1
-    ldr r6, [sp, #512]                  /* spill */
-    ldr r1, [sp, #24]                   /* spill */
-    str r4, [sp, #52]                   /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r1
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r3
-    cmp r7, r7                          /* clear */
-    orrs r1, r1, r5
-    cmp r7, r7                          /* clear */
-    bics r5, r5, r3
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r1
-    ldr r1, [sp, #20]                   /* spill */
-    ldr r5, [sp, #32]                   /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r5
-    eors r4, r4, r6
-    eors r4, r4, r0
-    eors r4, r4, r2
-    ldr r2, [sp, #516]                  /* spill */
-    eors r2, r2, r4
-    mvns r2, r2
-    str r7, [sp, #0]                    /* clear batch.duo:23 */
-    str r2, [r7, #48]                   /* memory */
-    cmp r7, r7                          /* clear batch.duo:22 */
-    ands r1, r1, r4
-    ldr r6, [sp, #52]                   /* spill */
-    cmp r7, r7                          /* clear */
-    orrs r5, r5, r6
-    cmp r7, r7                          /* clear */
-    bics r6, r6, r4
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r6
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r5
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    ldr r1, [sp, #44]                   /* spill */
     eors r1, r1, r3
-    eors r0, r0, r1
-    ldr r1, [sp, #40]                   /* spill */
-    eors r1, r1, r0
-    mvns r0, r1
-    str r0, [r7, #56]                   /* memory batch.duo:23 */
-    ldr r7, [sp, #16]                   /* spill */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r2, r7, r7                     /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
+    eors r2, r2, r1
+    mov r1, r2                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #208]                  /* spill */
+    eors r2, r2, r3
+    mvns r2, r2                         /* batch.duo:29 */
+    str r2, [r5, #120]                  /* memory batch.duo:30 */
+    ldr r2, [sp, #0]                    /* clear rows.duo:36 */
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r6, [sp, #96]                   /* spill */
+    str r5, [sp, #48]                   /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r6
+    cmp r7, r7                          /* clear */
+    orrs r6, r6, r3
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r6
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    ldr r3, [sp, #100]                  /* spill */
+    mov r6, r4                          /* spill */
+    ands r6, r6, r3
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #220]                  /* spill */
+    eors r5, r5, r2
+    mvns r5, r5                         /* batch.duo:29 */
+    str r5, [r7, #0]                    /* memory batch.duo:30 */
+    orrs r3, r3, r2                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r3
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r3, [sp, #104]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r3
+    eors r6, r6, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r0
+    ldr r4, [sp, #216]                  /* spill */
+    eors r6, r6, r4
+    mvns r6, r6                         /* batch.duo:29 */
+    str r6, [r7, #8]                    /* memory batch.duo:30 */
+    orrs r3, r3, r4                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r3
+    cmp r7, r7                          /* clear */
+    bics r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    ldr r3, [sp, #56]                   /* spill */
+    ldr r4, [sp, #108]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r4
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #228]                  /* spill */
+    eors r5, r5, r2
+    mvns r5, r5                         /* batch.duo:29 */
+    str r5, [r7, #16]                   /* memory batch.duo:30 */
+    orrs r4, r4, r2                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r4, [sp, #112]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    eors r6, r6, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #224]                  /* spill */
+    eors r6, r6, r3
+    mvns r6, r6                         /* batch.duo:29 */
+    str r6, [r7, #24]                   /* memory batch.duo:30 */
+    orrs r4, r4, r3                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    ldr r3, [sp, #56]                   /* spill */
+    ldr r4, [sp, #116]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r4
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #236]                  /* spill */
+    eors r5, r5, r2
+    mvns r5, r5                         /* batch.duo:29 */
+    str r5, [r7, #32]                   /* memory batch.duo:30 */
+    orrs r4, r4, r2                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r4, [sp, #120]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    eors r6, r6, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #232]                  /* spill */
+    eors r6, r6, r3
+    mvns r6, r6                         /* batch.duo:29 */
+    str r6, [r7, #40]                   /* memory batch.duo:30 */
+    orrs r4, r4, r3                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    ldr r3, [sp, #56]                   /* spill */
+    ldr r4, [sp, #124]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r4
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #300]                  /* spill */
+    eors r5, r5, r2
+    mvns r5, r5                         /* batch.duo:29 */
+    str r5, [r7, #48]                   /* memory batch.duo:30 */
+    orrs r4, r4, r2                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r4, [sp, #180]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    eors r6, r6, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #244]                  /* spill */
+    eors r6, r6, r3
+    mvns r6, r6                         /* batch.duo:29 */
+    str r6, [r7, #56]                   /* memory batch.duo:30 */
+    orrs r4, r4, r3                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    ldr r3, [sp, #56]                   /* spill */
+    ldr r4, [sp, #132]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r4
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #240]                  /* spill */
+    eors r5, r5, r2
+    mvns r5, r5                         /* batch.duo:29 */
+    str r5, [r7, #64]                   /* memory batch.duo:30 */
+    orrs r4, r4, r2                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r4, [sp, #136]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    eors r6, r6, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #252]                  /* spill */
+    eors r6, r6, r3
+    mvns r6, r6                         /* batch.duo:29 */
+    str r6, [r7, #72]                   /* memory batch.duo:30 */
+    orrs r4, r4, r3                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    ldr r3, [sp, #56]                   /* spill */
+    ldr r4, [sp, #140]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r4
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #248]                  /* spill */
+    eors r5, r5, r2
+    mvns r5, r5                         /* batch.duo:29 */
+    str r5, [r7, #80]                   /* memory batch.duo:30 */
+    orrs r4, r4, r2                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r4, [sp, #144]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    eors r6, r6, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #260]                  /* spill */
+    eors r6, r6, r3
+    mvns r6, r6                         /* batch.duo:29 */
+    str r6, [r7, #88]                   /* memory batch.duo:30 */
+    orrs r4, r4, r3                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    ldr r3, [sp, #56]                   /* spill */
+    ldr r4, [sp, #148]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r4
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #256]                  /* spill */
+    eors r5, r5, r2
+    mvns r5, r5                         /* batch.duo:29 */
+    str r5, [r7, #96]                   /* memory batch.duo:30 */
+    orrs r4, r4, r2                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r4, [sp, #152]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    eors r6, r6, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #268]                  /* spill */
+    eors r6, r6, r3
+    mvns r6, r6                         /* batch.duo:29 */
+    str r6, [r7, #104]                  /* memory batch.duo:30 */
+    orrs r4, r4, r3                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    ldr r3, [sp, #56]                   /* spill */
+    ldr r4, [sp, #156]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r4
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #264]                  /* spill */
+    eors r5, r5, r2
+    mvns r5, r5                         /* batch.duo:29 */
+    str r5, [r7, #112]                  /* memory batch.duo:30 */
+    orrs r4, r4, r2                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r4, [sp, #160]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    eors r6, r6, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #276]                  /* spill */
+    eors r6, r6, r3
+    mvns r6, r6                         /* batch.duo:29 */
+    str r6, [r7, #120]                  /* memory batch.duo:30 */
+    orrs r4, r4, r3                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    ldr r3, [sp, #56]                   /* spill */
+    ldr r4, [sp, #164]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r4
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #272]                  /* spill */
+    eors r5, r5, r2
+    mvns r5, r5                         /* batch.duo:29 */
+    ldr r7, [sp, #48]                   /* spill batch.duo:30 */
+    str r5, [r7, #0]                    /* memory */
+    orrs r4, r4, r2                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r4, [sp, #168]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    eors r6, r6, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #284]                  /* spill */
+    eors r6, r6, r3
+    mvns r6, r6                         /* batch.duo:29 */
+    str r6, [r7, #8]                    /* memory batch.duo:30 */
+    orrs r4, r4, r3                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    ldr r3, [sp, #56]                   /* spill */
+    ldr r4, [sp, #172]                  /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r4
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #280]                  /* spill */
+    eors r5, r5, r2
+    mvns r5, r5                         /* batch.duo:29 */
+    str r5, [r7, #16]                   /* memory batch.duo:30 */
+    orrs r4, r4, r2                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r4, [sp, #176]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    eors r6, r6, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #292]                  /* spill */
+    eors r6, r6, r3
+    mvns r6, r6                         /* batch.duo:29 */
+    str r6, [r7, #24]                   /* memory batch.duo:30 */
+    orrs r4, r4, r3                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    ldr r3, [sp, #56]                   /* spill */
+    ldr r4, [sp, #44]                   /* spill */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r4
+    eors r5, r5, r1
+    mov r1, r5                          /* spill */
+    eors r1, r1, r0
+    ldr r2, [sp, #288]                  /* spill */
+    eors r5, r5, r2
+    mvns r5, r5                         /* batch.duo:29 */
+    str r5, [r7, #32]                   /* memory batch.duo:30 */
+    orrs r4, r4, r2                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    bics r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill */
+    ldr r4, [sp, #40]                   /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    eors r6, r6, r1
+    mov r1, r6                          /* spill */
+    eors r1, r1, r0
+    ldr r3, [sp, #68]                   /* spill */
+    eors r6, r6, r3
+    mvns r6, r6                         /* batch.duo:29 */
+    str r6, [r7, #40]                   /* memory batch.duo:30 */
+    ands r2, r2, r1                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    orrs r4, r4, r3
+    cmp r7, r7                          /* clear */
+    bics r3, r3, r1
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    ldr r1, [sp, #56]                   /* spill */
+    ldr r3, [sp, #52]                   /* spill */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r3
+    eors r5, r5, r4
+    ldr r4, [sp, #296]                  /* spill */
+    orrs r3, r3, r4
+    eors r5, r5, r2
+    eors r0, r0, r5
+    eors r5, r5, r4
+    mvns r2, r5                         /* batch.duo:29 */
+    str r2, [r7, #48]                   /* memory batch.duo:30 */
+    ands r1, r1, r0                     /* rows.duo:36 */
+    cmp r7, r7                          /* clear */
+    bics r4, r4, r0
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r4
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r3
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r1
+    ldr r0, [sp, #36]                   /* spill */
+    eors r6, r6, r0
+    mvns r0, r6                         /* batch.duo:29 */
+    str r0, [r7, #56]                   /* memory batch.duo:30 */
+    ldr r7, [sp, #32]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_inverse_round.22, . - duo_inverse_round.22
-    duo_record duo_inverse_round.22, "routine"
+    .size duo_inverse_round.27, . - duo_inverse_round.27
+    duo_record duo_inverse_round.27, "routine"
 
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 74087 modelled cycles, 1588 stack bytes, 4426 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 51798 instructions run: 19234 logic, 11340 spill, 9844 memory, 9276 clear, 2104 control
+ * 51881 modelled cycles, 1364 stack bytes, 4024 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 38703 instructions run: 16946 logic, 8265 spill, 6611 clear, 4984 memory, 1897 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 24
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 29
     .balign 4
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:64 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:69 */
     sub sp, sp, #508                    /* control */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #508                    /* control */
-    sub sp, sp, #28                     /* control */
+    sub sp, sp, #312                    /* control */
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #28                        /* control */
@@ -7296,9 +7273,7 @@ duo_speck64_96_decrypt_batch:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    str r7, [r4, #52]                   /* clear */
-    adds r4, r4, #56                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_96_decrypt_batch_enter /* control */
     mov r7, r7                          /* clear */
@@ -7308,32 +7283,21 @@ duo_speck64_96_decrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #528]                  /* spill */
-    str r2, [sp, #532]                  /* spill */
-    add r2, sp, #544                    /* control */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_enter.9                      /* control */
+    str r0, [sp, #304]                  /* spill */
+    str r2, [sp, #308]                  /* spill */
+    add r2, sp, #320                    /* control */
+    mov r0, r3                          /* spill */
+    bl duo_enter.10                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #26                        /* control */
-    ldr r0, [sp, #532]                  /* spill */
+    ldr r0, [sp, #308]                  /* spill */
     movs r1, #0                         /* control */
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
 .Lduo_speck64_96_decrypt_batch_1:
-    adds r2, r1, #1                     /* control batch.duo:60 */
+    adds r2, r1, #1                     /* control batch.duo:84 */
     movs r3, #1                         /* control */
     ands r2, r2, r3                     /* control */
     lsls r2, r2, #9                     /* control */
-    add r4, sp, #544                    /* control */
+    add r4, sp, #320                    /* control */
     add r2, r2, r4                      /* control */
     ands r3, r3, r1                     /* control */
     lsls r3, r3, #9                     /* control */
@@ -7343,20 +7307,20 @@ duo_speck64_96_decrypt_batch:
     ldr r5, [r3, #72]                   /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r3, #76]                   /* memory */
-    str r7, [sp, #532]                  /* spill */
-    str r0, [sp, #536]                  /* spill */
-    str r1, [sp, #540]                  /* spill */
+    str r7, [sp, #308]                  /* spill */
+    str r0, [sp, #312]                  /* spill */
+    str r1, [sp, #316]                  /* spill */
     mov r3, r6                          /* spill */
     mov r1, r2                          /* spill */
     mov r2, r5                          /* spill */
     mov r0, r4                          /* spill */
-    bl duo_inverse_round.22             /* control */
+    bl duo_inverse_round.27             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #540]                  /* spill */
+    ldr r7, [sp, #316]                  /* spill */
     adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #536]                  /* spill */
+    ldr r7, [sp, #312]                  /* spill */
     subs r7, r7, #8                     /* control */
-    ldr r0, [sp, #532]                  /* spill */
+    ldr r0, [sp, #308]                  /* spill */
     subs r0, r0, #1                     /* control */
     mov r2, r7                          /* spill */
     mov r7, r0                          /* spill */
@@ -7364,11 +7328,11 @@ duo_speck64_96_decrypt_batch:
     cmp r7, #0                          /* control */
     bne .Lduo_speck64_96_decrypt_batch_1 /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [sp, #528]                  /* spill */
-    add r0, sp, #544                    /* control */
-    bl duo_leave.11                     /* control */
+    ldr r1, [sp, #304]                  /* spill */
+    add r0, sp, #320                    /* control */
+    bl duo_reveal_sum.13                /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:64 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:69 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -7378,8 +7342,12 @@ duo_speck64_96_decrypt_batch:
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
-    add r4, sp, #8                      /* control */
-    movs r7, #30                        /* control */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    add r4, sp, #24                     /* control */
+    movs r7, #22                        /* control */
 .Lduo_speck64_96_decrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -7394,36 +7362,36 @@ duo_speck64_96_decrypt_batch:
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_96_decrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
     add sp, sp, #508                    /* control */
-    add sp, sp, #508                    /* control */
-    add sp, sp, #44                     /* control */
+    add sp, sp, #328                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
-    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words, answers 54f33ea5c44b7f0e"
+    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers 54f33ea5c44b7f0e"
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 78595 modelled cycles, 1588 stack bytes, 4678 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 55203 instructions run: 21026 logic, 11818 spill, 10420 memory, 9564 clear, 2375 control
+ * 59056 modelled cycles, 1364 stack bytes, 3902 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 43642 instructions run: 18994 logic, 8224 spill, 6968 memory, 6948 clear, 2508 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 25
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 30
     .balign 4
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:69 */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:74 */
     sub sp, sp, #508                    /* control */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #508                    /* control */
-    sub sp, sp, #32                     /* control */
+    sub sp, sp, #316                    /* control */
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #28                        /* control */
@@ -7440,9 +7408,7 @@ duo_speck64_96_decrypt_batch_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    str r7, [r4, #52]                   /* clear */
-    adds r4, r4, #56                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_96_decrypt_batch_shares_enter /* control */
     mov r7, r7                          /* clear */
@@ -7453,20 +7419,20 @@ duo_speck64_96_decrypt_batch_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #528]                  /* spill */
-    str r1, [sp, #532]                  /* spill */
-    add r1, sp, #544                    /* control */
-    bl duo_enter.14                     /* control */
+    str r0, [sp, #304]                  /* spill */
+    str r1, [sp, #308]                  /* spill */
+    add r1, sp, #320                    /* control */
+    bl duo_enter.16                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #26                        /* control */
-    ldr r0, [sp, #532]                  /* spill */
+    ldr r0, [sp, #308]                  /* spill */
     movs r1, #0                         /* control */
 .Lduo_speck64_96_decrypt_batch_shares_1:
-    adds r2, r1, #1                     /* control batch.duo:60 */
+    adds r2, r1, #1                     /* control batch.duo:84 */
     movs r3, #1                         /* control */
     ands r2, r2, r3                     /* control */
     lsls r2, r2, #9                     /* control */
-    add r4, sp, #544                    /* control */
+    add r4, sp, #320                    /* control */
     add r2, r2, r4                      /* control */
     ands r3, r3, r1                     /* control */
     lsls r3, r3, #9                     /* control */
@@ -7476,20 +7442,20 @@ duo_speck64_96_decrypt_batch_shares:
     ldr r5, [r3, #72]                   /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r3, #76]                   /* memory */
-    str r7, [sp, #532]                  /* spill */
-    str r0, [sp, #536]                  /* spill */
-    str r1, [sp, #540]                  /* spill */
+    str r7, [sp, #308]                  /* spill */
+    str r0, [sp, #312]                  /* spill */
+    str r1, [sp, #316]                  /* spill */
     mov r3, r6                          /* spill */
     mov r1, r2                          /* spill */
     mov r2, r5                          /* spill */
     mov r0, r4                          /* spill */
-    bl duo_inverse_round.22             /* control */
+    bl duo_inverse_round.27             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #540]                  /* spill */
+    ldr r7, [sp, #316]                  /* spill */
     adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #536]                  /* spill */
+    ldr r7, [sp, #312]                  /* spill */
     subs r7, r7, #8                     /* control */
-    ldr r0, [sp, #532]                  /* spill */
+    ldr r0, [sp, #308]                  /* spill */
     subs r0, r0, #1                     /* control */
     mov r2, r7                          /* spill */
     mov r7, r0                          /* spill */
@@ -7497,11 +7463,11 @@ duo_speck64_96_decrypt_batch_shares:
     cmp r7, #0                          /* control */
     bne .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [sp, #528]                  /* spill */
-    add r0, sp, #544                    /* control */
-    bl duo_leave.15                     /* control */
+    ldr r1, [sp, #304]                  /* spill */
+    add r0, sp, #320                    /* control */
+    bl duo_replace.17                   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:69 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:74 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -7511,8 +7477,12 @@ duo_speck64_96_decrypt_batch_shares:
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
-    add r4, sp, #8                      /* control */
-    movs r7, #30                        /* control */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    add r4, sp, #24                     /* control */
+    movs r7, #22                        /* control */
 .Lduo_speck64_96_decrypt_batch_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -7527,14 +7497,15 @@ duo_speck64_96_decrypt_batch_shares:
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_96_decrypt_batch_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
     add sp, sp, #508                    /* control */
-    add sp, sp, #508                    /* control */
-    add sp, sp, #44                     /* control */
+    add sp, sp, #328                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_96_decrypt_batch_shares, . - duo_speck64_96_decrypt_batch_shares
@@ -7542,9 +7513,9 @@ duo_speck64_96_decrypt_batch_shares:
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8483 modelled cycles, 96 stack bytes, 718 code bytes
- * interrupts wait for at most 696 modelled cycles
- * 6507 instructions run: 2290 logic, 1877 spill, 1874 clear, 377 control, 89 memory
+ * 8249 modelled cycles, 100 stack bytes, 742 code bytes
+ * interrupts wait for at most 929 modelled cycles
+ * 6383 instructions run: 2290 logic, 1847 clear, 1809 spill, 348 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
@@ -7552,8 +7523,8 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:75 */
-    sub sp, sp, #64                     /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:80 */
+    sub sp, sp, #68                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -7570,6 +7541,7 @@ duo_speck64_128_expand:
     str r7, [sp, #52]                   /* clear */
     str r7, [sp, #56]                   /* clear */
     str r7, [sp, #60]                   /* clear */
+    str r7, [sp, #64]                   /* clear */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
     str r7, [sp, #4]                    /* control */
@@ -7577,20 +7549,20 @@ duo_speck64_128_expand:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r3, [r1, #0]                    /* memory speck.duo:18 */
-    ldr r4, [r2, #0]                    /* memory speck.duo:25 */
+    ldr r3, [r1, #0]                    /* memory speck.duo:22 */
+    ldr r4, [r2, #0]                    /* memory speck.duo:29 */
     adds r2, r2, #4                     /* control */
-    ldr r5, [r1, #4]                    /* memory speck.duo:18 */
+    ldr r5, [r1, #4]                    /* memory speck.duo:22 */
     mov r6, r3                          /* spill stored.duo:11 */
     eors r6, r6, r4
-    str r7, [r0, #0]                    /* clear speck.duo:25 */
+    str r7, [r0, #0]                    /* clear speck.duo:29 */
     str r6, [r0, #0]                    /* memory */
-    ldr r6, [r1, #8]                    /* memory speck.duo:18 */
+    ldr r6, [r1, #8]                    /* memory speck.duo:22 */
     cmp r7, r7                          /* clear stored.duo:11 */
     eors r4, r4, r5
-    str r7, [r0, #4]                    /* clear speck.duo:25 */
+    str r7, [r0, #4]                    /* clear speck.duo:29 */
     str r4, [r0, #4]                    /* memory */
-    ldr r4, [r1, #16]                   /* memory speck.duo:18 */
+    ldr r4, [r1, #16]                   /* memory speck.duo:22 */
     str r4, [sp, #20]                   /* spill */
     ldr r4, [r1, #12]                   /* memory */
     str r0, [sp, #24]                   /* spill */
@@ -7609,7 +7581,7 @@ duo_speck64_128_expand:
     movs r4, #29                        /* control */
     adds r6, r7, r7                     /* clear */
     movs r6, #0                         /* control */
-    movs r0, #13                        /* control */
+    movs r0, #9                         /* control */
     str r0, [sp, #16]                   /* control */
     movs r0, #3                         /* control */
     subs r0, r0, #1                     /* control */
@@ -7638,22 +7610,22 @@ duo_speck64_128_expand:
     movs r7, #8                         /* control */
     rors r0, r0, r7
     eors r0, r0, r3
-    str r1, [sp, #36]                   /* spill */
+    str r1, [sp, #48]                   /* spill */
     ldr r1, [sp, #0]                    /* clear */
     ldr r1, [sp, #40]                   /* spill */
     cmp r7, r7                          /* clear */
     rors r1, r1, r7
-    str r2, [sp, #40]                   /* spill */
+    str r2, [sp, #52]                   /* spill */
     mov r2, r0                          /* spill */
     cmp r7, r7                          /* clear */
     ands r2, r2, r3
-    str r6, [sp, #48]                   /* spill */
+    str r6, [sp, #56]                   /* spill */
     mov r6, r1                          /* spill */
     cmp r7, r7                          /* clear */
     eors r6, r6, r5
     eors r1, r1, r0
     lsls r1, r1, #1
-    str r1, [sp, #52]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
     mov r1, r3                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r1, r1, r6
@@ -7671,12 +7643,12 @@ duo_speck64_128_expand:
     eors r2, r2, r4
     lsls r4, r2, #1
     str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #56]                   /* spill */
+    str r3, [sp, #64]                   /* spill */
     adds r3, r7, r7                     /* clear */
     mov r3, r1                          /* spill */
     bics r3, r3, r0
     str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #60]                   /* spill */
+    str r5, [sp, #68]                   /* spill */
     mov r5, r1                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r5, r5, r6
@@ -7696,17 +7668,17 @@ duo_speck64_128_expand:
     adds r4, r7, r7                     /* clear */
     mov r4, r3                          /* spill */
     orrs r4, r4, r5
-    str r1, [sp, #64]                   /* spill */
-    ldr r1, [sp, #52]                   /* spill */
+    str r1, [sp, #72]                   /* spill */
+    ldr r1, [sp, #60]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r6, r6, r1
     cmp r7, r7                          /* clear */
     bics r1, r1, r0
     cmp r7, r7                          /* clear */
     eors r1, r1, r6
-    ldr r6, [sp, #60]                   /* spill */
+    ldr r6, [sp, #68]                   /* spill */
     str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #52]                   /* spill */
+    str r0, [sp, #60]                   /* spill */
     lsls r0, r6, #2
     mov r6, r0                          /* spill */
     bics r6, r6, r1
@@ -7720,7 +7692,7 @@ duo_speck64_128_expand:
     cmp r7, r7                          /* clear */
     eors r5, r5, r4
     eors r2, r2, r5
-    ldr r4, [sp, #60]                   /* spill */
+    ldr r4, [sp, #68]                   /* spill */
     adds r0, r7, r7                     /* clear */
     mov r0, r1                          /* spill */
     eors r0, r0, r4
@@ -7745,7 +7717,7 @@ duo_speck64_128_expand:
     cmp r7, r7                          /* clear */
     lsls r1, r4, #8
     str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #68]                   /* spill */
+    str r3, [sp, #76]                   /* spill */
     mov r3, r5                          /* spill */
     cmp r7, r7                          /* clear */
     bics r3, r3, r0
@@ -7767,7 +7739,7 @@ duo_speck64_128_expand:
     movs r0, #29                        /* control speck.duo:8 */
     rors r4, r4, r0
     adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #64]                   /* spill */
+    ldr r5, [sp, #72]                   /* spill */
     eors r4, r4, r5
     adds r6, r7, r7                     /* clear speck.duo:7 */
     lsls r6, r2, #8
@@ -7778,7 +7750,7 @@ duo_speck64_128_expand:
     eors r2, r2, r5
     adds r5, r7, r7                     /* clear */
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #68]                   /* spill */
+    ldr r5, [sp, #76]                   /* spill */
     ands r1, r1, r5
     cmp r7, r7                          /* clear */
     eors r2, r2, r1
@@ -7806,66 +7778,64 @@ duo_speck64_128_expand:
     ands r5, r5, r1
     cmp r7, r7                          /* clear */
     ands r3, r3, r1
-    ldr r1, [sp, #40]                   /* spill speck.duo:29 */
+    ldr r1, [sp, #52]                   /* spill speck.duo:37 */
     adds r6, r7, r7                     /* clear */
     ldr r6, [r1, #0]                    /* memory */
     eors r2, r2, r3                     /* speck.duo:7 */
-    adds r1, r1, #4                     /* control speck.duo:26 */
+    adds r1, r1, #4                     /* control speck.duo:32 */
     eors r5, r5, r2                     /* speck.duo:7 */
     lsls r2, r5, #1
-    ldr r5, [sp, #52]                   /* spill */
+    ldr r5, [sp, #60]                   /* spill */
     eors r5, r5, r2
-    ldr r2, [sp, #48]                   /* spill */
+    ldr r2, [sp, #56]                   /* spill */
     eors r5, r5, r2
-    ldr r3, [sp, #56]                   /* spill speck.duo:8 */
+    ldr r3, [sp, #64]                   /* spill speck.duo:8 */
     cmp r7, r7                          /* clear */
     eors r3, r3, r5
-    adds r2, r2, #1                     /* control speck.duo:29 */
+    adds r2, r2, #1                     /* control speck.duo:37 */
     str r7, [sp, #0]                    /* clear stored.duo:11 */
-    str r5, [sp, #40]                   /* spill */
+    str r5, [sp, #52]                   /* spill */
     mov r5, r3                          /* spill */
     eors r5, r5, r6
-    str r1, [sp, #48]                   /* spill speck.duo:29 */
-    ldr r1, [sp, #36]                   /* spill */
+    str r1, [sp, #56]                   /* spill speck.duo:37 */
+    ldr r1, [sp, #48]                   /* spill */
     str r7, [r1, #8]                    /* clear */
     str r5, [r1, #8]                    /* memory */
     ldr r5, [sp, #24]                   /* spill */
     subs r5, r5, #1                     /* control */
     eors r6, r6, r4                     /* stored.duo:11 */
-    str r7, [r1, #12]                   /* clear speck.duo:29 */
+    str r7, [r1, #12]                   /* clear speck.duo:37 */
     str r6, [r1, #12]                   /* memory */
-    adds r1, r1, #8                     /* control speck.duo:26 */
+    adds r1, r1, #8                     /* control speck.duo:32 */
     ldr r6, [sp, #20]                   /* spill */
     str r6, [sp, #36]                   /* spill */
-    str r5, [sp, #52]                   /* spill */
+    str r5, [sp, #48]                   /* spill */
     ldr r5, [sp, #32]                   /* spill */
     str r5, [sp, #20]                   /* spill */
     ldr r5, [sp, #28]                   /* spill */
-    str r1, [sp, #56]                   /* spill */
-    ldr r1, [sp, #40]                   /* spill */
-    str r1, [sp, #60]                   /* spill */
     str r5, [sp, #40]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
     ldr r1, [sp, #44]                   /* spill */
     str r1, [sp, #28]                   /* spill */
-    ldr r1, [sp, #60]                   /* spill */
+    ldr r1, [sp, #52]                   /* spill */
     ldr r1, [sp, #32]                   /* spill */
     str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #68]                   /* spill */
-    ldr r1, [sp, #60]                   /* spill */
+    str r1, [sp, #64]                   /* spill */
+    ldr r1, [sp, #52]                   /* spill */
     str r1, [sp, #32]                   /* spill */
     adds r1, r7, r7                     /* clear */
     ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #64]                   /* spill */
+    ldr r1, [sp, #72]                   /* spill */
     ldr r1, [sp, #44]                   /* spill */
-    str r1, [sp, #72]                   /* spill */
-    ldr r1, [sp, #64]                   /* spill */
+    str r1, [sp, #68]                   /* spill */
+    ldr r1, [sp, #72]                   /* spill */
     str r1, [sp, #44]                   /* spill */
-    ldr r0, [sp, #52]                   /* spill */
+    ldr r0, [sp, #48]                   /* spill */
     mov r5, r4                          /* spill */
-    ldr r1, [sp, #56]                   /* spill */
+    ldr r1, [sp, #60]                   /* spill */
     movs r4, #29                        /* control */
     mov r6, r2                          /* spill */
-    ldr r2, [sp, #48]                   /* spill */
+    ldr r2, [sp, #56]                   /* spill */
     cmp r0, #0                          /* control */
     beq .Lduo_speck64_128_expand_1_end  /* control */
     mov r7, r7                          /* clear */
@@ -7877,11 +7847,21 @@ duo_speck64_128_expand:
     str r0, [sp, #16]                   /* control */
     beq .Lduo_speck64_128_expand_1_group_last /* control */
     mov r7, r7                          /* clear */
-    movs r0, #2                         /* control */
+    movs r0, #3                         /* control */
     b .Lduo_speck64_128_expand_1_group  /* control */
     mov r7, r7                          /* clear */
 .Lduo_speck64_128_expand_1_group_last:
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:75 */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:80 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -7908,21 +7888,22 @@ duo_speck64_128_expand:
     str r7, [sp, #64]                   /* clear */
     str r7, [sp, #68]                   /* clear */
     str r7, [sp, #72]                   /* clear */
-    add sp, sp, #76                     /* control */
+    str r7, [sp, #76]                   /* clear */
+    add sp, sp, #80                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
     duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 27
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_rounds.26, %function
-duo_rounds.26:
+    .type duo_rounds.31, %function
+duo_rounds.31:
     mov r7, lr                          /* spill */
     str r7, [sp, #28]                   /* spill */
     movs r7, #9                         /* control */
     movs r5, #29                        /* control */
-.Lduo_rounds.26_1:
+.Lduo_rounds.31_1:
     movs r6, #8                         /* control speck.duo:7 */
     cmp r7, r7                          /* clear */
     rors r0, r0, r6
@@ -8086,7 +8067,7 @@ duo_rounds.26:
     ands r6, r6, r2
     cmp r7, r7                          /* clear */
     ands r1, r1, r2
-    ldr r2, [sp, #32]                   /* spill narrow.duo:11 */
+    ldr r2, [sp, #32]                   /* spill narrow.duo:12 */
     adds r0, r7, r7                     /* clear */
     ldr r0, [r2, #0]                    /* memory */
     eors r4, r4, r1                     /* speck.duo:7 */
@@ -8119,7 +8100,7 @@ duo_rounds.26:
     movs r1, #8                         /* control */
     rors r4, r4, r1
     eors r4, r4, r0
-    ldr r6, [r2, #4]                    /* memory narrow.duo:11 */
+    ldr r6, [r2, #4]                    /* memory narrow.duo:12 */
     mov r2, r4                          /* spill speck.duo:7 */
     ands r2, r2, r0
     ldr r5, [sp, #48]                   /* spill */
@@ -8284,7 +8265,7 @@ duo_rounds.26:
     ands r6, r6, r0
     cmp r7, r7                          /* clear */
     ands r3, r3, r0
-    ldr r0, [sp, #32]                   /* spill narrow.duo:11 */
+    ldr r0, [sp, #32]                   /* spill narrow.duo:12 */
     adds r4, r7, r7                     /* clear */
     ldr r4, [r0, #8]                    /* memory */
     eors r2, r2, r3                     /* speck.duo:7 */
@@ -8301,7 +8282,7 @@ duo_rounds.26:
     movs r2, #8                         /* control */
     rors r3, r3, r2
     eors r3, r3, r4
-    ldr r6, [r0, #12]                   /* memory narrow.duo:11 */
+    ldr r6, [r0, #12]                   /* memory narrow.duo:12 */
     mov r0, r3                          /* spill speck.duo:7 */
     ands r0, r0, r4
     ldr r5, [sp, #48]                   /* spill */
@@ -8465,7 +8446,7 @@ duo_rounds.26:
     ands r6, r6, r4
     subs r7, r7, #1                     /* control */
     ands r1, r1, r4
-    ldr r4, [sp, #32]                   /* spill narrow.duo:11 */
+    ldr r4, [sp, #32]                   /* spill narrow.duo:12 */
     adds r3, r7, r7                     /* clear */
     ldr r3, [r4, #16]                   /* memory */
     eors r0, r0, r1                     /* speck.duo:7 */
@@ -8478,12 +8459,12 @@ duo_rounds.26:
     eors r1, r1, r3
     ldr r3, [sp, #36]                   /* spill speck.duo:8 */
     eors r3, r3, r1
-    ldr r0, [r4, #20]                   /* memory narrow.duo:11 */
+    ldr r0, [r4, #20]                   /* memory narrow.duo:12 */
     adds r6, r7, r7                     /* clear speck.duo:7 */
     ldr r6, [sp, #48]                   /* spill */
     eors r6, r6, r0
     eors r2, r2, r6                     /* speck.duo:8 */
-    adds r4, r4, #24                    /* control narrow.duo:8 */
+    adds r4, r4, #24                    /* control narrow.duo:9 */
     cmp r7, r7                          /* clear */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
@@ -8491,16 +8472,16 @@ duo_rounds.26:
     mov r3, r2                          /* spill */
     mov r2, r6                          /* spill */
     cmp r7, #0                          /* control */
-    beq .Lduo_rounds.26_1_end           /* control */
+    beq .Lduo_rounds.31_1_end           /* control */
     mov r7, r7                          /* clear */
-    b .Lduo_rounds.26_1                 /* control */
+    b .Lduo_rounds.31_1                 /* control */
     mov r7, r7                          /* clear */
-.Lduo_rounds.26_1_end:
+.Lduo_rounds.31_1_end:
     ldr r7, [sp, #28]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_rounds.26, . - duo_rounds.26
-    duo_record duo_rounds.26, "routine"
+    .size duo_rounds.31, . - duo_rounds.31
+    duo_record duo_rounds.31, "routine"
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8509,12 +8490,12 @@ duo_rounds.26:
  * 5416 instructions run: 2407 logic, 1720 clear, 935 spill, 195 memory, 159 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 28
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 33
     .balign 4
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:79 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:84 */
     sub sp, sp, #56                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
@@ -8544,7 +8525,7 @@ duo_speck64_128_encrypt_alone:
     mov r1, r3                          /* spill */
     bl duo_remask.0                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #68]                   /* spill duo_speck64.duo:82 */
+    ldr r7, [sp, #68]                   /* spill duo_speck64.duo:87 */
     ldr r0, [r7, #0]                    /* memory */
     ldr r1, [sp, #64]                   /* spill */
     ldr r3, [r1, #108]                  /* memory */
@@ -8556,18 +8537,18 @@ duo_speck64_128_encrypt_alone:
     mov r0, r2                          /* spill */
     mov r2, r4                          /* spill */
     ldr r4, [sp, #60]                   /* spill */
-    bl duo_rounds.26                    /* control */
+    bl duo_rounds.31                    /* control */
     mov r7, r7                          /* clear */
     cmp r7, r7                          /* clear */
-duo_reveal.12:
+duo_reveal.16:
     eors r1, r1, r3
     ldr r7, [sp, #56]                   /* spill */
     str r1, [r7, #0]                    /* memory */
     cmp r7, r7                          /* clear */
-duo_reveal.13:
+duo_reveal.17:
     eors r0, r0, r2
     str r0, [r7, #4]                    /* memory */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:79 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:84 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -8597,17 +8578,17 @@ duo_reveal.13:
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
-    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.12, duo_reveal.13
+    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.16, duo_reveal.17
 
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 29
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 34
     .balign 4
-    .type duo_rounds.28, %function
-duo_rounds.28:
+    .type duo_rounds.33, %function
+duo_rounds.33:
     mov r7, lr                          /* spill */
     str r7, [sp, #16]                   /* spill */
     movs r7, #9                         /* control */
     movs r5, #29                        /* control */
-.Lduo_rounds.28_1:
+.Lduo_rounds.33_1:
     movs r6, #8                         /* control speck.duo:7 */
     cmp r7, r7                          /* clear */
     rors r0, r0, r6
@@ -9168,7 +9149,7 @@ duo_rounds.28:
     ldr r6, [sp, #36]                   /* spill */
     eors r6, r6, r0
     eors r2, r2, r6                     /* speck.duo:8 */
-    adds r4, r4, #24                    /* control narrow.duo:8 */
+    adds r4, r4, #24                    /* control narrow.duo:9 */
     cmp r7, r7                          /* clear */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
@@ -9176,16 +9157,16 @@ duo_rounds.28:
     mov r3, r2                          /* spill */
     mov r2, r6                          /* spill */
     cmp r7, #0                          /* control */
-    beq .Lduo_rounds.28_1_end           /* control */
+    beq .Lduo_rounds.33_1_end           /* control */
     mov r7, r7                          /* clear */
-    b .Lduo_rounds.28_1                 /* control */
+    b .Lduo_rounds.33_1                 /* control */
     mov r7, r7                          /* clear */
-.Lduo_rounds.28_1_end:
+.Lduo_rounds.33_1_end:
     ldr r7, [sp, #16]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_rounds.28, . - duo_rounds.28
-    duo_record duo_rounds.28, "routine"
+    .size duo_rounds.33, . - duo_rounds.33
+    duo_record duo_rounds.33, "routine"
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9199,7 +9180,7 @@ duo_rounds.28:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:85 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:90 */
     sub sp, sp, #32                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
@@ -9215,7 +9196,7 @@ duo_speck64_128_encrypt:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r4, [r1, #0]                    /* memory duo_speck64.duo:86 */
+    ldr r4, [r1, #0]                    /* memory duo_speck64.duo:91 */
     ldr r5, [r3, #0]                    /* memory */
     eors r4, r4, r5
     ldr r6, [r1, #4]                    /* memory */
@@ -9228,18 +9209,18 @@ duo_speck64_128_encrypt:
     mov r2, r1                          /* spill */
     mov r1, r4                          /* spill */
     mov r4, r5                          /* spill */
-    bl duo_rounds.28                    /* control */
+    bl duo_rounds.33                    /* control */
     mov r7, r7                          /* clear */
     cmp r7, r7                          /* clear */
-duo_reveal.14:
+duo_reveal.18:
     eors r1, r1, r3
     ldr r7, [sp, #44]                   /* spill */
     str r1, [r7, #0]                    /* memory */
     cmp r7, r7                          /* clear */
-duo_reveal.15:
+duo_reveal.19:
     eors r0, r0, r2
     str r0, [r7, #4]                    /* memory */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:85 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:90 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -9263,7 +9244,7 @@ duo_reveal.15:
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
-    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.14, duo_reveal.15
+    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.18, duo_reveal.19
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9272,12 +9253,12 @@ duo_reveal.15:
  * 5202 instructions run: 2349 logic, 1707 clear, 928 spill, 156 control, 62 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:89 */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:94 */
     sub sp, sp, #36                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
@@ -9295,7 +9276,7 @@ duo_speck64_128_encrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r2, [r0, #8]                    /* memory narrow.duo:18 */
+    ldr r2, [r0, #8]                    /* memory narrow.duo:19 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r4, [r0, #12]                   /* memory */
     ldr r5, [r0, #4]                    /* memory */
@@ -9307,14 +9288,14 @@ duo_speck64_128_encrypt_shares:
     mov r1, r3                          /* spill */
     adds r3, r7, r7                     /* clear */
     mov r3, r5                          /* spill */
-    bl duo_rounds.28                    /* control */
+    bl duo_rounds.33                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #44]                   /* spill duo_speck64.duo:90 */
+    ldr r7, [sp, #44]                   /* spill duo_speck64.duo:95 */
     str r0, [r7, #8]                    /* memory */
     str r1, [r7, #0]                    /* memory */
     str r2, [r7, #12]                   /* memory */
     str r3, [r7, #4]                    /* memory */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:89 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:94 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -9340,26 +9321,26 @@ duo_speck64_128_encrypt_shares:
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
     duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 64052 modelled cycles, 1348 stack bytes, 3844 code bytes
- * interrupts wait for at most 943 modelled cycles
- * 45493 instructions run: 19004 logic, 10166 memory, 7558 clear, 6692 spill, 2073 control
+ * 45219 modelled cycles, 1324 stack bytes, 3532 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 33470 instructions run: 16574 logic, 6475 spill, 5208 memory, 3300 clear, 1913 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 32
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 37
     .balign 4
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:93 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:98 */
     sub sp, sp, #508                    /* control */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #296                    /* control */
+    sub sp, sp, #272                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
-    add r4, sp, #8                      /* control */
-    movs r7, #22                        /* control */
+    add r4, sp, #4                      /* control */
+    movs r7, #25                        /* control */
 .Lduo_speck64_128_encrypt_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9374,9 +9355,7 @@ duo_speck64_128_encrypt_batch:
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
-    str r7, [r4, #52]                   /* clear */
-    str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_128_encrypt_batch_enter /* control */
     mov r7, r7                          /* clear */
@@ -9386,32 +9365,21 @@ duo_speck64_128_encrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #288]                  /* spill */
-    str r2, [sp, #292]                  /* spill */
-    add r2, sp, #304                    /* control */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_enter.9                      /* control */
+    str r0, [sp, #264]                  /* spill */
+    str r2, [sp, #268]                  /* spill */
+    add r2, sp, #280                    /* control */
+    mov r0, r3                          /* spill */
+    bl duo_enter.10                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #27                        /* control */
-    ldr r0, [sp, #292]                  /* spill */
+    ldr r0, [sp, #268]                  /* spill */
     movs r1, #0                         /* control */
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
 .Lduo_speck64_128_encrypt_batch_1:
-    adds r2, r1, #1                     /* control batch.duo:60 */
+    adds r2, r1, #1                     /* control batch.duo:84 */
     movs r3, #1                         /* control */
     ands r2, r2, r3                     /* control */
     lsls r2, r2, #9                     /* control */
-    add r4, sp, #304                    /* control */
+    add r4, sp, #280                    /* control */
     add r2, r2, r4                      /* control */
     ands r3, r3, r1                     /* control */
     lsls r3, r3, #9                     /* control */
@@ -9419,20 +9387,21 @@ duo_speck64_128_encrypt_batch:
     ldr r3, [r0, #0]                    /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
-    str r7, [sp, #292]                  /* spill */
-    str r0, [sp, #296]                  /* spill */
-    str r1, [sp, #300]                  /* spill */
-    mov r1, r3                          /* spill */
+    str r7, [sp, #268]                  /* spill */
+    str r0, [sp, #272]                  /* spill */
+    str r1, [sp, #276]                  /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r3                          /* spill */
     mov r0, r4                          /* spill */
     adds r3, r7, r7                     /* clear */
     mov r3, r5                          /* spill */
-    bl duo_round.10                     /* control */
+    bl duo_round.11                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill */
+    ldr r7, [sp, #276]                  /* spill */
     adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #296]                  /* spill */
+    ldr r7, [sp, #272]                  /* spill */
     adds r7, r7, #8                     /* control */
-    ldr r0, [sp, #292]                  /* spill */
+    ldr r0, [sp, #268]                  /* spill */
     subs r0, r0, #1                     /* control */
     mov r2, r7                          /* spill */
     mov r7, r0                          /* spill */
@@ -9440,11 +9409,11 @@ duo_speck64_128_encrypt_batch:
     cmp r7, #0                          /* control */
     bne .Lduo_speck64_128_encrypt_batch_1 /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [sp, #288]                  /* spill */
-    add r0, sp, #816                    /* control */
-    bl duo_leave.11                     /* control */
+    ldr r1, [sp, #264]                  /* spill */
+    add r0, sp, #792                    /* control */
+    bl duo_reveal_sum.13                /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:93 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:98 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -9455,7 +9424,7 @@ duo_speck64_128_encrypt_batch:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     add r4, sp, #8                      /* control */
-    movs r7, #22                        /* control */
+    movs r7, #27                        /* control */
 .Lduo_speck64_128_encrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9469,40 +9438,37 @@ duo_speck64_128_encrypt_batch:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    str r7, [r4, #52]                   /* clear */
-    str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_128_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
     add sp, sp, #508                    /* control */
-    add sp, sp, #312                    /* control */
+    add sp, sp, #288                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
-    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words, answers 2eb2a9289295b841"
+    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 2eb2a9289295b841"
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 68560 modelled cycles, 1348 stack bytes, 4096 code bytes
- * interrupts wait for at most 943 modelled cycles
- * 48898 instructions run: 20796 logic, 10742 memory, 7846 clear, 7170 spill, 2344 control
+ * 52278 modelled cycles, 1256 stack bytes, 3424 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 38339 instructions run: 18622 logic, 7192 memory, 6434 spill, 3603 clear, 2488 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 33
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 38
     .balign 4
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:98 */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:103 */
     sub sp, sp, #508                    /* control */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #300                    /* control */
+    sub sp, sp, #208                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
-    add r4, sp, #8                      /* control */
+    add r4, sp, #4                      /* control */
     movs r7, #22                        /* control */
 .Lduo_speck64_128_encrypt_batch_shares_enter:
     str r7, [r4, #0]                    /* clear */
@@ -9519,8 +9485,7 @@ duo_speck64_128_encrypt_batch_shares:
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
-    str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
     mov r7, r7                          /* clear */
@@ -9531,20 +9496,20 @@ duo_speck64_128_encrypt_batch_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #288]                  /* spill */
-    str r1, [sp, #292]                  /* spill */
-    add r1, sp, #304                    /* control */
-    bl duo_enter.14                     /* control */
+    str r0, [sp, #196]                  /* spill */
+    str r1, [sp, #200]                  /* spill */
+    add r1, sp, #212                    /* control */
+    bl duo_enter.16                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #27                        /* control */
-    ldr r0, [sp, #292]                  /* spill */
+    ldr r0, [sp, #200]                  /* spill */
     movs r1, #0                         /* control */
 .Lduo_speck64_128_encrypt_batch_shares_1:
-    adds r2, r1, #1                     /* control batch.duo:60 */
+    adds r2, r1, #1                     /* control batch.duo:84 */
     movs r3, #1                         /* control */
     ands r2, r2, r3                     /* control */
     lsls r2, r2, #9                     /* control */
-    add r4, sp, #304                    /* control */
+    add r4, sp, #212                    /* control */
     add r2, r2, r4                      /* control */
     ands r3, r3, r1                     /* control */
     lsls r3, r3, #9                     /* control */
@@ -9552,20 +9517,21 @@ duo_speck64_128_encrypt_batch_shares:
     ldr r3, [r0, #0]                    /* memory */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [r0, #4]                    /* memory */
-    str r7, [sp, #292]                  /* spill */
-    str r0, [sp, #296]                  /* spill */
-    str r1, [sp, #300]                  /* spill */
-    mov r1, r3                          /* spill */
+    str r7, [sp, #200]                  /* spill */
+    str r0, [sp, #204]                  /* spill */
+    str r1, [sp, #208]                  /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r3                          /* spill */
     mov r0, r4                          /* spill */
     adds r3, r7, r7                     /* clear */
     mov r3, r5                          /* spill */
-    bl duo_round.10                     /* control */
+    bl duo_round.11                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill */
+    ldr r7, [sp, #208]                  /* spill */
     adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #296]                  /* spill */
+    ldr r7, [sp, #204]                  /* spill */
     adds r7, r7, #8                     /* control */
-    ldr r0, [sp, #292]                  /* spill */
+    ldr r0, [sp, #200]                  /* spill */
     subs r0, r0, #1                     /* control */
     mov r2, r7                          /* spill */
     mov r7, r0                          /* spill */
@@ -9573,11 +9539,11 @@ duo_speck64_128_encrypt_batch_shares:
     cmp r7, #0                          /* control */
     bne .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [sp, #288]                  /* spill */
-    add r0, sp, #816                    /* control */
-    bl duo_leave.15                     /* control */
+    ldr r1, [sp, #196]                  /* spill */
+    add r0, sp, #724                    /* control */
+    bl duo_replace.17                   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:98 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:103 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -9587,8 +9553,9 @@ duo_speck64_128_encrypt_batch_shares:
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
-    add r4, sp, #8                      /* control */
-    movs r7, #22                        /* control */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #18                        /* control */
 .Lduo_speck64_128_encrypt_batch_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -9605,22 +9572,159 @@ duo_speck64_128_encrypt_batch_shares:
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
     str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    str r7, [r4, #60]                   /* clear */
+    str r7, [r4, #64]                   /* clear */
+    adds r4, r4, #68                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_128_encrypt_batch_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
     add sp, sp, #508                    /* control */
-    add sp, sp, #312                    /* control */
+    add sp, sp, #220                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
     duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 2eb2a9289295b841"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 34
+/* duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47543 modelled cycles, 1328 stack bytes, 3698 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 35282 instructions run: 17598 logic, 6771 spill, 5400 memory, 3325 clear, 2188 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
     .balign 4
-    .type duo_rounds.33, %function
-duo_rounds.33:
+    .globl duo_speck64_128_xor_batch
+    .type duo_speck64_128_xor_batch, %function
+duo_speck64_128_xor_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:107 */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #508                    /* control */
+    sub sp, sp, #276                    /* control */
+    movs r7, #0                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    add r4, sp, #8                      /* control */
+    movs r7, #25                        /* control */
+.Lduo_speck64_128_xor_batch_enter:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    adds r4, r4, #52                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_speck64_128_xor_batch_enter /* control */
+    mov r7, r7                          /* clear */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    str r0, [sp, #264]                  /* spill */
+    str r1, [sp, #268]                  /* spill */
+    str r3, [sp, #272]                  /* spill */
+    mov r1, r2                          /* spill */
+    add r2, sp, #284                    /* control */
+    add r0, sp, #1020                   /* control */
+    adds r0, r0, #184                   /* control */
+    ldr r0, [r0, #124]                  /* control */
+    bl duo_enter.10                     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #27                        /* control */
+    ldr r0, [sp, #272]                  /* spill */
+    movs r1, #0                         /* control */
+.Lduo_speck64_128_xor_batch_1:
+    adds r2, r1, #1                     /* control batch.duo:84 */
+    movs r3, #1                         /* control */
+    ands r2, r2, r3                     /* control */
+    lsls r2, r2, #9                     /* control */
+    add r4, sp, #284                    /* control */
+    add r2, r2, r4                      /* control */
+    ands r3, r3, r1                     /* control */
+    lsls r3, r3, #9                     /* control */
+    add r4, r4, r3                      /* control */
+    ldr r3, [r0, #0]                    /* memory */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r0, #4]                    /* memory */
+    str r7, [sp, #272]                  /* spill */
+    str r0, [sp, #276]                  /* spill */
+    str r1, [sp, #280]                  /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r3                          /* spill */
+    mov r0, r4                          /* spill */
+    adds r3, r7, r7                     /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_round.11                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #280]                  /* spill */
+    adds r1, r7, #1                     /* control */
+    ldr r7, [sp, #276]                  /* spill */
+    adds r7, r7, #8                     /* control */
+    ldr r0, [sp, #272]                  /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r2, r7                          /* spill */
+    mov r7, r0                          /* spill */
+    mov r0, r2                          /* spill */
+    cmp r7, #0                          /* control */
+    bne .Lduo_speck64_128_xor_batch_1   /* control */
+    mov r7, r7                          /* clear */
+    ldr r2, [sp, #264]                  /* spill */
+    add r1, sp, #796                    /* control */
+    ldr r0, [sp, #268]                  /* spill */
+    bl duo_reveal_sum.20                /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:107 */
+    str r7, [sp, #0]                    /* clear */
+    adds r0, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
+    add r4, sp, #8                      /* control */
+    movs r7, #25                        /* control */
+.Lduo_speck64_128_xor_batch_leave:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    adds r4, r4, #52                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_speck64_128_xor_batch_leave /* control */
+    mov r7, r7                          /* clear */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #292                    /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_speck64_128_xor_batch, . - duo_speck64_128_xor_batch
+    duo_record duo_speck64_128_xor_batch, "duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 713d7ca6562143d8"
+
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 40
+    .balign 4
+    .type duo_rounds.39, %function
+duo_rounds.39:
     mov r7, lr                          /* spill */
     str r0, [sp, #28]                   /* spill */
     str r2, [sp, #32]                   /* spill */
@@ -9628,17 +9732,16 @@ duo_rounds.33:
     str r7, [sp, #40]                   /* spill */
     movs r7, #9                         /* control */
     movs r0, #24                        /* control */
-.Lduo_rounds.33_1:
+.Lduo_rounds.39_1:
     ldr r2, [sp, #32]                   /* spill speck.duo:12 */
-    cmp r7, r7                          /* clear */
     eors r2, r2, r1
     movs r3, #3                         /* control */
     rors r2, r2, r3
-    ldr r5, [sp, #28]                   /* spill narrow.duo:11 */
+    ldr r5, [sp, #28]                   /* spill narrow.duo:12 */
     mov r6, r5                          /* spill */
     adds r6, r6, #128                   /* control */
-    subs r5, r5, #24                    /* control narrow.duo:8 */
-    str r5, [sp, #28]                   /* spill narrow.duo:11 */
+    subs r5, r5, #24                    /* control narrow.duo:9 */
+    str r5, [sp, #28]                   /* spill narrow.duo:12 */
     ldr r5, [r6, #80]                   /* memory */
     eors r1, r1, r5                     /* speck.duo:13 */
     mvns r1, r1
@@ -9649,7 +9752,7 @@ duo_rounds.33:
     mov r3, r1                          /* spill speck.duo:13 */
     cmp r7, r7                          /* clear */
     ands r3, r3, r2
-    ldr r0, [r6, #84]                   /* memory narrow.duo:11 */
+    ldr r0, [r6, #84]                   /* memory narrow.duo:12 */
     cmp r7, r7                          /* clear speck.duo:13 */
     eors r5, r5, r0
     mov r0, r5                          /* spill */
@@ -9657,7 +9760,7 @@ duo_rounds.33:
     eors r5, r5, r1
     lsls r5, r5, #1
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #32]                   /* spill */
+    str r2, [sp, #44]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r2, r2, r0
     cmp r7, r7                          /* clear */
@@ -9665,7 +9768,7 @@ duo_rounds.33:
     adds r2, r7, r7                     /* clear */
     mov r2, r4                          /* spill */
     bics r2, r2, r1
-    str r6, [sp, #36]                   /* spill */
+    str r6, [sp, #48]                   /* spill */
     mov r6, r4                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r6, r6, r0
@@ -9676,11 +9779,11 @@ duo_rounds.33:
     eors r3, r3, r2
     lsls r2, r3, #1
     cmp r7, r7                          /* clear */
-    str r4, [sp, #44]                   /* spill */
+    str r4, [sp, #52]                   /* spill */
     mov r4, r6                          /* spill */
     bics r4, r4, r1
     str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #48]                   /* spill */
+    str r5, [sp, #56]                   /* spill */
     mov r5, r0                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r5, r5, r6
@@ -9702,17 +9805,17 @@ duo_rounds.33:
     adds r2, r7, r7                     /* clear */
     mov r2, r4                          /* spill */
     orrs r2, r2, r5
-    str r6, [sp, #52]                   /* spill */
-    ldr r6, [sp, #48]                   /* spill */
+    str r6, [sp, #60]                   /* spill */
+    ldr r6, [sp, #56]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r0, r0, r6
     cmp r7, r7                          /* clear */
     bics r6, r6, r1
     cmp r7, r7                          /* clear */
     eors r6, r6, r0
-    ldr r0, [sp, #44]                   /* spill */
+    ldr r0, [sp, #52]                   /* spill */
     str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #48]                   /* spill */
+    str r1, [sp, #56]                   /* spill */
     lsls r1, r0, #2
     mov r0, r1                          /* spill */
     bics r0, r0, r6
@@ -9726,7 +9829,7 @@ duo_rounds.33:
     cmp r7, r7                          /* clear */
     eors r5, r5, r2
     eors r3, r3, r5
-    ldr r2, [sp, #44]                   /* spill */
+    ldr r2, [sp, #52]                   /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r6                          /* spill */
     eors r1, r1, r2
@@ -9751,7 +9854,7 @@ duo_rounds.33:
     cmp r7, r7                          /* clear */
     lsls r5, r2, #8
     str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #56]                   /* spill */
+    str r4, [sp, #64]                   /* spill */
     mov r4, r6                          /* spill */
     cmp r7, r7                          /* clear */
     bics r4, r4, r1
@@ -9765,7 +9868,7 @@ duo_rounds.33:
     eors r4, r4, r2
     eors r4, r4, r0
     adds r6, r7, r7                     /* clear speck.duo:12 */
-    ldr r6, [sp, #52]                   /* spill */
+    ldr r6, [sp, #60]                   /* spill */
     eors r2, r2, r6
     cmp r7, r7                          /* clear speck.duo:13 */
     lsls r4, r4, #4
@@ -9784,7 +9887,7 @@ duo_rounds.33:
     eors r3, r3, r6
     adds r6, r7, r7                     /* clear */
     ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #56]                   /* spill */
+    ldr r6, [sp, #64]                   /* spill */
     ands r5, r5, r6
     cmp r7, r7                          /* clear */
     eors r3, r3, r5
@@ -9812,7 +9915,7 @@ duo_rounds.33:
     ands r6, r6, r5
     cmp r7, r7                          /* clear */
     ands r4, r4, r5
-    ldr r5, [sp, #36]                   /* spill narrow.duo:11 */
+    ldr r5, [sp, #48]                   /* spill narrow.duo:12 */
     adds r1, r7, r7                     /* clear */
     ldr r1, [r5, #72]                   /* memory */
     eors r3, r3, r4                     /* speck.duo:13 */
@@ -9820,7 +9923,7 @@ duo_rounds.33:
     eors r3, r3, r6
     lsls r3, r3, #1
     adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #48]                   /* spill */
+    ldr r4, [sp, #56]                   /* spill */
     eors r4, r4, r3
     mvns r3, r4
     movs r4, #24                        /* control */
@@ -9841,17 +9944,17 @@ duo_rounds.33:
     ldr r1, [r5, #72]                   /* spill */
     ldr r2, [sp, #8]                    /* spill */
     ldr r3, [sp, #12]                   /* spill */
-    ldr r6, [sp, #32]                   /* spill speck.duo:12 */
+    ldr r6, [sp, #44]                   /* spill speck.duo:12 */
     cmp r7, r7                          /* clear */
     eors r6, r6, r3
     rors r6, r6, r0
     eors r3, r3, r1                     /* speck.duo:13 */
     mvns r1, r3
     eors r1, r1, r6
-    ldr r3, [r5, #76]                   /* memory narrow.duo:11 */
+    ldr r3, [r5, #76]                   /* memory narrow.duo:12 */
     mov r5, r1                          /* spill speck.duo:13 */
     ands r5, r5, r6
-    ldr r0, [sp, #52]                   /* spill */
+    ldr r0, [sp, #60]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r0, r0, r3
     mov r3, r0                          /* spill */
@@ -9859,7 +9962,7 @@ duo_rounds.33:
     eors r0, r0, r1
     lsls r0, r0, #1
     cmp r7, r7                          /* clear */
-    str r6, [sp, #32]                   /* spill */
+    str r6, [sp, #44]                   /* spill */
     orrs r6, r6, r3
     cmp r7, r7                          /* clear */
     eors r5, r5, r6
@@ -9867,7 +9970,7 @@ duo_rounds.33:
     mov r6, r2                          /* spill */
     bics r6, r6, r1
     str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #44]                   /* spill */
+    str r0, [sp, #52]                   /* spill */
     mov r0, r2                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r0, r0, r3
@@ -9878,10 +9981,10 @@ duo_rounds.33:
     eors r5, r5, r6
     lsls r6, r5, #1
     cmp r7, r7                          /* clear */
-    str r2, [sp, #48]                   /* spill */
+    str r2, [sp, #56]                   /* spill */
     mov r2, r0                          /* spill */
     bics r2, r2, r1
-    str r1, [sp, #52]                   /* spill */
+    str r1, [sp, #60]                   /* spill */
     mov r1, r0                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r1, r1, r3
@@ -9891,7 +9994,7 @@ duo_rounds.33:
     eors r2, r2, r1
     eors r5, r5, r2
     adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #52]                   /* spill */
+    ldr r1, [sp, #60]                   /* spill */
     mov r4, r6                          /* spill */
     bics r4, r4, r1
     cmp r7, r7                          /* clear */
@@ -9903,15 +10006,15 @@ duo_rounds.33:
     adds r6, r7, r7                     /* clear */
     mov r6, r2                          /* spill */
     orrs r6, r6, r4
-    str r0, [sp, #56]                   /* spill */
-    ldr r0, [sp, #44]                   /* spill */
+    str r0, [sp, #64]                   /* spill */
+    ldr r0, [sp, #52]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r3, r3, r0
     cmp r7, r7                          /* clear */
     bics r0, r0, r1
     cmp r7, r7                          /* clear */
     eors r0, r0, r3
-    ldr r3, [sp, #48]                   /* spill */
+    ldr r3, [sp, #56]                   /* spill */
     lsls r1, r3, #2
     cmp r7, r7                          /* clear */
     mov r3, r1                          /* spill */
@@ -9926,7 +10029,7 @@ duo_rounds.33:
     cmp r7, r7                          /* clear */
     eors r4, r4, r6
     eors r5, r5, r4
-    ldr r4, [sp, #48]                   /* spill */
+    ldr r4, [sp, #56]                   /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r0                          /* spill */
     eors r1, r1, r4
@@ -9951,7 +10054,7 @@ duo_rounds.33:
     cmp r7, r7                          /* clear */
     lsls r0, r4, #8
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #44]                   /* spill */
+    str r2, [sp, #52]                   /* spill */
     mov r2, r6                          /* spill */
     cmp r7, r7                          /* clear */
     bics r2, r2, r1
@@ -9965,7 +10068,7 @@ duo_rounds.33:
     eors r2, r2, r4
     eors r2, r2, r3
     adds r6, r7, r7                     /* clear speck.duo:12 */
-    ldr r6, [sp, #56]                   /* spill */
+    ldr r6, [sp, #64]                   /* spill */
     eors r4, r4, r6
     cmp r7, r7                          /* clear speck.duo:13 */
     lsls r2, r2, #4
@@ -9984,7 +10087,7 @@ duo_rounds.33:
     eors r5, r5, r6
     adds r6, r7, r7                     /* clear */
     ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #44]                   /* spill */
+    ldr r6, [sp, #52]                   /* spill */
     ands r0, r0, r6
     cmp r7, r7                          /* clear */
     eors r5, r5, r0
@@ -10012,27 +10115,27 @@ duo_rounds.33:
     ands r6, r6, r0
     cmp r7, r7                          /* clear */
     ands r2, r2, r0
-    ldr r0, [sp, #36]                   /* spill narrow.duo:11 */
+    ldr r0, [sp, #48]                   /* spill narrow.duo:12 */
     adds r1, r7, r7                     /* clear */
     ldr r1, [r0, #64]                   /* memory */
     eors r5, r5, r2                     /* speck.duo:13 */
     cmp r7, r7                          /* clear */
     eors r5, r5, r6
     lsls r2, r5, #1
-    ldr r5, [sp, #52]                   /* spill */
+    ldr r5, [sp, #60]                   /* spill */
     eors r5, r5, r2
     mvns r2, r5
     movs r5, #24                        /* control */
     rors r2, r2, r5
-    ldr r6, [sp, #32]                   /* spill speck.duo:12 */
+    ldr r6, [sp, #44]                   /* spill speck.duo:12 */
     cmp r7, r7                          /* clear */
     eors r6, r6, r2
     rors r6, r6, r3
     eors r2, r2, r1                     /* speck.duo:13 */
     mvns r1, r2
     eors r1, r1, r6
-    ldr r2, [r0, #68]                   /* memory narrow.duo:11 */
-    ldr r0, [sp, #56]                   /* spill speck.duo:13 */
+    ldr r2, [r0, #68]                   /* memory narrow.duo:12 */
+    ldr r0, [sp, #64]                   /* spill speck.duo:13 */
     eors r0, r0, r2
     mov r2, r1                          /* spill */
     eors r2, r2, r0
@@ -10051,7 +10154,7 @@ duo_rounds.33:
     mov r6, r4                          /* spill */
     bics r6, r6, r1
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #36]                   /* spill */
+    str r2, [sp, #44]                   /* spill */
     mov r2, r4                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r2, r2, r0
@@ -10062,10 +10165,10 @@ duo_rounds.33:
     eors r3, r3, r6
     lsls r6, r3, #1
     cmp r7, r7                          /* clear */
-    str r4, [sp, #44]                   /* spill */
+    str r4, [sp, #48]                   /* spill */
     mov r4, r2                          /* spill */
     bics r4, r4, r1
-    str r1, [sp, #48]                   /* spill */
+    str r1, [sp, #52]                   /* spill */
     mov r1, r2                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r1, r1, r0
@@ -10075,7 +10178,7 @@ duo_rounds.33:
     eors r4, r4, r1
     eors r3, r3, r4
     adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #48]                   /* spill */
+    ldr r1, [sp, #52]                   /* spill */
     mov r5, r6                          /* spill */
     bics r5, r5, r1
     cmp r7, r7                          /* clear */
@@ -10087,15 +10190,15 @@ duo_rounds.33:
     adds r6, r7, r7                     /* clear */
     mov r6, r4                          /* spill */
     orrs r6, r6, r5
-    str r2, [sp, #52]                   /* spill */
-    ldr r2, [sp, #36]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    ldr r2, [sp, #44]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r0, r0, r2
     cmp r7, r7                          /* clear */
     bics r2, r2, r1
     cmp r7, r7                          /* clear */
     eors r2, r2, r0
-    ldr r0, [sp, #44]                   /* spill */
+    ldr r0, [sp, #48]                   /* spill */
     lsls r1, r0, #2
     cmp r7, r7                          /* clear */
     mov r0, r1                          /* spill */
@@ -10110,7 +10213,7 @@ duo_rounds.33:
     cmp r7, r7                          /* clear */
     eors r5, r5, r6
     eors r3, r3, r5
-    ldr r5, [sp, #44]                   /* spill */
+    ldr r5, [sp, #48]                   /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r2                          /* spill */
     eors r1, r1, r5
@@ -10135,7 +10238,7 @@ duo_rounds.33:
     cmp r7, r7                          /* clear */
     lsls r2, r5, #8
     str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #36]                   /* spill */
+    str r4, [sp, #44]                   /* spill */
     mov r4, r6                          /* spill */
     cmp r7, r7                          /* clear */
     bics r4, r4, r1
@@ -10164,7 +10267,7 @@ duo_rounds.33:
     cmp r7, r7                          /* clear */
     eors r3, r3, r6
     adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #36]                   /* spill */
+    ldr r6, [sp, #44]                   /* spill */
     ands r2, r2, r6
     cmp r7, r7                          /* clear */
     eors r3, r3, r2
@@ -10196,45 +10299,42 @@ duo_rounds.33:
     eors r3, r3, r6
     lsls r0, r3, #1
     ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #48]                   /* spill */
+    ldr r3, [sp, #52]                   /* spill */
     eors r3, r3, r0
     mvns r0, r3
     movs r1, #24                        /* control */
     cmp r7, r7                          /* clear */
     rors r0, r0, r1
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #52]                   /* spill */
-    str r7, [sp, #36]                   /* clear */
-    str r2, [sp, #36]                   /* spill */
-    mov r4, r5                          /* spill */
     mov r1, r0                          /* spill */
+    mov r4, r5                          /* spill */
+    adds r0, r7, r7                     /* clear */
     movs r0, #24                        /* control */
     cmp r7, #0                          /* control */
-    beq .Lduo_rounds.33_1_end           /* control */
+    beq .Lduo_rounds.39_1_end           /* control */
     mov r7, r7                          /* clear */
-    b .Lduo_rounds.33_1                 /* control */
+    b .Lduo_rounds.39_1                 /* control */
     mov r7, r7                          /* clear */
-.Lduo_rounds.33_1_end:
+.Lduo_rounds.39_1_end:
     ldr r7, [sp, #40]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_rounds.33, . - duo_rounds.33
-    duo_record duo_rounds.33, "routine"
+    .size duo_rounds.39, . - duo_rounds.39
+    duo_record duo_rounds.39, "routine"
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6495 modelled cycles, 96 stack bytes, 1758 code bytes
- * interrupts wait for at most 663 modelled cycles
- * 5539 instructions run: 2461 logic, 1740 clear, 975 spill, 195 memory, 168 control
+ * 6440 modelled cycles, 104 stack bytes, 1758 code bytes
+ * interrupts wait for at most 656 modelled cycles
+ * 5507 instructions run: 2461 logic, 1726 clear, 957 spill, 195 memory, 168 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 35
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 41
     .balign 4
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:102 */
-    sub sp, sp, #60                     /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:112 */
+    sub sp, sp, #68                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -10250,23 +10350,25 @@ duo_speck64_128_decrypt_alone:
     str r7, [sp, #48]                   /* clear */
     str r7, [sp, #52]                   /* clear */
     str r7, [sp, #56]                   /* clear */
+    str r7, [sp, #60]                   /* clear */
+    str r7, [sp, #64]                   /* clear */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
     str r7, [sp, #4]                    /* control */
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #60]                   /* spill */
-    str r2, [sp, #64]                   /* spill */
-    str r3, [sp, #68]                   /* spill */
-    str r1, [sp, #72]                   /* spill */
+    str r0, [sp, #68]                   /* spill */
+    str r2, [sp, #72]                   /* spill */
+    str r3, [sp, #76]                   /* spill */
+    str r1, [sp, #80]                   /* spill */
     mov r0, r2                          /* spill */
     mov r1, r3                          /* spill */
     bl duo_remask.0                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #72]                   /* spill duo_speck64.duo:105 */
+    ldr r7, [sp, #80]                   /* spill duo_speck64.duo:115 */
     ldr r0, [r7, #0]                    /* memory */
-    ldr r1, [sp, #68]                   /* spill */
+    ldr r1, [sp, #76]                   /* spill */
     ldr r4, [r1, #108]                  /* memory */
     eors r0, r0, r4
     ldr r2, [r7, #4]                    /* memory */
@@ -10274,21 +10376,21 @@ duo_speck64_128_decrypt_alone:
     eors r2, r2, r3
     mov r1, r2                          /* spill */
     mov r2, r0                          /* spill */
-    ldr r0, [sp, #64]                   /* spill */
-    bl duo_rounds.33                    /* control */
+    ldr r0, [sp, #72]                   /* spill */
+    bl duo_rounds.39                    /* control */
     mov r7, r7                          /* clear */
     ldr r0, [sp, #32]                   /* spill */
     cmp r7, r7                          /* clear */
-duo_reveal.16:
+duo_reveal.20:
     eors r0, r0, r4
-    ldr r7, [sp, #60]                   /* spill */
+    ldr r7, [sp, #68]                   /* spill */
     str r0, [r7, #0]                    /* memory */
     ldr r0, [sp, #36]                   /* spill */
     cmp r7, r7                          /* clear */
-duo_reveal.17:
+duo_reveal.21:
     eors r1, r1, r0
     str r1, [r7, #4]                    /* memory */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:102 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:112 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -10315,16 +10417,18 @@ duo_reveal.17:
     str r7, [sp, #64]                   /* clear */
     str r7, [sp, #68]                   /* clear */
     str r7, [sp, #72]                   /* clear */
-    add sp, sp, #76                     /* control */
+    str r7, [sp, #76]                   /* clear */
+    str r7, [sp, #80]                   /* clear */
+    add sp, sp, #84                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
-    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.16, duo_reveal.17
+    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.20, duo_reveal.21
 
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 42
     .balign 4
-    .type duo_rounds.35, %function
-duo_rounds.35:
+    .type duo_rounds.41, %function
+duo_rounds.41:
     mov r7, lr                          /* spill */
     str r0, [sp, #12]                   /* spill */
     str r2, [sp, #16]                   /* spill */
@@ -10332,7 +10436,7 @@ duo_rounds.35:
     str r7, [sp, #24]                   /* spill */
     movs r7, #9                         /* control */
     movs r0, #24                        /* control */
-.Lduo_rounds.35_1:
+.Lduo_rounds.41_1:
     ldr r2, [sp, #0]                    /* clear speck.duo:12 */
     ldr r2, [sp, #16]                   /* spill */
     eors r2, r2, r1
@@ -10341,7 +10445,7 @@ duo_rounds.35:
     ldr r5, [sp, #12]                   /* spill speck.duo:13 */
     mov r6, r5                          /* spill */
     adds r6, r6, #128                   /* control */
-    subs r5, r5, #24                    /* control narrow.duo:8 */
+    subs r5, r5, #24                    /* control narrow.duo:9 */
     str r5, [sp, #12]                   /* spill speck.duo:13 */
     ldr r5, [r6, #80]                   /* memory */
     eors r1, r1, r5
@@ -10361,7 +10465,7 @@ duo_rounds.35:
     eors r5, r5, r1
     lsls r5, r5, #1
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #16]                   /* spill */
+    str r2, [sp, #28]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r2, r2, r0
     cmp r7, r7                          /* clear */
@@ -10369,7 +10473,7 @@ duo_rounds.35:
     adds r2, r7, r7                     /* clear */
     mov r2, r4                          /* spill */
     bics r2, r2, r1
-    str r6, [sp, #20]                   /* spill */
+    str r6, [sp, #32]                   /* spill */
     mov r6, r4                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r6, r6, r0
@@ -10380,11 +10484,11 @@ duo_rounds.35:
     eors r3, r3, r2
     lsls r2, r3, #1
     cmp r7, r7                          /* clear */
-    str r4, [sp, #28]                   /* spill */
+    str r4, [sp, #36]                   /* spill */
     mov r4, r6                          /* spill */
     bics r4, r4, r1
     str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #32]                   /* spill */
+    str r5, [sp, #40]                   /* spill */
     mov r5, r0                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r5, r5, r6
@@ -10406,17 +10510,17 @@ duo_rounds.35:
     adds r2, r7, r7                     /* clear */
     mov r2, r4                          /* spill */
     orrs r2, r2, r5
-    str r6, [sp, #36]                   /* spill */
-    ldr r6, [sp, #32]                   /* spill */
+    str r6, [sp, #44]                   /* spill */
+    ldr r6, [sp, #40]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r0, r0, r6
     cmp r7, r7                          /* clear */
     bics r6, r6, r1
     cmp r7, r7                          /* clear */
     eors r6, r6, r0
-    ldr r0, [sp, #28]                   /* spill */
+    ldr r0, [sp, #36]                   /* spill */
     str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #32]                   /* spill */
+    str r1, [sp, #40]                   /* spill */
     lsls r1, r0, #2
     mov r0, r1                          /* spill */
     bics r0, r0, r6
@@ -10430,7 +10534,7 @@ duo_rounds.35:
     cmp r7, r7                          /* clear */
     eors r5, r5, r2
     eors r3, r3, r5
-    ldr r2, [sp, #28]                   /* spill */
+    ldr r2, [sp, #36]                   /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r6                          /* spill */
     eors r1, r1, r2
@@ -10455,7 +10559,7 @@ duo_rounds.35:
     cmp r7, r7                          /* clear */
     lsls r5, r2, #8
     str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #40]                   /* spill */
+    str r4, [sp, #48]                   /* spill */
     mov r4, r6                          /* spill */
     cmp r7, r7                          /* clear */
     bics r4, r4, r1
@@ -10469,7 +10573,7 @@ duo_rounds.35:
     eors r4, r4, r2
     eors r4, r4, r0
     adds r6, r7, r7                     /* clear speck.duo:12 */
-    ldr r6, [sp, #36]                   /* spill */
+    ldr r6, [sp, #44]                   /* spill */
     eors r2, r2, r6
     cmp r7, r7                          /* clear speck.duo:13 */
     lsls r4, r4, #4
@@ -10488,7 +10592,7 @@ duo_rounds.35:
     eors r3, r3, r6
     adds r6, r7, r7                     /* clear */
     ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #40]                   /* spill */
+    ldr r6, [sp, #48]                   /* spill */
     ands r5, r5, r6
     cmp r7, r7                          /* clear */
     eors r3, r3, r5
@@ -10516,7 +10620,7 @@ duo_rounds.35:
     ands r6, r6, r5
     cmp r7, r7                          /* clear */
     ands r4, r4, r5
-    ldr r5, [sp, #20]                   /* spill */
+    ldr r5, [sp, #32]                   /* spill */
     adds r1, r7, r7                     /* clear */
     ldr r1, [r5, #72]                   /* memory */
     eors r3, r3, r4
@@ -10524,12 +10628,12 @@ duo_rounds.35:
     eors r3, r3, r6
     lsls r3, r3, #1
     adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #32]                   /* spill */
+    ldr r4, [sp, #40]                   /* spill */
     eors r4, r4, r3
     mvns r3, r4
     movs r4, #24                        /* control */
     rors r3, r3, r4
-    ldr r6, [sp, #16]                   /* spill speck.duo:12 */
+    ldr r6, [sp, #28]                   /* spill speck.duo:12 */
     cmp r7, r7                          /* clear */
     eors r6, r6, r3
     rors r6, r6, r0
@@ -10539,7 +10643,7 @@ duo_rounds.35:
     ldr r3, [r5, #76]                   /* memory */
     mov r5, r1                          /* spill */
     ands r5, r5, r6
-    ldr r0, [sp, #36]                   /* spill */
+    ldr r0, [sp, #44]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r0, r0, r3
     mov r3, r0                          /* spill */
@@ -10547,7 +10651,7 @@ duo_rounds.35:
     eors r0, r0, r1
     lsls r0, r0, #1
     cmp r7, r7                          /* clear */
-    str r6, [sp, #16]                   /* spill */
+    str r6, [sp, #28]                   /* spill */
     orrs r6, r6, r3
     cmp r7, r7                          /* clear */
     eors r5, r5, r6
@@ -10555,7 +10659,7 @@ duo_rounds.35:
     mov r6, r2                          /* spill */
     bics r6, r6, r1
     str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #28]                   /* spill */
+    str r0, [sp, #36]                   /* spill */
     mov r0, r2                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r0, r0, r3
@@ -10566,10 +10670,10 @@ duo_rounds.35:
     eors r5, r5, r6
     lsls r6, r5, #1
     cmp r7, r7                          /* clear */
-    str r2, [sp, #32]                   /* spill */
+    str r2, [sp, #40]                   /* spill */
     mov r2, r0                          /* spill */
     bics r2, r2, r1
-    str r1, [sp, #36]                   /* spill */
+    str r1, [sp, #44]                   /* spill */
     mov r1, r0                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r1, r1, r3
@@ -10579,7 +10683,7 @@ duo_rounds.35:
     eors r2, r2, r1
     eors r5, r5, r2
     adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #36]                   /* spill */
+    ldr r1, [sp, #44]                   /* spill */
     mov r4, r6                          /* spill */
     bics r4, r4, r1
     cmp r7, r7                          /* clear */
@@ -10591,15 +10695,15 @@ duo_rounds.35:
     adds r6, r7, r7                     /* clear */
     mov r6, r2                          /* spill */
     orrs r6, r6, r4
-    str r0, [sp, #40]                   /* spill */
-    ldr r0, [sp, #28]                   /* spill */
+    str r0, [sp, #48]                   /* spill */
+    ldr r0, [sp, #36]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r3, r3, r0
     cmp r7, r7                          /* clear */
     bics r0, r0, r1
     cmp r7, r7                          /* clear */
     eors r0, r0, r3
-    ldr r3, [sp, #32]                   /* spill */
+    ldr r3, [sp, #40]                   /* spill */
     lsls r1, r3, #2
     cmp r7, r7                          /* clear */
     mov r3, r1                          /* spill */
@@ -10614,7 +10718,7 @@ duo_rounds.35:
     cmp r7, r7                          /* clear */
     eors r4, r4, r6
     eors r5, r5, r4
-    ldr r4, [sp, #32]                   /* spill */
+    ldr r4, [sp, #40]                   /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r0                          /* spill */
     eors r1, r1, r4
@@ -10639,7 +10743,7 @@ duo_rounds.35:
     cmp r7, r7                          /* clear */
     lsls r0, r4, #8
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #28]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
     mov r2, r6                          /* spill */
     cmp r7, r7                          /* clear */
     bics r2, r2, r1
@@ -10653,7 +10757,7 @@ duo_rounds.35:
     eors r2, r2, r4
     eors r2, r2, r3
     adds r6, r7, r7                     /* clear speck.duo:12 */
-    ldr r6, [sp, #40]                   /* spill */
+    ldr r6, [sp, #48]                   /* spill */
     eors r4, r4, r6
     cmp r7, r7                          /* clear speck.duo:13 */
     lsls r2, r2, #4
@@ -10672,7 +10776,7 @@ duo_rounds.35:
     eors r5, r5, r6
     adds r6, r7, r7                     /* clear */
     ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #28]                   /* spill */
+    ldr r6, [sp, #36]                   /* spill */
     ands r0, r0, r6
     cmp r7, r7                          /* clear */
     eors r5, r5, r0
@@ -10700,19 +10804,19 @@ duo_rounds.35:
     ands r6, r6, r0
     cmp r7, r7                          /* clear */
     ands r2, r2, r0
-    ldr r0, [sp, #20]                   /* spill */
+    ldr r0, [sp, #32]                   /* spill */
     adds r1, r7, r7                     /* clear */
     ldr r1, [r0, #64]                   /* memory */
     eors r5, r5, r2
     cmp r7, r7                          /* clear */
     eors r5, r5, r6
     lsls r2, r5, #1
-    ldr r5, [sp, #36]                   /* spill */
+    ldr r5, [sp, #44]                   /* spill */
     eors r5, r5, r2
     mvns r2, r5
     movs r5, #24                        /* control */
     rors r2, r2, r5
-    ldr r6, [sp, #16]                   /* spill speck.duo:12 */
+    ldr r6, [sp, #28]                   /* spill speck.duo:12 */
     cmp r7, r7                          /* clear */
     eors r6, r6, r2
     rors r6, r6, r3
@@ -10720,7 +10824,7 @@ duo_rounds.35:
     mvns r1, r2
     eors r1, r1, r6
     ldr r2, [r0, #68]                   /* memory */
-    ldr r0, [sp, #40]                   /* spill */
+    ldr r0, [sp, #48]                   /* spill */
     eors r0, r0, r2
     mov r2, r1                          /* spill */
     eors r2, r2, r0
@@ -10739,7 +10843,7 @@ duo_rounds.35:
     mov r6, r4                          /* spill */
     bics r6, r6, r1
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #20]                   /* spill */
+    str r2, [sp, #28]                   /* spill */
     mov r2, r4                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r2, r2, r0
@@ -10750,10 +10854,10 @@ duo_rounds.35:
     eors r3, r3, r6
     lsls r6, r3, #1
     cmp r7, r7                          /* clear */
-    str r4, [sp, #28]                   /* spill */
+    str r4, [sp, #32]                   /* spill */
     mov r4, r2                          /* spill */
     bics r4, r4, r1
-    str r1, [sp, #32]                   /* spill */
+    str r1, [sp, #36]                   /* spill */
     mov r1, r2                          /* spill */
     cmp r7, r7                          /* clear */
     orrs r1, r1, r0
@@ -10763,7 +10867,7 @@ duo_rounds.35:
     eors r4, r4, r1
     eors r3, r3, r4
     adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #32]                   /* spill */
+    ldr r1, [sp, #36]                   /* spill */
     mov r5, r6                          /* spill */
     bics r5, r5, r1
     cmp r7, r7                          /* clear */
@@ -10775,15 +10879,15 @@ duo_rounds.35:
     adds r6, r7, r7                     /* clear */
     mov r6, r4                          /* spill */
     orrs r6, r6, r5
-    str r2, [sp, #36]                   /* spill */
-    ldr r2, [sp, #20]                   /* spill */
+    str r2, [sp, #20]                   /* spill */
+    ldr r2, [sp, #28]                   /* spill */
     cmp r7, r7                          /* clear */
     orrs r0, r0, r2
     cmp r7, r7                          /* clear */
     bics r2, r2, r1
     cmp r7, r7                          /* clear */
     eors r2, r2, r0
-    ldr r0, [sp, #28]                   /* spill */
+    ldr r0, [sp, #32]                   /* spill */
     lsls r1, r0, #2
     cmp r7, r7                          /* clear */
     mov r0, r1                          /* spill */
@@ -10798,7 +10902,7 @@ duo_rounds.35:
     cmp r7, r7                          /* clear */
     eors r5, r5, r6
     eors r3, r3, r5
-    ldr r5, [sp, #28]                   /* spill */
+    ldr r5, [sp, #32]                   /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r2                          /* spill */
     eors r1, r1, r5
@@ -10823,7 +10927,7 @@ duo_rounds.35:
     cmp r7, r7                          /* clear */
     lsls r2, r5, #8
     str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #20]                   /* spill */
+    str r4, [sp, #28]                   /* spill */
     mov r4, r6                          /* spill */
     cmp r7, r7                          /* clear */
     bics r4, r4, r1
@@ -10852,7 +10956,7 @@ duo_rounds.35:
     cmp r7, r7                          /* clear */
     eors r3, r3, r6
     adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #20]                   /* spill */
+    ldr r6, [sp, #28]                   /* spill */
     ands r2, r2, r6
     cmp r7, r7                          /* clear */
     eors r3, r3, r2
@@ -10884,22 +10988,18 @@ duo_rounds.35:
     eors r3, r3, r6
     lsls r0, r3, #1
     ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #32]                   /* spill */
+    ldr r3, [sp, #36]                   /* spill */
     eors r3, r3, r0
     mvns r0, r3
     movs r1, #24                        /* control */
     cmp r7, r7                          /* clear */
     rors r0, r0, r1
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #36]                   /* spill */
-    str r7, [sp, #20]                   /* clear */
-    str r2, [sp, #20]                   /* spill */
-    adds r3, r7, r7                     /* clear */
     str r7, [sp, #0]                    /* clear */
     str r0, [sp, #8]                    /* spill */
+    adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
     ldr r2, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
@@ -10910,27 +11010,28 @@ duo_rounds.35:
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
     ldr r0, [sp, #8]                    /* spill */
-    ldr r5, [sp, #28]                   /* spill */
-    mov r4, r5                          /* spill */
+    ldr r5, [sp, #32]                   /* spill */
     mov r1, r0                          /* spill */
+    mov r4, r5                          /* spill */
+    adds r0, r7, r7                     /* clear */
     movs r0, #24                        /* control */
     cmp r7, #0                          /* control */
-    beq .Lduo_rounds.35_1_end           /* control */
+    beq .Lduo_rounds.41_1_end           /* control */
     mov r7, r7                          /* clear */
-    b .Lduo_rounds.35_1                 /* control */
+    b .Lduo_rounds.41_1                 /* control */
     mov r7, r7                          /* clear */
-.Lduo_rounds.35_1_end:
+.Lduo_rounds.41_1_end:
     ldr r7, [sp, #24]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_rounds.35, . - duo_rounds.35
-    duo_record duo_rounds.35, "routine"
+    .size duo_rounds.41, . - duo_rounds.41
+    duo_record duo_rounds.41, "routine"
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6130 modelled cycles, 68 stack bytes, 1326 code bytes
- * interrupts wait for at most 684 modelled cycles
- * 5333 instructions run: 2407 logic, 1750 clear, 951 spill, 165 control, 60 memory
+ * 6084 modelled cycles, 76 stack bytes, 1328 code bytes
+ * interrupts wait for at most 677 modelled cycles
+ * 5310 instructions run: 2407 logic, 1745 clear, 933 spill, 165 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
@@ -10938,8 +11039,8 @@ duo_rounds.35:
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:108 */
-    sub sp, sp, #32                     /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:118 */
+    sub sp, sp, #40                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -10948,38 +11049,40 @@ duo_speck64_128_decrypt:
     str r7, [sp, #20]                   /* clear */
     str r7, [sp, #24]                   /* clear */
     str r7, [sp, #28]                   /* clear */
+    str r7, [sp, #32]                   /* clear */
+    str r7, [sp, #36]                   /* clear */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
     str r7, [sp, #4]                    /* control */
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r4, [r1, #0]                    /* memory duo_speck64.duo:109 */
+    ldr r4, [r1, #0]                    /* memory duo_speck64.duo:119 */
     ldr r5, [r3, #0]                    /* memory */
     eors r4, r4, r5
     ldr r6, [r1, #4]                    /* memory */
     ldr r1, [r3, #4]                    /* memory */
     eors r6, r6, r1
-    str r0, [sp, #44]                   /* spill */
+    str r0, [sp, #52]                   /* spill */
     mov r3, r1                          /* spill */
     mov r1, r6                          /* spill */
     mov r0, r2                          /* spill */
     mov r2, r4                          /* spill */
     mov r4, r5                          /* spill */
-    bl duo_rounds.35                    /* control */
+    bl duo_rounds.41                    /* control */
     mov r7, r7                          /* clear */
     ldr r0, [sp, #16]                   /* spill */
     cmp r7, r7                          /* clear */
-duo_reveal.18:
+duo_reveal.22:
     eors r0, r0, r4
-    ldr r7, [sp, #44]                   /* spill */
+    ldr r7, [sp, #52]                   /* spill */
     str r0, [r7, #0]                    /* memory */
     ldr r0, [sp, #20]                   /* spill */
     cmp r7, r7                          /* clear */
-duo_reveal.19:
+duo_reveal.23:
     eors r1, r1, r0
     str r1, [r7, #4]                    /* memory */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:108 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:118 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -10999,26 +11102,28 @@ duo_reveal.19:
     str r7, [sp, #36]                   /* clear */
     str r7, [sp, #40]                   /* clear */
     str r7, [sp, #44]                   /* clear */
-    add sp, sp, #48                     /* control */
+    str r7, [sp, #48]                   /* clear */
+    str r7, [sp, #52]                   /* clear */
+    add sp, sp, #56                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.18, duo_reveal.19
+    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.22, duo_reveal.23
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6130 modelled cycles, 68 stack bytes, 1322 code bytes
- * interrupts wait for at most 683 modelled cycles
- * 5331 instructions run: 2403 logic, 1750 clear, 951 spill, 165 control, 62 memory
+ * 6084 modelled cycles, 76 stack bytes, 1324 code bytes
+ * interrupts wait for at most 676 modelled cycles
+ * 5308 instructions run: 2403 logic, 1745 clear, 933 spill, 165 control, 62 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 44
     .balign 4
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:112 */
-    sub sp, sp, #36                     /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:122 */
+    sub sp, sp, #44                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     str r7, [sp, #8]                    /* clear */
@@ -11028,6 +11133,8 @@ duo_speck64_128_decrypt_shares:
     str r7, [sp, #24]                   /* clear */
     str r7, [sp, #28]                   /* clear */
     str r7, [sp, #32]                   /* clear */
+    str r7, [sp, #36]                   /* clear */
+    str r7, [sp, #40]                   /* clear */
     mrs r7, primask                     /* control */
     cpsid i                             /* control */
     str r7, [sp, #4]                    /* control */
@@ -11035,26 +11142,26 @@ duo_speck64_128_decrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r2, [r0, #8]                    /* memory narrow.duo:18 */
+    ldr r2, [r0, #8]                    /* memory narrow.duo:19 */
     ldr r3, [r0, #0]                    /* memory */
     ldr r4, [r0, #12]                   /* memory */
     ldr r5, [r0, #4]                    /* memory */
-    str r0, [sp, #44]                   /* spill */
+    str r0, [sp, #52]                   /* spill */
     mov r0, r1                          /* spill */
     mov r1, r2                          /* spill */
     mov r2, r3                          /* spill */
     mov r3, r4                          /* spill */
     mov r4, r5                          /* spill */
-    bl duo_rounds.35                    /* control */
+    bl duo_rounds.41                    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #44]                   /* spill duo_speck64.duo:113 */
+    ldr r7, [sp, #52]                   /* spill duo_speck64.duo:123 */
     str r1, [r7, #8]                    /* memory */
     ldr r0, [sp, #16]                   /* spill */
     str r0, [r7, #0]                    /* memory */
     ldr r0, [sp, #20]                   /* spill */
     str r0, [r7, #12]                   /* memory */
     str r4, [r7, #4]                    /* memory */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:112 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:122 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -11074,29 +11181,30 @@ duo_speck64_128_decrypt_shares:
     str r7, [sp, #36]                   /* clear */
     str r7, [sp, #40]                   /* clear */
     str r7, [sp, #44]                   /* clear */
-    add sp, sp, #48                     /* control */
+    str r7, [sp, #48]                   /* clear */
+    str r7, [sp, #52]                   /* clear */
+    add sp, sp, #56                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
     duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 76612 modelled cycles, 1588 stack bytes, 4430 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 53571 instructions run: 19895 logic, 11768 spill, 10166 memory, 9596 clear, 2146 control
+ * 53594 modelled cycles, 1364 stack bytes, 4024 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 39991 instructions run: 17519 logic, 8554 spill, 6830 clear, 5154 memory, 1934 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 45
     .balign 4
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:116 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_speck64.duo:126 */
     sub sp, sp, #508                    /* control */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #508                    /* control */
-    sub sp, sp, #28                     /* control */
+    sub sp, sp, #312                    /* control */
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #28                        /* control */
@@ -11113,9 +11221,7 @@ duo_speck64_128_decrypt_batch:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    str r7, [r4, #52]                   /* clear */
-    adds r4, r4, #56                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_128_decrypt_batch_enter /* control */
     mov r7, r7                          /* clear */
@@ -11125,32 +11231,21 @@ duo_speck64_128_decrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #528]                  /* spill */
-    str r2, [sp, #532]                  /* spill */
-    add r2, sp, #544                    /* control */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_enter.9                      /* control */
+    str r0, [sp, #304]                  /* spill */
+    str r2, [sp, #308]                  /* spill */
+    add r2, sp, #320                    /* control */
+    mov r0, r3                          /* spill */
+    bl duo_enter.10                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #27                        /* control */
-    ldr r0, [sp, #532]                  /* spill */
+    ldr r0, [sp, #308]                  /* spill */
     movs r1, #0                         /* control */
-    adds r6, r7, r7                     /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r5, r7, r7                     /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
 .Lduo_speck64_128_decrypt_batch_1:
-    adds r2, r1, #1                     /* control batch.duo:60 */
+    adds r2, r1, #1                     /* control batch.duo:84 */
     movs r3, #1                         /* control */
     ands r2, r2, r3                     /* control */
     lsls r2, r2, #9                     /* control */
-    add r4, sp, #544                    /* control */
+    add r4, sp, #320                    /* control */
     add r2, r2, r4                      /* control */
     ands r3, r3, r1                     /* control */
     lsls r3, r3, #9                     /* control */
@@ -11160,20 +11255,20 @@ duo_speck64_128_decrypt_batch:
     ldr r5, [r3, #80]                   /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r3, #84]                   /* memory */
-    str r7, [sp, #532]                  /* spill */
-    str r0, [sp, #536]                  /* spill */
-    str r1, [sp, #540]                  /* spill */
+    str r7, [sp, #308]                  /* spill */
+    str r0, [sp, #312]                  /* spill */
+    str r1, [sp, #316]                  /* spill */
     mov r3, r6                          /* spill */
     mov r1, r2                          /* spill */
     mov r2, r5                          /* spill */
     mov r0, r4                          /* spill */
-    bl duo_inverse_round.22             /* control */
+    bl duo_inverse_round.27             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #540]                  /* spill */
+    ldr r7, [sp, #316]                  /* spill */
     adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #536]                  /* spill */
+    ldr r7, [sp, #312]                  /* spill */
     subs r7, r7, #8                     /* control */
-    ldr r0, [sp, #532]                  /* spill */
+    ldr r0, [sp, #308]                  /* spill */
     subs r0, r0, #1                     /* control */
     mov r2, r7                          /* spill */
     mov r7, r0                          /* spill */
@@ -11181,13 +11276,11 @@ duo_speck64_128_decrypt_batch:
     cmp r7, #0                          /* control */
     bne .Lduo_speck64_128_decrypt_batch_1 /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [sp, #528]                  /* spill */
-    movs r0, #33                        /* control */
-    lsls r0, r0, #5                     /* control */
-    add r0, r0, sp                      /* control */
-    bl duo_leave.11                     /* control */
+    ldr r1, [sp, #304]                  /* spill */
+    add r0, sp, #832                    /* control */
+    bl duo_reveal_sum.13                /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:116 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:126 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -11197,8 +11290,12 @@ duo_speck64_128_decrypt_batch:
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
-    add r4, sp, #8                      /* control */
-    movs r7, #30                        /* control */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    add r4, sp, #24                     /* control */
+    movs r7, #22                        /* control */
 .Lduo_speck64_128_decrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -11213,36 +11310,36 @@ duo_speck64_128_decrypt_batch:
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_128_decrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
     add sp, sp, #508                    /* control */
-    add sp, sp, #508                    /* control */
-    add sp, sp, #44                     /* control */
+    add sp, sp, #328                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
-    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words, answers 3fad2b2c86c05380"
+    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 3fad2b2c86c05380"
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 81120 modelled cycles, 1588 stack bytes, 4682 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 56976 instructions run: 21687 logic, 12246 spill, 10742 memory, 9884 clear, 2417 control
+ * 60769 modelled cycles, 1364 stack bytes, 3902 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 44930 instructions run: 19567 logic, 8513 spill, 7167 clear, 7138 memory, 2545 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 40
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 46
     .balign 4
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:121 */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_speck64.duo:131 */
     sub sp, sp, #508                    /* control */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #508                    /* control */
-    sub sp, sp, #32                     /* control */
+    sub sp, sp, #316                    /* control */
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
     movs r7, #28                        /* control */
@@ -11259,9 +11356,7 @@ duo_speck64_128_decrypt_batch_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    str r7, [r4, #52]                   /* clear */
-    adds r4, r4, #56                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_128_decrypt_batch_shares_enter /* control */
     mov r7, r7                          /* clear */
@@ -11272,20 +11367,20 @@ duo_speck64_128_decrypt_batch_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #528]                  /* spill */
-    str r1, [sp, #532]                  /* spill */
-    add r1, sp, #544                    /* control */
-    bl duo_enter.14                     /* control */
+    str r0, [sp, #304]                  /* spill */
+    str r1, [sp, #308]                  /* spill */
+    add r1, sp, #320                    /* control */
+    bl duo_enter.16                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #27                        /* control */
-    ldr r0, [sp, #532]                  /* spill */
+    ldr r0, [sp, #308]                  /* spill */
     movs r1, #0                         /* control */
 .Lduo_speck64_128_decrypt_batch_shares_1:
-    adds r2, r1, #1                     /* control batch.duo:60 */
+    adds r2, r1, #1                     /* control batch.duo:84 */
     movs r3, #1                         /* control */
     ands r2, r2, r3                     /* control */
     lsls r2, r2, #9                     /* control */
-    add r4, sp, #544                    /* control */
+    add r4, sp, #320                    /* control */
     add r2, r2, r4                      /* control */
     ands r3, r3, r1                     /* control */
     lsls r3, r3, #9                     /* control */
@@ -11295,20 +11390,20 @@ duo_speck64_128_decrypt_batch_shares:
     ldr r5, [r3, #80]                   /* memory */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [r3, #84]                   /* memory */
-    str r7, [sp, #532]                  /* spill */
-    str r0, [sp, #536]                  /* spill */
-    str r1, [sp, #540]                  /* spill */
+    str r7, [sp, #308]                  /* spill */
+    str r0, [sp, #312]                  /* spill */
+    str r1, [sp, #316]                  /* spill */
     mov r3, r6                          /* spill */
     mov r1, r2                          /* spill */
     mov r2, r5                          /* spill */
     mov r0, r4                          /* spill */
-    bl duo_inverse_round.22             /* control */
+    bl duo_inverse_round.27             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #540]                  /* spill */
+    ldr r7, [sp, #316]                  /* spill */
     adds r1, r7, #1                     /* control */
-    ldr r7, [sp, #536]                  /* spill */
+    ldr r7, [sp, #312]                  /* spill */
     subs r7, r7, #8                     /* control */
-    ldr r0, [sp, #532]                  /* spill */
+    ldr r0, [sp, #308]                  /* spill */
     subs r0, r0, #1                     /* control */
     mov r2, r7                          /* spill */
     mov r7, r0                          /* spill */
@@ -11316,13 +11411,11 @@ duo_speck64_128_decrypt_batch_shares:
     cmp r7, #0                          /* control */
     bne .Lduo_speck64_128_decrypt_batch_shares_1 /* control */
     mov r7, r7                          /* clear */
-    ldr r1, [sp, #528]                  /* spill */
-    movs r0, #33                        /* control */
-    lsls r0, r0, #5                     /* control */
-    add r0, r0, sp                      /* control */
-    bl duo_leave.15                     /* control */
+    ldr r1, [sp, #304]                  /* spill */
+    add r0, sp, #832                    /* control */
+    bl duo_replace.17                   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:121 */
+    ldr r7, [sp, #4]                    /* clear duo_speck64.duo:131 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -11332,8 +11425,12 @@ duo_speck64_128_decrypt_batch_shares:
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
-    add r4, sp, #8                      /* control */
-    movs r7, #30                        /* control */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    add r4, sp, #24                     /* control */
+    movs r7, #22                        /* control */
 .Lduo_speck64_128_decrypt_batch_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -11348,14 +11445,15 @@ duo_speck64_128_decrypt_batch_shares:
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_speck64_128_decrypt_batch_shares_leave /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
     add sp, sp, #508                    /* control */
-    add sp, sp, #508                    /* control */
-    add sp, sp, #44                     /* control */
+    add sp, sp, #328                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_speck64_128_decrypt_batch_shares, . - duo_speck64_128_decrypt_batch_shares

@@ -9,12 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_2999DF84F6724C02_H
-#define DUO_GENERATED_2999DF84F6724C02_H
+#ifndef DUO_GENERATED_707A44710859727A_H
+#define DUO_GENERATED_707A44710859727A_H
 
 #include <stdint.h>
 
-#define DUO_SPECK64_LEAST_BATCH_BLOCKS 15
+#define DUO_SPECK64_LEAST_BATCH_BLOCKS 10
 
 #ifdef __cplusplus
 extern "C" {
@@ -33,9 +33,9 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 7456 modelled cycles, 84 stack bytes, 672 code bytes
- * interrupts wait for at most 875 modelled cycles
- * 5899 instructions run: 2202 logic, 1739 clear, 1539 spill, 335 control, 84 memory
+ * 7289 modelled cycles, 92 stack bytes, 672 code bytes
+ * interrupts wait for at most 854 modelled cycles
+ * 5803 instructions run: 2202 logic, 1693 clear, 1489 spill, 335 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -81,24 +81,24 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 61983 modelled cycles, 1348 stack bytes, 3844 code bytes
- * interrupts wait for at most 943 modelled cycles
- * 44015 instructions run: 18376 logic, 9844 memory, 7309 clear, 6452 spill, 2034 control
+ * 43815 modelled cycles, 1324 stack bytes, 3532 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 32423 instructions run: 16036 logic, 6263 spill, 5036 memory, 3211 clear, 1877 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_96_ENCRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_96_ENCRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 66491 modelled cycles, 1348 stack bytes, 4096 code bytes
- * interrupts wait for at most 943 modelled cycles
- * 47420 instructions run: 20168 logic, 10420 memory, 7597 clear, 6930 spill, 2305 control
+ * 50874 modelled cycles, 1256 stack bytes, 3424 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 37292 instructions run: 18084 logic, 7020 memory, 6222 spill, 3514 clear, 2452 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -106,11 +106,25 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
+/* duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 46139 modelled cycles, 1328 stack bytes, 3698 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 34235 instructions run: 17060 logic, 6559 spill, 5228 memory, 3236 clear, 2152 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_speck64_96_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_XOR_BATCH_RANDOM_WORDS 4
+#define DUO_SPECK64_96_XOR_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_COUNTERS_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_KEYS_WORDS 52
+
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6392 modelled cycles, 96 stack bytes, 1424 code bytes
- * interrupts wait for at most 918 modelled cycles
- * 5442 instructions run: 2372 logic, 1720 clear, 929 spill, 228 control, 193 memory
+ * 6283 modelled cycles, 104 stack bytes, 1420 code bytes
+ * interrupts wait for at most 900 modelled cycles
+ * 5368 instructions run: 2372 logic, 1672 clear, 903 spill, 228 control, 193 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -121,9 +135,9 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6026 modelled cycles, 76 stack bytes, 998 code bytes
- * interrupts wait for at most 918 modelled cycles
- * 5231 instructions run: 2318 logic, 1707 clear, 923 spill, 225 control, 58 memory
+ * 5917 modelled cycles, 84 stack bytes, 994 code bytes
+ * interrupts wait for at most 900 modelled cycles
+ * 5157 instructions run: 2318 logic, 1659 clear, 897 spill, 225 control, 58 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -134,9 +148,9 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6026 modelled cycles, 76 stack bytes, 994 code bytes
- * interrupts wait for at most 918 modelled cycles
- * 5229 instructions run: 2314 logic, 1707 clear, 923 spill, 225 control, 60 memory
+ * 5917 modelled cycles, 84 stack bytes, 990 code bytes
+ * interrupts wait for at most 900 modelled cycles
+ * 5155 instructions run: 2314 logic, 1659 clear, 897 spill, 225 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -144,24 +158,24 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 74087 modelled cycles, 1588 stack bytes, 4426 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 51798 instructions run: 19234 logic, 11340 spill, 9844 memory, 9276 clear, 2104 control
+ * 51881 modelled cycles, 1364 stack bytes, 4024 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 38703 instructions run: 16946 logic, 8265 spill, 6611 clear, 4984 memory, 1897 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_96_DECRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 78595 modelled cycles, 1588 stack bytes, 4678 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 55203 instructions run: 21026 logic, 11818 spill, 10420 memory, 9564 clear, 2375 control
+ * 59056 modelled cycles, 1364 stack bytes, 3902 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 43642 instructions run: 18994 logic, 8224 spill, 6968 memory, 6948 clear, 2508 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -171,9 +185,9 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8483 modelled cycles, 96 stack bytes, 718 code bytes
- * interrupts wait for at most 696 modelled cycles
- * 6507 instructions run: 2290 logic, 1877 spill, 1874 clear, 377 control, 89 memory
+ * 8249 modelled cycles, 100 stack bytes, 742 code bytes
+ * interrupts wait for at most 929 modelled cycles
+ * 6383 instructions run: 2290 logic, 1847 clear, 1809 spill, 348 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -219,24 +233,24 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 64052 modelled cycles, 1348 stack bytes, 3844 code bytes
- * interrupts wait for at most 943 modelled cycles
- * 45493 instructions run: 19004 logic, 10166 memory, 7558 clear, 6692 spill, 2073 control
+ * 45219 modelled cycles, 1324 stack bytes, 3532 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 33470 instructions run: 16574 logic, 6475 spill, 5208 memory, 3300 clear, 1913 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_128_ENCRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_128_ENCRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 68560 modelled cycles, 1348 stack bytes, 4096 code bytes
- * interrupts wait for at most 943 modelled cycles
- * 48898 instructions run: 20796 logic, 10742 memory, 7846 clear, 7170 spill, 2344 control
+ * 52278 modelled cycles, 1256 stack bytes, 3424 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 38339 instructions run: 18622 logic, 7192 memory, 6434 spill, 3603 clear, 2488 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -244,11 +258,25 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
 
+/* duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 47543 modelled cycles, 1328 stack bytes, 3698 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 35282 instructions run: 17598 logic, 6771 spill, 5400 memory, 3325 clear, 2188 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_speck64_128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_XOR_BATCH_RANDOM_WORDS 4
+#define DUO_SPECK64_128_XOR_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_COUNTERS_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_KEYS_WORDS 54
+
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6495 modelled cycles, 96 stack bytes, 1758 code bytes
- * interrupts wait for at most 663 modelled cycles
- * 5539 instructions run: 2461 logic, 1740 clear, 975 spill, 195 memory, 168 control
+ * 6440 modelled cycles, 104 stack bytes, 1758 code bytes
+ * interrupts wait for at most 656 modelled cycles
+ * 5507 instructions run: 2461 logic, 1726 clear, 957 spill, 195 memory, 168 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -259,9 +287,9 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6130 modelled cycles, 68 stack bytes, 1326 code bytes
- * interrupts wait for at most 684 modelled cycles
- * 5333 instructions run: 2407 logic, 1750 clear, 951 spill, 165 control, 60 memory
+ * 6084 modelled cycles, 76 stack bytes, 1328 code bytes
+ * interrupts wait for at most 677 modelled cycles
+ * 5310 instructions run: 2407 logic, 1745 clear, 933 spill, 165 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -272,9 +300,9 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 6130 modelled cycles, 68 stack bytes, 1322 code bytes
- * interrupts wait for at most 683 modelled cycles
- * 5331 instructions run: 2403 logic, 1750 clear, 951 spill, 165 control, 62 memory
+ * 6084 modelled cycles, 76 stack bytes, 1324 code bytes
+ * interrupts wait for at most 676 modelled cycles
+ * 5308 instructions run: 2403 logic, 1745 clear, 933 spill, 165 control, 62 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -282,24 +310,24 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 76612 modelled cycles, 1588 stack bytes, 4430 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 53571 instructions run: 19895 logic, 11768 spill, 10166 memory, 9596 clear, 2146 control
+ * 53594 modelled cycles, 1364 stack bytes, 4024 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 39991 instructions run: 17519 logic, 8554 spill, 6830 clear, 5154 memory, 1934 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_128_DECRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 81120 modelled cycles, 1588 stack bytes, 4682 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 56976 instructions run: 21687 logic, 12246 spill, 10742 memory, 9884 clear, 2417 control
+ * 60769 modelled cycles, 1364 stack bytes, 3902 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 44930 instructions run: 19567 logic, 8513 spill, 7167 clear, 7138 memory, 2545 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -91,208 +91,51 @@ duo_call.leave:
 #endif
 #endif
 
-/* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 860 modelled cycles, 32 stack bytes, 560 code bytes
- * interrupts wait for at most 715 modelled cycles
- * 782 instructions run: 440 memory, 176 logic, 75 control, 47 clear, 44 spill
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_aes_remask, "ax", %progbits
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 1
     .balign 4
-    .globl duo_aes_remask
-    .type duo_aes_remask, %function
-duo_aes_remask:
-    addi sp, sp, -32                    /* control duo_aes.duo:12 */
-    sw s0, 20(sp)                       /* control */
-    sw s1, 24(sp)                       /* control */
-    sw ra, 28(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    addi a2, zero, 11                   /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 6                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_aes_remask_1         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes_remask_1_group:
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-.Lduo_aes_remask_1:
-    lw t0, 0(a0)                        /* memory stored.duo:18 */
-    lw t1, 0(a1)                        /* memory */
-    lw s1, 4(a0)                        /* memory */
-    lw a3, 8(a0)                        /* memory */
-    lw a4, 4(a1)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    xor a5, t0, t1                      /* stored.duo:11 */
-    lw t0, 16(a0)                       /* memory stored.duo:18 */
-    xor t1, s1, t1                      /* stored.duo:11 */
-    xor s1, a3, a4
-    sw a5, 0(a0)                        /* memory stored.duo:18 */
-    lw a3, 8(a1)                        /* memory */
-    xor a4, t2, a4                      /* stored.duo:11 */
-    lw t2, 20(a0)                       /* memory stored.duo:18 */
-    lw a5, 28(a0)                       /* memory */
-    sw a1, 16(sp)                       /* spill */
-    sw t1, 4(a0)                        /* memory */
-    lw s0, 16(sp)                       /* spill stored.duo:11 */
-    sw a5, 12(sp)                       /* spill stored.duo:18 */
-    lw t1, 24(a0)                       /* memory */
-    xor t0, t0, a3                      /* stored.duo:11 */
-    lw a5, 12(a1)                       /* memory stored.duo:18 */
-    lw a1, 12(sp)                       /* spill */
-    sw s1, 8(a0)                        /* memory */
-    xor s1, t2, a3                      /* stored.duo:11 */
-    lw t2, 32(a0)                       /* memory stored.duo:18 */
-    xor t1, t1, a5                      /* stored.duo:11 */
-    lw a3, 16(s0)                       /* memory stored.duo:18 */
-    xor a1, a5, a1                      /* stored.duo:11 */
-    lw a5, 36(a0)                       /* memory stored.duo:18 */
-    sw t0, 16(a0)                       /* memory */
-    sw a4, 12(a0)                       /* memory */
-    sw s1, 20(a0)                       /* memory */
-    lw t0, 40(a0)                       /* memory */
-    xor t2, t2, a3                      /* stored.duo:11 */
-    lw s1, 20(s0)                       /* memory stored.duo:18 */
-    lw a4, 44(a0)                       /* memory */
-    xor a3, a5, a3                      /* stored.duo:11 */
-    lw a5, 48(a0)                       /* memory stored.duo:18 */
-    xor t0, t0, s1                      /* stored.duo:11 */
-    sw t1, 24(a0)                       /* memory stored.duo:18 */
-    lw t1, 24(s0)                       /* memory */
-    xor s1, a4, s1                      /* stored.duo:11 */
-    lw a4, 52(a0)                       /* memory stored.duo:18 */
-    sw t2, 32(a0)                       /* memory */
-    sw a1, 28(a0)                       /* memory */
-    lw t2, 56(a0)                       /* memory */
-    sw a3, 36(a0)                       /* memory */
-    lw a1, 28(s0)                       /* memory */
-    xor a5, t1, a5                      /* stored.duo:11 */
-    lw a3, 60(a0)                       /* memory stored.duo:18 */
-    sw t0, 40(a0)                       /* memory */
-    xor t0, t2, a1                      /* stored.duo:11 */
-    xor t1, a4, t1
-    xor a3, a3, a1
-    sw a5, 48(a0)                       /* memory stored.duo:18 */
-    sw s1, 44(a0)                       /* memory */
-    sw t0, 56(a0)                       /* memory */
-    addi a1, s0, 32                     /* control schedule.duo:21 */
-    sw t1, 52(a0)                       /* memory stored.duo:18 */
-    sw a3, 60(a0)                       /* memory */
-    addi a0, a0, 64                     /* control schedule.duo:21 */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_aes_remask_1         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 6                    /* control */
-    bnez ra, .Lduo_aes_remask_1_group   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:12 */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    lw ra, 28(sp)                       /* control */
-    lw s1, 24(sp)                       /* control */
-    lw s0, 20(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes_remask, . - duo_aes_remask
-    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words, answers 159dab3f0b249b71"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
-    .balign 4
-    .type duo_plain_sub_word.1, %function
-duo_plain_sub_word.1:
-    or zero, zero, zero                 /* clear tower.duo:56 */
+    .type duo_key_sub_word.0, %function
+duo_key_sub_word.0:
+    or zero, zero, zero                 /* clear tower.duo:63 */
     xor s1, t1, t2
-    srli a4, t2, 7                      /* tower.duo:22 */
+    srli a4, t2, 7                      /* tower.duo:29 */
     xor t1, t2, a4
     lui a2, 2720                        /* control */
-    xor s1, s1, a0                      /* tower.duo:56 */
-    srli a0, s1, 7                      /* tower.duo:22 */
+    xor s1, s1, a0                      /* tower.duo:63 */
+    srli a0, s1, 7                      /* tower.duo:29 */
     xor a4, s1, a0
     addi a2, a2, 170                    /* control */
     and a0, a4, a2
-    xor s1, s1, a0                      /* tower.duo:23 */
-    lui s0, 13                          /* control tower.duo:22 */
-    slli a4, a0, 7                      /* tower.duo:23 */
-    addi s0, s0, -820                   /* control tower.duo:22 */
-    xor s1, s1, a4                      /* tower.duo:23 */
-    srli a0, s1, 14                     /* tower.duo:22 */
+    xor s1, s1, a0                      /* tower.duo:30 */
+    lui s0, 13                          /* control tower.duo:29 */
+    slli a4, a0, 7                      /* tower.duo:30 */
+    addi s0, s0, -820                   /* control tower.duo:29 */
+    xor s1, s1, a4                      /* tower.duo:30 */
+    srli a0, s1, 14                     /* tower.duo:29 */
     xor a0, a0, s1
     and a0, a0, s0
-    xor s1, s1, a0                      /* tower.duo:23 */
+    xor s1, s1, a0                      /* tower.duo:30 */
     slli a0, a0, 14
     xor s1, s1, a0
-    lui a4, 1                           /* control tower.duo:49 */
+    lui a4, 1                           /* control tower.duo:56 */
     addi a4, a4, -241                   /* control */
-    and t1, t1, a2                      /* tower.duo:22 */
-    xor t2, t2, t1                      /* tower.duo:23 */
+    and t1, t1, a2                      /* tower.duo:29 */
+    xor t2, t2, t1                      /* tower.duo:30 */
     slli t1, t1, 7
     xor t1, t2, t1
-    srli t2, t1, 14                     /* tower.duo:22 */
+    srli t2, t1, 14                     /* tower.duo:29 */
     xor t2, t1, t2
-    lui a5, 0x1000                      /* control tower.duo:50 */
+    lui a5, 0x1000                      /* control tower.duo:57 */
     addi a0, a5, -256                   /* control */
-    and t2, s0, t2                      /* tower.duo:22 */
-    sw t0, 16(sp)                       /* spill tower.duo:50 */
-    xor t0, t1, t2                      /* tower.duo:23 */
+    and t2, s0, t2                      /* tower.duo:29 */
+    sw t0, 16(sp)                       /* spill tower.duo:57 */
+    xor t0, t1, t2                      /* tower.duo:30 */
     slli t1, t2, 14
     xor t0, t0, t1
-    and t1, t0, a4                      /* tower.duo:49 */
-    and t2, t0, a0                      /* tower.duo:50 */
+    and t1, t0, a4                      /* tower.duo:56 */
+    and t2, t0, a0                      /* tower.duo:57 */
     sw a3, 20(sp)                       /* spill */
-    and a3, s1, a4                      /* tower.duo:49 */
-    and a4, s1, a0                      /* tower.duo:50 */
+    and a3, s1, a4                      /* tower.duo:56 */
+    and a4, s1, a0                      /* tower.duo:57 */
     srli a5, a4, 4
     slli a0, a4, 28
     or a4, a5, a0
@@ -369,7 +212,7 @@ duo_plain_sub_word.1:
     slli t1, a4, 4
     or t1, t0, t1
     xor s1, a0, t1
-    lui t0, 0xf0f1                      /* control tower.duo:65 */
+    lui t0, 0xf0f1                      /* control tower.duo:72 */
     addi t0, t0, -241                   /* control */
     and a3, t2, t0
     srli a5, t2, 4
@@ -377,10 +220,10 @@ duo_plain_sub_word.1:
     srli t0, s1, 4
     slli a4, s1, 28
     or a0, t0, a4
-    srli a4, a3, 16                     /* tower.duo:66 */
-    slli t0, t2, 28                     /* tower.duo:65 */
+    srli a4, a3, 16                     /* tower.duo:73 */
+    slli t0, t2, 28                     /* tower.duo:72 */
     or t0, t0, a5
-    slli a5, a3, 16                     /* tower.duo:66 */
+    slli a5, a3, 16                     /* tower.duo:73 */
     or a4, a4, a5
     xor a4, a3, a4
     sw a0, 24(sp)                       /* spill */
@@ -407,24 +250,24 @@ duo_plain_sub_word.1:
     sw s1, 36(sp)                       /* spill */
     xor s1, s1, a3
     srli a3, s1, 4
-    sw s1, 44(sp)                       /* spill tower.duo:67 */
-    slli s1, s1, 28                     /* tower.duo:66 */
+    sw s1, 44(sp)                       /* spill tower.duo:74 */
+    slli s1, s1, 28                     /* tower.duo:73 */
     or s1, a3, s1
-    lw a3, 36(sp)                       /* spill tower.duo:67 */
-    sw a1, 48(sp)                       /* spill tower.duo:49 */
-    and a5, a4, t1                      /* circuits.duo:6 */
+    lw a3, 36(sp)                       /* spill tower.duo:74 */
+    sw a1, 48(sp)                       /* spill tower.duo:56 */
+    and a5, a4, t1                      /* tower.duo:20 */
     xor a5, a5, a1
     and a4, a4, s1
     or zero, zero, zero                 /* clear */
     xor a5, a4, a5
-    lw a4, 24(sp)                       /* spill tower.duo:67 */
-    and s1, a0, s1                      /* circuits.duo:6 */
+    lw a4, 24(sp)                       /* spill tower.duo:74 */
+    and s1, a0, s1                      /* tower.duo:20 */
     xor a5, s1, a5
-    srli s1, a1, 8                      /* tower.duo:67 */
-    lui s0, 0x1000                      /* control tower.duo:49 */
-    and a0, a0, t1                      /* circuits.duo:6 */
+    srli s1, a1, 8                      /* tower.duo:74 */
+    lui s0, 0x1000                      /* control tower.duo:56 */
+    and a0, a0, t1                      /* tower.duo:20 */
     xor a0, a0, a5
-    srli a5, a0, 8                      /* tower.duo:67 */
+    srli a5, a0, 8                      /* tower.duo:74 */
     slli t1, a0, 24
     xor a4, a3, a4
     or t1, a5, t1
@@ -432,13 +275,13 @@ duo_plain_sub_word.1:
     slli a3, a1, 24
     or a3, a3, s1
     xor s1, a1, a3
-    xor a3, a1, s1                      /* tower.duo:60 */
-    addi s0, s0, -256                   /* control tower.duo:49 */
-    xor t1, t1, a0                      /* tower.duo:67 */
-    and s1, a5, s0                      /* tower.duo:49 */
-    xor t1, t1, a1                      /* tower.duo:60 */
-    and a0, a4, s0                      /* tower.duo:49 */
-    lui s0, 16                          /* control tower.duo:50 */
+    xor a3, a1, s1                      /* tower.duo:67 */
+    addi s0, s0, -256                   /* control tower.duo:56 */
+    xor t1, t1, a0                      /* tower.duo:74 */
+    and s1, a5, s0                      /* tower.duo:56 */
+    xor t1, t1, a1                      /* tower.duo:67 */
+    and a0, a4, s0                      /* tower.duo:56 */
+    lui s0, 16                          /* control tower.duo:57 */
     addi s0, s0, -1                     /* control */
     and a1, a5, s0
     sw zero, 52(sp)                     /* clear */
@@ -481,29 +324,29 @@ duo_plain_sub_word.1:
     xor t0, t0, a0
     or a0, zero, zero                   /* clear */
     and a0, a4, s0
-    lw a4, 28(sp)                       /* spill tower.duo:67 */
-    srli a5, a0, 24                     /* tower.duo:50 */
+    lw a4, 28(sp)                       /* spill tower.duo:74 */
+    srli a5, a0, 24                     /* tower.duo:57 */
     slli a0, a0, 8
     or a5, a0, a5
-    lw a0, 24(sp)                       /* spill tower.duo:67 */
-    xor a5, t2, a5                      /* tower.duo:50 */
-    xor t2, a3, a5                      /* tower.duo:67 */
-    lw a3, 36(sp)                       /* spill tower.duo:68 */
-    xor t1, t0, t1                      /* tower.duo:67 */
-    and t0, a1, s1                      /* circuits.duo:6 */
-    srli a5, t2, 24                     /* tower.duo:68 */
-    xor t0, t0, t1                      /* circuits.duo:6 */
+    lw a0, 24(sp)                       /* spill tower.duo:74 */
+    xor a5, t2, a5                      /* tower.duo:57 */
+    xor t2, a3, a5                      /* tower.duo:74 */
+    lw a3, 36(sp)                       /* spill tower.duo:75 */
+    xor t1, t0, t1                      /* tower.duo:74 */
+    and t0, a1, s1                      /* tower.duo:20 */
+    srli a5, t2, 24                     /* tower.duo:75 */
+    xor t0, t0, t1                      /* tower.duo:20 */
     and t1, s1, a4
-    slli s1, t2, 8                      /* tower.duo:68 */
+    slli s1, t2, 8                      /* tower.duo:75 */
     or s1, s1, a5
-    and a5, a1, a0                      /* circuits.duo:6 */
+    and a5, a1, a0                      /* tower.duo:20 */
     xor t0, a5, t0
-    srli t2, a1, 8                      /* tower.duo:68 */
-    or zero, zero, zero                 /* clear circuits.duo:6 */
+    srli t2, a1, 8                      /* tower.duo:75 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
     and a0, a4, a0
     xor a0, a0, t0
     xor a0, a0, t1
-    srli t0, a0, 24                     /* tower.duo:68 */
+    srli t0, a0, 24                     /* tower.duo:75 */
     slli a0, a0, 8
     or t0, a0, t0
     slli a5, a1, 24
@@ -531,34 +374,34 @@ duo_plain_sub_word.1:
     srli a5, a4, 4
     slli a0, a4, 28
     or a0, a5, a0
-    or a5, zero, zero                   /* clear circuits.duo:6 */
+    or a5, zero, zero                   /* clear tower.duo:20 */
     and a5, t2, a1
     xor t0, a5, t0
     and t2, t2, a0
     xor t0, t2, t0
-    lw t2, 20(sp)                       /* spill tower.duo:68 */
-    and a0, a0, t1                      /* circuits.duo:6 */
+    lw t2, 20(sp)                       /* spill tower.duo:75 */
+    and a0, a0, t1                      /* tower.duo:20 */
     xor t0, a0, t0
-    srli a0, s1, 8                      /* tower.duo:68 */
-    and t1, t1, a1                      /* circuits.duo:6 */
+    srli a0, s1, 8                      /* tower.duo:75 */
+    and t1, t1, a1                      /* tower.duo:20 */
     xor t0, t1, t0
-    srli t1, t0, 8                      /* tower.duo:68 */
+    srli t1, t0, 8                      /* tower.duo:75 */
     slli t0, t0, 24
     or t0, t1, t0
-    xor a1, t0, t2                      /* tower.duo:56 */
-    srli a5, t0, 8                      /* tower.duo:73 */
+    xor a1, t0, t2                      /* tower.duo:63 */
+    srli a5, t0, 8                      /* tower.duo:80 */
     slli t1, t0, 24
     or a5, a5, t1
     xor t1, t0, a5
-    and a5, t1, t2                      /* circuits.duo:6 */
-    slli s1, s1, 24                     /* tower.duo:68 */
+    and a5, t1, t2                      /* tower.duo:20 */
+    slli s1, s1, 24                     /* tower.duo:75 */
     or s1, a0, s1
-    xor t0, a1, s1                      /* tower.duo:56 */
-    srli a0, s1, 8                      /* tower.duo:73 */
+    xor t0, a1, s1                      /* tower.duo:63 */
+    srli a0, s1, 8                      /* tower.duo:80 */
     slli a1, s1, 24
     or a0, a0, a1
     xor a0, s1, a0
-    and a1, a0, t0                      /* circuits.duo:6 */
+    and a1, a0, t0                      /* tower.duo:20 */
     or s1, zero, zero                   /* clear */
     and s1, t0, t1
     xor s1, s1, a3
@@ -567,7 +410,7 @@ duo_plain_sub_word.1:
     and a1, a0, t2
     xor s1, a1, s1
     xor a1, s1, a5
-    srli s1, t2, 24                     /* tower.duo:75 */
+    srli s1, t2, 24                     /* tower.duo:82 */
     slli a5, t2, 8
     or t2, s1, a5
     srli s1, a1, 8
@@ -587,30 +430,30 @@ duo_plain_sub_word.1:
     lui s0, 0xf0f1                      /* control */
     addi s0, s0, -241                   /* control */
     and t2, t2, s0
-    or a5, zero, zero                   /* clear circuits.duo:6 */
+    or a5, zero, zero                   /* clear tower.duo:20 */
     and a5, t1, a1
     xor t0, a5, t0
     and t1, t1, s1
     xor t1, t1, t0
     and t0, s1, a0
-    slli a5, t2, 4                      /* tower.duo:76 */
-    lw s1, 52(sp)                       /* spill tower.duo:80 */
-    xor t1, t0, t1                      /* circuits.duo:6 */
-    lw t0, 48(sp)                       /* spill tower.duo:80 */
-    xor t2, t2, a5                      /* tower.duo:76 */
-    and a0, a1, a0                      /* circuits.duo:6 */
+    slli a5, t2, 4                      /* tower.duo:83 */
+    lw s1, 52(sp)                       /* spill tower.duo:87 */
+    xor t1, t0, t1                      /* tower.duo:20 */
+    lw t0, 48(sp)                       /* spill tower.duo:87 */
+    xor t2, t2, a5                      /* tower.duo:83 */
+    and a0, a1, a0                      /* tower.duo:20 */
     xor t1, t1, a0
-    and t1, t1, s0                      /* tower.duo:75 */
-    slli a0, t1, 4                      /* tower.duo:76 */
+    and t1, t1, s0                      /* tower.duo:82 */
+    slli a0, t1, 4                      /* tower.duo:83 */
     xor t1, t1, a0
-    srli a0, t1, 8                      /* tower.duo:80 */
+    srli a0, t1, 8                      /* tower.duo:87 */
     slli a1, t1, 24
     or a0, a0, a1
     or zero, zero, zero                 /* clear */
     srli a1, t2, 8
     slli a5, t2, 24
     or a5, a1, a5
-    or a1, zero, zero                   /* clear circuits.duo:6 */
+    or a1, zero, zero                   /* clear tower.duo:20 */
     and a1, s1, a0
     xor a1, a1, t0
     and s1, s1, a5
@@ -622,7 +465,7 @@ duo_plain_sub_word.1:
     or zero, zero, zero                 /* clear */
     and a3, a3, a0
     xor s1, a1, a3
-    srli a3, t1, 16                     /* tower.duo:81 */
+    srli a3, t1, 16                     /* tower.duo:88 */
     lw a1, 24(sp)                       /* spill */
     slli t1, t1, 16
     or t1, t1, a3
@@ -630,62 +473,62 @@ duo_plain_sub_word.1:
     srli a3, t2, 16
     slli t2, t2, 16
     or t2, a3, t2
-    or a3, zero, zero                   /* clear circuits.duo:6 */
+    or a3, zero, zero                   /* clear tower.duo:20 */
     and a3, a1, t1
     xor a3, a3, s1
     and s1, a1, t2
     xor s1, a3, s1
-    lw a3, 40(sp)                       /* spill tower.duo:83 */
-    or zero, zero, zero                 /* clear circuits.duo:6 */
+    lw a3, 40(sp)                       /* spill tower.duo:90 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
     and t2, a4, t2
     xor t2, t2, s1
     and t1, a4, t1
     xor t2, t2, t1
-    srli t1, t2, 16                     /* tower.duo:82 */
+    srli t1, t2, 16                     /* tower.duo:89 */
     slli t2, t2, 16
     or t1, t1, t2
     or zero, zero, zero                 /* clear */
     srli t2, t0, 16
     slli s1, t0, 16
     or t0, t2, s1
-    and t2, a1, a0                      /* circuits.duo:6 */
+    and t2, a1, a0                      /* tower.duo:20 */
     xor t2, t1, t2
     and s1, a3, a0
     or zero, zero, zero                 /* clear */
     and a1, a1, a5
     xor a1, a1, t2
     and t2, a5, a4
-    srli t1, t0, 24                     /* tower.duo:83 */
-    and a4, a4, a0                      /* circuits.duo:6 */
-    slli t0, t0, 8                      /* tower.duo:83 */
-    xor t2, t2, a1                      /* circuits.duo:6 */
+    srli t1, t0, 24                     /* tower.duo:90 */
+    and a4, a4, a0                      /* tower.duo:20 */
+    slli t0, t0, 8                      /* tower.duo:90 */
+    xor t2, t2, a1                      /* tower.duo:20 */
     xor t2, t2, a4
-    srli a1, t2, 24                     /* tower.duo:83 */
+    srli a1, t2, 24                     /* tower.duo:90 */
     slli t2, t2, 8
     or a1, t2, a1
-    xor s1, s1, a1                      /* circuits.duo:6 */
+    xor s1, s1, a1                      /* tower.duo:20 */
     and t2, a3, a5
-    or t0, t1, t0                       /* tower.duo:83 */
-    lw a1, 0(sp)                        /* clear circuits.duo:6 */
+    or t0, t1, t0                       /* tower.duo:90 */
+    lw a1, 0(sp)                        /* clear tower.duo:20 */
     lw a1, 44(sp)                       /* spill */
     xor a3, s1, t2
-    lui s0, 0xff00f                     /* control tower.duo:50 */
+    lui s0, 0xff00f                     /* control tower.duo:57 */
     addi s0, s0, 240                    /* control */
-    and s1, a1, a5                      /* circuits.duo:6 */
+    and s1, a1, a5                      /* tower.duo:20 */
     xor a3, s1, a3
     and a0, a1, a0
     xor a3, a3, a0
-    srli s1, a3, 8                      /* tower.duo:83 */
+    srli s1, a3, 8                      /* tower.duo:90 */
     slli a3, a3, 24
     or s1, s1, a3
-    andi a3, s1, 255                    /* tower.duo:49 */
-    and t2, s1, s0                      /* tower.duo:50 */
+    andi a3, s1, 255                    /* tower.duo:56 */
+    and t2, s1, s0                      /* tower.duo:57 */
     srli a1, t2, 4
-    srli a0, t0, 8                      /* tower.duo:83 */
+    srli a0, t0, 8                      /* tower.duo:90 */
     slli t1, t0, 24
     or t1, a0, t1
-    andi t0, t1, 255                    /* tower.duo:49 */
-    and a0, s0, t1                      /* tower.duo:50 */
+    andi t0, t1, 255                    /* tower.duo:56 */
+    and a0, s0, t1                      /* tower.duo:57 */
     slli a4, t2, 28
     or t2, a1, a4
     xor a3, a3, t2
@@ -768,32 +611,32 @@ duo_plain_sub_word.1:
     slli t2, t2, 4
     or t2, s1, t2
     xor a3, a3, t2
-    srli s1, a3, 7                      /* tower.duo:22 */
+    srli s1, a3, 7                      /* tower.duo:29 */
     xor t1, s1, a3
     srli t2, t0, 7
     xor s1, t0, t2
     and s1, s1, a2
-    slli a1, s1, 7                      /* tower.duo:23 */
-    lui s0, 13                          /* control tower.duo:22 */
+    slli a1, s1, 7                      /* tower.duo:30 */
+    lui s0, 13                          /* control tower.duo:29 */
     addi s0, s0, -820                   /* control */
     and a0, t1, a2
-    slli t1, a0, 7                      /* tower.duo:23 */
+    slli t1, a0, 7                      /* tower.duo:30 */
     xor a0, a0, a3
     xor t1, a0, t1
     or zero, zero, zero                 /* clear */
     xor t0, t0, s1
     xor t0, t0, a1
-    srli s1, t0, 14                     /* tower.duo:22 */
+    srli s1, t0, 14                     /* tower.duo:29 */
     xor t2, t0, s1
     and t2, t2, s0
-    xor t0, t0, t2                      /* tower.duo:23 */
+    xor t0, t0, t2                      /* tower.duo:30 */
     slli t2, t2, 14
     xor s1, t0, t2
-    or t0, zero, zero                   /* clear tower.duo:22 */
+    or t0, zero, zero                   /* clear tower.duo:29 */
     srli t0, t1, 14
     xor t0, t1, t0
     and t0, s0, t0
-    xor t1, t1, t0                      /* tower.duo:23 */
+    xor t1, t1, t0                      /* tower.duo:30 */
     or zero, zero, zero                 /* clear */
     slli t0, t0, 14
     or zero, zero, zero                 /* clear */
@@ -803,14 +646,14 @@ duo_plain_sub_word.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_plain_sub_word.1, . - duo_plain_sub_word.1
-    duo_record duo_plain_sub_word.1, "routine"
+    .size duo_key_sub_word.0, . - duo_key_sub_word.0
+    duo_record duo_key_sub_word.0, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_chain.2, %function
-duo_chain.2:
-    lw a0, 0(a2)                        /* memory schedule.duo:36 */
+    .type duo_chain.1, %function
+duo_chain.1:
+    lw a0, 0(a2)                        /* memory schedule.duo:35 */
     lw a3, 8(a2)                        /* memory */
     lw a1, 4(a2)                        /* memory */
     lw a4, 12(a2)                       /* memory */
@@ -821,16 +664,16 @@ duo_chain.2:
     xor t2, t2, a1
     xor a1, a3, t1
     lw a3, 28(a2)                       /* memory */
-    sw t1, 0(s0)                        /* memory schedule.duo:37 */
-    xor t1, t2, a4                      /* schedule.duo:36 */
+    sw t1, 0(s0)                        /* memory schedule.duo:36 */
+    xor t1, t2, a4                      /* schedule.duo:35 */
     xor s1, a1, s1
-    sw a1, 8(s0)                        /* memory schedule.duo:37 */
-    xor a0, t1, a0                      /* schedule.duo:36 */
-    sw t2, 4(s0)                        /* memory schedule.duo:37 */
-    xor t2, s1, a5                      /* schedule.duo:36 */
-    sw t1, 12(s0)                       /* memory schedule.duo:37 */
-    xor t1, a0, a3                      /* schedule.duo:36 */
-    sw s1, 16(s0)                       /* memory schedule.duo:37 */
+    sw a1, 8(s0)                        /* memory schedule.duo:36 */
+    xor a0, t1, a0                      /* schedule.duo:35 */
+    sw t2, 4(s0)                        /* memory schedule.duo:36 */
+    xor t2, s1, a5                      /* schedule.duo:35 */
+    sw t1, 12(s0)                       /* memory schedule.duo:36 */
+    xor t1, a0, a3                      /* schedule.duo:35 */
+    sw s1, 16(s0)                       /* memory schedule.duo:36 */
     sw t2, 24(s0)                       /* memory */
     sw a0, 20(s0)                       /* memory */
     sw t1, 28(s0)                       /* memory */
@@ -838,24 +681,24 @@ duo_chain.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_chain.2, . - duo_chain.2
-    duo_record duo_chain.2, "routine"
+    .size duo_chain.1, . - duo_chain.1
+    duo_record duo_chain.1, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
     .balign 4
-    .type duo_transpose.3, %function
-duo_transpose.3:
-    or zero, zero, zero                 /* clear fixsliced.duo:23 */
+    .type duo_transpose.2, %function
+duo_transpose.2:
+    or zero, zero, zero                 /* clear fixsliced.duo:27 */
     srli s1, t1, 1
     xor s1, t2, s1
     lui a2, 0x55555                     /* control */
-    lw a5, 16(sp)                       /* spill */
+    lw a5, 448(sp)                      /* spill */
     addi a2, a2, 1365                   /* control */
     and s1, s1, a2
     xor t2, t2, s1
-    sw t0, 56(sp)                       /* spill */
+    sw t0, 488(sp)                      /* spill */
     slli t0, s1, 1
-    lw s1, 20(sp)                       /* spill */
+    lw s1, 452(sp)                      /* spill */
     xor t0, t1, t0
     srli t1, a0, 1
     xor t1, a1, t1
@@ -877,8 +720,8 @@ duo_transpose.3:
     xor a4, a4, a0
     slli a0, a0, 1
     xor a3, a3, a0
-    sw t1, 20(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
+    sw t1, 452(sp)                      /* spill */
+    lw a0, 456(sp)                      /* spill */
     srli t1, a5, 1
     xor t1, s1, t1
     and t1, t1, a2
@@ -891,25 +734,25 @@ duo_transpose.3:
     xor t1, t1, a5
     slli a5, a5, 2
     xor a3, a3, a5
-    sw t1, 16(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
+    sw t1, 448(sp)                      /* spill */
+    lw a5, 460(sp)                      /* spill */
     srli t1, t0, 4
     xor t1, a3, t1
-    sw s1, 60(sp)                       /* spill */
+    sw s1, 492(sp)                      /* spill */
     lui s1, 0xf0f1                      /* control */
     addi s1, s1, -241                   /* control */
     and t1, t1, s1
     xor s1, a3, t1
     slli t1, t1, 4
-    lw a3, 32(sp)                       /* spill */
+    lw a3, 464(sp)                      /* spill */
     xor t0, t0, t1
-    sw t0, 64(sp)                       /* spill */
-    lw t1, 36(sp)                       /* spill */
+    sw t0, 496(sp)                      /* spill */
+    lw t1, 468(sp)                      /* spill */
     srli t0, a0, 1
     xor t0, a5, t0
-    sw s1, 68(sp)                       /* spill */
+    sw s1, 500(sp)                      /* spill */
     and s1, t0, a2
-    lw t0, 40(sp)                       /* spill */
+    lw t0, 472(sp)                      /* spill */
     xor a5, a5, s1
     slli s1, s1, 1
     xor a0, s1, a0
@@ -919,20 +762,20 @@ duo_transpose.3:
     xor t1, t1, s1
     slli s1, s1, 1
     xor s1, a3, s1
-    sw t1, 24(sp)                       /* spill */
-    lw a3, 44(sp)                       /* spill */
+    sw t1, 456(sp)                      /* spill */
+    lw a3, 476(sp)                      /* spill */
     srli t1, a0, 2
     xor t1, s1, t1
     and t1, t1, s0
     xor s1, t1, s1
-    sw a5, 28(sp)                       /* spill */
+    sw a5, 460(sp)                      /* spill */
     slli a5, t1, 2
     xor t1, a0, a5
-    lw a0, 48(sp)                       /* spill */
+    lw a0, 480(sp)                      /* spill */
     srli a5, t0, 1
-    sw s1, 32(sp)                       /* spill */
+    sw s1, 464(sp)                      /* spill */
     xor a5, a3, a5
-    lw s1, 52(sp)                       /* spill */
+    lw s1, 484(sp)                      /* spill */
     and a5, a5, a2
     xor a3, a3, a5
     slli a5, a5, 1
@@ -957,15 +800,15 @@ duo_transpose.3:
     xor t0, t0, a5
     slli a5, a5, 4
     xor t1, t1, a5
-    sw t0, 40(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
+    sw t0, 472(sp)                      /* spill */
+    lw a5, 460(sp)                      /* spill */
     srli t0, t2, 2
     xor t0, a1, t0
     and t0, t0, s0
-    sw t1, 36(sp)                       /* spill */
+    sw t1, 468(sp)                      /* spill */
     xor a1, a1, t0
     slli t0, t0, 2
-    lw t1, 60(sp)                       /* spill */
+    lw t1, 492(sp)                      /* spill */
     xor t2, t0, t2
     srli t0, a4, 2
     or zero, zero, zero                 /* clear */
@@ -974,18 +817,18 @@ duo_transpose.3:
     xor t1, t1, t0
     slli t0, t0, 2
     xor t0, a4, t0
-    sw t1, 44(sp)                       /* spill */
+    sw t1, 476(sp)                      /* spill */
     srli t1, t2, 4
     xor t1, t0, t1
-    lw a4, 24(sp)                       /* spill */
+    lw a4, 456(sp)                      /* spill */
     and t1, t1, a2
     xor t0, t0, t1
     slli t1, t1, 4
     xor t1, t2, t1
-    sw t0, 28(sp)                       /* spill */
-    lw t2, 20(sp)                       /* spill */
-    sw t1, 24(sp)                       /* spill */
-    lw t0, 16(sp)                       /* spill */
+    sw t0, 460(sp)                      /* spill */
+    lw t2, 452(sp)                      /* spill */
+    sw t1, 456(sp)                      /* spill */
+    lw t0, 448(sp)                      /* spill */
     srli t1, a5, 2
     xor t1, a4, t1
     and t1, t1, s0
@@ -1004,8 +847,8 @@ duo_transpose.3:
     xor a3, a3, a5
     slli a5, a5, 4
     xor t1, t1, a5
-    sw a3, 48(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
+    sw a3, 480(sp)                      /* spill */
+    lw a5, 464(sp)                      /* spill */
     srli a3, t2, 4
     xor a3, t0, a3
     and a3, a3, a2
@@ -1013,9 +856,9 @@ duo_transpose.3:
     slli a3, a3, 4
     xor t2, a3, t2
     srli a3, a5, 4
-    sw t2, 16(sp)                       /* spill */
+    sw t2, 448(sp)                      /* spill */
     xor a3, a0, a3
-    lw t2, 44(sp)                       /* spill */
+    lw t2, 476(sp)                      /* spill */
     and a3, a3, a2
     xor a0, a0, a3
     slli a3, a3, 4
@@ -1032,37 +875,50 @@ duo_transpose.3:
     xor s1, s1, a5
     slli a5, a5, 4
     xor a4, a4, a5
-    lw s0, 56(sp)                       /* spill */
+    lw s0, 488(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.3, . - duo_transpose.3
-    duo_record duo_transpose.3, "routine"
+    .size duo_transpose.2, . - duo_transpose.2
+    duo_record duo_transpose.2, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 5
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
     .balign 4
-    .type duo_store.4, %function
-duo_store.4:
-    lw s1, 4(a2)                        /* memory fixsliced.duo:48 */
+    .type duo_store.3, %function
+duo_store.3:
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw s1, 4(a2)                        /* memory fixsliced.duo:53 */
     lw a0, 28(a2)                       /* memory */
-    andi a3, s0, 3                      /* control fixsliced.duo:47 */
-    lw a4, 20(a2)                       /* memory fixsliced.duo:48 */
-    slli a1, a3, 2                      /* control fixsliced.duo:47 */
-    slli s0, s0, 2                      /* control schedule.duo:17 */
+    andi a3, s0, 3                      /* control fixsliced.duo:52 */
+    lw a4, 20(a2)                       /* memory fixsliced.duo:53 */
+    slli a1, a3, 2                      /* control fixsliced.duo:52 */
+    slli s0, s0, 2                      /* control schedule.duo:23 */
     lui a3, %hi(duo_table.1)            /* control */
     or zero, zero, zero                 /* clear */
     addi a3, a3, %lo(duo_table.1)       /* control */
     add s0, a3, s0                      /* control */
-    lw a3, 0(s0)                        /* memory fixsliced.duo:54 */
-    sw t0, 72(sp)                       /* spill fixsliced.duo:48 */
+    lw a3, 0(s0)                        /* memory fixsliced.duo:59 */
+    sw t0, 504(sp)                      /* spill fixsliced.duo:53 */
     xor t0, s1, a0
     lw a5, 12(a2)                       /* memory */
-    lui s0, %hi(duo_table.2)            /* control fixsliced.duo:47 */
+    lui s0, %hi(duo_table.2)            /* control fixsliced.duo:52 */
     or zero, zero, zero                 /* clear */
     addi s0, s0, %lo(duo_table.2)       /* control */
     or zero, zero, zero                 /* clear */
-    sw t2, 76(sp)                       /* spill */
+    sw t2, 508(sp)                      /* spill */
     add s0, s0, a1                      /* control */
     lw t2, 0(s0)                        /* memory */
     lui s0, %hi(duo_table.3)            /* control */
@@ -1070,10 +926,10 @@ duo_store.4:
     addi s0, s0, %lo(duo_table.3)       /* control */
     or zero, zero, zero                 /* clear */
     add s0, s0, a1                      /* control */
-    and t0, t0, t2                      /* fixsliced.duo:48 */
+    and t0, t0, t2                      /* fixsliced.duo:53 */
     xor t0, s1, t0
-    lw a1, 0(s0)                        /* memory fixsliced.duo:47 */
-    xor s1, a5, s1                      /* fixsliced.duo:48 */
+    lw a1, 0(s0)                        /* memory fixsliced.duo:52 */
+    xor s1, a5, s1                      /* fixsliced.duo:53 */
     and s1, s1, t2
     xor s1, a5, s1
     xor a5, a4, a5
@@ -1082,21 +938,21 @@ duo_store.4:
     xor a4, a0, a4
     and a4, a4, t2
     xor a0, a0, a4
-    sw t1, 80(sp)                       /* spill */
+    sw t1, 512(sp)                      /* spill */
     lw a4, 0(a2)                        /* memory */
-    xor t1, t0, a5                      /* fixsliced.duo:50 */
+    xor t1, t0, a5                      /* fixsliced.duo:55 */
     and t1, t1, a1
-    xor t0, t0, t1                      /* fixsliced.duo:51 */
-    xor t1, a5, t1                      /* fixsliced.duo:52 */
-    sw t1, 44(sp)                       /* spill fixsliced.duo:50 */
-    lw a5, 24(a2)                       /* memory fixsliced.duo:48 */
-    xor t1, s1, a0                      /* fixsliced.duo:50 */
+    xor t0, t0, t1                      /* fixsliced.duo:56 */
+    xor t1, a5, t1                      /* fixsliced.duo:57 */
+    sw t1, 476(sp)                      /* spill fixsliced.duo:55 */
+    lw a5, 24(a2)                       /* memory fixsliced.duo:53 */
+    xor t1, s1, a0                      /* fixsliced.duo:55 */
     and t1, t1, a1
-    xor s1, s1, t1                      /* fixsliced.duo:51 */
-    sw s1, 36(sp)                       /* spill fixsliced.duo:48 */
-    sw t0, 28(sp)                       /* spill */
-    xor t0, a0, t1                      /* fixsliced.duo:52 */
-    xor s1, a4, a5                      /* fixsliced.duo:48 */
+    xor s1, s1, t1                      /* fixsliced.duo:56 */
+    sw s1, 468(sp)                      /* spill fixsliced.duo:53 */
+    sw t0, 460(sp)                      /* spill */
+    xor t0, a0, t1                      /* fixsliced.duo:57 */
+    xor s1, a4, a5                      /* fixsliced.duo:53 */
     lw a0, 8(a2)                        /* memory */
     lw t1, 16(a2)                       /* memory */
     and s1, s1, t2
@@ -1110,31 +966,31 @@ duo_store.4:
     xor t1, a5, t1
     and t1, t1, t2
     xor t1, a5, t1
-    xor t2, s1, a0                      /* fixsliced.duo:50 */
+    xor t2, s1, a0                      /* fixsliced.duo:55 */
     and a5, t2, a1
-    xor t2, s1, a5                      /* fixsliced.duo:51 */
-    xor t2, t2, a3                      /* fixsliced.duo:54 */
-    xor s1, a0, a5                      /* fixsliced.duo:52 */
-    xor a0, a4, t1                      /* fixsliced.duo:50 */
+    xor t2, s1, a5                      /* fixsliced.duo:56 */
+    xor t2, t2, a3                      /* fixsliced.duo:59 */
+    xor s1, a0, a5                      /* fixsliced.duo:57 */
+    xor a0, a4, t1                      /* fixsliced.duo:55 */
     and a0, a0, a1
-    xor a1, a4, a0                      /* fixsliced.duo:51 */
-    xor a4, s1, a3                      /* fixsliced.duo:54 */
+    xor a1, a4, a0                      /* fixsliced.duo:56 */
+    xor a4, s1, a3                      /* fixsliced.duo:59 */
     xor a1, a1, a3
-    xor t1, t1, a0                      /* fixsliced.duo:52 */
-    xor s1, t1, a3                      /* fixsliced.duo:54 */
-    sw s1, 16(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
+    xor t1, t1, a0                      /* fixsliced.duo:57 */
+    xor s1, t1, a3                      /* fixsliced.duo:59 */
+    sw s1, 448(sp)                      /* spill */
+    sw s1, 452(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 48(sp)                       /* spill */
-    sw t0, 52(sp)                       /* spill */
+    sw t0, 480(sp)                      /* spill */
+    sw t0, 484(sp)                      /* spill */
     lw t1, 0(sp)                        /* clear */
-    lw t1, 28(sp)                       /* spill */
+    lw t1, 460(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    sw t1, 24(sp)                       /* spill */
-    lw a0, 36(sp)                       /* spill */
-    sw a0, 32(sp)                       /* spill */
-    lw a3, 44(sp)                       /* spill */
-    sw a3, 40(sp)                       /* spill */
+    sw t1, 456(sp)                      /* spill */
+    lw a0, 468(sp)                      /* spill */
+    sw a0, 464(sp)                      /* spill */
+    lw a3, 476(sp)                      /* spill */
+    sw a3, 472(sp)                      /* spill */
     or t1, zero, zero                   /* clear */
     mv t1, t2                           /* spill */
     or a0, zero, zero                   /* clear */
@@ -1142,98 +998,95 @@ duo_store.4:
     or a3, zero, zero                   /* clear */
     mv a3, a4                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.3             /* control */
+    jal t0, duo_transpose.2             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 80(sp)                       /* spill */
-    lw a5, 64(sp)                       /* spill */
-    lw a2, 76(sp)                       /* spill */
-    sw s1, 84(sp)                       /* spill */
-    sw a0, 92(sp)                       /* spill schedule.duo:17 */
-    lw s1, 0(s0)                        /* memory */
-    sw t2, 88(sp)                       /* spill */
-    lw a0, 36(sp)                       /* spill fixsliced.duo:54 */
-    sw t0, 96(sp)                       /* spill schedule.duo:17 */
+    lw s0, 512(sp)                      /* spill */
+    lw a2, 508(sp)                      /* spill */
+    lw a5, 468(sp)                      /* spill */
+    sw t2, 516(sp)                      /* spill schedule.duo:23 */
+    sw t0, 524(sp)                      /* spill */
     lw t2, 4(s0)                        /* memory */
-    xor t0, a5, s1                      /* stored.duo:11 */
-    lw a5, 24(sp)                       /* spill schedule.duo:17 */
-    xor s1, a0, s1                      /* stored.duo:11 */
-    lw a0, 8(s0)                        /* memory schedule.duo:17 */
-    xor t1, t1, t2                      /* stored.duo:11 */
-    or zero, zero, zero                 /* clear */
-    xor t2, a5, t2
-    lw a5, 12(s0)                       /* memory schedule.duo:17 */
-    sw zero, 0(a2)                      /* clear */
-    sw t0, 0(a2)                        /* memory */
-    lw t0, 16(sp)                       /* spill */
-    xor a1, a1, a5                      /* stored.duo:11 */
-    xor a3, a3, a0
-    xor a4, a5, a4
-    lw a5, 16(s0)                       /* memory schedule.duo:17 */
-    xor a0, t0, a0                      /* stored.duo:11 */
-    lw t0, 68(sp)                       /* spill schedule.duo:17 */
+    sw s1, 520(sp)                      /* spill */
+    lw t0, 496(sp)                      /* spill */
     sw zero, 4(a2)                      /* clear */
-    sw s1, 4(a2)                        /* memory */
-    lw s1, 20(s0)                       /* memory */
+    sw t2, 4(a2)                        /* memory */
+    lw s1, 12(s0)                       /* memory */
+    xor a5, t2, a5
+    xor a5, t0, a5
+    lw t0, 456(sp)                      /* spill */
+    sw zero, 0(a2)                      /* clear */
+    sw a5, 0(a2)                        /* memory */
+    xor a5, t1, s1
+    lw t1, 20(s0)                       /* memory */
+    xor a5, t0, a5
+    lw t0, 448(sp)                      /* spill */
     sw zero, 8(a2)                      /* clear */
-    sw t2, 8(a2)                        /* memory */
-    xor t0, t0, a5                      /* stored.duo:11 */
-    lw t2, 40(sp)                       /* spill schedule.duo:17 */
+    sw a5, 8(a2)                        /* memory */
+    xor a5, a3, t1
+    lw a3, 28(s0)                       /* memory */
+    xor t0, t0, a5
+    or zero, zero, zero                 /* clear */
+    sw zero, 36(a2)                     /* clear */
+    sw t2, 36(a2)                       /* memory */
+    lw a5, 472(sp)                      /* spill */
+    xor a4, a3, a4
+    xor a4, a1, a4
+    lw a1, 480(sp)                      /* spill */
+    xor a5, t2, a5
+    lw t2, 500(sp)                      /* spill */
+    sw a3, 512(sp)                      /* spill */
+    xor a1, s1, a1
     sw zero, 12(a2)                     /* clear */
-    sw t1, 12(a2)                       /* memory */
-    lw t1, 28(sp)                       /* spill */
-    xor a5, t2, a5                      /* stored.duo:11 */
-    lw t2, 24(s0)                       /* memory schedule.duo:17 */
-    sw zero, 16(a2)                     /* clear */
-    sw a0, 16(a2)                       /* memory */
-    lw a0, 48(sp)                       /* spill */
-    sw zero, 20(a2)                     /* clear */
-    sw a3, 20(a2)                       /* memory */
-    xor t1, t1, s1                      /* stored.duo:11 */
-    lw a3, 96(sp)                       /* spill schedule.duo:17 */
-    xor s1, a0, s1                      /* stored.duo:11 */
-    lw a0, 88(sp)                       /* spill schedule.duo:17 */
-    sw zero, 24(a2)                     /* clear */
-    sw a1, 24(a2)                       /* memory */
-    xor a3, a3, t2                      /* stored.duo:11 */
-    lw a1, 92(sp)                       /* spill schedule.duo:17 */
-    sw zero, 28(a2)                     /* clear */
-    sw a4, 28(a2)                       /* memory */
-    sw zero, 32(a2)                     /* clear */
-    sw t0, 32(a2)                       /* memory */
-    lw a4, 28(s0)                       /* memory */
-    xor t0, a1, t2                      /* stored.duo:11 */
-    lw a1, 84(sp)                       /* spill */
-    sw zero, 36(a2)                     /* clear schedule.duo:17 */
-    sw a5, 36(a2)                       /* memory */
-    xor t2, a0, a4                      /* stored.duo:11 */
-    sw zero, 40(a2)                     /* clear schedule.duo:17 */
-    sw t1, 40(a2)                       /* memory */
-    xor t1, a1, a4                      /* stored.duo:11 */
-    sw zero, 44(a2)                     /* clear schedule.duo:17 */
+    sw s1, 12(a2)                       /* memory */
+    xor t2, t2, a5
+    sw zero, 44(a2)                     /* clear */
     sw s1, 44(a2)                       /* memory */
-    sw zero, 48(a2)                     /* clear */
-    sw a3, 48(a2)                       /* memory */
+    lw a5, 460(sp)                      /* spill */
+    xor a0, t1, a0
+    lw s1, 524(sp)                      /* spill */
+    sw zero, 20(a2)                     /* clear */
+    sw t1, 20(a2)                       /* memory */
+    xor a1, a5, a1
+    lw a5, 520(sp)                      /* spill */
     sw zero, 52(a2)                     /* clear */
-    sw t0, 52(a2)                       /* memory */
-    sw zero, 56(a2)                     /* clear */
-    sw t2, 56(a2)                       /* memory */
+    sw t1, 52(a2)                       /* memory */
+    sw zero, 16(a2)                     /* clear */
+    sw t0, 16(a2)                       /* memory */
+    lw t1, 512(sp)                      /* spill */
+    sw zero, 28(a2)                     /* clear */
+    sw a3, 28(a2)                       /* memory */
+    xor s1, s1, a0
+    lw t0, 516(sp)                      /* spill */
     sw zero, 60(a2)                     /* clear */
-    sw t1, 60(a2)                       /* memory */
-    lw s0, 72(sp)                       /* spill */
+    sw a3, 60(a2)                       /* memory */
+    xor a3, t1, a5
+    xor t0, t0, a3
+    or zero, zero, zero                 /* clear */
+    sw zero, 24(a2)                     /* clear */
+    sw a4, 24(a2)                       /* memory */
+    sw zero, 32(a2)                     /* clear */
+    sw t2, 32(a2)                       /* memory */
+    sw zero, 40(a2)                     /* clear */
+    sw a1, 40(a2)                       /* memory */
+    sw zero, 48(a2)                     /* clear */
+    sw s1, 48(a2)                       /* memory */
+    sw zero, 56(a2)                     /* clear */
+    sw t0, 56(a2)                       /* memory */
+    lw s0, 504(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_store.4, . - duo_store.4
-    duo_record duo_store.4, "routine"
+    .size duo_store.3, . - duo_store.3
+    duo_record duo_store.3, "routine"
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12522 modelled cycles, 496 stack bytes, 4768 code bytes
- * interrupts wait for at most 866 modelled cycles
- * 11396 instructions run: 6774 logic, 1502 spill, 1495 clear, 1031 control, 594 memory
+ * 12643 modelled cycles, 956 stack bytes, 4740 code bytes
+ * interrupts wait for at most 853 modelled cycles
+ * 11545 instructions run: 6774 logic, 1715 clear, 1417 spill, 1081 control, 558 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1241,13 +1094,13 @@ duo_store.4:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
-    addi sp, sp, -496                   /* control duo_aes.duo:16 */
-    sw s0, 484(sp)                      /* control */
-    sw s1, 488(sp)                      /* control */
-    sw ra, 492(sp)                      /* control */
+    addi sp, sp, -956                   /* control duo_aes.duo:22 */
+    sw s0, 944(sp)                      /* control */
+    sw s1, 948(sp)                      /* control */
+    sw ra, 952(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 10                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 18                   /* control */
 .Lduo_aes128_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1261,7 +1114,8 @@ duo_aes128_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_expand_enter  /* control */
     nop                                 /* clear */
@@ -1279,9 +1133,9 @@ duo_aes128_expand:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     addi t0, zero, 4                    /* control */
-    addi t1, sp, 132                    /* control */
+    addi t1, sp, 560                    /* control */
 .Lduo_aes128_expand_1:
-    lw t2, 0(a1)                        /* memory schedule.duo:45 */
+    lw t2, 0(a1)                        /* memory schedule.duo:44 */
     addi t0, t0, -1                     /* control */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
@@ -1294,23 +1148,23 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    or zero, zero, zero                 /* clear tower.duo:88 */
+    or zero, zero, zero                 /* clear tower.duo:95 */
     lw t0, 0(a2)                        /* memory */
     lw t1, 4(a2)                        /* memory */
     lw t2, 8(a2)                        /* memory */
-    sw t0, 100(sp)                      /* spill */
-    sw t1, 104(sp)                      /* spill */
-    sw t2, 108(sp)                      /* spill */
+    sw t0, 528(sp)                      /* spill */
+    sw t1, 532(sp)                      /* spill */
+    sw t2, 536(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    sw a2, 112(sp)                      /* spill */
-    sw a0, 116(sp)                      /* spill */
+    sw a2, 540(sp)                      /* spill */
+    sw a0, 544(sp)                      /* spill */
     addi a2, zero, 10                   /* control */
-    addi t0, sp, 132                    /* control */
+    addi t0, sp, 560                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
     addi t1, t1, %lo(duo_table.0)       /* control */
 .Lduo_aes128_expand_2:
-    lw t2, 24(t0)                       /* memory schedule.duo:49 */
+    lw t2, 24(t0)                       /* memory schedule.duo:48 */
     lw a0, 0(sp)                        /* clear */
     lw a0, 28(t0)                       /* memory */
     srli a1, t2, 8
@@ -1322,29 +1176,24 @@ duo_aes128_expand:
     or zero, zero, zero                 /* clear */
     or a0, a3, a0
     or zero, zero, zero                 /* clear */
-    sw a2, 120(sp)                      /* spill */
+    sw a2, 548(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    sw t1, 124(sp)                      /* spill */
-    sw t0, 128(sp)                      /* spill */
-    lw a1, 104(sp)                      /* spill */
-    sw a1, 16(sp)                       /* spill */
-    lw a3, 108(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a3, 20(sp)                       /* spill */
+    sw t1, 552(sp)                      /* spill */
+    sw t0, 556(sp)                      /* spill */
     mv t1, t2                           /* spill */
-    lw a4, 100(sp)                      /* spill */
-    mv t2, a4                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_plain_sub_word.1        /* control */
+    lw t2, 528(sp)                      /* spill */
+    lw a1, 532(sp)                      /* spill */
+    lw a3, 536(sp)                      /* spill */
+    jal t0, duo_key_sub_word.0          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 124(sp)                      /* spill */
-    lw a2, 128(sp)                      /* spill */
+    lw s0, 552(sp)                      /* spill */
+    lw a2, 556(sp)                      /* spill */
     lw t1, 0(s0)                        /* memory */
-    or zero, zero, zero                 /* clear schedule.duo:50 */
+    or zero, zero, zero                 /* clear schedule.duo:49 */
     addi t2, a2, 32                     /* control */
-    lui a0, 0x63636                     /* control schedule.duo:49 */
+    lui a0, 0x63636                     /* control schedule.duo:48 */
     or zero, zero, zero                 /* clear */
     addi a0, a0, 867                    /* control */
     or zero, zero, zero                 /* clear */
@@ -1354,14 +1203,14 @@ duo_aes128_expand:
     mv s0, t2                           /* spill */
     mv t2, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_chain.2                 /* control */
+    jal t0, duo_chain.1                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 128(sp)                      /* spill */
-    lw s0, 124(sp)                      /* spill */
-    lw t0, 120(sp)                      /* spill */
-    addi a2, a2, 32                     /* control schedule.duo:47 */
+    lw a2, 556(sp)                      /* spill */
+    lw s0, 552(sp)                      /* spill */
+    lw t0, 548(sp)                      /* spill */
+    addi a2, a2, 32                     /* control schedule.duo:46 */
     addi t1, s0, 4                      /* control */
     addi s0, t0, -1                     /* control */
     mv t0, a2                           /* spill */
@@ -1384,62 +1233,51 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 112(sp)                      /* spill */
-    addi s0, s0, 12                     /* control */
-    addi a2, zero, 11                   /* control */
-    lw t0, 116(sp)                      /* spill */
-    mv t1, zero                         /* spill */
-    addi t2, sp, 132                    /* control */
+    lw s0, 540(sp)                      /* spill */
+    lw t0, 12(s0)                       /* memory schedule.duo:19 */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 20(s0)                       /* memory */
+    lw s1, 24(s0)                       /* memory */
+    sw t0, 916(sp)                      /* memory schedule.duo:56 */
+    sw t1, 924(sp)                      /* memory */
+    sw t2, 932(sp)                      /* memory */
+    sw s1, 940(sp)                      /* memory */
+    addi s0, zero, 11                   /* control */
+    lw a2, 544(sp)                      /* spill */
+    mv t0, zero                         /* spill */
+    addi t1, sp, 560                    /* control */
 .Lduo_aes128_expand_3:
-    sw a2, 100(sp)                      /* spill */
-    sw s0, 104(sp)                      /* spill */
-    sw t2, 108(sp)                      /* spill */
-    sw t0, 112(sp)                      /* spill */
-    sw t1, 116(sp)                      /* spill */
-    mv a2, t2                           /* spill */
-    mv t2, t0                           /* spill */
-    mv t0, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    mv t1, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_store.4                 /* control */
+    sw s0, 528(sp)                      /* spill */
+    sw t1, 532(sp)                      /* spill */
+    sw a2, 536(sp)                      /* spill */
+    sw t0, 540(sp)                      /* spill */
+    mv s0, t0                           /* spill */
+    mv t2, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    addi t1, sp, 912                    /* control */
+    jal t0, duo_store.3                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 116(sp)                      /* spill */
-    lw t2, 112(sp)                      /* spill */
-    lw a2, 108(sp)                      /* spill */
-    lw t1, 104(sp)                      /* spill */
-    lw t0, 100(sp)                      /* spill */
-    addi s0, s0, 1                      /* control schedule.duo:53 */
-    addi t2, t2, 64                     /* control */
+    lw s0, 540(sp)                      /* spill */
+    lw t2, 536(sp)                      /* spill */
+    lw a2, 532(sp)                      /* spill */
+    lw t0, 528(sp)                      /* spill */
+    addi s0, s0, 1                      /* control schedule.duo:57 */
+    addi t1, t2, 64                     /* control */
     addi a2, a2, 32                     /* control */
-    addi t1, t1, 32                     /* control */
     addi t0, t0, -1                     /* control */
-    mv s1, a2                           /* spill */
-    mv a2, t0                           /* spill */
+    mv t2, s0                           /* spill */
+    mv s0, t0                           /* spill */
     mv t0, t2                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s1, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    mv t1, s1                           /* spill */
-    bnez a2, .Lduo_aes128_expand_3      /* control */
+    mv t2, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    bnez s0, .Lduo_aes128_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:16 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:22 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1453,10 +1291,8 @@ duo_aes128_expand:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 9                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 18                   /* control */
 .Lduo_aes128_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1477,30 +1313,173 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 492(sp)                      /* control */
-    lw s1, 488(sp)                      /* control */
-    lw s0, 484(sp)                      /* control */
-    addi sp, sp, 496                    /* control */
+    lw ra, 952(sp)                      /* control */
+    lw s1, 948(sp)                      /* control */
+    lw s0, 944(sp)                      /* control */
+    addi sp, sp, 956                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words, answers 2a3dc14fc635c0fc"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words, answers 2a3dc14fc635c0fc"
+
+/* duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 616 modelled cycles, 56 stack bytes, 508 code bytes
+ * interrupts wait for at most 930 modelled cycles
+ * 544 instructions run: 280 memory, 92 logic, 73 spill, 52 clear, 47 control
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes128_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes128_remask
+    .type duo_aes128_remask, %function
+duo_aes128_remask:
+    addi sp, sp, -56                    /* control duo_aes.duo:27 */
+    sw s0, 44(sp)                       /* control */
+    sw s1, 48(sp)                       /* control */
+    sw ra, 52(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory schedule.duo:19 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a1, 4(a0)                        /* memory schedule.duo:27 */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    sw t0, 8(sp)                        /* memory */
+    sw t1, 12(sp)                       /* memory */
+    sw t2, 16(sp)                       /* memory */
+    sw a3, 20(sp)                       /* memory */
+    xor t0, t0, a1
+    sw t0, 24(sp)                       /* memory */
+    xor t0, t1, a4
+    sw t0, 28(sp)                       /* memory */
+    xor t0, t2, a5
+    sw t0, 32(sp)                       /* memory */
+    xor t0, a3, s1
+    sw t0, 36(sp)                       /* memory */
+    addi t0, zero, 11                   /* control */
+    lw t1, 24(sp)                       /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw s1, 32(sp)                       /* spill */
+    lw a1, 36(sp)                       /* spill */
+    lw a3, 8(sp)                        /* spill */
+    lw a4, 12(sp)                       /* spill */
+    lw a5, 16(sp)                       /* spill */
+.Lduo_aes128_remask_1:
+    lw a4, 0(a0)                        /* memory schedule.duo:28 */
+    lw a5, 8(a0)                        /* memory */
+    sw t0, 40(sp)                       /* spill */
+    xor t0, a4, t1
+    lw a4, 16(a0)                       /* memory */
+    sw t0, 0(a0)                        /* memory */
+    xor t0, a5, t2
+    lw a5, 24(a0)                       /* memory */
+    sw t0, 8(a0)                        /* memory */
+    xor t0, a4, s1
+    lw a4, 32(a0)                       /* memory */
+    sw t0, 16(a0)                       /* memory */
+    lw a2, 40(sp)                       /* spill */
+    xor t0, a5, a1
+    lw a5, 40(a0)                       /* memory */
+    sw t0, 24(a0)                       /* memory */
+    xor t0, a4, t1
+    lw a4, 48(a0)                       /* memory */
+    sw t0, 32(a0)                       /* memory */
+    xor t0, a5, t2
+    lw a5, 56(a0)                       /* memory */
+    sw t0, 40(a0)                       /* memory */
+    xor t0, a4, s1
+    lw a4, 12(sp)                       /* spill */
+    sw t0, 48(a0)                       /* memory */
+    xor t0, a5, a1
+    lw a5, 16(sp)                       /* spill */
+    sw t0, 56(a0)                       /* memory */
+    sw a3, 4(a0)                        /* memory */
+    sw a3, 36(a0)                       /* memory */
+    sw a4, 12(a0)                       /* memory */
+    sw a4, 44(a0)                       /* memory */
+    or t0, zero, zero                   /* clear */
+    lw t0, 20(sp)                       /* spill */
+    sw a5, 20(a0)                       /* memory */
+    sw a5, 52(a0)                       /* memory */
+    addi a2, a2, -1                     /* control */
+    sw t0, 28(a0)                       /* memory */
+    sw t0, 60(a0)                       /* memory */
+    addi a0, a0, 64                     /* control */
+    mv t0, a2                           /* spill */
+    bnez t0, .Lduo_aes128_remask_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:27 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    lw ra, 52(sp)                       /* control */
+    lw s1, 48(sp)                       /* control */
+    lw s0, 44(sp)                       /* control */
+    addi sp, sp, 56                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_remask, . - duo_aes128_remask
+    duo_record duo_aes128_remask, "duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words, answers 159dab3f0b249b71"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
-    or zero, zero, zero                 /* clear fixsliced.duo:23 */
-    srli a5, t1, 1
-    xor a5, t2, a5
+    or zero, zero, zero                 /* clear fixsliced.duo:27 */
+    srli s1, t1, 1
+    xor s1, t2, s1
     lui a2, 0x55555                     /* control */
     addi a2, a2, 1365                   /* control */
-    and a5, a5, a2
-    slli s1, a5, 1
-    xor t1, t1, s1
-    xor t2, t2, a5
+    and s1, s1, a2
+    slli a5, s1, 1
+    xor t1, t1, a5
+    xor t2, t2, s1
     srli s1, a0, 1
     xor s1, a1, s1
     and s1, s1, a2
@@ -1509,78 +1488,76 @@ duo_transpose.6:
     xor s1, a1, s1
     srli a1, t1, 2
     xor a1, a0, a1
-    lui a5, 0x33333                     /* control */
-    addi a5, a5, 819                    /* control */
-    and a1, a1, a5
-    sw t0, 24(sp)                       /* spill */
-    slli t0, a1, 2
-    xor t0, t1, t0
-    xor t1, a0, a1
+    lui s0, 0x33333                     /* control */
+    sw t0, 456(sp)                      /* spill */
+    lw a5, 448(sp)                      /* spill */
+    addi s0, s0, 819                    /* control */
+    and t0, a1, s0
+    slli a1, t0, 2
+    xor t1, t1, a1
+    xor t0, a0, t0
     srli a0, t2, 2
     xor a0, s1, a0
-    and a0, a0, a5
+    and a0, a0, s0
     slli a1, a0, 2
     xor t2, t2, a1
     xor s1, s1, a0
+    lw a1, 452(sp)                      /* spill */
     srli a0, a3, 1
-    lw a1, 16(sp)                       /* spill */
     xor a0, a4, a0
-    sw s1, 28(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
     and a0, a0, a2
-    sw t1, 32(sp)                       /* spill */
-    slli t1, a0, 1
-    xor t1, a3, t1
+    sw s1, 460(sp)                      /* spill */
+    slli s1, a0, 1
+    xor s1, a3, s1
     xor a0, a4, a0
-    srli a3, a1, 1
-    xor a3, s1, a3
+    srli a3, a5, 1
+    xor a3, a1, a3
     and a3, a3, a2
     slli a4, a3, 1
+    xor a4, a5, a4
+    xor a1, a1, a3
+    srli a3, s1, 2
+    xor a3, a4, a3
+    and a3, a3, s0
+    slli a5, a3, 2
+    xor s1, s1, a5
+    xor a3, a4, a3
+    srli a4, a0, 2
+    xor a4, a1, a4
+    and a4, a4, s0
+    slli a5, a4, 2
+    xor a0, a0, a5
     xor a1, a1, a4
-    xor s1, s1, a3
-    srli a3, t1, 2
-    xor a3, a1, a3
-    and a3, a3, a5
-    slli a4, a3, 2
-    xor t1, t1, a4
-    xor a1, a1, a3
-    srli a3, a0, 2
-    xor a3, s1, a3
-    and a3, a3, a5
-    slli a4, a3, 2
-    xor a0, a0, a4
-    xor s1, s1, a3
-    srli a3, t0, 4
-    xor a3, t1, a3
-    lui a2, 0xf0f1                      /* control */
-    addi a2, a2, -241                   /* control */
-    and a3, a3, a2
-    slli a4, a3, 4
-    xor t0, t0, a4
-    xor t1, t1, a3
-    srli a3, t2, 4
-    lw a4, 32(sp)                       /* spill */
-    xor a3, a0, a3
-    and a3, a3, a2
-    slli a5, a3, 4
+    srli a4, t1, 4
+    xor a4, s1, a4
+    lui s0, 0xf0f1                      /* control */
+    addi s0, s0, -241                   /* control */
+    and a4, a4, s0
+    slli a5, a4, 4
+    xor t1, t1, a5
+    xor s1, s1, a4
+    srli a4, t2, 4
+    xor a4, a0, a4
+    and a4, a4, s0
+    slli a5, a4, 4
     xor t2, t2, a5
-    xor a0, a0, a3
-    srli a3, a4, 4
-    lw a5, 28(sp)                       /* spill */
-    xor a3, a1, a3
-    and a3, a3, a2
-    sw t0, 16(sp)                       /* spill */
-    slli t0, a3, 4
-    xor t0, a4, t0
-    xor a1, a1, a3
+    xor a0, a0, a4
+    lw a5, 460(sp)                      /* spill */
+    srli a4, t0, 4
+    xor a4, a3, a4
+    and a4, a4, s0
+    sw t1, 448(sp)                      /* spill */
+    slli t1, a4, 4
+    xor t0, t0, t1
+    xor t1, a3, a4
     srli a3, a5, 4
-    xor a3, s1, a3
-    and a3, a3, a2
+    xor a3, a1, a3
+    and a3, a3, s0
     slli a4, a3, 4
     xor a4, a5, a4
-    xor s1, s1, a3
-    lw a2, 24(sp)                       /* spill */
-    jr a2                               /* control */
+    xor a1, a1, a3
+    lw s0, 456(sp)                      /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1589,125 +1566,81 @@ duo_transpose.6:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_start.7, %function
-duo_start.7:
-    lw a0, 0(a2)                        /* memory fixsliced.duo:38 */
-    lw a1, 16(a2)                       /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 20(a2)                       /* memory */
-    lw a5, 8(a2)                        /* memory */
-    lw s1, 24(a2)                       /* memory */
-    sw t0, 36(sp)                       /* spill */
-    lw t0, 12(a2)                       /* memory */
-    sw t2, 40(sp)                       /* spill */
-    lw t2, 28(a2)                       /* memory */
-    sw t1, 44(sp)                       /* spill */
-    sw t0, 16(sp)                       /* spill */
-    sw t2, 20(sp)                       /* spill */
-    mv t1, a0                           /* spill */
-    mv t2, a1                           /* spill */
-    mv a0, a3                           /* spill */
-    mv a1, a4                           /* spill */
-    mv a3, a5                           /* spill */
-    mv a4, s1                           /* spill */
+    .type duo_enter.7, %function
+duo_enter.7:
+    lw t2, 0(a2)                        /* memory fixsliced.duo:43 */
+    lw a0, 16(a2)                       /* memory */
+    lw a1, 4(a2)                        /* memory */
+    lw a3, 20(a2)                       /* memory */
+    lw a4, 8(a2)                        /* memory */
+    lw a5, 24(a2)                       /* memory */
+    lw s1, 12(a2)                       /* memory */
+    sw t0, 464(sp)                      /* spill */
+    lw t0, 28(a2)                       /* memory */
+    sw t1, 468(sp)                      /* spill */
+    sw s0, 472(sp)                      /* spill */
+    sw s1, 448(sp)                      /* spill */
+    sw t0, 452(sp)                      /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    mv a0, a1                           /* spill */
+    mv a1, a3                           /* spill */
+    mv a3, a4                           /* spill */
+    mv a4, a5                           /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 44(sp)                       /* spill */
-    lw a3, 16(sp)                       /* spill */
-    lw a5, 0(s0)                        /* memory boundary.duo:5 */
-    sw s1, 48(sp)                       /* spill fixsliced.duo:105 */
-    lw s1, 0(a2)                        /* memory */
-    sw a1, 52(sp)                       /* spill */
-    lw a1, 40(sp)                       /* spill */
-    sw a0, 56(sp)                       /* spill */
-    lw a0, 4(a2)                        /* memory */
-    xor a3, a3, a5                      /* boundary.duo:5 */
-    sw t1, 60(sp)                       /* spill */
-    lw t1, 4(s0)                        /* memory */
-    xor s1, a3, s1                      /* fixsliced.duo:105 */
-    lw a3, 8(a2)                        /* memory */
-    sw s1, 0(a1)                        /* memory */
-    xor t2, t2, t1                      /* boundary.duo:5 */
-    xor a0, a5, a0                      /* fixsliced.duo:105 */
-    xor t2, t2, a3
-    lw s1, 8(s0)                        /* memory boundary.duo:5 */
-    lw a5, 12(a2)                       /* memory fixsliced.duo:105 */
-    sw t2, 8(a1)                        /* memory */
-    sw a0, 4(a1)                        /* memory */
-    lw t2, 16(a2)                       /* memory */
-    xor t1, t1, a5
-    sw t1, 12(a1)                       /* memory */
-    xor t0, t0, s1                      /* boundary.duo:5 */
-    lw t1, 12(s0)                       /* memory */
-    lw a0, 20(a2)                       /* memory fixsliced.duo:105 */
-    xor t0, t0, t2
-    lw t2, 24(a2)                       /* memory */
-    sw t0, 16(a1)                       /* memory */
-    xor t0, a4, t1                      /* boundary.duo:5 */
-    xor s1, s1, a0                      /* fixsliced.duo:105 */
-    lw a0, 16(s0)                       /* memory boundary.duo:5 */
-    lw a3, 28(a2)                       /* memory fixsliced.duo:105 */
-    xor t0, t0, t2
-    lw t2, 32(a2)                       /* memory */
-    lw a4, 60(sp)                       /* spill */
-    sw t0, 24(a1)                       /* memory */
-    sw s1, 20(a1)                       /* memory */
-    xor t1, t1, a3
-    lw t0, 36(a2)                       /* memory */
-    sw t1, 28(a1)                       /* memory */
-    xor t1, a4, a0                      /* boundary.duo:5 */
-    lw s1, 20(s0)                       /* memory */
-    xor t1, t1, t2                      /* fixsliced.duo:105 */
-    lw t2, 56(sp)                       /* spill */
-    lw a3, 40(a2)                       /* memory */
-    sw t1, 32(a1)                       /* memory */
-    lw t1, 24(s0)                       /* memory boundary.duo:5 */
-    or zero, zero, zero                 /* clear fixsliced.duo:105 */
-    xor t0, a0, t0
-    lw a0, 44(a2)                       /* memory */
-    xor t2, t2, s1                      /* boundary.duo:5 */
-    xor t2, t2, a3                      /* fixsliced.duo:105 */
-    lw a3, 48(a2)                       /* memory */
-    lw a4, 52(sp)                       /* spill */
-    sw t2, 40(a1)                       /* memory */
-    sw t0, 36(a1)                       /* memory */
-    xor t0, s1, a0
-    lw t2, 52(a2)                       /* memory */
-    sw t0, 44(a1)                       /* memory */
-    or zero, zero, zero                 /* clear boundary.duo:5 */
-    xor t0, a4, t1
+    lw s0, 472(sp)                      /* spill */
+    lw a2, 468(sp)                      /* spill */
+    lw a3, 448(sp)                      /* spill */
+    lw a5, 0(s0)                        /* memory boundary.duo:7 */
+    sw a1, 476(sp)                      /* spill */
+    lw a1, 4(s0)                        /* memory */
+    sw a5, 4(a2)                        /* memory fixsliced.duo:130 */
+    xor a3, a3, a5                      /* boundary.duo:7 */
+    lw a5, 8(s0)                        /* memory */
+    sw a3, 0(a2)                        /* memory fixsliced.duo:130 */
+    sw a1, 12(a2)                       /* memory */
+    xor t2, t2, a1                      /* boundary.duo:7 */
+    lw a1, 12(s0)                       /* memory */
+    sw t2, 8(a2)                        /* memory fixsliced.duo:130 */
+    sw a5, 20(a2)                       /* memory */
+    xor t0, t0, a5                      /* boundary.duo:7 */
+    lw t2, 16(s0)                       /* memory */
+    sw t0, 16(a2)                       /* memory fixsliced.duo:130 */
+    sw a1, 28(a2)                       /* memory */
+    xor t0, a4, a1                      /* boundary.duo:7 */
+    lw a1, 20(s0)                       /* memory */
+    sw t0, 24(a2)                       /* memory fixsliced.duo:130 */
+    sw t2, 36(a2)                       /* memory */
+    xor t0, s1, t2                      /* boundary.duo:7 */
+    lw t2, 24(s0)                       /* memory */
+    sw t0, 32(a2)                       /* memory fixsliced.duo:130 */
+    sw a1, 44(a2)                       /* memory */
+    xor t0, a0, a1                      /* boundary.duo:7 */
     lw s1, 28(s0)                       /* memory */
-    or zero, zero, zero                 /* clear fixsliced.duo:105 */
-    xor t0, t0, a3
-    lw a0, 48(sp)                       /* spill */
-    lw a3, 56(a2)                       /* memory */
-    sw t0, 48(a1)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, t2
-    xor t0, a0, s1                      /* boundary.duo:5 */
-    xor t0, t0, a3                      /* fixsliced.duo:105 */
-    sw t0, 56(a1)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 52(a1)                       /* memory */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 60(a2)                       /* memory */
-    xor t0, s1, t0
-    sw t0, 60(a1)                       /* memory */
-    lw s0, 36(sp)                       /* spill */
+    lw a0, 476(sp)                      /* spill */
+    sw t0, 40(a2)                       /* memory fixsliced.duo:130 */
+    sw t2, 52(a2)                       /* memory */
+    xor t0, t1, t2                      /* boundary.duo:7 */
+    sw t0, 48(a2)                       /* memory fixsliced.duo:130 */
+    sw s1, 60(a2)                       /* memory */
+    xor t0, a0, s1                      /* boundary.duo:7 */
+    sw t0, 56(a2)                       /* memory fixsliced.duo:130 */
+    lw s0, 464(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.7, . - duo_start.7
-    duo_record duo_start.7, "routine"
+    .size duo_enter.7, . - duo_enter.7
+    duo_record duo_enter.7, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_sub_bytes.8, %function
-duo_sub_bytes.8:
+    .type duo_start.8, %function
+duo_start.8:
     or zero, zero, zero                 /* clear */
     sw t0, 8(sp)                        /* spill */
     mv t2, zero                         /* clear */
@@ -1727,637 +1660,1227 @@ duo_sub_bytes.8:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    lw t1, 0(a2)                        /* memory sbox.duo:18 */
-    lw s1, 48(a2)                       /* memory */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 52(a2)                       /* memory */
-    lw a4, 24(a2)                       /* memory */
-    lw t2, 16(a2)                       /* memory */
+    lw t1, 4(a2)                        /* memory fixsliced.duo:135 */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 20(a2)                       /* memory */
     lw a1, 28(a2)                       /* memory */
-    xor a5, t1, s1                      /* sbox.duo:19 */
-    lw t1, 20(a2)                       /* memory sbox.duo:18 */
-    xor a0, a3, a0                      /* sbox.duo:19 */
-    sw t0, 16(sp)                       /* spill sbox.duo:18 */
-    xor t0, a4, t2                      /* sbox.duo:19 */
-    lw a4, 32(a2)                       /* memory sbox.duo:18 */
-    sw t2, 20(sp)                       /* spill */
-    xor t2, t1, a1                      /* sbox.duo:19 */
-    sw a3, 28(sp)                       /* spill */
-    xor a3, a5, t0
-    xor t0, t0, a4                      /* sbox.duo:20 */
-    lw a1, 0(sp)                        /* clear sbox.duo:18 */
-    lw a1, 36(a2)                       /* memory */
-    sw t1, 24(sp)                       /* spill sbox.duo:19 */
-    xor t1, a0, t2
-    sw s1, 40(sp)                       /* spill circuits.duo:6 */
-    xor s1, a1, t2                      /* sbox.duo:20 */
-    sw a1, 32(sp)                       /* spill circuits.duo:6 */
-    lw t2, 40(a2)                       /* memory sbox.duo:18 */
-    and a1, a3, t0                      /* circuits.duo:6 */
-    xor a1, a1, a4
-    and a4, a3, s1
-    xor a4, a1, a4
-    sw a3, 36(sp)                       /* spill */
-    xor a3, t0, t2                      /* sbox.duo:20 */
-    and t2, t1, s1                      /* circuits.duo:6 */
-    xor t2, t2, a4
-    and a1, t1, t0
-    xor a1, t2, a1
-    lw a4, 56(a2)                       /* memory sbox.duo:18 */
-    lw t2, 44(a2)                       /* memory */
-    sw a1, 44(sp)                       /* spill sbox.duo:20 */
-    xor a3, a5, a3                      /* sbox.duo:21 */
-    lw a1, 40(sp)                       /* spill sbox.duo:20 */
-    sw a5, 48(sp)                       /* spill sbox.duo:18 */
-    xor t2, s1, t2                      /* sbox.duo:20 */
-    lw a5, 60(a2)                       /* memory sbox.duo:18 */
-    sw t1, 52(sp)                       /* spill */
-    xor t2, a0, t2                      /* sbox.duo:21 */
-    lw t1, 28(sp)                       /* spill sbox.duo:18 */
-    sw a0, 56(sp)                       /* spill sbox.duo:21 */
-    xor a0, a3, a4
-    sw a3, 60(sp)                       /* spill */
-    xor a1, a0, a1
-    lw a3, 36(sp)                       /* spill */
-    sw a0, 40(sp)                       /* spill */
-    sw t2, 64(sp)                       /* spill */
-    xor t2, t2, a5
-    lw a0, 20(sp)                       /* spill */
-    xor t1, t2, t1
-    lw a0, 52(sp)                       /* spill */
-    sw t0, 68(sp)                       /* spill sbox.duo:22 */
-    xor t0, a1, t0
-    sw t2, 28(sp)                       /* spill sbox.duo:21 */
-    sw s1, 72(sp)                       /* spill sbox.duo:22 */
-    lw t2, 20(sp)                       /* spill */
-    xor s1, t1, s1
-    lw t2, 20(sp)                       /* spill */
-    sw s1, 76(sp)                       /* spill */
-    xor s1, a3, a4
-    lw a3, 76(sp)                       /* spill */
-    sw a4, 80(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    xor a0, a5, a0
-    lw a4, 76(sp)                       /* spill */
-    sw a1, 88(sp)                       /* spill */
-    sw a5, 84(sp)                       /* spill */
-    xor a5, a1, t2
-    lw a1, 80(sp)                       /* spill */
-    sw a5, 92(sp)                       /* spill */
-    sw t1, 96(sp)                       /* spill sbox.duo:23 */
-    xor t1, a3, t1                      /* sbox.duo:22 */
-    xor a5, t0, t2                      /* sbox.duo:23 */
-    xor t2, t2, s1
-    sw t1, 20(sp)                       /* spill */
-    xor t1, a3, a4
-    xor a3, a3, a0
-    sw a3, 24(sp)                       /* spill circuits.duo:6 */
-    and a3, a5, a1
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 84(sp)                       /* spill */
-    xor a3, t2, a3
-    sw t0, 100(sp)                      /* spill */
-    lw t2, 8(a2)                        /* memory sbox.duo:18 */
-    and t0, a5, a4                      /* circuits.duo:6 */
-    xor t0, t0, a3
-    and a3, a4, t1
-    xor a3, t0, a3
-    sw t1, 116(sp)                      /* spill */
-    and t0, t1, a1
+    lw a3, 36(a2)                       /* memory */
+    lw a4, 44(a2)                       /* memory */
+    lw a5, 52(a2)                       /* memory */
+    lw s1, 60(a2)                       /* memory */
+    sw t0, 448(sp)                      /* spill */
+    lw t0, 4(s0)                        /* memory */
+    sw s1, 452(sp)                      /* spill */
+    lw s1, 12(s0)                       /* memory */
+    sw a5, 456(sp)                      /* spill */
+    lw a5, 20(s0)                       /* memory */
+    sw zero, 460(sp)                    /* clear */
+    sw a4, 460(sp)                      /* spill */
+    lw a4, 28(s0)                       /* memory */
+    sw t1, 156(sp)                      /* memory */
+    sw t2, 160(sp)                      /* memory */
+    sw a1, 164(sp)                      /* memory */
+    sw t0, 80(sp)                       /* memory */
+    sw s1, 84(sp)                       /* memory */
+    sw a5, 88(sp)                       /* memory */
+    sw a4, 92(sp)                       /* memory */
+    sw a4, 464(sp)                      /* spill */
+    xor a4, t1, t2
+    sw a3, 468(sp)                      /* spill */
+    xor a3, a4, a0
+    sw a3, 168(sp)                      /* memory */
+    sw a0, 472(sp)                      /* spill */
+    xor a0, a3, a1
+    sw a3, 476(sp)                      /* spill */
+    xor a3, t1, t0
+    sw t1, 480(sp)                      /* spill */
+    xor a3, a0, a3
+    lw t1, 472(sp)                      /* spill */
+    sw a3, 128(sp)                      /* memory */
+    xor a3, a4, a1
+    sw a4, 484(sp)                      /* spill */
+    xor a4, t2, s1
+    sw t2, 488(sp)                      /* spill */
+    xor a4, a3, a4
+    lw t2, 468(sp)                      /* spill */
+    xor t1, t1, a5
+    xor t1, a0, t1
+    sw a4, 132(sp)                      /* memory */
+    xor t2, t2, t0
+    lw a4, 460(sp)                      /* spill */
+    sw t1, 136(sp)                      /* memory */
+    xor t2, a1, t2
+    lw t1, 488(sp)                      /* spill */
+    sw t0, 492(sp)                      /* spill */
+    xor t0, a4, s1
+    lw a4, 456(sp)                      /* spill */
+    sw t2, 140(sp)                      /* memory */
     xor t0, a3, t0
-    sw t0, 104(sp)                      /* spill sbox.duo:24 */
-    xor t0, a5, a1
-    lw a3, 48(sp)                       /* spill */
-    lw a3, 12(a2)                       /* memory sbox.duo:18 */
-    xor a1, a4, t1                      /* sbox.duo:24 */
-    lw a4, 48(sp)                       /* spill */
-    xor t0, t2, t0
-    lw t2, 40(sp)                       /* spill */
-    xor s1, s1, t0                      /* sbox.duo:25 */
-    xor a3, a1, a3                      /* sbox.duo:24 */
-    lw a1, 56(sp)                       /* spill sbox.duo:25 */
-    xor a0, a3, a0
-    sw t0, 108(sp)                      /* spill */
-    xor t0, a4, a5                      /* sbox.duo:24 */
-    lw a4, 28(sp)                       /* spill */
-    xor t1, t1, a1
-    sw a5, 112(sp)                      /* spill */
-    and a1, t2, t0                      /* circuits.duo:6 */
-    xor a1, s1, a1
-    sw s1, 124(sp)                      /* spill */
-    lw a5, 100(sp)                      /* spill */
-    and s1, t2, t1
-    xor a1, s1, a1
-    lw s1, 108(sp)                      /* spill */
-    sw a3, 128(sp)                      /* spill */
-    sw a0, 120(sp)                      /* spill */
-    and a0, a4, t1
-    lw a3, 76(sp)                       /* spill */
-    xor a1, a0, a1
-    lw a0, 128(sp)                      /* spill */
-    and a0, a4, t0
-    xor a1, a0, a1
-    lw a0, 128(sp)                      /* spill */
-    xor a5, a5, t0                      /* sbox.duo:25 */
-    lw a0, 128(sp)                      /* spill */
-    sw t0, 132(sp)                      /* spill */
-    xor t0, t2, s1                      /* sbox.duo:26 */
-    xor a3, t1, a3                      /* sbox.duo:25 */
-    xor a4, a4, a0                      /* sbox.duo:26 */
-    and t2, s1, a5                      /* circuits.duo:6 */
-    xor t2, a1, t2
-    sw a5, 140(sp)                      /* spill */
-    sw t1, 136(sp)                      /* spill sbox.duo:26 */
-    and a5, a0, a5                      /* circuits.duo:6 */
-    lw t1, 100(sp)                      /* spill */
-    xor t2, t2, a5
-    and a0, a3, a0
-    xor t2, t2, a0
-    lw a5, 92(sp)                       /* spill */
-    and s1, s1, a3
-    xor s1, t2, s1
-    lw a0, 76(sp)                       /* spill */
-    sw s1, 144(sp)                      /* spill */
-    lw t2, 140(sp)                      /* spill */
-    and s1, t1, t0
-    xor a1, s1, a1
-    and t1, t1, a4
-    xor t1, t1, a1
-    lw s1, 20(sp)                       /* spill */
-    and a1, a0, a4
-    sw a4, 148(sp)                      /* spill */
-    xor t1, a1, t1
-    lw a1, 108(sp)                      /* spill */
-    lw a1, 124(sp)                      /* spill */
-    and a0, a0, t0
-    lw a4, 108(sp)                      /* spill */
-    xor t1, t1, a0
-    xor t2, a5, t2                      /* sbox.duo:27 */
-    lw a0, 120(sp)                      /* spill circuits.duo:6 */
-    sw t2, 160(sp)                      /* spill sbox.duo:27 */
-    sw t0, 152(sp)                      /* spill circuits.duo:6 */
-    lw t2, 128(sp)                      /* spill */
-    sw t1, 156(sp)                      /* spill */
-    lw t0, 144(sp)                      /* spill */
-    lw t0, 144(sp)                      /* spill sbox.duo:27 */
-    xor t1, s1, a3
-    xor t2, a0, t2
-    lw a0, 160(sp)                      /* spill circuits.duo:6 */
-    sw a3, 164(sp)                      /* spill sbox.duo:27 */
-    xor a3, a1, a4
-    and a4, a3, a5                      /* circuits.duo:6 */
-    xor a4, a4, t0
-    and t0, a3, s1
-    sw a3, 168(sp)                      /* spill */
-    xor t0, t0, a4
-    lw a3, 88(sp)                       /* spill */
-    and a4, s1, t2
-    lw s1, 120(sp)                      /* spill */
-    and a5, a5, t2
-    xor a4, t0, a4
-    xor a4, a5, a4
-    sw a4, 176(sp)                      /* spill */
-    lw t0, 60(sp)                       /* spill */
-    and a5, a1, a0
-    xor a4, a3, a5
-    sw t2, 172(sp)                      /* spill */
-    and t2, a0, s1
-    xor t2, a4, t2
-    lw a0, 144(sp)                      /* spill */
-    lw a5, 64(sp)                       /* spill */
-    and a4, t1, s1
-    sw t1, 180(sp)                      /* spill sbox.duo:28 */
-    xor a4, a4, t2                      /* circuits.duo:6 */
-    and t2, t1, a1
-    xor t1, a4, t2
-    xor t2, s1, a5                      /* sbox.duo:28 */
-    lw s1, 96(sp)                       /* spill */
-    xor a4, t0, a1
-    and a1, a3, a4                      /* circuits.duo:6 */
-    xor a0, a1, a0
-    or zero, zero, zero                 /* clear */
-    and a3, a3, t2
-    lw a1, 176(sp)                      /* spill */
-    sw t2, 144(sp)                      /* spill */
-    xor a3, a0, a3
-    or zero, zero, zero                 /* clear */
-    and a0, t2, s1
-    lw t2, 104(sp)                      /* spill */
-    xor a0, a0, a3
-    and a3, s1, a4
-    xor a3, a0, a3
-    lw a0, 48(sp)                       /* spill */
-    xor a3, t1, a3                      /* sbox.duo:29 */
-    xor a1, a1, a3                      /* sbox.duo:30 */
-    xor a3, t0, a3                      /* sbox.duo:29 */
-    sw a3, 176(sp)                      /* spill circuits.duo:6 */
-    sw a4, 184(sp)                      /* spill */
-    lw a3, 156(sp)                      /* spill */
-    and a4, t0, a0
-    xor a4, t1, a4
-    lw t1, 56(sp)                       /* spill */
-    or zero, zero, zero                 /* clear sbox.duo:32 */
-    xor t2, a1, t2
-    sw t2, 104(sp)                      /* spill circuits.duo:6 */
-    and t0, t0, t1
-    xor t0, t0, a4
-    and t2, t1, a5
-    lw t1, 44(sp)                       /* spill */
-    xor t2, t0, t2
-    lw t0, 120(sp)                      /* spill */
-    and a4, a0, a5
-    xor t2, a4, t2
-    xor t2, a0, t2                      /* sbox.duo:30 */
-    xor a0, a3, t2
-    lw a3, 56(sp)                       /* spill */
-    lw a4, 32(sp)                       /* spill */
-    xor t1, t2, t1                      /* sbox.duo:31 */
-    xor t1, t1, a1
-    xor t2, s1, t0                      /* sbox.duo:29 */
-    xor a1, a5, t2
-    lw a5, 24(sp)                       /* spill */
-    xor s1, a3, s1                      /* sbox.duo:30 */
-    lw a3, 24(sp)                       /* spill */
-    lw a5, 176(sp)                      /* spill */
-    xor a4, s1, a4                      /* sbox.duo:31 */
-    xor a5, t0, s1                      /* sbox.duo:30 */
-    xor t0, t2, t0
-    lw s1, 176(sp)                      /* spill */
-    xor a4, a4, t0                      /* sbox.duo:31 */
-    xor t0, t0, a3                      /* sbox.duo:32 */
-    xor a3, a5, a1                      /* sbox.duo:31 */
-    sw a5, 24(sp)                       /* spill circuits.duo:6 */
-    xor s1, a0, s1                      /* sbox.duo:31 */
-    lw a5, 104(sp)                      /* spill circuits.duo:6 */
-    sw t2, 32(sp)                       /* spill sbox.duo:30 */
-    and t2, s1, t1                      /* circuits.duo:6 */
-    xor t2, t2, a1
-    and s1, s1, a4
-    sw a1, 156(sp)                      /* spill */
-    and a1, a4, a3
-    xor s1, s1, t2
-    xor a1, s1, a1
-    and t2, a5, a3
-    and s1, a3, t1
-    xor s1, a1, s1
-    sw a3, 188(sp)                      /* spill */
-    sw a0, 44(sp)                       /* spill */
-    xor a0, s1, a0                      /* sbox.duo:32 */
-    and a1, a5, a0                      /* circuits.duo:6 */
-    xor a1, a1, s1
-    xor t2, a1, t2
-    xor a1, a5, t1                      /* sbox.duo:33 */
-    lw a5, 156(sp)                      /* spill */
-    and a0, t0, a0                      /* circuits.duo:6 */
-    xor s1, s1, a1                      /* sbox.duo:33 */
-    sw s1, 104(sp)                      /* spill circuits.duo:6 */
-    and s1, t0, a3
+    lw t2, 452(sp)                      /* spill */
+    sw s1, 496(sp)                      /* spill */
+    sw a0, 500(sp)                      /* spill */
+    lw s1, 464(sp)                      /* spill */
+    sw t0, 144(sp)                      /* memory */
+    lw a0, 480(sp)                      /* spill */
+    xor t0, t1, a1
+    sw a3, 504(sp)                      /* spill */
+    xor a3, a4, a5
+    sw a5, 508(sp)                      /* spill */
+    xor a3, t0, a3
+    lw a5, 472(sp)                      /* spill */
+    sw a3, 148(sp)                      /* memory */
     xor s1, t2, s1
     xor s1, a0, s1
-    lw t2, 104(sp)                      /* spill */
-    xor t0, a4, t0                      /* sbox.duo:33 */
-    xor a0, a5, t0
-    or zero, zero, zero                 /* clear circuits.duo:6 */
-    and a3, a1, s1
-    xor a3, a3, t1
-    or zero, zero, zero                 /* clear */
-    and a1, a1, a5
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, a3
-    and a3, a5, t0
-    xor a1, a1, a3
-    or a3, zero, zero                   /* clear */
-    and a3, s1, t0
-    xor t0, a1, a3
-    lw a1, 176(sp)                      /* spill */
-    xor a3, t2, t0                      /* sbox.duo:34 */
-    sw t0, 192(sp)                      /* spill */
-    xor t0, t1, a3                      /* sbox.duo:35 */
-    lw t1, 44(sp)                       /* spill sbox.duo:34 */
-    xor a3, a3, s1                      /* sbox.duo:35 */
-    xor s1, t2, s1
-    sw s1, 200(sp)                      /* spill circuits.duo:6 */
-    sw t0, 44(sp)                       /* spill */
-    lw s1, 100(sp)                      /* spill */
-    sw a3, 196(sp)                      /* spill sbox.duo:34 */
-    xor t0, a4, a0
-    and a3, t2, a1                      /* circuits.duo:6 */
-    xor a3, a3, t1
-    and t1, a1, a0
-    xor t1, a3, t1
-    lw a1, 192(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    and t2, a5, t2
-    sw a4, 204(sp)                      /* spill */
-    and a3, a5, a0
-    xor a3, t1, a3
-    xor t2, t2, a3
-    lw t1, 76(sp)                       /* spill sbox.duo:35 */
-    xor a0, a5, a0
-    xor a3, a4, t0
-    xor t0, t0, a5
-    and a5, s1, a1                      /* circuits.duo:6 */
-    xor a5, t0, a5
-    sw t0, 100(sp)                      /* spill */
-    and t0, s1, a4
-    lw s1, 44(sp)                       /* spill */
-    xor a5, t0, a5
-    lw t0, 176(sp)                      /* spill */
-    and a4, t1, a4
-    xor a5, a4, a5
-    lw a4, 24(sp)                       /* spill */
-    and a1, a1, t1
-    xor a1, a5, a1
-    lw t1, 200(sp)                      /* spill */
-    lw a5, 168(sp)                      /* spill */
-    sw a0, 104(sp)                      /* spill */
-    and a0, t2, s1
-    xor t0, t0, a0
-    sw a1, 44(sp)                       /* spill */
-    lw a0, 104(sp)                      /* spill */
-    and a1, a4, s1
-    xor t1, t1, t2                      /* sbox.duo:36 */
-    sw t1, 76(sp)                       /* spill circuits.duo:6 */
-    lw s1, 156(sp)                      /* spill sbox.duo:36 */
-    and t1, t2, a3                      /* circuits.duo:6 */
+    sw s1, 152(sp)                      /* memory */
+    lw a3, 460(sp)                      /* spill */
+    xor s1, a5, a1
+    xor a5, t1, a5
+    lw t1, 504(sp)                      /* spill */
+    xor a5, a5, a1
+    sw t0, 512(sp)                      /* spill */
+    xor t0, a3, t2
+    sw s1, 172(sp)                      /* memory */
+    xor t2, s1, a4
+    sw a5, 176(sp)                      /* memory */
+    sw t0, 76(sp)                       /* memory */
     xor t1, t1, t0
-    and t0, a3, a4
-    xor t0, t1, t0
-    lw t1, 172(sp)                      /* spill sbox.duo:36 */
-    xor t0, a1, t0                      /* circuits.duo:6 */
-    and a3, a5, t0
-    xor a1, a0, a4                      /* sbox.duo:36 */
-    xor a3, a1, a3                      /* circuits.duo:6 */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 168(sp)                      /* spill */
-    and a1, a5, s1
-    xor a1, a3, a1
-    lw a5, 92(sp)                       /* spill */
-    and a3, t1, s1
-    xor a1, a3, a1
-    lw a3, 112(sp)                      /* spill */
-    and t1, t1, t0
-    xor a1, a1, t1
-    and t1, a5, t0
-    xor t1, t1, a0
-    and a0, a5, s1
-    xor a0, t1, a0
-    lw t1, 20(sp)                       /* spill */
-    lw a5, 116(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 20(sp)                       /* spill */
-    and s1, t1, s1
-    xor s1, s1, a0
-    lw a1, 80(sp)                       /* spill */
-    and t1, t1, t0
-    lw a0, 188(sp)                      /* spill */
-    xor t1, s1, t1
-    xor t0, t0, t2                      /* sbox.duo:38 */
-    and s1, a3, t2                      /* circuits.duo:6 */
-    xor s1, t1, s1
-    sw t1, 24(sp)                       /* spill */
-    and a3, a4, a3
-    lw t1, 48(sp)                       /* spill */
-    xor a3, s1, a3
-    or zero, zero, zero                 /* clear */
-    and s1, a5, a4
-    or zero, zero, zero                 /* clear */
-    xor a3, s1, a3
-    and a5, a5, t2
-    lw s1, 84(sp)                       /* spill */
-    xor a3, a3, a5
-    and a5, t2, a1
-    xor a5, a5, a0
-    and a0, a1, a4
-    lw a1, 76(sp)                       /* spill */
-    xor a0, a5, a0
-    lw a5, 28(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 80(sp)                       /* spill */
-    and a4, s1, a4
-    lw a3, 168(sp)                      /* spill */
-    xor a0, a4, a0
-    lw a4, 56(sp)                       /* spill */
-    and t2, t2, s1
-    xor s1, a0, t2
-    lw a0, 152(sp)                      /* spill */
-    and t2, t1, a1
-    xor t2, t2, a5
-    and a5, t1, a3
-    lw t1, 192(sp)                      /* spill */
-    xor a5, t2, a5
-    lw t2, 120(sp)                      /* spill */
-    sw s1, 48(sp)                       /* spill */
-    and a3, a4, a3
-    lw s1, 204(sp)                      /* spill */
-    and a4, a1, a4
-    lw a1, 148(sp)                      /* spill */
-    xor a5, a3, a5
-    lw a3, 188(sp)                      /* spill */
-    xor a5, a5, a4
-    and a4, a0, t1
-    xor t2, a4, t2
-    lw a4, 68(sp)                       /* spill */
-    and a0, a0, s1
-    xor a0, a0, t2
-    sw a5, 56(sp)                       /* spill */
-    lw t2, 24(sp)                       /* spill */
-    and a5, a1, s1
-    xor a0, a5, a0
-    and a1, a1, t1
-    xor a1, a0, a1
-    lw a5, 72(sp)                       /* spill sbox.duo:39 */
-    xor t1, t0, t1
-    and a0, a4, t0                      /* circuits.duo:6 */
-    xor t2, t2, a0
-    xor a0, a3, s1                      /* sbox.duo:39 */
-    and s1, a4, a3                      /* circuits.duo:6 */
-    lw a4, 36(sp)                       /* spill */
-    xor s1, t2, s1
-    and t2, a5, a3
-    xor s1, t2, s1
-    lw t2, 88(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
-    and a5, a5, t0
-    xor a5, s1, a5
-    and s1, a4, t0
-    xor s1, a1, s1
-    lw a1, 52(sp)                       /* spill */
-    sw a5, 36(sp)                       /* spill */
-    and a4, a4, a3
-    xor a4, a4, s1
-    and s1, a3, a1
-    xor s1, a4, s1
-    lw a4, 96(sp)                       /* spill */
-    and t0, t0, a1
-    xor t0, t0, s1
-    and s1, t1, t2
-    xor s1, a5, s1
-    lw a1, 48(sp)                       /* spill */
-    sw t1, 52(sp)                       /* spill */
-    and t1, t1, a4
-    xor t1, t1, s1
-    lw a5, 20(sp)                       /* spill */
-    and t2, t2, a0
-    lw s1, 120(sp)                      /* spill */
-    and a4, a0, a4
-    lw s1, 120(sp)                      /* spill */
-    xor t1, a4, t1
-    lw a4, 96(sp)                       /* spill */
-    xor t2, t1, t2
-    lw t1, 168(sp)                      /* spill */
-    sw t2, 72(sp)                       /* spill sbox.duo:40 */
-    xor a1, t0, a1
-    lw t2, 184(sp)                      /* spill */
-    sw a0, 68(sp)                       /* spill circuits.duo:6 */
-    xor a0, a5, t0                      /* sbox.duo:43 */
-    lw a5, 104(sp)                      /* spill circuits.duo:6 */
-    sw a1, 84(sp)                       /* spill sbox.duo:40 */
-    lw t0, 52(sp)                       /* spill */
+    sw t2, 180(sp)                      /* memory */
+    sw s1, 516(sp)                      /* spill */
+    sw t1, 184(sp)                      /* memory */
+    lw s1, 472(sp)                      /* spill */
+    xor t1, a3, a4
+    sw t2, 520(sp)                      /* spill */
+    xor t2, a1, t1
+    sw a1, 524(sp)                      /* spill */
+    sw t2, 188(sp)                      /* memory */
+    lw a1, 452(sp)                      /* spill */
+    sw t1, 528(sp)                      /* spill */
     xor s1, s1, a3
-    xor s1, a5, s1                      /* sbox.duo:48 */
-    lw a1, 144(sp)                      /* spill sbox.duo:41 */
-    xor a3, a4, a3
-    lw a5, 68(sp)                       /* spill */
-    sw s1, 88(sp)                       /* spill */
-    xor s1, a3, t1                      /* sbox.duo:43 */
-    and a3, t2, t0                      /* circuits.duo:6 */
-    xor a3, a4, a3
-    lw a4, 24(sp)                       /* spill */
-    sw s1, 92(sp)                       /* spill */
-    and t2, t2, a5
-    lw s1, 48(sp)                       /* spill */
-    xor t2, a3, t2
-    and a3, a1, a5
-    sw a0, 96(sp)                       /* spill */
-    xor a3, t2, a3
-    lw t2, 76(sp)                       /* spill */
-    and a1, t0, a1
-    lw a0, 60(sp)                       /* spill */
-    xor a1, a1, a3
-    xor a3, a1, a4                      /* sbox.duo:41 */
-    xor s1, a1, s1
-    lw a4, 96(sp)                       /* spill circuits.duo:6 */
-    xor t0, t0, t2                      /* sbox.duo:42 */
-    and a1, t2, a0                      /* circuits.duo:6 */
-    xor a1, a3, a1
-    lw a3, 64(sp)                       /* spill */
-    xor a5, t1, a5                      /* sbox.duo:42 */
-    and a0, a0, t1                      /* circuits.duo:6 */
-    xor a0, a1, a0
-    lw a1, 120(sp)                      /* spill */
-    sw a5, 24(sp)                       /* spill */
-    and a5, t2, a3
-    lw t2, 32(sp)                       /* spill */
-    and a3, a3, t1
-    xor a0, a3, a0
-    lw a3, 124(sp)                      /* spill */
-    xor a0, a0, a5
-    xor a4, a0, a4                      /* sbox.duo:43 */
-    lw a5, 24(sp)                       /* spill */
-    xor t1, t1, a1
-    xor t1, t2, t1
-    xor t1, t1, t2                      /* sbox.duo:44 */
-    and t2, a3, t0                      /* circuits.duo:6 */
-    xor t2, t2, s1
-    and s1, a3, a5
-    lw a3, 20(sp)                       /* spill */
-    xor s1, t2, s1
-    lw t2, 160(sp)                      /* spill */
-    sw t1, 48(sp)                       /* spill */
-    sw a4, 52(sp)                       /* spill */
-    lw t1, 164(sp)                      /* spill */
-    and a4, a1, a5
-    xor s1, a4, s1
-    and a1, a1, t0
-    lw a4, 180(sp)                      /* spill */
-    xor s1, s1, a1
-    xor s1, s1, a3                      /* sbox.duo:43 */
-    lw a1, 108(sp)                      /* spill circuits.duo:6 */
-    and a3, t2, t0
-    xor a3, t1, a3
-    sw s1, 20(sp)                       /* spill */
-    and t2, a5, t2
-    lw s1, 196(sp)                      /* spill */
-    xor a3, a3, t2
-    and a5, a4, a5
-    lw t2, 128(sp)                      /* spill */
-    xor a3, a5, a3
-    and t0, a4, t0
-    lw a4, 100(sp)                      /* spill */
-    xor t0, a3, t0
-    lw a5, 52(sp)                       /* spill */
-    and a3, a1, s1
-    xor a3, a0, a3
-    or zero, zero, zero                 /* clear */
-    and a1, a1, a4
-    lw a0, 140(sp)                      /* spill */
-    xor a1, a3, a1
-    and a3, t2, a4
-    xor a3, a3, a1
-    or zero, zero, zero                 /* clear */
-    and a1, t2, s1
-    xor t2, a3, a1
-    lw a3, 44(sp)                       /* spill */
-    xor a5, t2, a5                      /* sbox.duo:44 */
-    and a1, s1, a0                      /* circuits.duo:6 */
-    xor a1, a5, a1
-    sw a5, 24(sp)                       /* spill */
-    and a5, s1, t1
-    xor s1, a1, a5
-    lw a1, 36(sp)                       /* spill */
-    and t1, a4, t1
-    lw a5, 20(sp)                       /* spill */
-    and a0, a0, a4
-    xor t1, s1, t1
-    xor t1, a0, t1
-    lw s1, 32(sp)                       /* spill sbox.duo:45 */
-    xor t1, a3, t1
-    lw a0, 92(sp)                       /* spill */
-    xor t1, t1, a1                      /* sbox.duo:46 */
-    sw t1, 52(sp)                       /* spill */
-    xor t1, a1, t0                      /* sbox.duo:47 */
-    lw a1, 48(sp)                       /* spill sbox.duo:46 */
-    xor a3, t0, a3
-    lw t0, 104(sp)                      /* spill sbox.duo:47 */
-    xor a3, t2, a3                      /* sbox.duo:46 */
-    xor t2, t2, a5                      /* sbox.duo:45 */
-    sw t1, 36(sp)                       /* spill sbox.duo:47 */
-    lw a5, 164(sp)                      /* spill sbox.duo:46 */
-    xor a0, s1, a0                      /* sbox.duo:45 */
-    lw t1, 132(sp)                      /* spill */
-    sw a0, 44(sp)                       /* spill */
+    lw t1, 528(sp)                      /* spill */
+    xor a3, a0, t0
+    and t2, a3, t2
+    sw a3, 192(sp)                      /* memory */
+    sw t0, 532(sp)                      /* spill */
+    sw t2, 536(sp)                      /* spill */
+    lw t0, 476(sp)                      /* spill */
+    sw s1, 196(sp)                      /* memory */
+    xor t2, a4, a1
+    xor a4, a5, t2
+    sw a4, 200(sp)                      /* memory */
+    and s1, a4, s1
+    lw a4, 520(sp)                      /* spill */
+    sw a5, 540(sp)                      /* spill */
+    xor a5, t1, a1
+    xor t1, t0, t1
+    sw s1, 528(sp)                      /* spill */
+    sw t1, 544(sp)                      /* spill */
+    lw s1, 524(sp)                      /* spill */
+    xor t1, t0, a5
+    and a4, t1, a4
+    xor a4, a3, a4
+    sw a5, 520(sp)                      /* spill */
+    xor s1, a0, s1
+    lw a5, 504(sp)                      /* spill */
+    sw a4, 232(sp)                      /* memory */
+    xor s1, s1, t2
+    lw a4, 468(sp)                      /* spill */
+    sw t1, 204(sp)                      /* memory */
+    and t1, t1, s1
+    xor a5, a5, a1
+    sw t2, 548(sp)                      /* spill */
+    sw s1, 208(sp)                      /* memory */
+    lw t2, 456(sp)                      /* spill */
+    sw a5, 212(sp)                      /* memory */
+    and s1, a5, t0
+    lw a5, 460(sp)                      /* spill */
+    sw s1, 552(sp)                      /* spill */
+    xor a4, a4, t2
+    lw s1, 472(sp)                      /* spill */
+    sw t1, 556(sp)                      /* spill */
+    xor t1, t0, a4
+    sw t1, 216(sp)                      /* memory */
     xor a1, a4, a1
-    lw a0, 200(sp)                      /* spill */
-    xor a1, a1, t0                      /* sbox.duo:46 */
+    lw t1, 544(sp)                      /* spill */
+    lw a4, 500(sp)                      /* spill */
+    xor t2, t0, t2
+    xor a5, t0, a5
+    lw t0, 516(sp)                      /* spill */
+    sw a1, 560(sp)                      /* spill */
+    and a0, s1, a0
+    lw a1, 488(sp)                      /* spill */
+    xor t2, t2, a0
+    xor t1, t1, a0
+    and a4, a4, t0
+    xor t2, t2, a4
+    sw a3, 564(sp)                      /* spill */
+    sw t1, 476(sp)                      /* spill */
+    lw a3, 564(sp)                      /* spill */
+    and a1, s1, a1
+    lw t1, 480(sp)                      /* spill */
+    sw t2, 220(sp)                      /* memory */
+    xor t2, a3, a1
+    xor a1, a5, a1
+    lw a3, 524(sp)                      /* spill */
+    xor a5, a5, a0
+    xor s1, t1, s1
+    and t1, t0, t1
+    xor t2, t2, t1
+    xor t1, a1, t1
+    sw a4, 472(sp)                      /* spill */
+    lw a1, 548(sp)                      /* spill */
+    sw t2, 224(sp)                      /* memory */
+    lw a4, 488(sp)                      /* spill */
+    xor t2, s1, a3
+    sw t1, 280(sp)                      /* memory */
+    xor t1, t2, a1
+    xor t1, t1, a0
+    xor a1, t0, a1
+    lw t0, 476(sp)                      /* spill */
+    sw s1, 544(sp)                      /* spill */
+    and s1, a3, a4
+    lw a3, 456(sp)                      /* spill */
+    sw a1, 56(sp)                       /* memory */
+    xor t1, t1, s1
+    sw a1, 548(sp)                      /* spill */
+    sw t1, 228(sp)                      /* memory */
+    lw a1, 528(sp)                      /* spill */
+    xor t0, t0, s1
+    lw t1, 484(sp)                      /* spill */
+    xor a5, a5, s1
+    sw t0, 236(sp)                      /* memory */
+    xor t0, a4, a3
+    lw a4, 460(sp)                      /* spill */
+    xor a1, t0, a1
+    lw t0, 536(sp)                      /* spill */
+    sw s1, 476(sp)                      /* spill */
+    sw a5, 260(sp)                      /* memory */
+    lw s1, 472(sp)                      /* spill */
+    sw a1, 244(sp)                      /* memory */
+    xor a1, t1, a4
+    lw a5, 468(sp)                      /* spill */
+    xor t0, a1, t0
+    sw t0, 240(sp)                      /* memory */
+    xor t0, a1, a0
+    lw a1, 452(sp)                      /* spill */
+    xor t0, t0, s1
+    sw t0, 276(sp)                      /* memory */
     xor a4, a5, a4
-    xor a4, s1, a4
-    lw s1, 136(sp)                      /* spill */
-    xor a5, t0, a5                      /* sbox.duo:47 */
-    sw a1, 32(sp)                       /* spill circuits.duo:6 */
-    and a1, t1, a0
-    xor a1, a1, a3
-    and a3, t1, t0
+    lw t0, 480(sp)                      /* spill */
+    xor t1, t1, a4
+    xor a1, a5, a1
+    lw a5, 476(sp)                      /* spill */
+    sw t1, 48(sp)                       /* memory */
+    xor t2, t2, a1
+    xor a1, t0, a1
+    lw t0, 504(sp)                      /* spill */
+    sw t1, 460(sp)                      /* spill */
+    sw t2, 68(sp)                       /* memory */
+    lw t1, 556(sp)                      /* spill */
+    xor a1, a1, a0
+    sw t2, 468(sp)                      /* spill */
+    xor t2, a1, a5
+    lw a1, 544(sp)                      /* spill */
+    sw t2, 264(sp)                      /* memory */
+    xor t2, t0, a3
+    xor t1, t2, t1
+    lw t2, 540(sp)                      /* spill */
+    sw t1, 248(sp)                      /* memory */
+    xor a3, a4, a3
+    lw t1, 520(sp)                      /* spill */
     xor a3, a1, a3
-    lw a1, 80(sp)                       /* spill */
-    sw t2, 60(sp)                       /* spill sbox.duo:45 */
-    lw t1, 36(sp)                       /* spill circuits.duo:6 */
-    and t2, s1, t0
+    lw a1, 552(sp)                      /* spill */
+    xor a3, a3, a0
+    xor a3, a3, s1
+    sw a4, 456(sp)                      /* spill */
+    sw a3, 268(sp)                      /* memory */
+    lw a4, 560(sp)                      /* spill */
+    xor a3, t2, t1
+    xor a1, a3, a1
+    lw a3, 516(sp)                      /* spill */
+    sw a1, 252(sp)                      /* memory */
+    xor t2, t2, a4
+    lw a1, 452(sp)                      /* spill */
+    xor t2, t2, a0
+    xor a5, t2, a5
+    lw t2, 480(sp)                      /* spill */
+    xor t0, t0, a4
+    xor t1, a3, t1
+    lw a4, 524(sp)                      /* spill */
+    sw a5, 256(sp)                      /* memory */
+    sw t0, 64(sp)                       /* memory */
+    lw a5, 456(sp)                      /* spill */
+    sw t0, 476(sp)                      /* spill */
+    xor t0, a3, a1
+    xor a1, t2, a1
+    lw a3, 460(sp)                      /* spill */
+    sw t1, 60(sp)                       /* memory */
+    xor a4, a4, a5
+    xor a4, a4, a0
+    xor a4, a4, s1
+    xor a5, t2, a5
+    lw t2, 492(sp)                      /* spill */
+    sw t0, 72(sp)                       /* memory */
+    xor a0, a5, a0
+    xor s1, a0, s1
+    lui a0, 0xfcfd0                     /* control */
+    addi a0, a0, -772                   /* control */
+    and a5, a3, a0
+    sw a1, 52(sp)                       /* memory */
+    sw t0, 452(sp)                      /* spill */
+    sw a4, 272(sp)                      /* memory */
+    lui t0, 0x3030                      /* control */
+    addi t0, t0, 771                    /* control */
+    and a4, a3, t0
+    sw s1, 284(sp)                      /* memory */
+    srli s1, a4, 24
+    slli a4, a4, 8
+    or s1, s1, a4
+    xor s1, a5, s1
+    lw a4, 532(sp)                      /* spill */
+    srli a5, s1, 10
+    slli s1, s1, 22
+    or s1, a5, s1
+    xor t2, s1, t2
+    xor s1, a3, s1
+    and a3, a4, a0
+    and a5, a4, t0
+    sw t1, 456(sp)                      /* spill */
+    srli t1, a5, 24
+    slli a5, a5, 8
+    or t1, t1, a5
+    xor t1, a3, t1
+    lw a3, 464(sp)                      /* spill */
+    srli a5, t1, 10
+    slli t1, t1, 22
+    or t1, a5, t1
+    xor a4, a4, t1
+    xor t2, t2, a4
+    xor t1, t1, a3
+    sw s0, 472(sp)                      /* spill */
+    lui s0, 0xf0f0f                     /* control */
+    addi s0, s0, 240                    /* control */
+    and a3, s1, s0
+    sw a2, 484(sp)                      /* spill */
+    lui a2, 0xf0f1                      /* control */
+    addi a2, a2, -241                   /* control */
+    and a5, s1, a2
+    sw t1, 488(sp)                      /* spill */
+    xor t1, s1, a4
+    srli s1, a5, 24
+    slli a5, a5, 8
+    or a5, s1, a5
+    lw s1, 500(sp)                      /* spill */
+    xor a3, a3, a5
+    srli a5, a3, 20
+    slli a3, a3, 12
+    or a3, a5, a3
+    xor t2, t2, a3
+    lw a5, 496(sp)                      /* spill */
+    xor s1, s1, t2
+    and t2, a1, a0
+    and a3, a1, t0
+    sw s1, 288(sp)                      /* memory */
+    srli s1, a3, 24
+    slli a3, a3, 8
+    or a3, s1, a3
+    lw s1, 504(sp)                      /* spill */
+    xor t2, t2, a3
+    srli a3, t2, 10
+    slli t2, t2, 22
+    or t2, a3, t2
+    xor a3, t2, a5
+    xor t1, a3, t1
+    xor t2, a1, t2
+    and a3, t2, s0
+    and a5, t2, a2
+    sw a1, 516(sp)                      /* spill */
+    srli a1, a5, 24
+    slli a5, a5, 8
+    or a1, a1, a5
+    xor a1, a3, a1
+    lw a3, 548(sp)                      /* spill */
+    srli a5, a1, 20
+    slli a1, a1, 12
+    or a1, a5, a1
+    xor t1, t1, a1
+    lw a5, 508(sp)                      /* spill */
+    xor s1, s1, t1
+    and t1, a3, a0
+    and a1, a3, t0
+    sw s1, 292(sp)                      /* memory */
+    srli s1, a1, 24
+    slli a1, a1, 8
+    or a1, s1, a1
+    lw s1, 500(sp)                      /* spill */
+    xor t1, t1, a1
+    srli a1, t1, 10
+    slli t1, t1, 22
+    or t1, a1, t1
+    xor a1, t1, a5
+    xor t2, a1, t2
+    xor a1, a3, t1
+    and t1, a1, s0
+    and a3, a1, a2
+    xor a1, a1, a4
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor t1, t1, a3
+    lw a5, 456(sp)                      /* spill */
+    srli a3, t1, 20
+    slli t1, t1, 12
+    or t1, a3, t1
+    xor t1, t2, t1
+    lw t2, 464(sp)                      /* spill */
+    xor s1, s1, t1
+    and t1, a5, a0
+    and a3, a5, t0
+    sw s1, 296(sp)                      /* memory */
+    srli s1, a3, 24
+    slli a3, a3, 8
+    or a3, s1, a3
+    lw s1, 524(sp)                      /* spill */
+    xor t1, t1, a3
+    srli a3, t1, 10
+    slli t1, t1, 22
+    or t1, a3, t1
+    xor t2, t1, t2
+    xor a1, t2, a1
+    xor t1, a5, t1
+    and t2, t1, s0
+    and a3, t1, a2
+    xor t1, t1, a4
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor t2, t2, a3
+    lw a5, 476(sp)                      /* spill */
+    sw a4, 520(sp)                      /* spill */
+    lw a3, 492(sp)                      /* spill */
+    srli a4, t2, 20
+    slli t2, t2, 12
+    or t2, a4, t2
+    xor t2, a1, t2
+    xor t2, s1, t2
+    and a1, a5, a0
+    and a4, a5, t0
+    sw t2, 300(sp)                      /* memory */
+    srli t2, a4, 24
+    slli a4, a4, 8
+    or t2, t2, a4
+    xor t2, a1, t2
+    srli a1, t2, 10
+    slli t2, t2, 22
+    or t2, a1, t2
+    xor a1, t2, a3
+    xor t1, a1, t1
+    xor t2, a5, t2
+    and a1, t2, s0
+    and a4, t2, a2
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a1, a1, a4
+    lw a5, 468(sp)                      /* spill */
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    xor t1, t1, a1
+    lw a4, 496(sp)                      /* spill */
+    xor s1, s1, t1
+    and t1, a5, a0
+    and a1, a5, t0
+    sw s1, 304(sp)                      /* memory */
+    srli s1, a1, 24
+    slli a1, a1, 8
+    or a1, s1, a1
+    lw s1, 504(sp)                      /* spill */
+    xor t1, t1, a1
+    srli a1, t1, 10
+    slli t1, t1, 22
+    or t1, a1, t1
+    xor a1, t1, a4
+    xor t2, a1, t2
+    xor t1, a5, t1
+    and a1, t1, s0
+    and a4, t1, a2
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a1, a1, a4
+    lw a5, 452(sp)                      /* spill */
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    lw a4, 508(sp)                      /* spill */
+    xor t2, t2, a1
+    xor t2, s1, t2
+    lw a1, 488(sp)                      /* spill */
+    and a0, a5, a0
+    and t0, a5, t0
+    sw t2, 308(sp)                      /* memory */
+    srli t2, t0, 24
+    slli t0, t0, 8
+    or t0, t2, t0
+    xor t0, a0, t0
+    lw t2, 512(sp)                      /* spill */
+    srli a0, t0, 10
+    slli t0, t0, 22
+    or t0, a0, t0
+    xor a0, t0, a4
+    xor t1, a0, t1
+    xor t0, a5, t0
+    xor a0, a1, t0
+    and a1, t0, s0
+    and t0, t0, a2
+    srli a5, t0, 24
+    slli t0, t0, 8
+    or t0, a5, t0
+    xor t0, a1, t0
+    lw a1, 520(sp)                      /* spill */
+    srli a5, t0, 20
+    slli t0, t0, 12
+    or t0, a5, t0
+    lw a5, 480(sp)                      /* spill */
+    xor t0, t1, t0
+    xor t0, t2, t0
+    lw t1, 460(sp)                      /* spill */
+    and t2, a1, s0
+    and a1, a1, a2
+    sw t0, 312(sp)                      /* memory */
+    srli t0, a1, 24
+    slli a1, a1, 8
+    or t0, t0, a1
+    xor t0, t2, t0
+    lw t2, 532(sp)                      /* spill */
+    srli a1, t0, 20
+    slli t0, t0, 12
+    or t0, a1, t0
+    xor t0, a0, t0
+    lw a0, 464(sp)                      /* spill */
+    xor t0, a5, t0
+    and a1, t1, s0
+    and a5, t1, a2
+    sw t0, 316(sp)                      /* memory */
+    srli t0, a5, 24
+    slli a5, a5, 8
+    or t0, t0, a5
+    xor t0, a1, t0
+    srli a1, t0, 12
+    slli t0, t0, 20
+    or t0, a1, t0
+    xor a1, t0, a3
+    xor t0, t1, t0
+    and t1, t2, s0
+    and a3, t2, a2
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor t1, t1, a3
+    lw a5, 500(sp)                      /* spill */
+    srli a3, t1, 12
+    slli t1, t1, 20
+    or t1, a3, t1
+    xor t2, t2, t1
+    xor a1, a1, t2
+    lw a3, 516(sp)                      /* spill */
+    xor t1, t1, a0
+    srli a0, t0, 16
+    sw t1, 488(sp)                      /* spill */
+    slli t1, t0, 16
+    or t1, a0, t1
+    xor t1, a1, t1
+    lw a0, 496(sp)                      /* spill */
+    xor t1, a5, t1
+    xor t0, t0, t2
+    and a1, a3, s0
+    and a5, a3, a2
+    sw t1, 320(sp)                      /* memory */
+    srli t1, a5, 24
+    slli a5, a5, 8
+    or t1, t1, a5
+    xor t1, a1, t1
+    lw a1, 548(sp)                      /* spill */
+    srli a5, t1, 12
+    slli t1, t1, 20
+    or t1, a5, t1
+    xor a5, t1, a0
+    xor t0, a5, t0
+    xor t1, a3, t1
+    srli a3, t1, 16
+    slli a5, t1, 16
+    or a3, a3, a5
+    xor t0, t0, a3
+    xor t0, s1, t0
+    and a3, a1, s0
+    and a5, a1, a2
+    sw t0, 324(sp)                      /* memory */
+    srli t0, a5, 24
+    slli a5, a5, 8
+    or t0, t0, a5
+    xor t0, a3, t0
+    lw a3, 500(sp)                      /* spill */
+    srli a5, t0, 12
+    slli t0, t0, 20
+    or t0, a5, t0
+    xor a4, t0, a4
+    xor t1, a4, t1
+    lw a4, 456(sp)                      /* spill */
+    xor t0, a1, t0
+    srli a1, t0, 16
+    slli a5, t0, 16
+    or a1, a1, a5
+    xor t1, t1, a1
+    lw a5, 464(sp)                      /* spill */
+    xor t1, a3, t1
+    xor t0, t0, t2
+    and a1, a4, s0
+    and a3, a4, a2
+    sw t1, 328(sp)                      /* memory */
+    srli t1, a3, 24
+    slli a3, a3, 8
+    or t1, t1, a3
+    xor t1, a1, t1
+    lw a1, 524(sp)                      /* spill */
+    srli a3, t1, 12
+    slli t1, t1, 20
+    or t1, a3, t1
+    xor a3, t1, a5
+    xor t0, a3, t0
+    lw a3, 476(sp)                      /* spill */
+    xor t1, a4, t1
+    srli a4, t1, 16
+    slli a5, t1, 16
+    or a4, a4, a5
+    xor t0, t0, a4
+    xor t0, a1, t0
+    xor t1, t1, t2
+    and a4, a3, s0
+    and a5, a3, a2
+    sw t0, 332(sp)                      /* memory */
+    srli t0, a5, 24
+    slli a5, a5, 8
+    or a5, t0, a5
+    lw t0, 492(sp)                      /* spill */
+    xor a4, a4, a5
+    srli a5, a4, 12
+    slli a4, a4, 20
+    or a4, a5, a4
+    lw a5, 468(sp)                      /* spill */
+    sw t2, 520(sp)                      /* spill */
+    xor t2, a4, t0
+    xor t1, t2, t1
+    xor t2, a3, a4
+    srli a3, t2, 16
+    slli a4, t2, 16
+    or a3, a3, a4
+    xor t1, t1, a3
+    lw a4, 452(sp)                      /* spill */
+    xor t1, a1, t1
+    and a1, a5, s0
+    and a3, a5, a2
+    sw t1, 336(sp)                      /* memory */
+    srli t1, a3, 24
+    slli a3, a3, 8
+    or a3, t1, a3
+    lw t1, 508(sp)                      /* spill */
+    xor a1, a1, a3
+    srli a3, a1, 12
+    slli a1, a1, 20
+    or a1, a3, a1
+    xor a3, a1, a0
+    xor t2, a3, t2
+    xor a1, a5, a1
+    srli a3, a1, 16
+    slli a5, a1, 16
+    or a5, a3, a5
+    lw a3, 488(sp)                      /* spill */
+    xor t2, t2, a5
+    xor t2, s1, t2
+    and s1, a4, s0
+    and a5, a4, a2
+    sw t2, 340(sp)                      /* memory */
+    srli t2, a5, 24
+    slli a5, a5, 8
+    or a5, t2, a5
+    lw t2, 512(sp)                      /* spill */
+    xor s1, s1, a5
+    srli a5, s1, 12
+    slli s1, s1, 20
+    or s1, a5, s1
+    xor t1, s1, t1
+    lw a5, 520(sp)                      /* spill */
+    xor t1, t1, a1
+    xor s1, a4, s1
+    lw a1, 480(sp)                      /* spill */
+    xor a3, a3, s1
+    srli a4, s1, 16
+    slli s1, s1, 16
+    or s1, a4, s1
+    xor t1, t1, s1
+    lw a4, 460(sp)                      /* spill */
+    xor t1, t2, t1
+    lw t2, 532(sp)                      /* spill */
+    srli s1, a5, 16
+    slli a5, a5, 16
+    or s1, s1, a5
+    xor s1, a3, s1
+    xor s1, a1, s1
+    lui a1, 0xc0c0c                     /* control */
+    addi a3, a1, 192                    /* control */
+    and a1, a4, a3
+    sw t1, 344(sp)                      /* memory */
+    lui t1, 0x3f3f4                     /* control */
+    addi t1, t1, -193                   /* control */
+    and a5, a4, t1
+    sw s1, 348(sp)                      /* memory */
+    srli s1, a5, 24
+    slli a5, a5, 8
+    or s1, s1, a5
+    xor s1, a1, s1
+    srli a1, s1, 14
+    slli s1, s1, 18
+    or s1, a1, s1
+    xor t0, s1, t0
+    xor s1, a4, s1
+    sw t0, 8(sp)                        /* spill */
+    sw s1, 12(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 532(sp)                      /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a0, 496(sp)                      /* spill */
+    and a1, t2, a3
+    and a4, t2, t1
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a1, a1, a4
+    lw a5, 464(sp)                      /* spill */
+    srli a4, a1, 14
+    slli a1, a1, 18
+    or a1, a4, a1
+    xor t2, t2, a1
+    xor t0, t0, t2
+    xor a1, a1, a5
+    and a4, s1, s0
+    and a5, s1, a2
+    xor s1, s1, t2
+    sw a1, 488(sp)                      /* spill */
+    srli a1, a5, 24
+    slli a5, a5, 8
+    or a5, a1, a5
+    lw a1, 500(sp)                      /* spill */
+    xor a4, a4, a5
+    srli a5, a4, 20
+    slli a4, a4, 12
+    or a4, a5, a4
+    lw a5, 516(sp)                      /* spill */
+    xor t0, t0, a4
+    xor t0, a1, t0
+    sw t2, 520(sp)                      /* spill */
+    and t2, a5, a3
+    and a4, a5, t1
+    sw t0, 352(sp)                      /* memory */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, t2, t0
+    lw t2, 504(sp)                      /* spill */
+    srli a4, t0, 14
+    slli t0, t0, 18
+    or t0, a4, t0
+    xor a0, t0, a0
+    xor s1, a0, s1
+    xor t0, a5, t0
+    and a0, t0, s0
+    and a4, t0, a2
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a0, a0, a4
+    lw a5, 548(sp)                      /* spill */
+    srli a4, a0, 20
+    slli a0, a0, 12
+    or a0, a4, a0
+    xor s1, s1, a0
+    lw a4, 508(sp)                      /* spill */
+    xor t2, t2, s1
+    and s1, a5, a3
+    and a0, a5, t1
+    sw t2, 356(sp)                      /* memory */
+    srli t2, a0, 24
+    slli a0, a0, 8
+    or t2, t2, a0
+    xor t2, s1, t2
+    lw s1, 520(sp)                      /* spill */
+    srli a0, t2, 14
+    slli t2, t2, 18
+    or t2, a0, t2
+    xor a0, t2, a4
+    xor t0, a0, t0
+    xor t2, a5, t2
+    and a0, t2, s0
+    and a4, t2, a2
+    xor t2, t2, s1
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a0, a0, a4
+    lw a5, 456(sp)                      /* spill */
+    srli a4, a0, 20
+    slli a0, a0, 12
+    or a0, a4, a0
+    xor t0, t0, a0
+    lw a4, 464(sp)                      /* spill */
+    xor t0, a1, t0
+    and a0, a5, a3
+    and a1, a5, t1
+    sw t0, 360(sp)                      /* memory */
+    srli t0, a1, 24
+    slli a1, a1, 8
+    or t0, t0, a1
+    xor t0, a0, t0
+    lw a0, 524(sp)                      /* spill */
+    srli a1, t0, 14
+    slli t0, t0, 18
+    or t0, a1, t0
+    xor a1, t0, a4
+    xor t2, a1, t2
+    lw a1, 476(sp)                      /* spill */
+    xor t0, a5, t0
+    and a4, t0, s0
+    and a5, t0, a2
+    xor t0, t0, s1
+    srli s1, a5, 24
+    slli a5, a5, 8
+    or s1, s1, a5
+    xor s1, a4, s1
+    lw a4, 492(sp)                      /* spill */
+    srli a5, s1, 20
+    slli s1, s1, 12
+    or s1, a5, s1
+    xor t2, t2, s1
+    xor t2, a0, t2
+    and s1, a1, a3
+    and a5, a1, t1
+    sw t2, 364(sp)                      /* memory */
+    srli t2, a5, 24
+    slli a5, a5, 8
+    or t2, t2, a5
+    xor t2, s1, t2
+    srli s1, t2, 14
+    slli t2, t2, 18
+    or t2, s1, t2
+    xor s1, t2, a4
+    xor t0, s1, t0
+    xor t2, a1, t2
+    and s1, t2, s0
+    and a1, t2, a2
+    srli a5, a1, 24
+    slli a1, a1, 8
+    or a1, a5, a1
+    xor s1, s1, a1
+    lw a5, 468(sp)                      /* spill */
+    srli a1, s1, 20
+    slli s1, s1, 12
+    or s1, a1, s1
+    xor t0, t0, s1
+    lw a1, 496(sp)                      /* spill */
+    xor t0, a0, t0
+    and s1, a5, a3
+    and a0, a5, t1
+    sw t0, 368(sp)                      /* memory */
+    srli t0, a0, 24
+    slli a0, a0, 8
+    or t0, t0, a0
+    xor t0, s1, t0
+    lw s1, 504(sp)                      /* spill */
+    srli a0, t0, 14
+    slli t0, t0, 18
+    or t0, a0, t0
+    xor a0, t0, a1
+    xor t2, a0, t2
+    xor t0, a5, t0
+    and a0, t0, s0
+    and a1, t0, a2
+    srli a5, a1, 24
+    slli a1, a1, 8
+    or a1, a5, a1
+    xor a0, a0, a1
+    lw a5, 452(sp)                      /* spill */
+    srli a1, a0, 20
+    slli a0, a0, 12
+    or a0, a1, a0
+    lw a1, 508(sp)                      /* spill */
+    xor t2, t2, a0
+    xor t2, s1, t2
+    lw a0, 488(sp)                      /* spill */
+    and a3, a5, a3
+    and t1, a5, t1
+    sw t2, 372(sp)                      /* memory */
+    srli t2, t1, 24
+    slli t1, t1, 8
+    or t1, t2, t1
+    xor t1, a3, t1
+    lw t2, 512(sp)                      /* spill */
+    srli a3, t1, 14
+    slli t1, t1, 18
+    or t1, a3, t1
+    xor a3, t1, a1
+    xor t0, a3, t0
+    xor t1, a5, t1
+    xor a0, a0, t1
+    and a3, t1, s0
+    and t1, t1, a2
+    srli a5, t1, 24
+    slli t1, t1, 8
+    or t1, a5, t1
+    xor t1, a3, t1
+    lw a3, 520(sp)                      /* spill */
+    srli a5, t1, 20
+    slli t1, t1, 12
+    or t1, a5, t1
+    lw a5, 480(sp)                      /* spill */
+    xor t1, t0, t1
+    lw t0, 460(sp)                      /* spill */
+    xor t1, t2, t1
+    and t2, a3, s0
+    and a3, a3, a2
+    sw t1, 376(sp)                      /* memory */
+    srli t1, a3, 24
+    slli a3, a3, 8
+    or t1, t1, a3
+    xor t1, t2, t1
+    lw t2, 532(sp)                      /* spill */
+    srli a3, t1, 20
+    slli t1, t1, 12
+    or t1, a3, t1
+    lw a3, 464(sp)                      /* spill */
+    xor t1, a0, t1
+    xor t1, a5, t1
+    lw a0, 500(sp)                      /* spill */
+    srli a5, t0, 8
+    sw t1, 380(sp)                      /* memory */
+    slli t1, t0, 24
+    or t1, a5, t1
+    xor a5, t1, a4
+    xor t1, t0, t1
+    xor t0, t0, a4
+    sw t0, 16(sp)                       /* memory */
+    srli a4, t2, 8
+    sw t0, 460(sp)                      /* spill */
+    slli t0, t2, 24
+    or t0, a4, t0
+    xor a4, t2, t0
+    xor a5, a5, a4
+    xor t2, t2, a3
+    xor a3, t0, a3
+    lw t0, 516(sp)                      /* spill */
+    sw t2, 44(sp)                       /* memory */
+    sw t2, 488(sp)                      /* spill */
+    srli t2, t1, 16
+    sw a3, 520(sp)                      /* spill */
+    slli a3, t1, 16
+    or t2, t2, a3
+    xor t2, a5, t2
+    lw a3, 496(sp)                      /* spill */
+    xor t2, a0, t2
+    xor t1, t1, a4
+    srli a5, t0, 8
+    sw t2, 384(sp)                      /* memory */
+    slli t2, t0, 24
+    or t2, a5, t2
+    xor a5, t2, a3
+    xor t1, a5, t1
+    xor t2, t0, t2
+    lw a5, 548(sp)                      /* spill */
+    xor t0, t0, a3
+    sw t0, 20(sp)                       /* memory */
+    srli a3, t2, 16
+    sw t0, 516(sp)                      /* spill */
+    slli t0, t2, 16
+    or t0, a3, t0
+    xor t0, t1, t0
+    lw t1, 456(sp)                      /* spill */
+    xor t0, s1, t0
+    srli a3, a5, 8
+    sw t0, 388(sp)                      /* memory */
+    slli t0, a5, 24
+    or t0, a3, t0
+    xor a3, t0, a1
+    xor t2, a3, t2
+    xor t0, a5, t0
+    xor a1, a5, a1
+    srli a3, t0, 16
+    slli a5, t0, 16
+    or a3, a3, a5
+    xor t2, t2, a3
+    lw a5, 464(sp)                      /* spill */
+    xor t2, a0, t2
+    lw a0, 524(sp)                      /* spill */
+    xor t0, t0, a4
+    srli a3, t1, 8
+    sw t2, 392(sp)                      /* memory */
+    slli t2, t1, 24
+    or t2, a3, t2
+    xor a3, t2, a5
+    xor t0, a3, t0
+    xor t2, t1, t2
+    sw a1, 24(sp)                       /* memory */
+    xor t1, t1, a5
+    srli a3, t2, 16
+    slli a5, t2, 16
+    or a5, a3, a5
+    lw a3, 476(sp)                      /* spill */
+    xor t0, t0, a5
+    xor t0, a0, t0
+    lw a5, 492(sp)                      /* spill */
+    sw t1, 28(sp)                       /* memory */
+    xor t2, t2, a4
+    sw t1, 456(sp)                      /* spill */
+    srli t1, a3, 8
+    sw t0, 396(sp)                      /* memory */
+    slli t0, a3, 24
+    or t0, t1, t0
+    xor t1, t0, a5
+    xor t1, t1, t2
+    xor t0, a3, t0
+    lw t2, 468(sp)                      /* spill */
+    xor a3, a3, a5
+    srli a5, t0, 16
+    sw a3, 32(sp)                       /* memory */
+    sw a3, 464(sp)                      /* spill */
+    slli a3, t0, 16
+    or a3, a5, a3
+    xor t1, t1, a3
+    lw a5, 496(sp)                      /* spill */
+    xor t1, a0, t1
+    lw a0, 452(sp)                      /* spill */
+    srli a3, t2, 8
+    sw t1, 400(sp)                      /* memory */
+    slli t1, t2, 24
+    or t1, a3, t1
+    xor a3, t1, a5
+    xor t0, a3, t0
+    xor t1, t2, t1
+    xor t2, t2, a5
+    srli a3, t1, 16
+    slli a5, t1, 16
+    or a3, a3, a5
+    xor t0, t0, a3
+    lw a5, 508(sp)                      /* spill */
+    xor t0, s1, t0
+    lw s1, 520(sp)                      /* spill */
+    srli a3, a0, 8
+    sw t0, 404(sp)                      /* memory */
+    slli t0, a0, 24
+    or t0, a3, t0
+    xor a3, t0, a5
+    xor t1, a3, t1
+    xor t0, a0, t0
+    lw a3, 512(sp)                      /* spill */
+    sw t2, 36(sp)                       /* memory */
+    xor s1, s1, t0
+    xor a0, a0, a5
+    srli a5, t0, 16
+    slli t0, t0, 16
+    or t0, a5, t0
+    xor t0, t1, t0
+    lw t1, 480(sp)                      /* spill */
+    xor t0, a3, t0
+    lw a3, 460(sp)                      /* spill */
+    srli a5, a4, 16
+    slli a4, a4, 16
+    or a4, a5, a4
+    lw a5, 516(sp)                      /* spill */
+    xor s1, s1, a4
+    xor s1, t1, s1
+    lw t1, 456(sp)                      /* spill */
+    lw a4, 464(sp)                      /* spill */
+    sw a0, 40(sp)                       /* memory */
+    sw t0, 408(sp)                      /* memory */
+    srli t0, a3, 1
+    xor t0, a5, t0
+    lui s0, 0x55555                     /* control */
+    addi s0, s0, 1365                   /* control */
+    and t0, t0, s0
+    xor a5, a5, t0
+    sw s1, 412(sp)                      /* memory */
+    slli t0, t0, 1
+    xor t0, a3, t0
+    srli s1, a1, 1
+    xor s1, t1, s1
+    and s1, s1, s0
+    xor t1, t1, s1
+    slli s1, s1, 1
+    xor s1, a1, s1
+    srli a1, t0, 2
+    xor a1, s1, a1
+    lui a3, 0x33333                     /* control */
+    addi a3, a3, 819                    /* control */
+    and a1, a1, a3
+    xor s1, s1, a1
+    slli a1, a1, 2
+    xor t0, t0, a1
+    sw s1, 452(sp)                      /* spill */
+    lw a1, 488(sp)                      /* spill */
+    srli s1, a4, 1
+    xor s1, t2, s1
+    and s1, s1, s0
+    xor t2, t2, s1
+    slli s1, s1, 1
+    xor s1, a4, s1
+    srli a4, a0, 1
+    xor a4, a1, a4
+    and a4, a4, s0
+    xor a1, a1, a4
+    slli a4, a4, 1
+    xor a0, a0, a4
+    srli a4, s1, 2
+    xor a4, a0, a4
+    and a4, a4, a3
+    xor a0, a0, a4
+    slli a4, a4, 2
+    xor s1, s1, a4
+    srli a4, t0, 4
+    xor a4, s1, a4
+    and a4, a4, a2
+    xor s1, s1, a4
+    slli a4, a4, 4
+    xor t0, t0, a4
+    sw s1, 104(sp)                      /* memory */
+    srli a4, a5, 2
+    xor a4, t1, a4
+    and a4, a4, a3
+    xor t1, t1, a4
+    slli a4, a4, 2
+    xor a4, a5, a4
+    srli a5, t2, 2
+    xor a5, a1, a5
+    and a3, a5, a3
+    xor a1, a1, a3
+    lw a5, 452(sp)                      /* spill */
+    slli a3, a3, 2
+    xor t2, t2, a3
+    srli a3, a4, 4
+    sw t0, 96(sp)                       /* memory */
     xor a3, t2, a3
-    and s1, s1, a0
-    lw t2, 88(sp)                       /* spill */
-    xor a3, s1, a3
-    lw s1, 28(sp)                       /* spill */
-    xor a1, a1, a3                      /* sbox.duo:47 */
-    xor t1, a1, t1                      /* sbox.duo:48 */
-    sw a3, 64(sp)                       /* spill sbox.duo:47 */
-    lw a1, 32(sp)                       /* spill */
-    sw t1, 36(sp)                       /* spill */
-    lw a3, 40(sp)                       /* spill sbox.duo:48 */
-    xor t1, a4, t0                      /* sbox.duo:47 */
-    xor t1, a5, t1                      /* sbox.duo:48 */
-    sw a4, 12(sp)                       /* spill */
-    sw t1, 8(sp)                        /* spill */
+    and a3, a3, a2
+    xor t2, t2, a3
+    slli a3, a3, 4
+    xor a3, a4, a3
+    sw t2, 120(sp)                      /* memory */
+    srli a4, a5, 4
+    xor a4, a0, a4
+    and a4, a4, a2
+    sw a3, 112(sp)                      /* memory */
+    xor a0, a0, a4
+    slli a4, a4, 4
+    xor a4, a5, a4
+    sw a0, 108(sp)                      /* memory */
+    srli a5, t1, 4
+    xor a5, a1, a5
+    and a5, a5, a2
+    sw a4, 100(sp)                      /* memory */
+    xor a1, a1, a5
+    slli a5, a5, 4
+    xor t1, t1, a5
+    xor a5, t0, s1
+    sw a1, 124(sp)                      /* memory */
+    lui s0, 0xff010                     /* control */
+    addi s0, s0, -256                   /* control */
+    and a5, a5, s0
+    xor t0, t0, a5
+    xor s1, s1, a5
+    xor a5, a3, t2
+    sw t1, 116(sp)                      /* memory */
+    and a5, a5, s0
+    xor a3, a3, a5
+    sw t0, 416(sp)                      /* memory */
+    xor t0, t2, a5
+    xor t2, a4, a0
+    and t2, t2, s0
+    xor a4, a4, t2
+    xor t2, a0, t2
+    sw s1, 420(sp)                      /* memory */
+    xor s1, t1, a1
+    and s1, s1, s0
+    xor t1, t1, s1
+    sw a3, 424(sp)                      /* memory */
+    xor s1, a1, s1
+    sw t0, 428(sp)                      /* memory */
+    sw a4, 432(sp)                      /* memory */
+    sw t2, 436(sp)                      /* memory */
+    sw t1, 440(sp)                      /* memory */
+    sw s1, 444(sp)                      /* memory */
+    lw s0, 484(sp)                      /* spill */
+    lw a2, 472(sp)                      /* spill */
+    lw t0, 128(sp)                      /* spill */
+    lw t1, 0(s0)                        /* memory fixsliced.duo:136 */
+    lw t2, 8(s0)                        /* memory */
+    lw s1, 0(a2)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a1, 16(s0)                       /* memory */
+    lw a3, 132(sp)                      /* spill */
+    xor t1, t1, s1
+    xor t0, t1, t0
+    lw t1, 16(a2)                       /* memory */
+    sw t0, 0(s0)                        /* memory */
+    xor t0, t2, a0
+    lw t2, 136(sp)                      /* spill */
+    xor t0, t0, a3
+    lw s1, 24(s0)                       /* memory */
+    lw a0, 24(a2)                       /* memory */
+    sw t0, 8(s0)                        /* memory */
+    xor t0, a1, t1
+    xor t0, t0, t2
+    lw t1, 32(s0)                       /* memory */
+    lw t2, 92(sp)                       /* spill */
+    lw a1, 32(a2)                       /* memory */
+    sw t0, 16(s0)                       /* memory */
+    xor t0, s1, a0
+    lw s1, 140(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t2
+    or zero, zero, zero                 /* clear */
+    lw t2, 40(s0)                       /* memory */
+    lw a0, 40(a2)                       /* memory */
+    sw zero, 24(s0)                     /* clear */
+    sw t0, 24(s0)                       /* memory */
+    xor t0, t1, a1
+    lw t1, 144(sp)                      /* spill */
+    xor t0, t0, s1
+    lw s1, 48(s0)                       /* memory */
+    lw a1, 48(a2)                       /* memory */
+    xor t2, t2, a0
+    xor t1, t2, t1
+    lw t2, 148(sp)                      /* spill */
+    lw a0, 56(a2)                       /* memory */
+    lw a3, 56(s0)                       /* memory */
+    sw t1, 40(s0)                       /* memory */
+    lw t1, 152(sp)                      /* spill */
+    sw t0, 32(s0)                       /* memory */
+    xor t0, s1, a1
+    xor t0, t0, t2
+    sw t0, 48(s0)                       /* memory */
+    xor t0, a3, a0
+    xor t0, t0, t1
+    sw t0, 56(s0)                       /* memory */
+    lw s0, 448(sp)                      /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -2374,1791 +2897,1404 @@ duo_sub_bytes.8:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 88(sp)                       /* spill */
-    lw s1, 28(sp)                       /* spill */
-    lw a0, 200(sp)                      /* spill */
-    lw a1, 32(sp)                       /* spill */
-    lw a3, 40(sp)                       /* spill */
-    lw a4, 12(sp)                       /* spill */
-    lw t0, 84(sp)                       /* spill sbox.duo:47 */
-    lw a5, 104(sp)                      /* spill sbox.duo:48 */
-    xor a4, t2, a4                      /* sbox.duo:49 */
-    xor t2, t2, s1                      /* sbox.duo:50 */
-    xor a1, a1, t2
-    sw t2, 40(sp)                       /* spill circuits.duo:6 */
-    and t2, a3, a0
-    xor t0, t2, t0
-    lw t2, 64(sp)                       /* spill */
-    and a3, a5, a3
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.8, . - duo_start.8
+    duo_record duo_start.8, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .balign 4
+    .type duo_sub_bytes.9, %function
+duo_sub_bytes.9:
+    lw t1, 56(a2)                       /* memory sbox.duo:66 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 24(a2)                       /* memory */
+    lw a3, 0(a2)                        /* memory */
+    lw a4, 48(a2)                       /* memory */
+    lw a1, 16(a2)                       /* memory */
+    or t2, zero, zero                   /* clear sbox.duo:23 */
+    xor t2, t1, s1
+    lw a5, 40(a2)                       /* memory sbox.duo:66 */
+    sw t0, 448(sp)                      /* spill sbox.duo:23 */
+    sw a0, 452(sp)                      /* spill sbox.duo:66 */
+    xor a0, a3, a0                      /* sbox.duo:23 */
+    lw t0, 32(a2)                       /* memory sbox.duo:66 */
+    sw s1, 456(sp)                      /* spill sbox.duo:23 */
+    xor s1, a1, a0
+    xor a4, s1, a4
+    sw t1, 460(sp)                      /* spill sbox.duo:24 */
+    xor t1, t2, a4
+    sw a4, 464(sp)                      /* spill */
+    xor a4, a5, a0
+    xor t0, t0, t2
+    sw a4, 468(sp)                      /* spill */
+    xor a4, a4, t1
+    lw t2, 172(sp)                      /* spill */
+    xor t0, a3, t0                      /* sbox.duo:25 */
+    sw a0, 472(sp)                      /* spill */
+    xor a1, a1, t0
+    lw a0, 460(sp)                      /* spill */
+    and a0, a1, s1
+    xor a0, t0, a0
+    lw t0, 460(sp)                      /* spill */
+    sw a1, 476(sp)                      /* spill */
+    sw a3, 480(sp)                      /* spill */
+    lw a1, 456(sp)                      /* spill */
+    xor a3, s1, a4
+    sw s1, 484(sp)                      /* spill */
+    sw a4, 488(sp)                      /* spill */
+    lw s1, 480(sp)                      /* spill */
+    xor t1, t1, t2                      /* sbox.duo:26 */
+    sw a0, 492(sp)                      /* spill */
+    lw a4, 164(sp)                      /* spill */
+    xor t2, a5, t2
+    and a5, t0, t1
+    lw a0, 472(sp)                      /* spill sbox.duo:25 */
+    xor a5, a1, a5                      /* sbox.duo:26 */
+    lw a1, 468(sp)                      /* spill */
+    xor s1, s1, a3
+    sw t1, 472(sp)                      /* spill sbox.duo:27 */
+    sw a5, 456(sp)                      /* spill sbox.duo:26 */
+    xor a0, s1, a0                      /* sbox.duo:27 */
+    lw a5, 476(sp)                      /* spill sbox.duo:26 */
+    xor a4, a4, a0                      /* sbox.duo:27 */
+    xor t1, t1, a4
+    lw a0, 220(sp)                      /* spill */
+    sw a4, 480(sp)                      /* spill */
+    xor a4, a5, s1                      /* sbox.duo:28 */
+    xor a5, t1, a3                      /* sbox.duo:27 */
+    xor a5, a1, a5                      /* sbox.duo:28 */
+    lw a1, 492(sp)                      /* spill */
+    sw a5, 476(sp)                      /* spill */
+    sw a3, 496(sp)                      /* spill */
+    lw a5, 488(sp)                      /* spill */
+    and a3, s1, a3
+    lw a5, 488(sp)                      /* spill */
     xor a3, t0, a3
-    lw t0, 72(sp)                       /* spill */
-    sw a1, 32(sp)                       /* spill */
-    and a5, s1, a5
-    lw a1, 52(sp)                       /* spill */
-    and a0, a0, s1
-    xor s1, a3, a5
-    lw a3, 56(sp)                       /* spill */
-    xor s1, a0, s1
-    lw a0, 60(sp)                       /* spill */
-    xor s1, t0, s1                      /* sbox.duo:48 */
-    lw a5, 104(sp)                      /* spill */
-    sw t1, 68(sp)                       /* spill */
-    xor t2, s1, t2                      /* sbox.duo:49 */
-    lw t1, 28(sp)                       /* spill sbox.duo:48 */
-    sw t2, 64(sp)                       /* spill sbox.duo:49 */
-    xor t2, s1, a3                      /* sbox.duo:50 */
-    lw s1, 44(sp)                       /* spill sbox.duo:49 */
-    xor a1, a1, t2                      /* sbox.duo:50 */
-    xor a3, t0, a3                      /* sbox.duo:49 */
-    xor t0, a3, a0
+    xor a3, a0, a3
+    lw a0, 464(sp)                      /* spill */
+    xor a3, a3, t2                      /* sbox.duo:29 */
+    sw s1, 500(sp)                      /* spill */
+    xor s1, a1, a3
+    lw a1, 480(sp)                      /* spill */
+    sw t2, 504(sp)                      /* spill */
+    and t2, a5, a4
+    lw a5, 456(sp)                      /* spill */
+    sw a4, 488(sp)                      /* spill */
+    xor t2, a3, t2
+    lw a3, 224(sp)                      /* spill */
+    and a4, a0, t1
+    xor a4, s1, a4
+    xor a4, a1, a4                      /* sbox.duo:30 */
+    xor a5, a5, a4
+    xor a3, a5, a3
+    lw a5, 504(sp)                      /* spill */
+    lw a5, 500(sp)                      /* spill */
+    sw t1, 456(sp)                      /* spill */
+    xor t0, a0, t0
+    lw t1, 504(sp)                      /* spill */
+    sw a3, 492(sp)                      /* spill sbox.duo:31 */
+    xor a3, t2, a3
+    lw t2, 488(sp)                      /* spill */
+    sw a3, 508(sp)                      /* spill */
+    and a3, a1, t0
+    lw a1, 160(sp)                      /* spill */
+    xor s1, s1, a0
+    xor a4, a3, a4
+    lw a3, 508(sp)                      /* spill */
+    xor t1, t1, a5
+    xor t2, a0, t2                      /* sbox.duo:32 */
+    xor a0, t2, a1
+    sw t0, 480(sp)                      /* spill */
+    lw a1, 156(sp)                      /* spill */
+    sw a0, 504(sp)                      /* spill */
+    and a0, a0, t1
+    lw t0, 476(sp)                      /* spill */
+    xor a0, s1, a0
+    lw s1, 460(sp)                      /* spill */
+    xor a3, a0, a3
+    xor a3, a3, a4                      /* sbox.duo:33 */
+    lw a0, 492(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 504(sp)                      /* spill */
+    sw a3, 512(sp)                      /* spill */
+    xor a3, a5, a1
+    xor a5, a3, t2
+    xor a3, s1, a3                      /* sbox.duo:34 */
+    lw s1, 452(sp)                      /* spill */
+    lw t2, 488(sp)                      /* spill */
+    sw a4, 516(sp)                      /* spill */
+    and a4, a3, t0
+    sw zero, 520(sp)                    /* clear */
+    sw t0, 520(sp)                      /* spill */
+    xor t0, a0, a4
+    lw a0, 508(sp)                      /* spill */
+    xor a4, t1, a3
+    sw a3, 492(sp)                      /* spill */
+    lw t1, 468(sp)                      /* spill */
+    xor t2, a4, t2
+    lw a3, 476(sp)                      /* spill */
+    xor t2, a1, t2                      /* sbox.duo:35 */
+    lw a1, 228(sp)                      /* spill */
+    sw t0, 504(sp)                      /* spill */
+    and t0, t2, s1
+    xor t0, a0, t0
+    lw a0, 516(sp)                      /* spill */
+    xor t2, t2, a5
+    xor t1, s1, t1
+    lw s1, 512(sp)                      /* spill */
+    sw t2, 508(sp)                      /* spill */
+    and a3, a4, a3                      /* sbox.duo:36 */
+    lw t2, 508(sp)                      /* spill */
+    xor a3, a1, a3
+    lw a1, 468(sp)                      /* spill */
+    sw zero, 524(sp)                    /* clear */
+    sw a4, 524(sp)                      /* spill */
+    xor a0, a0, t0
+    lw a4, 180(sp)                      /* spill */
+    sw a5, 516(sp)                      /* spill */
+    and a4, a5, t1
+    lw a5, 180(sp)                      /* spill */
+    sw t1, 528(sp)                      /* spill */
+    xor a0, a0, a4
+    lw t1, 232(sp)                      /* spill */
+    and a1, t2, a1                      /* sbox.duo:37 */
+    lw t2, 236(sp)                      /* spill */
+    lw a4, 504(sp)                      /* spill */
+    xor t0, t0, a1
+    and a1, t0, a5
+    xor t1, t1, a1
+    lw a5, 184(sp)                      /* spill */
+    xor t2, a4, t2
+    lw a4, 188(sp)                      /* spill sbox.duo:38 */
+    xor t2, t2, a3
+    lw a1, 240(sp)                      /* spill */
+    xor s1, s1, a3                      /* sbox.duo:36 */
+    sw a0, 504(sp)                      /* spill sbox.duo:39 */
+    xor a0, a0, t0                      /* sbox.duo:37 */
+    lw a3, 192(sp)                      /* spill sbox.duo:39 */
+    and t0, t0, t2                      /* sbox.duo:38 */
+    xor t1, t0, t1
+    and a5, t2, a5
+    xor t1, t1, a5
+    xor t0, a0, t1
+    lw a5, 196(sp)                      /* spill sbox.duo:39 */
+    and a4, t0, a4
+    xor a4, t1, a4
+    sw a0, 512(sp)                      /* spill */
+    and t0, s1, t0
+    lw a0, 244(sp)                      /* spill */
+    xor a4, t0, a4
+    lw t0, 200(sp)                      /* spill */
+    and a3, s1, a3
+    xor a1, a4, a1
+    xor a1, a1, a3
+    lw a4, 204(sp)                      /* spill sbox.duo:40 */
+    and a3, a1, a5
+    xor a3, a0, a3
+    lw a0, 512(sp)                      /* spill */
+    xor s1, t2, s1
+    and t0, s1, t0
+    xor t0, a3, t0
+    lw a5, 504(sp)                      /* spill */
+    and a3, a1, s1
+    xor t0, a3, t0
+    xor s1, s1, t1                      /* sbox.duo:41 */
+    lw a3, 248(sp)                      /* spill */
+    and a4, s1, a4
+    lw t1, 212(sp)                      /* spill */
+    xor a4, a0, a4
+    lw a0, 208(sp)                      /* spill */
+    xor t2, t2, t0
+    sw t2, 512(sp)                      /* spill */
+    and t2, a5, s1
+    xor a4, t2, a4
+    lw t2, 168(sp)                      /* spill sbox.duo:42 */
+    and a0, a5, a0
+    xor a4, a4, a3
+    xor a0, a4, a0
+    lw a3, 252(sp)                      /* spill */
+    and t1, a0, t1
+    lw a4, 496(sp)                      /* spill sbox.duo:43 */
+    xor a5, a5, t1                      /* sbox.duo:42 */
+    xor t0, t0, s1
+    and t2, t0, t2                      /* sbox.duo:43 */
+    xor t1, a5, t2
+    lw a5, 256(sp)                      /* spill */
+    and t0, a0, t0
+    lw t2, 484(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 512(sp)                      /* spill */
+    xor t0, t0, a3
+    xor s1, s1, a1
+    lw a3, 528(sp)                      /* spill */
+    and a1, a4, s1                      /* sbox.duo:44 */
+    xor a1, a5, a1
+    xor a4, a4, t2
+    and t2, t2, t1
+    lw a5, 500(sp)                      /* spill */
+    xor t2, a1, t2
+    sw t0, 484(sp)                      /* spill */
+    and t0, a3, t0
+    lw a3, 260(sp)                      /* spill */
+    sw t2, 496(sp)                      /* spill */
+    xor t0, t2, t0
+    lw t2, 488(sp)                      /* spill */
+    sw t0, 504(sp)                      /* spill sbox.duo:45 */
+    xor t0, s1, t1
+    and a4, a4, t0
+    lw t1, 168(sp)                      /* spill */
+    xor a1, a1, a4
+    and s1, a5, s1
+    lw a4, 460(sp)                      /* spill */
+    xor s1, a3, s1
+    and a3, t2, t0
+    xor a3, s1, a3
+    xor a5, t2, a5                      /* sbox.duo:46 */
+    lw t2, 264(sp)                      /* spill sbox.duo:45 */
+    sw zero, 532(sp)                    /* clear */
+    sw a3, 532(sp)                      /* spill */
+    sw a1, 528(sp)                      /* spill */
+    xor t0, a0, t0                      /* sbox.duo:46 */
+    lw a1, 516(sp)                      /* spill */
+    lw a3, 512(sp)                      /* spill sbox.duo:45 */
+    xor t1, t0, t1                      /* sbox.duo:46 */
+    and a4, a4, t1
+    xor a4, t2, a4
+    lw t2, 484(sp)                      /* spill */
+    and a3, a5, a3                      /* sbox.duo:47 */
+    lw a5, 508(sp)                      /* spill */
+    xor s1, s1, a3
+    xor s1, s1, a4
+    lw a3, 216(sp)                      /* spill sbox.duo:48 */
+    sw t0, 488(sp)                      /* spill sbox.duo:46 */
+    and t0, a1, t2                      /* sbox.duo:47 */
+    xor t0, a4, t0
+    xor a1, a5, a1                      /* sbox.duo:48 */
+    sw t1, 460(sp)                      /* spill */
+    lw a4, 532(sp)                      /* spill */
+    xor t1, t2, a0                      /* sbox.duo:47 */
+    and a1, a1, t1                      /* sbox.duo:48 */
+    sw t1, 500(sp)                      /* spill */
+    xor t1, t0, a1
+    lw t0, 176(sp)                      /* spill */
+    xor a1, s1, a1
+    and a5, a5, a0
+    xor a5, a1, a5
+    lw a1, 480(sp)                      /* spill */
+    sw s1, 508(sp)                      /* spill */
+    xor s1, a3, a4                      /* sbox.duo:49 */
+    lw a3, 512(sp)                      /* spill sbox.duo:48 */
+    xor s1, s1, a5                      /* sbox.duo:49 */
+    xor t0, t2, t0
+    lw t2, 504(sp)                      /* spill */
+    lw a5, 488(sp)                      /* spill */
+    sw s1, 484(sp)                      /* spill */
+    xor s1, a3, t0
+    lw a3, 268(sp)                      /* spill */
+    sw s1, 504(sp)                      /* spill fixsliced.duo:68 */
+    xor a5, s1, a5                      /* sbox.duo:50 */
+    lw s1, 468(sp)                      /* spill */
+    and a1, a1, a5
+    xor a4, a1, a4
+    lw a1, 460(sp)                      /* spill */
+    sw a5, 480(sp)                      /* spill */
+    xor a5, t1, a4
+    lw t1, 524(sp)                      /* spill */
+    xor t2, a5, t2
+    xor a5, a3, a5                      /* sbox.duo:51 */
+    lw a3, 508(sp)                      /* spill */
+    sw a4, 488(sp)                      /* spill sbox.duo:50 */
+    and s1, s1, a0                      /* sbox.duo:51 */
+    lw a4, 452(sp)                      /* spill fixsliced.duo:68 */
+    sw a5, 16(a2)                       /* memory */
+    lw a0, 500(sp)                      /* spill */
+    xor a5, s1, t2                      /* sbox.duo:51 */
+    lw s1, 492(sp)                      /* spill */
+    xor a1, a1, t0
+    sw a5, 468(sp)                      /* spill */
+    lw t0, 504(sp)                      /* spill */
+    and a5, t1, a1
+    xor a3, a5, a3
+    and a4, a4, a0                      /* sbox.duo:52 */
+    lw a5, 488(sp)                      /* spill */
+    xor a4, t2, a4
+    lw t2, 272(sp)                      /* spill */
+    xor t1, t1, s1
+    xor t0, a0, t0
+    sw a4, 452(sp)                      /* spill sbox.duo:53 */
+    lw a0, 480(sp)                      /* spill */
+    xor a4, t0, a1                      /* sbox.duo:52 */
+    and t1, t1, a4                      /* sbox.duo:53 */
+    sw a4, 500(sp)                      /* spill */
     xor t1, a5, t1
-    xor s1, s1, t1
-    lw a2, 16(sp)                       /* spill */
+    lw a5, 460(sp)                      /* spill */
+    lw a4, 464(sp)                      /* spill */
+    xor t1, t1, a3
+    and s1, s1, t0
+    xor s1, a3, s1
+    lw a3, 484(sp)                      /* spill */
+    xor s1, t2, s1
+    lw t2, 476(sp)                      /* spill */
+    sw t0, 488(sp)                      /* spill sbox.duo:54 */
+    xor t0, a0, a5
+    and a0, a4, t0
+    xor a0, a0, s1
+    lw a4, 520(sp)                      /* spill */
+    xor s1, a3, s1
+    lw a3, 500(sp)                      /* spill */
+    sw t1, 464(sp)                      /* spill */
+    and a1, t2, a1
+    lw t1, 452(sp)                      /* spill */
+    xor t2, a4, t2                      /* sbox.duo:55 */
+    and a3, t2, a3
+    lw t2, 496(sp)                      /* spill */
+    lw a4, 472(sp)                      /* spill */
+    sw a0, 8(a2)                        /* memory fixsliced.duo:68 */
+    xor a1, a0, a1                      /* sbox.duo:54 */
+    lw a0, 456(sp)                      /* spill sbox.duo:55 */
+    and a5, a4, a5                      /* sbox.duo:56 */
+    xor a5, t2, a5
+    lw t2, 480(sp)                      /* spill sbox.duo:55 */
+    xor a4, a0, a4                      /* sbox.duo:56 */
+    and t0, a0, t0
+    lw a0, 276(sp)                      /* spill */
+    and t2, a4, t2
+    lw a4, 528(sp)                      /* spill */
+    xor a3, a1, a3                      /* sbox.duo:55 */
+    xor a3, a3, s1
+    sw s1, 476(sp)                      /* spill */
+    xor t1, a3, t1
+    lw s1, 280(sp)                      /* spill sbox.duo:56 */
+    sw t1, 56(a2)                       /* memory fixsliced.duo:68 */
+    xor t2, a5, t2                      /* sbox.duo:56 */
+    lw t1, 468(sp)                      /* spill sbox.duo:57 */
+    xor a5, a5, t0                      /* sbox.duo:56 */
+    xor a1, a5, a1                      /* sbox.duo:57 */
+    lw t0, 464(sp)                      /* spill */
+    xor a4, a3, a4
+    lw a3, 520(sp)                      /* spill fixsliced.duo:68 */
+    xor a0, t2, a0                      /* sbox.duo:57 */
+    xor a4, a0, a4
+    lw a0, 488(sp)                      /* spill fixsliced.duo:68 */
+    xor s1, s1, a5                      /* sbox.duo:58 */
+    xor t1, s1, t1
+    lw s1, 476(sp)                      /* spill fixsliced.duo:68 */
+    lw a5, 284(sp)                      /* spill sbox.duo:58 */
+    xor t2, t1, t2
+    xor t0, t2, t0
+    and t1, a3, a0                      /* sbox.duo:59 */
+    xor a3, t0, t1
+    xor t1, a3, a1
+    xor a3, a5, t2
+    xor t2, s1, t0
+    xor a3, a3, s1                      /* sbox.duo:60 */
+    sw a4, 24(a2)                       /* memory fixsliced.duo:68 */
+    sw t0, 32(a2)                       /* memory */
+    sw t1, 48(a2)                       /* memory */
+    sw t2, 40(a2)                       /* memory */
+    sw a3, 0(a2)                        /* memory */
+    lw a2, 448(sp)                      /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sub_bytes.8, . - duo_sub_bytes.8
-    duo_record duo_sub_bytes.8, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
-    .balign 4
-    .type duo_round.9, %function
-duo_round.9:
-    or zero, zero, zero                 /* clear */
-    sw t0, 208(sp)                      /* spill */
-    sw a2, 212(sp)                      /* spill */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    or zero, zero, zero                 /* clear fixsliced.duo:70 */
-    sw a3, 224(sp)                      /* spill */
-    lw a0, 0(s0)                        /* memory fixsliced.duo:88 */
-    lui a2, 0xfcfd0                     /* control fixsliced.duo:70 */
-    addi a2, a2, -772                   /* control */
-    and a3, t2, a2
-    lui a5, 0x3030                      /* control */
-    addi a5, a5, 771                    /* control */
-    sw a1, 216(sp)                      /* spill */
-    and a1, t2, a5
-    sw t1, 220(sp)                      /* spill */
-    srli t1, a1, 24
-    slli a1, a1, 8
-    or t1, t1, a1
-    xor t1, a3, t1
-    lw a1, 64(sp)                       /* spill fixsliced.duo:88 */
-    srli a3, t1, 10                     /* fixsliced.duo:70 */
-    slli t1, t1, 22
-    or t1, a3, t1
-    xor t2, t2, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, a0                      /* fixsliced.duo:88 */
-    and a0, a1, a2                      /* fixsliced.duo:70 */
-    and a3, a1, a5
-    sw s1, 228(sp)                      /* spill */
-    srli s1, a3, 24
-    slli a3, a3, 8
-    or s1, s1, a3
-    xor s1, a0, s1
-    srli a0, s1, 10
-    slli s1, s1, 22
-    or s1, a0, s1
-    xor a0, a1, s1                      /* fixsliced.duo:82 */
-    xor t1, t1, a0                      /* fixsliced.duo:88 */
-    lui a1, 0xf0f0f                     /* control fixsliced.duo:70 */
-    addi a1, a1, 240                    /* control */
-    and a3, t2, a1
-    sw s1, 232(sp)                      /* spill */
-    lui s1, 0xf0f1                      /* control */
-    sw t0, 236(sp)                      /* spill */
-    addi t0, s1, -241                   /* control */
-    and s1, t2, t0
-    xor t2, t2, a0                      /* fixsliced.duo:87 */
-    sw zero, 240(sp)                    /* clear fixsliced.duo:70 */
-    sw a0, 240(sp)                      /* spill */
-    srli a0, s1, 24
-    slli s1, s1, 8
-    or s1, a0, s1
-    xor s1, a3, s1
-    lw a3, 212(sp)                      /* spill */
-    lw a0, 40(sp)                       /* spill */
-    sw zero, 244(sp)                    /* clear */
-    sw t2, 244(sp)                      /* spill */
-    srli t2, s1, 20
-    slli s1, s1, 12
-    or t2, t2, s1
-    xor s1, t2, t1                      /* fixsliced.duo:88 */
-    and t1, a0, a2                      /* fixsliced.duo:70 */
-    and t2, a0, a5
-    sw s1, 0(a3)                        /* memory fixsliced.duo:88 */
-    srli s1, t2, 24                     /* fixsliced.duo:70 */
-    slli t2, t2, 8
-    or t2, s1, t2
-    xor t1, t1, t2
-    lw s1, 4(s0)                        /* memory fixsliced.duo:88 */
-    srli t2, t1, 10                     /* fixsliced.duo:70 */
-    slli t1, t1, 22
-    or t1, t2, t1
-    xor t2, a0, t1                      /* fixsliced.duo:86 */
-    xor s1, t1, s1                      /* fixsliced.duo:88 */
-    and t1, a4, a2                      /* fixsliced.duo:70 */
-    and a0, a4, a5
-    srli a5, a0, 24
-    slli a0, a0, 8
-    or a0, a5, a0
-    xor t1, t1, a0
-    srli a0, t1, 10
-    slli t1, t1, 22
-    or t1, a0, t1
-    xor a0, a4, t1                      /* fixsliced.duo:82 */
-    xor s1, s1, a0                      /* fixsliced.duo:88 */
-    and a4, t2, a1                      /* fixsliced.duo:70 */
-    and a5, t2, t0
-    xor t2, t2, a0                      /* fixsliced.duo:87 */
-    sw t1, 248(sp)                      /* spill fixsliced.duo:70 */
-    srli t1, a5, 24
-    slli a5, a5, 8
-    or t1, t1, a5
-    xor t1, a4, t1
-    lw a4, 24(sp)                       /* spill */
-    srli a5, t1, 20
-    slli t1, t1, 12
-    or t1, a5, t1
-    xor t1, s1, t1                      /* fixsliced.duo:88 */
-    and s1, a4, a2                      /* fixsliced.duo:70 */
-    lui a5, 0x3030                      /* control */
-    sw t1, 4(a3)                        /* memory fixsliced.duo:88 */
-    addi t1, a5, 771                    /* control fixsliced.duo:70 */
-    and a5, a4, t1
-    sw a0, 252(sp)                      /* spill */
-    srli a0, a5, 24
-    slli a5, a5, 8
-    or a0, a0, a5
-    xor a0, s1, a0
-    lw s1, 8(s0)                        /* memory fixsliced.duo:88 */
-    lw a5, 244(sp)                      /* spill */
-    sw t2, 256(sp)                      /* spill fixsliced.duo:70 */
-    srli t2, a0, 10
-    slli a0, a0, 22
-    or t2, a0, t2
-    xor a0, a4, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, s1                      /* fixsliced.duo:88 */
-    xor t2, t2, a5
-    and s1, a0, a1                      /* fixsliced.duo:70 */
-    and a4, a0, t0
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor s1, s1, a4
-    lw a5, 48(sp)                       /* spill */
-    sw a0, 244(sp)                      /* spill */
-    lw a4, 12(s0)                       /* memory fixsliced.duo:88 */
-    srli a0, s1, 20                     /* fixsliced.duo:70 */
-    slli s1, s1, 12
-    or s1, a0, s1
-    xor s1, s1, t2                      /* fixsliced.duo:88 */
-    and t2, a5, a2                      /* fixsliced.duo:70 */
-    and a0, t1, a5
-    sw s1, 8(a3)                        /* memory fixsliced.duo:88 */
-    srli s1, a0, 24                     /* fixsliced.duo:70 */
-    slli a0, a0, 8
-    or s1, s1, a0
-    xor t2, t2, s1
-    lw a0, 256(sp)                      /* spill fixsliced.duo:88 */
-    srli s1, t2, 10                     /* fixsliced.duo:70 */
-    slli t2, t2, 22
-    or t2, s1, t2
-    xor s1, a5, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, a4                      /* fixsliced.duo:88 */
-    xor t2, t2, a0
-    and a0, s1, a1                      /* fixsliced.duo:70 */
-    and a4, s1, t0
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor a0, a0, a4
-    lw a5, 20(sp)                       /* spill */
-    srli a4, a0, 20
-    slli a0, a0, 12
-    or a0, a4, a0
-    xor t2, t2, a0                      /* fixsliced.duo:88 */
-    and a0, a5, a2                      /* fixsliced.duo:70 */
-    and a4, a5, t1
-    sw s1, 256(sp)                      /* spill */
-    srli s1, a4, 24
-    slli a4, a4, 8
-    or a4, s1, a4
-    lw s1, 16(s0)                       /* memory fixsliced.duo:88 */
-    xor a4, a0, a4                      /* fixsliced.duo:70 */
-    lw a0, 244(sp)                      /* spill fixsliced.duo:88 */
-    sw t2, 12(a3)                       /* memory */
-    srli t2, a4, 10                     /* fixsliced.duo:70 */
-    slli a4, a4, 22
-    or a4, t2, a4
-    lw t2, 240(sp)                      /* spill */
-    xor a5, a5, a4                      /* fixsliced.duo:86 */
-    xor s1, a4, s1                      /* fixsliced.duo:88 */
-    xor s1, s1, a0
-    and a0, a5, a1                      /* fixsliced.duo:70 */
-    and a4, a5, t0
-    xor t2, a5, t2                      /* fixsliced.duo:87 */
-    srli a5, a4, 24                     /* fixsliced.duo:70 */
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor a0, a0, a4
-    lw a5, 92(sp)                       /* spill */
-    sw t2, 244(sp)                      /* spill */
-    lw a4, 20(s0)                       /* memory fixsliced.duo:88 */
-    srli t2, a0, 20                     /* fixsliced.duo:70 */
-    slli a0, a0, 12
-    or t2, t2, a0
-    xor t2, s1, t2                      /* fixsliced.duo:88 */
-    and s1, a5, t1                      /* fixsliced.duo:70 */
-    srli a0, s1, 24
-    slli s1, s1, 8
-    or s1, a0, s1
-    and a0, a5, a2
-    xor s1, a0, s1
-    lw a0, 256(sp)                      /* spill fixsliced.duo:88 */
-    sw t2, 16(a3)                       /* memory */
-    srli t2, s1, 10                     /* fixsliced.duo:70 */
-    slli s1, s1, 22
-    or s1, t2, s1
-    lw t2, 252(sp)                      /* spill */
-    xor a5, a5, s1                      /* fixsliced.duo:86 */
-    xor s1, s1, a4                      /* fixsliced.duo:88 */
-    xor s1, s1, a0
-    and a0, a5, a1                      /* fixsliced.duo:70 */
-    and a4, a5, t0
-    xor t2, a5, t2                      /* fixsliced.duo:87 */
-    srli a5, a4, 24                     /* fixsliced.duo:70 */
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor a0, a0, a4
-    lw a5, 36(sp)                       /* spill */
-    sw t2, 256(sp)                      /* spill */
-    lw a4, 24(s0)                       /* memory fixsliced.duo:88 */
-    srli t2, a0, 20                     /* fixsliced.duo:70 */
-    slli a0, a0, 12
-    or t2, t2, a0
-    xor t2, s1, t2                      /* fixsliced.duo:88 */
-    and s1, a5, a2                      /* fixsliced.duo:70 */
-    and a0, a5, t1
-    sw t2, 20(a3)                       /* memory fixsliced.duo:88 */
-    srli t2, a0, 24                     /* fixsliced.duo:70 */
-    slli a0, a0, 8
-    or t2, t2, a0
-    xor t2, s1, t2
-    lw s1, 244(sp)                      /* spill fixsliced.duo:88 */
-    srli a0, t2, 10                     /* fixsliced.duo:70 */
-    slli t2, t2, 22
-    or t2, a0, t2
-    lw a0, 240(sp)                      /* spill */
-    xor a5, a5, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, a4                      /* fixsliced.duo:88 */
-    xor t2, t2, s1
-    and s1, a5, a1                      /* fixsliced.duo:70 */
-    and a4, a5, t0
-    xor a0, a5, a0                      /* fixsliced.duo:87 */
-    srli a5, a4, 24                     /* fixsliced.duo:70 */
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor s1, s1, a4
-    lw a5, 68(sp)                       /* spill */
-    sw a0, 244(sp)                      /* spill */
-    lw a4, 28(s0)                       /* memory fixsliced.duo:88 */
-    srli a0, s1, 20                     /* fixsliced.duo:70 */
-    slli s1, s1, 12
-    or s1, a0, s1
-    xor s1, t2, s1                      /* fixsliced.duo:88 */
-    and a0, a5, t1                      /* fixsliced.duo:70 */
-    and t2, a5, a2
-    sw s1, 24(a3)                       /* memory fixsliced.duo:88 */
-    srli s1, a0, 24                     /* fixsliced.duo:70 */
-    slli a0, a0, 8
-    or s1, s1, a0
-    xor t2, t2, s1
-    lw a0, 256(sp)                      /* spill fixsliced.duo:88 */
-    srli s1, t2, 10                     /* fixsliced.duo:70 */
-    slli t2, t2, 22
-    or t2, s1, t2
-    lw s1, 252(sp)                      /* spill */
-    xor a5, a5, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, a4                      /* fixsliced.duo:88 */
-    xor t2, t2, a0
-    and a0, a5, a1                      /* fixsliced.duo:70 */
-    and a4, a5, t0
-    xor s1, a5, s1                      /* fixsliced.duo:87 */
-    srli a5, a4, 24                     /* fixsliced.duo:70 */
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor a0, a0, a4
-    lw a5, 236(sp)                      /* spill */
-    sw s1, 256(sp)                      /* spill */
-    lw a4, 32(s0)                       /* memory fixsliced.duo:88 */
-    srli s1, a0, 20                     /* fixsliced.duo:70 */
-    slli a0, a0, 12
-    or s1, s1, a0
-    xor t2, t2, s1                      /* fixsliced.duo:88 */
-    and s1, a5, a2                      /* fixsliced.duo:70 */
-    and a0, a5, t1
-    sw t2, 28(a3)                       /* memory fixsliced.duo:88 */
-    srli t2, a0, 24                     /* fixsliced.duo:70 */
-    slli a0, a0, 8
-    or t2, t2, a0
-    xor t2, s1, t2
-    lw s1, 244(sp)                      /* spill fixsliced.duo:88 */
-    srli a0, t2, 10                     /* fixsliced.duo:70 */
-    slli t2, t2, 22
-    or t2, a0, t2
-    xor a0, a5, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, a4                      /* fixsliced.duo:88 */
-    xor t2, t2, s1
-    and s1, a0, a1                      /* fixsliced.duo:70 */
-    and a4, a0, t0
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor s1, s1, a4
-    lw a5, 228(sp)                      /* spill */
-    sw a0, 236(sp)                      /* spill */
-    lw a4, 36(s0)                       /* memory fixsliced.duo:88 */
-    srli a0, s1, 20                     /* fixsliced.duo:70 */
-    slli s1, s1, 12
-    or s1, a0, s1
-    xor s1, s1, t2                      /* fixsliced.duo:88 */
-    and t2, a5, a2                      /* fixsliced.duo:70 */
-    and a0, t1, a5
-    sw s1, 32(a3)                       /* memory fixsliced.duo:88 */
-    srli s1, a0, 24                     /* fixsliced.duo:70 */
-    slli a0, a0, 8
-    or s1, s1, a0
-    xor t2, t2, s1
-    lw a0, 256(sp)                      /* spill fixsliced.duo:88 */
-    srli s1, t2, 10                     /* fixsliced.duo:70 */
-    slli t2, t2, 22
-    or t2, s1, t2
-    xor s1, a5, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, a4                      /* fixsliced.duo:88 */
-    xor t2, t2, a0
-    and a0, s1, a1                      /* fixsliced.duo:70 */
-    and a4, s1, t0
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor a0, a0, a4
-    lw a5, 224(sp)                      /* spill */
-    srli a4, a0, 20
-    slli a0, a0, 12
-    or a0, a4, a0
-    xor t2, t2, a0                      /* fixsliced.duo:88 */
-    and a0, a5, a2                      /* fixsliced.duo:70 */
-    and a4, a5, t1
-    sw s1, 228(sp)                      /* spill */
-    srli s1, a4, 24
-    slli a4, a4, 8
-    or a4, s1, a4
-    lw s1, 40(s0)                       /* memory fixsliced.duo:88 */
-    xor a4, a0, a4                      /* fixsliced.duo:70 */
-    lw a0, 236(sp)                      /* spill fixsliced.duo:88 */
-    sw t2, 36(a3)                       /* memory */
-    srli t2, a4, 10                     /* fixsliced.duo:70 */
-    slli a4, a4, 22
-    or t2, t2, a4
-    xor a4, a5, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, s1                      /* fixsliced.duo:88 */
-    xor t2, t2, a0
-    and s1, a4, a1                      /* fixsliced.duo:70 */
-    and a0, a4, t0
-    srli a5, a0, 24
-    slli a0, a0, 8
-    or a0, a5, a0
-    xor s1, s1, a0
-    lw a5, 220(sp)                      /* spill */
-    sw a4, 224(sp)                      /* spill */
-    lw a0, 44(s0)                       /* memory fixsliced.duo:88 */
-    srli a4, s1, 20                     /* fixsliced.duo:70 */
-    slli s1, s1, 12
-    or s1, a4, s1
-    xor s1, s1, t2                      /* fixsliced.duo:88 */
-    and t2, a5, a2                      /* fixsliced.duo:70 */
-    and a4, t1, a5
-    sw s1, 40(a3)                       /* memory fixsliced.duo:88 */
-    srli s1, a4, 24                     /* fixsliced.duo:70 */
-    slli a4, a4, 8
-    or s1, s1, a4
-    xor t2, t2, s1
-    lw a4, 228(sp)                      /* spill fixsliced.duo:88 */
-    srli s1, t2, 10                     /* fixsliced.duo:70 */
-    slli t2, t2, 22
-    or t2, s1, t2
-    xor s1, a5, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, a0                      /* fixsliced.duo:88 */
-    xor t2, t2, a4
-    and a0, s1, a1                      /* fixsliced.duo:70 */
-    and a4, s1, t0
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor a0, a0, a4
-    lw a5, 216(sp)                      /* spill */
-    srli a4, a0, 20
-    slli a0, a0, 12
-    or a0, a4, a0
-    xor t2, t2, a0                      /* fixsliced.duo:88 */
-    and a0, a5, a2                      /* fixsliced.duo:70 */
-    and a4, a5, t1
-    sw s1, 220(sp)                      /* spill */
-    srli s1, a4, 24
-    slli a4, a4, 8
-    or a4, s1, a4
-    lw s1, 48(s0)                       /* memory fixsliced.duo:88 */
-    xor a4, a0, a4                      /* fixsliced.duo:70 */
-    lw a0, 224(sp)                      /* spill fixsliced.duo:88 */
-    sw t2, 44(a3)                       /* memory */
-    srli t2, a4, 10                     /* fixsliced.duo:70 */
-    slli a4, a4, 22
-    or t2, t2, a4
-    xor a4, a5, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, s1                      /* fixsliced.duo:88 */
-    xor t2, t2, a0
-    and s1, a4, a1                      /* fixsliced.duo:70 */
-    and a0, a4, t0
-    srli a5, a0, 24
-    slli a0, a0, 8
-    or a0, a5, a0
-    xor s1, s1, a0
-    lw a5, 32(sp)                       /* spill */
-    srli a0, s1, 20
-    slli s1, s1, 12
-    or s1, a0, s1
-    xor s1, t2, s1                      /* fixsliced.duo:88 */
-    lw a0, 52(s0)                       /* memory */
-    and t2, a5, a2                      /* fixsliced.duo:70 */
-    and t1, a5, t1
-    sw s1, 48(a3)                       /* memory fixsliced.duo:88 */
-    srli s1, t1, 24                     /* fixsliced.duo:70 */
-    slli t1, t1, 8
-    or t1, s1, t1
-    xor t1, t2, t1
-    lw t2, 220(sp)                      /* spill fixsliced.duo:88 */
-    srli s1, t1, 10                     /* fixsliced.duo:70 */
-    slli t1, t1, 22
-    or t1, s1, t1
-    xor s1, a5, t1                      /* fixsliced.duo:86 */
-    lw a5, 56(s0)                       /* memory fixsliced.duo:88 */
-    xor t1, t1, a0
-    xor t1, t1, t2
-    lw a0, 232(sp)                      /* spill */
-    and t2, s1, a1                      /* fixsliced.duo:70 */
-    and t0, s1, t0
-    srli a1, t0, 24
-    xor a5, a0, a5                      /* fixsliced.duo:88 */
-    lw a0, 60(s0)                       /* memory */
-    xor a5, a4, a5
-    lw a4, 248(sp)                      /* spill */
-    slli t0, t0, 8                      /* fixsliced.duo:70 */
-    or t0, a1, t0
-    xor t0, t2, t0
-    lw t2, 240(sp)                      /* spill fixsliced.duo:88 */
-    srli a1, t0, 20                     /* fixsliced.duo:70 */
-    slli t0, t0, 12
-    or t0, a1, t0
-    xor t0, t1, t0                      /* fixsliced.duo:88 */
-    xor t1, a4, a0
-    xor t1, t1, s1
-    lui s0, 0xf0f0f                     /* control fixsliced.duo:70 */
-    addi s0, s0, 240                    /* control */
-    and s1, t2, s0
-    lui a2, 0xf0f1                      /* control */
-    addi a2, a2, -241                   /* control */
-    and t2, t2, a2
-    srli a0, t2, 24
-    slli t2, t2, 8
-    or t2, a0, t2
-    xor t2, s1, t2
-    srli s1, t2, 20
-    slli t2, t2, 12
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 52(a3)                       /* memory */
-    or t0, s1, t2                       /* fixsliced.duo:70 */
-    xor t0, a5, t0                      /* fixsliced.duo:88 */
-    lw a1, 0(sp)                        /* clear fixsliced.duo:70 */
-    lw a1, 252(sp)                      /* spill */
-    sw t0, 56(a3)                       /* memory fixsliced.duo:88 */
-    or s1, zero, zero                   /* clear fixsliced.duo:70 */
-    and s1, a1, s0
-    and t0, a1, a2
-    srli a1, t0, 24
-    slli t0, t0, 8
-    or t0, a1, t0
-    xor t0, s1, t0
-    srli s1, t0, 20
-    slli t0, t0, 12
-    or t0, s1, t0
-    or zero, zero, zero                 /* clear fixsliced.duo:88 */
-    xor t0, t1, t0
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 60(a3)                       /* memory */
-    lw s0, 208(sp)                      /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
+    .size duo_sub_bytes.9, . - duo_sub_bytes.9
+    duo_record duo_sub_bytes.9, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_round.10, %function
-duo_round.10:
-    or zero, zero, zero                 /* clear */
-    sw t0, 208(sp)                      /* spill */
-    sw a2, 212(sp)                      /* spill */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    or zero, zero, zero                 /* clear fixsliced.duo:70 */
-    sw a3, 224(sp)                      /* spill */
-    lw a0, 0(s0)                        /* memory fixsliced.duo:88 */
-    lui a2, 0xf0f0f                     /* control fixsliced.duo:70 */
-    addi a2, a2, 240                    /* control */
-    and a3, t2, a2
-    lui a5, 0xf0f1                      /* control */
-    addi a5, a5, -241                   /* control */
-    sw a1, 216(sp)                      /* spill */
-    and a1, t2, a5
-    sw t1, 220(sp)                      /* spill */
-    srli t1, a1, 24
+    .type duo_mix.10, %function
+duo_mix.10:
+    lw t1, 56(a2)                       /* memory fixsliced.duo:103 */
+    lui s1, 0xfcfd0                     /* control fixsliced.duo:79 */
+    addi s1, s1, -772                   /* control */
+    lw a0, 0(a2)                        /* memory fixsliced.duo:103 */
+    and a3, t1, s1                      /* fixsliced.duo:79 */
+    lui a4, 0x3030                      /* control */
+    addi a4, a4, 771                    /* control */
+    and t2, t1, a4
+    srli a1, t2, 24
+    slli t2, t2, 8
+    or t2, a1, t2
+    xor a3, a3, t2
+    srli t2, a3, 10
+    slli a3, a3, 22
+    or a3, t2, a3
+    xor t1, t1, a3                      /* fixsliced.duo:91 */
+    and t2, a0, s1                      /* fixsliced.duo:79 */
+    and a1, a0, a4
+    srli a5, a1, 24
     slli a1, a1, 8
-    or t1, t1, a1
-    xor t1, a3, t1
-    lw a1, 64(sp)                       /* spill fixsliced.duo:88 */
-    srli a3, t1, 12                     /* fixsliced.duo:70 */
-    slli t1, t1, 20
-    or t1, a3, t1
-    xor t2, t2, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, a0                      /* fixsliced.duo:88 */
-    and a0, a1, a2                      /* fixsliced.duo:70 */
-    and a3, a1, a5
-    sw s1, 228(sp)                      /* spill */
-    srli s1, a3, 24
+    or a1, a5, a1
+    xor t2, t2, a1
+    lw a5, 0(s0)                        /* memory fixsliced.duo:97 */
+    srli a1, t2, 10                     /* fixsliced.duo:79 */
+    slli t2, t2, 22
+    or t2, a1, t2
+    xor a0, a0, t2                      /* fixsliced.duo:95 */
+    xor t2, t2, a5                      /* fixsliced.duo:97 */
+    xor t2, t2, t1
+    lui a1, 0xf0f0f                     /* control fixsliced.duo:79 */
+    addi a1, a1, 240                    /* control */
+    and a5, a0, a1
+    sw t0, 448(sp)                      /* spill */
+    lui t0, 0xf0f1                      /* control */
+    addi t0, t0, -241                   /* control */
+    sw a3, 452(sp)                      /* spill */
+    and t0, a0, t0
+    xor a0, a0, t1                      /* fixsliced.duo:96 */
+    lw a3, 288(sp)                      /* spill fixsliced.duo:79 */
+    sw t1, 456(sp)                      /* spill */
+    srli t1, t0, 24
+    slli t0, t0, 8
+    or t0, t1, t0
+    xor t0, a5, t0
+    srli t1, t0, 20
+    slli t0, t0, 12
+    lw a5, 8(a2)                        /* memory fixsliced.duo:103 */
+    or t0, t1, t0                       /* fixsliced.duo:79 */
+    xor t0, t2, t0                      /* fixsliced.duo:97 */
+    lw t1, 8(s0)                        /* memory */
+    xor t0, t0, a3
+    and t2, a5, s1                      /* fixsliced.duo:79 */
+    and a3, a5, a4
+    sw t0, 0(a2)                        /* memory fixsliced.duo:97 */
+    srli t0, a3, 24                     /* fixsliced.duo:79 */
     slli a3, a3, 8
-    or s1, s1, a3
-    xor s1, a0, s1
-    lw a0, 212(sp)                      /* spill fixsliced.duo:82 */
-    srli a3, s1, 12                     /* fixsliced.duo:70 */
-    slli s1, s1, 20
-    or s1, a3, s1
-    xor a1, a1, s1                      /* fixsliced.duo:82 */
-    xor t1, t1, a1                      /* fixsliced.duo:88 */
-    sw s1, 232(sp)                      /* spill fixsliced.duo:68 */
-    srli s1, t2, 16
-    lw a3, 40(sp)                       /* spill */
-    sw t0, 236(sp)                      /* spill */
-    slli t0, t2, 16
-    or t0, s1, t0
-    xor t0, t1, t0                      /* fixsliced.duo:88 */
-    xor s1, t2, a1                      /* fixsliced.duo:87 */
-    and t1, a3, a2                      /* fixsliced.duo:70 */
-    and t2, a3, a5
-    sw t0, 0(a0)                        /* memory fixsliced.duo:88 */
-    srli t0, t2, 24                     /* fixsliced.duo:70 */
+    or t0, t0, a3
+    xor t0, t2, t0
+    lw t2, 292(sp)                      /* spill */
+    srli a3, t0, 10
+    slli t0, t0, 22
+    or t0, a3, t0
+    xor a3, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    xor t0, t0, a0
+    and a0, a3, a1                      /* fixsliced.duo:79 */
+    lui t1, 0xf0f1                      /* control */
+    addi t1, t1, -241                   /* control */
+    and t1, a3, t1
+    srli a5, t1, 24
+    slli t1, t1, 8
+    or t1, a5, t1
+    xor a0, a0, t1
+    srli t1, a0, 20
+    slli a0, a0, 12
+    lw a5, 16(a2)                       /* memory fixsliced.duo:103 */
+    or t1, t1, a0                       /* fixsliced.duo:79 */
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    lw a0, 16(s0)                       /* memory */
+    xor t0, t0, t2
+    and t1, a5, s1                      /* fixsliced.duo:79 */
+    and t2, a5, a4
+    sw t0, 8(a2)                        /* memory fixsliced.duo:97 */
+    srli t0, t2, 24                     /* fixsliced.duo:79 */
     slli t2, t2, 8
     or t0, t0, t2
     xor t0, t1, t0
-    lw t1, 4(s0)                        /* memory fixsliced.duo:88 */
-    srli t2, t0, 12                     /* fixsliced.duo:70 */
-    slli t0, t0, 20
+    lw t1, 456(sp)                      /* spill */
+    srli t2, t0, 10
+    slli t0, t0, 22
     or t0, t2, t0
-    xor t2, a3, t0                      /* fixsliced.duo:86 */
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    and t1, a4, a2                      /* fixsliced.duo:70 */
-    and a3, a4, a5
-    sw zero, 240(sp)                    /* clear */
-    sw a1, 240(sp)                      /* spill */
-    srli a1, a3, 24
+    xor t2, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
+    xor t0, t0, a3
+    and a0, t2, a1                      /* fixsliced.duo:79 */
+    lui a3, 0xf0f1                      /* control */
+    addi a3, a3, -241                   /* control */
+    and a3, t2, a3
+    xor t1, t2, t1                      /* fixsliced.duo:96 */
+    lw t2, 296(sp)                      /* spill fixsliced.duo:79 */
+    srli a5, a3, 24
     slli a3, a3, 8
-    or a1, a3, a1
-    xor a1, t1, a1
-    lw t1, 24(sp)                       /* spill fixsliced.duo:68 */
-    srli a3, a1, 12                     /* fixsliced.duo:70 */
-    slli a1, a1, 20
-    or a1, a3, a1
-    xor a3, a4, a1                      /* fixsliced.duo:82 */
-    xor t0, t0, a3                      /* fixsliced.duo:88 */
-    srli a4, t2, 16                     /* fixsliced.duo:68 */
-    sw a1, 244(sp)                      /* spill */
-    slli a1, t2, 16
-    or a1, a4, a1
-    xor t0, t0, a1                      /* fixsliced.duo:88 */
-    xor a1, t2, a3                      /* fixsliced.duo:87 */
-    and t2, t1, a2                      /* fixsliced.duo:70 */
-    and a4, t1, a5
-    sw t0, 4(a0)                        /* memory fixsliced.duo:88 */
-    srli t0, a4, 24                     /* fixsliced.duo:70 */
-    slli a4, a4, 8
-    or t0, t0, a4
-    xor t0, t2, t0
-    lw t2, 8(s0)                        /* memory fixsliced.duo:88 */
-    srli a4, t0, 12                     /* fixsliced.duo:70 */
-    slli t0, t0, 20
-    or t0, a4, t0
-    xor t1, t1, t0                      /* fixsliced.duo:86 */
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    lw a4, 48(sp)                       /* spill */
-    xor t0, t0, s1
-    srli t2, t1, 16                     /* fixsliced.duo:68 */
-    slli s1, t1, 16
-    or t2, t2, s1
-    xor s1, t0, t2                      /* fixsliced.duo:88 */
-    sw s1, 8(a0)                        /* memory */
-    and t0, a4, a2                      /* fixsliced.duo:70 */
-    and t2, a4, a5
-    srli s1, t2, 24
-    slli t2, t2, 8
-    or t2, s1, t2
-    xor t0, t0, t2
-    lw s1, 12(s0)                       /* memory fixsliced.duo:88 */
-    srli t2, t0, 12                     /* fixsliced.duo:70 */
-    slli t0, t0, 20
-    or t0, t2, t0
-    xor t2, a4, t0                      /* fixsliced.duo:86 */
-    lw a4, 20(sp)                       /* spill fixsliced.duo:88 */
-    xor t0, t0, s1
-    xor t0, t0, a1
-    srli s1, t2, 16                     /* fixsliced.duo:68 */
-    slli a1, t2, 16
-    or s1, s1, a1
-    xor t0, t0, s1                      /* fixsliced.duo:88 */
-    and s1, a4, a2                      /* fixsliced.duo:70 */
-    and a1, a4, a5
-    sw a3, 248(sp)                      /* spill fixsliced.duo:68 */
-    srli a3, a1, 24                     /* fixsliced.duo:70 */
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor s1, s1, a1
-    lw a3, 16(s0)                       /* memory fixsliced.duo:88 */
-    srli a1, s1, 12                     /* fixsliced.duo:70 */
-    slli s1, s1, 20
-    or s1, a1, s1
-    xor a1, a4, s1                      /* fixsliced.duo:86 */
-    lw a4, 240(sp)                      /* spill fixsliced.duo:88 */
-    xor s1, s1, a3
-    xor s1, s1, t1
-    lw a3, 92(sp)                       /* spill fixsliced.duo:68 */
-    sw t0, 12(a0)                       /* memory fixsliced.duo:88 */
-    srli t0, a1, 16                     /* fixsliced.duo:68 */
-    slli t1, a1, 16
-    or t1, t0, t1
-    lw t0, 20(s0)                       /* memory fixsliced.duo:88 */
-    xor t1, s1, t1
-    xor s1, a1, a4                      /* fixsliced.duo:87 */
-    and a1, a3, a2                      /* fixsliced.duo:70 */
-    sw t1, 16(a0)                       /* memory fixsliced.duo:88 */
-    and t1, a3, a5                      /* fixsliced.duo:70 */
-    srli a4, t1, 24
-    slli t1, t1, 8
-    or t1, a4, t1
-    xor a1, a1, t1
-    lw a4, 248(sp)                      /* spill fixsliced.duo:88 */
-    srli t1, a1, 12                     /* fixsliced.duo:70 */
-    slli a1, a1, 20
-    or t1, t1, a1
-    xor a1, a3, t1                      /* fixsliced.duo:86 */
-    xor t0, t1, t0                      /* fixsliced.duo:88 */
-    lw t1, 36(sp)                       /* spill fixsliced.duo:68 */
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    srli t2, a1, 16                     /* fixsliced.duo:68 */
-    slli a3, a1, 16
-    or t2, t2, a3
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
+    or a3, a5, a3
+    xor a0, a0, a3
+    lw a5, 24(a2)                       /* memory fixsliced.duo:103 */
+    srli a3, a0, 20                     /* fixsliced.duo:79 */
+    slli a0, a0, 12
+    or a0, a3, a0
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
     lw a3, 24(s0)                       /* memory */
-    xor a1, a1, a4                      /* fixsliced.duo:87 */
-    and t2, t1, a2                      /* fixsliced.duo:70 */
-    and a4, t1, a5
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 20(a0)                       /* memory */
-    srli t0, a4, 24                     /* fixsliced.duo:70 */
-    slli a4, a4, 8
-    or t0, t0, a4
+    xor t0, t0, t2
+    and t2, a5, s1                      /* fixsliced.duo:79 */
+    and a0, a5, a4
+    sw t0, 16(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a0, 24                     /* fixsliced.duo:79 */
+    slli a0, a0, 8
+    or t0, t0, a0
     xor t0, t2, t0
-    lw t2, 240(sp)                      /* spill fixsliced.duo:88 */
-    srli a4, t0, 12                     /* fixsliced.duo:70 */
-    slli t0, t0, 20
-    or t0, a4, t0
-    xor t1, t1, t0                      /* fixsliced.duo:86 */
-    xor t0, t0, a3                      /* fixsliced.duo:88 */
-    lw a4, 68(sp)                       /* spill fixsliced.duo:68 */
-    xor t0, t0, s1                      /* fixsliced.duo:88 */
-    srli s1, t1, 16                     /* fixsliced.duo:68 */
-    slli a3, t1, 16
-    or a3, s1, a3
-    lw s1, 28(s0)                       /* memory fixsliced.duo:88 */
-    xor t0, t0, a3
-    xor t1, t1, t2                      /* fixsliced.duo:87 */
-    and t2, a4, a2                      /* fixsliced.duo:70 */
-    sw t0, 24(a0)                       /* memory fixsliced.duo:88 */
-    and a3, a4, a5                      /* fixsliced.duo:70 */
-    srli t0, a3, 24
-    slli a3, a3, 8
-    or t0, t0, a3
-    xor t0, t2, t0
-    lw t2, 248(sp)                      /* spill fixsliced.duo:88 */
-    srli a3, t0, 12                     /* fixsliced.duo:70 */
-    slli t0, t0, 20
-    or t0, a3, t0
-    xor a3, a4, t0                      /* fixsliced.duo:86 */
-    xor t0, t0, s1                      /* fixsliced.duo:88 */
-    lw a4, 236(sp)                      /* spill fixsliced.duo:68 */
-    xor t0, t0, a1                      /* fixsliced.duo:88 */
-    srli s1, a3, 16                     /* fixsliced.duo:68 */
-    slli a1, a3, 16
-    or s1, s1, a1
-    xor t0, t0, s1                      /* fixsliced.duo:88 */
-    lw a1, 32(s0)                       /* memory */
-    xor s1, a3, t2                      /* fixsliced.duo:87 */
-    and t2, a4, a2                      /* fixsliced.duo:70 */
-    and a3, a4, a5
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 28(a0)                       /* memory */
-    srli t0, a3, 24                     /* fixsliced.duo:70 */
-    slli a3, a3, 8
-    or t0, t0, a3
-    xor t0, t2, t0
-    srli t2, t0, 12
-    lw a3, 228(sp)                      /* spill fixsliced.duo:88 */
-    slli t0, t0, 20                     /* fixsliced.duo:70 */
-    or t0, t2, t0
-    xor t2, a4, t0                      /* fixsliced.duo:86 */
-    xor t0, t0, a1                      /* fixsliced.duo:88 */
-    lw a4, 36(s0)                       /* memory */
+    lw t2, 456(sp)                      /* spill */
+    srli a0, t0, 10
+    slli t0, t0, 22
+    or t0, a0, t0
+    xor a0, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, a3                      /* fixsliced.duo:97 */
     xor t0, t0, t1
-    srli t1, t2, 16                     /* fixsliced.duo:68 */
-    slli a1, t2, 16
-    or t1, t1, a1
-    xor a1, t0, t1                      /* fixsliced.duo:88 */
-    sw a1, 32(a0)                       /* memory */
-    and t0, a3, a2                      /* fixsliced.duo:70 */
-    and t1, a3, a5
-    srli a1, t1, 24
+    and a3, a0, a1                      /* fixsliced.duo:79 */
+    lui t1, 0xf0f1                      /* control */
+    addi t1, t1, -241                   /* control */
+    and t1, a0, t1
+    xor a0, a0, t2                      /* fixsliced.duo:96 */
+    lw a5, 300(sp)                      /* spill fixsliced.duo:79 */
+    srli t2, t1, 24
     slli t1, t1, 8
-    or t1, a1, t1
-    xor t0, t0, t1
-    lw a1, 224(sp)                      /* spill fixsliced.duo:88 */
-    srli t1, t0, 12                     /* fixsliced.duo:70 */
-    slli t0, t0, 20
-    or t0, t1, t0
-    xor t1, a3, t0                      /* fixsliced.duo:86 */
-    xor t0, t0, a4                      /* fixsliced.duo:88 */
-    lw a3, 40(s0)                       /* memory */
-    xor t0, t0, s1
-    srli a4, t1, 16                     /* fixsliced.duo:68 */
-    slli s1, t1, 16
-    or s1, a4, s1
-    xor t0, t0, s1                      /* fixsliced.duo:88 */
-    and s1, a1, a2                      /* fixsliced.duo:70 */
-    and a4, a1, a5
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 36(a0)                       /* memory */
-    srli t0, a4, 24                     /* fixsliced.duo:70 */
-    slli a4, a4, 8
-    or t0, t0, a4
-    xor t0, s1, t0
-    srli s1, t0, 12
-    lw a4, 220(sp)                      /* spill fixsliced.duo:88 */
-    slli t0, t0, 20                     /* fixsliced.duo:70 */
-    or t0, s1, t0
-    xor s1, a1, t0                      /* fixsliced.duo:86 */
-    lw a1, 44(s0)                       /* memory fixsliced.duo:88 */
-    xor t0, t0, a3
-    xor t0, t0, t2
-    srli t2, s1, 16                     /* fixsliced.duo:68 */
-    slli a3, s1, 16
-    or t2, t2, a3
-    xor a3, t0, t2                      /* fixsliced.duo:88 */
-    sw a3, 40(a0)                       /* memory */
-    and t0, a4, a2                      /* fixsliced.duo:70 */
-    and t2, a4, a5
-    srli a3, t2, 24
-    slli t2, t2, 8
-    or t2, a3, t2
-    xor t0, t0, t2
-    lw a3, 216(sp)                      /* spill fixsliced.duo:88 */
-    srli t2, t0, 12                     /* fixsliced.duo:70 */
-    slli t0, t0, 20
-    or t0, t2, t0
-    xor t2, a4, t0                      /* fixsliced.duo:86 */
-    xor t0, t0, a1                      /* fixsliced.duo:88 */
-    lw a4, 48(s0)                       /* memory */
-    xor t0, t0, t1
-    srli t1, t2, 16                     /* fixsliced.duo:68 */
-    slli a1, t2, 16
-    or t1, t1, a1
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    and t1, a3, a2                      /* fixsliced.duo:70 */
-    and a1, a3, a5
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 44(a0)                       /* memory */
-    srli t0, a1, 24                     /* fixsliced.duo:70 */
-    slli a1, a1, 8
-    or t0, t0, a1
+    or t1, t2, t1
+    xor t1, a3, t1
+    lw t2, 32(a2)                       /* memory fixsliced.duo:103 */
+    srli a3, t1, 20                     /* fixsliced.duo:79 */
+    slli t1, t1, 12
+    or t1, a3, t1
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    lw a3, 32(s0)                       /* memory */
+    xor t0, t0, a5
+    and t1, t2, s1                      /* fixsliced.duo:79 */
+    and a5, t2, a4
+    sw t0, 24(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a5, 24                     /* fixsliced.duo:79 */
+    slli a5, a5, 8
+    or t0, t0, a5
     xor t0, t1, t0
-    srli t1, t0, 12
-    lw a1, 32(sp)                       /* spill fixsliced.duo:88 */
-    slli t0, t0, 20                     /* fixsliced.duo:70 */
-    or t0, t1, t0
-    xor t1, a3, t0                      /* fixsliced.duo:86 */
-    lw a3, 52(s0)                       /* memory fixsliced.duo:88 */
-    xor t0, t0, a4
-    xor t0, t0, s1
-    srli a4, t1, 16                     /* fixsliced.duo:68 */
-    slli s1, t1, 16
-    or s1, a4, s1
-    lw a4, 56(s0)                       /* memory fixsliced.duo:88 */
-    xor t0, t0, s1
-    and s1, a1, a2                      /* fixsliced.duo:70 */
-    sw t0, 48(a0)                       /* memory fixsliced.duo:88 */
-    and t0, a1, a5                      /* fixsliced.duo:70 */
-    srli a5, t0, 24
-    slli t0, t0, 8
+    lw t1, 304(sp)                      /* spill */
+    srli a5, t0, 10
+    slli t0, t0, 22
     or t0, a5, t0
-    lw a5, 232(sp)                      /* spill fixsliced.duo:88 */
-    xor t0, s1, t0                      /* fixsliced.duo:70 */
-    srli s1, t0, 12
-    slli t0, t0, 20
-    or t0, s1, t0
-    xor s1, a1, t0                      /* fixsliced.duo:86 */
-    lw a1, 60(s0)                       /* memory fixsliced.duo:88 */
-    xor t0, t0, a3
+    xor t2, t2, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, a3                      /* fixsliced.duo:97 */
+    xor t0, t0, a0
+    and a0, t2, a1                      /* fixsliced.duo:79 */
+    lui a3, 0xf0f1                      /* control */
+    addi a3, a3, -241                   /* control */
+    and a3, t2, a3
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor a0, a0, a3
+    lw a5, 40(a2)                       /* memory fixsliced.duo:103 */
+    srli a3, a0, 20                     /* fixsliced.duo:79 */
+    slli a0, a0, 12
+    or a0, a3, a0
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
+    lw a3, 40(s0)                       /* memory */
+    xor t0, t0, t1
+    and t1, a5, s1                      /* fixsliced.duo:79 */
+    and a0, a5, a4
+    sw zero, 0(sp)                      /* clear fixsliced.duo:97 */
+    sw t0, 32(a2)                       /* memory */
+    srli t0, a0, 24                     /* fixsliced.duo:79 */
+    slli a0, a0, 8
+    or t0, t0, a0
+    xor t0, t1, t0
+    lw t1, 308(sp)                      /* spill */
+    srli a0, t0, 10
+    slli t0, t0, 22
+    or t0, a0, t0
+    xor a0, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, a3                      /* fixsliced.duo:97 */
     xor t0, t0, t2
-    srli t2, s1, 16                     /* fixsliced.duo:68 */
-    xor a4, a5, a4                      /* fixsliced.duo:88 */
-    lw a3, 244(sp)                      /* spill */
-    slli a5, s1, 16                     /* fixsliced.duo:68 */
-    or t2, t2, a5
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    lw a5, 240(sp)                      /* spill */
-    xor a1, a3, a1
-    xor s1, s1, a1
-    lw a3, 0(sp)                        /* clear fixsliced.duo:68 */
-    lw a3, 248(sp)                      /* spill */
-    xor t1, a4, t1                      /* fixsliced.duo:88 */
-    srli t2, a5, 16                     /* fixsliced.duo:68 */
-    slli a4, a5, 16
+    and a3, a0, a1                      /* fixsliced.duo:79 */
+    lui t2, 0xf0f1                      /* control */
+    addi t2, t2, -241                   /* control */
+    and t2, a0, t2
+    srli a5, t2, 24
+    slli t2, t2, 8
+    or t2, a5, t2
+    xor a3, a3, t2
+    lw a5, 48(a2)                       /* memory fixsliced.duo:103 */
+    srli t2, a3, 20                     /* fixsliced.duo:79 */
+    slli a3, a3, 12
+    or t2, a3, t2
+    lw a3, 48(s0)                       /* memory fixsliced.duo:97 */
+    xor t0, t0, t2
+    xor t1, t0, t1
+    lw t0, 452(sp)                      /* spill fixsliced.duo:79 */
+    lw t2, 56(s0)                       /* memory fixsliced.duo:97 */
+    and s1, a5, s1                      /* fixsliced.duo:79 */
+    and a4, a5, a4
+    sw t1, 40(a2)                       /* memory fixsliced.duo:97 */
+    xor t0, t0, t2
+    lw t1, 312(sp)                      /* spill fixsliced.duo:79 */
+    srli t2, a4, 24
+    slli a4, a4, 8
     or t2, t2, a4
-    xor t1, t1, t2                      /* fixsliced.duo:88 */
-    sw t1, 56(a0)                       /* memory */
-    srli a1, a3, 16                     /* fixsliced.duo:68 */
-    slli a3, a3, 16
-    sw t0, 52(a0)                       /* memory fixsliced.duo:88 */
-    or t0, a1, a3                       /* fixsliced.duo:68 */
-    xor t0, s1, t0                      /* fixsliced.duo:88 */
-    sw t0, 60(a0)                       /* memory */
-    lw s0, 208(sp)                      /* spill */
+    xor t2, s1, t2
+    srli s1, t2, 10
+    lw a4, 456(sp)                      /* spill */
+    slli t2, t2, 22
+    or t2, s1, t2
+    xor s1, a5, t2                      /* fixsliced.duo:95 */
+    xor t2, t2, a3                      /* fixsliced.duo:97 */
+    lw a5, 316(sp)                      /* spill fixsliced.duo:79 */
+    xor a0, t2, a0                      /* fixsliced.duo:97 */
+    xor t0, t0, s1
+    and t2, s1, a1                      /* fixsliced.duo:79 */
+    lui s0, 0xf0f1                      /* control */
+    addi s0, s0, -241                   /* control */
+    and s1, s1, s0
+    srli a3, s1, 24
+    slli s1, s1, 8
+    or s1, a3, s1
+    xor s1, t2, s1
+    srli t2, s1, 20
+    slli s1, s1, 12
+    or s1, t2, s1
+    xor s1, a0, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, t1
+    and a0, a4, a1                      /* fixsliced.duo:79 */
+    and t1, a4, s0
+    srli t2, t1, 24
+    slli t1, t1, 8
+    or t1, t2, t1
+    xor a0, a0, t1
+    srli t1, a0, 20
+    slli a0, a0, 12
+    or a0, t1, a0
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
+    xor t0, t0, a5
+    sw s1, 48(a2)                       /* memory */
+    sw t0, 56(a2)                       /* memory */
+    lw s0, 448(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
+    .size duo_mix.10, . - duo_mix.10
+    duo_record duo_mix.10, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_round.11, %function
-duo_round.11:
-    or zero, zero, zero                 /* clear */
-    sw t0, 208(sp)                      /* spill */
-    sw a2, 212(sp)                      /* spill */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    or zero, zero, zero                 /* clear fixsliced.duo:70 */
-    sw a3, 224(sp)                      /* spill */
-    lw a0, 0(s0)                        /* memory fixsliced.duo:88 */
-    lui a2, 0xc0c0c                     /* control fixsliced.duo:70 */
-    addi a2, a2, 192                    /* control */
-    and a3, t2, a2
-    lui a5, 0x3f3f4                     /* control */
-    addi a5, a5, -193                   /* control */
-    sw a1, 216(sp)                      /* spill */
-    and a1, t2, a5
-    sw t1, 220(sp)                      /* spill */
-    srli t1, a1, 24
+    .type duo_mix.11, %function
+duo_mix.11:
+    lw t1, 56(a2)                       /* memory fixsliced.duo:103 */
+    lui s1, 0xf0f0f                     /* control fixsliced.duo:79 */
+    addi s1, s1, 240                    /* control */
+    lw a0, 0(a2)                        /* memory fixsliced.duo:103 */
+    and a3, t1, s1                      /* fixsliced.duo:79 */
+    lui a4, 0xf0f1                      /* control */
+    addi a4, a4, -241                   /* control */
+    and t2, t1, a4
+    srli a1, t2, 24
+    slli t2, t2, 8
+    or t2, a1, t2
+    xor a3, a3, t2
+    srli t2, a3, 12
+    slli a3, a3, 20
+    or a3, t2, a3
+    xor t1, t1, a3                      /* fixsliced.duo:91 */
+    and t2, a0, s1                      /* fixsliced.duo:79 */
+    and a1, a0, a4
+    srli a5, a1, 24
     slli a1, a1, 8
-    or t1, t1, a1
-    xor t1, a3, t1
-    lw a1, 64(sp)                       /* spill fixsliced.duo:88 */
-    srli a3, t1, 14                     /* fixsliced.duo:70 */
-    slli t1, t1, 18
-    or t1, a3, t1
-    xor t2, t2, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, a0                      /* fixsliced.duo:88 */
-    and a0, a1, a2                      /* fixsliced.duo:70 */
-    and a3, a1, a5
-    sw s1, 228(sp)                      /* spill */
-    srli s1, a3, 24
-    slli a3, a3, 8
-    or s1, s1, a3
-    xor s1, a0, s1
-    slli a3, s1, 18
-    srli s1, s1, 14
-    or s1, s1, a3
-    xor a0, a1, s1                      /* fixsliced.duo:82 */
-    xor t1, t1, a0                      /* fixsliced.duo:88 */
-    lui a1, 0xf0f0f                     /* control fixsliced.duo:70 */
-    addi a1, a1, 240                    /* control */
-    and a3, t2, a1
-    sw s1, 232(sp)                      /* spill */
-    lui s1, 0xf0f1                      /* control */
-    sw t0, 236(sp)                      /* spill */
-    addi t0, s1, -241                   /* control */
-    and s1, t2, t0
-    xor t2, t2, a0                      /* fixsliced.duo:87 */
-    sw zero, 240(sp)                    /* clear fixsliced.duo:70 */
-    sw a0, 240(sp)                      /* spill */
-    srli a0, s1, 24
-    slli s1, s1, 8
-    or s1, a0, s1
-    xor s1, a3, s1
-    lw a3, 212(sp)                      /* spill */
-    lw a0, 40(sp)                       /* spill */
-    sw t2, 244(sp)                      /* spill */
-    srli t2, s1, 20
-    slli s1, s1, 12
-    or t2, t2, s1
-    xor s1, t1, t2                      /* fixsliced.duo:88 */
-    and t2, a0, a2                      /* fixsliced.duo:70 */
-    sw s1, 0(a3)                        /* memory fixsliced.duo:88 */
-    and t1, a0, a5                      /* fixsliced.duo:70 */
-    srli s1, t1, 24
-    slli t1, t1, 8
-    or t1, s1, t1
-    xor t1, t2, t1
-    lw t2, 4(s0)                        /* memory fixsliced.duo:88 */
-    srli s1, t1, 14                     /* fixsliced.duo:70 */
-    slli t1, t1, 18
-    or t1, s1, t1
-    xor s1, a0, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, t2                      /* fixsliced.duo:88 */
-    and t2, a4, a2                      /* fixsliced.duo:70 */
-    and a0, a4, a5
-    srli a5, a0, 24
+    or a1, a5, a1
+    xor t2, t2, a1
+    lw a5, 0(s0)                        /* memory fixsliced.duo:97 */
+    srli a1, t2, 12                     /* fixsliced.duo:79 */
+    slli t2, t2, 20
+    or t2, a1, t2
+    xor a0, a0, t2                      /* fixsliced.duo:95 */
+    xor t2, t2, a5                      /* fixsliced.duo:97 */
+    lw a1, 320(sp)                      /* spill */
+    xor t2, t2, t1
+    srli a5, a0, 16                     /* fixsliced.duo:77 */
+    sw t0, 448(sp)                      /* spill */
+    slli t0, a0, 16
+    or t0, a5, t0
+    lw a5, 8(a2)                        /* memory fixsliced.duo:103 */
+    xor t0, t2, t0                      /* fixsliced.duo:97 */
+    xor t0, t0, a1
+    xor t2, a0, t1                      /* fixsliced.duo:96 */
+    and a0, a5, s1                      /* fixsliced.duo:79 */
+    and a1, a5, a4
+    sw t0, 0(a2)                        /* memory fixsliced.duo:97 */
+    srli t0, a1, 24                     /* fixsliced.duo:79 */
+    slli a1, a1, 8
+    or t0, t0, a1
+    xor t0, a0, t0
+    lw a0, 8(s0)                        /* memory fixsliced.duo:97 */
+    srli a1, t0, 12                     /* fixsliced.duo:79 */
+    slli t0, t0, 20
+    or t0, a1, t0
+    xor a1, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
+    lw a5, 324(sp)                      /* spill */
+    xor t0, t0, t2
+    srli t2, a1, 16                     /* fixsliced.duo:77 */
+    slli a0, a1, 16
+    or a0, t2, a0
+    lw t2, 16(a2)                       /* memory fixsliced.duo:103 */
+    xor a0, t0, a0                      /* fixsliced.duo:97 */
+    lw t0, 16(s0)                       /* memory */
+    xor a0, a0, a5
+    and a5, t2, s1                      /* fixsliced.duo:79 */
+    sw a3, 452(sp)                      /* spill fixsliced.duo:103 */
+    sw a0, 8(a2)                        /* memory fixsliced.duo:97 */
+    and a0, t2, a4                      /* fixsliced.duo:79 */
+    srli a3, a0, 24
     slli a0, a0, 8
+    or a0, a3, a0
+    lw a3, 328(sp)                      /* spill fixsliced.duo:97 */
+    xor a0, a5, a0                      /* fixsliced.duo:79 */
+    srli a5, a0, 12
+    slli a0, a0, 20
     or a0, a5, a0
-    xor t2, t2, a0
-    srli a0, t2, 14
-    slli t2, t2, 18
-    or t2, a0, t2
-    xor a0, a4, t2                      /* fixsliced.duo:82 */
-    xor t1, t1, a0                      /* fixsliced.duo:88 */
-    and a4, s1, a1                      /* fixsliced.duo:70 */
-    and a5, s1, t0
-    xor s1, s1, a0                      /* fixsliced.duo:87 */
-    sw t2, 248(sp)                      /* spill fixsliced.duo:70 */
-    srli t2, a5, 24
-    slli a5, a5, 8
-    or t2, t2, a5
-    xor t2, a4, t2
-    lw a4, 24(sp)                       /* spill */
-    srli a5, t2, 20
-    slli t2, t2, 12
-    or t2, a5, t2
-    xor t1, t1, t2                      /* fixsliced.duo:88 */
-    and t2, a4, a2                      /* fixsliced.duo:70 */
-    lui a5, 0x3f3f4                     /* control */
-    addi a5, a5, -193                   /* control */
-    sw t1, 4(a3)                        /* memory fixsliced.duo:88 */
-    and t1, a4, a5                      /* fixsliced.duo:70 */
-    sw a0, 252(sp)                      /* spill */
-    srli a0, t1, 24
-    slli t1, t1, 8
-    or a0, t1, a0
-    lw t1, 8(s0)                        /* memory fixsliced.duo:88 */
-    xor a0, t2, a0                      /* fixsliced.duo:70 */
-    lw t2, 244(sp)                      /* spill fixsliced.duo:88 */
-    sw s1, 256(sp)                      /* spill fixsliced.duo:70 */
-    srli s1, a0, 14
-    slli a0, a0, 18
-    or a0, s1, a0
-    xor s1, a4, a0                      /* fixsliced.duo:86 */
-    xor a0, a0, t1                      /* fixsliced.duo:88 */
-    xor a0, a0, t2
-    and t1, s1, a1                      /* fixsliced.duo:70 */
-    and t2, s1, t0
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
-    xor t1, t1, t2
-    lw a4, 48(sp)                       /* spill */
-    sw s1, 244(sp)                      /* spill */
-    lw t2, 12(s0)                       /* memory fixsliced.duo:88 */
-    srli s1, t1, 20                     /* fixsliced.duo:70 */
-    slli t1, t1, 12
-    or t1, s1, t1
-    xor s1, a0, t1                      /* fixsliced.duo:88 */
-    and t1, a4, a2                      /* fixsliced.duo:70 */
-    sw s1, 8(a3)                        /* memory fixsliced.duo:88 */
-    and s1, a4, a5                      /* fixsliced.duo:70 */
-    srli a0, s1, 24
-    slli s1, s1, 8
-    or s1, a0, s1
-    xor s1, t1, s1
-    lw t1, 256(sp)                      /* spill fixsliced.duo:88 */
-    srli a0, s1, 14                     /* fixsliced.duo:70 */
-    slli s1, s1, 18
-    or s1, a0, s1
-    xor a0, a4, s1                      /* fixsliced.duo:86 */
-    xor s1, s1, t2                      /* fixsliced.duo:88 */
-    xor s1, s1, t1
-    and t1, a0, a1                      /* fixsliced.duo:70 */
-    and t2, a0, t0
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
-    xor t1, t1, t2
-    lw a4, 20(sp)                       /* spill */
-    srli t2, t1, 20
-    slli t1, t1, 12
-    or t1, t2, t1
-    xor t1, s1, t1                      /* fixsliced.duo:88 */
-    and t2, a4, a2                      /* fixsliced.duo:70 */
-    and s1, a4, a5
-    sw a0, 256(sp)                      /* spill */
-    srli a0, s1, 24
-    slli s1, s1, 8
-    or s1, a0, s1
-    xor s1, t2, s1
-    lw t2, 16(s0)                       /* memory fixsliced.duo:88 */
-    lw a0, 244(sp)                      /* spill */
-    sw t1, 12(a3)                       /* memory */
-    srli t1, s1, 14                     /* fixsliced.duo:70 */
-    slli s1, s1, 18
-    or s1, t1, s1
-    lw t1, 240(sp)                      /* spill */
-    xor a4, a4, s1                      /* fixsliced.duo:86 */
-    xor t2, s1, t2                      /* fixsliced.duo:88 */
-    xor s1, t2, a0
-    and t2, a4, a1                      /* fixsliced.duo:70 */
-    and a0, a4, t0
-    xor t1, a4, t1                      /* fixsliced.duo:87 */
-    srli a4, a0, 24                     /* fixsliced.duo:70 */
+    xor t2, t2, a0                      /* fixsliced.duo:95 */
+    lw a5, 24(a2)                       /* memory fixsliced.duo:103 */
+    xor t0, a0, t0                      /* fixsliced.duo:97 */
+    xor t0, t0, a1
+    srli a0, t2, 16                     /* fixsliced.duo:77 */
+    slli a1, t2, 16
+    or a1, a0, a1
+    lw a0, 24(s0)                       /* memory fixsliced.duo:97 */
+    xor t0, t0, a1
+    xor t0, t0, a3
+    xor t2, t2, t1                      /* fixsliced.duo:96 */
+    and a1, a5, s1                      /* fixsliced.duo:79 */
+    and a3, a5, a4
+    sw t0, 16(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a3, 24                     /* fixsliced.duo:79 */
+    slli a3, a3, 8
+    or t0, t0, a3
+    xor t0, a1, t0
+    lw a1, 332(sp)                      /* spill fixsliced.duo:97 */
+    srli a3, t0, 12                     /* fixsliced.duo:79 */
+    slli t0, t0, 20
+    or t0, a3, t0
+    xor a3, a5, t0                      /* fixsliced.duo:95 */
+    lw a5, 32(a2)                       /* memory fixsliced.duo:103 */
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
+    xor t0, t0, t2
+    srli t2, a3, 16                     /* fixsliced.duo:77 */
+    slli a0, a3, 16
+    or a0, t2, a0
+    lw t2, 32(s0)                       /* memory fixsliced.duo:97 */
+    xor t0, t0, a0
+    xor t0, t0, a1
+    xor a0, a3, t1                      /* fixsliced.duo:96 */
+    and a1, a5, s1                      /* fixsliced.duo:79 */
+    and a3, a5, a4
+    sw t0, 24(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a3, 24                     /* fixsliced.duo:79 */
+    slli a3, a3, 8
+    or t0, t0, a3
+    xor t0, a1, t0
+    lw a1, 336(sp)                      /* spill fixsliced.duo:97 */
+    srli a3, t0, 12                     /* fixsliced.duo:79 */
+    slli t0, t0, 20
+    or t0, a3, t0
+    xor a3, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    lw a5, 40(a2)                       /* memory fixsliced.duo:103 */
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
+    srli t2, a3, 16                     /* fixsliced.duo:77 */
+    slli a0, a3, 16
+    or a0, t2, a0
+    lw t2, 40(s0)                       /* memory fixsliced.duo:97 */
+    xor t0, t0, a0
+    xor t0, t0, a1
+    and a0, a5, s1                      /* fixsliced.duo:79 */
+    and a1, a5, a4
+    sw zero, 0(sp)                      /* clear fixsliced.duo:97 */
+    sw t0, 32(a2)                       /* memory */
+    srli t0, a1, 24                     /* fixsliced.duo:79 */
+    slli a1, a1, 8
+    or t0, t0, a1
+    xor t0, a0, t0
+    lw a0, 340(sp)                      /* spill fixsliced.duo:97 */
+    srli a1, t0, 12                     /* fixsliced.duo:79 */
+    slli t0, t0, 20
+    or t0, a1, t0
+    xor a1, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    lw a5, 48(a2)                       /* memory fixsliced.duo:103 */
+    xor t0, t0, a3                      /* fixsliced.duo:97 */
+    srli t2, a1, 16                     /* fixsliced.duo:77 */
+    slli a3, a1, 16
+    or a3, t2, a3
+    lw t2, 48(s0)                       /* memory fixsliced.duo:97 */
+    xor a3, t0, a3
+    lw t0, 452(sp)                      /* spill fixsliced.duo:79 */
+    xor a0, a3, a0                      /* fixsliced.duo:97 */
+    lw a3, 56(s0)                       /* memory */
+    sw a0, 40(a2)                       /* memory */
+    and s1, a5, s1                      /* fixsliced.duo:79 */
+    and a0, a5, a4
+    srli a4, a0, 24
     slli a0, a0, 8
     or a0, a4, a0
-    xor a0, t2, a0
-    lw a4, 92(sp)                       /* spill */
-    sw t1, 244(sp)                      /* spill */
-    lw t2, 20(s0)                       /* memory fixsliced.duo:88 */
-    srli t1, a0, 20                     /* fixsliced.duo:70 */
-    slli a0, a0, 12
-    or t1, t1, a0
-    xor a0, s1, t1                      /* fixsliced.duo:88 */
-    and t1, a4, a2                      /* fixsliced.duo:70 */
-    sw a0, 16(a3)                       /* memory fixsliced.duo:88 */
-    and s1, a4, a5                      /* fixsliced.duo:70 */
-    srli a0, s1, 24
-    slli s1, s1, 8
+    xor s1, s1, a0
+    lw a4, 344(sp)                      /* spill fixsliced.duo:97 */
+    srli a0, s1, 12                     /* fixsliced.duo:79 */
+    slli s1, s1, 20
     or s1, a0, s1
-    xor s1, t1, s1
-    lw t1, 256(sp)                      /* spill fixsliced.duo:88 */
-    srli a0, s1, 14                     /* fixsliced.duo:70 */
-    slli s1, s1, 18
-    or s1, a0, s1
-    lw a0, 252(sp)                      /* spill */
-    xor a4, a4, s1                      /* fixsliced.duo:86 */
-    xor t2, s1, t2                      /* fixsliced.duo:88 */
-    xor t1, t2, t1
-    and t2, a4, a1                      /* fixsliced.duo:70 */
-    and s1, a4, t0
-    xor a0, a4, a0                      /* fixsliced.duo:87 */
-    srli a4, s1, 24                     /* fixsliced.duo:70 */
-    slli s1, s1, 8
-    or s1, a4, s1
-    xor s1, t2, s1
-    lw t2, 36(sp)                       /* spill */
-    sw a0, 256(sp)                      /* spill */
-    lw a4, 24(s0)                       /* memory fixsliced.duo:88 */
-    srli a0, s1, 20                     /* fixsliced.duo:70 */
-    slli s1, s1, 12
-    or s1, a0, s1
-    xor s1, t1, s1                      /* fixsliced.duo:88 */
-    and t1, t2, a2                      /* fixsliced.duo:70 */
-    and a0, t2, a5
-    sw s1, 20(a3)                       /* memory fixsliced.duo:88 */
-    srli s1, a0, 24                     /* fixsliced.duo:70 */
-    slli a0, a0, 8
+    xor a0, a5, s1                      /* fixsliced.duo:95 */
+    lw a5, 348(sp)                      /* spill fixsliced.duo:97 */
+    xor t2, s1, t2
+    xor t2, t2, a1
+    xor t0, t0, a3
+    xor t0, t0, a0
+    srli s1, a0, 16                     /* fixsliced.duo:77 */
+    slli a0, a0, 16
     or s1, s1, a0
-    xor s1, t1, s1
-    lw t1, 244(sp)                      /* spill fixsliced.duo:88 */
-    srli a0, s1, 14                     /* fixsliced.duo:70 */
-    slli s1, s1, 18
-    or s1, a0, s1
-    lw a0, 240(sp)                      /* spill */
-    xor t2, t2, s1                      /* fixsliced.duo:86 */
-    xor s1, s1, a4                      /* fixsliced.duo:88 */
-    xor s1, s1, t1
-    and t1, t2, a1                      /* fixsliced.duo:70 */
-    and a4, t2, t0
-    xor t2, t2, a0                      /* fixsliced.duo:87 */
-    srli a0, a4, 24                     /* fixsliced.duo:70 */
-    slli a4, a4, 8
-    or a0, a0, a4
-    xor a0, t1, a0
-    lw a4, 68(sp)                       /* spill */
-    sw t2, 244(sp)                      /* spill */
-    lw t1, 28(s0)                       /* memory fixsliced.duo:88 */
-    srli t2, a0, 20                     /* fixsliced.duo:70 */
-    slli a0, a0, 12
-    or t2, t2, a0
-    xor a0, s1, t2                      /* fixsliced.duo:88 */
-    and t2, a4, a2                      /* fixsliced.duo:70 */
-    sw a0, 24(a3)                       /* memory fixsliced.duo:88 */
-    and s1, a4, a5                      /* fixsliced.duo:70 */
-    srli a0, s1, 24
-    slli s1, s1, 8
-    or s1, a0, s1
-    xor s1, t2, s1
-    lw t2, 256(sp)                      /* spill fixsliced.duo:88 */
-    srli a0, s1, 14                     /* fixsliced.duo:70 */
-    slli s1, s1, 18
-    or s1, a0, s1
-    lw a0, 252(sp)                      /* spill */
-    xor a4, a4, s1                      /* fixsliced.duo:86 */
-    xor t1, s1, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, t2
-    and t2, a4, a1                      /* fixsliced.duo:70 */
-    and s1, a4, t0
-    xor a0, a4, a0                      /* fixsliced.duo:87 */
-    srli a4, s1, 24                     /* fixsliced.duo:70 */
-    slli s1, s1, 8
-    or s1, a4, s1
-    xor s1, t2, s1
-    lw t2, 236(sp)                      /* spill */
-    sw a0, 256(sp)                      /* spill */
-    lw a4, 32(s0)                       /* memory fixsliced.duo:88 */
-    srli a0, s1, 20                     /* fixsliced.duo:70 */
-    slli s1, s1, 12
-    or s1, a0, s1
-    xor s1, t1, s1                      /* fixsliced.duo:88 */
-    and t1, t2, a2                      /* fixsliced.duo:70 */
-    and a0, t2, a5
-    sw s1, 28(a3)                       /* memory fixsliced.duo:88 */
-    srli s1, a0, 24                     /* fixsliced.duo:70 */
-    slli a0, a0, 8
-    or s1, s1, a0
-    xor s1, t1, s1
-    lw t1, 244(sp)                      /* spill fixsliced.duo:88 */
-    srli a0, s1, 14                     /* fixsliced.duo:70 */
-    slli s1, s1, 18
-    or s1, a0, s1
-    xor t2, t2, s1                      /* fixsliced.duo:86 */
-    xor s1, s1, a4                      /* fixsliced.duo:88 */
-    xor s1, s1, t1
-    and a0, t2, a1                      /* fixsliced.duo:70 */
-    and t1, t2, t0
-    srli a4, t1, 24
-    slli t1, t1, 8
-    or t1, a4, t1
-    xor a0, a0, t1
-    lw a4, 228(sp)                      /* spill */
-    sw t2, 236(sp)                      /* spill */
-    lw t1, 36(s0)                       /* memory fixsliced.duo:88 */
-    srli t2, a0, 20                     /* fixsliced.duo:70 */
-    slli a0, a0, 12
-    or t2, t2, a0
-    xor a0, s1, t2                      /* fixsliced.duo:88 */
-    and t2, a4, a2                      /* fixsliced.duo:70 */
-    sw a0, 32(a3)                       /* memory fixsliced.duo:88 */
-    and s1, a4, a5                      /* fixsliced.duo:70 */
-    srli a0, s1, 24
-    slli s1, s1, 8
-    or s1, a0, s1
-    xor s1, t2, s1
-    lw t2, 256(sp)                      /* spill fixsliced.duo:88 */
-    srli a0, s1, 14                     /* fixsliced.duo:70 */
-    slli s1, s1, 18
-    or s1, a0, s1
-    xor a0, a4, s1                      /* fixsliced.duo:86 */
-    xor s1, s1, t1                      /* fixsliced.duo:88 */
-    xor s1, s1, t2
-    and t1, a0, a1                      /* fixsliced.duo:70 */
-    and t2, a0, t0
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
-    xor t1, t1, t2
-    lw a4, 224(sp)                      /* spill */
-    srli t2, t1, 20
-    slli t1, t1, 12
+    xor s1, t2, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, a4
+    srli t2, t1, 16                     /* fixsliced.duo:77 */
+    slli t1, t1, 16
     or t1, t2, t1
-    xor t1, s1, t1                      /* fixsliced.duo:88 */
-    and t2, a4, a2                      /* fixsliced.duo:70 */
-    and s1, a4, a5
-    sw a0, 228(sp)                      /* spill */
-    srli a0, s1, 24
-    slli s1, s1, 8
-    or s1, a0, s1
-    xor s1, t2, s1
-    lw t2, 40(s0)                       /* memory fixsliced.duo:88 */
-    lw a0, 236(sp)                      /* spill */
-    sw t1, 36(a3)                       /* memory */
-    srli t1, s1, 14                     /* fixsliced.duo:70 */
-    slli s1, s1, 18
-    or t1, t1, s1
-    xor s1, a4, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, t2                      /* fixsliced.duo:88 */
-    xor a0, t1, a0
-    and t1, s1, a1                      /* fixsliced.duo:70 */
-    and t2, s1, t0
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
-    xor t1, t1, t2
-    lw a4, 220(sp)                      /* spill */
-    sw s1, 224(sp)                      /* spill */
-    lw t2, 44(s0)                       /* memory fixsliced.duo:88 */
-    srli s1, t1, 20                     /* fixsliced.duo:70 */
-    slli t1, t1, 12
-    or t1, s1, t1
-    xor s1, a0, t1                      /* fixsliced.duo:88 */
-    and t1, a4, a2                      /* fixsliced.duo:70 */
-    sw s1, 40(a3)                       /* memory fixsliced.duo:88 */
-    and s1, a4, a5                      /* fixsliced.duo:70 */
-    srli a0, s1, 24
-    slli s1, s1, 8
-    or s1, a0, s1
-    xor s1, t1, s1
-    lw t1, 228(sp)                      /* spill fixsliced.duo:88 */
-    srli a0, s1, 14                     /* fixsliced.duo:70 */
-    slli s1, s1, 18
-    or s1, a0, s1
-    xor a0, a4, s1                      /* fixsliced.duo:86 */
-    xor s1, s1, t2                      /* fixsliced.duo:88 */
-    xor s1, s1, t1
-    and t1, a0, a1                      /* fixsliced.duo:70 */
-    and t2, a0, t0
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
-    xor t1, t1, t2
-    lw a4, 216(sp)                      /* spill */
-    srli t2, t1, 20
-    slli t1, t1, 12
-    or t1, t2, t1
-    xor t1, s1, t1                      /* fixsliced.duo:88 */
-    and t2, a4, a2                      /* fixsliced.duo:70 */
-    and s1, a4, a5
-    sw a0, 220(sp)                      /* spill */
-    srli a0, s1, 24
-    slli s1, s1, 8
-    or s1, a0, s1
-    xor s1, t2, s1
-    lw t2, 48(s0)                       /* memory fixsliced.duo:88 */
-    lw a0, 224(sp)                      /* spill */
-    sw t1, 44(a3)                       /* memory */
-    srli t1, s1, 14                     /* fixsliced.duo:70 */
-    slli s1, s1, 18
-    or t1, t1, s1
-    xor s1, a4, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, t2                      /* fixsliced.duo:88 */
-    xor a0, t1, a0
-    and t1, s1, a1                      /* fixsliced.duo:70 */
-    and t2, s1, t0
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
-    xor t1, t1, t2
-    lw a4, 32(sp)                       /* spill */
-    srli t2, t1, 20
-    slli t1, t1, 12
-    or t1, t2, t1
-    xor a0, a0, t1                      /* fixsliced.duo:88 */
-    lw t2, 52(s0)                       /* memory */
-    and t1, a4, a2                      /* fixsliced.duo:70 */
-    and a5, a4, a5
-    sw a0, 48(a3)                       /* memory fixsliced.duo:88 */
-    srli a0, a5, 24                     /* fixsliced.duo:70 */
-    slli a5, a5, 8
-    or a0, a0, a5
-    xor t1, t1, a0
-    lw a5, 220(sp)                      /* spill fixsliced.duo:88 */
-    srli a0, t1, 14                     /* fixsliced.duo:70 */
-    slli t1, t1, 18
-    or t1, a0, t1
-    xor a0, a4, t1                      /* fixsliced.duo:86 */
-    lw a4, 56(s0)                       /* memory fixsliced.duo:88 */
-    xor t2, t1, t2
-    lw t1, 232(sp)                      /* spill */
-    xor t2, t2, a5
-    and a1, a0, a1                      /* fixsliced.duo:70 */
-    and t0, a0, t0
-    xor t1, t1, a4                      /* fixsliced.duo:88 */
-    lw a5, 60(s0)                       /* memory */
-    xor t1, s1, t1
-    lw s1, 248(sp)                      /* spill */
-    srli a4, t0, 24                     /* fixsliced.duo:70 */
-    slli t0, t0, 8
-    or t0, a4, t0
-    xor t0, a1, t0
-    lw a1, 240(sp)                      /* spill fixsliced.duo:88 */
-    srli a4, t0, 20                     /* fixsliced.duo:70 */
-    slli t0, t0, 12
-    or t0, a4, t0
-    xor t0, t2, t0                      /* fixsliced.duo:88 */
-    xor t2, s1, a5
-    xor t2, t2, a0
-    lui s0, 0xf0f0f                     /* control fixsliced.duo:70 */
-    addi s0, s0, 240                    /* control */
-    and a0, a1, s0
-    lui a2, 0xf0f1                      /* control */
-    addi a2, a2, -241                   /* control */
-    and a1, a1, a2
-    srli a4, a1, 24
-    slli s1, a1, 8
-    or s1, a4, s1
-    xor a0, a0, s1
-    srli s1, a0, 20
-    slli a0, a0, 12
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 52(a3)                       /* memory */
-    or t0, s1, a0                       /* fixsliced.duo:70 */
-    xor t0, t1, t0                      /* fixsliced.duo:88 */
-    lw t1, 0(sp)                        /* clear fixsliced.duo:70 */
-    lw t1, 252(sp)                      /* spill */
-    sw t0, 56(a3)                       /* memory fixsliced.duo:88 */
-    and t0, t1, s0                      /* fixsliced.duo:70 */
-    and t1, t1, a2
-    srli s1, t1, 24
-    slli t1, t1, 8
-    or s1, t1, s1
-    xor t0, t0, s1
-    srli t1, t0, 20
-    slli t0, t0, 12
-    or t0, t1, t0
-    xor t0, t2, t0                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 60(a3)                       /* memory */
-    lw s0, 208(sp)                      /* spill */
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    xor t0, t0, a5
+    sw s1, 48(a2)                       /* memory */
+    sw t0, 56(a2)                       /* memory */
+    lw s0, 448(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.11, . - duo_round.11
-    duo_record duo_round.11, "routine"
+    .size duo_mix.11, . - duo_mix.11
+    duo_record duo_mix.11, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
     .balign 4
-    .type duo_round.12, %function
-duo_round.12:
-    or zero, zero, zero                 /* clear */
-    sw t0, 208(sp)                      /* spill */
-    sw a2, 212(sp)                      /* spill */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a0, 0(s0)                        /* memory fixsliced.duo:88 */
-    lw a5, 64(sp)                       /* spill */
-    sw t1, 220(sp)                      /* spill fixsliced.duo:68 */
-    lw a2, 212(sp)                      /* spill fixsliced.duo:82 */
-    sw a1, 216(sp)                      /* spill fixsliced.duo:68 */
-    srli a1, t2, 8
-    sw a3, 228(sp)                      /* spill */
-    lw t1, 40(sp)                       /* spill */
-    slli a3, t2, 24
-    or a1, a1, a3
-    xor t2, t2, a1                      /* fixsliced.duo:86 */
-    xor a0, a1, a0                      /* fixsliced.duo:88 */
-    srli a1, a5, 8                      /* fixsliced.duo:68 */
-    slli a3, a5, 24
-    or a1, a1, a3
-    xor a3, a5, a1                      /* fixsliced.duo:82 */
-    xor a0, a0, a3                      /* fixsliced.duo:88 */
-    srli a5, t2, 16                     /* fixsliced.duo:68 */
-    sw a1, 224(sp)                      /* spill */
-    slli a1, t2, 16
-    or a1, a5, a1
-    xor a0, a0, a1                      /* fixsliced.duo:88 */
-    lw a5, 4(s0)                        /* memory */
-    xor a1, t2, a3                      /* fixsliced.duo:87 */
-    srli t2, t1, 8                      /* fixsliced.duo:68 */
-    sw a0, 0(a2)                        /* memory fixsliced.duo:88 */
-    sw s1, 236(sp)                      /* spill fixsliced.duo:68 */
-    lw a0, 24(sp)                       /* spill */
-    slli s1, t1, 24
-    or t2, t2, s1
-    xor t1, t1, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, a5                      /* fixsliced.duo:88 */
-    srli s1, a4, 8                      /* fixsliced.duo:68 */
-    slli a5, a4, 24
-    or s1, s1, a5
-    xor a4, a4, s1                      /* fixsliced.duo:82 */
-    xor t2, t2, a4                      /* fixsliced.duo:88 */
-    srli a5, t1, 16                     /* fixsliced.duo:68 */
-    sw s1, 232(sp)                      /* spill */
-    slli s1, t1, 16
-    or s1, a5, s1
-    xor t2, t2, s1                      /* fixsliced.duo:88 */
-    lw a5, 8(s0)                        /* memory */
-    xor t1, t1, a4                      /* fixsliced.duo:87 */
-    srli s1, a0, 8                      /* fixsliced.duo:68 */
-    sw t2, 4(a2)                        /* memory fixsliced.duo:88 */
-    slli t2, a0, 24                     /* fixsliced.duo:68 */
-    or t2, s1, t2
-    xor a0, a0, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, a5                      /* fixsliced.duo:88 */
-    lw s1, 48(sp)                       /* spill fixsliced.duo:68 */
-    xor t2, t2, a1                      /* fixsliced.duo:88 */
-    srli a1, a0, 16                     /* fixsliced.duo:68 */
-    slli a5, a0, 16
-    or a1, a1, a5
-    xor a1, t2, a1                      /* fixsliced.duo:88 */
-    lw a5, 12(s0)                       /* memory */
-    srli t2, s1, 8                      /* fixsliced.duo:68 */
-    sw a1, 8(a2)                        /* memory fixsliced.duo:88 */
-    slli a1, s1, 24                     /* fixsliced.duo:68 */
-    or t2, t2, a1
-    xor s1, s1, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, a5                      /* fixsliced.duo:88 */
-    lw a1, 20(sp)                       /* spill fixsliced.duo:68 */
-    xor t1, t2, t1                      /* fixsliced.duo:88 */
-    srli t2, s1, 16                     /* fixsliced.duo:68 */
-    slli a5, s1, 16
-    or t2, t2, a5
-    xor t1, t1, t2                      /* fixsliced.duo:88 */
-    lw a5, 16(s0)                       /* memory */
-    srli t2, a1, 8                      /* fixsliced.duo:68 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t1, 12(a2)                       /* memory */
-    slli t1, a1, 24                     /* fixsliced.duo:68 */
-    or t1, t2, t1
-    xor a1, a1, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, a5                      /* fixsliced.duo:88 */
-    lw t2, 92(sp)                       /* spill fixsliced.duo:68 */
-    xor t1, t1, a0                      /* fixsliced.duo:88 */
-    srli a0, a1, 16                     /* fixsliced.duo:68 */
-    slli a5, a1, 16
-    or a0, a0, a5
-    xor t1, t1, a0                      /* fixsliced.duo:88 */
-    lw a5, 20(s0)                       /* memory */
-    xor a0, a1, a3                      /* fixsliced.duo:87 */
-    srli a1, t2, 8                      /* fixsliced.duo:68 */
-    sw t1, 16(a2)                       /* memory fixsliced.duo:88 */
-    slli t1, t2, 24                     /* fixsliced.duo:68 */
-    or t1, a1, t1
-    xor t2, t2, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, a5                      /* fixsliced.duo:88 */
-    lw a1, 36(sp)                       /* spill fixsliced.duo:68 */
-    xor t1, t1, s1                      /* fixsliced.duo:88 */
-    srli s1, t2, 16                     /* fixsliced.duo:68 */
-    slli a5, t2, 16
-    or s1, s1, a5
-    xor t1, t1, s1                      /* fixsliced.duo:88 */
-    lw a5, 24(s0)                       /* memory */
-    xor t2, t2, a4                      /* fixsliced.duo:87 */
-    srli s1, a1, 8                      /* fixsliced.duo:68 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t1, 20(a2)                       /* memory */
-    slli t1, a1, 24                     /* fixsliced.duo:68 */
-    or t1, s1, t1
-    xor a1, a1, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, a5                      /* fixsliced.duo:88 */
-    lw s1, 68(sp)                       /* spill fixsliced.duo:68 */
-    xor t1, t1, a0                      /* fixsliced.duo:88 */
-    srli a0, a1, 16                     /* fixsliced.duo:68 */
-    slli a5, a1, 16
-    or a0, a0, a5
-    xor t1, t1, a0                      /* fixsliced.duo:88 */
-    lw a5, 28(s0)                       /* memory */
-    xor a0, a1, a3                      /* fixsliced.duo:87 */
-    srli a1, s1, 8                      /* fixsliced.duo:68 */
-    sw t1, 24(a2)                       /* memory fixsliced.duo:88 */
-    slli t1, s1, 24                     /* fixsliced.duo:68 */
-    or t1, a1, t1
-    xor s1, s1, t1                      /* fixsliced.duo:86 */
-    lw a1, 32(s0)                       /* memory fixsliced.duo:88 */
-    xor t1, t1, a5
-    xor t1, t1, t2
-    srli t2, s1, 16                     /* fixsliced.duo:68 */
-    slli a5, s1, 16
-    or t2, t2, a5
-    xor t1, t1, t2                      /* fixsliced.duo:88 */
-    lw a5, 236(sp)                      /* spill fixsliced.duo:68 */
-    xor t2, s1, a4                      /* fixsliced.duo:87 */
-    srli s1, t0, 8                      /* fixsliced.duo:68 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t1, 28(a2)                       /* memory */
-    slli t1, t0, 24                     /* fixsliced.duo:68 */
-    or t1, s1, t1
-    lw s1, 36(s0)                       /* memory fixsliced.duo:88 */
-    xor t0, t0, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, a1                      /* fixsliced.duo:88 */
-    xor t1, t1, a0
-    srli a0, t0, 16                     /* fixsliced.duo:68 */
-    slli a1, t0, 16
-    or a1, a0, a1
-    lw a0, 228(sp)                      /* spill */
-    xor a1, t1, a1                      /* fixsliced.duo:88 */
-    sw a1, 32(a2)                       /* memory */
-    srli t1, a5, 8                      /* fixsliced.duo:68 */
-    slli a1, a5, 24
-    or a1, t1, a1
-    lw t1, 40(s0)                       /* memory fixsliced.duo:88 */
-    xor a5, a5, a1                      /* fixsliced.duo:86 */
-    xor s1, a1, s1                      /* fixsliced.duo:88 */
-    xor t2, s1, t2
-    srli s1, a5, 16                     /* fixsliced.duo:68 */
-    slli a1, a5, 16
-    or a1, s1, a1
-    lw s1, 220(sp)                      /* spill */
-    xor t2, t2, a1                      /* fixsliced.duo:88 */
-    srli a1, a0, 8                      /* fixsliced.duo:68 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t2, 36(a2)                       /* memory */
-    slli t2, a0, 24                     /* fixsliced.duo:68 */
+    .type duo_mix.12, %function
+duo_mix.12:
+    lw t1, 56(a2)                       /* memory fixsliced.duo:103 */
+    lui s1, 0xc0c0c                     /* control fixsliced.duo:79 */
+    addi s1, s1, 192                    /* control */
+    lw a0, 0(a2)                        /* memory fixsliced.duo:103 */
+    and a3, t1, s1                      /* fixsliced.duo:79 */
+    lui a4, 0x3f3f4                     /* control */
+    addi a4, a4, -193                   /* control */
+    and t2, t1, a4
+    srli a1, t2, 24
+    slli t2, t2, 8
     or t2, a1, t2
-    lw a1, 44(s0)                       /* memory fixsliced.duo:88 */
-    xor a0, a0, t2                      /* fixsliced.duo:86 */
-    xor t1, t2, t1                      /* fixsliced.duo:88 */
-    xor t0, t1, t0
-    srli t1, a0, 16                     /* fixsliced.duo:68 */
-    slli t2, a0, 16
-    or t2, t1, t2
-    lw t1, 216(sp)                      /* spill */
-    xor t2, t0, t2                      /* fixsliced.duo:88 */
-    srli t0, s1, 8                      /* fixsliced.duo:68 */
-    sw t2, 40(a2)                       /* memory fixsliced.duo:88 */
-    slli t2, s1, 24                     /* fixsliced.duo:68 */
-    or t0, t0, t2
-    xor t2, s1, t0                      /* fixsliced.duo:86 */
-    lw s1, 48(s0)                       /* memory fixsliced.duo:88 */
-    xor t0, t0, a1
-    xor t0, t0, a5
-    srli a1, t2, 16                     /* fixsliced.duo:68 */
-    slli a5, t2, 16
-    or a5, a1, a5
-    lw a1, 32(sp)                       /* spill */
-    xor t0, t0, a5                      /* fixsliced.duo:88 */
-    srli a5, t1, 8                      /* fixsliced.duo:68 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 44(a2)                       /* memory */
-    slli t0, t1, 24                     /* fixsliced.duo:68 */
-    or t0, a5, t0
-    lw a5, 52(s0)                       /* memory fixsliced.duo:88 */
-    xor t1, t1, t0                      /* fixsliced.duo:86 */
-    xor t0, t0, s1                      /* fixsliced.duo:88 */
+    xor a3, a3, t2
+    srli t2, a3, 14
+    slli a3, a3, 18
+    or a3, t2, a3
+    xor t1, t1, a3                      /* fixsliced.duo:91 */
+    and t2, a0, s1                      /* fixsliced.duo:79 */
+    and a1, a0, a4
+    srli a5, a1, 24
+    slli a1, a1, 8
+    or a1, a5, a1
+    xor t2, t2, a1
+    lw a5, 0(s0)                        /* memory fixsliced.duo:97 */
+    srli a1, t2, 14                     /* fixsliced.duo:79 */
+    slli t2, t2, 18
+    or t2, a1, t2
+    xor a0, a0, t2                      /* fixsliced.duo:95 */
+    xor t2, t2, a5                      /* fixsliced.duo:97 */
+    xor t2, t2, t1
+    lui a1, 0xf0f0f                     /* control fixsliced.duo:79 */
+    addi a1, a1, 240                    /* control */
+    and a5, a0, a1
+    sw t0, 448(sp)                      /* spill */
+    lui t0, 0xf0f1                      /* control */
+    addi t0, t0, -241                   /* control */
+    sw a3, 452(sp)                      /* spill */
+    and t0, a0, t0
+    xor a0, a0, t1                      /* fixsliced.duo:96 */
+    lw a3, 352(sp)                      /* spill fixsliced.duo:79 */
+    sw t1, 456(sp)                      /* spill */
+    srli t1, t0, 24
+    slli t0, t0, 8
+    or t0, t1, t0
+    xor t0, a5, t0
+    srli t1, t0, 20
+    slli t0, t0, 12
+    lw a5, 8(a2)                        /* memory fixsliced.duo:103 */
+    or t0, t1, t0                       /* fixsliced.duo:79 */
+    xor t0, t2, t0                      /* fixsliced.duo:97 */
+    lw t1, 8(s0)                        /* memory */
+    xor t0, t0, a3
+    and t2, a5, s1                      /* fixsliced.duo:79 */
+    and a3, a5, a4
+    sw t0, 0(a2)                        /* memory fixsliced.duo:97 */
+    srli t0, a3, 24                     /* fixsliced.duo:79 */
+    slli a3, a3, 8
+    or t0, t0, a3
+    xor t0, t2, t0
+    lw t2, 356(sp)                      /* spill */
+    srli a3, t0, 14
+    slli t0, t0, 18
+    or t0, a3, t0
+    xor a3, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
     xor t0, t0, a0
-    srli s1, t1, 16                     /* fixsliced.duo:68 */
-    slli a0, t1, 16
-    or s1, s1, a0
-    xor t0, t0, s1                      /* fixsliced.duo:88 */
-    lw a0, 56(s0)                       /* memory */
-    slli s1, a1, 24                     /* fixsliced.duo:68 */
-    sw t0, 48(a2)                       /* memory fixsliced.duo:88 */
-    sw a4, 216(sp)                      /* spill */
-    lw t0, 224(sp)                      /* spill */
-    srli a4, a1, 8                      /* fixsliced.duo:68 */
-    or s1, a4, s1
-    lw a4, 60(s0)                       /* memory fixsliced.duo:88 */
-    xor t0, a0, t0
-    lw a0, 232(sp)                      /* spill */
-    xor a1, a1, s1                      /* fixsliced.duo:86 */
-    xor s1, s1, a5                      /* fixsliced.duo:88 */
-    xor t2, s1, t2
-    srli s1, a1, 16                     /* fixsliced.duo:68 */
-    slli a5, a1, 16
-    or s1, s1, a5
-    xor t2, t2, s1                      /* fixsliced.duo:88 */
-    lw a5, 216(sp)                      /* spill */
+    and a0, a3, a1                      /* fixsliced.duo:79 */
+    lui t1, 0xf0f1                      /* control */
+    addi t1, t1, -241                   /* control */
+    and t1, a3, t1
+    srli a5, t1, 24
+    slli t1, t1, 8
+    or t1, a5, t1
+    xor a0, a0, t1
+    srli t1, a0, 20
+    slli a0, a0, 12
+    lw a5, 16(a2)                       /* memory fixsliced.duo:103 */
+    or t1, t1, a0                       /* fixsliced.duo:79 */
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    lw a0, 16(s0)                       /* memory */
+    xor t0, t0, t2
+    and t1, a5, s1                      /* fixsliced.duo:79 */
+    and t2, a5, a4
+    sw t0, 8(a2)                        /* memory fixsliced.duo:97 */
+    srli t0, t2, 24                     /* fixsliced.duo:79 */
+    slli t2, t2, 8
+    or t0, t0, t2
     xor t0, t1, t0
-    srli t1, a3, 16                     /* fixsliced.duo:68 */
-    xor s1, a0, a4                      /* fixsliced.duo:88 */
-    xor s1, s1, a1
-    slli a0, a3, 16                     /* fixsliced.duo:68 */
-    or t1, t1, a0
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    sw t2, 52(a2)                       /* memory */
-    or t1, zero, zero                   /* clear fixsliced.duo:68 */
-    srli t1, a5, 16
-    slli t2, a5, 16
+    lw t1, 456(sp)                      /* spill */
+    srli t2, t0, 14
+    slli t0, t0, 18
+    or t0, t2, t0
+    xor t2, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
+    xor t0, t0, a3
+    and a0, t2, a1                      /* fixsliced.duo:79 */
+    lui a3, 0xf0f1                      /* control */
+    addi a3, a3, -241                   /* control */
+    and a3, t2, a3
+    xor t1, t2, t1                      /* fixsliced.duo:96 */
+    lw t2, 360(sp)                      /* spill fixsliced.duo:79 */
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor a0, a0, a3
+    lw a5, 24(a2)                       /* memory fixsliced.duo:103 */
+    srli a3, a0, 20                     /* fixsliced.duo:79 */
+    slli a0, a0, 12
+    or a0, a3, a0
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
+    lw a3, 24(s0)                       /* memory */
+    xor t0, t0, t2
+    and t2, a5, s1                      /* fixsliced.duo:79 */
+    and a0, a5, a4
+    sw t0, 16(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a0, 24                     /* fixsliced.duo:79 */
+    slli a0, a0, 8
+    or t0, t0, a0
+    xor t0, t2, t0
+    lw t2, 456(sp)                      /* spill */
+    srli a0, t0, 14
+    slli t0, t0, 18
+    or t0, a0, t0
+    xor a0, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, a3                      /* fixsliced.duo:97 */
+    xor t0, t0, t1
+    and a3, a0, a1                      /* fixsliced.duo:79 */
+    lui t1, 0xf0f1                      /* control */
+    addi t1, t1, -241                   /* control */
+    and t1, a0, t1
+    xor a0, a0, t2                      /* fixsliced.duo:96 */
+    lw a5, 364(sp)                      /* spill fixsliced.duo:79 */
+    srli t2, t1, 24
+    slli t1, t1, 8
     or t1, t2, t1
-    xor s1, s1, t1                      /* fixsliced.duo:88 */
-    sw s1, 60(a2)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
+    xor t1, a3, t1
+    lw t2, 32(a2)                       /* memory fixsliced.duo:103 */
+    srli a3, t1, 20                     /* fixsliced.duo:79 */
+    slli t1, t1, 12
+    or t1, a3, t1
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    lw a3, 32(s0)                       /* memory */
+    xor t0, t0, a5
+    and t1, t2, s1                      /* fixsliced.duo:79 */
+    and a5, t2, a4
+    sw t0, 24(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a5, 24                     /* fixsliced.duo:79 */
+    slli a5, a5, 8
+    or t0, t0, a5
+    xor t0, t1, t0
+    lw t1, 368(sp)                      /* spill */
+    srli a5, t0, 14
+    slli t0, t0, 18
+    or t0, a5, t0
+    xor t2, t2, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, a3                      /* fixsliced.duo:97 */
+    xor t0, t0, a0
+    and a0, t2, a1                      /* fixsliced.duo:79 */
+    lui a3, 0xf0f1                      /* control */
+    addi a3, a3, -241                   /* control */
+    and a3, t2, a3
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor a0, a0, a3
+    lw a5, 40(a2)                       /* memory fixsliced.duo:103 */
+    srli a3, a0, 20                     /* fixsliced.duo:79 */
+    slli a0, a0, 12
+    or a0, a3, a0
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
+    lw a3, 40(s0)                       /* memory */
+    xor t0, t0, t1
+    and t1, a5, s1                      /* fixsliced.duo:79 */
+    and a0, a5, a4
+    sw zero, 0(sp)                      /* clear fixsliced.duo:97 */
+    sw t0, 32(a2)                       /* memory */
+    srli t0, a0, 24                     /* fixsliced.duo:79 */
+    slli a0, a0, 8
+    or t0, t0, a0
+    xor t0, t1, t0
+    lw t1, 372(sp)                      /* spill */
+    srli a0, t0, 14
+    slli t0, t0, 18
+    or t0, a0, t0
+    xor a0, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, a3                      /* fixsliced.duo:97 */
+    xor t0, t0, t2
+    and a3, a0, a1                      /* fixsliced.duo:79 */
+    lui t2, 0xf0f1                      /* control */
+    addi t2, t2, -241                   /* control */
+    and t2, a0, t2
+    srli a5, t2, 24
+    slli t2, t2, 8
+    or t2, a5, t2
+    xor a3, a3, t2
+    lw a5, 48(a2)                       /* memory fixsliced.duo:103 */
+    srli t2, a3, 20                     /* fixsliced.duo:79 */
+    slli a3, a3, 12
+    or t2, a3, t2
+    lw a3, 48(s0)                       /* memory fixsliced.duo:97 */
+    xor t0, t0, t2
+    xor t1, t0, t1
+    lw t0, 452(sp)                      /* spill fixsliced.duo:79 */
+    lw t2, 56(s0)                       /* memory fixsliced.duo:97 */
+    and s1, a5, s1                      /* fixsliced.duo:79 */
+    and a4, a5, a4
+    sw t1, 40(a2)                       /* memory fixsliced.duo:97 */
+    xor t0, t0, t2
+    lw t1, 376(sp)                      /* spill fixsliced.duo:79 */
+    srli t2, a4, 24
+    slli a4, a4, 8
+    or t2, t2, a4
+    xor t2, s1, t2
+    srli s1, t2, 14
+    lw a4, 456(sp)                      /* spill */
+    slli t2, t2, 18
+    or t2, s1, t2
+    xor s1, a5, t2                      /* fixsliced.duo:95 */
+    xor t2, t2, a3                      /* fixsliced.duo:97 */
+    lw a5, 380(sp)                      /* spill fixsliced.duo:79 */
+    xor a0, t2, a0                      /* fixsliced.duo:97 */
+    xor t0, t0, s1
+    and t2, s1, a1                      /* fixsliced.duo:79 */
+    lui s0, 0xf0f1                      /* control */
+    addi s0, s0, -241                   /* control */
+    and s1, s1, s0
+    srli a3, s1, 24
+    slli s1, s1, 8
+    or s1, a3, s1
+    xor s1, t2, s1
+    srli t2, s1, 20
+    slli s1, s1, 12
+    or s1, t2, s1
+    xor s1, a0, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, t1
+    and a0, a4, a1                      /* fixsliced.duo:79 */
+    and t1, a4, s0
+    srli t2, t1, 24
+    slli t1, t1, 8
+    or t1, t2, t1
+    xor a0, a0, t1
+    srli t1, a0, 20
+    slli a0, a0, 12
+    or a0, t1, a0
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
+    xor t0, t0, a5
+    sw s1, 48(a2)                       /* memory */
     sw t0, 56(a2)                       /* memory */
-    lw s0, 208(sp)                      /* spill */
+    lw s0, 448(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.12, . - duo_round.12
-    duo_record duo_round.12, "routine"
+    .size duo_mix.12, . - duo_mix.12
+    duo_record duo_mix.12, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
     .balign 4
-    .type duo_finish.13, %function
-duo_finish.13:
-    or zero, zero, zero                 /* clear */
-    sw t0, 208(sp)                      /* spill */
-    sw t1, 212(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a0, 40(sp)                       /* spill */
-    lw a5, 0(s0)                        /* memory fixsliced.duo:109 */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 216(sp)                      /* spill */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(s0)                        /* memory */
-    sw a1, 220(sp)                      /* spill */
-    lw a1, 8(s0)                        /* memory */
-    xor t2, t2, a5
-    lw a5, 24(sp)                       /* spill */
-    sw t1, 224(sp)                      /* spill */
-    lw t1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 228(sp)                      /* spill */
-    lw a3, 48(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, a4
-    lw a4, 16(s0)                       /* memory */
-duo_reveal.0:
-    xor t2, t2, a0                      /* boundary.duo:10 */
-    xor a0, a5, a1                      /* fixsliced.duo:109 */
-    lw a1, 20(sp)                       /* spill */
-    lw a5, 20(s0)                       /* memory */
-    sw t2, 232(sp)                      /* spill */
-    lw t2, 92(sp)                       /* spill */
-    xor t1, a3, t1
-    lw a3, 24(s0)                       /* memory */
-duo_reveal.1:
-    xor t1, a0, t1                      /* boundary.duo:10 */
-    xor a0, a1, a4                      /* fixsliced.duo:109 */
-    lw a1, 36(sp)                       /* spill */
-    lw a4, 28(s0)                       /* memory */
-    sw t1, 236(sp)                      /* spill */
-    lw t1, 68(sp)                       /* spill */
-    xor t2, t2, a5
-    lw a5, 32(s0)                       /* memory */
-duo_reveal.2:
-    xor a0, a0, t2                      /* boundary.duo:10 */
-    xor t2, a1, a3                      /* fixsliced.duo:109 */
-    lw a1, 40(s0)                       /* memory */
-    lw a3, 36(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, a4
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-duo_reveal.3:
-    xor t1, t2, t1
-    lw t2, 44(s0)                       /* memory fixsliced.duo:109 */
-    lw a4, 228(sp)                      /* spill */
-    xor t0, t0, a5
-    or zero, zero, zero                 /* clear */
-    lw a5, 48(s0)                       /* memory */
-    sw t1, 240(sp)                      /* spill */
-    lw t1, 224(sp)                      /* spill */
-    xor s1, s1, a3
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-duo_reveal.4:
-    xor a3, t0, s1
-    or zero, zero, zero                 /* clear fixsliced.duo:109 */
-    lw t0, 52(s0)                       /* memory */
-    lw s1, 220(sp)                      /* spill */
-    xor a1, a4, a1
-    lw a4, 56(s0)                       /* memory */
-    sw a0, 228(sp)                      /* spill */
-    lw a0, 32(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, t2
-    lw t2, 64(sp)                       /* spill */
-duo_reveal.5:
-    xor t1, a1, t1                      /* boundary.duo:10 */
-    lw a1, 60(s0)                       /* memory fixsliced.duo:109 */
-    sw t1, 224(sp)                      /* spill */
-    lw t1, 216(sp)                      /* spill */
+    .type duo_mix.13, %function
+duo_mix.13:
+    lw t1, 56(a2)                       /* memory fixsliced.duo:103 */
+    lw s1, 0(a2)                        /* memory */
+    lw a0, 0(s0)                        /* memory fixsliced.duo:97 */
+    lw a3, 384(sp)                      /* spill */
+    srli a4, t1, 8                      /* fixsliced.duo:77 */
+    lw t2, 8(a2)                        /* memory fixsliced.duo:103 */
+    slli a1, t1, 24                     /* fixsliced.duo:77 */
+    or a1, a4, a1
+    xor t1, t1, a1                      /* fixsliced.duo:91 */
+    srli a4, s1, 8                      /* fixsliced.duo:77 */
+    slli a5, s1, 24
+    or a4, a4, a5
+    xor s1, s1, a4                      /* fixsliced.duo:95 */
+    xor a0, a4, a0                      /* fixsliced.duo:97 */
+    xor a0, a0, t1
+    srli a4, s1, 16                     /* fixsliced.duo:77 */
+    slli a5, s1, 16
+    or a5, a4, a5
+    lw a4, 8(s0)                        /* memory fixsliced.duo:97 */
+    xor a0, a0, a5
+    xor a0, a0, a3
+    lw a5, 388(sp)                      /* spill */
+    srli a3, t2, 8                      /* fixsliced.duo:77 */
+    sw a0, 0(a2)                        /* memory fixsliced.duo:97 */
+    slli a0, t2, 24                     /* fixsliced.duo:77 */
+    or a0, a3, a0
+    xor t2, t2, a0                      /* fixsliced.duo:95 */
+    xor s1, s1, t1                      /* fixsliced.duo:96 */
+    lw a3, 16(a2)                       /* memory fixsliced.duo:103 */
+    xor a0, a0, a4                      /* fixsliced.duo:97 */
+    xor s1, a0, s1
+    srli a0, t2, 16                     /* fixsliced.duo:77 */
+    slli a4, t2, 16
+    or a4, a0, a4
+    lw a0, 16(s0)                       /* memory fixsliced.duo:97 */
+    xor s1, s1, a4
     xor s1, s1, a5
+    lw a4, 392(sp)                      /* spill */
+    srli a5, a3, 8                      /* fixsliced.duo:77 */
+    sw s1, 8(a2)                        /* memory fixsliced.duo:97 */
+    slli s1, a3, 24                     /* fixsliced.duo:77 */
+    or s1, a5, s1
+    xor a3, a3, s1                      /* fixsliced.duo:95 */
+    xor s1, s1, a0                      /* fixsliced.duo:97 */
+    lw a5, 24(a2)                       /* memory fixsliced.duo:103 */
+    xor t2, s1, t2                      /* fixsliced.duo:97 */
+    srli s1, a3, 16                     /* fixsliced.duo:77 */
+    slli a0, a3, 16
+    or a0, s1, a0
+    lw s1, 24(s0)                       /* memory fixsliced.duo:97 */
+    xor t2, t2, a0
     xor t2, t2, a4
+    lw a0, 396(sp)                      /* spill */
+    srli a4, a5, 8                      /* fixsliced.duo:77 */
+    sw t2, 16(a2)                       /* memory fixsliced.duo:97 */
+    slli t2, a5, 24                     /* fixsliced.duo:77 */
+    or t2, a4, t2
+    xor a4, a5, t2                      /* fixsliced.duo:95 */
+    xor a3, a3, t1                      /* fixsliced.duo:96 */
+    lw a5, 32(a2)                       /* memory fixsliced.duo:103 */
+    xor t2, t2, s1                      /* fixsliced.duo:97 */
+    xor s1, t2, a3
+    srli t2, a4, 16                     /* fixsliced.duo:77 */
+    slli a3, a4, 16
+    or a3, t2, a3
+    lw t2, 32(s0)                       /* memory fixsliced.duo:97 */
+    xor s1, s1, a3
+    xor s1, s1, a0
+    lw a3, 400(sp)                      /* spill */
+    srli a0, a5, 8                      /* fixsliced.duo:77 */
+    sw s1, 24(a2)                       /* memory fixsliced.duo:97 */
+    slli s1, a5, 24                     /* fixsliced.duo:77 */
+    or s1, a0, s1
+    xor a0, a5, s1                      /* fixsliced.duo:95 */
+    xor a4, a4, t1                      /* fixsliced.duo:96 */
+    lw a5, 40(a2)                       /* memory fixsliced.duo:103 */
+    xor t2, s1, t2                      /* fixsliced.duo:97 */
+    xor t2, t2, a4
+    srli s1, a0, 16                     /* fixsliced.duo:77 */
+    slli a4, a0, 16
+    or a4, s1, a4
+    lw s1, 40(s0)                       /* memory fixsliced.duo:97 */
+    xor t2, t2, a4
+    xor t2, t2, a3
+    lw a4, 404(sp)                      /* spill */
+    srli a3, a5, 8                      /* fixsliced.duo:77 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:97 */
+    sw t2, 32(a2)                       /* memory */
+    slli t2, a5, 24                     /* fixsliced.duo:77 */
+    or t2, a3, t2
+    xor a3, a5, t2                      /* fixsliced.duo:95 */
+    xor t2, t2, s1                      /* fixsliced.duo:97 */
+    lw a5, 48(a2)                       /* memory fixsliced.duo:103 */
+    xor t2, t2, a0                      /* fixsliced.duo:97 */
+    srli s1, a3, 16                     /* fixsliced.duo:77 */
+    slli a0, a3, 16
+    or a0, s1, a0
+    lw s1, 48(s0)                       /* memory fixsliced.duo:97 */
+    xor t2, t2, a0
+    xor t2, t2, a4
+    lw a0, 408(sp)                      /* spill */
+    srli a4, a5, 8                      /* fixsliced.duo:77 */
+    sw t2, 40(a2)                       /* memory fixsliced.duo:97 */
+    slli t2, a5, 24                     /* fixsliced.duo:77 */
+    or t2, a4, t2
+    xor a4, a5, t2                      /* fixsliced.duo:95 */
+    xor t2, t2, s1                      /* fixsliced.duo:97 */
+    lw a5, 56(s0)                       /* memory */
+    xor s1, t2, a3
+    srli t2, a4, 16                     /* fixsliced.duo:77 */
+    slli a3, a4, 16
+    or t2, t2, a3
+    xor s1, s1, t2                      /* fixsliced.duo:97 */
+    lw a3, 412(sp)                      /* spill */
+    xor t2, s1, a0
+    xor s1, a1, a5
+    xor s1, s1, a4
+    srli a0, t1, 16                     /* fixsliced.duo:77 */
+    slli t1, t1, 16
+    or t1, a0, t1
+    xor t1, s1, t1                      /* fixsliced.duo:97 */
+    xor s1, t1, a3
+    sw t2, 48(a2)                       /* memory */
+    sw s1, 56(a2)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_mix.13, . - duo_mix.13
+    duo_record duo_mix.13, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .balign 4
+    .type duo_finish.14, %function
+duo_finish.14:
+    lw t2, 0(a2)                        /* memory fixsliced.duo:141 */
+    lw a0, 0(s0)                        /* memory */
+    lw a1, 16(sp)                       /* spill */
+    lw a3, 8(a2)                        /* memory */
+    lw a4, 8(s0)                        /* memory */
+    lw a5, 16(a2)                       /* memory */
+    lw s1, 16(s0)                       /* memory */
+    sw t0, 464(sp)                      /* spill */
+    lw t0, 20(sp)                       /* spill */
+    xor t2, t2, a0
+duo_reveal.0:
+    xor t2, t2, a1                      /* boundary.duo:19 */
+    lw a0, 24(a2)                       /* memory fixsliced.duo:141 */
+    lw a1, 24(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
-    xor t0, a0, t0
+    sw t1, 468(sp)                      /* spill */
+    lw t1, 24(sp)                       /* spill */
+    xor a3, a3, a4
+duo_reveal.1:
+    xor t0, a3, t0                      /* boundary.duo:19 */
+    lw a3, 32(a2)                       /* memory fixsliced.duo:141 */
+    lw a4, 32(s0)                       /* memory */
+    sw t0, 472(sp)                      /* spill */
+    lw t0, 28(sp)                       /* spill */
+    xor s1, a5, s1
+    or zero, zero, zero                 /* clear boundary.duo:19 */
+duo_reveal.2:
+    xor t1, s1, t1
+    lw s1, 40(a2)                       /* memory fixsliced.duo:141 */
+    lw a5, 40(s0)                       /* memory */
+    xor a0, a0, a1
+    lw a1, 32(sp)                       /* spill */
+duo_reveal.3:
+    xor t0, a0, t0                      /* boundary.duo:19 */
+    lw a0, 48(a2)                       /* memory fixsliced.duo:141 */
+    sw t0, 476(sp)                      /* spill */
+    lw t0, 56(a2)                       /* memory */
+    sw t1, 480(sp)                      /* spill */
+    lw t1, 36(sp)                       /* spill */
+    sw t2, 484(sp)                      /* spill */
+    lw t2, 48(s0)                       /* memory */
+    xor a3, a3, a4
+    lw a4, 40(sp)                       /* spill */
+duo_reveal.4:
+    xor a3, a3, a1                      /* boundary.duo:19 */
+    lw a1, 56(s0)                       /* memory fixsliced.duo:141 */
+    or zero, zero, zero                 /* clear */
+    sw a3, 488(sp)                      /* spill */
+    lw a3, 44(sp)                       /* spill */
+    xor s1, s1, a5
+duo_reveal.5:
+    xor t1, s1, t1                      /* boundary.duo:19 */
+    xor t2, a0, t2                      /* fixsliced.duo:141 */
+    or zero, zero, zero                 /* clear boundary.duo:19 */
 duo_reveal.6:
-    xor t0, s1, t0                      /* boundary.duo:10 */
-    xor t1, t1, a1                      /* fixsliced.duo:109 */
-    or zero, zero, zero                 /* clear boundary.duo:10 */
+    xor t2, t2, a4
+    xor t0, t0, a1                      /* fixsliced.duo:141 */
 duo_reveal.7:
-    xor t1, t2, t1
-    sw t0, 16(sp)                       /* spill */
-    sw t1, 20(sp)                       /* spill */
-    lw t1, 232(sp)                      /* spill */
-    lw t2, 236(sp)                      /* spill */
-    lw a0, 228(sp)                      /* spill */
-    lw a1, 240(sp)                      /* spill */
-    lw a4, 224(sp)                      /* spill */
+    xor t0, t0, a3                      /* boundary.duo:19 */
+    sw t2, 448(sp)                      /* spill */
+    sw t0, 452(sp)                      /* spill */
+    lw t2, 472(sp)                      /* spill */
+    lw a0, 480(sp)                      /* spill */
+    lw a1, 476(sp)                      /* spill */
+    lw a3, 488(sp)                      /* spill */
+    mv a4, t1                           /* spill */
+    lw t1, 484(sp)                      /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a3, 16(sp)                       /* spill */
-    lw s0, 212(sp)                      /* spill */
-    xor a5, t2, a0                      /* fixsliced.duo:30 */
-    sw s1, 216(sp)                      /* spill */
-    xor s1, a3, t1
+    lw a3, 448(sp)                      /* spill */
+    lw s0, 468(sp)                      /* spill */
+    xor a5, t2, a0                      /* fixsliced.duo:35 */
+    sw a1, 472(sp)                      /* spill */
+    xor a1, a3, s1
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
-    and s1, s1, a2
-    xor a3, a3, s1                      /* fixsliced.duo:31 */
-    sw a3, 0(s0)                        /* memory fixsliced.duo:109 */
-    xor t1, t1, s1                      /* fixsliced.duo:32 */
-    sw t1, 8(s0)                        /* memory fixsliced.duo:109 */
-    and t1, a5, a2                      /* fixsliced.duo:30 */
-    xor t2, t2, t1                      /* fixsliced.duo:31 */
-    sw t2, 16(s0)                       /* memory fixsliced.duo:109 */
-    xor t1, a0, t1                      /* fixsliced.duo:32 */
-    sw t1, 24(s0)                       /* memory fixsliced.duo:109 */
-    xor t1, t0, a1                      /* fixsliced.duo:30 */
-    lw t2, 216(sp)                      /* spill */
-    and t1, t1, a2
-    xor t0, t0, t1                      /* fixsliced.duo:31 */
-    sw t0, 4(s0)                        /* memory fixsliced.duo:109 */
-    xor t0, a1, t1                      /* fixsliced.duo:32 */
-    sw t0, 12(s0)                       /* memory fixsliced.duo:109 */
-    xor t0, a4, t2                      /* fixsliced.duo:30 */
+    and a1, a1, a2
+    xor a3, a3, a1                      /* fixsliced.duo:36 */
+    sw a3, 0(s0)                        /* memory fixsliced.duo:141 */
+    xor s1, s1, a1                      /* fixsliced.duo:37 */
+    sw s1, 8(s0)                        /* memory fixsliced.duo:141 */
+    and s1, a5, a2                      /* fixsliced.duo:35 */
+    xor t2, t2, s1                      /* fixsliced.duo:36 */
+    sw t2, 16(s0)                       /* memory fixsliced.duo:141 */
+    xor t2, a0, s1                      /* fixsliced.duo:37 */
+    sw t2, 24(s0)                       /* memory fixsliced.duo:141 */
+    xor t2, t0, t1                      /* fixsliced.duo:35 */
+    lw s1, 472(sp)                      /* spill */
+    and t2, t2, a2
+    xor t0, t0, t2                      /* fixsliced.duo:36 */
+    sw t0, 4(s0)                        /* memory fixsliced.duo:141 */
+    xor t0, t1, t2                      /* fixsliced.duo:37 */
+    sw t0, 12(s0)                       /* memory fixsliced.duo:141 */
+    xor t0, a4, s1                      /* fixsliced.duo:35 */
     and t0, t0, a2
-    xor t1, a4, t0                      /* fixsliced.duo:31 */
-    sw t1, 20(s0)                       /* memory fixsliced.duo:109 */
-    xor t0, t2, t0                      /* fixsliced.duo:32 */
-    sw t0, 28(s0)                       /* memory fixsliced.duo:109 */
-    lw s0, 208(sp)                      /* spill */
+    xor t1, a4, t0                      /* fixsliced.duo:36 */
+    sw t1, 20(s0)                       /* memory fixsliced.duo:141 */
+    xor t0, s1, t0                      /* fixsliced.duo:37 */
+    sw t0, 28(s0)                       /* memory fixsliced.duo:141 */
+    lw s0, 464(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.13, . - duo_finish.13
-    duo_record duo_finish.13, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_finish.14, . - duo_finish.14
+    duo_record duo_finish.14, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11974 modelled cycles, 352 stack bytes, 10984 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 11405 instructions run: 6644 logic, 3154 spill, 825 clear, 520 memory, 262 control
+ * 8609 modelled cycles, 660 stack bytes, 11740 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 8101 instructions run: 4398 logic, 2133 spill, 667 clear, 576 memory, 327 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
     .balign 4
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
-    addi sp, sp, -352                   /* control duo_aes.duo:20 */
-    sw s0, 340(sp)                      /* control */
-    sw s1, 344(sp)                      /* control */
-    sw ra, 348(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi sp, sp, -660                   /* control duo_aes.duo:31 */
+    sw s0, 648(sp)                      /* control */
+    sw s1, 652(sp)                      /* control */
+    sw ra, 656(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_aes128_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4172,7 +4308,13 @@ duo_aes128_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    sw zero, 68(t1)                     /* clear */
+    addi t1, t1, 72                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -4188,83 +4330,118 @@ duo_aes128_encrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 260(sp)                      /* spill */
-    sw a2, 264(sp)                      /* spill */
-    addi t2, sp, 276                    /* control */
-    mv t1, a2                           /* spill */
+    sw a0, 568(sp)                      /* spill */
+    sw a2, 572(sp)                      /* spill */
+    addi t1, sp, 584                    /* control */
     mv a2, a1                           /* spill */
     mv s0, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.7                 /* control */
+    jal t0, duo_enter.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    lw s0, 572(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 2                    /* control */
-    lw a2, 264(sp)                      /* spill */
+    lw a2, 572(sp)                      /* spill */
 .Lduo_aes128_encrypt_batch_1:
-    addi t0, a2, 64                     /* control fixsliced.duo:117 */
-    sw s0, 268(sp)                      /* spill */
-    sw a2, 272(sp)                      /* spill */
-    addi a2, sp, 276                    /* control */
+    sw a2, 576(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 576(sp)                      /* spill */
+    addi t0, a2, 64                     /* control fixsliced.duo:116 */
+    sw s0, 580(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
     mv s0, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_mix.10                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
     addi a2, s0, 128                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.10                /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.11                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
     addi a2, s0, 192                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.11                /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.12                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
     addi a2, s0, 256                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.12                /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    lw a2, 268(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:116 */
+    lw s0, 576(sp)                      /* spill */
+    lw a2, 580(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:152 */
     addi a2, a2, -1                     /* control */
     mv t0, s0                           /* spill */
     mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
     bnez s0, .Lduo_aes128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 264(sp)                      /* spill */
-    addi a2, s0, 576                    /* control fixsliced.duo:119 */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi a2, s0, 576                    /* control fixsliced.duo:116 */
     mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.9                 /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.10                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 264(sp)                      /* spill */
-    addi s0, s0, 640                    /* control fixsliced.duo:120 */
-    lw t1, 260(sp)                      /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_finish.13               /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:20 */
+    lw s0, 572(sp)                      /* spill */
+    addi s0, s0, 640                    /* control fixsliced.duo:157 */
+    lw t1, 568(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_finish.14               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:31 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -4278,13 +4455,8 @@ duo_aes128_encrypt_batch:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    addi t1, sp, 28                     /* control */
-    addi ra, zero, 6                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes128_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4299,379 +4471,273 @@ duo_aes128_encrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 348(sp)                      /* control */
-    lw s1, 344(sp)                      /* control */
-    lw s0, 340(sp)                      /* control */
-    addi sp, sp, 352                    /* control */
+    lw ra, 656(sp)                      /* control */
+    lw s1, 652(sp)                      /* control */
+    lw s0, 648(sp)                      /* control */
+    addi sp, sp, 660                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
-    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
-    .balign 4
-    .type duo_start.15, %function
-duo_start.15:
-    lw t2, 0(a2)                        /* memory fixsliced.duo:38 */
-    lw a0, 32(a2)                       /* memory */
-    lw a1, 4(a2)                        /* memory */
-    lw a3, 36(a2)                       /* memory */
-    lw a4, 8(a2)                        /* memory */
-    lw a5, 40(a2)                       /* memory */
-    lw s1, 12(a2)                       /* memory */
-    sw t0, 72(sp)                       /* spill */
-    lw t0, 44(a2)                       /* memory */
-    sw t1, 76(sp)                       /* spill */
-    lw t1, 16(a2)                       /* memory */
-    sw t0, 36(sp)                       /* spill */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 20(a2)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw a4, 80(sp)                       /* spill */
-    lw a4, 48(a2)                       /* memory */
-    sw t0, 40(sp)                       /* spill */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 52(a2)                       /* memory */
-    sw t0, 44(sp)                       /* spill */
-    lw t0, 24(a2)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 84(sp)                       /* spill */
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 28(a2)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t0, 16(sp)                       /* spill */
-    lw t0, 56(a2)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 48(sp)                       /* spill */
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 60(a2)                       /* memory */
-    sw s0, 88(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
-    sw s1, 32(sp)                       /* spill */
-    sw t0, 20(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 52(sp)                       /* spill */
-    mv t1, t2                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t2, a0                           /* spill */
-    lw a0, 80(sp)                       /* spill */
-    mv a1, a5                           /* spill */
-    lw a3, 84(sp)                       /* spill */
-    jal t0, duo_transpose.3             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 88(sp)                       /* spill */
-    lw a5, 64(sp)                       /* spill */
-    lw a2, 76(sp)                       /* spill */
-    sw s1, 80(sp)                       /* spill fixsliced.duo:105 */
-    lw s1, 0(s0)                        /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 84(sp)                       /* spill */
-    lw t2, 36(sp)                       /* spill */
-    sw a0, 92(sp)                       /* spill */
-    lw a0, 4(s0)                        /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 96(sp)                       /* spill */
-    lw t0, 8(s0)                        /* memory */
-    xor s1, a5, s1
-    lw a5, 24(sp)                       /* spill */
-    sw s1, 0(a2)                        /* memory */
-    lw s1, 12(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t2, t2, a0
-    xor t0, a5, t0
-    sw t0, 8(a2)                        /* memory */
-    sw t2, 4(a2)                        /* memory */
-    lw t0, 16(sp)                       /* spill */
-    lw t2, 16(s0)                       /* memory */
-    xor t1, t1, s1
-    sw t1, 12(a2)                       /* memory */
-    lw t1, 24(s0)                       /* memory */
-    lw s1, 20(s0)                       /* memory */
-    xor t0, t0, t2
-    or zero, zero, zero                 /* clear */
-    sw t0, 16(a2)                       /* memory */
-    lw t0, 28(s0)                       /* memory */
-    xor t2, a3, s1
-    lw s1, 32(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t1, a1, t1
-    sw t1, 24(a2)                       /* memory */
-    lw t1, 68(sp)                       /* spill */
-    sw t2, 20(a2)                       /* memory */
-    lw t2, 36(s0)                       /* memory */
-    xor t0, a4, t0
-    lw a0, 40(sp)                       /* spill */
-    sw t0, 28(a2)                       /* memory */
-    lw t0, 40(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s1
-    lw s1, 28(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t1, 32(a2)                       /* memory */
-    lw t1, 44(s0)                       /* memory */
-    xor t2, a0, t2
-    lw a0, 48(sp)                       /* spill */
-    lw a1, 48(s0)                       /* memory */
-    xor t0, s1, t0
-    sw t0, 40(a2)                       /* memory */
-    lw t0, 96(sp)                       /* spill */
-    sw t2, 36(a2)                       /* memory */
-    lw t2, 52(s0)                       /* memory */
-    xor t1, a0, t1
-    lw s1, 92(sp)                       /* spill */
-    sw t1, 44(a2)                       /* memory */
-    lw t1, 56(s0)                       /* memory */
-    lw a0, 84(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a1
-    sw t0, 48(a2)                       /* memory */
-    lw t0, 60(s0)                       /* memory */
-    lw a1, 80(sp)                       /* spill */
-    xor t2, s1, t2
-    xor t1, a0, t1
-    sw t1, 56(a2)                       /* memory */
-    sw t2, 52(a2)                       /* memory */
-    xor t0, a1, t0
-    sw t0, 60(a2)                       /* memory */
-    lw s0, 72(sp)                       /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_start.15, . - duo_start.15
-    duo_record duo_start.15, "routine"
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers e079426a5f864481"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
     .balign 4
-    .type duo_finish.16, %function
-duo_finish.16:
+    .type duo_enter.16, %function
+duo_enter.16:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
+    lw t2, 32(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a1, 36(a2)                       /* memory */
+    lw a3, 8(a2)                        /* memory */
+    lw a4, 40(a2)                       /* memory */
+    lw a5, 12(a2)                       /* memory */
+    lw s1, 44(a2)                       /* memory */
+    sw t0, 504(sp)                      /* spill */
+    lw t0, 16(a2)                       /* memory */
+    sw t1, 508(sp)                      /* spill */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 20(a2)                       /* memory */
+    sw a4, 512(sp)                      /* spill */
+    lw a4, 48(a2)                       /* memory */
+    sw t0, 516(sp)                      /* spill */
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 52(a2)                       /* memory */
+    sw t0, 476(sp)                      /* spill */
+    lw t0, 24(a2)                       /* memory */
     or zero, zero, zero                 /* clear */
-    sw t0, 208(sp)                      /* spill */
-    sw t1, 212(sp)                      /* spill */
+    sw t1, 472(sp)                      /* spill */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 28(a2)                       /* memory */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.8             /* control */
+    sw t0, 448(sp)                      /* spill */
+    lw t0, 56(a2)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 480(sp)                      /* spill */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 60(a2)                       /* memory */
+    sw s0, 520(sp)                      /* spill */
+    sw a0, 456(sp)                      /* spill */
+    sw a1, 460(sp)                      /* spill */
+    sw a5, 464(sp)                      /* spill */
+    sw s1, 468(sp)                      /* spill */
+    sw t0, 452(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 484(sp)                      /* spill */
+    lw t1, 508(sp)                      /* spill */
+    mv a0, a3                           /* spill */
+    lw a1, 512(sp)                      /* spill */
+    lw a3, 516(sp)                      /* spill */
+    jal t0, duo_transpose.2             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 0(s0)                        /* memory fixsliced.duo:109 */
-    lw a5, 8(s0)                        /* memory */
+    lw s0, 520(sp)                      /* spill */
+    lw a5, 496(sp)                      /* spill */
+    sw s1, 508(sp)                      /* spill */
+    lw s1, 456(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 216(sp)                      /* spill */
-    lw a4, 40(sp)                       /* spill */
-    sw a1, 220(sp)                      /* spill */
-    lw a1, 4(s0)                        /* memory */
-    sw t1, 224(sp)                      /* spill */
-    lw t1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 228(sp)                      /* spill */
-    lw a3, 24(sp)                       /* spill */
-    sw s1, 232(sp)                      /* spill */
-    lw s1, 16(s0)                       /* memory */
-    xor t2, t2, a0
-    lw a0, 48(sp)                       /* spill */
-    sw t2, 236(sp)                      /* spill */
-    lw t2, 20(s0)                       /* memory */
-    xor a1, a4, a1
-    lw a4, 20(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 240(sp)                      /* spill */
-    lw a1, 24(s0)                       /* memory */
-    xor a3, a3, a5
-    lw a5, 92(sp)                       /* spill */
-    sw a3, 244(sp)                      /* spill */
-    lw a3, 28(s0)                       /* memory */
-    xor t1, a0, t1
-    lw a0, 36(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 28(sp)                       /* spill */
-    lw t1, 32(s0)                       /* memory */
+    sw t2, 512(sp)                      /* spill */
+    lw t2, 468(sp)                      /* spill */
+    sw a0, 516(sp)                      /* spill */
+    lw a0, 448(sp)                      /* spill */
+    sw a5, 0(s0)                        /* memory fixsliced.duo:130 */
+    sw s1, 8(s0)                        /* memory */
+    sw t2, 4(s0)                        /* memory */
+    lw t2, 500(sp)                      /* spill */
+    sw t1, 12(s0)                       /* memory */
+    sw a0, 16(s0)                       /* memory */
+    lw t1, 460(sp)                      /* spill */
+    lw s1, 472(sp)                      /* spill */
+    sw a1, 24(s0)                       /* memory */
+    lw a0, 480(sp)                      /* spill */
+    sw a3, 20(s0)                       /* memory */
+    sw a4, 28(s0)                       /* memory */
+    lw a1, 516(sp)                      /* spill */
+    sw t2, 32(s0)                       /* memory */
+    lw t2, 512(sp)                      /* spill */
+    sw t1, 40(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
-    xor s1, a4, s1
-    lw a4, 68(sp)                       /* spill */
-    sw s1, 248(sp)                      /* spill */
-    lw s1, 36(s0)                       /* memory */
+    sw s1, 36(s0)                       /* memory */
+    sw a0, 44(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
-    xor t2, a5, t2
-    lw a5, 40(s0)                       /* memory */
-    xor a1, a0, a1
-    lw a0, 232(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 252(sp)                      /* spill */
-    lw t2, 44(s0)                       /* memory */
-    xor a3, a4, a3
-    lw a4, 228(sp)                      /* spill */
+    sw t0, 48(s0)                       /* memory */
+    sw t2, 56(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
-    sw a1, 256(sp)                      /* spill */
-    lw a1, 48(s0)                       /* memory */
-    xor t0, t0, t1
-    lw t1, 224(sp)                      /* spill */
-    sw t0, 260(sp)                      /* spill */
-    lw t0, 52(s0)                       /* memory */
-    sw a3, 36(sp)                       /* spill */
-    lw a3, 220(sp)                      /* spill */
-    xor s1, a0, s1
-    lw a0, 56(s0)                       /* memory */
-    sw s1, 40(sp)                       /* spill */
-    lw s1, 32(sp)                       /* spill */
-    xor a4, a4, a5
-    lw a5, 64(sp)                       /* spill */
-    lw a5, 60(s0)                       /* memory */
-    sw a4, 228(sp)                      /* spill */
-    lw a4, 64(sp)                       /* spill */
+    sw a1, 52(s0)                       /* memory */
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 508(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    xor t1, t1, t2
-    xor t2, a3, a1
-    xor a0, a4, a0
-    or zero, zero, zero                 /* clear */
-    xor t0, s1, t0
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 216(sp)                      /* spill */
-    xor s1, s1, a5
-    sw t2, 16(sp)                       /* spill */
-    sw t1, 44(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t0, 48(sp)                       /* spill */
-    sw a0, 20(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 52(sp)                       /* spill */
-    lw a1, 240(sp)                      /* spill */
-    sw a1, 24(sp)                       /* spill */
-    lw a3, 252(sp)                      /* spill */
-    sw a3, 32(sp)                       /* spill */
-    lw t1, 236(sp)                      /* spill */
-    lw t2, 244(sp)                      /* spill */
-    lw a0, 248(sp)                      /* spill */
-    lw a1, 256(sp)                      /* spill */
-    lw a3, 260(sp)                      /* spill */
-    lw a4, 228(sp)                      /* spill */
-    jal t0, duo_transpose.3             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a5, 64(sp)                       /* spill */
-    sw s1, 216(sp)                      /* spill */
-    lw s1, 68(sp)                       /* spill */
-    sw a4, 220(sp)                      /* spill */
-    lw a4, 36(sp)                       /* spill */
-    sw t2, 224(sp)                      /* spill */
-    lw t2, 40(sp)                       /* spill */
-    lw s0, 212(sp)                      /* spill */
-    sw a1, 228(sp)                      /* spill fixsliced.duo:30 */
-    xor a1, a5, s1
-    sw a0, 232(sp)                      /* spill */
-    xor a0, a4, t2
-    lui a2, 0xff010                     /* control */
-    addi a2, a2, -256                   /* control */
-    and a1, a1, a2
-    xor a5, a5, a1                      /* fixsliced.duo:31 */
-    sw a5, 0(s0)                        /* memory fixsliced.duo:109 */
-    and a0, a0, a2                      /* fixsliced.duo:30 */
-    xor a4, a4, a0                      /* fixsliced.duo:31 */
-    lw a5, 24(sp)                       /* spill */
-    sw a3, 236(sp)                      /* spill */
-    lw a3, 28(sp)                       /* spill */
-    sw a4, 4(s0)                        /* memory fixsliced.duo:109 */
-    xor s1, s1, a1                      /* fixsliced.duo:32 */
-    sw s1, 16(s0)                       /* memory fixsliced.duo:109 */
-    xor s1, a5, a3                      /* fixsliced.duo:30 */
-    xor t2, t2, a0                      /* fixsliced.duo:32 */
-    or zero, zero, zero                 /* clear fixsliced.duo:30 */
-    and s1, s1, a2
-    xor a0, a5, s1                      /* fixsliced.duo:31 */
-    sw a0, 32(s0)                       /* memory fixsliced.duo:109 */
-    or zero, zero, zero                 /* clear */
-    sw t2, 20(s0)                       /* memory */
-    xor t2, a3, s1                      /* fixsliced.duo:32 */
-    sw t2, 48(s0)                       /* memory fixsliced.duo:109 */
-    lw s1, 0(sp)                        /* clear fixsliced.duo:30 */
-    lw s1, 48(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t2, t1, s1
-    lw a0, 16(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    and t2, t2, a2
-    lw a1, 232(sp)                      /* spill */
-    lw a3, 236(sp)                      /* spill */
-    xor t1, t1, t2                      /* fixsliced.duo:31 */
-    sw t1, 36(s0)                       /* memory fixsliced.duo:109 */
-    xor t1, s1, t2                      /* fixsliced.duo:32 */
-    sw t1, 52(s0)                       /* memory fixsliced.duo:109 */
-    xor t1, a0, t0                      /* fixsliced.duo:30 */
-    and t1, t1, a2
-    xor t2, a0, t1                      /* fixsliced.duo:31 */
-    sw t2, 8(s0)                        /* memory fixsliced.duo:109 */
-    or zero, zero, zero                 /* clear fixsliced.duo:30 */
-    xor t2, a3, a1
-    or zero, zero, zero                 /* clear */
-    and t2, t2, a2
-    or zero, zero, zero                 /* clear fixsliced.duo:31 */
-    xor s1, a3, t2
-    lw a0, 228(sp)                      /* spill */
-    lw a3, 224(sp)                      /* spill */
-    or zero, zero, zero                 /* clear fixsliced.duo:32 */
-    xor t0, t0, t1
-    lw t1, 220(sp)                      /* spill */
-    lw a4, 216(sp)                      /* spill */
-    sw t0, 24(s0)                       /* memory fixsliced.duo:109 */
-    or zero, zero, zero                 /* clear */
-    sw s1, 12(s0)                       /* memory */
-    xor t2, a1, t2                      /* fixsliced.duo:32 */
-    sw t2, 28(s0)                       /* memory fixsliced.duo:109 */
-    xor t0, a0, a3                      /* fixsliced.duo:30 */
-    or zero, zero, zero                 /* clear */
-    and t0, t0, a2
-    or zero, zero, zero                 /* clear fixsliced.duo:31 */
-    xor t2, a0, t0
-    xor s1, a4, t1                      /* fixsliced.duo:30 */
-    and s1, s1, a2
-    sw t2, 40(s0)                       /* memory fixsliced.duo:109 */
-    xor t0, a3, t0                      /* fixsliced.duo:32 */
-    or zero, zero, zero                 /* clear fixsliced.duo:31 */
-    xor t1, s1, t1
-    or zero, zero, zero                 /* clear fixsliced.duo:109 */
-    sw t0, 56(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 44(s0)                       /* memory */
-    xor t1, a4, s1                      /* fixsliced.duo:32 */
-    sw t1, 60(s0)                       /* memory fixsliced.duo:109 */
-    lw s0, 208(sp)                      /* spill */
+    sw t0, 60(s0)                       /* memory */
+    lw s0, 504(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.16, . - duo_finish.16
-    duo_record duo_finish.16, "routine"
+    .size duo_enter.16, . - duo_enter.16
+    duo_record duo_enter.16, "routine"
 
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .balign 4
+    .type duo_finish.17, %function
+duo_finish.17:
+    lw t2, 0(a2)                        /* memory fixsliced.duo:141 */
+    lw a0, 0(s0)                        /* memory */
+    lw a1, 8(a2)                        /* memory */
+    lw a3, 8(s0)                        /* memory */
+    lw a4, 16(a2)                       /* memory */
+    xor t2, t2, a0
+    lw a0, 16(s0)                       /* memory */
+    xor a1, a1, a3
+    lw a3, 24(a2)                       /* memory */
+    lw a5, 24(s0)                       /* memory */
+    xor a0, a4, a0
+    lw a4, 32(a2)                       /* memory */
+    lw s1, 32(s0)                       /* memory */
+    xor a3, a3, a5
+    lw a5, 40(a2)                       /* memory */
+    xor s1, a4, s1
+    lw a4, 40(s0)                       /* memory */
+    sw t0, 504(sp)                      /* spill */
+    lw t0, 48(a2)                       /* memory */
+    sw t1, 508(sp)                      /* spill */
+    lw t1, 56(a2)                       /* memory */
+    sw t2, 512(sp)                      /* spill */
+    lw t2, 48(sp)                       /* spill */
+    sw s1, 516(sp)                      /* spill */
+    lw s1, 80(sp)                       /* spill */
+    xor a4, a5, a4
+    lw a5, 64(sp)                       /* spill */
+    sw a0, 520(sp)                      /* spill */
+    lw a0, 48(s0)                       /* memory */
+    sw a1, 524(sp)                      /* spill */
+    lw a1, 52(sp)                       /* spill */
+    sw a3, 528(sp)                      /* spill */
+    lw a3, 84(sp)                       /* spill */
+    xor t0, t0, a0
+    lw a0, 68(sp)                       /* spill */
+    sw t0, 448(sp)                      /* spill */
+    lw t0, 56(s0)                       /* memory */
+    sw a4, 532(sp)                      /* spill */
+    lw a4, 56(sp)                       /* spill */
+    xor t2, t2, s1
+    sw t2, 456(sp)                      /* spill */
+    lw t2, 88(sp)                       /* spill */
+    xor t0, t1, t0
+    lw t1, 72(sp)                       /* spill */
+    sw t0, 452(sp)                      /* spill */
+    lw t0, 60(sp)                       /* spill */
+    xor s1, a5, s1
+    lw a5, 92(sp)                       /* spill */
+    sw s1, 472(sp)                      /* spill */
+    lw s1, 76(sp)                       /* spill */
+    xor a1, a1, a3
+    xor a0, a0, a3
+    xor a3, a4, t2
+    xor t1, t1, t2
+    xor t0, t0, a5
+    xor t2, s1, a5
+    sw a1, 460(sp)                      /* spill */
+    sw a3, 464(sp)                      /* spill */
+    sw t0, 468(sp)                      /* spill */
+    sw a0, 476(sp)                      /* spill */
+    sw t1, 480(sp)                      /* spill */
+    sw t2, 484(sp)                      /* spill */
+    lw t1, 512(sp)                      /* spill */
+    lw t2, 524(sp)                      /* spill */
+    lw a0, 520(sp)                      /* spill */
+    lw a1, 528(sp)                      /* spill */
+    lw a3, 516(sp)                      /* spill */
+    lw a4, 532(sp)                      /* spill */
+    jal t0, duo_transpose.2             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 496(sp)                      /* spill */
+    lw s1, 500(sp)                      /* spill */
+    lw s0, 508(sp)                      /* spill */
+    xor a0, t1, s1                      /* fixsliced.duo:35 */
+    lw a3, 456(sp)                      /* spill */
+    lw a4, 460(sp)                      /* spill */
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and a0, a0, a2
+    xor t1, t1, a0                      /* fixsliced.duo:36 */
+    sw t1, 0(s0)                        /* memory fixsliced.duo:141 */
+    xor t1, s1, a0                      /* fixsliced.duo:37 */
+    sw t1, 16(s0)                       /* memory fixsliced.duo:141 */
+    xor t1, a3, a4                      /* fixsliced.duo:35 */
+    lw s1, 448(sp)                      /* spill */
+    and t1, t1, a2
+    xor a0, a3, t1                      /* fixsliced.duo:36 */
+    sw a0, 32(s0)                       /* memory fixsliced.duo:141 */
+    xor t1, a4, t1                      /* fixsliced.duo:37 */
+    sw t1, 48(s0)                       /* memory fixsliced.duo:141 */
+    xor t1, s1, t0                      /* fixsliced.duo:35 */
+    and t1, t1, a2
+    xor s1, s1, t1                      /* fixsliced.duo:36 */
+    sw s1, 8(s0)                        /* memory fixsliced.duo:141 */
+    xor t0, t0, t1                      /* fixsliced.duo:37 */
+    sw t0, 24(s0)                       /* memory fixsliced.duo:141 */
+    xor t0, a1, t2                      /* fixsliced.duo:35 */
+    lw t1, 416(sp)                      /* spill */
+    and t0, t0, a2
+    lw a0, 432(sp)                      /* spill */
+    xor s1, a1, t0                      /* fixsliced.duo:36 */
+    lw a1, 420(sp)                      /* spill */
+    sw s1, 40(s0)                       /* memory fixsliced.duo:141 */
+    lw s1, 436(sp)                      /* spill */
+    xor t0, t2, t0                      /* fixsliced.duo:37 */
+    lw t2, 424(sp)                      /* spill */
+    sw t0, 56(s0)                       /* memory fixsliced.duo:141 */
+    lw t0, 440(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 4(s0)                        /* memory */
+    lw t1, 428(sp)                      /* spill */
+    sw a0, 12(s0)                       /* memory */
+    lw a0, 444(sp)                      /* spill */
+    sw a1, 20(s0)                       /* memory */
+    sw s1, 28(s0)                       /* memory */
+    sw t2, 36(s0)                       /* memory */
+    sw t0, 44(s0)                       /* memory */
+    sw t1, 52(s0)                       /* memory */
+    sw a0, 60(s0)                       /* memory */
+    lw s0, 504(sp)                      /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.17, . - duo_finish.17
+    duo_record duo_finish.17, "routine"
+
+/* duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12288 modelled cycles, 356 stack bytes, 11700 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 11694 instructions run: 6788 logic, 3253 spill, 856 clear, 528 memory, 269 control
+ * 8886 modelled cycles, 660 stack bytes, 12352 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 8356 instructions run: 4534 logic, 2227 spill, 680 clear, 584 memory, 331 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
     .balign 4
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
-    addi sp, sp, -356                   /* control duo_aes.duo:25 */
-    sw s0, 344(sp)                      /* control */
-    sw s1, 348(sp)                      /* control */
-    sw ra, 352(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi sp, sp, -660                   /* control duo_aes.duo:36 */
+    sw s0, 648(sp)                      /* control */
+    sw s1, 652(sp)                      /* control */
+    sw ra, 656(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_aes128_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4685,7 +4751,13 @@ duo_aes128_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    sw zero, 68(t1)                     /* clear */
+    addi t1, t1, 72                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -4702,82 +4774,117 @@ duo_aes128_encrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 264(sp)                      /* spill */
-    sw a1, 268(sp)                      /* spill */
-    addi t1, sp, 280                    /* control */
+    sw a0, 568(sp)                      /* spill */
+    sw a1, 572(sp)                      /* spill */
+    addi s0, sp, 584                    /* control */
     mv a2, a0                           /* spill */
-    mv s0, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.15                /* control */
+    jal t0, duo_enter.16                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    lw s0, 572(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 2                    /* control */
-    lw a2, 268(sp)                      /* spill */
+    lw a2, 572(sp)                      /* spill */
 .Lduo_aes128_encrypt_shares_1:
-    addi t0, a2, 64                     /* control fixsliced.duo:117 */
-    sw s0, 272(sp)                      /* spill */
-    sw a2, 276(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
+    sw a2, 576(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 576(sp)                      /* spill */
+    addi t0, a2, 64                     /* control fixsliced.duo:116 */
+    sw s0, 580(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
     mv s0, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_mix.10                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
     addi a2, s0, 128                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.10                /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.11                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
     addi a2, s0, 192                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.11                /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.12                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
     addi a2, s0, 256                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.12                /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    lw a2, 272(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:116 */
+    lw s0, 576(sp)                      /* spill */
+    lw a2, 580(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:152 */
     addi a2, a2, -1                     /* control */
     mv t0, s0                           /* spill */
     mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
     bnez s0, .Lduo_aes128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi a2, s0, 576                    /* control fixsliced.duo:119 */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi a2, s0, 576                    /* control fixsliced.duo:116 */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.9                 /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.10                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi s0, s0, 640                    /* control fixsliced.duo:120 */
-    lw t1, 264(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_finish.16               /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:25 */
+    lw s0, 572(sp)                      /* spill */
+    addi s0, s0, 640                    /* control fixsliced.duo:157 */
+    lw t1, 568(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_finish.17               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:36 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -4792,7 +4899,7 @@ duo_aes128_encrypt_shares:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes128_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4806,796 +4913,526 @@ duo_aes128_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s1, 348(sp)                      /* control */
-    lw s0, 344(sp)                      /* control */
-    addi sp, sp, 356                    /* control */
+    lw ra, 656(sp)                      /* control */
+    lw s1, 652(sp)                      /* control */
+    lw s0, 648(sp)                      /* control */
+    addi sp, sp, 660                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
-    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
     .balign 4
-    .type duo_start.18, %function
-duo_start.18:
-    lw a0, 0(a2)                        /* memory fixsliced.duo:38 */
+    .type duo_finish.19, %function
+duo_finish.19:
+    lw a0, 0(a2)                        /* memory fixsliced.duo:43 */
     lw a1, 8(a2)                        /* memory */
     lw a3, 16(a2)                       /* memory */
     lw a4, 24(a2)                       /* memory */
     lw a5, 4(a2)                        /* memory */
-    xor s1, a0, a1                      /* fixsliced.duo:30 */
-    sw t0, 36(sp)                       /* spill */
+    xor s1, a0, a1                      /* fixsliced.duo:35 */
+    sw t0, 464(sp)                      /* spill */
     lui t0, 0xff010                     /* control */
     addi t0, t0, -256                   /* control */
     and s1, s1, t0
-    xor a0, a0, s1                      /* fixsliced.duo:31 */
-    xor s1, a1, s1                      /* fixsliced.duo:32 */
-    lw a1, 12(a2)                       /* memory fixsliced.duo:38 */
-    sw t2, 40(sp)                       /* spill fixsliced.duo:30 */
+    xor a0, a0, s1                      /* fixsliced.duo:36 */
+    xor s1, a1, s1                      /* fixsliced.duo:37 */
+    lw a1, 12(a2)                       /* memory fixsliced.duo:43 */
+    sw t2, 468(sp)                      /* spill fixsliced.duo:35 */
     xor t2, a3, a4
     and t2, t2, t0
-    xor a3, a3, t2                      /* fixsliced.duo:31 */
-    xor a4, a4, t2                      /* fixsliced.duo:32 */
-    lw t2, 20(a2)                       /* memory fixsliced.duo:38 */
-    sw t1, 44(sp)                       /* spill */
+    xor a3, a3, t2                      /* fixsliced.duo:36 */
+    xor a4, a4, t2                      /* fixsliced.duo:37 */
+    lw t2, 20(a2)                       /* memory fixsliced.duo:43 */
+    sw t1, 472(sp)                      /* spill */
     lw t1, 28(a2)                       /* memory */
-    sw s1, 48(sp)                       /* spill fixsliced.duo:30 */
+    sw s1, 476(sp)                      /* spill fixsliced.duo:35 */
     xor s1, a5, a1
     and s1, s1, t0
-    xor a5, a5, s1                      /* fixsliced.duo:31 */
-    xor s1, a1, s1                      /* fixsliced.duo:32 */
-    xor a1, t2, t1                      /* fixsliced.duo:30 */
+    xor a5, a5, s1                      /* fixsliced.duo:36 */
+    xor s1, a1, s1                      /* fixsliced.duo:37 */
+    xor a1, t2, t1                      /* fixsliced.duo:35 */
     and t0, a1, t0
-    xor a1, t2, t0                      /* fixsliced.duo:31 */
-    xor t0, t1, t0                      /* fixsliced.duo:32 */
-    sw s1, 16(sp)                       /* spill */
-    sw t0, 20(sp)                       /* spill */
+    xor a1, t2, t0                      /* fixsliced.duo:36 */
+    xor t0, t1, t0                      /* fixsliced.duo:37 */
+    sw s0, 480(sp)                      /* spill */
+    sw s1, 448(sp)                      /* spill */
+    sw t0, 452(sp)                      /* spill */
     mv t1, a0                           /* spill */
     mv t2, a3                           /* spill */
     mv a0, a5                           /* spill */
-    lw a3, 48(sp)                       /* spill */
+    lw a3, 476(sp)                      /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 44(sp)                       /* spill */
-    lw a3, 16(sp)                       /* spill */
-    lw a5, 0(s0)                        /* memory boundary.duo:5 */
-    sw s1, 48(sp)                       /* spill fixsliced.duo:105 */
-    lw s1, 0(a2)                        /* memory */
-    sw a1, 52(sp)                       /* spill */
-    lw a1, 40(sp)                       /* spill */
-    sw a0, 56(sp)                       /* spill */
-    lw a0, 4(a2)                        /* memory */
-    xor a3, a3, a5                      /* boundary.duo:5 */
-    sw t1, 60(sp)                       /* spill */
-    lw t1, 4(s0)                        /* memory */
-    xor s1, a3, s1                      /* fixsliced.duo:105 */
-    lw a3, 8(a2)                        /* memory */
-    sw s1, 0(a1)                        /* memory */
-    xor t2, t2, t1                      /* boundary.duo:5 */
-    xor a0, a5, a0                      /* fixsliced.duo:105 */
-    xor t2, t2, a3
-    lw s1, 8(s0)                        /* memory boundary.duo:5 */
-    lw a5, 12(a2)                       /* memory fixsliced.duo:105 */
-    sw t2, 8(a1)                        /* memory */
-    sw a0, 4(a1)                        /* memory */
-    lw t2, 16(a2)                       /* memory */
-    xor t1, t1, a5
-    sw t1, 12(a1)                       /* memory */
-    xor t0, t0, s1                      /* boundary.duo:5 */
-    lw t1, 12(s0)                       /* memory */
-    lw a0, 20(a2)                       /* memory fixsliced.duo:105 */
-    xor t0, t0, t2
-    lw t2, 24(a2)                       /* memory */
-    sw t0, 16(a1)                       /* memory */
-    xor t0, a4, t1                      /* boundary.duo:5 */
-    xor s1, s1, a0                      /* fixsliced.duo:105 */
-    lw a0, 16(s0)                       /* memory boundary.duo:5 */
-    lw a3, 28(a2)                       /* memory fixsliced.duo:105 */
-    xor t0, t0, t2
-    lw t2, 32(a2)                       /* memory */
-    lw a4, 60(sp)                       /* spill */
-    sw t0, 24(a1)                       /* memory */
-    sw s1, 20(a1)                       /* memory */
-    xor t1, t1, a3
-    lw t0, 36(a2)                       /* memory */
-    sw t1, 28(a1)                       /* memory */
-    xor t1, a4, a0                      /* boundary.duo:5 */
-    lw s1, 20(s0)                       /* memory */
-    xor t1, t1, t2                      /* fixsliced.duo:105 */
-    lw t2, 56(sp)                       /* spill */
-    lw a3, 40(a2)                       /* memory */
-    sw t1, 32(a1)                       /* memory */
-    lw t1, 24(s0)                       /* memory boundary.duo:5 */
-    or zero, zero, zero                 /* clear fixsliced.duo:105 */
-    xor t0, a0, t0
-    lw a0, 44(a2)                       /* memory */
-    xor t2, t2, s1                      /* boundary.duo:5 */
-    xor t2, t2, a3                      /* fixsliced.duo:105 */
-    lw a3, 48(a2)                       /* memory */
-    lw a4, 52(sp)                       /* spill */
-    sw t2, 40(a1)                       /* memory */
-    sw t0, 36(a1)                       /* memory */
-    xor t0, s1, a0
-    lw t2, 52(a2)                       /* memory */
-    sw t0, 44(a1)                       /* memory */
-    or zero, zero, zero                 /* clear boundary.duo:5 */
-    xor t0, a4, t1
-    lw s1, 28(s0)                       /* memory */
-    or zero, zero, zero                 /* clear fixsliced.duo:105 */
-    xor t0, t0, a3
-    lw a0, 48(sp)                       /* spill */
-    lw a3, 56(a2)                       /* memory */
-    sw t0, 48(a1)                       /* memory */
+    lw s0, 480(sp)                      /* spill */
+    lw a2, 472(sp)                      /* spill */
+    lw a3, 448(sp)                      /* spill */
+    lw a5, 0(s0)                        /* memory fixsliced.duo:141 */
+    sw a1, 476(sp)                      /* spill */
+    lw a1, 0(a2)                        /* memory */
+    sw t1, 484(sp)                      /* spill */
+    lw t1, 8(s0)                        /* memory */
+    sw a0, 488(sp)                      /* spill */
+    lw a0, 16(sp)                       /* spill */
+    sw s1, 492(sp)                      /* spill */
+    lw s1, 8(a2)                        /* memory */
+    xor a1, a5, a1
+    xor a1, a1, a3                      /* boundary.duo:19 */
+    lw a3, 16(s0)                       /* memory fixsliced.duo:141 */
+    lw a5, 16(a2)                       /* memory */
+    sw a4, 496(sp)                      /* spill */
+    lw a4, 20(sp)                       /* spill */
+duo_reveal.8:
+    xor a0, a1, a0                      /* boundary.duo:19 */
+    xor t1, t1, s1                      /* fixsliced.duo:141 */
+    xor t1, t1, t2                      /* boundary.duo:19 */
+    lw t2, 24(s0)                       /* memory fixsliced.duo:141 */
+    lw s1, 24(a2)                       /* memory */
+    lw a1, 24(sp)                       /* spill */
+    or zero, zero, zero                 /* clear boundary.duo:19 */
+duo_reveal.9:
+    xor t1, t1, a4
+    xor a3, a3, a5                      /* fixsliced.duo:141 */
+    lw a4, 496(sp)                      /* spill */
+    xor t0, a3, t0                      /* boundary.duo:19 */
+    lw a3, 32(s0)                       /* memory fixsliced.duo:141 */
+    lw a5, 32(a2)                       /* memory */
+    sw t1, 500(sp)                      /* spill */
+    lw t1, 28(sp)                       /* spill */
+duo_reveal.10:
+    xor t0, t0, a1                      /* boundary.duo:19 */
+    xor t2, t2, s1                      /* fixsliced.duo:141 */
+    lw s1, 492(sp)                      /* spill */
+    xor t2, t2, a4                      /* boundary.duo:19 */
+    lw a1, 40(s0)                       /* memory fixsliced.duo:141 */
+    lw a4, 40(a2)                       /* memory */
+duo_reveal.11:
+    xor t1, t2, t1                      /* boundary.duo:19 */
+    lw t2, 32(sp)                       /* spill */
+    or zero, zero, zero                 /* clear fixsliced.duo:141 */
+    xor a3, a3, a5
+    xor s1, a3, s1                      /* boundary.duo:19 */
+    lw a3, 488(sp)                      /* spill */
+    lw a5, 48(s0)                       /* memory fixsliced.duo:141 */
+    sw t0, 480(sp)                      /* spill */
+    lw t0, 56(s0)                       /* memory */
+    sw t1, 492(sp)                      /* spill */
+    lw t1, 36(sp)                       /* spill */
+    sw a0, 496(sp)                      /* spill */
+    lw a0, 48(a2)                       /* memory */
+duo_reveal.12:
+    xor t2, s1, t2                      /* boundary.duo:19 */
+    lw s1, 484(sp)                      /* spill */
+    xor a1, a1, a4                      /* fixsliced.duo:141 */
+    lw a4, 40(sp)                       /* spill */
+    xor a1, a1, a3                      /* boundary.duo:19 */
+    lw a3, 56(a2)                       /* memory fixsliced.duo:141 */
+    sw t2, 472(sp)                      /* spill */
+    lw t2, 476(sp)                      /* spill */
+duo_reveal.13:
+    xor t1, a1, t1                      /* boundary.duo:19 */
+    lw a1, 44(sp)                       /* spill */
+    xor a0, a5, a0                      /* fixsliced.duo:141 */
+    or zero, zero, zero                 /* clear boundary.duo:19 */
+    xor s1, a0, s1
     or zero, zero, zero                 /* clear */
-    xor t1, t1, t2
-    xor t0, a0, s1                      /* boundary.duo:5 */
-    xor t0, t0, a3                      /* fixsliced.duo:105 */
-    sw t0, 56(a1)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 52(a1)                       /* memory */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 60(a2)                       /* memory */
-    xor t0, s1, t0
-    sw t0, 60(a1)                       /* memory */
-    lw s0, 36(sp)                       /* spill */
+duo_reveal.14:
+    xor s1, s1, a4
+    xor t0, t0, a3                      /* fixsliced.duo:141 */
+    xor t0, t0, t2                      /* boundary.duo:19 */
+duo_reveal.15:
+    xor t0, t0, a1
+    sw s1, 448(sp)                      /* spill */
+    sw t0, 452(sp)                      /* spill */
+    lw t2, 500(sp)                      /* spill */
+    lw a0, 480(sp)                      /* spill */
+    lw a1, 492(sp)                      /* spill */
+    lw a3, 472(sp)                      /* spill */
+    mv a4, t1                           /* spill */
+    lw t1, 496(sp)                      /* spill */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a3, 448(sp)                      /* spill */
+    lw s0, 468(sp)                      /* spill */
+    xor a5, t2, a0                      /* fixsliced.duo:35 */
+    sw a1, 472(sp)                      /* spill */
+    xor a1, a3, s1
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and a1, a1, a2
+    xor a3, a3, a1                      /* fixsliced.duo:36 */
+    sw a3, 0(s0)                        /* memory fixsliced.duo:141 */
+    xor s1, s1, a1                      /* fixsliced.duo:37 */
+    sw s1, 8(s0)                        /* memory fixsliced.duo:141 */
+    and s1, a5, a2                      /* fixsliced.duo:35 */
+    xor t2, t2, s1                      /* fixsliced.duo:36 */
+    sw t2, 16(s0)                       /* memory fixsliced.duo:141 */
+    xor t2, a0, s1                      /* fixsliced.duo:37 */
+    sw t2, 24(s0)                       /* memory fixsliced.duo:141 */
+    xor t2, t0, t1                      /* fixsliced.duo:35 */
+    lw s1, 472(sp)                      /* spill */
+    and t2, t2, a2
+    xor t0, t0, t2                      /* fixsliced.duo:36 */
+    sw t0, 4(s0)                        /* memory fixsliced.duo:141 */
+    xor t0, t1, t2                      /* fixsliced.duo:37 */
+    sw t0, 12(s0)                       /* memory fixsliced.duo:141 */
+    xor t0, a4, s1                      /* fixsliced.duo:35 */
+    and t0, t0, a2
+    xor t1, a4, t0                      /* fixsliced.duo:36 */
+    sw t1, 20(s0)                       /* memory fixsliced.duo:141 */
+    xor t0, s1, t0                      /* fixsliced.duo:37 */
+    sw t0, 28(s0)                       /* memory fixsliced.duo:141 */
+    lw s0, 464(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.18, . - duo_start.18
-    duo_record duo_start.18, "routine"
+    .size duo_finish.19, . - duo_finish.19
+    duo_record duo_finish.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
+/* duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33665 modelled cycles, 676 stack bytes, 12064 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 31801 instructions run: 17976 logic, 8685 spill, 2336 memory, 1650 clear, 1154 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
     .balign 4
-    .type duo_inverse_sub_bytes.19, %function
-duo_inverse_sub_bytes.19:
+    .globl duo_aes128_xor_batch
+    .type duo_aes128_xor_batch, %function
+duo_aes128_xor_batch:
+    addi sp, sp, -676                   /* control duo_aes.duo:41 */
+    sw s0, 664(sp)                      /* control */
+    sw s1, 668(sp)                      /* control */
+    sw ra, 672(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_aes128_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    sw a3, 568(sp)                      /* spill */
+    addi a3, zero, 4                    /* control */
+.Lduo_aes128_xor_batch_1:
+    sw a3, 572(sp)                      /* spill */
+    sw a4, 576(sp)                      /* spill */
+    sw a1, 580(sp)                      /* spill */
+    sw a2, 584(sp)                      /* spill */
+    sw a0, 588(sp)                      /* spill */
+    addi t1, sp, 600                    /* control */
+    mv s0, a4                           /* spill */
     or zero, zero, zero                 /* clear */
-    sw t0, 8(sp)                        /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
+    jal t0, duo_enter.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    lw s0, 568(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 2                    /* control */
+    lw a2, 568(sp)                      /* spill */
+.Lduo_aes128_xor_batch_2:
+    sw a2, 592(sp)                      /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 592(sp)                      /* spill */
+    addi t0, a2, 64                     /* control fixsliced.duo:116 */
+    sw s0, 596(sp)                      /* spill */
+    addi a2, sp, 600                    /* control */
+    mv s0, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 592(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 592(sp)                      /* spill */
+    addi a2, s0, 192                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 592(sp)                      /* spill */
+    addi a2, s0, 256                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 592(sp)                      /* spill */
+    lw a2, 596(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:152 */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    bnez s0, .Lduo_aes128_xor_batch_2   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 568(sp)                      /* spill */
+    addi a2, s0, 576                    /* control fixsliced.duo:116 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 568(sp)                      /* spill */
+    addi t1, s0, 640                    /* control fixsliced.duo:157 */
+    lw t2, 588(sp)                      /* spill */
+    addi s0, sp, 600                    /* control */
+    lw a2, 580(sp)                      /* spill */
+    jal t0, duo_finish.19               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 588(sp)                      /* spill */
+    lw s0, 584(sp)                      /* spill */
+    lw a2, 580(sp)                      /* spill */
+    lw t0, 576(sp)                      /* spill */
+    lw t1, 572(sp)                      /* spill */
+    addi a0, t2, 32                     /* control duo_aes.duo:16 */
+    addi s0, s0, 32                     /* control */
+    addi a1, a2, 32                     /* control */
+    addi a4, t0, 32                     /* control */
+    addi a3, t1, -1                     /* control */
+    mv a2, s0                           /* spill */
+    bnez a3, .Lduo_aes128_xor_batch_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:41 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 40(a2)                       /* memory sbox.duo:56 */
-    lw s1, 8(a2)                        /* memory */
-    lw a0, 56(a2)                       /* memory */
-    lw a3, 48(a2)                       /* memory */
-    lw a4, 16(a2)                       /* memory */
-    lw t2, 44(a2)                       /* memory */
-    xor t1, t1, s1                      /* sbox.duo:57 */
-    lw a5, 12(a2)                       /* memory sbox.duo:56 */
-    xor a1, s1, t1                      /* sbox.duo:57 */
-    xor s1, a0, s1                      /* sbox.duo:58 */
-    xor a0, a1, a3                      /* sbox.duo:57 */
-    xor a3, a4, a0                      /* sbox.duo:58 */
-    and a4, a3, a1                      /* circuits.duo:6 */
-    xor a4, s1, a4
-    xor t2, t2, a5                      /* sbox.duo:57 */
-    sw t2, 20(sp)                       /* spill sbox.duo:56 */
-    sw t0, 16(sp)                       /* spill sbox.duo:57 */
-    xor t0, t2, a5
-    lw t2, 60(a2)                       /* memory sbox.duo:56 */
-    sw t1, 24(sp)                       /* spill */
-    and t1, a3, t0                      /* circuits.duo:6 */
-    xor a4, t1, a4
-    lw t1, 52(a2)                       /* memory sbox.duo:56 */
-    xor a5, t2, a5                      /* sbox.duo:58 */
-    lw t2, 20(a2)                       /* memory sbox.duo:56 */
-    sw t0, 40(sp)                       /* spill circuits.duo:6 */
-    xor t1, t0, t1                      /* sbox.duo:57 */
-    sw t1, 28(sp)                       /* spill circuits.duo:6 */
-    xor t1, t2, t1                      /* sbox.duo:58 */
-    and t2, t1, t0                      /* circuits.duo:6 */
-    xor t2, a4, t2
-    lw t0, 24(a2)                       /* memory sbox.duo:56 */
-    and a4, a1, t1                      /* circuits.duo:6 */
-    xor t2, a4, t2
-    lw a4, 28(sp)                       /* spill sbox.duo:59 */
-    sw a1, 48(sp)                       /* spill */
-    xor a1, a3, t0
-    lw a3, 28(a2)                       /* memory sbox.duo:56 */
-    sw t2, 32(sp)                       /* spill sbox.duo:59 */
-    xor t2, s1, t0
-    xor a0, a0, t2
-    sw t0, 36(sp)                       /* spill */
-    and t0, a0, t2                      /* circuits.duo:6 */
-    xor t0, s1, t0
-    sw s1, 44(sp)                       /* spill sbox.duo:56 */
-    xor t1, t1, a3                      /* sbox.duo:59 */
-    xor s1, a3, a5
-    xor a4, s1, a4
-    sw a3, 28(sp)                       /* spill circuits.duo:6 */
-    sw a5, 52(sp)                       /* spill */
-    and a3, a0, s1
-    xor a3, t0, a3
-    lw a5, 24(sp)                       /* spill */
-    and t0, a4, s1
-    sw a1, 60(sp)                       /* spill sbox.duo:61 */
-    xor t0, a3, t0                      /* circuits.duo:6 */
-    and a3, t2, a4
-    xor t0, a3, t0
-    lw a3, 32(a2)                       /* memory sbox.duo:56 */
-    sw t0, 56(sp)                       /* spill */
-    xor a5, a5, t2                      /* sbox.duo:61 */
-    lw t0, 20(sp)                       /* spill sbox.duo:56 */
-    xor a1, a3, a1                      /* sbox.duo:60 */
-    xor a3, t2, a1
-    sw t2, 64(sp)                       /* spill circuits.duo:6 */
-    and t2, a5, a3
-    xor t2, t2, a0
-    xor a1, t0, s1                      /* sbox.duo:61 */
-    and t0, a3, a1                      /* circuits.duo:6 */
-    xor t0, t2, t0
-    lw t2, 36(a2)                       /* memory sbox.duo:56 */
-    sw t1, 72(sp)                       /* spill circuits.duo:6 */
-    sw s1, 68(sp)                       /* spill sbox.duo:60 */
-    sw a3, 76(sp)                       /* spill sbox.duo:61 */
-    xor t1, t2, t1                      /* sbox.duo:60 */
-    xor t1, s1, t1
-    lw t2, 24(sp)                       /* spill */
-    and s1, t1, a1                      /* circuits.duo:6 */
-    xor s1, t0, s1
-    sw a1, 88(sp)                       /* spill sbox.duo:61 */
-    xor a1, a3, a0
-    and t0, a5, t1                      /* circuits.duo:6 */
-    lw a3, 60(sp)                       /* spill sbox.duo:61 */
-    xor t0, s1, t0                      /* circuits.duo:6 */
-    lw s1, 20(sp)                       /* spill sbox.duo:61 */
-    sw t0, 80(sp)                       /* spill */
-    and t0, t2, a1                      /* circuits.duo:6 */
-    sw t1, 92(sp)                       /* spill */
-    sw a0, 84(sp)                       /* spill */
-    xor t1, a4, t1                      /* sbox.duo:61 */
-    and a0, t2, t1                      /* circuits.duo:6 */
-    xor t2, a3, t2                      /* sbox.duo:64 */
-    lw a3, 0(a2)                        /* memory sbox.duo:56 */
-    sw t1, 100(sp)                      /* spill circuits.duo:6 */
-    and t1, s1, t1
-    sw a4, 96(sp)                       /* spill */
-    and s1, s1, a1
-    xor a4, a1, a5                      /* sbox.duo:62 */
-    xor t0, a4, t0                      /* circuits.duo:6 */
-    xor t0, a0, t0
-    lw a0, 96(sp)                       /* spill */
-    xor t0, t1, t0
-    lw t1, 100(sp)                      /* spill sbox.duo:56 */
-    xor t0, t0, s1                      /* circuits.duo:6 */
-    sw a5, 104(sp)                      /* spill sbox.duo:56 */
-    lw s1, 88(sp)                       /* spill */
-    xor a4, a3, a4                      /* sbox.duo:62 */
-    lw a5, 4(a2)                        /* memory sbox.duo:56 */
-    xor a1, a1, a4                      /* sbox.duo:63 */
-    xor s1, s1, t1                      /* sbox.duo:62 */
-    lw a3, 20(sp)                       /* spill */
-    sw t0, 108(sp)                      /* spill circuits.duo:6 */
-    sw a1, 112(sp)                      /* spill sbox.duo:62 */
-    and a1, t2, a4                      /* circuits.duo:6 */
-    lw t0, 72(sp)                       /* spill sbox.duo:62 */
-    xor a1, a0, a1                      /* circuits.duo:6 */
-    xor a5, a5, s1                      /* sbox.duo:62 */
-    xor t1, t1, a5                      /* sbox.duo:63 */
-    xor s1, a0, s1                      /* sbox.duo:66 */
-    lw a0, 112(sp)                      /* spill circuits.duo:6 */
-    sw s1, 100(sp)                      /* spill */
-    and s1, a5, t2
-    xor s1, a1, s1
-    lw a1, 60(sp)                       /* spill */
-    sw t2, 116(sp)                      /* spill sbox.duo:64 */
-    sw a5, 124(sp)                      /* spill circuits.duo:6 */
-    xor a3, a3, t0                      /* sbox.duo:64 */
-    and a5, a3, a5                      /* circuits.duo:6 */
-    lw t2, 48(sp)                       /* spill */
-    xor a5, a5, s1
-    and s1, a3, a4
-    sw a3, 120(sp)                      /* spill */
-    xor s1, a5, s1
-    and a5, a0, a1
-    lw a3, 84(sp)                       /* spill */
-    sw a4, 128(sp)                      /* spill */
-    and a4, t0, a0
-    xor a0, t2, a0                      /* sbox.duo:63 */
-    lw t2, 44(sp)                       /* spill */
-    sw s1, 132(sp)                      /* spill circuits.duo:6 */
-    and t0, t0, t1
-    xor s1, a3, a0                      /* sbox.duo:63 */
-    and a3, a1, t1                      /* circuits.duo:6 */
-    lw a1, 132(sp)                      /* spill sbox.duo:63 */
-    xor a5, a5, s1                      /* circuits.duo:6 */
-    sw a0, 136(sp)                      /* spill */
-    xor a0, a5, a4
-    lw a5, 52(sp)                       /* spill */
-    xor t0, t0, a0
-    lw a4, 40(sp)                       /* spill */
-    xor t0, t0, a3
-    lw a0, 96(sp)                       /* spill */
-    and a3, s1, t2
-    xor a3, a3, a1
-    sw t0, 140(sp)                      /* spill */
-    xor t0, a4, t1                      /* sbox.duo:63 */
-    xor a0, a0, t0
-    sw t1, 144(sp)                      /* spill */
-    lw a4, 116(sp)                      /* spill */
-    sw t0, 148(sp)                      /* spill */
-    lw t1, 128(sp)                      /* spill */
-    and t0, s1, a5                      /* circuits.duo:6 */
-    xor a3, a3, t0
-    xor t0, t2, a4                      /* sbox.duo:65 */
-    and a4, a0, a5                      /* circuits.duo:6 */
-    xor a4, a4, a3
-    and a3, a0, t2
-    xor a3, a4, a3
-    lw a4, 120(sp)                      /* spill sbox.duo:65 */
-    xor t1, s1, t1
-    lw t2, 124(sp)                      /* spill */
-    sw s1, 152(sp)                      /* spill */
-    xor s1, a4, a5
-    lw a4, 80(sp)                       /* spill */
-    and a5, t0, t1                      /* circuits.duo:6 */
-    xor a5, a5, a1
-    xor t2, a0, t2                      /* sbox.duo:65 */
-    and a1, t0, t2                      /* circuits.duo:6 */
-    xor a1, a5, a1
-    lw a5, 108(sp)                      /* spill */
-    sw t2, 156(sp)                      /* spill */
-    and t2, s1, t2
-    xor t2, a1, t2
-    sw a0, 132(sp)                      /* spill sbox.duo:65 */
-    lw a1, 56(sp)                       /* spill circuits.duo:6 */
-    and a0, s1, t1
-    xor t2, a0, t2
-    lw a0, 36(sp)                       /* spill */
-    sw t1, 160(sp)                      /* spill */
-    xor a5, t2, a5                      /* sbox.duo:66 */
-    lw t1, 140(sp)                      /* spill circuits.duo:6 */
-    xor a1, a1, a5                      /* sbox.duo:69 */
-    xor a4, a5, a4                      /* sbox.duo:68 */
-    lw a5, 32(sp)                       /* spill */
-    xor a4, a3, a4
-    xor a0, a1, a0                      /* sbox.duo:70 */
-    lw a1, 128(sp)                      /* spill sbox.duo:69 */
-    xor t1, t2, t1                      /* sbox.duo:66 */
-    lw t2, 132(sp)                      /* spill */
-    sw s1, 80(sp)                       /* spill sbox.duo:68 */
-    xor a3, t1, a3                      /* sbox.duo:67 */
-    lw s1, 96(sp)                       /* spill sbox.duo:66 */
-    xor a5, a3, a5                      /* sbox.duo:67 */
-    lw a3, 52(sp)                       /* spill */
-    xor t1, t1, t0
-    xor a1, t1, a1                      /* sbox.duo:68 */
-    lw t1, 80(sp)                       /* spill sbox.duo:67 */
-    sw a0, 56(sp)                       /* spill circuits.duo:6 */
-    sw t0, 32(sp)                       /* spill sbox.duo:67 */
-    lw a0, 124(sp)                      /* spill sbox.duo:68 */
-    and t0, a4, a5                      /* circuits.duo:6 */
-    sw a1, 108(sp)                      /* spill sbox.duo:66 */
-    xor a1, t2, s1
-    xor t2, a1, s1                      /* sbox.duo:67 */
-    xor t2, t2, a3
-    xor t1, a1, t1
-    lw a1, 100(sp)                      /* spill */
-    xor a0, t1, a0                      /* sbox.duo:68 */
-    lw t1, 28(sp)                       /* spill circuits.duo:6 */
-    sw a5, 140(sp)                      /* spill sbox.duo:67 */
-    xor a5, t0, a0                      /* circuits.duo:6 */
-    xor t0, a3, a1                      /* sbox.duo:69 */
-    xor a1, a1, s1                      /* sbox.duo:68 */
-    xor s1, s1, a1
-    lw a3, 140(sp)                      /* spill */
-    xor t0, t0, t1                      /* sbox.duo:70 */
-    lw a1, 136(sp)                      /* spill */
-    and t1, a4, t2                      /* circuits.duo:6 */
-    xor a5, a5, t1
-    sw a4, 164(sp)                      /* spill sbox.duo:70 */
-    lw t1, 36(sp)                       /* spill */
-    sw t0, 100(sp)                      /* spill circuits.duo:6 */
-    lw a4, 108(sp)                      /* spill */
-    and t0, s1, t2
-    xor t0, a5, t0
-    lw a5, 28(sp)                       /* spill */
-    xor t2, a0, t2                      /* sbox.duo:70 */
-    sw a0, 168(sp)                      /* spill circuits.duo:6 */
-    sw s1, 172(sp)                      /* spill */
-    and a0, s1, a3
-    lw s1, 148(sp)                      /* spill */
-    xor t0, t0, a0
-    and a0, a1, t1
-    xor a4, a0, a4
-    and a1, a1, a5
-    lw a0, 56(sp)                       /* spill */
-    xor a4, a4, a1
-    and a5, s1, a5
-    xor a4, a5, a4
-    and t1, s1, t1
-    lw s1, 168(sp)                      /* spill sbox.duo:70 */
-    lw a1, 100(sp)                      /* spill */
-    xor t1, a4, t1                      /* circuits.duo:6 */
-    xor a4, a3, t1                      /* sbox.duo:70 */
-    xor a5, t0, a4
-    sw a4, 108(sp)                      /* spill circuits.duo:6 */
-    lw a3, 164(sp)                      /* spill */
-    and a4, a0, a5
-    xor a4, a4, t0
-    and a5, a5, a1
-    sw t1, 140(sp)                      /* spill sbox.duo:70 */
-    sw t2, 176(sp)                      /* spill circuits.duo:6 */
-    xor t2, t2, s1                      /* sbox.duo:70 */
-    and t1, a0, t2                      /* circuits.duo:6 */
-    xor a4, a4, t1
-    xor t1, a3, a0                      /* sbox.duo:71 */
-    xor a0, t0, t1                      /* sbox.duo:72 */
-    and t0, a1, t2                      /* circuits.duo:6 */
-    xor t0, a4, t0
-    lw a4, 0(sp)                        /* clear sbox.duo:71 */
-    lw a4, 172(sp)                      /* spill */
-    xor t0, a5, t0                      /* circuits.duo:6 */
-    and a5, t0, t1
-    sw t2, 56(sp)                       /* spill */
-    xor a1, a4, a1                      /* sbox.duo:71 */
-    lw a4, 140(sp)                      /* spill sbox.duo:73 */
-    xor a5, a5, a3                      /* circuits.duo:6 */
-    and t1, t1, s1
-    xor t2, a3, a0                      /* sbox.duo:72 */
-    and a3, t0, a1                      /* circuits.duo:6 */
-    xor a3, a3, a5
-    and a5, a1, s1
-    xor a5, a3, a5
-    lw a3, 108(sp)                      /* spill */
-    xor t1, t1, a5
-    xor a1, s1, a1                      /* sbox.duo:72 */
-    xor t0, a0, t0                      /* sbox.duo:73 */
-    lw a5, 36(sp)                       /* spill circuits.duo:6 */
-    sw t0, 100(sp)                      /* spill */
-    xor t0, t2, t1                      /* sbox.duo:72 */
-    sw t1, 108(sp)                      /* spill circuits.duo:6 */
-    and t1, a0, a4
-    xor a3, t1, a3
-    lw t1, 172(sp)                      /* spill */
-    and a0, a0, s1
-    xor t2, a0, a3
-    and a3, s1, a1
-    xor a3, a3, t2
-    and t2, a1, a4
-    xor t2, a3, t2
-    lw a3, 100(sp)                      /* spill */
-    lw a0, 28(sp)                       /* spill */
-    xor s1, s1, a1                      /* sbox.duo:73 */
-    xor a1, a1, t1                      /* sbox.duo:72 */
-    and a3, a3, a5                      /* circuits.duo:6 */
-    lw a4, 100(sp)                      /* spill */
-    xor a3, a3, t1
-    and a5, a5, s1
-    xor t1, t1, a1                      /* sbox.duo:72 */
-    xor a1, a3, a5                      /* circuits.duo:6 */
-    lw a3, 140(sp)                      /* spill sbox.duo:72 */
-    sw s1, 36(sp)                       /* spill circuits.duo:6 */
-    and s1, a0, s1
-    lw a5, 176(sp)                      /* spill */
-    xor s1, a1, s1
-    and a0, a4, a0
-    lw a1, 136(sp)                      /* spill */
-    xor a0, s1, a0
-    and s1, t2, t0
-    xor s1, s1, a3
-    and t0, t0, a5
-    sw a0, 28(sp)                       /* spill */
-    lw a3, 36(sp)                       /* spill */
-    and a0, t2, t1
-    xor s1, a0, s1
-    lw a0, 148(sp)                      /* spill */
-    and t1, a5, t1
-    xor t1, s1, t1
-    xor t1, t0, t1
-    lw t0, 24(sp)                       /* spill */
-    and s1, a4, a1
-    xor a5, s1, a5
-    and a4, a4, a0
-    lw s1, 56(sp)                       /* spill */
-    xor a5, a4, a5
-    lw a4, 168(sp)                      /* spill */
-    and a1, a3, a1
-    sw t2, 136(sp)                      /* spill */
-    and t2, a0, a3
-    lw a0, 20(sp)                       /* spill */
-    xor a3, t2, a5
-    lw t2, 108(sp)                      /* spill */
-    xor a1, a1, a3
-    lw a5, 100(sp)                      /* spill */
-    and a3, t1, t0
-    xor a3, a3, s1
-    and s1, t1, a0
-    sw t1, 24(sp)                       /* spill */
-    xor s1, s1, a3
-    lw t1, 60(sp)                       /* spill */
-    and t0, t0, a4
-    lw t1, 136(sp)                      /* spill */
-    and a0, a4, a0
-    lw a3, 60(sp)                       /* spill */
-    lw a4, 172(sp)                      /* spill sbox.duo:75 */
-    xor a0, s1, a0                      /* circuits.duo:6 */
-    lw s1, 72(sp)                       /* spill sbox.duo:75 */
-    xor t0, t0, a0                      /* circuits.duo:6 */
-    xor t2, t2, a5                      /* sbox.duo:75 */
-    lw a0, 36(sp)                       /* spill */
-    xor t1, a5, t1                      /* sbox.duo:74 */
-    lw a5, 176(sp)                      /* spill sbox.duo:75 */
-    sw t0, 140(sp)                      /* spill */
-    and t0, t2, a3                      /* circuits.duo:6 */
-    xor t0, a1, t0
-    sw t1, 100(sp)                      /* spill */
-    and t1, s1, t2
-    xor t1, t1, t0
-    xor t0, a4, a0                      /* sbox.duo:75 */
-    lw a4, 112(sp)                      /* spill */
-    sw a1, 72(sp)                       /* spill circuits.duo:6 */
-    and s1, t0, s1
-    lw a1, 148(sp)                      /* spill */
-    xor s1, t1, s1
-    and t1, a3, t0
-    lw a3, 144(sp)                      /* spill */
-    xor s1, t1, s1
-    lw t1, 24(sp)                       /* spill */
-    xor a0, a5, a0                      /* sbox.duo:74 */
-    and a5, t2, a4                      /* circuits.duo:6 */
-    xor a5, a1, a5
-    lw a1, 124(sp)                      /* spill */
-    sw a0, 60(sp)                       /* spill */
-    sw s1, 36(sp)                       /* spill */
-    lw a0, 72(sp)                       /* spill sbox.duo:77 */
-    and s1, t2, a3                      /* circuits.duo:6 */
-    xor s1, a5, s1
-    xor t2, t1, t2                      /* sbox.duo:77 */
-    sw t2, 164(sp)                      /* spill circuits.duo:6 */
-    and t2, t0, a3
-    lw a5, 168(sp)                      /* spill */
-    xor t2, s1, t2
-    lw s1, 128(sp)                      /* spill */
-    xor a1, a3, a1                      /* sbox.duo:76 */
-    sw a1, 144(sp)                      /* spill circuits.duo:6 */
-    lw a3, 20(sp)                       /* spill */
-    and a1, t0, a4
-    xor t2, t2, a1
-    xor a0, t2, a0                      /* sbox.duo:86 */
-    xor t0, a5, t0                      /* sbox.duo:77 */
-    lw a1, 144(sp)                      /* spill */
-    sw t2, 72(sp)                       /* spill circuits.duo:6 */
-    xor t2, a4, s1                      /* sbox.duo:76 */
-    and a4, t2, t1                      /* circuits.duo:6 */
-    xor a3, a4, a3
-    and t2, t2, a5
-    xor t2, a3, t2
-    lw a3, 136(sp)                      /* spill */
-    and a5, a1, a5
-    lw a4, 164(sp)                      /* spill */
-    xor t2, a5, t2
-    lw a5, 96(sp)                       /* spill */
-    and a1, a1, t1
-    xor t2, t2, a1
-    xor a0, a0, t2                      /* sbox.duo:87 */
-    lw a1, 124(sp)                      /* spill */
-    xor t1, t1, a3                      /* sbox.duo:75 */
-    sw a0, 24(sp)                       /* spill circuits.duo:6 */
-    lw a3, 152(sp)                      /* spill */
-    sw t1, 112(sp)                      /* spill */
-    lw a0, 100(sp)                      /* spill */
-    and t1, s1, a4
-    xor t1, t1, a5
-    and s1, s1, t0
-    lw a5, 132(sp)                      /* spill */
-    xor t1, t1, s1
-    sw t2, 124(sp)                      /* spill */
-    lw s1, 60(sp)                       /* spill */
-    and t2, a1, t0
-    xor t2, t2, t1
-    and t1, a1, a4
-    xor t1, t2, t1
-    lw t2, 160(sp)                      /* spill */
-    and a1, a3, a0
-    xor a1, a1, t1
-    and a3, a3, s1
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, a3
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
-    and a3, a5, s1
-    xor a1, a1, a3
-    xor s1, s1, t0                      /* sbox.duo:78 */
-    and a5, a5, a0                      /* circuits.duo:6 */
-    lw a3, 124(sp)                      /* spill */
-    xor a1, a1, a5
-    xor a0, a4, a0                      /* sbox.duo:78 */
-    and a5, a0, t2                      /* circuits.duo:6 */
-    xor a5, t1, a5
-    lw t1, 156(sp)                      /* spill */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 9                    /* control */
+.Lduo_aes128_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    sw zero, 68(t1)                     /* clear */
+    addi t1, t1, 72                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 672(sp)                      /* control */
+    lw s1, 668(sp)                      /* control */
+    lw s0, 664(sp)                      /* control */
+    addi sp, sp, 676                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_xor_batch, . - duo_aes128_xor_batch
+    duo_record duo_aes128_xor_batch, "duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words, answers 7265fc44a6f0e28b"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
+    .balign 4
+    .type duo_enter.21, %function
+duo_enter.21:
+    lw a0, 0(a2)                        /* memory fixsliced.duo:43 */
+    lw a1, 8(a2)                        /* memory */
+    slli s0, s0, 2                      /* control fixsliced.duo:35 */
+    lw a3, 16(a2)                       /* memory fixsliced.duo:43 */
+    lw a4, 24(a2)                       /* memory */
+    xor a5, a0, a1                      /* fixsliced.duo:35 */
     or zero, zero, zero                 /* clear */
-    sw a1, 128(sp)                      /* spill */
-    sw a0, 132(sp)                      /* spill */
-    and a0, t1, a0
-    xor a0, a5, a0
-    lw a1, 116(sp)                      /* spill sbox.duo:78 */
-    and t1, s1, t1                      /* circuits.duo:6 */
-    lw a5, 140(sp)                      /* spill */
-    xor a0, a0, t1
+    lui s1, %hi(duo_table.3)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s1, s1, %lo(duo_table.3)       /* control */
+    add s0, s1, s0                      /* control */
+    lw s1, 0(s0)                        /* memory */
+    sw t0, 464(sp)                      /* spill fixsliced.duo:43 */
+    lw t0, 4(a2)                        /* memory */
+    and a5, a5, s1                      /* fixsliced.duo:35 */
+    xor a0, a0, a5                      /* fixsliced.duo:36 */
+    xor a1, a1, a5                      /* fixsliced.duo:37 */
+    lw a5, 12(a2)                       /* memory fixsliced.duo:43 */
+    sw t2, 468(sp)                      /* spill fixsliced.duo:35 */
+    xor t2, a3, a4
     and t2, t2, s1
-    xor t2, a0, t2
-    lw t1, 120(sp)                      /* spill */
-    xor a3, t2, a3                      /* sbox.duo:87 */
-    and a0, a1, a4                      /* circuits.duo:6 */
-    xor a0, a0, a5
-    and a1, a1, t0
-    sw a3, 116(sp)                      /* spill */
-    xor a0, a1, a0
-    lw a1, 44(sp)                       /* spill */
-    lw a3, 100(sp)                      /* spill */
-    sw t2, 124(sp)                      /* spill */
-    and t2, t0, t1
-    lw t0, 52(sp)                       /* spill */
-    xor a0, t2, a0
-    lw t2, 60(sp)                       /* spill */
-    and a4, t1, a4
-    xor t1, a0, a4
-    lw a0, 32(sp)                       /* spill */
-    and a4, a1, a3
-    xor a5, a4, a5
-    and a1, a1, t2
-    lw a4, 132(sp)                      /* spill */
-    xor a5, a1, a5
-    lw a1, 88(sp)                       /* spill */
-    and t2, t0, t2
-    xor a5, t2, a5
-    lw t2, 80(sp)                       /* spill */
-    and t0, a3, t0
-    xor t0, a5, t0
-    lw a3, 104(sp)                      /* spill */
-    and a5, a0, a4
-    xor a1, a5, a1
-    sw t1, 44(sp)                       /* spill */
-    and a4, a4, t2
-    lw a5, 44(sp)                       /* spill */
-    and t1, a0, s1
-    xor t1, t1, a1
-    and s1, s1, t2
-    lw a1, 76(sp)                       /* spill sbox.duo:82 */
-    xor t2, a0, a3
-    lw a0, 112(sp)                      /* spill */
-    xor s1, t1, s1                      /* circuits.duo:6 */
-    lw t1, 128(sp)                      /* spill */
-    xor s1, a4, s1
-    xor a5, a5, s1                      /* sbox.duo:80 */
-    lw a4, 56(sp)                       /* spill circuits.duo:6 */
-    xor s1, t0, s1                      /* sbox.duo:81 */
-    lw t0, 92(sp)                       /* spill sbox.duo:80 */
-    sw t2, 32(sp)                       /* spill sbox.duo:82 */
-    and t2, a1, a0                      /* circuits.duo:6 */
-    xor t1, t2, t1
-    and a1, a1, a4
-    xor t2, a1, t1
-    lw a1, 80(sp)                       /* spill */
-    and t1, t0, a4
-    sw a5, 44(sp)                       /* spill */
-    xor t2, t1, t2
-    lw t1, 88(sp)                       /* spill */
-    and t0, a0, t0
-    xor t2, t0, t2
-    and t0, a0, a3
-    xor a5, t0, a1
-    and a0, a0, t1
-    lw t0, 108(sp)                      /* spill */
-    xor a5, a0, a5
-    lw a0, 32(sp)                       /* spill */
-    and a3, a4, a3
-    sw t2, 52(sp)                       /* spill */
-    and t2, a4, t1
-    xor t2, t2, a5
-    xor a3, t2, a3
-    lw t2, 172(sp)                      /* spill */
-    xor a5, s1, a3                      /* sbox.duo:82 */
-    and s1, a0, t0                      /* circuits.duo:6 */
-    xor a3, s1, a3
-    and a0, a0, t2
-    lw s1, 48(sp)                       /* spill sbox.duo:80 */
-    xor a3, a3, a0                      /* circuits.duo:6 */
-    xor a0, a4, t1                      /* sbox.duo:80 */
-    xor a1, a1, t1                      /* sbox.duo:82 */
-    lw a4, 28(sp)                       /* spill sbox.duo:80 */
-    sw a0, 32(sp)                       /* spill circuits.duo:6 */
-    and t1, a1, t2
-    lw a0, 128(sp)                      /* spill */
-    xor t1, a3, t1
-    and a1, t0, a1
-    lw a3, 40(sp)                       /* spill */
-    xor a1, t1, a1
-    and t1, s1, t0
-    xor a0, t1, a0
-    lw t1, 140(sp)                      /* spill */
-    xor a1, a1, a4                      /* sbox.duo:84 */
-    and s1, t2, s1                      /* circuits.duo:6 */
-    xor a0, s1, a0
-    lw s1, 36(sp)                       /* spill */
-    and t2, a3, t2
-    xor a0, t2, a0
-    lw t2, 44(sp)                       /* spill */
-    and t0, a3, t0
-    lw a3, 72(sp)                       /* spill sbox.duo:83 */
-    xor a0, a0, t0                      /* circuits.duo:6 */
-    xor a0, a0, a5                      /* sbox.duo:83 */
-    lw t0, 124(sp)                      /* spill */
-    xor t1, t1, a0
-    sw a5, 40(sp)                       /* spill */
-    xor a4, t1, a4                      /* sbox.duo:84 */
-    lw a5, 64(sp)                       /* spill */
-    lw t1, 136(sp)                      /* spill */
-    xor s1, a4, s1
-    xor t2, t2, s1                      /* sbox.duo:85 */
-    lw a4, 68(sp)                       /* spill sbox.duo:86 */
-    xor s1, a1, s1                      /* sbox.duo:85 */
-    xor a0, a3, a0                      /* sbox.duo:86 */
-    lw a3, 176(sp)                      /* spill */
-    xor a0, a0, t0                      /* sbox.duo:87 */
-    and t0, a5, t1                      /* circuits.duo:6 */
-    xor t0, t0, a1
-    and a1, a5, a3
-    lw a5, 116(sp)                      /* spill */
-    xor a1, t0, a1
-    lw t0, 24(sp)                       /* spill */
-    sw t2, 28(sp)                       /* spill */
-    and t2, a4, a3
-    xor t2, a1, t2
-    sw a0, 36(sp)                       /* spill */
-    lw a1, 84(sp)                       /* spill */
-    and a0, t1, a4
-    xor a0, t2, a0
-    xor t2, a5, a0                      /* sbox.duo:88 */
-    xor t2, t2, t0
-    and a4, t1, a1                      /* circuits.duo:6 */
-    xor a4, a0, a4
-    sw t2, 44(sp)                       /* spill */
-    lw a5, 36(sp)                       /* spill */
-    and a1, a3, a1
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 96(sp)                       /* spill */
-    xor a5, s1, a5                      /* sbox.duo:90 */
-    and t1, t1, t2                      /* circuits.duo:6 */
-    xor t1, t1, a4
-    and a3, t2, a3
-    lw a4, 32(sp)                       /* spill sbox.duo:88 */
-    xor a3, t1, a3                      /* circuits.duo:6 */
-    lw t1, 52(sp)                       /* spill */
-    xor a1, a1, a3
-    xor t0, a1, t0                      /* sbox.duo:88 */
-    lw a3, 80(sp)                       /* spill */
-    xor a0, a0, t0                      /* sbox.duo:89 */
-    xor t0, s1, t0
-    lw s1, 172(sp)                      /* spill */
-    xor a1, t1, a1
-    lw t1, 56(sp)                       /* spill sbox.duo:90 */
-    xor a5, a5, a1
-    sw a0, 48(sp)                       /* spill sbox.duo:89 */
-    sw a1, 24(sp)                       /* spill sbox.duo:82 */
-    lw a0, 176(sp)                      /* spill sbox.duo:90 */
-    sw a5, 56(sp)                       /* spill sbox.duo:83 */
-    sw t0, 8(sp)                        /* spill */
-    sw t1, 12(sp)                       /* spill */
+    xor a3, a3, t2                      /* fixsliced.duo:36 */
+    xor a4, a4, t2                      /* fixsliced.duo:37 */
+    lw t2, 20(a2)                       /* memory fixsliced.duo:43 */
+    sw t1, 472(sp)                      /* spill */
+    lw t1, 28(a2)                       /* memory */
+    sw a0, 476(sp)                      /* spill fixsliced.duo:35 */
+    xor a0, t0, a5
+    and a0, a0, s1
+    xor t0, t0, a0                      /* fixsliced.duo:36 */
+    xor a0, a5, a0                      /* fixsliced.duo:37 */
+    xor a5, t2, t1                      /* fixsliced.duo:35 */
+    and s1, a5, s1
+    xor t2, t2, s1                      /* fixsliced.duo:36 */
+    xor t1, t1, s1                      /* fixsliced.duo:37 */
+    sw a0, 448(sp)                      /* spill */
+    sw t1, 452(sp)                      /* spill */
+    lw t1, 476(sp)                      /* spill */
+    mv a0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a3, a1                           /* spill */
+    mv a1, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 472(sp)                      /* spill */
+    lw a2, 468(sp)                      /* spill */
+    lw a3, 448(sp)                      /* spill */
+    lw a5, 0(s0)                        /* memory boundary.duo:7 */
+    sw a1, 476(sp)                      /* spill */
+    lw a1, 4(s0)                        /* memory */
+    sw a5, 4(a2)                        /* memory fixsliced.duo:130 */
+    xor a3, a3, a5                      /* boundary.duo:7 */
+    lw a5, 8(s0)                        /* memory */
+    sw a3, 0(a2)                        /* memory fixsliced.duo:130 */
+    sw a1, 12(a2)                       /* memory */
+    xor t2, t2, a1                      /* boundary.duo:7 */
+    lw a1, 12(s0)                       /* memory */
+    sw t2, 8(a2)                        /* memory fixsliced.duo:130 */
+    sw a5, 20(a2)                       /* memory */
+    xor t0, t0, a5                      /* boundary.duo:7 */
+    lw t2, 16(s0)                       /* memory */
+    sw t0, 16(a2)                       /* memory fixsliced.duo:130 */
+    sw a1, 28(a2)                       /* memory */
+    xor t0, a4, a1                      /* boundary.duo:7 */
+    lw a1, 20(s0)                       /* memory */
+    sw t0, 24(a2)                       /* memory fixsliced.duo:130 */
+    sw t2, 36(a2)                       /* memory */
+    xor t0, s1, t2                      /* boundary.duo:7 */
+    lw t2, 24(s0)                       /* memory */
+    sw t0, 32(a2)                       /* memory fixsliced.duo:130 */
+    sw a1, 44(a2)                       /* memory */
+    xor t0, a0, a1                      /* boundary.duo:7 */
+    lw s1, 28(s0)                       /* memory */
+    lw a0, 476(sp)                      /* spill */
+    sw t0, 40(a2)                       /* memory fixsliced.duo:130 */
+    sw t2, 52(a2)                       /* memory */
+    xor t0, t1, t2                      /* boundary.duo:7 */
+    sw t0, 48(a2)                       /* memory fixsliced.duo:130 */
+    sw s1, 60(a2)                       /* memory */
+    xor t0, a0, s1                      /* boundary.duo:7 */
+    sw t0, 56(a2)                       /* memory fixsliced.duo:130 */
+    lw s0, 464(sp)                      /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -5612,747 +5449,492 @@ duo_inverse_sub_bytes.19:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw t2, 96(sp)                       /* spill */
-    lw s1, 172(sp)                      /* spill */
-    lw a0, 176(sp)                      /* spill */
-    lw a3, 80(sp)                       /* spill */
-    lw a4, 32(sp)                       /* spill */
-    lw a1, 148(sp)                      /* spill */
-    xor a5, a4, a3                      /* sbox.duo:82 */
-    xor a3, s1, a3                      /* sbox.duo:84 */
-    sw t0, 52(sp)                       /* spill sbox.duo:83 */
-    xor t0, t2, a5
-    sw a5, 60(sp)                       /* spill */
-    xor t1, t1, t0
-    lw a5, 20(sp)                       /* spill */
-    xor t1, t1, s1                      /* sbox.duo:84 */
-    xor t1, t1, a0
-    xor s1, a4, t1                      /* sbox.duo:85 */
-    xor t1, a3, t1
-    xor a0, a1, a0                      /* sbox.duo:86 */
-    xor a0, a0, a5                      /* sbox.duo:87 */
-    xor a4, t2, a5
-    xor a4, a4, a3                      /* sbox.duo:88 */
-    xor a4, a4, a0
-    xor a0, a3, a0
-    xor t0, a1, t0                      /* sbox.duo:86 */
-    xor t0, t0, t2                      /* sbox.duo:87 */
-    xor t2, t2, a3                      /* sbox.duo:89 */
-    xor a1, a3, a0
-    xor a0, t1, a0
-    xor t1, t1, t0                      /* sbox.duo:90 */
-    xor t1, t1, t2
-    lw a2, 16(sp)                       /* spill */
-    jr a2                               /* control */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_sub_bytes.19, . - duo_inverse_sub_bytes.19
-    duo_record duo_inverse_sub_bytes.19, "routine"
+    .size duo_enter.21, . - duo_enter.21
+    duo_record duo_enter.21, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
     .balign 4
-    .type duo_inverse_round.20, %function
-duo_inverse_round.20:
-    or zero, zero, zero                 /* clear */
-    sw t0, 180(sp)                      /* spill */
-    sw a2, 184(sp)                      /* spill */
-    sw t1, 188(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.19    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a3, 36(sp)                       /* spill */
-    lw a5, 40(sp)                       /* spill */
-    sw a4, 192(sp)                      /* spill fixsliced.duo:100 */
-    sw t2, 196(sp)                      /* spill */
-    lw a4, 0(s0)                        /* memory */
-    sw a1, 200(sp)                      /* spill fixsliced.duo:70 */
-    lw t2, 48(s0)                       /* memory fixsliced.duo:100 */
-    lui a2, 0xf0f0f                     /* control fixsliced.duo:70 */
-    xor a1, a3, a4                      /* fixsliced.duo:100 */
-    addi a2, a2, 240                    /* control fixsliced.duo:70 */
-    xor t2, a5, t2                      /* fixsliced.duo:100 */
-    and a3, t2, a2                      /* fixsliced.duo:70 */
-    lui a4, 0xf0f1                      /* control */
-    addi a4, a4, -241                   /* control */
-    and a5, t2, a4
-    sw s1, 204(sp)                      /* spill */
-    srli s1, a5, 24
-    slli a5, a5, 8
-    or s1, s1, a5
-    xor s1, a3, s1
-    lw a3, 188(sp)                      /* spill */
-    srli a5, s1, 20
-    slli s1, s1, 12
-    or s1, a5, s1
-    xor s1, t2, s1                      /* fixsliced.duo:101 */
-    xor a5, a1, s1
-    sw t2, 208(sp)                      /* spill fixsliced.duo:69 */
-    slli t2, a3, 2                      /* control */
-    sw a1, 212(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    lui a1, %hi(duo_table.4)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi a1, a1, %lo(duo_table.4)       /* control */
-    or zero, zero, zero                 /* clear */
-    add t2, a1, t2                      /* control */
-    lw a1, 0(t2)                        /* memory */
-    sw t0, 224(sp)                      /* spill fixsliced.duo:100 */
-    lw t2, 56(s0)                       /* memory */
-    slli t0, a3, 1                      /* control fixsliced.duo:70 */
-    addi t0, t0, 8                      /* control */
-    not a3, a1                          /* control */
-    sw s1, 188(sp)                      /* spill */
-    and s1, a5, a3
-    sw a0, 216(sp)                      /* spill */
-    and a0, a5, a1
-    sw t1, 220(sp)                      /* spill */
-    srli t1, a0, 24
-    slli a0, a0, 8
-    or a0, t1, a0
-    lw t1, 56(sp)                       /* spill fixsliced.duo:100 */
-    xor s1, s1, a0                      /* fixsliced.duo:70 */
-    srl a0, s1, t0
-    sw a1, 228(sp)                      /* spill */
-    addi a1, zero, 32                   /* control */
-    sub a1, a1, t0                      /* control */
-    sll a1, s1, a1
-    lw s1, 52(sp)                       /* spill */
-    or a1, a0, a1
-    lw a0, 40(s0)                       /* memory fixsliced.duo:100 */
-    xor a5, a5, a1                      /* fixsliced.duo:86 */
-    xor t2, t1, t2                      /* fixsliced.duo:100 */
-    lw t1, 228(sp)                      /* spill fixsliced.duo:70 */
-    xor s1, s1, a0                      /* fixsliced.duo:100 */
-    and a0, s1, a2                      /* fixsliced.duo:70 */
-    sw a3, 232(sp)                      /* spill */
-    sw t0, 236(sp)                      /* spill fixsliced.duo:100 */
-    and t0, s1, a4                      /* fixsliced.duo:70 */
-    srli a3, t0, 24
-    slli t0, t0, 8
-    or t0, a3, t0
-    xor t0, a0, t0
-    lw a0, 232(sp)                      /* spill */
-    srli a3, t0, 20
-    slli t0, t0, 12
-    or t0, a3, t0
-    xor t0, s1, t0                      /* fixsliced.duo:101 */
-    xor t0, t2, t0
-    and a0, t0, a0                      /* fixsliced.duo:70 */
-    lw a3, 236(sp)                      /* spill */
-    and t1, t0, t1
-    sw s1, 240(sp)                      /* spill */
-    srli s1, t1, 24
-    slli t1, t1, 8
-    or t1, s1, t1
+    .type duo_start.22, %function
+duo_start.22:
+    lw t1, 4(a2)                        /* memory fixsliced.duo:135 */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 20(a2)                       /* memory */
+    lw a1, 28(a2)                       /* memory */
+    lw a3, 36(a2)                       /* memory */
+    lw a4, 44(a2)                       /* memory */
+    lw a5, 52(a2)                       /* memory */
+    lw s1, 60(a2)                       /* memory */
+    sw t0, 412(sp)                      /* spill */
+    lw t0, 4(s0)                        /* memory */
+    sw s1, 416(sp)                      /* spill */
+    lw s1, 12(s0)                       /* memory */
+    sw a5, 420(sp)                      /* spill */
+    lw a5, 20(s0)                       /* memory */
+    sw a4, 424(sp)                      /* spill */
+    lw a4, 28(s0)                       /* memory */
+    sw t1, 156(sp)                      /* memory */
+    sw t2, 160(sp)                      /* memory */
+    sw a0, 164(sp)                      /* memory */
+    sw a1, 168(sp)                      /* memory */
+    sw t0, 80(sp)                       /* memory */
+    sw s1, 84(sp)                       /* memory */
+    sw a5, 88(sp)                       /* memory */
+    sw a4, 92(sp)                       /* memory */
+    sw a5, 428(sp)                      /* spill */
+    xor a5, t1, t2
+    sw a3, 432(sp)                      /* spill */
+    xor a3, a5, a0
+    sw a3, 176(sp)                      /* memory */
+    sw a3, 436(sp)                      /* spill */
+    xor a3, t2, a0
+    sw a0, 440(sp)                      /* spill */
+    xor a0, a3, a1
+    sw a0, 172(sp)                      /* memory */
+    sw a5, 444(sp)                      /* spill */
+    xor a5, t1, t0
+    sw t1, 448(sp)                      /* spill */
+    xor a5, a3, a5
+    lw t1, 432(sp)                      /* spill */
+    sw a5, 128(sp)                      /* memory */
+    xor a5, t2, s1
+    xor a5, a1, a5
+    sw a5, 132(sp)                      /* memory */
+    xor a5, a1, a4
+    sw a3, 452(sp)                      /* spill */
+    xor a5, a3, a5
+    lw a3, 424(sp)                      /* spill */
+    sw a5, 136(sp)                      /* memory */
+    xor t1, t1, t0
     xor t1, a0, t1
-    addi s1, zero, 32                   /* control */
-    sub s1, s1, a3                      /* control */
-    lw a0, 184(sp)                      /* spill */
-    srl a3, t1, a3
-    sll s1, t1, s1
-    lw t1, 4(s0)                        /* memory fixsliced.duo:100 */
-    or s1, a3, s1                       /* fixsliced.duo:70 */
-    xor t0, t0, s1                      /* fixsliced.duo:82 */
-    xor a1, a1, t0                      /* fixsliced.duo:88 */
-    and a3, a5, a2                      /* fixsliced.duo:70 */
-    sw t2, 244(sp)                      /* spill */
-    and t2, a5, a4
-    xor a5, a5, t0                      /* fixsliced.duo:87 */
-    sw s1, 248(sp)                      /* spill fixsliced.duo:70 */
-    sw zero, 252(sp)                    /* clear fixsliced.duo:100 */
-    sw t0, 252(sp)                      /* spill */
-    lw s1, 224(sp)                      /* spill */
-    srli t0, t2, 24                     /* fixsliced.duo:70 */
-    slli t2, t2, 8
-    or t0, t0, t2
-    xor t0, a3, t0
-    lw t2, 60(sp)                       /* spill */
-    srli a3, t0, 20
-    slli t0, t0, 12
-    or t0, a3, t0
-    lw a3, 52(s0)                       /* memory fixsliced.duo:100 */
-    xor t0, a1, t0                      /* fixsliced.duo:88 */
-    lw a1, 232(sp)                      /* spill fixsliced.duo:70 */
-    xor t1, s1, t1                      /* fixsliced.duo:100 */
-    xor a3, t2, a3
-    lw t2, 228(sp)                      /* spill fixsliced.duo:70 */
-    lw s1, 236(sp)                      /* spill */
-    sw a5, 256(sp)                      /* spill fixsliced.duo:100 */
-    and a5, a3, a2                      /* fixsliced.duo:70 */
-    sw t0, 0(a0)                        /* memory fixsliced.duo:88 */
-    and t0, a3, a4                      /* fixsliced.duo:70 */
-    srli a0, t0, 24
-    slli t0, t0, 8
-    or t0, a0, t0
+    lw a5, 420(sp)                      /* spill */
+    sw t0, 456(sp)                      /* spill */
+    sw t1, 140(sp)                      /* memory */
+    lw t0, 428(sp)                      /* spill */
+    sw a0, 460(sp)                      /* spill */
+    lw t1, 444(sp)                      /* spill */
+    xor a0, t2, a1
+    sw t2, 464(sp)                      /* spill */
+    xor t2, a3, s1
+    sw s1, 468(sp)                      /* spill */
+    xor t2, a0, t2
+    lw s1, 436(sp)                      /* spill */
+    sw a0, 472(sp)                      /* spill */
     xor t0, a5, t0
-    srli a0, t0, 20
-    slli t0, t0, 12
-    or t0, a0, t0
-    xor t0, a3, t0                      /* fixsliced.duo:101 */
-    xor a0, t1, t0
-    and a1, a0, a1                      /* fixsliced.duo:70 */
-    lw a5, 60(s0)                       /* memory fixsliced.duo:100 */
-    and t2, a0, t2                      /* fixsliced.duo:70 */
-    sw a3, 224(sp)                      /* spill */
-    sw t1, 260(sp)                      /* spill */
-    srli t1, t2, 24
-    slli t2, t2, 8
-    lw a3, 220(sp)                      /* spill fixsliced.duo:100 */
-    or t1, t1, t2                       /* fixsliced.duo:70 */
-    xor t1, a1, t1
-    srl t2, t1, s1
-    addi a1, zero, 32                   /* control */
-    sub s1, a1, s1                      /* control */
-    lw a1, 216(sp)                      /* spill */
-    sll s1, t1, s1
-    lw t1, 44(s0)                       /* memory fixsliced.duo:100 */
-    or s1, t2, s1                       /* fixsliced.duo:70 */
-    lw t2, 232(sp)                      /* spill */
-    xor a0, a0, s1                      /* fixsliced.duo:86 */
-    xor a3, a3, a5                      /* fixsliced.duo:100 */
-    sw zero, 264(sp)                    /* clear fixsliced.duo:70 */
-    sw t0, 264(sp)                      /* spill */
-    xor t0, a1, t1                      /* fixsliced.duo:100 */
-    and t1, t0, a2                      /* fixsliced.duo:70 */
-    and a1, t0, a4
-    srli a5, a1, 24
-    slli a1, a1, 8
-    or a1, a5, a1
-    xor t1, t1, a1
-    lw a5, 228(sp)                      /* spill */
-    srli a1, t1, 20
-    slli t1, t1, 12
-    or t1, a1, t1
-    xor t1, t0, t1                      /* fixsliced.duo:101 */
-    xor t1, a3, t1
-    and t2, t1, t2                      /* fixsliced.duo:70 */
-    lw a1, 236(sp)                      /* spill */
-    and a5, t1, a5
-    sw t0, 216(sp)                      /* spill */
-    srli t0, a5, 24
-    slli a5, a5, 8
-    or t0, t0, a5
+    lw a0, 416(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 440(sp)                      /* spill */
+    sw t2, 144(sp)                      /* memory */
+    xor t2, s1, a1
+    lw s1, 432(sp)                      /* spill */
+    sw t0, 148(sp)                      /* memory */
+    xor t0, a0, a4
+    sw a4, 476(sp)                      /* spill */
     xor t0, t2, t0
-    addi t2, zero, 32                   /* control */
-    sub t2, t2, a1                      /* control */
-    lw a5, 184(sp)                      /* spill */
-    sll t2, t0, t2
-    srl t0, t0, a1
-    or t0, t0, t2
-    xor t1, t1, t0                      /* fixsliced.duo:82 */
-    xor t2, s1, t1                      /* fixsliced.duo:88 */
-    and s1, a0, a2                      /* fixsliced.duo:70 */
-    sw a3, 220(sp)                      /* spill */
-    and a3, a0, a4
-    xor a0, a0, t1                      /* fixsliced.duo:87 */
-    sw t0, 268(sp)                      /* spill fixsliced.duo:70 */
-    sw t1, 272(sp)                      /* spill */
-    lw t0, 28(sp)                       /* spill */
-    sw a0, 276(sp)                      /* spill fixsliced.duo:100 */
-    lw t1, 8(s0)                        /* memory */
-    srli a0, a3, 24                     /* fixsliced.duo:70 */
-    slli a3, a3, 8
-    or a0, a0, a3
+    lw a4, 460(sp)                      /* spill */
+    sw t0, 152(sp)                      /* memory */
+    xor t0, a5, a0
+    xor a3, s1, a3
+    lw s1, 448(sp)                      /* spill */
+    sw t2, 480(sp)                      /* spill */
+    xor t2, t1, t0
+    sw t2, 180(sp)                      /* memory */
+    xor t2, a3, a5
+    xor t1, s1, t1
+    lw s1, 480(sp)                      /* spill */
+    sw t0, 484(sp)                      /* spill */
+    xor t0, t2, a0
+    xor a4, a4, t0
+    sw t2, 488(sp)                      /* spill */
+    xor t2, t1, a1
+    sw a4, 184(sp)                      /* memory */
+    sw t0, 492(sp)                      /* spill */
+    lw a4, 436(sp)                      /* spill */
+    sw t1, 496(sp)                      /* spill */
+    lw t0, 444(sp)                      /* spill */
+    xor t1, t2, a3
+    sw t1, 188(sp)                      /* memory */
     xor s1, s1, a0
-    lw a3, 244(sp)                      /* spill fixsliced.duo:100 */
-    srli a0, s1, 20                     /* fixsliced.duo:70 */
-    slli s1, s1, 12
-    or s1, a0, s1
-    lw a0, 188(sp)                      /* spill */
-    xor t2, t2, s1                      /* fixsliced.duo:88 */
-    xor t0, t0, t1                      /* fixsliced.duo:100 */
-    lw s1, 232(sp)                      /* spill fixsliced.duo:70 */
-    and t1, a3, a2
-    sw t2, 4(a5)                        /* memory fixsliced.duo:88 */
-    and t2, a3, a4                      /* fixsliced.duo:70 */
-    srli a5, t2, 24
-    slli t2, t2, 8
-    or t2, a5, t2
-    xor t1, t1, t2
-    lw a5, 228(sp)                      /* spill */
-    srli t2, t1, 20
-    slli t1, t1, 12
-    or t1, t2, t1
-    xor t1, a3, t1                      /* fixsliced.duo:101 */
-    xor a0, t1, a0                      /* fixsliced.duo:75 */
-    xor a0, t0, a0                      /* fixsliced.duo:101 */
-    and t2, a0, s1                      /* fixsliced.duo:70 */
-    and a5, a0, a5
-    lw a3, 256(sp)                      /* spill */
-    sw t0, 244(sp)                      /* spill */
-    srli t0, a5, 24
-    slli a5, a5, 8
-    or t0, t0, a5
-    xor t0, t2, t0
-    srl t2, t0, a1
-    addi a5, zero, 32                   /* control */
-    sub a1, a5, a1                      /* control */
-    lw a5, 184(sp)                      /* spill */
-    sll a1, t0, a1
-    lw t0, 204(sp)                      /* spill */
-    or t2, t2, a1
-    xor a0, a0, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, a3                      /* fixsliced.duo:88 */
-    and a1, a0, a2                      /* fixsliced.duo:70 */
-    and a3, a0, a4
-    sw zero, 280(sp)                    /* clear */
-    sw t1, 280(sp)                      /* spill */
-    srli t1, a3, 24
-    slli a3, a3, 8
-    or t1, t1, a3
-    xor t1, a1, t1
-    lw a1, 12(s0)                       /* memory fixsliced.duo:100 */
-    srli a3, t1, 20                     /* fixsliced.duo:70 */
-    slli t1, t1, 12
-    or t1, a3, t1
-    lw a3, 220(sp)                      /* spill fixsliced.duo:100 */
-    xor t1, t2, t1                      /* fixsliced.duo:88 */
-    lw t2, 264(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t0, a1                      /* fixsliced.duo:100 */
-    and a1, a3, a2                      /* fixsliced.duo:70 */
-    sw a0, 256(sp)                      /* spill */
-    and a0, a3, a4
-    sw t1, 8(a5)                        /* memory fixsliced.duo:88 */
-    srli t1, a0, 24                     /* fixsliced.duo:70 */
-    slli a0, a0, 8
-    or t1, t1, a0
-    xor t1, a1, t1
-    lw a0, 228(sp)                      /* spill */
-    srli a1, t1, 20
-    slli t1, t1, 12
-    or t1, a1, t1
-    xor a1, a3, t1                      /* fixsliced.duo:101 */
-    lw a3, 236(sp)                      /* spill fixsliced.duo:70 */
-    xor t1, a1, t2                      /* fixsliced.duo:75 */
-    xor t1, t0, t1                      /* fixsliced.duo:101 */
-    and t2, t1, s1                      /* fixsliced.duo:70 */
-    and a0, t1, a0
-    lw s1, 276(sp)                      /* spill */
-    sw a1, 220(sp)                      /* spill */
-    srli a1, a0, 24
-    slli a0, a0, 8
-    or a0, a1, a0
-    xor t2, t2, a0
-    addi a0, zero, 32                   /* control */
-    sub a0, a0, a3                      /* control */
-    lw a1, 48(sp)                       /* spill */
-    sll a0, t2, a0
-    srl t2, t2, a3
-    or t2, t2, a0
-    xor t1, t1, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, s1                      /* fixsliced.duo:88 */
-    and s1, t1, a2                      /* fixsliced.duo:70 */
-    sw t0, 204(sp)                      /* spill */
-    and t0, t1, a4
-    srli a0, t0, 24
-    slli t0, t0, 8
-    or t0, a0, t0
-    lw a0, 16(s0)                       /* memory fixsliced.duo:100 */
-    xor t0, s1, t0                      /* fixsliced.duo:70 */
-    sw t1, 276(sp)                      /* spill fixsliced.duo:100 */
-    lw s1, 212(sp)                      /* spill */
-    xor t1, a1, a0
-    lw a1, 280(sp)                      /* spill fixsliced.duo:70 */
-    srli a0, t0, 20
-    slli t0, t0, 12
-    or t0, a0, t0
-    xor t0, t2, t0                      /* fixsliced.duo:88 */
-    lw t2, 232(sp)                      /* spill fixsliced.duo:70 */
-    and a0, s1, a2
-    sw t0, 12(a5)                       /* memory fixsliced.duo:88 */
-    and t0, s1, a4                      /* fixsliced.duo:70 */
-    srli a5, t0, 24
-    slli t0, t0, 8
-    or t0, a5, t0
-    xor t0, a0, t0
-    lw a0, 228(sp)                      /* spill */
-    srli a5, t0, 20
-    slli t0, t0, 12
-    or t0, a5, t0
-    xor t0, s1, t0                      /* fixsliced.duo:101 */
-    lw s1, 256(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t0, a1                      /* fixsliced.duo:75 */
-    xor t0, t1, t0                      /* fixsliced.duo:101 */
-    and a1, t0, t2                      /* fixsliced.duo:70 */
-    and a0, t0, a0
-    srli a5, a0, 24
-    slli a0, a0, 8
-    or a0, a5, a0
-    xor a0, a1, a0
-    srl a1, a0, a3
-    addi a5, zero, 32                   /* control */
-    sub a3, a5, a3                      /* control */
-    lw a5, 252(sp)                      /* spill */
-    sll a3, a0, a3
-    lw a0, 184(sp)                      /* spill */
-    or a3, a1, a3
-    lw a1, 200(sp)                      /* spill */
-    xor t0, t0, a3                      /* fixsliced.duo:86 */
-    xor s1, a3, s1                      /* fixsliced.duo:88 */
-    and a3, t0, a2                      /* fixsliced.duo:70 */
-    xor a5, t0, a5                      /* fixsliced.duo:87 */
-    and t0, t0, a4                      /* fixsliced.duo:70 */
-    sw t1, 212(sp)                      /* spill */
-    srli t1, t0, 24
-    slli t0, t0, 8
-    or t0, t1, t0
-    xor t0, a3, t0
-    lw t1, 20(s0)                       /* memory fixsliced.duo:100 */
-    srli a3, t0, 20                     /* fixsliced.duo:70 */
-    slli t0, t0, 12
-    or t0, a3, t0
-    lw a3, 260(sp)                      /* spill fixsliced.duo:100 */
-    xor t0, s1, t0                      /* fixsliced.duo:88 */
-    lw s1, 220(sp)                      /* spill fixsliced.duo:70 */
-    xor t1, a1, t1                      /* fixsliced.duo:100 */
-    and a1, a3, a2                      /* fixsliced.duo:70 */
-    sw a5, 256(sp)                      /* spill */
-    sw t0, 16(a0)                       /* memory fixsliced.duo:88 */
-    and t0, a3, a4                      /* fixsliced.duo:70 */
-    srli a5, t0, 24
-    slli t0, t0, 8
-    or t0, a5, t0
-    xor t0, a1, t0
-    lw a1, 228(sp)                      /* spill */
-    srli a5, t0, 20
-    slli t0, t0, 12
-    or t0, a5, t0
-    xor t0, a3, t0                      /* fixsliced.duo:101 */
-    lw a3, 236(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t0, s1                      /* fixsliced.duo:75 */
-    lw a5, 276(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t1, t0                      /* fixsliced.duo:101 */
-    and t2, t0, t2                      /* fixsliced.duo:70 */
-    and s1, t0, a1
-    srli a1, s1, 24
-    slli s1, s1, 8
-    or s1, a1, s1
-    xor s1, t2, s1
-    srl t2, s1, a3
-    addi a1, zero, 32                   /* control */
-    sub a1, a1, a3                      /* control */
-    sll a1, s1, a1
-    lw s1, 272(sp)                      /* spill */
-    or t2, t2, a1
-    xor t0, t0, t2                      /* fixsliced.duo:86 */
-    lw a1, 24(sp)                       /* spill fixsliced.duo:70 */
-    xor t2, t2, a5                      /* fixsliced.duo:88 */
-    and a5, t0, a2                      /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 200(sp)                      /* spill */
-    and t1, t0, a4
-    xor t0, t0, s1                      /* fixsliced.duo:87 */
-    srli s1, t1, 24                     /* fixsliced.duo:70 */
-    slli t1, t1, 8
-    or t1, s1, t1
-    xor s1, a5, t1
-    lw a5, 24(s0)                       /* memory fixsliced.duo:100 */
-    srli t1, s1, 20                     /* fixsliced.duo:70 */
-    slli s1, s1, 12
-    or s1, t1, s1
-    lw t1, 244(sp)                      /* spill fixsliced.duo:100 */
-    xor s1, t2, s1                      /* fixsliced.duo:88 */
-    lw t2, 188(sp)                      /* spill fixsliced.duo:70 */
-    xor a5, a1, a5                      /* fixsliced.duo:100 */
-    lw a1, 232(sp)                      /* spill fixsliced.duo:70 */
-    sw s1, 20(a0)                       /* memory fixsliced.duo:88 */
-    and s1, t1, a2                      /* fixsliced.duo:70 */
-    and a0, t1, a4
-    sw t0, 260(sp)                      /* spill fixsliced.duo:100 */
-    srli t0, a0, 24                     /* fixsliced.duo:70 */
-    slli a0, a0, 8
-    or t0, t0, a0
-    xor t0, s1, t0
-    lw s1, 228(sp)                      /* spill */
-    srli a0, t0, 20
-    slli t0, t0, 12
-    or t0, a0, t0
-    xor t0, t1, t0                      /* fixsliced.duo:101 */
-    xor t0, t0, t2                      /* fixsliced.duo:75 */
-    lw t1, 256(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, a5, t0                      /* fixsliced.duo:101 */
-    and t2, t0, a1                      /* fixsliced.duo:70 */
-    and s1, t0, s1
-    srli a0, s1, 24
-    slli s1, s1, 8
-    or s1, a0, s1
-    xor s1, t2, s1
-    srl t2, s1, a3
-    addi a0, zero, 32                   /* control */
-    sub a3, a0, a3                      /* control */
-    lw a0, 252(sp)                      /* spill */
-    sll a3, s1, a3
-    lw s1, 184(sp)                      /* spill */
-    or a3, t2, a3
-    lw t2, 196(sp)                      /* spill */
-    xor t0, t0, a3                      /* fixsliced.duo:86 */
-    xor t1, a3, t1                      /* fixsliced.duo:88 */
-    and a3, t0, a2                      /* fixsliced.duo:70 */
-    sw a5, 244(sp)                      /* spill */
-    and a5, t0, a4
-    xor t0, t0, a0                      /* fixsliced.duo:87 */
-    srli a0, a5, 24                     /* fixsliced.duo:70 */
-    slli a5, a5, 8
-    or a0, a0, a5
-    xor a0, a3, a0
-    lw a3, 28(s0)                       /* memory fixsliced.duo:100 */
-    srli a5, a0, 20                     /* fixsliced.duo:70 */
-    slli a0, a0, 12
-    or a0, a5, a0
-    lw a5, 204(sp)                      /* spill fixsliced.duo:100 */
-    xor a0, t1, a0                      /* fixsliced.duo:88 */
-    lw t1, 264(sp)                      /* spill fixsliced.duo:70 */
-    xor t2, t2, a3                      /* fixsliced.duo:100 */
-    and a3, a5, a2                      /* fixsliced.duo:70 */
-    sw t0, 256(sp)                      /* spill */
-    sw a0, 24(s1)                       /* memory fixsliced.duo:88 */
-    and t0, a5, a4                      /* fixsliced.duo:70 */
-    srli a0, t0, 24
-    slli t0, t0, 8
-    or t0, a0, t0
-    xor t0, a3, t0
-    lw a0, 228(sp)                      /* spill */
-    srli a3, t0, 20
-    slli t0, t0, 12
-    or t0, a3, t0
-    xor t0, a5, t0                      /* fixsliced.duo:101 */
-    lw a3, 236(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t0, t1                      /* fixsliced.duo:75 */
-    lw a5, 260(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t2, t0                      /* fixsliced.duo:101 */
-    and t1, t0, a1                      /* fixsliced.duo:70 */
-    and a0, t0, a0
-    srli a1, a0, 24
-    slli a0, a0, 8
-    or a0, a1, a0
+    and a4, s1, a4
+    sw t1, 500(sp)                      /* spill */
+    xor t0, t0, a1
+    xor a5, t0, a5
+    lw t1, 464(sp)                      /* spill */
+    sw s1, 192(sp)                      /* memory */
+    xor s1, a3, a0
+    xor t2, t2, s1
+    lw a0, 500(sp)                      /* spill */
+    sw a4, 504(sp)                      /* spill */
+    sw a5, 196(sp)                      /* memory */
+    lw a4, 472(sp)                      /* spill */
+    sw t2, 508(sp)                      /* spill */
+    xor t2, t0, s1
+    xor s1, t1, s1
+    lw t1, 468(sp)                      /* spill */
+    sw t2, 200(sp)                      /* memory */
+    and t2, t2, a5
+    sw s1, 204(sp)                      /* memory */
+    and s1, s1, a0
+    sw t2, 512(sp)                      /* spill */
+    xor t2, a4, a3
+    lw a4, 448(sp)                      /* spill */
+    and a5, a5, t2
+    xor a3, t0, a3
+    sw s1, 516(sp)                      /* spill */
+    sw t2, 208(sp)                      /* memory */
+    lw s1, 488(sp)                      /* spill */
+    sw a5, 520(sp)                      /* spill */
+    xor t1, a3, t1
+    lw a5, 460(sp)                      /* spill */
+    xor s1, a4, s1
+    lw a4, 432(sp)                      /* spill */
+    sw a3, 52(sp)                       /* memory */
+    sw t1, 20(sp)                       /* memory */
+    lw a3, 420(sp)                      /* spill */
+    sw t1, 524(sp)                      /* spill */
+    and a5, s1, a5
+    lw t1, 436(sp)                      /* spill */
+    xor a5, a0, a5
+    lw a0, 416(sp)                      /* spill */
+    xor a3, a4, a3
+    lw a4, 496(sp)                      /* spill */
+    sw t2, 528(sp)                      /* spill */
+    sw s1, 212(sp)                      /* memory */
+    lw t2, 440(sp)                      /* spill */
+    sw a5, 256(sp)                      /* memory */
+    lw s1, 464(sp)                      /* spill */
+    xor t1, t1, a3
+    lw a5, 492(sp)                      /* spill */
+    xor a3, a3, a0
+    xor a3, a4, a3
+    lw a4, 444(sp)                      /* spill */
+    and t2, t2, s1
+    xor t2, a5, t2
+    lw a5, 432(sp)                      /* spill */
+    and a4, a1, a4
+    xor a4, t2, a4
+    lw t2, 448(sp)                      /* spill */
+    sw t0, 500(sp)                      /* spill */
+    sw t1, 216(sp)                      /* memory */
+    lw t0, 440(sp)                      /* spill */
+    sw a4, 220(sp)                      /* memory */
+    lw t1, 508(sp)                      /* spill */
+    xor a0, a5, a0
+    xor a4, s1, a0
+    and t0, t0, t2
+    xor a4, a4, t0
+    xor a3, a3, t0
+    xor t1, t1, t0
+    sw a0, 496(sp)                      /* spill */
+    xor t2, t2, a1
+    lw a0, 428(sp)                      /* spill */
+    xor a5, t2, a5
+    sw t2, 448(sp)                      /* spill */
+    sw a5, 56(sp)                       /* memory */
+    lw t2, 424(sp)                      /* spill */
+    xor a0, a5, a0
+    lw a5, 416(sp)                      /* spill */
+    sw a0, 24(sp)                       /* memory */
+    sw a0, 432(sp)                      /* spill */
+    and a0, a1, s1
+    xor a4, a4, a0
     xor t1, t1, a0
-    srl a0, t1, a3
-    addi a1, zero, 32                   /* control */
-    sub a3, a1, a3                      /* control */
-    lw a1, 272(sp)                      /* spill */
-    sll a3, t1, a3
-    lw t1, 32(s0)                       /* memory fixsliced.duo:100 */
-    or a3, a0, a3                       /* fixsliced.duo:70 */
-    lw a0, 44(sp)                       /* spill fixsliced.duo:100 */
-    xor t0, t0, a3                      /* fixsliced.duo:86 */
-    xor a3, a3, a5                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:70 */
-    sw t2, 196(sp)                      /* spill */
-    and t2, t0, a2
-    and a4, t0, a4
-    lw a5, 36(s0)                       /* memory fixsliced.duo:100 */
-    xor t0, t0, a1                      /* fixsliced.duo:87 */
-    sw t0, 204(sp)                      /* spill fixsliced.duo:100 */
-    lw a1, 192(sp)                      /* spill */
-    xor t0, a0, t1
-    lw a0, 212(sp)                      /* spill */
-    srli t1, a4, 24                     /* fixsliced.duo:70 */
-    slli a4, a4, 8
-    or t1, t1, a4
+    xor a5, t2, a5
+    lw t2, 452(sp)                      /* spill */
+    sw a4, 224(sp)                      /* memory */
+    xor s1, s1, a5
+    lw a4, 476(sp)                      /* spill */
+    xor a5, t2, a5
+    lw t2, 480(sp)                      /* spill */
+    sw t1, 264(sp)                      /* memory */
+    xor t1, s1, t0
+    lw s1, 444(sp)                      /* spill */
+    sw a1, 508(sp)                      /* spill */
+    xor a4, a5, a4
+    lw a1, 424(sp)                      /* spill */
+    sw a5, 76(sp)                       /* memory */
+    sw a4, 44(sp)                       /* memory */
+    lw a5, 420(sp)                      /* spill */
+    and s1, t2, s1
+    sw a4, 464(sp)                      /* spill */
+    xor t1, t1, s1
+    lw a4, 500(sp)                      /* spill */
+    sw t1, 228(sp)                      /* memory */
+    xor t1, a3, s1
+    lw a3, 416(sp)                      /* spill */
+    xor a5, a1, a5
+    xor a4, a4, a5
+    xor a4, a4, a0
+    sw t1, 236(sp)                      /* memory */
+    xor t1, a4, s1
+    lw a4, 436(sp)                      /* spill */
+    sw t1, 232(sp)                      /* memory */
+    xor t1, a5, a3
+    lw a5, 508(sp)                      /* spill */
+    xor t1, a4, t1
+    lw a4, 528(sp)                      /* spill */
+    xor t1, t1, t0
+    xor t1, t1, a0
+    xor a3, a5, a3
+    lw a5, 492(sp)                      /* spill */
+    and a4, a3, a4
+    lw a3, 472(sp)                      /* spill */
+    sw s1, 500(sp)                      /* spill */
+    lw s1, 456(sp)                      /* spill */
+    xor a4, a5, a4
+    lw a5, 488(sp)                      /* spill */
+    xor a1, a3, a1
+    lw a3, 520(sp)                      /* spill */
+    sw a0, 436(sp)                      /* spill */
+    sw t1, 260(sp)                      /* memory */
+    sw a4, 252(sp)                      /* memory */
+    lw t1, 504(sp)                      /* spill */
+    xor a0, a1, s1
+    lw a4, 516(sp)                      /* spill */
+    sw a1, 48(sp)                       /* memory */
+    sw a0, 16(sp)                       /* memory */
+    xor a1, t2, a5
+    xor a3, a1, a3
+    xor t1, a3, t1
+    lw a3, 452(sp)                      /* spill */
+    xor a4, a1, a4
+    lw a1, 468(sp)                      /* spill */
+    sw a0, 416(sp)                      /* spill */
+    sw t1, 240(sp)                      /* memory */
+    lw a0, 444(sp)                      /* spill */
+    xor a3, a5, a3
+    lw t1, 484(sp)                      /* spill */
+    lw a5, 512(sp)                      /* spill */
+    sw a4, 244(sp)                      /* memory */
+    xor a1, a3, a1
+    lw a4, 500(sp)                      /* spill */
+    xor a0, a0, t1
+    xor a5, a0, a5
+    lw a0, 448(sp)                      /* spill */
     xor t1, t2, t1
-    lw t2, 280(sp)                      /* spill */
+    lw t2, 420(sp)                      /* spill */
+    sw a3, 68(sp)                       /* memory */
+    xor t1, t1, t0
+    lw a3, 436(sp)                      /* spill */
+    xor t1, t1, a4
+    sw a5, 248(sp)                      /* memory */
+    sw a1, 36(sp)                       /* memory */
+    lw a5, 496(sp)                      /* spill */
+    sw t1, 268(sp)                      /* memory */
+    sw a1, 424(sp)                      /* spill */
+    lw t1, 460(sp)                      /* spill */
+    xor a1, a0, t2
+    xor a1, a1, a3
+    xor a1, a1, a4
+    sw a1, 272(sp)                      /* memory */
+    xor a0, a0, a5
+    xor s1, a0, s1
+    lw a1, 476(sp)                      /* spill */
+    xor a5, t1, a5
+    sw a0, 64(sp)                       /* memory */
+    xor a0, a5, a3
+    xor a0, a0, a4
+    lw a3, 440(sp)                      /* spill */
+    xor a1, a5, a1
+    sw s1, 32(sp)                       /* memory */
+    sw a5, 60(sp)                       /* memory */
+    xor t1, t1, t2
+    lw a5, 508(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 428(sp)                      /* spill */
+    xor a4, t0, a4
+    lw t0, 416(sp)                      /* spill */
+    xor a3, a3, a5
+    xor t2, a3, t2
+    xor t1, t2, t1
+    sw a0, 280(sp)                      /* memory */
+    lui a0, 0xf0f0f                     /* control */
+    addi a3, a0, 240                    /* control */
+    and a0, t1, a3
+    lui a5, 0xf0f1                      /* control */
+    sw a1, 28(sp)                       /* memory */
+    addi a5, a5, -241                   /* control */
+    sw a4, 276(sp)                      /* memory */
+    sw t2, 72(sp)                       /* memory */
+    and t2, t1, a5
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t2, a0, t2
+    lw a0, 424(sp)                      /* spill */
+    srli a4, t2, 20
+    slli t2, t2, 12
+    or t2, a4, t2
+    xor t2, t1, t2
+    sw t1, 40(sp)                       /* memory */
+    xor t0, t0, t2
+    sw s0, 420(sp)                      /* spill */
+    lui s0, 0xfcfd0                     /* control */
+    addi s0, s0, -772                   /* control */
+    sw t1, 428(sp)                      /* spill */
+    and t1, t0, s0
+    sw a2, 436(sp)                      /* spill */
+    lui a2, 0x3030                      /* control */
+    addi a2, a2, 771                    /* control */
+    sw s1, 448(sp)                      /* spill */
+    and s1, t0, a2
+    srli a4, s1, 24
+    slli s1, s1, 8
+    or s1, a4, s1
+    xor s1, t1, s1
+    srli t1, s1, 10
+    slli s1, s1, 22
+    or s1, t1, s1
+    and t1, a0, a3
+    and a4, a0, a5
+    sw a1, 456(sp)                      /* spill */
+    srli a1, a4, 24
+    slli a4, a4, 8
+    or a4, a1, a4
+    lw a1, 464(sp)                      /* spill */
+    xor t1, t1, a4
     srli a4, t1, 20
     slli t1, t1, 12
     or t1, a4, t1
-    lw a4, 188(sp)                      /* spill */
-    xor t1, a3, t1                      /* fixsliced.duo:88 */
-    xor a1, a1, a5                      /* fixsliced.duo:100 */
-    and a3, a0, a2                      /* fixsliced.duo:70 */
-    lui s0, 0xf0f1                      /* control */
-    sw t1, 28(s1)                       /* memory fixsliced.duo:88 */
-    addi s0, s0, -241                   /* control fixsliced.duo:70 */
-    and t1, a0, s0
-    srli a5, t1, 24
-    slli t1, t1, 8
-    or t1, a5, t1
-    xor t1, a3, t1
-    lw a3, 232(sp)                      /* spill */
-    srli a5, t1, 20
-    slli t1, t1, 12
-    or t1, a5, t1
-    lw a5, 228(sp)                      /* spill */
-    xor t1, a0, t1                      /* fixsliced.duo:101 */
-    lw a0, 236(sp)                      /* spill fixsliced.duo:70 */
-    xor t1, t1, t2                      /* fixsliced.duo:75 */
-    xor t1, t1, a4
-    lw t2, 256(sp)                      /* spill fixsliced.duo:70 */
-    xor t1, t0, t1                      /* fixsliced.duo:101 */
-    and a3, t1, a3                      /* fixsliced.duo:70 */
-    and a4, t1, a5
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor a3, a3, a4
-    addi a4, zero, 32                   /* control */
-    sub a5, a4, a0                      /* control */
-    sll a5, a3, a5
-    srl a3, a3, a0
-    or a3, a3, a5
-    xor t1, t1, a3                      /* fixsliced.duo:86 */
-    xor a3, a3, t2                      /* fixsliced.duo:88 */
-    and t2, t1, a2                      /* fixsliced.duo:70 */
-    and a5, t1, s0
-    sw t0, 188(sp)                      /* spill */
-    sw t1, 192(sp)                      /* spill */
-    lw t0, 200(sp)                      /* spill */
-    srli t1, a5, 24
-    slli a5, a5, 8
-    or a5, t1, a5
-    lw t1, 220(sp)                      /* spill */
-    xor t2, t2, a5
-    srli a5, t2, 20
-    slli t2, t2, 12
-    or t2, a5, t2
-    xor a3, a3, t2                      /* fixsliced.duo:88 */
-    lw a5, 264(sp)                      /* spill fixsliced.duo:70 */
-    and t2, t0, a2
-    sw a3, 32(s1)                       /* memory fixsliced.duo:88 */
-    and s1, t0, s0                      /* fixsliced.duo:70 */
-    srli a3, s1, 24
-    slli s1, s1, 8
-    or s1, a3, s1
-    xor s1, t2, s1
-    lw t2, 232(sp)                      /* spill */
-    srli a3, s1, 20
-    slli s1, s1, 12
-    or s1, a3, s1
-    lw a3, 228(sp)                      /* spill */
-    xor t0, t0, s1                      /* fixsliced.duo:101 */
-    xor t0, t0, t1                      /* fixsliced.duo:75 */
-    lw s1, 204(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t0, a5                      /* fixsliced.duo:75 */
-    xor t0, a1, t0                      /* fixsliced.duo:101 */
-    and t1, t0, t2                      /* fixsliced.duo:70 */
-    and a5, t0, a3
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 200(sp)                      /* spill */
-    srli a1, a5, 24
-    slli a5, a5, 8
-    or a1, a1, a5
-    xor t1, t1, a1
-    srl a1, t1, a0
-    sub a5, a4, a0                      /* control */
-    sll t1, t1, a5
-    or t1, a1, t1
-    xor t0, t0, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, s1                      /* fixsliced.duo:88 */
-    and s1, t0, a2                      /* fixsliced.duo:70 */
-    and a1, t0, s0
-    srli a5, a1, 24
+    xor t1, a0, t1
+    xor t1, a1, t1
+    and a0, t1, s0
+    and a1, t1, a2
+    srli a4, a1, 24
     slli a1, a1, 8
-    or a1, a5, a1
-    lw a5, 184(sp)                      /* spill */
-    xor a1, s1, a1
-    lw s1, 244(sp)                      /* spill */
-    sw t0, 204(sp)                      /* spill */
-    srli t0, a1, 20
-    slli a1, a1, 12
-    or t0, t0, a1
-    xor t0, t1, t0                      /* fixsliced.duo:88 */
-    lw t1, 280(sp)                      /* spill fixsliced.duo:70 */
-    and a1, s1, a2
-    sw t0, 36(a5)                       /* memory fixsliced.duo:88 */
-    and t0, s1, s0                      /* fixsliced.duo:70 */
-    srli a5, t0, 24
+    or a1, a4, a1
+    xor a0, a0, a1
+    srli a1, a0, 10
+    slli a0, a0, 22
+    or a0, a1, a0
+    xor a1, t1, a0
+    xor a4, s1, a1
+    xor s1, t0, s1
+    sw t1, 468(sp)                      /* spill */
+    and t1, s1, a3
+    sw t0, 476(sp)                      /* spill */
+    and t0, s1, a5
+    xor s1, s1, a1
+    sw a0, 484(sp)                      /* spill */
+    srli a0, t0, 24
     slli t0, t0, 8
-    or t0, a5, t0
-    xor t0, a1, t0
-    lw a1, 240(sp)                      /* spill */
-    srli a5, t0, 20
-    slli t0, t0, 12
-    or t0, a5, t0
-    xor t0, s1, t0                      /* fixsliced.duo:101 */
-    lw s1, 192(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t0, t1                      /* fixsliced.duo:75 */
-    xor t0, a1, t0                      /* fixsliced.duo:101 */
-    and t1, t0, t2                      /* fixsliced.duo:70 */
-    and a1, t0, a3
-    srli a5, a1, 24
-    slli a1, a1, 8
-    or a1, a5, a1
-    xor t1, t1, a1
-    srl a1, t1, a0
-    sub a5, a4, a0                      /* control */
-    sll t1, t1, a5
-    or t1, a1, t1
-    xor t0, t0, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, s1                      /* fixsliced.duo:88 */
-    and s1, t0, a2                      /* fixsliced.duo:70 */
-    and a1, t0, s0
-    srli a5, a1, 24
-    slli a1, a1, 8
-    or a1, a5, a1
-    lw a5, 184(sp)                      /* spill */
-    xor a1, s1, a1
-    lw s1, 196(sp)                      /* spill */
-    sw t0, 192(sp)                      /* spill */
-    srli t0, a1, 20
-    slli a1, a1, 12
-    or t0, t0, a1
-    xor t0, t1, t0                      /* fixsliced.duo:88 */
-    and t1, s1, a2                      /* fixsliced.duo:70 */
-    lw a1, 220(sp)                      /* spill */
-    sw t0, 40(a5)                       /* memory fixsliced.duo:88 */
-    and t0, s1, s0                      /* fixsliced.duo:70 */
-    srli a5, t0, 24
-    slli t0, t0, 8
-    or t0, a5, t0
+    or t0, a0, t0
+    lw a0, 452(sp)                      /* spill */
     xor t0, t1, t0
-    lw t1, 216(sp)                      /* spill */
-    srli a5, t0, 20
+    srli t1, t0, 20
     slli t0, t0, 12
-    or t0, a5, t0
-    xor t0, s1, t0                      /* fixsliced.duo:101 */
-    xor t0, t0, a1                      /* fixsliced.duo:75 */
-    lw s1, 204(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t1, t0                      /* fixsliced.duo:101 */
-    and t1, t0, t2                      /* fixsliced.duo:70 */
-    and a1, t0, a3
-    srli a5, a1, 24
+    or t0, t1, t0
+    lw t1, 464(sp)                      /* spill */
+    xor t0, a4, t0
+    xor t0, a0, t0
+    lw a0, 524(sp)                      /* spill */
+    and a4, t1, a3
+    sw a1, 488(sp)                      /* spill */
+    and a1, t1, a5
+    sw t0, 284(sp)                      /* memory */
+    srli t0, a1, 24
     slli a1, a1, 8
-    or a1, a5, a1
-    xor t1, t1, a1
-    srl a1, t1, a0
-    sub a5, a4, a0                      /* control */
-    sll t1, t1, a5
-    or t1, a1, t1
-    xor t0, t0, t1                      /* fixsliced.duo:86 */
-    xor t1, t1, s1                      /* fixsliced.duo:88 */
-    and s1, t0, a2                      /* fixsliced.duo:70 */
-    and a1, t0, s0
-    srli a5, a1, 24
-    slli a1, a1, 8
-    or a1, a5, a1
-    lw a5, 184(sp)                      /* spill */
-    xor a1, s1, a1
-    lw s1, 188(sp)                      /* spill */
-    sw t0, 196(sp)                      /* spill */
-    srli t0, a1, 20
-    slli a1, a1, 12
     or t0, t0, a1
-    xor t0, t1, t0                      /* fixsliced.duo:88 */
-    and t1, s1, a2                      /* fixsliced.duo:70 */
-    and a1, s1, s0
-    sw t0, 44(a5)                       /* memory fixsliced.duo:88 */
-    srli t0, a1, 24                     /* fixsliced.duo:70 */
+    xor t0, a4, t0
+    srli a1, t0, 20
+    slli t0, t0, 12
+    or t0, a1, t0
+    xor t0, t1, t0
+    xor t1, t0, t2
+    xor t1, a0, t1
+    and a0, t1, s0
+    and a1, t1, a2
+    srli a4, a1, 24
     slli a1, a1, 8
-    or a1, t0, a1
-    lw t0, 208(sp)                      /* spill */
-    xor t1, t1, a1
-    srli a1, t1, 20
+    or a1, a4, a1
+    xor a0, a0, a1
+    srli a1, a0, 10
+    slli a0, a0, 22
+    or a0, a1, a0
+    xor s1, a0, s1
+    xor a0, t1, a0
+    and a1, a0, a3
+    and a4, a0, a5
+    sw t1, 492(sp)                      /* spill */
+    srli t1, a4, 24
+    slli a4, a4, 8
+    or a4, t1, a4
+    lw t1, 508(sp)                      /* spill */
+    xor a1, a1, a4
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    lw a4, 416(sp)                      /* spill */
+    xor s1, s1, a1
+    xor t1, t1, s1
+    lw a1, 432(sp)                      /* spill */
+    and s1, a4, a3
+    sw t2, 496(sp)                      /* spill */
+    and t2, a4, a5
+    sw t1, 288(sp)                      /* memory */
+    srli t1, t2, 24
+    slli t2, t2, 8
+    or t1, t1, t2
+    xor t1, s1, t1
+    lw t2, 488(sp)                      /* spill */
+    srli s1, t1, 20
     slli t1, t1, 12
+    or t1, s1, t1
+    xor s1, a4, t1
+    xor s1, s1, t0
+    xor s1, a1, s1
+    and t1, s1, s0
+    and a1, s1, a2
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor t1, t1, a1
+    srli a1, t1, 10
+    slli t1, t1, 22
     or t1, a1, t1
-    xor t1, s1, t1                      /* fixsliced.duo:101 */
-    lw s1, 248(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t0, t1                      /* fixsliced.duo:101 */
+    xor a0, t1, a0
+    xor t1, s1, t1
+    and a1, t1, a3
+    and a4, t1, a5
+    xor t1, t1, t2
+    sw s1, 500(sp)                      /* spill */
+    srli s1, a4, 24
+    slli a4, a4, 8
+    or a4, s1, a4
+    lw s1, 440(sp)                      /* spill */
+    xor a1, a1, a4
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    lw a4, 524(sp)                      /* spill */
+    xor a1, a0, a1
+    lw a0, 496(sp)                      /* spill */
+    xor s1, s1, a1
+    and a1, a4, a3
+    sw t0, 504(sp)                      /* spill */
+    sw s1, 292(sp)                      /* memory */
+    and t0, a4, a5
+    srli s1, t0, 24
+    slli t0, t0, 8
+    or t0, s1, t0
+    xor t0, a1, t0
+    lw s1, 456(sp)                      /* spill */
+    srli a1, t0, 20
+    slli t0, t0, 12
+    or t0, a1, t0
+    xor t0, a4, t0
+    xor t0, t0, a0
+    xor t0, s1, t0
     sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -6363,798 +5945,2708 @@ duo_inverse_round.20:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    lw s1, 248(sp)                      /* spill */
-    lw a1, 192(sp)                      /* spill fixsliced.duo:70 */
-    and t1, t0, t2
-    and t2, t0, a3
+    lw t1, 12(sp)                       /* spill */
+    lw t2, 488(sp)                      /* spill */
+    lw a0, 496(sp)                      /* spill */
+    and s1, t0, s0
+    and a1, t0, a2
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor s1, s1, a1
+    srli a1, s1, 10
+    slli s1, s1, 22
+    or s1, a1, s1
+    xor t1, s1, t1
+    xor s1, t0, s1
+    and a1, s1, a3
+    and a4, s1, a5
+    xor t2, s1, t2
+    lw s1, 452(sp)                      /* spill */
+    sw t0, 512(sp)                      /* spill */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, a1, t0
+    lw a1, 432(sp)                      /* spill */
+    srli a4, t0, 20
+    slli t0, t0, 12
+    or t0, a4, t0
+    xor t0, t1, t0
+    lw t1, 504(sp)                      /* spill */
+    xor t0, s1, t0
+    and s1, a1, a3
+    and a4, a1, a5
+    sw t0, 296(sp)                      /* memory */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, s1, t0
+    lw s1, 448(sp)                      /* spill */
+    srli a4, t0, 20
+    slli t0, t0, 12
+    or t0, a4, t0
+    xor t0, a1, t0
+    lw a1, 460(sp)                      /* spill */
+    xor t0, t0, t1
+    xor t0, t0, a0
+    xor t0, s1, t0
+    and s1, t0, s0
+    and a0, t0, a2
+    srli a4, a0, 24
+    slli a0, a0, 8
+    or a0, a4, a0
+    xor s1, s1, a0
+    srli a0, s1, 10
+    slli s1, s1, 22
+    or s1, a0, s1
+    xor t2, s1, t2
+    xor s1, t0, s1
+    and a0, s1, a3
+    and a4, s1, a5
+    sw t0, 496(sp)                      /* spill */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, a0, t0
+    lw a0, 456(sp)                      /* spill */
+    srli a4, t0, 20
+    slli t0, t0, 12
+    or t0, a4, t0
+    xor t0, t2, t0
+    lw t2, 424(sp)                      /* spill */
+    xor t0, a1, t0
+    and a1, a0, a3
+    and a4, a0, a5
+    sw t0, 300(sp)                      /* memory */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, a1, t0
+    lw a1, 472(sp)                      /* spill */
+    srli a4, t0, 20
+    slli t0, t0, 12
+    or t0, a4, t0
+    xor t0, a0, t0
+    lw a0, 448(sp)                      /* spill */
+    xor t0, t0, t1
+    xor t0, t2, t0
+    and t1, t0, s0
+    and t2, t0, a2
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t1, t1, t2
+    srli t2, t1, 10
+    slli t1, t1, 22
+    or t1, t2, t1
+    xor s1, t1, s1
+    xor t1, t0, t1
+    and t2, t1, a3
+    and a4, t1, a5
+    sw t0, 504(sp)                      /* spill */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, t2, t0
+    lw t2, 428(sp)                      /* spill */
+    srli a4, t0, 20
+    slli t0, t0, 12
+    or t0, a4, t0
+    xor t0, s1, t0
+    lw s1, 484(sp)                      /* spill */
+    xor t0, a1, t0
+    and a1, a0, a3
+    and a4, a0, a5
+    sw t0, 304(sp)                      /* memory */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, a1, t0
+    srli a1, t0, 20
+    slli t0, t0, 12
+    or t0, a1, t0
+    xor t0, a0, t0
+    xor t0, t2, t0
+    and a0, t0, s0
+    and a1, t0, a2
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor a0, a0, a1
+    lw a4, 444(sp)                      /* spill */
+    srli a1, a0, 10
+    slli a0, a0, 22
+    or a0, a1, a0
+    xor t1, a0, t1
+    xor a0, t0, a0
+    xor s1, s1, a0
+    and a1, a0, a3
+    and a0, a0, a5
+    sw t0, 484(sp)                      /* spill */
+    srli t0, a0, 24
+    slli a0, a0, 8
+    or t0, t0, a0
+    xor t0, a1, t0
+    lw a0, 488(sp)                      /* spill */
+    srli a1, t0, 20
+    slli t0, t0, 12
+    or t0, a1, t0
+    lw a1, 480(sp)                      /* spill */
+    xor t0, t1, t0
+    xor t0, a4, t0
+    lw t1, 416(sp)                      /* spill */
+    and a3, a0, a3
+    lw a4, 424(sp)                      /* spill */
+    and a0, a0, a5
+    srli a5, a0, 24
+    slli a0, a0, 8
+    or a0, a5, a0
+    xor a0, a3, a0
+    lw a3, 464(sp)                      /* spill */
+    srli a5, a0, 20
+    slli a0, a0, 12
+    or a0, a5, a0
+    xor s1, s1, a0
+    lw a5, 452(sp)                      /* spill */
+    xor s1, a1, s1
+    sw t0, 308(sp)                      /* memory */
+    srli t0, t2, 16
+    slli a0, t2, 16
+    or t0, t0, a0
+    xor t0, t2, t0
+    xor t2, t1, t0
+    srli a0, t2, 8
+    slli a1, t2, 24
+    or a0, a0, a1
+    srli a1, a4, 16
+    sw s1, 312(sp)                      /* memory */
+    slli s1, a4, 16
+    or s1, a1, s1
+    xor s1, a4, s1
+    xor s1, a3, s1
+    srli a1, s1, 8
+    slli a4, s1, 24
+    or a1, a1, a4
+    xor a4, s1, a1
+    sw s1, 488(sp)                      /* spill */
+    xor s1, a0, a4
+    xor a0, t2, a0
+    sw t2, 516(sp)                      /* spill */
+    srli t2, a0, 16
+    sw a1, 520(sp)                      /* spill */
+    slli a1, a0, 16
+    or a1, t2, a1
+    lw t2, 524(sp)                      /* spill */
+    xor s1, s1, a1
+    xor s1, a5, s1
+    lw a1, 508(sp)                      /* spill */
+    xor a0, a0, a4
+    srli a5, a3, 16
+    sw s1, 316(sp)                      /* memory */
+    slli s1, a3, 16
+    or s1, a5, s1
+    xor s1, a3, s1
+    xor a3, s1, t0
+    xor t2, t2, a3
+    srli a3, t2, 8
+    slli a5, t2, 24
+    or a3, a3, a5
+    xor a0, a3, a0
+    xor a3, t2, a3
+    srli a5, a3, 16
+    sw t2, 528(sp)                      /* spill */
+    slli t2, a3, 16
+    or t2, a5, t2
+    lw a5, 432(sp)                      /* spill */
+    xor t2, a0, t2
+    lw a0, 440(sp)                      /* spill */
+    xor t2, a1, t2
+    srli a1, t1, 16
+    sw t2, 320(sp)                      /* memory */
+    slli t2, t1, 16
+    or t2, a1, t2
+    xor t1, t1, t2
+    lw a1, 524(sp)                      /* spill */
+    xor t1, t1, s1
+    xor t1, a5, t1
+    srli t2, t1, 8
+    slli a5, t1, 24
+    or t2, t2, a5
+    xor a3, t2, a3
+    xor t2, t1, t2
+    srli a5, t2, 16
+    sw t1, 532(sp)                      /* spill */
+    slli t1, t2, 16
+    or t1, a5, t1
+    lw a5, 456(sp)                      /* spill */
+    xor t1, a3, t1
+    xor t1, a0, t1
+    lw a0, 452(sp)                      /* spill */
+    xor t2, t2, a4
+    srli a3, a1, 16
+    sw t1, 324(sp)                      /* memory */
+    slli t1, a1, 16
+    or t1, a3, t1
+    xor t1, a1, t1
+    lw a1, 432(sp)                      /* spill */
+    xor t1, t1, t0
+    xor t1, a5, t1
+    srli a3, t1, 8
+    slli a5, t1, 24
+    or a3, a3, a5
+    xor t2, a3, t2
+    xor a3, t1, a3
+    srli a5, a3, 16
+    sw t1, 536(sp)                      /* spill */
+    slli t1, a3, 16
+    or t1, a5, t1
+    lw a5, 448(sp)                      /* spill */
+    xor t1, t2, t1
+    xor t1, a0, t1
+    lw t2, 460(sp)                      /* spill */
+    xor a0, a3, a4
+    srli a3, a1, 16
+    sw t1, 328(sp)                      /* memory */
+    slli t1, a1, 16
+    or t1, a3, t1
+    xor t1, a1, t1
+    lw a1, 456(sp)                      /* spill */
+    xor t1, t1, s1
+    xor t0, t1, t0
+    xor t0, a5, t0
+    srli t1, t0, 8
+    slli a3, t0, 24
+    or t1, t1, a3
+    xor a0, t1, a0
+    xor t1, t0, t1
+    srli a3, t1, 16
+    sw t0, 540(sp)                      /* spill */
+    slli t0, t1, 16
+    or t0, a3, t0
+    lw a3, 424(sp)                      /* spill */
+    xor t0, a0, t0
+    xor t0, t2, t0
+    lw t2, 472(sp)                      /* spill */
+    srli a0, a1, 16
+    sw t0, 332(sp)                      /* memory */
+    slli t0, a1, 16
+    or t0, a0, t0
+    xor t0, a1, t0
+    lw a0, 428(sp)                      /* spill */
+    xor t0, t0, s1
+    xor t0, a3, t0
+    srli s1, t0, 8
+    slli a1, t0, 24
+    or s1, s1, a1
+    xor t1, s1, t1
+    xor s1, t0, s1
+    srli a1, s1, 16
+    slli a3, s1, 16
+    or a3, a1, a3
+    lw a1, 520(sp)                      /* spill */
+    xor a3, t1, a3
+    lw t1, 444(sp)                      /* spill */
+    xor t2, t2, a3
+    srli a3, a5, 16
+    sw t2, 336(sp)                      /* memory */
+    slli t2, a5, 16
+    or t2, a3, t2
+    xor t2, a5, t2
+    lw a3, 480(sp)                      /* spill */
+    xor t2, a0, t2
+    srli a0, t2, 8
+    slli a5, t2, 24
+    or a0, a0, a5
+    xor s1, a0, s1
+    xor a0, t2, a0
+    lw a5, 476(sp)                      /* spill */
+    xor a1, a1, a0
+    sw t2, 520(sp)                      /* spill */
+    srli t2, a0, 16
+    slli a0, a0, 16
+    or t2, t2, a0
+    xor t2, s1, t2
+    lw s1, 468(sp)                      /* spill */
+    xor t1, t1, t2
+    srli t2, a4, 16
+    slli a0, a4, 16
+    or t2, t2, a0
+    xor t2, a1, t2
+    xor t2, a3, t2
+    lui s0, 0xc0c0c                     /* control */
+    addi s0, s0, 192                    /* control */
+    and a0, a5, s0
+    lui a2, 0x3f3f4                     /* control */
+    addi a2, a2, -193                   /* control */
+    and a1, a5, a2
+    srli a3, a1, 24
+    slli a1, a1, 8
+    or a1, a3, a1
+    sw t1, 340(sp)                      /* memory */
+    xor t1, a0, a1
+    srli a0, t1, 14
+    slli t1, t1, 18
+    or t1, a0, t1
+    xor a0, a5, t1
+    and a1, s1, s0
+    sw t2, 344(sp)                      /* memory */
+    and t2, s1, a2
     srli a3, t2, 24
     slli t2, t2, 8
     or t2, a3, t2
-    xor t1, t1, t2
-    srl t2, t1, a0
-    sub a3, a4, a0                      /* control */
-    sll a3, t1, a3
-    lw t1, 200(sp)                      /* spill */
-    or t2, t2, a3
-    xor t0, t0, t2                      /* fixsliced.duo:86 */
-    xor s1, s1, t0                      /* fixsliced.duo:88 */
-    xor a1, t2, a1
-    and t2, t0, a2                      /* fixsliced.duo:70 */
-    and t0, t0, s0
-    srli a3, t0, 24
-    slli t0, t0, 8
-    or t0, a3, t0
-    lw a3, 224(sp)                      /* spill */
+    xor t2, a1, t2
+    srli a1, t2, 14
+    slli t2, t2, 18
+    or t2, a1, t2
+    xor s1, s1, t2
+    xor t1, t1, s1
+    lui a1, 0xf0f0f                     /* control */
+    addi a3, a1, 240                    /* control */
+    and a4, a0, a3
+    lui a1, 0xf0f1                      /* control */
+    addi a1, a1, -241                   /* control */
+    and a5, a0, a1
+    sw t0, 476(sp)                      /* spill */
+    xor t0, a0, s1
+    srli a0, a5, 24
+    slli a5, a5, 8
+    or a5, a0, a5
+    lw a0, 452(sp)                      /* spill */
+    xor a4, a4, a5
+    srli a5, a4, 20
+    slli a4, a4, 12
+    or a4, a5, a4
+    lw a5, 492(sp)                      /* spill */
+    xor t1, t1, a4
+    xor t1, a0, t1
+    lw a0, 508(sp)                      /* spill */
+    and a4, a5, s0
+    sw t2, 468(sp)                      /* spill */
+    and t2, a5, a2
+    sw t1, 348(sp)                      /* memory */
+    srli t1, t2, 24
+    slli t2, t2, 8
+    or t1, t1, t2
+    xor t1, a4, t1
+    srli t2, t1, 14
+    slli t1, t1, 18
+    or t1, t2, t1
+    xor t2, a5, t1
+    xor t0, t1, t0
+    and t1, t2, a3
+    and a4, t2, a1
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor t1, t1, a4
+    lw a5, 500(sp)                      /* spill */
+    srli a4, t1, 20
+    slli t1, t1, 12
+    or t1, a4, t1
+    xor t0, t0, t1
+    lw a4, 440(sp)                      /* spill */
+    xor t0, a0, t0
+    and t1, a5, s0
+    and a0, a5, a2
+    sw t0, 352(sp)                      /* memory */
+    srli t0, a0, 24
+    slli a0, a0, 8
+    or t0, t0, a0
+    xor t0, t1, t0
+    srli t1, t0, 14
+    slli t0, t0, 18
+    or t0, t1, t0
+    xor t1, a5, t0
+    xor t0, t0, t2
+    and t2, t1, a3
+    and a0, t1, a1
+    xor t1, t1, s1
+    srli a5, a0, 24
+    slli a0, a0, 8
+    or a0, a5, a0
+    xor t2, t2, a0
+    lw a5, 512(sp)                      /* spill */
+    srli a0, t2, 20
+    slli t2, t2, 12
+    or t2, a0, t2
+    xor t0, t0, t2
+    lw a0, 452(sp)                      /* spill */
+    xor t0, a4, t0
+    and t2, a5, s0
+    and a4, a5, a2
+    sw t0, 356(sp)                      /* memory */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, t2, t0
+    srli t2, t0, 14
+    slli t0, t0, 18
+    or t0, t2, t0
+    xor t2, a5, t0
+    xor t0, t0, t1
+    and t1, t2, a3
+    and a4, t2, a1
+    xor t2, t2, s1
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor t1, t1, a4
+    lw a5, 496(sp)                      /* spill */
+    srli a4, t1, 20
+    slli t1, t1, 12
+    or t1, a4, t1
+    xor t0, t0, t1
+    lw a4, 460(sp)                      /* spill */
+    xor t0, a0, t0
+    and t1, a5, s0
+    and a0, a5, a2
+    sw t0, 360(sp)                      /* memory */
+    srli t0, a0, 24
+    slli a0, a0, 8
+    or t0, t0, a0
+    xor t0, t1, t0
+    srli t1, t0, 14
+    slli t0, t0, 18
+    or t0, t1, t0
+    xor t1, a5, t0
+    xor t0, t0, t2
+    and t2, t1, a3
+    and a0, t1, a1
+    srli a5, a0, 24
+    slli a0, a0, 8
+    or a0, a5, a0
+    xor t2, t2, a0
+    lw a5, 504(sp)                      /* spill */
+    srli a0, t2, 20
+    slli t2, t2, 12
+    or t2, a0, t2
+    xor t0, t0, t2
+    lw a0, 472(sp)                      /* spill */
+    xor t0, a4, t0
+    and t2, a5, s0
+    and a4, a5, a2
+    sw t0, 364(sp)                      /* memory */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, t2, t0
+    srli t2, t0, 14
+    slli t0, t0, 18
+    or t0, t2, t0
+    xor t2, a5, t0
+    xor t0, t0, t1
+    and t1, t2, a3
+    and a4, t2, a1
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor t1, t1, a4
+    lw a5, 484(sp)                      /* spill */
+    srli a4, t1, 20
+    slli t1, t1, 12
+    or t1, a4, t1
+    xor t0, t0, t1
+    lw a4, 468(sp)                      /* spill */
+    xor t0, a0, t0
+    and t1, a5, s0
+    and a0, a5, a2
+    sw t0, 368(sp)                      /* memory */
+    srli t0, a0, 24
+    slli a0, a0, 8
+    or t0, t0, a0
+    xor t0, t1, t0
+    lw t1, 444(sp)                      /* spill */
+    srli a0, t0, 14
+    slli t0, t0, 18
+    or t0, a0, t0
+    xor a0, a5, t0
+    xor a4, a4, a0
+    xor t0, t0, t2
+    and t2, a0, a3
+    and a0, a0, a1
+    srli a5, a0, 24
+    slli a0, a0, 8
+    or a0, a5, a0
+    lw a5, 480(sp)                      /* spill */
+    xor t2, t2, a0
+    srli a0, t2, 20
+    slli t2, t2, 12
+    or t2, a0, t2
+    xor t0, t0, t2
+    lw a0, 516(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 488(sp)                      /* spill */
+    and t2, s1, a3
+    and s1, s1, a1
+    sw t0, 372(sp)                      /* memory */
+    srli t0, s1, 24
+    slli s1, s1, 8
+    or t0, t0, s1
     xor t0, t2, t0
     srli t2, t0, 20
     slli t0, t0, 12
     or t0, t2, t0
-    xor t0, a1, t0                      /* fixsliced.duo:88 */
-    lw t2, 232(sp)                      /* spill fixsliced.duo:70 */
-    and a1, a2, t1
-    sw t0, 48(a5)                       /* memory fixsliced.duo:88 */
-    and t0, t1, s0                      /* fixsliced.duo:70 */
-    srli a5, t0, 24
-    slli t0, t0, 8
-    or t0, a5, t0
-    xor t0, a1, t0
-    lw a1, 228(sp)                      /* spill */
-    srli a5, t0, 20
-    slli t0, t0, 12
-    or t0, a5, t0
-    lw a5, 268(sp)                      /* spill */
-    xor t0, t1, t0                      /* fixsliced.duo:101 */
-    lw t1, 196(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, a3, t0                      /* fixsliced.duo:101 */
-    and t2, t0, t2                      /* fixsliced.duo:70 */
-    and a1, t0, a1
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor a1, t2, a1
-    lw t2, 184(sp)                      /* spill */
-    srl a3, a1, a0
-    sub a0, a4, a0                      /* control */
-    sll a0, a1, a0
-    lw a1, 252(sp)                      /* spill */
-    or a0, a3, a0
-    xor t0, t0, a0                      /* fixsliced.duo:86 */
-    xor a5, a5, t0                      /* fixsliced.duo:88 */
-    xor t1, a0, t1
-    and a0, t0, a2                      /* fixsliced.duo:70 */
-    and t0, t0, s0
-    srli a3, t0, 24
-    slli t0, t0, 8
-    or t0, a3, t0
-    xor t0, a0, t0
-    srli a0, t0, 20
-    slli t0, t0, 12
-    or t0, a0, t0
-    xor t0, t1, t0                      /* fixsliced.duo:88 */
-    and t1, a1, a2                      /* fixsliced.duo:70 */
-    and a0, a1, s0
-    srli a1, a0, 24
-    slli a0, a0, 8
-    or a0, a1, a0
-    xor t1, t1, a0
-    srli a0, t1, 20
-    slli t1, t1, 12
-    or t1, a0, t1
-    xor t1, s1, t1                      /* fixsliced.duo:88 */
-    sw t1, 56(t2)                       /* memory */
-    lw s1, 0(sp)                        /* clear fixsliced.duo:70 */
-    lw s1, 272(sp)                      /* spill */
-    sw t0, 52(t2)                       /* memory fixsliced.duo:88 */
-    and t0, s1, a2                      /* fixsliced.duo:70 */
-    and t1, s1, s0
-    srli s1, t1, 24
-    slli t1, t1, 8
-    or t1, s1, t1
-    xor t0, t0, t1
-    srli t1, t0, 20
-    slli t0, t0, 12
-    or t0, t1, t0
-    xor t0, a5, t0                      /* fixsliced.duo:88 */
-    sw t0, 60(t2)                       /* memory */
-    lw s0, 180(sp)                      /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_inverse_round.20, . - duo_inverse_round.20
-    duo_record duo_inverse_round.20, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
-    .balign 4
-    .type duo_inverse_round.21, %function
-duo_inverse_round.21:
-    or zero, zero, zero                 /* clear */
-    sw t0, 180(sp)                      /* spill */
-    sw a2, 184(sp)                      /* spill */
-    sw t1, 188(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.19    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a3, 36(sp)                       /* spill */
-    sw a4, 192(sp)                      /* spill fixsliced.duo:100 */
-    lw a5, 0(s0)                        /* memory */
-    lw a2, 188(sp)                      /* spill */
-    sw t2, 196(sp)                      /* spill fixsliced.duo:68 */
-    lw a4, 40(sp)                       /* spill */
-    xor t2, a3, a5                      /* fixsliced.duo:100 */
-    lw a3, 48(s0)                       /* memory */
-    sw a1, 204(sp)                      /* spill fixsliced.duo:69 */
-    or zero, zero, zero                 /* clear */
-    lui a1, %hi(duo_table.4)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi a1, a1, %lo(duo_table.4)       /* control */
-    or zero, zero, zero                 /* clear fixsliced.duo:100 */
-    xor a3, a4, a3
-    srli a4, a3, 16                     /* fixsliced.duo:68 */
-    slli a5, a3, 16
-    or a4, a4, a5
-    xor a4, a3, a4                      /* fixsliced.duo:101 */
-    xor a5, t2, a4
-    sw a3, 200(sp)                      /* spill fixsliced.duo:69 */
-    slli a3, a2, 2                      /* control */
-    add a3, a1, a3                      /* control */
-    lw a1, 0(a3)                        /* memory */
-    sw a0, 216(sp)                      /* spill fixsliced.duo:70 */
-    lw a3, 56(sp)                       /* spill */
-    slli a2, a2, 1                      /* control */
-    addi a2, a2, 8                      /* control */
-    not a0, a1                          /* control */
-    sw t2, 188(sp)                      /* spill */
-    and t2, a5, a0
-    sw s1, 208(sp)                      /* spill */
-    and s1, a5, a1
-    sw a4, 212(sp)                      /* spill */
-    srli a4, s1, 24
-    slli s1, s1, 8
+    lw t2, 452(sp)                      /* spill */
+    xor t0, a4, t0
+    xor t0, a5, t0
+    and s1, a0, a3
+    and a4, a0, a1
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor s1, s1, a4
+    srli a4, s1, 12
+    slli s1, s1, 20
     or s1, a4, s1
-    xor t2, t2, s1
-    srl s1, t2, a2
-    addi a4, zero, 32                   /* control */
-    sw t1, 220(sp)                      /* spill */
-    sub t1, a4, a2                      /* control */
-    sll t1, t2, t1
-    lw t2, 52(sp)                       /* spill */
-    or t1, s1, t1
-    xor s1, a5, t1                      /* fixsliced.duo:86 */
-    lw a5, 56(s0)                       /* memory fixsliced.duo:100 */
-    sw t0, 224(sp)                      /* spill fixsliced.duo:68 */
-    sub t0, a4, a2                      /* control fixsliced.duo:70 */
-    lw a4, 40(s0)                       /* memory fixsliced.duo:100 */
-    xor a3, a3, a5
-    sw a3, 232(sp)                      /* spill fixsliced.duo:70 */
-    xor t2, t2, a4                      /* fixsliced.duo:100 */
-    srli a4, t2, 16                     /* fixsliced.duo:68 */
-    slli a5, t2, 16
-    or a4, a4, a5
-    xor a4, t2, a4                      /* fixsliced.duo:101 */
-    xor a3, a3, a4
-    and a4, a3, a0                      /* fixsliced.duo:70 */
-    and a5, a3, a1
-    sw t2, 228(sp)                      /* spill */
-    srli t2, a5, 24
-    slli a5, a5, 8
-    or t2, t2, a5
-    xor t2, a4, t2
-    lw a4, 184(sp)                      /* spill fixsliced.duo:82 */
-    srl a5, t2, a2                      /* fixsliced.duo:70 */
-    sll t0, t2, t0
-    or t0, a5, t0
-    lw t2, 224(sp)                      /* spill fixsliced.duo:68 */
-    xor a3, a3, t0                      /* fixsliced.duo:82 */
-    xor t1, t1, a3                      /* fixsliced.duo:88 */
-    srli a5, s1, 16                     /* fixsliced.duo:68 */
-    sw t0, 236(sp)                      /* spill */
-    slli t0, s1, 16
-    or t0, a5, t0
-    lw a5, 60(sp)                       /* spill fixsliced.duo:88 */
-    xor t0, t1, t0
-    lw t1, 4(s0)                        /* memory fixsliced.duo:100 */
-    sw t0, 0(a4)                        /* memory fixsliced.duo:88 */
-    xor t0, s1, a3                      /* fixsliced.duo:87 */
-    lw s1, 52(s0)                       /* memory fixsliced.duo:100 */
-    xor t1, t2, t1
-    lw t2, 220(sp)                      /* spill fixsliced.duo:70 */
-    sw zero, 252(sp)                    /* clear */
-    sw t0, 252(sp)                      /* spill */
-    lw a4, 216(sp)                      /* spill */
-    xor t0, a5, s1                      /* fixsliced.duo:100 */
-    srli s1, t0, 16                     /* fixsliced.duo:68 */
-    slli a5, t0, 16
-    or s1, s1, a5
-    xor s1, t0, s1                      /* fixsliced.duo:101 */
-    xor a5, t1, s1
-    sw t0, 224(sp)                      /* spill fixsliced.duo:70 */
-    and t0, a5, a0
-    sw t1, 240(sp)                      /* spill */
-    and t1, a5, a1
-    sw a3, 244(sp)                      /* spill */
-    srli a3, t1, 24
-    slli t1, t1, 8
-    or t1, a3, t1
-    xor t0, t0, t1
-    srl t1, t0, a2
-    addi a3, zero, 32                   /* control */
-    sw s1, 248(sp)                      /* spill */
-    sub s1, a3, a2                      /* control */
-    sll t0, t0, s1
-    or t0, t1, t0
-    lw t1, 60(s0)                       /* memory fixsliced.duo:100 */
-    xor s1, a5, t0                      /* fixsliced.duo:86 */
-    lw a5, 44(s0)                       /* memory fixsliced.duo:100 */
-    sub a3, a3, a2                      /* control fixsliced.duo:70 */
-    xor t1, t2, t1                      /* fixsliced.duo:100 */
-    sw t1, 220(sp)                      /* spill fixsliced.duo:70 */
-    xor t2, a4, a5                      /* fixsliced.duo:100 */
-    srli a4, t2, 16                     /* fixsliced.duo:68 */
-    slli a5, t2, 16
-    or a4, a4, a5
-    xor a4, t2, a4                      /* fixsliced.duo:101 */
-    xor t1, t1, a4
-    and a4, t1, a0                      /* fixsliced.duo:70 */
+    xor a0, a0, s1
+    and a4, t1, a3
     and a5, t1, a1
-    sw t2, 216(sp)                      /* spill */
-    srli t2, a5, 24
+    sw t0, 376(sp)                      /* memory */
+    srli t0, a5, 24
     slli a5, a5, 8
-    or t2, t2, a5
-    xor t2, a4, t2
-    lw a4, 184(sp)                      /* spill fixsliced.duo:82 */
-    srl a5, t2, a2                      /* fixsliced.duo:70 */
-    sll t2, t2, a3
-    or a3, a5, t2
-    lw a5, 28(sp)                       /* spill fixsliced.duo:68 */
-    xor t1, t1, a3                      /* fixsliced.duo:82 */
-    xor t2, t0, t1                      /* fixsliced.duo:88 */
-    srli t0, s1, 16                     /* fixsliced.duo:68 */
-    sw a3, 256(sp)                      /* spill */
-    slli a3, s1, 16
-    or a3, t0, a3
-    lw t0, 232(sp)                      /* spill */
-    xor t2, t2, a3                      /* fixsliced.duo:88 */
-    xor s1, s1, t1                      /* fixsliced.duo:87 */
-    lw a3, 8(s0)                        /* memory fixsliced.duo:100 */
-    sw t2, 4(a4)                        /* memory fixsliced.duo:88 */
-    sw t1, 260(sp)                      /* spill fixsliced.duo:68 */
-    lw t2, 212(sp)                      /* spill fixsliced.duo:100 */
-    xor a3, a5, a3
-    srli t1, t0, 16                     /* fixsliced.duo:68 */
-    slli a5, t0, 16
-    or t1, t1, a5
-    xor t0, t0, t1                      /* fixsliced.duo:101 */
-    xor t1, t0, t2                      /* fixsliced.duo:75 */
-    xor t1, a3, t1                      /* fixsliced.duo:101 */
-    and t2, t1, a0                      /* fixsliced.duo:70 */
-    and a5, t1, a1
-    sw a3, 232(sp)                      /* spill */
-    srli a3, a5, 24
-    slli a5, a5, 8
-    or a3, a3, a5
-    xor a3, t2, a3
-    lw t2, 252(sp)                      /* spill */
-    srl a5, a3, a2
-    sw zero, 264(sp)                    /* clear */
-    sw t0, 264(sp)                      /* spill */
-    addi t0, zero, 32                   /* control */
-    sw s1, 268(sp)                      /* spill */
-    sub s1, t0, a2                      /* control */
-    sll s1, a3, s1
-    or s1, a5, s1
-    lw a3, 208(sp)                      /* spill fixsliced.duo:68 */
-    xor t1, t1, s1                      /* fixsliced.duo:86 */
-    xor s1, s1, t2                      /* fixsliced.duo:88 */
-    srli t2, t1, 16                     /* fixsliced.duo:68 */
-    slli a5, t1, 16
-    or a5, t2, a5
-    lw t2, 220(sp)                      /* spill */
-    xor s1, s1, a5                      /* fixsliced.duo:88 */
-    sw t1, 252(sp)                      /* spill fixsliced.duo:68 */
-    lw a5, 12(s0)                       /* memory fixsliced.duo:100 */
-    sw s1, 8(a4)                        /* memory fixsliced.duo:88 */
-    lw t1, 248(sp)                      /* spill fixsliced.duo:100 */
-    srli s1, t2, 16                     /* fixsliced.duo:68 */
-    xor a3, a3, a5                      /* fixsliced.duo:100 */
-    slli a5, t2, 16                     /* fixsliced.duo:68 */
-    or s1, s1, a5
-    xor s1, t2, s1                      /* fixsliced.duo:101 */
-    xor t1, s1, t1                      /* fixsliced.duo:75 */
-    xor t1, a3, t1                      /* fixsliced.duo:101 */
-    and t2, t1, a0                      /* fixsliced.duo:70 */
-    and a5, t1, a1
-    sw s1, 220(sp)                      /* spill */
-    srli s1, a5, 24
-    slli a5, a5, 8
-    or s1, s1, a5
-    xor s1, t2, s1
-    lw t2, 268(sp)                      /* spill */
-    srl a5, s1, a2
-    sw a3, 208(sp)                      /* spill */
-    sub a3, t0, a2                      /* control */
-    sll s1, s1, a3
-    or s1, a5, s1
-    lw a3, 48(sp)                       /* spill fixsliced.duo:68 */
-    xor t1, t1, s1                      /* fixsliced.duo:86 */
-    xor s1, s1, t2                      /* fixsliced.duo:88 */
-    srli t2, t1, 16                     /* fixsliced.duo:68 */
-    slli a5, t1, 16
-    or a5, t2, a5
-    lw t2, 188(sp)                      /* spill */
-    xor s1, s1, a5                      /* fixsliced.duo:88 */
-    sw t1, 268(sp)                      /* spill fixsliced.duo:68 */
-    lw a5, 16(s0)                       /* memory fixsliced.duo:100 */
-    sw s1, 12(a4)                       /* memory fixsliced.duo:88 */
-    lw t1, 264(sp)                      /* spill fixsliced.duo:100 */
-    srli s1, t2, 16                     /* fixsliced.duo:68 */
-    xor a3, a3, a5                      /* fixsliced.duo:100 */
-    slli a5, t2, 16                     /* fixsliced.duo:68 */
-    or s1, s1, a5
-    xor s1, t2, s1                      /* fixsliced.duo:101 */
-    xor s1, s1, t1                      /* fixsliced.duo:75 */
-    xor s1, a3, s1                      /* fixsliced.duo:101 */
-    and t1, s1, a0                      /* fixsliced.duo:70 */
-    and t2, s1, a1
-    srli a5, t2, 24
-    slli t2, t2, 8
-    or t2, a5, t2
-    xor t1, t1, t2
-    lw a5, 252(sp)                      /* spill */
-    srl t2, t1, a2
-    sub t0, t0, a2                      /* control */
-    sll t0, t1, t0
+    or t0, t0, a5
+    xor t0, a4, t0
+    srli a4, t0, 12
+    slli t0, t0, 20
+    or t0, a4, t0
+    xor t1, t1, t0
+    xor s1, s1, t1
+    srli a4, a0, 16
+    slli a5, a0, 16
+    or a5, a4, a5
+    lw a4, 528(sp)                      /* spill */
+    xor a5, s1, a5
+    lw s1, 508(sp)                      /* spill */
+    xor t2, t2, a5
+    xor a0, a0, t1
+    and a5, a4, a3
+    sw t0, 468(sp)                      /* spill */
+    and t0, a4, a1
+    sw t2, 380(sp)                      /* memory */
+    srli t2, t0, 24
+    slli t0, t0, 8
     or t0, t2, t0
-    lw t1, 244(sp)                      /* spill fixsliced.duo:88 */
-    xor t2, s1, t0                      /* fixsliced.duo:86 */
-    lw s1, 204(sp)                      /* spill fixsliced.duo:68 */
-    xor t0, t0, a5                      /* fixsliced.duo:88 */
-    srli a5, t2, 16                     /* fixsliced.duo:68 */
-    sw a3, 188(sp)                      /* spill fixsliced.duo:70 */
-    slli a3, t2, 16                     /* fixsliced.duo:68 */
-    or a3, a5, a3
-    lw a5, 240(sp)                      /* spill */
-    xor t0, t0, a3                      /* fixsliced.duo:88 */
-    xor t1, t2, t1                      /* fixsliced.duo:87 */
-    lw t2, 20(s0)                       /* memory fixsliced.duo:100 */
-    lw a3, 220(sp)                      /* spill */
-    sw t0, 16(a4)                       /* memory fixsliced.duo:88 */
-    srli t0, a5, 16                     /* fixsliced.duo:68 */
-    xor t2, s1, t2                      /* fixsliced.duo:100 */
-    sw t1, 240(sp)                      /* spill fixsliced.duo:70 */
-    lw s1, 268(sp)                      /* spill */
-    slli t1, a5, 16                     /* fixsliced.duo:68 */
-    or t0, t0, t1
-    xor t0, a5, t0                      /* fixsliced.duo:101 */
-    xor t0, t0, a3                      /* fixsliced.duo:75 */
-    xor t0, t2, t0                      /* fixsliced.duo:101 */
-    and a3, t0, a0                      /* fixsliced.duo:70 */
-    and t1, t0, a1
-    srli a5, t1, 24
-    slli t1, t1, 8
-    or t1, a5, t1
-    xor a3, a3, t1
-    srl t1, a3, a2
-    addi a5, zero, 32                   /* control */
-    sub a5, a5, a2                      /* control */
-    sll a3, a3, a5
-    or a3, t1, a3
-    lw t1, 260(sp)                      /* spill fixsliced.duo:88 */
-    xor t0, t0, a3                      /* fixsliced.duo:86 */
-    lw a5, 24(sp)                       /* spill fixsliced.duo:68 */
-    xor s1, a3, s1                      /* fixsliced.duo:88 */
-    srli a3, t0, 16                     /* fixsliced.duo:68 */
-    sw t2, 204(sp)                      /* spill fixsliced.duo:70 */
-    slli t2, t0, 16                     /* fixsliced.duo:68 */
-    or t2, a3, t2
-    lw a3, 232(sp)                      /* spill */
-    xor s1, s1, t2                      /* fixsliced.duo:88 */
-    xor t1, t0, t1                      /* fixsliced.duo:87 */
-    lw t0, 24(s0)                       /* memory fixsliced.duo:100 */
-    lw t2, 212(sp)                      /* spill */
-    sw s1, 20(a4)                       /* memory fixsliced.duo:88 */
-    srli s1, a3, 16                     /* fixsliced.duo:68 */
-    xor t0, a5, t0                      /* fixsliced.duo:100 */
-    slli a5, a3, 16                     /* fixsliced.duo:68 */
-    or s1, s1, a5
-    xor s1, a3, s1                      /* fixsliced.duo:101 */
-    lw a3, 240(sp)                      /* spill fixsliced.duo:70 */
-    xor s1, s1, t2                      /* fixsliced.duo:75 */
-    xor s1, t0, s1                      /* fixsliced.duo:101 */
-    and t2, s1, a0                      /* fixsliced.duo:70 */
+    xor t0, a5, t0
+    lw t2, 532(sp)                      /* spill */
+    srli a5, t0, 12
+    slli t0, t0, 20
+    or t0, a5, t0
+    xor a4, a4, t0
+    xor t0, t0, a0
+    srli a0, a4, 16
+    slli a5, a4, 16
+    or a5, a0, a5
+    lw a0, 440(sp)                      /* spill */
+    xor t0, t0, a5
+    xor t0, s1, t0
+    and s1, t2, a3
+    and a5, t2, a1
+    sw t0, 384(sp)                      /* memory */
+    srli t0, a5, 24
+    slli a5, a5, 8
+    or t0, t0, a5
+    xor t0, s1, t0
+    lw s1, 536(sp)                      /* spill */
+    srli a5, t0, 12
+    slli t0, t0, 20
+    or t0, a5, t0
+    xor t2, t2, t0
+    xor t0, t0, a4
+    srli a4, t2, 16
+    slli a5, t2, 16
+    or a5, a4, a5
+    lw a4, 452(sp)                      /* spill */
+    xor t0, t0, a5
+    xor t0, a0, t0
+    xor t2, t2, t1
+    and a0, s1, a3
     and a5, s1, a1
-    sw t0, 232(sp)                      /* spill */
+    sw t0, 388(sp)                      /* memory */
+    srli t0, a5, 24
+    slli a5, a5, 8
+    or t0, t0, a5
+    xor t0, a0, t0
+    lw a0, 540(sp)                      /* spill */
+    srli a5, t0, 12
+    slli t0, t0, 20
+    or t0, a5, t0
+    xor s1, s1, t0
+    xor t0, t0, t2
+    srli t2, s1, 16
+    slli a5, s1, 16
+    or a5, t2, a5
+    lw t2, 460(sp)                      /* spill */
+    xor t0, t0, a5
+    xor t0, a4, t0
+    xor s1, s1, t1
+    and a4, a0, a3
+    and a5, a0, a1
+    sw t0, 392(sp)                      /* memory */
+    srli t0, a5, 24
+    slli a5, a5, 8
+    or t0, t0, a5
+    xor t0, a4, t0
+    lw a4, 476(sp)                      /* spill */
+    srli a5, t0, 12
+    slli t0, t0, 20
+    or t0, a5, t0
+    xor a0, a0, t0
+    xor t0, t0, s1
+    srli s1, a0, 16
+    slli a5, a0, 16
+    or a5, s1, a5
+    lw s1, 472(sp)                      /* spill */
+    xor t0, t0, a5
+    xor t0, t2, t0
+    and t2, a4, a3
+    and a5, a4, a1
+    sw t0, 396(sp)                      /* memory */
     srli t0, a5, 24
     slli a5, a5, 8
     or t0, t0, a5
     xor t0, t2, t0
-    srl t2, t0, a2
-    addi a5, zero, 32                   /* control */
-    sub a5, a5, a2                      /* control */
-    sll t0, t0, a5
-    or t0, t2, t0
-    lw t2, 244(sp)                      /* spill fixsliced.duo:88 */
-    xor s1, s1, t0                      /* fixsliced.duo:86 */
-    lw a5, 196(sp)                      /* spill fixsliced.duo:68 */
-    xor t0, a3, t0                      /* fixsliced.duo:88 */
-    srli a3, s1, 16                     /* fixsliced.duo:68 */
-    sw t1, 252(sp)                      /* spill fixsliced.duo:70 */
-    slli t1, s1, 16                     /* fixsliced.duo:68 */
-    or t1, a3, t1
-    lw a3, 208(sp)                      /* spill */
-    xor t1, t0, t1                      /* fixsliced.duo:88 */
-    lw t0, 28(s0)                       /* memory fixsliced.duo:100 */
-    xor t2, s1, t2                      /* fixsliced.duo:87 */
-    lw s1, 248(sp)                      /* spill fixsliced.duo:100 */
-    sw t2, 208(sp)                      /* spill fixsliced.duo:70 */
-    xor a5, a5, t0                      /* fixsliced.duo:100 */
-    lw t2, 252(sp)                      /* spill fixsliced.duo:70 */
-    srli t0, a3, 16                     /* fixsliced.duo:68 */
-    sw t1, 24(a4)                       /* memory fixsliced.duo:88 */
-    slli t1, a3, 16                     /* fixsliced.duo:68 */
-    or t0, t0, t1
-    xor t0, a3, t0                      /* fixsliced.duo:101 */
-    xor t0, t0, s1                      /* fixsliced.duo:75 */
-    xor t0, a5, t0                      /* fixsliced.duo:101 */
-    and s1, t0, a0                      /* fixsliced.duo:70 */
-    and t1, t0, a1
-    srli a3, t1, 24
-    slli t1, t1, 8
-    or t1, a3, t1
-    xor s1, s1, t1
-    srl t1, s1, a2
-    addi a3, zero, 32                   /* control */
-    sub a3, a3, a2                      /* control */
-    sll s1, s1, a3
-    or s1, t1, s1
-    lw t1, 260(sp)                      /* spill fixsliced.duo:88 */
-    xor t0, t0, s1                      /* fixsliced.duo:86 */
-    lw a3, 44(sp)                       /* spill fixsliced.duo:68 */
-    xor s1, s1, t2                      /* fixsliced.duo:88 */
-    srli t2, t0, 16                     /* fixsliced.duo:68 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:70 */
-    sw a5, 196(sp)                      /* spill */
-    slli a5, t0, 16                     /* fixsliced.duo:68 */
-    or t2, a5, t2
-    lw a5, 188(sp)                      /* spill fixsliced.duo:88 */
-    xor t2, s1, t2
-    lw s1, 192(sp)                      /* spill */
-    xor t1, t0, t1                      /* fixsliced.duo:87 */
-    lw t0, 32(s0)                       /* memory fixsliced.duo:100 */
-    sw t2, 28(a4)                       /* memory fixsliced.duo:88 */
-    lw a4, 264(sp)                      /* spill fixsliced.duo:100 */
-    sw t1, 192(sp)                      /* spill fixsliced.duo:68 */
-    lw t2, 36(s0)                       /* memory fixsliced.duo:100 */
-    xor t0, t0, a3
-    lw t1, 212(sp)                      /* spill */
-    srli a3, a5, 16                     /* fixsliced.duo:68 */
-    xor t2, s1, t2                      /* fixsliced.duo:100 */
-    slli s1, a5, 16                     /* fixsliced.duo:68 */
-    or s1, a3, s1
-    xor s1, a5, s1                      /* fixsliced.duo:101 */
-    lw a3, 208(sp)                      /* spill fixsliced.duo:70 */
-    xor s1, s1, a4                      /* fixsliced.duo:75 */
-    xor t1, s1, t1
-    xor s1, t0, t1                      /* fixsliced.duo:101 */
-    and t1, s1, a0                      /* fixsliced.duo:70 */
-    and a4, s1, a1
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor a4, t1, a4
-    lw t1, 184(sp)                      /* spill fixsliced.duo:86 */
-    srl a5, a4, a2                      /* fixsliced.duo:70 */
-    addi s0, zero, 32                   /* control */
-    sw t0, 188(sp)                      /* spill */
-    sub t0, s0, a2                      /* control */
-    sll t0, a4, t0
+    lw t2, 520(sp)                      /* spill */
+    srli a5, t0, 12
+    slli t0, t0, 20
     or t0, a5, t0
-    lw a4, 204(sp)                      /* spill fixsliced.duo:88 */
-    xor s1, s1, t0                      /* fixsliced.duo:86 */
-    xor t0, t0, a3                      /* fixsliced.duo:88 */
-    srli a5, s1, 16                     /* fixsliced.duo:68 */
-    slli a3, s1, 16
-    or a3, a5, a3
-    lw a5, 220(sp)                      /* spill fixsliced.duo:88 */
-    xor a3, t0, a3
-    lw t0, 248(sp)                      /* spill */
-    sw a3, 32(t1)                       /* memory */
-    srli a3, a4, 16                     /* fixsliced.duo:68 */
-    sw s1, 208(sp)                      /* spill */
-    slli s1, a4, 16
-    or s1, a3, s1
-    lw a3, 192(sp)                      /* spill fixsliced.duo:70 */
-    xor s1, a4, s1                      /* fixsliced.duo:101 */
-    xor s1, s1, a5                      /* fixsliced.duo:75 */
-    xor t0, s1, t0
-    xor t0, t2, t0                      /* fixsliced.duo:101 */
-    and s1, t0, a0                      /* fixsliced.duo:70 */
-    and a4, t0, a1
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    lw a5, 232(sp)                      /* spill fixsliced.duo:88 */
-    xor s1, s1, a4                      /* fixsliced.duo:70 */
-    srl a4, s1, a2
-    sw t2, 204(sp)                      /* spill */
-    sub t2, s0, a2                      /* control */
-    sll t2, s1, t2
-    lw s1, 264(sp)                      /* spill fixsliced.duo:88 */
-    or t2, a4, t2                       /* fixsliced.duo:70 */
-    xor t0, t0, t2                      /* fixsliced.duo:86 */
-    xor t2, t2, a3                      /* fixsliced.duo:88 */
-    srli a3, t0, 16                     /* fixsliced.duo:68 */
-    slli a4, t0, 16
-    or a3, a3, a4
-    xor t2, t2, a3                      /* fixsliced.duo:88 */
-    lw a4, 228(sp)                      /* spill */
-    srli a3, a5, 16                     /* fixsliced.duo:68 */
-    sw t2, 36(t1)                       /* memory fixsliced.duo:88 */
-    slli t2, a5, 16                     /* fixsliced.duo:68 */
-    or t2, a3, t2
-    xor t2, a5, t2                      /* fixsliced.duo:101 */
-    lw a3, 208(sp)                      /* spill fixsliced.duo:70 */
-    xor t2, t2, s1                      /* fixsliced.duo:75 */
-    xor t2, a4, t2                      /* fixsliced.duo:101 */
-    and s1, t2, a0                      /* fixsliced.duo:70 */
-    and a4, t2, a1
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor s1, s1, a4
-    srl a4, s1, a2
-    sub a5, s0, a2                      /* control */
-    sll s1, s1, a5
-    or s1, a4, s1
-    lw a4, 196(sp)                      /* spill fixsliced.duo:88 */
-    xor t2, t2, s1                      /* fixsliced.duo:86 */
-    xor s1, s1, a3                      /* fixsliced.duo:88 */
-    srli a3, t2, 16                     /* fixsliced.duo:68 */
-    slli a5, t2, 16
-    or a5, a3, a5
-    lw a3, 220(sp)                      /* spill fixsliced.duo:88 */
+    xor a4, a4, t0
+    xor t0, t0, a0
+    srli a0, a4, 16
+    slli a5, a4, 16
+    or a5, a0, a5
+    lw a0, 468(sp)                      /* spill */
+    xor a5, t0, a5
+    lw t0, 444(sp)                      /* spill */
     xor s1, s1, a5
-    sw s1, 40(t1)                       /* memory */
-    lw a5, 216(sp)                      /* spill */
-    srli s1, a4, 16                     /* fixsliced.duo:68 */
-    sw t2, 192(sp)                      /* spill */
-    slli t2, a4, 16
-    or t2, t2, s1
-    xor t2, a4, t2                      /* fixsliced.duo:101 */
-    lw s1, 188(sp)                      /* spill fixsliced.duo:88 */
-    xor t2, t2, a3                      /* fixsliced.duo:75 */
-    xor t2, a5, t2                      /* fixsliced.duo:101 */
-    and a3, t2, a0                      /* fixsliced.duo:70 */
-    and a4, t2, a1
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor a3, a3, a4
-    srl a4, a3, a2
-    sub a5, s0, a2                      /* control */
-    sll a5, a3, a5
-    lw a3, 200(sp)                      /* spill fixsliced.duo:88 */
-    or a4, a4, a5                       /* fixsliced.duo:70 */
-    xor t2, t2, a4                      /* fixsliced.duo:86 */
-    xor t0, a4, t0                      /* fixsliced.duo:88 */
-    srli a4, t2, 16                     /* fixsliced.duo:68 */
-    slli a5, t2, 16
-    or a4, a4, a5
-    xor t0, t0, a4                      /* fixsliced.duo:88 */
-    lw a5, 236(sp)                      /* spill fixsliced.duo:70 */
-    srli a4, s1, 16                     /* fixsliced.duo:68 */
-    sw t0, 44(t1)                       /* memory fixsliced.duo:88 */
-    sw t2, 188(sp)                      /* spill fixsliced.duo:70 */
-    lw t0, 192(sp)                      /* spill */
-    slli t2, s1, 16                     /* fixsliced.duo:68 */
-    or t2, a4, t2
-    xor t2, s1, t2                      /* fixsliced.duo:101 */
-    xor t2, a3, t2
-    and s1, t2, a0                      /* fixsliced.duo:70 */
-    and a3, t2, a1
-    srli a4, a3, 24
-    slli a3, a3, 8
-    or a3, a4, a3
-    xor s1, s1, a3
-    srl a3, s1, a2
-    sub a4, s0, a2                      /* control */
-    sll a4, s1, a4
-    lw s1, 204(sp)                      /* spill fixsliced.duo:88 */
-    or a3, a3, a4                       /* fixsliced.duo:70 */
-    xor t2, t2, a3                      /* fixsliced.duo:86 */
-    xor a4, a5, t2                      /* fixsliced.duo:88 */
-    lw a5, 188(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, a3, t0                      /* fixsliced.duo:88 */
-    srli a3, t2, 16                     /* fixsliced.duo:68 */
+    and a3, t2, a3
+    sw s1, 400(sp)                      /* memory */
+    and s1, t2, a1
+    srli a5, s1, 24
+    slli s1, s1, 8
+    or s1, a5, s1
+    lw a5, 480(sp)                      /* spill */
+    xor s1, a3, s1
+    srli a3, s1, 12
+    slli s1, s1, 20
+    or s1, a3, s1
+    xor t2, t2, s1
+    lw a3, 416(sp)                      /* spill */
+    xor a0, a0, t2
+    xor s1, s1, a4
+    srli a4, t2, 16
     slli t2, t2, 16
-    or t2, a3, t2
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    srli t2, s1, 16                     /* fixsliced.duo:68 */
-    lw a3, 224(sp)                      /* spill fixsliced.duo:88 */
-    sw t0, 48(t1)                       /* memory */
-    slli t0, s1, 16                     /* fixsliced.duo:68 */
-    or t0, t2, t0
-    xor t0, s1, t0                      /* fixsliced.duo:101 */
-    lw t2, 256(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, a3, t0                      /* fixsliced.duo:101 */
-    lw s1, 244(sp)                      /* spill fixsliced.duo:88 */
-    and a0, t0, a0                      /* fixsliced.duo:70 */
-    and a1, t0, a1
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor a0, a0, a1
-    srl a1, a0, a2
-    sub s0, s0, a2                      /* control */
-    sll a0, a0, s0
-    or a0, a1, a0
-    xor t0, t0, a0                      /* fixsliced.duo:86 */
-    xor t2, t2, t0                      /* fixsliced.duo:88 */
-    xor a0, a0, a5
-    srli a1, t0, 16                     /* fixsliced.duo:68 */
-    slli t0, t0, 16
-    or t0, a1, t0
-    xor t0, a0, t0                      /* fixsliced.duo:88 */
-    srli a0, s1, 16                     /* fixsliced.duo:68 */
-    slli s1, s1, 16
-    or s1, a0, s1
-    xor s1, a4, s1                      /* fixsliced.duo:88 */
-    sw s1, 56(t1)                       /* memory */
-    lw a1, 0(sp)                        /* clear fixsliced.duo:68 */
-    lw a1, 260(sp)                      /* spill */
-    sw t0, 52(t1)                       /* memory fixsliced.duo:88 */
-    srli t0, a1, 16                     /* fixsliced.duo:68 */
-    slli s1, a1, 16
-    or t0, t0, s1
-    xor t0, t2, t0                      /* fixsliced.duo:88 */
-    sw t0, 60(t1)                       /* memory */
-    lw s0, 180(sp)                      /* spill */
+    or t2, a4, t2
+    lw a4, 524(sp)                      /* spill */
+    xor t2, s1, t2
+    lw s1, 432(sp)                      /* spill */
+    xor t2, t0, t2
+    lw t0, 456(sp)                      /* spill */
+    sw t2, 404(sp)                      /* memory */
+    srli t2, t1, 16
+    slli t1, t1, 16
+    or t1, t2, t1
+    xor t1, a0, t1
+    lw t2, 448(sp)                      /* spill */
+    xor t1, a5, t1
+    lw a0, 424(sp)                      /* spill */
+    srli a5, a3, 1
+    xor a5, a4, a5
+    sw t1, 408(sp)                      /* memory */
+    lui s0, 0x55555                     /* control */
+    addi s0, s0, 1365                   /* control */
+    and t1, a5, s0
+    xor a4, a4, t1
+    slli t1, t1, 1
+    xor t1, a3, t1
+    lw a3, 428(sp)                      /* spill */
+    srli a5, s1, 1
+    xor a5, t0, a5
+    and a5, a5, s0
+    xor t0, t0, a5
+    slli a5, a5, 1
+    xor s1, s1, a5
+    srli a5, t1, 2
+    xor a5, s1, a5
+    lui a2, 0x33333                     /* control */
+    addi a2, a2, 819                    /* control */
+    and a5, a5, a2
+    xor s1, s1, a5
+    slli a5, a5, 2
+    xor t1, t1, a5
+    sw s1, 416(sp)                      /* spill */
+    lw a5, 464(sp)                      /* spill */
+    srli s1, t2, 1
+    xor s1, a0, s1
+    and s1, s1, s0
+    xor a0, a0, s1
+    slli s1, s1, 1
+    xor t2, t2, s1
+    srli s1, a3, 1
+    xor s1, a5, s1
+    and s1, s1, s0
+    xor a5, a5, s1
+    slli s1, s1, 1
+    xor s1, a3, s1
+    srli a3, t2, 2
+    xor a3, s1, a3
+    and a3, a3, a2
+    xor s1, s1, a3
+    slli a3, a3, 2
+    xor t2, t2, a3
+    srli a3, t1, 4
+    xor a3, t2, a3
+    and a3, a3, a1
+    xor t2, t2, a3
+    sw t2, 104(sp)                      /* memory */
+    slli t2, a3, 4
+    xor t1, t1, t2
+    lw a3, 416(sp)                      /* spill */
+    srli t2, a4, 2
+    xor t2, t0, t2
+    and t2, t2, a2
+    sw t1, 96(sp)                       /* memory */
+    xor t0, t0, t2
+    slli t1, t2, 2
+    xor t1, a4, t1
+    srli t2, a0, 2
+    xor t2, a5, t2
+    and t2, t2, a2
+    xor a4, a5, t2
+    slli t2, t2, 2
+    xor t2, a0, t2
+    srli a0, t1, 4
+    xor a0, t2, a0
+    and a0, a0, a1
+    xor t2, t2, a0
+    slli a0, a0, 4
+    xor t1, t1, a0
+    srli a0, a3, 4
+    xor a0, s1, a0
+    and a0, a0, a1
+    xor s1, s1, a0
+    slli a0, a0, 4
+    xor a0, a3, a0
+    srli a3, t0, 4
+    xor a3, a4, a3
+    and a3, a3, a1
+    xor a4, a4, a3
+    sw t2, 120(sp)                      /* memory */
+    slli t2, a3, 4
+    xor t0, t0, t2
+    sw t1, 112(sp)                      /* memory */
+    sw s1, 108(sp)                      /* memory */
+    sw a0, 100(sp)                      /* memory */
+    sw a4, 124(sp)                      /* memory */
+    sw t0, 116(sp)                      /* memory */
+    lw s0, 436(sp)                      /* spill */
+    lw a2, 420(sp)                      /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 128(sp)                      /* spill */
+    lw t1, 0(s0)                        /* memory fixsliced.duo:136 */
+    lw t2, 8(s0)                        /* memory */
+    lw s1, 0(a2)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a1, 16(s0)                       /* memory */
+    lw a3, 132(sp)                      /* spill */
+    xor t1, t1, s1
+    xor t0, t1, t0
+    lw t1, 16(a2)                       /* memory */
+    sw t0, 0(s0)                        /* memory */
+    xor t0, t2, a0
+    xor t0, t0, a3
+    lw t2, 24(a2)                       /* memory */
+    lw s1, 88(sp)                       /* spill */
+    lw a0, 24(s0)                       /* memory */
+    sw t0, 8(s0)                        /* memory */
+    xor t0, a1, t1
+    lw t1, 136(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, s1
+    lw s1, 32(s0)                       /* memory */
+    lw a1, 32(a2)                       /* memory */
+    sw zero, 16(s0)                     /* clear */
+    sw t0, 16(s0)                       /* memory */
+    xor t0, a0, t2
+    lw t2, 140(sp)                      /* spill */
+    xor t0, t0, t1
+    lw t1, 40(s0)                       /* memory */
+    lw a0, 40(a2)                       /* memory */
+    sw t0, 24(s0)                       /* memory */
+    xor t0, s1, a1
+    lw s1, 144(sp)                      /* spill */
+    xor t0, t0, t2
+    lw t2, 48(s0)                       /* memory */
+    lw a1, 48(a2)                       /* memory */
+    sw t0, 32(s0)                       /* memory */
+    xor t0, t1, a0
+    lw t1, 148(sp)                      /* spill */
+    xor t0, t0, s1
+    lw s1, 56(a2)                       /* memory */
+    lw a0, 56(s0)                       /* memory */
+    lw a3, 152(sp)                      /* spill */
+    sw t0, 40(s0)                       /* memory */
+    xor t0, t2, a1
+    xor t0, t0, t1
+    sw t0, 48(s0)                       /* memory */
+    xor t0, a0, s1
+    xor t0, t0, a3
+    sw t0, 56(s0)                       /* memory */
+    lw s0, 412(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.21, . - duo_inverse_round.21
-    duo_record duo_inverse_round.21, "routine"
+    .size duo_start.22, . - duo_start.22
+    duo_record duo_start.22, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
     .balign 4
-    .type duo_finish.22, %function
-duo_finish.22:
-    or zero, zero, zero                 /* clear */
-    sw t0, 180(sp)                      /* spill */
-    sw t1, 184(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.19    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a3, 36(sp)                       /* spill */
-    lw a5, 0(s0)                        /* memory fixsliced.duo:109 */
-    sw t1, 188(sp)                      /* spill */
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 4(s0)                        /* memory */
-    sw a0, 192(sp)                      /* spill */
-    lw a0, 8(s0)                        /* memory */
-    xor a3, a3, a5
-    lw a5, 28(sp)                       /* spill */
-    sw a4, 196(sp)                      /* spill */
-    lw a4, 12(s0)                       /* memory */
-    xor t0, t0, t1
-    lw t1, 16(s0)                       /* memory */
-duo_reveal.8:
-    xor t0, a3, t0                      /* boundary.duo:10 */
-    xor a0, a5, a0                      /* fixsliced.duo:109 */
-    lw a3, 48(sp)                       /* spill */
-    lw a5, 20(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor s1, s1, a4
-    lw a4, 24(s0)                       /* memory */
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-duo_reveal.9:
-    xor s1, a0, s1
-    or zero, zero, zero                 /* clear fixsliced.duo:109 */
+    .type duo_inverse_sub_bytes.23, %function
+duo_inverse_sub_bytes.23:
+    lw t1, 32(a2)                       /* memory sbox.duo:128 */
+    lw s1, 40(a2)                       /* memory */
+    lw a0, 24(a2)                       /* memory */
+    lw a3, 48(a2)                       /* memory */
+    lw a4, 56(a2)                       /* memory */
+    lw t2, 8(a2)                        /* memory */
+    lw a1, 16(a2)                       /* memory */
+    sw t0, 412(sp)                      /* spill */
+    xor t0, t1, s1                      /* sbox.duo:85 */
+    lw a5, 0(a2)                        /* memory sbox.duo:128 */
+    sw t1, 416(sp)                      /* spill sbox.duo:85 */
+    sw a0, 420(sp)                      /* spill */
+    xor a0, t0, a0
+    lw t1, 416(sp)                      /* spill */
+    xor t1, a0, a3
+    sw t1, 424(sp)                      /* spill */
+    xor t1, a4, t2
+    lw a4, 416(sp)                      /* spill */
+    xor t1, t1, a1                      /* sbox.duo:86 */
+    sw s1, 428(sp)                      /* spill */
+    xor a5, s1, a5
+    lw s1, 420(sp)                      /* spill */
+    sw t2, 432(sp)                      /* spill */
+    xor t2, a5, a4
+    xor a4, a5, a1
+    sw a1, 416(sp)                      /* spill sbox.duo:87 */
+    xor a1, t2, t1
+    sw a5, 440(sp)                      /* spill */
+    sw t1, 436(sp)                      /* spill */
+    lw a5, 220(sp)                      /* spill */
+    xor t1, a4, t0
+    sw zero, 444(sp)                    /* clear */
+    sw t0, 444(sp)                      /* spill */
+    sw zero, 448(sp)                    /* clear */
+    sw t1, 448(sp)                      /* spill */
+    and t1, a3, t1
+    lw t0, 160(sp)                      /* spill */
+    xor s1, s1, t1
+    sw a3, 420(sp)                      /* spill */
+    xor t1, a3, a1
+    lw a3, 440(sp)                      /* spill */
+    and a4, t1, a4                      /* sbox.duo:88 */
+    xor a4, a5, a4
+    sw zero, 456(sp)                    /* clear */
+    sw t1, 456(sp)                      /* spill */
+    lw a5, 432(sp)                      /* spill sbox.duo:87 */
+    sw zero, 452(sp)                    /* clear */
+    sw s1, 452(sp)                      /* spill */
+    lw t1, 428(sp)                      /* spill sbox.duo:88 */
+    xor s1, a0, a1
+    xor t0, s1, t0
+    xor t2, t2, t0
+    lw s1, 156(sp)                      /* spill */
+    lw s1, 452(sp)                      /* spill */
+    xor a3, a3, a5                      /* sbox.duo:89 */
+    sw a1, 460(sp)                      /* spill sbox.duo:88 */
+    lw a5, 156(sp)                      /* spill sbox.duo:89 */
+    sw a3, 428(sp)                      /* spill */
+    and a3, t0, a3
+    xor t1, t1, a3
+    lw a1, 432(sp)                      /* spill */
+    xor a3, a4, a3
+    xor a3, s1, a3
+    lw s1, 460(sp)                      /* spill */
+    sw zero, 464(sp)                    /* clear */
+    sw t1, 464(sp)                      /* spill */
+    xor a5, t2, a5                      /* sbox.duo:90 */
+    lw t1, 416(sp)                      /* spill sbox.duo:89 */
+    xor t0, t0, a5                      /* sbox.duo:90 */
+    sw a3, 452(sp)                      /* spill */
+    xor a0, t0, a0
+    lw a3, 440(sp)                      /* spill */
+    sw t2, 468(sp)                      /* spill */
+    sw zero, 472(sp)                    /* clear */
+    sw a0, 472(sp)                      /* spill */
+    lw t2, 444(sp)                      /* spill */
+    and a0, a5, a1
+    xor a0, s1, a0
+    sw zero, 476(sp)                    /* clear sbox.duo:91 */
+    sw a5, 476(sp)                      /* spill */
+    xor a4, t1, a4
+    lw a5, 168(sp)                      /* spill */
+    and s1, s1, t2
+    xor s1, a4, s1
+    and a4, t0, a3
+    sw t0, 460(sp)                      /* spill */
+    xor t0, s1, a4
+    lw s1, 472(sp)                      /* spill */
+    xor a3, a3, t2
+    xor t1, t1, a5                      /* sbox.duo:92 */
+    sw t0, 416(sp)                      /* spill */
+    xor t0, a4, t2
+    xor t2, a5, t2
+    lw a5, 464(sp)                      /* spill sbox.duo:91 */
+    lw a4, 164(sp)                      /* spill sbox.duo:92 */
+    sw a0, 440(sp)                      /* spill sbox.duo:91 */
+    xor a0, t2, a1                      /* sbox.duo:92 */
+    lw t2, 468(sp)                      /* spill */
+    lw t2, 424(sp)                      /* spill */
+    sw zero, 484(sp)                    /* clear sbox.duo:93 */
+    sw a0, 484(sp)                      /* spill */
+    and a0, s1, a0
+    xor a5, a5, a0
+    xor a0, a4, t1
+    xor a4, a3, a4
+    lw a3, 468(sp)                      /* spill */
+    sw a4, 464(sp)                      /* spill */
+    xor a1, t1, a1
+    lw t1, 416(sp)                      /* spill */
+    lw a4, 440(sp)                      /* spill */
+    xor a3, a3, t2                      /* sbox.duo:94 */
+    sw t0, 480(sp)                      /* spill sbox.duo:92 */
+    lw t2, 224(sp)                      /* spill sbox.duo:93 */
+    xor t0, s1, a3                      /* sbox.duo:94 */
+    lw s1, 484(sp)                      /* spill */
+    and a3, a3, a0
+    xor t1, t1, a3
+    xor a3, a4, a3
+    lw a4, 228(sp)                      /* spill */
+    xor t2, a3, t2                      /* sbox.duo:95 */
+    lw a3, 232(sp)                      /* spill sbox.duo:94 */
+    xor a0, a0, s1                      /* sbox.duo:95 */
+    xor s1, a4, t2
+    lw a4, 480(sp)                      /* spill */
+    sw a0, 416(sp)                      /* spill */
+    sw a1, 468(sp)                      /* spill sbox.duo:94 */
+    and a0, t0, a0                      /* sbox.duo:95 */
+    lw a1, 424(sp)                      /* spill */
+    sw t2, 440(sp)                      /* spill */
+    xor t2, s1, a0
+    lw s1, 468(sp)                      /* spill */
+    xor a0, a3, t2                      /* sbox.duo:96 */
+    lw a3, 440(sp)                      /* spill */
+    xor a0, t0, a0
+    sw t0, 488(sp)                      /* spill */
+    xor t0, t1, a5
+    lw t1, 436(sp)                      /* spill */
+    sw t2, 492(sp)                      /* spill */
+    xor a0, a4, a0
+    lw a4, 464(sp)                      /* spill */
+    lw t2, 484(sp)                      /* spill */
+    sw zero, 496(sp)                    /* clear */
+    sw t0, 496(sp)                      /* spill */
+    and t0, a1, s1                      /* sbox.duo:97 */
+    lw a1, 236(sp)                      /* spill sbox.duo:96 */
+    lw a1, 236(sp)                      /* spill sbox.duo:97 */
+    xor t0, a0, t0
+    lw a0, 424(sp)                      /* spill */
+    xor a5, a3, a5
+    and a3, a4, t1
+    xor a3, t2, a3
+    lw t2, 496(sp)                      /* spill */
+    xor a1, a3, a1
+    xor s1, a4, s1                      /* sbox.duo:98 */
+    lw a3, 240(sp)                      /* spill */
+    xor a0, t1, a0
+    lw t1, 180(sp)                      /* spill */
+    and a4, a0, s1
+    xor a4, a5, a4
+    xor a4, a4, t0
+    lw a5, 184(sp)                      /* spill */
+    sw a0, 436(sp)                      /* spill sbox.duo:99 */
+    and a0, a4, t2
+    xor a3, a0, a3
+    lw a0, 244(sp)                      /* spill */
+    and t1, t2, t1
+    lw t2, 188(sp)                      /* spill */
     xor t1, a3, t1
-    lw a0, 24(sp)                       /* spill */
-    lw a3, 28(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, a5
-    lw a5, 32(s0)                       /* memory */
-duo_reveal.10:
-    xor t1, t1, a1                      /* boundary.duo:10 */
-    xor a0, a0, a4                      /* fixsliced.duo:109 */
-    lw a1, 44(sp)                       /* spill */
-    lw a4, 36(s0)                       /* memory */
-    sw t0, 200(sp)                      /* spill */
-    lw t0, 196(sp)                      /* spill */
-    xor t2, t2, a3
-    lw a3, 40(s0)                       /* memory */
-duo_reveal.11:
-    xor t2, a0, t2                      /* boundary.duo:10 */
-    xor a0, a1, a5                      /* fixsliced.duo:109 */
-    lw a1, 52(sp)                       /* spill */
-    lw a5, 44(s0)                       /* memory */
-    sw t1, 204(sp)                      /* spill */
-    lw t1, 192(sp)                      /* spill */
-    xor t0, t0, a4
-    lw a4, 48(s0)                       /* memory */
-duo_reveal.12:
-    xor t0, a0, t0                      /* boundary.duo:10 */
-    xor a0, a1, a3                      /* fixsliced.duo:109 */
-    lw a1, 40(sp)                       /* spill */
-    lw a3, 52(s0)                       /* memory */
-    sw t0, 196(sp)                      /* spill */
-    lw t0, 60(sp)                       /* spill */
+    xor a3, t0, a1
+    lw t0, 452(sp)                      /* spill */
+    sw s1, 440(sp)                      /* spill */
+    lw a1, 192(sp)                      /* spill sbox.duo:100 */
+    and a5, a4, a5                      /* sbox.duo:99 */
     xor t1, t1, a5
-    lw a5, 56(s0)                       /* memory */
-    sw t2, 192(sp)                      /* spill */
-    lw t2, 56(sp)                       /* spill */
-duo_reveal.13:
-    xor t1, a0, t1                      /* boundary.duo:10 */
-    lw a0, 60(s0)                       /* memory fixsliced.duo:109 */
-    sw t1, 208(sp)                      /* spill */
-    lw t1, 188(sp)                      /* spill */
-    xor a1, a1, a4
+    xor a0, t1, a0                      /* sbox.duo:100 */
+    lw s1, 492(sp)                      /* spill sbox.duo:99 */
+    lw a5, 196(sp)                      /* spill sbox.duo:101 */
+    and t2, a3, t2                      /* sbox.duo:100 */
+    xor t2, t1, t2
+    sw a4, 452(sp)                      /* spill sbox.duo:102 */
+    xor a4, a4, a3                      /* sbox.duo:101 */
+    xor s1, t0, s1                      /* sbox.duo:100 */
+    xor t1, s1, a0
+    and a3, a3, t1                      /* sbox.duo:101 */
+    lw t0, 248(sp)                      /* spill */
+    xor t2, t2, a3
+    and t1, a1, t1
+    lw a3, 200(sp)                      /* spill */
+    lw a1, 496(sp)                      /* spill sbox.duo:102 */
+    xor t1, t2, t1                      /* sbox.duo:101 */
+    xor t2, a4, a0
+    and a0, t1, a4                      /* sbox.duo:102 */
+    xor a0, a0, t2
+    and a5, t1, a5
+    xor a0, a0, a5
+    xor t0, a0, t0
+    and a3, a4, a3
+    lw a4, 204(sp)                      /* spill */
+    lw a0, 252(sp)                      /* spill */
+    lw a5, 208(sp)                      /* spill sbox.duo:103 */
+    xor t0, t0, a3                      /* sbox.duo:102 */
+    xor a1, a1, s1                      /* sbox.duo:103 */
+    and a3, a1, t2
+    xor s1, a3, s1
+    lw a3, 212(sp)                      /* spill */
+    and a4, a1, a4
+    xor a0, a0, a4
+    xor s1, a0, s1
+    lw a0, 256(sp)                      /* spill */
+    lw a4, 172(sp)                      /* spill sbox.duo:104 */
+    and a5, t2, a5
+    xor a5, s1, a5
+    and a3, a5, a3
+    lw s1, 452(sp)                      /* spill */
+    xor a1, a3, a1
+    lw a3, 440(sp)                      /* spill sbox.duo:105 */
+    xor a0, a1, a0                      /* sbox.duo:104 */
+    and a4, t0, a4
+    xor a0, a4, a0
+    lw a4, 468(sp)                      /* spill sbox.duo:105 */
+    and a1, a5, t0
+    xor a0, a0, a1
+    xor t0, t1, t0
+    xor t0, t0, s1
+    lw a1, 260(sp)                      /* spill */
+    sw t0, 440(sp)                      /* spill sbox.duo:106 */
+    lw s1, 172(sp)                      /* spill */
+    xor t1, t1, t2
+    sw t1, 452(sp)                      /* spill */
+    lw t0, 436(sp)                      /* spill */
+    xor t2, a0, a5                      /* sbox.duo:105 */
+    xor t1, a3, a4                      /* sbox.duo:106 */
+    and a3, a3, a5
+    xor a3, a1, a3
+    lw a1, 424(sp)                      /* spill */
+    and t1, t1, a0
+    xor t1, a3, t1
+    sw t1, 480(sp)                      /* spill */
+    sw t2, 464(sp)                      /* spill sbox.duo:105 */
+    lw t1, 464(sp)                      /* spill sbox.duo:106 */
+    sw a5, 424(sp)                      /* spill sbox.duo:108 */
+    lw t2, 264(sp)                      /* spill sbox.duo:106 */
+    and a5, t0, a5                      /* sbox.duo:108 */
+    and a4, t1, a4                      /* sbox.duo:107 */
+    xor s1, s1, a4
+    xor s1, s1, a3
+    xor t0, t0, a1
+    lw a3, 440(sp)                      /* spill */
+    lw a4, 268(sp)                      /* spill sbox.duo:108 */
+    and t0, t0, a0                      /* sbox.duo:107 */
+    xor t0, t2, t0
+    lw t2, 488(sp)                      /* spill */
+    sw s1, 468(sp)                      /* spill */
+    and s1, a1, t1                      /* sbox.duo:108 */
+    xor s1, t0, s1
+    lw a1, 176(sp)                      /* spill */
+    xor t0, a5, t0
+    xor t1, t1, a3
+    lw a5, 472(sp)                      /* spill */
+    sw a0, 464(sp)                      /* spill */
+    lw a5, 472(sp)                      /* spill */
+    xor a0, a1, a3                      /* sbox.duo:109 */
+    lw a1, 172(sp)                      /* spill sbox.duo:108 */
+    and a3, t2, t1
+    xor a3, a4, a3
+    lw a4, 452(sp)                      /* spill */
+    sw t0, 492(sp)                      /* spill sbox.duo:109 */
+    xor t0, a3, t0
+    lw a3, 464(sp)                      /* spill */
+    sw t1, 436(sp)                      /* spill sbox.duo:108 */
+    xor t1, s1, t0                      /* sbox.duo:109 */
+    lw s1, 420(sp)                      /* spill */
     xor t2, t2, a5
+    xor a1, a1, a4                      /* sbox.duo:110 */
+    lw a5, 456(sp)                      /* spill sbox.duo:109 */
+    xor a3, a4, a3                      /* sbox.duo:110 */
+    sw t1, 440(sp)                      /* spill sbox.duo:109 */
+    lw a4, 272(sp)                      /* spill sbox.duo:110 */
+    and t1, a1, s1
+    xor t1, t0, t1
+    lw t0, 436(sp)                      /* spill */
+    xor s1, a5, s1
+    lw a5, 172(sp)                      /* spill */
+    sw a1, 452(sp)                      /* spill */
+    and t2, a3, t2                      /* sbox.duo:111 */
+    lw a1, 492(sp)                      /* spill */
+    sw t1, 420(sp)                      /* spill */
+    xor t1, a4, t2
+    lw a4, 424(sp)                      /* spill */
+    and s1, s1, a0
+    xor s1, t1, s1
+    lw t1, 460(sp)                      /* spill */
+    xor t0, a5, t0
+    lw a5, 440(sp)                      /* spill */
+    xor t0, a4, t0
+    xor t2, a1, t2                      /* sbox.duo:112 */
+    lw a1, 476(sp)                      /* spill */
+    sw a3, 464(sp)                      /* spill sbox.duo:111 */
+    sw t0, 488(sp)                      /* spill sbox.duo:112 */
+    and t0, t1, t0
+    lw a3, 464(sp)                      /* spill */
+    xor t0, s1, t0
+    xor s1, a5, s1
+    lw a5, 420(sp)                      /* spill */
+    xor t2, t2, t0
+    xor a4, a0, a4                      /* sbox.duo:113 */
+    xor t1, t1, a1
+    xor a4, a3, a4
+    lw a3, 488(sp)                      /* spill */
+    sw s1, 424(sp)                      /* spill */
+    and t1, t1, a4
+    lw s1, 480(sp)                      /* spill fixsliced.duo:72 */
+    xor t1, a5, t1                      /* sbox.duo:113 */
+    lw a5, 432(sp)                      /* spill */
+    xor t0, t1, t0                      /* sbox.duo:114 */
+    lw t1, 428(sp)                      /* spill */
+    sw a0, 440(sp)                      /* spill */
+    xor a0, a4, a3
+    sw t0, 8(a2)                        /* memory fixsliced.duo:72 */
+    and a1, a1, a0                      /* sbox.duo:114 */
+    xor a1, t2, a1
+    and a0, a5, a0
+    xor t0, t0, a0
+    lw t2, 436(sp)                      /* spill sbox.duo:115 */
+    xor s1, s1, a0
+    xor a0, a5, t1
+    lw a5, 464(sp)                      /* spill */
+    and a0, a3, a0
+    lw a3, 484(sp)                      /* spill */
+    xor a0, s1, a0
+    and t1, a4, t1
+    lw a4, 416(sp)                      /* spill */
+    xor s1, s1, t1
+    xor t1, t0, t1                      /* sbox.duo:116 */
+    lw t0, 276(sp)                      /* spill */
+    xor t2, t2, a5
+    sw a0, 428(sp)                      /* spill */
+    and a0, a3, t2
+    xor a0, s1, a0
+    lw s1, 216(sp)                      /* spill */
+    xor a3, a4, a3
+    lw a4, 420(sp)                      /* spill sbox.duo:117 */
+    and a5, a3, a5
+    lw a3, 472(sp)                      /* spill */
+    xor t0, t0, a5
+    xor a5, t0, a0
+    lw t0, 448(sp)                      /* spill */
+    xor a1, a5, a1
+    xor s1, a1, s1
+    xor s1, s1, a4                      /* sbox.duo:118 */
+    sw a5, 56(a2)                       /* memory fixsliced.duo:72 */
+    lw a4, 452(sp)                      /* spill sbox.duo:117 */
+    and t2, a3, t2                      /* sbox.duo:118 */
+    lw a5, 444(sp)                      /* spill */
+    lw a3, 440(sp)                      /* spill */
+    xor t2, s1, t2
+    and s1, t0, a4
+    xor t1, t1, s1
+    xor s1, a4, a3
+    lw a4, 428(sp)                      /* spill */
+    sw t2, 40(a2)                       /* memory fixsliced.duo:72 */
+    xor t0, t0, a5                      /* sbox.duo:119 */
+    and t0, t0, s1
+    xor t0, t2, t0
+    lw t2, 280(sp)                      /* spill */
+    sw s1, 420(sp)                      /* spill */
+    and a3, a5, a3
+    lw s1, 468(sp)                      /* spill */
+    lw a5, 424(sp)                      /* spill */
+    xor t2, t1, t2                      /* sbox.duo:120 */
+    lw t1, 416(sp)                      /* spill */
+    sw a0, 432(sp)                      /* spill sbox.duo:119 */
+    xor a0, t0, a3
+    xor a4, a0, a4
+    lw a0, 432(sp)                      /* spill sbox.duo:120 */
+    sw t2, 428(sp)                      /* spill */
+    xor s1, a1, s1
+    lw t2, 436(sp)                      /* spill */
+    xor a5, a5, a4
+    xor a1, a5, a1
+    lw a5, 428(sp)                      /* spill */
+    xor a3, s1, a3                      /* sbox.duo:121 */
+    lw s1, 456(sp)                      /* spill fixsliced.duo:72 */
+    xor t0, a0, t0                      /* sbox.duo:121 */
+    lw a0, 420(sp)                      /* spill fixsliced.duo:72 */
+    and t1, t1, t2                      /* sbox.duo:121 */
+    xor t1, a5, t1
+    lw t2, 424(sp)                      /* spill sbox.duo:122 */
+    sw a4, 32(a2)                       /* memory fixsliced.duo:72 */
+    xor a3, a3, a5                      /* sbox.duo:121 */
+    and s1, s1, a0                      /* sbox.duo:122 */
+    xor s1, a3, s1
+    xor t0, t1, t0
+    xor t0, t0, s1
+    xor t1, a3, t2
+    sw a1, 48(a2)                       /* memory fixsliced.duo:72 */
+    sw s1, 16(a2)                       /* memory */
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 24(a2)                       /* memory */
+    lw a2, 412(sp)                      /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_sub_bytes.23, . - duo_inverse_sub_bytes.23
+    duo_record duo_inverse_sub_bytes.23, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .balign 4
+    .type duo_unmix.24, %function
+duo_unmix.24:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
+    lw s1, 0(s0)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 8(s0)                        /* memory */
+    lui a4, 0xf0f0f                     /* control fixsliced.duo:79 */
+    xor t1, t1, s1                      /* fixsliced.duo:109 */
+    addi s1, a4, 240                    /* control fixsliced.duo:79 */
+    and a4, t1, s1
+    lui t2, 0xf0f1                      /* control */
+    addi t2, t2, -241                   /* control */
+    and a1, t1, t2
+    srli a5, a1, 24
+    slli a1, a1, 8
+    or a1, a5, a1
+    xor a1, a4, a1
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    xor a1, t1, a1                      /* fixsliced.duo:110 */
+    xor a0, a0, a3                      /* fixsliced.duo:109 */
+    and a3, a0, s1                      /* fixsliced.duo:79 */
+    and a4, a0, t2
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    lw a5, 16(a2)                       /* memory fixsliced.duo:109 */
+    xor a4, a3, a4                      /* fixsliced.duo:79 */
+    lw a3, 16(s0)                       /* memory fixsliced.duo:109 */
+    sw t0, 412(sp)                      /* spill fixsliced.duo:79 */
+    srli t0, a4, 20
+    slli a4, a4, 12
+    or t0, t0, a4
+    xor t0, a0, t0                      /* fixsliced.duo:110 */
+    xor a3, a5, a3                      /* fixsliced.duo:109 */
+    and a4, a3, s1                      /* fixsliced.duo:79 */
+    and a5, a3, t2
+    sw a0, 416(sp)                      /* spill */
+    srli a0, a5, 24
+    slli a5, a5, 8
+    or a0, a0, a5
+    xor a0, a4, a0
+    lw a4, 24(a2)                       /* memory fixsliced.duo:109 */
+    lw a5, 24(s0)                       /* memory */
+    sw a1, 420(sp)                      /* spill fixsliced.duo:79 */
+    srli a1, a0, 20
+    slli a0, a0, 12
+    or a0, a1, a0
+    xor a0, a3, a0                      /* fixsliced.duo:110 */
+    xor a1, a4, a5                      /* fixsliced.duo:109 */
+    and a4, a1, s1                      /* fixsliced.duo:79 */
+    and a5, a1, t2
+    sw a0, 424(sp)                      /* spill */
+    srli a0, a5, 24
+    slli a5, a5, 8
+    or a5, a0, a5
+    lw a0, 32(a2)                       /* memory fixsliced.duo:109 */
+    xor a5, a4, a5                      /* fixsliced.duo:79 */
+    lw a4, 32(s0)                       /* memory fixsliced.duo:109 */
+    sw a3, 428(sp)                      /* spill fixsliced.duo:79 */
+    sw t1, 436(sp)                      /* spill */
+    lw a3, 40(a2)                       /* memory fixsliced.duo:109 */
+    srli t1, a5, 20                     /* fixsliced.duo:79 */
+    slli a5, a5, 12
+    or t1, t1, a5
+    xor t1, a1, t1                      /* fixsliced.duo:110 */
+    xor a0, a0, a4                      /* fixsliced.duo:109 */
+    and a4, a0, s1                      /* fixsliced.duo:79 */
+    and a5, a0, t2
+    sw t1, 432(sp)                      /* spill */
+    srli t1, a5, 24
+    slli a5, a5, 8
+    or t1, t1, a5
+    xor t1, a4, t1
+    lw a4, 40(s0)                       /* memory fixsliced.duo:109 */
+    srli a5, t1, 20                     /* fixsliced.duo:79 */
+    slli t1, t1, 12
+    or t1, a5, t1
+    xor t1, a0, t1                      /* fixsliced.duo:110 */
+    xor a3, a3, a4                      /* fixsliced.duo:109 */
+    and a4, a3, s1                      /* fixsliced.duo:79 */
+    and t2, a3, t2
+    lw a5, 48(a2)                       /* memory fixsliced.duo:109 */
+    sw a0, 440(sp)                      /* spill fixsliced.duo:79 */
+    srli a0, t2, 24
+    slli t2, t2, 8
+    or t2, a0, t2
+    lw a0, 48(s0)                       /* memory fixsliced.duo:109 */
+    xor t2, a4, t2                      /* fixsliced.duo:79 */
+    lw a4, 56(s0)                       /* memory fixsliced.duo:109 */
+    sw a1, 444(sp)                      /* spill fixsliced.duo:79 */
+    xor a0, a5, a0                      /* fixsliced.duo:109 */
+    lw a1, 56(a2)                       /* memory */
+    srli a5, t2, 20                     /* fixsliced.duo:79 */
+    slli t2, t2, 12
+    or t2, a5, t2
+    xor t2, a3, t2                      /* fixsliced.duo:110 */
+    xor t1, a0, t1
+    xor a1, a1, a4                      /* fixsliced.duo:109 */
+    xor t2, a1, t2                      /* fixsliced.duo:110 */
+    and a4, a0, s1                      /* fixsliced.duo:79 */
+    lui s0, 0xf0f1                      /* control */
+    addi s0, s0, -241                   /* control */
+    and a5, a0, s0
+    sw t0, 448(sp)                      /* spill fixsliced.duo:109 */
+    srli t0, a5, 24                     /* fixsliced.duo:79 */
+    slli a5, a5, 8
+    or a5, t0, a5
+    lw t0, 448(sp)                      /* spill */
+    xor a5, a4, a5
+    lw a4, 444(sp)                      /* spill */
+    sw t1, 452(sp)                      /* spill */
+    srli t1, a5, 20
+    slli a5, a5, 12
+    or a5, t1, a5
+    lw t1, 436(sp)                      /* spill */
+    xor a5, a0, a5                      /* fixsliced.duo:110 */
+    lw a0, 420(sp)                      /* spill fixsliced.duo:79 */
+    xor t0, t0, a5                      /* fixsliced.duo:84 */
+    xor t0, a4, t0                      /* fixsliced.duo:110 */
+    xor t1, t1, a5
+    and s1, a1, s1                      /* fixsliced.duo:79 */
+    and a4, a1, s0
+    sw t2, 456(sp)                      /* spill */
+    srli t2, a4, 24
+    slli a4, a4, 8
+    or t2, t2, a4
+    xor t2, s1, t2
+    lw s1, 428(sp)                      /* spill */
+    lw a4, 424(sp)                      /* spill */
+    sw t0, 436(sp)                      /* spill */
+    srli t0, t2, 20
+    slli t2, t2, 12
+    or t2, t0, t2
+    lw t0, 440(sp)                      /* spill */
+    xor t2, a1, t2                      /* fixsliced.duo:110 */
+    xor a0, a0, t2                      /* fixsliced.duo:84 */
+    lw a1, 416(sp)                      /* spill */
+    xor a0, s1, a0                      /* fixsliced.duo:110 */
+    lw s1, 432(sp)                      /* spill */
+    xor a4, a4, t2                      /* fixsliced.duo:84 */
+    xor a4, a4, a5
+    xor a4, t0, a4                      /* fixsliced.duo:110 */
+    lw t0, 456(sp)                      /* spill fixsliced.duo:84 */
+    xor a5, t2, a5
+    xor a1, a1, a5                      /* fixsliced.duo:110 */
+    xor t2, s1, t2                      /* fixsliced.duo:84 */
+    xor s1, a3, t2                      /* fixsliced.duo:110 */
+    lui t2, 0xfcfd0                     /* control fixsliced.duo:79 */
+    addi a3, t2, -772                   /* control */
+    and t2, t0, a3
+    lui a5, 0x3030                      /* control */
+    sw a0, 420(sp)                      /* spill fixsliced.duo:84 */
+    addi a0, a5, 771                    /* control fixsliced.duo:79 */
+    and a5, t0, a0
+    sw s1, 416(sp)                      /* spill */
+    srli s1, a5, 24
+    slli a5, a5, 8
+    or s1, s1, a5
+    xor t2, t2, s1
+    srli s1, t2, 10
+    slli t2, t2, 22
+    or t2, s1, t2
+    xor t0, t0, t2                      /* fixsliced.duo:91 */
+    and s1, t1, a3                      /* fixsliced.duo:79 */
+    and a5, t1, a0
+    sw t2, 424(sp)                      /* spill */
+    srli t2, a5, 24
+    slli a5, a5, 8
+    or t2, t2, a5
+    xor t2, s1, t2
+    srli s1, t2, 10
+    slli t2, t2, 22
+    or t2, s1, t2
+    xor t1, t1, t2                      /* fixsliced.duo:95 */
+    xor t2, t2, t0                      /* fixsliced.duo:97 */
+    lui s1, 0xf0f0f                     /* control fixsliced.duo:79 */
+    addi s1, s1, 240                    /* control */
+    and a5, t1, s1
+    sw a4, 428(sp)                      /* spill */
+    and a4, t1, s0
+    xor t1, t1, t0                      /* fixsliced.duo:96 */
+    sw t0, 432(sp)                      /* spill fixsliced.duo:79 */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or a4, t0, a4
+    lw t0, 284(sp)                      /* spill */
+    xor a4, a5, a4
+    srli a5, a4, 20
+    slli a4, a4, 12
+    or a4, a5, a4
+    lw a5, 288(sp)                      /* spill */
+    xor t2, t2, a4                      /* fixsliced.duo:97 */
+    xor t0, t2, t0
+    and t2, a1, a3                      /* fixsliced.duo:79 */
+    and a4, a1, a0
+    sw t0, 0(a2)                        /* memory fixsliced.duo:97 */
+    srli t0, a4, 24                     /* fixsliced.duo:79 */
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, t2, t0
+    srli t2, t0, 10
+    slli t0, t0, 22
+    or t0, t2, t0
+    xor t2, a1, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    and t1, t2, s1                      /* fixsliced.duo:79 */
+    and a1, t2, s0
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor t1, t1, a1
+    lw a4, 420(sp)                      /* spill */
+    srli a1, t1, 20
+    slli t1, t1, 12
+    or t1, a1, t1
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    lw a1, 432(sp)                      /* spill fixsliced.duo:79 */
+    xor t0, t0, a5                      /* fixsliced.duo:97 */
+    and t1, a4, a3                      /* fixsliced.duo:79 */
+    and a5, a4, a0
+    sw t0, 8(a2)                        /* memory fixsliced.duo:97 */
+    srli t0, a5, 24                     /* fixsliced.duo:79 */
+    slli a5, a5, 8
+    or t0, t0, a5
+    xor t0, t1, t0
+    lw t1, 292(sp)                      /* spill */
+    srli a5, t0, 10
+    slli t0, t0, 22
+    or t0, a5, t0
+    xor a4, a4, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    and t2, a4, s1                      /* fixsliced.duo:79 */
+    and a5, a4, s0
+    xor a1, a4, a1                      /* fixsliced.duo:96 */
+    srli a4, a5, 24                     /* fixsliced.duo:79 */
+    slli a5, a5, 8
+    or a4, a4, a5
+    xor t2, t2, a4
+    lw a5, 436(sp)                      /* spill */
+    srli a4, t2, 20
+    slli t2, t2, 12
+    or t2, a4, t2
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    lw a4, 432(sp)                      /* spill fixsliced.duo:79 */
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    and t1, a5, a3                      /* fixsliced.duo:79 */
+    and t2, a5, a0
+    sw t0, 16(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, t2, 24                     /* fixsliced.duo:79 */
+    slli t2, t2, 8
+    or t2, t0, t2
+    lw t0, 296(sp)                      /* spill */
+    xor t1, t1, t2
+    srli t2, t1, 10
+    slli t1, t1, 22
+    or t1, t2, t1
+    xor t2, a5, t1                      /* fixsliced.duo:95 */
+    xor t1, t1, a1                      /* fixsliced.duo:97 */
+    and a1, t2, s1                      /* fixsliced.duo:79 */
+    and a5, t2, s0
+    xor t2, t2, a4                      /* fixsliced.duo:96 */
+    srli a4, a5, 24                     /* fixsliced.duo:79 */
+    slli a5, a5, 8
+    or a4, a4, a5
+    xor a1, a1, a4
+    lw a5, 428(sp)                      /* spill */
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    xor t1, t1, a1                      /* fixsliced.duo:97 */
+    lw a4, 300(sp)                      /* spill fixsliced.duo:79 */
+    xor t0, t1, t0                      /* fixsliced.duo:97 */
+    and t1, a5, a3                      /* fixsliced.duo:79 */
+    and a1, a5, a0
+    sw t0, 24(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a1, 24                     /* fixsliced.duo:79 */
+    slli a1, a1, 8
+    or t0, t0, a1
+    xor t0, t1, t0
+    srli t1, t0, 10
+    slli t0, t0, 22
+    or t0, t1, t0
+    xor t1, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    and t2, t1, s1                      /* fixsliced.duo:79 */
+    and a1, t1, s0
+    srli a5, a1, 24
+    slli a1, a1, 8
+    or a1, a5, a1
+    xor t2, t2, a1
+    lw a5, 416(sp)                      /* spill */
+    srli a1, t2, 20
+    slli t2, t2, 12
+    or t2, a1, t2
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    lw a1, 304(sp)                      /* spill fixsliced.duo:79 */
+    xor t0, t0, a4                      /* fixsliced.duo:97 */
+    and t2, a5, a3                      /* fixsliced.duo:79 */
+    and a4, a5, a0
+    sw t0, 32(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a4, 24                     /* fixsliced.duo:79 */
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, t2, t0
+    srli t2, t0, 10
+    slli t0, t0, 22
+    or t0, t2, t0
+    xor t2, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    and t1, t2, s1                      /* fixsliced.duo:79 */
+    and a4, t2, s0
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor t1, t1, a4
+    lw a5, 452(sp)                      /* spill */
+    srli a4, t1, 20
+    slli t1, t1, 12
+    or t1, a4, t1
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    lw a4, 424(sp)                      /* spill fixsliced.duo:79 */
+    xor t0, t0, a1                      /* fixsliced.duo:97 */
+    lw t1, 308(sp)                      /* spill fixsliced.duo:79 */
+    and a3, a5, a3
+    lw a1, 432(sp)                      /* spill */
+    and a0, a5, a0
+    sw t0, 40(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a0, 24                     /* fixsliced.duo:79 */
+    slli a0, a0, 8
+    or t0, t0, a0
+    xor t0, a3, t0
+    srli a0, t0, 10
+    slli t0, t0, 22
+    or t0, a0, t0
+    lw a0, 312(sp)                      /* spill */
+    xor a3, a5, t0                      /* fixsliced.duo:95 */
+    xor a4, a4, a3                      /* fixsliced.duo:97 */
+    xor t0, t0, t2
+    and t2, a3, s1                      /* fixsliced.duo:79 */
+    and a3, a3, s0
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor t2, t2, a3
+    srli a3, t2, 20
+    slli t2, t2, 12
+    or t2, a3, t2
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    xor t0, t0, t1
+    and s1, a1, s1                      /* fixsliced.duo:79 */
+    and t1, a1, s0
+    srli t2, t1, 24
+    slli t1, t1, 8
+    or t1, t2, t1
+    xor s1, s1, t1
+    srli t1, s1, 20
+    slli s1, s1, 12
+    or s1, t1, s1
+    xor s1, a4, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, a0
+    sw t0, 48(a2)                       /* memory */
+    sw s1, 56(a2)                       /* memory */
+    lw s0, 412(sp)                      /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_unmix.24, . - duo_unmix.24
+    duo_record duo_unmix.24, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .balign 4
+    .type duo_unmix.25, %function
+duo_unmix.25:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
+    lw s1, 0(s0)                        /* memory */
+    lw a0, 48(a2)                       /* memory */
+    lw a3, 48(s0)                       /* memory */
+    lw a4, 56(a2)                       /* memory */
+    lw t2, 56(s0)                       /* memory */
+    xor t1, t1, s1
+    xor s1, a0, a3
+    srli a0, s1, 16                     /* fixsliced.duo:77 */
+    slli a1, s1, 16
+    or a0, a0, a1
+    xor a0, s1, a0                      /* fixsliced.duo:110 */
+    xor a1, t1, a0
+    srli a3, a1, 8                      /* fixsliced.duo:77 */
+    slli a5, a1, 24
+    or a3, a3, a5
+    xor t2, a4, t2                      /* fixsliced.duo:109 */
+    lw a4, 40(a2)                       /* memory */
+    lw a5, 40(s0)                       /* memory */
+    sw t0, 412(sp)                      /* spill fixsliced.duo:77 */
+    sw s1, 416(sp)                      /* spill */
+    xor t0, a1, a3                      /* fixsliced.duo:95 */
+    xor s1, a4, a5                      /* fixsliced.duo:109 */
+    srli a1, s1, 16                     /* fixsliced.duo:77 */
+    slli a4, s1, 16
+    or a1, a1, a4
+    xor a1, s1, a1                      /* fixsliced.duo:110 */
+    xor a1, t2, a1
+    srli a4, a1, 8                      /* fixsliced.duo:77 */
+    slli a5, a1, 24
+    or a4, a4, a5
+    xor a1, a1, a4                      /* fixsliced.duo:91 */
+    xor a3, a3, a1                      /* fixsliced.duo:97 */
+    lw a5, 316(sp)                      /* spill */
+    sw a4, 420(sp)                      /* spill */
+    srli a4, t0, 16                     /* fixsliced.duo:77 */
+    sw s1, 424(sp)                      /* spill */
+    slli s1, t0, 16
+    or s1, a4, s1
+    lw a4, 8(a2)                        /* memory fixsliced.duo:109 */
+    xor s1, a3, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, a5
+    lw a3, 8(s0)                        /* memory fixsliced.duo:109 */
+    srli a5, t2, 16                     /* fixsliced.duo:77 */
+    sw s1, 0(a2)                        /* memory fixsliced.duo:97 */
+    slli s1, t2, 16                     /* fixsliced.duo:77 */
+    xor a3, a4, a3                      /* fixsliced.duo:109 */
+    or s1, a5, s1                       /* fixsliced.duo:77 */
+    xor t2, t2, s1                      /* fixsliced.duo:110 */
+    xor s1, t2, a0                      /* fixsliced.duo:84 */
+    xor s1, a3, s1                      /* fixsliced.duo:110 */
+    srli a4, s1, 8                      /* fixsliced.duo:77 */
+    slli a5, s1, 24
+    or a4, a4, a5
+    xor t0, t0, a1                      /* fixsliced.duo:96 */
+    lw a5, 320(sp)                      /* spill fixsliced.duo:97 */
+    xor t0, a4, t0
+    xor s1, s1, a4                      /* fixsliced.duo:95 */
+    srli a4, s1, 16                     /* fixsliced.duo:77 */
+    sw a1, 428(sp)                      /* spill */
+    slli a1, s1, 16
+    or a1, a4, a1
+    lw a4, 16(a2)                       /* memory fixsliced.duo:109 */
+    xor a1, t0, a1                      /* fixsliced.duo:97 */
+    lw t0, 16(s0)                       /* memory fixsliced.duo:109 */
+    xor a5, a1, a5                      /* fixsliced.duo:97 */
+    lw a1, 324(sp)                      /* spill */
+    sw a5, 8(a2)                        /* memory */
+    xor t0, a4, t0                      /* fixsliced.duo:109 */
+    srli a4, t1, 16                     /* fixsliced.duo:77 */
+    slli a5, t1, 16
+    or a4, a4, a5
+    xor t1, t1, a4                      /* fixsliced.duo:110 */
+    xor t1, t1, t2                      /* fixsliced.duo:84 */
+    xor t1, t0, t1                      /* fixsliced.duo:110 */
+    srli a4, t1, 8                      /* fixsliced.duo:77 */
+    slli a5, t1, 24
+    or a4, a4, a5
+    xor s1, a4, s1                      /* fixsliced.duo:97 */
+    xor t1, t1, a4                      /* fixsliced.duo:95 */
+    srli a4, t1, 16                     /* fixsliced.duo:77 */
+    slli a5, t1, 16
+    or a5, a4, a5
+    lw a4, 24(a2)                       /* memory fixsliced.duo:109 */
+    xor s1, s1, a5                      /* fixsliced.duo:97 */
+    xor a1, s1, a1
+    lw s1, 24(s0)                       /* memory fixsliced.duo:109 */
+    lw a5, 428(sp)                      /* spill fixsliced.duo:110 */
+    sw a1, 16(a2)                       /* memory fixsliced.duo:97 */
+    srli a1, a3, 16                     /* fixsliced.duo:77 */
+    xor s1, a4, s1                      /* fixsliced.duo:109 */
+    xor t1, t1, a5                      /* fixsliced.duo:96 */
+    lw a4, 328(sp)                      /* spill fixsliced.duo:97 */
+    slli a5, a3, 16                     /* fixsliced.duo:77 */
+    or a1, a1, a5
+    xor a1, a3, a1                      /* fixsliced.duo:110 */
+    xor a1, a1, a0                      /* fixsliced.duo:84 */
+    xor a1, s1, a1                      /* fixsliced.duo:110 */
+    srli a3, a1, 8                      /* fixsliced.duo:77 */
+    slli a5, a1, 24
+    or a3, a3, a5
+    xor t1, a3, t1                      /* fixsliced.duo:97 */
+    xor a1, a1, a3                      /* fixsliced.duo:95 */
+    srli a3, a1, 16                     /* fixsliced.duo:77 */
+    slli a5, a1, 16
+    or a5, a3, a5
+    lw a3, 32(a2)                       /* memory fixsliced.duo:109 */
+    xor a5, t1, a5                      /* fixsliced.duo:97 */
+    lw t1, 32(s0)                       /* memory fixsliced.duo:109 */
+    xor a4, a5, a4                      /* fixsliced.duo:97 */
+    lw a5, 428(sp)                      /* spill fixsliced.duo:84 */
+    sw a4, 24(a2)                       /* memory fixsliced.duo:97 */
+    xor t1, a3, t1                      /* fixsliced.duo:109 */
+    srli a3, t0, 16                     /* fixsliced.duo:77 */
+    slli a4, t0, 16
+    or a3, a3, a4
+    xor t0, t0, a3                      /* fixsliced.duo:110 */
+    lw a4, 332(sp)                      /* spill fixsliced.duo:97 */
+    xor t0, t0, t2                      /* fixsliced.duo:84 */
+    xor t0, t0, a0
+    xor t0, t1, t0                      /* fixsliced.duo:110 */
+    srli a0, t0, 8                      /* fixsliced.duo:77 */
+    slli a3, t0, 24
+    or a0, a0, a3
+    xor a1, a1, a5                      /* fixsliced.duo:96 */
+    xor a1, a0, a1                      /* fixsliced.duo:97 */
+    xor t0, t0, a0                      /* fixsliced.duo:95 */
+    srli a0, t0, 16                     /* fixsliced.duo:77 */
+    slli a3, t0, 16
+    or a3, a0, a3
+    lw a0, 424(sp)                      /* spill fixsliced.duo:97 */
+    xor a1, a1, a3
+    xor a1, a1, a4
+    lw a3, 336(sp)                      /* spill */
+    srli a4, s1, 16                     /* fixsliced.duo:77 */
+    sw a1, 32(a2)                       /* memory fixsliced.duo:97 */
+    slli a1, s1, 16                     /* fixsliced.duo:77 */
+    or a1, a4, a1
+    xor s1, s1, a1                      /* fixsliced.duo:110 */
+    lw a4, 416(sp)                      /* spill fixsliced.duo:97 */
+    xor t2, s1, t2                      /* fixsliced.duo:84 */
+    lw s1, 340(sp)                      /* spill fixsliced.duo:97 */
+    xor t2, a0, t2                      /* fixsliced.duo:110 */
+    srli a0, t2, 8                      /* fixsliced.duo:77 */
+    slli a1, t2, 24
+    or a0, a0, a1
+    xor t0, a0, t0                      /* fixsliced.duo:97 */
+    xor t2, t2, a0                      /* fixsliced.duo:95 */
+    srli a0, t2, 16                     /* fixsliced.duo:77 */
+    slli a1, t2, 16
+    or a1, a0, a1
+    lw a0, 420(sp)                      /* spill */
+    xor t0, t0, a1                      /* fixsliced.duo:97 */
     xor t0, t0, a3
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-duo_reveal.14:
-    xor t0, a1, t0
-    or zero, zero, zero                 /* clear fixsliced.duo:109 */
-    xor t1, t1, a0
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-duo_reveal.15:
-    xor t1, t2, t1
-    sw t0, 16(sp)                       /* spill */
-    sw t1, 20(sp)                       /* spill */
-    lw t1, 200(sp)                      /* spill */
-    mv t2, s1                           /* spill */
-    lw a0, 204(sp)                      /* spill */
-    lw a1, 192(sp)                      /* spill */
-    lw a3, 196(sp)                      /* spill */
-    lw a4, 208(sp)                      /* spill */
+    lw a1, 344(sp)                      /* spill */
+    srli a3, t1, 16                     /* fixsliced.duo:77 */
+    sw t0, 40(a2)                       /* memory fixsliced.duo:97 */
+    slli t0, t1, 16                     /* fixsliced.duo:77 */
+    or t0, a3, t0
+    xor t0, t1, t0                      /* fixsliced.duo:110 */
+    xor t0, a4, t0
+    srli t1, t0, 8                      /* fixsliced.duo:77 */
+    slli a3, t0, 24
+    or t1, t1, a3
+    xor t2, t1, t2                      /* fixsliced.duo:97 */
+    xor t0, t0, t1                      /* fixsliced.duo:95 */
+    srli t1, t0, 16                     /* fixsliced.duo:77 */
+    slli a3, t0, 16
+    or t1, t1, a3
+    xor t1, t2, t1                      /* fixsliced.duo:97 */
+    xor s1, t1, s1
+    xor t0, a0, t0
+    srli t1, a5, 16                     /* fixsliced.duo:77 */
+    slli t2, a5, 16
+    or t1, t1, t2
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    xor t0, t0, a1
+    sw s1, 48(a2)                       /* memory */
+    sw t0, 56(a2)                       /* memory */
+    lw s0, 412(sp)                      /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_unmix.25, . - duo_unmix.25
+    duo_record duo_unmix.25, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .balign 4
+    .type duo_unmix.26, %function
+duo_unmix.26:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
+    lw s1, 0(s0)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 8(s0)                        /* memory */
+    lui a4, 0xf0f0f                     /* control fixsliced.duo:79 */
+    xor t1, t1, s1                      /* fixsliced.duo:109 */
+    addi s1, a4, 240                    /* control fixsliced.duo:79 */
+    and a4, t1, s1
+    lui t2, 0xf0f1                      /* control */
+    addi t2, t2, -241                   /* control */
+    and a1, t1, t2
+    srli a5, a1, 24
+    slli a1, a1, 8
+    or a1, a5, a1
+    xor a1, a4, a1
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    xor a1, t1, a1                      /* fixsliced.duo:110 */
+    xor a0, a0, a3                      /* fixsliced.duo:109 */
+    and a3, a0, s1                      /* fixsliced.duo:79 */
+    and a4, a0, t2
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    lw a5, 16(a2)                       /* memory fixsliced.duo:109 */
+    xor a4, a3, a4                      /* fixsliced.duo:79 */
+    lw a3, 16(s0)                       /* memory fixsliced.duo:109 */
+    sw t0, 412(sp)                      /* spill fixsliced.duo:79 */
+    srli t0, a4, 20
+    slli a4, a4, 12
+    or t0, t0, a4
+    xor t0, a0, t0                      /* fixsliced.duo:110 */
+    xor a3, a5, a3                      /* fixsliced.duo:109 */
+    and a4, a3, s1                      /* fixsliced.duo:79 */
+    and a5, a3, t2
+    sw a0, 416(sp)                      /* spill */
+    srli a0, a5, 24
+    slli a5, a5, 8
+    or a0, a0, a5
+    xor a0, a4, a0
+    lw a4, 24(a2)                       /* memory fixsliced.duo:109 */
+    lw a5, 24(s0)                       /* memory */
+    sw a1, 420(sp)                      /* spill fixsliced.duo:79 */
+    srli a1, a0, 20
+    slli a0, a0, 12
+    or a0, a1, a0
+    xor a0, a3, a0                      /* fixsliced.duo:110 */
+    xor a1, a4, a5                      /* fixsliced.duo:109 */
+    and a4, a1, s1                      /* fixsliced.duo:79 */
+    and a5, a1, t2
+    sw a0, 424(sp)                      /* spill */
+    srli a0, a5, 24
+    slli a5, a5, 8
+    or a5, a0, a5
+    lw a0, 32(a2)                       /* memory fixsliced.duo:109 */
+    xor a5, a4, a5                      /* fixsliced.duo:79 */
+    lw a4, 32(s0)                       /* memory fixsliced.duo:109 */
+    sw a3, 428(sp)                      /* spill fixsliced.duo:79 */
+    sw t1, 436(sp)                      /* spill */
+    lw a3, 40(a2)                       /* memory fixsliced.duo:109 */
+    srli t1, a5, 20                     /* fixsliced.duo:79 */
+    slli a5, a5, 12
+    or t1, t1, a5
+    xor t1, a1, t1                      /* fixsliced.duo:110 */
+    xor a0, a0, a4                      /* fixsliced.duo:109 */
+    and a4, a0, s1                      /* fixsliced.duo:79 */
+    and a5, a0, t2
+    sw t1, 432(sp)                      /* spill */
+    srli t1, a5, 24
+    slli a5, a5, 8
+    or t1, t1, a5
+    xor t1, a4, t1
+    lw a4, 40(s0)                       /* memory fixsliced.duo:109 */
+    srli a5, t1, 20                     /* fixsliced.duo:79 */
+    slli t1, t1, 12
+    or t1, a5, t1
+    xor t1, a0, t1                      /* fixsliced.duo:110 */
+    xor a3, a3, a4                      /* fixsliced.duo:109 */
+    and a4, a3, s1                      /* fixsliced.duo:79 */
+    and t2, a3, t2
+    lw a5, 48(a2)                       /* memory fixsliced.duo:109 */
+    sw a0, 440(sp)                      /* spill fixsliced.duo:79 */
+    srli a0, t2, 24
+    slli t2, t2, 8
+    or t2, a0, t2
+    lw a0, 48(s0)                       /* memory fixsliced.duo:109 */
+    xor t2, a4, t2                      /* fixsliced.duo:79 */
+    lw a4, 56(s0)                       /* memory fixsliced.duo:109 */
+    sw a1, 444(sp)                      /* spill fixsliced.duo:79 */
+    xor a0, a5, a0                      /* fixsliced.duo:109 */
+    lw a1, 56(a2)                       /* memory */
+    srli a5, t2, 20                     /* fixsliced.duo:79 */
+    slli t2, t2, 12
+    or t2, a5, t2
+    xor t2, a3, t2                      /* fixsliced.duo:110 */
+    xor t1, a0, t1
+    xor a1, a1, a4                      /* fixsliced.duo:109 */
+    xor t2, a1, t2                      /* fixsliced.duo:110 */
+    and a4, a0, s1                      /* fixsliced.duo:79 */
+    lui s0, 0xf0f1                      /* control */
+    addi s0, s0, -241                   /* control */
+    and a5, a0, s0
+    sw t0, 448(sp)                      /* spill fixsliced.duo:109 */
+    srli t0, a5, 24                     /* fixsliced.duo:79 */
+    slli a5, a5, 8
+    or a5, t0, a5
+    lw t0, 448(sp)                      /* spill */
+    xor a5, a4, a5
+    lw a4, 444(sp)                      /* spill */
+    sw t1, 452(sp)                      /* spill */
+    srli t1, a5, 20
+    slli a5, a5, 12
+    or a5, t1, a5
+    lw t1, 436(sp)                      /* spill */
+    xor a5, a0, a5                      /* fixsliced.duo:110 */
+    lw a0, 420(sp)                      /* spill fixsliced.duo:79 */
+    xor t0, t0, a5                      /* fixsliced.duo:84 */
+    xor t0, a4, t0                      /* fixsliced.duo:110 */
+    xor t1, t1, a5
+    and s1, a1, s1                      /* fixsliced.duo:79 */
+    and a4, a1, s0
+    sw t2, 456(sp)                      /* spill */
+    srli t2, a4, 24
+    slli a4, a4, 8
+    or t2, t2, a4
+    xor t2, s1, t2
+    lw s1, 428(sp)                      /* spill */
+    lw a4, 424(sp)                      /* spill */
+    sw t0, 436(sp)                      /* spill */
+    srli t0, t2, 20
+    slli t2, t2, 12
+    or t2, t0, t2
+    lw t0, 440(sp)                      /* spill */
+    xor t2, a1, t2                      /* fixsliced.duo:110 */
+    xor a0, a0, t2                      /* fixsliced.duo:84 */
+    lw a1, 416(sp)                      /* spill */
+    xor a0, s1, a0                      /* fixsliced.duo:110 */
+    lw s1, 432(sp)                      /* spill */
+    xor a4, a4, t2                      /* fixsliced.duo:84 */
+    xor a4, a4, a5
+    xor a4, t0, a4                      /* fixsliced.duo:110 */
+    lw t0, 456(sp)                      /* spill fixsliced.duo:84 */
+    xor a5, t2, a5
+    xor a1, a1, a5                      /* fixsliced.duo:110 */
+    xor t2, s1, t2                      /* fixsliced.duo:84 */
+    xor s1, a3, t2                      /* fixsliced.duo:110 */
+    lui t2, 0xc0c0c                     /* control fixsliced.duo:79 */
+    addi a3, t2, 192                    /* control */
+    and t2, t0, a3
+    lui a5, 0x3f3f4                     /* control */
+    sw a0, 420(sp)                      /* spill fixsliced.duo:84 */
+    addi a0, a5, -193                   /* control fixsliced.duo:79 */
+    and a5, t0, a0
+    sw s1, 416(sp)                      /* spill */
+    srli s1, a5, 24
+    slli a5, a5, 8
+    or s1, s1, a5
+    xor t2, t2, s1
+    srli s1, t2, 14
+    slli t2, t2, 18
+    or t2, s1, t2
+    xor t0, t0, t2                      /* fixsliced.duo:91 */
+    and s1, t1, a3                      /* fixsliced.duo:79 */
+    and a5, t1, a0
+    sw t2, 424(sp)                      /* spill */
+    srli t2, a5, 24
+    slli a5, a5, 8
+    or t2, t2, a5
+    xor t2, s1, t2
+    srli s1, t2, 14
+    slli t2, t2, 18
+    or t2, s1, t2
+    xor t1, t1, t2                      /* fixsliced.duo:95 */
+    xor t2, t2, t0                      /* fixsliced.duo:97 */
+    lui s1, 0xf0f0f                     /* control fixsliced.duo:79 */
+    addi s1, s1, 240                    /* control */
+    and a5, t1, s1
+    sw a4, 428(sp)                      /* spill */
+    and a4, t1, s0
+    xor t1, t1, t0                      /* fixsliced.duo:96 */
+    sw t0, 432(sp)                      /* spill fixsliced.duo:79 */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or a4, t0, a4
+    lw t0, 348(sp)                      /* spill */
+    xor a4, a5, a4
+    srli a5, a4, 20
+    slli a4, a4, 12
+    or a4, a5, a4
+    lw a5, 352(sp)                      /* spill */
+    xor t2, t2, a4                      /* fixsliced.duo:97 */
+    xor t0, t2, t0
+    and t2, a1, a3                      /* fixsliced.duo:79 */
+    and a4, a1, a0
+    sw t0, 0(a2)                        /* memory fixsliced.duo:97 */
+    srli t0, a4, 24                     /* fixsliced.duo:79 */
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, t2, t0
+    srli t2, t0, 14
+    slli t0, t0, 18
+    or t0, t2, t0
+    xor t2, a1, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    and t1, t2, s1                      /* fixsliced.duo:79 */
+    and a1, t2, s0
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor t1, t1, a1
+    lw a4, 420(sp)                      /* spill */
+    srli a1, t1, 20
+    slli t1, t1, 12
+    or t1, a1, t1
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    lw a1, 432(sp)                      /* spill fixsliced.duo:79 */
+    xor t0, t0, a5                      /* fixsliced.duo:97 */
+    and t1, a4, a3                      /* fixsliced.duo:79 */
+    and a5, a4, a0
+    sw t0, 8(a2)                        /* memory fixsliced.duo:97 */
+    srli t0, a5, 24                     /* fixsliced.duo:79 */
+    slli a5, a5, 8
+    or t0, t0, a5
+    xor t0, t1, t0
+    lw t1, 356(sp)                      /* spill */
+    srli a5, t0, 14
+    slli t0, t0, 18
+    or t0, a5, t0
+    xor a4, a4, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    and t2, a4, s1                      /* fixsliced.duo:79 */
+    and a5, a4, s0
+    xor a1, a4, a1                      /* fixsliced.duo:96 */
+    srli a4, a5, 24                     /* fixsliced.duo:79 */
+    slli a5, a5, 8
+    or a4, a4, a5
+    xor t2, t2, a4
+    lw a5, 436(sp)                      /* spill */
+    srli a4, t2, 20
+    slli t2, t2, 12
+    or t2, a4, t2
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    lw a4, 432(sp)                      /* spill fixsliced.duo:79 */
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    and t1, a5, a3                      /* fixsliced.duo:79 */
+    and t2, a5, a0
+    sw t0, 16(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, t2, 24                     /* fixsliced.duo:79 */
+    slli t2, t2, 8
+    or t2, t0, t2
+    lw t0, 360(sp)                      /* spill */
+    xor t1, t1, t2
+    srli t2, t1, 14
+    slli t1, t1, 18
+    or t1, t2, t1
+    xor t2, a5, t1                      /* fixsliced.duo:95 */
+    xor t1, t1, a1                      /* fixsliced.duo:97 */
+    and a1, t2, s1                      /* fixsliced.duo:79 */
+    and a5, t2, s0
+    xor t2, t2, a4                      /* fixsliced.duo:96 */
+    srli a4, a5, 24                     /* fixsliced.duo:79 */
+    slli a5, a5, 8
+    or a4, a4, a5
+    xor a1, a1, a4
+    lw a5, 428(sp)                      /* spill */
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    xor t1, t1, a1                      /* fixsliced.duo:97 */
+    lw a4, 364(sp)                      /* spill fixsliced.duo:79 */
+    xor t0, t1, t0                      /* fixsliced.duo:97 */
+    and t1, a5, a3                      /* fixsliced.duo:79 */
+    and a1, a5, a0
+    sw t0, 24(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a1, 24                     /* fixsliced.duo:79 */
+    slli a1, a1, 8
+    or t0, t0, a1
+    xor t0, t1, t0
+    srli t1, t0, 14
+    slli t0, t0, 18
+    or t0, t1, t0
+    xor t1, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    and t2, t1, s1                      /* fixsliced.duo:79 */
+    and a1, t1, s0
+    srli a5, a1, 24
+    slli a1, a1, 8
+    or a1, a5, a1
+    xor t2, t2, a1
+    lw a5, 416(sp)                      /* spill */
+    srli a1, t2, 20
+    slli t2, t2, 12
+    or t2, a1, t2
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    lw a1, 368(sp)                      /* spill fixsliced.duo:79 */
+    xor t0, t0, a4                      /* fixsliced.duo:97 */
+    and t2, a5, a3                      /* fixsliced.duo:79 */
+    and a4, a5, a0
+    sw t0, 32(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a4, 24                     /* fixsliced.duo:79 */
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, t2, t0
+    srli t2, t0, 14
+    slli t0, t0, 18
+    or t0, t2, t0
+    xor t2, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    and t1, t2, s1                      /* fixsliced.duo:79 */
+    and a4, t2, s0
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor t1, t1, a4
+    lw a5, 452(sp)                      /* spill */
+    srli a4, t1, 20
+    slli t1, t1, 12
+    or t1, a4, t1
+    xor t0, t0, t1                      /* fixsliced.duo:97 */
+    lw a4, 424(sp)                      /* spill fixsliced.duo:79 */
+    xor t0, t0, a1                      /* fixsliced.duo:97 */
+    lw t1, 372(sp)                      /* spill fixsliced.duo:79 */
+    and a3, a5, a3
+    lw a1, 432(sp)                      /* spill */
+    and a0, a5, a0
+    sw t0, 40(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a0, 24                     /* fixsliced.duo:79 */
+    slli a0, a0, 8
+    or t0, t0, a0
+    xor t0, a3, t0
+    srli a0, t0, 14
+    slli t0, t0, 18
+    or t0, a0, t0
+    lw a0, 376(sp)                      /* spill */
+    xor a3, a5, t0                      /* fixsliced.duo:95 */
+    xor a4, a4, a3                      /* fixsliced.duo:97 */
+    xor t0, t0, t2
+    and t2, a3, s1                      /* fixsliced.duo:79 */
+    and a3, a3, s0
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor t2, t2, a3
+    srli a3, t2, 20
+    slli t2, t2, 12
+    or t2, a3, t2
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    xor t0, t0, t1
+    and s1, a1, s1                      /* fixsliced.duo:79 */
+    and t1, a1, s0
+    srli t2, t1, 24
+    slli t1, t1, 8
+    or t1, t2, t1
+    xor s1, s1, t1
+    srli t1, s1, 20
+    slli s1, s1, 12
+    or s1, t1, s1
+    xor s1, a4, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, a0
+    sw t0, 48(a2)                       /* memory */
+    sw s1, 56(a2)                       /* memory */
+    lw s0, 412(sp)                      /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_unmix.26, . - duo_unmix.26
+    duo_record duo_unmix.26, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .balign 4
+    .type duo_unmix.27, %function
+duo_unmix.27:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
+    lw s1, 0(s0)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 8(s0)                        /* memory */
+    lw a4, 16(a2)                       /* memory */
+    lw t2, 16(s0)                       /* memory */
+    lw a1, 24(a2)                       /* memory */
+    xor t1, t1, s1
+    srli s1, t1, 16                     /* fixsliced.duo:77 */
+    slli a5, t1, 16
+    or s1, s1, a5
+    xor s1, t1, s1                      /* fixsliced.duo:110 */
+    xor a0, a0, a3                      /* fixsliced.duo:109 */
+    srli a3, a0, 16                     /* fixsliced.duo:77 */
+    slli a5, a0, 16
+    or a5, a3, a5
+    lw a3, 24(s0)                       /* memory fixsliced.duo:109 */
+    xor a5, a0, a5                      /* fixsliced.duo:110 */
+    xor t2, a4, t2                      /* fixsliced.duo:109 */
+    srli a4, t2, 16                     /* fixsliced.duo:77 */
+    xor a3, a1, a3                      /* fixsliced.duo:109 */
+    lw a1, 32(a2)                       /* memory */
+    sw t0, 412(sp)                      /* spill fixsliced.duo:77 */
+    sw a0, 416(sp)                      /* spill */
+    lw t0, 32(s0)                       /* memory fixsliced.duo:109 */
+    sw s1, 436(sp)                      /* spill fixsliced.duo:77 */
+    lw a0, 40(a2)                       /* memory fixsliced.duo:109 */
+    slli s1, t2, 16                     /* fixsliced.duo:77 */
+    or s1, a4, s1
+    xor s1, t2, s1                      /* fixsliced.duo:110 */
+    xor t0, a1, t0                      /* fixsliced.duo:109 */
+    lw a1, 40(s0)                       /* memory */
+    srli a4, a3, 16                     /* fixsliced.duo:77 */
+    sw s1, 420(sp)                      /* spill */
+    sw t2, 428(sp)                      /* spill */
+    lw s1, 48(a2)                       /* memory fixsliced.duo:109 */
+    xor t2, a0, a1
+    lw a0, 48(s0)                       /* memory */
+    sw t1, 440(sp)                      /* spill */
+    lw a1, 56(s0)                       /* memory */
+    slli t1, a3, 16                     /* fixsliced.duo:77 */
+    or t1, a4, t1
+    xor t1, a3, t1                      /* fixsliced.duo:110 */
+    sw t1, 424(sp)                      /* spill fixsliced.duo:77 */
+    srli t1, t0, 16
+    slli a4, t0, 16
+    or t1, t1, a4
+    xor t1, t0, t1                      /* fixsliced.duo:110 */
+    srli a4, t2, 16                     /* fixsliced.duo:77 */
+    xor s1, s1, a0                      /* fixsliced.duo:109 */
+    slli a0, t2, 16                     /* fixsliced.duo:77 */
+    or a0, a4, a0
+    xor a0, t2, a0                      /* fixsliced.duo:110 */
+    xor t1, s1, t1
+    srli a4, s1, 16                     /* fixsliced.duo:77 */
+    sw t0, 432(sp)                      /* spill */
+    slli t0, s1, 16
+    or t0, a4, t0
+    lw a4, 440(sp)                      /* spill */
+    xor t0, s1, t0                      /* fixsliced.duo:110 */
+    lw s1, 56(a2)                       /* memory fixsliced.duo:109 */
+    xor a5, a5, t0                      /* fixsliced.duo:84 */
+    xor a3, a3, a5                      /* fixsliced.duo:110 */
+    xor a4, a4, t0
+    lw a5, 436(sp)                      /* spill fixsliced.duo:109 */
+    xor a1, s1, a1
+    lw s1, 428(sp)                      /* spill fixsliced.duo:110 */
+    sw t1, 444(sp)                      /* spill fixsliced.duo:77 */
+    xor t1, a1, a0                      /* fixsliced.duo:110 */
+    sw a3, 440(sp)                      /* spill fixsliced.duo:77 */
+    srli a3, a1, 16
+    lw a0, 420(sp)                      /* spill */
+    sw a4, 448(sp)                      /* spill */
+    slli a4, a1, 16
+    or a4, a3, a4
+    lw a3, 432(sp)                      /* spill */
+    xor a1, a1, a4                      /* fixsliced.duo:110 */
+    xor a4, a5, a1                      /* fixsliced.duo:84 */
+    lw a5, 416(sp)                      /* spill */
+    xor a4, s1, a4                      /* fixsliced.duo:110 */
+    lw s1, 424(sp)                      /* spill */
+    xor a0, a0, a1                      /* fixsliced.duo:84 */
+    xor a0, a0, t0
+    xor a0, a3, a0                      /* fixsliced.duo:110 */
+    xor t0, a1, t0                      /* fixsliced.duo:84 */
+    xor t0, a5, t0                      /* fixsliced.duo:110 */
+    xor s1, s1, a1                      /* fixsliced.duo:84 */
+    xor s1, t2, s1                      /* fixsliced.duo:110 */
+    lui s0, 0xf0f0f                     /* control fixsliced.duo:79 */
+    addi s0, s0, 240                    /* control */
+    and t2, t1, s0
+    lui a1, 0xf0f1                      /* control */
+    addi a3, a1, -241                   /* control */
+    and a1, t1, a3
+    srli a5, a1, 24
+    slli a1, a1, 8
+    or a1, a5, a1
+    lw a5, 448(sp)                      /* spill */
+    xor t2, t2, a1
+    srli a1, t2, 12
+    slli t2, t2, 20
+    or t2, a1, t2
+    xor t1, t1, t2                      /* fixsliced.duo:91 */
+    and a1, a5, s0                      /* fixsliced.duo:79 */
+    sw t2, 416(sp)                      /* spill */
+    and t2, a5, a3
+    sw s1, 420(sp)                      /* spill */
+    srli s1, t2, 24
+    slli t2, t2, 8
+    or t2, s1, t2
+    xor t2, a1, t2
+    lw s1, 380(sp)                      /* spill fixsliced.duo:95 */
+    srli a1, t2, 12                     /* fixsliced.duo:79 */
+    slli t2, t2, 20
+    or t2, a1, t2
+    xor a1, a5, t2                      /* fixsliced.duo:95 */
+    xor t2, t2, t1                      /* fixsliced.duo:97 */
+    srli a5, a1, 16                     /* fixsliced.duo:77 */
+    sw a0, 424(sp)                      /* spill */
+    slli a0, a1, 16
+    or a0, a5, a0
+    xor t2, t2, a0                      /* fixsliced.duo:97 */
+    lw a5, 384(sp)                      /* spill fixsliced.duo:95 */
+    xor t2, t2, s1                      /* fixsliced.duo:97 */
+    xor s1, a1, t1                      /* fixsliced.duo:96 */
+    and a0, t0, s0                      /* fixsliced.duo:79 */
+    and a1, t0, a3
+    sw t2, 0(a2)                        /* memory fixsliced.duo:97 */
+    srli t2, a1, 24                     /* fixsliced.duo:79 */
+    slli a1, a1, 8
+    or t2, t2, a1
+    xor t2, a0, t2
+    lw a0, 388(sp)                      /* spill fixsliced.duo:95 */
+    srli a1, t2, 12                     /* fixsliced.duo:79 */
+    slli t2, t2, 20
+    or t2, a1, t2
+    xor t0, t0, t2                      /* fixsliced.duo:95 */
+    xor t2, t2, s1                      /* fixsliced.duo:97 */
+    srli s1, t0, 16                     /* fixsliced.duo:77 */
+    slli a1, t0, 16
+    or s1, s1, a1
+    xor t2, t2, s1                      /* fixsliced.duo:97 */
+    lw a1, 440(sp)                      /* spill fixsliced.duo:77 */
+    xor t2, t2, a5                      /* fixsliced.duo:97 */
+    and s1, a4, s0                      /* fixsliced.duo:79 */
+    and a5, a4, a3
+    sw t2, 8(a2)                        /* memory fixsliced.duo:97 */
+    srli t2, a5, 24                     /* fixsliced.duo:79 */
+    slli a5, a5, 8
+    or t2, t2, a5
+    xor t2, s1, t2
+    lw s1, 392(sp)                      /* spill fixsliced.duo:95 */
+    srli a5, t2, 12                     /* fixsliced.duo:79 */
+    slli t2, t2, 20
+    or t2, a5, t2
+    xor a4, a4, t2                      /* fixsliced.duo:95 */
+    xor t0, t2, t0                      /* fixsliced.duo:97 */
+    srli t2, a4, 16                     /* fixsliced.duo:77 */
+    slli a5, a4, 16
+    or t2, t2, a5
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    lw a5, 424(sp)                      /* spill fixsliced.duo:77 */
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
+    xor t2, a4, t1                      /* fixsliced.duo:96 */
+    and a0, a1, s0                      /* fixsliced.duo:79 */
+    and a4, a1, a3
+    sw t0, 16(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a4, 24                     /* fixsliced.duo:79 */
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, a0, t0
+    lw a0, 396(sp)                      /* spill fixsliced.duo:95 */
+    srli a4, t0, 12                     /* fixsliced.duo:79 */
+    slli t0, t0, 20
+    or t0, a4, t0
+    xor a1, a1, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    srli t2, a1, 16                     /* fixsliced.duo:77 */
+    slli a4, a1, 16
+    or t2, t2, a4
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    lw a4, 420(sp)                      /* spill fixsliced.duo:77 */
+    xor t0, t0, s1                      /* fixsliced.duo:97 */
+    xor t2, a1, t1                      /* fixsliced.duo:96 */
+    and s1, a5, s0                      /* fixsliced.duo:79 */
+    and a1, a5, a3
+    sw t0, 24(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a1, 24                     /* fixsliced.duo:79 */
+    slli a1, a1, 8
+    or t0, t0, a1
+    xor t0, s1, t0
+    lw s1, 400(sp)                      /* spill fixsliced.duo:95 */
+    srli a1, t0, 12                     /* fixsliced.duo:79 */
+    slli t0, t0, 20
+    or t0, a1, t0
+    xor a1, a5, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    srli t2, a1, 16                     /* fixsliced.duo:77 */
+    slli a5, a1, 16
+    or t2, t2, a5
+    xor t0, t0, t2                      /* fixsliced.duo:97 */
+    lw a5, 444(sp)                      /* spill fixsliced.duo:77 */
+    xor t0, t0, a0                      /* fixsliced.duo:97 */
+    and t2, a4, s0                      /* fixsliced.duo:79 */
+    and a0, a4, a3
+    sw t0, 32(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a0, 24                     /* fixsliced.duo:79 */
+    slli a0, a0, 8
+    or t0, t0, a0
+    xor t0, t2, t0
+    lw t2, 416(sp)                      /* spill */
+    srli a0, t0, 12
+    slli t0, t0, 20
+    or t0, a0, t0
+    xor a0, a4, t0                      /* fixsliced.duo:95 */
+    xor t0, t0, a1                      /* fixsliced.duo:97 */
+    srli a1, a0, 16                     /* fixsliced.duo:77 */
+    slli a4, a0, 16
+    or a1, a1, a4
+    xor t0, t0, a1                      /* fixsliced.duo:97 */
+    lw a4, 404(sp)                      /* spill */
+    xor t0, t0, s1
+    lw a1, 408(sp)                      /* spill */
+    and s1, a5, s0                      /* fixsliced.duo:79 */
+    and a3, a5, a3
+    sw t0, 40(a2)                       /* memory fixsliced.duo:97 */
+    srli t0, a3, 24                     /* fixsliced.duo:79 */
+    slli a3, a3, 8
+    or t0, t0, a3
+    xor t0, s1, t0
+    srli s1, t0, 12
+    slli t0, t0, 20
+    or t0, s1, t0
+    xor s1, a5, t0                      /* fixsliced.duo:95 */
+    xor t2, t2, s1                      /* fixsliced.duo:97 */
+    xor t0, t0, a0
+    srli a0, s1, 16                     /* fixsliced.duo:77 */
+    slli s1, s1, 16
+    or s1, a0, s1
+    xor t0, t0, s1                      /* fixsliced.duo:97 */
+    xor t0, t0, a4
+    srli s1, t1, 16                     /* fixsliced.duo:77 */
+    slli t1, t1, 16
+    or s1, s1, t1
+    xor s1, t2, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, a1
+    sw t0, 48(a2)                       /* memory */
+    sw s1, 56(a2)                       /* memory */
+    lw s0, 412(sp)                      /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_unmix.27, . - duo_unmix.27
+    duo_record duo_unmix.27, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .balign 4
+    .type duo_inverse_cycle.28, %function
+duo_inverse_cycle.28:
+    or zero, zero, zero                 /* clear */
+    sw t0, 500(sp)                      /* spill */
+    sw a2, 504(sp)                      /* spill */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, s0, 192                    /* control fixsliced.duo:121 */
+    sw s0, 508(sp)                      /* spill */
+    mv s0, a2                           /* spill */
+    lw a2, 504(sp)                      /* spill */
+    jal t0, duo_unmix.25                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 504(sp)                      /* spill */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 508(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
+    mv s0, a2                           /* spill */
+    lw a2, 504(sp)                      /* spill */
+    jal t0, duo_unmix.26                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 504(sp)                      /* spill */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 508(sp)                      /* spill */
+    addi a2, s0, 64                     /* control */
+    mv s0, a2                           /* spill */
+    lw a2, 504(sp)                      /* spill */
+    jal t0, duo_unmix.27                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 504(sp)                      /* spill */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 504(sp)                      /* spill */
+    lw s0, 508(sp)                      /* spill */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 500(sp)                      /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_cycle.28, . - duo_inverse_cycle.28
+    duo_record duo_inverse_cycle.28, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
+    .balign 4
+    .type duo_finish.29, %function
+duo_finish.29:
+    lw t2, 0(a2)                        /* memory fixsliced.duo:141 */
+    lw a0, 0(s0)                        /* memory */
+    lw a1, 16(sp)                       /* spill */
+    lw a3, 8(a2)                        /* memory */
+    lw a4, 8(s0)                        /* memory */
+    lw a5, 16(a2)                       /* memory */
+    lw s1, 16(s0)                       /* memory */
+    sw t0, 464(sp)                      /* spill */
+    lw t0, 20(sp)                       /* spill */
+    xor t2, t2, a0
+duo_reveal.16:
+    xor t2, t2, a1                      /* boundary.duo:19 */
+    lw a0, 24(a2)                       /* memory fixsliced.duo:141 */
+    lw a1, 24(s0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t1, 468(sp)                      /* spill */
+    lw t1, 24(sp)                       /* spill */
+    xor a3, a3, a4
+duo_reveal.17:
+    xor t0, a3, t0                      /* boundary.duo:19 */
+    lw a3, 32(a2)                       /* memory fixsliced.duo:141 */
+    lw a4, 32(s0)                       /* memory */
+    sw t0, 472(sp)                      /* spill */
+    lw t0, 28(sp)                       /* spill */
+    xor s1, a5, s1
+    or zero, zero, zero                 /* clear boundary.duo:19 */
+duo_reveal.18:
+    xor t1, s1, t1
+    lw s1, 40(a2)                       /* memory fixsliced.duo:141 */
+    lw a5, 40(s0)                       /* memory */
+    xor a0, a0, a1
+    lw a1, 32(sp)                       /* spill */
+duo_reveal.19:
+    xor t0, a0, t0                      /* boundary.duo:19 */
+    lw a0, 48(a2)                       /* memory fixsliced.duo:141 */
+    sw t0, 476(sp)                      /* spill */
+    lw t0, 56(a2)                       /* memory */
+    sw t1, 480(sp)                      /* spill */
+    lw t1, 36(sp)                       /* spill */
+    sw t2, 484(sp)                      /* spill */
+    lw t2, 48(s0)                       /* memory */
+    xor a3, a3, a4
+    lw a4, 40(sp)                       /* spill */
+duo_reveal.20:
+    xor a3, a3, a1                      /* boundary.duo:19 */
+    lw a1, 56(s0)                       /* memory fixsliced.duo:141 */
+    or zero, zero, zero                 /* clear */
+    sw a3, 488(sp)                      /* spill */
+    lw a3, 44(sp)                       /* spill */
+    xor s1, s1, a5
+duo_reveal.21:
+    xor t1, s1, t1                      /* boundary.duo:19 */
+    xor t2, a0, t2                      /* fixsliced.duo:141 */
+    or zero, zero, zero                 /* clear boundary.duo:19 */
+duo_reveal.22:
+    xor t2, t2, a4
+    xor t0, t0, a1                      /* fixsliced.duo:141 */
+duo_reveal.23:
+    xor t0, t0, a3                      /* boundary.duo:19 */
+    sw t2, 448(sp)                      /* spill */
+    sw t0, 452(sp)                      /* spill */
+    lw t2, 472(sp)                      /* spill */
+    lw a0, 480(sp)                      /* spill */
+    lw a1, 476(sp)                      /* spill */
+    lw a3, 488(sp)                      /* spill */
+    mv a4, t1                           /* spill */
+    lw t1, 484(sp)                      /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 184(sp)                      /* spill */
-    lw a3, 16(sp)                       /* spill */
-    sw t0, 4(s0)                        /* memory fixsliced.duo:109 */
-    sw t1, 8(s0)                        /* memory */
-    sw a1, 12(s0)                       /* memory */
+    lw s0, 468(sp)                      /* spill */
+    lw a3, 448(sp)                      /* spill */
+    sw t0, 4(s0)                        /* memory fixsliced.duo:141 */
+    sw s1, 8(s0)                        /* memory */
+    sw t1, 12(s0)                       /* memory */
     sw a3, 0(s0)                        /* memory */
     sw t2, 16(s0)                       /* memory */
     sw a4, 20(s0)                       /* memory */
     sw a0, 24(s0)                       /* memory */
-    sw s1, 28(s0)                       /* memory */
-    lw s0, 180(sp)                      /* spill */
+    sw a1, 28(s0)                       /* memory */
+    lw s0, 464(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.22, . - duo_finish.22
-    duo_record duo_finish.22, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    .size duo_finish.29, . - duo_finish.29
+    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
-/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14547 modelled cycles, 384 stack bytes, 10044 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 13896 instructions run: 8234 logic, 3805 spill, 775 clear, 553 control, 529 memory
+ * 9828 modelled cycles, 636 stack bytes, 13800 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 9250 instructions run: 5176 logic, 2427 spill, 772 clear, 568 memory, 307 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
     .balign 4
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
-    addi sp, sp, -384                   /* control duo_aes.duo:29 */
-    sw s0, 372(sp)                      /* control */
-    sw s1, 376(sp)                      /* control */
-    sw ra, 380(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi sp, sp, -636                   /* control duo_aes.duo:46 */
+    sw s0, 624(sp)                      /* control */
+    sw s1, 628(sp)                      /* control */
+    sw ra, 632(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 13                   /* control */
 .Lduo_aes128_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7168,8 +8660,7 @@ duo_aes128_decrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -7185,78 +8676,75 @@ duo_aes128_decrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    addi t1, a2, 640                    /* control fixsliced.duo:126 */
-    sw a0, 284(sp)                      /* spill */
-    sw a2, 288(sp)                      /* spill */
-    addi t2, sp, 308                    /* control */
+    sw a0, 544(sp)                      /* spill */
+    sw a2, 548(sp)                      /* spill */
+    addi s0, zero, 2                    /* control */
+    addi t2, sp, 560                    /* control */
     mv a2, a1                           /* spill */
-    mv s0, a3                           /* spill */
+    mv t1, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.18                /* control */
+    jal t0, duo_enter.21                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lw a2, 288(sp)                      /* spill */
-    addi t0, zero, 1                    /* control */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 640                    /* control fixsliced.duo:165 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_start.22                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 576                    /* control fixsliced.duo:121 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 2                    /* control */
+    lw a2, 548(sp)                      /* spill */
 .Lduo_aes128_decrypt_batch_1:
-    slli t1, t0, 1                      /* control fixsliced.duo:128 */
-    addi t2, zero, 10                   /* control */
-    sub t1, t2, t1                      /* control */
-    addi t2, t1, 1                      /* control fixsliced.duo:129 */
-    andi t2, t2, 3                      /* control */
-    addi s1, a2, 576                    /* control */
-    sw s0, 292(sp)                      /* spill */
-    sw a2, 296(sp)                      /* spill */
-    sw t0, 300(sp)                      /* spill */
-    sw t1, 304(sp)                      /* spill */
-    mv t1, t2                           /* spill */
-    addi a2, sp, 308                    /* control */
-    mv s0, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.20        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 304(sp)                      /* spill */
-    lw a2, 296(sp)                      /* spill */
-    andi t1, s0, 3                      /* control fixsliced.duo:130 */
-    addi s0, a2, 512                    /* control */
-    addi a2, sp, 308                    /* control */
-    jal t0, duo_inverse_round.21        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 300(sp)                      /* spill */
-    lw a2, 296(sp)                      /* spill */
-    lw t0, 292(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:127 */
-    addi a2, a2, -128                   /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
+    addi t0, a2, 320                    /* control fixsliced.duo:167 */
+    sw s0, 552(sp)                      /* spill */
+    sw a2, 556(sp)                      /* spill */
+    addi a2, sp, 560                    /* control */
     mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_inverse_cycle.28        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 556(sp)                      /* spill */
+    lw a2, 552(sp)                      /* spill */
+    addi s0, s0, -256                   /* control */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
     bnez s0, .Lduo_aes128_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 288(sp)                      /* spill */
-    addi a2, s0, 64                     /* control fixsliced.duo:132 */
-    addi t1, zero, 1                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 308                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 284(sp)                      /* spill */
-    addi a2, sp, 308                    /* control */
-    lw s0, 288(sp)                      /* spill */
-    jal t0, duo_finish.22               /* control */
+    lw t1, 544(sp)                      /* spill */
+    addi a2, sp, 560                    /* control */
+    lw s0, 548(sp)                      /* spill */
+    jal t0, duo_finish.29               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:29 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:46 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7271,7 +8759,7 @@ duo_aes128_decrypt_batch:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_aes128_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7286,353 +8774,316 @@ duo_aes128_decrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 380(sp)                      /* control */
-    lw s1, 376(sp)                      /* control */
-    lw s0, 372(sp)                      /* control */
-    addi sp, sp, 384                    /* control */
+    lw ra, 632(sp)                      /* control */
+    lw s1, 628(sp)                      /* control */
+    lw s0, 624(sp)                      /* control */
+    addi sp, sp, 636                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
-    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers 840849d3de8e2caa"
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_start.24, %function
-duo_start.24:
-    lw t2, 0(a2)                        /* memory fixsliced.duo:38 */
+    .type duo_enter.31, %function
+duo_enter.31:
+    lw t2, 0(a2)                        /* memory fixsliced.duo:43 */
     lw a0, 16(a2)                       /* memory */
     lw a1, 4(a2)                        /* memory */
     lw a3, 20(a2)                       /* memory */
-    lw a4, 32(a2)                       /* memory */
-    xor a5, t2, a0                      /* fixsliced.duo:30 */
-    lui s1, 0xff010                     /* control */
-    addi s1, s1, -256                   /* control */
-    and a5, a5, s1
-    xor t2, t2, a5                      /* fixsliced.duo:31 */
-    or zero, zero, zero                 /* clear fixsliced.duo:32 */
-    xor a0, a0, a5
-    lw a5, 48(a2)                       /* memory fixsliced.duo:38 */
-    sw t0, 72(sp)                       /* spill fixsliced.duo:30 */
-    xor t0, a1, a3
-    and t0, t0, s1
-    xor a1, a1, t0                      /* fixsliced.duo:31 */
-    xor t0, a3, t0                      /* fixsliced.duo:32 */
-    lw a3, 36(a2)                       /* memory fixsliced.duo:38 */
-    sw t1, 76(sp)                       /* spill */
-    lw t1, 52(a2)                       /* memory */
-    sw t0, 40(sp)                       /* spill fixsliced.duo:30 */
-    xor t0, a4, a5
-    and t0, t0, s1
-    xor a4, a4, t0                      /* fixsliced.duo:31 */
-    xor t0, a5, t0                      /* fixsliced.duo:32 */
-    lw a5, 8(a2)                        /* memory fixsliced.duo:38 */
-    sw t0, 80(sp)                       /* spill */
-    lw t0, 24(a2)                       /* memory */
-    sw t2, 84(sp)                       /* spill fixsliced.duo:30 */
-    xor t2, a3, t1
-    and t2, t2, s1
-    xor a3, a3, t2                      /* fixsliced.duo:31 */
-    xor t1, t1, t2                      /* fixsliced.duo:32 */
-    lw t2, 12(a2)                       /* memory fixsliced.duo:38 */
-    sw t1, 44(sp)                       /* spill */
-    lw t1, 28(a2)                       /* memory */
-    sw a0, 88(sp)                       /* spill fixsliced.duo:30 */
-    xor a0, a5, t0
-    and a0, a0, s1
-    xor a5, a5, a0                      /* fixsliced.duo:31 */
-    xor t0, t0, a0                      /* fixsliced.duo:32 */
-    lw a0, 40(a2)                       /* memory fixsliced.duo:38 */
-    sw t0, 16(sp)                       /* spill */
-    lw t0, 56(a2)                       /* memory */
-    sw a1, 24(sp)                       /* spill fixsliced.duo:30 */
-    xor a1, t2, t1
-    and a1, a1, s1
-    xor t2, t2, a1                      /* fixsliced.duo:31 */
-    xor t1, t1, a1                      /* fixsliced.duo:32 */
-    lw a1, 44(a2)                       /* memory fixsliced.duo:38 */
-    sw t1, 48(sp)                       /* spill */
-    lw t1, 60(a2)                       /* memory */
-    sw t2, 32(sp)                       /* spill fixsliced.duo:30 */
-    xor t2, a0, t0
-    and t2, t2, s1
-    xor a0, a0, t2                      /* fixsliced.duo:31 */
-    or zero, zero, zero                 /* clear fixsliced.duo:32 */
-    xor t0, t2, t0
-    or t2, zero, zero                   /* clear fixsliced.duo:30 */
-    xor t2, t1, a1
-    and t2, t2, s1
-    or zero, zero, zero                 /* clear fixsliced.duo:31 */
-    xor s1, a1, t2
-    or zero, zero, zero                 /* clear fixsliced.duo:32 */
-    xor t1, t1, t2
-    sw s0, 92(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
-    sw s1, 36(sp)                       /* spill */
-    sw t0, 20(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 52(sp)                       /* spill */
-    lw t1, 84(sp)                       /* spill */
-    mv t2, a4                           /* spill */
-    or a1, zero, zero                   /* clear */
-    mv a1, a0                           /* spill */
-    mv a0, a5                           /* spill */
-    lw a3, 88(sp)                       /* spill */
-    lw a4, 80(sp)                       /* spill */
-    jal t0, duo_transpose.3             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 92(sp)                       /* spill */
-    lw a5, 64(sp)                       /* spill */
-    lw a2, 76(sp)                       /* spill */
-    sw s1, 80(sp)                       /* spill fixsliced.duo:105 */
+    slli s0, s0, 2                      /* control fixsliced.duo:35 */
+    xor a4, t2, a0
+    or zero, zero, zero                 /* clear */
+    lui a5, %hi(duo_table.3)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, %lo(duo_table.3)       /* control */
+    add s0, a5, s0                      /* control */
+    xor a5, a1, a3
     lw s1, 0(s0)                        /* memory */
+    sw t0, 504(sp)                      /* spill fixsliced.duo:43 */
+    lw t0, 32(a2)                       /* memory */
+    and a4, a4, s1                      /* fixsliced.duo:35 */
+    xor t2, t2, a4                      /* fixsliced.duo:36 */
+    sw t1, 508(sp)                      /* spill fixsliced.duo:43 */
+    lw t1, 48(a2)                       /* memory */
+    xor a0, a0, a4                      /* fixsliced.duo:37 */
+    and a5, a5, s1                      /* fixsliced.duo:35 */
+    xor a1, a1, a5                      /* fixsliced.duo:36 */
+    xor a3, a3, a5                      /* fixsliced.duo:37 */
+    lw a4, 36(a2)                       /* memory fixsliced.duo:43 */
+    lw a5, 52(a2)                       /* memory */
+    sw t2, 512(sp)                      /* spill fixsliced.duo:35 */
+    xor t2, t0, t1
+    and t2, t2, s1
+    xor t0, t0, t2                      /* fixsliced.duo:36 */
+    xor t1, t1, t2                      /* fixsliced.duo:37 */
+    lw t2, 8(a2)                        /* memory fixsliced.duo:43 */
+    sw t0, 516(sp)                      /* spill */
+    lw t0, 24(a2)                       /* memory */
+    sw t1, 520(sp)                      /* spill fixsliced.duo:35 */
+    or zero, zero, zero                 /* clear */
+    xor t1, a4, a5
+    or zero, zero, zero                 /* clear */
+    and t1, t1, s1
+    or zero, zero, zero                 /* clear fixsliced.duo:36 */
+    xor a4, a4, t1
+    xor t1, a5, t1                      /* fixsliced.duo:37 */
+    lw a5, 12(a2)                       /* memory fixsliced.duo:43 */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 84(sp)                       /* spill */
-    lw t2, 36(sp)                       /* spill */
-    sw a0, 88(sp)                       /* spill */
-    lw a0, 4(s0)                        /* memory */
+    sw t1, 476(sp)                      /* spill */
+    lw t1, 28(a2)                       /* memory */
+    sw a0, 524(sp)                      /* spill fixsliced.duo:35 */
+    xor a0, t2, t0
+    and a0, a0, s1
+    xor t2, t2, a0                      /* fixsliced.duo:36 */
+    xor t0, t0, a0                      /* fixsliced.duo:37 */
+    lw a0, 40(a2)                       /* memory fixsliced.duo:43 */
+    sw t0, 448(sp)                      /* spill */
+    lw t0, 56(a2)                       /* memory */
+    sw t2, 528(sp)                      /* spill fixsliced.duo:35 */
+    or zero, zero, zero                 /* clear */
+    xor t2, a5, t1
+    or zero, zero, zero                 /* clear */
+    and t2, t2, s1
+    or zero, zero, zero                 /* clear fixsliced.duo:36 */
+    xor a5, a5, t2
+    xor t1, t1, t2                      /* fixsliced.duo:37 */
+    lw t2, 44(a2)                       /* memory fixsliced.duo:43 */
+    sw t1, 480(sp)                      /* spill */
+    lw t1, 60(a2)                       /* memory */
+    sw a1, 456(sp)                      /* spill fixsliced.duo:35 */
+    xor a1, a0, t0
+    and a1, a1, s1
+    xor a0, a0, a1                      /* fixsliced.duo:36 */
+    xor t0, a1, t0                      /* fixsliced.duo:37 */
+    or a1, zero, zero                   /* clear fixsliced.duo:35 */
+    xor a1, t1, t2
+    or zero, zero, zero                 /* clear */
+    and s1, a1, s1
+    or zero, zero, zero                 /* clear fixsliced.duo:36 */
+    xor t2, t2, s1
+    xor t1, t1, s1                      /* fixsliced.duo:37 */
+    sw a4, 460(sp)                      /* spill */
+    sw a5, 464(sp)                      /* spill */
+    sw t2, 468(sp)                      /* spill */
+    sw a3, 472(sp)                      /* spill */
+    sw t0, 452(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 96(sp)                       /* spill */
-    lw t0, 8(s0)                        /* memory */
-    xor s1, a5, s1
-    lw a5, 24(sp)                       /* spill */
-    sw s1, 0(a2)                        /* memory */
-    lw s1, 12(s0)                       /* memory */
+    sw t1, 484(sp)                      /* spill */
+    lw t1, 512(sp)                      /* spill */
+    lw t2, 516(sp)                      /* spill */
+    mv a1, a0                           /* spill */
+    lw a0, 528(sp)                      /* spill */
+    or a3, zero, zero                   /* clear */
+    lw a3, 524(sp)                      /* spill */
+    lw a4, 520(sp)                      /* spill */
+    jal t0, duo_transpose.2             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 508(sp)                      /* spill */
+    lw a5, 496(sp)                      /* spill */
+    sw s1, 512(sp)                      /* spill */
+    lw s1, 456(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 516(sp)                      /* spill */
+    lw t2, 468(sp)                      /* spill */
+    sw a0, 520(sp)                      /* spill */
+    lw a0, 448(sp)                      /* spill */
+    sw a5, 0(s0)                        /* memory fixsliced.duo:130 */
+    sw s1, 8(s0)                        /* memory */
+    sw t2, 4(s0)                        /* memory */
+    lw t2, 500(sp)                      /* spill */
+    sw t1, 12(s0)                       /* memory */
+    sw a0, 16(s0)                       /* memory */
+    lw t1, 460(sp)                      /* spill */
+    lw s1, 472(sp)                      /* spill */
+    sw a1, 24(s0)                       /* memory */
+    lw a0, 480(sp)                      /* spill */
+    sw a3, 20(s0)                       /* memory */
+    sw a4, 28(s0)                       /* memory */
+    lw a1, 520(sp)                      /* spill */
+    sw t2, 32(s0)                       /* memory */
+    lw t2, 516(sp)                      /* spill */
+    sw t1, 40(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
-    xor t2, t2, a0
-    xor t0, a5, t0
-    sw t0, 8(a2)                        /* memory */
-    sw t2, 4(a2)                        /* memory */
-    lw t0, 16(sp)                       /* spill */
-    lw t2, 16(s0)                       /* memory */
-    xor t1, t1, s1
-    sw t1, 12(a2)                       /* memory */
-    lw t1, 24(s0)                       /* memory */
-    lw s1, 20(s0)                       /* memory */
-    xor t0, t0, t2
+    sw s1, 36(s0)                       /* memory */
+    sw a0, 44(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
-    sw t0, 16(a2)                       /* memory */
-    lw t0, 28(s0)                       /* memory */
-    xor t2, a3, s1
-    lw s1, 32(s0)                       /* memory */
+    sw t0, 48(s0)                       /* memory */
+    sw t2, 56(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
-    xor t1, a1, t1
-    sw t1, 24(a2)                       /* memory */
-    lw t1, 68(sp)                       /* spill */
-    sw t2, 20(a2)                       /* memory */
-    lw t2, 36(s0)                       /* memory */
-    xor t0, a4, t0
-    lw a0, 40(sp)                       /* spill */
-    sw t0, 28(a2)                       /* memory */
-    lw t0, 40(s0)                       /* memory */
+    sw a1, 52(s0)                       /* memory */
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 512(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    xor t1, t1, s1
-    lw s1, 28(sp)                       /* spill */
+    sw t0, 60(s0)                       /* memory */
+    lw s0, 504(sp)                      /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    sw t1, 32(a2)                       /* memory */
-    lw t1, 44(s0)                       /* memory */
-    xor t2, a0, t2
-    lw a0, 48(sp)                       /* spill */
-    lw a1, 48(s0)                       /* memory */
-    xor t0, s1, t0
-    sw t0, 40(a2)                       /* memory */
-    lw t0, 96(sp)                       /* spill */
-    sw t2, 36(a2)                       /* memory */
-    lw t2, 52(s0)                       /* memory */
-    xor t1, a0, t1
-    lw s1, 88(sp)                       /* spill */
-    sw t1, 44(a2)                       /* memory */
-    lw t1, 56(s0)                       /* memory */
-    lw a0, 84(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a1
-    sw t0, 48(a2)                       /* memory */
-    lw t0, 60(s0)                       /* memory */
-    lw a1, 80(sp)                       /* spill */
-    xor t2, s1, t2
-    xor t1, a0, t1
-    sw t1, 56(a2)                       /* memory */
-    sw t2, 52(a2)                       /* memory */
-    xor t0, a1, t0
-    sw t0, 60(a2)                       /* memory */
-    lw s0, 72(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.24, . - duo_start.24
-    duo_record duo_start.24, "routine"
+    .size duo_enter.31, . - duo_enter.31
+    duo_record duo_enter.31, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
     .balign 4
-    .type duo_finish.25, %function
-duo_finish.25:
-    or zero, zero, zero                 /* clear */
-    sw t0, 180(sp)                      /* spill */
-    sw t1, 184(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.19    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a3, 36(sp)                       /* spill */
-    lw a5, 0(s0)                        /* memory fixsliced.duo:109 */
-    sw t1, 188(sp)                      /* spill */
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 4(s0)                        /* memory */
-    sw a0, 192(sp)                      /* spill */
-    lw a0, 8(s0)                        /* memory */
+    .type duo_finish.32, %function
+duo_finish.32:
+    lw t2, 0(a2)                        /* memory fixsliced.duo:141 */
+    lw a0, 0(s0)                        /* memory */
+    lw a1, 8(a2)                        /* memory */
+    lw a3, 8(s0)                        /* memory */
+    lw a4, 16(a2)                       /* memory */
+    xor t2, t2, a0
+    lw a0, 16(s0)                       /* memory */
+    xor a1, a1, a3
+    lw a3, 24(a2)                       /* memory */
+    lw a5, 24(s0)                       /* memory */
+    xor a0, a4, a0
+    lw a4, 32(a2)                       /* memory */
+    lw s1, 32(s0)                       /* memory */
     xor a3, a3, a5
-    lw a5, 28(sp)                       /* spill */
-    sw a3, 196(sp)                      /* spill */
-    lw a3, 12(s0)                       /* memory */
-    sw a4, 200(sp)                      /* spill */
-    lw a4, 16(s0)                       /* memory */
-    xor t0, t0, t1
-    xor t1, a5, a0
-    lw a0, 48(sp)                       /* spill */
-    lw a5, 20(s0)                       /* memory */
-    sw t0, 204(sp)                      /* spill */
-    lw t0, 24(s0)                       /* memory */
-    xor s1, s1, a3
-    xor a0, a0, a4
-    lw a3, 24(sp)                       /* spill */
-    lw a4, 28(s0)                       /* memory */
-    sw t1, 208(sp)                      /* spill */
-    lw t1, 32(s0)                       /* memory */
-    xor a1, a1, a5
-    xor t0, a3, t0
-    lw a3, 44(sp)                       /* spill */
-    lw a5, 36(s0)                       /* memory */
-    sw t0, 212(sp)                      /* spill */
-    lw t0, 40(s0)                       /* memory */
-    sw s1, 28(sp)                       /* spill */
-    lw s1, 200(sp)                      /* spill */
-    sw a0, 216(sp)                      /* spill */
-    lw a0, 44(s0)                       /* memory */
-    xor t2, t2, a4
-    lw a4, 52(sp)                       /* spill */
-    sw t2, 36(sp)                       /* spill */
-    lw t2, 48(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, t1
-    lw t1, 192(sp)                      /* spill */
-    sw a1, 32(sp)                       /* spill */
-    lw a1, 52(s0)                       /* memory */
-    sw a3, 220(sp)                      /* spill */
-    lw a3, 40(sp)                       /* spill */
-    xor s1, s1, a5
-    lw a5, 56(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 200(sp)                      /* spill */
-    lw s1, 60(sp)                       /* spill */
-    xor a4, a4, t0
-    lw t0, 56(sp)                       /* spill */
-    lw t0, 60(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw a4, 224(sp)                      /* spill */
-    lw a4, 56(sp)                       /* spill */
-    xor t1, t1, a0
-    or zero, zero, zero                 /* clear */
-    xor t2, a3, t2
-    xor a0, a4, a5
-    xor s1, s1, a1
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 188(sp)                      /* spill */
-    xor t0, a1, t0
-    sw t2, 16(sp)                       /* spill */
-    sw t1, 44(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw s1, 48(sp)                       /* spill */
-    sw a0, 20(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 52(sp)                       /* spill */
-    lw a1, 204(sp)                      /* spill */
-    sw a1, 24(sp)                       /* spill */
-    lw a3, 200(sp)                      /* spill */
-    sw a3, 40(sp)                       /* spill */
-    lw t1, 196(sp)                      /* spill */
-    lw t2, 208(sp)                      /* spill */
-    lw a0, 216(sp)                      /* spill */
-    lw a1, 212(sp)                      /* spill */
-    or a3, zero, zero                   /* clear */
-    lw a3, 220(sp)                      /* spill */
-    lw a4, 224(sp)                      /* spill */
-    jal t0, duo_transpose.3             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 184(sp)                      /* spill */
+    lw a5, 40(a2)                       /* memory */
+    xor s1, a4, s1
+    lw a4, 40(s0)                       /* memory */
+    sw t0, 504(sp)                      /* spill */
+    lw t0, 48(a2)                       /* memory */
+    sw t1, 508(sp)                      /* spill */
+    lw t1, 56(a2)                       /* memory */
+    sw t2, 512(sp)                      /* spill */
+    lw t2, 48(sp)                       /* spill */
+    sw s1, 516(sp)                      /* spill */
+    lw s1, 80(sp)                       /* spill */
+    xor a4, a5, a4
     lw a5, 64(sp)                       /* spill */
-    sw s1, 188(sp)                      /* spill */
-    lw s1, 16(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 192(sp)                      /* spill */
-    lw t2, 36(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a4, 196(sp)                      /* spill */
-    lw a4, 68(sp)                       /* spill */
-    sw a5, 0(s0)                        /* memory */
+    sw a0, 520(sp)                      /* spill */
+    lw a0, 48(s0)                       /* memory */
+    sw zero, 524(sp)                    /* clear */
+    sw a1, 524(sp)                      /* spill */
+    lw a1, 52(sp)                       /* spill */
+    sw a3, 528(sp)                      /* spill */
+    lw a3, 84(sp)                       /* spill */
+    xor t0, t0, a0
+    lw a0, 68(sp)                       /* spill */
+    sw t0, 448(sp)                      /* spill */
+    lw t0, 56(s0)                       /* memory */
+    sw a4, 532(sp)                      /* spill */
+    lw a4, 56(sp)                       /* spill */
+    xor t2, t2, s1
+    sw t2, 456(sp)                      /* spill */
+    lw t2, 88(sp)                       /* spill */
+    xor t0, t1, t0
+    lw t1, 72(sp)                       /* spill */
+    sw t0, 452(sp)                      /* spill */
+    lw t0, 60(sp)                       /* spill */
+    xor s1, a5, s1
+    lw a5, 92(sp)                       /* spill */
+    sw s1, 472(sp)                      /* spill */
+    lw s1, 76(sp)                       /* spill */
+    xor a1, a1, a3
+    xor a0, a0, a3
+    xor a3, a4, t2
+    xor t1, t1, t2
+    xor t0, t0, a5
+    xor t2, s1, a5
+    sw a1, 460(sp)                      /* spill */
+    sw a3, 464(sp)                      /* spill */
+    sw t0, 468(sp)                      /* spill */
+    sw a0, 476(sp)                      /* spill */
+    sw t1, 480(sp)                      /* spill */
+    sw t2, 484(sp)                      /* spill */
+    lw t1, 512(sp)                      /* spill */
+    lw t2, 524(sp)                      /* spill */
+    lw a0, 520(sp)                      /* spill */
+    lw a1, 528(sp)                      /* spill */
+    lw a3, 516(sp)                      /* spill */
+    lw a4, 532(sp)                      /* spill */
+    jal t0, duo_transpose.2             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 508(sp)                      /* spill */
+    lw t1, 496(sp)                      /* spill */
+    lw s1, 448(sp)                      /* spill */
+    lw a0, 96(sp)                       /* spill */
+    lw a3, 100(sp)                      /* spill */
+    lw a4, 500(sp)                      /* spill */
+    sw t1, 0(s0)                        /* memory */
     sw s1, 8(s0)                        /* memory */
-    sw t2, 4(s0)                        /* memory */
-    lw t2, 24(sp)                       /* spill */
-    lw s1, 40(sp)                       /* spill */
+    lw t1, 108(sp)                      /* spill */
+    lw s1, 104(sp)                      /* spill */
+    sw a0, 4(s0)                        /* memory */
+    lw a0, 456(sp)                      /* spill */
     sw a3, 12(s0)                       /* memory */
     sw a4, 16(s0)                       /* memory */
     sw t0, 24(s0)                       /* memory */
-    lw t0, 196(sp)                      /* spill */
+    lw t0, 116(sp)                      /* spill */
+    lw a3, 112(sp)                      /* spill */
     sw s1, 20(s0)                       /* memory */
-    lw s1, 28(sp)                       /* spill */
-    sw a0, 28(s0)                       /* memory */
-    sw t2, 32(s0)                       /* memory */
-    lw t2, 192(sp)                      /* spill */
-    lw a0, 48(sp)                       /* spill */
+    lw s1, 460(sp)                      /* spill */
+    sw t1, 28(s0)                       /* memory */
+    sw a0, 32(s0)                       /* memory */
     sw a1, 40(s0)                       /* memory */
-    lw a1, 188(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t1, 36(s0)                       /* memory */
+    lw t1, 124(sp)                      /* spill */
+    lw a0, 120(sp)                      /* spill */
+    sw a3, 36(s0)                       /* memory */
     sw t0, 44(s0)                       /* memory */
     sw s1, 48(s0)                       /* memory */
     sw t2, 56(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
     sw a0, 52(s0)                       /* memory */
-    sw a1, 60(s0)                       /* memory */
-    lw s0, 180(sp)                      /* spill */
+    sw t1, 60(s0)                       /* memory */
+    lw s0, 504(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.25, . - duo_finish.25
-    duo_record duo_finish.25, "routine"
+    .size duo_finish.32, . - duo_finish.32
+    duo_record duo_finish.32, "routine"
 
-/* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14835 modelled cycles, 384 stack bytes, 10720 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 14168 instructions run: 8378 logic, 3900 spill, 796 clear, 557 control, 537 memory
+ * 10114 modelled cycles, 636 stack bytes, 14512 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 9530 instructions run: 5328 logic, 2526 spill, 789 clear, 576 memory, 311 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
     .balign 4
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
-    addi sp, sp, -384                   /* control duo_aes.duo:34 */
-    sw s0, 372(sp)                      /* control */
-    sw s1, 376(sp)                      /* control */
-    sw ra, 380(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi sp, sp, -636                   /* control duo_aes.duo:51 */
+    sw s0, 624(sp)                      /* control */
+    sw s1, 628(sp)                      /* control */
+    sw ra, 632(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 13                   /* control */
 .Lduo_aes128_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7646,8 +9097,7 @@ duo_aes128_decrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -7664,78 +9114,74 @@ duo_aes128_decrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    addi s0, a1, 640                    /* control fixsliced.duo:126 */
-    sw a0, 284(sp)                      /* spill */
-    sw a1, 288(sp)                      /* spill */
-    addi t1, sp, 308                    /* control */
+    sw a0, 544(sp)                      /* spill */
+    sw a1, 548(sp)                      /* spill */
+    addi s0, zero, 2                    /* control */
+    addi t1, sp, 560                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.24                /* control */
+    jal t0, duo_enter.31                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lw a2, 288(sp)                      /* spill */
-    addi t0, zero, 1                    /* control */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 640                    /* control fixsliced.duo:165 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_start.22                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 576                    /* control fixsliced.duo:121 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 2                    /* control */
+    lw a2, 548(sp)                      /* spill */
 .Lduo_aes128_decrypt_shares_1:
-    slli t1, t0, 1                      /* control fixsliced.duo:128 */
-    addi t2, zero, 10                   /* control */
-    or zero, zero, zero                 /* clear */
-    sub t1, t2, t1                      /* control */
-    addi t2, t1, 1                      /* control fixsliced.duo:129 */
-    andi t2, t2, 3                      /* control */
-    addi s1, a2, 576                    /* control */
-    sw s0, 292(sp)                      /* spill */
-    sw a2, 296(sp)                      /* spill */
-    sw t0, 300(sp)                      /* spill */
-    sw t1, 304(sp)                      /* spill */
-    mv t1, t2                           /* spill */
-    addi a2, sp, 308                    /* control */
-    mv s0, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.20        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 304(sp)                      /* spill */
-    lw a2, 296(sp)                      /* spill */
-    andi t1, s0, 3                      /* control fixsliced.duo:130 */
-    addi s0, a2, 512                    /* control */
-    addi a2, sp, 308                    /* control */
-    jal t0, duo_inverse_round.21        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 300(sp)                      /* spill */
-    lw a2, 296(sp)                      /* spill */
-    lw t0, 292(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:127 */
-    addi a2, a2, -128                   /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
+    addi t0, a2, 320                    /* control fixsliced.duo:167 */
+    sw s0, 552(sp)                      /* spill */
+    sw a2, 556(sp)                      /* spill */
+    addi a2, sp, 560                    /* control */
     mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_inverse_cycle.28        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 556(sp)                      /* spill */
+    lw a2, 552(sp)                      /* spill */
+    addi s0, s0, -256                   /* control */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
     bnez s0, .Lduo_aes128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 288(sp)                      /* spill */
-    addi a2, s0, 64                     /* control fixsliced.duo:132 */
-    addi t1, zero, 1                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 308                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 284(sp)                      /* spill */
-    addi a2, sp, 308                    /* control */
-    lw s0, 288(sp)                      /* spill */
-    jal t0, duo_finish.25               /* control */
+    lw t1, 544(sp)                      /* spill */
+    addi a2, sp, 560                    /* control */
+    lw s0, 548(sp)                      /* spill */
+    jal t0, duo_finish.32               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:34 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:51 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7750,106 +9196,8 @@ duo_aes128_decrypt_shares:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_aes128_decrypt_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_decrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 380(sp)                      /* control */
-    lw s1, 376(sp)                      /* control */
-    lw s0, 372(sp)                      /* control */
-    addi sp, sp, 384                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
-    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers 840849d3de8e2caa"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
-    .balign 4
-    .type duo_chain.27, %function
-duo_chain.27:
-    lw a0, 0(a2)                        /* memory schedule.duo:36 */
-    lw a4, 8(a2)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a1, 12(a2)                       /* memory */
-    lw s1, 16(a2)                       /* memory */
-    lw a5, 24(a2)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t1, a0, t1
-    lw a0, 20(a2)                       /* memory */
-    xor a3, t2, a3
-    lw t2, 28(a2)                       /* memory */
-    xor a1, a3, a1
-    sw t1, 0(s0)                        /* memory schedule.duo:37 */
-    xor t1, a4, t1                      /* schedule.duo:36 */
-    lw a4, 32(a2)                       /* memory */
-    sw t1, 8(s0)                        /* memory schedule.duo:37 */
-    xor s1, t1, s1                      /* schedule.duo:36 */
-    lw t1, 40(a2)                       /* memory */
-    sw a3, 4(s0)                        /* memory schedule.duo:37 */
-    xor a0, a1, a0                      /* schedule.duo:36 */
-    sw a1, 12(s0)                       /* memory schedule.duo:37 */
-    lw a3, 36(a2)                       /* memory schedule.duo:36 */
-    xor a1, s1, a5
-    sw s1, 16(s0)                       /* memory schedule.duo:37 */
-    lw a5, 44(a2)                       /* memory schedule.duo:36 */
-    xor s1, a0, t2
-    xor a4, a4, a1
-    sw a1, 24(s0)                       /* memory schedule.duo:37 */
-    xor t2, s1, a3                      /* schedule.duo:36 */
-    sw a0, 20(s0)                       /* memory schedule.duo:37 */
-    xor t1, a4, t1                      /* schedule.duo:36 */
-    sw s1, 28(s0)                       /* memory schedule.duo:37 */
-    sw a4, 32(s0)                       /* memory */
-    xor a3, t2, a5                      /* schedule.duo:36 */
-    sw a3, 44(s0)                       /* memory schedule.duo:37 */
-    sw t2, 36(s0)                       /* memory */
-    sw t1, 40(s0)                       /* memory */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_chain.27, . - duo_chain.27
-    duo_record duo_chain.27, "routine"
-
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 12244 modelled cycles, 576 stack bytes, 4844 code bytes
- * interrupts wait for at most 929 modelled cycles
- * 11098 instructions run: 6308 logic, 1598 spill, 1507 clear, 987 control, 698 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
-    .balign 4
-    .globl duo_aes192_expand
-    .type duo_aes192_expand, %function
-duo_aes192_expand:
-    addi sp, sp, -576                   /* control duo_aes.duo:38 */
-    sw s0, 564(sp)                      /* control */
-    sw s1, 568(sp)                      /* control */
-    sw ra, 572(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 10                   /* control */
-.Lduo_aes192_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -7865,6 +9213,106 @@ duo_aes192_expand:
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
     addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_decrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 632(sp)                      /* control */
+    lw s1, 628(sp)                      /* control */
+    lw s0, 624(sp)                      /* control */
+    addi sp, sp, 636                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
+    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers 840849d3de8e2caa"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
+    .balign 4
+    .type duo_chain.34, %function
+duo_chain.34:
+    lw a0, 0(a2)                        /* memory schedule.duo:35 */
+    lw a4, 8(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    lw s1, 16(a2)                       /* memory */
+    lw a5, 24(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor a0, t1, a0
+    lw t1, 20(a2)                       /* memory */
+    xor t2, a3, t2
+    lw a3, 28(a2)                       /* memory */
+    xor a4, a0, a4
+    sw a0, 0(s0)                        /* memory schedule.duo:36 */
+    xor a1, t2, a1                      /* schedule.duo:35 */
+    lw a0, 32(a2)                       /* memory */
+    xor t1, a1, t1
+    sw a4, 8(s0)                        /* memory schedule.duo:36 */
+    xor s1, a4, s1                      /* schedule.duo:35 */
+    sw t2, 4(s0)                        /* memory schedule.duo:36 */
+    lw a4, 40(a2)                       /* memory schedule.duo:35 */
+    sw a1, 12(s0)                       /* memory schedule.duo:36 */
+    lw t2, 36(a2)                       /* memory schedule.duo:35 */
+    xor a5, s1, a5
+    sw s1, 16(s0)                       /* memory schedule.duo:36 */
+    lw a1, 44(a2)                       /* memory schedule.duo:35 */
+    xor a3, t1, a3
+    xor s1, a5, a0
+    sw a5, 24(s0)                       /* memory schedule.duo:36 */
+    xor a0, a3, t2                      /* schedule.duo:35 */
+    xor t2, s1, a4
+    sw t1, 20(s0)                       /* memory schedule.duo:36 */
+    xor t1, a0, a1                      /* schedule.duo:35 */
+    sw a3, 28(s0)                       /* memory schedule.duo:36 */
+    sw s1, 32(s0)                       /* memory */
+    sw t2, 40(s0)                       /* memory */
+    sw a0, 36(s0)                       /* memory */
+    sw t1, 44(s0)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chain.34, . - duo_chain.34
+    duo_record duo_chain.34, "routine"
+
+/* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12378 modelled cycles, 1036 stack bytes, 4804 code bytes
+ * interrupts wait for at most 916 modelled cycles
+ * 11245 instructions run: 6308 logic, 1734 clear, 1509 spill, 1040 control, 654 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
+    .balign 4
+    .globl duo_aes192_expand
+    .type duo_aes192_expand, %function
+duo_aes192_expand:
+    addi sp, sp, -1036                  /* control duo_aes.duo:56 */
+    sw s0, 1024(sp)                     /* control */
+    sw s1, 1028(sp)                     /* control */
+    sw ra, 1032(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 16                   /* control */
+.Lduo_aes192_expand_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_expand_enter  /* control */
     nop                                 /* clear */
@@ -7882,9 +9330,9 @@ duo_aes192_expand:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     addi t0, zero, 6                    /* control */
-    addi t1, sp, 132                    /* control */
+    addi t1, sp, 560                    /* control */
 .Lduo_aes192_expand_1:
-    lw t2, 0(a1)                        /* memory schedule.duo:45 */
+    lw t2, 0(a1)                        /* memory schedule.duo:44 */
     addi t0, t0, -1                     /* control */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
@@ -7897,23 +9345,23 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    or zero, zero, zero                 /* clear tower.duo:88 */
+    or zero, zero, zero                 /* clear tower.duo:95 */
     lw t0, 0(a2)                        /* memory */
     lw t1, 4(a2)                        /* memory */
     lw t2, 8(a2)                        /* memory */
-    sw t0, 100(sp)                      /* spill */
-    sw t1, 104(sp)                      /* spill */
-    sw t2, 108(sp)                      /* spill */
+    sw t0, 528(sp)                      /* spill */
+    sw t1, 532(sp)                      /* spill */
+    sw t2, 536(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    sw a2, 112(sp)                      /* spill */
-    sw a0, 116(sp)                      /* spill */
+    sw a2, 540(sp)                      /* spill */
+    sw a0, 544(sp)                      /* spill */
     addi a2, zero, 8                    /* control */
-    addi t0, sp, 132                    /* control */
+    addi t0, sp, 560                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
     addi t1, t1, %lo(duo_table.0)       /* control */
 .Lduo_aes192_expand_2:
-    lw t2, 40(t0)                       /* memory schedule.duo:49 */
+    lw t2, 40(t0)                       /* memory schedule.duo:48 */
     lw a0, 0(sp)                        /* clear */
     lw a0, 44(t0)                       /* memory */
     srli a1, t2, 8
@@ -7925,29 +9373,24 @@ duo_aes192_expand:
     or zero, zero, zero                 /* clear */
     or a0, a3, a0
     or zero, zero, zero                 /* clear */
-    sw a2, 120(sp)                      /* spill */
+    sw a2, 548(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    sw t1, 124(sp)                      /* spill */
-    sw t0, 128(sp)                      /* spill */
-    lw a1, 104(sp)                      /* spill */
-    sw a1, 16(sp)                       /* spill */
-    lw a3, 108(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a3, 20(sp)                       /* spill */
+    sw t1, 552(sp)                      /* spill */
+    sw t0, 556(sp)                      /* spill */
     mv t1, t2                           /* spill */
-    lw a4, 100(sp)                      /* spill */
-    mv t2, a4                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_plain_sub_word.1        /* control */
+    lw t2, 528(sp)                      /* spill */
+    lw a1, 532(sp)                      /* spill */
+    lw a3, 536(sp)                      /* spill */
+    jal t0, duo_key_sub_word.0          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 124(sp)                      /* spill */
-    lw a2, 128(sp)                      /* spill */
+    lw s0, 552(sp)                      /* spill */
+    lw a2, 556(sp)                      /* spill */
     lw t1, 0(s0)                        /* memory */
-    or zero, zero, zero                 /* clear schedule.duo:50 */
+    or zero, zero, zero                 /* clear schedule.duo:49 */
     addi t2, a2, 48                     /* control */
-    lui a0, 0x63636                     /* control schedule.duo:49 */
+    lui a0, 0x63636                     /* control schedule.duo:48 */
     or zero, zero, zero                 /* clear */
     addi a0, a0, 867                    /* control */
     or zero, zero, zero                 /* clear */
@@ -7957,14 +9400,14 @@ duo_aes192_expand:
     mv s0, t2                           /* spill */
     mv t2, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_chain.27                /* control */
+    jal t0, duo_chain.34                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 128(sp)                      /* spill */
-    lw s0, 124(sp)                      /* spill */
-    lw t0, 120(sp)                      /* spill */
-    addi a2, a2, 48                     /* control schedule.duo:47 */
+    lw a2, 556(sp)                      /* spill */
+    lw s0, 552(sp)                      /* spill */
+    lw t0, 548(sp)                      /* spill */
+    addi a2, a2, 48                     /* control schedule.duo:46 */
     addi t1, s0, 4                      /* control */
     addi s0, t0, -1                     /* control */
     mv t0, a2                           /* spill */
@@ -7987,1050 +9430,47 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 112(sp)                      /* spill */
-    addi s0, s0, 12                     /* control */
-    addi a2, zero, 13                   /* control */
-    lw t0, 116(sp)                      /* spill */
-    mv t1, zero                         /* spill */
-    addi t2, sp, 132                    /* control */
-.Lduo_aes192_expand_3:
-    sw a2, 100(sp)                      /* spill */
-    sw s0, 104(sp)                      /* spill */
-    sw t2, 108(sp)                      /* spill */
-    sw t0, 112(sp)                      /* spill */
-    sw t1, 116(sp)                      /* spill */
-    mv a2, t2                           /* spill */
-    mv t2, t0                           /* spill */
-    mv t0, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    mv t1, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_store.4                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 116(sp)                      /* spill */
-    lw t2, 112(sp)                      /* spill */
-    lw a2, 108(sp)                      /* spill */
-    lw t1, 104(sp)                      /* spill */
-    lw t0, 100(sp)                      /* spill */
-    addi s0, s0, 1                      /* control schedule.duo:53 */
-    addi t2, t2, 64                     /* control */
-    addi a2, a2, 32                     /* control */
-    addi t1, t1, 32                     /* control */
-    addi t0, t0, -1                     /* control */
-    mv s1, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s1, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    mv t1, s1                           /* spill */
-    bnez a2, .Lduo_aes192_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:38 */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    addi t1, sp, 24                     /* control */
-    addi ra, zero, 9                    /* control */
-.Lduo_aes192_expand_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_expand_leave  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 572(sp)                      /* control */
-    lw s1, 568(sp)                      /* control */
-    lw s0, 564(sp)                      /* control */
-    addi sp, sp, 576                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words, answers ff0ad8243cc81cd8"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
-    .balign 4
-    .type duo_finish.29, %function
-duo_finish.29:
-    or zero, zero, zero                 /* clear */
-    sw t0, 208(sp)                      /* spill */
-    sw t1, 212(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a0, 40(sp)                       /* spill */
-    lw a5, 0(s0)                        /* memory fixsliced.duo:109 */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 216(sp)                      /* spill */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(s0)                        /* memory */
-    sw a1, 220(sp)                      /* spill */
-    lw a1, 8(s0)                        /* memory */
-    xor t2, t2, a5
-    lw a5, 24(sp)                       /* spill */
-    sw t1, 224(sp)                      /* spill */
-    lw t1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 228(sp)                      /* spill */
-    lw a3, 48(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, a4
-    lw a4, 16(s0)                       /* memory */
-duo_reveal.16:
-    xor t2, t2, a0                      /* boundary.duo:10 */
-    xor a0, a5, a1                      /* fixsliced.duo:109 */
-    lw a1, 20(sp)                       /* spill */
-    lw a5, 20(s0)                       /* memory */
-    sw t2, 232(sp)                      /* spill */
-    lw t2, 92(sp)                       /* spill */
-    xor t1, a3, t1
-    lw a3, 24(s0)                       /* memory */
-duo_reveal.17:
-    xor t1, a0, t1                      /* boundary.duo:10 */
-    xor a0, a1, a4                      /* fixsliced.duo:109 */
-    lw a1, 36(sp)                       /* spill */
-    lw a4, 28(s0)                       /* memory */
-    sw t1, 236(sp)                      /* spill */
-    lw t1, 68(sp)                       /* spill */
-    xor t2, t2, a5
-    lw a5, 32(s0)                       /* memory */
-duo_reveal.18:
-    xor a0, a0, t2                      /* boundary.duo:10 */
-    xor t2, a1, a3                      /* fixsliced.duo:109 */
-    lw a1, 40(s0)                       /* memory */
-    lw a3, 36(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, a4
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-duo_reveal.19:
-    xor t1, t2, t1
-    lw t2, 44(s0)                       /* memory fixsliced.duo:109 */
-    lw a4, 228(sp)                      /* spill */
-    xor t0, t0, a5
-    or zero, zero, zero                 /* clear */
-    lw a5, 48(s0)                       /* memory */
-    sw t1, 240(sp)                      /* spill */
-    lw t1, 224(sp)                      /* spill */
-    xor s1, s1, a3
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-duo_reveal.20:
-    xor a3, t0, s1
-    or zero, zero, zero                 /* clear fixsliced.duo:109 */
-    lw t0, 52(s0)                       /* memory */
-    lw s1, 220(sp)                      /* spill */
-    xor a1, a4, a1
-    lw a4, 56(s0)                       /* memory */
-    sw a0, 228(sp)                      /* spill */
-    lw a0, 32(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, t2
-    lw t2, 64(sp)                       /* spill */
-duo_reveal.21:
-    xor t1, a1, t1                      /* boundary.duo:10 */
-    lw a1, 60(s0)                       /* memory fixsliced.duo:109 */
-    sw t1, 224(sp)                      /* spill */
-    lw t1, 216(sp)                      /* spill */
-    xor s1, s1, a5
-    xor t2, t2, a4
-    or zero, zero, zero                 /* clear */
-    xor t0, a0, t0
-duo_reveal.22:
-    xor t0, s1, t0                      /* boundary.duo:10 */
-    xor t1, t1, a1                      /* fixsliced.duo:109 */
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-duo_reveal.23:
-    xor t1, t2, t1
-    sw t0, 16(sp)                       /* spill */
-    sw t1, 20(sp)                       /* spill */
-    lw t1, 232(sp)                      /* spill */
-    lw t2, 236(sp)                      /* spill */
-    lw a0, 228(sp)                      /* spill */
-    lw a1, 240(sp)                      /* spill */
-    lw a4, 224(sp)                      /* spill */
-    jal t0, duo_transpose.6             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 212(sp)                      /* spill */
-    lw a3, 16(sp)                       /* spill */
-    sw t0, 4(s0)                        /* memory fixsliced.duo:109 */
-    sw t1, 8(s0)                        /* memory */
-    sw a1, 12(s0)                       /* memory */
-    sw a3, 0(s0)                        /* memory */
-    sw t2, 16(s0)                       /* memory */
-    sw a4, 20(s0)                       /* memory */
-    sw a0, 24(s0)                       /* memory */
-    sw s1, 28(s0)                       /* memory */
-    lw s0, 208(sp)                      /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_finish.29, . - duo_finish.29
-    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
-
-/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 14291 modelled cycles, 352 stack bytes, 10968 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 13637 instructions run: 8006 logic, 3774 spill, 943 clear, 616 memory, 298 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
-    .balign 4
-    .globl duo_aes192_encrypt_batch
-    .type duo_aes192_encrypt_batch, %function
-duo_aes192_encrypt_batch:
-    addi sp, sp, -352                   /* control duo_aes.duo:42 */
-    sw s0, 340(sp)                      /* control */
-    sw s1, 344(sp)                      /* control */
-    sw ra, 348(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 7                    /* control */
-.Lduo_aes192_encrypt_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_encrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    sw a0, 260(sp)                      /* spill */
-    sw a2, 264(sp)                      /* spill */
-    addi t2, sp, 276                    /* control */
-    mv t1, a2                           /* spill */
-    mv a2, a1                           /* spill */
-    mv s0, a3                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_start.7                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 2                    /* control */
-    lw a2, 264(sp)                      /* spill */
-.Lduo_aes192_encrypt_batch_1:
-    addi t0, a2, 64                     /* control fixsliced.duo:117 */
-    sw s0, 268(sp)                      /* spill */
-    sw a2, 272(sp)                      /* spill */
-    addi a2, sp, 276                    /* control */
-    mv s0, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_round.9                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi a2, s0, 128                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi a2, s0, 192                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi a2, s0, 256                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.12                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    lw a2, 268(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:116 */
-    addi a2, a2, -1                     /* control */
-    mv t0, s0                           /* spill */
-    mv s0, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    bnez s0, .Lduo_aes192_encrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 264(sp)                      /* spill */
-    addi a2, s0, 576                    /* control fixsliced.duo:119 */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.9                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 264(sp)                      /* spill */
-    addi a2, s0, 640                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 264(sp)                      /* spill */
-    addi a2, s0, 704                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 264(sp)                      /* spill */
-    addi s0, s0, 768                    /* control fixsliced.duo:120 */
-    lw t1, 260(sp)                      /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_finish.29               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:42 */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    addi t1, sp, 28                     /* control */
-    addi ra, zero, 6                    /* control */
-.Lduo_aes192_encrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_encrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 348(sp)                      /* control */
-    lw s1, 344(sp)                      /* control */
-    lw s0, 340(sp)                      /* control */
-    addi sp, sp, 352                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
-    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers 0417ed9c375407eb"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
-    .balign 4
-    .type duo_finish.31, %function
-duo_finish.31:
-    or zero, zero, zero                 /* clear */
-    sw t0, 208(sp)                      /* spill */
-    sw t1, 212(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a0, 0(s0)                        /* memory fixsliced.duo:109 */
-    lw a5, 8(s0)                        /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 216(sp)                      /* spill */
-    lw a4, 40(sp)                       /* spill */
-    sw a1, 220(sp)                      /* spill */
-    lw a1, 4(s0)                        /* memory */
-    sw t1, 224(sp)                      /* spill */
-    lw t1, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 228(sp)                      /* spill */
-    lw a3, 24(sp)                       /* spill */
-    sw s1, 232(sp)                      /* spill */
-    lw s1, 16(s0)                       /* memory */
-    xor t2, t2, a0
-    lw a0, 48(sp)                       /* spill */
-    sw t2, 236(sp)                      /* spill */
+    lw s0, 540(sp)                      /* spill */
+    lw t0, 12(s0)                       /* memory schedule.duo:19 */
+    lw t1, 16(s0)                       /* memory */
     lw t2, 20(s0)                       /* memory */
-    xor a1, a4, a1
-    lw a4, 20(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 240(sp)                      /* spill */
-    lw a1, 24(s0)                       /* memory */
-    xor a3, a3, a5
-    lw a5, 92(sp)                       /* spill */
-    sw a3, 244(sp)                      /* spill */
-    lw a3, 28(s0)                       /* memory */
-    xor t1, a0, t1
-    lw a0, 36(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 28(sp)                       /* spill */
-    lw t1, 32(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor s1, a4, s1
-    lw a4, 68(sp)                       /* spill */
-    sw s1, 248(sp)                      /* spill */
-    lw s1, 36(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t2, a5, t2
-    lw a5, 40(s0)                       /* memory */
-    xor a1, a0, a1
-    lw a0, 232(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 252(sp)                      /* spill */
-    lw t2, 44(s0)                       /* memory */
-    xor a3, a4, a3
-    lw a4, 228(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a1, 256(sp)                      /* spill */
-    lw a1, 48(s0)                       /* memory */
-    xor t0, t0, t1
-    lw t1, 224(sp)                      /* spill */
-    sw t0, 260(sp)                      /* spill */
-    lw t0, 52(s0)                       /* memory */
-    sw a3, 36(sp)                       /* spill */
-    lw a3, 220(sp)                      /* spill */
-    xor s1, a0, s1
-    lw a0, 56(s0)                       /* memory */
-    sw s1, 40(sp)                       /* spill */
-    lw s1, 32(sp)                       /* spill */
-    xor a4, a4, a5
-    lw a5, 64(sp)                       /* spill */
-    lw a5, 60(s0)                       /* memory */
-    sw a4, 228(sp)                      /* spill */
-    lw a4, 64(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, t2
-    xor t2, a3, a1
-    xor a0, a4, a0
-    or zero, zero, zero                 /* clear */
-    xor t0, s1, t0
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 216(sp)                      /* spill */
-    xor s1, s1, a5
-    sw t2, 16(sp)                       /* spill */
-    sw t1, 44(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t0, 48(sp)                       /* spill */
-    sw a0, 20(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 52(sp)                       /* spill */
-    lw a1, 240(sp)                      /* spill */
-    sw a1, 24(sp)                       /* spill */
-    lw a3, 252(sp)                      /* spill */
-    sw a3, 32(sp)                       /* spill */
-    lw t1, 236(sp)                      /* spill */
-    lw t2, 244(sp)                      /* spill */
-    lw a0, 248(sp)                      /* spill */
-    lw a1, 256(sp)                      /* spill */
-    lw a3, 260(sp)                      /* spill */
-    lw a4, 228(sp)                      /* spill */
-    jal t0, duo_transpose.3             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 212(sp)                      /* spill */
-    lw a5, 64(sp)                       /* spill */
-    sw s1, 216(sp)                      /* spill */
-    lw s1, 16(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 220(sp)                      /* spill */
-    lw t2, 36(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a4, 224(sp)                      /* spill */
-    lw a4, 68(sp)                       /* spill */
-    sw a5, 0(s0)                        /* memory */
-    sw s1, 8(s0)                        /* memory */
-    sw t2, 4(s0)                        /* memory */
-    lw t2, 24(sp)                       /* spill */
-    lw s1, 40(sp)                       /* spill */
-    sw a3, 12(s0)                       /* memory */
-    sw a4, 16(s0)                       /* memory */
-    sw t0, 24(s0)                       /* memory */
-    lw t0, 224(sp)                      /* spill */
-    sw s1, 20(s0)                       /* memory */
-    lw s1, 28(sp)                       /* spill */
-    sw a0, 28(s0)                       /* memory */
-    sw t2, 32(s0)                       /* memory */
-    lw t2, 220(sp)                      /* spill */
-    lw a0, 48(sp)                       /* spill */
-    sw a1, 40(s0)                       /* memory */
-    lw a1, 216(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t1, 36(s0)                       /* memory */
-    sw t0, 44(s0)                       /* memory */
-    sw s1, 48(s0)                       /* memory */
-    sw t2, 56(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw a0, 52(s0)                       /* memory */
-    sw a1, 60(s0)                       /* memory */
-    lw s0, 208(sp)                      /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_finish.31, . - duo_finish.31
-    duo_record duo_finish.31, "routine"
-
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 14573 modelled cycles, 356 stack bytes, 11560 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 13895 instructions run: 8134 logic, 3869 spill, 963 clear, 624 memory, 305 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
-    .balign 4
-    .globl duo_aes192_encrypt_shares
-    .type duo_aes192_encrypt_shares, %function
-duo_aes192_encrypt_shares:
-    addi sp, sp, -356                   /* control duo_aes.duo:47 */
-    sw s0, 344(sp)                      /* control */
-    sw s1, 348(sp)                      /* control */
-    sw ra, 352(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
-.Lduo_aes192_encrypt_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_encrypt_shares_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    sw a0, 264(sp)                      /* spill */
-    sw a1, 268(sp)                      /* spill */
-    addi t1, sp, 280                    /* control */
-    mv a2, a0                           /* spill */
-    mv s0, a1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_start.15                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 2                    /* control */
-    lw a2, 268(sp)                      /* spill */
-.Lduo_aes192_encrypt_shares_1:
-    addi t0, a2, 64                     /* control fixsliced.duo:117 */
-    sw s0, 272(sp)                      /* spill */
-    sw a2, 276(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
+    lw s1, 24(s0)                       /* memory */
+    sw t0, 996(sp)                      /* memory schedule.duo:56 */
+    sw t1, 1004(sp)                     /* memory */
+    sw t2, 1012(sp)                     /* memory */
+    sw s1, 1020(sp)                     /* memory */
+    addi s0, zero, 13                   /* control */
+    lw a2, 544(sp)                      /* spill */
+    mv t0, zero                         /* spill */
+    addi t1, sp, 560                    /* control */
+.Lduo_aes192_expand_3:
+    sw s0, 528(sp)                      /* spill */
+    sw t1, 532(sp)                      /* spill */
+    sw a2, 536(sp)                      /* spill */
+    sw t0, 540(sp)                      /* spill */
     mv s0, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_round.9                 /* control */
+    mv t2, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    addi t1, sp, 992                    /* control */
+    jal t0, duo_store.3                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    addi a2, s0, 128                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    addi a2, s0, 192                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    addi a2, s0, 256                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.12                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    lw a2, 272(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:116 */
-    addi a2, a2, -1                     /* control */
-    mv t0, s0                           /* spill */
-    mv s0, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    bnez s0, .Lduo_aes192_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi a2, s0, 576                    /* control fixsliced.duo:119 */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.9                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi a2, s0, 640                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi a2, s0, 704                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi s0, s0, 768                    /* control fixsliced.duo:120 */
-    lw t1, 264(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_finish.31               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:47 */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
-.Lduo_aes192_encrypt_shares_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_encrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s1, 348(sp)                      /* control */
-    lw s0, 344(sp)                      /* control */
-    addi sp, sp, 356                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
-    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers 0417ed9c375407eb"
-
-/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 17393 modelled cycles, 384 stack bytes, 9980 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 16635 instructions run: 9894 logic, 4576 spill, 885 clear, 653 control, 627 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
-    .balign 4
-    .globl duo_aes192_decrypt_batch
-    .type duo_aes192_decrypt_batch, %function
-duo_aes192_decrypt_batch:
-    addi sp, sp, -384                   /* control duo_aes.duo:51 */
-    sw s0, 372(sp)                      /* control */
-    sw s1, 376(sp)                      /* control */
-    sw ra, 380(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
-.Lduo_aes192_decrypt_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_decrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    addi t1, a2, 768                    /* control fixsliced.duo:126 */
-    sw a0, 284(sp)                      /* spill */
-    sw a2, 288(sp)                      /* spill */
-    addi t2, sp, 308                    /* control */
-    mv a2, a1                           /* spill */
-    mv s0, a3                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_start.7                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 5                    /* control */
-    lw a2, 288(sp)                      /* spill */
-    addi t0, zero, 1                    /* control */
-.Lduo_aes192_decrypt_batch_1:
-    slli t1, t0, 1                      /* control fixsliced.duo:128 */
-    addi t2, zero, 12                   /* control */
-    sub t1, t2, t1                      /* control */
-    addi t2, t1, 1                      /* control fixsliced.duo:129 */
-    andi t2, t2, 3                      /* control */
-    addi s1, a2, 704                    /* control */
-    sw s0, 292(sp)                      /* spill */
-    sw a2, 296(sp)                      /* spill */
-    sw t0, 300(sp)                      /* spill */
-    sw t1, 304(sp)                      /* spill */
-    mv t1, t2                           /* spill */
-    addi a2, sp, 308                    /* control */
-    mv s0, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.20        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 304(sp)                      /* spill */
-    lw a2, 296(sp)                      /* spill */
-    andi t1, s0, 3                      /* control fixsliced.duo:130 */
-    addi s0, a2, 640                    /* control */
-    addi a2, sp, 308                    /* control */
-    jal t0, duo_inverse_round.21        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 300(sp)                      /* spill */
-    lw a2, 296(sp)                      /* spill */
-    lw t0, 292(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:127 */
-    addi a2, a2, -128                   /* control */
+    lw s0, 540(sp)                      /* spill */
+    lw t2, 536(sp)                      /* spill */
+    lw a2, 532(sp)                      /* spill */
+    lw t0, 528(sp)                      /* spill */
+    addi s0, s0, 1                      /* control schedule.duo:57 */
+    addi t1, t2, 64                     /* control */
+    addi a2, a2, 32                     /* control */
     addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
+    mv t2, s0                           /* spill */
     mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    bnez s0, .Lduo_aes192_decrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 288(sp)                      /* spill */
-    addi a2, s0, 64                     /* control fixsliced.duo:132 */
-    addi t1, zero, 1                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 308                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 284(sp)                      /* spill */
-    addi a2, sp, 308                    /* control */
-    lw s0, 288(sp)                      /* spill */
-    jal t0, duo_finish.22               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:51 */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
-.Lduo_aes192_decrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_decrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 380(sp)                      /* control */
-    lw s1, 376(sp)                      /* control */
-    lw s0, 372(sp)                      /* control */
-    addi sp, sp, 384                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
-    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers f90007b5ae0e6413"
-
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 17677 modelled cycles, 384 stack bytes, 10588 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 16891 instructions run: 10022 logic, 4668 spill, 909 clear, 657 control, 635 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
-    .balign 4
-    .globl duo_aes192_decrypt_shares
-    .type duo_aes192_decrypt_shares, %function
-duo_aes192_decrypt_shares:
-    addi sp, sp, -384                   /* control duo_aes.duo:56 */
-    sw s0, 372(sp)                      /* control */
-    sw s1, 376(sp)                      /* control */
-    sw ra, 380(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
-.Lduo_aes192_decrypt_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_decrypt_shares_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    addi s0, a1, 768                    /* control fixsliced.duo:126 */
-    sw a0, 284(sp)                      /* spill */
-    sw a1, 288(sp)                      /* spill */
-    addi t1, sp, 308                    /* control */
-    mv a2, a0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_start.15                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 5                    /* control */
-    lw a2, 288(sp)                      /* spill */
-    addi t0, zero, 1                    /* control */
-.Lduo_aes192_decrypt_shares_1:
-    slli t1, t0, 1                      /* control fixsliced.duo:128 */
-    addi t2, zero, 12                   /* control */
-    or zero, zero, zero                 /* clear */
-    sub t1, t2, t1                      /* control */
-    addi t2, t1, 1                      /* control fixsliced.duo:129 */
-    andi t2, t2, 3                      /* control */
-    addi s1, a2, 704                    /* control */
-    sw s0, 292(sp)                      /* spill */
-    sw a2, 296(sp)                      /* spill */
-    sw t0, 300(sp)                      /* spill */
-    sw t1, 304(sp)                      /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a2                           /* spill */
+    mv a2, t1                           /* spill */
     mv t1, t2                           /* spill */
-    addi a2, sp, 308                    /* control */
-    mv s0, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.20        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 304(sp)                      /* spill */
-    lw a2, 296(sp)                      /* spill */
-    andi t1, s0, 3                      /* control fixsliced.duo:130 */
-    addi s0, a2, 640                    /* control */
-    addi a2, sp, 308                    /* control */
-    jal t0, duo_inverse_round.21        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 300(sp)                      /* spill */
-    lw a2, 296(sp)                      /* spill */
-    lw t0, 292(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:127 */
-    addi a2, a2, -128                   /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    bnez s0, .Lduo_aes192_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 288(sp)                      /* spill */
-    addi a2, s0, 64                     /* control fixsliced.duo:132 */
-    addi t1, zero, 1                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 308                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 284(sp)                      /* spill */
-    addi a2, sp, 308                    /* control */
-    lw s0, 288(sp)                      /* spill */
-    jal t0, duo_finish.25               /* control */
+    bnez s0, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9048,9 +9488,255 @@ duo_aes192_decrypt_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
-.Lduo_aes192_decrypt_shares_leave:
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 21                   /* control */
+.Lduo_aes192_expand_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_expand_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1032(sp)                     /* control */
+    lw s1, 1028(sp)                     /* control */
+    lw s0, 1024(sp)                     /* control */
+    addi sp, sp, 1036                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_expand, . - duo_aes192_expand
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words, answers ff0ad8243cc81cd8"
+
+/* duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 786 modelled cycles, 80 stack bytes, 716 code bytes
+ * interrupts wait for at most 586 modelled cycles
+ * 685 instructions run: 328 memory, 108 logic, 95 spill, 84 clear, 70 control
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes192_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes192_remask
+    .type duo_aes192_remask, %function
+duo_aes192_remask:
+    addi sp, sp, -80                    /* control duo_aes.duo:60 */
+    sw s0, 68(sp)                       /* control */
+    sw s1, 72(sp)                       /* control */
+    sw ra, 76(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory schedule.duo:19 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a1, 4(a0)                        /* memory schedule.duo:27 */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    sw t0, 32(sp)                       /* memory */
+    sw t1, 36(sp)                       /* memory */
+    sw t2, 40(sp)                       /* memory */
+    sw a3, 44(sp)                       /* memory */
+    xor t0, t0, a1
+    sw t0, 48(sp)                       /* memory */
+    xor t0, t1, a4
+    sw t0, 52(sp)                       /* memory */
+    xor t0, t2, a5
+    sw t0, 56(sp)                       /* memory */
+    xor t0, a3, s1
+    sw t0, 60(sp)                       /* memory */
+    addi t0, zero, 13                   /* control */
+    lw t1, 48(sp)                       /* spill */
+    lw t2, 52(sp)                       /* spill */
+    lw s1, 56(sp)                       /* spill */
+    lw a1, 60(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
+    lw a4, 36(sp)                       /* spill */
+    lw a5, 40(sp)                       /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes192_remask_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes192_remask_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+.Lduo_aes192_remask_1:
+    lw a4, 0(a0)                        /* memory schedule.duo:28 */
+    lw a5, 8(a0)                        /* memory */
+    sw t0, 64(sp)                       /* spill */
+    xor t0, a4, t1
+    lw a4, 16(a0)                       /* memory */
+    sw t0, 0(a0)                        /* memory */
+    xor t0, a5, t2
+    lw a5, 24(a0)                       /* memory */
+    sw t0, 8(a0)                        /* memory */
+    xor t0, a4, s1
+    lw a4, 32(a0)                       /* memory */
+    sw t0, 16(a0)                       /* memory */
+    lw a2, 64(sp)                       /* spill */
+    xor t0, a5, a1
+    lw a5, 40(a0)                       /* memory */
+    sw t0, 24(a0)                       /* memory */
+    xor t0, a4, t1
+    lw a4, 48(a0)                       /* memory */
+    sw t0, 32(a0)                       /* memory */
+    xor t0, a5, t2
+    lw a5, 56(a0)                       /* memory */
+    sw t0, 40(a0)                       /* memory */
+    xor t0, a4, s1
+    lw a4, 36(sp)                       /* spill */
+    sw t0, 48(a0)                       /* memory */
+    xor t0, a5, a1
+    lw a5, 40(sp)                       /* spill */
+    sw t0, 56(a0)                       /* memory */
+    sw a3, 4(a0)                        /* memory */
+    sw a3, 36(a0)                       /* memory */
+    sw a4, 12(a0)                       /* memory */
+    sw a4, 44(a0)                       /* memory */
+    or t0, zero, zero                   /* clear */
+    lw t0, 44(sp)                       /* spill */
+    sw a5, 20(a0)                       /* memory */
+    sw a5, 52(a0)                       /* memory */
+    addi a2, a2, -1                     /* control */
+    sw t0, 28(a0)                       /* memory */
+    sw t0, 60(a0)                       /* memory */
+    addi a0, a0, 64                     /* control */
+    mv t0, a2                           /* spill */
+    bnez t0, .Lduo_aes192_remask_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    bnez ra, .Lduo_aes192_remask_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:60 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    lw ra, 76(sp)                       /* control */
+    lw s1, 72(sp)                       /* control */
+    lw s0, 68(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_remask, . - duo_aes192_remask
+    duo_record duo_aes192_remask, "duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words, answers 74557bae26931031"
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9920 modelled cycles, 660 stack bytes, 11764 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 9349 instructions run: 5108 logic, 2501 spill, 717 clear, 656 memory, 367 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
+    .balign 4
+    .globl duo_aes192_encrypt_batch
+    .type duo_aes192_encrypt_batch, %function
+duo_aes192_encrypt_batch:
+    addi sp, sp, -660                   /* control duo_aes.duo:64 */
+    sw s0, 648(sp)                      /* control */
+    sw s1, 652(sp)                      /* control */
+    sw ra, 656(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 9                    /* control */
+.Lduo_aes192_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -9064,43 +9750,181 @@ duo_aes192_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    sw zero, 68(t1)                     /* clear */
+    addi t1, t1, 72                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes192_decrypt_shares_leave /* control */
+    bnez ra, .Lduo_aes192_encrypt_batch_enter /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 380(sp)                      /* control */
-    lw s1, 376(sp)                      /* control */
-    lw s0, 372(sp)                      /* control */
-    addi sp, sp, 384                    /* control */
-    jr ra                               /* control */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    sw a0, 568(sp)                      /* spill */
+    sw a2, 572(sp)                      /* spill */
+    addi t1, sp, 584                    /* control */
+    mv a2, a1                           /* spill */
+    mv s0, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.7                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
-    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers f90007b5ae0e6413"
-
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 17107 modelled cycles, 656 stack bytes, 4980 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 15602 instructions run: 9360 logic, 2019 clear, 2013 spill, 1391 control, 819 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
-    .balign 4
-    .globl duo_aes256_expand
-    .type duo_aes256_expand, %function
-duo_aes256_expand:
-    addi sp, sp, -656                   /* control duo_aes.duo:60 */
-    sw s0, 644(sp)                      /* control */
-    sw s1, 648(sp)                      /* control */
-    sw ra, 652(sp)                      /* control */
+    addi a2, sp, 584                    /* control */
+    lw s0, 572(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 2                    /* control */
+    lw a2, 572(sp)                      /* spill */
+.Lduo_aes192_encrypt_batch_1:
+    sw a2, 576(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 576(sp)                      /* spill */
+    addi t0, a2, 64                     /* control fixsliced.duo:116 */
+    sw s0, 580(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    mv s0, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
+    addi a2, s0, 192                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
+    addi a2, s0, 256                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
+    lw a2, 580(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:152 */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    bnez s0, .Lduo_aes192_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi a2, s0, 576                    /* control fixsliced.duo:116 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi a2, s0, 640                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi a2, s0, 704                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi s0, s0, 768                    /* control fixsliced.duo:157 */
+    lw t1, 568(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_finish.29               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:64 */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 10                   /* control */
-.Lduo_aes256_expand_enter:
+.Lduo_aes192_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -9119,6 +9943,1071 @@ duo_aes256_expand:
     sw zero, 60(t1)                     /* clear */
     addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 656(sp)                      /* control */
+    lw s1, 652(sp)                      /* control */
+    lw s0, 648(sp)                      /* control */
+    addi sp, sp, 660                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers 0417ed9c375407eb"
+
+/* duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10201 modelled cycles, 660 stack bytes, 12384 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 9606 instructions run: 5244 logic, 2597 spill, 730 clear, 664 memory, 371 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
+    .balign 4
+    .globl duo_aes192_encrypt_shares
+    .type duo_aes192_encrypt_shares, %function
+duo_aes192_encrypt_shares:
+    addi sp, sp, -660                   /* control duo_aes.duo:69 */
+    sw s0, 648(sp)                      /* control */
+    sw s1, 652(sp)                      /* control */
+    sw ra, 656(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 9                    /* control */
+.Lduo_aes192_encrypt_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    sw zero, 68(t1)                     /* clear */
+    addi t1, t1, 72                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_encrypt_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    sw a0, 568(sp)                      /* spill */
+    sw a1, 572(sp)                      /* spill */
+    addi s0, sp, 584                    /* control */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.16                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    lw s0, 572(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 2                    /* control */
+    lw a2, 572(sp)                      /* spill */
+.Lduo_aes192_encrypt_shares_1:
+    sw a2, 576(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 576(sp)                      /* spill */
+    addi t0, a2, 64                     /* control fixsliced.duo:116 */
+    sw s0, 580(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    mv s0, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
+    addi a2, s0, 192                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
+    addi a2, s0, 256                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
+    lw a2, 580(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:152 */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    bnez s0, .Lduo_aes192_encrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi a2, s0, 576                    /* control fixsliced.duo:116 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi a2, s0, 640                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi a2, s0, 704                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi s0, s0, 768                    /* control fixsliced.duo:157 */
+    lw t1, 568(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_finish.32               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:69 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 10                   /* control */
+.Lduo_aes192_encrypt_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_encrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 656(sp)                      /* control */
+    lw s1, 652(sp)                      /* control */
+    lw s0, 648(sp)                      /* control */
+    addi sp, sp, 660                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers 0417ed9c375407eb"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
+    .balign 4
+    .type duo_finish.39, %function
+duo_finish.39:
+    lw a0, 0(a2)                        /* memory fixsliced.duo:43 */
+    lw a1, 16(a2)                       /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 20(a2)                       /* memory */
+    lw a5, 8(a2)                        /* memory */
+    lw s1, 24(a2)                       /* memory */
+    sw t0, 464(sp)                      /* spill */
+    lw t0, 12(a2)                       /* memory */
+    sw t2, 468(sp)                      /* spill */
+    lw t2, 28(a2)                       /* memory */
+    sw t1, 472(sp)                      /* spill */
+    sw s0, 476(sp)                      /* spill */
+    sw t0, 448(sp)                      /* spill */
+    sw t2, 452(sp)                      /* spill */
+    mv t1, a0                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a0, a3                           /* spill */
+    mv a1, a4                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a4, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 476(sp)                      /* spill */
+    lw a2, 472(sp)                      /* spill */
+    lw a3, 448(sp)                      /* spill */
+    lw a5, 0(s0)                        /* memory fixsliced.duo:141 */
+    sw a1, 480(sp)                      /* spill */
+    lw a1, 0(a2)                        /* memory */
+    sw t1, 484(sp)                      /* spill */
+    lw t1, 8(s0)                        /* memory */
+    sw a0, 488(sp)                      /* spill */
+    lw a0, 16(sp)                       /* spill */
+    sw s1, 492(sp)                      /* spill */
+    lw s1, 8(a2)                        /* memory */
+    xor a1, a5, a1
+    xor a1, a1, a3                      /* boundary.duo:19 */
+    lw a3, 16(s0)                       /* memory fixsliced.duo:141 */
+    lw a5, 16(a2)                       /* memory */
+    sw a4, 496(sp)                      /* spill */
+    lw a4, 20(sp)                       /* spill */
+duo_reveal.24:
+    xor a0, a1, a0                      /* boundary.duo:19 */
+    xor t1, t1, s1                      /* fixsliced.duo:141 */
+    xor t1, t1, t2                      /* boundary.duo:19 */
+    lw t2, 24(s0)                       /* memory fixsliced.duo:141 */
+    lw s1, 24(a2)                       /* memory */
+    lw a1, 24(sp)                       /* spill */
+    or zero, zero, zero                 /* clear boundary.duo:19 */
+duo_reveal.25:
+    xor t1, t1, a4
+    xor a3, a3, a5                      /* fixsliced.duo:141 */
+    lw a4, 496(sp)                      /* spill */
+    xor t0, a3, t0                      /* boundary.duo:19 */
+    lw a3, 32(s0)                       /* memory fixsliced.duo:141 */
+    lw a5, 32(a2)                       /* memory */
+    sw t1, 500(sp)                      /* spill */
+    lw t1, 28(sp)                       /* spill */
+duo_reveal.26:
+    xor t0, t0, a1                      /* boundary.duo:19 */
+    xor t2, t2, s1                      /* fixsliced.duo:141 */
+    lw s1, 492(sp)                      /* spill */
+    xor t2, t2, a4                      /* boundary.duo:19 */
+    lw a1, 40(s0)                       /* memory fixsliced.duo:141 */
+    lw a4, 40(a2)                       /* memory */
+duo_reveal.27:
+    xor t1, t2, t1                      /* boundary.duo:19 */
+    lw t2, 32(sp)                       /* spill */
+    or zero, zero, zero                 /* clear fixsliced.duo:141 */
+    xor a3, a3, a5
+    xor s1, a3, s1                      /* boundary.duo:19 */
+    lw a3, 488(sp)                      /* spill */
+    lw a5, 48(s0)                       /* memory fixsliced.duo:141 */
+    sw t0, 476(sp)                      /* spill */
+    lw t0, 56(s0)                       /* memory */
+    sw t1, 492(sp)                      /* spill */
+    lw t1, 36(sp)                       /* spill */
+    sw a0, 496(sp)                      /* spill */
+    lw a0, 48(a2)                       /* memory */
+duo_reveal.28:
+    xor t2, s1, t2                      /* boundary.duo:19 */
+    lw s1, 484(sp)                      /* spill */
+    xor a1, a1, a4                      /* fixsliced.duo:141 */
+    lw a4, 40(sp)                       /* spill */
+    xor a1, a1, a3                      /* boundary.duo:19 */
+    lw a3, 56(a2)                       /* memory fixsliced.duo:141 */
+    sw t2, 472(sp)                      /* spill */
+    lw t2, 480(sp)                      /* spill */
+duo_reveal.29:
+    xor t1, a1, t1                      /* boundary.duo:19 */
+    lw a1, 44(sp)                       /* spill */
+    xor a0, a5, a0                      /* fixsliced.duo:141 */
+    or zero, zero, zero                 /* clear boundary.duo:19 */
+    xor s1, a0, s1
+    or zero, zero, zero                 /* clear */
+duo_reveal.30:
+    xor s1, s1, a4
+    xor t0, t0, a3                      /* fixsliced.duo:141 */
+    xor t0, t0, t2                      /* boundary.duo:19 */
+duo_reveal.31:
+    xor t0, t0, a1
+    sw s1, 448(sp)                      /* spill */
+    sw t0, 452(sp)                      /* spill */
+    lw t2, 500(sp)                      /* spill */
+    lw a0, 476(sp)                      /* spill */
+    lw a1, 492(sp)                      /* spill */
+    lw a3, 472(sp)                      /* spill */
+    mv a4, t1                           /* spill */
+    lw t1, 496(sp)                      /* spill */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 468(sp)                      /* spill */
+    lw a3, 448(sp)                      /* spill */
+    sw t0, 4(s0)                        /* memory fixsliced.duo:141 */
+    sw s1, 8(s0)                        /* memory */
+    sw t1, 12(s0)                       /* memory */
+    sw a3, 0(s0)                        /* memory */
+    sw t2, 16(s0)                       /* memory */
+    sw a4, 20(s0)                       /* memory */
+    sw a0, 24(s0)                       /* memory */
+    sw a1, 28(s0)                       /* memory */
+    lw s0, 464(sp)                      /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.39, . - duo_finish.39
+    duo_record duo_finish.39, "routine", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
+
+/* duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 38833 modelled cycles, 676 stack bytes, 12024 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 36729 instructions run: 20752 logic, 10161 spill, 2656 memory, 1854 clear, 1306 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 41
+    .balign 4
+    .globl duo_aes192_xor_batch
+    .type duo_aes192_xor_batch, %function
+duo_aes192_xor_batch:
+    addi sp, sp, -676                   /* control duo_aes.duo:74 */
+    sw s0, 664(sp)                      /* control */
+    sw s1, 668(sp)                      /* control */
+    sw ra, 672(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_aes192_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    sw a3, 568(sp)                      /* spill */
+    addi a3, zero, 4                    /* control */
+.Lduo_aes192_xor_batch_1:
+    sw a3, 572(sp)                      /* spill */
+    sw a4, 576(sp)                      /* spill */
+    sw a1, 580(sp)                      /* spill */
+    sw a2, 584(sp)                      /* spill */
+    sw a0, 588(sp)                      /* spill */
+    addi t1, sp, 600                    /* control */
+    mv s0, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    lw s0, 568(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 2                    /* control */
+    lw a2, 568(sp)                      /* spill */
+.Lduo_aes192_xor_batch_2:
+    sw a2, 592(sp)                      /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 592(sp)                      /* spill */
+    addi t0, a2, 64                     /* control fixsliced.duo:116 */
+    sw s0, 596(sp)                      /* spill */
+    addi a2, sp, 600                    /* control */
+    mv s0, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 592(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 592(sp)                      /* spill */
+    addi a2, s0, 192                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 592(sp)                      /* spill */
+    addi a2, s0, 256                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 592(sp)                      /* spill */
+    lw a2, 596(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:152 */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    bnez s0, .Lduo_aes192_xor_batch_2   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 568(sp)                      /* spill */
+    addi a2, s0, 576                    /* control fixsliced.duo:116 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 568(sp)                      /* spill */
+    addi a2, s0, 640                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 568(sp)                      /* spill */
+    addi a2, s0, 704                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 568(sp)                      /* spill */
+    addi t1, s0, 768                    /* control fixsliced.duo:157 */
+    lw t2, 588(sp)                      /* spill */
+    addi s0, sp, 600                    /* control */
+    lw a2, 580(sp)                      /* spill */
+    jal t0, duo_finish.39               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 588(sp)                      /* spill */
+    lw s0, 584(sp)                      /* spill */
+    lw a2, 580(sp)                      /* spill */
+    lw t0, 576(sp)                      /* spill */
+    lw t1, 572(sp)                      /* spill */
+    addi a0, t2, 32                     /* control duo_aes.duo:16 */
+    addi s0, s0, 32                     /* control */
+    addi a1, a2, 32                     /* control */
+    addi a4, t0, 32                     /* control */
+    addi a3, t1, -1                     /* control */
+    mv a2, s0                           /* spill */
+    bnez a3, .Lduo_aes192_xor_batch_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:74 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 9                    /* control */
+.Lduo_aes192_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    sw zero, 68(t1)                     /* clear */
+    addi t1, t1, 72                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 672(sp)                      /* control */
+    lw s1, 668(sp)                      /* control */
+    lw s0, 664(sp)                      /* control */
+    addi sp, sp, 676                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_xor_batch, . - duo_aes192_xor_batch
+    duo_record duo_aes192_xor_batch, "duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words, answers 353c12f6d17b8544"
+
+/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11388 modelled cycles, 636 stack bytes, 13904 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 10740 instructions run: 6048 logic, 2858 spill, 844 clear, 648 memory, 342 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 42
+    .balign 4
+    .globl duo_aes192_decrypt_batch
+    .type duo_aes192_decrypt_batch, %function
+duo_aes192_decrypt_batch:
+    addi sp, sp, -636                   /* control duo_aes.duo:79 */
+    sw s0, 624(sp)                      /* control */
+    sw s1, 628(sp)                      /* control */
+    sw ra, 632(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 13                   /* control */
+.Lduo_aes192_decrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_decrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    sw a0, 544(sp)                      /* spill */
+    sw a2, 548(sp)                      /* spill */
+    mv s0, zero                         /* spill */
+    addi t2, sp, 560                    /* control */
+    mv a2, a1                           /* spill */
+    mv t1, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.21                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 768                    /* control fixsliced.duo:165 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_start.22                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 704                    /* control fixsliced.duo:121 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_unmix.26                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 640                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_unmix.27                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 576                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 2                    /* control */
+    lw a2, 548(sp)                      /* spill */
+.Lduo_aes192_decrypt_batch_1:
+    addi t0, a2, 320                    /* control fixsliced.duo:167 */
+    sw s0, 552(sp)                      /* spill */
+    sw a2, 556(sp)                      /* spill */
+    addi a2, sp, 560                    /* control */
+    mv s0, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_inverse_cycle.28        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 556(sp)                      /* spill */
+    lw a2, 552(sp)                      /* spill */
+    addi s0, s0, -256                   /* control */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    bnez s0, .Lduo_aes192_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 544(sp)                      /* spill */
+    addi a2, sp, 560                    /* control */
+    lw s0, 548(sp)                      /* spill */
+    jal t0, duo_finish.29               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:79 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_aes192_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 632(sp)                      /* control */
+    lw s1, 628(sp)                      /* control */
+    lw s0, 624(sp)                      /* control */
+    addi sp, sp, 636                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers f90007b5ae0e6413"
+
+/* duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11674 modelled cycles, 636 stack bytes, 14616 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 11020 instructions run: 6200 logic, 2957 spill, 861 clear, 656 memory, 346 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 43
+    .balign 4
+    .globl duo_aes192_decrypt_shares
+    .type duo_aes192_decrypt_shares, %function
+duo_aes192_decrypt_shares:
+    addi sp, sp, -636                   /* control duo_aes.duo:84 */
+    sw s0, 624(sp)                      /* control */
+    sw s1, 628(sp)                      /* control */
+    sw ra, 632(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 13                   /* control */
+.Lduo_aes192_decrypt_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_decrypt_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    sw a0, 544(sp)                      /* spill */
+    sw a1, 548(sp)                      /* spill */
+    mv s0, zero                         /* spill */
+    addi t1, sp, 560                    /* control */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.31                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 768                    /* control fixsliced.duo:165 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_start.22                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 704                    /* control fixsliced.duo:121 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_unmix.26                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 640                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_unmix.27                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 576                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 2                    /* control */
+    lw a2, 548(sp)                      /* spill */
+.Lduo_aes192_decrypt_shares_1:
+    addi t0, a2, 320                    /* control fixsliced.duo:167 */
+    sw s0, 552(sp)                      /* spill */
+    sw a2, 556(sp)                      /* spill */
+    addi a2, sp, 560                    /* control */
+    mv s0, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_inverse_cycle.28        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 556(sp)                      /* spill */
+    lw a2, 552(sp)                      /* spill */
+    addi s0, s0, -256                   /* control */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    bnez s0, .Lduo_aes192_decrypt_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 544(sp)                      /* spill */
+    addi a2, sp, 560                    /* control */
+    lw s0, 548(sp)                      /* spill */
+    jal t0, duo_finish.32               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:84 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_aes192_decrypt_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_decrypt_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 632(sp)                      /* control */
+    lw s1, 628(sp)                      /* control */
+    lw s0, 624(sp)                      /* control */
+    addi sp, sp, 636                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
+    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers f90007b5ae0e6413"
+
+/* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 17165 modelled cycles, 1116 stack bytes, 4908 code bytes
+ * interrupts wait for at most 927 modelled cycles
+ * 15705 instructions run: 9360 logic, 2243 clear, 1882 spill, 1453 control, 767 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 44
+    .balign 4
+    .globl duo_aes256_expand
+    .type duo_aes256_expand, %function
+duo_aes256_expand:
+    addi sp, sp, -1116                  /* control duo_aes.duo:89 */
+    sw s0, 1104(sp)                     /* control */
+    sw s1, 1108(sp)                     /* control */
+    sw ra, 1112(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 23                   /* control */
+.Lduo_aes256_expand_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_enter  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9135,9 +11024,9 @@ duo_aes256_expand:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     addi t0, zero, 8                    /* control */
-    addi t1, sp, 132                    /* control */
+    addi t1, sp, 560                    /* control */
 .Lduo_aes256_expand_1:
-    lw t2, 0(a1)                        /* memory schedule.duo:45 */
+    lw t2, 0(a1)                        /* memory schedule.duo:44 */
     addi t0, t0, -1                     /* control */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
@@ -9150,23 +11039,23 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    or zero, zero, zero                 /* clear tower.duo:88 */
+    or zero, zero, zero                 /* clear tower.duo:95 */
     lw t0, 0(a2)                        /* memory */
     lw t1, 4(a2)                        /* memory */
     lw t2, 8(a2)                        /* memory */
-    sw t0, 100(sp)                      /* spill */
-    sw t1, 104(sp)                      /* spill */
-    sw t2, 108(sp)                      /* spill */
+    sw t0, 528(sp)                      /* spill */
+    sw t1, 532(sp)                      /* spill */
+    sw t2, 536(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    sw a2, 112(sp)                      /* spill */
-    sw a0, 116(sp)                      /* spill */
+    sw a2, 540(sp)                      /* spill */
+    sw a0, 544(sp)                      /* spill */
     addi a2, zero, 7                    /* control */
-    addi t0, sp, 132                    /* control */
+    addi t0, sp, 560                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
     addi t1, t1, %lo(duo_table.0)       /* control */
 .Lduo_aes256_expand_2:
-    lw t2, 56(t0)                       /* memory schedule.duo:49 */
+    lw t2, 56(t0)                       /* memory schedule.duo:48 */
     lw a0, 0(sp)                        /* clear */
     lw a0, 60(t0)                       /* memory */
     srli a1, t2, 8
@@ -9178,29 +11067,24 @@ duo_aes256_expand:
     or zero, zero, zero                 /* clear */
     or a0, a3, a0
     or zero, zero, zero                 /* clear */
-    sw a2, 120(sp)                      /* spill */
+    sw a2, 548(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    sw t1, 124(sp)                      /* spill */
-    sw t0, 128(sp)                      /* spill */
-    lw a1, 104(sp)                      /* spill */
-    sw a1, 16(sp)                       /* spill */
-    lw a3, 108(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a3, 20(sp)                       /* spill */
+    sw t1, 552(sp)                      /* spill */
+    sw t0, 556(sp)                      /* spill */
     mv t1, t2                           /* spill */
-    lw a4, 100(sp)                      /* spill */
-    mv t2, a4                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_plain_sub_word.1        /* control */
+    lw t2, 528(sp)                      /* spill */
+    lw a1, 532(sp)                      /* spill */
+    lw a3, 536(sp)                      /* spill */
+    jal t0, duo_key_sub_word.0          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 124(sp)                      /* spill */
-    lw a2, 128(sp)                      /* spill */
+    lw s0, 552(sp)                      /* spill */
+    lw a2, 556(sp)                      /* spill */
     lw t1, 0(s0)                        /* memory */
-    or zero, zero, zero                 /* clear schedule.duo:50 */
+    or zero, zero, zero                 /* clear schedule.duo:49 */
     addi t2, a2, 64                     /* control */
-    lui a0, 0x63636                     /* control schedule.duo:49 */
+    lui a0, 0x63636                     /* control schedule.duo:48 */
     or zero, zero, zero                 /* clear */
     addi a0, a0, 867                    /* control */
     or zero, zero, zero                 /* clear */
@@ -9210,7 +11094,7 @@ duo_aes256_expand:
     mv s0, t2                           /* spill */
     mv t2, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_chain.2                 /* control */
+    jal t0, duo_chain.1                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9229,29 +11113,23 @@ duo_aes256_expand:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw a2, 128(sp)                      /* spill */
+    lw a2, 556(sp)                      /* spill */
     lw t1, 88(a2)                       /* memory schedule.duo:51 */
     lw a0, 0(sp)                        /* clear */
     lw a0, 92(a2)                       /* memory */
-    lw t0, 104(sp)                      /* spill */
-    sw t0, 16(sp)                       /* spill */
-    lw t2, 108(sp)                      /* spill */
-    sw t2, 20(sp)                       /* spill */
-    lw a4, 100(sp)                      /* spill */
-    mv a1, t0                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, a4                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_plain_sub_word.1        /* control */
+    lw t2, 528(sp)                      /* spill */
+    lw a1, 532(sp)                      /* spill */
+    lw a3, 536(sp)                      /* spill */
+    jal t0, duo_key_sub_word.0          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 128(sp)                      /* spill */
+    lw a2, 556(sp)                      /* spill */
     lui s0, 0x63636                     /* control */
     addi s0, s0, 867                    /* control */
     or zero, zero, zero                 /* clear */
     xor t1, t0, s0
-    or zero, zero, zero                 /* clear */
+    or zero, zero, zero                 /* clear schedule.duo:52 */
     addi s0, a2, 96                     /* control */
     addi t0, a2, 32                     /* control */
     or zero, zero, zero                 /* clear */
@@ -9259,14 +11137,14 @@ duo_aes256_expand:
     or zero, zero, zero                 /* clear */
     mv a2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_chain.2                 /* control */
+    jal t0, duo_chain.1                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 128(sp)                      /* spill */
-    lw s0, 124(sp)                      /* spill */
-    lw t0, 120(sp)                      /* spill */
-    addi a2, a2, 64                     /* control schedule.duo:47 */
+    lw a2, 556(sp)                      /* spill */
+    lw s0, 552(sp)                      /* spill */
+    lw t0, 548(sp)                      /* spill */
+    addi a2, a2, 64                     /* control schedule.duo:46 */
     addi t1, s0, 4                      /* control */
     addi s0, t0, -1                     /* control */
     mv t0, a2                           /* spill */
@@ -9289,235 +11167,51 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 112(sp)                      /* spill */
-    addi s0, s0, 12                     /* control */
-    addi a2, zero, 15                   /* control */
-    lw t0, 116(sp)                      /* spill */
-    mv t1, zero                         /* spill */
-    addi t2, sp, 132                    /* control */
+    lw s0, 540(sp)                      /* spill */
+    lw t0, 12(s0)                       /* memory schedule.duo:19 */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 20(s0)                       /* memory */
+    lw s1, 24(s0)                       /* memory */
+    sw t0, 1076(sp)                     /* memory schedule.duo:56 */
+    sw t1, 1084(sp)                     /* memory */
+    sw t2, 1092(sp)                     /* memory */
+    sw s1, 1100(sp)                     /* memory */
+    addi s0, zero, 15                   /* control */
+    lw a2, 544(sp)                      /* spill */
+    mv t0, zero                         /* spill */
+    addi t1, sp, 560                    /* control */
 .Lduo_aes256_expand_3:
-    sw a2, 100(sp)                      /* spill */
-    sw s0, 104(sp)                      /* spill */
-    sw t2, 108(sp)                      /* spill */
-    sw t0, 112(sp)                      /* spill */
-    sw t1, 116(sp)                      /* spill */
-    mv a2, t2                           /* spill */
-    mv t2, t0                           /* spill */
-    mv t0, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    mv t1, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_store.4                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 116(sp)                      /* spill */
-    lw t2, 112(sp)                      /* spill */
-    lw a2, 108(sp)                      /* spill */
-    lw t1, 104(sp)                      /* spill */
-    lw t0, 100(sp)                      /* spill */
-    addi s0, s0, 1                      /* control schedule.duo:53 */
-    addi t2, t2, 64                     /* control */
-    addi a2, a2, 32                     /* control */
-    addi t1, t1, 32                     /* control */
-    addi t0, t0, -1                     /* control */
-    mv s1, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, s1                           /* spill */
-    mv s1, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    mv t1, s1                           /* spill */
-    bnez a2, .Lduo_aes256_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:60 */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 13                   /* control */
-.Lduo_aes256_expand_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes256_expand_leave  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 652(sp)                      /* control */
-    lw s1, 648(sp)                      /* control */
-    lw s0, 644(sp)                      /* control */
-    addi sp, sp, 656                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words, answers 466615adca59602c"
-
-/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 16559 modelled cycles, 352 stack bytes, 10984 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 15815 instructions run: 9304 logic, 4396 spill, 1066 clear, 712 memory, 337 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
-    .balign 4
-    .globl duo_aes256_encrypt_batch
-    .type duo_aes256_encrypt_batch, %function
-duo_aes256_encrypt_batch:
-    addi sp, sp, -352                   /* control duo_aes.duo:64 */
-    sw s0, 340(sp)                      /* control */
-    sw s1, 344(sp)                      /* control */
-    sw ra, 348(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 7                    /* control */
-.Lduo_aes256_encrypt_batch_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes256_encrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    sw a0, 260(sp)                      /* spill */
-    sw a2, 264(sp)                      /* spill */
-    addi t2, sp, 276                    /* control */
-    mv t1, a2                           /* spill */
-    mv a2, a1                           /* spill */
-    mv s0, a3                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_start.7                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 3                    /* control */
-    lw a2, 264(sp)                      /* spill */
-.Lduo_aes256_encrypt_batch_1:
-    addi t0, a2, 64                     /* control fixsliced.duo:117 */
-    sw s0, 268(sp)                      /* spill */
-    sw a2, 272(sp)                      /* spill */
-    addi a2, sp, 276                    /* control */
+    sw s0, 528(sp)                      /* spill */
+    sw t1, 532(sp)                      /* spill */
+    sw a2, 536(sp)                      /* spill */
+    sw t0, 540(sp)                      /* spill */
     mv s0, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_round.9                 /* control */
+    mv t2, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    addi t1, sp, 1072                   /* control */
+    jal t0, duo_store.3                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi a2, s0, 128                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.10                /* control */
+    lw s0, 540(sp)                      /* spill */
+    lw t2, 536(sp)                      /* spill */
+    lw a2, 532(sp)                      /* spill */
+    lw t0, 528(sp)                      /* spill */
+    addi s0, s0, 1                      /* control schedule.duo:57 */
+    addi t1, t2, 64                     /* control */
+    addi a2, a2, 32                     /* control */
+    addi t0, t0, -1                     /* control */
+    mv t2, s0                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    bnez s0, .Lduo_aes256_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi a2, s0, 192                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi a2, s0, 256                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.12                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    lw a2, 268(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:116 */
-    addi a2, a2, -1                     /* control */
-    mv t0, s0                           /* spill */
-    mv s0, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    bnez s0, .Lduo_aes256_encrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 264(sp)                      /* spill */
-    addi a2, s0, 832                    /* control fixsliced.duo:119 */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_round.9                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 264(sp)                      /* spill */
-    addi s0, s0, 896                    /* control fixsliced.duo:120 */
-    lw t1, 260(sp)                      /* spill */
-    addi a2, sp, 276                    /* control */
-    jal t0, duo_finish.13               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:64 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:89 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9532,13 +11226,9 @@ duo_aes256_encrypt_batch:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    addi t1, sp, 28                     /* control */
-    addi ra, zero, 6                    /* control */
-.Lduo_aes256_encrypt_batch_leave:
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 21                   /* control */
+.Lduo_aes256_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -9554,40 +11244,449 @@ duo_aes256_encrypt_batch:
     sw zero, 48(t1)                     /* clear */
     addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_expand_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1112(sp)                     /* control */
+    lw s1, 1108(sp)                     /* control */
+    lw s0, 1104(sp)                     /* control */
+    addi sp, sp, 1116                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_expand, . - duo_aes256_expand
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words, answers 466615adca59602c"
+
+/* duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 882 modelled cycles, 80 stack bytes, 716 code bytes
+ * interrupts wait for at most 663 modelled cycles
+ * 769 instructions run: 376 memory, 124 logic, 107 spill, 86 clear, 76 control
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes256_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes256_remask
+    .type duo_aes256_remask, %function
+duo_aes256_remask:
+    addi sp, sp, -80                    /* control duo_aes.duo:93 */
+    sw s0, 68(sp)                       /* control */
+    sw s1, 72(sp)                       /* control */
+    sw ra, 76(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory schedule.duo:19 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a1, 4(a0)                        /* memory schedule.duo:27 */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    sw t0, 32(sp)                       /* memory */
+    sw t1, 36(sp)                       /* memory */
+    sw t2, 40(sp)                       /* memory */
+    sw a3, 44(sp)                       /* memory */
+    xor t0, t0, a1
+    sw t0, 48(sp)                       /* memory */
+    xor t0, t1, a4
+    sw t0, 52(sp)                       /* memory */
+    xor t0, t2, a5
+    sw t0, 56(sp)                       /* memory */
+    xor t0, a3, s1
+    sw t0, 60(sp)                       /* memory */
+    addi t0, zero, 15                   /* control */
+    lw t1, 48(sp)                       /* spill */
+    lw t2, 52(sp)                       /* spill */
+    lw s1, 56(sp)                       /* spill */
+    lw a1, 60(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
+    lw a4, 36(sp)                       /* spill */
+    lw a5, 40(sp)                       /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi t0, zero, 8                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes256_remask_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes256_remask_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+.Lduo_aes256_remask_1:
+    lw a4, 0(a0)                        /* memory schedule.duo:28 */
+    lw a5, 8(a0)                        /* memory */
+    sw t0, 64(sp)                       /* spill */
+    xor t0, a4, t1
+    lw a4, 16(a0)                       /* memory */
+    sw t0, 0(a0)                        /* memory */
+    xor t0, a5, t2
+    lw a5, 24(a0)                       /* memory */
+    sw t0, 8(a0)                        /* memory */
+    xor t0, a4, s1
+    lw a4, 32(a0)                       /* memory */
+    sw t0, 16(a0)                       /* memory */
+    lw a2, 64(sp)                       /* spill */
+    xor t0, a5, a1
+    lw a5, 40(a0)                       /* memory */
+    sw t0, 24(a0)                       /* memory */
+    xor t0, a4, t1
+    lw a4, 48(a0)                       /* memory */
+    sw t0, 32(a0)                       /* memory */
+    xor t0, a5, t2
+    lw a5, 56(a0)                       /* memory */
+    sw t0, 40(a0)                       /* memory */
+    xor t0, a4, s1
+    lw a4, 36(sp)                       /* spill */
+    sw t0, 48(a0)                       /* memory */
+    xor t0, a5, a1
+    lw a5, 40(sp)                       /* spill */
+    sw t0, 56(a0)                       /* memory */
+    sw a3, 4(a0)                        /* memory */
+    sw a3, 36(a0)                       /* memory */
+    sw a4, 12(a0)                       /* memory */
+    sw a4, 44(a0)                       /* memory */
+    or t0, zero, zero                   /* clear */
+    lw t0, 44(sp)                       /* spill */
+    sw a5, 20(a0)                       /* memory */
+    sw a5, 52(a0)                       /* memory */
+    addi a2, a2, -1                     /* control */
+    sw t0, 28(a0)                       /* memory */
+    sw t0, 60(a0)                       /* memory */
+    addi a0, a0, 64                     /* control */
+    mv t0, a2                           /* spill */
+    bnez t0, .Lduo_aes256_remask_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi t0, zero, 8                    /* control */
+    bnez ra, .Lduo_aes256_remask_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:93 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    lw ra, 76(sp)                       /* control */
+    lw s1, 72(sp)                       /* control */
+    lw s0, 68(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_remask, . - duo_aes256_remask
+    duo_record duo_aes256_remask, "duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words, answers 29d8098bb0478d4f"
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11232 modelled cycles, 660 stack bytes, 11740 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 10592 instructions run: 5802 logic, 2876 spill, 768 clear, 736 memory, 410 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 46
+    .balign 4
+    .globl duo_aes256_encrypt_batch
+    .type duo_aes256_encrypt_batch, %function
+duo_aes256_encrypt_batch:
+    addi sp, sp, -660                   /* control duo_aes.duo:97 */
+    sw s0, 648(sp)                      /* control */
+    sw s1, 652(sp)                      /* control */
+    sw ra, 656(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 9                    /* control */
+.Lduo_aes256_encrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    sw zero, 68(t1)                     /* clear */
+    addi t1, t1, 72                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_encrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    sw a0, 568(sp)                      /* spill */
+    sw a2, 572(sp)                      /* spill */
+    addi t1, sp, 584                    /* control */
+    mv a2, a1                           /* spill */
+    mv s0, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    lw s0, 572(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 3                    /* control */
+    lw a2, 572(sp)                      /* spill */
+.Lduo_aes256_encrypt_batch_1:
+    sw a2, 576(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 576(sp)                      /* spill */
+    addi t0, a2, 64                     /* control fixsliced.duo:116 */
+    sw s0, 580(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    mv s0, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
+    addi a2, s0, 192                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
+    addi a2, s0, 256                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
+    lw a2, 580(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:152 */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    bnez s0, .Lduo_aes256_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi a2, s0, 832                    /* control fixsliced.duo:116 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi s0, s0, 896                    /* control fixsliced.duo:157 */
+    lw t1, 568(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_finish.14               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:97 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 10                   /* control */
+.Lduo_aes256_encrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 348(sp)                      /* control */
-    lw s1, 344(sp)                      /* control */
-    lw s0, 340(sp)                      /* control */
-    addi sp, sp, 352                    /* control */
+    lw ra, 656(sp)                      /* control */
+    lw s1, 652(sp)                      /* control */
+    lw s0, 648(sp)                      /* control */
+    addi sp, sp, 660                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
-    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words, answers c24a7705ce9df5be"
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers c24a7705ce9df5be"
 
-/* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16873 modelled cycles, 356 stack bytes, 11700 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 16104 instructions run: 9448 logic, 4495 spill, 1097 clear, 720 memory, 344 control
+ * 11509 modelled cycles, 660 stack bytes, 12352 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 10847 instructions run: 5938 logic, 2970 spill, 781 clear, 744 memory, 414 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 47
     .balign 4
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
-    addi sp, sp, -356                   /* control duo_aes.duo:69 */
-    sw s0, 344(sp)                      /* control */
-    sw s1, 348(sp)                      /* control */
-    sw ra, 352(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi sp, sp, -660                   /* control duo_aes.duo:102 */
+    sw s0, 648(sp)                      /* control */
+    sw s1, 652(sp)                      /* control */
+    sw ra, 656(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_aes256_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9601,7 +11700,13 @@ duo_aes256_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    sw zero, 68(t1)                     /* clear */
+    addi t1, t1, 72                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -9618,82 +11723,117 @@ duo_aes256_encrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 264(sp)                      /* spill */
-    sw a1, 268(sp)                      /* spill */
-    addi t1, sp, 280                    /* control */
+    sw a0, 568(sp)                      /* spill */
+    sw a1, 572(sp)                      /* spill */
+    addi s0, sp, 584                    /* control */
     mv a2, a0                           /* spill */
-    mv s0, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.15                /* control */
+    jal t0, duo_enter.16                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 584                    /* control */
+    lw s0, 572(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 3                    /* control */
-    lw a2, 268(sp)                      /* spill */
+    lw a2, 572(sp)                      /* spill */
 .Lduo_aes256_encrypt_shares_1:
-    addi t0, a2, 64                     /* control fixsliced.duo:117 */
-    sw s0, 272(sp)                      /* spill */
-    sw a2, 276(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
+    sw a2, 576(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 576(sp)                      /* spill */
+    addi t0, a2, 64                     /* control fixsliced.duo:116 */
+    sw s0, 580(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
     mv s0, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_mix.10                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
     addi a2, s0, 128                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.10                /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.11                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
     addi a2, s0, 192                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.11                /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.12                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 576(sp)                      /* spill */
     addi a2, s0, 256                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.12                /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    lw a2, 272(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:116 */
+    lw s0, 576(sp)                      /* spill */
+    lw a2, 580(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:152 */
     addi a2, a2, -1                     /* control */
     mv t0, s0                           /* spill */
     mv s0, a2                           /* spill */
     mv a2, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
     bnez s0, .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi a2, s0, 832                    /* control fixsliced.duo:119 */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 572(sp)                      /* spill */
+    addi a2, s0, 832                    /* control fixsliced.duo:116 */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.9                 /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_mix.10                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi s0, s0, 896                    /* control fixsliced.duo:120 */
-    lw t1, 264(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_finish.16               /* control */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:69 */
+    lw s0, 572(sp)                      /* spill */
+    addi s0, s0, 896                    /* control fixsliced.duo:157 */
+    lw t1, 568(sp)                      /* spill */
+    addi a2, sp, 584                    /* control */
+    jal t0, duo_finish.17               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:102 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9708,7 +11848,7 @@ duo_aes256_encrypt_shares:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes256_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9722,43 +11862,47 @@ duo_aes256_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s1, 348(sp)                      /* control */
-    lw s0, 344(sp)                      /* control */
-    addi sp, sp, 356                    /* control */
+    lw ra, 656(sp)                      /* control */
+    lw s1, 652(sp)                      /* control */
+    lw s0, 648(sp)                      /* control */
+    addi sp, sp, 660                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
-    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words, answers c24a7705ce9df5be"
+    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers c24a7705ce9df5be"
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20269 modelled cycles, 384 stack bytes, 10044 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 19406 instructions run: 11586 logic, 5345 spill, 993 clear, 757 control, 725 memory
+ * 44157 modelled cycles, 676 stack bytes, 12064 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 41765 instructions run: 23592 logic, 11657 spill, 2976 memory, 2054 clear, 1486 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 48
     .balign 4
-    .globl duo_aes256_decrypt_batch
-    .type duo_aes256_decrypt_batch, %function
-duo_aes256_decrypt_batch:
-    addi sp, sp, -384                   /* control duo_aes.duo:73 */
-    sw s0, 372(sp)                      /* control */
-    sw s1, 376(sp)                      /* control */
-    sw ra, 380(sp)                      /* control */
+    .globl duo_aes256_xor_batch
+    .type duo_aes256_xor_batch, %function
+duo_aes256_xor_batch:
+    addi sp, sp, -676                   /* control duo_aes.duo:107 */
+    sw s0, 664(sp)                      /* control */
+    sw s1, 668(sp)                      /* control */
+    sw ra, 672(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
-.Lduo_aes256_decrypt_batch_enter:
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_aes256_xor_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -9772,7 +11916,241 @@ duo_aes256_decrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    sw a3, 568(sp)                      /* spill */
+    addi a3, zero, 4                    /* control */
+.Lduo_aes256_xor_batch_1:
+    sw a3, 572(sp)                      /* spill */
+    sw a4, 576(sp)                      /* spill */
+    sw a1, 580(sp)                      /* spill */
+    sw a2, 584(sp)                      /* spill */
+    sw a0, 588(sp)                      /* spill */
+    addi t1, sp, 600                    /* control */
+    mv s0, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    lw s0, 568(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 3                    /* control */
+    lw a2, 568(sp)                      /* spill */
+.Lduo_aes256_xor_batch_2:
+    sw a2, 592(sp)                      /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 592(sp)                      /* spill */
+    addi t0, a2, 64                     /* control fixsliced.duo:116 */
+    sw s0, 596(sp)                      /* spill */
+    addi a2, sp, 600                    /* control */
+    mv s0, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 592(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 592(sp)                      /* spill */
+    addi a2, s0, 192                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 592(sp)                      /* spill */
+    addi a2, s0, 256                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 592(sp)                      /* spill */
+    lw a2, 596(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:152 */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    bnez s0, .Lduo_aes256_xor_batch_2   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 568(sp)                      /* spill */
+    addi a2, s0, 832                    /* control fixsliced.duo:116 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 600                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 568(sp)                      /* spill */
+    addi t1, s0, 896                    /* control fixsliced.duo:157 */
+    lw t2, 588(sp)                      /* spill */
+    addi s0, sp, 600                    /* control */
+    lw a2, 580(sp)                      /* spill */
+    jal t0, duo_finish.19               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 588(sp)                      /* spill */
+    lw s0, 584(sp)                      /* spill */
+    lw a2, 580(sp)                      /* spill */
+    lw t0, 576(sp)                      /* spill */
+    lw t1, 572(sp)                      /* spill */
+    addi a0, t2, 32                     /* control duo_aes.duo:16 */
+    addi s0, s0, 32                     /* control */
+    addi a1, a2, 32                     /* control */
+    addi a4, t0, 32                     /* control */
+    addi a3, t1, -1                     /* control */
+    mv a2, s0                           /* spill */
+    bnez a3, .Lduo_aes256_xor_batch_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:107 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 9                    /* control */
+.Lduo_aes256_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    sw zero, 68(t1)                     /* clear */
+    addi t1, t1, 72                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 672(sp)                      /* control */
+    lw s1, 668(sp)                      /* control */
+    lw s0, 664(sp)                      /* control */
+    addi sp, sp, 676                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_xor_batch, . - duo_aes256_xor_batch
+    duo_record duo_aes256_xor_batch, "duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words, answers b66cabf7bac3e6fc"
+
+/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12910 modelled cycles, 636 stack bytes, 13800 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 12181 instructions run: 6872 logic, 3287 spill, 921 clear, 728 memory, 373 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 49
+    .balign 4
+    .globl duo_aes256_decrypt_batch
+    .type duo_aes256_decrypt_batch, %function
+duo_aes256_decrypt_batch:
+    addi sp, sp, -636                   /* control duo_aes.duo:112 */
+    sw s0, 624(sp)                      /* control */
+    sw s1, 628(sp)                      /* control */
+    sw ra, 632(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 13                   /* control */
+.Lduo_aes256_decrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -9788,78 +12166,75 @@ duo_aes256_decrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    addi t1, a2, 896                    /* control fixsliced.duo:126 */
-    sw a0, 284(sp)                      /* spill */
-    sw a2, 288(sp)                      /* spill */
-    addi t2, sp, 308                    /* control */
+    sw a0, 544(sp)                      /* spill */
+    sw a2, 548(sp)                      /* spill */
+    addi s0, zero, 2                    /* control */
+    addi t2, sp, 560                    /* control */
     mv a2, a1                           /* spill */
-    mv s0, a3                           /* spill */
+    mv t1, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.18                /* control */
+    jal t0, duo_enter.21                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 6                    /* control */
-    lw a2, 288(sp)                      /* spill */
-    addi t0, zero, 1                    /* control */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 896                    /* control fixsliced.duo:165 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_start.22                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 832                    /* control fixsliced.duo:121 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 3                    /* control */
+    lw a2, 548(sp)                      /* spill */
 .Lduo_aes256_decrypt_batch_1:
-    slli t1, t0, 1                      /* control fixsliced.duo:128 */
-    addi t2, zero, 14                   /* control */
-    sub t1, t2, t1                      /* control */
-    addi t2, t1, 1                      /* control fixsliced.duo:129 */
-    andi t2, t2, 3                      /* control */
-    addi s1, a2, 832                    /* control */
-    sw s0, 292(sp)                      /* spill */
-    sw a2, 296(sp)                      /* spill */
-    sw t0, 300(sp)                      /* spill */
-    sw t1, 304(sp)                      /* spill */
-    mv t1, t2                           /* spill */
-    addi a2, sp, 308                    /* control */
-    mv s0, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.20        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 304(sp)                      /* spill */
-    lw a2, 296(sp)                      /* spill */
-    andi t1, s0, 3                      /* control fixsliced.duo:130 */
-    addi s0, a2, 768                    /* control */
-    addi a2, sp, 308                    /* control */
-    jal t0, duo_inverse_round.21        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 300(sp)                      /* spill */
-    lw a2, 296(sp)                      /* spill */
-    lw t0, 292(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:127 */
-    addi a2, a2, -128                   /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
+    addi t0, a2, 576                    /* control fixsliced.duo:167 */
+    sw s0, 552(sp)                      /* spill */
+    sw a2, 556(sp)                      /* spill */
+    addi a2, sp, 560                    /* control */
     mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_inverse_cycle.28        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 556(sp)                      /* spill */
+    lw a2, 552(sp)                      /* spill */
+    addi s0, s0, -256                   /* control */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
     bnez s0, .Lduo_aes256_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 288(sp)                      /* spill */
-    addi a2, s0, 64                     /* control fixsliced.duo:132 */
-    addi t1, zero, 1                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 308                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 284(sp)                      /* spill */
-    addi a2, sp, 308                    /* control */
-    lw s0, 288(sp)                      /* spill */
-    jal t0, duo_finish.22               /* control */
+    lw t1, 544(sp)                      /* spill */
+    addi a2, sp, 560                    /* control */
+    lw s0, 548(sp)                      /* spill */
+    jal t0, duo_finish.29               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:73 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:112 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9874,7 +12249,7 @@ duo_aes256_decrypt_batch:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_aes256_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9889,42 +12264,42 @@ duo_aes256_decrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 380(sp)                      /* control */
-    lw s1, 376(sp)                      /* control */
-    lw s0, 372(sp)                      /* control */
-    addi sp, sp, 384                    /* control */
+    lw ra, 632(sp)                      /* control */
+    lw s1, 628(sp)                      /* control */
+    lw s0, 624(sp)                      /* control */
+    addi sp, sp, 636                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
-    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words, answers 9bc46526513cdf16"
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers 9bc46526513cdf16"
 
-/* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20559 modelled cycles, 384 stack bytes, 10720 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 19680 instructions run: 11730 logic, 5440 spill, 1016 clear, 761 control, 733 memory
+ * 13196 modelled cycles, 636 stack bytes, 14512 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 12461 instructions run: 7024 logic, 3386 spill, 938 clear, 736 memory, 377 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 50
     .balign 4
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
-    addi sp, sp, -384                   /* control duo_aes.duo:78 */
-    sw s0, 372(sp)                      /* control */
-    sw s1, 376(sp)                      /* control */
-    sw ra, 380(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi sp, sp, -636                   /* control duo_aes.duo:117 */
+    sw s0, 624(sp)                      /* control */
+    sw s1, 628(sp)                      /* control */
+    sw ra, 632(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 13                   /* control */
 .Lduo_aes256_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9938,8 +12313,7 @@ duo_aes256_decrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -9956,78 +12330,74 @@ duo_aes256_decrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    addi s0, a1, 896                    /* control fixsliced.duo:126 */
-    sw a0, 284(sp)                      /* spill */
-    sw a1, 288(sp)                      /* spill */
-    addi t1, sp, 308                    /* control */
+    sw a0, 544(sp)                      /* spill */
+    sw a1, 548(sp)                      /* spill */
+    addi s0, zero, 2                    /* control */
+    addi t1, sp, 560                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.24                /* control */
+    jal t0, duo_enter.31                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 6                    /* control */
-    lw a2, 288(sp)                      /* spill */
-    addi t0, zero, 1                    /* control */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 896                    /* control fixsliced.duo:165 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_start.22                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 548(sp)                      /* spill */
+    addi a2, s0, 832                    /* control fixsliced.duo:121 */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 3                    /* control */
+    lw a2, 548(sp)                      /* spill */
 .Lduo_aes256_decrypt_shares_1:
-    slli t1, t0, 1                      /* control fixsliced.duo:128 */
-    addi t2, zero, 14                   /* control */
-    or zero, zero, zero                 /* clear */
-    sub t1, t2, t1                      /* control */
-    addi t2, t1, 1                      /* control fixsliced.duo:129 */
-    andi t2, t2, 3                      /* control */
-    addi s1, a2, 832                    /* control */
-    sw s0, 292(sp)                      /* spill */
-    sw a2, 296(sp)                      /* spill */
-    sw t0, 300(sp)                      /* spill */
-    sw t1, 304(sp)                      /* spill */
-    mv t1, t2                           /* spill */
-    addi a2, sp, 308                    /* control */
-    mv s0, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.20        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 304(sp)                      /* spill */
-    lw a2, 296(sp)                      /* spill */
-    andi t1, s0, 3                      /* control fixsliced.duo:130 */
-    addi s0, a2, 768                    /* control */
-    addi a2, sp, 308                    /* control */
-    jal t0, duo_inverse_round.21        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 300(sp)                      /* spill */
-    lw a2, 296(sp)                      /* spill */
-    lw t0, 292(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:127 */
-    addi a2, a2, -128                   /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
+    addi t0, a2, 576                    /* control fixsliced.duo:167 */
+    sw s0, 552(sp)                      /* spill */
+    sw a2, 556(sp)                      /* spill */
+    addi a2, sp, 560                    /* control */
     mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_inverse_cycle.28        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 556(sp)                      /* spill */
+    lw a2, 552(sp)                      /* spill */
+    addi s0, s0, -256                   /* control */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
     bnez s0, .Lduo_aes256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 288(sp)                      /* spill */
-    addi a2, s0, 64                     /* control fixsliced.duo:132 */
-    addi t1, zero, 1                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 308                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    addi a2, sp, 560                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 284(sp)                      /* spill */
-    addi a2, sp, 308                    /* control */
-    lw s0, 288(sp)                      /* spill */
-    jal t0, duo_finish.25               /* control */
+    lw t1, 544(sp)                      /* spill */
+    addi a2, sp, 560                    /* control */
+    lw s0, 548(sp)                      /* spill */
+    jal t0, duo_finish.32               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:78 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:117 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -10042,7 +12412,7 @@ duo_aes256_decrypt_shares:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_aes256_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -10057,22 +12427,23 @@ duo_aes256_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 380(sp)                      /* control */
-    lw s1, 376(sp)                      /* control */
-    lw s0, 372(sp)                      /* control */
-    addi sp, sp, 384                    /* control */
+    lw ra, 632(sp)                      /* control */
+    lw s1, 628(sp)                      /* control */
+    lw s0, 624(sp)                      /* control */
+    addi sp, sp, 636                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
-    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words, answers 9bc46526513cdf16"
+    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers 9bc46526513cdf16"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -10107,14 +12478,6 @@ duo_table.3:
     .word 0x00000000, 0xffff0000, 0xff00ff00, 0x00ffff00
     .size duo_table.3, . - duo_table.3
     duo_record duo_table.3, "table"
-
-    .section .rodata.duo_table.4, "a", %progbits
-    .balign 4
-    .type duo_table.4, %object
-duo_table.4:
-    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
-    .size duo_table.4, . - duo_table.4
-    duo_record duo_table.4, "table"
 
     .purgem duo_record
     .option pop

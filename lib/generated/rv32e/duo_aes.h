@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_1B509A8A03A00022_H
-#define DUO_GENERATED_1B509A8A03A00022_H
+#ifndef DUO_GENERATED_99363F676F10B3E5_H
+#define DUO_GENERATED_99363F676F10B3E5_H
 
 #include <stdint.h>
 
@@ -18,34 +18,34 @@
 extern "C" {
 #endif
 
-/* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 860 modelled cycles, 32 stack bytes, 560 code bytes
- * interrupts wait for at most 715 modelled cycles
- * 782 instructions run: 440 memory, 176 logic, 75 control, 47 clear, 44 spill
- * result:  proved (for all inputs and masks, by BDDs)
- */
-void duo_aes_remask(uint32_t *keys, const uint32_t *random);
-#define DUO_AES_REMASK_RANDOM_WORDS 88
-#define DUO_AES_REMASK_KEYS_WORDS 176
-
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 12522 modelled cycles, 496 stack bytes, 4768 code bytes
- * interrupts wait for at most 866 modelled cycles
- * 11396 instructions run: 6774 logic, 1502 spill, 1495 clear, 1031 control, 594 memory
+ * 12643 modelled cycles, 956 stack bytes, 4740 code bytes
+ * interrupts wait for at most 853 modelled cycles
+ * 11545 instructions run: 6774 logic, 1715 clear, 1417 spill, 1081 control, 558 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 91
+#define DUO_AES128_EXPAND_RANDOM_WORDS 7
 #define DUO_AES128_EXPAND_KEYS_WORDS 176
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11974 modelled cycles, 352 stack bytes, 10984 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 11405 instructions run: 6644 logic, 3154 spill, 825 clear, 520 memory, 262 control
+ * 616 modelled cycles, 56 stack bytes, 508 code bytes
+ * interrupts wait for at most 930 modelled cycles
+ * 544 instructions run: 280 memory, 92 logic, 73 spill, 52 clear, 47 control
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes128_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_REMASK_RANDOM_WORDS 4
+#define DUO_AES128_REMASK_KEYS_WORDS 176
+
+/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8609 modelled cycles, 660 stack bytes, 11740 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 8101 instructions run: 4398 logic, 2133 spill, 667 clear, 576 memory, 327 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -54,11 +54,11 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES128_ENCRYPT_BATCH_KEYS_WORDS 176
 
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12288 modelled cycles, 356 stack bytes, 11700 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 11694 instructions run: 6788 logic, 3253 spill, 856 clear, 528 memory, 269 control
+ * 8886 modelled cycles, 660 stack bytes, 12352 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 8356 instructions run: 4534 logic, 2227 spill, 680 clear, 584 memory, 331 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -66,11 +66,25 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_ENCRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14547 modelled cycles, 384 stack bytes, 10044 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 13896 instructions run: 8234 logic, 3805 spill, 775 clear, 553 control, 529 memory
+ * 33665 modelled cycles, 676 stack bytes, 12064 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 31801 instructions run: 17976 logic, 8685 spill, 2336 memory, 1650 clear, 1154 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES128_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES128_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES128_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES128_XOR_BATCH_KEYS_WORDS 176
+
+/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9828 modelled cycles, 636 stack bytes, 13800 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 9250 instructions run: 5176 logic, 2427 spill, 772 clear, 568 memory, 307 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -79,11 +93,11 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES128_DECRYPT_BATCH_KEYS_WORDS 176
 
-/* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14835 modelled cycles, 384 stack bytes, 10720 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 14168 instructions run: 8378 logic, 3900 spill, 796 clear, 557 control, 537 memory
+ * 10114 modelled cycles, 636 stack bytes, 14512 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 9530 instructions run: 5328 logic, 2526 spill, 789 clear, 576 memory, 311 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -91,23 +105,34 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12244 modelled cycles, 576 stack bytes, 4844 code bytes
- * interrupts wait for at most 929 modelled cycles
- * 11098 instructions run: 6308 logic, 1598 spill, 1507 clear, 987 control, 698 memory
+ * 12378 modelled cycles, 1036 stack bytes, 4804 code bytes
+ * interrupts wait for at most 916 modelled cycles
+ * 11245 instructions run: 6308 logic, 1734 clear, 1509 spill, 1040 control, 654 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 107
+#define DUO_AES192_EXPAND_RANDOM_WORDS 7
 #define DUO_AES192_EXPAND_KEYS_WORDS 208
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
-/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14291 modelled cycles, 352 stack bytes, 10968 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 13637 instructions run: 8006 logic, 3774 spill, 943 clear, 616 memory, 298 control
+ * 786 modelled cycles, 80 stack bytes, 716 code bytes
+ * interrupts wait for at most 586 modelled cycles
+ * 685 instructions run: 328 memory, 108 logic, 95 spill, 84 clear, 70 control
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes192_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_REMASK_RANDOM_WORDS 4
+#define DUO_AES192_REMASK_KEYS_WORDS 208
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9920 modelled cycles, 660 stack bytes, 11764 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 9349 instructions run: 5108 logic, 2501 spill, 717 clear, 656 memory, 367 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -116,11 +141,11 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES192_ENCRYPT_BATCH_KEYS_WORDS 208
 
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14573 modelled cycles, 356 stack bytes, 11560 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 13895 instructions run: 8134 logic, 3869 spill, 963 clear, 624 memory, 305 control
+ * 10201 modelled cycles, 660 stack bytes, 12384 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 9606 instructions run: 5244 logic, 2597 spill, 730 clear, 664 memory, 371 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -128,11 +153,25 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_ENCRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17393 modelled cycles, 384 stack bytes, 9980 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 16635 instructions run: 9894 logic, 4576 spill, 885 clear, 653 control, 627 memory
+ * 38833 modelled cycles, 676 stack bytes, 12024 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 36729 instructions run: 20752 logic, 10161 spill, 2656 memory, 1854 clear, 1306 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes192_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES192_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES192_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES192_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES192_XOR_BATCH_KEYS_WORDS 208
+
+/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11388 modelled cycles, 636 stack bytes, 13904 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 10740 instructions run: 6048 logic, 2858 spill, 844 clear, 648 memory, 342 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -141,11 +180,11 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES192_DECRYPT_BATCH_KEYS_WORDS 208
 
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17677 modelled cycles, 384 stack bytes, 10588 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 16891 instructions run: 10022 logic, 4668 spill, 909 clear, 657 control, 635 memory
+ * 11674 modelled cycles, 636 stack bytes, 14616 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 11020 instructions run: 6200 logic, 2957 spill, 861 clear, 656 memory, 346 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -153,23 +192,34 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17107 modelled cycles, 656 stack bytes, 4980 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 15602 instructions run: 9360 logic, 2019 clear, 2013 spill, 1391 control, 819 memory
+ * 17165 modelled cycles, 1116 stack bytes, 4908 code bytes
+ * interrupts wait for at most 927 modelled cycles
+ * 15705 instructions run: 9360 logic, 2243 clear, 1882 spill, 1453 control, 767 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 123
+#define DUO_AES256_EXPAND_RANDOM_WORDS 7
 #define DUO_AES256_EXPAND_KEYS_WORDS 240
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
-/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16559 modelled cycles, 352 stack bytes, 10984 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 15815 instructions run: 9304 logic, 4396 spill, 1066 clear, 712 memory, 337 control
+ * 882 modelled cycles, 80 stack bytes, 716 code bytes
+ * interrupts wait for at most 663 modelled cycles
+ * 769 instructions run: 376 memory, 124 logic, 107 spill, 86 clear, 76 control
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes256_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_REMASK_RANDOM_WORDS 4
+#define DUO_AES256_REMASK_KEYS_WORDS 240
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 11232 modelled cycles, 660 stack bytes, 11740 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 10592 instructions run: 5802 logic, 2876 spill, 768 clear, 736 memory, 410 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -178,11 +228,11 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES256_ENCRYPT_BATCH_KEYS_WORDS 240
 
-/* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16873 modelled cycles, 356 stack bytes, 11700 code bytes
- * interrupts wait for at most 919 modelled cycles
- * 16104 instructions run: 9448 logic, 4495 spill, 1097 clear, 720 memory, 344 control
+ * 11509 modelled cycles, 660 stack bytes, 12352 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 10847 instructions run: 5938 logic, 2970 spill, 781 clear, 744 memory, 414 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -190,11 +240,25 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES256_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES256_ENCRYPT_SHARES_KEYS_WORDS 240
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20269 modelled cycles, 384 stack bytes, 10044 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 19406 instructions run: 11586 logic, 5345 spill, 993 clear, 757 control, 725 memory
+ * 44157 modelled cycles, 676 stack bytes, 12064 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 41765 instructions run: 23592 logic, 11657 spill, 2976 memory, 2054 clear, 1486 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes256_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES256_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES256_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES256_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES256_XOR_BATCH_KEYS_WORDS 240
+
+/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 12910 modelled cycles, 636 stack bytes, 13800 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 12181 instructions run: 6872 logic, 3287 spill, 921 clear, 728 memory, 373 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -203,11 +267,11 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES256_DECRYPT_BATCH_KEYS_WORDS 240
 
-/* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20559 modelled cycles, 384 stack bytes, 10720 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 19680 instructions run: 11730 logic, 5440 spill, 1016 clear, 761 control, 733 memory
+ * 13196 modelled cycles, 636 stack bytes, 14512 code bytes
+ * interrupts wait for at most 979 modelled cycles
+ * 12461 instructions run: 7024 logic, 3386 spill, 938 clear, 736 memory, 377 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

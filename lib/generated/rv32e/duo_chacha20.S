@@ -213,450 +213,265 @@ duo_chacha20_remask:
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_transpose.1, %function
-duo_transpose.1:
-    lw t1, 0(a2)                        /* memory sliced.duo:14 */
-    lw s1, 8(a2)                        /* memory */
-    lw a0, 16(a2)                       /* memory */
-    lw a3, 24(a2)                       /* memory */
-    lw a4, 4(a2)                        /* memory */
-    srli t2, t1, 1
-    lw a1, 12(a2)                       /* memory */
-    lui s0, 0x55555                     /* control */
-    xor a5, s1, t2
-    addi s0, s0, 1365                   /* control */
-    and t2, a5, s0
-    xor s1, s1, t2
-    slli t2, t2, 1
-    xor t2, t1, t2
-    srli t1, a0, 1
-    xor t1, a3, t1
-    and t1, t1, s0
-    xor a3, a3, t1
-    slli a5, t1, 1
-    xor t1, a0, a5
-    srli a5, t2, 2
-    xor a0, t1, a5
-    lui a5, 0x33333                     /* control */
-    addi a5, a5, 819                    /* control */
-    and a0, a0, a5
-    xor t1, t1, a0
-    sw t1, 16(a2)                       /* memory */
-    slli t1, a0, 2
-    xor t2, t2, t1
-    lw a0, 20(a2)                       /* memory */
-    srli t1, a4, 1
-    xor t1, a1, t1
-    sw t2, 0(a2)                        /* memory */
-    and t1, t1, s0
-    lw t2, 28(a2)                       /* memory */
-    xor a1, a1, t1
-    slli t1, t1, 1
-    xor t1, a4, t1
-    srli a4, a0, 1
-    xor a4, t2, a4
-    and a4, a4, s0
-    xor t2, t2, a4
-    slli a4, a4, 1
-    xor a0, a0, a4
-    srli a4, t1, 2
-    xor a4, a0, a4
-    and a4, a4, a5
-    xor a0, a0, a4
-    sw a0, 20(a2)                       /* memory */
-    slli a0, a4, 2
-    xor t1, t1, a0
-    srli a0, s1, 2
-    xor a0, a3, a0
-    and a4, a0, a5
-    xor a0, a3, a4
-    slli a3, a4, 2
-    xor s1, a3, s1
-    sw t1, 4(a2)                        /* memory */
-    srli a3, a1, 2
-    xor a3, t2, a3
-    and a3, a3, a5
-    xor a4, t2, a3
-    slli t1, a3, 2
-    xor t1, a1, t1
-    sw a0, 24(a2)                       /* memory */
-    sw t1, 12(a2)                       /* memory */
-    sw a4, 28(a2)                       /* memory */
-    sw s1, 8(a2)                        /* memory */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_transpose.1, . - duo_transpose.1
-    duo_record duo_transpose.1, "routine"
-
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 3
-    .balign 4
-    .type duo_step.2, %function
-duo_step.2:
-    lw s1, 4(a2)                        /* memory sliced.duo:8 */
+    .type duo_called_step.1, %function
+duo_called_step.1:
+    or s1, zero, zero                   /* clear sliced.duo:13 */
+    lw s1, 4(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
     lw a0, 0(s0)                        /* memory */
     or zero, zero, zero                 /* clear */
     lw a4, 0(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
     lw a1, 4(s0)                        /* memory */
-    sw t0, 8(sp)                        /* spill */
-    lw a3, 12(s0)                       /* memory */
-    and t0, s1, a0
+    sw t2, 44(sp)                       /* spill */
+    lw a3, 12(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    and t2, s1, a0
     or a5, a1, s1
-    xor t0, a5, t0
-    sw t1, 16(sp)                       /* spill */
-    lw a5, 8(a2)                        /* memory */
-    and t1, a4, a0
-    xor a0, a0, a4
-    sw t2, 12(sp)                       /* spill */
+    xor t2, a5, t2
+    sw t0, 40(sp)                       /* spill */
+    xor t0, a4, a0
+    sw t0, 48(sp)                       /* spill */
+    and a0, a4, a0
+    lw a5, 12(s0)                       /* memory */
     and a4, a1, a4
     xor a4, a1, a4
-    lw t2, 8(s0)                        /* memory */
-    xor a4, t1, a4
-    sw a3, 12(s0)                       /* memory sliced.duo:9 */
-    lw t1, 12(a2)                       /* memory sliced.duo:8 */
-    xor a4, t0, a4
-    and t0, a5, a3
-    xor a1, s1, a1
-    xor t2, a5, t2
-    xor a4, a4, t1
-    xor s1, a4, s1
-    xor a4, t1, t2
-    or a5, a4, a5
-    xor a5, a5, t0
-    sw a0, 24(sp)                       /* spill */
-    xor t2, t2, s1
-    sw t2, 20(sp)                       /* spill */
-    or t0, zero, zero                   /* clear */
-    and t0, a3, s1
-    not t2, s1
-    and s1, a4, a1
-    and t2, a4, t2
-    and a4, a4, a0
-    or zero, zero, zero                 /* clear */
-    xor t0, t2, t0
-    lw t2, 20(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 28(sp)                       /* spill */
-    and a0, a3, a0
-    xor a0, a3, a0
-    or a3, a1, a3
-    xor a3, s1, a3
-    sw t2, 20(s0)                       /* memory sliced.duo:9 */
-    xor a4, a0, a4                      /* sliced.duo:8 */
-    lw s1, 20(a2)                       /* memory */
-    lw a0, 16(s0)                       /* memory */
-    xor a4, a3, a4
-    lw a3, 16(a2)                       /* memory */
-    xor a5, t0, a5
-    xor a5, s1, a5
-    xor t1, t1, a5
-    xor a0, a0, a3
-    xor t0, s1, a0
-    sw a1, 40(sp)                       /* spill */
-    xor a0, a0, t1
-    sw a0, 32(sp)                       /* spill */
-    not a0, t1
-    and t1, t2, t1
-    sw a4, 36(sp)                       /* spill */
-    and a5, a3, t2
-    or a3, t0, a3
-    xor a5, a3, a5
-    or zero, zero, zero                 /* clear */
-    and a3, a0, t0
-    xor a3, t1, a3
-    lw t1, 28(s0)                       /* memory */
+    lw t0, 8(a2)                        /* memory */
+    xor a4, a0, a4
+    lw a0, 8(s0)                        /* memory */
+    xor t2, t2, a4
     xor a5, a5, a3
-    or a3, zero, zero                   /* clear */
-    and a3, t0, a1
-    or a0, a1, t2
-    xor a3, a3, a0
-    lw a1, 28(a2)                       /* memory */
-    and a0, a4, t2
-    xor a0, t2, a0
-    sw t1, 28(s0)                       /* memory sliced.duo:9 */
-    and t0, t0, a4                      /* sliced.duo:8 */
+    and a4, t0, a5
+    xor a1, a1, s1
     xor a0, t0, a0
-    lw a4, 24(s0)                       /* memory */
-    xor a0, a3, a0
-    lw t0, 24(a2)                       /* memory */
-    xor a5, a5, a1
-    sw t2, 44(sp)                       /* spill */
-    lw a3, 40(sp)                       /* spill */
-    xor a4, a4, t0
+    sw a3, 60(sp)                       /* spill */
+    xor a3, a3, s1
+    xor s1, s1, a5
+    or t0, a0, t0
+    sw s1, 12(s0)                       /* memory sliced.duo:14 */
+    xor a4, t0, a4                      /* sliced.duo:13 */
+    lw t0, 4(t1)                        /* memory */
+    sw s1, 52(sp)                       /* spill */
+    xor s1, t2, a3
+    xor t2, a0, t2
+    sw t1, 64(sp)                       /* spill */
+    sw t2, 56(sp)                       /* spill */
+    and t2, s1, a5
+    not s1, s1
+    and s1, a0, s1
+    xor t2, s1, t2
+    lw t1, 48(sp)                       /* spill */
+    xor a4, a4, t2
+    sw t0, 72(sp)                       /* spill */
+    and s1, t0, a0
+    or t2, zero, zero                   /* clear */
+    or t2, a5, t0
+    sw t2, 68(sp)                       /* spill */
+    xor t2, s1, t2
+    xor t0, t0, a1
+    lw s1, 24(a2)                       /* memory */
+    xor t0, t1, t0
+    lw t1, 16(a2)                       /* memory */
+    and a0, t0, a0
+    sw s1, 76(sp)                       /* spill */
+    and s1, t0, a5
+    sw t0, 80(sp)                       /* spill */
     xor s1, a5, s1
-    xor t2, a1, a4
-    slli a1, a1, 4
-    xor a4, a4, s1
+    lw t0, 16(s0)                       /* memory */
+    xor a0, a0, s1
+    and s1, t1, a1
+    xor t2, t2, a0
+    xor a0, t0, t1
+    or t1, a0, t1
+    xor s1, t1, s1
+    xor t0, a0, a4
+    xor a4, a4, a3
+    sw t0, 84(sp)                       /* spill */
+    lw t1, 72(sp)                       /* spill */
+    and t0, a4, a1
+    not a4, a4
+    and a4, a0, a4
+    xor t0, a4, t0
+    sw t2, 88(sp)                       /* spill */
+    xor s1, s1, t0
+    xor t0, s1, a3
+    and a4, t1, a0
+    or a3, a1, t1
+    xor t1, a3, a4
+    lw a3, 76(sp)                       /* spill */
+    and a0, t2, a0
     or zero, zero, zero                 /* clear */
-    and a5, t1, t0
-    or t0, t0, t2
-    xor t0, a5, t0
-    or a5, zero, zero                   /* clear */
-    and a5, s1, t1
+    and t2, a1, t2
+    xor t2, a1, t2
+    lw a4, 24(s0)                       /* memory */
+    xor t2, a0, t2
+    and a0, a3, a5
+    xor t2, t1, t2
+    xor t1, a4, a3
+    or a3, t1, a3
+    xor a0, a3, a0
+    lw a3, 72(sp)                       /* spill */
+    xor a4, t1, s1
+    and s1, t0, a5
+    not t0, t0
+    and t0, t1, t0
+    xor t0, t0, s1
+    sw a4, 76(sp)                       /* spill */
+    lw s1, 68(sp)                       /* spill */
+    xor a0, t0, a0
+    or zero, zero, zero                 /* clear */
+    and a4, t1, a3
+    xor t0, a4, s1
+    lw a4, 60(sp)                       /* spill */
+    and s1, t2, a5
+    xor s1, a5, s1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    xor t1, t1, s1
+    slli s1, a4, 4
+    xor a4, a4, a1
+    xor t0, t1, t0
+    xor t1, s1, a1
+    xor t1, a4, t1
+    xor a1, a3, a4                      /* sliced.duo:15 */
+    and a5, s1, t0                      /* sliced.duo:13 */
+    sw a4, 4(s0)                        /* memory sliced.duo:14 */
+    slli a4, a0, 4                      /* sliced.duo:13 */
+    xor a5, a5, a0
+    and a0, s1, a3
+    xor a0, a5, a0
     not s1, s1
     or zero, zero, zero                 /* clear */
-    and s1, t2, s1
-    xor s1, s1, a5
+    and a5, t0, a4
+    xor a5, a5, a0
+    and a4, a4, a3
     or zero, zero, zero                 /* clear */
-    xor t0, t0, s1
-    or s1, zero, zero                   /* clear */
-    and s1, t2, a3
-    or a5, a3, t1
+    xor a4, a4, a5
+    slli a4, a4, 4
+    and a5, a4, t0
     or zero, zero, zero                 /* clear */
-    xor s1, s1, a5
-    or a5, zero, zero                   /* clear */
-    and a5, a0, t2
-    or t2, zero, zero                   /* clear */
-    and t2, t1, a0
-    xor t2, t1, t2
+    xor a5, a0, a5
+    and a4, a3, a4
     or zero, zero, zero                 /* clear */
-    xor t2, a5, t2
-    slli a5, t0, 4
-    xor t2, s1, t2
-    and s1, a1, t2
-    xor s1, s1, t0
-    and t0, a1, a3
-    xor t0, s1, t0
+    xor a4, a4, a5
+    slli a4, a4, 4
+    and a5, a4, t0
     or zero, zero, zero                 /* clear */
-    and s1, t2, a5
+    xor a5, a0, a5
+    and a4, a3, a4
     or zero, zero, zero                 /* clear */
-    xor s1, t0, s1
-    and a5, a3, a5
+    xor a4, a4, a5
+    slli a4, a4, 4
+    and a5, a4, t0
     or zero, zero, zero                 /* clear */
-    xor a5, a5, s1
+    xor a5, a0, a5
+    and a4, a3, a4
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, a5
+    slli a4, a4, 4
+    and a5, a4, t0
+    or zero, zero, zero                 /* clear */
+    xor a5, a0, a5
+    and a4, a3, a4
+    or zero, zero, zero                 /* clear */
+    xor a5, a4, a5
     slli a5, a5, 4
-    and s1, a5, t2
-    or zero, zero, zero                 /* clear */
-    xor s1, t0, s1
+    and t0, t0, a5
+    xor a0, a0, t0
+    lw a4, 48(sp)                       /* spill */
     and a5, a3, a5
-    or zero, zero, zero                 /* clear */
-    xor a5, a5, s1
-    slli s1, a5, 4
-    sw t1, 48(sp)                       /* spill */
-    and t1, t2, s1
-    or a5, zero, zero                   /* clear */
-    xor a5, t1, t0
-    and s1, s1, a3
-    xor s1, s1, a5
-    slli s1, s1, 4
-    and a5, s1, t2
-    or t1, zero, zero                   /* clear */
-    and t1, a3, s1
-    xor a5, t0, a5
-    xor t1, t1, a5
-    slli t1, t1, 4
-    and a5, t1, t2
-    or s1, zero, zero                   /* clear */
-    and s1, a3, t1
-    xor a5, t0, a5
-    xor s1, s1, a5
-    slli s1, s1, 4
-    and t2, s1, t2
-    lw t1, 20(sp)                       /* spill */
-    xor t2, t0, t2
-    and t0, a3, s1
-    xor t0, t0, t2
+    xor t0, a0, a5
+    lw a0, 80(sp)                       /* spill */
+    lw a2, 64(sp)                       /* spill */
     slli t0, t0, 4
-    lw s1, 24(sp)                       /* spill */
-    lw a2, 16(sp)                       /* spill */
-    not a5, a1
-    xor a1, a3, a1
-    sw a1, 52(sp)                       /* spill */
-    sw a1, 4(s0)                        /* memory sliced.duo:9 */
-    or a1, zero, zero                   /* clear sliced.duo:8 */
-    or a1, a5, s1
-    and t2, s1, t0
-    xor s1, t0, s1
-    or zero, zero, zero                 /* clear */
-    xor a1, t2, a1
-    xor t2, a1, t1
-    lw a1, 36(sp)                       /* spill sliced.duo:9 */
-    or zero, zero, zero                 /* clear sliced.duo:8 */
-    and t1, a3, t0
-    or a3, a5, a3
-    xor t1, a3, t1
-    lw a3, 32(sp)                       /* spill */
-    xor t2, t2, t1
-    sw zero, 8(s0)                      /* clear sliced.duo:9 */
-    sw t2, 8(s0)                        /* memory */
-    sw t2, 24(sp)                       /* spill sliced.duo:8 */
-    and t2, t0, a1
-    or a1, a1, a5
-    xor a1, t2, a1
-    lw t2, 0(a2)                        /* memory sliced.duo:10 */
-    xor a3, a1, a3                      /* sliced.duo:8 */
-    lw a1, 12(sp)                       /* spill */
-    sw s1, 0(s0)                        /* memory sliced.duo:9 */
-    xor s1, t2, s1                      /* sliced.duo:10 */
-    lw t2, 52(sp)                       /* spill */
-    xor a3, t1, a3                      /* sliced.duo:8 */
-    or a5, a0, a5
-    and a0, t0, a0
-    lw t0, 4(a2)                        /* memory sliced.duo:10 */
-    xor a0, a5, a0                      /* sliced.duo:8 */
-    lw a5, 24(sp)                       /* spill sliced.duo:10 */
-    sw zero, 16(s0)                     /* clear sliced.duo:9 */
-    sw a3, 16(s0)                       /* memory */
-    xor a4, a0, a4                      /* sliced.duo:8 */
-    lw a0, 8(a2)                        /* memory sliced.duo:10 */
-    xor a4, t1, a4                      /* sliced.duo:8 */
-    xor t0, t0, t2                      /* sliced.duo:10 */
-    lw t1, 28(sp)                       /* spill */
-    xor a0, a0, a5
-    lw t2, 12(a2)                       /* memory */
-    sw zero, 24(s0)                     /* clear sliced.duo:9 */
-    sw a4, 24(s0)                       /* memory */
-    addi s0, zero, 32                   /* control sliced.duo:10 */
-    sub a5, s0, a1                      /* control */
-    sll a5, s1, a5
-    srl s1, s1, a1
-    or a5, s1, a5
-    sw a5, 0(a2)                        /* memory */
-    lw s1, 16(a2)                       /* memory */
-    sub a5, s0, a1                      /* control */
-    sll a5, t0, a5
-    srl t0, t0, a1
-    or a5, t0, a5
+    xor a4, t0, a4
+    lw a5, 56(sp)                       /* spill */
+    xor t1, t1, a4
+    and a4, t0, a0
+    or a0, a0, s1
+    xor a0, a4, a0
+    xor a4, a0, a5
+    lw a0, 88(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear sliced.duo:14 */
+    sw t1, 0(s0)                        /* memory */
+    and a5, a3, t0                      /* sliced.duo:13 */
+    or a3, s1, a3
+    xor a3, a3, a5
+    xor a4, a4, a3
+    lw a5, 84(sp)                       /* spill */
+    sw a4, 8(s0)                        /* memory sliced.duo:14 */
+    sw a4, 48(sp)                       /* spill sliced.duo:13 */
+    and a4, a0, t0
+    or a0, s1, a0
+    xor a4, a0, a4
+    lw a0, 76(sp)                       /* spill */
+    xor a5, a4, a5
+    lw a4, 0(a2)                        /* memory sliced.duo:15 */
+    xor a5, a3, a5                      /* sliced.duo:13 */
+    or s1, t2, s1
+    and t2, t0, t2
     lw t0, 44(sp)                       /* spill */
-    xor t1, t2, t1
-    xor s1, s1, a3
-    lw t2, 20(a2)                       /* memory */
-    sub a3, s0, a1                      /* control */
-    sll a3, a0, a3
-    srl a0, a0, a1
-    or a3, a0, a3
-    lw a0, 24(a2)                       /* memory */
-    sw a3, 8(a2)                        /* memory */
-    sw a5, 4(a2)                        /* memory */
-    sub a3, s0, a1                      /* control */
+    xor t2, s1, t2
+    lw s1, 48(sp)                       /* spill sliced.duo:15 */
+    sw a5, 16(s0)                       /* memory sliced.duo:14 */
+    xor t2, a0, t2                      /* sliced.duo:13 */
+    lw a0, 8(a2)                        /* memory sliced.duo:15 */
+    xor t2, a3, t2                      /* sliced.duo:13 */
+    sw t2, 24(s0)                       /* memory sliced.duo:14 */
+    addi s0, zero, 32                   /* control sliced.duo:15 */
+    sub a3, s0, t0                      /* control */
+    xor t1, a4, t1
     sll a3, t1, a3
-    lw a5, 48(sp)                       /* spill */
-    srl t1, t1, a1
-    or a3, t1, a3
-    lw t1, 28(a2)                       /* memory */
+    srl t1, t1, t0
+    lw a4, 52(sp)                       /* spill */
+    or t1, t1, a3
+    sw t1, 0(a2)                        /* memory */
+    sub t1, s0, t0                      /* control */
+    sll t1, a1, t1
+    srl a1, a1, t0
+    lw a3, 12(a2)                       /* memory */
+    or t1, a1, t1
+    xor a0, s1, a0
+    lw s1, 16(a2)                       /* memory */
+    lw a1, 24(a2)                       /* memory */
+    xor a3, a3, a4
+    sub a4, s0, t0                      /* control */
+    sll a4, a0, a4
+    srl a0, a0, t0
+    or a0, a0, a4
+    sw a0, 8(a2)                        /* memory */
+    sw t1, 4(a2)                        /* memory */
+    sub a0, s0, t0                      /* control */
+    sll a0, a3, a0
+    srl a3, a3, t0
+    or a3, a3, a0
+    sub a0, s0, t0                      /* control */
+    sw t1, 20(a2)                       /* memory */
     sw a3, 12(a2)                       /* memory */
-    sub a3, s0, a1                      /* control */
-    sll a3, s1, a3
-    srl s1, s1, a1
+    xor s1, s1, a5
+    sll a3, s1, a0
+    srl s1, s1, t0
     or s1, s1, a3
+    sub s0, s0, t0                      /* control */
+    xor a1, a1, t2
+    srl t0, a1, t0
+    sll a1, a1, s0
+    or t0, t0, a1
     sw s1, 16(a2)                       /* memory */
-    sub s1, s0, a1                      /* control */
-    xor a3, t2, t0
-    sll t0, a3, s1
-    srl s1, a3, a1
-    or t0, s1, t0
-    sub s1, s0, a1                      /* control */
-    xor a0, a0, a4
-    sll s1, a0, s1
-    srl a0, a0, a1
-    or s1, a0, s1
-    sub s0, s0, a1                      /* control */
-    xor a3, t1, a5
-    srl t1, a3, a1
-    sll a0, a3, s0
-    or a0, t1, a0
-    sw a0, 28(a2)                       /* memory */
-    sw t0, 20(a2)                       /* memory */
-    sw s1, 24(a2)                       /* memory */
-    lw s0, 8(sp)                        /* spill */
+    sw t0, 24(a2)                       /* memory */
+    lw s0, 40(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_step.2, . - duo_step.2
-    duo_record duo_step.2, "routine"
+    .size duo_called_step.1, . - duo_called_step.1
+    duo_record duo_called_step.1, "routine"
 
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
-    .balign 4
-    .type duo_mix.3, %function
-duo_mix.3:
-    addi s0, a2, 32                     /* control sliced.duo:19 */
-    addi t1, a2, 96                     /* control */
-    sw t0, 56(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a2, 60(sp)                       /* spill */
-    addi t2, zero, 16                   /* control */
-    mv a0, s0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv s0, a2                           /* spill */
-    mv a2, a0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 60(sp)                       /* spill */
-    addi a2, s0, 64                     /* control sliced.duo:20 */
-    addi t0, s0, 96                     /* control */
-    addi t1, s0, 32                     /* control */
-    addi t2, zero, 20                   /* control */
-    mv s0, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 60(sp)                       /* spill */
-    addi a2, s0, 32                     /* control sliced.duo:21 */
-    addi t1, s0, 96                     /* control */
-    addi t2, zero, 24                   /* control */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 60(sp)                       /* spill */
-    addi a2, s0, 64                     /* control sliced.duo:22 */
-    addi t0, s0, 96                     /* control */
-    addi t1, s0, 32                     /* control */
-    addi t2, zero, 24                   /* control */
-    mv s0, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 56(sp)                       /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_mix.3, . - duo_mix.3
-    duo_record duo_mix.3, "routine"
-
-/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
+/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33674 modelled cycles, 348 stack bytes, 5260 code bytes
- * interrupts wait for at most 886 modelled cycles
- * 31442 instructions run: 18472 logic, 4652 memory, 4070 clear, 2554 spill, 1694 control
+ * 26622 modelled cycles, 536 stack bytes, 7640 code bytes
+ * interrupts wait for at most 832 modelled cycles
+ * 25926 instructions run: 16802 logic, 3359 spill, 2502 clear, 2360 memory, 903 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -664,12 +479,13 @@ duo_mix.3:
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
-    addi sp, sp, -348                   /* control duo_chacha20.duo:13 */
-    sw s0, 336(sp)                      /* control */
-    sw s1, 340(sp)                      /* control */
-    sw ra, 344(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 7                    /* control */
+    addi sp, sp, -536                   /* control duo_chacha20.duo:13 */
+    sw s0, 524(sp)                      /* control */
+    sw s1, 528(sp)                      /* control */
+    sw ra, 532(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_chacha20_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -683,7 +499,8 @@ duo_chacha20_block:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_block_enter /* control */
     nop                                 /* clear */
@@ -699,765 +516,1474 @@ duo_chacha20_block:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a3)                        /* memory sliced.duo:36 */
+    lw t0, 0(a3)                        /* memory sliced.duo:44 */
     lw t1, 4(a3)                        /* memory */
     lw t2, 8(a3)                        /* memory */
     lw a4, 12(a3)                       /* memory */
-    sw t0, 84(sp)                       /* memory */
-    lui a5, 0x61708                     /* control */
-    addi a5, a5, -1947                  /* control */
-    xor t0, t0, a5
-    sw t0, 80(sp)                       /* memory */
-    sw t1, 92(sp)                       /* memory */
-    lui t0, 0x33206                     /* control */
-    addi t0, t0, 1134                   /* control */
-    xor t0, t1, t0
-    sw t0, 88(sp)                       /* memory */
-    sw t2, 100(sp)                      /* memory */
-    lui t0, 0x79623                     /* control */
-    addi t0, t0, -718                   /* control */
-    xor t0, t2, t0
-    lw t1, 0(a1)                        /* memory sliced.duo:37 */
-    sw t0, 96(sp)                       /* memory sliced.duo:36 */
-    sw a4, 108(sp)                      /* memory */
-    lw t0, 8(a1)                        /* memory sliced.duo:37 */
-    lw t2, 4(a1)                        /* memory */
-    lui a5, 0x6b206                     /* control sliced.duo:36 */
-    addi a5, a5, 1396                   /* control */
-    xor a4, a4, a5
-    lw a5, 12(a1)                       /* memory sliced.duo:37 */
-    sw a4, 104(sp)                      /* memory sliced.duo:36 */
-    lw a4, 16(a1)                       /* memory sliced.duo:37 */
-    sw t1, 112(sp)                      /* memory */
-    sw t0, 120(sp)                      /* memory */
-    sw t2, 116(sp)                      /* memory */
-    lw t0, 24(a1)                       /* memory */
-    lw t1, 20(a1)                       /* memory */
-    lw t2, 28(a1)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw a5, 124(sp)                      /* memory */
-    lw a5, 32(a1)                       /* memory sliced.duo:38 */
-    sw a4, 128(sp)                      /* memory sliced.duo:37 */
-    sw t0, 136(sp)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 132(sp)                      /* memory */
-    lw t0, 40(a1)                       /* memory sliced.duo:38 */
-    lw t1, 36(a1)                       /* memory */
-    lw a4, 44(a1)                       /* memory */
-    sw t2, 140(sp)                      /* memory sliced.duo:37 */
-    lw t2, 48(a1)                       /* memory sliced.duo:38 */
-    or zero, zero, zero                 /* clear */
-    sw a5, 144(sp)                      /* memory */
-    sw t0, 152(sp)                      /* memory */
-    sw t1, 148(sp)                      /* memory */
-    lw t0, 56(a1)                       /* memory */
-    lw t1, 52(a1)                       /* memory */
-    lw a5, 60(a1)                       /* memory */
-    sw a4, 156(sp)                      /* memory */
-    lw a1, 0(a2)                        /* memory sliced.duo:39 */
-    lw a4, 16(a3)                       /* memory */
-    sw t2, 160(sp)                      /* memory sliced.duo:38 */
-    sw t0, 168(sp)                      /* memory */
-    sw t1, 164(sp)                      /* memory */
-    lw t0, 4(a2)                        /* memory sliced.duo:39 */
-    lw t1, 20(a3)                       /* memory */
-    sw a5, 172(sp)                      /* memory sliced.duo:38 */
-    sw a4, 180(sp)                      /* memory sliced.duo:39 */
-    xor t2, a1, a4
-    lw a1, 8(a2)                        /* memory */
-    lw a4, 24(a3)                       /* memory */
-    sw t2, 176(sp)                      /* memory */
-    sw t1, 188(sp)                      /* memory */
-    xor t0, t0, t1
-    lw t1, 12(a2)                       /* memory */
+    lw a5, 16(a3)                       /* memory */
+    sw t0, 448(sp)                      /* memory */
+    lw t0, 20(a3)                       /* memory */
+    sw t1, 456(sp)                      /* memory */
+    lw t1, 24(a3)                       /* memory */
+    sw t2, 464(sp)                      /* memory */
     lw t2, 28(a3)                       /* memory */
-    sw t0, 184(sp)                      /* memory */
-    sw a4, 196(sp)                      /* memory */
-    xor t0, a1, a4
-    sw t0, 192(sp)                      /* memory */
-    sw t2, 204(sp)                      /* memory */
-    xor t0, t1, t2
-    sw t0, 200(sp)                      /* memory */
-    addi a2, a3, 32                     /* control */
-    sw a0, 64(sp)                       /* spill */
-    addi t0, zero, 4                    /* control */
-    addi t1, sp, 80                     /* control */
+    sw a4, 472(sp)                      /* memory */
+    lw a4, 32(a3)                       /* memory */
+    sw a5, 480(sp)                      /* memory */
+    lw a5, 36(a3)                       /* memory */
+    sw t0, 488(sp)                      /* memory */
+    lw t0, 40(a3)                       /* memory sliced.duo:45 */
+    lw s1, 44(a3)                       /* memory */
+    sw t1, 496(sp)                      /* memory sliced.duo:44 */
+    sw t2, 504(sp)                      /* memory */
+    sw a4, 512(sp)                      /* memory */
+    sw a5, 520(sp)                      /* memory */
+    sw t0, 16(sp)                       /* memory sliced.duo:45 */
+    sw s1, 20(sp)                       /* memory */
+    lui t1, 0x6f102                     /* control */
+    addi t1, t1, -831                   /* control */
+    xor t1, t0, t1
+    sw t1, 24(sp)                       /* memory */
+    lui t1, 0xfaf4f                     /* control */
+    addi t1, t1, 246                    /* control */
+    xor t1, s1, t1
+    sw t1, 28(sp)                       /* memory */
+    lui t1, 0xd050c                     /* control */
+    addi t1, t1, -325                   /* control */
+    xor t0, t0, t1
+    sw t0, 32(sp)                       /* memory */
+    lui t0, 0xc000                      /* control */
+    addi t0, t0, 1282                   /* control */
+    xor t0, s1, t0
+    sw t0, 36(sp)                       /* memory */
+    lw t0, 24(sp)                       /* spill */
+    lw t1, 16(sp)                       /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
+    sw t0, 156(sp)                      /* memory sliced.duo:46 */
+    sw t1, 160(sp)                      /* memory */
+    sw t2, 164(sp)                      /* memory */
+    sw s1, 168(sp)                      /* memory */
+    sw a4, 172(sp)                      /* memory */
+    sw a5, 180(sp)                      /* memory */
+    sw a1, 92(sp)                       /* spill */
+    sw a3, 96(sp)                       /* spill */
+    sw a0, 100(sp)                      /* spill */
+    addi t0, zero, 2                    /* control */
+    lw t1, 16(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
+    lui s1, 0x33333                     /* control */
+    addi s1, s1, 819                    /* control */
+    addi a0, sp, 156                    /* control */
 .Lduo_chacha20_block_1:
-    sw t0, 68(sp)                       /* spill */
-    sw a2, 72(sp)                       /* spill */
-    sw t1, 76(sp)                       /* spill */
-    mv a2, t1                           /* spill */
+    lw a1, 92(sp)                       /* spill */
+    lw a3, 0(a1)                        /* memory sliced.duo:47 */
+    lw a4, 8(a1)                        /* memory */
+    lw a5, 4(a1)                        /* memory */
+    srli t2, a3, 1
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 76(sp)                       /* spill */
-    lw s0, 72(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory sliced.duo:42 */
-    or t1, zero, zero                   /* clear */
-    lw t1, 8(a2)                        /* memory */
-    lw t2, 4(a2)                        /* memory */
-    lw s1, 0(s0)                        /* memory */
-    lw a0, 4(s0)                        /* memory */
-    lw a1, 12(a2)                       /* memory */
-    lw a3, 16(a2)                       /* memory */
-    xor t0, t0, s1
-    sw t0, 128(a2)                      /* memory */
-    lw t0, 8(s0)                        /* memory */
-    xor t2, t2, s1
-    xor t1, t1, a0
-    sw t1, 136(a2)                      /* memory */
-    sw t2, 132(a2)                      /* memory */
-    lw t1, 20(a2)                       /* memory */
-    xor t2, a1, a0
-    sw t2, 140(a2)                      /* memory */
-    lw t2, 24(a2)                       /* memory */
-    lw s1, 12(s0)                       /* memory */
-    xor a0, a3, t0
-    sw a0, 144(a2)                      /* memory */
-    lw a0, 28(a2)                       /* memory */
+    xor t2, a4, t2
+    lui s0, 0x55555                     /* control */
+    addi s0, s0, 1365                   /* control */
+    and t2, t2, s0
+    sw t0, 104(sp)                      /* spill */
+    lw t0, 12(a1)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, t2
+    slli t2, t2, 1
+    xor t2, a3, t2
+    lw a3, 16(a1)                       /* memory */
+    srli t1, a5, 1
+    xor t1, t0, t1
+    and t1, t1, s0
+    sw a4, 108(sp)                      /* spill */
+    lw a4, 24(a1)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t1
+    slli t1, t1, 1
+    or zero, zero, zero                 /* clear */
+    xor t1, a5, t1
+    srli a5, a3, 1
+    or zero, zero, zero                 /* clear */
+    xor a5, a4, a5
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 112(sp)                      /* spill */
+    lw t0, 20(a1)                       /* memory */
+    and a5, a5, s0
+    sw a0, 116(sp)                      /* spill */
+    lw a0, 28(a1)                       /* memory */
+    addi a1, a1, 32                     /* control */
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, a5
+    slli a5, a5, 1
+    xor a3, a3, a5
+    srli a5, t2, 2
+    or zero, zero, zero                 /* clear */
+    sw a1, 92(sp)                       /* spill */
+    srli a1, t0, 1
+    xor a1, a0, a1
+    and a1, a1, s0
+    xor a0, a0, a1
+    slli a1, a1, 1
+    xor t0, t0, a1
+    srli a1, t1, 2
+    or zero, zero, zero                 /* clear */
+    xor a5, a3, a5
+    and a5, a5, s1
+    xor a3, a3, a5
+    or zero, zero, zero                 /* clear */
+    sw a0, 120(sp)                      /* spill */
+    lw a0, 16(sp)                       /* spill */
+    slli a5, a5, 2
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, a5
+    lw a5, 116(sp)                      /* spill */
+    xor a1, t0, a1
+    and a1, a1, s1
+    xor t0, t0, a1
+    xor t0, a0, t0
+    or zero, zero, zero                 /* clear */
+    xor t0, a3, t0
+    sw t0, 48(a5)                       /* memory */
+    slli t0, a1, 2
+    lw a1, 108(sp)                      /* spill */
     xor t0, t1, t0
-    xor t1, t2, s1
-    sw t1, 152(a2)                      /* memory */
-    lw t1, 68(sp)                       /* spill */
-    sw t0, 148(a2)                      /* memory */
-    xor t0, a0, s1
-    sw t0, 156(a2)                      /* memory */
-    addi a2, a2, 32                     /* control sliced.duo:40 */
-    addi s0, s0, 16                     /* control */
-    addi t0, t1, -1                     /* control */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
+    xor t0, a0, t0
+    xor t0, t2, t0
+    srli t1, a1, 2
+    or zero, zero, zero                 /* clear */
+    xor t1, a4, t1
+    and t1, t1, s1
+    xor t2, a4, t1
+    slli t1, t1, 2
+    lw a3, 120(sp)                      /* spill */
+    lw a4, 112(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    or zero, zero, zero                 /* clear */
+    srli a1, a4, 2
+    lw a4, 20(sp)                       /* spill */
+    xor a1, a3, a1
+    and a1, a1, s1
+    xor a3, a3, a1
+    xor a3, a4, a3
+    lw s1, 112(sp)                      /* spill */
+    xor t2, t2, a3
+    or zero, zero, zero                 /* clear */
+    sw t2, 56(a5)                       /* memory */
+    sw t0, 32(a5)                       /* memory */
+    slli t0, a1, 2
+    xor t0, s1, t0
+    xor t0, a4, t0
+    lw t2, 104(sp)                      /* spill */
+    xor t0, t1, t0
+    sw t0, 40(a5)                       /* memory */
+    sw a0, 36(a5)                       /* memory */
+    sw a4, 44(a5)                       /* memory */
+    addi t0, a5, 32                     /* control */
+    addi t1, t2, -1                     /* control */
+    mv t2, a4                           /* spill */
+    lui s1, 0x33333                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s1, s1, 819                    /* control */
+    mv a1, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, a0                           /* spill */
+    mv a0, a1                           /* spill */
     bnez t0, .Lduo_chacha20_block_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 10                   /* control */
-.Lduo_chacha20_block_2:
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    sw s0, 68(sp)                       /* spill */
-    addi a2, sp, 208                    /* control */
-    jal t0, duo_mix.3                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 240(sp)                      /* memory sliced.duo:28 */
-    lw t1, 248(sp)                      /* memory */
-    lw s1, 244(sp)                      /* memory */
-    lw a0, 252(sp)                      /* memory */
-    srli a3, t0, 4
-    slli a4, t0, 28
-    lw t2, 256(sp)                      /* memory */
-    or t0, a4, a3
-    lui s0, 0x11111                     /* control */
-    srli a1, s1, 4
-    slli s1, s1, 28
-    or s1, a1, s1
-    addi s0, s0, 273                    /* control */
-    and a4, t1, s0
-    xor t1, t1, a4
-    srli a3, a4, 28
-    slli a4, a4, 4
-    or a3, a3, a4
-    xor a3, t1, a3
-    srli t1, a3, 1
-    slli a3, a3, 31
-    or a3, t1, a3
-    sw a3, 240(sp)                      /* memory */
-    and a4, a0, s0
-    xor a0, a0, a4
-    srli t1, a4, 28
-    slli a3, a4, 4
-    lw a1, 264(sp)                      /* memory */
-    lw a5, 260(sp)                      /* memory */
-    or t1, t1, a3
-    lw a4, 268(sp)                      /* memory */
-    xor t1, a0, t1
-    srli a0, t1, 1
-    slli t1, t1, 31
-    or a3, a0, t1
-    and t1, t2, s0
-    xor t2, t2, t1
-    srli a0, t1, 28
-    slli t1, t1, 4
-    or t1, a0, t1
-    xor t1, t2, t1
-    srli t2, t1, 1
-    slli a0, t1, 31
-    or t1, t2, a0
-    sw t1, 248(sp)                      /* memory */
-    sw a3, 244(sp)                      /* memory */
-    and a3, a5, s0
-    xor a0, a5, a3
-    srli t1, a3, 28
-    slli t2, a3, 4
-    or t1, t1, t2
-    xor t1, a0, t1
-    srli t2, t1, 1
-    slli t1, t1, 31
-    or t1, t2, t1
-    and t2, a1, s0
-    xor a0, a1, t2
-    srli a1, t2, 28
-    slli t2, t2, 4
-    or t2, a1, t2
-    sw t1, 252(sp)                      /* memory */
-    and t1, a4, s0
-    xor a3, a4, t1
-    srli a4, t1, 28
-    slli t1, t1, 4
-    or t1, a4, t1
-    xor a3, a3, t1
-    srli a1, a3, 1
-    slli a3, a3, 31
-    lw a4, 272(sp)                      /* memory sliced.duo:29 */
-    xor t2, t2, a0                      /* sliced.duo:28 */
-    srli a0, t2, 1
-    slli t2, t2, 31
-    or t1, a0, t2
-    and t2, t0, s0
-    or a1, a1, a3
-    and a0, s1, s0
-    xor s1, s1, a0
-    sw t1, 256(sp)                      /* memory */
-    xor t0, t0, t2
-    srli t1, t2, 28
-    slli t2, t2, 4
-    or t1, t1, t2
-    xor t0, t0, t1
-    srli a3, t0, 1
-    slli t0, t0, 31
-    or a3, a3, t0
-    slli t0, a0, 4
-    srli a0, a0, 28
-    or t0, a0, t0
-    sw a3, 264(sp)                      /* memory */
-    sw a1, 260(sp)                      /* memory */
-    xor t0, s1, t0
-    lw s1, 280(sp)                      /* memory sliced.duo:29 */
-    lw t1, 276(sp)                      /* memory */
-    lw t2, 284(sp)                      /* memory */
-    srli a0, t0, 1                      /* sliced.duo:28 */
-    slli t0, t0, 31
-    or t0, a0, t0
-    lui s0, 0x33333                     /* control sliced.duo:29 */
-    addi s0, s0, 819                    /* control */
-    and a0, a4, s0
-    xor a1, a4, a0
-    srli a4, a0, 28
-    slli a0, a0, 4
-    or a0, a4, a0
-    sw t0, 268(sp)                      /* memory sliced.duo:28 */
-    and t0, t1, s0                      /* sliced.duo:29 */
-    xor t1, t1, t0
-    srli a5, t0, 28
-    slli t0, t0, 4
-    or t0, a5, t0
-    xor a3, t1, t0
-    srli t1, a3, 2
-    slli t0, a3, 30
-    lw a3, 288(sp)                      /* memory */
-    xor a0, a0, a1
-    srli a1, a0, 2
-    slli a0, a0, 30
-    or a0, a1, a0
-    and a4, s1, s0
-    xor a1, s1, a4
-    or s1, t0, t1
-    and t0, s0, t2
-    srli t1, a4, 28
-    slli a5, a4, 4
-    or a4, t1, a5
-    xor t1, t2, t0
-    srli t2, t0, 28
-    slli t0, t0, 4
-    or t0, t2, t0
-    sw a0, 272(sp)                      /* memory */
-    xor a0, a1, a4
-    srli a1, a0, 2
-    slli a0, a0, 30
-    or a0, a1, a0
-    sw a0, 280(sp)                      /* memory */
-    sw s1, 276(sp)                      /* memory */
-    xor t0, t1, t0
-    lw t1, 296(sp)                      /* memory */
-    lw t2, 292(sp)                      /* memory */
-    lw s1, 300(sp)                      /* memory */
-    srli a4, t0, 2
-    slli t0, t0, 30
-    and a0, a3, s0
-    or a4, a4, t0
-    and t0, t2, s0
-    xor t2, t2, t0
-    sw a4, 284(sp)                      /* memory */
-    xor a1, a3, a0
-    srli a3, a0, 28
-    slli a0, a0, 4
-    or a0, a3, a0
-    xor a0, a1, a0
-    srli a1, a0, 2
-    slli a0, a0, 30
-    or a0, a1, a0
-    slli a1, t0, 4
-    srli t0, t0, 28
-    lw a3, 304(sp)                      /* memory sliced.duo:30 */
-    or t0, t0, a1                       /* sliced.duo:29 */
-    xor t0, t2, t0
-    srli t2, t0, 2
-    slli t0, t0, 30
-    or t2, t2, t0
-    and t0, t1, s0
-    xor t1, t0, t1
-    srli a1, t0, 28
-    slli t0, t0, 4
-    or t0, a1, t0
-    sw a0, 288(sp)                      /* memory */
-    and a0, s1, s0
-    xor s1, s1, a0
-    srli a4, a0, 28
-    slli a0, a0, 4
-    or a0, a4, a0
-    xor a0, s1, a0
-    srli s1, a0, 2
-    slli a0, a0, 30
-    or s1, s1, a0
-    lui s0, 0x77777                     /* control sliced.duo:30 */
-    sw zero, 0(sp)                      /* clear sliced.duo:29 */
-    sw t2, 292(sp)                      /* memory */
-    xor t0, t1, t0
-    lw t1, 312(sp)                      /* memory sliced.duo:30 */
-    lw t2, 308(sp)                      /* memory */
-    lw a1, 316(sp)                      /* memory */
-    srli a0, t0, 2                      /* sliced.duo:29 */
-    slli a5, t0, 30
-    or a0, a5, a0
-    sw a0, 296(sp)                      /* memory */
-    addi s0, s0, 1911                   /* control sliced.duo:30 */
-    and a0, a3, s0
-    xor t0, a3, a0
-    srli a3, a0, 28
-    slli a0, a0, 4
-    or a0, a3, a0
-    xor t0, t0, a0
-    srli a0, t0, 3
-    slli t0, t0, 29
-    or t0, a0, t0
-    sw t0, 304(sp)                      /* memory */
-    and t0, t2, s0
-    xor t2, t2, t0
-    sw s1, 300(sp)                      /* memory sliced.duo:29 */
-    srli s1, t0, 28                     /* sliced.duo:30 */
-    lw a3, 320(sp)                      /* memory */
-    slli t0, t0, 4
-    or t0, s1, t0
-    xor t0, t2, t0
-    srli t2, t0, 3
-    slli t0, t0, 29
-    or t0, t2, t0
-    and t2, t1, s0
-    xor t1, t1, t2
-    srli s1, t2, 28
-    slli t2, t2, 4
-    or t2, s1, t2
-    sw t0, 308(sp)                      /* memory */
-    and t0, a1, s0
-    xor s1, a1, t0
-    srli a1, t0, 28
-    slli t0, t0, 4
-    or t0, a1, t0
-    xor t0, s1, t0
-    srli s1, t0, 3
-    slli t0, t0, 29
-    or s1, s1, t0
-    lw a0, 328(sp)                      /* memory */
-    lw a1, 324(sp)                      /* memory */
-    lw a5, 332(sp)                      /* memory */
-    and t0, a3, s0
-    xor t1, t1, t2
-    srli t2, t1, 3
-    slli a4, t1, 29
-    or t1, t2, a4
-    and a4, a1, s0
-    xor a1, a1, a4
-    sw t1, 312(sp)                      /* memory */
-    xor t1, a3, t0
-    srli t2, t0, 28
-    slli t0, t0, 4
-    or t0, t2, t0
-    xor t0, t1, t0
-    srli t1, t0, 3
-    slli t0, t0, 29
-    or t0, t1, t0
-    slli a3, a4, 4
-    srli a4, a4, 28
-    sw t0, 320(sp)                      /* memory */
-    sw s1, 316(sp)                      /* memory */
-    or t0, a4, a3
-    xor s1, a1, t0
-    srli a3, s1, 3
-    slli t0, s1, 29
-    or t0, a3, t0
-    and s1, a0, s0
-    xor t1, a0, s1
-    srli a3, s1, 28
-    slli s1, s1, 4
-    or a3, a3, s1
-    sw t0, 324(sp)                      /* memory */
-    and s1, a5, s0
-    xor t0, a5, s1
-    srli t2, s1, 28
-    slli s1, s1, 4
-    or t2, t2, s1
-    xor t0, t0, t2
-    srli s1, t0, 3
-    slli t0, t0, 29
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, a3
-    srli a0, t1, 3
-    slli a3, t1, 29
-    or a3, a0, a3
-    sw a3, 328(sp)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    or t0, s1, t0
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 332(sp)                      /* memory */
-    addi a2, sp, 208                    /* control */
-    jal t0, duo_mix.3                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 240(sp)                      /* memory sliced.duo:28 */
-    lw t1, 248(sp)                      /* memory */
-    lw s1, 244(sp)                      /* memory */
-    lw a0, 252(sp)                      /* memory */
-    srli a3, t0, 4
-    slli a4, t0, 28
-    lw t2, 256(sp)                      /* memory */
-    or t0, a4, a3
-    lui s0, 0x77777                     /* control */
-    srli a1, s1, 4
-    slli s1, s1, 28
-    or s1, a1, s1
-    addi s0, s0, 1911                   /* control */
-    and a4, t1, s0
-    xor t1, t1, a4
-    srli a3, a4, 28
-    slli a4, a4, 4
-    or a3, a3, a4
-    xor a3, t1, a3
-    srli t1, a3, 3
-    slli a3, a3, 29
-    or a3, t1, a3
-    sw a3, 240(sp)                      /* memory */
-    and a4, a0, s0
-    xor a0, a0, a4
-    srli t1, a4, 28
-    slli a3, a4, 4
-    lw a1, 264(sp)                      /* memory */
-    lw a5, 260(sp)                      /* memory */
-    or t1, t1, a3
-    lw a4, 268(sp)                      /* memory */
-    xor t1, a0, t1
-    srli a0, t1, 3
-    slli t1, t1, 29
-    or t1, a0, t1
-    and a0, t2, s0
-    xor t2, t2, a0
-    srli a3, a0, 28
-    slli a0, a0, 4
-    or a0, a3, a0
-    xor t2, t2, a0
-    srli a0, t2, 3
-    slli t2, t2, 29
-    or t2, a0, t2
-    sw t2, 248(sp)                      /* memory */
-    and t2, a5, s0
-    xor a3, a5, t2
-    sw t1, 244(sp)                      /* memory */
-    srli t1, t2, 28
-    slli t2, t2, 4
-    or t1, t1, t2
-    xor t1, a3, t1
-    srli a3, t1, 3
-    slli t1, t1, 29
-    or t1, a3, t1
-    and a3, a1, s0
-    xor t2, a1, a3
-    srli a1, a3, 28
-    slli a3, a3, 4
-    or a0, a1, a3
-    sw t1, 252(sp)                      /* memory */
-    and t1, a4, s0
-    xor a1, a4, t1
-    srli a3, t1, 28
-    slli a4, t1, 4
-    or t1, a3, a4
-    xor a3, a1, t1
-    srli a1, a3, 3
-    slli a3, a3, 29
-    lw a4, 272(sp)                      /* memory sliced.duo:29 */
-    xor a0, a0, t2                      /* sliced.duo:28 */
-    srli t2, a0, 3
-    slli a0, a0, 29
-    or t1, a0, t2
-    and t2, t0, s0
-    or a1, a1, a3
-    and a0, s1, s0
-    xor s1, s1, a0
-    sw t1, 256(sp)                      /* memory */
-    xor t0, t0, t2
-    srli t1, t2, 28
-    slli t2, t2, 4
-    or t1, t1, t2
-    xor t0, t0, t1
-    srli a3, t0, 3
-    slli t0, t0, 29
-    or a3, a3, t0
-    slli t0, a0, 4
-    srli a0, a0, 28
-    or t0, a0, t0
-    sw a3, 264(sp)                      /* memory */
-    sw a1, 260(sp)                      /* memory */
-    xor t0, s1, t0
-    lw s1, 280(sp)                      /* memory sliced.duo:29 */
-    lw a3, 276(sp)                      /* memory */
-    lw t1, 284(sp)                      /* memory */
-    srli a0, t0, 3                      /* sliced.duo:28 */
-    slli t0, t0, 29
-    or t0, a0, t0
-    lui s0, 0x33333                     /* control sliced.duo:29 */
-    addi s0, s0, 819                    /* control */
-    and t2, a4, s0
-    xor a0, a4, t2
-    srli a1, t2, 28
-    slli t2, t2, 4
-    or t2, a1, t2
-    sw t0, 268(sp)                      /* memory sliced.duo:28 */
-    and t0, a3, s0                      /* sliced.duo:29 */
-    xor a1, a3, t0
-    srli a3, t0, 28
-    slli t0, t0, 4
-    or t0, a3, t0
-    xor a3, a1, t0
-    srli a1, a3, 2
-    slli t0, a3, 30
-    lw a3, 288(sp)                      /* memory */
-    xor t2, t2, a0
-    srli a0, t2, 2
-    slli t2, t2, 30
-    or a0, a0, t2
-    and t2, s1, s0
-    or t0, a1, t0
-    and a4, t1, s0
-    xor t1, t1, a4
-    sw a0, 272(sp)                      /* memory */
-    xor s1, s1, t2
-    srli a0, t2, 28
-    slli t2, t2, 4
-    or t2, a0, t2
-    xor t2, s1, t2
-    srli s1, t2, 2
-    slli a0, t2, 30
-    and t2, a3, s0
-    srli a5, a4, 28
-    slli a1, a4, 4
-    or a1, a5, a1
-    xor t1, t1, a1
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 276(sp)                      /* memory */
-    or t0, s1, a0
-    lw s1, 296(sp)                      /* memory */
-    lw a4, 292(sp)                      /* memory */
-    lw a5, 300(sp)                      /* memory */
-    srli a0, t1, 2
-    slli t1, t1, 30
-    or t1, t1, a0
-    and a1, a4, s0
-    xor a0, a4, a1
-    sw t0, 280(sp)                      /* memory */
-    xor t0, a3, t2
-    srli a3, t2, 28
-    slli t2, t2, 4
-    or a3, a3, t2
-    xor a3, t0, a3
-    srli t0, a3, 2
-    slli t2, a3, 30
-    or t0, t0, t2
-    slli t2, a1, 4
-    srli a1, a1, 28
-    sw t0, 288(sp)                      /* memory */
-    sw t1, 284(sp)                      /* memory */
-    or t0, a1, t2
-    lw t1, 304(sp)                      /* memory sliced.duo:30 */
-    xor t0, a0, t0                      /* sliced.duo:29 */
-    srli t2, t0, 2
-    slli t0, t0, 30
-    or t0, t2, t0
-    and t2, s1, s0
-    xor s1, s1, t2
-    srli a0, t2, 28
-    slli t2, t2, 4
-    or t2, a0, t2
-    sw t0, 292(sp)                      /* memory */
-    and t0, a5, s0
-    xor a3, a5, t0
-    srli a1, t0, 28
-    slli t0, t0, 4
-    or t0, a1, t0
-    xor t0, a3, t0
-    srli a3, t0, 2
-    slli a1, t0, 30
-    or t0, a3, a1
-    lui s0, 0x11111                     /* control sliced.duo:30 */
-    xor s1, t2, s1                      /* sliced.duo:29 */
-    lw t2, 312(sp)                      /* memory sliced.duo:30 */
-    srli a0, s1, 2                      /* sliced.duo:29 */
-    lw a1, 308(sp)                      /* memory sliced.duo:30 */
-    lw a4, 316(sp)                      /* memory */
-    slli a3, s1, 30                     /* sliced.duo:29 */
-    or a3, a0, a3
-    addi s0, s0, 273                    /* control sliced.duo:30 */
-    and s1, t1, s0
-    xor a0, t1, s1
-    srli t1, s1, 28
-    slli s1, s1, 4
-    or t1, t1, s1
-    sw a3, 296(sp)                      /* memory sliced.duo:29 */
-    and s1, a1, s0                      /* sliced.duo:30 */
-    xor a1, a1, s1
-    srli a3, s1, 28
-    slli s1, s1, 4
-    or s1, a3, s1
-    xor s1, a1, s1
-    srli a1, s1, 1
-    sw zero, 0(sp)                      /* clear sliced.duo:29 */
-    sw t0, 300(sp)                      /* memory */
-    xor t1, a0, t1                      /* sliced.duo:30 */
-    srli t0, t1, 1
-    lw a0, 320(sp)                      /* memory */
-    slli t1, t1, 31
-    or t0, t0, t1
-    and t1, t2, s0
-    slli s1, s1, 31
-    or s1, a1, s1
-    and a3, a4, s0
-    xor a1, a4, a3
-    sw t0, 304(sp)                      /* memory */
-    xor t0, t2, t1
-    srli t2, t1, 28
-    slli t1, t1, 4
-    or t1, t2, t1
-    xor t0, t0, t1
-    srli t2, t0, 1
-    slli t0, t0, 31
-    or t1, t2, t0
-    slli t0, a3, 4
-    srli a3, a3, 28
-    or t0, a3, t0
-    sw t1, 312(sp)                      /* memory */
-    sw s1, 308(sp)                      /* memory */
-    xor t0, a1, t0
-    lw s1, 328(sp)                      /* memory */
-    lw t1, 324(sp)                      /* memory */
-    lw t2, 332(sp)                      /* memory */
+    lw t0, 0(a2)                        /* memory sliced.duo:48 */
+    lw t1, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
+    lw a0, 12(a2)                       /* memory */
     srli a1, t0, 1
-    slli t0, t0, 31
-    or t0, a1, t0
-    and a1, a0, s0
+    xor a1, t1, a1
+    and a1, a1, s0
+    slli a3, a1, 1
+    xor t0, t0, a3
+    xor t1, t1, a1
+    srli a1, t2, 1
+    xor a1, a0, a1
+    and a1, a1, s0
+    slli a3, a1, 1
+    xor t2, t2, a3
     xor a0, a0, a1
-    srli a3, a1, 28
-    slli a1, a1, 4
-    or a1, a3, a1
-    sw t0, 316(sp)                      /* memory */
-    and t0, t1, s0
-    xor t1, t1, t0
-    srli a4, t0, 28
-    slli t0, t0, 4
-    or t0, a4, t0
-    xor t1, t1, t0
-    srli t0, t1, 1
-    slli a4, t1, 31
-    or t0, t0, a4
-    and t1, s1, s0
-    xor a0, a0, a1
-    srli a1, a0, 1
-    slli a0, a0, 31
-    or a0, a1, a0
-    and a1, t2, s0
-    lw s0, 68(sp)                       /* spill */
-    xor s1, t1, s1
-    srli a4, t1, 28
-    slli a3, t1, 4
-    or t1, a4, a3
-    xor a3, t2, a1
-    srli t2, a1, 28
-    slli a1, a1, 4
-    or t2, t2, a1
-    sw a0, 320(sp)                      /* memory */
-    xor t1, s1, t1
-    srli s1, t1, 1
-    slli t1, t1, 31
-    or t1, s1, t1
-    sw t1, 328(sp)                      /* memory */
-    sw t0, 324(sp)                      /* memory */
-    xor t0, a3, t2
-    srli t2, t0, 1
-    slli t0, t0, 31
-    or t0, t2, t0
-    sw t0, 332(sp)                      /* memory */
+    srli a1, t0, 2
+    xor a1, t2, a1
+    and a1, a1, s1
+    slli a3, a1, 2
+    xor t0, t0, a3
+    xor t2, t2, a1
+    srli a1, t1, 2
+    lw a3, 16(sp)                       /* spill */
+    xor a1, a0, a1
+    lw a4, 20(sp)                       /* spill */
+    and s1, a1, s1
+    slli a1, s1, 2
+    xor t1, t1, a1
+    xor s1, a0, s1
+    xor t0, a3, t0
+    xor t1, a4, t1
+    xor t2, a3, t2
+    xor s1, a4, s1
+    sw t0, 252(sp)                      /* memory */
+    sw a3, 256(sp)                      /* memory */
+    sw t1, 260(sp)                      /* memory */
+    sw a4, 264(sp)                      /* memory */
+    sw t2, 268(sp)                      /* memory */
+    sw s1, 276(sp)                      /* memory */
+    addi s0, zero, 5                    /* control */
+    lw a2, 96(sp)                       /* spill */
+    addi t0, sp, 156                    /* control */
+    mv t1, zero                         /* spill */
+    mv t2, t0                           /* spill */
+.Lduo_chacha20_block_2:
+    lw s1, 292(t0)                      /* memory sliced.duo:51 */
+    andi a0, t1, 3                      /* control sliced.duo:50 */
+    lw a1, 16(sp)                       /* spill */
+    slli a0, a0, 5                      /* control */
+    addi a3, sp, 156                    /* control */
+    add a0, a3, a0                      /* control */
+    sw s1, 132(t2)                      /* memory sliced.duo:51 */
+    xor s1, s1, a1
+    lw a4, 300(t0)                      /* memory */
+    or a5, zero, zero                   /* clear sliced.duo:50 */
+    lw a5, 0(a0)                        /* memory */
+    lw a1, 20(sp)                       /* spill */
+    addi t1, t1, 1                      /* control sliced.duo:49 */
+    or zero, zero, zero                 /* clear sliced.duo:51 */
+    sw a4, 140(t2)                      /* memory */
+    xor a5, a5, s1
+    sw a5, 128(t2)                      /* memory */
+    xor a4, a4, a1
+    lw a5, 16(a0)                       /* memory sliced.duo:50 */
+    or a1, zero, zero                   /* clear */
+    lw a1, 8(a0)                        /* memory */
+    addi t0, t0, 16                     /* control sliced.duo:49 */
+    xor s1, a5, s1                      /* sliced.duo:51 */
     addi s0, s0, -1                     /* control */
+    xor a1, a1, a4
+    sw a1, 136(t2)                      /* memory */
+    sw s1, 144(t2)                      /* memory */
+    lw s1, 0(sp)                        /* clear sliced.duo:50 */
+    lw s1, 24(a0)                       /* memory */
+    xor s1, s1, a4                      /* sliced.duo:51 */
+    sw s1, 152(t2)                      /* memory */
+    addi t2, t2, 32                     /* control sliced.duo:49 */
     bnez s0, .Lduo_chacha20_block_2     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lw a2, 64(sp)                       /* spill */
-    addi t0, sp, 80                     /* control */
+    sw a2, 92(sp)                       /* spill */
+    addi s0, zero, 20                   /* control */
+    addi a2, zero, 1                    /* control */
+    addi t0, zero, 32                   /* control */
 .Lduo_chacha20_block_3:
-    addi t1, t0, 128                    /* control sliced.duo:49 */
-    sw s0, 64(sp)                       /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    sw a2, 68(sp)                       /* spill */
-    sw t0, 72(sp)                       /* spill */
-    addi t2, zero, 16                   /* control */
-    mv s0, t1                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t1, t0                           /* spill */
+    lw t0, 320(sp)                      /* memory sliced.duo:13 */
+    lw t1, 284(sp)                      /* memory */
+    lw s1, 316(sp)                      /* memory */
+    lw a0, 288(sp)                      /* memory */
+    lw a4, 328(sp)                      /* memory */
+    lw t2, 296(sp)                      /* memory */
+    and a1, t0, t1
+    lw a5, 324(sp)                      /* memory */
+    or a3, a0, t0
+    xor a1, a3, a1
+    xor a3, t2, a4
+    and t2, s1, t1
+    xor t1, t1, s1
+    sw a4, 108(sp)                      /* spill */
+    and s1, s1, a0
+    xor s1, s1, a0
+    xor a4, a4, t0
+    xor a0, a0, t0
+    sw t0, 96(sp)                       /* spill */
+    and t0, a5, a3
+    xor s1, t2, s1
+    lw t2, 292(sp)                      /* memory */
+    xor a1, a1, s1
+    xor s1, a1, a4
+    sw t1, 116(sp)                      /* spill */
+    xor t2, t2, a5
+    or a5, t2, a5
+    xor t0, a5, t0
+    xor a1, t2, a1
+    sw a1, 104(sp)                      /* spill */
+    and a1, a3, s1
+    lw a5, 384(sp)                      /* memory */
+    not s1, s1
+    and s1, s1, t2
+    xor s1, a1, s1
+    sw a5, 120(sp)                      /* spill */
+    xor t0, t0, s1
+    or s1, zero, zero                   /* clear */
+    and s1, t2, a5
+    or a1, a5, a3
+    xor s1, s1, a1
+    sw a1, 112(sp)                      /* spill */
+    xor a5, a5, a0
+    xor a5, t1, a5
+    and t2, t2, a5
+    lw a1, 332(sp)                      /* memory */
+    and t1, a5, a3
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 124(sp)                      /* spill */
+    xor t1, a3, t1
+    lw a5, 300(sp)                      /* memory */
+    xor t2, t2, t1
+    and t1, a0, a1
+    xor t2, s1, t2
+    xor s1, a5, a1
+    or a1, s1, a1
+    xor a1, a1, t1
+    xor a5, t0, a4
+    xor t0, s1, t0
+    sw t0, 128(sp)                      /* spill */
+    lw t1, 120(sp)                      /* spill */
+    and t0, a5, a0
+    not a5, a5
+    and a5, s1, a5
+    xor t0, a5, t0
     or zero, zero, zero                 /* clear */
+    xor a1, a1, t0
+    xor t0, a1, a4
+    and a4, t1, s1
+    or t1, a0, t1
+    xor t1, t1, a4
+    lw a5, 340(sp)                      /* memory */
+    and s1, t2, s1
+    sw t2, 132(sp)                      /* spill */
+    and t2, a0, t2
+    xor t2, a0, t2
+    lw a4, 308(sp)                      /* memory */
+    xor t2, s1, t2
+    and s1, a3, a5
+    xor t1, t1, t2
+    xor a4, a4, a5
+    or a5, a4, a5
+    xor s1, a5, s1
+    lw a5, 120(sp)                      /* spill */
+    xor t2, a4, a1
+    sw t2, 136(sp)                      /* spill */
+    and a1, a3, t0
+    lw t2, 112(sp)                      /* spill */
+    not t0, t0
+    and t0, a4, t0
+    xor a1, t0, a1
+    lw t0, 96(sp)                       /* spill */
+    xor s1, s1, a1
+    sw a0, 112(sp)                      /* spill */
+    and a0, a4, a5
+    xor a0, a0, t2
+    lw a1, 108(sp)                      /* spill */
+    and t2, t1, a3
+    xor t2, a3, t2
+    xor a3, t0, a3
+    and t0, a4, t1
+    slli a4, s1, 4
+    xor t0, t0, t2
+    slli t2, a1, 4
+    xor a0, a0, t0
+    and t0, a0, t2
+    xor t0, t0, s1
+    and s1, t2, a5
+    xor t0, t0, s1
+    or s1, zero, zero                   /* clear */
+    and s1, a0, a4
+    or zero, zero, zero                 /* clear */
+    and a4, a5, a4
+    or zero, zero, zero                 /* clear */
+    xor s1, t0, s1
+    xor a4, a4, s1
+    slli s1, a4, 4
+    or zero, zero, zero                 /* clear */
+    and a4, a0, s1
+    xor a4, a4, t0
+    and s1, s1, a5
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, a4
+    slli s1, s1, 4
+    and a4, s1, a0
+    or zero, zero, zero                 /* clear */
+    xor a4, t0, a4
+    and s1, a5, s1
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 140(sp)                      /* spill */
+    xor s1, s1, a4
+    slli s1, s1, 4
+    and a4, s1, a0
+    lw t1, 116(sp)                      /* spill */
+    xor a4, t0, a4
+    and s1, a5, s1
+    sw a3, 116(sp)                      /* spill */
+    xor a3, s1, a4
+    slli a3, a3, 4
+    and a4, a3, a0
+    lw s1, 104(sp)                      /* spill */
+    xor a4, t0, a4
+    and a3, a5, a3
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, a4
+    slli a4, a3, 4
+    and a3, a5, a4
+    lw a5, 112(sp)                      /* spill */
+    and a0, a4, a0
+    xor a0, t0, a0
+    lw a4, 124(sp)                      /* spill */
+    xor a3, a3, a0
+    slli a3, a3, 4
+    xor t0, a3, t1
+    and t1, a3, a4
+    xor a0, a5, a1
+    not a1, t2
+    xor t2, a5, t2
+    lw a5, 128(sp)                      /* spill */
+    or a4, a4, a1
+    xor a4, t1, a4
+    xor t1, a4, s1
+    lw a4, 120(sp)                      /* spill */
+    xor t2, a0, t2
+    xor s1, t0, t2
+    sw s1, 284(sp)                      /* memory sliced.duo:14 */
+    and t0, a4, a3                      /* sliced.duo:13 */
+    or t2, a1, a4
+    xor t0, t2, t0
+    xor t2, t1, t0
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 132(sp)                      /* spill */
+    sw t2, 292(sp)                      /* memory sliced.duo:14 */
+    xor a4, a4, a0                      /* sliced.duo:15 */
+    sw a0, 104(sp)                      /* spill sliced.duo:13 */
+    and a0, a3, t1
+    or t1, t1, a1
+    xor t1, a0, t1
+    lw a0, 136(sp)                      /* spill */
+    xor t1, a5, t1
+    lw a5, 140(sp)                      /* spill */
+    xor t1, t0, t1
+    sw zero, 0(sp)                      /* clear sliced.duo:14 */
+    sw t1, 300(sp)                      /* memory */
+    or a1, a1, a5                       /* sliced.duo:13 */
+    and a3, a5, a3
+    xor a3, a1, a3
+    xor a3, a0, a3
+    lw a1, 388(sp)                      /* memory sliced.duo:15 */
+    lw a0, 380(sp)                      /* memory sliced.duo:13 */
+    xor a3, t0, a3
+    lw t0, 392(sp)                      /* memory sliced.duo:15 */
+    lw a5, 116(sp)                      /* spill */
+    xor s1, a0, s1
+    srli a0, s1, 16
+    xor t2, a1, t2
+    lw a1, 396(sp)                      /* memory */
+    slli s1, s1, 16
+    xor t0, a5, t0
+    lw a5, 348(sp)                      /* memory sliced.duo:13 */
+    or s1, a0, s1                       /* sliced.duo:15 */
+    sw a3, 308(sp)                      /* memory sliced.duo:14 */
+    xor a0, a1, t1                      /* sliced.duo:15 */
+    lw a1, 404(sp)                      /* memory */
+    srli t1, a4, 16
+    slli a4, a4, 16
+    or t1, t1, a4
+    srli a4, t2, 16
+    slli t2, t2, 16
+    or a4, a4, t2
+    sw s1, 380(sp)                      /* memory */
+    srli t2, t0, 16
+    slli t0, t0, 16
+    or t0, t0, t2
+    srli t2, a0, 16
+    slli a0, a0, 16
+    or t2, a0, t2
+    xor a0, a1, a3
+    lw a1, 352(sp)                      /* memory sliced.duo:13 */
+    sw a4, 388(sp)                      /* memory sliced.duo:15 */
+    sw t2, 396(sp)                      /* memory */
+    srli a3, a0, 16
+    slli a0, a0, 16
+    sw t2, 120(sp)                      /* spill sliced.duo:13 */
+    or a3, a0, a3                       /* sliced.duo:15 */
+    lw t2, 360(sp)                      /* memory sliced.duo:13 */
+    and a0, t1, a5
+    sw a3, 404(sp)                      /* memory sliced.duo:15 */
+    sw a3, 112(sp)                      /* spill sliced.duo:13 */
+    or a3, a1, t1
+    xor a3, a3, a0
+    xor a0, t2, t0
+    and t2, s1, a5
+    xor a5, s1, a5
+    sw t1, 124(sp)                      /* spill */
+    sw t0, 132(sp)                      /* spill */
+    and s1, s1, a1
+    xor s1, a1, s1
+    or zero, zero, zero                 /* clear */
+    xor t2, s1, t2
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 356(sp)                      /* memory */
+    xor t2, a3, t2
+    xor t0, t1, t0
+    xor a1, t1, a1
+    lw t1, 96(sp)                       /* spill */
+    and a3, a4, a0
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, a4
+    or a4, s1, a4
+    xor a4, a4, a3
+    or a3, zero, zero                   /* clear */
+    xor a3, t2, t0
+    xor t2, s1, t2
+    sw t2, 128(sp)                      /* spill */
+    and t2, a0, a3
+    not a3, a3
+    and a3, s1, a3
+    xor t2, a3, t2
+    sw a5, 140(sp)                      /* spill */
+    xor t2, a4, t2
+    or a4, zero, zero                   /* clear */
+    or a4, a0, t1
+    sw a4, 136(sp)                      /* spill */
+    and a3, s1, t1
+    xor a3, a3, a4
+    xor t1, a1, t1
+    xor a5, t1, a5
+    lw a4, 120(sp)                      /* spill */
+    and t1, a0, a5
+    xor t1, a0, t1
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 144(sp)                      /* spill */
+    and a5, s1, a5
+    lw s1, 364(sp)                      /* memory */
+    xor a5, a5, t1
+    and t1, a1, a4
+    xor a3, a3, a5
+    xor s1, s1, a4
+    or a4, s1, a4
+    xor t1, a4, t1
+    xor a5, t2, t0
+    xor a4, s1, t2
+    and t2, a5, a1
+    not a5, a5
+    and a5, s1, a5
+    xor t2, a5, t2
+    lw a5, 96(sp)                       /* spill */
+    sw a4, 120(sp)                      /* spill */
+    xor t1, t1, t2
+    xor t2, t1, t0
+    and t0, a5, s1
+    or a4, a1, a5
+    xor a4, a4, t0
+    lw a5, 112(sp)                      /* spill */
+    and s1, a3, s1
+    sw a3, 148(sp)                      /* spill */
+    and a3, a3, a1
+    xor a3, a1, a3
+    lw t0, 372(sp)                      /* memory */
+    xor s1, s1, a3
+    and a3, a5, a0
+    xor a4, s1, a4
+    xor t0, t0, a5
+    xor s1, t1, t0
+    or t1, t0, a5
+    xor t1, t1, a3
+    lw a5, 96(sp)                       /* spill */
+    sw s1, 112(sp)                      /* spill */
+    and s1, a0, t2
+    lw a3, 136(sp)                      /* spill */
+    not t2, t2
+    and t2, t0, t2
+    xor s1, t2, s1
+    lw t2, 124(sp)                      /* spill */
+    xor t1, t1, s1
+    sw a1, 136(sp)                      /* spill */
+    and a1, t0, a5
+    xor s1, a1, a3
+    lw a1, 108(sp)                      /* spill */
+    and a3, a4, a0
+    sw a4, 152(sp)                      /* spill */
+    and a4, t0, a4
+    lw t0, 132(sp)                      /* spill */
+    xor t2, a0, t2
+    xor a0, a0, a3
+    xor a1, t2, a1                      /* sliced.duo:15 */
+    xor a0, a4, a0                      /* sliced.duo:13 */
+    slli a4, t0, 4
+    xor s1, s1, a0
+    and a0, s1, a4
+    xor a0, a0, t1
+    slli a3, t1, 4
+    sw t2, 108(sp)                      /* spill */
+    and t1, a5, a4
+    xor t1, t1, a0
+    and a0, a5, a3
+    or zero, zero, zero                 /* clear */
+    and a3, s1, a3
+    xor a3, t1, a3
+    xor t2, a0, a3
+    lw a0, 140(sp)                      /* spill */
+    slli t2, t2, 4
+    and a3, t2, s1
+    xor a3, a3, t1
+    or zero, zero, zero                 /* clear */
+    and t2, t2, a5
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, a3
+    slli t2, t2, 4
+    and a3, t2, s1
+    sw a1, 140(sp)                      /* spill */
+    xor a3, t1, a3
+    and a1, a5, t2
+    xor t2, a1, a3
+    slli t2, t2, 4
+    and a3, t2, s1
+    or zero, zero, zero                 /* clear */
+    xor a1, a3, t1
+    and t2, t2, a5
+    xor t2, t2, a1
+    slli a1, t2, 4
+    and t2, a5, a1
+    or a3, zero, zero                   /* clear */
+    and a3, a1, s1
+    xor a3, t1, a3
+    xor t2, t2, a3
+    lw a1, 144(sp)                      /* spill */
+    slli t2, t2, 4
+    and s1, t2, s1
+    lw a3, 128(sp)                      /* spill */
+    xor s1, t1, s1
+    and t1, a5, t2
+    lw a5, 136(sp)                      /* spill */
+    xor t1, t1, s1
+    slli s1, t1, 4
+    xor t1, a0, s1
+    and a0, s1, a1
+    xor t2, a5, t0
+    not t0, a4
+    xor a4, a5, a4
+    lw a5, 96(sp)                       /* spill */
+    xor a4, t2, a4
+    or a1, a1, t0
+    xor a1, a0, a1
+    lw a0, 120(sp)                      /* spill */
+    xor a1, a1, a3
+    xor a3, t1, a4
+    and a4, a5, s1
+    or t1, t0, a5
+    xor t1, t1, a4
+    xor a4, a1, t1
+    lw a1, 148(sp)                      /* spill */
+    sw a4, 356(sp)                      /* memory sliced.duo:14 */
+    xor a5, a5, t2                      /* sliced.duo:15 */
+    sw t2, 96(sp)                       /* spill sliced.duo:13 */
+    and t2, s1, a1
+    or a1, a1, t0
+    xor t2, t2, a1
+    xor a0, t2, a0
+    lw a1, 112(sp)                      /* spill */
+    lw t2, 152(sp)                      /* spill */
+    xor a0, t1, a0
+    sw zero, 0(sp)                      /* clear sliced.duo:14 */
+    sw a3, 348(sp)                      /* memory */
+    or t0, t2, t0                       /* sliced.duo:13 */
+    and s1, s1, t2
+    xor t0, s1, t0
+    xor t0, a1, t0
+    lw t2, 324(sp)                      /* memory sliced.duo:15 */
+    lw a1, 316(sp)                      /* memory sliced.duo:13 */
+    xor t0, t1, t0
+    lw t1, 140(sp)                      /* spill sliced.duo:15 */
+    sw t0, 372(sp)                      /* memory sliced.duo:14 */
+    xor s1, a1, a3                      /* sliced.duo:15 */
+    lw a1, 116(sp)                      /* spill */
+    xor t2, a4, t2
+    lw a4, 332(sp)                      /* memory */
+    srli a3, s1, 20
+    slli s1, s1, 12
+    or a3, a3, s1
+    sw a0, 364(sp)                      /* memory sliced.duo:14 */
+    srli s1, a5, 20                     /* sliced.duo:15 */
+    slli a5, a5, 12
+    xor a0, a4, a0
+    lw a4, 340(sp)                      /* memory */
+    or s1, a5, s1
+    srli a5, t2, 20
+    slli t2, t2, 12
+    or a5, a5, t2
+    sw a3, 316(sp)                      /* memory */
+    srli t2, t1, 20
+    slli t1, t1, 12
+    or t2, t1, t2
+    xor t1, a1, t2                      /* sliced.duo:13 */
+    srli a1, a0, 20                     /* sliced.duo:15 */
+    slli a0, a0, 12
+    or a0, a1, a0
+    lw a1, 284(sp)                      /* memory sliced.duo:13 */
+    sw a5, 324(sp)                      /* memory sliced.duo:15 */
+    sw a0, 332(sp)                      /* memory */
+    xor a4, a4, t0
+    srli t0, a4, 20
+    slli a4, a4, 12
+    sw a0, 116(sp)                      /* spill sliced.duo:13 */
+    or a0, t0, a4                       /* sliced.duo:15 */
+    and t0, s1, a1                      /* sliced.duo:13 */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 104(sp)                      /* spill */
+    sw a0, 340(sp)                      /* memory sliced.duo:15 */
+    sw a0, 112(sp)                      /* spill sliced.duo:13 */
+    sw s1, 128(sp)                      /* spill */
+    or a0, a4, s1
+    xor t0, a0, t0
+    or a0, zero, zero                   /* clear */
+    and a0, a3, a1
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, a3
+    sw a1, 120(sp)                      /* spill */
+    sw t2, 136(sp)                      /* spill */
+    and a3, a4, a3
+    xor a3, a4, a3
+    lw a1, 292(sp)                      /* memory */
+    xor a3, a0, a3
+    and a0, t1, a5
+    xor a3, t0, a3
+    lw t0, 124(sp)                      /* spill */
+    xor a1, a1, a5
+    or a5, a1, a5
+    or zero, zero, zero                 /* clear */
+    xor a0, a5, a0
+    or zero, zero, zero                 /* clear */
+    xor a5, s1, a4
+    xor t2, t2, s1
+    lw a4, 120(sp)                      /* spill */
+    xor s1, a3, t2
+    xor a3, a1, a3
+    sw a3, 104(sp)                      /* spill */
+    and a3, s1, t1
+    not s1, s1
+    and s1, a1, s1
+    xor a3, s1, a3
+    or zero, zero, zero                 /* clear */
+    xor a3, a0, a3
+    or a0, zero, zero                   /* clear */
+    or a0, t0, t1
+    and s1, a1, t0
+    xor s1, s1, a0
+    sw a0, 140(sp)                      /* spill */
+    xor t0, t0, a5
+    xor t0, a4, t0
+    and a1, a1, t0
+    lw a0, 116(sp)                      /* spill */
+    and a4, t0, t1
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 144(sp)                      /* spill */
+    xor a4, t1, a4
+    lw t0, 300(sp)                      /* memory */
+    xor a1, a1, a4
+    and a4, a5, a0
+    xor a1, s1, a1
+    xor s1, t0, a0
+    or a0, s1, a0
+    xor a4, a0, a4
+    xor a0, s1, a3
+    sw a0, 116(sp)                      /* spill */
+    xor t0, a3, t2
+    lw a3, 124(sp)                      /* spill */
+    and a0, t0, a5
+    not t0, t0
+    and t0, s1, t0
+    xor a0, t0, a0
+    sw a1, 148(sp)                      /* spill */
+    xor a4, a4, a0
+    xor t0, a4, t2
+    or t2, a3, a5
+    and a3, s1, a3
+    xor a3, a3, t2
+    lw a0, 112(sp)                      /* spill */
+    and t2, a1, a5
+    xor t2, a5, t2
+    or zero, zero, zero                 /* clear */
+    and s1, a1, s1
+    lw a1, 308(sp)                      /* memory */
+    xor t2, t2, s1
+    and s1, t1, a0
+    xor t2, t2, a3
+    xor a1, a1, a0
+    or a0, a1, a0
+    xor a4, a1, a4
+    lw a3, 124(sp)                      /* spill */
+    xor a0, a0, s1
+    sw a4, 112(sp)                      /* spill */
+    and a4, t1, t0
+    lw s1, 140(sp)                      /* spill */
+    not t0, t0
+    and t0, a1, t0
+    xor a4, t0, a4
+    lw t0, 128(sp)                      /* spill */
+    xor a0, a0, a4
+    sw a5, 140(sp)                      /* spill */
+    and a5, a1, a3
+    xor s1, a5, s1
+    lw a4, 132(sp)                      /* spill */
+    xor a5, t1, t0
+    and t0, t2, a1
+    sw t2, 152(sp)                      /* spill */
+    and t2, t2, t1
+    xor t2, t1, t2
+    lw a1, 136(sp)                      /* spill */
+    xor t2, t0, t2
+    xor t0, a4, a5                      /* sliced.duo:15 */
+    xor t1, s1, t2                      /* sliced.duo:13 */
+    slli t2, a1, 4
+    and s1, t1, t2
+    xor a4, a0, s1
+    sw a5, 296(sp)                      /* memory sliced.duo:14 */
+    and a5, a3, t2                      /* sliced.duo:13 */
+    xor s1, a5, a4
+    slli a0, a0, 4
+    and a4, a0, t1
+    xor a5, a4, s1
+    lw a4, 120(sp)                      /* spill */
+    and a0, a0, a3
+    xor a0, a0, a5
+    slli a5, a0, 4
+    or zero, zero, zero                 /* clear */
+    and a0, t1, a5
+    xor a0, a0, s1
+    and a5, a5, a3
+    or zero, zero, zero                 /* clear */
+    xor a5, a5, a0
+    slli a5, a5, 4
+    and a0, a5, t1
+    sw t0, 120(sp)                      /* spill */
+    xor a0, s1, a0
+    and t0, a3, a5
+    xor t0, t0, a0
+    slli t0, t0, 4
+    and a0, t0, t1
+    or zero, zero, zero                 /* clear */
+    xor a5, a0, s1
+    and t0, t0, a3
+    xor t0, t0, a5
+    slli a5, t0, 4
+    and t0, a3, a5
+    or a0, zero, zero                   /* clear */
+    and a0, a5, t1
+    xor a0, s1, a0
+    xor t0, t0, a0
+    lw a5, 144(sp)                      /* spill */
+    slli t0, t0, 4
+    and t1, t0, t1
+    lw a0, 140(sp)                      /* spill */
+    xor s1, t1, s1
+    lw t1, 104(sp)                      /* spill */
+    and a3, a3, t0
+    xor t0, a3, s1
+    slli t0, t0, 4
+    and s1, t0, a5
+    xor a3, a4, t0
+    not a4, t2
+    or a5, a4, a5
+    xor s1, a5, s1
+    lw a5, 116(sp)                      /* spill */
+    xor t1, t1, s1
+    xor t2, t2, a0
+    lw s1, 124(sp)                      /* spill */
+    xor a1, a0, a1
+    xor t2, a1, t2
+    xor a3, a3, t2
+    xor t2, s1, a1                      /* sliced.duo:15 */
+    and a0, s1, t0                      /* sliced.duo:13 */
+    or s1, a4, s1
+    xor s1, s1, a0
+    xor a0, t1, s1
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 148(sp)                      /* spill */
+    sw a3, 284(sp)                      /* memory sliced.duo:14 */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 288(sp)                      /* memory */
+    and a1, t1, t0                      /* sliced.duo:13 */
+    or t1, a4, t1
+    xor a1, t1, a1
+    xor a1, a5, a1
+    lw t1, 112(sp)                      /* spill */
+    lw a5, 152(sp)                      /* spill */
+    sw a0, 292(sp)                      /* memory sliced.duo:14 */
+    xor a1, s1, a1                      /* sliced.duo:13 */
+    sw a1, 300(sp)                      /* memory sliced.duo:14 */
+    or a4, a5, a4                       /* sliced.duo:13 */
+    and t0, t0, a5
+    xor a4, t0, a4
+    xor t0, t1, a4
+    lw a5, 388(sp)                      /* memory sliced.duo:15 */
+    lw t1, 380(sp)                      /* memory sliced.duo:13 */
+    xor t0, s1, t0
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 380(sp)                      /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 292(sp)                      /* spill */
+    lw a1, 300(sp)                      /* spill */
+    lw a5, 388(sp)                      /* spill */
+    lw a3, 284(sp)                      /* spill */
+    lw s1, 120(sp)                      /* spill sliced.duo:15 */
+    lw a4, 108(sp)                      /* spill */
+    xor t1, a3, t1
+    srli a3, t1, 24
+    xor a0, a5, a0
+    lw a5, 396(sp)                      /* memory */
+    slli t1, t1, 8
+    or t1, a3, t1
+    sw t0, 308(sp)                      /* memory sliced.duo:14 */
+    xor a3, a5, a1                      /* sliced.duo:15 */
+    lw a5, 404(sp)                      /* memory */
+    srli a1, t2, 24
+    slli t2, t2, 8
+    or t2, a1, t2
+    srli a1, a0, 24
+    xor t0, a5, t0
+    lw a5, 348(sp)                      /* memory sliced.duo:13 */
+    slli a0, a0, 8                      /* sliced.duo:15 */
+    or a1, a0, a1
+    sw t1, 380(sp)                      /* memory */
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, s1, a0
+    xor a0, s1, a4                      /* sliced.duo:13 */
+    sw a1, 388(sp)                      /* memory sliced.duo:15 */
+    srli a4, a3, 24
+    slli a3, a3, 8
+    or a3, a4, a3
+    sw a3, 396(sp)                      /* memory */
+    srli a4, t0, 24
+    slli t0, t0, 8
+    or t0, a4, t0
+    sw t0, 104(sp)                      /* spill sliced.duo:13 */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 96(sp)                       /* spill */
+    sw a3, 108(sp)                      /* spill */
+    sw t0, 404(sp)                      /* memory sliced.duo:15 */
+    and t0, t2, a5                      /* sliced.duo:13 */
+    or a3, zero, zero                   /* clear */
+    or a3, a4, t2
+    sw t2, 116(sp)                      /* spill */
+    xor t0, a3, t0
+    or a3, zero, zero                   /* clear */
+    and a3, t1, a5
+    or zero, zero, zero                 /* clear */
+    xor a5, a5, t1
+    sw a5, 112(sp)                      /* spill */
+    sw s1, 120(sp)                      /* spill */
+    and t1, t1, a4
+    xor t1, a4, t1
+    lw a5, 356(sp)                      /* memory */
+    xor t1, a3, t1
+    and a3, a0, a1
+    xor t1, t0, t1
+    lw t0, 128(sp)                      /* spill */
+    xor a5, a5, a1
+    or a1, a5, a1
+    or zero, zero, zero                 /* clear */
+    xor a3, a1, a3
+    or zero, zero, zero                 /* clear */
+    xor a1, a4, t2
+    xor s1, t2, s1
+    lw t2, 112(sp)                      /* spill */
+    xor a4, t1, s1
+    xor t1, a5, t1
+    sw t1, 96(sp)                       /* spill */
+    and t1, a0, a4
+    not a4, a4
+    and a4, a5, a4
+    xor t1, a4, t1
+    or zero, zero, zero                 /* clear */
+    xor t1, a3, t1
+    or a3, zero, zero                   /* clear */
+    or a3, t0, a0
+    and a4, a5, t0
+    xor a4, a4, a3
+    sw a3, 124(sp)                      /* spill */
+    xor t0, t0, a1
+    xor t0, t2, t0
+    and t2, a5, t0
+    lw a5, 108(sp)                      /* spill */
+    and a3, t0, a0
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 132(sp)                      /* spill */
+    xor t0, a3, a0
+    lw a3, 364(sp)                      /* memory */
+    xor t2, t2, t0
+    and t0, a5, a1
+    xor a4, a4, t2
+    xor a3, a3, a5
+    or a5, a3, a5
+    or zero, zero, zero                 /* clear */
+    xor t0, a5, t0
+    or zero, zero, zero                 /* clear */
+    xor a5, a3, t1
+    xor t2, t1, s1
+    and t1, t2, a1
+    not t2, t2
+    and t2, a3, t2
+    xor t1, t2, t1
+    lw t2, 128(sp)                      /* spill */
+    sw a5, 108(sp)                      /* spill */
+    xor t0, t0, t1
+    xor t1, t0, s1
+    and s1, t2, a3
+    or t2, a1, t2
+    xor t2, t2, s1
+    lw a5, 104(sp)                      /* spill */
+    and a3, a4, a3
+    sw a4, 140(sp)                      /* spill */
+    and a4, a4, a1
+    xor a4, a1, a4
+    lw s1, 372(sp)                      /* memory */
+    xor a4, a3, a4
+    and a3, a5, a0
+    xor t2, t2, a4
+    xor s1, s1, a5
+    or a5, s1, a5
+    xor a3, a5, a3
+    xor a4, s1, t0
+    lw a5, 128(sp)                      /* spill */
+    sw a4, 104(sp)                      /* spill */
+    and t0, t1, a0
+    lw a4, 124(sp)                      /* spill */
+    not t1, t1
+    and t1, s1, t1
+    xor t0, t1, t0
+    lw t1, 116(sp)                      /* spill */
+    xor t0, a3, t0
+    sw a1, 124(sp)                      /* spill */
+    lw a3, 136(sp)                      /* spill */
+    xor a1, t1, a0
+    and t1, s1, a5
+    xor t1, t1, a4
+    xor a4, a3, a1                      /* sliced.duo:15 */
+    and s1, t2, s1                      /* sliced.duo:13 */
+    sw t2, 144(sp)                      /* spill */
+    and t2, a0, t2
+    lw a3, 120(sp)                      /* spill */
+    xor t2, a0, t2
+    slli a0, t0, 4
+    xor t2, s1, t2
+    slli s1, a3, 4
+    xor t1, t1, t2
+    and t2, t1, s1
+    xor t2, t2, t0
+    and t0, s1, a5
+    xor t0, t2, t0
+    or zero, zero, zero                 /* clear */
+    and t2, t1, a0
+    or zero, zero, zero                 /* clear */
+    xor t2, t0, t2
+    and a0, a5, a0
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, t2
+    slli a0, a0, 4
+    and t2, a0, t1
+    or zero, zero, zero                 /* clear */
+    xor t2, t0, t2
+    and a0, a5, a0
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, t2
+    slli t2, a0, 4
+    or zero, zero, zero                 /* clear */
+    and a0, t1, t2
+    xor a0, a0, t0
+    and t2, t2, a5
+    sw a4, 136(sp)                      /* spill */
+    xor t2, t2, a0
+    slli a0, t2, 4
+    lw a4, 112(sp)                      /* spill */
+    and t2, t1, a0
+    xor t2, t2, t0
+    and a0, a0, a5
+    sw a1, 112(sp)                      /* spill */
+    xor a0, t2, a0
+    lw t2, 132(sp)                      /* spill */
+    slli a1, a0, 4
+    or zero, zero, zero                 /* clear */
+    and a0, t1, a1
+    xor a0, a0, t0
+    and a1, a1, a5
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, a0
+    slli a1, a1, 4
+    and a0, a5, a1
+    lw a5, 96(sp)                       /* spill */
+    and a1, t1, a1
+    xor t0, t0, a1
+    lw t1, 124(sp)                      /* spill */
+    xor a0, a0, t0
+    slli t0, a0, 4
+    xor a0, a4, t0
+    and a4, t0, t2
+    xor a1, t1, a3
+    not a3, s1
+    or t2, a3, t2
+    xor a4, t2, a4
+    lw t2, 108(sp)                      /* spill */
+    xor a5, a4, a5
+    lw a4, 128(sp)                      /* spill */
+    xor t1, s1, t1
+    xor t1, a1, t1
+    xor t1, a0, t1
+    and a0, a4, t0
+    or s1, a3, a4
+    xor a0, s1, a0
+    xor s1, a5, a0
+    xor a4, a1, a4                      /* sliced.duo:15 */
+    lw a5, 0(sp)                        /* clear sliced.duo:13 */
+    lw a5, 140(sp)                      /* spill */
+    sw t1, 348(sp)                      /* memory sliced.duo:14 */
+    sw s1, 356(sp)                      /* memory */
+    sw a1, 96(sp)                       /* spill sliced.duo:13 */
+    and a1, a5, t0
+    or a5, a3, a5
+    xor a1, a5, a1
+    xor a1, t2, a1
+    lw a5, 104(sp)                      /* spill */
+    lw t2, 144(sp)                      /* spill */
+    xor a1, a0, a1
+    sw zero, 0(sp)                      /* clear sliced.duo:14 */
+    sw a1, 364(sp)                      /* memory */
+    or a3, t2, a3                       /* sliced.duo:13 */
+    and t0, t0, t2
+    xor a3, t0, a3
+    xor a3, a5, a3
+    lw t0, 324(sp)                      /* memory sliced.duo:15 */
+    lw a5, 316(sp)                      /* memory sliced.duo:13 */
+    lw t2, 136(sp)                      /* spill sliced.duo:15 */
+    xor a3, a0, a3                      /* sliced.duo:13 */
+    xor s1, s1, t0                      /* sliced.duo:15 */
+    lw a0, 332(sp)                      /* memory */
+    xor t0, a5, t1
+    lw a5, 340(sp)                      /* memory */
+    srli t1, t0, 24
+    slli t0, t0, 8
+    or t1, t1, t0
+    sw a3, 372(sp)                      /* memory sliced.duo:14 */
+    srli t0, a4, 24                     /* sliced.duo:15 */
+    slli a4, a4, 8
+    or a4, a4, t0
+    srli t0, s1, 24
+    slli s1, s1, 8
+    or t0, t0, s1
+    xor s1, a0, a1
+    srli a0, t2, 24
+    slli a1, t2, 8
+    or a0, a0, a1
+    srli a1, s1, 24
+    slli s1, s1, 8
+    or s1, a1, s1
+    xor a1, a5, a3
+    srli a3, a1, 24
+    slli t2, a1, 8
+    or t2, a3, t2
+    srli a3, t1, 4                      /* sliced.duo:33 */
+    slli t1, t1, 28
+    or a3, a3, t1
+    slli t1, a2, 2                      /* control sliced.duo:34 */
+    srli a5, a4, 4                      /* sliced.duo:33 */
+    slli a1, a4, 28
+    or a1, a1, a5
+    or zero, zero, zero                 /* clear sliced.duo:34 */
+    lui a5, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a5, a5, %lo(duo_table.0)       /* control */
+    or zero, zero, zero                 /* clear */
+    add t1, a5, t1                      /* control */
+    lw a5, 0(t1)                        /* memory */
+    xor t1, a4, a1
+    sw t2, 108(sp)                      /* spill sliced.duo:24 */
+    xor a3, a3, t1                      /* sliced.duo:34 */
+    not t2, a5                          /* control sliced.duo:24 */
+    and a1, t0, t2
+    and t0, t0, a5
+    sw a3, 104(sp)                      /* spill */
+    and t1, a0, t2
+    and a0, a5, a0
+    srli a3, t0, 28
+    slli t0, t0, 4
+    or t0, t0, a3
+    xor a3, t0, a1
+    addi t0, zero, 32                   /* control */
+    srli a1, a0, 28
+    slli a0, a0, 4
+    or a0, a1, a0
+    xor a0, a0, t1
+    sub t1, t0, a2                      /* control */
+    sll t1, a3, t1
+    srl a3, a3, a2
+    or t1, a3, t1
+    sw t1, 316(sp)                      /* memory sliced.duo:34 */
+    sub t1, t0, a2                      /* control sliced.duo:24 */
+    lw a1, 108(sp)                      /* spill sliced.duo:34 */
+    sll t1, a0, t1                      /* sliced.duo:24 */
+    srl a0, a0, a2
+    or t1, a0, t1
+    and a0, s1, t2
+    and a3, s1, a5
+    srli s1, a3, 28
+    slli a3, a3, 4
+    or s1, s1, a3
+    xor s1, a0, s1
+    sub a0, t0, a2                      /* control */
+    sll a3, s1, a0
+    srl s1, s1, a2
+    or s1, s1, a3
+    and a0, a5, a4
+    and a4, a4, t2
+    slli a3, a0, 4
+    srli a0, a0, 28
+    sw s1, 324(sp)                      /* memory sliced.duo:34 */
+    sw t1, 320(sp)                      /* memory */
+    or t1, a0, a3                       /* sliced.duo:24 */
+    xor t1, a4, t1
+    sub s1, t0, a2                      /* control */
+    lw a0, 104(sp)                      /* spill */
+    sll a4, t1, s1
+    lw a3, 348(sp)                      /* memory sliced.duo:35 */
+    srl s1, t1, a2                      /* sliced.duo:24 */
+    or t1, s1, a4
+    and s1, a1, t2
+    and a1, a1, a5
+    and a5, a0, a5
+    and a0, a0, t2
+    srli a4, a1, 28
+    slli t2, a1, 4
+    or t2, a4, t2
+    xor t2, s1, t2
+    sub s1, t0, a2                      /* control */
+    sll s1, t2, s1
+    srl t2, t2, a2
+    or t2, t2, s1
+    srli s1, a5, 28
+    slli a1, a5, 4
+    or s1, s1, a1
+    sw zero, 0(sp)                      /* clear sliced.duo:34 */
+    sw t1, 328(sp)                      /* memory */
+    sw t2, 332(sp)                      /* memory */
+    xor t2, a0, s1                      /* sliced.duo:24 */
+    sub t1, t0, a2                      /* control */
+    sll s1, t2, t1
+    lw a0, 356(sp)                      /* memory sliced.duo:35 */
+    lw a1, 96(sp)                       /* spill */
+    srl t2, t2, a2                      /* sliced.duo:24 */
+    or s1, t2, s1
+    xori a2, a2, 2                      /* control sliced.duo:36 */
+    lui a4, 0x33333                     /* control sliced.duo:35 */
+    addi a5, a4, 819                    /* control */
+    lw t2, 112(sp)                      /* spill */
+    and t1, a3, a5
+    xor a3, a3, t1
+    sw s1, 340(sp)                      /* memory sliced.duo:34 */
+    and s1, a5, a1                      /* sliced.duo:35 */
+    srli a4, t1, 28
+    slli t1, t1, 4
+    or a4, t1, a4
+    xor a4, a3, a4
+    srli a3, a4, 2
+    slli t1, a4, 30
+    or a3, a3, t1
+    xor t1, s1, a1
+    srli a1, s1, 28
+    slli s1, s1, 4
+    or s1, a1, s1
+    xor s1, t1, s1
+    srli t1, s1, 2
+    slli a4, s1, 30
+    lw a1, 364(sp)                      /* memory */
+    and s1, a0, a5
+    or a4, t1, a4
+    and t1, t2, a5
+    xor t2, t1, t2
+    sw a3, 348(sp)                      /* memory */
+    xor a3, a0, s1
+    srli a0, s1, 28
+    slli s1, s1, 4
+    or s1, a0, s1
+    xor s1, a3, s1
+    srli a0, s1, 2
+    slli s1, s1, 30
+    or a3, a0, s1
+    slli a0, t1, 4
+    sw a3, 356(sp)                      /* memory */
+    lw s1, 372(sp)                      /* memory */
+    sw a4, 352(sp)                      /* memory */
+    srli a3, t1, 28
+    or a3, a3, a0
+    xor a3, t2, a3
+    lw t1, 380(sp)                      /* memory sliced.duo:36 */
+    srli t2, a3, 2                      /* sliced.duo:35 */
+    slli a3, a3, 30
+    or a3, t2, a3
+    and t2, a1, a5
+    xor a0, a1, t2
+    srli a1, t2, 28
+    slli t2, t2, 4
+    or a4, a1, t2
+    xor t2, a0, a4
+    srli a0, t2, 2
+    slli a4, t2, 30
+    or t2, a0, a4
+    and a0, s1, a5
+    xor s1, s1, a0
+    srli a1, a0, 28
+    slli a0, a0, 4
+    or a0, a1, a0
+    sw a3, 360(sp)                      /* memory */
+    sw t2, 364(sp)                      /* memory */
+    xor s1, s1, a0
+    srli a4, s1, 2
+    slli t2, s1, 30
+    or s1, a4, t2
+    slli a4, a2, 2                      /* control sliced.duo:36 */
+    lui a3, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a3, a3, %lo(duo_table.0)       /* control */
+    or zero, zero, zero                 /* clear */
+    add a4, a3, a4                      /* control */
+    lw t2, 0(a4)                        /* memory */
+    lw a0, 116(sp)                      /* spill */
+    sw s1, 372(sp)                      /* memory sliced.duo:35 */
+    not a4, t2                          /* control sliced.duo:24 */
+    and s1, t1, a4
+    and t1, t1, t2
+    srli a5, t1, 28
+    slli t1, t1, 4
+    or a5, a5, t1
+    lw a1, 388(sp)                      /* memory sliced.duo:36 */
+    xor s1, s1, a5                      /* sliced.duo:24 */
+    or a5, zero, zero                   /* clear */
+    and a5, a0, a4
+    and t1, a0, t2
+    srli a0, t1, 28
+    slli t1, t1, 4
+    or t1, a0, t1
+    xor t1, a5, t1
+    sub a0, t0, a2                      /* control */
+    sll a0, s1, a0
+    srl s1, s1, a2
+    or s1, s1, a0
+    sub a0, t0, a2                      /* control */
+    sll a0, t1, a0
+    srl t1, t1, a2
+    or t1, t1, a0
+    and a0, a1, a4
+    and a1, a1, t2
+    sw s1, 380(sp)                      /* memory sliced.duo:36 */
+    srli s1, a1, 28                     /* sliced.duo:24 */
+    slli a1, a1, 4
+    or s1, s1, a1
+    xor s1, a0, s1
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 120(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear sliced.duo:36 */
+    sw t1, 384(sp)                      /* memory */
+    and t1, a1, a4                      /* sliced.duo:24 */
+    and a5, a1, t2
+    srli a0, a5, 28
+    slli a5, a5, 4
+    or a0, a0, a5
+    lw a1, 396(sp)                      /* memory sliced.duo:36 */
+    xor t1, t1, a0                      /* sliced.duo:24 */
+    sub a0, t0, a2                      /* control */
+    sll a0, s1, a0
+    srl s1, s1, a2
+    or s1, s1, a0
+    sub a0, t0, a2                      /* control */
+    sw s1, 388(sp)                      /* memory sliced.duo:36 */
+    lw a5, 404(sp)                      /* memory */
+    sll a0, t1, a0                      /* sliced.duo:24 */
+    srl t1, t1, a2
+    or t1, t1, a0
+    and s1, a1, a4
+    and a0, a1, t2
+    srli a1, a0, 28
+    slli a0, a0, 4
+    or a0, a1, a0
+    xor s1, s1, a0
+    sub a0, t0, a2                      /* control */
+    sll a0, s1, a0
+    srl s1, s1, a2
+    or s1, s1, a0
+    and a0, a5, a4
+    and a1, a5, t2
+    srli a5, a1, 28
+    slli t2, a1, 4
+    or t2, a5, t2
+    sw zero, 0(sp)                      /* clear sliced.duo:36 */
+    sw t1, 392(sp)                      /* memory */
+    sw s1, 396(sp)                      /* memory */
+    xor s1, a0, t2                      /* sliced.duo:24 */
+    sub t1, t0, a2                      /* control */
+    sll t2, s1, t1
+    srl s1, s1, a2
+    or t2, s1, t2
+    addi s0, s0, -1                     /* control */
+    sw t2, 404(sp)                      /* memory sliced.duo:36 */
+    beqz s0, .Lduo_chacha20_block_3_end /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    j .Lduo_chacha20_block_3            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_chacha20_block_3_end:
+    lw s0, 92(sp)                       /* spill */
+    addi s0, s0, 48                     /* control */
+    sw s0, 96(sp)                       /* spill */
+    addi a2, sp, 156                    /* control */
+    sw a2, 92(sp)                       /* spill */
+    addi s0, zero, 4                    /* control */
+    lw a2, 100(sp)                      /* spill */
+.Lduo_chacha20_block_4:
+    lw t0, 92(sp)                       /* spill */
+    addi t1, t0, 128                    /* control sliced.duo:59 */
+    sw s0, 100(sp)                      /* spill */
+    sw a2, 104(sp)                      /* spill */
+    addi t2, zero, 16                   /* control */
+    mv s0, t1                           /* spill */
+    mv a2, t0                           /* spill */
+    addi t1, sp, 412                    /* control */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1468,51 +1994,108 @@ duo_chacha20_block:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_step.2                  /* control */
+    jal t0, duo_called_step.1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 72(sp)                       /* spill */
-    addi a2, t1, 128                    /* control sliced.duo:50 */
+    lw a2, 92(sp)                       /* spill */
+    lui s0, 0x55555                     /* control sliced.duo:60 */
+    addi s0, s0, 1365                   /* control */
+    lw t0, 96(sp)                       /* spill */
+    lw t1, 128(a2)                      /* memory */
+    lw s1, 136(a2)                      /* memory */
+    lw a0, 132(a2)                      /* memory */
+    lw a4, 140(a2)                      /* memory */
+    lw t2, 4(t0)                        /* memory */
+    lw a3, 152(a2)                      /* memory */
+    lw a5, 144(a2)                      /* memory */
+    srli a1, t1, 1
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 72(sp)                       /* spill */
-    lw t0, 128(t1)                      /* memory sliced.duo:51 */
-    lw t2, 136(t1)                      /* memory */
-    lw s1, 132(t1)                      /* memory */
-    lw s0, 68(sp)                       /* spill */
-    lw a0, 140(t1)                      /* memory */
-    lw a1, 144(t1)                      /* memory */
-    lw a3, 152(t1)                      /* memory */
-    lw a4, 148(t1)                      /* memory */
-    lw a5, 156(t1)                      /* memory */
+    xor a1, s1, a1
+    and a1, a1, s0
+    xor s1, a1, s1
+    slli a1, a1, 1
+    xor t1, a1, t1
+    srli a1, a0, 1
+    xor a3, a3, t2
+    xor a1, a1, a4
+    and a1, a1, s0
+    xor t2, a4, t2
+    xor a4, a1, a4
+    slli a1, a1, 1
+    addi a2, a2, 32                     /* control sliced.duo:58 */
+    sw a4, 108(sp)                      /* spill sliced.duo:60 */
+    xor a4, a1, a0
+    lw a1, 0(t0)                        /* memory */
+    addi t0, t0, 8                      /* control sliced.duo:58 */
+    sw t0, 96(sp)                       /* spill sliced.duo:60 */
+    lui t0, 0x33333                     /* control */
+    xor a0, a1, a0
+    addi t0, t0, 819                    /* control */
+    xor a5, a5, a1
+    srli a1, a5, 1
+    xor a1, a3, a1
+    and a1, a1, s0
+    xor a3, a3, a1
+    slli a1, a1, 1
+    xor a5, a1, a5
+    srli a1, a0, 1
+    xor a1, t2, a1
+    and a1, a1, s0
+    lw s0, 104(sp)                      /* spill */
+    xor t2, t2, a1
+    slli a1, a1, 1
+    xor a0, a0, a1
+    srli a1, t1, 2
+    xor a1, a1, a5
+    and a1, a1, t0
+    xor a5, a5, a1
+    slli a1, a1, 2
+    xor t1, a1, t1
+    lw a1, 108(sp)                      /* spill */
     sw zero, 0(s0)                      /* clear */
-    sw t0, 0(s0)                        /* memory */
-    sw zero, 8(s0)                      /* clear */
-    sw t2, 8(s0)                        /* memory */
-    sw zero, 4(s0)                      /* clear */
-    sw s1, 4(s0)                        /* memory */
-    sw zero, 12(s0)                     /* clear */
-    sw a0, 12(s0)                       /* memory */
+    sw t1, 0(s0)                        /* memory */
+    srli t1, a4, 2
+    xor t1, a0, t1
+    and t1, t1, t0
+    xor a0, a0, t1
+    slli t1, t1, 2
+    xor t1, a4, t1
+    srli a4, s1, 2
+    xor a4, a3, a4
+    and a4, a4, t0
+    xor a3, a3, a4
+    slli a4, a4, 2
+    xor s1, s1, a4
     sw zero, 16(s0)                     /* clear */
-    sw a1, 16(s0)                       /* memory */
-    lw a2, 64(sp)                       /* spill */
+    sw a5, 16(s0)                       /* memory */
+    lw a4, 100(sp)                      /* spill */
+    srli a5, a1, 2
+    xor a5, t2, a5
+    and t0, a5, t0
+    xor t2, t2, t0
+    slli t0, t0, 2
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    sw zero, 20(s0)                     /* clear */
+    sw a0, 20(s0)                       /* memory */
+    sw zero, 4(s0)                      /* clear */
+    sw t1, 4(s0)                        /* memory */
     sw zero, 24(s0)                     /* clear */
     sw a3, 24(s0)                       /* memory */
-    sw zero, 20(s0)                     /* clear */
-    sw a4, 20(s0)                       /* memory */
+    sw zero, 8(s0)                      /* clear */
+    sw s1, 8(s0)                        /* memory */
     sw zero, 28(s0)                     /* clear */
-    sw a5, 28(s0)                       /* memory */
-    addi t0, t1, 32                     /* control sliced.duo:48 */
-    addi s0, s0, 32                     /* control */
-    addi a2, a2, -1                     /* control */
-    mv t1, s0                           /* spill */
-    mv s0, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    bnez s0, .Lduo_chacha20_block_3     /* control */
+    sw t2, 28(s0)                       /* memory */
+    sw zero, 12(s0)                     /* clear */
+    sw t0, 12(s0)                       /* memory */
+    addi s0, s0, 32                     /* control sliced.duo:58 */
+    addi t0, a4, -1                     /* control */
+    sw a2, 92(sp)                       /* spill */
+    mv a2, s0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s0, t0                           /* spill */
+    bnez s0, .Lduo_chacha20_block_4     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1531,11 +2114,8 @@ duo_chacha20_block:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    addi t1, sp, 24                     /* control */
-    addi ra, zero, 6                    /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_chacha20_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1550,22 +2130,840 @@ duo_chacha20_block:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 344(sp)                      /* control */
-    lw s1, 340(sp)                      /* control */
-    lw s0, 336(sp)                      /* control */
-    addi sp, sp, 348                    /* control */
+    lw ra, 532(sp)                      /* control */
+    lw s1, 528(sp)                      /* control */
+    lw s0, 524(sp)                      /* control */
+    addi sp, sp, 536                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_block, . - duo_chacha20_block
-    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words, answers bd8346aaa1ea1ef3"
+    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
+
+/* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 29863 modelled cycles, 504 stack bytes, 4172 code bytes
+ * interrupts wait for at most 970 modelled cycles
+ * 28136 instructions run: 16802 logic, 3560 memory, 2984 clear, 2899 spill, 1891 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
+    .balign 4
+    .globl duo_chacha20_small_block
+    .type duo_chacha20_small_block, %function
+duo_chacha20_small_block:
+    addi sp, sp, -504                   /* control duo_chacha20.duo:18 */
+    sw s0, 492(sp)                      /* control */
+    sw s1, 496(sp)                      /* control */
+    sw ra, 500(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 10                   /* control */
+.Lduo_chacha20_small_block_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_small_block_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    lw t0, 0(a3)                        /* memory sliced.duo:44 */
+    lw t1, 4(a3)                        /* memory */
+    lw t2, 8(a3)                        /* memory */
+    lw a4, 12(a3)                       /* memory */
+    lw a5, 16(a3)                       /* memory */
+    sw t0, 416(sp)                      /* memory */
+    lw t0, 20(a3)                       /* memory */
+    sw t1, 424(sp)                      /* memory */
+    lw t1, 24(a3)                       /* memory */
+    sw t2, 432(sp)                      /* memory */
+    lw t2, 28(a3)                       /* memory */
+    sw a4, 440(sp)                      /* memory */
+    lw a4, 32(a3)                       /* memory */
+    sw a5, 448(sp)                      /* memory */
+    lw a5, 36(a3)                       /* memory */
+    sw t0, 456(sp)                      /* memory */
+    lw t0, 40(a3)                       /* memory sliced.duo:45 */
+    lw s1, 44(a3)                       /* memory */
+    sw t1, 464(sp)                      /* memory sliced.duo:44 */
+    sw t2, 472(sp)                      /* memory */
+    sw a4, 480(sp)                      /* memory */
+    sw a5, 488(sp)                      /* memory */
+    sw t0, 16(sp)                       /* memory sliced.duo:45 */
+    sw s1, 20(sp)                       /* memory */
+    lui t1, 0x6f102                     /* control */
+    addi t1, t1, -831                   /* control */
+    xor t1, t0, t1
+    sw t1, 24(sp)                       /* memory */
+    lui t1, 0xfaf4f                     /* control */
+    addi t1, t1, 246                    /* control */
+    xor t1, s1, t1
+    sw t1, 28(sp)                       /* memory */
+    lui t1, 0xd050c                     /* control */
+    addi t1, t1, -325                   /* control */
+    xor t0, t0, t1
+    sw t0, 32(sp)                       /* memory */
+    lui t0, 0xc000                      /* control */
+    addi t0, t0, 1282                   /* control */
+    xor t0, s1, t0
+    sw t0, 36(sp)                       /* memory */
+    lw t0, 24(sp)                       /* spill */
+    lw t1, 16(sp)                       /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
+    sw t0, 124(sp)                      /* memory sliced.duo:46 */
+    sw t1, 128(sp)                      /* memory */
+    sw t2, 132(sp)                      /* memory */
+    sw s1, 136(sp)                      /* memory */
+    sw a4, 140(sp)                      /* memory */
+    sw a5, 148(sp)                      /* memory */
+    sw a1, 92(sp)                       /* spill */
+    sw a3, 96(sp)                       /* spill */
+    sw a0, 100(sp)                      /* spill */
+    addi t0, zero, 2                    /* control */
+    lw t1, 16(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
+    lui s1, 0x33333                     /* control */
+    addi s1, s1, 819                    /* control */
+    addi a0, sp, 124                    /* control */
+.Lduo_chacha20_small_block_1:
+    lw a1, 92(sp)                       /* spill */
+    lw a3, 0(a1)                        /* memory sliced.duo:47 */
+    lw a4, 8(a1)                        /* memory */
+    lw a5, 4(a1)                        /* memory */
+    srli t2, a3, 1
+    or zero, zero, zero                 /* clear */
+    xor t2, a4, t2
+    lui s0, 0x55555                     /* control */
+    addi s0, s0, 1365                   /* control */
+    and t2, t2, s0
+    sw t0, 104(sp)                      /* spill */
+    lw t0, 12(a1)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, t2
+    slli t2, t2, 1
+    xor t2, a3, t2
+    lw a3, 16(a1)                       /* memory */
+    srli t1, a5, 1
+    xor t1, t0, t1
+    and t1, t1, s0
+    sw a4, 108(sp)                      /* spill */
+    lw a4, 24(a1)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t1
+    slli t1, t1, 1
+    or zero, zero, zero                 /* clear */
+    xor t1, a5, t1
+    srli a5, a3, 1
+    or zero, zero, zero                 /* clear */
+    xor a5, a4, a5
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 112(sp)                      /* spill */
+    lw t0, 20(a1)                       /* memory */
+    and a5, a5, s0
+    sw a0, 116(sp)                      /* spill */
+    lw a0, 28(a1)                       /* memory */
+    addi a1, a1, 32                     /* control */
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, a5
+    slli a5, a5, 1
+    xor a3, a3, a5
+    srli a5, t2, 2
+    or zero, zero, zero                 /* clear */
+    sw a1, 92(sp)                       /* spill */
+    srli a1, t0, 1
+    xor a1, a0, a1
+    and a1, a1, s0
+    xor a0, a0, a1
+    slli a1, a1, 1
+    xor t0, t0, a1
+    srli a1, t1, 2
+    or zero, zero, zero                 /* clear */
+    xor a5, a3, a5
+    and a5, a5, s1
+    xor a3, a3, a5
+    or zero, zero, zero                 /* clear */
+    sw a0, 120(sp)                      /* spill */
+    lw a0, 16(sp)                       /* spill */
+    slli a5, a5, 2
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, a5
+    lw a5, 116(sp)                      /* spill */
+    xor a1, t0, a1
+    and a1, a1, s1
+    xor t0, t0, a1
+    xor t0, a0, t0
+    or zero, zero, zero                 /* clear */
+    xor t0, a3, t0
+    sw t0, 48(a5)                       /* memory */
+    slli t0, a1, 2
+    lw a1, 108(sp)                      /* spill */
+    xor t0, t1, t0
+    xor t0, a0, t0
+    xor t0, t2, t0
+    srli t1, a1, 2
+    or zero, zero, zero                 /* clear */
+    xor t1, a4, t1
+    and t1, t1, s1
+    xor t2, a4, t1
+    slli t1, t1, 2
+    lw a3, 120(sp)                      /* spill */
+    lw a4, 112(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    or zero, zero, zero                 /* clear */
+    srli a1, a4, 2
+    lw a4, 20(sp)                       /* spill */
+    xor a1, a3, a1
+    and a1, a1, s1
+    xor a3, a3, a1
+    xor a3, a4, a3
+    lw s1, 112(sp)                      /* spill */
+    xor t2, t2, a3
+    or zero, zero, zero                 /* clear */
+    sw t2, 56(a5)                       /* memory */
+    sw t0, 32(a5)                       /* memory */
+    slli t0, a1, 2
+    xor t0, s1, t0
+    xor t0, a4, t0
+    lw t2, 104(sp)                      /* spill */
+    xor t0, t1, t0
+    sw t0, 40(a5)                       /* memory */
+    sw a0, 36(a5)                       /* memory */
+    sw a4, 44(a5)                       /* memory */
+    addi t0, a5, 32                     /* control */
+    addi t1, t2, -1                     /* control */
+    mv t2, a4                           /* spill */
+    lui s1, 0x33333                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s1, s1, 819                    /* control */
+    mv a1, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, a0                           /* spill */
+    mv a0, a1                           /* spill */
+    bnez t0, .Lduo_chacha20_small_block_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 0(a2)                        /* memory sliced.duo:48 */
+    lw t1, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
+    lw a0, 12(a2)                       /* memory */
+    srli a1, t0, 1
+    xor a1, t1, a1
+    and a1, a1, s0
+    slli a3, a1, 1
+    xor t0, t0, a3
+    xor t1, t1, a1
+    srli a1, t2, 1
+    xor a1, a0, a1
+    and a1, a1, s0
+    slli a3, a1, 1
+    xor t2, t2, a3
+    xor a0, a0, a1
+    srli a1, t0, 2
+    xor a1, t2, a1
+    and a1, a1, s1
+    slli a3, a1, 2
+    xor t0, t0, a3
+    xor t2, t2, a1
+    srli a1, t1, 2
+    lw a3, 16(sp)                       /* spill */
+    xor a1, a0, a1
+    lw a4, 20(sp)                       /* spill */
+    and s1, a1, s1
+    slli a1, s1, 2
+    xor t1, t1, a1
+    xor s1, a0, s1
+    xor t0, a3, t0
+    xor t1, a4, t1
+    xor t2, a3, t2
+    xor s1, a4, s1
+    sw t0, 220(sp)                      /* memory */
+    sw a3, 224(sp)                      /* memory */
+    sw t1, 228(sp)                      /* memory */
+    sw a4, 232(sp)                      /* memory */
+    sw t2, 236(sp)                      /* memory */
+    sw s1, 244(sp)                      /* memory */
+    addi s0, zero, 5                    /* control */
+    lw a2, 96(sp)                       /* spill */
+    addi t0, sp, 124                    /* control */
+    mv t1, zero                         /* spill */
+    mv t2, t0                           /* spill */
+.Lduo_chacha20_small_block_2:
+    lw s1, 292(t0)                      /* memory sliced.duo:51 */
+    andi a0, t1, 3                      /* control sliced.duo:50 */
+    lw a1, 16(sp)                       /* spill */
+    slli a0, a0, 5                      /* control */
+    addi a3, sp, 124                    /* control */
+    add a0, a3, a0                      /* control */
+    sw s1, 132(t2)                      /* memory sliced.duo:51 */
+    xor s1, s1, a1
+    lw a4, 300(t0)                      /* memory */
+    or a5, zero, zero                   /* clear sliced.duo:50 */
+    lw a5, 0(a0)                        /* memory */
+    lw a1, 20(sp)                       /* spill */
+    addi t1, t1, 1                      /* control sliced.duo:49 */
+    or zero, zero, zero                 /* clear sliced.duo:51 */
+    sw a4, 140(t2)                      /* memory */
+    xor a5, a5, s1
+    sw a5, 128(t2)                      /* memory */
+    xor a4, a4, a1
+    lw a5, 16(a0)                       /* memory sliced.duo:50 */
+    or a1, zero, zero                   /* clear */
+    lw a1, 8(a0)                        /* memory */
+    addi t0, t0, 16                     /* control sliced.duo:49 */
+    xor s1, a5, s1                      /* sliced.duo:51 */
+    addi s0, s0, -1                     /* control */
+    xor a1, a1, a4
+    sw a1, 136(t2)                      /* memory */
+    sw s1, 144(t2)                      /* memory */
+    lw s1, 0(sp)                        /* clear sliced.duo:50 */
+    lw s1, 24(a0)                       /* memory */
+    xor s1, s1, a4                      /* sliced.duo:51 */
+    sw s1, 152(t2)                      /* memory */
+    addi t2, t2, 32                     /* control sliced.duo:49 */
+    bnez s0, .Lduo_chacha20_small_block_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a2, 92(sp)                       /* spill */
+    addi s0, zero, 20                   /* control */
+    addi a2, zero, 1                    /* control */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_chacha20_small_block_3:
+    sw s0, 96(sp)                       /* spill */
+    sw a2, 104(sp)                      /* spill */
+    addi t2, zero, 16                   /* control */
+    addi s0, sp, 252                    /* control */
+    addi a2, sp, 284                    /* control */
+    addi t1, sp, 348                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t2, zero, 20                   /* control */
+    addi s0, sp, 316                    /* control */
+    addi a2, sp, 348                    /* control */
+    addi t1, sp, 284                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t2, zero, 24                   /* control */
+    addi s0, sp, 252                    /* control */
+    addi a2, sp, 284                    /* control */
+    addi t1, sp, 348                    /* control */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t2, zero, 24                   /* control */
+    addi s0, sp, 316                    /* control */
+    addi a2, sp, 348                    /* control */
+    addi t1, sp, 284                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 104(sp)                      /* spill */
+    or t0, zero, zero                   /* clear sliced.duo:33 */
+    lw t0, 292(sp)                      /* memory */
+    lui t1, %hi(duo_table.0)            /* control sliced.duo:34 */
+    lw t2, 284(sp)                      /* memory sliced.duo:33 */
+    slli a2, s0, 2                      /* control sliced.duo:34 */
+    lw s1, 296(sp)                      /* memory sliced.duo:33 */
+    addi t1, t1, %lo(duo_table.0)       /* control sliced.duo:34 */
+    add a2, t1, a2                      /* control */
+    or zero, zero, zero                 /* clear */
+    lw a0, 0(a2)                        /* memory */
+    addi a1, zero, 32                   /* control sliced.duo:24 */
+    sub a3, a1, s0                      /* control */
+    not a2, a0                          /* control */
+    or zero, zero, zero                 /* clear */
+    and a4, t0, a2
+    and t0, t0, a0
+    srli a5, t0, 28
+    slli t0, t0, 4
+    or t0, a5, t0
+    xor t0, t0, a4
+    srl a4, t0, s0
+    lw a5, 300(sp)                      /* memory sliced.duo:33 */
+    sll t0, t0, a3                      /* sliced.duo:24 */
+    or t0, a4, t0
+    sw zero, 0(sp)                      /* clear sliced.duo:34 */
+    sw t0, 284(sp)                      /* memory */
+    and t0, s1, a0                      /* sliced.duo:24 */
+    and s1, a2, s1
+    srli a3, t0, 28
+    slli t0, t0, 4
+    or t0, a3, t0
+    xor t0, s1, t0
+    srl s1, t0, s0
+    sub a4, a1, s0                      /* control */
+    lw a3, 308(sp)                      /* memory sliced.duo:33 */
+    sll a4, t0, a4                      /* sliced.duo:24 */
+    lw t0, 304(sp)                      /* memory sliced.duo:33 */
+    or s1, s1, a4                       /* sliced.duo:24 */
+    and a4, a5, a2
+    sw zero, 0(sp)                      /* clear sliced.duo:34 */
+    sw s1, 288(sp)                      /* memory */
+    and s1, a5, a0                      /* sliced.duo:24 */
+    srli a5, s1, 28
+    slli s1, s1, 4
+    or s1, a5, s1
+    xor s1, a4, s1
+    srl a5, s1, s0
+    sub a4, a1, s0                      /* control */
+    sll s1, s1, a4
+    or s1, a5, s1
+    sw s1, 292(sp)                      /* memory sliced.duo:34 */
+    and a5, t0, a0                      /* sliced.duo:24 */
+    and a4, a2, t0
+    srli s1, a5, 28
+    slli a5, a5, 4
+    or s1, s1, a5
+    xor s1, s1, a4
+    srl a4, s1, s0
+    sub a5, a1, s0                      /* control */
+    sll s1, s1, a5
+    or s1, a4, s1
+    and a4, a3, a2
+    and a3, a3, a0
+    srli a5, a3, 28
+    slli a3, a3, 4
+    or a3, a5, a3
+    xor a3, a4, a3
+    lw a4, 316(sp)                      /* memory sliced.duo:35 */
+    sub a5, a1, s0                      /* control sliced.duo:24 */
+    sll a5, a3, a5
+    srl a3, a3, s0
+    or a3, a3, a5
+    sw a3, 300(sp)                      /* memory sliced.duo:34 */
+    srli a3, t2, 4                      /* sliced.duo:33 */
+    slli t2, t2, 28
+    or t2, a3, t2
+    or a3, zero, zero                   /* clear */
+    srli a3, t0, 4
+    sw s1, 296(sp)                      /* memory sliced.duo:34 */
+    slli s1, t0, 28                     /* sliced.duo:33 */
+    or s1, a3, s1
+    xor t0, t0, s1                      /* sliced.duo:34 */
+    lw a3, 0(sp)                        /* clear sliced.duo:35 */
+    lw a3, 320(sp)                      /* memory */
+    xor t0, t2, t0                      /* sliced.duo:34 */
+    and t2, t0, a2                      /* sliced.duo:24 */
+    and t0, t0, a0
+    srli a0, t0, 28
+    slli t0, t0, 4
+    or a0, a0, t0
+    xor t0, t2, a0
+    srl t2, t0, s0
+    lw s1, 324(sp)                      /* memory sliced.duo:35 */
+    sub a2, a1, s0                      /* control sliced.duo:24 */
+    sll t0, t0, a2
+    or t0, t2, t0
+    lui a2, 0x33333                     /* control sliced.duo:35 */
+    addi a2, a2, 819                    /* control */
+    and a0, a4, a2
+    xor t2, a4, a0
+    srli a4, a0, 28
+    slli a0, a0, 4
+    or a0, a4, a0
+    xor t2, t2, a0
+    srli a0, t2, 2
+    slli t2, t2, 30
+    or t2, a0, t2
+    sw t2, 316(sp)                      /* memory */
+    sw t0, 308(sp)                      /* memory sliced.duo:34 */
+    and t0, a3, a2                      /* sliced.duo:35 */
+    xor t2, a3, t0
+    srli a0, t0, 28
+    slli t0, t0, 4
+    lw a4, 332(sp)                      /* memory */
+    lw a3, 328(sp)                      /* memory */
+    or t0, a0, t0
+    xor t0, t2, t0
+    srli t2, t0, 2
+    slli a0, t0, 30
+    or t0, t2, a0
+    and a0, s1, a2
+    xor t2, s1, a0
+    srli s1, a0, 28
+    slli a0, a0, 4
+    or s1, s1, a0
+    xor t2, t2, s1
+    srli s1, t2, 2
+    slli t2, t2, 30
+    or t2, s1, t2
+    sw t0, 320(sp)                      /* memory */
+    and t0, a3, a2
+    xor a0, a3, t0
+    srli a3, t0, 28
+    slli t0, t0, 4
+    or t0, a3, t0
+    xor t0, a0, t0
+    srli a0, t0, 2
+    slli t0, t0, 30
+    or t0, a0, t0
+    lw s1, 348(sp)                      /* memory sliced.duo:36 */
+    and a3, a4, a2                      /* sliced.duo:35 */
+    lw a5, 340(sp)                      /* memory */
+    xor a0, a4, a3
+    srli a4, a3, 28
+    sw t2, 324(sp)                      /* memory */
+    slli t2, a3, 4
+    or t2, a4, t2
+    xor t2, a0, t2
+    srli a0, t2, 2
+    slli t2, t2, 30
+    or t2, a0, t2
+    and a3, a5, a2
+    lw a4, 352(sp)                      /* memory sliced.duo:36 */
+    xor a0, a5, a3                      /* sliced.duo:35 */
+    srli a5, a3, 28
+    sw t2, 332(sp)                      /* memory */
+    sw t0, 328(sp)                      /* memory */
+    slli t0, a3, 4
+    or t0, a5, t0
+    xor t0, a0, t0
+    srli a0, t0, 2
+    slli t0, t0, 30
+    or t2, a0, t0
+    xori a2, s0, 2                      /* control sliced.duo:36 */
+    slli s0, a2, 2                      /* control */
+    lw a0, 356(sp)                      /* memory */
+    add s0, t1, s0                      /* control */
+    lw t0, 0(s0)                        /* memory */
+    sub a3, a1, a2                      /* control sliced.duo:24 */
+    sub t1, a1, a2                      /* control */
+    not s0, t0                          /* control */
+    and a5, s1, s0
+    sw zero, 0(sp)                      /* clear sliced.duo:35 */
+    sw t2, 340(sp)                      /* memory */
+    and t2, s1, t0                      /* sliced.duo:24 */
+    srli s1, t2, 28
+    slli t2, t2, 4
+    or t2, s1, t2
+    xor t2, a5, t2
+    srl s1, t2, a2
+    lw a5, 360(sp)                      /* memory sliced.duo:36 */
+    sll t2, t2, a3                      /* sliced.duo:24 */
+    or t2, s1, t2
+    sw t2, 348(sp)                      /* memory sliced.duo:36 */
+    and s1, a4, t0                      /* sliced.duo:24 */
+    and a4, s0, a4
+    srli a3, s1, 28
+    slli s1, s1, 4
+    or t2, a3, s1
+    xor s1, a4, t2
+    srl t2, s1, a2
+    sll s1, s1, t1
+    lw a3, 364(sp)                      /* memory sliced.duo:36 */
+    and t1, a0, s0                      /* sliced.duo:24 */
+    or t2, t2, s1
+    and s1, a0, t0
+    srli a0, s1, 28
+    slli s1, s1, 4
+    or a0, a0, s1
+    xor a0, t1, a0
+    srl t1, a0, a2
+    sub a4, a1, a2                      /* control */
+    lw s1, 372(sp)                      /* memory sliced.duo:36 */
+    sll a0, a0, a4                      /* sliced.duo:24 */
+    or t1, t1, a0
+    sw t1, 356(sp)                      /* memory sliced.duo:36 */
+    sw t2, 352(sp)                      /* memory */
+    and t2, a5, s0                      /* sliced.duo:24 */
+    and a5, a5, t0
+    srli a4, a5, 28
+    slli t1, a5, 4
+    or a4, a4, t1
+    xor t2, t2, a4
+    srl t1, t2, a2
+    sub a0, a1, a2                      /* control */
+    sll a0, t2, a0
+    or t1, t1, a0
+    and t2, a3, s0
+    and a0, a3, t0
+    srli a3, a0, 28
+    slli a0, a0, 4
+    or a0, a3, a0
+    xor a0, t2, a0
+    srl t2, a0, a2
+    sub a3, a1, a2                      /* control */
+    sll a0, a0, a3
+    or a0, t2, a0
+    and t2, s1, s0
+    and t0, s1, t0
+    lw s0, 96(sp)                       /* spill */
+    srli s1, t0, 28
+    sub a3, a1, a2                      /* control */
+    sw t1, 360(sp)                      /* memory sliced.duo:36 */
+    sw a0, 364(sp)                      /* memory */
+    slli t0, t0, 4                      /* sliced.duo:24 */
+    or t0, s1, t0
+    xor t0, t2, t0
+    srl s1, t0, a2
+    sll t0, t0, a3
+    or s1, s1, t0
+    sw s1, 372(sp)                      /* memory sliced.duo:36 */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_chacha20_small_block_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 92(sp)                       /* spill */
+    addi s0, s0, 48                     /* control */
+    sw s0, 96(sp)                       /* spill */
+    addi a2, sp, 124                    /* control */
+    sw a2, 92(sp)                       /* spill */
+    addi s0, zero, 4                    /* control */
+    lw a2, 100(sp)                      /* spill */
+.Lduo_chacha20_small_block_4:
+    lw t0, 92(sp)                       /* spill */
+    addi t1, t0, 128                    /* control sliced.duo:59 */
+    sw s0, 100(sp)                      /* spill */
+    sw a2, 104(sp)                      /* spill */
+    addi t2, zero, 16                   /* control */
+    mv s0, t1                           /* spill */
+    mv a2, t0                           /* spill */
+    addi t1, sp, 380                    /* control */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 92(sp)                       /* spill */
+    lui s0, 0x55555                     /* control sliced.duo:60 */
+    addi s0, s0, 1365                   /* control */
+    lw t0, 96(sp)                       /* spill */
+    lw t1, 128(a2)                      /* memory */
+    lw s1, 136(a2)                      /* memory */
+    lw a0, 132(a2)                      /* memory */
+    lw a4, 140(a2)                      /* memory */
+    lw t2, 4(t0)                        /* memory */
+    lw a3, 152(a2)                      /* memory */
+    lw a5, 144(a2)                      /* memory */
+    srli a1, t1, 1
+    or zero, zero, zero                 /* clear */
+    xor a1, s1, a1
+    and a1, a1, s0
+    xor s1, a1, s1
+    slli a1, a1, 1
+    xor t1, a1, t1
+    srli a1, a0, 1
+    xor a3, a3, t2
+    xor a1, a1, a4
+    and a1, a1, s0
+    xor t2, a4, t2
+    xor a4, a1, a4
+    slli a1, a1, 1
+    addi a2, a2, 32                     /* control sliced.duo:58 */
+    sw a4, 108(sp)                      /* spill sliced.duo:60 */
+    xor a4, a1, a0
+    lw a1, 0(t0)                        /* memory */
+    addi t0, t0, 8                      /* control sliced.duo:58 */
+    sw t0, 96(sp)                       /* spill sliced.duo:60 */
+    lui t0, 0x33333                     /* control */
+    xor a0, a1, a0
+    addi t0, t0, 819                    /* control */
+    xor a5, a5, a1
+    srli a1, a5, 1
+    xor a1, a3, a1
+    and a1, a1, s0
+    xor a3, a3, a1
+    slli a1, a1, 1
+    xor a5, a1, a5
+    srli a1, a0, 1
+    xor a1, t2, a1
+    and a1, a1, s0
+    lw s0, 104(sp)                      /* spill */
+    xor t2, t2, a1
+    slli a1, a1, 1
+    xor a0, a0, a1
+    srli a1, t1, 2
+    xor a1, a1, a5
+    and a1, a1, t0
+    xor a5, a5, a1
+    slli a1, a1, 2
+    xor t1, a1, t1
+    lw a1, 108(sp)                      /* spill */
+    sw zero, 0(s0)                      /* clear */
+    sw t1, 0(s0)                        /* memory */
+    srli t1, a4, 2
+    xor t1, a0, t1
+    and t1, t1, t0
+    xor a0, a0, t1
+    slli t1, t1, 2
+    xor t1, a4, t1
+    srli a4, s1, 2
+    xor a4, a3, a4
+    and a4, a4, t0
+    xor a3, a3, a4
+    slli a4, a4, 2
+    xor s1, s1, a4
+    sw zero, 16(s0)                     /* clear */
+    sw a5, 16(s0)                       /* memory */
+    lw a4, 100(sp)                      /* spill */
+    srli a5, a1, 2
+    xor a5, t2, a5
+    and t0, a5, t0
+    xor t2, t2, t0
+    slli t0, t0, 2
+    xor t0, a1, t0
+    or zero, zero, zero                 /* clear */
+    sw zero, 20(s0)                     /* clear */
+    sw a0, 20(s0)                       /* memory */
+    sw zero, 4(s0)                      /* clear */
+    sw t1, 4(s0)                        /* memory */
+    sw zero, 24(s0)                     /* clear */
+    sw a3, 24(s0)                       /* memory */
+    sw zero, 8(s0)                      /* clear */
+    sw s1, 8(s0)                        /* memory */
+    sw zero, 28(s0)                     /* clear */
+    sw t2, 28(s0)                       /* memory */
+    sw zero, 12(s0)                     /* clear */
+    sw t0, 12(s0)                       /* memory */
+    addi s0, s0, 32                     /* control sliced.duo:58 */
+    addi t0, a4, -1                     /* control */
+    sw a2, 92(sp)                       /* spill */
+    mv a2, s0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s0, t0                           /* spill */
+    bnez s0, .Lduo_chacha20_small_block_4 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:18 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 10                   /* control */
+.Lduo_chacha20_small_block_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_small_block_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 500(sp)                      /* control */
+    lw s1, 496(sp)                      /* control */
+    lw s0, 492(sp)                      /* control */
+    addi sp, sp, 504                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chacha20_small_block, . - duo_chacha20_small_block
+    duo_record duo_chacha20_small_block, "duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1579,7 +2977,7 @@ duo_chacha20_block:
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:18 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:22 */
     sw s0, 20(sp)                       /* control */
     sw s1, 24(sp)                       /* control */
     sw ra, 28(sp)                       /* control */
@@ -1599,7 +2997,7 @@ duo_chacha20_xor_block:
     or a4, zero, zero                   /* clear */
     addi a3, zero, 4                    /* control */
 .Lduo_chacha20_xor_block_1:
-    lw t0, 0(a2)                        /* memory duo_chacha20.duo:22 */
+    lw t0, 0(a2)                        /* memory duo_chacha20.duo:26 */
     lw t1, 0(a1)                        /* memory */
     lw t2, 8(a2)                        /* memory */
     lw a4, 4(a1)                        /* memory */
@@ -1636,7 +3034,7 @@ duo_reveal.2:
 duo_reveal.3:
     xor t0, a0, t0
     sw t0, 12(t1)                       /* memory */
-    addi a2, a2, 32                     /* control duo_chacha20.duo:21 */
+    addi a2, a2, 32                     /* control duo_chacha20.duo:25 */
     addi a1, t2, 16                     /* control */
     addi a0, t1, 16                     /* control */
     addi a3, s1, -1                     /* control */
@@ -1644,7 +3042,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_chacha20.duo:18 */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:22 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1670,240 +3068,120 @@ duo_reveal.3:
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
     duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words, answers 98c557700f83f7e7", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 6
+    .balign 4
+    .type duo_transpose.5, %function
+duo_transpose.5:
+    or zero, zero, zero                 /* clear bitsliced.duo:49 */
+    srli s1, t1, 1
+    xor s1, t2, s1
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and s1, s1, a2
+    slli a5, s1, 1
+    xor t1, t1, a5
+    xor t2, t2, s1
+    srli s1, a0, 1
+    xor s1, a1, s1
+    and s1, s1, a2
+    slli a5, s1, 1
+    xor a0, a0, a5
+    xor s1, a1, s1
+    srli a1, t1, 2
+    xor a1, a0, a1
+    lui s0, 0x33333                     /* control */
+    sw t0, 84(sp)                       /* spill */
+    lw a5, 76(sp)                       /* spill */
+    addi s0, s0, 819                    /* control */
+    and t0, a1, s0
+    slli a1, t0, 2
+    xor t1, t1, a1
+    xor t0, a0, t0
+    srli a0, t2, 2
+    xor a0, s1, a0
+    and a0, a0, s0
+    slli a1, a0, 2
+    xor t2, t2, a1
+    xor s1, s1, a0
+    lw a1, 80(sp)                       /* spill */
+    srli a0, a3, 1
+    xor a0, a4, a0
+    and a0, a0, a2
+    sw s1, 88(sp)                       /* spill */
+    slli s1, a0, 1
+    xor s1, a3, s1
+    xor a0, a4, a0
+    srli a3, a5, 1
+    xor a3, a1, a3
+    and a3, a3, a2
+    slli a4, a3, 1
+    xor a4, a5, a4
+    xor a1, a1, a3
+    srli a3, s1, 2
+    xor a3, a4, a3
+    and a3, a3, s0
+    slli a5, a3, 2
+    xor s1, s1, a5
+    xor a3, a4, a3
+    srli a4, a0, 2
+    xor a4, a1, a4
+    and a4, a4, s0
+    slli a5, a4, 2
+    xor a0, a0, a5
+    xor a1, a1, a4
+    srli a4, t1, 4
+    xor a4, s1, a4
+    lui s0, 0xf0f1                      /* control */
+    addi s0, s0, -241                   /* control */
+    and a4, a4, s0
+    slli a5, a4, 4
+    xor t1, t1, a5
+    xor s1, s1, a4
+    srli a4, t2, 4
+    xor a4, a0, a4
+    and a4, a4, s0
+    slli a5, a4, 4
+    xor t2, t2, a5
+    xor a0, a0, a4
+    lw a5, 88(sp)                       /* spill */
+    srli a4, t0, 4
+    xor a4, a3, a4
+    and a4, a4, s0
+    sw t1, 76(sp)                       /* spill */
+    slli t1, a4, 4
+    xor t0, t0, t1
+    xor t1, a3, a4
+    srli a3, a5, 4
+    xor a3, a1, a3
+    and a3, a3, s0
+    slli a4, a3, 4
+    xor a4, a5, a4
+    xor a1, a1, a3
+    lw s0, 84(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose.5, . - duo_transpose.5
+    duo_record duo_transpose.5, "routine"
+
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
     .balign 4
-    .type duo_transpose_in_place.6, %function
-duo_transpose_in_place.6:
-    sw a2, 20(sp)                       /* spill */
-    sw t0, 24(sp)                       /* spill */
-    addi t0, zero, 8                    /* control */
-    lui t1, 0x55555                     /* control */
-    addi t1, t1, 1365                   /* control */
-    lui t2, 0x33333                     /* control */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    addi t2, t2, 819                    /* control */
-.Lduo_transpose_in_place.6_1:
-    lw s1, 0(a2)                        /* memory <std>/slicing.duo:28 */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 8(a2)                        /* memory */
-    lw a4, 12(a2)                       /* memory */
-    srli a1, s1, 1                      /* <std>/slicing.duo:15 */
-    xor a1, a0, a1
-    and a1, a1, t1
-    slli a5, a1, 1                      /* <std>/slicing.duo:16 */
-    xor s1, s1, a5
-    xor a0, a0, a1
-    srli a1, a3, 1                      /* <std>/slicing.duo:15 */
-    xor a1, a4, a1
-    and a1, a1, t1
-    slli a5, a1, 1                      /* <std>/slicing.duo:16 */
-    xor a3, a3, a5
-    xor a1, a4, a1
-    srli a4, s1, 2                      /* <std>/slicing.duo:15 */
-    xor a4, a3, a4
-    and a4, a4, t2
-    slli a5, a4, 2                      /* <std>/slicing.duo:16 */
-    xor s1, s1, a5
-    xor a3, a3, a4
-    srli a4, a0, 2                      /* <std>/slicing.duo:15 */
-    xor a4, a1, a4
-    and a4, a4, t2
-    slli a5, a4, 2                      /* <std>/slicing.duo:16 */
-    xor a0, a0, a5
-    xor a1, a1, a4
-    sw s1, 0(a2)                        /* memory <std>/slicing.duo:44 */
-    sw a0, 4(a2)                        /* memory */
-    sw a3, 8(a2)                        /* memory */
-    sw a1, 12(a2)                       /* memory */
-    addi a2, a2, 16                     /* control <std>/slicing.duo:43 */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_transpose_in_place.6_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 8                    /* control */
-    lw t0, 20(sp)                       /* spill */
-    lui t1, 4080                        /* control */
-    addi t1, t1, 255                    /* control */
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-.Lduo_transpose_in_place.6_2:
-    lw s1, 0(t0)                        /* memory <std>/slicing.duo:47 */
-    lw a0, 32(t0)                       /* memory */
-    lw a3, 64(t0)                       /* memory */
-    lw a4, 96(t0)                       /* memory */
-    srli a1, s1, 8                      /* <std>/slicing.duo:15 */
-    xor a1, a0, a1
-    and a1, a1, t1
-    slli a5, a1, 8                      /* <std>/slicing.duo:16 */
-    xor s1, s1, a5
-    xor a0, a0, a1
-    srli a1, a3, 8                      /* <std>/slicing.duo:15 */
-    xor a1, a4, a1
-    and a1, a1, t1
-    slli a5, a1, 8                      /* <std>/slicing.duo:16 */
-    xor a3, a3, a5
-    xor a1, a4, a1
-    srli a4, s1, 16                     /* <std>/slicing.duo:15 */
-    xor a4, a3, a4
-    and a4, a4, t2
-    slli a5, a4, 16                     /* <std>/slicing.duo:16 */
-    xor s1, s1, a5
-    xor a3, a3, a4
-    srli a4, a0, 16                     /* <std>/slicing.duo:15 */
-    xor a4, a1, a4
-    and a4, a4, t2
-    slli a5, a4, 16                     /* <std>/slicing.duo:16 */
-    xor a0, a0, a5
-    xor a1, a1, a4
-    sw s1, 0(t0)                        /* memory <std>/slicing.duo:47 */
-    sw a0, 32(t0)                       /* memory */
-    sw a3, 64(t0)                       /* memory */
-    sw a1, 96(t0)                       /* memory */
-    addi t0, t0, 4                      /* control <std>/slicing.duo:46 */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_transpose_in_place.6_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 4                    /* control */
-    lw t0, 20(sp)                       /* spill */
-    lw t1, 24(sp)                       /* spill */
-    lui t2, 0xf0f1                      /* control */
-    addi t2, t2, -241                   /* control */
-    mv a1, zero                         /* clear */
+    .type duo_spread.6, %function
+duo_spread.6:
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
     or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_transpose_in_place.6_3:
-    lw s1, 0(t0)                        /* memory <std>/slicing.duo:51 */
-    lw a0, 16(t0)                       /* memory */
-    lw a1, 4(t0)                        /* memory */
-    lw a3, 20(t0)                       /* memory */
-    srli a4, s1, 4                      /* <std>/slicing.duo:15 */
-    xor a4, a0, a4
-    and a4, a4, t2
-    slli a5, a4, 4                      /* <std>/slicing.duo:16 */
-    xor s1, s1, a5
-    xor a0, a0, a4
-    sw s1, 0(t0)                        /* memory <std>/slicing.duo:51 */
-    sw a0, 16(t0)                       /* memory */
-    srli s1, a1, 4                      /* <std>/slicing.duo:15 */
-    xor s1, a3, s1
-    and s1, s1, t2
-    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
-    lw a4, 8(t0)                        /* memory <std>/slicing.duo:51 */
-    lw a5, 24(t0)                       /* memory */
-    xor a0, a1, a0                      /* <std>/slicing.duo:16 */
-    xor s1, a3, s1
-    sw a0, 4(t0)                        /* memory <std>/slicing.duo:51 */
-    sw s1, 20(t0)                       /* memory */
-    srli s1, a4, 4                      /* <std>/slicing.duo:15 */
-    xor s1, a5, s1
-    and s1, s1, t2
-    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
-    lw a1, 12(t0)                       /* memory <std>/slicing.duo:51 */
-    lw a3, 28(t0)                       /* memory */
-    xor a0, a4, a0                      /* <std>/slicing.duo:16 */
-    xor s1, a5, s1
-    sw a0, 8(t0)                        /* memory <std>/slicing.duo:51 */
-    sw s1, 24(t0)                       /* memory */
-    srli s1, a1, 4                      /* <std>/slicing.duo:15 */
-    xor s1, a3, s1
-    and s1, s1, t2
-    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
-    xor a0, a1, a0
-    xor s1, a3, s1
-    sw a0, 12(t0)                       /* memory <std>/slicing.duo:51 */
-    sw s1, 28(t0)                       /* memory */
-    addi t0, t0, 32                     /* control <std>/slicing.duo:49 */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_transpose_in_place.6_3 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t1                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_transpose_in_place.6, . - duo_transpose_in_place.6
-    duo_record duo_transpose_in_place.6, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
-    .balign 4
-    .type duo_gather.7, %function
-duo_gather.7:
-    lw t2, 0(a2)                        /* memory bitsliced.duo:34 */
-    lw a0, 4(a2)                        /* memory */
-    lw a1, 8(a2)                        /* memory */
-    lw a3, 12(a2)                       /* memory */
-    lui a2, 0x61708                     /* control */
-    addi a2, a2, -1947                  /* control */
-    xor a4, t2, a2
-    lui a2, 0x33206                     /* control */
-    addi a2, a2, 1134                   /* control */
-    xor a5, a0, a2
-    lui a2, 0x79623                     /* control */
-    addi a2, a2, -718                   /* control */
-    xor s1, a1, a2
-    lui a2, 0x6b206                     /* control */
-    addi a2, a2, 1396                   /* control */
-    sw t0, 20(sp)                       /* spill */
-    xor t0, a3, a2
-    sw a4, 0(s0)                        /* memory */
-    sw t2, 4(s0)                        /* memory */
-    sw a5, 8(s0)                        /* memory */
-    sw a0, 12(s0)                       /* memory */
-    sw s1, 16(s0)                       /* memory */
-    sw a1, 20(s0)                       /* memory */
-    sw t0, 24(s0)                       /* memory */
-    sw a3, 28(s0)                       /* memory */
-    addi a2, zero, 8                    /* control */
-    lw t0, 20(sp)                       /* spill */
-.Lduo_gather.7_1:
-    lw t2, 0(t1)                        /* memory bitsliced.duo:35 */
-    addi a2, a2, -1                     /* control */
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 4(t1)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t2, 32(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    addi t1, t1, 8                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 36(s0)                       /* memory */
-    addi s0, s0, 8                      /* control */
-    bnez a2, .Lduo_gather.7_1           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_gather.7, . - duo_gather.7
-    duo_record duo_gather.7, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
-    .balign 4
-    .type duo_spread.8, %function
-duo_spread.8:
-    lw t2, 0(a2)                        /* memory bitsliced.duo:42 */
+    lw t2, 0(a2)                        /* memory bitsliced.duo:41 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
     lw a3, 24(a2)                       /* memory */
@@ -1926,16 +3204,16 @@ duo_spread.8:
     lui a5, 16                          /* control */
     addi a5, a5, -1                     /* control */
     and a1, a1, a5
-    sw t0, 20(sp)                       /* spill */
+    sw t0, 76(sp)                       /* spill */
     xor t0, a0, a1
     lw a0, 4(a2)                        /* memory */
-    sw t0, 56(sp)                       /* memory */
+    sw t0, 112(sp)                      /* memory */
     slli t0, a1, 16
     lw a1, 12(a2)                       /* memory */
     xor t0, t2, t0
-    sw t0, 40(sp)                       /* memory */
+    sw t0, 96(sp)                       /* memory */
     lw t2, 20(a2)                       /* memory */
-    sw t1, 24(sp)                       /* spill */
+    sw t1, 80(sp)                       /* spill */
     lw t0, 28(a2)                       /* memory */
     srli t1, a0, 8
     xor t1, a1, t1
@@ -1945,315 +3223,341 @@ duo_spread.8:
     xor t1, a0, t1
     srli a0, t2, 8
     xor a0, t0, a0
-    and a4, a0, a4
-    xor t0, t0, a4
-    lw a0, 0(s0)                        /* memory bitsliced.duo:43 */
-    slli a4, a4, 8                      /* bitsliced.duo:42 */
-    xor t2, t2, a4
-    srli a4, t1, 16
-    xor a4, t2, a4
-    and a4, a4, a5
-    xor t2, t2, a4
-    slli a4, a4, 16
-    xor t1, t1, a4
-    sw t2, 60(sp)                       /* memory */
-    lw a4, 4(s0)                        /* memory bitsliced.duo:43 */
-    srli t2, s1, 16                     /* bitsliced.duo:42 */
-    xor t2, a3, t2
-    and t2, t2, a5
-    sw t1, 44(sp)                       /* memory */
-    xor t1, a3, t2
-    slli t2, t2, 16
-    xor s1, t2, s1
-    srli t2, a1, 16
-    xor t2, t0, t2
+    and a0, a0, a4
+    xor t0, t0, a0
+    slli a0, a0, 8
+    xor t2, t2, a0
+    srli a0, t1, 16
+    xor a0, t2, a0
+    and a0, a0, a5
+    xor t2, t2, a0
+    slli a0, a0, 16
+    xor t1, t1, a0
+    srli a0, s1, 16
+    xor a0, a3, a0
+    and a4, a0, a5
+    xor a0, a3, a4
+    slli a3, a4, 16
+    xor s1, s1, a3
+    sw t2, 116(sp)                      /* memory */
+    srli a3, a1, 16
+    xor t2, t0, a3
     and t2, t2, a5
     xor t0, t0, t2
     slli t2, t2, 16
-    xor a3, a1, t2
-    sw t0, 68(sp)                       /* memory */
-    sw s1, 48(sp)                       /* memory */
-    sw t1, 64(sp)                       /* memory */
-    sw a3, 52(sp)                       /* memory */
-    addi s0, zero, 4                    /* control */
-    lw a2, 24(sp)                       /* spill */
-    addi t0, sp, 40                     /* control */
-    lui t1, 0x33333                     /* control */
-    addi t1, t1, 819                    /* control */
+    xor a4, a1, t2
+    sw t1, 100(sp)                      /* memory */
+    sw a0, 120(sp)                      /* memory */
+    sw a4, 108(sp)                      /* memory */
+    sw t0, 124(sp)                      /* memory */
+    sw s1, 104(sp)                      /* memory */
+    addi a2, zero, 4                    /* control */
+    lw t0, 80(sp)                       /* spill */
+    addi t1, sp, 96                     /* control */
     lui t2, 0x55555                     /* control */
     addi t2, t2, 1365                   /* control */
-    lui s1, 0xaaaab                     /* control */
-    addi s1, s1, -1366                  /* control */
-.Lduo_spread.8_1:
-    lw s1, 0(t0)                        /* memory bitsliced.duo:44 */
-    lui a1, 0xf0f1                      /* control */
-    addi a1, a1, -241                   /* control */
-    sw t0, 32(sp)                       /* spill */
-    and a3, s1, a1
-    sw s1, 24(sp)                       /* spill */
-    slli s1, a3, 4
-    xor s1, a3, s1
-    and a3, s1, t1
-    slli a5, a3, 2
-    xor a3, a3, a5
-    sw s1, 28(sp)                       /* spill */
-    and s1, a3, t2
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 4(t0)                        /* memory */
-    slli t0, s1, 1
-    xor s1, s1, t0
-    xor t0, s1, a0
-    sw t0, 0(a2)                        /* memory */
-    and t0, a1, a5
-    slli a1, t0, 4
-    xor t0, t0, a1
-    and t1, t0, t1
-    slli a1, t1, 2
-    xor a1, t1, a1
-    and t1, a1, t2
-    sw a5, 36(sp)                       /* spill */
-    slli a5, t1, 1
+.Lduo_spread.6_1:
+    lw s1, 0(t1)                        /* memory bitsliced.duo:43 */
+    lui a0, 0xf0f1                      /* control */
+    addi a0, a0, -241                   /* control */
+    lui a1, 0x33333                     /* control */
+    or zero, zero, zero                 /* clear */
+    and a3, s1, a0
+    slli a4, a3, 4
+    xor a3, a3, a4
+    addi a1, a1, 819                    /* control */
+    and a4, a3, a1
+    slli a5, a4, 2
+    xor a4, a4, a5
+    and a5, a4, t2
+    sw s1, 80(sp)                       /* spill */
+    slli s1, a5, 1
+    sw t1, 88(sp)                       /* spill */
+    xor a5, s1, a5
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 4(t1)                        /* memory */
+    lw t1, 0(s0)                        /* memory bitsliced.duo:44 */
+    and a0, s1, a0                      /* bitsliced.duo:43 */
+    sw t1, 84(sp)                       /* spill */
+    xor a5, a5, t1                      /* bitsliced.duo:44 */
+    sw s1, 92(sp)                       /* spill bitsliced.duo:43 */
+    slli t1, a0, 4
+    xor t1, a0, t1
+    and s1, t1, a1
+    slli a0, s1, 2
+    xor a0, s1, a0
+    and s1, a0, t2
+    slli a1, s1, 1
+    xor s1, s1, a1
+    xor s1, a5, s1                      /* bitsliced.duo:44 */
+    lw a1, 8(s0)                        /* memory */
+    sw zero, 0(t0)                      /* clear */
+    sw s1, 0(t0)                        /* memory */
+    lui s1, 0xaaaab                     /* control bitsliced.duo:43 */
+    addi a5, s1, -1366                  /* control */
+    and s1, a5, a0
+    srli a0, s1, 1
+    xor s1, s1, a0
+    or a0, zero, zero                   /* clear */
+    and a0, a4, a5
+    srli a4, a0, 1
+    xor a4, a0, a4
+    xor a0, a1, a4                      /* bitsliced.duo:44 */
+    xor a4, s1, a0
+    lui s1, 0xccccd                     /* control bitsliced.duo:43 */
+    addi a0, s1, -820                   /* control */
+    and t1, t1, a0
+    lw s1, 84(sp)                       /* spill */
+    sw zero, 8(t0)                      /* clear bitsliced.duo:44 */
+    sw a4, 8(t0)                        /* memory */
+    and a3, a3, a0                      /* bitsliced.duo:43 */
+    srli a0, a3, 2
+    xor a3, a3, a0
+    and a0, a3, a5
+    srli a4, a0, 1
+    xor a0, a0, a4
+    xor a4, a1, a0                      /* bitsliced.duo:44 */
+    or a0, zero, zero                   /* clear bitsliced.duo:43 */
+    srli a0, t1, 2
+    xor a0, t1, a0
+    and t1, a5, a0
+    srli a5, t1, 1
+    and a0, t2, a0
     xor t1, t1, a5
-    lui s1, 0xaaaab                     /* control */
-    xor t1, t1, a0
-    sw t1, 4(a2)                        /* memory */
-    addi s1, s1, -1366                  /* control */
-    and a3, a3, s1
-    srli t1, a3, 1
-    xor a3, a3, t1
-    xor t1, a3, a4
-    sw t1, 8(a2)                        /* memory */
-    and t1, s1, a1
-    srli a1, t1, 1
-    xor t1, t1, a1
-    xor t1, t1, a4
-    lui a1, 0xccccd                     /* control */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 28(sp)                       /* spill */
-    addi a1, a1, -820                   /* control */
-    and t0, t0, a1
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 12(a2)                       /* memory */
-    and t1, a3, a1
-    srli a5, t1, 2
-    lw a3, 24(sp)                       /* spill */
-    xor t1, t1, a5
-    and a1, t1, t2
-    slli a5, a1, 1
-    xor a5, a1, a5
-    xor a1, a5, a0
-    sw a1, 16(a2)                       /* memory */
-    or a5, zero, zero                   /* clear */
-    srli a5, t0, 2
-    xor a1, t0, a5
-    and t0, a1, t2
-    slli a5, t0, 1
-    xor t0, t0, a5
-    xor t0, a0, t0
-    and a5, t1, s1
-    srli t1, a5, 1
-    xor t1, a5, t1
-    xor a5, t1, a4
-    sw a5, 24(a2)                       /* memory */
-    sw t0, 20(a2)                       /* memory */
-    and t0, s1, a1
-    srli a5, t0, 1
-    xor t0, t0, a5
-    xor t0, a4, t0
-    lui t1, 0xf0f0f                     /* control */
-    addi a1, t1, 240                    /* control */
-    and a3, a3, a1
-    srli t1, a3, 4
+    xor t1, a4, t1                      /* bitsliced.duo:44 */
+    lw a5, 80(sp)                       /* spill bitsliced.duo:43 */
+    slli a4, a0, 1
+    xor a0, a0, a4
+    lui a4, 0xf0f0f                     /* control */
+    and a3, t2, a3
+    addi a4, a4, 240                    /* control */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:44 */
+    sw zero, 24(t0)                     /* clear */
+    sw t1, 24(t0)                       /* memory */
+    slli t1, a3, 1                      /* bitsliced.duo:43 */
     xor t1, a3, t1
-    lui a3, 0x33333                     /* control */
-    addi a3, a3, 819                    /* control */
-    and a5, t1, a3
-    sw t0, 28(a2)                       /* memory */
-    slli t0, a5, 2
-    xor t0, a5, t0
-    and a5, t0, t2
-    sw t1, 24(sp)                       /* spill */
-    slli t1, a5, 1
-    xor a5, a5, t1
-    xor a5, a5, a0
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 36(sp)                       /* spill */
-    sw a5, 32(a2)                       /* memory */
-    and t0, t0, s1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, a1
-    srli a1, t1, 4
-    xor t1, t1, a1
-    and a1, t1, a3
-    slli a3, a1, 2
-    xor a1, a1, a3
-    and a3, a1, t2
-    slli a5, a3, 1
+    xor t1, t1, s1                      /* bitsliced.duo:44 */
+    xor t1, t1, a0
+    and a3, a5, a4                      /* bitsliced.duo:43 */
+    srli a0, a3, 4
+    xor a3, a3, a0
+    lui a0, 0x33333                     /* control */
+    sw zero, 16(t0)                     /* clear bitsliced.duo:44 */
+    sw t1, 16(t0)                       /* memory */
+    addi t1, a0, 819                    /* control bitsliced.duo:43 */
+    and a0, a3, t1
+    slli a5, a0, 2
+    xor a0, a0, a5
+    and a5, a0, t2
+    sw a3, 80(sp)                       /* spill */
+    slli a3, a5, 1
     xor a5, a3, a5
-    xor a3, a5, a0
-    srli a5, t0, 1
-    xor t0, t0, a5
-    xor a5, t0, a4
-    sw a5, 40(a2)                       /* memory */
-    sw a3, 36(a2)                       /* memory */
-    and a1, a1, s1
-    srli a5, a1, 1
-    xor a1, a1, a5
-    xor t0, a1, a4
-    lui a1, 0xccccd                     /* control */
-    addi a3, a1, -820                   /* control */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 24(sp)                       /* spill */
-    sw t0, 44(a2)                       /* memory */
-    and t0, t1, a3
-    or zero, zero, zero                 /* clear */
-    and a1, a1, a3
-    srli t1, a1, 2
-    xor a1, a1, t1
-    and a5, a1, t2
-    slli t1, a5, 1
-    xor t1, a5, t1
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 92(sp)                       /* spill */
+    xor a5, s1, a5                      /* bitsliced.duo:44 */
+    and a3, a3, a4                      /* bitsliced.duo:43 */
+    srli a4, a3, 4
+    xor s1, a3, a4
+    and t1, s1, t1
+    slli a3, t1, 2
+    xor t1, t1, a3
+    and a3, t1, t2
+    slli a4, a3, 1
+    xor a3, a3, a4
+    xor a4, a5, a3                      /* bitsliced.duo:44 */
+    sw zero, 32(t0)                     /* clear */
+    sw a4, 32(t0)                       /* memory */
+    lui a3, 0xaaaab                     /* control bitsliced.duo:43 */
+    addi a4, a3, -1366                  /* control */
+    and t1, t1, a4
+    srli a3, t1, 1
+    xor t1, t1, a3
+    lui a3, 0xccccd                     /* control */
+    and a0, a4, a0
+    srli a5, a0, 1
+    xor a0, a0, a5
+    xor a0, a1, a0                      /* bitsliced.duo:44 */
+    lw a5, 0(sp)                        /* clear bitsliced.duo:43 */
+    lw a5, 80(sp)                       /* spill */
+    xor t1, t1, a0                      /* bitsliced.duo:44 */
+    addi a3, a3, -820                   /* control bitsliced.duo:43 */
+    sw zero, 40(t0)                     /* clear bitsliced.duo:44 */
+    sw t1, 40(t0)                       /* memory */
+    and t1, a5, a3                      /* bitsliced.duo:43 */
+    srli a0, t1, 2
     xor t1, t1, a0
-    sw t1, 48(a2)                       /* memory */
-    srli t1, t0, 2
-    xor t0, t0, t1
-    and t1, t0, t2
-    and a5, s1, a1
-    slli a1, t1, 1
-    xor t1, t1, a1
-    xor t1, t1, a0
-    srli a1, a5, 1
-    xor a1, a5, a1
-    xor a1, a1, a4
-    sw a1, 56(a2)                       /* memory */
-    lw a5, 32(sp)                       /* spill */
-    sw t1, 52(a2)                       /* memory */
-    and t0, t0, s1
-    srli t1, t0, 1
-    xor t0, t0, t1
-    xor t0, t0, a4
-    sw t0, 60(a2)                       /* memory */
-    addi t0, a5, 8                      /* control */
-    addi a2, a2, 64                     /* control */
-    addi s0, s0, -1                     /* control */
-    lui t1, 0x33333                     /* control */
-    addi t1, t1, 819                    /* control */
-    bnez s0, .Lduo_spread.8_1           /* control */
+    and a0, t1, a4
+    srli a5, a0, 1
+    xor a0, a0, a5
+    xor a5, a1, a0                      /* bitsliced.duo:44 */
+    and a0, t1, t2                      /* bitsliced.duo:43 */
+    addi a2, a2, -1                     /* control */
+    and s1, s1, a3
+    srli a3, s1, 2
+    xor s1, s1, a3
+    and a3, s1, a4
+    srli t1, a3, 1
+    xor t1, a3, t1
+    lw a3, 84(sp)                       /* spill */
+    xor t1, a5, t1                      /* bitsliced.duo:44 */
+    and s1, s1, t2                      /* bitsliced.duo:43 */
+    slli a5, s1, 1
+    xor s1, s1, a5
+    sw a3, 4(t0)                        /* memory bitsliced.duo:44 */
+    sw zero, 56(t0)                     /* clear */
+    sw t1, 56(t0)                       /* memory */
+    slli t1, a0, 1                      /* bitsliced.duo:43 */
+    xor t1, a0, t1
+    lw a0, 88(sp)                       /* spill */
+    xor t1, a3, t1                      /* bitsliced.duo:44 */
+    xor t1, s1, t1
+    sw zero, 48(t0)                     /* clear */
+    sw t1, 48(t0)                       /* memory */
+    sw a1, 12(t0)                       /* memory */
+    addi t1, a0, 8                      /* control bitsliced.duo:42 */
+    addi t0, t0, 64                     /* control */
+    bnez a2, .Lduo_spread.6_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv a4, zero                         /* clear */
+    lw s0, 76(sp)                       /* spill */
+    mv a3, zero                         /* clear */
+    mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw s0, 20(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_spread.8, . - duo_spread.8
-    duo_record duo_spread.8, "routine"
+    .size duo_spread.6, . - duo_spread.6
+    duo_record duo_spread.6, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 10
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_mask_row.9, %function
-duo_mask_row.9:
-    lw t2, 0(a2)                        /* memory bitsliced.duo:52 */
-    lw a0, 4(a2)                        /* memory */
-    addi a2, zero, 8                    /* control */
-.Lduo_mask_row.9_1:
-    lw a3, 0(s0)                        /* memory bitsliced.duo:53 */
-    lw a4, 4(s0)                        /* memory */
-    lw a1, 8(s0)                        /* memory */
-    lw a5, 12(s0)                       /* memory */
-    xor a3, t2, a3
-    xor a4, a0, a4
-    xor a1, t2, a1
+    .type duo_enter.7, %function
+duo_enter.7:
+    or zero, zero, zero                 /* clear */
+    sw t0, 76(sp)                       /* spill */
+    addi t0, zero, 4                    /* control */
+    lui t2, 4080                        /* control */
+    addi t2, t2, 255                    /* control */
+.Lduo_enter.7_1:
+    lw s1, 0(a2)                        /* memory rows.duo:11 */
+    lw a0, 32(a2)                       /* memory */
+    lw a3, 64(a2)                       /* memory */
+    lw a4, 96(a2)                       /* memory */
+    srli a1, s1, 8
+    xor a1, a0, a1
+    and a1, a1, t2
+    slli a5, a1, 8
+    xor s1, s1, a5
+    xor a0, a0, a1
+    srli a1, a3, 8
+    xor a1, a4, a1
+    and a1, a1, t2
+    slli a5, a1, 8
+    xor a3, a3, a5
+    xor a1, a4, a1
+    srli a4, s1, 16
+    xor a4, a3, a4
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and a4, a4, a5
+    sw t0, 80(sp)                       /* spill */
+    slli t0, a4, 16
+    xor t0, s1, t0
+    xor s1, a3, a4
+    srli a3, a0, 16
+    xor a3, a1, a3
+    lw a4, 0(s0)                        /* memory rows.duo:17 */
+    and a3, a3, a5                      /* rows.duo:11 */
+    slli a5, a3, 16
     xor a5, a0, a5
-    sw a3, 0(t1)                        /* memory */
-    sw t2, 4(t1)                        /* memory */
-    sw a4, 8(t1)                        /* memory */
-    sw a0, 12(t1)                       /* memory */
-    sw a1, 16(t1)                       /* memory */
-    sw t2, 20(t1)                       /* memory */
-    sw a5, 24(t1)                       /* memory */
-    sw a0, 28(t1)                       /* memory */
-    addi s0, s0, 16                     /* control */
-    addi t1, t1, 32                     /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_mask_row.9_1         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_mask_row.9, . - duo_mask_row.9
-    duo_record duo_mask_row.9, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
-    .balign 4
-    .type duo_refresh_row.10, %function
-duo_refresh_row.10:
-    addi t1, zero, 8                    /* control */
-.Lduo_refresh_row.10_1:
-    lw t2, 0(a2)                        /* memory bitsliced.duo:48 */
-    or zero, zero, zero                 /* clear */
-    lw a0, 0(s0)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    lw a4, 4(a2)                        /* memory */
-    lw a1, 8(a2)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    lw a3, 4(s0)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    lw s1, 12(a2)                       /* memory */
-    lw a5, 16(a2)                       /* memory */
-    xor t2, t2, a0
-    sw t2, 0(a2)                        /* memory */
+    lw a0, 4(a2)                        /* memory */
+    xor a3, a1, a3
+    lw a1, 36(a2)                       /* memory */
+    xor t0, a4, t0                      /* rows.duo:17 */
+    xor a5, a4, a5
+    sw a4, 4(t1)                        /* memory rows.duo:18 */
+    xor s1, a4, s1                      /* rows.duo:17 */
+    sw zero, 0(t1)                      /* clear rows.duo:18 */
+    sw t0, 0(t1)                        /* memory */
+    xor t0, a4, a3                      /* rows.duo:17 */
+    lw a4, 68(a2)                       /* memory rows.duo:11 */
+    sw zero, 64(t1)                     /* clear rows.duo:18 */
+    sw a5, 64(t1)                       /* memory */
+    srli a5, a0, 8                      /* rows.duo:11 */
+    lw a3, 100(a2)                      /* memory */
+    sw zero, 128(t1)                    /* clear rows.duo:18 */
+    sw s1, 128(t1)                      /* memory */
+    xor s1, a1, a5                      /* rows.duo:11 */
+    and s1, s1, t2
+    slli a5, s1, 8
+    xor a0, a0, a5
+    xor s1, a1, s1
+    srli a1, a4, 8
     xor a1, a3, a1
-    lw t2, 8(s0)                        /* memory */
+    and a1, a1, t2
+    slli a5, a1, 8
+    xor a4, a4, a5
+    xor a1, a3, a1
+    srli a3, a0, 16
+    xor a3, a4, a3
+    sw zero, 192(t1)                    /* clear rows.duo:18 */
+    sw t0, 192(t1)                      /* memory */
+    lui t0, 16                          /* control rows.duo:11 */
+    addi t0, t0, -1                     /* control */
+    and a3, a3, t0
+    slli a5, a3, 16
+    xor a0, a0, a5
+    xor a3, a4, a3
+    lw a4, 8(s0)                        /* memory rows.duo:17 */
+    srli a5, s1, 16                     /* rows.duo:11 */
+    xor a5, a1, a5
+    and t0, a5, t0
+    slli a5, t0, 16
+    xor s1, s1, a5
+    xor t0, a1, t0
+    lw a1, 80(sp)                       /* spill rows.duo:17 */
     xor a0, a4, a0
-    lw a4, 20(a2)                       /* memory */
-    xor s1, s1, a3
-    xor a3, a5, t2
-    lw a5, 24(a2)                       /* memory */
-    sw a1, 8(a2)                        /* memory */
-    sw a0, 4(a2)                        /* memory */
-    lw a1, 12(s0)                       /* memory */
-    sw a3, 16(a2)                       /* memory */
-    lw a0, 28(a2)                       /* memory */
-    xor t2, a4, t2
-    xor a3, a5, a1
-    sw s1, 12(a2)                       /* memory */
-    xor s1, a0, a1
-    addi s0, s0, 16                     /* control */
-    addi t1, t1, -1                     /* control */
-    sw a3, 24(a2)                       /* memory */
-    sw t2, 20(a2)                       /* memory */
-    sw s1, 28(a2)                       /* memory */
-    addi a2, a2, 32                     /* control */
-    bnez t1, .Lduo_refresh_row.10_1     /* control */
+    xor s1, a4, s1
+    xor a3, a4, a3
+    xor t0, a4, t0
+    sw a4, 12(t1)                       /* memory rows.duo:18 */
+    sw zero, 8(t1)                      /* clear */
+    sw a0, 8(t1)                        /* memory */
+    sw zero, 72(t1)                     /* clear */
+    sw s1, 72(t1)                       /* memory */
+    sw zero, 136(t1)                    /* clear */
+    sw a3, 136(t1)                      /* memory */
+    sw zero, 200(t1)                    /* clear */
+    sw t0, 200(t1)                      /* memory */
+    addi a2, a2, 8                      /* control rows.duo:16 */
+    addi t1, t1, 16                     /* control */
+    addi t0, a1, -1                     /* control */
+    bnez t0, .Lduo_enter.7_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    jr t0                               /* control */
+    lw s0, 76(sp)                       /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_refresh_row.10, . - duo_refresh_row.10
-    duo_record duo_refresh_row.10, "routine"
+    .size duo_enter.7, . - duo_enter.7
+    duo_record duo_enter.7, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_step.11, %function
-duo_step.11:
+    .type duo_step.8, %function
+duo_step.8:
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or a5, zero, zero                   /* clear */
@@ -2262,1380 +3566,1656 @@ duo_step.11:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw s1, 0(a2)                        /* memory bitsliced.duo:16 */
-    lw a0, 0(s0)                        /* memory */
-    lw a3, 256(a2)                      /* memory bitsliced.duo:21 */
-    lw a4, 4(a2)                        /* memory bitsliced.duo:16 */
-    lw a1, 4(s0)                        /* memory */
-    xor a5, s1, a0
-    sw a5, 0(t1)                        /* memory bitsliced.duo:17 */
-    xor a3, a3, a5                      /* bitsliced.duo:21 */
-    sw t0, 20(sp)                       /* spill */
-    lw a5, 260(a2)                      /* memory */
-    andi t0, t2, 31                     /* control bitsliced.duo:20 */
-    slli t0, t0, 3                      /* control bitsliced.duo:21 */
-    add t0, t1, t0                      /* control */
-    sw a3, 256(t0)                      /* memory */
-    xor a3, a4, a1                      /* bitsliced.duo:16 */
-    sw a3, 4(t1)                        /* memory bitsliced.duo:17 */
-    xor a3, a5, a3                      /* bitsliced.duo:21 */
-    sw a3, 260(t0)                      /* memory */
-    and a5, a1, s1                      /* bitsliced.duo:16 */
-    lw a3, 8(s0)                        /* memory */
-    and s1, a0, s1
-    sw t2, 24(sp)                       /* spill */
-    and a0, a0, a4
+    lw s1, 0(s0)                        /* memory bitsliced.duo:20 */
+    lw a0, 4(a2)                        /* memory rows.duo:36 */
+    lw a4, 4(s0)                        /* memory bitsliced.duo:20 */
+    lw a1, 0(a2)                        /* memory rows.duo:36 */
+    lw a3, 12(s0)                       /* memory bitsliced.duo:20 */
+    sw t0, 76(sp)                       /* spill rows.duo:36 */
     xor a0, a4, a0
-    or t2, a1, a4
-    xor a5, a5, t2
-    lw a4, 8(a2)                        /* memory */
-    xor a0, s1, a0
-    lw t2, 12(s0)                       /* memory */
-    lw s1, 264(a2)                      /* memory bitsliced.duo:21 */
-    xor a0, a5, a0                      /* bitsliced.duo:16 */
-    xor a5, a3, a4
-    xor a4, a0, t2
-    lw a0, 12(a2)                       /* memory */
-    xor a4, a1, a4
-    xor a1, t2, a5
-    or zero, zero, zero                 /* clear */
-    xor a5, a5, a4
-    sw a5, 8(t1)                        /* memory bitsliced.duo:17 */
-    xor s1, a5, s1                      /* bitsliced.duo:21 */
-    lw a5, 268(a2)                      /* memory */
-    sw s1, 264(t0)                      /* memory */
-    sw a0, 12(t1)                       /* memory bitsliced.duo:17 */
-    and s1, a0, a3                      /* bitsliced.duo:16 */
-    xor a5, a0, a5                      /* bitsliced.duo:21 */
-    or a3, a3, a1                       /* bitsliced.duo:16 */
-    xor s1, s1, a3
-    sw a5, 268(t0)                      /* memory bitsliced.duo:21 */
-    and a0, a4, a0                      /* bitsliced.duo:16 */
-    lw a3, 16(s0)                       /* memory */
-    lw a5, 16(a2)                       /* memory */
-    sw t0, 28(sp)                       /* spill */
-    not t0, a4
-    lw a4, 20(s0)                       /* memory */
-    and t0, t0, a1
-    xor t0, a0, t0
-    lw a1, 272(a2)                      /* memory bitsliced.duo:21 */
-    xor t0, s1, t0                      /* bitsliced.duo:16 */
-    lw s1, 28(sp)                       /* spill */
-    xor a0, a3, a5
-    xor a5, t0, a4
-    lw t0, 20(a2)                       /* memory */
-    xor a5, t2, a5
-    xor t2, a4, a0
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, a5
-    sw a0, 16(t1)                       /* memory bitsliced.duo:17 */
-    xor a1, a1, a0                      /* bitsliced.duo:21 */
-    sw a1, 272(s1)                      /* memory */
-    sw t0, 20(t1)                       /* memory bitsliced.duo:17 */
-    lw a0, 276(a2)                      /* memory bitsliced.duo:21 */
-    and a1, a3, t0                      /* bitsliced.duo:16 */
-    or a3, t2, a3
-    xor a3, a3, a1
-    xor a0, a0, t0                      /* bitsliced.duo:21 */
-    sw a0, 276(s1)                      /* memory */
-    lw s1, 24(s0)                       /* memory bitsliced.duo:16 */
-    lw a1, 24(a2)                       /* memory */
-    and t0, a5, t0
-    not a5, a5
-    and a0, t2, a5
-    lw t2, 28(s0)                       /* memory */
-    xor t0, a0, t0
-    lw a0, 280(a2)                      /* memory bitsliced.duo:21 */
-    xor t0, a3, t0                      /* bitsliced.duo:16 */
-    lw a5, 28(sp)                       /* spill */
-    xor a3, s1, a1
-    xor a1, t0, t2
-    lw t0, 28(a2)                       /* memory */
-    xor a1, a4, a1
-    xor a4, t2, a3
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, a1
-    sw a3, 24(t1)                       /* memory bitsliced.duo:17 */
-    xor a0, a3, a0                      /* bitsliced.duo:21 */
-    lw a3, 284(a2)                      /* memory */
-    sw a0, 280(a5)                      /* memory */
-    sw t0, 28(t1)                       /* memory bitsliced.duo:17 */
-    and a0, t0, s1                      /* bitsliced.duo:16 */
-    xor a3, t0, a3                      /* bitsliced.duo:21 */
-    or s1, s1, a4                       /* bitsliced.duo:16 */
-    sw a3, 284(a5)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a0                      /* bitsliced.duo:16 */
-    lw a3, 32(s0)                       /* memory */
-    lw a5, 32(a2)                       /* memory */
-    and t0, a1, t0
-    not a1, a1
-    lw a0, 36(s0)                       /* memory */
-    and a4, a4, a1
-    xor t0, a4, t0
-    lw a1, 288(a2)                      /* memory bitsliced.duo:21 */
-    xor t0, s1, t0                      /* bitsliced.duo:16 */
-    lw s1, 28(sp)                       /* spill */
-    xor a4, a3, a5
-    xor a5, t0, a0
-    lw t0, 36(a2)                       /* memory */
-    xor t2, a5, t2
-    xor a5, a0, a4
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, t2
-    sw a4, 32(t1)                       /* memory bitsliced.duo:17 */
-    xor a1, a4, a1                      /* bitsliced.duo:21 */
-    lw a4, 292(a2)                      /* memory */
-    sw a1, 288(s1)                      /* memory */
-    sw t0, 36(t1)                       /* memory bitsliced.duo:17 */
-    and a1, t0, a3                      /* bitsliced.duo:16 */
-    xor a4, t0, a4                      /* bitsliced.duo:21 */
-    or a3, a3, a5                       /* bitsliced.duo:16 */
-    xor a1, a1, a3
-    sw a4, 292(s1)                      /* memory bitsliced.duo:21 */
-    lw s1, 40(a2)                       /* memory bitsliced.duo:16 */
-    lw a3, 40(s0)                       /* memory */
-    and t0, t0, t2
-    not t2, t2
-    and t2, a5, t2
-    lw a4, 296(a2)                      /* memory bitsliced.duo:21 */
-    lw a5, 44(s0)                       /* memory bitsliced.duo:16 */
-    xor t0, t2, t0
-    xor s1, a3, s1
-    lw t2, 28(sp)                       /* spill */
-    xor t0, a1, t0
-    xor t0, a5, t0
-    xor t0, a0, t0
-    xor a0, a5, s1
-    or zero, zero, zero                 /* clear */
-    xor a1, s1, t0
-    sw a1, 40(t1)                       /* memory bitsliced.duo:17 */
-    lw s1, 44(a2)                       /* memory bitsliced.duo:16 */
-    xor a4, a1, a4                      /* bitsliced.duo:21 */
-    lw a1, 300(a2)                      /* memory */
-    sw a4, 296(t2)                      /* memory */
-    sw s1, 44(t1)                       /* memory bitsliced.duo:17 */
-    and a4, a3, s1                      /* bitsliced.duo:16 */
-    xor a1, a1, s1                      /* bitsliced.duo:21 */
-    sw a1, 300(t2)                      /* memory */
-    or t2, a3, a0                       /* bitsliced.duo:16 */
-    lw a3, 48(a2)                       /* memory */
-    and s1, s1, t0
-    lw a1, 48(s0)                       /* memory */
-    not t0, t0
-    and a0, t0, a0
-    lw t0, 304(a2)                      /* memory bitsliced.duo:21 */
-    xor t2, a4, t2                      /* bitsliced.duo:16 */
-    xor a3, a3, a1
-    lw a4, 52(s0)                       /* memory */
-    xor s1, a0, s1
-    lw a0, 52(a2)                       /* memory */
-    xor s1, t2, s1
-    xor s1, a4, s1
-    xor t2, a5, s1
-    lw a5, 28(sp)                       /* spill */
-    xor s1, a4, a3
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, t2
-    sw a3, 48(t1)                       /* memory bitsliced.duo:17 */
-    xor t0, t0, a3                      /* bitsliced.duo:21 */
-    sw t0, 304(a5)                      /* memory */
-    sw a0, 52(t1)                       /* memory bitsliced.duo:17 */
-    lw a3, 308(a2)                      /* memory bitsliced.duo:21 */
-    and t0, a1, a0                      /* bitsliced.duo:16 */
-    or a1, s1, a1
-    xor a1, a1, t0
-    xor a3, a3, a0                      /* bitsliced.duo:21 */
-    sw a3, 308(a5)                      /* memory */
-    lw t0, 56(s0)                       /* memory bitsliced.duo:16 */
-    lw a5, 56(a2)                       /* memory */
-    and a0, a0, t2
-    not t2, t2
-    lw a3, 60(s0)                       /* memory */
-    and s1, s1, t2
-    xor t2, s1, a0
-    lw s1, 312(a2)                      /* memory bitsliced.duo:21 */
-    xor t2, a1, t2                      /* bitsliced.duo:16 */
-    lw a1, 28(sp)                       /* spill */
-    xor a0, t0, a5
-    xor a5, t2, a3
-    lw t2, 60(a2)                       /* memory */
-    xor a4, a5, a4
-    xor a5, a3, a0
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, a4
-    sw a0, 56(t1)                       /* memory bitsliced.duo:17 */
-    xor s1, s1, a0                      /* bitsliced.duo:21 */
-    sw s1, 312(a1)                      /* memory */
-    sw t2, 60(t1)                       /* memory bitsliced.duo:17 */
-    lw a0, 316(a2)                      /* memory bitsliced.duo:21 */
-    and s1, t2, t0                      /* bitsliced.duo:16 */
-    or t0, t0, a5
+    and t0, a0, s1
+    xor a5, a4, a3
+    xor a1, a1, s1
+    or s1, a1, s1
     xor t0, s1, t0
-    xor a0, t2, a0                      /* bitsliced.duo:21 */
-    sw a0, 316(a1)                      /* memory */
-    lw s1, 64(s0)                       /* memory bitsliced.duo:16 */
-    and a0, t2, a4
-    lw t2, 64(a2)                       /* memory */
-    not a4, a4
-    lw a1, 68(s0)                       /* memory */
-    and a4, a5, a4
-    xor a4, a4, a0
-    lw a5, 320(a2)                      /* memory bitsliced.duo:21 */
-    xor a4, t0, a4                      /* bitsliced.duo:16 */
-    lw a0, 28(sp)                       /* spill */
-    xor t0, s1, t2
-    xor t2, a4, a1
-    lw a4, 68(a2)                       /* memory */
-    xor t2, a3, t2
-    xor a3, a1, t0
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, t2
-    sw t0, 64(t1)                       /* memory bitsliced.duo:17 */
-    xor a5, a5, t0                      /* bitsliced.duo:21 */
-    sw a5, 320(a0)                      /* memory */
-    lw t0, 324(a2)                      /* memory */
-    and a5, s1, a4                      /* bitsliced.duo:16 */
-    or s1, a3, s1
-    xor s1, s1, a5
-    xor t0, t0, a4                      /* bitsliced.duo:21 */
-    sw a4, 68(t1)                       /* memory bitsliced.duo:17 */
-    and a4, t2, a4                      /* bitsliced.duo:16 */
-    lw a5, 72(s0)                       /* memory */
-    sw t0, 324(a0)                      /* memory bitsliced.duo:21 */
-    lw a0, 72(a2)                       /* memory bitsliced.duo:16 */
-    not t0, t2
-    lw t2, 76(s0)                       /* memory */
-    and t0, t0, a3
-    xor a4, a4, t0
-    lw a3, 328(a2)                      /* memory bitsliced.duo:21 */
-    xor t0, a0, a5                      /* bitsliced.duo:16 */
-    lw a0, 28(sp)                       /* spill */
-    xor a4, s1, a4
-    xor a4, t2, a4
-    lw s1, 76(a2)                       /* memory */
-    xor a4, a1, a4
-    xor a1, t2, t0
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a4
-    sw t0, 72(t1)                       /* memory bitsliced.duo:17 */
-    xor a3, t0, a3                      /* bitsliced.duo:21 */
-    lw t0, 332(a2)                      /* memory */
-    sw a3, 328(a0)                      /* memory */
-    sw s1, 76(t1)                       /* memory bitsliced.duo:17 */
-    and a3, s1, a5                      /* bitsliced.duo:16 */
-    xor t0, t0, s1                      /* bitsliced.duo:21 */
-    sw t0, 332(a0)                      /* memory */
-    or t0, a1, a5                       /* bitsliced.duo:16 */
-    xor t0, t0, a3
-    lw a5, 80(a2)                       /* memory */
-    lw a0, 80(s0)                       /* memory */
-    and s1, a4, s1
-    not a4, a4
-    and a4, a1, a4
-    lw a1, 28(sp)                       /* spill */
-    lw a3, 84(s0)                       /* memory */
-    xor s1, a4, s1
-    lw a4, 336(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, t0, s1                      /* bitsliced.duo:16 */
-    xor t0, a0, a5
-    xor a5, s1, a3
-    lw s1, 84(a2)                       /* memory */
-    xor a5, t2, a5
-    xor t2, a3, t0
-    or zero, zero, zero                 /* clear */
-    xor t0, a5, t0
-    sw t0, 80(t1)                       /* memory bitsliced.duo:17 */
-    xor a4, a4, t0                      /* bitsliced.duo:21 */
-    sw a4, 336(a1)                      /* memory */
-    lw t0, 340(a2)                      /* memory */
-    and a4, a0, s1                      /* bitsliced.duo:16 */
-    or a0, t2, a0
-    xor a0, a0, a4
-    xor t0, t0, s1                      /* bitsliced.duo:21 */
-    sw s1, 84(t1)                       /* memory bitsliced.duo:17 */
-    sw t0, 340(a1)                      /* memory bitsliced.duo:21 */
-    lw a1, 88(s0)                       /* memory bitsliced.duo:16 */
-    and t0, s1, a5
-    lw s1, 88(a2)                       /* memory */
-    lw a4, 92(s0)                       /* memory */
-    not a5, a5
-    and t2, t2, a5
-    xor t0, t2, t0
-    lw t2, 28(sp)                       /* spill */
-    xor a0, a0, t0
-    lw a5, 344(a2)                      /* memory bitsliced.duo:21 */
-    xor t0, a1, s1                      /* bitsliced.duo:16 */
-    xor s1, a0, a4
-    lw a0, 92(a2)                       /* memory */
-    xor s1, a3, s1
-    xor a3, a4, t0
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, s1
-    sw t0, 88(t1)                       /* memory bitsliced.duo:17 */
-    xor a5, a5, t0                      /* bitsliced.duo:21 */
-    sw a5, 344(t2)                      /* memory */
-    sw a0, 92(t1)                       /* memory bitsliced.duo:17 */
-    lw t0, 348(a2)                      /* memory bitsliced.duo:21 */
-    and a5, a0, a1                      /* bitsliced.duo:16 */
-    or a1, a1, a3
-    xor a1, a5, a1
-    xor t0, a0, t0                      /* bitsliced.duo:21 */
-    and a0, a0, s1                      /* bitsliced.duo:16 */
-    sw t0, 348(t2)                      /* memory bitsliced.duo:21 */
-    lw t2, 96(s0)                       /* memory bitsliced.duo:16 */
-    lw a5, 96(a2)                       /* memory */
-    not t0, s1
-    lw s1, 100(s0)                      /* memory */
-    and a3, a3, t0
-    xor t0, a3, a0
-    lw a3, 352(a2)                      /* memory bitsliced.duo:21 */
-    xor a5, a5, t2                      /* bitsliced.duo:16 */
-    xor t0, t0, a1
-    lw a0, 28(sp)                       /* spill */
-    xor t0, t0, s1
-    lw a1, 100(a2)                      /* memory */
-    xor t0, a4, t0
-    xor a4, s1, a5
-    or zero, zero, zero                 /* clear */
-    xor a5, a5, t0
-    sw a5, 96(t1)                       /* memory bitsliced.duo:17 */
-    xor a3, a5, a3                      /* bitsliced.duo:21 */
-    lw a5, 356(a2)                      /* memory */
-    sw a3, 352(a0)                      /* memory */
-    and a3, a1, t2                      /* bitsliced.duo:16 */
-    sw a1, 100(t1)                      /* memory bitsliced.duo:17 */
-    xor a5, a1, a5                      /* bitsliced.duo:21 */
-    or t2, t2, a4                       /* bitsliced.duo:16 */
-    xor t2, a3, t2
-    sw a5, 356(a0)                      /* memory bitsliced.duo:21 */
-    lw a3, 104(s0)                      /* memory bitsliced.duo:16 */
-    and a1, a1, t0
-    not t0, t0
-    and a4, a4, t0
-    lw a5, 104(a2)                      /* memory */
-    lw a0, 108(s0)                      /* memory */
-    xor a1, a4, a1
-    lw t0, 360(a2)                      /* memory bitsliced.duo:21 */
-    xor t2, t2, a1                      /* bitsliced.duo:16 */
-    lw a4, 28(sp)                       /* spill */
-    xor a5, a3, a5
-    xor t2, t2, a0
-    xor a1, a0, a5
-    xor s1, s1, t2
+    sw a5, 80(sp)                       /* spill */
+    not a5, a4
+    and s1, a1, a5
+    and a5, a4, a0
+    sw a0, 84(sp)                       /* spill bitsliced.duo:24 */
+    xor a1, a1, a3                      /* rows.duo:36 */
     xor a5, s1, a5
-    sw a5, 104(t1)                      /* memory bitsliced.duo:17 */
-    lw t2, 108(a2)                      /* memory bitsliced.duo:16 */
-    xor t0, t0, a5                      /* bitsliced.duo:21 */
-    sw t0, 360(a4)                      /* memory */
-    lw a5, 364(a2)                      /* memory */
-    sw t2, 108(t1)                      /* memory bitsliced.duo:17 */
-    and t0, t2, a3                      /* bitsliced.duo:16 */
-    or a3, a3, a1
-    xor a3, t0, a3
-    xor a5, t2, a5                      /* bitsliced.duo:21 */
-    and t2, t2, s1                      /* bitsliced.duo:16 */
-    lw t0, 112(s0)                      /* memory */
-    sw a5, 364(a4)                      /* memory bitsliced.duo:21 */
-    lw a4, 112(a2)                      /* memory bitsliced.duo:16 */
-    not a5, s1
-    lw s1, 116(s0)                      /* memory */
-    and a1, a1, a5
-    xor t2, a1, t2
-    lw a1, 28(sp)                       /* spill */
-    xor a3, a3, t2
-    lw a5, 368(a2)                      /* memory bitsliced.duo:21 */
-    xor a4, t0, a4                      /* bitsliced.duo:16 */
-    xor t2, a3, s1
-    lw a3, 116(a2)                      /* memory */
-    xor t2, a0, t2
-    xor a0, s1, a4
+    lw s1, 256(a2)                      /* memory bitsliced.duo:25 */
+    xor t0, t0, a5                      /* rows.duo:36 */
+    sw a1, 0(t1)                        /* memory bitsliced.duo:21 */
+    andi a5, t2, 31                     /* control bitsliced.duo:24 */
+    xor s1, s1, a1                      /* bitsliced.duo:25 */
+    slli a1, a5, 3                      /* control */
+    add a1, t1, a1                      /* control */
+    xor a5, a0, a3                      /* rows.duo:36 */
+    sw s1, 256(a1)                      /* memory bitsliced.duo:25 */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 260(a2)                      /* memory */
+    addi s1, t2, 16                     /* control bitsliced.duo:24 */
+    andi s1, s1, 31                     /* control */
+    slli s1, s1, 3                      /* control bitsliced.duo:25 */
+    sw a5, 4(t1)                        /* memory bitsliced.duo:21 */
+    xor a0, a0, a5                      /* bitsliced.duo:25 */
+    add s1, t1, s1                      /* control */
+    sw a0, 260(s1)                      /* memory */
+    addi a5, t2, 20                     /* control bitsliced.duo:24 */
+    andi a5, a5, 31                     /* control */
+    slli a5, a5, 3                      /* control bitsliced.duo:25 */
+    add a5, t1, a5                      /* control */
+    sw a0, 260(a5)                      /* memory */
+    sw a1, 88(sp)                       /* spill bitsliced.duo:24 */
+    addi a1, t2, 24                     /* control */
+    andi a1, a1, 31                     /* control */
+    slli a1, a1, 3                      /* control bitsliced.duo:25 */
+    add a1, t1, a1                      /* control */
+    sw a0, 260(a1)                      /* memory */
+    addi t2, t2, 25                     /* control bitsliced.duo:24 */
+    sw a1, 96(sp)                       /* spill rows.duo:36 */
+    andi a1, t2, 31                     /* control bitsliced.duo:24 */
+    lw t2, 12(a2)                       /* memory rows.duo:36 */
+    slli a1, a1, 3                      /* control bitsliced.duo:25 */
+    add a1, t1, a1                      /* control */
+    sw a0, 268(a1)                      /* memory */
+    xor t2, t2, a3                      /* rows.duo:36 */
+    lw a0, 268(a2)                      /* memory bitsliced.duo:25 */
+    xor a4, t2, a4                      /* rows.duo:36 */
+    lw a3, 80(sp)                       /* spill bitsliced.duo:25 */
+    sw a4, 12(t1)                       /* memory bitsliced.duo:21 */
+    xor a0, a0, a4                      /* bitsliced.duo:25 */
+    sw a0, 268(s1)                      /* memory */
+    lw a4, 8(a2)                        /* memory rows.duo:36 */
+    sw a0, 268(a5)                      /* memory bitsliced.duo:25 */
+    sw a0, 260(a1)                      /* memory */
+    sw a1, 92(sp)                       /* spill bitsliced.duo:20 */
+    lw a0, 8(s0)                        /* memory */
+    sw a5, 100(sp)                      /* spill rows.duo:36 */
+    lw a1, 88(sp)                       /* spill */
+    sw s1, 104(sp)                      /* spill bitsliced.duo:25 */
+    xor a4, a4, a0                      /* rows.duo:36 */
+    lw s1, 264(a2)                      /* memory bitsliced.duo:25 */
+    xor a5, t0, a3                      /* rows.duo:36 */
+    xor t0, a4, t0
+    sw t0, 8(t1)                        /* memory bitsliced.duo:21 */
+    xor t0, s1, t0                      /* bitsliced.duo:25 */
+    and s1, t2, a0                      /* rows.duo:36 */
+    or a0, a0, a4
+    xor s1, s1, a0
+    sw t0, 264(a1)                      /* memory bitsliced.duo:25 */
+    and t0, t2, a5                      /* rows.duo:36 */
+    not a5, a5
+    and a4, a5, a4
+    lw a5, 16(s0)                       /* memory bitsliced.duo:20 */
+    lw a0, 16(a2)                       /* memory rows.duo:36 */
+    xor a4, t0, a4
+    lw t0, 272(a2)                      /* memory bitsliced.duo:25 */
+    xor a4, s1, a4                      /* rows.duo:36 */
+    xor s1, a0, a5
+    xor a3, a4, a3
+    lw a0, 84(sp)                       /* spill */
+    xor a4, a4, s1
+    sw a4, 16(t1)                       /* memory bitsliced.duo:21 */
+    xor t0, t0, a4                      /* bitsliced.duo:25 */
+    and a4, a0, a5                      /* rows.duo:36 */
+    or a5, a5, s1
+    xor a5, a4, a5
+    lw a4, 80(sp)                       /* spill */
+    sw t0, 272(a1)                      /* memory bitsliced.duo:25 */
+    and a0, a0, a3                      /* rows.duo:36 */
+    not t0, a3
+    and t0, s1, t0
+    lw s1, 24(a2)                       /* memory */
+    lw a3, 24(s0)                       /* memory bitsliced.duo:20 */
+    xor a0, t0, a0                      /* rows.duo:36 */
+    lw t0, 280(a2)                      /* memory bitsliced.duo:25 */
+    xor a5, a5, a0                      /* rows.duo:36 */
+    xor a0, s1, a3
+    xor s1, a5, a4
+    xor a5, a0, a5
+    sw a5, 24(t1)                       /* memory bitsliced.duo:21 */
+    xor t0, t0, a5                      /* bitsliced.duo:25 */
+    and a5, t2, a3                      /* rows.duo:36 */
+    or a3, a3, a0
+    xor a3, a5, a3
+    lw a5, 32(a2)                       /* memory */
+    sw t0, 280(a1)                      /* memory bitsliced.duo:25 */
+    and t0, t2, s1                      /* rows.duo:36 */
+    not s1, s1
+    and a0, a0, s1
+    xor t0, a0, t0
+    lw s1, 32(s0)                       /* memory bitsliced.duo:20 */
+    xor t0, a3, t0                      /* rows.duo:36 */
+    lw a0, 84(sp)                       /* spill */
+    xor a3, a4, t0
+    lw a4, 288(a2)                      /* memory bitsliced.duo:25 */
+    xor a5, a5, s1                      /* rows.duo:36 */
+    xor t0, a5, t0
+    sw t0, 32(t1)                       /* memory bitsliced.duo:21 */
+    xor t0, a4, t0                      /* bitsliced.duo:25 */
+    and a4, a0, s1                      /* rows.duo:36 */
+    or s1, s1, a5
+    xor s1, a4, s1
+    lw a4, 80(sp)                       /* spill */
+    sw t0, 288(a1)                      /* memory bitsliced.duo:25 */
+    and a0, a0, a3                      /* rows.duo:36 */
+    not t0, a3
+    and t0, a5, t0
+    lw a3, 40(a2)                       /* memory */
+    xor a0, a0, t0
+    lw a5, 40(s0)                       /* memory bitsliced.duo:20 */
+    xor s1, s1, a0                      /* rows.duo:36 */
+    xor t0, s1, a4
+    lw a0, 296(a2)                      /* memory bitsliced.duo:25 */
+    xor a3, a3, a5                      /* rows.duo:36 */
+    xor s1, s1, a3
+    sw s1, 40(t1)                       /* memory bitsliced.duo:21 */
+    xor s1, a0, s1                      /* bitsliced.duo:25 */
+    and a0, a5, t2                      /* rows.duo:36 */
+    or a5, a3, a5
+    xor a0, a5, a0
+    lw a5, 48(a2)                       /* memory */
+    sw s1, 296(a1)                      /* memory bitsliced.duo:25 */
+    and s1, t2, t0                      /* rows.duo:36 */
+    not t0, t0
+    and t0, t0, a3
+    xor t0, s1, t0
+    lw s1, 48(s0)                       /* memory bitsliced.duo:20 */
+    xor t0, a0, t0                      /* rows.duo:36 */
+    xor a0, a4, t0
+    lw a4, 84(sp)                       /* spill */
+    lw a3, 304(a2)                      /* memory bitsliced.duo:25 */
+    xor a5, a5, s1                      /* rows.duo:36 */
+    xor t0, a5, t0
+    sw t0, 48(t1)                       /* memory bitsliced.duo:21 */
+    xor t0, a3, t0                      /* bitsliced.duo:25 */
+    and a3, a4, s1                      /* rows.duo:36 */
+    or s1, s1, a5
+    xor s1, a3, s1
+    lw a3, 80(sp)                       /* spill */
+    sw t0, 304(a1)                      /* memory bitsliced.duo:25 */
+    and a4, a4, a0                      /* rows.duo:36 */
+    not a0, a0
+    and a0, a5, a0
+    lw t0, 56(a2)                       /* memory */
+    xor a4, a0, a4
+    lw a0, 56(s0)                       /* memory bitsliced.duo:20 */
+    xor a4, s1, a4                      /* rows.duo:36 */
+    lw s1, 312(a2)                      /* memory bitsliced.duo:25 */
+    xor a5, a4, a3                      /* rows.duo:36 */
+    xor t0, t0, a0
+    xor a4, a4, t0
+    sw a4, 56(t1)                       /* memory bitsliced.duo:21 */
+    xor s1, s1, a4                      /* bitsliced.duo:25 */
+    and a4, t2, a0                      /* rows.duo:36 */
+    or a0, a0, t0
+    xor a0, a4, a0
+    lw a4, 64(a2)                       /* memory */
+    sw s1, 312(a1)                      /* memory bitsliced.duo:25 */
+    and s1, t2, a5                      /* rows.duo:36 */
+    not a5, a5
+    and a5, t0, a5
+    xor a5, a5, s1
+    lw t0, 64(s0)                       /* memory bitsliced.duo:20 */
+    xor a5, a0, a5                      /* rows.duo:36 */
+    lw s1, 84(sp)                       /* spill */
+    xor a0, a3, a5
+    lw a3, 320(a2)                      /* memory bitsliced.duo:25 */
+    xor a4, a4, t0                      /* rows.duo:36 */
+    xor a5, a4, a5
+    sw a5, 64(t1)                       /* memory bitsliced.duo:21 */
+    xor a3, a3, a5                      /* bitsliced.duo:25 */
+    and a5, s1, t0                      /* rows.duo:36 */
+    or t0, t0, a4
+    xor t0, a5, t0
+    lw a5, 80(sp)                       /* spill */
+    sw a3, 320(a1)                      /* memory bitsliced.duo:25 */
+    and s1, s1, a0                      /* rows.duo:36 */
+    not a0, a0
+    and a0, a4, a0
+    lw a3, 72(a2)                       /* memory */
+    lw a4, 72(s0)                       /* memory bitsliced.duo:20 */
+    xor a0, s1, a0                      /* rows.duo:36 */
+    lw s1, 328(a2)                      /* memory bitsliced.duo:25 */
+    xor t0, t0, a0                      /* rows.duo:36 */
+    xor a0, a3, a4
+    xor a3, t0, a5
+    xor t0, a0, t0
+    sw t0, 72(t1)                       /* memory bitsliced.duo:21 */
+    xor t0, s1, t0                      /* bitsliced.duo:25 */
+    lw s1, 80(a2)                       /* memory rows.duo:36 */
+    sw t0, 328(a1)                      /* memory bitsliced.duo:25 */
+    and t0, t2, a4                      /* rows.duo:36 */
+    or a4, a4, a0
+    xor t0, t0, a4
+    or a4, zero, zero                   /* clear */
+    and a4, t2, a3
+    not a3, a3
+    and a3, a0, a3
+    lw a0, 80(s0)                       /* memory bitsliced.duo:20 */
+    xor a4, a3, a4                      /* rows.duo:36 */
+    lw a3, 84(sp)                       /* spill */
+    xor a4, t0, a4
+    xor t0, a5, a4
+    lw a5, 336(a2)                      /* memory bitsliced.duo:25 */
+    xor s1, s1, a0                      /* rows.duo:36 */
+    xor a4, s1, a4
+    sw a4, 80(t1)                       /* memory bitsliced.duo:21 */
+    xor a4, a5, a4                      /* bitsliced.duo:25 */
+    sw a4, 336(a1)                      /* memory */
+    and a4, a3, a0                      /* rows.duo:36 */
+    lw a5, 80(sp)                       /* spill */
+    or a0, a0, s1
+    xor a0, a4, a0
+    or a4, zero, zero                   /* clear */
+    and a4, a3, t0
+    not t0, t0
+    and s1, t0, s1
+    lw t0, 88(a2)                       /* memory */
+    xor s1, a4, s1
+    lw a3, 88(s0)                       /* memory bitsliced.duo:20 */
+    xor a0, a0, s1                      /* rows.duo:36 */
+    lw a4, 344(a2)                      /* memory bitsliced.duo:25 */
+    xor s1, a0, a5                      /* rows.duo:36 */
+    xor t0, t0, a3
+    xor a0, a0, t0
+    sw a0, 88(t1)                       /* memory bitsliced.duo:21 */
+    xor a0, a4, a0                      /* bitsliced.duo:25 */
+    sw a0, 344(a1)                      /* memory */
+    and a0, t2, a3                      /* rows.duo:36 */
+    lw a4, 96(a2)                       /* memory */
+    or a3, a3, t0
+    xor a0, a0, a3
+    or a3, zero, zero                   /* clear */
+    and a3, t2, s1
+    not s1, s1
+    and s1, t0, s1
+    lw t0, 96(s0)                       /* memory bitsliced.duo:20 */
+    xor a3, s1, a3                      /* rows.duo:36 */
+    lw s1, 352(a2)                      /* memory bitsliced.duo:25 */
+    xor a3, a0, a3                      /* rows.duo:36 */
+    xor a0, a4, t0
+    xor a4, a5, a3
+    lw a5, 84(sp)                       /* spill */
+    xor a3, a0, a3
+    sw a3, 96(t1)                       /* memory bitsliced.duo:21 */
+    xor s1, s1, a3                      /* bitsliced.duo:25 */
+    and a3, a5, t0                      /* rows.duo:36 */
+    or t0, t0, a0
+    xor t0, a3, t0
+    lw a3, 80(sp)                       /* spill */
+    sw s1, 352(a1)                      /* memory bitsliced.duo:25 */
+    and a5, a5, a4                      /* rows.duo:36 */
+    not a4, a4
+    and a0, a0, a4
+    lw s1, 104(a2)                      /* memory */
+    xor a4, a0, a5
+    lw a0, 104(s0)                      /* memory bitsliced.duo:20 */
+    xor a4, t0, a4                      /* rows.duo:36 */
+    xor t0, a3, a4
+    lw a5, 360(a2)                      /* memory bitsliced.duo:25 */
+    xor s1, s1, a0                      /* rows.duo:36 */
+    xor a4, a4, s1
+    sw a4, 104(t1)                      /* memory bitsliced.duo:21 */
+    xor a5, a5, a4                      /* bitsliced.duo:25 */
+    and a4, t2, a0                      /* rows.duo:36 */
+    or a0, a0, s1
+    xor a0, a4, a0
+    lw a4, 112(a2)                      /* memory */
+    sw a5, 360(a1)                      /* memory bitsliced.duo:25 */
+    and a5, t2, t0                      /* rows.duo:36 */
+    not t0, t0
+    and t0, s1, t0
+    xor a5, t0, a5
+    lw s1, 112(s0)                      /* memory bitsliced.duo:20 */
+    xor a5, a0, a5                      /* rows.duo:36 */
+    lw t0, 84(sp)                       /* spill */
+    xor a0, a3, a5
+    lw a3, 368(a2)                      /* memory bitsliced.duo:25 */
+    xor a4, a4, s1                      /* rows.duo:36 */
+    xor a5, a4, a5
+    sw a5, 112(t1)                      /* memory bitsliced.duo:21 */
+    xor a3, a3, a5                      /* bitsliced.duo:25 */
+    and a5, t0, s1                      /* rows.duo:36 */
+    or s1, s1, a4
+    xor s1, a5, s1
+    lw a5, 80(sp)                       /* spill */
+    sw a3, 368(a1)                      /* memory bitsliced.duo:25 */
+    and t0, t0, a0                      /* rows.duo:36 */
+    not a0, a0
+    and a0, a4, a0
+    lw a4, 120(a2)                      /* memory */
+    lw a3, 120(s0)                      /* memory bitsliced.duo:20 */
+    xor t0, a0, t0                      /* rows.duo:36 */
+    lw a0, 376(a2)                      /* memory bitsliced.duo:25 */
+    xor t0, s1, t0                      /* rows.duo:36 */
+    xor a4, a4, a3
+    xor s1, t0, a5
+    xor t0, a4, t0
+    sw t0, 120(t1)                      /* memory bitsliced.duo:21 */
+    xor t0, a0, t0                      /* bitsliced.duo:25 */
+    lw a0, 128(s0)                      /* memory bitsliced.duo:20 */
+    sw t0, 376(a1)                      /* memory bitsliced.duo:25 */
+    and t0, t2, a3                      /* rows.duo:36 */
+    or a1, a3, a4
+    lw a3, 128(a2)                      /* memory */
+    xor a1, t0, a1
+    or t0, zero, zero                   /* clear */
+    and t0, t2, s1
+    not s1, s1
+    and a4, s1, a4
+    lw s1, 104(sp)                      /* spill */
+    xor a4, t0, a4
+    lw t0, 84(sp)                       /* spill */
+    xor a1, a1, a4
+    xor a5, a1, a5
+    lw a4, 384(a2)                      /* memory bitsliced.duo:25 */
+    xor a3, a0, a3                      /* rows.duo:36 */
+    xor a1, a3, a1
+    sw a1, 128(t1)                      /* memory bitsliced.duo:21 */
+    xor a1, a4, a1                      /* bitsliced.duo:25 */
+    sw a1, 256(s1)                      /* memory */
+    and a4, t0, a0                      /* rows.duo:36 */
+    lw a1, 80(sp)                       /* spill */
+    or a0, a0, a3
+    xor a0, a4, a0
     or zero, zero, zero                 /* clear */
-    xor a4, a4, t2
-    sw a4, 112(t1)                      /* memory bitsliced.duo:17 */
-    xor a5, a4, a5                      /* bitsliced.duo:21 */
-    lw a4, 372(a2)                      /* memory */
-    sw a5, 368(a1)                      /* memory */
-    sw a3, 116(t1)                      /* memory bitsliced.duo:17 */
-    and a5, a3, t0                      /* bitsliced.duo:16 */
+    and t0, t0, a5
+    not a5, a5
+    lw a4, 136(a2)                      /* memory */
+    and a3, a5, a3
+    xor a3, t0, a3
+    lw t0, 136(s0)                      /* memory bitsliced.duo:20 */
+    xor a0, a0, a3                      /* rows.duo:36 */
+    xor a3, a0, a1
+    lw a5, 392(a2)                      /* memory bitsliced.duo:25 */
+    xor a4, a4, t0                      /* rows.duo:36 */
+    xor a0, a4, a0
+    sw a0, 136(t1)                      /* memory bitsliced.duo:21 */
+    xor a0, a5, a0                      /* bitsliced.duo:25 */
+    lw a5, 144(a2)                      /* memory rows.duo:36 */
+    sw a0, 264(s1)                      /* memory bitsliced.duo:25 */
+    and a0, t2, t0                      /* rows.duo:36 */
+    or t0, t0, a4
+    xor t0, a0, t0
+    or a0, zero, zero                   /* clear */
+    and a0, t2, a3
+    not a3, a3
+    and a4, a3, a4
+    lw a3, 144(s0)                      /* memory bitsliced.duo:20 */
+    xor a4, a0, a4                      /* rows.duo:36 */
+    lw a0, 84(sp)                       /* spill */
+    xor a4, t0, a4
+    xor t0, a1, a4
+    lw a1, 400(a2)                      /* memory bitsliced.duo:25 */
+    xor a5, a5, a3                      /* rows.duo:36 */
+    xor a4, a5, a4
+    sw a4, 144(t1)                      /* memory bitsliced.duo:21 */
+    xor a1, a1, a4                      /* bitsliced.duo:25 */
+    sw a1, 272(s1)                      /* memory */
+    and a4, a0, a3                      /* rows.duo:36 */
+    or a3, a3, a5
+    lw a1, 80(sp)                       /* spill */
+    and a0, a0, t0
+    not t0, t0
+    and a5, t0, a5
+    xor a0, a0, a5
+    lw t0, 152(a2)                      /* memory */
+    xor a3, a4, a3
+    lw a4, 152(s0)                      /* memory bitsliced.duo:20 */
+    xor a0, a0, a3                      /* rows.duo:36 */
+    xor a3, a0, a1
+    lw a5, 408(a2)                      /* memory bitsliced.duo:25 */
+    xor t0, t0, a4                      /* rows.duo:36 */
+    xor a0, a0, t0
+    sw a0, 152(t1)                      /* memory bitsliced.duo:21 */
+    xor a0, a5, a0                      /* bitsliced.duo:25 */
+    lw a5, 160(a2)                      /* memory rows.duo:36 */
+    sw a0, 280(s1)                      /* memory bitsliced.duo:25 */
+    lw s1, 160(s0)                      /* memory bitsliced.duo:20 */
+    and a0, t2, a4                      /* rows.duo:36 */
+    or a4, a4, t0
+    xor a4, a0, a4
+    xor a0, a5, s1
+    and a5, t2, a3
+    not a3, a3
+    and a3, t0, a3
+    xor a5, a3, a5
+    lw t0, 100(sp)                      /* spill */
+    xor a5, a4, a5
+    lw a3, 84(sp)                       /* spill */
+    xor a4, a1, a5
+    lw a1, 416(a2)                      /* memory bitsliced.duo:25 */
+    xor a5, a0, a5                      /* rows.duo:36 */
+    sw a5, 160(t1)                      /* memory bitsliced.duo:21 */
+    xor a5, a1, a5                      /* bitsliced.duo:25 */
+    and a1, a3, s1                      /* rows.duo:36 */
+    sw a5, 256(t0)                      /* memory bitsliced.duo:25 */
+    or s1, a0, s1                       /* rows.duo:36 */
+    xor s1, s1, a1
+    lw a5, 80(sp)                       /* spill */
+    and a3, a4, a3
+    lw a1, 168(a2)                      /* memory */
+    not a4, a4
+    and a0, a0, a4
+    xor a3, a0, a3
+    lw a4, 168(s0)                      /* memory bitsliced.duo:20 */
+    xor s1, s1, a3                      /* rows.duo:36 */
+    xor a3, s1, a5
+    lw a0, 424(a2)                      /* memory bitsliced.duo:25 */
+    xor a1, a1, a4                      /* rows.duo:36 */
+    xor s1, s1, a1
+    sw s1, 168(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a0                      /* bitsliced.duo:25 */
+    and a0, t2, a4                      /* rows.duo:36 */
+    or a4, a4, a1
+    xor a4, a0, a4
+    lw a0, 176(a2)                      /* memory */
+    sw s1, 264(t0)                      /* memory bitsliced.duo:25 */
+    and s1, a3, t2                      /* rows.duo:36 */
+    not a3, a3
+    and a3, a1, a3
+    xor a3, a3, s1
+    lw a1, 176(s0)                      /* memory bitsliced.duo:20 */
+    xor a3, a4, a3                      /* rows.duo:36 */
+    lw s1, 84(sp)                       /* spill */
+    xor a4, a5, a3
+    lw a5, 432(a2)                      /* memory bitsliced.duo:25 */
+    xor a0, a0, a1                      /* rows.duo:36 */
+    xor a3, a0, a3
+    sw a3, 176(t1)                      /* memory bitsliced.duo:21 */
+    xor a5, a5, a3                      /* bitsliced.duo:25 */
+    and a3, a1, s1                      /* rows.duo:36 */
+    or a1, a0, a1
+    xor a3, a1, a3
+    lw a1, 80(sp)                       /* spill */
+    sw a5, 272(t0)                      /* memory bitsliced.duo:25 */
+    and a5, s1, a4                      /* rows.duo:36 */
+    not s1, a4
+    and a0, a0, s1
+    lw a4, 184(a2)                      /* memory */
+    xor s1, a0, a5
+    lw a0, 184(s0)                      /* memory bitsliced.duo:20 */
+    xor s1, a3, s1                      /* rows.duo:36 */
+    lw a3, 440(a2)                      /* memory bitsliced.duo:25 */
+    xor a5, a1, s1                      /* rows.duo:36 */
+    xor a4, a4, a0
+    xor s1, a4, s1
+    sw s1, 184(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, a3, s1                      /* bitsliced.duo:25 */
+    lw a3, 192(a2)                      /* memory rows.duo:36 */
+    sw s1, 280(t0)                      /* memory bitsliced.duo:25 */
+    lw t0, 192(s0)                      /* memory bitsliced.duo:20 */
+    and s1, t2, a0                      /* rows.duo:36 */
+    or a0, a0, a4
+    xor s1, s1, a0
+    xor a0, a3, t0
+    and a3, t2, a5
+    not a5, a5
+    and a5, a4, a5
+    xor a5, a5, a3
+    lw a4, 96(sp)                       /* spill */
+    xor a5, s1, a5
+    lw s1, 84(sp)                       /* spill */
+    xor a3, a1, a5
+    lw a1, 448(a2)                      /* memory bitsliced.duo:25 */
+    xor a5, a0, a5                      /* rows.duo:36 */
+    sw a5, 192(t1)                      /* memory bitsliced.duo:21 */
+    xor a5, a1, a5                      /* bitsliced.duo:25 */
+    lw a1, 200(a2)                      /* memory rows.duo:36 */
+    sw a5, 256(a4)                      /* memory bitsliced.duo:25 */
+    lw a4, 200(s0)                      /* memory bitsliced.duo:20 */
+    and a5, s1, t0                      /* rows.duo:36 */
     or t0, t0, a0
     xor t0, a5, t0
-    xor a4, a3, a4                      /* bitsliced.duo:21 */
-    sw a4, 372(a1)                      /* memory */
-    lw a5, 120(s0)                      /* memory bitsliced.duo:16 */
-    lw a1, 120(a2)                      /* memory */
-    and a3, t2, a3
-    not t2, t2
-    and a0, a0, t2
-    lw a4, 124(s0)                      /* memory */
-    xor a3, a0, a3
-    lw t2, 376(a2)                      /* memory bitsliced.duo:21 */
-    lw a0, 28(sp)                       /* spill bitsliced.duo:16 */
-    xor t0, t0, a3
-    xor a1, a5, a1
-    xor t0, t0, a4
-    lw a3, 124(a2)                      /* memory */
-    xor t0, s1, t0
-    xor s1, a4, a1
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, t0
-    sw a1, 120(t1)                      /* memory bitsliced.duo:17 */
-    xor t2, t2, a1                      /* bitsliced.duo:21 */
-    sw t2, 376(a0)                      /* memory */
-    sw a3, 124(t1)                      /* memory bitsliced.duo:17 */
-    lw a1, 380(a2)                      /* memory bitsliced.duo:21 */
-    and t2, a5, a3                      /* bitsliced.duo:16 */
-    or a5, s1, a5
-    xor a5, a5, t2
-    xor a1, a1, a3                      /* bitsliced.duo:21 */
-    and a3, t0, a3                      /* bitsliced.duo:16 */
-    lw t2, 128(s0)                      /* memory */
-    sw a1, 380(a0)                      /* memory bitsliced.duo:21 */
-    lw a0, 128(a2)                      /* memory bitsliced.duo:16 */
-    not a1, t0
-    lw t0, 132(s0)                      /* memory */
-    and a1, s1, a1
-    xor a3, a1, a3
-    lw s1, 384(a2)                      /* memory bitsliced.duo:21 */
-    xor a0, t2, a0                      /* bitsliced.duo:16 */
-    lw a1, 24(sp)                       /* spill bitsliced.duo:21 */
-    xor a3, a5, a3                      /* bitsliced.duo:16 */
-    lw a5, 132(a2)                      /* memory */
-    xor a3, t0, a3
-    xor a3, a4, a3
-    xor a4, t0, a0
-    addi a1, a1, 16                     /* control bitsliced.duo:20 */
-    xor a0, a0, a3                      /* bitsliced.duo:16 */
-    sw a0, 128(t1)                      /* memory bitsliced.duo:17 */
-    xor s1, a0, s1                      /* bitsliced.duo:21 */
-    andi a1, a1, 31                     /* control bitsliced.duo:20 */
-    slli a1, a1, 3                      /* control bitsliced.duo:21 */
-    add a0, a1, t1                      /* control */
-    lw a1, 388(a2)                      /* memory */
-    sw s1, 256(a0)                      /* memory */
-    sw a5, 132(t1)                      /* memory bitsliced.duo:17 */
-    and s1, a5, t2                      /* bitsliced.duo:16 */
-    xor a1, a1, a5                      /* bitsliced.duo:21 */
-    sw a1, 260(a0)                      /* memory */
-    or t2, a4, t2                       /* bitsliced.duo:16 */
-    lw a1, 136(s0)                      /* memory */
-    xor s1, s1, t2
-    sw a0, 28(sp)                       /* spill */
-    lw t2, 136(a2)                      /* memory */
-    and a5, a5, a3
-    not a3, a3
-    lw a0, 140(s0)                      /* memory */
-    and a4, a3, a4
-    xor a4, a5, a4
-    lw a3, 392(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a4                      /* bitsliced.duo:16 */
-    lw a5, 28(sp)                       /* spill */
-    xor a4, a1, t2
-    xor t2, s1, a0
-    lw s1, 140(a2)                      /* memory */
-    xor t2, t0, t2
-    xor t0, a0, a4
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, t2
-    sw a4, 136(t1)                      /* memory bitsliced.duo:17 */
-    xor a3, a3, a4                      /* bitsliced.duo:21 */
-    sw a3, 264(a5)                      /* memory */
-    sw s1, 140(t1)                      /* memory bitsliced.duo:17 */
-    lw a4, 396(a2)                      /* memory bitsliced.duo:21 */
-    and a3, a1, s1                      /* bitsliced.duo:16 */
-    or a1, t0, a1
-    xor a1, a1, a3
-    xor a4, a4, s1                      /* bitsliced.duo:21 */
-    sw a4, 268(a5)                      /* memory */
-    lw a3, 144(s0)                      /* memory bitsliced.duo:16 */
-    lw a5, 144(a2)                      /* memory */
-    and s1, s1, t2
-    not t2, t2
-    lw a4, 148(s0)                      /* memory */
-    and t0, t2, t0
-    xor t0, s1, t0
-    lw t2, 400(a2)                      /* memory bitsliced.duo:21 */
-    xor t0, a1, t0                      /* bitsliced.duo:16 */
-    lw s1, 28(sp)                       /* spill */
-    xor a1, a3, a5
-    xor a5, t0, a4
-    lw t0, 148(a2)                      /* memory */
-    xor a5, a0, a5
-    xor a0, a4, a1
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, a5
-    sw a1, 144(t1)                      /* memory bitsliced.duo:17 */
-    xor t2, a1, t2                      /* bitsliced.duo:21 */
-    lw a1, 404(a2)                      /* memory */
-    sw t2, 272(s1)                      /* memory */
-    sw t0, 148(t1)                      /* memory bitsliced.duo:17 */
-    and t2, t0, a3                      /* bitsliced.duo:16 */
-    or a3, a3, a0
-    xor a3, t2, a3
-    xor t2, t0, a1                      /* bitsliced.duo:21 */
-    sw t2, 276(s1)                      /* memory */
-    lw s1, 152(s0)                      /* memory bitsliced.duo:16 */
-    lw a1, 152(a2)                      /* memory */
-    and t0, a5, t0
-    not a5, a5
-    and a0, a0, a5
-    lw t2, 156(s0)                      /* memory */
-    xor a0, a0, t0
-    lw a5, 408(a2)                      /* memory bitsliced.duo:21 */
-    xor a0, a3, a0                      /* bitsliced.duo:16 */
-    lw t0, 28(sp)                       /* spill */
-    xor a3, s1, a1
-    xor a1, a0, t2
-    lw a0, 156(a2)                      /* memory */
-    xor a4, a1, a4
-    xor a1, t2, a3
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, a4
-    sw a3, 152(t1)                      /* memory bitsliced.duo:17 */
-    xor a5, a3, a5                      /* bitsliced.duo:21 */
-    lw a3, 412(a2)                      /* memory */
-    sw a5, 280(t0)                      /* memory */
-    sw a0, 156(t1)                      /* memory bitsliced.duo:17 */
-    and a5, a0, s1                      /* bitsliced.duo:16 */
-    xor a3, a0, a3                      /* bitsliced.duo:21 */
-    or s1, s1, a1                       /* bitsliced.duo:16 */
-    xor s1, a5, s1
-    sw a3, 284(t0)                      /* memory bitsliced.duo:21 */
-    lw a5, 160(s0)                      /* memory bitsliced.duo:16 */
-    lw t0, 160(a2)                      /* memory */
-    and a0, a4, a0
-    lw a3, 164(s0)                      /* memory */
-    not a4, a4
-    and a1, a1, a4
-    xor a0, a1, a0
-    lw a1, 416(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a0                      /* bitsliced.duo:16 */
-    lw a4, 24(sp)                       /* spill bitsliced.duo:21 */
-    xor t0, a5, t0                      /* bitsliced.duo:16 */
-    xor a0, s1, a3
-    lw s1, 164(a2)                      /* memory */
-    xor a0, a0, t2
-    xor t2, t0, a3
-    addi a4, a4, 20                     /* control bitsliced.duo:20 */
-    xor t0, a0, t0                      /* bitsliced.duo:16 */
-    sw t0, 160(t1)                      /* memory bitsliced.duo:17 */
-    xor t0, a1, t0                      /* bitsliced.duo:21 */
-    andi a1, a4, 31                     /* control bitsliced.duo:20 */
-    slli a1, a1, 3                      /* control bitsliced.duo:21 */
-    add a1, t1, a1                      /* control */
-    lw a4, 420(a2)                      /* memory */
-    sw t0, 256(a1)                      /* memory */
-    sw s1, 164(t1)                      /* memory bitsliced.duo:17 */
-    and t0, a5, s1                      /* bitsliced.duo:16 */
-    xor a4, a4, s1                      /* bitsliced.duo:21 */
-    sw a4, 260(a1)                      /* memory */
-    and a4, s1, a0                      /* bitsliced.duo:16 */
-    lw s1, 168(s0)                      /* memory */
-    or a5, a5, t2
-    xor t0, t0, a5
-    sw a1, 28(sp)                       /* spill */
-    lw a5, 168(a2)                      /* memory */
-    not a1, a0
-    lw a0, 172(s0)                      /* memory */
-    and t2, a1, t2
-    xor t2, a4, t2
-    lw a1, 424(a2)                      /* memory bitsliced.duo:21 */
-    xor t2, t0, t2                      /* bitsliced.duo:16 */
-    lw t0, 28(sp)                       /* spill */
-    xor a5, a5, s1
-    xor t2, a0, t2
-    lw a4, 172(a2)                      /* memory */
-    xor t2, a3, t2
-    xor a3, a0, a5
-    or zero, zero, zero                 /* clear */
-    xor a5, a5, t2
-    sw a5, 168(t1)                      /* memory bitsliced.duo:17 */
-    xor a1, a1, a5                      /* bitsliced.duo:21 */
-    sw a1, 264(t0)                      /* memory */
-    sw a4, 172(t1)                      /* memory bitsliced.duo:17 */
-    lw a5, 428(a2)                      /* memory bitsliced.duo:21 */
-    and a1, s1, a4                      /* bitsliced.duo:16 */
-    or s1, a3, s1
-    xor s1, s1, a1
-    xor a5, a5, a4                      /* bitsliced.duo:21 */
-    and a4, a4, t2                      /* bitsliced.duo:16 */
-    lw a1, 176(s0)                      /* memory */
-    sw a5, 268(t0)                      /* memory bitsliced.duo:21 */
-    lw t0, 176(a2)                      /* memory bitsliced.duo:16 */
-    not a5, t2
-    lw t2, 180(s0)                      /* memory */
-    and a3, a5, a3
-    xor a3, a4, a3
-    lw a4, 432(a2)                      /* memory bitsliced.duo:21 */
-    lw a5, 28(sp)                       /* spill bitsliced.duo:16 */
-    xor s1, s1, a3
-    xor t0, a1, t0
-    xor s1, s1, t2
-    xor a3, t0, t2
-    xor s1, a0, s1
-    xor t0, t0, s1
-    xor a0, a4, t0                      /* bitsliced.duo:21 */
-    lw a4, 180(a2)                      /* memory bitsliced.duo:16 */
-    sw t0, 176(t1)                      /* memory bitsliced.duo:17 */
-    sw a0, 272(a5)                      /* memory bitsliced.duo:21 */
-    lw t0, 436(a2)                      /* memory */
-    sw a4, 180(t1)                      /* memory bitsliced.duo:17 */
-    and a0, a4, a1                      /* bitsliced.duo:16 */
-    or a1, a1, a3
-    xor a1, a0, a1
-    xor t0, a4, t0                      /* bitsliced.duo:21 */
-    sw t0, 276(a5)                      /* memory */
-    lw a0, 184(s0)                      /* memory bitsliced.duo:16 */
-    lw a5, 184(a2)                      /* memory */
-    and a4, a4, s1
+    xor a5, a1, a4
+    and a1, a3, s1
+    not s1, a3
+    lw a3, 80(sp)                       /* spill */
+    and a0, a0, s1
+    xor s1, a0, a1
+    lw a0, 456(a2)                      /* memory bitsliced.duo:25 */
+    xor t0, t0, s1                      /* rows.duo:36 */
+    lw a1, 92(sp)                       /* spill */
+    xor s1, t0, a3
+    xor t0, a5, t0
+    xor a0, a0, t0                      /* bitsliced.duo:25 */
+    sw a0, 256(a1)                      /* memory */
+    sw t0, 200(t1)                      /* memory bitsliced.duo:21 */
+    and a0, t2, a4                      /* rows.duo:36 */
+    lw t0, 208(a2)                      /* memory */
+    or a4, a4, a5
+    xor a0, a0, a4
+    or a4, zero, zero                   /* clear */
+    and a4, t2, s1
     not s1, s1
-    lw t0, 188(s0)                      /* memory */
-    and s1, a3, s1
-    xor a4, s1, a4
-    lw s1, 440(a2)                      /* memory bitsliced.duo:21 */
-    lw a3, 28(sp)                       /* spill bitsliced.duo:16 */
-    xor a1, a1, a4
-    xor a4, a0, a5
-    xor a5, a1, t0
-    lw a1, 188(a2)                      /* memory */
-    xor a5, t2, a5
-    xor t2, t0, a4
+    and s1, a5, s1
+    lw a5, 208(s0)                      /* memory bitsliced.duo:20 */
+    xor a4, s1, a4                      /* rows.duo:36 */
+    lw s1, 84(sp)                       /* spill */
+    xor a4, a0, a4
+    xor a0, a3, a4
+    lw a3, 464(a2)                      /* memory bitsliced.duo:25 */
+    xor t0, t0, a5                      /* rows.duo:36 */
+    xor a4, t0, a4
+    sw a4, 208(t1)                      /* memory bitsliced.duo:21 */
+    xor a3, a3, a4                      /* bitsliced.duo:25 */
+    and a4, s1, a5                      /* rows.duo:36 */
+    or a5, a5, t0
+    xor a5, a4, a5
+    lw a4, 80(sp)                       /* spill */
+    sw a3, 264(a1)                      /* memory bitsliced.duo:25 */
+    and s1, s1, a0                      /* rows.duo:36 */
+    not a0, a0
+    and a0, t0, a0
+    lw t0, 216(a2)                      /* memory */
+    lw a3, 216(s0)                      /* memory bitsliced.duo:20 */
+    xor a0, s1, a0                      /* rows.duo:36 */
+    lw s1, 472(a2)                      /* memory bitsliced.duo:25 */
+    xor a5, a5, a0                      /* rows.duo:36 */
+    xor a0, t0, a3
+    xor t0, a5, a4
+    xor a5, a0, a5
+    sw a5, 216(t1)                      /* memory bitsliced.duo:21 */
+    xor s1, s1, a5                      /* bitsliced.duo:25 */
+    and a5, t2, a3                      /* rows.duo:36 */
+    or a3, a3, a0
+    xor a5, a5, a3
+    sw s1, 272(a1)                      /* memory bitsliced.duo:25 */
+    lw a3, 224(s0)                      /* memory bitsliced.duo:20 */
+    and s1, t2, t0                      /* rows.duo:36 */
+    not t0, t0
+    and t0, a0, t0
+    xor t0, t0, s1
+    lw a0, 224(a2)                      /* memory */
+    xor t0, a5, t0
+    lw s1, 84(sp)                       /* spill */
+    xor a4, a4, t0
+    lw a5, 480(a2)                      /* memory bitsliced.duo:25 */
+    xor a0, a0, a3                      /* rows.duo:36 */
+    xor t0, a0, t0
+    sw t0, 224(t1)                      /* memory bitsliced.duo:21 */
+    xor t0, a5, t0                      /* bitsliced.duo:25 */
+    sw t0, 280(a1)                      /* memory */
+    and t0, s1, a3                      /* rows.duo:36 */
+    lw a5, 80(sp)                       /* spill */
+    or a3, a3, a0
+    xor t0, t0, a3
     or zero, zero, zero                 /* clear */
-    xor a4, a4, a5
-    sw a4, 184(t1)                      /* memory bitsliced.duo:17 */
-    xor s1, a4, s1                      /* bitsliced.duo:21 */
-    lw a4, 444(a2)                      /* memory */
-    sw s1, 280(a3)                      /* memory */
-    sw a1, 188(t1)                      /* memory bitsliced.duo:17 */
-    or s1, zero, zero                   /* clear bitsliced.duo:21 */
-    xor s1, a4, a1
-    and a4, a1, a0                      /* bitsliced.duo:16 */
-    sw s1, 284(a3)                      /* memory bitsliced.duo:21 */
-    lw a3, 192(s0)                      /* memory bitsliced.duo:16 */
-    or s1, t2, a0
-    xor a0, s1, a4
-    lw s1, 192(a2)                      /* memory */
-    and a1, a5, a1
-    not a5, a5
-    and a5, t2, a5
-    lw t2, 196(s0)                      /* memory */
-    lw a4, 448(a2)                      /* memory bitsliced.duo:21 */
-    xor a5, a5, a1                      /* bitsliced.duo:16 */
-    xor a1, s1, a3
-    lw s1, 24(sp)                       /* spill bitsliced.duo:21 */
-    xor a0, a0, a5                      /* bitsliced.duo:16 */
-    xor a0, a0, t2
-    lw a5, 196(a2)                      /* memory */
+    and s1, s1, a4
+    not a4, a4
+    lw a3, 232(a2)                      /* memory */
+    and a4, a0, a4
+    lw a0, 232(s0)                      /* memory bitsliced.duo:20 */
+    xor a4, s1, a4                      /* rows.duo:36 */
+    lw s1, 488(a2)                      /* memory bitsliced.duo:25 */
+    xor t0, t0, a4                      /* rows.duo:36 */
+    xor a4, a3, a0
+    xor a3, t0, a5
+    xor t0, a4, t0
+    sw t0, 232(t1)                      /* memory bitsliced.duo:21 */
+    xor t0, s1, t0                      /* bitsliced.duo:25 */
+    and s1, t2, a0                      /* rows.duo:36 */
+    sw t0, 288(a1)                      /* memory bitsliced.duo:25 */
+    or a0, a4, a0                       /* rows.duo:36 */
+    lw t0, 240(a2)                      /* memory */
+    xor s1, a0, s1
+    lw a0, 240(s0)                      /* memory bitsliced.duo:20 */
+    or zero, zero, zero                 /* clear rows.duo:36 */
+    and t2, t2, a3
+    not a3, a3
+    and a4, a4, a3
+    xor t2, a4, t2
+    lw a3, 496(a2)                      /* memory bitsliced.duo:25 */
+    xor t2, s1, t2                      /* rows.duo:36 */
+    lw a4, 84(sp)                       /* spill bitsliced.duo:25 */
+    xor s1, t2, a5                      /* rows.duo:36 */
+    xor t0, t0, a0
+    lw a5, 248(s0)                      /* memory bitsliced.duo:20 */
+    xor t2, t0, t2                      /* rows.duo:36 */
+    sw t2, 240(t1)                      /* memory bitsliced.duo:21 */
+    xor t2, a3, t2                      /* bitsliced.duo:25 */
+    sw t2, 296(a1)                      /* memory */
+    lw a3, 248(a2)                      /* memory rows.duo:36 */
+    and t2, a0, a4
+    or a0, t0, a0
+    xor t2, a0, t2
+    xor a0, a3, a5
+    lw a3, 504(a2)                      /* memory bitsliced.duo:25 */
+    and a4, a4, s1                      /* rows.duo:36 */
+    not s1, s1
+    and t0, t0, s1
+    xor t0, t0, a4
+    or zero, zero, zero                 /* clear */
+    xor t0, t2, t0
+    xor t0, a0, t0
+    sw t0, 248(t1)                      /* memory bitsliced.duo:21 */
+    xor t0, a3, t0                      /* bitsliced.duo:25 */
+    sw t0, 304(a1)                      /* memory */
+    lw s0, 76(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_step.8, . - duo_step.8
+    duo_record duo_step.8, "routine"
+
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 10
+    .balign 4
+    .type duo_step.9, %function
+duo_step.9:
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw s1, 0(a2)                        /* memory bitsliced.duo:20 */
+    lw a0, 8(a2)                        /* memory */
+    lw a4, 4(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    srli a3, s1, 8
+    lw a5, 16(a2)                       /* memory */
+    slli s1, s1, 24
+    or s1, a3, s1
+    sw t0, 76(sp)                       /* spill */
+    srli t0, a4, 8
+    slli a3, a4, 24
+    lw a4, 24(a2)                       /* memory */
+    or t0, a3, t0
+    srli a3, a0, 8
+    slli a0, a0, 24
+    or a0, a3, a0
+    sw t2, 80(sp)                       /* spill */
+    lw a3, 32(a2)                       /* memory */
+    srli t2, a1, 8
+    slli a1, a1, 24
+    or a1, t2, a1
+    srli t2, a5, 8
+    slli a5, a5, 24
+    or t2, a5, t2
+    srli a5, a4, 8
+    slli a4, a4, 24
+    sw t2, 84(sp)                       /* spill */
+    or t2, a4, a5
+    srli a5, a3, 8
+    lw a4, 40(a2)                       /* memory */
+    slli a3, a3, 24
+    sw t2, 88(sp)                       /* spill */
+    or t2, a5, a3
+    srli a3, a4, 8
+    lw a5, 48(a2)                       /* memory */
+    slli a4, a4, 24
+    sw t2, 92(sp)                       /* spill */
+    or t2, a4, a3
+    srli a3, a5, 8
+    lw a4, 56(a2)                       /* memory */
+    slli a5, a5, 24
+    sw t2, 96(sp)                       /* spill */
+    or t2, a3, a5
+    srli a5, a4, 8
+    lw a3, 64(a2)                       /* memory */
+    slli a4, a4, 24
+    sw t2, 100(sp)                      /* spill */
+    or a4, a5, a4
+    srli a5, a3, 8
+    lw t2, 72(a2)                       /* memory */
+    slli a3, a3, 24
+    sw a4, 104(sp)                      /* spill */
+    or a4, a5, a3
+    srli a3, t2, 8
+    lw a5, 80(a2)                       /* memory */
+    slli t2, t2, 24
+    sw a4, 108(sp)                      /* spill */
+    or t2, a3, t2
+    srli a3, a5, 8
+    lw a4, 88(a2)                       /* memory */
+    slli a5, a5, 24
+    sw t2, 112(sp)                      /* spill */
+    or t2, a3, a5
+    srli a5, a4, 8
+    lw a3, 96(a2)                       /* memory */
+    slli a4, a4, 24
+    sw t2, 116(sp)                      /* spill */
+    or a4, a5, a4
+    srli a5, a3, 8
+    lw t2, 104(a2)                      /* memory */
+    slli a3, a3, 24
+    sw a4, 120(sp)                      /* spill */
+    or a4, a5, a3
+    srli a3, t2, 8
+    lw a5, 112(a2)                      /* memory */
+    slli t2, t2, 24
+    or a3, a3, t2
+    sw a4, 124(sp)                      /* spill */
+    sw a3, 128(sp)                      /* spill */
+    lw a4, 120(a2)                      /* memory */
+    srli a3, a5, 8
+    lw t2, 128(a2)                      /* memory */
+    slli a5, a5, 24
+    or a3, a3, a5
+    sw a3, 132(sp)                      /* spill */
+    srli a3, a4, 8
+    lw a5, 136(a2)                      /* memory */
+    slli a4, a4, 24
+    or a4, a4, a3
+    srli a3, t2, 8
+    slli t2, t2, 24
+    sw a4, 136(sp)                      /* spill */
+    or t2, a3, t2
+    srli a3, a5, 8
+    lw a4, 144(a2)                      /* memory */
+    slli a5, a5, 24
+    sw t2, 140(sp)                      /* spill */
+    or t2, a3, a5
+    srli a5, a4, 8
+    lw a3, 152(a2)                      /* memory */
+    slli a4, a4, 24
+    sw t2, 144(sp)                      /* spill */
+    or a4, a5, a4
+    srli a5, a3, 8
+    lw t2, 160(a2)                      /* memory */
+    slli a3, a3, 24
+    sw a4, 148(sp)                      /* spill */
+    or a4, a5, a3
+    srli a3, t2, 8
+    lw a5, 168(a2)                      /* memory */
+    slli t2, t2, 24
+    sw a4, 152(sp)                      /* spill */
+    or t2, a3, t2
+    srli a3, a5, 8
+    lw a4, 176(a2)                      /* memory */
+    slli a5, a5, 24
+    sw t2, 156(sp)                      /* spill */
+    or t2, a3, a5
+    srli a5, a4, 8
+    lw a3, 184(a2)                      /* memory */
+    slli a4, a4, 24
+    sw t2, 160(sp)                      /* spill */
+    or a4, a5, a4
+    srli a5, a3, 8
+    lw t2, 192(a2)                      /* memory */
+    slli a3, a3, 24
+    sw a4, 164(sp)                      /* spill */
+    or a3, a5, a3
+    srli a5, t2, 8
+    lw a4, 200(a2)                      /* memory */
+    slli t2, t2, 24
+    or t2, a5, t2
+    sw a3, 168(sp)                      /* spill */
+    lw a5, 208(a2)                      /* memory */
+    sw t2, 172(sp)                      /* spill */
+    srli t2, a4, 8
+    slli a4, a4, 24
+    or t2, a4, t2
+    srli a3, a5, 8
+    lw a4, 216(a2)                      /* memory */
+    slli a5, a5, 24
+    sw t2, 176(sp)                      /* spill */
+    or t2, a3, a5
+    srli a5, a4, 8
+    lw a3, 224(a2)                      /* memory */
+    slli a4, a4, 24
+    sw t2, 180(sp)                      /* spill */
+    or a4, a5, a4
+    srli a5, a3, 8
+    lw t2, 232(a2)                      /* memory */
+    slli a3, a3, 24
+    sw a4, 184(sp)                      /* spill */
+    or a3, a5, a3
+    srli a5, t2, 8
+    lw a4, 240(a2)                      /* memory */
+    slli t2, t2, 24
+    or t2, a5, t2
+    sw a3, 200(sp)                      /* spill rows.duo:36 */
+    lw a5, 248(a2)                      /* memory bitsliced.duo:20 */
+    sw a0, 188(sp)                      /* spill */
+    srli a0, a4, 8
+    slli a4, a4, 24
+    or a0, a4, a0
+    lw a3, 4(s0)                        /* memory rows.duo:36 */
+    lw a4, 248(s0)                      /* memory */
+    sw a0, 196(sp)                      /* spill bitsliced.duo:20 */
+    srli a0, a5, 8
+    slli a5, a5, 24
+    or a0, a5, a0
+    lw a5, 0(s0)                        /* memory rows.duo:36 */
+    xor a0, a4, a0
+    xor a3, t0, a3
+    sw t2, 192(sp)                      /* spill */
+    and a4, s1, a3
+    sw a0, 204(sp)                      /* spill */
+    lw t2, 12(s0)                       /* memory */
+    xor a5, a5, s1
+    or s1, a5, s1
+    xor s1, s1, a4
+    xor a4, t2, a1
+    and a0, a3, t0
+    not t2, t0
+    and t2, a5, t2
+    xor a0, t2, a0
+    xor t2, a5, a1
+    lw a5, 188(sp)                      /* spill */
+    xor a0, s1, a0
+    lw s1, 8(s0)                        /* memory */
+    sw t2, 0(t1)                        /* memory bitsliced.duo:21 */
+    sw t2, 208(sp)                      /* spill rows.duo:36 */
+    and t2, a5, a4
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, a5
+    or a5, s1, a5
+    xor t2, a5, t2
+    or zero, zero, zero                 /* clear */
+    xor a5, t0, a1
+    xor t0, a4, t0
+    sw t0, 12(t1)                       /* memory bitsliced.duo:21 */
+    xor a1, a3, a1                      /* rows.duo:36 */
+    sw a1, 4(t1)                        /* memory bitsliced.duo:21 */
+    sw t0, 188(sp)                      /* spill rows.duo:36 */
+    xor t0, a0, a5
+    xor a0, s1, a0
+    sw a1, 216(sp)                      /* spill */
+    sw a0, 8(t1)                        /* memory bitsliced.duo:21 */
+    lw a1, 84(sp)                       /* spill rows.duo:36 */
+    sw a0, 212(sp)                      /* spill */
+    and a0, a4, t0
+    sw a4, 220(sp)                      /* spill */
+    not a4, t0
+    lw t0, 16(s0)                       /* memory */
+    and s1, s1, a4
+    xor s1, s1, a0
+    and a0, a3, a1
+    lw a4, 220(sp)                      /* spill */
+    xor t2, t2, s1
+    xor t0, t0, a1
+    or a1, t0, a1
+    xor a0, a1, a0
+    xor s1, t2, a5
+    xor t2, t0, t2
+    sw t2, 16(t1)                       /* memory bitsliced.duo:21 */
+    sw t2, 84(sp)                       /* spill rows.duo:36 */
+    and t2, a3, s1
+    lw a1, 88(sp)                       /* spill */
+    sw a3, 224(sp)                      /* spill */
+    not a3, s1
+    lw s1, 24(s0)                       /* memory */
+    and t0, t0, a3
+    xor t0, t0, t2
+    and t2, a4, a1
+    lw a3, 224(sp)                      /* spill */
+    xor a0, a0, t0
+    xor t0, s1, a1
+    or a1, t0, a1
+    xor t2, a1, t2
+    xor s1, a0, a5
     xor a0, t0, a0
-    sw a0, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
+    and a4, s1, a4
+    lw a1, 92(sp)                       /* spill */
+    sw a0, 24(t1)                       /* memory bitsliced.duo:21 */
+    not s1, s1                          /* rows.duo:36 */
+    and t0, s1, t0
+    lw s1, 32(s0)                       /* memory */
+    xor t0, a4, t0
+    sw a0, 88(sp)                       /* spill */
+    lw a4, 220(sp)                      /* spill */
+    and a0, a3, a1
+    xor t0, t2, t0
+    xor t2, s1, a1
+    or a1, t2, a1
+    xor a0, a1, a0
+    xor s1, t0, a5
+    xor t0, t0, t2
+    and a3, a3, s1
+    lw a1, 96(sp)                       /* spill */
+    sw t0, 32(t1)                       /* memory bitsliced.duo:21 */
+    not s1, s1                          /* rows.duo:36 */
+    and s1, t2, s1
+    lw t2, 40(s0)                       /* memory */
+    sw t0, 92(sp)                       /* spill */
+    xor s1, s1, a3
+    lw t0, 100(sp)                      /* spill */
+    and a3, a4, a1
+    xor s1, a0, s1
+    xor t2, t2, a1
+    or a1, t2, a1
+    xor a3, a1, a3
+    xor a0, s1, a5
+    xor a1, s1, t2
+    and a4, a4, a0
+    lw s1, 224(sp)                      /* spill */
+    not a0, a0
+    and t2, t2, a0
+    xor a0, t2, a4
+    lw t2, 48(s0)                       /* memory */
+    xor a3, a3, a0
+    lw a4, 220(sp)                      /* spill */
+    sw a1, 40(t1)                       /* memory bitsliced.duo:21 */
+    and a0, s1, t0                      /* rows.duo:36 */
+    sw a1, 96(sp)                       /* spill */
+    xor a1, t2, t0
+    or t0, a1, t0
+    xor t0, t0, a0
+    xor t2, a3, a5
+    xor a0, a3, a1
+    and a3, s1, t2
+    lw s1, 104(sp)                      /* spill */
+    not t2, t2
+    and t2, a1, t2
+    xor t2, t2, a3
+    lw a1, 56(s0)                       /* memory */
+    xor t2, t0, t2
+    and t0, a4, s1
+    lw a3, 224(sp)                      /* spill */
+    sw a0, 48(t1)                       /* memory bitsliced.duo:21 */
+    xor a1, a1, s1                      /* rows.duo:36 */
+    sw a0, 100(sp)                      /* spill */
+    or s1, a1, s1
+    xor t0, s1, t0
+    xor a0, t2, a5
+    xor t2, t2, a1
+    and a4, a4, a0
+    lw s1, 108(sp)                      /* spill */
+    not a0, a0
+    and a0, a1, a0
+    xor a0, a0, a4
+    lw a1, 64(s0)                       /* memory */
+    xor t0, t0, a0
+    lw a4, 220(sp)                      /* spill */
+    sw t2, 56(t1)                       /* memory bitsliced.duo:21 */
+    and a0, a3, s1                      /* rows.duo:36 */
+    sw t2, 104(sp)                      /* spill */
+    xor t2, a1, s1
+    or s1, t2, s1
+    xor a0, s1, a0
+    xor a1, t0, a5
+    xor t0, t0, t2
+    and a3, a3, a1
+    lw s1, 112(sp)                      /* spill */
+    sw t0, 64(t1)                       /* memory bitsliced.duo:21 */
+    not a1, a1                          /* rows.duo:36 */
+    and a1, t2, a1
+    xor a1, a1, a3
+    lw t2, 72(s0)                       /* memory */
+    xor a0, a0, a1
+    lw a3, 224(sp)                      /* spill */
+    and a1, a4, s1
+    sw t0, 108(sp)                      /* spill */
+    xor t0, t2, s1
+    or s1, t0, s1
+    xor a1, s1, a1
+    xor t2, a5, a0
+    xor a0, t0, a0
+    and a4, t2, a4
+    lw s1, 116(sp)                      /* spill */
+    sw a0, 72(t1)                       /* memory bitsliced.duo:21 */
+    not t2, t2                          /* rows.duo:36 */
+    and t0, t0, t2
+    xor t2, t0, a4
+    lw t0, 80(s0)                       /* memory */
+    xor a1, a1, t2
+    lw a4, 220(sp)                      /* spill */
+    and t2, a3, s1
+    sw a0, 112(sp)                      /* spill */
+    xor a0, t0, s1
+    or s1, a0, s1
+    xor t2, s1, t2
+    xor t0, a1, a5
+    xor s1, a1, a0
+    and a1, a3, t0
+    lw a3, 120(sp)                      /* spill */
+    not t0, t0
+    and a0, t0, a0
+    xor a0, a1, a0
+    lw a1, 88(s0)                       /* memory */
+    xor t2, t2, a0
+    lw t0, 224(sp)                      /* spill */
+    sw s1, 80(t1)                       /* memory bitsliced.duo:21 */
+    and a0, a4, a3                      /* rows.duo:36 */
+    sw s1, 116(sp)                      /* spill */
+    xor a1, a1, a3
+    or a3, a1, a3
+    xor a3, a3, a0
+    xor s1, t2, a5
+    xor a0, t2, a1
+    and t2, a4, s1
+    lw a4, 124(sp)                      /* spill */
+    not s1, s1
+    and a1, a1, s1
+    xor t2, a1, t2
+    lw a1, 96(s0)                       /* memory */
+    xor t2, a3, t2
+    and a3, t0, a4
+    lw s1, 220(sp)                      /* spill */
+    sw a0, 88(t1)                       /* memory bitsliced.duo:21 */
+    xor a1, a1, a4                      /* rows.duo:36 */
+    sw a0, 120(sp)                      /* spill */
+    or a4, a1, a4
+    xor a3, a4, a3
+    xor a0, a5, t2
+    xor t2, t2, a1
+    and t0, t0, a0
+    lw a4, 128(sp)                      /* spill */
+    sw t2, 96(t1)                       /* memory bitsliced.duo:21 */
+    not a0, a0                          /* rows.duo:36 */
+    and a0, a1, a0
+    lw a1, 104(s0)                      /* memory */
+    sw t2, 124(sp)                      /* spill */
+    xor t0, a0, t0
+    lw t2, 132(sp)                      /* spill */
+    and a0, s1, a4
+    xor t0, a3, t0
+    xor a3, a1, a4
+    or a4, a3, a4
+    xor a0, a4, a0
+    xor a1, t0, a5
+    xor t0, t0, a3
+    and s1, s1, a1
+    lw a4, 224(sp)                      /* spill */
+    not a1, a1
+    and a1, a3, a1
+    xor a1, a1, s1
+    lw a3, 112(s0)                      /* memory */
+    xor a0, a0, a1
+    lw s1, 220(sp)                      /* spill */
+    sw t0, 104(t1)                      /* memory bitsliced.duo:21 */
+    and a1, a4, t2                      /* rows.duo:36 */
+    sw t0, 128(sp)                      /* spill */
+    xor t0, a3, t2
+    or t2, t0, t2
+    xor t2, t2, a1
+    xor a3, a0, a5
+    xor a0, a0, t0
+    and a4, a4, a3
+    lw a1, 136(sp)                      /* spill */
+    not a3, a3
+    and t0, t0, a3
+    xor a3, t0, a4
+    lw t0, 120(s0)                      /* memory */
+    xor t2, t2, a3
+    and a3, s1, a1
+    lw a4, 224(sp)                      /* spill */
+    sw a0, 112(t1)                      /* memory bitsliced.duo:21 */
+    sw a0, 132(sp)                      /* spill rows.duo:36 */
+    xor t0, t0, a1
+    or a1, t0, a1
+    xor a3, a1, a3
+    xor a0, t2, a5
+    xor a1, t2, t0
+    and t2, s1, a0
+    lw s1, 140(sp)                      /* spill */
+    not a0, a0
+    and t0, t0, a0
+    xor t2, t0, t2
+    lw t0, 128(s0)                      /* memory */
+    xor t2, a3, t2
+    lw a0, 220(sp)                      /* spill */
+    sw a1, 120(t1)                      /* memory bitsliced.duo:21 */
+    and a3, a4, s1                      /* rows.duo:36 */
+    sw a1, 136(sp)                      /* spill */
+    xor t0, t0, s1
+    or s1, t0, s1
+    xor a3, s1, a3
+    xor a1, t2, a5
+    xor t2, t2, t0
+    and a4, a4, a1
+    lw s1, 144(sp)                      /* spill */
+    not a1, a1
+    and t0, t0, a1
+    xor a1, t0, a4
+    lw t0, 136(s0)                      /* memory */
+    xor a1, a3, a1
+    lw a4, 224(sp)                      /* spill */
+    sw t2, 128(t1)                      /* memory bitsliced.duo:21 */
+    and a3, a0, s1                      /* rows.duo:36 */
+    sw t2, 140(sp)                      /* spill */
+    xor t0, t0, s1
+    or s1, t0, s1
+    xor s1, s1, a3
+    xor t2, a1, a5
+    xor a1, a1, t0
+    and a0, a0, t2
+    lw a3, 148(sp)                      /* spill */
+    sw a1, 136(t1)                      /* memory bitsliced.duo:21 */
+    not t2, t2                          /* rows.duo:36 */
+    and t0, t2, t0
+    xor t0, a0, t0
+    lw t2, 144(s0)                      /* memory */
+    lw a0, 220(sp)                      /* spill */
+    sw a1, 144(sp)                      /* spill */
+    and a1, a4, a3
+    xor t0, s1, t0
+    xor t2, t2, a3
+    or a3, t2, a3
+    xor a3, a3, a1
+    xor s1, t0, a5
+    xor t0, t0, t2
+    and a4, a4, s1
+    lw a1, 152(sp)                      /* spill */
+    sw t0, 144(t1)                      /* memory bitsliced.duo:21 */
+    not s1, s1                          /* rows.duo:36 */
+    and s1, t2, s1
+    lw t2, 152(s0)                      /* memory */
+    sw t0, 148(sp)                      /* spill */
+    xor s1, s1, a4
+    lw t0, 156(sp)                      /* spill */
+    and a4, a0, a1
+    xor s1, a3, s1
+    xor t2, t2, a1
+    or a1, t2, a1
+    xor a1, a1, a4
+    xor a3, s1, a5
+    xor s1, s1, t2
+    and a0, a0, a3
+    lw a4, 224(sp)                      /* spill */
+    not a3, a3
+    and t2, t2, a3
+    xor a3, t2, a0
+    lw t2, 160(s0)                      /* memory */
+    xor a1, a1, a3
+    and a3, a4, t0
+    lw a0, 220(sp)                      /* spill */
+    sw s1, 152(t1)                      /* memory bitsliced.duo:21 */
+    sw s1, 152(sp)                      /* spill rows.duo:36 */
+    xor s1, t2, t0
+    or t0, s1, t0
+    xor t0, t0, a3
+    xor t2, a1, a5
+    xor a1, a1, s1
+    and a4, a4, t2
+    lw a3, 160(sp)                      /* spill */
+    not t2, t2
+    and t2, s1, t2
+    lw s1, 168(s0)                      /* memory */
+    xor t2, t2, a4
+    sw a1, 160(t1)                      /* memory bitsliced.duo:21 */
+    lw a4, 224(sp)                      /* spill rows.duo:36 */
+    xor t0, t0, t2
+    and t2, a0, a3
+    sw a1, 156(sp)                      /* spill */
+    xor s1, s1, a3
+    or a3, s1, a3
+    xor t2, a3, t2
+    xor a1, t0, a5
+    xor t0, t0, s1
+    and a0, a0, a1
+    lw a3, 164(sp)                      /* spill */
+    sw t0, 168(t1)                      /* memory bitsliced.duo:21 */
+    not a1, a1                          /* rows.duo:36 */
+    and s1, a1, s1
+    lw a1, 176(s0)                      /* memory */
+    sw t0, 160(sp)                      /* spill */
+    xor s1, s1, a0
+    lw t0, 168(sp)                      /* spill */
+    and a0, a4, a3
+    xor s1, t2, s1
+    xor a1, a1, a3
+    or a3, a1, a3
+    xor a3, a3, a0
+    xor t2, s1, a5
+    xor s1, a1, s1
+    and a4, t2, a4
+    lw a0, 220(sp)                      /* spill */
+    sw s1, 176(t1)                      /* memory bitsliced.duo:21 */
+    not t2, t2                          /* rows.duo:36 */
+    and t2, a1, t2
+    xor t2, t2, a4
+    lw a1, 184(s0)                      /* memory */
+    xor t2, a3, t2
+    lw a4, 224(sp)                      /* spill */
+    and a3, a0, t0
+    sw s1, 164(sp)                      /* spill */
+    xor s1, a1, t0
+    or t0, s1, t0
+    xor t0, t0, a3
+    xor a1, t2, a5
+    xor t2, t2, s1
+    and a0, a0, a1
+    lw a3, 172(sp)                      /* spill */
+    sw t2, 184(t1)                      /* memory bitsliced.duo:21 */
+    not a1, a1                          /* rows.duo:36 */
+    and a1, s1, a1
+    lw s1, 192(s0)                      /* memory */
+    sw t2, 168(sp)                      /* spill */
+    xor a0, a1, a0
+    lw t2, 176(sp)                      /* spill */
+    and a1, a4, a3
+    xor a0, t0, a0
+    xor t0, s1, a3
+    or a3, t0, a3
+    xor a1, a3, a1
+    xor s1, a5, a0
+    xor a0, t0, a0
+    and a4, s1, a4
+    lw a3, 220(sp)                      /* spill */
+    sw a0, 192(t1)                      /* memory bitsliced.duo:21 */
+    not s1, s1                          /* rows.duo:36 */
+    and s1, t0, s1
+    lw t0, 200(s0)                      /* memory */
+    xor s1, s1, a4
+    sw a0, 172(sp)                      /* spill */
+    lw a4, 224(sp)                      /* spill */
+    and a0, a3, t2
+    xor s1, a1, s1
+    xor t0, t0, t2
+    or t2, t0, t2
+    xor t2, t2, a0
+    xor a1, s1, a5
+    xor s1, s1, t0
+    and a3, a3, a1
+    lw a0, 180(sp)                      /* spill */
+    not a1, a1
+    and t0, t0, a1
+    xor a3, t0, a3
+    lw t0, 208(s0)                      /* memory */
+    xor t2, t2, a3
+    and a3, a4, a0
+    lw a1, 220(sp)                      /* spill */
+    sw s1, 200(t1)                      /* memory bitsliced.duo:21 */
+    sw s1, 176(sp)                      /* spill rows.duo:36 */
+    xor t0, t0, a0
+    or a0, t0, a0
+    xor a3, a0, a3
+    xor s1, t2, a5
+    xor a0, t2, t0
+    and t2, a4, s1
+    lw a4, 184(sp)                      /* spill */
+    not s1, s1
+    and t0, t0, s1
+    xor t2, t0, t2
+    lw t0, 216(s0)                      /* memory */
+    xor t2, a3, t2
+    lw s1, 224(sp)                      /* spill */
+    sw a0, 208(t1)                      /* memory bitsliced.duo:21 */
+    and a3, a1, a4                      /* rows.duo:36 */
+    sw a0, 180(sp)                      /* spill */
+    xor a0, t0, a4
+    or a4, a0, a4
+    xor a3, a4, a3
+    xor t0, t2, a5
+    xor t2, t2, a0
+    and a1, a1, t0
+    lw a4, 200(sp)                      /* spill */
+    not t0, t0
+    and a0, a0, t0
+    xor t0, a0, a1
+    lw a0, 224(s0)                      /* memory */
+    xor t0, a3, t0
+    lw a1, 220(sp)                      /* spill */
+    sw t2, 216(t1)                      /* memory bitsliced.duo:21 */
+    and a3, s1, a4                      /* rows.duo:36 */
+    sw t2, 184(sp)                      /* spill */
+    xor t2, a0, a4
+    or a4, t2, a4
+    xor a3, a4, a3
+    xor a0, t0, a5
+    xor a4, t0, t2
+    and t0, s1, a0
+    lw s1, 192(sp)                      /* spill */
+    not a0, a0
+    and t2, t2, a0
+    xor t0, t2, t0
+    lw t2, 232(s0)                      /* memory */
+    lw a0, 224(sp)                      /* spill */
+    sw a4, 224(t1)                      /* memory bitsliced.duo:21 */
+    xor t0, t0, a3                      /* rows.duo:36 */
+    xor t2, t2, s1
+    lw a3, 196(sp)                      /* spill */
+    sw a4, 200(sp)                      /* spill */
+    lw a2, 80(sp)                       /* spill */
+    and a4, s1, a1
+    or s1, t2, s1
+    xor a4, s1, a4
+    or s1, zero, zero                   /* clear */
+    xor s1, t0, a5
+    and a1, s1, a1
+    not s1, s1
+    xor t0, t2, t0
+    and s1, t2, s1
+    xor s1, s1, a1
+    lw t2, 240(s0)                      /* memory */
+    xor s1, a4, s1
+    xor a1, a5, s1
+    lw a5, 204(sp)                      /* spill */
+    and a4, a0, a3
+    sw t0, 232(t1)                      /* memory bitsliced.duo:21 */
+    xor t2, t2, a3                      /* rows.duo:36 */
+    or a3, t2, a3
+    xor a4, a3, a4
+    xor a3, t2, s1
+    and s1, a1, a0
+    not a0, a1
+    and a0, t2, a0
+    lw t2, 208(sp)                      /* spill bitsliced.duo:21 */
+    xor s1, a0, s1                      /* rows.duo:36 */
+    lw a0, 256(s0)                      /* memory bitsliced.duo:25 */
+    xor s1, a4, s1                      /* rows.duo:36 */
+    lw a4, 216(sp)                      /* spill bitsliced.duo:25 */
+    xor s1, a5, s1                      /* rows.duo:36 */
+    andi a1, a2, 31                     /* control bitsliced.duo:24 */
+    slli a5, a1, 3                      /* control bitsliced.duo:25 */
+    add a1, t1, a5                      /* control */
+    srli a5, t2, 8
+    slli t2, t2, 24
+    or t2, a5, t2
+    lw a5, 260(s0)                      /* memory */
+    xor t2, t2, a0
+    sw a3, 240(t1)                      /* memory bitsliced.duo:21 */
+    srli a0, a4, 8                      /* bitsliced.duo:25 */
+    slli a4, a4, 24
+    or a0, a4, a0
+    sw s1, 248(t1)                      /* memory bitsliced.duo:21 */
+    xor a0, a0, a5                      /* bitsliced.duo:25 */
+    sw a3, 80(sp)                       /* spill bitsliced.duo:24 */
+    sw t2, 8(sp)                        /* spill */
+    or t0, zero, zero                   /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 12(sp)                       /* spill */
     mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t2, 196(s0)                      /* spill */
-    lw a1, 12(sp)                       /* spill */
-    lw a0, 8(sp)                        /* spill */
-    lw a4, 448(a2)                      /* spill */
-    lw a3, 192(s0)                      /* spill */
-    lw a5, 196(a2)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t0, t2, a1
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, a0
-    sw a1, 192(t1)                      /* memory bitsliced.duo:17 */
-    xor a1, a4, a1                      /* bitsliced.duo:21 */
-    addi a4, s1, 24                     /* control bitsliced.duo:20 */
-    andi a4, a4, 31                     /* control */
-    slli a4, a4, 3                      /* control bitsliced.duo:21 */
-    add a4, a4, t1                      /* control */
-    sw a1, 256(a4)                      /* memory */
-    addi s1, s1, 25                     /* control bitsliced.duo:20 */
-    andi a1, s1, 31                     /* control */
-    lw s1, 452(a2)                      /* memory bitsliced.duo:21 */
-    slli a1, a1, 3                      /* control */
-    add a1, t1, a1                      /* control */
-    sw a5, 196(t1)                      /* memory bitsliced.duo:17 */
-    xor s1, s1, a5                      /* bitsliced.duo:21 */
-    sw s1, 260(a4)                      /* memory */
-    lw a4, 200(s0)                      /* memory bitsliced.duo:16 */
-    and s1, a5, a3
-    or a3, a3, t0
-    xor s1, s1, a3
-    sw a1, 24(sp)                       /* spill */
-    and a5, a0, a5
-    lw a1, 200(a2)                      /* memory */
-    lw a3, 204(s0)                      /* memory */
-    not a0, a0
-    and t0, t0, a0
-    xor a0, t0, a5
-    lw t0, 456(a2)                      /* memory bitsliced.duo:21 */
-    xor a0, s1, a0                      /* bitsliced.duo:16 */
-    lw s1, 24(sp)                       /* spill */
-    xor a1, a4, a1
-    xor a0, a0, a3
-    lw a5, 204(a2)                      /* memory */
-    xor t2, a0, t2
-    xor a0, a3, a1
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, t2
-    sw a1, 200(t1)                      /* memory bitsliced.duo:17 */
-    xor t0, a1, t0                      /* bitsliced.duo:21 */
-    lw a1, 460(a2)                      /* memory */
-    sw t0, 256(s1)                      /* memory */
-    sw a5, 204(t1)                      /* memory bitsliced.duo:17 */
-    and t0, a5, a4                      /* bitsliced.duo:16 */
-    xor a1, a5, a1                      /* bitsliced.duo:21 */
-    or a4, a4, a0                       /* bitsliced.duo:16 */
-    sw a1, 260(s1)                      /* memory bitsliced.duo:21 */
-    lw s1, 208(a2)                      /* memory bitsliced.duo:16 */
-    xor a1, a4, t0
-    lw a4, 208(s0)                      /* memory */
-    and a5, t2, a5
-    not t2, t2
-    and t2, a0, t2
-    lw a0, 464(a2)                      /* memory bitsliced.duo:21 */
-    lw t0, 212(s0)                      /* memory bitsliced.duo:16 */
-    xor t2, t2, a5
-    xor s1, a4, s1
-    lw a5, 24(sp)                       /* spill */
-    xor a1, t2, a1
-    xor a1, t0, a1
-    lw t2, 212(a2)                      /* memory */
-    xor a1, a3, a1
-    xor a3, t0, s1
-    or zero, zero, zero                 /* clear */
-    xor s1, a1, s1
-    sw s1, 208(t1)                      /* memory bitsliced.duo:17 */
-    xor a0, a0, s1                      /* bitsliced.duo:21 */
-    sw a0, 264(a5)                      /* memory */
-    lw s1, 468(a2)                      /* memory */
-    and a0, a4, t2                      /* bitsliced.duo:16 */
-    or a4, a3, a4
-    xor a4, a4, a0
-    xor s1, s1, t2                      /* bitsliced.duo:21 */
-    sw t2, 212(t1)                      /* memory bitsliced.duo:17 */
-    and t2, t2, a1                      /* bitsliced.duo:16 */
-    sw s1, 268(a5)                      /* memory bitsliced.duo:21 */
-    lw a0, 216(s0)                      /* memory bitsliced.duo:16 */
-    lw a5, 216(a2)                      /* memory */
-    not s1, a1
-    lw a1, 220(s0)                      /* memory */
-    and s1, a3, s1
-    lw a3, 472(a2)                      /* memory bitsliced.duo:21 */
-    xor t2, s1, t2                      /* bitsliced.duo:16 */
-    lw s1, 24(sp)                       /* spill */
-    xor t2, a4, t2
-    xor a4, a0, a5
-    xor a5, t2, a1
-    lw t2, 220(a2)                      /* memory */
-    xor a5, t0, a5
-    xor t0, a1, a4
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, a5
-    sw a4, 216(t1)                      /* memory bitsliced.duo:17 */
-    xor a3, a4, a3                      /* bitsliced.duo:21 */
-    lw a4, 476(a2)                      /* memory */
-    sw a3, 272(s1)                      /* memory */
-    sw t2, 220(t1)                      /* memory bitsliced.duo:17 */
-    and a3, t2, a0                      /* bitsliced.duo:16 */
-    xor a4, a4, t2                      /* bitsliced.duo:21 */
-    and t2, t2, a5                      /* bitsliced.duo:16 */
-    sw a4, 276(s1)                      /* memory bitsliced.duo:21 */
-    or a0, a0, t0                       /* bitsliced.duo:16 */
-    lw a4, 224(s0)                      /* memory */
-    lw s1, 224(a2)                      /* memory */
-    xor a0, a3, a0
-    lw a3, 228(s0)                      /* memory */
-    not a5, a5
-    xor s1, a4, s1
-    and t0, t0, a5
-    xor t2, t0, t2
-    lw t0, 480(a2)                      /* memory bitsliced.duo:21 */
-    xor t2, a0, t2                      /* bitsliced.duo:16 */
-    lw a0, 24(sp)                       /* spill */
-    xor t2, t2, a3
-    lw a5, 228(a2)                      /* memory */
-    xor t2, a1, t2
-    xor a1, a3, s1
-    or zero, zero, zero                 /* clear */
-    xor s1, s1, t2
-    sw s1, 224(t1)                      /* memory bitsliced.duo:17 */
-    xor t0, s1, t0                      /* bitsliced.duo:21 */
-    lw s1, 484(a2)                      /* memory */
-    sw t0, 280(a0)                      /* memory */
-    sw a5, 228(t1)                      /* memory bitsliced.duo:17 */
-    and t0, a5, a4                      /* bitsliced.duo:16 */
-    xor s1, s1, a5                      /* bitsliced.duo:21 */
-    sw s1, 284(a0)                      /* memory */
-    or a4, a1, a4                       /* bitsliced.duo:16 */
-    lw s1, 232(a2)                      /* memory */
-    xor a4, a4, t0
-    lw a0, 232(s0)                      /* memory */
-    and a5, t2, a5
-    not t2, t2
-    and t2, a1, t2
-    lw a1, 24(sp)                       /* spill */
-    xor a5, t2, a5
-    lw t2, 236(s0)                      /* memory */
-    xor a5, a4, a5
+    lw t0, 232(t1)                      /* spill */
+    lw t2, 8(sp)                        /* spill */
+    lw s1, 248(t1)                      /* spill */
+    lw a0, 12(sp)                       /* spill */
+    lw a4, 212(sp)                      /* spill */
+    sw t2, 256(a1)                      /* memory bitsliced.duo:25 */
+    addi t2, a2, 16                     /* control bitsliced.duo:24 */
+    andi t2, t2, 31                     /* control */
+    slli t2, t2, 3                      /* control bitsliced.duo:25 */
+    add t2, t1, t2                      /* control */
+    addi a3, a2, 20                     /* control bitsliced.duo:24 */
+    andi a3, a3, 31                     /* control */
+    slli a3, a3, 3                      /* control bitsliced.duo:25 */
+    add a3, t1, a3                      /* control */
+    sw s1, 192(sp)                      /* spill */
+    sw a0, 260(t2)                      /* memory */
+    lw s1, 264(s0)                      /* memory */
+    sw a0, 260(a3)                      /* memory */
+    addi a5, a2, 24                     /* control bitsliced.duo:24 */
+    andi a5, a5, 31                     /* control */
+    slli a5, a5, 3                      /* control bitsliced.duo:25 */
+    add a5, t1, a5                      /* control */
+    sw a0, 260(a5)                      /* memory */
+    addi a2, a2, 25                     /* control bitsliced.duo:24 */
+    andi a2, a2, 31                     /* control */
+    slli a2, a2, 3                      /* control bitsliced.duo:25 */
+    add a2, t1, a2                      /* control */
+    sw a0, 268(a2)                      /* memory */
+    srli a0, a4, 8
+    lw t1, 188(sp)                      /* spill */
+    slli a4, a4, 24
+    or a4, a0, a4
+    lw a0, 268(s0)                      /* memory */
+    xor s1, s1, a4
+    sw s1, 264(a1)                      /* memory */
+    srli s1, t1, 8
+    slli t1, t1, 24
+    lw a4, 84(sp)                       /* spill */
+    or t1, s1, t1
+    xor t1, a0, t1
+    lw s1, 272(s0)                      /* memory */
+    srli a0, a4, 8
+    slli a4, a4, 24
+    or a4, a0, a4
+    lw a0, 88(sp)                       /* spill */
+    xor a4, s1, a4
+    lw s1, 280(s0)                      /* memory */
+    sw a4, 272(a1)                      /* memory */
+    srli a4, a0, 8
+    slli a0, a0, 24
+    or a0, a4, a0
+    lw a4, 92(sp)                       /* spill */
+    xor a0, s1, a0
+    lw s1, 288(s0)                      /* memory */
+    sw a0, 280(a1)                      /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 268(t2)                      /* memory */
+    sw t1, 268(a3)                      /* memory */
+    sw t1, 260(a2)                      /* memory */
+    srli t1, a4, 8
+    lw a0, 96(sp)                       /* spill */
+    slli a4, a4, 24
+    or t1, t1, a4
+    xor t1, s1, t1
+    lw s1, 296(s0)                      /* memory */
+    sw t1, 288(a1)                      /* memory */
+    srli t1, a0, 8
+    lw a4, 100(sp)                      /* spill */
+    slli a0, a0, 24
+    or t1, t1, a0
+    xor t1, s1, t1
+    lw s1, 304(s0)                      /* memory */
+    lw a0, 104(sp)                      /* spill */
+    sw t1, 296(a1)                      /* memory */
+    srli t1, a4, 8
+    slli a4, a4, 24
+    or t1, t1, a4
+    xor t1, s1, t1
+    lw s1, 312(s0)                      /* memory */
+    sw t1, 304(a1)                      /* memory */
+    srli t1, a0, 8
+    lw a4, 108(sp)                      /* spill */
+    slli a0, a0, 24
+    or t1, t1, a0
+    xor t1, s1, t1
+    lw s1, 320(s0)                      /* memory */
+    sw t1, 312(a1)                      /* memory */
+    srli t1, a4, 8
+    lw a0, 112(sp)                      /* spill */
+    slli a4, a4, 24
+    or t1, t1, a4
+    xor t1, s1, t1
+    lw s1, 328(s0)                      /* memory */
+    sw t1, 320(a1)                      /* memory */
+    srli t1, a0, 8
+    lw a4, 116(sp)                      /* spill */
+    slli a0, a0, 24
+    or t1, t1, a0
+    xor t1, s1, t1
+    lw s1, 336(s0)                      /* memory */
+    sw t1, 328(a1)                      /* memory */
+    srli t1, a4, 8
+    lw a0, 120(sp)                      /* spill */
+    slli a4, a4, 24
+    or t1, t1, a4
+    xor t1, s1, t1
+    lw s1, 344(s0)                      /* memory */
+    lw a4, 124(sp)                      /* spill */
+    sw t1, 336(a1)                      /* memory */
+    srli t1, a0, 8
+    slli a0, a0, 24
+    or t1, t1, a0
+    xor t1, s1, t1
+    lw s1, 352(s0)                      /* memory */
+    sw t1, 344(a1)                      /* memory */
+    srli t1, a4, 8
+    lw a0, 128(sp)                      /* spill */
+    slli a4, a4, 24
+    or t1, t1, a4
+    xor t1, s1, t1
+    lw s1, 360(s0)                      /* memory */
+    lw a4, 132(sp)                      /* spill */
+    sw t1, 352(a1)                      /* memory */
+    srli t1, a0, 8
+    slli a0, a0, 24
+    or t1, t1, a0
+    xor t1, s1, t1
+    lw s1, 368(s0)                      /* memory */
+    sw t1, 360(a1)                      /* memory */
+    srli t1, a4, 8
+    lw a0, 136(sp)                      /* spill */
+    slli a4, a4, 24
+    or t1, t1, a4
+    xor t1, s1, t1
+    lw s1, 376(s0)                      /* memory */
+    sw t1, 368(a1)                      /* memory */
+    srli t1, a0, 8
+    lw a4, 140(sp)                      /* spill */
+    slli a0, a0, 24
+    or a0, t1, a0
+    lw t1, 384(s0)                      /* memory */
+    xor s1, s1, a0
+    sw s1, 376(a1)                      /* memory */
+    lw a1, 144(sp)                      /* spill */
+    srli s1, a4, 8
+    lw a0, 148(sp)                      /* spill */
+    slli a4, a4, 24
+    or a4, s1, a4
+    lw s1, 392(s0)                      /* memory */
+    xor t1, t1, a4
+    srli a4, a1, 8
+    slli a1, a1, 24
+    or a4, a1, a4
+    lw a1, 400(s0)                      /* memory */
+    xor a4, s1, a4
+    lw s1, 152(sp)                      /* spill */
+    sw t1, 256(t2)                      /* memory */
+    sw a4, 264(t2)                      /* memory */
+    srli t1, a0, 8
+    slli a4, a0, 24
+    lw a0, 408(s0)                      /* memory */
+    or a4, t1, a4
+    lw t1, 416(s0)                      /* memory */
+    xor a4, a1, a4
+    lw a1, 156(sp)                      /* spill */
+    sw a4, 272(t2)                      /* memory */
+    srli a4, s1, 8
+    slli s1, s1, 24
+    or s1, a4, s1
+    lw a4, 424(s0)                      /* memory */
     xor s1, a0, s1
-    lw a4, 488(a2)                      /* memory bitsliced.duo:21 */
-    xor a5, t2, a5                      /* bitsliced.duo:16 */
-    lw t0, 236(a2)                      /* memory */
-    xor a5, a3, a5
-    xor a3, t2, s1
-    or zero, zero, zero                 /* clear */
-    xor s1, s1, a5
-    sw s1, 232(t1)                      /* memory bitsliced.duo:17 */
-    xor a4, s1, a4                      /* bitsliced.duo:21 */
-    sw a4, 288(a1)                      /* memory */
-    lw s1, 492(a2)                      /* memory */
-    sw t0, 236(t1)                      /* memory bitsliced.duo:17 */
-    and a4, t0, a0                      /* bitsliced.duo:16 */
-    or zero, zero, zero                 /* clear bitsliced.duo:21 */
-    xor s1, s1, t0
-    sw s1, 292(a1)                      /* memory */
-    or a0, a3, a0                       /* bitsliced.duo:16 */
-    lw s1, 240(s0)                      /* memory */
-    xor a0, a0, a4
-    lw a1, 240(a2)                      /* memory */
-    and t0, a5, t0
-    not a5, a5
-    lw a4, 244(s0)                      /* memory */
-    and a3, a3, a5
-    xor t0, a3, t0
-    lw a5, 496(a2)                      /* memory bitsliced.duo:21 */
-    xor a0, a0, t0                      /* bitsliced.duo:16 */
-    lw a3, 24(sp)                       /* spill */
-    xor t0, s1, a1
-    xor a1, a0, a4
-    lw a0, 244(a2)                      /* memory */
-    xor t2, a1, t2
-    xor a1, a4, t0
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, t2
-    sw t0, 240(t1)                      /* memory bitsliced.duo:17 */
-    xor a5, t0, a5                      /* bitsliced.duo:21 */
-    lw t0, 500(a2)                      /* memory */
-    sw a5, 296(a3)                      /* memory */
-    sw a0, 244(t1)                      /* memory bitsliced.duo:17 */
-    and a5, a0, s1                      /* bitsliced.duo:16 */
-    xor t0, a0, t0                      /* bitsliced.duo:21 */
-    or s1, s1, a1                       /* bitsliced.duo:16 */
-    xor a5, a5, s1
-    sw t0, 300(a3)                      /* memory bitsliced.duo:21 */
-    lw s1, 252(s0)                      /* memory bitsliced.duo:16 */
-    and t0, a0, t2
-    not t2, t2
-    and t2, a1, t2
-    lw a0, 248(a2)                      /* memory */
-    lw a1, 248(s0)                      /* memory */
-    xor t2, t0, t2
-    lw t0, 508(a2)                      /* memory bitsliced.duo:21 */
-    xor t2, a5, t2                      /* bitsliced.duo:16 */
+    lw a0, 160(sp)                      /* spill */
+    sw s1, 280(t2)                      /* memory */
+    srli s1, a1, 8
+    lw t2, 164(sp)                      /* spill */
+    slli a1, a1, 24
+    or a1, s1, a1
+    lw s1, 432(s0)                      /* memory */
+    xor a1, t1, a1
+    lw t1, 168(sp)                      /* spill */
+    sw a1, 256(a3)                      /* memory */
+    srli a1, a0, 8
+    slli a0, a0, 24
+    or a0, a1, a0
+    lw a1, 440(s0)                      /* memory */
+    xor a0, a4, a0
+    lw a4, 172(sp)                      /* spill */
+    sw a0, 264(a3)                      /* memory */
+    srli a0, t2, 8
+    slli t2, t2, 24
+    or t2, a0, t2
+    lw a0, 448(s0)                      /* memory */
     xor t2, s1, t2
-    lw a5, 252(a2)                      /* memory */
-    xor a4, a4, t2
-    lw s1, 504(a2)                      /* memory bitsliced.duo:21 */
-    xor t2, a1, a0                      /* bitsliced.duo:16 */
-    xor a1, t2, a4
-    xor t0, a5, t0                      /* bitsliced.duo:21 */
-    sw a1, 248(t1)                      /* memory bitsliced.duo:17 */
-    xor t2, s1, a1                      /* bitsliced.duo:21 */
-    sw t2, 304(a3)                      /* memory */
-    sw a5, 252(t1)                      /* memory bitsliced.duo:17 */
-    sw t0, 308(a3)                      /* memory bitsliced.duo:21 */
-    lw s0, 20(sp)                       /* spill */
+    lw s1, 176(sp)                      /* spill */
+    sw t2, 272(a3)                      /* memory */
+    srli t2, t1, 8
+    slli t1, t1, 24
+    or t1, t2, t1
+    lw t2, 456(s0)                      /* memory */
+    xor t1, a1, t1
+    lw a1, 180(sp)                      /* spill */
+    sw t1, 280(a3)                      /* memory */
+    lw a3, 464(s0)                      /* memory */
+    srli t1, a4, 8
+    slli a4, a4, 24
+    or t1, t1, a4
+    xor t1, a0, t1
+    lw a0, 184(sp)                      /* spill */
+    lw a4, 472(s0)                      /* memory */
+    sw t1, 256(a5)                      /* memory */
+    lw a5, 200(sp)                      /* spill */
+    srli t1, s1, 8
+    slli s1, s1, 24
+    or s1, t1, s1
+    xor s1, t2, s1
+    lw t1, 480(s0)                      /* memory */
+    lw t2, 80(sp)                       /* spill */
+    sw s1, 256(a2)                      /* memory */
+    srli s1, a1, 8
+    slli a1, a1, 24
+    or s1, a1, s1
+    lw a1, 488(s0)                      /* memory */
+    xor a3, a3, s1
+    srli s1, a0, 8
+    sw a3, 264(a2)                      /* memory */
+    slli a3, a0, 24
+    lw a0, 496(s0)                      /* memory */
+    or a3, s1, a3
+    lw s1, 504(s0)                      /* memory */
+    xor a3, a4, a3
+    sw a3, 272(a2)                      /* memory */
+    srli a3, a5, 8
+    slli a5, a5, 24
+    lw a4, 192(sp)                      /* spill */
+    or a5, a3, a5
+    xor t1, t1, a5
+    srli a3, t0, 8
+    slli a5, t0, 24
+    or a3, a3, a5
+    xor a3, a1, a3
+    srli t0, t2, 8
+    slli t2, t2, 24
+    or t0, t0, t2
+    xor t2, a0, t0
+    srli t0, a4, 8
+    slli a0, a4, 24
+    or t0, t0, a0
+    xor t0, s1, t0
+    sw t1, 280(a2)                      /* memory */
+    sw a3, 288(a2)                      /* memory */
+    sw t2, 296(a2)                      /* memory */
+    sw t0, 304(a2)                      /* memory */
+    lw s0, 76(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_step.11, . - duo_step.11
-    duo_record duo_step.11, "routine"
+    .size duo_step.9, . - duo_step.9
+    duo_record duo_step.9, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 13
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_step.12, %function
-duo_step.12:
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw s1, 0(a2)                        /* memory bitsliced.duo:16 */
-    lw a0, 8(a2)                        /* memory */
-    lw a4, 4(a2)                        /* memory */
-    lw a1, 16(a2)                       /* memory */
-    lw a3, 12(a2)                       /* memory */
-    srli a5, s1, 8
-    slli s1, s1, 24
-    or s1, a5, s1
-    sw t0, 20(sp)                       /* spill */
-    lw a5, 20(a2)                       /* memory */
-    srli t0, a4, 8
-    slli a4, a4, 24
-    or t0, a4, t0
-    sw t2, 24(sp)                       /* spill */
-    lw a4, 24(a2)                       /* memory */
-    srli t2, a0, 8
-    slli a0, a0, 24
-    or a0, t2, a0
-    or t2, zero, zero                   /* clear */
-    srli t2, a3, 8
-    slli a3, a3, 24
-    or t2, t2, a3
-    srli a3, a1, 8
-    slli a1, a1, 24
-    or a1, a3, a1
-    sw a1, 28(sp)                       /* spill */
-    or a3, zero, zero                   /* clear */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a4, 8
-    slli a4, a4, 24
-    or a4, a5, a4
-    lw a1, 32(a2)                       /* memory */
-    lw a5, 28(a2)                       /* memory */
-    sw a4, 36(sp)                       /* spill */
-    sw a3, 32(sp)                       /* spill */
-    lw a4, 36(a2)                       /* memory */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a1, 8
-    slli a1, a1, 24
-    or a1, a5, a1
-    lw a5, 40(a2)                       /* memory */
-    sw a1, 44(sp)                       /* spill */
-    sw a3, 40(sp)                       /* spill */
-    srli a3, a4, 8
-    slli a4, a4, 24
-    or a3, a3, a4
-    srli a4, a5, 8
-    slli a5, a5, 24
-    or a4, a5, a4
-    lw a1, 48(a2)                       /* memory */
-    lw a5, 44(a2)                       /* memory */
-    sw a4, 52(sp)                       /* spill */
-    sw a3, 48(sp)                       /* spill */
-    lw a4, 52(a2)                       /* memory */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a1, 8
-    slli a1, a1, 24
-    sw a3, 56(sp)                       /* spill */
-    or a3, a5, a1
-    lw a5, 56(a2)                       /* memory */
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a1, a4, a1
-    srli a4, a5, 8
-    slli a5, a5, 24
-    sw a1, 64(sp)                       /* spill */
-    or a4, a5, a4
-    lw a1, 64(a2)                       /* memory */
-    lw a5, 60(a2)                       /* memory */
-    sw a4, 68(sp)                       /* spill */
-    sw a3, 60(sp)                       /* spill */
-    lw a4, 68(a2)                       /* memory */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a1, 8
-    slli a1, a1, 24
-    sw a3, 72(sp)                       /* spill */
-    or a3, a5, a1
-    lw a5, 72(a2)                       /* memory */
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a1, a4, a1
-    srli a4, a5, 8
-    slli a5, a5, 24
-    sw a1, 80(sp)                       /* spill */
-    or a4, a5, a4
-    lw a1, 80(a2)                       /* memory */
-    lw a5, 76(a2)                       /* memory */
-    sw a4, 84(sp)                       /* spill */
-    sw a3, 76(sp)                       /* spill */
-    lw a4, 84(a2)                       /* memory */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a1, 8
-    slli a1, a1, 24
-    sw a3, 88(sp)                       /* spill */
-    or a3, a5, a1
-    lw a5, 88(a2)                       /* memory */
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a1, a4, a1
-    srli a4, a5, 8
-    slli a5, a5, 24
-    sw a1, 96(sp)                       /* spill */
-    or a4, a5, a4
-    lw a1, 96(a2)                       /* memory */
-    lw a5, 92(a2)                       /* memory */
-    sw a4, 100(sp)                      /* spill */
-    sw a3, 92(sp)                       /* spill */
-    lw a4, 100(a2)                      /* memory */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a1, 8
-    slli a1, a1, 24
-    sw a3, 104(sp)                      /* spill */
-    or a3, a5, a1
-    lw a5, 104(a2)                      /* memory */
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a1, a4, a1
-    srli a4, a5, 8
-    slli a5, a5, 24
-    sw a1, 112(sp)                      /* spill */
-    or a4, a5, a4
-    lw a1, 112(a2)                      /* memory */
-    lw a5, 108(a2)                      /* memory */
-    sw a4, 116(sp)                      /* spill */
-    sw a3, 108(sp)                      /* spill */
-    lw a4, 116(a2)                      /* memory */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a1, 8
-    slli a1, a1, 24
-    sw a3, 120(sp)                      /* spill */
-    or a3, a5, a1
-    lw a5, 120(a2)                      /* memory */
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a1, a4, a1
-    srli a4, a5, 8
-    slli a5, a5, 24
-    sw a1, 128(sp)                      /* spill */
-    or a4, a5, a4
-    lw a1, 128(a2)                      /* memory */
-    lw a5, 124(a2)                      /* memory */
-    sw a4, 132(sp)                      /* spill */
-    sw a3, 124(sp)                      /* spill */
-    lw a4, 132(a2)                      /* memory */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a1, 8
-    slli a1, a1, 24
-    sw a3, 136(sp)                      /* spill */
-    or a3, a5, a1
-    lw a5, 136(a2)                      /* memory */
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a1, a4, a1
-    srli a4, a5, 8
-    slli a5, a5, 24
-    sw a1, 144(sp)                      /* spill */
-    or a4, a5, a4
-    lw a1, 144(a2)                      /* memory */
-    lw a5, 140(a2)                      /* memory */
-    sw a4, 148(sp)                      /* spill */
-    sw a3, 140(sp)                      /* spill */
-    lw a4, 148(a2)                      /* memory */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a1, 8
-    slli a1, a1, 24
-    sw a3, 152(sp)                      /* spill */
-    or a3, a5, a1
-    lw a5, 152(a2)                      /* memory */
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a1, a4, a1
-    srli a4, a5, 8
-    slli a5, a5, 24
-    sw a1, 160(sp)                      /* spill */
-    or a4, a5, a4
-    lw a1, 160(a2)                      /* memory */
-    lw a5, 156(a2)                      /* memory */
-    sw a4, 164(sp)                      /* spill */
-    sw a3, 156(sp)                      /* spill */
-    lw a4, 164(a2)                      /* memory */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a1, 8
-    slli a1, a1, 24
-    sw a3, 168(sp)                      /* spill */
-    or a3, a5, a1
-    lw a5, 168(a2)                      /* memory */
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a1, a4, a1
-    srli a4, a5, 8
-    slli a5, a5, 24
-    sw a1, 176(sp)                      /* spill */
-    or a4, a5, a4
-    lw a1, 176(a2)                      /* memory */
-    lw a5, 172(a2)                      /* memory */
-    sw a4, 180(sp)                      /* spill */
-    sw a3, 172(sp)                      /* spill */
-    lw a4, 180(a2)                      /* memory */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a1, 8
-    slli a1, a1, 24
-    sw a3, 184(sp)                      /* spill */
-    or a3, a5, a1
-    lw a5, 184(a2)                      /* memory */
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a1, a4, a1
-    srli a4, a5, 8
-    slli a5, a5, 24
-    sw a1, 192(sp)                      /* spill */
-    or a4, a5, a4
-    lw a1, 192(a2)                      /* memory */
-    lw a5, 188(a2)                      /* memory */
-    sw a4, 196(sp)                      /* spill */
-    sw a3, 188(sp)                      /* spill */
-    lw a4, 196(a2)                      /* memory */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a1, 8
-    slli a1, a1, 24
-    sw a3, 200(sp)                      /* spill */
-    or a3, a5, a1
-    lw a5, 200(a2)                      /* memory */
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a1, a4, a1
-    srli a4, a5, 8
-    slli a5, a5, 24
-    sw a1, 208(sp)                      /* spill */
-    or a4, a5, a4
-    lw a1, 208(a2)                      /* memory */
-    lw a5, 204(a2)                      /* memory */
-    sw a4, 212(sp)                      /* spill */
-    sw a3, 204(sp)                      /* spill */
-    lw a4, 212(a2)                      /* memory */
-    srli a3, a5, 8
-    slli a5, a5, 24
-    or a3, a3, a5
-    srli a5, a1, 8
-    slli a1, a1, 24
-    sw a3, 216(sp)                      /* spill */
-    or a3, a5, a1
-    lw a5, 216(a2)                      /* memory */
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a1, a4, a1
-    srli a4, a5, 8
-    slli a5, a5, 24
-    sw a1, 224(sp)                      /* spill */
-    or a4, a5, a4
-    lw a5, 224(a2)                      /* memory */
-    lw a1, 220(a2)                      /* memory */
-    sw a4, 228(sp)                      /* spill */
-    sw a3, 220(sp)                      /* spill */
-    lw a4, 228(a2)                      /* memory */
-    srli a3, a1, 8
-    slli a1, a1, 24
-    or a1, a3, a1
-    srli a3, a5, 8
-    sw a1, 232(sp)                      /* spill */
-    slli a1, a5, 24
-    lw a5, 232(a2)                      /* memory */
-    or a1, a3, a1
-    sw a0, 252(sp)                      /* spill */
-    lw a3, 240(a2)                      /* memory */
-    srli a0, a4, 8
-    slli a4, a4, 24
-    or a4, a0, a4
-    lw a0, 236(a2)                      /* memory */
-    sw a4, 240(sp)                      /* spill */
-    srli a4, a5, 8
-    slli a5, a5, 24
-    or a5, a4, a5
-    lw a4, 248(a2)                      /* memory */
-    sw a5, 244(sp)                      /* spill */
-    sw a1, 236(sp)                      /* spill */
-    srli a1, a0, 8
-    slli a0, a0, 24
-    lw a5, 244(a2)                      /* memory */
-    or a1, a1, a0
-    srli a0, a3, 8
-    slli a3, a3, 24
-    or a0, a3, a0
-    lw a3, 252(a2)                      /* memory */
-    sw a0, 256(sp)                      /* spill */
-    sw a1, 248(sp)                      /* spill */
-    srli a1, a5, 8
-    lw a0, 248(s0)                      /* memory */
-    slli a5, a5, 24
-    or a5, a5, a1
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a4, a1, a4
-    lw a1, 0(s0)                        /* memory */
-    xor a0, a4, a0
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(s0)                        /* memory */
-    sw a0, 260(sp)                      /* spill */
-    srli a0, a3, 8
-    slli a3, a3, 24
-    or a0, a0, a3
-    and a3, t0, a1
-    sw a0, 264(sp)                      /* spill */
-    or a0, a4, t0
-    xor a0, a0, a3
-    or a3, zero, zero                   /* clear */
-    and a3, s1, a1
-    xor a1, a1, s1
-    sw a1, 0(t1)                        /* memory bitsliced.duo:17 */
-    sw a1, 268(sp)                      /* spill bitsliced.duo:16 */
-    or a1, zero, zero                   /* clear */
-    and a1, a4, s1
-    xor a1, a4, a1
-    lw s1, 12(s0)                       /* memory */
-    xor a1, a3, a1
-    lw a3, 252(sp)                      /* spill */
-    xor a0, a0, a1
-    xor a1, a0, t2
-    xor a0, a1, t0
-    lw a1, 8(s0)                        /* memory */
-    xor a4, a4, t0
-    sw s1, 12(t1)                       /* memory bitsliced.duo:17 */
-    and t0, s1, a3                      /* bitsliced.duo:16 */
-    sw a4, 4(t1)                        /* memory bitsliced.duo:17 */
-    xor a1, a1, a3                      /* bitsliced.duo:16 */
-    sw a4, 272(sp)                      /* spill */
-    xor a4, t2, a1
-    or a3, a4, a3
-    xor t0, a3, t0
-    or a3, zero, zero                   /* clear */
-    and a3, s1, a0
-    sw s1, 252(sp)                      /* spill */
-    not s1, a0
-    and a4, a4, s1
-    xor a3, a4, a3
-    lw s1, 32(sp)                       /* spill */
-    lw a4, 20(s0)                       /* memory */
-    xor a3, t0, a3
-    lw t0, 28(sp)                       /* spill */
-    xor a3, s1, a3
-    xor a3, t2, a3
-    lw t2, 16(s0)                       /* memory */
-    xor a1, a0, a1
-    sw a4, 20(t1)                       /* memory bitsliced.duo:17 */
-    and a0, a4, t0                      /* bitsliced.duo:16 */
-    sw a1, 8(t1)                        /* memory bitsliced.duo:17 */
-    xor t2, t2, t0                      /* bitsliced.duo:16 */
-    sw a4, 28(sp)                       /* spill */
-    sw a1, 276(sp)                      /* spill */
-    xor a1, s1, t2
-    or t0, a1, t0
-    xor t0, t0, a0
-    or a0, zero, zero                   /* clear */
-    and a0, a4, a3
-    not a4, a3
-    xor t2, t2, a3
-    sw t2, 16(t1)                       /* memory bitsliced.duo:17 */
-    lw a3, 40(sp)                       /* spill bitsliced.duo:16 */
-    and a4, a1, a4
-    lw a1, 28(s0)                       /* memory */
-    xor a4, a0, a4
-    lw a0, 36(sp)                       /* spill */
-    xor a4, t0, a4
-    lw t0, 24(s0)                       /* memory */
-    xor a4, a3, a4
-    xor s1, s1, a4
-    sw a1, 28(t1)                       /* memory bitsliced.duo:17 */
-    xor t0, t0, a0                      /* bitsliced.duo:16 */
-    sw t2, 32(sp)                       /* spill */
-    and t2, a1, a0
-    or zero, zero, zero                 /* clear */
-    xor a4, a3, t0
-    or a0, a4, a0
-    xor t2, a0, t2
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 36(sp)                       /* spill */
-    and a1, a1, s1
-    lw a0, 48(sp)                       /* spill */
-    xor t0, t0, s1
-    not s1, s1
-    and a4, s1, a4
-    lw s1, 36(s0)                       /* memory */
-    xor a4, a1, a4
-    lw a1, 44(sp)                       /* spill */
-    xor a4, t2, a4
-    lw t2, 32(s0)                       /* memory */
-    xor a4, a4, a0
-    sw s1, 36(t1)                       /* memory bitsliced.duo:17 */
-    sw t0, 24(t1)                       /* memory */
-    xor a4, a4, a3                      /* bitsliced.duo:16 */
-    xor t2, t2, a1
-    sw s1, 44(sp)                       /* spill */
-    and a3, s1, a1
-    sw t0, 40(sp)                       /* spill */
-    xor t0, a0, t2
-    or a1, t0, a1
-    xor a1, a1, a3
-    or a3, zero, zero                   /* clear */
-    and a3, s1, a4
-    not s1, a4
-    xor t2, t2, a4
-    sw t2, 32(t1)                       /* memory bitsliced.duo:17 */
-    lw a4, 56(sp)                       /* spill bitsliced.duo:16 */
-    and s1, t0, s1
-    lw t0, 44(s0)                       /* memory */
-    xor s1, a3, s1
-    lw a3, 52(sp)                       /* spill */
-    xor s1, a1, s1
-    xor s1, a4, s1
-    lw a1, 40(s0)                       /* memory */
-    xor s1, a0, s1
-    sw t0, 52(sp)                       /* spill */
-    and a0, t0, a3
-    sw t0, 44(t1)                       /* memory bitsliced.duo:17 */
-    xor a1, a1, a3                      /* bitsliced.duo:16 */
-    sw t2, 48(sp)                       /* spill */
-    xor t2, a1, a4
-    or a3, a3, t2
-    or zero, zero, zero                 /* clear */
-    xor a1, s1, a1
-    sw a1, 40(t1)                       /* memory bitsliced.duo:17 */
-    sw a1, 56(sp)                       /* spill bitsliced.duo:16 */
-    not a1, s1
-    and a1, t2, a1
-    lw t2, 52(s0)                       /* memory */
-    and s1, t0, s1
-    lw t0, 64(sp)                       /* spill */
-    xor a1, s1, a1
-    sw t2, 52(t1)                       /* memory bitsliced.duo:17 */
-    lw s1, 48(s0)                       /* memory bitsliced.duo:16 */
-    xor a3, a0, a3
-    lw a0, 60(sp)                       /* spill */
-    xor a1, a1, a3
-    xor a1, a1, t0
-    xor a1, a1, a4
-    or zero, zero, zero                 /* clear */
-    sw a1, 8(sp)                        /* spill */
-    sw a5, 12(sp)                       /* spill */
+    .type duo_add.10, %function
+duo_add.10:
+    lw t1, 4(a2)                        /* memory bitsliced.duo:30 */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 12(s0)                       /* memory */
+    sw t1, 76(sp)                       /* spill */
+    sw t0, 80(sp)                       /* spill */
+    addi t0, zero, 16                   /* control */
+    lw t1, 32(sp)                       /* spill */
+    lw a1, 40(sp)                       /* spill */
+    lw a3, 36(sp)                       /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 28(sp)                       /* control */
+    addi t0, zero, 9                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_add.10_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_add.10_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw zero, 16(sp)                     /* clear */
+    sw a0, 16(sp)                       /* spill */
+    sw a1, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -3644,1548 +5224,237 @@ duo_step.12:
     mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t0, 64(sp)                       /* spill */
-    lw t2, 52(t1)                       /* spill */
-    lw a0, 60(sp)                       /* spill */
-    lw s1, 48(s0)                       /* spill */
-    lw a1, 8(sp)                        /* spill */
-    lw a5, 12(sp)                       /* spill */
-    xor s1, s1, a0
-    sw t2, 60(sp)                       /* spill */
-    and a4, t2, a0
-    or zero, zero, zero                 /* clear */
-    xor a3, t0, s1
-    or a0, a3, a0
-    xor a4, a0, a4
-    or a0, zero, zero                   /* clear */
-    and a0, t2, a1
-    lw t2, 72(sp)                       /* spill */
-    xor s1, s1, a1
-    not a1, a1
-    and a3, a1, a3
-    xor a3, a0, a3
-    lw a0, 60(s0)                       /* memory */
-    lw a1, 68(sp)                       /* spill */
-    xor a3, a4, a3
-    lw a4, 56(s0)                       /* memory */
-    xor a3, t2, a3
-    sw a0, 60(t1)                       /* memory bitsliced.duo:17 */
-    sw s1, 48(t1)                       /* memory */
-    xor t0, t0, a3                      /* bitsliced.duo:16 */
-    xor a4, a4, a1
-    sw a0, 68(sp)                       /* spill */
-    and a3, a0, a1
-    sw s1, 64(sp)                       /* spill */
-    xor s1, t2, a4
-    or a1, s1, a1
-    xor a3, a1, a3
-    or zero, zero, zero                 /* clear */
-    and a0, a0, t0
-    lw a1, 80(sp)                       /* spill */
-    xor a4, a4, t0
-    not t0, t0
-    and s1, t0, s1
-    xor s1, a0, s1
-    lw t0, 68(s0)                       /* memory */
-    lw a0, 76(sp)                       /* spill */
-    xor s1, a3, s1
-    lw a3, 64(s0)                       /* memory */
-    xor s1, a1, s1
-    xor t2, t2, s1
-    sw t0, 68(t1)                       /* memory bitsliced.duo:17 */
-    xor a3, a3, a0                      /* bitsliced.duo:16 */
-    sw a4, 72(sp)                       /* spill */
-    xor s1, a3, a1
-    sw a4, 56(t1)                       /* memory bitsliced.duo:17 */
-    and a4, t0, a0                      /* bitsliced.duo:16 */
-    or a0, a0, s1
-    xor a0, a4, a0
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 76(sp)                       /* spill */
-    and t0, t0, t2
-    lw a4, 88(sp)                       /* spill */
-    xor a3, a3, t2
-    not t2, t2
-    and t2, s1, t2
-    lw s1, 76(s0)                       /* memory */
-    xor t0, t2, t0
-    lw t2, 84(sp)                       /* spill */
-    xor t0, a0, t0
-    lw a0, 72(s0)                       /* memory */
-    xor t0, a4, t0
-    xor t0, a1, t0
-    sw s1, 76(t1)                       /* memory bitsliced.duo:17 */
-    and a1, s1, t2                      /* bitsliced.duo:16 */
-    sw a3, 64(t1)                       /* memory bitsliced.duo:17 */
-    xor a0, t2, a0                      /* bitsliced.duo:16 */
-    sw a3, 80(sp)                       /* spill */
-    xor a3, a4, a0
-    or t2, a3, t2
-    xor a1, t2, a1
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 84(sp)                       /* spill */
-    and s1, s1, t0
-    lw t2, 96(sp)                       /* spill */
-    xor a0, a0, t0
-    not t0, t0
-    and t0, a3, t0
-    xor s1, t0, s1
-    lw t0, 84(s0)                       /* memory */
-    lw a3, 92(sp)                       /* spill */
-    xor s1, a1, s1
-    lw a1, 80(s0)                       /* memory */
-    xor s1, t2, s1
-    xor s1, a4, s1
-    sw t0, 84(t1)                       /* memory bitsliced.duo:17 */
-    xor a1, a1, a3                      /* bitsliced.duo:16 */
-    sw a0, 72(t1)                       /* memory bitsliced.duo:17 */
-    and a4, t0, a3                      /* bitsliced.duo:16 */
-    sw t0, 92(sp)                       /* spill */
-    sw a0, 88(sp)                       /* spill */
-    xor a0, a1, t2
-    or a3, a3, a0
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, s1
-    sw a1, 80(t1)                       /* memory bitsliced.duo:17 */
-    sw a1, 96(sp)                       /* spill bitsliced.duo:16 */
-    not a1, s1
-    and a1, a0, a1
-    lw a0, 92(s0)                       /* memory */
-    and s1, t0, s1
-    lw t0, 100(sp)                      /* spill */
-    xor s1, a1, s1
-    lw a1, 88(s0)                       /* memory */
-    sw a0, 100(sp)                      /* spill */
-    xor a3, a4, a3
-    lw a4, 104(sp)                      /* spill */
-    xor a1, t0, a1
-    xor s1, a3, s1
-    and a3, a0, t0
-    xor s1, a4, s1
-    xor s1, t2, s1
-    xor t2, a4, a1
-    or t0, t2, t0
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+.Lduo_add.10_1:
+    lw s1, 76(sp)                       /* spill */
+    lw a4, 0(s0)                        /* memory bitsliced.duo:33 */
+    lw a5, 0(a2)                        /* memory */
+    sw t0, 84(sp)                       /* spill bitsliced.duo:34 */
+    xor t0, s1, t1
+    xor s1, a0, a1
+    xor a5, a5, a4
+    xor t1, a5, a0
+    and a0, a4, t0
+    sw t1, 0(a2)                        /* memory */
+    and t1, s1, t0
     xor t0, t0, a3
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw a0, 92(t1)                       /* memory */
-    and a0, a0, s1                      /* bitsliced.duo:16 */
-    lw a3, 112(sp)                      /* spill */
-    xor a1, a1, s1
     not s1, s1
-    and t2, s1, t2
-    lw s1, 100(s0)                      /* memory */
-    xor t2, a0, t2
-    lw a0, 108(sp)                      /* spill */
-    xor t2, t0, t2
-    lw t0, 96(s0)                       /* memory */
-    xor t2, a3, t2
-    xor t2, a4, t2
-    sw s1, 100(t1)                      /* memory bitsliced.duo:17 */
-    xor t0, t0, a0                      /* bitsliced.duo:16 */
-    sw a1, 88(t1)                       /* memory bitsliced.duo:17 */
-    and a4, s1, a0                      /* bitsliced.duo:16 */
-    sw a1, 104(sp)                      /* spill */
-    xor a1, a3, t0
-    or a0, a1, a0
-    xor a0, a0, a4
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 108(sp)                      /* spill */
-    and s1, s1, t2
-    lw a4, 120(sp)                      /* spill */
-    xor t0, t0, t2
-    not t2, t2
-    and a1, t2, a1
-    lw t2, 108(s0)                      /* memory */
-    xor a1, s1, a1
-    lw s1, 116(sp)                      /* spill */
-    xor a0, a0, a1
-    xor a1, a0, a4
-    lw a0, 104(s0)                      /* memory */
-    xor a3, a1, a3
-    sw t2, 108(t1)                      /* memory bitsliced.duo:17 */
-    and a1, t2, s1                      /* bitsliced.duo:16 */
-    sw t0, 96(t1)                       /* memory bitsliced.duo:17 */
-    xor a0, s1, a0                      /* bitsliced.duo:16 */
-    sw t0, 112(sp)                      /* spill */
-    xor t0, a4, a0
-    or s1, t0, s1
-    xor a1, s1, a1
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 116(sp)                      /* spill */
-    and t2, t2, a3
-    lw s1, 128(sp)                      /* spill */
-    xor a0, a0, a3
-    not a3, a3
-    and a3, t0, a3
-    lw t0, 116(s0)                      /* memory */
-    xor a3, t2, a3
-    lw t2, 124(sp)                      /* spill */
-    xor a3, a1, a3
-    lw a1, 112(s0)                      /* memory */
-    xor a3, s1, a3
-    xor a3, a4, a3
-    sw t0, 116(t1)                      /* memory bitsliced.duo:17 */
-    xor a1, a1, t2                      /* bitsliced.duo:16 */
-    sw a0, 120(sp)                      /* spill */
-    xor a4, a1, s1
-    sw a0, 104(t1)                      /* memory bitsliced.duo:17 */
-    and a0, t0, t2                      /* bitsliced.duo:16 */
-    sw t0, 124(sp)                      /* spill */
-    and t0, t0, a3
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, a3
-    not a3, a3
-    and a3, a3, a4
-    or a4, a4, t2
+    and s1, s1, a5
+    or a4, a5, a4
     xor a0, a4, a0
-    lw t2, 136(sp)                      /* spill */
-    lw a4, 124(s0)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    xor a3, t0, a3
-    lw t0, 132(sp)                      /* spill */
-    xor a3, a0, a3
-    lw a0, 120(s0)                      /* memory */
-    xor a3, t2, a3
-    xor a3, s1, a3
-    sw a4, 124(t1)                      /* memory bitsliced.duo:17 */
-    and s1, a4, t0                      /* bitsliced.duo:16 */
-    sw a1, 112(t1)                      /* memory bitsliced.duo:17 */
-    xor a0, a0, t0                      /* bitsliced.duo:16 */
-    sw a1, 128(sp)                      /* spill */
-    xor a1, t2, a0
-    or t0, a1, t0
-    xor t0, t0, s1
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 132(sp)                      /* spill */
-    and a4, a4, a3
-    lw s1, 144(sp)                      /* spill */
-    xor a0, a0, a3
-    not a3, a3
-    and a3, a1, a3
-    lw a1, 132(s0)                      /* memory */
-    xor a3, a4, a3
-    lw a4, 140(sp)                      /* spill */
-    xor a3, t0, a3
-    lw t0, 128(s0)                      /* memory */
-    xor a3, s1, a3
-    xor t2, t2, a3
-    sw a1, 132(t1)                      /* memory bitsliced.duo:17 */
-    xor t0, t0, a4                      /* bitsliced.duo:16 */
-    sw a0, 120(t1)                      /* memory bitsliced.duo:17 */
-    and a3, a1, a4                      /* bitsliced.duo:16 */
-    sw a1, 140(sp)                      /* spill */
-    sw a0, 136(sp)                      /* spill */
-    xor a0, s1, t0
-    or a4, a0, a4
-    xor a3, a4, a3
-    or a4, zero, zero                   /* clear */
-    and a4, a1, t2
-    lw a1, 152(sp)                      /* spill */
-    xor t0, t0, t2
-    sw t0, 128(t1)                      /* memory bitsliced.duo:17 */
-    not t2, t2                          /* bitsliced.duo:16 */
-    and t2, a0, t2
-    lw a0, 140(s0)                      /* memory */
-    xor t2, a4, t2
-    lw a4, 148(sp)                      /* spill */
-    xor t2, a3, t2
-    lw a3, 136(s0)                      /* memory */
-    xor t2, a1, t2
-    sw a0, 140(t1)                      /* memory bitsliced.duo:17 */
-    xor t2, t2, s1                      /* bitsliced.duo:16 */
-    xor a3, a3, a4
-    sw a0, 148(sp)                      /* spill */
-    and s1, a0, a4
-    sw t0, 144(sp)                      /* spill */
-    xor t0, a1, a3
-    or a4, t0, a4
-    xor a4, a4, s1
-    or zero, zero, zero                 /* clear */
-    and a0, a0, t2
-    lw s1, 160(sp)                      /* spill */
-    xor a3, a3, t2
-    not t2, t2
-    and t2, t0, t2
-    lw t0, 148(s0)                      /* memory */
-    xor t2, a0, t2
-    lw a0, 156(sp)                      /* spill */
-    xor a4, a4, t2
-    xor t2, a4, s1
-    xor a1, t2, a1
-    lw t2, 144(s0)                      /* memory */
-    sw a3, 136(t1)                      /* memory bitsliced.duo:17 */
-    and a4, a0, t0                      /* bitsliced.duo:16 */
-    sw t0, 148(t1)                      /* memory bitsliced.duo:17 */
-    xor t2, t2, a0                      /* bitsliced.duo:16 */
-    sw a3, 152(sp)                      /* spill */
-    xor a3, s1, t2
-    or a0, a3, a0
-    xor a4, a0, a4
-    or a0, zero, zero                   /* clear */
-    and a0, t0, a1
-    sw t0, 156(sp)                      /* spill */
-    not t0, a1
-    and a3, a3, t0
-    xor t0, a3, a0
-    lw a3, 168(sp)                      /* spill */
-    xor t2, t2, a1
-    lw a0, 156(s0)                      /* memory */
-    xor a4, a4, t0
-    lw a1, 164(sp)                      /* spill */
-    xor a4, a3, a4
-    lw t0, 152(s0)                      /* memory */
-    xor a4, s1, a4
-    sw a0, 156(t1)                      /* memory bitsliced.duo:17 */
-    and s1, a0, a1                      /* bitsliced.duo:16 */
-    sw t2, 144(t1)                      /* memory bitsliced.duo:17 */
-    xor t0, a1, t0                      /* bitsliced.duo:16 */
-    sw t2, 160(sp)                      /* spill */
-    xor t2, a3, t0
-    or a1, t2, a1
-    xor a1, a1, s1
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 164(sp)                      /* spill */
-    and a0, a0, a4
-    lw s1, 176(sp)                      /* spill */
-    xor t0, t0, a4
-    not a4, a4
-    and a4, t2, a4
-    lw t2, 164(s0)                      /* memory */
-    xor a4, a0, a4
-    lw a0, 172(sp)                      /* spill */
-    xor a4, a1, a4
-    lw a1, 160(s0)                      /* memory */
-    xor a4, s1, a4
-    sw t2, 164(t1)                      /* memory bitsliced.duo:17 */
-    xor a3, a4, a3                      /* bitsliced.duo:16 */
-    xor a1, a0, a1
-    sw t0, 168(sp)                      /* spill */
-    and a4, t2, a0
-    sw t0, 152(t1)                      /* memory bitsliced.duo:17 */
-    xor t0, s1, a1                      /* bitsliced.duo:16 */
-    or a0, t0, a0
+    lw a4, 8(s0)                        /* memory bitsliced.duo:33 */
+    xor a5, t2, a3                      /* bitsliced.duo:34 */
+    xor t1, s1, t1
+    lw s1, 8(a2)                        /* memory bitsliced.duo:33 */
+    sw t2, 88(sp)                       /* spill bitsliced.duo:34 */
+    xor t2, a0, t1
+    and a0, a5, a4
+    lw t1, 32(sp)                       /* spill */
+    xor s1, a4, s1
+    or a4, a4, s1
+    sw t0, 4(a2)                        /* memory */
     xor a0, a0, a4
-    or a4, zero, zero                   /* clear */
-    and a4, t2, a3
-    sw t2, 172(sp)                      /* spill */
-    not t2, a3
-    and t0, t0, t2
-    xor t0, t0, a4
-    lw t2, 184(sp)                      /* spill */
-    xor a1, a1, a3
-    lw a4, 172(s0)                      /* memory */
-    xor t0, a0, t0
-    lw a3, 180(sp)                      /* spill */
-    lw a0, 168(s0)                      /* memory */
+    xor t0, t2, a1
+    xor a4, t2, s1
+    and t2, a5, t0
+    not t0, t0
+    and t0, s1, t0
+    lw s1, 84(sp)                       /* spill */
     xor t0, t2, t0
-    xor t0, s1, t0
-    sw a4, 172(t1)                      /* memory bitsliced.duo:17 */
-    and s1, a4, a3                      /* bitsliced.duo:16 */
-    sw a1, 160(t1)                      /* memory bitsliced.duo:17 */
-    xor a0, a0, a3                      /* bitsliced.duo:16 */
-    sw a1, 176(sp)                      /* spill */
-    xor a1, t2, a0
-    or a3, a1, a3
-    xor a3, a3, s1
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 180(sp)                      /* spill */
-    and a4, a4, t0
-    lw s1, 192(sp)                      /* spill */
+    xor t2, a5, t1
+    sw t2, 12(a2)                       /* memory */
     xor a0, a0, t0
-    not t0, t0
-    and t0, a1, t0
-    lw a1, 180(s0)                      /* memory */
-    xor t0, a4, t0
-    lw a4, 188(sp)                      /* spill */
-    xor t0, a3, t0
-    lw a3, 176(s0)                      /* memory */
-    xor t0, s1, t0
-    xor t0, t2, t0
-    sw a1, 180(t1)                      /* memory bitsliced.duo:17 */
-    xor a3, a3, a4                      /* bitsliced.duo:16 */
-    sw a0, 168(t1)                      /* memory bitsliced.duo:17 */
-    and t2, a1, a4                      /* bitsliced.duo:16 */
-    sw a0, 184(sp)                      /* spill */
-    xor a0, s1, a3
-    or a4, a0, a4
-    xor a4, a4, t2
-    or t2, zero, zero                   /* clear */
-    and t2, a1, t0
-    sw a1, 188(sp)                      /* spill */
-    not a1, t0
-    and a0, a0, a1
-    xor a0, a0, t2
-    lw a1, 200(sp)                      /* spill */
-    xor a3, a3, t0
-    lw t2, 188(s0)                      /* memory */
-    xor a0, a4, a0
-    lw t0, 196(sp)                      /* spill */
-    lw a4, 184(s0)                      /* memory */
-    xor a0, a1, a0
-    xor a0, s1, a0
-    sw t2, 188(t1)                      /* memory bitsliced.duo:17 */
-    xor a4, a4, t0                      /* bitsliced.duo:16 */
-    sw a3, 176(t1)                      /* memory bitsliced.duo:17 */
-    and s1, t2, t0                      /* bitsliced.duo:16 */
-    sw a3, 192(sp)                      /* spill */
-    xor a3, a1, a4
-    or t0, a3, t0
-    xor t0, t0, s1
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 196(sp)                      /* spill */
-    and t2, t2, a0
-    lw s1, 208(sp)                      /* spill */
-    xor a4, a4, a0
-    not a0, a0
-    and a0, a3, a0
-    lw a3, 196(s0)                      /* memory */
-    xor a0, t2, a0
-    lw t2, 204(sp)                      /* spill */
-    xor a0, t0, a0
-    lw t0, 192(s0)                      /* memory */
-    xor a0, s1, a0
-    xor a0, a1, a0
-    sw a3, 196(t1)                      /* memory bitsliced.duo:17 */
-    and a1, a3, t2                      /* bitsliced.duo:16 */
-    sw a4, 184(t1)                      /* memory bitsliced.duo:17 */
-    xor t0, t2, t0                      /* bitsliced.duo:16 */
-    sw a4, 200(sp)                      /* spill */
-    xor a4, s1, t0
-    or t2, a4, t2
-    xor t2, t2, a1
-    or a1, zero, zero                   /* clear */
-    and a1, a3, a0
-    sw a3, 204(sp)                      /* spill */
-    not a3, a0
-    and a4, a4, a3
-    xor a1, a4, a1
-    lw a3, 204(s0)                      /* memory */
-    xor t0, t0, a0
-    lw a4, 216(sp)                      /* spill */
-    xor a1, t2, a1
-    lw a0, 200(s0)                      /* memory */
-    lw t2, 212(sp)                      /* spill */
-    xor a1, a1, a4
-    xor s1, a1, s1
-    sw a3, 204(t1)                      /* memory bitsliced.duo:17 */
-    xor a0, a0, t2                      /* bitsliced.duo:16 */
-    sw t0, 192(t1)                      /* memory bitsliced.duo:17 */
-    and a1, a3, t2                      /* bitsliced.duo:16 */
-    sw a3, 212(sp)                      /* spill */
-    and a3, a3, s1
-    sw t0, 208(sp)                      /* spill */
-    xor t0, a4, a0
-    or t2, t0, t2
-    xor t2, t2, a1
-    or a1, zero, zero                   /* clear */
-    not a1, s1
-    xor a0, s1, a0
-    sw a0, 200(t1)                      /* memory bitsliced.duo:17 */
-    lw s1, 224(sp)                      /* spill bitsliced.duo:16 */
-    and a1, t0, a1
-    lw t0, 212(s0)                      /* memory */
-    xor a1, a3, a1
-    lw a3, 220(sp)                      /* spill */
-    xor a1, t2, a1
-    lw t2, 208(s0)                      /* memory */
-    xor a1, s1, a1
-    xor a4, a4, a1
-    sw t0, 212(t1)                      /* memory bitsliced.duo:17 */
-    and a1, a3, t0                      /* bitsliced.duo:16 */
-    sw a0, 216(sp)                      /* spill */
-    xor t2, t2, a3
-    xor a0, s1, t2
-    or zero, zero, zero                 /* clear */
-    or a3, a3, a0
-    xor a1, a1, a3
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 220(sp)                      /* spill */
-    and t0, t0, a4
-    lw a3, 232(sp)                      /* spill */
-    xor t2, t2, a4
-    not a4, a4
-    and a4, a0, a4
-    lw a0, 220(s0)                      /* memory */
-    xor t0, a4, t0
-    lw a4, 228(sp)                      /* spill */
-    xor t0, a1, t0
-    lw a1, 216(s0)                      /* memory */
-    xor t0, a3, t0
-    xor t0, s1, t0
-    sw a0, 220(t1)                      /* memory bitsliced.duo:17 */
-    and s1, a0, a4                      /* bitsliced.duo:16 */
-    sw t2, 208(t1)                      /* memory bitsliced.duo:17 */
-    xor a1, a4, a1                      /* bitsliced.duo:16 */
-    sw t2, 224(sp)                      /* spill */
-    xor t2, a3, a1
-    or a4, t2, a4
-    xor a4, a4, s1
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 228(sp)                      /* spill */
-    and a0, a0, t0
-    lw s1, 240(sp)                      /* spill */
-    xor a1, a1, t0
-    not t0, t0
-    and t0, t2, t0
-    lw t2, 228(s0)                      /* memory */
-    xor t0, a0, t0
-    lw a0, 236(sp)                      /* spill */
-    xor t0, a4, t0
-    lw a4, 224(s0)                      /* memory */
-    xor t0, s1, t0
-    xor t0, a3, t0
-    sw t2, 228(t1)                      /* memory bitsliced.duo:17 */
-    and a3, t2, a0                      /* bitsliced.duo:16 */
-    sw a1, 216(t1)                      /* memory bitsliced.duo:17 */
-    xor a4, a4, a0                      /* bitsliced.duo:16 */
-    sw t2, 236(sp)                      /* spill */
-    sw a1, 232(sp)                      /* spill */
-    xor a1, a4, s1
-    or a0, a0, a1
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, t0
-    sw a4, 224(t1)                      /* memory bitsliced.duo:17 */
-    sw a4, 240(sp)                      /* spill bitsliced.duo:16 */
-    not a4, t0
-    and a4, a1, a4
-    lw a1, 236(s0)                      /* memory */
-    and t0, t2, t0
-    lw t2, 248(sp)                      /* spill */
-    xor a4, a4, t0
-    sw a1, 236(t1)                      /* memory bitsliced.duo:17 */
-    lw t0, 232(s0)                      /* memory bitsliced.duo:16 */
-    xor a3, a0, a3
-    lw a0, 244(sp)                      /* spill */
-    xor a4, a4, a3
-    xor a3, a4, t2
-    xor a3, a3, s1
-    xor t0, t0, a0
-    sw a1, 244(sp)                      /* spill */
-    and s1, a1, a0
-    or zero, zero, zero                 /* clear */
-    xor a4, t2, t0
-    or a0, a4, a0
-    xor s1, a0, s1
-    or a0, zero, zero                   /* clear */
-    and a0, a1, a3
-    lw a1, 256(sp)                      /* spill */
-    xor t0, t0, a3
-    not a3, a3
-    and a3, a4, a3
-    lw a4, 244(s0)                      /* memory */
-    xor a3, a0, a3
-    lw a2, 24(sp)                       /* spill */
-    xor a3, s1, a3
-    lw a0, 240(s0)                      /* memory */
-    xor s1, a3, a5
-    xor s1, s1, t2
-    sw a4, 244(t1)                      /* memory bitsliced.duo:17 */
-    and t2, a1, a4                      /* bitsliced.duo:16 */
-    sw t0, 232(t1)                      /* memory bitsliced.duo:17 */
-    xor a3, a1, a0                      /* bitsliced.duo:16 */
-    sw t0, 248(sp)                      /* spill */
-    xor t0, a3, a5
-    lw a0, 264(sp)                      /* spill bitsliced.duo:17 */
-    or a1, a1, t0                       /* bitsliced.duo:16 */
-    xor t2, t2, a1
-    or a1, zero, zero                   /* clear */
-    xor a1, a3, s1
-    or a3, zero, zero                   /* clear */
-    and a3, s1, a4
-    sw a4, 256(sp)                      /* spill */
-    not a4, s1
-    lw s1, 260(sp)                      /* spill */
-    and a4, t0, a4
-    lw t0, 268(sp)                      /* spill */
-    xor a4, a3, a4
-    lw a3, 256(s0)                      /* memory bitsliced.duo:21 */
-    xor t2, t2, a4                      /* bitsliced.duo:16 */
-    xor a0, t2, a0
-    lw a4, 272(sp)                      /* spill bitsliced.duo:21 */
-    xor t2, a5, a0                      /* bitsliced.duo:16 */
-    lw a5, 260(s0)                      /* memory bitsliced.duo:21 */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw a1, 240(t1)                      /* memory */
-    xor t2, s1, t2                      /* bitsliced.duo:16 */
-    andi s1, a2, 31                     /* control bitsliced.duo:20 */
-    slli s1, s1, 3                      /* control bitsliced.duo:21 */
-    add s1, t1, s1                      /* control */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, a0, t0
-    xor t0, a3, t0
-    lw a0, 276(sp)                      /* spill */
-    sw t0, 256(s1)                      /* memory */
+    addi s0, s0, 16                     /* control bitsliced.duo:32 */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:34 */
+    sw a4, 8(a2)                        /* memory */
+    addi a2, a2, 16                     /* control bitsliced.duo:32 */
+    addi t0, s1, -1                     /* control */
+    lw t2, 88(sp)                       /* spill */
+    bnez t0, .Lduo_add.10_1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 28(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 28(sp)                       /* control */
+    addi t0, zero, 8                    /* control */
+    bnez ra, .Lduo_add.10_1_group       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 80(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_add.10, . - duo_add.10
+    duo_record duo_add.10, "routine"
+
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
+    .balign 4
+    .type duo_leave.11, %function
+duo_leave.11:
+    lw t1, 4(a2)                        /* memory rows.duo:24 */
+    lw t2, 12(a2)                       /* memory */
+    sw t1, 76(sp)                       /* spill */
+    sw t0, 80(sp)                       /* spill */
+    addi t0, zero, 8                    /* control */
+    lui t1, 4080                        /* control */
+    addi t1, t1, 255                    /* control */
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 12(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_leave.11_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_leave.11_1_group:
     sw t2, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
-    sw a5, 16(sp)                       /* spill */
-    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
     lw t2, 8(sp)                        /* spill */
-    lw a0, 276(sp)                      /* spill */
-    lw a1, 12(sp)                       /* spill */
-    lw a4, 272(sp)                      /* spill */
-    lw a5, 16(sp)                       /* spill */
-    lw a3, 264(s0)                      /* memory */
-    sw t2, 248(t1)                      /* memory bitsliced.duo:17 */
-    srli t0, a4, 8                      /* bitsliced.duo:21 */
-    slli a4, a4, 24
-    or a4, t0, a4
-    lw t0, 252(sp)                      /* spill */
-    xor a4, a5, a4
-    lw a5, 268(s0)                      /* memory */
-    sw a4, 260(s1)                      /* memory */
-    srli a4, a0, 8
-    slli a0, a0, 24
-    or a0, a4, a0
-    lw a4, 32(sp)                       /* spill */
-    xor a0, a3, a0
-    lw a3, 272(s0)                      /* memory */
-    sw a0, 264(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, a0, t0
-    lw a0, 28(sp)                       /* spill */
-    xor t0, a5, t0
-    lw a5, 276(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 268(s1)                      /* memory */
-    srli t0, a4, 8
-    slli a4, a4, 24
-    or a4, t0, a4
-    lw t0, 40(sp)                       /* spill */
-    xor a4, a3, a4
-    lw a3, 280(s0)                      /* memory */
-    sw a4, 272(s1)                      /* memory */
-    srli a4, a0, 8
-    slli a0, a0, 24
-    or a0, a4, a0
-    lw a4, 36(sp)                       /* spill */
-    xor a0, a5, a0
-    lw a5, 284(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 276(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, a0, t0
-    lw a0, 48(sp)                       /* spill */
-    xor t0, a3, t0
-    lw a3, 288(s0)                      /* memory */
-    sw t0, 280(s1)                      /* memory */
-    srli t0, a4, 8
-    slli a4, a4, 24
-    or a4, t0, a4
-    lw t0, 44(sp)                       /* spill */
-    xor a4, a5, a4
-    lw a5, 292(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 284(s1)                      /* memory */
-    srli a4, a0, 8
-    slli a0, a0, 24
-    or a0, a4, a0
-    lw a4, 56(sp)                       /* spill */
-    xor a0, a3, a0
-    lw a3, 296(s0)                      /* memory */
-    sw a0, 288(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, a0, t0
-    lw a0, 52(sp)                       /* spill */
-    xor t0, a5, t0
-    lw a5, 300(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 292(s1)                      /* memory */
-    srli t0, a4, 8
-    slli a4, a4, 24
-    or a4, t0, a4
-    lw t0, 64(sp)                       /* spill */
-    xor a4, a3, a4
-    lw a3, 304(s0)                      /* memory */
-    sw a4, 296(s1)                      /* memory */
-    srli a4, a0, 8
-    slli a0, a0, 24
-    or a0, a4, a0
-    lw a4, 60(sp)                       /* spill */
-    xor a0, a5, a0
-    lw a5, 308(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 300(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, a0, t0
-    lw a0, 72(sp)                       /* spill */
-    xor t0, a3, t0
-    lw a3, 312(s0)                      /* memory */
-    sw t0, 304(s1)                      /* memory */
-    srli t0, a4, 8
-    slli a4, a4, 24
-    or a4, t0, a4
-    lw t0, 68(sp)                       /* spill */
-    xor a4, a5, a4
-    lw a5, 316(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 308(s1)                      /* memory */
-    srli a4, a0, 8
-    slli a0, a0, 24
-    or a0, a4, a0
-    lw a4, 80(sp)                       /* spill */
-    xor a0, a3, a0
-    lw a3, 320(s0)                      /* memory */
-    sw a0, 312(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, a0, t0
-    lw a0, 76(sp)                       /* spill */
-    xor t0, a5, t0
-    lw a5, 324(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 316(s1)                      /* memory */
-    srli t0, a4, 8
-    slli a4, a4, 24
-    or a4, t0, a4
-    lw t0, 88(sp)                       /* spill */
-    xor a4, a3, a4
-    lw a3, 328(s0)                      /* memory */
-    sw a4, 320(s1)                      /* memory */
-    srli a4, a0, 8
-    slli a0, a0, 24
-    or a0, a4, a0
-    lw a4, 84(sp)                       /* spill */
-    xor a0, a5, a0
-    lw a5, 332(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 324(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, a0, t0
-    lw a0, 96(sp)                       /* spill */
-    xor t0, a3, t0
-    lw a3, 336(s0)                      /* memory */
-    sw t0, 328(s1)                      /* memory */
-    srli t0, a4, 8
-    slli a4, a4, 24
-    or a4, t0, a4
-    lw t0, 92(sp)                       /* spill */
-    xor a4, a5, a4
-    lw a5, 340(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 332(s1)                      /* memory */
-    srli a4, a0, 8
-    slli a0, a0, 24
-    or a0, a4, a0
-    lw a4, 104(sp)                      /* spill */
-    xor a0, a3, a0
-    lw a3, 344(s0)                      /* memory */
-    sw a0, 336(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, a0, t0
-    lw a0, 100(sp)                      /* spill */
-    xor t0, a5, t0
-    lw a5, 348(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 340(s1)                      /* memory */
-    srli t0, a4, 8
-    slli a4, a4, 24
-    or a4, t0, a4
-    lw t0, 112(sp)                      /* spill */
-    xor a4, a3, a4
-    lw a3, 352(s0)                      /* memory */
-    sw a4, 344(s1)                      /* memory */
-    srli a4, a0, 8
-    slli a0, a0, 24
-    or a0, a4, a0
-    lw a4, 108(sp)                      /* spill */
-    xor a0, a5, a0
-    lw a5, 356(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 348(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, a0, t0
-    lw a0, 120(sp)                      /* spill */
-    xor t0, a3, t0
-    lw a3, 360(s0)                      /* memory */
-    sw t0, 352(s1)                      /* memory */
-    srli t0, a4, 8
-    slli a4, a4, 24
-    or a4, t0, a4
-    lw t0, 116(sp)                      /* spill */
-    xor a4, a5, a4
-    lw a5, 364(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 356(s1)                      /* memory */
-    srli a4, a0, 8
-    slli a0, a0, 24
-    or a0, a4, a0
-    lw a4, 128(sp)                      /* spill */
-    xor a0, a3, a0
-    lw a3, 368(s0)                      /* memory */
-    sw a0, 360(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, a0, t0
-    lw a0, 124(sp)                      /* spill */
-    xor t0, a5, t0
-    lw a5, 372(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 364(s1)                      /* memory */
-    srli t0, a4, 8
-    slli a4, a4, 24
-    or a4, t0, a4
-    lw t0, 136(sp)                      /* spill */
-    xor a4, a3, a4
-    lw a3, 376(s0)                      /* memory */
-    sw a4, 368(s1)                      /* memory */
-    srli a4, a0, 8
-    slli a0, a0, 24
-    or a0, a4, a0
-    lw a4, 132(sp)                      /* spill */
-    xor a0, a5, a0
-    lw a5, 380(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 372(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, a0, t0
-    lw a0, 144(sp)                      /* spill */
-    xor t0, a3, t0
-    sw t0, 376(s1)                      /* memory */
-    srli t0, a4, 8
-    slli a3, a4, 24
-    lw a4, 384(s0)                      /* memory */
-    or a3, t0, a3
-    lw t0, 140(sp)                      /* spill */
-    xor a3, a5, a3
-    lw a5, 388(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 380(s1)                      /* memory */
-    addi s1, a2, 16                     /* control bitsliced.duo:20 */
-    andi s1, s1, 31                     /* control */
-    slli s1, s1, 3                      /* control bitsliced.duo:21 */
-    add s1, t1, s1                      /* control */
-    srli a3, a0, 8
-    slli a0, a0, 24
-    or a0, a3, a0
-    lw a3, 152(sp)                      /* spill */
-    xor a0, a4, a0
-    sw a0, 256(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    lw a4, 392(s0)                      /* memory */
-    or t0, a0, t0
-    lw a0, 148(sp)                      /* spill */
-    xor t0, a5, t0
-    lw a5, 396(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 260(s1)                      /* memory */
-    srli t0, a3, 8
-    slli a3, a3, 24
-    or a3, t0, a3
-    lw t0, 160(sp)                      /* spill */
-    xor a3, a4, a3
-    lw a4, 400(s0)                      /* memory */
-    sw a3, 264(s1)                      /* memory */
-    srli a3, a0, 8
-    slli a0, a0, 24
-    or a0, a3, a0
-    lw a3, 156(sp)                      /* spill */
-    xor a0, a5, a0
-    lw a5, 404(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 268(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, a0, t0
-    lw a0, 168(sp)                      /* spill */
-    xor t0, a4, t0
-    lw a4, 408(s0)                      /* memory */
-    sw t0, 272(s1)                      /* memory */
-    srli t0, a3, 8
-    slli a3, a3, 24
-    or a3, t0, a3
-    lw t0, 164(sp)                      /* spill */
-    xor a3, a5, a3
-    lw a5, 412(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 276(s1)                      /* memory */
-    srli a3, a0, 8
-    slli a0, a0, 24
-    or a0, a3, a0
-    xor a0, a4, a0
-    lw a3, 176(sp)                      /* spill */
-    sw a0, 280(s1)                      /* memory */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    lw a4, 416(s0)                      /* memory */
-    or t0, a0, t0
-    lw a0, 172(sp)                      /* spill */
-    xor t0, a5, t0
-    lw a5, 420(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 284(s1)                      /* memory */
-    addi t0, a2, 20                     /* control bitsliced.duo:20 */
-    andi t0, t0, 31                     /* control */
-    slli t0, t0, 3                      /* control bitsliced.duo:21 */
-    add t0, t1, t0                      /* control */
-    srli s1, a3, 8
-    slli a3, a3, 24
-    or a3, s1, a3
-    lw s1, 184(sp)                      /* spill */
-    xor a3, a4, a3
-    lw a4, 424(s0)                      /* memory */
-    sw a3, 256(t0)                      /* memory */
-    srli a3, a0, 8
-    slli a0, a0, 24
-    or a0, a3, a0
-    xor a0, a5, a0
-    lw a3, 180(sp)                      /* spill */
-    srli a5, s1, 8
-    slli s1, s1, 24
-    or s1, a5, s1
-    lw a5, 428(s0)                      /* memory */
-    xor s1, a4, s1
-    lw a4, 192(sp)                      /* spill */
-    sw s1, 264(t0)                      /* memory */
-    sw a0, 260(t0)                      /* memory */
-    srli s1, a3, 8
-    slli a0, a3, 24
-    lw a3, 432(s0)                      /* memory */
-    or a0, s1, a0
-    lw s1, 188(sp)                      /* spill */
-    xor a0, a5, a0
-    lw a5, 436(s0)                      /* memory */
-    sw a0, 268(t0)                      /* memory */
-    srli a0, a4, 8
-    slli a4, a4, 24
-    or a4, a0, a4
-    lw a0, 200(sp)                      /* spill */
-    xor a4, a3, a4
-    lw a3, 440(s0)                      /* memory */
-    sw a4, 272(t0)                      /* memory */
-    srli a4, s1, 8
-    slli s1, s1, 24
-    or s1, a4, s1
-    lw a4, 196(sp)                      /* spill */
-    xor s1, a5, s1
-    lw a5, 444(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 276(t0)                      /* memory */
-    srli s1, a0, 8
-    slli a0, a0, 24
-    or s1, s1, a0
-    xor s1, a3, s1
-    lw a0, 252(s0)                      /* memory bitsliced.duo:16 */
-    sw s1, 280(t0)                      /* memory bitsliced.duo:21 */
-    srli s1, a4, 8
-    slli a3, a4, 24
-    lw a4, 208(sp)                      /* spill bitsliced.duo:20 */
-    or a3, s1, a3                       /* bitsliced.duo:21 */
-    lw s1, 448(s0)                      /* memory */
-    xor a3, a5, a3
-    lw a5, 204(sp)                      /* spill */
-    sw a0, 252(t1)                      /* memory bitsliced.duo:17 */
-    sw a3, 284(t0)                      /* memory bitsliced.duo:21 */
-    addi t0, a2, 24                     /* control bitsliced.duo:20 */
-    andi a3, t0, 31                     /* control */
-    lw t0, 452(s0)                      /* memory bitsliced.duo:21 */
-    slli a3, a3, 3                      /* control */
-    add a3, t1, a3                      /* control */
-    addi a2, a2, 25                     /* control bitsliced.duo:20 */
-    andi a2, a2, 31                     /* control */
-    slli a2, a2, 3                      /* control bitsliced.duo:21 */
-    add a2, t1, a2                      /* control */
-    srli t1, a4, 8
-    slli a4, a4, 24
-    or t1, t1, a4
-    xor t1, s1, t1
-    lw s1, 216(sp)                      /* spill */
-    lw a4, 456(s0)                      /* memory */
-    sw t1, 256(a3)                      /* memory */
-    srli t1, a5, 8
-    slli a5, a5, 24
-    or t1, a5, t1
-    lw a5, 212(sp)                      /* spill */
-    xor t1, t0, t1
-    lw t0, 460(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 260(a3)                      /* memory */
-    lw a3, 224(sp)                      /* spill */
-    srli t1, s1, 8
-    slli s1, s1, 24
-    or t1, s1, t1
-    lw s1, 464(s0)                      /* memory */
-    xor a4, t1, a4
-    lw t1, 220(sp)                      /* spill */
-    sw a4, 256(a2)                      /* memory */
-    srli a4, a5, 8
-    slli a5, a5, 24
-    or a5, a4, a5
-    lw a4, 468(s0)                      /* memory */
-    xor a5, t0, a5
-    lw t0, 232(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 260(a2)                      /* memory */
-    srli a5, a3, 8
-    slli a3, a3, 24
-    or a3, a5, a3
-    lw a5, 472(s0)                      /* memory */
-    xor a3, s1, a3
-    lw s1, 228(sp)                      /* spill */
-    sw a3, 264(a2)                      /* memory */
-    srli a3, t1, 8
-    slli t1, t1, 24
-    or t1, a3, t1
-    lw a3, 476(s0)                      /* memory */
-    xor t1, a4, t1
-    lw a4, 240(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 268(a2)                      /* memory */
-    srli t1, t0, 8
-    slli t0, t0, 24
-    or t0, t1, t0
-    lw t1, 480(s0)                      /* memory */
-    xor t0, a5, t0
-    lw a5, 236(sp)                      /* spill */
-    sw t0, 272(a2)                      /* memory */
-    srli t0, s1, 8
-    slli s1, s1, 24
-    or s1, t0, s1
-    lw t0, 484(s0)                      /* memory */
-    xor s1, a3, s1
-    lw a3, 248(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 276(a2)                      /* memory */
-    srli s1, a4, 8
-    slli a4, a4, 24
-    or a4, s1, a4
-    lw s1, 488(s0)                      /* memory */
-    xor a4, t1, a4
-    lw t1, 244(sp)                      /* spill */
-    sw a4, 280(a2)                      /* memory */
-    srli a4, a5, 8
-    slli a5, a5, 24
-    or a5, a4, a5
-    lw a4, 492(s0)                      /* memory */
-    xor a5, t0, a5
-    lw t0, 496(s0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 284(a2)                      /* memory */
-    srli a5, a3, 8
-    slli a3, a3, 24
-    or a3, a5, a3
-    lw a5, 256(sp)                      /* spill */
-    xor s1, s1, a3
-    sw s1, 288(a2)                      /* memory */
-    srli s1, t1, 8
-    slli t1, t1, 24
-    lw a3, 500(s0)                      /* memory */
-    or t1, s1, t1
-    xor t1, a4, t1
-    lw a4, 504(s0)                      /* memory */
-    srli s1, a1, 8
-    slli a1, a1, 24
-    or s1, s1, a1
-    xor t0, s1, t0
-    sw t0, 296(a2)                      /* memory */
-    srli t0, a5, 8
-    slli a5, a5, 24
-    or t0, t0, a5
-    xor t0, a3, t0
-    srli a3, t2, 8
-    slli t2, t2, 24
-    or s1, a3, t2
-    xor s1, a4, s1
-    sw t1, 292(a2)                      /* memory */
-    srli t1, a0, 8
-    slli a0, a0, 24
-    or t1, t1, a0
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 508(s0)                      /* memory */
-    sw t0, 300(a2)                      /* memory */
-    sw s1, 304(a2)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t0, t2, t1
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 308(a2)                      /* memory */
-    lw s0, 20(sp)                       /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_step.12, . - duo_step.12
-    duo_record duo_step.12, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 14
-    .balign 4
-    .type duo_add.13, %function
-duo_add.13:
-    lw t2, 0(a2)                        /* memory bitsliced.duo:26 */
-    sw t0, 20(sp)                       /* spill */
-    addi a2, zero, 8                    /* control */
-    mv t0, t2                           /* spill */
-    addi ra, zero, 2                    /* control */
-    sw ra, 16(sp)                       /* control */
-    addi a2, zero, 2                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_add.13_1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_add.13_1_group:
-    sw t0, 8(sp)                        /* spill */
-    or t0, zero, zero                   /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 12(sp)                       /* spill */
-.Lduo_add.13_1:
-    or zero, zero, zero                 /* clear bitsliced.duo:28 */
-    lw s1, 0(s0)                        /* memory */
-    lw a0, 0(t1)                        /* memory */
-    lw a3, 4(s0)                        /* memory */
-    lw a4, 4(t1)                        /* memory */
-    lw a1, 8(t1)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, s1
-    xor a5, a3, t2
-    or zero, zero, zero                 /* clear */
-    xor t2, a3, a0
-    or zero, zero, zero                 /* clear */
-    xor t0, a5, t0
-    or zero, zero, zero                 /* clear */
-    sw a4, 4(t1)                        /* memory */
-    and a5, a4, s1
-    or s1, s1, t2
-    xor s1, a5, s1
-    or a5, zero, zero                   /* clear */
-    not a5, t0
-    and t2, t2, a5
-    and a4, t0, a4
-    xor a4, t2, a4
-    lw t2, 16(t1)                       /* memory */
-    xor a0, a0, t0
-    lw a5, 12(s0)                       /* memory */
-    xor a4, s1, a4
-    lw s1, 12(t1)                       /* memory */
-    lw t0, 8(s0)                        /* memory */
-    xor a4, a5, a4
-    xor a4, a3, a4
-    sw s1, 12(t1)                       /* memory */
-    xor a1, a1, t0
-    xor a3, a5, a1
-    sw zero, 0(t1)                      /* clear */
-    sw a0, 0(t1)                        /* memory */
-    xor a0, a1, a4
-    sw zero, 8(t1)                      /* clear */
-    sw a0, 8(t1)                        /* memory */
-    not a1, a4
-    or a0, zero, zero                   /* clear */
-    and a0, a1, a3
-    or a3, a3, t0
-    and t0, t0, s1
-    lw a1, 16(s0)                       /* memory */
-    and a4, s1, a4
-    lw s1, 20(t1)                       /* memory */
-    xor a0, a0, a4
+.Lduo_leave.11_1:
+    lw s1, 0(s0)                        /* memory rows.duo:11 */
+    lw a1, 32(s0)                       /* memory */
+    lw a3, 64(s0)                       /* memory */
+    sw t2, 84(sp)                       /* spill */
+    lw a4, 96(s0)                       /* memory */
+    srli t2, s1, 8
     xor t2, a1, t2
-    lw a4, 20(s0)                       /* memory */
-    xor a3, t0, a3
-    lw t0, 24(t1)                       /* memory */
-    xor a0, a0, a3
-    xor a3, a4, t2
-    xor a0, a4, a0
-    xor a5, a5, a0
-    sw s1, 20(t1)                       /* memory */
-    and a0, s1, a1
-    or a1, a1, a3
-    xor a0, a0, a1
-    or a1, zero, zero                   /* clear */
-    xor a1, t2, a5
-    not t2, a5
-    and a3, t2, a3
-    and s1, s1, a5
-    lw t2, 24(s0)                       /* memory */
-    xor s1, s1, a3
-    lw a5, 28(t1)                       /* memory */
-    xor s1, a0, s1
-    xor a0, t0, t2
-    lw t0, 28(s0)                       /* memory */
-    sw a5, 28(t1)                       /* memory */
-    sw zero, 16(t1)                     /* clear */
-    sw a1, 16(t1)                       /* memory */
-    and a3, a5, t2
-    xor a1, t0, s1
-    xor s1, t0, a0
-    or t2, s1, t2
-    xor t2, t2, a3
-    xor a1, a1, a4
-    and a5, a5, a1
-    not a4, a1
-    and s1, s1, a4
+    and t2, t2, t1
+    slli a5, t2, 8
     xor s1, s1, a5
-    addi s0, s0, 32                     /* control bitsliced.duo:27 */
-    xor a0, a0, a1                      /* bitsliced.duo:28 */
-    sw zero, 24(t1)                     /* clear */
-    sw a0, 24(t1)                       /* memory */
-    addi t1, t1, 32                     /* control bitsliced.duo:27 */
-    addi a2, a2, -1                     /* control */
-    or zero, zero, zero                 /* clear bitsliced.duo:28 */
-    xor t2, t2, s1
+    xor t2, a1, t2
+    srli a1, a3, 8
+    xor a1, a4, a1
+    and a1, a1, t1
+    slli a5, a1, 8
+    xor a3, a3, a5
+    xor a1, a4, a1
+    srli a4, s1, 16
+    xor a4, a3, a4
+    and a4, a4, a0
+    slli a5, a4, 16
+    xor a5, s1, a5
+    xor s1, a3, a4
+    srli a3, t2, 16
+    xor a3, a1, a3
+    and a4, a3, a0
+    slli a3, a4, 16
+    xor a3, t2, a3
+    lw t2, 0(a2)                        /* memory rows.duo:26 */
+    xor a4, a1, a4                      /* rows.duo:11 */
+    lw a1, 0(sp)                        /* clear rows.duo:26 */
+    lw a1, 64(a2)                       /* memory */
+    or zero, zero, zero                 /* clear rows.duo:27 */
+    xor t2, t2, a5
     or zero, zero, zero                 /* clear */
-    bnez a2, .Lduo_add.13_1             /* control */
+    xor a1, a3, a1
+    lw a5, 0(sp)                        /* clear rows.duo:26 */
+    lw a5, 128(a2)                      /* memory */
+    lw a3, 0(sp)                        /* clear rows.duo:27 */
+    lw a3, 76(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a5, s1, a5
+    lw s1, 0(sp)                        /* clear rows.duo:26 */
+    lw s1, 192(a2)                      /* memory */
+duo_reveal.4:
+    xor a5, a3, a5                      /* rows.duo:27 */
+    or zero, zero, zero                 /* clear */
+duo_reveal.5:
+    xor t2, t2, a3
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, a4
+duo_reveal.6:
+    xor s1, s1, a3
+    srli a4, t2, 8
+duo_reveal.7:
+    xor a1, a1, a3
+    xor a4, a1, a4
+    and a3, a4, t1
+    slli a4, a3, 8
+    xor t2, t2, a4
+    xor a1, a1, a3
+    srli a3, a5, 8
+    xor a3, s1, a3
+    and a3, a3, t1
+    slli a4, a3, 8
+    xor a4, a5, a4
+    xor s1, s1, a3
+    srli a3, t2, 16
+    xor a3, a4, a3
+    and a3, a3, a0
+    slli a5, a3, 16
+    xor t2, t2, a5
+    xor a3, a4, a3
+    srli a4, a1, 16
+    xor a4, s1, a4
+    and a4, a4, a0
+    slli a5, a4, 16
+    xor a1, a1, a5
+    xor s1, s1, a4
+    sw t2, 0(s0)                        /* memory rows.duo:28 */
+    sw a3, 64(s0)                       /* memory */
+    sw a1, 32(s0)                       /* memory */
+    sw s1, 96(s0)                       /* memory */
+    addi a2, a2, 8                      /* control rows.duo:25 */
+    addi s0, s0, 4                      /* control */
+    addi t0, t0, -1                     /* control */
+    lw t2, 84(sp)                       /* spill */
+    lw s1, 76(sp)                       /* spill */
+    sw s1, 88(sp)                       /* spill */
+    sw t2, 76(sp)                       /* spill */
+    mv t2, s1                           /* spill */
+    bnez t0, .Lduo_leave.11_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 16(sp)                       /* control */
+    lw ra, 12(sp)                       /* control */
     addi ra, ra, -1                     /* control */
-    sw ra, 16(sp)                       /* control */
-    addi a2, zero, 7                    /* control */
-    bnez ra, .Lduo_add.13_1_group       /* control */
+    sw ra, 12(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    bnez ra, .Lduo_leave.11_1_group     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 20(sp)                       /* spill */
+    lw s0, 80(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_add.13, . - duo_add.13
-    duo_record duo_add.13, "routine"
+    .size duo_leave.11, . - duo_leave.11
+    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 15
-    .balign 4
-    .type duo_transpose_in_place.14, %function
-duo_transpose_in_place.14:
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    sw a2, 20(sp)                       /* spill */
-    sw t0, 24(sp)                       /* spill */
-    addi t0, zero, 8                    /* control */
-    lui s0, 0x55555                     /* control */
-    addi s0, s0, 1365                   /* control */
-    lui t1, 0x33333                     /* control */
-    addi t1, t1, 819                    /* control */
-.Lduo_transpose_in_place.14_1:
-    lw t2, 0(a2)                        /* memory <std>/slicing.duo:28 */
-    lw s1, 8(a2)                        /* memory */
-    lw a0, 16(a2)                       /* memory */
-    lw a3, 24(a2)                       /* memory */
-    lw a4, 4(a2)                        /* memory */
-    lw a1, 12(a2)                       /* memory */
-    srli a5, t2, 1                      /* <std>/slicing.duo:15 */
-    xor a5, s1, a5
-    and a5, a5, s0
-    xor s1, s1, a5                      /* <std>/slicing.duo:16 */
-    slli a5, a5, 1
-    xor a5, t2, a5
-    srli t2, a0, 1                      /* <std>/slicing.duo:15 */
-    xor t2, a3, t2
-    and t2, t2, s0
-    xor a3, a3, t2                      /* <std>/slicing.duo:16 */
-    slli t2, t2, 1
-    xor t2, a0, t2
-    srli a0, a5, 2                      /* <std>/slicing.duo:15 */
-    xor a0, t2, a0
-    and a0, a0, t1
-    xor t2, t2, a0                      /* <std>/slicing.duo:16 */
-    sw t2, 16(a2)                       /* memory <std>/slicing.duo:44 */
-    slli t2, a0, 2                      /* <std>/slicing.duo:16 */
-    xor t2, a5, t2
-    lw a0, 20(a2)                       /* memory <std>/slicing.duo:28 */
-    srli a5, a4, 1                      /* <std>/slicing.duo:15 */
-    xor a5, a1, a5
-    sw t2, 0(a2)                        /* memory <std>/slicing.duo:44 */
-    and a5, s0, a5                      /* <std>/slicing.duo:15 */
-    lw t2, 28(a2)                       /* memory <std>/slicing.duo:28 */
-    xor a1, a1, a5                      /* <std>/slicing.duo:16 */
-    slli a5, a5, 1
-    xor a4, a4, a5
-    srli a5, a0, 1                      /* <std>/slicing.duo:15 */
-    xor a5, t2, a5
-    and a5, a5, s0
-    xor t2, t2, a5                      /* <std>/slicing.duo:16 */
-    slli a5, a5, 1
-    xor a0, a0, a5
-    srli a5, a4, 2                      /* <std>/slicing.duo:15 */
-    xor a5, a0, a5
-    and a5, a5, t1
-    xor a0, a0, a5                      /* <std>/slicing.duo:16 */
-    sw a0, 20(a2)                       /* memory <std>/slicing.duo:44 */
-    slli a0, a5, 2                      /* <std>/slicing.duo:16 */
-    xor a0, a4, a0
-    srli a4, s1, 2                      /* <std>/slicing.duo:15 */
-    xor a4, a3, a4
-    and a4, a4, t1
-    xor a3, a3, a4                      /* <std>/slicing.duo:16 */
-    slli a4, a4, 2
-    xor s1, s1, a4
-    sw a0, 4(a2)                        /* memory <std>/slicing.duo:44 */
-    srli a0, a1, 2                      /* <std>/slicing.duo:15 */
-    xor a0, t2, a0
-    and a5, a0, t1
-    xor t2, t2, a5                      /* <std>/slicing.duo:16 */
-    slli a5, a5, 2
-    xor a0, a1, a5
-    sw a3, 24(a2)                       /* memory <std>/slicing.duo:44 */
-    sw s1, 8(a2)                        /* memory */
-    sw t2, 28(a2)                       /* memory */
-    sw a0, 12(a2)                       /* memory */
-    addi a2, a2, 32                     /* control <std>/slicing.duo:43 */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_transpose_in_place.14_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 8                    /* control */
-    lw a2, 20(sp)                       /* spill */
-    lui t0, 4080                        /* control */
-    addi t0, t0, 255                    /* control */
-    lui t1, 16                          /* control */
-    addi t1, t1, -1                     /* control */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-.Lduo_transpose_in_place.14_2:
-    lw t2, 0(a2)                        /* memory <std>/slicing.duo:47 */
-    lw s1, 64(a2)                       /* memory */
-    lw a0, 128(a2)                      /* memory */
-    lw a3, 192(a2)                      /* memory */
-    lw a4, 4(a2)                        /* memory */
-    lw a1, 68(a2)                       /* memory */
-    srli a5, t2, 8                      /* <std>/slicing.duo:15 */
-    xor a5, s1, a5
-    and a5, a5, t0
-    xor s1, s1, a5                      /* <std>/slicing.duo:16 */
-    slli a5, a5, 8
-    xor t2, t2, a5
-    srli a5, a0, 8                      /* <std>/slicing.duo:15 */
-    xor a5, a3, a5
-    and a5, a5, t0
-    xor a3, a3, a5                      /* <std>/slicing.duo:16 */
-    slli a5, a5, 8
-    xor a0, a0, a5
-    srli a5, t2, 16                     /* <std>/slicing.duo:15 */
-    xor a5, a0, a5
-    and a5, a5, t1
-    xor a0, a0, a5                      /* <std>/slicing.duo:16 */
-    sw a0, 128(a2)                      /* memory <std>/slicing.duo:47 */
-    slli a0, a5, 16                     /* <std>/slicing.duo:16 */
-    xor t2, t2, a0
-    lw a5, 132(a2)                      /* memory <std>/slicing.duo:47 */
-    srli a0, a4, 8                      /* <std>/slicing.duo:15 */
-    sw t2, 0(a2)                        /* memory <std>/slicing.duo:47 */
-    xor t2, a1, a0                      /* <std>/slicing.duo:15 */
-    and t2, t2, t0
-    lw a0, 196(a2)                      /* memory <std>/slicing.duo:47 */
-    xor a1, a1, t2                      /* <std>/slicing.duo:16 */
-    slli t2, t2, 8
-    xor t2, a4, t2
-    srli a4, a5, 8                      /* <std>/slicing.duo:15 */
-    xor a4, a0, a4
-    and a4, a4, t0
-    xor a0, a0, a4                      /* <std>/slicing.duo:16 */
-    slli a4, a4, 8
-    xor a4, a5, a4
-    srli a5, t2, 16                     /* <std>/slicing.duo:15 */
-    xor a5, a4, a5
-    and a5, a5, t1
-    xor a4, a4, a5                      /* <std>/slicing.duo:16 */
-    sw a4, 132(a2)                      /* memory <std>/slicing.duo:47 */
-    slli a4, a5, 16                     /* <std>/slicing.duo:16 */
-    xor t2, t2, a4
-    srli a4, s1, 16                     /* <std>/slicing.duo:15 */
-    xor a4, a3, a4
-    and a4, a4, t1
-    xor a3, a3, a4                      /* <std>/slicing.duo:16 */
-    slli a4, a4, 16
-    xor s1, s1, a4
-    sw t2, 4(a2)                        /* memory <std>/slicing.duo:47 */
-    srli t2, a1, 16                     /* <std>/slicing.duo:15 */
-    xor t2, a0, t2
-    and a5, t2, t1
-    xor t2, a0, a5                      /* <std>/slicing.duo:16 */
-    slli a5, a5, 16
-    xor a0, a1, a5
-    sw a3, 192(a2)                      /* memory <std>/slicing.duo:47 */
-    sw s1, 64(a2)                       /* memory */
-    sw t2, 196(a2)                      /* memory */
-    sw a0, 68(a2)                       /* memory */
-    addi a2, a2, 8                      /* control <std>/slicing.duo:46 */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.14_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lw a2, 20(sp)                       /* spill */
-    lw t0, 24(sp)                       /* spill */
-    lui t1, 0xf0f1                      /* control */
-    addi t1, t1, -241                   /* control */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-.Lduo_transpose_in_place.14_3:
-    lw t2, 0(a2)                        /* memory <std>/slicing.duo:51 */
-    lw s1, 32(a2)                       /* memory */
-    lw a0, 4(a2)                        /* memory */
-    lw a4, 36(a2)                       /* memory */
-    lw a1, 8(a2)                        /* memory */
-    srli a3, t2, 4                      /* <std>/slicing.duo:15 */
-    xor a3, s1, a3
-    and a3, a3, t1
-    slli a5, a3, 4                      /* <std>/slicing.duo:16 */
-    xor t2, t2, a5
-    xor s1, s1, a3
-    sw t2, 0(a2)                        /* memory <std>/slicing.duo:51 */
-    lw a3, 40(a2)                       /* memory */
-    srli t2, a0, 4                      /* <std>/slicing.duo:15 */
-    xor a5, a4, t2
-    and a5, a5, t1
-    slli t2, a5, 4                      /* <std>/slicing.duo:16 */
-    xor t2, a0, t2
-    lw a0, 12(a2)                       /* memory <std>/slicing.duo:51 */
-    xor a5, a4, a5                      /* <std>/slicing.duo:16 */
-    lw a4, 44(a2)                       /* memory <std>/slicing.duo:51 */
-    sw a5, 36(a2)                       /* memory */
-    sw t2, 4(a2)                        /* memory */
-    lw a5, 16(a2)                       /* memory */
-    sw s1, 32(a2)                       /* memory */
-    srli t2, a1, 4                      /* <std>/slicing.duo:15 */
-    xor t2, a3, t2
-    and t2, t2, t1
-    slli s1, t2, 4                      /* <std>/slicing.duo:16 */
-    xor s1, a1, s1
-    xor t2, a3, t2
-    sw s1, 8(a2)                        /* memory <std>/slicing.duo:51 */
-    srli s1, a0, 4                      /* <std>/slicing.duo:15 */
-    lw a1, 48(a2)                       /* memory <std>/slicing.duo:51 */
-    xor s1, s1, a4                      /* <std>/slicing.duo:15 */
-    and s1, s1, t1
-    slli a3, s1, 4                      /* <std>/slicing.duo:16 */
-    xor a3, a0, a3
-    lw a0, 20(a2)                       /* memory <std>/slicing.duo:51 */
-    xor s1, a4, s1                      /* <std>/slicing.duo:16 */
-    lw a4, 52(a2)                       /* memory <std>/slicing.duo:51 */
-    sw s1, 44(a2)                       /* memory */
-    sw a3, 12(a2)                       /* memory */
-    lw s1, 24(a2)                       /* memory */
-    srli a3, a5, 4                      /* <std>/slicing.duo:15 */
-    xor a3, a1, a3
-    and a3, a3, t1
-    sw t2, 40(a2)                       /* memory <std>/slicing.duo:51 */
-    slli t2, a3, 4                      /* <std>/slicing.duo:16 */
-    xor t2, a5, t2
-    xor a3, a1, a3
-    sw t2, 16(a2)                       /* memory <std>/slicing.duo:51 */
-    lw a5, 56(a2)                       /* memory */
-    srli a1, a0, 4                      /* <std>/slicing.duo:15 */
-    xor a1, a4, a1
-    and a1, t1, a1
-    slli t2, a1, 4                      /* <std>/slicing.duo:16 */
-    xor t2, a0, t2
-    xor a0, a4, a1
-    lw a4, 28(a2)                       /* memory <std>/slicing.duo:51 */
-    sw a3, 48(a2)                       /* memory */
-    lw a1, 60(a2)                       /* memory */
-    sw t2, 20(a2)                       /* memory */
-    srli t2, s1, 4                      /* <std>/slicing.duo:15 */
-    xor a3, a5, t2
-    and t2, a3, t1
-    slli a3, t2, 4                      /* <std>/slicing.duo:16 */
-    xor s1, s1, a3
-    xor a3, a5, t2
-    sw a0, 52(a2)                       /* memory <std>/slicing.duo:51 */
-    srli t2, a4, 4                      /* <std>/slicing.duo:15 */
-    xor a0, t2, a1
-    and t2, t1, a0
-    slli a0, t2, 4                      /* <std>/slicing.duo:16 */
-    xor a1, t2, a1
-    xor t2, a4, a0
-    sw t2, 28(a2)                       /* memory <std>/slicing.duo:51 */
-    sw a3, 56(a2)                       /* memory */
-    sw s1, 24(a2)                       /* memory */
-    sw a1, 60(a2)                       /* memory */
-    addi a2, a2, 64                     /* control <std>/slicing.duo:49 */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.14_3 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
-    duo_record duo_transpose_in_place.14, "routine"
-
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 127330 modelled cycles, 1996 stack bytes, 16000 code bytes
- * interrupts wait for at most 987 modelled cycles
- * 121646 instructions run: 62056 logic, 30227 memory, 14603 spill, 8956 clear, 5804 control
+ * 91517 modelled cycles, 2112 stack bytes, 11904 code bytes
+ * interrupts wait for at most 959 modelled cycles
+ * 85907 instructions run: 47829 logic, 16313 memory, 11994 spill, 5195 control, 4576 clear
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -5193,13 +5462,14 @@ duo_transpose_in_place.14:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    addi sp, sp, -1996                  /* control duo_chacha20.duo:30 */
-    sw s0, 1984(sp)                     /* control */
-    sw s1, 1988(sp)                     /* control */
-    sw ra, 1992(sp)                     /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 38                   /* control */
+    addi sp, sp, -12                    /* control duo_chacha20.duo:34 */
+    sw s0, 0(sp)                        /* control */
+    sw s1, 4(sp)                        /* control */
+    sw ra, 8(sp)                        /* control */
+    addi sp, sp, -2032                  /* control */
+    addi sp, sp, -68                    /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 35                   /* control */
 .Lduo_chacha20_xor_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5214,7 +5484,9 @@ duo_chacha20_xor_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
     nop                                 /* clear */
@@ -5228,12 +5500,12 @@ duo_chacha20_xor_batch:
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
-    sw a1, 280(sp)                      /* spill */
-    sw a0, 284(sp)                      /* spill */
+    sw a1, 228(sp)                      /* spill */
+    sw a0, 232(sp)                      /* spill */
     addi a0, zero, 8                    /* control */
-    addi a1, sp, 320                    /* control */
+    addi a1, sp, 260                    /* control */
 .Lduo_chacha20_xor_batch_1:
-    lw t0, 0(a3)                        /* memory bitsliced.duo:58 */
+    lw t0, 0(a3)                        /* memory bitsliced.duo:54 */
     lw t1, 0(a4)                        /* memory */
     lw t2, 4(a4)                        /* memory */
     lw s1, 8(a4)                        /* memory */
@@ -5248,186 +5520,224 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a5, 288(sp)                      /* spill */
-    sw a2, 292(sp)                      /* spill */
-    addi a2, sp, 320                    /* control */
-    jal t0, duo_transpose_in_place.6    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, sp, 1472                   /* control */
-    lw t1, 292(sp)                      /* spill */
-    lw a2, 288(sp)                      /* spill */
-    jal t0, duo_gather.7                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 288(sp)                      /* spill */
-    addi s0, a2, 16                     /* control */
-    addi t1, sp, 448                    /* control */
-    addi a2, sp, 1472                   /* control */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 288(sp)                      /* spill */
-    addi s0, a2, 24                     /* control */
-    addi t1, sp, 1216                   /* control */
-    addi a2, sp, 1504                   /* control */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 288(sp)                      /* spill */
-    addi s0, a2, 32                     /* control */
-    addi t1, sp, 960                    /* control */
-    addi a2, sp, 1536                   /* control */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 288(sp)                      /* spill */
-    addi s0, a2, 40                     /* control */
-    addi t1, sp, 704                    /* control */
-    mv a2, s0                           /* spill */
-    addi s0, sp, 320                    /* control */
-    jal t0, duo_mask_row.9              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 288(sp)                      /* spill */
-    addi s0, a2, 48                     /* control */
+    sw a5, 236(sp)                      /* spill */
+    sw a2, 240(sp)                      /* spill */
     addi a2, zero, 4                    /* control */
-    mv t0, zero                         /* spill */
+    addi t0, sp, 260                    /* control */
 .Lduo_chacha20_xor_batch_2:
-    srli t1, t0, 1                      /* control bitsliced.duo:68 */
-    slli t1, t1, 9                      /* control */
-    addi t2, sp, 320                    /* control */
-    add t1, t2, t1                      /* control */
-    andi t2, t0, 1                      /* control */
-    slli t2, t2, 8                      /* control */
-    add t1, t1, t2                      /* control */
-    addi t1, t1, 128                    /* control */
-    sw a2, 296(sp)                      /* spill */
+    lw t1, 0(t0)                        /* memory bitsliced.duo:55 */
+    lw t2, 4(t0)                        /* memory */
+    lw a0, 8(t0)                        /* memory */
+    lw a1, 12(t0)                       /* memory */
+    lw a3, 16(t0)                       /* memory */
+    lw a4, 20(t0)                       /* memory */
+    lw s1, 24(t0)                       /* memory */
+    lw a5, 28(t0)                       /* memory */
+    sw a2, 244(sp)                      /* spill */
+    sw t0, 248(sp)                      /* spill */
+    sw s1, 76(sp)                       /* spill */
+    sw a5, 80(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    sw s0, 300(sp)                      /* spill */
-    sw t0, 304(sp)                      /* spill */
-    mv a2, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_refresh_row.10          /* control */
+    jal t0, duo_transpose.5             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 304(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    lw t0, 296(sp)                      /* spill */
-    addi s0, s0, 1                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi a2, a2, 128                    /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, a2                           /* spill */
-    mv a2, t0                           /* spill */
-    mv t0, s0                           /* spill */
-    mv s0, t1                           /* spill */
+    lw s0, 248(sp)                      /* spill */
+    lw a3, 76(sp)                       /* spill */
+    sw t2, 4(s0)                        /* memory */
+    sw t0, 8(s0)                        /* memory */
+    sw a4, 12(s0)                       /* memory */
+    sw a3, 0(s0)                        /* memory */
+    lw a2, 244(sp)                      /* spill */
+    sw s1, 16(s0)                       /* memory */
+    sw a0, 20(s0)                       /* memory */
+    sw t1, 24(s0)                       /* memory */
+    sw a1, 28(s0)                       /* memory */
+    addi t0, s0, 32                     /* control */
+    addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_chacha20_xor_batch_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 300(sp)                    /* spill */
-    addi s0, zero, 2                    /* control */
-    sw s0, 296(sp)                      /* spill */
-    addi a2, zero, 1                    /* control */
+    lw s0, 236(sp)                      /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    sw a2, 304(sp)                      /* spill */
-    addi s0, zero, 10                   /* control */
+    lw t0, 0(s0)                        /* memory bitsliced.duo:57 */
+    lw t1, 4(s0)                        /* memory */
+    lw t2, 8(s0)                        /* memory */
+    lw s1, 12(s0)                       /* memory */
+    lui a2, 0x61708                     /* control */
+    addi a2, a2, -1947                  /* control */
+    xor a0, t0, a2
+    lui a2, 0x33206                     /* control */
+    addi a2, a2, 1134                   /* control */
+    xor a1, t1, a2
+    lui a2, 0x79623                     /* control */
+    addi a2, a2, -718                   /* control */
+    xor a3, t2, a2
+    lui a2, 0x6b206                     /* control */
+    addi a2, a2, 1396                   /* control */
+    xor a4, s1, a2
+    sw a0, 388(sp)                      /* memory */
+    sw t0, 392(sp)                      /* memory */
+    sw a1, 396(sp)                      /* memory */
+    sw t1, 400(sp)                      /* memory */
+    sw a3, 404(sp)                      /* memory */
+    sw t2, 408(sp)                      /* memory */
+    sw a4, 412(sp)                      /* memory */
+    sw s1, 416(sp)                      /* memory */
+    addi a2, zero, 8                    /* control */
+    lw t0, 240(sp)                      /* spill */
+    lw t1, 228(sp)                      /* spill */
+    lw t2, 232(sp)                      /* spill */
+    addi s1, sp, 260                    /* control */
 .Lduo_chacha20_xor_batch_3:
-    or zero, zero, zero                 /* clear */
-    sw s0, 308(sp)                      /* spill */
-    addi s0, zero, 4                    /* control */
-    lui a2, %hi(duo_table.0)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi a2, a2, %lo(duo_table.0)       /* control */
-.Lduo_chacha20_xor_batch_4:
-    lw t0, 296(sp)                      /* spill */
-    lw s1, 300(sp)                      /* spill */
-    lw a0, 304(sp)                      /* spill */
-    addi a1, sp, 320                    /* control bitsliced.duo:73 */
-    slli t1, t0, 9                      /* control */
-    add t1, a1, t1                      /* control */
-    lw t2, 0(a2)                        /* memory */
-    slli a3, s1, 9                      /* control */
-    add a3, a1, a3                      /* control */
-    slli a4, a0, 9                      /* control */
-    add a1, a1, a4                      /* control */
-    addi t1, t1, 128                    /* control */
-    addi a3, a3, 128                    /* control */
-    addi a1, a1, 384                    /* control */
-    sw s0, 312(sp)                      /* spill */
-    sw a2, 316(sp)                      /* spill */
-    mv a2, a3                           /* spill */
-    mv s0, a1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_step.11                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 316(sp)                      /* spill */
-    lw a2, 312(sp)                      /* spill */
-    addi s0, s0, 4                      /* control bitsliced.duo:72 */
+    lw a0, 0(t0)                        /* memory bitsliced.duo:58 */
     addi a2, a2, -1                     /* control */
-    lw t0, 300(sp)                      /* spill */
-    lw t1, 296(sp)                      /* spill */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 4(t0)                        /* memory */
+    sw a0, 160(s1)                      /* memory */
+    addi t0, t0, 8                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 164(s1)                      /* memory */
+    addi s1, s1, 8                      /* control */
+    bnez a2, .Lduo_chacha20_xor_batch_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 16(s0)                       /* memory bitsliced.duo:60 */
+    lw s1, 20(s0)                       /* memory */
+    lw a0, 24(s0)                       /* memory */
+    lw a1, 28(s0)                       /* memory */
+    lw a3, 32(s0)                       /* memory */
+    lw a4, 36(s0)                       /* memory */
+    lw a5, 40(s0)                       /* memory */
+    sw t2, 228(sp)                      /* spill */
+    lw t2, 44(s0)                       /* memory */
+    sw t1, 232(sp)                      /* spill */
+    lw t1, 48(s0)                       /* memory */
+    sw t1, 236(sp)                      /* spill */
+    lw t1, 52(s0)                       /* memory */
+    sw t0, 44(sp)                       /* memory */
+    sw s1, 48(sp)                       /* memory */
+    sw a0, 52(sp)                       /* memory */
+    lw t0, 236(sp)                      /* spill */
+    sw a1, 56(sp)                       /* memory */
+    sw a3, 60(sp)                       /* memory */
+    sw a4, 64(sp)                       /* memory */
+    sw a5, 68(sp)                       /* memory */
+    sw t2, 72(sp)                       /* memory */
+    sw t0, 32(sp)                       /* memory */
+    sw t1, 36(sp)                       /* memory */
+    xor t0, t0, t1
+    sw t0, 40(sp)                       /* memory */
+    lw t0, 44(sp)                       /* spill */
+    lw t1, 48(sp)                       /* spill */
+    lw t2, 52(sp)                       /* spill */
+    lw s1, 56(sp)                       /* spill */
+    lw a0, 60(sp)                       /* spill */
+    lw a1, 64(sp)                       /* spill */
+    sw t0, 484(sp)                      /* memory */
+    lw t0, 68(sp)                       /* spill */
+    sw t1, 492(sp)                      /* memory */
+    lw t1, 72(sp)                       /* spill */
+    sw t2, 500(sp)                      /* memory */
+    lw t2, 32(sp)                       /* spill */
+    sw s1, 508(sp)                      /* memory */
+    lw s1, 36(sp)                       /* spill */
+    sw a0, 516(sp)                      /* memory */
+    sw a1, 524(sp)                      /* memory */
+    sw t0, 532(sp)                      /* memory */
+    sw t1, 540(sp)                      /* memory */
+    sw t2, 548(sp)                      /* memory */
+    sw s1, 556(sp)                      /* memory */
+    addi s0, zero, 3                    /* control */
+    lui a2, %hi(duo_table.1)            /* control */
     or zero, zero, zero                 /* clear */
-    sw t1, 312(sp)                      /* spill */
+    addi a2, a2, %lo(duo_table.1)       /* control */
+    mv t0, zero                         /* spill */
+    addi t1, sp, 260                    /* control */
+    mv t2, t1                           /* spill */
+.Lduo_chacha20_xor_batch_4:
+    lw s1, 0(a2)                        /* memory bitsliced.duo:64 */
+    andi a0, t0, 1                      /* control */
+    slli a0, a0, 8                      /* control */
+    addi a1, t1, 128                    /* control */
+    slli s1, s1, 9                      /* control */
+    addi a3, sp, 260                    /* control */
+    add s1, a3, s1                      /* control */
+    add s1, s1, a0                      /* control */
+    addi s1, s1, 304                    /* control */
+    addi a0, t2, 224                    /* control */
+    sw s0, 236(sp)                      /* spill */
+    sw t2, 240(sp)                      /* spill */
+    sw t1, 244(sp)                      /* spill */
+    sw a2, 248(sp)                      /* spill */
+    sw t0, 252(sp)                      /* spill */
+    mv t1, s1                           /* spill */
+    mv a2, a1                           /* spill */
+    mv s0, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    sw t0, 296(sp)                      /* spill */
-    lw t2, 304(sp)                      /* spill */
-    sw t2, 316(sp)                      /* spill */
-    sw t1, 304(sp)                      /* spill */
-    sw t2, 300(sp)                      /* spill */
+    jal t0, duo_spread.6                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 252(sp)                      /* spill */
+    lw a2, 248(sp)                      /* spill */
+    lw t0, 244(sp)                      /* spill */
+    lw t1, 240(sp)                      /* spill */
+    lw t2, 236(sp)                      /* spill */
+    addi s0, s0, 1                      /* control */
+    addi a2, a2, 4                      /* control */
+    addi t0, t0, 32                     /* control */
+    addi t1, t1, 16                     /* control */
+    addi t2, t2, -1                     /* control */
     mv s1, s0                           /* spill */
-    mv s0, a2                           /* spill */
-    mv a2, s1                           /* spill */
+    mv s0, t2                           /* spill */
+    mv t2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    mv t0, s1                           /* spill */
     bnez s0, .Lduo_chacha20_xor_batch_4 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lui a2, %hi(duo_table.0)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi a2, a2, %lo(duo_table.0)       /* control */
+    addi t1, sp, 820                    /* control */
+    addi a2, sp, 260                    /* control */
+    addi s0, sp, 532                    /* control */
+    jal t0, duo_enter.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 240(sp)                    /* spill */
+    addi s0, zero, 2                    /* control */
+    sw s0, 236(sp)                      /* spill */
+    addi a2, zero, 1                    /* control */
+    sw a2, 244(sp)                      /* spill */
+    addi s0, zero, 10                   /* control */
 .Lduo_chacha20_xor_batch_5:
-    lw t0, 296(sp)                      /* spill */
-    lw s1, 300(sp)                      /* spill */
-    lw a0, 304(sp)                      /* spill */
-    addi a1, sp, 320                    /* control bitsliced.duo:73 */
+    sw s0, 248(sp)                      /* spill */
+    addi s0, zero, 4                    /* control */
+    lui a2, %hi(duo_table.2)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a2, a2, %lo(duo_table.2)       /* control */
+.Lduo_chacha20_xor_batch_6:
+    lw t0, 236(sp)                      /* spill */
+    lw s1, 240(sp)                      /* spill */
+    lw a0, 244(sp)                      /* spill */
+    addi a1, sp, 260                    /* control bitsliced.duo:70 */
     slli t1, t0, 9                      /* control */
     add t1, a1, t1                      /* control */
     lw t2, 0(a2)                        /* memory */
@@ -5435,144 +5745,143 @@ duo_chacha20_xor_batch:
     add a3, a1, a3                      /* control */
     slli a4, a0, 9                      /* control */
     add a1, a1, a4                      /* control */
-    addi t1, t1, 128                    /* control */
-    addi a3, a3, 128                    /* control */
-    addi a1, a1, 384                    /* control */
-    sw s0, 312(sp)                      /* spill */
-    sw a2, 316(sp)                      /* spill */
-    mv s0, a3                           /* spill */
-    mv a2, a1                           /* spill */
+    addi t1, t1, 304                    /* control */
+    addi a3, a3, 304                    /* control */
+    addi a1, a1, 560                    /* control */
+    sw s0, 252(sp)                      /* spill */
+    sw a2, 256(sp)                      /* spill */
+    mv a2, a3                           /* spill */
+    mv s0, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_step.12                 /* control */
+    jal t0, duo_step.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 316(sp)                      /* spill */
-    lw a2, 312(sp)                      /* spill */
-    addi s0, s0, 4                      /* control bitsliced.duo:72 */
+    lw s0, 256(sp)                      /* spill */
+    lw a2, 252(sp)                      /* spill */
+    addi s0, s0, 4                      /* control bitsliced.duo:69 */
     addi a2, a2, -1                     /* control */
-    lw t0, 300(sp)                      /* spill */
-    lw t1, 296(sp)                      /* spill */
-    sw t1, 312(sp)                      /* spill */
-    sw t0, 296(sp)                      /* spill */
-    lw t2, 304(sp)                      /* spill */
-    sw t2, 316(sp)                      /* spill */
-    sw t1, 304(sp)                      /* spill */
-    sw t2, 300(sp)                      /* spill */
+    lw t0, 240(sp)                      /* spill */
+    lw t1, 236(sp)                      /* spill */
+    sw t1, 252(sp)                      /* spill */
+    sw t0, 236(sp)                      /* spill */
+    lw t2, 244(sp)                      /* spill */
+    sw t2, 256(sp)                      /* spill */
+    sw t1, 244(sp)                      /* spill */
+    sw t2, 240(sp)                      /* spill */
     mv s1, s0                           /* spill */
     mv s0, a2                           /* spill */
     mv a2, s1                           /* spill */
-    bnez s0, .Lduo_chacha20_xor_batch_5 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 308(sp)                      /* spill */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_chacha20_xor_batch_3 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 288(sp)                      /* spill */
-    addi a2, s0, 560                    /* control */
-    addi s0, sp, 1216                   /* control */
-    lw t1, 292(sp)                      /* spill */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_gather.7                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 288(sp)                      /* spill */
-    addi a2, s0, 576                    /* control */
-    addi s0, zero, 3                    /* control */
-    addi t0, sp, 320                    /* control */
-    lui t1, %hi(duo_table.1)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi t1, t1, %lo(duo_table.1)       /* control */
-    mv t2, zero                         /* spill */
-.Lduo_chacha20_xor_batch_6:
-    addi s1, t0, 896                    /* control bitsliced.duo:82 */
-    sw s0, 292(sp)                      /* spill */
-    sw a2, 296(sp)                      /* spill */
-    sw t1, 300(sp)                      /* spill */
-    sw t0, 304(sp)                      /* spill */
-    sw t2, 308(sp)                      /* spill */
-    addi t1, sp, 960                    /* control */
-    mv s0, a2                           /* spill */
-    mv a2, s1                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 300(sp)                      /* spill */
-    lw a2, 308(sp)                      /* spill */
-    lw t0, 0(s0)                        /* memory bitsliced.duo:83 */
-    andi t1, a2, 1                      /* control */
-    lw t2, 296(sp)                      /* spill */
-    slli t1, t1, 8                      /* control */
-    slli t0, t0, 9                      /* control */
-    addi s1, sp, 320                    /* control */
-    add t0, s1, t0                      /* control */
-    add t0, t0, t1                      /* control */
-    addi t1, t0, 128                    /* control */
-    addi t0, t2, 8                      /* control */
-    addi s0, sp, 960                    /* control */
-    mv a2, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_add.13                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 308(sp)                      /* spill */
-    lw a2, 304(sp)                      /* spill */
-    lw t0, 300(sp)                      /* spill */
-    lw t1, 296(sp)                      /* spill */
-    lw t2, 292(sp)                      /* spill */
-    addi s0, s0, 1                      /* control bitsliced.duo:81 */
-    or zero, zero, zero                 /* clear */
-    addi a2, a2, 32                     /* control */
-    addi t0, t0, 4                      /* control */
-    addi t1, t1, 12                     /* control */
-    addi t2, t2, -1                     /* control */
-    mv s1, s0                           /* spill */
-    mv s0, t2                           /* spill */
-    mv t2, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv s1, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t0                           /* spill */
-    mv t0, s1                           /* spill */
     bnez s0, .Lduo_chacha20_xor_batch_6 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 288(sp)                      /* spill */
-    addi a2, s0, 612                    /* control */
-    addi t1, sp, 960                    /* control */
-    addi s0, sp, 320                    /* control */
+    addi s0, zero, 4                    /* control */
+    lui a2, %hi(duo_table.2)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a2, a2, %lo(duo_table.2)       /* control */
+.Lduo_chacha20_xor_batch_7:
+    lw t0, 236(sp)                      /* spill */
+    lw s1, 240(sp)                      /* spill */
+    lw a0, 244(sp)                      /* spill */
+    addi a1, sp, 260                    /* control bitsliced.duo:70 */
+    slli t1, t0, 9                      /* control */
+    add t1, a1, t1                      /* control */
+    lw t2, 0(a2)                        /* memory */
+    slli a3, s1, 9                      /* control */
+    add a3, a1, a3                      /* control */
+    slli a4, a0, 9                      /* control */
+    add a1, a1, a4                      /* control */
+    addi t1, t1, 304                    /* control */
+    addi a3, a3, 304                    /* control */
+    addi a1, a1, 560                    /* control */
+    sw s0, 252(sp)                      /* spill */
+    sw a2, 256(sp)                      /* spill */
+    mv s0, a3                           /* spill */
+    mv a2, a1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_step.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 256(sp)                      /* spill */
+    lw a2, 252(sp)                      /* spill */
+    addi s0, s0, 4                      /* control bitsliced.duo:69 */
+    addi a2, a2, -1                     /* control */
+    lw t0, 240(sp)                      /* spill */
+    lw t1, 236(sp)                      /* spill */
+    sw t1, 252(sp)                      /* spill */
+    sw t0, 236(sp)                      /* spill */
+    lw t2, 244(sp)                      /* spill */
+    sw t2, 256(sp)                      /* spill */
+    sw t1, 244(sp)                      /* spill */
+    sw t2, 240(sp)                      /* spill */
+    mv s1, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, s1                           /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_7 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 248(sp)                      /* spill */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_chacha20_xor_batch_5 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 3                    /* control */
+    addi a2, sp, 260                    /* control */
+    lui t0, %hi(duo_table.3)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t0, t0, %lo(duo_table.3)       /* control */
+    mv t1, zero                         /* spill */
+.Lduo_chacha20_xor_batch_8:
+    addi t2, a2, 128                    /* control bitsliced.duo:77 */
+    sw s0, 236(sp)                      /* spill */
+    sw t0, 240(sp)                      /* spill */
+    sw a2, 244(sp)                      /* spill */
+    sw t1, 248(sp)                      /* spill */
+    addi t1, sp, 1076                   /* control */
+    mv a2, t2                           /* spill */
+    addi s0, sp, 548                    /* control */
+    jal t0, duo_spread.6                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 240(sp)                      /* spill */
+    lw a2, 248(sp)                      /* spill */
+    lw t0, 0(s0)                        /* memory bitsliced.duo:78 */
+    andi t1, a2, 1                      /* control */
+    slli t1, t1, 8                      /* control */
+    slli t0, t0, 9                      /* control */
+    addi t2, sp, 260                    /* control */
+    add t0, t2, t0                      /* control */
+    add t0, t0, t1                      /* control */
+    addi t0, t0, 304                    /* control */
+    mv a2, t0                           /* spill */
+    addi s0, sp, 1076                   /* control */
+    jal t0, duo_add.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 248(sp)                      /* spill */
+    lw a2, 244(sp)                      /* spill */
+    lw t0, 240(sp)                      /* spill */
+    lw t1, 236(sp)                      /* spill */
+    addi s0, s0, 1                      /* control bitsliced.duo:76 */
+    addi a2, a2, 32                     /* control */
+    addi t0, t0, 4                      /* control */
+    addi t1, t1, -1                     /* control */
+    mv t2, s0                           /* spill */
+    mv s0, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_8 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t1, sp, 1076                   /* control */
+    addi a2, sp, 260                    /* control */
+    addi s0, sp, 548                    /* control */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -5585,55 +5894,116 @@ duo_chacha20_xor_batch:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_mask_row.9              /* control */
+    jal t0, duo_enter.7                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 288(sp)                      /* spill */
-    addi a2, s0, 620                    /* control */
-    addi t1, sp, 1728                   /* control */
-    addi s0, sp, 960                    /* control */
-    jal t0, duo_add.13                  /* control */
+    addi a2, sp, 1844                   /* control */
+    addi s0, sp, 1076                   /* control */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_add.10                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 280(sp)                      /* spill */
-    lw t0, 284(sp)                      /* spill */
-    lui t1, %hi(duo_table.1)            /* control */
+    lw a2, 232(sp)                      /* spill */
+    lw t0, 228(sp)                      /* spill */
+    lui t1, %hi(duo_table.3)            /* control */
     or zero, zero, zero                 /* clear */
-    addi t1, t1, %lo(duo_table.1)       /* control */
+    addi t1, t1, %lo(duo_table.3)       /* control */
     mv t2, zero                         /* spill */
-.Lduo_chacha20_xor_batch_7:
-    lw s1, 0(t1)                        /* memory bitsliced.duo:88 */
-    andi a0, t2, 1                      /* control */
-    or zero, zero, zero                 /* clear bitsliced.duo:89 */
-    slli a1, a0, 8                      /* control */
+.Lduo_chacha20_xor_batch_9:
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    slli a3, s1, 9                      /* control */
-    addi a4, sp, 320                    /* control */
-    add a3, a4, a3                      /* control */
+    sw t1, 228(sp)                      /* spill */
+    sw t2, 232(sp)                      /* spill */
+    sw t0, 236(sp)                      /* spill */
+    sw a2, 240(sp)                      /* spill */
+    sw s0, 244(sp)                      /* spill */
+    addi s0, zero, 4                    /* control */
+    addi t0, sp, 260                    /* control */
+.Lduo_chacha20_xor_batch_10:
+    lw t1, 0(a2)                        /* memory bitsliced.duo:83 */
+    lw t2, 64(a2)                       /* memory */
+    lw a0, 128(a2)                      /* memory */
+    lw a1, 192(a2)                      /* memory */
+    lw a3, 256(a2)                      /* memory */
+    lw a4, 320(a2)                      /* memory */
+    lw s1, 384(a2)                      /* memory */
+    lw a5, 448(a2)                      /* memory */
+    sw s0, 248(sp)                      /* spill */
+    sw t0, 252(sp)                      /* spill */
+    sw a2, 256(sp)                      /* spill */
+    sw s1, 76(sp)                       /* spill */
+    sw a5, 80(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    add a1, a3, a1                      /* control */
-    addi a1, a1, 128                    /* control */
-    sw s0, 280(sp)                      /* spill */
-    sw t0, 284(sp)                      /* spill */
-    sw a2, 288(sp)                      /* spill */
-    sw t1, 292(sp)                      /* spill */
-    sw t2, 296(sp)                      /* spill */
-    sw a0, 300(sp)                      /* spill */
-    sw s1, 304(sp)                      /* spill */
-    mv a2, a1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose_in_place.14   /* control */
+    jal t0, duo_transpose.5             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 8                    /* control */
-    lw a2, 288(sp)                      /* spill */
-    lw t0, 284(sp)                      /* spill */
-    mv t1, zero                         /* spill */
-    mv a0, zero                         /* clear */
+    lw s0, 252(sp)                      /* spill */
+    lw a3, 76(sp)                       /* spill */
+    sw t2, 4(s0)                        /* memory */
+    sw t0, 8(s0)                        /* memory */
+    sw a4, 12(s0)                       /* memory */
+    lw a2, 256(sp)                      /* spill */
+    sw a3, 0(s0)                        /* memory */
+    sw s1, 16(s0)                       /* memory */
+    lw t0, 248(sp)                      /* spill */
+    sw a0, 20(s0)                       /* memory */
+    sw t1, 24(s0)                       /* memory */
+    sw a1, 28(s0)                       /* memory */
+    addi a2, a2, 4                      /* control */
+    addi s0, s0, 32                     /* control */
+    addi t0, t0, -1                     /* control */
+    mv t1, s0                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_10 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 228(sp)                      /* spill */
+    lw a2, 232(sp)                      /* spill */
+    lw t0, 0(s0)                        /* memory bitsliced.duo:84 */
+    andi t1, a2, 1                      /* control */
+    slli t1, t1, 8                      /* control */
+    slli t0, t0, 9                      /* control */
+    addi t2, sp, 260                    /* control */
+    add t0, t2, t0                      /* control */
+    add t0, t0, t1                      /* control */
+    addi t0, t0, 304                    /* control */
+    mv s0, t2                           /* spill */
+    mv a2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_leave.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 236(sp)                      /* spill */
+    addi t0, sp, 260                    /* control */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -5647,87 +6017,69 @@ duo_chacha20_xor_batch:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_chacha20_xor_batch_8:
-    lw t2, 304(sp)                      /* spill */
-    lw s1, 300(sp)                      /* spill */
-    addi a0, sp, 320                    /* control bitsliced.duo:92 */
-    lw a1, 0(a2)                        /* memory */
-    slli t2, t2, 9                      /* control */
-    add t2, a0, t2                      /* control */
-    slli s1, s1, 8                      /* control */
-    add t2, t2, s1                      /* control */
-    slli s1, t1, 3                      /* control */
-    add s1, t2, s1                      /* control */
-    addi a3, t1, 8                      /* control */
-    slli a3, a3, 3                      /* control */
-    lw a4, 128(s1)                      /* memory */
-    add a0, t2, a3                      /* control */
-    addi a3, t1, 16                     /* control */
-    slli a3, a3, 3                      /* control */
-    add a3, t2, a3                      /* control */
-    xor a1, a4, a1
-    lw a4, 128(a0)                      /* memory */
-    lw a5, 132(s1)                      /* memory */
-    addi s1, t1, 24                     /* control */
-    slli s1, s1, 3                      /* control */
-    add s1, t2, s1                      /* control */
-    lw t2, 132(a0)                      /* memory */
-    sw s1, 308(sp)                      /* spill */
-    lw a0, 4(a2)                        /* memory */
-    addi s1, t1, 1                      /* control bitsliced.duo:90 */
-    lw t1, 128(a3)                      /* memory bitsliced.duo:92 */
-    sw s1, 312(sp)                      /* spill */
-duo_reveal.4:
-    xor a1, a5, a1
-    lw s1, 308(sp)                      /* spill */
-    lw a5, 132(a3)                      /* memory */
-    lw a3, 8(a2)                        /* memory */
-    xor a0, a4, a0
-    lw a4, 128(s1)                      /* memory */
-    sw a1, 0(t0)                        /* memory */
-duo_reveal.5:
-    xor t2, a0, t2
-    lw a0, 12(a2)                       /* memory */
-    lw a1, 132(s1)                      /* memory */
-    xor s1, a3, t1
-duo_reveal.6:
-    xor s1, a5, s1
-    xor t1, a4, a0
-    sw t2, 4(t0)                        /* memory */
-duo_reveal.7:
-    xor t1, t1, a1
-    sw s1, 8(t0)                        /* memory */
-    sw t1, 12(t0)                       /* memory */
-    addi t0, t0, 64                     /* control bitsliced.duo:90 */
-    addi a2, a2, 64                     /* control */
-    addi s0, s0, -1                     /* control */
-    lw t1, 312(sp)                      /* spill */
-    bnez s0, .Lduo_chacha20_xor_batch_8 /* control */
+.Lduo_chacha20_xor_batch_11:
+    lw t1, 0(t0)                        /* memory bitsliced.duo:86 */
+    lw t2, 4(t0)                        /* memory */
+    lw a0, 8(t0)                        /* memory */
+    lw a1, 12(t0)                       /* memory */
+    lw a3, 16(t0)                       /* memory */
+    lw a4, 20(t0)                       /* memory */
+    lw s1, 24(t0)                       /* memory */
+    lw a5, 28(t0)                       /* memory */
+    sw s0, 248(sp)                      /* spill */
+    sw a2, 252(sp)                      /* spill */
+    sw t0, 256(sp)                      /* spill */
+    sw s1, 76(sp)                       /* spill */
+    sw a5, 80(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.5             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 296(sp)                      /* spill */
-    lw a2, 292(sp)                      /* spill */
-    lw t0, 288(sp)                      /* spill */
-    lw t1, 284(sp)                      /* spill */
-    lw t2, 280(sp)                      /* spill */
-    addi s0, s0, 1                      /* control bitsliced.duo:87 */
-    addi a2, a2, 4                      /* control */
-    addi t0, t0, 16                     /* control */
+    lw s0, 252(sp)                      /* spill */
+    lw a3, 76(sp)                       /* spill */
+    sw t2, 64(s0)                       /* memory bitsliced.duo:87 */
+    sw t0, 128(s0)                      /* memory */
+    sw a4, 192(s0)                      /* memory */
+    lw a2, 256(sp)                      /* spill */
+    sw a3, 0(s0)                        /* memory */
+    sw s1, 256(s0)                      /* memory */
+    lw t0, 248(sp)                      /* spill */
+    sw a0, 320(s0)                      /* memory */
+    sw t1, 384(s0)                      /* memory */
+    sw a1, 448(s0)                      /* memory */
+    addi a2, a2, 32                     /* control bitsliced.duo:85 */
+    addi s0, s0, 4                      /* control */
+    addi t0, t0, -1                     /* control */
+    mv t1, s0                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_11 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 232(sp)                      /* spill */
+    lw a2, 240(sp)                      /* spill */
+    lw t0, 228(sp)                      /* spill */
+    lw t1, 236(sp)                      /* spill */
+    lw t2, 244(sp)                      /* spill */
+    addi s0, s0, 1                      /* control bitsliced.duo:82 */
+    addi a2, a2, 16                     /* control */
+    addi t0, t0, 4                      /* control */
     addi t1, t1, 16                     /* control */
     addi t2, t2, -1                     /* control */
     mv s1, s0                           /* spill */
     mv s0, t2                           /* spill */
     mv t2, s1                           /* spill */
-    mv s1, a2                           /* spill */
-    mv a2, t0                           /* spill */
+    mv s1, t0                           /* spill */
     mv t0, t1                           /* spill */
     mv t1, s1                           /* spill */
-    bnez s0, .Lduo_chacha20_xor_batch_7 /* control */
+    bnez s0, .Lduo_chacha20_xor_batch_9 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_chacha20.duo:30 */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:34 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -5741,8 +6093,11 @@ duo_reveal.7:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 38                   /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 40                   /* control */
 .Lduo_chacha20_xor_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5763,16 +6118,18 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1992(sp)                     /* control */
-    lw s1, 1988(sp)                     /* control */
-    lw s0, 1984(sp)                     /* control */
-    addi sp, sp, 1996                   /* control */
+    addi sp, sp, 2032                   /* control */
+    addi sp, sp, 68                     /* control */
+    lw ra, 8(sp)                        /* control */
+    lw s1, 4(sp)                        /* control */
+    lw s0, 0(sp)                        /* control */
+    addi sp, sp, 12                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
-    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words, answers 968f2e8b3efd4778", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words, answers 968f2e8b3efd4778"
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5786,7 +6143,7 @@ duo_reveal.7:
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
-    addi sp, sp, -12                    /* control duo_chacha20.duo:41 */
+    addi sp, sp, -12                    /* control duo_chacha20.duo:45 */
     sw ra, 8(sp)                        /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -5797,17 +6154,17 @@ duo_chacha20_xor_byte_0:
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     lw t0, 0(a0)                        /* memory */
-    lw t1, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t1, 0(a1)                        /* memory duo_chacha20.duo:42 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:41 */
-    andi t1, t1, 255                    /* duo_chacha20.duo:38 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:45 */
+    andi t1, t1, 255                    /* duo_chacha20.duo:42 */
     xor t0, t1, t0
     or zero, zero, zero                 /* clear */
     andi a1, t2, 255
 duo_reveal.8:
     xor t0, a1, t0
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:41 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:45 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5837,7 +6194,7 @@ duo_reveal.8:
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
-    addi sp, sp, -16                    /* control duo_chacha20.duo:42 */
+    addi sp, sp, -16                    /* control duo_chacha20.duo:46 */
     sw s0, 8(sp)                        /* control */
     sw ra, 12(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
@@ -5849,18 +6206,18 @@ duo_chacha20_xor_byte_1:
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
-    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
-    lw t1, 0(a0)                        /* memory duo_chacha20.duo:42 */
-    lw t2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t0, 4(a1)                        /* memory duo_chacha20.duo:42 */
+    lw t1, 0(a0)                        /* memory duo_chacha20.duo:46 */
+    lw t2, 0(a1)                        /* memory duo_chacha20.duo:42 */
     srli a1, t0, 8
     andi t0, a1, 255
-    andi a1, t1, 255                    /* duo_chacha20.duo:42 */
-    srli t1, t2, 8                      /* duo_chacha20.duo:38 */
+    andi a1, t1, 255                    /* duo_chacha20.duo:46 */
+    srli t1, t2, 8                      /* duo_chacha20.duo:42 */
     andi t1, t1, 255
     xor t1, t1, a1
 duo_reveal.9:
     xor t0, t1, t0
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:42 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:46 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5890,7 +6247,7 @@ duo_reveal.9:
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
-    addi sp, sp, -12                    /* control duo_chacha20.duo:43 */
+    addi sp, sp, -12                    /* control duo_chacha20.duo:47 */
     sw ra, 8(sp)                        /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -5900,18 +6257,18 @@ duo_chacha20_xor_byte_2:
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
-    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
-    lw t1, 0(a0)                        /* memory duo_chacha20.duo:43 */
-    lw t2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t0, 4(a1)                        /* memory duo_chacha20.duo:42 */
+    lw t1, 0(a0)                        /* memory duo_chacha20.duo:47 */
+    lw t2, 0(a1)                        /* memory duo_chacha20.duo:42 */
     srli a1, t0, 16
     andi t0, a1, 255
-    andi a1, t1, 255                    /* duo_chacha20.duo:43 */
-    srli t1, t2, 16                     /* duo_chacha20.duo:38 */
+    andi a1, t1, 255                    /* duo_chacha20.duo:47 */
+    srli t1, t2, 16                     /* duo_chacha20.duo:42 */
     andi t1, t1, 255
     xor t1, t1, a1
 duo_reveal.10:
     xor t0, t1, t0
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:43 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:47 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5941,7 +6298,7 @@ duo_reveal.10:
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
-    addi sp, sp, -16                    /* control duo_chacha20.duo:44 */
+    addi sp, sp, -16                    /* control duo_chacha20.duo:48 */
     sw s0, 8(sp)                        /* control */
     sw ra, 12(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
@@ -5954,17 +6311,17 @@ duo_chacha20_xor_byte_3:
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
     lw t0, 0(a0)                        /* memory */
-    lw t1, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t1, 0(a1)                        /* memory duo_chacha20.duo:42 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:44 */
-    srli t1, t1, 24                     /* duo_chacha20.duo:38 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:48 */
+    srli t1, t1, 24                     /* duo_chacha20.duo:42 */
     xor t0, t1, t0
     or t1, zero, zero                   /* clear */
     srli t1, t2, 24
 duo_reveal.11:
     xor a1, t0, t1
-    sw a1, 0(a0)                        /* memory duo_chacha20.duo:44 */
+    sw a1, 0(a0)                        /* memory duo_chacha20.duo:48 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5986,7 +6343,7 @@ duo_reveal.11:
     .balign 4
     .type duo_table.0, %object
 duo_table.0:
-    .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
+    .word 0x00000000, 0x11111111, 0x33333333, 0x77777777
     .size duo_table.0, . - duo_table.0
     duo_record duo_table.0, "table"
 
@@ -5994,9 +6351,25 @@ duo_table.0:
     .balign 4
     .type duo_table.1, %object
 duo_table.1:
-    .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
+    .word 0x00000000, 0x00000001, 0x00000001, 0x00000000
     .size duo_table.1, . - duo_table.1
     duo_record duo_table.1, "table"
+
+    .section .rodata.duo_table.2, "a", %progbits
+    .balign 4
+    .type duo_table.2, %object
+duo_table.2:
+    .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
+    .size duo_table.2, . - duo_table.2
+    duo_record duo_table.2, "table"
+
+    .section .rodata.duo_table.3, "a", %progbits
+    .balign 4
+    .type duo_table.3, %object
+duo_table.3:
+    .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
+    .size duo_table.3, . - duo_table.3
+    duo_record duo_table.3, "table"
 
     .purgem duo_record
     .option pop

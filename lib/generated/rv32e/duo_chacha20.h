@@ -9,12 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_690F27664B972F65_H
-#define DUO_GENERATED_690F27664B972F65_H
+#ifndef DUO_GENERATED_3E417C43616848A8_H
+#define DUO_GENERATED_3E417C43616848A8_H
 
 #include <stdint.h>
 
-#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 5
+#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 4
 
 #ifdef __cplusplus
 extern "C" {
@@ -31,18 +31,31 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
 #define DUO_CHACHA20_REMASK_KEY_WORDS 16
 
-/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
+/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33674 modelled cycles, 348 stack bytes, 5260 code bytes
- * interrupts wait for at most 886 modelled cycles
- * 31442 instructions run: 18472 logic, 4652 memory, 4070 clear, 2554 spill, 1694 control
+ * 26622 modelled cycles, 536 stack bytes, 7640 code bytes
+ * interrupts wait for at most 832 modelled cycles
+ * 25926 instructions run: 16802 logic, 3359 spill, 2502 clear, 2360 memory, 903 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
-#define DUO_CHACHA20_BLOCK_RANDOM_WORDS 24
+#define DUO_CHACHA20_BLOCK_RANDOM_WORDS 20
 #define DUO_CHACHA20_BLOCK_KEYSTREAM_WORDS 32
 #define DUO_CHACHA20_BLOCK_KEY_WORDS 16
 #define DUO_CHACHA20_BLOCK_POSITION_WORDS 4
+
+/* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 29863 modelled cycles, 504 stack bytes, 4172 code bytes
+ * interrupts wait for at most 970 modelled cycles
+ * 28136 instructions run: 16802 logic, 3560 memory, 2984 clear, 2899 spill, 1891 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_chacha20_small_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
+#define DUO_CHACHA20_SMALL_BLOCK_RANDOM_WORDS 20
+#define DUO_CHACHA20_SMALL_BLOCK_KEYSTREAM_WORDS 32
+#define DUO_CHACHA20_SMALL_BLOCK_KEY_WORDS 16
+#define DUO_CHACHA20_SMALL_BLOCK_POSITION_WORDS 4
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -57,15 +70,15 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 127330 modelled cycles, 1996 stack bytes, 16000 code bytes
- * interrupts wait for at most 987 modelled cycles
- * 121646 instructions run: 62056 logic, 30227 memory, 14603 spill, 8956 clear, 5804 control
+ * 91517 modelled cycles, 2112 stack bytes, 11904 code bytes
+ * interrupts wait for at most 959 modelled cycles
+ * 85907 instructions run: 47829 logic, 16313 memory, 11994 spill, 5195 control, 4576 clear
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
-#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 156
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 14
 #define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16

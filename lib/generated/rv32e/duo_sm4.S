@@ -93,9 +93,9 @@ duo_call.leave:
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17698 modelled cycles, 212 stack bytes, 5012 code bytes
- * interrupts wait for at most 868 modelled cycles
- * 17053 instructions run: 11564 logic, 2367 spill, 1613 control, 1338 clear, 171 memory
+ * 17767 modelled cycles, 220 stack bytes, 5028 code bytes
+ * interrupts wait for at most 867 modelled cycles
+ * 17090 instructions run: 11564 logic, 2367 spill, 1613 control, 1375 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -103,12 +103,11 @@ duo_call.leave:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
-    addi sp, sp, -212                   /* control duo_sm4.duo:13 */
-    sw s0, 200(sp)                      /* control */
-    sw s1, 204(sp)                      /* control */
-    sw ra, 208(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi sp, sp, -220                   /* control duo_sm4.duo:13 */
+    sw s0, 208(sp)                      /* control */
+    sw s1, 212(sp)                      /* control */
+    sw ra, 216(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
     addi ra, zero, 4                    /* control */
 .Lduo_sm4_expand_enter:
     sw zero, 0(t1)                      /* clear */
@@ -123,7 +122,8 @@ duo_sm4_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_expand_enter     /* control */
     nop                                 /* clear */
@@ -236,7 +236,7 @@ duo_sm4_expand:
     or t2, a1, t2
     and t1, t1, a4
     srli a1, t1, 24
-    lw a3, 0(a2)                        /* memory tower.duo:88 */
+    lw a3, 0(a2)                        /* memory tower.duo:95 */
     lw a5, 4(a2)                        /* memory */
     lw a4, 8(a2)                        /* memory */
     slli t1, t1, 8                      /* words.duo:4 */
@@ -245,7 +245,7 @@ duo_sm4_expand:
     lui t2, 0xb2702                     /* control schedule.duo:25 */
     addi t2, t2, 732                    /* control */
     xor t1, t1, t2
-    addi a2, a2, 12                     /* control tower.duo:88 */
+    addi a2, a2, 12                     /* control tower.duo:95 */
     sw a0, 40(sp)                       /* spill */
     sw t0, 48(sp)                       /* spill */
     sw s1, 44(sp)                       /* spill */
@@ -269,9 +269,10 @@ duo_sm4_expand:
 .Lduo_sm4_expand_1:
     lw a1, 40(sp)                       /* spill */
     lw a3, 48(sp)                       /* spill */
+    or a5, zero, zero                   /* clear */
     lw a5, 44(sp)                       /* spill */
     lw s0, 0(s1)                        /* memory schedule.duo:30 */
-    sw t2, 20(sp)                       /* spill tower.duo:88 */
+    sw t2, 20(sp)                       /* spill tower.duo:95 */
     sw a4, 28(sp)                       /* spill */
     lw t2, 36(sp)                       /* spill */
     sw s1, 68(sp)                       /* spill schedule.duo:30 */
@@ -280,42 +281,42 @@ duo_sm4_expand:
     xor s1, s1, a3
     xor a1, a5, t0
     xor a3, s1, s0
-    xor s1, a3, a4                      /* tower.duo:56 */
+    xor s1, a3, a4                      /* tower.duo:63 */
     xor t2, a1, t2                      /* schedule.duo:30 */
-    xor s1, s1, t2                      /* tower.duo:56 */
-    srli a1, s1, 7                      /* tower.duo:22 */
+    xor s1, s1, t2                      /* tower.duo:63 */
+    srli a1, s1, 7                      /* tower.duo:29 */
     xor a1, s1, a1
     and a1, a1, a0
-    xor s1, s1, a1                      /* tower.duo:23 */
+    xor s1, s1, a1                      /* tower.duo:30 */
     slli a1, a1, 7
     xor s1, s1, a1
-    lui s0, 13                          /* control tower.duo:22 */
+    lui s0, 13                          /* control tower.duo:29 */
     srli a3, s1, 14
     xor t2, s1, a3
     addi s0, s0, -820                   /* control */
     and t2, t2, s0
-    xor s1, s1, t2                      /* tower.duo:23 */
-    lui a5, 0xff001                     /* control tower.duo:49 */
-    slli a3, t2, 14                     /* tower.duo:23 */
-    addi t2, a5, -1                     /* control tower.duo:49 */
-    xor s1, s1, a3                      /* tower.duo:23 */
-    and a3, s1, t2                      /* tower.duo:49 */
-    srli a5, s1, 8                      /* tower.duo:50 */
-    or a1, zero, zero                   /* clear tower.duo:22 */
+    xor s1, s1, t2                      /* tower.duo:30 */
+    lui a5, 0xff001                     /* control tower.duo:56 */
+    slli a3, t2, 14                     /* tower.duo:30 */
+    addi t2, a5, -1                     /* control tower.duo:56 */
+    xor s1, s1, a3                      /* tower.duo:30 */
+    and a3, s1, t2                      /* tower.duo:56 */
+    srli a5, s1, 8                      /* tower.duo:57 */
+    or a1, zero, zero                   /* clear tower.duo:29 */
     srli a1, a4, 7
     xor a1, a4, a1
     and a1, a0, a1
-    xor a0, a4, a1                      /* tower.duo:23 */
+    xor a0, a4, a1                      /* tower.duo:30 */
     slli a4, a1, 7
     xor a0, a0, a4
-    srli a4, a0, 14                     /* tower.duo:22 */
+    srli a4, a0, 14                     /* tower.duo:29 */
     xor a4, a0, a4
     and a4, a4, s0
-    xor a0, a0, a4                      /* tower.duo:23 */
+    xor a0, a0, a4                      /* tower.duo:30 */
     slli a4, a4, 14
     xor a4, a0, a4
-    and a0, t2, a4                      /* tower.duo:49 */
-    slli t2, s1, 24                     /* tower.duo:50 */
+    and a0, t2, a4                      /* tower.duo:56 */
+    slli t2, s1, 24                     /* tower.duo:57 */
     or t2, a5, t2
     xor t2, a3, t2
     andi a3, s1, 15
@@ -378,19 +379,19 @@ duo_sm4_expand:
     slli a3, a3, 4
     or a3, a4, a3
     xor a0, a0, a3
-    and a3, a0, t2                      /* tower.duo:65 */
+    and a3, a0, t2                      /* tower.duo:72 */
     srli a4, a0, 4
     slli a5, a0, 28
     or a4, a4, a5
-    slli a5, s1, 4                      /* tower.duo:50 */
+    slli a5, s1, 4                      /* tower.duo:57 */
     srli s1, s1, 28
     or s1, s1, a5
     xor t0, t0, s1
-    and s1, t0, t2                      /* tower.duo:65 */
+    and s1, t0, t2                      /* tower.duo:72 */
     srli t2, t0, 4
     slli a5, t0, 28
     or t2, t2, a5
-    srli a5, s1, 16                     /* tower.duo:66 */
+    srli a5, s1, 16                     /* tower.duo:73 */
     sw s1, 84(sp)                       /* spill */
     sw t1, 76(sp)                       /* spill */
     slli t1, s1, 16
@@ -407,7 +408,6 @@ duo_sm4_expand:
     slli t1, t0, 16
     or a3, t1, a3
     xor a3, t0, a3
-    sw zero, 92(sp)                     /* clear */
     sw a3, 92(sp)                       /* spill */
     srli t1, a0, 16
     slli a1, a0, 16
@@ -421,40 +421,40 @@ duo_sm4_expand:
     or a3, zero, zero                   /* clear */
     srli a3, t1, 4
     slli a1, t1, 28
-    sw a4, 104(sp)                      /* spill tower.duo:67 */
-    or a1, a3, a1                       /* tower.duo:66 */
-    or a3, zero, zero                   /* clear circuits.duo:6 */
+    sw a4, 104(sp)                      /* spill tower.duo:74 */
+    or a1, a3, a1                       /* tower.duo:73 */
+    or a3, zero, zero                   /* clear tower.duo:20 */
     and a3, a0, s1
-    sw a2, 112(sp)                      /* spill tower.duo:49 */
-    xor a3, a3, a5                      /* circuits.duo:6 */
+    sw a2, 112(sp)                      /* spill tower.duo:56 */
+    xor a3, a3, a5                      /* tower.duo:20 */
     and s1, s1, a1
-    lui a2, 0x1000                      /* control tower.duo:49 */
-    sw a1, 108(sp)                      /* spill tower.duo:67 */
-    xor s1, s1, a3                      /* circuits.duo:6 */
-    sw t1, 116(sp)                      /* spill tower.duo:49 */
-    and t1, a1, a4                      /* circuits.duo:6 */
-    lw a3, 88(sp)                       /* spill tower.duo:67 */
-    xor s1, s1, t1                      /* circuits.duo:6 */
-    lw a1, 96(sp)                       /* spill tower.duo:67 */
-    and a4, a0, a4                      /* circuits.duo:6 */
+    lui a2, 0x1000                      /* control tower.duo:56 */
+    sw a1, 108(sp)                      /* spill tower.duo:74 */
+    xor s1, s1, a3                      /* tower.duo:20 */
+    sw t1, 116(sp)                      /* spill tower.duo:56 */
+    and t1, a1, a4                      /* tower.duo:20 */
+    lw a3, 88(sp)                       /* spill tower.duo:74 */
+    xor s1, s1, t1                      /* tower.duo:20 */
+    lw a1, 96(sp)                       /* spill tower.duo:74 */
+    and a4, a0, a4                      /* tower.duo:20 */
     xor s1, s1, a4
-    srli a0, s1, 8                      /* tower.duo:67 */
+    srli a0, s1, 8                      /* tower.duo:74 */
     slli a4, s1, 24
     or a4, a0, a4
     xor a0, s1, a4
-    addi a2, a2, -256                   /* control tower.duo:49 */
-    srli s1, a5, 8                      /* tower.duo:67 */
-    sw t1, 100(sp)                      /* spill circuits.duo:6 */
-    slli t1, a5, 24                     /* tower.duo:67 */
+    addi a2, a2, -256                   /* control tower.duo:56 */
+    srli s1, a5, 8                      /* tower.duo:74 */
+    sw t1, 100(sp)                      /* spill tower.duo:20 */
+    slli t1, a5, 24                     /* tower.duo:74 */
     xor a4, t0, t2
     or s1, t1, s1
     xor s1, s1, a5
-    xor a0, a5, a0                      /* tower.duo:60 */
-    and t1, a4, a2                      /* tower.duo:49 */
-    xor s1, s1, a5                      /* tower.duo:60 */
-    xor a5, a3, a1                      /* tower.duo:67 */
-    and a3, a2, a5                      /* tower.duo:49 */
-    lui a2, 16                          /* control tower.duo:50 */
+    xor a0, a5, a0                      /* tower.duo:67 */
+    and t1, a4, a2                      /* tower.duo:56 */
+    xor s1, s1, a5                      /* tower.duo:67 */
+    xor a5, a3, a1                      /* tower.duo:74 */
+    and a3, a2, a5                      /* tower.duo:56 */
+    lui a2, 16                          /* control tower.duo:57 */
     addi a2, a2, -1                     /* control */
     sw t0, 120(sp)                      /* spill */
     and t0, a2, a4
@@ -495,28 +495,28 @@ duo_sm4_expand:
     slli a4, a4, 8
     or a4, a3, a4
     xor t1, t1, a4
-    xor t1, a0, t1                      /* tower.duo:67 */
+    xor t1, a0, t1                      /* tower.duo:74 */
     lw a0, 80(sp)                       /* spill */
-    srli a3, a5, 24                     /* tower.duo:50 */
-    lw a4, 96(sp)                       /* spill tower.duo:67 */
-    slli a5, a5, 8                      /* tower.duo:50 */
+    srli a3, a5, 24                     /* tower.duo:57 */
+    lw a4, 96(sp)                       /* spill tower.duo:74 */
+    slli a5, a5, 8                      /* tower.duo:57 */
     or a5, a3, a5
     xor t2, t2, a5
-    lw a3, 88(sp)                       /* spill tower.duo:68 */
-    xor t2, t2, s1                      /* tower.duo:67 */
-    and s1, a4, t0                      /* circuits.duo:6 */
+    lw a3, 88(sp)                       /* spill tower.duo:75 */
+    xor t2, t2, s1                      /* tower.duo:74 */
+    and s1, a4, t0                      /* tower.duo:20 */
     or a5, zero, zero                   /* clear */
     and a5, t0, a1
     xor t1, t1, a5
     xor t1, s1, t1
-    srli a5, t2, 24                     /* tower.duo:68 */
-    and a4, a0, a4                      /* circuits.duo:6 */
+    srli a5, t2, 24                     /* tower.duo:75 */
+    and a4, a0, a4                      /* tower.duo:20 */
     xor s1, a4, t1
-    slli t2, t2, 8                      /* tower.duo:68 */
+    slli t2, t2, 8                      /* tower.duo:75 */
     or a5, t2, a5
-    and t1, a1, a0                      /* circuits.duo:6 */
+    and t1, a1, a0                      /* tower.duo:20 */
     xor t1, s1, t1
-    srli s1, t1, 24                     /* tower.duo:68 */
+    srli s1, t1, 24                     /* tower.duo:75 */
     slli t1, t1, 8
     or t1, s1, t1
     srli t2, t0, 8
@@ -548,47 +548,47 @@ duo_sm4_expand:
     srli t0, t2, 4
     slli a1, t2, 28
     or a1, a1, t0
-    or t0, zero, zero                   /* clear circuits.duo:6 */
+    or t0, zero, zero                   /* clear tower.duo:20 */
     and t0, s1, a4
     xor t0, t0, t1
     and s1, s1, a1
-    sw zero, 0(sp)                      /* clear tower.duo:73 */
+    sw zero, 0(sp)                      /* clear tower.duo:80 */
     sw a0, 124(sp)                      /* spill */
-    and t1, a4, a0                      /* circuits.duo:6 */
-    lw a4, 60(sp)                       /* spill tower.duo:68 */
-    and a0, a0, a1                      /* circuits.duo:6 */
-    sw a0, 132(sp)                      /* spill tower.duo:73 */
-    xor t0, s1, t0                      /* circuits.duo:6 */
+    and t1, a4, a0                      /* tower.duo:20 */
+    lw a4, 60(sp)                       /* spill tower.duo:75 */
+    and a0, a0, a1                      /* tower.duo:20 */
+    sw a0, 132(sp)                      /* spill tower.duo:80 */
+    xor t0, s1, t0                      /* tower.duo:20 */
     xor t0, t0, a0
     xor t0, t1, t0
-    srli t1, t0, 8                      /* tower.duo:68 */
+    srli t1, t0, 8                      /* tower.duo:75 */
     slli s1, t0, 24
     or t0, t1, s1
-    xor t1, t0, a4                      /* tower.duo:56 */
-    srli a0, t0, 8                      /* tower.duo:73 */
+    xor t1, t0, a4                      /* tower.duo:63 */
+    srli a0, t0, 8                      /* tower.duo:80 */
     sw a1, 136(sp)                      /* spill */
-    srli s1, a5, 8                      /* tower.duo:68 */
+    srli s1, a5, 8                      /* tower.duo:75 */
     slli a5, a5, 24
     or s1, a5, s1
-    xor a5, t1, s1                      /* tower.duo:56 */
-    slli t1, t0, 24                     /* tower.duo:73 */
+    xor a5, t1, s1                      /* tower.duo:63 */
+    slli t1, t0, 24                     /* tower.duo:80 */
     or t1, t1, a0
     xor t1, t1, t0
-    and a0, a5, t1                      /* circuits.duo:6 */
-    slli t0, s1, 24                     /* tower.duo:73 */
+    and a0, a5, t1                      /* tower.duo:20 */
+    slli t0, s1, 24                     /* tower.duo:80 */
     srli a1, s1, 8
-    xor a0, a3, a0                      /* circuits.duo:6 */
-    or t0, a1, t0                       /* tower.duo:73 */
+    xor a0, a3, a0                      /* tower.duo:20 */
+    or t0, a1, t0                       /* tower.duo:80 */
     xor a1, s1, t0
-    and t0, a1, a5                      /* circuits.duo:6 */
+    and t0, a1, a5                      /* tower.duo:20 */
     xor t0, t0, a0
     and a0, a1, a4
     sw a0, 140(sp)                      /* spill */
-    sw s1, 144(sp)                      /* spill tower.duo:75 */
-    xor s1, a0, t0                      /* circuits.duo:6 */
+    sw s1, 144(sp)                      /* spill tower.duo:82 */
+    xor s1, a0, t0                      /* tower.duo:20 */
     and t0, a4, t1
     xor t0, s1, t0
-    srli a0, a4, 24                     /* tower.duo:75 */
+    srli a0, a4, 24                     /* tower.duo:82 */
     slli s1, a4, 8
     or a0, a0, s1
     srli a4, t0, 8
@@ -605,36 +605,36 @@ duo_sm4_expand:
     srli a4, t2, 16
     slli s1, t2, 16
     or s1, s1, a4
-    or a4, zero, zero                   /* clear circuits.duo:6 */
+    or a4, zero, zero                   /* clear tower.duo:20 */
     and a4, t1, t0
     xor a4, a4, a5
     and a5, t1, s1
     xor t1, a4, a5
-    sw s1, 152(sp)                      /* spill tower.duo:80 */
+    sw s1, 152(sp)                      /* spill tower.duo:87 */
     lw a4, 56(sp)                       /* spill */
-    and s1, s1, a1                      /* circuits.duo:6 */
+    and s1, s1, a1                      /* tower.duo:20 */
     xor a5, t1, s1
-    lw t1, 120(sp)                      /* spill tower.duo:80 */
+    lw t1, 120(sp)                      /* spill tower.duo:87 */
     sw s1, 148(sp)                      /* spill */
-    lui s1, 0xf0f1                      /* control tower.duo:75 */
+    lui s1, 0xf0f1                      /* control tower.duo:82 */
     addi s1, s1, -241                   /* control */
     and a0, a0, s1
-    and t0, t0, a1                      /* circuits.duo:6 */
+    and t0, t0, a1                      /* tower.duo:20 */
     xor t0, a5, t0
-    and t0, t0, s1                      /* tower.duo:75 */
-    slli s1, t0, 4                      /* tower.duo:76 */
+    and t0, t0, s1                      /* tower.duo:82 */
+    slli s1, t0, 4                      /* tower.duo:83 */
     xor t0, t0, s1
-    srli s1, t0, 8                      /* tower.duo:80 */
+    srli s1, t0, 8                      /* tower.duo:87 */
     sw a1, 156(sp)                      /* spill */
     slli a5, t0, 24
     or a5, s1, a5
-    or s1, zero, zero                   /* clear tower.duo:76 */
+    or s1, zero, zero                   /* clear tower.duo:83 */
     slli s1, a0, 4
     xor a0, a0, s1
-    srli s1, a0, 8                      /* tower.duo:80 */
+    srli s1, a0, 8                      /* tower.duo:87 */
     slli a1, a0, 24
     or a1, s1, a1
-    or s1, zero, zero                   /* clear circuits.duo:6 */
+    or s1, zero, zero                   /* clear tower.duo:20 */
     and s1, t1, a5
     or zero, zero, zero                 /* clear */
     xor s1, a4, s1
@@ -648,14 +648,14 @@ duo_sm4_expand:
     or zero, zero, zero                 /* clear */
     and a3, a3, a5
     xor s1, t1, a3
-    srli t1, t0, 16                     /* tower.duo:81 */
+    srli t1, t0, 16                     /* tower.duo:88 */
     slli t0, t0, 16
     or a3, t1, t0
     lw t1, 84(sp)                       /* spill */
     srli t0, a0, 16
     slli a0, a0, 16
     or t0, a0, t0
-    or a0, zero, zero                   /* clear circuits.duo:6 */
+    or a0, zero, zero                   /* clear tower.duo:20 */
     and a0, t1, a3
     xor a0, a0, s1
     and s1, t1, t0
@@ -663,51 +663,51 @@ duo_sm4_expand:
     or s1, zero, zero                   /* clear */
     and s1, t2, t0
     xor a0, a0, s1
-    sw s1, 164(sp)                      /* spill tower.duo:82 */
+    sw s1, 164(sp)                      /* spill tower.duo:89 */
     srli s1, a4, 16
     slli a4, a4, 16
-    and a3, a3, t2                      /* circuits.duo:6 */
-    or s1, a4, s1                       /* tower.duo:82 */
-    lw a4, 92(sp)                       /* spill tower.duo:83 */
-    xor a0, a0, a3                      /* circuits.duo:6 */
-    srli a3, a0, 16                     /* tower.duo:82 */
+    and a3, a3, t2                      /* tower.duo:20 */
+    or s1, a4, s1                       /* tower.duo:89 */
+    lw a4, 92(sp)                       /* spill tower.duo:90 */
+    xor a0, a0, a3                      /* tower.duo:20 */
+    srli a3, a0, 16                     /* tower.duo:89 */
     slli a0, a0, 16
     or a3, a0, a3
-    and a0, t1, a5                      /* circuits.duo:6 */
+    and a0, t1, a5                      /* tower.duo:20 */
     xor a3, a0, a3
     and t1, t1, a1
     xor t1, t1, a3
     or zero, zero, zero                 /* clear */
     and a3, a1, t2
-    sw t2, 120(sp)                      /* spill tower.duo:83 */
-    xor t1, t1, a3                      /* circuits.duo:6 */
+    sw t2, 120(sp)                      /* spill tower.duo:90 */
+    xor t1, t1, a3                      /* tower.duo:20 */
     and t2, a5, t2
     xor t2, t2, t1
-    srli t1, t2, 24                     /* tower.duo:83 */
+    srli t1, t2, 24                     /* tower.duo:90 */
     slli t2, t2, 8
     or t1, t1, t2
-    and a0, a4, a5                      /* circuits.duo:6 */
-    srli t2, s1, 24                     /* tower.duo:83 */
+    and a0, a4, a5                      /* tower.duo:20 */
+    srli t2, s1, 24                     /* tower.duo:90 */
     slli s1, s1, 8
-    and a4, a1, a4                      /* circuits.duo:6 */
-    or s1, t2, s1                       /* tower.duo:83 */
-    lw t2, 0(sp)                        /* clear circuits.duo:6 */
+    and a4, a1, a4                      /* tower.duo:20 */
+    or s1, t2, s1                       /* tower.duo:90 */
+    lw t2, 0(sp)                        /* clear tower.duo:20 */
     lw t2, 116(sp)                      /* spill */
     xor t1, t1, a0
     xor t1, a4, t1
-    srli a4, s1, 8                      /* tower.duo:83 */
+    srli a4, s1, 8                      /* tower.duo:90 */
     slli a0, s1, 24
-    and s1, t2, a1                      /* circuits.duo:6 */
+    and s1, t2, a1                      /* tower.duo:20 */
     xor t1, s1, t1
     and a5, t2, a5
     xor t1, t1, a5
-    srli t2, t1, 8                      /* tower.duo:83 */
+    srli t2, t1, 8                      /* tower.duo:90 */
     slli a5, t1, 24
     or t2, t2, a5
-    lui t1, 0xff10                      /* control tower.duo:50 */
+    lui t1, 0xff10                      /* control tower.duo:57 */
     addi a5, t1, -16                    /* control */
-    or a4, a0, a4                       /* tower.duo:83 */
-    sw s1, 168(sp)                      /* spill tower.duo:50 */
+    or a4, a0, a4                       /* tower.duo:90 */
+    sw s1, 168(sp)                      /* spill tower.duo:57 */
     and s1, t2, a5
     srli t1, s1, 4
     slli s1, s1, 28
@@ -715,11 +715,11 @@ duo_sm4_expand:
     srli a5, a0, 4
     slli a0, a0, 28
     or a0, a5, a0
-    andi a5, t2, 15                     /* tower.duo:49 */
-    or t1, t1, s1                       /* tower.duo:50 */
+    andi a5, t2, 15                     /* tower.duo:56 */
+    or t1, t1, s1                       /* tower.duo:57 */
     xor s1, t1, a5
-    andi t1, a4, 15                     /* tower.duo:49 */
-    xor a0, t1, a0                      /* tower.duo:50 */
+    andi t1, a4, 15                     /* tower.duo:56 */
+    xor a0, t1, a0                      /* tower.duo:57 */
     lui t1, 1                           /* control */
     addi a5, t1, -241                   /* control */
     sw a3, 172(sp)                      /* spill */
@@ -793,38 +793,38 @@ duo_sm4_expand:
     srli a3, a4, 28
     slli a4, a4, 4
     or a4, a3, a4
-    lw s1, 32(sp)                       /* spill tower.duo:23 */
-    xor a3, t1, a4                      /* tower.duo:50 */
-    lui t1, 2720                        /* control tower.duo:22 */
+    lw s1, 32(sp)                       /* spill tower.duo:30 */
+    xor a3, t1, a4                      /* tower.duo:57 */
+    lui t1, 2720                        /* control tower.duo:29 */
     srli a4, a3, 7
     xor a0, a4, a3
     srli a5, t0, 7
     xor a4, t0, a5
     addi a5, t1, 170                    /* control */
     and t2, a4, a5
-    xor t0, t0, t2                      /* tower.duo:23 */
+    xor t0, t0, t2                      /* tower.duo:30 */
     slli t2, t2, 7
     xor t0, t0, t2
-    srli t2, t0, 14                     /* tower.duo:22 */
+    srli t2, t0, 14                     /* tower.duo:29 */
     xor t2, t0, t2
     and t2, t2, s0
-    xor t0, t0, t2                      /* tower.duo:23 */
+    xor t0, t0, t2                      /* tower.duo:30 */
     or zero, zero, zero                 /* clear */
     slli a4, t2, 14
     or zero, zero, zero                 /* clear */
     xor t0, t0, a4
     lw t2, 0(sp)                        /* clear schedule.duo:31 */
     lw t2, 24(sp)                       /* spill */
-    and t1, a0, a5                      /* tower.duo:22 */
-    xor a0, t1, a3                      /* tower.duo:23 */
+    and t1, a0, a5                      /* tower.duo:29 */
+    xor a0, t1, a3                      /* tower.duo:30 */
     slli t1, t1, 7
     xor t1, a0, t1
     lw a3, 28(sp)                       /* spill schedule.duo:31 */
-    srli a0, t1, 14                     /* tower.duo:22 */
+    srli a0, t1, 14                     /* tower.duo:29 */
     lw a4, 64(sp)                       /* spill schedule.duo:31 */
-    xor a0, t1, a0                      /* tower.duo:22 */
+    xor a0, t1, a0                      /* tower.duo:29 */
     and a0, a0, s0
-    xor t1, t1, a0                      /* tower.duo:23 */
+    xor t1, t1, a0                      /* tower.duo:30 */
     slli a0, a0, 14
     xor t1, t1, a0
     lw a5, 0(a4)                        /* memory schedule.duo:32 */
@@ -849,17 +849,17 @@ duo_sm4_expand:
     xor s1, a0, t0
     lw a0, 68(sp)                       /* spill schedule.duo:32 */
     srli t0, t1, 9                      /* schedule.duo:31 */
-    sw t2, 24(sp)                       /* spill */
+    sw t2, 176(sp)                      /* spill */
     slli t2, t1, 23
     or t0, t2, t0
     xor t2, a3, t0
     lw a3, 4(a0)                        /* memory schedule.duo:30 */
     andi a0, a1, 7                      /* control schedule.duo:32 */
     slli a0, a0, 2                      /* control */
-    sw t0, 176(sp)                      /* spill */
-    sw a1, 32(sp)                       /* spill */
+    sw t0, 184(sp)                      /* spill */
+    sw a1, 180(sp)                      /* spill */
     lw t0, 76(sp)                       /* spill */
-    sw t1, 180(sp)                      /* spill */
+    sw t1, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     lui t1, %hi(duo_table.1)            /* control */
     or zero, zero, zero                 /* clear */
@@ -889,63 +889,66 @@ duo_sm4_expand:
     xor t0, t0, s1                      /* schedule.duo:30 */
     lw a0, 72(sp)                       /* spill schedule.duo:32 */
     xor t0, t0, a1                      /* schedule.duo:30 */
-    xor t1, s1, t1                      /* schedule.duo:32 */
-    lw a1, 52(sp)                       /* spill schedule.duo:30 */
+    xor a3, t0, a3
+    lw t0, 52(sp)                       /* spill */
+    xor t1, t1, s1                      /* schedule.duo:32 */
     xor t1, t1, a5                      /* stored.duo:11 */
-    xor a3, t0, a3                      /* schedule.duo:30 */
-    lw t0, 44(sp)                       /* spill stored.duo:11 */
-    xor a5, t2, a5
     xor a0, a0, t2                      /* schedule.duo:30 */
-    xor a3, a3, a1                      /* tower.duo:56 */
-    xor t0, a0, t0                      /* schedule.duo:30 */
-    xor a3, a3, t0                      /* tower.duo:56 */
-    srli t0, a3, 7                      /* tower.duo:22 */
-    xor t0, a3, t0
+    xor t0, a3, t0                      /* tower.duo:63 */
+    lw a3, 44(sp)                       /* spill stored.duo:11 */
+    xor a5, t2, a5
     sw zero, 0(a4)                      /* clear schedule.duo:32 */
     sw t1, 0(a4)                        /* memory */
-    lui t1, 2720                        /* control tower.duo:22 */
-    addi t1, t1, 170                    /* control */
-    and t0, t0, t1
-    xor a3, a3, t0                      /* tower.duo:23 */
-    slli t0, t0, 7
+    xor t1, a0, a3                      /* schedule.duo:30 */
+    xor t0, t0, t1                      /* tower.duo:63 */
+    srli t1, t0, 7                      /* tower.duo:29 */
+    xor t1, t0, t1
+    lui a0, 2720                        /* control */
+    addi a0, a0, 170                    /* control */
+    and t1, t1, a0
+    xor t0, t0, t1                      /* tower.duo:30 */
+    slli t1, t1, 7
     sw zero, 4(a4)                      /* clear schedule.duo:32 */
     sw a5, 4(a4)                        /* memory */
-    xor t0, a3, t0                      /* tower.duo:23 */
-    srli a3, t0, 14                     /* tower.duo:22 */
-    xor a3, t0, a3
-    and a3, a3, s0
-    xor t0, t0, a3                      /* tower.duo:23 */
-    slli a3, a3, 14
-    xor t0, t0, a3
-    lui a3, 0xff001                     /* control tower.duo:49 */
-    addi a3, a3, -1                     /* control */
-    and a3, t0, a3
-    srli a5, t0, 8                      /* tower.duo:50 */
-    slli t1, t0, 24
-    or t1, a5, t1
-    xor a3, a3, t1
-    andi t1, t0, 15
-    srli a5, t1, 12
-    slli t1, t1, 20
-    or t1, a5, t1
-    xor a3, a3, t1
-    lui t1, 255                         /* control */
-    and a5, t0, t1
-    srli t1, a5, 16
-    slli a0, a5, 16
-    or t1, t1, a0
-    xor a3, a3, t1
-    lui t1, 0xffff                      /* control */
-    addi a0, t1, 255                    /* control */
-    and t1, t0, a0
-    srli a5, t1, 20
-    slli t1, t1, 12
-    or t1, a5, t1
-    xor a3, a3, t1
+    xor t0, t0, t1                      /* tower.duo:30 */
+    srli a5, t0, 14                     /* tower.duo:29 */
+    xor t1, t0, a5
+    and a5, t1, s0
+    xor t0, t0, a5                      /* tower.duo:30 */
+    slli t1, a5, 14
+    xor t0, t0, t1
+    lui t1, 0xff001                     /* control tower.duo:56 */
+    addi t1, t1, -1                     /* control */
+    and t1, t0, t1
+    srli a0, t0, 8                      /* tower.duo:57 */
+    slli a4, t0, 24
+    or a0, a0, a4
+    xor t1, t1, a0
+    andi a0, t0, 15
+    srli a4, a0, 12
+    slli a0, a0, 20
+    or a0, a4, a0
+    xor t1, t1, a0
+    lui a0, 255                         /* control */
+    and a4, t0, a0
+    srli a0, a4, 16
+    slli a4, a4, 16
+    or a4, a0, a4
+    xor t1, t1, a4
+    sw a3, 24(sp)                       /* spill tower.duo:56 */
+    lui a0, 0xffff                      /* control tower.duo:57 */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 32(sp)                       /* spill */
+    addi a4, a0, 255                    /* control */
+    and a3, t0, a4
+    srli a5, a3, 20
+    slli a0, a3, 12
+    or a3, a5, a0
+    xor a3, t1, a3
     lui t1, 0xf0f1                      /* control */
-    addi t1, t1, -241                   /* control */
-    lw a0, 56(sp)                       /* spill tower.duo:66 */
-    and a4, t0, t1                      /* tower.duo:50 */
+    addi a0, t1, -241                   /* control */
+    lw t1, 56(sp)                       /* spill tower.duo:73 */
+    and a4, t0, a0                      /* tower.duo:57 */
     srli a5, a4, 24
     slli a4, a4, 8
     or a4, a5, a4
@@ -957,298 +960,299 @@ duo_sm4_expand:
     slli t0, t0, 4
     or t0, a4, t0
     xor t0, a3, t0
-    and a3, t0, t1                      /* tower.duo:65 */
+    and a3, t0, a0                      /* tower.duo:72 */
     srli a4, t0, 4
-    slli t1, t0, 28
-    or t1, a4, t1
-    srli a4, a3, 16                     /* tower.duo:66 */
+    slli a0, t0, 28
+    or a0, a4, a0
+    srli a4, a3, 16                     /* tower.duo:73 */
     slli a5, a3, 16
     or a4, a4, a5
     xor a4, a3, a4
     srli a5, t0, 16
-    sw t2, 184(sp)                      /* spill */
-    lw a1, 104(sp)                      /* spill */
-    sw zero, 196(sp)                    /* clear circuits.duo:6 */
-    sw a3, 196(sp)                      /* spill */
-    lw t2, 108(sp)                      /* spill tower.duo:66 */
+    sw t2, 192(sp)                      /* spill */
+    sw zero, 204(sp)                    /* clear tower.duo:20 */
+    sw a3, 204(sp)                      /* spill */
+    lw t2, 104(sp)                      /* spill tower.duo:73 */
     slli a3, t0, 16
-    or a3, a5, a3
-    xor a3, t0, a3
-    srli a5, a3, 4
-    sw s1, 188(sp)                      /* spill */
-    slli s1, a3, 28
-    or s1, a5, s1
-    and a5, a4, s1                      /* circuits.duo:6 */
-    sw zero, 192(sp)                    /* clear tower.duo:66 */
-    sw a3, 192(sp)                      /* spill */
-    xor a5, a0, a5                      /* circuits.duo:6 */
-    and a4, t2, a4
-    lui a3, 0x1000                      /* control tower.duo:49 */
-    lw t2, 100(sp)                      /* spill tower.duo:66 */
-    xor a5, a5, a4                      /* circuits.duo:6 */
-    addi a4, a3, -256                   /* control tower.duo:49 */
-    xor a3, t0, t1                      /* tower.duo:67 */
-    xor t2, a5, t2                      /* circuits.duo:6 */
-    and a5, s1, a1
-    lw s1, 196(sp)                      /* spill tower.duo:50 */
-    xor a5, a5, t2                      /* circuits.duo:6 */
-    srli t2, a5, 8                      /* tower.duo:67 */
-    slli a1, a5, 24
-    or t2, t2, a1
-    xor t2, a5, t2
-    lw a1, 96(sp)                       /* spill tower.duo:50 */
-    xor a0, a0, t2                      /* tower.duo:60 */
-    and t2, a3, a4                      /* tower.duo:49 */
-    and a4, a3, a2                      /* tower.duo:50 */
-    srli a5, a4, 8
-    slli a4, a4, 24
-    or a4, a5, a4
-    xor t2, t2, a4
-    lui a4, 0xff010                     /* control */
-    addi a4, a4, -256                   /* control */
-    and a4, a3, a4
-    srli a5, a4, 16
-    slli a4, a4, 16
-    or a5, a5, a4
-    xor t2, t2, a5
-    lui a5, 16                          /* control */
-    lw a4, 80(sp)                       /* spill tower.duo:67 */
-    addi a5, a5, -256                   /* control tower.duo:50 */
-    and a3, a3, a5
-    srli a5, a3, 24
-    slli a3, a3, 8
-    or a3, a5, a3
-    xor a3, t2, a3
-    xor a3, a0, a3                      /* tower.duo:67 */
-    lw a0, 128(sp)                      /* spill */
-    lw a5, 124(sp)                      /* spill tower.duo:68 */
-    or zero, zero, zero                 /* clear circuits.duo:6 */
-    and t2, s1, t1
-    xor a3, t2, a3
-    or t2, zero, zero                   /* clear */
-    and t2, s1, a1
-    xor t2, t2, a3
-    xor a0, t2, a0
-    lw a3, 132(sp)                      /* spill tower.duo:68 */
-    lw t2, 136(sp)                      /* spill */
-    srli a1, s1, 8
-    or zero, zero, zero                 /* clear circuits.duo:6 */
-    and a4, t1, a4
-    xor t1, a0, a4
-    srli a0, t1, 24                     /* tower.duo:68 */
-    slli a4, t1, 8
-    or t1, a0, a4
-    slli a4, s1, 24
-    or a4, a1, a4
-    xor s1, s1, a4
-    srli a0, t0, 8
-    slli a4, t0, 24
-    or a0, a0, a4
-    xor a4, t0, a0
-    slli a0, a4, 28
-    srli a1, a4, 4
-    or a1, a1, a0
-    and a0, a1, s1                      /* circuits.duo:6 */
-    xor t1, a0, t1
-    lw a0, 60(sp)                       /* spill */
-    and s1, t2, s1
-    lw t2, 144(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor s1, s1, t1
-    xor s1, s1, a3
-    lw t1, 156(sp)                      /* spill tower.duo:73 */
-    and a5, a1, a5                      /* circuits.duo:6 */
-    xor s1, s1, a5
-    srli a5, s1, 8                      /* tower.duo:68 */
-    lw a3, 88(sp)                       /* spill tower.duo:56 */
-    slli s1, s1, 24                     /* tower.duo:68 */
-    or s1, a5, s1
-    xor a5, s1, a0                      /* tower.duo:56 */
-    xor t2, a5, t2
-    srli a5, s1, 8                      /* tower.duo:73 */
-    slli a1, s1, 24
-    or a5, a5, a1
-    xor a5, s1, a5
-    and s1, t2, a5                      /* circuits.duo:6 */
-    xor s1, s1, a3
-    and a3, t2, t1
-    xor a3, s1, a3
-    lw s1, 140(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    and a0, a0, a5
-    lw a1, 152(sp)                      /* spill */
-    xor a3, s1, a3
-    xor s1, a3, a0
-    srli a3, t2, 24                     /* tower.duo:75 */
-    slli t2, t2, 8
-    and a0, a5, a1                      /* circuits.duo:6 */
-    or t2, t2, a3                       /* tower.duo:75 */
-    srli a3, s1, 8
-    slli a1, s1, 24
-    or a3, a1, a3
-    xor s1, s1, a3
-    lw a1, 56(sp)                       /* spill tower.duo:76 */
-    srli a3, s1, 16                     /* tower.duo:75 */
-    slli s1, s1, 16
-    or s1, a3, s1
-    and a3, a5, s1                      /* circuits.duo:6 */
-    xor a3, t2, a3
-    lw t2, 148(sp)                      /* spill */
-    xor a3, a0, a3
-    lw a0, 88(sp)                       /* spill tower.duo:80 */
-    lw a5, 92(sp)                       /* spill */
-    and s1, t1, s1                      /* circuits.duo:6 */
-    xor a3, t2, a3
-    xor s1, a3, s1
-    lui a3, 0xf0f1                      /* control tower.duo:75 */
-    lw t1, 160(sp)                      /* spill tower.duo:80 */
-    addi a3, a3, -241                   /* control tower.duo:75 */
-    and s1, s1, a3
-    slli t2, s1, 4                      /* tower.duo:76 */
-    xor s1, s1, t2
-    srli t2, s1, 8                      /* tower.duo:80 */
-    slli a3, s1, 24
-    or a3, t2, a3
-    and t2, t0, a3                      /* circuits.duo:6 */
-    xor t2, a1, t2
-    lw a1, 84(sp)                       /* spill */
-    and t0, a5, t0
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, t2
-    xor t1, t0, t1
-    lw t2, 120(sp)                      /* spill tower.duo:81 */
-    and t0, a3, a0                      /* circuits.duo:6 */
-    xor t0, t0, t1
-    srli a0, s1, 16                     /* tower.duo:81 */
-    slli s1, s1, 16
-    or s1, s1, a0
-    and a0, s1, a4                      /* circuits.duo:6 */
-    xor a0, t0, a0
-    lw t0, 164(sp)                      /* spill tower.duo:81 */
-    lw t1, 172(sp)                      /* spill tower.duo:82 */
-    or zero, zero, zero                 /* clear circuits.duo:6 */
-    and a1, a1, a4
-    xor a0, a0, a1
-    and a1, a4, a5
-    xor t0, a0, t0
-    lw a0, 116(sp)                      /* spill tower.duo:83 */
-    and s1, s1, t2                      /* circuits.duo:6 */
-    xor s1, s1, t0
-    srli t0, s1, 16                     /* tower.duo:82 */
-    slli s1, s1, 16
-    or t0, t0, s1
-    and a4, a4, a3                      /* circuits.duo:6 */
-    xor t0, a4, t0
-    xor t0, t0, a1
-    lw s1, 168(sp)                      /* spill tower.duo:83 */
-    xor t0, t1, t0                      /* circuits.duo:6 */
-    and t2, t2, a3
-    xor t0, t0, t2
-    srli t2, t0, 24                     /* tower.duo:83 */
-    slli t0, t0, 8
-    or t1, t0, t2
-    and t0, a0, a3                      /* circuits.duo:6 */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 192(sp)                      /* spill */
-    lui a4, 0xff10                      /* control tower.duo:50 */
-    addi a0, a4, -16                    /* control */
-    lui a4, 1                           /* control */
-    and a3, t2, a3                      /* circuits.duo:6 */
-    xor t1, a3, t1
-    and t2, t2, a5
-    xor a5, t1, t2
-    addi a3, a4, -241                   /* control tower.duo:50 */
-    xor s1, s1, a5                      /* circuits.duo:6 */
-    lui a5, 0xffff1                     /* control tower.duo:50 */
-    addi a4, a5, -16                    /* control */
-    xor s1, s1, t0                      /* circuits.duo:6 */
-    srli t0, s1, 8                      /* tower.duo:83 */
-    slli s1, s1, 24
-    or t0, t0, s1
-    and s1, t0, a0                      /* tower.duo:50 */
-    srli a5, s1, 4
-    slli t1, s1, 28
-    or s1, a5, t1
-    andi a5, t0, 15                     /* tower.duo:49 */
-    xor s1, a5, s1                      /* tower.duo:50 */
-    and a3, t0, a3
-    srli t1, a3, 8
-    slli a3, a3, 24
-    or a3, t1, a3
-    xor s1, s1, a3
-    and a3, t0, a4
-    srli t1, a3, 12
-    slli a3, a3, 20
-    or a3, t1, a3
-    xor s1, s1, a3
-    lui a3, 255                         /* control */
-    and t1, t0, a3
-    srli t2, t1, 16
+    or a5, a3, a5
+    lw a3, 108(sp)                      /* spill */
+    sw s1, 196(sp)                      /* spill */
+    xor a5, t0, a5
+    srli s1, a5, 4
+    sw zero, 200(sp)                    /* clear */
+    sw a5, 200(sp)                      /* spill */
+    slli a5, a5, 28
+    or s1, s1, a5
+    and a5, a4, s1                      /* tower.duo:20 */
+    xor a1, a5, t1
+    and a4, a4, a3
+    xor a4, a4, a1
+    lw a3, 100(sp)                      /* spill tower.duo:73 */
+    lui a1, 0x1000                      /* control tower.duo:56 */
+    and t2, t2, s1                      /* tower.duo:20 */
+    addi a5, a1, -256                   /* control tower.duo:56 */
+    xor s1, a3, a4                      /* tower.duo:20 */
+    lw a3, 204(sp)                      /* spill tower.duo:57 */
+    xor t2, t2, s1                      /* tower.duo:20 */
+    srli s1, t2, 8                      /* tower.duo:74 */
+    slli a4, t2, 24
+    or a4, s1, a4
+    xor a4, t2, a4
+    lw s1, 96(sp)                       /* spill tower.duo:57 */
+    xor a4, t1, a4                      /* tower.duo:67 */
+    xor t2, t0, a0                      /* tower.duo:74 */
+    and a5, t2, a5                      /* tower.duo:56 */
+    and t1, a2, t2                      /* tower.duo:57 */
+    srli a1, t1, 8
+    slli t1, t1, 24
+    or t1, a1, t1
+    xor a5, a5, t1
+    lui t1, 0xff010                     /* control */
+    addi t1, t1, -256                   /* control */
+    and t1, t2, t1
+    srli a1, t1, 16
     slli t1, t1, 16
-    or t1, t2, t1
-    xor s1, s1, t1
-    lui t1, 0xfff01                     /* control */
-    addi t2, t1, -16                    /* control */
-    and t1, t0, t2
-    srli t2, t1, 20
-    slli t1, t1, 12
-    or t1, t2, t1
-    xor s1, s1, t1
-    lui t1, 15                          /* control */
-    lw t2, 48(sp)                       /* spill tower.duo:22 */
-    addi t1, t1, 240                    /* control tower.duo:50 */
-    and t1, t0, t1
-    srli a0, t1, 24
-    slli t1, t1, 8
-    or a5, a0, t1
+    or t1, a1, t1
+    xor t1, a5, t1
+    lui a5, 16                          /* control */
+    lw a1, 80(sp)                       /* spill tower.duo:74 */
+    addi a5, a5, -256                   /* control tower.duo:57 */
+    and t2, t2, a5
+    srli a5, t2, 24
+    slli t2, t2, 8
+    or t2, a5, t2
+    xor t1, t1, t2
+    xor t2, a4, t1                      /* tower.duo:74 */
+    lw a4, 128(sp)                      /* spill */
+    lw a5, 124(sp)                      /* spill tower.duo:75 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
+    and t1, a3, a0
+    xor t1, t1, t2
+    and t2, a3, s1
+    or zero, zero, zero                 /* clear */
+    xor t1, t2, t1
+    lw s1, 136(sp)                      /* spill tower.duo:75 */
+    xor t2, a4, t1                      /* tower.duo:20 */
+    lw a4, 132(sp)                      /* spill tower.duo:75 */
+    slli t1, a3, 24
+    or zero, zero, zero                 /* clear tower.duo:20 */
+    and a1, a1, a0
+    xor t2, a1, t2
+    srli a0, t2, 24                     /* tower.duo:75 */
+    slli t2, t2, 8
+    or t2, t2, a0
+    srli a0, a3, 8
+    or t1, t1, a0
+    xor a3, a3, t1
+    srli t1, t0, 8
+    slli a0, t0, 24
+    or t1, t1, a0
+    xor t1, t0, t1
+    srli a0, t1, 4
+    or a1, zero, zero                   /* clear tower.duo:20 */
+    and a1, a3, s1
+    or s1, zero, zero                   /* clear tower.duo:75 */
+    slli s1, t1, 28
+    or a0, a0, s1
+    and s1, a0, a3                      /* tower.duo:20 */
+    xor s1, t2, s1
+    lw t2, 60(sp)                       /* spill */
+    lw a3, 88(sp)                       /* spill tower.duo:63 */
+    xor s1, a1, s1                      /* tower.duo:20 */
+    lw a1, 156(sp)                      /* spill tower.duo:80 */
+    xor s1, s1, a4                      /* tower.duo:20 */
+    and a5, a0, a5
+    lw a0, 144(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, a5
+    srli a4, s1, 8                      /* tower.duo:75 */
+    slli s1, s1, 24
+    or s1, a4, s1
+    xor a4, s1, t2                      /* tower.duo:63 */
+    xor a0, a4, a0
+    srli a4, s1, 8                      /* tower.duo:80 */
+    slli a5, s1, 24
+    or a4, a4, a5
+    xor a4, s1, a4
+    and s1, a0, a4                      /* tower.duo:20 */
+    xor s1, a3, s1
+    lw a3, 140(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and a5, a0, a1
+    xor s1, s1, a5
+    xor s1, a3, s1
+    lw a3, 152(sp)                      /* spill */
+    and t2, t2, a4
+    xor s1, t2, s1
+    srli t2, s1, 8                      /* tower.duo:82 */
+    srli a5, a0, 24
+    slli a0, a0, 8
+    or a0, a5, a0
+    slli a5, s1, 24
+    or t2, t2, a5
+    xor t2, s1, t2
+    lw s1, 56(sp)                       /* spill tower.duo:83 */
+    srli a5, t2, 16                     /* tower.duo:82 */
+    slli t2, t2, 16
+    or t2, a5, t2
+    and a5, a4, t2                      /* tower.duo:20 */
+    xor a5, a5, a0
+    and a0, a4, a3
+    xor a0, a5, a0
+    lw a5, 148(sp)                      /* spill */
+    lw a3, 92(sp)                       /* spill tower.duo:87 */
+    lui a4, 0xf0f1                      /* control tower.duo:82 */
+    addi a4, a4, -241                   /* control */
+    xor a0, a0, a5                      /* tower.duo:20 */
+    and t2, t2, a1
+    xor t2, t2, a0
+    and t2, t2, a4                      /* tower.duo:82 */
+    lw a0, 88(sp)                       /* spill tower.duo:87 */
+    slli a4, t2, 4                      /* tower.duo:83 */
+    xor a4, t2, a4
+    srli t2, a4, 8                      /* tower.duo:87 */
+    slli a5, a4, 24
+    or t2, t2, a5
+    and a5, t0, t2                      /* tower.duo:20 */
     xor a5, s1, a5
-    lui t1, 241                         /* control */
-    addi a0, t1, -1                     /* control */
-    lw t1, 180(sp)                      /* spill schedule.duo:31 */
-    lw s1, 36(sp)                       /* spill */
-    and a0, t0, a0                      /* tower.duo:50 */
-    srli t0, a0, 28
-    lw a4, 24(sp)                       /* spill schedule.duo:31 */
-    slli a0, a0, 4                      /* tower.duo:50 */
-    or t0, t0, a0
-    xor t0, a5, t0
-    srli a0, t0, 7                      /* tower.duo:22 */
-    xor a5, t0, a0
+    lw s1, 160(sp)                      /* spill tower.duo:87 */
+    lw a1, 84(sp)                       /* spill tower.duo:20 */
+    and t0, a3, t0
+    xor a5, t0, a5
+    xor s1, a5, s1
+    and a5, t2, a0
+    xor t0, a5, s1
+    lw a0, 164(sp)                      /* spill tower.duo:88 */
+    lw a5, 120(sp)                      /* spill */
+    srli s1, a4, 16
+    slli a4, a4, 16
+    or s1, s1, a4
+    and a4, t1, s1                      /* tower.duo:20 */
+    xor a4, a4, t0
+    and t0, t1, a1
+    xor t0, a4, t0
+    lw a4, 172(sp)                      /* spill tower.duo:89 */
+    xor t0, a0, t0                      /* tower.duo:20 */
+    lw a0, 168(sp)                      /* spill tower.duo:90 */
+    lw a1, 116(sp)                      /* spill */
+    and s1, a5, s1                      /* tower.duo:20 */
+    xor s1, t0, s1
+    srli t0, s1, 16                     /* tower.duo:89 */
+    slli s1, s1, 16
+    or t0, t0, s1
+    and s1, t1, t2                      /* tower.duo:20 */
+    xor t0, s1, t0
+    and t1, t1, a3
+    xor t0, t1, t0
+    xor s1, t0, a4
+    and t0, t2, a5
+    xor s1, s1, t0
+    srli t1, s1, 24                     /* tower.duo:90 */
+    slli t0, s1, 8
+    lw a5, 0(sp)                        /* clear tower.duo:20 */
+    lw a5, 200(sp)                      /* spill */
+    or t0, t1, t0                       /* tower.duo:90 */
+    and s1, a1, t2                      /* tower.duo:20 */
+    lui t1, 0xff10                      /* control tower.duo:57 */
+    and t2, t2, a5                      /* tower.duo:20 */
+    xor t0, t2, t0
+    and a3, a5, a3
+    xor t0, a3, t0
+    xor t0, t0, a0
+    xor t0, s1, t0
+    srli t2, t0, 8                      /* tower.duo:90 */
+    slli t0, t0, 24
+    or t0, t2, t0
+    addi t2, t1, -16                    /* control tower.duo:57 */
+    and s1, t0, t2
+    srli t1, s1, 4
+    slli s1, s1, 28
+    or t1, t1, s1
+    andi s1, t0, 15                     /* tower.duo:56 */
+    xor t1, s1, t1                      /* tower.duo:57 */
+    lui s1, 1                           /* control */
+    addi s1, s1, -241                   /* control */
+    and s1, t0, s1
+    srli a0, s1, 8
+    slli s1, s1, 24
+    or s1, a0, s1
+    xor t1, t1, s1
+    lui s1, 0xffff1                     /* control */
+    addi s1, s1, -16                    /* control */
+    and s1, t0, s1
+    srli a0, s1, 12
+    slli s1, s1, 20
+    or s1, a0, s1
+    xor t1, t1, s1
+    lui a3, 255                         /* control */
+    and s1, t0, a3
+    srli a0, s1, 16
+    slli s1, s1, 16
+    or s1, a0, s1
+    xor t1, t1, s1
+    lui s1, 0xfff01                     /* control */
+    addi s1, s1, -16                    /* control */
+    and s1, t0, s1
+    srli a0, s1, 20
+    slli s1, s1, 12
+    or s1, a0, s1
+    xor t1, t1, s1
+    lui s1, 15                          /* control */
+    lw a4, 48(sp)                       /* spill tower.duo:29 */
+    addi s1, s1, 240                    /* control tower.duo:57 */
+    and s1, t0, s1
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or a0, a0, s1
+    xor t1, t1, a0
+    lui s1, 241                         /* control */
+    addi a0, s1, -1                     /* control */
+    lw s1, 188(sp)                      /* spill schedule.duo:31 */
+    lw t2, 36(sp)                       /* spill */
+    and t0, t0, a0                      /* tower.duo:57 */
+    srli a0, t0, 28
+    lw a5, 176(sp)                      /* spill schedule.duo:31 */
+    slli t0, t0, 4                      /* tower.duo:57 */
+    or t0, a0, t0
+    xor t0, t1, t0
+    srli t1, t0, 7                      /* tower.duo:29 */
+    xor t1, t0, t1
     lui a0, 2720                        /* control */
     addi a0, a0, 170                    /* control */
-    and a5, a5, a0
-    xor t0, t0, a5                      /* tower.duo:23 */
-    slli a5, a5, 7
-    xor t0, a5, t0
-    lw a5, 64(sp)                       /* spill schedule.duo:31 */
-    xor t1, t1, s1
-    xor a4, t1, a4
-    lw s1, 32(sp)                       /* spill */
-    srli t1, t0, 14                     /* tower.duo:22 */
-    xor t1, t0, t1
-    and t1, s0, t1
-    xor t0, t0, t1                      /* tower.duo:23 */
+    and t1, t1, a0
+    xor t0, t0, t1                      /* tower.duo:30 */
+    slli t1, t1, 7
+    xor t0, t0, t1
+    srli t1, t0, 14                     /* tower.duo:29 */
+    lw a1, 180(sp)                      /* spill schedule.duo:31 */
+    xor t1, t0, t1                      /* tower.duo:29 */
+    and t1, t1, s0
+    xor t2, t2, s1                      /* schedule.duo:31 */
+    xor s1, a5, t2
+    lw a5, 64(sp)                       /* spill */
+    xor t0, t0, t1                      /* tower.duo:30 */
     slli t1, t1, 14
     xor t0, t0, t1
     lui t1, 0xd3d3d                     /* control schedule.duo:30 */
     addi t1, t1, 979                    /* control */
-    xor t1, t0, t1
-    xor t0, t2, t1                      /* schedule.duo:31 */
+    xor t0, t0, t1
     lw a2, 68(sp)                       /* spill schedule.duo:32 */
-    srli t2, t1, 19                     /* schedule.duo:31 */
-    slli a1, t1, 13
-    or t2, t2, a1
-    xor t2, t0, t2
-    lw t0, 176(sp)                      /* spill */
-    addi s1, s1, 1                      /* control schedule.duo:29 */
-    srli a1, t1, 9                      /* schedule.duo:31 */
-    slli t1, t1, 23
-    or t1, a1, t1
-    xor t1, t2, t1
+    xor t1, a4, t0                      /* schedule.duo:31 */
+    srli a4, t0, 19
+    slli t2, t0, 13
+    or t2, a4, t2
+    xor t1, t1, t2
+    lw a4, 184(sp)                      /* spill */
+    addi a2, a2, 8                      /* control schedule.duo:27 */
+    srli t2, t0, 9                      /* schedule.duo:31 */
+    slli t0, t0, 23
+    or t0, t2, t0
+    xor t1, t1, t0
     lw t2, 4(a5)                        /* memory schedule.duo:32 */
-    xor t0, t0, a4                      /* schedule.duo:31 */
-    lw a1, 20(sp)                       /* spill schedule.duo:32 */
-    andi s1, s1, 7                      /* control */
+    xor t0, a4, s1                      /* schedule.duo:31 */
+    addi s1, a1, 1                      /* control schedule.duo:29 */
+    andi s1, s1, 7                      /* control schedule.duo:32 */
+    lw a1, 20(sp)                       /* spill */
     slli s1, s1, 2                      /* control */
     or zero, zero, zero                 /* clear */
     lui a4, %hi(duo_table.1)            /* control */
@@ -1257,21 +1261,20 @@ duo_sm4_expand:
     or zero, zero, zero                 /* clear */
     add s1, a4, s1                      /* control */
     lw a4, 0(s1)                        /* memory */
-    addi s1, a5, 8                      /* control schedule.duo:27 */
-    lw a5, 28(sp)                       /* spill schedule.duo:32 */
-    addi a2, a2, 8                      /* control schedule.duo:27 */
+    addi a5, a5, 8                      /* control schedule.duo:27 */
     xor a4, t1, a4                      /* schedule.duo:32 */
+    lw s1, 28(sp)                       /* spill */
     xor a4, a4, t2                      /* stored.duo:11 */
     sw zero, 8(a1)                      /* clear schedule.duo:32 */
     sw a4, 8(a1)                        /* memory */
-    addi a4, a5, 1                      /* control schedule.duo:27 */
+    addi a4, s1, 1                      /* control schedule.duo:27 */
     xor t2, t0, t2                      /* stored.duo:11 */
-    lw a5, 112(sp)                      /* spill */
+    lw s1, 112(sp)                      /* spill */
     sw zero, 12(a1)                     /* clear schedule.duo:32 */
     sw t2, 12(a1)                       /* memory */
     addi t2, a1, 16                     /* control schedule.duo:27 */
-    addi a1, a5, -1                     /* control */
-    sw s1, 64(sp)                       /* spill */
+    addi s1, s1, -1                     /* control */
+    sw a5, 64(sp)                       /* spill */
     sw t0, 8(sp)                        /* spill */
     or t0, zero, zero                   /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1287,29 +1290,28 @@ duo_sm4_expand:
     lw t0, 8(sp)                        /* spill */
     lw t1, 0(sp)                        /* clear */
     lw t1, 12(sp)                       /* spill */
-    lw a5, 76(sp)                       /* spill */
-    sw a5, 48(sp)                       /* spill */
-    sw a1, 68(sp)                       /* spill */
-    lw a1, 40(sp)                       /* spill */
-    sw a1, 32(sp)                       /* spill */
+    lw a1, 76(sp)                       /* spill */
+    sw a1, 48(sp)                       /* spill */
+    sw s1, 68(sp)                       /* spill */
+    lw s1, 0(sp)                        /* clear */
     lw s1, 72(sp)                       /* spill */
     sw s1, 36(sp)                       /* spill */
+    lw a5, 196(sp)                      /* spill */
     sw t2, 80(sp)                       /* spill */
-    lw t2, 44(sp)                       /* spill */
-    sw t2, 24(sp)                       /* spill */
-    lw t2, 188(sp)                      /* spill */
-    sw t2, 40(sp)                       /* spill */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 184(sp)                      /* spill */
-    sw a4, 84(sp)                       /* spill */
-    lw a4, 44(sp)                       /* spill */
+    lw t2, 40(sp)                       /* spill */
+    sw t2, 84(sp)                       /* spill */
+    sw a5, 40(sp)                       /* spill */
+    lw t2, 192(sp)                      /* spill */
     sw a4, 88(sp)                       /* spill */
-    sw a1, 44(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    sw a4, 92(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t2, 44(sp)                       /* spill */
     lw t2, 80(sp)                       /* spill */
     mv s1, a2                           /* spill */
     lw a2, 68(sp)                       /* spill */
     mv a1, s0                           /* spill */
-    lw a4, 84(sp)                       /* spill */
+    lw a4, 88(sp)                       /* spill */
     beqz a2, .Lduo_sm4_expand_1_end     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1331,7 +1333,9 @@ duo_sm4_expand:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
     addi ra, zero, 4                    /* control */
 .Lduo_sm4_expand_leave:
     sw zero, 0(t1)                      /* clear */
@@ -1352,10 +1356,10 @@ duo_sm4_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 208(sp)                      /* control */
-    lw s1, 204(sp)                      /* control */
-    lw s0, 200(sp)                      /* control */
-    addi sp, sp, 212                    /* control */
+    lw ra, 216(sp)                      /* control */
+    lw s1, 212(sp)                      /* control */
+    lw s0, 208(sp)                      /* control */
+    addi sp, sp, 220                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1367,7 +1371,7 @@ duo_sm4_expand:
     .balign 4
     .type duo_rounds.1, %function
 duo_rounds.1:
-    lw a5, 0(a2)                        /* memory tower.duo:88 */
+    lw a5, 0(a2)                        /* memory tower.duo:95 */
     lw s1, 4(a2)                        /* memory */
     sw t0, 28(sp)                       /* spill */
     lw t0, 8(a2)                        /* memory */
@@ -1403,48 +1407,48 @@ duo_rounds.1:
     xor t1, t2, t1
     xor t2, t2, a0
     xor a0, s1, a5                      /* single.duo:23 */
-    xor a0, a0, a3                      /* tower.duo:56 */
+    xor a0, a0, a3                      /* tower.duo:63 */
     xor t0, t1, t0                      /* single.duo:23 */
-    xor s1, a0, t0                      /* tower.duo:56 */
-    srli t0, s1, 7                      /* tower.duo:22 */
+    xor s1, a0, t0                      /* tower.duo:63 */
+    srli t0, s1, 7                      /* tower.duo:29 */
     xor t1, t0, s1
     srli a0, a3, 7
     xor t0, a3, a0
     lui a0, 2720                        /* control */
     addi a5, a0, 170                    /* control */
     and t1, t1, a5
-    xor s1, s1, t1                      /* tower.duo:23 */
+    xor s1, s1, t1                      /* tower.duo:30 */
     sw zero, 0(sp)                      /* clear single.duo:22 */
     sw a1, 64(sp)                       /* spill */
-    and t0, t0, a5                      /* tower.duo:22 */
-    xor a3, a3, t0                      /* tower.duo:23 */
+    and t0, t0, a5                      /* tower.duo:29 */
+    xor a3, a3, t0                      /* tower.duo:30 */
     slli t0, t0, 7
     xor t0, a3, t0
-    srli a1, t0, 14                     /* tower.duo:22 */
+    srli a1, t0, 14                     /* tower.duo:29 */
     xor a1, t0, a1
     sw a2, 68(sp)                       /* spill */
-    slli a3, t1, 7                      /* tower.duo:23 */
+    slli a3, t1, 7                      /* tower.duo:30 */
     xor s1, s1, a3
-    srli a3, s1, 14                     /* tower.duo:22 */
+    srli a3, s1, 14                     /* tower.duo:29 */
     xor a3, s1, a3
     lui a2, 13                          /* control */
     addi a2, a2, -820                   /* control */
     and a3, a3, a2
-    xor s1, s1, a3                      /* tower.duo:23 */
+    xor s1, s1, a3                      /* tower.duo:30 */
     slli a3, a3, 14
     xor s1, s1, a3
-    lui a3, 0xff001                     /* control tower.duo:49 */
+    lui a3, 0xff001                     /* control tower.duo:56 */
     addi a0, a3, -1                     /* control */
-    srli a5, s1, 8                      /* tower.duo:50 */
-    and a3, a2, a1                      /* tower.duo:22 */
-    xor t0, a3, t0                      /* tower.duo:23 */
+    srli a5, s1, 8                      /* tower.duo:57 */
+    and a3, a2, a1                      /* tower.duo:29 */
+    xor t0, a3, t0                      /* tower.duo:30 */
     slli a1, a3, 14
     xor t0, t0, a1
-    and a1, t0, a0                      /* tower.duo:49 */
-    srli a3, t0, 8                      /* tower.duo:50 */
-    or zero, zero, zero                 /* clear tower.duo:49 */
+    and a1, t0, a0                      /* tower.duo:56 */
+    srli a3, t0, 8                      /* tower.duo:57 */
+    or zero, zero, zero                 /* clear tower.duo:56 */
     and a0, s1, a0
-    slli t1, s1, 24                     /* tower.duo:50 */
+    slli t1, s1, 24                     /* tower.duo:57 */
     or a5, a5, t1
     xor a0, a5, a0
     andi t1, s1, 15
@@ -1505,23 +1509,23 @@ duo_rounds.1:
     slli t2, t2, 4
     or t2, s1, t2
     xor s1, a0, t2
-    and t2, s1, a1                      /* tower.duo:65 */
+    and t2, s1, a1                      /* tower.duo:72 */
     slli a0, s1, 28
-    xor a3, a5, a3                      /* tower.duo:50 */
+    xor a3, a5, a3                      /* tower.duo:57 */
     srli a5, t0, 28
     slli t0, t0, 4
     or t0, a5, t0
     xor t0, a3, t0
-    and a3, a1, t0                      /* tower.duo:65 */
+    and a3, a1, t0                      /* tower.duo:72 */
     srli a5, s1, 4
     or a0, a0, a5
-    srli a5, t2, 16                     /* tower.duo:66 */
+    srli a5, t2, 16                     /* tower.duo:73 */
     sw a3, 80(sp)                       /* spill */
-    srli a1, t0, 4                      /* tower.duo:65 */
-    sw a4, 76(sp)                       /* spill tower.duo:66 */
-    slli a4, t0, 28                     /* tower.duo:65 */
+    srli a1, t0, 4                      /* tower.duo:72 */
+    sw a4, 76(sp)                       /* spill tower.duo:73 */
+    slli a4, t0, 28                     /* tower.duo:72 */
     or a4, a1, a4
-    srli a1, a3, 16                     /* tower.duo:66 */
+    srli a1, a3, 16                     /* tower.duo:73 */
     sw a4, 96(sp)                       /* spill */
     slli a4, t2, 16
     or a4, a4, a5
@@ -1548,41 +1552,41 @@ duo_rounds.1:
     xor a3, t0, t2
     srli t0, a3, 4
     slli t2, a3, 28
-    sw a1, 104(sp)                      /* spill tower.duo:67 */
-    or t2, t0, t2                       /* tower.duo:66 */
-    or t0, zero, zero                   /* clear circuits.duo:6 */
+    sw a1, 104(sp)                      /* spill tower.duo:74 */
+    or t2, t0, t2                       /* tower.duo:73 */
+    or t0, zero, zero                   /* clear tower.duo:20 */
     and t0, a4, a5
-    sw s0, 112(sp)                      /* spill tower.duo:49 */
-    xor t0, t0, t1                      /* circuits.duo:6 */
-    sw t2, 108(sp)                      /* spill tower.duo:67 */
-    lui s0, 0x1000                      /* control tower.duo:49 */
-    and a4, a4, t2                      /* circuits.duo:6 */
+    sw s0, 112(sp)                      /* spill tower.duo:56 */
+    xor t0, t0, t1                      /* tower.duo:20 */
+    sw t2, 108(sp)                      /* spill tower.duo:74 */
+    lui s0, 0x1000                      /* control tower.duo:56 */
+    and a4, a4, t2                      /* tower.duo:20 */
     xor t0, a4, t0
-    sw a3, 116(sp)                      /* spill tower.duo:49 */
-    and t2, a1, t2                      /* circuits.duo:6 */
-    lw a3, 88(sp)                       /* spill tower.duo:67 */
+    sw a3, 116(sp)                      /* spill tower.duo:56 */
+    and t2, a1, t2                      /* tower.duo:20 */
+    lw a3, 88(sp)                       /* spill tower.duo:74 */
     lw a4, 96(sp)                       /* spill */
-    xor t0, t2, t0                      /* circuits.duo:6 */
+    xor t0, t2, t0                      /* tower.duo:20 */
     and a1, a1, a5
     xor a1, a1, t0
-    srli t0, a1, 8                      /* tower.duo:67 */
+    srli t0, a1, 8                      /* tower.duo:74 */
     slli a5, a1, 24
     or t0, t0, a5
     xor t0, a1, t0
-    sw t2, 100(sp)                      /* spill circuits.duo:6 */
-    srli t2, t1, 8                      /* tower.duo:67 */
+    sw t2, 100(sp)                      /* spill tower.duo:20 */
+    srli t2, t1, 8                      /* tower.duo:74 */
     slli a1, t1, 24
     or a1, t2, a1
     xor t2, t1, a1
-    xor a1, t1, t2                      /* tower.duo:60 */
-    xor t2, s1, a0                      /* tower.duo:67 */
-    xor t0, t1, t0                      /* tower.duo:60 */
-    xor a4, a4, a3                      /* tower.duo:67 */
-    addi s0, s0, -256                   /* control tower.duo:49 */
+    xor a1, t1, t2                      /* tower.duo:67 */
+    xor t2, s1, a0                      /* tower.duo:74 */
+    xor t0, t1, t0                      /* tower.duo:67 */
+    xor a4, a4, a3                      /* tower.duo:74 */
+    addi s0, s0, -256                   /* control tower.duo:56 */
     and a5, s0, t2
     or zero, zero, zero                 /* clear */
     and a3, a4, s0
-    lui s0, 16                          /* control tower.duo:50 */
+    lui s0, 16                          /* control tower.duo:57 */
     addi s0, s0, -1                     /* control */
     sw s1, 120(sp)                      /* spill */
     and s1, t2, s0
@@ -1612,41 +1616,41 @@ duo_rounds.1:
     srli a3, t1, 16
     and a4, a4, a5
     slli a5, t1, 16
-    lw t1, 80(sp)                       /* spill tower.duo:67 */
-    or a3, a5, a3                       /* tower.duo:50 */
-    lw a5, 96(sp)                       /* spill tower.duo:67 */
-    xor a0, a3, a0                      /* tower.duo:50 */
+    lw t1, 80(sp)                       /* spill tower.duo:74 */
+    or a3, a5, a3                       /* tower.duo:57 */
+    lw a5, 96(sp)                       /* spill tower.duo:74 */
+    xor a0, a3, a0                      /* tower.duo:57 */
     srli a3, t2, 24
     slli t2, t2, 8
     or a3, t2, a3
     xor s1, s1, a3
     lw t2, 84(sp)                       /* spill */
-    xor s1, t0, s1                      /* tower.duo:67 */
-    lw a3, 124(sp)                      /* spill tower.duo:50 */
+    xor s1, t0, s1                      /* tower.duo:74 */
+    lw a3, 124(sp)                      /* spill tower.duo:57 */
     srli t0, a4, 24
     slli a4, a4, 8
     or a4, a4, t0
     xor a0, a0, a4
-    xor a0, a0, a1                      /* tower.duo:67 */
-    lw a4, 120(sp)                      /* spill tower.duo:68 */
-    and t0, t2, a3                      /* circuits.duo:6 */
+    xor a0, a0, a1                      /* tower.duo:74 */
+    lw a4, 120(sp)                      /* spill tower.duo:75 */
+    and t0, t2, a3                      /* tower.duo:20 */
     xor s1, t0, s1
     and a1, t2, a5
     xor t0, a1, s1
-    srli s1, a0, 24                     /* tower.duo:68 */
+    srli s1, a0, 24                     /* tower.duo:75 */
     slli a1, a0, 8
-    and a0, t1, a5                      /* circuits.duo:6 */
+    and a0, t1, a5                      /* tower.duo:20 */
     xor a5, a0, t0
     and t0, t1, a3
-    or s1, s1, a1                       /* tower.duo:68 */
+    or s1, s1, a1                       /* tower.duo:75 */
     srli a1, t2, 8
     slli a3, t2, 24
     or a1, a1, a3
     xor t2, t2, a1
     or zero, zero, zero                 /* clear */
     srli a1, a4, 8
-    xor a3, a5, t0                      /* circuits.duo:6 */
-    srli a5, a3, 24                     /* tower.duo:68 */
+    xor a3, a5, t0                      /* tower.duo:20 */
+    srli a5, a3, 24                     /* tower.duo:75 */
     slli a3, a3, 8
     srli t0, t1, 8
     or a5, a3, a5
@@ -1672,46 +1676,46 @@ duo_rounds.1:
     srli t1, a0, 4
     slli a3, a0, 28
     or a3, t1, a3
-    sw a3, 136(sp)                      /* spill tower.duo:73 */
-    or t1, zero, zero                   /* clear circuits.duo:6 */
+    sw a3, 136(sp)                      /* spill tower.duo:80 */
+    or t1, zero, zero                   /* clear tower.duo:20 */
     and t1, t2, a4
     xor a5, t1, a5
     and t2, t2, a3
     xor a5, t2, a5
-    lw t2, 56(sp)                       /* spill tower.duo:68 */
-    and a3, t0, a3                      /* circuits.duo:6 */
+    lw t2, 56(sp)                       /* spill tower.duo:75 */
+    and a3, t0, a3                      /* tower.duo:20 */
     xor a5, a5, a3
-    sw t0, 124(sp)                      /* spill tower.duo:73 */
-    and t0, t0, a4                      /* circuits.duo:6 */
+    sw t0, 124(sp)                      /* spill tower.duo:80 */
+    and t0, t0, a4                      /* tower.duo:20 */
     xor t0, t0, a5
-    srli a4, t0, 8                      /* tower.duo:68 */
+    srli a4, t0, 8                      /* tower.duo:75 */
     slli t0, t0, 24
     or t0, t0, a4
-    xor a5, t0, t2                      /* tower.duo:56 */
-    srli a4, t0, 8                      /* tower.duo:73 */
+    xor a5, t0, t2                      /* tower.duo:63 */
+    srli a4, t0, 8                      /* tower.duo:80 */
     sw a3, 132(sp)                      /* spill */
-    srli a3, s1, 8                      /* tower.duo:68 */
+    srli a3, s1, 8                      /* tower.duo:75 */
     slli s1, s1, 24
     or s1, a3, s1
-    xor a3, a5, s1                      /* tower.duo:56 */
-    slli a5, t0, 24                     /* tower.duo:73 */
+    xor a3, a5, s1                      /* tower.duo:63 */
+    slli a5, t0, 24                     /* tower.duo:80 */
     or a5, a4, a5
     xor t0, a5, t0
-    and a5, a3, t0                      /* circuits.duo:6 */
-    slli a4, s1, 24                     /* tower.duo:73 */
+    and a5, a3, t0                      /* tower.duo:20 */
+    slli a4, s1, 24                     /* tower.duo:80 */
     srli t1, s1, 8
     or a4, t1, a4
     xor a4, s1, a4
-    and t1, a3, a4                      /* circuits.duo:6 */
+    and t1, a3, a4                      /* tower.duo:20 */
     xor a5, a5, a1
     xor a5, a5, t1
-    sw s1, 144(sp)                      /* spill tower.duo:75 */
-    and s1, a4, t2                      /* circuits.duo:6 */
+    sw s1, 144(sp)                      /* spill tower.duo:82 */
+    and s1, a4, t2                      /* tower.duo:20 */
     sw s1, 140(sp)                      /* spill */
     xor s1, s1, a5
     and a5, t2, t0
     xor s1, s1, a5
-    slli a5, t2, 8                      /* tower.duo:75 */
+    slli a5, t2, 8                      /* tower.duo:82 */
     srli t2, t2, 24
     or a5, a5, t2
     srli t2, s1, 8
@@ -1728,28 +1732,28 @@ duo_rounds.1:
     srli s1, a0, 16
     slli t1, a0, 16
     or s1, t1, s1
-    or t1, zero, zero                   /* clear circuits.duo:6 */
+    or t1, zero, zero                   /* clear tower.duo:20 */
     and t1, t0, t2
     xor a3, t1, a3
     and t0, t0, s1
     xor t0, a3, t0
-    sw s1, 152(sp)                      /* spill tower.duo:80 */
-    and s1, a4, s1                      /* circuits.duo:6 */
-    sw s1, 148(sp)                      /* spill tower.duo:76 */
-    lw a3, 120(sp)                      /* spill tower.duo:80 */
-    xor t0, s1, t0                      /* circuits.duo:6 */
+    sw s1, 152(sp)                      /* spill tower.duo:87 */
+    and s1, a4, s1                      /* tower.duo:20 */
+    sw s1, 148(sp)                      /* spill tower.duo:83 */
+    lw a3, 120(sp)                      /* spill tower.duo:87 */
+    xor t0, s1, t0                      /* tower.duo:20 */
     and t2, a4, t2
-    lui s1, 0xf0f1                      /* control tower.duo:75 */
+    lui s1, 0xf0f1                      /* control tower.duo:82 */
     addi s1, s1, -241                   /* control */
-    xor t0, t0, t2                      /* circuits.duo:6 */
-    and t0, s1, t0                      /* tower.duo:75 */
-    slli t2, t0, 4                      /* tower.duo:76 */
+    xor t0, t0, t2                      /* tower.duo:20 */
+    and t0, s1, t0                      /* tower.duo:82 */
+    slli t2, t0, 4                      /* tower.duo:83 */
     xor t2, t0, t2
-    lw t0, 52(sp)                       /* spill tower.duo:80 */
-    and s1, a5, s1                      /* tower.duo:75 */
-    slli a5, s1, 4                      /* tower.duo:76 */
+    lw t0, 52(sp)                       /* spill tower.duo:87 */
+    and s1, a5, s1                      /* tower.duo:82 */
+    slli a5, s1, 4                      /* tower.duo:83 */
     xor s1, s1, a5
-    sw a4, 156(sp)                      /* spill tower.duo:80 */
+    sw a4, 156(sp)                      /* spill tower.duo:87 */
     srli a4, t2, 8
     slli t1, t2, 24
     or t1, t1, a4
@@ -1757,7 +1761,7 @@ duo_rounds.1:
     srli a4, s1, 8
     slli a5, s1, 24
     or a4, a4, a5
-    or a5, zero, zero                   /* clear circuits.duo:6 */
+    or a5, zero, zero                   /* clear tower.duo:20 */
     and a5, a3, t1
     xor a5, a5, t0
     and a3, a3, a4
@@ -1768,68 +1772,68 @@ duo_rounds.1:
     sw a5, 160(sp)                      /* spill */
     xor a5, a5, a3
     and a1, a1, t1
-    srli a3, t2, 16                     /* tower.duo:81 */
+    srli a3, t2, 16                     /* tower.duo:88 */
     slli t2, t2, 16
     or t2, t2, a3
-    xor a1, a1, a5                      /* circuits.duo:6 */
-    lw a3, 84(sp)                       /* spill tower.duo:81 */
+    xor a1, a1, a5                      /* tower.duo:20 */
+    lw a3, 84(sp)                       /* spill tower.duo:88 */
     srli a5, s1, 16
     slli s1, s1, 16
     or s1, a5, s1
-    or a5, zero, zero                   /* clear circuits.duo:6 */
+    or a5, zero, zero                   /* clear tower.duo:20 */
     and a5, a3, t2
     xor a5, a5, a1
     and a1, a3, s1
     xor a5, a5, a1
     or a1, zero, zero                   /* clear */
     and a1, a0, s1
-    sw a1, 164(sp)                      /* spill tower.duo:82 */
-    xor a5, a1, a5                      /* circuits.duo:6 */
-    srli a1, t0, 16                     /* tower.duo:82 */
+    sw a1, 164(sp)                      /* spill tower.duo:89 */
+    xor a5, a1, a5                      /* tower.duo:20 */
+    srli a1, t0, 16                     /* tower.duo:89 */
     slli t0, t0, 16
     or t0, t0, a1
-    and t2, t2, a0                      /* circuits.duo:6 */
+    and t2, t2, a0                      /* tower.duo:20 */
     xor t2, t2, a5
-    srli a5, t2, 16                     /* tower.duo:82 */
-    lw a1, 92(sp)                       /* spill tower.duo:83 */
-    slli t2, t2, 16                     /* tower.duo:82 */
+    srli a5, t2, 16                     /* tower.duo:89 */
+    lw a1, 92(sp)                       /* spill tower.duo:90 */
+    slli t2, t2, 16                     /* tower.duo:89 */
     or a5, t2, a5
-    and t2, t1, a3                      /* circuits.duo:6 */
+    and t2, t1, a3                      /* tower.duo:20 */
     xor a5, t2, a5
     and a3, a3, a4
     xor t2, a3, a5
     and a5, a4, a0
-    sw a0, 120(sp)                      /* spill tower.duo:83 */
-    and a0, a0, t1                      /* circuits.duo:6 */
-    srli a3, t0, 24                     /* tower.duo:83 */
-    xor t2, a5, t2                      /* circuits.duo:6 */
-    slli t0, t0, 8                      /* tower.duo:83 */
-    xor a0, a0, t2                      /* circuits.duo:6 */
-    srli t2, a0, 24                     /* tower.duo:83 */
+    sw a0, 120(sp)                      /* spill tower.duo:90 */
+    and a0, a0, t1                      /* tower.duo:20 */
+    srli a3, t0, 24                     /* tower.duo:90 */
+    xor t2, a5, t2                      /* tower.duo:20 */
+    slli t0, t0, 8                      /* tower.duo:90 */
+    xor a0, a0, t2                      /* tower.duo:20 */
+    srli t2, a0, 24                     /* tower.duo:90 */
     slli a0, a0, 8
     or a0, t2, a0
-    and t2, a1, t1                      /* circuits.duo:6 */
-    or t0, a3, t0                       /* tower.duo:83 */
-    and a1, a4, a1                      /* circuits.duo:6 */
+    and t2, a1, t1                      /* tower.duo:20 */
+    or t0, a3, t0                       /* tower.duo:90 */
+    and a1, a4, a1                      /* tower.duo:20 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 116(sp)                      /* spill */
     xor a0, t2, a0
-    srli t2, t0, 8                      /* tower.duo:83 */
-    xor a0, a1, a0                      /* circuits.duo:6 */
-    slli a1, t0, 24                     /* tower.duo:83 */
-    and t0, a3, a4                      /* circuits.duo:6 */
+    srli t2, t0, 8                      /* tower.duo:90 */
+    xor a0, a1, a0                      /* tower.duo:20 */
+    slli a1, t0, 24                     /* tower.duo:90 */
+    and t0, a3, a4                      /* tower.duo:20 */
     xor a0, t0, a0
     and a3, a3, t1
     xor a3, a3, a0
-    srli a0, a3, 8                      /* tower.duo:83 */
+    srli a0, a3, 8                      /* tower.duo:90 */
     slli a3, a3, 24
     or a3, a3, a0
-    andi a0, a3, 15                     /* tower.duo:49 */
-    lui s0, 0xff10                      /* control tower.duo:50 */
+    andi a0, a3, 15                     /* tower.duo:56 */
+    lui s0, 0xff10                      /* control tower.duo:57 */
     addi s0, s0, -16                    /* control */
-    or t2, t2, a1                       /* tower.duo:83 */
-    andi a1, t2, 15                     /* tower.duo:49 */
-    sw t0, 168(sp)                      /* spill tower.duo:50 */
+    or t2, t2, a1                       /* tower.duo:90 */
+    andi a1, t2, 15                     /* tower.duo:56 */
+    sw t0, 168(sp)                      /* spill tower.duo:57 */
     and t0, s0, a3
     sw a5, 172(sp)                      /* spill */
     and a5, t2, s0
@@ -1934,20 +1938,20 @@ duo_rounds.1:
     lw t0, 8(sp)                        /* spill */
     lw s1, 0(sp)                        /* clear */
     lw s1, 12(sp)                       /* spill */
-    srli a0, t0, 7                      /* tower.duo:22 */
+    srli a0, t0, 7                      /* tower.duo:29 */
     xor a5, t0, a0
     lui a0, 2720                        /* control */
     addi a0, a0, 170                    /* control */
     srli a3, s1, 7
     xor a3, a3, s1
     and a1, a3, a0
-    xor s1, s1, a1                      /* tower.duo:23 */
+    xor s1, s1, a1                      /* tower.duo:30 */
     slli a1, a1, 7
     xor s1, s1, a1
-    srli a1, s1, 14                     /* tower.duo:22 */
+    srli a1, s1, 14                     /* tower.duo:29 */
     xor a1, a1, s1
     and a1, a1, a2
-    xor s1, s1, a1                      /* tower.duo:23 */
+    xor s1, s1, a1                      /* tower.duo:30 */
     slli a1, a1, 14
     xor s1, s1, a1
     srli a1, s1, 8                      /* single.duo:10 */
@@ -1957,14 +1961,14 @@ duo_rounds.1:
     srli t2, a3, 16                     /* single.duo:11 */
     slli a1, a3, 16
     lw t1, 20(sp)                       /* spill */
-    and a4, a5, a0                      /* tower.duo:22 */
-    xor a5, t0, a4                      /* tower.duo:23 */
+    and a4, a5, a0                      /* tower.duo:29 */
+    xor a5, t0, a4                      /* tower.duo:30 */
     slli t0, a4, 7
     xor t0, a5, t0
-    srli a4, t0, 14                     /* tower.duo:22 */
+    srli a4, t0, 14                     /* tower.duo:29 */
     xor a4, t0, a4
     and a4, a4, a2
-    xor t0, t0, a4                      /* tower.duo:23 */
+    xor t0, t0, a4                      /* tower.duo:30 */
     slli a4, a4, 14
     xor t0, t0, a4
     srli a4, t0, 8                      /* single.duo:10 */
@@ -1993,25 +1997,25 @@ duo_rounds.1:
     xor t0, a4, t0
     xor a4, a1, t0                      /* single.duo:23 */
     xor a1, t2, s1                      /* single.duo:24 */
-    xor a1, a1, a5                      /* tower.duo:56 */
+    xor a1, a1, a5                      /* tower.duo:63 */
     xor t2, a3, a4                      /* single.duo:24 */
-    xor a1, a1, t2                      /* tower.duo:56 */
-    srli t2, a1, 7                      /* tower.duo:22 */
+    xor a1, a1, t2                      /* tower.duo:63 */
+    srli t2, a1, 7                      /* tower.duo:29 */
     xor t2, a1, t2
     and t2, t2, a0
-    xor a1, a1, t2                      /* tower.duo:23 */
+    xor a1, a1, t2                      /* tower.duo:30 */
     slli t2, t2, 7
     xor a1, a1, t2
-    srli t2, a1, 14                     /* tower.duo:22 */
+    srli t2, a1, 14                     /* tower.duo:29 */
     xor t2, a1, t2
     and t2, t2, a2
-    xor a1, a1, t2                      /* tower.duo:23 */
+    xor a1, a1, t2                      /* tower.duo:30 */
     slli t2, t2, 14
     xor a1, a1, t2
-    lui t2, 0xff001                     /* control tower.duo:49 */
+    lui t2, 0xff001                     /* control tower.duo:56 */
     addi a3, t2, -1                     /* control */
     and t2, a1, a3
-    srli a3, a1, 8                      /* tower.duo:50 */
+    srli a3, a1, 8                      /* tower.duo:57 */
     slli a5, a1, 24
     or a5, a3, a5
     xor t2, t2, a5
@@ -2036,8 +2040,8 @@ duo_rounds.1:
     lui a0, 0xf0f1                      /* control */
     addi a3, a0, -241                   /* control */
     and a0, a1, a3
-    lw a5, 52(sp)                       /* spill tower.duo:66 */
-    srli t1, a0, 24                     /* tower.duo:50 */
+    lw a5, 52(sp)                       /* spill tower.duo:73 */
+    srli t1, a0, 24                     /* tower.duo:57 */
     slli a0, a0, 8
     or a0, t1, a0
     xor t2, t2, a0
@@ -2048,11 +2052,11 @@ duo_rounds.1:
     slli a0, a0, 4
     or a0, a1, a0
     xor t2, t2, a0
-    and a0, t2, a3                      /* tower.duo:65 */
+    and a0, t2, a3                      /* tower.duo:72 */
     srli a1, t2, 4
     slli a3, t2, 28
     or a1, a1, a3
-    srli a3, a0, 16                     /* tower.duo:66 */
+    srli a3, a0, 16                     /* tower.duo:73 */
     sw a4, 24(sp)                       /* spill */
     sw t0, 72(sp)                       /* spill */
     lw a4, 104(sp)                      /* spill */
@@ -2060,9 +2064,9 @@ duo_rounds.1:
     or t0, a3, t0
     xor t0, a0, t0
     srli a3, t2, 16
-    sw zero, 176(sp)                    /* clear circuits.duo:6 */
+    sw zero, 176(sp)                    /* clear tower.duo:20 */
     sw a0, 176(sp)                      /* spill */
-    slli a0, t2, 16                     /* tower.duo:66 */
+    slli a0, t2, 16                     /* tower.duo:73 */
     lw t1, 108(sp)                      /* spill */
     or a0, a3, a0
     xor a3, t2, a0
@@ -2070,27 +2074,27 @@ duo_rounds.1:
     sw s1, 20(sp)                       /* spill */
     slli s1, a3, 28
     or s1, a0, s1
-    and a0, t0, s1                      /* circuits.duo:6 */
-    sw a3, 76(sp)                       /* spill tower.duo:66 */
-    xor a0, a5, a0                      /* circuits.duo:6 */
+    and a0, t0, s1                      /* tower.duo:20 */
+    sw a3, 76(sp)                       /* spill tower.duo:73 */
+    xor a0, a5, a0                      /* tower.duo:20 */
     and t0, t1, t0
-    lui a3, 0x1000                      /* control tower.duo:49 */
-    lw t1, 100(sp)                      /* spill tower.duo:66 */
-    xor a0, a0, t0                      /* circuits.duo:6 */
-    addi t0, a3, -256                   /* control tower.duo:49 */
-    xor a3, t2, a1                      /* tower.duo:67 */
-    xor a0, t1, a0                      /* circuits.duo:6 */
+    lui a3, 0x1000                      /* control tower.duo:56 */
+    lw t1, 100(sp)                      /* spill tower.duo:73 */
+    xor a0, a0, t0                      /* tower.duo:20 */
+    addi t0, a3, -256                   /* control tower.duo:56 */
+    xor a3, t2, a1                      /* tower.duo:74 */
+    xor a0, t1, a0                      /* tower.duo:20 */
     and a4, a4, s1
     xor a0, a4, a0
-    srli s1, a0, 8                      /* tower.duo:67 */
-    lw a4, 176(sp)                      /* spill tower.duo:50 */
-    and t0, a3, t0                      /* tower.duo:49 */
-    slli t1, a0, 24                     /* tower.duo:67 */
+    srli s1, a0, 8                      /* tower.duo:74 */
+    lw a4, 176(sp)                      /* spill tower.duo:57 */
+    and t0, a3, t0                      /* tower.duo:56 */
+    slli t1, a0, 24                     /* tower.duo:74 */
     or s1, t1, s1
     xor s1, a0, s1
-    lw t1, 96(sp)                       /* spill tower.duo:50 */
-    xor s1, a5, s1                      /* tower.duo:60 */
-    lui a5, 16                          /* control tower.duo:50 */
+    lw t1, 96(sp)                       /* spill tower.duo:57 */
+    xor s1, a5, s1                      /* tower.duo:67 */
+    lui a5, 16                          /* control tower.duo:57 */
     addi a5, a5, -1                     /* control */
     and a0, a3, a5
     srli a5, a0, 8
@@ -2105,28 +2109,28 @@ duo_rounds.1:
     or a0, a5, a0
     xor t0, t0, a0
     lui a0, 16                          /* control */
-    lw a5, 80(sp)                       /* spill tower.duo:67 */
-    addi a0, a0, -256                   /* control tower.duo:50 */
+    lw a5, 80(sp)                       /* spill tower.duo:74 */
+    addi a0, a0, -256                   /* control tower.duo:57 */
     and a0, a3, a0
     srli a3, a0, 24
     slli a0, a0, 8
     or a0, a3, a0
     xor t0, t0, a0
-    xor t0, s1, t0                      /* tower.duo:67 */
+    xor t0, s1, t0                      /* tower.duo:74 */
     lw s1, 128(sp)                      /* spill */
-    lw a3, 136(sp)                      /* spill tower.duo:68 */
-    or zero, zero, zero                 /* clear circuits.duo:6 */
+    lw a3, 136(sp)                      /* spill tower.duo:75 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
     and a0, a4, a1
     xor t0, a0, t0
     or a0, zero, zero                   /* clear */
     and a0, a4, t1
     xor a0, a0, t0
     xor s1, a0, s1
-    lw t0, 132(sp)                      /* spill tower.duo:68 */
+    lw t0, 132(sp)                      /* spill tower.duo:75 */
     lw a0, 124(sp)                      /* spill */
-    and a5, a1, a5                      /* circuits.duo:6 */
+    and a5, a1, a5                      /* tower.duo:20 */
     xor s1, s1, a5
-    srli a5, s1, 24                     /* tower.duo:68 */
+    srli a5, s1, 24                     /* tower.duo:75 */
     slli s1, s1, 8
     or a1, s1, a5
     srli s1, a4, 8
@@ -2141,67 +2145,67 @@ duo_rounds.1:
     or t1, zero, zero                   /* clear */
     srli t1, s1, 4
     or t1, a5, t1
-    and a5, a4, t1                      /* circuits.duo:6 */
+    and a5, a4, t1                      /* tower.duo:20 */
     xor a1, a5, a1
     and a4, a4, a3
     lw a5, 144(sp)                      /* spill */
     and a0, t1, a0
     lw a3, 56(sp)                       /* spill */
     xor a1, a4, a1
-    lw a4, 156(sp)                      /* spill tower.duo:73 */
-    xor a1, t0, a1                      /* circuits.duo:6 */
-    lw t0, 88(sp)                       /* spill tower.duo:56 */
-    xor a1, a1, a0                      /* circuits.duo:6 */
-    srli a0, a1, 8                      /* tower.duo:68 */
+    lw a4, 156(sp)                      /* spill tower.duo:80 */
+    xor a1, t0, a1                      /* tower.duo:20 */
+    lw t0, 88(sp)                       /* spill tower.duo:63 */
+    xor a1, a1, a0                      /* tower.duo:20 */
+    srli a0, a1, 8                      /* tower.duo:75 */
     slli a1, a1, 24
     or a0, a0, a1
-    xor a1, a0, a3                      /* tower.duo:56 */
+    xor a1, a0, a3                      /* tower.duo:63 */
     xor a5, a1, a5
-    srli a1, a0, 8                      /* tower.duo:73 */
+    srli a1, a0, 8                      /* tower.duo:80 */
     slli t1, a0, 24
     or a1, a1, t1
     xor a1, a0, a1
-    and a0, a5, a1                      /* circuits.duo:6 */
+    and a0, a5, a1                      /* tower.duo:20 */
     xor a0, t0, a0
     lw t1, 140(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     and t0, a5, a4
     xor a0, a0, t0
-    srli t0, a5, 24                     /* tower.duo:75 */
+    srli t0, a5, 24                     /* tower.duo:82 */
     slli a5, a5, 8
     or a5, t0, a5
-    lw t0, 152(sp)                      /* spill circuits.duo:6 */
+    lw t0, 152(sp)                      /* spill tower.duo:20 */
     xor a0, t1, a0
     and a3, a3, a1
     xor a3, a3, a0
-    srli a0, a3, 8                      /* tower.duo:75 */
+    srli a0, a3, 8                      /* tower.duo:82 */
     slli t1, a3, 24
     or a0, a0, t1
     xor a0, a3, a0
-    lw t1, 52(sp)                       /* spill tower.duo:76 */
-    srli a3, a0, 16                     /* tower.duo:75 */
+    lw t1, 52(sp)                       /* spill tower.duo:83 */
+    srli a3, a0, 16                     /* tower.duo:82 */
     slli a0, a0, 16
     or a0, a3, a0
-    and a3, a1, a0                      /* circuits.duo:6 */
+    and a3, a1, a0                      /* tower.duo:20 */
     xor a5, a3, a5
     and a1, a1, t0
     xor a3, a1, a5
     lw t0, 148(sp)                      /* spill */
-    lw a1, 160(sp)                      /* spill tower.duo:80 */
-    lui a5, 0xf0f1                      /* control tower.duo:75 */
-    and a4, a0, a4                      /* circuits.duo:6 */
-    lw a0, 92(sp)                       /* spill tower.duo:80 */
-    addi a5, a5, -241                   /* control tower.duo:75 */
-    xor a3, t0, a3                      /* circuits.duo:6 */
-    lw t0, 88(sp)                       /* spill tower.duo:80 */
-    xor a4, a4, a3                      /* circuits.duo:6 */
-    and a4, a4, a5                      /* tower.duo:75 */
-    slli a3, a4, 4                      /* tower.duo:76 */
+    lw a1, 160(sp)                      /* spill tower.duo:87 */
+    lui a5, 0xf0f1                      /* control tower.duo:82 */
+    and a4, a0, a4                      /* tower.duo:20 */
+    lw a0, 92(sp)                       /* spill tower.duo:87 */
+    addi a5, a5, -241                   /* control tower.duo:82 */
+    xor a3, t0, a3                      /* tower.duo:20 */
+    lw t0, 88(sp)                       /* spill tower.duo:87 */
+    xor a4, a4, a3                      /* tower.duo:20 */
+    and a4, a4, a5                      /* tower.duo:82 */
+    slli a3, a4, 4                      /* tower.duo:83 */
     xor a4, a4, a3
-    srli a3, a4, 8                      /* tower.duo:80 */
+    srli a3, a4, 8                      /* tower.duo:87 */
     slli a5, a4, 24
     or a5, a3, a5
-    and a3, t2, a5                      /* circuits.duo:6 */
+    and a3, t2, a5                      /* tower.duo:20 */
     xor a3, t1, a3
     lw t1, 84(sp)                       /* spill */
     and t2, a0, t2
@@ -2209,50 +2213,50 @@ duo_rounds.1:
     xor a3, t2, a3
     xor t2, a3, a1
     and t0, a5, t0
-    lw a1, 120(sp)                      /* spill tower.duo:81 */
+    lw a1, 120(sp)                      /* spill tower.duo:88 */
     lw a3, 164(sp)                      /* spill */
-    xor t2, t0, t2                      /* circuits.duo:6 */
-    srli t0, a4, 16                     /* tower.duo:81 */
+    xor t2, t0, t2                      /* tower.duo:20 */
+    srli t0, a4, 16                     /* tower.duo:88 */
     slli a4, a4, 16
     or t0, a4, t0
-    and a4, s1, t0                      /* circuits.duo:6 */
+    and a4, s1, t0                      /* tower.duo:20 */
     xor a4, a4, t2
     and t2, s1, t1
     xor t2, a4, t2
-    lw a4, 172(sp)                      /* spill tower.duo:82 */
-    xor t2, a3, t2                      /* circuits.duo:6 */
-    lw a3, 168(sp)                      /* spill tower.duo:83 */
+    lw a4, 172(sp)                      /* spill tower.duo:89 */
+    xor t2, a3, t2                      /* tower.duo:20 */
+    lw a3, 168(sp)                      /* spill tower.duo:90 */
     lw t1, 116(sp)                      /* spill */
-    and t0, a1, t0                      /* circuits.duo:6 */
+    and t0, a1, t0                      /* tower.duo:20 */
     xor t0, t2, t0
-    srli t2, t0, 16                     /* tower.duo:82 */
+    srli t2, t0, 16                     /* tower.duo:89 */
     slli t0, t0, 16
     or t0, t2, t0
-    and t2, s1, a5                      /* circuits.duo:6 */
+    and t2, s1, a5                      /* tower.duo:20 */
     xor t0, t2, t0
     and s1, s1, a0
     xor t0, s1, t0
     xor t0, t0, a4
     and a1, a5, a1
     xor t0, t0, a1
-    srli t2, t0, 24                     /* tower.duo:83 */
+    srli t2, t0, 24                     /* tower.duo:90 */
     slli t0, t0, 8
-    lw s1, 0(sp)                        /* clear circuits.duo:6 */
+    lw s1, 0(sp)                        /* clear tower.duo:20 */
     lw s1, 76(sp)                       /* spill */
-    or t0, t2, t0                       /* tower.duo:83 */
-    and t2, a5, t1                      /* circuits.duo:6 */
-    lui a1, 1                           /* control tower.duo:50 */
-    and a5, s1, a5                      /* circuits.duo:6 */
+    or t0, t2, t0                       /* tower.duo:90 */
+    and t2, a5, t1                      /* tower.duo:20 */
+    lui a1, 1                           /* control tower.duo:57 */
+    and a5, s1, a5                      /* tower.duo:20 */
     xor t0, a5, t0
     and s1, s1, a0
     xor t0, s1, t0
     xor t0, t0, a3
     xor t0, t2, t0
-    srli s1, t0, 8                      /* tower.duo:83 */
+    srli s1, t0, 8                      /* tower.duo:90 */
     slli t0, t0, 24
     or t0, s1, t0
-    andi s1, t0, 15                     /* tower.duo:49 */
-    and a0, t0, s0                      /* tower.duo:50 */
+    andi s1, t0, 15                     /* tower.duo:56 */
+    and a0, t0, s0                      /* tower.duo:57 */
     srli a3, a0, 4
     slli t2, a0, 28
     or a0, a3, t2
@@ -2296,24 +2300,24 @@ duo_rounds.1:
     srli a0, t0, 28
     slli t0, t0, 4
     lw t2, 112(sp)                      /* spill single.duo:11 */
-    or t0, a0, t0                       /* tower.duo:50 */
+    or t0, a0, t0                       /* tower.duo:57 */
     lw a0, 40(sp)                       /* spill single.duo:11 */
-    xor t0, s1, t0                      /* tower.duo:50 */
-    srli s1, t0, 7                      /* tower.duo:22 */
+    xor t0, s1, t0                      /* tower.duo:57 */
+    srli s1, t0, 7                      /* tower.duo:29 */
     xor s1, t0, s1
     lui a3, 2720                        /* control */
     lw a4, 20(sp)                       /* spill single.duo:11 */
     lw a1, 44(sp)                       /* spill */
     lw a5, 72(sp)                       /* spill */
-    addi a3, a3, 170                    /* control tower.duo:22 */
+    addi a3, a3, 170                    /* control tower.duo:29 */
     and s1, s1, a3
-    xor t0, t0, s1                      /* tower.duo:23 */
+    xor t0, t0, s1                      /* tower.duo:30 */
     slli s1, s1, 7
     xor t0, t0, s1
-    srli s1, t0, 14                     /* tower.duo:22 */
+    srli s1, t0, 14                     /* tower.duo:29 */
     xor s1, t0, s1
     and s1, s1, a2
-    xor t0, t0, s1                      /* tower.duo:23 */
+    xor t0, t0, s1                      /* tower.duo:30 */
     slli s1, s1, 14
     xor t0, t0, s1
     srli s1, t0, 8                      /* single.duo:10 */
@@ -2346,29 +2350,29 @@ duo_rounds.1:
     lw s1, 64(sp)                       /* spill single.duo:22 */
     xor a5, a0, a5
     xor a3, a0, a3
-    xor t2, t2, t0                      /* tower.duo:56 */
+    xor t2, t2, t0                      /* tower.duo:63 */
     xor t0, a5, s1                      /* single.duo:23 */
-    xor s1, t2, t0                      /* tower.duo:56 */
-    srli t0, s1, 7                      /* tower.duo:22 */
+    xor s1, t2, t0                      /* tower.duo:63 */
+    srli t0, s1, 7                      /* tower.duo:29 */
     xor t0, s1, t0
     lui t2, 2720                        /* control */
     addi a0, t2, 170                    /* control */
     and t0, t0, a0
-    xor s1, s1, t0                      /* tower.duo:23 */
+    xor s1, s1, t0                      /* tower.duo:30 */
     slli t0, t0, 7
     xor t0, s1, t0
     sw zero, 0(sp)                      /* clear single.duo:22 */
     sw a1, 44(sp)                       /* spill */
-    srli s1, t0, 14                     /* tower.duo:22 */
+    srli s1, t0, 14                     /* tower.duo:29 */
     xor s1, t0, s1
     and s1, s1, a2
-    xor t0, t0, s1                      /* tower.duo:23 */
+    xor t0, t0, s1                      /* tower.duo:30 */
     slli s1, s1, 14
     xor t0, t0, s1
-    lui s1, 0xff001                     /* control tower.duo:49 */
+    lui s1, 0xff001                     /* control tower.duo:56 */
     addi s1, s1, -1                     /* control */
     and s1, t0, s1
-    srli a1, t0, 8                      /* tower.duo:50 */
+    srli a1, t0, 8                      /* tower.duo:57 */
     slli t2, t0, 24
     or t2, a1, t2
     xor s1, s1, t2
@@ -2392,8 +2396,8 @@ duo_rounds.1:
     xor s1, s1, t2
     lui t2, 0xf0f1                      /* control */
     addi a0, t2, -241                   /* control */
-    lw a1, 52(sp)                       /* spill tower.duo:66 */
-    and t2, t0, a0                      /* tower.duo:50 */
+    lw a1, 52(sp)                       /* spill tower.duo:73 */
+    and t2, t0, a0                      /* tower.duo:57 */
     srli a5, t2, 24
     slli t2, t2, 8
     or t2, a5, t2
@@ -2405,11 +2409,11 @@ duo_rounds.1:
     slli t0, t0, 4
     or t0, s1, t0
     xor t0, t2, t0
-    and t2, t0, a0                      /* tower.duo:65 */
+    and t2, t0, a0                      /* tower.duo:72 */
     srli s1, t0, 4
     slli a0, t0, 28
     or s1, s1, a0
-    srli a0, t2, 16                     /* tower.duo:66 */
+    srli a0, t2, 16                     /* tower.duo:73 */
     slli a5, t2, 16
     or a0, a0, a5
     xor a0, t2, a0
@@ -2418,9 +2422,9 @@ duo_rounds.1:
     slli a3, t0, 16
     or a5, a3, a5
     lw a3, 108(sp)                      /* spill */
-    sw zero, 184(sp)                    /* clear circuits.duo:6 */
+    sw zero, 184(sp)                    /* clear tower.duo:20 */
     sw t2, 184(sp)                      /* spill */
-    xor a5, t0, a5                      /* tower.duo:66 */
+    xor a5, t0, a5                      /* tower.duo:73 */
     sw a4, 176(sp)                      /* spill */
     lw t2, 104(sp)                      /* spill */
     srli a4, a5, 4
@@ -2428,26 +2432,26 @@ duo_rounds.1:
     sw a5, 180(sp)                      /* spill */
     slli a5, a5, 28
     or a4, a4, a5
-    and a5, a0, a4                      /* circuits.duo:6 */
+    and a5, a0, a4                      /* tower.duo:20 */
     xor t1, a5, a1
     and a0, a0, a3
     xor a0, a0, t1
-    lw a3, 100(sp)                      /* spill tower.duo:66 */
-    lui a5, 0x1000                      /* control tower.duo:49 */
-    and t2, a4, t2                      /* circuits.duo:6 */
-    addi a4, a5, -256                   /* control tower.duo:49 */
-    xor a5, t0, s1                      /* tower.duo:67 */
-    xor a3, a3, a0                      /* circuits.duo:6 */
+    lw a3, 100(sp)                      /* spill tower.duo:73 */
+    lui a5, 0x1000                      /* control tower.duo:56 */
+    and t2, a4, t2                      /* tower.duo:20 */
+    addi a4, a5, -256                   /* control tower.duo:56 */
+    xor a5, t0, s1                      /* tower.duo:74 */
+    xor a3, a3, a0                      /* tower.duo:20 */
     xor a3, a3, t2
-    srli t2, a3, 8                      /* tower.duo:67 */
+    srli t2, a3, 8                      /* tower.duo:74 */
     slli a0, a3, 24
-    lw t1, 184(sp)                      /* spill tower.duo:50 */
-    or a0, t2, a0                       /* tower.duo:67 */
+    lw t1, 184(sp)                      /* spill tower.duo:57 */
+    or a0, t2, a0                       /* tower.duo:74 */
     xor t2, a3, a0
-    lw a3, 96(sp)                       /* spill tower.duo:50 */
-    xor t2, a1, t2                      /* tower.duo:60 */
-    and a0, a5, a4                      /* tower.duo:49 */
-    lui a1, 16                          /* control tower.duo:50 */
+    lw a3, 96(sp)                       /* spill tower.duo:57 */
+    xor t2, a1, t2                      /* tower.duo:67 */
+    and a0, a5, a4                      /* tower.duo:56 */
+    lui a1, 16                          /* control tower.duo:57 */
     addi a1, a1, -1                     /* control */
     and a1, a5, a1
     srli a4, a1, 8
@@ -2468,25 +2472,25 @@ duo_rounds.1:
     slli a4, a4, 8
     or a4, a1, a4
     xor a0, a0, a4
-    xor a0, t2, a0                      /* tower.duo:67 */
+    xor a0, t2, a0                      /* tower.duo:74 */
     lw a1, 128(sp)                      /* spill */
     lw t2, 80(sp)                       /* spill */
-    srli a5, t1, 8                      /* tower.duo:68 */
-    and a4, s1, t1                      /* circuits.duo:6 */
+    srli a5, t1, 8                      /* tower.duo:75 */
+    and a4, s1, t1                      /* tower.duo:20 */
     xor a4, a4, a0
     and a0, t1, a3
-    slli a3, t1, 24                     /* tower.duo:68 */
+    slli a3, t1, 24                     /* tower.duo:75 */
     or a5, a5, a3
     xor a3, a5, t1
-    xor a0, a4, a0                      /* circuits.duo:6 */
-    lw a5, 124(sp)                      /* spill tower.duo:68 */
-    xor a0, a1, a0                      /* circuits.duo:6 */
-    lw a1, 136(sp)                      /* spill tower.duo:68 */
+    xor a0, a4, a0                      /* tower.duo:20 */
+    lw a5, 124(sp)                      /* spill tower.duo:75 */
+    xor a0, a1, a0                      /* tower.duo:20 */
+    lw a1, 136(sp)                      /* spill tower.duo:75 */
     lw a4, 132(sp)                      /* spill */
-    or zero, zero, zero                 /* clear circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
     and t2, s1, t2
     xor s1, a0, t2
-    srli t2, s1, 24                     /* tower.duo:68 */
+    srli t2, s1, 24                     /* tower.duo:75 */
     slli s1, s1, 8
     or t2, s1, t2
     srli a0, t0, 8
@@ -2496,27 +2500,27 @@ duo_rounds.1:
     srli s1, a0, 4
     slli t1, a0, 28
     or t1, t1, s1
-    and s1, a3, t1                      /* circuits.duo:6 */
+    and s1, a3, t1                      /* tower.duo:20 */
     xor t2, s1, t2
     and a3, a3, a1
     lw s1, 56(sp)                       /* spill */
     xor t2, a3, t2
-    lw a1, 88(sp)                       /* spill tower.duo:56 */
-    xor t2, a4, t2                      /* circuits.duo:6 */
+    lw a1, 88(sp)                       /* spill tower.duo:63 */
+    xor t2, a4, t2                      /* tower.duo:20 */
     and a5, a5, t1
     lw a4, 144(sp)                      /* spill */
-    lw a3, 156(sp)                      /* spill tower.duo:73 */
-    xor a5, a5, t2                      /* circuits.duo:6 */
-    srli t2, a5, 8                      /* tower.duo:68 */
+    lw a3, 156(sp)                      /* spill tower.duo:80 */
+    xor a5, a5, t2                      /* tower.duo:20 */
+    srli t2, a5, 8                      /* tower.duo:75 */
     slli a5, a5, 24
     or t2, t2, a5
-    xor a5, t2, s1                      /* tower.duo:56 */
+    xor a5, t2, s1                      /* tower.duo:63 */
     xor a4, a5, a4
-    srli a5, t2, 8                      /* tower.duo:73 */
+    srli a5, t2, 8                      /* tower.duo:80 */
     slli t1, t2, 24
     or a5, a5, t1
     xor t2, t2, a5
-    and a5, a4, t2                      /* circuits.duo:6 */
+    and a5, a4, t2                      /* tower.duo:20 */
     xor a5, a5, a1
     and a1, a4, a3
     xor a1, a5, a1
@@ -2526,90 +2530,90 @@ duo_rounds.1:
     lw s1, 152(sp)                      /* spill */
     xor a1, a5, a1
     xor a1, a1, t1
-    slli a5, a1, 24                     /* tower.duo:75 */
-    and t1, s1, t2                      /* circuits.duo:6 */
-    srli s1, a4, 24                     /* tower.duo:75 */
+    slli a5, a1, 24                     /* tower.duo:82 */
+    and t1, s1, t2                      /* tower.duo:20 */
+    srli s1, a4, 24                     /* tower.duo:82 */
     slli a4, a4, 8
     or a4, a4, s1
     srli s1, a1, 8
     or s1, a5, s1
-    lw a5, 52(sp)                       /* spill tower.duo:76 */
-    xor a1, a1, s1                      /* tower.duo:75 */
+    lw a5, 52(sp)                       /* spill tower.duo:83 */
+    xor a1, a1, s1                      /* tower.duo:82 */
     srli s1, a1, 16
     slli a1, a1, 16
     or a1, s1, a1
-    and s1, t2, a1                      /* circuits.duo:6 */
+    and s1, t2, a1                      /* tower.duo:20 */
     xor s1, a4, s1
     lw a4, 148(sp)                      /* spill */
     xor s1, t1, s1
-    lw t2, 88(sp)                       /* spill tower.duo:80 */
+    lw t2, 88(sp)                       /* spill tower.duo:87 */
     lw t1, 92(sp)                       /* spill */
-    and a1, a3, a1                      /* circuits.duo:6 */
+    and a1, a3, a1                      /* tower.duo:20 */
     xor s1, a4, s1
     xor s1, s1, a1
-    lui a1, 0xf0f1                      /* control tower.duo:75 */
-    lw a3, 160(sp)                      /* spill tower.duo:80 */
-    addi a1, a1, -241                   /* control tower.duo:75 */
+    lui a1, 0xf0f1                      /* control tower.duo:82 */
+    lw a3, 160(sp)                      /* spill tower.duo:87 */
+    addi a1, a1, -241                   /* control tower.duo:82 */
     and a4, s1, a1
-    slli s1, a4, 4                      /* tower.duo:76 */
+    slli s1, a4, 4                      /* tower.duo:83 */
     xor s1, a4, s1
-    srli a1, s1, 8                      /* tower.duo:80 */
+    srli a1, s1, 8                      /* tower.duo:87 */
     slli a4, s1, 24
     or a1, a1, a4
-    and a4, t0, a1                      /* circuits.duo:6 */
+    and a4, t0, a1                      /* tower.duo:20 */
     xor a4, a5, a4
-    lw a5, 120(sp)                      /* spill tower.duo:81 */
-    and t2, t2, a1                      /* circuits.duo:6 */
+    lw a5, 120(sp)                      /* spill tower.duo:88 */
+    and t2, t2, a1                      /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     and t0, t0, t1
     xor a4, t0, a4
     lw t0, 84(sp)                       /* spill */
     xor a4, a3, a4
-    lw a3, 164(sp)                      /* spill tower.duo:81 */
-    xor t2, a4, t2                      /* circuits.duo:6 */
-    srli a4, s1, 16                     /* tower.duo:81 */
+    lw a3, 164(sp)                      /* spill tower.duo:88 */
+    xor t2, a4, t2                      /* tower.duo:20 */
+    srli a4, s1, 16                     /* tower.duo:88 */
     slli s1, s1, 16
     or s1, a4, s1
-    and a4, a0, s1                      /* circuits.duo:6 */
+    and a4, a0, s1                      /* tower.duo:20 */
     xor a4, a4, t2
     and t0, a0, t0
     xor t0, a4, t0
-    lw t2, 172(sp)                      /* spill tower.duo:82 */
-    xor t0, a3, t0                      /* circuits.duo:6 */
-    lw a3, 168(sp)                      /* spill tower.duo:83 */
+    lw t2, 172(sp)                      /* spill tower.duo:89 */
+    xor t0, a3, t0                      /* tower.duo:20 */
+    lw a3, 168(sp)                      /* spill tower.duo:90 */
     lw a4, 116(sp)                      /* spill */
-    and s1, a5, s1                      /* circuits.duo:6 */
+    and s1, a5, s1                      /* tower.duo:20 */
     xor s1, t0, s1
-    srli t0, s1, 16                     /* tower.duo:82 */
+    srli t0, s1, 16                     /* tower.duo:89 */
     slli s1, s1, 16
     or t0, t0, s1
-    and s1, a0, a1                      /* circuits.duo:6 */
+    and s1, a0, a1                      /* tower.duo:20 */
     xor t0, s1, t0
     and a0, a0, t1
     xor t0, a0, t0
     xor t0, t0, t2
     and a5, a1, a5
     xor t0, t0, a5
-    srli t2, t0, 24                     /* tower.duo:83 */
+    srli t2, t0, 24                     /* tower.duo:90 */
     slli t0, t0, 8
     or s1, t2, t0
-    lw a0, 0(sp)                        /* clear circuits.duo:6 */
+    lw a0, 0(sp)                        /* clear tower.duo:20 */
     lw a0, 180(sp)                      /* spill */
-    lui t2, 1                           /* control tower.duo:50 */
-    and t0, a4, a1                      /* circuits.duo:6 */
-    addi a5, t2, -241                   /* control tower.duo:50 */
-    and t2, a0, a1                      /* circuits.duo:6 */
+    lui t2, 1                           /* control tower.duo:57 */
+    and t0, a4, a1                      /* tower.duo:20 */
+    addi a5, t2, -241                   /* control tower.duo:57 */
+    and t2, a0, a1                      /* tower.duo:20 */
     xor s1, s1, t2
-    lui t2, 0xffff1                     /* control tower.duo:50 */
-    and a0, t1, a0                      /* circuits.duo:6 */
+    lui t2, 0xffff1                     /* control tower.duo:57 */
+    and a0, t1, a0                      /* tower.duo:20 */
     xor s1, a0, s1
     xor s1, s1, a3
     xor t0, t0, s1
-    srli s1, t0, 8                      /* tower.duo:83 */
+    srli s1, t0, 8                      /* tower.duo:90 */
     slli a3, t0, 24
     or s1, s1, a3
-    andi t0, s1, 15                     /* tower.duo:49 */
-    and a3, s1, s0                      /* tower.duo:50 */
+    andi t0, s1, 15                     /* tower.duo:56 */
+    and a3, s1, s0                      /* tower.duo:57 */
     srli a0, a3, 4
     slli a3, a3, 28
     or a3, a0, a3
@@ -2651,27 +2655,27 @@ duo_rounds.1:
     srli a3, s1, 28
     slli s1, s1, 4
     lw a0, 32(sp)                       /* spill single.duo:11 */
-    or s1, a3, s1                       /* tower.duo:50 */
+    or s1, a3, s1                       /* tower.duo:57 */
     xor t0, t0, s1
     lw a3, 176(sp)                      /* spill single.duo:11 */
     lw a1, 36(sp)                       /* spill */
     lw a4, 72(sp)                       /* spill */
-    srli t2, t0, 7                      /* tower.duo:22 */
+    srli t2, t0, 7                      /* tower.duo:29 */
     xor t2, t0, t2
     lui s1, 2720                        /* control */
     addi s1, s1, 170                    /* control */
     and t2, t2, s1
-    xor t0, t0, t2                      /* tower.duo:23 */
+    xor t0, t0, t2                      /* tower.duo:30 */
     slli t2, t2, 7
     or zero, zero, zero                 /* clear single.duo:23 */
     xor a4, a1, a4
     lw a1, 76(sp)                       /* spill single.duo:11 */
-    or zero, zero, zero                 /* clear tower.duo:23 */
+    or zero, zero, zero                 /* clear tower.duo:30 */
     xor t0, t0, t2
-    srli t2, t0, 14                     /* tower.duo:22 */
+    srli t2, t0, 14                     /* tower.duo:29 */
     xor t2, t0, t2
     and t2, t2, a2
-    xor t0, t0, t2                      /* tower.duo:23 */
+    xor t0, t0, t2                      /* tower.duo:30 */
     slli t2, t2, 14
     xor t0, t0, t2
     srli t2, t0, 8                      /* single.duo:10 */
@@ -2689,25 +2693,25 @@ duo_rounds.1:
     xor t0, t2, t0
     xor t0, a0, t0                      /* single.duo:23 */
     xor t2, t0, a3                      /* single.duo:24 */
-    xor t2, t2, t1                      /* tower.duo:56 */
+    xor t2, t2, t1                      /* tower.duo:63 */
     xor a0, a1, a4                      /* single.duo:24 */
-    xor t2, t2, a0                      /* tower.duo:56 */
-    srli a0, t2, 7                      /* tower.duo:22 */
+    xor t2, t2, a0                      /* tower.duo:63 */
+    srli a0, t2, 7                      /* tower.duo:29 */
     xor a3, t2, a0
     and s1, a3, s1
-    xor t2, t2, s1                      /* tower.duo:23 */
+    xor t2, t2, s1                      /* tower.duo:30 */
     slli s1, s1, 7
     xor s1, t2, s1
-    srli t2, s1, 14                     /* tower.duo:22 */
+    srli t2, s1, 14                     /* tower.duo:29 */
     xor t2, s1, t2
     and t2, t2, a2
-    xor s1, s1, t2                      /* tower.duo:23 */
+    xor s1, s1, t2                      /* tower.duo:30 */
     slli t2, t2, 14
     xor s1, s1, t2
-    lui t2, 0xff001                     /* control tower.duo:49 */
+    lui t2, 0xff001                     /* control tower.duo:56 */
     addi a0, t2, -1                     /* control */
     and a1, s1, a0
-    srli a3, s1, 8                      /* tower.duo:50 */
+    srli a3, s1, 8                      /* tower.duo:57 */
     slli t2, s1, 24
     or t2, a3, t2
     xor a1, a1, t2
@@ -2731,8 +2735,8 @@ duo_rounds.1:
     xor a1, a1, t2
     lui t2, 0xf0f1                      /* control */
     addi a3, t2, -241                   /* control */
-    lw a0, 52(sp)                       /* spill tower.duo:66 */
-    and t2, s1, a3                      /* tower.duo:50 */
+    lw a0, 52(sp)                       /* spill tower.duo:73 */
+    and t2, s1, a3                      /* tower.duo:57 */
     srli a5, t2, 24
     slli t2, t2, 8
     or t2, a5, t2
@@ -2766,11 +2770,11 @@ duo_rounds.1:
     lw t2, 12(sp)                       /* spill */
     lw a0, 52(sp)                       /* spill */
     lw a4, 16(sp)                       /* spill */
-    and s1, t2, a3                      /* tower.duo:65 */
+    and s1, t2, a3                      /* tower.duo:72 */
     srli a1, t2, 4
     slli a3, t2, 28
     or a1, a1, a3
-    srli a3, s1, 16                     /* tower.duo:66 */
+    srli a3, s1, 16                     /* tower.duo:73 */
     slli a5, s1, 16
     or a3, a3, a5
     xor a5, s1, a3
@@ -2779,36 +2783,36 @@ duo_rounds.1:
     slli a4, t2, 16
     or a4, a3, a4
     lw a3, 108(sp)                      /* spill */
-    sw s1, 176(sp)                      /* spill circuits.duo:6 */
-    xor s1, t2, a4                      /* tower.duo:66 */
+    sw s1, 176(sp)                      /* spill tower.duo:20 */
+    xor s1, t2, a4                      /* tower.duo:73 */
     sw t0, 32(sp)                       /* spill */
     lw a4, 104(sp)                      /* spill */
     srli t0, s1, 4
     sw s1, 76(sp)                       /* spill */
     slli s1, s1, 28
     or t0, t0, s1
-    and s1, a5, t0                      /* circuits.duo:6 */
+    and s1, a5, t0                      /* tower.duo:20 */
     xor s1, s1, a0
     and a5, a5, a3
-    lui a3, 0x1000                      /* control tower.duo:49 */
-    lw t1, 100(sp)                      /* spill tower.duo:66 */
-    xor s1, a5, s1                      /* circuits.duo:6 */
-    lui a5, 16                          /* control tower.duo:50 */
-    addi a3, a3, -256                   /* control tower.duo:49 */
-    xor s1, t1, s1                      /* circuits.duo:6 */
+    lui a3, 0x1000                      /* control tower.duo:56 */
+    lw t1, 100(sp)                      /* spill tower.duo:73 */
+    xor s1, a5, s1                      /* tower.duo:20 */
+    lui a5, 16                          /* control tower.duo:57 */
+    addi a3, a3, -256                   /* control tower.duo:56 */
+    xor s1, t1, s1                      /* tower.duo:20 */
     and a4, a4, t0
     xor s1, a4, s1
-    srli t0, s1, 8                      /* tower.duo:67 */
-    lw a4, 176(sp)                      /* spill tower.duo:50 */
+    srli t0, s1, 8                      /* tower.duo:74 */
+    lw a4, 176(sp)                      /* spill tower.duo:57 */
     addi a5, a5, -1                     /* control */
-    slli t1, s1, 24                     /* tower.duo:67 */
+    slli t1, s1, 24                     /* tower.duo:74 */
     or t0, t0, t1
     xor t0, s1, t0
-    lw s1, 96(sp)                       /* spill tower.duo:50 */
-    xor t0, a0, t0                      /* tower.duo:60 */
-    xor t1, t2, a1                      /* tower.duo:67 */
-    and a3, t1, a3                      /* tower.duo:49 */
-    and a0, t1, a5                      /* tower.duo:50 */
+    lw s1, 96(sp)                       /* spill tower.duo:57 */
+    xor t0, a0, t0                      /* tower.duo:67 */
+    xor t1, t2, a1                      /* tower.duo:74 */
+    and a3, t1, a3                      /* tower.duo:56 */
+    and a0, t1, a5                      /* tower.duo:57 */
     srli a5, a0, 8
     slli a0, a0, 24
     or a0, a5, a0
@@ -2827,23 +2831,23 @@ duo_rounds.1:
     slli a3, a3, 8
     or a3, a5, a3
     xor a0, a0, a3
-    xor a3, t0, a0                      /* tower.duo:67 */
+    xor a3, t0, a0                      /* tower.duo:74 */
     lw t0, 128(sp)                      /* spill */
     lw a5, 80(sp)                       /* spill */
-    srli a0, a4, 8                      /* tower.duo:68 */
-    and t1, a1, a4                      /* circuits.duo:6 */
+    srli a0, a4, 8                      /* tower.duo:75 */
+    and t1, a1, a4                      /* tower.duo:20 */
     xor a3, t1, a3
     and a5, a1, a5
-    lw a1, 124(sp)                      /* spill tower.duo:68 */
-    or t1, zero, zero                   /* clear circuits.duo:6 */
+    lw a1, 124(sp)                      /* spill tower.duo:75 */
+    or t1, zero, zero                   /* clear tower.duo:20 */
     and t1, a4, s1
-    slli s1, a4, 24                     /* tower.duo:68 */
+    slli s1, a4, 24                     /* tower.duo:75 */
     or s1, a0, s1
-    xor a3, t1, a3                      /* circuits.duo:6 */
-    lw a0, 136(sp)                      /* spill tower.duo:68 */
-    xor t0, t0, a3                      /* circuits.duo:6 */
+    xor a3, t1, a3                      /* tower.duo:20 */
+    lw a0, 136(sp)                      /* spill tower.duo:75 */
+    xor t0, t0, a3                      /* tower.duo:20 */
     xor a5, t0, a5
-    lw a3, 132(sp)                      /* spill tower.duo:68 */
+    lw a3, 132(sp)                      /* spill tower.duo:75 */
     srli t0, a5, 24
     slli a5, a5, 8
     or t0, t0, a5
@@ -2856,27 +2860,27 @@ duo_rounds.1:
     slli t1, s1, 28
     or zero, zero, zero                 /* clear */
     or t1, a5, t1
-    and a5, a4, t1                      /* circuits.duo:6 */
+    and a5, a4, t1                      /* tower.duo:20 */
     xor t0, a5, t0
     and a4, a4, a0
     lw a5, 56(sp)                       /* spill */
     xor t0, a4, t0
-    lw a4, 156(sp)                      /* spill tower.duo:73 */
-    xor t0, a3, t0                      /* circuits.duo:6 */
-    lw a3, 88(sp)                       /* spill tower.duo:56 */
-    lw a0, 144(sp)                      /* spill circuits.duo:6 */
+    lw a4, 156(sp)                      /* spill tower.duo:80 */
+    xor t0, a3, t0                      /* tower.duo:20 */
+    lw a3, 88(sp)                       /* spill tower.duo:63 */
+    lw a0, 144(sp)                      /* spill tower.duo:20 */
     and a1, t1, a1
     xor t0, t0, a1
-    srli a1, t0, 8                      /* tower.duo:68 */
+    srli a1, t0, 8                      /* tower.duo:75 */
     slli t0, t0, 24
     or t0, a1, t0
-    xor a1, t0, a5                      /* tower.duo:56 */
+    xor a1, t0, a5                      /* tower.duo:63 */
     xor a0, a1, a0
-    srli a1, t0, 8                      /* tower.duo:73 */
+    srli a1, t0, 8                      /* tower.duo:80 */
     slli t1, t0, 24
     or a1, a1, t1
     xor t0, t0, a1
-    and a1, a0, t0                      /* circuits.duo:6 */
+    and a1, a0, t0                      /* tower.duo:20 */
     xor a3, a3, a1
     lw t1, 140(sp)                      /* spill */
     or a1, zero, zero                   /* clear */
@@ -2886,9 +2890,9 @@ duo_rounds.1:
     xor a3, t1, a3
     and a5, a5, t0
     xor a3, a3, a5
-    slli t1, a3, 24                     /* tower.duo:75 */
-    and a5, t0, a1                      /* circuits.duo:6 */
-    srli a1, a0, 24                     /* tower.duo:75 */
+    slli t1, a3, 24                     /* tower.duo:82 */
+    and a5, t0, a1                      /* tower.duo:20 */
+    srli a1, a0, 24                     /* tower.duo:82 */
     slli a0, a0, 8
     or a1, a1, a0
     srli a0, a3, 8
@@ -2896,78 +2900,78 @@ duo_rounds.1:
     xor a0, a3, a0
     srli a3, a0, 16
     slli a0, a0, 16
-    lw t1, 52(sp)                       /* spill tower.duo:76 */
-    or a0, a3, a0                       /* tower.duo:75 */
-    and t0, t0, a0                      /* circuits.duo:6 */
+    lw t1, 52(sp)                       /* spill tower.duo:83 */
+    or a0, a3, a0                       /* tower.duo:82 */
+    and t0, t0, a0                      /* tower.duo:20 */
     xor t0, a1, t0
     lw a1, 148(sp)                      /* spill */
     xor t0, a5, t0
-    lw a5, 88(sp)                       /* spill tower.duo:80 */
+    lw a5, 88(sp)                       /* spill tower.duo:87 */
     lw a3, 92(sp)                       /* spill */
-    and a0, a4, a0                      /* circuits.duo:6 */
-    lui a4, 0xf0f1                      /* control tower.duo:75 */
+    and a0, a4, a0                      /* tower.duo:20 */
+    lui a4, 0xf0f1                      /* control tower.duo:82 */
     addi a4, a4, -241                   /* control */
-    xor t0, a1, t0                      /* circuits.duo:6 */
+    xor t0, a1, t0                      /* tower.duo:20 */
     xor t0, t0, a0
-    and a0, a4, t0                      /* tower.duo:75 */
-    slli a1, a0, 4                      /* tower.duo:76 */
+    and a0, a4, t0                      /* tower.duo:82 */
+    slli a1, a0, 4                      /* tower.duo:83 */
     xor a0, a0, a1
-    srli t0, a0, 8                      /* tower.duo:80 */
+    srli t0, a0, 8                      /* tower.duo:87 */
     slli a1, a0, 24
     or a1, t0, a1
-    and t0, t2, a1                      /* circuits.duo:6 */
+    and t0, t2, a1                      /* tower.duo:20 */
     xor t0, t1, t0
-    lw a4, 160(sp)                      /* spill tower.duo:80 */
-    lw t1, 84(sp)                       /* spill circuits.duo:6 */
+    lw a4, 160(sp)                      /* spill tower.duo:87 */
+    lw t1, 84(sp)                       /* spill tower.duo:20 */
     and t2, a3, t2
     xor t0, t2, t0
     xor t0, t0, a4
     and a5, a1, a5
     xor t2, t0, a5
-    lw t0, 164(sp)                      /* spill tower.duo:81 */
+    lw t0, 164(sp)                      /* spill tower.duo:88 */
     lw a4, 120(sp)                      /* spill */
     srli a5, a0, 16
     slli a0, a0, 16
     or a5, a0, a5
-    and a0, s1, a5                      /* circuits.duo:6 */
+    and a0, s1, a5                      /* tower.duo:20 */
     xor a0, a0, t2
     and t2, s1, t1
     xor t2, a0, t2
-    lw a0, 172(sp)                      /* spill tower.duo:82 */
-    xor t2, t0, t2                      /* circuits.duo:6 */
-    lw t0, 168(sp)                      /* spill tower.duo:83 */
+    lw a0, 172(sp)                      /* spill tower.duo:89 */
+    xor t2, t0, t2                      /* tower.duo:20 */
+    lw t0, 168(sp)                      /* spill tower.duo:90 */
     lw t1, 116(sp)                      /* spill */
-    and a5, a4, a5                      /* circuits.duo:6 */
+    and a5, a4, a5                      /* tower.duo:20 */
     xor a5, t2, a5
-    srli t2, a5, 16                     /* tower.duo:82 */
+    srli t2, a5, 16                     /* tower.duo:89 */
     slli a5, a5, 16
     or t2, t2, a5
-    and a5, s1, a1                      /* circuits.duo:6 */
+    and a5, s1, a1                      /* tower.duo:20 */
     xor t2, a5, t2
     and s1, s1, a3
     xor t2, s1, t2
     xor t2, t2, a0
     and a4, a1, a4
     xor t2, t2, a4
-    srli a0, t2, 24                     /* tower.duo:83 */
+    srli a0, t2, 24                     /* tower.duo:90 */
     slli t2, t2, 8
-    lw a5, 0(sp)                        /* clear circuits.duo:6 */
+    lw a5, 0(sp)                        /* clear tower.duo:20 */
     lw a5, 76(sp)                       /* spill */
-    or t2, a0, t2                       /* tower.duo:83 */
-    and a0, t1, a1                      /* circuits.duo:6 */
-    lui s1, 1                           /* control tower.duo:50 */
-    and a1, a1, a5                      /* circuits.duo:6 */
+    or t2, a0, t2                       /* tower.duo:90 */
+    and a0, t1, a1                      /* tower.duo:20 */
+    lui s1, 1                           /* control tower.duo:57 */
+    and a1, a1, a5                      /* tower.duo:20 */
     xor t2, t2, a1
-    addi a1, s1, -241                   /* control tower.duo:50 */
-    and a3, a3, a5                      /* circuits.duo:6 */
+    addi a1, s1, -241                   /* control tower.duo:57 */
+    and a3, a3, a5                      /* tower.duo:20 */
     xor s1, a3, t2
     xor t0, s1, t0
     xor a0, a0, t0
-    srli t0, a0, 8                      /* tower.duo:83 */
+    srli t0, a0, 8                      /* tower.duo:90 */
     slli s1, a0, 24
     or t0, t0, s1
-    andi s1, t0, 15                     /* tower.duo:49 */
-    and a0, t0, s0                      /* tower.duo:50 */
+    andi s1, t0, 15                     /* tower.duo:56 */
+    and a0, t0, s0                      /* tower.duo:57 */
     srli a3, a0, 4
     slli t2, a0, 28
     or a0, a3, t2
@@ -3010,27 +3014,27 @@ duo_rounds.1:
     srli a1, t0, 28
     slli t0, t0, 4
     lw t2, 60(sp)                       /* spill single.duo:11 */
-    or t0, a1, t0                       /* tower.duo:50 */
+    or t0, a1, t0                       /* tower.duo:57 */
     xor s1, s1, t0
-    srli t0, s1, 7                      /* tower.duo:22 */
+    srli t0, s1, 7                      /* tower.duo:29 */
     lw s0, 112(sp)                      /* spill single.duo:11 */
     lw a1, 64(sp)                       /* spill */
     lw a4, 72(sp)                       /* spill */
-    lui a3, 2720                        /* control tower.duo:22 */
+    lui a3, 2720                        /* control tower.duo:29 */
     xor a5, s1, t0
     addi t0, a3, 170                    /* control */
     and a5, a5, t0
-    xor s1, s1, a5                      /* tower.duo:23 */
+    xor s1, s1, a5                      /* tower.duo:30 */
     slli a5, a5, 7
     xor s1, s1, a5
     addi s0, s0, 32                     /* control single.duo:16 */
-    srli a3, s1, 14                     /* tower.duo:22 */
+    srli a3, s1, 14                     /* tower.duo:29 */
     xor a5, s1, a3
     xor a1, a1, a4                      /* single.duo:24 */
-    and a3, a5, a2                      /* tower.duo:22 */
-    slli a5, a3, 14                     /* tower.duo:23 */
+    and a3, a5, a2                      /* tower.duo:29 */
+    slli a5, a3, 14                     /* tower.duo:30 */
     lw a4, 68(sp)                       /* spill single.duo:11 */
-    xor s1, s1, a3                      /* tower.duo:23 */
+    xor s1, s1, a3                      /* tower.duo:30 */
     xor s1, s1, a5
     srli a3, s1, 8                      /* single.duo:10 */
     slli a5, s1, 24
@@ -3159,15 +3163,15 @@ duo_sm4_encrypt_block:
     srli a5, a4, 24
     slli a4, a4, 8
     or a4, a5, a4
-    lw a5, 0(s0)                        /* memory boundary.duo:5 */
+    lw a5, 0(s0)                        /* memory boundary.duo:7 */
     xor t0, a3, t0                      /* words.duo:4 */
-    lw a3, 4(s0)                        /* memory boundary.duo:5 */
+    lw a3, 4(s0)                        /* memory boundary.duo:7 */
     xor t1, s1, t1                      /* words.duo:4 */
-    lw s1, 8(s0)                        /* memory boundary.duo:5 */
+    lw s1, 8(s0)                        /* memory boundary.duo:7 */
     xor t2, a0, t2                      /* words.duo:4 */
-    lw a0, 12(s0)                       /* memory boundary.duo:5 */
+    lw a0, 12(s0)                       /* memory boundary.duo:7 */
     xor a1, a1, a4                      /* words.duo:4 */
-    xor t0, t0, a5                      /* boundary.duo:5 */
+    xor t0, t0, a5                      /* boundary.duo:7 */
     xor t1, t1, a3
     xor t2, t2, s1
     xor a1, a1, a0
@@ -3194,7 +3198,7 @@ duo_sm4_encrypt_block:
     lw a0, 44(sp)                       /* spill */
     lw a3, 20(sp)                       /* spill */
 duo_reveal.0:
-    xor t2, t2, a1                      /* boundary.duo:10 */
+    xor t2, t2, a1                      /* boundary.duo:19 */
 duo_reveal.1:
     xor t0, t0, s1
 duo_reveal.2:
@@ -3230,7 +3234,7 @@ duo_reveal.2:
     xor t2, s1, t2
     xor t0, a0, t0
     xor t1, a1, t1
-    lw s1, 0(sp)                        /* clear boundary.duo:10 */
+    lw s1, 0(sp)                        /* clear boundary.duo:19 */
     lw s1, 24(sp)                       /* spill */
 duo_reveal.3:
     xor s1, a3, s1
@@ -3304,7 +3308,7 @@ duo_reveal.3:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
-    lw a5, 0(a2)                        /* memory tower.duo:88 */
+    lw a5, 0(a2)                        /* memory tower.duo:95 */
     lw s1, 4(a2)                        /* memory */
     sw t0, 28(sp)                       /* spill */
     lw t0, 8(a2)                        /* memory */
@@ -3340,48 +3344,48 @@ duo_rounds.3:
     xor t1, t2, t1
     xor t2, t2, a0
     xor a0, s1, a5                      /* single.duo:23 */
-    xor a0, a0, a3                      /* tower.duo:56 */
+    xor a0, a0, a3                      /* tower.duo:63 */
     xor t0, t1, t0                      /* single.duo:23 */
-    xor s1, a0, t0                      /* tower.duo:56 */
-    srli t0, s1, 7                      /* tower.duo:22 */
+    xor s1, a0, t0                      /* tower.duo:63 */
+    srli t0, s1, 7                      /* tower.duo:29 */
     xor t1, t0, s1
     srli a0, a3, 7
     xor t0, a3, a0
     lui a0, 2720                        /* control */
     addi a5, a0, 170                    /* control */
     and t1, t1, a5
-    xor s1, s1, t1                      /* tower.duo:23 */
+    xor s1, s1, t1                      /* tower.duo:30 */
     sw zero, 0(sp)                      /* clear single.duo:22 */
     sw a1, 64(sp)                       /* spill */
-    and t0, t0, a5                      /* tower.duo:22 */
-    xor a3, a3, t0                      /* tower.duo:23 */
+    and t0, t0, a5                      /* tower.duo:29 */
+    xor a3, a3, t0                      /* tower.duo:30 */
     slli t0, t0, 7
     xor t0, a3, t0
-    srli a1, t0, 14                     /* tower.duo:22 */
+    srli a1, t0, 14                     /* tower.duo:29 */
     xor a1, t0, a1
     sw a2, 68(sp)                       /* spill */
-    slli a3, t1, 7                      /* tower.duo:23 */
+    slli a3, t1, 7                      /* tower.duo:30 */
     xor s1, s1, a3
-    srli a3, s1, 14                     /* tower.duo:22 */
+    srli a3, s1, 14                     /* tower.duo:29 */
     xor a3, s1, a3
     lui a2, 13                          /* control */
     addi a2, a2, -820                   /* control */
     and a3, a3, a2
-    xor s1, s1, a3                      /* tower.duo:23 */
+    xor s1, s1, a3                      /* tower.duo:30 */
     slli a3, a3, 14
     xor s1, s1, a3
-    lui a3, 0xff001                     /* control tower.duo:49 */
+    lui a3, 0xff001                     /* control tower.duo:56 */
     addi a0, a3, -1                     /* control */
-    srli a5, s1, 8                      /* tower.duo:50 */
-    and a3, a2, a1                      /* tower.duo:22 */
-    xor t0, a3, t0                      /* tower.duo:23 */
+    srli a5, s1, 8                      /* tower.duo:57 */
+    and a3, a2, a1                      /* tower.duo:29 */
+    xor t0, a3, t0                      /* tower.duo:30 */
     slli a1, a3, 14
     xor t0, t0, a1
-    and a1, t0, a0                      /* tower.duo:49 */
-    srli a3, t0, 8                      /* tower.duo:50 */
-    or zero, zero, zero                 /* clear tower.duo:49 */
+    and a1, t0, a0                      /* tower.duo:56 */
+    srli a3, t0, 8                      /* tower.duo:57 */
+    or zero, zero, zero                 /* clear tower.duo:56 */
     and a0, s1, a0
-    slli t1, s1, 24                     /* tower.duo:50 */
+    slli t1, s1, 24                     /* tower.duo:57 */
     or a5, a5, t1
     xor a0, a5, a0
     andi t1, s1, 15
@@ -3442,23 +3446,23 @@ duo_rounds.3:
     slli t2, t2, 4
     or t2, s1, t2
     xor s1, a0, t2
-    and t2, s1, a1                      /* tower.duo:65 */
+    and t2, s1, a1                      /* tower.duo:72 */
     slli a0, s1, 28
-    xor a3, a5, a3                      /* tower.duo:50 */
+    xor a3, a5, a3                      /* tower.duo:57 */
     srli a5, t0, 28
     slli t0, t0, 4
     or t0, a5, t0
     xor t0, a3, t0
-    and a3, a1, t0                      /* tower.duo:65 */
+    and a3, a1, t0                      /* tower.duo:72 */
     srli a5, s1, 4
     or a0, a0, a5
-    srli a5, t2, 16                     /* tower.duo:66 */
+    srli a5, t2, 16                     /* tower.duo:73 */
     sw a3, 80(sp)                       /* spill */
-    srli a1, t0, 4                      /* tower.duo:65 */
-    sw a4, 76(sp)                       /* spill tower.duo:66 */
-    slli a4, t0, 28                     /* tower.duo:65 */
+    srli a1, t0, 4                      /* tower.duo:72 */
+    sw a4, 76(sp)                       /* spill tower.duo:73 */
+    slli a4, t0, 28                     /* tower.duo:72 */
     or a4, a1, a4
-    srli a1, a3, 16                     /* tower.duo:66 */
+    srli a1, a3, 16                     /* tower.duo:73 */
     sw a4, 96(sp)                       /* spill */
     slli a4, t2, 16
     or a4, a4, a5
@@ -3485,41 +3489,41 @@ duo_rounds.3:
     xor a3, t0, t2
     srli t0, a3, 4
     slli t2, a3, 28
-    sw a1, 104(sp)                      /* spill tower.duo:67 */
-    or t2, t0, t2                       /* tower.duo:66 */
-    or t0, zero, zero                   /* clear circuits.duo:6 */
+    sw a1, 104(sp)                      /* spill tower.duo:74 */
+    or t2, t0, t2                       /* tower.duo:73 */
+    or t0, zero, zero                   /* clear tower.duo:20 */
     and t0, a4, a5
-    sw s0, 112(sp)                      /* spill tower.duo:49 */
-    xor t0, t0, t1                      /* circuits.duo:6 */
-    sw t2, 108(sp)                      /* spill tower.duo:67 */
-    lui s0, 0x1000                      /* control tower.duo:49 */
-    and a4, a4, t2                      /* circuits.duo:6 */
+    sw s0, 112(sp)                      /* spill tower.duo:56 */
+    xor t0, t0, t1                      /* tower.duo:20 */
+    sw t2, 108(sp)                      /* spill tower.duo:74 */
+    lui s0, 0x1000                      /* control tower.duo:56 */
+    and a4, a4, t2                      /* tower.duo:20 */
     xor t0, a4, t0
-    sw a3, 116(sp)                      /* spill tower.duo:49 */
-    and t2, a1, t2                      /* circuits.duo:6 */
-    lw a3, 88(sp)                       /* spill tower.duo:67 */
+    sw a3, 116(sp)                      /* spill tower.duo:56 */
+    and t2, a1, t2                      /* tower.duo:20 */
+    lw a3, 88(sp)                       /* spill tower.duo:74 */
     lw a4, 96(sp)                       /* spill */
-    xor t0, t2, t0                      /* circuits.duo:6 */
+    xor t0, t2, t0                      /* tower.duo:20 */
     and a1, a1, a5
     xor a1, a1, t0
-    srli t0, a1, 8                      /* tower.duo:67 */
+    srli t0, a1, 8                      /* tower.duo:74 */
     slli a5, a1, 24
     or t0, t0, a5
     xor t0, a1, t0
-    sw t2, 100(sp)                      /* spill circuits.duo:6 */
-    srli t2, t1, 8                      /* tower.duo:67 */
+    sw t2, 100(sp)                      /* spill tower.duo:20 */
+    srli t2, t1, 8                      /* tower.duo:74 */
     slli a1, t1, 24
     or a1, t2, a1
     xor t2, t1, a1
-    xor a1, t1, t2                      /* tower.duo:60 */
-    xor t2, s1, a0                      /* tower.duo:67 */
-    xor t0, t1, t0                      /* tower.duo:60 */
-    xor a4, a4, a3                      /* tower.duo:67 */
-    addi s0, s0, -256                   /* control tower.duo:49 */
+    xor a1, t1, t2                      /* tower.duo:67 */
+    xor t2, s1, a0                      /* tower.duo:74 */
+    xor t0, t1, t0                      /* tower.duo:67 */
+    xor a4, a4, a3                      /* tower.duo:74 */
+    addi s0, s0, -256                   /* control tower.duo:56 */
     and a5, s0, t2
     or zero, zero, zero                 /* clear */
     and a3, a4, s0
-    lui s0, 16                          /* control tower.duo:50 */
+    lui s0, 16                          /* control tower.duo:57 */
     addi s0, s0, -1                     /* control */
     sw s1, 120(sp)                      /* spill */
     and s1, t2, s0
@@ -3549,41 +3553,41 @@ duo_rounds.3:
     srli a3, t1, 16
     and a4, a4, a5
     slli a5, t1, 16
-    lw t1, 80(sp)                       /* spill tower.duo:67 */
-    or a3, a5, a3                       /* tower.duo:50 */
-    lw a5, 96(sp)                       /* spill tower.duo:67 */
-    xor a0, a3, a0                      /* tower.duo:50 */
+    lw t1, 80(sp)                       /* spill tower.duo:74 */
+    or a3, a5, a3                       /* tower.duo:57 */
+    lw a5, 96(sp)                       /* spill tower.duo:74 */
+    xor a0, a3, a0                      /* tower.duo:57 */
     srli a3, t2, 24
     slli t2, t2, 8
     or a3, t2, a3
     xor s1, s1, a3
     lw t2, 84(sp)                       /* spill */
-    xor s1, t0, s1                      /* tower.duo:67 */
-    lw a3, 124(sp)                      /* spill tower.duo:50 */
+    xor s1, t0, s1                      /* tower.duo:74 */
+    lw a3, 124(sp)                      /* spill tower.duo:57 */
     srli t0, a4, 24
     slli a4, a4, 8
     or a4, a4, t0
     xor a0, a0, a4
-    xor a0, a0, a1                      /* tower.duo:67 */
-    lw a4, 120(sp)                      /* spill tower.duo:68 */
-    and t0, t2, a3                      /* circuits.duo:6 */
+    xor a0, a0, a1                      /* tower.duo:74 */
+    lw a4, 120(sp)                      /* spill tower.duo:75 */
+    and t0, t2, a3                      /* tower.duo:20 */
     xor s1, t0, s1
     and a1, t2, a5
     xor t0, a1, s1
-    srli s1, a0, 24                     /* tower.duo:68 */
+    srli s1, a0, 24                     /* tower.duo:75 */
     slli a1, a0, 8
-    and a0, t1, a5                      /* circuits.duo:6 */
+    and a0, t1, a5                      /* tower.duo:20 */
     xor a5, a0, t0
     and t0, t1, a3
-    or s1, s1, a1                       /* tower.duo:68 */
+    or s1, s1, a1                       /* tower.duo:75 */
     srli a1, t2, 8
     slli a3, t2, 24
     or a1, a1, a3
     xor t2, t2, a1
     or zero, zero, zero                 /* clear */
     srli a1, a4, 8
-    xor a3, a5, t0                      /* circuits.duo:6 */
-    srli a5, a3, 24                     /* tower.duo:68 */
+    xor a3, a5, t0                      /* tower.duo:20 */
+    srli a5, a3, 24                     /* tower.duo:75 */
     slli a3, a3, 8
     srli t0, t1, 8
     or a5, a3, a5
@@ -3609,46 +3613,46 @@ duo_rounds.3:
     srli t1, a0, 4
     slli a3, a0, 28
     or a3, t1, a3
-    sw a3, 136(sp)                      /* spill tower.duo:73 */
-    or t1, zero, zero                   /* clear circuits.duo:6 */
+    sw a3, 136(sp)                      /* spill tower.duo:80 */
+    or t1, zero, zero                   /* clear tower.duo:20 */
     and t1, t2, a4
     xor a5, t1, a5
     and t2, t2, a3
     xor a5, t2, a5
-    lw t2, 56(sp)                       /* spill tower.duo:68 */
-    and a3, t0, a3                      /* circuits.duo:6 */
+    lw t2, 56(sp)                       /* spill tower.duo:75 */
+    and a3, t0, a3                      /* tower.duo:20 */
     xor a5, a5, a3
-    sw t0, 124(sp)                      /* spill tower.duo:73 */
-    and t0, t0, a4                      /* circuits.duo:6 */
+    sw t0, 124(sp)                      /* spill tower.duo:80 */
+    and t0, t0, a4                      /* tower.duo:20 */
     xor t0, t0, a5
-    srli a4, t0, 8                      /* tower.duo:68 */
+    srli a4, t0, 8                      /* tower.duo:75 */
     slli t0, t0, 24
     or t0, t0, a4
-    xor a5, t0, t2                      /* tower.duo:56 */
-    srli a4, t0, 8                      /* tower.duo:73 */
+    xor a5, t0, t2                      /* tower.duo:63 */
+    srli a4, t0, 8                      /* tower.duo:80 */
     sw a3, 132(sp)                      /* spill */
-    srli a3, s1, 8                      /* tower.duo:68 */
+    srli a3, s1, 8                      /* tower.duo:75 */
     slli s1, s1, 24
     or s1, a3, s1
-    xor a3, a5, s1                      /* tower.duo:56 */
-    slli a5, t0, 24                     /* tower.duo:73 */
+    xor a3, a5, s1                      /* tower.duo:63 */
+    slli a5, t0, 24                     /* tower.duo:80 */
     or a5, a4, a5
     xor t0, a5, t0
-    and a5, a3, t0                      /* circuits.duo:6 */
-    slli a4, s1, 24                     /* tower.duo:73 */
+    and a5, a3, t0                      /* tower.duo:20 */
+    slli a4, s1, 24                     /* tower.duo:80 */
     srli t1, s1, 8
     or a4, t1, a4
     xor a4, s1, a4
-    and t1, a3, a4                      /* circuits.duo:6 */
+    and t1, a3, a4                      /* tower.duo:20 */
     xor a5, a5, a1
     xor a5, a5, t1
-    sw s1, 144(sp)                      /* spill tower.duo:75 */
-    and s1, a4, t2                      /* circuits.duo:6 */
+    sw s1, 144(sp)                      /* spill tower.duo:82 */
+    and s1, a4, t2                      /* tower.duo:20 */
     sw s1, 140(sp)                      /* spill */
     xor s1, s1, a5
     and a5, t2, t0
     xor s1, s1, a5
-    slli a5, t2, 8                      /* tower.duo:75 */
+    slli a5, t2, 8                      /* tower.duo:82 */
     srli t2, t2, 24
     or a5, a5, t2
     srli t2, s1, 8
@@ -3665,28 +3669,28 @@ duo_rounds.3:
     srli s1, a0, 16
     slli t1, a0, 16
     or s1, t1, s1
-    or t1, zero, zero                   /* clear circuits.duo:6 */
+    or t1, zero, zero                   /* clear tower.duo:20 */
     and t1, t0, t2
     xor a3, t1, a3
     and t0, t0, s1
     xor t0, a3, t0
-    sw s1, 152(sp)                      /* spill tower.duo:80 */
-    and s1, a4, s1                      /* circuits.duo:6 */
-    sw s1, 148(sp)                      /* spill tower.duo:76 */
-    lw a3, 120(sp)                      /* spill tower.duo:80 */
-    xor t0, s1, t0                      /* circuits.duo:6 */
+    sw s1, 152(sp)                      /* spill tower.duo:87 */
+    and s1, a4, s1                      /* tower.duo:20 */
+    sw s1, 148(sp)                      /* spill tower.duo:83 */
+    lw a3, 120(sp)                      /* spill tower.duo:87 */
+    xor t0, s1, t0                      /* tower.duo:20 */
     and t2, a4, t2
-    lui s1, 0xf0f1                      /* control tower.duo:75 */
+    lui s1, 0xf0f1                      /* control tower.duo:82 */
     addi s1, s1, -241                   /* control */
-    xor t0, t0, t2                      /* circuits.duo:6 */
-    and t0, s1, t0                      /* tower.duo:75 */
-    slli t2, t0, 4                      /* tower.duo:76 */
+    xor t0, t0, t2                      /* tower.duo:20 */
+    and t0, s1, t0                      /* tower.duo:82 */
+    slli t2, t0, 4                      /* tower.duo:83 */
     xor t2, t0, t2
-    lw t0, 52(sp)                       /* spill tower.duo:80 */
-    and s1, a5, s1                      /* tower.duo:75 */
-    slli a5, s1, 4                      /* tower.duo:76 */
+    lw t0, 52(sp)                       /* spill tower.duo:87 */
+    and s1, a5, s1                      /* tower.duo:82 */
+    slli a5, s1, 4                      /* tower.duo:83 */
     xor s1, s1, a5
-    sw a4, 156(sp)                      /* spill tower.duo:80 */
+    sw a4, 156(sp)                      /* spill tower.duo:87 */
     srli a4, t2, 8
     slli t1, t2, 24
     or t1, t1, a4
@@ -3694,7 +3698,7 @@ duo_rounds.3:
     srli a4, s1, 8
     slli a5, s1, 24
     or a4, a4, a5
-    or a5, zero, zero                   /* clear circuits.duo:6 */
+    or a5, zero, zero                   /* clear tower.duo:20 */
     and a5, a3, t1
     xor a5, a5, t0
     and a3, a3, a4
@@ -3705,68 +3709,68 @@ duo_rounds.3:
     sw a5, 160(sp)                      /* spill */
     xor a5, a5, a3
     and a1, a1, t1
-    srli a3, t2, 16                     /* tower.duo:81 */
+    srli a3, t2, 16                     /* tower.duo:88 */
     slli t2, t2, 16
     or t2, t2, a3
-    xor a1, a1, a5                      /* circuits.duo:6 */
-    lw a3, 84(sp)                       /* spill tower.duo:81 */
+    xor a1, a1, a5                      /* tower.duo:20 */
+    lw a3, 84(sp)                       /* spill tower.duo:88 */
     srli a5, s1, 16
     slli s1, s1, 16
     or s1, a5, s1
-    or a5, zero, zero                   /* clear circuits.duo:6 */
+    or a5, zero, zero                   /* clear tower.duo:20 */
     and a5, a3, t2
     xor a5, a5, a1
     and a1, a3, s1
     xor a5, a5, a1
     or a1, zero, zero                   /* clear */
     and a1, a0, s1
-    sw a1, 164(sp)                      /* spill tower.duo:82 */
-    xor a5, a1, a5                      /* circuits.duo:6 */
-    srli a1, t0, 16                     /* tower.duo:82 */
+    sw a1, 164(sp)                      /* spill tower.duo:89 */
+    xor a5, a1, a5                      /* tower.duo:20 */
+    srli a1, t0, 16                     /* tower.duo:89 */
     slli t0, t0, 16
     or t0, t0, a1
-    and t2, t2, a0                      /* circuits.duo:6 */
+    and t2, t2, a0                      /* tower.duo:20 */
     xor t2, t2, a5
-    srli a5, t2, 16                     /* tower.duo:82 */
-    lw a1, 92(sp)                       /* spill tower.duo:83 */
-    slli t2, t2, 16                     /* tower.duo:82 */
+    srli a5, t2, 16                     /* tower.duo:89 */
+    lw a1, 92(sp)                       /* spill tower.duo:90 */
+    slli t2, t2, 16                     /* tower.duo:89 */
     or a5, t2, a5
-    and t2, t1, a3                      /* circuits.duo:6 */
+    and t2, t1, a3                      /* tower.duo:20 */
     xor a5, t2, a5
     and a3, a3, a4
     xor t2, a3, a5
     and a5, a4, a0
-    sw a0, 120(sp)                      /* spill tower.duo:83 */
-    and a0, a0, t1                      /* circuits.duo:6 */
-    srli a3, t0, 24                     /* tower.duo:83 */
-    xor t2, a5, t2                      /* circuits.duo:6 */
-    slli t0, t0, 8                      /* tower.duo:83 */
-    xor a0, a0, t2                      /* circuits.duo:6 */
-    srli t2, a0, 24                     /* tower.duo:83 */
+    sw a0, 120(sp)                      /* spill tower.duo:90 */
+    and a0, a0, t1                      /* tower.duo:20 */
+    srli a3, t0, 24                     /* tower.duo:90 */
+    xor t2, a5, t2                      /* tower.duo:20 */
+    slli t0, t0, 8                      /* tower.duo:90 */
+    xor a0, a0, t2                      /* tower.duo:20 */
+    srli t2, a0, 24                     /* tower.duo:90 */
     slli a0, a0, 8
     or a0, t2, a0
-    and t2, a1, t1                      /* circuits.duo:6 */
-    or t0, a3, t0                       /* tower.duo:83 */
-    and a1, a4, a1                      /* circuits.duo:6 */
+    and t2, a1, t1                      /* tower.duo:20 */
+    or t0, a3, t0                       /* tower.duo:90 */
+    and a1, a4, a1                      /* tower.duo:20 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 116(sp)                      /* spill */
     xor a0, t2, a0
-    srli t2, t0, 8                      /* tower.duo:83 */
-    xor a0, a1, a0                      /* circuits.duo:6 */
-    slli a1, t0, 24                     /* tower.duo:83 */
-    and t0, a3, a4                      /* circuits.duo:6 */
+    srli t2, t0, 8                      /* tower.duo:90 */
+    xor a0, a1, a0                      /* tower.duo:20 */
+    slli a1, t0, 24                     /* tower.duo:90 */
+    and t0, a3, a4                      /* tower.duo:20 */
     xor a0, t0, a0
     and a3, a3, t1
     xor a3, a3, a0
-    srli a0, a3, 8                      /* tower.duo:83 */
+    srli a0, a3, 8                      /* tower.duo:90 */
     slli a3, a3, 24
     or a3, a3, a0
-    andi a0, a3, 15                     /* tower.duo:49 */
-    lui s0, 0xff10                      /* control tower.duo:50 */
+    andi a0, a3, 15                     /* tower.duo:56 */
+    lui s0, 0xff10                      /* control tower.duo:57 */
     addi s0, s0, -16                    /* control */
-    or t2, t2, a1                       /* tower.duo:83 */
-    andi a1, t2, 15                     /* tower.duo:49 */
-    sw t0, 168(sp)                      /* spill tower.duo:50 */
+    or t2, t2, a1                       /* tower.duo:90 */
+    andi a1, t2, 15                     /* tower.duo:56 */
+    sw t0, 168(sp)                      /* spill tower.duo:57 */
     and t0, s0, a3
     sw a5, 172(sp)                      /* spill */
     and a5, t2, s0
@@ -3871,20 +3875,20 @@ duo_rounds.3:
     lw t0, 8(sp)                        /* spill */
     lw s1, 0(sp)                        /* clear */
     lw s1, 12(sp)                       /* spill */
-    srli a0, t0, 7                      /* tower.duo:22 */
+    srli a0, t0, 7                      /* tower.duo:29 */
     xor a5, t0, a0
     lui a0, 2720                        /* control */
     addi a0, a0, 170                    /* control */
     srli a3, s1, 7
     xor a3, a3, s1
     and a1, a3, a0
-    xor s1, s1, a1                      /* tower.duo:23 */
+    xor s1, s1, a1                      /* tower.duo:30 */
     slli a1, a1, 7
     xor s1, s1, a1
-    srli a1, s1, 14                     /* tower.duo:22 */
+    srli a1, s1, 14                     /* tower.duo:29 */
     xor a1, a1, s1
     and a1, a1, a2
-    xor s1, s1, a1                      /* tower.duo:23 */
+    xor s1, s1, a1                      /* tower.duo:30 */
     slli a1, a1, 14
     xor s1, s1, a1
     srli a1, s1, 8                      /* single.duo:10 */
@@ -3894,14 +3898,14 @@ duo_rounds.3:
     srli t2, a3, 16                     /* single.duo:11 */
     slli a1, a3, 16
     lw t1, 20(sp)                       /* spill */
-    and a4, a5, a0                      /* tower.duo:22 */
-    xor a5, t0, a4                      /* tower.duo:23 */
+    and a4, a5, a0                      /* tower.duo:29 */
+    xor a5, t0, a4                      /* tower.duo:30 */
     slli t0, a4, 7
     xor t0, a5, t0
-    srli a4, t0, 14                     /* tower.duo:22 */
+    srli a4, t0, 14                     /* tower.duo:29 */
     xor a4, t0, a4
     and a4, a4, a2
-    xor t0, t0, a4                      /* tower.duo:23 */
+    xor t0, t0, a4                      /* tower.duo:30 */
     slli a4, a4, 14
     xor t0, t0, a4
     srli a4, t0, 8                      /* single.duo:10 */
@@ -3930,25 +3934,25 @@ duo_rounds.3:
     xor t0, a4, t0
     xor a4, a1, t0                      /* single.duo:23 */
     xor a1, t2, s1                      /* single.duo:24 */
-    xor a1, a1, a5                      /* tower.duo:56 */
+    xor a1, a1, a5                      /* tower.duo:63 */
     xor t2, a3, a4                      /* single.duo:24 */
-    xor a1, a1, t2                      /* tower.duo:56 */
-    srli t2, a1, 7                      /* tower.duo:22 */
+    xor a1, a1, t2                      /* tower.duo:63 */
+    srli t2, a1, 7                      /* tower.duo:29 */
     xor t2, a1, t2
     and t2, t2, a0
-    xor a1, a1, t2                      /* tower.duo:23 */
+    xor a1, a1, t2                      /* tower.duo:30 */
     slli t2, t2, 7
     xor a1, a1, t2
-    srli t2, a1, 14                     /* tower.duo:22 */
+    srli t2, a1, 14                     /* tower.duo:29 */
     xor t2, a1, t2
     and t2, t2, a2
-    xor a1, a1, t2                      /* tower.duo:23 */
+    xor a1, a1, t2                      /* tower.duo:30 */
     slli t2, t2, 14
     xor a1, a1, t2
-    lui t2, 0xff001                     /* control tower.duo:49 */
+    lui t2, 0xff001                     /* control tower.duo:56 */
     addi a3, t2, -1                     /* control */
     and t2, a1, a3
-    srli a3, a1, 8                      /* tower.duo:50 */
+    srli a3, a1, 8                      /* tower.duo:57 */
     slli a5, a1, 24
     or a5, a3, a5
     xor t2, t2, a5
@@ -3973,8 +3977,8 @@ duo_rounds.3:
     lui a0, 0xf0f1                      /* control */
     addi a3, a0, -241                   /* control */
     and a0, a1, a3
-    lw a5, 52(sp)                       /* spill tower.duo:66 */
-    srli t1, a0, 24                     /* tower.duo:50 */
+    lw a5, 52(sp)                       /* spill tower.duo:73 */
+    srli t1, a0, 24                     /* tower.duo:57 */
     slli a0, a0, 8
     or a0, t1, a0
     xor t2, t2, a0
@@ -3985,11 +3989,11 @@ duo_rounds.3:
     slli a0, a0, 4
     or a0, a1, a0
     xor t2, t2, a0
-    and a0, t2, a3                      /* tower.duo:65 */
+    and a0, t2, a3                      /* tower.duo:72 */
     srli a1, t2, 4
     slli a3, t2, 28
     or a1, a1, a3
-    srli a3, a0, 16                     /* tower.duo:66 */
+    srli a3, a0, 16                     /* tower.duo:73 */
     sw a4, 24(sp)                       /* spill */
     sw t0, 72(sp)                       /* spill */
     lw a4, 104(sp)                      /* spill */
@@ -3997,9 +4001,9 @@ duo_rounds.3:
     or t0, a3, t0
     xor t0, a0, t0
     srli a3, t2, 16
-    sw zero, 176(sp)                    /* clear circuits.duo:6 */
+    sw zero, 176(sp)                    /* clear tower.duo:20 */
     sw a0, 176(sp)                      /* spill */
-    slli a0, t2, 16                     /* tower.duo:66 */
+    slli a0, t2, 16                     /* tower.duo:73 */
     lw t1, 108(sp)                      /* spill */
     or a0, a3, a0
     xor a3, t2, a0
@@ -4007,27 +4011,27 @@ duo_rounds.3:
     sw s1, 20(sp)                       /* spill */
     slli s1, a3, 28
     or s1, a0, s1
-    and a0, t0, s1                      /* circuits.duo:6 */
-    sw a3, 76(sp)                       /* spill tower.duo:66 */
-    xor a0, a5, a0                      /* circuits.duo:6 */
+    and a0, t0, s1                      /* tower.duo:20 */
+    sw a3, 76(sp)                       /* spill tower.duo:73 */
+    xor a0, a5, a0                      /* tower.duo:20 */
     and t0, t1, t0
-    lui a3, 0x1000                      /* control tower.duo:49 */
-    lw t1, 100(sp)                      /* spill tower.duo:66 */
-    xor a0, a0, t0                      /* circuits.duo:6 */
-    addi t0, a3, -256                   /* control tower.duo:49 */
-    xor a3, t2, a1                      /* tower.duo:67 */
-    xor a0, t1, a0                      /* circuits.duo:6 */
+    lui a3, 0x1000                      /* control tower.duo:56 */
+    lw t1, 100(sp)                      /* spill tower.duo:73 */
+    xor a0, a0, t0                      /* tower.duo:20 */
+    addi t0, a3, -256                   /* control tower.duo:56 */
+    xor a3, t2, a1                      /* tower.duo:74 */
+    xor a0, t1, a0                      /* tower.duo:20 */
     and a4, a4, s1
     xor a0, a4, a0
-    srli s1, a0, 8                      /* tower.duo:67 */
-    lw a4, 176(sp)                      /* spill tower.duo:50 */
-    and t0, a3, t0                      /* tower.duo:49 */
-    slli t1, a0, 24                     /* tower.duo:67 */
+    srli s1, a0, 8                      /* tower.duo:74 */
+    lw a4, 176(sp)                      /* spill tower.duo:57 */
+    and t0, a3, t0                      /* tower.duo:56 */
+    slli t1, a0, 24                     /* tower.duo:74 */
     or s1, t1, s1
     xor s1, a0, s1
-    lw t1, 96(sp)                       /* spill tower.duo:50 */
-    xor s1, a5, s1                      /* tower.duo:60 */
-    lui a5, 16                          /* control tower.duo:50 */
+    lw t1, 96(sp)                       /* spill tower.duo:57 */
+    xor s1, a5, s1                      /* tower.duo:67 */
+    lui a5, 16                          /* control tower.duo:57 */
     addi a5, a5, -1                     /* control */
     and a0, a3, a5
     srli a5, a0, 8
@@ -4042,28 +4046,28 @@ duo_rounds.3:
     or a0, a5, a0
     xor t0, t0, a0
     lui a0, 16                          /* control */
-    lw a5, 80(sp)                       /* spill tower.duo:67 */
-    addi a0, a0, -256                   /* control tower.duo:50 */
+    lw a5, 80(sp)                       /* spill tower.duo:74 */
+    addi a0, a0, -256                   /* control tower.duo:57 */
     and a0, a3, a0
     srli a3, a0, 24
     slli a0, a0, 8
     or a0, a3, a0
     xor t0, t0, a0
-    xor t0, s1, t0                      /* tower.duo:67 */
+    xor t0, s1, t0                      /* tower.duo:74 */
     lw s1, 128(sp)                      /* spill */
-    lw a3, 136(sp)                      /* spill tower.duo:68 */
-    or zero, zero, zero                 /* clear circuits.duo:6 */
+    lw a3, 136(sp)                      /* spill tower.duo:75 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
     and a0, a4, a1
     xor t0, a0, t0
     or a0, zero, zero                   /* clear */
     and a0, a4, t1
     xor a0, a0, t0
     xor s1, a0, s1
-    lw t0, 132(sp)                      /* spill tower.duo:68 */
+    lw t0, 132(sp)                      /* spill tower.duo:75 */
     lw a0, 124(sp)                      /* spill */
-    and a5, a1, a5                      /* circuits.duo:6 */
+    and a5, a1, a5                      /* tower.duo:20 */
     xor s1, s1, a5
-    srli a5, s1, 24                     /* tower.duo:68 */
+    srli a5, s1, 24                     /* tower.duo:75 */
     slli s1, s1, 8
     or a1, s1, a5
     srli s1, a4, 8
@@ -4078,67 +4082,67 @@ duo_rounds.3:
     or t1, zero, zero                   /* clear */
     srli t1, s1, 4
     or t1, a5, t1
-    and a5, a4, t1                      /* circuits.duo:6 */
+    and a5, a4, t1                      /* tower.duo:20 */
     xor a1, a5, a1
     and a4, a4, a3
     lw a5, 144(sp)                      /* spill */
     and a0, t1, a0
     lw a3, 56(sp)                       /* spill */
     xor a1, a4, a1
-    lw a4, 156(sp)                      /* spill tower.duo:73 */
-    xor a1, t0, a1                      /* circuits.duo:6 */
-    lw t0, 88(sp)                       /* spill tower.duo:56 */
-    xor a1, a1, a0                      /* circuits.duo:6 */
-    srli a0, a1, 8                      /* tower.duo:68 */
+    lw a4, 156(sp)                      /* spill tower.duo:80 */
+    xor a1, t0, a1                      /* tower.duo:20 */
+    lw t0, 88(sp)                       /* spill tower.duo:63 */
+    xor a1, a1, a0                      /* tower.duo:20 */
+    srli a0, a1, 8                      /* tower.duo:75 */
     slli a1, a1, 24
     or a0, a0, a1
-    xor a1, a0, a3                      /* tower.duo:56 */
+    xor a1, a0, a3                      /* tower.duo:63 */
     xor a5, a1, a5
-    srli a1, a0, 8                      /* tower.duo:73 */
+    srli a1, a0, 8                      /* tower.duo:80 */
     slli t1, a0, 24
     or a1, a1, t1
     xor a1, a0, a1
-    and a0, a5, a1                      /* circuits.duo:6 */
+    and a0, a5, a1                      /* tower.duo:20 */
     xor a0, t0, a0
     lw t1, 140(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     and t0, a5, a4
     xor a0, a0, t0
-    srli t0, a5, 24                     /* tower.duo:75 */
+    srli t0, a5, 24                     /* tower.duo:82 */
     slli a5, a5, 8
     or a5, t0, a5
-    lw t0, 152(sp)                      /* spill circuits.duo:6 */
+    lw t0, 152(sp)                      /* spill tower.duo:20 */
     xor a0, t1, a0
     and a3, a3, a1
     xor a3, a3, a0
-    srli a0, a3, 8                      /* tower.duo:75 */
+    srli a0, a3, 8                      /* tower.duo:82 */
     slli t1, a3, 24
     or a0, a0, t1
     xor a0, a3, a0
-    lw t1, 52(sp)                       /* spill tower.duo:76 */
-    srli a3, a0, 16                     /* tower.duo:75 */
+    lw t1, 52(sp)                       /* spill tower.duo:83 */
+    srli a3, a0, 16                     /* tower.duo:82 */
     slli a0, a0, 16
     or a0, a3, a0
-    and a3, a1, a0                      /* circuits.duo:6 */
+    and a3, a1, a0                      /* tower.duo:20 */
     xor a5, a3, a5
     and a1, a1, t0
     xor a3, a1, a5
     lw t0, 148(sp)                      /* spill */
-    lw a1, 160(sp)                      /* spill tower.duo:80 */
-    lui a5, 0xf0f1                      /* control tower.duo:75 */
-    and a4, a0, a4                      /* circuits.duo:6 */
-    lw a0, 92(sp)                       /* spill tower.duo:80 */
-    addi a5, a5, -241                   /* control tower.duo:75 */
-    xor a3, t0, a3                      /* circuits.duo:6 */
-    lw t0, 88(sp)                       /* spill tower.duo:80 */
-    xor a4, a4, a3                      /* circuits.duo:6 */
-    and a4, a4, a5                      /* tower.duo:75 */
-    slli a3, a4, 4                      /* tower.duo:76 */
+    lw a1, 160(sp)                      /* spill tower.duo:87 */
+    lui a5, 0xf0f1                      /* control tower.duo:82 */
+    and a4, a0, a4                      /* tower.duo:20 */
+    lw a0, 92(sp)                       /* spill tower.duo:87 */
+    addi a5, a5, -241                   /* control tower.duo:82 */
+    xor a3, t0, a3                      /* tower.duo:20 */
+    lw t0, 88(sp)                       /* spill tower.duo:87 */
+    xor a4, a4, a3                      /* tower.duo:20 */
+    and a4, a4, a5                      /* tower.duo:82 */
+    slli a3, a4, 4                      /* tower.duo:83 */
     xor a4, a4, a3
-    srli a3, a4, 8                      /* tower.duo:80 */
+    srli a3, a4, 8                      /* tower.duo:87 */
     slli a5, a4, 24
     or a5, a3, a5
-    and a3, t2, a5                      /* circuits.duo:6 */
+    and a3, t2, a5                      /* tower.duo:20 */
     xor a3, t1, a3
     lw t1, 84(sp)                       /* spill */
     and t2, a0, t2
@@ -4146,50 +4150,50 @@ duo_rounds.3:
     xor a3, t2, a3
     xor t2, a3, a1
     and t0, a5, t0
-    lw a1, 120(sp)                      /* spill tower.duo:81 */
+    lw a1, 120(sp)                      /* spill tower.duo:88 */
     lw a3, 164(sp)                      /* spill */
-    xor t2, t0, t2                      /* circuits.duo:6 */
-    srli t0, a4, 16                     /* tower.duo:81 */
+    xor t2, t0, t2                      /* tower.duo:20 */
+    srli t0, a4, 16                     /* tower.duo:88 */
     slli a4, a4, 16
     or t0, a4, t0
-    and a4, s1, t0                      /* circuits.duo:6 */
+    and a4, s1, t0                      /* tower.duo:20 */
     xor a4, a4, t2
     and t2, s1, t1
     xor t2, a4, t2
-    lw a4, 172(sp)                      /* spill tower.duo:82 */
-    xor t2, a3, t2                      /* circuits.duo:6 */
-    lw a3, 168(sp)                      /* spill tower.duo:83 */
+    lw a4, 172(sp)                      /* spill tower.duo:89 */
+    xor t2, a3, t2                      /* tower.duo:20 */
+    lw a3, 168(sp)                      /* spill tower.duo:90 */
     lw t1, 116(sp)                      /* spill */
-    and t0, a1, t0                      /* circuits.duo:6 */
+    and t0, a1, t0                      /* tower.duo:20 */
     xor t0, t2, t0
-    srli t2, t0, 16                     /* tower.duo:82 */
+    srli t2, t0, 16                     /* tower.duo:89 */
     slli t0, t0, 16
     or t0, t2, t0
-    and t2, s1, a5                      /* circuits.duo:6 */
+    and t2, s1, a5                      /* tower.duo:20 */
     xor t0, t2, t0
     and s1, s1, a0
     xor t0, s1, t0
     xor t0, t0, a4
     and a1, a5, a1
     xor t0, t0, a1
-    srli t2, t0, 24                     /* tower.duo:83 */
+    srli t2, t0, 24                     /* tower.duo:90 */
     slli t0, t0, 8
-    lw s1, 0(sp)                        /* clear circuits.duo:6 */
+    lw s1, 0(sp)                        /* clear tower.duo:20 */
     lw s1, 76(sp)                       /* spill */
-    or t0, t2, t0                       /* tower.duo:83 */
-    and t2, a5, t1                      /* circuits.duo:6 */
-    lui a1, 1                           /* control tower.duo:50 */
-    and a5, s1, a5                      /* circuits.duo:6 */
+    or t0, t2, t0                       /* tower.duo:90 */
+    and t2, a5, t1                      /* tower.duo:20 */
+    lui a1, 1                           /* control tower.duo:57 */
+    and a5, s1, a5                      /* tower.duo:20 */
     xor t0, a5, t0
     and s1, s1, a0
     xor t0, s1, t0
     xor t0, t0, a3
     xor t0, t2, t0
-    srli s1, t0, 8                      /* tower.duo:83 */
+    srli s1, t0, 8                      /* tower.duo:90 */
     slli t0, t0, 24
     or t0, s1, t0
-    andi s1, t0, 15                     /* tower.duo:49 */
-    and a0, t0, s0                      /* tower.duo:50 */
+    andi s1, t0, 15                     /* tower.duo:56 */
+    and a0, t0, s0                      /* tower.duo:57 */
     srli a3, a0, 4
     slli t2, a0, 28
     or a0, a3, t2
@@ -4233,24 +4237,24 @@ duo_rounds.3:
     srli a0, t0, 28
     slli t0, t0, 4
     lw t2, 112(sp)                      /* spill single.duo:11 */
-    or t0, a0, t0                       /* tower.duo:50 */
+    or t0, a0, t0                       /* tower.duo:57 */
     lw a0, 40(sp)                       /* spill single.duo:11 */
-    xor t0, s1, t0                      /* tower.duo:50 */
-    srli s1, t0, 7                      /* tower.duo:22 */
+    xor t0, s1, t0                      /* tower.duo:57 */
+    srli s1, t0, 7                      /* tower.duo:29 */
     xor s1, t0, s1
     lui a3, 2720                        /* control */
     lw a4, 20(sp)                       /* spill single.duo:11 */
     lw a1, 44(sp)                       /* spill */
     lw a5, 72(sp)                       /* spill */
-    addi a3, a3, 170                    /* control tower.duo:22 */
+    addi a3, a3, 170                    /* control tower.duo:29 */
     and s1, s1, a3
-    xor t0, t0, s1                      /* tower.duo:23 */
+    xor t0, t0, s1                      /* tower.duo:30 */
     slli s1, s1, 7
     xor t0, t0, s1
-    srli s1, t0, 14                     /* tower.duo:22 */
+    srli s1, t0, 14                     /* tower.duo:29 */
     xor s1, t0, s1
     and s1, s1, a2
-    xor t0, t0, s1                      /* tower.duo:23 */
+    xor t0, t0, s1                      /* tower.duo:30 */
     slli s1, s1, 14
     xor t0, t0, s1
     srli s1, t0, 8                      /* single.duo:10 */
@@ -4283,29 +4287,29 @@ duo_rounds.3:
     lw s1, 64(sp)                       /* spill single.duo:22 */
     xor a5, a0, a5
     xor a3, a0, a3
-    xor t2, t2, t0                      /* tower.duo:56 */
+    xor t2, t2, t0                      /* tower.duo:63 */
     xor t0, a5, s1                      /* single.duo:23 */
-    xor s1, t2, t0                      /* tower.duo:56 */
-    srli t0, s1, 7                      /* tower.duo:22 */
+    xor s1, t2, t0                      /* tower.duo:63 */
+    srli t0, s1, 7                      /* tower.duo:29 */
     xor t0, s1, t0
     lui t2, 2720                        /* control */
     addi a0, t2, 170                    /* control */
     and t0, t0, a0
-    xor s1, s1, t0                      /* tower.duo:23 */
+    xor s1, s1, t0                      /* tower.duo:30 */
     slli t0, t0, 7
     xor t0, s1, t0
     sw zero, 0(sp)                      /* clear single.duo:22 */
     sw a1, 44(sp)                       /* spill */
-    srli s1, t0, 14                     /* tower.duo:22 */
+    srli s1, t0, 14                     /* tower.duo:29 */
     xor s1, t0, s1
     and s1, s1, a2
-    xor t0, t0, s1                      /* tower.duo:23 */
+    xor t0, t0, s1                      /* tower.duo:30 */
     slli s1, s1, 14
     xor t0, t0, s1
-    lui s1, 0xff001                     /* control tower.duo:49 */
+    lui s1, 0xff001                     /* control tower.duo:56 */
     addi s1, s1, -1                     /* control */
     and s1, t0, s1
-    srli a1, t0, 8                      /* tower.duo:50 */
+    srli a1, t0, 8                      /* tower.duo:57 */
     slli t2, t0, 24
     or t2, a1, t2
     xor s1, s1, t2
@@ -4329,8 +4333,8 @@ duo_rounds.3:
     xor s1, s1, t2
     lui t2, 0xf0f1                      /* control */
     addi a0, t2, -241                   /* control */
-    lw a1, 52(sp)                       /* spill tower.duo:66 */
-    and t2, t0, a0                      /* tower.duo:50 */
+    lw a1, 52(sp)                       /* spill tower.duo:73 */
+    and t2, t0, a0                      /* tower.duo:57 */
     srli a5, t2, 24
     slli t2, t2, 8
     or t2, a5, t2
@@ -4342,11 +4346,11 @@ duo_rounds.3:
     slli t0, t0, 4
     or t0, s1, t0
     xor t0, t2, t0
-    and t2, t0, a0                      /* tower.duo:65 */
+    and t2, t0, a0                      /* tower.duo:72 */
     srli s1, t0, 4
     slli a0, t0, 28
     or s1, s1, a0
-    srli a0, t2, 16                     /* tower.duo:66 */
+    srli a0, t2, 16                     /* tower.duo:73 */
     slli a5, t2, 16
     or a0, a0, a5
     xor a0, t2, a0
@@ -4355,9 +4359,9 @@ duo_rounds.3:
     slli a3, t0, 16
     or a5, a3, a5
     lw a3, 108(sp)                      /* spill */
-    sw zero, 184(sp)                    /* clear circuits.duo:6 */
+    sw zero, 184(sp)                    /* clear tower.duo:20 */
     sw t2, 184(sp)                      /* spill */
-    xor a5, t0, a5                      /* tower.duo:66 */
+    xor a5, t0, a5                      /* tower.duo:73 */
     sw a4, 176(sp)                      /* spill */
     lw t2, 104(sp)                      /* spill */
     srli a4, a5, 4
@@ -4365,26 +4369,26 @@ duo_rounds.3:
     sw a5, 180(sp)                      /* spill */
     slli a5, a5, 28
     or a4, a4, a5
-    and a5, a0, a4                      /* circuits.duo:6 */
+    and a5, a0, a4                      /* tower.duo:20 */
     xor t1, a5, a1
     and a0, a0, a3
     xor a0, a0, t1
-    lw a3, 100(sp)                      /* spill tower.duo:66 */
-    lui a5, 0x1000                      /* control tower.duo:49 */
-    and t2, a4, t2                      /* circuits.duo:6 */
-    addi a4, a5, -256                   /* control tower.duo:49 */
-    xor a5, t0, s1                      /* tower.duo:67 */
-    xor a3, a3, a0                      /* circuits.duo:6 */
+    lw a3, 100(sp)                      /* spill tower.duo:73 */
+    lui a5, 0x1000                      /* control tower.duo:56 */
+    and t2, a4, t2                      /* tower.duo:20 */
+    addi a4, a5, -256                   /* control tower.duo:56 */
+    xor a5, t0, s1                      /* tower.duo:74 */
+    xor a3, a3, a0                      /* tower.duo:20 */
     xor a3, a3, t2
-    srli t2, a3, 8                      /* tower.duo:67 */
+    srli t2, a3, 8                      /* tower.duo:74 */
     slli a0, a3, 24
-    lw t1, 184(sp)                      /* spill tower.duo:50 */
-    or a0, t2, a0                       /* tower.duo:67 */
+    lw t1, 184(sp)                      /* spill tower.duo:57 */
+    or a0, t2, a0                       /* tower.duo:74 */
     xor t2, a3, a0
-    lw a3, 96(sp)                       /* spill tower.duo:50 */
-    xor t2, a1, t2                      /* tower.duo:60 */
-    and a0, a5, a4                      /* tower.duo:49 */
-    lui a1, 16                          /* control tower.duo:50 */
+    lw a3, 96(sp)                       /* spill tower.duo:57 */
+    xor t2, a1, t2                      /* tower.duo:67 */
+    and a0, a5, a4                      /* tower.duo:56 */
+    lui a1, 16                          /* control tower.duo:57 */
     addi a1, a1, -1                     /* control */
     and a1, a5, a1
     srli a4, a1, 8
@@ -4405,25 +4409,25 @@ duo_rounds.3:
     slli a4, a4, 8
     or a4, a1, a4
     xor a0, a0, a4
-    xor a0, t2, a0                      /* tower.duo:67 */
+    xor a0, t2, a0                      /* tower.duo:74 */
     lw a1, 128(sp)                      /* spill */
     lw t2, 80(sp)                       /* spill */
-    srli a5, t1, 8                      /* tower.duo:68 */
-    and a4, s1, t1                      /* circuits.duo:6 */
+    srli a5, t1, 8                      /* tower.duo:75 */
+    and a4, s1, t1                      /* tower.duo:20 */
     xor a4, a4, a0
     and a0, t1, a3
-    slli a3, t1, 24                     /* tower.duo:68 */
+    slli a3, t1, 24                     /* tower.duo:75 */
     or a5, a5, a3
     xor a3, a5, t1
-    xor a0, a4, a0                      /* circuits.duo:6 */
-    lw a5, 124(sp)                      /* spill tower.duo:68 */
-    xor a0, a1, a0                      /* circuits.duo:6 */
-    lw a1, 136(sp)                      /* spill tower.duo:68 */
+    xor a0, a4, a0                      /* tower.duo:20 */
+    lw a5, 124(sp)                      /* spill tower.duo:75 */
+    xor a0, a1, a0                      /* tower.duo:20 */
+    lw a1, 136(sp)                      /* spill tower.duo:75 */
     lw a4, 132(sp)                      /* spill */
-    or zero, zero, zero                 /* clear circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
     and t2, s1, t2
     xor s1, a0, t2
-    srli t2, s1, 24                     /* tower.duo:68 */
+    srli t2, s1, 24                     /* tower.duo:75 */
     slli s1, s1, 8
     or t2, s1, t2
     srli a0, t0, 8
@@ -4433,27 +4437,27 @@ duo_rounds.3:
     srli s1, a0, 4
     slli t1, a0, 28
     or t1, t1, s1
-    and s1, a3, t1                      /* circuits.duo:6 */
+    and s1, a3, t1                      /* tower.duo:20 */
     xor t2, s1, t2
     and a3, a3, a1
     lw s1, 56(sp)                       /* spill */
     xor t2, a3, t2
-    lw a1, 88(sp)                       /* spill tower.duo:56 */
-    xor t2, a4, t2                      /* circuits.duo:6 */
+    lw a1, 88(sp)                       /* spill tower.duo:63 */
+    xor t2, a4, t2                      /* tower.duo:20 */
     and a5, a5, t1
     lw a4, 144(sp)                      /* spill */
-    lw a3, 156(sp)                      /* spill tower.duo:73 */
-    xor a5, a5, t2                      /* circuits.duo:6 */
-    srli t2, a5, 8                      /* tower.duo:68 */
+    lw a3, 156(sp)                      /* spill tower.duo:80 */
+    xor a5, a5, t2                      /* tower.duo:20 */
+    srli t2, a5, 8                      /* tower.duo:75 */
     slli a5, a5, 24
     or t2, t2, a5
-    xor a5, t2, s1                      /* tower.duo:56 */
+    xor a5, t2, s1                      /* tower.duo:63 */
     xor a4, a5, a4
-    srli a5, t2, 8                      /* tower.duo:73 */
+    srli a5, t2, 8                      /* tower.duo:80 */
     slli t1, t2, 24
     or a5, a5, t1
     xor t2, t2, a5
-    and a5, a4, t2                      /* circuits.duo:6 */
+    and a5, a4, t2                      /* tower.duo:20 */
     xor a5, a5, a1
     and a1, a4, a3
     xor a1, a5, a1
@@ -4463,90 +4467,90 @@ duo_rounds.3:
     lw s1, 152(sp)                      /* spill */
     xor a1, a5, a1
     xor a1, a1, t1
-    slli a5, a1, 24                     /* tower.duo:75 */
-    and t1, s1, t2                      /* circuits.duo:6 */
-    srli s1, a4, 24                     /* tower.duo:75 */
+    slli a5, a1, 24                     /* tower.duo:82 */
+    and t1, s1, t2                      /* tower.duo:20 */
+    srli s1, a4, 24                     /* tower.duo:82 */
     slli a4, a4, 8
     or a4, a4, s1
     srli s1, a1, 8
     or s1, a5, s1
-    lw a5, 52(sp)                       /* spill tower.duo:76 */
-    xor a1, a1, s1                      /* tower.duo:75 */
+    lw a5, 52(sp)                       /* spill tower.duo:83 */
+    xor a1, a1, s1                      /* tower.duo:82 */
     srli s1, a1, 16
     slli a1, a1, 16
     or a1, s1, a1
-    and s1, t2, a1                      /* circuits.duo:6 */
+    and s1, t2, a1                      /* tower.duo:20 */
     xor s1, a4, s1
     lw a4, 148(sp)                      /* spill */
     xor s1, t1, s1
-    lw t2, 88(sp)                       /* spill tower.duo:80 */
+    lw t2, 88(sp)                       /* spill tower.duo:87 */
     lw t1, 92(sp)                       /* spill */
-    and a1, a3, a1                      /* circuits.duo:6 */
+    and a1, a3, a1                      /* tower.duo:20 */
     xor s1, a4, s1
     xor s1, s1, a1
-    lui a1, 0xf0f1                      /* control tower.duo:75 */
-    lw a3, 160(sp)                      /* spill tower.duo:80 */
-    addi a1, a1, -241                   /* control tower.duo:75 */
+    lui a1, 0xf0f1                      /* control tower.duo:82 */
+    lw a3, 160(sp)                      /* spill tower.duo:87 */
+    addi a1, a1, -241                   /* control tower.duo:82 */
     and a4, s1, a1
-    slli s1, a4, 4                      /* tower.duo:76 */
+    slli s1, a4, 4                      /* tower.duo:83 */
     xor s1, a4, s1
-    srli a1, s1, 8                      /* tower.duo:80 */
+    srli a1, s1, 8                      /* tower.duo:87 */
     slli a4, s1, 24
     or a1, a1, a4
-    and a4, t0, a1                      /* circuits.duo:6 */
+    and a4, t0, a1                      /* tower.duo:20 */
     xor a4, a5, a4
-    lw a5, 120(sp)                      /* spill tower.duo:81 */
-    and t2, t2, a1                      /* circuits.duo:6 */
+    lw a5, 120(sp)                      /* spill tower.duo:88 */
+    and t2, t2, a1                      /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     and t0, t0, t1
     xor a4, t0, a4
     lw t0, 84(sp)                       /* spill */
     xor a4, a3, a4
-    lw a3, 164(sp)                      /* spill tower.duo:81 */
-    xor t2, a4, t2                      /* circuits.duo:6 */
-    srli a4, s1, 16                     /* tower.duo:81 */
+    lw a3, 164(sp)                      /* spill tower.duo:88 */
+    xor t2, a4, t2                      /* tower.duo:20 */
+    srli a4, s1, 16                     /* tower.duo:88 */
     slli s1, s1, 16
     or s1, a4, s1
-    and a4, a0, s1                      /* circuits.duo:6 */
+    and a4, a0, s1                      /* tower.duo:20 */
     xor a4, a4, t2
     and t0, a0, t0
     xor t0, a4, t0
-    lw t2, 172(sp)                      /* spill tower.duo:82 */
-    xor t0, a3, t0                      /* circuits.duo:6 */
-    lw a3, 168(sp)                      /* spill tower.duo:83 */
+    lw t2, 172(sp)                      /* spill tower.duo:89 */
+    xor t0, a3, t0                      /* tower.duo:20 */
+    lw a3, 168(sp)                      /* spill tower.duo:90 */
     lw a4, 116(sp)                      /* spill */
-    and s1, a5, s1                      /* circuits.duo:6 */
+    and s1, a5, s1                      /* tower.duo:20 */
     xor s1, t0, s1
-    srli t0, s1, 16                     /* tower.duo:82 */
+    srli t0, s1, 16                     /* tower.duo:89 */
     slli s1, s1, 16
     or t0, t0, s1
-    and s1, a0, a1                      /* circuits.duo:6 */
+    and s1, a0, a1                      /* tower.duo:20 */
     xor t0, s1, t0
     and a0, a0, t1
     xor t0, a0, t0
     xor t0, t0, t2
     and a5, a1, a5
     xor t0, t0, a5
-    srli t2, t0, 24                     /* tower.duo:83 */
+    srli t2, t0, 24                     /* tower.duo:90 */
     slli t0, t0, 8
     or s1, t2, t0
-    lw a0, 0(sp)                        /* clear circuits.duo:6 */
+    lw a0, 0(sp)                        /* clear tower.duo:20 */
     lw a0, 180(sp)                      /* spill */
-    lui t2, 1                           /* control tower.duo:50 */
-    and t0, a4, a1                      /* circuits.duo:6 */
-    addi a5, t2, -241                   /* control tower.duo:50 */
-    and t2, a0, a1                      /* circuits.duo:6 */
+    lui t2, 1                           /* control tower.duo:57 */
+    and t0, a4, a1                      /* tower.duo:20 */
+    addi a5, t2, -241                   /* control tower.duo:57 */
+    and t2, a0, a1                      /* tower.duo:20 */
     xor s1, s1, t2
-    lui t2, 0xffff1                     /* control tower.duo:50 */
-    and a0, t1, a0                      /* circuits.duo:6 */
+    lui t2, 0xffff1                     /* control tower.duo:57 */
+    and a0, t1, a0                      /* tower.duo:20 */
     xor s1, a0, s1
     xor s1, s1, a3
     xor t0, t0, s1
-    srli s1, t0, 8                      /* tower.duo:83 */
+    srli s1, t0, 8                      /* tower.duo:90 */
     slli a3, t0, 24
     or s1, s1, a3
-    andi t0, s1, 15                     /* tower.duo:49 */
-    and a3, s1, s0                      /* tower.duo:50 */
+    andi t0, s1, 15                     /* tower.duo:56 */
+    and a3, s1, s0                      /* tower.duo:57 */
     srli a0, a3, 4
     slli a3, a3, 28
     or a3, a0, a3
@@ -4588,27 +4592,27 @@ duo_rounds.3:
     srli a3, s1, 28
     slli s1, s1, 4
     lw a0, 32(sp)                       /* spill single.duo:11 */
-    or s1, a3, s1                       /* tower.duo:50 */
+    or s1, a3, s1                       /* tower.duo:57 */
     xor t0, t0, s1
     lw a3, 176(sp)                      /* spill single.duo:11 */
     lw a1, 36(sp)                       /* spill */
     lw a4, 72(sp)                       /* spill */
-    srli t2, t0, 7                      /* tower.duo:22 */
+    srli t2, t0, 7                      /* tower.duo:29 */
     xor t2, t0, t2
     lui s1, 2720                        /* control */
     addi s1, s1, 170                    /* control */
     and t2, t2, s1
-    xor t0, t0, t2                      /* tower.duo:23 */
+    xor t0, t0, t2                      /* tower.duo:30 */
     slli t2, t2, 7
     or zero, zero, zero                 /* clear single.duo:23 */
     xor a4, a1, a4
     lw a1, 76(sp)                       /* spill single.duo:11 */
-    or zero, zero, zero                 /* clear tower.duo:23 */
+    or zero, zero, zero                 /* clear tower.duo:30 */
     xor t0, t0, t2
-    srli t2, t0, 14                     /* tower.duo:22 */
+    srli t2, t0, 14                     /* tower.duo:29 */
     xor t2, t0, t2
     and t2, t2, a2
-    xor t0, t0, t2                      /* tower.duo:23 */
+    xor t0, t0, t2                      /* tower.duo:30 */
     slli t2, t2, 14
     xor t0, t0, t2
     srli t2, t0, 8                      /* single.duo:10 */
@@ -4626,25 +4630,25 @@ duo_rounds.3:
     xor t0, t2, t0
     xor t0, a0, t0                      /* single.duo:23 */
     xor t2, t0, a3                      /* single.duo:24 */
-    xor t2, t2, t1                      /* tower.duo:56 */
+    xor t2, t2, t1                      /* tower.duo:63 */
     xor a0, a1, a4                      /* single.duo:24 */
-    xor t2, t2, a0                      /* tower.duo:56 */
-    srli a0, t2, 7                      /* tower.duo:22 */
+    xor t2, t2, a0                      /* tower.duo:63 */
+    srli a0, t2, 7                      /* tower.duo:29 */
     xor a3, t2, a0
     and s1, a3, s1
-    xor t2, t2, s1                      /* tower.duo:23 */
+    xor t2, t2, s1                      /* tower.duo:30 */
     slli s1, s1, 7
     xor s1, t2, s1
-    srli t2, s1, 14                     /* tower.duo:22 */
+    srli t2, s1, 14                     /* tower.duo:29 */
     xor t2, s1, t2
     and t2, t2, a2
-    xor s1, s1, t2                      /* tower.duo:23 */
+    xor s1, s1, t2                      /* tower.duo:30 */
     slli t2, t2, 14
     xor s1, s1, t2
-    lui t2, 0xff001                     /* control tower.duo:49 */
+    lui t2, 0xff001                     /* control tower.duo:56 */
     addi a0, t2, -1                     /* control */
     and a1, s1, a0
-    srli a3, s1, 8                      /* tower.duo:50 */
+    srli a3, s1, 8                      /* tower.duo:57 */
     slli t2, s1, 24
     or t2, a3, t2
     xor a1, a1, t2
@@ -4668,8 +4672,8 @@ duo_rounds.3:
     xor a1, a1, t2
     lui t2, 0xf0f1                      /* control */
     addi a3, t2, -241                   /* control */
-    lw a0, 52(sp)                       /* spill tower.duo:66 */
-    and t2, s1, a3                      /* tower.duo:50 */
+    lw a0, 52(sp)                       /* spill tower.duo:73 */
+    and t2, s1, a3                      /* tower.duo:57 */
     srli a5, t2, 24
     slli t2, t2, 8
     or t2, a5, t2
@@ -4703,11 +4707,11 @@ duo_rounds.3:
     lw t2, 12(sp)                       /* spill */
     lw a0, 52(sp)                       /* spill */
     lw a4, 16(sp)                       /* spill */
-    and s1, t2, a3                      /* tower.duo:65 */
+    and s1, t2, a3                      /* tower.duo:72 */
     srli a1, t2, 4
     slli a3, t2, 28
     or a1, a1, a3
-    srli a3, s1, 16                     /* tower.duo:66 */
+    srli a3, s1, 16                     /* tower.duo:73 */
     slli a5, s1, 16
     or a3, a3, a5
     xor a5, s1, a3
@@ -4716,36 +4720,36 @@ duo_rounds.3:
     slli a4, t2, 16
     or a4, a3, a4
     lw a3, 108(sp)                      /* spill */
-    sw s1, 176(sp)                      /* spill circuits.duo:6 */
-    xor s1, t2, a4                      /* tower.duo:66 */
+    sw s1, 176(sp)                      /* spill tower.duo:20 */
+    xor s1, t2, a4                      /* tower.duo:73 */
     sw t0, 32(sp)                       /* spill */
     lw a4, 104(sp)                      /* spill */
     srli t0, s1, 4
     sw s1, 76(sp)                       /* spill */
     slli s1, s1, 28
     or t0, t0, s1
-    and s1, a5, t0                      /* circuits.duo:6 */
+    and s1, a5, t0                      /* tower.duo:20 */
     xor s1, s1, a0
     and a5, a5, a3
-    lui a3, 0x1000                      /* control tower.duo:49 */
-    lw t1, 100(sp)                      /* spill tower.duo:66 */
-    xor s1, a5, s1                      /* circuits.duo:6 */
-    lui a5, 16                          /* control tower.duo:50 */
-    addi a3, a3, -256                   /* control tower.duo:49 */
-    xor s1, t1, s1                      /* circuits.duo:6 */
+    lui a3, 0x1000                      /* control tower.duo:56 */
+    lw t1, 100(sp)                      /* spill tower.duo:73 */
+    xor s1, a5, s1                      /* tower.duo:20 */
+    lui a5, 16                          /* control tower.duo:57 */
+    addi a3, a3, -256                   /* control tower.duo:56 */
+    xor s1, t1, s1                      /* tower.duo:20 */
     and a4, a4, t0
     xor s1, a4, s1
-    srli t0, s1, 8                      /* tower.duo:67 */
-    lw a4, 176(sp)                      /* spill tower.duo:50 */
+    srli t0, s1, 8                      /* tower.duo:74 */
+    lw a4, 176(sp)                      /* spill tower.duo:57 */
     addi a5, a5, -1                     /* control */
-    slli t1, s1, 24                     /* tower.duo:67 */
+    slli t1, s1, 24                     /* tower.duo:74 */
     or t0, t0, t1
     xor t0, s1, t0
-    lw s1, 96(sp)                       /* spill tower.duo:50 */
-    xor t0, a0, t0                      /* tower.duo:60 */
-    xor t1, t2, a1                      /* tower.duo:67 */
-    and a3, t1, a3                      /* tower.duo:49 */
-    and a0, t1, a5                      /* tower.duo:50 */
+    lw s1, 96(sp)                       /* spill tower.duo:57 */
+    xor t0, a0, t0                      /* tower.duo:67 */
+    xor t1, t2, a1                      /* tower.duo:74 */
+    and a3, t1, a3                      /* tower.duo:56 */
+    and a0, t1, a5                      /* tower.duo:57 */
     srli a5, a0, 8
     slli a0, a0, 24
     or a0, a5, a0
@@ -4764,23 +4768,23 @@ duo_rounds.3:
     slli a3, a3, 8
     or a3, a5, a3
     xor a0, a0, a3
-    xor a3, t0, a0                      /* tower.duo:67 */
+    xor a3, t0, a0                      /* tower.duo:74 */
     lw t0, 128(sp)                      /* spill */
     lw a5, 80(sp)                       /* spill */
-    srli a0, a4, 8                      /* tower.duo:68 */
-    and t1, a1, a4                      /* circuits.duo:6 */
+    srli a0, a4, 8                      /* tower.duo:75 */
+    and t1, a1, a4                      /* tower.duo:20 */
     xor a3, t1, a3
     and a5, a1, a5
-    lw a1, 124(sp)                      /* spill tower.duo:68 */
-    or t1, zero, zero                   /* clear circuits.duo:6 */
+    lw a1, 124(sp)                      /* spill tower.duo:75 */
+    or t1, zero, zero                   /* clear tower.duo:20 */
     and t1, a4, s1
-    slli s1, a4, 24                     /* tower.duo:68 */
+    slli s1, a4, 24                     /* tower.duo:75 */
     or s1, a0, s1
-    xor a3, t1, a3                      /* circuits.duo:6 */
-    lw a0, 136(sp)                      /* spill tower.duo:68 */
-    xor t0, t0, a3                      /* circuits.duo:6 */
+    xor a3, t1, a3                      /* tower.duo:20 */
+    lw a0, 136(sp)                      /* spill tower.duo:75 */
+    xor t0, t0, a3                      /* tower.duo:20 */
     xor a5, t0, a5
-    lw a3, 132(sp)                      /* spill tower.duo:68 */
+    lw a3, 132(sp)                      /* spill tower.duo:75 */
     srli t0, a5, 24
     slli a5, a5, 8
     or t0, t0, a5
@@ -4793,27 +4797,27 @@ duo_rounds.3:
     slli t1, s1, 28
     or zero, zero, zero                 /* clear */
     or t1, a5, t1
-    and a5, a4, t1                      /* circuits.duo:6 */
+    and a5, a4, t1                      /* tower.duo:20 */
     xor t0, a5, t0
     and a4, a4, a0
     lw a5, 56(sp)                       /* spill */
     xor t0, a4, t0
-    lw a4, 156(sp)                      /* spill tower.duo:73 */
-    xor t0, a3, t0                      /* circuits.duo:6 */
-    lw a3, 88(sp)                       /* spill tower.duo:56 */
-    lw a0, 144(sp)                      /* spill circuits.duo:6 */
+    lw a4, 156(sp)                      /* spill tower.duo:80 */
+    xor t0, a3, t0                      /* tower.duo:20 */
+    lw a3, 88(sp)                       /* spill tower.duo:63 */
+    lw a0, 144(sp)                      /* spill tower.duo:20 */
     and a1, t1, a1
     xor t0, t0, a1
-    srli a1, t0, 8                      /* tower.duo:68 */
+    srli a1, t0, 8                      /* tower.duo:75 */
     slli t0, t0, 24
     or t0, a1, t0
-    xor a1, t0, a5                      /* tower.duo:56 */
+    xor a1, t0, a5                      /* tower.duo:63 */
     xor a0, a1, a0
-    srli a1, t0, 8                      /* tower.duo:73 */
+    srli a1, t0, 8                      /* tower.duo:80 */
     slli t1, t0, 24
     or a1, a1, t1
     xor t0, t0, a1
-    and a1, a0, t0                      /* circuits.duo:6 */
+    and a1, a0, t0                      /* tower.duo:20 */
     xor a3, a3, a1
     lw t1, 140(sp)                      /* spill */
     or a1, zero, zero                   /* clear */
@@ -4823,9 +4827,9 @@ duo_rounds.3:
     xor a3, t1, a3
     and a5, a5, t0
     xor a3, a3, a5
-    slli t1, a3, 24                     /* tower.duo:75 */
-    and a5, t0, a1                      /* circuits.duo:6 */
-    srli a1, a0, 24                     /* tower.duo:75 */
+    slli t1, a3, 24                     /* tower.duo:82 */
+    and a5, t0, a1                      /* tower.duo:20 */
+    srli a1, a0, 24                     /* tower.duo:82 */
     slli a0, a0, 8
     or a1, a1, a0
     srli a0, a3, 8
@@ -4833,78 +4837,78 @@ duo_rounds.3:
     xor a0, a3, a0
     srli a3, a0, 16
     slli a0, a0, 16
-    lw t1, 52(sp)                       /* spill tower.duo:76 */
-    or a0, a3, a0                       /* tower.duo:75 */
-    and t0, t0, a0                      /* circuits.duo:6 */
+    lw t1, 52(sp)                       /* spill tower.duo:83 */
+    or a0, a3, a0                       /* tower.duo:82 */
+    and t0, t0, a0                      /* tower.duo:20 */
     xor t0, a1, t0
     lw a1, 148(sp)                      /* spill */
     xor t0, a5, t0
-    lw a5, 88(sp)                       /* spill tower.duo:80 */
+    lw a5, 88(sp)                       /* spill tower.duo:87 */
     lw a3, 92(sp)                       /* spill */
-    and a0, a4, a0                      /* circuits.duo:6 */
-    lui a4, 0xf0f1                      /* control tower.duo:75 */
+    and a0, a4, a0                      /* tower.duo:20 */
+    lui a4, 0xf0f1                      /* control tower.duo:82 */
     addi a4, a4, -241                   /* control */
-    xor t0, a1, t0                      /* circuits.duo:6 */
+    xor t0, a1, t0                      /* tower.duo:20 */
     xor t0, t0, a0
-    and a0, a4, t0                      /* tower.duo:75 */
-    slli a1, a0, 4                      /* tower.duo:76 */
+    and a0, a4, t0                      /* tower.duo:82 */
+    slli a1, a0, 4                      /* tower.duo:83 */
     xor a0, a0, a1
-    srli t0, a0, 8                      /* tower.duo:80 */
+    srli t0, a0, 8                      /* tower.duo:87 */
     slli a1, a0, 24
     or a1, t0, a1
-    and t0, t2, a1                      /* circuits.duo:6 */
+    and t0, t2, a1                      /* tower.duo:20 */
     xor t0, t1, t0
-    lw a4, 160(sp)                      /* spill tower.duo:80 */
-    lw t1, 84(sp)                       /* spill circuits.duo:6 */
+    lw a4, 160(sp)                      /* spill tower.duo:87 */
+    lw t1, 84(sp)                       /* spill tower.duo:20 */
     and t2, a3, t2
     xor t0, t2, t0
     xor t0, t0, a4
     and a5, a1, a5
     xor t2, t0, a5
-    lw t0, 164(sp)                      /* spill tower.duo:81 */
+    lw t0, 164(sp)                      /* spill tower.duo:88 */
     lw a4, 120(sp)                      /* spill */
     srli a5, a0, 16
     slli a0, a0, 16
     or a5, a0, a5
-    and a0, s1, a5                      /* circuits.duo:6 */
+    and a0, s1, a5                      /* tower.duo:20 */
     xor a0, a0, t2
     and t2, s1, t1
     xor t2, a0, t2
-    lw a0, 172(sp)                      /* spill tower.duo:82 */
-    xor t2, t0, t2                      /* circuits.duo:6 */
-    lw t0, 168(sp)                      /* spill tower.duo:83 */
+    lw a0, 172(sp)                      /* spill tower.duo:89 */
+    xor t2, t0, t2                      /* tower.duo:20 */
+    lw t0, 168(sp)                      /* spill tower.duo:90 */
     lw t1, 116(sp)                      /* spill */
-    and a5, a4, a5                      /* circuits.duo:6 */
+    and a5, a4, a5                      /* tower.duo:20 */
     xor a5, t2, a5
-    srli t2, a5, 16                     /* tower.duo:82 */
+    srli t2, a5, 16                     /* tower.duo:89 */
     slli a5, a5, 16
     or t2, t2, a5
-    and a5, s1, a1                      /* circuits.duo:6 */
+    and a5, s1, a1                      /* tower.duo:20 */
     xor t2, a5, t2
     and s1, s1, a3
     xor t2, s1, t2
     xor t2, t2, a0
     and a4, a1, a4
     xor t2, t2, a4
-    srli a0, t2, 24                     /* tower.duo:83 */
+    srli a0, t2, 24                     /* tower.duo:90 */
     slli t2, t2, 8
-    lw a5, 0(sp)                        /* clear circuits.duo:6 */
+    lw a5, 0(sp)                        /* clear tower.duo:20 */
     lw a5, 76(sp)                       /* spill */
-    or t2, a0, t2                       /* tower.duo:83 */
-    and a0, t1, a1                      /* circuits.duo:6 */
-    lui s1, 1                           /* control tower.duo:50 */
-    and a1, a1, a5                      /* circuits.duo:6 */
+    or t2, a0, t2                       /* tower.duo:90 */
+    and a0, t1, a1                      /* tower.duo:20 */
+    lui s1, 1                           /* control tower.duo:57 */
+    and a1, a1, a5                      /* tower.duo:20 */
     xor t2, t2, a1
-    addi a1, s1, -241                   /* control tower.duo:50 */
-    and a3, a3, a5                      /* circuits.duo:6 */
+    addi a1, s1, -241                   /* control tower.duo:57 */
+    and a3, a3, a5                      /* tower.duo:20 */
     xor s1, a3, t2
     xor t0, s1, t0
     xor a0, a0, t0
-    srli t0, a0, 8                      /* tower.duo:83 */
+    srli t0, a0, 8                      /* tower.duo:90 */
     slli s1, a0, 24
     or t0, t0, s1
-    andi s1, t0, 15                     /* tower.duo:49 */
-    and a0, t0, s0                      /* tower.duo:50 */
+    andi s1, t0, 15                     /* tower.duo:56 */
+    and a0, t0, s0                      /* tower.duo:57 */
     srli a3, a0, 4
     slli t2, a0, 28
     or a0, a3, t2
@@ -4947,27 +4951,27 @@ duo_rounds.3:
     srli a1, t0, 28
     slli t0, t0, 4
     lw t2, 60(sp)                       /* spill single.duo:11 */
-    or t0, a1, t0                       /* tower.duo:50 */
+    or t0, a1, t0                       /* tower.duo:57 */
     xor s1, s1, t0
-    srli t0, s1, 7                      /* tower.duo:22 */
+    srli t0, s1, 7                      /* tower.duo:29 */
     lw s0, 112(sp)                      /* spill single.duo:11 */
     lw a1, 64(sp)                       /* spill */
     lw a4, 72(sp)                       /* spill */
-    lui a3, 2720                        /* control tower.duo:22 */
+    lui a3, 2720                        /* control tower.duo:29 */
     xor a5, s1, t0
     addi t0, a3, 170                    /* control */
     and a5, a5, t0
-    xor s1, s1, a5                      /* tower.duo:23 */
+    xor s1, s1, a5                      /* tower.duo:30 */
     slli a5, a5, 7
     xor s1, s1, a5
     addi s0, s0, -32                    /* control single.duo:16 */
-    srli a3, s1, 14                     /* tower.duo:22 */
+    srli a3, s1, 14                     /* tower.duo:29 */
     xor a5, s1, a3
     xor a1, a1, a4                      /* single.duo:24 */
-    and a3, a5, a2                      /* tower.duo:22 */
-    slli a5, a3, 14                     /* tower.duo:23 */
+    and a3, a5, a2                      /* tower.duo:29 */
+    slli a5, a3, 14                     /* tower.duo:30 */
     lw a4, 68(sp)                       /* spill single.duo:11 */
-    xor s1, s1, a3                      /* tower.duo:23 */
+    xor s1, s1, a3                      /* tower.duo:30 */
     xor s1, s1, a5
     srli a3, s1, 8                      /* single.duo:10 */
     slli a5, s1, 24
@@ -5096,15 +5100,15 @@ duo_sm4_decrypt_block:
     srli a5, a4, 24
     slli a4, a4, 8
     or a4, a5, a4
-    lw a5, 0(s0)                        /* memory boundary.duo:5 */
+    lw a5, 0(s0)                        /* memory boundary.duo:7 */
     xor t0, a3, t0                      /* words.duo:4 */
-    lw a3, 4(s0)                        /* memory boundary.duo:5 */
+    lw a3, 4(s0)                        /* memory boundary.duo:7 */
     xor t1, s1, t1                      /* words.duo:4 */
-    lw s1, 8(s0)                        /* memory boundary.duo:5 */
+    lw s1, 8(s0)                        /* memory boundary.duo:7 */
     xor t2, a0, t2                      /* words.duo:4 */
-    lw a0, 12(s0)                       /* memory boundary.duo:5 */
+    lw a0, 12(s0)                       /* memory boundary.duo:7 */
     xor a1, a1, a4                      /* words.duo:4 */
-    xor t0, t0, a5                      /* boundary.duo:5 */
+    xor t0, t0, a5                      /* boundary.duo:7 */
     xor t1, t1, a3
     xor t2, t2, s1
     xor a1, a1, a0
@@ -5131,7 +5135,7 @@ duo_sm4_decrypt_block:
     lw a0, 44(sp)                       /* spill */
     lw a3, 20(sp)                       /* spill */
 duo_reveal.4:
-    xor t2, t2, a1                      /* boundary.duo:10 */
+    xor t2, t2, a1                      /* boundary.duo:19 */
 duo_reveal.5:
     xor t0, t0, s1
 duo_reveal.6:
@@ -5167,7 +5171,7 @@ duo_reveal.6:
     xor t2, s1, t2
     xor t0, a0, t0
     xor t1, a1, t1
-    lw s1, 0(sp)                        /* clear boundary.duo:10 */
+    lw s1, 0(sp)                        /* clear boundary.duo:19 */
     lw s1, 24(sp)                       /* spill */
 duo_reveal.7:
     xor s1, a3, s1
@@ -5839,8 +5843,376 @@ duo_sm4_decrypt_shares:
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_transpose.7, %function
-duo_transpose.7:
+    .type duo_start.7, %function
+duo_start.7:
+    lw t1, 0(a2)                        /* memory boundary.duo:12 */
+    lw t2, 4(a2)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    lw a3, 16(a2)                       /* memory */
+    lw a4, 20(a2)                       /* memory */
+    lw a5, 24(a2)                       /* memory */
+    lw s1, 28(a2)                       /* memory */
+    sw t0, 240(sp)                      /* spill */
+    lw t0, 32(a2)                       /* memory */
+    sw t0, 244(sp)                      /* spill */
+    lw t0, 36(a2)                       /* memory */
+    sw t0, 248(sp)                      /* spill */
+    lw t0, 40(a2)                       /* memory */
+    sw t0, 252(sp)                      /* spill */
+    lw t0, 44(a2)                       /* memory */
+    sw t0, 256(sp)                      /* spill */
+    lw t0, 48(a2)                       /* memory */
+    sw t0, 260(sp)                      /* spill */
+    lw t0, 52(a2)                       /* memory */
+    sw t0, 264(sp)                      /* spill */
+    lw t0, 56(a2)                       /* memory */
+    sw t0, 268(sp)                      /* spill */
+    lw t0, 60(a2)                       /* memory */
+    sw t0, 272(sp)                      /* spill sliced.duo:50 */
+    xor t0, t2, a0
+    sw t0, 32(sp)                       /* memory */
+    sw s1, 276(sp)                      /* spill */
+    xor s1, t1, t2
+    sw s1, 28(sp)                       /* memory */
+    sw a3, 280(sp)                      /* spill */
+    and a3, t0, s1
+    sw a3, 284(sp)                      /* spill */
+    xor a3, t1, a0
+    sw a0, 288(sp)                      /* spill */
+    xor a0, a3, a1
+    sw a3, 292(sp)                      /* spill */
+    and a3, a0, t2
+    sw a0, 296(sp)                      /* spill */
+    xor a0, s1, a1
+    sw s1, 300(sp)                      /* spill */
+    sw a0, 36(sp)                       /* memory */
+    lw s1, 280(sp)                      /* spill */
+    sw t2, 304(sp)                      /* spill */
+    sw t1, 308(sp)                      /* spill */
+    and t1, a0, t1
+    lw t2, 276(sp)                      /* spill */
+    sw a0, 312(sp)                      /* spill */
+    xor a0, a4, a5
+    sw a5, 316(sp)                      /* spill */
+    xor a5, t0, a0
+    sw a0, 320(sp)                      /* spill */
+    xor a0, t0, a1
+    sw t0, 324(sp)                      /* spill */
+    xor t0, s1, a4
+    xor s1, a4, t2
+    lw a4, 316(sp)                      /* spill */
+    sw a5, 80(sp)                       /* memory */
+    sw s1, 328(sp)                      /* spill */
+    xor s1, a0, t0
+    sw a0, 332(sp)                      /* spill */
+    sw s1, 76(sp)                       /* memory */
+    and a0, a5, s1
+    sw a0, 336(sp)                      /* spill */
+    xor a0, a5, t1
+    lw a5, 304(sp)                      /* spill */
+    sw a3, 340(sp)                      /* spill */
+    xor a3, a0, a3
+    lw a0, 280(sp)                      /* spill */
+    sw a3, 116(sp)                      /* memory */
+    xor a3, t0, a4
+    sw t1, 344(sp)                      /* spill */
+    xor t1, a3, t2
+    sw a3, 348(sp)                      /* spill */
+    xor a3, a5, t1
+    lw a5, 320(sp)                      /* spill */
+    sw t1, 352(sp)                      /* spill */
+    xor t1, a0, a4
+    sw a3, 88(sp)                       /* memory */
+    lw a0, 324(sp)                      /* spill */
+    sw s1, 356(sp)                      /* spill */
+    xor s1, t1, t2
+    xor t2, a5, t2
+    lw a5, 300(sp)                      /* spill */
+    sw t1, 360(sp)                      /* spill */
+    xor t1, a1, s1
+    sw s1, 364(sp)                      /* spill */
+    and s1, a3, t1
+    lw a3, 288(sp)                      /* spill */
+    sw a1, 368(sp)                      /* spill */
+    xor a1, a0, t2
+    sw t1, 84(sp)                       /* memory */
+    sw a1, 92(sp)                       /* memory */
+    lw t1, 368(sp)                      /* spill */
+    sw t2, 300(sp)                      /* spill */
+    sw t0, 376(sp)                      /* spill */
+    lw t2, 356(sp)                      /* spill */
+    sw s1, 372(sp)                      /* spill */
+    xor s1, a5, a3
+    xor t0, a5, t0
+    xor a5, s1, a4
+    and a1, a1, a5
+    xor a1, t0, a1
+    sw a5, 100(sp)                      /* memory */
+    sw a1, 136(sp)                      /* memory */
+    lw a5, 248(sp)                      /* spill */
+    xor a1, a3, t1
+    sw a1, 72(sp)                       /* memory */
+    xor a4, a1, a4
+    lw a1, 348(sp)                      /* spill */
+    and t2, a4, t2
+    xor a5, a3, a5
+    lw a3, 352(sp)                      /* spill */
+    sw a4, 96(sp)                       /* memory */
+    xor a4, s1, t1
+    sw a5, 44(sp)                       /* memory */
+    xor a1, a4, a1
+    lw a5, 344(sp)                      /* spill */
+    sw t2, 288(sp)                      /* spill */
+    sw a1, 104(sp)                      /* memory */
+    lw t2, 340(sp)                      /* spill */
+    and a1, a1, a0
+    xor a1, t0, a1
+    lw t0, 284(sp)                      /* spill */
+    sw a1, 144(sp)                      /* memory */
+    xor s1, s1, a3
+    lw a1, 304(sp)                      /* spill */
+    xor a3, t1, a3
+    lw t1, 328(sp)                      /* spill */
+    sw a4, 348(sp)                      /* spill */
+    xor s1, s1, a5
+    lw a4, 268(sp)                      /* spill */
+    xor a3, a3, t0
+    xor a5, a3, a5
+    lw a3, 376(sp)                      /* spill */
+    xor s1, s1, t2
+    xor t1, a1, t1
+    srli a1, t1, 8
+    sw s1, 172(sp)                      /* memory */
+    slli s1, t1, 24
+    or s1, a1, s1
+    xor s1, t1, s1
+    srli a1, s1, 16
+    sw a5, 164(sp)                      /* memory */
+    slli a5, s1, 16
+    or a5, a1, a5
+    lw a1, 276(sp)                      /* spill */
+    xor t1, t1, a5
+    xor s1, a4, s1
+    lw a4, 292(sp)                      /* spill */
+    srli a5, t1, 24
+    slli t1, t1, 8
+    or t1, a5, t1
+    xor a5, a3, a1
+    xor a3, a0, a3
+    xor a3, a3, t0
+    xor a3, a3, t2
+    xor a4, a4, a5
+    xor a5, a0, a5
+    xor t0, a5, t0
+    xor t0, t0, t2
+    lw a5, 244(sp)                      /* spill */
+    srli t2, a4, 8
+    sw a3, 112(sp)                      /* memory */
+    slli a3, a4, 24
+    or t2, t2, a3
+    xor t2, a4, t2
+    srli a3, t2, 16
+    sw t0, 168(sp)                      /* memory */
+    slli t0, t2, 16
+    or t0, a3, t0
+    lw a3, 280(sp)                      /* spill */
+    xor t0, a4, t0
+    xor t2, a5, t2
+    lw a4, 252(sp)                      /* spill */
+    xor t1, t2, t1
+    xor t1, a5, t1
+    xor t2, a3, a1
+    xor t2, a0, t2
+    xor a0, a0, a3
+    srli a3, t2, 8
+    slli a5, t2, 24
+    or a3, a3, a5
+    xor a3, t2, a3
+    srli a5, a3, 16
+    sw t1, 176(sp)                      /* memory */
+    slli t1, a3, 16
+    or t1, a5, t1
+    xor t1, t2, t1
+    lw t2, 268(sp)                      /* spill */
+    xor a3, a4, a3
+    xor t0, a3, t0
+    lw a3, 260(sp)                      /* spill */
+    xor t0, a4, t0
+    srli a4, a0, 8
+    slli a5, a0, 24
+    or a4, a4, a5
+    xor a4, a0, a4
+    srli a5, a4, 16
+    sw t0, 180(sp)                      /* memory */
+    slli t0, a4, 16
+    or t0, a5, t0
+    lw a5, 316(sp)                      /* spill */
+    xor t0, a0, t0
+    xor t0, s1, t0
+    lw s1, 348(sp)                      /* spill */
+    xor t0, t2, t0
+    lw t2, 272(sp)                      /* spill */
+    xor a4, a3, a4
+    lw a0, 248(sp)                      /* spill */
+    xor t1, a4, t1
+    xor t1, a3, t1
+    xor a4, a5, a1
+    xor s1, s1, a4
+    srli a4, s1, 8
+    sw t0, 188(sp)                      /* memory */
+    slli t0, s1, 24
+    or t0, a4, t0
+    xor t0, s1, t0
+    srli a4, t0, 16
+    xor t2, t2, t0
+    slli t0, t0, 16
+    or t0, a4, t0
+    xor t0, s1, t0
+    srli s1, t0, 24
+    slli t0, t0, 8
+    or t0, s1, t0
+    sw t1, 184(sp)                      /* memory */
+    srli t1, a5, 8
+    slli s1, a5, 24
+    or t1, t1, s1
+    xor t1, a5, t1
+    srli s1, t1, 16
+    slli a4, t1, 16
+    or s1, s1, a4
+    xor s1, a5, s1
+    lw a4, 324(sp)                      /* spill */
+    xor t1, a0, t1
+    lw a5, 292(sp)                      /* spill */
+    xor t0, t1, t0
+    xor t0, a0, t0
+    lw t1, 364(sp)                      /* spill */
+    sw t0, 192(sp)                      /* memory */
+    xor t0, a4, a1
+    xor a4, a4, a3
+    sw a0, 212(sp)                      /* memory */
+    sw a4, 56(sp)                       /* memory */
+    lw a0, 344(sp)                      /* spill */
+    xor a1, a5, a1
+    lw a4, 340(sp)                      /* spill */
+    sw a3, 224(sp)                      /* memory */
+    xor a3, a5, t1
+    lw a5, 312(sp)                      /* spill */
+    xor a3, a3, a0
+    xor a3, a3, a4
+    sw a1, 108(sp)                      /* memory */
+    lw a4, 256(sp)                      /* spill */
+    xor t1, a5, t1
+    srli a1, t0, 8
+    sw a3, 124(sp)                      /* memory */
+    xor a3, a5, a4
+    slli a5, t0, 24
+    or a1, a1, a5
+    xor a1, t0, a1
+    srli a5, a1, 16
+    sw a3, 52(sp)                       /* memory */
+    slli a3, a1, 16
+    or a3, a5, a3
+    xor t0, t0, a3
+    lw a5, 272(sp)                      /* spill */
+    xor a1, a4, a1
+    xor s1, a1, s1
+    lw a1, 264(sp)                      /* spill */
+    xor s1, a4, s1
+    srli a3, t1, 8
+    sw s1, 196(sp)                      /* memory */
+    slli s1, t1, 24
+    or s1, a3, s1
+    xor s1, t1, s1
+    srli a3, s1, 16
+    sw a4, 220(sp)                      /* memory */
+    slli a4, s1, 16
+    or a4, a3, a4
+    lw a3, 308(sp)                      /* spill */
+    xor a4, t1, a4
+    lw t1, 368(sp)                      /* spill */
+    xor a4, t2, a4
+    lw t2, 244(sp)                      /* spill */
+    xor a4, a5, a4
+    lw a5, 296(sp)                      /* spill */
+    xor s1, a1, s1
+    xor t0, s1, t0
+    lw s1, 300(sp)                      /* spill */
+    xor t0, a1, t0
+    lw a1, 372(sp)                      /* spill */
+    sw a4, 204(sp)                      /* memory */
+    sw t0, 200(sp)                      /* memory */
+    lw a4, 332(sp)                      /* spill */
+    sw a3, 20(sp)                       /* memory */
+    lw t0, 284(sp)                      /* spill */
+    sw t2, 208(sp)                      /* memory */
+    xor t2, a5, t2
+    sw t2, 40(sp)                       /* memory */
+    xor t2, a5, s1
+    lw a5, 252(sp)                      /* spill */
+    xor a1, t2, a1
+    lw t2, 268(sp)                      /* spill */
+    sw a1, 132(sp)                      /* memory */
+    xor s1, a4, s1
+    lw a1, 264(sp)                      /* spill */
+    sw t1, 24(sp)                       /* memory */
+    xor s1, s1, t0
+    xor s1, s1, a0
+    sw s1, 156(sp)                      /* memory */
+    sw a5, 216(sp)                      /* memory */
+    xor a5, a3, a5
+    lw s1, 304(sp)                      /* spill */
+    sw a5, 48(sp)                       /* memory */
+    xor a3, a3, t1
+    lw a5, 328(sp)                      /* spill */
+    xor a3, a3, t2
+    sw a3, 64(sp)                       /* memory */
+    sw t2, 232(sp)                      /* memory */
+    lw a3, 336(sp)                      /* spill */
+    sw a1, 228(sp)                      /* memory */
+    xor a1, s1, a1
+    lw t2, 340(sp)                      /* spill */
+    sw a1, 60(sp)                       /* memory */
+    xor s1, s1, t1
+    xor a5, s1, a5
+    lw a1, 360(sp)                      /* spill */
+    xor a3, a5, a3
+    xor a5, a5, t0
+    sw a3, 128(sp)                      /* memory */
+    xor a3, a5, t2
+    lw a5, 320(sp)                      /* spill */
+    xor s1, s1, a1
+    xor s1, s1, t0
+    sw a3, 148(sp)                      /* memory */
+    xor s1, s1, t2
+    xor t0, a5, t0
+    lw a3, 288(sp)                      /* spill */
+    xor t0, t0, t2
+    sw s1, 160(sp)                      /* memory */
+    xor s1, a4, a5
+    xor s1, s1, a0
+    lw a5, 272(sp)                      /* spill */
+    xor t2, s1, t2
+    xor s1, a4, a1
+    xor s1, s1, a3
+    xor t1, t1, a5
+    sw t0, 120(sp)                      /* memory */
+    sw t2, 152(sp)                      /* memory */
+    sw s1, 140(sp)                      /* memory */
+    sw t1, 68(sp)                       /* memory */
+    sw a5, 236(sp)                      /* memory */
+    lw a2, 240(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.7, . - duo_start.7
+    duo_record duo_start.7, "routine"
+
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .balign 4
+    .type duo_transpose.8, %function
+duo_transpose.8:
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli s1, t1, 1
     xor s1, t2, s1
@@ -5859,8 +6231,8 @@ duo_transpose.7:
     srli a1, t1, 2
     xor a1, a0, a1
     lui s0, 0x33333                     /* control */
-    sw t0, 24(sp)                       /* spill */
-    lw a5, 16(sp)                       /* spill */
+    sw t0, 248(sp)                      /* spill */
+    lw a5, 240(sp)                      /* spill */
     addi s0, s0, 819                    /* control */
     and t0, a1, s0
     slli a1, t0, 2
@@ -5872,11 +6244,11 @@ duo_transpose.7:
     slli a1, a0, 2
     xor t2, t2, a1
     xor s1, s1, a0
-    lw a1, 20(sp)                       /* spill */
+    lw a1, 244(sp)                      /* spill */
     srli a0, a3, 1
     xor a0, a4, a0
     and a0, a0, a2
-    sw s1, 28(sp)                       /* spill */
+    sw s1, 252(sp)                      /* spill */
     slli s1, a0, 1
     xor s1, a3, s1
     xor a0, a4, a0
@@ -5912,11 +6284,11 @@ duo_transpose.7:
     slli a5, a4, 4
     xor t2, t2, a5
     xor a0, a0, a4
-    lw a5, 28(sp)                       /* spill */
+    lw a5, 252(sp)                      /* spill */
     srli a4, t0, 4
     xor a4, a3, a4
     and a4, a4, s0
-    sw t1, 16(sp)                       /* spill */
+    sw t1, 240(sp)                      /* spill */
     slli t1, a4, 4
     xor t0, t0, t1
     xor t1, a3, a4
@@ -5926,659 +6298,769 @@ duo_transpose.7:
     slli a4, a3, 4
     xor a4, a5, a4
     xor a1, a1, a3
-    lw s0, 24(sp)                       /* spill */
+    lw s0, 248(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.7, . - duo_transpose.7
-    duo_record duo_transpose.7, "routine"
+    .size duo_transpose.8, . - duo_transpose.8
+    duo_record duo_transpose.8, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
-    .type duo_round.8, %function
-duo_round.8:
-    or zero, zero, zero                 /* clear */
-    sw t1, 8(sp)                        /* spill */
-    or t1, zero, zero                   /* clear */
+    .type duo_round.9, %function
+duo_round.9:
+    or zero, zero, zero                 /* clear sliced.duo:25 */
+    lui s1, 0xf0f1                      /* control */
+    addi s1, s1, -241                   /* control */
+    and a3, s1, t1
+    lui a4, 0xf0f0f                     /* control */
+    and a5, t2, s1
+    addi s1, a4, 240                    /* control */
+    and t1, s1, t1
+    slli a4, a3, 4
+    xor a3, a3, a4
+    and t2, s1, t2
+    slli s1, a5, 4
+    xor s1, a5, s1
+    lui a5, 0x33333                     /* control */
+    addi a5, a5, 819                    /* control */
+    sw t0, 240(sp)                      /* spill */
+    and a4, a3, a5
+    sw a1, 244(sp)                      /* spill */
+    and t0, s1, a5
+    lui a1, 0xccccd                     /* control */
+    addi a5, a1, -820                   /* control */
+    and a3, a5, a3
+    slli a1, a4, 2
+    xor a4, a1, a4
+    and a1, s1, a5
+    slli s1, t0, 2
+    xor t0, t0, s1
+    lui a5, 0x55555                     /* control */
+    addi s1, a5, 1365                   /* control */
+    and a5, a4, s1
+    sw a0, 248(sp)                      /* spill */
+    and a0, t0, s1
+    sw s0, 252(sp)                      /* spill */
+    lui s0, 0xaaaab                     /* control */
+    addi s0, s0, -1366                  /* control */
+    and a4, a4, s0
+    sw zero, 256(sp)                    /* clear */
+    sw t2, 256(sp)                      /* spill */
+    slli t2, a5, 1
+    xor a5, t2, a5
+    and t2, t0, s0
+    slli t0, a0, 1
+    xor t0, a0, t0
+    srli a0, a4, 1
+    xor a0, a4, a0
+    sw a0, 264(sp)                      /* spill */
+    srli a0, a1, 2
+    xor a1, a1, a0
+    srli a0, t2, 1
+    xor t2, t2, a0
+    srli a0, a3, 2
+    xor a3, a3, a0
+    and a0, a3, s1
+    and a3, s0, a3
+    slli a4, a0, 1
+    xor a0, a0, a4
     sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
+    sw t2, 260(sp)                      /* spill */
+    and t2, a1, s1
+    and a4, a1, s0
+    slli a1, t2, 1
+    xor t2, t2, a1
+    srli a1, a3, 1
+    xor a1, a3, a1
+    sw t2, 268(sp)                      /* spill */
+    lw a3, 256(sp)                      /* spill */
+    srli t2, a4, 1
+    xor a4, a4, t2
+    srli t2, t1, 4
+    xor t1, t1, t2
+    sw a4, 256(sp)                      /* spill */
+    srli a4, a3, 4
+    xor a3, a3, a4
+    sw a0, 276(sp)                      /* spill */
+    lui t2, 0x33333                     /* control */
+    addi a0, t2, 819                    /* control */
+    and t2, t1, a0
+    sw a1, 272(sp)                      /* spill */
+    and a4, a3, a0
+    lui a0, 0xccccd                     /* control */
+    addi a0, a0, -820                   /* control */
+    and t1, a0, t1
+    slli a1, t2, 2
+    xor t2, t2, a1
+    and a1, a0, a3
+    slli a3, a4, 2
+    xor a3, a4, a3
+    and a4, a3, s1
+    and a3, s0, a3
+    and a0, t2, s1
+    and t2, s0, t2
+    sw t0, 280(sp)                      /* spill */
+    slli t0, a0, 1
+    xor t0, a0, t0
+    or a0, zero, zero                   /* clear */
+    slli a0, a4, 1
+    xor a0, a4, a0
+    srli a4, t2, 1
+    xor t2, a4, t2
+    sw t2, 296(sp)                      /* spill */
+    srli a4, t1, 2
+    xor t1, t1, a4
+    lw t2, 248(sp)                      /* spill */
+    srli a4, a3, 1
+    xor a4, a3, a4
+    sw a0, 300(sp)                      /* spill sliced.duo:26 */
+    lw a3, 0(a2)                        /* memory */
+    srli a0, a1, 2                      /* sliced.duo:25 */
+    xor a0, a1, a0
+    sw a4, 284(sp)                      /* spill */
+    and a4, t1, s1
+    and t1, s0, t1
+    and a1, a0, s1
+    and s1, s0, a0
+    slli a0, a4, 1
+    lw s0, 252(sp)                      /* spill */
+    xor a0, a4, a0
+    sw a0, 288(sp)                      /* spill */
+    srli a0, t1, 1
+    xor t1, t1, a0
+    lw a4, 40(sp)                       /* spill */
+    slli a0, a1, 1
+    xor a0, a1, a0
+    lw a1, 0(s0)                        /* memory sliced.duo:26 */
+    xor a4, a3, a4                      /* sliced.duo:15 */
+    lw a3, 8(a2)                        /* memory sliced.duo:26 */
+    sw t1, 304(sp)                      /* spill sliced.duo:25 */
+    sw a0, 292(sp)                      /* spill */
+    lw t1, 0(t2)                        /* memory sliced.duo:26 */
+    srli a0, s1, 1                      /* sliced.duo:25 */
+    xor a0, s1, a0
+    lw s1, 280(sp)                      /* spill sliced.duo:26 */
+    xor a1, a4, a1                      /* sliced.duo:15 */
+    lw a4, 44(sp)                       /* spill */
+    xor a1, t1, a1
+    lw t1, 8(s0)                        /* memory sliced.duo:26 */
+    xor a5, a1, a5                      /* sliced.duo:15 */
+    lw a1, 264(sp)                      /* spill */
+    xor a5, s1, a5
+    lw s1, 8(t2)                        /* memory sliced.duo:26 */
+    xor a4, a3, a4                      /* sliced.duo:15 */
+    lw a3, 16(a2)                       /* memory sliced.duo:26 */
+    xor t1, a4, t1                      /* sliced.duo:15 */
+    lw a4, 260(sp)                      /* spill sliced.duo:26 */
+    xor t1, s1, t1                      /* sliced.duo:15 */
+    lw s1, 48(sp)                       /* spill */
+    xor a1, t1, a1
+    lw t1, 16(s0)                       /* memory sliced.duo:26 */
+    xor a1, a4, a1                      /* sliced.duo:15 */
+    lw a4, 276(sp)                      /* spill */
+    sw a0, 308(sp)                      /* spill sliced.duo:26 */
+    xor a3, s1, a3                      /* sliced.duo:15 */
+    lw a0, 16(t2)                       /* memory sliced.duo:26 */
+    lw s1, 24(a2)                       /* memory */
+    xor t1, t1, a3                      /* sliced.duo:15 */
+    sw a5, 280(sp)                      /* spill sliced.duo:26 */
+    lw a3, 268(sp)                      /* spill */
+    xor a0, t1, a0                      /* sliced.duo:15 */
+    lw a5, 24(s0)                       /* memory sliced.duo:26 */
+    lw t1, 52(sp)                       /* spill sliced.duo:15 */
+    xor a0, a4, a0
+    lw a4, 24(t2)                       /* memory sliced.duo:26 */
+    xor a0, a3, a0                      /* sliced.duo:15 */
+    xor t1, s1, t1
+    lw s1, 272(sp)                      /* spill */
+    lw a3, 32(a2)                       /* memory sliced.duo:26 */
+    xor a5, t1, a5                      /* sliced.duo:15 */
+    sw a1, 260(sp)                      /* spill sliced.duo:26 */
+    lw t1, 256(sp)                      /* spill */
+    xor a4, a5, a4                      /* sliced.duo:15 */
+    lw a1, 32(s0)                       /* memory sliced.duo:26 */
+    lw a5, 56(sp)                       /* spill sliced.duo:15 */
+    xor s1, a4, s1
+    lw a4, 32(t2)                       /* memory sliced.duo:26 */
+    xor s1, t1, s1                      /* sliced.duo:15 */
+    lw t1, 40(a2)                       /* memory sliced.duo:26 */
+    xor a5, a3, a5                      /* sliced.duo:15 */
+    lw a3, 300(sp)                      /* spill sliced.duo:26 */
+    xor a5, a1, a5                      /* sliced.duo:15 */
+    lw a1, 40(s0)                       /* memory sliced.duo:26 */
+    xor a4, a5, a4                      /* sliced.duo:15 */
+    lw a5, 60(sp)                       /* spill */
+    xor t0, a4, t0
+    lw a4, 40(t2)                       /* memory sliced.duo:26 */
+    sw a0, 264(sp)                      /* spill */
+    xor t0, a3, t0                      /* sliced.duo:15 */
+    xor t1, a5, t1
+    sw zero, 8(sp)                      /* clear */
+    sw t0, 8(sp)                        /* spill */
+    sw zero, 12(sp)                     /* clear */
+    sw t1, 12(sp)                       /* spill */
+    sw zero, 16(sp)                     /* clear */
+    sw s1, 16(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 12(sp)                       /* spill */
-    or zero, zero, zero                 /* clear sliced.duo:14 */
-    lui s1, 0xf0f1                      /* control */
-    addi s1, s1, -241                   /* control */
-    and a3, t1, s1
-    lui a4, 0xf0f0f                     /* control */
-    addi a4, a4, 240                    /* control */
-    and t1, a4, t1
-    slli a5, a3, 4                      /* sliced.duo:15 */
-    xor a3, a3, a5
-    and a5, a4, t2                      /* sliced.duo:14 */
-    and s1, s1, t2
-    slli t2, s1, 4                      /* sliced.duo:15 */
-    xor t2, s1, t2
-    lui a4, 0x33333                     /* control sliced.duo:14 */
-    addi s1, a4, 819                    /* control */
-    and a4, a3, s1
-    sw t0, 16(sp)                       /* spill */
-    lui t0, 0xccccd                     /* control */
-    addi t0, t0, -820                   /* control */
-    and a3, a3, t0
-    and s1, s1, t2
-    sw a1, 20(sp)                       /* spill */
-    slli a1, a4, 2                      /* sliced.duo:15 */
-    xor a4, a1, a4
-    and a1, t2, t0                      /* sliced.duo:14 */
-    slli t2, s1, 2                      /* sliced.duo:15 */
-    xor s1, s1, t2
-    lui t0, 0x55555                     /* control sliced.duo:14 */
-    addi t2, t0, 1365                   /* control */
-    and t0, a4, t2
-    sw a5, 24(sp)                       /* spill */
-    lui a5, 0xaaaab                     /* control */
-    addi a5, a5, -1366                  /* control */
-    and a4, a4, a5
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 28(sp)                       /* spill */
-    and t1, t2, s1
-    and s1, a5, s1
-    slli a5, t0, 1                      /* sliced.duo:15 */
-    xor a5, t0, a5
-    lw t0, 0(a2)                        /* memory sliced.duo:11 */
-    xor a5, t0, a5
-    lw t0, 0(s0)                        /* memory */
-    xor t0, a5, t0
-    lw a5, 0(a0)                        /* memory */
-    xor t0, t0, a5
-    slli a5, t1, 1                      /* sliced.duo:15 */
-    xor a5, t1, a5
-    lw t1, 4(a2)                        /* memory sliced.duo:11 */
-    xor t1, a5, t1
-    lw a5, 4(s0)                        /* memory */
-    xor a5, t1, a5
-    lw t1, 4(a0)                        /* memory */
-    xor t1, a5, t1
-    sw t1, 32(sp)                       /* spill sliced.duo:14 */
-    lw a5, 8(a2)                        /* memory sliced.duo:11 */
-    srli t1, a4, 1                      /* sliced.duo:16 */
-    xor t1, a4, t1
-    lw a4, 8(s0)                        /* memory sliced.duo:11 */
-    xor a5, t1, a5
-    lw t1, 8(a0)                        /* memory */
-    xor a5, a4, a5
-    lw a4, 12(a2)                       /* memory */
-    xor t1, a5, t1
-    srli a5, s1, 1                      /* sliced.duo:16 */
-    xor s1, s1, a5
-    xor s1, s1, a4                      /* sliced.duo:11 */
-    lw a5, 12(s0)                       /* memory */
-    srli a4, a3, 2                      /* sliced.duo:16 */
-    xor a3, a4, a3
-    lw a4, 12(a0)                       /* memory sliced.duo:11 */
-    xor s1, s1, a5
-    srli a5, a1, 2                      /* sliced.duo:16 */
-    xor a5, a1, a5
-    xor a1, s1, a4                      /* sliced.duo:11 */
-    and a4, a3, t2                      /* sliced.duo:14 */
-    lui s1, 0xaaaab                     /* control */
-    addi s1, s1, -1366                  /* control */
-    and a3, a3, s1
-    sw a1, 36(sp)                       /* spill */
-    sw t0, 40(sp)                       /* spill sliced.duo:15 */
-    slli t0, a4, 1
-    xor t0, t0, a4
-    lw a1, 16(a2)                       /* memory sliced.duo:11 */
-    or a4, zero, zero                   /* clear sliced.duo:14 */
-    and a4, t2, a5
-    and a5, a5, s1
-    xor t0, a1, t0                      /* sliced.duo:11 */
-    lw a1, 16(s0)                       /* memory */
-    xor a1, t0, a1
-    lw t0, 16(a0)                       /* memory */
-    xor t0, a1, t0
-    slli a1, a4, 1                      /* sliced.duo:15 */
-    xor a4, a1, a4
-    lw a1, 20(a2)                       /* memory sliced.duo:11 */
-    or zero, zero, zero                 /* clear */
-    xor a1, a4, a1
-    lw a4, 20(s0)                       /* memory */
-    xor a4, a1, a4
-    lw a1, 20(a0)                       /* memory */
-    xor a4, a4, a1
-    sw a4, 48(sp)                       /* spill */
-    lw a1, 24(a2)                       /* memory */
-    srli a4, a3, 1                      /* sliced.duo:16 */
-    xor a4, a3, a4
-    lw a3, 24(s0)                       /* memory sliced.duo:11 */
-    xor a1, a4, a1
-    lw a4, 28(sp)                       /* spill */
-    sw t1, 28(sp)                       /* spill sliced.duo:14 */
-    xor t1, a1, a3                      /* sliced.duo:11 */
-    lw a1, 24(a0)                       /* memory */
-    srli a3, a5, 1                      /* sliced.duo:16 */
-    xor a5, a3, a5
-    lw a3, 28(a2)                       /* memory sliced.duo:11 */
-    xor t1, t1, a1
-    sw t1, 44(sp)                       /* spill */
-    lw a1, 28(s0)                       /* memory */
-    xor a3, a5, a3
-    lw t1, 24(sp)                       /* spill */
-    lw a5, 28(a0)                       /* memory */
-    xor a1, a3, a1
-    srli a3, a4, 4                      /* sliced.duo:16 */
-    xor a3, a4, a3
-    xor a4, a1, a5                      /* sliced.duo:11 */
-    srli a1, t1, 4                      /* sliced.duo:16 */
-    xor t1, t1, a1
-    lui a5, 0x33333                     /* control sliced.duo:14 */
-    addi a1, a5, 819                    /* control */
-    and a5, a3, a1
-    sw t0, 52(sp)                       /* spill */
-    sw a4, 24(sp)                       /* spill */
-    lui t0, 0xccccd                     /* control */
-    addi t0, t0, -820                   /* control */
-    and a4, a1, t1
-    and a3, a3, t0
-    slli a1, a5, 2                      /* sliced.duo:15 */
-    xor a5, a5, a1
-    and t1, t0, t1                      /* sliced.duo:14 */
-    slli t0, a4, 2                      /* sliced.duo:15 */
-    xor a4, a4, t0
-    and t0, a4, t2                      /* sliced.duo:14 */
-    and a4, s1, a4
-    and a1, a5, t2
-    and s1, a5, s1
-    slli a5, a1, 1                      /* sliced.duo:15 */
-    xor a5, a1, a5
-    lw a1, 32(a2)                       /* memory sliced.duo:11 */
-    xor a5, a1, a5
-    lw a1, 32(s0)                       /* memory */
-    xor a1, a5, a1
-    lw a5, 32(a0)                       /* memory */
-    xor a1, a1, a5
-    slli a5, t0, 1                      /* sliced.duo:15 */
-    xor a5, t0, a5
-    lw t0, 36(a2)                       /* memory sliced.duo:11 */
-    xor t0, a5, t0
-    lw a5, 36(s0)                       /* memory */
-    xor a5, t0, a5
-    lw t0, 36(a0)                       /* memory */
-    xor t0, a5, t0
-    srli a5, s1, 1                      /* sliced.duo:16 */
-    xor a5, s1, a5
-    lw s1, 40(a2)                       /* memory sliced.duo:11 */
-    xor s1, a5, s1
-    lw a5, 40(s0)                       /* memory */
-    xor a5, s1, a5
-    lw s1, 40(a0)                       /* memory */
-    sw t0, 60(sp)                       /* spill */
-    srli t0, a4, 1                      /* sliced.duo:16 */
-    xor t0, a4, t0
-    lw a4, 44(a2)                       /* memory sliced.duo:11 */
-    xor s1, a5, s1
-    lw a5, 44(s0)                       /* memory */
-    xor a4, t0, a4
-    lw t0, 44(a0)                       /* memory */
-    xor a4, a4, a5
-    srli a5, a3, 2                      /* sliced.duo:16 */
-    xor a5, a3, a5
-    xor a3, a4, t0                      /* sliced.duo:11 */
-    lw a4, 48(a2)                       /* memory */
-    srli t0, t1, 2                      /* sliced.duo:16 */
-    xor t0, t1, t0
-    sw a3, 56(sp)                       /* spill sliced.duo:14 */
-    and a3, t2, a5
-    lui t1, 0xaaaab                     /* control */
-    addi t1, t1, -1366                  /* control */
-    and a5, t1, a5
-    and t2, t0, t2
-    and t0, t0, t1
-    sw t0, 64(sp)                       /* spill sliced.duo:11 */
-    lw t1, 52(sp)                       /* spill */
-    sw s1, 68(sp)                       /* spill */
-    lw t0, 48(s0)                       /* memory */
-    slli s1, a3, 1                      /* sliced.duo:15 */
-    xor s1, a3, s1
-    xor s1, s1, a4                      /* sliced.duo:11 */
-    lw a3, 28(sp)                       /* spill */
-    xor t0, s1, t0
-    lw s1, 48(a0)                       /* memory */
-    lw a4, 40(sp)                       /* spill */
-    xor t0, t0, s1
-    xor t1, t0, t1                      /* sbox.duo:25 */
-    xor s1, a3, t1
-    xor a3, s1, a4
-    xor t0, t1, t0                      /* sbox.duo:26 */
-    sw t0, 28(sp)                       /* spill sliced.duo:11 */
-    lw a4, 52(a2)                       /* memory */
-    slli t0, t2, 1                      /* sliced.duo:15 */
-    xor t0, t2, t0
-    lw t2, 48(sp)                       /* spill sliced.duo:11 */
-    sw s1, 40(sp)                       /* spill */
-    xor t0, a4, t0
-    lw s1, 52(s0)                       /* memory */
-    lw a4, 36(sp)                       /* spill */
-    sw t1, 52(sp)                       /* spill */
-    xor s1, t0, s1
-    lw t0, 52(a0)                       /* memory */
-    lw t1, 32(sp)                       /* spill */
-    xor t0, s1, t0
-    xor t2, t0, t2                      /* sbox.duo:25 */
-    xor s1, a4, t2
-    xor t1, s1, t1
-    xor t0, t2, t0                      /* sbox.duo:26 */
-    sw t0, 32(sp)                       /* spill sliced.duo:11 */
-    lw a4, 56(a2)                       /* memory */
-    sw s1, 48(sp)                       /* spill */
-    lw t0, 56(s0)                       /* memory */
-    srli s1, a5, 1                      /* sliced.duo:16 */
-    xor s1, a5, s1
-    lw a5, 56(a0)                       /* memory sliced.duo:11 */
-    xor a4, s1, a4
-    lw s1, 68(sp)                       /* spill */
-    xor t0, a4, t0
-    lw a4, 64(sp)                       /* spill */
-    xor a5, t0, a5
-    lw t0, 60(a0)                       /* memory */
-    xor a5, a1, a5                      /* sbox.duo:28 */
-    lw a0, 60(s0)                       /* memory sliced.duo:11 */
-    xor s1, a5, s1                      /* sbox.duo:28 */
-    sw s1, 36(sp)                       /* spill sliced.duo:11 */
-    lw a5, 60(a2)                       /* memory */
-    sw a1, 72(sp)                       /* spill sliced.duo:16 */
-    lw s1, 60(sp)                       /* spill sliced.duo:11 */
-    srli a1, a4, 1                      /* sliced.duo:16 */
-    sw t1, 76(sp)                       /* spill */
-    xor a1, a4, a1
-    lw t1, 56(sp)                       /* spill */
-    lw a4, 52(sp)                       /* spill */
-    xor a5, a1, a5                      /* sliced.duo:11 */
-    lw a1, 44(sp)                       /* spill */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 12(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a1, 40(s0)                       /* spill */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 40(t2)                       /* spill */
+    lw a0, 296(sp)                      /* spill */
+    lw a3, 48(a2)                       /* memory sliced.duo:26 */
+    lw a5, 284(sp)                      /* spill */
+    xor t1, a1, t1                      /* sliced.duo:15 */
+    lw a1, 64(sp)                       /* spill */
+    xor a4, t1, a4
+    lw t1, 48(s0)                       /* memory sliced.duo:26 */
+    xor a0, a4, a0                      /* sliced.duo:15 */
+    lw a4, 288(sp)                      /* spill */
     xor a0, a5, a0
-    lw a5, 76(sp)                       /* spill sbox.duo:28 */
-    xor t0, a0, t0                      /* sliced.duo:11 */
-    xor t0, s1, t0                      /* sbox.duo:28 */
-    lw s1, 40(sp)                       /* spill circuits.duo:6 */
-    xor t0, t0, t1                      /* sbox.duo:28 */
-    lw a0, 72(sp)                       /* spill circuits.duo:6 */
-    and t1, a3, a4
-    xor a1, a1, t1
-    sw t0, 64(sp)                       /* spill */
-    and t0, a3, t2
-    lw t1, 48(sp)                       /* spill */
-    xor t0, t0, a1
-    and a1, t2, a5
-    xor a1, t0, a1
-    lw t0, 60(sp)                       /* spill */
-    and a5, a4, a5
-    lw t0, 60(sp)                       /* spill */
-    xor a5, a1, a5
-    lw a1, 68(sp)                       /* spill */
-    sw a5, 80(sp)                       /* spill */
-    xor s1, a4, s1                      /* sbox.duo:26 */
-    lw a4, 44(sp)                       /* spill circuits.duo:6 */
-    lw a4, 44(sp)                       /* spill sbox.duo:26 */
-    lw a5, 36(sp)                       /* spill */
-    xor a0, s1, a0                      /* sbox.duo:29 */
-    sw a0, 72(sp)                       /* spill */
-    sw s1, 84(sp)                       /* spill */
-    lw a0, 76(sp)                       /* spill */
-    lw a0, 56(sp)                       /* spill */
-    xor t1, t2, t1                      /* sbox.duo:26 */
-    sw t2, 88(sp)                       /* spill */
-    lw s1, 76(sp)                       /* spill */
-    xor t0, t1, t0                      /* sbox.duo:29 */
-    lw t2, 28(sp)                       /* spill sbox.duo:26 */
-    sw t0, 60(sp)                       /* spill sbox.duo:27 */
-    sw a3, 92(sp)                       /* spill */
-    xor a3, a1, a3
-    lw t0, 40(sp)                       /* spill */
-    sw t1, 96(sp)                       /* spill */
-    xor a4, a3, a4                      /* sbox.duo:28 */
-    lw t1, 32(sp)                       /* spill sbox.duo:27 */
-    xor a4, a4, a5                      /* sbox.duo:29 */
-    sw a4, 44(sp)                       /* spill */
-    lw a5, 48(sp)                       /* spill */
-    xor a4, a0, s1                      /* sbox.duo:27 */
-    xor t2, t2, a1
-    and s1, a1, t0                      /* circuits.duo:6 */
-    xor t1, t1, a0                      /* sbox.duo:27 */
-    sw a3, 100(sp)                      /* spill */
-    xor s1, s1, t2                      /* circuits.duo:6 */
-    and a1, a1, a5
-    lw a3, 24(sp)                       /* spill */
-    xor a1, s1, a1
-    lw s1, 64(sp)                       /* spill */
-    and a5, a0, a5
-    sw t1, 104(sp)                      /* spill */
-    and t0, a0, t0
-    lw t1, 84(sp)                       /* spill */
-    lw a0, 36(sp)                       /* spill */
-    xor a1, a5, a1
-    lw a5, 96(sp)                       /* spill */
-    xor t0, a1, t0
-    lw a1, 96(sp)                       /* spill */
-    xor a3, a4, a3                      /* sbox.duo:28 */
-    xor a3, a3, s1                      /* sbox.duo:29 */
-    xor t1, a0, t1
-    sw a4, 116(sp)                      /* spill sbox.duo:28 */
-    lw a5, 72(sp)                       /* spill circuits.duo:6 */
-    sw t2, 108(sp)                      /* spill */
-    lw a4, 108(sp)                      /* spill */
-    sw a3, 120(sp)                      /* spill sbox.duo:29 */
-    lw t2, 60(sp)                       /* spill sbox.duo:28 */
-    sw t0, 112(sp)                      /* spill circuits.duo:6 */
-    lw a3, 104(sp)                      /* spill */
-    lw a3, 104(sp)                      /* spill sbox.duo:28 */
-    xor a4, a4, a5                      /* sbox.duo:30 */
-    xor t0, s1, a1                      /* sbox.duo:29 */
-    lw a5, 100(sp)                      /* spill circuits.duo:6 */
-    xor t2, a3, t2                      /* sbox.duo:30 */
-    sw t0, 124(sp)                      /* spill */
-    and t0, a4, a0                      /* circuits.duo:6 */
-    xor t0, t0, t1
-    and a3, a4, s1
-    xor t0, t0, a3
-    sw a4, 140(sp)                      /* spill sbox.duo:31 */
-    sw t1, 128(sp)                      /* spill circuits.duo:6 */
-    lw a3, 84(sp)                       /* spill */
-    and t1, t2, s1
-    xor s1, t1, t0
-    lw t1, 116(sp)                      /* spill */
-    and t0, t2, a0
-    xor s1, s1, t0
-    and t0, a5, a3
-    xor t0, s1, t0
-    xor a0, a4, a5                      /* sbox.duo:31 */
-    and a4, a5, a1                      /* circuits.duo:6 */
-    lw a5, 44(sp)                       /* spill */
-    xor t0, t0, a4
-    and a1, t1, a1
-    lw a4, 28(sp)                       /* spill */
-    xor t0, t0, a1
-    and a3, a3, t1
-    xor a3, t0, a3
-    lw t0, 120(sp)                      /* spill */
-    lw a1, 32(sp)                       /* spill sbox.duo:31 */
-    xor t1, t2, t1
-    sw zero, 0(sp)                      /* clear circuits.duo:6 */
-    sw s1, 132(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear sbox.duo:31 */
-    sw a3, 136(sp)                      /* spill */
-    lw s1, 132(sp)                      /* spill circuits.duo:6 */
-    and a3, a4, a5
-    sw t2, 132(sp)                      /* spill */
-    and t2, a4, t0
-    xor s1, a3, s1
-    lw a3, 80(sp)                       /* spill */
-    xor s1, s1, t2
-    and t0, a1, t0
-    lw t2, 128(sp)                      /* spill */
-    and a5, a5, a1
-    xor t0, s1, t0
-    lw s1, 28(sp)                       /* spill */
-    lw a4, 124(sp)                      /* spill */
-    or zero, zero, zero                 /* clear sbox.duo:32 */
-    xor a1, a1, t1
-    xor t0, t0, a5                      /* circuits.duo:6 */
-    sw t0, 144(sp)                      /* spill */
-    lw a5, 44(sp)                       /* spill */
-    sw a1, 156(sp)                      /* spill sbox.duo:32 */
-    and a1, t2, a0                      /* circuits.duo:6 */
-    xor t0, a3, a1
-    lw a3, 144(sp)                      /* spill */
-    xor a1, t2, a5                      /* sbox.duo:32 */
-    and t2, t1, t2                      /* circuits.duo:6 */
-    xor t0, t2, t0
-    lw t2, 120(sp)                      /* spill sbox.duo:32 */
-    and a5, a4, t1                      /* circuits.duo:6 */
-    xor t0, a5, t0
-    lw a3, 144(sp)                      /* spill */
-    sw a0, 148(sp)                      /* spill sbox.duo:32 */
-    and a4, a4, a0                      /* circuits.duo:6 */
-    lw a5, 80(sp)                       /* spill sbox.duo:32 */
-    xor a0, s1, a0
-    xor a4, t0, a4                      /* circuits.duo:6 */
-    lw t0, 136(sp)                      /* spill sbox.duo:32 */
-    xor a3, a3, a1                      /* sbox.duo:33 */
-    sw a3, 144(sp)                      /* spill sbox.duo:34 */
-    xor a4, a3, a4
-    lw a3, 156(sp)                      /* spill */
-    sw t1, 152(sp)                      /* spill sbox.duo:32 */
-    xor t0, a4, t0                      /* sbox.duo:34 */
-    lw t1, 124(sp)                      /* spill sbox.duo:32 */
-    sw t0, 136(sp)                      /* spill sbox.duo:34 */
-    xor t0, a4, s1                      /* sbox.duo:35 */
-    xor s1, a5, t0                      /* sbox.duo:36 */
-    xor t2, t1, t2                      /* sbox.duo:32 */
-    lw t1, 144(sp)                      /* spill circuits.duo:6 */
-    lw a4, 128(sp)                      /* spill sbox.duo:34 */
-    sw s1, 80(sp)                       /* spill circuits.duo:6 */
-    and s1, a1, a0
-    lw a5, 112(sp)                      /* spill */
-    xor s1, s1, a4
-    and a4, a1, a3
-    xor a4, s1, a4
-    or zero, zero, zero                 /* clear */
-    and s1, t2, a3
-    xor s1, s1, a4
-    lw a3, 52(sp)                       /* spill */
-    and a4, t2, a0
-    xor s1, s1, a4
-    sw a0, 112(sp)                      /* spill sbox.duo:34 */
-    xor s1, t1, s1                      /* sbox.duo:33 */
-    lw t1, 124(sp)                      /* spill */
-    lw a4, 88(sp)                       /* spill */
-    xor a5, s1, a5                      /* sbox.duo:35 */
-    xor t0, a5, t0
-    lw a5, 24(sp)                       /* spill */
-    xor a0, s1, a0                      /* sbox.duo:34 */
-    lw s1, 156(sp)                      /* spill */
-    xor a3, a1, a3                      /* sbox.duo:33 */
-    sw a1, 160(sp)                      /* spill */
-    sw a0, 144(sp)                      /* spill */
-    lw a1, 104(sp)                      /* spill */
-    xor a0, t2, a4
-    sw t2, 164(sp)                      /* spill */
-    xor t2, t1, t2
-    lw a4, 32(sp)                       /* spill */
-    sw t0, 168(sp)                      /* spill */
-    xor t0, t1, t2
-    xor a5, a5, t2                      /* sbox.duo:34 */
-    xor s1, t0, s1
-    lw t2, 24(sp)                       /* spill */
-    xor a1, t0, a1                      /* sbox.duo:35 */
-    lw t0, 72(sp)                       /* spill sbox.duo:34 */
-    xor t1, a5, t1
-    xor a4, a5, a4                      /* sbox.duo:35 */
-    lw a5, 80(sp)                       /* spill */
-    xor a5, a1, a4
-    xor t2, t2, a4                      /* sbox.duo:36 */
-    lw a1, 60(sp)                       /* spill sbox.duo:35 */
-    sw s1, 172(sp)                      /* spill sbox.duo:34 */
-    lw a4, 80(sp)                       /* spill */
-    sw t2, 24(sp)                       /* spill circuits.duo:6 */
-    lw s1, 36(sp)                       /* spill */
-    and t2, t0, a3
-    xor t2, t2, a4
-    and a4, t0, a0
-    xor t2, t2, a4
-    lw t0, 168(sp)                      /* spill */
-    sw t1, 80(sp)                       /* spill */
-    and t1, a1, a0
-    lw a4, 64(sp)                       /* spill */
-    xor t1, t2, t1
-    and a1, a3, a1
-    lw t2, 108(sp)                      /* spill */
-    xor a1, t1, a1
-    xor t1, s1, a3                      /* sbox.duo:36 */
-    lw s1, 144(sp)                      /* spill circuits.duo:6 */
-    sw a1, 176(sp)                      /* spill sbox.duo:36 */
-    xor a1, t1, t0                      /* sbox.duo:37 */
-    xor t0, a4, a0                      /* sbox.duo:36 */
-    lw a4, 104(sp)                      /* spill */
-    xor a5, a5, t0                      /* sbox.duo:37 */
-    sw a0, 168(sp)                      /* spill circuits.duo:6 */
-    and a0, t1, t2
-    xor s1, a0, s1
-    and t2, t2, t0
-    lw a0, 176(sp)                      /* spill */
-    xor s1, t2, s1
-    lw t2, 136(sp)                      /* spill */
-    sw t1, 180(sp)                      /* spill */
-    sw a3, 144(sp)                      /* spill */
-    and a3, a4, t0
-    xor s1, a3, s1
-    and t1, a4, t1
-    lw a3, 24(sp)                       /* spill */
-    lw a4, 80(sp)                       /* spill */
-    xor s1, s1, t1
-    and t1, a0, t2
-    xor t1, t1, t0
-    sw a5, 184(sp)                      /* spill */
-    and a5, a0, a4
-    xor a5, t1, a5
-    xor t1, a0, s1                      /* sbox.duo:38 */
-    lw a0, 172(sp)                      /* spill circuits.duo:6 */
-    sw t1, 176(sp)                      /* spill */
-    and t1, a4, a3
-    xor t1, t1, a5
-    and a5, a3, t2
-    xor a5, t1, a5
-    lw t1, 184(sp)                      /* spill */
-    xor a3, a0, a3                      /* sbox.duo:38 */
-    sw s1, 188(sp)                      /* spill */
-    xor a0, a0, t0
-    sw a3, 24(sp)                       /* spill */
-    xor s1, s1, a5
-    and a3, s1, a1                      /* circuits.duo:6 */
-    xor a3, a3, a5
-    and s1, s1, t1
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, s1
-    or s1, zero, zero                   /* clear */
-    and s1, a0, t1
-    xor a3, a3, s1
-    xor s1, a1, t2                      /* sbox.duo:39 */
-    and a0, a0, a1                      /* circuits.duo:6 */
-    xor a1, a5, a1                      /* sbox.duo:39 */
-    xor a5, s1, a5                      /* sbox.duo:40 */
-    xor a0, a3, a0                      /* circuits.duo:6 */
-    xor a3, t1, a4                      /* sbox.duo:39 */
-    xor t1, t0, t1
-    xor t1, t1, a4                      /* sbox.duo:40 */
-    sw t1, 136(sp)                      /* spill circuits.duo:6 */
-    and t1, a3, t0
-    or zero, zero, zero                 /* clear */
-    and a4, a0, s1
-    xor t2, a4, t2
-    and s1, s1, t0
-    lw a4, 176(sp)                      /* spill */
-    xor s1, s1, t2
-    xor t1, s1, t1
-    lw t2, 188(sp)                      /* spill */
-    and s1, a0, a3
-    xor t1, s1, t1
-    lw s1, 24(sp)                       /* spill */
-    xor a3, t0, a3                      /* sbox.duo:40 */
-    sw t1, 184(sp)                      /* spill circuits.duo:6 */
-    xor t1, a1, t1                      /* sbox.duo:40 */
-    xor a1, a5, a0                      /* sbox.duo:41 */
-    and a0, a4, a5                      /* circuits.duo:6 */
-    xor t2, a0, t2
-    and a5, a5, s1
-    sw a1, 188(sp)                      /* spill */
-    lw a0, 172(sp)                      /* spill */
-    and a1, a3, a4
-    xor a1, a1, t2
-    and t2, a3, s1
-    xor t2, a1, t2
-    lw a1, 136(sp)                      /* spill */
+    lw a5, 48(t2)                       /* memory sliced.duo:26 */
+    xor a1, a3, a1                      /* sliced.duo:15 */
+    lw a3, 56(a2)                       /* memory sliced.duo:26 */
+    xor a1, t1, a1                      /* sliced.duo:15 */
+    lw t1, 292(sp)                      /* spill sliced.duo:26 */
+    xor a5, a1, a5                      /* sliced.duo:15 */
+    lw a1, 56(t2)                       /* memory sliced.duo:26 */
+    lw t2, 68(sp)                       /* spill sliced.duo:15 */
+    xor a4, a5, a4
+    lw a5, 56(s0)                       /* memory sliced.duo:26 */
+    sw s1, 256(sp)                      /* spill */
+    sw a0, 252(sp)                      /* spill */
+    lw s1, 304(sp)                      /* spill */
+    xor t1, a4, t1                      /* sliced.duo:15 */
+    lw a0, 260(sp)                      /* spill */
+    lw a4, 308(sp)                      /* spill */
+    xor t2, a3, t2
+    lw a3, 264(sp)                      /* spill */
     xor t2, a5, t2
-    xor a3, t0, a3                      /* sbox.duo:41 */
-    sw zero, 0(sp)                      /* clear circuits.duo:6 */
-    sw a3, 136(sp)                      /* spill */
-    and a3, t1, t2
-    xor a3, a4, a3
-    lw a4, 68(sp)                       /* spill */
-    and t1, a0, t1
-    lw a5, 180(sp)                      /* spill */
-    xor t1, t1, a3
-    and a3, a0, a1
-    xor t1, t1, a3
-    sw t0, 68(sp)                       /* spill */
-    and t0, t2, a1
-    lw a3, 56(sp)                       /* spill */
-    xor t0, t1, t0
-    and t1, a4, t2
-    xor t1, t1, s1
-    and a1, a4, a0
-    xor a1, t1, a1
-    lw a4, 188(sp)                      /* spill */
-    and t1, a3, a0
-    xor a1, t1, a1
-    lw t1, 68(sp)                       /* spill sbox.duo:42 */
-    and a3, t2, a3                      /* circuits.duo:6 */
-    xor a1, a1, a3
-    sw a1, 192(sp)                      /* spill sbox.duo:42 */
-    xor a1, t0, t2
-    sw a1, 56(sp)                       /* spill */
-    lw a3, 136(sp)                      /* spill */
-    xor s1, s1, a0
-    and a1, a5, a4                      /* circuits.duo:6 */
-    xor a1, s1, a1
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 176(sp)                      /* spill */
-    and a5, a5, a3
-    xor a1, a5, a1
-    lw a5, 40(sp)                       /* spill */
-    and s1, t1, a3
-    xor a1, s1, a1
-    and t1, t1, a4
-    xor s1, a1, t1
-    and a1, t2, a5
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 48(sp)                       /* spill */
-    xor a1, s1, a1
-    and a5, a0, a5
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 40(sp)                       /* spill */
-    and s1, t2, t1
-    xor a1, s1, a1
-    lw s1, 92(sp)                       /* spill */
-    xor t2, t2, a4                      /* sbox.duo:43 */
-    and t1, t1, a0                      /* circuits.duo:6 */
-    xor a1, t1, a1
-    sw t2, 48(sp)                       /* spill */
-    lw t1, 24(sp)                       /* spill */
-    xor a1, a5, a1
-    lw t2, 76(sp)                       /* spill */
-    xor a0, a0, a3                      /* sbox.duo:43 */
-    and a5, s1, t0                      /* circuits.duo:6 */
+    lw a5, 252(sp)                      /* spill */
+    xor a1, t2, a1
+    lw t2, 28(sp)                       /* spill */
+    xor a1, a1, s1
+    xor s1, a4, a1
+    lw a4, 112(sp)                      /* spill sbox.duo:36 */
+    xor t0, t0, a0
+    xor a0, t0, a3
     xor a5, a0, a5
-    sw t0, 92(sp)                       /* spill */
-    sw a0, 68(sp)                       /* spill */
-    and a0, s1, t1
-    lw s1, 108(sp)                      /* spill */
-    xor a5, a5, a0
-    and t1, t2, t1
-    lw a0, 184(sp)                      /* spill */
-    xor t1, a5, t1
+    lw a1, 260(sp)                      /* spill sbox.duo:37 */
+    xor t2, a5, t2                      /* sbox.duo:36 */
+    xor a5, a5, s1                      /* sbox.duo:37 */
+    sw a0, 248(sp)                      /* spill sbox.duo:36 */
+    xor a0, a5, a3                      /* sbox.duo:37 */
+    lw a5, 280(sp)                      /* spill */
+    sw a0, 268(sp)                      /* spill */
+    and a0, t2, a0
+    lw a5, 280(sp)                      /* spill */
+    sw t2, 272(sp)                      /* spill */
+    xor t2, a0, a4
+    lw a0, 20(sp)                       /* spill */
+    xor s1, t2, s1
+    lw a4, 272(sp)                      /* spill */
+    xor t1, a3, t1                      /* sbox.duo:38 */
+    lw a3, 28(sp)                       /* spill sbox.duo:37 */
+    sw s1, 276(sp)                      /* spill */
+    xor s1, a1, t1                      /* sbox.duo:38 */
+    lw a1, 24(sp)                       /* spill */
+    sw t1, 284(sp)                      /* spill */
+    xor t1, s1, a5
+    xor t0, t0, a0
+    lw a5, 264(sp)                      /* spill */
+    xor a0, s1, a1                      /* sbox.duo:39 */
+    xor a4, a4, t0
+    xor a1, a3, t1
+    xor a1, a1, t0
+    xor a3, a3, a5                      /* sbox.duo:40 */
+    sw a3, 288(sp)                      /* spill */
+    sw a4, 280(sp)                      /* spill */
+    xor a3, a1, a3
+    lw a4, 252(sp)                      /* spill */
+    xor t2, t2, a0
+    sw t0, 292(sp)                      /* spill */
+    sw a1, 296(sp)                      /* spill */
+    lw t0, 268(sp)                      /* spill */
+    and a1, a3, s1
+    sw a3, 300(sp)                      /* spill */
+    xor a3, a5, a1
+    xor a1, t2, a1                      /* sbox.duo:41 */
+    lw t2, 256(sp)                      /* spill */
+    sw s1, 304(sp)                      /* spill */
+    xor a4, t1, a4
+    lw s1, 296(sp)                      /* spill */
+    sw a1, 308(sp)                      /* spill */
+    xor a1, a5, a4
+    lw a5, 260(sp)                      /* spill */
+    sw a1, 264(sp)                      /* spill */
+    xor t0, a0, t0
+    and a1, a4, t0                      /* sbox.duo:42 */
+    xor a1, a3, a1
+    lw a3, 72(sp)                       /* spill */
+    sw zero, 312(sp)                    /* clear */
+    sw t0, 312(sp)                      /* spill */
+    xor t2, a4, t2
+    lw t0, 276(sp)                      /* spill */
+    and s1, s1, a5
+    lw t0, 276(sp)                      /* spill */
+    xor s1, a4, s1
+    xor a3, t2, a3
+    and t1, a3, t1                      /* sbox.duo:43 */
+    sw a4, 256(sp)                      /* spill */
+    xor t1, t0, t1
+    lw t0, 292(sp)                      /* spill */
+    xor s1, t1, s1
+    lw a4, 268(sp)                      /* spill */
+    sw t1, 276(sp)                      /* spill */
+    xor t1, t2, a0
+    xor a1, s1, a1
+    xor t2, a5, t2                      /* sbox.duo:44 */
+    lw a5, 116(sp)                      /* spill */
     and t0, t0, t2
-    lw a5, 104(sp)                      /* spill */
-    xor t1, t1, t0
-    sw a1, 12(sp)                       /* spill */
-    sw t1, 8(sp)                        /* spill */
+    xor t0, s1, t0
+    lw s1, 284(sp)                      /* spill */
+    sw a3, 292(sp)                      /* spill */
+    sw a1, 316(sp)                      /* spill */
+    xor a3, a3, a4
+    lw a1, 264(sp)                      /* spill */
+    xor t0, s1, t0
+    xor a0, a3, a0                      /* sbox.duo:45 */
+    lw a4, 308(sp)                      /* spill */
+    xor a3, s1, a3
+    lw s1, 248(sp)                      /* spill */
+    xor t0, t0, a5
+    sw t2, 320(sp)                      /* spill */
+    sw a0, 324(sp)                      /* spill */
+    lw t2, 276(sp)                      /* spill */
+    xor a5, t1, a3
+    lw a0, 120(sp)                      /* spill */
+    sw t0, 328(sp)                      /* spill sbox.duo:46 */
+    and t0, a1, a5
+    sw zero, 332(sp)                    /* clear */
+    sw a5, 332(sp)                      /* spill */
+    xor t0, a4, t0
+    lw a4, 124(sp)                      /* spill */
+    xor a1, s1, a1
+    and t1, s1, t1
+    lw a5, 288(sp)                      /* spill */
+    lw s1, 284(sp)                      /* spill */
+    xor t1, t2, t1
+    lw t2, 328(sp)                      /* spill */
+    xor a4, t0, a4                      /* sbox.duo:47 */
+    xor t0, t0, a0                      /* sbox.duo:46 */
+    and a0, a1, a3                      /* sbox.duo:47 */
+    sw a1, 264(sp)                      /* spill */
+    xor a0, a4, a0
+    lw a1, 324(sp)                      /* spill */
+    lw a4, 252(sp)                      /* spill */
+    sw a3, 276(sp)                      /* spill */
+    and s1, a5, s1
+    xor a3, t2, s1
+    lw a5, 268(sp)                      /* spill */
+    xor t2, t1, t2
+    lw t1, 320(sp)                      /* spill */
+    sw a0, 308(sp)                      /* spill */
+    xor t0, t2, t0                      /* sbox.duo:48 */
+    lw t2, 308(sp)                      /* spill sbox.duo:47 */
+    lw a0, 280(sp)                      /* spill sbox.duo:48 */
+    xor t1, a5, t1
+    lw a5, 316(sp)                      /* spill */
+    xor a3, a1, a3
+    xor s1, t2, s1                      /* sbox.duo:49 */
+    lw t2, 128(sp)                      /* spill */
+    sw t0, 328(sp)                      /* spill sbox.duo:48 */
+    and t0, a4, a1
+    xor t0, a3, t0
+    lw a1, 76(sp)                       /* spill sbox.duo:49 */
+    and a0, a0, t1
+    xor s1, s1, a0
+    xor s1, a4, s1
+    lw a4, 80(sp)                       /* spill */
+    lw a3, 328(sp)                      /* spill */
+    sw t1, 268(sp)                      /* spill sbox.duo:50 */
+    xor t1, a5, a0                      /* sbox.duo:49 */
+    xor a5, t1, t0                      /* sbox.duo:50 */
+    and a0, a5, a1
+    xor t2, t2, a0
+    sw s1, 316(sp)                      /* spill sbox.duo:52 */
+    and a5, a5, a3                      /* sbox.duo:50 */
+    lw a0, 84(sp)                       /* spill */
+    xor a5, a5, t2
+    and a4, a3, a4
+    lw t2, 132(sp)                      /* spill sbox.duo:51 */
+    xor a5, a5, a4                      /* sbox.duo:50 */
+    xor a4, a5, s1                      /* sbox.duo:51 */
+    and a1, a4, a1
+    xor s1, a3, s1                      /* sbox.duo:52 */
+    lw a3, 88(sp)                       /* spill sbox.duo:51 */
+    xor a1, t0, a1
+    xor t0, a5, t0
+    and a0, t0, a0
+    xor a5, a0, a5
+    sw a1, 308(sp)                      /* spill sbox.duo:52 */
+    lw a0, 92(sp)                       /* spill */
+    and t0, s1, t0
+    lw a1, 136(sp)                      /* spill */
+    xor a5, t0, a5
+    lw t0, 140(sp)                      /* spill */
+    and s1, s1, a3
+    xor t2, a5, t2
+    lw a3, 308(sp)                      /* spill */
+    xor t2, t2, s1
+    lw a5, 96(sp)                       /* spill */
+    and s1, t2, a0                      /* sbox.duo:53 */
+    xor s1, a1, s1
+    lw a1, 316(sp)                      /* spill */
+    lw a0, 100(sp)                      /* spill */
+    sw t2, 336(sp)                      /* spill */
+    and t2, a4, t1
+    xor t2, a3, t2
+    lw a3, 104(sp)                      /* spill */
+    xor t0, t2, t0
+    and a5, t1, a5
+    lw t2, 144(sp)                      /* spill */
+    xor t0, t0, a5
+    and a0, a1, a0                      /* sbox.duo:54 */
+    xor a0, s1, a0
+    lw s1, 336(sp)                      /* spill sbox.duo:53 */
+    and a5, t0, a3                      /* sbox.duo:54 */
+    xor t1, t1, a5
+    lw a3, 32(sp)                       /* spill */
+    xor t2, t1, t2
+    lw a5, 328(sp)                      /* spill sbox.duo:55 */
+    and a1, a1, s1                      /* sbox.duo:54 */
+    xor a0, a0, a1
+    xor t1, a0, a4                      /* sbox.duo:55 */
+    xor a0, a5, a0                      /* sbox.duo:56 */
+    lw a1, 36(sp)                       /* spill sbox.duo:55 */
+    and a5, t1, t0
+    xor a5, t2, a5
+    lw t2, 324(sp)                      /* spill sbox.duo:56 */
+    and t1, a3, t1                      /* sbox.duo:55 */
+    xor a4, s1, a4                      /* sbox.duo:56 */
+    lw s1, 148(sp)                      /* spill */
+    xor t1, a5, t1                      /* sbox.duo:55 */
+    sw t1, 308(sp)                      /* spill sbox.duo:56 */
+    xor t1, t1, a3                      /* sbox.duo:55 */
+    xor t1, t1, a0                      /* sbox.duo:56 */
+    lw a5, 320(sp)                      /* spill sbox.duo:57 */
+    xor a1, t1, a1                      /* sbox.duo:56 */
+    sw t0, 328(sp)                      /* spill sbox.duo:57 */
+    xor a3, a3, a4
+    xor t0, a3, t0
+    lw a3, 268(sp)                      /* spill */
+    xor a1, a4, a1
+    sw a4, 316(sp)                      /* spill */
+    and t2, t2, t1
+    lw a4, 152(sp)                      /* spill */
+    xor t2, s1, t2
+    xor s1, a1, t0                      /* sbox.duo:58 */
+    sw t1, 324(sp)                      /* spill */
+    and t1, a5, t0
+    xor t1, a4, t1
+    xor a4, a3, a5
+    and a4, a4, a1
+    xor a4, t1, a4
+    lw a5, 276(sp)                      /* spill sbox.duo:59 */
+    sw t0, 320(sp)                      /* spill */
+    sw zero, 340(sp)                    /* clear */
+    sw a1, 340(sp)                      /* spill */
+    lw t0, 332(sp)                      /* spill */
+    sw a0, 336(sp)                      /* spill */
+    and a1, a0, a5
+    lw a0, 328(sp)                      /* spill */
+    sw zero, 344(sp)                    /* clear */
+    sw t2, 344(sp)                      /* spill */
+    xor t2, a1, t2
+    lw a1, 284(sp)                      /* spill */
+    sw zero, 348(sp)                    /* clear */
+    sw a4, 348(sp)                      /* spill */
+    xor t2, a4, t2
+    lw a4, 344(sp)                      /* spill */
+    sw zero, 352(sp)                    /* clear */
+    sw t2, 352(sp)                      /* spill */
+    xor t1, t2, t1
+    lw t2, 260(sp)                      /* spill */
+    xor t0, a5, t0                      /* sbox.duo:60 */
+    lw a5, 348(sp)                      /* spill sbox.duo:59 */
+    and a3, s1, a3
+    xor a3, t1, a3
+    lw t1, 308(sp)                      /* spill */
+    and a0, a1, a0                      /* sbox.duo:60 */
+    lw a1, 316(sp)                      /* spill */
+    xor a0, a4, a0
+    lw a4, 156(sp)                      /* spill */
+    and t1, t2, t1
+    xor t1, a0, t1
+    lw t2, 340(sp)                      /* spill */
+    xor a5, t1, a5
+    lw t1, 336(sp)                      /* spill */
+    and a1, t0, a1                      /* sbox.duo:61 */
+    lw t0, 328(sp)                      /* spill */
+    xor a1, a5, a1
+    sw s1, 268(sp)                      /* spill sbox.duo:59 */
+    xor s1, a3, a1                      /* sbox.duo:61 */
+    lw a3, 292(sp)                      /* spill */
+    xor a4, s1, a4
+    xor a0, a1, a0                      /* sbox.duo:62 */
+    lw a1, 308(sp)                      /* spill sbox.duo:61 */
+    sw a4, 260(sp)                      /* spill */
+    lw a1, 296(sp)                      /* spill */
+    sw s1, 276(sp)                      /* spill */
+    xor s1, t1, t2
+    lw a4, 308(sp)                      /* spill */
+    lw t1, 304(sp)                      /* spill sbox.duo:62 */
+    xor s1, t0, s1
+    and a3, a3, s1
+    xor a5, a3, a5
+    lw a3, 300(sp)                      /* spill */
+    and a1, a1, a4
+    sw a5, 284(sp)                      /* spill */
+    xor a5, a1, a5
+    lw a1, 160(sp)                      /* spill */
+    sw s1, 292(sp)                      /* spill sbox.duo:63 */
+    xor s1, a4, t0
+    lw a4, 288(sp)                      /* spill */
+    and t1, t1, s1
+    xor a0, t1, a0
+    lw t1, 280(sp)                      /* spill */
+    and s1, a3, s1
+    lw a3, 268(sp)                      /* spill */
+    xor s1, a5, s1
+    xor a1, s1, a1
+    lw s1, 272(sp)                      /* spill */
+    sw a0, 296(sp)                      /* spill */
+    and t0, a4, t0                      /* sbox.duo:64 */
+    lw a0, 164(sp)                      /* spill */
+    xor t0, a5, t0
+    lw a4, 320(sp)                      /* spill */
+    and a3, t1, a3
+    xor a3, a1, a3
+    lw a5, 336(sp)                      /* spill */
+    sw a1, 268(sp)                      /* spill */
+    xor t1, t1, s1
+    lw a1, 316(sp)                      /* spill */
+    and t2, s1, t2
+    lw s1, 248(sp)                      /* spill */
+    xor t2, a0, t2
+    lw a0, 276(sp)                      /* spill */
+    sw t0, 272(sp)                      /* spill sbox.duo:65 */
+    xor a3, t2, a3
+    lw t0, 264(sp)                      /* spill */
+    and t1, t1, a4
+    xor t1, t2, t1
+    lw t2, 272(sp)                      /* spill */
+    xor a4, a1, a5
+    and a1, s1, a1
+    xor a0, a0, a1
+    and a5, t0, a5                      /* sbox.duo:66 */
+    lw a1, 268(sp)                      /* spill */
+    xor s1, t0, s1
+    lw t0, 108(sp)                      /* spill */
+    sw a3, 280(sp)                      /* spill */
+    xor a5, a3, a5
+    lw a3, 256(sp)                      /* spill */
+    sw a5, 248(sp)                      /* spill */
+    xor a5, t2, a5
+    lw t2, 252(sp)                      /* spill */
+    xor a1, a0, a1                      /* sbox.duo:67 */
+    lw a0, 292(sp)                      /* spill sbox.duo:66 */
+    sw a4, 264(sp)                      /* spill */
+    and a4, s1, a4
+    lw s1, 168(sp)                      /* spill */
+    xor a5, a5, a4
+    xor t0, a1, t0                      /* sbox.duo:67 */
+    lw a1, 248(sp)                      /* spill */
+    xor a4, t1, a4
+    lw t1, 324(sp)                      /* spill */
+    sw a5, 272(sp)                      /* spill sbox.duo:66 */
+    xor a3, t2, a3                      /* sbox.duo:67 */
+    and a3, a3, a0                      /* sbox.duo:68 */
+    lw a5, 332(sp)                      /* spill */
+    xor a3, s1, a3
+    lw s1, 264(sp)                      /* spill */
+    xor a1, a3, a1
+    sw t0, 268(sp)                      /* spill */
+    and t0, t2, t1
+    lw t2, 296(sp)                      /* spill */
+    xor t0, a1, t0
+    lw a1, 312(sp)                      /* spill */
+    xor a4, t0, a4
+    and s1, a5, s1                      /* sbox.duo:69 */
+    lw a5, 172(sp)                      /* spill sbox.duo:68 */
+    sw a3, 248(sp)                      /* spill */
+    xor s1, s1, a4                      /* sbox.duo:69 */
+    lw a3, 352(sp)                      /* spill */
+    xor t1, a0, t1
+    lw a0, 268(sp)                      /* spill */
+    and a1, a1, t1
+    xor a1, a5, a1
+    lw a5, 256(sp)                      /* spill */
+    xor a3, a1, a3                      /* sbox.duo:70 */
+    lw a1, 280(sp)                      /* spill */
+    xor t2, t2, s1                      /* sbox.duo:69 */
+    lw s0, 244(sp)                      /* spill sliced.duo:30 */
+    xor s1, a3, s1                      /* sbox.duo:70 */
+    lw a3, 248(sp)                      /* spill */
+    sw t2, 252(sp)                      /* spill sbox.duo:69 */
+    xor a0, s1, a0                      /* sbox.duo:70 */
+    lw t2, 272(sp)                      /* spill */
+    xor t0, a0, t0
+    xor a0, a4, t0                      /* sbox.duo:71 */
+    lw a4, 0(s0)                        /* memory sliced.duo:33 */
+    and t1, a5, t1                      /* sbox.duo:71 */
+    xor a1, a1, t1
+    xor t1, a1, a3
+    srli a1, t2, 8                      /* sliced.duo:20 */
+    slli a3, t2, 24
+    or a1, a1, a3
+    xor a1, t2, a1
+    srli a3, a1, 16                     /* sliced.duo:21 */
+    sw t1, 248(sp)                      /* spill */
+    lw a5, 176(sp)                      /* spill */
+    slli t1, a1, 16
+    or t1, a3, t1
+    xor t1, t2, t1
+    srli t2, t1, 24                     /* sliced.duo:30 */
+    slli t1, t1, 8
+    or t1, t2, t1
+    srli t2, t0, 8                      /* sliced.duo:20 */
+    slli a3, t0, 24
+    or t2, t2, a3
+    xor t2, t0, t2
+    xor a3, a4, t2                      /* sliced.duo:33 */
+    xor t1, a3, t1
+    lw a3, 16(s0)                       /* memory */
+    srli a4, t2, 16                     /* sliced.duo:21 */
+    slli t2, t2, 16
+    or t2, a4, t2
+    lw a4, 180(sp)                      /* spill */
+    xor t1, a5, t1                      /* sliced.duo:33 */
+    xor t0, t0, t2                      /* sliced.duo:21 */
+    lw a5, 32(s0)                       /* memory sliced.duo:33 */
+    sw a1, 256(sp)                      /* spill sliced.duo:21 */
+    srli t2, a0, 8                      /* sliced.duo:20 */
+    slli a1, a0, 24
+    or t2, t2, a1
+    xor t2, a0, t2
+    srli a1, t2, 16                     /* sliced.duo:21 */
+    sw zero, 0(s0)                      /* clear sliced.duo:33 */
+    sw t1, 0(s0)                        /* memory */
+    slli t1, t2, 16                     /* sliced.duo:21 */
+    or t1, a1, t1
+    lw a1, 184(sp)                      /* spill */
+    xor t2, a3, t2                      /* sliced.duo:33 */
+    lw a3, 256(sp)                      /* spill sliced.duo:21 */
+    xor t1, a0, t1
+    lw a0, 48(s0)                       /* memory sliced.duo:36 */
+    xor t0, t2, t0                      /* sliced.duo:33 */
+    xor t0, a4, t0
+    srli t2, s1, 8                      /* sliced.duo:20 */
+    xor a0, a0, a3                      /* sliced.duo:36 */
+    lw a4, 188(sp)                      /* spill sliced.duo:33 */
+    sw zero, 16(s0)                     /* clear */
+    sw t0, 16(s0)                       /* memory */
+    slli t0, s1, 24                     /* sliced.duo:20 */
+    or t0, t2, t0
+    xor t0, s1, t0
+    srli t2, t0, 16                     /* sliced.duo:21 */
+    slli a3, t0, 16
+    or t2, t2, a3
+    xor s1, s1, t2
+    lw a3, 284(sp)                      /* spill sliced.duo:33 */
+    xor t0, a5, t0
+    lw t2, 252(sp)                      /* spill sliced.duo:21 */
+    xor t0, t0, t1                      /* sliced.duo:33 */
+    lw a5, 8(s0)                        /* memory */
+    xor t0, a1, t0
+    lw t1, 192(sp)                      /* spill sliced.duo:21 */
+    xor s1, a0, s1                      /* sliced.duo:36 */
+    lw a0, 260(sp)                      /* spill sliced.duo:21 */
+    xor s1, a4, s1                      /* sliced.duo:36 */
+    srli a1, a3, 8                      /* sliced.duo:20 */
+    slli a4, a3, 24
+    or a1, a1, a4
+    xor a1, a3, a1
+    srli a4, a1, 16                     /* sliced.duo:21 */
+    sw zero, 32(s0)                     /* clear sliced.duo:33 */
+    sw t0, 32(s0)                       /* memory */
+    slli t0, a1, 16                     /* sliced.duo:21 */
+    or t0, a4, t0
+    xor t0, a3, t0
+    srli a3, t0, 24                     /* sliced.duo:30 */
+    slli t0, t0, 8
+    or t0, a3, t0
+    srli a3, t2, 8                      /* sliced.duo:20 */
+    sw zero, 48(s0)                     /* clear sliced.duo:36 */
+    sw s1, 48(s0)                       /* memory */
+    slli s1, t2, 24                     /* sliced.duo:20 */
+    or s1, a3, s1
+    xor s1, t2, s1
+    srli a3, s1, 16                     /* sliced.duo:21 */
+    slli a4, s1, 16
+    or a4, a3, a4
+    lw a3, 24(s0)                       /* memory sliced.duo:33 */
+    xor t2, t2, a4                      /* sliced.duo:21 */
+    xor s1, a5, s1                      /* sliced.duo:33 */
+    lw a4, 196(sp)                      /* spill sliced.duo:21 */
+    xor t0, s1, t0                      /* sliced.duo:33 */
+    lw s1, 248(sp)                      /* spill sliced.duo:21 */
+    xor t0, t1, t0                      /* sliced.duo:33 */
+    srli a5, a0, 8                      /* sliced.duo:20 */
+    slli t1, a0, 24
+    or t1, a5, t1
+    xor t1, a0, t1
+    srli a5, t1, 16                     /* sliced.duo:21 */
+    sw zero, 8(s0)                      /* clear sliced.duo:33 */
+    sw t0, 8(s0)                        /* memory */
+    slli t0, t1, 16                     /* sliced.duo:21 */
+    or t0, a5, t0
+    lw a5, 40(s0)                       /* memory sliced.duo:33 */
+    xor t0, a0, t0                      /* sliced.duo:21 */
+    lw a0, 56(s0)                       /* memory sliced.duo:36 */
+    xor t1, a3, t1                      /* sliced.duo:33 */
+    lw a3, 200(sp)                      /* spill sliced.duo:21 */
+    xor t1, t1, t2                      /* sliced.duo:33 */
+    xor t1, a4, t1
+    srli t2, s1, 8                      /* sliced.duo:20 */
+    slli a4, s1, 24
+    or a4, t2, a4
+    xor t2, s1, a4
+    srli a4, t2, 16                     /* sliced.duo:21 */
+    xor a5, a5, t2                      /* sliced.duo:33 */
+    slli t2, t2, 16                     /* sliced.duo:21 */
+    or t2, a4, t2
+    lw a4, 204(sp)                      /* spill sliced.duo:33 */
+    xor t0, a5, t0
+    xor t2, s1, t2                      /* sliced.duo:21 */
+    xor t0, a3, t0                      /* sliced.duo:33 */
+    xor a3, a0, a1                      /* sliced.duo:36 */
+    sw zero, 24(s0)                     /* clear sliced.duo:33 */
+    sw t1, 24(s0)                       /* memory */
+    xor s1, a3, t2                      /* sliced.duo:36 */
+    xor t1, a4, s1
+    sw zero, 40(s0)                     /* clear sliced.duo:33 */
+    sw t0, 40(s0)                       /* memory */
+    sw zero, 56(s0)                     /* clear sliced.duo:36 */
+    sw t1, 56(s0)                       /* memory */
+    lw s0, 240(sp)                      /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -6595,509 +7077,18 @@ duo_round.8:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s1, 108(sp)                      /* spill */
-    lw a0, 184(sp)                      /* spill */
-    lw a1, 12(sp)                       /* spill */
-    lw a3, 136(sp)                      /* spill */
-    lw a5, 104(sp)                      /* spill */
-    lw a4, 188(sp)                      /* spill */
-    lw t2, 80(sp)                       /* spill */
-    and t0, s1, a4
-    xor t0, t0, t1
-    and s1, s1, a3
-    xor t2, a3, t2                      /* sbox.duo:44 */
-    xor t0, s1, t0                      /* circuits.duo:6 */
-    lw s1, 144(sp)                      /* spill */
-    and a3, a5, a3
-    xor t0, a3, t0
-    and a5, a5, a4
-    lw a3, 52(sp)                       /* spill */
-    xor a5, t0, a5
-    lw t0, 168(sp)                      /* spill */
-    xor a0, a0, a4                      /* sbox.duo:44 */
-    and a4, s1, a0                      /* circuits.duo:6 */
-    xor a4, a1, a4
-    sw a1, 104(sp)                      /* spill */
-    sw t1, 76(sp)                       /* spill */
-    lw a1, 92(sp)                       /* spill */
-    and t1, s1, t2
-    xor s1, t1, a4
-    lw t1, 88(sp)                       /* spill */
-    and a4, t0, t2
-    xor s1, a4, s1
-    and t0, t0, a0
-    lw a4, 24(sp)                       /* spill */
-    xor t0, s1, t0
-    and s1, a3, a1
-    xor s1, s1, t0
-    and a3, a3, a4
-    sw t0, 52(sp)                       /* spill */
-    and a1, t1, a1
-    lw t0, 72(sp)                       /* spill */
-    xor a3, a3, s1
-    and s1, a4, t1
-    xor s1, a3, s1
-    lw t1, 192(sp)                      /* spill */
-    lw a3, 60(sp)                       /* spill */
-    xor s1, a1, s1
-    and a1, a0, t0
-    xor a1, s1, a1
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 60(sp)                       /* spill */
-    and s1, a0, a3
-    xor s1, a1, s1
-    lw a0, 36(sp)                       /* spill */
-    and a3, t2, a3
-    lw a1, 184(sp)                      /* spill */
-    xor a3, s1, a3
-    lw s1, 124(sp)                      /* spill */
-    and t2, t0, t2
-    lw t0, 80(sp)                       /* spill */
-    xor t2, a3, t2
-    xor a3, a5, t2                      /* sbox.duo:45 */
-    lw a5, 64(sp)                       /* spill */
-    xor t1, a3, t1                      /* sbox.duo:46 */
-    lw a3, 68(sp)                       /* spill circuits.duo:6 */
-    sw t1, 72(sp)                       /* spill */
-    and t1, a0, a1
-    xor t1, s1, t1
-    lw s1, 176(sp)                      /* spill */
-    sw t2, 36(sp)                       /* spill */
-    and a0, a0, t0
-    lw t2, 128(sp)                      /* spill */
-    xor a3, a3, s1                      /* sbox.duo:45 */
-    xor a4, a3, a4                      /* sbox.duo:46 */
-    lw a3, 56(sp)                       /* spill circuits.duo:6 */
-    xor a0, t1, a0
-    sw a4, 64(sp)                       /* spill sbox.duo:46 */
-    lw t1, 124(sp)                      /* spill */
-    and a4, t0, a5                      /* circuits.duo:6 */
-    xor a4, a4, a0
-    and a0, a5, a1
-    lw a5, 52(sp)                       /* spill sbox.duo:46 */
-    xor a0, a4, a0                      /* circuits.duo:6 */
-    xor s1, t0, s1                      /* sbox.duo:46 */
-    lw t0, 140(sp)                      /* spill circuits.duo:6 */
-    xor a4, a3, a1                      /* sbox.duo:46 */
-    and a3, t2, a4                      /* circuits.duo:6 */
-    xor a5, a3, a5
-    or zero, zero, zero                 /* clear sbox.duo:46 */
-    sw a0, 88(sp)                       /* spill */
-    lw a3, 36(sp)                       /* spill circuits.duo:6 */
-    or zero, zero, zero                 /* clear */
-    sw a4, 52(sp)                       /* spill */
-    and a4, a4, t1
-    xor a0, a5, a4
-    lw a5, 132(sp)                      /* spill */
-    and t1, s1, t1
-    lw a4, 80(sp)                       /* spill */
-    and t2, t2, s1
-    xor t1, a0, t1
-    lw a0, 148(sp)                      /* spill */
-    xor t1, t2, t1
-    sw t1, 80(sp)                       /* spill */
-    lw t2, 32(sp)                       /* spill */
-    and t1, a1, t0
-    xor a3, t1, a3
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 52(sp)                       /* spill */
-    and a1, a1, a5
-    xor a1, a1, a3
-    and a3, a5, a4
-    xor a3, a1, a3
-    lw a5, 152(sp)                      /* spill */
-    lw a1, 48(sp)                       /* spill */
-    and a4, t0, a4
-    xor t0, a3, a4
-    lw a3, 112(sp)                      /* spill */
-    and a4, a0, t1
-    xor t2, a4, t2
-    and a0, a0, s1
-    xor a0, a0, t2
-    and t2, s1, a5
-    xor t2, a0, t2
-    lw a0, 68(sp)                       /* spill */
-    lw a4, 192(sp)                      /* spill */
-    and a5, t1, a5
-    xor t2, t2, a5
-    xor a5, t1, a1                      /* sbox.duo:48 */
-    lw t1, 156(sp)                      /* spill circuits.duo:6 */
-    xor s1, a0, s1                      /* sbox.duo:48 */
-    sw t2, 36(sp)                       /* spill circuits.duo:6 */
-    sw t0, 52(sp)                       /* spill */
-    and t0, a5, a3
-    xor t2, t0, a4
-    lw t0, 28(sp)                       /* spill */
-    and a4, a5, t1
-    xor t2, t2, a4
-    sw a5, 28(sp)                       /* spill */
-    lw a4, 52(sp)                       /* spill */
-    and a3, s1, a3
-    lw a5, 32(sp)                       /* spill */
-    and t1, t1, s1
-    xor t2, t2, t1
-    and t1, t0, a0
-    xor t2, a3, t2
-    and t0, t0, a1
-    xor a3, t0, s1
-    xor t0, a3, t1
-    and a0, a5, a0
-    or t1, zero, zero                   /* clear */
-    lw t1, 76(sp)                       /* spill */
-    lw a3, 36(sp)                       /* spill */
-    xor a0, a0, t0
-    and t0, a5, a1
-    xor t0, a0, t0
-    lw a0, 176(sp)                      /* spill sbox.duo:49 */
-    xor a1, a3, t0
-    xor a4, a1, a4
-    lw a1, 24(sp)                       /* spill */
-    sw a4, 36(sp)                       /* spill sbox.duo:50 */
-    xor a3, a3, t2
-    lw a4, 68(sp)                       /* spill */
-    xor t1, a3, t1
-    xor t0, t2, t0                      /* sbox.duo:51 */
-    lw t2, 116(sp)                      /* spill */
-    sw t1, 52(sp)                       /* spill sbox.duo:49 */
-    lw a3, 48(sp)                       /* spill */
-    xor t1, a5, s1
-    sw t0, 76(sp)                       /* spill */
-    xor t0, t1, a0
-    lw t1, 44(sp)                       /* spill */
-    sw t0, 92(sp)                       /* spill */
-    lw a0, 72(sp)                       /* spill */
-    xor t0, a5, a1                      /* sbox.duo:50 */
-    lw a5, 120(sp)                      /* spill */
-    xor t0, t0, a4
-    xor a1, a1, s1                      /* sbox.duo:51 */
-    xor a1, t2, a1                      /* sbox.duo:52 */
-    lw t2, 28(sp)                       /* spill circuits.duo:6 */
-    sw t0, 24(sp)                       /* spill */
-    and t0, a3, t1
-    xor t0, t0, a0
-    and a3, a3, a5
-    lw a0, 160(sp)                      /* spill */
-    sw a1, 32(sp)                       /* spill */
-    xor t0, a3, t0
-    lw a3, 40(sp)                       /* spill */
-    and a1, a5, a4
-    lw a5, 164(sp)                      /* spill */
-    xor t0, a1, t0
-    lw a1, 84(sp)                       /* spill */
-    and a4, t1, a4
-    xor t1, t0, a4
-    lw t0, 56(sp)                       /* spill */
-    and a4, t2, a0
-    xor a4, a4, a3
-    and a3, t2, a5
-    xor a3, a4, a3
-    lw a4, 116(sp)                      /* spill */
-    lw t2, 176(sp)                      /* spill */
-    and a5, s1, a5
-    xor a3, a5, a3
-    lw a5, 96(sp)                       /* spill */
-    and a0, a0, s1
-    and s1, a1, t0
-    xor s1, s1, a4
-    xor a3, a0, a3
-    lw a4, 76(sp)                       /* spill */
-    and a1, t2, a1
-    xor a0, a1, s1
-    lw a1, 88(sp)                       /* spill */
-    and s1, t2, a5
-    xor s1, a0, s1
-    lw a0, 60(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    and a5, a5, t0
-    xor s1, s1, a5
-    xor a4, s1, a4                      /* sbox.duo:52 */
-    xor a5, s1, a1                      /* sbox.duo:53 */
-    xor a0, a1, a0
-    lw a1, 100(sp)                      /* spill */
-    xor s1, a0, t1
-    lw a0, 80(sp)                       /* spill */
-    xor a3, a3, s1                      /* sbox.duo:54 */
-    sw a3, 40(sp)                       /* spill sbox.duo:56 */
-    xor a5, a3, a5                      /* sbox.duo:54 */
-    lw a3, 0(sp)                        /* clear sbox.duo:56 */
-    lw a3, 104(sp)                      /* spill */
-    xor s1, a0, s1                      /* sbox.duo:54 */
-    xor a5, a5, s1                      /* sbox.duo:56 */
-    sw a5, 28(sp)                       /* spill */
-    xor a3, a3, s1
-    and s1, a1, t0                      /* circuits.duo:6 */
-    xor s1, t1, s1
-    lw t1, 116(sp)                      /* spill sbox.duo:56 */
-    lw a5, 72(sp)                       /* spill circuits.duo:6 */
-    and a1, t2, a1
-    xor s1, s1, a1
-    sw a3, 44(sp)                       /* spill */
-    lw a1, 124(sp)                      /* spill */
-    and a3, t1, t2
-    xor a3, a3, s1
-    and s1, t1, t0
-    xor s1, a3, s1
-    lw a3, 32(sp)                       /* spill sbox.duo:53 */
-    xor t0, a0, s1                      /* sbox.duo:55 */
-    lw a0, 64(sp)                       /* spill */
-    xor t0, a4, t0
-    lw s1, 52(sp)                       /* spill sbox.duo:54 */
-    xor a4, t0, a5                      /* sbox.duo:55 */
-    xor t1, t1, a1                      /* sbox.duo:53 */
-    xor a1, a1, t2
-    xor a1, a1, a0
-    xor a1, t2, a1                      /* sbox.duo:54 */
-    xor t1, a1, t1
-    xor a5, t1, a1                      /* sbox.duo:56 */
-    xor t1, t2, a0                      /* sbox.duo:55 */
-    xor t1, t1, a3
-    xor a0, t1, a0
-    xor t2, a1, t2                      /* sbox.duo:56 */
-    srli a3, s1, 8                      /* sliced.duo:21 */
-    sw a5, 32(sp)                       /* spill */
-    slli a5, s1, 24
-    or a5, a3, a5
-    lw s0, 20(sp)                       /* spill sliced.duo:30 */
-    lw a3, 24(sp)                       /* spill sliced.duo:21 */
-    xor a5, s1, a5
-    sw t2, 48(sp)                       /* spill */
-    sw a1, 56(sp)                       /* spill */
-    srli t2, a3, 8
-    slli a1, a3, 24
-    or a1, t2, a1
-    xor a1, a3, a1
-    sw t1, 64(sp)                       /* spill sliced.duo:22 */
-    srli t2, a5, 16
-    slli t1, a5, 16
-    or t1, t2, t1
-    xor t1, s1, t1
-    or t2, zero, zero                   /* clear */
-    srli t2, a1, 16
-    slli s1, a1, 16
-    or s1, s1, t2
-    xor s1, s1, a3
-    slli t2, s1, 8                      /* sliced.duo:30 */
-    srli a3, s1, 24
-    or s1, a3, t2
-    srli a3, a4, 8                      /* sliced.duo:21 */
-    srli t2, t1, 24                     /* sliced.duo:30 */
-    slli t1, t1, 8
-    or t1, t1, t2
-    slli t2, a4, 24                     /* sliced.duo:21 */
-    or t2, a3, t2
-    lw a3, 0(s0)                        /* memory sliced.duo:33 */
-    xor t2, a4, t2                      /* sliced.duo:21 */
-    xor t1, t2, t1                      /* sliced.duo:33 */
-    xor t1, a3, t1
-    sw t1, 0(s0)                        /* memory */
-    srli t1, a0, 8                      /* sliced.duo:21 */
-    slli a3, a0, 24
-    or t1, t1, a3
-    xor t1, a0, t1
-    xor s1, t1, s1                      /* sliced.duo:33 */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 4(s0)                        /* memory */
-    xor s1, a3, s1
-    srli a3, t2, 16                     /* sliced.duo:22 */
-    slli t2, t2, 16
-    or t2, a3, t2
-    xor t2, t2, a4
-    lw a3, 16(s0)                       /* memory sliced.duo:33 */
-    srli a4, t1, 16                     /* sliced.duo:22 */
-    slli t1, t1, 16
-    or t1, t1, a4
-    xor a0, a0, t1
-    lw a4, 64(sp)                       /* spill sliced.duo:21 */
-    srli t1, t0, 8
-    sw zero, 0(sp)                      /* clear sliced.duo:33 */
-    sw s1, 4(s0)                        /* memory */
-    slli s1, t0, 24                     /* sliced.duo:21 */
-    or t1, t1, s1
-    xor t1, t0, t1
-    lw s1, 20(s0)                       /* memory sliced.duo:33 */
-    xor t2, t1, t2
-    xor t2, t2, a3
-    sw t2, 16(s0)                       /* memory */
-    srli a3, a4, 8                      /* sliced.duo:21 */
-    slli t2, a4, 24
-    or t2, a3, t2
-    lw a3, 40(sp)                       /* spill sliced.duo:22 */
-    xor t2, a4, t2                      /* sliced.duo:21 */
-    xor a0, t2, a0                      /* sliced.duo:33 */
-    xor s1, s1, a0
-    srli a0, t1, 16                     /* sliced.duo:22 */
-    slli t1, t1, 16
-    or t1, a0, t1
-    xor t1, t1, t0
-    lw a0, 32(s0)                       /* memory sliced.duo:33 */
-    srli t0, t2, 16                     /* sliced.duo:22 */
-    slli t2, t2, 16
-    or t0, t0, t2
-    srli t2, a3, 8                      /* sliced.duo:21 */
-    xor a4, a4, t0                      /* sliced.duo:22 */
-    slli t0, a3, 24                     /* sliced.duo:21 */
-    or t0, t2, t0
-    xor t0, a3, t0
-    xor t1, t0, t1                      /* sliced.duo:33 */
-    lw t2, 56(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 20(s0)                       /* memory */
-    xor t1, a0, t1
-    srli a0, t2, 8                      /* sliced.duo:21 */
-    lw s1, 36(s0)                       /* memory sliced.duo:33 */
-    sw t1, 32(s0)                       /* memory */
-    slli t1, t2, 24                     /* sliced.duo:21 */
-    or t1, a0, t1
-    xor t1, t2, t1
-    lw a0, 48(s0)                       /* memory sliced.duo:36 */
-    xor a4, t1, a4                      /* sliced.duo:33 */
-    xor s1, s1, a4
-    srli a4, t0, 16                     /* sliced.duo:22 */
-    slli t0, t0, 16
-    or t0, a4, t0
-    xor t0, a3, t0
-    lw a3, 60(sp)                       /* spill */
-    xor t0, a5, t0                      /* sliced.duo:36 */
-    lw a4, 52(s0)                       /* memory */
-    xor t0, a0, t0
-    srli a5, t1, 16                     /* sliced.duo:22 */
-    lw a0, 176(sp)                      /* spill sliced.duo:36 */
-    slli t1, t1, 16                     /* sliced.duo:22 */
-    or a5, t1, a5
-    xor t1, t2, a5
-    lw t2, 44(sp)                       /* spill sliced.duo:30 */
-    xor a1, a1, t1                      /* sliced.duo:36 */
-    sw zero, 0(sp)                      /* clear sliced.duo:33 */
-    sw s1, 36(s0)                       /* memory */
-    xor t1, a4, a1                      /* sliced.duo:36 */
-    srli s1, a3, 8                      /* sliced.duo:21 */
-    slli a1, a3, 24
-    or s1, s1, a1
-    xor s1, a3, s1
-    sw t0, 48(s0)                       /* memory sliced.duo:36 */
-    srli t0, a0, 8                      /* sliced.duo:21 */
-    lw a1, 8(s0)                        /* memory sliced.duo:33 */
-    slli a4, a0, 24                     /* sliced.duo:21 */
-    lw a5, 48(sp)                       /* spill sliced.duo:33 */
-    or t0, t0, a4                       /* sliced.duo:21 */
-    xor a4, a0, t0
-    sw zero, 0(sp)                      /* clear sliced.duo:36 */
-    sw t1, 52(s0)                       /* memory */
-    srli t1, s1, 16                     /* sliced.duo:22 */
-    slli t0, s1, 16
-    or t0, t1, t0
-    xor t0, a3, t0
-    or t1, zero, zero                   /* clear */
-    srli t1, a4, 16
-    slli a3, a4, 16
-    or a3, a3, t1
-    xor t1, a3, a0
-    srli a0, t0, 24                     /* sliced.duo:30 */
-    slli t0, t0, 8
-    or t0, t0, a0
-    srli a0, t2, 8                      /* sliced.duo:21 */
-    srli a3, t1, 24                     /* sliced.duo:30 */
-    slli t1, t1, 8
-    or t1, a3, t1
-    slli a3, t2, 24                     /* sliced.duo:21 */
-    or a0, a0, a3
-    xor a0, t2, a0
-    lw a3, 12(s0)                       /* memory sliced.duo:33 */
-    xor t0, a0, t0
-    xor t0, a1, t0
-    sw t0, 8(s0)                        /* memory */
-    srli t0, a5, 8                      /* sliced.duo:21 */
-    slli a1, a5, 24
-    or t0, t0, a1
-    xor t0, a5, t0
-    lw a1, 28(sp)                       /* spill sliced.duo:22 */
-    xor t1, t1, t0                      /* sliced.duo:33 */
-    xor t1, t1, a3
-    srli a3, a0, 16                     /* sliced.duo:22 */
-    slli a0, a0, 16
-    or a0, a3, a0
-    xor a3, a0, t2
-    lw a0, 24(s0)                       /* memory sliced.duo:33 */
-    srli t2, t0, 16                     /* sliced.duo:22 */
-    slli t0, t0, 16
-    or t0, t0, t2
-    xor t0, a5, t0
-    srli t2, a1, 8                      /* sliced.duo:21 */
-    lw a5, 32(sp)                       /* spill sliced.duo:33 */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 12(s0)                       /* memory */
-    slli t1, a1, 24                     /* sliced.duo:21 */
-    or t1, t2, t1
-    xor t1, a1, t1
-    xor a3, t1, a3                      /* sliced.duo:33 */
-    lw t2, 28(s0)                       /* memory */
-    xor a0, a0, a3
-    sw a0, 24(s0)                       /* memory */
-    srli a3, a5, 8                      /* sliced.duo:21 */
-    slli a0, a5, 24
-    or a0, a3, a0
-    xor a3, a5, a0
-    xor t0, a3, t0                      /* sliced.duo:33 */
-    xor t0, t2, t0
-    lw t2, 36(sp)                       /* spill sliced.duo:22 */
-    srli a0, t1, 16
-    slli t1, t1, 16
-    or t1, a0, t1
-    xor t1, t1, a1
-    lw a0, 40(s0)                       /* memory sliced.duo:33 */
-    srli a1, a3, 16                     /* sliced.duo:22 */
-    slli a3, a3, 16
-    or a1, a3, a1
-    xor a1, a5, a1
-    srli a3, t2, 8                      /* sliced.duo:21 */
-    lw a5, 92(sp)                       /* spill sliced.duo:33 */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 28(s0)                       /* memory */
-    slli t0, t2, 24                     /* sliced.duo:21 */
-    or t0, a3, t0
-    xor t0, t2, t0
-    xor t1, t0, t1                      /* sliced.duo:33 */
-    xor t1, a0, t1
-    lw a3, 44(s0)                       /* memory */
-    sw t1, 40(s0)                       /* memory */
-    srli a0, a5, 8                      /* sliced.duo:21 */
-    slli t1, a5, 24
-    or t1, a0, t1
-    xor a0, a5, t1
-    xor t1, a0, a1                      /* sliced.duo:33 */
-    xor t1, a3, t1
-    lw a1, 56(s0)                       /* memory sliced.duo:36 */
-    srli a3, t0, 16                     /* sliced.duo:22 */
-    slli t0, t0, 16
-    or t0, a3, t0
-    xor t0, t0, t2
-    xor t0, s1, t0                      /* sliced.duo:36 */
-    xor t0, a1, t0
-    srli t2, a0, 16                     /* sliced.duo:22 */
-    slli s1, a0, 16
-    or t2, t2, s1
-    sw t0, 56(s0)                       /* memory sliced.duo:36 */
-    xor t0, a5, t2                      /* sliced.duo:22 */
-    xor t0, a4, t0                      /* sliced.duo:36 */
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 60(s0)                       /* memory */
-    sw t1, 44(s0)                       /* memory sliced.duo:33 */
-    xor t0, s1, t0                      /* sliced.duo:36 */
-    sw t0, 60(s0)                       /* memory */
-    lw s0, 16(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.8, . - duo_round.8
-    duo_record duo_round.8, "routine"
+    .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
-/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 44032 modelled cycles, 496 stack bytes, 6868 code bytes
- * interrupts wait for at most 966 modelled cycles
- * 40316 instructions run: 22944 logic, 10453 spill, 2848 memory, 2354 clear, 1717 control
+ * 29182 modelled cycles, 824 stack bytes, 7000 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 27917 instructions run: 14587 logic, 8418 spill, 2243 clear, 1543 memory, 1126 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits
@@ -7105,13 +7096,18 @@ duo_round.8:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -496                   /* control duo_sm4.duo:41 */
-    sw s0, 484(sp)                      /* control */
-    sw s1, 488(sp)                      /* control */
-    sw ra, 492(sp)                      /* control */
+    addi sp, sp, -824                   /* control duo_sm4.duo:44 */
+    sw s0, 812(sp)                      /* control */
+    sw s1, 816(sp)                      /* control */
+    sw ra, 820(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 10                   /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    addi t1, sp, 28                     /* control */
+    addi ra, zero, 14                   /* control */
 .Lduo_sm4_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7125,7 +7121,9 @@ duo_sm4_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -7141,19 +7139,25 @@ duo_sm4_encrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a2, 196(sp)                      /* spill */
-    sw a0, 200(sp)                      /* spill */
+    sw a0, 380(sp)                      /* spill */
+    sw a2, 384(sp)                      /* spill */
+    sw a1, 388(sp)                      /* spill */
+    mv a2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi a2, zero, 4                    /* control */
-    addi a0, sp, 228                    /* control */
+    lw t0, 388(sp)                      /* spill */
+    addi t1, sp, 428                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi a2, zero, 3                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_sm4_encrypt_batch_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    addi a2, zero, 2                    /* control */
 .Lduo_sm4_encrypt_batch_1_group:
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
@@ -7166,148 +7170,150 @@ duo_sm4_encrypt_batch:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_1:
-    lw t0, 0(a1)                        /* memory words.duo:4 */
-    lw t1, 16(a1)                       /* memory */
-    lui s0, 4080                        /* control */
-    lw s1, 32(a1)                       /* memory */
-    addi s0, s0, 255                    /* control */
-    and a4, t0, s0
-    srli t2, a4, 8
-    slli a4, a4, 24
-    or t2, t2, a4
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lw s1, 16(t0)                       /* memory */
+    lw a0, 32(t0)                       /* memory */
+    lui a3, 4080                        /* control words.duo:4 */
+    addi a1, a3, 255                    /* control */
+    and a3, t2, a1
+    srli a4, a3, 8
+    slli a3, a3, 24
+    or a3, a4, a3
     lui a4, 0xff010                     /* control */
     addi a5, a4, -256                   /* control */
-    and t0, t0, a5
-    srli a4, t0, 24
-    slli t0, t0, 8
-    or t0, a4, t0
-    xor t0, t2, t0
-    and t2, t1, s0
-    srli a4, t2, 8
-    slli t2, t2, 24
+    and t2, t2, a5
+    srli a4, t2, 24
+    slli t2, t2, 8
     or t2, a4, t2
-    and t1, t1, a5
-    sw a0, 204(sp)                      /* spill */
-    lw a4, 48(a1)                       /* memory */
-    srli a0, t1, 24
-    slli t1, t1, 8
-    or t1, a0, t1
-    xor t1, t2, t1
-    and t2, s1, s0
-    srli a0, t2, 8
-    slli t2, t2, 24
-    or t2, a0, t2
-    and a0, s1, a5
-    sw a3, 208(sp)                      /* spill */
-    lw s1, 64(a1)                       /* memory */
-    srli a3, a0, 24
-    slli a0, a0, 8
-    or a0, a3, a0
-    xor a0, t2, a0
-    and t2, a4, s0
+    xor a4, a3, t2
+    and t2, s1, a1
     srli a3, t2, 8
     slli t2, t2, 24
     or t2, a3, t2
-    and a3, a4, a5
-    sw t1, 212(sp)                      /* spill */
-    lw a4, 80(a1)                       /* memory */
-    srli t1, a3, 24
+    and s1, s1, a5
+    sw t1, 388(sp)                      /* spill */
+    srli t1, s1, 24
+    lw a3, 48(t0)                       /* memory sliced.duo:46 */
+    slli s1, s1, 8                      /* words.duo:4 */
+    or t1, t1, s1
+    xor t2, t2, t1
+    and t1, a0, a1
+    srli s1, t1, 8
+    slli t1, t1, 24
+    or t1, s1, t1
+    and s1, a0, a5
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, t1, s1
+    and t1, a3, a1
+    srli a0, t1, 8
+    slli t1, t1, 24
+    or t1, a0, t1
+    and a0, a3, a5
+    lw a3, 64(t0)                       /* memory sliced.duo:46 */
+    sw s1, 392(sp)                      /* spill words.duo:4 */
+    srli s1, a0, 24
+    slli a0, a0, 8
+    or s1, s1, a0
+    xor s1, t1, s1
+    and t1, a3, a1
+    srli a0, t1, 8
+    slli t1, t1, 24
+    or t1, a0, t1
+    and a3, a3, a5
+    lw a0, 80(t0)                       /* memory sliced.duo:46 */
+    sw s1, 396(sp)                      /* spill words.duo:4 */
+    sw a4, 400(sp)                      /* spill */
+    lw s1, 96(t0)                       /* memory sliced.duo:46 */
+    srli a4, a3, 24                     /* words.duo:4 */
     slli a3, a3, 8
-    or t1, t1, a3
-    and a3, s1, s0
-    sw t0, 216(sp)                      /* spill */
-    srli t0, a3, 8
-    slli a3, a3, 24
-    or t0, t0, a3
-    and s1, s1, a5
-    srli a3, s1, 24
+    or a3, a4, a3
+    xor a3, t1, a3
+    and t1, a0, a1
+    srli a4, t1, 8
+    slli t1, t1, 24
+    or t1, a4, t1
+    and a4, a0, a5
+    sw t0, 404(sp)                      /* spill */
+    lw a0, 112(t0)                      /* memory sliced.duo:46 */
+    srli t0, a4, 24                     /* words.duo:4 */
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor a4, t1, t0
+    and t0, s1, a1
+    srli t1, t0, 8
+    slli t0, t0, 24
+    or t0, t1, t0
+    and t1, s1, a5
+    srli s1, t1, 24
+    slli t1, t1, 8
+    or t1, s1, t1
+    xor t0, t0, t1
+    and t1, a0, a1
+    srli s1, t1, 8
+    slli t1, t1, 24
+    or t1, s1, t1
+    and s1, a0, a5
+    srli a0, s1, 24
     slli s1, s1, 8
-    or s1, a3, s1
-    xor a3, t0, s1
-    lw t0, 96(a1)                       /* memory */
-    and s1, a4, s0
-    xor t1, t2, t1
-    srli t2, s1, 8
-    slli s1, s1, 24
-    or t2, t2, s1
-    and s1, a4, a5
-    srli a4, s1, 24
-    slli s1, s1, 8
-    or s1, a4, s1
-    xor a4, t2, s1
-    and t2, t0, s0
-    srli s1, t2, 8
-    slli t2, t2, 24
-    or t2, s1, t2
-    and t0, t0, a5
-    lw s1, 112(a1)                      /* memory */
-    sw a1, 220(sp)                      /* spill */
-    srli a1, t0, 24
-    slli t0, t0, 8
-    or t0, a1, t0
-    xor t0, t2, t0
-    and t2, s1, s0
-    and s1, s1, a5
-    srli a5, t2, 8
-    slli t2, t2, 24
-    or t2, a5, t2
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, a5, s1
-    xor t2, t2, s1
-    sw a2, 224(sp)                      /* spill */
-    sw t0, 16(sp)                       /* spill */
-    sw t2, 20(sp)                       /* spill */
-    lw t2, 212(sp)                      /* spill */
-    mv a1, t1                           /* spill */
+    or s1, a0, s1
+    xor s1, t1, s1
+    sw a2, 408(sp)                      /* spill */
+    sw t0, 240(sp)                      /* spill */
+    sw s1, 244(sp)                      /* spill */
+    lw t1, 400(sp)                      /* spill */
+    lw a0, 392(sp)                      /* spill */
+    lw a1, 396(sp)                      /* spill */
+    jal t0, duo_transpose.8             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a3, 208(sp)                      /* spill */
+    lw a5, 240(sp)                      /* spill */
+    sw a1, 392(sp)                      /* spill */
+    lw a1, 212(sp)                      /* spill */
+    sw t1, 396(sp)                      /* spill */
     lw t1, 216(sp)                      /* spill */
-    jal t0, duo_transpose.7             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 208(sp)                      /* spill */
-    lw a2, 204(sp)                      /* spill */
-    lw a3, 16(sp)                       /* spill */
-    lw a5, 0(s0)                        /* memory boundary.duo:5 */
-    sw a1, 212(sp)                      /* spill */
-    lw a1, 4(s0)                        /* memory */
-    sw a5, 4(a2)                        /* memory sliced.duo:47 */
-    xor a3, a3, a5                      /* boundary.duo:5 */
-    lw a5, 8(s0)                        /* memory */
-    sw a3, 0(a2)                        /* memory sliced.duo:47 */
-    sw a1, 12(a2)                       /* memory */
-    xor t2, t2, a1                      /* boundary.duo:5 */
-    lw a1, 12(s0)                       /* memory */
-    sw t2, 8(a2)                        /* memory sliced.duo:47 */
-    sw a5, 20(a2)                       /* memory */
-    xor t0, t0, a5                      /* boundary.duo:5 */
-    lw t2, 16(s0)                       /* memory */
-    sw t0, 16(a2)                       /* memory sliced.duo:47 */
-    sw a1, 28(a2)                       /* memory */
-    xor t0, a4, a1                      /* boundary.duo:5 */
-    lw a1, 20(s0)                       /* memory */
-    sw t0, 24(a2)                       /* memory sliced.duo:47 */
-    sw t2, 36(a2)                       /* memory */
-    xor t0, s1, t2                      /* boundary.duo:5 */
-    lw t2, 24(s0)                       /* memory */
-    sw t0, 32(a2)                       /* memory sliced.duo:47 */
-    sw a1, 44(a2)                       /* memory */
-    xor t0, a0, a1                      /* boundary.duo:5 */
-    lw s1, 28(s0)                       /* memory */
-    lw a0, 212(sp)                      /* spill */
-    sw t0, 40(a2)                       /* memory sliced.duo:47 */
-    sw t2, 52(a2)                       /* memory */
-    lw t0, 220(sp)                      /* spill */
-    xor t1, t1, t2                      /* boundary.duo:5 */
-    sw t1, 48(a2)                       /* memory sliced.duo:47 */
-    sw s1, 60(a2)                       /* memory */
-    lw t1, 224(sp)                      /* spill */
-    xor t2, a0, s1                      /* boundary.duo:5 */
-    sw t2, 56(a2)                       /* memory sliced.duo:47 */
-    addi a1, t0, 4                      /* control sliced.duo:46 */
-    addi a0, a2, 64                     /* control */
-    addi a3, s0, 32                     /* control */
-    addi a2, t1, -1                     /* control */
+    xor a3, a3, a5                      /* sliced.duo:60 */
+    lw a5, 220(sp)                      /* spill */
+    sw a3, 400(sp)                      /* spill */
+    lw a3, 224(sp)                      /* spill */
+    xor t2, a1, t2
+    lw a1, 228(sp)                      /* spill */
+    sw t2, 412(sp)                      /* spill */
+    lw t2, 232(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 396(sp)                      /* spill */
+    sw t0, 416(sp)                      /* spill */
+    lw t0, 236(sp)                      /* spill */
+    xor a4, a5, a4
+    lw a5, 392(sp)                      /* spill */
+    lw s0, 388(sp)                      /* spill */
+    sw a4, 420(sp)                      /* spill */
+    lw a4, 400(sp)                      /* spill */
+    xor s1, a3, s1
+    lw a3, 412(sp)                      /* spill */
+    sw s1, 424(sp)                      /* spill */
+    lw s1, 416(sp)                      /* spill */
+    xor a0, a1, a0
+    lw a1, 420(sp)                      /* spill */
+    xor t1, t2, t1
+    lw t2, 424(sp)                      /* spill */
+    xor t0, t0, a5
+    sw a4, 0(s0)                        /* memory */
+    sw a3, 8(s0)                        /* memory */
+    sw s1, 16(s0)                       /* memory */
+    lw a2, 404(sp)                      /* spill */
+    sw a1, 24(s0)                       /* memory */
+    sw t2, 32(s0)                       /* memory */
+    lw t2, 408(sp)                      /* spill */
+    sw a0, 40(s0)                       /* memory */
+    sw t1, 48(s0)                       /* memory */
+    sw t0, 56(s0)                       /* memory */
+    addi t0, a2, 4                      /* control sliced.duo:58 */
+    addi t1, s0, 64                     /* control */
+    addi a2, t2, -1                     /* control */
     bnez a2, .Lduo_sm4_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7320,59 +7326,80 @@ duo_sm4_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 32                   /* control */
-    lw a2, 196(sp)                      /* spill */
-    mv t0, zero                         /* spill */
+    addi s0, zero, 8                    /* control */
+    lw a2, 384(sp)                      /* spill */
 .Lduo_sm4_encrypt_batch_2:
-    andi t1, t0, 3                      /* control sliced.duo:49 */
-    slli t2, t1, 6                      /* control */
-    or zero, zero, zero                 /* clear */
-    lw t1, 0(a2)                        /* memory */
-    addi s1, sp, 228                    /* control */
-    add a1, t2, s1                      /* control */
-    addi a0, t0, 1                      /* control */
-    andi a0, a0, 3                      /* control */
-    slli a0, a0, 6                      /* control */
-    addi a3, t0, 2                      /* control */
-    andi a3, a3, 3                      /* control */
-    slli a3, a3, 6                      /* control */
+    lw t1, 0(a2)                        /* memory sliced.duo:64 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a2)                        /* memory */
-    addi a4, t0, 3                      /* control */
-    add a5, s1, a0                      /* control */
-    andi a0, a4, 3                      /* control */
-    slli a0, a0, 6                      /* control */
-    add a0, s1, a0                      /* control */
-    add s1, s1, a3                      /* control */
-    sw s0, 196(sp)                      /* spill */
-    sw a2, 204(sp)                      /* spill */
-    sw t0, 208(sp)                      /* spill */
-    mv a2, a5                           /* spill */
-    mv s0, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_round.8                 /* control */
+    sw s0, 384(sp)                      /* spill */
+    sw a2, 388(sp)                      /* spill */
+    addi a1, sp, 428                    /* control */
+    addi a2, sp, 492                    /* control */
+    addi s0, sp, 556                    /* control */
+    addi a0, sp, 620                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 208(sp)                      /* spill */
-    lw a2, 204(sp)                      /* spill */
-    lw t0, 196(sp)                      /* spill */
-    addi s0, s0, 1                      /* control */
-    addi a2, a2, 8                      /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
+    lw s0, 388(sp)                      /* spill */
+    lw t1, 8(s0)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(s0)                       /* memory */
+    addi a1, sp, 492                    /* control */
+    addi a2, sp, 556                    /* control */
+    addi s0, sp, 620                    /* control */
+    addi a0, sp, 428                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 20(s0)                       /* memory */
+    addi a1, sp, 556                    /* control */
+    addi a2, sp, 620                    /* control */
+    addi s0, sp, 428                    /* control */
+    addi a0, sp, 492                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw t1, 24(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 28(s0)                       /* memory */
+    addi a1, sp, 620                    /* control */
+    addi a2, sp, 428                    /* control */
+    addi s0, sp, 492                    /* control */
+    addi a0, sp, 556                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw a2, 384(sp)                      /* spill */
+    addi s0, s0, 32                     /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
     bnez s0, .Lduo_sm4_encrypt_batch_2  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 200(sp)                      /* spill */
-    addi t0, sp, 228                    /* control */
+    lw a2, 380(sp)                      /* spill */
+    addi t0, sp, 428                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi s0, zero, 2                    /* control */
+    addi s0, zero, 3                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_encrypt_batch_3  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_encrypt_batch_3_group:
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -7390,71 +7417,84 @@ duo_sm4_encrypt_batch:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_3:
-    lw t1, 192(t0)                      /* memory boundary.duo:10 */
+    lw t1, 192(t0)                      /* memory sliced.duo:70 */
     lw t2, 200(t0)                      /* memory */
-    lw s1, 196(t0)                      /* memory */
-    lw a0, 204(t0)                      /* memory */
-    lw a1, 208(t0)                      /* memory */
-    lw a3, 216(t0)                      /* memory */
-duo_reveal.8:
-    xor t1, t1, s1
-duo_reveal.9:
-    xor t2, t2, a0
-    lw s1, 212(t0)                      /* memory */
-    lw a0, 220(t0)                      /* memory */
+    lw s1, 208(t0)                      /* memory */
+    lw a0, 208(sp)                      /* spill */
+    lw a1, 216(t0)                      /* memory */
+    lw a3, 212(sp)                      /* spill */
     lw a4, 224(t0)                      /* memory */
+    lw a5, 216(sp)                      /* spill */
     lw a5, 232(t0)                      /* memory */
+    sw a5, 380(sp)                      /* spill */
+    lw a5, 216(sp)                      /* spill */
+    sw a4, 384(sp)                      /* spill */
+    lw a4, 220(sp)                      /* spill */
+    lw a4, 240(t0)                      /* memory */
+    sw a4, 388(sp)                      /* spill */
+    lw a4, 220(sp)                      /* spill */
+    lw a4, 248(t0)                      /* memory */
+    sw t0, 392(sp)                      /* spill */
+    lw t0, 220(sp)                      /* spill */
+    sw a4, 396(sp)                      /* spill */
+    lw a4, 384(sp)                      /* spill */
+duo_reveal.8:
+    xor t1, t1, a0                      /* boundary.duo:19 */
+    lw a0, 380(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 400(sp)                      /* spill */
+    lw t1, 224(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+duo_reveal.9:
+    xor t2, t2, a3
+    lw a3, 228(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t2, 404(sp)                      /* spill */
+    lw t2, 388(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
 duo_reveal.10:
-    xor s1, a1, s1
+    xor s1, s1, a5
+    lw a5, 396(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
+    sw s1, 408(sp)                      /* spill */
+    lw s1, 232(sp)                      /* spill */
 duo_reveal.11:
-    xor a1, a3, a0
-    lw a0, 228(t0)                      /* memory */
-    lw a3, 236(t0)                      /* memory */
+    xor a1, a1, t0
+    lw t0, 236(sp)                      /* spill */
 duo_reveal.12:
-    xor a0, a4, a0
-    lw a4, 240(t0)                      /* memory */
-    or zero, zero, zero                 /* clear */
-duo_reveal.13:
-    xor a3, a5, a3
-    lw a5, 248(t0)                      /* memory */
-    sw t1, 196(sp)                      /* spill */
-    lw t1, 244(t0)                      /* memory */
-    sw t2, 200(sp)                      /* spill */
-    lw t2, 252(t0)                      /* memory */
-duo_reveal.14:
     xor t1, a4, t1
-duo_reveal.15:
-    xor t2, a5, t2
-    sw s0, 204(sp)                      /* spill */
-    sw a2, 208(sp)                      /* spill */
-    sw t0, 212(sp)                      /* spill */
-    sw t1, 16(sp)                       /* spill */
-    sw t2, 20(sp)                       /* spill */
-    lw t1, 196(sp)                      /* spill */
-    lw t2, 200(sp)                      /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, a0                           /* spill */
-    mv a0, s1                           /* spill */
+duo_reveal.13:
+    xor a4, a0, a3
+duo_reveal.14:
+    xor t2, t2, s1
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.7             /* control */
+duo_reveal.15:
+    xor t0, a5, t0
+    sw s0, 380(sp)                      /* spill */
+    sw a2, 384(sp)                      /* spill */
+    sw t2, 240(sp)                      /* spill */
+    sw t0, 244(sp)                      /* spill */
+    lw t2, 404(sp)                      /* spill */
+    lw a0, 408(sp)                      /* spill */
+    mv a3, t1                           /* spill */
+    lw t1, 400(sp)                      /* spill */
+    jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a3, 16(sp)                       /* spill */
+    lw a3, 240(sp)                      /* spill */
     lui s0, 4080                        /* control words.duo:4 */
-    lw a2, 208(sp)                      /* spill */
+    lw a2, 384(sp)                      /* spill */
     addi s0, s0, 255                    /* control */
     and a5, a3, s0
-    sw a1, 196(sp)                      /* spill */
+    sw a1, 388(sp)                      /* spill */
     srli a1, a5, 8
     slli a5, a5, 24
     or a1, a1, a5
     lui a5, 0xff010                     /* control */
     addi a5, a5, -256                   /* control */
     and a3, a3, a5
-    sw t1, 200(sp)                      /* spill */
+    sw t1, 396(sp)                      /* spill */
     srli t1, a3, 24
     slli a3, a3, 8
     or t1, t1, a3
@@ -7474,7 +7514,7 @@ duo_reveal.15:
     or a1, a3, a1
     and t0, t0, a5
     srli a3, t0, 24
-    sw t1, 0(a2)                        /* memory sliced.duo:52 */
+    sw t1, 0(a2)                        /* memory sliced.duo:73 */
     slli t0, t0, 8                      /* words.duo:4 */
     or t0, a3, t0
     xor t0, a1, t0
@@ -7482,10 +7522,10 @@ duo_reveal.15:
     srli a1, t1, 8
     slli t1, t1, 24
     or t1, a1, t1
-    lw a1, 200(sp)                      /* spill */
+    lw a1, 396(sp)                      /* spill */
     and a3, a4, a5
     srli a4, a3, 24
-    sw t2, 16(a2)                       /* memory sliced.duo:52 */
+    sw t2, 16(a2)                       /* memory sliced.duo:73 */
     slli t2, a3, 8                      /* words.duo:4 */
     or a3, a4, t2
     xor a3, t1, a3
@@ -7493,9 +7533,9 @@ duo_reveal.15:
     srli t2, t1, 8
     slli t1, t1, 24
     or t1, t2, t1
-    lw t2, 196(sp)                      /* spill */
+    lw t2, 388(sp)                      /* spill */
     and s1, s1, a5
-    sw t0, 32(a2)                       /* memory sliced.duo:52 */
+    sw t0, 32(a2)                       /* memory sliced.duo:73 */
     srli t0, s1, 24                     /* words.duo:4 */
     slli s1, s1, 8
     or t0, t0, s1
@@ -7505,9 +7545,9 @@ duo_reveal.15:
     slli s1, s1, 24
     or s1, t1, s1
     and t1, a0, a5
-    sw a3, 48(a2)                       /* memory sliced.duo:52 */
+    sw a3, 48(a2)                       /* memory sliced.duo:73 */
     srli a3, t1, 24                     /* words.duo:4 */
-    lw a0, 204(sp)                      /* spill */
+    lw a0, 380(sp)                      /* spill */
     slli t1, t1, 8
     or a3, a3, t1
     xor s1, s1, a3
@@ -7515,7 +7555,7 @@ duo_reveal.15:
     srli t1, a3, 8
     slli a3, a3, 24
     or a3, t1, a3
-    sw t0, 64(a2)                       /* memory sliced.duo:52 */
+    sw t0, 64(a2)                       /* memory sliced.duo:73 */
     and t0, a1, a5                      /* words.duo:4 */
     srli a1, t0, 24
     slli t0, t0, 8
@@ -7523,18 +7563,18 @@ duo_reveal.15:
     xor t0, a3, t0
     and a1, t2, s0
     srli a3, a1, 8
-    lw s0, 212(sp)                      /* spill */
+    lw s0, 392(sp)                      /* spill */
     slli a1, a1, 24
     or a1, a3, a1
-    sw s1, 80(a2)                       /* memory sliced.duo:52 */
+    sw s1, 80(a2)                       /* memory sliced.duo:73 */
     and s1, t2, a5                      /* words.duo:4 */
     srli a3, s1, 24
     slli s1, s1, 8
     or s1, a3, s1
     xor s1, a1, s1
-    sw t0, 96(a2)                       /* memory sliced.duo:52 */
+    sw t0, 96(a2)                       /* memory sliced.duo:73 */
     sw s1, 112(a2)                      /* memory */
-    addi t0, s0, -64                    /* control sliced.duo:50 */
+    addi t0, s0, -64                    /* control sliced.duo:68 */
     addi a2, a2, 4                      /* control */
     addi s0, a0, -1                     /* control */
     bnez s0, .Lduo_sm4_encrypt_batch_3  /* control */
@@ -7549,7 +7589,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:41 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:44 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7565,8 +7605,11 @@ duo_reveal.15:
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 9                    /* control */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    addi t1, sp, 28                     /* control */
+    addi ra, zero, 14                   /* control */
 .Lduo_sm4_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7581,42 +7624,48 @@ duo_reveal.15:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 492(sp)                      /* control */
-    lw s1, 488(sp)                      /* control */
-    lw s0, 484(sp)                      /* control */
-    addi sp, sp, 496                    /* control */
+    lw ra, 820(sp)                      /* control */
+    lw s1, 816(sp)                      /* control */
+    lw s0, 812(sp)                      /* control */
+    addi sp, sp, 824                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
-    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 44032 modelled cycles, 496 stack bytes, 6868 code bytes
- * interrupts wait for at most 966 modelled cycles
- * 40316 instructions run: 22944 logic, 10453 spill, 2848 memory, 2354 clear, 1717 control
+ * 29182 modelled cycles, 824 stack bytes, 7000 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 27917 instructions run: 14587 logic, 8418 spill, 2243 clear, 1543 memory, 1126 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 11
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -496                   /* control duo_sm4.duo:46 */
-    sw s0, 484(sp)                      /* control */
-    sw s1, 488(sp)                      /* control */
-    sw ra, 492(sp)                      /* control */
+    addi sp, sp, -824                   /* control duo_sm4.duo:49 */
+    sw s0, 812(sp)                      /* control */
+    sw s1, 816(sp)                      /* control */
+    sw ra, 820(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 10                   /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    addi t1, sp, 28                     /* control */
+    addi ra, zero, 14                   /* control */
 .Lduo_sm4_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7630,7 +7679,9 @@ duo_sm4_decrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -7646,19 +7697,25 @@ duo_sm4_decrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a2, 196(sp)                      /* spill */
-    sw a0, 200(sp)                      /* spill */
+    sw a0, 380(sp)                      /* spill */
+    sw a2, 384(sp)                      /* spill */
+    sw a1, 388(sp)                      /* spill */
+    mv a2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi a2, zero, 4                    /* control */
-    addi a0, sp, 228                    /* control */
+    lw t0, 388(sp)                      /* spill */
+    addi t1, sp, 428                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi a2, zero, 3                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_sm4_decrypt_batch_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    addi a2, zero, 2                    /* control */
 .Lduo_sm4_decrypt_batch_1_group:
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
@@ -7671,148 +7728,150 @@ duo_sm4_decrypt_batch:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_1:
-    lw t0, 0(a1)                        /* memory words.duo:4 */
-    lw t1, 16(a1)                       /* memory */
-    lui s0, 4080                        /* control */
-    lw s1, 32(a1)                       /* memory */
-    addi s0, s0, 255                    /* control */
-    and a4, t0, s0
-    srli t2, a4, 8
-    slli a4, a4, 24
-    or t2, t2, a4
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lw s1, 16(t0)                       /* memory */
+    lw a0, 32(t0)                       /* memory */
+    lui a3, 4080                        /* control words.duo:4 */
+    addi a1, a3, 255                    /* control */
+    and a3, t2, a1
+    srli a4, a3, 8
+    slli a3, a3, 24
+    or a3, a4, a3
     lui a4, 0xff010                     /* control */
     addi a5, a4, -256                   /* control */
-    and t0, t0, a5
-    srli a4, t0, 24
-    slli t0, t0, 8
-    or t0, a4, t0
-    xor t0, t2, t0
-    and t2, t1, s0
-    srli a4, t2, 8
-    slli t2, t2, 24
+    and t2, t2, a5
+    srli a4, t2, 24
+    slli t2, t2, 8
     or t2, a4, t2
-    and t1, t1, a5
-    sw a0, 204(sp)                      /* spill */
-    lw a4, 48(a1)                       /* memory */
-    srli a0, t1, 24
-    slli t1, t1, 8
-    or t1, a0, t1
-    xor t1, t2, t1
-    and t2, s1, s0
-    srli a0, t2, 8
-    slli t2, t2, 24
-    or t2, a0, t2
-    and a0, s1, a5
-    sw a3, 208(sp)                      /* spill */
-    lw s1, 64(a1)                       /* memory */
-    srli a3, a0, 24
-    slli a0, a0, 8
-    or a0, a3, a0
-    xor a0, t2, a0
-    and t2, a4, s0
+    xor a4, a3, t2
+    and t2, s1, a1
     srli a3, t2, 8
     slli t2, t2, 24
     or t2, a3, t2
-    and a3, a4, a5
-    sw t1, 212(sp)                      /* spill */
-    lw a4, 80(a1)                       /* memory */
-    srli t1, a3, 24
+    and s1, s1, a5
+    sw t1, 388(sp)                      /* spill */
+    srli t1, s1, 24
+    lw a3, 48(t0)                       /* memory sliced.duo:46 */
+    slli s1, s1, 8                      /* words.duo:4 */
+    or t1, t1, s1
+    xor t2, t2, t1
+    and t1, a0, a1
+    srli s1, t1, 8
+    slli t1, t1, 24
+    or t1, s1, t1
+    and s1, a0, a5
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, t1, s1
+    and t1, a3, a1
+    srli a0, t1, 8
+    slli t1, t1, 24
+    or t1, a0, t1
+    and a0, a3, a5
+    lw a3, 64(t0)                       /* memory sliced.duo:46 */
+    sw s1, 392(sp)                      /* spill words.duo:4 */
+    srli s1, a0, 24
+    slli a0, a0, 8
+    or s1, s1, a0
+    xor s1, t1, s1
+    and t1, a3, a1
+    srli a0, t1, 8
+    slli t1, t1, 24
+    or t1, a0, t1
+    and a3, a3, a5
+    lw a0, 80(t0)                       /* memory sliced.duo:46 */
+    sw s1, 396(sp)                      /* spill words.duo:4 */
+    sw a4, 400(sp)                      /* spill */
+    lw s1, 96(t0)                       /* memory sliced.duo:46 */
+    srli a4, a3, 24                     /* words.duo:4 */
     slli a3, a3, 8
-    or t1, t1, a3
-    and a3, s1, s0
-    sw t0, 216(sp)                      /* spill */
-    srli t0, a3, 8
-    slli a3, a3, 24
-    or t0, t0, a3
-    and s1, s1, a5
-    srli a3, s1, 24
+    or a3, a4, a3
+    xor a3, t1, a3
+    and t1, a0, a1
+    srli a4, t1, 8
+    slli t1, t1, 24
+    or t1, a4, t1
+    and a4, a0, a5
+    sw t0, 404(sp)                      /* spill */
+    lw a0, 112(t0)                      /* memory sliced.duo:46 */
+    srli t0, a4, 24                     /* words.duo:4 */
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor a4, t1, t0
+    and t0, s1, a1
+    srli t1, t0, 8
+    slli t0, t0, 24
+    or t0, t1, t0
+    and t1, s1, a5
+    srli s1, t1, 24
+    slli t1, t1, 8
+    or t1, s1, t1
+    xor t0, t0, t1
+    and t1, a0, a1
+    srli s1, t1, 8
+    slli t1, t1, 24
+    or t1, s1, t1
+    and s1, a0, a5
+    srli a0, s1, 24
     slli s1, s1, 8
-    or s1, a3, s1
-    xor a3, t0, s1
-    lw t0, 96(a1)                       /* memory */
-    and s1, a4, s0
-    xor t1, t2, t1
-    srli t2, s1, 8
-    slli s1, s1, 24
-    or t2, t2, s1
-    and s1, a4, a5
-    srli a4, s1, 24
-    slli s1, s1, 8
-    or s1, a4, s1
-    xor a4, t2, s1
-    and t2, t0, s0
-    srli s1, t2, 8
-    slli t2, t2, 24
-    or t2, s1, t2
-    and t0, t0, a5
-    lw s1, 112(a1)                      /* memory */
-    sw a1, 220(sp)                      /* spill */
-    srli a1, t0, 24
-    slli t0, t0, 8
-    or t0, a1, t0
-    xor t0, t2, t0
-    and t2, s1, s0
-    and s1, s1, a5
-    srli a5, t2, 8
-    slli t2, t2, 24
-    or t2, a5, t2
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, a5, s1
-    xor t2, t2, s1
-    sw a2, 224(sp)                      /* spill */
-    sw t0, 16(sp)                       /* spill */
-    sw t2, 20(sp)                       /* spill */
-    lw t2, 212(sp)                      /* spill */
-    mv a1, t1                           /* spill */
+    or s1, a0, s1
+    xor s1, t1, s1
+    sw a2, 408(sp)                      /* spill */
+    sw t0, 240(sp)                      /* spill */
+    sw s1, 244(sp)                      /* spill */
+    lw t1, 400(sp)                      /* spill */
+    lw a0, 392(sp)                      /* spill */
+    lw a1, 396(sp)                      /* spill */
+    jal t0, duo_transpose.8             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a3, 208(sp)                      /* spill */
+    lw a5, 240(sp)                      /* spill */
+    sw a1, 392(sp)                      /* spill */
+    lw a1, 212(sp)                      /* spill */
+    sw t1, 396(sp)                      /* spill */
     lw t1, 216(sp)                      /* spill */
-    jal t0, duo_transpose.7             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 208(sp)                      /* spill */
-    lw a2, 204(sp)                      /* spill */
-    lw a3, 16(sp)                       /* spill */
-    lw a5, 0(s0)                        /* memory boundary.duo:5 */
-    sw a1, 212(sp)                      /* spill */
-    lw a1, 4(s0)                        /* memory */
-    sw a5, 4(a2)                        /* memory sliced.duo:47 */
-    xor a3, a3, a5                      /* boundary.duo:5 */
-    lw a5, 8(s0)                        /* memory */
-    sw a3, 0(a2)                        /* memory sliced.duo:47 */
-    sw a1, 12(a2)                       /* memory */
-    xor t2, t2, a1                      /* boundary.duo:5 */
-    lw a1, 12(s0)                       /* memory */
-    sw t2, 8(a2)                        /* memory sliced.duo:47 */
-    sw a5, 20(a2)                       /* memory */
-    xor t0, t0, a5                      /* boundary.duo:5 */
-    lw t2, 16(s0)                       /* memory */
-    sw t0, 16(a2)                       /* memory sliced.duo:47 */
-    sw a1, 28(a2)                       /* memory */
-    xor t0, a4, a1                      /* boundary.duo:5 */
-    lw a1, 20(s0)                       /* memory */
-    sw t0, 24(a2)                       /* memory sliced.duo:47 */
-    sw t2, 36(a2)                       /* memory */
-    xor t0, s1, t2                      /* boundary.duo:5 */
-    lw t2, 24(s0)                       /* memory */
-    sw t0, 32(a2)                       /* memory sliced.duo:47 */
-    sw a1, 44(a2)                       /* memory */
-    xor t0, a0, a1                      /* boundary.duo:5 */
-    lw s1, 28(s0)                       /* memory */
-    lw a0, 212(sp)                      /* spill */
-    sw t0, 40(a2)                       /* memory sliced.duo:47 */
-    sw t2, 52(a2)                       /* memory */
-    lw t0, 220(sp)                      /* spill */
-    xor t1, t1, t2                      /* boundary.duo:5 */
-    sw t1, 48(a2)                       /* memory sliced.duo:47 */
-    sw s1, 60(a2)                       /* memory */
-    lw t1, 224(sp)                      /* spill */
-    xor t2, a0, s1                      /* boundary.duo:5 */
-    sw t2, 56(a2)                       /* memory sliced.duo:47 */
-    addi a1, t0, 4                      /* control sliced.duo:46 */
-    addi a0, a2, 64                     /* control */
-    addi a3, s0, 32                     /* control */
-    addi a2, t1, -1                     /* control */
+    xor a3, a3, a5                      /* sliced.duo:60 */
+    lw a5, 220(sp)                      /* spill */
+    sw a3, 400(sp)                      /* spill */
+    lw a3, 224(sp)                      /* spill */
+    xor t2, a1, t2
+    lw a1, 228(sp)                      /* spill */
+    sw t2, 412(sp)                      /* spill */
+    lw t2, 232(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 396(sp)                      /* spill */
+    sw t0, 416(sp)                      /* spill */
+    lw t0, 236(sp)                      /* spill */
+    xor a4, a5, a4
+    lw a5, 392(sp)                      /* spill */
+    lw s0, 388(sp)                      /* spill */
+    sw a4, 420(sp)                      /* spill */
+    lw a4, 400(sp)                      /* spill */
+    xor s1, a3, s1
+    lw a3, 412(sp)                      /* spill */
+    sw s1, 424(sp)                      /* spill */
+    lw s1, 416(sp)                      /* spill */
+    xor a0, a1, a0
+    lw a1, 420(sp)                      /* spill */
+    xor t1, t2, t1
+    lw t2, 424(sp)                      /* spill */
+    xor t0, t0, a5
+    sw a4, 0(s0)                        /* memory */
+    sw a3, 8(s0)                        /* memory */
+    sw s1, 16(s0)                       /* memory */
+    lw a2, 404(sp)                      /* spill */
+    sw a1, 24(s0)                       /* memory */
+    sw t2, 32(s0)                       /* memory */
+    lw t2, 408(sp)                      /* spill */
+    sw a0, 40(s0)                       /* memory */
+    sw t1, 48(s0)                       /* memory */
+    sw t0, 56(s0)                       /* memory */
+    addi t0, a2, 4                      /* control sliced.duo:58 */
+    addi t1, s0, 64                     /* control */
+    addi a2, t2, -1                     /* control */
     bnez a2, .Lduo_sm4_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7825,59 +7884,80 @@ duo_sm4_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 32                   /* control */
-    lw a2, 196(sp)                      /* spill */
-    mv t0, zero                         /* spill */
+    addi s0, zero, 8                    /* control */
+    lw a2, 384(sp)                      /* spill */
 .Lduo_sm4_decrypt_batch_2:
-    andi t1, t0, 3                      /* control sliced.duo:49 */
-    slli t2, t1, 6                      /* control */
-    or zero, zero, zero                 /* clear */
-    lw t1, 248(a2)                      /* memory */
-    addi s1, sp, 228                    /* control */
-    add a1, t2, s1                      /* control */
-    addi a0, t0, 1                      /* control */
-    andi a0, a0, 3                      /* control */
-    slli a0, a0, 6                      /* control */
-    addi a3, t0, 2                      /* control */
-    andi a3, a3, 3                      /* control */
-    slli a3, a3, 6                      /* control */
+    lw t1, 248(a2)                      /* memory sliced.duo:64 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 252(a2)                      /* memory */
-    addi a4, t0, 3                      /* control */
-    add a5, s1, a0                      /* control */
-    andi a0, a4, 3                      /* control */
-    slli a0, a0, 6                      /* control */
-    add a0, s1, a0                      /* control */
-    add s1, s1, a3                      /* control */
-    sw s0, 196(sp)                      /* spill */
-    sw a2, 204(sp)                      /* spill */
-    sw t0, 208(sp)                      /* spill */
-    mv a2, a5                           /* spill */
-    mv s0, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_round.8                 /* control */
+    sw s0, 384(sp)                      /* spill */
+    sw a2, 388(sp)                      /* spill */
+    addi a1, sp, 428                    /* control */
+    addi a2, sp, 492                    /* control */
+    addi s0, sp, 556                    /* control */
+    addi a0, sp, 620                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 208(sp)                      /* spill */
-    lw a2, 204(sp)                      /* spill */
-    lw t0, 196(sp)                      /* spill */
-    addi s0, s0, 1                      /* control */
-    addi a2, a2, -8                     /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
+    lw s0, 388(sp)                      /* spill */
+    lw t1, 240(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 244(s0)                      /* memory */
+    addi a1, sp, 492                    /* control */
+    addi a2, sp, 556                    /* control */
+    addi s0, sp, 620                    /* control */
+    addi a0, sp, 428                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw t1, 232(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 236(s0)                      /* memory */
+    addi a1, sp, 556                    /* control */
+    addi a2, sp, 620                    /* control */
+    addi s0, sp, 428                    /* control */
+    addi a0, sp, 492                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw t1, 224(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 228(s0)                      /* memory */
+    addi a1, sp, 620                    /* control */
+    addi a2, sp, 428                    /* control */
+    addi s0, sp, 492                    /* control */
+    addi a0, sp, 556                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw a2, 384(sp)                      /* spill */
+    addi s0, s0, -32                    /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
     bnez s0, .Lduo_sm4_decrypt_batch_2  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 200(sp)                      /* spill */
-    addi t0, sp, 228                    /* control */
+    lw a2, 380(sp)                      /* spill */
+    addi t0, sp, 428                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi s0, zero, 2                    /* control */
+    addi s0, zero, 3                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_decrypt_batch_3  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_decrypt_batch_3_group:
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -7895,71 +7975,84 @@ duo_sm4_decrypt_batch:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_3:
-    lw t1, 192(t0)                      /* memory boundary.duo:10 */
+    lw t1, 192(t0)                      /* memory sliced.duo:70 */
     lw t2, 200(t0)                      /* memory */
-    lw s1, 196(t0)                      /* memory */
-    lw a0, 204(t0)                      /* memory */
-    lw a1, 208(t0)                      /* memory */
-    lw a3, 216(t0)                      /* memory */
-duo_reveal.16:
-    xor t1, t1, s1
-duo_reveal.17:
-    xor t2, t2, a0
-    lw s1, 212(t0)                      /* memory */
-    lw a0, 220(t0)                      /* memory */
+    lw s1, 208(t0)                      /* memory */
+    lw a0, 208(sp)                      /* spill */
+    lw a1, 216(t0)                      /* memory */
+    lw a3, 212(sp)                      /* spill */
     lw a4, 224(t0)                      /* memory */
+    lw a5, 216(sp)                      /* spill */
     lw a5, 232(t0)                      /* memory */
+    sw a5, 380(sp)                      /* spill */
+    lw a5, 216(sp)                      /* spill */
+    sw a4, 384(sp)                      /* spill */
+    lw a4, 220(sp)                      /* spill */
+    lw a4, 240(t0)                      /* memory */
+    sw a4, 388(sp)                      /* spill */
+    lw a4, 220(sp)                      /* spill */
+    lw a4, 248(t0)                      /* memory */
+    sw t0, 392(sp)                      /* spill */
+    lw t0, 220(sp)                      /* spill */
+    sw a4, 396(sp)                      /* spill */
+    lw a4, 384(sp)                      /* spill */
+duo_reveal.16:
+    xor t1, t1, a0                      /* boundary.duo:19 */
+    lw a0, 380(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 400(sp)                      /* spill */
+    lw t1, 224(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+duo_reveal.17:
+    xor t2, t2, a3
+    lw a3, 228(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t2, 404(sp)                      /* spill */
+    lw t2, 388(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
 duo_reveal.18:
-    xor s1, a1, s1
+    xor s1, s1, a5
+    lw a5, 396(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
+    sw s1, 408(sp)                      /* spill */
+    lw s1, 232(sp)                      /* spill */
 duo_reveal.19:
-    xor a1, a3, a0
-    lw a0, 228(t0)                      /* memory */
-    lw a3, 236(t0)                      /* memory */
+    xor a1, a1, t0
+    lw t0, 236(sp)                      /* spill */
 duo_reveal.20:
-    xor a0, a4, a0
-    lw a4, 240(t0)                      /* memory */
-    or zero, zero, zero                 /* clear */
-duo_reveal.21:
-    xor a3, a5, a3
-    lw a5, 248(t0)                      /* memory */
-    sw t1, 196(sp)                      /* spill */
-    lw t1, 244(t0)                      /* memory */
-    sw t2, 200(sp)                      /* spill */
-    lw t2, 252(t0)                      /* memory */
-duo_reveal.22:
     xor t1, a4, t1
-duo_reveal.23:
-    xor t2, a5, t2
-    sw s0, 204(sp)                      /* spill */
-    sw a2, 208(sp)                      /* spill */
-    sw t0, 212(sp)                      /* spill */
-    sw t1, 16(sp)                       /* spill */
-    sw t2, 20(sp)                       /* spill */
-    lw t1, 196(sp)                      /* spill */
-    lw t2, 200(sp)                      /* spill */
-    mv a4, a3                           /* spill */
-    mv a3, a0                           /* spill */
-    mv a0, s1                           /* spill */
+duo_reveal.21:
+    xor a4, a0, a3
+duo_reveal.22:
+    xor t2, t2, s1
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.7             /* control */
+duo_reveal.23:
+    xor t0, a5, t0
+    sw s0, 380(sp)                      /* spill */
+    sw a2, 384(sp)                      /* spill */
+    sw t2, 240(sp)                      /* spill */
+    sw t0, 244(sp)                      /* spill */
+    lw t2, 404(sp)                      /* spill */
+    lw a0, 408(sp)                      /* spill */
+    mv a3, t1                           /* spill */
+    lw t1, 400(sp)                      /* spill */
+    jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a3, 16(sp)                       /* spill */
+    lw a3, 240(sp)                      /* spill */
     lui s0, 4080                        /* control words.duo:4 */
-    lw a2, 208(sp)                      /* spill */
+    lw a2, 384(sp)                      /* spill */
     addi s0, s0, 255                    /* control */
     and a5, a3, s0
-    sw a1, 196(sp)                      /* spill */
+    sw a1, 388(sp)                      /* spill */
     srli a1, a5, 8
     slli a5, a5, 24
     or a1, a1, a5
     lui a5, 0xff010                     /* control */
     addi a5, a5, -256                   /* control */
     and a3, a3, a5
-    sw t1, 200(sp)                      /* spill */
+    sw t1, 396(sp)                      /* spill */
     srli t1, a3, 24
     slli a3, a3, 8
     or t1, t1, a3
@@ -7979,7 +8072,7 @@ duo_reveal.23:
     or a1, a3, a1
     and t0, t0, a5
     srli a3, t0, 24
-    sw t1, 0(a2)                        /* memory sliced.duo:52 */
+    sw t1, 0(a2)                        /* memory sliced.duo:73 */
     slli t0, t0, 8                      /* words.duo:4 */
     or t0, a3, t0
     xor t0, a1, t0
@@ -7987,10 +8080,10 @@ duo_reveal.23:
     srli a1, t1, 8
     slli t1, t1, 24
     or t1, a1, t1
-    lw a1, 200(sp)                      /* spill */
+    lw a1, 396(sp)                      /* spill */
     and a3, a4, a5
     srli a4, a3, 24
-    sw t2, 16(a2)                       /* memory sliced.duo:52 */
+    sw t2, 16(a2)                       /* memory sliced.duo:73 */
     slli t2, a3, 8                      /* words.duo:4 */
     or a3, a4, t2
     xor a3, t1, a3
@@ -7998,9 +8091,9 @@ duo_reveal.23:
     srli t2, t1, 8
     slli t1, t1, 24
     or t1, t2, t1
-    lw t2, 196(sp)                      /* spill */
+    lw t2, 388(sp)                      /* spill */
     and s1, s1, a5
-    sw t0, 32(a2)                       /* memory sliced.duo:52 */
+    sw t0, 32(a2)                       /* memory sliced.duo:73 */
     srli t0, s1, 24                     /* words.duo:4 */
     slli s1, s1, 8
     or t0, t0, s1
@@ -8010,9 +8103,9 @@ duo_reveal.23:
     slli s1, s1, 24
     or s1, t1, s1
     and t1, a0, a5
-    sw a3, 48(a2)                       /* memory sliced.duo:52 */
+    sw a3, 48(a2)                       /* memory sliced.duo:73 */
     srli a3, t1, 24                     /* words.duo:4 */
-    lw a0, 204(sp)                      /* spill */
+    lw a0, 380(sp)                      /* spill */
     slli t1, t1, 8
     or a3, a3, t1
     xor s1, s1, a3
@@ -8020,7 +8113,7 @@ duo_reveal.23:
     srli t1, a3, 8
     slli a3, a3, 24
     or a3, t1, a3
-    sw t0, 64(a2)                       /* memory sliced.duo:52 */
+    sw t0, 64(a2)                       /* memory sliced.duo:73 */
     and t0, a1, a5                      /* words.duo:4 */
     srli a1, t0, 24
     slli t0, t0, 8
@@ -8028,18 +8121,18 @@ duo_reveal.23:
     xor t0, a3, t0
     and a1, t2, s0
     srli a3, a1, 8
-    lw s0, 212(sp)                      /* spill */
+    lw s0, 392(sp)                      /* spill */
     slli a1, a1, 24
     or a1, a3, a1
-    sw s1, 80(a2)                       /* memory sliced.duo:52 */
+    sw s1, 80(a2)                       /* memory sliced.duo:73 */
     and s1, t2, a5                      /* words.duo:4 */
     srli a3, s1, 24
     slli s1, s1, 8
     or s1, a3, s1
     xor s1, a1, s1
-    sw t0, 96(a2)                       /* memory sliced.duo:52 */
+    sw t0, 96(a2)                       /* memory sliced.duo:73 */
     sw s1, 112(a2)                      /* memory */
-    addi t0, s0, -64                    /* control sliced.duo:50 */
+    addi t0, s0, -64                    /* control sliced.duo:68 */
     addi a2, a2, 4                      /* control */
     addi s0, a0, -1                     /* control */
     bnez s0, .Lduo_sm4_decrypt_batch_3  /* control */
@@ -8054,7 +8147,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:46 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:49 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -8070,8 +8163,11 @@ duo_reveal.23:
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 9                    /* control */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    addi t1, sp, 28                     /* control */
+    addi ra, zero, 14                   /* control */
 .Lduo_sm4_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8086,38 +8182,1079 @@ duo_reveal.23:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 492(sp)                      /* control */
-    lw s1, 488(sp)                      /* control */
-    lw s0, 484(sp)                      /* control */
-    addi sp, sp, 496                    /* control */
+    lw ra, 820(sp)                      /* control */
+    lw s1, 816(sp)                      /* control */
+    lw s0, 812(sp)                      /* control */
+    addi sp, sp, 824                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
-    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
+/* duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 30143 modelled cycles, 832 stack bytes, 7460 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 28832 instructions run: 15195 logic, 8608 spill, 2272 clear, 1575 memory, 1182 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
     .balign 4
-    .type duo_transpose.11, %function
-duo_transpose.11:
+    .globl duo_sm4_xor_batch
+    .type duo_sm4_xor_batch, %function
+duo_sm4_xor_batch:
+    addi sp, sp, -832                   /* control duo_sm4.duo:55 */
+    sw s0, 820(sp)                      /* control */
+    sw s1, 824(sp)                      /* control */
+    sw ra, 828(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 17                   /* control */
+.Lduo_sm4_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_xor_batch_enter  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    sw a1, 380(sp)                      /* spill */
+    sw a0, 384(sp)                      /* spill */
+    sw a3, 388(sp)                      /* spill */
+    sw a2, 392(sp)                      /* spill */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 4                    /* control */
+    lw t0, 392(sp)                      /* spill */
+    addi t1, sp, 436                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+.Lduo_sm4_xor_batch_1_group:
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_sm4_xor_batch_1:
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lw s1, 16(t0)                       /* memory */
+    lw a0, 32(t0)                       /* memory */
+    lui a3, 4080                        /* control words.duo:4 */
+    addi a1, a3, 255                    /* control */
+    and a3, t2, a1
+    srli a4, a3, 8
+    slli a3, a3, 24
+    or a3, a4, a3
+    lui a4, 0xff010                     /* control */
+    addi a5, a4, -256                   /* control */
+    and t2, t2, a5
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor a4, a3, t2
+    and t2, s1, a1
+    srli a3, t2, 8
+    slli t2, t2, 24
+    or t2, a3, t2
+    and s1, s1, a5
+    sw t1, 392(sp)                      /* spill */
+    srli t1, s1, 24
+    lw a3, 48(t0)                       /* memory sliced.duo:46 */
+    slli s1, s1, 8                      /* words.duo:4 */
+    or t1, t1, s1
+    xor t2, t2, t1
+    and t1, a0, a1
+    srli s1, t1, 8
+    slli t1, t1, 24
+    or t1, s1, t1
+    and s1, a0, a5
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, t1, s1
+    and t1, a3, a1
+    srli a0, t1, 8
+    slli t1, t1, 24
+    or t1, a0, t1
+    and a0, a3, a5
+    lw a3, 64(t0)                       /* memory sliced.duo:46 */
+    sw s1, 396(sp)                      /* spill words.duo:4 */
+    srli s1, a0, 24
+    slli a0, a0, 8
+    or s1, s1, a0
+    xor s1, t1, s1
+    and t1, a3, a1
+    srli a0, t1, 8
+    slli t1, t1, 24
+    or t1, a0, t1
+    and a3, a3, a5
+    lw a0, 80(t0)                       /* memory sliced.duo:46 */
+    sw s1, 400(sp)                      /* spill words.duo:4 */
+    sw a4, 404(sp)                      /* spill */
+    lw s1, 96(t0)                       /* memory sliced.duo:46 */
+    srli a4, a3, 24                     /* words.duo:4 */
+    slli a3, a3, 8
+    or a3, a4, a3
+    xor a3, t1, a3
+    and t1, a0, a1
+    srli a4, t1, 8
+    slli t1, t1, 24
+    or t1, a4, t1
+    and a4, a0, a5
+    sw t0, 408(sp)                      /* spill */
+    lw a0, 112(t0)                      /* memory sliced.duo:46 */
+    srli t0, a4, 24                     /* words.duo:4 */
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor a4, t1, t0
+    and t0, s1, a1
+    srli t1, t0, 8
+    slli t0, t0, 24
+    or t0, t1, t0
+    and t1, s1, a5
+    srli s1, t1, 24
+    slli t1, t1, 8
+    or t1, s1, t1
+    xor t0, t0, t1
+    and t1, a0, a1
+    srli s1, t1, 8
+    slli t1, t1, 24
+    or t1, s1, t1
+    and s1, a0, a5
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, t1, s1
+    sw a2, 412(sp)                      /* spill */
+    sw t0, 240(sp)                      /* spill */
+    sw s1, 244(sp)                      /* spill */
+    lw t1, 404(sp)                      /* spill */
+    lw a0, 396(sp)                      /* spill */
+    lw a1, 400(sp)                      /* spill */
+    jal t0, duo_transpose.8             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a3, 208(sp)                      /* spill */
+    lw a5, 240(sp)                      /* spill */
+    sw a1, 396(sp)                      /* spill */
+    lw a1, 212(sp)                      /* spill */
+    sw t1, 400(sp)                      /* spill */
+    lw t1, 216(sp)                      /* spill */
+    xor a3, a3, a5                      /* sliced.duo:60 */
+    lw a5, 220(sp)                      /* spill */
+    sw a3, 404(sp)                      /* spill */
+    lw a3, 224(sp)                      /* spill */
+    xor t2, a1, t2
+    lw a1, 228(sp)                      /* spill */
+    sw t2, 416(sp)                      /* spill */
+    lw t2, 232(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 400(sp)                      /* spill */
+    sw t0, 420(sp)                      /* spill */
+    lw t0, 236(sp)                      /* spill */
+    xor a4, a5, a4
+    lw a5, 396(sp)                      /* spill */
+    lw s0, 392(sp)                      /* spill */
+    sw a4, 424(sp)                      /* spill */
+    lw a4, 404(sp)                      /* spill */
+    xor s1, a3, s1
+    lw a3, 416(sp)                      /* spill */
+    sw s1, 428(sp)                      /* spill */
+    lw s1, 420(sp)                      /* spill */
+    xor a0, a1, a0
+    lw a1, 424(sp)                      /* spill */
+    xor t1, t2, t1
+    lw t2, 428(sp)                      /* spill */
+    xor t0, t0, a5
+    sw a4, 0(s0)                        /* memory */
+    sw a3, 8(s0)                        /* memory */
+    sw s1, 16(s0)                       /* memory */
+    lw a2, 408(sp)                      /* spill */
+    sw a1, 24(s0)                       /* memory */
+    sw t2, 32(s0)                       /* memory */
+    lw t2, 412(sp)                      /* spill */
+    sw a0, 40(s0)                       /* memory */
+    sw t1, 48(s0)                       /* memory */
+    sw t0, 56(s0)                       /* memory */
+    addi t0, a2, 4                      /* control sliced.duo:58 */
+    addi t1, s0, 64                     /* control */
+    addi a2, t2, -1                     /* control */
+    bnez a2, .Lduo_sm4_xor_batch_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_xor_batch_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 8                    /* control */
+    lw a2, 388(sp)                      /* spill */
+.Lduo_sm4_xor_batch_2:
+    lw t1, 0(a2)                        /* memory sliced.duo:64 */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    sw s0, 388(sp)                      /* spill */
+    sw a2, 392(sp)                      /* spill */
+    addi a1, sp, 436                    /* control */
+    addi a2, sp, 500                    /* control */
+    addi s0, sp, 564                    /* control */
+    addi a0, sp, 628                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 392(sp)                      /* spill */
+    lw t1, 8(s0)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(s0)                       /* memory */
+    addi a1, sp, 500                    /* control */
+    addi a2, sp, 564                    /* control */
+    addi s0, sp, 628                    /* control */
+    addi a0, sp, 436                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 392(sp)                      /* spill */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 20(s0)                       /* memory */
+    addi a1, sp, 564                    /* control */
+    addi a2, sp, 628                    /* control */
+    addi s0, sp, 436                    /* control */
+    addi a0, sp, 500                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 392(sp)                      /* spill */
+    lw t1, 24(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 28(s0)                       /* memory */
+    addi a1, sp, 628                    /* control */
+    addi a2, sp, 436                    /* control */
+    addi s0, sp, 500                    /* control */
+    addi a0, sp, 564                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 392(sp)                      /* spill */
+    lw a2, 388(sp)                      /* spill */
+    addi s0, s0, 32                     /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    bnez s0, .Lduo_sm4_xor_batch_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 380(sp)                      /* spill */
+    lw t0, 384(sp)                      /* spill */
+    addi t1, sp, 436                    /* control */
+    lui t2, 4080                        /* control */
+    addi t2, t2, 255                    /* control */
+    lui s1, 0xff010                     /* control */
+    addi s1, s1, -256                   /* control */
+.Lduo_sm4_xor_batch_3:
+    lw a1, 192(t1)                      /* memory sliced.duo:70 */
+    lw a3, 200(t1)                      /* memory */
+    lw a4, 216(t1)                      /* memory */
+    lw a0, 208(t1)                      /* memory */
+    lw a5, 224(t1)                      /* memory */
+    sw t0, 380(sp)                      /* spill */
+    sw zero, 404(sp)                    /* clear words.duo:4 */
+    sw a4, 404(sp)                      /* spill */
+    lw t0, 232(t1)                      /* memory sliced.duo:70 */
+    sw zero, 400(sp)                    /* clear words.duo:4 */
+    sw a5, 400(sp)                      /* spill */
+    lw a4, 240(t1)                      /* memory sliced.duo:70 */
+    sw t1, 392(sp)                      /* spill sliced.duo:46 */
+    lw a5, 248(t1)                      /* memory sliced.duo:70 */
+    sw t0, 384(sp)                      /* spill */
+    lw t1, 0(a2)                        /* memory sliced.duo:46 */
+    sw a4, 388(sp)                      /* spill sliced.duo:70 */
+    lw t0, 16(a2)                       /* memory sliced.duo:46 */
+    sw a0, 408(sp)                      /* spill words.duo:4 */
+    lw a4, 32(a2)                       /* memory sliced.duo:46 */
+    sw zero, 396(sp)                    /* clear words.duo:4 */
+    sw a5, 396(sp)                      /* spill */
+    and a0, t1, t2
+    srli a5, a0, 8
+    slli a0, a0, 24
+    or a0, a5, a0
+    and t1, t1, s1
+    srli a5, t1, 24
+    slli t1, t1, 8
+    or t1, a5, t1
+    xor t1, a0, t1
+    and a0, t0, t2
+    srli a5, a0, 8
+    slli a0, a0, 24
+    or a0, a5, a0
+    and t0, t0, s1
+    sw a3, 412(sp)                      /* spill */
+    lw a5, 48(a2)                       /* memory sliced.duo:46 */
+    srli a3, t0, 24                     /* words.duo:4 */
+    slli t0, t0, 8
+    or t0, a3, t0
+    xor t0, a0, t0
+    and a0, a4, t2
+    srli a3, a0, 8
+    slli a0, a0, 24
+    or a0, a3, a0
+    and a3, a4, s1
+    sw a1, 416(sp)                      /* spill */
+    lw a4, 64(a2)                       /* memory sliced.duo:46 */
+    srli a1, a3, 24                     /* words.duo:4 */
+    slli a3, a3, 8
+    or a1, a1, a3
+    xor a0, a0, a1
+    and a1, a5, t2
+    srli a3, a1, 8
+    slli a1, a1, 24
+    or a1, a3, a1
+    and a3, a5, s1
+    sw t0, 420(sp)                      /* spill */
+    lw a5, 80(a2)                       /* memory sliced.duo:46 */
+    srli t0, a3, 24                     /* words.duo:4 */
+    slli a3, a3, 8
+    or t0, t0, a3
+    xor a1, a1, t0
+    and t0, a4, t2
+    srli a3, t0, 8
+    slli t0, t0, 24
+    or a3, a3, t0
+    and a4, a4, s1
+    sw t1, 424(sp)                      /* spill */
+    srli t1, a4, 24
+    lw t0, 96(a2)                       /* memory sliced.duo:46 */
+    slli a4, a4, 8                      /* words.duo:4 */
+    or t1, t1, a4
+    xor a3, a3, t1
+    and t1, a5, t2
+    srli a4, t1, 8
+    slli t1, t1, 24
+    or t1, a4, t1
+    and a4, a5, s1
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a4, t1, a4
+    and t1, t0, t2
+    srli a5, t1, 8
+    slli t1, t1, 24
+    or t1, a5, t1
+    and t0, t0, s1
+    lw a5, 112(a2)                      /* memory sliced.duo:46 */
+    srli s1, t0, 24                     /* words.duo:4 */
+    slli t0, t0, 8
+    or t0, s1, t0
+    xor t0, t1, t0
+    and t1, a5, t2
+    srli t2, t1, 8
+    slli t1, t1, 24
+    or t1, t2, t1
+    lui t2, 0xff010                     /* control */
+    addi t2, t2, -256                   /* control */
+    and s1, a5, t2
+    srli t2, s1, 24
+    slli s1, s1, 8
+    or t2, t2, s1
+    xor t1, t1, t2
+    sw s0, 428(sp)                      /* spill */
+    sw a2, 432(sp)                      /* spill */
+    sw t0, 240(sp)                      /* spill */
+    sw t1, 244(sp)                      /* spill */
+    lw t1, 424(sp)                      /* spill */
+    lw t2, 420(sp)                      /* spill */
+    jal t0, duo_transpose.8             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a3, 416(sp)                      /* spill */
+    lw a5, 240(sp)                      /* spill */
+    sw a1, 420(sp)                      /* spill */
+    lw a1, 412(sp)                      /* spill */
+    sw t1, 424(sp)                      /* spill */
+    lw t1, 408(sp)                      /* spill */
+    xor a3, a3, a5                      /* boundary.duo:19 */
+    lw a5, 404(sp)                      /* spill */
+    sw a3, 416(sp)                      /* spill */
+    lw a3, 400(sp)                      /* spill */
+    xor t2, a1, t2
+    lw a1, 384(sp)                      /* spill */
+    sw t2, 412(sp)                      /* spill */
+    lw t2, 388(sp)                      /* spill */
+    xor t0, t1, t0
+    lw t1, 424(sp)                      /* spill */
+    sw t0, 408(sp)                      /* spill */
+    lw t0, 396(sp)                      /* spill */
+    xor a4, a5, a4
+    lw a5, 420(sp)                      /* spill */
+    sw a4, 404(sp)                      /* spill */
+    lw a4, 416(sp)                      /* spill */
+    xor s1, a3, s1
+    lw a3, 412(sp)                      /* spill */
+    sw s1, 400(sp)                      /* spill */
+    lw s1, 208(sp)                      /* spill */
+    xor a0, a1, a0
+    lw a1, 212(sp)                      /* spill */
+    sw a0, 384(sp)                      /* spill */
+    lw a0, 408(sp)                      /* spill */
+    xor t1, t2, t1
+    lw t2, 404(sp)                      /* spill */
+    sw t1, 388(sp)                      /* spill */
+    lw t1, 216(sp)                      /* spill */
+    xor t0, t0, a5
+    lw a5, 220(sp)                      /* spill */
+    sw t0, 396(sp)                      /* spill */
+    lw t0, 400(sp)                      /* spill */
+duo_reveal.24:
+    xor s1, a4, s1
+    lw a4, 384(sp)                      /* spill */
+    sw s1, 416(sp)                      /* spill */
+    lw s1, 224(sp)                      /* spill */
+duo_reveal.25:
+    xor a1, a3, a1
+    lw a3, 228(sp)                      /* spill */
+    sw a1, 412(sp)                      /* spill */
+    lw a1, 388(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+duo_reveal.26:
+    xor a0, a0, t1
+    lw t1, 396(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a0, 408(sp)                      /* spill */
+    lw a0, 232(sp)                      /* spill */
+duo_reveal.27:
+    xor t2, t2, a5
+    lw a5, 236(sp)                      /* spill */
+duo_reveal.28:
+    xor t0, t0, s1
+duo_reveal.29:
+    xor a4, a4, a3
+duo_reveal.30:
+    xor s1, a1, a0
+duo_reveal.31:
+    xor t1, t1, a5
+    sw s1, 240(sp)                      /* spill */
+    sw t1, 244(sp)                      /* spill */
+    lw t1, 416(sp)                      /* spill */
+    lw a0, 408(sp)                      /* spill */
+    mv a1, t2                           /* spill */
+    lw t2, 412(sp)                      /* spill */
+    mv a3, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.8             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a3, 240(sp)                      /* spill */
+    lui s0, 4080                        /* control words.duo:4 */
+    lw a2, 380(sp)                      /* spill */
+    addi s0, s0, 255                    /* control */
+    and a5, a3, s0
+    sw a1, 384(sp)                      /* spill */
+    srli a1, a5, 8
+    slli a5, a5, 24
+    or a1, a1, a5
+    lui a5, 0xff010                     /* control */
+    addi a5, a5, -256                   /* control */
+    and a3, a3, a5
+    sw t1, 388(sp)                      /* spill */
+    srli t1, a3, 24
+    slli a3, a3, 8
+    or t1, t1, a3
+    xor t1, a1, t1
+    and a1, t2, s0
+    srli a3, a1, 8
+    slli a1, a1, 24
+    or a1, a3, a1
+    and a3, t2, a5
+    sw t1, 0(a2)                        /* memory sliced.duo:73 */
+    srli t1, a3, 24                     /* words.duo:4 */
+    slli a3, a3, 8
+    or t1, t1, a3
+    xor t1, a1, t1
+    and a1, t0, s0
+    srli a3, a1, 8
+    slli a1, a1, 24
+    or a1, a3, a1
+    and t0, t0, a5
+    srli a3, t0, 24
+    slli t0, t0, 8
+    or t0, a3, t0
+    xor t0, a1, t0
+    and a1, a4, s0
+    srli a3, a1, 8
+    slli a1, a1, 24
+    or a1, a3, a1
+    and a3, a4, a5
+    lw a4, 388(sp)                      /* spill */
+    sw t1, 16(a2)                       /* memory sliced.duo:73 */
+    srli t1, a3, 24                     /* words.duo:4 */
+    slli a3, a3, 8
+    or t1, t1, a3
+    xor t1, a1, t1
+    and a1, s1, s0
+    srli a3, a1, 8
+    slli a1, a1, 24
+    or a1, a3, a1
+    lw a3, 384(sp)                      /* spill */
+    sw t0, 32(a2)                       /* memory sliced.duo:73 */
+    sw t1, 48(a2)                       /* memory */
+    and t0, s1, a5                      /* words.duo:4 */
+    srli t1, t0, 24
+    slli t0, t0, 8
+    or t0, t1, t0
+    xor t0, a1, t0
+    and t1, a0, s0
+    srli a1, t1, 8
+    slli t1, t1, 24
+    or t1, a1, t1
+    and a0, a0, a5
+    lw a1, 392(sp)                      /* spill */
+    lw t2, 432(sp)                      /* spill */
+    sw t0, 64(a2)                       /* memory sliced.duo:73 */
+    srli t0, a0, 24                     /* words.duo:4 */
+    slli a0, a0, 8
+    or t0, t0, a0
+    xor t0, t1, t0
+    lw a0, 428(sp)                      /* spill */
+    sw t0, 80(a2)                       /* memory sliced.duo:73 */
+    and t0, a4, s0                      /* words.duo:4 */
+    srli t1, t0, 8
+    slli t0, t0, 24
+    or t0, t1, t0
+    and t1, a4, a5
+    srli a4, t1, 24
+    slli t1, t1, 8
+    or t1, a4, t1
+    xor t0, t0, t1
+    and t1, a3, s0
+    srli a4, t1, 8
+    slli t1, t1, 24
+    or t1, a4, t1
+    and a3, a3, a5
+    srli a4, a3, 24
+    slli a3, a3, 8
+    or a3, a4, a3
+    xor t1, t1, a3
+    sw t0, 96(a2)                       /* memory sliced.duo:73 */
+    sw t1, 112(a2)                      /* memory */
+    addi t1, a1, -64                    /* control sliced.duo:68 */
+    addi t0, t2, 4                      /* control */
+    addi a2, a2, 4                      /* control */
+    addi s1, a0, -1                     /* control */
+    mv s0, s1                           /* spill */
+    lui t2, 4080                        /* control */
+    addi t2, t2, 255                    /* control */
+    mv s1, a5                           /* spill */
+    mv a0, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t0, a0                           /* spill */
+    bnez s0, .Lduo_sm4_xor_batch_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:55 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    addi t1, sp, 36                     /* control */
+    addi ra, zero, 14                   /* control */
+.Lduo_sm4_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_xor_batch_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 828(sp)                      /* control */
+    lw s1, 824(sp)                      /* control */
+    lw s0, 820(sp)                      /* control */
+    addi sp, sp, 832                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_xor_batch, . - duo_sm4_xor_batch
+    duo_record duo_sm4_xor_batch, "duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dd96fe80977c5a41", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
+
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .balign 4
+    .type duo_start.13, %function
+duo_start.13:
+    lw t1, 4(a2)                        /* memory boundary.duo:12 */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 20(a2)                       /* memory */
+    lw a1, 28(a2)                       /* memory */
+    lw a3, 36(a2)                       /* memory */
+    lw a4, 44(a2)                       /* memory */
+    lw a5, 52(a2)                       /* memory */
+    lw s1, 60(a2)                       /* memory */
+    sw t0, 240(sp)                      /* spill */
+    lw t0, 68(a2)                       /* memory */
+    sw t0, 244(sp)                      /* spill */
+    lw t0, 76(a2)                       /* memory */
+    sw t0, 248(sp)                      /* spill */
+    lw t0, 84(a2)                       /* memory */
+    sw t0, 252(sp)                      /* spill */
+    lw t0, 92(a2)                       /* memory */
+    sw t0, 256(sp)                      /* spill */
+    lw t0, 100(a2)                      /* memory */
+    sw t0, 260(sp)                      /* spill */
+    lw t0, 108(a2)                      /* memory */
+    sw t0, 264(sp)                      /* spill */
+    lw t0, 116(a2)                      /* memory */
+    sw t0, 268(sp)                      /* spill */
+    lw t0, 124(a2)                      /* memory */
+    sw t0, 272(sp)                      /* spill sliced.duo:50 */
+    xor t0, t2, a0
+    sw t0, 32(sp)                       /* memory */
+    sw s1, 276(sp)                      /* spill */
+    xor s1, t1, t2
+    sw s1, 28(sp)                       /* memory */
+    sw a3, 280(sp)                      /* spill */
+    and a3, t0, s1
+    sw a3, 284(sp)                      /* spill */
+    xor a3, t1, a0
+    sw a0, 288(sp)                      /* spill */
+    xor a0, a3, a1
+    sw a3, 292(sp)                      /* spill */
+    and a3, a0, t2
+    sw a0, 296(sp)                      /* spill */
+    xor a0, s1, a1
+    sw s1, 300(sp)                      /* spill */
+    sw a0, 36(sp)                       /* memory */
+    lw s1, 280(sp)                      /* spill */
+    sw t2, 304(sp)                      /* spill */
+    sw t1, 308(sp)                      /* spill */
+    and t1, a0, t1
+    lw t2, 276(sp)                      /* spill */
+    sw a0, 312(sp)                      /* spill */
+    xor a0, a4, a5
+    sw a5, 316(sp)                      /* spill */
+    xor a5, t0, a0
+    sw a0, 320(sp)                      /* spill */
+    xor a0, t0, a1
+    sw t0, 324(sp)                      /* spill */
+    xor t0, s1, a4
+    xor s1, a4, t2
+    lw a4, 316(sp)                      /* spill */
+    sw a5, 80(sp)                       /* memory */
+    sw s1, 328(sp)                      /* spill */
+    xor s1, a0, t0
+    sw a0, 332(sp)                      /* spill */
+    sw s1, 76(sp)                       /* memory */
+    and a0, a5, s1
+    sw a0, 336(sp)                      /* spill */
+    xor a0, a5, t1
+    lw a5, 304(sp)                      /* spill */
+    sw a3, 340(sp)                      /* spill */
+    xor a3, a0, a3
+    lw a0, 280(sp)                      /* spill */
+    sw a3, 116(sp)                      /* memory */
+    xor a3, t0, a4
+    sw t1, 344(sp)                      /* spill */
+    xor t1, a3, t2
+    sw a3, 348(sp)                      /* spill */
+    xor a3, a5, t1
+    lw a5, 320(sp)                      /* spill */
+    sw t1, 352(sp)                      /* spill */
+    xor t1, a0, a4
+    sw a3, 88(sp)                       /* memory */
+    lw a0, 324(sp)                      /* spill */
+    sw s1, 356(sp)                      /* spill */
+    xor s1, t1, t2
+    xor t2, a5, t2
+    lw a5, 300(sp)                      /* spill */
+    sw t1, 360(sp)                      /* spill */
+    xor t1, a1, s1
+    sw s1, 364(sp)                      /* spill */
+    and s1, a3, t1
+    lw a3, 288(sp)                      /* spill */
+    sw a1, 368(sp)                      /* spill */
+    xor a1, a0, t2
+    sw t1, 84(sp)                       /* memory */
+    sw a1, 92(sp)                       /* memory */
+    lw t1, 368(sp)                      /* spill */
+    sw t2, 300(sp)                      /* spill */
+    sw t0, 376(sp)                      /* spill */
+    lw t2, 356(sp)                      /* spill */
+    sw s1, 372(sp)                      /* spill */
+    xor s1, a5, a3
+    xor t0, a5, t0
+    xor a5, s1, a4
+    and a1, a1, a5
+    xor a1, t0, a1
+    sw a5, 100(sp)                      /* memory */
+    sw a1, 136(sp)                      /* memory */
+    lw a5, 248(sp)                      /* spill */
+    xor a1, a3, t1
+    sw a1, 72(sp)                       /* memory */
+    xor a4, a1, a4
+    lw a1, 348(sp)                      /* spill */
+    and t2, a4, t2
+    xor a5, a3, a5
+    lw a3, 352(sp)                      /* spill */
+    sw a4, 96(sp)                       /* memory */
+    xor a4, s1, t1
+    sw a5, 44(sp)                       /* memory */
+    xor a1, a4, a1
+    lw a5, 344(sp)                      /* spill */
+    sw t2, 288(sp)                      /* spill */
+    sw a1, 104(sp)                      /* memory */
+    lw t2, 340(sp)                      /* spill */
+    and a1, a1, a0
+    xor a1, t0, a1
+    lw t0, 284(sp)                      /* spill */
+    sw a1, 144(sp)                      /* memory */
+    xor s1, s1, a3
+    lw a1, 304(sp)                      /* spill */
+    xor a3, t1, a3
+    lw t1, 328(sp)                      /* spill */
+    sw a4, 348(sp)                      /* spill */
+    xor s1, s1, a5
+    lw a4, 268(sp)                      /* spill */
+    xor a3, a3, t0
+    xor a5, a3, a5
+    lw a3, 376(sp)                      /* spill */
+    xor s1, s1, t2
+    xor t1, a1, t1
+    srli a1, t1, 8
+    sw s1, 172(sp)                      /* memory */
+    slli s1, t1, 24
+    or s1, a1, s1
+    xor s1, t1, s1
+    srli a1, s1, 16
+    sw a5, 164(sp)                      /* memory */
+    slli a5, s1, 16
+    or a5, a1, a5
+    lw a1, 276(sp)                      /* spill */
+    xor t1, t1, a5
+    xor s1, a4, s1
+    lw a4, 292(sp)                      /* spill */
+    srli a5, t1, 24
+    slli t1, t1, 8
+    or t1, a5, t1
+    xor a5, a3, a1
+    xor a3, a0, a3
+    xor a3, a3, t0
+    xor a3, a3, t2
+    xor a4, a4, a5
+    xor a5, a0, a5
+    xor t0, a5, t0
+    xor t0, t0, t2
+    lw a5, 244(sp)                      /* spill */
+    srli t2, a4, 8
+    sw a3, 112(sp)                      /* memory */
+    slli a3, a4, 24
+    or t2, t2, a3
+    xor t2, a4, t2
+    srli a3, t2, 16
+    sw t0, 168(sp)                      /* memory */
+    slli t0, t2, 16
+    or t0, a3, t0
+    lw a3, 280(sp)                      /* spill */
+    xor t0, a4, t0
+    xor t2, a5, t2
+    lw a4, 252(sp)                      /* spill */
+    xor t1, t2, t1
+    xor t1, a5, t1
+    xor t2, a3, a1
+    xor t2, a0, t2
+    xor a0, a0, a3
+    srli a3, t2, 8
+    slli a5, t2, 24
+    or a3, a3, a5
+    xor a3, t2, a3
+    srli a5, a3, 16
+    sw t1, 176(sp)                      /* memory */
+    slli t1, a3, 16
+    or t1, a5, t1
+    xor t1, t2, t1
+    lw t2, 268(sp)                      /* spill */
+    xor a3, a4, a3
+    xor t0, a3, t0
+    lw a3, 260(sp)                      /* spill */
+    xor t0, a4, t0
+    srli a4, a0, 8
+    slli a5, a0, 24
+    or a4, a4, a5
+    xor a4, a0, a4
+    srli a5, a4, 16
+    sw t0, 180(sp)                      /* memory */
+    slli t0, a4, 16
+    or t0, a5, t0
+    lw a5, 316(sp)                      /* spill */
+    xor t0, a0, t0
+    xor t0, s1, t0
+    lw s1, 348(sp)                      /* spill */
+    xor t0, t2, t0
+    lw t2, 272(sp)                      /* spill */
+    xor a4, a3, a4
+    lw a0, 248(sp)                      /* spill */
+    xor t1, a4, t1
+    xor t1, a3, t1
+    xor a4, a5, a1
+    xor s1, s1, a4
+    srli a4, s1, 8
+    sw t0, 188(sp)                      /* memory */
+    slli t0, s1, 24
+    or t0, a4, t0
+    xor t0, s1, t0
+    srli a4, t0, 16
+    xor t2, t2, t0
+    slli t0, t0, 16
+    or t0, a4, t0
+    xor t0, s1, t0
+    srli s1, t0, 24
+    slli t0, t0, 8
+    or t0, s1, t0
+    sw t1, 184(sp)                      /* memory */
+    srli t1, a5, 8
+    slli s1, a5, 24
+    or t1, t1, s1
+    xor t1, a5, t1
+    srli s1, t1, 16
+    slli a4, t1, 16
+    or s1, s1, a4
+    xor s1, a5, s1
+    lw a4, 324(sp)                      /* spill */
+    xor t1, a0, t1
+    lw a5, 292(sp)                      /* spill */
+    xor t0, t1, t0
+    xor t0, a0, t0
+    lw t1, 364(sp)                      /* spill */
+    sw t0, 192(sp)                      /* memory */
+    xor t0, a4, a1
+    xor a4, a4, a3
+    sw a0, 212(sp)                      /* memory */
+    sw a4, 56(sp)                       /* memory */
+    lw a0, 344(sp)                      /* spill */
+    xor a1, a5, a1
+    lw a4, 340(sp)                      /* spill */
+    sw a3, 224(sp)                      /* memory */
+    xor a3, a5, t1
+    lw a5, 312(sp)                      /* spill */
+    xor a3, a3, a0
+    xor a3, a3, a4
+    sw a1, 108(sp)                      /* memory */
+    lw a4, 256(sp)                      /* spill */
+    xor t1, a5, t1
+    srli a1, t0, 8
+    sw a3, 124(sp)                      /* memory */
+    xor a3, a5, a4
+    slli a5, t0, 24
+    or a1, a1, a5
+    xor a1, t0, a1
+    srli a5, a1, 16
+    sw a3, 52(sp)                       /* memory */
+    slli a3, a1, 16
+    or a3, a5, a3
+    xor t0, t0, a3
+    lw a5, 272(sp)                      /* spill */
+    xor a1, a4, a1
+    xor s1, a1, s1
+    lw a1, 264(sp)                      /* spill */
+    xor s1, a4, s1
+    srli a3, t1, 8
+    sw s1, 196(sp)                      /* memory */
+    slli s1, t1, 24
+    or s1, a3, s1
+    xor s1, t1, s1
+    srli a3, s1, 16
+    sw a4, 220(sp)                      /* memory */
+    slli a4, s1, 16
+    or a4, a3, a4
+    lw a3, 308(sp)                      /* spill */
+    xor a4, t1, a4
+    lw t1, 368(sp)                      /* spill */
+    xor a4, t2, a4
+    lw t2, 244(sp)                      /* spill */
+    xor a4, a5, a4
+    lw a5, 296(sp)                      /* spill */
+    xor s1, a1, s1
+    xor t0, s1, t0
+    lw s1, 300(sp)                      /* spill */
+    xor t0, a1, t0
+    lw a1, 372(sp)                      /* spill */
+    sw a4, 204(sp)                      /* memory */
+    sw t0, 200(sp)                      /* memory */
+    lw a4, 332(sp)                      /* spill */
+    sw a3, 20(sp)                       /* memory */
+    lw t0, 284(sp)                      /* spill */
+    sw t2, 208(sp)                      /* memory */
+    xor t2, a5, t2
+    sw t2, 40(sp)                       /* memory */
+    xor t2, a5, s1
+    lw a5, 252(sp)                      /* spill */
+    xor a1, t2, a1
+    lw t2, 268(sp)                      /* spill */
+    sw a1, 132(sp)                      /* memory */
+    xor s1, a4, s1
+    lw a1, 264(sp)                      /* spill */
+    sw t1, 24(sp)                       /* memory */
+    xor s1, s1, t0
+    xor s1, s1, a0
+    sw s1, 156(sp)                      /* memory */
+    sw a5, 216(sp)                      /* memory */
+    xor a5, a3, a5
+    lw s1, 304(sp)                      /* spill */
+    sw a5, 48(sp)                       /* memory */
+    xor a3, a3, t1
+    lw a5, 328(sp)                      /* spill */
+    xor a3, a3, t2
+    sw a3, 64(sp)                       /* memory */
+    sw t2, 232(sp)                      /* memory */
+    lw a3, 336(sp)                      /* spill */
+    sw a1, 228(sp)                      /* memory */
+    xor a1, s1, a1
+    lw t2, 340(sp)                      /* spill */
+    sw a1, 60(sp)                       /* memory */
+    xor s1, s1, t1
+    xor a5, s1, a5
+    lw a1, 360(sp)                      /* spill */
+    xor a3, a5, a3
+    xor a5, a5, t0
+    sw a3, 128(sp)                      /* memory */
+    xor a3, a5, t2
+    lw a5, 320(sp)                      /* spill */
+    xor s1, s1, a1
+    xor s1, s1, t0
+    sw a3, 148(sp)                      /* memory */
+    xor s1, s1, t2
+    xor t0, a5, t0
+    lw a3, 288(sp)                      /* spill */
+    xor t0, t0, t2
+    sw s1, 160(sp)                      /* memory */
+    xor s1, a4, a5
+    xor s1, s1, a0
+    lw a5, 272(sp)                      /* spill */
+    xor t2, s1, t2
+    xor s1, a4, a1
+    xor s1, s1, a3
+    xor t1, t1, a5
+    sw t0, 120(sp)                      /* memory */
+    sw t2, 152(sp)                      /* memory */
+    sw s1, 140(sp)                      /* memory */
+    sw t1, 68(sp)                       /* memory */
+    sw a5, 236(sp)                      /* memory */
+    lw a2, 240(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.13, . - duo_start.13
+    duo_record duo_start.13, "routine"
+
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
+    .balign 4
+    .type duo_transpose.14, %function
+duo_transpose.14:
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli s1, t1, 1
     xor s1, t2, s1
     lui a2, 0x55555                     /* control */
-    lw a5, 16(sp)                       /* spill */
+    lw a5, 240(sp)                      /* spill */
     addi a2, a2, 1365                   /* control */
     and s1, s1, a2
     xor t2, t2, s1
-    sw t0, 56(sp)                       /* spill */
+    sw t0, 280(sp)                      /* spill */
     slli t0, s1, 1
-    lw s1, 20(sp)                       /* spill */
+    lw s1, 244(sp)                      /* spill */
     xor t0, t1, t0
     srli t1, a0, 1
     xor t1, a1, t1
@@ -8139,8 +9276,8 @@ duo_transpose.11:
     xor a4, a4, a0
     slli a0, a0, 1
     xor a0, a3, a0
-    sw t1, 20(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
+    sw t1, 244(sp)                      /* spill */
+    lw a3, 248(sp)                      /* spill */
     srli t1, a5, 1
     xor t1, s1, t1
     and t1, t1, a2
@@ -8153,25 +9290,25 @@ duo_transpose.11:
     xor t1, t1, a5
     slli a5, a5, 2
     xor a0, a0, a5
-    sw t1, 16(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
+    sw t1, 240(sp)                      /* spill */
+    lw a5, 252(sp)                      /* spill */
     srli t1, t0, 4
     xor t1, a0, t1
-    sw s1, 60(sp)                       /* spill */
+    sw s1, 284(sp)                      /* spill */
     lui s1, 0xf0f1                      /* control */
     addi s1, s1, -241                   /* control */
     and t1, t1, s1
     xor s1, a0, t1
-    lw a0, 32(sp)                       /* spill */
+    lw a0, 256(sp)                      /* spill */
     slli t1, t1, 4
     xor t0, t0, t1
-    sw t0, 64(sp)                       /* spill */
-    lw t1, 36(sp)                       /* spill */
+    sw t0, 288(sp)                      /* spill */
+    lw t1, 260(sp)                      /* spill */
     srli t0, a3, 1
     xor t0, a5, t0
-    sw s1, 68(sp)                       /* spill */
+    sw s1, 292(sp)                      /* spill */
     and s1, t0, a2
-    lw t0, 40(sp)                       /* spill */
+    lw t0, 264(sp)                      /* spill */
     xor a5, a5, s1
     slli s1, s1, 1
     xor s1, a3, s1
@@ -8181,20 +9318,20 @@ duo_transpose.11:
     xor t1, a3, t1
     slli a3, a3, 1
     xor a0, a3, a0
-    sw t1, 24(sp)                       /* spill */
-    lw a3, 44(sp)                       /* spill */
+    sw t1, 248(sp)                      /* spill */
+    lw a3, 268(sp)                      /* spill */
     srli t1, s1, 2
     xor t1, t1, a0
-    sw a5, 28(sp)                       /* spill */
+    sw a5, 252(sp)                      /* spill */
     and t1, t1, s0
     xor a0, a0, t1
-    lw a5, 48(sp)                       /* spill */
+    lw a5, 272(sp)                      /* spill */
     slli t1, t1, 2
     xor t1, s1, t1
     srli s1, t0, 1
-    sw a0, 32(sp)                       /* spill */
+    sw a0, 256(sp)                      /* spill */
     xor s1, a3, s1
-    lw a0, 52(sp)                       /* spill */
+    lw a0, 276(sp)                      /* spill */
     and s1, s1, a2
     xor a3, a3, s1
     slli s1, s1, 1
@@ -8219,14 +9356,14 @@ duo_transpose.11:
     xor a5, a5, t0
     slli t0, t0, 4
     xor t0, t1, t0
-    sw a5, 40(sp)                       /* spill */
-    lw t1, 28(sp)                       /* spill */
+    sw a5, 264(sp)                      /* spill */
+    lw t1, 252(sp)                      /* spill */
     srli a5, t2, 2
     xor a5, a1, a5
     and a5, a5, s0
-    sw t0, 36(sp)                       /* spill */
+    sw t0, 260(sp)                      /* spill */
     xor t0, a1, a5
-    lw a1, 60(sp)                       /* spill */
+    lw a1, 284(sp)                      /* spill */
     slli a5, a5, 2
     xor t2, t2, a5
     srli a5, a4, 2
@@ -8237,16 +9374,16 @@ duo_transpose.11:
     xor a4, a4, a5
     srli a5, t2, 4
     xor a5, a4, a5
-    sw a1, 44(sp)                       /* spill */
+    sw a1, 268(sp)                      /* spill */
     and a1, a5, a2
-    lw a5, 24(sp)                       /* spill */
+    lw a5, 248(sp)                      /* spill */
     xor a4, a4, a1
     slli a1, a1, 4
     xor t2, t2, a1
-    sw a4, 28(sp)                       /* spill */
-    lw a1, 20(sp)                       /* spill */
-    sw t2, 24(sp)                       /* spill */
-    lw a4, 16(sp)                       /* spill */
+    sw a4, 252(sp)                      /* spill */
+    lw a1, 244(sp)                      /* spill */
+    sw t2, 248(sp)                      /* spill */
+    lw a4, 240(sp)                      /* spill */
     srli t2, t1, 2
     xor t2, a5, t2
     and t2, t2, s0
@@ -8265,8 +9402,8 @@ duo_transpose.11:
     xor t2, t2, a3
     slli a3, a3, 4
     xor t1, t1, a3
-    sw t2, 48(sp)                       /* spill */
-    lw a3, 32(sp)                       /* spill */
+    sw t2, 272(sp)                      /* spill */
+    lw a3, 256(sp)                      /* spill */
     srli t2, a1, 4
     xor t2, a4, t2
     and t2, t2, a2
@@ -8274,9 +9411,9 @@ duo_transpose.11:
     slli t2, t2, 4
     xor a1, t2, a1
     srli t2, a3, 4
-    sw a1, 16(sp)                       /* spill */
+    sw a1, 240(sp)                      /* spill */
     xor a1, t2, s1
-    lw t2, 44(sp)                       /* spill */
+    lw t2, 268(sp)                      /* spill */
     and a1, a2, a1
     xor s1, s1, a1
     slli a1, a1, 4
@@ -8293,34 +9430,33 @@ duo_transpose.11:
     xor a0, a0, a1
     slli a1, a1, 4
     xor a1, a5, a1
-    lw s0, 56(sp)                       /* spill */
+    lw s0, 280(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.11, . - duo_transpose.11
-    duo_record duo_transpose.11, "routine"
+    .size duo_transpose.14, . - duo_transpose.14
+    duo_record duo_transpose.14, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 45740 modelled cycles, 504 stack bytes, 8008 code bytes
- * interrupts wait for at most 966 modelled cycles
- * 41998 instructions run: 24032 logic, 10861 spill, 2880 memory, 2511 clear, 1714 control
+ * 31054 modelled cycles, 832 stack bytes, 8316 code bytes
+ * interrupts wait for at most 918 modelled cycles
+ * 29812 instructions run: 15803 logic, 8785 spill, 2452 clear, 1639 memory, 1133 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    addi sp, sp, -504                   /* control duo_sm4.duo:52 */
-    sw s0, 492(sp)                      /* control */
-    sw s1, 496(sp)                      /* control */
-    sw ra, 500(sp)                      /* control */
+    addi sp, sp, -832                   /* control duo_sm4.duo:61 */
+    sw s0, 820(sp)                      /* control */
+    sw s1, 824(sp)                      /* control */
+    sw ra, 828(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 10                   /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 17                   /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8351,321 +9487,18 @@ duo_sm4_encrypt_batch_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a1, 196(sp)                      /* spill */
-    sw a0, 200(sp)                      /* spill */
+    sw a0, 380(sp)                      /* spill */
+    sw a1, 384(sp)                      /* spill */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.13                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi a2, zero, 4                    /* control */
-    addi a1, sp, 236                    /* control */
+    lw t0, 380(sp)                      /* spill */
+    addi t1, sp, 436                    /* control */
 .Lduo_sm4_encrypt_batch_shares_1:
-    lw t0, 0(a0)                        /* memory sliced.duo:47 */
-    lui s0, 4080                        /* control words.duo:4 */
-    lw t1, 32(a0)                       /* memory sliced.duo:47 */
-    lw a3, 4(a0)                        /* memory */
-    addi s0, s0, 255                    /* control words.duo:4 */
-    and a4, t0, s0
-    srli t2, a4, 8
-    slli a4, a4, 24
-    or a4, t2, a4
-    lui t2, 0xff010                     /* control */
-    and s1, a3, s0
-    srli a5, s1, 8
-    slli s1, s1, 24
-    or s1, a5, s1
-    addi t2, t2, -256                   /* control */
-    and a5, t0, t2
-    srli t0, a5, 24
-    slli a5, a5, 8
-    or t0, t0, a5
-    xor t0, a4, t0
-    lw a5, 36(a0)                       /* memory sliced.duo:47 */
-    and a4, a3, t2                      /* words.duo:4 */
-    srli a3, a4, 24
-    slli a4, a4, 8
-    or a3, a3, a4
-    xor s1, s1, a3
-    and a4, t1, s0
-    sw a1, 204(sp)                      /* spill */
-    and a1, a5, s0
-    and a3, t2, t1
-    sw t0, 208(sp)                      /* spill */
-    lw t1, 64(a0)                       /* memory sliced.duo:47 */
-    srli t0, a4, 8                      /* words.duo:4 */
-    slli a4, a4, 24
-    or t0, t0, a4
-    and a4, a5, t2
-    srli a5, a1, 8
-    slli a1, a1, 24
-    or a1, a1, a5
-    srli a5, a3, 24
-    slli a3, a3, 8
-    or a3, a3, a5
-    xor a3, t0, a3
-    and a5, t1, s0
-    srli t0, a4, 24
-    slli a4, a4, 8
-    or t0, a4, t0
-    xor t0, a1, t0
-    lw a1, 0(sp)                        /* clear sliced.duo:47 */
-    lw a1, 68(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear words.duo:4 */
-    sw s1, 24(sp)                       /* spill */
-    srli s1, a5, 8
-    slli a5, a5, 24
-    or s1, s1, a5
-    and t1, t1, t2
-    and a4, s0, a1
-    srli a5, a4, 8
-    slli a4, a4, 24
-    and a1, a1, t2
-    or a4, a5, a4
-    srli a5, t1, 24
-    slli t1, t1, 8
-    or t1, t1, a5
-    xor t1, s1, t1
-    lw a5, 96(a0)                       /* memory sliced.duo:47 */
-    srli s1, a1, 24                     /* words.duo:4 */
-    slli a1, a1, 8
-    or zero, zero, zero                 /* clear */
-    or s1, a1, s1
-    xor s1, a4, s1
-    and a1, a5, s0
-    lw a4, 0(sp)                        /* clear sliced.duo:47 */
-    lw a4, 100(a0)                      /* memory */
-    sw t1, 212(sp)                      /* spill words.duo:4 */
-    srli t1, a1, 8
-    slli a1, a1, 24
-    or t1, t1, a1
-    and a1, a5, t2
-    sw a3, 216(sp)                      /* spill */
-    and a3, a4, s0
-    lw a5, 128(a0)                      /* memory sliced.duo:47 */
-    sw s1, 32(sp)                       /* spill words.duo:4 */
-    srli s1, a3, 8
-    slli a3, a3, 24
-    or s1, s1, a3
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a3, a3, a1
-    xor a1, a3, t1
-    and t1, a4, t2
-    srli a4, t1, 24
-    slli t1, t1, 8
-    or t1, a4, t1
-    xor t1, s1, t1
-    and s1, a5, s0
-    srli a3, s1, 8
-    slli s1, s1, 24
-    or a3, a3, s1
-    lw a4, 0(sp)                        /* clear sliced.duo:47 */
-    lw a4, 132(a0)                      /* memory */
-    sw t1, 36(sp)                       /* spill words.duo:4 */
-    and s1, a5, t2
-    or zero, zero, zero                 /* clear */
-    and t1, a4, s0
-    srli a5, t1, 8
-    slli t1, t1, 24
-    and a4, t2, a4
-    or t1, a5, t1
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, a5, s1
-    xor s1, s1, a3
-    lw a5, 160(a0)                      /* memory sliced.duo:47 */
-    srli a3, a4, 24                     /* words.duo:4 */
-    slli a4, a4, 8
-    or a4, a4, a3
-    xor t1, t1, a4
-    and a3, a5, s0
-    lw a4, 0(sp)                        /* clear sliced.duo:47 */
-    lw a4, 164(a0)                      /* memory */
-    sw s1, 220(sp)                      /* spill words.duo:4 */
-    srli s1, a3, 8
-    slli a3, a3, 24
-    or a3, s1, a3
-    and s1, a5, t2
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 40(sp)                       /* spill */
-    and t1, a4, s0
-    srli a5, t1, 8
-    slli t1, t1, 24
-    or t1, t1, a5
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, s1, a5
-    xor s1, a3, s1
-    lw a5, 192(a0)                      /* memory sliced.duo:47 */
-    and a4, a4, t2                      /* words.duo:4 */
-    srli a3, a4, 24
-    slli a4, a4, 8
-    or a4, a4, a3
-    xor t1, t1, a4
-    and a3, a5, s0
-    lw a4, 0(sp)                        /* clear sliced.duo:47 */
-    lw a4, 196(a0)                      /* memory */
-    sw s1, 224(sp)                      /* spill words.duo:4 */
-    srli s1, a3, 8
-    slli a3, a3, 24
-    or a3, s1, a3
-    and s1, a5, t2
-    sw a0, 228(sp)                      /* spill */
-    sw t1, 44(sp)                       /* spill */
-    and t1, a4, s0
-    srli a5, t1, 8
-    slli t1, t1, 24
-    or t1, t1, a5
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, s1, a5
-    xor s1, a3, s1
-    lw a5, 224(a0)                      /* memory sliced.duo:47 */
-    and a4, a4, t2                      /* words.duo:4 */
-    srli a3, a4, 24
-    slli a4, a4, 8
-    or a4, a4, a3
-    xor t1, t1, a4
-    and a4, a5, s0
-    lw a3, 0(sp)                        /* clear sliced.duo:47 */
-    lw a3, 228(a0)                      /* memory */
-    sw t1, 48(sp)                       /* spill words.duo:4 */
-    srli t1, a4, 8
-    slli a4, a4, 24
-    or a4, t1, a4
-    and t1, a5, t2
-    and a0, s0, a3
-    srli a5, a0, 8
-    slli a0, a0, 24
-    and a3, t2, a3
-    or a0, a5, a0
-    srli t2, t1, 24
-    slli t1, t1, 8
-    or t1, t2, t1
-    xor t1, a4, t1
-    or t2, zero, zero                   /* clear */
-    srli t2, a3, 24
-    slli a3, a3, 8
-    or t2, a3, t2
-    xor t2, a0, t2
-    sw a2, 232(sp)                      /* spill */
-    sw t0, 28(sp)                       /* spill */
-    sw s1, 16(sp)                       /* spill */
-    sw t1, 20(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 52(sp)                       /* spill */
-    lw t1, 208(sp)                      /* spill */
-    lw t2, 216(sp)                      /* spill */
-    lw a0, 212(sp)                      /* spill */
-    lw a3, 220(sp)                      /* spill */
-    lw a4, 224(sp)                      /* spill */
-    jal t0, duo_transpose.11            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 204(sp)                      /* spill */
-    lw a5, 64(sp)                       /* spill */
-    sw a0, 208(sp)                      /* spill */
-    lw a0, 24(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 212(sp)                      /* spill */
-    lw t2, 36(sp)                       /* spill */
-    sw s1, 216(sp)                      /* spill */
-    lw s1, 16(sp)                       /* spill */
-    sw a5, 0(s0)                        /* memory sliced.duo:47 */
-    sw a0, 8(s0)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t2, 4(s0)                        /* memory */
-    lw t2, 68(sp)                       /* spill */
-    sw t1, 12(s0)                       /* memory */
-    sw s1, 16(s0)                       /* memory */
-    lw t1, 28(sp)                       /* spill */
-    lw s1, 40(sp)                       /* spill */
-    sw t0, 24(s0)                       /* memory */
-    lw t0, 48(sp)                       /* spill */
-    sw a3, 20(s0)                       /* memory */
-    sw a1, 28(s0)                       /* memory */
-    lw a0, 216(sp)                      /* spill */
-    sw t2, 32(s0)                       /* memory */
-    lw t2, 212(sp)                      /* spill */
-    sw t1, 40(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw s1, 36(s0)                       /* memory */
-    lw a2, 228(sp)                      /* spill */
-    lw t1, 208(sp)                      /* spill */
-    sw t0, 44(s0)                       /* memory */
-    sw a4, 48(s0)                       /* memory */
-    lw t0, 232(sp)                      /* spill */
-    sw t2, 56(s0)                       /* memory */
-    sw a0, 52(s0)                       /* memory */
-    sw t1, 60(s0)                       /* memory */
-    addi a0, a2, 8                      /* control sliced.duo:46 */
-    addi a1, s0, 64                     /* control */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    addi a2, t0, -1                     /* control */
-    bnez a2, .Lduo_sm4_encrypt_batch_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 32                   /* control */
-    lw a2, 196(sp)                      /* spill */
-    mv t0, zero                         /* spill */
-.Lduo_sm4_encrypt_batch_shares_2:
-    andi t1, t0, 3                      /* control sliced.duo:49 */
-    slli t2, t1, 6                      /* control */
-    or zero, zero, zero                 /* clear */
-    lw t1, 0(a2)                        /* memory */
-    addi s1, sp, 236                    /* control */
-    add a1, t2, s1                      /* control */
-    addi a0, t0, 1                      /* control */
-    andi a0, a0, 3                      /* control */
-    slli a0, a0, 6                      /* control */
-    addi a3, t0, 2                      /* control */
-    andi a3, a3, 3                      /* control */
-    slli a3, a3, 6                      /* control */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 4(a2)                        /* memory */
-    addi a4, t0, 3                      /* control */
-    add a5, s1, a0                      /* control */
-    andi a0, a4, 3                      /* control */
-    slli a0, a0, 6                      /* control */
-    add a0, s1, a0                      /* control */
-    add s1, s1, a3                      /* control */
-    sw s0, 196(sp)                      /* spill */
-    sw a2, 204(sp)                      /* spill */
-    sw t0, 208(sp)                      /* spill */
-    mv a2, a5                           /* spill */
-    mv s0, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 208(sp)                      /* spill */
-    lw a2, 204(sp)                      /* spill */
-    lw t0, 196(sp)                      /* spill */
-    addi s0, s0, 1                      /* control */
-    addi a2, a2, 8                      /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    bnez s0, .Lduo_sm4_encrypt_batch_shares_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lw a2, 200(sp)                      /* spill */
-    addi t0, sp, 236                    /* control */
-.Lduo_sm4_encrypt_batch_shares_3:
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -8680,260 +9513,653 @@ duo_sm4_encrypt_batch_shares:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 192(t0)                      /* memory boundary.duo:10 */
-    lw t2, 200(t0)                      /* memory */
-    lw s1, 196(t0)                      /* memory */
-    lw a0, 204(t0)                      /* memory */
-    lw a1, 208(t0)                      /* memory */
-    lw a3, 216(t0)                      /* memory */
-    lw a4, 212(t0)                      /* memory */
-    lw a5, 220(t0)                      /* memory */
-    sw a3, 196(sp)                      /* spill */
-    lw a3, 224(t0)                      /* memory */
-    sw t1, 200(sp)                      /* spill */
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 228(t0)                      /* memory */
-    sw a4, 32(sp)                       /* spill */
-    lw a4, 232(t0)                      /* memory */
-    sw t1, 40(sp)                       /* spill */
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 236(t0)                      /* memory */
-    sw t1, 44(sp)                       /* spill */
-    lw t1, 240(t0)                      /* memory */
-    sw t2, 204(sp)                      /* spill */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 244(t0)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 16(sp)                       /* spill */
-    lw t1, 248(t0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 48(sp)                       /* spill */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 252(t0)                      /* memory */
-    sw s0, 208(sp)                      /* spill */
-    sw a2, 212(sp)                      /* spill */
-    sw t0, 216(sp)                      /* spill */
-    sw s1, 24(sp)                       /* spill */
-    sw a0, 28(sp)                       /* spill */
-    sw a5, 36(sp)                       /* spill */
-    sw t1, 20(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 52(sp)                       /* spill */
-    lw t1, 200(sp)                      /* spill */
-    lw t2, 204(sp)                      /* spill */
-    mv a0, a1                           /* spill */
-    lw a1, 196(sp)                      /* spill */
-    jal t0, duo_transpose.11            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a5, 64(sp)                       /* spill */
-    lui s0, 4080                        /* control words.duo:4 */
-    addi s0, s0, 255                    /* control */
-    sw a0, 196(sp)                      /* spill */
-    and a0, a5, s0
-    sw a4, 220(sp)                      /* spill */
-    sw t2, 200(sp)                      /* spill */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 36(sp)                       /* spill */
-    srli t2, a0, 8
-    slli a0, a0, 24
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lui s1, 4080                        /* control words.duo:4 */
+    lw a0, 32(t0)                       /* memory sliced.duo:46 */
+    lw a3, 4(t0)                        /* memory */
+    addi s1, s1, 255                    /* control words.duo:4 */
+    and a4, t2, s1
+    srli a1, a4, 8
+    slli a4, a4, 24
+    or a1, a1, a4
+    lui a4, 0xff010                     /* control */
+    addi a5, a4, -256                   /* control */
+    and t2, t2, a5
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t2, a1, t2
+    sw t1, 388(sp)                      /* spill */
+    lw a1, 36(t0)                       /* memory sliced.duo:46 */
+    and a4, a3, s1                      /* words.duo:4 */
+    srli t1, a4, 8
+    slli a4, a4, 24
+    or t1, a4, t1
+    and a3, a3, a5
+    srli a4, a3, 24
+    slli a3, a3, 8
+    or a3, a4, a3
+    xor t1, t1, a3
+    and a4, a0, s1
+    srli a3, a4, 8
+    slli a4, a4, 24
+    or a3, a3, a4
+    and a0, a0, a5
+    sw t2, 392(sp)                      /* spill */
+    lw a4, 64(t0)                       /* memory sliced.duo:46 */
+    srli t2, a0, 24                     /* words.duo:4 */
+    slli a0, a0, 8
     or t2, t2, a0
-    sw s1, 204(sp)                      /* spill */
-    and s1, s0, a4
-    srli a0, s1, 8
-    slli s1, s1, 24
-    or s1, s1, a0
-    lui a2, 0xff010                     /* control */
-    addi a2, a2, -256                   /* control */
-    and a0, a5, a2
-    sw a1, 224(sp)                      /* spill */
-    and a4, a4, a2
-    lw a5, 212(sp)                      /* spill */
+    xor a3, a3, t2
+    and t2, s1, a1
+    srli a0, t2, 8
+    slli t2, t2, 24
+    or t2, a0, t2
+    and a0, a1, a5
     srli a1, a0, 24
     slli a0, a0, 8
     or a0, a1, a0
     xor t2, t2, a0
-    lw a1, 24(sp)                       /* spill */
-    sw t2, 0(a5)                        /* memory sliced.duo:52 */
-    sw t0, 228(sp)                      /* spill words.duo:4 */
-    srli t0, a4, 24
-    lw t2, 16(sp)                       /* spill */
-    slli a4, a4, 8
-    or t0, t0, a4
-    xor t0, s1, t0
-    and s1, a1, s0
-    srli a4, s1, 8
-    slli s1, s1, 24
-    or s1, a4, s1
-    sw t0, 4(a5)                        /* memory sliced.duo:52 */
-    and t0, t1, s0                      /* words.duo:4 */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, t0, a0
-    and a0, a2, a1
+    and a0, a4, s1
+    srli a1, a0, 8
+    slli a0, a0, 24
+    or a0, a1, a0
+    and a1, a4, a5
+    sw a3, 396(sp)                      /* spill */
+    srli a3, a1, 24
+    slli a1, a1, 8
+    or a3, a3, a1
+    xor a3, a0, a3
+    lw a0, 0(sp)                        /* clear sliced.duo:46 */
+    lw a0, 68(t0)                       /* memory */
+    sw a3, 400(sp)                      /* spill words.duo:4 */
+    lw a4, 96(t0)                       /* memory sliced.duo:46 */
+    sw t2, 252(sp)                      /* spill words.duo:4 */
+    and t2, a0, s1
+    srli a1, t2, 8
+    slli t2, t2, 24
+    or t2, a1, t2
+    and a0, a0, a5
     srli a1, a0, 24
     slli a0, a0, 8
     or a0, a1, a0
-    lw a1, 228(sp)                      /* spill */
-    and a4, t1, a2
-    srli t1, a4, 24
-    slli a4, a4, 8
-    or t1, t1, a4
-    xor t0, t0, t1
-    and t1, t2, s0
-    xor s1, s1, a0
-    and a0, a3, s0
-    sw s1, 32(a5)                       /* memory sliced.duo:52 */
-    srli a4, t1, 8                      /* words.duo:4 */
-    slli s1, t1, 24
-    or s1, a4, s1
-    and t1, t2, a2
-    srli t2, t1, 24
-    slli a4, t1, 8
-    or t1, t2, a4
-    xor s1, s1, t1
-    and t1, a1, s0
-    srli t2, a0, 8
+    xor t2, t2, a0
+    and a0, a4, s1
+    srli a1, a0, 8
     slli a0, a0, 24
-    or a4, t2, a0
-    and t2, a3, a2
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 36(a5)                       /* memory */
-    lw a0, 68(sp)                       /* spill words.duo:4 */
-    lw a3, 224(sp)                      /* spill */
-    srli t0, t2, 24
-    slli t2, t2, 8
-    or t0, t0, t2
-    xor a4, a4, t0
-    lw t2, 40(sp)                       /* spill */
-    and t0, s0, a3
-    sw s1, 64(a5)                       /* memory sliced.duo:52 */
-    srli s1, t1, 8                      /* words.duo:4 */
-    slli t1, t1, 24
-    or t1, s1, t1
-    and s1, a2, a1
-    srli a1, t0, 8
-    slli t0, t0, 24
-    or t0, t0, a1
-    srli a1, s1, 24
-    slli s1, s1, 8
-    or s1, s1, a1
-    xor t1, t1, s1
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a4, 68(a5)                       /* memory */
-    and a3, a3, a2                      /* words.duo:4 */
-    lw s1, 28(sp)                       /* spill */
-    srli a4, a3, 24
+    or a0, a1, a0
+    and a3, a4, a5
+    srli a1, a3, 24
     slli a3, a3, 8
-    or a3, a4, a3
-    xor a3, t0, a3
-    and a4, a0, s0
-    srli t0, a4, 8
-    slli a1, a4, 24
-    or t0, t0, a1
-    sw t1, 96(a5)                       /* memory sliced.duo:52 */
-    and t1, t2, s0                      /* words.duo:4 */
-    srli a1, t1, 8
-    slli t1, t1, 24
-    or a1, t1, a1
-    and a4, a2, a0
-    srli a0, a4, 24
+    or a3, a1, a3
+    xor a3, a0, a3
+    lw a0, 0(sp)                        /* clear sliced.duo:46 */
+    lw a0, 100(t0)                      /* memory */
+    sw t2, 256(sp)                      /* spill words.duo:4 */
+    lw a4, 128(t0)                      /* memory sliced.duo:46 */
+    sw a3, 404(sp)                      /* spill words.duo:4 */
+    and t2, a0, s1
+    srli a1, t2, 8
+    slli t2, t2, 24
+    or t2, a1, t2
+    and a0, a0, a5
+    srli a1, a0, 24
+    slli a0, a0, 8
+    or a0, a1, a0
+    xor t2, t2, a0
+    and a0, a4, s1
+    srli a1, a0, 8
+    slli a0, a0, 24
+    or a0, a1, a0
+    and a3, a4, a5
+    srli a1, a3, 24
+    slli a3, a3, 8
+    or a3, a1, a3
+    xor a0, a0, a3
+    lw a1, 0(sp)                        /* clear sliced.duo:46 */
+    lw a1, 132(t0)                      /* memory */
+    sw zero, 0(sp)                      /* clear words.duo:4 */
+    sw t2, 260(sp)                      /* spill */
+    lw a4, 160(t0)                      /* memory sliced.duo:46 */
+    and t2, a1, s1                      /* words.duo:4 */
+    srli a3, t2, 8
+    slli t2, t2, 24
+    or t2, a3, t2
+    and a1, a1, a5
+    srli a3, a1, 24
+    slli a1, a1, 8
+    or a1, a3, a1
+    xor a3, t2, a1
+    and a1, a4, s1
+    srli t2, a1, 8
+    slli a1, a1, 24
+    or t2, t2, a1
+    and a4, a4, a5
+    sw t1, 248(sp)                      /* spill */
+    lw a1, 192(t0)                      /* memory sliced.duo:46 */
+    sw a3, 264(sp)                      /* spill words.duo:4 */
+    lw t1, 164(t0)                      /* memory sliced.duo:46 */
+    srli a3, a4, 24                     /* words.duo:4 */
     slli a4, a4, 8
-    or t1, a0, a4
-    xor t0, t1, t0
-    and t2, t2, a2
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a3, 100(a5)                      /* memory */
-    srli a3, t2, 24                     /* words.duo:4 */
-    lw t1, 220(sp)                      /* spill */
-    lw a0, 48(sp)                       /* spill */
+    or a3, a3, a4
+    xor a4, t2, a3
+    and a3, s1, t1
+    and t2, a5, t1
+    srli t1, a3, 8
+    slli a3, a3, 24
+    or t1, a3, t1
+    srli a3, t2, 24
+    slli t2, t2, 8
+    or t2, a3, t2
+    xor t1, t1, t2
+    and t2, a1, s1
+    srli a3, t2, 8
+    slli t2, t2, 24
+    or t2, a3, t2
+    and a1, a5, a1
+    sw t1, 268(sp)                      /* spill */
+    lw a3, 196(t0)                      /* memory sliced.duo:46 */
+    sw a0, 408(sp)                      /* spill words.duo:4 */
+    lw t1, 224(t0)                      /* memory sliced.duo:46 */
+    srli a0, a1, 24                     /* words.duo:4 */
+    slli a1, a1, 8
+    or a0, a0, a1
+    xor a0, t2, a0
+    and a1, a3, s1
+    and t2, a3, a5
+    srli a3, a1, 8
+    slli a1, a1, 24
+    or a1, a3, a1
+    srli a3, t2, 24
     slli t2, t2, 8
     or t2, a3, t2
     xor t2, a1, t2
-    lw a3, 204(sp)                      /* spill */
-    and a1, s1, s0
-    srli a4, a1, 8
+    and a1, t1, s1
+    srli a3, a1, 8
     slli a1, a1, 24
-    or a4, a4, a1
-    sw t2, 132(a5)                      /* memory sliced.duo:52 */
-    and t2, a0, s0                      /* words.duo:4 */
-    and s1, a2, s1
-    srli a1, t2, 8
+    or a1, a3, a1
+    and t1, t1, a5
+    lw a3, 0(sp)                        /* clear sliced.duo:46 */
+    lw a3, 228(t0)                      /* memory */
+    sw t0, 412(sp)                      /* spill words.duo:4 */
+    srli t0, t1, 24
+    slli t1, t1, 8
+    or t0, t0, t1
+    xor t0, a1, t0
+    and t1, a3, s1
+    srli s1, t1, 8
+    slli t1, t1, 24
+    or t1, s1, t1
+    and s1, a3, a5
+    srli a3, s1, 24
+    slli s1, s1, 8
+    or s1, a3, s1
+    xor s1, t1, s1
+    sw a2, 416(sp)                      /* spill */
+    sw a0, 240(sp)                      /* spill */
+    sw t0, 244(sp)                      /* spill */
+    sw t2, 272(sp)                      /* spill */
+    sw s1, 276(sp)                      /* spill */
+    lw t1, 392(sp)                      /* spill */
+    lw t2, 396(sp)                      /* spill */
+    lw a0, 400(sp)                      /* spill */
+    lw a1, 404(sp)                      /* spill */
+    lw a3, 408(sp)                      /* spill */
+    jal t0, duo_transpose.14            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a5, 208(sp)                      /* spill */
+    sw t2, 392(sp)                      /* spill */
+    lw t2, 260(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 396(sp)                      /* spill */
+    lw a0, 212(sp)                      /* spill */
+    sw a4, 400(sp)                      /* spill */
+    lw a4, 288(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 404(sp)                      /* spill */
+    lw s1, 248(sp)                      /* spill */
+    sw t0, 408(sp)                      /* spill */
+    lw t0, 216(sp)                      /* spill */
+    xor t2, a5, t2                      /* sliced.duo:60 */
+    lw a5, 220(sp)                      /* spill */
+    xor t2, a4, t2
+    lw a4, 408(sp)                      /* spill */
+    sw zero, 420(sp)                    /* clear */
+    sw t2, 420(sp)                      /* spill */
+    or t2, zero, zero                   /* clear */
+    lw t2, 240(sp)                      /* spill */
+    xor t1, a0, t1
+    lw a0, 224(sp)                      /* spill */
+    xor t1, s1, t1
+    lw s1, 264(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a3
+    lw a3, 228(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw zero, 424(sp)                    /* clear */
+    sw t1, 424(sp)                      /* spill */
+    lw t1, 292(sp)                      /* spill */
+    xor t0, t2, t0
+    lw t2, 272(sp)                      /* spill */
+    xor a1, a5, a1
+    lw a5, 232(sp)                      /* spill */
+    sw zero, 428(sp)                    /* clear */
+    sw t0, 428(sp)                      /* spill */
+    lw t0, 252(sp)                      /* spill */
+    xor a1, a4, a1
+    lw a4, 404(sp)                      /* spill */
+    xor s1, a0, s1
+    lw a0, 236(sp)                      /* spill */
+    sw a1, 408(sp)                      /* spill */
+    lw a1, 400(sp)                      /* spill */
+    xor t1, t1, s1
+    lw s1, 396(sp)                      /* spill */
+    xor t2, a3, t2
+    lw s0, 388(sp)                      /* spill */
+    lw a3, 392(sp)                      /* spill */
+    sw zero, 432(sp)                    /* clear */
+    sw t1, 432(sp)                      /* spill */
+    lw t1, 420(sp)                      /* spill */
+    xor t0, t0, t2
+    lw t2, 424(sp)                      /* spill */
+    xor a4, a5, a4
+    lw a5, 428(sp)                      /* spill */
+    xor a1, a1, a4
+    lw a4, 408(sp)                      /* spill */
+    xor s1, a0, s1
+    lw a0, 432(sp)                      /* spill */
+    xor s1, a3, s1
+    or zero, zero, zero                 /* clear */
+    sw t1, 0(s0)                        /* memory */
+    sw t2, 8(s0)                        /* memory */
+    sw a5, 16(s0)                       /* memory */
+    lw a2, 412(sp)                      /* spill */
+    sw a4, 24(s0)                       /* memory */
+    sw a0, 32(s0)                       /* memory */
+    lw t1, 416(sp)                      /* spill */
+    sw t0, 40(s0)                       /* memory */
+    sw a1, 48(s0)                       /* memory */
+    sw s1, 56(s0)                       /* memory */
+    addi t0, a2, 8                      /* control sliced.duo:58 */
+    addi s0, s0, 64                     /* control */
+    addi a2, t1, -1                     /* control */
+    mv t1, s0                           /* spill */
+    bnez a2, .Lduo_sm4_encrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 8                    /* control */
+    lw a2, 384(sp)                      /* spill */
+.Lduo_sm4_encrypt_batch_shares_2:
+    lw t1, 0(a2)                        /* memory sliced.duo:64 */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    sw s0, 384(sp)                      /* spill */
+    sw a2, 388(sp)                      /* spill */
+    addi a1, sp, 436                    /* control */
+    addi a2, sp, 500                    /* control */
+    addi s0, sp, 564                    /* control */
+    addi a0, sp, 628                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw t1, 8(s0)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(s0)                       /* memory */
+    addi a1, sp, 500                    /* control */
+    addi a2, sp, 564                    /* control */
+    addi s0, sp, 628                    /* control */
+    addi a0, sp, 436                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 20(s0)                       /* memory */
+    addi a1, sp, 564                    /* control */
+    addi a2, sp, 628                    /* control */
+    addi s0, sp, 436                    /* control */
+    addi a0, sp, 500                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw t1, 24(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 28(s0)                       /* memory */
+    addi a1, sp, 628                    /* control */
+    addi a2, sp, 436                    /* control */
+    addi s0, sp, 500                    /* control */
+    addi a0, sp, 564                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw a2, 384(sp)                      /* spill */
+    addi s0, s0, 32                     /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    bnez s0, .Lduo_sm4_encrypt_batch_shares_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 380(sp)                      /* spill */
+    addi t0, sp, 436                    /* control */
+.Lduo_sm4_encrypt_batch_shares_3:
+    lw t1, 208(sp)                      /* spill */
+    lw t2, 4(a2)                        /* memory sliced.duo:46 */
+    lw s1, 192(t0)                      /* memory sliced.duo:70 */
+    lw a0, 36(a2)                       /* memory sliced.duo:46 */
+    lw a1, 200(t0)                      /* memory sliced.duo:70 */
+    xor t1, t2, t1
+    lw a3, 208(t0)                      /* memory */
+    lw a4, 212(sp)                      /* spill */
+    lw a5, 68(a2)                       /* memory sliced.duo:46 */
+    xor t1, s1, t1                      /* sliced.duo:70 */
+    lw s1, 216(sp)                      /* spill */
+    sw t1, 380(sp)                      /* spill sliced.duo:46 */
+    lw t1, 100(a2)                      /* memory */
+    xor a4, a0, a4                      /* sliced.duo:70 */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 248(sp)                      /* spill */
+    lw t2, 216(t0)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, a4
+    lw a4, 132(a2)                      /* memory sliced.duo:46 */
+    or zero, zero, zero                 /* clear */
+    sw a0, 252(sp)                      /* spill */
+    lw a0, 220(sp)                      /* spill */
+    xor s1, a5, s1                      /* sliced.duo:70 */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 384(sp)                      /* spill */
+    lw a1, 224(t0)                      /* memory */
+    xor s1, a3, s1
+    lw a3, 164(a2)                      /* memory sliced.duo:46 */
+    sw s1, 388(sp)                      /* spill */
+    lw s1, 224(sp)                      /* spill */
+    or zero, zero, zero                 /* clear sliced.duo:70 */
+    xor a0, t1, a0
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 256(sp)                      /* spill */
+    lw a5, 232(t0)                      /* memory */
+    xor s1, a4, s1
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, a0
+    lw a0, 196(a2)                      /* memory sliced.duo:46 */
+    or zero, zero, zero                 /* clear */
+    sw t1, 260(sp)                      /* spill */
+    lw t1, 228(sp)                      /* spill */
+    or zero, zero, zero                 /* clear sliced.duo:70 */
+    sw a4, 264(sp)                      /* spill */
+    lw a4, 240(t0)                      /* memory */
+    xor s1, a1, s1
+    lw a1, 228(a2)                      /* memory sliced.duo:46 */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 392(sp)                      /* spill */
+    lw s1, 232(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t2, 396(sp)                      /* spill */
+    or t2, zero, zero                   /* clear */
+    lw t2, 236(sp)                      /* spill */
+    xor t1, a3, t1                      /* sliced.duo:70 */
+    xor t1, a5, t1
+    or zero, zero, zero                 /* clear */
+    xor s1, a0, s1
+    xor s1, a4, s1
+    xor t2, a1, t2
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 248(t0)                      /* memory */
+    xor t2, a4, t2
+    sw s0, 400(sp)                      /* spill */
+    sw t0, 404(sp)                      /* spill */
+    sw a2, 408(sp)                      /* spill */
+    sw a3, 268(sp)                      /* spill */
+    sw s1, 240(sp)                      /* spill */
+    sw t2, 244(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a0, 272(sp)                      /* spill */
+    sw a1, 276(sp)                      /* spill */
+    lw t2, 384(sp)                      /* spill */
+    lw a0, 388(sp)                      /* spill */
+    lw a1, 396(sp)                      /* spill */
+    lw a3, 392(sp)                      /* spill */
+    mv a4, t1                           /* spill */
+    lw t1, 380(sp)                      /* spill */
+    jal t0, duo_transpose.14            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a5, 288(sp)                      /* spill */
+    lui s0, 4080                        /* control words.duo:4 */
+    lw a2, 408(sp)                      /* spill */
+    addi s0, s0, 255                    /* control */
+    sw a0, 380(sp)                      /* spill */
+    sw a4, 392(sp)                      /* spill */
+    lw a0, 260(sp)                      /* spill */
+    sw t2, 384(sp)                      /* spill */
+    and t2, a5, s0
+    srli a4, t2, 8
     slli t2, t2, 24
-    or t2, t2, a1
+    or a4, a4, t2
+    lui t2, 0xff010                     /* control */
+    addi t2, t2, -256                   /* control */
+    and a5, a5, t2
+    sw s1, 388(sp)                      /* spill */
+    srli s1, a5, 24
+    slli a5, a5, 8
+    or s1, s1, a5
+    xor a4, a4, s1
+    lw a5, 248(sp)                      /* spill */
+    sw zero, 0(a2)                      /* clear sliced.duo:73 */
+    sw a4, 0(a2)                        /* memory */
+    and s1, a0, s0                      /* words.duo:4 */
+    and a4, a0, t2
+    srli a0, s1, 8
+    slli s1, s1, 24
+    or s1, a0, s1
+    srli a0, a4, 24
+    slli a4, a4, 8
+    or a0, a0, a4
+    xor a0, s1, a0
+    lw s1, 240(sp)                      /* spill */
+    and a4, a5, s0
+    and a5, a5, t2
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw a0, 4(a2)                        /* memory */
+    srli a0, a4, 8                      /* words.duo:4 */
+    slli a4, a4, 24
+    or a0, a0, a4
+    srli a4, a5, 24
+    slli a5, a5, 8
+    or a4, a4, a5
+    xor a0, a0, a4
+    and a4, s0, t1
+    srli a5, a4, 8
+    slli a4, a4, 24
+    or a4, a5, a4
+    and t1, t1, t2
+    srli a5, t1, 24
+    slli t1, t1, 8
+    or t1, a5, t1
+    xor a4, a4, t1
+    and t1, s1, s0
+    srli a5, t1, 8
+    slli t1, t1, 24
+    or a5, a5, t1
+    and t1, s1, t2
+    srli s1, t1, 24
+    sw zero, 32(a2)                     /* clear sliced.duo:73 */
+    sw a0, 32(a2)                       /* memory */
+    slli t1, t1, 8                      /* words.duo:4 */
+    or t1, s1, t1
+    xor t1, a5, t1
+    and s1, a3, s0
+    srli a0, s1, 8
+    slli s1, s1, 24
+    or s1, a0, s1
+    and a0, a3, t2
+    lw a3, 292(sp)                      /* spill */
+    srli a5, a0, 24
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw a4, 36(a2)                       /* memory */
+    slli a0, a0, 8                      /* words.duo:4 */
+    or a0, a5, a0
+    xor s1, s1, a0
+    and a4, t0, s0
+    srli a5, a4, 8
+    slli a4, a4, 24
+    or a0, a5, a4
+    and a4, t0, t2
+    srli a5, a4, 24
+    sw zero, 64(a2)                     /* clear sliced.duo:73 */
+    sw t1, 64(a2)                       /* memory */
+    slli t0, a4, 8                      /* words.duo:4 */
+    or t0, a5, t0
+    xor t1, a0, t0
+    and t0, a1, s0
+    srli a4, t0, 8
+    slli t0, t0, 24
+    or t0, a4, t0
+    and a0, a3, s0
+    lw a4, 252(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw s1, 68(a2)                       /* memory */
+    and s1, a1, t2                      /* words.duo:4 */
+    lw a5, 264(sp)                      /* spill */
     srli a1, s1, 24
     slli s1, s1, 8
     or s1, a1, s1
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 128(a5)                      /* memory */
-    and t0, a0, a2                      /* words.duo:4 */
-    lw a1, 200(sp)                      /* spill */
-    srli a0, t0, 24
-    slli t0, t0, 8
-    or a0, t0, a0
-    xor t0, t2, a0
-    and t2, t1, s0
-    xor s1, a4, s1
-    and a0, a3, s0
-    sw s1, 160(a5)                      /* memory sliced.duo:52 */
-    srli s1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or s1, s1, t2
-    and t1, a2, t1
-    srli t2, a0, 8
-    slli a0, a0, 24
-    or a4, a0, t2
-    and t2, a3, a2
-    srli a3, t2, 24
-    slli t2, t2, 8
-    or a3, a3, t2
-    xor a3, a4, a3
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 164(a5)                      /* memory */
-    srli t0, t1, 24                     /* words.duo:4 */
-    slli t1, t1, 8
-    or a4, t0, t1
-    xor t0, s1, a4
-    and s1, a1, s0
-    srli t1, s1, 8
-    slli s1, s1, 24
-    or s1, t1, s1
-    sw t0, 192(a5)                      /* memory sliced.duo:52 */
-    and t0, a2, a1                      /* words.duo:4 */
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 196(sp)                      /* spill */
-    srli t2, t0, 24
-    slli t0, t0, 8
-    or t0, t2, t0
-    and t2, t1, s0
-    srli a4, t2, 8
-    lw s0, 216(sp)                      /* spill */
-    slli a0, t2, 24
-    or a4, a4, a0
-    and t1, t1, a2
-    srli t2, t1, 24
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a3, 196(a5)                      /* memory */
-    lw a2, 208(sp)                      /* spill words.duo:4 */
-    slli t1, t1, 8
-    or t1, t2, t1
-    xor a4, a4, t1
-    addi a2, a2, -1                     /* control */
     xor t0, t0, s1
-    sw t0, 224(a5)                      /* memory sliced.duo:52 */
+    srli s1, a0, 8
+    slli a0, a0, 24
+    or s1, s1, a0
+    sw zero, 96(a2)                     /* clear sliced.duo:73 */
+    sw t1, 96(a2)                       /* memory */
+    and t1, a3, t2                      /* words.duo:4 */
+    srli a0, t1, 24
+    slli t1, t1, 8
+    or a3, a0, t1
+    lw a1, 272(sp)                      /* spill */
+    xor t1, s1, a3
+    and a0, a5, s0
+    srli a3, a0, 8
+    slli a0, a0, 24
+    or a0, a3, a0
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 100(a2)                      /* memory */
+    and t0, a5, t2                      /* words.duo:4 */
+    lw s1, 392(sp)                      /* spill */
+    srli a3, t0, 24
+    slli t0, t0, 8
+    or t0, a3, t0
+    xor t0, a0, t0
+    and a0, a4, s0
+    srli a3, a0, 8
+    slli a0, a0, 24
+    sw zero, 128(a2)                    /* clear sliced.duo:73 */
+    sw t1, 128(a2)                      /* memory */
+    or t1, a3, a0                       /* words.duo:4 */
+    and a0, a4, t2
+    srli a3, a0, 24
+    slli a0, a0, 8
+    or a0, a3, a0
+    xor a3, t1, a0
+    and a5, a1, s0
+    srli a0, a5, 8
+    slli a5, a5, 24
+    or a0, a0, a5
+    and t1, a1, t2
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 132(a2)                      /* memory */
+    srli t0, t1, 24                     /* words.duo:4 */
+    lw a1, 384(sp)                      /* spill */
+    lw a4, 388(sp)                      /* spill */
+    slli t1, t1, 8
+    or t0, t0, t1
+    xor t0, a0, t0
+    and t1, s1, s0
+    srli a0, t1, 8
+    slli t1, t1, 24
+    sw zero, 160(a2)                    /* clear sliced.duo:73 */
+    sw a3, 160(a2)                      /* memory */
+    or t1, a0, t1                       /* words.duo:4 */
+    and s1, s1, t2
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    lw a3, 380(sp)                      /* spill */
+    xor s1, t1, s1
+    and a0, a4, s0
+    srli a5, a0, 8
+    slli a0, a0, 24
+    or a0, a5, a0
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 164(a2)                      /* memory */
+    and t0, a4, t2                      /* words.duo:4 */
+    srli a4, t0, 24
+    lw a5, 400(sp)                      /* spill */
+    slli t0, t0, 8
+    or t1, a4, t0
+    xor t0, a0, t1
+    and a4, a1, s0
+    srli t1, a4, 8
+    slli a4, a4, 24
+    sw zero, 192(a2)                    /* clear sliced.duo:73 */
+    sw s1, 192(a2)                      /* memory */
+    or t1, t1, a4                       /* words.duo:4 */
+    and s1, a1, t2
+    srli a4, s1, 24
+    slli s1, s1, 8
+    or s1, a4, s1
+    xor s1, t1, s1
+    and a4, a3, s0
+    srli a0, a4, 8
+    lw s0, 404(sp)                      /* spill */
+    slli a4, a4, 24
+    or a0, a0, a4
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 196(a2)                      /* memory */
+    and t1, a3, t2                      /* words.duo:4 */
+    srli t0, t1, 24
+    slli t1, t1, 8
+    or t0, t0, t1
+    xor t1, a0, t0
+    addi t0, s0, -64                    /* control sliced.duo:68 */
+    addi s0, a5, -1                     /* control */
+    sw t1, 228(a2)                      /* memory sliced.duo:73 */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 228(a5)                      /* memory */
-    addi t0, s0, -64                    /* control sliced.duo:50 */
-    addi s0, a5, 8                      /* control */
-    mv t1, s0                           /* spill */
-    mv s0, a2                           /* spill */
-    mv a2, t1                           /* spill */
+    sw zero, 224(a2)                    /* clear */
+    sw s1, 224(a2)                      /* memory */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi a2, a2, 8                      /* control sliced.duo:68 */
     bnez s0, .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:52 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:61 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -8948,8 +10174,14 @@ duo_sm4_encrypt_batch_shares:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 10                   /* control */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    addi t1, sp, 36                     /* control */
+    addi ra, zero, 14                   /* control */
 .Lduo_sm4_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8963,16 +10195,18 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 500(sp)                      /* control */
-    lw s1, 496(sp)                      /* control */
-    lw s0, 492(sp)                      /* control */
-    addi sp, sp, 504                    /* control */
+    lw ra, 828(sp)                      /* control */
+    lw s1, 824(sp)                      /* control */
+    lw s0, 820(sp)                      /* control */
+    addi sp, sp, 832                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8982,24 +10216,23 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 45740 modelled cycles, 504 stack bytes, 8008 code bytes
- * interrupts wait for at most 966 modelled cycles
- * 41998 instructions run: 24032 logic, 10861 spill, 2880 memory, 2511 clear, 1714 control
+ * 31054 modelled cycles, 832 stack bytes, 8316 code bytes
+ * interrupts wait for at most 918 modelled cycles
+ * 29812 instructions run: 15803 logic, 8785 spill, 2452 clear, 1639 memory, 1133 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 17
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    addi sp, sp, -504                   /* control duo_sm4.duo:56 */
-    sw s0, 492(sp)                      /* control */
-    sw s1, 496(sp)                      /* control */
-    sw ra, 500(sp)                      /* control */
+    addi sp, sp, -832                   /* control duo_sm4.duo:65 */
+    sw s0, 820(sp)                      /* control */
+    sw s1, 824(sp)                      /* control */
+    sw ra, 828(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 10                   /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 17                   /* control */
 .Lduo_sm4_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9030,321 +10263,18 @@ duo_sm4_decrypt_batch_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a1, 196(sp)                      /* spill */
-    sw a0, 200(sp)                      /* spill */
+    sw a0, 380(sp)                      /* spill */
+    sw a1, 384(sp)                      /* spill */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.13                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi a2, zero, 4                    /* control */
-    addi a1, sp, 236                    /* control */
+    lw t0, 380(sp)                      /* spill */
+    addi t1, sp, 436                    /* control */
 .Lduo_sm4_decrypt_batch_shares_1:
-    lw t0, 0(a0)                        /* memory sliced.duo:47 */
-    lui s0, 4080                        /* control words.duo:4 */
-    lw t1, 32(a0)                       /* memory sliced.duo:47 */
-    lw a3, 4(a0)                        /* memory */
-    addi s0, s0, 255                    /* control words.duo:4 */
-    and a4, t0, s0
-    srli t2, a4, 8
-    slli a4, a4, 24
-    or a4, t2, a4
-    lui t2, 0xff010                     /* control */
-    and s1, a3, s0
-    srli a5, s1, 8
-    slli s1, s1, 24
-    or s1, a5, s1
-    addi t2, t2, -256                   /* control */
-    and a5, t0, t2
-    srli t0, a5, 24
-    slli a5, a5, 8
-    or t0, t0, a5
-    xor t0, a4, t0
-    lw a5, 36(a0)                       /* memory sliced.duo:47 */
-    and a4, a3, t2                      /* words.duo:4 */
-    srli a3, a4, 24
-    slli a4, a4, 8
-    or a3, a3, a4
-    xor s1, s1, a3
-    and a4, t1, s0
-    sw a1, 204(sp)                      /* spill */
-    and a1, a5, s0
-    and a3, t2, t1
-    sw t0, 208(sp)                      /* spill */
-    lw t1, 64(a0)                       /* memory sliced.duo:47 */
-    srli t0, a4, 8                      /* words.duo:4 */
-    slli a4, a4, 24
-    or t0, t0, a4
-    and a4, a5, t2
-    srli a5, a1, 8
-    slli a1, a1, 24
-    or a1, a1, a5
-    srli a5, a3, 24
-    slli a3, a3, 8
-    or a3, a3, a5
-    xor a3, t0, a3
-    and a5, t1, s0
-    srli t0, a4, 24
-    slli a4, a4, 8
-    or t0, a4, t0
-    xor t0, a1, t0
-    lw a1, 0(sp)                        /* clear sliced.duo:47 */
-    lw a1, 68(a0)                       /* memory */
-    sw zero, 0(sp)                      /* clear words.duo:4 */
-    sw s1, 24(sp)                       /* spill */
-    srli s1, a5, 8
-    slli a5, a5, 24
-    or s1, s1, a5
-    and t1, t1, t2
-    and a4, s0, a1
-    srli a5, a4, 8
-    slli a4, a4, 24
-    and a1, a1, t2
-    or a4, a5, a4
-    srli a5, t1, 24
-    slli t1, t1, 8
-    or t1, t1, a5
-    xor t1, s1, t1
-    lw a5, 96(a0)                       /* memory sliced.duo:47 */
-    srli s1, a1, 24                     /* words.duo:4 */
-    slli a1, a1, 8
-    or zero, zero, zero                 /* clear */
-    or s1, a1, s1
-    xor s1, a4, s1
-    and a1, a5, s0
-    lw a4, 0(sp)                        /* clear sliced.duo:47 */
-    lw a4, 100(a0)                      /* memory */
-    sw t1, 212(sp)                      /* spill words.duo:4 */
-    srli t1, a1, 8
-    slli a1, a1, 24
-    or t1, t1, a1
-    and a1, a5, t2
-    sw a3, 216(sp)                      /* spill */
-    and a3, a4, s0
-    lw a5, 128(a0)                      /* memory sliced.duo:47 */
-    sw s1, 32(sp)                       /* spill words.duo:4 */
-    srli s1, a3, 8
-    slli a3, a3, 24
-    or s1, s1, a3
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a3, a3, a1
-    xor a1, a3, t1
-    and t1, a4, t2
-    srli a4, t1, 24
-    slli t1, t1, 8
-    or t1, a4, t1
-    xor t1, s1, t1
-    and s1, a5, s0
-    srli a3, s1, 8
-    slli s1, s1, 24
-    or a3, a3, s1
-    lw a4, 0(sp)                        /* clear sliced.duo:47 */
-    lw a4, 132(a0)                      /* memory */
-    sw t1, 36(sp)                       /* spill words.duo:4 */
-    and s1, a5, t2
-    or zero, zero, zero                 /* clear */
-    and t1, a4, s0
-    srli a5, t1, 8
-    slli t1, t1, 24
-    and a4, t2, a4
-    or t1, a5, t1
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, a5, s1
-    xor s1, s1, a3
-    lw a5, 160(a0)                      /* memory sliced.duo:47 */
-    srli a3, a4, 24                     /* words.duo:4 */
-    slli a4, a4, 8
-    or a4, a4, a3
-    xor t1, t1, a4
-    and a3, a5, s0
-    lw a4, 0(sp)                        /* clear sliced.duo:47 */
-    lw a4, 164(a0)                      /* memory */
-    sw s1, 220(sp)                      /* spill words.duo:4 */
-    srli s1, a3, 8
-    slli a3, a3, 24
-    or a3, s1, a3
-    and s1, a5, t2
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 40(sp)                       /* spill */
-    and t1, a4, s0
-    srli a5, t1, 8
-    slli t1, t1, 24
-    or t1, t1, a5
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, s1, a5
-    xor s1, a3, s1
-    lw a5, 192(a0)                      /* memory sliced.duo:47 */
-    and a4, a4, t2                      /* words.duo:4 */
-    srli a3, a4, 24
-    slli a4, a4, 8
-    or a4, a4, a3
-    xor t1, t1, a4
-    and a3, a5, s0
-    lw a4, 0(sp)                        /* clear sliced.duo:47 */
-    lw a4, 196(a0)                      /* memory */
-    sw s1, 224(sp)                      /* spill words.duo:4 */
-    srli s1, a3, 8
-    slli a3, a3, 24
-    or a3, s1, a3
-    and s1, a5, t2
-    sw a0, 228(sp)                      /* spill */
-    sw t1, 44(sp)                       /* spill */
-    and t1, a4, s0
-    srli a5, t1, 8
-    slli t1, t1, 24
-    or t1, t1, a5
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, s1, a5
-    xor s1, a3, s1
-    lw a5, 224(a0)                      /* memory sliced.duo:47 */
-    and a4, a4, t2                      /* words.duo:4 */
-    srli a3, a4, 24
-    slli a4, a4, 8
-    or a4, a4, a3
-    xor t1, t1, a4
-    and a4, a5, s0
-    lw a3, 0(sp)                        /* clear sliced.duo:47 */
-    lw a3, 228(a0)                      /* memory */
-    sw t1, 48(sp)                       /* spill words.duo:4 */
-    srli t1, a4, 8
-    slli a4, a4, 24
-    or a4, t1, a4
-    and t1, a5, t2
-    and a0, s0, a3
-    srli a5, a0, 8
-    slli a0, a0, 24
-    and a3, t2, a3
-    or a0, a5, a0
-    srli t2, t1, 24
-    slli t1, t1, 8
-    or t1, t2, t1
-    xor t1, a4, t1
-    or t2, zero, zero                   /* clear */
-    srli t2, a3, 24
-    slli a3, a3, 8
-    or t2, a3, t2
-    xor t2, a0, t2
-    sw a2, 232(sp)                      /* spill */
-    sw t0, 28(sp)                       /* spill */
-    sw s1, 16(sp)                       /* spill */
-    sw t1, 20(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 52(sp)                       /* spill */
-    lw t1, 208(sp)                      /* spill */
-    lw t2, 216(sp)                      /* spill */
-    lw a0, 212(sp)                      /* spill */
-    lw a3, 220(sp)                      /* spill */
-    lw a4, 224(sp)                      /* spill */
-    jal t0, duo_transpose.11            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 204(sp)                      /* spill */
-    lw a5, 64(sp)                       /* spill */
-    sw a0, 208(sp)                      /* spill */
-    lw a0, 24(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 212(sp)                      /* spill */
-    lw t2, 36(sp)                       /* spill */
-    sw s1, 216(sp)                      /* spill */
-    lw s1, 16(sp)                       /* spill */
-    sw a5, 0(s0)                        /* memory sliced.duo:47 */
-    sw a0, 8(s0)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t2, 4(s0)                        /* memory */
-    lw t2, 68(sp)                       /* spill */
-    sw t1, 12(s0)                       /* memory */
-    sw s1, 16(s0)                       /* memory */
-    lw t1, 28(sp)                       /* spill */
-    lw s1, 40(sp)                       /* spill */
-    sw t0, 24(s0)                       /* memory */
-    lw t0, 48(sp)                       /* spill */
-    sw a3, 20(s0)                       /* memory */
-    sw a1, 28(s0)                       /* memory */
-    lw a0, 216(sp)                      /* spill */
-    sw t2, 32(s0)                       /* memory */
-    lw t2, 212(sp)                      /* spill */
-    sw t1, 40(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw s1, 36(s0)                       /* memory */
-    lw a2, 228(sp)                      /* spill */
-    lw t1, 208(sp)                      /* spill */
-    sw t0, 44(s0)                       /* memory */
-    sw a4, 48(s0)                       /* memory */
-    lw t0, 232(sp)                      /* spill */
-    sw t2, 56(s0)                       /* memory */
-    sw a0, 52(s0)                       /* memory */
-    sw t1, 60(s0)                       /* memory */
-    addi a0, a2, 8                      /* control sliced.duo:46 */
-    addi a1, s0, 64                     /* control */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    addi a2, t0, -1                     /* control */
-    bnez a2, .Lduo_sm4_decrypt_batch_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 32                   /* control */
-    lw a2, 196(sp)                      /* spill */
-    mv t0, zero                         /* spill */
-.Lduo_sm4_decrypt_batch_shares_2:
-    andi t1, t0, 3                      /* control sliced.duo:49 */
-    slli t2, t1, 6                      /* control */
-    or zero, zero, zero                 /* clear */
-    lw t1, 248(a2)                      /* memory */
-    addi s1, sp, 236                    /* control */
-    add a1, t2, s1                      /* control */
-    addi a0, t0, 1                      /* control */
-    andi a0, a0, 3                      /* control */
-    slli a0, a0, 6                      /* control */
-    addi a3, t0, 2                      /* control */
-    andi a3, a3, 3                      /* control */
-    slli a3, a3, 6                      /* control */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 252(a2)                      /* memory */
-    addi a4, t0, 3                      /* control */
-    add a5, s1, a0                      /* control */
-    andi a0, a4, 3                      /* control */
-    slli a0, a0, 6                      /* control */
-    add a0, s1, a0                      /* control */
-    add s1, s1, a3                      /* control */
-    sw s0, 196(sp)                      /* spill */
-    sw a2, 204(sp)                      /* spill */
-    sw t0, 208(sp)                      /* spill */
-    mv a2, a5                           /* spill */
-    mv s0, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 208(sp)                      /* spill */
-    lw a2, 204(sp)                      /* spill */
-    lw t0, 196(sp)                      /* spill */
-    addi s0, s0, 1                      /* control */
-    addi a2, a2, -8                     /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    bnez s0, .Lduo_sm4_decrypt_batch_shares_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lw a2, 200(sp)                      /* spill */
-    addi t0, sp, 236                    /* control */
-.Lduo_sm4_decrypt_batch_shares_3:
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -9359,260 +10289,653 @@ duo_sm4_decrypt_batch_shares:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 192(t0)                      /* memory boundary.duo:10 */
-    lw t2, 200(t0)                      /* memory */
-    lw s1, 196(t0)                      /* memory */
-    lw a0, 204(t0)                      /* memory */
-    lw a1, 208(t0)                      /* memory */
-    lw a3, 216(t0)                      /* memory */
-    lw a4, 212(t0)                      /* memory */
-    lw a5, 220(t0)                      /* memory */
-    sw a3, 196(sp)                      /* spill */
-    lw a3, 224(t0)                      /* memory */
-    sw t1, 200(sp)                      /* spill */
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 228(t0)                      /* memory */
-    sw a4, 32(sp)                       /* spill */
-    lw a4, 232(t0)                      /* memory */
-    sw t1, 40(sp)                       /* spill */
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 236(t0)                      /* memory */
-    sw t1, 44(sp)                       /* spill */
-    lw t1, 240(t0)                      /* memory */
-    sw t2, 204(sp)                      /* spill */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 244(t0)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 16(sp)                       /* spill */
-    lw t1, 248(t0)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 48(sp)                       /* spill */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 252(t0)                      /* memory */
-    sw s0, 208(sp)                      /* spill */
-    sw a2, 212(sp)                      /* spill */
-    sw t0, 216(sp)                      /* spill */
-    sw s1, 24(sp)                       /* spill */
-    sw a0, 28(sp)                       /* spill */
-    sw a5, 36(sp)                       /* spill */
-    sw t1, 20(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 52(sp)                       /* spill */
-    lw t1, 200(sp)                      /* spill */
-    lw t2, 204(sp)                      /* spill */
-    mv a0, a1                           /* spill */
-    lw a1, 196(sp)                      /* spill */
-    jal t0, duo_transpose.11            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a5, 64(sp)                       /* spill */
-    lui s0, 4080                        /* control words.duo:4 */
-    addi s0, s0, 255                    /* control */
-    sw a0, 196(sp)                      /* spill */
-    and a0, a5, s0
-    sw a4, 220(sp)                      /* spill */
-    sw t2, 200(sp)                      /* spill */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 36(sp)                       /* spill */
-    srli t2, a0, 8
-    slli a0, a0, 24
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lui s1, 4080                        /* control words.duo:4 */
+    lw a0, 32(t0)                       /* memory sliced.duo:46 */
+    lw a3, 4(t0)                        /* memory */
+    addi s1, s1, 255                    /* control words.duo:4 */
+    and a4, t2, s1
+    srli a1, a4, 8
+    slli a4, a4, 24
+    or a1, a1, a4
+    lui a4, 0xff010                     /* control */
+    addi a5, a4, -256                   /* control */
+    and t2, t2, a5
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t2, a1, t2
+    sw t1, 388(sp)                      /* spill */
+    lw a1, 36(t0)                       /* memory sliced.duo:46 */
+    and a4, a3, s1                      /* words.duo:4 */
+    srli t1, a4, 8
+    slli a4, a4, 24
+    or t1, a4, t1
+    and a3, a3, a5
+    srli a4, a3, 24
+    slli a3, a3, 8
+    or a3, a4, a3
+    xor t1, t1, a3
+    and a4, a0, s1
+    srli a3, a4, 8
+    slli a4, a4, 24
+    or a3, a3, a4
+    and a0, a0, a5
+    sw t2, 392(sp)                      /* spill */
+    lw a4, 64(t0)                       /* memory sliced.duo:46 */
+    srli t2, a0, 24                     /* words.duo:4 */
+    slli a0, a0, 8
     or t2, t2, a0
-    sw s1, 204(sp)                      /* spill */
-    and s1, s0, a4
-    srli a0, s1, 8
-    slli s1, s1, 24
-    or s1, s1, a0
-    lui a2, 0xff010                     /* control */
-    addi a2, a2, -256                   /* control */
-    and a0, a5, a2
-    sw a1, 224(sp)                      /* spill */
-    and a4, a4, a2
-    lw a5, 212(sp)                      /* spill */
+    xor a3, a3, t2
+    and t2, s1, a1
+    srli a0, t2, 8
+    slli t2, t2, 24
+    or t2, a0, t2
+    and a0, a1, a5
     srli a1, a0, 24
     slli a0, a0, 8
     or a0, a1, a0
     xor t2, t2, a0
-    lw a1, 24(sp)                       /* spill */
-    sw t2, 0(a5)                        /* memory sliced.duo:52 */
-    sw t0, 228(sp)                      /* spill words.duo:4 */
-    srli t0, a4, 24
-    lw t2, 16(sp)                       /* spill */
-    slli a4, a4, 8
-    or t0, t0, a4
-    xor t0, s1, t0
-    and s1, a1, s0
-    srli a4, s1, 8
-    slli s1, s1, 24
-    or s1, a4, s1
-    sw t0, 4(a5)                        /* memory sliced.duo:52 */
-    and t0, t1, s0                      /* words.duo:4 */
-    srli a0, t0, 8
-    slli t0, t0, 24
-    or t0, t0, a0
-    and a0, a2, a1
+    and a0, a4, s1
+    srli a1, a0, 8
+    slli a0, a0, 24
+    or a0, a1, a0
+    and a1, a4, a5
+    sw a3, 396(sp)                      /* spill */
+    srli a3, a1, 24
+    slli a1, a1, 8
+    or a3, a3, a1
+    xor a3, a0, a3
+    lw a0, 0(sp)                        /* clear sliced.duo:46 */
+    lw a0, 68(t0)                       /* memory */
+    sw a3, 400(sp)                      /* spill words.duo:4 */
+    lw a4, 96(t0)                       /* memory sliced.duo:46 */
+    sw t2, 252(sp)                      /* spill words.duo:4 */
+    and t2, a0, s1
+    srli a1, t2, 8
+    slli t2, t2, 24
+    or t2, a1, t2
+    and a0, a0, a5
     srli a1, a0, 24
     slli a0, a0, 8
     or a0, a1, a0
-    lw a1, 228(sp)                      /* spill */
-    and a4, t1, a2
-    srli t1, a4, 24
-    slli a4, a4, 8
-    or t1, t1, a4
-    xor t0, t0, t1
-    and t1, t2, s0
-    xor s1, s1, a0
-    and a0, a3, s0
-    sw s1, 32(a5)                       /* memory sliced.duo:52 */
-    srli a4, t1, 8                      /* words.duo:4 */
-    slli s1, t1, 24
-    or s1, a4, s1
-    and t1, t2, a2
-    srli t2, t1, 24
-    slli a4, t1, 8
-    or t1, t2, a4
-    xor s1, s1, t1
-    and t1, a1, s0
-    srli t2, a0, 8
+    xor t2, t2, a0
+    and a0, a4, s1
+    srli a1, a0, 8
     slli a0, a0, 24
-    or a4, t2, a0
-    and t2, a3, a2
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 36(a5)                       /* memory */
-    lw a0, 68(sp)                       /* spill words.duo:4 */
-    lw a3, 224(sp)                      /* spill */
-    srli t0, t2, 24
-    slli t2, t2, 8
-    or t0, t0, t2
-    xor a4, a4, t0
-    lw t2, 40(sp)                       /* spill */
-    and t0, s0, a3
-    sw s1, 64(a5)                       /* memory sliced.duo:52 */
-    srli s1, t1, 8                      /* words.duo:4 */
-    slli t1, t1, 24
-    or t1, s1, t1
-    and s1, a2, a1
-    srli a1, t0, 8
-    slli t0, t0, 24
-    or t0, t0, a1
-    srli a1, s1, 24
-    slli s1, s1, 8
-    or s1, s1, a1
-    xor t1, t1, s1
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a4, 68(a5)                       /* memory */
-    and a3, a3, a2                      /* words.duo:4 */
-    lw s1, 28(sp)                       /* spill */
-    srli a4, a3, 24
+    or a0, a1, a0
+    and a3, a4, a5
+    srli a1, a3, 24
     slli a3, a3, 8
-    or a3, a4, a3
-    xor a3, t0, a3
-    and a4, a0, s0
-    srli t0, a4, 8
-    slli a1, a4, 24
-    or t0, t0, a1
-    sw t1, 96(a5)                       /* memory sliced.duo:52 */
-    and t1, t2, s0                      /* words.duo:4 */
-    srli a1, t1, 8
-    slli t1, t1, 24
-    or a1, t1, a1
-    and a4, a2, a0
-    srli a0, a4, 24
+    or a3, a1, a3
+    xor a3, a0, a3
+    lw a0, 0(sp)                        /* clear sliced.duo:46 */
+    lw a0, 100(t0)                      /* memory */
+    sw t2, 256(sp)                      /* spill words.duo:4 */
+    lw a4, 128(t0)                      /* memory sliced.duo:46 */
+    sw a3, 404(sp)                      /* spill words.duo:4 */
+    and t2, a0, s1
+    srli a1, t2, 8
+    slli t2, t2, 24
+    or t2, a1, t2
+    and a0, a0, a5
+    srli a1, a0, 24
+    slli a0, a0, 8
+    or a0, a1, a0
+    xor t2, t2, a0
+    and a0, a4, s1
+    srli a1, a0, 8
+    slli a0, a0, 24
+    or a0, a1, a0
+    and a3, a4, a5
+    srli a1, a3, 24
+    slli a3, a3, 8
+    or a3, a1, a3
+    xor a0, a0, a3
+    lw a1, 0(sp)                        /* clear sliced.duo:46 */
+    lw a1, 132(t0)                      /* memory */
+    sw zero, 0(sp)                      /* clear words.duo:4 */
+    sw t2, 260(sp)                      /* spill */
+    lw a4, 160(t0)                      /* memory sliced.duo:46 */
+    and t2, a1, s1                      /* words.duo:4 */
+    srli a3, t2, 8
+    slli t2, t2, 24
+    or t2, a3, t2
+    and a1, a1, a5
+    srli a3, a1, 24
+    slli a1, a1, 8
+    or a1, a3, a1
+    xor a3, t2, a1
+    and a1, a4, s1
+    srli t2, a1, 8
+    slli a1, a1, 24
+    or t2, t2, a1
+    and a4, a4, a5
+    sw t1, 248(sp)                      /* spill */
+    lw a1, 192(t0)                      /* memory sliced.duo:46 */
+    sw a3, 264(sp)                      /* spill words.duo:4 */
+    lw t1, 164(t0)                      /* memory sliced.duo:46 */
+    srli a3, a4, 24                     /* words.duo:4 */
     slli a4, a4, 8
-    or t1, a0, a4
-    xor t0, t1, t0
-    and t2, t2, a2
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a3, 100(a5)                      /* memory */
-    srli a3, t2, 24                     /* words.duo:4 */
-    lw t1, 220(sp)                      /* spill */
-    lw a0, 48(sp)                       /* spill */
+    or a3, a3, a4
+    xor a4, t2, a3
+    and a3, s1, t1
+    and t2, a5, t1
+    srli t1, a3, 8
+    slli a3, a3, 24
+    or t1, a3, t1
+    srli a3, t2, 24
+    slli t2, t2, 8
+    or t2, a3, t2
+    xor t1, t1, t2
+    and t2, a1, s1
+    srli a3, t2, 8
+    slli t2, t2, 24
+    or t2, a3, t2
+    and a1, a5, a1
+    sw t1, 268(sp)                      /* spill */
+    lw a3, 196(t0)                      /* memory sliced.duo:46 */
+    sw a0, 408(sp)                      /* spill words.duo:4 */
+    lw t1, 224(t0)                      /* memory sliced.duo:46 */
+    srli a0, a1, 24                     /* words.duo:4 */
+    slli a1, a1, 8
+    or a0, a0, a1
+    xor a0, t2, a0
+    and a1, a3, s1
+    and t2, a3, a5
+    srli a3, a1, 8
+    slli a1, a1, 24
+    or a1, a3, a1
+    srli a3, t2, 24
     slli t2, t2, 8
     or t2, a3, t2
     xor t2, a1, t2
-    lw a3, 204(sp)                      /* spill */
-    and a1, s1, s0
-    srli a4, a1, 8
+    and a1, t1, s1
+    srli a3, a1, 8
     slli a1, a1, 24
-    or a4, a4, a1
-    sw t2, 132(a5)                      /* memory sliced.duo:52 */
-    and t2, a0, s0                      /* words.duo:4 */
-    and s1, a2, s1
-    srli a1, t2, 8
+    or a1, a3, a1
+    and t1, t1, a5
+    lw a3, 0(sp)                        /* clear sliced.duo:46 */
+    lw a3, 228(t0)                      /* memory */
+    sw t0, 412(sp)                      /* spill words.duo:4 */
+    srli t0, t1, 24
+    slli t1, t1, 8
+    or t0, t0, t1
+    xor t0, a1, t0
+    and t1, a3, s1
+    srli s1, t1, 8
+    slli t1, t1, 24
+    or t1, s1, t1
+    and s1, a3, a5
+    srli a3, s1, 24
+    slli s1, s1, 8
+    or s1, a3, s1
+    xor s1, t1, s1
+    sw a2, 416(sp)                      /* spill */
+    sw a0, 240(sp)                      /* spill */
+    sw t0, 244(sp)                      /* spill */
+    sw t2, 272(sp)                      /* spill */
+    sw s1, 276(sp)                      /* spill */
+    lw t1, 392(sp)                      /* spill */
+    lw t2, 396(sp)                      /* spill */
+    lw a0, 400(sp)                      /* spill */
+    lw a1, 404(sp)                      /* spill */
+    lw a3, 408(sp)                      /* spill */
+    jal t0, duo_transpose.14            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a5, 208(sp)                      /* spill */
+    sw t2, 392(sp)                      /* spill */
+    lw t2, 260(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 396(sp)                      /* spill */
+    lw a0, 212(sp)                      /* spill */
+    sw a4, 400(sp)                      /* spill */
+    lw a4, 288(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 404(sp)                      /* spill */
+    lw s1, 248(sp)                      /* spill */
+    sw t0, 408(sp)                      /* spill */
+    lw t0, 216(sp)                      /* spill */
+    xor t2, a5, t2                      /* sliced.duo:60 */
+    lw a5, 220(sp)                      /* spill */
+    xor t2, a4, t2
+    lw a4, 408(sp)                      /* spill */
+    sw zero, 420(sp)                    /* clear */
+    sw t2, 420(sp)                      /* spill */
+    or t2, zero, zero                   /* clear */
+    lw t2, 240(sp)                      /* spill */
+    xor t1, a0, t1
+    lw a0, 224(sp)                      /* spill */
+    xor t1, s1, t1
+    lw s1, 264(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a3
+    lw a3, 228(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw zero, 424(sp)                    /* clear */
+    sw t1, 424(sp)                      /* spill */
+    lw t1, 292(sp)                      /* spill */
+    xor t0, t2, t0
+    lw t2, 272(sp)                      /* spill */
+    xor a1, a5, a1
+    lw a5, 232(sp)                      /* spill */
+    sw zero, 428(sp)                    /* clear */
+    sw t0, 428(sp)                      /* spill */
+    lw t0, 252(sp)                      /* spill */
+    xor a1, a4, a1
+    lw a4, 404(sp)                      /* spill */
+    xor s1, a0, s1
+    lw a0, 236(sp)                      /* spill */
+    sw a1, 408(sp)                      /* spill */
+    lw a1, 400(sp)                      /* spill */
+    xor t1, t1, s1
+    lw s1, 396(sp)                      /* spill */
+    xor t2, a3, t2
+    lw s0, 388(sp)                      /* spill */
+    lw a3, 392(sp)                      /* spill */
+    sw zero, 432(sp)                    /* clear */
+    sw t1, 432(sp)                      /* spill */
+    lw t1, 420(sp)                      /* spill */
+    xor t0, t0, t2
+    lw t2, 424(sp)                      /* spill */
+    xor a4, a5, a4
+    lw a5, 428(sp)                      /* spill */
+    xor a1, a1, a4
+    lw a4, 408(sp)                      /* spill */
+    xor s1, a0, s1
+    lw a0, 432(sp)                      /* spill */
+    xor s1, a3, s1
+    or zero, zero, zero                 /* clear */
+    sw t1, 0(s0)                        /* memory */
+    sw t2, 8(s0)                        /* memory */
+    sw a5, 16(s0)                       /* memory */
+    lw a2, 412(sp)                      /* spill */
+    sw a4, 24(s0)                       /* memory */
+    sw a0, 32(s0)                       /* memory */
+    lw t1, 416(sp)                      /* spill */
+    sw t0, 40(s0)                       /* memory */
+    sw a1, 48(s0)                       /* memory */
+    sw s1, 56(s0)                       /* memory */
+    addi t0, a2, 8                      /* control sliced.duo:58 */
+    addi s0, s0, 64                     /* control */
+    addi a2, t1, -1                     /* control */
+    mv t1, s0                           /* spill */
+    bnez a2, .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 8                    /* control */
+    lw a2, 384(sp)                      /* spill */
+.Lduo_sm4_decrypt_batch_shares_2:
+    lw t1, 248(a2)                      /* memory sliced.duo:64 */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 252(a2)                      /* memory */
+    sw s0, 384(sp)                      /* spill */
+    sw a2, 388(sp)                      /* spill */
+    addi a1, sp, 436                    /* control */
+    addi a2, sp, 500                    /* control */
+    addi s0, sp, 564                    /* control */
+    addi a0, sp, 628                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw t1, 240(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 244(s0)                      /* memory */
+    addi a1, sp, 500                    /* control */
+    addi a2, sp, 564                    /* control */
+    addi s0, sp, 628                    /* control */
+    addi a0, sp, 436                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw t1, 232(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 236(s0)                      /* memory */
+    addi a1, sp, 564                    /* control */
+    addi a2, sp, 628                    /* control */
+    addi s0, sp, 436                    /* control */
+    addi a0, sp, 500                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw t1, 224(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 228(s0)                      /* memory */
+    addi a1, sp, 628                    /* control */
+    addi a2, sp, 436                    /* control */
+    addi s0, sp, 500                    /* control */
+    addi a0, sp, 564                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 388(sp)                      /* spill */
+    lw a2, 384(sp)                      /* spill */
+    addi s0, s0, -32                    /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
+    mv t0, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    bnez s0, .Lduo_sm4_decrypt_batch_shares_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 380(sp)                      /* spill */
+    addi t0, sp, 436                    /* control */
+.Lduo_sm4_decrypt_batch_shares_3:
+    lw t1, 208(sp)                      /* spill */
+    lw t2, 4(a2)                        /* memory sliced.duo:46 */
+    lw s1, 192(t0)                      /* memory sliced.duo:70 */
+    lw a0, 36(a2)                       /* memory sliced.duo:46 */
+    lw a1, 200(t0)                      /* memory sliced.duo:70 */
+    xor t1, t2, t1
+    lw a3, 208(t0)                      /* memory */
+    lw a4, 212(sp)                      /* spill */
+    lw a5, 68(a2)                       /* memory sliced.duo:46 */
+    xor t1, s1, t1                      /* sliced.duo:70 */
+    lw s1, 216(sp)                      /* spill */
+    sw t1, 380(sp)                      /* spill sliced.duo:46 */
+    lw t1, 100(a2)                      /* memory */
+    xor a4, a0, a4                      /* sliced.duo:70 */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 248(sp)                      /* spill */
+    lw t2, 216(t0)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, a4
+    lw a4, 132(a2)                      /* memory sliced.duo:46 */
+    or zero, zero, zero                 /* clear */
+    sw a0, 252(sp)                      /* spill */
+    lw a0, 220(sp)                      /* spill */
+    xor s1, a5, s1                      /* sliced.duo:70 */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 384(sp)                      /* spill */
+    lw a1, 224(t0)                      /* memory */
+    xor s1, a3, s1
+    lw a3, 164(a2)                      /* memory sliced.duo:46 */
+    sw s1, 388(sp)                      /* spill */
+    lw s1, 224(sp)                      /* spill */
+    or zero, zero, zero                 /* clear sliced.duo:70 */
+    xor a0, t1, a0
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 256(sp)                      /* spill */
+    lw a5, 232(t0)                      /* memory */
+    xor s1, a4, s1
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, a0
+    lw a0, 196(a2)                      /* memory sliced.duo:46 */
+    or zero, zero, zero                 /* clear */
+    sw t1, 260(sp)                      /* spill */
+    lw t1, 228(sp)                      /* spill */
+    or zero, zero, zero                 /* clear sliced.duo:70 */
+    sw a4, 264(sp)                      /* spill */
+    lw a4, 240(t0)                      /* memory */
+    xor s1, a1, s1
+    lw a1, 228(a2)                      /* memory sliced.duo:46 */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 392(sp)                      /* spill */
+    lw s1, 232(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t2, 396(sp)                      /* spill */
+    or t2, zero, zero                   /* clear */
+    lw t2, 236(sp)                      /* spill */
+    xor t1, a3, t1                      /* sliced.duo:70 */
+    xor t1, a5, t1
+    or zero, zero, zero                 /* clear */
+    xor s1, a0, s1
+    xor s1, a4, s1
+    xor t2, a1, t2
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 248(t0)                      /* memory */
+    xor t2, a4, t2
+    sw s0, 400(sp)                      /* spill */
+    sw t0, 404(sp)                      /* spill */
+    sw a2, 408(sp)                      /* spill */
+    sw a3, 268(sp)                      /* spill */
+    sw s1, 240(sp)                      /* spill */
+    sw t2, 244(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a0, 272(sp)                      /* spill */
+    sw a1, 276(sp)                      /* spill */
+    lw t2, 384(sp)                      /* spill */
+    lw a0, 388(sp)                      /* spill */
+    lw a1, 396(sp)                      /* spill */
+    lw a3, 392(sp)                      /* spill */
+    mv a4, t1                           /* spill */
+    lw t1, 380(sp)                      /* spill */
+    jal t0, duo_transpose.14            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a5, 288(sp)                      /* spill */
+    lui s0, 4080                        /* control words.duo:4 */
+    lw a2, 408(sp)                      /* spill */
+    addi s0, s0, 255                    /* control */
+    sw a0, 380(sp)                      /* spill */
+    sw a4, 392(sp)                      /* spill */
+    lw a0, 260(sp)                      /* spill */
+    sw t2, 384(sp)                      /* spill */
+    and t2, a5, s0
+    srli a4, t2, 8
     slli t2, t2, 24
-    or t2, t2, a1
+    or a4, a4, t2
+    lui t2, 0xff010                     /* control */
+    addi t2, t2, -256                   /* control */
+    and a5, a5, t2
+    sw s1, 388(sp)                      /* spill */
+    srli s1, a5, 24
+    slli a5, a5, 8
+    or s1, s1, a5
+    xor a4, a4, s1
+    lw a5, 248(sp)                      /* spill */
+    sw zero, 0(a2)                      /* clear sliced.duo:73 */
+    sw a4, 0(a2)                        /* memory */
+    and s1, a0, s0                      /* words.duo:4 */
+    and a4, a0, t2
+    srli a0, s1, 8
+    slli s1, s1, 24
+    or s1, a0, s1
+    srli a0, a4, 24
+    slli a4, a4, 8
+    or a0, a0, a4
+    xor a0, s1, a0
+    lw s1, 240(sp)                      /* spill */
+    and a4, a5, s0
+    and a5, a5, t2
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw a0, 4(a2)                        /* memory */
+    srli a0, a4, 8                      /* words.duo:4 */
+    slli a4, a4, 24
+    or a0, a0, a4
+    srli a4, a5, 24
+    slli a5, a5, 8
+    or a4, a4, a5
+    xor a0, a0, a4
+    and a4, s0, t1
+    srli a5, a4, 8
+    slli a4, a4, 24
+    or a4, a5, a4
+    and t1, t1, t2
+    srli a5, t1, 24
+    slli t1, t1, 8
+    or t1, a5, t1
+    xor a4, a4, t1
+    and t1, s1, s0
+    srli a5, t1, 8
+    slli t1, t1, 24
+    or a5, a5, t1
+    and t1, s1, t2
+    srli s1, t1, 24
+    sw zero, 32(a2)                     /* clear sliced.duo:73 */
+    sw a0, 32(a2)                       /* memory */
+    slli t1, t1, 8                      /* words.duo:4 */
+    or t1, s1, t1
+    xor t1, a5, t1
+    and s1, a3, s0
+    srli a0, s1, 8
+    slli s1, s1, 24
+    or s1, a0, s1
+    and a0, a3, t2
+    lw a3, 292(sp)                      /* spill */
+    srli a5, a0, 24
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw a4, 36(a2)                       /* memory */
+    slli a0, a0, 8                      /* words.duo:4 */
+    or a0, a5, a0
+    xor s1, s1, a0
+    and a4, t0, s0
+    srli a5, a4, 8
+    slli a4, a4, 24
+    or a0, a5, a4
+    and a4, t0, t2
+    srli a5, a4, 24
+    sw zero, 64(a2)                     /* clear sliced.duo:73 */
+    sw t1, 64(a2)                       /* memory */
+    slli t0, a4, 8                      /* words.duo:4 */
+    or t0, a5, t0
+    xor t1, a0, t0
+    and t0, a1, s0
+    srli a4, t0, 8
+    slli t0, t0, 24
+    or t0, a4, t0
+    and a0, a3, s0
+    lw a4, 252(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw s1, 68(a2)                       /* memory */
+    and s1, a1, t2                      /* words.duo:4 */
+    lw a5, 264(sp)                      /* spill */
     srli a1, s1, 24
     slli s1, s1, 8
     or s1, a1, s1
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 128(a5)                      /* memory */
-    and t0, a0, a2                      /* words.duo:4 */
-    lw a1, 200(sp)                      /* spill */
-    srli a0, t0, 24
-    slli t0, t0, 8
-    or a0, t0, a0
-    xor t0, t2, a0
-    and t2, t1, s0
-    xor s1, a4, s1
-    and a0, a3, s0
-    sw s1, 160(a5)                      /* memory sliced.duo:52 */
-    srli s1, t2, 8                      /* words.duo:4 */
-    slli t2, t2, 24
-    or s1, s1, t2
-    and t1, a2, t1
-    srli t2, a0, 8
-    slli a0, a0, 24
-    or a4, a0, t2
-    and t2, a3, a2
-    srli a3, t2, 24
-    slli t2, t2, 8
-    or a3, a3, t2
-    xor a3, a4, a3
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 164(a5)                      /* memory */
-    srli t0, t1, 24                     /* words.duo:4 */
-    slli t1, t1, 8
-    or a4, t0, t1
-    xor t0, s1, a4
-    and s1, a1, s0
-    srli t1, s1, 8
-    slli s1, s1, 24
-    or s1, t1, s1
-    sw t0, 192(a5)                      /* memory sliced.duo:52 */
-    and t0, a2, a1                      /* words.duo:4 */
-    lw t1, 0(sp)                        /* clear */
-    lw t1, 196(sp)                      /* spill */
-    srli t2, t0, 24
-    slli t0, t0, 8
-    or t0, t2, t0
-    and t2, t1, s0
-    srli a4, t2, 8
-    lw s0, 216(sp)                      /* spill */
-    slli a0, t2, 24
-    or a4, a4, a0
-    and t1, t1, a2
-    srli t2, t1, 24
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a3, 196(a5)                      /* memory */
-    lw a2, 208(sp)                      /* spill words.duo:4 */
-    slli t1, t1, 8
-    or t1, t2, t1
-    xor a4, a4, t1
-    addi a2, a2, -1                     /* control */
     xor t0, t0, s1
-    sw t0, 224(a5)                      /* memory sliced.duo:52 */
+    srli s1, a0, 8
+    slli a0, a0, 24
+    or s1, s1, a0
+    sw zero, 96(a2)                     /* clear sliced.duo:73 */
+    sw t1, 96(a2)                       /* memory */
+    and t1, a3, t2                      /* words.duo:4 */
+    srli a0, t1, 24
+    slli t1, t1, 8
+    or a3, a0, t1
+    lw a1, 272(sp)                      /* spill */
+    xor t1, s1, a3
+    and a0, a5, s0
+    srli a3, a0, 8
+    slli a0, a0, 24
+    or a0, a3, a0
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 100(a2)                      /* memory */
+    and t0, a5, t2                      /* words.duo:4 */
+    lw s1, 392(sp)                      /* spill */
+    srli a3, t0, 24
+    slli t0, t0, 8
+    or t0, a3, t0
+    xor t0, a0, t0
+    and a0, a4, s0
+    srli a3, a0, 8
+    slli a0, a0, 24
+    sw zero, 128(a2)                    /* clear sliced.duo:73 */
+    sw t1, 128(a2)                      /* memory */
+    or t1, a3, a0                       /* words.duo:4 */
+    and a0, a4, t2
+    srli a3, a0, 24
+    slli a0, a0, 8
+    or a0, a3, a0
+    xor a3, t1, a0
+    and a5, a1, s0
+    srli a0, a5, 8
+    slli a5, a5, 24
+    or a0, a0, a5
+    and t1, a1, t2
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 132(a2)                      /* memory */
+    srli t0, t1, 24                     /* words.duo:4 */
+    lw a1, 384(sp)                      /* spill */
+    lw a4, 388(sp)                      /* spill */
+    slli t1, t1, 8
+    or t0, t0, t1
+    xor t0, a0, t0
+    and t1, s1, s0
+    srli a0, t1, 8
+    slli t1, t1, 24
+    sw zero, 160(a2)                    /* clear sliced.duo:73 */
+    sw a3, 160(a2)                      /* memory */
+    or t1, a0, t1                       /* words.duo:4 */
+    and s1, s1, t2
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    lw a3, 380(sp)                      /* spill */
+    xor s1, t1, s1
+    and a0, a4, s0
+    srli a5, a0, 8
+    slli a0, a0, 24
+    or a0, a5, a0
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 164(a2)                      /* memory */
+    and t0, a4, t2                      /* words.duo:4 */
+    srli a4, t0, 24
+    lw a5, 400(sp)                      /* spill */
+    slli t0, t0, 8
+    or t1, a4, t0
+    xor t0, a0, t1
+    and a4, a1, s0
+    srli t1, a4, 8
+    slli a4, a4, 24
+    sw zero, 192(a2)                    /* clear sliced.duo:73 */
+    sw s1, 192(a2)                      /* memory */
+    or t1, t1, a4                       /* words.duo:4 */
+    and s1, a1, t2
+    srli a4, s1, 24
+    slli s1, s1, 8
+    or s1, a4, s1
+    xor s1, t1, s1
+    and a4, a3, s0
+    srli a0, a4, 8
+    lw s0, 404(sp)                      /* spill */
+    slli a4, a4, 24
+    or a0, a0, a4
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 196(a2)                      /* memory */
+    and t1, a3, t2                      /* words.duo:4 */
+    srli t0, t1, 24
+    slli t1, t1, 8
+    or t0, t0, t1
+    xor t1, a0, t0
+    addi t0, s0, -64                    /* control sliced.duo:68 */
+    addi s0, a5, -1                     /* control */
+    sw t1, 228(a2)                      /* memory sliced.duo:73 */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 228(a5)                      /* memory */
-    addi t0, s0, -64                    /* control sliced.duo:50 */
-    addi s0, a5, 8                      /* control */
-    mv t1, s0                           /* spill */
-    mv s0, a2                           /* spill */
-    mv a2, t1                           /* spill */
+    sw zero, 224(a2)                    /* clear */
+    sw s1, 224(a2)                      /* memory */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi a2, a2, 8                      /* control sliced.duo:68 */
     bnez s0, .Lduo_sm4_decrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:56 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:65 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9627,8 +10950,14 @@ duo_sm4_decrypt_batch_shares:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 10                   /* control */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    addi t1, sp, 36                     /* control */
+    addi ra, zero, 14                   /* control */
 .Lduo_sm4_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9642,16 +10971,18 @@ duo_sm4_decrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 500(sp)                      /* control */
-    lw s1, 496(sp)                      /* control */
-    lw s0, 492(sp)                      /* control */
-    addi sp, sp, 504                    /* control */
+    lw ra, 828(sp)                      /* control */
+    lw s1, 824(sp)                      /* control */
+    lw s0, 820(sp)                      /* control */
+    addi sp, sp, 832                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_9CCCDA22AF2590E4_H
-#define DUO_GENERATED_9CCCDA22AF2590E4_H
+#ifndef DUO_GENERATED_E44B92D0AFFBAB58_H
+#define DUO_GENERATED_E44B92D0AFFBAB58_H
 
 #include <stdint.h>
 
@@ -22,9 +22,9 @@ extern "C" {
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17698 modelled cycles, 212 stack bytes, 5012 code bytes
- * interrupts wait for at most 868 modelled cycles
- * 17053 instructions run: 11564 logic, 2367 spill, 1613 control, 1338 clear, 171 memory
+ * 17767 modelled cycles, 220 stack bytes, 5028 code bytes
+ * interrupts wait for at most 867 modelled cycles
+ * 17090 instructions run: 11564 logic, 2367 spill, 1613 control, 1375 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -82,37 +82,51 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 44032 modelled cycles, 496 stack bytes, 6868 code bytes
- * interrupts wait for at most 966 modelled cycles
- * 40316 instructions run: 22944 logic, 10453 spill, 2848 memory, 2354 clear, 1717 control
+ * 29182 modelled cycles, 824 stack bytes, 7000 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 27917 instructions run: 14587 logic, 8418 spill, 2243 clear, 1543 memory, 1126 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
+#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 16
 #define DUO_SM4_ENCRYPT_BATCH_OUTPUT_WORDS 32
 #define DUO_SM4_ENCRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_ENCRYPT_BATCH_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 44032 modelled cycles, 496 stack bytes, 6868 code bytes
- * interrupts wait for at most 966 modelled cycles
- * 40316 instructions run: 22944 logic, 10453 spill, 2848 memory, 2354 clear, 1717 control
+ * 29182 modelled cycles, 824 stack bytes, 7000 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 27917 instructions run: 14587 logic, 8418 spill, 2243 clear, 1543 memory, 1126 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
+#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 16
 #define DUO_SM4_DECRYPT_BATCH_OUTPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
+/* duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 30143 modelled cycles, 832 stack bytes, 7460 code bytes
+ * interrupts wait for at most 944 modelled cycles
+ * 28832 instructions run: 15195 logic, 8608 spill, 2272 clear, 1575 memory, 1182 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_sm4_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_XOR_BATCH_RANDOM_WORDS 16
+#define DUO_SM4_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_SM4_XOR_BATCH_INPUT_WORDS 32
+#define DUO_SM4_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_SM4_XOR_BATCH_KEYS_WORDS 64
+
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 45740 modelled cycles, 504 stack bytes, 8008 code bytes
- * interrupts wait for at most 966 modelled cycles
- * 41998 instructions run: 24032 logic, 10861 spill, 2880 memory, 2511 clear, 1714 control
+ * 31054 modelled cycles, 832 stack bytes, 8316 code bytes
+ * interrupts wait for at most 918 modelled cycles
+ * 29812 instructions run: 15803 logic, 8785 spill, 2452 clear, 1639 memory, 1133 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -122,9 +136,9 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 45740 modelled cycles, 504 stack bytes, 8008 code bytes
- * interrupts wait for at most 966 modelled cycles
- * 41998 instructions run: 24032 logic, 10861 spill, 2880 memory, 2511 clear, 1714 control
+ * 31054 modelled cycles, 832 stack bytes, 8316 code bytes
+ * interrupts wait for at most 918 modelled cycles
+ * 29812 instructions run: 15803 logic, 8785 spill, 2452 clear, 1639 memory, 1133 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -93,9 +93,9 @@ duo_call.leave:
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10353 modelled cycles, 88 stack bytes, 1752 code bytes
- * interrupts wait for at most 774 modelled cycles
- * 9706 instructions run: 6483 logic, 1427 spill, 1311 clear, 285 control, 200 memory
+ * 9704 modelled cycles, 92 stack bytes, 1720 code bytes
+ * interrupts wait for at most 720 modelled cycles
+ * 9398 instructions run: 6483 logic, 1282 clear, 1148 spill, 285 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_128_expand, "ax", %progbits
@@ -103,10 +103,10 @@ duo_call.leave:
     .globl duo_speck128_128_expand
     .type duo_speck128_128_expand, %function
 duo_speck128_128_expand:
-    addi sp, sp, -88                    /* control duo_speck128.duo:7 */
-    sw s0, 76(sp)                       /* control */
-    sw s1, 80(sp)                       /* control */
-    sw ra, 84(sp)                       /* control */
+    addi sp, sp, -92                    /* control duo_speck128.duo:7 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw ra, 88(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -125,6 +125,7 @@ duo_speck128_128_expand:
     sw zero, 64(sp)                     /* clear */
     sw zero, 68(sp)                     /* clear */
     sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -136,27 +137,27 @@ duo_speck128_128_expand:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
-    lw t1, 0(a2)                        /* memory speck.duo:25 */
-    lw t2, 4(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
+    lw t1, 0(a2)                        /* memory speck.duo:29 */
+    lw t2, 4(a1)                        /* memory speck.duo:22 */
     lw a3, 8(a1)                        /* memory */
-    lw a4, 4(a2)                        /* memory speck.duo:25 */
+    lw a4, 4(a2)                        /* memory speck.duo:29 */
     xor a5, t0, t1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw a5, 0(a0)                        /* memory */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
+    lw a5, 12(a1)                       /* memory speck.duo:22 */
     xor t1, t2, t1                      /* stored.duo:11 */
     xor s1, a3, a4
-    sw zero, 8(a0)                      /* clear speck.duo:25 */
+    sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw s1, 8(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
-    lw t1, 16(a1)                       /* memory speck.duo:18 */
+    lw t1, 16(a1)                       /* memory speck.duo:22 */
     xor a4, a5, a4                      /* stored.duo:11 */
-    sw zero, 12(a0)                     /* clear speck.duo:25 */
+    sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw a4, 12(a0)                       /* memory */
     addi a2, a2, 8                      /* control */
-    lw s1, 24(a1)                       /* memory speck.duo:18 */
+    lw s1, 24(a1)                       /* memory speck.duo:22 */
     lw a4, 20(a1)                       /* memory */
     sw a0, 32(sp)                       /* spill */
     lw a0, 28(a1)                       /* memory */
@@ -205,10 +206,10 @@ duo_speck128_128_expand:
     lw a1, 36(sp)                       /* spill */
     sw t1, 32(sp)                       /* spill speck.duo:7 */
     slli t1, s1, 24
-    sw a0, 36(sp)                       /* spill */
+    sw a0, 52(sp)                       /* spill */
     srli a0, a1, 8
-    slli a1, a1, 24
     lw a4, 44(sp)                       /* spill */
+    slli a1, a1, 24
     xor t1, t1, a0
     xor t1, t1, t0
     lw a0, 40(sp)                       /* spill */
@@ -216,7 +217,7 @@ duo_speck128_128_expand:
     xor s1, s1, a1
     xor a1, s1, a3
     srli s1, a0, 8
-    sw a3, 40(sp)                       /* spill */
+    sw a3, 56(sp)                       /* spill */
     slli a3, a0, 24
     slli a0, a4, 24
     xor a0, s1, a0
@@ -225,15 +226,15 @@ duo_speck128_128_expand:
     xor a4, a0, t2
     xor a0, t1, a0
     slli a0, a0, 1
-    sw a1, 44(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
     and a3, t1, t0
-    sw t0, 52(sp)                       /* spill */
+    sw t0, 64(sp)                       /* spill */
     or t0, t0, a4
     xor a3, a3, t0
-    sw s1, 56(sp)                       /* spill */
+    sw s1, 68(sp)                       /* spill */
     not s1, t1
     and a1, t2, s1
-    sw a5, 60(sp)                       /* spill */
+    sw a5, 72(sp)                       /* spill */
     or a5, t2, a4
     xor a1, a1, a5
     slli a5, t2, 1
@@ -242,7 +243,7 @@ duo_speck128_128_expand:
     and a1, s1, a5
     or t0, a5, a4
     xor a5, a4, a5
-    sw a5, 64(sp)                       /* spill */
+    sw a5, 40(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     xor t0, a1, t0
     xor a1, t0, a3
@@ -292,7 +293,7 @@ duo_speck128_128_expand:
     lw s0, 48(sp)                       /* spill */
     xor a3, a0, a4
     slli a4, t2, 8
-    lw a0, 56(sp)                       /* spill */
+    lw a0, 68(sp)                       /* spill */
     and s1, s1, t0
     or a5, t0, a5
     xor t0, s1, a5
@@ -300,7 +301,7 @@ duo_speck128_128_expand:
     and s1, t0, a4
     xor s1, s1, a3
     slli a3, a3, 8
-    lw a5, 60(sp)                       /* spill */
+    lw a5, 72(sp)                       /* spill */
     and a4, a4, a1
     xor a4, a4, s1
     or zero, zero, zero                 /* clear */
@@ -312,33 +313,33 @@ duo_speck128_128_expand:
     xor a3, a3, s1
     slli a3, a3, 8
     and s1, a3, t0
-    sw t2, 48(sp)                       /* spill */
+    sw t2, 68(sp)                       /* spill */
     and a3, a3, a1
     or zero, zero, zero                 /* clear */
     xor s1, a4, s1
     xor a3, a3, s1
     slli a3, a3, 8
     and t0, a3, t0
-    lw s1, 44(sp)                       /* spill */
+    lw s1, 60(sp)                       /* spill */
     xor a4, a4, t0
     and a1, a1, a3
-    lw t0, 40(sp)                       /* spill speck.duo:26 */
+    lw t0, 56(sp)                       /* spill speck.duo:32 */
     xor a3, a1, a4                      /* speck.duo:7 */
     slli a4, a3, 1
     xor t1, a4, t1
     xor a4, t1, s0
-    addi s0, s0, 1                      /* control speck.duo:26 */
+    addi s0, s0, 1                      /* control speck.duo:32 */
     srli t1, a3, 31                     /* speck.duo:7 */
     xor a3, a0, a5
     srli t2, t2, 31
     xor a0, s1, a0
     slli a0, a0, 1
-    sw a4, 56(sp)                       /* spill */
+    sw a4, 36(sp)                       /* spill */
     or a1, t0, a3
     and t0, s1, t0
     xor t0, t0, a1
     or zero, zero, zero                 /* clear */
-    sw a0, 68(sp)                       /* spill */
+    sw a0, 76(sp)                       /* spill */
     not a0, s1
     and a4, a5, a0
     or a1, zero, zero                   /* clear */
@@ -362,8 +363,8 @@ duo_speck128_128_expand:
     or zero, zero, zero                 /* clear */
     xor a4, a3, a1
     xor a1, a4, t2
-    lw a4, 68(sp)                       /* spill */
-    sw a1, 72(sp)                       /* spill */
+    lw a4, 76(sp)                       /* spill */
+    sw a1, 44(sp)                       /* spill */
     xor a1, s1, t0
     slli t2, t0, 1
     and t0, t2, a0
@@ -414,10 +415,10 @@ duo_speck128_128_expand:
     and a3, a3, t2
     or t0, t2, t0
     xor t0, a3, t0
-    lw a3, 40(sp)                       /* spill */
+    lw a3, 56(sp)                       /* spill */
     and t2, a0, t0
     xor t2, t2, a1
-    lw a0, 44(sp)                       /* spill */
+    lw a0, 60(sp)                       /* spill */
     xor a4, a4, t2
     or zero, zero, zero                 /* clear */
     slli t2, a1, 8
@@ -435,25 +436,25 @@ duo_speck128_128_expand:
     or zero, zero, zero                 /* clear */
     xor t2, t2, a1
     slli a1, t2, 8
-    lw t2, 52(sp)                       /* spill */
+    lw t2, 64(sp)                       /* spill */
     and t0, a1, t0
     xor a4, t0, a4
     and s1, a1, s1
     xor s1, s1, a4
-    lw t0, 56(sp)                       /* spill */
-    lw a1, 48(sp)                       /* spill speck.duo:8 */
+    lw t0, 36(sp)                       /* spill */
+    lw a1, 68(sp)                       /* spill speck.duo:8 */
     slli s1, s1, 1                      /* speck.duo:7 */
     xor s1, s1, a0
-    lw a4, 64(sp)                       /* spill speck.duo:8 */
-    sw s0, 44(sp)                       /* spill */
-    lw s0, 36(sp)                       /* spill */
+    lw a4, 40(sp)                       /* spill speck.duo:8 */
+    sw s0, 48(sp)                       /* spill */
+    lw s0, 52(sp)                       /* spill */
     xor s1, s1, t1                      /* speck.duo:7 */
     srli t1, a3, 29                     /* speck.duo:8 */
     slli a0, a3, 3
     slli a3, t2, 3
     xor t1, t1, a3
     xor t0, t1, t0
-    lw t1, 72(sp)                       /* spill */
+    lw t1, 44(sp)                       /* spill */
     srli t2, t2, 29
     xor a3, t2, a0
     xor a3, a3, s1
@@ -461,38 +462,28 @@ duo_speck128_128_expand:
     slli a5, a5, 3
     slli t2, a1, 3
     xor t2, a0, t2
-    lw a0, 0(a2)                        /* memory speck.duo:29 */
+    lw a0, 0(a2)                        /* memory speck.duo:37 */
     xor t2, t2, a4                      /* speck.duo:8 */
     srli a1, a1, 29
     xor a1, a1, a5
     xor a5, a1, t1
     xor t1, t0, a0                      /* stored.duo:11 */
-    lw a1, 4(a2)                        /* memory speck.duo:29 */
+    lw a1, 4(a2)                        /* memory speck.duo:37 */
     xor a0, t2, a0                      /* stored.duo:11 */
-    sw zero, 16(s0)                     /* clear speck.duo:29 */
+    sw zero, 16(s0)                     /* clear speck.duo:37 */
     sw t1, 16(s0)                       /* memory */
     sw zero, 20(s0)                     /* clear */
     sw a0, 20(s0)                       /* memory */
-    addi a2, a2, 8                      /* control speck.duo:26 */
+    addi a2, a2, 8                      /* control speck.duo:32 */
     xor a0, a3, a1                      /* stored.duo:11 */
-    lw t1, 32(sp)                       /* spill speck.duo:26 */
+    lw t1, 32(sp)                       /* spill speck.duo:32 */
     xor a1, a5, a1                      /* stored.duo:11 */
-    sw zero, 24(s0)                     /* clear speck.duo:29 */
+    sw zero, 24(s0)                     /* clear speck.duo:37 */
     sw a0, 24(s0)                       /* memory */
     sw zero, 28(s0)                     /* clear */
     sw a1, 28(s0)                       /* memory */
-    addi s0, s0, 16                     /* control speck.duo:26 */
+    addi s0, s0, 16                     /* control speck.duo:32 */
     addi t1, t1, -1                     /* control */
-    sw a4, 40(sp)                       /* spill */
-    lw a0, 44(sp)                       /* spill */
-    sw a0, 48(sp)                       /* spill */
-    lw a1, 56(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a1, 36(sp)                       /* spill */
-    sw t1, 52(sp)                       /* spill */
-    lw t1, 72(sp)                       /* spill */
-    sw t1, 44(sp)                       /* spill */
-    lw t1, 52(sp)                       /* spill */
     mv a0, s0                           /* spill */
     bnez t1, .Lduo_speck128_128_expand_1 /* control */
     nop                                 /* clear */
@@ -535,10 +526,11 @@ duo_speck128_128_expand:
     sw zero, 64(sp)                     /* clear */
     sw zero, 68(sp)                     /* clear */
     sw zero, 72(sp)                     /* clear */
-    lw ra, 84(sp)                       /* control */
-    lw s1, 80(sp)                       /* control */
-    lw s0, 76(sp)                       /* control */
-    addi sp, sp, 88                     /* control */
+    sw zero, 76(sp)                     /* clear */
+    lw ra, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 92                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -750,7 +742,7 @@ duo_called.1:
     xor a0, a0, a5
     slli a1, a1, 4
     and s1, a1, s1
-    lw a5, 0(a2)                        /* memory speck.duo:36 */
+    lw a5, 0(a2)                        /* memory speck.duo:45 */
     or t1, t1, a1                       /* speck.duo:7 */
     xor s1, t1, s1
     lw t1, 80(sp)                       /* spill */
@@ -759,13 +751,13 @@ duo_called.1:
     and a1, a4, s1
     xor a0, a1, t2
     and a4, a4, t0
-    lw a1, 68(sp)                       /* spill speck.duo:36 */
+    lw a1, 68(sp)                       /* spill speck.duo:45 */
     xor a4, a0, a4                      /* speck.duo:7 */
     slli a0, t2, 8
     or zero, zero, zero                 /* clear */
     and t2, s1, a0
     xor a5, a1, a5
-    lw a1, 12(a2)                       /* memory speck.duo:36 */
+    lw a1, 12(a2)                       /* memory speck.duo:45 */
     xor t2, a4, t2                      /* speck.duo:7 */
     and a0, t0, a0
     or zero, zero, zero                 /* clear */
@@ -774,17 +766,17 @@ duo_called.1:
     xor a3, a1, a3
     and a0, s1, t2
     xor a1, a0, a4
-    lw a0, 4(a2)                        /* memory speck.duo:36 */
+    lw a0, 4(a2)                        /* memory speck.duo:45 */
     and t2, t2, t0                      /* speck.duo:7 */
     xor t2, t2, a1
     slli t2, t2, 8
     and s1, t2, s1
-    lw a1, 8(a2)                        /* memory speck.duo:36 */
+    lw a1, 8(a2)                        /* memory speck.duo:45 */
     xor a4, s1, a4                      /* speck.duo:7 */
-    lw s1, 72(sp)                       /* spill speck.duo:36 */
+    lw s1, 72(sp)                       /* spill speck.duo:45 */
     and t0, t0, t2                      /* speck.duo:7 */
     xor t0, a4, t0
-    lw a4, 64(sp)                       /* spill speck.duo:36 */
+    lw a4, 64(sp)                       /* spill speck.duo:45 */
     slli t0, t0, 1                      /* speck.duo:7 */
     lw t2, 56(sp)                       /* spill */
     xor a0, s1, a0
@@ -941,7 +933,7 @@ duo_speck128_128_encrypt:
     nop                                 /* clear */
     lw a2, 96(sp)                       /* spill */
     lw s0, 92(sp)                       /* spill */
-    addi a2, a2, 16                     /* control speck.duo:41 */
+    addi a2, a2, 16                     /* control speck.duo:50 */
     addi s0, s0, -1                     /* control */
     lw a1, 44(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -1033,23 +1025,23 @@ duo_reveal.3:
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
-    lw s1, 0(a2)                        /* memory speck.duo:36 */
+    lw s1, 0(a2)                        /* memory speck.duo:45 */
     xor t2, t2, t1                      /* speck.duo:12 */
     sw t0, 40(sp)                       /* spill */
-    lw a5, 8(a2)                        /* memory speck.duo:36 */
+    lw a5, 8(a2)                        /* memory speck.duo:45 */
     xor s1, t1, s1                      /* speck.duo:13 */
-    lw t0, 4(a2)                        /* memory speck.duo:36 */
+    lw t0, 4(a2)                        /* memory speck.duo:45 */
     not s1, s1                          /* speck.duo:13 */
     lw t1, 32(sp)                       /* spill speck.duo:12 */
     xor a1, a1, a0
-    sw a1, 44(sp)                       /* spill speck.duo:36 */
+    sw a1, 44(sp)                       /* spill speck.duo:45 */
     xor t0, a0, t0                      /* speck.duo:13 */
-    lw a0, 12(a2)                       /* memory speck.duo:36 */
+    lw a0, 12(a2)                       /* memory speck.duo:45 */
     lw a1, 36(sp)                       /* spill */
     xor a4, a4, a3                      /* speck.duo:12 */
     xor a3, a3, a5                      /* speck.duo:13 */
     not a3, a3
-    sw s1, 48(sp)                       /* spill speck.duo:36 */
+    sw s1, 48(sp)                       /* spill speck.duo:45 */
     lw a5, 48(sp)                       /* spill speck.duo:13 */
     xor s1, t1, a0
     xor a0, a1, t1                      /* speck.duo:12 */
@@ -1414,7 +1406,7 @@ duo_speck128_128_decrypt:
     lw a1, 16(sp)                       /* spill */
     lw a4, 24(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_1:
-    addi s0, a2, 496                    /* control speck.duo:47 */
+    addi s0, a2, 496                    /* control speck.duo:56 */
     sw t0, 88(sp)                       /* spill */
     sw a2, 92(sp)                       /* spill */
     sw a1, 32(sp)                       /* spill */
@@ -1578,7 +1570,7 @@ duo_speck128_128_encrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -1649,7 +1641,7 @@ duo_speck128_128_encrypt_shares:
     nop                                 /* clear */
     lw a2, 96(sp)                       /* spill */
     lw s0, 84(sp)                       /* spill */
-    addi a1, a2, 16                     /* control speck.duo:41 */
+    addi a1, a2, 16                     /* control speck.duo:50 */
     addi a2, s0, -1                     /* control */
     lw a4, 44(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -1780,7 +1772,7 @@ duo_speck128_128_decrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -1829,7 +1821,7 @@ duo_speck128_128_decrypt_shares:
     lw a4, 20(sp)                       /* spill */
     lw a5, 24(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_shares_1:
-    addi s0, a1, 496                    /* control speck.duo:47 */
+    addi s0, a1, 496                    /* control speck.duo:56 */
     sw a2, 88(sp)                       /* spill */
     sw a1, 92(sp)                       /* spill */
     sw t0, 32(sp)                       /* spill */
@@ -1939,9 +1931,9 @@ duo_speck128_128_decrypt_shares:
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11223 modelled cycles, 100 stack bytes, 1816 code bytes
+ * 11231 modelled cycles, 116 stack bytes, 1848 code bytes
  * interrupts wait for at most 908 modelled cycles
- * 10131 instructions run: 6692 logic, 1795 spill, 1144 clear, 290 control, 210 memory
+ * 10139 instructions run: 6692 logic, 1795 spill, 1152 clear, 290 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_192_expand, "ax", %progbits
@@ -1949,10 +1941,10 @@ duo_speck128_128_decrypt_shares:
     .globl duo_speck128_192_expand
     .type duo_speck128_192_expand, %function
 duo_speck128_192_expand:
-    addi sp, sp, -100                   /* control duo_speck128.duo:29 */
-    sw s0, 88(sp)                       /* control */
-    sw s1, 92(sp)                       /* control */
-    sw ra, 96(sp)                       /* control */
+    addi sp, sp, -116                   /* control duo_speck128.duo:29 */
+    sw s0, 104(sp)                      /* control */
+    sw s1, 108(sp)                      /* control */
+    sw ra, 112(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -1974,6 +1966,10 @@ duo_speck128_192_expand:
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
     sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    sw zero, 92(sp)                     /* clear */
+    sw zero, 96(sp)                     /* clear */
+    sw zero, 100(sp)                    /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -1985,22 +1981,22 @@ duo_speck128_192_expand:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
-    lw t1, 0(a2)                        /* memory speck.duo:25 */
-    lw t2, 4(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
+    lw t1, 0(a2)                        /* memory speck.duo:29 */
+    lw t2, 4(a1)                        /* memory speck.duo:22 */
     lw a3, 8(a1)                        /* memory */
-    lw a4, 4(a2)                        /* memory speck.duo:25 */
+    lw a4, 4(a2)                        /* memory speck.duo:29 */
     xor a5, t0, t1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw a5, 0(a0)                        /* memory */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
+    lw a5, 12(a1)                       /* memory speck.duo:22 */
     xor t1, t2, t1                      /* stored.duo:11 */
     xor s1, a3, a4
-    sw zero, 8(a0)                      /* clear speck.duo:25 */
+    sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw s1, 8(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
-    lw t1, 16(a1)                       /* memory speck.duo:18 */
+    lw t1, 16(a1)                       /* memory speck.duo:22 */
     lw s1, 24(a1)                       /* memory */
     sw t2, 28(sp)                       /* spill */
     lw t2, 20(a1)                       /* memory */
@@ -2009,10 +2005,10 @@ duo_speck128_192_expand:
     sw t2, 36(sp)                       /* spill */
     lw t2, 32(a1)                       /* memory */
     xor a4, a5, a4                      /* stored.duo:11 */
-    sw zero, 12(a0)                     /* clear speck.duo:25 */
+    sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw a4, 12(a0)                       /* memory */
     addi a2, a2, 8                      /* control */
-    lw a4, 40(a1)                       /* memory speck.duo:18 */
+    lw a4, 40(a1)                       /* memory speck.duo:22 */
     sw a4, 40(sp)                       /* spill */
     lw a4, 36(a1)                       /* memory */
     sw a4, 44(sp)                       /* spill */
@@ -2059,21 +2055,21 @@ duo_speck128_192_expand:
     lw a1, 48(sp)                       /* spill */
     lw a4, 52(sp)                       /* spill */
     sw t1, 28(sp)                       /* spill speck.duo:7 */
-    sw a5, 64(sp)                       /* spill */
+    sw a5, 68(sp)                       /* spill */
     srli a5, a1, 8
     slli a1, a1, 24
     lw t1, 32(sp)                       /* spill */
-    sw a0, 48(sp)                       /* spill */
+    sw a0, 64(sp)                       /* spill */
     slli a0, a4, 24
     xor a0, a5, a0
-    lw a5, 36(sp)                       /* spill */
     xor a0, a0, t0
+    lw a5, 36(sp)                       /* spill */
     srli a4, a4, 8
     xor a1, a4, a1
     xor a1, a1, a3
     srli a4, t1, 8
     slli t1, t1, 24
-    sw a3, 32(sp)                       /* spill */
+    sw a3, 72(sp)                       /* spill */
     slli a3, a5, 24
     xor a3, a4, a3
     srli a4, a5, 8
@@ -2081,15 +2077,15 @@ duo_speck128_192_expand:
     xor a5, a3, t2
     xor a3, a0, a3
     slli a3, a3, 1
-    sw a1, 36(sp)                       /* spill */
+    sw a1, 76(sp)                       /* spill */
     and a4, a0, t0
     or a1, t0, a5
-    sw t0, 52(sp)                       /* spill */
+    sw t0, 80(sp)                       /* spill */
     xor t0, a1, a4
-    sw t1, 68(sp)                       /* spill */
+    sw t1, 84(sp)                       /* spill */
     not a4, a0
     and t1, a4, t2
-    sw s1, 72(sp)                       /* spill */
+    sw s1, 88(sp)                       /* spill */
     or s1, t2, a5
     xor t1, t1, s1
     slli s1, t2, 1
@@ -2100,7 +2096,7 @@ duo_speck128_192_expand:
     xor a1, t0, a1
     or t0, zero, zero                   /* clear */
     xor t0, a5, s1
-    sw t0, 76(sp)                       /* spill */
+    sw t0, 92(sp)                       /* spill */
     slli t0, t1, 1
     xor s1, a1, t1
     or zero, zero, zero                 /* clear */
@@ -2145,16 +2141,16 @@ duo_speck128_192_expand:
     or a1, a1, a3
     xor a1, a5, a1
     xor a1, a1, a4
-    lw s0, 72(sp)                       /* spill */
+    lw s0, 88(sp)                       /* spill */
     and s1, t1, s1
     or a3, a3, t1
-    lw a5, 68(sp)                       /* spill */
+    lw a5, 84(sp)                       /* spill */
     xor a3, s1, a3
     slli a4, t2, 8
     and t1, a4, a3
     xor s1, t1, a1
     and a4, a4, t0
-    lw t1, 64(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
     xor a4, s1, a4
     slli s1, a1, 8
     or zero, zero, zero                 /* clear */
@@ -2165,29 +2161,29 @@ duo_speck128_192_expand:
     xor s1, s1, a1
     slli s1, s1, 8
     and a1, s1, a3
-    sw t2, 68(sp)                       /* spill */
+    sw t2, 84(sp)                       /* spill */
     and s1, s1, t0
     or zero, zero, zero                 /* clear */
     xor a1, a4, a1
     xor s1, s1, a1
     slli s1, s1, 8
     and a3, s1, a3
-    lw a1, 36(sp)                       /* spill */
+    lw a1, 76(sp)                       /* spill */
     xor a3, a4, a3
     and s1, t0, s1
-    lw t0, 32(sp)                       /* spill speck.duo:26 */
+    lw t0, 72(sp)                       /* spill speck.duo:32 */
     xor a3, a3, s1                      /* speck.duo:7 */
     slli s1, a3, 1
     xor a0, a0, s1
     xor a0, a0, s0
-    addi s0, s0, 1                      /* control speck.duo:26 */
+    addi s0, s0, 1                      /* control speck.duo:32 */
     srli a4, a3, 31                     /* speck.duo:7 */
     xor a3, a5, t1
     srli t2, t2, 31
     xor a5, a1, a5
     slli a5, a5, 1
-    sw a0, 72(sp)                       /* spill */
-    sw a5, 80(sp)                       /* spill */
+    sw a0, 88(sp)                       /* spill */
+    sw a5, 96(sp)                       /* spill */
     not a0, a1
     and s1, t0, a1
     or t0, a3, t0
@@ -2212,8 +2208,8 @@ duo_speck128_192_expand:
     or s1, a3, a5
     xor a5, a3, a5
     xor a5, a5, t2
-    sw a5, 84(sp)                       /* spill */
-    lw t2, 80(sp)                       /* spill */
+    sw a5, 100(sp)                      /* spill */
+    lw t2, 96(sp)                       /* spill */
     xor a1, a1, s1
     slli a5, t0, 1
     xor s1, a1, t0
@@ -2264,12 +2260,12 @@ duo_speck128_192_expand:
     and a3, a3, a1
     or t0, a1, t0
     xor t0, a3, t0
-    lw a0, 52(sp)                       /* spill */
+    lw a0, 80(sp)                       /* spill */
     slli a1, t1, 8
     and s1, a1, t0
     xor a3, s1, t2
     and a1, a1, a5
-    lw s1, 72(sp)                       /* spill */
+    lw s1, 88(sp)                       /* spill */
     xor a1, a3, a1
     slli a3, t2, 8
     or zero, zero, zero                 /* clear */
@@ -2288,14 +2284,14 @@ duo_speck128_192_expand:
     slli t2, t2, 8
     and t0, t0, t2
     xor t0, a1, t0
-    lw a1, 36(sp)                       /* spill */
-    lw a3, 32(sp)                       /* spill */
+    lw a1, 76(sp)                       /* spill */
+    lw a3, 72(sp)                       /* spill */
     and t2, a5, t2
     xor t0, t0, t2
     slli t0, t0, 1
-    lw a5, 68(sp)                       /* spill speck.duo:8 */
+    lw a5, 84(sp)                       /* spill speck.duo:8 */
     xor t0, a1, t0                      /* speck.duo:7 */
-    lw t2, 76(sp)                       /* spill speck.duo:8 */
+    lw t2, 92(sp)                       /* spill speck.duo:8 */
     xor a1, a4, t0                      /* speck.duo:7 */
     srli t0, a3, 29                     /* speck.duo:8 */
     slli a3, a3, 3
@@ -2303,35 +2299,35 @@ duo_speck128_192_expand:
     xor t0, t0, a4
     xor t0, t0, s1
     srli a4, a0, 29
-    lw a0, 84(sp)                       /* spill */
+    lw a0, 100(sp)                      /* spill */
     xor a3, a4, a3
     xor a3, a3, a1
     srli a4, t1, 29
     slli s1, t1, 3
     slli t1, a5, 3
     xor a4, t1, a4
-    lw t1, 0(a2)                        /* memory speck.duo:29 */
+    lw t1, 0(a2)                        /* memory speck.duo:37 */
     xor t2, a4, t2                      /* speck.duo:8 */
     srli a5, a5, 29
     xor a5, s1, a5
-    lw s1, 48(sp)                       /* spill */
-    lw a4, 4(a2)                        /* memory speck.duo:29 */
+    lw s1, 64(sp)                       /* spill */
+    lw a4, 4(a2)                        /* memory speck.duo:37 */
     xor a5, a5, a0                      /* speck.duo:8 */
     xor a0, t0, t1                      /* stored.duo:11 */
-    sw zero, 16(s1)                     /* clear speck.duo:29 */
+    sw zero, 16(s1)                     /* clear speck.duo:37 */
     sw a0, 16(s1)                       /* memory */
-    addi a2, a2, 8                      /* control speck.duo:26 */
+    addi a2, a2, 8                      /* control speck.duo:32 */
     xor t1, t2, t1                      /* stored.duo:11 */
     xor a0, a3, a4
-    sw zero, 20(s1)                     /* clear speck.duo:29 */
+    sw zero, 20(s1)                     /* clear speck.duo:37 */
     sw t1, 20(s1)                       /* memory */
     xor a4, a5, a4                      /* stored.duo:11 */
-    lw t1, 28(sp)                       /* spill speck.duo:26 */
-    sw zero, 24(s1)                     /* clear speck.duo:29 */
+    lw t1, 28(sp)                       /* spill speck.duo:32 */
+    sw zero, 24(s1)                     /* clear speck.duo:37 */
     sw a0, 24(s1)                       /* memory */
     sw zero, 28(s1)                     /* clear */
     sw a4, 28(s1)                       /* memory */
-    addi a0, s1, 16                     /* control speck.duo:26 */
+    addi a0, s1, 16                     /* control speck.duo:32 */
     addi t1, t1, -1                     /* control */
     lw s1, 56(sp)                       /* spill */
     sw s1, 48(sp)                       /* spill */
@@ -2344,11 +2340,11 @@ duo_speck128_192_expand:
     lw t1, 60(sp)                       /* spill */
     sw t1, 36(sp)                       /* spill */
     sw a0, 68(sp)                       /* spill */
-    lw a0, 72(sp)                       /* spill */
+    lw a0, 88(sp)                       /* spill */
     sw a0, 56(sp)                       /* spill */
-    lw a0, 84(sp)                       /* spill */
+    lw a0, 100(sp)                      /* spill */
     sw a0, 60(sp)                       /* spill */
-    lw a0, 76(sp)                       /* spill */
+    lw a0, 92(sp)                       /* spill */
     sw a0, 44(sp)                       /* spill */
     lw t1, 64(sp)                       /* spill */
     lw a0, 68(sp)                       /* spill */
@@ -2397,10 +2393,14 @@ duo_speck128_192_expand:
     sw zero, 76(sp)                     /* clear */
     sw zero, 80(sp)                     /* clear */
     sw zero, 84(sp)                     /* clear */
-    lw ra, 96(sp)                       /* control */
-    lw s1, 92(sp)                       /* control */
-    lw s0, 88(sp)                       /* control */
-    addi sp, sp, 100                    /* control */
+    sw zero, 88(sp)                     /* clear */
+    sw zero, 92(sp)                     /* clear */
+    sw zero, 96(sp)                     /* clear */
+    sw zero, 100(sp)                    /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s1, 108(sp)                      /* control */
+    lw s0, 104(sp)                      /* control */
+    addi sp, sp, 116                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2530,7 +2530,7 @@ duo_speck128_192_encrypt:
     nop                                 /* clear */
     lw a2, 96(sp)                       /* spill */
     lw s0, 92(sp)                       /* spill */
-    addi a2, a2, 16                     /* control speck.duo:41 */
+    addi a2, a2, 16                     /* control speck.duo:50 */
     addi s0, s0, -1                     /* control */
     lw a1, 44(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -2719,7 +2719,7 @@ duo_speck128_192_decrypt:
     lw a1, 16(sp)                       /* spill */
     lw a4, 24(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_1:
-    addi s0, a2, 512                    /* control speck.duo:47 */
+    addi s0, a2, 512                    /* control speck.duo:56 */
     sw t0, 88(sp)                       /* spill */
     sw a2, 92(sp)                       /* spill */
     sw a1, 32(sp)                       /* spill */
@@ -2883,7 +2883,7 @@ duo_speck128_192_encrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -2954,7 +2954,7 @@ duo_speck128_192_encrypt_shares:
     nop                                 /* clear */
     lw a2, 96(sp)                       /* spill */
     lw s0, 84(sp)                       /* spill */
-    addi a1, a2, 16                     /* control speck.duo:41 */
+    addi a1, a2, 16                     /* control speck.duo:50 */
     addi a2, s0, -1                     /* control */
     lw a4, 44(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -3085,7 +3085,7 @@ duo_speck128_192_decrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -3134,7 +3134,7 @@ duo_speck128_192_decrypt_shares:
     lw a4, 20(sp)                       /* spill */
     lw a5, 24(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_shares_1:
-    addi s0, a1, 512                    /* control speck.duo:47 */
+    addi s0, a1, 512                    /* control speck.duo:56 */
     sw a2, 88(sp)                       /* spill */
     sw a1, 92(sp)                       /* spill */
     sw t0, 32(sp)                       /* spill */
@@ -3244,9 +3244,9 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13310 modelled cycles, 128 stack bytes, 2008 code bytes
+ * 13312 modelled cycles, 132 stack bytes, 2016 code bytes
  * interrupts wait for at most 939 modelled cycles
- * 11179 instructions run: 6901 logic, 2486 spill, 1270 clear, 302 control, 220 memory
+ * 11181 instructions run: 6901 logic, 2486 spill, 1272 clear, 302 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
@@ -3254,10 +3254,10 @@ duo_speck128_192_decrypt_shares:
     .globl duo_speck128_256_expand
     .type duo_speck128_256_expand, %function
 duo_speck128_256_expand:
-    addi sp, sp, -128                   /* control duo_speck128.duo:51 */
-    sw s0, 116(sp)                      /* control */
-    sw s1, 120(sp)                      /* control */
-    sw ra, 124(sp)                      /* control */
+    addi sp, sp, -132                   /* control duo_speck128.duo:51 */
+    sw s0, 120(sp)                      /* control */
+    sw s1, 124(sp)                      /* control */
+    sw ra, 128(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -3286,6 +3286,7 @@ duo_speck128_256_expand:
     sw zero, 104(sp)                    /* clear */
     sw zero, 108(sp)                    /* clear */
     sw zero, 112(sp)                    /* clear */
+    sw zero, 116(sp)                    /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -3297,22 +3298,22 @@ duo_speck128_256_expand:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
-    lw t1, 0(a2)                        /* memory speck.duo:25 */
-    lw t2, 4(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
+    lw t1, 0(a2)                        /* memory speck.duo:29 */
+    lw t2, 4(a1)                        /* memory speck.duo:22 */
     lw a3, 8(a1)                        /* memory */
-    lw a4, 4(a2)                        /* memory speck.duo:25 */
+    lw a4, 4(a2)                        /* memory speck.duo:29 */
     xor a5, t0, t1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw a5, 0(a0)                        /* memory */
-    lw a5, 12(a1)                       /* memory speck.duo:18 */
+    lw a5, 12(a1)                       /* memory speck.duo:22 */
     xor t1, t2, t1                      /* stored.duo:11 */
     xor s1, a3, a4
-    sw zero, 8(a0)                      /* clear speck.duo:25 */
+    sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw s1, 8(a0)                        /* memory */
     sw zero, 4(a0)                      /* clear */
     sw t1, 4(a0)                        /* memory */
-    lw t1, 16(a1)                       /* memory speck.duo:18 */
+    lw t1, 16(a1)                       /* memory speck.duo:22 */
     lw s1, 24(a1)                       /* memory */
     sw t2, 28(sp)                       /* spill */
     lw t2, 20(a1)                       /* memory */
@@ -3321,17 +3322,17 @@ duo_speck128_256_expand:
     sw t2, 36(sp)                       /* spill */
     lw t2, 32(a1)                       /* memory */
     xor a4, a5, a4                      /* stored.duo:11 */
-    sw zero, 12(a0)                     /* clear speck.duo:25 */
+    sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw a4, 12(a0)                       /* memory */
-    lw a4, 40(a1)                       /* memory speck.duo:18 */
+    lw a4, 40(a1)                       /* memory speck.duo:22 */
     sw a4, 40(sp)                       /* spill */
     lw a4, 36(a1)                       /* memory */
     sw a4, 44(sp)                       /* spill */
     lw a4, 44(a1)                       /* memory */
     sw a4, 48(sp)                       /* spill */
     lw a4, 48(a1)                       /* memory */
-    addi a2, a2, 8                      /* control speck.duo:25 */
-    sw a4, 52(sp)                       /* spill speck.duo:18 */
+    addi a2, a2, 8                      /* control speck.duo:29 */
+    sw a4, 52(sp)                       /* spill speck.duo:22 */
     or a4, zero, zero                   /* clear */
     lw a4, 0(sp)                        /* clear */
     lw a4, 52(a1)                       /* memory */
@@ -3384,21 +3385,21 @@ duo_speck128_256_expand:
     lw a1, 64(sp)                       /* spill */
     lw a4, 68(sp)                       /* spill */
     sw t1, 28(sp)                       /* spill speck.duo:7 */
-    sw a5, 80(sp)                       /* spill */
+    sw a5, 84(sp)                       /* spill */
     srli a5, a1, 8
     slli a1, a1, 24
     lw t1, 32(sp)                       /* spill */
-    sw a0, 64(sp)                       /* spill */
+    sw a0, 80(sp)                       /* spill */
     slli a0, a4, 24
     xor a0, a5, a0
-    lw a5, 36(sp)                       /* spill */
     xor a0, a0, t0
+    lw a5, 36(sp)                       /* spill */
     srli a4, a4, 8
     xor a1, a4, a1
     xor a1, a1, a3
     srli a4, t1, 8
     slli t1, t1, 24
-    sw a3, 32(sp)                       /* spill */
+    sw a3, 88(sp)                       /* spill */
     slli a3, a5, 24
     xor a3, a4, a3
     srli a4, a5, 8
@@ -3406,15 +3407,15 @@ duo_speck128_256_expand:
     xor a5, a3, t2
     xor a3, a0, a3
     slli a3, a3, 1
-    sw a1, 36(sp)                       /* spill */
+    sw a1, 92(sp)                       /* spill */
     and a4, a0, t0
     or a1, t0, a5
-    sw t0, 68(sp)                       /* spill */
+    sw t0, 96(sp)                       /* spill */
     xor t0, a1, a4
-    sw t1, 84(sp)                       /* spill */
+    sw t1, 100(sp)                      /* spill */
     not a4, a0
     and t1, a4, t2
-    sw s1, 88(sp)                       /* spill */
+    sw s1, 104(sp)                      /* spill */
     or s1, t2, a5
     xor t1, t1, s1
     slli s1, t2, 1
@@ -3425,7 +3426,7 @@ duo_speck128_256_expand:
     xor a1, t0, a1
     or t0, zero, zero                   /* clear */
     xor t0, a5, s1
-    sw t0, 92(sp)                       /* spill */
+    sw t0, 108(sp)                      /* spill */
     slli t0, t1, 1
     xor s1, a1, t1
     or zero, zero, zero                 /* clear */
@@ -3470,16 +3471,16 @@ duo_speck128_256_expand:
     or a1, a1, a3
     xor a1, a5, a1
     xor a1, a1, a4
-    lw s0, 88(sp)                       /* spill */
+    lw s0, 104(sp)                      /* spill */
     and s1, t1, s1
     or a3, a3, t1
-    lw a5, 84(sp)                       /* spill */
+    lw a5, 100(sp)                      /* spill */
     xor a3, s1, a3
     slli a4, t2, 8
     and t1, a4, a3
     xor s1, t1, a1
     and a4, a4, t0
-    lw t1, 80(sp)                       /* spill */
+    lw t1, 84(sp)                       /* spill */
     xor a4, s1, a4
     slli s1, a1, 8
     or zero, zero, zero                 /* clear */
@@ -3490,29 +3491,29 @@ duo_speck128_256_expand:
     xor s1, s1, a1
     slli s1, s1, 8
     and a1, s1, a3
-    sw t2, 84(sp)                       /* spill */
+    sw t2, 100(sp)                      /* spill */
     and s1, s1, t0
     or zero, zero, zero                 /* clear */
     xor a1, a4, a1
     xor s1, s1, a1
     slli s1, s1, 8
     and a3, s1, a3
-    lw a1, 36(sp)                       /* spill */
+    lw a1, 92(sp)                       /* spill */
     xor a3, a4, a3
     and s1, t0, s1
-    lw t0, 32(sp)                       /* spill speck.duo:26 */
+    lw t0, 88(sp)                       /* spill speck.duo:32 */
     xor a3, a3, s1                      /* speck.duo:7 */
     slli s1, a3, 1
     xor a0, a0, s1
     xor a0, a0, s0
-    addi s0, s0, 1                      /* control speck.duo:26 */
+    addi s0, s0, 1                      /* control speck.duo:32 */
     srli a4, a3, 31                     /* speck.duo:7 */
     xor a3, a5, t1
     srli t2, t2, 31
     xor a5, a1, a5
     slli a5, a5, 1
-    sw a0, 88(sp)                       /* spill */
-    sw a5, 96(sp)                       /* spill */
+    sw a0, 104(sp)                      /* spill */
+    sw a5, 112(sp)                      /* spill */
     not a0, a1
     and s1, t0, a1
     or t0, a3, t0
@@ -3537,8 +3538,8 @@ duo_speck128_256_expand:
     or s1, a3, a5
     xor a5, a3, a5
     xor a5, a5, t2
-    sw a5, 100(sp)                      /* spill */
-    lw t2, 96(sp)                       /* spill */
+    sw a5, 116(sp)                      /* spill */
+    lw t2, 112(sp)                      /* spill */
     xor a1, a1, s1
     slli a5, t0, 1
     xor s1, a1, t0
@@ -3589,12 +3590,12 @@ duo_speck128_256_expand:
     and a3, a3, a1
     or t0, a1, t0
     xor t0, a3, t0
-    lw a0, 68(sp)                       /* spill */
+    lw a0, 96(sp)                       /* spill */
     slli a1, t1, 8
     and s1, a1, t0
     xor a3, s1, t2
     and a1, a1, a5
-    lw s1, 88(sp)                       /* spill */
+    lw s1, 104(sp)                      /* spill */
     xor a1, a3, a1
     slli a3, t2, 8
     or zero, zero, zero                 /* clear */
@@ -3613,14 +3614,14 @@ duo_speck128_256_expand:
     slli t2, t2, 8
     and t0, t0, t2
     xor t0, a1, t0
-    lw a1, 36(sp)                       /* spill */
-    lw a3, 32(sp)                       /* spill */
+    lw a1, 92(sp)                       /* spill */
+    lw a3, 88(sp)                       /* spill */
     and t2, a5, t2
     xor t0, t0, t2
     slli t0, t0, 1
-    lw a5, 84(sp)                       /* spill speck.duo:8 */
+    lw a5, 100(sp)                      /* spill speck.duo:8 */
     xor t0, a1, t0                      /* speck.duo:7 */
-    lw t2, 92(sp)                       /* spill speck.duo:8 */
+    lw t2, 108(sp)                      /* spill speck.duo:8 */
     xor a1, a4, t0                      /* speck.duo:7 */
     srli t0, a3, 29                     /* speck.duo:8 */
     slli a3, a3, 3
@@ -3628,35 +3629,35 @@ duo_speck128_256_expand:
     xor t0, t0, a4
     xor t0, t0, s1
     srli a4, a0, 29
-    lw a0, 100(sp)                      /* spill */
+    lw a0, 116(sp)                      /* spill */
     xor a3, a4, a3
     xor a3, a3, a1
     srli a4, t1, 29
     slli s1, t1, 3
     slli t1, a5, 3
     xor a4, t1, a4
-    lw t1, 0(a2)                        /* memory speck.duo:29 */
+    lw t1, 0(a2)                        /* memory speck.duo:37 */
     xor t2, a4, t2                      /* speck.duo:8 */
     srli a5, a5, 29
     xor a5, s1, a5
-    lw s1, 64(sp)                       /* spill */
-    lw a4, 4(a2)                        /* memory speck.duo:29 */
+    lw s1, 80(sp)                       /* spill */
+    lw a4, 4(a2)                        /* memory speck.duo:37 */
     xor a5, a5, a0                      /* speck.duo:8 */
     xor a0, t0, t1                      /* stored.duo:11 */
-    sw zero, 16(s1)                     /* clear speck.duo:29 */
+    sw zero, 16(s1)                     /* clear speck.duo:37 */
     sw a0, 16(s1)                       /* memory */
-    addi a2, a2, 8                      /* control speck.duo:26 */
+    addi a2, a2, 8                      /* control speck.duo:32 */
     xor t1, t2, t1                      /* stored.duo:11 */
     xor a0, a3, a4
-    sw zero, 20(s1)                     /* clear speck.duo:29 */
+    sw zero, 20(s1)                     /* clear speck.duo:37 */
     sw t1, 20(s1)                       /* memory */
     xor a4, a5, a4                      /* stored.duo:11 */
-    lw t1, 28(sp)                       /* spill speck.duo:26 */
-    sw zero, 24(s1)                     /* clear speck.duo:29 */
+    lw t1, 28(sp)                       /* spill speck.duo:32 */
+    sw zero, 24(s1)                     /* clear speck.duo:37 */
     sw a0, 24(s1)                       /* memory */
     sw zero, 28(s1)                     /* clear */
     sw a4, 28(s1)                       /* memory */
-    addi a0, s1, 16                     /* control speck.duo:26 */
+    addi a0, s1, 16                     /* control speck.duo:32 */
     addi t1, t1, -1                     /* control */
     lw s1, 72(sp)                       /* spill */
     sw s1, 64(sp)                       /* spill */
@@ -3668,36 +3669,36 @@ duo_speck128_256_expand:
     sw t1, 84(sp)                       /* spill */
     lw t1, 48(sp)                       /* spill */
     sw t1, 36(sp)                       /* spill */
-    sw a0, 96(sp)                       /* spill */
+    sw a0, 88(sp)                       /* spill */
     lw a0, 60(sp)                       /* spill */
     sw a0, 40(sp)                       /* spill */
     lw a0, 52(sp)                       /* spill */
     sw a0, 72(sp)                       /* spill */
-    lw a0, 88(sp)                       /* spill */
+    lw a0, 104(sp)                      /* spill */
     sw a0, 52(sp)                       /* spill */
     lw a0, 56(sp)                       /* spill */
     sw a0, 44(sp)                       /* spill */
     lw a0, 76(sp)                       /* spill */
     sw a0, 48(sp)                       /* spill */
-    lw a0, 92(sp)                       /* spill */
+    lw a0, 108(sp)                      /* spill */
     lw a0, 56(sp)                       /* spill */
-    sw a0, 104(sp)                      /* spill */
-    lw a0, 92(sp)                       /* spill */
+    sw a0, 92(sp)                       /* spill */
+    lw a0, 108(sp)                      /* spill */
     sw a0, 56(sp)                       /* spill */
     lw a0, 80(sp)                       /* spill */
     lw a0, 60(sp)                       /* spill */
-    sw a0, 108(sp)                      /* spill */
+    sw a0, 96(sp)                       /* spill */
     lw a0, 80(sp)                       /* spill */
     sw a0, 60(sp)                       /* spill */
     or a0, zero, zero                   /* clear */
     lw a0, 0(sp)                        /* clear */
-    lw a0, 100(sp)                      /* spill */
+    lw a0, 116(sp)                      /* spill */
     lw a0, 76(sp)                       /* spill */
-    sw a0, 112(sp)                      /* spill */
-    lw a0, 100(sp)                      /* spill */
+    sw a0, 100(sp)                      /* spill */
+    lw a0, 116(sp)                      /* spill */
     sw a0, 76(sp)                       /* spill */
     lw t1, 84(sp)                       /* spill */
-    lw a0, 96(sp)                       /* spill */
+    lw a0, 88(sp)                       /* spill */
     mv s1, s0                           /* spill */
     bnez t1, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
@@ -3750,10 +3751,11 @@ duo_speck128_256_expand:
     sw zero, 104(sp)                    /* clear */
     sw zero, 108(sp)                    /* clear */
     sw zero, 112(sp)                    /* clear */
-    lw ra, 124(sp)                      /* control */
-    lw s1, 120(sp)                      /* control */
-    lw s0, 116(sp)                      /* control */
-    addi sp, sp, 128                    /* control */
+    sw zero, 116(sp)                    /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s1, 124(sp)                      /* control */
+    lw s0, 120(sp)                      /* control */
+    addi sp, sp, 132                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3883,7 +3885,7 @@ duo_speck128_256_encrypt:
     nop                                 /* clear */
     lw a2, 96(sp)                       /* spill */
     lw s0, 92(sp)                       /* spill */
-    addi a2, a2, 16                     /* control speck.duo:41 */
+    addi a2, a2, 16                     /* control speck.duo:50 */
     addi s0, s0, -1                     /* control */
     lw a1, 44(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -4072,7 +4074,7 @@ duo_speck128_256_decrypt:
     lw a1, 16(sp)                       /* spill */
     lw a4, 24(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_1:
-    addi s0, a2, 528                    /* control speck.duo:47 */
+    addi s0, a2, 528                    /* control speck.duo:56 */
     sw t0, 88(sp)                       /* spill */
     sw a2, 92(sp)                       /* spill */
     sw a1, 32(sp)                       /* spill */
@@ -4236,7 +4238,7 @@ duo_speck128_256_encrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -4307,7 +4309,7 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     lw a2, 96(sp)                       /* spill */
     lw s0, 84(sp)                       /* spill */
-    addi a1, a2, 16                     /* control speck.duo:41 */
+    addi a1, a2, 16                     /* control speck.duo:50 */
     addi a2, s0, -1                     /* control */
     lw a4, 44(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -4438,7 +4440,7 @@ duo_speck128_256_decrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -4487,7 +4489,7 @@ duo_speck128_256_decrypt_shares:
     lw a4, 20(sp)                       /* spill */
     lw a5, 24(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_shares_1:
-    addi s0, a1, 528                    /* control speck.duo:47 */
+    addi s0, a1, 528                    /* control speck.duo:56 */
     sw a2, 88(sp)                       /* spill */
     sw a1, 92(sp)                       /* spill */
     sw t0, 32(sp)                       /* spill */

@@ -20,9 +20,9 @@ extern "C" {
 
 /* duo_speck128_128_expand(out keys: [u32; 64], independent key: [u32; 4]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10353 modelled cycles, 88 stack bytes, 1752 code bytes
- * interrupts wait for at most 774 modelled cycles
- * 9706 instructions run: 6483 logic, 1427 spill, 1311 clear, 285 control, 200 memory
+ * 9704 modelled cycles, 92 stack bytes, 1720 code bytes
+ * interrupts wait for at most 720 modelled cycles
+ * 9398 instructions run: 6483 logic, 1282 clear, 1148 spill, 285 control, 200 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -82,9 +82,9 @@ void duo_speck128_128_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_192_expand(out keys: [u32; 66], independent key: [u32; 6]), 66 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11223 modelled cycles, 100 stack bytes, 1816 code bytes
+ * 11231 modelled cycles, 116 stack bytes, 1848 code bytes
  * interrupts wait for at most 908 modelled cycles
- * 10131 instructions run: 6692 logic, 1795 spill, 1144 clear, 290 control, 210 memory
+ * 10139 instructions run: 6692 logic, 1795 spill, 1152 clear, 290 control, 210 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -144,9 +144,9 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13310 modelled cycles, 128 stack bytes, 2008 code bytes
+ * 13312 modelled cycles, 132 stack bytes, 2016 code bytes
  * interrupts wait for at most 939 modelled cycles
- * 11179 instructions run: 6901 logic, 2486 spill, 1270 clear, 302 control, 220 memory
+ * 11181 instructions run: 6901 logic, 2486 spill, 1272 clear, 302 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);

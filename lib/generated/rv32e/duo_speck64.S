@@ -383,9 +383,9 @@ duo_speck64_remask:
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4136 modelled cycles, 68 stack bytes, 1056 code bytes
- * interrupts wait for at most 773 modelled cycles
- * 3867 instructions run: 2477 logic, 563 clear, 551 spill, 192 control, 84 memory
+ * 3907 modelled cycles, 72 stack bytes, 1020 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 3680 instructions run: 2477 logic, 473 clear, 468 spill, 178 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
@@ -393,10 +393,10 @@ duo_speck64_remask:
     .globl duo_speck64_96_expand
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
-    addi sp, sp, -68                    /* control duo_speck64.duo:23 */
-    sw s0, 56(sp)                       /* control */
-    sw s1, 60(sp)                       /* control */
-    sw ra, 64(sp)                       /* control */
+    addi sp, sp, -72                    /* control duo_speck64.duo:23 */
+    sw s0, 60(sp)                       /* control */
+    sw s1, 64(sp)                       /* control */
+    sw ra, 68(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -410,6 +410,7 @@ duo_speck64_96_expand:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -421,34 +422,29 @@ duo_speck64_96_expand:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a3, 12(a1)                       /* memory */
     lw a4, 16(a1)                       /* memory */
-    lw a5, 0(a2)                        /* memory speck.duo:25 */
-    lw s1, 20(a1)                       /* memory speck.duo:18 */
-    addi a2, a2, 4                      /* control speck.duo:25 */
+    lw a5, 0(a2)                        /* memory speck.duo:29 */
+    lw s1, 20(a1)                       /* memory speck.duo:22 */
+    addi a2, a2, 4                      /* control speck.duo:29 */
     xor a1, t0, a5                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw a1, 0(a0)                        /* memory */
     or zero, zero, zero                 /* clear stored.duo:11 */
     xor a5, t2, a5
-    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw zero, 4(a0)                      /* clear speck.duo:29 */
     sw a5, 4(a0)                        /* memory */
     sw t1, 28(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
     sw a3, 32(sp)                       /* spill */
     addi t1, zero, 25                   /* control */
     mv a1, zero                         /* spill */
-    addi ra, zero, 7                    /* control */
+    addi ra, zero, 5                    /* control */
     sw ra, 24(sp)                       /* control */
-    addi t1, zero, 2                    /* control */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_speck64_96_expand_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    addi t1, zero, 5                    /* control */
 .Lduo_speck64_96_expand_1_group:
     sw t0, 8(sp)                        /* spill */
     sw s1, 16(sp)                       /* spill */
@@ -472,42 +468,41 @@ duo_speck64_96_expand:
     lw t2, 12(sp)                       /* spill */
     lw a4, 20(sp)                       /* spill */
 .Lduo_speck64_96_expand_1:
-    or a3, zero, zero                   /* clear */
     lw a3, 0(sp)                        /* clear */
     lw a3, 28(sp)                       /* spill */
-    sw s1, 28(sp)                       /* spill speck.duo:7 */
+    sw s1, 36(sp)                       /* spill speck.duo:7 */
     lw a5, 0(sp)                        /* clear */
     lw a5, 32(sp)                       /* spill */
     srli s1, a3, 8
     slli a3, a3, 24
     or s1, s1, a3
     xor s1, t0, s1
-    sw t1, 36(sp)                       /* spill */
+    sw t1, 40(sp)                       /* spill */
     srli t1, a5, 8
     slli a5, a5, 24
     or t1, t1, a5
     xor a3, t1, t2
     xor t1, s1, t1
     slli a5, t1, 1
-    sw a4, 32(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
     or a4, t0, a3
-    sw a0, 40(sp)                       /* spill */
+    sw a0, 44(sp)                       /* spill */
     not t1, s1
     and a0, s1, t0
     xor a4, a0, a4
-    sw a1, 44(sp)                       /* spill */
+    sw a1, 48(sp)                       /* spill */
     or a1, t2, a3
     and a0, t1, t2
     xor a1, a0, a1
     or a0, zero, zero                   /* clear */
     xor a0, a1, a4
     slli a1, t2, 1
-    sw t0, 48(sp)                       /* spill */
+    sw t0, 52(sp)                       /* spill */
     and t0, t1, a1
     or a4, zero, zero                   /* clear */
     or a4, a1, a3
     xor a1, a3, a1
-    sw a1, 52(sp)                       /* spill */
+    sw a1, 56(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     xor t0, a4, t0
     slli a1, a0, 1
@@ -550,11 +545,11 @@ duo_speck64_96_expand:
     slli a5, t1, 4
     and t1, a5, t0
     or a5, a1, a5
-    lw s0, 44(sp)                       /* spill */
+    lw s0, 48(sp)                       /* spill */
     xor t1, a5, t1
     xor a4, t1, a4
     slli t1, t2, 8
-    lw a5, 48(sp)                       /* spill */
+    lw a5, 52(sp)                       /* spill */
     or a1, a3, a1
     and t0, t0, a3
     xor t0, t0, a1
@@ -574,46 +569,41 @@ duo_speck64_96_expand:
     xor a4, a4, a3
     slli a4, a4, 8
     and a3, a4, t0
-    lw a5, 36(sp)                       /* spill speck.duo:26 */
+    lw a5, 40(sp)                       /* spill speck.duo:32 */
     and a4, a0, a4                      /* speck.duo:7 */
     or zero, zero, zero                 /* clear */
     xor a3, a1, a3
     xor a4, a4, a3
     slli a4, a4, 8
     and t0, a4, t0
-    lw a3, 0(a2)                        /* memory speck.duo:29 */
+    lw a3, 0(a2)                        /* memory speck.duo:37 */
     and a0, a0, a4                      /* speck.duo:7 */
     xor a4, a1, t0
     xor a4, a0, a4
     slli t0, a4, 1
     xor t0, s1, t0
     xor a4, s0, t0
-    addi a1, s0, 1                      /* control speck.duo:29 */
+    addi a1, s0, 1                      /* control speck.duo:37 */
     or s1, zero, zero                   /* clear speck.duo:8 */
-    lw s1, 52(sp)                       /* spill */
+    lw s1, 56(sp)                       /* spill */
     xor t0, t1, a4
-    lw s0, 40(sp)                       /* spill */
+    lw s0, 44(sp)                       /* spill */
     srli a0, t2, 29
     slli t2, t2, 3
     xor t1, a3, t0                      /* stored.duo:11 */
     or a0, a0, t2                       /* speck.duo:8 */
     xor t2, a0, s1
-    addi a2, a2, 4                      /* control speck.duo:26 */
+    addi a2, a2, 4                      /* control speck.duo:32 */
     xor a0, t2, a3                      /* stored.duo:11 */
-    sw zero, 8(s0)                      /* clear speck.duo:29 */
+    sw zero, 8(s0)                      /* clear speck.duo:37 */
     sw t1, 8(s0)                        /* memory */
     sw zero, 12(s0)                     /* clear */
     sw a0, 12(s0)                       /* memory */
-    addi a0, s0, 8                      /* control speck.duo:26 */
+    addi a0, s0, 8                      /* control speck.duo:32 */
     addi s0, a5, -1                     /* control */
-    lw t1, 32(sp)                       /* spill */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 28(sp)                       /* spill */
-    sw a3, 36(sp)                       /* spill */
-    sw zero, 28(sp)                     /* clear */
-    sw t1, 28(sp)                       /* spill */
-    sw zero, 32(sp)                     /* clear */
-    sw a3, 32(sp)                       /* spill */
+    lw t1, 36(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 32(sp)                       /* spill */
     mv t1, s0                           /* spill */
     bnez t1, .Lduo_speck64_96_expand_1  /* control */
     nop                                 /* clear */
@@ -622,7 +612,7 @@ duo_speck64_96_expand:
     lw ra, 24(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 24(sp)                       /* control */
-    addi t1, zero, 4                    /* control */
+    addi t1, zero, 5                    /* control */
     bnez ra, .Lduo_speck64_96_expand_1_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -651,10 +641,11 @@ duo_speck64_96_expand:
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
     sw zero, 52(sp)                     /* clear */
-    lw ra, 64(sp)                       /* control */
-    lw s1, 60(sp)                       /* control */
-    lw s0, 56(sp)                       /* control */
-    addi sp, sp, 68                     /* control */
+    sw zero, 56(sp)                     /* clear */
+    lw ra, 68(sp)                       /* control */
+    lw s1, 64(sp)                       /* control */
+    lw s0, 60(sp)                       /* control */
+    addi sp, sp, 72                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -781,7 +772,7 @@ duo_rounds.3:
     or a4, t0, a4
     xor a4, a4, s1
     xor s1, a4, a5
-    lw a4, 0(a2)                        /* memory narrow.duo:11 */
+    lw a4, 0(a2)                        /* memory narrow.duo:12 */
     or t0, a0, t0                       /* speck.duo:7 */
     and t1, t1, a0
     xor t0, t1, t0
@@ -789,7 +780,7 @@ duo_rounds.3:
     and a5, a0, t0
     xor t1, a5, s1
     slli s1, s1, 8
-    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 0(sp)                        /* clear narrow.duo:12 */
     lw a5, 4(a2)                        /* memory */
     and a0, a0, a3                      /* speck.duo:7 */
     xor a0, t1, a0
@@ -808,7 +799,7 @@ duo_rounds.3:
     lw t1, 40(sp)                       /* spill */
     slli s1, s1, 8
     and a3, s1, a3
-    lw a5, 36(sp)                       /* spill narrow.duo:11 */
+    lw a5, 36(sp)                       /* spill narrow.duo:12 */
     and t0, t0, s1                      /* speck.duo:7 */
     xor s1, a0, t0
     xor s1, a3, s1
@@ -834,114 +825,112 @@ duo_rounds.3:
     or a4, a5, t2
     xor t2, a4, a1
     xor s1, a3, a4
-    slli s1, s1, 1
+    slli a4, s1, 1
     sw t0, 36(sp)                       /* spill */
     or t0, t0, t2
     xor t0, t1, t0
-    or a4, zero, zero                   /* clear */
-    and a4, a0, a1
+    or s1, zero, zero                   /* clear */
+    or s1, t2, a1
+    slli a5, a1, 1
     sw a3, 40(sp)                       /* spill */
-    slli a3, a1, 1
-    or a5, t2, a1
-    xor a4, a5, a4
+    and t1, a0, a1
+    xor t1, t1, s1
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    and a3, a0, a5
+    or s1, a5, t2
+    xor a5, t2, a5
+    slli t1, t0, 1
+    xor s1, a3, s1
+    xor t0, t0, s1
+    or a3, zero, zero                   /* clear */
+    and a3, a0, t1
+    or t1, t1, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, a3, t1
+    xor a3, t0, t1
+    slli t0, a1, 2
     or t1, zero, zero                   /* clear */
-    xor t1, t0, a4
-    or t0, zero, zero                   /* clear */
-    and t0, a0, a3
-    or a5, a3, t2
-    xor a3, t2, a3
-    slli a4, t1, 1
+    or t1, t2, a4
+    and a0, a4, a0
+    xor t1, t1, a0
+    xor a0, t1, a1
+    not a4, t1
+    and t1, a4, t0
+    or t0, t0, s1
+    xor a0, s1, a0
+    slli t2, a0, 2
+    xor t0, t0, t1
+    xor t1, t0, a3
+    slli a3, a3, 2
+    and a0, a3, a4
+    or a3, s1, a3
     or zero, zero, zero                 /* clear */
-    xor t0, t0, a5
-    xor a5, t0, t1
+    and a4, t2, a4
+    or s1, s1, t2
+    xor s1, s1, a4
+    slli t2, a1, 4
     or zero, zero, zero                 /* clear */
-    and t1, a4, a0
-    or a4, t2, a4
-    xor t1, a4, t1
-    xor t1, t1, a5
-    or zero, zero, zero                 /* clear */
-    and a0, s1, a0
-    or t2, t2, s1
-    xor t2, t2, a0
-    xor a0, t2, a1
-    slli a5, a1, 2
-    xor s1, t0, a0
-    slli s1, s1, 2
-    not t2, t2
-    and a0, t2, a5
-    or a5, a5, t0
-    or a4, zero, zero                   /* clear */
-    slli a4, t1, 2
-    xor a5, a0, a5
-    xor t1, t1, a5
-    or a0, zero, zero                   /* clear */
-    and a0, t2, a4
-    or zero, zero, zero                 /* clear */
-    and t2, t2, s1
-    or s1, s1, t0
-    or zero, zero, zero                 /* clear */
-    or t0, t0, a4
-    xor t0, t0, a0
-    xor t1, t0, t1
-    slli t0, a1, 4
-    xor t2, t2, s1
-    xor s1, t2, a1
-    xor s1, s1, a5
-    slli s1, s1, 4
-    not t2, t2
-    and a4, t2, t0
-    or t0, t0, a5
+    xor a0, a0, a3
+    xor a3, t1, a0
+    xor a4, s1, a1
+    not s1, s1
+    and t1, s1, t2
+    or t2, t2, t0
+    xor t1, t1, t2
+    xor t2, t1, a3
+    slli a0, a3, 4
     xor a4, a4, t0
-    or t0, zero, zero                   /* clear */
-    slli t0, t1, 4
-    xor t1, t1, a4
-    or a0, zero, zero                   /* clear */
-    and a0, t0, t2
-    or t0, a5, t0
+    slli a3, a4, 4
     or zero, zero, zero                 /* clear */
-    xor t0, t0, a0
-    xor t1, t0, t1
-    slli t0, a1, 8
-    lw a0, 8(a2)                        /* memory narrow.duo:11 */
-    and t2, s1, t2                      /* speck.duo:7 */
-    or a5, a5, s1
-    xor t2, a5, t2
+    and a4, a0, s1
+    or a0, t0, a0
+    xor a4, a0, a4
+    lw a0, 8(a2)                        /* memory narrow.duo:12 */
+    xor t2, t2, a4                      /* speck.duo:7 */
     or zero, zero, zero                 /* clear */
-    and s1, t0, t2
-    xor a5, s1, t1
-    slli t1, t1, 8
-    lw s1, 36(sp)                       /* spill */
-    and t0, t0, a4
-    xor a5, t0, a5
-    or t0, zero, zero                   /* clear */
-    and t0, t2, t1
+    and s1, s1, a3
+    or t0, a3, t0
+    xor t0, s1, t0
+    or s1, zero, zero                   /* clear */
+    slli s1, a1, 8
+    and a3, s1, t1
+    or zero, zero, zero                 /* clear */
+    and s1, t0, s1
+    xor s1, s1, t2
+    slli a4, t2, 8
+    xor a3, s1, a3
+    lw t2, 40(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and s1, t0, a4
+    xor s1, s1, a3
     lw s0, 32(sp)                       /* spill speck.duo:8 */
-    and t1, a4, t1                      /* speck.duo:7 */
+    and a4, t1, a4                      /* speck.duo:7 */
     or zero, zero, zero                 /* clear */
-    xor t0, a5, t0
-    xor t1, t1, t0
-    slli t1, t1, 8
-    and t0, t1, t2
+    xor a4, a4, s1
+    slli a4, a4, 8
+    and s1, a4, t0
     or zero, zero, zero                 /* clear */
-    xor t0, a5, t0
-    and t1, a4, t1
+    and a4, t1, a4
     or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    slli t0, t0, 8
-    and t2, t0, t2
-    xor t1, t2, a5
-    and a4, t0, a4
-    lw t2, 12(a2)                       /* memory narrow.duo:11 */
-    lw t0, 40(sp)                       /* spill speck.duo:7 */
-    xor a4, a4, t1
-    slli t1, a4, 1
-    addi a2, a2, 16                     /* control narrow.duo:8 */
-    xor t0, t1, t0                      /* speck.duo:7 */
-    xor t1, t0, a0
-    srli t0, s1, 29                     /* speck.duo:8 */
-    slli s1, s1, 3
-    xor a0, t2, a3                      /* speck.duo:7 */
-    or t0, t0, s1                       /* speck.duo:8 */
+    xor s1, a3, s1
+    xor a4, a4, s1
+    slli a4, a4, 8
+    and t0, a4, t0
+    lw s1, 12(a2)                       /* memory narrow.duo:12 */
+    xor a3, t0, a3                      /* speck.duo:7 */
+    addi a2, a2, 16                     /* control narrow.duo:9 */
+    lw t0, 36(sp)                       /* spill speck.duo:7 */
+    and a4, a4, t1
+    xor a3, a4, a3
+    slli a3, a3, 1
+    xor t2, a3, t2
+    xor t1, t2, a0
+    srli a4, t0, 29                     /* speck.duo:8 */
+    xor a0, s1, a5                      /* speck.duo:7 */
+    slli t0, t0, 3                      /* speck.duo:8 */
+    or t0, a4, t0
     xor t2, t0, t1
     addi t0, s0, -1                     /* control */
     srli s1, a1, 29
@@ -970,9 +959,9 @@ duo_rounds.3:
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3795 modelled cycles, 72 stack bytes, 2408 code bytes
- * interrupts wait for at most 868 modelled cycles
- * 3646 instructions run: 2606 logic, 579 clear, 193 memory, 173 spill, 95 control
+ * 3769 modelled cycles, 72 stack bytes, 2400 code bytes
+ * interrupts wait for at most 862 modelled cycles
+ * 3620 instructions run: 2606 logic, 553 clear, 193 memory, 173 spill, 95 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
@@ -1248,114 +1237,112 @@ duo_rounds.5:
     or a4, a5, t2
     xor t2, a4, a1
     xor s1, a3, a4
-    slli s1, s1, 1
+    slli a4, s1, 1
     sw t0, 36(sp)                       /* spill */
     or t0, t0, t2
     xor t0, t1, t0
-    or a4, zero, zero                   /* clear */
-    and a4, a0, a1
+    or s1, zero, zero                   /* clear */
+    or s1, t2, a1
+    slli a5, a1, 1
     sw a3, 40(sp)                       /* spill */
-    slli a3, a1, 1
-    or a5, t2, a1
-    xor a4, a5, a4
+    and t1, a0, a1
+    xor t1, t1, s1
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    and a3, a0, a5
+    or s1, a5, t2
+    xor a5, t2, a5
+    slli t1, t0, 1
+    xor s1, a3, s1
+    xor t0, t0, s1
+    or a3, zero, zero                   /* clear */
+    and a3, a0, t1
+    or t1, t1, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, a3, t1
+    xor a3, t0, t1
+    slli t0, a1, 2
     or t1, zero, zero                   /* clear */
-    xor t1, t0, a4
-    or t0, zero, zero                   /* clear */
-    and t0, a0, a3
-    or a5, a3, t2
-    xor a3, t2, a3
-    slli a4, t1, 1
+    or t1, t2, a4
+    and a0, a4, a0
+    xor t1, t1, a0
+    xor a0, t1, a1
+    not a4, t1
+    and t1, a4, t0
+    or t0, t0, s1
+    xor a0, s1, a0
+    slli t2, a0, 2
+    xor t0, t0, t1
+    xor t1, t0, a3
+    slli a3, a3, 2
+    and a0, a3, a4
+    or a3, s1, a3
     or zero, zero, zero                 /* clear */
-    xor t0, t0, a5
-    xor a5, t0, t1
+    and a4, t2, a4
+    or s1, s1, t2
+    xor s1, s1, a4
+    slli t2, a1, 4
     or zero, zero, zero                 /* clear */
-    and t1, a4, a0
-    or a4, t2, a4
-    xor t1, a4, t1
-    xor t1, t1, a5
-    or zero, zero, zero                 /* clear */
-    and a0, s1, a0
-    or t2, t2, s1
-    xor t2, t2, a0
-    xor a0, t2, a1
-    slli a5, a1, 2
-    xor s1, t0, a0
-    slli s1, s1, 2
-    not t2, t2
-    and a0, t2, a5
-    or a5, a5, t0
-    or a4, zero, zero                   /* clear */
-    slli a4, t1, 2
-    xor a5, a0, a5
-    xor t1, t1, a5
-    or a0, zero, zero                   /* clear */
-    and a0, t2, a4
-    or zero, zero, zero                 /* clear */
-    and t2, t2, s1
-    or s1, s1, t0
-    or zero, zero, zero                 /* clear */
-    or t0, t0, a4
-    xor t0, t0, a0
-    xor t1, t0, t1
-    slli t0, a1, 4
-    xor t2, t2, s1
-    xor s1, t2, a1
-    xor s1, s1, a5
-    slli s1, s1, 4
-    not t2, t2
-    and a4, t2, t0
-    or t0, t0, a5
+    xor a0, a0, a3
+    xor a3, t1, a0
+    xor a4, s1, a1
+    not s1, s1
+    and t1, s1, t2
+    or t2, t2, t0
+    xor t1, t1, t2
+    xor t2, t1, a3
+    slli a0, a3, 4
     xor a4, a4, t0
-    or t0, zero, zero                   /* clear */
-    slli t0, t1, 4
-    xor t1, t1, a4
-    or a0, zero, zero                   /* clear */
-    and a0, t0, t2
-    or t0, a5, t0
+    slli a3, a4, 4
     or zero, zero, zero                 /* clear */
-    xor t0, t0, a0
-    xor t1, t0, t1
-    slli t0, a1, 8
+    and a4, a0, s1
+    or a0, t0, a0
+    xor a4, a0, a4
     lw a0, 8(a2)                        /* memory */
-    and t2, s1, t2
-    or a5, a5, s1
-    xor t2, a5, t2
+    xor t2, t2, a4
     or zero, zero, zero                 /* clear */
-    and s1, t0, t2
-    xor a5, s1, t1
-    slli t1, t1, 8
-    lw s1, 36(sp)                       /* spill */
-    and t0, t0, a4
-    xor a5, t0, a5
-    or t0, zero, zero                   /* clear */
-    and t0, t2, t1
+    and s1, s1, a3
+    or t0, a3, t0
+    xor t0, s1, t0
+    or s1, zero, zero                   /* clear */
+    slli s1, a1, 8
+    and a3, s1, t1
+    or zero, zero, zero                 /* clear */
+    and s1, t0, s1
+    xor s1, s1, t2
+    slli a4, t2, 8
+    xor a3, s1, a3
+    lw t2, 40(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and s1, t0, a4
+    xor s1, s1, a3
     lw s0, 32(sp)                       /* spill speck.duo:8 */
-    and t1, a4, t1                      /* speck.duo:7 */
+    and a4, t1, a4                      /* speck.duo:7 */
     or zero, zero, zero                 /* clear */
-    xor t0, a5, t0
-    xor t1, t1, t0
-    slli t1, t1, 8
-    and t0, t1, t2
+    xor a4, a4, s1
+    slli a4, a4, 8
+    and s1, a4, t0
     or zero, zero, zero                 /* clear */
-    xor t0, a5, t0
-    and t1, a4, t1
+    and a4, t1, a4
     or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    slli t0, t0, 8
-    and t2, t0, t2
-    xor t1, t2, a5
-    and a4, t0, a4
-    lw t2, 12(a2)                       /* memory */
-    lw t0, 40(sp)                       /* spill */
-    xor a4, a4, t1
-    slli t1, a4, 1
-    addi a2, a2, 16                     /* control narrow.duo:8 */
-    xor t0, t1, t0                      /* speck.duo:7 */
-    xor t1, t0, a0
-    srli t0, s1, 29                     /* speck.duo:8 */
-    slli s1, s1, 3
-    xor a0, t2, a3                      /* speck.duo:7 */
-    or t0, t0, s1                       /* speck.duo:8 */
+    xor s1, a3, s1
+    xor a4, a4, s1
+    slli a4, a4, 8
+    and t0, a4, t0
+    lw s1, 12(a2)                       /* memory */
+    xor a3, t0, a3
+    addi a2, a2, 16                     /* control narrow.duo:9 */
+    lw t0, 36(sp)                       /* spill speck.duo:7 */
+    and a4, a4, t1
+    xor a3, a4, a3
+    slli a3, a3, 1
+    xor t2, a3, t2
+    xor t1, t2, a0
+    srli a4, t0, 29                     /* speck.duo:8 */
+    xor a0, s1, a5                      /* speck.duo:7 */
+    slli t0, t0, 3                      /* speck.duo:8 */
+    or t0, a4, t0
     xor t2, t0, t1
     addi t0, s0, -1                     /* control */
     srli s1, a1, 29
@@ -1384,9 +1371,9 @@ duo_rounds.5:
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3552 modelled cycles, 60 stack bytes, 1496 code bytes
- * interrupts wait for at most 867 modelled cycles
- * 3421 instructions run: 2552 logic, 548 clear, 170 spill, 93 control, 58 memory
+ * 3526 modelled cycles, 60 stack bytes, 1488 code bytes
+ * interrupts wait for at most 861 modelled cycles
+ * 3395 instructions run: 2552 logic, 522 clear, 170 spill, 93 control, 58 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
@@ -1478,9 +1465,9 @@ duo_reveal.3:
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3552 modelled cycles, 60 stack bytes, 1492 code bytes
- * interrupts wait for at most 872 modelled cycles
- * 3420 instructions run: 2548 logic, 550 clear, 169 spill, 93 control, 60 memory
+ * 3526 modelled cycles, 60 stack bytes, 1484 code bytes
+ * interrupts wait for at most 866 modelled cycles
+ * 3394 instructions run: 2548 logic, 524 clear, 169 spill, 93 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -1514,7 +1501,7 @@ duo_speck64_96_encrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory narrow.duo:19 */
     lw t2, 0(a0)                        /* memory */
     lw t0, 12(a0)                       /* memory */
     lw a3, 4(a0)                        /* memory */
@@ -1569,279 +1556,245 @@ duo_speck64_96_encrypt_shares:
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_transpose_in_place.8, %function
-duo_transpose_in_place.8:
-    or zero, zero, zero                 /* clear */
-    sw t0, 28(sp)                       /* spill */
-    addi t0, zero, 8                    /* control */
-    mv s0, a2                           /* spill */
-    lui t1, 0x55555                     /* control */
-    addi t1, t1, 1365                   /* control */
-    lui t2, 0x33333                     /* control */
-    addi t2, t2, 819                    /* control */
-.Lduo_transpose_in_place.8_1:
-    lw s1, 0(a2)                        /* memory <std>/slicing.duo:28 */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 8(a2)                        /* memory */
-    lw a4, 12(a2)                       /* memory */
-    srli a1, s1, 1                      /* <std>/slicing.duo:15 */
-    xor a1, a0, a1
-    and a1, a1, t1
-    slli a5, a1, 1                      /* <std>/slicing.duo:16 */
-    xor s1, s1, a5
-    xor a0, a0, a1
-    srli a1, a3, 1                      /* <std>/slicing.duo:15 */
-    xor a1, a4, a1
-    and a1, a1, t1
-    slli a5, a1, 1                      /* <std>/slicing.duo:16 */
-    xor a3, a3, a5
-    xor a1, a4, a1
-    srli a4, s1, 2                      /* <std>/slicing.duo:15 */
-    xor a4, a3, a4
-    and a4, a4, t2
-    slli a5, a4, 2                      /* <std>/slicing.duo:16 */
-    xor s1, s1, a5
-    xor a3, a3, a4
-    srli a4, a0, 2                      /* <std>/slicing.duo:15 */
-    xor a4, a1, a4
-    and a4, a4, t2
-    slli a5, a4, 2                      /* <std>/slicing.duo:16 */
-    xor a0, a0, a5
-    xor a1, a1, a4
-    sw s1, 0(a2)                        /* memory <std>/slicing.duo:44 */
-    sw a0, 4(a2)                        /* memory */
-    sw a3, 8(a2)                        /* memory */
-    sw a1, 12(a2)                       /* memory */
-    addi a2, a2, 16                     /* control <std>/slicing.duo:43 */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_transpose_in_place.8_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 8                    /* control */
-    mv t0, s0                           /* spill */
-    lui t1, 4080                        /* control */
-    addi t1, t1, 255                    /* control */
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-.Lduo_transpose_in_place.8_2:
-    lw s1, 0(s0)                        /* memory <std>/slicing.duo:47 */
-    lw a0, 32(s0)                       /* memory */
-    lw a3, 64(s0)                       /* memory */
-    lw a4, 96(s0)                       /* memory */
-    srli a1, s1, 8                      /* <std>/slicing.duo:15 */
-    xor a1, a0, a1
-    and a1, a1, t1
-    slli a5, a1, 8                      /* <std>/slicing.duo:16 */
-    xor s1, s1, a5
-    xor a0, a0, a1
-    srli a1, a3, 8                      /* <std>/slicing.duo:15 */
-    xor a1, a4, a1
-    and a1, a1, t1
-    slli a5, a1, 8                      /* <std>/slicing.duo:16 */
-    xor a3, a3, a5
-    xor a1, a4, a1
-    srli a4, s1, 16                     /* <std>/slicing.duo:15 */
-    xor a4, a3, a4
-    and a4, a4, t2
-    slli a5, a4, 16                     /* <std>/slicing.duo:16 */
-    xor s1, s1, a5
-    xor a3, a3, a4
-    srli a4, a0, 16                     /* <std>/slicing.duo:15 */
-    xor a4, a1, a4
-    and a4, a4, t2
-    slli a5, a4, 16                     /* <std>/slicing.duo:16 */
-    xor a0, a0, a5
-    xor a1, a1, a4
-    sw s1, 0(s0)                        /* memory <std>/slicing.duo:47 */
-    sw a0, 32(s0)                       /* memory */
-    sw a3, 64(s0)                       /* memory */
-    sw a1, 96(s0)                       /* memory */
-    addi s0, s0, 4                      /* control <std>/slicing.duo:46 */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_transpose_in_place.8_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    .type duo_gather.8, %function
+duo_gather.8:
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lw a2, 28(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t0, 40(sp)                       /* spill */
+    addi t0, zero, 4                    /* control */
     lui t1, 0xf0f1                      /* control */
     addi t1, t1, -241                   /* control */
-.Lduo_transpose_in_place.8_3:
-    lw t2, 0(t0)                        /* memory <std>/slicing.duo:51 */
-    lw s1, 16(t0)                       /* memory */
-    lw a0, 4(t0)                        /* memory */
-    lw a3, 20(t0)                       /* memory */
-    lw a4, 8(t0)                        /* memory */
-    srli a1, t2, 4                      /* <std>/slicing.duo:15 */
-    xor a1, s1, a1
-    and a1, a1, t1
-    slli a5, a1, 4                      /* <std>/slicing.duo:16 */
-    xor a5, t2, a5
-    lw t2, 24(t0)                       /* memory <std>/slicing.duo:51 */
-    xor a1, s1, a1                      /* <std>/slicing.duo:16 */
-    lw s1, 12(t0)                       /* memory <std>/slicing.duo:51 */
-    sw a5, 0(t0)                        /* memory */
-    sw a1, 16(t0)                       /* memory */
-    srli a1, a0, 4                      /* <std>/slicing.duo:15 */
-    xor a1, a3, a1
-    and a1, a1, t1
-    slli a5, a1, 4                      /* <std>/slicing.duo:16 */
-    xor a0, a0, a5
-    xor a1, a3, a1
-    lw a3, 28(t0)                       /* memory <std>/slicing.duo:51 */
-    sw a0, 4(t0)                        /* memory */
-    srli a0, a4, 4                      /* <std>/slicing.duo:15 */
-    xor a0, t2, a0
-    and a0, a0, t1
-    slli a5, a0, 4                      /* <std>/slicing.duo:16 */
-    xor a4, a4, a5
+.Lduo_gather.8_1:
+    lw t1, 0(a2)                        /* memory batch.duo:35 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a3, 24(a2)                       /* memory */
+    srli a4, t1, 1
+    xor t2, s1, a4
+    lui a1, 0x55555                     /* control */
+    lw a5, 32(a2)                       /* memory */
+    addi a1, a1, 1365                   /* control */
+    and t2, t2, a1
+    slli a4, t2, 1
+    xor t1, t1, a4
+    xor t2, s1, t2
+    srli s1, a0, 1
+    xor s1, a3, s1
+    and s1, s1, a1
+    slli a4, s1, 1
+    xor a0, a0, a4
+    xor s1, a3, s1
+    srli a3, t1, 2
+    xor a3, a0, a3
+    lui a4, 0x33333                     /* control */
+    addi a4, a4, 819                    /* control */
+    and a3, a3, a4
+    sw t0, 44(sp)                       /* spill */
+    slli t0, a3, 2
+    xor t0, t1, t0
+    xor a0, a0, a3
+    lw t1, 40(a2)                       /* memory */
+    srli a3, t2, 2
+    xor a3, s1, a3
+    and a3, a3, a4
+    sw a0, 48(sp)                       /* spill */
+    slli a0, a3, 2
     xor t2, t2, a0
-    srli a0, s1, 4                      /* <std>/slicing.duo:15 */
-    xor a0, a3, a0
+    xor s1, s1, a3
+    lw a0, 48(a2)                       /* memory */
+    sw s1, 52(sp)                       /* spill */
+    lw a3, 56(a2)                       /* memory */
+    srli s1, a5, 1
+    xor s1, t1, s1
+    and s1, s1, a1
+    sw t2, 56(sp)                       /* spill */
+    slli t2, s1, 1
+    xor t2, a5, t2
+    xor s1, t1, s1
+    srli t1, a0, 1
+    xor t1, a3, t1
+    lw a5, 56(sp)                       /* spill */
+    and t1, t1, a1
+    slli a1, t1, 1
+    xor a0, a0, a1
+    xor t1, a3, t1
+    srli a1, t2, 2
+    xor a1, a0, a1
+    and a1, a1, a4
+    slli a3, a1, 2
+    xor t2, t2, a3
+    xor a0, a0, a1
+    srli a1, s1, 2
+    xor a1, t1, a1
+    and a1, a1, a4
+    slli a3, a1, 2
+    xor s1, s1, a3
+    xor a1, t1, a1
+    srli t1, t0, 4
+    xor a3, t2, t1
+    lui t1, 0xf0f1                      /* control */
+    addi t1, t1, -241                   /* control */
+    and a3, a3, t1
+    slli a4, a3, 4
+    xor t0, t0, a4
+    xor t2, t2, a3
+    lw a4, 48(sp)                       /* spill */
+    sw t0, 0(s0)                        /* memory */
+    lw a3, 52(sp)                       /* spill */
+    sw t2, 16(s0)                       /* memory */
+    srli t0, a5, 4
+    xor t0, s1, t0
+    and t0, t0, t1
+    slli t2, t0, 4
+    xor t2, a5, t2
+    xor t0, s1, t0
+    lw s1, 44(sp)                       /* spill */
+    sw t2, 4(s0)                        /* memory */
+    srli t2, a4, 4
+    xor t2, a0, t2
+    and t2, t2, t1
+    slli a5, t2, 4
+    xor a4, a4, a5
+    xor t2, a0, t2
+    srli a0, a3, 4
+    xor a0, a1, a0
     and a0, a0, t1
-    slli a5, a0, 4                      /* <std>/slicing.duo:16 */
-    xor s1, s1, a5
-    xor a0, a3, a0
-    sw a1, 20(t0)                       /* memory <std>/slicing.duo:51 */
-    sw a4, 8(t0)                        /* memory */
-    sw t2, 24(t0)                       /* memory */
-    sw s1, 12(t0)                       /* memory */
-    sw a0, 28(t0)                       /* memory */
-    addi t0, t0, 32                     /* control <std>/slicing.duo:49 */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.8_3 /* control */
+    slli a5, a0, 4
+    xor a3, a3, a5
+    xor a0, a1, a0
+    sw t0, 20(s0)                       /* memory */
+    sw a4, 8(s0)                        /* memory */
+    sw t2, 24(s0)                       /* memory */
+    sw a3, 12(s0)                       /* memory */
+    addi a2, a2, 64                     /* control */
+    sw a0, 28(s0)                       /* memory */
+    addi s0, s0, 32                     /* control */
+    addi t0, s1, -1                     /* control */
+    bnez t0, .Lduo_gather.8_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    jr a2                               /* control */
+    lw s0, 40(sp)                       /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose_in_place.8, . - duo_transpose_in_place.8
-    duo_record duo_transpose_in_place.8, "routine"
+    .size duo_gather.8, . - duo_gather.8
+    duo_record duo_gather.8, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
     or zero, zero, zero                 /* clear */
-    sw t0, 32(sp)                       /* spill */
-    addi t0, zero, 2                    /* control */
+    sw t2, 40(sp)                       /* spill */
+    sw t0, 44(sp)                       /* spill */
+    addi t0, zero, 4                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
 .Lduo_enter.9_1:
-    addi t2, zero, 8                    /* control */
-    mv a0, a2                           /* spill */
-    addi a1, sp, 52                     /* control */
-.Lduo_enter.9_2:
-    lw a3, 0(a2)                        /* memory batch.duo:33 */
-    lw a4, 8(a2)                        /* memory */
-    lw a5, 16(a2)                       /* memory */
-    lw s1, 24(a2)                       /* memory */
-    sw a3, 0(a1)                        /* memory */
-    sw a4, 4(a1)                        /* memory */
-    sw a5, 8(a1)                        /* memory */
-    sw s1, 12(a1)                       /* memory */
-    addi a2, a2, 32                     /* control */
-    addi a1, a1, 16                     /* control */
-    addi t2, t2, -1                     /* control */
-    bnez t2, .Lduo_enter.9_2            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    sw t0, 36(sp)                       /* spill */
-    sw s0, 40(sp)                       /* spill */
-    sw t1, 44(sp)                       /* spill */
-    sw a0, 48(sp)                       /* spill */
-    addi a2, sp, 52                     /* control */
-    jal t0, duo_transpose_in_place.8    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 8                    /* control */
-    lw a2, 40(sp)                       /* spill */
-    lw t0, 44(sp)                       /* spill */
-    lw t1, 48(sp)                       /* spill */
-    mv t2, t0                           /* spill */
-    addi s1, sp, 52                     /* control */
-.Lduo_enter.9_3:
-    lw a0, 0(s1)                        /* memory batch.duo:35 */
-    lw a3, 0(a2)                        /* memory */
-    lw a4, 4(s1)                        /* memory */
-    lw a1, 4(a2)                        /* memory */
-    lw a5, 8(s1)                        /* memory */
-    sw a3, 4(t0)                        /* memory */
-    xor a3, a0, a3
-    lw a0, 8(a2)                        /* memory */
-    xor a4, a4, a1
-    sw a3, 0(t0)                        /* memory */
-    sw a1, 12(t0)                       /* memory */
-    lw a3, 12(s1)                       /* memory */
-    xor a1, a5, a0
-    lw a5, 12(a2)                       /* memory */
-    sw a4, 8(t0)                        /* memory */
-    sw a0, 20(t0)                       /* memory */
-    sw a1, 16(t0)                       /* memory */
-    xor a0, a3, a5
-    sw a5, 28(t0)                       /* memory */
-    addi s1, s1, 16                     /* control */
-    addi a2, a2, 16                     /* control */
-    sw a0, 24(t0)                       /* memory */
-    addi t0, t0, 32                     /* control */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_enter.9_3            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 40(sp)                       /* spill */
-    lw a2, 36(sp)                       /* spill */
-    addi t0, t1, 4                      /* control batch.duo:27 */
-    addi t1, t2, 256                    /* control */
-    addi s0, s0, 128                    /* control */
-    addi a2, a2, -1                     /* control */
-    mv t2, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    mv a2, t2                           /* spill */
+    lw s1, 0(a2)                        /* memory rows.duo:11 */
+    lw a1, 32(a2)                       /* memory */
+    lw a3, 64(a2)                       /* memory */
+    lw a4, 96(a2)                       /* memory */
+    srli t2, s1, 8
+    xor t2, a1, t2
+    and t2, t2, a0
+    slli a5, t2, 8
+    xor s1, s1, a5
+    xor t2, a1, t2
+    srli a1, a3, 8
+    xor a1, a4, a1
+    and a1, a1, a0
+    slli a5, a1, 8
+    xor a3, a3, a5
+    xor a1, a4, a1
+    srli a4, s1, 16
+    xor a4, a3, a4
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and a4, a4, a5
+    sw t0, 48(sp)                       /* spill */
+    slli t0, a4, 16
+    xor t0, s1, t0
+    xor s1, a3, a4
+    srli a3, t2, 16
+    xor a3, a1, a3
+    and a3, a3, a5
+    slli a4, a3, 16
+    xor a4, t2, a4
+    lw t2, 4(a2)                        /* memory */
+    xor a3, a1, a3
+    lw a1, 36(a2)                       /* memory */
+    xor t0, t1, t0                      /* rows.duo:17 */
+    sw t0, 0(s0)                        /* memory rows.duo:18 */
+    xor t0, t1, a4                      /* rows.duo:17 */
+    xor s1, t1, s1
+    lw a4, 68(a2)                       /* memory rows.duo:11 */
+    sw t0, 64(s0)                       /* memory rows.duo:18 */
+    xor a3, t1, a3                      /* rows.duo:17 */
+    lw t0, 100(a2)                      /* memory rows.duo:11 */
+    sw s1, 128(s0)                      /* memory rows.duo:18 */
+    sw a3, 192(s0)                      /* memory */
+    srli s1, t2, 8                      /* rows.duo:11 */
+    xor s1, a1, s1
+    and s1, s1, a0
+    slli a3, s1, 8
+    xor t2, t2, a3
+    xor s1, a1, s1
+    srli a1, a4, 8
+    xor a1, t0, a1
+    and a1, a1, a0
+    slli a3, a1, 8
+    xor a3, a4, a3
+    xor t0, t0, a1
+    srli a1, t2, 16
+    xor a1, a3, a1
+    and a1, a1, a5
+    slli a4, a1, 16
+    xor a4, t2, a4
+    xor a1, a3, a1
+    lw t2, 40(sp)                       /* spill */
+    srli a3, s1, 16
+    xor a3, t0, a3
+    and a3, a3, a5
+    slli a5, a3, 16
+    xor s1, s1, a5
+    xor t0, t0, a3
+    lw a5, 48(sp)                       /* spill rows.duo:18 */
+    xor a3, t2, a4                      /* rows.duo:17 */
+    xor s1, t2, s1
+    xor a1, t2, a1
+    xor t0, t2, t0
+    sw a3, 8(s0)                        /* memory rows.duo:18 */
+    sw s1, 72(s0)                       /* memory */
+    sw a1, 136(s0)                      /* memory */
+    sw t0, 200(s0)                      /* memory */
+    sw t1, 4(s0)                        /* memory */
+    sw t1, 68(s0)                       /* memory */
+    sw t2, 12(s0)                       /* memory */
+    addi a2, a2, 8                      /* control rows.duo:16 */
+    sw t2, 76(s0)                       /* memory rows.duo:18 */
+    addi s0, s0, 16                     /* control rows.duo:16 */
+    addi t0, a5, -1                     /* control */
     bnez t0, .Lduo_enter.9_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 32(sp)                       /* spill */
+    lw s0, 44(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1851,528 +1804,215 @@ duo_enter.9:
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_round.10, %function
-duo_round.10:
-    lw s1, 320(a2)                      /* memory batch.duo:15 */
-    lw a0, 0(a2)                        /* memory */
-    lw a3, 324(a2)                      /* memory */
-    lw a4, 4(a2)                        /* memory */
-    sw t2, 36(sp)                       /* spill */
-    xor t2, a0, s1
+    .type duo_enter.10, %function
+duo_enter.10:
+    lw t2, 0(a2)                        /* memory boundary.duo:12 */
+    lw a0, 4(a2)                        /* memory */
     lw a1, 8(a2)                        /* memory */
-    xor a5, a3, a4
-    sw a5, 32(sp)                       /* spill */
-    sw t0, 28(sp)                       /* spill */
-    and t0, a4, s1
-    lw a5, 328(a2)                      /* memory */
-    sw t2, 48(sp)                       /* spill */
-    and s1, a0, s1
-    lw t2, 12(a2)                       /* memory */
-    and a0, a3, a0
-    xor a0, a3, a0
-    or a3, a4, a3
-    xor t0, t0, a3
-    xor a3, a1, a5
-    xor s1, a0, s1
-    lw a0, 332(a2)                      /* memory */
-    xor s1, t0, s1
-    lw a5, 16(a2)                       /* memory */
-    xor t0, t2, s1
-    xor s1, t2, a3
-    xor a4, a4, t0
-    sw a0, 40(sp)                       /* spill */
-    and t0, a0, a1
-    or a1, a1, s1
-    xor t0, t0, a1
-    or zero, zero, zero                 /* clear */
-    and a0, a4, a0
-    lw a1, 336(a2)                      /* memory */
-    xor a3, a3, a4
-    not a4, a4
-    and s1, a4, s1
-    lw a4, 20(a2)                       /* memory */
-    xor a0, a0, s1
-    xor a1, a5, a1
-    lw s1, 340(a2)                      /* memory */
-    xor t0, a0, t0
-    xor t0, a4, t0
-    xor t0, t2, t0
-    xor t2, a4, a1
-    lw a0, 24(a2)                       /* memory */
-    xor a1, a1, t0
-    sw a1, 56(sp)                       /* spill */
-    sw a3, 44(sp)                       /* spill */
-    lw a1, 344(a2)                      /* memory */
-    and a3, s1, a5
-    or a5, a5, t2
-    xor a5, a3, a5
-    xor a3, a0, a1
-    sw s1, 52(sp)                       /* spill */
-    and s1, s1, t0
-    not t0, t0
-    lw a1, 28(a2)                       /* memory */
-    and t0, t2, t0
-    lw t2, 348(a2)                      /* memory */
-    xor s1, t0, s1
-    lw t0, 32(a2)                       /* memory */
-    xor s1, a5, s1
-    xor s1, a1, s1
-    xor a5, a1, a3
-    xor s1, a4, s1
-    sw t2, 60(sp)                       /* spill */
-    and a4, t2, a0
-    or a0, a0, a5
-    xor a4, a4, a0
-    or a0, zero, zero                   /* clear */
-    and a0, t2, s1
-    lw t2, 352(a2)                      /* memory */
-    xor a3, a3, s1
-    not s1, s1
-    and a5, s1, a5
-    lw s1, 36(a2)                       /* memory */
-    xor a0, a0, a5
-    xor t2, t0, t2
-    xor a0, a0, a4
-    lw a5, 356(a2)                      /* memory */
-    xor a0, a0, s1
-    xor a1, a0, a1
-    lw a4, 40(a2)                       /* memory */
-    xor a0, t2, a1
-    sw a0, 72(sp)                       /* spill */
-    sw a3, 64(sp)                       /* spill */
-    xor t2, s1, t2
-    or a3, t2, t0
-    and t0, t0, a5
-    xor a3, a3, t0
-    lw a0, 360(a2)                      /* memory */
-    sw a5, 68(sp)                       /* spill */
-    and a5, a1, a5
-    lw t0, 44(a2)                       /* memory */
-    not a1, a1
-    and t2, t2, a1
-    xor t2, t2, a5
-    xor a0, a0, a4
-    lw a1, 364(a2)                      /* memory */
-    xor t2, a3, t2
-    lw a5, 48(a2)                       /* memory */
-    xor a3, t0, t2
-    xor t2, t0, a0
-    xor s1, s1, a3
-    sw a1, 76(sp)                       /* spill */
-    and a3, a1, a4
-    or a4, a4, t2
-    xor a4, a3, a4
-    or a3, zero, zero                   /* clear */
-    and a3, a1, s1
-    lw a1, 368(a2)                      /* memory */
-    xor a0, a0, s1
-    not s1, s1
-    and t2, s1, t2
-    lw s1, 52(a2)                       /* memory */
-    xor t2, a3, t2
-    lw a3, 372(a2)                      /* memory */
-    xor t2, a4, t2
-    xor a4, a5, a1
-    xor t2, t2, s1
-    lw a1, 56(a2)                       /* memory */
-    xor t0, t2, t0
-    xor t2, a4, t0
-    sw t2, 88(sp)                       /* spill */
-    sw a0, 80(sp)                       /* spill */
-    xor a4, s1, a4
-    lw t2, 376(a2)                      /* memory */
-    and a0, a3, a5
-    or a5, a5, a4
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, a5
-    xor a5, a1, t2
-    and t2, a3, t0
-    sw a3, 84(sp)                       /* spill */
-    not a3, t0
-    lw t0, 60(a2)                       /* memory */
-    and a4, a4, a3
-    xor t2, a4, t2
-    lw a3, 380(a2)                      /* memory */
-    xor t2, a0, t2
-    lw a4, 64(a2)                       /* memory */
-    xor t2, t0, t2
-    xor a0, t0, a5
-    xor t2, s1, t2
-    sw a3, 92(sp)                       /* spill */
-    and s1, a3, a1
-    or a1, a1, a0
-    xor s1, s1, a1
-    or a1, zero, zero                   /* clear */
-    and a1, a3, t2
-    lw a3, 384(a2)                      /* memory */
-    xor a5, a5, t2
-    not t2, t2
-    and t2, a0, t2
-    xor a1, t2, a1
-    lw t2, 68(a2)                       /* memory */
-    xor s1, s1, a1
-    lw a0, 72(a2)                       /* memory */
-    xor a3, a4, a3
-    lw a1, 388(a2)                      /* memory */
-    xor s1, t2, s1
-    xor t0, t0, s1
-    xor s1, t0, a3
-    sw s1, 104(sp)                      /* spill */
-    sw a5, 96(sp)                       /* spill */
-    xor a3, a3, t2
-    not s1, t0
-    and t0, t0, a1
-    sw a1, 100(sp)                      /* spill */
-    and a1, a1, a4
-    or a4, a4, a3
-    and s1, a3, s1
-    lw a3, 396(a2)                      /* memory */
-    lw a5, 76(a2)                       /* memory */
-    xor t0, s1, t0
-    lw s1, 392(a2)                      /* memory */
-    sw a3, 108(sp)                      /* spill */
-    xor a4, a1, a4
-    lw a1, 80(a2)                       /* memory */
-    xor a4, t0, a4
-    xor t0, s1, a0
-    xor s1, a5, a4
-    xor a4, a5, t0
-    xor t2, t2, s1
-    xor t0, t0, t2
-    or zero, zero, zero                 /* clear */
-    and s1, a3, a0
-    or a0, a0, a4
-    xor s1, s1, a0
+    lw a3, 12(a2)                       /* memory */
+    sw t2, 24(sp)                       /* memory batch.duo:40 */
+    sw a0, 28(sp)                       /* memory */
+    sw a1, 32(sp)                       /* memory */
+    sw a3, 36(sp)                       /* memory */
+    lw t2, 24(sp)                       /* spill */
+    lw a0, 28(sp)                       /* spill */
+    lw a1, 32(sp)                       /* spill */
+    lw a3, 36(sp)                       /* spill */
+    sw t2, 88(sp)                       /* memory */
+    sw a0, 96(sp)                       /* memory */
+    sw a1, 104(sp)                      /* memory */
+    sw a3, 112(sp)                      /* memory */
+    sw t0, 60(sp)                       /* spill */
+    addi a2, zero, 2                    /* control */
+    addi t0, sp, 88                     /* control */
+.Lduo_enter.10_1:
+    lw t2, 0(t0)                        /* memory batch.duo:42 */
+    lw a0, 8(t0)                        /* memory */
+    sw a2, 64(sp)                       /* spill */
+    sw t1, 68(sp)                       /* spill */
+    sw s0, 72(sp)                       /* spill */
+    sw t0, 76(sp)                       /* spill */
+    sw t2, 80(sp)                       /* spill */
+    sw a0, 84(sp)                       /* spill */
+    mv a2, s0                           /* spill */
+    addi s0, sp, 120                    /* control */
+    jal t0, duo_gather.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 112(sp)                      /* spill */
-    lw a0, 400(a2)                      /* memory */
-    and a3, a3, t2
-    lw t0, 84(a2)                       /* memory */
-    not t2, t2
-    xor a0, a1, a0
-    and a4, t2, a4
-    lw t2, 404(a2)                      /* memory */
-    xor a3, a3, a4
-    xor a4, t0, a0
-    xor s1, a3, s1
-    xor s1, t0, s1
-    lw a3, 88(a2)                       /* memory */
-    xor s1, a5, s1
-    sw t2, 116(sp)                      /* spill */
-    and a5, t2, a1
-    or a1, a1, a4
-    xor a1, a5, a1
-    or a5, zero, zero                   /* clear */
-    and a5, t2, s1
-    lw t2, 408(a2)                      /* memory */
-    xor a0, a0, s1
-    not s1, s1
-    and s1, a4, s1
-    xor a5, s1, a5
-    lw s1, 92(a2)                       /* memory */
-    xor a4, a1, a5
-    lw a1, 412(a2)                      /* memory */
-    xor t2, a3, t2
-    xor a4, a4, s1
-    lw a5, 96(a2)                       /* memory */
-    xor t0, a4, t0
-    xor a4, t2, t0
-    sw a4, 128(sp)                      /* spill */
-    sw a0, 120(sp)                      /* spill */
-    xor a0, t2, s1
-    not a4, t0
-    and t0, t0, a1
-    sw a1, 124(sp)                      /* spill */
-    and a1, a1, a3
-    lw t2, 416(a2)                      /* memory */
-    and a4, a4, a0
-    or a0, a0, a3
-    xor a3, a0, a1
-    lw a0, 100(a2)                      /* memory */
-    xor t2, a5, t2
-    lw a1, 420(a2)                      /* memory */
-    xor t0, a4, t0
-    lw a4, 104(a2)                      /* memory */
-    xor t0, a3, t0
-    xor t0, a0, t0
-    xor a3, a0, t2
-    xor t0, s1, t0
-    sw a1, 132(sp)                      /* spill */
-    and s1, a1, a5
-    or a5, a5, a3
-    xor a5, s1, a5
-    or zero, zero, zero                 /* clear */
-    and a1, t0, a1
-    lw s1, 424(a2)                      /* memory */
-    xor t2, t2, t0
-    not t0, t0
-    and t0, a3, t0
-    lw a3, 108(a2)                      /* memory */
-    xor t0, t0, a1
-    or zero, zero, zero                 /* clear */
-    xor t0, a5, t0
-    lw a1, 428(a2)                      /* memory */
-    xor s1, a4, s1
-    xor a5, t0, a3
-    lw t0, 112(a2)                      /* memory */
-    xor a5, a0, a5
-    xor a0, s1, a5
-    sw a0, 144(sp)                      /* spill */
-    sw t2, 136(sp)                      /* spill */
-    xor s1, a3, s1
-    lw a0, 432(a2)                      /* memory */
-    and t2, a1, a4
-    or a4, a4, s1
-    or zero, zero, zero                 /* clear */
-    xor t2, t2, a4
-    xor a4, t0, a0
-    and a0, a5, a1
-    sw a1, 140(sp)                      /* spill */
-    not a5, a5
-    and a5, s1, a5
-    lw s1, 116(a2)                      /* memory */
-    xor a5, a0, a5
-    lw a1, 436(a2)                      /* memory */
-    xor a5, t2, a5
-    xor t2, s1, a5
-    lw a0, 120(a2)                      /* memory */
-    xor a5, s1, a4
-    xor a3, a3, t2
-    sw a1, 148(sp)                      /* spill */
-    and t2, a1, t0
-    or t0, t0, a5
-    xor t0, t2, t0
     or t2, zero, zero                   /* clear */
-    and t2, a1, a3
-    lw a1, 440(a2)                      /* memory */
-    xor a4, a4, a3
-    not a3, a3
-    and a5, a3, a5
-    lw a3, 124(a2)                      /* memory */
-    xor a5, t2, a5
-    lw t2, 444(a2)                      /* memory */
-    xor t0, t0, a5
-    xor a5, a1, a0
-    xor t0, a3, t0
-    lw a1, 128(a2)                      /* memory */
-    xor s1, s1, t0
-    xor t0, s1, a5
-    sw t0, 160(sp)                      /* spill */
-    sw a4, 152(sp)                      /* spill */
-    xor a5, a3, a5
-    or a4, a5, a0
-    and a0, a0, t2
-    xor a4, a4, a0
-    lw t0, 448(a2)                      /* memory */
-    sw t2, 156(sp)                      /* spill */
-    and t2, t2, s1
-    not s1, s1
-    and s1, a5, s1
-    lw a0, 132(a2)                      /* memory */
-    lw a5, 452(a2)                      /* memory */
-    xor t0, a1, t0
-    xor t2, s1, t2
-    xor s1, a0, t0
-    xor t2, a4, t2
-    xor t2, a0, t2
-    lw a4, 136(a2)                      /* memory */
-    xor a3, a3, t2
-    sw a5, 164(sp)                      /* spill */
-    and t2, a5, a1
-    or a1, a1, s1
-    xor t2, t2, a1
-    or a1, zero, zero                   /* clear */
-    and a1, a5, a3
-    lw a5, 456(a2)                      /* memory */
-    xor t0, t0, a3
-    not a3, a3
-    and a3, s1, a3
-    lw s1, 140(a2)                      /* memory */
-    xor a1, a3, a1
-    xor a5, a4, a5
-    lw a3, 460(a2)                      /* memory */
-    xor t2, a1, t2
-    xor t2, s1, t2
-    xor t2, a0, t2
-    lw a0, 144(a2)                      /* memory */
-    xor a1, a5, t2
-    sw a1, 176(sp)                      /* spill */
-    or a1, zero, zero                   /* clear */
-    xor a1, a5, s1
-    lw a5, 464(a2)                      /* memory */
-    sw t0, 168(sp)                      /* spill */
-    sw a3, 172(sp)                      /* spill */
-    and t0, a3, a4
-    or a4, a4, a1
-    xor t0, t0, a4
-    xor a4, a5, a0
-    and a5, a3, t2
-    not t2, t2
-    lw a3, 148(a2)                      /* memory */
-    and t2, t2, a1
-    xor t2, a5, t2
-    lw a5, 468(a2)                      /* memory */
-    lw a1, 152(a2)                      /* memory */
-    xor t2, t0, t2
-    xor t0, a3, t2
-    xor t2, a3, a4
-    xor t0, s1, t0
-    sw a5, 180(sp)                      /* spill */
-    and s1, a5, a0
-    or a0, a0, t2
-    xor s1, s1, a0
     or a0, zero, zero                   /* clear */
-    and a0, a5, t0
-    lw a5, 472(a2)                      /* memory */
-    xor a4, a4, t0
-    not t0, t0
-    and t0, t2, t0
-    lw t2, 156(a2)                      /* memory */
-    xor a0, a0, t0
-    xor t0, a1, a5
-    xor s1, a0, s1
-    lw a0, 476(a2)                      /* memory */
-    xor a5, t2, s1
-    xor a3, a3, a5
-    lw s1, 160(a2)                      /* memory */
-    xor a5, t0, a3
-    sw a5, 192(sp)                      /* spill */
-    sw a4, 184(sp)                      /* spill */
-    xor t0, t2, t0
-    or a4, t0, a1
-    and a1, a1, a0
-    sw a0, 188(sp)                      /* spill */
-    lw a5, 480(a2)                      /* memory */
-    xor a1, a4, a1
-    or a4, zero, zero                   /* clear */
-    and a4, a3, a0
-    not a0, a3
-    lw a3, 164(a2)                      /* memory */
-    and t0, t0, a0
-    xor a0, t0, a4
-    lw t0, 484(a2)                      /* memory */
-    xor a1, a1, a0
-    lw a4, 168(a2)                      /* memory */
-    xor a5, a5, s1
-    xor a1, a3, a1
-    xor a0, a3, a5
-    xor t2, t2, a1
-    sw t0, 196(sp)                      /* spill */
-    and a1, t0, s1
-    or s1, s1, a0
-    xor a1, a1, s1
-    or s1, zero, zero                   /* clear */
-    and s1, t0, t2
-    lw t0, 488(a2)                      /* memory */
-    xor a5, a5, t2
-    not t2, t2
-    and a0, a0, t2
-    xor s1, a0, s1
-    lw t2, 172(a2)                      /* memory */
-    xor t0, a4, t0
-    lw a0, 492(a2)                      /* memory */
-    xor a1, a1, s1
-    xor s1, t2, a1
-    xor s1, a3, s1
-    xor a3, t2, t0
-    lw a1, 176(a2)                      /* memory */
-    xor t0, t0, s1
-    sw t0, 208(sp)                      /* spill */
-    sw a5, 200(sp)                      /* spill */
-    not t0, s1
-    and s1, a0, s1
-    sw a0, 204(sp)                      /* spill */
-    and a0, a0, a4
-    or a5, a4, a3
-    xor a4, a0, a5
-    lw a0, 496(a2)                      /* memory */
-    and a3, t0, a3
-    lw t0, 180(a2)                      /* memory */
-    lw a5, 184(a2)                      /* memory */
-    xor a0, a1, a0
-    xor s1, a3, s1
-    lw a3, 500(a2)                      /* memory */
-    xor s1, a4, s1
-    xor s1, t0, s1
-    xor a4, t0, a0
-    xor t2, t2, s1
-    sw a3, 212(sp)                      /* spill */
-    and s1, a3, a1
-    or a1, a1, a4
-    xor a1, s1, a1
-    or s1, zero, zero                   /* clear */
-    and s1, a3, t2
-    lw a3, 504(a2)                      /* memory */
-    xor a0, t2, a0
-    not t2, t2
-    and t2, a4, t2
-    lw a4, 188(a2)                      /* memory */
-    xor s1, t2, s1
-    lw t2, 508(a2)                      /* memory */
-    xor s1, a1, s1
-    xor a3, a5, a3
-    lw a1, 192(a2)                      /* memory */
-    xor s1, a4, s1
-    xor t0, t0, s1
-    xor s1, t0, a3
-    sw s1, 224(sp)                      /* spill */
-    sw a0, 216(sp)                      /* spill */
-    xor a3, a4, a3
-    or a0, a3, a5
-    and a5, a5, t2
-    sw t2, 220(sp)                      /* spill */
-    lw s1, 256(a2)                      /* memory */
-    xor a0, a0, a5
-    or a5, zero, zero                   /* clear */
-    and a5, t0, t2
-    not t2, t0
-    lw t0, 196(a2)                      /* memory */
-    and a3, a3, t2
-    xor t2, a3, a5
-    lw a3, 260(a2)                      /* memory */
-    xor t2, a0, t2
-    xor s1, a1, s1
-    lw a0, 200(a2)                      /* memory */
-    xor t2, t0, t2
-    xor a5, t0, s1
-    xor t2, a4, t2
-    sw a3, 228(sp)                      /* spill */
-    and a4, a3, a1
-    or a1, a1, a5
-    xor a1, a4, a1
-    or a4, zero, zero                   /* clear */
-    and a4, a3, t2
-    lw a3, 264(a2)                      /* memory */
-    xor s1, s1, t2
-    not t2, t2
-    and t2, a5, t2
-    lw a5, 204(a2)                      /* memory */
-    xor a4, t2, a4
-    lw t2, 268(a2)                      /* memory */
-    xor a1, a1, a4
-    xor a3, a0, a3
-    lw a4, 208(a2)                      /* memory */
-    xor a1, a1, a5
-    xor a1, a1, t0
-    xor t0, a1, a3
-    sw t0, 240(sp)                      /* spill */
-    sw s1, 232(sp)                      /* spill */
-    xor a3, a5, a3
-    or s1, a3, a0
-    and a0, a0, t2
-    sw t2, 236(sp)                      /* spill */
-    lw t0, 272(a2)                      /* memory */
-    xor a0, s1, a0
-    or s1, zero, zero                   /* clear */
-    and s1, a1, t2
-    not t2, a1
-    lw a1, 212(a2)                      /* memory */
-    and a3, a3, t2
-    xor s1, a3, s1
-    lw t2, 276(a2)                      /* memory */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 80(sp)                       /* spill */
+    lw t2, 84(sp)                       /* spill */
+    lw s0, 68(sp)                       /* spill */
+    addi a2, sp, 120                    /* control */
+    jal t0, duo_enter.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 76(sp)                       /* spill */
+    lw a2, 72(sp)                       /* spill */
+    lw t0, 68(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
+    addi s0, s0, 16                     /* control batch.duo:41 */
+    addi a2, a2, 4                      /* control */
+    addi t0, t0, 256                    /* control */
+    addi t1, t1, -1                     /* control */
+    mv t2, a2                           /* spill */
+    mv a2, t1                           /* spill */
+    mv t1, t0                           /* spill */
+    mv t0, s0                           /* spill */
+    mv s0, t2                           /* spill */
+    bnez a2, .Lduo_enter.10_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 60(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.10, . - duo_enter.10
+    duo_record duo_enter.10, "routine"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
+    .balign 4
+    .type duo_round.11, %function
+duo_round.11:
+    lw s1, 4(a2)                        /* memory rows.duo:36 */
+    lw a0, 324(a2)                      /* memory batch.duo:22 */
+    lw a3, 0(a2)                        /* memory rows.duo:36 */
+    lw a4, 332(a2)                      /* memory batch.duo:22 */
+    lw a1, 320(a2)                      /* memory */
+    or zero, zero, zero                 /* clear rows.duo:36 */
     xor a0, a0, s1
-    sw t1, 8(sp)                        /* spill */
-    sw a0, 12(sp)                       /* spill */
+    sw t0, 40(sp)                       /* spill rows.duo:35 */
+    and t0, a0, a3                      /* rows.duo:36 */
+    lw a5, 12(a2)                       /* memory rows.duo:35 */
+    xor a1, a1, a3                      /* rows.duo:36 */
+    or a3, a1, a3
+    xor t0, a3, t0
+    xor a3, a4, a5
+    sw a0, 4(s0)                        /* memory batch.duo:24 */
+    and a4, a0, s1                      /* rows.duo:36 */
+    sw t2, 44(sp)                       /* spill */
+    not t2, s1
+    and t2, a1, t2
+    xor t2, t2, a4
+    sw a3, 12(s0)                       /* memory batch.duo:24 */
+    xor t2, t0, t2                      /* rows.duo:36 */
+    lw t0, 328(a2)                      /* memory batch.duo:22 */
+    lw a4, 8(a2)                        /* memory rows.duo:35 */
+    xor a1, a1, a5                      /* rows.duo:36 */
+    sw a1, 48(sp)                       /* spill */
+    sw t1, 56(sp)                       /* spill batch.duo:22 */
+    and t1, a3, a4                      /* rows.duo:36 */
+    lw a1, 16(a2)                       /* memory */
+    xor t0, t0, a4
+    or a4, t0, a4
+    xor t1, a4, t1
+    or zero, zero, zero                 /* clear */
+    xor a4, a5, s1
+    xor a5, a0, a5
+    xor s1, a3, s1
+    sw s1, 268(s0)                      /* memory batch.duo:24 */
+    sw s1, 332(s0)                      /* memory */
+    sw a5, 260(s0)                      /* memory */
+    sw a5, 324(s0)                      /* memory */
+    xor s1, t2, a4                      /* rows.duo:36 */
+    xor t2, t0, t2
+    and a5, s1, a3
+    sw t2, 52(sp)                       /* spill */
+    not t2, s1
+    lw s1, 336(a2)                      /* memory batch.duo:22 */
+    and t2, t2, t0                      /* rows.duo:36 */
+    xor t2, a5, t2
+    and a5, a0, a1
+    lw t0, 24(a2)                       /* memory */
+    xor s1, s1, a1
+    xor t2, t1, t2
+    or a1, s1, a1
+    xor a1, a1, a5
+    xor t1, t2, a4
+    xor a5, s1, t2
+    and t2, t1, a0
+    sw a5, 60(sp)                       /* spill batch.duo:22 */
+    not a5, t1                          /* rows.duo:36 */
+    lw t1, 344(a2)                      /* memory batch.duo:22 */
+    and a5, s1, a5                      /* rows.duo:36 */
+    xor t2, a5, t2
+    lw s1, 32(a2)                       /* memory */
+    and a5, a3, t0
+    xor t2, a1, t2
+    xor t1, t1, t0
+    or t0, t1, t0
+    xor t0, t0, a5
+    xor a1, t2, a4
+    xor a5, t1, t2
+    and t2, a1, a3
+    sw a5, 64(sp)                       /* spill batch.duo:22 */
+    not a5, a1                          /* rows.duo:36 */
+    lw a1, 352(a2)                      /* memory batch.duo:22 */
+    and a5, a5, t1                      /* rows.duo:36 */
+    xor a5, t2, a5
+    lw t1, 40(a2)                       /* memory */
+    and t2, a0, s1
+    xor t0, t0, a5
+    xor a1, a1, s1
+    or s1, a1, s1
+    xor t2, s1, t2
+    xor a5, t0, a4
+    xor t0, a1, t0
+    sw t0, 68(sp)                       /* spill batch.duo:22 */
+    and t0, a5, a0                      /* rows.duo:36 */
+    not a5, a5
+    lw s1, 360(a2)                      /* memory batch.duo:22 */
+    and a5, a1, a5                      /* rows.duo:36 */
+    xor t0, a5, t0
+    lw a1, 48(a2)                       /* memory */
+    and a5, t1, a3
+    xor t0, t2, t0
+    xor s1, t1, s1
+    or t1, s1, t1
+    xor t1, t1, a5
+    xor t2, t0, a4
+    xor a5, s1, t0
+    and t0, t2, a3
+    sw a5, 72(sp)                       /* spill batch.duo:22 */
+    not a5, t2                          /* rows.duo:36 */
+    lw t2, 368(a2)                      /* memory batch.duo:22 */
+    and a5, a5, s1                      /* rows.duo:36 */
+    xor a5, t0, a5
+    lw s1, 56(a2)                       /* memory */
+    and t0, a0, a1
+    xor a5, t1, a5
+    xor t2, t2, a1
+    or a1, t2, a1
+    xor t0, a1, t0
+    xor t1, a5, a4
+    xor a1, t2, a5
+    and a5, t1, a0
+    not t1, t1
+    and t2, t2, t1
+    sw a1, 76(sp)                       /* spill batch.duo:22 */
+    lw t1, 376(a2)                      /* memory */
+    xor t2, t2, a5                      /* rows.duo:36 */
+    or zero, zero, zero                 /* clear */
+    sw t0, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t2, 12(sp)                       /* spill */
+    sw a4, 16(sp)                       /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -2389,636 +2029,805 @@ duo_round.10:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t0, 272(a2)                      /* spill */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 276(a2)                      /* spill */
-    lw a0, 12(sp)                       /* spill */
-    lw a1, 212(a2)                      /* spill */
-    lw a5, 204(a2)                      /* spill */
-    lw a4, 208(a2)                      /* spill */
-    xor t0, a4, t0
-    xor s1, a0, a1
-    lw a0, 216(a2)                      /* memory */
-    xor a3, a1, t0
-    xor a5, a5, s1
-    xor t0, t0, a5
-    sw t0, 248(sp)                      /* spill */
-    not t0, a5
-    and s1, a3, t0
-    or t0, zero, zero                   /* clear */
-    or t0, a3, a4
-    and a4, a4, t2
-    lw a3, 284(a2)                      /* memory */
-    and a5, a5, t2
-    xor a5, s1, a5
-    lw s1, 220(a2)                      /* memory */
-    sw a3, 252(sp)                      /* spill */
-    xor t0, a4, t0
-    lw a4, 280(a2)                      /* memory */
-    xor a5, a5, t0
-    xor a5, a5, s1
-    lw t0, 224(a2)                      /* memory */
-    sw t2, 244(sp)                      /* spill */
-    xor a4, a4, a0
-    xor t2, s1, a4
-    xor a1, a1, a5
-    xor a4, a4, a1
-    sw a4, 256(sp)                      /* spill */
-    not a5, a1
-    or a4, zero, zero                   /* clear */
-    and a4, a0, a3
-    or a0, t2, a0
-    and t2, a5, t2
-    and a3, a3, a1
-    lw a5, 288(a2)                      /* memory */
-    xor a3, a3, t2
-    lw a1, 228(a2)                      /* memory */
-    xor a0, a4, a0
-    lw t2, 292(a2)                      /* memory */
-    xor a3, a3, a0
-    xor a0, t0, a5
-    lw a4, 232(a2)                      /* memory */
-    xor a5, a1, a3
-    xor a3, a1, a0
-    xor a5, s1, a5
-    xor s1, a0, a5
-    or a0, zero, zero                   /* clear */
-    and a0, t2, t0
-    sw t2, 260(sp)                      /* spill */
-    and t2, t2, a5
-    not a5, a5
-    and a5, a5, a3
-    or t0, a3, t0
-    lw a3, 296(a2)                      /* memory */
-    xor t0, a0, t0
-    lw a0, 236(a2)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t2, a5, t2
-    xor a3, a4, a3
-    lw a5, 240(a2)                      /* memory */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 376(a2)                      /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 56(a2)                       /* spill */
+    lw a0, 4(s0)                        /* spill */
+    lw a3, 12(s0)                       /* spill */
+    lw a4, 16(sp)                       /* spill */
+    lw a1, 64(a2)                       /* memory */
+    and a5, a3, s1
     xor t2, t0, t2
-    lw t0, 300(a2)                      /* memory */
-    xor t2, a0, t2
-    xor a1, a1, t2
-    xor t2, a1, a3
-    sw t2, 272(sp)                      /* spill */
-    sw s1, 264(sp)                      /* spill */
-    xor a3, a0, a3
-    or s1, a3, a4
-    and a4, a4, t0
-    sw t0, 268(sp)                      /* spill */
-    and t0, t0, a1
-    not a1, a1
-    lw t2, 304(a2)                      /* memory */
-    and a3, a1, a3
-    lw a1, 244(a2)                      /* memory */
-    xor a4, a4, s1
+    xor t1, t1, s1
+    or s1, t1, s1
+    xor s1, s1, a5
+    xor t0, t2, a4
+    xor a5, t1, t2
+    and t2, t0, a3
+    sw a5, 80(sp)                       /* spill batch.duo:22 */
+    not a5, t0                          /* rows.duo:36 */
+    lw t0, 384(a2)                      /* memory batch.duo:22 */
+    and a5, t1, a5                      /* rows.duo:36 */
     xor t2, a5, t2
-    xor t0, a3, t0
-    lw s1, 308(a2)                      /* memory */
-    xor a4, a4, t0
-    xor t0, a4, a1
-    lw a3, 252(a2)                      /* memory */
-    xor a4, a1, t2
-    xor a0, a0, t0
-    sw s1, 276(sp)                      /* spill */
-    and t0, s1, a5
-    or a5, a5, a4
-    xor a5, t0, a5
-    or t0, zero, zero                   /* clear */
-    and t0, s1, a0
-    lw s1, 312(a2)                      /* memory */
-    xor t2, t2, a0
-    not a0, a0
-    and a0, a4, a0
-    lw a4, 248(a2)                      /* memory */
-    xor a0, t0, a0
-    lw t0, 48(sp)                       /* spill */
-    xor a0, a5, a0
-    xor a0, a3, a0
-    lw a5, 232(a2)                      /* memory batch.duo:16 */
-    lw a3, 36(sp)                       /* spill batch.duo:15 */
-    xor a4, s1, a4
-    lw s1, 32(sp)                       /* spill batch.duo:17 */
-    xor a0, a1, a0                      /* batch.duo:15 */
-    lw a1, 236(a2)                      /* memory batch.duo:16 */
-    xor a4, a4, a0                      /* batch.duo:15 */
-    slli a0, t1, 31
-    srai a0, a0, 31
-    xor a0, t0, a0
-    lw t0, 44(sp)                       /* spill batch.duo:17 */
-    sw a0, 256(s0)                      /* memory */
-    xor a0, a5, a0                      /* batch.duo:16 */
-    lw a5, 240(a2)                      /* memory */
-    sw a0, 0(s0)                        /* memory batch.duo:17 */
-    slli a0, a3, 31                     /* batch.duo:15 */
-    srai a0, a0, 31
-    xor s1, a0, s1
-    lw a0, 40(sp)                       /* spill batch.duo:17 */
-    sw s1, 260(s0)                      /* memory */
-    xor s1, a1, s1                      /* batch.duo:16 */
-    lw a1, 244(a2)                      /* memory */
-    sw s1, 4(s0)                        /* memory batch.duo:17 */
-    slli s1, t1, 30                     /* batch.duo:15 */
-    srai s1, s1, 31
-    xor t0, s1, t0
-    lw s1, 56(sp)                       /* spill batch.duo:17 */
-    sw t0, 264(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 248(a2)                      /* memory */
-    sw a5, 8(s0)                        /* memory batch.duo:17 */
-    slli a5, a3, 30                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 52(sp)                       /* spill batch.duo:17 */
-    sw a5, 268(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 252(a2)                      /* memory */
-    sw a5, 12(s0)                       /* memory batch.duo:17 */
-    slli a5, t1, 29                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 64(sp)                       /* spill batch.duo:17 */
-    sw a5, 272(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 0(a2)                        /* memory */
-    sw a5, 16(s0)                       /* memory batch.duo:17 */
-    slli a5, a3, 29                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 60(sp)                       /* spill batch.duo:17 */
-    sw a5, 276(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 4(a2)                        /* memory */
-    sw a5, 20(s0)                       /* memory batch.duo:17 */
-    slli a5, t1, 28                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 72(sp)                       /* spill batch.duo:17 */
-    sw a5, 280(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 8(a2)                        /* memory */
-    sw a5, 24(s0)                       /* memory batch.duo:17 */
-    slli a5, a3, 28                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 68(sp)                       /* spill batch.duo:17 */
-    sw a5, 284(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 12(a2)                       /* memory */
-    sw a5, 28(s0)                       /* memory batch.duo:17 */
-    slli a5, t1, 27                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 80(sp)                       /* spill batch.duo:17 */
-    sw a5, 288(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 16(a2)                       /* memory */
-    sw a5, 32(s0)                       /* memory batch.duo:17 */
-    slli a5, a3, 27                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a0, a5, a0
-    lw a5, 76(sp)                       /* spill batch.duo:17 */
-    sw a0, 292(s0)                      /* memory */
-    xor a0, a1, a0                      /* batch.duo:16 */
-    lw a1, 20(a2)                       /* memory */
-    sw a0, 36(s0)                       /* memory batch.duo:17 */
-    slli a0, t1, 26                     /* batch.duo:15 */
-    srai a0, a0, 31
-    xor a0, s1, a0
-    lw s1, 88(sp)                       /* spill batch.duo:17 */
-    sw a0, 296(s0)                      /* memory */
-    xor a0, t0, a0                      /* batch.duo:16 */
-    lw t0, 24(a2)                       /* memory */
-    sw a0, 40(s0)                       /* memory batch.duo:17 */
-    slli a0, a3, 26                     /* batch.duo:15 */
-    srai a0, a0, 31
-    xor a5, a0, a5
-    lw a0, 84(sp)                       /* spill batch.duo:17 */
-    sw a5, 300(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 28(a2)                       /* memory */
-    sw a5, 44(s0)                       /* memory batch.duo:17 */
-    slli a5, t1, 25                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 96(sp)                       /* spill batch.duo:17 */
-    sw a5, 304(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 32(a2)                       /* memory */
-    sw a5, 48(s0)                       /* memory batch.duo:17 */
-    slli a5, a3, 25                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 92(sp)                       /* spill batch.duo:17 */
-    sw a5, 308(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 36(a2)                       /* memory */
-    sw a5, 52(s0)                       /* memory batch.duo:17 */
-    slli a5, t1, 24                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 104(sp)                      /* spill batch.duo:17 */
-    sw a5, 312(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 40(a2)                       /* memory */
-    sw a5, 56(s0)                       /* memory batch.duo:17 */
-    slli a5, a3, 24                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 100(sp)                      /* spill batch.duo:17 */
-    sw a5, 316(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 44(a2)                       /* memory */
-    sw a5, 60(s0)                       /* memory batch.duo:17 */
-    slli a5, t1, 23                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 112(sp)                      /* spill batch.duo:17 */
-    sw a5, 320(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 48(a2)                       /* memory */
-    sw a5, 64(s0)                       /* memory batch.duo:17 */
-    slli a5, a3, 23                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 108(sp)                      /* spill batch.duo:17 */
-    sw a5, 324(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 52(a2)                       /* memory */
-    sw a5, 68(s0)                       /* memory batch.duo:17 */
-    slli a5, t1, 22                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 120(sp)                      /* spill batch.duo:17 */
-    sw a5, 328(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 56(a2)                       /* memory */
-    sw a5, 72(s0)                       /* memory batch.duo:17 */
-    slli a5, a3, 22                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 116(sp)                      /* spill batch.duo:17 */
-    sw a5, 332(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 60(a2)                       /* memory */
-    sw a5, 76(s0)                       /* memory batch.duo:17 */
-    slli a5, t1, 21                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 128(sp)                      /* spill batch.duo:17 */
-    sw a5, 336(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 64(a2)                       /* memory */
-    sw a5, 80(s0)                       /* memory batch.duo:17 */
-    slli a5, a3, 21                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 124(sp)                      /* spill batch.duo:17 */
-    sw a5, 340(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 68(a2)                       /* memory */
-    sw a5, 84(s0)                       /* memory batch.duo:17 */
-    slli a5, t1, 20                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 136(sp)                      /* spill batch.duo:17 */
-    sw a5, 344(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 72(a2)                       /* memory */
-    sw a5, 88(s0)                       /* memory batch.duo:17 */
-    slli a5, a3, 20                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 132(sp)                      /* spill batch.duo:17 */
-    sw a5, 348(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 76(a2)                       /* memory */
-    sw a5, 92(s0)                       /* memory batch.duo:17 */
-    slli a5, t1, 19                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 144(sp)                      /* spill batch.duo:17 */
-    sw a5, 352(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
+    and a5, a0, a1
+    lw t1, 72(a2)                       /* memory */
+    xor t0, t0, a1
+    xor t2, s1, t2
+    or a1, t0, a1
+    xor a1, a1, a5
+    xor s1, t2, a4
+    xor a5, t0, t2
+    and t2, s1, a0
+    sw a5, 84(sp)                       /* spill batch.duo:22 */
+    not a5, s1                          /* rows.duo:36 */
+    lw s1, 392(a2)                      /* memory batch.duo:22 */
+    and a5, t0, a5                      /* rows.duo:36 */
+    xor t2, a5, t2
+    and a5, a3, t1
     lw t0, 80(a2)                       /* memory */
-    sw a5, 96(s0)                       /* memory batch.duo:17 */
-    slli a5, a3, 19                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 140(sp)                      /* spill batch.duo:17 */
-    sw a5, 356(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 84(a2)                       /* memory */
-    sw a5, 100(s0)                      /* memory batch.duo:17 */
-    slli a5, t1, 18                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 152(sp)                      /* spill batch.duo:17 */
-    sw a5, 360(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 88(a2)                       /* memory */
-    sw a5, 104(s0)                      /* memory batch.duo:17 */
-    slli a5, a3, 18                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 148(sp)                      /* spill batch.duo:17 */
-    sw a5, 364(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 92(a2)                       /* memory */
-    sw a5, 108(s0)                      /* memory batch.duo:17 */
-    slli a5, t1, 17                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 160(sp)                      /* spill batch.duo:17 */
-    sw a5, 368(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 96(a2)                       /* memory */
-    sw a5, 112(s0)                      /* memory batch.duo:17 */
-    slli a5, a3, 17                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 156(sp)                      /* spill batch.duo:17 */
-    sw a5, 372(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 100(a2)                      /* memory */
-    sw a5, 116(s0)                      /* memory batch.duo:17 */
-    slli a5, t1, 16                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 168(sp)                      /* spill batch.duo:17 */
-    sw a5, 376(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 104(a2)                      /* memory */
-    sw a5, 120(s0)                      /* memory batch.duo:17 */
-    slli a5, a3, 16                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 164(sp)                      /* spill batch.duo:17 */
-    sw a5, 380(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 108(a2)                      /* memory */
-    sw a5, 124(s0)                      /* memory batch.duo:17 */
-    slli a5, t1, 15                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 176(sp)                      /* spill batch.duo:17 */
-    sw a5, 384(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
+    xor s1, s1, t1
+    xor t2, a1, t2
+    or t1, s1, t1
+    xor t1, t1, a5
+    xor a1, t2, a4
+    xor a5, s1, t2
+    and t2, a1, a3
+    sw a5, 88(sp)                       /* spill batch.duo:22 */
+    not a5, a1                          /* rows.duo:36 */
+    lw a1, 400(a2)                      /* memory batch.duo:22 */
+    and a5, a5, s1                      /* rows.duo:36 */
+    xor a5, t2, a5
+    and t2, a0, t0
+    lw s1, 88(a2)                       /* memory */
+    xor a1, a1, t0
+    or t0, t0, a1
+    xor t1, t1, a5
+    xor t2, t2, t0
+    xor t0, t1, a1
+    xor t1, t1, a4
+    and a5, t1, a0
+    not t1, t1
+    sw t0, 92(sp)                       /* spill batch.duo:22 */
+    and t1, a1, t1                      /* rows.duo:36 */
+    lw t0, 408(a2)                      /* memory batch.duo:22 */
+    xor t1, a5, t1                      /* rows.duo:36 */
+    lw a1, 96(a2)                       /* memory */
+    and a5, a3, s1
+    xor t2, t2, t1
+    xor t1, t0, s1
+    or s1, t1, s1
+    xor s1, s1, a5
+    xor t0, t2, a4
+    xor a5, t1, t2
+    and t2, t0, a3
+    sw a5, 96(sp)                       /* spill batch.duo:22 */
+    not a5, t0                          /* rows.duo:36 */
+    lw t0, 416(a2)                      /* memory batch.duo:22 */
+    and a5, t1, a5                      /* rows.duo:36 */
+    xor t2, a5, t2
+    and a5, a0, a1
+    lw t1, 104(a2)                      /* memory */
+    xor t0, t0, a1
+    xor t2, s1, t2
+    or a1, t0, a1
+    xor a1, a1, a5
+    xor s1, t2, a4
+    xor a5, t0, t2
+    and t2, s1, a0
+    sw a5, 100(sp)                      /* spill batch.duo:22 */
+    not a5, s1                          /* rows.duo:36 */
+    lw s1, 424(a2)                      /* memory batch.duo:22 */
+    and a5, t0, a5                      /* rows.duo:36 */
+    xor t2, a5, t2
+    and a5, a3, t1
     lw t0, 112(a2)                      /* memory */
-    sw a5, 128(s0)                      /* memory batch.duo:17 */
-    slli a5, a3, 15                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 172(sp)                      /* spill batch.duo:17 */
-    sw a5, 388(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 116(a2)                      /* memory */
-    sw a5, 132(s0)                      /* memory batch.duo:17 */
-    slli a5, t1, 14                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 184(sp)                      /* spill batch.duo:17 */
-    sw a5, 392(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 120(a2)                      /* memory */
-    sw a5, 136(s0)                      /* memory batch.duo:17 */
-    slli a5, a3, 14                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 180(sp)                      /* spill batch.duo:17 */
-    sw a5, 396(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 124(a2)                      /* memory */
-    sw a5, 140(s0)                      /* memory batch.duo:17 */
-    slli a5, t1, 13                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 192(sp)                      /* spill batch.duo:17 */
-    sw a5, 400(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 128(a2)                      /* memory */
-    sw a5, 144(s0)                      /* memory batch.duo:17 */
-    slli a5, a3, 13                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 188(sp)                      /* spill batch.duo:17 */
-    sw a5, 404(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 132(a2)                      /* memory */
-    sw a5, 148(s0)                      /* memory batch.duo:17 */
-    slli a5, t1, 12                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 200(sp)                      /* spill batch.duo:17 */
-    sw a5, 408(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
-    lw t0, 136(a2)                      /* memory */
-    sw a5, 152(s0)                      /* memory batch.duo:17 */
-    slli a5, a3, 12                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 196(sp)                      /* spill batch.duo:17 */
-    sw a5, 412(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 140(a2)                      /* memory */
-    sw a5, 156(s0)                      /* memory batch.duo:17 */
-    slli a5, t1, 11                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, s1, a5
-    lw s1, 208(sp)                      /* spill batch.duo:17 */
-    sw a5, 416(s0)                      /* memory */
-    xor a5, t0, a5                      /* batch.duo:16 */
+    xor s1, s1, t1
+    xor t2, a1, t2
+    or t1, s1, t1
+    xor t1, t1, a5
+    xor a1, t2, a4
+    xor a5, s1, t2
+    and t2, a1, a3
+    sw a5, 104(sp)                      /* spill batch.duo:22 */
+    not a5, a1                          /* rows.duo:36 */
+    lw a1, 432(a2)                      /* memory batch.duo:22 */
+    and a5, a5, s1                      /* rows.duo:36 */
+    xor a5, t2, a5
+    and t2, a0, t0
+    lw s1, 120(a2)                      /* memory */
+    xor a1, a1, t0
+    or t0, t0, a1
+    xor t1, t1, a5
+    xor t2, t2, t0
+    xor t0, t1, a1
+    xor t1, t1, a4
+    and a5, t1, a0
+    not t1, t1
+    sw t0, 108(sp)                      /* spill batch.duo:22 */
+    and t1, a1, t1                      /* rows.duo:36 */
+    lw t0, 440(a2)                      /* memory batch.duo:22 */
+    xor t1, a5, t1                      /* rows.duo:36 */
+    lw a1, 128(a2)                      /* memory */
+    and a5, a3, s1
+    xor t2, t2, t1
+    xor t1, t0, s1
+    or s1, t1, s1
+    xor s1, s1, a5
+    xor t0, t2, a4
+    xor a5, t1, t2
+    and t2, t0, a3
+    sw a5, 112(sp)                      /* spill batch.duo:22 */
+    not a5, t0                          /* rows.duo:36 */
+    lw t0, 448(a2)                      /* memory batch.duo:22 */
+    and a5, t1, a5                      /* rows.duo:36 */
+    xor t2, a5, t2
+    and a5, a0, a1
+    lw t1, 136(a2)                      /* memory */
+    xor t0, t0, a1
+    xor t2, s1, t2
+    or a1, t0, a1
+    xor a1, a1, a5
+    xor s1, t2, a4
+    xor a5, t0, t2
+    and t2, s1, a0
+    sw a5, 116(sp)                      /* spill batch.duo:22 */
+    not a5, s1                          /* rows.duo:36 */
+    lw s1, 456(a2)                      /* memory batch.duo:22 */
+    and a5, t0, a5                      /* rows.duo:36 */
+    xor t2, a5, t2
+    and a5, a3, t1
     lw t0, 144(a2)                      /* memory */
-    sw a5, 160(s0)                      /* memory batch.duo:17 */
-    slli a5, a3, 11                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor a5, a0, a5
-    lw a0, 204(sp)                      /* spill batch.duo:17 */
-    sw a5, 420(s0)                      /* memory */
-    xor a5, a1, a5                      /* batch.duo:16 */
-    lw a1, 148(a2)                      /* memory */
-    sw a5, 164(s0)                      /* memory batch.duo:17 */
-    slli a5, t1, 10                     /* batch.duo:15 */
-    srai a5, a5, 31
-    xor s1, a5, s1
-    lw a5, 216(sp)                      /* spill batch.duo:17 */
-    sw s1, 424(s0)                      /* memory */
-    xor t0, s1, t0                      /* batch.duo:16 */
+    xor s1, s1, t1
+    xor t2, a1, t2
+    or t1, s1, t1
+    xor t1, t1, a5
+    xor a1, t2, a4
+    xor a5, s1, t2
+    and t2, a1, a3
+    sw a5, 120(sp)                      /* spill batch.duo:22 */
+    not a5, a1                          /* rows.duo:36 */
+    lw a1, 464(a2)                      /* memory batch.duo:22 */
+    and a5, a5, s1                      /* rows.duo:36 */
+    xor a5, t2, a5
+    and t2, a0, t0
     lw s1, 152(a2)                      /* memory */
-    sw t0, 168(s0)                      /* memory batch.duo:17 */
-    slli t0, a3, 10                     /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a0, t0
-    lw a0, 212(sp)                      /* spill batch.duo:17 */
-    sw t0, 428(s0)                      /* memory */
-    xor t0, a1, t0                      /* batch.duo:16 */
-    lw a1, 156(a2)                      /* memory */
-    sw t0, 172(s0)                      /* memory batch.duo:17 */
-    slli t0, t1, 9                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a5, t0
-    lw a5, 224(sp)                      /* spill batch.duo:17 */
-    sw t0, 432(s0)                      /* memory */
-    xor t0, s1, t0                      /* batch.duo:16 */
-    lw s1, 160(a2)                      /* memory */
-    sw t0, 176(s0)                      /* memory batch.duo:17 */
-    slli t0, a3, 9                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a0, t0
-    lw a0, 220(sp)                      /* spill batch.duo:17 */
-    sw t0, 436(s0)                      /* memory */
-    xor t0, a1, t0                      /* batch.duo:16 */
-    lw a1, 164(a2)                      /* memory */
-    sw t0, 180(s0)                      /* memory batch.duo:17 */
-    slli t0, t1, 8                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a5, t0
-    lw a5, 232(sp)                      /* spill batch.duo:17 */
-    sw t0, 440(s0)                      /* memory */
-    xor t0, s1, t0                      /* batch.duo:16 */
-    lw s1, 168(a2)                      /* memory */
-    sw t0, 184(s0)                      /* memory batch.duo:17 */
-    slli t0, a3, 8                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a0, t0
-    lw a0, 228(sp)                      /* spill batch.duo:17 */
-    sw t0, 444(s0)                      /* memory */
-    xor t0, a1, t0                      /* batch.duo:16 */
-    lw a1, 172(a2)                      /* memory */
-    sw t0, 188(s0)                      /* memory batch.duo:17 */
-    slli t0, t1, 7                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a5, t0
-    lw a5, 240(sp)                      /* spill batch.duo:17 */
-    sw t0, 448(s0)                      /* memory */
-    xor t0, s1, t0                      /* batch.duo:16 */
-    lw s1, 176(a2)                      /* memory */
-    sw t0, 192(s0)                      /* memory batch.duo:17 */
-    slli t0, a3, 7                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a0, t0
-    lw a0, 236(sp)                      /* spill batch.duo:17 */
-    sw t0, 452(s0)                      /* memory */
-    xor t0, a1, t0                      /* batch.duo:16 */
-    lw a1, 180(a2)                      /* memory */
-    sw t0, 196(s0)                      /* memory batch.duo:17 */
-    slli t0, t1, 6                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a5, t0
-    lw a5, 248(sp)                      /* spill batch.duo:17 */
-    sw t0, 456(s0)                      /* memory */
-    xor t0, s1, t0                      /* batch.duo:16 */
+    xor a1, a1, t0
+    or t0, t0, a1
+    xor t1, t1, a5
+    xor t2, t2, t0
+    xor t0, t1, a1
+    xor t1, t1, a4
+    and a5, t1, a0
+    not t1, t1
+    sw t0, 124(sp)                      /* spill batch.duo:22 */
+    and t1, a1, t1                      /* rows.duo:36 */
+    lw t0, 472(a2)                      /* memory batch.duo:22 */
+    xor t1, a5, t1                      /* rows.duo:36 */
+    lw a1, 160(a2)                      /* memory */
+    and a5, a3, s1
+    xor t2, t2, t1
+    xor t1, t0, s1
+    or s1, t1, s1
+    xor s1, s1, a5
+    xor t0, t2, a4
+    xor a5, t1, t2
+    and t2, t0, a3
+    sw a5, 128(sp)                      /* spill batch.duo:22 */
+    not a5, t0                          /* rows.duo:36 */
+    lw t0, 480(a2)                      /* memory batch.duo:22 */
+    and a5, t1, a5                      /* rows.duo:36 */
+    xor t2, a5, t2
+    and a5, a0, a1
+    lw t1, 168(a2)                      /* memory */
+    xor t0, t0, a1
+    xor t2, s1, t2
+    or a1, t0, a1
+    xor a1, a1, a5
+    xor s1, t2, a4
+    xor a5, t0, t2
+    and t2, s1, a0
+    sw a5, 132(sp)                      /* spill batch.duo:22 */
+    not a5, s1                          /* rows.duo:36 */
+    lw s1, 488(a2)                      /* memory batch.duo:22 */
+    and a5, t0, a5                      /* rows.duo:36 */
+    xor t2, a5, t2
+    and a5, a3, t1
+    lw t0, 176(a2)                      /* memory */
+    xor s1, s1, t1
+    xor t2, a1, t2
+    or t1, s1, t1
+    xor t1, t1, a5
+    xor a1, t2, a4
+    xor a5, s1, t2
+    and t2, a1, a3
+    sw a5, 136(sp)                      /* spill batch.duo:22 */
+    not a5, a1                          /* rows.duo:36 */
+    lw a1, 496(a2)                      /* memory batch.duo:22 */
+    and a5, a5, s1                      /* rows.duo:36 */
+    xor a5, t2, a5
+    and t2, a0, t0
     lw s1, 184(a2)                      /* memory */
-    sw t0, 200(s0)                      /* memory batch.duo:17 */
-    slli t0, a3, 6                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a0, t0
-    lw a0, 244(sp)                      /* spill batch.duo:17 */
-    sw t0, 460(s0)                      /* memory */
-    xor t0, a1, t0                      /* batch.duo:16 */
-    lw a1, 188(a2)                      /* memory */
-    sw t0, 204(s0)                      /* memory batch.duo:17 */
-    slli t0, t1, 5                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a5, t0
-    lw a5, 256(sp)                      /* spill batch.duo:17 */
-    sw t0, 464(s0)                      /* memory */
-    xor t0, s1, t0                      /* batch.duo:16 */
-    lw s1, 192(a2)                      /* memory */
-    sw t0, 208(s0)                      /* memory batch.duo:17 */
-    slli t0, a3, 5                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a0, t0
-    lw a0, 252(sp)                      /* spill batch.duo:17 */
-    sw t0, 468(s0)                      /* memory */
-    xor t0, a1, t0                      /* batch.duo:16 */
-    lw a1, 196(a2)                      /* memory */
-    sw t0, 212(s0)                      /* memory batch.duo:17 */
-    slli t0, t1, 4                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a5, t0
-    lw a5, 264(sp)                      /* spill batch.duo:17 */
-    sw t0, 472(s0)                      /* memory */
-    xor t0, s1, t0                      /* batch.duo:16 */
-    lw s1, 200(a2)                      /* memory */
-    sw t0, 216(s0)                      /* memory batch.duo:17 */
-    slli t0, a3, 4                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a0, t0
-    lw a0, 260(sp)                      /* spill batch.duo:17 */
-    sw t0, 476(s0)                      /* memory */
-    xor t0, a1, t0                      /* batch.duo:16 */
-    lw a1, 204(a2)                      /* memory */
-    sw t0, 220(s0)                      /* memory batch.duo:17 */
-    slli t0, t1, 3                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a5, t0
-    lw a5, 272(sp)                      /* spill batch.duo:17 */
-    sw t0, 480(s0)                      /* memory */
-    xor t0, s1, t0                      /* batch.duo:16 */
-    lw s1, 208(a2)                      /* memory */
-    sw t0, 224(s0)                      /* memory batch.duo:17 */
-    slli t0, a3, 3                      /* batch.duo:15 */
-    srai t0, t0, 31
-    xor t0, a0, t0
-    lw a0, 268(sp)                      /* spill batch.duo:17 */
-    sw t0, 484(s0)                      /* memory */
-    xor t0, a1, t0                      /* batch.duo:16 */
-    slli a1, t1, 2                      /* batch.duo:15 */
-    srai a1, a1, 31
-    xor a1, a5, a1
-    lw a5, 212(a2)                      /* memory batch.duo:16 */
-    sw t0, 228(s0)                      /* memory batch.duo:17 */
-    xor t0, s1, a1                      /* batch.duo:16 */
+    xor a1, a1, t0
+    or t0, t0, a1
+    xor t1, t1, a5
+    xor t2, t2, t0
+    xor t0, t1, a1
+    xor t1, t1, a4
+    and a5, t1, a0
+    not t1, t1
+    sw t0, 140(sp)                      /* spill batch.duo:22 */
+    and t1, a1, t1                      /* rows.duo:36 */
+    lw t0, 504(a2)                      /* memory batch.duo:22 */
+    xor t1, a5, t1                      /* rows.duo:36 */
+    lw a1, 192(a2)                      /* memory */
+    and a5, a3, s1
+    xor t2, t2, t1
+    xor t1, t0, s1
+    or s1, t1, s1
+    xor s1, s1, a5
+    xor t0, t2, a4
+    xor a5, t1, t2
+    and t2, t0, a3
+    sw a5, 144(sp)                      /* spill batch.duo:22 */
+    not a5, t0                          /* rows.duo:36 */
+    lw t0, 256(a2)                      /* memory batch.duo:22 */
+    and a5, t1, a5                      /* rows.duo:36 */
+    xor t2, a5, t2
+    and a5, a0, a1
+    lw t1, 200(a2)                      /* memory */
+    xor t0, t0, a1
+    xor t2, s1, t2
+    or a1, t0, a1
+    xor a1, a1, a5
+    xor s1, t2, a4
+    xor a5, t0, t2
+    and t2, s1, a0
+    sw a5, 148(sp)                      /* spill batch.duo:22 */
+    not a5, s1                          /* rows.duo:36 */
+    lw s1, 264(a2)                      /* memory batch.duo:22 */
+    and a5, t0, a5                      /* rows.duo:36 */
+    xor t2, a5, t2
+    and a5, a3, t1
+    lw t0, 208(a2)                      /* memory */
+    xor s1, s1, t1
+    xor t2, a1, t2
+    or t1, s1, t1
+    xor t1, t1, a5
+    xor a1, t2, a4
+    xor a5, s1, t2
+    and t2, a1, a3
+    sw a5, 152(sp)                      /* spill batch.duo:22 */
+    not a5, a1                          /* rows.duo:36 */
+    lw a1, 272(a2)                      /* memory batch.duo:22 */
+    and a5, a5, s1                      /* rows.duo:36 */
+    xor a5, t2, a5
+    and t2, a0, t0
     lw s1, 216(a2)                      /* memory */
-    sw a1, 488(s0)                      /* memory batch.duo:17 */
-    slli a1, a3, 2                      /* batch.duo:15 */
-    sw t0, 232(s0)                      /* memory batch.duo:17 */
-    srai t0, a1, 31                     /* batch.duo:15 */
-    lw a1, 224(a2)                      /* memory batch.duo:16 */
-    xor t0, a0, t0                      /* batch.duo:15 */
-    xor a5, a5, t0                      /* batch.duo:16 */
-    lw a0, 276(sp)                      /* spill batch.duo:17 */
-    sw t0, 492(s0)                      /* memory */
-    sw a5, 236(s0)                      /* memory */
-    slli t0, t1, 1                      /* batch.duo:15 */
-    srai a5, t0, 31
-    lw t0, 220(a2)                      /* memory batch.duo:16 */
-    xor a5, t2, a5                      /* batch.duo:15 */
-    xor t2, s1, a5                      /* batch.duo:16 */
-    lw s1, 316(a2)                      /* memory batch.duo:15 */
-    sw a5, 496(s0)                      /* memory batch.duo:17 */
-    srai t1, t1, 31                     /* batch.duo:15 */
-    xor t1, a4, t1
-    lw a4, 228(a2)                      /* memory batch.duo:16 */
+    xor a1, a1, t0
+    or t0, t0, a1
+    xor t1, t1, a5
+    xor t2, t2, t0
+    xor t0, t1, a1
+    xor t1, t1, a4
+    and a5, t1, a0
+    not t1, t1
+    sw t0, 156(sp)                      /* spill batch.duo:22 */
+    and t1, a1, t1                      /* rows.duo:36 */
+    lw t0, 280(a2)                      /* memory batch.duo:22 */
+    xor t1, a5, t1                      /* rows.duo:36 */
+    and a5, a3, s1
+    lw a1, 224(a2)                      /* memory */
+    xor t0, t0, s1
+    xor t2, t2, t1
+    or s1, t0, s1
+    xor s1, s1, a5
+    xor t1, t2, a4
+    xor a5, t0, t2
+    and t2, t1, a3
+    sw a5, 160(sp)                      /* spill batch.duo:22 */
+    not a5, t1                          /* rows.duo:36 */
+    lw t1, 288(a2)                      /* memory batch.duo:22 */
+    and a5, a5, t0                      /* rows.duo:36 */
+    xor a5, t2, a5
+    lw t0, 232(a2)                      /* memory */
+    and t2, a0, a1
+    xor s1, s1, a5
     xor a5, a1, t1
-    sw t2, 240(s0)                      /* memory batch.duo:17 */
-    slli t2, a3, 1                      /* batch.duo:15 */
+    or a1, a5, a1
+    xor t2, a1, t2
+    xor a1, a5, s1
+    xor t1, a4, s1
+    and s1, a0, t1
+    not t1, t1
+    sw a1, 164(sp)                      /* spill batch.duo:22 */
+    and t1, a5, t1                      /* rows.duo:36 */
+    lw a5, 296(a2)                      /* memory batch.duo:22 */
+    lw a1, 240(a2)                      /* memory rows.duo:36 */
+    xor s1, s1, t1
+    and t1, a3, t0
+    xor s1, t2, s1
+    xor a5, a5, t0
+    or t0, a5, t0
+    xor t1, t0, t1
+    xor t2, s1, a4
+    and a3, a3, t2
+    not t2, t2
+    and t0, t2, a5
+    xor t0, a3, t0
+    lw t2, 304(a2)                      /* memory batch.duo:22 */
+    xor t0, t1, t0                      /* rows.duo:36 */
+    lw a3, 56(sp)                       /* spill */
+    xor t1, a4, t0
+    xor s1, a5, s1
+    xor t2, a1, t2
+    lw a4, 312(a2)                      /* memory batch.duo:22 */
+    and a5, a0, a1                      /* rows.duo:36 */
+    or a1, a1, t2
+    xor a5, a5, a1
+    xor t0, t0, t2
+    and a0, a0, t1
+    not t1, t1
+    lw a1, 248(a2)                      /* memory */
+    and t2, t1, t2
+    lw t1, 48(sp)                       /* spill */
+    xor t2, a0, t2
+    lw a0, 44(sp)                       /* spill */
+    xor t2, a5, t2
+    xor a1, a4, a1
+    lw a4, 52(sp)                       /* spill batch.duo:17 */
+    lw a5, 232(a2)                      /* memory batch.duo:23 */
+    xor a1, a1, t2                      /* rows.duo:36 */
+    slli t2, a3, 31                     /* batch.duo:16 */
     srai t2, t2, 31
-    xor a0, a0, t2
-    xor t0, t0, a0                      /* batch.duo:16 */
-    srai t2, a3, 31                     /* batch.duo:15 */
-    xor s1, s1, t2
-    xor a3, a4, s1                      /* batch.duo:16 */
-    sw a0, 500(s0)                      /* memory batch.duo:17 */
-    sw t1, 504(s0)                      /* memory */
-    sw a5, 248(s0)                      /* memory */
-    sw t0, 244(s0)                      /* memory */
-    sw s1, 508(s0)                      /* memory */
-    sw a3, 252(s0)                      /* memory */
-    lw s0, 28(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
+    xor t2, t1, t2                      /* batch.duo:17 */
+    or zero, zero, zero                 /* clear batch.duo:16 */
+    slli t1, a0, 31
+    srai t1, t1, 31
+    xor t1, t2, t1                      /* batch.duo:17 */
+    xor t2, a5, t1                      /* batch.duo:23 */
+    lw a5, 240(a2)                      /* memory */
+    sw t2, 0(s0)                        /* memory batch.duo:24 */
+    slli t2, a3, 30                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor a4, a4, t2                      /* batch.duo:17 */
+    sw t1, 256(s0)                      /* memory batch.duo:24 */
+    lw t2, 60(sp)                       /* spill batch.duo:17 */
+    slli t1, a0, 30                     /* batch.duo:16 */
+    srai t1, t1, 31
+    xor t1, a4, t1                      /* batch.duo:17 */
+    sw t1, 264(s0)                      /* memory batch.duo:24 */
+    xor a4, a5, t1                      /* batch.duo:23 */
+    lw a5, 248(a2)                      /* memory */
+    slli t1, a3, 29                     /* batch.duo:16 */
+    srai t1, t1, 31
+    xor t1, t2, t1                      /* batch.duo:17 */
+    sw a4, 8(s0)                        /* memory batch.duo:24 */
+    lw t2, 64(sp)                       /* spill batch.duo:17 */
+    slli a4, a0, 29                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor a4, t1, a4                      /* batch.duo:17 */
+    xor a5, a5, a4                      /* batch.duo:23 */
+    lw t1, 0(a2)                        /* memory */
+    sw a4, 272(s0)                      /* memory batch.duo:24 */
+    slli a4, a3, 28                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor a4, a4, t2                      /* batch.duo:17 */
+    sw a5, 16(s0)                       /* memory batch.duo:24 */
+    lw t2, 68(sp)                       /* spill batch.duo:17 */
+    slli a5, a0, 28                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a4, a4, a5                      /* batch.duo:17 */
+    sw a4, 280(s0)                      /* memory batch.duo:24 */
+    lw a5, 8(a2)                        /* memory batch.duo:23 */
+    xor t1, t1, a4
+    sw t1, 24(s0)                       /* memory batch.duo:24 */
+    slli t1, a3, 27                     /* batch.duo:16 */
+    srai t1, t1, 31
+    xor t1, t2, t1                      /* batch.duo:17 */
+    lw t2, 72(sp)                       /* spill */
+    slli a4, a0, 27                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor t1, a4, t1                      /* batch.duo:17 */
+    sw t1, 288(s0)                      /* memory batch.duo:24 */
+    xor a4, a5, t1                      /* batch.duo:23 */
+    lw a5, 16(a2)                       /* memory */
+    sw a4, 32(s0)                       /* memory batch.duo:24 */
+    slli t1, a3, 26                     /* batch.duo:16 */
+    srai t1, t1, 31
+    xor t1, t2, t1                      /* batch.duo:17 */
+    lw t2, 76(sp)                       /* spill */
+    slli a4, a0, 26                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor t1, a4, t1                      /* batch.duo:17 */
+    sw t1, 296(s0)                      /* memory batch.duo:24 */
+    xor a4, a5, t1                      /* batch.duo:23 */
+    lw a5, 24(a2)                       /* memory */
+    sw a4, 40(s0)                       /* memory batch.duo:24 */
+    slli t1, a3, 25                     /* batch.duo:16 */
+    srai a4, t1, 31
+    xor t1, a4, t2                      /* batch.duo:17 */
+    lw a4, 80(sp)                       /* spill */
+    slli t2, a0, 25                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, t1, t2                      /* batch.duo:17 */
+    sw t2, 304(s0)                      /* memory batch.duo:24 */
+    xor t2, a5, t2                      /* batch.duo:23 */
+    lw a5, 32(a2)                       /* memory */
+    slli t1, a3, 24                     /* batch.duo:16 */
+    srai t1, t1, 31
+    xor t1, a4, t1                      /* batch.duo:17 */
+    sw t2, 48(s0)                       /* memory batch.duo:24 */
+    lw a4, 84(sp)                       /* spill batch.duo:17 */
+    slli t2, a0, 24                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t1, t1, t2                      /* batch.duo:17 */
+    sw t1, 312(s0)                      /* memory batch.duo:24 */
+    lw t2, 40(a2)                       /* memory batch.duo:23 */
+    xor a5, a5, t1
+    sw a5, 56(s0)                       /* memory batch.duo:24 */
+    slli t1, a3, 23                     /* batch.duo:16 */
+    srai a5, t1, 31
+    lw t1, 88(sp)                       /* spill batch.duo:17 */
+    xor a5, a4, a5
+    slli a4, a0, 23                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor a5, a4, a5                      /* batch.duo:17 */
+    sw a5, 320(s0)                      /* memory batch.duo:24 */
+    xor t2, t2, a5                      /* batch.duo:23 */
+    lw a4, 48(a2)                       /* memory */
+    sw t2, 64(s0)                       /* memory batch.duo:24 */
+    slli t2, a3, 22                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t1, t2, t1                      /* batch.duo:17 */
+    lw t2, 92(sp)                       /* spill */
+    slli a5, a0, 22                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor t1, a5, t1                      /* batch.duo:17 */
+    sw t1, 328(s0)                      /* memory batch.duo:24 */
+    xor t1, t1, a4                      /* batch.duo:23 */
+    lw a5, 56(a2)                       /* memory */
+    slli a4, a3, 21                     /* batch.duo:16 */
+    sw t1, 72(s0)                       /* memory batch.duo:24 */
+    srai a4, a4, 31                     /* batch.duo:16 */
+    xor t1, a4, t2                      /* batch.duo:17 */
+    lw a4, 96(sp)                       /* spill */
+    slli t2, a0, 21                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, t1, t2                      /* batch.duo:17 */
+    sw t2, 336(s0)                      /* memory batch.duo:24 */
+    xor t1, a5, t2                      /* batch.duo:23 */
+    lw a5, 64(a2)                       /* memory */
+    slli t2, a3, 20                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor a4, a4, t2                      /* batch.duo:17 */
+    sw t1, 80(s0)                       /* memory batch.duo:24 */
+    lw t2, 100(sp)                      /* spill batch.duo:17 */
+    slli t1, a0, 20                     /* batch.duo:16 */
+    srai t1, t1, 31
+    xor t1, a4, t1                      /* batch.duo:17 */
+    sw t1, 344(s0)                      /* memory batch.duo:24 */
+    lw a4, 72(a2)                       /* memory batch.duo:23 */
+    xor a5, a5, t1
+    sw a5, 88(s0)                       /* memory batch.duo:24 */
+    slli t1, a3, 19                     /* batch.duo:16 */
+    srai a5, t1, 31
+    lw t1, 104(sp)                      /* spill batch.duo:17 */
+    xor a5, t2, a5
+    slli t2, a0, 19                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor a5, t2, a5                      /* batch.duo:17 */
+    sw a5, 352(s0)                      /* memory batch.duo:24 */
+    xor t2, a4, a5                      /* batch.duo:23 */
+    lw a4, 80(a2)                       /* memory */
+    slli a5, a3, 18                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor t1, t1, a5                      /* batch.duo:17 */
+    sw t2, 96(s0)                       /* memory batch.duo:24 */
+    lw a5, 108(sp)                      /* spill batch.duo:17 */
+    slli t2, a0, 18                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t1, t2, t1                      /* batch.duo:17 */
+    sw t1, 360(s0)                      /* memory batch.duo:24 */
+    lw t2, 88(a2)                       /* memory batch.duo:23 */
+    xor t1, a4, t1
+    slli a4, a3, 17                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor a4, a5, a4                      /* batch.duo:17 */
+    sw t1, 104(s0)                      /* memory batch.duo:24 */
+    lw a5, 112(sp)                      /* spill batch.duo:17 */
+    slli t1, a0, 17                     /* batch.duo:16 */
+    srai t1, t1, 31
+    xor t1, t1, a4                      /* batch.duo:17 */
+    sw t1, 368(s0)                      /* memory batch.duo:24 */
+    lw a4, 96(a2)                       /* memory batch.duo:23 */
+    xor t2, t2, t1
+    slli t1, a3, 16                     /* batch.duo:16 */
+    srai t1, t1, 31
+    xor t1, t1, a5                      /* batch.duo:17 */
+    sw t2, 112(s0)                      /* memory batch.duo:24 */
+    lw a5, 116(sp)                      /* spill batch.duo:17 */
+    slli t2, a0, 16                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t1, t1, t2                      /* batch.duo:17 */
+    sw t1, 376(s0)                      /* memory batch.duo:24 */
+    lw t2, 104(a2)                      /* memory batch.duo:23 */
+    xor t1, a4, t1
+    sw t1, 120(s0)                      /* memory batch.duo:24 */
+    slli t1, a3, 15                     /* batch.duo:16 */
+    srai t1, t1, 31
+    xor t1, a5, t1                      /* batch.duo:17 */
+    lw a4, 120(sp)                      /* spill */
+    slli a5, a0, 15                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor t1, a5, t1                      /* batch.duo:17 */
+    sw t1, 384(s0)                      /* memory batch.duo:24 */
+    xor t1, t2, t1                      /* batch.duo:23 */
+    lw t2, 112(a2)                      /* memory */
+    sw t1, 128(s0)                      /* memory batch.duo:24 */
+    slli t1, a3, 14                     /* batch.duo:16 */
+    srai t1, t1, 31
+    xor t1, t1, a4                      /* batch.duo:17 */
+    lw a5, 124(sp)                      /* spill */
+    slli a4, a0, 14                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor a4, t1, a4                      /* batch.duo:17 */
+    sw a4, 392(s0)                      /* memory batch.duo:24 */
+    lw t1, 120(a2)                      /* memory batch.duo:23 */
+    xor t2, t2, a4
+    sw t2, 136(s0)                      /* memory batch.duo:24 */
+    slli a4, a3, 13                     /* batch.duo:16 */
+    srai t2, a4, 31
+    xor t2, a5, t2                      /* batch.duo:17 */
+    lw a4, 128(sp)                      /* spill */
+    slli a5, a0, 13                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a5, a5, t2                      /* batch.duo:17 */
+    sw a5, 400(s0)                      /* memory batch.duo:24 */
+    xor t1, t1, a5                      /* batch.duo:23 */
+    lw t2, 128(a2)                      /* memory */
+    sw t1, 144(s0)                      /* memory batch.duo:24 */
+    slli t1, a3, 12                     /* batch.duo:16 */
+    srai t1, t1, 31
+    xor t1, a4, t1                      /* batch.duo:17 */
+    lw a4, 132(sp)                      /* spill */
+    slli a5, a0, 12                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor t1, a5, t1                      /* batch.duo:17 */
+    sw t1, 408(s0)                      /* memory batch.duo:24 */
+    xor t1, t2, t1                      /* batch.duo:23 */
+    lw a5, 136(a2)                      /* memory */
+    slli t2, a3, 11                     /* batch.duo:16 */
+    sw t1, 152(s0)                      /* memory batch.duo:24 */
+    srai t2, t2, 31                     /* batch.duo:16 */
+    xor t2, a4, t2                      /* batch.duo:17 */
+    lw t1, 136(sp)                      /* spill */
+    slli a4, a0, 11                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor t2, a4, t2                      /* batch.duo:17 */
+    sw t2, 416(s0)                      /* memory batch.duo:24 */
+    xor a4, a5, t2                      /* batch.duo:23 */
+    lw a5, 144(a2)                      /* memory */
+    slli t2, a3, 10                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t1, t1, t2                      /* batch.duo:17 */
+    sw a4, 160(s0)                      /* memory batch.duo:24 */
+    lw t2, 140(sp)                      /* spill batch.duo:17 */
+    slli a4, a0, 10                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor t1, t1, a4                      /* batch.duo:17 */
+    sw t1, 424(s0)                      /* memory batch.duo:24 */
+    xor a4, a5, t1                      /* batch.duo:23 */
+    lw a5, 152(a2)                      /* memory */
+    sw a4, 168(s0)                      /* memory batch.duo:24 */
+    slli t1, a3, 9                      /* batch.duo:16 */
+    srai a4, t1, 31
+    xor t1, a4, t2                      /* batch.duo:17 */
+    lw a4, 144(sp)                      /* spill */
+    slli t2, a0, 9                      /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, t1, t2                      /* batch.duo:17 */
+    sw t2, 432(s0)                      /* memory batch.duo:24 */
+    xor t1, a5, t2                      /* batch.duo:23 */
+    lw a5, 160(a2)                      /* memory */
+    slli t2, a3, 8                      /* batch.duo:16 */
+    sw t1, 176(s0)                      /* memory batch.duo:24 */
+    srai t2, t2, 31                     /* batch.duo:16 */
+    xor t2, a4, t2                      /* batch.duo:17 */
+    lw t1, 148(sp)                      /* spill */
+    slli a4, a0, 8                      /* batch.duo:16 */
+    srai a4, a4, 31
+    xor t2, a4, t2                      /* batch.duo:17 */
+    sw t2, 440(s0)                      /* memory batch.duo:24 */
+    lw a4, 168(a2)                      /* memory batch.duo:23 */
+    xor t2, a5, t2
+    slli a5, a3, 7                      /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a5, a5, t1                      /* batch.duo:17 */
+    sw t2, 184(s0)                      /* memory batch.duo:24 */
+    lw t1, 152(sp)                      /* spill batch.duo:17 */
+    slli t2, a0, 7                      /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, a5, t2                      /* batch.duo:17 */
+    sw t2, 448(s0)                      /* memory batch.duo:24 */
+    lw a5, 176(a2)                      /* memory batch.duo:23 */
+    xor t2, a4, t2
+    slli a4, a3, 6                      /* batch.duo:16 */
+    srai a4, a4, 31
+    xor t1, t1, a4                      /* batch.duo:17 */
+    sw t2, 192(s0)                      /* memory batch.duo:24 */
+    lw a4, 156(sp)                      /* spill batch.duo:17 */
+    slli t2, a0, 6                      /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t1, t1, t2                      /* batch.duo:17 */
+    sw t1, 456(s0)                      /* memory batch.duo:24 */
+    lw t2, 184(a2)                      /* memory batch.duo:23 */
+    xor t1, a5, t1
+    sw t1, 200(s0)                      /* memory batch.duo:24 */
+    slli t1, a3, 5                      /* batch.duo:16 */
+    srai t1, t1, 31
+    xor a4, t1, a4                      /* batch.duo:17 */
+    lw t1, 160(sp)                      /* spill */
+    slli a5, a0, 5                      /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a4, a4, a5                      /* batch.duo:17 */
+    sw a4, 464(s0)                      /* memory batch.duo:24 */
+    xor t2, t2, a4                      /* batch.duo:23 */
+    lw a5, 192(a2)                      /* memory */
+    sw t2, 208(s0)                      /* memory batch.duo:24 */
+    slli t2, a3, 4                      /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t1, t2, t1                      /* batch.duo:17 */
+    lw t2, 164(sp)                      /* spill */
+    slli a4, a0, 4                      /* batch.duo:16 */
+    srai a4, a4, 31
+    xor t1, t1, a4                      /* batch.duo:17 */
+    sw t1, 472(s0)                      /* memory batch.duo:24 */
+    xor a4, a5, t1                      /* batch.duo:23 */
+    lw a5, 200(a2)                      /* memory */
+    sw a4, 216(s0)                      /* memory batch.duo:24 */
+    slli t1, a3, 3                      /* batch.duo:16 */
+    srai a4, t1, 31
+    xor t1, a4, t2                      /* batch.duo:17 */
+    lw a4, 208(a2)                      /* memory batch.duo:23 */
+    slli t2, a0, 3                      /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, t1, t2                      /* batch.duo:17 */
+    sw t2, 480(s0)                      /* memory batch.duo:24 */
+    xor t2, a5, t2                      /* batch.duo:23 */
+    slli a5, a3, 2                      /* batch.duo:16 */
+    lw t1, 216(a2)                      /* memory batch.duo:23 */
+    sw t2, 224(s0)                      /* memory batch.duo:24 */
+    srai a5, a5, 31                     /* batch.duo:16 */
+    xor s1, a5, s1                      /* batch.duo:17 */
+    lw a5, 224(a2)                      /* memory batch.duo:23 */
+    slli t2, a0, 2                      /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, t2, s1                      /* batch.duo:17 */
+    sw t2, 488(s0)                      /* memory batch.duo:24 */
+    xor t2, a4, t2                      /* batch.duo:23 */
+    slli s1, a3, 1                      /* batch.duo:16 */
+    srai s1, s1, 31
+    xor t0, t0, s1                      /* batch.duo:17 */
+    srai s1, a3, 31                     /* batch.duo:16 */
+    xor s1, a1, s1                      /* batch.duo:17 */
+    sw t2, 232(s0)                      /* memory batch.duo:24 */
+    slli t2, a0, 1                      /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t0, t0, t2                      /* batch.duo:17 */
+    xor t1, t1, t0                      /* batch.duo:23 */
+    srai t2, a0, 31                     /* batch.duo:16 */
+    xor s1, s1, t2                      /* batch.duo:17 */
+    xor t2, a5, s1                      /* batch.duo:23 */
+    sw t0, 496(s0)                      /* memory batch.duo:24 */
+    sw t1, 240(s0)                      /* memory */
+    sw t2, 248(s0)                      /* memory */
+    sw s1, 504(s0)                      /* memory */
+    lw s0, 40(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_round.11, . - duo_round.11
+    duo_record duo_round.11, "routine"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 13
+    .balign 4
+    .type duo_leave.12, %function
+duo_leave.12:
+    lw t1, 4(a2)                        /* memory rows.duo:24 */
+    lw t2, 12(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t1, 40(sp)                       /* spill */
+    sw zero, 44(sp)                     /* clear */
+    sw t2, 44(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    addi t0, zero, 8                    /* control */
+    lui t1, 4080                        /* control */
+    or zero, zero, zero                 /* clear */
+    addi t1, t1, 255                    /* control */
+    lui t2, 16                          /* control */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi t2, t2, -1                     /* control */
+.Lduo_leave.12_1:
+    lw s1, 40(sp)                       /* spill */
+    lw a0, 0(sp)                        /* clear rows.duo:26 */
+    lw a0, 0(a2)                        /* memory */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 64(a2)                       /* memory */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 128(a2)                      /* memory */
+duo_reveal.4:
+    xor a0, a0, s1                      /* rows.duo:27 */
+    lw a3, 0(sp)                        /* clear rows.duo:26 */
+    lw a3, 192(a2)                      /* memory */
+duo_reveal.5:
+    xor a4, a4, s1                      /* rows.duo:27 */
+    srli a5, a0, 8
+    xor a5, a4, a5
+    and a5, a5, t1
+duo_reveal.6:
+    xor a1, a1, s1
+    xor a4, a4, a5
+duo_reveal.7:
+    xor s1, a3, s1
+    slli a5, a5, 8
+    xor a0, a0, a5
+    srli a3, a1, 8
+    xor a3, s1, a3
+    and a3, a3, t1
+    slli a5, a3, 8
+    xor a1, a1, a5
+    xor s1, s1, a3
+    srli a3, a0, 16
+    xor a3, a1, a3
+    and a3, a3, t2
+    slli a5, a3, 16
+    xor a0, a0, a5
+    xor a1, a1, a3
+    srli a3, a4, 16
+    xor a3, s1, a3
+    and a3, a3, t2
+    slli a5, a3, 16
+    xor a4, a4, a5
+    xor s1, s1, a3
+    sw a0, 0(s0)                        /* memory rows.duo:28 */
+    sw a4, 32(s0)                       /* memory */
+    addi a2, a2, 8                      /* control rows.duo:25 */
+    sw a1, 64(s0)                       /* memory rows.duo:28 */
+    sw s1, 96(s0)                       /* memory */
+    addi s0, s0, 4                      /* control rows.duo:25 */
+    addi t0, t0, -1                     /* control */
+    lw s1, 44(sp)                       /* spill */
+    lw a0, 40(sp)                       /* spill */
+    sw a0, 52(sp)                       /* spill */
+    sw s1, 40(sp)                       /* spill */
+    sw a0, 44(sp)                       /* spill */
+    bnez t0, .Lduo_leave.12_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 48(sp)                       /* spill */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
@@ -3028,113 +2837,166 @@ duo_round.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
+    .size duo_leave.12, . - duo_leave.12
+    duo_record duo_leave.12, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
-    .type duo_leave.11, %function
-duo_leave.11:
-    addi t1, zero, 2                    /* control */
-.Lduo_leave.11_1:
-    sw t1, 32(sp)                       /* spill */
-    sw t0, 36(sp)                       /* spill */
-    addi t0, zero, 8                    /* control */
-    mv t1, a2                           /* spill */
-    addi t2, sp, 48                     /* control */
-.Lduo_leave.11_2:
-    lw s1, 0(a2)                        /* memory batch.duo:47 */
-    lw a0, 8(a2)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 12(a2)                       /* memory */
-    lw a1, 16(a2)                       /* memory */
-    sw t1, 40(sp)                       /* spill */
-    lw a5, 24(a2)                       /* memory */
-duo_reveal.4:
-    xor s1, a3, s1
-    lw t1, 20(a2)                       /* memory */
-    lw a3, 28(a2)                       /* memory */
-    sw t0, 44(sp)                       /* spill */
-duo_reveal.5:
-    xor t0, a0, a4
-duo_reveal.6:
-    xor t1, a1, t1
-    lw a0, 44(sp)                       /* spill */
-duo_reveal.7:
-    xor a1, a5, a3
-    sw s1, 0(t2)                        /* memory */
-    addi a2, a2, 32                     /* control */
-    sw t0, 4(t2)                        /* memory */
-    sw t1, 8(t2)                        /* memory */
-    sw a1, 12(t2)                       /* memory */
-    addi t2, t2, 16                     /* control */
-    addi t0, a0, -1                     /* control */
-    lw t1, 40(sp)                       /* spill */
-    bnez t0, .Lduo_leave.11_2           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    .type duo_reveal_sum.13, %function
+duo_reveal_sum.13:
     or zero, zero, zero                 /* clear */
-    sw s0, 44(sp)                       /* spill */
-    addi a2, sp, 48                     /* control */
-    jal t0, duo_transpose_in_place.8    /* control */
+    sw t0, 56(sp)                       /* spill */
+    addi t0, zero, 2                    /* control */
+.Lduo_reveal_sum.13_1:
+    sw t0, 60(sp)                       /* spill */
+    sw s0, 64(sp)                       /* spill */
+    sw a2, 68(sp)                       /* spill */
+    addi s0, sp, 84                     /* control */
+    jal t0, duo_leave.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 8                    /* control */
-    lw a2, 44(sp)                       /* spill */
-    lw t0, 40(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    lw t2, 32(sp)                       /* spill */
-    lw s1, 36(sp)                       /* spill */
-    addi a0, sp, 48                     /* control */
-.Lduo_leave.11_3:
-    lw a1, 0(a0)                        /* memory batch.duo:50 */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 8(a0)                        /* memory */
-    lw a5, 12(a0)                       /* memory */
-    sw a1, 0(a2)                        /* memory */
-    sw a3, 8(a2)                        /* memory */
-    sw a4, 16(a2)                       /* memory */
-    sw a5, 24(a2)                       /* memory */
-    addi a0, a0, 16                     /* control batch.duo:49 */
-    addi a2, a2, 32                     /* control */
+    addi s0, zero, 4                    /* control */
+    lw a2, 64(sp)                       /* spill */
+    addi t0, sp, 84                     /* control */
+    lui t1, 0xf0f1                      /* control */
+    addi t1, t1, -241                   /* control */
+.Lduo_reveal_sum.13_2:
+    lw t1, 0(t0)                        /* memory batch.duo:61 */
+    lw s1, 4(t0)                        /* memory */
+    lw a0, 8(t0)                        /* memory */
+    lw a3, 12(t0)                       /* memory */
+    srli a4, t1, 1
+    xor t2, s1, a4
+    lui a1, 0x55555                     /* control */
+    addi a1, a1, 1365                   /* control */
+    and t2, t2, a1
+    slli a4, t2, 1
+    xor t1, t1, a4
+    xor s1, s1, t2
+    srli t2, a0, 1
+    xor t2, a3, t2
+    and t2, t2, a1
+    slli a4, t2, 1
+    xor a0, a0, a4
+    xor a3, a3, t2
+    srli t2, t1, 2
+    xor t2, a0, t2
+    lui a4, 0x33333                     /* control */
+    addi a4, a4, 819                    /* control */
+    and t2, t2, a4
+    slli a5, t2, 2
+    xor a5, t1, a5
+    xor t1, a0, t2
+    srli t2, s1, 2
+    xor t2, a3, t2
+    lw a0, 16(t0)                       /* memory */
+    and a4, t2, a4
+    lw t2, 20(t0)                       /* memory */
+    sw t1, 72(sp)                       /* spill */
+    slli t1, a4, 2
+    xor s1, s1, t1
+    xor t1, a3, a4
+    lw a3, 24(t0)                       /* memory */
+    sw t1, 76(sp)                       /* spill */
+    lw a4, 28(t0)                       /* memory */
+    srli t1, a0, 1
+    xor t1, t2, t1
+    and t1, t1, a1
+    sw t0, 80(sp)                       /* spill */
+    slli t0, t1, 1
+    xor t0, a0, t0
+    xor t1, t2, t1
+    srli t2, a3, 1
+    xor t2, a4, t2
+    and t2, t2, a1
+    slli a0, t2, 1
+    xor a0, a3, a0
+    xor t2, a4, t2
+    srli a3, t0, 2
+    xor a3, a0, a3
+    lui a1, 0x33333                     /* control */
+    addi a1, a1, 819                    /* control */
+    and a3, a3, a1
+    slli a4, a3, 2
+    xor t0, t0, a4
+    xor a0, a0, a3
+    srli a3, t1, 2
+    xor a3, t2, a3
+    and a3, a3, a1
+    slli a1, a3, 2
+    xor a1, t1, a1
+    xor t2, t2, a3
+    srli t1, a5, 4
+    xor a3, t0, t1
+    lui t1, 0xf0f1                      /* control */
+    addi t1, t1, -241                   /* control */
+    and a3, a3, t1
+    slli a4, a3, 4
+    xor a4, a5, a4
+    xor a3, t0, a3
+    lw t0, 72(sp)                       /* spill */
+    lw a5, 76(sp)                       /* spill */
+    sw a4, 0(a2)                        /* memory batch.duo:62 */
+    sw a3, 32(a2)                       /* memory */
+    srli a3, s1, 4                      /* batch.duo:61 */
+    xor a3, a1, a3
+    and a3, a3, t1
+    slli a4, a3, 4
+    xor s1, s1, a4
+    xor a1, a1, a3
+    lw a4, 80(sp)                       /* spill */
+    sw s1, 8(a2)                        /* memory batch.duo:62 */
+    srli s1, t0, 4                      /* batch.duo:61 */
+    xor s1, a0, s1
+    and s1, s1, t1
+    slli a3, s1, 4
+    xor t0, t0, a3
+    xor s1, a0, s1
+    srli a0, a5, 4
+    xor a0, t2, a0
+    and a0, a0, t1
+    slli a3, a0, 4
+    xor a3, a5, a3
+    xor t2, t2, a0
+    sw a1, 40(a2)                       /* memory batch.duo:62 */
+    sw t0, 16(a2)                       /* memory */
+    sw s1, 48(a2)                       /* memory */
+    sw a3, 24(a2)                       /* memory */
+    addi t0, a4, 32                     /* control batch.duo:60 */
+    sw t2, 56(a2)                       /* memory batch.duo:62 */
+    addi a2, a2, 64                     /* control batch.duo:60 */
     addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_leave.11_3           /* control */
+    bnez s0, .Lduo_reveal_sum.13_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a2, t0, 256                    /* control batch.duo:41 */
-    addi s0, t1, 4                      /* control */
-    addi t1, t2, -1                     /* control */
-    mv t0, s1                           /* spill */
-    bnez t1, .Lduo_leave.11_1           /* control */
+    lw s0, 68(sp)                       /* spill */
+    lw a2, 64(sp)                       /* spill */
+    lw t0, 60(sp)                       /* spill */
+    addi s0, s0, 256                    /* control batch.duo:57 */
+    addi a2, a2, 4                      /* control */
+    addi t0, t0, -1                     /* control */
+    mv t1, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    mv s0, t1                           /* spill */
+    bnez t0, .Lduo_reveal_sum.13_1      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    jr t0                               /* control */
+    lw s0, 56(sp)                       /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_leave.11, . - duo_leave.11
-    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_reveal_sum.13, . - duo_reveal_sum.13
+    duo_record duo_reveal_sum.13, "routine"
 
-/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38409 modelled cycles, 1332 stack bytes, 6632 code bytes
- * interrupts wait for at most 939 modelled cycles
- * 36611 instructions run: 19156 logic, 9844 memory, 3933 spill, 2413 clear, 1265 control
+ * 28691 modelled cycles, 1300 stack bytes, 6140 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 27232 instructions run: 16842 logic, 5036 memory, 2533 spill, 1827 clear, 994 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -3142,12 +3004,12 @@ duo_reveal.7:
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
-    addi sp, sp, -1332                  /* control duo_speck64.duo:41 */
-    sw s0, 1320(sp)                     /* control */
-    sw s1, 1324(sp)                     /* control */
-    sw ra, 1328(sp)                     /* control */
+    addi sp, sp, -1300                  /* control duo_speck64.duo:41 */
+    sw s0, 1288(sp)                     /* control */
+    sw s1, 1292(sp)                     /* control */
+    sw ra, 1296(sp)                     /* control */
     addi t1, sp, 0                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi ra, zero, 23                   /* control */
 .Lduo_speck64_96_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3163,8 +3025,7 @@ duo_speck64_96_encrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -3180,57 +3041,71 @@ duo_speck64_96_encrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 280(sp)                      /* spill */
-    sw a2, 284(sp)                      /* spill */
-    addi t1, sp, 296                    /* control */
-    mv a2, a1                           /* spill */
-    mv s0, a3                           /* spill */
+    sw a0, 248(sp)                      /* spill */
+    sw a2, 252(sp)                      /* spill */
+    addi t1, sp, 264                    /* control */
+    mv s0, a1                           /* spill */
+    mv a2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.9                 /* control */
+    jal t0, duo_enter.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 26                   /* control */
-    lw a2, 284(sp)                      /* spill */
+    lw a2, 252(sp)                      /* spill */
     mv t0, zero                         /* spill */
 .Lduo_speck64_96_encrypt_batch_1:
-    addi t1, t0, 1                      /* control batch.duo:60 */
+    addi t1, t0, 1                      /* control batch.duo:84 */
     andi t1, t1, 1                      /* control */
     slli s1, t1, 9                      /* control */
     lw t1, 0(a2)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a2)                        /* memory */
-    addi a0, sp, 296                    /* control */
+    addi a0, sp, 264                    /* control */
     add s1, a0, s1                      /* control */
     andi a1, t0, 1                      /* control */
     slli a1, a1, 9                      /* control */
     add a0, a0, a1                      /* control */
-    sw s0, 284(sp)                      /* spill */
-    sw a2, 288(sp)                      /* spill */
-    sw t0, 292(sp)                      /* spill */
+    sw s0, 252(sp)                      /* spill */
+    sw a2, 256(sp)                      /* spill */
+    sw t0, 260(sp)                      /* spill */
     mv s0, s1                           /* spill */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 292(sp)                      /* spill */
-    lw a2, 288(sp)                      /* spill */
-    lw t0, 284(sp)                      /* spill */
+    lw s0, 260(sp)                      /* spill */
+    lw a2, 256(sp)                      /* spill */
+    lw t0, 252(sp)                      /* spill */
     addi s0, s0, 1                      /* control */
     addi a2, a2, 8                      /* control */
     addi t0, t0, -1                     /* control */
     mv t1, s0                           /* spill */
     mv s0, t0                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     mv t0, t1                           /* spill */
     bnez s0, .Lduo_speck64_96_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, sp, 296                    /* control */
-    jal t0, duo_leave.11                /* control */
+    lw s0, 248(sp)                      /* spill */
+    addi a2, sp, 264                    /* control */
+    jal t0, duo_reveal_sum.13           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3248,11 +3123,8 @@ duo_speck64_96_encrypt_batch:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 25                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
 .Lduo_speck64_96_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3267,35 +3139,52 @@ duo_speck64_96_encrypt_batch:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1328(sp)                     /* control */
-    lw s1, 1324(sp)                     /* control */
-    lw s0, 1320(sp)                     /* control */
-    addi sp, sp, 1332                   /* control */
+    lw ra, 1296(sp)                     /* control */
+    lw s1, 1292(sp)                     /* control */
+    lw s0, 1288(sp)                     /* control */
+    addi sp, sp, 1300                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
-    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words, answers ecad1babddf64cd7"
+    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers ecad1babddf64cd7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
-    .type duo_transpose_in_place.13, %function
-duo_transpose_in_place.13:
-    sw a2, 28(sp)                       /* spill */
-    sw t0, 32(sp)                       /* spill */
+    .type duo_transpose_in_place.15, %function
+duo_transpose_in_place.15:
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    sw a2, 40(sp)                       /* spill */
+    sw t0, 44(sp)                       /* spill */
     addi t0, zero, 8                    /* control */
     lui s0, 0x55555                     /* control */
     addi s0, s0, 1365                   /* control */
     lui t1, 0x33333                     /* control */
     addi t1, t1, 819                    /* control */
-.Lduo_transpose_in_place.13_1:
+.Lduo_transpose_in_place.15_1:
     lw t2, 0(a2)                        /* memory <std>/slicing.duo:28 */
     lw s1, 8(a2)                        /* memory */
     lw a0, 16(a2)                       /* memory */
@@ -3362,10 +3251,16 @@ duo_transpose_in_place.13:
     sw a0, 12(a2)                       /* memory */
     addi a2, a2, 32                     /* control <std>/slicing.duo:43 */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_transpose_in_place.13_1 /* control */
+    bnez t0, .Lduo_transpose_in_place.15_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    addi s0, zero, 8                    /* control */
+    lw a2, 40(sp)                       /* spill */
+    lui t0, 4080                        /* control */
+    addi t0, t0, 255                    /* control */
+    lui t1, 16                          /* control */
+    addi t1, t1, -1                     /* control */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -3380,13 +3275,7 @@ duo_transpose_in_place.13:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    addi s0, zero, 8                    /* control */
-    lw a2, 28(sp)                       /* spill */
-    lui t0, 4080                        /* control */
-    addi t0, t0, 255                    /* control */
-    lui t1, 16                          /* control */
-    addi t1, t1, -1                     /* control */
-.Lduo_transpose_in_place.13_2:
+.Lduo_transpose_in_place.15_2:
     lw t2, 0(a2)                        /* memory <std>/slicing.duo:47 */
     lw s1, 64(a2)                       /* memory */
     lw a0, 128(a2)                      /* memory */
@@ -3453,13 +3342,13 @@ duo_transpose_in_place.13:
     sw a0, 68(a2)                       /* memory */
     addi a2, a2, 8                      /* control <std>/slicing.duo:46 */
     addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.13_2 /* control */
+    bnez s0, .Lduo_transpose_in_place.15_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 28(sp)                       /* spill */
-    lw t0, 32(sp)                       /* spill */
+    lw a2, 40(sp)                       /* spill */
+    lw t0, 44(sp)                       /* spill */
     lui t1, 0xf0f1                      /* control */
     addi t1, t1, -241                   /* control */
     mv a0, zero                         /* clear */
@@ -3476,7 +3365,7 @@ duo_transpose_in_place.13:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_transpose_in_place.13_3:
+.Lduo_transpose_in_place.15_3:
     lw t2, 0(a2)                        /* memory <std>/slicing.duo:51 */
     lw s1, 32(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
@@ -3559,10 +3448,75 @@ duo_transpose_in_place.13:
     sw a1, 60(a2)                       /* memory */
     addi a2, a2, 64                     /* control <std>/slicing.duo:49 */
     addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.13_3 /* control */
+    bnez s0, .Lduo_transpose_in_place.15_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose_in_place.15, . - duo_transpose_in_place.15
+    duo_record duo_transpose_in_place.15, "routine"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
+    .balign 4
+    .type duo_enter.16, %function
+duo_enter.16:
+    lw t1, 4(a2)                        /* memory boundary.duo:12 */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 20(a2)                       /* memory */
+    lw a1, 28(a2)                       /* memory */
+    sw t1, 24(sp)                       /* memory batch.duo:40 */
+    sw t2, 28(sp)                       /* memory */
+    sw a0, 32(sp)                       /* memory */
+    sw a1, 36(sp)                       /* memory */
+    lw t1, 24(sp)                       /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw a0, 32(sp)                       /* spill */
+    lw a1, 36(sp)                       /* spill */
+    sw t1, 80(sp)                       /* memory */
+    sw t2, 88(sp)                       /* memory */
+    sw a0, 96(sp)                       /* memory */
+    sw a1, 104(sp)                      /* memory */
+    sw t0, 48(sp)                       /* spill */
+    addi t0, zero, 2                    /* control */
+    addi t1, sp, 76                     /* control */
+.Lduo_enter.16_1:
+    lw t2, 4(t1)                        /* memory batch.duo:42 */
+    lw a0, 12(t1)                       /* memory */
+    sw a2, 52(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
+    addi t0, zero, 16                   /* control */
+    mv a1, s0                           /* spill */
+.Lduo_enter.16_2:
+    lw s1, 0(a2)                        /* memory batch.duo:44 */
+    lw a3, 16(a2)                       /* memory */
+    lw a4, 4(a2)                        /* memory */
+    lw a5, 20(a2)                       /* memory */
+    addi a2, a2, 32                     /* control */
+    sw a3, 8(s0)                        /* memory */
+    sw s1, 0(s0)                        /* memory */
+    sw a5, 12(s0)                       /* memory */
+    sw a4, 4(s0)                        /* memory */
+    addi s0, s0, 16                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_enter.16_2           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a1, 60(sp)                       /* spill */
+    sw t1, 64(sp)                       /* spill */
+    sw a0, 68(sp)                       /* spill */
+    sw t2, 72(sp)                       /* spill */
+    mv a2, a1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose_in_place.15   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 8                    /* control */
+    lw a2, 60(sp)                       /* spill */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -3577,121 +3531,146 @@ duo_transpose_in_place.13:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_transpose_in_place.13, . - duo_transpose_in_place.13
-    duo_record duo_transpose_in_place.13, "routine"
-
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 15
-    .balign 4
-    .type duo_enter.14, %function
-duo_enter.14:
-    or zero, zero, zero                 /* clear */
-    sw t0, 36(sp)                       /* spill */
-    addi t0, zero, 2                    /* control */
-.Lduo_enter.14_1:
-    addi t1, zero, 16                   /* control */
-    mv t2, s0                           /* spill */
-    mv a0, a2                           /* spill */
-    lw a1, 36(sp)                       /* spill */
-.Lduo_enter.14_2:
-    lw s1, 0(a2)                        /* memory batch.duo:29 */
-    lw a3, 16(a2)                       /* memory */
-    lw a4, 4(a2)                        /* memory */
+    lw t0, 72(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
+    lw t2, 64(sp)                       /* spill */
+.Lduo_enter.16_3:
+    lw s1, 0(a2)                        /* memory batch.duo:46 */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 16(a2)                       /* memory */
+    lw a1, 12(a2)                       /* memory */
     lw a5, 20(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor a3, t0, a3
+    sw t2, 64(sp)                       /* spill */
+    xor s1, a3, s1
+    lw t2, 24(a2)                       /* memory */
+    xor a1, t1, a1
+    xor a5, t0, a5
+    xor a0, a0, a1
+    xor a3, a4, a5
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 28(a2)                       /* memory */
+    sw s1, 0(a2)                        /* memory */
+    sw a0, 8(a2)                        /* memory */
+    sw t0, 4(a2)                        /* memory */
+    xor s1, t1, a1
+    xor t2, t2, s1
+    sw t2, 24(a2)                       /* memory */
+    sw a3, 16(a2)                       /* memory */
+    sw t1, 12(a2)                       /* memory */
     addi a2, a2, 32                     /* control */
-    sw a3, 8(s0)                        /* memory */
-    sw s1, 0(s0)                        /* memory */
-    sw a5, 12(s0)                       /* memory */
-    sw a4, 4(s0)                        /* memory */
-    addi s0, s0, 16                     /* control */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_enter.14_2           /* control */
+    addi s0, s0, -1                     /* control */
+    lw t2, 64(sp)                       /* spill */
+    bnez s0, .Lduo_enter.16_3           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw s0, 52(sp)                       /* spill */
+    lw a2, 60(sp)                       /* spill */
+    lw t0, 56(sp)                       /* spill */
+    addi t1, t2, 16                     /* control batch.duo:41 */
+    addi s0, s0, 8                      /* control */
+    addi a2, a2, 256                    /* control */
+    addi t0, t0, -1                     /* control */
+    mv t2, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    mv s0, t2                           /* spill */
+    bnez t0, .Lduo_enter.16_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 48(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.16, . - duo_enter.16
+    duo_record duo_enter.16, "routine"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 18
+    .balign 4
+    .type duo_replace.17, %function
+duo_replace.17:
+    addi t1, zero, 2                    /* control */
+.Lduo_replace.17_1:
+    lw t2, 4(a2)                        /* memory batch.duo:70 */
+    lw a0, 12(a2)                       /* memory */
+    sw s0, 48(sp)                       /* spill */
+    sw t1, 52(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
+    addi t0, zero, 16                   /* control */
+    mv t1, a2                           /* spill */
+.Lduo_replace.17_2:
+    lw s1, 4(s0)                        /* memory batch.duo:73 */
+    or zero, zero, zero                 /* clear batch.duo:72 */
+    lw a3, 0(a2)                        /* memory */
+    or a4, zero, zero                   /* clear */
+    lw a4, 8(a2)                        /* memory */
+    or zero, zero, zero                 /* clear batch.duo:73 */
+    lw a5, 20(s0)                       /* memory */
+    xor a1, s1, t2
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, a1
+    addi t0, t0, -1                     /* control */
+    xor a1, a5, a0
+    addi s0, s0, 32                     /* control batch.duo:71 */
+    xor a1, a4, a1                      /* batch.duo:73 */
+    sw s1, 4(a2)                        /* memory */
+    sw a5, 12(a2)                       /* memory */
+    sw a3, 0(a2)                        /* memory */
+    sw a1, 8(a2)                        /* memory */
+    addi a2, a2, 16                     /* control batch.duo:71 */
+    bnez t0, .Lduo_replace.17_2         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    or zero, zero, zero                 /* clear */
+    sw t1, 60(sp)                       /* spill */
+    mv a2, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose_in_place.15   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 16                   /* control */
+    lw a2, 60(sp)                       /* spill */
+    lw t0, 48(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv t2, t0                           /* spill */
+    lw s1, 52(sp)                       /* spill */
+    lw a0, 56(sp)                       /* spill */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    sw a1, 36(sp)                       /* spill */
-    sw t0, 40(sp)                       /* spill */
-    sw t2, 44(sp)                       /* spill */
-    sw a0, 48(sp)                       /* spill */
-    mv a2, t2                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose_in_place.13   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a0, 48(sp)                       /* spill */
-    lw a2, 44(sp)                       /* spill */
-    lw t0, 40(sp)                       /* spill */
-    addi s0, a0, 8                      /* control batch.duo:27 */
-    addi a2, a2, 256                    /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    mv s0, t1                           /* spill */
-    bnez t0, .Lduo_enter.14_1           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a1, 36(sp)                       /* spill */
-    jr a1                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_enter.14, . - duo_enter.14
-    duo_record duo_enter.14, "routine"
-
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
-    .balign 4
-    .type duo_leave.15, %function
-duo_leave.15:
-    addi t1, zero, 2                    /* control */
-.Lduo_leave.15_1:
-    sw t0, 36(sp)                       /* spill */
-    sw t1, 40(sp)                       /* spill */
-    sw s0, 44(sp)                       /* spill */
-    sw a2, 48(sp)                       /* spill */
-    jal t0, duo_transpose_in_place.13   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 16                   /* control */
-    lw a2, 48(sp)                       /* spill */
-    lw t0, 44(sp)                       /* spill */
-    mv t1, a2                           /* spill */
-    mv t2, t0                           /* spill */
-    lw s1, 40(sp)                       /* spill */
-    lw a0, 36(sp)                       /* spill */
-.Lduo_leave.15_2:
-    lw a1, 0(a2)                        /* memory batch.duo:44 */
+.Lduo_replace.17_3:
+    lw a1, 0(a2)                        /* memory batch.duo:76 */
     lw a3, 8(a2)                        /* memory */
     lw a4, 4(a2)                        /* memory */
     lw a5, 12(a2)                       /* memory */
     addi a2, a2, 16                     /* control */
+    sw zero, 16(t0)                     /* clear */
     sw a3, 16(t0)                       /* memory */
+    sw zero, 0(t0)                      /* clear */
     sw a1, 0(t0)                        /* memory */
     sw a5, 20(t0)                       /* memory */
     sw a4, 4(t0)                        /* memory */
     addi t0, t0, 32                     /* control */
     addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_leave.15_2           /* control */
+    bnez s0, .Lduo_replace.17_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a2, t1, 256                    /* control batch.duo:41 */
+    addi a2, t1, 256                    /* control batch.duo:69 */
     addi s0, t2, 8                      /* control */
     addi t1, s1, -1                     /* control */
     mv a4, zero                         /* clear */
@@ -3706,7 +3685,7 @@ duo_leave.15:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
     mv t0, a0                           /* spill */
-    bnez t1, .Lduo_leave.15_1           /* control */
+    bnez t1, .Lduo_replace.17_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3714,27 +3693,28 @@ duo_leave.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_leave.15, . - duo_leave.15
-    duo_record duo_leave.15, "routine"
+    .size duo_replace.17, . - duo_replace.17
+    duo_record duo_replace.17, "routine"
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 40815 modelled cycles, 1332 stack bytes, 6864 code bytes
- * interrupts wait for at most 939 modelled cycles
- * 38963 instructions run: 20948 logic, 10420 memory, 3874 spill, 2478 clear, 1243 control
+ * 33894 modelled cycles, 1220 stack bytes, 5956 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 31771 instructions run: 18890 logic, 7020 memory, 2336 spill, 2086 clear, 1439 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 19
     .balign 4
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
-    addi sp, sp, -1332                  /* control duo_speck64.duo:46 */
-    sw s0, 1320(sp)                     /* control */
-    sw s1, 1324(sp)                     /* control */
-    sw ra, 1328(sp)                     /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi sp, sp, -1220                  /* control duo_speck64.duo:46 */
+    sw s0, 1208(sp)                     /* control */
+    sw s1, 1212(sp)                     /* control */
+    sw ra, 1216(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 25                   /* control */
 .Lduo_speck64_96_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3748,10 +3728,7 @@ duo_speck64_96_encrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -3768,56 +3745,70 @@ duo_speck64_96_encrypt_batch_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 280(sp)                      /* spill */
-    sw a1, 284(sp)                      /* spill */
-    addi s0, sp, 296                    /* control */
+    sw a0, 168(sp)                      /* spill */
+    sw a1, 172(sp)                      /* spill */
+    addi s0, sp, 184                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.14                /* control */
+    jal t0, duo_enter.16                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 26                   /* control */
-    lw a2, 284(sp)                      /* spill */
+    lw a2, 172(sp)                      /* spill */
     mv t0, zero                         /* spill */
 .Lduo_speck64_96_encrypt_batch_shares_1:
-    addi t1, t0, 1                      /* control batch.duo:60 */
+    addi t1, t0, 1                      /* control batch.duo:84 */
     andi t1, t1, 1                      /* control */
     slli s1, t1, 9                      /* control */
     lw t1, 0(a2)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a2)                        /* memory */
-    addi a0, sp, 296                    /* control */
+    addi a0, sp, 184                    /* control */
     add s1, a0, s1                      /* control */
     andi a1, t0, 1                      /* control */
     slli a1, a1, 9                      /* control */
     add a0, a0, a1                      /* control */
-    sw s0, 284(sp)                      /* spill */
-    sw a2, 288(sp)                      /* spill */
-    sw t0, 292(sp)                      /* spill */
+    sw s0, 172(sp)                      /* spill */
+    sw a2, 176(sp)                      /* spill */
+    sw t0, 180(sp)                      /* spill */
     mv s0, s1                           /* spill */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 292(sp)                      /* spill */
-    lw a2, 288(sp)                      /* spill */
-    lw t0, 284(sp)                      /* spill */
+    lw s0, 180(sp)                      /* spill */
+    lw a2, 176(sp)                      /* spill */
+    lw t0, 172(sp)                      /* spill */
     addi s0, s0, 1                      /* control */
     addi a2, a2, 8                      /* control */
     addi t0, t0, -1                     /* control */
     mv t1, s0                           /* spill */
     mv s0, t0                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     mv t0, t1                           /* spill */
     bnez s0, .Lduo_speck64_96_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, sp, 296                    /* control */
-    jal t0, duo_leave.15                /* control */
+    lw s0, 168(sp)                      /* spill */
+    addi a2, sp, 184                    /* control */
+    jal t0, duo_replace.17              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3835,10 +3826,7 @@ duo_speck64_96_encrypt_batch_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 25                   /* control */
 .Lduo_speck64_96_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -3853,17 +3841,16 @@ duo_speck64_96_encrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1328(sp)                     /* control */
-    lw s1, 1324(sp)                     /* control */
-    lw s0, 1320(sp)                     /* control */
-    addi sp, sp, 1332                   /* control */
+    lw ra, 1216(sp)                     /* control */
+    lw s1, 1212(sp)                     /* control */
+    lw s0, 1208(sp)                     /* control */
+    addi sp, sp, 1220                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3871,10 +3858,508 @@ duo_speck64_96_encrypt_batch_shares:
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
     duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 18
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 20
     .balign 4
-    .type duo_rounds.17, %function
-duo_rounds.17:
+    .type duo_leave.19, %function
+duo_leave.19:
+    lw t1, 4(a2)                        /* memory rows.duo:24 */
+    lw t2, 12(a2)                       /* memory */
+    sw t1, 40(sp)                       /* spill */
+    sw t0, 44(sp)                       /* spill */
+    addi t0, zero, 8                    /* control */
+    lui t1, 4080                        /* control */
+    addi t1, t1, 255                    /* control */
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 12(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_leave.19_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_leave.19_1_group:
+    sw zero, 8(sp)                      /* clear */
+    sw t2, 8(sp)                        /* spill */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t2, 8(sp)                        /* spill */
+.Lduo_leave.19_1:
+    lw s1, 0(s0)                        /* memory rows.duo:11 */
+    lw a1, 32(s0)                       /* memory */
+    lw a3, 64(s0)                       /* memory */
+    sw t2, 48(sp)                       /* spill */
+    srli t2, s1, 8
+    xor t2, a1, t2
+    lw a4, 96(s0)                       /* memory */
+    and t2, t2, t1
+    slli a5, t2, 8
+    xor s1, s1, a5
+    xor t2, a1, t2
+    srli a1, a3, 8
+    xor a1, a4, a1
+    and a1, a1, t1
+    slli a5, a1, 8
+    xor a3, a3, a5
+    xor a1, a4, a1
+    srli a4, s1, 16
+    xor a4, a3, a4
+    and a4, a4, a0
+    slli a5, a4, 16
+    xor a5, s1, a5
+    xor a3, a3, a4
+    srli a4, t2, 16
+    xor s1, a1, a4
+    and s1, s1, a0
+    slli a4, s1, 16
+    xor a4, t2, a4
+    lw t2, 0(a2)                        /* memory rows.duo:26 */
+    xor s1, a1, s1                      /* rows.duo:11 */
+    lw a1, 0(sp)                        /* clear rows.duo:26 */
+    lw a1, 64(a2)                       /* memory */
+    or zero, zero, zero                 /* clear rows.duo:27 */
+    xor t2, t2, a5
+    or zero, zero, zero                 /* clear */
+    xor a1, a4, a1
+    lw a4, 0(sp)                        /* clear rows.duo:26 */
+    lw a4, 128(a2)                      /* memory */
+    lw a5, 0(sp)                        /* clear */
+    lw a5, 192(a2)                      /* memory */
+    or zero, zero, zero                 /* clear rows.duo:27 */
+    xor a4, a3, a4
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 40(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a5, a5, s1
+    or zero, zero, zero                 /* clear */
+duo_reveal.8:
+    xor s1, t2, a3
+    srli t2, s1, 8
+duo_reveal.9:
+    xor a4, a4, a3
+    or zero, zero, zero                 /* clear */
+duo_reveal.10:
+    xor a1, a1, a3
+    xor t2, a1, t2
+    and t2, t2, t1
+duo_reveal.11:
+    xor a5, a5, a3
+    slli a3, t2, 8
+    xor s1, s1, a3
+    xor t2, a1, t2
+    srli a1, a4, 8
+    xor a1, a5, a1
+    and a1, a1, t1
+    slli a3, a1, 8
+    xor a3, a4, a3
+    xor a1, a5, a1
+    srli a4, s1, 16
+    xor a4, a3, a4
+    and a4, a4, a0
+    slli a5, a4, 16
+    xor s1, s1, a5
+    xor a3, a3, a4
+    srli a4, t2, 16
+    xor a4, a1, a4
+    and a4, a4, a0
+    slli a5, a4, 16
+    xor t2, t2, a5
+    xor a1, a1, a4
+    sw s1, 0(s0)                        /* memory rows.duo:28 */
+    sw a3, 64(s0)                       /* memory */
+    sw t2, 32(s0)                       /* memory */
+    sw a1, 96(s0)                       /* memory */
+    addi a2, a2, 8                      /* control rows.duo:25 */
+    addi s0, s0, 4                      /* control */
+    addi t0, t0, -1                     /* control */
+    lw t2, 48(sp)                       /* spill */
+    lw s1, 40(sp)                       /* spill */
+    sw s1, 52(sp)                       /* spill */
+    sw t2, 40(sp)                       /* spill */
+    mv t2, s1                           /* spill */
+    bnez t0, .Lduo_leave.19_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 12(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 12(sp)                       /* control */
+    addi t0, zero, 7                    /* control */
+    bnez ra, .Lduo_leave.19_1_group     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 44(sp)                       /* spill */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_leave.19, . - duo_leave.19
+    duo_record duo_leave.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 21
+    .balign 4
+    .type duo_reveal_sum.20, %function
+duo_reveal_sum.20:
+    or zero, zero, zero                 /* clear */
+    sw t0, 60(sp)                       /* spill */
+    addi t0, zero, 2                    /* control */
+.Lduo_reveal_sum.20_1:
+    sw t0, 64(sp)                       /* spill */
+    sw t1, 68(sp)                       /* spill */
+    sw s0, 72(sp)                       /* spill */
+    sw a2, 76(sp)                       /* spill */
+    addi s0, sp, 92                     /* control */
+    jal t0, duo_gather.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, sp, 92                     /* control */
+    lw a2, 72(sp)                       /* spill */
+    jal t0, duo_leave.19                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 68(sp)                       /* spill */
+    addi t0, sp, 92                     /* control */
+    lui t1, 0xf0f1                      /* control */
+    addi t1, t1, -241                   /* control */
+.Lduo_reveal_sum.20_2:
+    lw t1, 0(t0)                        /* memory batch.duo:61 */
+    lw s1, 4(t0)                        /* memory */
+    lw a0, 8(t0)                        /* memory */
+    lw a3, 12(t0)                       /* memory */
+    srli a4, t1, 1
+    xor t2, s1, a4
+    lui a1, 0x55555                     /* control */
+    addi a1, a1, 1365                   /* control */
+    and t2, t2, a1
+    slli a4, t2, 1
+    xor t1, t1, a4
+    xor s1, s1, t2
+    srli t2, a0, 1
+    xor t2, a3, t2
+    and t2, t2, a1
+    slli a4, t2, 1
+    xor a0, a0, a4
+    xor a3, a3, t2
+    srli t2, t1, 2
+    xor t2, a0, t2
+    lui a4, 0x33333                     /* control */
+    addi a4, a4, 819                    /* control */
+    and t2, t2, a4
+    slli a5, t2, 2
+    xor a5, t1, a5
+    xor t1, a0, t2
+    srli t2, s1, 2
+    xor t2, a3, t2
+    lw a0, 16(t0)                       /* memory */
+    and a4, t2, a4
+    lw t2, 20(t0)                       /* memory */
+    sw t1, 80(sp)                       /* spill */
+    slli t1, a4, 2
+    xor s1, s1, t1
+    xor t1, a3, a4
+    lw a3, 24(t0)                       /* memory */
+    sw t1, 84(sp)                       /* spill */
+    lw a4, 28(t0)                       /* memory */
+    srli t1, a0, 1
+    xor t1, t2, t1
+    and t1, t1, a1
+    sw t0, 88(sp)                       /* spill */
+    slli t0, t1, 1
+    xor t0, a0, t0
+    xor t1, t2, t1
+    srli t2, a3, 1
+    xor t2, a4, t2
+    and t2, t2, a1
+    slli a0, t2, 1
+    xor a0, a3, a0
+    xor t2, a4, t2
+    srli a3, t0, 2
+    xor a3, a0, a3
+    lui a1, 0x33333                     /* control */
+    addi a1, a1, 819                    /* control */
+    and a3, a3, a1
+    slli a4, a3, 2
+    xor t0, t0, a4
+    xor a0, a0, a3
+    srli a3, t1, 2
+    xor a3, t2, a3
+    and a3, a3, a1
+    slli a1, a3, 2
+    xor a1, t1, a1
+    xor t2, t2, a3
+    srli t1, a5, 4
+    xor a3, t0, t1
+    lui t1, 0xf0f1                      /* control */
+    addi t1, t1, -241                   /* control */
+    and a3, a3, t1
+    slli a4, a3, 4
+    xor a4, a5, a4
+    xor a3, t0, a3
+    lw t0, 80(sp)                       /* spill */
+    lw a5, 84(sp)                       /* spill */
+    sw a4, 0(a2)                        /* memory batch.duo:62 */
+    sw a3, 32(a2)                       /* memory */
+    srli a3, s1, 4                      /* batch.duo:61 */
+    xor a3, a1, a3
+    and a3, a3, t1
+    slli a4, a3, 4
+    xor s1, s1, a4
+    xor a1, a1, a3
+    lw a4, 88(sp)                       /* spill */
+    sw s1, 8(a2)                        /* memory batch.duo:62 */
+    srli s1, t0, 4                      /* batch.duo:61 */
+    xor s1, a0, s1
+    and s1, s1, t1
+    slli a3, s1, 4
+    xor t0, t0, a3
+    xor s1, a0, s1
+    srli a0, a5, 4
+    xor a0, t2, a0
+    and a0, a0, t1
+    slli a3, a0, 4
+    xor a3, a5, a3
+    xor t2, t2, a0
+    sw a1, 40(a2)                       /* memory batch.duo:62 */
+    sw t0, 16(a2)                       /* memory */
+    sw s1, 48(a2)                       /* memory */
+    sw a3, 24(a2)                       /* memory */
+    addi t0, a4, 32                     /* control batch.duo:60 */
+    sw t2, 56(a2)                       /* memory batch.duo:62 */
+    addi a2, a2, 64                     /* control batch.duo:60 */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_reveal_sum.20_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 76(sp)                       /* spill */
+    lw a2, 72(sp)                       /* spill */
+    lw t0, 68(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
+    addi s0, s0, 4                      /* control batch.duo:57 */
+    addi a2, a2, 256                    /* control */
+    addi t0, t0, 4                      /* control */
+    addi t1, t1, -1                     /* control */
+    mv t2, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    mv s0, t2                           /* spill */
+    bnez t0, .Lduo_reveal_sum.20_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 60(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_reveal_sum.20, . - duo_reveal_sum.20
+    duo_record duo_reveal_sum.20, "routine"
+
+/* duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 30320 modelled cycles, 1304 stack bytes, 6416 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 28819 instructions run: 17866 logic, 5228 memory, 2633 spill, 1970 clear, 1122 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 22
+    .balign 4
+    .globl duo_speck64_96_xor_batch
+    .type duo_speck64_96_xor_batch, %function
+duo_speck64_96_xor_batch:
+    addi sp, sp, -1304                  /* control duo_speck64.duo:50 */
+    sw s0, 1292(sp)                     /* control */
+    sw s1, 1296(sp)                     /* control */
+    sw ra, 1300(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 23                   /* control */
+.Lduo_speck64_96_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    sw a0, 248(sp)                      /* spill */
+    sw a1, 252(sp)                      /* spill */
+    sw a3, 256(sp)                      /* spill */
+    addi t1, sp, 268                    /* control */
+    mv s0, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 26                   /* control */
+    lw a2, 256(sp)                      /* spill */
+    mv t0, zero                         /* spill */
+.Lduo_speck64_96_xor_batch_1:
+    addi t1, t0, 1                      /* control batch.duo:84 */
+    andi t1, t1, 1                      /* control */
+    slli s1, t1, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi a0, sp, 268                    /* control */
+    add s1, a0, s1                      /* control */
+    andi a1, t0, 1                      /* control */
+    slli a1, a1, 9                      /* control */
+    add a0, a0, a1                      /* control */
+    sw s0, 256(sp)                      /* spill */
+    sw a2, 260(sp)                      /* spill */
+    sw t0, 264(sp)                      /* spill */
+    mv s0, s1                           /* spill */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_round.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 264(sp)                      /* spill */
+    lw a2, 260(sp)                      /* spill */
+    lw t0, 256(sp)                      /* spill */
+    addi s0, s0, 1                      /* control */
+    addi a2, a2, 8                      /* control */
+    addi t0, t0, -1                     /* control */
+    mv t1, s0                           /* spill */
+    mv s0, t0                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t0, t1                           /* spill */
+    bnez s0, .Lduo_speck64_96_xor_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 248(sp)                      /* spill */
+    addi s0, sp, 268                    /* control */
+    lw a2, 252(sp)                      /* spill */
+    jal t0, duo_reveal_sum.20           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:50 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_96_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1300(sp)                     /* control */
+    lw s1, 1296(sp)                     /* control */
+    lw s0, 1292(sp)                     /* control */
+    addi sp, sp, 1304                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_xor_batch, . - duo_speck64_96_xor_batch
+    duo_record duo_speck64_96_xor_batch, "duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words, answers b137904f4a15ed76"
+
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 23
+    .balign 4
+    .type duo_rounds.22, %function
+duo_rounds.22:
     or zero, zero, zero                 /* clear */
     sw t2, 28(sp)                       /* spill */
     sw t0, 32(sp)                       /* spill */
@@ -3883,11 +4368,11 @@ duo_rounds.17:
     sw ra, 20(sp)                       /* control */
     addi t0, zero, 2                    /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_rounds.17_1          /* control */
+    bnez t0, .Lduo_rounds.22_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.17_1_group:
+.Lduo_rounds.22_1_group:
     sw t1, 8(sp)                        /* spill */
     or zero, zero, zero                 /* clear */
     sw a1, 16(sp)                       /* spill */
@@ -3910,13 +4395,442 @@ duo_rounds.17:
     lw t1, 8(sp)                        /* spill */
     lw a1, 16(sp)                       /* spill */
     lw a0, 12(sp)                       /* spill */
-.Lduo_rounds.17_1:
-    lw s1, 200(a2)                      /* memory narrow.duo:11 */
+.Lduo_rounds.22_1:
+    lw s1, 200(a2)                      /* memory narrow.duo:12 */
     lw a4, 28(sp)                       /* spill */
     xor a3, a1, a0                      /* speck.duo:12 */
-    lw t2, 204(a2)                      /* memory narrow.duo:11 */
+    lw t2, 204(a2)                      /* memory narrow.duo:12 */
     srli a1, a3, 3                      /* speck.duo:12 */
     xor a4, t1, a4
+    or zero, zero, zero                 /* clear */
+    srli a5, a4, 3
+    slli a4, a4, 29
+    or zero, zero, zero                 /* clear */
+    or a4, a4, a5
+    xor s1, t1, s1                      /* speck.duo:13 */
+    slli a3, a3, 29                     /* speck.duo:12 */
+    not s1, s1                          /* speck.duo:13 */
+    xor t1, s1, a4
+    xor a0, a0, t2
+    or s1, a1, a3                       /* speck.duo:12 */
+    xor a3, s1, a0                      /* speck.duo:13 */
+    xor a0, t1, a0
+    slli a0, a0, 1
+    not a1, t1
+    and t2, a4, t1
+    or a5, a3, a4
+    xor a5, a5, t2
+    sw a4, 40(sp)                       /* spill */
+    sw t0, 36(sp)                       /* spill */
+    or t0, a3, s1
+    and t2, s1, a1
+    xor t2, t0, t2
+    slli t0, s1, 1
+    xor a5, a5, t2
+    or t2, zero, zero                   /* clear */
+    and t2, a1, t0
+    or a4, t0, a3
+    xor a4, t2, a4
+    or zero, zero, zero                 /* clear */
+    xor t2, a5, a4
+    xor t0, a3, t0
+    sw t0, 44(sp)                       /* spill */
+    slli t0, a5, 1
+    and a5, a1, t0
+    or zero, zero, zero                 /* clear */
+    and a1, a1, a0
+    or zero, zero, zero                 /* clear */
+    or t0, a3, t0
+    xor a5, t0, a5
+    xor t0, t2, a5
+    slli a5, s1, 2
+    or zero, zero, zero                 /* clear */
+    or a3, a0, a3
+    xor t2, a1, a3
+    xor a3, t2, s1
+    slli a0, t0, 2
+    xor a1, a3, a4
+    not a3, t2
+    and t2, a3, a5
+    or a5, a5, a4
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, a5
+    xor a5, t2, t0
+    slli t0, a1, 2
+    or zero, zero, zero                 /* clear */
+    and a1, a0, a3
+    or a0, a4, a0
+    xor a1, a0, a1
+    xor a0, a1, a5
+    or a1, zero, zero                   /* clear */
+    or a1, t0, a4
+    and a3, a3, t0
+    xor a3, a3, a1
+    xor t0, a3, s1
+    xor a1, t0, t2
+    slli t0, a1, 4
+    not a3, a3
+    slli a1, s1, 4
+    and a5, a3, a1
+    or a1, a1, t2
+    xor a1, a5, a1
+    xor a5, a0, a1
+    or zero, zero, zero                 /* clear */
+    slli a4, a0, 4
+    and a0, a4, a3
+    or zero, zero, zero                 /* clear */
+    and a3, a3, t0
+    or t0, t0, t2
+    or zero, zero, zero                 /* clear */
+    or t2, t2, a4
+    xor t2, t2, a0
+    xor a0, t2, a5
+    slli t2, s1, 8
+    xor t0, a3, t0
+    lw a3, 40(sp)                       /* spill */
+    and a5, t2, t0
+    or zero, zero, zero                 /* clear */
+    xor a5, a0, a5
+    slli a0, a0, 8
+    and a4, a0, t0
+    or zero, zero, zero                 /* clear */
+    and t2, t2, a1
+    xor t2, t2, a5
+    xor a4, t2, a4
+    and a5, a1, a0
+    xor a0, a5, a4
+    or zero, zero, zero                 /* clear */
+    slli a0, a0, 8
+    and a4, a0, t0
+    lw a5, 192(a2)                      /* memory narrow.duo:12 */
+    xor a4, a4, t2                      /* speck.duo:13 */
+    and a0, a0, a1
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, a4
+    slli a4, a4, 8
+    and t0, t0, a4
+    xor t0, t2, t0
+    lw t2, 44(sp)                       /* spill */
+    lw a0, 196(a2)                      /* memory narrow.duo:12 */
+    and a4, a1, a4                      /* speck.duo:13 */
+    xor t0, t0, a4
+    slli t0, t0, 1
+    xor t1, t1, t0
+    not t1, t1
+    srli t0, t1, 24
+    slli t1, t1, 8
+    or t1, t0, t1
+    xor t0, a3, t1                      /* speck.duo:12 */
+    srli a1, t0, 3
+    srli a3, t2, 24                     /* speck.duo:13 */
+    slli t2, t2, 8
+    slli t0, t0, 29                     /* speck.duo:12 */
+    or t0, a1, t0
+    or t2, a3, t2                       /* speck.duo:13 */
+    xor a3, s1, t2                      /* speck.duo:12 */
+    srli s1, a3, 3
+    slli a1, a3, 29
+    or a1, s1, a1
+    xor s1, t1, a5                      /* speck.duo:13 */
+    not s1, s1
+    xor s1, s1, t0
+    xor t1, a0, t2
+    addi a2, a2, -16                    /* control narrow.duo:9 */
+    xor a3, t1, a1                      /* speck.duo:13 */
+    xor t1, s1, t1
+    slli t1, t1, 1
+    not a0, s1
+    and a5, t0, s1
+    or t2, a3, t0
+    xor t2, t2, a5
+    sw t0, 28(sp)                       /* spill */
+    or a4, zero, zero                   /* clear */
+    or a4, a1, a3
+    and a5, a0, a1
+    or zero, zero, zero                 /* clear */
+    xor t0, a5, a4
+    or zero, zero, zero                 /* clear */
+    xor t0, t2, t0
+    slli t2, a1, 1
+    and a5, a0, t2
+    or zero, zero, zero                 /* clear */
+    or a4, a3, t2
+    xor t2, a3, t2
+    sw t2, 40(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a4, a5, a4
+    slli t2, t0, 1
+    xor a5, a4, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t2, a0
+    or t2, a3, t2
+    xor t0, t2, t0
+    or zero, zero, zero                 /* clear */
+    and a0, a0, t1
+    or a3, t1, a3
+    xor a3, a0, a3
+    xor t2, a1, a3
+    xor t1, t0, a5
+    slli a5, a1, 2
+    xor t2, t2, a4
+    slli t0, t2, 2
+    not a3, a3
+    and t2, a3, a5
+    or a5, a5, a4
+    xor a5, t2, a5
+    xor t2, a5, t1
+    slli t1, t1, 2
+    or a0, zero, zero                   /* clear */
+    and a0, t1, a3
+    or t1, a4, t1
+    or zero, zero, zero                 /* clear */
+    and a3, a3, t0
+    or a4, t0, a4
+    xor t0, a3, a4
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a0
+    xor a3, t2, t1
+    xor t1, t0, a1
+    not t2, t0
+    slli t0, a1, 4
+    or zero, zero, zero                 /* clear */
+    xor a0, t1, a5
+    or t1, t0, a5
+    and t0, t2, t0
+    xor t1, t0, t1
+    slli a0, a0, 4
+    or t0, zero, zero                   /* clear */
+    slli t0, a3, 4
+    xor a4, t1, a3
+    and a3, t0, t2
+    or zero, zero, zero                 /* clear */
+    or t0, a5, t0
+    xor a3, t0, a3
+    xor t0, a4, a3
+    slli a3, a1, 8
+    lw a4, 40(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and t2, a0, t2
+    or a5, a5, a0
+    xor t2, a5, t2
+    lw s0, 36(sp)                       /* spill */
+    and a0, a3, t2
+    xor a5, a0, t0
+    and a3, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor a0, a3, a5
+    slli t0, t0, 8
+    and a5, t2, t0
+    or zero, zero, zero                 /* clear */
+    xor a3, a0, a5
+    and t0, t1, t0
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a3
+    slli t0, t0, 8
+    and a3, t0, t2
+    or a5, zero, zero                   /* clear */
+    and a5, t0, t1
+    xor a3, a3, a0
+    xor t0, a3, a5
+    slli a3, t0, 8
+    or zero, zero, zero                 /* clear */
+    and t2, a3, t2
+    or t0, zero, zero                   /* clear */
+    xor t0, t2, a0
+    and t1, a3, t1
+    xor t0, t0, t1
+    slli t0, t0, 1
+    xor s1, s1, t0
+    not t0, s1
+    srli s1, t0, 24
+    slli a3, t0, 8
+    addi t0, s0, -1                     /* control */
+    or t1, zero, zero                   /* clear */
+    or t1, s1, a3
+    or s1, zero, zero                   /* clear */
+    srli s1, a4, 24
+    slli a0, a4, 8
+    or a0, a0, s1
+    bnez t0, .Lduo_rounds.22_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 20(sp)                       /* control */
+    addi t0, zero, 3                    /* control */
+    bnez ra, .Lduo_rounds.22_1_group    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 32(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.22, . - duo_rounds.22
+    duo_record duo_rounds.22, "routine"
+
+/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 3926 modelled cycles, 76 stack bytes, 2460 code bytes
+ * interrupts wait for at most 898 modelled cycles
+ * 3773 instructions run: 2658 logic, 660 clear, 193 memory, 167 spill, 95 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 24
+    .balign 4
+    .globl duo_speck64_96_decrypt_alone
+    .type duo_speck64_96_decrypt_alone, %function
+duo_speck64_96_decrypt_alone:
+    addi sp, sp, -76                    /* control duo_speck64.duo:55 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw ra, 72(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
+    sw a3, 56(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
+    mv s0, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 60(sp)                       /* spill */
+    lw a2, 56(sp)                       /* spill */
+    lw t0, 0(s0)                        /* memory duo_speck64.duo:58 */
+    lw t1, 4(s0)                        /* memory */
+    lw a1, 108(a2)                      /* memory */
+    lw a0, 112(a2)                      /* memory */
+    xor t2, t0, a1
+    xor t1, t1, a0
+    lw a2, 52(sp)                       /* spill */
+    jal t0, duo_rounds.22               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 28(sp)                       /* spill */
+    lw s0, 48(sp)                       /* spill */
+duo_reveal.12:
+    xor t1, t1, a0
+duo_reveal.13:
+    xor t0, t0, a1
+    or zero, zero, zero                 /* clear */
+    sw t0, 0(s0)                        /* memory */
+    sw t1, 4(s0)                        /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:55 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 76                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
+    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
+
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 25
+    .balign 4
+    .type duo_rounds.24, %function
+duo_rounds.24:
+    or zero, zero, zero                 /* clear */
+    sw t2, 24(sp)                       /* spill */
+    sw t0, 28(sp)                       /* spill */
+    addi t0, zero, 13                   /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 20(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_rounds.24_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.24_1_group:
+    sw t1, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a1, 16(sp)                       /* spill */
+    sw a0, 12(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a1, 16(sp)                       /* spill */
+    lw a0, 12(sp)                       /* spill */
+.Lduo_rounds.24_1:
+    lw s1, 200(a2)                      /* memory speck.duo:13 */
+    lw a4, 24(sp)                       /* spill */
+    xor a3, a1, a0                      /* speck.duo:12 */
+    lw t2, 204(a2)                      /* memory speck.duo:13 */
+    srli a1, a3, 3                      /* speck.duo:12 */
+    or zero, zero, zero                 /* clear */
+    xor a4, t1, a4
+    or zero, zero, zero                 /* clear */
     srli a5, a4, 3
     slli a4, a4, 29
     or zero, zero, zero                 /* clear */
@@ -3935,7 +4849,7 @@ duo_rounds.17:
     or a5, a3, a4
     xor a5, a5, t2
     sw a4, 36(sp)                       /* spill */
-    sw t0, 28(sp)                       /* spill */
+    sw t0, 32(sp)                       /* spill */
     or t0, a3, s1
     and t2, s1, a1
     xor t2, t0, t2
@@ -4016,434 +4930,6 @@ duo_rounds.17:
     or zero, zero, zero                 /* clear */
     slli a0, a0, 8
     and a4, a0, t0
-    lw a5, 192(a2)                      /* memory narrow.duo:11 */
-    xor a4, a4, t2                      /* speck.duo:13 */
-    and a0, a0, a1
-    or zero, zero, zero                 /* clear */
-    xor a4, a0, a4
-    slli a4, a4, 8
-    and t0, t0, a4
-    xor t0, t2, t0
-    lw t2, 40(sp)                       /* spill */
-    lw a0, 196(a2)                      /* memory narrow.duo:11 */
-    and a4, a1, a4                      /* speck.duo:13 */
-    xor t0, t0, a4
-    slli t0, t0, 1
-    xor t1, t1, t0
-    not t1, t1
-    srli t0, t1, 24
-    slli t1, t1, 8
-    or t1, t0, t1
-    xor t0, a3, t1                      /* speck.duo:12 */
-    srli a1, t0, 3
-    srli a3, t2, 24                     /* speck.duo:13 */
-    slli t2, t2, 8
-    slli t0, t0, 29                     /* speck.duo:12 */
-    or t0, a1, t0
-    or t2, a3, t2                       /* speck.duo:13 */
-    xor a3, s1, t2                      /* speck.duo:12 */
-    srli s1, a3, 3
-    slli a1, a3, 29
-    or a1, s1, a1
-    xor s1, t1, a5                      /* speck.duo:13 */
-    not s1, s1
-    xor s1, s1, t0
-    xor t1, a0, t2
-    addi a2, a2, -16                    /* control narrow.duo:8 */
-    xor a3, t1, a1                      /* speck.duo:13 */
-    xor t1, s1, t1
-    slli t1, t1, 1
-    not a0, s1
-    and a5, t0, s1
-    or t2, a3, t0
-    xor t2, t2, a5
-    sw t0, 36(sp)                       /* spill */
-    or a4, zero, zero                   /* clear */
-    or a4, a1, a3
-    and a5, a0, a1
-    or zero, zero, zero                 /* clear */
-    xor t0, a5, a4
-    or zero, zero, zero                 /* clear */
-    xor t0, t2, t0
-    slli t2, a1, 1
-    and a5, a0, t2
-    or zero, zero, zero                 /* clear */
-    or a4, a3, t2
-    xor t2, a3, t2
-    sw t2, 40(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a4, a5, a4
-    slli t2, t0, 1
-    xor a5, a4, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t2, a0
-    or t2, a3, t2
-    xor t0, t2, t0
-    or zero, zero, zero                 /* clear */
-    and a0, a0, t1
-    or a3, t1, a3
-    xor a3, a0, a3
-    xor t2, a1, a3
-    xor t1, t0, a5
-    slli a5, a1, 2
-    xor t2, t2, a4
-    slli t0, t2, 2
-    not a3, a3
-    and t2, a3, a5
-    or a5, a5, a4
-    xor a5, t2, a5
-    xor t2, a5, t1
-    slli t1, t1, 2
-    or a0, zero, zero                   /* clear */
-    and a0, t1, a3
-    or t1, a4, t1
-    or zero, zero, zero                 /* clear */
-    and a3, a3, t0
-    or a4, t0, a4
-    xor t0, a3, a4
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, a0
-    xor a3, t2, t1
-    xor t1, t0, a1
-    not t2, t0
-    slli t0, a1, 4
-    or zero, zero, zero                 /* clear */
-    xor a0, t1, a5
-    or t1, t0, a5
-    and t0, t2, t0
-    xor t1, t0, t1
-    slli a0, a0, 4
-    or t0, zero, zero                   /* clear */
-    slli t0, a3, 4
-    xor a4, t1, a3
-    and a3, t0, t2
-    or zero, zero, zero                 /* clear */
-    or t0, a5, t0
-    xor a3, t0, a3
-    xor t0, a4, a3
-    slli a3, a1, 8
-    lw a4, 40(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    and t2, a0, t2
-    or a5, a5, a0
-    xor t2, a5, t2
-    lw s0, 28(sp)                       /* spill */
-    and a0, a3, t2
-    xor a5, a0, t0
-    and a3, a3, t1
-    or zero, zero, zero                 /* clear */
-    xor a0, a3, a5
-    slli t0, t0, 8
-    and a5, t2, t0
-    or zero, zero, zero                 /* clear */
-    xor a3, a0, a5
-    and t0, t1, t0
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a3
-    slli t0, t0, 8
-    and a3, t0, t2
-    or a5, zero, zero                   /* clear */
-    and a5, t0, t1
-    xor a3, a3, a0
-    xor t0, a3, a5
-    slli a3, t0, 8
-    or zero, zero, zero                 /* clear */
-    and t2, a3, t2
-    or t0, zero, zero                   /* clear */
-    xor t0, t2, a0
-    and t1, a3, t1
-    xor t0, t0, t1
-    slli t0, t0, 1
-    xor s1, s1, t0
-    not t0, s1
-    srli s1, t0, 24
-    slli a3, t0, 8
-    addi t0, s0, -1                     /* control */
-    or t1, zero, zero                   /* clear */
-    or t1, s1, a3
-    or s1, zero, zero                   /* clear */
-    srli s1, a4, 24
-    slli a0, a4, 8
-    or a0, a0, s1
-    lw t2, 36(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t2, 28(sp)                       /* spill */
-    bnez t0, .Lduo_rounds.17_1          /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 20(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 20(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
-    bnez ra, .Lduo_rounds.17_1_group    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 32(sp)                       /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_rounds.17, . - duo_rounds.17
-    duo_record duo_rounds.17, "routine"
-
-/* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 3976 modelled cycles, 72 stack bytes, 2460 code bytes
- * interrupts wait for at most 913 modelled cycles
- * 3797 instructions run: 2658 logic, 658 clear, 193 spill, 193 memory, 95 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 19
-    .balign 4
-    .globl duo_speck64_96_decrypt_alone
-    .type duo_speck64_96_decrypt_alone, %function
-duo_speck64_96_decrypt_alone:
-    addi sp, sp, -72                    /* control duo_speck64.duo:50 */
-    sw s0, 60(sp)                       /* control */
-    sw s1, 64(sp)                       /* control */
-    sw ra, 68(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    sw a0, 44(sp)                       /* spill */
-    sw a2, 48(sp)                       /* spill */
-    sw a3, 52(sp)                       /* spill */
-    sw a1, 56(sp)                       /* spill */
-    mv s0, a3                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_remask.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 56(sp)                       /* spill */
-    lw a2, 52(sp)                       /* spill */
-    lw t0, 0(s0)                        /* memory duo_speck64.duo:53 */
-    lw t1, 4(s0)                        /* memory */
-    lw a1, 108(a2)                      /* memory */
-    lw a0, 112(a2)                      /* memory */
-    xor t2, t0, a1
-    xor t1, t1, a0
-    lw a2, 48(sp)                       /* spill */
-    jal t0, duo_rounds.17               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 28(sp)                       /* spill */
-    lw s0, 44(sp)                       /* spill */
-duo_reveal.8:
-    xor t1, t1, a0
-duo_reveal.9:
-    xor t0, t0, a1
-    or zero, zero, zero                 /* clear */
-    sw t0, 0(s0)                        /* memory */
-    sw t1, 4(s0)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:50 */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    lw ra, 68(sp)                       /* control */
-    lw s1, 64(sp)                       /* control */
-    lw s0, 60(sp)                       /* control */
-    addi sp, sp, 72                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
-    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.8, duo_reveal.9
-
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 20
-    .balign 4
-    .type duo_rounds.19, %function
-duo_rounds.19:
-    or zero, zero, zero                 /* clear */
-    sw t2, 24(sp)                       /* spill */
-    sw t0, 28(sp)                       /* spill */
-    addi t0, zero, 13                   /* control */
-    addi ra, zero, 5                    /* control */
-    sw ra, 20(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_rounds.19_1          /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_rounds.19_1_group:
-    sw t1, 8(sp)                        /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a1, 16(sp)                       /* spill */
-    sw a0, 12(sp)                       /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw a1, 16(sp)                       /* spill */
-    lw a0, 12(sp)                       /* spill */
-.Lduo_rounds.19_1:
-    lw s1, 200(a2)                      /* memory speck.duo:13 */
-    lw a4, 24(sp)                       /* spill */
-    xor a3, a1, a0                      /* speck.duo:12 */
-    lw t2, 204(a2)                      /* memory speck.duo:13 */
-    srli a1, a3, 3                      /* speck.duo:12 */
-    or zero, zero, zero                 /* clear */
-    xor a4, t1, a4
-    srli a5, a4, 3
-    slli a4, a4, 29
-    or zero, zero, zero                 /* clear */
-    or a4, a4, a5
-    xor s1, t1, s1                      /* speck.duo:13 */
-    slli a3, a3, 29                     /* speck.duo:12 */
-    not s1, s1                          /* speck.duo:13 */
-    xor t1, s1, a4
-    xor a0, a0, t2
-    or s1, a1, a3                       /* speck.duo:12 */
-    xor a3, s1, a0                      /* speck.duo:13 */
-    xor a0, t1, a0
-    slli a0, a0, 1
-    not a1, t1
-    and t2, a4, t1
-    or a5, a3, a4
-    xor a5, a5, t2
-    sw a4, 32(sp)                       /* spill */
-    sw t0, 24(sp)                       /* spill */
-    or t0, a3, s1
-    and t2, s1, a1
-    xor t2, t0, t2
-    slli t0, s1, 1
-    xor a5, a5, t2
-    or t2, zero, zero                   /* clear */
-    and t2, a1, t0
-    or a4, t0, a3
-    xor a4, t2, a4
-    or zero, zero, zero                 /* clear */
-    xor t2, a5, a4
-    xor t0, a3, t0
-    sw t0, 36(sp)                       /* spill */
-    slli t0, a5, 1
-    and a5, a1, t0
-    or zero, zero, zero                 /* clear */
-    and a1, a1, a0
-    or zero, zero, zero                 /* clear */
-    or t0, a3, t0
-    xor a5, t0, a5
-    xor t0, t2, a5
-    slli a5, s1, 2
-    or zero, zero, zero                 /* clear */
-    or a3, a0, a3
-    xor t2, a1, a3
-    xor a3, t2, s1
-    slli a0, t0, 2
-    xor a1, a3, a4
-    not a3, t2
-    and t2, a3, a5
-    or a5, a5, a4
-    or zero, zero, zero                 /* clear */
-    xor t2, t2, a5
-    xor a5, t2, t0
-    slli t0, a1, 2
-    or zero, zero, zero                 /* clear */
-    and a1, a0, a3
-    or a0, a4, a0
-    xor a1, a0, a1
-    xor a0, a1, a5
-    or a1, zero, zero                   /* clear */
-    or a1, t0, a4
-    and a3, a3, t0
-    xor a3, a3, a1
-    xor t0, a3, s1
-    xor a1, t0, t2
-    slli t0, a1, 4
-    not a3, a3
-    slli a1, s1, 4
-    and a5, a3, a1
-    or a1, a1, t2
-    xor a1, a5, a1
-    xor a5, a0, a1
-    or zero, zero, zero                 /* clear */
-    slli a4, a0, 4
-    and a0, a4, a3
-    or zero, zero, zero                 /* clear */
-    and a3, a3, t0
-    or t0, t0, t2
-    or zero, zero, zero                 /* clear */
-    or t2, t2, a4
-    xor t2, t2, a0
-    xor a0, t2, a5
-    slli t2, s1, 8
-    xor t0, a3, t0
-    lw a3, 32(sp)                       /* spill */
-    and a5, t2, t0
-    or zero, zero, zero                 /* clear */
-    xor a5, a0, a5
-    slli a0, a0, 8
-    and a4, a0, t0
-    or zero, zero, zero                 /* clear */
-    and t2, t2, a1
-    xor t2, t2, a5
-    xor a4, t2, a4
-    and a5, a1, a0
-    xor a0, a5, a4
-    or zero, zero, zero                 /* clear */
-    slli a0, a0, 8
-    and a4, a0, t0
     lw a5, 192(a2)                      /* memory */
     xor a4, a4, t2
     and a0, a0, a1
@@ -4452,7 +4938,7 @@ duo_rounds.19:
     slli a4, a4, 8
     and t0, t0, a4
     xor t0, t2, t0
-    lw t2, 36(sp)                       /* spill */
+    lw t2, 40(sp)                       /* spill */
     lw a0, 196(a2)                      /* memory */
     and a4, a1, a4
     xor t0, t0, a4
@@ -4477,7 +4963,7 @@ duo_rounds.19:
     not s1, s1
     xor s1, s1, t0
     xor t1, a0, t2
-    addi a2, a2, -16                    /* control narrow.duo:8 */
+    addi a2, a2, -16                    /* control narrow.duo:9 */
     xor a3, t1, a1                      /* speck.duo:13 */
     xor t1, s1, t1
     slli t1, t1, 1
@@ -4485,7 +4971,7 @@ duo_rounds.19:
     and a5, t0, s1
     or t2, a3, t0
     xor t2, t2, a5
-    sw t0, 32(sp)                       /* spill */
+    sw t0, 24(sp)                       /* spill */
     or a4, zero, zero                   /* clear */
     or a4, a1, a3
     and a5, a0, a1
@@ -4555,7 +5041,7 @@ duo_rounds.19:
     and t2, a0, t2
     or a5, a5, a0
     xor t2, a5, t2
-    lw s0, 24(sp)                       /* spill */
+    lw s0, 32(sp)                       /* spill */
     and a0, a3, t2
     xor a5, a0, t0
     and a3, a3, t1
@@ -4593,10 +5079,7 @@ duo_rounds.19:
     srli s1, a4, 24
     slli a0, a4, 8
     or a0, a0, s1
-    lw t2, 32(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t2, 24(sp)                       /* spill */
-    bnez t0, .Lduo_rounds.19_1          /* control */
+    bnez t0, .Lduo_rounds.24_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4604,7 +5087,7 @@ duo_rounds.19:
     addi ra, ra, -1                     /* control */
     sw ra, 20(sp)                       /* control */
     addi t0, zero, 3                    /* control */
-    bnez ra, .Lduo_rounds.19_1_group    /* control */
+    bnez ra, .Lduo_rounds.24_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4613,14 +5096,14 @@ duo_rounds.19:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.19, . - duo_rounds.19
-    duo_record duo_rounds.19, "routine"
+    .size duo_rounds.24, . - duo_rounds.24
+    duo_record duo_rounds.24, "routine"
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3744 modelled cycles, 56 stack bytes, 1544 code bytes
- * interrupts wait for at most 915 modelled cycles
- * 3583 instructions run: 2604 logic, 638 clear, 190 spill, 93 control, 58 memory
+ * 3694 modelled cycles, 60 stack bytes, 1544 code bytes
+ * interrupts wait for at most 900 modelled cycles
+ * 3559 instructions run: 2604 logic, 640 clear, 164 spill, 93 control, 58 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
@@ -4628,10 +5111,10 @@ duo_rounds.19:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
-    addi sp, sp, -56                    /* control duo_speck64.duo:56 */
-    sw s0, 44(sp)                       /* control */
-    sw s1, 48(sp)                       /* control */
-    sw ra, 52(sp)                       /* control */
+    addi sp, sp, -60                    /* control duo_speck64.duo:61 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw ra, 56(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4642,6 +5125,7 @@ duo_speck64_96_decrypt:
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -4652,32 +5136,32 @@ duo_speck64_96_decrypt:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:57 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:62 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
     xor t0, t0, t1
     xor t2, t2, a1
-    sw a0, 40(sp)                       /* spill */
+    sw a0, 44(sp)                       /* spill */
     mv a0, a1                           /* spill */
     mv a1, t1                           /* spill */
     mv t1, t2                           /* spill */
     mv t2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.19               /* control */
+    jal t0, duo_rounds.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 24(sp)                       /* spill */
-    lw s0, 40(sp)                       /* spill */
-duo_reveal.10:
+    lw s0, 44(sp)                       /* spill */
+duo_reveal.14:
     xor t1, t1, a0
-duo_reveal.11:
+duo_reveal.15:
     xor t0, t0, a1
     or zero, zero, zero                 /* clear */
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:56 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:61 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -4699,33 +5183,34 @@ duo_reveal.11:
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
-    lw ra, 52(sp)                       /* control */
-    lw s1, 48(sp)                       /* control */
-    lw s0, 44(sp)                       /* control */
-    addi sp, sp, 56                     /* control */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 60                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
-    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.10, duo_reveal.11
+    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3743 modelled cycles, 56 stack bytes, 1540 code bytes
- * interrupts wait for at most 918 modelled cycles
- * 3582 instructions run: 2600 logic, 640 clear, 189 spill, 93 control, 60 memory
+ * 3693 modelled cycles, 60 stack bytes, 1540 code bytes
+ * interrupts wait for at most 903 modelled cycles
+ * 3558 instructions run: 2600 logic, 642 clear, 163 spill, 93 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 22
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 27
     .balign 4
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
-    addi sp, sp, -56                    /* control duo_speck64.duo:60 */
-    sw s0, 44(sp)                       /* control */
-    sw s1, 48(sp)                       /* control */
-    sw ra, 52(sp)                       /* control */
+    addi sp, sp, -60                    /* control duo_speck64.duo:65 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw ra, 56(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4736,6 +5221,7 @@ duo_speck64_96_decrypt_shares:
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -4747,28 +5233,28 @@ duo_speck64_96_decrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory narrow.duo:19 */
     lw t2, 0(a0)                        /* memory */
     lw t0, 12(a0)                       /* memory */
     lw a3, 4(a0)                        /* memory */
-    sw a0, 40(sp)                       /* spill */
+    sw a0, 44(sp)                       /* spill */
     mv a0, t0                           /* spill */
     mv a2, a1                           /* spill */
     mv a1, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.19               /* control */
+    jal t0, duo_rounds.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 40(sp)                       /* spill */
+    lw s0, 44(sp)                       /* spill */
     lw t0, 24(sp)                       /* spill */
-    sw a1, 4(s0)                        /* memory duo_speck64.duo:61 */
+    sw a1, 4(s0)                        /* memory duo_speck64.duo:66 */
     or zero, zero, zero                 /* clear */
     sw t1, 8(s0)                        /* memory */
     sw t0, 0(s0)                        /* memory */
     or zero, zero, zero                 /* clear */
     sw a0, 12(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:60 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:65 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -4790,10 +5276,11 @@ duo_speck64_96_decrypt_shares:
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
-    lw ra, 52(sp)                       /* control */
-    lw s1, 48(sp)                       /* control */
-    lw s0, 44(sp)                       /* control */
-    addi sp, sp, 56                     /* control */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 60                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4801,462 +5288,217 @@ duo_speck64_96_decrypt_shares:
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
     duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 23
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 28
     .balign 4
-    .type duo_inverse_round.22, %function
-duo_inverse_round.22:
-    lw s1, 28(a2)                       /* memory batch.duo:21 */
-    lw a0, 256(a2)                      /* memory batch.duo:22 */
-    lw a3, 284(a2)                      /* memory batch.duo:21 */
-    lw a4, 260(a2)                      /* memory batch.duo:22 */
-    not t1, t1
-    lw a1, 24(a2)                       /* memory batch.duo:21 */
-    xor s1, s1, a3
-    slli a3, t1, 31                     /* batch.duo:22 */
-    srai a3, a3, 31
-    xor a3, a0, a3
-    and a0, s1, a3
-    sw s1, 4(s0)                        /* memory batch.duo:23 */
-    sw t0, 28(sp)                       /* spill batch.duo:21 */
-    lw a5, 280(a2)                      /* memory */
-    slli t0, t2, 31                     /* batch.duo:22 */
-    srai t0, t0, 31
-    xor t0, a4, t0
-    xor a4, a5, a1                      /* batch.duo:21 */
-    lw a5, 32(a2)                       /* memory */
-    or a1, s1, t0                       /* batch.duo:22 */
-    xor a0, a0, a1
-    or a1, zero, zero                   /* clear */
-    and a1, a4, a3
-    xor a3, a3, a4
-    not a3, a3
-    sw a3, 320(s0)                      /* memory batch.duo:23 */
-    sw a4, 0(s0)                        /* memory */
-    and a4, a4, t0                      /* batch.duo:22 */
-    xor a4, t0, a4
-    lw a3, 288(a2)                      /* memory batch.duo:21 */
-    xor a4, a1, a4                      /* batch.duo:22 */
-    lw a1, 268(a2)                      /* memory */
-    xor a0, a0, a4
-    xor a3, a3, a5                      /* batch.duo:21 */
-    xor a5, t0, s1                      /* batch.duo:22 */
-    lw a4, 36(a2)                       /* memory batch.duo:21 */
-    lw t0, 292(a2)                      /* memory */
-    sw a5, 324(s0)                      /* memory batch.duo:23 */
-    slli a5, t2, 30                     /* batch.duo:22 */
-    srai a5, a5, 31
-    xor a1, a1, a5
-    xor t0, a4, t0                      /* batch.duo:21 */
-    lw a4, 264(a2)                      /* memory batch.duo:22 */
-    xor a5, a0, t0
-    xor s1, a5, s1
-    and a0, a1, s1
-    sw a1, 332(s0)                      /* memory batch.duo:23 */
-    and a1, a1, a3                      /* batch.duo:22 */
-    slli a5, t1, 30
-    srai a5, a5, 31
-    sw a3, 8(s0)                        /* memory batch.duo:23 */
-    xor a4, a4, a5                      /* batch.duo:22 */
-    xor a4, a4, a3
-    xor a5, t0, a4
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s1
-    not a4, a4
-    not s1, s1
-    and s1, s1, a5
-    or a5, a5, a3
+    .type duo_inverse_round.27, %function
+duo_inverse_round.27:
+    lw s1, 12(a2)                       /* memory batch.duo:28 */
+    lw a0, 268(a2)                      /* memory */
+    or a3, zero, zero                   /* clear */
+    lw a3, 260(a2)                      /* memory */
+    lw a4, 4(a2)                        /* memory */
+    lw a5, 24(a2)                       /* memory */
+    xor s1, s1, a0
+    sw s1, 4(s0)                        /* memory batch.duo:30 */
+    lw a1, 280(a2)                      /* memory batch.duo:28 */
+    sw t0, 40(sp)                       /* spill rows.duo:36 */
+    xor t0, a3, s1
+    xor a4, a4, a3                      /* batch.duo:28 */
     xor a1, a5, a1
-    lw a5, 276(a2)                      /* memory */
-    lw a3, 40(a2)                       /* memory batch.duo:21 */
-    or zero, zero, zero                 /* clear batch.duo:22 */
-    xor a0, s1, a0
-    or zero, zero, zero                 /* clear batch.duo:21 */
-    lw s1, 296(a2)                      /* memory */
-    sw a4, 328(s0)                      /* memory batch.duo:23 */
-    sw t0, 12(s0)                       /* memory */
-    slli a4, t2, 29                     /* batch.duo:22 */
+    lw a5, 256(a2)                      /* memory batch.duo:17 */
+    xor a3, a0, a4                      /* rows.duo:36 */
+    and a0, t0, a1
+    not t1, t1                          /* batch.duo:29 */
+    sw a4, 12(s0)                       /* memory batch.duo:30 */
+    sw a3, 44(sp)                       /* spill batch.duo:16 */
+    slli a3, t1, 31
+    srai a3, a3, 31
+    xor a3, a5, a3                      /* batch.duo:17 */
+    sw a1, 0(s0)                        /* memory batch.duo:30 */
+    slli a5, t2, 31                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a3, a3, a5                      /* batch.duo:17 */
+    xor a3, a3, a1                      /* rows.duo:36 */
+    not a5, s1
+    sw t0, 48(sp)                       /* spill batch.duo:28 */
+    and t0, t0, s1                      /* rows.duo:36 */
+    and a5, a5, a3
+    or a1, a3, a1
     xor a0, a1, a0
-    lw a1, 44(a2)                       /* memory batch.duo:21 */
-    xor s1, a3, s1
-    lw a3, 300(a2)                      /* memory */
-    srai a4, a4, 31                     /* batch.duo:22 */
-    xor a4, a5, a4
-    sw a4, 340(s0)                      /* memory batch.duo:23 */
-    xor a1, a3, a1                      /* batch.duo:21 */
-    lw a3, 272(a2)                      /* memory batch.duo:22 */
-    xor a5, a1, a0
-    xor t0, t0, a5
-    and a0, a4, t0
-    or zero, zero, zero                 /* clear */
-    and a4, a4, s1
-    slli a5, t1, 29
-    srai a5, a5, 31
-    xor a3, a3, a5
-    xor a3, s1, a3
-    sw a1, 20(s0)                       /* memory batch.duo:23 */
-    xor a5, a3, a1                      /* batch.duo:22 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s1, 16(s0)                       /* memory */
-    or s1, a5, s1                       /* batch.duo:22 */
-    xor s1, s1, a4
-    or a4, zero, zero                   /* clear */
-    xor a4, a3, t0
-    lw a3, 284(a2)                      /* memory */
-    not t0, t0
-    and t0, a5, t0
-    lw a5, 48(a2)                       /* memory batch.duo:21 */
-    xor t0, a0, t0                      /* batch.duo:22 */
-    lw a0, 304(a2)                      /* memory batch.duo:21 */
-    xor t0, s1, t0                      /* batch.duo:22 */
-    slli s1, t2, 28
-    srai s1, s1, 31
-    xor a3, s1, a3
-    lw s1, 52(a2)                       /* memory batch.duo:21 */
-    not a4, a4                          /* batch.duo:22 */
-    xor a0, a5, a0                      /* batch.duo:21 */
-    lw a5, 308(a2)                      /* memory */
-    sw a4, 336(s0)                      /* memory batch.duo:23 */
-    and a4, a3, a0                      /* batch.duo:22 */
-    sw a3, 348(s0)                      /* memory batch.duo:23 */
-    xor a5, s1, a5                      /* batch.duo:21 */
-    lw s1, 280(a2)                      /* memory batch.duo:22 */
-    xor t0, t0, a5
-    xor a1, t0, a1
-    and a3, a3, a1
-    slli t0, t1, 28
-    srai t0, t0, 31
-    xor s1, s1, t0
-    xor s1, s1, a0
-    xor t0, a5, s1
-    sw a0, 24(s0)                       /* memory batch.duo:23 */
-    xor s1, a1, s1                      /* batch.duo:22 */
-    not s1, s1
-    sw s1, 344(s0)                      /* memory batch.duo:23 */
-    sw a5, 28(s0)                       /* memory */
-    or s1, zero, zero                   /* clear batch.duo:22 */
-    or s1, a0, t0
-    lw a0, 292(a2)                      /* memory */
-    not a1, a1
-    and t0, a1, t0
-    lw a1, 56(a2)                       /* memory batch.duo:21 */
-    xor t0, a3, t0                      /* batch.duo:22 */
-    lw a3, 312(a2)                      /* memory batch.duo:21 */
-    or zero, zero, zero                 /* clear batch.duo:22 */
-    xor s1, s1, a4
-    slli a4, t2, 27
-    srai a4, a4, 31
-    xor a0, a4, a0
-    xor t0, s1, t0
-    lw a4, 60(a2)                       /* memory batch.duo:21 */
-    lw s1, 316(a2)                      /* memory */
+    lw a1, 32(a2)                       /* memory batch.duo:28 */
+    sw t2, 52(sp)                       /* spill batch.duo:16 */
+    xor t0, a5, t0                      /* rows.duo:36 */
+    xor a5, a3, a4
+    lw a3, 288(a2)                      /* memory batch.duo:28 */
+    xor t0, a0, t0                      /* rows.duo:36 */
+    lw a0, 44(sp)                       /* spill */
+    not a5, a5                          /* batch.duo:29 */
+    sw a5, 320(s0)                      /* memory batch.duo:30 */
+    xor a1, a1, a3                      /* batch.duo:28 */
+    lw a5, 264(a2)                      /* memory batch.duo:17 */
+    slli t2, t2, 30                     /* batch.duo:16 */
+    and a3, a1, a0                      /* rows.duo:36 */
+    slli a0, t1, 30                     /* batch.duo:16 */
+    srai a0, a0, 31
+    sw a1, 8(s0)                        /* memory batch.duo:30 */
+    xor a0, a5, a0                      /* batch.duo:17 */
+    srai t2, t2, 31                     /* batch.duo:16 */
+    lw a5, 44(sp)                       /* spill */
+    xor t2, t2, a0                      /* batch.duo:17 */
+    xor t2, t2, a1                      /* rows.duo:36 */
+    lw a0, 48(sp)                       /* spill */
+    or a1, t2, a1
     xor a1, a1, a3
-    and a3, a0, a1                      /* batch.duo:22 */
-    sw a1, 32(s0)                       /* memory batch.duo:23 */
-    sw a0, 356(s0)                      /* memory */
-    xor a4, a4, s1                      /* batch.duo:21 */
-    xor t0, a4, t0                      /* batch.duo:22 */
-    lw s1, 288(a2)                      /* memory */
-    xor a5, a5, t0
-    slli t0, t1, 27
-    and a0, a5, a0
-    srai t0, t0, 31
-    xor s1, s1, t0
-    xor s1, a1, s1
-    sw a4, 36(s0)                       /* memory batch.duo:23 */
-    xor t0, a4, s1                      /* batch.duo:22 */
-    or a1, t0, a1
-    xor a3, a1, a3
     or zero, zero, zero                 /* clear */
-    xor s1, s1, a5
-    not a5, a5
-    lw a1, 300(a2)                      /* memory */
-    and t0, a5, t0
-    lw a5, 64(a2)                       /* memory batch.duo:21 */
-    xor t0, a0, t0                      /* batch.duo:22 */
-    lw a0, 320(a2)                      /* memory batch.duo:21 */
-    xor a3, a3, t0                      /* batch.duo:22 */
-    slli t0, t2, 26
-    not s1, s1
-    xor a5, a0, a5                      /* batch.duo:21 */
-    lw a0, 68(a2)                       /* memory */
-    sw s1, 352(s0)                      /* memory batch.duo:23 */
-    srai s1, t0, 31                     /* batch.duo:22 */
-    lw t0, 324(a2)                      /* memory batch.duo:21 */
-    xor a1, a1, s1                      /* batch.duo:22 */
-    and s1, a1, a5
-    sw a1, 364(s0)                      /* memory batch.duo:23 */
-    xor t0, a0, t0                      /* batch.duo:21 */
-    xor a3, t0, a3                      /* batch.duo:22 */
-    lw a0, 296(a2)                      /* memory */
-    xor a3, a4, a3
-    slli a4, t1, 26
-    srai a4, a4, 31
-    xor a0, a4, a0
-    sw a5, 40(s0)                       /* memory batch.duo:23 */
-    xor a0, a0, a5                      /* batch.duo:22 */
-    xor a4, t0, a0
-    or zero, zero, zero                 /* clear */
-    or a5, a4, a5
+    xor a3, s1, a4
     xor s1, a5, s1
-    or a5, zero, zero                   /* clear */
-    and a5, a1, a3
-    lw a1, 308(a2)                      /* memory */
-    xor a0, a0, a3
-    not a0, a0
-    not a3, a3
-    and a3, a4, a3
-    lw a4, 72(a2)                       /* memory batch.duo:21 */
-    xor a5, a3, a5                      /* batch.duo:22 */
-    lw a3, 328(a2)                      /* memory batch.duo:21 */
-    or zero, zero, zero                 /* clear batch.duo:23 */
-    sw a0, 360(s0)                      /* memory */
-    sw t0, 44(s0)                       /* memory */
-    lw a0, 76(a2)                       /* memory batch.duo:21 */
-    xor a5, s1, a5                      /* batch.duo:22 */
-    xor a3, a4, a3                      /* batch.duo:21 */
-    lw a4, 332(a2)                      /* memory */
-    slli s1, t2, 25                     /* batch.duo:22 */
-    srai s1, s1, 31
-    xor s1, a1, s1
-    xor a0, a0, a4                      /* batch.duo:21 */
-    xor a1, a0, a5                      /* batch.duo:22 */
-    lw a4, 304(a2)                      /* memory */
-    xor t0, t0, a1
-    and a1, s1, t0
-    sw s1, 372(s0)                      /* memory batch.duo:23 */
-    and s1, s1, a3                      /* batch.duo:22 */
-    sw a3, 48(s0)                       /* memory batch.duo:23 */
-    slli a5, t1, 25                     /* batch.duo:22 */
+    sw s1, 268(s0)                      /* memory batch.duo:30 */
+    xor a4, a0, a4                      /* rows.duo:36 */
+    sw a4, 260(s0)                      /* memory batch.duo:30 */
+    xor s1, a3, t0                      /* rows.duo:36 */
+    xor t0, t2, t0
+    not t0, t0                          /* batch.duo:29 */
+    lw a4, 296(a2)                      /* memory batch.duo:28 */
+    sw t0, 328(s0)                      /* memory batch.duo:30 */
+    and t0, a5, s1                      /* rows.duo:36 */
+    lw a5, 40(a2)                       /* memory batch.duo:28 */
+    not s1, s1                          /* rows.duo:36 */
+    and t2, t2, s1
+    xor t0, t2, t0
+    lw t2, 272(a2)                      /* memory batch.duo:17 */
+    xor t0, a1, t0                      /* rows.duo:36 */
+    lw a1, 52(sp)                       /* spill batch.duo:17 */
+    xor s1, a4, a5                      /* batch.duo:28 */
+    and a4, a0, s1                      /* rows.duo:36 */
+    slli a5, t1, 29                     /* batch.duo:16 */
     srai a5, a5, 31
-    xor a4, a4, a5
-    xor a4, a4, a3
-    xor a5, a0, a4
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, t0
-    not a4, a4
-    not t0, t0
-    and t0, t0, a5
-    or a3, a5, a3
-    xor s1, a3, s1
-    lw a3, 316(a2)                      /* memory */
-    lw a5, 80(a2)                       /* memory batch.duo:21 */
-    or zero, zero, zero                 /* clear batch.duo:22 */
-    xor a1, t0, a1
-    lw t0, 336(a2)                      /* memory batch.duo:21 */
-    or zero, zero, zero                 /* clear batch.duo:23 */
-    sw a4, 368(s0)                      /* memory */
-    sw a0, 52(s0)                       /* memory */
-    lw a4, 84(a2)                       /* memory batch.duo:21 */
-    xor s1, s1, a1                      /* batch.duo:22 */
-    slli a1, t2, 24
-    srai a1, a1, 31
-    xor a3, a1, a3
-    lw a1, 340(a2)                      /* memory batch.duo:21 */
-    xor t0, a5, t0
-    and a5, a3, t0                      /* batch.duo:22 */
-    sw a3, 380(s0)                      /* memory batch.duo:23 */
-    xor a1, a4, a1                      /* batch.duo:21 */
-    lw a4, 312(a2)                      /* memory batch.duo:22 */
-    xor s1, a1, s1
-    xor a0, a0, s1
-    slli s1, t1, 24
-    srai s1, s1, 31
-    xor a4, a4, s1
-    xor a4, t0, a4
-    sw t0, 56(s0)                       /* memory batch.duo:23 */
-    xor s1, a1, a4                      /* batch.duo:22 */
-    or t0, s1, t0
-    xor a5, t0, a5
-    or t0, zero, zero                   /* clear */
-    and t0, a3, a0
-    not a3, a0
-    xor a4, a4, a0
-    not a4, a4
-    slli a0, t2, 23
-    and s1, a3, s1
-    lw a3, 324(a2)                      /* memory */
-    xor s1, t0, s1
-    lw t0, 88(a2)                       /* memory batch.duo:21 */
-    xor s1, a5, s1                      /* batch.duo:22 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a1, 60(s0)                       /* memory */
-    sw a4, 376(s0)                      /* memory */
-    lw a5, 344(a2)                      /* memory batch.duo:21 */
-    srai a0, a0, 31                     /* batch.duo:22 */
-    xor a0, a3, a0
-    lw a4, 92(a2)                       /* memory batch.duo:21 */
-    lw a3, 348(a2)                      /* memory */
-    xor a5, t0, a5
-    and t0, a5, a0                      /* batch.duo:22 */
-    sw a0, 388(s0)                      /* memory batch.duo:23 */
-    xor a4, a4, a3                      /* batch.duo:21 */
-    xor a3, s1, a4                      /* batch.duo:22 */
-    lw s1, 320(a2)                      /* memory */
-    xor a1, a1, a3
-    and a0, a0, a1
-    slli a3, t1, 23
-    srai a3, a3, 31
-    xor s1, s1, a3
-    xor s1, s1, a5
-    xor a3, a4, s1
-    sw a4, 68(s0)                       /* memory batch.duo:23 */
-    xor s1, a1, s1                      /* batch.duo:22 */
-    not s1, s1
-    sw s1, 384(s0)                      /* memory batch.duo:23 */
-    sw a5, 64(s0)                       /* memory */
-    or a5, a5, a3                       /* batch.duo:22 */
-    lw s1, 332(a2)                      /* memory */
-    not a1, a1
-    and a3, a1, a3
-    lw a1, 96(a2)                       /* memory batch.duo:21 */
-    xor a0, a0, a3                      /* batch.duo:22 */
-    slli a3, t2, 22
-    srai a3, a3, 31
-    xor s1, a3, s1
-    xor t0, a5, t0
-    lw a3, 352(a2)                      /* memory batch.duo:21 */
-    lw a5, 100(a2)                      /* memory */
-    xor t0, a0, t0                      /* batch.duo:22 */
-    lw a0, 356(a2)                      /* memory batch.duo:21 */
-    xor a1, a1, a3
-    and a3, s1, a1                      /* batch.duo:22 */
-    sw s1, 396(s0)                      /* memory batch.duo:23 */
-    xor a0, a5, a0                      /* batch.duo:21 */
-    xor a5, t0, a0                      /* batch.duo:22 */
-    lw t0, 328(a2)                      /* memory */
-    xor a5, a4, a5
-    and a4, s1, a5
-    slli s1, t1, 22
-    srai s1, s1, 31
-    xor t0, s1, t0
-    xor t0, a1, t0
-    sw a1, 72(s0)                       /* memory batch.duo:23 */
-    xor s1, a0, t0                      /* batch.duo:22 */
-    or a1, s1, a1
-    xor a3, a1, a3
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a5
+    sw s1, 16(s0)                       /* memory batch.duo:30 */
+    xor a5, t2, a5                      /* batch.duo:17 */
+    slli t2, a1, 29                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, t2, a5                      /* batch.duo:17 */
+    xor t2, t2, s1                      /* rows.duo:36 */
+    or s1, t2, s1
+    xor a4, s1, a4
+    lw s1, 48(a2)                       /* memory batch.duo:28 */
+    xor a5, t0, a3                      /* rows.duo:36 */
+    and a0, a5, a0
+    xor t0, t2, t0
     not a5, a5
-    and a1, a5, s1
-    lw a5, 340(a2)                      /* memory */
-    xor a1, a4, a1
-    lw s1, 104(a2)                      /* memory batch.duo:21 */
-    lw a4, 360(a2)                      /* memory */
-    xor a1, a3, a1                      /* batch.duo:22 */
-    lw a3, 108(a2)                      /* memory batch.duo:21 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a0, 76(s0)                       /* memory */
-    not t0, t0                          /* batch.duo:22 */
-    sw t0, 392(s0)                      /* memory batch.duo:23 */
-    xor s1, a4, s1                      /* batch.duo:21 */
-    lw t0, 364(a2)                      /* memory */
-    slli a4, t2, 21                     /* batch.duo:22 */
-    srai a4, a4, 31
-    xor a5, a4, a5
-    xor t0, a3, t0                      /* batch.duo:21 */
-    lw a3, 336(a2)                      /* memory batch.duo:22 */
-    sw a5, 404(s0)                      /* memory batch.duo:23 */
-    and a4, s1, a5                      /* batch.duo:22 */
-    xor a1, a1, t0
-    xor a1, a1, a0
-    and a0, a1, a5
-    slli a5, t1, 21
-    srai a5, a5, 31
-    sw s1, 80(s0)                       /* memory batch.duo:23 */
-    xor a3, a3, a5                      /* batch.duo:22 */
-    xor a3, a3, s1
-    xor a5, t0, a3
-    or zero, zero, zero                 /* clear */
-    or s1, s1, a5
-    xor s1, a4, s1
-    lw a4, 348(a2)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, a1
-    not a3, a3
-    not a1, a1
-    and a5, a1, a5
-    lw a1, 112(a2)                      /* memory batch.duo:21 */
-    xor a5, a0, a5                      /* batch.duo:22 */
-    lw a0, 368(a2)                      /* memory batch.duo:21 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t0, 84(s0)                       /* memory */
-    sw a3, 400(s0)                      /* memory */
-    slli a3, t2, 20                     /* batch.duo:22 */
-    srai a3, a3, 31
-    xor a0, a1, a0                      /* batch.duo:21 */
-    xor a1, s1, a5                      /* batch.duo:22 */
-    lw s1, 116(a2)                      /* memory batch.duo:21 */
-    xor a3, a4, a3                      /* batch.duo:22 */
-    lw a5, 372(a2)                      /* memory batch.duo:21 */
-    and a4, a3, a0                      /* batch.duo:22 */
-    sw a0, 88(s0)                       /* memory batch.duo:23 */
-    sw a3, 412(s0)                      /* memory */
-    xor a5, s1, a5                      /* batch.duo:21 */
-    xor a1, a5, a1                      /* batch.duo:22 */
-    lw s1, 344(a2)                      /* memory */
-    xor a1, t0, a1
-    and a3, a3, a1
-    slli t0, t1, 20
-    srai t0, t0, 31
-    xor s1, s1, t0
-    xor s1, s1, a0
-    xor t0, a5, s1
-    sw a5, 92(s0)                       /* memory batch.duo:23 */
-    xor s1, a1, s1                      /* batch.duo:22 */
-    not s1, s1
-    sw s1, 408(s0)                      /* memory batch.duo:23 */
-    not a1, a1                          /* batch.duo:22 */
-    slli s1, t2, 19
-    or a0, t0, a0
-    and t0, a1, t0
-    lw a1, 356(a2)                      /* memory */
-    xor t0, a3, t0
-    lw a3, 120(a2)                      /* memory batch.duo:21 */
-    srai s1, s1, 31                     /* batch.duo:22 */
-    xor s1, a1, s1
-    lw a1, 376(a2)                      /* memory batch.duo:21 */
-    xor a4, a0, a4                      /* batch.duo:22 */
-    lw a0, 124(a2)                      /* memory batch.duo:21 */
-    xor a4, t0, a4                      /* batch.duo:22 */
-    lw t0, 380(a2)                      /* memory batch.duo:21 */
-    xor a1, a1, a3
-    sw a1, 96(s0)                       /* memory batch.duo:23 */
-    and a3, s1, a1                      /* batch.duo:22 */
-    sw s1, 420(s0)                      /* memory batch.duo:23 */
-    xor a0, a0, t0                      /* batch.duo:21 */
-    xor t0, a4, a0                      /* batch.duo:22 */
-    lw a4, 352(a2)                      /* memory */
-    xor t0, a5, t0
-    slli a5, t1, 19
-    srai a5, a5, 31
-    xor a4, a4, a5
-    xor a4, a4, a1
-    xor a5, a0, a4
-    sw a0, 100(s0)                      /* memory batch.duo:23 */
-    xor a4, t0, a4                      /* batch.duo:22 */
-    or zero, zero, zero                 /* clear */
-    and s1, s1, t0
-    not t0, t0
-    and t0, t0, a5
-    or a1, a5, a1
-    xor a3, a1, a3
-    lw a1, 364(a2)                      /* memory */
-    lw a5, 128(a2)                      /* memory batch.duo:21 */
-    or zero, zero, zero                 /* clear batch.duo:22 */
-    xor t0, s1, t0
-    slli s1, t2, 18
-    xor t0, a3, t0
-    lw a3, 384(a2)                      /* memory batch.duo:21 */
-    not a4, a4                          /* batch.duo:22 */
+    and a5, t2, a5
+    lw t2, 44(sp)                       /* spill */
+    xor a0, a0, a5
+    not a5, t0                          /* batch.duo:29 */
+    lw t0, 304(a2)                      /* memory batch.duo:28 */
+    sw a5, 336(s0)                      /* memory batch.duo:30 */
+    xor a0, a4, a0                      /* rows.duo:36 */
+    lw a5, 280(a2)                      /* memory batch.duo:17 */
+    xor t0, t0, s1                      /* batch.duo:28 */
+    and a4, t2, t0                      /* rows.duo:36 */
+    slli s1, t1, 28                     /* batch.duo:16 */
     srai s1, s1, 31
-    xor s1, a1, s1
-    sw a4, 416(s0)                      /* memory batch.duo:23 */
-    xor a1, a5, a3                      /* batch.duo:21 */
+    sw t0, 24(s0)                       /* memory batch.duo:30 */
+    xor s1, a5, s1                      /* batch.duo:17 */
+    slli a5, a1, 28                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor s1, a5, s1                      /* batch.duo:17 */
+    xor s1, t0, s1                      /* rows.duo:36 */
+    or t0, s1, t0
+    xor a4, t0, a4
+    lw t0, 56(a2)                       /* memory batch.duo:28 */
+    xor a5, a0, a3                      /* rows.duo:36 */
+    xor a0, a0, s1
+    and t2, t2, a5
+    not a5, a5
+    and a5, s1, a5
+    lw s1, 48(sp)                       /* spill */
+    xor t2, t2, a5
+    not a5, a0                          /* batch.duo:29 */
+    lw a0, 312(a2)                      /* memory batch.duo:28 */
+    sw a5, 344(s0)                      /* memory batch.duo:30 */
+    xor a4, a4, t2                      /* rows.duo:36 */
+    lw a5, 288(a2)                      /* memory batch.duo:17 */
+    xor t2, a0, t0                      /* batch.duo:28 */
+    and a0, s1, t2                      /* rows.duo:36 */
+    slli t0, t1, 27                     /* batch.duo:16 */
+    srai t0, t0, 31
+    xor t0, a5, t0                      /* batch.duo:17 */
+    sw t2, 32(s0)                       /* memory batch.duo:30 */
+    slli a5, a1, 27                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor t0, t0, a5                      /* batch.duo:17 */
+    xor t0, t0, t2                      /* rows.duo:36 */
+    or t2, t0, t2
+    xor a0, t2, a0
+    lw t2, 64(a2)                       /* memory batch.duo:28 */
+    xor a5, a4, a3                      /* rows.duo:36 */
+    xor a4, a4, t0
+    and s1, s1, a5
+    not a5, a5
+    and a5, t0, a5
+    lw t0, 44(sp)                       /* spill */
+    xor a5, s1, a5
+    not s1, a4                          /* batch.duo:29 */
+    lw a4, 320(a2)                      /* memory batch.duo:28 */
+    xor a5, a0, a5                      /* rows.duo:36 */
+    lw a0, 296(a2)                      /* memory batch.duo:17 */
+    sw s1, 352(s0)                      /* memory batch.duo:30 */
+    xor s1, t2, a4                      /* batch.duo:28 */
+    and t2, t0, s1                      /* rows.duo:36 */
+    slli a4, t1, 26                     /* batch.duo:16 */
+    srai a4, a4, 31
+    sw s1, 40(s0)                       /* memory batch.duo:30 */
+    xor a4, a0, a4                      /* batch.duo:17 */
+    slli a0, a1, 26                     /* batch.duo:16 */
+    srai a0, a0, 31
+    xor a0, a0, a4                      /* batch.duo:17 */
+    xor a0, a0, s1                      /* rows.duo:36 */
+    or s1, a0, s1
+    xor t2, s1, t2
+    lw s1, 72(a2)                       /* memory batch.duo:28 */
+    xor a4, a5, a3                      /* rows.duo:36 */
+    xor a5, a0, a5
+    and t0, a4, t0
+    not a4, a4
+    and a4, a0, a4
+    lw a0, 48(sp)                       /* spill */
+    xor a4, t0, a4
+    not t0, a5                          /* batch.duo:29 */
+    lw a5, 328(a2)                      /* memory batch.duo:28 */
+    xor a4, t2, a4                      /* rows.duo:36 */
+    lw t2, 304(a2)                      /* memory batch.duo:17 */
+    sw t0, 360(s0)                      /* memory batch.duo:30 */
+    xor s1, s1, a5                      /* batch.duo:28 */
+    and t0, a0, s1                      /* rows.duo:36 */
+    slli a5, t1, 25                     /* batch.duo:16 */
+    srai a5, a5, 31
+    sw s1, 48(s0)                       /* memory batch.duo:30 */
+    xor a5, t2, a5                      /* batch.duo:17 */
+    slli t2, a1, 25                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, t2, a5                      /* batch.duo:17 */
+    xor t2, t2, s1                      /* rows.duo:36 */
+    or s1, t2, s1
+    xor t0, s1, t0
+    xor a5, a4, a3
+    xor a4, t2, a4
+    not s1, a4                          /* batch.duo:29 */
+    and a0, a0, a5                      /* rows.duo:36 */
+    lw a4, 80(a2)                       /* memory batch.duo:28 */
+    not a5, a5                          /* rows.duo:36 */
+    and t2, t2, a5
+    xor a0, t2, a0
+    lw t2, 44(sp)                       /* spill */
+    lw a5, 336(a2)                      /* memory batch.duo:28 */
+    sw s1, 368(s0)                      /* memory batch.duo:30 */
+    xor t0, t0, a0                      /* rows.duo:36 */
+    lw s1, 312(a2)                      /* memory batch.duo:17 */
+    xor a4, a5, a4                      /* batch.duo:28 */
+    or zero, zero, zero                 /* clear */
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw t2, 16(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
+    sw a3, 16(sp)                       /* spill */
+    sw a4, 20(sp)                       /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -5275,679 +5517,769 @@ duo_inverse_round.22:
     or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw a0, 100(s0)                      /* spill */
-    lw a1, 24(sp)                       /* spill */
-    lw a4, 132(a2)                      /* memory */
-    lw a5, 388(a2)                      /* memory */
-    sw a1, 104(s0)                      /* memory batch.duo:23 */
-    and a3, s1, a1                      /* batch.duo:22 */
-    sw s1, 428(s0)                      /* memory batch.duo:23 */
-    xor a4, a4, a5                      /* batch.duo:21 */
-    xor a5, t0, a4                      /* batch.duo:22 */
-    lw t0, 360(a2)                      /* memory */
-    xor a5, a0, a5
-    and a0, s1, a5
-    slli s1, t1, 18
-    srai s1, s1, 31
-    xor t0, s1, t0
-    xor t0, a1, t0
-    sw a4, 108(s0)                      /* memory batch.duo:23 */
-    xor s1, a4, t0                      /* batch.duo:22 */
-    or a1, s1, a1
-    xor a3, a1, a3
-    lw a1, 136(a2)                      /* memory batch.duo:21 */
-    or zero, zero, zero                 /* clear batch.duo:22 */
-    xor t0, t0, a5
-    not t0, t0
-    not a5, a5
-    and s1, a5, s1
-    lw a5, 392(a2)                      /* memory batch.duo:21 */
-    xor s1, a0, s1                      /* batch.duo:22 */
-    lw a0, 372(a2)                      /* memory */
-    xor s1, a3, s1
-    lw a3, 140(a2)                      /* memory batch.duo:21 */
-    xor a5, a5, a1
-    sw t0, 424(s0)                      /* memory batch.duo:23 */
-    lw a1, 396(a2)                      /* memory batch.duo:21 */
-    slli t0, t2, 17                     /* batch.duo:22 */
-    srai t0, t0, 31
-    xor a0, a0, t0
-    xor t0, a1, a3                      /* batch.duo:21 */
-    lw a1, 368(a2)                      /* memory batch.duo:22 */
-    sw a5, 112(s0)                      /* memory batch.duo:23 */
-    and a3, a0, a5                      /* batch.duo:22 */
-    xor s1, t0, s1
-    sw a0, 436(s0)                      /* memory batch.duo:23 */
-    xor a4, a4, s1                      /* batch.duo:22 */
-    and a0, a4, a0
-    slli s1, t1, 17
-    srai s1, s1, 31
-    xor a1, a1, s1
-    xor a1, a5, a1
-    sw t0, 116(s0)                      /* memory batch.duo:23 */
-    xor s1, t0, a1                      /* batch.duo:22 */
-    or a5, s1, a5
-    xor a3, a5, a3
-    lw a5, 144(a2)                      /* memory batch.duo:21 */
-    or zero, zero, zero                 /* clear batch.duo:22 */
-    xor a1, a4, a1
-    not a4, a4
-    and a4, s1, a4
-    xor a0, a4, a0
-    lw a4, 400(a2)                      /* memory batch.duo:21 */
-    lw s1, 380(a2)                      /* memory batch.duo:22 */
-    xor a0, a3, a0
-    lw a3, 404(a2)                      /* memory batch.duo:21 */
-    xor a5, a4, a5
-    lw a4, 148(a2)                      /* memory */
-    sw a5, 120(s0)                      /* memory batch.duo:23 */
-    not a1, a1                          /* batch.duo:22 */
-    sw a1, 432(s0)                      /* memory batch.duo:23 */
-    xor a3, a3, a4                      /* batch.duo:21 */
-    lw a1, 376(a2)                      /* memory batch.duo:22 */
-    slli a4, t2, 16
-    srai a4, a4, 31
-    xor a4, s1, a4
-    xor a0, a3, a0
-    xor t0, t0, a0
-    and a0, t0, a4
-    sw a4, 444(s0)                      /* memory batch.duo:23 */
-    and s1, a4, a5                      /* batch.duo:22 */
-    slli a4, t1, 16
-    srai a4, a4, 31
-    xor a1, a4, a1
-    sw a3, 124(s0)                      /* memory batch.duo:23 */
-    xor a1, a5, a1                      /* batch.duo:22 */
-    xor a4, a1, a3
-    or zero, zero, zero                 /* clear */
-    or a5, a5, a4
-    xor a5, s1, a5
-    or zero, zero, zero                 /* clear */
-    lw s1, 388(a2)                      /* memory */
-    xor a1, a1, t0
-    not t0, t0
-    and t0, a4, t0
-    lw a4, 152(a2)                      /* memory batch.duo:21 */
-    xor t0, a0, t0                      /* batch.duo:22 */
-    lw a0, 408(a2)                      /* memory batch.duo:21 */
-    xor t0, a5, t0                      /* batch.duo:22 */
-    lw a5, 156(a2)                      /* memory batch.duo:21 */
-    or zero, zero, zero                 /* clear */
-    xor a0, a4, a0
-    lw a4, 412(a2)                      /* memory */
-    not a1, a1                          /* batch.duo:22 */
-    sw a1, 440(s0)                      /* memory batch.duo:23 */
-    slli a1, t2, 15                     /* batch.duo:22 */
-    xor a5, a4, a5                      /* batch.duo:21 */
-    lw a4, 384(a2)                      /* memory batch.duo:22 */
-    srai a1, a1, 31
-    xor s1, s1, a1
-    sw a0, 128(s0)                      /* memory batch.duo:23 */
-    and a1, s1, a0                      /* batch.duo:22 */
-    xor t0, a5, t0
-    xor a3, a3, t0
-    slli t0, t1, 15
-    srai t0, t0, 31
-    xor a4, a4, t0
-    xor a4, a4, a0
-    sw s1, 452(s0)                      /* memory batch.duo:23 */
-    and t0, s1, a3                      /* batch.duo:22 */
-    or s1, zero, zero                   /* clear */
-    xor s1, a5, a4
-    sw a5, 132(s0)                      /* memory batch.duo:23 */
-    xor a4, a3, a4                      /* batch.duo:22 */
-    not a3, a3
-    or zero, zero, zero                 /* clear */
-    and a3, s1, a3
-    xor t0, a3, t0
-    lw a3, 160(a2)                      /* memory batch.duo:21 */
-    or zero, zero, zero                 /* clear batch.duo:22 */
-    or s1, a0, s1
-    xor s1, a1, s1
-    lw a1, 416(a2)                      /* memory batch.duo:21 */
-    not a0, a4                          /* batch.duo:22 */
-    lw a4, 396(a2)                      /* memory */
-    xor s1, t0, s1
-    lw t0, 164(a2)                      /* memory batch.duo:21 */
-    xor a1, a3, a1
-    sw a0, 448(s0)                      /* memory batch.duo:23 */
-    lw a3, 420(a2)                      /* memory batch.duo:21 */
-    slli a0, t2, 14                     /* batch.duo:22 */
-    srai a0, a0, 31
-    xor a4, a4, a0
-    xor t0, t0, a3                      /* batch.duo:21 */
-    lw a0, 392(a2)                      /* memory batch.duo:22 */
-    sw a4, 460(s0)                      /* memory batch.duo:23 */
-    and a3, a1, a4                      /* batch.duo:22 */
-    xor s1, s1, t0
-    xor a5, s1, a5
-    slli s1, t1, 14
-    srai s1, s1, 31
-    xor a0, a0, s1
-    xor a0, a1, a0
-    sw a1, 136(s0)                      /* memory batch.duo:23 */
-    xor s1, t0, a0                      /* batch.duo:22 */
-    or a1, s1, a1
-    xor a3, a1, a3
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, a5
-    not a0, a0
-    lw a1, 404(a2)                      /* memory */
-    and a4, a4, a5
-    not a5, a5
-    and s1, a5, s1
-    xor s1, a4, s1
-    lw a4, 168(a2)                      /* memory batch.duo:21 */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    lw a3, 424(a2)                      /* memory batch.duo:21 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t0, 140(s0)                      /* memory */
-    sw a0, 456(s0)                      /* memory */
-    slli a0, t2, 13                     /* batch.duo:22 */
-    lw a5, 172(a2)                      /* memory batch.duo:21 */
-    srai a0, a0, 31                     /* batch.duo:22 */
-    xor a0, a1, a0
-    lw a1, 428(a2)                      /* memory batch.duo:21 */
-    xor a3, a3, a4
-    and a4, a3, a0                      /* batch.duo:22 */
-    sw a0, 468(s0)                      /* memory batch.duo:23 */
-    xor a1, a5, a1                      /* batch.duo:21 */
-    xor a5, s1, a1                      /* batch.duo:22 */
-    lw s1, 400(a2)                      /* memory */
-    xor t0, t0, a5
-    slli a5, t1, 13
+    lw t2, 44(sp)                       /* spill */
+    lw s1, 312(a2)                      /* spill */
+    lw a1, 52(sp)                       /* spill */
+    lw a3, 16(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+    and a0, t2, a4                      /* rows.duo:36 */
+    slli a5, t1, 24                     /* batch.duo:16 */
     srai a5, a5, 31
-    xor s1, s1, a5
-    xor s1, a3, s1
-    sw a3, 144(s0)                      /* memory batch.duo:23 */
-    xor a5, a1, s1                      /* batch.duo:22 */
-    or a3, a5, a3
-    xor a4, a3, a4
-    or zero, zero, zero                 /* clear */
-    and a0, a0, t0
-    slli a3, t2, 12
-    xor s1, s1, t0
-    not t0, t0
-    and t0, a5, t0
-    lw a5, 412(a2)                      /* memory */
-    xor t0, a0, t0
-    lw a0, 176(a2)                      /* memory batch.duo:21 */
-    xor t0, a4, t0                      /* batch.duo:22 */
-    lw a4, 432(a2)                      /* memory batch.duo:21 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a1, 148(s0)                      /* memory */
-    not s1, s1                          /* batch.duo:22 */
-    sw s1, 464(s0)                      /* memory batch.duo:23 */
-    srai s1, a3, 31                     /* batch.duo:22 */
-    lw a3, 180(a2)                      /* memory batch.duo:21 */
-    xor s1, a5, s1                      /* batch.duo:22 */
-    lw a5, 436(a2)                      /* memory batch.duo:21 */
-    xor a0, a0, a4
-    and a4, s1, a0                      /* batch.duo:22 */
-    sw s1, 476(s0)                      /* memory batch.duo:23 */
-    xor a3, a3, a5                      /* batch.duo:21 */
-    xor t0, t0, a3                      /* batch.duo:22 */
-    lw a5, 408(a2)                      /* memory */
-    xor a1, t0, a1
-    and t0, s1, a1
-    slli s1, t1, 12
+    sw a4, 56(s0)                       /* memory batch.duo:30 */
+    xor a5, s1, a5                      /* batch.duo:17 */
+    slli s1, a1, 24                     /* batch.duo:16 */
     srai s1, s1, 31
-    xor a5, s1, a5
-    xor a5, a0, a5
-    sw a0, 152(s0)                      /* memory batch.duo:23 */
-    xor s1, a3, a5                      /* batch.duo:22 */
-    or a0, s1, a0
-    xor a0, a0, a4
-    or zero, zero, zero                 /* clear */
-    xor a5, a5, a1
-    not a5, a5
-    not a1, a1
-    sw a5, 472(s0)                      /* memory batch.duo:23 */
-    lw a4, 420(a2)                      /* memory batch.duo:22 */
-    and a1, s1, a1
-    lw s1, 184(a2)                      /* memory batch.duo:21 */
-    slli a5, t2, 11                     /* batch.duo:22 */
-    xor a1, t0, a1
-    or zero, zero, zero                 /* clear batch.duo:23 */
-    sw a3, 156(s0)                      /* memory */
-    lw t0, 440(a2)                      /* memory batch.duo:21 */
-    xor a1, a0, a1                      /* batch.duo:22 */
-    srai a5, a5, 31
-    lw a0, 188(a2)                      /* memory batch.duo:21 */
-    xor a5, a4, a5                      /* batch.duo:22 */
-    lw a4, 444(a2)                      /* memory batch.duo:21 */
-    xor t0, s1, t0
-    and s1, a5, t0                      /* batch.duo:22 */
-    sw a5, 484(s0)                      /* memory batch.duo:23 */
-    xor a4, a0, a4                      /* batch.duo:21 */
-    xor a1, a4, a1                      /* batch.duo:22 */
-    sw t0, 160(s0)                      /* memory batch.duo:23 */
-    lw a0, 416(a2)                      /* memory batch.duo:22 */
-    xor a3, a3, a1
-    and a5, a3, a5
-    slli a1, t1, 11
-    srai a1, a1, 31
-    xor a0, a0, a1
-    xor a0, a0, t0
-    xor a1, a4, a0
-    or zero, zero, zero                 /* clear */
-    or t0, a1, t0
-    xor t0, t0, s1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, a3
-    lw s1, 428(a2)                      /* memory */
-    not a0, a0
-    not a3, a3
-    and a3, a1, a3
-    xor a5, a3, a5
-    lw a1, 192(a2)                      /* memory batch.duo:21 */
-    lw a3, 448(a2)                      /* memory */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a4, 164(s0)                      /* memory */
-    sw a0, 480(s0)                      /* memory */
-    xor a0, a1, a3                      /* batch.duo:21 */
-    xor t0, t0, a5                      /* batch.duo:22 */
-    lw a3, 196(a2)                      /* memory batch.duo:21 */
-    lw a1, 452(a2)                      /* memory */
-    slli a5, t2, 10                     /* batch.duo:22 */
-    srai a5, a5, 31
-    xor s1, s1, a5
-    xor a1, a3, a1                      /* batch.duo:21 */
-    xor t0, t0, a1                      /* batch.duo:22 */
-    lw a5, 424(a2)                      /* memory */
-    xor a3, t0, a4
-    and t0, s1, a3
-    sw s1, 492(s0)                      /* memory batch.duo:23 */
-    and a4, s1, a0                      /* batch.duo:22 */
-    slli s1, t1, 10
-    srai s1, s1, 31
-    xor a5, s1, a5
-    xor a5, a0, a5
-    sw a0, 168(s0)                      /* memory batch.duo:23 */
-    xor s1, a1, a5                      /* batch.duo:22 */
-    or a0, s1, a0
-    xor a0, a0, a4
-    or zero, zero, zero                 /* clear */
-    xor a5, a5, a3
-    not a5, a5
-    lw a4, 436(a2)                      /* memory */
-    sw a5, 488(s0)                      /* memory batch.duo:23 */
-    not a5, a3                          /* batch.duo:22 */
-    lw a3, 200(a2)                      /* memory batch.duo:21 */
-    and a5, s1, a5                      /* batch.duo:22 */
-    lw s1, 456(a2)                      /* memory batch.duo:21 */
-    xor t0, t0, a5                      /* batch.duo:22 */
-    or zero, zero, zero                 /* clear batch.duo:23 */
-    sw a1, 172(s0)                      /* memory */
-    lw a5, 204(a2)                      /* memory batch.duo:21 */
-    xor a0, a0, t0                      /* batch.duo:22 */
-    xor s1, a3, s1                      /* batch.duo:21 */
-    lw a3, 460(a2)                      /* memory */
-    slli t0, t2, 9                      /* batch.duo:22 */
-    srai t0, t0, 31
-    xor t0, a4, t0
-    xor a3, a5, a3                      /* batch.duo:21 */
-    xor a0, a3, a0                      /* batch.duo:22 */
-    lw a5, 432(a2)                      /* memory */
-    xor a0, a1, a0
-    and a4, t0, a0
-    sw t0, 500(s0)                      /* memory batch.duo:23 */
-    sw s1, 176(s0)                      /* memory */
-    and t0, s1, t0                      /* batch.duo:22 */
-    slli a1, t1, 9
-    srai a1, a1, 31
-    xor a5, a5, a1
-    xor a5, a5, s1
-    xor a1, a3, a5
-    or zero, zero, zero                 /* clear */
-    or s1, a1, s1
-    xor t0, s1, t0
-    or s1, zero, zero                   /* clear */
-    xor s1, a5, a0
-    lw a5, 444(a2)                      /* memory */
-    not a0, a0
-    and a0, a0, a1
+    xor s1, s1, a5                      /* batch.duo:17 */
+    xor s1, s1, a4                      /* rows.duo:36 */
+    or a4, s1, a4
     xor a0, a4, a0
-    lw a1, 208(a2)                      /* memory batch.duo:21 */
-    not s1, s1                          /* batch.duo:22 */
-    lw a4, 464(a2)                      /* memory batch.duo:21 */
-    xor t0, t0, a0                      /* batch.duo:22 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a3, 180(s0)                      /* memory */
-    lw a0, 212(a2)                      /* memory batch.duo:21 */
-    xor a4, a1, a4
-    lw a1, 468(a2)                      /* memory */
-    sw s1, 496(s0)                      /* memory batch.duo:23 */
-    slli s1, t2, 8                      /* batch.duo:22 */
-    srai s1, s1, 31
-    xor a1, a0, a1                      /* batch.duo:21 */
-    lw a0, 440(a2)                      /* memory batch.duo:22 */
-    xor t0, a1, t0
-    xor a5, a5, s1
-    and s1, a5, a4
-    sw a5, 508(s0)                      /* memory batch.duo:23 */
-    xor t0, a3, t0                      /* batch.duo:22 */
-    and a3, t0, a5
-    slli a5, t1, 8
-    srai a5, a5, 31
-    sw a4, 184(s0)                      /* memory batch.duo:23 */
-    xor a0, a5, a0                      /* batch.duo:22 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a1, 188(s0)                      /* memory */
-    xor a0, a4, a0                      /* batch.duo:22 */
-    xor a5, a0, a1
-    or a4, a4, a5
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, t0
-    not a0, a0
-    or zero, zero, zero                 /* clear */
-    not t0, t0
-    and t0, t0, a5
-    xor t0, a3, t0
-    lw a3, 216(a2)                      /* memory batch.duo:21 */
-    lw a5, 472(a2)                      /* memory */
-    or zero, zero, zero                 /* clear batch.duo:22 */
-    xor s1, a4, s1
-    lw a4, 452(a2)                      /* memory */
-    xor s1, t0, s1
-    lw t0, 476(a2)                      /* memory batch.duo:21 */
-    xor a3, a5, a3
-    sw a0, 504(s0)                      /* memory batch.duo:23 */
-    lw a5, 220(a2)                      /* memory batch.duo:21 */
-    slli a0, t2, 7                      /* batch.duo:22 */
-    srai a0, a0, 31
-    xor a0, a4, a0
-    xor a4, a5, t0                      /* batch.duo:21 */
-    lw a5, 448(a2)                      /* memory batch.duo:22 */
-    sw a3, 192(s0)                      /* memory batch.duo:23 */
-    and t0, a3, a0                      /* batch.duo:22 */
-    xor s1, s1, a4
-    sw a0, 260(s0)                      /* memory batch.duo:23 */
-    xor s1, s1, a1                      /* batch.duo:22 */
-    slli a1, t1, 7
-    and a0, a0, s1
-    srai a1, a1, 31
-    xor a1, a1, a5
-    xor a5, a1, a3
-    or a1, zero, zero                   /* clear */
-    xor a1, a4, a5
-    sw a4, 196(s0)                      /* memory batch.duo:23 */
-    xor a5, s1, a5                      /* batch.duo:22 */
-    not a5, a5
-    sw a5, 256(s0)                      /* memory batch.duo:23 */
-    not s1, s1                          /* batch.duo:22 */
-    and s1, a1, s1
-    lw a5, 460(a2)                      /* memory */
-    or a1, a3, a1
-    lw a3, 224(a2)                      /* memory batch.duo:21 */
-    xor t0, t0, a1                      /* batch.duo:22 */
-    slli a1, t2, 6
-    xor s1, a0, s1
-    lw a0, 480(a2)                      /* memory batch.duo:21 */
-    xor t0, t0, s1                      /* batch.duo:22 */
-    srai s1, a1, 31
-    lw a1, 228(a2)                      /* memory batch.duo:21 */
-    xor s1, a5, s1                      /* batch.duo:22 */
-    lw a5, 484(a2)                      /* memory batch.duo:21 */
-    xor a0, a3, a0
-    and a3, s1, a0                      /* batch.duo:22 */
-    sw a0, 200(s0)                      /* memory batch.duo:23 */
-    sw s1, 268(s0)                      /* memory */
-    xor a1, a1, a5                      /* batch.duo:21 */
-    xor a5, t0, a1                      /* batch.duo:22 */
-    lw t0, 456(a2)                      /* memory */
-    xor a5, a4, a5
-    and a4, s1, a5
-    slli s1, t1, 6
-    srai s1, s1, 31
+    lw a4, 88(a2)                       /* memory batch.duo:28 */
+    xor a5, t0, a3                      /* rows.duo:36 */
     xor t0, s1, t0
-    sw a1, 204(s0)                      /* memory batch.duo:23 */
-    xor t0, a0, t0                      /* batch.duo:22 */
-    xor s1, t0, a1
-    or a0, a0, s1
-    or zero, zero, zero                 /* clear */
-    xor a0, a3, a0
-    lw a3, 232(a2)                      /* memory batch.duo:21 */
-    or zero, zero, zero                 /* clear batch.duo:22 */
-    xor t0, t0, a5
-    not a5, a5
-    and a5, s1, a5
-    lw s1, 488(a2)                      /* memory batch.duo:21 */
-    xor a5, a4, a5                      /* batch.duo:22 */
-    lw a4, 468(a2)                      /* memory */
-    xor a5, a0, a5
-    lw a0, 236(a2)                      /* memory batch.duo:21 */
-    xor s1, a3, s1
-    lw a3, 492(a2)                      /* memory */
-    not t0, t0                          /* batch.duo:22 */
-    sw t0, 264(s0)                      /* memory batch.duo:23 */
-    slli t0, t2, 5                      /* batch.duo:22 */
-    xor a0, a3, a0                      /* batch.duo:21 */
-    lw a3, 464(a2)                      /* memory batch.duo:22 */
-    srai t0, t0, 31
-    xor t0, a4, t0
-    and a4, t0, s1
-    xor a5, a0, a5
-    sw t0, 276(s0)                      /* memory batch.duo:23 */
-    xor a5, a5, a1                      /* batch.duo:22 */
-    and t0, a5, t0
-    slli a1, t1, 5
-    srai a1, a1, 31
-    xor a3, a3, a1
-    sw a0, 212(s0)                      /* memory batch.duo:23 */
-    xor a3, s1, a3                      /* batch.duo:22 */
-    xor a1, a3, a0
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, a5
-    not a3, a3
-    sw a3, 272(s0)                      /* memory batch.duo:23 */
-    sw s1, 208(s0)                      /* memory */
-    lw a3, 476(a2)                      /* memory batch.duo:22 */
-    not a5, a5
-    and a5, a5, a1
-    or zero, zero, zero                 /* clear */
-    or s1, a1, s1
-    lw a1, 240(a2)                      /* memory batch.duo:21 */
-    xor a4, a4, s1                      /* batch.duo:22 */
-    slli s1, t2, 4
-    srai s1, s1, 31
-    xor s1, a3, s1
-    xor t0, t0, a5
-    lw a3, 496(a2)                      /* memory batch.duo:21 */
-    xor t0, a4, t0                      /* batch.duo:22 */
-    lw a4, 244(a2)                      /* memory batch.duo:21 */
-    lw a5, 500(a2)                      /* memory */
-    xor a1, a1, a3
-    and a3, s1, a1                      /* batch.duo:22 */
-    sw s1, 284(s0)                      /* memory batch.duo:23 */
-    xor a4, a4, a5                      /* batch.duo:21 */
-    xor a5, t0, a4                      /* batch.duo:22 */
-    lw t0, 472(a2)                      /* memory */
-    xor a5, a0, a5
-    and a0, s1, a5
-    slli s1, t1, 4
-    srai s1, s1, 31
-    xor t0, s1, t0
-    xor t0, a1, t0
-    sw a1, 216(s0)                      /* memory batch.duo:23 */
-    xor s1, a4, t0                      /* batch.duo:22 */
-    or a1, s1, a1
-    xor a3, a1, a3
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a4, 220(s0)                      /* memory */
-    xor t0, a5, t0                      /* batch.duo:22 */
-    lw a1, 484(a2)                      /* memory */
+    and t2, a5, t2
     not a5, a5
     and s1, s1, a5
-    slli a5, t2, 3
-    xor s1, a0, s1
-    lw a0, 248(a2)                      /* memory batch.duo:21 */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    lw a3, 504(a2)                      /* memory batch.duo:21 */
-    srai a5, a5, 31                     /* batch.duo:22 */
-    not t0, t0
-    xor a1, a1, a5
-    sw t0, 280(s0)                      /* memory batch.duo:23 */
-    lw a5, 252(a2)                      /* memory batch.duo:21 */
-    xor t0, a0, a3
-    lw a0, 508(a2)                      /* memory */
-    sw t0, 224(s0)                      /* memory batch.duo:23 */
-    and a3, a1, t0                      /* batch.duo:22 */
-    sw a1, 292(s0)                      /* memory batch.duo:23 */
-    xor a0, a5, a0                      /* batch.duo:21 */
-    xor a5, s1, a0                      /* batch.duo:22 */
-    lw s1, 480(a2)                      /* memory */
-    xor a5, a4, a5
-    and a4, a1, a5
-    slli a1, t1, 3
-    srai a1, a1, 31
-    xor s1, a1, s1
-    xor s1, t0, s1
-    sw a0, 228(s0)                      /* memory batch.duo:23 */
-    xor a1, a0, s1                      /* batch.duo:22 */
-    or t0, a1, t0
-    xor a3, t0, a3
-    or t0, zero, zero                   /* clear */
-    xor t0, a5, s1
-    not a5, a5
-    and a1, a5, a1
-    xor a1, a4, a1
-    lw a4, 0(a2)                        /* memory batch.duo:21 */
-    lw a5, 256(a2)                      /* memory */
-    lw s1, 492(a2)                      /* memory batch.duo:22 */
-    xor a1, a3, a1
-    lw a3, 4(a2)                        /* memory batch.duo:21 */
-    xor a5, a4, a5
-    lw a4, 260(a2)                      /* memory */
-    sw a5, 232(s0)                      /* memory batch.duo:23 */
-    not t0, t0                          /* batch.duo:22 */
-    sw t0, 288(s0)                      /* memory batch.duo:23 */
-    xor t0, a3, a4                      /* batch.duo:21 */
-    lw a3, 488(a2)                      /* memory batch.duo:22 */
-    slli a4, t2, 2
-    srai a4, a4, 31
-    xor s1, s1, a4
-    and a4, s1, a5
-    sw s1, 300(s0)                      /* memory batch.duo:23 */
-    xor a1, t0, a1                      /* batch.duo:22 */
-    xor a1, a0, a1
-    and a0, s1, a1
-    slli s1, t1, 2
-    srai s1, s1, 31
-    xor a3, s1, a3
-    xor a3, a5, a3
-    sw t0, 236(s0)                      /* memory batch.duo:23 */
-    xor s1, t0, a3                      /* batch.duo:22 */
-    or a5, s1, a5
-    xor a5, a5, a4
+    xor t2, s1, t2
+    lw s1, 48(sp)                       /* spill */
+    lw a5, 344(a2)                      /* memory batch.duo:28 */
+    not t0, t0                          /* batch.duo:29 */
+    sw t0, 376(s0)                      /* memory batch.duo:30 */
+    xor t2, t2, a0                      /* rows.duo:36 */
+    lw t0, 320(a2)                      /* memory batch.duo:17 */
+    xor a0, a5, a4                      /* batch.duo:28 */
+    and a4, s1, a0                      /* rows.duo:36 */
+    slli a5, t1, 23                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a5, a5, t0                      /* batch.duo:17 */
+    sw a0, 64(s0)                       /* memory batch.duo:30 */
+    slli t0, a1, 23                     /* batch.duo:16 */
+    srai t0, t0, 31
+    xor t0, a5, t0                      /* batch.duo:17 */
+    lw a5, 96(a2)                       /* memory batch.duo:28 */
+    xor t0, t0, a0                      /* rows.duo:36 */
+    or a0, t0, a0
+    xor a0, a0, a4
     or a4, zero, zero                   /* clear */
-    xor a4, a3, a1
-    not a1, a1
-    lw a3, 500(a2)                      /* memory */
-    and s1, a1, s1
-    lw a1, 8(a2)                        /* memory batch.duo:21 */
-    xor s1, a0, s1                      /* batch.duo:22 */
-    lw a0, 264(a2)                      /* memory batch.duo:21 */
-    xor s1, a5, s1                      /* batch.duo:22 */
-    lw a5, 508(a2)                      /* memory */
+    xor a4, t2, a3
+    xor t2, t0, t2
+    not t2, t2                          /* batch.duo:29 */
+    and s1, s1, a4                      /* rows.duo:36 */
     not a4, a4
-    xor a0, a1, a0                      /* batch.duo:21 */
-    sw a4, 296(s0)                      /* memory batch.duo:23 */
-    slli a1, t2, 1                      /* batch.duo:22 */
-    srai a4, a1, 31
-    lw a1, 12(a2)                       /* memory batch.duo:21 */
-    xor a3, a3, a4                      /* batch.duo:22 */
-    srai a4, t2, 31
-    lw t2, 268(a2)                      /* memory batch.duo:21 */
-    xor a4, a5, a4                      /* batch.duo:22 */
-    sw a4, 316(s0)                      /* memory batch.duo:23 */
-    lw a5, 496(a2)                      /* memory batch.duo:22 */
-    xor a1, t2, a1                      /* batch.duo:21 */
-    lw t2, 504(a2)                      /* memory batch.duo:22 */
-    sw a3, 308(s0)                      /* memory batch.duo:23 */
-    and a4, a3, a0                      /* batch.duo:22 */
-    xor s1, a1, s1
-    xor s1, t0, s1
-    and t0, a3, s1
-    slli a3, t1, 1
-    srai a3, a3, 31
-    xor a5, a3, a5
-    lw a3, 16(a2)                       /* memory batch.duo:21 */
-    sw a0, 240(s0)                      /* memory batch.duo:23 */
-    xor a5, a5, a0                      /* batch.duo:22 */
-    srai t1, t1, 31
-    xor t1, t2, t1
-    xor t2, a1, a5
+    and t0, a4, t0
+    xor t0, s1, t0
+    lw s1, 44(sp)                       /* spill */
+    lw a4, 352(a2)                      /* memory batch.duo:28 */
+    xor t0, a0, t0                      /* rows.duo:36 */
+    lw a0, 328(a2)                      /* memory batch.duo:17 */
+    sw t2, 384(s0)                      /* memory batch.duo:30 */
+    xor a4, a5, a4                      /* batch.duo:28 */
+    and t2, s1, a4                      /* rows.duo:36 */
+    slli a5, t1, 22                     /* batch.duo:16 */
+    srai a5, a5, 31
+    sw a4, 72(s0)                       /* memory batch.duo:30 */
+    xor a5, a0, a5                      /* batch.duo:17 */
+    slli a0, a1, 22                     /* batch.duo:16 */
+    srai a0, a0, 31
+    xor a0, a0, a5                      /* batch.duo:17 */
+    xor a5, a0, a4                      /* rows.duo:36 */
+    or a4, a5, a4
+    xor a0, a5, t0
+    xor t2, a4, t2
+    xor t0, t0, a3
+    not a0, a0                          /* batch.duo:29 */
+    and s1, s1, t0                      /* rows.duo:36 */
+    lw a4, 104(a2)                      /* memory batch.duo:28 */
+    not t0, t0                          /* rows.duo:36 */
+    and t0, t0, a5
+    xor t0, s1, t0
+    lw s1, 48(sp)                       /* spill */
+    lw a5, 360(a2)                      /* memory batch.duo:28 */
+    xor t0, t2, t0                      /* rows.duo:36 */
+    lw t2, 336(a2)                      /* memory batch.duo:17 */
+    sw a0, 392(s0)                      /* memory batch.duo:30 */
+    xor a4, a4, a5                      /* batch.duo:28 */
+    and a0, s1, a4                      /* rows.duo:36 */
+    slli a5, t1, 21                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a5, t2, a5                      /* batch.duo:17 */
+    sw a4, 80(s0)                       /* memory batch.duo:30 */
+    slli t2, a1, 21                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, t2, a5                      /* batch.duo:17 */
+    xor t2, t2, a4                      /* rows.duo:36 */
+    or a4, t2, a4
+    xor a0, a4, a0
+    xor a5, t0, a3
+    xor t0, t2, t0
+    lw a4, 112(a2)                      /* memory batch.duo:28 */
+    not t0, t0                          /* batch.duo:29 */
+    and s1, s1, a5                      /* rows.duo:36 */
+    not a5, a5
+    and t2, a5, t2
+    xor t2, s1, t2
+    lw s1, 44(sp)                       /* spill */
+    lw a5, 368(a2)                      /* memory batch.duo:28 */
+    xor t2, a0, t2                      /* rows.duo:36 */
+    lw a0, 344(a2)                      /* memory batch.duo:17 */
+    sw t0, 400(s0)                      /* memory batch.duo:30 */
+    xor t0, a4, a5                      /* batch.duo:28 */
+    and a4, s1, t0                      /* rows.duo:36 */
+    slli a5, t1, 20                     /* batch.duo:16 */
+    srai a5, a5, 31
+    sw t0, 88(s0)                       /* memory batch.duo:30 */
+    xor a5, a0, a5                      /* batch.duo:17 */
+    slli a0, a1, 20                     /* batch.duo:16 */
+    srai a0, a0, 31
+    xor a5, a0, a5                      /* batch.duo:17 */
+    lw a0, 120(a2)                      /* memory batch.duo:28 */
+    xor a5, a5, t0                      /* rows.duo:36 */
+    or t0, a5, t0
+    xor a4, t0, a4
+    or t0, zero, zero                   /* clear */
+    xor t0, t2, a3
+    xor t2, t2, a5
+    and s1, s1, t0
+    not t2, t2                          /* batch.duo:29 */
+    not t0, t0                          /* rows.duo:36 */
+    and t0, t0, a5
+    xor t0, s1, t0
+    lw s1, 48(sp)                       /* spill */
+    lw a5, 376(a2)                      /* memory batch.duo:28 */
+    sw t2, 408(s0)                      /* memory batch.duo:30 */
+    xor t0, t0, a4                      /* rows.duo:36 */
+    lw t2, 352(a2)                      /* memory batch.duo:17 */
+    xor a4, a5, a0                      /* batch.duo:28 */
+    and a0, s1, a4                      /* rows.duo:36 */
+    slli a5, t1, 19                     /* batch.duo:16 */
+    srai a5, a5, 31
+    sw a4, 96(s0)                       /* memory batch.duo:30 */
+    xor a5, t2, a5                      /* batch.duo:17 */
+    slli t2, a1, 19                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, t2, a5                      /* batch.duo:17 */
+    xor t2, t2, a4                      /* rows.duo:36 */
+    or a4, t2, a4
+    xor a0, a4, a0
+    lw a4, 128(a2)                      /* memory batch.duo:28 */
+    xor a5, t0, a3                      /* rows.duo:36 */
+    xor t0, t2, t0
+    not t0, t0                          /* batch.duo:29 */
+    and s1, s1, a5                      /* rows.duo:36 */
+    not a5, a5
+    and t2, a5, t2
+    xor t2, s1, t2
+    lw s1, 44(sp)                       /* spill */
+    lw a5, 384(a2)                      /* memory batch.duo:28 */
+    sw t0, 416(s0)                      /* memory batch.duo:30 */
+    xor t2, t2, a0                      /* rows.duo:36 */
+    lw t0, 360(a2)                      /* memory batch.duo:17 */
+    xor a4, a5, a4                      /* batch.duo:28 */
+    and a0, s1, a4                      /* rows.duo:36 */
+    slli a5, t1, 18                     /* batch.duo:16 */
+    srai a5, a5, 31
+    sw a4, 104(s0)                      /* memory batch.duo:30 */
+    xor a5, t0, a5                      /* batch.duo:17 */
+    slli t0, a1, 18                     /* batch.duo:16 */
+    srai t0, t0, 31
+    xor t0, t0, a5                      /* batch.duo:17 */
+    xor t0, t0, a4                      /* rows.duo:36 */
+    or a4, t0, a4
+    xor a0, a4, a0
+    lw a4, 136(a2)                      /* memory batch.duo:28 */
+    xor a5, t2, a3                      /* rows.duo:36 */
+    xor t2, t0, t2
+    not t2, t2                          /* batch.duo:29 */
+    and s1, s1, a5                      /* rows.duo:36 */
+    not a5, a5
+    and t0, a5, t0
+    xor t0, s1, t0
+    lw s1, 48(sp)                       /* spill */
+    lw a5, 392(a2)                      /* memory batch.duo:28 */
+    sw t2, 424(s0)                      /* memory batch.duo:30 */
+    xor t0, t0, a0                      /* rows.duo:36 */
+    lw t2, 368(a2)                      /* memory batch.duo:17 */
+    xor a0, a5, a4                      /* batch.duo:28 */
+    and a4, s1, a0                      /* rows.duo:36 */
+    slli a5, t1, 17                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a5, a5, t2                      /* batch.duo:17 */
+    sw a0, 112(s0)                      /* memory batch.duo:30 */
+    slli t2, a1, 17                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, a5, t2                      /* batch.duo:17 */
+    lw a5, 144(a2)                      /* memory batch.duo:28 */
+    xor t2, t2, a0                      /* rows.duo:36 */
     or a0, t2, a0
     xor a0, a0, a4
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a1, 244(s0)                      /* memory */
-    xor a5, s1, a5                      /* batch.duo:22 */
-    lw a4, 272(a2)                      /* memory batch.duo:21 */
-    not a5, a5                          /* batch.duo:22 */
-    sw a5, 304(s0)                      /* memory batch.duo:23 */
-    not a5, s1                          /* batch.duo:22 */
-    lw s1, 20(a2)                       /* memory batch.duo:21 */
-    and a5, t2, a5                      /* batch.duo:22 */
-    lw t2, 276(a2)                      /* memory batch.duo:21 */
-    xor t0, t0, a5                      /* batch.duo:22 */
-    xor a4, a4, a3                      /* batch.duo:21 */
-    xor a3, t0, a0                      /* batch.duo:22 */
-    xor t0, a4, t1
-    xor t1, s1, t2                      /* batch.duo:21 */
-    xor a3, t1, a3                      /* batch.duo:22 */
-    xor s1, a1, a3
+    or a4, zero, zero                   /* clear */
+    xor a4, t0, a3
+    xor t0, t2, t0
+    not t0, t0                          /* batch.duo:29 */
+    and s1, s1, a4                      /* rows.duo:36 */
+    not a4, a4
+    and t2, a4, t2
+    xor t2, s1, t2
+    lw s1, 44(sp)                       /* spill */
+    lw a4, 400(a2)                      /* memory batch.duo:28 */
+    sw t0, 432(s0)                      /* memory batch.duo:30 */
+    xor t2, a0, t2                      /* rows.duo:36 */
+    lw t0, 376(a2)                      /* memory batch.duo:17 */
+    xor a4, a4, a5                      /* batch.duo:28 */
+    and a0, s1, a4                      /* rows.duo:36 */
+    slli a5, t1, 16                     /* batch.duo:16 */
+    srai a5, a5, 31
+    sw a4, 120(s0)                      /* memory batch.duo:30 */
+    xor a5, t0, a5                      /* batch.duo:17 */
+    slli t0, a1, 16                     /* batch.duo:16 */
+    srai t0, t0, 31
+    xor t0, t0, a5                      /* batch.duo:17 */
+    xor t0, t0, a4                      /* rows.duo:36 */
+    or a4, t0, a4
+    xor a0, a4, a0
+    lw a4, 152(a2)                      /* memory batch.duo:28 */
+    xor a5, t2, a3                      /* rows.duo:36 */
+    xor t2, t0, t2
+    not t2, t2                          /* batch.duo:29 */
+    and s1, s1, a5                      /* rows.duo:36 */
+    not a5, a5
+    and t0, a5, t0
     xor t0, s1, t0
-    not t0, t0
-    sw a4, 248(s0)                      /* memory batch.duo:23 */
-    sw t0, 312(s0)                      /* memory */
-    sw t1, 252(s0)                      /* memory */
-    lw s0, 28(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
+    lw s1, 48(sp)                       /* spill */
+    lw a5, 408(a2)                      /* memory batch.duo:28 */
+    sw t2, 440(s0)                      /* memory batch.duo:30 */
+    xor t0, t0, a0                      /* rows.duo:36 */
+    lw t2, 384(a2)                      /* memory batch.duo:17 */
+    xor a4, a5, a4                      /* batch.duo:28 */
+    and a0, s1, a4                      /* rows.duo:36 */
+    slli a5, t1, 15                     /* batch.duo:16 */
+    srai a5, a5, 31
+    sw a4, 128(s0)                      /* memory batch.duo:30 */
+    xor a5, t2, a5                      /* batch.duo:17 */
+    slli t2, a1, 15                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, t2, a5                      /* batch.duo:17 */
+    xor t2, t2, a4                      /* rows.duo:36 */
+    or a4, t2, a4
+    xor a0, a4, a0
+    lw a4, 160(a2)                      /* memory batch.duo:28 */
+    xor a5, t0, a3                      /* rows.duo:36 */
+    xor t0, t2, t0
+    not t0, t0                          /* batch.duo:29 */
+    and s1, s1, a5                      /* rows.duo:36 */
+    not a5, a5
+    and t2, a5, t2
+    xor t2, s1, t2
+    lw s1, 44(sp)                       /* spill */
+    lw a5, 416(a2)                      /* memory batch.duo:28 */
+    sw t0, 448(s0)                      /* memory batch.duo:30 */
+    xor t2, t2, a0                      /* rows.duo:36 */
+    lw t0, 392(a2)                      /* memory batch.duo:17 */
+    xor a4, a5, a4                      /* batch.duo:28 */
+    and a0, s1, a4                      /* rows.duo:36 */
+    slli a5, t1, 14                     /* batch.duo:16 */
+    srai a5, a5, 31
+    sw a4, 136(s0)                      /* memory batch.duo:30 */
+    xor a5, t0, a5                      /* batch.duo:17 */
+    slli t0, a1, 14                     /* batch.duo:16 */
+    srai t0, t0, 31
+    xor t0, t0, a5                      /* batch.duo:17 */
+    xor t0, t0, a4                      /* rows.duo:36 */
+    or a4, t0, a4
+    xor a0, a4, a0
+    xor a5, t2, a3
+    xor t2, t2, t0
+    and s1, s1, a5
+    lw a4, 168(a2)                      /* memory batch.duo:28 */
+    not t2, t2                          /* batch.duo:29 */
+    not a5, a5                          /* rows.duo:36 */
+    and a5, a5, t0
+    xor a5, s1, a5
+    lw s1, 48(sp)                       /* spill */
+    lw t0, 424(a2)                      /* memory batch.duo:28 */
+    xor a5, a0, a5                      /* rows.duo:36 */
+    lw a0, 400(a2)                      /* memory batch.duo:17 */
+    sw t2, 456(s0)                      /* memory batch.duo:30 */
+    xor t0, a4, t0                      /* batch.duo:28 */
+    and t2, s1, t0                      /* rows.duo:36 */
+    slli a4, t1, 13                     /* batch.duo:16 */
+    srai a4, a4, 31
+    sw t0, 144(s0)                      /* memory batch.duo:30 */
+    xor a4, a0, a4                      /* batch.duo:17 */
+    slli a0, a1, 13                     /* batch.duo:16 */
+    srai a0, a0, 31
+    xor a0, a0, a4                      /* batch.duo:17 */
+    xor a0, a0, t0                      /* rows.duo:36 */
+    or t0, a0, t0
+    xor t0, t0, t2
+    xor a4, a5, a3
+    xor a5, a0, a5
+    not a5, a5                          /* batch.duo:29 */
+    lw t2, 176(a2)                      /* memory batch.duo:28 */
+    and s1, s1, a4                      /* rows.duo:36 */
+    not a4, a4
+    and a0, a0, a4
+    xor s1, a0, s1
+    lw a0, 44(sp)                       /* spill */
+    lw a4, 432(a2)                      /* memory batch.duo:28 */
+    sw a5, 464(s0)                      /* memory batch.duo:30 */
+    xor s1, s1, t0                      /* rows.duo:36 */
+    lw a5, 408(a2)                      /* memory batch.duo:17 */
+    xor t2, a4, t2                      /* batch.duo:28 */
+    and t0, a0, t2                      /* rows.duo:36 */
+    slli a4, t1, 12                     /* batch.duo:16 */
+    srai a4, a4, 31
+    sw t2, 152(s0)                      /* memory batch.duo:30 */
+    xor a4, a5, a4                      /* batch.duo:17 */
+    slli a5, a1, 12                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a5, a5, a4                      /* batch.duo:17 */
+    xor a5, a5, t2                      /* rows.duo:36 */
+    or t2, a5, t2
+    xor t0, t2, t0
+    lw t2, 184(a2)                      /* memory batch.duo:28 */
+    xor a4, s1, a3                      /* rows.duo:36 */
+    and a0, a4, a0
+    xor s1, a5, s1
+    not a4, a4
+    and a4, a4, a5
+    xor a4, a0, a4
+    lw a0, 48(sp)                       /* spill */
+    lw a5, 440(a2)                      /* memory batch.duo:28 */
+    not s1, s1                          /* batch.duo:29 */
+    sw s1, 472(s0)                      /* memory batch.duo:30 */
+    xor t0, t0, a4                      /* rows.duo:36 */
+    lw s1, 416(a2)                      /* memory batch.duo:17 */
+    xor t2, a5, t2                      /* batch.duo:28 */
+    and a4, a0, t2                      /* rows.duo:36 */
+    slli a5, t1, 11                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a5, s1, a5                      /* batch.duo:17 */
+    sw t2, 160(s0)                      /* memory batch.duo:30 */
+    slli s1, a1, 11                     /* batch.duo:16 */
+    srai s1, s1, 31
+    xor s1, a5, s1                      /* batch.duo:17 */
+    xor a5, s1, t2                      /* rows.duo:36 */
+    or t2, a5, t2
+    xor t2, t2, a4
+    xor s1, t0, a3
+    xor t0, a5, t0
+    not t0, t0                          /* batch.duo:29 */
+    lw a4, 192(a2)                      /* memory batch.duo:28 */
+    and a0, a0, s1                      /* rows.duo:36 */
+    not s1, s1
+    and a5, a5, s1
+    xor a0, a5, a0
+    lw a5, 44(sp)                       /* spill */
+    lw s1, 448(a2)                      /* memory batch.duo:28 */
+    xor a0, t2, a0                      /* rows.duo:36 */
+    lw t2, 424(a2)                      /* memory batch.duo:17 */
+    sw t0, 480(s0)                      /* memory batch.duo:30 */
+    xor s1, a4, s1                      /* batch.duo:28 */
+    and t0, a5, s1                      /* rows.duo:36 */
+    slli a4, t1, 10                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor a4, t2, a4                      /* batch.duo:17 */
+    sw s1, 168(s0)                      /* memory batch.duo:30 */
+    slli t2, a1, 10                     /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, a4, t2                      /* batch.duo:17 */
+    lw a4, 200(a2)                      /* memory batch.duo:28 */
+    xor t2, t2, s1                      /* rows.duo:36 */
+    or s1, t2, s1
+    xor t0, s1, t0
+    or s1, zero, zero                   /* clear */
+    xor s1, a0, a3
+    xor a0, t2, a0
+    and a5, s1, a5
+    not a0, a0                          /* batch.duo:29 */
+    not s1, s1                          /* rows.duo:36 */
+    and s1, t2, s1
+    xor a5, s1, a5
+    lw s1, 48(sp)                       /* spill */
+    lw t2, 456(a2)                      /* memory batch.duo:28 */
+    sw a0, 488(s0)                      /* memory batch.duo:30 */
+    xor a0, a5, t0                      /* rows.duo:36 */
+    lw a5, 432(a2)                      /* memory batch.duo:17 */
+    xor t0, t2, a4                      /* batch.duo:28 */
+    and a4, s1, t0                      /* rows.duo:36 */
+    slli t2, t1, 9                      /* batch.duo:16 */
+    srai t2, t2, 31
+    sw t0, 176(s0)                      /* memory batch.duo:30 */
+    xor t2, a5, t2                      /* batch.duo:17 */
+    slli a5, a1, 9                      /* batch.duo:16 */
+    srai a5, a5, 31
+    xor t2, a5, t2                      /* batch.duo:17 */
+    xor t2, t0, t2                      /* rows.duo:36 */
+    or t0, t2, t0
+    xor a4, t0, a4
+    lw t0, 208(a2)                      /* memory batch.duo:28 */
+    xor a5, a0, a3                      /* rows.duo:36 */
+    xor a0, a0, t2
+    and s1, s1, a5
+    not a5, a5
+    and a5, t2, a5
+    lw t2, 44(sp)                       /* spill */
+    xor s1, s1, a5
+    not a5, a0                          /* batch.duo:29 */
+    lw a0, 464(a2)                      /* memory batch.duo:28 */
+    sw a5, 496(s0)                      /* memory batch.duo:30 */
+    xor a4, a4, s1                      /* rows.duo:36 */
+    lw a5, 440(a2)                      /* memory batch.duo:17 */
+    xor s1, a0, t0                      /* batch.duo:28 */
+    and t0, t2, s1                      /* rows.duo:36 */
+    slli a0, t1, 8                      /* batch.duo:16 */
+    srai a0, a0, 31
+    sw s1, 184(s0)                      /* memory batch.duo:30 */
+    xor a0, a5, a0                      /* batch.duo:17 */
+    slli a5, a1, 8                      /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a0, a5, a0                      /* batch.duo:17 */
+    xor a0, s1, a0                      /* rows.duo:36 */
+    or s1, a0, s1
+    xor t0, s1, t0
+    lw s1, 216(a2)                      /* memory batch.duo:28 */
+    xor a5, a4, a3                      /* rows.duo:36 */
+    xor a4, a4, a0
+    and t2, t2, a5
+    not a5, a5
+    and a5, a0, a5
+    lw a0, 48(sp)                       /* spill */
+    xor t2, t2, a5
+    not a5, a4                          /* batch.duo:29 */
+    lw a4, 472(a2)                      /* memory batch.duo:28 */
+    xor t2, t0, t2                      /* rows.duo:36 */
+    lw t0, 448(a2)                      /* memory batch.duo:17 */
+    sw a5, 504(s0)                      /* memory batch.duo:30 */
+    xor s1, s1, a4                      /* batch.duo:28 */
+    and a4, a0, s1                      /* rows.duo:36 */
+    slli a5, t1, 7                      /* batch.duo:16 */
+    srai a5, a5, 31
+    sw s1, 192(s0)                      /* memory batch.duo:30 */
+    xor a5, t0, a5                      /* batch.duo:17 */
+    slli t0, a1, 7                      /* batch.duo:16 */
+    srai t0, t0, 31
+    xor t0, t0, a5                      /* batch.duo:17 */
+    xor t0, t0, s1                      /* rows.duo:36 */
+    or s1, t0, s1
+    xor s1, s1, a4
+    xor a5, t2, a3
+    xor a4, t2, t0
+    not t2, a4                          /* batch.duo:29 */
+    lw a4, 224(a2)                      /* memory batch.duo:28 */
+    and a0, a0, a5                      /* rows.duo:36 */
+    not a5, a5
+    and t0, a5, t0
+    xor t0, a0, t0
+    lw a0, 44(sp)                       /* spill */
+    lw a5, 480(a2)                      /* memory batch.duo:28 */
+    xor t0, s1, t0                      /* rows.duo:36 */
+    lw s1, 456(a2)                      /* memory batch.duo:17 */
+    sw t2, 256(s0)                      /* memory batch.duo:30 */
+    or zero, zero, zero                 /* clear batch.duo:28 */
+    xor t2, a4, a5
+    and a4, a0, t2                      /* rows.duo:36 */
+    slli a5, t1, 6                      /* batch.duo:16 */
+    srai a5, a5, 31
+    sw t2, 200(s0)                      /* memory batch.duo:30 */
+    xor a5, s1, a5                      /* batch.duo:17 */
+    slli s1, a1, 6                      /* batch.duo:16 */
+    srai s1, s1, 31
+    xor a5, s1, a5                      /* batch.duo:17 */
+    lw s1, 232(a2)                      /* memory batch.duo:28 */
+    xor a5, a5, t2                      /* rows.duo:36 */
+    or t2, a5, t2
+    xor t2, t2, a4
+    or a4, zero, zero                   /* clear */
+    xor a4, t0, a3
+    xor t0, a5, t0
+    not t0, t0                          /* batch.duo:29 */
+    and a0, a0, a4                      /* rows.duo:36 */
+    not a4, a4
+    and a5, a5, a4
+    xor a0, a5, a0
+    lw a5, 48(sp)                       /* spill */
+    lw a4, 488(a2)                      /* memory batch.duo:28 */
+    sw t0, 264(s0)                      /* memory batch.duo:30 */
+    xor t0, t2, a0                      /* rows.duo:36 */
+    lw t2, 464(a2)                      /* memory batch.duo:17 */
+    xor s1, a4, s1                      /* batch.duo:28 */
+    and a0, a5, s1                      /* rows.duo:36 */
+    slli a4, t1, 5                      /* batch.duo:16 */
+    srai a4, a4, 31
+    sw s1, 208(s0)                      /* memory batch.duo:30 */
+    xor a4, t2, a4                      /* batch.duo:17 */
+    slli t2, a1, 5                      /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t2, t2, a4                      /* batch.duo:17 */
+    xor t2, t2, s1                      /* rows.duo:36 */
+    or s1, t2, s1
+    xor a0, s1, a0
+    xor s1, t2, t0
+    xor t0, t0, a3
+    lw a4, 240(a2)                      /* memory batch.duo:28 */
+    and a5, a5, t0                      /* rows.duo:36 */
+    not s1, s1                          /* batch.duo:29 */
+    not t0, t0                          /* rows.duo:36 */
+    and t0, t2, t0
+    xor a5, t0, a5
+    lw t0, 44(sp)                       /* spill */
+    lw t2, 496(a2)                      /* memory batch.duo:28 */
+    xor a5, a0, a5                      /* rows.duo:36 */
+    lw a0, 472(a2)                      /* memory batch.duo:17 */
+    sw s1, 272(s0)                      /* memory batch.duo:30 */
+    xor t2, a4, t2                      /* batch.duo:28 */
+    and s1, t0, t2                      /* rows.duo:36 */
+    slli a4, t1, 4                      /* batch.duo:16 */
+    srai a4, a4, 31
+    sw t2, 216(s0)                      /* memory batch.duo:30 */
+    xor a4, a0, a4                      /* batch.duo:17 */
+    slli a0, a1, 4                      /* batch.duo:16 */
+    srai a0, a0, 31
+    xor a0, a0, a4                      /* batch.duo:17 */
+    xor a4, a0, t2                      /* rows.duo:36 */
+    or t2, a4, t2
+    xor s1, t2, s1
+    lw t2, 248(a2)                      /* memory batch.duo:28 */
+    xor a0, a5, a3                      /* rows.duo:36 */
+    xor a5, a4, a5
+    and t0, a0, t0
+    not a0, a0
+    and a0, a4, a0
+    lw a4, 48(sp)                       /* spill */
+    xor t0, t0, a0
+    not a0, a5                          /* batch.duo:29 */
+    lw a5, 504(a2)                      /* memory batch.duo:28 */
+    sw a0, 280(s0)                      /* memory batch.duo:30 */
+    xor t0, s1, t0                      /* rows.duo:36 */
+    lw s1, 480(a2)                      /* memory batch.duo:17 */
+    xor t2, a5, t2                      /* batch.duo:28 */
+    and a0, a4, t2                      /* rows.duo:36 */
+    slli a5, t1, 3                      /* batch.duo:16 */
+    srai a5, a5, 31
+    sw t2, 224(s0)                      /* memory batch.duo:30 */
+    xor a5, s1, a5                      /* batch.duo:17 */
+    slli s1, a1, 3                      /* batch.duo:16 */
+    srai s1, s1, 31
+    xor s1, s1, a5                      /* batch.duo:17 */
+    xor s1, s1, t2                      /* rows.duo:36 */
+    or t2, s1, t2
+    xor t2, t2, a0
+    xor a5, t0, a3
+    xor t0, s1, t0
+    not t0, t0                          /* batch.duo:29 */
+    and a4, a4, a5                      /* rows.duo:36 */
+    lw a0, 0(a2)                        /* memory batch.duo:28 */
+    not a5, a5                          /* rows.duo:36 */
+    and a5, a5, s1
+    xor a5, a4, a5
+    lw a4, 44(sp)                       /* spill */
+    lw s1, 256(a2)                      /* memory batch.duo:28 */
+    xor a5, t2, a5                      /* rows.duo:36 */
+    lw t2, 488(a2)                      /* memory batch.duo:17 */
+    sw t0, 288(s0)                      /* memory batch.duo:30 */
+    xor s1, a0, s1                      /* batch.duo:28 */
+    and t0, a4, s1                      /* rows.duo:36 */
+    slli a0, t1, 2                      /* batch.duo:16 */
+    srai a0, a0, 31
+    sw s1, 232(s0)                      /* memory batch.duo:30 */
+    xor a0, t2, a0                      /* batch.duo:17 */
+    slli t2, a1, 2                      /* batch.duo:16 */
+    srai t2, t2, 31
+    xor a0, t2, a0                      /* batch.duo:17 */
+    xor a0, s1, a0                      /* rows.duo:36 */
+    or s1, a0, s1
+    xor t0, s1, t0
+    lw s1, 8(a2)                        /* memory batch.duo:28 */
+    xor t2, a5, a3                      /* rows.duo:36 */
+    and a4, a4, t2
+    not t2, t2
+    and t2, t2, a0
+    xor a5, a5, a0
+    xor t2, a4, t2
+    lw a4, 48(sp)                       /* spill */
+    xor t2, t0, t2
+    lw a0, 264(a2)                      /* memory batch.duo:28 */
+    xor a3, t2, a3                      /* rows.duo:36 */
+    not a5, a5                          /* batch.duo:29 */
+    lw t0, 496(a2)                      /* memory batch.duo:17 */
+    xor s1, s1, a0                      /* batch.duo:28 */
+    sw a5, 296(s0)                      /* memory batch.duo:30 */
+    sw s1, 240(s0)                      /* memory */
+    and a0, a4, s1                      /* rows.duo:36 */
+    sw t2, 44(sp)                       /* spill batch.duo:16 */
+    and a4, a4, a3                      /* rows.duo:36 */
+    lw t2, 504(a2)                      /* memory batch.duo:17 */
+    not a3, a3                          /* rows.duo:36 */
+    slli a5, t1, 1                      /* batch.duo:16 */
+    srai a5, a5, 31
+    xor t0, t0, a5                      /* batch.duo:17 */
+    srai a5, t1, 31                     /* batch.duo:16 */
+    lw t1, 44(sp)                       /* spill rows.duo:36 */
+    xor a5, t2, a5                      /* batch.duo:17 */
+    slli t2, a1, 1                      /* batch.duo:16 */
+    srai t2, t2, 31
+    xor t0, t0, t2                      /* batch.duo:17 */
+    xor t0, t0, s1                      /* rows.duo:36 */
+    lw t2, 272(a2)                      /* memory batch.duo:28 */
+    or zero, zero, zero                 /* clear rows.duo:36 */
+    or s1, t0, s1
+    xor a0, s1, a0
+    xor s1, t0, t1
+    and a3, t0, a3
+    xor t1, a3, a4
+    lw t0, 16(a2)                       /* memory batch.duo:28 */
+    xor a0, a0, t1                      /* rows.duo:36 */
+    not s1, s1                          /* batch.duo:29 */
+    srai t1, a1, 31                     /* batch.duo:16 */
+    xor t1, t1, a5                      /* batch.duo:17 */
+    xor t0, t0, t2                      /* batch.duo:28 */
+    xor t1, t1, t0                      /* rows.duo:36 */
+    xor t1, t1, a0
+    not t1, t1                          /* batch.duo:29 */
+    sw s1, 304(s0)                      /* memory batch.duo:30 */
+    sw t1, 312(s0)                      /* memory */
+    sw t0, 248(s0)                      /* memory */
+    lw s0, 40(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_round.27, . - duo_inverse_round.27
+    duo_record duo_inverse_round.27, "routine"
+
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 29133 modelled cycles, 1300 stack bytes, 6192 code bytes
+ * interrupts wait for at most 882 modelled cycles
+ * 27570 instructions run: 17752 logic, 4984 memory, 1931 clear, 1909 spill, 994 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 29
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch
+    .type duo_speck64_96_decrypt_batch, %function
+duo_speck64_96_decrypt_batch:
+    addi sp, sp, -1300                  /* control duo_speck64.duo:69 */
+    sw s0, 1288(sp)                     /* control */
+    sw s1, 1292(sp)                     /* control */
+    sw ra, 1296(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 23                   /* control */
+.Lduo_speck64_96_decrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_decrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    sw a0, 248(sp)                      /* spill */
+    sw a2, 252(sp)                      /* spill */
+    addi t1, sp, 264                    /* control */
+    mv s0, a1                           /* spill */
+    mv a2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 26                   /* control */
+    lw a2, 252(sp)                      /* spill */
+    mv t0, zero                         /* spill */
+.Lduo_speck64_96_decrypt_batch_1:
+    addi t1, t0, 1                      /* control batch.duo:84 */
+    andi t1, t1, 1                      /* control */
+    slli s1, t1, 9                      /* control */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    jr s0                               /* control */
+    lw t1, 200(a2)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 204(a2)                      /* memory */
+    addi a0, sp, 264                    /* control */
+    add s1, a0, s1                      /* control */
+    andi a1, t0, 1                      /* control */
+    slli a1, a1, 9                      /* control */
+    add a0, a0, a1                      /* control */
+    sw s0, 252(sp)                      /* spill */
+    sw a2, 256(sp)                      /* spill */
+    sw t0, 260(sp)                      /* spill */
+    mv s0, s1                           /* spill */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_inverse_round.27        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.22, . - duo_inverse_round.22
-    duo_record duo_inverse_round.22, "routine"
-
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 36853 modelled cycles, 1232 stack bytes, 6416 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 35122 instructions run: 20014 logic, 9844 memory, 3247 clear, 1256 control, 761 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 24
-    .balign 4
-    .globl duo_speck64_96_decrypt_batch
-    .type duo_speck64_96_decrypt_batch, %function
-duo_speck64_96_decrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:64 */
-    sw s0, 1220(sp)                     /* control */
-    sw s1, 1224(sp)                     /* control */
-    sw ra, 1228(sp)                     /* control */
+    lw s0, 260(sp)                      /* spill */
+    lw a2, 256(sp)                      /* spill */
+    lw t0, 252(sp)                      /* spill */
+    addi s0, s0, 1                      /* control */
+    addi a2, a2, -8                     /* control */
+    addi t0, t0, -1                     /* control */
+    mv t1, s0                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    bnez s0, .Lduo_speck64_96_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 248(sp)                      /* spill */
+    addi a2, sp, 264                    /* control */
+    jal t0, duo_reveal_sum.13           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:69 */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 19                   /* control */
-.Lduo_speck64_96_decrypt_batch_enter:
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_96_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -5966,141 +6298,40 @@ duo_speck64_96_decrypt_batch:
     sw zero, 60(t1)                     /* clear */
     addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_96_decrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    sw a0, 180(sp)                      /* spill */
-    sw a2, 184(sp)                      /* spill */
-    addi t1, sp, 196                    /* control */
-    mv a2, a1                           /* spill */
-    mv s0, a3                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.9                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 26                   /* control */
-    lw a2, 184(sp)                      /* spill */
-    mv t0, zero                         /* spill */
-.Lduo_speck64_96_decrypt_batch_1:
-    addi t1, t0, 1                      /* control batch.duo:60 */
-    andi t1, t1, 1                      /* control */
-    slli s1, t1, 9                      /* control */
-    lw t1, 200(a2)                      /* memory */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 204(a2)                      /* memory */
-    addi a0, sp, 196                    /* control */
-    add s1, a0, s1                      /* control */
-    andi a1, t0, 1                      /* control */
-    slli a1, a1, 9                      /* control */
-    add a0, a0, a1                      /* control */
-    sw s0, 184(sp)                      /* spill */
-    sw a2, 188(sp)                      /* spill */
-    sw t0, 192(sp)                      /* spill */
-    mv s0, s1                           /* spill */
-    mv a2, a0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.22        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 192(sp)                      /* spill */
-    lw a2, 188(sp)                      /* spill */
-    lw t0, 184(sp)                      /* spill */
-    addi s0, s0, 1                      /* control */
-    addi a2, a2, -8                     /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    bnez s0, .Lduo_speck64_96_decrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 180(sp)                      /* spill */
-    addi a2, sp, 196                    /* control */
-    jal t0, duo_leave.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:64 */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 25                   /* control */
-.Lduo_speck64_96_decrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
-    addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1228(sp)                     /* control */
-    lw s1, 1224(sp)                     /* control */
-    lw s0, 1220(sp)                     /* control */
-    addi sp, sp, 1232                   /* control */
+    lw ra, 1296(sp)                     /* control */
+    lw s1, 1292(sp)                     /* control */
+    lw s0, 1288(sp)                     /* control */
+    addi sp, sp, 1300                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
-    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words, answers 54f33ea5c44b7f0e"
+    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers 54f33ea5c44b7f0e"
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 39155 modelled cycles, 1104 stack bytes, 6636 code bytes
- * interrupts wait for at most 859 modelled cycles
- * 37395 instructions run: 21806 logic, 10420 memory, 3248 clear, 1219 control, 702 spill
+ * 34261 modelled cycles, 1160 stack bytes, 6028 code bytes
+ * interrupts wait for at most 881 modelled cycles
+ * 32079 instructions run: 19800 logic, 6968 memory, 2187 clear, 1712 spill, 1412 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 25
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 30
     .balign 4
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:69 */
-    sw s0, 1092(sp)                     /* control */
-    sw s1, 1096(sp)                     /* control */
-    sw ra, 1100(sp)                     /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 21                   /* control */
+    addi sp, sp, -1160                  /* control duo_speck64.duo:74 */
+    sw s0, 1148(sp)                     /* control */
+    sw s1, 1152(sp)                     /* control */
+    sw ra, 1156(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 22                   /* control */
 .Lduo_speck64_96_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6132,60 +6363,74 @@ duo_speck64_96_decrypt_batch_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 52(sp)                       /* spill */
-    sw a1, 56(sp)                       /* spill */
-    addi s0, sp, 68                     /* control */
+    sw a0, 108(sp)                      /* spill */
+    sw a1, 112(sp)                      /* spill */
+    addi s0, sp, 124                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.14                /* control */
+    jal t0, duo_enter.16                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 26                   /* control */
-    lw a2, 56(sp)                       /* spill */
+    lw a2, 112(sp)                      /* spill */
     mv t0, zero                         /* spill */
 .Lduo_speck64_96_decrypt_batch_shares_1:
-    addi t1, t0, 1                      /* control batch.duo:60 */
+    addi t1, t0, 1                      /* control batch.duo:84 */
     andi t1, t1, 1                      /* control */
     slli s1, t1, 9                      /* control */
     lw t1, 200(a2)                      /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 204(a2)                      /* memory */
-    addi a0, sp, 68                     /* control */
+    addi a0, sp, 124                    /* control */
     add s1, a0, s1                      /* control */
     andi a1, t0, 1                      /* control */
     slli a1, a1, 9                      /* control */
     add a0, a0, a1                      /* control */
-    sw s0, 56(sp)                       /* spill */
-    sw a2, 60(sp)                       /* spill */
-    sw t0, 64(sp)                       /* spill */
+    sw s0, 112(sp)                      /* spill */
+    sw a2, 116(sp)                      /* spill */
+    sw t0, 120(sp)                      /* spill */
     mv s0, s1                           /* spill */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.22        /* control */
+    jal t0, duo_inverse_round.27        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 64(sp)                       /* spill */
-    lw a2, 60(sp)                       /* spill */
-    lw t0, 56(sp)                       /* spill */
+    lw s0, 120(sp)                      /* spill */
+    lw a2, 116(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
     addi s0, s0, 1                      /* control */
     addi a2, a2, -8                     /* control */
     addi t0, t0, -1                     /* control */
     mv t1, s0                           /* spill */
     mv s0, t0                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     mv t0, t1                           /* spill */
     bnez s0, .Lduo_speck64_96_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 52(sp)                       /* spill */
-    addi a2, sp, 68                     /* control */
-    jal t0, duo_leave.15                /* control */
+    lw s0, 108(sp)                      /* spill */
+    addi a2, sp, 124                    /* control */
+    jal t0, duo_replace.17              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:69 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:74 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -6199,9 +6444,8 @@ duo_speck64_96_decrypt_batch_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 18                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 19                   /* control */
 .Lduo_speck64_96_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6224,10 +6468,10 @@ duo_speck64_96_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1100(sp)                     /* control */
-    lw s1, 1096(sp)                     /* control */
-    lw s0, 1092(sp)                     /* control */
-    addi sp, sp, 1104                   /* control */
+    lw ra, 1156(sp)                     /* control */
+    lw s1, 1152(sp)                     /* control */
+    lw s0, 1148(sp)                     /* control */
+    addi sp, sp, 1160                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6237,9 +6481,9 @@ duo_speck64_96_decrypt_batch_shares:
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4586 modelled cycles, 76 stack bytes, 1124 code bytes
- * interrupts wait for at most 821 modelled cycles
- * 4203 instructions run: 2576 logic, 729 spill, 612 clear, 197 control, 89 memory
+ * 4668 modelled cycles, 84 stack bytes, 1132 code bytes
+ * interrupts wait for at most 813 modelled cycles
+ * 4155 instructions run: 2576 logic, 677 spill, 616 clear, 197 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
@@ -6247,10 +6491,10 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    addi sp, sp, -76                    /* control duo_speck64.duo:75 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw ra, 72(sp)                       /* control */
+    addi sp, sp, -84                    /* control duo_speck64.duo:80 */
+    sw s0, 72(sp)                       /* control */
+    sw s1, 76(sp)                       /* control */
+    sw ra, 80(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -6266,6 +6510,8 @@ duo_speck64_128_expand:
     sw zero, 52(sp)                     /* clear */
     sw zero, 56(sp)                     /* clear */
     sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -6277,26 +6523,26 @@ duo_speck64_128_expand:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
-    lw t1, 0(a2)                        /* memory speck.duo:25 */
-    lw t2, 4(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
+    lw t1, 0(a2)                        /* memory speck.duo:29 */
+    lw t2, 4(a1)                        /* memory speck.duo:22 */
     lw a3, 8(a1)                        /* memory */
     lw a4, 16(a1)                       /* memory */
     xor a5, t0, t1                      /* stored.duo:11 */
-    lw s1, 12(a1)                       /* memory speck.duo:18 */
+    lw s1, 12(a1)                       /* memory speck.duo:22 */
     sw a4, 28(sp)                       /* spill */
     or a4, zero, zero                   /* clear */
     lw a4, 20(a1)                       /* memory */
     sw zero, 0(sp)                      /* clear */
     sw a4, 32(sp)                       /* spill */
     lw a4, 24(a1)                       /* memory */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw a5, 0(a0)                        /* memory */
     addi a2, a2, 4                      /* control */
     xor t1, t2, t1                      /* stored.duo:11 */
-    lw a5, 0(sp)                        /* clear speck.duo:18 */
+    lw a5, 0(sp)                        /* clear speck.duo:22 */
     lw a5, 28(a1)                       /* memory */
-    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw zero, 4(a0)                      /* clear speck.duo:29 */
     sw t1, 4(a0)                        /* memory */
     sw a3, 36(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
@@ -6335,27 +6581,27 @@ duo_speck64_128_expand:
     lw a5, 20(sp)                       /* spill */
 .Lduo_speck64_128_expand_1:
     lw a1, 36(sp)                       /* spill */
-    sw a4, 36(sp)                       /* spill speck.duo:7 */
+    sw a4, 44(sp)                       /* spill speck.duo:7 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 40(sp)                       /* spill */
     srli a4, a1, 8
     slli a1, a1, 24
     or a1, a4, a1
     xor a1, t0, a1
-    sw t1, 44(sp)                       /* spill */
+    sw t1, 52(sp)                       /* spill */
     srli t1, a3, 8
     slli a3, a3, 24
     or a3, t1, a3
     xor t1, a3, t2
     xor a3, a1, a3
     slli a4, a3, 1
-    sw a5, 40(sp)                       /* spill */
+    sw a5, 48(sp)                       /* spill */
     or a5, t0, t1
-    sw a0, 48(sp)                       /* spill */
+    sw a0, 56(sp)                       /* spill */
     not a3, a1
     and a0, a1, t0
     xor a5, a0, a5
-    sw s1, 52(sp)                       /* spill */
+    sw s1, 60(sp)                       /* spill */
     and a0, t2, a3
     or s1, t1, t2
     or zero, zero, zero                 /* clear */
@@ -6364,14 +6610,14 @@ duo_speck64_128_expand:
     xor a0, a5, a0
     or a5, zero, zero                   /* clear */
     and a5, s1, a3
-    sw t0, 56(sp)                       /* spill */
+    sw t0, 64(sp)                       /* spill */
     or t0, t1, s1
     or zero, zero, zero                 /* clear */
     xor t0, a5, t0
     xor a5, a0, t0
     slli a0, a0, 1
     xor s1, t1, s1
-    sw s1, 60(sp)                       /* spill */
+    sw s1, 68(sp)                       /* spill */
     or s1, zero, zero                   /* clear */
     and s1, a0, a3
     or a0, t1, a0
@@ -6418,10 +6664,10 @@ duo_speck64_128_expand:
     or a4, t1, a4
     xor a0, a4, a0
     xor a4, a0, a5
-    lw s0, 52(sp)                       /* spill */
+    lw s0, 60(sp)                       /* spill */
     and t0, a3, t0
     or t1, t1, a3
-    lw a0, 56(sp)                       /* spill */
+    lw a0, 64(sp)                       /* spill */
     xor t0, t1, t0
     slli a5, t2, 8
     and a3, a5, t0
@@ -6442,17 +6688,17 @@ duo_speck64_128_expand:
     or a5, zero, zero                   /* clear */
     and a5, a4, s1
     xor a4, t1, a3
-    lw t1, 44(sp)                       /* spill speck.duo:26 */
+    lw t1, 52(sp)                       /* spill speck.duo:32 */
     xor a5, a4, a5                      /* speck.duo:7 */
     slli a5, a5, 8
     and a4, s1, a5
-    lw s1, 0(a2)                        /* memory speck.duo:29 */
+    lw s1, 0(a2)                        /* memory speck.duo:37 */
     and t0, t0, a5                      /* speck.duo:7 */
     xor t0, a3, t0
-    lw a5, 60(sp)                       /* spill speck.duo:8 */
+    lw a5, 68(sp)                       /* spill speck.duo:8 */
     xor a4, a4, t0                      /* speck.duo:7 */
     slli a3, a4, 1
-    addi a2, a2, 4                      /* control speck.duo:26 */
+    addi a2, a2, 4                      /* control speck.duo:32 */
     xor a3, a1, a3                      /* speck.duo:7 */
     xor a4, s0, a3
     srli a3, t2, 29                     /* speck.duo:8 */
@@ -6462,28 +6708,26 @@ duo_speck64_128_expand:
     xor a1, t2, s1                      /* stored.duo:11 */
     xor t0, a4, a0                      /* speck.duo:8 */
     xor a0, t0, s1                      /* stored.duo:11 */
-    addi s1, s0, 1                      /* control speck.duo:29 */
-    lw s0, 48(sp)                       /* spill speck.duo:8 */
+    addi s1, s0, 1                      /* control speck.duo:37 */
+    lw s0, 56(sp)                       /* spill speck.duo:8 */
     addi t1, t1, -1                     /* control */
-    sw zero, 8(s0)                      /* clear speck.duo:29 */
+    sw zero, 8(s0)                      /* clear speck.duo:37 */
     sw a0, 8(s0)                        /* memory */
     sw zero, 12(s0)                     /* clear */
     sw a1, 12(s0)                       /* memory */
-    addi s0, s0, 8                      /* control speck.duo:26 */
+    addi s0, s0, 8                      /* control speck.duo:32 */
     lw a0, 28(sp)                       /* spill */
-    lw a1, 36(sp)                       /* spill */
-    sw a1, 44(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     sw a0, 36(sp)                       /* spill */
+    lw a1, 44(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
     sw a1, 28(sp)                       /* spill */
     lw a3, 32(sp)                       /* spill */
-    lw a5, 40(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 48(sp)                       /* spill */
     sw a3, 40(sp)                       /* spill */
+    lw a5, 48(sp)                       /* spill */
     sw a5, 32(sp)                       /* spill */
     mv a0, s0                           /* spill */
-    lw a5, 60(sp)                       /* spill */
+    lw a5, 68(sp)                       /* spill */
     bnez t1, .Lduo_speck64_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6496,7 +6740,7 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:75 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:80 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -6522,10 +6766,12 @@ duo_speck64_128_expand:
     sw zero, 52(sp)                     /* clear */
     sw zero, 56(sp)                     /* clear */
     sw zero, 60(sp)                     /* clear */
-    lw ra, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 76                     /* control */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    lw ra, 80(sp)                       /* control */
+    lw s1, 76(sp)                       /* control */
+    lw s0, 72(sp)                       /* control */
+    addi sp, sp, 84                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6533,10 +6779,10 @@ duo_speck64_128_expand:
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
     duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 27
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_rounds.26, %function
-duo_rounds.26:
+    .type duo_rounds.31, %function
+duo_rounds.31:
     or zero, zero, zero                 /* clear */
     sw t0, 28(sp)                       /* spill */
     addi t0, zero, 9                    /* control */
@@ -6544,11 +6790,11 @@ duo_rounds.26:
     sw ra, 24(sp)                       /* control */
     addi t0, zero, 2                    /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_rounds.26_1          /* control */
+    bnez t0, .Lduo_rounds.31_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.26_1_group:
+.Lduo_rounds.31_1_group:
     sw t1, 8(sp)                        /* spill */
     sw t2, 12(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -6573,7 +6819,7 @@ duo_rounds.26:
     lw t2, 12(sp)                       /* spill */
     lw a0, 16(sp)                       /* spill */
     lw a1, 20(sp)                       /* spill */
-.Lduo_rounds.26_1:
+.Lduo_rounds.31_1:
     srli s1, t1, 8                      /* speck.duo:7 */
     slli a4, t1, 24
     or s1, s1, a4
@@ -6583,7 +6829,9 @@ duo_rounds.26:
     not t1, a4
     srli a3, a0, 8
     slli a5, a0, 24
+    or zero, zero, zero                 /* clear */
     or a0, a3, a5
+    or zero, zero, zero                 /* clear */
     xor a3, a0, a1
     xor a0, a4, a0
     slli a0, a0, 1
@@ -6652,7 +6900,7 @@ duo_rounds.26:
     or a4, t0, a4
     xor a4, a4, s1
     xor s1, a4, a5
-    lw a4, 0(a2)                        /* memory narrow.duo:11 */
+    lw a4, 0(a2)                        /* memory narrow.duo:12 */
     or t0, a0, t0                       /* speck.duo:7 */
     and t1, t1, a0
     xor t0, t1, t0
@@ -6660,7 +6908,7 @@ duo_rounds.26:
     and a5, a0, t0
     xor t1, a5, s1
     slli s1, s1, 8
-    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 0(sp)                        /* clear narrow.duo:12 */
     lw a5, 4(a2)                        /* memory */
     and a0, a0, a3                      /* speck.duo:7 */
     xor a0, t1, a0
@@ -6679,7 +6927,7 @@ duo_rounds.26:
     lw t1, 40(sp)                       /* spill */
     slli s1, s1, 8
     and a3, s1, a3
-    lw a5, 36(sp)                       /* spill narrow.duo:11 */
+    lw a5, 36(sp)                       /* spill narrow.duo:12 */
     and t0, t0, s1                      /* speck.duo:7 */
     xor s1, a0, t0
     xor s1, a3, s1
@@ -6698,246 +6946,253 @@ duo_rounds.26:
     slli a0, s1, 24                     /* speck.duo:7 */
     or s1, a3, a0
     xor a3, s1, t0
-    or s1, zero, zero                   /* clear */
-    and s1, a3, t0
-    not a0, a3
-    srli a1, t2, 8
+    and a0, a3, t0
+    not a4, a3
+    srli a5, t2, 8
     slli t2, t2, 24
-    or t2, a1, t2
+    or t2, a5, t2
     xor a1, t2, t1
-    xor a4, a3, t2
-    slli a4, a4, 1
+    xor s1, a3, t2
+    slli t2, s1, 1
     sw t0, 36(sp)                       /* spill */
     or t0, t0, a1
-    xor t0, s1, t0
+    xor s1, a0, t0
     or zero, zero, zero                 /* clear */
-    and s1, t1, a0
-    or t2, a1, t1
-    or zero, zero, zero                 /* clear */
-    xor t2, t2, s1
-    slli s1, t1, 1
+    and a0, a4, t1
+    slli a5, t1, 1
     sw a3, 40(sp)                       /* spill */
-    and a3, a0, s1
+    and a3, a4, a5
+    or t0, zero, zero                   /* clear */
+    or t0, t1, a1
+    xor t0, a0, t0
     or zero, zero, zero                 /* clear */
-    xor t0, t0, t2
-    or a5, zero, zero                   /* clear */
-    or a5, s1, a1
-    xor s1, a1, s1
-    slli t2, t0, 1
-    xor a3, a3, a5
-    xor a5, a3, t0
+    xor t0, s1, t0
+    or s1, zero, zero                   /* clear */
+    or s1, a5, a1
+    xor a5, a1, a5
     or zero, zero, zero                 /* clear */
-    and t0, t2, a0
-    or t2, a1, t2
-    xor t0, t2, t0
-    xor t2, a5, t0
-    slli t0, t1, 2
+    xor s1, a3, s1
+    xor a3, s1, t0
+    slli t0, t0, 1
+    and a0, t0, a4
+    or t0, a1, t0
     or zero, zero, zero                 /* clear */
-    and a0, a4, a0
-    or a1, a1, a4
-    xor a1, a1, a0
-    xor a4, a1, t1
-    xor a0, a4, a3
-    slli a0, a0, 2
+    and a4, t2, a4
+    or a1, a1, t2
+    xor a1, a1, a4
+    xor t2, a1, t1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, t0
+    xor t0, a0, a3
+    slli a3, t1, 2
+    xor t2, t2, s1
+    slli a0, t2, 2
     not a1, a1
-    and a4, a1, t0
-    or t0, t0, a3
-    xor a4, a4, t0
-    xor t0, a4, t2
-    slli a5, t2, 2
-    and t2, a5, a1
-    or a5, a3, a5
-    xor a5, a5, t2
-    xor t2, a5, t0
-    slli a5, t1, 4
+    and t2, a1, a3
+    or a3, a3, s1
+    xor a3, t2, a3
+    xor t2, a3, t0
+    slli t0, t0, 2
+    or a4, zero, zero                   /* clear */
+    and a4, t0, a1
+    or t0, s1, t0
     or zero, zero, zero                 /* clear */
     and a1, a0, a1
     or zero, zero, zero                 /* clear */
-    or t0, a3, a0
-    xor t0, t0, a1
-    xor a0, t0, t1
-    slli a3, t2, 4
-    xor a1, a0, a4
-    slli a0, a1, 4
-    not t0, t0
-    and a1, t0, a5
-    or a5, a5, a4
-    xor a5, a1, a5
-    xor a1, a5, t2
+    or s1, s1, a0
+    xor s1, s1, a1
+    xor a1, s1, t1
+    not a0, s1
+    slli s1, t1, 4
+    xor t0, t0, a4
+    xor t0, t0, t2
+    slli t2, t0, 4
+    xor a4, a1, a3
+    and a1, a0, s1
+    or s1, s1, a3
+    xor s1, a1, s1
+    xor a1, s1, t0
     or zero, zero, zero                 /* clear */
-    and t2, a3, t0
-    or a3, a4, a3
-    or zero, zero, zero                 /* clear */
-    xor t2, a3, t2
-    xor t2, t2, a1
-    lw a3, 8(a2)                        /* memory narrow.duo:11 */
-    or a4, a0, a4                       /* speck.duo:7 */
-    and t0, t0, a0
-    xor a0, t0, a4
-    slli a1, t1, 8
-    or a4, zero, zero                   /* clear */
-    and a4, a0, a1
-    xor t0, a4, t2
-    slli t2, t2, 8
-    lw a4, 0(sp)                        /* clear narrow.duo:11 */
-    lw a4, 12(a2)                       /* memory */
-    and a1, a1, a5                      /* speck.duo:7 */
-    xor a1, t0, a1
-    or zero, zero, zero                 /* clear */
-    and t0, a0, t2
-    xor a4, a4, s1
-    and t2, a5, t2
-    or s1, zero, zero                   /* clear */
-    lw s1, 40(sp)                       /* spill */
-    xor t0, a1, t0
-    xor t2, t2, t0
-    slli t2, t2, 8
     and t0, t2, a0
     or zero, zero, zero                 /* clear */
-    xor t0, a1, t0
-    and t2, a5, t2
+    or t2, a3, t2
+    xor t0, t2, t0
+    xor t2, a1, t0
+    slli t0, a4, 4
+    lw a4, 40(sp)                       /* spill */
+    slli a1, t1, 8
     or zero, zero, zero                 /* clear */
-    xor t2, t2, t0
-    slli t0, t2, 8
-    and t2, a5, t0
-    lw a5, 36(sp)                       /* spill narrow.duo:11 */
-    and a0, a0, t0                      /* speck.duo:7 */
-    xor t0, a0, a1
-    xor t0, t0, t2
-    slli t0, t0, 1
-    xor s1, s1, t0
-    xor t0, s1, a3
-    srli s1, a5, 29                     /* speck.duo:8 */
-    slli t2, a5, 3
-    or s1, s1, t2
-    xor s1, s1, t0
-    srli t2, t0, 8                      /* speck.duo:7 */
-    srli a0, t1, 29                     /* speck.duo:8 */
-    slli t1, t1, 3
-    or t1, a0, t1
-    xor a1, t1, a4
-    slli a3, t0, 24                     /* speck.duo:7 */
-    or t0, t2, a3
-    xor a3, t0, s1
-    and t0, a3, s1
-    not t2, a3
-    srli t1, a4, 8
-    slli a4, a4, 24
-    or a0, t1, a4
-    xor t1, a0, a1
-    xor a0, a3, a0
-    slli a0, a0, 1
-    sw a3, 40(sp)                       /* spill */
-    and a3, t2, a1
-    or a4, a1, t1
-    xor a3, a3, a4
-    slli a5, a1, 1
-    or a4, zero, zero                   /* clear */
-    or a4, t1, s1
-    xor t0, a4, t0
-    sw s1, 36(sp)                       /* spill */
-    and s1, t2, a5
-    or a4, a5, t1
-    xor s1, s1, a4
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a3
-    slli a3, t0, 1
-    or zero, zero, zero                 /* clear */
-    xor a4, a5, t1
-    xor a5, s1, t0
-    and t0, a3, t2
-    or a3, t1, a3
-    or zero, zero, zero                 /* clear */
-    and t2, t2, a0
-    or t1, a0, t1
-    xor t2, t2, t1
-    xor t1, t2, a1
-    slli a0, a1, 2
-    xor t0, a3, t0
-    xor a3, a5, t0
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s1
-    slli t0, t1, 2
-    not t2, t2
-    and t1, t2, a0
-    or a0, a0, s1
-    xor t1, t1, a0
-    or zero, zero, zero                 /* clear */
-    xor a0, t1, a3
-    slli a3, a3, 2
-    and a5, a3, t2
-    or a3, s1, a3
-    xor a3, a3, a5
-    or zero, zero, zero                 /* clear */
-    and t2, t0, t2
-    or s1, s1, t0
-    xor s1, s1, t2
-    xor t2, s1, a1
+    and a0, a0, t0
+    or a3, t0, a3
     xor a3, a0, a3
-    not s1, s1
-    slli t0, a1, 4
-    xor t2, t1, t2
-    and a0, t0, s1
-    or t0, t1, t0
-    or a5, zero, zero                   /* clear */
-    slli a5, t2, 4
-    xor t0, t0, a0
-    slli t2, a3, 4
-    xor a0, a3, t0
     or zero, zero, zero                 /* clear */
-    and a3, s1, t2
-    or t2, t2, t1
-    xor t2, a3, t2
-    xor a3, t2, a0
-    lw t2, 16(a2)                       /* memory narrow.duo:11 */
-    and s1, s1, a5                      /* speck.duo:7 */
+    and t0, a1, a3
+    xor a0, t0, t2
+    slli t2, t2, 8
+    lw t0, 12(a2)                       /* memory narrow.duo:12 */
+    and a1, a1, s1                      /* speck.duo:7 */
+    xor a1, a0, a1
     or zero, zero, zero                 /* clear */
-    or t1, a5, t1
-    xor t1, s1, t1
-    lw s1, 36(sp)                       /* spill */
-    slli a0, a1, 8
-    and a5, a0, t1
-    xor a5, a5, a3
-    slli a3, a3, 8
-    or zero, zero, zero                 /* clear */
-    and a0, t0, a0
-    xor a0, a5, a0
-    or zero, zero, zero                 /* clear */
-    and a5, t1, a3
-    lw s0, 32(sp)                       /* spill speck.duo:8 */
-    xor a5, a0, a5                      /* speck.duo:7 */
-    and a3, t0, a3
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, a5
-    slli a5, a3, 8
-    or zero, zero, zero                 /* clear */
-    and a3, a5, t1
-    xor a3, a3, a0
-    and a5, a5, t0
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, a5
-    slli a3, a3, 8
-    and t0, a3, t0
-    lw a5, 20(a2)                       /* memory narrow.duo:11 */
-    and t1, t1, a3                      /* speck.duo:7 */
-    xor t1, a0, t1
-    lw a0, 40(sp)                       /* spill */
-    xor t0, t0, t1
+    xor a0, a5, t0
+    and t0, t2, a3
+    xor a5, t0, a1
+    and t2, t2, s1
+    slli t0, t1, 3                      /* speck.duo:8 */
+    srli t1, t1, 29
+    xor t2, t2, a5                      /* speck.duo:7 */
+    slli t2, t2, 8
+    and a5, t2, a3
+    or t1, t1, t0                       /* speck.duo:8 */
+    and t0, s1, t2                      /* speck.duo:7 */
+    xor a5, a1, a5
+    xor t0, t0, a5
+    slli a5, t0, 8
+    lw t2, 36(sp)                       /* spill narrow.duo:12 */
+    and t0, a3, a5                      /* speck.duo:7 */
+    lw a3, 8(a2)                        /* memory narrow.duo:12 */
+    xor a1, a1, t0                      /* speck.duo:7 */
+    and s1, s1, a5
+    xor t0, s1, a1
+    srli s1, t2, 29                     /* speck.duo:8 */
+    slli a1, t2, 3
+    or t2, s1, a1
+    srli s1, a0, 8                      /* speck.duo:7 */
     slli t0, t0, 1
-    addi a2, a2, 24                     /* control narrow.duo:8 */
-    xor t0, a0, t0                      /* speck.duo:7 */
-    xor t1, t2, t0
-    srli a3, s1, 29                     /* speck.duo:8 */
-    slli s1, s1, 3
-    xor a0, a4, a5                      /* speck.duo:7 */
-    or t0, a3, s1                       /* speck.duo:8 */
-    xor t2, t0, t1
+    xor t0, a4, t0
+    xor a3, t0, a3
+    xor t2, a3, t2                      /* speck.duo:8 */
+    srli t0, a3, 8                      /* speck.duo:7 */
+    xor a4, t1, a0                      /* speck.duo:8 */
+    slli t1, a3, 24                     /* speck.duo:7 */
+    or a3, t0, t1
+    xor t0, a3, t2
+    and t1, t0, t2
+    not a1, t0
+    slli a0, a0, 24
+    or s1, a0, s1
+    xor a3, s1, a4
+    xor a0, t0, s1
+    slli a0, a0, 1
+    sw t2, 36(sp)                       /* spill */
+    slli a5, a4, 1
+    sw t0, 40(sp)                       /* spill */
+    and t0, a1, a4
+    or s1, zero, zero                   /* clear */
+    or s1, t2, a3
+    xor t1, t1, s1
+    or t2, zero, zero                   /* clear */
+    or t2, a4, a3
+    xor t0, t0, t2
+    or s1, zero, zero                   /* clear */
+    xor s1, t1, t0
+    or t0, zero, zero                   /* clear */
+    and t0, a5, a1
+    or t2, a3, a5
+    xor t2, t2, t0
+    xor t0, t2, s1
+    xor a5, a5, a3
+    slli s1, s1, 1
+    or t1, zero, zero                   /* clear */
+    and t1, s1, a1
+    or s1, a3, s1
+    or zero, zero, zero                 /* clear */
+    and a1, a1, a0
+    or zero, zero, zero                 /* clear */
+    xor t1, s1, t1
+    xor s1, t0, t1
+    slli t0, a4, 2
+    or zero, zero, zero                 /* clear */
+    or a3, a0, a3
+    xor a3, a1, a3
+    or zero, zero, zero                 /* clear */
+    xor t1, a3, a4
+    not a3, a3
+    and a0, a3, t0
+    or t0, t0, t2
+    xor t1, t1, t2
+    or a1, zero, zero                   /* clear */
+    slli a1, t1, 2
+    xor t0, t0, a0
+    xor a0, t0, s1
+    slli s1, s1, 2
+    and t1, s1, a3
+    or s1, t2, s1
+    or zero, zero, zero                 /* clear */
+    and a3, a3, a1
+    or t2, a1, t2
+    xor t2, a3, t2
+    or zero, zero, zero                 /* clear */
+    xor s1, t1, s1
+    xor a3, a0, s1
+    slli s1, a4, 4
+    or zero, zero, zero                 /* clear */
+    xor t1, t2, a4
+    not t2, t2
+    and a0, t2, s1
+    or a1, s1, t0
+    xor s1, t1, t0
+    slli t1, s1, 4
+    xor a0, a0, a1
+    xor a1, a0, a3
+    slli a3, a3, 4
+    and s1, a3, t2
+    or a3, t0, a3
+    or zero, zero, zero                 /* clear */
+    xor s1, a3, s1
+    xor s1, s1, a1
+    lw a3, 16(a2)                       /* memory narrow.duo:12 */
+    or t0, t0, t1                       /* speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    and t2, t1, t2
+    lw a1, 0(sp)                        /* clear narrow.duo:12 */
+    lw a1, 20(a2)                       /* memory */
+    xor t0, t0, t2                      /* speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    slli t1, a4, 8
+    or t2, zero, zero                   /* clear */
+    and t2, t0, t1
+    xor t2, t2, s1
+    slli s1, s1, 8
+    addi a2, a2, 24                     /* control narrow.duo:9 */
+    and t1, t1, a0                      /* speck.duo:7 */
+    xor t2, t1, t2
+    lw s0, 32(sp)                       /* spill speck.duo:8 */
+    xor t1, a1, a5                      /* speck.duo:7 */
+    and a1, t0, s1
+    xor a1, a1, t2
+    and s1, s1, a0
+    or zero, zero, zero                 /* clear */
+    xor a1, s1, a1
+    slli a5, a1, 8
+    and a1, t0, a5
+    xor a1, a1, t2
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 36(sp)                       /* spill */
+    and a5, a5, a0
+    xor a1, a5, a1
+    slli a1, a1, 8
+    and t0, t0, a1
+    xor t0, t2, t0
+    lw t2, 40(sp)                       /* spill */
+    srli a5, s1, 29                     /* speck.duo:8 */
+    and a0, a0, a1                      /* speck.duo:7 */
+    xor t0, t0, a0
+    slli a0, t0, 1
+    xor t2, t2, a0
+    slli t0, s1, 3                      /* speck.duo:8 */
+    or s1, a5, t0
     addi t0, s0, -1                     /* control */
-    srli s1, a1, 29
-    slli a3, a1, 3
-    or s1, s1, a3
-    xor a1, s1, a0
-    bnez t0, .Lduo_rounds.26_1          /* control */
+    srli a1, a4, 29
+    slli a4, a4, 3
+    or a4, a4, a1
+    xor a1, a4, t1
+    xor a3, t2, a3                      /* speck.duo:7 */
+    xor t2, s1, a3                      /* speck.duo:8 */
+    or zero, zero, zero                 /* clear */
+    mv a0, t1                           /* spill */
+    or t1, zero, zero                   /* clear */
+    mv t1, a3                           /* spill */
+    bnez t0, .Lduo_rounds.31_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6945,7 +7200,7 @@ duo_rounds.26:
     addi ra, ra, -1                     /* control */
     sw ra, 24(sp)                       /* control */
     addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_rounds.26_1_group    /* control */
+    bnez ra, .Lduo_rounds.31_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6954,22 +7209,22 @@ duo_rounds.26:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.26, . - duo_rounds.26
-    duo_record duo_rounds.26, "routine"
+    .size duo_rounds.31, . - duo_rounds.31
+    duo_record duo_rounds.31, "routine"
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3853 modelled cycles, 72 stack bytes, 2880 code bytes
- * interrupts wait for at most 859 modelled cycles
- * 3724 instructions run: 2704 logic, 573 clear, 195 memory, 169 spill, 83 control
+ * 3934 modelled cycles, 72 stack bytes, 2916 code bytes
+ * interrupts wait for at most 872 modelled cycles
+ * 3805 instructions run: 2704 logic, 636 clear, 195 memory, 187 spill, 83 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 28
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 33
     .balign 4
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
-    addi sp, sp, -72                    /* control duo_speck64.duo:79 */
+    addi sp, sp, -72                    /* control duo_speck64.duo:84 */
     sw s0, 60(sp)                       /* control */
     sw s1, 64(sp)                       /* control */
     sw ra, 68(sp)                       /* control */
@@ -7009,25 +7264,25 @@ duo_speck64_128_encrypt_alone:
     nop                                 /* clear */
     lw s0, 56(sp)                       /* spill */
     lw a2, 52(sp)                       /* spill */
-    lw t0, 0(s0)                        /* memory duo_speck64.duo:82 */
+    lw t0, 0(s0)                        /* memory duo_speck64.duo:87 */
     lw t1, 4(s0)                        /* memory */
     lw a1, 108(a2)                      /* memory */
     lw a0, 112(a2)                      /* memory */
     xor t2, t0, a1
     xor t1, t1, a0
     lw a2, 48(sp)                       /* spill */
-    jal t0, duo_rounds.26               /* control */
+    jal t0, duo_rounds.31               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 44(sp)                       /* spill */
-duo_reveal.12:
+duo_reveal.16:
     xor t0, t2, a1
-duo_reveal.13:
+duo_reveal.17:
     xor t1, t1, a0
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:79 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:84 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7063,12 +7318,12 @@ duo_reveal.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
-    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.12, duo_reveal.13
+    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.16, duo_reveal.17
 
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 29
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 34
     .balign 4
-    .type duo_rounds.28, %function
-duo_rounds.28:
+    .type duo_rounds.33, %function
+duo_rounds.33:
     or zero, zero, zero                 /* clear */
     sw t0, 28(sp)                       /* spill */
     addi t0, zero, 9                    /* control */
@@ -7076,11 +7331,11 @@ duo_rounds.28:
     sw ra, 24(sp)                       /* control */
     addi t0, zero, 2                    /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_rounds.28_1          /* control */
+    bnez t0, .Lduo_rounds.33_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.28_1_group:
+.Lduo_rounds.33_1_group:
     sw t1, 8(sp)                        /* spill */
     sw t2, 12(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
@@ -7105,7 +7360,7 @@ duo_rounds.28:
     lw t2, 12(sp)                       /* spill */
     lw a0, 16(sp)                       /* spill */
     lw a1, 20(sp)                       /* spill */
-.Lduo_rounds.28_1:
+.Lduo_rounds.33_1:
     srli s1, t1, 8                      /* speck.duo:7 */
     slli a4, t1, 24
     or s1, s1, a4
@@ -7115,7 +7370,9 @@ duo_rounds.28:
     not t1, a4
     srli a3, a0, 8
     slli a5, a0, 24
+    or zero, zero, zero                 /* clear */
     or a0, a3, a5
+    or zero, zero, zero                 /* clear */
     xor a3, a0, a1
     xor a0, a4, a0
     slli a0, a0, 1
@@ -7230,246 +7487,253 @@ duo_rounds.28:
     slli a0, s1, 24                     /* speck.duo:7 */
     or s1, a3, a0
     xor a3, s1, t0
-    or s1, zero, zero                   /* clear */
-    and s1, a3, t0
-    not a0, a3
-    srli a1, t2, 8
+    and a0, a3, t0
+    not a4, a3
+    srli a5, t2, 8
     slli t2, t2, 24
-    or t2, a1, t2
+    or t2, a5, t2
     xor a1, t2, t1
-    xor a4, a3, t2
-    slli a4, a4, 1
+    xor s1, a3, t2
+    slli t2, s1, 1
     sw t0, 36(sp)                       /* spill */
     or t0, t0, a1
-    xor t0, s1, t0
+    xor s1, a0, t0
     or zero, zero, zero                 /* clear */
-    and s1, t1, a0
-    or t2, a1, t1
-    or zero, zero, zero                 /* clear */
-    xor t2, t2, s1
-    slli s1, t1, 1
+    and a0, a4, t1
+    slli a5, t1, 1
     sw a3, 40(sp)                       /* spill */
-    and a3, a0, s1
+    and a3, a4, a5
+    or t0, zero, zero                   /* clear */
+    or t0, t1, a1
+    xor t0, a0, t0
     or zero, zero, zero                 /* clear */
-    xor t0, t0, t2
-    or a5, zero, zero                   /* clear */
-    or a5, s1, a1
-    xor s1, a1, s1
-    slli t2, t0, 1
-    xor a3, a3, a5
-    xor a5, a3, t0
+    xor t0, s1, t0
+    or s1, zero, zero                   /* clear */
+    or s1, a5, a1
+    xor a5, a1, a5
     or zero, zero, zero                 /* clear */
-    and t0, t2, a0
-    or t2, a1, t2
-    xor t0, t2, t0
-    xor t2, a5, t0
-    slli t0, t1, 2
+    xor s1, a3, s1
+    xor a3, s1, t0
+    slli t0, t0, 1
+    and a0, t0, a4
+    or t0, a1, t0
     or zero, zero, zero                 /* clear */
-    and a0, a4, a0
-    or a1, a1, a4
-    xor a1, a1, a0
-    xor a4, a1, t1
-    xor a0, a4, a3
-    slli a0, a0, 2
+    and a4, t2, a4
+    or a1, a1, t2
+    xor a1, a1, a4
+    xor t2, a1, t1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, t0
+    xor t0, a0, a3
+    slli a3, t1, 2
+    xor t2, t2, s1
+    slli a0, t2, 2
     not a1, a1
-    and a4, a1, t0
-    or t0, t0, a3
-    xor a4, a4, t0
-    xor t0, a4, t2
-    slli a5, t2, 2
-    and t2, a5, a1
-    or a5, a3, a5
-    xor a5, a5, t2
-    xor t2, a5, t0
-    slli a5, t1, 4
+    and t2, a1, a3
+    or a3, a3, s1
+    xor a3, t2, a3
+    xor t2, a3, t0
+    slli t0, t0, 2
+    or a4, zero, zero                   /* clear */
+    and a4, t0, a1
+    or t0, s1, t0
     or zero, zero, zero                 /* clear */
     and a1, a0, a1
     or zero, zero, zero                 /* clear */
-    or t0, a3, a0
-    xor t0, t0, a1
-    xor a0, t0, t1
-    slli a3, t2, 4
-    xor a1, a0, a4
-    slli a0, a1, 4
-    not t0, t0
-    and a1, t0, a5
-    or a5, a5, a4
-    xor a5, a1, a5
-    xor a1, a5, t2
+    or s1, s1, a0
+    xor s1, s1, a1
+    xor a1, s1, t1
+    not a0, s1
+    slli s1, t1, 4
+    xor t0, t0, a4
+    xor t0, t0, t2
+    slli t2, t0, 4
+    xor a4, a1, a3
+    and a1, a0, s1
+    or s1, s1, a3
+    xor s1, a1, s1
+    xor a1, s1, t0
     or zero, zero, zero                 /* clear */
-    and t2, a3, t0
-    or a3, a4, a3
-    or zero, zero, zero                 /* clear */
-    xor t2, a3, t2
-    xor t2, t2, a1
-    lw a3, 8(a2)                        /* memory */
-    or a4, a0, a4
-    and t0, t0, a0
-    xor a0, t0, a4
-    slli a1, t1, 8
-    or a4, zero, zero                   /* clear */
-    and a4, a0, a1
-    xor t0, a4, t2
-    slli t2, t2, 8
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 12(a2)                       /* memory */
-    and a1, a1, a5
-    xor a1, t0, a1
-    or zero, zero, zero                 /* clear */
-    and t0, a0, t2
-    xor a4, a4, s1
-    and t2, a5, t2
-    or s1, zero, zero                   /* clear */
-    lw s1, 40(sp)                       /* spill */
-    xor t0, a1, t0
-    xor t2, t2, t0
-    slli t2, t2, 8
     and t0, t2, a0
     or zero, zero, zero                 /* clear */
-    xor t0, a1, t0
-    and t2, a5, t2
+    or t2, a3, t2
+    xor t0, t2, t0
+    xor t2, a1, t0
+    slli t0, a4, 4
+    lw a4, 40(sp)                       /* spill */
+    slli a1, t1, 8
     or zero, zero, zero                 /* clear */
-    xor t2, t2, t0
-    slli t0, t2, 8
-    and t2, a5, t0
-    lw a5, 36(sp)                       /* spill */
     and a0, a0, t0
-    xor t0, a0, a1
-    xor t0, t0, t2
-    slli t0, t0, 1
-    xor s1, s1, t0
-    xor t0, s1, a3
-    srli s1, a5, 29                     /* speck.duo:8 */
-    slli t2, a5, 3
-    or s1, s1, t2
-    xor s1, s1, t0
-    srli t2, t0, 8                      /* speck.duo:7 */
-    srli a0, t1, 29                     /* speck.duo:8 */
-    slli t1, t1, 3
-    or t1, a0, t1
-    xor a1, t1, a4
-    slli a3, t0, 24                     /* speck.duo:7 */
-    or t0, t2, a3
-    xor a3, t0, s1
-    and t0, a3, s1
-    not t2, a3
-    srli t1, a4, 8
-    slli a4, a4, 24
-    or a0, t1, a4
-    xor t1, a0, a1
-    xor a0, a3, a0
-    slli a0, a0, 1
-    sw a3, 40(sp)                       /* spill */
-    and a3, t2, a1
-    or a4, a1, t1
-    xor a3, a3, a4
-    slli a5, a1, 1
-    or a4, zero, zero                   /* clear */
-    or a4, t1, s1
-    xor t0, a4, t0
-    sw s1, 36(sp)                       /* spill */
-    and s1, t2, a5
-    or a4, a5, t1
-    xor s1, s1, a4
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a3
-    slli a3, t0, 1
-    or zero, zero, zero                 /* clear */
-    xor a4, a5, t1
-    xor a5, s1, t0
-    and t0, a3, t2
-    or a3, t1, a3
-    or zero, zero, zero                 /* clear */
-    and t2, t2, a0
-    or t1, a0, t1
-    xor t2, t2, t1
-    xor t1, t2, a1
-    slli a0, a1, 2
-    xor t0, a3, t0
-    xor a3, a5, t0
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s1
-    slli t0, t1, 2
-    not t2, t2
-    and t1, t2, a0
-    or a0, a0, s1
-    xor t1, t1, a0
-    or zero, zero, zero                 /* clear */
-    xor a0, t1, a3
-    slli a3, a3, 2
-    and a5, a3, t2
-    or a3, s1, a3
-    xor a3, a3, a5
-    or zero, zero, zero                 /* clear */
-    and t2, t0, t2
-    or s1, s1, t0
-    xor s1, s1, t2
-    xor t2, s1, a1
+    or a3, t0, a3
     xor a3, a0, a3
-    not s1, s1
-    slli t0, a1, 4
-    xor t2, t1, t2
-    and a0, t0, s1
-    or t0, t1, t0
-    or a5, zero, zero                   /* clear */
-    slli a5, t2, 4
-    xor t0, t0, a0
-    slli t2, a3, 4
-    xor a0, a3, t0
     or zero, zero, zero                 /* clear */
-    and a3, s1, t2
-    or t2, t2, t1
-    xor t2, a3, t2
-    xor a3, t2, a0
-    lw t2, 16(a2)                       /* memory */
+    and t0, a1, a3
+    xor a0, t0, t2
+    slli t2, t2, 8
+    lw t0, 12(a2)                       /* memory */
+    and a1, a1, s1
+    xor a1, a0, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a5, t0
+    and t0, t2, a3
+    xor a5, t0, a1
+    and t2, t2, s1
+    slli t0, t1, 3                      /* speck.duo:8 */
+    srli t1, t1, 29
+    xor t2, t2, a5                      /* speck.duo:7 */
+    slli t2, t2, 8
+    and a5, t2, a3
+    or t1, t1, t0                       /* speck.duo:8 */
+    and t0, s1, t2                      /* speck.duo:7 */
+    xor a5, a1, a5
+    xor t0, t0, a5
+    slli a5, t0, 8
+    lw t2, 36(sp)                       /* spill */
+    and t0, a3, a5
+    lw a3, 8(a2)                        /* memory */
+    xor a1, a1, t0
     and s1, s1, a5
-    or zero, zero, zero                 /* clear */
-    or t1, a5, t1
-    xor t1, s1, t1
-    lw s1, 36(sp)                       /* spill */
-    slli a0, a1, 8
-    and a5, a0, t1
-    xor a5, a5, a3
-    slli a3, a3, 8
-    or zero, zero, zero                 /* clear */
-    and a0, t0, a0
-    xor a0, a5, a0
-    or zero, zero, zero                 /* clear */
-    and a5, t1, a3
-    lw s0, 32(sp)                       /* spill speck.duo:8 */
-    xor a5, a0, a5                      /* speck.duo:7 */
-    and a3, t0, a3
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, a5
-    slli a5, a3, 8
-    or zero, zero, zero                 /* clear */
-    and a3, a5, t1
-    xor a3, a3, a0
-    and a5, a5, t0
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, a5
-    slli a3, a3, 8
-    and t0, a3, t0
-    lw a5, 20(a2)                       /* memory */
-    and t1, t1, a3
-    xor t1, a0, t1
-    lw a0, 40(sp)                       /* spill */
-    xor t0, t0, t1
+    xor t0, s1, a1
+    srli s1, t2, 29                     /* speck.duo:8 */
+    slli a1, t2, 3
+    or t2, s1, a1
+    srli s1, a0, 8                      /* speck.duo:7 */
     slli t0, t0, 1
-    addi a2, a2, 24                     /* control narrow.duo:8 */
-    xor t0, a0, t0                      /* speck.duo:7 */
-    xor t1, t2, t0
-    srli a3, s1, 29                     /* speck.duo:8 */
-    slli s1, s1, 3
-    xor a0, a4, a5                      /* speck.duo:7 */
-    or t0, a3, s1                       /* speck.duo:8 */
-    xor t2, t0, t1
+    xor t0, a4, t0
+    xor a3, t0, a3
+    xor t2, a3, t2                      /* speck.duo:8 */
+    srli t0, a3, 8                      /* speck.duo:7 */
+    xor a4, t1, a0                      /* speck.duo:8 */
+    slli t1, a3, 24                     /* speck.duo:7 */
+    or a3, t0, t1
+    xor t0, a3, t2
+    and t1, t0, t2
+    not a1, t0
+    slli a0, a0, 24
+    or s1, a0, s1
+    xor a3, s1, a4
+    xor a0, t0, s1
+    slli a0, a0, 1
+    sw t2, 36(sp)                       /* spill */
+    slli a5, a4, 1
+    sw t0, 40(sp)                       /* spill */
+    and t0, a1, a4
+    or s1, zero, zero                   /* clear */
+    or s1, t2, a3
+    xor t1, t1, s1
+    or t2, zero, zero                   /* clear */
+    or t2, a4, a3
+    xor t0, t0, t2
+    or s1, zero, zero                   /* clear */
+    xor s1, t1, t0
+    or t0, zero, zero                   /* clear */
+    and t0, a5, a1
+    or t2, a3, a5
+    xor t2, t2, t0
+    xor t0, t2, s1
+    xor a5, a5, a3
+    slli s1, s1, 1
+    or t1, zero, zero                   /* clear */
+    and t1, s1, a1
+    or s1, a3, s1
+    or zero, zero, zero                 /* clear */
+    and a1, a1, a0
+    or zero, zero, zero                 /* clear */
+    xor t1, s1, t1
+    xor s1, t0, t1
+    slli t0, a4, 2
+    or zero, zero, zero                 /* clear */
+    or a3, a0, a3
+    xor a3, a1, a3
+    or zero, zero, zero                 /* clear */
+    xor t1, a3, a4
+    not a3, a3
+    and a0, a3, t0
+    or t0, t0, t2
+    xor t1, t1, t2
+    or a1, zero, zero                   /* clear */
+    slli a1, t1, 2
+    xor t0, t0, a0
+    xor a0, t0, s1
+    slli s1, s1, 2
+    and t1, s1, a3
+    or s1, t2, s1
+    or zero, zero, zero                 /* clear */
+    and a3, a3, a1
+    or t2, a1, t2
+    xor t2, a3, t2
+    or zero, zero, zero                 /* clear */
+    xor s1, t1, s1
+    xor a3, a0, s1
+    slli s1, a4, 4
+    or zero, zero, zero                 /* clear */
+    xor t1, t2, a4
+    not t2, t2
+    and a0, t2, s1
+    or a1, s1, t0
+    xor s1, t1, t0
+    slli t1, s1, 4
+    xor a0, a0, a1
+    xor a1, a0, a3
+    slli a3, a3, 4
+    and s1, a3, t2
+    or a3, t0, a3
+    or zero, zero, zero                 /* clear */
+    xor s1, a3, s1
+    xor s1, s1, a1
+    lw a3, 16(a2)                       /* memory */
+    or t0, t0, t1
+    or zero, zero, zero                 /* clear */
+    and t2, t1, t2
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 20(a2)                       /* memory */
+    xor t0, t0, t2
+    or zero, zero, zero                 /* clear */
+    slli t1, a4, 8
+    or t2, zero, zero                   /* clear */
+    and t2, t0, t1
+    xor t2, t2, s1
+    slli s1, s1, 8
+    addi a2, a2, 24                     /* control narrow.duo:9 */
+    and t1, t1, a0                      /* speck.duo:7 */
+    xor t2, t1, t2
+    lw s0, 32(sp)                       /* spill speck.duo:8 */
+    xor t1, a1, a5                      /* speck.duo:7 */
+    and a1, t0, s1
+    xor a1, a1, t2
+    and s1, s1, a0
+    or zero, zero, zero                 /* clear */
+    xor a1, s1, a1
+    slli a5, a1, 8
+    and a1, t0, a5
+    xor a1, a1, t2
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 36(sp)                       /* spill */
+    and a5, a5, a0
+    xor a1, a5, a1
+    slli a1, a1, 8
+    and t0, t0, a1
+    xor t0, t2, t0
+    lw t2, 40(sp)                       /* spill */
+    srli a5, s1, 29                     /* speck.duo:8 */
+    and a0, a0, a1                      /* speck.duo:7 */
+    xor t0, t0, a0
+    slli a0, t0, 1
+    xor t2, t2, a0
+    slli t0, s1, 3                      /* speck.duo:8 */
+    or s1, a5, t0
     addi t0, s0, -1                     /* control */
-    srli s1, a1, 29
-    slli a3, a1, 3
-    or s1, s1, a3
-    xor a1, s1, a0
-    bnez t0, .Lduo_rounds.28_1          /* control */
+    srli a1, a4, 29
+    slli a4, a4, 3
+    or a4, a4, a1
+    xor a1, a4, t1
+    xor a3, t2, a3                      /* speck.duo:7 */
+    xor t2, s1, a3                      /* speck.duo:8 */
+    or zero, zero, zero                 /* clear */
+    mv a0, t1                           /* spill */
+    or t1, zero, zero                   /* clear */
+    mv t1, a3                           /* spill */
+    bnez t0, .Lduo_rounds.33_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7477,7 +7741,7 @@ duo_rounds.28:
     addi ra, ra, -1                     /* control */
     sw ra, 24(sp)                       /* control */
     addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_rounds.28_1_group    /* control */
+    bnez ra, .Lduo_rounds.33_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7486,14 +7750,14 @@ duo_rounds.28:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.28, . - duo_rounds.28
-    duo_record duo_rounds.28, "routine"
+    .size duo_rounds.33, . - duo_rounds.33
+    duo_record duo_rounds.33, "routine"
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3610 modelled cycles, 60 stack bytes, 1968 code bytes
- * interrupts wait for at most 851 modelled cycles
- * 3499 instructions run: 2650 logic, 542 clear, 166 spill, 81 control, 60 memory
+ * 3691 modelled cycles, 60 stack bytes, 2004 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 3580 instructions run: 2650 logic, 605 clear, 184 spill, 81 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
@@ -7501,7 +7765,7 @@ duo_rounds.28:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    addi sp, sp, -60                    /* control duo_speck64.duo:85 */
+    addi sp, sp, -60                    /* control duo_speck64.duo:90 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw ra, 56(sp)                       /* control */
@@ -7526,7 +7790,7 @@ duo_speck64_128_encrypt:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:86 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:91 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
@@ -7538,18 +7802,18 @@ duo_speck64_128_encrypt:
     mv t1, t2                           /* spill */
     mv t2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.28               /* control */
+    jal t0, duo_rounds.33               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 44(sp)                       /* spill */
-duo_reveal.14:
+duo_reveal.18:
     xor t0, t2, a1
-duo_reveal.15:
+duo_reveal.19:
     xor t1, t1, a0
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:85 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:90 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7581,21 +7845,21 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
-    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.14, duo_reveal.15
+    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.18, duo_reveal.19
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3610 modelled cycles, 60 stack bytes, 1964 code bytes
- * interrupts wait for at most 856 modelled cycles
- * 3498 instructions run: 2646 logic, 544 clear, 165 spill, 81 control, 62 memory
+ * 3691 modelled cycles, 60 stack bytes, 2000 code bytes
+ * interrupts wait for at most 876 modelled cycles
+ * 3579 instructions run: 2646 logic, 607 clear, 183 spill, 81 control, 62 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
-    addi sp, sp, -60                    /* control duo_speck64.duo:89 */
+    addi sp, sp, -60                    /* control duo_speck64.duo:94 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw ra, 56(sp)                       /* control */
@@ -7621,7 +7885,7 @@ duo_speck64_128_encrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory narrow.duo:19 */
     lw t2, 0(a0)                        /* memory */
     lw t0, 12(a0)                       /* memory */
     lw a3, 4(a0)                        /* memory */
@@ -7630,17 +7894,17 @@ duo_speck64_128_encrypt_shares:
     mv a2, a1                           /* spill */
     mv a1, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.28               /* control */
+    jal t0, duo_rounds.33               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 44(sp)                       /* spill */
-    sw t2, 0(s0)                        /* memory duo_speck64.duo:90 */
+    sw t2, 0(s0)                        /* memory duo_speck64.duo:95 */
     sw t1, 8(s0)                        /* memory */
     or zero, zero, zero                 /* clear */
     sw a1, 4(s0)                        /* memory */
     sw a0, 12(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:89 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:94 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7674,24 +7938,24 @@ duo_speck64_128_encrypt_shares:
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
     duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 39643 modelled cycles, 1332 stack bytes, 6632 code bytes
- * interrupts wait for at most 939 modelled cycles
- * 37814 instructions run: 19814 logic, 10166 memory, 4079 spill, 2472 clear, 1283 control
+ * 29603 modelled cycles, 1300 stack bytes, 6140 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 28112 instructions run: 17411 logic, 5208 memory, 2618 spill, 1863 clear, 1012 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 32
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 37
     .balign 4
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
-    addi sp, sp, -1332                  /* control duo_speck64.duo:93 */
-    sw s0, 1320(sp)                     /* control */
-    sw s1, 1324(sp)                     /* control */
-    sw ra, 1328(sp)                     /* control */
+    addi sp, sp, -1300                  /* control duo_speck64.duo:98 */
+    sw s0, 1288(sp)                     /* control */
+    sw s1, 1292(sp)                     /* control */
+    sw ra, 1296(sp)                     /* control */
     addi t1, sp, 0                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi ra, zero, 23                   /* control */
 .Lduo_speck64_128_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7707,8 +7971,7 @@ duo_speck64_128_encrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -7724,211 +7987,71 @@ duo_speck64_128_encrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 280(sp)                      /* spill */
-    sw a2, 284(sp)                      /* spill */
-    addi t1, sp, 296                    /* control */
-    mv a2, a1                           /* spill */
-    mv s0, a3                           /* spill */
+    sw a0, 248(sp)                      /* spill */
+    sw a2, 252(sp)                      /* spill */
+    addi t1, sp, 264                    /* control */
+    mv s0, a1                           /* spill */
+    mv a2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.9                 /* control */
+    jal t0, duo_enter.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 27                   /* control */
-    lw a2, 284(sp)                      /* spill */
+    lw a2, 252(sp)                      /* spill */
     mv t0, zero                         /* spill */
 .Lduo_speck64_128_encrypt_batch_1:
-    addi t1, t0, 1                      /* control batch.duo:60 */
+    addi t1, t0, 1                      /* control batch.duo:84 */
     andi t1, t1, 1                      /* control */
     slli s1, t1, 9                      /* control */
     lw t1, 0(a2)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a2)                        /* memory */
-    addi a0, sp, 296                    /* control */
+    addi a0, sp, 264                    /* control */
     add s1, a0, s1                      /* control */
     andi a1, t0, 1                      /* control */
     slli a1, a1, 9                      /* control */
     add a0, a0, a1                      /* control */
-    sw s0, 284(sp)                      /* spill */
-    sw a2, 288(sp)                      /* spill */
-    sw t0, 292(sp)                      /* spill */
+    sw s0, 252(sp)                      /* spill */
+    sw a2, 256(sp)                      /* spill */
+    sw t0, 260(sp)                      /* spill */
     mv s0, s1                           /* spill */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 292(sp)                      /* spill */
-    lw a2, 288(sp)                      /* spill */
-    lw t0, 284(sp)                      /* spill */
+    lw s0, 260(sp)                      /* spill */
+    lw a2, 256(sp)                      /* spill */
+    lw t0, 252(sp)                      /* spill */
     addi s0, s0, 1                      /* control */
     addi a2, a2, 8                      /* control */
     addi t0, t0, -1                     /* control */
     mv t1, s0                           /* spill */
     mv s0, t0                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     mv t0, t1                           /* spill */
     bnez s0, .Lduo_speck64_128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, sp, 808                    /* control */
-    jal t0, duo_leave.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:93 */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 25                   /* control */
-.Lduo_speck64_128_encrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_128_encrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 1328(sp)                     /* control */
-    lw s1, 1324(sp)                     /* control */
-    lw s0, 1320(sp)                     /* control */
-    addi sp, sp, 1332                   /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
-    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words, answers 2eb2a9289295b841"
-
-/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 42049 modelled cycles, 1332 stack bytes, 6864 code bytes
- * interrupts wait for at most 939 modelled cycles
- * 40166 instructions run: 21606 logic, 10742 memory, 4020 spill, 2537 clear, 1261 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 33
-    .balign 4
-    .globl duo_speck64_128_encrypt_batch_shares
-    .type duo_speck64_128_encrypt_batch_shares, %function
-duo_speck64_128_encrypt_batch_shares:
-    addi sp, sp, -1332                  /* control duo_speck64.duo:98 */
-    sw s0, 1320(sp)                     /* control */
-    sw s1, 1324(sp)                     /* control */
-    sw ra, 1328(sp)                     /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 22                   /* control */
-.Lduo_speck64_128_encrypt_batch_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    sw a0, 280(sp)                      /* spill */
-    sw a1, 284(sp)                      /* spill */
-    addi s0, sp, 296                    /* control */
-    mv a2, a0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.14                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 27                   /* control */
-    lw a2, 284(sp)                      /* spill */
-    mv t0, zero                         /* spill */
-.Lduo_speck64_128_encrypt_batch_shares_1:
-    addi t1, t0, 1                      /* control batch.duo:60 */
-    andi t1, t1, 1                      /* control */
-    slli s1, t1, 9                      /* control */
-    lw t1, 0(a2)                        /* memory */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 4(a2)                        /* memory */
-    addi a0, sp, 296                    /* control */
-    add s1, a0, s1                      /* control */
-    andi a1, t0, 1                      /* control */
-    slli a1, a1, 9                      /* control */
-    add a0, a0, a1                      /* control */
-    sw s0, 284(sp)                      /* spill */
-    sw a2, 288(sp)                      /* spill */
-    sw t0, 292(sp)                      /* spill */
-    mv s0, s1                           /* spill */
-    mv a2, a0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 292(sp)                      /* spill */
-    lw a2, 288(sp)                      /* spill */
-    lw t0, 284(sp)                      /* spill */
-    addi s0, s0, 1                      /* control */
-    addi a2, a2, 8                      /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    bnez s0, .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, sp, 808                    /* control */
-    jal t0, duo_leave.15                /* control */
+    lw s0, 248(sp)                      /* spill */
+    addi a2, sp, 776                    /* control */
+    jal t0, duo_reveal_sum.13           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7946,10 +8069,173 @@ duo_speck64_128_encrypt_batch_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_128_encrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1296(sp)                     /* control */
+    lw s1, 1292(sp)                     /* control */
+    lw s0, 1288(sp)                     /* control */
+    addi sp, sp, 1300                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
+    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 2eb2a9289295b841"
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34806 modelled cycles, 1220 stack bytes, 5956 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 32651 instructions run: 19459 logic, 7192 memory, 2421 spill, 2122 clear, 1457 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 38
+    .balign 4
+    .globl duo_speck64_128_encrypt_batch_shares
+    .type duo_speck64_128_encrypt_batch_shares, %function
+duo_speck64_128_encrypt_batch_shares:
+    addi sp, sp, -1220                  /* control duo_speck64.duo:103 */
+    sw s0, 1208(sp)                     /* control */
+    sw s1, 1212(sp)                     /* control */
+    sw ra, 1216(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 25                   /* control */
+.Lduo_speck64_128_encrypt_batch_shares_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    sw a0, 168(sp)                      /* spill */
+    sw a1, 172(sp)                      /* spill */
+    addi s0, sp, 184                    /* control */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.16                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 27                   /* control */
+    lw a2, 172(sp)                      /* spill */
+    mv t0, zero                         /* spill */
+.Lduo_speck64_128_encrypt_batch_shares_1:
+    addi t1, t0, 1                      /* control batch.duo:84 */
+    andi t1, t1, 1                      /* control */
+    slli s1, t1, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi a0, sp, 184                    /* control */
+    add s1, a0, s1                      /* control */
+    andi a1, t0, 1                      /* control */
+    slli a1, a1, 9                      /* control */
+    add a0, a0, a1                      /* control */
+    sw s0, 172(sp)                      /* spill */
+    sw a2, 176(sp)                      /* spill */
+    sw t0, 180(sp)                      /* spill */
+    mv s0, s1                           /* spill */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_round.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 180(sp)                      /* spill */
+    lw a2, 176(sp)                      /* spill */
+    lw t0, 172(sp)                      /* spill */
+    addi s0, s0, 1                      /* control */
+    addi a2, a2, 8                      /* control */
+    addi t0, t0, -1                     /* control */
+    mv t1, s0                           /* spill */
+    mv s0, t0                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t0, t1                           /* spill */
+    bnez s0, .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 168(sp)                      /* spill */
+    addi a2, sp, 696                    /* control */
+    jal t0, duo_replace.17              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:103 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 25                   /* control */
 .Lduo_speck64_128_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -7964,17 +8250,16 @@ duo_speck64_128_encrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1328(sp)                     /* control */
-    lw s1, 1324(sp)                     /* control */
-    lw s0, 1320(sp)                     /* control */
-    addi sp, sp, 1332                   /* control */
+    lw ra, 1216(sp)                     /* control */
+    lw s1, 1212(sp)                     /* control */
+    lw s0, 1208(sp)                     /* control */
+    addi sp, sp, 1220                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7982,10 +8267,180 @@ duo_speck64_128_encrypt_batch_shares:
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
     duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 2eb2a9289295b841"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 34
+/* duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31232 modelled cycles, 1304 stack bytes, 6416 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 29699 instructions run: 18435 logic, 5400 memory, 2718 spill, 2006 clear, 1140 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
     .balign 4
-    .type duo_rounds.33, %function
-duo_rounds.33:
+    .globl duo_speck64_128_xor_batch
+    .type duo_speck64_128_xor_batch, %function
+duo_speck64_128_xor_batch:
+    addi sp, sp, -1304                  /* control duo_speck64.duo:107 */
+    sw s0, 1292(sp)                     /* control */
+    sw s1, 1296(sp)                     /* control */
+    sw ra, 1300(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 23                   /* control */
+.Lduo_speck64_128_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    sw a0, 248(sp)                      /* spill */
+    sw a1, 252(sp)                      /* spill */
+    sw a3, 256(sp)                      /* spill */
+    addi t1, sp, 268                    /* control */
+    mv s0, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 27                   /* control */
+    lw a2, 256(sp)                      /* spill */
+    mv t0, zero                         /* spill */
+.Lduo_speck64_128_xor_batch_1:
+    addi t1, t0, 1                      /* control batch.duo:84 */
+    andi t1, t1, 1                      /* control */
+    slli s1, t1, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi a0, sp, 268                    /* control */
+    add s1, a0, s1                      /* control */
+    andi a1, t0, 1                      /* control */
+    slli a1, a1, 9                      /* control */
+    add a0, a0, a1                      /* control */
+    sw s0, 256(sp)                      /* spill */
+    sw a2, 260(sp)                      /* spill */
+    sw t0, 264(sp)                      /* spill */
+    mv s0, s1                           /* spill */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_round.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 264(sp)                      /* spill */
+    lw a2, 260(sp)                      /* spill */
+    lw t0, 256(sp)                      /* spill */
+    addi s0, s0, 1                      /* control */
+    addi a2, a2, 8                      /* control */
+    addi t0, t0, -1                     /* control */
+    mv t1, s0                           /* spill */
+    mv s0, t0                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t0, t1                           /* spill */
+    bnez s0, .Lduo_speck64_128_xor_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 248(sp)                      /* spill */
+    addi s0, sp, 780                    /* control */
+    lw a2, 252(sp)                      /* spill */
+    jal t0, duo_reveal_sum.20           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:107 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_128_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1300(sp)                     /* control */
+    lw s1, 1296(sp)                     /* control */
+    lw s0, 1292(sp)                     /* control */
+    addi sp, sp, 1304                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_xor_batch, . - duo_speck64_128_xor_batch
+    duo_record duo_speck64_128_xor_batch, "duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 713d7ca6562143d8"
+
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 40
+    .balign 4
+    .type duo_rounds.39, %function
+duo_rounds.39:
     or zero, zero, zero                 /* clear */
     sw t2, 28(sp)                       /* spill */
     sw t0, 32(sp)                       /* spill */
@@ -7994,11 +8449,11 @@ duo_rounds.33:
     sw ra, 20(sp)                       /* control */
     addi t0, zero, 2                    /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_rounds.33_1          /* control */
+    bnez t0, .Lduo_rounds.39_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.33_1_group:
+.Lduo_rounds.39_1_group:
     sw t1, 8(sp)                        /* spill */
     or zero, zero, zero                 /* clear */
     sw a1, 16(sp)                       /* spill */
@@ -8021,11 +8476,568 @@ duo_rounds.33:
     lw t1, 8(sp)                        /* spill */
     lw a1, 16(sp)                       /* spill */
     lw a0, 12(sp)                       /* spill */
-.Lduo_rounds.33_1:
-    lw s1, 208(a2)                      /* memory narrow.duo:11 */
+.Lduo_rounds.39_1:
+    lw s1, 208(a2)                      /* memory narrow.duo:12 */
     lw a4, 28(sp)                       /* spill */
     xor a3, a1, a0                      /* speck.duo:12 */
-    lw t2, 212(a2)                      /* memory narrow.duo:11 */
+    lw t2, 212(a2)                      /* memory narrow.duo:12 */
+    srli a1, a3, 3                      /* speck.duo:12 */
+    or zero, zero, zero                 /* clear */
+    xor a4, t1, a4
+    srli a5, a4, 3
+    slli a4, a4, 29
+    or zero, zero, zero                 /* clear */
+    or a4, a4, a5
+    xor s1, t1, s1                      /* speck.duo:13 */
+    slli a3, a3, 29                     /* speck.duo:12 */
+    not s1, s1                          /* speck.duo:13 */
+    xor t1, s1, a4
+    xor a0, a0, t2
+    or s1, a1, a3                       /* speck.duo:12 */
+    xor a3, s1, a0                      /* speck.duo:13 */
+    xor a0, t1, a0
+    slli a0, a0, 1
+    not a1, t1
+    and t2, a4, t1
+    or a5, a3, a4
+    xor a5, a5, t2
+    sw a4, 40(sp)                       /* spill */
+    sw t0, 36(sp)                       /* spill */
+    or t0, a3, s1
+    and t2, s1, a1
+    xor t2, t0, t2
+    slli t0, s1, 1
+    xor a5, a5, t2
+    or t2, zero, zero                   /* clear */
+    and t2, a1, t0
+    or a4, t0, a3
+    xor a4, t2, a4
+    or zero, zero, zero                 /* clear */
+    xor t2, a5, a4
+    xor t0, a3, t0
+    sw t0, 44(sp)                       /* spill */
+    slli t0, a5, 1
+    and a5, a1, t0
+    or zero, zero, zero                 /* clear */
+    and a1, a1, a0
+    or zero, zero, zero                 /* clear */
+    or t0, a3, t0
+    xor a5, t0, a5
+    xor t0, t2, a5
+    slli a5, s1, 2
+    or zero, zero, zero                 /* clear */
+    or a3, a0, a3
+    xor t2, a1, a3
+    xor a3, t2, s1
+    slli a0, t0, 2
+    xor a1, a3, a4
+    not a3, t2
+    and t2, a3, a5
+    or a5, a5, a4
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, a5
+    xor a5, t2, t0
+    slli t0, a1, 2
+    or zero, zero, zero                 /* clear */
+    and a1, a0, a3
+    or a0, a4, a0
+    xor a1, a0, a1
+    xor a0, a1, a5
+    or a1, zero, zero                   /* clear */
+    or a1, t0, a4
+    and a3, a3, t0
+    xor a3, a3, a1
+    xor t0, a3, s1
+    xor a1, t0, t2
+    slli t0, a1, 4
+    not a3, a3
+    slli a1, s1, 4
+    and a5, a3, a1
+    or a1, a1, t2
+    xor a1, a5, a1
+    xor a5, a0, a1
+    or zero, zero, zero                 /* clear */
+    slli a4, a0, 4
+    and a0, a4, a3
+    or zero, zero, zero                 /* clear */
+    and a3, a3, t0
+    or t0, t0, t2
+    or zero, zero, zero                 /* clear */
+    or t2, t2, a4
+    xor t2, t2, a0
+    xor a0, t2, a5
+    slli t2, s1, 8
+    xor t0, a3, t0
+    lw a3, 40(sp)                       /* spill */
+    and a5, t2, t0
+    or zero, zero, zero                 /* clear */
+    xor a5, a0, a5
+    slli a0, a0, 8
+    and a4, a0, t0
+    or zero, zero, zero                 /* clear */
+    and t2, t2, a1
+    xor t2, t2, a5
+    xor a4, t2, a4
+    and a5, a1, a0
+    xor a0, a5, a4
+    or zero, zero, zero                 /* clear */
+    slli a0, a0, 8
+    and a4, a0, t0
+    lw a5, 200(a2)                      /* memory narrow.duo:12 */
+    xor a4, a4, t2                      /* speck.duo:13 */
+    and a0, a0, a1
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, a4
+    slli a4, a4, 8
+    and t0, t0, a4
+    xor t0, t2, t0
+    lw t2, 44(sp)                       /* spill */
+    lw a0, 204(a2)                      /* memory narrow.duo:12 */
+    and a4, a1, a4                      /* speck.duo:13 */
+    xor t0, t0, a4
+    slli t0, t0, 1
+    xor t1, t1, t0
+    not t1, t1
+    srli t0, t1, 24
+    slli t1, t1, 8
+    or t1, t0, t1
+    xor t0, a3, t1                      /* speck.duo:12 */
+    srli a1, t0, 3
+    srli a3, t2, 24                     /* speck.duo:13 */
+    slli t2, t2, 8
+    slli t0, t0, 29                     /* speck.duo:12 */
+    or t0, a1, t0
+    or t2, a3, t2                       /* speck.duo:13 */
+    xor a3, s1, t2                      /* speck.duo:12 */
+    srli s1, a3, 3
+    slli a3, a3, 29
+    or s1, s1, a3
+    xor t1, t1, a5                      /* speck.duo:13 */
+    not a3, t1
+    xor t1, a3, t0
+    xor t2, t2, a0
+    xor a3, s1, t2
+    xor a0, t1, t2
+    slli a0, a0, 1
+    not t2, t1
+    and a5, t1, t0
+    or a1, t0, a3
+    xor a1, a5, a1
+    sw t0, 40(sp)                       /* spill */
+    or t0, zero, zero                   /* clear */
+    or t0, s1, a3
+    and a5, t2, s1
+    or zero, zero, zero                 /* clear */
+    xor a4, a5, t0
+    or t0, zero, zero                   /* clear */
+    xor t0, a1, a4
+    slli a4, s1, 1
+    and a5, t2, a4
+    or a1, zero, zero                   /* clear */
+    or a1, a3, a4
+    xor a4, a3, a4
+    or zero, zero, zero                 /* clear */
+    xor a5, a5, a1
+    xor a1, a5, t0
+    sw a4, 44(sp)                       /* spill */
+    slli a4, t0, 1
+    and t0, t2, a4
+    or zero, zero, zero                 /* clear */
+    or a4, a4, a3
+    or zero, zero, zero                 /* clear */
+    and t2, t2, a0
+    or a3, a0, a3
+    xor t2, t2, a3
+    xor a3, t2, s1
+    slli a0, s1, 2
+    xor a4, t0, a4
+    xor t0, a1, a4
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, a5
+    slli a1, a3, 2
+    not t2, t2
+    and a3, t2, a0
+    or a0, a0, a5
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, a0
+    xor a0, a3, t0
+    slli a4, t0, 2
+    and t0, a4, t2
+    or zero, zero, zero                 /* clear */
+    or a4, a5, a4
+    or zero, zero, zero                 /* clear */
+    and t2, t2, a1
+    or a5, a1, a5
+    xor t2, t2, a5
+    xor a5, t2, s1
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a4
+    xor a0, t0, a0
+    slli t0, s1, 4
+    xor a1, a5, a3
+    slli a1, a1, 4
+    not t2, t2
+    and a5, t2, t0
+    or t0, t0, a3
+    xor a5, a5, t0
+    or t0, zero, zero                   /* clear */
+    slli t0, a0, 4
+    xor a0, a0, a5
+    or a4, zero, zero                   /* clear */
+    and a4, t0, t2
+    or t0, a3, t0
+    or zero, zero, zero                 /* clear */
+    and t2, t2, a1
+    or a3, a1, a3
+    xor t2, t2, a3
+    lw a1, 40(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a4
+    xor a3, t0, a0
+    slli t0, s1, 8
+    and a0, a5, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t2, t0
+    xor a4, t0, a3
+    slli a3, a3, 8
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a0
+    lw a4, 44(sp)                       /* spill */
+    or t0, zero, zero                   /* clear */
+    and t0, t2, a3
+    xor t0, t0, a0
+    or zero, zero, zero                 /* clear */
+    and a3, a3, a5
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, t0
+    slli a3, a3, 8
+    and t0, a3, t2
+    or zero, zero, zero                 /* clear */
+    xor t0, a0, t0
+    and a3, a5, a3
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, t0
+    slli a3, a3, 8
+    and t2, a3, t2
+    lw t0, 192(a2)                      /* memory narrow.duo:12 */
+    and a5, a5, a3                      /* speck.duo:13 */
+    xor t2, a0, t2
+    xor a3, a5, t2
+    slli t2, a3, 1
+    xor t1, t1, t2
+    not a3, t1
+    srli t1, a3, 24
+    slli a3, a3, 8
+    or a3, t1, a3
+    xor t2, a1, a3                      /* speck.duo:12 */
+    srli t1, t2, 3
+    srli a1, a4, 24                     /* speck.duo:13 */
+    slli a0, a4, 8
+    slli t2, t2, 29                     /* speck.duo:12 */
+    or t1, t1, t2
+    or a0, a1, a0                       /* speck.duo:13 */
+    xor t2, s1, a0                      /* speck.duo:12 */
+    srli s1, t2, 3
+    slli t2, t2, 29
+    or a1, s1, t2
+    xor t0, a3, t0                      /* speck.duo:13 */
+    lw s1, 0(sp)                        /* clear narrow.duo:12 */
+    lw s1, 196(a2)                      /* memory */
+    not t0, t0                          /* speck.duo:13 */
+    xor t0, t1, t0
+    addi a2, a2, -24                    /* control narrow.duo:9 */
+    xor s1, a0, s1                      /* speck.duo:13 */
+    xor a3, s1, a1
+    xor s1, t0, s1
+    slli t2, s1, 1
+    not s1, t0
+    and a0, t1, t0
+    or a4, a3, t1
+    xor a4, a4, a0
+    sw t1, 28(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and a0, s1, a1
+    or a5, zero, zero                   /* clear */
+    or a5, a1, a3
+    slli t1, a1, 1
+    xor a0, a0, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, a0
+    or a0, zero, zero                   /* clear */
+    and a0, s1, t1
+    or a5, t1, a3
+    xor a5, a0, a5
+    or zero, zero, zero                 /* clear */
+    xor t1, a3, t1
+    sw t1, 40(sp)                       /* spill */
+    slli t1, a4, 1
+    xor a0, a5, a4
+    or zero, zero, zero                 /* clear */
+    and a4, t1, s1
+    or t1, a3, t1
+    xor t1, t1, a4
+    or zero, zero, zero                 /* clear */
+    and s1, s1, t2
+    or a3, t2, a3
+    xor s1, s1, a3
+    xor a3, s1, a1
+    xor t1, a0, t1
+    slli t2, a1, 2
+    or a0, a5, t2
+    xor a3, a3, a5
+    slli a3, a3, 2
+    not s1, s1
+    and t2, s1, t2
+    xor t2, t2, a0
+    xor a0, t1, t2
+    slli t1, t1, 2
+    or a4, zero, zero                   /* clear */
+    and a4, t1, s1
+    or zero, zero, zero                 /* clear */
+    or t1, a5, t1
+    or zero, zero, zero                 /* clear */
+    and s1, s1, a3
+    or a5, a3, a5
+    xor s1, s1, a5
+    xor a5, s1, a1
+    slli a3, a1, 4
+    xor t1, t1, a4
+    xor a0, t1, a0
+    slli t1, a0, 4
+    not s1, s1
+    xor a4, a5, t2
+    and a5, s1, a3
+    or a3, a3, t2
+    xor a3, a5, a3
+    xor a5, a3, a0
+    slli a0, a4, 4
+    or zero, zero, zero                 /* clear */
+    and a4, t1, s1
+    or zero, zero, zero                 /* clear */
+    or t1, t2, t1
+    xor t1, t1, a4
+    xor a4, t1, a5
+    or t1, zero, zero                   /* clear */
+    and t1, a0, s1
+    or t2, t2, a0
+    xor t1, t2, t1
+    slli s1, a1, 8
+    and a0, s1, t1
+    lw s0, 36(sp)                       /* spill */
+    xor a0, a0, a4
+    and a5, s1, a3
+    xor t2, a0, a5
+    lw s1, 40(sp)                       /* spill */
+    slli a0, a4, 8
+    or zero, zero, zero                 /* clear */
+    and a4, a0, t1
+    xor a4, a4, t2
+    and a0, a0, a3
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a4
+    slli a0, a0, 8
+    and a4, a0, t1
+    or zero, zero, zero                 /* clear */
+    xor a4, t2, a4
+    and a0, a3, a0
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, a4
+    slli a4, a4, 8
+    and t1, a4, t1
+    xor t1, t1, t2
+    or zero, zero, zero                 /* clear */
+    and a3, a4, a3
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a3
+    slli t1, t1, 1
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t1
+    not t0, t0
+    srli t1, t0, 24
+    slli t0, t0, 8
+    or t1, t1, t0
+    or a3, zero, zero                   /* clear */
+    srli a3, s1, 24
+    slli t2, s1, 8
+    addi t0, s0, -1                     /* control */
+    or a0, zero, zero                   /* clear */
+    or a0, a3, t2
+    bnez t0, .Lduo_rounds.39_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 20(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 20(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    bnez ra, .Lduo_rounds.39_1_group    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 32(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.39, . - duo_rounds.39
+    duo_record duo_rounds.39, "routine"
+
+/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 4052 modelled cycles, 76 stack bytes, 2980 code bytes
+ * interrupts wait for at most 897 modelled cycles
+ * 3919 instructions run: 2758 logic, 720 clear, 195 memory, 163 spill, 83 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 41
+    .balign 4
+    .globl duo_speck64_128_decrypt_alone
+    .type duo_speck64_128_decrypt_alone, %function
+duo_speck64_128_decrypt_alone:
+    addi sp, sp, -76                    /* control duo_speck64.duo:112 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw ra, 72(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    sw a0, 48(sp)                       /* spill */
+    sw a2, 52(sp)                       /* spill */
+    sw a3, 56(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
+    mv s0, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_remask.0                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 60(sp)                       /* spill */
+    lw a2, 56(sp)                       /* spill */
+    lw t0, 0(s0)                        /* memory duo_speck64.duo:115 */
+    lw t1, 4(s0)                        /* memory */
+    lw a1, 108(a2)                      /* memory */
+    lw a0, 112(a2)                      /* memory */
+    xor t2, t0, a1
+    xor t1, t1, a0
+    lw a2, 52(sp)                       /* spill */
+    jal t0, duo_rounds.39               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 28(sp)                       /* spill */
+    lw s0, 48(sp)                       /* spill */
+duo_reveal.20:
+    xor t1, t1, a0
+duo_reveal.21:
+    xor t0, t0, a1
+    or zero, zero, zero                 /* clear */
+    sw t0, 0(s0)                        /* memory */
+    sw t1, 4(s0)                        /* memory */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:112 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 76                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
+    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.20, duo_reveal.21
+
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 42
+    .balign 4
+    .type duo_rounds.41, %function
+duo_rounds.41:
+    or zero, zero, zero                 /* clear */
+    sw t2, 24(sp)                       /* spill */
+    sw t0, 28(sp)                       /* spill */
+    addi t0, zero, 9                    /* control */
+    addi ra, zero, 5                    /* control */
+    sw ra, 20(sp)                       /* control */
+    addi t0, zero, 2                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_rounds.41_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.41_1_group:
+    sw t1, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a1, 16(sp)                       /* spill */
+    sw a0, 12(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw a1, 16(sp)                       /* spill */
+    lw a0, 12(sp)                       /* spill */
+.Lduo_rounds.41_1:
+    lw s1, 208(a2)                      /* memory speck.duo:13 */
+    lw a4, 24(sp)                       /* spill */
+    xor a3, a1, a0                      /* speck.duo:12 */
+    lw t2, 212(a2)                      /* memory speck.duo:13 */
     srli a1, a3, 3                      /* speck.duo:12 */
     or zero, zero, zero                 /* clear */
     xor a4, t1, a4
@@ -8047,7 +9059,7 @@ duo_rounds.33:
     or a5, a3, a4
     xor a5, a5, t2
     sw a4, 36(sp)                       /* spill */
-    sw t0, 28(sp)                       /* spill */
+    sw t0, 32(sp)                       /* spill */
     or t0, a3, s1
     and t2, s1, a1
     xor t2, t0, t2
@@ -8128,8 +9140,8 @@ duo_rounds.33:
     or zero, zero, zero                 /* clear */
     slli a0, a0, 8
     and a4, a0, t0
-    lw a5, 200(a2)                      /* memory narrow.duo:11 */
-    xor a4, a4, t2                      /* speck.duo:13 */
+    lw a5, 200(a2)                      /* memory */
+    xor a4, a4, t2
     and a0, a0, a1
     or zero, zero, zero                 /* clear */
     xor a4, a0, a4
@@ -8137,8 +9149,8 @@ duo_rounds.33:
     and t0, t0, a4
     xor t0, t2, t0
     lw t2, 40(sp)                       /* spill */
-    lw a0, 204(a2)                      /* memory narrow.duo:11 */
-    and a4, a1, a4                      /* speck.duo:13 */
+    lw a0, 204(a2)                      /* memory */
+    and a4, a1, a4
     xor t0, t0, a4
     slli t0, t0, 1
     xor t1, t1, t0
@@ -8264,563 +9276,6 @@ duo_rounds.33:
     xor a3, a3, t0
     slli a3, a3, 8
     and t2, a3, t2
-    lw t0, 192(a2)                      /* memory narrow.duo:11 */
-    and a5, a5, a3                      /* speck.duo:13 */
-    xor t2, a0, t2
-    xor a3, a5, t2
-    slli t2, a3, 1
-    xor t1, t1, t2
-    not a3, t1
-    srli t1, a3, 24
-    slli a3, a3, 8
-    or a3, t1, a3
-    xor t2, a1, a3                      /* speck.duo:12 */
-    srli t1, t2, 3
-    srli a1, a4, 24                     /* speck.duo:13 */
-    slli a0, a4, 8
-    slli t2, t2, 29                     /* speck.duo:12 */
-    or t1, t1, t2
-    or a0, a1, a0                       /* speck.duo:13 */
-    xor t2, s1, a0                      /* speck.duo:12 */
-    srli s1, t2, 3
-    slli t2, t2, 29
-    or a1, s1, t2
-    xor t0, a3, t0                      /* speck.duo:13 */
-    lw s1, 0(sp)                        /* clear narrow.duo:11 */
-    lw s1, 196(a2)                      /* memory */
-    not t0, t0                          /* speck.duo:13 */
-    xor t0, t1, t0
-    addi a2, a2, -24                    /* control narrow.duo:8 */
-    xor s1, a0, s1                      /* speck.duo:13 */
-    xor a3, s1, a1
-    xor s1, t0, s1
-    slli t2, s1, 1
-    not s1, t0
-    and a0, t1, t0
-    or a4, a3, t1
-    xor a4, a4, a0
-    sw t1, 36(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    and a0, s1, a1
-    or a5, zero, zero                   /* clear */
-    or a5, a1, a3
-    slli t1, a1, 1
-    xor a0, a0, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, a0
-    or a0, zero, zero                   /* clear */
-    and a0, s1, t1
-    or a5, t1, a3
-    xor a5, a0, a5
-    or zero, zero, zero                 /* clear */
-    xor t1, a3, t1
-    sw t1, 40(sp)                       /* spill */
-    slli t1, a4, 1
-    xor a0, a5, a4
-    or zero, zero, zero                 /* clear */
-    and a4, t1, s1
-    or t1, a3, t1
-    xor t1, t1, a4
-    or zero, zero, zero                 /* clear */
-    and s1, s1, t2
-    or a3, t2, a3
-    xor s1, s1, a3
-    xor a3, s1, a1
-    xor t1, a0, t1
-    slli t2, a1, 2
-    or a0, a5, t2
-    xor a3, a3, a5
-    slli a3, a3, 2
-    not s1, s1
-    and t2, s1, t2
-    xor t2, t2, a0
-    xor a0, t1, t2
-    slli t1, t1, 2
-    or a4, zero, zero                   /* clear */
-    and a4, t1, s1
-    or zero, zero, zero                 /* clear */
-    or t1, a5, t1
-    or zero, zero, zero                 /* clear */
-    and s1, s1, a3
-    or a5, a3, a5
-    xor s1, s1, a5
-    xor a5, s1, a1
-    slli a3, a1, 4
-    xor t1, t1, a4
-    xor a0, t1, a0
-    slli t1, a0, 4
-    not s1, s1
-    xor a4, a5, t2
-    and a5, s1, a3
-    or a3, a3, t2
-    xor a3, a5, a3
-    xor a5, a3, a0
-    slli a0, a4, 4
-    or zero, zero, zero                 /* clear */
-    and a4, t1, s1
-    or zero, zero, zero                 /* clear */
-    or t1, t2, t1
-    xor t1, t1, a4
-    xor a4, t1, a5
-    or t1, zero, zero                   /* clear */
-    and t1, a0, s1
-    or t2, t2, a0
-    xor t1, t2, t1
-    slli s1, a1, 8
-    and a0, s1, t1
-    lw s0, 28(sp)                       /* spill */
-    xor a0, a0, a4
-    and a5, s1, a3
-    xor t2, a0, a5
-    lw s1, 40(sp)                       /* spill */
-    slli a0, a4, 8
-    or zero, zero, zero                 /* clear */
-    and a4, a0, t1
-    xor a4, a4, t2
-    and a0, a0, a3
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, a4
-    slli a0, a0, 8
-    and a4, a0, t1
-    or zero, zero, zero                 /* clear */
-    xor a4, t2, a4
-    and a0, a3, a0
-    or zero, zero, zero                 /* clear */
-    xor a4, a0, a4
-    slli a4, a4, 8
-    and t1, a4, t1
-    xor t1, t1, t2
-    or zero, zero, zero                 /* clear */
-    and a3, a4, a3
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, a3
-    slli t1, t1, 1
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, t1
-    not t0, t0
-    srli t1, t0, 24
-    slli t0, t0, 8
-    or t1, t1, t0
-    or a3, zero, zero                   /* clear */
-    srli a3, s1, 24
-    slli t2, s1, 8
-    addi t0, s0, -1                     /* control */
-    or a0, zero, zero                   /* clear */
-    or a0, a3, t2
-    lw t2, 36(sp)                       /* spill */
-    sw t2, 28(sp)                       /* spill */
-    bnez t0, .Lduo_rounds.33_1          /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 20(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 20(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_rounds.33_1_group    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 32(sp)                       /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_rounds.33, . - duo_rounds.33
-    duo_record duo_rounds.33, "routine"
-
-/* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 4095 modelled cycles, 72 stack bytes, 2980 code bytes
- * interrupts wait for at most 909 modelled cycles
- * 3935 instructions run: 2758 logic, 718 clear, 195 memory, 181 spill, 83 control
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 35
-    .balign 4
-    .globl duo_speck64_128_decrypt_alone
-    .type duo_speck64_128_decrypt_alone, %function
-duo_speck64_128_decrypt_alone:
-    addi sp, sp, -72                    /* control duo_speck64.duo:102 */
-    sw s0, 60(sp)                       /* control */
-    sw s1, 64(sp)                       /* control */
-    sw ra, 68(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    sw a0, 44(sp)                       /* spill */
-    sw a2, 48(sp)                       /* spill */
-    sw a3, 52(sp)                       /* spill */
-    sw a1, 56(sp)                       /* spill */
-    mv s0, a3                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_remask.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 56(sp)                       /* spill */
-    lw a2, 52(sp)                       /* spill */
-    lw t0, 0(s0)                        /* memory duo_speck64.duo:105 */
-    lw t1, 4(s0)                        /* memory */
-    lw a1, 108(a2)                      /* memory */
-    lw a0, 112(a2)                      /* memory */
-    xor t2, t0, a1
-    xor t1, t1, a0
-    lw a2, 48(sp)                       /* spill */
-    jal t0, duo_rounds.33               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 28(sp)                       /* spill */
-    lw s0, 44(sp)                       /* spill */
-duo_reveal.16:
-    xor t1, t1, a0
-duo_reveal.17:
-    xor t0, t0, a1
-    or zero, zero, zero                 /* clear */
-    sw t0, 0(s0)                        /* memory */
-    sw t1, 4(s0)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:102 */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    lw ra, 68(sp)                       /* control */
-    lw s1, 64(sp)                       /* control */
-    lw s0, 60(sp)                       /* control */
-    addi sp, sp, 72                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
-    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.16, duo_reveal.17
-
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
-    .balign 4
-    .type duo_rounds.35, %function
-duo_rounds.35:
-    or zero, zero, zero                 /* clear */
-    sw t2, 24(sp)                       /* spill */
-    sw t0, 28(sp)                       /* spill */
-    addi t0, zero, 9                    /* control */
-    addi ra, zero, 5                    /* control */
-    sw ra, 20(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_rounds.35_1          /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_rounds.35_1_group:
-    sw t1, 8(sp)                        /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a1, 16(sp)                       /* spill */
-    sw a0, 12(sp)                       /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw a1, 16(sp)                       /* spill */
-    lw a0, 12(sp)                       /* spill */
-.Lduo_rounds.35_1:
-    lw s1, 208(a2)                      /* memory speck.duo:13 */
-    lw a4, 24(sp)                       /* spill */
-    xor a3, a1, a0                      /* speck.duo:12 */
-    lw t2, 212(a2)                      /* memory speck.duo:13 */
-    srli a1, a3, 3                      /* speck.duo:12 */
-    or zero, zero, zero                 /* clear */
-    xor a4, t1, a4
-    srli a5, a4, 3
-    slli a4, a4, 29
-    or zero, zero, zero                 /* clear */
-    or a4, a4, a5
-    xor s1, t1, s1                      /* speck.duo:13 */
-    slli a3, a3, 29                     /* speck.duo:12 */
-    not s1, s1                          /* speck.duo:13 */
-    xor t1, s1, a4
-    xor a0, a0, t2
-    or s1, a1, a3                       /* speck.duo:12 */
-    xor a3, s1, a0                      /* speck.duo:13 */
-    xor a0, t1, a0
-    slli a0, a0, 1
-    not a1, t1
-    and t2, a4, t1
-    or a5, a3, a4
-    xor a5, a5, t2
-    sw a4, 32(sp)                       /* spill */
-    sw t0, 24(sp)                       /* spill */
-    or t0, a3, s1
-    and t2, s1, a1
-    xor t2, t0, t2
-    slli t0, s1, 1
-    xor a5, a5, t2
-    or t2, zero, zero                   /* clear */
-    and t2, a1, t0
-    or a4, t0, a3
-    xor a4, t2, a4
-    or zero, zero, zero                 /* clear */
-    xor t2, a5, a4
-    xor t0, a3, t0
-    sw t0, 36(sp)                       /* spill */
-    slli t0, a5, 1
-    and a5, a1, t0
-    or zero, zero, zero                 /* clear */
-    and a1, a1, a0
-    or zero, zero, zero                 /* clear */
-    or t0, a3, t0
-    xor a5, t0, a5
-    xor t0, t2, a5
-    slli a5, s1, 2
-    or zero, zero, zero                 /* clear */
-    or a3, a0, a3
-    xor t2, a1, a3
-    xor a3, t2, s1
-    slli a0, t0, 2
-    xor a1, a3, a4
-    not a3, t2
-    and t2, a3, a5
-    or a5, a5, a4
-    or zero, zero, zero                 /* clear */
-    xor t2, t2, a5
-    xor a5, t2, t0
-    slli t0, a1, 2
-    or zero, zero, zero                 /* clear */
-    and a1, a0, a3
-    or a0, a4, a0
-    xor a1, a0, a1
-    xor a0, a1, a5
-    or a1, zero, zero                   /* clear */
-    or a1, t0, a4
-    and a3, a3, t0
-    xor a3, a3, a1
-    xor t0, a3, s1
-    xor a1, t0, t2
-    slli t0, a1, 4
-    not a3, a3
-    slli a1, s1, 4
-    and a5, a3, a1
-    or a1, a1, t2
-    xor a1, a5, a1
-    xor a5, a0, a1
-    or zero, zero, zero                 /* clear */
-    slli a4, a0, 4
-    and a0, a4, a3
-    or zero, zero, zero                 /* clear */
-    and a3, a3, t0
-    or t0, t0, t2
-    or zero, zero, zero                 /* clear */
-    or t2, t2, a4
-    xor t2, t2, a0
-    xor a0, t2, a5
-    slli t2, s1, 8
-    xor t0, a3, t0
-    lw a3, 32(sp)                       /* spill */
-    and a5, t2, t0
-    or zero, zero, zero                 /* clear */
-    xor a5, a0, a5
-    slli a0, a0, 8
-    and a4, a0, t0
-    or zero, zero, zero                 /* clear */
-    and t2, t2, a1
-    xor t2, t2, a5
-    xor a4, t2, a4
-    and a5, a1, a0
-    xor a0, a5, a4
-    or zero, zero, zero                 /* clear */
-    slli a0, a0, 8
-    and a4, a0, t0
-    lw a5, 200(a2)                      /* memory */
-    xor a4, a4, t2
-    and a0, a0, a1
-    or zero, zero, zero                 /* clear */
-    xor a4, a0, a4
-    slli a4, a4, 8
-    and t0, t0, a4
-    xor t0, t2, t0
-    lw t2, 36(sp)                       /* spill */
-    lw a0, 204(a2)                      /* memory */
-    and a4, a1, a4
-    xor t0, t0, a4
-    slli t0, t0, 1
-    xor t1, t1, t0
-    not t1, t1
-    srli t0, t1, 24
-    slli t1, t1, 8
-    or t1, t0, t1
-    xor t0, a3, t1                      /* speck.duo:12 */
-    srli a1, t0, 3
-    srli a3, t2, 24                     /* speck.duo:13 */
-    slli t2, t2, 8
-    slli t0, t0, 29                     /* speck.duo:12 */
-    or t0, a1, t0
-    or t2, a3, t2                       /* speck.duo:13 */
-    xor a3, s1, t2                      /* speck.duo:12 */
-    srli s1, a3, 3
-    slli a3, a3, 29
-    or s1, s1, a3
-    xor t1, t1, a5                      /* speck.duo:13 */
-    not a3, t1
-    xor t1, a3, t0
-    xor t2, t2, a0
-    xor a3, s1, t2
-    xor a0, t1, t2
-    slli a0, a0, 1
-    not t2, t1
-    and a5, t1, t0
-    or a1, t0, a3
-    xor a1, a5, a1
-    sw t0, 32(sp)                       /* spill */
-    or t0, zero, zero                   /* clear */
-    or t0, s1, a3
-    and a5, t2, s1
-    or zero, zero, zero                 /* clear */
-    xor a4, a5, t0
-    or t0, zero, zero                   /* clear */
-    xor t0, a1, a4
-    slli a4, s1, 1
-    and a5, t2, a4
-    or a1, zero, zero                   /* clear */
-    or a1, a3, a4
-    xor a4, a3, a4
-    or zero, zero, zero                 /* clear */
-    xor a5, a5, a1
-    xor a1, a5, t0
-    sw a4, 36(sp)                       /* spill */
-    slli a4, t0, 1
-    and t0, t2, a4
-    or zero, zero, zero                 /* clear */
-    or a4, a4, a3
-    or zero, zero, zero                 /* clear */
-    and t2, t2, a0
-    or a3, a0, a3
-    xor t2, t2, a3
-    xor a3, t2, s1
-    slli a0, s1, 2
-    xor a4, t0, a4
-    xor t0, a1, a4
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, a5
-    slli a1, a3, 2
-    not t2, t2
-    and a3, t2, a0
-    or a0, a0, a5
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, a0
-    xor a0, a3, t0
-    slli a4, t0, 2
-    and t0, a4, t2
-    or zero, zero, zero                 /* clear */
-    or a4, a5, a4
-    or zero, zero, zero                 /* clear */
-    and t2, t2, a1
-    or a5, a1, a5
-    xor t2, t2, a5
-    xor a5, t2, s1
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a4
-    xor a0, t0, a0
-    slli t0, s1, 4
-    xor a1, a5, a3
-    slli a1, a1, 4
-    not t2, t2
-    and a5, t2, t0
-    or t0, t0, a3
-    xor a5, a5, t0
-    or t0, zero, zero                   /* clear */
-    slli t0, a0, 4
-    xor a0, a0, a5
-    or a4, zero, zero                   /* clear */
-    and a4, t0, t2
-    or t0, a3, t0
-    or zero, zero, zero                 /* clear */
-    and t2, t2, a1
-    or a3, a1, a3
-    xor t2, t2, a3
-    lw a1, 32(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a4
-    xor a3, t0, a0
-    slli t0, s1, 8
-    and a0, a5, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t2, t0
-    xor a4, t0, a3
-    slli a3, a3, 8
-    or zero, zero, zero                 /* clear */
-    xor a0, a4, a0
-    lw a4, 36(sp)                       /* spill */
-    or t0, zero, zero                   /* clear */
-    and t0, t2, a3
-    xor t0, t0, a0
-    or zero, zero, zero                 /* clear */
-    and a3, a3, a5
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, t0
-    slli a3, a3, 8
-    and t0, a3, t2
-    or zero, zero, zero                 /* clear */
-    xor t0, a0, t0
-    and a3, a5, a3
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, t0
-    slli a3, a3, 8
-    and t2, a3, t2
     lw t0, 192(a2)                      /* memory */
     and a5, a5, a3
     xor t2, a0, t2
@@ -8847,7 +9302,7 @@ duo_rounds.35:
     lw s1, 196(a2)                      /* memory */
     not t0, t0
     xor t0, t1, t0
-    addi a2, a2, -24                    /* control narrow.duo:8 */
+    addi a2, a2, -24                    /* control narrow.duo:9 */
     xor s1, a0, s1                      /* speck.duo:13 */
     xor a3, s1, a1
     xor s1, t0, s1
@@ -8856,7 +9311,7 @@ duo_rounds.35:
     and a0, t1, t0
     or a4, a3, t1
     xor a4, a4, a0
-    sw t1, 32(sp)                       /* spill */
+    sw t1, 24(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     and a0, s1, a1
     or a5, zero, zero                   /* clear */
@@ -8925,7 +9380,7 @@ duo_rounds.35:
     xor t1, t2, t1
     slli s1, a1, 8
     and a0, s1, t1
-    lw s0, 24(sp)                       /* spill */
+    lw s0, 32(sp)                       /* spill */
     xor a0, a0, a4
     and a5, s1, a3
     xor t2, a0, a5
@@ -8964,9 +9419,7 @@ duo_rounds.35:
     addi t0, s0, -1                     /* control */
     or a0, zero, zero                   /* clear */
     or a0, a3, t2
-    lw t2, 32(sp)                       /* spill */
-    sw t2, 24(sp)                       /* spill */
-    bnez t0, .Lduo_rounds.35_1          /* control */
+    bnez t0, .Lduo_rounds.41_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8974,7 +9427,7 @@ duo_rounds.35:
     addi ra, ra, -1                     /* control */
     sw ra, 20(sp)                       /* control */
     addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_rounds.35_1_group    /* control */
+    bnez ra, .Lduo_rounds.41_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8983,14 +9436,14 @@ duo_rounds.35:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.35, . - duo_rounds.35
-    duo_record duo_rounds.35, "routine"
+    .size duo_rounds.41, . - duo_rounds.41
+    duo_record duo_rounds.41, "routine"
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3850 modelled cycles, 56 stack bytes, 2060 code bytes
- * interrupts wait for at most 908 modelled cycles
- * 3708 instructions run: 2704 logic, 685 clear, 178 spill, 81 control, 60 memory
+ * 3807 modelled cycles, 60 stack bytes, 2060 code bytes
+ * interrupts wait for at most 896 modelled cycles
+ * 3692 instructions run: 2704 logic, 687 clear, 160 spill, 81 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
@@ -8998,10 +9451,10 @@ duo_rounds.35:
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
-    addi sp, sp, -56                    /* control duo_speck64.duo:108 */
-    sw s0, 44(sp)                       /* control */
-    sw s1, 48(sp)                       /* control */
-    sw ra, 52(sp)                       /* control */
+    addi sp, sp, -60                    /* control duo_speck64.duo:118 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw ra, 56(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9012,6 +9465,7 @@ duo_speck64_128_decrypt:
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -9022,32 +9476,32 @@ duo_speck64_128_decrypt:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:109 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:119 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
     xor t0, t0, t1
     xor t2, t2, a1
-    sw a0, 40(sp)                       /* spill */
+    sw a0, 44(sp)                       /* spill */
     mv a0, a1                           /* spill */
     mv a1, t1                           /* spill */
     mv t1, t2                           /* spill */
     mv t2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.35               /* control */
+    jal t0, duo_rounds.41               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 24(sp)                       /* spill */
-    lw s0, 40(sp)                       /* spill */
-duo_reveal.18:
+    lw s0, 44(sp)                       /* spill */
+duo_reveal.22:
     xor t1, t1, a0
-duo_reveal.19:
+duo_reveal.23:
     xor t0, t0, a1
     or zero, zero, zero                 /* clear */
     sw t0, 0(s0)                        /* memory */
     sw t1, 4(s0)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:108 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:118 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9069,33 +9523,34 @@ duo_reveal.19:
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
-    lw ra, 52(sp)                       /* control */
-    lw s1, 48(sp)                       /* control */
-    lw s0, 44(sp)                       /* control */
-    addi sp, sp, 56                     /* control */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 60                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.18, duo_reveal.19
+    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.22, duo_reveal.23
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3849 modelled cycles, 56 stack bytes, 2056 code bytes
- * interrupts wait for at most 911 modelled cycles
- * 3707 instructions run: 2700 logic, 687 clear, 177 spill, 81 control, 62 memory
+ * 3806 modelled cycles, 60 stack bytes, 2056 code bytes
+ * interrupts wait for at most 899 modelled cycles
+ * 3691 instructions run: 2700 logic, 689 clear, 159 spill, 81 control, 62 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 44
     .balign 4
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
-    addi sp, sp, -56                    /* control duo_speck64.duo:112 */
-    sw s0, 44(sp)                       /* control */
-    sw s1, 48(sp)                       /* control */
-    sw ra, 52(sp)                       /* control */
+    addi sp, sp, -60                    /* control duo_speck64.duo:122 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw ra, 56(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -9106,6 +9561,7 @@ duo_speck64_128_decrypt_shares:
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -9117,28 +9573,28 @@ duo_speck64_128_decrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory narrow.duo:19 */
     lw t2, 0(a0)                        /* memory */
     lw t0, 12(a0)                       /* memory */
     lw a3, 4(a0)                        /* memory */
-    sw a0, 40(sp)                       /* spill */
+    sw a0, 44(sp)                       /* spill */
     mv a0, t0                           /* spill */
     mv a2, a1                           /* spill */
     mv a1, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.35               /* control */
+    jal t0, duo_rounds.41               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 40(sp)                       /* spill */
+    lw s0, 44(sp)                       /* spill */
     lw t0, 24(sp)                       /* spill */
-    sw a1, 4(s0)                        /* memory duo_speck64.duo:113 */
+    sw a1, 4(s0)                        /* memory duo_speck64.duo:123 */
     or zero, zero, zero                 /* clear */
     sw t1, 8(s0)                        /* memory */
     sw t0, 0(s0)                        /* memory */
     or zero, zero, zero                 /* clear */
     sw a0, 12(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:112 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:122 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9160,10 +9616,11 @@ duo_speck64_128_decrypt_shares:
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
-    lw ra, 52(sp)                       /* control */
-    lw s1, 48(sp)                       /* control */
-    lw s0, 44(sp)                       /* control */
-    addi sp, sp, 56                     /* control */
+    sw zero, 44(sp)                     /* clear */
+    lw ra, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 60                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9171,26 +9628,139 @@ duo_speck64_128_decrypt_shares:
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
     duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38030 modelled cycles, 1232 stack bytes, 6416 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 36270 instructions run: 20705 logic, 10166 memory, 3340 clear, 1274 control, 785 spill
+ * 30062 modelled cycles, 1300 stack bytes, 6192 code bytes
+ * interrupts wait for at most 882 modelled cycles
+ * 28463 instructions run: 18356 logic, 5154 memory, 1971 clear, 1970 spill, 1012 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 45
     .balign 4
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
-    addi sp, sp, -1232                  /* control duo_speck64.duo:116 */
-    sw s0, 1220(sp)                     /* control */
-    sw s1, 1224(sp)                     /* control */
-    sw ra, 1228(sp)                     /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 19                   /* control */
+    addi sp, sp, -1300                  /* control duo_speck64.duo:126 */
+    sw s0, 1288(sp)                     /* control */
+    sw s1, 1292(sp)                     /* control */
+    sw ra, 1296(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 23                   /* control */
 .Lduo_speck64_128_decrypt_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_decrypt_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw a5, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    sw a0, 248(sp)                      /* spill */
+    sw a2, 252(sp)                      /* spill */
+    addi t1, sp, 264                    /* control */
+    mv s0, a1                           /* spill */
+    mv a2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 27                   /* control */
+    lw a2, 252(sp)                      /* spill */
+    mv t0, zero                         /* spill */
+.Lduo_speck64_128_decrypt_batch_1:
+    addi t1, t0, 1                      /* control batch.duo:84 */
+    andi t1, t1, 1                      /* control */
+    slli s1, t1, 9                      /* control */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 208(a2)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 212(a2)                      /* memory */
+    addi a0, sp, 264                    /* control */
+    add s1, a0, s1                      /* control */
+    andi a1, t0, 1                      /* control */
+    slli a1, a1, 9                      /* control */
+    add a0, a0, a1                      /* control */
+    sw s0, 252(sp)                      /* spill */
+    sw a2, 256(sp)                      /* spill */
+    sw t0, 260(sp)                      /* spill */
+    mv s0, s1                           /* spill */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_inverse_round.27        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 260(sp)                      /* spill */
+    lw a2, 256(sp)                      /* spill */
+    lw t0, 252(sp)                      /* spill */
+    addi s0, s0, 1                      /* control */
+    addi a2, a2, -8                     /* control */
+    addi t0, t0, -1                     /* control */
+    mv t1, s0                           /* spill */
+    mv s0, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    bnez s0, .Lduo_speck64_128_decrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 248(sp)                      /* spill */
+    addi a2, sp, 776                    /* control */
+    jal t0, duo_reveal_sum.13           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:126 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_128_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -9209,141 +9779,40 @@ duo_speck64_128_decrypt_batch:
     sw zero, 60(t1)                     /* clear */
     addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_128_decrypt_batch_enter /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw a5, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    sw a0, 180(sp)                      /* spill */
-    sw a2, 184(sp)                      /* spill */
-    addi t1, sp, 196                    /* control */
-    mv a2, a1                           /* spill */
-    mv s0, a3                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.9                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 27                   /* control */
-    lw a2, 184(sp)                      /* spill */
-    mv t0, zero                         /* spill */
-.Lduo_speck64_128_decrypt_batch_1:
-    addi t1, t0, 1                      /* control batch.duo:60 */
-    andi t1, t1, 1                      /* control */
-    slli s1, t1, 9                      /* control */
-    lw t1, 208(a2)                      /* memory */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 212(a2)                      /* memory */
-    addi a0, sp, 196                    /* control */
-    add s1, a0, s1                      /* control */
-    andi a1, t0, 1                      /* control */
-    slli a1, a1, 9                      /* control */
-    add a0, a0, a1                      /* control */
-    sw s0, 184(sp)                      /* spill */
-    sw a2, 188(sp)                      /* spill */
-    sw t0, 192(sp)                      /* spill */
-    mv s0, s1                           /* spill */
-    mv a2, a0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.22        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 192(sp)                      /* spill */
-    lw a2, 188(sp)                      /* spill */
-    lw t0, 184(sp)                      /* spill */
-    addi s0, s0, 1                      /* control */
-    addi a2, a2, -8                     /* control */
-    addi t0, t0, -1                     /* control */
-    mv t1, s0                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, t1                           /* spill */
-    bnez s0, .Lduo_speck64_128_decrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 180(sp)                      /* spill */
-    addi a2, sp, 708                    /* control */
-    jal t0, duo_leave.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:116 */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 25                   /* control */
-.Lduo_speck64_128_decrypt_batch_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
-    addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1228(sp)                     /* control */
-    lw s1, 1224(sp)                     /* control */
-    lw s0, 1220(sp)                     /* control */
-    addi sp, sp, 1232                   /* control */
+    lw ra, 1296(sp)                     /* control */
+    lw s1, 1292(sp)                     /* control */
+    lw s0, 1288(sp)                     /* control */
+    addi sp, sp, 1300                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
-    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words, answers 3fad2b2c86c05380"
+    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 3fad2b2c86c05380"
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 40332 modelled cycles, 1104 stack bytes, 6636 code bytes
- * interrupts wait for at most 859 modelled cycles
- * 38543 instructions run: 22497 logic, 10742 memory, 3341 clear, 1237 control, 726 spill
+ * 35191 modelled cycles, 1160 stack bytes, 6028 code bytes
+ * interrupts wait for at most 881 modelled cycles
+ * 32973 instructions run: 20404 logic, 7138 memory, 2228 clear, 1773 spill, 1430 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 40
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 46
     .balign 4
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
-    addi sp, sp, -1104                  /* control duo_speck64.duo:121 */
-    sw s0, 1092(sp)                     /* control */
-    sw s1, 1096(sp)                     /* control */
-    sw ra, 1100(sp)                     /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 21                   /* control */
+    addi sp, sp, -1160                  /* control duo_speck64.duo:131 */
+    sw s0, 1148(sp)                     /* control */
+    sw s1, 1152(sp)                     /* control */
+    sw ra, 1156(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 22                   /* control */
 .Lduo_speck64_128_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9375,60 +9844,74 @@ duo_speck64_128_decrypt_batch_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 52(sp)                       /* spill */
-    sw a1, 56(sp)                       /* spill */
-    addi s0, sp, 68                     /* control */
+    sw a0, 108(sp)                      /* spill */
+    sw a1, 112(sp)                      /* spill */
+    addi s0, sp, 124                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.14                /* control */
+    jal t0, duo_enter.16                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 27                   /* control */
-    lw a2, 56(sp)                       /* spill */
+    lw a2, 112(sp)                      /* spill */
     mv t0, zero                         /* spill */
 .Lduo_speck64_128_decrypt_batch_shares_1:
-    addi t1, t0, 1                      /* control batch.duo:60 */
+    addi t1, t0, 1                      /* control batch.duo:84 */
     andi t1, t1, 1                      /* control */
     slli s1, t1, 9                      /* control */
     lw t1, 208(a2)                      /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 212(a2)                      /* memory */
-    addi a0, sp, 68                     /* control */
+    addi a0, sp, 124                    /* control */
     add s1, a0, s1                      /* control */
     andi a1, t0, 1                      /* control */
     slli a1, a1, 9                      /* control */
     add a0, a0, a1                      /* control */
-    sw s0, 56(sp)                       /* spill */
-    sw a2, 60(sp)                       /* spill */
-    sw t0, 64(sp)                       /* spill */
+    sw s0, 112(sp)                      /* spill */
+    sw a2, 116(sp)                      /* spill */
+    sw t0, 120(sp)                      /* spill */
     mv s0, s1                           /* spill */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.22        /* control */
+    jal t0, duo_inverse_round.27        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 64(sp)                       /* spill */
-    lw a2, 60(sp)                       /* spill */
-    lw t0, 56(sp)                       /* spill */
+    lw s0, 120(sp)                      /* spill */
+    lw a2, 116(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
     addi s0, s0, 1                      /* control */
     addi a2, a2, -8                     /* control */
     addi t0, t0, -1                     /* control */
     mv t1, s0                           /* spill */
     mv s0, t0                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     mv t0, t1                           /* spill */
     bnez s0, .Lduo_speck64_128_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 52(sp)                       /* spill */
-    addi a2, sp, 580                    /* control */
-    jal t0, duo_leave.15                /* control */
+    lw s0, 108(sp)                      /* spill */
+    addi a2, sp, 636                    /* control */
+    jal t0, duo_replace.17              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:121 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:131 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9442,9 +9925,8 @@ duo_speck64_128_decrypt_batch_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 18                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 19                   /* control */
 .Lduo_speck64_128_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9467,10 +9949,10 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1100(sp)                     /* control */
-    lw s1, 1096(sp)                     /* control */
-    lw s0, 1092(sp)                     /* control */
-    addi sp, sp, 1104                   /* control */
+    lw ra, 1156(sp)                     /* control */
+    lw s1, 1152(sp)                     /* control */
+    lw s0, 1148(sp)                     /* control */
+    addi sp, sp, 1160                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -9,12 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_2999DF84F6724C02_H
-#define DUO_GENERATED_2999DF84F6724C02_H
+#ifndef DUO_GENERATED_707A44710859727A_H
+#define DUO_GENERATED_707A44710859727A_H
 
 #include <stdint.h>
 
-#define DUO_SPECK64_LEAST_BATCH_BLOCKS 15
+#define DUO_SPECK64_LEAST_BATCH_BLOCKS 10
 
 #ifdef __cplusplus
 extern "C" {
@@ -33,9 +33,9 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4136 modelled cycles, 68 stack bytes, 1056 code bytes
- * interrupts wait for at most 773 modelled cycles
- * 3867 instructions run: 2477 logic, 563 clear, 551 spill, 192 control, 84 memory
+ * 3907 modelled cycles, 72 stack bytes, 1020 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 3680 instructions run: 2477 logic, 473 clear, 468 spill, 178 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -45,9 +45,9 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3795 modelled cycles, 72 stack bytes, 2408 code bytes
- * interrupts wait for at most 868 modelled cycles
- * 3646 instructions run: 2606 logic, 579 clear, 193 memory, 173 spill, 95 control
+ * 3769 modelled cycles, 72 stack bytes, 2400 code bytes
+ * interrupts wait for at most 862 modelled cycles
+ * 3620 instructions run: 2606 logic, 553 clear, 193 memory, 173 spill, 95 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -58,9 +58,9 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3552 modelled cycles, 60 stack bytes, 1496 code bytes
- * interrupts wait for at most 867 modelled cycles
- * 3421 instructions run: 2552 logic, 548 clear, 170 spill, 93 control, 58 memory
+ * 3526 modelled cycles, 60 stack bytes, 1488 code bytes
+ * interrupts wait for at most 861 modelled cycles
+ * 3395 instructions run: 2552 logic, 522 clear, 170 spill, 93 control, 58 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -71,9 +71,9 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3552 modelled cycles, 60 stack bytes, 1492 code bytes
- * interrupts wait for at most 872 modelled cycles
- * 3420 instructions run: 2548 logic, 550 clear, 169 spill, 93 control, 60 memory
+ * 3526 modelled cycles, 60 stack bytes, 1484 code bytes
+ * interrupts wait for at most 866 modelled cycles
+ * 3394 instructions run: 2548 logic, 524 clear, 169 spill, 93 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -81,24 +81,24 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38409 modelled cycles, 1332 stack bytes, 6632 code bytes
- * interrupts wait for at most 939 modelled cycles
- * 36611 instructions run: 19156 logic, 9844 memory, 3933 spill, 2413 clear, 1265 control
+ * 28691 modelled cycles, 1300 stack bytes, 6140 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 27232 instructions run: 16842 logic, 5036 memory, 2533 spill, 1827 clear, 994 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_96_ENCRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_96_ENCRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 40815 modelled cycles, 1332 stack bytes, 6864 code bytes
- * interrupts wait for at most 939 modelled cycles
- * 38963 instructions run: 20948 logic, 10420 memory, 3874 spill, 2478 clear, 1243 control
+ * 33894 modelled cycles, 1220 stack bytes, 5956 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 31771 instructions run: 18890 logic, 7020 memory, 2336 spill, 2086 clear, 1439 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -106,11 +106,25 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
+/* duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 30320 modelled cycles, 1304 stack bytes, 6416 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 28819 instructions run: 17866 logic, 5228 memory, 2633 spill, 1970 clear, 1122 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_speck64_96_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_XOR_BATCH_RANDOM_WORDS 4
+#define DUO_SPECK64_96_XOR_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_COUNTERS_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_KEYS_WORDS 52
+
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3976 modelled cycles, 72 stack bytes, 2460 code bytes
- * interrupts wait for at most 913 modelled cycles
- * 3797 instructions run: 2658 logic, 658 clear, 193 spill, 193 memory, 95 control
+ * 3926 modelled cycles, 76 stack bytes, 2460 code bytes
+ * interrupts wait for at most 898 modelled cycles
+ * 3773 instructions run: 2658 logic, 660 clear, 193 memory, 167 spill, 95 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -121,9 +135,9 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3744 modelled cycles, 56 stack bytes, 1544 code bytes
- * interrupts wait for at most 915 modelled cycles
- * 3583 instructions run: 2604 logic, 638 clear, 190 spill, 93 control, 58 memory
+ * 3694 modelled cycles, 60 stack bytes, 1544 code bytes
+ * interrupts wait for at most 900 modelled cycles
+ * 3559 instructions run: 2604 logic, 640 clear, 164 spill, 93 control, 58 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -134,9 +148,9 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3743 modelled cycles, 56 stack bytes, 1540 code bytes
- * interrupts wait for at most 918 modelled cycles
- * 3582 instructions run: 2600 logic, 640 clear, 189 spill, 93 control, 60 memory
+ * 3693 modelled cycles, 60 stack bytes, 1540 code bytes
+ * interrupts wait for at most 903 modelled cycles
+ * 3558 instructions run: 2600 logic, 642 clear, 163 spill, 93 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -144,24 +158,24 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36853 modelled cycles, 1232 stack bytes, 6416 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 35122 instructions run: 20014 logic, 9844 memory, 3247 clear, 1256 control, 761 spill
+ * 29133 modelled cycles, 1300 stack bytes, 6192 code bytes
+ * interrupts wait for at most 882 modelled cycles
+ * 27570 instructions run: 17752 logic, 4984 memory, 1931 clear, 1909 spill, 994 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_96_DECRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 39155 modelled cycles, 1104 stack bytes, 6636 code bytes
- * interrupts wait for at most 859 modelled cycles
- * 37395 instructions run: 21806 logic, 10420 memory, 3248 clear, 1219 control, 702 spill
+ * 34261 modelled cycles, 1160 stack bytes, 6028 code bytes
+ * interrupts wait for at most 881 modelled cycles
+ * 32079 instructions run: 19800 logic, 6968 memory, 2187 clear, 1712 spill, 1412 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -171,9 +185,9 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4586 modelled cycles, 76 stack bytes, 1124 code bytes
- * interrupts wait for at most 821 modelled cycles
- * 4203 instructions run: 2576 logic, 729 spill, 612 clear, 197 control, 89 memory
+ * 4668 modelled cycles, 84 stack bytes, 1132 code bytes
+ * interrupts wait for at most 813 modelled cycles
+ * 4155 instructions run: 2576 logic, 677 spill, 616 clear, 197 control, 89 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -183,9 +197,9 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3853 modelled cycles, 72 stack bytes, 2880 code bytes
- * interrupts wait for at most 859 modelled cycles
- * 3724 instructions run: 2704 logic, 573 clear, 195 memory, 169 spill, 83 control
+ * 3934 modelled cycles, 72 stack bytes, 2916 code bytes
+ * interrupts wait for at most 872 modelled cycles
+ * 3805 instructions run: 2704 logic, 636 clear, 195 memory, 187 spill, 83 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -196,9 +210,9 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3610 modelled cycles, 60 stack bytes, 1968 code bytes
- * interrupts wait for at most 851 modelled cycles
- * 3499 instructions run: 2650 logic, 542 clear, 166 spill, 81 control, 60 memory
+ * 3691 modelled cycles, 60 stack bytes, 2004 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 3580 instructions run: 2650 logic, 605 clear, 184 spill, 81 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -209,9 +223,9 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3610 modelled cycles, 60 stack bytes, 1964 code bytes
- * interrupts wait for at most 856 modelled cycles
- * 3498 instructions run: 2646 logic, 544 clear, 165 spill, 81 control, 62 memory
+ * 3691 modelled cycles, 60 stack bytes, 2000 code bytes
+ * interrupts wait for at most 876 modelled cycles
+ * 3579 instructions run: 2646 logic, 607 clear, 183 spill, 81 control, 62 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -219,24 +233,24 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 39643 modelled cycles, 1332 stack bytes, 6632 code bytes
- * interrupts wait for at most 939 modelled cycles
- * 37814 instructions run: 19814 logic, 10166 memory, 4079 spill, 2472 clear, 1283 control
+ * 29603 modelled cycles, 1300 stack bytes, 6140 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 28112 instructions run: 17411 logic, 5208 memory, 2618 spill, 1863 clear, 1012 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_128_ENCRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_128_ENCRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 42049 modelled cycles, 1332 stack bytes, 6864 code bytes
- * interrupts wait for at most 939 modelled cycles
- * 40166 instructions run: 21606 logic, 10742 memory, 4020 spill, 2537 clear, 1261 control
+ * 34806 modelled cycles, 1220 stack bytes, 5956 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 32651 instructions run: 19459 logic, 7192 memory, 2421 spill, 2122 clear, 1457 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -244,11 +258,25 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
 
+/* duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 31232 modelled cycles, 1304 stack bytes, 6416 code bytes
+ * interrupts wait for at most 949 modelled cycles
+ * 29699 instructions run: 18435 logic, 5400 memory, 2718 spill, 2006 clear, 1140 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_speck64_128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_XOR_BATCH_RANDOM_WORDS 4
+#define DUO_SPECK64_128_XOR_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_COUNTERS_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_KEYS_WORDS 54
+
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4095 modelled cycles, 72 stack bytes, 2980 code bytes
- * interrupts wait for at most 909 modelled cycles
- * 3935 instructions run: 2758 logic, 718 clear, 195 memory, 181 spill, 83 control
+ * 4052 modelled cycles, 76 stack bytes, 2980 code bytes
+ * interrupts wait for at most 897 modelled cycles
+ * 3919 instructions run: 2758 logic, 720 clear, 195 memory, 163 spill, 83 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -259,9 +287,9 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3850 modelled cycles, 56 stack bytes, 2060 code bytes
- * interrupts wait for at most 908 modelled cycles
- * 3708 instructions run: 2704 logic, 685 clear, 178 spill, 81 control, 60 memory
+ * 3807 modelled cycles, 60 stack bytes, 2060 code bytes
+ * interrupts wait for at most 896 modelled cycles
+ * 3692 instructions run: 2704 logic, 687 clear, 160 spill, 81 control, 60 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -272,9 +300,9 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3849 modelled cycles, 56 stack bytes, 2056 code bytes
- * interrupts wait for at most 911 modelled cycles
- * 3707 instructions run: 2700 logic, 687 clear, 177 spill, 81 control, 62 memory
+ * 3806 modelled cycles, 60 stack bytes, 2056 code bytes
+ * interrupts wait for at most 899 modelled cycles
+ * 3691 instructions run: 2700 logic, 689 clear, 159 spill, 81 control, 62 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -282,24 +310,24 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38030 modelled cycles, 1232 stack bytes, 6416 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 36270 instructions run: 20705 logic, 10166 memory, 3340 clear, 1274 control, 785 spill
+ * 30062 modelled cycles, 1300 stack bytes, 6192 code bytes
+ * interrupts wait for at most 882 modelled cycles
+ * 28463 instructions run: 18356 logic, 5154 memory, 1971 clear, 1970 spill, 1012 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_128_DECRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 40332 modelled cycles, 1104 stack bytes, 6636 code bytes
- * interrupts wait for at most 859 modelled cycles
- * 38543 instructions run: 22497 logic, 10742 memory, 3341 clear, 1237 control, 726 spill
+ * 35191 modelled cycles, 1160 stack bytes, 6028 code bytes
+ * interrupts wait for at most 881 modelled cycles
+ * 32973 instructions run: 20404 logic, 7138 memory, 2228 clear, 1773 spill, 1430 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

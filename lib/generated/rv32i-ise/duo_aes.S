@@ -91,22 +91,46 @@ duo_call.leave:
 #endif
 #endif
 
-/* duo_aes_remask(independent inout keys: [[u32; 4]; 11]), 44 random words
+/* duo_aes128_expand(out keys: [[u32; 4]; 11] under 4 masks, independent key: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 647 modelled cycles, 32 stack bytes, 340 code bytes
- * interrupts wait for at most 632 modelled cycles
- * 452 instructions run: 220 memory, 88 logic, 55 spill, 54 control, 35 clear
- * result:  proved (for all inputs and masks, by BDDs)
+ * 1598 modelled cycles, 128 stack bytes, 1608 code bytes
+ * interrupts wait for at most 833 modelled cycles
+ * 1493 instructions run: 736 logic, 410 clear, 127 control, 110 memory, 110 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes_remask, "ax", %progbits
+    .section .text.duo_aes128_expand, "ax", %progbits
     .balign 4
-    .globl duo_aes_remask
-    .type duo_aes_remask, %function
-duo_aes_remask:
-    addi sp, sp, -32                    /* control duo_aes.duo:12 */
-    sw ra, 16(sp)                       /* control */
+    .globl duo_aes128_expand
+    .type duo_aes128_expand, %function
+duo_aes128_expand:
+    addi sp, sp, -128                   /* control duo_aes.duo:22 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -114,126 +138,3125 @@ duo_aes_remask:
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    addi t0, zero, 11                   /* control */
-.Lduo_aes_remask_1:
-    lw t1, 0(a0)                        /* memory stored.duo:18 */
-    lw t2, 0(a1)                        /* memory */
-    sw t2, 8(sp)                        /* spill */
-    lw t2, 4(a0)                        /* memory */
-    lw a2, 8(sp)                        /* spill */
-    lw a4, 8(a0)                        /* memory */
-    lw a3, 4(a1)                        /* memory */
-    lw a5, 12(a0)                       /* memory */
-    xor a6, t1, a2                      /* stored.duo:11 */
-    lw t3, 16(a0)                       /* memory stored.duo:18 */
-    xor a7, t2, a2                      /* stored.duo:11 */
-    xor t1, a4, a3
-    lw t2, 8(a1)                        /* memory stored.duo:18 */
-    sw t2, 8(sp)                        /* spill stored.duo:11 */
-    xor t2, a5, a3
-    lw t4, 20(a0)                       /* memory stored.duo:18 */
-    sw a6, 0(a0)                        /* memory */
-    lw a2, 24(a0)                       /* memory */
-    lw a3, 8(sp)                        /* spill */
-    lw a3, 28(a0)                       /* memory */
-    lw a6, 8(sp)                        /* spill */
-    lw a4, 12(a1)                       /* memory */
-    sw t1, 8(a0)                        /* memory */
-    sw a7, 4(a0)                        /* memory */
-    sw t2, 12(a0)                       /* memory */
-    xor t1, t3, a6                      /* stored.duo:11 */
-    xor t5, a2, a4
-    xor t2, t4, a6
-    xor t6, a3, a4
-    sw t1, 16(a0)                       /* memory stored.duo:18 */
-    sw t5, 24(a0)                       /* memory */
-    sw t2, 20(a0)                       /* memory */
-    sw t6, 28(a0)                       /* memory */
-    addi a0, a0, 32                     /* control schedule.duo:21 */
-    addi a1, a1, 16                     /* control */
+    lw t1, 0(a1)                        /* memory rowwise.duo:20 */
+    lw a4, 8(a1)                        /* memory */
+    lw t2, 4(a1)                        /* memory */
+    lw a5, 12(a1)                       /* memory */
+    srli t0, t1, 8
+    xor t0, a4, t0
+    lui a3, 4080                        /* control */
+    addi a3, a3, 255                    /* control */
+    and t0, t0, a3
+    slli a6, t0, 8
+    xor a6, t1, a6
+    xor t3, a4, t0
+    lw t5, 16(a1)                       /* memory */
+    srli t0, t2, 8
+    xor t0, a5, t0
+    lw s0, 24(a1)                       /* memory */
+    lw t6, 20(a1)                       /* memory */
+    lw s1, 28(a1)                       /* memory */
+    and t0, t0, a3
+    slli t1, t0, 8
+    xor a7, t2, t1
+    xor t4, a5, t0
+    srli t0, t5, 8
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a3
+    slli a1, t0, 8
+    xor t1, t5, a1
+    xor a4, s0, t0
+    srli t0, a6, 16
+    srli t2, t6, 8
+    xor t2, s1, t2
+    and t2, t2, a3
+    slli s0, t2, 8
+    xor a1, t6, s0
+    or zero, zero, zero                 /* clear */
+    xor a5, s1, t2
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    slli a3, t0, 16
+    xor s0, a6, a3
+    xor t5, t1, t0
+    srli t0, t3, 16
+    srli t1, a7, 16
+    xor t1, a1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli s1, t1, 16
+    xor s1, a7, s1
+    xor t6, a1, t1
+    xor t0, a4, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor a6, t3, t1
+    xor s2, a4, t0
+    lw s5, 0(a2)                        /* memory schedule.duo:19 */
+    srli t0, t4, 16                     /* rowwise.duo:20 */
+    xor t0, a5, t0
+    lw s7, 4(a2)                        /* memory schedule.duo:19 */
+    lw s9, 8(a2)                        /* memory */
+    lw a3, 12(a2)                       /* memory */
+    and t0, t0, t2                      /* rowwise.duo:20 */
+    slli a1, t0, 16
+    xor a7, t4, a1
+    xor s3, a5, t0
+    xor t0, s5, s1                      /* schedule.duo:63 */
+    xor s4, s0, t0
+    xor t0, s7, a7
+    xor s6, a6, t0
+    xor t0, s9, t6
+    xor s8, t5, t0
+    xor t0, a3, s3
+    xor a2, s2, t0
+    sw zero, 0(a0)                      /* clear */
+    sw s4, 0(a0)                        /* memory */
+    sw zero, 8(a0)                      /* clear */
+    sw s6, 8(a0)                        /* memory */
+    sw zero, 4(a0)                      /* clear */
+    sw s5, 4(a0)                        /* memory */
+    sw zero, 12(a0)                     /* clear */
+    sw s7, 12(a0)                       /* memory */
+    sw zero, 16(a0)                     /* clear */
+    sw s8, 16(a0)                       /* memory */
+    sw zero, 24(a0)                     /* clear */
+    sw a2, 24(a0)                       /* memory */
+    sw zero, 20(a0)                     /* clear */
+    sw s9, 20(a0)                       /* memory */
+    sw zero, 28(a0)                     /* clear */
+    sw a3, 28(a0)                       /* memory */
+    sw a3, 44(sp)                       /* spill */
+    sw s5, 48(sp)                       /* spill */
+    sw s7, 52(sp)                       /* spill */
+    sw s9, 56(sp)                       /* spill */
+    addi t0, zero, 10                   /* control */
+    lui t1, 0xb35e2                     /* control */
+    addi t1, t1, -1279                  /* control */
+    lui t2, 0x20e89                     /* control */
+    addi t2, t2, 1252                   /* control */
+    lui a1, %hi(duo_table.0)            /* control */
+    addi a1, a1, %lo(duo_table.0)       /* control */
+    lui a2, 0x19c6                      /* control */
+    addi a2, a2, -993                   /* control */
+    lui a3, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a3, a3, -1986                  /* control */
+    lui a4, 0x63636                     /* control */
+    addi a4, a4, 867                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 6                    /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes_remask_1         /* control */
+    bnez t0, .Lduo_aes128_expand_1      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:12 */
+.Lduo_aes128_expand_1_group:
+    sw s0, 8(sp)                        /* spill */
+    sw a6, 16(sp)                       /* spill */
+    sw s1, 12(sp)                       /* spill */
+    sw a7, 20(sp)                       /* spill */
+    sw s2, 24(sp)                       /* spill */
+    sw t5, 32(sp)                       /* spill */
+    sw s3, 28(sp)                       /* spill */
+    sw t6, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw s0, 8(sp)                        /* spill */
+    lw a6, 16(sp)                       /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a7, 20(sp)                       /* spill */
+    lw s2, 24(sp)                       /* spill */
+    lw t5, 32(sp)                       /* spill */
+    lw s3, 28(sp)                       /* spill */
+    lw t6, 36(sp)                       /* spill */
+.Lduo_aes128_expand_1:
+    .insn r 0x5b, 1, 0x60, s4, s0, s8   /* mask.b.srli schedule.duo:65 */
+    .insn r 0x5b, 1, 0x60, s6, a6, s8   /* mask.b.srli */
+    .insn r 0x5b, 1, 0x60, s8, t5, s8   /* mask.b.srli */
+    .insn r 0x5b, 1, 0x60, t3, s2, s8   /* mask.b.srli */
+    .insn r 0x5b, 0, 0x60, s8, s8, s0   /* mask.b.slli schedule.duo:66 */
+    .insn r 0x5b, 4, 0x40, s6, s6, s8   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, s8, t3, a6   /* mask.b.slli */
+    .insn r 0x5b, 4, 0x40, s6, s6, s8   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, s4, s4, s8   /* mask.b.slli */
+    .insn r 0x5b, 4, 0x40, s4, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, t3, s4, zero /* mask.f.sqr field.duo:22 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x70, s10, t3, s4  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t3, s10, t4
+    lw s7, 44(sp)                       /* spill */
+    xor t3, t3, s11
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, t3, t1   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s8, t3  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    or zero, zero, zero                 /* clear */
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s10, s8, s7
+    lw a5, 0(a1)                        /* memory schedule.duo:66 */
+    xor s11, s9, s7                     /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, s10  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s8, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, s4, s4, t1   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s4, s10 /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, s4, s4, a2   /* mask.f.aff */
+    xor s4, s4, a5                      /* schedule.duo:66 */
+    .insn r 0x5b, 0, 0x60, t3, s4, s8   /* mask.b.slli schedule.duo:67 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 1, 0x60, t3, t3, s8   /* mask.b.srli */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x60, s8, s4, a6   /* mask.b.slli */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 1, 0x60, s8, s8, s8   /* mask.b.srli */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x60, s10, s4, s0  /* mask.b.slli */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 1, 0x60, s10, s10, s8 /* mask.b.srli */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 1, 0x60, s4, s4, s8   /* mask.b.srli */
+    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s8, t5, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, s4, s0, s0   /* mask.b.slli schedule.duo:68 */
+    .insn r 0x5b, 0, 0x60, s10, a6, s0  /* mask.b.slli */
+    .insn r 0x5b, 0, 0x60, t3, s8, s0   /* mask.b.slli */
+    .insn r 0x5b, 0, 0x60, t5, s2, s0   /* mask.b.slli */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s8, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s2, s2, t5   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x60, s8, s0, a6   /* mask.b.slli schedule.duo:69 */
+    .insn r 0x5b, 0, 0x60, s10, a6, a6  /* mask.b.slli */
+    .insn r 0x5b, 0, 0x60, t3, s4, a6   /* mask.b.slli */
+    lw t6, 48(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x60, a4, s2, a6   /* mask.b.slli */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    lw s9, 52(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, t3   /* mask.b.xor */
+    lw s11, 56(sp)                      /* spill */
+    .insn r 0x5b, 4, 0x40, a4, s2, a4   /* mask.b.xor */
+    xor s6, t6, s1                      /* schedule.duo:70 */
+    xor t5, s0, s6
+    xor s6, s9, a7
+    xor s8, a6, s6
+    xor s6, s11, s5
+    xor s10, s4, s6
+    xor s6, s7, a5
+    xor s6, a4, s6
+    sw zero, 32(a0)                     /* clear */
+    sw t5, 32(a0)                       /* memory */
+    sw zero, 40(a0)                     /* clear */
+    sw s8, 40(a0)                       /* memory */
+    sw zero, 36(a0)                     /* clear */
+    sw t6, 36(a0)                       /* memory */
+    sw zero, 44(a0)                     /* clear */
+    sw s9, 44(a0)                       /* memory */
+    sw zero, 48(a0)                     /* clear */
+    sw s10, 48(a0)                      /* memory */
+    sw zero, 56(a0)                     /* clear */
+    sw s6, 56(a0)                       /* memory */
+    sw zero, 52(a0)                     /* clear */
+    sw s11, 52(a0)                      /* memory */
+    sw zero, 60(a0)                     /* clear */
+    sw s7, 60(a0)                       /* memory */
+    lui s6, 0x63636                     /* control schedule.duo:71 */
+    addi s6, s6, 867                    /* control */
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s6
+    xor a6, a6, s6
+    xor s4, s4, s6
+    xor a4, a4, s6
+    addi a1, a1, 4                      /* control schedule.duo:64 */
+    addi a0, a0, 32                     /* control */
+    addi t0, t0, -1                     /* control */
+    mv t5, s4                           /* spill */
+    mv s2, a4                           /* spill */
+    mv t6, s5                           /* spill */
+    mv s3, a5                           /* spill */
+    mv a4, s6                           /* spill */
+    bnez t0, .Lduo_aes128_expand_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 5                    /* control */
+    bnez ra, .Lduo_aes128_expand_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:22 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi sp, sp, 32                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_aes_remask, . - duo_aes_remask
-    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 4]; 11]), 44 random words, answers 48fba3ddb8494e3f"
+    .size duo_aes128_expand, . - duo_aes128_expand
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 4]; 11] under 4 masks, independent key: [u32; 4]), 4 random words, answers 50924efb55cf69aa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
+/* duo_aes128_remask(independent inout keys: [[u32; 4]; 11] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 398 modelled cycles, 80 stack bytes, 508 code bytes
+ * interrupts wait for at most 363 modelled cycles
+ * 334 instructions run: 148 memory, 79 clear, 51 control, 48 logic, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes128_remask, "ax", %progbits
     .balign 4
-    .type duo_chain.1, %function
-duo_chain.1:
-    lw a2, 0(t1)                        /* memory schedule.duo:36 */
-    lw a4, 8(t1)                        /* memory */
-    lw a3, 4(t1)                        /* memory */
-    lw a5, 12(t1)                       /* memory */
-    lw a6, 16(t1)                       /* memory */
+    .globl duo_aes128_remask
+    .type duo_aes128_remask, %function
+duo_aes128_remask:
+    addi sp, sp, -80                    /* control duo_aes.duo:27 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw ra, 64(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
-    lw t3, 24(t1)                       /* memory */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t2, 0(a1)                        /* memory schedule.duo:19 */
+    lw a3, 4(a1)                        /* memory */
+    lw a5, 8(a1)                        /* memory */
+    lw a7, 12(a1)                       /* memory */
+    lw t4, 4(a0)                        /* memory schedule.duo:27 */
+    lw t6, 12(a0)                       /* memory */
+    lw s1, 20(a0)                       /* memory */
+    lw s3, 28(a0)                       /* memory */
+    sw t2, 8(sp)                        /* memory */
+    sw a3, 12(sp)                       /* memory */
+    sw a5, 16(sp)                       /* memory */
+    sw a7, 20(sp)                       /* memory */
+    xor a1, t2, t4
+    sw a1, 24(sp)                       /* memory */
+    xor a1, a3, t6
+    sw a1, 28(sp)                       /* memory */
+    xor a1, a5, s1
+    sw a1, 32(sp)                       /* memory */
+    xor a1, a7, s3
+    sw a1, 36(sp)                       /* memory */
+    addi t0, zero, 11                   /* control */
+    lw a1, 24(sp)                       /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw t1, 32(sp)                       /* spill */
+    lw s1, 36(sp)                       /* spill */
+    lw a3, 8(sp)                        /* spill */
+    lw a2, 12(sp)                       /* spill */
+    lw a5, 16(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+.Lduo_aes128_remask_1:
+    lw a6, 0(a0)                        /* memory schedule.duo:28 */
+    lw t3, 8(a0)                        /* memory */
+    lw t5, 16(a0)                       /* memory */
+    lw s2, 24(a0)                       /* memory */
+    xor a6, a6, a1
+    xor t3, t3, t2
+    xor t5, t5, t1
+    xor s2, s2, s1
+    sw a6, 0(a0)                        /* memory */
+    sw t3, 8(a0)                        /* memory */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
-    lw a7, 20(t1)                       /* memory */
-    sw a1, 4(t2)                        /* memory schedule.duo:37 */
-    .insn r 0x5b, 4, 0x40, a2, a0, a4   /* mask.b.xor schedule.duo:36 */
-    lw t4, 28(t1)                       /* memory */
-    sw a3, 12(t2)                       /* memory schedule.duo:37 */
-    sw a0, 0(t2)                        /* memory */
-    .insn r 0x5b, 4, 0x40, a0, a2, a6   /* mask.b.xor schedule.duo:36 */
-    sw a1, 20(t2)                       /* memory schedule.duo:37 */
-    sw a2, 8(t2)                        /* memory */
-    .insn r 0x5b, 4, 0x40, a2, a0, t3   /* mask.b.xor schedule.duo:36 */
-    sw a3, 28(t2)                       /* memory schedule.duo:37 */
-    sw a0, 16(t2)                       /* memory */
-    sw a2, 24(t2)                       /* memory */
+    sw a3, 4(a0)                        /* memory */
+    sw a2, 12(a0)                       /* memory */
+    sw t5, 16(a0)                       /* memory */
+    sw s2, 24(a0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a5, 20(a0)                       /* memory */
+    sw a4, 28(a0)                       /* memory */
+    addi a0, a0, 32                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes128_remask_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:27 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    lw ra, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_remask, . - duo_aes128_remask
+    duo_record duo_aes128_remask, "duo_aes128_remask(independent inout keys: [[u32; 4]; 11] under 4 masks), 4 random words, answers 48fba3ddb8494e3f"
+
+    .section .text.duo_aes128_encrypt_batch, "ax", %progbits, unique, 3
+    .balign 4
+    .type duo_rounds.2, %function
+duo_rounds.2:
+    lw t3, 0(t1)                        /* memory rowwise.duo:79 */
+    lw t5, 8(t1)                        /* memory */
+    lw t4, 4(t1)                        /* memory */
+    lw t6, 12(t1)                       /* memory */
+    lw s0, 16(t1)                       /* memory */
+    lw s2, 24(t1)                       /* memory */
+    lw s1, 20(t1)                       /* memory */
+    lw s3, 28(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, t3, a6, a0   /* mask.f.mul */
+    xor a6, t3, a7
+    xor a6, a6, t4
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t5, s2, a2   /* mask.f.mul */
+    xor s2, t5, s3
+    xor s2, s2, t6
+    lui t3, 0xb35e2                     /* control field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    addi t3, t3, -1279                  /* control */
+    lui t4, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t4, t4, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, t5, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t5, s6, t6
+    xor t5, t5, s7
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor a7, t6, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s8, s4, s2   /* mask.f.mul */
+    xor s4, s8, s5
+    xor a6, t5, s5                      /* field.duo:24 */
+    xor s4, s4, s9                      /* field.duo:23 */
+    xor s2, s4, a1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, a0, a6  /* mask.f.mul */
+    xor a0, s10, a1
+    xor a0, a0, s11
+    xor s3, s5, a1
+    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t5, a2, s2   /* mask.f.mul field.duo:24 */
+    xor a2, t5, a3
+    xor a2, a2, t6
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a0, a6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a6, a1
+    xor a0, a0, a7
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
+    xor a2, s2, a3
+    xor a2, a2, s3
+    lui t5, 0x19c6                      /* control rowwise.duo:29 */
+    or zero, zero, zero                 /* clear */
+    addi t5, t5, -993                   /* control */
+    lui t6, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, s4, s0   /* mask.f.mul */
+    xor s4, s2, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s3
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, a6, a4   /* mask.f.mul */
+    xor a6, s2, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s3
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s2, s8, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s9
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s5, s3, s7
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
+    xor s6, s8, s7
+    xor s4, s2, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor a6, s6, s1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s2, s0, s4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s3
+    xor a7, s7, s1
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, s2, a4, a6   /* mask.f.mul */
+    xor a4, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s3
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, s0, a4   /* mask.b.xor rowwise.duo:54 */
+    lui s2, 0x10080                     /* control rowwise.duo:55 */
+    addi s2, s2, 1026                   /* control */
+    lui s3, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 32                     /* control */
+    .insn r 0x5b, 2, 0x70, s4, a0, s2   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor rowwise.duo:57 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    lw a6, 32(t1)                       /* memory rowwise.duo:69 */
+    lw s6, 40(t1)                       /* memory */
+    lw a7, 36(t1)                       /* memory */
+    lw s7, 44(t1)                       /* memory */
+    lw s8, 48(t1)                       /* memory */
+    lw s10, 56(t1)                      /* memory */
+    lw s9, 52(t1)                       /* memory */
+    lw s11, 60(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, a0, s0, a0   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    sw t1, 36(sp)                       /* spill */
+    addi a6, zero, 2                    /* control */
+.Lduo_rounds.2_1:
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, a0  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s6, s6, s11
+    .insn r 0x5b, 2, 0x70, s10, s4, t3  /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, s6, t3   /* mask.f.aff */
+    sw a6, 40(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, a6, s10, s4  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, a6, s11
+    xor s10, s10, a7
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor a7, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, s8, s6   /* mask.f.mul */
+    xor s8, s4, s9
+    xor a6, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s5                      /* field.duo:23 */
+    xor s4, s8, a3                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a2, a6   /* mask.f.mul */
+    xor a2, s6, a3
+    xor a2, a2, s7
+    xor s5, s9, a3
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:24 */
+    or zero, zero, zero                 /* clear */
+    xor a0, s10, a1
+    xor a0, a0, s11
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a2, a6, a3
+    xor a2, a2, a7
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:25 */
+    xor a0, s4, a1
+    xor a0, a0, s5
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, s6, a4   /* mask.f.mul field.duo:22 */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, s0   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, a5                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s5
+    xor a7, s9, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, s4, s0, a6   /* mask.f.mul */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s6, a5
+    xor a4, a4, s7
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
+    xor s0, a6, s1
+    xor s0, s0, a7
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:57 */
+    .insn r 0x5b, 4, 0x40, a4, a0, a4   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
+    lw a6, 64(t1)                       /* memory rowwise.duo:69 */
+    lw s6, 72(t1)                       /* memory */
+    lw a7, 68(t1)                       /* memory */
+    lw s7, 76(t1)                       /* memory */
+    lw s8, 80(t1)                       /* memory */
+    lw s10, 88(t1)                      /* memory */
+    lw s9, 84(t1)                       /* memory */
+    lw s11, 92(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a4, a0   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, a2, a0, a2   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor a7, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a6, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, a5                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s8, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    xor s5, s7, a5
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
+    xor a2, s8, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s9
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, a0   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, s1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    xor a7, s9, s1
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, s4, a0, a6   /* mask.f.mul */
+    xor a0, s4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s5
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 0, 0x70, a6, a0, a6   /* mask.f.mul field.duo:25 */
+    xor a0, a6, a1
+    xor a0, a0, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, s0, a0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:57 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    lw a6, 96(t1)                       /* memory rowwise.duo:69 */
+    lw s6, 104(t1)                      /* memory */
+    lw a7, 100(t1)                      /* memory */
+    lw s7, 108(t1)                      /* memory */
+    lw s8, 112(t1)                      /* memory */
+    lw s10, 120(t1)                     /* memory */
+    lw s9, 116(t1)                      /* memory */
+    lw s11, 124(t1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor a7, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a6, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, a5                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s8, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    xor s5, s7, a5
+    .insn r 0x5b, 2, 0x78, s6, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
+    xor a2, s8, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s9
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s6, a0   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, s0   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, a1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a0, s4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s5
+    xor a7, s9, a1
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, s4, s0, a6   /* mask.f.mul */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, a0, s6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a0, s6, a1
+    xor a0, a0, s7
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
+    xor s0, a6, s1
+    xor s0, s0, a7
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:57 */
+    .insn r 0x5b, 4, 0x40, a0, a2, a0   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
+    lw a6, 128(t1)                      /* memory rowwise.duo:69 */
+    lw s6, 136(t1)                      /* memory */
+    lw a7, 132(t1)                      /* memory */
+    lw s7, 140(t1)                      /* memory */
+    lw s8, 144(t1)                      /* memory */
+    lw s10, 152(t1)                     /* memory */
+    lw s9, 148(t1)                      /* memory */
+    lw s11, 156(t1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, a2, a0, a4   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor a7, s9, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a6, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, a5                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s8, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    xor s5, s7, a5
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
+    xor a2, s8, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s9
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, a0   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, s1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    xor a7, s9, s1
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, s4, a0, a6   /* mask.f.mul */
+    xor a0, s4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s5
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 0, 0x70, a6, a0, a6   /* mask.f.mul field.duo:25 */
+    xor a0, a6, a1
+    xor a0, a0, a7
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, s0, a0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:57 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    lw a6, 160(t1)                      /* memory rowwise.duo:69 */
+    lw s6, 168(t1)                      /* memory */
+    lw a7, 164(t1)                      /* memory */
+    lw s7, 172(t1)                      /* memory */
+    lw s8, 176(t1)                      /* memory */
+    lw s10, 184(t1)                     /* memory */
+    lw s9, 180(t1)                      /* memory */
+    lw s11, 188(t1)                     /* memory */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    lw t2, 40(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    addi t1, t1, 128                    /* control rowwise.duo:81 */
+    addi a6, t2, -1                     /* control */
+    sw a2, 40(sp)                       /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, a0                           /* spill */
+    lw a0, 40(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 44(sp)                       /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, a1                           /* spill */
+    sw t0, 8(sp)                        /* spill */
+    sw s0, 12(sp)                       /* spill */
+    sw a2, 20(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw a4, 28(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 32(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s0, 12(sp)                       /* spill */
+    lw a0, 40(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a2, 20(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 44(sp)                       /* spill */
+    bnez a6, .Lduo_rounds.2_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x78, t1, a2, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a6, a0, zero /* mask.f.sqr */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x70, s2, t1, a2   /* mask.f.mul */
+    xor t1, s2, t2
+    xor t1, t1, s3
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, a0   /* mask.f.mul */
+    xor a6, s4, a7
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, t1, t3   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s6, s5
+    xor s4, s4, s7
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor t2, s5, s3
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s8, s2, a6   /* mask.f.mul */
+    xor s2, s8, s3
+    xor t1, s4, s3                      /* field.duo:24 */
+    xor s2, s2, s9                      /* field.duo:23 */
+    xor a6, s2, a3                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, a2, t1  /* mask.f.mul */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    xor a7, s3, a3
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a0, a6   /* mask.f.mul field.duo:24 */
+    xor a0, s4, a1
+    xor a0, a0, s5
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, a2, t1   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a2, t1, a3
+    xor a2, a2, t2
+    .insn r 0x5b, 2, 0x78, t1, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a0, a6   /* mask.f.mul field.duo:25 */
+    xor a0, a6, a1
+    xor a0, a0, a7
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, s2, a4   /* mask.f.mul */
+    xor s2, a6, s3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, a7
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, a6, t1, s0   /* mask.f.mul */
+    xor t1, a6, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a7
+    .insn r 0x5b, 2, 0x70, a6, s2, t3   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s4, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a6, s6, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s7
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s3, a7, s5
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
+    xor s4, s6, s5
+    xor s2, a6, s5                      /* field.duo:24 */
+    xor s4, s4, s7                      /* field.duo:23 */
+    xor t1, s4, a5                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, a6, a4, s2   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, a6, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, a7
+    xor t2, s5, a5
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, a6, s0, t1   /* mask.f.mul */
+    xor s0, a6, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, a7
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a5
+    lw s2, 36(sp)                       /* spill */
+    xor a4, a4, s3
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 0, 0x70, t1, s0, t1   /* mask.f.mul field.duo:25 */
+    xor s0, t1, s1
+    xor s0, s0, t2
+    .insn r 0x5b, 2, 0x70, t1, a4, t5   /* mask.f.aff rowwise.duo:29 */
+    lw a4, 320(s2)                      /* memory rowwise.duo:84 */
+    lw a6, 328(s2)                      /* memory */
+    lw a5, 324(s2)                      /* memory */
+    lw a7, 332(s2)                      /* memory */
+    lw s4, 336(s2)                      /* memory */
+    lw s6, 344(s2)                      /* memory */
+    lw s5, 340(s2)                      /* memory */
+    lw s7, 348(s2)                      /* memory */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor rowwise.duo:84 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_chain.1, . - duo_chain.1
-    duo_record duo_chain.1, "routine"
+    .size duo_rounds.2, . - duo_rounds.2
+    duo_record duo_rounds.2, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
+/* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1618 modelled cycles, 128 stack bytes, 4120 code bytes
+ * interrupts wait for at most 784 modelled cycles
+ * 1577 instructions run: 985 logic, 363 clear, 100 memory, 66 control, 63 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_encrypt_batch, "ax", %progbits
     .balign 4
-    .type duo_store.2, %function
-duo_store.2:
+    .globl duo_aes128_encrypt_batch
+    .type duo_aes128_encrypt_batch, %function
+duo_aes128_encrypt_batch:
+    addi sp, sp, -128                   /* control duo_aes.duo:31 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    srli a1, t0, 8
+    xor a1, t1, a1
+    lui a5, 4080                        /* control */
+    addi a5, a5, 255                    /* control */
+    and a1, a1, a5
+    slli a6, a1, 8
+    xor t0, t0, a6
+    xor t1, t1, a1
+    srli a1, t2, 8
+    xor a1, a4, a1
+    and a1, a1, a5
+    slli a5, a1, 8
+    xor t2, t2, a5
+    xor a1, a4, a1
+    srli a4, t0, 16
+    xor a4, t2, a4
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and a4, a4, a5
+    slli a6, a4, 16
+    xor t0, t0, a6
+    xor t2, t2, a4
+    srli a4, t1, 16
+    xor a4, a1, a4
+    lw a7, 0(a3)                        /* memory boundary.duo:7 */
+    and a6, a4, a5                      /* rowwise.duo:20 */
+    lw a5, 4(a3)                        /* memory boundary.duo:7 */
+    slli a4, a6, 16                     /* rowwise.duo:20 */
+    lw t4, 8(a3)                        /* memory boundary.duo:7 */
+    xor t1, t1, a4                      /* rowwise.duo:20 */
+    lw t6, 12(a3)                       /* memory boundary.duo:7 */
+    xor a1, a1, a6                      /* rowwise.duo:20 */
+    xor a6, t0, a7                      /* boundary.duo:7 */
+    xor a4, t1, a5
+    xor t3, t2, t4
+    xor t5, a1, t6
+    sw a0, 48(sp)                       /* spill */
+    mv a0, a6                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, t4                           /* spill */
+    mv a6, t5                           /* spill */
+    mv a7, t6                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, t3                           /* spill */
+    jal t0, duo_rounds.2                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.0:
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:19 */
+duo_reveal.1:
+    .insn r 0x5b, 0, 0x00, a0, a0, gp   /* mask.b.unmask */
+duo_reveal.2:
+    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
+duo_reveal.3:
+    .insn r 0x5b, 0, 0x00, t1, s0, gp   /* mask.b.unmask */
+    srli t2, t0, 8                      /* rowwise.duo:20 */
+    xor t2, a0, t2
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
+    and t2, t2, s0
+    slli s1, t2, 8
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, s1
+    xor t2, a0, t2
+    srli s1, a1, 8
+    xor s1, t1, s1
+    and a0, s1, s0
+    slli s0, a0, 8
+    xor a1, a1, s0
+    xor t1, t1, a0
+    srli a0, t0, 16
+    xor a0, a1, a0
+    lui s0, 16                          /* control */
+    addi s0, s0, -1                     /* control */
+    and s1, a0, s0
+    slli a0, s1, 16
+    xor t0, t0, a0
+    xor s1, a1, s1
+    srli a0, t2, 16
+    lw a1, 48(sp)                       /* spill */
+    xor a0, t1, a0
+    and s0, a0, s0
+    slli a0, s0, 16
+    xor t2, t2, a0
+    xor t1, t1, s0
+    sw t0, 0(a1)                        /* memory rowwise.duo:100 */
+    sw t2, 4(a1)                        /* memory */
+    sw s1, 8(a1)                        /* memory */
+    sw t1, 12(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:31 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 4 random words, answers 1a87537cc809fbbc", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+
+/* duo_aes128_encrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1682 modelled cycles, 128 stack bytes, 4384 code bytes
+ * interrupts wait for at most 808 modelled cycles
+ * 1643 instructions run: 1025 logic, 384 clear, 104 memory, 66 control, 64 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_encrypt_batch, "ax", %progbits, unique, 5
+    .balign 4
+    .globl duo_aes128_encrypt_shares
+    .type duo_aes128_encrypt_shares, %function
+duo_aes128_encrypt_shares:
+    addi sp, sp, -128                   /* control duo_aes.duo:36 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
+    lw t1, 8(a0)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    srli t0, a2, 8
+    xor t0, t1, t0
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor a6, a2, a5
+    xor t3, t1, t0
+    lw t5, 16(a0)                       /* memory */
+    srli t0, a3, 8
+    xor t0, t2, t0
+    lw s0, 24(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    and t0, t0, a4
+    slli t1, t0, 8
+    xor a7, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t4, t2, t0
+    srli t0, t5, 8
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor t1, t5, a5
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, t6, 8
+    xor t2, s1, t2
+    and t2, t2, a4
+    slli s0, t2, 8
+    xor a3, t6, s0
+    sw a3, 48(sp)                       /* spill */
+    xor a3, s1, t2
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw s1, 48(sp)                       /* spill */
+    slli s0, t0, 16
+    xor a4, a6, s0
+    xor t5, t1, t0
+    srli t0, t3, 16
+    srli t1, a7, 16
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli a5, t1, 16
+    xor a5, a7, a5
+    xor t6, s1, t1
+    xor t0, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t1, t3
+    srli t1, t4, 16
+    xor t1, a3, t1
+    or zero, zero, zero                 /* clear */
+    and s1, t1, t2
+    or zero, zero, zero                 /* clear */
+    slli t3, s1, 16
+    xor a6, a2, t0
+    xor t2, t3, t4
+    xor a7, a3, s1
+    sw a0, 48(sp)                       /* spill */
+    mv a0, a4                           /* spill */
+    mv a2, s0                           /* spill */
+    mv a4, t5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t6                           /* spill */
+    jal t0, duo_rounds.2                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    srli t0, a2, 8
+    xor t0, a0, t0
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor a6, a2, a5
+    xor s2, a0, t0
+    srli t0, t1, 8
+    srli a0, a3, 8
+    xor a0, a1, a0
+    or zero, zero, zero                 /* clear */
+    and a0, a0, a4
+    slli a2, a0, 8
+    xor a7, a3, a2
+    xor s3, a1, a0
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    slli a5, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor a0, t1, a5
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t1, t2, 8
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, a4
+    slli s0, t1, 8
+    xor a1, t2, s0
+    or zero, zero, zero                 /* clear */
+    xor a3, s1, t1
+    or zero, zero, zero                 /* clear */
+    xor t0, a0, t0
+    lui t1, 16                          /* control */
+    addi t1, t1, -1                     /* control */
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t1
+    slli t2, t0, 16
+    xor s0, a6, t2
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, t0
+    srli t0, s2, 16
+    srli t2, a7, 16
+    xor t2, a1, t2
+    and t2, t2, t1
+    slli s1, t2, 16
+    or zero, zero, zero                 /* clear */
+    xor s1, a7, s1
+    xor a5, a1, t2
+    xor t0, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t1
+    slli t2, t0, 16
+    xor a0, t2, s2
+    srli t2, s3, 16
+    xor t2, a3, t2
+    lw a1, 48(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a6, a2, t0
+    or zero, zero, zero                 /* clear */
+    and a2, t2, t1
+    or zero, zero, zero                 /* clear */
+    slli a7, a2, 16
+    xor a1, s3, a7
+    lw t0, 48(sp)                       /* spill */
+    xor a7, a3, a2
+    sw zero, 0(sp)                      /* clear rowwise.duo:100 */
+    sw s0, 0(t0)                        /* memory */
+    sw a0, 8(t0)                        /* memory */
+    sw s1, 4(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw a4, 16(t0)                       /* memory */
+    sw a6, 24(t0)                       /* memory */
+    sw a5, 20(t0)                       /* memory */
+    sw a7, 28(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:36 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 0 random words, answers 1a87537cc809fbbc"
+
+/* duo_aes128_xor_batch(public out output: [u32; 16], public input: [u32; 16], public counters: [u32; 16], independent keys: [[u32; 4]; 11] under 4 masks), 16 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 6398 modelled cycles, 144 stack bytes, 4424 code bytes
+ * interrupts wait for at most 759 modelled cycles
+ * 6228 instructions run: 4052 logic, 1281 clear, 416 memory, 293 spill, 186 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_encrypt_batch, "ax", %progbits, unique, 6
+    .balign 4
+    .globl duo_aes128_xor_batch
+    .type duo_aes128_xor_batch, %function
+duo_aes128_xor_batch:
+    addi sp, sp, -144                   /* control duo_aes.duo:41 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw s9, 116(sp)                      /* control */
+    sw s10, 120(sp)                     /* control */
+    sw s11, 124(sp)                     /* control */
+    sw ra, 128(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw a3, 48(sp)                       /* spill */
+    addi t0, zero, 4                    /* control */
+    lui a3, 4080                        /* control */
+    addi a3, a3, 255                    /* control */
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+.Lduo_aes128_xor_batch_1:
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 0(a2)                        /* memory rowwise.duo:20 */
+    lw t2, 4(a2)                        /* memory */
+    lw a6, 8(a2)                        /* memory */
+    lw a7, 12(a2)                       /* memory */
+    srli t3, t1, 8
+    xor t3, t2, t3
+    and t3, t3, a3
+    slli t4, t3, 8
+    xor t1, t1, t4
+    xor t2, t2, t3
+    srli t3, a6, 8
+    xor t3, a7, t3
+    and a3, t3, a3
+    slli t3, a3, 8
+    xor a6, a6, t3
+    xor a3, a7, a3
+    srli a7, t1, 16
+    xor a7, a6, a7
+    and a7, a7, a5
+    slli t3, a7, 16
+    xor t1, t1, t3
+    xor a6, a6, a7
+    srli a7, t2, 16
+    xor a7, a3, a7
+    lw t4, 0(a4)                        /* memory boundary.duo:7 */
+    and a5, a7, a5                      /* rowwise.duo:20 */
+    lw t6, 4(a4)                        /* memory boundary.duo:7 */
+    slli a7, a5, 16                     /* rowwise.duo:20 */
+    lw s1, 8(a4)                        /* memory boundary.duo:7 */
+    xor t2, t2, a7                      /* rowwise.duo:20 */
+    lw s3, 12(a4)                       /* memory boundary.duo:7 */
+    xor a3, a3, a5                      /* rowwise.duo:20 */
+    xor t3, t1, t4                      /* boundary.duo:7 */
+    xor t5, t2, t6
+    xor s0, a6, s1
+    xor s2, a3, s3
+    sw t0, 52(sp)                       /* spill */
+    sw a4, 56(sp)                       /* spill */
+    sw a1, 60(sp)                       /* spill */
+    sw a2, 64(sp)                       /* spill */
+    sw a0, 68(sp)                       /* spill */
+    mv a0, t3                           /* spill */
+    mv a1, t4                           /* spill */
+    mv a2, t5                           /* spill */
+    mv a3, t6                           /* spill */
+    mv a4, s0                           /* spill */
+    mv a5, s1                           /* spill */
+    mv a6, s2                           /* spill */
+    mv a7, s3                           /* spill */
+    lw t1, 48(sp)                       /* spill */
+    jal t0, duo_rounds.2                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 60(sp)                       /* spill */
+    lw a4, 0(t0)                        /* memory rowwise.duo:20 */
+    lw a5, 4(t0)                        /* memory */
+    lw a6, 8(t0)                        /* memory */
+    lw a7, 12(t0)                       /* memory */
+    srli s2, a4, 8
+    xor s2, a5, s2
+    lui s3, 4080                        /* control */
+    addi s3, s3, 255                    /* control */
+    and s2, s2, s3
+    slli s4, s2, 8
+    xor a4, a4, s4
+    xor a5, a5, s2
+    srli s2, a6, 8
+    xor s2, a7, s2
+    and s2, s2, s3
+    slli s4, s2, 8
+    xor a6, a6, s4
+    xor a7, a7, s2
+    srli s2, a4, 16
+    xor s2, a6, s2
+    lui s4, 16                          /* control */
+    addi s4, s4, -1                     /* control */
+    and s2, s2, s4
+    slli s5, s2, 16
+    xor a4, a4, s5
+    xor a6, a6, s2
+    srli s2, a5, 16
+    xor s2, a7, s2
+    and s2, s2, s4
+    slli s5, s2, 16
+    xor a5, a5, s5
+    xor a7, a7, s2
+    xor a2, a2, a4                      /* boundary.duo:19 */
+    xor a0, a0, a5
+    xor t1, t1, a6
+    xor s0, s0, a7
+duo_reveal.4:
+    .insn r 0x5b, 0, 0x00, s2, a2, gp   /* mask.b.unmask */
+duo_reveal.5:
+    .insn r 0x5b, 0, 0x00, s5, a0, gp   /* mask.b.unmask */
+duo_reveal.6:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.7:
+    .insn r 0x5b, 0, 0x00, t2, s0, gp   /* mask.b.unmask */
+    srli s0, s2, 8                      /* rowwise.duo:20 */
+    xor s0, s5, s0
+    and s0, s0, s3
+    slli s1, s0, 8
+    xor s1, s2, s1
+    xor s0, s5, s0
+    srli s2, t1, 8
+    xor s2, t2, s2
+    and s2, s2, s3
+    slli s5, s2, 8
+    xor t1, t1, s5
+    xor t2, t2, s2
+    srli s2, s1, 16
+    xor s2, t1, s2
+    and s2, s2, s4
+    slli s5, s2, 16
+    xor s1, s1, s5
+    xor t1, t1, s2
+    srli s2, s0, 16
+    lw s5, 68(sp)                       /* spill */
+    xor s2, t2, s2
+    and s2, s2, s4
+    slli a0, s2, 16
+    xor s0, s0, a0
+    xor t2, t2, s2
+    lw s2, 64(sp)                       /* spill */
+    sw s1, 0(s5)                        /* memory rowwise.duo:100 */
+    sw s0, 4(s5)                        /* memory */
+    lw s0, 56(sp)                       /* spill */
+    sw t1, 8(s5)                        /* memory */
+    lw t1, 52(sp)                       /* spill */
+    sw t2, 12(s5)                       /* memory */
+    addi a0, s5, 16                     /* control duo_aes.duo:16 */
+    addi a2, s2, 16                     /* control */
+    addi a1, t0, 16                     /* control */
+    addi a4, s0, 16                     /* control */
+    addi t0, t1, -1                     /* control */
+    mv a3, s3                           /* spill */
+    mv a5, s4                           /* spill */
+    bnez t0, .Lduo_aes128_xor_batch_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:41 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s11, 124(sp)                     /* control */
+    lw s10, 120(sp)                     /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_xor_batch, . - duo_aes128_xor_batch
+    duo_record duo_aes128_xor_batch, "duo_aes128_xor_batch(public out output: [u32; 16], public input: [u32; 16], public counters: [u32; 16], independent keys: [[u32; 4]; 11] under 4 masks), 16 random words, answers edb714d29cdf131e", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+
+    .section .text.duo_aes128_decrypt_batch, "ax", %progbits, unique, 7
+    .balign 4
+    .type duo_last_inverse_round.6, %function
+duo_last_inverse_round.6:
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:47 */
+    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
+    lui t3, 0xa0d17                     /* control rowwise.duo:37 */
+    addi t3, t3, -792                   /* control */
+    lui t4, 0x61dba                     /* control */
+    addi t4, t4, 1268                   /* control */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, t5, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s0, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s2, t5, a4   /* mask.f.mul */
+    xor t5, s2, t6
+    xor t5, t5, s3
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, t1   /* mask.f.mul */
+    xor s0, s4, s1
+    xor s0, s0, s5
+    lui s2, 0xb35e2                     /* control field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    addi s2, s2, -1279                  /* control */
+    lui s3, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, s4, t5, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, s6, s0, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, s4, t5   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s9, s5, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, t5, s6, s0   /* mask.f.mul */
+    xor s6, t5, s7
+    xor s8, s4, s7                      /* field.duo:24 */
+    xor s6, s6, t6                      /* field.duo:23 */
+    xor s0, s6, a5                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, a4, s8  /* mask.f.mul */
+    xor a4, s10, a5
+    xor a4, a4, s11
+    xor s1, s7, a5
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:37 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s0   /* mask.f.mul field.duo:24 */
+    xor t1, s4, t2
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, a4, s8   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s6, a5
+    xor a4, a4, s7
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff rowwise.duo:37 */
+    .insn r 0x5b, 0, 0x70, s0, t1, s0   /* mask.f.mul field.duo:25 */
+    xor t1, s0, t2
+    xor t1, t1, s1
+    .insn r 0x5b, 2, 0x78, s0, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s0, a0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s8, s1
+    xor s0, s0, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t3, s4, a2   /* mask.f.mul */
+    xor s4, t3, s5
+    xor s4, s4, t4
+    .insn r 0x5b, 2, 0x70, s6, s0, s2   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, s4, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, s0  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s1, s7, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s0, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a1                      /* field.duo:24 */
+    lw s6, 0(a6)                        /* memory rowwise.duo:88 */
+    xor s5, s9, a1                      /* field.duo:24 */
+    lw s8, 8(a6)                        /* memory rowwise.duo:88 */
+    lw s7, 4(a6)                        /* memory */
+    lw s9, 12(a6)                       /* memory */
+    lw s10, 16(a6)                      /* memory */
+    lw t3, 24(a6)                       /* memory */
+    lw s11, 20(a6)                      /* memory */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, t5, a0, s0   /* mask.f.mul */
+    xor a0, t5, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, t6
+    lw t4, 28(a6)                       /* memory rowwise.duo:88 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, s6, a2, s4   /* mask.f.mul field.duo:24 */
+    xor a2, s6, a3
+    xor a2, a2, s7
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s0, a0, s0   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a0, s0, a1
+    xor a0, a0, s1
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:88 */
+    .insn r 0x5b, 0, 0x70, s2, a2, s4   /* mask.f.mul field.duo:25 */
+    xor a2, s2, a3
+    xor a2, a2, s3
+    .insn r 0x5b, 4, 0x40, s0, a0, s10  /* mask.b.xor rowwise.duo:88 */
+    .insn r 0x5b, 4, 0x40, a0, a2, t3   /* mask.b.xor */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_last_inverse_round.6, . - duo_last_inverse_round.6
+    duo_record duo_last_inverse_round.6, "routine"
+
+    .section .text.duo_aes128_decrypt_batch, "ax", %progbits, unique, 8
+    .balign 4
+    .type duo_inverse_rounds.7, %function
+duo_inverse_rounds.7:
+    lw t3, 320(t1)                      /* memory rowwise.duo:92 */
+    lw t5, 328(t1)                      /* memory */
+    lw t4, 324(t1)                      /* memory */
+    lw t6, 332(t1)                      /* memory */
+    lw s0, 336(t1)                      /* memory */
+    lw s2, 344(t1)                      /* memory */
+    lw s1, 340(t1)                      /* memory */
+    lw s3, 348(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s2   /* mask.b.xor */
+    sw t1, 48(sp)                       /* spill */
+    addi a6, zero, 9                    /* control */
+    lui s2, 0xa0d17                     /* control */
+    addi s2, s2, -792                   /* control */
+    lui s3, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 1268                   /* control */
+    lui t3, 0x20101                     /* control */
+    addi t3, t3, -2044                  /* control */
+    lui t4, 0x361b8                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t4, t4, 64                     /* control */
+    lui t5, 0x10080                     /* control */
+    addi t5, t5, 1026                   /* control */
+    lui t6, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, 32                     /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 44(sp)                       /* control */
+    addi a6, zero, 4                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_inverse_rounds.7_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_inverse_rounds.7_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw s0, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    sw a2, 28(sp)                       /* spill */
+    sw a4, 36(sp)                       /* spill */
+    sw a3, 32(sp)                       /* spill */
+    sw a5, 40(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    mv a7, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s0, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+    lw a2, 28(sp)                       /* spill */
+    lw a4, 36(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
+    lw a5, 40(sp)                       /* spill */
+.Lduo_inverse_rounds.7_1:
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:47 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff rowwise.duo:37 */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s4, a0   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, a2  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s6, s6, s11
+    lui s8, 0xb35e2                     /* control field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    addi s8, s8, -1279                  /* control */
+    lui s9, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s9, s9, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, s10, s4, s8  /* mask.f.aff */
+    or zero, zero, zero                 /* clear */
+    sw a6, 52(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x70, a6, s6, s8   /* mask.f.aff */
+    sw t1, 56(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, t1, s10, s4  /* mask.f.mul */
+    xor s10, t1, s11
+    xor s10, s10, t2
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor t2, s11, a7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s6   /* mask.f.mul */
+    xor a6, s4, a7
+    xor t1, s10, a7                     /* field.duo:24 */
+    xor a6, a6, s5                      /* field.duo:23 */
+    xor s4, a6, a1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a0, t1   /* mask.f.mul */
+    xor a0, s6, a1
+    xor a0, a0, s7
+    xor s5, a7, a1
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff rowwise.duo:37 */
+    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:24 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    .insn r 0x5b, 2, 0x70, a0, a0, s8   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, s8   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, a0, t1   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a0, t1, a1
+    xor a0, a0, t2
+    .insn r 0x5b, 2, 0x70, t1, a4, s2   /* mask.f.aff rowwise.duo:37 */
+    .insn r 0x5b, 0, 0x70, a4, a2, s4   /* mask.f.mul field.duo:25 */
+    xor a2, a4, a3
+    xor a2, a2, a5
+    .insn r 0x5b, 2, 0x78, a4, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a4, s0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, a4, s8   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s8   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, a4  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor a5, s5, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s6, a6  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a4, s4, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor a6, s6, s1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    xor a7, s7, s1
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, t1, a6   /* mask.f.mul */
+    xor t1, s4, t2
+    lw s4, 56(sp)                       /* spill */
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, s0, s0, s8   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, s8   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, s0, a4   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s0, a4, s1
+    or zero, zero, zero                 /* clear rowwise.duo:73 */
+    lw s6, 288(s4)                      /* memory */
+    lw s10, 296(s4)                     /* memory */
+    lw s7, 292(s4)                      /* memory */
+    lw s11, 300(s4)                     /* memory */
+    lw s8, 304(s4)                      /* memory */
+    xor s0, s0, a5                      /* field.duo:25 */
+    lw a4, 312(s4)                      /* memory rowwise.duo:73 */
+    lw s9, 308(s4)                      /* memory */
+    lw a5, 316(s4)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
+    xor t1, a6, t2
+    xor t1, t1, a7
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:73 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a0, s0   /* mask.b.xor rowwise.duo:64 */
+    .insn r 0x5b, 4, 0x40, a6, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor rowwise.duo:65 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a4, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a6, a0, t5   /* mask.f.aff rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a4, t5   /* mask.f.aff rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor rowwise.duo:57 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    lw s5, 52(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s0, a0   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s0, t1   /* mask.b.xor */
+    addi s4, s4, -32                    /* control rowwise.duo:93 */
+    addi s5, s5, -1                     /* control */
+    mv s0, t1                           /* spill */
+    mv a0, a6                           /* spill */
+    mv a6, s5                           /* spill */
+    mv s1, t2                           /* spill */
+    mv a1, a7                           /* spill */
+    mv t1, s4                           /* spill */
+    bnez a6, .Lduo_inverse_rounds.7_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 44(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 44(sp)                       /* control */
+    addi a6, zero, 3                    /* control */
+    bnez ra, .Lduo_inverse_rounds.7_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t0, 52(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, a0                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a0, s0                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, a1                           /* spill */
+    mv a1, s1                           /* spill */
+    lw a6, 48(sp)                       /* spill */
+    jal t0, duo_last_inverse_round.6    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 52(sp)                       /* spill */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_rounds.7, . - duo_inverse_rounds.7
+    duo_record duo_inverse_rounds.7, "routine"
+
+/* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1930 modelled cycles, 128 stack bytes, 2328 code bytes
+ * interrupts wait for at most 716 modelled cycles
+ * 1823 instructions run: 1057 logic, 364 clear, 153 control, 149 spill, 100 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_decrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_aes128_decrypt_batch
+    .type duo_aes128_decrypt_batch, %function
+duo_aes128_decrypt_batch:
+    addi sp, sp, -128                   /* control duo_aes.duo:46 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    srli a1, t0, 8
+    xor a1, t1, a1
+    lui a5, 4080                        /* control */
+    addi a5, a5, 255                    /* control */
+    and a1, a1, a5
+    slli a6, a1, 8
+    xor t0, t0, a6
+    xor t1, t1, a1
+    srli a1, t2, 8
+    xor a1, a4, a1
+    and a1, a1, a5
+    slli a5, a1, 8
+    xor t2, t2, a5
+    xor a1, a4, a1
+    srli a4, t0, 16
+    xor a4, t2, a4
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and a4, a4, a5
+    slli a6, a4, 16
+    xor t0, t0, a6
+    xor t2, t2, a4
+    srli a4, t1, 16
+    xor a4, a1, a4
+    lw a7, 0(a3)                        /* memory boundary.duo:7 */
+    and a6, a4, a5                      /* rowwise.duo:20 */
+    lw a5, 4(a3)                        /* memory boundary.duo:7 */
+    slli a4, a6, 16                     /* rowwise.duo:20 */
+    lw t4, 8(a3)                        /* memory boundary.duo:7 */
+    xor t1, t1, a4                      /* rowwise.duo:20 */
+    lw t6, 12(a3)                       /* memory boundary.duo:7 */
+    xor a1, a1, a6                      /* rowwise.duo:20 */
+    xor a6, t0, a7                      /* boundary.duo:7 */
+    xor a4, t1, a5
+    xor t3, t2, t4
+    xor t5, a1, t6
+    sw a0, 60(sp)                       /* spill */
+    mv a0, a6                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, t4                           /* spill */
+    mv a6, t5                           /* spill */
+    mv a7, t6                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, t3                           /* spill */
+    jal t0, duo_inverse_rounds.7        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.8:
+    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask boundary.duo:19 */
+duo_reveal.9:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.10:
+    .insn r 0x5b, 0, 0x00, t2, s0, gp   /* mask.b.unmask */
+duo_reveal.11:
+    .insn r 0x5b, 0, 0x00, s0, a0, gp   /* mask.b.unmask */
+    srli s1, t0, 8                      /* rowwise.duo:20 */
+    xor s1, t1, s1
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    and s1, s1, a0
+    slli a1, s1, 8
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a1
+    xor t1, t1, s1
+    srli s1, t2, 8
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 8
+    xor t2, t2, a0
+    xor s0, s0, s1
+    srli s1, t0, 16
+    xor s1, t2, s1
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+    and s1, s1, a0
+    slli a1, s1, 16
+    xor t0, t0, a1
+    xor t2, t2, s1
+    srli s1, t1, 16
+    lw a1, 60(sp)                       /* spill */
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 16
+    xor t1, t1, a0
+    xor a0, s0, s1
+    sw t0, 0(a1)                        /* memory rowwise.duo:104 */
+    sw t1, 4(a1)                        /* memory */
+    sw t2, 8(a1)                        /* memory */
+    sw a0, 12(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:46 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 4 random words, answers 137a2154131e2edd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+
+/* duo_aes128_decrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1992 modelled cycles, 128 stack bytes, 2584 code bytes
+ * interrupts wait for at most 754 modelled cycles
+ * 1887 instructions run: 1097 logic, 383 clear, 153 control, 150 spill, 104 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_decrypt_batch, "ax", %progbits, unique, 10
+    .balign 4
+    .globl duo_aes128_decrypt_shares
+    .type duo_aes128_decrypt_shares, %function
+duo_aes128_decrypt_shares:
+    addi sp, sp, -128                   /* control duo_aes.duo:51 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
+    lw t1, 8(a0)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    srli t0, a2, 8
+    xor t0, t1, t0
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor a6, a2, a5
+    xor t3, t1, t0
+    lw t5, 16(a0)                       /* memory */
+    srli t0, a3, 8
+    xor t0, t2, t0
+    lw s0, 24(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    and t0, t0, a4
+    slli t1, t0, 8
+    xor a7, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t4, t2, t0
+    srli t0, t5, 8
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor t1, t5, a5
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, t6, 8
+    xor t2, s1, t2
+    and t2, t2, a4
+    slli s0, t2, 8
+    xor a3, t6, s0
+    sw a3, 60(sp)                       /* spill */
+    xor a3, s1, t2
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw s1, 60(sp)                       /* spill */
+    slli s0, t0, 16
+    xor a4, a6, s0
+    xor t5, t1, t0
+    srli t0, t3, 16
+    srli t1, a7, 16
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli a5, t1, 16
+    xor a5, a7, a5
+    xor t6, s1, t1
+    xor t0, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t1, t3
+    srli t1, t4, 16
+    xor t1, a3, t1
+    or zero, zero, zero                 /* clear */
+    and s1, t1, t2
+    or zero, zero, zero                 /* clear */
+    slli t3, s1, 16
+    xor a6, a2, t0
+    xor t2, t3, t4
+    xor a7, a3, s1
+    sw a0, 60(sp)                       /* spill */
+    mv a0, a4                           /* spill */
+    mv a2, s0                           /* spill */
+    mv a4, t5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t6                           /* spill */
+    jal t0, duo_inverse_rounds.7        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    srli t0, a4, 8
+    xor t0, t1, t0
+    lui a2, 4080                        /* control */
+    addi a2, a2, 255                    /* control */
+    and t0, t0, a2
+    slli a3, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor a6, a4, a3
+    xor s2, t1, t0
+    srli t0, s0, 8
+    srli t1, a5, 8
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, a2
+    slli a4, t1, 8
+    xor a7, a5, a4
+    xor s3, t2, t1
+    xor t0, a0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a2
+    slli a3, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor t1, s0, a3
+    xor a4, a0, t0
+    srli t0, a6, 16
+    srli t2, s1, 8
+    or zero, zero, zero                 /* clear */
+    xor t2, a1, t2
+    and t2, t2, a2
+    slli s0, t2, 8
+    xor s1, s1, s0
+    xor a5, a1, t2
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    slli s0, t0, 16
+    xor a0, a6, s0
+    or zero, zero, zero                 /* clear */
+    xor a2, t1, t0
+    srli t0, s2, 16
+    srli t1, a7, 16
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli a1, t1, 16
+    xor a1, a7, a1
+    xor a3, s1, t1
+    xor t0, a4, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t1, s2
+    srli t1, s3, 16
+    xor t1, a5, t1
+    lw s1, 60(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a6, a4, t0
+    or zero, zero, zero                 /* clear */
+    and a4, t1, t2
+    or zero, zero, zero                 /* clear */
+    slli a7, a4, 16
+    xor s1, s3, a7
+    lw t0, 60(sp)                       /* spill */
+    xor a7, a5, a4
+    sw zero, 0(sp)                      /* clear rowwise.duo:104 */
+    sw a0, 0(t0)                        /* memory */
+    sw s0, 8(t0)                        /* memory */
+    sw a1, 4(t0)                        /* memory */
+    sw s1, 12(t0)                       /* memory */
+    sw a2, 16(t0)                       /* memory */
+    sw a6, 24(t0)                       /* memory */
+    sw a3, 20(t0)                       /* memory */
+    sw a7, 28(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:51 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
+    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 0 random words, answers 137a2154131e2edd"
+
+    .section .text.duo_aes192_expand, "ax", %progbits, unique, 11
+    .balign 4
+    .type duo_chain.10, %function
+duo_chain.10:
+    lw a2, 0(t1)                        /* memory schedule.duo:35 */
+    lw a4, 8(t1)                        /* memory */
+    lw a3, 4(t1)                        /* memory */
+    lw a5, 12(t1)                       /* memory */
+    lw a6, 16(t1)                       /* memory */
+    lw t3, 24(t1)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
+    lw a7, 20(t1)                       /* memory */
+    sw a1, 4(t2)                        /* memory schedule.duo:36 */
+    .insn r 0x5b, 4, 0x40, a2, a0, a4   /* mask.b.xor schedule.duo:35 */
+    lw t4, 28(t1)                       /* memory */
+    sw a3, 12(t2)                       /* memory schedule.duo:36 */
+    sw a0, 0(t2)                        /* memory */
+    sw a2, 8(t2)                        /* memory */
+    lw a0, 32(t1)                       /* memory schedule.duo:35 */
+    lw a4, 40(t1)                       /* memory */
+    lw a1, 36(t1)                       /* memory */
+    lw a5, 44(t1)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
+    sw a3, 20(t2)                       /* memory schedule.duo:36 */
+    .insn r 0x5b, 4, 0x40, a6, a2, t3   /* mask.b.xor schedule.duo:35 */
+    sw a7, 28(t2)                       /* memory schedule.duo:36 */
+    sw a2, 16(t2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor schedule.duo:35 */
+    or zero, zero, zero                 /* clear schedule.duo:36 */
+    sw a1, 36(t2)                       /* memory */
+    sw a6, 24(t2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a2, a0, a4   /* mask.b.xor schedule.duo:35 */
+    sw a3, 44(t2)                       /* memory schedule.duo:36 */
+    sw a0, 32(t2)                       /* memory */
+    sw a2, 40(t2)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chain.10, . - duo_chain.10
+    duo_record duo_chain.10, "routine"
+
+    .section .text.duo_aes192_expand, "ax", %progbits, unique, 12
+    .balign 4
+    .type duo_store.11, %function
+duo_store.11:
     lw a2, 0(t1)                        /* memory rowwise.duo:20 */
     lw a4, 8(t1)                        /* memory */
     lw a3, 4(t1)                        /* memory */
     lw a5, 12(t1)                       /* memory */
-    slli t2, t2, 2                      /* control schedule.duo:17 */
+    slli t2, t2, 2                      /* control schedule.duo:23 */
     lui a6, %hi(duo_table.1)            /* control */
     addi a6, a6, %lo(duo_table.1)       /* control */
     add t2, a6, t2                      /* control */
@@ -303,3835 +3326,73 @@ duo_store.2:
     slli a2, s0, 16
     xor t2, t6, a2
     xor a5, a5, s0
-    lw t1, 0(a0)                        /* memory schedule.duo:17 */
+    lw t6, 4(a0)                        /* memory schedule.duo:23 */
     xor t3, a6, s1                      /* rowwise.duo:24 */
-    or zero, zero, zero                 /* clear */
-    sw t1, 12(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
     xor t1, s4, s1
-    lw s0, 12(sp)                       /* spill */
-    lw a2, 4(a0)                        /* memory schedule.duo:17 */
-    sw a2, 16(sp)                       /* spill rowwise.duo:24 */
-    xor a2, s2, s1
-    lw a4, 16(sp)                       /* spill */
+    lw a7, 12(a0)                       /* memory schedule.duo:23 */
+    xor a2, s2, s1                      /* rowwise.duo:24 */
     xor a4, s6, s1
-    lw s1, 16(sp)                       /* spill */
-    lw a6, 8(a0)                        /* memory schedule.duo:17 */
-    xor s2, t3, s0                      /* stored.duo:11 */
-    lw a7, 12(a0)                       /* memory schedule.duo:17 */
-    xor s3, t4, s0                      /* stored.duo:11 */
-    xor s4, t1, s1
-    xor s6, a2, a6
-    xor s5, t2, s1
-    xor s7, a3, a6
-    xor t1, a4, a7
-    sw zero, 0(a1)                      /* clear schedule.duo:17 */
-    sw s2, 0(a1)                        /* memory */
-    xor t2, a5, a7                      /* stored.duo:11 */
-    sw zero, 8(a1)                      /* clear schedule.duo:17 */
-    sw s4, 8(a1)                        /* memory */
+    lw s1, 20(a0)                       /* memory schedule.duo:23 */
+    xor s0, t6, t4
+    xor t5, t3, s0
+    lw s3, 28(a0)                       /* memory */
+    xor t2, a7, t2
+    xor a6, t1, t2
+    xor s0, s1, a3
+    xor s0, a2, s0
+    xor a0, s3, a5
+    xor s2, a4, a0
+    sw zero, 0(a1)                      /* clear */
+    sw t5, 0(a1)                        /* memory */
+    sw zero, 8(a1)                      /* clear */
+    sw a6, 8(a1)                        /* memory */
     sw zero, 4(a1)                      /* clear */
-    sw s3, 4(a1)                        /* memory */
+    sw t6, 4(a1)                        /* memory */
     sw zero, 12(a1)                     /* clear */
-    sw s5, 12(a1)                       /* memory */
+    sw a7, 12(a1)                       /* memory */
     sw zero, 16(a1)                     /* clear */
-    sw s6, 16(a1)                       /* memory */
+    sw s0, 16(a1)                       /* memory */
     sw zero, 24(a1)                     /* clear */
-    sw t1, 24(a1)                       /* memory */
+    sw s2, 24(a1)                       /* memory */
     sw zero, 20(a1)                     /* clear */
-    sw s7, 20(a1)                       /* memory */
+    sw s1, 20(a1)                       /* memory */
     sw zero, 28(a1)                     /* clear */
-    sw t2, 28(a1)                       /* memory */
+    sw s3, 28(a1)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_store.2, . - duo_store.2
-    duo_record duo_store.2, "routine"
+    .size duo_store.11, . - duo_store.11
+    duo_record duo_store.11, "routine"
 
-/* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 54 random words
+/* duo_aes192_expand(out keys: [[u32; 4]; 13] under 4 masks, independent key: [u32; 6]), 12 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3626 modelled cycles, 448 stack bytes, 1848 code bytes
- * interrupts wait for at most 881 modelled cycles
- * 3002 instructions run: 900 logic, 740 clear, 506 control, 447 memory, 409 spill
+ * 3661 modelled cycles, 560 stack bytes, 1848 code bytes
+ * interrupts wait for at most 769 modelled cycles
+ * 3127 instructions run: 988 logic, 794 clear, 529 memory, 522 control, 294 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits
-    .balign 4
-    .globl duo_aes128_expand
-    .type duo_aes128_expand, %function
-duo_aes128_expand:
-    addi sp, sp, -448                   /* control duo_aes.duo:16 */
-    sw s0, 400(sp)                      /* control */
-    sw s1, 404(sp)                      /* control */
-    sw s2, 408(sp)                      /* control */
-    sw s3, 412(sp)                      /* control */
-    sw s4, 416(sp)                      /* control */
-    sw s5, 420(sp)                      /* control */
-    sw s6, 424(sp)                      /* control */
-    sw s7, 428(sp)                      /* control */
-    sw ra, 432(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 7                    /* control */
-.Lduo_aes128_expand_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_expand_enter  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    addi t0, zero, 4                    /* control */
-    addi a3, sp, 44                     /* control */
-.Lduo_aes128_expand_1:
-    lw t1, 0(a1)                        /* memory schedule.duo:45 */
-    addi t0, t0, -1                     /* control */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 4(a1)                        /* memory */
-    sw t1, 0(a3)                        /* memory */
-    addi a1, a1, 8                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 4(a3)                        /* memory */
-    addi a3, a3, 8                      /* control */
-    bnez t0, .Lduo_aes128_expand_1      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a2, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    addi t0, zero, 10                   /* control */
-    addi a3, sp, 44                     /* control */
-    lui t1, %hi(duo_table.0)            /* control */
-    addi t1, t1, %lo(duo_table.0)       /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi t0, zero, 6                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes128_expand_2      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes128_expand_2_group:
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-.Lduo_aes128_expand_2:
-    lw a0, 0(sp)                        /* clear schedule.duo:49 */
-    lw a0, 24(a3)                       /* memory */
-    lw t2, 0(a2)                        /* memory field.duo:24 */
-    lw a1, 28(a3)                       /* memory schedule.duo:49 */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, a6, a4, a0   /* mask.f.mul */
-    xor a4, a6, a5
-    xor a4, a4, a7
-    lui a6, 0xb35e2                     /* control field.duo:23 */
-    addi a6, a6, -1279                  /* control */
-    lui a7, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a7, a7, 1252                   /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, t5, t3, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t3, t5, t4
-    or zero, zero, zero                 /* clear */
-    xor t3, t3, t6
-    xor a4, t3, t2                      /* field.duo:24 */
-    lw a5, 0(t1)                        /* memory schedule.duo:49 */
-    sw a5, 28(sp)                       /* spill field.duo:24 */
-    xor a5, t4, t2
-    addi t2, a3, 32                     /* control schedule.duo:50 */
-    .insn r 0x5b, 0, 0x70, s0, a0, a4   /* mask.f.mul field.duo:24 */
-    xor a0, s0, a1
-    xor a0, a0, s1
-    lw s0, 28(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, a0, a0, a6   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
-    lui s1, 0x63636                     /* control schedule.duo:49 */
-    or zero, zero, zero                 /* clear */
-    addi s1, s1, 867                    /* control */
-    xor a0, s0, s1                      /* control */
-    or zero, zero, zero                 /* clear field.duo:25 */
-    sw a0, 28(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a0, a4, a1
-    lw a4, 28(sp)                       /* spill */
-    xor a0, a0, a5
-    lui a6, 0x19c6                      /* control rowwise.duo:29 */
-    addi a6, a6, -993                   /* control */
-    lui a7, 0x20ec                      /* control */
-    addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, s0, a0, a6   /* mask.f.aff */
-    xor s0, s0, a4                      /* schedule.duo:49 */
-    sw t0, 28(sp)                       /* spill */
-    sw a2, 32(sp)                       /* spill */
-    sw t1, 36(sp)                       /* spill */
-    sw a3, 40(sp)                       /* spill */
-    mv a0, s0                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a1, s1                           /* spill */
-    jal t0, duo_chain.1                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 40(sp)                       /* spill */
-    lw t0, 36(sp)                       /* spill */
-    lw t2, 32(sp)                       /* spill */
-    lw s0, 28(sp)                       /* spill */
-    addi a3, t1, 32                     /* control schedule.duo:47 */
-    addi t1, t0, 4                      /* control */
-    addi a2, t2, 4                      /* control */
-    addi t0, s0, -1                     /* control */
-    bnez t0, .Lduo_aes128_expand_2      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi t0, zero, 5                    /* control */
-    bnez ra, .Lduo_aes128_expand_2_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 20(sp)                       /* spill */
-    addi t0, t0, 40                     /* control */
-    addi t1, zero, 11                   /* control */
-    mv t2, t0                           /* spill */
-    lw t0, 24(sp)                       /* spill */
-    mv s0, zero                         /* spill */
-    addi s1, sp, 44                     /* control */
-    addi ra, zero, 3                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi t1, zero, 2                    /* control */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_aes128_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes128_expand_3_group:
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-.Lduo_aes128_expand_3:
-    sw t1, 20(sp)                       /* spill */
-    sw t2, 24(sp)                       /* spill */
-    sw s1, 28(sp)                       /* spill */
-    sw t0, 32(sp)                       /* spill */
-    sw s0, 36(sp)                       /* spill */
-    mv a1, t0                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    jal t0, duo_store.2                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t2, 36(sp)                       /* spill */
-    lw a1, 32(sp)                       /* spill */
-    lw t1, 28(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
-    lw t0, 20(sp)                       /* spill */
-    addi s0, t2, 1                      /* control schedule.duo:53 */
-    addi t2, a1, 32                     /* control */
-    addi s1, t1, 32                     /* control */
-    addi t1, a0, 16                     /* control */
-    addi t0, t0, -1                     /* control */
-    mv a0, t1                           /* spill */
-    mv t1, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a0                           /* spill */
-    bnez t1, .Lduo_aes128_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi t1, zero, 5                    /* control */
-    bnez ra, .Lduo_aes128_expand_3_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:16 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 8                    /* control */
-.Lduo_aes128_expand_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes128_expand_leave  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 432(sp)                      /* control */
-    lw s7, 428(sp)                      /* control */
-    lw s6, 424(sp)                      /* control */
-    lw s5, 420(sp)                      /* control */
-    lw s4, 416(sp)                      /* control */
-    lw s3, 412(sp)                      /* control */
-    lw s2, 408(sp)                      /* control */
-    lw s1, 404(sp)                      /* control */
-    lw s0, 400(sp)                      /* control */
-    addi sp, sp, 448                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 54 random words, answers 50924efb55cf69aa"
-
-/* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 4 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 1618 modelled cycles, 112 stack bytes, 3100 code bytes
- * interrupts wait for at most 813 modelled cycles
- * 1563 instructions run: 985 logic, 368 clear, 100 memory, 83 control, 27 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_encrypt_batch, "ax", %progbits
-    .balign 4
-    .globl duo_aes128_encrypt_batch
-    .type duo_aes128_encrypt_batch, %function
-duo_aes128_encrypt_batch:
-    addi sp, sp, -112                   /* control duo_aes.duo:20 */
-    sw s0, 48(sp)                       /* control */
-    sw s1, 52(sp)                       /* control */
-    sw s2, 56(sp)                       /* control */
-    sw s3, 60(sp)                       /* control */
-    sw s4, 64(sp)                       /* control */
-    sw s5, 68(sp)                       /* control */
-    sw s6, 72(sp)                       /* control */
-    sw s7, 76(sp)                       /* control */
-    sw s8, 80(sp)                       /* control */
-    sw s9, 84(sp)                       /* control */
-    sw s10, 88(sp)                      /* control */
-    sw s11, 92(sp)                      /* control */
-    sw ra, 96(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
-    lw t1, 4(a1)                        /* memory */
-    lw t2, 8(a1)                        /* memory */
-    lw a4, 12(a1)                       /* memory */
-    srli a1, t0, 8
-    xor a1, t1, a1
-    lui a5, 4080                        /* control */
-    addi a5, a5, 255                    /* control */
-    and a1, a1, a5
-    slli a6, a1, 8
-    xor t0, t0, a6
-    xor t1, t1, a1
-    srli a1, t2, 8
-    xor a1, a4, a1
-    and a1, a1, a5
-    slli a5, a1, 8
-    xor t2, t2, a5
-    xor a1, a4, a1
-    srli a4, t0, 16
-    xor a4, t2, a4
-    lui a5, 16                          /* control */
-    addi a5, a5, -1                     /* control */
-    and a4, a4, a5
-    slli a6, a4, 16
-    xor t0, t0, a6
-    xor t2, t2, a4
-    srli a4, t1, 16
-    xor a4, a1, a4
-    lw a7, 0(a3)                        /* memory boundary.duo:5 */
-    and a6, a4, a5                      /* rowwise.duo:20 */
-    lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    slli a4, a6, 16                     /* rowwise.duo:20 */
-    lw t4, 8(a3)                        /* memory boundary.duo:5 */
-    xor t1, t1, a4                      /* rowwise.duo:20 */
-    lw t6, 12(a3)                       /* memory boundary.duo:5 */
-    xor a1, a1, a6                      /* rowwise.duo:20 */
-    lw s0, 0(a2)                        /* memory rowwise.duo:74 */
-    lw s2, 8(a2)                        /* memory */
-    lw s1, 4(a2)                        /* memory */
-    lw s3, 12(a2)                       /* memory */
-    lw s4, 16(a2)                       /* memory */
-    lw s6, 24(a2)                       /* memory */
-    lw s5, 20(a2)                       /* memory */
-    lw s7, 28(a2)                       /* memory */
-    xor a6, t0, a7                      /* boundary.duo:5 */
-    xor a4, t1, a5
-    xor t3, t2, t4
-    xor t5, a1, t6
-    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, t3, s4, s0   /* mask.f.mul */
-    xor s4, t3, s5
-    xor s4, s4, t4
-    lui t3, 0xb35e2                     /* control field.duo:23 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t5, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s8, t5, s2   /* mask.f.mul */
-    xor t5, s8, t6
-    xor t5, t5, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, t6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor s2, t5, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, t2                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    xor s5, s7, t2
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, t5, s0, s4   /* mask.f.mul field.duo:24 */
-    xor s0, t5, s1
-    xor s0, s0, t6
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    lui t5, 0x19c6                      /* control rowwise.duo:29 */
-    or zero, zero, zero                 /* clear */
-    addi t5, t5, -993                   /* control */
-    lui t6, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
-    xor s6, s4, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s2, a6   /* mask.f.mul */
-    xor s2, s4, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s10, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s2, s8, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s5
-    xor s3, s9, a5
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s4, a6, s2   /* mask.f.mul */
-    xor a6, s4, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, s6, a5
-    xor a4, a4, s7
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s2, a4, a6   /* mask.b.xor rowwise.duo:50 */
-    lui s4, 0x10080                     /* control rowwise.duo:51 */
-    addi s4, s4, 1026                   /* control */
-    lui s5, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s5, s5, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s6, t1, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
-    lw s2, 32(a2)                       /* memory rowwise.duo:65 */
-    lw s8, 40(a2)                       /* memory */
-    lw s3, 36(a2)                       /* memory */
-    lw s9, 44(a2)                       /* memory */
-    lw s10, 48(a2)                      /* memory */
-    sw a0, 44(sp)                       /* spill */
-    lw a0, 56(a2)                       /* memory */
-    lw s11, 52(a2)                      /* memory */
-    lw a1, 60(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    addi t0, zero, 4                    /* control */
-    mv a3, a2                           /* spill */
-    addi ra, zero, 2                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes128_encrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes128_encrypt_batch_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a4, 24(sp)                       /* spill */
-    sw a6, 32(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw a7, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw a7, 36(sp)                       /* spill */
-.Lduo_aes128_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, a0, a4   /* mask.f.mul */
-    xor a0, s6, a1
-    xor a0, a0, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, t1   /* mask.f.mul */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a1, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    xor s6, s10, s7
-    xor a0, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s2, s6, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a4, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s8, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s9
-    xor s3, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a0, a5
-    xor a4, a4, a1
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s6, a6   /* mask.f.mul */
-    xor s6, s2, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a0, s0   /* mask.f.mul */
-    xor a0, s2, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s10, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s3, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s2, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor a0, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    xor a1, s9, a7
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
-    xor s0, s2, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s3
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a6, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
-    xor s0, a0, s1
-    xor s0, s0, a1
-    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    or zero, zero, zero                 /* clear rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
-    lw a6, 64(a2)                       /* memory rowwise.duo:65 */
-    lw s6, 72(a2)                       /* memory */
-    lw a7, 68(a2)                       /* memory */
-    lw s7, 76(a2)                       /* memory */
-    lw s8, 80(a2)                       /* memory */
-    lw s10, 88(a2)                      /* memory */
-    lw s9, 84(a2)                       /* memory */
-    lw s11, 92(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s2, s6, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s8, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s9
-    xor s3, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s8, a0, s2   /* mask.f.mul */
-    xor a0, s8, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, s9
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a6, a5
-    xor a4, a4, a7
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
-    xor a0, s2, a1
-    xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s0   /* mask.f.mul */
-    xor s6, s2, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, t1   /* mask.f.mul */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s10, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s3, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s2, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor a6, s8, s1                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, s0, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s0, s2, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s3
-    xor a7, s9, s1
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s2, t1, a6   /* mask.f.mul */
-    xor t1, s2, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
-    xor t1, a6, t2
-    xor t1, t1, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
-    lw a6, 96(a2)                       /* memory rowwise.duo:65 */
-    lw s6, 104(a2)                      /* memory */
-    lw a7, 100(a2)                      /* memory */
-    lw s7, 108(a2)                      /* memory */
-    lw s8, 112(a2)                      /* memory */
-    lw s10, 120(a2)                     /* memory */
-    lw s9, 116(a2)                      /* memory */
-    lw s11, 124(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a2, a2, 64                     /* control rowwise.duo:75 */
-    addi t0, t0, -1                     /* control */
-    mv t1, a0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t2, a1                           /* spill */
-    bnez t0, .Lduo_aes128_encrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_aes128_encrypt_batch_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s4, a0, a4   /* mask.f.mul */
-    xor a0, s4, a1
-    xor a0, a0, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a1, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
-    xor s4, s10, s5
-    xor a0, s6, s5                      /* field.duo:24 */
-    xor s4, s4, s11                     /* field.duo:23 */
-    xor s2, s4, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a4, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s6, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s7
-    xor s3, s5, a5
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
-    xor t1, s6, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a0, a5
-    xor a4, a4, a1
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s4, a6   /* mask.f.mul */
-    xor s4, s2, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a0, s0   /* mask.f.mul */
-    xor a0, s2, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor a0, s6, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    xor a1, s7, a7
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
-    xor s0, s2, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s3
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s4, a7
-    xor a6, a6, s5
-    lw s2, 320(a3)                      /* memory rowwise.duo:76 */
-    lw s4, 328(a3)                      /* memory */
-    lw s3, 324(a3)                      /* memory */
-    lw s5, 332(a3)                      /* memory */
-    lw s6, 336(a3)                      /* memory */
-    lw s8, 344(a3)                      /* memory */
-    lw s7, 340(a3)                      /* memory */
-    lw s9, 348(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
-    xor s0, a0, s1
-    xor s0, s0, a1
-    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    or zero, zero, zero                 /* clear rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a4, s2   /* mask.b.xor rowwise.duo:76 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-duo_reveal.0:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.1:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-duo_reveal.2:
-    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
-duo_reveal.3:
-    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    srli s1, t0, 8                      /* rowwise.duo:20 */
-    xor s1, t1, s1
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    and s1, s1, a0
-    slli a1, s1, 8
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a1
-    xor t1, t1, s1
-    srli s1, t2, 8
-    xor s1, s0, s1
-    and s1, s1, a0
-    slli a0, s1, 8
-    xor t2, t2, a0
-    xor s0, s0, s1
-    srli s1, t0, 16
-    xor s1, t2, s1
-    lui a0, 16                          /* control */
-    addi a0, a0, -1                     /* control */
-    and s1, s1, a0
-    slli a1, s1, 16
-    xor t0, t0, a1
-    xor t2, t2, s1
-    srli s1, t1, 16
-    lw a1, 44(sp)                       /* spill */
-    xor s1, s0, s1
-    and s1, s1, a0
-    slli a0, s1, 16
-    xor t1, t1, a0
-    xor a0, s0, s1
-    sw t0, 0(a1)                        /* memory rowwise.duo:76 */
-    sw t1, 4(a1)                        /* memory */
-    sw t2, 8(a1)                        /* memory */
-    sw a0, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:20 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    lw ra, 96(sp)                       /* control */
-    lw s11, 92(sp)                      /* control */
-    lw s10, 88(sp)                      /* control */
-    lw s9, 84(sp)                       /* control */
-    lw s8, 80(sp)                       /* control */
-    lw s7, 76(sp)                       /* control */
-    lw s6, 72(sp)                       /* control */
-    lw s5, 68(sp)                       /* control */
-    lw s4, 64(sp)                       /* control */
-    lw s3, 60(sp)                       /* control */
-    lw s2, 56(sp)                       /* control */
-    lw s1, 52(sp)                       /* control */
-    lw s0, 48(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
-    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 4 random words, answers 1a87537cc809fbbc", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
-
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 1686 modelled cycles, 128 stack bytes, 3348 code bytes
- * interrupts wait for at most 842 modelled cycles
- * 1640 instructions run: 1025 logic, 376 clear, 104 memory, 83 control, 52 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_encrypt_shares, "ax", %progbits
-    .balign 4
-    .globl duo_aes128_encrypt_shares
-    .type duo_aes128_encrypt_shares, %function
-duo_aes128_encrypt_shares:
-    addi sp, sp, -128                   /* control duo_aes.duo:25 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw s8, 96(sp)                       /* control */
-    sw s9, 100(sp)                      /* control */
-    sw s10, 104(sp)                     /* control */
-    sw s11, 108(sp)                     /* control */
-    sw ra, 112(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
-    lw t1, 8(a0)                        /* memory */
-    lw a3, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    srli t0, a2, 8
-    xor t0, t1, t0
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and t0, t0, a4
-    slli a5, t0, 8
-    xor a6, a2, a5
-    xor t3, t1, t0
-    lw t5, 16(a0)                       /* memory */
-    srli t0, a3, 8
-    xor t0, t2, t0
-    lw s0, 24(a0)                       /* memory */
-    lw t6, 20(a0)                       /* memory */
-    lw s1, 28(a0)                       /* memory */
-    and t0, t0, a4
-    slli t1, t0, 8
-    xor a7, a3, t1
-    or zero, zero, zero                 /* clear */
-    xor t4, t2, t0
-    srli t0, t5, 8
-    xor t0, s0, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, a4
-    slli a5, t0, 8
-    xor t1, t5, a5
-    xor a2, s0, t0
-    srli t0, a6, 16
-    srli t2, t6, 8
-    xor t2, s1, t2
-    and t2, t2, a4
-    slli s0, t2, 8
-    xor a3, t6, s0
-    sw a3, 44(sp)                       /* spill */
-    xor a3, s1, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    lw s1, 44(sp)                       /* spill */
-    slli s0, t0, 16
-    xor a4, a6, s0
-    xor t5, t1, t0
-    srli t0, t3, 16
-    srli t1, a7, 16
-    xor t1, s1, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, t2
-    slli a5, t1, 16
-    xor a5, a7, a5
-    xor t6, s1, t1
-    xor t0, a2, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor s0, t3, t1
-    xor a6, a2, t0
-    lw s2, 0(a1)                        /* memory rowwise.duo:74 */
-    srli t0, t4, 16                     /* rowwise.duo:20 */
-    xor t0, a3, t0
-    lw s4, 8(a1)                        /* memory rowwise.duo:74 */
-    lw s3, 4(a1)                        /* memory */
-    lw s5, 12(a1)                       /* memory */
-    lw s6, 16(a1)                       /* memory */
-    lw s8, 24(a1)                       /* memory */
-    lw s7, 20(a1)                       /* memory */
-    lw s9, 28(a1)                       /* memory */
-    and t0, t0, t2                      /* rowwise.duo:20 */
-    slli s1, t0, 16
-    xor s1, t4, s1
-    xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
-    xor a6, s4, a7
-    xor a6, a6, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, s0   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    lui t3, 0xb35e2                     /* control field.duo:23 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, t5, s4, s2   /* mask.f.mul */
-    xor s4, t5, s5
-    xor a6, s6, s5                      /* field.duo:24 */
-    xor s4, s4, t6                      /* field.duo:23 */
-    xor s2, s4, t2                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, t1, a6  /* mask.f.mul */
-    xor t1, s10, t2
-    xor t1, t1, s11
-    xor s3, s5, t2
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s6, s0, s2   /* mask.f.mul field.duo:24 */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor t1, a6, t2
-    xor t1, t1, a7
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
-    xor s0, s2, s1
-    xor s0, s0, s3
-    lui t5, 0x19c6                      /* control rowwise.duo:29 */
-    or zero, zero, zero                 /* clear */
-    addi t5, t5, -993                   /* control */
-    lui t6, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s4, a2   /* mask.f.mul */
-    xor s4, s2, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, a4   /* mask.f.mul */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor a6, s6, a3                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a2, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a2, s2, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s3
-    xor a7, s7, a3
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s2, a4, a6   /* mask.f.mul */
-    xor a4, s2, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s3
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, s4, a3
-    xor a2, a2, s5
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
-    xor a4, a6, a5
-    xor a4, a4, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor rowwise.duo:50 */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
-    lw a6, 32(a1)                       /* memory rowwise.duo:65 */
-    lw s6, 40(a1)                       /* memory */
-    lw a7, 36(a1)                       /* memory */
-    lw s7, 44(a1)                       /* memory */
-    lw s8, 48(a1)                       /* memory */
-    lw s10, 56(a1)                      /* memory */
-    lw s9, 52(a1)                       /* memory */
-    lw s11, 60(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    sw a1, 44(sp)                       /* spill */
-    addi t0, zero, 4                    /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes128_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes128_encrypt_shares_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    sw a4, 32(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
-    sw a5, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
-    lw a4, 32(sp)                       /* spill */
-    lw a3, 28(sp)                       /* spill */
-    lw a5, 36(sp)                       /* spill */
-.Lduo_aes128_encrypt_shares_1:
-    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, a6, a2   /* mask.f.mul */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, a3                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a2, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a2, s8, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s9
-    xor s5, s7, a3
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s8, t1, s4   /* mask.f.mul */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, a6, a3
-    xor a2, a2, a7
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
-    xor s6, s4, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a6, s0   /* mask.f.mul */
-    xor a6, s4, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s10, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor a6, s8, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s5
-    xor a7, s9, a5
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s4, s0, a6   /* mask.f.mul */
-    xor s0, s4, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s5
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, s6, a5
-    xor a4, a4, s7
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
-    xor s0, a6, s1
-    xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
-    lw a6, 64(a1)                       /* memory rowwise.duo:65 */
-    lw s6, 72(a1)                       /* memory */
-    lw a7, 68(a1)                       /* memory */
-    lw s7, 76(a1)                       /* memory */
-    lw s8, 80(a1)                       /* memory */
-    lw s10, 88(a1)                      /* memory */
-    lw s9, 84(a1)                       /* memory */
-    lw s11, 92(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s8, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s9
-    xor s5, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
-    xor a2, s8, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s9
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a6, a5
-    xor a4, a4, a7
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
-    xor a2, s4, a3
-    xor a2, a2, s5
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
-    xor s6, s4, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
-    xor a6, s4, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s10, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor a6, s8, s1                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s0, s4, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s5
-    xor a7, s9, s1
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s4, t1, a6   /* mask.f.mul */
-    xor t1, s4, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s5
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
-    xor t1, a6, t2
-    xor t1, t1, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    lw a6, 96(a1)                       /* memory rowwise.duo:65 */
-    lw s6, 104(a1)                      /* memory */
-    lw a7, 100(a1)                      /* memory */
-    lw s7, 108(a1)                      /* memory */
-    lw s8, 112(a1)                      /* memory */
-    lw s10, 120(a1)                     /* memory */
-    lw s9, 116(a1)                      /* memory */
-    lw s11, 124(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a1, a1, 64                     /* control rowwise.duo:75 */
-    addi t0, t0, -1                     /* control */
-    sw a2, 48(sp)                       /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, t1                           /* spill */
-    lw t1, 48(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 52(sp)                       /* spill */
-    mv a3, a5                           /* spill */
-    mv a5, t2                           /* spill */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 52(sp)                       /* spill */
-    bnez t0, .Lduo_aes128_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_aes128_encrypt_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x70, s4, a6, a2   /* mask.f.mul */
-    xor a6, s4, a7
-    xor a6, a6, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
-    xor s4, s10, s5
-    xor a6, s6, s5                      /* field.duo:24 */
-    xor s4, s4, s11                     /* field.duo:23 */
-    xor s2, s4, a3                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a2, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a2, s6, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s7
-    xor s3, s5, a3
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
-    xor t1, s6, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, a6, a3
-    xor a2, a2, a7
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s4, a4   /* mask.f.mul */
-    xor s4, s2, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, s0   /* mask.f.mul */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor a6, s6, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a4, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s2, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s3
-    xor a7, s7, a5
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, s0, a6   /* mask.f.mul */
-    xor s0, s2, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    lw t0, 44(sp)                       /* spill */
-    xor a4, a4, s5
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
-    xor s0, a6, s1
-    xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    lw a6, 320(t0)                      /* memory rowwise.duo:76 */
-    lw s2, 328(t0)                      /* memory */
-    lw a7, 324(t0)                      /* memory */
-    lw s3, 332(t0)                      /* memory */
-    lw s4, 336(t0)                      /* memory */
-    lw s6, 344(t0)                      /* memory */
-    lw s5, 340(t0)                      /* memory */
-    lw s7, 348(t0)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:76 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    srli t0, a2, 8                      /* rowwise.duo:20 */
-    xor t0, t1, t0
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    and t0, t0, a1
-    slli a6, t0, 8
-    xor a6, a2, a6
-    xor s2, t1, t0
-    srli t0, a4, 8
-    srli t1, a3, 8
-    xor t1, t2, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, a1
-    slli a2, t1, 8
-    xor a7, a3, a2
-    xor s3, t2, t1
-    xor t0, s0, t0
-    and t0, t0, a1
-    slli t1, t0, 8
-    or zero, zero, zero                 /* clear */
-    xor t1, a4, t1
-    xor a2, s0, t0
-    srli t0, a6, 16
-    srli t2, a5, 8
-    or zero, zero, zero                 /* clear */
-    xor t2, s1, t2
-    and t2, t2, a1
-    slli s0, t2, 8
-    xor a1, a5, s0
-    or zero, zero, zero                 /* clear */
-    xor a3, s1, t2
-    or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    slli s0, t0, 16
-    xor s0, a6, s0
-    xor a4, t1, t0
-    srli t0, s2, 16
-    srli t1, a7, 16
-    xor t1, a1, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, t2
-    slli s1, t1, 16
-    xor s1, a7, s1
-    xor a5, a1, t1
-    xor t0, a2, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a6, s2, t1
-    xor s4, a2, t0
-    sw s1, 4(a0)                        /* memory rowwise.duo:76 */
-    srli t0, s3, 16                     /* rowwise.duo:20 */
-    xor t0, a3, t0
-    and t0, t0, t2
-    slli s1, t0, 16
-    xor a7, s3, s1
-    xor s5, a3, t0
-    sw a6, 8(a0)                        /* memory rowwise.duo:76 */
-    sw s0, 0(a0)                        /* memory */
-    sw a7, 12(a0)                       /* memory */
-    sw a4, 16(a0)                       /* memory */
-    sw s4, 24(a0)                       /* memory */
-    sw a5, 20(a0)                       /* memory */
-    sw s5, 28(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:25 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    lw ra, 112(sp)                      /* control */
-    lw s11, 108(sp)                     /* control */
-    lw s10, 104(sp)                     /* control */
-    lw s9, 100(sp)                      /* control */
-    lw s8, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
-    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words, answers 1a87537cc809fbbc"
-
-/* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 4 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 1772 modelled cycles, 128 stack bytes, 3260 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 1684 instructions run: 1057 logic, 313 clear, 155 control, 100 memory, 59 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_decrypt_batch, "ax", %progbits
-    .balign 4
-    .globl duo_aes128_decrypt_batch
-    .type duo_aes128_decrypt_batch, %function
-duo_aes128_decrypt_batch:
-    addi sp, sp, -128                   /* control duo_aes.duo:29 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw s8, 96(sp)                       /* control */
-    sw s9, 100(sp)                      /* control */
-    sw s10, 104(sp)                     /* control */
-    sw s11, 108(sp)                     /* control */
-    sw ra, 112(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
-    lw t1, 4(a1)                        /* memory */
-    lw t2, 8(a1)                        /* memory */
-    lw a4, 12(a1)                       /* memory */
-    srli a1, t0, 8
-    xor a1, t1, a1
-    lui a5, 4080                        /* control */
-    addi a5, a5, 255                    /* control */
-    and a1, a1, a5
-    slli a6, a1, 8
-    xor t0, t0, a6
-    xor t1, t1, a1
-    srli a1, t2, 8
-    xor a1, a4, a1
-    and a1, a1, a5
-    slli a5, a1, 8
-    xor t2, t2, a5
-    xor a1, a4, a1
-    srli a4, t0, 16
-    xor a4, t2, a4
-    lui a5, 16                          /* control */
-    addi a5, a5, -1                     /* control */
-    and a4, a4, a5
-    slli a6, a4, 16
-    xor t0, t0, a6
-    xor t2, t2, a4
-    srli a4, t1, 16
-    xor a4, a1, a4
-    lw a7, 0(a3)                        /* memory boundary.duo:5 */
-    and a6, a4, a5                      /* rowwise.duo:20 */
-    lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    slli a4, a6, 16                     /* rowwise.duo:20 */
-    lw t4, 8(a3)                        /* memory boundary.duo:5 */
-    xor t1, t1, a4                      /* rowwise.duo:20 */
-    lw t6, 12(a3)                       /* memory boundary.duo:5 */
-    xor a1, a1, a6                      /* rowwise.duo:20 */
-    lw s0, 320(a2)                      /* memory rowwise.duo:80 */
-    lw s2, 328(a2)                      /* memory */
-    lw s1, 324(a2)                      /* memory */
-    lw s3, 332(a2)                      /* memory */
-    lw s4, 336(a2)                      /* memory */
-    lw s6, 344(a2)                      /* memory */
-    lw s5, 340(a2)                      /* memory */
-    lw s7, 348(a2)                      /* memory */
-    xor a6, t0, a7                      /* boundary.duo:5 */
-    xor a4, t1, a5
-    xor t3, t2, t4
-    xor t5, a1, t6
-    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori */
-    lui t3, 0xa0d17                     /* control rowwise.duo:33 */
-    addi t3, t3, -792                   /* control */
-    lui t4, 0x61dba                     /* control */
-    addi t4, t4, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, t5, s4, s0   /* mask.f.mul */
-    xor s4, t5, s5
-    xor s4, s4, t6
-    lui t5, 0xb35e2                     /* control field.duo:23 */
-    addi t5, t5, -1279                  /* control */
-    lui t6, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor s2, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, t2                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    xor s5, s7, t2
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s0, s6, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s6, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, a6   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, a5                      /* field.duo:24 */
-    lw s6, 288(a2)                      /* memory rowwise.duo:69 */
-    xor s5, s9, a5                      /* field.duo:24 */
-    lw s8, 296(a2)                      /* memory rowwise.duo:69 */
-    lw s7, 292(a2)                      /* memory */
-    lw s9, 300(a2)                      /* memory */
-    lw s10, 304(a2)                     /* memory */
-    sw a0, 44(sp)                       /* spill */
-    lw a0, 312(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x70, t3, a4, s2   /* mask.f.mul field.duo:24 */
-    xor a4, t3, a5
-    xor a4, a4, t4
-    lw s11, 308(a2)                     /* memory rowwise.duo:69 */
-    lw a1, 316(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, a6, s4   /* mask.f.mul field.duo:24 */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, s2, a5
-    xor a4, a4, s3
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:25 */
-    xor a6, s4, a7
-    xor a6, a6, s5
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, s0, a0   /* mask.b.xor */
-    lui t3, 0x20101                     /* control */
-    addi t3, t3, -2044                  /* control */
-    lui t4, 0x361b8                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 64                     /* control */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, a4, a0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    addi t0, zero, 4                    /* control */
-    mv a3, a2                           /* spill */
-    addi ra, zero, 2                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes128_decrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes128_decrypt_batch_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    sw s4, 32(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
-    sw s5, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
-    lw s4, 32(sp)                       /* spill */
-    lw a1, 28(sp)                       /* spill */
-    lw s5, 36(sp)                       /* spill */
-.Lduo_aes128_decrypt_batch_1:
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s10, s2, s11
-    xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
-    xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:24 */
-    xor s8, s8, s7                      /* field.duo:23 */
-    xor s4, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
-    xor a6, s6, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s7
-    xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:24 */
-    xor t1, s10, t2
-    xor t1, t1, s11
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, s0   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, a1                      /* field.duo:24 */
-    lw s6, 256(a2)                      /* memory rowwise.duo:69 */
-    xor s5, s9, a1                      /* field.duo:24 */
-    lw s8, 264(a2)                      /* memory rowwise.duo:69 */
-    lw s7, 260(a2)                      /* memory */
-    lw s9, 268(a2)                      /* memory */
-    lw s10, 272(a2)                     /* memory */
-    lw a4, 280(a2)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, a0, s2  /* mask.f.mul */
-    xor a0, s10, a1
-    xor a0, a0, s11
-    lw s11, 276(a2)                     /* memory rowwise.duo:69 */
-    lw a5, 284(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:24 */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a0, s2, a1
-    lw s10, 48(sp)                      /* spill */
-    xor a0, a0, s3
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, a0  /* mask.f.mul */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s10, s2, s11
-    xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
-    xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:24 */
-    xor s8, s8, s7                      /* field.duo:23 */
-    xor s4, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
-    xor a6, s6, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s7
-    xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:24 */
-    xor a0, s10, a1
-    xor a0, a0, s11
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:25 */
-    xor a0, s4, a1
-    xor a0, a0, s5
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, s1                      /* field.duo:24 */
-    lw s6, 224(a2)                      /* memory rowwise.duo:69 */
-    xor s5, s9, s1                      /* field.duo:24 */
-    lw s8, 232(a2)                      /* memory rowwise.duo:69 */
-    lw s7, 228(a2)                      /* memory */
-    lw s9, 236(a2)                      /* memory */
-    lw s10, 240(a2)                     /* memory */
-    lw a4, 248(a2)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
-    xor s0, s10, s1
-    xor s0, s0, s11
-    lw s11, 244(a2)                     /* memory rowwise.duo:69 */
-    lw a5, 252(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:24 */
-    xor t1, s6, t2
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, s2, s1
-    lw s10, 48(sp)                      /* spill */
-    xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    addi a2, a2, -64                    /* control rowwise.duo:81 */
-    addi t0, t0, -1                     /* control */
-    sw t1, 48(sp)                       /* spill */
-    mv t1, a0                           /* spill */
-    lw a0, 48(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 52(sp)                       /* spill */
-    mv t2, a1                           /* spill */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 52(sp)                       /* spill */
-    bnez t0, .Lduo_aes128_decrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_aes128_decrypt_batch_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, t3, s6, s4   /* mask.f.mul */
-    xor s6, t3, s7
-    xor s2, s8, s7                      /* field.duo:24 */
-    xor s6, s6, t4                      /* field.duo:23 */
-    xor s4, s6, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a6, s8, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s9
-    xor s5, s7, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s6, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, a4, t2
-    xor t1, t1, a5
-    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s4, a4, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    xor a4, a4, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s2, s0   /* mask.f.mul */
-    xor s2, s4, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s8, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a5, s5, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
-    xor s6, s8, s7
-    xor a4, s4, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor s2, s6, a1                      /* field.duo:24 */
-    lw s4, 0(a3)                        /* memory rowwise.duo:82 */
-    xor s3, s7, a1                      /* field.duo:24 */
-    lw s6, 8(a3)                        /* memory rowwise.duo:82 */
-    lw s5, 4(a3)                        /* memory */
-    lw s7, 12(a3)                       /* memory */
-    lw s8, 16(a3)                       /* memory */
-    lw s10, 24(a3)                      /* memory */
-    lw s9, 20(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, t3, a0, a4   /* mask.f.mul */
-    xor a0, t3, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, t4
-    lw s11, 28(a3)                      /* memory rowwise.duo:82 */
-    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:24 */
-    xor s0, a6, s1
-    xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a0, a4, a1
-    xor a0, a0, a5
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:82 */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
-    xor s0, s2, s1
-    xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:82 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.5:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-duo_reveal.6:
-    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
-duo_reveal.7:
-    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    srli s1, t0, 8                      /* rowwise.duo:20 */
-    xor s1, t1, s1
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    and s1, s1, a0
-    slli a1, s1, 8
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a1
-    xor t1, t1, s1
-    srli s1, t2, 8
-    xor s1, s0, s1
-    and s1, s1, a0
-    slli a0, s1, 8
-    xor t2, t2, a0
-    xor s0, s0, s1
-    srli s1, t0, 16
-    xor s1, t2, s1
-    lui a0, 16                          /* control */
-    addi a0, a0, -1                     /* control */
-    and s1, s1, a0
-    slli a1, s1, 16
-    xor t0, t0, a1
-    xor t2, t2, s1
-    srli s1, t1, 16
-    lw a1, 44(sp)                       /* spill */
-    xor s1, s0, s1
-    and s1, s1, a0
-    slli a0, s1, 16
-    xor t1, t1, a0
-    xor a0, s0, s1
-    sw t0, 0(a1)                        /* memory rowwise.duo:82 */
-    sw t1, 4(a1)                        /* memory */
-    sw t2, 8(a1)                        /* memory */
-    sw a0, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:29 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    lw ra, 112(sp)                      /* control */
-    lw s11, 108(sp)                     /* control */
-    lw s10, 104(sp)                     /* control */
-    lw s9, 100(sp)                      /* control */
-    lw s8, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
-    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 4 random words, answers 137a2154131e2edd", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
-
-/* duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 1814 modelled cycles, 128 stack bytes, 3480 code bytes
- * interrupts wait for at most 913 modelled cycles
- * 1730 instructions run: 1097 logic, 322 clear, 155 control, 104 memory, 52 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_decrypt_shares, "ax", %progbits
-    .balign 4
-    .globl duo_aes128_decrypt_shares
-    .type duo_aes128_decrypt_shares, %function
-duo_aes128_decrypt_shares:
-    addi sp, sp, -128                   /* control duo_aes.duo:34 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw s8, 96(sp)                       /* control */
-    sw s9, 100(sp)                      /* control */
-    sw s10, 104(sp)                     /* control */
-    sw s11, 108(sp)                     /* control */
-    sw ra, 112(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
-    lw t1, 8(a0)                        /* memory */
-    lw a3, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    srli t0, a2, 8
-    xor t0, t1, t0
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and t0, t0, a4
-    slli a5, t0, 8
-    xor a6, a2, a5
-    xor t3, t1, t0
-    lw t5, 16(a0)                       /* memory */
-    srli t0, a3, 8
-    xor t0, t2, t0
-    lw s0, 24(a0)                       /* memory */
-    lw t6, 20(a0)                       /* memory */
-    lw s1, 28(a0)                       /* memory */
-    and t0, t0, a4
-    slli t1, t0, 8
-    xor a7, a3, t1
-    or zero, zero, zero                 /* clear */
-    xor t4, t2, t0
-    srli t0, t5, 8
-    xor t0, s0, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, a4
-    slli a5, t0, 8
-    xor t1, t5, a5
-    xor a2, s0, t0
-    srli t0, a6, 16
-    srli t2, t6, 8
-    xor t2, s1, t2
-    and t2, t2, a4
-    slli s0, t2, 8
-    xor a3, t6, s0
-    sw a3, 44(sp)                       /* spill */
-    xor a3, s1, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    lw s1, 44(sp)                       /* spill */
-    slli s0, t0, 16
-    xor a4, a6, s0
-    xor t5, t1, t0
-    srli t0, t3, 16
-    srli t1, a7, 16
-    xor t1, s1, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, t2
-    slli a5, t1, 16
-    xor a5, a7, a5
-    xor t6, s1, t1
-    xor t0, a2, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor s0, t3, t1
-    xor a6, a2, t0
-    lw s2, 320(a1)                      /* memory rowwise.duo:80 */
-    srli t0, t4, 16                     /* rowwise.duo:20 */
-    xor t0, a3, t0
-    lw s4, 328(a1)                      /* memory rowwise.duo:80 */
-    lw s3, 324(a1)                      /* memory */
-    lw s5, 332(a1)                      /* memory */
-    lw s6, 336(a1)                      /* memory */
-    lw s8, 344(a1)                      /* memory */
-    lw s7, 340(a1)                      /* memory */
-    lw s9, 348(a1)                      /* memory */
-    and t0, t0, t2                      /* rowwise.duo:20 */
-    slli s1, t0, 16
-    xor s1, t4, s1
-    xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    lui a6, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a6, a6, -792                   /* control */
-    lui a7, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a7, a7, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, s0   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    lui t3, 0xb35e2                     /* control field.duo:23 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t5, s8, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, t5, s9
-    xor s8, s8, t6
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor s2, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, t2                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    xor s5, s7, t2
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s0, s6, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, a2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s6, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, a4   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, a3                      /* field.duo:24 */
-    lw s6, 288(a1)                      /* memory rowwise.duo:69 */
-    xor s5, s9, a3                      /* field.duo:24 */
-    lw s8, 296(a1)                      /* memory rowwise.duo:69 */
-    lw s7, 292(a1)                      /* memory */
-    lw s9, 300(a1)                      /* memory */
-    lw s10, 304(a1)                     /* memory */
-    lw t5, 312(a1)                      /* memory */
-    lw s11, 308(a1)                     /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, a6, a2, s2   /* mask.f.mul */
-    xor a2, a6, a3
-    xor a2, a2, a7
-    lw t6, 316(a1)                      /* memory rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, a4, s4   /* mask.f.mul field.duo:24 */
-    xor a4, s6, a5
-    xor a4, a4, s7
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, s2, a3
-    xor a2, a2, s3
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:25 */
-    xor a4, s4, a5
-    xor a4, a4, s5
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, a2   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, s0, a4   /* mask.b.xor */
-    lui t5, 0x20101                     /* control */
-    addi t5, t5, -2044                  /* control */
-    lui t6, 0x361b8                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, 64                     /* control */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    sw a1, 44(sp)                       /* spill */
-    addi t0, zero, 4                    /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes128_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes128_decrypt_shares_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a4, 24(sp)                       /* spill */
-    sw s4, 32(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw s5, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw s4, 32(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw s5, 36(sp)                       /* spill */
-.Lduo_aes128_decrypt_shares_1:
-    or zero, zero, zero                 /* clear rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s10, s2, s11
-    xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
-    xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:24 */
-    xor s8, s8, s7                      /* field.duo:23 */
-    xor s4, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
-    xor a6, s6, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s7
-    xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:24 */
-    xor t1, s10, t2
-    xor t1, t1, s11
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s2, a2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, s0   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, a3                      /* field.duo:24 */
-    lw s6, 256(a1)                      /* memory rowwise.duo:69 */
-    xor s5, s9, a3                      /* field.duo:24 */
-    lw s8, 264(a1)                      /* memory rowwise.duo:69 */
-    lw s7, 260(a1)                      /* memory */
-    lw s9, 268(a1)                      /* memory */
-    lw s10, 272(a1)                     /* memory */
-    lw a4, 280(a1)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, a2, s2  /* mask.f.mul */
-    xor a2, s10, a3
-    xor a2, a2, s11
-    lw s11, 276(a1)                     /* memory rowwise.duo:69 */
-    lw a5, 284(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:24 */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, s2, a3
-    lw s10, 48(sp)                      /* spill */
-    xor a2, a2, s3
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, a2, s0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, a2  /* mask.f.mul */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s10, s2, s11
-    xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
-    xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:24 */
-    xor s8, s8, s7                      /* field.duo:23 */
-    xor s4, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
-    xor a6, s6, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s7
-    xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:24 */
-    xor a2, s10, a3
-    xor a2, a2, s11
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
-    xor a2, s4, a3
-    xor a2, a2, s5
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, s1                      /* field.duo:24 */
-    lw s6, 224(a1)                      /* memory rowwise.duo:69 */
-    xor s5, s9, s1                      /* field.duo:24 */
-    lw s8, 232(a1)                      /* memory rowwise.duo:69 */
-    lw s7, 228(a1)                      /* memory */
-    lw s9, 236(a1)                      /* memory */
-    lw s10, 240(a1)                     /* memory */
-    lw a4, 248(a1)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
-    xor s0, s10, s1
-    xor s0, s0, s11
-    lw s11, 244(a1)                     /* memory rowwise.duo:69 */
-    lw a5, 252(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:24 */
-    xor t1, s6, t2
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, s2, s1
-    lw s10, 48(sp)                      /* spill */
-    xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    addi a1, a1, -64                    /* control rowwise.duo:81 */
-    addi t0, t0, -1                     /* control */
-    mv a4, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a3                           /* spill */
-    bnez t0, .Lduo_aes128_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_aes128_decrypt_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, t5, s6, s4   /* mask.f.mul */
-    xor s6, t5, s7
-    xor s2, s8, s7                      /* field.duo:24 */
-    xor s6, s6, t6                      /* field.duo:23 */
-    xor s4, s6, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a6, s8, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s9
-    xor s5, s7, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s6, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, a4, t2
-    xor t1, t1, a5
-    .insn r 0x5b, 2, 0x78, a4, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s4, a4, a2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    xor a4, a4, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s2, s0   /* mask.f.mul */
-    xor s2, s4, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, a4, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s8, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a5, s5, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
-    xor s6, s8, s7
-    xor a4, s4, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor s2, s6, a3                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a2, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a2, s4, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s5
-    xor s3, s7, a3
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s0, s2   /* mask.f.mul */
-    xor s0, s4, s1
-    lw t0, 44(sp)                       /* spill */
-    xor s0, s0, s5
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a2, a4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, a4, a3
-    lw s4, 0(t0)                        /* memory rowwise.duo:82 */
-    lw s6, 8(t0)                        /* memory */
-    lw s5, 4(t0)                        /* memory */
-    lw s7, 12(t0)                       /* memory */
-    lw s8, 16(t0)                       /* memory */
-    lw s10, 24(t0)                      /* memory */
-    lw s9, 20(t0)                       /* memory */
-    lw s11, 28(t0)                      /* memory */
-    xor a2, a2, a5                      /* field.duo:25 */
-    .insn r 0x5b, 4, 0x40, a4, a6, s4   /* mask.b.xor rowwise.duo:82 */
-    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:25 */
-    xor s0, a6, s1
-    xor s0, s0, a7
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:82 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    srli t0, a4, 8                      /* rowwise.duo:20 */
-    xor t0, t1, t0
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    and t0, t0, a1
-    slli a6, t0, 8
-    xor a6, a4, a6
-    xor s2, t1, t0
-    srli t0, a2, 8
-    srli t1, a5, 8
-    xor t1, t2, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, a1
-    slli a4, t1, 8
-    xor a7, a5, a4
-    xor s3, t2, t1
-    xor t0, s0, t0
-    and t0, t0, a1
-    slli t1, t0, 8
-    or zero, zero, zero                 /* clear */
-    xor t1, a2, t1
-    xor a4, s0, t0
-    srli t0, a6, 16
-    srli t2, a3, 8
-    or zero, zero, zero                 /* clear */
-    xor t2, s1, t2
-    and t2, t2, a1
-    slli s0, t2, 8
-    xor a1, a3, s0
-    or zero, zero, zero                 /* clear */
-    xor a5, s1, t2
-    or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    slli s0, t0, 16
-    xor s0, a6, s0
-    xor a2, t1, t0
-    srli t0, s2, 16
-    srli t1, a7, 16
-    xor t1, a1, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, t2
-    slli s1, t1, 16
-    xor s1, a7, s1
-    xor a3, a1, t1
-    xor t0, a4, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a6, s2, t1
-    xor s4, a4, t0
-    sw s1, 4(a0)                        /* memory rowwise.duo:82 */
-    srli t0, s3, 16                     /* rowwise.duo:20 */
-    xor t0, a5, t0
-    and t0, t0, t2
-    slli s1, t0, 16
-    xor a7, s3, s1
-    xor s5, a5, t0
-    sw a6, 8(a0)                        /* memory rowwise.duo:82 */
-    sw s0, 0(a0)                        /* memory */
-    sw a7, 12(a0)                       /* memory */
-    sw a2, 16(a0)                       /* memory */
-    sw s4, 24(a0)                       /* memory */
-    sw a3, 20(a0)                       /* memory */
-    sw s5, 28(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:34 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    lw ra, 112(sp)                      /* control */
-    lw s11, 108(sp)                     /* control */
-    lw s10, 104(sp)                     /* control */
-    lw s9, 100(sp)                      /* control */
-    lw s8, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
-    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words, answers 137a2154131e2edd"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
-    .balign 4
-    .type duo_chain.8, %function
-duo_chain.8:
-    lw a2, 0(t1)                        /* memory schedule.duo:36 */
-    lw a4, 8(t1)                        /* memory */
-    lw a3, 4(t1)                        /* memory */
-    lw a5, 12(t1)                       /* memory */
-    lw a6, 16(t1)                       /* memory */
-    lw t3, 24(t1)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
-    lw a7, 20(t1)                       /* memory */
-    sw a1, 4(t2)                        /* memory schedule.duo:37 */
-    .insn r 0x5b, 4, 0x40, a2, a0, a4   /* mask.b.xor schedule.duo:36 */
-    lw t4, 28(t1)                       /* memory */
-    sw a3, 12(t2)                       /* memory schedule.duo:37 */
-    sw a0, 0(t2)                        /* memory */
-    sw a2, 8(t2)                        /* memory */
-    lw a0, 32(t1)                       /* memory schedule.duo:36 */
-    lw a4, 40(t1)                       /* memory */
-    lw a1, 36(t1)                       /* memory */
-    lw a5, 44(t1)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
-    sw a3, 20(t2)                       /* memory schedule.duo:37 */
-    .insn r 0x5b, 4, 0x40, a6, a2, t3   /* mask.b.xor schedule.duo:36 */
-    sw a7, 28(t2)                       /* memory schedule.duo:37 */
-    sw a2, 16(t2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor schedule.duo:36 */
-    or zero, zero, zero                 /* clear schedule.duo:37 */
-    sw a1, 36(t2)                       /* memory */
-    sw a6, 24(t2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, a2, a0, a4   /* mask.b.xor schedule.duo:36 */
-    sw a3, 44(t2)                       /* memory schedule.duo:37 */
-    sw a0, 32(t2)                       /* memory */
-    sw a2, 40(t2)                       /* memory */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_chain.8, . - duo_chain.8
-    duo_record duo_chain.8, "routine"
-
-/* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 60 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 3918 modelled cycles, 528 stack bytes, 1864 code bytes
- * interrupts wait for at most 881 modelled cycles
- * 3261 instructions run: 988 logic, 810 clear, 521 memory, 517 control, 425 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .section .text.duo_aes192_expand, "ax", %progbits
     .balign 4
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
-    addi sp, sp, -528                   /* control duo_aes.duo:38 */
-    sw s0, 480(sp)                      /* control */
-    sw s1, 484(sp)                      /* control */
-    sw s2, 488(sp)                      /* control */
-    sw s3, 492(sp)                      /* control */
-    sw s4, 496(sp)                      /* control */
-    sw s5, 500(sp)                      /* control */
-    sw s6, 504(sp)                      /* control */
-    sw s7, 508(sp)                      /* control */
-    sw ra, 512(sp)                      /* control */
+    addi sp, sp, -560                   /* control duo_aes.duo:56 */
+    sw s0, 512(sp)                      /* control */
+    sw s1, 516(sp)                      /* control */
+    sw s2, 520(sp)                      /* control */
+    sw s3, 524(sp)                      /* control */
+    sw s4, 528(sp)                      /* control */
+    sw s5, 532(sp)                      /* control */
+    sw s6, 536(sp)                      /* control */
+    sw s7, 540(sp)                      /* control */
+    sw ra, 544(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 9                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes192_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4145,8 +3406,7 @@ duo_aes192_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_expand_enter  /* control */
     nop                                 /* clear */
@@ -4177,9 +3437,9 @@ duo_aes192_expand:
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     addi t0, zero, 6                    /* control */
-    addi a3, sp, 44                     /* control */
+    addi a3, sp, 36                     /* control */
 .Lduo_aes192_expand_1:
-    lw t1, 0(a1)                        /* memory schedule.duo:45 */
+    lw t1, 0(a1)                        /* memory schedule.duo:44 */
     addi t0, t0, -1                     /* control */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
@@ -4192,10 +3452,10 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a2, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
+    sw a2, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
     addi t0, zero, 8                    /* control */
-    addi a3, sp, 44                     /* control */
+    addi a3, sp, 36                     /* control */
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
     addi ra, zero, 2                    /* control */
@@ -4224,10 +3484,10 @@ duo_aes192_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes192_expand_2:
-    lw a0, 0(sp)                        /* clear schedule.duo:49 */
+    lw a0, 0(sp)                        /* clear schedule.duo:48 */
     lw a0, 40(a3)                       /* memory */
     lw t2, 0(a2)                        /* memory field.duo:24 */
-    lw a1, 44(a3)                       /* memory schedule.duo:49 */
+    lw a1, 44(a3)                       /* memory schedule.duo:48 */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
@@ -4248,49 +3508,49 @@ duo_aes192_expand:
     or zero, zero, zero                 /* clear */
     xor t3, t3, t6
     xor a4, t3, t2                      /* field.duo:24 */
-    lw a5, 0(t1)                        /* memory schedule.duo:49 */
-    sw a5, 28(sp)                       /* spill field.duo:24 */
+    lw a5, 0(t1)                        /* memory schedule.duo:48 */
+    sw a5, 20(sp)                       /* spill field.duo:24 */
     xor a5, t4, t2
-    addi t2, a3, 48                     /* control schedule.duo:50 */
+    addi t2, a3, 48                     /* control schedule.duo:49 */
     .insn r 0x5b, 0, 0x70, s0, a0, a4   /* mask.f.mul field.duo:24 */
     xor a0, s0, a1
     xor a0, a0, s1
-    lw s0, 28(sp)                       /* spill */
+    lw s0, 20(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, a0, a0, a6   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
-    lui s1, 0x63636                     /* control schedule.duo:49 */
+    lui s1, 0x63636                     /* control schedule.duo:48 */
     or zero, zero, zero                 /* clear */
     addi s1, s1, 867                    /* control */
     xor a0, s0, s1                      /* control */
     or zero, zero, zero                 /* clear field.duo:25 */
-    sw a0, 28(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     xor a0, a4, a1
-    lw a4, 28(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
     xor a0, a0, a5
     lui a6, 0x19c6                      /* control rowwise.duo:29 */
     addi a6, a6, -993                   /* control */
     lui a7, 0x20ec                      /* control */
     addi a7, a7, -1986                  /* control */
     .insn r 0x5b, 2, 0x70, s0, a0, a6   /* mask.f.aff */
-    xor s0, s0, a4                      /* schedule.duo:49 */
-    sw t0, 28(sp)                       /* spill */
-    sw a2, 32(sp)                       /* spill */
-    sw t1, 36(sp)                       /* spill */
-    sw a3, 40(sp)                       /* spill */
+    xor s0, s0, a4                      /* schedule.duo:48 */
+    sw t0, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw t1, 28(sp)                       /* spill */
+    sw a3, 32(sp)                       /* spill */
     mv a0, s0                           /* spill */
     mv t1, a3                           /* spill */
     mv a1, s1                           /* spill */
-    jal t0, duo_chain.8                 /* control */
+    jal t0, duo_chain.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 40(sp)                       /* spill */
-    lw t0, 36(sp)                       /* spill */
-    lw t2, 32(sp)                       /* spill */
-    lw s0, 28(sp)                       /* spill */
-    addi a3, t1, 48                     /* control schedule.duo:47 */
+    lw t1, 32(sp)                       /* spill */
+    lw t0, 28(sp)                       /* spill */
+    lw t2, 24(sp)                       /* spill */
+    lw s0, 20(sp)                       /* spill */
+    addi a3, t1, 48                     /* control schedule.duo:46 */
     addi t1, t0, 4                      /* control */
     addi a2, t2, 4                      /* control */
     addi t0, s0, -1                     /* control */
@@ -4306,30 +3566,36 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 20(sp)                       /* spill */
-    addi t0, t0, 32                     /* control */
-    addi t1, zero, 13                   /* control */
-    mv t2, t0                           /* spill */
-    lw t0, 24(sp)                       /* spill */
-    mv s0, zero                         /* spill */
-    addi s1, sp, 44                     /* control */
+    lw t0, 12(sp)                       /* spill */
+    lw t2, 32(t0)                       /* memory schedule.duo:19 */
+    lw s1, 36(t0)                       /* memory */
+    lw a1, 40(t0)                       /* memory */
+    lw a3, 44(t0)                       /* memory */
+    sw t2, 472(sp)                      /* memory schedule.duo:56 */
+    sw s1, 480(sp)                      /* memory */
+    sw a1, 488(sp)                      /* memory */
+    sw a3, 496(sp)                      /* memory */
+    addi t0, zero, 13                   /* control */
+    lw t1, 16(sp)                       /* spill */
+    mv t2, zero                         /* spill */
+    addi s0, sp, 36                     /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t1, zero, 3                    /* control */
+    addi t0, zero, 3                    /* control */
 .Lduo_aes192_expand_3_group:
     .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    mv s6, zero                         /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
+    or s1, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -4337,46 +3603,41 @@ duo_aes192_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes192_expand_3:
+    sw t0, 12(sp)                       /* spill */
+    sw s0, 16(sp)                       /* spill */
     sw t1, 20(sp)                       /* spill */
     sw t2, 24(sp)                       /* spill */
-    sw s1, 28(sp)                       /* spill */
-    sw t0, 32(sp)                       /* spill */
-    sw s0, 36(sp)                       /* spill */
-    mv a1, t0                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    jal t0, duo_store.2                 /* control */
+    mv a1, t1                           /* spill */
+    mv t1, s0                           /* spill */
+    addi a0, sp, 468                    /* control */
+    jal t0, duo_store.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 36(sp)                       /* spill */
-    lw a1, 32(sp)                       /* spill */
-    lw t1, 28(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
-    lw t0, 20(sp)                       /* spill */
-    addi s0, t2, 1                      /* control schedule.duo:53 */
-    addi t2, a1, 32                     /* control */
-    addi s1, t1, 32                     /* control */
-    addi t1, a0, 16                     /* control */
+    lw t2, 24(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw t1, 16(sp)                       /* spill */
+    lw t0, 12(sp)                       /* spill */
+    addi t2, t2, 1                      /* control schedule.duo:57 */
+    addi s0, a1, 32                     /* control */
+    addi t1, t1, 32                     /* control */
     addi t0, t0, -1                     /* control */
-    mv a0, t1                           /* spill */
-    mv t1, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a0                           /* spill */
-    bnez t1, .Lduo_aes192_expand_3      /* control */
+    mv s1, t1                           /* spill */
+    mv t1, s0                           /* spill */
+    mv s0, s1                           /* spill */
+    bnez t0, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t1, zero, 5                    /* control */
+    addi t0, zero, 5                    /* control */
     bnez ra, .Lduo_aes192_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:38 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:56 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
@@ -4394,16 +3655,17 @@ duo_aes192_expand:
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
     or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
     or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 9                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes192_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4417,56 +3679,47 @@ duo_aes192_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 512(sp)                      /* control */
-    lw s7, 508(sp)                      /* control */
-    lw s6, 504(sp)                      /* control */
-    lw s5, 500(sp)                      /* control */
-    lw s4, 496(sp)                      /* control */
-    lw s3, 492(sp)                      /* control */
-    lw s2, 488(sp)                      /* control */
-    lw s1, 484(sp)                      /* control */
-    lw s0, 480(sp)                      /* control */
-    addi sp, sp, 528                    /* control */
+    lw ra, 544(sp)                      /* control */
+    lw s7, 540(sp)                      /* control */
+    lw s6, 536(sp)                      /* control */
+    lw s5, 532(sp)                      /* control */
+    lw s4, 528(sp)                      /* control */
+    lw s3, 524(sp)                      /* control */
+    lw s2, 520(sp)                      /* control */
+    lw s1, 516(sp)                      /* control */
+    lw s0, 512(sp)                      /* control */
+    addi sp, sp, 560                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 60 random words, answers 796f4362eddf380b"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 4]; 13] under 4 masks, independent key: [u32; 6]), 12 random words, answers 796f4362eddf380b"
 
-/* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 4 random words
+/* duo_aes192_remask(independent inout keys: [[u32; 4]; 13] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1940 modelled cycles, 112 stack bytes, 3100 code bytes
- * interrupts wait for at most 750 modelled cycles
- * 1868 instructions run: 1173 logic, 441 clear, 116 memory, 93 control, 45 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
+ * 450 modelled cycles, 80 stack bytes, 508 code bytes
+ * interrupts wait for at most 415 modelled cycles
+ * 376 instructions run: 172 memory, 83 clear, 57 control, 56 logic, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
  */
-    .section .text.duo_aes192_encrypt_batch, "ax", %progbits
+    .section .text.duo_aes192_remask, "ax", %progbits
     .balign 4
-    .globl duo_aes192_encrypt_batch
-    .type duo_aes192_encrypt_batch, %function
-duo_aes192_encrypt_batch:
-    addi sp, sp, -112                   /* control duo_aes.duo:42 */
+    .globl duo_aes192_remask
+    .type duo_aes192_remask, %function
+duo_aes192_remask:
+    addi sp, sp, -80                    /* control duo_aes.duo:60 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
     sw s3, 60(sp)                       /* control */
-    sw s4, 64(sp)                       /* control */
-    sw s5, 68(sp)                       /* control */
-    sw s6, 72(sp)                       /* control */
-    sw s7, 76(sp)                       /* control */
-    sw s8, 80(sp)                       /* control */
-    sw s9, 84(sp)                       /* control */
-    sw s10, 88(sp)                      /* control */
-    sw s11, 92(sp)                      /* control */
-    sw ra, 96(sp)                       /* control */
+    sw ra, 64(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -4476,8 +3729,6 @@ duo_aes192_encrypt_batch:
     sw zero, 28(sp)                     /* clear */
     sw zero, 32(sp)                     /* clear */
     sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -4487,704 +3738,6 @@ duo_aes192_encrypt_batch:
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
-    lw t1, 4(a1)                        /* memory */
-    lw t2, 8(a1)                        /* memory */
-    lw a4, 12(a1)                       /* memory */
-    srli a1, t0, 8
-    xor a1, t1, a1
-    lui a5, 4080                        /* control */
-    addi a5, a5, 255                    /* control */
-    and a1, a1, a5
-    slli a6, a1, 8
-    xor t0, t0, a6
-    xor t1, t1, a1
-    srli a1, t2, 8
-    xor a1, a4, a1
-    and a1, a1, a5
-    slli a5, a1, 8
-    xor t2, t2, a5
-    xor a1, a4, a1
-    srli a4, t0, 16
-    xor a4, t2, a4
-    lui a5, 16                          /* control */
-    addi a5, a5, -1                     /* control */
-    and a4, a4, a5
-    slli a6, a4, 16
-    xor t0, t0, a6
-    xor t2, t2, a4
-    srli a4, t1, 16
-    xor a4, a1, a4
-    lw a7, 0(a3)                        /* memory boundary.duo:5 */
-    and a6, a4, a5                      /* rowwise.duo:20 */
-    lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    slli a4, a6, 16                     /* rowwise.duo:20 */
-    lw t4, 8(a3)                        /* memory boundary.duo:5 */
-    xor t1, t1, a4                      /* rowwise.duo:20 */
-    lw t6, 12(a3)                       /* memory boundary.duo:5 */
-    xor a1, a1, a6                      /* rowwise.duo:20 */
-    lw s0, 0(a2)                        /* memory rowwise.duo:74 */
-    lw s2, 8(a2)                        /* memory */
-    lw s1, 4(a2)                        /* memory */
-    lw s3, 12(a2)                       /* memory */
-    lw s4, 16(a2)                       /* memory */
-    lw s6, 24(a2)                       /* memory */
-    lw s5, 20(a2)                       /* memory */
-    lw s7, 28(a2)                       /* memory */
-    xor a6, t0, a7                      /* boundary.duo:5 */
-    xor a4, t1, a5
-    xor t3, t2, t4
-    xor t5, a1, t6
-    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, t3, s4, s0   /* mask.f.mul */
-    xor s4, t3, s5
-    xor s4, s4, t4
-    lui t3, 0xb35e2                     /* control field.duo:23 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t5, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s8, t5, s2   /* mask.f.mul */
-    xor t5, s8, t6
-    xor t5, t5, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, t6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor s2, t5, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, t2                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    xor s5, s7, t2
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, t5, s0, s4   /* mask.f.mul field.duo:24 */
-    xor s0, t5, s1
-    xor s0, s0, t6
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    lui t5, 0x19c6                      /* control rowwise.duo:29 */
-    or zero, zero, zero                 /* clear */
-    addi t5, t5, -993                   /* control */
-    lui t6, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
-    xor s6, s4, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s2, a6   /* mask.f.mul */
-    xor s2, s4, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s10, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s2, s8, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s5
-    xor s3, s9, a5
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s4, a6, s2   /* mask.f.mul */
-    xor a6, s4, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, s6, a5
-    xor a4, a4, s7
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s2, a4, a6   /* mask.b.xor rowwise.duo:50 */
-    lui s4, 0x10080                     /* control rowwise.duo:51 */
-    addi s4, s4, 1026                   /* control */
-    lui s5, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s5, s5, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s6, t1, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
-    lw s2, 32(a2)                       /* memory rowwise.duo:65 */
-    lw s8, 40(a2)                       /* memory */
-    lw s3, 36(a2)                       /* memory */
-    lw s9, 44(a2)                       /* memory */
-    lw s10, 48(a2)                      /* memory */
-    sw a0, 44(sp)                       /* spill */
-    lw a0, 56(a2)                       /* memory */
-    lw s11, 52(a2)                      /* memory */
-    lw a1, 60(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    addi t0, zero, 5                    /* control */
-    mv a3, a2                           /* spill */
-    addi ra, zero, 3                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes192_encrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes192_encrypt_batch_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a4, 24(sp)                       /* spill */
-    sw a6, 32(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw a7, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw a7, 36(sp)                       /* spill */
-.Lduo_aes192_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, a0, a4   /* mask.f.mul */
-    xor a0, s6, a1
-    xor a0, a0, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, t1   /* mask.f.mul */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a1, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    xor s6, s10, s7
-    xor a0, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s2, s6, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a4, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s8, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s9
-    xor s3, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a0, a5
-    xor a4, a4, a1
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s6, a6   /* mask.f.mul */
-    xor s6, s2, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a0, s0   /* mask.f.mul */
-    xor a0, s2, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s10, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s3, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s2, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor a0, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    xor a1, s9, a7
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
-    xor s0, s2, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s3
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a6, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
-    xor s0, a0, s1
-    xor s0, s0, a1
-    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    or zero, zero, zero                 /* clear rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
-    lw a6, 64(a2)                       /* memory rowwise.duo:65 */
-    lw s6, 72(a2)                       /* memory */
-    lw a7, 68(a2)                       /* memory */
-    lw s7, 76(a2)                       /* memory */
-    lw s8, 80(a2)                       /* memory */
-    lw s10, 88(a2)                      /* memory */
-    lw s9, 84(a2)                       /* memory */
-    lw s11, 92(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s2, s6, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s8, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s9
-    xor s3, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s8, a0, s2   /* mask.f.mul */
-    xor a0, s8, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, s9
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a6, a5
-    xor a4, a4, a7
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
-    xor a0, s2, a1
-    xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s0   /* mask.f.mul */
-    xor s6, s2, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, t1   /* mask.f.mul */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s10, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s3, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s2, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor a6, s8, s1                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, s0, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s0, s2, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s3
-    xor a7, s9, s1
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s2, t1, a6   /* mask.f.mul */
-    xor t1, s2, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
-    xor t1, a6, t2
-    xor t1, t1, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
-    lw a6, 96(a2)                       /* memory rowwise.duo:65 */
-    lw s6, 104(a2)                      /* memory */
-    lw a7, 100(a2)                      /* memory */
-    lw s7, 108(a2)                      /* memory */
-    lw s8, 112(a2)                      /* memory */
-    lw s10, 120(a2)                     /* memory */
-    lw s9, 116(a2)                      /* memory */
-    lw s11, 124(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a2, a2, 64                     /* control rowwise.duo:75 */
-    addi t0, t0, -1                     /* control */
-    mv t1, a0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t2, a1                           /* spill */
-    bnez t0, .Lduo_aes192_encrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_aes192_encrypt_batch_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s4, a0, a4   /* mask.f.mul */
-    xor a0, s4, a1
-    xor a0, a0, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a1, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
-    xor s4, s10, s5
-    xor a0, s6, s5                      /* field.duo:24 */
-    xor s4, s4, s11                     /* field.duo:23 */
-    xor s2, s4, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a4, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s6, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s7
-    xor s3, s5, a5
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
-    xor t1, s6, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a0, a5
-    xor a4, a4, a1
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s4, a6   /* mask.f.mul */
-    xor s4, s2, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a0, s0   /* mask.f.mul */
-    xor a0, s2, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor a0, s6, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    xor a1, s7, a7
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
-    xor s0, s2, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s3
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s4, a7
-    xor a6, a6, s5
-    lw s2, 384(a3)                      /* memory rowwise.duo:76 */
-    lw s4, 392(a3)                      /* memory */
-    lw s3, 388(a3)                      /* memory */
-    lw s5, 396(a3)                      /* memory */
-    lw s6, 400(a3)                      /* memory */
-    lw s8, 408(a3)                      /* memory */
-    lw s7, 404(a3)                      /* memory */
-    lw s9, 412(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
-    xor s0, a0, s1
-    xor s0, s0, a1
-    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    or zero, zero, zero                 /* clear rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a4, s2   /* mask.b.xor rowwise.duo:76 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-duo_reveal.8:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.9:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-duo_reveal.10:
-    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
-duo_reveal.11:
-    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    srli s1, t0, 8                      /* rowwise.duo:20 */
-    xor s1, t1, s1
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    and s1, s1, a0
-    slli a1, s1, 8
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a1
-    xor t1, t1, s1
-    srli s1, t2, 8
-    xor s1, s0, s1
-    and s1, s1, a0
-    slli a0, s1, 8
-    xor t2, t2, a0
-    xor s0, s0, s1
-    srli s1, t0, 16
-    xor s1, t2, s1
-    lui a0, 16                          /* control */
-    addi a0, a0, -1                     /* control */
-    and s1, s1, a0
-    slli a1, s1, 16
-    xor t0, t0, a1
-    xor t2, t2, s1
-    srli s1, t1, 16
-    lw a1, 44(sp)                       /* spill */
-    xor s1, s0, s1
-    and s1, s1, a0
-    slli a0, s1, 16
-    xor t1, t1, a0
-    xor a0, s0, s1
-    sw t0, 0(a1)                        /* memory rowwise.duo:76 */
-    sw t1, 4(a1)                        /* memory */
-    sw t2, 8(a1)                        /* memory */
-    sw a0, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:42 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
@@ -5193,2949 +3746,61 @@ duo_reveal.11:
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    lw ra, 96(sp)                       /* control */
-    lw s11, 92(sp)                      /* control */
-    lw s10, 88(sp)                      /* control */
-    lw s9, 84(sp)                       /* control */
-    lw s8, 80(sp)                       /* control */
-    lw s7, 76(sp)                       /* control */
-    lw s6, 72(sp)                       /* control */
-    lw s5, 68(sp)                       /* control */
-    lw s4, 64(sp)                       /* control */
-    lw s3, 60(sp)                       /* control */
-    lw s2, 56(sp)                       /* control */
-    lw s1, 52(sp)                       /* control */
-    lw s0, 48(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
-    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 4 random words, answers e78c24b4963e1157", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
-
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 2013 modelled cycles, 128 stack bytes, 3348 code bytes
- * interrupts wait for at most 785 modelled cycles
- * 1950 instructions run: 1213 logic, 448 clear, 120 memory, 93 control, 76 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes192_encrypt_shares, "ax", %progbits
-    .balign 4
-    .globl duo_aes192_encrypt_shares
-    .type duo_aes192_encrypt_shares, %function
-duo_aes192_encrypt_shares:
-    addi sp, sp, -128                   /* control duo_aes.duo:47 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw s8, 96(sp)                       /* control */
-    sw s9, 100(sp)                      /* control */
-    sw s10, 104(sp)                     /* control */
-    sw s11, 108(sp)                     /* control */
-    sw ra, 112(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
-    lw t1, 8(a0)                        /* memory */
-    lw a3, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    srli t0, a2, 8
-    xor t0, t1, t0
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and t0, t0, a4
-    slli a5, t0, 8
-    xor a6, a2, a5
-    xor t3, t1, t0
+    lw t2, 0(a1)                        /* memory schedule.duo:19 */
+    lw a3, 4(a1)                        /* memory */
+    lw a5, 8(a1)                        /* memory */
+    lw a7, 12(a1)                       /* memory */
+    lw t4, 4(a0)                        /* memory schedule.duo:27 */
+    lw t6, 12(a0)                       /* memory */
+    lw s1, 20(a0)                       /* memory */
+    lw s3, 28(a0)                       /* memory */
+    sw t2, 8(sp)                        /* memory */
+    sw a3, 12(sp)                       /* memory */
+    sw a5, 16(sp)                       /* memory */
+    sw a7, 20(sp)                       /* memory */
+    xor a1, t2, t4
+    sw a1, 24(sp)                       /* memory */
+    xor a1, a3, t6
+    sw a1, 28(sp)                       /* memory */
+    xor a1, a5, s1
+    sw a1, 32(sp)                       /* memory */
+    xor a1, a7, s3
+    sw a1, 36(sp)                       /* memory */
+    addi t0, zero, 13                   /* control */
+    lw a1, 24(sp)                       /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw t1, 32(sp)                       /* spill */
+    lw s1, 36(sp)                       /* spill */
+    lw a3, 8(sp)                        /* spill */
+    lw a2, 12(sp)                       /* spill */
+    lw a5, 16(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+.Lduo_aes192_remask_1:
+    lw a6, 0(a0)                        /* memory schedule.duo:28 */
+    lw t3, 8(a0)                        /* memory */
     lw t5, 16(a0)                       /* memory */
-    srli t0, a3, 8
-    xor t0, t2, t0
-    lw s0, 24(a0)                       /* memory */
-    lw t6, 20(a0)                       /* memory */
-    lw s1, 28(a0)                       /* memory */
-    and t0, t0, a4
-    slli t1, t0, 8
-    xor a7, a3, t1
+    lw s2, 24(a0)                       /* memory */
+    xor a6, a6, a1
+    xor t3, t3, t2
+    xor t5, t5, t1
+    xor s2, s2, s1
+    sw a6, 0(a0)                        /* memory */
+    sw t3, 8(a0)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a3, 4(a0)                        /* memory */
+    sw a2, 12(a0)                       /* memory */
+    sw t5, 16(a0)                       /* memory */
+    sw s2, 24(a0)                       /* memory */
     or zero, zero, zero                 /* clear */
-    xor t4, t2, t0
-    srli t0, t5, 8
-    xor t0, s0, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, a4
-    slli a5, t0, 8
-    xor t1, t5, a5
-    xor a2, s0, t0
-    srli t0, a6, 16
-    srli t2, t6, 8
-    xor t2, s1, t2
-    and t2, t2, a4
-    slli s0, t2, 8
-    xor a3, t6, s0
-    sw a3, 44(sp)                       /* spill */
-    xor a3, s1, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    lw s1, 44(sp)                       /* spill */
-    slli s0, t0, 16
-    xor a4, a6, s0
-    xor t5, t1, t0
-    srli t0, t3, 16
-    srli t1, a7, 16
-    xor t1, s1, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, t2
-    slli a5, t1, 16
-    xor a5, a7, a5
-    xor t6, s1, t1
-    xor t0, a2, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor s0, t3, t1
-    xor a6, a2, t0
-    lw s2, 0(a1)                        /* memory rowwise.duo:74 */
-    srli t0, t4, 16                     /* rowwise.duo:20 */
-    xor t0, a3, t0
-    lw s4, 8(a1)                        /* memory rowwise.duo:74 */
-    lw s3, 4(a1)                        /* memory */
-    lw s5, 12(a1)                       /* memory */
-    lw s6, 16(a1)                       /* memory */
-    lw s8, 24(a1)                       /* memory */
-    lw s7, 20(a1)                       /* memory */
-    lw s9, 28(a1)                       /* memory */
-    and t0, t0, t2                      /* rowwise.duo:20 */
-    slli s1, t0, 16
-    xor s1, t4, s1
-    xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
-    xor a6, s4, a7
-    xor a6, a6, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, s0   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    lui t3, 0xb35e2                     /* control field.duo:23 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, t5, s4, s2   /* mask.f.mul */
-    xor s4, t5, s5
-    xor a6, s6, s5                      /* field.duo:24 */
-    xor s4, s4, t6                      /* field.duo:23 */
-    xor s2, s4, t2                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, t1, a6  /* mask.f.mul */
-    xor t1, s10, t2
-    xor t1, t1, s11
-    xor s3, s5, t2
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s6, s0, s2   /* mask.f.mul field.duo:24 */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor t1, a6, t2
-    xor t1, t1, a7
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
-    xor s0, s2, s1
-    xor s0, s0, s3
-    lui t5, 0x19c6                      /* control rowwise.duo:29 */
-    or zero, zero, zero                 /* clear */
-    addi t5, t5, -993                   /* control */
-    lui t6, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s4, a2   /* mask.f.mul */
-    xor s4, s2, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, a4   /* mask.f.mul */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor a6, s6, a3                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a2, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a2, s2, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s3
-    xor a7, s7, a3
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s2, a4, a6   /* mask.f.mul */
-    xor a4, s2, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s3
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, s4, a3
-    xor a2, a2, s5
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
-    xor a4, a6, a5
-    xor a4, a4, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor rowwise.duo:50 */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
-    lw a6, 32(a1)                       /* memory rowwise.duo:65 */
-    lw s6, 40(a1)                       /* memory */
-    lw a7, 36(a1)                       /* memory */
-    lw s7, 44(a1)                       /* memory */
-    lw s8, 48(a1)                       /* memory */
-    lw s10, 56(a1)                      /* memory */
-    lw s9, 52(a1)                       /* memory */
-    lw s11, 60(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    sw a1, 44(sp)                       /* spill */
-    addi t0, zero, 5                    /* control */
-    addi ra, zero, 3                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes192_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes192_encrypt_shares_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    sw a4, 32(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
-    sw a5, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
-    lw a4, 32(sp)                       /* spill */
-    lw a3, 28(sp)                       /* spill */
-    lw a5, 36(sp)                       /* spill */
-.Lduo_aes192_encrypt_shares_1:
-    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, a6, a2   /* mask.f.mul */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, a3                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a2, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a2, s8, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s9
-    xor s5, s7, a3
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s8, t1, s4   /* mask.f.mul */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, a6, a3
-    xor a2, a2, a7
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
-    xor s6, s4, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a6, s0   /* mask.f.mul */
-    xor a6, s4, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s10, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor a6, s8, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s5
-    xor a7, s9, a5
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s4, s0, a6   /* mask.f.mul */
-    xor s0, s4, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s5
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, s6, a5
-    xor a4, a4, s7
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
-    xor s0, a6, s1
-    xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
-    lw a6, 64(a1)                       /* memory rowwise.duo:65 */
-    lw s6, 72(a1)                       /* memory */
-    lw a7, 68(a1)                       /* memory */
-    lw s7, 76(a1)                       /* memory */
-    lw s8, 80(a1)                       /* memory */
-    lw s10, 88(a1)                      /* memory */
-    lw s9, 84(a1)                       /* memory */
-    lw s11, 92(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s8, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s9
-    xor s5, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
-    xor a2, s8, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s9
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a6, a5
-    xor a4, a4, a7
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
-    xor a2, s4, a3
-    xor a2, a2, s5
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
-    xor s6, s4, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
-    xor a6, s4, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s10, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor a6, s8, s1                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s0, s4, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s5
-    xor a7, s9, s1
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s4, t1, a6   /* mask.f.mul */
-    xor t1, s4, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s5
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
-    xor t1, a6, t2
-    xor t1, t1, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    lw a6, 96(a1)                       /* memory rowwise.duo:65 */
-    lw s6, 104(a1)                      /* memory */
-    lw a7, 100(a1)                      /* memory */
-    lw s7, 108(a1)                      /* memory */
-    lw s8, 112(a1)                      /* memory */
-    lw s10, 120(a1)                     /* memory */
-    lw s9, 116(a1)                      /* memory */
-    lw s11, 124(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a1, a1, 64                     /* control rowwise.duo:75 */
-    addi t0, t0, -1                     /* control */
-    sw a2, 48(sp)                       /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, t1                           /* spill */
-    lw t1, 48(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 52(sp)                       /* spill */
-    mv a3, a5                           /* spill */
-    mv a5, t2                           /* spill */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 52(sp)                       /* spill */
-    bnez t0, .Lduo_aes192_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_aes192_encrypt_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x70, s4, a6, a2   /* mask.f.mul */
-    xor a6, s4, a7
-    xor a6, a6, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
-    xor s4, s10, s5
-    xor a6, s6, s5                      /* field.duo:24 */
-    xor s4, s4, s11                     /* field.duo:23 */
-    xor s2, s4, a3                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a2, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a2, s6, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s7
-    xor s3, s5, a3
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
-    xor t1, s6, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, a6, a3
-    xor a2, a2, a7
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s4, a4   /* mask.f.mul */
-    xor s4, s2, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, s0   /* mask.f.mul */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor a6, s6, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a4, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s2, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s3
-    xor a7, s7, a5
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, s0, a6   /* mask.f.mul */
-    xor s0, s2, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    lw t0, 44(sp)                       /* spill */
-    xor a4, a4, s5
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
-    xor s0, a6, s1
-    xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    lw a6, 384(t0)                      /* memory rowwise.duo:76 */
-    lw s2, 392(t0)                      /* memory */
-    lw a7, 388(t0)                      /* memory */
-    lw s3, 396(t0)                      /* memory */
-    lw s4, 400(t0)                      /* memory */
-    lw s6, 408(t0)                      /* memory */
-    lw s5, 404(t0)                      /* memory */
-    lw s7, 412(t0)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:76 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    srli t0, a2, 8                      /* rowwise.duo:20 */
-    xor t0, t1, t0
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    and t0, t0, a1
-    slli a6, t0, 8
-    xor a6, a2, a6
-    xor s2, t1, t0
-    srli t0, a4, 8
-    srli t1, a3, 8
-    xor t1, t2, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, a1
-    slli a2, t1, 8
-    xor a7, a3, a2
-    xor s3, t2, t1
-    xor t0, s0, t0
-    and t0, t0, a1
-    slli t1, t0, 8
-    or zero, zero, zero                 /* clear */
-    xor t1, a4, t1
-    xor a2, s0, t0
-    srli t0, a6, 16
-    srli t2, a5, 8
-    or zero, zero, zero                 /* clear */
-    xor t2, s1, t2
-    and t2, t2, a1
-    slli s0, t2, 8
-    xor a1, a5, s0
-    or zero, zero, zero                 /* clear */
-    xor a3, s1, t2
-    or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    slli s0, t0, 16
-    xor s0, a6, s0
-    xor a4, t1, t0
-    srli t0, s2, 16
-    srli t1, a7, 16
-    xor t1, a1, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, t2
-    slli s1, t1, 16
-    xor s1, a7, s1
-    xor a5, a1, t1
-    xor t0, a2, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a6, s2, t1
-    xor s4, a2, t0
-    sw s1, 4(a0)                        /* memory rowwise.duo:76 */
-    srli t0, s3, 16                     /* rowwise.duo:20 */
-    xor t0, a3, t0
-    and t0, t0, t2
-    slli s1, t0, 16
-    xor a7, s3, s1
-    xor s5, a3, t0
-    sw a6, 8(a0)                        /* memory rowwise.duo:76 */
-    sw s0, 0(a0)                        /* memory */
-    sw a7, 12(a0)                       /* memory */
-    sw a4, 16(a0)                       /* memory */
-    sw s4, 24(a0)                       /* memory */
     sw a5, 20(a0)                       /* memory */
-    sw s5, 28(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:47 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    lw ra, 112(sp)                      /* control */
-    lw s11, 108(sp)                     /* control */
-    lw s10, 104(sp)                     /* control */
-    lw s9, 100(sp)                      /* control */
-    lw s8, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
-    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words, answers e78c24b4963e1157"
-
-/* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 4 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 2130 modelled cycles, 128 stack bytes, 3260 code bytes
- * interrupts wait for at most 820 modelled cycles
- * 2016 instructions run: 1261 logic, 373 clear, 181 control, 116 memory, 85 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes192_decrypt_batch, "ax", %progbits
-    .balign 4
-    .globl duo_aes192_decrypt_batch
-    .type duo_aes192_decrypt_batch, %function
-duo_aes192_decrypt_batch:
-    addi sp, sp, -128                   /* control duo_aes.duo:51 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw s8, 96(sp)                       /* control */
-    sw s9, 100(sp)                      /* control */
-    sw s10, 104(sp)                     /* control */
-    sw s11, 108(sp)                     /* control */
-    sw ra, 112(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
-    lw t1, 4(a1)                        /* memory */
-    lw t2, 8(a1)                        /* memory */
-    lw a4, 12(a1)                       /* memory */
-    srli a1, t0, 8
-    xor a1, t1, a1
-    lui a5, 4080                        /* control */
-    addi a5, a5, 255                    /* control */
-    and a1, a1, a5
-    slli a6, a1, 8
-    xor t0, t0, a6
-    xor t1, t1, a1
-    srli a1, t2, 8
-    xor a1, a4, a1
-    and a1, a1, a5
-    slli a5, a1, 8
-    xor t2, t2, a5
-    xor a1, a4, a1
-    srli a4, t0, 16
-    xor a4, t2, a4
-    lui a5, 16                          /* control */
-    addi a5, a5, -1                     /* control */
-    and a4, a4, a5
-    slli a6, a4, 16
-    xor t0, t0, a6
-    xor t2, t2, a4
-    srli a4, t1, 16
-    xor a4, a1, a4
-    lw a7, 0(a3)                        /* memory boundary.duo:5 */
-    and a6, a4, a5                      /* rowwise.duo:20 */
-    lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    slli a4, a6, 16                     /* rowwise.duo:20 */
-    lw t4, 8(a3)                        /* memory boundary.duo:5 */
-    xor t1, t1, a4                      /* rowwise.duo:20 */
-    lw t6, 12(a3)                       /* memory boundary.duo:5 */
-    xor a1, a1, a6                      /* rowwise.duo:20 */
-    lw s0, 384(a2)                      /* memory rowwise.duo:80 */
-    lw s2, 392(a2)                      /* memory */
-    lw s1, 388(a2)                      /* memory */
-    lw s3, 396(a2)                      /* memory */
-    lw s4, 400(a2)                      /* memory */
-    lw s6, 408(a2)                      /* memory */
-    lw s5, 404(a2)                      /* memory */
-    lw s7, 412(a2)                      /* memory */
-    xor a6, t0, a7                      /* boundary.duo:5 */
-    xor a4, t1, a5
-    xor t3, t2, t4
-    xor t5, a1, t6
-    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori */
-    lui t3, 0xa0d17                     /* control rowwise.duo:33 */
-    addi t3, t3, -792                   /* control */
-    lui t4, 0x61dba                     /* control */
-    addi t4, t4, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, t5, s4, s0   /* mask.f.mul */
-    xor s4, t5, s5
-    xor s4, s4, t6
-    lui t5, 0xb35e2                     /* control field.duo:23 */
-    addi t5, t5, -1279                  /* control */
-    lui t6, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor s2, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, t2                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    xor s5, s7, t2
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s0, s6, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s6, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, a6   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, a5                      /* field.duo:24 */
-    lw s6, 352(a2)                      /* memory rowwise.duo:69 */
-    xor s5, s9, a5                      /* field.duo:24 */
-    lw s8, 360(a2)                      /* memory rowwise.duo:69 */
-    lw s7, 356(a2)                      /* memory */
-    lw s9, 364(a2)                      /* memory */
-    lw s10, 368(a2)                     /* memory */
-    sw a0, 44(sp)                       /* spill */
-    lw a0, 376(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x70, t3, a4, s2   /* mask.f.mul field.duo:24 */
-    xor a4, t3, a5
-    xor a4, a4, t4
-    lw s11, 372(a2)                     /* memory rowwise.duo:69 */
-    lw a1, 380(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, a6, s4   /* mask.f.mul field.duo:24 */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, s2, a5
-    xor a4, a4, s3
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:25 */
-    xor a6, s4, a7
-    xor a6, a6, s5
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, s0, a0   /* mask.b.xor */
-    lui t3, 0x20101                     /* control */
-    addi t3, t3, -2044                  /* control */
-    lui t4, 0x361b8                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 64                     /* control */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, a4, a0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    addi t0, zero, 5                    /* control */
-    mv a3, a2                           /* spill */
-    addi ra, zero, 3                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
+    sw a4, 28(a0)                       /* memory */
+    addi a0, a0, 32                     /* control */
     addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes192_decrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes192_decrypt_batch_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    sw s4, 32(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
-    sw s5, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
-    lw s4, 32(sp)                       /* spill */
-    lw a1, 28(sp)                       /* spill */
-    lw s5, 36(sp)                       /* spill */
-.Lduo_aes192_decrypt_batch_1:
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s10, s2, s11
-    xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
-    xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:24 */
-    xor s8, s8, s7                      /* field.duo:23 */
-    xor s4, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
-    xor a6, s6, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s7
-    xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:24 */
-    xor t1, s10, t2
-    xor t1, t1, s11
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, s0   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, a1                      /* field.duo:24 */
-    lw s6, 320(a2)                      /* memory rowwise.duo:69 */
-    xor s5, s9, a1                      /* field.duo:24 */
-    lw s8, 328(a2)                      /* memory rowwise.duo:69 */
-    lw s7, 324(a2)                      /* memory */
-    lw s9, 332(a2)                      /* memory */
-    lw s10, 336(a2)                     /* memory */
-    lw a4, 344(a2)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, a0, s2  /* mask.f.mul */
-    xor a0, s10, a1
-    xor a0, a0, s11
-    lw s11, 340(a2)                     /* memory rowwise.duo:69 */
-    lw a5, 348(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:24 */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a0, s2, a1
-    lw s10, 48(sp)                      /* spill */
-    xor a0, a0, s3
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, a0  /* mask.f.mul */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s10, s2, s11
-    xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
-    xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:24 */
-    xor s8, s8, s7                      /* field.duo:23 */
-    xor s4, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
-    xor a6, s6, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s7
-    xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:24 */
-    xor a0, s10, a1
-    xor a0, a0, s11
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:25 */
-    xor a0, s4, a1
-    xor a0, a0, s5
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, s1                      /* field.duo:24 */
-    lw s6, 288(a2)                      /* memory rowwise.duo:69 */
-    xor s5, s9, s1                      /* field.duo:24 */
-    lw s8, 296(a2)                      /* memory rowwise.duo:69 */
-    lw s7, 292(a2)                      /* memory */
-    lw s9, 300(a2)                      /* memory */
-    lw s10, 304(a2)                     /* memory */
-    lw a4, 312(a2)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
-    xor s0, s10, s1
-    xor s0, s0, s11
-    lw s11, 308(a2)                     /* memory rowwise.duo:69 */
-    lw a5, 316(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:24 */
-    xor t1, s6, t2
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, s2, s1
-    lw s10, 48(sp)                      /* spill */
-    xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    addi a2, a2, -64                    /* control rowwise.duo:81 */
-    addi t0, t0, -1                     /* control */
-    sw t1, 48(sp)                       /* spill */
-    mv t1, a0                           /* spill */
-    lw a0, 48(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 52(sp)                       /* spill */
-    mv t2, a1                           /* spill */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 52(sp)                       /* spill */
-    bnez t0, .Lduo_aes192_decrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_aes192_decrypt_batch_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, t3, s6, s4   /* mask.f.mul */
-    xor s6, t3, s7
-    xor s2, s8, s7                      /* field.duo:24 */
-    xor s6, s6, t4                      /* field.duo:23 */
-    xor s4, s6, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a6, s8, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s9
-    xor s5, s7, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s6, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, a4, t2
-    xor t1, t1, a5
-    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s4, a4, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    xor a4, a4, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s2, s0   /* mask.f.mul */
-    xor s2, s4, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s8, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a5, s5, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
-    xor s6, s8, s7
-    xor a4, s4, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor s2, s6, a1                      /* field.duo:24 */
-    lw s4, 0(a3)                        /* memory rowwise.duo:82 */
-    xor s3, s7, a1                      /* field.duo:24 */
-    lw s6, 8(a3)                        /* memory rowwise.duo:82 */
-    lw s5, 4(a3)                        /* memory */
-    lw s7, 12(a3)                       /* memory */
-    lw s8, 16(a3)                       /* memory */
-    lw s10, 24(a3)                      /* memory */
-    lw s9, 20(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, t3, a0, a4   /* mask.f.mul */
-    xor a0, t3, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, t4
-    lw s11, 28(a3)                      /* memory rowwise.duo:82 */
-    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:24 */
-    xor s0, a6, s1
-    xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a0, a4, a1
-    xor a0, a0, a5
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:82 */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
-    xor s0, s2, s1
-    xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:82 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-duo_reveal.12:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.13:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-duo_reveal.14:
-    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
-duo_reveal.15:
-    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    srli s1, t0, 8                      /* rowwise.duo:20 */
-    xor s1, t1, s1
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    and s1, s1, a0
-    slli a1, s1, 8
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a1
-    xor t1, t1, s1
-    srli s1, t2, 8
-    xor s1, s0, s1
-    and s1, s1, a0
-    slli a0, s1, 8
-    xor t2, t2, a0
-    xor s0, s0, s1
-    srli s1, t0, 16
-    xor s1, t2, s1
-    lui a0, 16                          /* control */
-    addi a0, a0, -1                     /* control */
-    and s1, s1, a0
-    slli a1, s1, 16
-    xor t0, t0, a1
-    xor t2, t2, s1
-    srli s1, t1, 16
-    lw a1, 44(sp)                       /* spill */
-    xor s1, s0, s1
-    and s1, s1, a0
-    slli a0, s1, 16
-    xor t1, t1, a0
-    xor a0, s0, s1
-    sw t0, 0(a1)                        /* memory rowwise.duo:82 */
-    sw t1, 4(a1)                        /* memory */
-    sw t2, 8(a1)                        /* memory */
-    sw a0, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:51 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    lw ra, 112(sp)                      /* control */
-    lw s11, 108(sp)                     /* control */
-    lw s10, 104(sp)                     /* control */
-    lw s9, 100(sp)                      /* control */
-    lw s8, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
-    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 4 random words, answers a67527152c14d7ef", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
-
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 2168 modelled cycles, 128 stack bytes, 3480 code bytes
- * interrupts wait for at most 844 modelled cycles
- * 2059 instructions run: 1301 logic, 381 clear, 181 control, 120 memory, 76 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes192_decrypt_shares, "ax", %progbits
-    .balign 4
-    .globl duo_aes192_decrypt_shares
-    .type duo_aes192_decrypt_shares, %function
-duo_aes192_decrypt_shares:
-    addi sp, sp, -128                   /* control duo_aes.duo:56 */
-    sw s0, 64(sp)                       /* control */
-    sw s1, 68(sp)                       /* control */
-    sw s2, 72(sp)                       /* control */
-    sw s3, 76(sp)                       /* control */
-    sw s4, 80(sp)                       /* control */
-    sw s5, 84(sp)                       /* control */
-    sw s6, 88(sp)                       /* control */
-    sw s7, 92(sp)                       /* control */
-    sw s8, 96(sp)                       /* control */
-    sw s9, 100(sp)                      /* control */
-    sw s10, 104(sp)                     /* control */
-    sw s11, 108(sp)                     /* control */
-    sw ra, 112(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
-    lw t1, 8(a0)                        /* memory */
-    lw a3, 4(a0)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    srli t0, a2, 8
-    xor t0, t1, t0
-    lui a4, 4080                        /* control */
-    addi a4, a4, 255                    /* control */
-    and t0, t0, a4
-    slli a5, t0, 8
-    xor a6, a2, a5
-    xor t3, t1, t0
-    lw t5, 16(a0)                       /* memory */
-    srli t0, a3, 8
-    xor t0, t2, t0
-    lw s0, 24(a0)                       /* memory */
-    lw t6, 20(a0)                       /* memory */
-    lw s1, 28(a0)                       /* memory */
-    and t0, t0, a4
-    slli t1, t0, 8
-    xor a7, a3, t1
-    or zero, zero, zero                 /* clear */
-    xor t4, t2, t0
-    srli t0, t5, 8
-    xor t0, s0, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, a4
-    slli a5, t0, 8
-    xor t1, t5, a5
-    xor a2, s0, t0
-    srli t0, a6, 16
-    srli t2, t6, 8
-    xor t2, s1, t2
-    and t2, t2, a4
-    slli s0, t2, 8
-    xor a3, t6, s0
-    sw a3, 44(sp)                       /* spill */
-    xor a3, s1, t2
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    lw s1, 44(sp)                       /* spill */
-    slli s0, t0, 16
-    xor a4, a6, s0
-    xor t5, t1, t0
-    srli t0, t3, 16
-    srli t1, a7, 16
-    xor t1, s1, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, t2
-    slli a5, t1, 16
-    xor a5, a7, a5
-    xor t6, s1, t1
-    xor t0, a2, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor s0, t3, t1
-    xor a6, a2, t0
-    lw s2, 384(a1)                      /* memory rowwise.duo:80 */
-    srli t0, t4, 16                     /* rowwise.duo:20 */
-    xor t0, a3, t0
-    lw s4, 392(a1)                      /* memory rowwise.duo:80 */
-    lw s3, 388(a1)                      /* memory */
-    lw s5, 396(a1)                      /* memory */
-    lw s6, 400(a1)                      /* memory */
-    lw s8, 408(a1)                      /* memory */
-    lw s7, 404(a1)                      /* memory */
-    lw s9, 412(a1)                      /* memory */
-    and t0, t0, t2                      /* rowwise.duo:20 */
-    slli s1, t0, 16
-    xor s1, t4, s1
-    xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    lui a6, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a6, a6, -792                   /* control */
-    lui a7, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a7, a7, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, s0   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    lui t3, 0xb35e2                     /* control field.duo:23 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t5, s8, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, t5, s9
-    xor s8, s8, t6
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor s2, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, t2                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    xor s5, s7, t2
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s0, s6, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, a2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s6, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, a4   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, a3                      /* field.duo:24 */
-    lw s6, 352(a1)                      /* memory rowwise.duo:69 */
-    xor s5, s9, a3                      /* field.duo:24 */
-    lw s8, 360(a1)                      /* memory rowwise.duo:69 */
-    lw s7, 356(a1)                      /* memory */
-    lw s9, 364(a1)                      /* memory */
-    lw s10, 368(a1)                     /* memory */
-    lw t5, 376(a1)                      /* memory */
-    lw s11, 372(a1)                     /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, a6, a2, s2   /* mask.f.mul */
-    xor a2, a6, a3
-    xor a2, a2, a7
-    lw t6, 380(a1)                      /* memory rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, a4, s4   /* mask.f.mul field.duo:24 */
-    xor a4, s6, a5
-    xor a4, a4, s7
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, s2, a3
-    xor a2, a2, s3
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:25 */
-    xor a4, s4, a5
-    xor a4, a4, s5
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, a2   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, s0, a4   /* mask.b.xor */
-    lui t5, 0x20101                     /* control */
-    addi t5, t5, -2044                  /* control */
-    lui t6, 0x361b8                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, 64                     /* control */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    sw a1, 44(sp)                       /* spill */
-    addi t0, zero, 5                    /* control */
-    addi ra, zero, 3                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes192_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes192_decrypt_shares_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a4, 24(sp)                       /* spill */
-    sw s4, 32(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw s5, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw s4, 32(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw s5, 36(sp)                       /* spill */
-.Lduo_aes192_decrypt_shares_1:
-    or zero, zero, zero                 /* clear rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s10, s2, s11
-    xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
-    xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:24 */
-    xor s8, s8, s7                      /* field.duo:23 */
-    xor s4, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
-    xor a6, s6, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s7
-    xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:24 */
-    xor t1, s10, t2
-    xor t1, t1, s11
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s2, a2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, s0   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, a3                      /* field.duo:24 */
-    lw s6, 320(a1)                      /* memory rowwise.duo:69 */
-    xor s5, s9, a3                      /* field.duo:24 */
-    lw s8, 328(a1)                      /* memory rowwise.duo:69 */
-    lw s7, 324(a1)                      /* memory */
-    lw s9, 332(a1)                      /* memory */
-    lw s10, 336(a1)                     /* memory */
-    lw a4, 344(a1)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, a2, s2  /* mask.f.mul */
-    xor a2, s10, a3
-    xor a2, a2, s11
-    lw s11, 340(a1)                     /* memory rowwise.duo:69 */
-    lw a5, 348(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:24 */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, s2, a3
-    lw s10, 48(sp)                      /* spill */
-    xor a2, a2, s3
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, a2, s0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, a2  /* mask.f.mul */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s10, s2, s11
-    xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
-    xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:24 */
-    xor s8, s8, s7                      /* field.duo:23 */
-    xor s4, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
-    xor a6, s6, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s7
-    xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:24 */
-    xor a2, s10, a3
-    xor a2, a2, s11
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
-    xor a2, s4, a3
-    xor a2, a2, s5
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, s1                      /* field.duo:24 */
-    lw s6, 288(a1)                      /* memory rowwise.duo:69 */
-    xor s5, s9, s1                      /* field.duo:24 */
-    lw s8, 296(a1)                      /* memory rowwise.duo:69 */
-    lw s7, 292(a1)                      /* memory */
-    lw s9, 300(a1)                      /* memory */
-    lw s10, 304(a1)                     /* memory */
-    lw a4, 312(a1)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
-    xor s0, s10, s1
-    xor s0, s0, s11
-    lw s11, 308(a1)                     /* memory rowwise.duo:69 */
-    lw a5, 316(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:24 */
-    xor t1, s6, t2
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, s2, s1
-    lw s10, 48(sp)                      /* spill */
-    xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    addi a1, a1, -64                    /* control rowwise.duo:81 */
-    addi t0, t0, -1                     /* control */
-    mv a4, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a3                           /* spill */
-    bnez t0, .Lduo_aes192_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_aes192_decrypt_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, t5, s6, s4   /* mask.f.mul */
-    xor s6, t5, s7
-    xor s2, s8, s7                      /* field.duo:24 */
-    xor s6, s6, t6                      /* field.duo:23 */
-    xor s4, s6, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a6, s8, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s9
-    xor s5, s7, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s6, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, a4, t2
-    xor t1, t1, a5
-    .insn r 0x5b, 2, 0x78, a4, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s4, a4, a2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    xor a4, a4, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s2, s0   /* mask.f.mul */
-    xor s2, s4, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, a4, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s8, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a5, s5, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
-    xor s6, s8, s7
-    xor a4, s4, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor s2, s6, a3                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a2, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a2, s4, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s5
-    xor s3, s7, a3
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s0, s2   /* mask.f.mul */
-    xor s0, s4, s1
-    lw t0, 44(sp)                       /* spill */
-    xor s0, s0, s5
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a2, a4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, a4, a3
-    lw s4, 0(t0)                        /* memory rowwise.duo:82 */
-    lw s6, 8(t0)                        /* memory */
-    lw s5, 4(t0)                        /* memory */
-    lw s7, 12(t0)                       /* memory */
-    lw s8, 16(t0)                       /* memory */
-    lw s10, 24(t0)                      /* memory */
-    lw s9, 20(t0)                       /* memory */
-    lw s11, 28(t0)                      /* memory */
-    xor a2, a2, a5                      /* field.duo:25 */
-    .insn r 0x5b, 4, 0x40, a4, a6, s4   /* mask.b.xor rowwise.duo:82 */
-    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:25 */
-    xor s0, a6, s1
-    xor s0, s0, a7
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:82 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    srli t0, a4, 8                      /* rowwise.duo:20 */
-    xor t0, t1, t0
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    and t0, t0, a1
-    slli a6, t0, 8
-    xor a6, a4, a6
-    xor s2, t1, t0
-    srli t0, a2, 8
-    srli t1, a5, 8
-    xor t1, t2, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, a1
-    slli a4, t1, 8
-    xor a7, a5, a4
-    xor s3, t2, t1
-    xor t0, s0, t0
-    and t0, t0, a1
-    slli t1, t0, 8
-    or zero, zero, zero                 /* clear */
-    xor t1, a2, t1
-    xor a4, s0, t0
-    srli t0, a6, 16
-    srli t2, a3, 8
-    or zero, zero, zero                 /* clear */
-    xor t2, s1, t2
-    and t2, t2, a1
-    slli s0, t2, 8
-    xor a1, a3, s0
-    or zero, zero, zero                 /* clear */
-    xor a5, s1, t2
-    or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    slli s0, t0, 16
-    xor s0, a6, s0
-    xor a2, t1, t0
-    srli t0, s2, 16
-    srli t1, a7, 16
-    xor t1, a1, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, t2
-    slli s1, t1, 16
-    xor s1, a7, s1
-    xor a3, a1, t1
-    xor t0, a4, t0
-    or zero, zero, zero                 /* clear */
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a6, s2, t1
-    xor s4, a4, t0
-    sw s1, 4(a0)                        /* memory rowwise.duo:82 */
-    srli t0, s3, 16                     /* rowwise.duo:20 */
-    xor t0, a5, t0
-    and t0, t0, t2
-    slli s1, t0, 16
-    xor a7, s3, s1
-    xor s5, a5, t0
-    sw a6, 8(a0)                        /* memory rowwise.duo:82 */
-    sw s0, 0(a0)                        /* memory */
-    sw a7, 12(a0)                       /* memory */
-    sw a2, 16(a0)                       /* memory */
-    sw s4, 24(a0)                       /* memory */
-    sw a3, 20(a0)                       /* memory */
-    sw s5, 28(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:56 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    lw ra, 112(sp)                      /* control */
-    lw s11, 108(sp)                     /* control */
-    lw s10, 104(sp)                     /* control */
-    lw s9, 100(sp)                      /* control */
-    lw s8, 96(sp)                       /* control */
-    lw s7, 92(sp)                       /* control */
-    lw s6, 88(sp)                       /* control */
-    lw s5, 84(sp)                       /* control */
-    lw s4, 80(sp)                       /* control */
-    lw s3, 76(sp)                       /* control */
-    lw s2, 72(sp)                       /* control */
-    lw s1, 68(sp)                       /* control */
-    lw s0, 64(sp)                       /* control */
-    addi sp, sp, 128                    /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
-    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words, answers a67527152c14d7ef"
-
-/* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 74 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 4787 modelled cycles, 608 stack bytes, 2064 code bytes
- * interrupts wait for at most 888 modelled cycles
- * 3982 instructions run: 1229 logic, 989 clear, 639 control, 620 memory, 505 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
-    .balign 4
-    .globl duo_aes256_expand
-    .type duo_aes256_expand, %function
-duo_aes256_expand:
-    addi sp, sp, -608                   /* control duo_aes.duo:60 */
-    sw s0, 560(sp)                      /* control */
-    sw s1, 564(sp)                      /* control */
-    sw s2, 568(sp)                      /* control */
-    sw s3, 572(sp)                      /* control */
-    sw s4, 576(sp)                      /* control */
-    sw s5, 580(sp)                      /* control */
-    sw s6, 584(sp)                      /* control */
-    sw s7, 588(sp)                      /* control */
-    sw ra, 592(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 10                   /* control */
-.Lduo_aes256_expand_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes256_expand_enter  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    addi t0, zero, 8                    /* control */
-    addi a3, sp, 48                     /* control */
-.Lduo_aes256_expand_1:
-    lw t1, 0(a1)                        /* memory schedule.duo:45 */
-    addi t0, t0, -1                     /* control */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 4(a1)                        /* memory */
-    sw t1, 0(a3)                        /* memory */
-    addi a1, a1, 8                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 4(a3)                        /* memory */
-    addi a3, a3, 8                      /* control */
-    bnez t0, .Lduo_aes256_expand_1      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a2, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    addi t0, zero, 7                    /* control */
-    addi a3, sp, 48                     /* control */
-    lui t1, %hi(duo_table.0)            /* control */
-    addi t1, t1, %lo(duo_table.0)       /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi t0, zero, 4                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes256_expand_2      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes256_expand_2_group:
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-.Lduo_aes256_expand_2:
-    lw a0, 0(sp)                        /* clear schedule.duo:49 */
-    lw a0, 56(a3)                       /* memory */
-    lw t2, 0(a2)                        /* memory field.duo:24 */
-    lw a1, 60(a3)                       /* memory schedule.duo:49 */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, a6, a4, a0   /* mask.f.mul */
-    xor a4, a6, a5
-    xor a4, a4, a7
-    lui a6, 0xb35e2                     /* control field.duo:23 */
-    addi a6, a6, -1279                  /* control */
-    lui a7, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a7, a7, 1252                   /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, t5, t3, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t3, t5, t4
-    or zero, zero, zero                 /* clear */
-    xor t3, t3, t6
-    xor a4, t3, t2                      /* field.duo:24 */
-    lw a5, 0(t1)                        /* memory schedule.duo:49 */
-    sw a5, 28(sp)                       /* spill field.duo:24 */
-    xor a5, t4, t2
-    addi t2, a3, 64                     /* control schedule.duo:50 */
-    .insn r 0x5b, 0, 0x70, s0, a0, a4   /* mask.f.mul field.duo:24 */
-    xor a0, s0, a1
-    xor a0, a0, s1
-    lw s0, 28(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, a0, a0, a6   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
-    lui s1, 0x63636                     /* control schedule.duo:49 */
-    or zero, zero, zero                 /* clear */
-    addi s1, s1, 867                    /* control */
-    xor a0, s0, s1                      /* control */
-    or zero, zero, zero                 /* clear field.duo:25 */
-    sw a0, 28(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a0, a4, a1
-    lw a4, 28(sp)                       /* spill */
-    xor a0, a0, a5
-    lui a6, 0x19c6                      /* control rowwise.duo:29 */
-    addi a6, a6, -993                   /* control */
-    lui a7, 0x20ec                      /* control */
-    addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, s0, a0, a6   /* mask.f.aff */
-    xor s0, s0, a4                      /* schedule.duo:49 */
-    sw t0, 28(sp)                       /* spill */
-    sw a2, 32(sp)                       /* spill */
-    sw t1, 36(sp)                       /* spill */
-    sw a3, 40(sp)                       /* spill */
-    mv a0, s0                           /* spill */
-    mv t1, a3                           /* spill */
-    mv a1, s1                           /* spill */
-    jal t0, duo_chain.1                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 40(sp)                       /* spill */
-    lw s0, 88(t1)                       /* memory schedule.duo:51 */
-    lw t0, 32(sp)                       /* spill */
-    lw s1, 92(t1)                       /* memory */
-    lw t2, 4(t0)                        /* memory field.duo:24 */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, a2, a0, s0   /* mask.f.mul */
-    xor a0, a2, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, a3
-    lui a2, 0xb35e2                     /* control field.duo:23 */
-    addi a2, a2, -1279                  /* control */
-    lui a3, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a3, a3, 1252                   /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, a4, a0, a2   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a0   /* mask.f.mul */
-    xor a4, a6, a5
-    xor a4, a4, a7
-    xor a0, a4, t2                      /* field.duo:24 */
-    addi a1, t1, 96                     /* control schedule.duo:51 */
-    sw a1, 44(sp)                       /* spill field.duo:24 */
-    xor a1, a5, t2
-    addi t2, t1, 32                     /* control schedule.duo:51 */
-    .insn r 0x5b, 0, 0x70, t3, s0, a0   /* mask.f.mul field.duo:24 */
-    xor s0, t3, s1
-    xor s0, s0, t4
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, s0, s0, a2   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, a0, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, a1
-    lui a0, 0x19c6                      /* control rowwise.duo:29 */
-    addi a0, a0, -993                   /* control */
-    lui a1, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi a1, a1, -1986                  /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, s0, s0, a0   /* mask.f.aff */
-    lui a0, 0x63636                     /* control schedule.duo:51 */
-    addi a0, a0, 867                    /* control */
-    xor s0, s0, a0
-    mv a0, s0                           /* spill */
-    mv t1, t2                           /* spill */
-    mv a1, s1                           /* spill */
-    lw t2, 44(sp)                       /* spill */
-    jal t0, duo_chain.1                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 40(sp)                       /* spill */
-    lw t0, 36(sp)                       /* spill */
-    lw t2, 32(sp)                       /* spill */
-    lw s0, 28(sp)                       /* spill */
-    addi a3, t1, 64                     /* control schedule.duo:47 */
-    addi t1, t0, 4                      /* control */
-    addi a2, t2, 8                      /* control */
-    addi t0, s0, -1                     /* control */
-    bnez t0, .Lduo_aes256_expand_2      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi t0, zero, 4                    /* control */
-    bnez ra, .Lduo_aes256_expand_2_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 20(sp)                       /* spill */
-    addi t0, t0, 56                     /* control */
-    addi t1, zero, 15                   /* control */
-    mv t2, t0                           /* spill */
-    lw t0, 24(sp)                       /* spill */
-    mv s0, zero                         /* spill */
-    addi s1, sp, 48                     /* control */
-    addi ra, zero, 3                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi t1, zero, 5                    /* control */
-.Lduo_aes256_expand_3_group:
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-.Lduo_aes256_expand_3:
-    sw t1, 20(sp)                       /* spill */
-    sw t2, 24(sp)                       /* spill */
-    sw s1, 28(sp)                       /* spill */
-    sw t0, 32(sp)                       /* spill */
-    sw s0, 36(sp)                       /* spill */
-    mv a1, t0                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, s0                           /* spill */
-    jal t0, duo_store.2                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t2, 36(sp)                       /* spill */
-    lw a1, 32(sp)                       /* spill */
-    lw t1, 28(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
-    lw t0, 20(sp)                       /* spill */
-    addi s0, t2, 1                      /* control schedule.duo:53 */
-    addi t2, a1, 32                     /* control */
-    addi s1, t1, 32                     /* control */
-    addi t1, a0, 16                     /* control */
-    addi t0, t0, -1                     /* control */
-    mv a0, t1                           /* spill */
-    mv t1, t0                           /* spill */
-    mv t0, t2                           /* spill */
-    mv t2, a0                           /* spill */
-    bnez t1, .Lduo_aes256_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi t1, zero, 5                    /* control */
-    bnez ra, .Lduo_aes256_expand_3_group /* control */
+    bnez t0, .Lduo_aes192_remask_1      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8144,9 +3809,7 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
@@ -8156,10 +3819,6 @@ duo_aes256_expand:
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
@@ -8168,73 +3827,397 @@ duo_aes256_expand:
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
     sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 9                    /* control */
-.Lduo_aes256_expand_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_aes256_expand_leave  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 592(sp)                      /* control */
-    lw s7, 588(sp)                      /* control */
-    lw s6, 584(sp)                      /* control */
-    lw s5, 580(sp)                      /* control */
-    lw s4, 576(sp)                      /* control */
-    lw s3, 572(sp)                      /* control */
-    lw s2, 568(sp)                      /* control */
-    lw s1, 564(sp)                      /* control */
-    lw s0, 560(sp)                      /* control */
-    addi sp, sp, 608                    /* control */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    lw ra, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 74 random words, answers 0f3899e62e9e595d"
+    .size duo_aes192_remask, . - duo_aes192_remask
+    duo_record duo_aes192_remask, "duo_aes192_remask(independent inout keys: [[u32; 4]; 13] under 4 masks), 4 random words, answers b9903d29fa8ecadd"
 
-/* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 4 random words
+    .section .text.duo_aes192_encrypt_batch, "ax", %progbits, unique, 15
+    .balign 4
+    .type duo_rounds.14, %function
+duo_rounds.14:
+    lw t3, 0(t1)                        /* memory rowwise.duo:79 */
+    lw t5, 8(t1)                        /* memory */
+    lw t4, 4(t1)                        /* memory */
+    lw t6, 12(t1)                       /* memory */
+    lw s0, 16(t1)                       /* memory */
+    lw s2, 24(t1)                       /* memory */
+    lw s1, 20(t1)                       /* memory */
+    lw s3, 28(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s2   /* mask.b.xor */
+    addi a6, zero, 11                   /* control */
+    mv a7, t1                           /* spill */
+    lui s2, 0xb35e2                     /* control */
+    addi s2, s2, -1279                  /* control */
+    lui s3, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 1252                   /* control */
+    lui t3, 0x19c6                      /* control */
+    addi t3, t3, -993                   /* control */
+    lui t4, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t4, t4, -1986                  /* control */
+    lui t5, 0x10080                     /* control */
+    addi t5, t5, 1026                   /* control */
+    lui t6, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, 32                     /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 44(sp)                       /* control */
+    addi a6, zero, 4                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.14_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.14_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw s0, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    sw a2, 28(sp)                       /* spill */
+    sw a4, 36(sp)                       /* spill */
+    sw a3, 32(sp)                       /* spill */
+    sw a5, 40(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s0, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+    lw a2, 28(sp)                       /* spill */
+    lw a4, 36(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
+    lw a5, 40(sp)                       /* spill */
+.Lduo_rounds.14_1:
+    .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s4, a0   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, a2  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s6, s6, s11
+    .insn r 0x5b, 2, 0x70, s10, s4, s2  /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, s6, s2   /* mask.f.aff */
+    sw t1, 48(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, t1, s10, s4  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, t1, s11
+    xor s10, s10, t2
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor t2, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, s8, s6   /* mask.f.mul */
+    xor s8, s4, s9
+    xor t1, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s5                      /* field.duo:23 */
+    xor s4, s8, a1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a0, t1   /* mask.f.mul */
+    xor a0, s6, a1
+    xor a0, a0, s7
+    xor s5, s9, a1
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:24 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, a0, t1   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a0, t1, a1
+    xor a0, a0, t2
+    .insn r 0x5b, 2, 0x78, t1, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, s6, s0   /* mask.f.mul field.duo:22 */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, t1, a4   /* mask.f.mul */
+    xor t1, s4, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, s2   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s8, t1  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor t1, s8, s1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    xor t2, s9, s1
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, s4, a4, t1   /* mask.f.mul */
+    xor a4, s4, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s5
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:25 */
+    xor a4, t1, a5
+    xor a4, a4, t2
+    .insn r 0x5b, 2, 0x70, t1, s0, t3   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, s0, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:43 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a4, t1, s0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 2, 0x70, s4, a0, t5   /* mask.f.aff rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a4, t5   /* mask.f.aff rowwise.duo:56 */
+    lw s8, 48(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor rowwise.duo:57 */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    lw a4, 32(s8)                       /* memory rowwise.duo:69 */
+    lw s6, 40(s8)                       /* memory */
+    lw a5, 36(s8)                       /* memory */
+    lw s7, 44(s8)                       /* memory */
+    lw s10, 48(s8)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor rowwise.duo:58 */
+    lw a2, 56(s8)                       /* memory rowwise.duo:69 */
+    lw s11, 52(s8)                      /* memory */
+    lw a3, 60(s8)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s4, a4   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    addi a2, s8, 32                     /* control rowwise.duo:81 */
+    addi a6, a6, -1                     /* control */
+    mv a3, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    sw a0, 48(sp)                       /* spill */
+    mv a0, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a2                           /* spill */
+    lw a2, 48(sp)                       /* spill */
+    bnez a6, .Lduo_rounds.14_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 44(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 44(sp)                       /* control */
+    addi a6, zero, 4                    /* control */
+    bnez ra, .Lduo_rounds.14_1_group    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 2, 0x78, t1, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, t1, a0   /* mask.f.mul */
+    xor t1, s6, t2
+    xor t1, t1, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, t1, s2   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s6, s4, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, t1  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor t2, s9, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, t5, s6, s4   /* mask.f.mul */
+    xor s6, t5, s7
+    xor t1, s8, s7                      /* field.duo:24 */
+    xor s6, s6, t6                      /* field.duo:23 */
+    xor s4, s6, a1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a0, t1   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a0, s8, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s9
+    xor s5, s7, a1
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
+    xor a2, s8, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s9
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, a0, t1   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a0, t1, a1
+    xor a0, a0, t2
+    .insn r 0x5b, 2, 0x78, t1, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, t1, a4   /* mask.f.mul */
+    xor t1, s4, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, s2   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s8, t1  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor t1, s8, s1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    xor t2, s9, s1
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a4, t1   /* mask.f.mul */
+    xor a4, s4, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s5
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s0, s6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    xor s0, s0, s3
+    lw s2, 384(a7)                      /* memory rowwise.duo:84 */
+    lw s4, 392(a7)                      /* memory */
+    lw s3, 388(a7)                      /* memory */
+    lw s5, 396(a7)                      /* memory */
+    lw s6, 400(a7)                      /* memory */
+    lw s8, 408(a7)                      /* memory */
+    lw s7, 404(a7)                      /* memory */
+    lw s9, 412(a7)                      /* memory */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:25 */
+    xor a4, t1, a5
+    xor a4, a4, t2
+    .insn r 0x5b, 2, 0x70, t1, s0, t3   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, s0, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:43 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor rowwise.duo:84 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.14, . - duo_rounds.14
+    duo_record duo_rounds.14, "routine"
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2207 modelled cycles, 112 stack bytes, 3100 code bytes
- * interrupts wait for at most 813 modelled cycles
- * 2130 instructions run: 1361 logic, 494 clear, 132 memory, 96 control, 47 spill
+ * 2087 modelled cycles, 128 stack bytes, 2180 code bytes
+ * interrupts wait for at most 800 modelled cycles
+ * 1949 instructions run: 1173 logic, 389 clear, 158 spill, 116 memory, 113 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes256_encrypt_batch, "ax", %progbits
+    .section .text.duo_aes192_encrypt_batch, "ax", %progbits
     .balign 4
-    .globl duo_aes256_encrypt_batch
-    .type duo_aes256_encrypt_batch, %function
-duo_aes256_encrypt_batch:
-    addi sp, sp, -112                   /* control duo_aes.duo:64 */
-    sw s0, 48(sp)                       /* control */
-    sw s1, 52(sp)                       /* control */
-    sw s2, 56(sp)                       /* control */
-    sw s3, 60(sp)                       /* control */
-    sw s4, 64(sp)                       /* control */
-    sw s5, 68(sp)                       /* control */
-    sw s6, 72(sp)                       /* control */
-    sw s7, 76(sp)                       /* control */
-    sw s8, 80(sp)                       /* control */
-    sw s9, 84(sp)                       /* control */
-    sw s10, 88(sp)                      /* control */
-    sw s11, 92(sp)                      /* control */
-    sw ra, 96(sp)                       /* control */
+    .globl duo_aes192_encrypt_batch
+    .type duo_aes192_encrypt_batch, %function
+duo_aes192_encrypt_batch:
+    addi sp, sp, -128                   /* control duo_aes.duo:64 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -8246,6 +4229,8 @@ duo_aes256_encrypt_batch:
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -8301,648 +4286,74 @@ duo_aes256_encrypt_batch:
     xor t2, t2, a4
     srli a4, t1, 16
     xor a4, a1, a4
-    lw a7, 0(a3)                        /* memory boundary.duo:5 */
+    lw a7, 0(a3)                        /* memory boundary.duo:7 */
     and a6, a4, a5                      /* rowwise.duo:20 */
-    lw a5, 4(a3)                        /* memory boundary.duo:5 */
+    lw a5, 4(a3)                        /* memory boundary.duo:7 */
     slli a4, a6, 16                     /* rowwise.duo:20 */
-    lw t4, 8(a3)                        /* memory boundary.duo:5 */
+    lw t4, 8(a3)                        /* memory boundary.duo:7 */
     xor t1, t1, a4                      /* rowwise.duo:20 */
-    lw t6, 12(a3)                       /* memory boundary.duo:5 */
+    lw t6, 12(a3)                       /* memory boundary.duo:7 */
     xor a1, a1, a6                      /* rowwise.duo:20 */
-    lw s0, 0(a2)                        /* memory rowwise.duo:74 */
-    lw s2, 8(a2)                        /* memory */
-    lw s1, 4(a2)                        /* memory */
-    lw s3, 12(a2)                       /* memory */
-    lw s4, 16(a2)                       /* memory */
-    lw s6, 24(a2)                       /* memory */
-    lw s5, 20(a2)                       /* memory */
-    lw s7, 28(a2)                       /* memory */
-    xor a6, t0, a7                      /* boundary.duo:5 */
+    xor a6, t0, a7                      /* boundary.duo:7 */
     xor a4, t1, a5
     xor t3, t2, t4
     xor t5, a1, t6
-    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, t3, s4, s0   /* mask.f.mul */
-    xor s4, t3, s5
-    xor s4, s4, t4
-    lui t3, 0xb35e2                     /* control field.duo:23 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, t5, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s8, t5, s2   /* mask.f.mul */
-    xor t5, s8, t6
-    xor t5, t5, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, t6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor s2, t5, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, t2                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    xor s5, s7, t2
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, t5, s0, s4   /* mask.f.mul field.duo:24 */
-    xor s0, t5, s1
-    xor s0, s0, t6
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    lui t5, 0x19c6                      /* control rowwise.duo:29 */
-    or zero, zero, zero                 /* clear */
-    addi t5, t5, -993                   /* control */
-    lui t6, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
-    xor s6, s4, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s2, a6   /* mask.f.mul */
-    xor s2, s4, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s10, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s2, s8, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s5
-    xor s3, s9, a5
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s4, a6, s2   /* mask.f.mul */
-    xor a6, s4, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, s6, a5
-    xor a4, a4, s7
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s2, a4, a6   /* mask.b.xor rowwise.duo:50 */
-    lui s4, 0x10080                     /* control rowwise.duo:51 */
-    addi s4, s4, 1026                   /* control */
-    lui s5, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s5, s5, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s6, t1, s4   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
-    lw s2, 32(a2)                       /* memory rowwise.duo:65 */
-    lw s8, 40(a2)                       /* memory */
-    lw s3, 36(a2)                       /* memory */
-    lw s9, 44(a2)                       /* memory */
-    lw s10, 48(a2)                      /* memory */
-    sw a0, 44(sp)                       /* spill */
-    lw a0, 56(a2)                       /* memory */
-    lw s11, 52(a2)                      /* memory */
-    lw a1, 60(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    addi t0, zero, 6                    /* control */
-    mv a3, a2                           /* spill */
-    addi ra, zero, 3                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes256_encrypt_batch_1 /* control */
+    sw a0, 52(sp)                       /* spill */
+    mv a0, a6                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, t4                           /* spill */
+    mv a6, t5                           /* spill */
+    mv a7, t6                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, t3                           /* spill */
+    jal t0, duo_rounds.14               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_aes256_encrypt_batch_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a4, 24(sp)                       /* spill */
-    sw a6, 32(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw a7, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+duo_reveal.12:
+    .insn r 0x5b, 0, 0x00, t0, a0, gp   /* mask.b.unmask boundary.duo:19 */
+duo_reveal.13:
+    .insn r 0x5b, 0, 0x00, a0, a2, gp   /* mask.b.unmask */
+duo_reveal.14:
+    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
+duo_reveal.15:
+    .insn r 0x5b, 0, 0x00, t1, s0, gp   /* mask.b.unmask */
+    srli t2, t0, 8                      /* rowwise.duo:20 */
+    xor t2, a0, t2
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
+    and t2, t2, s0
+    slli s1, t2, 8
     or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw a7, 36(sp)                       /* spill */
-.Lduo_aes256_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, a0, a4   /* mask.f.mul */
-    xor a0, s6, a1
-    xor a0, a0, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, t1   /* mask.f.mul */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a1, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    xor s6, s10, s7
-    xor a0, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s2, s6, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a4, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s8, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s9
-    xor s3, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a0, a5
-    xor a4, a4, a1
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s6, a6   /* mask.f.mul */
-    xor s6, s2, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a0, s0   /* mask.f.mul */
-    xor a0, s2, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s10, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s3, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s2, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor a0, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    xor a1, s9, a7
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
-    xor s0, s2, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s3
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a6, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
-    xor s0, a0, s1
-    xor s0, s0, a1
-    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    or zero, zero, zero                 /* clear rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
-    lw a6, 64(a2)                       /* memory rowwise.duo:65 */
-    lw s6, 72(a2)                       /* memory */
-    lw a7, 68(a2)                       /* memory */
-    lw s7, 76(a2)                       /* memory */
-    lw s8, 80(a2)                       /* memory */
-    lw s10, 88(a2)                      /* memory */
-    lw s9, 84(a2)                       /* memory */
-    lw s11, 92(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s2, s6, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s8, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s9
-    xor s3, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s8, a0, s2   /* mask.f.mul */
-    xor a0, s8, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, s9
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a6, a5
-    xor a4, a4, a7
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
-    xor a0, s2, a1
-    xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s6, s0   /* mask.f.mul */
-    xor s6, s2, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, t1   /* mask.f.mul */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s10, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s3, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s2, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor a6, s8, s1                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, s0, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s0, s2, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s3
-    xor a7, s9, s1
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s2, t1, a6   /* mask.f.mul */
-    xor t1, s2, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
-    xor t1, a6, t2
-    xor t1, t1, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
-    lw a6, 96(a2)                       /* memory rowwise.duo:65 */
-    lw s6, 104(a2)                      /* memory */
-    lw a7, 100(a2)                      /* memory */
-    lw s7, 108(a2)                      /* memory */
-    lw s8, 112(a2)                      /* memory */
-    lw s10, 120(a2)                     /* memory */
-    lw s9, 116(a2)                      /* memory */
-    lw s11, 124(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a2, a2, 64                     /* control rowwise.duo:75 */
-    addi t0, t0, -1                     /* control */
-    mv t1, a0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t2, a1                           /* spill */
-    bnez t0, .Lduo_aes256_encrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_aes256_encrypt_batch_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s4, a0, a4   /* mask.f.mul */
-    xor a0, s4, a1
-    xor a0, a0, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a1, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
-    xor s4, s10, s5
-    xor a0, s6, s5                      /* field.duo:24 */
-    xor s4, s4, s11                     /* field.duo:23 */
-    xor s2, s4, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a4, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s6, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s7
-    xor s3, s5, a5
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
-    xor t1, s6, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a0, a5
-    xor a4, a4, a1
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s4, a6   /* mask.f.mul */
-    xor s4, s2, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a0, s0   /* mask.f.mul */
-    xor a0, s2, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor a0, s6, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    xor a1, s7, a7
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
-    xor s0, s2, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s3
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s4, a7
-    xor a6, a6, s5
-    lw s2, 448(a3)                      /* memory rowwise.duo:76 */
-    lw s4, 456(a3)                      /* memory */
-    lw s3, 452(a3)                      /* memory */
-    lw s5, 460(a3)                      /* memory */
-    lw s6, 464(a3)                      /* memory */
-    lw s8, 472(a3)                      /* memory */
-    lw s7, 468(a3)                      /* memory */
-    lw s9, 476(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
-    xor s0, a0, s1
-    xor s0, s0, a1
-    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    or zero, zero, zero                 /* clear rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a4, s2   /* mask.b.xor rowwise.duo:76 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-duo_reveal.16:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.17:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-duo_reveal.18:
-    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
-duo_reveal.19:
-    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    srli s1, t0, 8                      /* rowwise.duo:20 */
+    xor t0, t0, s1
+    xor t2, a0, t2
+    srli s1, a1, 8
     xor s1, t1, s1
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    and s1, s1, a0
-    slli a1, s1, 8
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a1
-    xor t1, t1, s1
-    srli s1, t2, 8
-    xor s1, s0, s1
-    and s1, s1, a0
-    slli a0, s1, 8
-    xor t2, t2, a0
-    xor s0, s0, s1
-    srli s1, t0, 16
-    xor s1, t2, s1
-    lui a0, 16                          /* control */
-    addi a0, a0, -1                     /* control */
-    and s1, s1, a0
-    slli a1, s1, 16
-    xor t0, t0, a1
-    xor t2, t2, s1
-    srli s1, t1, 16
-    lw a1, 44(sp)                       /* spill */
-    xor s1, s0, s1
-    and s1, s1, a0
-    slli a0, s1, 16
+    and a0, s1, s0
+    slli s0, a0, 8
+    xor a1, a1, s0
     xor t1, t1, a0
-    xor a0, s0, s1
-    sw t0, 0(a1)                        /* memory rowwise.duo:76 */
-    sw t1, 4(a1)                        /* memory */
-    sw t2, 8(a1)                        /* memory */
-    sw a0, 12(a1)                       /* memory */
+    srli a0, t0, 16
+    xor a0, a1, a0
+    lui s0, 16                          /* control */
+    addi s0, s0, -1                     /* control */
+    and s1, a0, s0
+    slli a0, s1, 16
+    xor t0, t0, a0
+    xor s1, a1, s1
+    srli a0, t2, 16
+    lw a1, 52(sp)                       /* spill */
+    xor a0, t1, a0
+    and s0, a0, s0
+    slli a0, s0, 16
+    xor t2, t2, a0
+    xor t1, t1, s0
+    sw t0, 0(a1)                        /* memory rowwise.duo:100 */
+    sw t2, 4(a1)                        /* memory */
+    sw s1, 8(a1)                        /* memory */
+    sw t1, 12(a1)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:64 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -8984,39 +4395,41 @@ duo_reveal.19:
     sw zero, 36(sp)                     /* clear */
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
-    lw ra, 96(sp)                       /* control */
-    lw s11, 92(sp)                      /* control */
-    lw s10, 88(sp)                      /* control */
-    lw s9, 84(sp)                       /* control */
-    lw s8, 80(sp)                       /* control */
-    lw s7, 76(sp)                       /* control */
-    lw s6, 72(sp)                       /* control */
-    lw s5, 68(sp)                       /* control */
-    lw s4, 64(sp)                       /* control */
-    lw s3, 60(sp)                       /* control */
-    lw s2, 56(sp)                       /* control */
-    lw s1, 52(sp)                       /* control */
-    lw s0, 48(sp)                       /* control */
-    addi sp, sp, 112                    /* control */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
-    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 4 random words, answers a3188c50feb6d2ba", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
+    .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 4 random words, answers e78c24b4963e1157", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
-/* duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
+/* duo_aes192_encrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2285 modelled cycles, 128 stack bytes, 3348 code bytes
- * interrupts wait for at most 842 modelled cycles
- * 2217 instructions run: 1401 logic, 500 clear, 136 memory, 96 control, 84 spill
+ * 2152 modelled cycles, 128 stack bytes, 2448 code bytes
+ * interrupts wait for at most 841 modelled cycles
+ * 2016 instructions run: 1213 logic, 411 clear, 159 spill, 120 memory, 113 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes256_encrypt_shares, "ax", %progbits
+    .section .text.duo_aes192_encrypt_batch, "ax", %progbits, unique, 17
     .balign 4
-    .globl duo_aes256_encrypt_shares
-    .type duo_aes256_encrypt_shares, %function
-duo_aes256_encrypt_shares:
+    .globl duo_aes192_encrypt_shares
+    .type duo_aes192_encrypt_shares, %function
+duo_aes192_encrypt_shares:
     addi sp, sp, -128                   /* control duo_aes.duo:69 */
     sw s0, 64(sp)                       /* control */
     sw s1, 68(sp)                       /* control */
@@ -9108,13 +4521,13 @@ duo_aes256_encrypt_shares:
     and t2, t2, a4
     slli s0, t2, 8
     xor a3, t6, s0
-    sw a3, 44(sp)                       /* spill */
+    sw a3, 52(sp)                       /* spill */
     xor a3, s1, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    lw s1, 44(sp)                       /* spill */
+    lw s1, 52(sp)                       /* spill */
     slli s0, t0, 16
     xor a4, a6, s0
     xor t5, t1, t0
@@ -9130,672 +4543,106 @@ duo_aes256_encrypt_shares:
     or zero, zero, zero                 /* clear */
     and t0, t0, t2
     slli t1, t0, 16
-    xor s0, t3, t1
+    xor s0, t1, t3
+    srli t1, t4, 16
+    xor t1, a3, t1
+    or zero, zero, zero                 /* clear */
+    and s1, t1, t2
+    or zero, zero, zero                 /* clear */
+    slli t3, s1, 16
     xor a6, a2, t0
-    lw s2, 0(a1)                        /* memory rowwise.duo:74 */
-    srli t0, t4, 16                     /* rowwise.duo:20 */
-    xor t0, a3, t0
-    lw s4, 8(a1)                        /* memory rowwise.duo:74 */
-    lw s3, 4(a1)                        /* memory */
-    lw s5, 12(a1)                       /* memory */
-    lw s6, 16(a1)                       /* memory */
-    lw s8, 24(a1)                       /* memory */
-    lw s7, 20(a1)                       /* memory */
-    lw s9, 28(a1)                       /* memory */
-    and t0, t0, t2                      /* rowwise.duo:20 */
-    slli s1, t0, 16
-    xor s1, t4, s1
-    xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:74 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
-    xor a6, s4, a7
-    xor a6, a6, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, s0   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    lui t3, 0xb35e2                     /* control field.duo:23 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, t5, s4, s2   /* mask.f.mul */
-    xor s4, t5, s5
-    xor a6, s6, s5                      /* field.duo:24 */
-    xor s4, s4, t6                      /* field.duo:23 */
-    xor s2, s4, t2                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, t1, a6  /* mask.f.mul */
-    xor t1, s10, t2
-    xor t1, t1, s11
-    xor s3, s5, t2
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s6, s0, s2   /* mask.f.mul field.duo:24 */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor t1, a6, t2
-    xor t1, t1, a7
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
-    xor s0, s2, s1
-    xor s0, s0, s3
-    lui t5, 0x19c6                      /* control rowwise.duo:29 */
-    or zero, zero, zero                 /* clear */
-    addi t5, t5, -993                   /* control */
-    lui t6, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, -1986                  /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s4, a2   /* mask.f.mul */
-    xor s4, s2, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, a4   /* mask.f.mul */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor a6, s6, a3                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a2, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a2, s2, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s3
-    xor a7, s7, a3
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s2, a4, a6   /* mask.f.mul */
-    xor a4, s2, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s3
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, s4, a3
-    xor a2, a2, s5
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
-    xor a4, a6, a5
-    xor a4, a4, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor rowwise.duo:50 */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
-    lw a6, 32(a1)                       /* memory rowwise.duo:65 */
-    lw s6, 40(a1)                       /* memory */
-    lw a7, 36(a1)                       /* memory */
-    lw s7, 44(a1)                       /* memory */
-    lw s8, 48(a1)                       /* memory */
-    lw s10, 56(a1)                      /* memory */
-    lw s9, 52(a1)                       /* memory */
-    lw s11, 60(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    sw a1, 44(sp)                       /* spill */
-    addi t0, zero, 6                    /* control */
-    addi ra, zero, 3                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes256_encrypt_shares_1 /* control */
+    xor t2, t3, t4
+    xor a7, a3, s1
+    sw a0, 52(sp)                       /* spill */
+    mv a0, a4                           /* spill */
+    mv a2, s0                           /* spill */
+    mv a4, t5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t6                           /* spill */
+    jal t0, duo_rounds.14               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_aes256_encrypt_shares_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    sw a4, 32(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
-    sw a5, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    srli t0, a0, 8
+    xor t0, a2, t0
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
     or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    xor a6, a0, a5
+    xor s2, a2, t0
+    srli t0, t1, 8
+    srli a0, a1, 8
+    xor a0, a3, a0
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a2, 24(sp)                       /* spill */
-    lw a4, 32(sp)                       /* spill */
-    lw a3, 28(sp)                       /* spill */
-    lw a5, 36(sp)                       /* spill */
-.Lduo_aes256_encrypt_shares_1:
-    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, a6, a2   /* mask.f.mul */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
+    and a0, a0, a4
+    slli a2, a0, 8
+    xor a7, a1, a2
     or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, a3                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a2, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a2, s8, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s9
-    xor s5, s7, a3
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s8, t1, s4   /* mask.f.mul */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, a6, a3
-    xor a2, a2, a7
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
-    xor s6, s4, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a6, s0   /* mask.f.mul */
-    xor a6, s4, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s10, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor a6, s8, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s5
-    xor a7, s9, a5
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s4, s0, a6   /* mask.f.mul */
-    xor s0, s4, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s5
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, s6, a5
-    xor a4, a4, s7
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
-    xor s0, a6, s1
-    xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
-    lw a6, 64(a1)                       /* memory rowwise.duo:65 */
-    lw s6, 72(a1)                       /* memory */
-    lw a7, 68(a1)                       /* memory */
-    lw s7, 76(a1)                       /* memory */
-    lw s8, 80(a1)                       /* memory */
-    lw s10, 88(a1)                      /* memory */
-    lw s9, 84(a1)                       /* memory */
-    lw s11, 92(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s8, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s9
-    xor s5, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
-    xor a2, s8, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s9
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a6, a5
-    xor a4, a4, a7
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
-    xor a2, s4, a3
-    xor a2, a2, s5
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
-    xor s6, s4, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
-    xor a6, s4, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s10, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor a6, s8, s1                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s0, s4, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s5
-    xor a7, s9, s1
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s4, t1, a6   /* mask.f.mul */
-    xor t1, s4, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s5
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
-    xor t1, a6, t2
-    xor t1, t1, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:51 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    lw a6, 96(a1)                       /* memory rowwise.duo:65 */
-    lw s6, 104(a1)                      /* memory */
-    lw a7, 100(a1)                      /* memory */
-    lw s7, 108(a1)                      /* memory */
-    lw s8, 112(a1)                      /* memory */
-    lw s10, 120(a1)                     /* memory */
-    lw s9, 116(a1)                      /* memory */
-    lw s11, 124(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:65 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a1, a1, 64                     /* control rowwise.duo:75 */
-    addi t0, t0, -1                     /* control */
-    sw a2, 48(sp)                       /* spill */
-    mv a2, a4                           /* spill */
-    mv a4, t1                           /* spill */
-    lw t1, 48(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 52(sp)                       /* spill */
-    mv a3, a5                           /* spill */
-    mv a5, t2                           /* spill */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 52(sp)                       /* spill */
-    bnez t0, .Lduo_aes256_encrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_aes256_encrypt_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x70, s4, a6, a2   /* mask.f.mul */
-    xor a6, s4, a7
-    xor a6, a6, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a7, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
-    xor s4, s10, s5
-    xor a6, s6, s5                      /* field.duo:24 */
-    xor s4, s4, s11                     /* field.duo:23 */
-    xor s2, s4, a3                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a2, a6   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a2, s6, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s7
-    xor s3, s5, a3
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
-    xor t1, s6, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, a6, a3
-    xor a2, a2, a7
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
-    .insn r 0x5b, 0, 0x70, s2, s4, a4   /* mask.f.mul */
-    xor s4, s2, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s3
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, s0   /* mask.f.mul */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor a6, s6, a5                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a4, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s2, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s3
-    xor a7, s7, a5
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, s0, a6   /* mask.f.mul */
-    xor s0, s2, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    lw t0, 44(sp)                       /* spill */
-    xor a4, a4, s5
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
-    xor s0, a6, s1
-    xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
-    lw a6, 448(t0)                      /* memory rowwise.duo:76 */
-    lw s2, 456(t0)                      /* memory */
-    lw a7, 452(t0)                      /* memory */
-    lw s3, 460(t0)                      /* memory */
-    lw s4, 464(t0)                      /* memory */
-    lw s6, 472(t0)                      /* memory */
-    lw s5, 468(t0)                      /* memory */
-    lw s7, 476(t0)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:76 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    srli t0, a2, 8                      /* rowwise.duo:20 */
-    xor t0, t1, t0
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    and t0, t0, a1
-    slli a6, t0, 8
-    xor a6, a2, a6
-    xor s2, t1, t0
-    srli t0, a4, 8
-    srli t1, a3, 8
-    xor t1, t2, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, a1
-    slli a2, t1, 8
-    xor a7, a3, a2
-    xor s3, t2, t1
+    xor s3, a3, a0
     xor t0, s0, t0
-    and t0, t0, a1
-    slli t1, t0, 8
     or zero, zero, zero                 /* clear */
-    xor t1, a4, t1
+    and t0, t0, a4
+    slli a5, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor a0, t1, a5
     xor a2, s0, t0
     srli t0, a6, 16
-    srli t2, a5, 8
+    srli t1, t2, 8
+    xor t1, s1, t1
     or zero, zero, zero                 /* clear */
-    xor t2, s1, t2
-    and t2, t2, a1
-    slli s0, t2, 8
-    xor a1, a5, s0
+    and t1, t1, a4
+    slli s0, t1, 8
+    xor a1, t2, s0
     or zero, zero, zero                 /* clear */
-    xor a3, s1, t2
+    xor a3, s1, t1
     or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    slli s0, t0, 16
-    xor s0, a6, s0
-    xor a4, t1, t0
+    xor t0, a0, t0
+    lui t1, 16                          /* control */
+    addi t1, t1, -1                     /* control */
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t1
+    slli t2, t0, 16
+    xor s0, a6, t2
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, t0
     srli t0, s2, 16
-    srli t1, a7, 16
-    xor t1, a1, t1
+    srli t2, a7, 16
+    xor t2, a1, t2
+    and t2, t2, t1
+    slli s1, t2, 16
     or zero, zero, zero                 /* clear */
-    and t1, t1, t2
-    slli s1, t1, 16
     xor s1, a7, s1
-    xor a5, a1, t1
+    xor a5, a1, t2
     xor t0, a2, t0
     or zero, zero, zero                 /* clear */
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a6, s2, t1
-    xor s4, a2, t0
-    sw s1, 4(a0)                        /* memory rowwise.duo:76 */
-    srli t0, s3, 16                     /* rowwise.duo:20 */
-    xor t0, a3, t0
-    and t0, t0, t2
-    slli s1, t0, 16
-    xor a7, s3, s1
-    xor s5, a3, t0
-    sw a6, 8(a0)                        /* memory rowwise.duo:76 */
-    sw s0, 0(a0)                        /* memory */
-    sw a7, 12(a0)                       /* memory */
-    sw a4, 16(a0)                       /* memory */
-    sw s4, 24(a0)                       /* memory */
-    sw a5, 20(a0)                       /* memory */
-    sw s5, 28(a0)                       /* memory */
+    and t0, t0, t1
+    slli t2, t0, 16
+    xor a0, t2, s2
+    srli t2, s3, 16
+    xor t2, a3, t2
+    lw a1, 52(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a6, a2, t0
+    or zero, zero, zero                 /* clear */
+    and a2, t2, t1
+    or zero, zero, zero                 /* clear */
+    slli a7, a2, 16
+    xor a1, s3, a7
+    lw t0, 52(sp)                       /* spill */
+    xor a7, a3, a2
+    sw zero, 0(sp)                      /* clear rowwise.duo:100 */
+    sw s0, 0(t0)                        /* memory */
+    sw a0, 8(t0)                        /* memory */
+    sw s1, 4(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw a4, 16(t0)                       /* memory */
+    sw a6, 24(t0)                       /* memory */
+    sw a5, 20(t0)                       /* memory */
+    sw a7, 28(t0)                       /* memory */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:69 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -9804,6 +4651,7 @@ duo_aes256_encrypt_shares:
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
@@ -9856,22 +4704,2058 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
-    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words, answers a3188c50feb6d2ba"
+    .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 0 random words, answers e78c24b4963e1157"
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 4 random words
+/* duo_aes192_xor_batch(public out output: [u32; 16], public input: [u32; 16], public counters: [u32; 16], independent keys: [[u32; 4]; 13] under 4 masks), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2434 modelled cycles, 128 stack bytes, 3260 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 2305 instructions run: 1465 logic, 413 clear, 200 control, 132 memory, 95 spill
+ * 8276 modelled cycles, 144 stack bytes, 2492 code bytes
+ * interrupts wait for at most 850 modelled cycles
+ * 7718 instructions run: 4804 logic, 1387 clear, 673 spill, 480 memory, 374 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes256_decrypt_batch, "ax", %progbits
+    .section .text.duo_aes192_encrypt_batch, "ax", %progbits, unique, 18
     .balign 4
-    .globl duo_aes256_decrypt_batch
-    .type duo_aes256_decrypt_batch, %function
-duo_aes256_decrypt_batch:
-    addi sp, sp, -128                   /* control duo_aes.duo:73 */
+    .globl duo_aes192_xor_batch
+    .type duo_aes192_xor_batch, %function
+duo_aes192_xor_batch:
+    addi sp, sp, -144                   /* control duo_aes.duo:74 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw s9, 116(sp)                      /* control */
+    sw s10, 120(sp)                     /* control */
+    sw s11, 124(sp)                     /* control */
+    sw ra, 128(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw a3, 52(sp)                       /* spill */
+    addi t0, zero, 4                    /* control */
+    lui a3, 4080                        /* control */
+    addi a3, a3, 255                    /* control */
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+.Lduo_aes192_xor_batch_1:
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 0(a2)                        /* memory rowwise.duo:20 */
+    lw t2, 4(a2)                        /* memory */
+    lw a6, 8(a2)                        /* memory */
+    lw a7, 12(a2)                       /* memory */
+    srli t3, t1, 8
+    xor t3, t2, t3
+    and t3, t3, a3
+    slli t4, t3, 8
+    xor t1, t1, t4
+    xor t2, t2, t3
+    srli t3, a6, 8
+    xor t3, a7, t3
+    and a3, t3, a3
+    slli t3, a3, 8
+    xor a6, a6, t3
+    xor a3, a7, a3
+    srli a7, t1, 16
+    xor a7, a6, a7
+    and a7, a7, a5
+    slli t3, a7, 16
+    xor t1, t1, t3
+    xor a6, a6, a7
+    srli a7, t2, 16
+    xor a7, a3, a7
+    lw t4, 0(a4)                        /* memory boundary.duo:7 */
+    and a5, a7, a5                      /* rowwise.duo:20 */
+    lw t6, 4(a4)                        /* memory boundary.duo:7 */
+    slli a7, a5, 16                     /* rowwise.duo:20 */
+    lw s1, 8(a4)                        /* memory boundary.duo:7 */
+    xor t2, t2, a7                      /* rowwise.duo:20 */
+    lw s3, 12(a4)                       /* memory boundary.duo:7 */
+    xor a3, a3, a5                      /* rowwise.duo:20 */
+    xor t3, t1, t4                      /* boundary.duo:7 */
+    xor t5, t2, t6
+    xor s0, a6, s1
+    xor s2, a3, s3
+    sw t0, 56(sp)                       /* spill */
+    sw a4, 60(sp)                       /* spill */
+    sw a1, 64(sp)                       /* spill */
+    sw a2, 68(sp)                       /* spill */
+    sw a0, 72(sp)                       /* spill */
+    mv a0, t3                           /* spill */
+    mv a1, t4                           /* spill */
+    mv a2, t5                           /* spill */
+    mv a3, t6                           /* spill */
+    mv a4, s0                           /* spill */
+    mv a5, s1                           /* spill */
+    mv a6, s2                           /* spill */
+    mv a7, s3                           /* spill */
+    lw t1, 52(sp)                       /* spill */
+    jal t0, duo_rounds.14               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 64(sp)                       /* spill */
+    lw a4, 0(t0)                        /* memory rowwise.duo:20 */
+    lw a5, 4(t0)                        /* memory */
+    lw a6, 8(t0)                        /* memory */
+    lw a7, 12(t0)                       /* memory */
+    srli s2, a4, 8
+    xor s2, a5, s2
+    lui s3, 4080                        /* control */
+    addi s3, s3, 255                    /* control */
+    or zero, zero, zero                 /* clear */
+    and s2, s2, s3
+    slli s4, s2, 8
+    xor a4, a4, s4
+    xor a5, a5, s2
+    srli s2, a6, 8
+    xor s2, a7, s2
+    and s2, s2, s3
+    slli s4, s2, 8
+    xor a6, a6, s4
+    xor a7, a7, s2
+    srli s2, a4, 16
+    xor s2, a6, s2
+    lui s4, 16                          /* control */
+    addi s4, s4, -1                     /* control */
+    and s2, s2, s4
+    slli s5, s2, 16
+    xor a4, a4, s5
+    xor a6, a6, s2
+    srli s2, a5, 16
+    xor s2, a7, s2
+    and s2, s2, s4
+    slli s5, s2, 16
+    xor a5, a5, s5
+    xor a7, a7, s2
+    xor a0, a0, a4                      /* boundary.duo:19 */
+    xor a2, a2, a5
+    xor t1, t1, a6
+    xor s0, s0, a7
+duo_reveal.16:
+    .insn r 0x5b, 0, 0x00, s2, a0, gp   /* mask.b.unmask */
+duo_reveal.17:
+    .insn r 0x5b, 0, 0x00, s5, a2, gp   /* mask.b.unmask */
+duo_reveal.18:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.19:
+    .insn r 0x5b, 0, 0x00, t2, s0, gp   /* mask.b.unmask */
+    srli s0, s2, 8                      /* rowwise.duo:20 */
+    xor s0, s5, s0
+    and s0, s0, s3
+    slli s1, s0, 8
+    xor s1, s2, s1
+    xor s0, s5, s0
+    srli s2, t1, 8
+    xor s2, t2, s2
+    and s2, s2, s3
+    slli s5, s2, 8
+    xor t1, t1, s5
+    xor t2, t2, s2
+    srli s2, s1, 16
+    xor s2, t1, s2
+    and s2, s2, s4
+    slli s5, s2, 16
+    xor s1, s1, s5
+    xor t1, t1, s2
+    srli s2, s0, 16
+    lw s5, 72(sp)                       /* spill */
+    xor s2, t2, s2
+    and s2, s2, s4
+    slli a0, s2, 16
+    xor s0, s0, a0
+    xor t2, t2, s2
+    lw s2, 68(sp)                       /* spill */
+    sw s1, 0(s5)                        /* memory rowwise.duo:100 */
+    sw s0, 4(s5)                        /* memory */
+    lw s0, 60(sp)                       /* spill */
+    sw t1, 8(s5)                        /* memory */
+    lw t1, 56(sp)                       /* spill */
+    sw t2, 12(s5)                       /* memory */
+    addi a0, s5, 16                     /* control duo_aes.duo:16 */
+    addi a2, s2, 16                     /* control */
+    addi a1, t0, 16                     /* control */
+    addi a4, s0, 16                     /* control */
+    addi t0, t1, -1                     /* control */
+    mv a3, s3                           /* spill */
+    mv a5, s4                           /* spill */
+    bnez t0, .Lduo_aes192_xor_batch_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:74 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s11, 124(sp)                     /* control */
+    lw s10, 120(sp)                     /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_xor_batch, . - duo_aes192_xor_batch
+    duo_record duo_aes192_xor_batch, "duo_aes192_xor_batch(public out output: [u32; 16], public input: [u32; 16], public counters: [u32; 16], independent keys: [[u32; 4]; 13] under 4 masks), 16 random words, answers 38269e25195c59de", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
+
+    .section .text.duo_aes128_decrypt_batch, "ax", %progbits, unique, 19
+    .balign 4
+    .type duo_inverse_rounds.18, %function
+duo_inverse_rounds.18:
+    lw t3, 384(t1)                      /* memory rowwise.duo:92 */
+    lw t5, 392(t1)                      /* memory */
+    lw t4, 388(t1)                      /* memory */
+    lw t6, 396(t1)                      /* memory */
+    lw s0, 400(t1)                      /* memory */
+    lw s2, 408(t1)                      /* memory */
+    lw s1, 404(t1)                      /* memory */
+    lw s3, 412(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s2   /* mask.b.xor */
+    sw t1, 48(sp)                       /* spill */
+    addi a6, zero, 11                   /* control */
+    lui s2, 0xa0d17                     /* control */
+    addi s2, s2, -792                   /* control */
+    lui s3, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 1268                   /* control */
+    lui t3, 0x20101                     /* control */
+    addi t3, t3, -2044                  /* control */
+    lui t4, 0x361b8                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t4, t4, 64                     /* control */
+    lui t5, 0x10080                     /* control */
+    addi t5, t5, 1026                   /* control */
+    lui t6, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, 32                     /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 44(sp)                       /* control */
+    addi a6, zero, 4                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_inverse_rounds.18_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_inverse_rounds.18_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw s0, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    sw a2, 28(sp)                       /* spill */
+    sw a4, 36(sp)                       /* spill */
+    sw a3, 32(sp)                       /* spill */
+    sw a5, 40(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    mv a7, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s0, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+    lw a2, 28(sp)                       /* spill */
+    lw a4, 36(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
+    lw a5, 40(sp)                       /* spill */
+.Lduo_inverse_rounds.18_1:
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:47 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff rowwise.duo:37 */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s4, a0   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, a2  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s6, s6, s11
+    lui s8, 0xb35e2                     /* control field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    addi s8, s8, -1279                  /* control */
+    lui s9, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s9, s9, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, s10, s4, s8  /* mask.f.aff */
+    or zero, zero, zero                 /* clear */
+    sw a6, 52(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x70, a6, s6, s8   /* mask.f.aff */
+    sw t1, 56(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, t1, s10, s4  /* mask.f.mul */
+    xor s10, t1, s11
+    xor s10, s10, t2
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor t2, s11, a7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s6   /* mask.f.mul */
+    xor a6, s4, a7
+    xor t1, s10, a7                     /* field.duo:24 */
+    xor a6, a6, s5                      /* field.duo:23 */
+    xor s4, a6, a1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a0, t1   /* mask.f.mul */
+    xor a0, s6, a1
+    xor a0, a0, s7
+    xor s5, a7, a1
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff rowwise.duo:37 */
+    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:24 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    .insn r 0x5b, 2, 0x70, a0, a0, s8   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, s8   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, a0, t1   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a0, t1, a1
+    xor a0, a0, t2
+    .insn r 0x5b, 2, 0x70, t1, a4, s2   /* mask.f.aff rowwise.duo:37 */
+    .insn r 0x5b, 0, 0x70, a4, a2, s4   /* mask.f.mul field.duo:25 */
+    xor a2, a4, a3
+    xor a2, a2, a5
+    .insn r 0x5b, 2, 0x78, a4, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a4, s0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, a4, s8   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s8   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, a4  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor a5, s5, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s6, a6  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a4, s4, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor a6, s6, s1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    xor a7, s7, s1
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, t1, a6   /* mask.f.mul */
+    xor t1, s4, t2
+    lw s4, 56(sp)                       /* spill */
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, s0, s0, s8   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, s8   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, s0, a4   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s0, a4, s1
+    or zero, zero, zero                 /* clear rowwise.duo:73 */
+    lw s6, 352(s4)                      /* memory */
+    lw s10, 360(s4)                     /* memory */
+    lw s7, 356(s4)                      /* memory */
+    lw s11, 364(s4)                     /* memory */
+    lw s8, 368(s4)                      /* memory */
+    xor s0, s0, a5                      /* field.duo:25 */
+    lw a4, 376(s4)                      /* memory rowwise.duo:73 */
+    lw s9, 372(s4)                      /* memory */
+    lw a5, 380(s4)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
+    xor t1, a6, t2
+    xor t1, t1, a7
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:73 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a0, s0   /* mask.b.xor rowwise.duo:64 */
+    .insn r 0x5b, 4, 0x40, a6, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor rowwise.duo:65 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a4, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a6, a0, t5   /* mask.f.aff rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a4, t5   /* mask.f.aff rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor rowwise.duo:57 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    lw s5, 52(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s0, a0   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s0, t1   /* mask.b.xor */
+    addi s4, s4, -32                    /* control rowwise.duo:93 */
+    addi s5, s5, -1                     /* control */
+    mv s0, t1                           /* spill */
+    mv a0, a6                           /* spill */
+    mv a6, s5                           /* spill */
+    mv s1, t2                           /* spill */
+    mv a1, a7                           /* spill */
+    mv t1, s4                           /* spill */
+    bnez a6, .Lduo_inverse_rounds.18_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 44(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 44(sp)                       /* control */
+    addi a6, zero, 4                    /* control */
+    bnez ra, .Lduo_inverse_rounds.18_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t0, 52(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, a0                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a0, s0                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, a1                           /* spill */
+    mv a1, s1                           /* spill */
+    lw a6, 48(sp)                       /* spill */
+    jal t0, duo_last_inverse_round.6    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 52(sp)                       /* spill */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_rounds.18, . - duo_inverse_rounds.18
+    duo_record duo_inverse_rounds.18, "routine"
+
+/* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2240 modelled cycles, 128 stack bytes, 2328 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 2123 instructions run: 1261 logic, 410 clear, 169 spill, 167 control, 116 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_decrypt_batch, "ax", %progbits, unique, 20
+    .balign 4
+    .globl duo_aes192_decrypt_batch
+    .type duo_aes192_decrypt_batch, %function
+duo_aes192_decrypt_batch:
+    addi sp, sp, -128                   /* control duo_aes.duo:79 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    srli a1, t0, 8
+    xor a1, t1, a1
+    lui a5, 4080                        /* control */
+    addi a5, a5, 255                    /* control */
+    and a1, a1, a5
+    slli a6, a1, 8
+    xor t0, t0, a6
+    xor t1, t1, a1
+    srli a1, t2, 8
+    xor a1, a4, a1
+    and a1, a1, a5
+    slli a5, a1, 8
+    xor t2, t2, a5
+    xor a1, a4, a1
+    srli a4, t0, 16
+    xor a4, t2, a4
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and a4, a4, a5
+    slli a6, a4, 16
+    xor t0, t0, a6
+    xor t2, t2, a4
+    srli a4, t1, 16
+    xor a4, a1, a4
+    lw a7, 0(a3)                        /* memory boundary.duo:7 */
+    and a6, a4, a5                      /* rowwise.duo:20 */
+    lw a5, 4(a3)                        /* memory boundary.duo:7 */
+    slli a4, a6, 16                     /* rowwise.duo:20 */
+    lw t4, 8(a3)                        /* memory boundary.duo:7 */
+    xor t1, t1, a4                      /* rowwise.duo:20 */
+    lw t6, 12(a3)                       /* memory boundary.duo:7 */
+    xor a1, a1, a6                      /* rowwise.duo:20 */
+    xor a6, t0, a7                      /* boundary.duo:7 */
+    xor a4, t1, a5
+    xor t3, t2, t4
+    xor t5, a1, t6
+    sw a0, 60(sp)                       /* spill */
+    mv a0, a6                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, t4                           /* spill */
+    mv a6, t5                           /* spill */
+    mv a7, t6                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, t3                           /* spill */
+    jal t0, duo_inverse_rounds.18       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.20:
+    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask boundary.duo:19 */
+duo_reveal.21:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.22:
+    .insn r 0x5b, 0, 0x00, t2, s0, gp   /* mask.b.unmask */
+duo_reveal.23:
+    .insn r 0x5b, 0, 0x00, s0, a0, gp   /* mask.b.unmask */
+    srli s1, t0, 8                      /* rowwise.duo:20 */
+    xor s1, t1, s1
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    and s1, s1, a0
+    slli a1, s1, 8
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a1
+    xor t1, t1, s1
+    srli s1, t2, 8
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 8
+    xor t2, t2, a0
+    xor s0, s0, s1
+    srli s1, t0, 16
+    xor s1, t2, s1
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+    and s1, s1, a0
+    slli a1, s1, 16
+    xor t0, t0, a1
+    xor t2, t2, s1
+    srli s1, t1, 16
+    lw a1, 60(sp)                       /* spill */
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 16
+    xor t1, t1, a0
+    xor a0, s0, s1
+    sw t0, 0(a1)                        /* memory rowwise.duo:104 */
+    sw t1, 4(a1)                        /* memory */
+    sw t2, 8(a1)                        /* memory */
+    sw a0, 12(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:79 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 4 random words, answers a67527152c14d7ef", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+
+/* duo_aes192_decrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2302 modelled cycles, 128 stack bytes, 2584 code bytes
+ * interrupts wait for at most 909 modelled cycles
+ * 2187 instructions run: 1301 logic, 429 clear, 170 spill, 167 control, 120 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_decrypt_batch, "ax", %progbits, unique, 21
+    .balign 4
+    .globl duo_aes192_decrypt_shares
+    .type duo_aes192_decrypt_shares, %function
+duo_aes192_decrypt_shares:
+    addi sp, sp, -128                   /* control duo_aes.duo:84 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
+    lw t1, 8(a0)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    srli t0, a2, 8
+    xor t0, t1, t0
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor a6, a2, a5
+    xor t3, t1, t0
+    lw t5, 16(a0)                       /* memory */
+    srli t0, a3, 8
+    xor t0, t2, t0
+    lw s0, 24(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    and t0, t0, a4
+    slli t1, t0, 8
+    xor a7, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t4, t2, t0
+    srli t0, t5, 8
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor t1, t5, a5
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, t6, 8
+    xor t2, s1, t2
+    and t2, t2, a4
+    slli s0, t2, 8
+    xor a3, t6, s0
+    sw a3, 60(sp)                       /* spill */
+    xor a3, s1, t2
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw s1, 60(sp)                       /* spill */
+    slli s0, t0, 16
+    xor a4, a6, s0
+    xor t5, t1, t0
+    srli t0, t3, 16
+    srli t1, a7, 16
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli a5, t1, 16
+    xor a5, a7, a5
+    xor t6, s1, t1
+    xor t0, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t1, t3
+    srli t1, t4, 16
+    xor t1, a3, t1
+    or zero, zero, zero                 /* clear */
+    and s1, t1, t2
+    or zero, zero, zero                 /* clear */
+    slli t3, s1, 16
+    xor a6, a2, t0
+    xor t2, t3, t4
+    xor a7, a3, s1
+    sw a0, 60(sp)                       /* spill */
+    mv a0, a4                           /* spill */
+    mv a2, s0                           /* spill */
+    mv a4, t5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t6                           /* spill */
+    jal t0, duo_inverse_rounds.18       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    srli t0, a4, 8
+    xor t0, t1, t0
+    lui a2, 4080                        /* control */
+    addi a2, a2, 255                    /* control */
+    and t0, t0, a2
+    slli a3, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor a6, a4, a3
+    xor s2, t1, t0
+    srli t0, s0, 8
+    srli t1, a5, 8
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, a2
+    slli a4, t1, 8
+    xor a7, a5, a4
+    xor s3, t2, t1
+    xor t0, a0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a2
+    slli a3, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor t1, s0, a3
+    xor a4, a0, t0
+    srli t0, a6, 16
+    srli t2, s1, 8
+    or zero, zero, zero                 /* clear */
+    xor t2, a1, t2
+    and t2, t2, a2
+    slli s0, t2, 8
+    xor s1, s1, s0
+    xor a5, a1, t2
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    slli s0, t0, 16
+    xor a0, a6, s0
+    or zero, zero, zero                 /* clear */
+    xor a2, t1, t0
+    srli t0, s2, 16
+    srli t1, a7, 16
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli a1, t1, 16
+    xor a1, a7, a1
+    xor a3, s1, t1
+    xor t0, a4, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t1, s2
+    srli t1, s3, 16
+    xor t1, a5, t1
+    lw s1, 60(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a6, a4, t0
+    or zero, zero, zero                 /* clear */
+    and a4, t1, t2
+    or zero, zero, zero                 /* clear */
+    slli a7, a4, 16
+    xor s1, s3, a7
+    lw t0, 60(sp)                       /* spill */
+    xor a7, a5, a4
+    sw zero, 0(sp)                      /* clear rowwise.duo:104 */
+    sw a0, 0(t0)                        /* memory */
+    sw s0, 8(t0)                        /* memory */
+    sw a1, 4(t0)                        /* memory */
+    sw s1, 12(t0)                       /* memory */
+    sw a2, 16(t0)                       /* memory */
+    sw a6, 24(t0)                       /* memory */
+    sw a3, 20(t0)                       /* memory */
+    sw a7, 28(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:84 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
+    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 0 random words, answers a67527152c14d7ef"
+
+    .section .text.duo_aes192_expand, "ax", %progbits, unique, 22
+    .balign 4
+    .type duo_chain.21, %function
+duo_chain.21:
+    lw a2, 0(t1)                        /* memory schedule.duo:35 */
+    lw a4, 8(t1)                        /* memory */
+    lw a3, 4(t1)                        /* memory */
+    lw a5, 12(t1)                       /* memory */
+    lw a6, 16(t1)                       /* memory */
+    lw t3, 24(t1)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
+    lw a7, 20(t1)                       /* memory */
+    sw a1, 4(t2)                        /* memory schedule.duo:36 */
+    .insn r 0x5b, 4, 0x40, a2, a0, a4   /* mask.b.xor schedule.duo:35 */
+    lw t4, 28(t1)                       /* memory */
+    sw a3, 12(t2)                       /* memory schedule.duo:36 */
+    sw a0, 0(t2)                        /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a2, a6   /* mask.b.xor schedule.duo:35 */
+    sw a1, 20(t2)                       /* memory schedule.duo:36 */
+    sw a2, 8(t2)                        /* memory */
+    .insn r 0x5b, 4, 0x40, a2, a0, t3   /* mask.b.xor schedule.duo:35 */
+    sw a3, 28(t2)                       /* memory schedule.duo:36 */
+    sw a0, 16(t2)                       /* memory */
+    sw a2, 24(t2)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chain.21, . - duo_chain.21
+    duo_record duo_chain.21, "routine"
+
+/* duo_aes256_expand(out keys: [[u32; 4]; 15] under 4 masks, independent key: [u32; 8]), 18 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 4495 modelled cycles, 640 stack bytes, 2000 code bytes
+ * interrupts wait for at most 885 modelled cycles
+ * 3818 instructions run: 1229 logic, 954 clear, 653 control, 628 memory, 354 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes192_expand, "ax", %progbits, unique, 23
+    .balign 4
+    .globl duo_aes256_expand
+    .type duo_aes256_expand, %function
+duo_aes256_expand:
+    addi sp, sp, -640                   /* control duo_aes.duo:89 */
+    sw s0, 592(sp)                      /* control */
+    sw s1, 596(sp)                      /* control */
+    sw s2, 600(sp)                      /* control */
+    sw s3, 604(sp)                      /* control */
+    sw s4, 608(sp)                      /* control */
+    sw s5, 612(sp)                      /* control */
+    sw s6, 616(sp)                      /* control */
+    sw s7, 620(sp)                      /* control */
+    sw ra, 624(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 12                   /* control */
+.Lduo_aes256_expand_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_expand_enter  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    addi t0, zero, 8                    /* control */
+    addi a3, sp, 40                     /* control */
+.Lduo_aes256_expand_1:
+    lw t1, 0(a1)                        /* memory schedule.duo:44 */
+    addi t0, t0, -1                     /* control */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a1)                        /* memory */
+    sw t1, 0(a3)                        /* memory */
+    addi a1, a1, 8                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw t2, 4(a3)                        /* memory */
+    addi a3, a3, 8                      /* control */
+    bnez t0, .Lduo_aes256_expand_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a2, 12(sp)                       /* spill */
+    sw a0, 16(sp)                       /* spill */
+    addi t0, zero, 7                    /* control */
+    addi a3, sp, 40                     /* control */
+    lui t1, %hi(duo_table.0)            /* control */
+    addi t1, t1, %lo(duo_table.0)       /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 4                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes256_expand_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes256_expand_2_group:
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_aes256_expand_2:
+    lw a0, 0(sp)                        /* clear schedule.duo:48 */
+    lw a0, 56(a3)                       /* memory */
+    lw t2, 0(a2)                        /* memory field.duo:24 */
+    lw a1, 60(a3)                       /* memory schedule.duo:48 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a0   /* mask.f.mul */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    lui a6, 0xb35e2                     /* control field.duo:23 */
+    addi a6, a6, -1279                  /* control */
+    lui a7, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a7, a7, 1252                   /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t5, t3, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t3, t5, t4
+    or zero, zero, zero                 /* clear */
+    xor t3, t3, t6
+    xor a4, t3, t2                      /* field.duo:24 */
+    lw a5, 0(t1)                        /* memory schedule.duo:48 */
+    sw a5, 20(sp)                       /* spill field.duo:24 */
+    xor a5, t4, t2
+    addi t2, a3, 64                     /* control schedule.duo:49 */
+    .insn r 0x5b, 0, 0x70, s0, a0, a4   /* mask.f.mul field.duo:24 */
+    xor a0, s0, a1
+    xor a0, a0, s1
+    lw s0, 20(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, a0, a0, a6   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
+    lui s1, 0x63636                     /* control schedule.duo:48 */
+    or zero, zero, zero                 /* clear */
+    addi s1, s1, 867                    /* control */
+    xor a0, s0, s1                      /* control */
+    or zero, zero, zero                 /* clear field.duo:25 */
+    sw a0, 20(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a1
+    lw a4, 20(sp)                       /* spill */
+    xor a0, a0, a5
+    lui a6, 0x19c6                      /* control rowwise.duo:29 */
+    addi a6, a6, -993                   /* control */
+    lui a7, 0x20ec                      /* control */
+    addi a7, a7, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, s0, a0, a6   /* mask.f.aff */
+    xor s0, s0, a4                      /* schedule.duo:48 */
+    sw t0, 20(sp)                       /* spill */
+    sw a2, 24(sp)                       /* spill */
+    sw t1, 28(sp)                       /* spill */
+    sw a3, 32(sp)                       /* spill */
+    mv a0, s0                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a1, s1                           /* spill */
+    jal t0, duo_chain.21                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 32(sp)                       /* spill */
+    lw s0, 88(t1)                       /* memory schedule.duo:51 */
+    lw t0, 24(sp)                       /* spill */
+    lw s1, 92(t1)                       /* memory */
+    lw t2, 4(t0)                        /* memory field.duo:24 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, a2, a0, s0   /* mask.f.mul */
+    xor a0, a2, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a3
+    lui a2, 0xb35e2                     /* control field.duo:23 */
+    addi a2, a2, -1279                  /* control */
+    lui a3, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a3, a3, 1252                   /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, a4, a0, a2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a4, a0   /* mask.f.mul */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    xor a0, a4, t2                      /* field.duo:24 */
+    addi a1, t1, 96                     /* control schedule.duo:52 */
+    sw a1, 36(sp)                       /* spill field.duo:24 */
+    xor a1, a5, t2
+    addi t2, t1, 32                     /* control schedule.duo:52 */
+    .insn r 0x5b, 0, 0x70, t3, s0, a0   /* mask.f.mul field.duo:24 */
+    xor s0, t3, s1
+    xor s0, s0, t4
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, s0, s0, a2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s0, a0, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, a1
+    lui a0, 0x19c6                      /* control rowwise.duo:29 */
+    addi a0, a0, -993                   /* control */
+    lui a1, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a1, a1, -1986                  /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, s0, s0, a0   /* mask.f.aff */
+    lui a0, 0x63636                     /* control schedule.duo:51 */
+    addi a0, a0, 867                    /* control */
+    xor s0, s0, a0
+    mv a0, s0                           /* spill */
+    mv t1, t2                           /* spill */
+    mv a1, s1                           /* spill */
+    lw t2, 36(sp)                       /* spill */
+    jal t0, duo_chain.21                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 32(sp)                       /* spill */
+    lw t0, 28(sp)                       /* spill */
+    lw t2, 24(sp)                       /* spill */
+    lw s0, 20(sp)                       /* spill */
+    addi a3, t1, 64                     /* control schedule.duo:46 */
+    addi t1, t0, 4                      /* control */
+    addi a2, t2, 8                      /* control */
+    addi t0, s0, -1                     /* control */
+    bnez t0, .Lduo_aes256_expand_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 4                    /* control */
+    bnez ra, .Lduo_aes256_expand_2_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 12(sp)                       /* spill */
+    lw t2, 56(t0)                       /* memory schedule.duo:19 */
+    lw s1, 60(t0)                       /* memory */
+    lw a1, 64(t0)                       /* memory */
+    lw a3, 68(t0)                       /* memory */
+    sw t2, 556(sp)                      /* memory schedule.duo:56 */
+    sw s1, 564(sp)                      /* memory */
+    sw a1, 572(sp)                      /* memory */
+    sw a3, 580(sp)                      /* memory */
+    addi t0, zero, 15                   /* control */
+    lw t1, 16(sp)                       /* spill */
+    mv t2, zero                         /* spill */
+    addi s0, sp, 40                     /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 5                    /* control */
+.Lduo_aes256_expand_3_group:
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    mv s6, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or s1, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_aes256_expand_3:
+    sw t0, 12(sp)                       /* spill */
+    sw s0, 16(sp)                       /* spill */
+    sw t1, 20(sp)                       /* spill */
+    sw t2, 24(sp)                       /* spill */
+    mv a1, t1                           /* spill */
+    mv t1, s0                           /* spill */
+    addi a0, sp, 552                    /* control */
+    jal t0, duo_store.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t2, 24(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw t1, 16(sp)                       /* spill */
+    lw t0, 12(sp)                       /* spill */
+    addi t2, t2, 1                      /* control schedule.duo:57 */
+    addi s0, a1, 32                     /* control */
+    addi t1, t1, 32                     /* control */
+    addi t0, t0, -1                     /* control */
+    mv s1, t1                           /* spill */
+    mv t1, s0                           /* spill */
+    mv s0, s1                           /* spill */
+    bnez t0, .Lduo_aes256_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi t0, zero, 5                    /* control */
+    bnez ra, .Lduo_aes256_expand_3_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:89 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 12                   /* control */
+.Lduo_aes256_expand_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_expand_leave  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 624(sp)                      /* control */
+    lw s7, 620(sp)                      /* control */
+    lw s6, 616(sp)                      /* control */
+    lw s5, 612(sp)                      /* control */
+    lw s4, 608(sp)                      /* control */
+    lw s3, 604(sp)                      /* control */
+    lw s2, 600(sp)                      /* control */
+    lw s1, 596(sp)                      /* control */
+    lw s0, 592(sp)                      /* control */
+    addi sp, sp, 640                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_expand, . - duo_aes256_expand
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 4]; 15] under 4 masks, independent key: [u32; 8]), 18 random words, answers 0f3899e62e9e595d"
+
+/* duo_aes256_remask(independent inout keys: [[u32; 4]; 15] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 502 modelled cycles, 80 stack bytes, 508 code bytes
+ * interrupts wait for at most 467 modelled cycles
+ * 418 instructions run: 196 memory, 87 clear, 64 logic, 63 control, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes256_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes256_remask
+    .type duo_aes256_remask, %function
+duo_aes256_remask:
+    addi sp, sp, -80                    /* control duo_aes.duo:93 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw ra, 64(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t2, 0(a1)                        /* memory schedule.duo:19 */
+    lw a3, 4(a1)                        /* memory */
+    lw a5, 8(a1)                        /* memory */
+    lw a7, 12(a1)                       /* memory */
+    lw t4, 4(a0)                        /* memory schedule.duo:27 */
+    lw t6, 12(a0)                       /* memory */
+    lw s1, 20(a0)                       /* memory */
+    lw s3, 28(a0)                       /* memory */
+    sw t2, 8(sp)                        /* memory */
+    sw a3, 12(sp)                       /* memory */
+    sw a5, 16(sp)                       /* memory */
+    sw a7, 20(sp)                       /* memory */
+    xor a1, t2, t4
+    sw a1, 24(sp)                       /* memory */
+    xor a1, a3, t6
+    sw a1, 28(sp)                       /* memory */
+    xor a1, a5, s1
+    sw a1, 32(sp)                       /* memory */
+    xor a1, a7, s3
+    sw a1, 36(sp)                       /* memory */
+    addi t0, zero, 15                   /* control */
+    lw a1, 24(sp)                       /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw t1, 32(sp)                       /* spill */
+    lw s1, 36(sp)                       /* spill */
+    lw a3, 8(sp)                        /* spill */
+    lw a2, 12(sp)                       /* spill */
+    lw a5, 16(sp)                       /* spill */
+    lw a4, 20(sp)                       /* spill */
+.Lduo_aes256_remask_1:
+    lw a6, 0(a0)                        /* memory schedule.duo:28 */
+    lw t3, 8(a0)                        /* memory */
+    lw t5, 16(a0)                       /* memory */
+    lw s2, 24(a0)                       /* memory */
+    xor a6, a6, a1
+    xor t3, t3, t2
+    xor t5, t5, t1
+    xor s2, s2, s1
+    sw a6, 0(a0)                        /* memory */
+    sw t3, 8(a0)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a3, 4(a0)                        /* memory */
+    sw a2, 12(a0)                       /* memory */
+    sw t5, 16(a0)                       /* memory */
+    sw s2, 24(a0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a5, 20(a0)                       /* memory */
+    sw a4, 28(a0)                       /* memory */
+    addi a0, a0, 32                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes256_remask_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:93 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    lw ra, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 80                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_remask, . - duo_aes256_remask
+    duo_record duo_aes256_remask, "duo_aes256_remask(independent inout keys: [[u32; 4]; 15] under 4 masks), 4 random words, answers 023d5e5747e03fea"
+
+    .section .text.duo_aes256_encrypt_batch, "ax", %progbits, unique, 25
+    .balign 4
+    .type duo_rounds.24, %function
+duo_rounds.24:
+    lw t3, 0(t1)                        /* memory rowwise.duo:79 */
+    lw t5, 8(t1)                        /* memory */
+    lw t4, 4(t1)                        /* memory */
+    lw t6, 12(t1)                       /* memory */
+    lw s0, 16(t1)                       /* memory */
+    lw s2, 24(t1)                       /* memory */
+    lw s1, 20(t1)                       /* memory */
+    lw s3, 28(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s2   /* mask.b.xor */
+    addi a6, zero, 13                   /* control */
+    mv a7, t1                           /* spill */
+    lui s2, 0xb35e2                     /* control */
+    addi s2, s2, -1279                  /* control */
+    lui s3, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 1252                   /* control */
+    lui t3, 0x19c6                      /* control */
+    addi t3, t3, -993                   /* control */
+    lui t4, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi t4, t4, -1986                  /* control */
+    lui t5, 0x10080                     /* control */
+    addi t5, t5, 1026                   /* control */
+    lui t6, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, 32                     /* control */
+    addi ra, zero, 3                    /* control */
+    sw ra, 44(sp)                       /* control */
+    addi a6, zero, 4                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_rounds.24_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.24_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw s0, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    sw a2, 28(sp)                       /* spill */
+    sw a4, 36(sp)                       /* spill */
+    sw a3, 32(sp)                       /* spill */
+    sw a5, 40(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s0, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+    lw a2, 28(sp)                       /* spill */
+    lw a4, 36(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
+    lw a5, 40(sp)                       /* spill */
+.Lduo_rounds.24_1:
+    .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s4, a0   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, a2  /* mask.f.mul */
+    xor s6, s10, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s11
+    .insn r 0x5b, 2, 0x70, s10, s4, s2  /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, s6, s2   /* mask.f.aff */
+    sw t1, 48(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, t1, s10, s4  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, t1, s11
+    xor s10, s10, t2
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor t2, s11, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, s8, s6   /* mask.f.mul */
+    xor s8, s4, s9
+    xor t1, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s5                      /* field.duo:23 */
+    xor s4, s8, a1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a0, t1   /* mask.f.mul */
+    xor a0, s6, a1
+    xor a0, a0, s7
+    xor s5, s9, a1
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:24 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, a0, t1   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a0, t1, a1
+    xor a0, a0, t2
+    .insn r 0x5b, 2, 0x78, t1, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s8, s6, s0   /* mask.f.mul field.duo:22 */
+    xor s6, s8, s7
+    xor s6, s6, s9
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, t1, a4   /* mask.f.mul */
+    xor t1, s4, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, s2   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s8, t1  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor t1, s8, s1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    xor t2, s9, s1
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, s4, a4, t1   /* mask.f.mul */
+    xor a4, s4, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s5
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s6, s1
+    xor s0, s0, s7
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:25 */
+    xor a4, t1, a5
+    xor a4, a4, t2
+    .insn r 0x5b, 2, 0x70, t1, s0, t3   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, s0, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:43 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a4, t1, s0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 2, 0x70, s4, a0, t5   /* mask.f.aff rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s4, s4, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a4, t5   /* mask.f.aff rowwise.duo:56 */
+    lw s8, 48(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor rowwise.duo:57 */
+    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
+    lw a4, 32(s8)                       /* memory rowwise.duo:69 */
+    lw s6, 40(s8)                       /* memory */
+    lw a5, 36(s8)                       /* memory */
+    lw s7, 44(s8)                       /* memory */
+    lw s10, 48(s8)                      /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor rowwise.duo:58 */
+    lw a2, 56(s8)                       /* memory rowwise.duo:69 */
+    lw s11, 52(s8)                      /* memory */
+    lw a3, 60(s8)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s4, a4   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
+    addi a2, s8, 32                     /* control rowwise.duo:81 */
+    addi a6, a6, -1                     /* control */
+    mv a3, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t2                           /* spill */
+    sw a0, 48(sp)                       /* spill */
+    mv a0, a4                           /* spill */
+    mv a4, t1                           /* spill */
+    mv t1, a2                           /* spill */
+    lw a2, 48(sp)                       /* spill */
+    bnez a6, .Lduo_rounds.24_1          /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 44(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 44(sp)                       /* control */
+    addi a6, zero, 5                    /* control */
+    bnez ra, .Lduo_rounds.24_1_group    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t0, 8(sp)                        /* spill */
+    sw s0, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw a4, 32(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 36(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    mv s9, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s0, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+    lw a2, 48(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
+    lw a3, 28(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x78, t1, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s6, t1, a0   /* mask.f.mul */
+    xor t1, s6, t2
+    xor t1, t1, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x70, s8, t1, s2   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s6, s4, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s10, s8, t1  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s8, s10, s9
+    xor s8, s8, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor t2, s9, s7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, t5, s6, s4   /* mask.f.mul */
+    xor s6, t5, s7
+    xor t1, s8, s7                      /* field.duo:24 */
+    xor s6, s6, t6                      /* field.duo:23 */
+    xor s4, s6, a1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s8, a0, t1   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a0, s8, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s9
+    xor s5, s7, a1
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
+    xor a2, s8, a3
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s9
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, a0, t1   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a0, t1, a1
+    xor a0, a0, t2
+    .insn r 0x5b, 2, 0x78, t1, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
+    xor a2, s4, a3
+    xor a2, a2, s5
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
+    xor s6, s4, s7
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, t1, a4   /* mask.f.mul */
+    xor t1, s4, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, s4, s6, s2   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, t1, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor s7, s5, s9
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s8, t1  /* mask.f.mul */
+    xor s8, s10, s9
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor t1, s8, s1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    xor t2, s9, s1
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a4, t1   /* mask.f.mul */
+    xor a4, s4, a5
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s5
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, s2, s0, s6   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    xor s0, s0, s3
+    lw s2, 448(a7)                      /* memory rowwise.duo:84 */
+    lw s4, 456(a7)                      /* memory */
+    lw s3, 452(a7)                      /* memory */
+    lw s5, 460(a7)                      /* memory */
+    lw s6, 464(a7)                      /* memory */
+    lw s8, 472(a7)                      /* memory */
+    lw s7, 468(a7)                      /* memory */
+    lw s9, 476(a7)                      /* memory */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:43 */
+    .insn r 0x5b, 0, 0x70, t1, a4, t1   /* mask.f.mul field.duo:25 */
+    xor a4, t1, a5
+    xor a4, a4, t2
+    .insn r 0x5b, 2, 0x70, t1, s0, t3   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x70, s0, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x60, t1, t1, a6   /* mask.b.rori rowwise.duo:43 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor rowwise.duo:84 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.24, . - duo_rounds.24
+    duo_record duo_rounds.24, "routine"
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2445 modelled cycles, 128 stack bytes, 2336 code bytes
+ * interrupts wait for at most 785 modelled cycles
+ * 2284 instructions run: 1361 logic, 475 clear, 195 spill, 132 memory, 121 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes256_encrypt_batch, "ax", %progbits
+    .balign 4
+    .globl duo_aes256_encrypt_batch
+    .type duo_aes256_encrypt_batch, %function
+duo_aes256_encrypt_batch:
+    addi sp, sp, -128                   /* control duo_aes.duo:97 */
     sw s0, 64(sp)                       /* control */
     sw s1, 68(sp)                       /* control */
     sw s2, 72(sp)                       /* control */
@@ -9953,685 +6837,75 @@ duo_aes256_decrypt_batch:
     xor t2, t2, a4
     srli a4, t1, 16
     xor a4, a1, a4
-    lw a7, 0(a3)                        /* memory boundary.duo:5 */
+    lw a7, 0(a3)                        /* memory boundary.duo:7 */
     and a6, a4, a5                      /* rowwise.duo:20 */
-    lw a5, 4(a3)                        /* memory boundary.duo:5 */
+    lw a5, 4(a3)                        /* memory boundary.duo:7 */
     slli a4, a6, 16                     /* rowwise.duo:20 */
-    lw t4, 8(a3)                        /* memory boundary.duo:5 */
+    lw t4, 8(a3)                        /* memory boundary.duo:7 */
     xor t1, t1, a4                      /* rowwise.duo:20 */
-    lw t6, 12(a3)                       /* memory boundary.duo:5 */
+    lw t6, 12(a3)                       /* memory boundary.duo:7 */
     xor a1, a1, a6                      /* rowwise.duo:20 */
-    lw s0, 448(a2)                      /* memory rowwise.duo:80 */
-    lw s2, 456(a2)                      /* memory */
-    lw s1, 452(a2)                      /* memory */
-    lw s3, 460(a2)                      /* memory */
-    lw s4, 464(a2)                      /* memory */
-    lw s6, 472(a2)                      /* memory */
-    lw s5, 468(a2)                      /* memory */
-    lw s7, 476(a2)                      /* memory */
-    xor a6, t0, a7                      /* boundary.duo:5 */
+    xor a6, t0, a7                      /* boundary.duo:7 */
     xor a4, t1, a5
     xor t3, t2, t4
     xor t5, a1, t6
-    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori */
-    lui t3, 0xa0d17                     /* control rowwise.duo:33 */
-    addi t3, t3, -792                   /* control */
-    lui t4, 0x61dba                     /* control */
-    addi t4, t4, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, t5, s4, s0   /* mask.f.mul */
-    xor s4, t5, s5
-    xor s4, s4, t6
-    lui t5, 0xb35e2                     /* control field.duo:23 */
-    addi t5, t5, -1279                  /* control */
-    lui t6, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor s2, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, t2                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    xor s5, s7, t2
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s0, s6, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s6, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, a6   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, a5                      /* field.duo:24 */
-    lw s6, 416(a2)                      /* memory rowwise.duo:69 */
-    xor s5, s9, a5                      /* field.duo:24 */
-    lw s8, 424(a2)                      /* memory rowwise.duo:69 */
-    lw s7, 420(a2)                      /* memory */
-    lw s9, 428(a2)                      /* memory */
-    lw s10, 432(a2)                     /* memory */
-    sw a0, 44(sp)                       /* spill */
-    lw a0, 440(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x70, t3, a4, s2   /* mask.f.mul field.duo:24 */
-    xor a4, t3, a5
-    xor a4, a4, t4
-    lw s11, 436(a2)                     /* memory rowwise.duo:69 */
-    lw a1, 444(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, a6, s4   /* mask.f.mul field.duo:24 */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a4, s2, a5
-    xor a4, a4, s3
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:25 */
-    xor a6, s4, a7
-    xor a6, a6, s5
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, s0, a0   /* mask.b.xor */
-    lui t3, 0x20101                     /* control */
-    addi t3, t3, -2044                  /* control */
-    lui t4, 0x361b8                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 64                     /* control */
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, a4, a0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    addi t0, zero, 6                    /* control */
-    mv a3, a2                           /* spill */
-    addi ra, zero, 3                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes256_decrypt_batch_1 /* control */
+    sw a0, 52(sp)                       /* spill */
+    mv a0, a6                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, t4                           /* spill */
+    mv a6, t5                           /* spill */
+    mv a7, t6                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, t3                           /* spill */
+    jal t0, duo_rounds.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_aes256_decrypt_batch_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    sw s4, 32(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
-    sw s5, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+duo_reveal.24:
+    .insn r 0x5b, 0, 0x00, t0, a0, gp   /* mask.b.unmask boundary.duo:19 */
+duo_reveal.25:
+    .insn r 0x5b, 0, 0x00, a0, a2, gp   /* mask.b.unmask */
+duo_reveal.26:
+    .insn r 0x5b, 0, 0x00, a1, t1, gp   /* mask.b.unmask */
+duo_reveal.27:
+    .insn r 0x5b, 0, 0x00, t1, s0, gp   /* mask.b.unmask */
+    srli t2, t0, 8                      /* rowwise.duo:20 */
+    xor t2, a0, t2
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
+    and t2, t2, s0
+    slli s1, t2, 8
     or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
-    lw s4, 32(sp)                       /* spill */
-    lw a1, 28(sp)                       /* spill */
-    lw s5, 36(sp)                       /* spill */
-.Lduo_aes256_decrypt_batch_1:
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s10, s2, s11
-    xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
-    xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:24 */
-    xor s8, s8, s7                      /* field.duo:23 */
-    xor s4, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
-    xor a6, s6, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s7
-    xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:24 */
-    xor t1, s10, t2
-    xor t1, t1, s11
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, s0   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, a1                      /* field.duo:24 */
-    lw s6, 384(a2)                      /* memory rowwise.duo:69 */
-    xor s5, s9, a1                      /* field.duo:24 */
-    lw s8, 392(a2)                      /* memory rowwise.duo:69 */
-    lw s7, 388(a2)                      /* memory */
-    lw s9, 396(a2)                      /* memory */
-    lw s10, 400(a2)                     /* memory */
-    lw a4, 408(a2)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, a0, s2  /* mask.f.mul */
-    xor a0, s10, a1
-    xor a0, a0, s11
-    lw s11, 404(a2)                     /* memory rowwise.duo:69 */
-    lw a5, 412(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:24 */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a0, s2, a1
-    lw s10, 48(sp)                      /* spill */
-    xor a0, a0, s3
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, a0  /* mask.f.mul */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s10, s2, s11
-    xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
-    xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:24 */
-    xor s8, s8, s7                      /* field.duo:23 */
-    xor s4, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
-    xor a6, s6, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s7
-    xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:24 */
-    xor a0, s10, a1
-    xor a0, a0, s11
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:25 */
-    xor a0, s4, a1
-    xor a0, a0, s5
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, s1                      /* field.duo:24 */
-    lw s6, 352(a2)                      /* memory rowwise.duo:69 */
-    xor s5, s9, s1                      /* field.duo:24 */
-    lw s8, 360(a2)                      /* memory rowwise.duo:69 */
-    lw s7, 356(a2)                      /* memory */
-    lw s9, 364(a2)                      /* memory */
-    lw s10, 368(a2)                     /* memory */
-    lw a4, 376(a2)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
-    xor s0, s10, s1
-    xor s0, s0, s11
-    lw s11, 372(a2)                     /* memory rowwise.duo:69 */
-    lw a5, 380(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:24 */
-    xor t1, s6, t2
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, s2, s1
-    lw s10, 48(sp)                      /* spill */
-    xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    addi a2, a2, -64                    /* control rowwise.duo:81 */
-    addi t0, t0, -1                     /* control */
-    sw t1, 48(sp)                       /* spill */
-    mv t1, a0                           /* spill */
-    lw a0, 48(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 52(sp)                       /* spill */
-    mv t2, a1                           /* spill */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 52(sp)                       /* spill */
-    bnez t0, .Lduo_aes256_decrypt_batch_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_aes256_decrypt_batch_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, t3, s6, s4   /* mask.f.mul */
-    xor s6, t3, s7
-    xor s2, s8, s7                      /* field.duo:24 */
-    xor s6, s6, t4                      /* field.duo:23 */
-    xor s4, s6, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a6, s8, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s9
-    xor s5, s7, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s6, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, a4, t2
-    xor t1, t1, a5
-    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s4, a4, a0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    xor a4, a4, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s2, s0   /* mask.f.mul */
-    xor s2, s4, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s8, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a5, s5, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
-    xor s6, s8, s7
-    xor a4, s4, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor s2, s6, a1                      /* field.duo:24 */
-    lw s4, 0(a3)                        /* memory rowwise.duo:82 */
-    xor s3, s7, a1                      /* field.duo:24 */
-    lw s6, 8(a3)                        /* memory rowwise.duo:82 */
-    lw s5, 4(a3)                        /* memory */
-    lw s7, 12(a3)                       /* memory */
-    lw s8, 16(a3)                       /* memory */
-    lw s10, 24(a3)                      /* memory */
-    lw s9, 20(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, t3, a0, a4   /* mask.f.mul */
-    xor a0, t3, a1
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, t4
-    lw s11, 28(a3)                      /* memory rowwise.duo:82 */
-    .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:24 */
-    xor s0, a6, s1
-    xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a0, a4, a1
-    xor a0, a0, a5
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:82 */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
-    xor s0, s2, s1
-    xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:82 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-duo_reveal.20:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.21:
-    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-duo_reveal.22:
-    .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
-duo_reveal.23:
-    .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    srli s1, t0, 8                      /* rowwise.duo:20 */
+    xor t0, t0, s1
+    xor t2, a0, t2
+    srli s1, a1, 8
     xor s1, t1, s1
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    and s1, s1, a0
-    slli a1, s1, 8
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a1
-    xor t1, t1, s1
-    srli s1, t2, 8
-    xor s1, s0, s1
-    and s1, s1, a0
-    slli a0, s1, 8
-    xor t2, t2, a0
-    xor s0, s0, s1
-    srli s1, t0, 16
-    xor s1, t2, s1
-    lui a0, 16                          /* control */
-    addi a0, a0, -1                     /* control */
-    and s1, s1, a0
-    slli a1, s1, 16
-    xor t0, t0, a1
-    xor t2, t2, s1
-    srli s1, t1, 16
-    lw a1, 44(sp)                       /* spill */
-    xor s1, s0, s1
-    and s1, s1, a0
-    slli a0, s1, 16
+    and a0, s1, s0
+    slli s0, a0, 8
+    xor a1, a1, s0
     xor t1, t1, a0
-    xor a0, s0, s1
-    sw t0, 0(a1)                        /* memory rowwise.duo:82 */
-    sw t1, 4(a1)                        /* memory */
-    sw t2, 8(a1)                        /* memory */
-    sw a0, 12(a1)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:73 */
+    srli a0, t0, 16
+    xor a0, a1, a0
+    lui s0, 16                          /* control */
+    addi s0, s0, -1                     /* control */
+    and s1, a0, s0
+    slli a0, s1, 16
+    xor t0, t0, a0
+    xor s1, a1, s1
+    srli a0, t2, 16
+    lw a1, 52(sp)                       /* spill */
+    xor a0, t1, a0
+    and s0, a0, s0
+    slli a0, s0, 16
+    xor t2, t2, a0
+    xor t1, t1, s0
+    sw t0, 0(a1)                        /* memory rowwise.duo:100 */
+    sw t2, 4(a1)                        /* memory */
+    sw s1, 8(a1)                        /* memory */
+    sw t1, 12(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:97 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -10692,22 +6966,22 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
-    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 4 random words, answers 2c3bdc08cf0a8355", duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 4 random words, answers a3188c50feb6d2ba", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27
 
-/* duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
+/* duo_aes256_encrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2469 modelled cycles, 128 stack bytes, 3480 code bytes
- * interrupts wait for at most 913 modelled cycles
- * 2345 instructions run: 1505 logic, 420 clear, 200 control, 136 memory, 84 spill
+ * 2510 modelled cycles, 128 stack bytes, 2604 code bytes
+ * interrupts wait for at most 785 modelled cycles
+ * 2351 instructions run: 1401 logic, 497 clear, 196 spill, 136 memory, 121 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes256_decrypt_shares, "ax", %progbits
+    .section .text.duo_aes256_encrypt_batch, "ax", %progbits, unique, 27
     .balign 4
-    .globl duo_aes256_decrypt_shares
-    .type duo_aes256_decrypt_shares, %function
-duo_aes256_decrypt_shares:
-    addi sp, sp, -128                   /* control duo_aes.duo:78 */
+    .globl duo_aes256_encrypt_shares
+    .type duo_aes256_encrypt_shares, %function
+duo_aes256_encrypt_shares:
+    addi sp, sp, -128                   /* control duo_aes.duo:102 */
     sw s0, 64(sp)                       /* control */
     sw s1, 68(sp)                       /* control */
     sw s2, 72(sp)                       /* control */
@@ -10733,6 +7007,7 @@ duo_aes256_decrypt_shares:
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -10797,13 +7072,13 @@ duo_aes256_decrypt_shares:
     and t2, t2, a4
     slli s0, t2, 8
     xor a3, t6, s0
-    sw a3, 44(sp)                       /* spill */
+    sw a3, 52(sp)                       /* spill */
     xor a3, s1, t2
     xor t0, t1, t0
     lui t2, 16                          /* control */
     addi t2, t2, -1                     /* control */
     and t0, t0, t2
-    lw s1, 44(sp)                       /* spill */
+    lw s1, 52(sp)                       /* spill */
     slli s0, t0, 16
     xor a4, a6, s0
     xor t5, t1, t0
@@ -10819,708 +7094,107 @@ duo_aes256_decrypt_shares:
     or zero, zero, zero                 /* clear */
     and t0, t0, t2
     slli t1, t0, 16
-    xor s0, t3, t1
+    xor s0, t1, t3
+    srli t1, t4, 16
+    xor t1, a3, t1
+    or zero, zero, zero                 /* clear */
+    and s1, t1, t2
+    or zero, zero, zero                 /* clear */
+    slli t3, s1, 16
     xor a6, a2, t0
-    lw s2, 448(a1)                      /* memory rowwise.duo:80 */
-    srli t0, t4, 16                     /* rowwise.duo:20 */
-    xor t0, a3, t0
-    lw s4, 456(a1)                      /* memory rowwise.duo:80 */
-    lw s3, 452(a1)                      /* memory */
-    lw s5, 460(a1)                      /* memory */
-    lw s6, 464(a1)                      /* memory */
-    lw s8, 472(a1)                      /* memory */
-    lw s7, 468(a1)                      /* memory */
-    lw s9, 476(a1)                      /* memory */
-    and t0, t0, t2                      /* rowwise.duo:20 */
-    slli s1, t0, 16
-    xor s1, t4, s1
-    xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:80 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    lui a6, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a6, a6, -792                   /* control */
-    lui a7, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a7, a7, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, s0   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    lui t3, 0xb35e2                     /* control field.duo:23 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, t5, s8, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, t5, s9
-    xor s8, s8, t6
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
-    xor s6, s10, s7
-    xor s2, s8, s7                      /* field.duo:24 */
-    xor s6, s6, s11                     /* field.duo:23 */
-    xor s4, s6, t2                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s8, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s9
-    xor s5, s7, t2
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s0, s6, s1
-    or zero, zero, zero                 /* clear */
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor t1, s2, t2
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s2, a2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s6, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, a4   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, a3                      /* field.duo:24 */
-    lw s6, 416(a1)                      /* memory rowwise.duo:69 */
-    xor s5, s9, a3                      /* field.duo:24 */
-    lw s8, 424(a1)                      /* memory rowwise.duo:69 */
-    lw s7, 420(a1)                      /* memory */
-    lw s9, 428(a1)                      /* memory */
-    lw s10, 432(a1)                     /* memory */
-    lw t5, 440(a1)                      /* memory */
-    lw s11, 436(a1)                     /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, a6, a2, s2   /* mask.f.mul */
-    xor a2, a6, a3
-    xor a2, a2, a7
-    lw t6, 444(a1)                      /* memory rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, a4, s4   /* mask.f.mul field.duo:24 */
-    xor a4, s6, a5
-    xor a4, a4, s7
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, s2, a3
-    xor a2, a2, s3
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:25 */
-    xor a4, s4, a5
-    xor a4, a4, s5
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, a2   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, s0, a4   /* mask.b.xor */
-    lui t5, 0x20101                     /* control */
-    addi t5, t5, -2044                  /* control */
-    lui t6, 0x361b8                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, 64                     /* control */
-    .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    sw a1, 44(sp)                       /* spill */
-    addi t0, zero, 6                    /* control */
-    addi ra, zero, 3                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 3                    /* control */
-    addi t0, t0, -1                     /* control */
-    bnez t0, .Lduo_aes256_decrypt_shares_1 /* control */
+    xor t2, t3, t4
+    xor a7, a3, s1
+    sw a0, 52(sp)                       /* spill */
+    mv a0, a4                           /* spill */
+    mv a2, s0                           /* spill */
+    mv a4, t5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t6                           /* spill */
+    jal t0, duo_rounds.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_aes256_decrypt_shares_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw s0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 20(sp)                       /* spill */
-    sw a4, 24(sp)                       /* spill */
-    sw s4, 32(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw s5, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    srli t0, a0, 8
+    xor t0, a2, t0
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
     or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    xor a6, a0, a5
+    xor s2, a2, t0
+    srli t0, t1, 8
+    srli a0, a1, 8
+    xor a0, a3, a0
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw s4, 32(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw s5, 36(sp)                       /* spill */
-.Lduo_aes256_decrypt_shares_1:
-    or zero, zero, zero                 /* clear rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
+    and a0, a0, a4
+    slli a2, a0, 8
+    xor a7, a1, a2
     or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s10, s2, s11
-    xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
-    xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:24 */
-    xor s8, s8, s7                      /* field.duo:23 */
-    xor s4, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
-    xor a6, s6, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s7
-    xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:24 */
-    xor t1, s10, t2
-    xor t1, t1, s11
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s2, a2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, s0   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, a3                      /* field.duo:24 */
-    lw s6, 384(a1)                      /* memory rowwise.duo:69 */
-    xor s5, s9, a3                      /* field.duo:24 */
-    lw s8, 392(a1)                      /* memory rowwise.duo:69 */
-    lw s7, 388(a1)                      /* memory */
-    lw s9, 396(a1)                      /* memory */
-    lw s10, 400(a1)                     /* memory */
-    lw a4, 408(a1)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, a2, s2  /* mask.f.mul */
-    xor a2, s10, a3
-    xor a2, a2, s11
-    lw s11, 404(a1)                     /* memory rowwise.duo:69 */
-    lw a5, 412(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:24 */
-    xor s0, s6, s1
-    xor s0, s0, s7
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, s2, a3
-    lw s10, 48(sp)                      /* spill */
-    xor a2, a2, s3
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
-    xor s0, s4, s1
-    xor s0, s0, s5
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, a2, s0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s4, a2  /* mask.f.mul */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s10, s2, s11
-    xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
-    xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:24 */
-    xor s8, s8, s7                      /* field.duo:23 */
-    xor s4, s8, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
-    xor a6, s6, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s7
-    xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:24 */
-    xor a2, s10, a3
-    xor a2, a2, s11
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
-    xor a2, s4, a3
-    xor a2, a2, s5
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s2, s8, s3
-    xor s2, s2, s9
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, s4, t1   /* mask.f.mul */
-    xor s4, s6, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s6, s10, s7
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
-    xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:24 */
-    xor s8, s8, s11                     /* field.duo:23 */
-    xor s4, s8, s1                      /* field.duo:24 */
-    lw s6, 352(a1)                      /* memory rowwise.duo:69 */
-    xor s5, s9, s1                      /* field.duo:24 */
-    lw s8, 360(a1)                      /* memory rowwise.duo:69 */
-    lw s7, 356(a1)                      /* memory */
-    lw s9, 364(a1)                      /* memory */
-    lw s10, 368(a1)                     /* memory */
-    lw a4, 376(a1)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
-    xor s0, s10, s1
-    xor s0, s0, s11
-    lw s11, 372(a1)                     /* memory rowwise.duo:69 */
-    lw a5, 380(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:24 */
-    xor t1, s6, t2
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor s0, s2, s1
-    lw s10, 48(sp)                      /* spill */
-    xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, s4, t2
-    xor t1, t1, s5
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:69 */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:60 */
-    .insn r 0x5b, 4, 0x40, s2, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:50 */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:51 */
-    addi s2, s2, 1026                   /* control */
-    lui s3, 0x1b804                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s3, s3, 32                     /* control */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
-    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    addi a1, a1, -64                    /* control rowwise.duo:81 */
-    addi t0, t0, -1                     /* control */
-    mv a4, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a5, t2                           /* spill */
-    mv t2, a3                           /* spill */
-    bnez t0, .Lduo_aes256_decrypt_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi t0, zero, 2                    /* control */
-    bnez ra, .Lduo_aes256_decrypt_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
-    .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
-    addi a4, a4, -792                   /* control */
-    lui a5, 0x61dba                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a5, a5, 1268                   /* control */
-    .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
-    xor s4, s8, s5
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s8, s10, s9
-    xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, t5, s6, s4   /* mask.f.mul */
-    xor s6, t5, s7
-    xor s2, s8, s7                      /* field.duo:24 */
-    xor s6, s6, t6                      /* field.duo:23 */
-    xor s4, s6, a7                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a6, s8, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s9
-    xor s5, s7, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t1, s6, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s7
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a6, s2, a7
-    xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
-    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:25 */
-    xor t1, a4, t2
-    xor t1, t1, a5
-    .insn r 0x5b, 2, 0x78, a4, a2, zero /* mask.f.sqr field.duo:22 */
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x70, s4, a4, a2   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a4, s4, a5
-    xor a4, a4, s5
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s2, s0   /* mask.f.mul */
-    xor s2, s4, s3
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, a4, t3   /* mask.f.aff field.duo:23 */
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor s4, s8, s5
-    or zero, zero, zero                 /* clear */
-    xor s4, s4, s9
-    or zero, zero, zero                 /* clear field.duo:24 */
-    xor a5, s5, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
-    .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
-    xor s6, s8, s7
-    xor a4, s4, s7                      /* field.duo:24 */
-    xor s6, s6, s9                      /* field.duo:23 */
-    xor s2, s6, a3                      /* field.duo:24 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, a2, a4   /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor a2, s4, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s5
-    xor s3, s7, a3
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, s0, s2   /* mask.f.mul */
-    xor s0, s4, s1
-    lw t0, 44(sp)                       /* spill */
-    xor s0, s0, s5
-    .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a2, a4   /* mask.f.mul field.duo:25 */
-    or zero, zero, zero                 /* clear */
-    xor a2, a4, a3
-    lw s4, 0(t0)                        /* memory rowwise.duo:82 */
-    lw s6, 8(t0)                        /* memory */
-    lw s5, 4(t0)                        /* memory */
-    lw s7, 12(t0)                       /* memory */
-    lw s8, 16(t0)                       /* memory */
-    lw s10, 24(t0)                      /* memory */
-    lw s9, 20(t0)                       /* memory */
-    lw s11, 28(t0)                      /* memory */
-    xor a2, a2, a5                      /* field.duo:25 */
-    .insn r 0x5b, 4, 0x40, a4, a6, s4   /* mask.b.xor rowwise.duo:82 */
-    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:25 */
-    xor s0, a6, s1
-    xor s0, s0, a7
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:82 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    srli t0, a4, 8                      /* rowwise.duo:20 */
-    xor t0, t1, t0
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    and t0, t0, a1
-    slli a6, t0, 8
-    xor a6, a4, a6
-    xor s2, t1, t0
-    srli t0, a2, 8
-    srli t1, a5, 8
-    xor t1, t2, t1
-    or zero, zero, zero                 /* clear */
-    and t1, t1, a1
-    slli a4, t1, 8
-    xor a7, a5, a4
-    xor s3, t2, t1
+    xor s3, a3, a0
     xor t0, s0, t0
-    and t0, t0, a1
-    slli t1, t0, 8
     or zero, zero, zero                 /* clear */
-    xor t1, a2, t1
-    xor a4, s0, t0
+    and t0, t0, a4
+    slli a5, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor a0, t1, a5
+    xor a2, s0, t0
     srli t0, a6, 16
-    srli t2, a3, 8
+    srli t1, t2, 8
+    xor t1, s1, t1
     or zero, zero, zero                 /* clear */
-    xor t2, s1, t2
-    and t2, t2, a1
-    slli s0, t2, 8
-    xor a1, a3, s0
+    and t1, t1, a4
+    slli s0, t1, 8
+    xor a1, t2, s0
     or zero, zero, zero                 /* clear */
-    xor a5, s1, t2
+    xor a3, s1, t1
     or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-    and t0, t0, t2
-    slli s0, t0, 16
-    xor s0, a6, s0
-    xor a2, t1, t0
+    xor t0, a0, t0
+    lui t1, 16                          /* control */
+    addi t1, t1, -1                     /* control */
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t1
+    slli t2, t0, 16
+    xor s0, a6, t2
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, t0
     srli t0, s2, 16
-    srli t1, a7, 16
-    xor t1, a1, t1
+    srli t2, a7, 16
+    xor t2, a1, t2
+    and t2, t2, t1
+    slli s1, t2, 16
     or zero, zero, zero                 /* clear */
-    and t1, t1, t2
-    slli s1, t1, 16
     xor s1, a7, s1
-    xor a3, a1, t1
-    xor t0, a4, t0
+    xor a5, a1, t2
+    xor t0, a2, t0
     or zero, zero, zero                 /* clear */
-    and t0, t0, t2
-    slli t1, t0, 16
-    xor a6, s2, t1
-    xor s4, a4, t0
-    sw s1, 4(a0)                        /* memory rowwise.duo:82 */
-    srli t0, s3, 16                     /* rowwise.duo:20 */
-    xor t0, a5, t0
-    and t0, t0, t2
-    slli s1, t0, 16
-    xor a7, s3, s1
-    xor s5, a5, t0
-    sw a6, 8(a0)                        /* memory rowwise.duo:82 */
-    sw s0, 0(a0)                        /* memory */
-    sw a7, 12(a0)                       /* memory */
-    sw a2, 16(a0)                       /* memory */
-    sw s4, 24(a0)                       /* memory */
-    sw a3, 20(a0)                       /* memory */
-    sw s5, 28(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:78 */
+    and t0, t0, t1
+    slli t2, t0, 16
+    xor a0, t2, s2
+    srli t2, s3, 16
+    xor t2, a3, t2
+    lw a1, 52(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a6, a2, t0
+    or zero, zero, zero                 /* clear */
+    and a2, t2, t1
+    or zero, zero, zero                 /* clear */
+    slli a7, a2, 16
+    xor a1, s3, a7
+    lw t0, 52(sp)                       /* spill */
+    xor a7, a3, a2
+    sw zero, 0(sp)                      /* clear rowwise.duo:100 */
+    sw s0, 0(t0)                        /* memory */
+    sw a0, 8(t0)                        /* memory */
+    sw s1, 4(t0)                        /* memory */
+    sw a1, 12(t0)                       /* memory */
+    sw a4, 16(t0)                       /* memory */
+    sw a6, 24(t0)                       /* memory */
+    sw a5, 20(t0)                       /* memory */
+    sw a7, 28(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:102 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -11528,6 +7202,7 @@ duo_aes256_decrypt_shares:
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
@@ -11561,6 +7236,1079 @@ duo_aes256_decrypt_shares:
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
+    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 0 random words, answers a3188c50feb6d2ba"
+
+/* duo_aes256_xor_batch(public out output: [u32; 16], public input: [u32; 16], public counters: [u32; 16], independent keys: [[u32; 4]; 15] under 4 masks), 16 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9620 modelled cycles, 144 stack bytes, 2584 code bytes
+ * interrupts wait for at most 803 modelled cycles
+ * 8994 instructions run: 5556 logic, 1675 clear, 821 spill, 544 memory, 398 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes256_encrypt_batch, "ax", %progbits, unique, 28
+    .balign 4
+    .globl duo_aes256_xor_batch
+    .type duo_aes256_xor_batch, %function
+duo_aes256_xor_batch:
+    addi sp, sp, -144                   /* control duo_aes.duo:107 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw s9, 116(sp)                      /* control */
+    sw s10, 120(sp)                     /* control */
+    sw s11, 124(sp)                     /* control */
+    sw ra, 128(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw a3, 52(sp)                       /* spill */
+    addi t0, zero, 4                    /* control */
+    lui a3, 4080                        /* control */
+    addi a3, a3, 255                    /* control */
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+.Lduo_aes256_xor_batch_1:
+    lw t1, 0(a2)                        /* memory rowwise.duo:20 */
+    lw t2, 4(a2)                        /* memory */
+    lw a6, 8(a2)                        /* memory */
+    lw a7, 12(a2)                       /* memory */
+    srli t3, t1, 8
+    xor t3, t2, t3
+    and t3, t3, a3
+    slli t4, t3, 8
+    xor t1, t1, t4
+    xor t2, t2, t3
+    srli t3, a6, 8
+    xor t3, a7, t3
+    and a3, t3, a3
+    slli t3, a3, 8
+    xor a6, a6, t3
+    xor a3, a7, a3
+    srli a7, t1, 16
+    xor a7, a6, a7
+    and a7, a7, a5
+    slli t3, a7, 16
+    xor t1, t1, t3
+    xor a6, a6, a7
+    srli a7, t2, 16
+    xor a7, a3, a7
+    lw t4, 0(a4)                        /* memory boundary.duo:7 */
+    and a5, a7, a5                      /* rowwise.duo:20 */
+    lw t6, 4(a4)                        /* memory boundary.duo:7 */
+    slli a7, a5, 16                     /* rowwise.duo:20 */
+    lw s1, 8(a4)                        /* memory boundary.duo:7 */
+    xor t2, t2, a7                      /* rowwise.duo:20 */
+    lw s3, 12(a4)                       /* memory boundary.duo:7 */
+    xor a3, a3, a5                      /* rowwise.duo:20 */
+    xor t3, t1, t4                      /* boundary.duo:7 */
+    xor t5, t2, t6
+    xor s0, a6, s1
+    xor s2, a3, s3
+    sw t0, 56(sp)                       /* spill */
+    sw a4, 60(sp)                       /* spill */
+    sw a1, 64(sp)                       /* spill */
+    sw a2, 68(sp)                       /* spill */
+    sw a0, 72(sp)                       /* spill */
+    mv a0, t3                           /* spill */
+    mv a1, t4                           /* spill */
+    mv a2, t5                           /* spill */
+    mv a3, t6                           /* spill */
+    mv a4, s0                           /* spill */
+    mv a5, s1                           /* spill */
+    mv a6, s2                           /* spill */
+    mv a7, s3                           /* spill */
+    lw t1, 52(sp)                       /* spill */
+    jal t0, duo_rounds.24               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 64(sp)                       /* spill */
+    lw a4, 0(t0)                        /* memory rowwise.duo:20 */
+    lw a5, 4(t0)                        /* memory */
+    lw a6, 8(t0)                        /* memory */
+    lw a7, 12(t0)                       /* memory */
+    srli s2, a4, 8
+    xor s2, a5, s2
+    lui s3, 4080                        /* control */
+    addi s3, s3, 255                    /* control */
+    or zero, zero, zero                 /* clear */
+    and s2, s2, s3
+    slli s4, s2, 8
+    xor a4, a4, s4
+    xor a5, a5, s2
+    srli s2, a6, 8
+    xor s2, a7, s2
+    and s2, s2, s3
+    slli s4, s2, 8
+    xor a6, a6, s4
+    xor a7, a7, s2
+    srli s2, a4, 16
+    xor s2, a6, s2
+    lui s4, 16                          /* control */
+    addi s4, s4, -1                     /* control */
+    and s2, s2, s4
+    slli s5, s2, 16
+    xor a4, a4, s5
+    xor a6, a6, s2
+    srli s2, a5, 16
+    xor s2, a7, s2
+    and s2, s2, s4
+    slli s5, s2, 16
+    xor a5, a5, s5
+    xor a7, a7, s2
+    xor a0, a0, a4                      /* boundary.duo:19 */
+    xor a2, a2, a5
+    xor t1, t1, a6
+    xor s0, s0, a7
+duo_reveal.28:
+    .insn r 0x5b, 0, 0x00, s2, a0, gp   /* mask.b.unmask */
+duo_reveal.29:
+    .insn r 0x5b, 0, 0x00, s5, a2, gp   /* mask.b.unmask */
+duo_reveal.30:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.31:
+    .insn r 0x5b, 0, 0x00, t2, s0, gp   /* mask.b.unmask */
+    srli s0, s2, 8                      /* rowwise.duo:20 */
+    xor s0, s5, s0
+    and s0, s0, s3
+    slli s1, s0, 8
+    xor s1, s2, s1
+    xor s0, s5, s0
+    srli s2, t1, 8
+    xor s2, t2, s2
+    and s2, s2, s3
+    slli s5, s2, 8
+    xor t1, t1, s5
+    xor t2, t2, s2
+    srli s2, s1, 16
+    xor s2, t1, s2
+    and s2, s2, s4
+    slli s5, s2, 16
+    xor s1, s1, s5
+    xor t1, t1, s2
+    srli s2, s0, 16
+    lw s5, 72(sp)                       /* spill */
+    xor s2, t2, s2
+    and s2, s2, s4
+    slli a0, s2, 16
+    xor s0, s0, a0
+    xor t2, t2, s2
+    lw s2, 68(sp)                       /* spill */
+    sw s1, 0(s5)                        /* memory rowwise.duo:100 */
+    sw s0, 4(s5)                        /* memory */
+    lw s0, 60(sp)                       /* spill */
+    sw t1, 8(s5)                        /* memory */
+    lw t1, 56(sp)                       /* spill */
+    sw t2, 12(s5)                       /* memory */
+    addi a0, s5, 16                     /* control duo_aes.duo:16 */
+    addi a2, s2, 16                     /* control */
+    addi a1, t0, 16                     /* control */
+    addi a4, s0, 16                     /* control */
+    addi t0, t1, -1                     /* control */
+    mv a3, s3                           /* spill */
+    mv a5, s4                           /* spill */
+    bnez t0, .Lduo_aes256_xor_batch_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:107 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    lw ra, 128(sp)                      /* control */
+    lw s11, 124(sp)                     /* control */
+    lw s10, 120(sp)                     /* control */
+    lw s9, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_xor_batch, . - duo_aes256_xor_batch
+    duo_record duo_aes256_xor_batch, "duo_aes256_xor_batch(public out output: [u32; 16], public input: [u32; 16], public counters: [u32; 16], independent keys: [[u32; 4]; 15] under 4 masks), 16 random words, answers 7102cb65120f9b3c", duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
+
+    .section .text.duo_aes128_decrypt_batch, "ax", %progbits, unique, 29
+    .balign 4
+    .type duo_inverse_rounds.28, %function
+duo_inverse_rounds.28:
+    lw t3, 448(t1)                      /* memory rowwise.duo:92 */
+    lw t5, 456(t1)                      /* memory */
+    lw t4, 452(t1)                      /* memory */
+    lw t6, 460(t1)                      /* memory */
+    lw s0, 464(t1)                      /* memory */
+    lw s2, 472(t1)                      /* memory */
+    lw s1, 468(t1)                      /* memory */
+    lw s3, 476(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, a2, t5   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a6, s2   /* mask.b.xor */
+    sw t1, 48(sp)                       /* spill */
+    addi a6, zero, 13                   /* control */
+    lui s2, 0xa0d17                     /* control */
+    addi s2, s2, -792                   /* control */
+    lui s3, 0x61dba                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s3, s3, 1268                   /* control */
+    lui t3, 0x20101                     /* control */
+    addi t3, t3, -2044                  /* control */
+    lui t4, 0x361b8                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t4, t4, 64                     /* control */
+    lui t5, 0x10080                     /* control */
+    addi t5, t5, 1026                   /* control */
+    lui t6, 0x1b804                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, 32                     /* control */
+    addi ra, zero, 4                    /* control */
+    sw ra, 44(sp)                       /* control */
+    addi a6, zero, 2                    /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_inverse_rounds.28_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_inverse_rounds.28_1_group:
+    sw t0, 8(sp)                        /* spill */
+    sw s0, 12(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    sw a2, 28(sp)                       /* spill */
+    sw a4, 36(sp)                       /* spill */
+    sw a3, 32(sp)                       /* spill */
+    sw a5, 40(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    mv a7, zero                         /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s0, 12(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a1, 24(sp)                       /* spill */
+    lw a2, 28(sp)                       /* spill */
+    lw a4, 36(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
+    lw a5, 40(sp)                       /* spill */
+.Lduo_inverse_rounds.28_1:
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:47 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff rowwise.duo:37 */
+    .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a2, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s8, s4, a0   /* mask.f.mul */
+    xor s4, s8, s5
+    xor s4, s4, s9
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s6, a2  /* mask.f.mul */
+    xor s6, s10, s7
+    xor s6, s6, s11
+    lui s8, 0xb35e2                     /* control field.duo:23 */
+    or zero, zero, zero                 /* clear */
+    addi s8, s8, -1279                  /* control */
+    lui s9, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s9, s9, 1252                   /* control */
+    .insn r 0x5b, 2, 0x70, s10, s4, s8  /* mask.f.aff */
+    or zero, zero, zero                 /* clear */
+    sw a6, 52(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x70, a6, s6, s8   /* mask.f.aff */
+    sw t1, 56(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, t1, s10, s4  /* mask.f.mul */
+    xor s10, t1, s11
+    xor s10, s10, t2
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor t2, s11, a7
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s6   /* mask.f.mul */
+    xor a6, s4, a7
+    xor t1, s10, a7                     /* field.duo:24 */
+    xor a6, a6, s5                      /* field.duo:23 */
+    xor s4, a6, a1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s6, a0, t1   /* mask.f.mul */
+    xor a0, s6, a1
+    xor a0, a0, s7
+    xor s5, a7, a1
+    .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff rowwise.duo:37 */
+    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:24 */
+    or zero, zero, zero                 /* clear */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    .insn r 0x5b, 2, 0x70, a0, a0, s8   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a2, a2, s8   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, t1, a0, t1   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor a0, t1, a1
+    xor a0, a0, t2
+    .insn r 0x5b, 2, 0x70, t1, a4, s2   /* mask.f.aff rowwise.duo:37 */
+    .insn r 0x5b, 0, 0x70, a4, a2, s4   /* mask.f.mul field.duo:25 */
+    xor a2, a4, a3
+    xor a2, a2, a5
+    .insn r 0x5b, 2, 0x78, a4, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x70, s4, a4, s0   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    xor a4, a4, s5
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
+    xor a6, s4, a7
+    or zero, zero, zero                 /* clear */
+    xor a6, a6, s5
+    .insn r 0x5b, 2, 0x70, s4, a4, s8   /* mask.f.aff field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s8   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s10, s4, a4  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s4, s10, s5
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s11
+    or zero, zero, zero                 /* clear field.duo:24 */
+    xor a5, s5, s7
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s6, a6  /* mask.f.mul */
+    xor s6, s10, s7
+    xor a4, s4, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor a6, s6, s1                      /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, s0, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s0, s4, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, s5
+    xor a7, s7, s1
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, s4, t1, a6   /* mask.f.mul */
+    xor t1, s4, t2
+    lw s4, 56(sp)                       /* spill */
+    xor t1, t1, s5
+    .insn r 0x5b, 2, 0x70, s0, s0, s8   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, t1, t1, s8   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, s0, a4   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s0, a4, s1
+    or zero, zero, zero                 /* clear rowwise.duo:73 */
+    lw s6, 416(s4)                      /* memory */
+    lw s10, 424(s4)                     /* memory */
+    lw s7, 420(s4)                      /* memory */
+    lw s11, 428(s4)                     /* memory */
+    lw s8, 432(s4)                      /* memory */
+    xor s0, s0, a5                      /* field.duo:25 */
+    lw a4, 440(s4)                      /* memory rowwise.duo:73 */
+    lw s9, 436(s4)                      /* memory */
+    lw a5, 444(s4)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
+    xor t1, a6, t2
+    xor t1, t1, a7
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:73 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, a0, s0   /* mask.b.xor rowwise.duo:64 */
+    .insn r 0x5b, 4, 0x40, a6, a2, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor rowwise.duo:65 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a4, s0, t1   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, a6, a0, t5   /* mask.f.aff rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x70, s6, a4, t5   /* mask.f.aff rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor rowwise.duo:57 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:58 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
+    lw s5, 52(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a2, s0, a0   /* mask.b.xor rowwise.duo:59 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
+    .insn r 0x5b, 4, 0x40, a4, s0, t1   /* mask.b.xor */
+    addi s4, s4, -32                    /* control rowwise.duo:93 */
+    addi s5, s5, -1                     /* control */
+    mv s0, t1                           /* spill */
+    mv a0, a6                           /* spill */
+    mv a6, s5                           /* spill */
+    mv s1, t2                           /* spill */
+    mv a1, a7                           /* spill */
+    mv t1, s4                           /* spill */
+    bnez a6, .Lduo_inverse_rounds.28_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 44(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 44(sp)                       /* control */
+    addi a6, zero, 4                    /* control */
+    bnez ra, .Lduo_inverse_rounds.28_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t0, 52(sp)                       /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, a0                           /* spill */
+    mv t2, a3                           /* spill */
+    mv a0, s0                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, a1                           /* spill */
+    mv a1, s1                           /* spill */
+    lw a6, 48(sp)                       /* spill */
+    jal t0, duo_last_inverse_round.6    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 52(sp)                       /* spill */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_rounds.28, . - duo_inverse_rounds.28
+    duo_record duo_inverse_rounds.28, "routine"
+
+/* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2606 modelled cycles, 128 stack bytes, 2328 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 2468 instructions run: 1465 logic, 476 clear, 207 spill, 188 control, 132 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_decrypt_batch, "ax", %progbits, unique, 30
+    .balign 4
+    .globl duo_aes256_decrypt_batch
+    .type duo_aes256_decrypt_batch, %function
+duo_aes256_decrypt_batch:
+    addi sp, sp, -128                   /* control duo_aes.duo:112 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a4, 12(a1)                       /* memory */
+    srli a1, t0, 8
+    xor a1, t1, a1
+    lui a5, 4080                        /* control */
+    addi a5, a5, 255                    /* control */
+    and a1, a1, a5
+    slli a6, a1, 8
+    xor t0, t0, a6
+    xor t1, t1, a1
+    srli a1, t2, 8
+    xor a1, a4, a1
+    and a1, a1, a5
+    slli a5, a1, 8
+    xor t2, t2, a5
+    xor a1, a4, a1
+    srli a4, t0, 16
+    xor a4, t2, a4
+    lui a5, 16                          /* control */
+    addi a5, a5, -1                     /* control */
+    and a4, a4, a5
+    slli a6, a4, 16
+    xor t0, t0, a6
+    xor t2, t2, a4
+    srli a4, t1, 16
+    xor a4, a1, a4
+    lw a7, 0(a3)                        /* memory boundary.duo:7 */
+    and a6, a4, a5                      /* rowwise.duo:20 */
+    lw a5, 4(a3)                        /* memory boundary.duo:7 */
+    slli a4, a6, 16                     /* rowwise.duo:20 */
+    lw t4, 8(a3)                        /* memory boundary.duo:7 */
+    xor t1, t1, a4                      /* rowwise.duo:20 */
+    lw t6, 12(a3)                       /* memory boundary.duo:7 */
+    xor a1, a1, a6                      /* rowwise.duo:20 */
+    xor a6, t0, a7                      /* boundary.duo:7 */
+    xor a4, t1, a5
+    xor t3, t2, t4
+    xor t5, a1, t6
+    sw a0, 60(sp)                       /* spill */
+    mv a0, a6                           /* spill */
+    mv a1, a7                           /* spill */
+    mv a3, a5                           /* spill */
+    mv a5, t4                           /* spill */
+    mv a6, t5                           /* spill */
+    mv a7, t6                           /* spill */
+    mv t1, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    mv a4, t3                           /* spill */
+    jal t0, duo_inverse_rounds.28       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+duo_reveal.32:
+    .insn r 0x5b, 0, 0x00, t0, a4, gp   /* mask.b.unmask boundary.duo:19 */
+duo_reveal.33:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.34:
+    .insn r 0x5b, 0, 0x00, t2, s0, gp   /* mask.b.unmask */
+duo_reveal.35:
+    .insn r 0x5b, 0, 0x00, s0, a0, gp   /* mask.b.unmask */
+    srli s1, t0, 8                      /* rowwise.duo:20 */
+    xor s1, t1, s1
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    and s1, s1, a0
+    slli a1, s1, 8
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a1
+    xor t1, t1, s1
+    srli s1, t2, 8
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 8
+    xor t2, t2, a0
+    xor s0, s0, s1
+    srli s1, t0, 16
+    xor s1, t2, s1
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+    and s1, s1, a0
+    slli a1, s1, 16
+    xor t0, t0, a1
+    xor t2, t2, s1
+    srli s1, t1, 16
+    lw a1, 60(sp)                       /* spill */
+    xor s1, s0, s1
+    and s1, s1, a0
+    slli a0, s1, 16
+    xor t1, t1, a0
+    xor a0, s0, s1
+    sw t0, 0(a1)                        /* memory rowwise.duo:104 */
+    sw t1, 4(a1)                        /* memory */
+    sw t2, 8(a1)                        /* memory */
+    sw a0, 12(a1)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:112 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    lw ra, 112(sp)                      /* control */
+    lw s11, 108(sp)                     /* control */
+    lw s10, 104(sp)                     /* control */
+    lw s9, 100(sp)                      /* control */
+    lw s8, 96(sp)                       /* control */
+    lw s7, 92(sp)                       /* control */
+    lw s6, 88(sp)                       /* control */
+    lw s5, 84(sp)                       /* control */
+    lw s4, 80(sp)                       /* control */
+    lw s3, 76(sp)                       /* control */
+    lw s2, 72(sp)                       /* control */
+    lw s1, 68(sp)                       /* control */
+    lw s0, 64(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 4 random words, answers 2c3bdc08cf0a8355", duo_reveal.32, duo_reveal.33, duo_reveal.34, duo_reveal.35
+
+/* duo_aes256_decrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2668 modelled cycles, 128 stack bytes, 2584 code bytes
+ * interrupts wait for at most 909 modelled cycles
+ * 2532 instructions run: 1505 logic, 495 clear, 208 spill, 188 control, 136 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_decrypt_batch, "ax", %progbits, unique, 31
+    .balign 4
+    .globl duo_aes256_decrypt_shares
+    .type duo_aes256_decrypt_shares, %function
+duo_aes256_decrypt_shares:
+    addi sp, sp, -128                   /* control duo_aes.duo:117 */
+    sw s0, 64(sp)                       /* control */
+    sw s1, 68(sp)                       /* control */
+    sw s2, 72(sp)                       /* control */
+    sw s3, 76(sp)                       /* control */
+    sw s4, 80(sp)                       /* control */
+    sw s5, 84(sp)                       /* control */
+    sw s6, 88(sp)                       /* control */
+    sw s7, 92(sp)                       /* control */
+    sw s8, 96(sp)                       /* control */
+    sw s9, 100(sp)                      /* control */
+    sw s10, 104(sp)                     /* control */
+    sw s11, 108(sp)                     /* control */
+    sw ra, 112(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
+    lw t1, 8(a0)                        /* memory */
+    lw a3, 4(a0)                        /* memory */
+    lw t2, 12(a0)                       /* memory */
+    srli t0, a2, 8
+    xor t0, t1, t0
+    lui a4, 4080                        /* control */
+    addi a4, a4, 255                    /* control */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor a6, a2, a5
+    xor t3, t1, t0
+    lw t5, 16(a0)                       /* memory */
+    srli t0, a3, 8
+    xor t0, t2, t0
+    lw s0, 24(a0)                       /* memory */
+    lw t6, 20(a0)                       /* memory */
+    lw s1, 28(a0)                       /* memory */
+    and t0, t0, a4
+    slli t1, t0, 8
+    xor a7, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t4, t2, t0
+    srli t0, t5, 8
+    xor t0, s0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    slli a5, t0, 8
+    xor t1, t5, a5
+    xor a2, s0, t0
+    srli t0, a6, 16
+    srli t2, t6, 8
+    xor t2, s1, t2
+    and t2, t2, a4
+    slli s0, t2, 8
+    xor a3, t6, s0
+    sw a3, 60(sp)                       /* spill */
+    xor a3, s1, t2
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    lw s1, 60(sp)                       /* spill */
+    slli s0, t0, 16
+    xor a4, a6, s0
+    xor t5, t1, t0
+    srli t0, t3, 16
+    srli t1, a7, 16
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli a5, t1, 16
+    xor a5, a7, a5
+    xor t6, s1, t1
+    xor t0, a2, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t1, t3
+    srli t1, t4, 16
+    xor t1, a3, t1
+    or zero, zero, zero                 /* clear */
+    and s1, t1, t2
+    or zero, zero, zero                 /* clear */
+    slli t3, s1, 16
+    xor a6, a2, t0
+    xor t2, t3, t4
+    xor a7, a3, s1
+    sw a0, 60(sp)                       /* spill */
+    mv a0, a4                           /* spill */
+    mv a2, s0                           /* spill */
+    mv a4, t5                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t1, a1                           /* spill */
+    mv a1, a5                           /* spill */
+    mv a5, t6                           /* spill */
+    jal t0, duo_inverse_rounds.28       /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    srli t0, a4, 8
+    xor t0, t1, t0
+    lui a2, 4080                        /* control */
+    addi a2, a2, 255                    /* control */
+    and t0, t0, a2
+    slli a3, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor a6, a4, a3
+    xor s2, t1, t0
+    srli t0, s0, 8
+    srli t1, a5, 8
+    xor t1, t2, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, a2
+    slli a4, t1, 8
+    xor a7, a5, a4
+    xor s3, t2, t1
+    xor t0, a0, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a2
+    slli a3, t0, 8
+    or zero, zero, zero                 /* clear */
+    xor t1, s0, a3
+    xor a4, a0, t0
+    srli t0, a6, 16
+    srli t2, s1, 8
+    or zero, zero, zero                 /* clear */
+    xor t2, a1, t2
+    and t2, t2, a2
+    slli s0, t2, 8
+    xor s1, s1, s0
+    xor a5, a1, t2
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lui t2, 16                          /* control */
+    addi t2, t2, -1                     /* control */
+    and t0, t0, t2
+    slli s0, t0, 16
+    xor a0, a6, s0
+    or zero, zero, zero                 /* clear */
+    xor a2, t1, t0
+    srli t0, s2, 16
+    srli t1, a7, 16
+    xor t1, s1, t1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    slli a1, t1, 16
+    xor a1, a7, a1
+    xor a3, s1, t1
+    xor t0, a4, t0
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t2
+    slli t1, t0, 16
+    xor s0, t1, s2
+    srli t1, s3, 16
+    xor t1, a5, t1
+    lw s1, 60(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a6, a4, t0
+    or zero, zero, zero                 /* clear */
+    and a4, t1, t2
+    or zero, zero, zero                 /* clear */
+    slli a7, a4, 16
+    xor s1, s3, a7
+    lw t0, 60(sp)                       /* spill */
+    xor a7, a5, a4
+    sw zero, 0(sp)                      /* clear rowwise.duo:104 */
+    sw a0, 0(t0)                        /* memory */
+    sw s0, 8(t0)                        /* memory */
+    sw a1, 4(t0)                        /* memory */
+    sw s1, 12(t0)                       /* memory */
+    sw a2, 16(t0)                       /* memory */
+    sw a6, 24(t0)                       /* memory */
+    sw a3, 20(t0)                       /* memory */
+    sw a7, 28(t0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_aes.duo:117 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
     lw ra, 112(sp)                      /* control */
     lw s11, 108(sp)                     /* control */
     lw s10, 104(sp)                     /* control */
@@ -11580,7 +8328,7 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
-    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words, answers 2c3bdc08cf0a8355"
+    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 0 random words, answers 2c3bdc08cf0a8355"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_539B135173B1DF03_H
-#define DUO_GENERATED_539B135173B1DF03_H
+#ifndef DUO_GENERATED_61DD5B768301FAE6_H
+#define DUO_GENERATED_61DD5B768301FAE6_H
 
 #include <stdint.h>
 
@@ -18,34 +18,34 @@
 extern "C" {
 #endif
 
-/* duo_aes_remask(independent inout keys: [[u32; 4]; 11]), 44 random words
+/* duo_aes128_expand(out keys: [[u32; 4]; 11] under 4 masks, independent key: [u32; 4]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 647 modelled cycles, 32 stack bytes, 340 code bytes
- * interrupts wait for at most 632 modelled cycles
- * 452 instructions run: 220 memory, 88 logic, 55 spill, 54 control, 35 clear
- * result:  proved (for all inputs and masks, by BDDs)
- */
-void duo_aes_remask(uint32_t *keys, const uint32_t *random);
-#define DUO_AES_REMASK_RANDOM_WORDS 44
-#define DUO_AES_REMASK_KEYS_WORDS 88
-
-/* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 54 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 3626 modelled cycles, 448 stack bytes, 1848 code bytes
- * interrupts wait for at most 881 modelled cycles
- * 3002 instructions run: 900 logic, 740 clear, 506 control, 447 memory, 409 spill
+ * 1598 modelled cycles, 128 stack bytes, 1608 code bytes
+ * interrupts wait for at most 833 modelled cycles
+ * 1493 instructions run: 736 logic, 410 clear, 127 control, 110 memory, 110 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 54
+#define DUO_AES128_EXPAND_RANDOM_WORDS 4
 #define DUO_AES128_EXPAND_KEYS_WORDS 88
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 4 random words
+/* duo_aes128_remask(independent inout keys: [[u32; 4]; 11] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1618 modelled cycles, 112 stack bytes, 3100 code bytes
- * interrupts wait for at most 813 modelled cycles
- * 1563 instructions run: 985 logic, 368 clear, 100 memory, 83 control, 27 spill
+ * 398 modelled cycles, 80 stack bytes, 508 code bytes
+ * interrupts wait for at most 363 modelled cycles
+ * 334 instructions run: 148 memory, 79 clear, 51 control, 48 logic, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes128_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_REMASK_RANDOM_WORDS 4
+#define DUO_AES128_REMASK_KEYS_WORDS 88
+
+/* duo_aes128_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1618 modelled cycles, 128 stack bytes, 4120 code bytes
+ * interrupts wait for at most 784 modelled cycles
+ * 1577 instructions run: 985 logic, 363 clear, 100 memory, 66 control, 63 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -54,11 +54,11 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_ENCRYPT_BATCH_INPUT_WORDS 4
 #define DUO_AES128_ENCRYPT_BATCH_KEYS_WORDS 88
 
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
+/* duo_aes128_encrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1686 modelled cycles, 128 stack bytes, 3348 code bytes
- * interrupts wait for at most 842 modelled cycles
- * 1640 instructions run: 1025 logic, 376 clear, 104 memory, 83 control, 52 spill
+ * 1682 modelled cycles, 128 stack bytes, 4384 code bytes
+ * interrupts wait for at most 808 modelled cycles
+ * 1643 instructions run: 1025 logic, 384 clear, 104 memory, 66 control, 64 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -66,11 +66,25 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_ENCRYPT_SHARES_BLOCKS_WORDS 8
 #define DUO_AES128_ENCRYPT_SHARES_KEYS_WORDS 88
 
-/* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11]), 4 random words
+/* duo_aes128_xor_batch(public out output: [u32; 16], public input: [u32; 16], public counters: [u32; 16], independent keys: [[u32; 4]; 11] under 4 masks), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1772 modelled cycles, 128 stack bytes, 3260 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 1684 instructions run: 1057 logic, 313 clear, 155 control, 100 memory, 59 spill
+ * 6398 modelled cycles, 144 stack bytes, 4424 code bytes
+ * interrupts wait for at most 759 modelled cycles
+ * 6228 instructions run: 4052 logic, 1281 clear, 416 memory, 293 spill, 186 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_XOR_BATCH_RANDOM_WORDS 16
+#define DUO_AES128_XOR_BATCH_OUTPUT_WORDS 16
+#define DUO_AES128_XOR_BATCH_INPUT_WORDS 16
+#define DUO_AES128_XOR_BATCH_COUNTERS_WORDS 16
+#define DUO_AES128_XOR_BATCH_KEYS_WORDS 88
+
+/* duo_aes128_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1930 modelled cycles, 128 stack bytes, 2328 code bytes
+ * interrupts wait for at most 716 modelled cycles
+ * 1823 instructions run: 1057 logic, 364 clear, 153 control, 149 spill, 100 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -79,11 +93,11 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_DECRYPT_BATCH_INPUT_WORDS 4
 #define DUO_AES128_DECRYPT_BATCH_KEYS_WORDS 88
 
-/* duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words
+/* duo_aes128_decrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1814 modelled cycles, 128 stack bytes, 3480 code bytes
- * interrupts wait for at most 913 modelled cycles
- * 1730 instructions run: 1097 logic, 322 clear, 155 control, 104 memory, 52 spill
+ * 1992 modelled cycles, 128 stack bytes, 2584 code bytes
+ * interrupts wait for at most 754 modelled cycles
+ * 1887 instructions run: 1097 logic, 383 clear, 153 control, 150 spill, 104 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -91,23 +105,34 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 8
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 88
 
-/* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 60 random words
+/* duo_aes192_expand(out keys: [[u32; 4]; 13] under 4 masks, independent key: [u32; 6]), 12 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3918 modelled cycles, 528 stack bytes, 1864 code bytes
- * interrupts wait for at most 881 modelled cycles
- * 3261 instructions run: 988 logic, 810 clear, 521 memory, 517 control, 425 spill
+ * 3661 modelled cycles, 560 stack bytes, 1848 code bytes
+ * interrupts wait for at most 769 modelled cycles
+ * 3127 instructions run: 988 logic, 794 clear, 529 memory, 522 control, 294 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 60
+#define DUO_AES192_EXPAND_RANDOM_WORDS 12
 #define DUO_AES192_EXPAND_KEYS_WORDS 104
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
-/* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 4 random words
+/* duo_aes192_remask(independent inout keys: [[u32; 4]; 13] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1940 modelled cycles, 112 stack bytes, 3100 code bytes
- * interrupts wait for at most 750 modelled cycles
- * 1868 instructions run: 1173 logic, 441 clear, 116 memory, 93 control, 45 spill
+ * 450 modelled cycles, 80 stack bytes, 508 code bytes
+ * interrupts wait for at most 415 modelled cycles
+ * 376 instructions run: 172 memory, 83 clear, 57 control, 56 logic, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes192_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_REMASK_RANDOM_WORDS 4
+#define DUO_AES192_REMASK_KEYS_WORDS 104
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2087 modelled cycles, 128 stack bytes, 2180 code bytes
+ * interrupts wait for at most 800 modelled cycles
+ * 1949 instructions run: 1173 logic, 389 clear, 158 spill, 116 memory, 113 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -116,11 +141,11 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_ENCRYPT_BATCH_INPUT_WORDS 4
 #define DUO_AES192_ENCRYPT_BATCH_KEYS_WORDS 104
 
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
+/* duo_aes192_encrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2013 modelled cycles, 128 stack bytes, 3348 code bytes
- * interrupts wait for at most 785 modelled cycles
- * 1950 instructions run: 1213 logic, 448 clear, 120 memory, 93 control, 76 spill
+ * 2152 modelled cycles, 128 stack bytes, 2448 code bytes
+ * interrupts wait for at most 841 modelled cycles
+ * 2016 instructions run: 1213 logic, 411 clear, 159 spill, 120 memory, 113 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -128,11 +153,25 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_ENCRYPT_SHARES_BLOCKS_WORDS 8
 #define DUO_AES192_ENCRYPT_SHARES_KEYS_WORDS 104
 
-/* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13]), 4 random words
+/* duo_aes192_xor_batch(public out output: [u32; 16], public input: [u32; 16], public counters: [u32; 16], independent keys: [[u32; 4]; 13] under 4 masks), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2130 modelled cycles, 128 stack bytes, 3260 code bytes
- * interrupts wait for at most 820 modelled cycles
- * 2016 instructions run: 1261 logic, 373 clear, 181 control, 116 memory, 85 spill
+ * 8276 modelled cycles, 144 stack bytes, 2492 code bytes
+ * interrupts wait for at most 850 modelled cycles
+ * 7718 instructions run: 4804 logic, 1387 clear, 673 spill, 480 memory, 374 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes192_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_XOR_BATCH_RANDOM_WORDS 16
+#define DUO_AES192_XOR_BATCH_OUTPUT_WORDS 16
+#define DUO_AES192_XOR_BATCH_INPUT_WORDS 16
+#define DUO_AES192_XOR_BATCH_COUNTERS_WORDS 16
+#define DUO_AES192_XOR_BATCH_KEYS_WORDS 104
+
+/* duo_aes192_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2240 modelled cycles, 128 stack bytes, 2328 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 2123 instructions run: 1261 logic, 410 clear, 169 spill, 167 control, 116 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -141,11 +180,11 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_DECRYPT_BATCH_INPUT_WORDS 4
 #define DUO_AES192_DECRYPT_BATCH_KEYS_WORDS 104
 
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 13]), 0 random words
+/* duo_aes192_decrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2168 modelled cycles, 128 stack bytes, 3480 code bytes
- * interrupts wait for at most 844 modelled cycles
- * 2059 instructions run: 1301 logic, 381 clear, 181 control, 120 memory, 76 spill
+ * 2302 modelled cycles, 128 stack bytes, 2584 code bytes
+ * interrupts wait for at most 909 modelled cycles
+ * 2187 instructions run: 1301 logic, 429 clear, 170 spill, 167 control, 120 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -153,23 +192,34 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 8
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 104
 
-/* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 74 random words
+/* duo_aes256_expand(out keys: [[u32; 4]; 15] under 4 masks, independent key: [u32; 8]), 18 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4787 modelled cycles, 608 stack bytes, 2064 code bytes
- * interrupts wait for at most 888 modelled cycles
- * 3982 instructions run: 1229 logic, 989 clear, 639 control, 620 memory, 505 spill
+ * 4495 modelled cycles, 640 stack bytes, 2000 code bytes
+ * interrupts wait for at most 885 modelled cycles
+ * 3818 instructions run: 1229 logic, 954 clear, 653 control, 628 memory, 354 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 74
+#define DUO_AES256_EXPAND_RANDOM_WORDS 18
 #define DUO_AES256_EXPAND_KEYS_WORDS 120
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
-/* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 4 random words
+/* duo_aes256_remask(independent inout keys: [[u32; 4]; 15] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2207 modelled cycles, 112 stack bytes, 3100 code bytes
- * interrupts wait for at most 813 modelled cycles
- * 2130 instructions run: 1361 logic, 494 clear, 132 memory, 96 control, 47 spill
+ * 502 modelled cycles, 80 stack bytes, 508 code bytes
+ * interrupts wait for at most 467 modelled cycles
+ * 418 instructions run: 196 memory, 87 clear, 64 logic, 63 control, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes256_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_REMASK_RANDOM_WORDS 4
+#define DUO_AES256_REMASK_KEYS_WORDS 120
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2445 modelled cycles, 128 stack bytes, 2336 code bytes
+ * interrupts wait for at most 785 modelled cycles
+ * 2284 instructions run: 1361 logic, 475 clear, 195 spill, 132 memory, 121 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -178,11 +228,11 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_ENCRYPT_BATCH_INPUT_WORDS 4
 #define DUO_AES256_ENCRYPT_BATCH_KEYS_WORDS 120
 
-/* duo_aes256_encrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
+/* duo_aes256_encrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2285 modelled cycles, 128 stack bytes, 3348 code bytes
- * interrupts wait for at most 842 modelled cycles
- * 2217 instructions run: 1401 logic, 500 clear, 136 memory, 96 control, 84 spill
+ * 2510 modelled cycles, 128 stack bytes, 2604 code bytes
+ * interrupts wait for at most 785 modelled cycles
+ * 2351 instructions run: 1401 logic, 497 clear, 196 spill, 136 memory, 121 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -190,11 +240,25 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES256_ENCRYPT_SHARES_BLOCKS_WORDS 8
 #define DUO_AES256_ENCRYPT_SHARES_KEYS_WORDS 120
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15]), 4 random words
+/* duo_aes256_xor_batch(public out output: [u32; 16], public input: [u32; 16], public counters: [u32; 16], independent keys: [[u32; 4]; 15] under 4 masks), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2434 modelled cycles, 128 stack bytes, 3260 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 2305 instructions run: 1465 logic, 413 clear, 200 control, 132 memory, 95 spill
+ * 9620 modelled cycles, 144 stack bytes, 2584 code bytes
+ * interrupts wait for at most 803 modelled cycles
+ * 8994 instructions run: 5556 logic, 1675 clear, 821 spill, 544 memory, 398 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes256_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_XOR_BATCH_RANDOM_WORDS 16
+#define DUO_AES256_XOR_BATCH_OUTPUT_WORDS 16
+#define DUO_AES256_XOR_BATCH_INPUT_WORDS 16
+#define DUO_AES256_XOR_BATCH_COUNTERS_WORDS 16
+#define DUO_AES256_XOR_BATCH_KEYS_WORDS 120
+
+/* duo_aes256_decrypt_batch(public out output: [u32; 4], public input: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 2606 modelled cycles, 128 stack bytes, 2328 code bytes
+ * interrupts wait for at most 871 modelled cycles
+ * 2468 instructions run: 1465 logic, 476 clear, 207 spill, 188 control, 132 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -203,11 +267,11 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_DECRYPT_BATCH_INPUT_WORDS 4
 #define DUO_AES256_DECRYPT_BATCH_KEYS_WORDS 120
 
-/* duo_aes256_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 15]), 0 random words
+/* duo_aes256_decrypt_shares(independent inout blocks: [u32; 4], independent keys: [[u32; 4]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2469 modelled cycles, 128 stack bytes, 3480 code bytes
- * interrupts wait for at most 913 modelled cycles
- * 2345 instructions run: 1505 logic, 420 clear, 200 control, 136 memory, 84 spill
+ * 2668 modelled cycles, 128 stack bytes, 2584 code bytes
+ * interrupts wait for at most 909 modelled cycles
+ * 2532 instructions run: 1505 logic, 495 clear, 208 spill, 188 control, 136 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -217,11 +217,660 @@ duo_chacha20_remask:
     .size duo_chacha20_remask, . - duo_chacha20_remask
     duo_record duo_chacha20_remask, "duo_chacha20_remask(independent inout key: [u32; 8]), 8 random words, answers 98547c75b6939a8e"
 
+    .section .text.duo_chacha20_block, "ax", %progbits, unique, 2
+    .balign 4
+    .type duo_block.1, %function
+duo_block.1:
+    lw a3, 0(t1)                        /* memory wordwise.duo:32 */
+    lw a5, 4(t1)                        /* memory */
+    lw a7, 8(t1)                        /* memory */
+    lw t4, 12(t1)                       /* memory */
+    lui a2, 0x61708                     /* control */
+    addi a2, a2, -1947                  /* control */
+    xor a2, a3, a2
+    lui a4, 0x33206                     /* control */
+    addi a4, a4, 1134                   /* control */
+    xor a4, a5, a4
+    lui a6, 0x79623                     /* control */
+    addi a6, a6, -718                   /* control */
+    xor a6, a7, a6
+    lui t3, 0x6b206                     /* control */
+    addi t3, t3, 1396                   /* control */
+    xor t3, t4, t3
+    lw t5, 0(t2)                        /* memory */
+    lw s1, 16(t1)                       /* memory */
+    lw t6, 4(t2)                        /* memory */
+    lw s3, 20(t1)                       /* memory */
+    lw s0, 8(t2)                        /* memory */
+    sw s0, 64(sp)                       /* spill */
+    xor s0, t5, s1
+    lw t5, 64(sp)                       /* spill */
+    xor s2, t6, s3
+    lw s5, 24(t1)                       /* memory */
+    lw t6, 12(t2)                       /* memory */
+    lw s7, 28(t1)                       /* memory */
+    lw s8, 16(a0)                       /* memory */
+    xor s4, t5, s5
+    lw s10, 48(a0)                      /* memory */
+    sw s7, 184(sp)                      /* memory wordwise.duo:33 */
+    xor s6, t6, s7                      /* wordwise.duo:32 */
+    sw s6, 180(sp)                      /* memory wordwise.duo:33 */
+    sw s8, 156(sp)                      /* memory */
+    lw s9, 20(a0)                       /* memory wordwise.duo:32 */
+    sw s10, 164(sp)                     /* memory wordwise.duo:33 */
+    lw s11, 52(a0)                      /* memory wordwise.duo:32 */
+    lw s6, 56(a0)                       /* memory */
+    sw s9, 160(sp)                      /* memory wordwise.duo:33 */
+    lw s8, 0(a0)                        /* memory wordwise.duo:32 */
+    sw s11, 168(sp)                     /* memory wordwise.duo:33 */
+    sw s6, 172(sp)                      /* memory */
+    lw s7, 60(a0)                       /* memory wordwise.duo:32 */
+    lw s9, 4(a0)                        /* memory */
+    lw s10, 8(a0)                       /* memory */
+    lw t5, 24(a0)                       /* memory */
+    lw s11, 12(a0)                      /* memory */
+    lw t6, 28(a0)                       /* memory */
+    lw t1, 32(a0)                       /* memory */
+    sw s4, 64(sp)                       /* spill */
+    lw s4, 40(a0)                       /* memory */
+    sw s7, 176(sp)                      /* memory wordwise.duo:33 */
+    sw t2, 68(sp)                       /* spill wordwise.duo:32 */
+    lw t2, 36(a0)                       /* memory */
+    sw s5, 72(sp)                       /* spill */
+    lw s5, 44(a0)                       /* memory */
+    sw a0, 76(sp)                       /* spill */
+    sw a1, 80(sp)                       /* spill */
+    sw t0, 84(sp)                       /* spill */
+    addi t0, zero, 10                   /* control */
+    lw a0, 64(sp)                       /* spill */
+    lw a1, 72(sp)                       /* spill */
+.Lduo_block.1_1:
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s6, a2, s8   /* mask.b.add wordwise.duo:9 */
+    sw zero, 64(sp)                     /* clear */
+    sw a0, 64(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 72(sp)                       /* spill */
+    xor a2, s6, a3
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, a0, a4, s10  /* mask.b.add */
+    xor a2, a2, s7
+    xor a4, a0, a5
+    xor a4, a4, a1
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, a0, t1, s0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor wordwise.duo:14 */
+    xor t1, a0, t2                      /* wordwise.duo:9 */
+    xor t1, t1, a1
+    .insn r 0x5b, 2, 0x60, a0, s2, a6   /* mask.b.rori wordwise.duo:14 */
+    or zero, zero, zero                 /* clear wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, s2, s4, a0   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, s6, s8, t1   /* mask.b.xor wordwise.duo:14 */
+    xor s4, s2, s5                      /* wordwise.duo:9 */
+    or zero, zero, zero                 /* clear */
+    xor s4, s4, s3
+    .insn r 0x5b, 2, 0x60, s2, s6, s4   /* mask.b.rori wordwise.duo:14 */
+    or zero, zero, zero                 /* clear wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, s6, a2, s2   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, s8, s10, s4  /* mask.b.xor wordwise.duo:14 */
+    xor a2, s6, a3                      /* wordwise.duo:9 */
+    or zero, zero, zero                 /* clear */
+    xor a2, a2, s7
+    .insn r 0x5b, 2, 0x60, s6, s8, s4   /* mask.b.rori wordwise.duo:14 */
+    or zero, zero, zero                 /* clear wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, s8, a4, s6   /* mask.b.add */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor wordwise.duo:14 */
+    xor a4, s8, a5                      /* wordwise.duo:9 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s9
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s8, t1, s0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor wordwise.duo:14 */
+    xor t1, s8, t2                      /* wordwise.duo:9 */
+    xor t1, t1, s9
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s8, s4, a0   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor wordwise.duo:14 */
+    xor s4, s8, s5                      /* wordwise.duo:9 */
+    xor s4, s4, s9
+    .insn r 0x5b, 2, 0x60, s2, s2, s9   /* mask.b.rori wordwise.duo:14 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, s6, s6, s4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s9   /* mask.b.rori */
+    sw zero, 124(sp)                    /* clear wordwise.duo:36 */
+    sw s2, 124(sp)                      /* memory */
+    sw zero, 132(sp)                    /* clear */
+    sw t1, 132(sp)                      /* memory */
+    sw s3, 128(sp)                      /* memory */
+    sw t2, 136(sp)                      /* memory */
+    sw zero, 140(sp)                    /* clear */
+    sw s4, 140(sp)                      /* memory */
+    sw zero, 148(sp)                    /* clear */
+    sw a0, 148(sp)                      /* memory */
+    sw s5, 144(sp)                      /* memory */
+    sw a1, 152(sp)                      /* memory */
+    sw zero, 8(sp)                      /* clear */
+    sw s0, 8(sp)                        /* spill */
+    sw zero, 16(sp)                     /* clear */
+    sw a2, 16(sp)                       /* spill */
+    sw s1, 12(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw zero, 24(sp)                     /* clear */
+    sw a4, 24(sp)                       /* spill */
+    sw zero, 32(sp)                     /* clear */
+    sw a6, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 36(sp)                       /* spill */
+    sw zero, 40(sp)                     /* clear */
+    sw s6, 40(sp)                       /* spill */
+    sw zero, 48(sp)                     /* clear */
+    sw t3, 48(sp)                       /* spill */
+    sw s7, 44(sp)                       /* spill */
+    sw t4, 52(sp)                       /* spill */
+    sw zero, 56(sp)                     /* clear */
+    sw t5, 56(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t6, 60(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw s0, 8(sp)                        /* spill */
+    lw a2, 16(sp)                       /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a6, 32(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 36(sp)                       /* spill */
+    lw s6, 40(sp)                       /* spill */
+    lw t3, 48(sp)                       /* spill */
+    lw s7, 44(sp)                       /* spill */
+    lw t4, 52(sp)                       /* spill */
+    lw t5, 56(sp)                       /* spill */
+    lw t6, 0(sp)                        /* clear */
+    lw t6, 60(sp)                       /* spill */
+    lw t1, 156(sp)                      /* memory wordwise.duo:37 */
+    lw a0, 164(sp)                      /* memory */
+    lw t2, 160(sp)                      /* memory */
+    lw a1, 168(sp)                      /* memory */
+    lw s2, 172(sp)                      /* memory */
+    lw s4, 180(sp)                      /* memory */
+    lw s3, 176(sp)                      /* memory */
+    lw s5, 184(sp)                      /* memory */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s8, a6, t1   /* mask.b.add wordwise.duo:9 */
+    lw s10, 64(sp)                      /* spill */
+    xor a6, s8, a7
+    xor a6, a6, s9
+    .insn r 0x5b, 0, 0x40, s8, t3, t5   /* mask.b.add */
+    nop                                 /* clear */
+    xor t3, s8, t4
+    xor t3, t3, s9
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s4, s4, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s8, s2, s4   /* mask.b.add wordwise.duo:9 */
+    nop                                 /* clear */
+    xor s2, s8, s3
+    xor s2, s2, s9
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s8, t5, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, t3, s8   /* mask.b.add wordwise.duo:9 */
+    nop                                 /* clear */
+    xor t3, t5, t4
+    xor t3, t3, t6
+    lw s11, 0(sp)                       /* clear wordwise.duo:14 */
+    lw s11, 72(sp)                      /* spill */
+    .insn r 0x5b, 4, 0x40, s10, s10, a6 /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s10, s10, a6 /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, a0, s10  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s4, s4, t3   /* mask.b.xor wordwise.duo:14 */
+    xor a0, t5, a1                      /* wordwise.duo:9 */
+    xor a0, a0, t6
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, a6, t1   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori wordwise.duo:14 */
+    xor a6, t5, a7                      /* wordwise.duo:9 */
+    xor a6, a6, t6
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s10, s10, a6 /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s10, s10, s8 /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, a0, s10  /* mask.b.add wordwise.duo:9 */
+    sw s10, 88(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s11, 72(sp)                      /* spill */
+    xor a0, t5, a1
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s10, s2, s4  /* mask.b.add */
+    xor a0, a0, t6
+    or zero, zero, zero                 /* clear */
+    xor s2, s10, s3
+    xor s2, s2, s11
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s9   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, s8, s8, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, a2, s6  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, t5, a4, t1   /* mask.b.add */
+    xor a2, s10, a3
+    xor a2, a2, s11
+    xor a4, t5, a5
+    xor a4, a4, t6
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s10, a0, s4  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor wordwise.duo:14 */
+    xor a0, s10, a1                     /* wordwise.duo:9 */
+    xor a0, a0, s11
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s10, s2, s0  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a0   /* mask.b.xor wordwise.duo:14 */
+    xor s2, s10, s3                     /* wordwise.duo:9 */
+    xor s2, s2, s11
+    .insn r 0x5b, 2, 0x60, s6, s6, s4   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s10, a2, s6  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor wordwise.duo:14 */
+    xor a2, s10, a3                     /* wordwise.duo:9 */
+    xor a2, a2, s11
+    .insn r 0x5b, 2, 0x60, t1, t1, s4   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s10, a4, t1  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor wordwise.duo:14 */
+    xor a4, s10, a5                     /* wordwise.duo:9 */
+    xor a4, a4, s11
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s10, a0, s4  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor wordwise.duo:14 */
+    xor a0, s10, a1                     /* wordwise.duo:9 */
+    xor a0, a0, s11
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori wordwise.duo:14 */
+    .insn r 0x5b, 0, 0x40, s10, s2, s0  /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s6, s6, a0   /* mask.b.xor wordwise.duo:14 */
+    xor s2, s10, s3                     /* wordwise.duo:9 */
+    xor s2, s2, s11
+    .insn r 0x5b, 2, 0x60, s10, s6, s9  /* mask.b.rori wordwise.duo:14 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, s9   /* mask.b.rori */
+    sw t2, 160(sp)                      /* memory wordwise.duo:40 */
+    sw zero, 164(sp)                    /* clear */
+    sw a0, 164(sp)                      /* memory */
+    sw zero, 156(sp)                    /* clear */
+    sw t1, 156(sp)                      /* memory */
+    sw a1, 168(sp)                      /* memory */
+    sw zero, 172(sp)                    /* clear */
+    sw s2, 172(sp)                      /* memory */
+    sw zero, 180(sp)                    /* clear */
+    sw s4, 180(sp)                      /* memory */
+    sw s3, 176(sp)                      /* memory */
+    sw s5, 184(sp)                      /* memory */
+    lw t1, 124(sp)                      /* memory wordwise.duo:41 */
+    lw a0, 132(sp)                      /* memory */
+    lw t2, 128(sp)                      /* memory */
+    lw a1, 136(sp)                      /* memory */
+    lw s2, 140(sp)                      /* memory */
+    lw s4, 148(sp)                      /* memory */
+    lw s3, 144(sp)                      /* memory */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s6, a6, s8   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 0, 0x40, t5, t3, t1   /* mask.b.add */
+    lw s5, 152(sp)                      /* memory wordwise.duo:41 */
+    xor a6, s6, a7                      /* wordwise.duo:9 */
+    xor a6, a6, s7
+    xor t3, t5, t4
+    xor t3, t3, t6
+    lw s6, 88(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor wordwise.duo:14 */
+    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, a0, s4   /* mask.b.add wordwise.duo:9 */
+    nop                                 /* clear */
+    xor a0, t5, a1
+    xor a0, a0, t6
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s8, s8, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, a6, s8   /* mask.b.add wordwise.duo:9 */
+    nop                                 /* clear */
+    xor a6, t5, a7
+    xor a6, a6, t6
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, a0, s4   /* mask.b.add wordwise.duo:9 */
+    nop                                 /* clear */
+    xor a0, t5, a1
+    xor a0, a0, t6
+    lw s7, 0(sp)                        /* clear wordwise.duo:14 */
+    lw s7, 72(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s6, s6, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, a6   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, s2, s6   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 4, 0x40, s8, s8, a0   /* mask.b.xor wordwise.duo:14 */
+    xor s2, t5, s3                      /* wordwise.duo:9 */
+    xor s2, s2, t6
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, s4   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, t3, t1   /* mask.b.add wordwise.duo:9 */
+    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori wordwise.duo:14 */
+    xor t3, t5, t4                      /* wordwise.duo:9 */
+    xor t3, t3, t6
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, s6, s6, t3   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s6, s6, s8   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, t5, s2, s6   /* mask.b.add wordwise.duo:9 */
+    addi t0, t0, -1                     /* control */
+    xor s2, t5, s3
+    xor s2, s2, t6
+    or zero, zero, zero                 /* clear wordwise.duo:14 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, t1, t1, s9   /* mask.b.rori */
+    mv t5, s8                           /* spill */
+    mv s8, t1                           /* spill */
+    mv t1, a0                           /* spill */
+    mv t6, s9                           /* spill */
+    mv s9, t2                           /* spill */
+    mv t2, a1                           /* spill */
+    mv a0, s6                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a1, s7                           /* spill */
+    sw s2, 88(sp)                       /* spill */
+    mv s2, s4                           /* spill */
+    lw s4, 88(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s7, s3                           /* spill */
+    mv s3, s5                           /* spill */
+    mv s5, s7                           /* spill */
+    bnez t0, .Lduo_block.1_1            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 76(sp)                       /* spill */
+    lui s6, 0x33206                     /* control wordwise.duo:45 */
+    addi s6, s6, 1134                   /* control */
+    sw zero, 64(sp)                     /* clear */
+    sw a1, 64(sp)                       /* spill */
+    lw a1, 60(t0)                       /* memory */
+    sw s2, 72(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s3, 88(sp)                       /* spill */
+    mv s7, a3                           /* spill */
+    xor s6, a3, s6
+    .insn r 0x5b, 0, 0x40, s2, a4, s6   /* mask.b.add */
+    lui a3, 0x61708                     /* control */
+    addi a3, a3, -1947                  /* control */
+    sw a0, 92(sp)                       /* spill */
+    xor a0, a1, a3
+    mv a3, s7                           /* spill */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s6, a2, a0   /* mask.b.add */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor a2, s6, a3
+    xor a2, a2, s7
+    or zero, zero, zero                 /* clear */
+    xor a4, a4, s3
+    lw s2, 0(t0)                        /* memory */
+    lui a0, 0x79623                     /* control */
+    addi a0, a0, -718                   /* control */
+    sw a4, 96(sp)                       /* spill */
+    or a4, zero, zero                   /* clear */
+    xor a4, a5, a0
+    lui a0, 0x6b206                     /* control */
+    addi a0, a0, 1396                   /* control */
+    xor a0, a7, a0
+    sw a1, 100(sp)                      /* spill */
+    mv s6, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s7, a7                           /* spill */
+    .insn r 0x5b, 0, 0x40, a0, t3, s6   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, s6, a6, a4   /* mask.b.add */
+    or zero, zero, zero                 /* clear */
+    xor t3, a0, t4
+    or zero, zero, zero                 /* clear */
+    xor a6, s6, a7
+    xor a6, a6, s7
+    or zero, zero, zero                 /* clear */
+    xor t3, t3, a1
+    xor a0, s2, t4
+    lw s2, 8(t0)                        /* memory */
+    lw s7, 4(t0)                        /* memory */
+    lw s3, 12(t0)                       /* memory */
+    lw a4, 16(t0)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a6, 104(sp)                      /* spill */
+    xor a1, s7, t4
+    sw zero, 0(sp)                      /* clear */
+    sw a7, 108(sp)                      /* spill */
+    xor a7, s3, s9
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, s9
+    .insn r 0x5b, 0, 0x40, s2, s8, a0   /* mask.b.add */
+    .insn r 0x5b, 0, 0x40, a0, s10, a6  /* mask.b.add */
+    xor a6, a4, s11
+    xor s10, a0, s11
+    or zero, zero, zero                 /* clear */
+    xor s8, s2, s9
+    xor s8, s8, s3
+    or zero, zero, zero                 /* clear */
+    xor s10, s10, a1
+    lw a0, 24(t0)                       /* memory */
+    sw a5, 112(sp)                      /* spill */
+    lw a5, 20(t0)                       /* memory */
+    lw s3, 160(sp)                      /* memory wordwise.duo:44 */
+    lw a1, 28(t0)                       /* memory wordwise.duo:45 */
+    lw s2, 156(sp)                      /* memory wordwise.duo:44 */
+    lw s6, 32(t0)                       /* memory wordwise.duo:45 */
+    sw s8, 116(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s9, 120(sp)                      /* spill */
+    xor a4, a0, s3
+    xor a7, a5, s11
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s8, s2, a6   /* mask.b.add */
+    xor a5, a1, s3
+    xor s2, s8, s3
+    lw a1, 80(sp)                       /* spill */
+    lw s7, 36(t0)                       /* memory */
+    xor s2, s2, s9
+    xor a0, s6, t6
+    .insn r 0x5b, 0, 0x40, a6, t5, a4   /* mask.b.add */
+    lw a4, 40(t0)                       /* memory */
+    xor t5, a6, t6
+    xor t5, t5, a7
+    xor a5, s7, t6
+    sw zero, 60(a1)                     /* clear wordwise.duo:49 */
+    sw t6, 60(a1)                       /* memory */
+    xor a6, a4, t2                      /* wordwise.duo:45 */
+    mv a4, a0                           /* spill */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x40, s6, t1, a4   /* mask.b.add */
+    sw zero, 68(a1)                     /* clear wordwise.duo:49 */
+    sw t2, 68(a1)                       /* memory */
+    lw a4, 48(t0)                       /* memory wordwise.duo:45 */
+    lw s9, 44(t0)                       /* memory */
+    xor t1, s6, t2
+    xor t1, t1, s7
+    lw a5, 52(t0)                       /* memory */
+    xor a7, s9, t2
+    xor s8, a4, s5
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x40, s6, s4, a6   /* mask.b.add */
+    lw a7, 168(sp)                      /* memory wordwise.duo:44 */
+    xor s4, s6, s5                      /* wordwise.duo:45 */
+    xor s4, s4, s7
+    sw zero, 76(a1)                     /* clear wordwise.duo:49 */
+    sw s5, 76(a1)                       /* memory */
+    sw zero, 64(a1)                     /* clear */
+    sw t1, 64(a1)                       /* memory */
+    sw zero, 72(a1)                     /* clear */
+    sw s4, 72(a1)                       /* memory */
+    sw zero, 84(a1)                     /* clear */
+    sw a7, 84(a1)                       /* memory */
+    lw t1, 56(t0)                       /* memory wordwise.duo:45 */
+    lw a6, 164(sp)                      /* memory wordwise.duo:44 */
+    lw a4, 172(sp)                      /* memory */
+    xor t1, t1, a7                      /* wordwise.duo:45 */
+    or zero, zero, zero                 /* clear */
+    xor s9, a5, s5
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s6, a6, s8   /* mask.b.add */
+    lw a5, 0(sp)                        /* clear wordwise.duo:44 */
+    lw a5, 176(sp)                      /* memory */
+    lw s5, 100(sp)                      /* spill */
+    lw t0, 68(sp)                       /* spill */
+    xor a6, s6, a7                      /* wordwise.duo:45 */
+    xor a6, a6, s7
+    sw zero, 92(a1)                     /* clear wordwise.duo:49 */
+    sw a5, 92(a1)                       /* memory */
+    sw zero, 80(a1)                     /* clear */
+    sw a6, 80(a1)                       /* memory */
+    lw a0, 0(t0)                        /* memory wordwise.duo:45 */
+    lw t6, 4(t0)                        /* memory */
+    lw a6, 8(t0)                        /* memory */
+    sw zero, 100(a1)                    /* clear wordwise.duo:49 */
+    sw s1, 100(a1)                      /* memory */
+    xor t2, s5, a7                      /* wordwise.duo:45 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s4, a4, t1   /* mask.b.add */
+    or a4, zero, zero                   /* clear */
+    xor a4, a0, a5
+    or zero, zero, zero                 /* clear */
+    sw a4, 76(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a4, s4, a5
+    lw t1, 76(sp)                       /* spill */
+    lw t2, 12(t0)                       /* memory */
+    xor a4, a4, s5
+    xor a0, t6, s1
+    lw s4, 72(sp)                       /* spill */
+    mv s6, t1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s7, a5                           /* spill */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x40, s8, s0, s6   /* mask.b.add */
+    lw s6, 180(sp)                      /* memory wordwise.duo:44 */
+    lw s5, 88(sp)                       /* spill */
+    xor s0, s8, s1                      /* wordwise.duo:45 */
+    xor s0, s0, s9
+    lw s7, 184(sp)                      /* memory wordwise.duo:44 */
+    sw t5, 68(sp)                       /* spill wordwise.duo:45 */
+    mv s8, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv s9, s1                           /* spill */
+    .insn r 0x5b, 0, 0x40, t5, s4, s8   /* mask.b.add */
+    sw zero, 88(a1)                     /* clear wordwise.duo:49 */
+    sw a4, 88(a1)                       /* memory */
+    lw a4, 92(sp)                       /* spill */
+    sw zero, 96(a1)                     /* clear */
+    sw s0, 96(a1)                       /* memory */
+    xor s4, t5, s5                      /* wordwise.duo:45 */
+    xor s4, s4, t6
+    or zero, zero, zero                 /* clear wordwise.duo:49 */
+    sw zero, 104(a1)                    /* clear */
+    sw s4, 104(a1)                      /* memory */
+    sw zero, 124(a1)                    /* clear */
+    sw s7, 124(a1)                      /* memory */
+    sw zero, 108(a1)                    /* clear */
+    sw s5, 108(a1)                      /* memory */
+    sw zero, 0(a1)                      /* clear */
+    sw a2, 0(a1)                        /* memory */
+    sw zero, 4(a1)                      /* clear */
+    sw a3, 4(a1)                        /* memory */
+    lw a5, 0(sp)                        /* clear wordwise.duo:45 */
+    lw a5, 64(sp)                       /* spill */
+    or s4, zero, zero                   /* clear */
+    xor s4, a6, s5
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s0, a4, s4   /* mask.b.add */
+    sw zero, 24(a1)                     /* clear wordwise.duo:49 */
+    sw t3, 24(a1)                       /* memory */
+    or zero, zero, zero                 /* clear wordwise.duo:45 */
+    xor a4, s0, a5
+    xor a4, a4, s1
+    sw zero, 112(a1)                    /* clear wordwise.duo:49 */
+    sw a4, 112(a1)                      /* memory */
+    sw zero, 28(a1)                     /* clear */
+    sw t4, 28(a1)                       /* memory */
+    lw t1, 96(sp)                       /* spill wordwise.duo:45 */
+    or a4, zero, zero                   /* clear */
+    xor a4, t2, a5
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s0, s6, a4   /* mask.b.add */
+    sw zero, 40(a1)                     /* clear wordwise.duo:49 */
+    sw s10, 40(a1)                      /* memory */
+    sw zero, 116(a1)                    /* clear */
+    sw a5, 116(a1)                      /* memory */
+    lw a2, 104(sp)                      /* spill */
+    lw a5, 112(sp)                      /* spill */
+    xor s6, s0, s7                      /* wordwise.duo:45 */
+    lw a7, 108(sp)                      /* spill */
+    xor s6, s6, s1
+    lw s0, 116(sp)                      /* spill */
+    sw zero, 120(a1)                    /* clear wordwise.duo:49 */
+    sw s6, 120(a1)                      /* memory */
+    sw zero, 8(a1)                      /* clear */
+    sw t1, 8(a1)                        /* memory */
+    sw zero, 16(a1)                     /* clear */
+    sw a2, 16(a1)                       /* memory */
+    sw zero, 12(a1)                     /* clear */
+    sw a5, 12(a1)                       /* memory */
+    sw zero, 20(a1)                     /* clear */
+    sw a7, 20(a1)                       /* memory */
+    lw t1, 68(sp)                       /* spill */
+    lw a3, 120(sp)                      /* spill */
+    sw zero, 32(a1)                     /* clear */
+    sw s0, 32(a1)                       /* memory */
+    sw zero, 44(a1)                     /* clear */
+    sw s11, 44(a1)                      /* memory */
+    sw zero, 36(a1)                     /* clear */
+    sw a3, 36(a1)                       /* memory */
+    sw zero, 48(a1)                     /* clear */
+    sw s2, 48(a1)                       /* memory */
+    sw zero, 56(a1)                     /* clear */
+    sw t1, 56(a1)                       /* memory */
+    sw zero, 52(a1)                     /* clear */
+    sw s3, 52(a1)                       /* memory */
+    lw t0, 84(sp)                       /* spill */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_block.1, . - duo_block.1
+    duo_record duo_block.1, "routine"
+
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 5622 modelled cycles, 240 stack bytes, 3044 code bytes
- * interrupts wait for at most 717 modelled cycles
- * 3715 instructions run: 1680 logic, 945 clear, 562 spill, 416 memory, 112 control
+ * 5668 modelled cycles, 256 stack bytes, 3144 code bytes
+ * interrupts wait for at most 729 modelled cycles
+ * 3759 instructions run: 1680 logic, 995 clear, 554 spill, 416 memory, 114 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -229,20 +878,20 @@ duo_chacha20_remask:
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
-    addi sp, sp, -240                   /* control duo_chacha20.duo:13 */
-    sw s0, 176(sp)                      /* control */
-    sw s1, 180(sp)                      /* control */
-    sw s2, 184(sp)                      /* control */
-    sw s3, 188(sp)                      /* control */
-    sw s4, 192(sp)                      /* control */
-    sw s5, 196(sp)                      /* control */
-    sw s6, 200(sp)                      /* control */
-    sw s7, 204(sp)                      /* control */
-    sw s8, 208(sp)                      /* control */
-    sw s9, 212(sp)                      /* control */
-    sw s10, 216(sp)                     /* control */
-    sw s11, 220(sp)                     /* control */
-    sw ra, 224(sp)                      /* control */
+    addi sp, sp, -256                   /* control duo_chacha20.duo:13 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
     addi ra, zero, 3                    /* control */
@@ -261,7 +910,8 @@ duo_chacha20_block:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_block_enter /* control */
     nop                                 /* clear */
@@ -294,637 +944,18 @@ duo_chacha20_block:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t2, 0(a3)                        /* memory wordwise.duo:32 */
-    lw a5, 4(a3)                        /* memory */
-    lw a7, 8(a3)                        /* memory */
-    lw t4, 12(a3)                       /* memory */
-    lui t0, 0x61708                     /* control */
-    addi t0, t0, -1947                  /* control */
-    xor t1, t2, t0
-    lui t0, 0x33206                     /* control */
-    addi t0, t0, 1134                   /* control */
-    xor a4, a5, t0
-    lui t0, 0x79623                     /* control */
-    addi t0, t0, -718                   /* control */
-    xor a6, a7, t0
-    lui t0, 0x6b206                     /* control */
-    addi t0, t0, 1396                   /* control */
-    xor t3, t4, t0
-    lw t0, 0(a2)                        /* memory */
-    lw t6, 16(a3)                       /* memory */
-    lw t5, 4(a2)                        /* memory */
-    lw s1, 20(a3)                       /* memory */
-    lw s0, 8(a2)                        /* memory */
-    xor s2, t0, t6
-    lw s5, 24(a3)                       /* memory */
-    xor t5, t5, s1
-    lw t0, 12(a2)                       /* memory */
-    lw s7, 28(a3)                       /* memory */
-    xor s4, s0, s5
-    lw s8, 16(a1)                       /* memory */
-    lw s10, 48(a1)                      /* memory */
-    sw s7, 172(sp)                      /* memory wordwise.duo:33 */
-    xor s6, t0, s7                      /* wordwise.duo:32 */
-    sw s6, 168(sp)                      /* memory wordwise.duo:33 */
-    sw s8, 144(sp)                      /* memory */
-    lw s9, 20(a1)                       /* memory wordwise.duo:32 */
-    sw s10, 152(sp)                     /* memory wordwise.duo:33 */
-    lw s11, 52(a1)                      /* memory wordwise.duo:32 */
-    lw s6, 56(a1)                       /* memory */
-    sw s9, 148(sp)                      /* memory wordwise.duo:33 */
-    lw s8, 0(a1)                        /* memory wordwise.duo:32 */
-    sw s11, 156(sp)                     /* memory wordwise.duo:33 */
-    sw s6, 160(sp)                      /* memory */
-    lw s7, 60(a1)                       /* memory wordwise.duo:32 */
-    lw s9, 4(a1)                        /* memory */
-    lw s10, 8(a1)                       /* memory */
-    sw a2, 56(sp)                       /* spill */
-    lw a2, 24(a1)                       /* memory */
-    sw s7, 164(sp)                      /* memory wordwise.duo:33 */
-    lw s11, 12(a1)                      /* memory wordwise.duo:32 */
-    lw a3, 28(a1)                       /* memory */
-    lw s6, 32(a1)                       /* memory */
-    sw s4, 60(sp)                       /* spill */
-    lw s4, 40(a1)                       /* memory */
-    lw s7, 36(a1)                       /* memory */
-    sw s5, 64(sp)                       /* spill */
-    lw s5, 44(a1)                       /* memory */
-    sw a1, 68(sp)                       /* spill */
-    sw a0, 72(sp)                       /* spill */
-    addi t0, zero, 10                   /* control */
-    mv s3, t6                           /* spill */
-    lw a0, 60(sp)                       /* spill */
-    lw a1, 64(sp)                       /* spill */
-.Lduo_chacha20_block_1:
-    sw zero, 60(sp)                     /* clear wordwise.duo:9 */
-    sw a0, 60(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 64(sp)                       /* spill */
-    mv t6, s1                           /* spill wordwise.duo:14 */
-    sw a2, 76(sp)                       /* spill wordwise.duo:9 */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 80(sp)                       /* spill */
+    mv t2, a2                           /* spill */
+    mv t1, a3                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, a0                           /* spill */
+    mv a0, t0                           /* spill */
+    jal t0, duo_block.1                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, a0, t1, s8   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a2, a4, s10  /* mask.b.add */
-    xor t1, a0, t2
-    xor t1, t1, a1
-    xor a4, a2, a5
-    xor a4, a4, a3
-    .insn r 0x5b, 4, 0x40, a0, s2, t1   /* mask.b.xor wordwise.duo:14 */
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, a2, s6, a0   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s0, t5, a4   /* mask.b.xor wordwise.duo:14 */
-    xor s6, a2, s7                      /* wordwise.duo:9 */
-    xor s6, s6, a3
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori wordwise.duo:14 */
-    .insn r 0x5b, 0, 0x40, a2, s4, s0   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s2, s8, s6   /* mask.b.xor wordwise.duo:14 */
-    xor s4, a2, s5                      /* wordwise.duo:9 */
-    xor s4, s4, a3
-    .insn r 0x5b, 2, 0x60, a2, s2, s4   /* mask.b.rori wordwise.duo:14 */
-    or zero, zero, zero                 /* clear wordwise.duo:9 */
-    .insn r 0x5b, 0, 0x40, s2, t1, a2   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, s8, s10, s4  /* mask.b.xor wordwise.duo:14 */
-    xor t1, s2, t2                      /* wordwise.duo:9 */
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s3
-    .insn r 0x5b, 2, 0x60, s2, s8, s4   /* mask.b.rori wordwise.duo:14 */
-    or zero, zero, zero                 /* clear wordwise.duo:9 */
-    .insn r 0x5b, 0, 0x40, s8, a4, s2   /* mask.b.add */
-    .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor wordwise.duo:14 */
-    xor a4, s8, a5                      /* wordwise.duo:9 */
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s9
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori wordwise.duo:14 */
-    .insn r 0x5b, 0, 0x40, s8, s6, a0   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor wordwise.duo:14 */
-    xor s6, s8, s7                      /* wordwise.duo:9 */
-    xor s6, s6, s9
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori wordwise.duo:14 */
-    .insn r 0x5b, 0, 0x40, s8, s4, s0   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor wordwise.duo:14 */
-    xor s4, s8, s5                      /* wordwise.duo:9 */
-    xor s4, s4, s9
-    .insn r 0x5b, 2, 0x60, a2, a2, s9   /* mask.b.rori wordwise.duo:14 */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, s2, s2, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s2, s2, s9   /* mask.b.rori */
-    sw zero, 112(sp)                    /* clear wordwise.duo:36 */
-    sw a2, 112(sp)                      /* memory */
-    sw zero, 120(sp)                    /* clear */
-    sw s6, 120(sp)                      /* memory */
-    sw a3, 116(sp)                      /* memory */
-    sw s7, 124(sp)                      /* memory */
-    sw zero, 128(sp)                    /* clear */
-    sw s4, 128(sp)                      /* memory */
-    sw zero, 136(sp)                    /* clear */
-    sw s0, 136(sp)                      /* memory */
-    sw s5, 132(sp)                      /* memory */
-    sw s1, 140(sp)                      /* memory */
-    sw zero, 8(sp)                      /* clear */
-    sw t1, 8(sp)                        /* spill */
-    sw zero, 16(sp)                     /* clear */
-    sw a0, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
-    sw zero, 24(sp)                     /* clear */
-    sw a4, 24(sp)                       /* spill */
-    sw zero, 32(sp)                     /* clear */
-    sw a6, 32(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw a7, 36(sp)                       /* spill */
-    sw zero, 40(sp)                     /* clear */
-    sw s2, 40(sp)                       /* spill */
-    sw zero, 48(sp)                     /* clear */
-    sw t3, 48(sp)                       /* spill */
-    sw s3, 44(sp)                       /* spill */
-    sw t4, 52(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    nop                                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw a0, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a1, 20(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a6, 32(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw a7, 36(sp)                       /* spill */
-    lw s2, 40(sp)                       /* spill */
-    lw t3, 48(sp)                       /* spill */
-    lw s3, 44(sp)                       /* spill */
-    lw t4, 52(sp)                       /* spill */
-    lw s0, 144(sp)                      /* memory wordwise.duo:37 */
-    lw a2, 152(sp)                      /* memory */
-    lw s1, 148(sp)                      /* memory */
-    lw a3, 156(sp)                      /* memory */
-    lw s4, 160(sp)                      /* memory */
-    lw s6, 168(sp)                      /* memory */
-    lw s8, 76(sp)                       /* spill */
-    lw s5, 164(sp)                      /* memory */
-    lw s9, 80(sp)                       /* spill */
-    lw s7, 172(sp)                      /* memory */
-    or zero, zero, zero                 /* clear wordwise.duo:9 */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s10, a6, s0  /* mask.b.add */
-    lw t5, 60(sp)                       /* spill */
-    xor a6, s10, a7
-    xor a6, a6, s11
-    .insn r 0x5b, 0, 0x40, s10, t3, s8  /* mask.b.add */
-    nop                                 /* clear */
-    xor t3, s10, t4
-    xor t3, t3, s11
-    or zero, zero, zero                 /* clear wordwise.duo:14 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s6, s6, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s10, s4, s6  /* mask.b.add wordwise.duo:9 */
-    nop                                 /* clear */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    or zero, zero, zero                 /* clear wordwise.duo:14 */
-    .insn r 0x5b, 4, 0x40, s8, s8, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s10, t3, s8  /* mask.b.add wordwise.duo:9 */
-    nop                                 /* clear */
-    xor t3, s10, t4
-    xor t3, t3, s11
-    lw t6, 0(sp)                        /* clear wordwise.duo:14 */
-    lw t6, 64(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, s10, t5, a6  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s10, s10, a6 /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t5, a2, s10  /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t3   /* mask.b.xor wordwise.duo:14 */
-    xor a2, t5, a3                      /* wordwise.duo:9 */
-    xor a2, a2, t6
-    or zero, zero, zero                 /* clear wordwise.duo:14 */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t5, a6, s0   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 2, 0x60, s6, s6, s8   /* mask.b.rori wordwise.duo:14 */
-    xor a6, t5, a7                      /* wordwise.duo:9 */
-    xor a6, a6, t6
-    or zero, zero, zero                 /* clear wordwise.duo:14 */
-    .insn r 0x5b, 4, 0x40, s10, s10, a6 /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s10, s10, s8 /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t5, a2, s10  /* mask.b.add wordwise.duo:9 */
-    sw s10, 76(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s11, 64(sp)                      /* spill */
-    xor a2, t5, a3
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s10, s4, s6  /* mask.b.add */
-    xor a2, a2, t6
-    or zero, zero, zero                 /* clear */
-    xor s4, s10, s5
-    xor s4, s4, s11
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor wordwise.duo:14 */
-    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s8, s8, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s10, t1, s2  /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 0, 0x40, t5, a4, s0   /* mask.b.add */
-    xor t1, s10, t2
-    xor t1, t1, s11
-    xor a4, t5, a5
-    xor a4, a4, t6
-    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor wordwise.duo:14 */
-    .insn r 0x5b, 2, 0x60, s6, s6, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s10, a2, s6  /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor wordwise.duo:14 */
-    xor a2, s10, a3                     /* wordwise.duo:9 */
-    xor a2, a2, s11
-    .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori wordwise.duo:14 */
-    .insn r 0x5b, 0, 0x40, s10, s4, a0  /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor wordwise.duo:14 */
-    xor s4, s10, s5                     /* wordwise.duo:9 */
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x60, s2, s2, s4   /* mask.b.rori wordwise.duo:14 */
-    .insn r 0x5b, 0, 0x40, s10, t1, s2  /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor wordwise.duo:14 */
-    xor t1, s10, t2                     /* wordwise.duo:9 */
-    xor t1, t1, s11
-    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori wordwise.duo:14 */
-    .insn r 0x5b, 0, 0x40, s10, a4, s0  /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s6, s6, t1   /* mask.b.xor wordwise.duo:14 */
-    xor a4, s10, a5                     /* wordwise.duo:9 */
-    xor a4, a4, s11
-    .insn r 0x5b, 2, 0x60, s6, s6, s8   /* mask.b.rori wordwise.duo:14 */
-    .insn r 0x5b, 0, 0x40, s10, a2, s6  /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor wordwise.duo:14 */
-    xor a2, s10, a3                     /* wordwise.duo:9 */
-    xor a2, a2, s11
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori wordwise.duo:14 */
-    .insn r 0x5b, 0, 0x40, s10, s4, a0  /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s2, s2, a2   /* mask.b.xor wordwise.duo:14 */
-    xor s4, s10, s5                     /* wordwise.duo:9 */
-    xor s4, s4, s11
-    .insn r 0x5b, 2, 0x60, s10, s2, s9  /* mask.b.rori wordwise.duo:14 */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
-    sw s1, 148(sp)                      /* memory wordwise.duo:40 */
-    sw zero, 152(sp)                    /* clear */
-    sw a2, 152(sp)                      /* memory */
-    sw zero, 144(sp)                    /* clear */
-    sw s0, 144(sp)                      /* memory */
-    sw a3, 156(sp)                      /* memory */
-    sw zero, 160(sp)                    /* clear */
-    sw s4, 160(sp)                      /* memory */
-    sw zero, 168(sp)                    /* clear */
-    sw s6, 168(sp)                      /* memory */
-    sw s5, 164(sp)                      /* memory */
-    sw s7, 172(sp)                      /* memory */
-    lw s0, 112(sp)                      /* memory wordwise.duo:41 */
-    lw a2, 120(sp)                      /* memory */
-    lw s1, 116(sp)                      /* memory */
-    lw a3, 124(sp)                      /* memory */
-    lw s2, 128(sp)                      /* memory */
-    lw s4, 136(sp)                      /* memory */
-    lw s3, 132(sp)                      /* memory */
-    lw s5, 140(sp)                      /* memory */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x40, s6, a6, s8   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 0, 0x40, t5, t3, s0   /* mask.b.add */
-    xor a6, s6, a7
-    xor a6, a6, s7
-    xor t3, t5, t4
-    xor t3, t3, t6
-    lw s6, 76(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor wordwise.duo:14 */
-    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t5, a2, s4   /* mask.b.add wordwise.duo:9 */
-    nop                                 /* clear */
-    xor a2, t5, a3
-    xor a2, a2, t6
-    or zero, zero, zero                 /* clear wordwise.duo:14 */
-    .insn r 0x5b, 4, 0x40, s8, s8, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s8, s8, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, t5, a6, s8   /* mask.b.add wordwise.duo:9 */
-    nop                                 /* clear */
-    xor a6, t5, a7
-    xor a6, a6, t6
-    or zero, zero, zero                 /* clear wordwise.duo:14 */
-    .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t5, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s4, a2, t5   /* mask.b.add wordwise.duo:9 */
-    nop                                 /* clear */
-    xor a2, s4, a3
-    or zero, zero, zero                 /* clear */
-    xor a2, a2, s5
-    lw s7, 0(sp)                        /* clear wordwise.duo:14 */
-    lw s7, 64(sp)                       /* spill */
-    .insn r 0x5b, 4, 0x40, s4, s6, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, a6   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s6, s2, s4   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 4, 0x40, s8, s8, a2   /* mask.b.xor wordwise.duo:14 */
-    xor s2, s6, s3                      /* wordwise.duo:9 */
-    xor s2, s2, s7
-    or zero, zero, zero                 /* clear wordwise.duo:14 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s4   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s6, t3, s0   /* mask.b.add wordwise.duo:9 */
-    .insn r 0x5b, 2, 0x60, s8, s8, s9   /* mask.b.rori wordwise.duo:14 */
-    xor t3, s6, t4                      /* wordwise.duo:9 */
-    xor t3, t3, s7
-    or zero, zero, zero                 /* clear wordwise.duo:14 */
-    .insn r 0x5b, 4, 0x40, s4, s4, t3   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s4, s4, s8   /* mask.b.rori */
-    .insn r 0x5b, 0, 0x40, s6, s2, s4   /* mask.b.add wordwise.duo:9 */
-    addi t0, t0, -1                     /* control */
-    xor s2, s6, s3
-    xor s2, s2, s7
-    or zero, zero, zero                 /* clear wordwise.duo:14 */
-    .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s9   /* mask.b.rori */
-    mv s6, a2                           /* spill */
-    mv a2, s8                           /* spill */
-    mv s8, s0                           /* spill */
-    mv s7, a3                           /* spill */
-    mv a3, s9                           /* spill */
-    mv s9, s1                           /* spill */
-    mv s1, t6                           /* spill */
-    sw s2, 76(sp)                       /* spill */
-    mv s2, a0                           /* spill */
-    mv a0, s4                           /* spill */
-    lw s4, 76(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s3, 80(sp)                       /* spill */
-    mv s3, a1                           /* spill */
-    mv a1, s5                           /* spill */
-    lw s5, 0(sp)                        /* clear */
-    lw s5, 80(sp)                       /* spill */
-    bnez t0, .Lduo_chacha20_block_1     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 68(sp)                       /* spill */
-    lui s0, 0x33206                     /* control wordwise.duo:45 */
-    addi s0, s0, 1134                   /* control */
-    xor s0, t2, s0
-    lw t6, 60(t0)                       /* memory */
-    sw s1, 60(sp)                       /* spill */
-    sw zero, 64(sp)                     /* clear */
-    sw a0, 64(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 76(sp)                       /* spill */
-    mv s1, t2                           /* spill */
-    lui t2, 0x61708                     /* control */
-    .insn r 0x5b, 0, 0x40, a0, a4, s0   /* mask.b.add */
-    addi t2, t2, -1947                  /* control */
-    sw t5, 80(sp)                       /* spill */
-    xor t5, t6, t2
-    mv t2, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x40, s0, t1, t5   /* mask.b.add */
-    or zero, zero, zero                 /* clear */
-    xor a4, a0, a5
-    or zero, zero, zero                 /* clear */
-    xor t1, s0, t2
-    xor t1, t1, s1
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, a1
-    lw s0, 0(t0)                        /* memory */
-    lui s1, 0x79623                     /* control */
-    addi s1, s1, -718                   /* control */
-    sw a4, 84(sp)                       /* spill */
-    or a4, zero, zero                   /* clear */
-    xor a4, a5, s1
-    lui s1, 0x6b206                     /* control */
-    addi s1, s1, 1396                   /* control */
-    sw t6, 88(sp)                       /* spill */
-    xor a0, a7, s1
-    mv a1, a7                           /* spill */
-    .insn r 0x5b, 0, 0x40, t5, t3, a0   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, a0, a6, a4   /* mask.b.add */
-    or zero, zero, zero                 /* clear */
-    xor t3, t5, t4
-    or zero, zero, zero                 /* clear */
-    xor a6, a0, a7
-    xor a6, a6, a1
-    or zero, zero, zero                 /* clear */
-    xor t3, t3, t6
-    xor s0, s0, t4
-    lw a0, 8(t0)                        /* memory */
-    lw t6, 4(t0)                        /* memory */
-    lw a1, 12(t0)                       /* memory */
-    lw a4, 16(t0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a6, 92(sp)                       /* spill */
-    xor s1, t6, t4
-    sw zero, 0(sp)                      /* clear */
-    sw a7, 96(sp)                       /* spill */
-    xor a7, a1, s9
-    or zero, zero, zero                 /* clear */
-    xor a6, a0, s9
-    .insn r 0x5b, 0, 0x40, a0, s8, s0   /* mask.b.add */
-    .insn r 0x5b, 0, 0x40, s0, s10, a6  /* mask.b.add */
-    xor a6, a4, s11
-    xor s10, s0, s11
-    or zero, zero, zero                 /* clear */
-    xor s8, a0, s9
-    xor s8, s8, a1
-    or zero, zero, zero                 /* clear */
-    xor s10, s10, s1
-    lw s0, 24(t0)                       /* memory */
-    sw a5, 100(sp)                      /* spill */
-    lw a5, 20(t0)                       /* memory */
-    lw a1, 148(sp)                      /* memory wordwise.duo:44 */
-    lw s1, 28(t0)                       /* memory wordwise.duo:45 */
-    lw a0, 144(sp)                      /* memory wordwise.duo:44 */
-    lw t5, 32(t0)                       /* memory wordwise.duo:45 */
-    sw s8, 104(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s9, 108(sp)                      /* spill */
-    xor a4, s0, a1
-    xor a7, a5, s11
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x40, s8, a0, a6   /* mask.b.add */
-    xor a5, s1, a1
-    xor a0, s8, a1
-    lw s1, 72(sp)                       /* spill */
-    lw t6, 36(t0)                       /* memory */
-    xor a0, a0, s9
-    xor s0, t5, a3
-    .insn r 0x5b, 0, 0x40, a6, a2, a4   /* mask.b.add */
-    lw a4, 40(t0)                       /* memory */
-    xor a2, a6, a3
-    xor a2, a2, a7
-    xor a5, t6, a3
-    sw zero, 60(s1)                     /* clear wordwise.duo:49 */
-    sw a3, 60(s1)                       /* memory */
-    xor a6, a4, s7                      /* wordwise.duo:45 */
-    mv a4, s0                           /* spill */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x40, s8, s6, a4   /* mask.b.add */
-    sw zero, 68(s1)                     /* clear wordwise.duo:49 */
-    sw s7, 68(s1)                       /* memory */
-    lw a4, 48(t0)                       /* memory wordwise.duo:45 */
-    lw t6, 44(t0)                       /* memory */
-    xor s6, s8, s7
-    xor s6, s6, s9
-    lw a5, 52(t0)                       /* memory */
-    lw s9, 156(sp)                      /* memory wordwise.duo:44 */
-    xor a7, t6, s7                      /* wordwise.duo:45 */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x40, t5, s4, a6   /* mask.b.add */
-    xor a6, a4, s5
-    xor s4, t5, s5
-    xor s4, s4, t6
-    sw zero, 76(s1)                     /* clear wordwise.duo:49 */
-    sw s5, 76(s1)                       /* memory */
-    sw zero, 64(s1)                     /* clear */
-    sw s6, 64(s1)                       /* memory */
-    sw zero, 72(s1)                     /* clear */
-    sw s4, 72(s1)                       /* memory */
-    sw zero, 84(s1)                     /* clear */
-    sw s9, 84(s1)                       /* memory */
-    lw a4, 56(t0)                       /* memory wordwise.duo:45 */
-    lw s8, 152(sp)                      /* memory wordwise.duo:44 */
-    lw s4, 160(sp)                      /* memory */
-    xor a4, a4, s9                      /* wordwise.duo:45 */
-    or zero, zero, zero                 /* clear */
-    xor a7, a5, s5
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x40, s6, s8, a6   /* mask.b.add */
-    lw s5, 0(sp)                        /* clear wordwise.duo:44 */
-    lw s5, 164(sp)                      /* memory */
-    lw a7, 88(sp)                       /* spill */
-    lw t0, 56(sp)                       /* spill */
-    xor s8, s6, s9                      /* wordwise.duo:45 */
-    xor s8, s8, s7
-    sw zero, 92(s1)                     /* clear wordwise.duo:49 */
-    sw s5, 92(s1)                       /* memory */
-    sw zero, 80(s1)                     /* clear */
-    sw s8, 80(s1)                       /* memory */
-    lw s0, 0(t0)                        /* memory wordwise.duo:45 */
-    lw a3, 4(t0)                        /* memory */
-    lw a6, 8(t0)                        /* memory */
-    sw zero, 100(s1)                    /* clear wordwise.duo:49 */
-    sw s3, 100(s1)                      /* memory */
-    xor a5, a7, s9                      /* wordwise.duo:45 */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x40, s6, s4, a4   /* mask.b.add */
-    or s4, zero, zero                   /* clear */
-    xor s4, s0, s5
-    or zero, zero, zero                 /* clear */
-    sw s4, 68(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor s4, s6, s5
-    lw s0, 68(sp)                       /* spill */
-    lw a7, 12(t0)                       /* memory */
-    xor s4, s4, s7
-    lw s6, 80(sp)                       /* spill */
-    mv t5, s0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t6, s5                           /* spill */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x40, s8, s2, t5   /* mask.b.add */
-    lw t5, 168(sp)                      /* memory wordwise.duo:44 */
-    lw s7, 60(sp)                       /* spill */
-    xor s2, s8, s3                      /* wordwise.duo:45 */
-    xor s2, s2, s9
-    lw t6, 172(sp)                      /* memory wordwise.duo:44 */
-    mv a5, s3                           /* spill wordwise.duo:45 */
-    xor a4, a3, s3
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x40, s8, s6, a4   /* mask.b.add */
-    sw zero, 88(s1)                     /* clear wordwise.duo:49 */
-    sw s4, 88(s1)                       /* memory */
-    lw a4, 64(sp)                       /* spill */
-    sw zero, 96(s1)                     /* clear */
-    sw s2, 96(s1)                       /* memory */
-    xor s6, s8, s7                      /* wordwise.duo:45 */
-    xor s6, s6, s9
-    sw zero, 104(s1)                    /* clear wordwise.duo:49 */
-    sw s6, 104(s1)                      /* memory */
-    sw zero, 124(s1)                    /* clear */
-    sw t6, 124(s1)                      /* memory */
-    sw zero, 108(s1)                    /* clear */
-    sw s7, 108(s1)                      /* memory */
-    sw zero, 0(s1)                      /* clear */
-    sw t1, 0(s1)                        /* memory */
-    sw zero, 4(s1)                      /* clear */
-    sw t2, 4(s1)                        /* memory */
-    lw a5, 0(sp)                        /* clear wordwise.duo:45 */
-    lw a5, 76(sp)                       /* spill */
-    or s6, zero, zero                   /* clear */
-    xor s6, a6, s7
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x40, t1, a4, s6   /* mask.b.add */
-    sw zero, 24(s1)                     /* clear wordwise.duo:49 */
-    sw t3, 24(s1)                       /* memory */
-    xor a4, t1, a5                      /* wordwise.duo:45 */
-    xor a4, a4, t2
-    sw zero, 112(s1)                    /* clear wordwise.duo:49 */
-    sw a4, 112(s1)                      /* memory */
-    sw zero, 28(s1)                     /* clear */
-    sw t4, 28(s1)                       /* memory */
-    lw t1, 84(sp)                       /* spill wordwise.duo:45 */
-    or a4, zero, zero                   /* clear */
-    xor a4, a7, a5
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x40, a6, t5, a4   /* mask.b.add */
-    sw zero, 40(s1)                     /* clear wordwise.duo:49 */
-    sw s10, 40(s1)                      /* memory */
-    sw zero, 116(s1)                    /* clear */
-    sw a5, 116(s1)                      /* memory */
-    lw a4, 92(sp)                       /* spill */
-    lw s3, 100(sp)                      /* spill */
-    xor t5, a6, t6                      /* wordwise.duo:45 */
-    lw s5, 96(sp)                       /* spill */
-    xor t5, t5, a7
-    lw a6, 104(sp)                      /* spill */
-    sw zero, 120(s1)                    /* clear wordwise.duo:49 */
-    sw t5, 120(s1)                      /* memory */
-    sw zero, 8(s1)                      /* clear */
-    sw t1, 8(s1)                        /* memory */
-    sw zero, 16(s1)                     /* clear */
-    sw a4, 16(s1)                       /* memory */
-    sw zero, 12(s1)                     /* clear */
-    sw s3, 12(s1)                       /* memory */
-    sw zero, 20(s1)                     /* clear */
-    sw s5, 20(s1)                       /* memory */
-    sw zero, 32(s1)                     /* clear */
-    sw a6, 32(s1)                       /* memory */
-    sw zero, 44(s1)                     /* clear */
-    sw s11, 44(s1)                      /* memory */
-    sw zero, 48(s1)                     /* clear */
-    sw a0, 48(s1)                       /* memory */
-    sw zero, 56(s1)                     /* clear */
-    sw a2, 56(s1)                       /* memory */
-    sw zero, 52(s1)                     /* clear */
-    sw a1, 52(s1)                       /* memory */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 108(sp)                      /* spill */
-    sw zero, 36(s1)                     /* clear */
-    sw t2, 36(s1)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:13 */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
@@ -969,32 +1000,195 @@ duo_chacha20_block:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 224(sp)                      /* control */
-    lw s11, 220(sp)                     /* control */
-    lw s10, 216(sp)                     /* control */
-    lw s9, 212(sp)                      /* control */
-    lw s8, 208(sp)                      /* control */
-    lw s7, 204(sp)                      /* control */
-    lw s6, 200(sp)                      /* control */
-    lw s5, 196(sp)                      /* control */
-    lw s4, 192(sp)                      /* control */
-    lw s3, 188(sp)                      /* control */
-    lw s2, 184(sp)                      /* control */
-    lw s1, 180(sp)                      /* control */
-    lw s0, 176(sp)                      /* control */
-    addi sp, sp, 240                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_block, . - duo_chacha20_block
     duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 8 random words, answers bd8346aaa1ea1ef3"
+
+/* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 5668 modelled cycles, 256 stack bytes, 3144 code bytes
+ * interrupts wait for at most 729 modelled cycles
+ * 3759 instructions run: 1680 logic, 995 clear, 554 spill, 416 memory, 114 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
+    .balign 4
+    .globl duo_chacha20_small_block
+    .type duo_chacha20_small_block, %function
+duo_chacha20_small_block:
+    addi sp, sp, -256                   /* control duo_chacha20.duo:18 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
+.Lduo_chacha20_small_block_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_small_block_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    mv t2, a2                           /* spill */
+    mv t1, a3                           /* spill */
+    mv t0, a1                           /* spill */
+    mv a1, a0                           /* spill */
+    mv a0, t0                           /* spill */
+    jal t0, duo_block.1                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
+.Lduo_chacha20_small_block_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_small_block_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chacha20_small_block, . - duo_chacha20_small_block
+    duo_record duo_chacha20_small_block, "duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 8 random words, answers bd8346aaa1ea1ef3"
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1008,7 +1202,7 @@ duo_chacha20_block:
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
-    addi sp, sp, -48                    /* control duo_chacha20.duo:18 */
+    addi sp, sp, -48                    /* control duo_chacha20.duo:22 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -1040,7 +1234,7 @@ duo_chacha20_xor_block:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     addi t0, zero, 4                    /* control */
 .Lduo_chacha20_xor_block_1:
-    lw t1, 0(a2)                        /* memory duo_chacha20.duo:22 */
+    lw t1, 0(a2)                        /* memory duo_chacha20.duo:26 */
     lw a4, 8(a2)                        /* memory */
     lw a7, 4(a2)                        /* memory */
     lw t4, 12(a2)                       /* memory */
@@ -1069,7 +1263,7 @@ duo_reveal.3:
     sw t1, 4(a0)                        /* memory */
     sw t2, 8(a0)                        /* memory */
     sw s0, 12(a0)                       /* memory */
-    addi a2, a2, 32                     /* control duo_chacha20.duo:21 */
+    addi a2, a2, 32                     /* control duo_chacha20.duo:25 */
     addi a1, a1, 16                     /* control */
     addi a0, a0, 16                     /* control */
     addi t0, t0, -1                     /* control */
@@ -1077,7 +1271,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:18 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:22 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
@@ -1111,10 +1305,10 @@ duo_reveal.3:
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
     duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words, answers 98c557700f83f7e7", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 4
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 6
     .balign 4
-    .type duo_xor_block.3, %function
-duo_xor_block.3:
+    .type duo_xor_block.5, %function
+duo_xor_block.5:
     lw a5, 0(t1)                        /* memory wordwise.duo:32 */
     lw a7, 4(t1)                        /* memory */
     lw t4, 8(t1)                        /* memory */
@@ -1181,7 +1375,7 @@ duo_xor_block.3:
     mv s5, s1                           /* spill */
     lw a0, 64(sp)                       /* spill */
     lw a1, 68(sp)                       /* spill */
-.Lduo_xor_block.3_1:
+.Lduo_xor_block.5_1:
     sw zero, 64(sp)                     /* clear wordwise.duo:9 */
     sw a0, 64(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
@@ -1496,7 +1690,7 @@ duo_xor_block.3:
     mv a3, s7                           /* spill */
     mv s7, s3                           /* spill */
     mv s3, s1                           /* spill */
-    bnez t0, .Lduo_xor_block.3_1        /* control */
+    bnez t0, .Lduo_xor_block.5_1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1768,8 +1962,8 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_xor_block.3, . - duo_xor_block.3
-    duo_record duo_xor_block.3, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7, duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15, duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
+    .size duo_xor_block.5, . - duo_xor_block.5
+    duo_record duo_xor_block.5, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7, duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15, duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
 
 /* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 64 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1783,7 +1977,7 @@ duo_reveal.19:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    addi sp, sp, -368                   /* control duo_chacha20.duo:30 */
+    addi sp, sp, -368                   /* control duo_chacha20.duo:34 */
     sw s0, 304(sp)                      /* control */
     sw s1, 308(sp)                      /* control */
     sw s2, 312(sp)                      /* control */
@@ -1915,7 +2109,7 @@ duo_chacha20_xor_batch:
     addi a0, sp, 192                    /* control */
     addi t2, sp, 256                    /* control */
     mv t1, a5                           /* spill */
-    jal t0, duo_xor_block.3             /* control */
+    jal t0, duo_xor_block.5             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1933,7 +2127,7 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:30 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_chacha20.duo:34 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -2020,7 +2214,7 @@ duo_chacha20_xor_batch:
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:41 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:45 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -2032,18 +2226,18 @@ duo_chacha20_xor_byte_0:
     or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a0)                        /* memory */
-    lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw a2, 0(a1)                        /* memory duo_chacha20.duo:42 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:41 */
-    andi t1, a2, 255                    /* duo_chacha20.duo:38 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:45 */
+    andi t1, a2, 255                    /* duo_chacha20.duo:42 */
     xor t1, t1, t0
     or zero, zero, zero                 /* clear */
     andi t2, a3, 255
     or zero, zero, zero                 /* clear */
 duo_reveal.20:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:41 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:45 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -2074,7 +2268,7 @@ duo_reveal.20:
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:42 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:46 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -2086,11 +2280,11 @@ duo_chacha20_xor_byte_1:
     or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a0)                        /* memory */
-    lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw a2, 0(a1)                        /* memory duo_chacha20.duo:42 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:42 */
-    .insn r 0x5b, 1, 0x60, a2, a2, s0   /* mask.b.srli duo_chacha20.duo:38 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:46 */
+    .insn r 0x5b, 1, 0x60, a2, a2, s0   /* mask.b.srli duo_chacha20.duo:42 */
     andi t1, a2, 255
     xor t1, t1, t0
     or zero, zero, zero                 /* clear */
@@ -2098,7 +2292,7 @@ duo_chacha20_xor_byte_1:
     or zero, zero, zero                 /* clear */
 duo_reveal.21:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:42 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:46 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -2129,7 +2323,7 @@ duo_reveal.21:
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:43 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:47 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -2141,11 +2335,11 @@ duo_chacha20_xor_byte_2:
     or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a0)                        /* memory */
-    lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw a2, 0(a1)                        /* memory duo_chacha20.duo:42 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:43 */
-    .insn r 0x5b, 1, 0x60, a2, a2, a6   /* mask.b.srli duo_chacha20.duo:38 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:47 */
+    .insn r 0x5b, 1, 0x60, a2, a2, a6   /* mask.b.srli duo_chacha20.duo:42 */
     andi t1, a2, 255
     xor t1, t1, t0
     or zero, zero, zero                 /* clear */
@@ -2153,7 +2347,7 @@ duo_chacha20_xor_byte_2:
     or zero, zero, zero                 /* clear */
 duo_reveal.22:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:43 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:47 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -2184,7 +2378,7 @@ duo_reveal.22:
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:44 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:48 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -2196,11 +2390,11 @@ duo_chacha20_xor_byte_3:
     or t2, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw t0, 0(a0)                        /* memory */
-    lw a2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw a2, 0(a1)                        /* memory duo_chacha20.duo:42 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:44 */
-    .insn r 0x5b, 1, 0x60, a2, a2, s8   /* mask.b.srli duo_chacha20.duo:38 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:48 */
+    .insn r 0x5b, 1, 0x60, a2, a2, s8   /* mask.b.srli duo_chacha20.duo:42 */
     andi t1, a2, 255
     xor t1, t1, t0
     or zero, zero, zero                 /* clear */
@@ -2208,7 +2402,7 @@ duo_chacha20_xor_byte_3:
     or zero, zero, zero                 /* clear */
 duo_reveal.23:
     .insn r 0x5b, 0, 0x00, t0, t1, gp   /* mask.b.unmask */
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:44 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:48 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */

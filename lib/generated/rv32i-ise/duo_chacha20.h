@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_5822940AC9AE4924_H
-#define DUO_GENERATED_5822940AC9AE4924_H
+#ifndef DUO_GENERATED_0BC7D69C06F72316_H
+#define DUO_GENERATED_0BC7D69C06F72316_H
 
 #include <stdint.h>
 
@@ -33,9 +33,9 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 
 /* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 5622 modelled cycles, 240 stack bytes, 3044 code bytes
- * interrupts wait for at most 717 modelled cycles
- * 3715 instructions run: 1680 logic, 945 clear, 562 spill, 416 memory, 112 control
+ * 5668 modelled cycles, 256 stack bytes, 3144 code bytes
+ * interrupts wait for at most 729 modelled cycles
+ * 3759 instructions run: 1680 logic, 995 clear, 554 spill, 416 memory, 114 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
@@ -43,6 +43,19 @@ void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t
 #define DUO_CHACHA20_BLOCK_KEYSTREAM_WORDS 32
 #define DUO_CHACHA20_BLOCK_KEY_WORDS 16
 #define DUO_CHACHA20_BLOCK_POSITION_WORDS 4
+
+/* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 5668 modelled cycles, 256 stack bytes, 3144 code bytes
+ * interrupts wait for at most 729 modelled cycles
+ * 3759 instructions run: 1680 logic, 995 clear, 554 spill, 416 memory, 114 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_chacha20_small_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
+#define DUO_CHACHA20_SMALL_BLOCK_RANDOM_WORDS 8
+#define DUO_CHACHA20_SMALL_BLOCK_KEYSTREAM_WORDS 32
+#define DUO_CHACHA20_SMALL_BLOCK_KEY_WORDS 16
+#define DUO_CHACHA20_SMALL_BLOCK_POSITION_WORDS 4
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)

@@ -279,7 +279,7 @@ duo_sm4_expand:
     .insn r 0x5b, 4, 0x40, t3, s0, a4   /* mask.b.xor schedule.duo:30 */
     .insn r 0x5b, 4, 0x40, t3, t3, t1   /* mask.b.xor */
     xor t3, t3, s8
-    lui t5, 0x1ca94                     /* control sbox.duo:63 */
+    lui t5, 0x1ca94                     /* control sbox.duo:82 */
     or zero, zero, zero                 /* clear */
     addi t5, t5, 844                    /* control */
     lui t6, 0x64a4c                     /* control */
@@ -318,7 +318,7 @@ duo_sm4_expand:
     or zero, zero, zero                 /* clear */
     xor t3, t3, s11
     lw t1, 0(a2)                        /* memory schedule.duo:32 */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:82 */
     .insn r 0x5b, 2, 0x70, t3, t3, s4   /* mask.f.aff */
     xor t3, t3, s6                      /* schedule.duo:30 */
     lw t2, 44(sp)                       /* spill */
@@ -344,7 +344,7 @@ duo_sm4_expand:
     sw s10, 0(a0)                       /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor schedule.duo:30 */
     xor t1, t1, s8
-    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff sbox.duo:82 */
     .insn r 0x5b, 2, 0x78, s10, t1, zero /* mask.f.sqr field.duo:22 */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, t3, s10, t1  /* mask.f.mul */
@@ -382,7 +382,7 @@ duo_sm4_expand:
     or zero, zero, zero                 /* clear */
     sw t4, 44(sp)                       /* spill */
     lw t4, 52(sp)                       /* spill */
-    .insn r 0x5b, 2, 0x70, t1, t1, s4   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s4   /* mask.f.aff sbox.duo:82 */
     xor t1, t1, s6                      /* schedule.duo:30 */
     lw s9, 44(sp)                       /* spill */
     .insn r 0x5b, 4, 0x40, s10, t3, t1  /* mask.b.xor schedule.duo:31 */
@@ -567,7 +567,7 @@ duo_rounds.1:
     .insn r 0x5b, 4, 0x40, s2, s10, s2  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s10, s4  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:82 */
     .insn r 0x5b, 2, 0x78, s10, s2, zero /* mask.f.sqr field.duo:22 */
     sw t1, 48(sp)                       /* spill */
     sw t2, 52(sp)                       /* spill */
@@ -598,7 +598,7 @@ duo_rounds.1:
     xor s2, s10, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s11
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:82 */
     .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear single.duo:10 */
     .insn r 0x5b, 2, 0x60, t1, s2, s0   /* mask.b.rori */
@@ -611,7 +611,7 @@ duo_rounds.1:
     .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:23 */
     .insn r 0x5b, 4, 0x40, t1, s4, a6   /* mask.b.xor single.duo:24 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:82 */
     .insn r 0x5b, 2, 0x78, a0, t1, zero /* mask.f.sqr field.duo:22 */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, s2, a0, t1   /* mask.f.mul */
@@ -642,7 +642,7 @@ duo_rounds.1:
     xor t1, a0, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, a1
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:82 */
     .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x60, s10, t1, s0  /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s4, t1, s10  /* mask.b.xor */
@@ -658,7 +658,7 @@ duo_rounds.1:
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     or zero, zero, zero                 /* clear single.duo:23 */
     .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff sbox.duo:82 */
     .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:22 */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, s6, s2, a0   /* mask.f.mul */
@@ -688,7 +688,7 @@ duo_rounds.1:
     xor a0, s2, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s3
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:82 */
     .insn r 0x5b, 2, 0x70, a0, a0, s0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x60, s10, a0, s0  /* mask.b.rori single.duo:10 */
     lw s2, 56(sp)                       /* spill */
@@ -703,7 +703,7 @@ duo_rounds.1:
     lw s3, 60(sp)                       /* spill */
     .insn r 0x5b, 4, 0x40, a0, s2, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:24 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:82 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, s2, t1   /* mask.f.mul */
@@ -735,7 +735,7 @@ duo_rounds.1:
     xor t1, s2, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s3
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:82 */
     .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x60, s8, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s6, t1, s8   /* mask.b.xor */
@@ -860,15 +860,15 @@ duo_sm4_encrypt_block:
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
     .insn i 0x13, 5, a4, a4, 0x600 + 24
-    lw t4, 0(a3)                        /* memory boundary.duo:5 */
+    lw t4, 0(a3)                        /* memory boundary.duo:7 */
     xor t0, a5, t0                      /* words.duo:4 */
-    lw t6, 4(a3)                        /* memory boundary.duo:5 */
+    lw t6, 4(a3)                        /* memory boundary.duo:7 */
     xor t1, a6, t1                      /* words.duo:4 */
-    lw s1, 8(a3)                        /* memory boundary.duo:5 */
+    lw s1, 8(a3)                        /* memory boundary.duo:7 */
     xor t2, a7, t2                      /* words.duo:4 */
-    lw a7, 12(a3)                       /* memory boundary.duo:5 */
+    lw a7, 12(a3)                       /* memory boundary.duo:7 */
     xor a1, a1, a4                      /* words.duo:4 */
-    xor t3, t0, t4                      /* boundary.duo:5 */
+    xor t3, t0, t4                      /* boundary.duo:7 */
     xor t5, t1, t6
     xor s0, t2, s1
     xor a6, a1, a7
@@ -887,7 +887,7 @@ duo_sm4_encrypt_block:
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.0:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:19 */
 duo_reveal.1:
     .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
 duo_reveal.2:
@@ -1085,7 +1085,7 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, s6, s10, s6  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s8, s10, s8  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s8, s8, a4   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, s8, s8, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x70, s8, s8, t3   /* mask.f.aff sbox.duo:82 */
     .insn r 0x5b, 2, 0x78, s10, s8, zero /* mask.f.sqr field.duo:22 */
     sw t1, 48(sp)                       /* spill */
     sw t2, 52(sp)                       /* spill */
@@ -1116,7 +1116,7 @@ duo_rounds.3:
     xor s8, s10, s9
     or zero, zero, zero                 /* clear */
     xor s8, s8, s11
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:82 */
     .insn r 0x5b, 2, 0x70, s8, s8, s0   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear single.duo:10 */
     .insn r 0x5b, 2, 0x60, t1, s8, s0   /* mask.b.rori */
@@ -1129,7 +1129,7 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:23 */
     .insn r 0x5b, 4, 0x40, t1, s6, a6   /* mask.b.xor single.duo:24 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:82 */
     .insn r 0x5b, 2, 0x78, a0, t1, zero /* mask.f.sqr field.duo:22 */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, s6, a0, t1   /* mask.f.mul */
@@ -1160,7 +1160,7 @@ duo_rounds.3:
     xor t1, a0, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, a1
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:82 */
     .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x60, s10, t1, s0  /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s8, t1, s10  /* mask.b.xor */
@@ -1176,7 +1176,7 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     or zero, zero, zero                 /* clear single.duo:23 */
     .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff sbox.duo:82 */
     .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:22 */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, s4, s2, a0   /* mask.f.mul */
@@ -1207,7 +1207,7 @@ duo_rounds.3:
     xor a0, s2, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s3
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:82 */
     .insn r 0x5b, 2, 0x70, a0, a0, s0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x60, s8, a0, s0   /* mask.b.rori single.duo:10 */
     lw s2, 56(sp)                       /* spill */
@@ -1222,7 +1222,7 @@ duo_rounds.3:
     lw s3, 60(sp)                       /* spill */
     .insn r 0x5b, 4, 0x40, a0, s2, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:24 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:82 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, s2, t1   /* mask.f.mul */
@@ -1254,7 +1254,7 @@ duo_rounds.3:
     xor t1, s2, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s3
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:82 */
     .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x60, s8, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s6, t1, s8   /* mask.b.xor */
@@ -1379,15 +1379,15 @@ duo_sm4_decrypt_block:
     .insn i 0x13, 5, t1, t1, 0x600 + 24
     .insn i 0x13, 5, t2, t2, 0x600 + 24
     .insn i 0x13, 5, a4, a4, 0x600 + 24
-    lw t4, 0(a3)                        /* memory boundary.duo:5 */
+    lw t4, 0(a3)                        /* memory boundary.duo:7 */
     xor t0, a5, t0                      /* words.duo:4 */
-    lw t6, 4(a3)                        /* memory boundary.duo:5 */
+    lw t6, 4(a3)                        /* memory boundary.duo:7 */
     xor t1, a6, t1                      /* words.duo:4 */
-    lw s1, 8(a3)                        /* memory boundary.duo:5 */
+    lw s1, 8(a3)                        /* memory boundary.duo:7 */
     xor t2, a7, t2                      /* words.duo:4 */
-    lw a7, 12(a3)                       /* memory boundary.duo:5 */
+    lw a7, 12(a3)                       /* memory boundary.duo:7 */
     xor a1, a1, a4                      /* words.duo:4 */
-    xor t3, t0, t4                      /* boundary.duo:5 */
+    xor t3, t0, t4                      /* boundary.duo:7 */
     xor t5, t1, t6
     xor s0, t2, s1
     xor a6, a1, a7
@@ -1406,7 +1406,7 @@ duo_sm4_decrypt_block:
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:19 */
 duo_reveal.5:
     .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
 duo_reveal.6:
@@ -2047,7 +2047,7 @@ duo_sm4_decrypt_shares:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -192                   /* control duo_sm4.duo:41 */
+    addi sp, sp, -192                   /* control duo_sm4.duo:44 */
     sw s0, 128(sp)                      /* control */
     sw s1, 132(sp)                      /* control */
     sw s2, 136(sp)                      /* control */
@@ -2146,15 +2146,15 @@ duo_sm4_encrypt_batch:
     .insn i 0x13, 5, a4, a4, 0x600 + 24
     .insn i 0x13, 5, a5, a5, 0x600 + 24
     .insn i 0x13, 5, a2, a2, 0x600 + 24
-    lw t6, 0(a3)                        /* memory boundary.duo:5 */
+    lw t6, 0(a3)                        /* memory boundary.duo:7 */
     xor t2, a7, t2                      /* words.duo:4 */
-    lw a7, 4(a3)                        /* memory boundary.duo:5 */
+    lw a7, 4(a3)                        /* memory boundary.duo:7 */
     xor a4, t3, a4                      /* words.duo:4 */
-    lw s1, 8(a3)                        /* memory boundary.duo:5 */
+    lw s1, 8(a3)                        /* memory boundary.duo:7 */
     xor a5, t4, a5                      /* words.duo:4 */
-    lw t4, 12(a3)                       /* memory boundary.duo:5 */
+    lw t4, 12(a3)                       /* memory boundary.duo:7 */
     xor a0, a0, a2                      /* words.duo:4 */
-    xor t5, t2, t6                      /* boundary.duo:5 */
+    xor t5, t2, t6                      /* boundary.duo:7 */
     xor a6, a4, a7
     xor s0, a5, s1
     xor t3, a0, t4
@@ -2176,7 +2176,7 @@ duo_sm4_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.8:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:19 */
 duo_reveal.9:
     .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
 duo_reveal.10:
@@ -2209,13 +2209,13 @@ duo_reveal.11:
     xor t2, a2, t2
     lw s1, 84(sp)                       /* spill */
     xor s0, a3, s0
-    sw t0, 0(a5)                        /* memory duo_sm4.duo:35 */
+    sw t0, 0(a5)                        /* memory duo_sm4.duo:37 */
     lw t0, 76(sp)                       /* spill */
     sw t1, 4(a5)                        /* memory */
     lw t1, 72(sp)                       /* spill */
     sw t2, 8(a5)                        /* memory */
     sw s0, 12(a5)                       /* memory */
-    addi a1, s1, 16                     /* control */
+    addi a1, s1, 16                     /* control duo_sm4.duo:35 */
     addi t2, a5, 16                     /* control */
     addi a3, t0, 16                     /* control */
     addi t0, t1, -1                     /* control */
@@ -2244,7 +2244,7 @@ duo_reveal.11:
     lw t1, 68(sp)                       /* spill */
     addi t2, sp, 88                     /* control */
 .Lduo_sm4_encrypt_batch_2:
-    lw s0, 0(t2)                        /* memory duo_sm4.duo:41 */
+    lw s0, 0(t2)                        /* memory duo_sm4.duo:44 */
     addi t2, t2, 4                      /* control */
     addi t0, t0, -1                     /* control */
     sw s0, 0(t1)                        /* memory */
@@ -2345,7 +2345,7 @@ duo_reveal.11:
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -192                   /* control duo_sm4.duo:46 */
+    addi sp, sp, -192                   /* control duo_sm4.duo:49 */
     sw s0, 128(sp)                      /* control */
     sw s1, 132(sp)                      /* control */
     sw s2, 136(sp)                      /* control */
@@ -2444,15 +2444,15 @@ duo_sm4_decrypt_batch:
     .insn i 0x13, 5, a4, a4, 0x600 + 24
     .insn i 0x13, 5, a5, a5, 0x600 + 24
     .insn i 0x13, 5, a2, a2, 0x600 + 24
-    lw t6, 0(a3)                        /* memory boundary.duo:5 */
+    lw t6, 0(a3)                        /* memory boundary.duo:7 */
     xor t2, a7, t2                      /* words.duo:4 */
-    lw a7, 4(a3)                        /* memory boundary.duo:5 */
+    lw a7, 4(a3)                        /* memory boundary.duo:7 */
     xor a4, t3, a4                      /* words.duo:4 */
-    lw s1, 8(a3)                        /* memory boundary.duo:5 */
+    lw s1, 8(a3)                        /* memory boundary.duo:7 */
     xor a5, t4, a5                      /* words.duo:4 */
-    lw t4, 12(a3)                       /* memory boundary.duo:5 */
+    lw t4, 12(a3)                       /* memory boundary.duo:7 */
     xor a0, a0, a2                      /* words.duo:4 */
-    xor t5, t2, t6                      /* boundary.duo:5 */
+    xor t5, t2, t6                      /* boundary.duo:7 */
     xor a6, a4, a7
     xor s0, a5, s1
     xor t3, a0, t4
@@ -2474,7 +2474,7 @@ duo_sm4_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.12:
-    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:19 */
 duo_reveal.13:
     .insn r 0x5b, 0, 0x00, t1, a0, gp   /* mask.b.unmask */
 duo_reveal.14:
@@ -2507,13 +2507,13 @@ duo_reveal.15:
     xor t2, a2, t2
     lw s1, 84(sp)                       /* spill */
     xor s0, a3, s0
-    sw t0, 0(a5)                        /* memory duo_sm4.duo:35 */
+    sw t0, 0(a5)                        /* memory duo_sm4.duo:37 */
     lw t0, 76(sp)                       /* spill */
     sw t1, 4(a5)                        /* memory */
     lw t1, 72(sp)                       /* spill */
     sw t2, 8(a5)                        /* memory */
     sw s0, 12(a5)                       /* memory */
-    addi a1, s1, 16                     /* control */
+    addi a1, s1, 16                     /* control duo_sm4.duo:35 */
     addi t2, a5, 16                     /* control */
     addi a3, t0, 16                     /* control */
     addi t0, t1, -1                     /* control */
@@ -2542,7 +2542,7 @@ duo_reveal.15:
     lw t1, 68(sp)                       /* spill */
     addi t2, sp, 88                     /* control */
 .Lduo_sm4_decrypt_batch_2:
-    lw s0, 0(t2)                        /* memory duo_sm4.duo:46 */
+    lw s0, 0(t2)                        /* memory duo_sm4.duo:49 */
     addi t2, t2, 4                      /* control */
     addi t0, t0, -1                     /* control */
     sw s0, 0(t1)                        /* memory */
@@ -2631,6 +2631,351 @@ duo_reveal.15:
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
     duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words, answers 8ea3eb10cf88e344", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
+/* duo_sm4_xor_batch(public out output: [u32; 8], public input: [u32; 8], public counters: [u32; 8], independent keys: [u32; 32]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 4121 modelled cycles, 192 stack bytes, 2360 code bytes
+ * interrupts wait for at most 909 modelled cycles
+ * 3862 instructions run: 1968 logic, 1244 clear, 265 spill, 209 control, 176 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 10
+    .balign 4
+    .globl duo_sm4_xor_batch
+    .type duo_sm4_xor_batch, %function
+duo_sm4_xor_batch:
+    addi sp, sp, -192                   /* control duo_sm4.duo:55 */
+    sw s0, 128(sp)                      /* control */
+    sw s1, 132(sp)                      /* control */
+    sw s2, 136(sp)                      /* control */
+    sw s3, 140(sp)                      /* control */
+    sw s4, 144(sp)                      /* control */
+    sw s5, 148(sp)                      /* control */
+    sw s6, 152(sp)                      /* control */
+    sw s7, 156(sp)                      /* control */
+    sw s8, 160(sp)                      /* control */
+    sw s9, 164(sp)                      /* control */
+    sw s10, 168(sp)                     /* control */
+    sw s11, 172(sp)                     /* control */
+    sw ra, 176(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    sw zero, 92(sp)                     /* clear */
+    sw zero, 96(sp)                     /* clear */
+    sw zero, 100(sp)                    /* clear */
+    sw zero, 104(sp)                    /* clear */
+    sw zero, 108(sp)                    /* clear */
+    sw zero, 112(sp)                    /* clear */
+    sw zero, 116(sp)                    /* clear */
+    sw zero, 120(sp)                    /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    sw a3, 64(sp)                       /* spill */
+    sw a0, 68(sp)                       /* spill */
+    addi t0, zero, 2                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    lui a3, 0xff010                     /* control */
+    addi a3, a3, -256                   /* control */
+    addi a5, sp, 92                     /* control */
+.Lduo_sm4_xor_batch_1:
+    lw t1, 0(a2)                        /* memory words.duo:4 */
+    lw t2, 4(a2)                        /* memory */
+    lw a6, 8(a2)                        /* memory */
+    lw a7, 12(a2)                       /* memory */
+    and t3, t1, a0
+    and t4, t2, a0
+    and t5, a6, a0
+    and a0, a7, a0
+    .insn i 0x13, 5, t3, t3, 0x600 + 8
+    .insn i 0x13, 5, t4, t4, 0x600 + 8
+    .insn i 0x13, 5, t5, t5, 0x600 + 8
+    .insn i 0x13, 5, a0, a0, 0x600 + 8
+    and t1, t1, a3
+    and t2, t2, a3
+    and a6, a6, a3
+    and a3, a7, a3
+    .insn i 0x13, 5, t1, t1, 0x600 + 24
+    .insn i 0x13, 5, t2, t2, 0x600 + 24
+    .insn i 0x13, 5, t6, a6, 0x600 + 24
+    .insn i 0x13, 5, a3, a3, 0x600 + 24
+    lw a7, 0(a4)                        /* memory boundary.duo:7 */
+    xor t1, t3, t1                      /* words.duo:4 */
+    lw s1, 4(a4)                        /* memory boundary.duo:7 */
+    xor t2, t4, t2                      /* words.duo:4 */
+    lw t4, 8(a4)                        /* memory boundary.duo:7 */
+    xor a6, t5, t6                      /* words.duo:4 */
+    lw t6, 12(a4)                       /* memory boundary.duo:7 */
+    xor a0, a0, a3                      /* words.duo:4 */
+    xor t1, t1, a7                      /* boundary.duo:7 */
+    xor s0, t2, s1
+    xor t3, a6, t4
+    xor t5, a0, t6
+    sw t0, 72(sp)                       /* spill */
+    sw a4, 76(sp)                       /* spill */
+    sw a5, 80(sp)                       /* spill */
+    sw a1, 84(sp)                       /* spill */
+    sw a2, 88(sp)                       /* spill */
+    mv a6, t1                           /* spill */
+    mv a4, s0                           /* spill */
+    mv a5, s1                           /* spill */
+    mv a0, t3                           /* spill */
+    mv a1, t4                           /* spill */
+    mv a2, t5                           /* spill */
+    mv a3, t6                           /* spill */
+    lw t1, 64(sp)                       /* spill */
+    jal t0, duo_rounds.1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 84(sp)                       /* spill */
+    lw t1, 0(t0)                        /* memory words.duo:4 */
+    lw t2, 4(t0)                        /* memory */
+    lw s0, 8(t0)                        /* memory */
+    lw s1, 12(t0)                       /* memory */
+    lui s2, 4080                        /* control */
+    addi s2, s2, 255                    /* control */
+    and s3, t1, s2
+    and s4, t2, s2
+    and s5, s0, s2
+    and s6, s1, s2
+    .insn i 0x13, 5, s3, s3, 0x600 + 8
+    .insn i 0x13, 5, s4, s4, 0x600 + 8
+    .insn i 0x13, 5, s5, s5, 0x600 + 8
+    .insn i 0x13, 5, s6, s6, 0x600 + 8
+    lui s7, 0xff010                     /* control */
+    addi s7, s7, -256                   /* control */
+    and t1, t1, s7
+    and t2, t2, s7
+    and s0, s0, s7
+    and s1, s1, s7
+    .insn i 0x13, 5, t1, t1, 0x600 + 24
+    .insn i 0x13, 5, t2, t2, 0x600 + 24
+    .insn i 0x13, 5, s0, s0, 0x600 + 24
+    .insn i 0x13, 5, s1, s1, 0x600 + 24
+    xor t1, s3, t1
+    xor t2, s4, t2
+    xor s0, s5, s0
+    xor s1, s6, s1
+    xor a2, a2, t1                      /* boundary.duo:19 */
+    xor a0, a0, t2
+    xor a4, a4, s0
+    xor a6, a6, s1
+duo_reveal.16:
+    .insn r 0x5b, 0, 0x00, s3, a2, gp   /* mask.b.unmask */
+duo_reveal.17:
+    .insn r 0x5b, 0, 0x00, s6, a0, gp   /* mask.b.unmask */
+duo_reveal.18:
+    .insn r 0x5b, 0, 0x00, t1, a4, gp   /* mask.b.unmask */
+duo_reveal.19:
+    .insn r 0x5b, 0, 0x00, t2, a6, gp   /* mask.b.unmask */
+    sw t1, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s3, 16(sp)                       /* spill */
+    sw s6, 20(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or s3, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s3, 16(sp)                       /* spill */
+    lw s6, 20(sp)                       /* spill */
+    and s0, s3, s2                      /* words.duo:4 */
+    and s1, s6, s2
+    and a0, t1, s2
+    and a1, t2, s2
+    .insn i 0x13, 5, s0, s0, 0x600 + 8
+    .insn i 0x13, 5, s1, s1, 0x600 + 8
+    .insn i 0x13, 5, a0, a0, 0x600 + 8
+    .insn i 0x13, 5, a1, a1, 0x600 + 8
+    and s3, s3, s7
+    and s6, s6, s7
+    and t1, t1, s7
+    and t2, t2, s7
+    .insn i 0x13, 5, s3, s3, 0x600 + 24
+    .insn i 0x13, 5, s6, s6, 0x600 + 24
+    .insn i 0x13, 5, t1, t1, 0x600 + 24
+    lw a2, 80(sp)                       /* spill */
+    .insn i 0x13, 5, t2, t2, 0x600 + 24
+    xor s0, s0, s3
+    xor s1, s1, s6
+    xor t1, a0, t1
+    lw a0, 88(sp)                       /* spill */
+    xor t2, a1, t2
+    sw s0, 0(a2)                        /* memory duo_sm4.duo:37 */
+    sw s1, 4(a2)                        /* memory */
+    lw a1, 76(sp)                       /* spill */
+    sw t1, 8(a2)                        /* memory */
+    lw t1, 72(sp)                       /* spill */
+    sw t2, 12(a2)                       /* memory */
+    addi t2, a0, 16                     /* control duo_sm4.duo:35 */
+    addi t0, t0, 16                     /* control */
+    addi a5, a2, 16                     /* control */
+    addi a4, a1, 16                     /* control */
+    addi t1, t1, -1                     /* control */
+    mv a2, t2                           /* spill */
+    mv a1, t0                           /* spill */
+    mv t0, t1                           /* spill */
+    mv a0, s2                           /* spill */
+    mv a3, s7                           /* spill */
+    bnez t0, .Lduo_sm4_xor_batch_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t0, zero, 8                    /* control */
+    lw t1, 68(sp)                       /* spill */
+    addi t2, sp, 92                     /* control */
+.Lduo_sm4_xor_batch_2:
+    lw s0, 0(t2)                        /* memory duo_sm4.duo:55 */
+    addi t2, t2, 4                      /* control */
+    addi t0, t0, -1                     /* control */
+    sw s0, 0(t1)                        /* memory */
+    addi t1, t1, 4                      /* control */
+    bnez t0, .Lduo_sm4_xor_batch_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    sw zero, 92(sp)                     /* clear */
+    sw zero, 96(sp)                     /* clear */
+    sw zero, 100(sp)                    /* clear */
+    sw zero, 104(sp)                    /* clear */
+    sw zero, 108(sp)                    /* clear */
+    sw zero, 112(sp)                    /* clear */
+    sw zero, 116(sp)                    /* clear */
+    sw zero, 120(sp)                    /* clear */
+    lw ra, 176(sp)                      /* control */
+    lw s11, 172(sp)                     /* control */
+    lw s10, 168(sp)                     /* control */
+    lw s9, 164(sp)                      /* control */
+    lw s8, 160(sp)                      /* control */
+    lw s7, 156(sp)                      /* control */
+    lw s6, 152(sp)                      /* control */
+    lw s5, 148(sp)                      /* control */
+    lw s4, 144(sp)                      /* control */
+    lw s3, 140(sp)                      /* control */
+    lw s2, 136(sp)                      /* control */
+    lw s1, 132(sp)                      /* control */
+    lw s0, 128(sp)                      /* control */
+    addi sp, sp, 192                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_xor_batch, . - duo_sm4_xor_batch
+    duo_record duo_sm4_xor_batch, "duo_sm4_xor_batch(public out output: [u32; 8], public input: [u32; 8], public counters: [u32; 8], independent keys: [u32; 32]), 8 random words, answers 499cd89b1c80e6a7", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
+
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
  * 3914 modelled cycles, 144 stack bytes, 2060 code bytes
@@ -2638,12 +2983,12 @@ duo_reveal.15:
  * 3706 instructions run: 1936 logic, 1215 clear, 223 spill, 172 control, 160 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 10
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 11
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    addi sp, sp, -144                   /* control duo_sm4.duo:52 */
+    addi sp, sp, -144                   /* control duo_sm4.duo:61 */
     sw s0, 80(sp)                       /* control */
     sw s1, 84(sp)                       /* control */
     sw s2, 88(sp)                       /* control */
@@ -2790,7 +3135,7 @@ duo_sm4_encrypt_batch_shares:
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
-    sw s0, 0(s7)                        /* memory duo_sm4.duo:35 */
+    sw s0, 0(s7)                        /* memory duo_sm4.duo:37 */
     sw t1, 8(s7)                        /* memory */
     sw s1, 4(s7)                        /* memory */
     sw t2, 12(s7)                       /* memory */
@@ -2799,7 +3144,7 @@ duo_sm4_encrypt_batch_shares:
     sw a0, 24(s7)                       /* memory */
     sw a3, 20(s7)                       /* memory */
     sw a1, 28(s7)                       /* memory */
-    addi a0, s7, 32                     /* control */
+    addi a0, s7, 32                     /* control duo_sm4.duo:35 */
     addi a1, t1, -1                     /* control */
     mv t0, a1                           /* spill */
     lui a1, 4080                        /* control */
@@ -2827,7 +3172,7 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:52 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:61 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -2903,12 +3248,12 @@ duo_sm4_encrypt_batch_shares:
  * 3722 instructions run: 1936 logic, 1231 clear, 223 spill, 172 control, 160 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 11
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 12
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    addi sp, sp, -144                   /* control duo_sm4.duo:56 */
+    addi sp, sp, -144                   /* control duo_sm4.duo:65 */
     sw s0, 80(sp)                       /* control */
     sw s1, 84(sp)                       /* control */
     sw s2, 88(sp)                       /* control */
@@ -3055,7 +3400,7 @@ duo_sm4_decrypt_batch_shares:
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
-    sw s0, 0(s7)                        /* memory duo_sm4.duo:35 */
+    sw s0, 0(s7)                        /* memory duo_sm4.duo:37 */
     sw t1, 8(s7)                        /* memory */
     sw s1, 4(s7)                        /* memory */
     sw t2, 12(s7)                       /* memory */
@@ -3064,7 +3409,7 @@ duo_sm4_decrypt_batch_shares:
     sw a0, 24(s7)                       /* memory */
     sw a3, 20(s7)                       /* memory */
     sw a1, 28(s7)                       /* memory */
-    addi a0, s7, 32                     /* control */
+    addi a0, s7, 32                     /* control duo_sm4.duo:35 */
     addi a1, t1, -1                     /* control */
     mv t0, a1                           /* spill */
     lui a1, 4080                        /* control */
@@ -3092,7 +3437,7 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:56 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:65 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */

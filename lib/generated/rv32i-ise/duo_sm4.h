@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_1F6CCCE20DC109C4_H
-#define DUO_GENERATED_1F6CCCE20DC109C4_H
+#ifndef DUO_GENERATED_8BD64CA40C8B2C76_H
+#define DUO_GENERATED_8BD64CA40C8B2C76_H
 
 #include <stdint.h>
 
@@ -107,6 +107,20 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 #define DUO_SM4_DECRYPT_BATCH_OUTPUT_WORDS 8
 #define DUO_SM4_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
+
+/* duo_sm4_xor_batch(public out output: [u32; 8], public input: [u32; 8], public counters: [u32; 8], independent keys: [u32; 32]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 4121 modelled cycles, 192 stack bytes, 2360 code bytes
+ * interrupts wait for at most 909 modelled cycles
+ * 3862 instructions run: 1968 logic, 1244 clear, 265 spill, 209 control, 176 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_sm4_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_XOR_BATCH_RANDOM_WORDS 8
+#define DUO_SM4_XOR_BATCH_OUTPUT_WORDS 8
+#define DUO_SM4_XOR_BATCH_INPUT_WORDS 8
+#define DUO_SM4_XOR_BATCH_COUNTERS_WORDS 8
+#define DUO_SM4_XOR_BATCH_KEYS_WORDS 64
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)

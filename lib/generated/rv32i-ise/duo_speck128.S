@@ -144,7 +144,7 @@ duo_speck128_128_expand:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory speck.duo:18 */
+    lw t1, 0(a1)                        /* memory speck.duo:22 */
     lw a4, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
@@ -152,18 +152,18 @@ duo_speck128_128_expand:
     lw t3, 24(a1)                       /* memory */
     lw a7, 20(a1)                       /* memory */
     lw t4, 28(a1)                       /* memory */
-    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw a1, 0(a2)                        /* memory speck.duo:29 */
     lw t0, 4(a2)                        /* memory */
     addi a2, a2, 8                      /* control */
     xor t5, t1, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw t5, 0(a0)                        /* memory */
     xor t6, t2, a1                      /* stored.duo:11 */
     xor s0, a4, t0
-    sw zero, 8(a0)                      /* clear speck.duo:25 */
+    sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw s0, 8(a0)                        /* memory */
     xor s1, a5, t0                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw zero, 4(a0)                      /* clear speck.duo:29 */
     sw t6, 4(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw s1, 12(a0)                       /* memory */
@@ -265,12 +265,12 @@ duo_speck128_128_expand:
     srli t1, a5, 29
     slli t2, t2, 3
     slli s3, a5, 3
-    lw a3, 0(a2)                        /* memory speck.duo:29 */
+    lw a3, 0(a2)                        /* memory speck.duo:37 */
     xor s3, s1, s3                      /* speck.duo:8 */
     lw a4, 44(sp)                       /* spill */
     xor s1, t1, t2
-    lw a5, 4(a2)                        /* memory speck.duo:29 */
-    addi a1, a1, 1                      /* control speck.duo:26 */
+    lw a5, 4(a2)                        /* memory speck.duo:37 */
+    addi a1, a1, 1                      /* control speck.duo:32 */
     mv t1, a4                           /* spill speck.duo:8 */
     or zero, zero, zero                 /* clear */
     mv t2, a7                           /* spill */
@@ -285,16 +285,16 @@ duo_speck128_128_expand:
     .insn r 0x5b, 4, 0x40, s2, s2, t5   /* mask.b.xor */
     or zero, zero, zero                 /* clear stored.duo:11 */
     xor s4, s2, a5
-    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw zero, 16(a0)                     /* clear speck.duo:37 */
     sw s0, 16(a0)                       /* memory */
     xor s5, s3, a5                      /* stored.duo:11 */
-    sw zero, 24(a0)                     /* clear speck.duo:29 */
+    sw zero, 24(a0)                     /* clear speck.duo:37 */
     sw s4, 24(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
     sw s1, 20(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw s5, 28(a0)                       /* memory */
-    addi a0, a0, 16                     /* control speck.duo:26 */
+    addi a0, a0, 16                     /* control speck.duo:32 */
     addi a2, a2, 8                      /* control */
     addi t0, t0, -1                     /* control */
     or a6, zero, zero                   /* clear */
@@ -367,7 +367,7 @@ duo_speck128_128_expand:
     .balign 4
     .type duo_called.1, %function
 duo_called.1:
-    lw t3, 0(t1)                        /* memory speck.duo:36 */
+    lw t3, 0(t1)                        /* memory speck.duo:45 */
     lw t5, 8(t1)                        /* memory */
     lw t4, 4(t1)                        /* memory */
     lw t6, 12(t1)                       /* memory */
@@ -574,7 +574,7 @@ duo_speck128_128_encrypt:
     nop                                 /* clear */
     lw t0, 60(sp)                       /* spill */
     lw a4, 56(sp)                       /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi t0, t0, 16                     /* control speck.duo:50 */
     addi a4, a4, -1                     /* control */
     mv a7, a3                           /* spill */
     mv t3, t1                           /* spill */
@@ -670,7 +670,7 @@ duo_reveal.3:
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
-    lw t3, 0(t1)                        /* memory speck.duo:36 */
+    lw t3, 0(t1)                        /* memory speck.duo:45 */
     lw t5, 8(t1)                        /* memory */
     lw t4, 4(t1)                        /* memory */
     lw t6, 12(t1)                       /* memory */
@@ -873,7 +873,7 @@ duo_speck128_128_decrypt:
     lw t6, 0(sp)                        /* clear */
     lw t6, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_1:
-    addi t1, a2, 496                    /* control speck.duo:47 */
+    addi t1, a2, 496                    /* control speck.duo:56 */
     sw t0, 56(sp)                       /* spill */
     sw a2, 60(sp)                       /* spill */
     mv a5, a1                           /* spill */
@@ -1048,7 +1048,7 @@ duo_speck128_128_encrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw a2, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -1119,7 +1119,7 @@ duo_speck128_128_encrypt_shares:
     nop                                 /* clear */
     lw t0, 60(sp)                       /* spill */
     lw a4, 56(sp)                       /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi t0, t0, 16                     /* control speck.duo:50 */
     addi a4, a4, -1                     /* control */
     mv a5, a3                           /* spill */
     mv a6, s0                           /* spill */
@@ -1250,7 +1250,7 @@ duo_speck128_128_decrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw a2, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -1303,7 +1303,7 @@ duo_speck128_128_decrypt_shares:
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_shares_1:
-    addi a0, a1, 496                    /* control speck.duo:47 */
+    addi a0, a1, 496                    /* control speck.duo:56 */
     sw t0, 56(sp)                       /* spill */
     sw a1, 60(sp)                       /* spill */
     mv a1, a5                           /* spill */
@@ -1468,7 +1468,7 @@ duo_speck128_192_expand:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory speck.duo:18 */
+    lw t1, 0(a1)                        /* memory speck.duo:22 */
     lw a4, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
@@ -1480,18 +1480,18 @@ duo_speck128_192_expand:
     lw s0, 40(a1)                       /* memory */
     lw t6, 36(a1)                       /* memory */
     lw s1, 44(a1)                       /* memory */
-    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw a1, 0(a2)                        /* memory speck.duo:29 */
     lw t0, 4(a2)                        /* memory */
     addi a2, a2, 8                      /* control */
     xor s2, t1, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw s2, 0(a0)                        /* memory */
     xor s3, t2, a1                      /* stored.duo:11 */
     xor s4, a4, t0
-    sw zero, 8(a0)                      /* clear speck.duo:25 */
+    sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw s4, 8(a0)                        /* memory */
     xor s5, a5, t0                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw zero, 4(a0)                      /* clear speck.duo:29 */
     sw s3, 4(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw s5, 12(a0)                       /* memory */
@@ -1592,7 +1592,7 @@ duo_speck128_192_expand:
     slli t3, t2, 3
     srli t4, t2, 29
     slli s8, a5, 3
-    lw s9, 0(a2)                        /* memory speck.duo:29 */
+    lw s9, 0(a2)                        /* memory speck.duo:37 */
     sw s7, 64(sp)                       /* spill speck.duo:8 */
     or zero, zero, zero                 /* clear */
     xor s7, t4, s8
@@ -1611,7 +1611,7 @@ duo_speck128_192_expand:
     lw a4, 68(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     xor t2, s2, t3
-    or zero, zero, zero                 /* clear speck.duo:29 */
+    or zero, zero, zero                 /* clear speck.duo:37 */
     lw a3, 4(a2)                        /* memory */
     mv a5, a7                           /* spill speck.duo:8 */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
@@ -1624,16 +1624,16 @@ duo_speck128_192_expand:
     or zero, zero, zero                 /* clear speck.duo:8 */
     .insn r 0x5b, 4, 0x40, a6, s6, s4   /* mask.b.xor */
     xor s6, a6, a3                      /* stored.duo:11 */
-    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw zero, 16(a0)                     /* clear speck.duo:37 */
     sw s2, 16(a0)                       /* memory */
     xor s7, a7, a3                      /* stored.duo:11 */
-    sw zero, 24(a0)                     /* clear speck.duo:29 */
+    sw zero, 24(a0)                     /* clear speck.duo:37 */
     sw s6, 24(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
     sw s3, 20(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw s7, 28(a0)                       /* memory */
-    addi a1, a1, 1                      /* control speck.duo:26 */
+    addi a1, a1, 1                      /* control speck.duo:32 */
     addi a0, a0, 16                     /* control */
     addi a2, a2, 8                      /* control */
     addi t0, t0, -1                     /* control */
@@ -1858,7 +1858,7 @@ duo_speck128_192_encrypt:
     nop                                 /* clear */
     lw t0, 60(sp)                       /* spill */
     lw a4, 56(sp)                       /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi t0, t0, 16                     /* control speck.duo:50 */
     addi a4, a4, -1                     /* control */
     mv a7, a3                           /* spill */
     mv t3, t1                           /* spill */
@@ -2063,7 +2063,7 @@ duo_speck128_192_decrypt:
     lw t6, 0(sp)                        /* clear */
     lw t6, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_1:
-    addi t1, a2, 512                    /* control speck.duo:47 */
+    addi t1, a2, 512                    /* control speck.duo:56 */
     sw t0, 56(sp)                       /* spill */
     sw a2, 60(sp)                       /* spill */
     mv a5, a1                           /* spill */
@@ -2238,7 +2238,7 @@ duo_speck128_192_encrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw a2, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -2309,7 +2309,7 @@ duo_speck128_192_encrypt_shares:
     nop                                 /* clear */
     lw t0, 60(sp)                       /* spill */
     lw a4, 56(sp)                       /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi t0, t0, 16                     /* control speck.duo:50 */
     addi a4, a4, -1                     /* control */
     mv a5, a3                           /* spill */
     mv a6, s0                           /* spill */
@@ -2440,7 +2440,7 @@ duo_speck128_192_decrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw a2, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -2493,7 +2493,7 @@ duo_speck128_192_decrypt_shares:
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_shares_1:
-    addi a0, a1, 512                    /* control speck.duo:47 */
+    addi a0, a1, 512                    /* control speck.duo:56 */
     sw t0, 56(sp)                       /* spill */
     sw a1, 60(sp)                       /* spill */
     mv a1, a5                           /* spill */
@@ -2666,7 +2666,7 @@ duo_speck128_256_expand:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory speck.duo:18 */
+    lw t1, 0(a1)                        /* memory speck.duo:22 */
     lw a4, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
@@ -2682,18 +2682,18 @@ duo_speck128_256_expand:
     lw s4, 56(a1)                       /* memory */
     lw s3, 52(a1)                       /* memory */
     lw s5, 60(a1)                       /* memory */
-    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw a1, 0(a2)                        /* memory speck.duo:29 */
     lw t0, 4(a2)                        /* memory */
     addi a2, a2, 8                      /* control */
     xor s6, t1, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw s6, 0(a0)                        /* memory */
     xor s7, t2, a1                      /* stored.duo:11 */
     xor s8, a4, t0
-    sw zero, 8(a0)                      /* clear speck.duo:25 */
+    sw zero, 8(a0)                      /* clear speck.duo:29 */
     sw s8, 8(a0)                        /* memory */
     xor s9, a5, t0                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw zero, 4(a0)                      /* clear speck.duo:29 */
     sw s7, 4(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw s9, 12(a0)                       /* memory */
@@ -2806,7 +2806,7 @@ duo_speck128_256_expand:
     srli t6, t2, 29
     xor s11, t4, t5
     slli t4, a5, 3
-    lw s10, 0(a2)                       /* memory speck.duo:29 */
+    lw s10, 0(a2)                       /* memory speck.duo:37 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear speck.duo:7 */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 1, 0x60, t1, t1, t6   /* mask.b.srli */
@@ -2826,7 +2826,7 @@ duo_speck128_256_expand:
     lw t2, 76(sp)                       /* spill */
     xor s8, a4, s9
     xor s8, s8, a5
-    lw a3, 4(a2)                        /* memory speck.duo:29 */
+    lw a3, 4(a2)                        /* memory speck.duo:37 */
     or a6, zero, zero                   /* clear speck.duo:8 */
     mv a6, t1                           /* spill */
     .insn r 0x5b, 4, 0x40, a4, s10, a6  /* mask.b.xor */
@@ -2835,7 +2835,7 @@ duo_speck128_256_expand:
     xor t3, s6, a3
     xor s11, a5, t2
     xor t4, s7, a3
-    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw zero, 16(a0)                     /* clear speck.duo:37 */
     sw s10, 16(a0)                      /* memory */
     sw zero, 24(a0)                     /* clear */
     sw t3, 24(a0)                       /* memory */
@@ -2843,7 +2843,7 @@ duo_speck128_256_expand:
     sw s11, 20(a0)                      /* memory */
     sw zero, 28(a0)                     /* clear */
     sw t4, 28(a0)                       /* memory */
-    addi a1, a1, 1                      /* control speck.duo:26 */
+    addi a1, a1, 1                      /* control speck.duo:32 */
     addi a0, a0, 16                     /* control */
     addi a2, a2, 8                      /* control */
     addi t0, t0, -1                     /* control */
@@ -3084,7 +3084,7 @@ duo_speck128_256_encrypt:
     nop                                 /* clear */
     lw t0, 60(sp)                       /* spill */
     lw a4, 56(sp)                       /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi t0, t0, 16                     /* control speck.duo:50 */
     addi a4, a4, -1                     /* control */
     mv a7, a3                           /* spill */
     mv t3, t1                           /* spill */
@@ -3289,7 +3289,7 @@ duo_speck128_256_decrypt:
     lw t6, 0(sp)                        /* clear */
     lw t6, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_1:
-    addi t1, a2, 528                    /* control speck.duo:47 */
+    addi t1, a2, 528                    /* control speck.duo:56 */
     sw t0, 56(sp)                       /* spill */
     sw a2, 60(sp)                       /* spill */
     mv a5, a1                           /* spill */
@@ -3464,7 +3464,7 @@ duo_speck128_256_encrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw a2, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -3535,7 +3535,7 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     lw t0, 60(sp)                       /* spill */
     lw a4, 56(sp)                       /* spill */
-    addi t0, t0, 16                     /* control speck.duo:41 */
+    addi t0, t0, 16                     /* control speck.duo:50 */
     addi a4, a4, -1                     /* control */
     mv a5, a3                           /* spill */
     mv a6, s0                           /* spill */
@@ -3666,7 +3666,7 @@ duo_speck128_256_decrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory speck.duo:18 */
+    lw a2, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -3719,7 +3719,7 @@ duo_speck128_256_decrypt_shares:
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_shares_1:
-    addi a0, a1, 528                    /* control speck.duo:47 */
+    addi a0, a1, 528                    /* control speck.duo:56 */
     sw t0, 56(sp)                       /* spill */
     sw a1, 60(sp)                       /* spill */
     mv a1, a5                           /* spill */

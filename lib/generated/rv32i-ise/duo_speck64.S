@@ -400,9 +400,9 @@ duo_speck64_remask:
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 990 modelled cycles, 32 stack bytes, 344 code bytes
- * interrupts wait for at most 975 modelled cycles
- * 731 instructions run: 227 logic, 151 spill, 136 control, 133 clear, 84 memory
+ * 845 modelled cycles, 32 stack bytes, 720 code bytes
+ * interrupts wait for at most 828 modelled cycles
+ * 613 instructions run: 227 logic, 161 clear, 84 memory, 71 spill, 70 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_expand, "ax", %progbits
@@ -411,66 +411,154 @@ duo_speck64_remask:
     .type duo_speck64_96_expand, %function
 duo_speck64_96_expand:
     addi sp, sp, -32                    /* control duo_speck64.duo:23 */
-    sw ra, 16(sp)                       /* control */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw ra, 24(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw t4, 0(sp)                        /* clear */
+    lw t6, 0(sp)                        /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory speck.duo:18 */
+    lw t1, 0(a1)                        /* memory speck.duo:22 */
     lw a4, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
     lw a6, 16(a1)                       /* memory */
-    lw t0, 0(a2)                        /* memory speck.duo:25 */
-    lw a7, 20(a1)                       /* memory speck.duo:18 */
-    addi a1, a2, 4                      /* control speck.duo:25 */
+    lw t0, 0(a2)                        /* memory speck.duo:29 */
+    lw a7, 20(a1)                       /* memory speck.duo:22 */
+    addi a1, a2, 4                      /* control speck.duo:29 */
     xor a2, t1, t0                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw a2, 0(a0)                        /* memory */
     xor a3, t2, t0                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw zero, 4(a0)                      /* clear speck.duo:29 */
     sw a3, 4(a0)                        /* memory */
-    addi t0, zero, 25                   /* control */
+    addi t0, zero, 5                    /* control */
     mv a2, zero                         /* spill */
 .Lduo_speck64_96_expand_1:
+    slli a3, a2, 2                      /* control speck.duo:34 */
+    add a3, a2, a3                      /* control */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, t3, a4, t1   /* mask.b.add */
-    lw a3, 0(a1)                        /* memory speck.duo:29 */
-    xor a4, t3, a5                      /* speck.duo:7 */
+    lw a4, 0(a1)                        /* memory speck.duo:37 */
+    sw a4, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a4, t3, a5
+    lw t3, 8(sp)                        /* spill */
     xor a4, a4, t4
-    xor a4, a4, a2
+    xor a4, a4, a3
     or zero, zero, zero                 /* clear speck.duo:8 */
     .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    xor t3, t1, a3                      /* stored.duo:11 */
-    addi a2, a2, 1                      /* control speck.duo:29 */
-    xor t4, t2, a3                      /* stored.duo:11 */
-    sw zero, 8(a0)                      /* clear speck.duo:29 */
-    sw t3, 8(a0)                        /* memory */
-    addi a1, a1, 4                      /* control speck.duo:26 */
-    addi t0, t0, -1                     /* control */
-    sw zero, 12(a0)                     /* clear speck.duo:29 */
-    sw t4, 12(a0)                       /* memory */
-    addi a0, a0, 8                      /* control speck.duo:26 */
-    sw a4, 8(sp)                        /* spill */
-    mv a4, a6                           /* spill */
-    lw a6, 8(sp)                        /* spill */
+    xor t5, t1, t3                      /* stored.duo:11 */
     or zero, zero, zero                 /* clear */
-    mv t4, a5                           /* spill */
-    mv a5, a7                           /* spill */
-    mv a7, t4                           /* spill */
+    xor t6, t2, t3
+    sw zero, 8(a0)                      /* clear speck.duo:37 */
+    sw t5, 8(a0)                        /* memory */
+    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori speck.duo:7 */
+    sw zero, 12(a0)                     /* clear speck.duo:37 */
+    sw t6, 12(a0)                       /* memory */
+    addi t4, a3, 1                      /* control */
+    addi t3, a3, 2                      /* control */
+    .insn r 0x5b, 0, 0x40, t5, a6, t1   /* mask.b.add speck.duo:7 */
+    lw a6, 4(a1)                        /* memory speck.duo:37 */
+    sw a6, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a6, t5, a7
+    lw t5, 8(sp)                        /* spill */
+    xor a6, a6, t6
+    xor a6, a6, t4
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    xor s0, t1, t5                      /* stored.duo:11 */
+    sw zero, 16(a0)                     /* clear speck.duo:37 */
+    sw s0, 16(a0)                       /* memory */
+    xor s1, t2, t5                      /* stored.duo:11 */
+    sw zero, 20(a0)                     /* clear speck.duo:37 */
+    sw s1, 20(a0)                       /* memory */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
+    nop                                 /* clear */
+    .insn r 0x5b, 0, 0x40, s0, a4, t1   /* mask.b.add */
+    lw a4, 8(a1)                        /* memory speck.duo:37 */
+    sw a4, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s0, a5
+    lw s0, 8(sp)                        /* spill */
+    xor a4, a4, s1
+    xor a4, a4, t3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    xor t3, t1, s0                      /* stored.duo:11 */
+    sw zero, 24(a0)                     /* clear speck.duo:37 */
+    sw t3, 24(a0)                       /* memory */
+    xor t4, t2, s0                      /* stored.duo:11 */
+    addi t3, a3, 3                      /* control speck.duo:34 */
+    .insn r 0x5b, 2, 0x60, s0, a6, s0   /* mask.b.rori speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, a6, s0, t1   /* mask.b.add */
+    sw zero, 28(a0)                     /* clear speck.duo:37 */
+    sw t4, 28(a0)                       /* memory */
+    lw s0, 12(a1)                       /* memory */
+    sw s0, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor s0, a6, s1
+    lw a6, 8(sp)                        /* spill */
+    xor s0, s0, a7
+    xor s0, s0, t3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    xor t3, t1, a6                      /* stored.duo:11 */
+    sw zero, 32(a0)                     /* clear speck.duo:37 */
+    sw t3, 32(a0)                       /* memory */
+    xor t4, t2, a6                      /* stored.duo:11 */
+    addi a3, a3, 4                      /* control speck.duo:34 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, a6, a4, t1   /* mask.b.add */
+    sw zero, 36(a0)                     /* clear speck.duo:37 */
+    sw t4, 36(a0)                       /* memory */
+    lw a4, 16(a1)                       /* memory */
+    sw a4, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a4, a6, a5
+    lw a6, 8(sp)                        /* spill */
+    xor a4, a4, a7
+    xor a4, a4, a3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    xor t3, t1, a6                      /* stored.duo:11 */
+    sw zero, 40(a0)                     /* clear speck.duo:37 */
+    sw t3, 40(a0)                       /* memory */
+    xor t4, t2, a6                      /* stored.duo:11 */
+    addi a2, a2, 1                      /* control speck.duo:32 */
+    addi a1, a1, 20                     /* control */
+    addi t0, t0, -1                     /* control */
+    sw zero, 44(a0)                     /* clear speck.duo:37 */
+    sw t4, 44(a0)                       /* memory */
+    addi a0, a0, 40                     /* control speck.duo:32 */
+    mv a6, a4                           /* spill */
+    mv a4, s0                           /* spill */
+    mv a7, a5                           /* spill */
+    mv a5, s1                           /* spill */
     bnez t0, .Lduo_speck64_96_expand_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -481,6 +569,8 @@ duo_speck64_96_expand:
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
@@ -489,9 +579,13 @@ duo_speck64_96_expand:
     or a7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    lw ra, 16(sp)                       /* control */
+    lw ra, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
     addi sp, sp, 32                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
@@ -504,15 +598,15 @@ duo_speck64_96_expand:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
-    addi t2, zero, 13                   /* control */
+    addi t2, zero, 2                    /* control */
 .Lduo_rounds.3_1:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, a6, a0, a2   /* mask.b.add */
-    lw a4, 0(t1)                        /* memory narrow.duo:11 */
+    lw a4, 0(t1)                        /* memory narrow.duo:12 */
     lw t3, 8(t1)                        /* memory */
     lw a5, 4(t1)                        /* memory */
     xor a0, a6, a1                      /* speck.duo:7 */
-    lw t4, 12(t1)                       /* memory narrow.duo:11 */
+    lw t4, 12(t1)                       /* memory narrow.duo:12 */
     xor a0, a0, a7                      /* speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
     or zero, zero, zero                 /* clear speck.duo:8 */
@@ -520,14 +614,124 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
-    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
-    addi t1, t1, 16                     /* control narrow.duo:8 */
+    lw a6, 16(t1)                       /* memory narrow.duo:12 */
     xor a0, a4, a1                      /* speck.duo:7 */
     xor a0, a0, a5
     .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
     or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw t3, 24(t1)                       /* memory narrow.duo:12 */
+    lw a7, 20(t1)                       /* memory */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    lw t4, 28(t1)                       /* memory narrow.duo:12 */
+    xor a0, a0, a5                      /* speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw a6, 32(t1)                       /* memory narrow.duo:12 */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw t3, 40(t1)                       /* memory narrow.duo:12 */
+    lw a7, 36(t1)                       /* memory */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    lw t4, 44(t1)                       /* memory narrow.duo:12 */
+    xor a0, a0, a5                      /* speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw a6, 48(t1)                       /* memory narrow.duo:12 */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw t3, 56(t1)                       /* memory narrow.duo:12 */
+    lw a7, 52(t1)                       /* memory */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    lw t4, 60(t1)                       /* memory narrow.duo:12 */
+    xor a0, a0, a5                      /* speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw a6, 64(t1)                       /* memory narrow.duo:12 */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw t3, 72(t1)                       /* memory narrow.duo:12 */
+    lw a7, 68(t1)                       /* memory */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    lw t4, 76(t1)                       /* memory narrow.duo:12 */
+    xor a0, a0, a5                      /* speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw a6, 80(t1)                       /* memory narrow.duo:12 */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw t3, 88(t1)                       /* memory narrow.duo:12 */
+    lw a7, 84(t1)                       /* memory */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    lw t4, 92(t1)                       /* memory narrow.duo:12 */
+    xor a0, a0, a5                      /* speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw a6, 96(t1)                       /* memory narrow.duo:12 */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
     addi t2, t2, -1                     /* control */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    lw a7, 0(sp)                        /* clear narrow.duo:12 */
+    lw a7, 100(t1)                      /* memory */
+    addi t1, t1, 104                    /* control narrow.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
     bnez t2, .Lduo_rounds.3_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -541,9 +745,9 @@ duo_rounds.3:
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 928 modelled cycles, 48 stack bytes, 1384 code bytes
- * interrupts wait for at most 905 modelled cycles
- * 613 instructions run: 240 logic, 193 memory, 76 clear, 53 control, 51 spill
+ * 844 modelled cycles, 48 stack bytes, 1824 code bytes
+ * interrupts wait for at most 821 modelled cycles
+ * 580 instructions run: 240 logic, 193 memory, 76 clear, 51 spill, 20 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_remask, "ax", %progbits, unique, 5
@@ -642,7 +846,7 @@ duo_reveal.1:
     .balign 4
     .type duo_rounds.5, %function
 duo_rounds.5:
-    addi t2, zero, 13                   /* control */
+    addi t2, zero, 2                    /* control */
 .Lduo_rounds.5_1:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, a6, a0, a2   /* mask.b.add */
@@ -659,13 +863,123 @@ duo_rounds.5:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
     .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
-    addi t1, t1, 16                     /* control narrow.duo:8 */
-    xor a0, a4, a1                      /* speck.duo:7 */
+    lw a6, 16(t1)                       /* memory speck.duo:7 */
+    xor a0, a4, a1
     xor a0, a0, a5
     .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
     or zero, zero, zero                 /* clear speck.duo:8 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw t3, 24(t1)                       /* memory speck.duo:7 */
+    lw a7, 20(t1)                       /* memory */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    lw t4, 28(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw a6, 32(t1)                       /* memory speck.duo:7 */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw t3, 40(t1)                       /* memory speck.duo:7 */
+    lw a7, 36(t1)                       /* memory */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    lw t4, 44(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw a6, 48(t1)                       /* memory speck.duo:7 */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw t3, 56(t1)                       /* memory speck.duo:7 */
+    lw a7, 52(t1)                       /* memory */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    lw t4, 60(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw a6, 64(t1)                       /* memory speck.duo:7 */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw t3, 72(t1)                       /* memory speck.duo:7 */
+    lw a7, 68(t1)                       /* memory */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    lw t4, 76(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw a6, 80(t1)                       /* memory speck.duo:7 */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw t3, 88(t1)                       /* memory speck.duo:7 */
+    lw a7, 84(t1)                       /* memory */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    lw t4, 92(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw a6, 96(t1)                       /* memory speck.duo:7 */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
     addi t2, t2, -1                     /* control */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 100(t1)                      /* memory */
+    addi t1, t1, 104                    /* control narrow.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
     bnez t2, .Lduo_rounds.5_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -679,9 +993,9 @@ duo_rounds.5:
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 579 modelled cycles, 32 stack bytes, 372 code bytes
- * interrupts wait for at most 564 modelled cycles
- * 363 instructions run: 186 logic, 61 clear, 58 memory, 51 control, 7 spill
+ * 495 modelled cycles, 32 stack bytes, 812 code bytes
+ * interrupts wait for at most 480 modelled cycles
+ * 330 instructions run: 186 logic, 61 clear, 58 memory, 18 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
@@ -758,9 +1072,9 @@ duo_reveal.3:
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 577 modelled cycles, 32 stack bytes, 368 code bytes
- * interrupts wait for at most 562 modelled cycles
- * 362 instructions run: 182 logic, 62 clear, 60 memory, 51 control, 7 spill
+ * 493 modelled cycles, 32 stack bytes, 808 code bytes
+ * interrupts wait for at most 478 modelled cycles
+ * 329 instructions run: 182 logic, 62 clear, 60 memory, 18 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -786,7 +1100,7 @@ duo_speck64_96_encrypt_shares:
     or a7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 8(a0)                        /* memory narrow.duo:18 */
+    lw a2, 8(a0)                        /* memory narrow.duo:19 */
     lw t1, 0(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
     lw t2, 4(a0)                        /* memory */
@@ -837,9 +1151,9 @@ duo_speck64_96_encrypt_shares:
     .type duo_rounds.8, %function
 duo_rounds.8:
     addi s1, zero, 13                   /* control */
-    addi ra, zero, 2                    /* control */
+    addi ra, zero, 3                    /* control */
     sw ra, 76(sp)                       /* control */
-    addi s1, zero, 7                    /* control */
+    addi s1, zero, 4                    /* control */
     addi s1, s1, -1                     /* control */
     bnez s1, .Lduo_rounds.8_1           /* control */
     nop                                 /* clear */
@@ -955,7 +1269,7 @@ duo_rounds.8:
     .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
     lw t6, 0(sp)                        /* clear speck.duo:7 */
     lw t6, 12(s0)                       /* memory */
-    addi s0, s0, 16                     /* control narrow.duo:8 */
+    addi s0, s0, 16                     /* control narrow.duo:9 */
     addi s1, s1, -1                     /* control */
     .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a0, a0, t5   /* mask.b.xor */
@@ -972,7 +1286,7 @@ duo_rounds.8:
     lw ra, 76(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 76(sp)                       /* control */
-    addi s1, zero, 7                    /* control */
+    addi s1, zero, 5                    /* control */
     bnez ra, .Lduo_rounds.8_1_group     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -986,9 +1300,9 @@ duo_rounds.8:
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1794 modelled cycles, 144 stack bytes, 1348 code bytes
- * interrupts wait for at most 877 modelled cycles
- * 1116 instructions run: 744 logic, 162 clear, 86 control, 76 memory, 48 spill
+ * 1838 modelled cycles, 144 stack bytes, 1264 code bytes
+ * interrupts wait for at most 660 modelled cycles
+ * 1157 instructions run: 744 logic, 164 clear, 91 control, 82 spill, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -1050,7 +1364,7 @@ duo_speck64_96_encrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory boundary.duo:5 */
+    lw t0, 0(a1)                        /* memory boundary.duo:7 */
     lw a7, 0(a3)                        /* memory */
     lw a6, 4(a1)                        /* memory */
     lw t2, 4(a3)                        /* memory */
@@ -1092,7 +1406,7 @@ duo_speck64_96_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
 duo_reveal.4:
-    .insn r 0x5b, 0, 0x00, t0, a6, gp   /* mask.b.unmask boundary.duo:10 */
+    .insn r 0x5b, 0, 0x00, t0, a6, gp   /* mask.b.unmask boundary.duo:19 */
 duo_reveal.5:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
 duo_reveal.6:
@@ -1108,7 +1422,7 @@ duo_reveal.10:
     .insn r 0x5b, 0, 0x00, a2, s2, gp   /* mask.b.unmask */
 duo_reveal.11:
     .insn r 0x5b, 0, 0x00, a3, a4, gp   /* mask.b.unmask */
-    sw t0, 0(s0)                        /* memory batch.duo:66 */
+    sw t0, 0(s0)                        /* memory batch.duo:91 */
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
@@ -1116,27 +1430,6 @@ duo_reveal.11:
     sw a1, 20(s0)                       /* memory */
     sw a2, 24(s0)                       /* memory */
     sw a3, 28(s0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:41 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1203,9 +1496,9 @@ duo_reveal.11:
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1783 modelled cycles, 144 stack bytes, 1288 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 1101 instructions run: 728 logic, 160 clear, 86 control, 84 memory, 43 spill
+ * 1827 modelled cycles, 144 stack bytes, 1208 code bytes
+ * interrupts wait for at most 663 modelled cycles
+ * 1143 instructions run: 728 logic, 163 clear, 91 control, 84 memory, 77 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
@@ -1267,7 +1560,7 @@ duo_speck64_96_encrypt_batch_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a6, 0(a0)                        /* memory boundary.duo:5 */
+    lw a6, 0(a0)                        /* memory boundary.duo:7 */
     lw t1, 8(a0)                        /* memory */
     lw a7, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -1296,7 +1589,7 @@ duo_speck64_96_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 80(sp)                       /* spill */
-    sw a6, 0(t0)                        /* memory batch.duo:66 */
+    sw a6, 0(t0)                        /* memory batch.duo:91 */
     sw t1, 8(t0)                        /* memory */
     sw a7, 4(t0)                        /* memory */
     sw t2, 12(t0)                       /* memory */
@@ -1312,26 +1605,6 @@ duo_speck64_96_encrypt_batch_shares:
     sw a4, 56(t0)                       /* memory */
     sw s3, 52(t0)                       /* memory */
     sw a5, 60(t0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:46 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -1395,22 +1668,248 @@ duo_speck64_96_encrypt_batch_shares:
     .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
     duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words, answers 91e5417dc29d0e86"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 12
+/* duo_speck64_96_xor_batch(public out output: [u32; 8], public input: [u32; 8], public counters: [u32; 8], independent keys: [u32; 26]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1872 modelled cycles, 144 stack bytes, 1388 code bytes
+ * interrupts wait for at most 682 modelled cycles
+ * 1188 instructions run: 752 logic, 169 clear, 95 control, 88 spill, 84 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_rounds.11, %function
-duo_rounds.11:
-    addi t2, zero, 13                   /* control */
-.Lduo_rounds.11_1:
-    lw a4, 200(t1)                      /* memory narrow.duo:11 */
+    .globl duo_speck64_96_xor_batch
+    .type duo_speck64_96_xor_batch, %function
+duo_speck64_96_xor_batch:
+    addi sp, sp, -144                   /* control duo_speck64.duo:50 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw s8, 128(sp)                      /* control */
+    sw s9, 132(sp)                      /* control */
+    sw ra, 136(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t0, 0(a2)                        /* memory boundary.duo:7 */
+    lw a7, 0(a4)                        /* memory */
+    lw a5, 4(a2)                        /* memory */
+    lw t2, 4(a4)                        /* memory */
+    lw t1, 8(a2)                        /* memory */
+    lw t4, 8(a4)                        /* memory */
+    lw a6, 12(a2)                       /* memory */
+    lw t6, 12(a4)                       /* memory */
+    lw t3, 16(a2)                       /* memory */
+    lw s1, 16(a4)                       /* memory */
+    sw a6, 80(sp)                       /* spill */
+    xor a6, t0, a7
+    lw t0, 20(a2)                       /* memory */
+    lw s3, 20(a4)                       /* memory */
+    xor t5, a5, t2
+    lw a5, 80(sp)                       /* spill */
+    lw s0, 24(a2)                       /* memory */
+    lw s5, 24(a4)                       /* memory */
+    sw t3, 84(sp)                       /* spill */
+    xor t3, t1, t4
+    lw t1, 84(sp)                       /* spill */
+    lw s2, 28(a2)                       /* memory */
+    lw s7, 28(a4)                       /* memory */
+    sw t5, 80(sp)                       /* spill */
+    xor t5, a5, t6
+    xor t1, t1, s1
+    xor a2, t0, s3
+    xor s4, s0, s5
+    xor s6, s2, s7
+    sw a0, 84(sp)                       /* spill */
+    sw a1, 88(sp)                       /* spill */
+    mv a0, t5                           /* spill */
+    mv a1, t6                           /* spill */
+    mv a4, s6                           /* spill */
+    mv a5, s7                           /* spill */
+    mv t5, t1                           /* spill */
+    lw t1, 80(sp)                       /* spill */
+    mv t6, s1                           /* spill */
+    mv s2, s4                           /* spill */
+    mv s0, a3                           /* spill */
+    mv a3, s3                           /* spill */
+    mv s3, s5                           /* spill */
+    jal t0, duo_rounds.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 88(sp)                       /* spill */
+    lw s0, 0(t0)                        /* memory boundary.duo:19 */
+    lw s1, 4(t0)                        /* memory */
+    lw s4, 8(t0)                        /* memory */
+    lw s5, 12(t0)                       /* memory */
+    lw s6, 16(t0)                       /* memory */
+    lw s7, 20(t0)                       /* memory */
+    lw s8, 24(t0)                       /* memory */
+    lw s9, 28(t0)                       /* memory */
+    xor a6, a6, s0
+    xor t1, t1, s1
+    xor t3, t3, s4
+    xor a0, a0, s5
+    xor t5, t5, s6
+    xor a2, a2, s7
+    xor s2, s2, s8
+    xor a4, a4, s9
+duo_reveal.12:
+    .insn r 0x5b, 0, 0x00, t0, a6, gp   /* mask.b.unmask */
+duo_reveal.13:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.14:
+    .insn r 0x5b, 0, 0x00, t2, t3, gp   /* mask.b.unmask */
+    lw s0, 84(sp)                       /* spill */
+duo_reveal.15:
+    .insn r 0x5b, 0, 0x00, s1, a0, gp   /* mask.b.unmask */
+duo_reveal.16:
+    .insn r 0x5b, 0, 0x00, a0, t5, gp   /* mask.b.unmask */
+duo_reveal.17:
+    .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
+duo_reveal.18:
+    .insn r 0x5b, 0, 0x00, a2, s2, gp   /* mask.b.unmask */
+duo_reveal.19:
+    .insn r 0x5b, 0, 0x00, a3, a4, gp   /* mask.b.unmask */
+    sw t0, 0(s0)                        /* memory batch.duo:91 */
+    sw t1, 4(s0)                        /* memory */
+    sw t2, 8(s0)                        /* memory */
+    sw s1, 12(s0)                       /* memory */
+    sw a0, 16(s0)                       /* memory */
+    sw a1, 20(s0)                       /* memory */
+    sw a2, 24(s0)                       /* memory */
+    sw a3, 28(s0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:50 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    lw ra, 136(sp)                      /* control */
+    lw s9, 132(sp)                      /* control */
+    lw s8, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_xor_batch, . - duo_speck64_96_xor_batch
+    duo_record duo_speck64_96_xor_batch, "duo_speck64_96_xor_batch(public out output: [u32; 8], public input: [u32; 8], public counters: [u32; 8], independent keys: [u32; 26]), 8 random words, answers 1f1339fafa73ad43", duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15, duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19
+
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 13
+    .balign 4
+    .type duo_rounds.12, %function
+duo_rounds.12:
+    addi t2, zero, 2                    /* control */
+.Lduo_rounds.12_1:
+    lw a4, 200(t1)                      /* memory narrow.duo:12 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
-    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
-    lw a6, 192(t1)                      /* memory narrow.duo:11 */
+    lw a6, 192(t1)                      /* memory narrow.duo:12 */
     lw a5, 204(t1)                      /* memory */
     lw a7, 196(t1)                      /* memory */
-    addi t1, t1, -16                    /* control narrow.duo:8 */
-    addi t2, t2, -1                     /* control */
+    lw t3, 184(t1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub speck.duo:13 */
     nop                                 /* clear */
     xor a0, a4, a1
     xor a0, a0, a5
@@ -1420,12 +1919,135 @@ duo_rounds.11:
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
     .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 176(t1)                      /* memory narrow.duo:12 */
+    lw t4, 188(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 180(t1)                      /* memory narrow.duo:12 */
+    lw t3, 168(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 160(t1)                      /* memory narrow.duo:12 */
+    lw t4, 172(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 164(t1)                      /* memory narrow.duo:12 */
+    lw t3, 152(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 144(t1)                      /* memory narrow.duo:12 */
+    lw t4, 156(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 148(t1)                      /* memory narrow.duo:12 */
+    lw t3, 136(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 128(t1)                      /* memory narrow.duo:12 */
+    lw t4, 140(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 132(t1)                      /* memory narrow.duo:12 */
+    lw t3, 120(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 112(t1)                      /* memory narrow.duo:12 */
+    lw t4, 124(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 116(t1)                      /* memory narrow.duo:12 */
+    lw t3, 104(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    addi t2, t2, -1                     /* control */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    lw t4, 0(sp)                        /* clear narrow.duo:12 */
+    lw t4, 108(t1)                      /* memory */
+    addi t1, t1, -104                   /* control narrow.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
     nop                                 /* clear */
     xor a0, a4, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    bnez t2, .Lduo_rounds.11_1          /* control */
+    bnez t2, .Lduo_rounds.12_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1433,22 +2055,22 @@ duo_rounds.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.11, . - duo_rounds.11
-    duo_record duo_rounds.11, "routine"
+    .size duo_rounds.12, . - duo_rounds.12
+    duo_record duo_rounds.12, "routine"
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 954 modelled cycles, 48 stack bytes, 1392 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 639 instructions run: 240 logic, 193 memory, 102 clear, 53 control, 51 spill
+ * 874 modelled cycles, 48 stack bytes, 1880 code bytes
+ * interrupts wait for at most 851 modelled cycles
+ * 608 instructions run: 240 logic, 193 memory, 104 clear, 51 spill, 20 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 13
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 14
     .balign 4
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
-    addi sp, sp, -48                    /* control duo_speck64.duo:50 */
+    addi sp, sp, -48                    /* control duo_speck64.duo:55 */
     sw ra, 32(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -1483,7 +2105,7 @@ duo_speck64_96_decrypt_alone:
     nop                                 /* clear */
     lw t0, 24(sp)                       /* spill */
     lw t2, 20(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:53 */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:58 */
     lw a0, 4(t0)                        /* memory */
     lw a3, 108(t2)                      /* memory */
     lw a5, 112(t2)                      /* memory */
@@ -1492,18 +2114,18 @@ duo_speck64_96_decrypt_alone:
     mv a0, a4                           /* spill */
     mv a1, a5                           /* spill */
     lw t1, 16(sp)                       /* spill */
-    jal t0, duo_rounds.11               /* control */
+    jal t0, duo_rounds.12               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-duo_reveal.12:
+duo_reveal.20:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
-duo_reveal.13:
+duo_reveal.21:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:50 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:55 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
@@ -1533,24 +2155,23 @@ duo_reveal.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
-    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
+    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.20, duo_reveal.21
 
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 14
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 15
     .balign 4
-    .type duo_rounds.13, %function
-duo_rounds.13:
-    addi t2, zero, 13                   /* control */
-.Lduo_rounds.13_1:
+    .type duo_rounds.14, %function
+duo_rounds.14:
+    addi t2, zero, 2                    /* control */
+.Lduo_rounds.14_1:
     lw a4, 200(t1)                      /* memory speck.duo:13 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
-    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     lw a6, 192(t1)                      /* memory speck.duo:13 */
     lw a5, 204(t1)                      /* memory */
     lw a7, 196(t1)                      /* memory */
-    addi t1, t1, -16                    /* control narrow.duo:8 */
-    addi t2, t2, -1                     /* control */
-    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
-    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw t3, 184(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub speck.duo:13 */
     nop                                 /* clear */
     xor a0, a4, a1
     xor a0, a0, a5
@@ -1560,12 +2181,132 @@ duo_rounds.13:
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
     .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 176(t1)                      /* memory */
+    xor a0, a4, a1
+    lw t4, 188(t1)                      /* memory */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 180(t1)                      /* memory */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 168(t1)                      /* memory */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    lw a4, 160(t1)                      /* memory speck.duo:13 */
+    lw a7, 172(t1)                      /* memory */
+    lw a5, 164(t1)                      /* memory */
+    lw t3, 152(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 1, 0x40, a6, a0, a2   /* mask.b.sub speck.duo:13 */
+    nop                                 /* clear */
+    xor a0, a6, a1
+    xor a0, a0, a7
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 144(t1)                      /* memory */
+    xor a0, a4, a1
+    lw t4, 156(t1)                      /* memory */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 148(t1)                      /* memory */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 136(t1)                      /* memory */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    lw a4, 128(t1)                      /* memory speck.duo:13 */
+    lw a7, 140(t1)                      /* memory */
+    lw a5, 132(t1)                      /* memory */
+    lw t3, 120(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 1, 0x40, a6, a0, a2   /* mask.b.sub speck.duo:13 */
+    nop                                 /* clear */
+    xor a0, a6, a1
+    xor a0, a0, a7
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 112(t1)                      /* memory */
+    xor a0, a4, a1
+    lw t4, 124(t1)                      /* memory */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 116(t1)                      /* memory */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 104(t1)                      /* memory */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    addi t2, t2, -1                     /* control */
+    lw a7, 0(sp)                        /* clear speck.duo:13 */
+    lw a7, 108(t1)                      /* memory */
+    addi t1, t1, -104                   /* control narrow.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
     nop                                 /* clear */
     xor a0, a4, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    bnez t2, .Lduo_rounds.13_1          /* control */
+    bnez t2, .Lduo_rounds.14_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1573,14 +2314,14 @@ duo_rounds.13:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.13, . - duo_rounds.13
-    duo_record duo_rounds.13, "routine"
+    .size duo_rounds.14, . - duo_rounds.14
+    duo_record duo_rounds.14, "routine"
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 601 modelled cycles, 32 stack bytes, 364 code bytes
- * interrupts wait for at most 586 modelled cycles
- * 385 instructions run: 186 logic, 83 clear, 58 memory, 51 control, 7 spill
+ * 523 modelled cycles, 32 stack bytes, 856 code bytes
+ * interrupts wait for at most 508 modelled cycles
+ * 352 instructions run: 186 logic, 83 clear, 58 memory, 18 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_decrypt, "ax", %progbits
@@ -1588,22 +2329,24 @@ duo_rounds.13:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:56 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:61 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a7, 0(sp)                        /* clear */
+    lw t4, 0(sp)                        /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:57 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:62 */
     lw t2, 0(a3)                        /* memory */
     lw t1, 4(a1)                        /* memory */
     lw a5, 4(a3)                        /* memory */
@@ -1615,18 +2358,18 @@ duo_speck64_96_decrypt:
     mv a3, t2                           /* spill */
     mv t1, a2                           /* spill */
     mv a2, a4                           /* spill */
-    jal t0, duo_rounds.13               /* control */
+    jal t0, duo_rounds.14               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 8(sp)                        /* spill */
-duo_reveal.14:
+duo_reveal.22:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
-duo_reveal.15:
+duo_reveal.23:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:56 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:61 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -1640,6 +2383,8 @@ duo_reveal.15:
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -1649,28 +2394,28 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
-    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
+    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.22, duo_reveal.23
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 599 modelled cycles, 32 stack bytes, 356 code bytes
- * interrupts wait for at most 584 modelled cycles
- * 383 instructions run: 182 logic, 83 clear, 60 memory, 51 control, 7 spill
+ * 521 modelled cycles, 32 stack bytes, 848 code bytes
+ * interrupts wait for at most 506 modelled cycles
+ * 350 instructions run: 182 logic, 83 clear, 60 memory, 18 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 16
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 17
     .balign 4
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:60 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:65 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
-    lw a7, 0(sp)                        /* clear */
+    lw t4, 0(sp)                        /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
@@ -1678,8 +2423,10 @@ duo_speck64_96_decrypt_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 8(a0)                        /* memory narrow.duo:18 */
+    lw a2, 8(a0)                        /* memory narrow.duo:19 */
     lw t1, 0(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
     lw t2, 4(a0)                        /* memory */
@@ -1689,16 +2436,16 @@ duo_speck64_96_decrypt_shares:
     mv t1, a1                           /* spill */
     mv a1, a3                           /* spill */
     mv a3, t2                           /* spill */
-    jal t0, duo_rounds.13               /* control */
+    jal t0, duo_rounds.14               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    sw a2, 0(t0)                        /* memory duo_speck64.duo:61 */
+    sw a2, 0(t0)                        /* memory duo_speck64.duo:66 */
     sw a0, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:60 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:65 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
@@ -1711,6 +2458,8 @@ duo_speck64_96_decrypt_shares:
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     lw ra, 16(sp)                       /* control */
@@ -1722,20 +2471,20 @@ duo_speck64_96_decrypt_shares:
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
     duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
-    .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits, unique, 17
+    .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits, unique, 18
     .balign 4
-    .type duo_rounds.16, %function
-duo_rounds.16:
+    .type duo_rounds.17, %function
+duo_rounds.17:
     addi s3, zero, 13                   /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 76(sp)                       /* control */
     addi s3, zero, 2                    /* control */
     addi s3, s3, -1                     /* control */
-    bnez s3, .Lduo_rounds.16_1          /* control */
+    bnez s3, .Lduo_rounds.17_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.16_1_group:
+.Lduo_rounds.17_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw s0, 20(sp)                       /* spill */
@@ -1790,7 +2539,7 @@ duo_rounds.16:
     lw t5, 68(sp)                       /* spill */
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
-.Lduo_rounds.16_1:
+.Lduo_rounds.17_1:
     .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
     .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
@@ -1853,12 +2602,12 @@ duo_rounds.16:
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t5, s4, s8   /* mask.b.rori */
-    addi s2, s2, -16                    /* control narrow.duo:8 */
+    addi s2, s2, -16                    /* control narrow.duo:9 */
     addi s3, s3, -1                     /* control */
     mv t3, s6                           /* spill */
     or zero, zero, zero                 /* clear */
     mv t4, s7                           /* spill */
-    bnez s3, .Lduo_rounds.16_1          /* control */
+    bnez s3, .Lduo_rounds.17_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1866,7 +2615,7 @@ duo_rounds.16:
     addi ra, ra, -1                     /* control */
     sw ra, 76(sp)                       /* control */
     addi s3, zero, 6                    /* control */
-    bnez ra, .Lduo_rounds.16_1_group    /* control */
+    bnez ra, .Lduo_rounds.17_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1874,8 +2623,8 @@ duo_rounds.16:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.16, . - duo_rounds.16
-    duo_record duo_rounds.16, "routine"
+    .size duo_rounds.17, . - duo_rounds.17
+    duo_record duo_rounds.17, "routine"
 
 /* duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1889,7 +2638,7 @@ duo_rounds.16:
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
-    addi sp, sp, -144                   /* control duo_speck64.duo:64 */
+    addi sp, sp, -144                   /* control duo_speck64.duo:69 */
     sw s0, 96(sp)                       /* control */
     sw s1, 100(sp)                      /* control */
     sw s2, 104(sp)                      /* control */
@@ -1943,7 +2692,7 @@ duo_speck64_96_decrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory boundary.duo:5 */
+    lw t0, 0(a1)                        /* memory boundary.duo:7 */
     lw t2, 0(a3)                        /* memory */
     lw t1, 4(a1)                        /* memory */
     lw a5, 4(a3)                        /* memory */
@@ -1983,28 +2732,28 @@ duo_speck64_96_decrypt_batch:
     mv a6, t3                           /* spill */
     mv t3, t5                           /* spill */
     mv t5, s4                           /* spill */
-    jal t0, duo_rounds.16               /* control */
+    jal t0, duo_rounds.17               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-duo_reveal.16:
-    .insn r 0x5b, 0, 0x00, t0, a0, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.17:
+duo_reveal.24:
+    .insn r 0x5b, 0, 0x00, t0, a0, gp   /* mask.b.unmask boundary.duo:19 */
+duo_reveal.25:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-duo_reveal.18:
+duo_reveal.26:
     .insn r 0x5b, 0, 0x00, t2, a4, gp   /* mask.b.unmask */
     lw a0, 84(sp)                       /* spill */
-duo_reveal.19:
+duo_reveal.27:
     .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
-duo_reveal.20:
+duo_reveal.28:
     .insn r 0x5b, 0, 0x00, a2, t3, gp   /* mask.b.unmask */
-duo_reveal.21:
+duo_reveal.29:
     .insn r 0x5b, 0, 0x00, a3, a6, gp   /* mask.b.unmask */
-duo_reveal.22:
+duo_reveal.30:
     .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-duo_reveal.23:
+duo_reveal.31:
     .insn r 0x5b, 0, 0x00, s1, t5, gp   /* mask.b.unmask */
-    sw t0, 0(a0)                        /* memory batch.duo:66 */
+    sw t0, 0(a0)                        /* memory batch.duo:91 */
     sw t1, 4(a0)                        /* memory */
     sw t2, 8(a0)                        /* memory */
     sw a1, 12(a0)                       /* memory */
@@ -2012,7 +2761,7 @@ duo_reveal.23:
     sw a3, 20(a0)                       /* memory */
     sw s0, 24(a0)                       /* memory */
     sw s1, 28(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:64 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:69 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -2074,7 +2823,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
-    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words, answers 8999f3385966988c", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words, answers 8999f3385966988c", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2083,12 +2832,12 @@ duo_reveal.23:
  * 1184 instructions run: 728 logic, 176 clear, 105 spill, 91 control, 84 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits, unique, 19
+    .section .text.duo_speck64_96_decrypt_batch, "ax", %progbits, unique, 20
     .balign 4
     .globl duo_speck64_96_decrypt_batch_shares
     .type duo_speck64_96_decrypt_batch_shares, %function
 duo_speck64_96_decrypt_batch_shares:
-    addi sp, sp, -144                   /* control duo_speck64.duo:69 */
+    addi sp, sp, -144                   /* control duo_speck64.duo:74 */
     sw s0, 96(sp)                       /* control */
     sw s1, 100(sp)                      /* control */
     sw s2, 104(sp)                      /* control */
@@ -2142,7 +2891,7 @@ duo_speck64_96_decrypt_batch_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory boundary.duo:5 */
+    lw a2, 0(a0)                        /* memory boundary.duo:7 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -2168,12 +2917,12 @@ duo_speck64_96_decrypt_batch_shares:
     mv a3, a7                           /* spill */
     mv a7, t6                           /* spill */
     mv t6, s3                           /* spill */
-    jal t0, duo_rounds.16               /* control */
+    jal t0, duo_rounds.17               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 80(sp)                       /* spill */
-    sw a0, 0(t0)                        /* memory batch.duo:66 */
+    sw a0, 0(t0)                        /* memory batch.duo:91 */
     sw t1, 8(t0)                        /* memory */
     sw a1, 4(t0)                        /* memory */
     sw t2, 12(t0)                       /* memory */
@@ -2189,7 +2938,7 @@ duo_speck64_96_decrypt_batch_shares:
     sw t5, 56(t0)                       /* memory */
     sw s1, 52(t0)                       /* memory */
     sw t6, 60(t0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:69 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:74 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -2254,9 +3003,9 @@ duo_speck64_96_decrypt_batch_shares:
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1200 modelled cycles, 64 stack bytes, 640 code bytes
- * interrupts wait for at most 602 modelled cycles
- * 912 instructions run: 236 logic, 225 spill, 204 clear, 158 control, 89 memory
+ * 850 modelled cycles, 48 stack bytes, 1416 code bytes
+ * interrupts wait for at most 829 modelled cycles
+ * 624 instructions run: 236 logic, 173 clear, 89 memory, 65 spill, 61 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_expand, "ax", %progbits
@@ -2264,19 +3013,14 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    addi sp, sp, -64                    /* control duo_speck64.duo:75 */
-    sw ra, 48(sp)                       /* control */
+    addi sp, sp, -48                    /* control duo_speck64.duo:80 */
+    sw s0, 16(sp)                       /* control */
+    sw s1, 20(sp)                       /* control */
+    sw s2, 24(sp)                       /* control */
+    sw s3, 28(sp)                       /* control */
+    sw ra, 32(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -2284,16 +3028,20 @@ duo_speck64_128_expand:
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t1, 0(a1)                        /* memory speck.duo:18 */
+    lw t1, 0(a1)                        /* memory speck.duo:22 */
     lw a4, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a5, 12(a1)                       /* memory */
@@ -2301,103 +3049,300 @@ duo_speck64_128_expand:
     lw t3, 24(a1)                       /* memory */
     lw a7, 20(a1)                       /* memory */
     lw t4, 28(a1)                       /* memory */
-    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw a1, 0(a2)                        /* memory speck.duo:29 */
     addi t0, a2, 4                      /* control */
     xor a2, t1, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw a2, 0(a0)                        /* memory */
     xor a3, t2, a1                      /* stored.duo:11 */
-    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw zero, 4(a0)                      /* clear speck.duo:29 */
     sw a3, 4(a0)                        /* memory */
-    addi a1, zero, 26                   /* control */
+    addi a1, zero, 2                    /* control */
     mv a2, zero                         /* spill */
-    addi ra, zero, 2                    /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a1, zero, 14                   /* control */
-    addi a1, a1, -1                     /* control */
-    bnez a1, .Lduo_speck64_128_expand_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_speck64_128_expand_1_group:
-    sw t1, 8(sp)                        /* spill */
-    sw a4, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a5, 20(sp)                       /* spill */
-    sw a6, 24(sp)                       /* spill */
-    sw t3, 32(sp)                       /* spill */
-    sw a7, 28(sp)                       /* spill */
-    sw t4, 36(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a3, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw a4, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a5, 20(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t3, 32(sp)                       /* spill */
-    lw a7, 28(sp)                       /* spill */
-    lw t4, 36(sp)                       /* spill */
 .Lduo_speck64_128_expand_1:
+    slli a3, a2, 2                      /* control speck.duo:34 */
+    add a3, a2, a3                      /* control */
+    slli t5, a2, 3                      /* control */
+    or zero, zero, zero                 /* clear */
+    add a3, a3, t5                      /* control */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
-    nop                                 /* clear */
     .insn r 0x5b, 0, 0x40, t5, a4, t1   /* mask.b.add */
-    lw a3, 0(t0)                        /* memory speck.duo:29 */
-    xor a4, t5, a5                      /* speck.duo:7 */
+    lw a4, 0(t0)                        /* memory speck.duo:37 */
+    sw a4, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a4, t5, a5
+    lw t5, 8(sp)                        /* spill */
     xor a4, a4, t6
-    xor a4, a4, a2
+    xor a4, a4, a3
     or zero, zero, zero                 /* clear speck.duo:8 */
     .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    xor t5, t1, a3                      /* stored.duo:11 */
-    addi a2, a2, 1                      /* control speck.duo:29 */
-    xor t6, t2, a3                      /* stored.duo:11 */
-    sw zero, 8(a0)                      /* clear speck.duo:29 */
-    sw t5, 8(a0)                        /* memory */
-    addi t0, t0, 4                      /* control speck.duo:26 */
-    addi a1, a1, -1                     /* control */
-    sw zero, 12(a0)                     /* clear speck.duo:29 */
-    sw t6, 12(a0)                       /* memory */
-    addi a0, a0, 8                      /* control speck.duo:26 */
-    sw a4, 44(sp)                       /* spill */
-    mv a4, a6                           /* spill */
-    mv a6, t3                           /* spill */
-    lw t3, 44(sp)                       /* spill */
+    xor s0, t1, t5                      /* stored.duo:11 */
     or zero, zero, zero                 /* clear */
-    mv t6, a5                           /* spill */
+    xor s1, t2, t5
+    sw zero, 8(a0)                      /* clear speck.duo:37 */
+    sw s0, 8(a0)                        /* memory */
+    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori speck.duo:7 */
+    sw zero, 12(a0)                     /* clear speck.duo:37 */
+    sw s1, 12(a0)                       /* memory */
+    addi t6, a3, 1                      /* control */
+    addi t5, a3, 2                      /* control */
+    .insn r 0x5b, 0, 0x40, s0, a6, t1   /* mask.b.add speck.duo:7 */
+    lw a6, 4(t0)                        /* memory speck.duo:37 */
+    sw a6, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s0, a7
+    lw s0, 8(sp)                        /* spill */
+    xor a6, a6, s1
+    xor a6, a6, t6
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    xor s2, t1, s0                      /* stored.duo:11 */
+    sw zero, 16(a0)                     /* clear speck.duo:37 */
+    sw s2, 16(a0)                       /* memory */
+    xor s3, t2, s0                      /* stored.duo:11 */
+    sw zero, 20(a0)                     /* clear speck.duo:37 */
+    sw s3, 20(a0)                       /* memory */
+    .insn r 0x5b, 2, 0x60, s0, t3, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
+    .insn r 0x5b, 0, 0x40, s2, s0, t1   /* mask.b.add */
+    lw s0, 8(t0)                        /* memory speck.duo:37 */
+    sw s0, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    lw s2, 8(sp)                        /* spill */
+    xor s0, s0, s3
+    xor s0, s0, t5
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    xor t3, t1, s2                      /* stored.duo:11 */
+    sw zero, 24(a0)                     /* clear speck.duo:37 */
+    sw t3, 24(a0)                       /* memory */
+    xor t4, t2, s2                      /* stored.duo:11 */
+    addi t3, a3, 3                      /* control speck.duo:34 */
+    or zero, zero, zero                 /* clear speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, s2, a4, t1   /* mask.b.add */
+    sw zero, 28(a0)                     /* clear speck.duo:37 */
+    sw t4, 28(a0)                       /* memory */
+    lw a4, 12(t0)                       /* memory */
+    sw a4, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a5
+    lw s2, 8(sp)                        /* spill */
+    xor a4, a4, s3
+    xor a4, a4, t3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    xor t3, t1, s2                      /* stored.duo:11 */
+    sw zero, 32(a0)                     /* clear speck.duo:37 */
+    sw t3, 32(a0)                       /* memory */
+    xor t4, t2, s2                      /* stored.duo:11 */
+    addi t3, a3, 4                      /* control speck.duo:34 */
+    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s2, a6, t1   /* mask.b.add */
+    sw zero, 36(a0)                     /* clear speck.duo:37 */
+    sw t4, 36(a0)                       /* memory */
+    lw a6, 16(t0)                       /* memory */
+    sw a6, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    lw s2, 8(sp)                        /* spill */
+    xor a6, a6, s3
+    xor a6, a6, t3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    xor t3, t1, s2                      /* stored.duo:11 */
+    sw zero, 40(a0)                     /* clear speck.duo:37 */
+    sw t3, 40(a0)                       /* memory */
+    xor t4, t2, s2                      /* stored.duo:11 */
+    addi t3, a3, 5                      /* control speck.duo:34 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s2, s0, t1   /* mask.b.add */
+    sw zero, 44(a0)                     /* clear speck.duo:37 */
+    sw t4, 44(a0)                       /* memory */
+    lw s0, 20(t0)                       /* memory */
+    sw s0, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    lw s2, 8(sp)                        /* spill */
+    xor s0, s0, s3
+    xor s0, s0, t3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    xor t3, t1, s2                      /* stored.duo:11 */
+    sw zero, 48(a0)                     /* clear speck.duo:37 */
+    sw t3, 48(a0)                       /* memory */
+    xor t4, t2, s2                      /* stored.duo:11 */
+    addi t3, a3, 6                      /* control speck.duo:34 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s2, a4, t1   /* mask.b.add */
+    sw zero, 52(a0)                     /* clear speck.duo:37 */
+    sw t4, 52(a0)                       /* memory */
+    lw a4, 24(t0)                       /* memory */
+    sw a4, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a5
+    lw s2, 8(sp)                        /* spill */
+    xor a4, a4, s3
+    xor a4, a4, t3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    xor t3, t1, s2                      /* stored.duo:11 */
+    sw zero, 56(a0)                     /* clear speck.duo:37 */
+    sw t3, 56(a0)                       /* memory */
+    xor t4, t2, s2                      /* stored.duo:11 */
+    addi t3, a3, 7                      /* control speck.duo:34 */
+    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s2, a6, t1   /* mask.b.add */
+    sw zero, 60(a0)                     /* clear speck.duo:37 */
+    sw t4, 60(a0)                       /* memory */
+    lw a6, 28(t0)                       /* memory */
+    sw a6, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    lw s2, 8(sp)                        /* spill */
+    xor a6, a6, s3
+    xor a6, a6, t3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    xor t3, t1, s2                      /* stored.duo:11 */
+    sw zero, 64(a0)                     /* clear speck.duo:37 */
+    sw t3, 64(a0)                       /* memory */
+    xor t4, t2, s2                      /* stored.duo:11 */
+    addi t3, a3, 8                      /* control speck.duo:34 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s2, s0, t1   /* mask.b.add */
+    sw zero, 68(a0)                     /* clear speck.duo:37 */
+    sw t4, 68(a0)                       /* memory */
+    lw s0, 32(t0)                       /* memory */
+    sw s0, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    lw s2, 8(sp)                        /* spill */
+    xor s0, s0, s3
+    xor s0, s0, t3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    xor t3, t1, s2                      /* stored.duo:11 */
+    sw zero, 72(a0)                     /* clear speck.duo:37 */
+    sw t3, 72(a0)                       /* memory */
+    xor t4, t2, s2                      /* stored.duo:11 */
+    addi t3, a3, 9                      /* control speck.duo:34 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s2, a4, t1   /* mask.b.add */
+    sw zero, 76(a0)                     /* clear speck.duo:37 */
+    sw t4, 76(a0)                       /* memory */
+    lw a4, 36(t0)                       /* memory */
+    sw a4, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a5
+    lw s2, 8(sp)                        /* spill */
+    xor a4, a4, s3
+    xor a4, a4, t3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    xor t3, t1, s2                      /* stored.duo:11 */
+    sw zero, 80(a0)                     /* clear speck.duo:37 */
+    sw t3, 80(a0)                       /* memory */
+    xor t4, t2, s2                      /* stored.duo:11 */
+    addi t3, a3, 10                     /* control speck.duo:34 */
+    .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s2, a6, t1   /* mask.b.add */
+    sw zero, 84(a0)                     /* clear speck.duo:37 */
+    sw t4, 84(a0)                       /* memory */
+    lw a6, 40(t0)                       /* memory */
+    sw a6, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a6, s2, a7
+    lw s2, 8(sp)                        /* spill */
+    xor a6, a6, s3
+    xor a6, a6, t3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor */
+    xor t3, t1, s2                      /* stored.duo:11 */
+    sw zero, 88(a0)                     /* clear speck.duo:37 */
+    sw t3, 88(a0)                       /* memory */
+    xor t4, t2, s2                      /* stored.duo:11 */
+    addi t3, a3, 11                     /* control speck.duo:34 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s2, s0, t1   /* mask.b.add */
+    sw zero, 92(a0)                     /* clear speck.duo:37 */
+    sw t4, 92(a0)                       /* memory */
+    lw s0, 44(t0)                       /* memory */
+    sw s0, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor s0, s2, s1
+    lw s2, 8(sp)                        /* spill */
+    xor s0, s0, s3
+    xor s0, s0, t3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
+    xor t3, t1, s2                      /* stored.duo:11 */
+    sw zero, 96(a0)                     /* clear speck.duo:37 */
+    sw t3, 96(a0)                       /* memory */
+    xor t4, t2, s2                      /* stored.duo:11 */
+    addi a3, a3, 12                     /* control speck.duo:34 */
+    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x40, s2, a4, t1   /* mask.b.add */
+    sw zero, 100(a0)                    /* clear speck.duo:37 */
+    sw t4, 100(a0)                      /* memory */
+    lw a4, 48(t0)                       /* memory */
+    sw a4, 8(sp)                        /* spill speck.duo:7 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a5
+    lw s2, 8(sp)                        /* spill */
+    xor a4, a4, s3
+    xor a4, a4, a3
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, t1, t1, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
+    xor t3, t1, s2                      /* stored.duo:11 */
+    sw zero, 104(a0)                    /* clear speck.duo:37 */
+    sw t3, 104(a0)                      /* memory */
+    xor t4, t2, s2                      /* stored.duo:11 */
+    addi a2, a2, 1                      /* control speck.duo:32 */
+    addi t0, t0, 52                     /* control */
+    addi a1, a1, -1                     /* control */
+    sw zero, 108(a0)                    /* clear speck.duo:37 */
+    sw t4, 108(a0)                      /* memory */
+    addi a0, a0, 104                    /* control speck.duo:32 */
+    mv t3, a4                           /* spill */
+    mv a4, a6                           /* spill */
+    mv a6, s0                           /* spill */
+    mv t4, a5                           /* spill */
     mv a5, a7                           /* spill */
-    mv a7, t4                           /* spill */
-    mv t4, t6                           /* spill */
+    mv a7, s1                           /* spill */
     bnez a1, .Lduo_speck64_128_expand_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 40(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 40(sp)                       /* control */
-    addi a1, zero, 13                   /* control */
-    bnez ra, .Lduo_speck64_128_expand_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:75 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:80 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
     or a2, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
@@ -2405,23 +3350,20 @@ duo_speck64_128_expand:
     or a5, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    lw ra, 48(sp)                       /* control */
-    addi sp, sp, 64                     /* control */
+    lw ra, 32(sp)                       /* control */
+    lw s3, 28(sp)                       /* control */
+    lw s2, 24(sp)                       /* control */
+    lw s1, 20(sp)                       /* control */
+    lw s0, 16(sp)                       /* control */
+    addi sp, sp, 48                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2429,19 +3371,19 @@ duo_speck64_128_expand:
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
     duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 21
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 22
     .balign 4
-    .type duo_rounds.20, %function
-duo_rounds.20:
-    addi t2, zero, 9                    /* control */
-.Lduo_rounds.20_1:
+    .type duo_rounds.21, %function
+duo_rounds.21:
+    addi t2, zero, 3                    /* control */
+.Lduo_rounds.21_1:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, a6, a0, a2   /* mask.b.add */
-    lw a4, 0(t1)                        /* memory narrow.duo:11 */
+    lw a4, 0(t1)                        /* memory narrow.duo:12 */
     lw t3, 8(t1)                        /* memory */
     lw a5, 4(t1)                        /* memory */
     xor a0, a6, a1                      /* speck.duo:7 */
-    lw t4, 12(t1)                       /* memory narrow.duo:11 */
+    lw t4, 12(t1)                       /* memory narrow.duo:12 */
     xor a0, a0, a7                      /* speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
     or zero, zero, zero                 /* clear speck.duo:8 */
@@ -2449,7 +3391,67 @@ duo_rounds.20:
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
-    lw a6, 16(t1)                       /* memory narrow.duo:11 */
+    lw a6, 16(t1)                       /* memory narrow.duo:12 */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw t3, 24(t1)                       /* memory narrow.duo:12 */
+    lw a7, 20(t1)                       /* memory */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    lw t4, 28(t1)                       /* memory narrow.duo:12 */
+    xor a0, a0, a5                      /* speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw a6, 32(t1)                       /* memory narrow.duo:12 */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw t3, 40(t1)                       /* memory narrow.duo:12 */
+    lw a7, 36(t1)                       /* memory */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    lw t4, 44(t1)                       /* memory narrow.duo:12 */
+    xor a0, a0, a5                      /* speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw a6, 48(t1)                       /* memory narrow.duo:12 */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw t3, 56(t1)                       /* memory narrow.duo:12 */
+    lw a7, 52(t1)                       /* memory */
+    xor a0, a4, a1                      /* speck.duo:7 */
+    lw t4, 60(t1)                       /* memory narrow.duo:12 */
+    xor a0, a0, a5                      /* speck.duo:7 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    lw a6, 64(t1)                       /* memory narrow.duo:12 */
     xor a0, a4, a1                      /* speck.duo:7 */
     xor a0, a0, a5
     .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
@@ -2462,12 +3464,12 @@ duo_rounds.20:
     addi t2, t2, -1                     /* control */
     xor a0, a4, a1                      /* speck.duo:7 */
     xor a0, a0, a5
-    lw a7, 0(sp)                        /* clear narrow.duo:11 */
-    lw a7, 20(t1)                       /* memory */
-    addi t1, t1, 24                     /* control narrow.duo:8 */
+    lw a7, 0(sp)                        /* clear narrow.duo:12 */
+    lw a7, 68(t1)                       /* memory */
+    addi t1, t1, 72                     /* control narrow.duo:9 */
     .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
-    bnez t2, .Lduo_rounds.20_1          /* control */
+    bnez t2, .Lduo_rounds.21_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2475,22 +3477,22 @@ duo_rounds.20:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.20, . - duo_rounds.20
-    duo_record duo_rounds.20, "routine"
+    .size duo_rounds.21, . - duo_rounds.21
+    duo_record duo_rounds.21, "routine"
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 929 modelled cycles, 48 stack bytes, 1424 code bytes
- * interrupts wait for at most 906 modelled cycles
- * 611 instructions run: 247 logic, 195 memory, 77 clear, 51 spill, 41 control
+ * 869 modelled cycles, 48 stack bytes, 1664 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 593 instructions run: 247 logic, 195 memory, 77 clear, 51 spill, 23 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 22
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 23
     .balign 4
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
-    addi sp, sp, -48                    /* control duo_speck64.duo:79 */
+    addi sp, sp, -48                    /* control duo_speck64.duo:84 */
     sw ra, 32(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2525,7 +3527,7 @@ duo_speck64_128_encrypt_alone:
     nop                                 /* clear */
     lw t0, 24(sp)                       /* spill */
     lw t2, 20(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:82 */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:87 */
     lw a0, 4(t0)                        /* memory */
     lw a3, 108(t2)                      /* memory */
     lw a5, 112(t2)                      /* memory */
@@ -2534,18 +3536,18 @@ duo_speck64_128_encrypt_alone:
     mv a0, a4                           /* spill */
     mv a1, a5                           /* spill */
     lw t1, 16(sp)                       /* spill */
-    jal t0, duo_rounds.20               /* control */
+    jal t0, duo_rounds.21               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-duo_reveal.24:
+duo_reveal.32:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
-duo_reveal.25:
+duo_reveal.33:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:79 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:84 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
@@ -2575,14 +3577,14 @@ duo_reveal.25:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
-    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.24, duo_reveal.25
+    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.32, duo_reveal.33
 
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 23
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 24
     .balign 4
-    .type duo_rounds.22, %function
-duo_rounds.22:
-    addi t2, zero, 9                    /* control */
-.Lduo_rounds.22_1:
+    .type duo_rounds.23, %function
+duo_rounds.23:
+    addi t2, zero, 3                    /* control */
+.Lduo_rounds.23_1:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, a6, a0, a2   /* mask.b.add */
     lw a4, 0(t1)                        /* memory */
@@ -2607,15 +3609,75 @@ duo_rounds.22:
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
     .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw t3, 24(t1)                       /* memory speck.duo:7 */
+    lw a7, 20(t1)                       /* memory */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    lw t4, 28(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw a6, 32(t1)                       /* memory speck.duo:7 */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw t3, 40(t1)                       /* memory speck.duo:7 */
+    lw a7, 36(t1)                       /* memory */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    lw t4, 44(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw a6, 48(t1)                       /* memory speck.duo:7 */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw t3, 56(t1)                       /* memory speck.duo:7 */
+    lw a7, 52(t1)                       /* memory */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    lw t4, 60(t1)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
+    lw a6, 64(t1)                       /* memory speck.duo:7 */
+    xor a0, a4, a1
+    xor a0, a0, a5
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor */
+    or zero, zero, zero                 /* clear speck.duo:8 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori speck.duo:7 */
+    .insn r 0x5b, 0, 0x40, a4, a0, a2   /* mask.b.add */
+    .insn r 0x5b, 2, 0x60, a2, a2, t4   /* mask.b.rori speck.duo:8 */
     addi t2, t2, -1                     /* control */
     xor a0, a4, a1                      /* speck.duo:7 */
     xor a0, a0, a5
     lw a7, 0(sp)                        /* clear */
-    lw a7, 20(t1)                       /* memory */
-    addi t1, t1, 24                     /* control narrow.duo:8 */
+    lw a7, 68(t1)                       /* memory */
+    addi t1, t1, 72                     /* control narrow.duo:9 */
     .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:8 */
-    bnez t2, .Lduo_rounds.22_1          /* control */
+    bnez t2, .Lduo_rounds.23_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2623,14 +3685,14 @@ duo_rounds.22:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.22, . - duo_rounds.22
-    duo_record duo_rounds.22, "routine"
+    .size duo_rounds.23, . - duo_rounds.23
+    duo_record duo_rounds.23, "routine"
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 580 modelled cycles, 32 stack bytes, 412 code bytes
- * interrupts wait for at most 565 modelled cycles
- * 361 instructions run: 193 logic, 62 clear, 60 memory, 39 control, 7 spill
+ * 520 modelled cycles, 32 stack bytes, 652 code bytes
+ * interrupts wait for at most 505 modelled cycles
+ * 343 instructions run: 193 logic, 62 clear, 60 memory, 21 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_encrypt, "ax", %progbits
@@ -2638,7 +3700,7 @@ duo_rounds.22:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:85 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:90 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2655,7 +3717,7 @@ duo_speck64_128_encrypt:
     or a7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:86 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:91 */
     lw t2, 0(a3)                        /* memory */
     lw t1, 4(a1)                        /* memory */
     lw a5, 4(a3)                        /* memory */
@@ -2667,18 +3729,18 @@ duo_speck64_128_encrypt:
     mv a3, t2                           /* spill */
     mv t1, a2                           /* spill */
     mv a2, a4                           /* spill */
-    jal t0, duo_rounds.22               /* control */
+    jal t0, duo_rounds.23               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 8(sp)                        /* spill */
-duo_reveal.26:
+duo_reveal.34:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
-duo_reveal.27:
+duo_reveal.35:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:85 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:90 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -2703,21 +3765,21 @@ duo_reveal.27:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
-    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.26, duo_reveal.27
+    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.34, duo_reveal.35
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 578 modelled cycles, 32 stack bytes, 408 code bytes
- * interrupts wait for at most 563 modelled cycles
- * 360 instructions run: 189 logic, 63 clear, 62 memory, 39 control, 7 spill
+ * 518 modelled cycles, 32 stack bytes, 648 code bytes
+ * interrupts wait for at most 503 modelled cycles
+ * 342 instructions run: 189 logic, 63 clear, 62 memory, 21 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 25
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 26
     .balign 4
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:89 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:94 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -2735,7 +3797,7 @@ duo_speck64_128_encrypt_shares:
     or a7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 8(a0)                        /* memory narrow.duo:18 */
+    lw a2, 8(a0)                        /* memory narrow.duo:19 */
     lw t1, 0(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
     lw t2, 4(a0)                        /* memory */
@@ -2745,17 +3807,17 @@ duo_speck64_128_encrypt_shares:
     mv t1, a1                           /* spill */
     mv a1, a3                           /* spill */
     mv a3, t2                           /* spill */
-    jal t0, duo_rounds.22               /* control */
+    jal t0, duo_rounds.23               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    sw zero, 0(sp)                      /* clear duo_speck64.duo:90 */
+    sw zero, 0(sp)                      /* clear duo_speck64.duo:95 */
     sw a2, 0(t0)                        /* memory */
     sw a0, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:89 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:94 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
@@ -2781,20 +3843,20 @@ duo_speck64_128_encrypt_shares:
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
     duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
-    .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits, unique, 26
+    .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits, unique, 27
     .balign 4
-    .type duo_rounds.25, %function
-duo_rounds.25:
+    .type duo_rounds.26, %function
+duo_rounds.26:
     addi s1, zero, 9                    /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 76(sp)                       /* control */
     addi s1, zero, 2                    /* control */
     addi s1, s1, -1                     /* control */
-    bnez s1, .Lduo_rounds.25_1          /* control */
+    bnez s1, .Lduo_rounds.26_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.25_1_group:
+.Lduo_rounds.26_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
@@ -2849,7 +3911,7 @@ duo_rounds.25:
     lw t5, 68(sp)                       /* spill */
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
-.Lduo_rounds.25_1:
+.Lduo_rounds.26_1:
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori speck.duo:7 */
     .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori */
@@ -2935,7 +3997,7 @@ duo_rounds.25:
     .insn r 0x5b, 2, 0x60, s2, s2, t4   /* mask.b.rori */
     lw t6, 0(sp)                        /* clear speck.duo:7 */
     lw t6, 20(s0)                       /* memory */
-    addi s0, s0, 24                     /* control narrow.duo:8 */
+    addi s0, s0, 24                     /* control narrow.duo:9 */
     addi s1, s1, -1                     /* control */
     .insn r 0x5b, 4, 0x40, t1, t1, t5   /* mask.b.xor speck.duo:7 */
     .insn r 0x5b, 4, 0x40, a0, a0, t5   /* mask.b.xor */
@@ -2945,7 +4007,7 @@ duo_rounds.25:
     .insn r 0x5b, 4, 0x40, t3, s4, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t5, s6, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor */
-    bnez s1, .Lduo_rounds.25_1          /* control */
+    bnez s1, .Lduo_rounds.26_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2953,7 +4015,7 @@ duo_rounds.25:
     addi ra, ra, -1                     /* control */
     sw ra, 76(sp)                       /* control */
     addi s1, zero, 4                    /* control */
-    bnez ra, .Lduo_rounds.25_1_group    /* control */
+    bnez ra, .Lduo_rounds.26_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2961,8 +4023,8 @@ duo_rounds.25:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.25, . - duo_rounds.25
-    duo_record duo_rounds.25, "routine"
+    .size duo_rounds.26, . - duo_rounds.26
+    duo_record duo_rounds.26, "routine"
 
 /* duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2976,7 +4038,7 @@ duo_rounds.25:
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
-    addi sp, sp, -144                   /* control duo_speck64.duo:93 */
+    addi sp, sp, -144                   /* control duo_speck64.duo:98 */
     sw s0, 96(sp)                       /* control */
     sw s1, 100(sp)                      /* control */
     sw s2, 104(sp)                      /* control */
@@ -3030,7 +4092,7 @@ duo_speck64_128_encrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory boundary.duo:5 */
+    lw t0, 0(a1)                        /* memory boundary.duo:7 */
     lw a7, 0(a3)                        /* memory */
     lw a6, 4(a1)                        /* memory */
     lw t2, 4(a3)                        /* memory */
@@ -3067,28 +4129,28 @@ duo_speck64_128_encrypt_batch:
     mv s0, a2                           /* spill */
     mv a2, a4                           /* spill */
     mv a4, s4                           /* spill */
-    jal t0, duo_rounds.25               /* control */
+    jal t0, duo_rounds.26               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-duo_reveal.28:
-    .insn r 0x5b, 0, 0x00, t0, a6, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.29:
+duo_reveal.36:
+    .insn r 0x5b, 0, 0x00, t0, a6, gp   /* mask.b.unmask boundary.duo:19 */
+duo_reveal.37:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-duo_reveal.30:
+duo_reveal.38:
     .insn r 0x5b, 0, 0x00, t2, t3, gp   /* mask.b.unmask */
     lw s0, 84(sp)                       /* spill */
-duo_reveal.31:
+duo_reveal.39:
     .insn r 0x5b, 0, 0x00, s1, a0, gp   /* mask.b.unmask */
-duo_reveal.32:
+duo_reveal.40:
     .insn r 0x5b, 0, 0x00, a0, t5, gp   /* mask.b.unmask */
-duo_reveal.33:
+duo_reveal.41:
     .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
-duo_reveal.34:
+duo_reveal.42:
     .insn r 0x5b, 0, 0x00, a2, s2, gp   /* mask.b.unmask */
-duo_reveal.35:
+duo_reveal.43:
     .insn r 0x5b, 0, 0x00, a3, a4, gp   /* mask.b.unmask */
-    sw t0, 0(s0)                        /* memory batch.duo:66 */
+    sw t0, 0(s0)                        /* memory batch.duo:91 */
     sw t1, 4(s0)                        /* memory */
     sw t2, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
@@ -3096,7 +4158,7 @@ duo_reveal.35:
     sw a1, 20(s0)                       /* memory */
     sw a2, 24(s0)                       /* memory */
     sw a3, 28(s0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:93 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:98 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -3158,7 +4220,7 @@ duo_reveal.35:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
-    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words, answers 1e4afd82d64b257c", duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31, duo_reveal.32, duo_reveal.33, duo_reveal.34, duo_reveal.35
+    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words, answers 1e4afd82d64b257c", duo_reveal.36, duo_reveal.37, duo_reveal.38, duo_reveal.39, duo_reveal.40, duo_reveal.41, duo_reveal.42, duo_reveal.43
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3167,12 +4229,12 @@ duo_reveal.35:
  * 1162 instructions run: 756 logic, 164 clear, 86 memory, 79 control, 77 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits, unique, 28
+    .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits, unique, 29
     .balign 4
     .globl duo_speck64_128_encrypt_batch_shares
     .type duo_speck64_128_encrypt_batch_shares, %function
 duo_speck64_128_encrypt_batch_shares:
-    addi sp, sp, -144                   /* control duo_speck64.duo:98 */
+    addi sp, sp, -144                   /* control duo_speck64.duo:103 */
     sw s0, 96(sp)                       /* control */
     sw s1, 100(sp)                      /* control */
     sw s2, 104(sp)                      /* control */
@@ -3226,7 +4288,7 @@ duo_speck64_128_encrypt_batch_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a6, 0(a0)                        /* memory boundary.duo:5 */
+    lw a6, 0(a0)                        /* memory boundary.duo:7 */
     lw t1, 8(a0)                        /* memory */
     lw a7, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -3250,12 +4312,12 @@ duo_speck64_128_encrypt_batch_shares:
     mv a1, a3                           /* spill */
     mv a3, a5                           /* spill */
     mv a5, s1                           /* spill */
-    jal t0, duo_rounds.25               /* control */
+    jal t0, duo_rounds.26               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 80(sp)                       /* spill */
-    sw a6, 0(t0)                        /* memory batch.duo:66 */
+    sw a6, 0(t0)                        /* memory batch.duo:91 */
     sw t1, 8(t0)                        /* memory */
     sw a7, 4(t0)                        /* memory */
     sw t2, 12(t0)                       /* memory */
@@ -3271,7 +4333,7 @@ duo_speck64_128_encrypt_batch_shares:
     sw a4, 56(t0)                       /* memory */
     sw s3, 52(t0)                       /* memory */
     sw a5, 60(t0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:98 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:103 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -3334,15 +4396,242 @@ duo_speck64_128_encrypt_batch_shares:
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
     duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words, answers 1e4afd82d64b257c"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 29
+/* duo_speck64_128_xor_batch(public out output: [u32; 8], public input: [u32; 8], public counters: [u32; 8], independent keys: [u32; 27]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1902 modelled cycles, 144 stack bytes, 1512 code bytes
+ * interrupts wait for at most 784 modelled cycles
+ * 1207 instructions run: 780 logic, 170 clear, 88 spill, 86 memory, 83 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_128_encrypt_batch, "ax", %progbits, unique, 30
     .balign 4
-    .type duo_rounds.28, %function
-duo_rounds.28:
-    addi t2, zero, 9                    /* control */
-.Lduo_rounds.28_1:
-    lw a4, 208(t1)                      /* memory narrow.duo:11 */
+    .globl duo_speck64_128_xor_batch
+    .type duo_speck64_128_xor_batch, %function
+duo_speck64_128_xor_batch:
+    addi sp, sp, -144                   /* control duo_speck64.duo:107 */
+    sw s0, 96(sp)                       /* control */
+    sw s1, 100(sp)                      /* control */
+    sw s2, 104(sp)                      /* control */
+    sw s3, 108(sp)                      /* control */
+    sw s4, 112(sp)                      /* control */
+    sw s5, 116(sp)                      /* control */
+    sw s6, 120(sp)                      /* control */
+    sw s7, 124(sp)                      /* control */
+    sw s8, 128(sp)                      /* control */
+    sw s9, 132(sp)                      /* control */
+    sw ra, 136(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    lw t0, 0(a2)                        /* memory boundary.duo:7 */
+    lw a7, 0(a4)                        /* memory */
+    lw a5, 4(a2)                        /* memory */
+    lw t2, 4(a4)                        /* memory */
+    lw t1, 8(a2)                        /* memory */
+    lw t4, 8(a4)                        /* memory */
+    lw a6, 12(a2)                       /* memory */
+    lw t6, 12(a4)                       /* memory */
+    lw t3, 16(a2)                       /* memory */
+    lw s1, 16(a4)                       /* memory */
+    sw a6, 80(sp)                       /* spill */
+    xor a6, t0, a7
+    lw t0, 20(a2)                       /* memory */
+    lw s3, 20(a4)                       /* memory */
+    xor t5, a5, t2
+    lw a5, 80(sp)                       /* spill */
+    lw s0, 24(a2)                       /* memory */
+    lw s5, 24(a4)                       /* memory */
+    sw t3, 84(sp)                       /* spill */
+    xor t3, t1, t4
+    lw t1, 84(sp)                       /* spill */
+    lw s2, 28(a2)                       /* memory */
+    lw s7, 28(a4)                       /* memory */
+    sw t5, 80(sp)                       /* spill */
+    xor t5, a5, t6
+    xor t1, t1, s1
+    xor a2, t0, s3
+    xor s4, s0, s5
+    xor s6, s2, s7
+    sw a0, 84(sp)                       /* spill */
+    sw a1, 88(sp)                       /* spill */
+    mv a0, t5                           /* spill */
+    mv a1, t6                           /* spill */
+    mv a4, s6                           /* spill */
+    mv a5, s7                           /* spill */
+    mv t5, t1                           /* spill */
+    lw t1, 80(sp)                       /* spill */
+    mv t6, s1                           /* spill */
+    mv s2, s4                           /* spill */
+    mv s0, a3                           /* spill */
+    mv a3, s3                           /* spill */
+    mv s3, s5                           /* spill */
+    jal t0, duo_rounds.26               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 88(sp)                       /* spill */
+    lw s0, 0(t0)                        /* memory boundary.duo:19 */
+    lw s1, 4(t0)                        /* memory */
+    lw s4, 8(t0)                        /* memory */
+    lw s5, 12(t0)                       /* memory */
+    lw s6, 16(t0)                       /* memory */
+    lw s7, 20(t0)                       /* memory */
+    lw s8, 24(t0)                       /* memory */
+    lw s9, 28(t0)                       /* memory */
+    xor a6, a6, s0
+    xor t1, t1, s1
+    xor t3, t3, s4
+    xor a0, a0, s5
+    xor t5, t5, s6
+    xor a2, a2, s7
+    xor s2, s2, s8
+    xor a4, a4, s9
+duo_reveal.44:
+    .insn r 0x5b, 0, 0x00, t0, a6, gp   /* mask.b.unmask */
+duo_reveal.45:
+    .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
+duo_reveal.46:
+    .insn r 0x5b, 0, 0x00, t2, t3, gp   /* mask.b.unmask */
+    lw s0, 84(sp)                       /* spill */
+duo_reveal.47:
+    .insn r 0x5b, 0, 0x00, s1, a0, gp   /* mask.b.unmask */
+duo_reveal.48:
+    .insn r 0x5b, 0, 0x00, a0, t5, gp   /* mask.b.unmask */
+duo_reveal.49:
+    .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
+duo_reveal.50:
+    .insn r 0x5b, 0, 0x00, a2, s2, gp   /* mask.b.unmask */
+duo_reveal.51:
+    .insn r 0x5b, 0, 0x00, a3, a4, gp   /* mask.b.unmask */
+    sw t0, 0(s0)                        /* memory batch.duo:91 */
+    sw t1, 4(s0)                        /* memory */
+    sw t2, 8(s0)                        /* memory */
+    sw s1, 12(s0)                       /* memory */
+    sw a0, 16(s0)                       /* memory */
+    sw a1, 20(s0)                       /* memory */
+    sw a2, 24(s0)                       /* memory */
+    sw a3, 28(s0)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:107 */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    lw ra, 136(sp)                      /* control */
+    lw s9, 132(sp)                      /* control */
+    lw s8, 128(sp)                      /* control */
+    lw s7, 124(sp)                      /* control */
+    lw s6, 120(sp)                      /* control */
+    lw s5, 116(sp)                      /* control */
+    lw s4, 112(sp)                      /* control */
+    lw s3, 108(sp)                      /* control */
+    lw s2, 104(sp)                      /* control */
+    lw s1, 100(sp)                      /* control */
+    lw s0, 96(sp)                       /* control */
+    addi sp, sp, 144                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_xor_batch, . - duo_speck64_128_xor_batch
+    duo_record duo_speck64_128_xor_batch, "duo_speck64_128_xor_batch(public out output: [u32; 8], public input: [u32; 8], public counters: [u32; 8], independent keys: [u32; 27]), 8 random words, answers e3c1eafbd9a07f71", duo_reveal.44, duo_reveal.45, duo_reveal.46, duo_reveal.47, duo_reveal.48, duo_reveal.49, duo_reveal.50, duo_reveal.51
+
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 31
+    .balign 4
+    .type duo_rounds.30, %function
+duo_rounds.30:
+    addi t2, zero, 3                    /* control */
+.Lduo_rounds.30_1:
+    lw a4, 208(t1)                      /* memory narrow.duo:12 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
-    lw a6, 200(t1)                      /* memory narrow.duo:11 */
+    lw a6, 200(t1)                      /* memory narrow.duo:12 */
     lw a5, 212(t1)                      /* memory */
     lw a7, 204(t1)                      /* memory */
     lw t3, 192(t1)                      /* memory */
@@ -3358,6 +4647,72 @@ duo_rounds.28:
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
     .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 184(t1)                      /* memory narrow.duo:12 */
+    lw t4, 196(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 188(t1)                      /* memory narrow.duo:12 */
+    lw t3, 176(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 168(t1)                      /* memory narrow.duo:12 */
+    lw t4, 180(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 172(t1)                      /* memory narrow.duo:12 */
+    lw t3, 160(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 152(t1)                      /* memory narrow.duo:12 */
+    lw t4, 164(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 156(t1)                      /* memory narrow.duo:12 */
+    lw t3, 144(t1)                      /* memory */
+    xor a0, a4, a1                      /* speck.duo:13 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
     addi t2, t2, -1                     /* control */
     xor a0, a4, a1
     or zero, zero, zero                 /* clear */
@@ -3366,9 +4721,9 @@ duo_rounds.28:
     or zero, zero, zero                 /* clear speck.duo:12 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
-    lw t4, 0(sp)                        /* clear narrow.duo:11 */
-    lw t4, 196(t1)                      /* memory */
-    addi t1, t1, -24                    /* control narrow.duo:8 */
+    lw t4, 0(sp)                        /* clear narrow.duo:12 */
+    lw t4, 148(t1)                      /* memory */
+    addi t1, t1, -72                    /* control narrow.duo:9 */
     .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
     .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
     nop                                 /* clear */
@@ -3376,7 +4731,7 @@ duo_rounds.28:
     or zero, zero, zero                 /* clear */
     xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    bnez t2, .Lduo_rounds.28_1          /* control */
+    bnez t2, .Lduo_rounds.30_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3384,22 +4739,22 @@ duo_rounds.28:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.28, . - duo_rounds.28
-    duo_record duo_rounds.28, "routine"
+    .size duo_rounds.30, . - duo_rounds.30
+    duo_record duo_rounds.30, "routine"
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 974 modelled cycles, 48 stack bytes, 1440 code bytes
- * interrupts wait for at most 951 modelled cycles
- * 647 instructions run: 247 logic, 195 memory, 113 clear, 51 spill, 41 control
+ * 902 modelled cycles, 48 stack bytes, 1704 code bytes
+ * interrupts wait for at most 879 modelled cycles
+ * 623 instructions run: 247 logic, 195 memory, 107 clear, 51 spill, 23 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 30
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 32
     .balign 4
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
-    addi sp, sp, -48                    /* control duo_speck64.duo:102 */
+    addi sp, sp, -48                    /* control duo_speck64.duo:112 */
     sw ra, 32(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -3434,7 +4789,7 @@ duo_speck64_128_decrypt_alone:
     nop                                 /* clear */
     lw t0, 24(sp)                       /* spill */
     lw t2, 20(sp)                       /* spill */
-    lw t1, 0(t0)                        /* memory duo_speck64.duo:105 */
+    lw t1, 0(t0)                        /* memory duo_speck64.duo:115 */
     lw a0, 4(t0)                        /* memory */
     lw a3, 108(t2)                      /* memory */
     lw a5, 112(t2)                      /* memory */
@@ -3443,18 +4798,18 @@ duo_speck64_128_decrypt_alone:
     mv a0, a4                           /* spill */
     mv a1, a5                           /* spill */
     lw t1, 16(sp)                       /* spill */
-    jal t0, duo_rounds.28               /* control */
+    jal t0, duo_rounds.30               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 12(sp)                       /* spill */
-duo_reveal.36:
+duo_reveal.52:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
-duo_reveal.37:
+duo_reveal.53:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:102 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:112 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
@@ -3484,14 +4839,14 @@ duo_reveal.37:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
-    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.36, duo_reveal.37
+    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.52, duo_reveal.53
 
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 31
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 33
     .balign 4
-    .type duo_rounds.30, %function
-duo_rounds.30:
-    addi t2, zero, 9                    /* control */
-.Lduo_rounds.30_1:
+    .type duo_rounds.32, %function
+duo_rounds.32:
+    addi t2, zero, 3                    /* control */
+.Lduo_rounds.32_1:
     lw a4, 208(t1)                      /* memory speck.duo:13 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor speck.duo:12 */
     lw a6, 200(t1)                      /* memory speck.duo:13 */
@@ -3510,7 +4865,17 @@ duo_rounds.30:
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
     .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
-    addi t2, t2, -1                     /* control */
+    lw a6, 184(t1)                      /* memory */
+    xor a0, a4, a1
+    lw t4, 196(t1)                      /* memory */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 188(t1)                      /* memory */
     xor a0, a4, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, a5
@@ -3518,17 +4883,71 @@ duo_rounds.30:
     or zero, zero, zero                 /* clear speck.duo:12 */
     .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
-    lw t4, 0(sp)                        /* clear speck.duo:13 */
-    lw t4, 196(t1)                      /* memory */
-    addi t1, t1, -24                    /* control narrow.duo:8 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 176(t1)                      /* memory */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    lw a4, 168(t1)                      /* memory speck.duo:13 */
+    lw a7, 180(t1)                      /* memory */
+    lw a5, 172(t1)                      /* memory */
+    lw t3, 160(t1)                      /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori speck.duo:12 */
+    .insn r 0x5b, 1, 0x40, a6, a0, a2   /* mask.b.sub speck.duo:13 */
+    nop                                 /* clear */
+    xor a0, a6, a1
+    xor a0, a0, a7
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 152(t1)                      /* memory */
+    xor a0, a4, a1
+    lw t4, 164(t1)                      /* memory */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, a0, t3   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a7, 156(t1)                      /* memory */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
+    .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
+    lw a6, 144(t1)                      /* memory */
+    xor a0, a4, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
+    or zero, zero, zero                 /* clear speck.duo:12 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a0   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, a2, a2, gp   /* mask.b.rori */
+    addi t2, t2, -1                     /* control */
+    lw a7, 0(sp)                        /* clear speck.duo:13 */
+    lw a7, 148(t1)                      /* memory */
+    addi t1, t1, -72                    /* control narrow.duo:9 */
+    .insn r 0x5b, 4, 0x40, a0, a0, a6   /* mask.b.xor speck.duo:13 */
     .insn r 0x5b, 1, 0x40, a4, a0, a2   /* mask.b.sub */
     nop                                 /* clear */
     xor a0, a4, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, a5
     .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori */
-    bnez t2, .Lduo_rounds.30_1          /* control */
+    bnez t2, .Lduo_rounds.32_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3536,14 +4955,14 @@ duo_rounds.30:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.30, . - duo_rounds.30
-    duo_record duo_rounds.30, "routine"
+    .size duo_rounds.32, . - duo_rounds.32
+    duo_record duo_rounds.32, "routine"
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 625 modelled cycles, 32 stack bytes, 428 code bytes
- * interrupts wait for at most 610 modelled cycles
- * 397 instructions run: 193 logic, 98 clear, 60 memory, 39 control, 7 spill
+ * 550 modelled cycles, 32 stack bytes, 684 code bytes
+ * interrupts wait for at most 535 modelled cycles
+ * 367 instructions run: 193 logic, 86 clear, 60 memory, 21 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_128_decrypt, "ax", %progbits
@@ -3551,7 +4970,7 @@ duo_rounds.30:
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
-    addi sp, sp, -32                    /* control duo_speck64.duo:108 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:118 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -3568,7 +4987,7 @@ duo_speck64_128_decrypt:
     or a7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:109 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:119 */
     lw t2, 0(a3)                        /* memory */
     lw t1, 4(a1)                        /* memory */
     lw a5, 4(a3)                        /* memory */
@@ -3580,18 +4999,18 @@ duo_speck64_128_decrypt:
     mv a3, t2                           /* spill */
     mv t1, a2                           /* spill */
     mv a2, a4                           /* spill */
-    jal t0, duo_rounds.30               /* control */
+    jal t0, duo_rounds.32               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 8(sp)                        /* spill */
-duo_reveal.38:
+duo_reveal.54:
     .insn r 0x5b, 0, 0x00, t1, a2, gp   /* mask.b.unmask */
-duo_reveal.39:
+duo_reveal.55:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
     sw t1, 0(t0)                        /* memory */
     sw t2, 4(t0)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:108 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:118 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -3616,21 +5035,21 @@ duo_reveal.39:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.38, duo_reveal.39
+    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.54, duo_reveal.55
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 623 modelled cycles, 32 stack bytes, 420 code bytes
- * interrupts wait for at most 608 modelled cycles
- * 395 instructions run: 189 logic, 98 clear, 62 memory, 39 control, 7 spill
+ * 548 modelled cycles, 32 stack bytes, 676 code bytes
+ * interrupts wait for at most 533 modelled cycles
+ * 365 instructions run: 189 logic, 86 clear, 62 memory, 21 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 33
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 35
     .balign 4
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
-    addi sp, sp, -32                    /* control duo_speck64.duo:112 */
+    addi sp, sp, -32                    /* control duo_speck64.duo:122 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     sw zero, 8(sp)                      /* clear */
@@ -3648,7 +5067,7 @@ duo_speck64_128_decrypt_shares:
     or a7, zero, zero                   /* clear */
     or t3, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 8(a0)                        /* memory narrow.duo:18 */
+    lw a2, 8(a0)                        /* memory narrow.duo:19 */
     lw t1, 0(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
     lw t2, 4(a0)                        /* memory */
@@ -3658,16 +5077,16 @@ duo_speck64_128_decrypt_shares:
     mv t1, a1                           /* spill */
     mv a1, a3                           /* spill */
     mv a3, t2                           /* spill */
-    jal t0, duo_rounds.30               /* control */
+    jal t0, duo_rounds.32               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    sw a2, 0(t0)                        /* memory duo_speck64.duo:113 */
+    sw a2, 0(t0)                        /* memory duo_speck64.duo:123 */
     sw a0, 8(t0)                        /* memory */
     sw a3, 4(t0)                        /* memory */
     sw a1, 12(t0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:112 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:122 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
@@ -3693,20 +5112,20 @@ duo_speck64_128_decrypt_shares:
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
     duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
-    .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits, unique, 34
+    .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits, unique, 36
     .balign 4
-    .type duo_rounds.33, %function
-duo_rounds.33:
+    .type duo_rounds.35, %function
+duo_rounds.35:
     addi s3, zero, 9                    /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 76(sp)                       /* control */
     addi s3, zero, 2                    /* control */
     addi s3, s3, -1                     /* control */
-    bnez s3, .Lduo_rounds.33_1          /* control */
+    bnez s3, .Lduo_rounds.35_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.33_1_group:
+.Lduo_rounds.35_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw s0, 20(sp)                       /* spill */
@@ -3761,7 +5180,7 @@ duo_rounds.33:
     lw t5, 68(sp)                       /* spill */
     lw t4, 64(sp)                       /* spill */
     lw t6, 72(sp)                       /* spill */
-.Lduo_rounds.33_1:
+.Lduo_rounds.35_1:
     .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor speck.duo:12 */
     .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t3, t3, a6   /* mask.b.xor */
@@ -3855,12 +5274,12 @@ duo_rounds.33:
     .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t5, s4, s8   /* mask.b.rori */
-    addi s2, s2, -24                    /* control narrow.duo:8 */
+    addi s2, s2, -24                    /* control narrow.duo:9 */
     addi s3, s3, -1                     /* control */
     mv t3, s6                           /* spill */
     or zero, zero, zero                 /* clear */
     mv t4, s7                           /* spill */
-    bnez s3, .Lduo_rounds.33_1          /* control */
+    bnez s3, .Lduo_rounds.35_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3868,7 +5287,7 @@ duo_rounds.33:
     addi ra, ra, -1                     /* control */
     sw ra, 76(sp)                       /* control */
     addi s3, zero, 4                    /* control */
-    bnez ra, .Lduo_rounds.33_1_group    /* control */
+    bnez ra, .Lduo_rounds.35_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3876,8 +5295,8 @@ duo_rounds.33:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.33, . - duo_rounds.33
-    duo_record duo_rounds.33, "routine"
+    .size duo_rounds.35, . - duo_rounds.35
+    duo_record duo_rounds.35, "routine"
 
 /* duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3891,7 +5310,7 @@ duo_rounds.33:
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
-    addi sp, sp, -144                   /* control duo_speck64.duo:116 */
+    addi sp, sp, -144                   /* control duo_speck64.duo:126 */
     sw s0, 96(sp)                       /* control */
     sw s1, 100(sp)                      /* control */
     sw s2, 104(sp)                      /* control */
@@ -3945,7 +5364,7 @@ duo_speck64_128_decrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory boundary.duo:5 */
+    lw t0, 0(a1)                        /* memory boundary.duo:7 */
     lw t2, 0(a3)                        /* memory */
     lw t1, 4(a1)                        /* memory */
     lw a5, 4(a3)                        /* memory */
@@ -3985,28 +5404,28 @@ duo_speck64_128_decrypt_batch:
     mv a6, t3                           /* spill */
     mv t3, t5                           /* spill */
     mv t5, s4                           /* spill */
-    jal t0, duo_rounds.33               /* control */
+    jal t0, duo_rounds.35               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-duo_reveal.40:
-    .insn r 0x5b, 0, 0x00, t0, a0, gp   /* mask.b.unmask boundary.duo:10 */
-duo_reveal.41:
+duo_reveal.56:
+    .insn r 0x5b, 0, 0x00, t0, a0, gp   /* mask.b.unmask boundary.duo:19 */
+duo_reveal.57:
     .insn r 0x5b, 0, 0x00, t1, t1, gp   /* mask.b.unmask */
-duo_reveal.42:
+duo_reveal.58:
     .insn r 0x5b, 0, 0x00, t2, a4, gp   /* mask.b.unmask */
     lw a0, 84(sp)                       /* spill */
-duo_reveal.43:
+duo_reveal.59:
     .insn r 0x5b, 0, 0x00, a1, a2, gp   /* mask.b.unmask */
-duo_reveal.44:
+duo_reveal.60:
     .insn r 0x5b, 0, 0x00, a2, t3, gp   /* mask.b.unmask */
-duo_reveal.45:
+duo_reveal.61:
     .insn r 0x5b, 0, 0x00, a3, a6, gp   /* mask.b.unmask */
-duo_reveal.46:
+duo_reveal.62:
     .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-duo_reveal.47:
+duo_reveal.63:
     .insn r 0x5b, 0, 0x00, s1, t5, gp   /* mask.b.unmask */
-    sw t0, 0(a0)                        /* memory batch.duo:66 */
+    sw t0, 0(a0)                        /* memory batch.duo:91 */
     sw t1, 4(a0)                        /* memory */
     sw t2, 8(a0)                        /* memory */
     sw a1, 12(a0)                       /* memory */
@@ -4014,7 +5433,7 @@ duo_reveal.47:
     sw a3, 20(a0)                       /* memory */
     sw s0, 24(a0)                       /* memory */
     sw s1, 28(a0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:116 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:126 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -4076,7 +5495,7 @@ duo_reveal.47:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
-    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words, answers d28efdcdb0709b13", duo_reveal.40, duo_reveal.41, duo_reveal.42, duo_reveal.43, duo_reveal.44, duo_reveal.45, duo_reveal.46, duo_reveal.47
+    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 27]), 8 random words, answers d28efdcdb0709b13", duo_reveal.56, duo_reveal.57, duo_reveal.58, duo_reveal.59, duo_reveal.60, duo_reveal.61, duo_reveal.62, duo_reveal.63
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4085,12 +5504,12 @@ duo_reveal.47:
  * 1191 instructions run: 756 logic, 173 clear, 97 spill, 86 memory, 79 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits, unique, 36
+    .section .text.duo_speck64_128_decrypt_batch, "ax", %progbits, unique, 38
     .balign 4
     .globl duo_speck64_128_decrypt_batch_shares
     .type duo_speck64_128_decrypt_batch_shares, %function
 duo_speck64_128_decrypt_batch_shares:
-    addi sp, sp, -144                   /* control duo_speck64.duo:121 */
+    addi sp, sp, -144                   /* control duo_speck64.duo:131 */
     sw s0, 96(sp)                       /* control */
     sw s1, 100(sp)                      /* control */
     sw s2, 104(sp)                      /* control */
@@ -4144,7 +5563,7 @@ duo_speck64_128_decrypt_batch_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory boundary.duo:5 */
+    lw a2, 0(a0)                        /* memory boundary.duo:7 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -4170,12 +5589,12 @@ duo_speck64_128_decrypt_batch_shares:
     mv a3, a7                           /* spill */
     mv a7, t6                           /* spill */
     mv t6, s3                           /* spill */
-    jal t0, duo_rounds.33               /* control */
+    jal t0, duo_rounds.35               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t0, 80(sp)                       /* spill */
-    sw a0, 0(t0)                        /* memory batch.duo:66 */
+    sw a0, 0(t0)                        /* memory batch.duo:91 */
     sw t1, 8(t0)                        /* memory */
     sw a1, 4(t0)                        /* memory */
     sw t2, 12(t0)                       /* memory */
@@ -4191,7 +5610,7 @@ duo_speck64_128_decrypt_batch_shares:
     sw t5, 56(t0)                       /* memory */
     sw s1, 52(t0)                       /* memory */
     sw t6, 60(t0)                       /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:121 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_speck64.duo:131 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */

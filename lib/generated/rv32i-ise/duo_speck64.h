@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_B7444ED5EB845C88_H
-#define DUO_GENERATED_B7444ED5EB845C88_H
+#ifndef DUO_GENERATED_742F2E1962C287B9_H
+#define DUO_GENERATED_742F2E1962C287B9_H
 
 #include <stdint.h>
 
@@ -33,9 +33,9 @@ void duo_speck64_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_speck64_96_expand(out keys: [u32; 26], independent key: [u32; 3]), 26 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 990 modelled cycles, 32 stack bytes, 344 code bytes
- * interrupts wait for at most 975 modelled cycles
- * 731 instructions run: 227 logic, 151 spill, 136 control, 133 clear, 84 memory
+ * 845 modelled cycles, 32 stack bytes, 720 code bytes
+ * interrupts wait for at most 828 modelled cycles
+ * 613 instructions run: 227 logic, 161 clear, 84 memory, 71 spill, 70 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -45,9 +45,9 @@ void duo_speck64_96_expand(uint32_t *keys, const uint32_t *key, const uint32_t *
 
 /* duo_speck64_96_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 928 modelled cycles, 48 stack bytes, 1384 code bytes
- * interrupts wait for at most 905 modelled cycles
- * 613 instructions run: 240 logic, 193 memory, 76 clear, 53 control, 51 spill
+ * 844 modelled cycles, 48 stack bytes, 1824 code bytes
+ * interrupts wait for at most 821 modelled cycles
+ * 580 instructions run: 240 logic, 193 memory, 76 clear, 51 spill, 20 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -58,9 +58,9 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 579 modelled cycles, 32 stack bytes, 372 code bytes
- * interrupts wait for at most 564 modelled cycles
- * 363 instructions run: 186 logic, 61 clear, 58 memory, 51 control, 7 spill
+ * 495 modelled cycles, 32 stack bytes, 812 code bytes
+ * interrupts wait for at most 480 modelled cycles
+ * 330 instructions run: 186 logic, 61 clear, 58 memory, 18 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -71,9 +71,9 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 577 modelled cycles, 32 stack bytes, 368 code bytes
- * interrupts wait for at most 562 modelled cycles
- * 362 instructions run: 182 logic, 62 clear, 60 memory, 51 control, 7 spill
+ * 493 modelled cycles, 32 stack bytes, 808 code bytes
+ * interrupts wait for at most 478 modelled cycles
+ * 329 instructions run: 182 logic, 62 clear, 60 memory, 18 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -83,9 +83,9 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 
 /* duo_speck64_96_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 26]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1794 modelled cycles, 144 stack bytes, 1348 code bytes
- * interrupts wait for at most 877 modelled cycles
- * 1116 instructions run: 744 logic, 162 clear, 86 control, 76 memory, 48 spill
+ * 1838 modelled cycles, 144 stack bytes, 1264 code bytes
+ * interrupts wait for at most 660 modelled cycles
+ * 1157 instructions run: 744 logic, 164 clear, 91 control, 82 spill, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -96,9 +96,9 @@ void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1783 modelled cycles, 144 stack bytes, 1288 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 1101 instructions run: 728 logic, 160 clear, 86 control, 84 memory, 43 spill
+ * 1827 modelled cycles, 144 stack bytes, 1208 code bytes
+ * interrupts wait for at most 663 modelled cycles
+ * 1143 instructions run: 728 logic, 163 clear, 91 control, 84 memory, 77 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -106,11 +106,25 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 16
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
+/* duo_speck64_96_xor_batch(public out output: [u32; 8], public input: [u32; 8], public counters: [u32; 8], independent keys: [u32; 26]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1872 modelled cycles, 144 stack bytes, 1388 code bytes
+ * interrupts wait for at most 682 modelled cycles
+ * 1188 instructions run: 752 logic, 169 clear, 95 control, 88 spill, 84 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_speck64_96_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_XOR_BATCH_RANDOM_WORDS 8
+#define DUO_SPECK64_96_XOR_BATCH_OUTPUT_WORDS 8
+#define DUO_SPECK64_96_XOR_BATCH_INPUT_WORDS 8
+#define DUO_SPECK64_96_XOR_BATCH_COUNTERS_WORDS 8
+#define DUO_SPECK64_96_XOR_BATCH_KEYS_WORDS 52
+
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 954 modelled cycles, 48 stack bytes, 1392 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 639 instructions run: 240 logic, 193 memory, 102 clear, 53 control, 51 spill
+ * 874 modelled cycles, 48 stack bytes, 1880 code bytes
+ * interrupts wait for at most 851 modelled cycles
+ * 608 instructions run: 240 logic, 193 memory, 104 clear, 51 spill, 20 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -121,9 +135,9 @@ void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 601 modelled cycles, 32 stack bytes, 364 code bytes
- * interrupts wait for at most 586 modelled cycles
- * 385 instructions run: 186 logic, 83 clear, 58 memory, 51 control, 7 spill
+ * 523 modelled cycles, 32 stack bytes, 856 code bytes
+ * interrupts wait for at most 508 modelled cycles
+ * 352 instructions run: 186 logic, 83 clear, 58 memory, 18 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -134,9 +148,9 @@ void duo_speck64_96_decrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 599 modelled cycles, 32 stack bytes, 356 code bytes
- * interrupts wait for at most 584 modelled cycles
- * 383 instructions run: 182 logic, 83 clear, 60 memory, 51 control, 7 spill
+ * 521 modelled cycles, 32 stack bytes, 848 code bytes
+ * interrupts wait for at most 506 modelled cycles
+ * 350 instructions run: 182 logic, 83 clear, 60 memory, 18 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -171,9 +185,9 @@ void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 
 /* duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1200 modelled cycles, 64 stack bytes, 640 code bytes
- * interrupts wait for at most 602 modelled cycles
- * 912 instructions run: 236 logic, 225 spill, 204 clear, 158 control, 89 memory
+ * 850 modelled cycles, 48 stack bytes, 1416 code bytes
+ * interrupts wait for at most 829 modelled cycles
+ * 624 instructions run: 236 logic, 173 clear, 89 memory, 65 spill, 61 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -183,9 +197,9 @@ void duo_speck64_128_expand(uint32_t *keys, const uint32_t *key, const uint32_t 
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 929 modelled cycles, 48 stack bytes, 1424 code bytes
- * interrupts wait for at most 906 modelled cycles
- * 611 instructions run: 247 logic, 195 memory, 77 clear, 51 spill, 41 control
+ * 869 modelled cycles, 48 stack bytes, 1664 code bytes
+ * interrupts wait for at most 846 modelled cycles
+ * 593 instructions run: 247 logic, 195 memory, 77 clear, 51 spill, 23 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -196,9 +210,9 @@ void duo_speck64_128_encrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 580 modelled cycles, 32 stack bytes, 412 code bytes
- * interrupts wait for at most 565 modelled cycles
- * 361 instructions run: 193 logic, 62 clear, 60 memory, 39 control, 7 spill
+ * 520 modelled cycles, 32 stack bytes, 652 code bytes
+ * interrupts wait for at most 505 modelled cycles
+ * 343 instructions run: 193 logic, 62 clear, 60 memory, 21 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -209,9 +223,9 @@ void duo_speck64_128_encrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 578 modelled cycles, 32 stack bytes, 408 code bytes
- * interrupts wait for at most 563 modelled cycles
- * 360 instructions run: 189 logic, 63 clear, 62 memory, 39 control, 7 spill
+ * 518 modelled cycles, 32 stack bytes, 648 code bytes
+ * interrupts wait for at most 503 modelled cycles
+ * 342 instructions run: 189 logic, 63 clear, 62 memory, 21 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -244,11 +258,25 @@ void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 16
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
 
+/* duo_speck64_128_xor_batch(public out output: [u32; 8], public input: [u32; 8], public counters: [u32; 8], independent keys: [u32; 27]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 1902 modelled cycles, 144 stack bytes, 1512 code bytes
+ * interrupts wait for at most 784 modelled cycles
+ * 1207 instructions run: 780 logic, 170 clear, 88 spill, 86 memory, 83 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_speck64_128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_XOR_BATCH_RANDOM_WORDS 8
+#define DUO_SPECK64_128_XOR_BATCH_OUTPUT_WORDS 8
+#define DUO_SPECK64_128_XOR_BATCH_INPUT_WORDS 8
+#define DUO_SPECK64_128_XOR_BATCH_COUNTERS_WORDS 8
+#define DUO_SPECK64_128_XOR_BATCH_KEYS_WORDS 54
+
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 974 modelled cycles, 48 stack bytes, 1440 code bytes
- * interrupts wait for at most 951 modelled cycles
- * 647 instructions run: 247 logic, 195 memory, 113 clear, 51 spill, 41 control
+ * 902 modelled cycles, 48 stack bytes, 1704 code bytes
+ * interrupts wait for at most 879 modelled cycles
+ * 623 instructions run: 247 logic, 195 memory, 107 clear, 51 spill, 23 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -259,9 +287,9 @@ void duo_speck64_128_decrypt_alone(uint32_t *result, const uint32_t *block, uint
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 625 modelled cycles, 32 stack bytes, 428 code bytes
- * interrupts wait for at most 610 modelled cycles
- * 397 instructions run: 193 logic, 98 clear, 60 memory, 39 control, 7 spill
+ * 550 modelled cycles, 32 stack bytes, 684 code bytes
+ * interrupts wait for at most 535 modelled cycles
+ * 367 instructions run: 193 logic, 86 clear, 60 memory, 21 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -272,9 +300,9 @@ void duo_speck64_128_decrypt(uint32_t *result, const uint32_t *block, const uint
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 623 modelled cycles, 32 stack bytes, 420 code bytes
- * interrupts wait for at most 608 modelled cycles
- * 395 instructions run: 189 logic, 98 clear, 62 memory, 39 control, 7 spill
+ * 548 modelled cycles, 32 stack bytes, 676 code bytes
+ * interrupts wait for at most 533 modelled cycles
+ * 365 instructions run: 189 logic, 86 clear, 62 memory, 21 control, 7 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_1B509A8A03A00022_H
-#define DUO_GENERATED_1B509A8A03A00022_H
+#ifndef DUO_GENERATED_99363F676F10B3E5_H
+#define DUO_GENERATED_99363F676F10B3E5_H
 
 #include <stdint.h>
 
@@ -18,34 +18,34 @@
 extern "C" {
 #endif
 
-/* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 893 modelled cycles, 80 stack bytes, 772 code bytes
- * interrupts wait for at most 702 modelled cycles
- * 815 instructions run: 440 memory, 176 logic, 104 clear, 95 control
- * result:  proved (for all inputs and masks, by BDDs)
- */
-void duo_aes_remask(uint32_t *keys, const uint32_t *random);
-#define DUO_AES_REMASK_RANDOM_WORDS 88
-#define DUO_AES_REMASK_KEYS_WORDS 176
-
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 9700 modelled cycles, 528 stack bytes, 4048 code bytes
- * interrupts wait for at most 898 modelled cycles
- * 8782 instructions run: 5314 logic, 1369 clear, 986 control, 594 memory, 519 spill
+ * 9991 modelled cycles, 944 stack bytes, 4076 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 9068 instructions run: 5314 logic, 1720 clear, 1042 control, 558 memory, 434 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 91
+#define DUO_AES128_EXPAND_RANDOM_WORDS 7
 #define DUO_AES128_EXPAND_KEYS_WORDS 176
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8997 modelled cycles, 368 stack bytes, 8400 code bytes
- * interrupts wait for at most 960 modelled cycles
- * 8465 instructions run: 5684 logic, 1030 clear, 988 spill, 520 memory, 243 control
+ * 563 modelled cycles, 96 stack bytes, 620 code bytes
+ * interrupts wait for at most 811 modelled cycles
+ * 502 instructions run: 280 memory, 92 logic, 61 control, 61 clear, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes128_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_REMASK_RANDOM_WORDS 4
+#define DUO_AES128_REMASK_KEYS_WORDS 176
+
+/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 6610 modelled cycles, 656 stack bytes, 8776 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 6102 instructions run: 3710 logic, 825 clear, 693 spill, 576 memory, 298 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -54,11 +54,11 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES128_ENCRYPT_BATCH_KEYS_WORDS 176
 
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9234 modelled cycles, 368 stack bytes, 9024 code bytes
- * interrupts wait for at most 960 modelled cycles
- * 8689 instructions run: 5828 logic, 1054 clear, 1034 spill, 528 memory, 245 control
+ * 6807 modelled cycles, 656 stack bytes, 9228 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 6289 instructions run: 3846 logic, 841 clear, 718 spill, 584 memory, 300 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -66,11 +66,25 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_ENCRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10421 modelled cycles, 368 stack bytes, 7548 code bytes
- * interrupts wait for at most 961 modelled cycles
- * 9893 instructions run: 6762 logic, 1212 spill, 1082 clear, 529 memory, 308 control
+ * 25450 modelled cycles, 672 stack bytes, 9156 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 23710 instructions run: 15224 logic, 2845 spill, 2379 clear, 2336 memory, 926 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES128_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES128_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES128_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES128_XOR_BATCH_KEYS_WORDS 176
+
+/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7024 modelled cycles, 656 stack bytes, 10256 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 6481 instructions run: 4216 logic, 730 clear, 678 spill, 568 memory, 289 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -79,11 +93,11 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES128_DECRYPT_BATCH_KEYS_WORDS 176
 
-/* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10574 modelled cycles, 368 stack bytes, 7860 code bytes
- * interrupts wait for at most 961 modelled cycles
- * 10042 instructions run: 6906 logic, 1226 spill, 1067 clear, 537 memory, 306 control
+ * 7225 modelled cycles, 656 stack bytes, 10748 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 6678 instructions run: 4368 logic, 742 clear, 703 spill, 576 memory, 289 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -91,23 +105,34 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9663 modelled cycles, 608 stack bytes, 4084 code bytes
- * interrupts wait for at most 898 modelled cycles
- * 8738 instructions run: 5140 logic, 1388 clear, 965 control, 698 memory, 547 spill
+ * 9943 modelled cycles, 1024 stack bytes, 4112 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 9010 instructions run: 5140 logic, 1746 clear, 1012 control, 654 memory, 458 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 107
+#define DUO_AES192_EXPAND_RANDOM_WORDS 7
 #define DUO_AES192_EXPAND_KEYS_WORDS 208
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
-/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10710 modelled cycles, 368 stack bytes, 8380 code bytes
- * interrupts wait for at most 960 modelled cycles
- * 10094 instructions run: 6822 logic, 1203 clear, 1180 spill, 616 memory, 273 control
+ * 643 modelled cycles, 96 stack bytes, 620 code bytes
+ * interrupts wait for at most 939 modelled cycles
+ * 572 instructions run: 328 memory, 108 logic, 67 control, 61 clear, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes192_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_REMASK_RANDOM_WORDS 4
+#define DUO_AES192_REMASK_KEYS_WORDS 208
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7586 modelled cycles, 656 stack bytes, 8800 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 7014 instructions run: 4308 logic, 911 clear, 813 spill, 656 memory, 326 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -116,11 +141,11 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES192_ENCRYPT_BATCH_KEYS_WORDS 208
 
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10864 modelled cycles, 368 stack bytes, 8696 code bytes
- * interrupts wait for at most 960 modelled cycles
- * 10241 instructions run: 6950 logic, 1198 spill, 1196 clear, 624 memory, 273 control
+ * 7783 modelled cycles, 656 stack bytes, 9252 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 7201 instructions run: 4444 logic, 927 clear, 838 spill, 664 memory, 328 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -128,11 +153,25 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_ENCRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12382 modelled cycles, 368 stack bytes, 7372 code bytes
- * interrupts wait for at most 961 modelled cycles
- * 11768 instructions run: 8102 logic, 1461 spill, 1228 clear, 627 memory, 350 control
+ * 29278 modelled cycles, 672 stack bytes, 9104 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 27282 instructions run: 17552 logic, 3325 spill, 2719 clear, 2656 memory, 1030 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes192_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES192_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES192_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES192_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES192_XOR_BATCH_KEYS_WORDS 208
+
+/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8088 modelled cycles, 656 stack bytes, 10552 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 7481 instructions run: 4928 logic, 804 clear, 783 spill, 648 memory, 318 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -141,11 +180,11 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES192_DECRYPT_BATCH_KEYS_WORDS 208
 
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12544 modelled cycles, 368 stack bytes, 7712 code bytes
- * interrupts wait for at most 961 modelled cycles
- * 11923 instructions run: 8230 logic, 1473 spill, 1235 clear, 635 memory, 350 control
+ * 8289 modelled cycles, 656 stack bytes, 11044 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 7678 instructions run: 5080 logic, 816 clear, 808 spill, 656 memory, 318 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -153,23 +192,34 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13201 modelled cycles, 688 stack bytes, 4184 code bytes
- * interrupts wait for at most 896 modelled cycles
- * 11974 instructions run: 7344 logic, 1851 clear, 1314 control, 819 memory, 646 spill
+ * 13431 modelled cycles, 1104 stack bytes, 4188 code bytes
+ * interrupts wait for at most 882 modelled cycles
+ * 12245 instructions run: 7344 logic, 2226 clear, 1364 control, 767 memory, 544 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 123
+#define DUO_AES256_EXPAND_RANDOM_WORDS 7
 #define DUO_AES256_EXPAND_KEYS_WORDS 240
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
-/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12379 modelled cycles, 368 stack bytes, 8400 code bytes
- * interrupts wait for at most 960 modelled cycles
- * 11676 instructions run: 7928 logic, 1376 spill, 1356 clear, 712 memory, 304 control
+ * 818 modelled cycles, 128 stack bytes, 912 code bytes
+ * interrupts wait for at most 596 modelled cycles
+ * 720 instructions run: 376 memory, 124 logic, 106 clear, 90 control, 24 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes256_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_REMASK_RANDOM_WORDS 4
+#define DUO_AES256_REMASK_KEYS_WORDS 240
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8575 modelled cycles, 656 stack bytes, 8776 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 7935 instructions run: 4906 logic, 997 clear, 939 spill, 736 memory, 357 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -178,11 +228,11 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES256_ENCRYPT_BATCH_KEYS_WORDS 240
 
-/* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12610 modelled cycles, 368 stack bytes, 9024 code bytes
- * interrupts wait for at most 960 modelled cycles
- * 11894 instructions run: 8072 logic, 1420 spill, 1376 clear, 720 memory, 306 control
+ * 8772 modelled cycles, 656 stack bytes, 9228 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 8122 instructions run: 5042 logic, 1013 clear, 964 spill, 744 memory, 359 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -190,11 +240,25 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES256_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES256_ENCRYPT_SHARES_KEYS_WORDS 240
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14437 modelled cycles, 368 stack bytes, 7548 code bytes
- * interrupts wait for at most 961 modelled cycles
- * 13731 instructions run: 9474 logic, 1710 spill, 1422 clear, 725 memory, 400 control
+ * 33310 modelled cycles, 672 stack bytes, 9156 code bytes
+ * interrupts wait for at most 954 modelled cycles
+ * 31042 instructions run: 20008 logic, 3829 spill, 3067 clear, 2976 memory, 1162 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes256_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES256_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES256_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES256_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES256_XOR_BATCH_KEYS_WORDS 240
+
+/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9131 modelled cycles, 656 stack bytes, 10256 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 8440 instructions run: 5608 logic, 903 spill, 860 clear, 728 memory, 341 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -203,11 +267,11 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES256_DECRYPT_BATCH_KEYS_WORDS 240
 
-/* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14588 modelled cycles, 368 stack bytes, 7860 code bytes
- * interrupts wait for at most 961 modelled cycles
- * 13878 instructions run: 9618 logic, 1720 spill, 1409 clear, 733 memory, 398 control
+ * 9332 modelled cycles, 656 stack bytes, 10748 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 8637 instructions run: 5760 logic, 928 spill, 872 clear, 736 memory, 341 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -208,373 +208,203 @@ duo_chacha20_remask:
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_transpose.1, %function
-duo_transpose.1:
-    lw t1, 0(a2)                        /* memory sliced.duo:14 */
-    lw a0, 8(a2)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 12(a2)                       /* memory */
-    lw a7, 16(a2)                       /* memory */
-    lw t4, 24(a2)                       /* memory */
-    lw t5, 20(a2)                       /* memory */
-    srli t2, t1, 1
-    lw a1, 28(a2)                       /* memory */
-    xor t2, a0, t2
-    lui a6, 0x55555                     /* control */
-    addi a6, a6, 1365                   /* control */
-    and t2, t2, a6
-    slli a5, t2, 1
-    xor t1, t1, a5
-    xor a0, a0, t2
-    srli t2, a7, 1
-    srli a5, a3, 1
-    xor a5, a4, a5
-    and a5, a5, a6
-    slli t6, a5, 1
-    xor a3, a3, t6
-    xor a4, a4, a5
-    xor t2, t4, t2
-    and t2, t2, a6
-    slli a5, t2, 1
-    xor a7, a7, a5
-    xor t4, t4, t2
-    srli t2, t1, 2
-    srli a5, t5, 1
-    xor t6, a1, a5
-    and t6, t6, a6
-    slli a5, t6, 1
-    xor t5, t5, a5
-    xor a5, a1, t6
-    xor t2, a7, t2
-    lui a6, 0x33333                     /* control */
-    addi a6, a6, 819                    /* control */
-    and a1, t2, a6
-    slli t2, a1, 2
-    xor t1, t1, t2
-    xor t2, a7, a1
-    srli a1, a0, 2
-    srli a7, a3, 2
-    xor t6, t5, a7
-    and t6, t6, a6
-    slli a7, t6, 2
-    xor a3, a3, a7
-    xor a7, t5, t6
-    xor a1, t4, a1
-    and a1, a1, a6
-    slli t5, a1, 2
-    xor a0, a0, t5
-    xor a1, t4, a1
-    sw t1, 0(a2)                        /* memory */
-    srli t4, a4, 2
-    xor t1, a5, t4
-    and t1, t1, a6
-    slli t4, t1, 2
-    xor a4, a4, t4
-    xor t4, a5, t1
-    sw a0, 8(a2)                        /* memory */
-    sw a3, 4(a2)                        /* memory */
-    sw a4, 12(a2)                       /* memory */
-    sw t2, 16(a2)                       /* memory */
-    sw t4, 28(a2)                       /* memory */
-    sw a7, 20(a2)                       /* memory */
-    sw a1, 24(a2)                       /* memory */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_transpose.1, . - duo_transpose.1
-    duo_record duo_transpose.1, "routine"
-
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 3
-    .balign 4
-    .type duo_step.2, %function
-duo_step.2:
-    lw t1, 0(a2)                        /* memory sliced.duo:8 */
-    lw s1, 8(a2)                        /* memory */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 12(a2)                       /* memory */
-    lw a4, 16(a2)                       /* memory */
-    lw a7, 24(a2)                       /* memory */
-    lw s2, 20(a2)                       /* memory */
-    lw s5, 28(a2)                       /* memory */
-    lw s6, 0(a6)                        /* memory */
-    lw s9, 8(a6)                        /* memory */
-    lw s10, 4(a6)                       /* memory */
-    lw t4, 12(a6)                       /* memory */
-    lw t5, 16(a6)                       /* memory */
-    lw t2, 24(a6)                       /* memory */
-    lw a1, 20(a6)                       /* memory */
-    xor a5, s6, t1
-    lw s3, 28(a6)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor s7, a0, s10
-    or s11, a0, s10
-    and t6, s10, t1
-    xor t6, s11, t6
-    xor s1, s9, s1
-    and s11, s6, a0
-    xor a0, a0, s11
-    xor s11, s1, t4
-    and t1, t1, s6
-    xor t1, t1, a0
-    and a0, a3, s9
-    xor t1, t6, t1
-    xor s6, t4, t1
-    or s9, s11, s9
-    xor t1, s9, a0
-    xor s6, s10, s6
-    and t6, s6, a3
-    andn s9, s11, s6
-    and s10, s7, s11
-    or a0, a3, s7
-    xor a0, a0, s10
-    xor a4, t5, a4
-    xor s9, s9, t6
-    xor s10, a1, a4
-    xor t1, s9, t1
-    xor s9, a1, t1
-    and t1, s11, a5
-    xor s9, t4, s9
-    xor s1, s1, s6
-    and t4, s2, t5
-    and s6, a5, a3
-    xor s6, a3, s6
-    or t5, t5, s10
-    xor t1, t1, s6
-    xor t4, t4, t5
-    xor t1, t1, a0
-    and s6, s9, s2
-    andn a0, s10, s9
-    xor a0, a0, s6
-    xor s6, t2, a7
-    xor a7, a0, t4
-    xor a0, s6, s3
-    xor s9, s9, a4
-    xor a7, s3, a7
-    and s11, s7, s10
-    or a4, s2, s7
-    xor a4, a4, s11
-    xor t4, a1, a7
-    and a1, s2, t1
-    xor a1, s2, a1
-    and a7, s5, t2
-    and t5, t1, s10
-    xor t5, a1, t5
-    or a1, t2, a0
-    xor a4, a4, t5
-    and s10, s5, t4
-    or t2, s7, s5
-    and s11, a0, s7
-    andn t6, a0, t4
-    xor t5, t6, s10
-    xor s11, s11, t2
-    slli t2, s3, 4
-    and s3, a4, s5
-    xor s10, s5, s3
-    or zero, zero, zero                 /* clear */
-    and a0, a0, a4
-    xor s10, a0, s10
-    or zero, zero, zero                 /* clear */
-    xor a7, a1, a7
-    or a0, zero, zero                   /* clear */
-    xor a0, s6, t4
-    xor t4, s11, s10
-    and s10, t2, t4
-    xor s3, a7, t5
-    or a1, zero, zero                   /* clear */
-    xor a1, s3, s10
-    slli s3, s3, 4
-    and a7, s3, t4
-    or zero, zero, zero                 /* clear */
-    and s6, s7, t2
-    xor a1, s6, a1
-    and s11, s7, s3
-    xor a7, a1, a7
-    xor s3, s11, a7
-    slli a7, s3, 4
-    and s3, t4, a7
-    xor s6, s3, a1
-    or s3, zero, zero                   /* clear */
-    and s3, a7, s7
-    xor a7, s3, s6
-    slli s6, a7, 4
-    and t5, t4, s6
-    xor s3, t5, a1
-    and s6, s6, s7
-    xor s6, s6, s3
-    slli s3, s6, 4
-    or zero, zero, zero                 /* clear */
-    and a7, t4, s3
-    or s6, zero, zero                   /* clear */
-    xor s6, a7, a1
-    and s3, s3, s7
-    xor s3, s3, s6
-    orn s11, s7, t2
-    xor t6, s7, t2
-    slli s3, s3, 4
-    and s6, s3, t4
-    xor a7, s6, a1
-    and s3, s3, s7
-    or zero, zero, zero                 /* clear */
-    xor a7, s3, a7
-    slli a7, a7, 4
-    and t4, a7, t4
-    xor t4, t4, a1
-    or zero, zero, zero                 /* clear */
-    and a1, a7, s7
-    or zero, zero, zero                 /* clear */
-    xor a7, t4, a1
-    lw s3, 0(t3)                        /* memory sliced.duo:10 */
-    slli a7, a7, 4                      /* sliced.duo:8 */
-    lw s6, 8(t3)                        /* memory sliced.duo:10 */
-    lw s10, 4(t3)                       /* memory */
-    lw t4, 12(t3)                       /* memory */
-    and s7, a7, s7                      /* sliced.duo:8 */
-    sw a3, 12(a2)                       /* memory sliced.duo:9 */
-    xor s11, s7, s11                    /* sliced.duo:8 */
-    lw a1, 16(t3)                       /* memory sliced.duo:10 */
-    or s7, zero, zero                   /* clear sliced.duo:8 */
-    xor s7, a5, a7
-    sw s7, 0(a2)                        /* memory sliced.duo:9 */
-    sw s2, 20(a2)                       /* memory */
-    xor s3, s3, s7                      /* sliced.duo:10 */
+    .type duo_called_step.1, %function
+duo_called_step.1:
+    lw t1, 4(a2)                        /* memory sliced.duo:13 */
+    lw s1, 0(a6)                        /* memory */
+    lw a0, 8(a6)                        /* memory */
+    lw a3, 4(a6)                        /* memory */
+    lw a4, 12(a6)                       /* memory */
+    lw a7, 16(a6)                       /* memory */
+    lw s2, 24(a6)                       /* memory */
+    lw s5, 0(t3)                        /* memory */
+    lw s6, 8(t3)                        /* memory */
+    or s9, zero, zero                   /* clear */
+    lw s9, 4(t3)                        /* memory */
+    lw s10, 12(t3)                      /* memory */
+    lw t4, 16(t3)                       /* memory */
     lw t5, 24(t3)                       /* memory */
-    and s7, a5, a7                      /* sliced.duo:8 */
-    xor t4, t4, a3                      /* sliced.duo:10 */
-    orn a3, a5, t2                      /* sliced.duo:8 */
-    lw a5, 20(t3)                       /* memory sliced.duo:10 */
-    xor s7, s7, a3                      /* sliced.duo:8 */
-    xor s1, s1, s7
-    xor a3, s11, s1
-    lw s7, 28(t3)                       /* memory sliced.duo:10 */
-    and s1, t1, a7                      /* sliced.duo:8 */
-    sw s5, 28(a2)                       /* memory sliced.duo:9 */
-    orn t1, t1, t2                      /* sliced.duo:8 */
-    sw zero, 8(a2)                      /* clear sliced.duo:9 */
-    sw a3, 8(a2)                        /* memory */
-    xor t1, t1, s1                      /* sliced.duo:8 */
-    xor s9, t1, s9
-    xor s1, s9, s11
-    and a7, a7, a4
-    orn t2, a4, t2
-    xor a7, a7, t2
-    xor s9, a7, a0
-    xor a7, s9, s11
-    xor t1, t6, s10                     /* sliced.duo:10 */
-    xor a3, s6, a3
-    sw t6, 4(a2)                        /* memory sliced.duo:9 */
-    xor t2, a1, s1                      /* sliced.duo:10 */
-    xor a0, t5, a7
-    xor s9, a5, s2
-    xor s5, s7, s5
-    ror a4, s3, s0
-    ror a1, a3, s0
-    ror a3, t1, s0
-    ror t1, t4, s0
+    or zero, zero, zero                 /* clear */
+    xor t2, s1, s5
+    xor a0, a0, s6
+    xor a1, a3, s9
+    xor a5, a4, s10
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, t4
+    xor s2, s2, t5
+    xor a4, t1, a1
+    xor a4, t2, a4
+    and s3, s9, s1
+    or s11, a3, s9
+    xor s3, s11, s3
+    and s11, a5, s6
+    and s7, s5, a3
+    xor s7, s7, a3
+    or s6, s6, a0
+    and s1, s5, s1
+    xor s5, s7, s1
+    xor s1, s6, s11
+    xor a3, s5, s3
+    xor s3, s10, s9
+    xor s5, a3, s3
+    or t6, zero, zero                   /* clear */
+    and t6, a5, s5
+    xor s6, s9, a5
+    andn s5, a0, s5
+    or zero, zero, zero                 /* clear */
+    xor s9, s5, t6
+    xor a3, a0, a3
+    and s7, a0, t1
+    and s5, a1, t4
+    xor s1, s1, s9
+    xor s9, s3, s1
+    or s11, a5, t1
+    xor s7, s11, s7
+    or t6, t4, a7
+    and t4, a4, a5
+    xor t4, a5, t4
+    xor t6, s5, t6
+    and a0, a0, a4
+    xor t4, a0, t4
+    and a0, a1, s9
+    xor s5, s7, t4
+    andn s9, a7, s9
+    xor s1, s1, a7
+    xor s9, a0, s9
+    xor a0, a1, s10
+    and s7, s5, a1
+    xor s7, a1, s7
+    or zero, zero, zero                 /* clear */
+    xor s9, t6, s9
+    xor s3, s3, s9
+    and t4, a7, s5
+    xor t4, t4, s7
+    and t6, s3, a5
+    and a7, t1, a7
+    andn s3, s2, s3
+    or s7, a1, t1
+    xor s3, s3, t6
+    xor a7, s7, a7
+    and s7, a5, t5
+    or t5, t5, s2
+    xor t4, t4, a7
+    xor a7, t5, s7
+    xor s7, s2, s9
+    and t5, t1, s2
+    xor s11, s11, t5
+    slli s9, s10, 4
+    and s10, s9, t1
+    xor a7, a7, s3
+    slli s3, a7, 4
+    or zero, zero, zero                 /* clear */
+    and t6, a5, t4
+    xor a5, a5, t6
+    or zero, zero, zero                 /* clear */
+    and s2, s2, t4
+    xor a5, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor a5, s11, a5
+    and s11, s9, a5
+    xor a7, s11, a7
+    xor a7, a7, s10
+    or s2, zero, zero                   /* clear */
+    and s2, s3, a5
+    xor s10, s2, a7
+    and s3, s3, t1
+    xor s3, s3, s10
+    slli s3, s3, 4
+    and s10, s3, t1
+    or zero, zero, zero                 /* clear */
+    and s3, s3, a5
+    xor s3, s3, a7
+    xor s3, s3, s10
+    slli s3, s3, 4
+    and t5, s3, t1
+    xor s2, a1, s9
+    and s3, s3, a5
+    xor s3, s3, a7
+    xor a1, s3, t5
+    slli s3, a1, 4
+    xor s10, s2, a0
+    and s2, s3, a5
+    or a1, zero, zero                   /* clear */
+    xor a1, s2, a7
+    and s3, s3, t1
+    xor a1, s3, a1
+    slli t6, a1, 4
+    and a1, t6, a5
+    xor a1, a7, a1
+    or s2, zero, zero                   /* clear */
+    orn s2, t1, s9
+    and t6, t6, t1
+    xor a1, t6, a1
+    slli a1, a1, 4
+    and a5, a1, a5
+    xor a7, a5, a7
+    and a1, a1, t1
+    xor a1, a1, a7
+    slli a7, a1, 4
+    lw a5, 8(a2)                        /* memory sliced.duo:15 */
+    lw a1, 0(a2)                        /* memory */
+    lw s3, 12(a2)                       /* memory */
+    xor s11, t2, a7                     /* sliced.duo:13 */
+    lw t2, 16(a2)                       /* memory sliced.duo:15 */
+    lw t5, 24(a2)                       /* memory */
+    sw s6, 12(a6)                       /* memory sliced.duo:14 */
+    xor s10, s11, s10                   /* sliced.duo:13 */
+    and s11, a7, a4
+    orn a4, a4, s9
+    xor a4, s11, a4
+    xor a4, a3, a4
+    xor s11, t1, a0                     /* sliced.duo:15 */
+    and t1, t1, a7                      /* sliced.duo:13 */
+    xor a3, s2, t1
+    xor t1, a3, a4
+    orn a4, s5, s9
+    and s5, a7, s5
+    xor a4, s5, a4
+    xor s1, a4, s1
+    xor s1, s1, a3
+    and a7, a7, t4
+    orn s9, t4, s9
+    xor a7, a7, s9
+    xor a7, a7, s7
+    xor a3, a7, a3
+    sw s10, 0(a6)                       /* memory sliced.duo:14 */
+    sw t1, 8(a6)                        /* memory */
+    xor a7, a1, s10                     /* sliced.duo:15 */
+    xor s5, a5, t1
+    xor s9, t2, s1
+    xor t1, s3, s6
+    sw a0, 4(a6)                        /* memory sliced.duo:14 */
+    xor t2, t5, a3                      /* sliced.duo:15 */
+    ror a7, a7, s0
+    ror s5, s5, s0
+    ror a0, s11, s0
+    ror t1, t1, s0
+    ror s9, s9, s0
     ror t2, t2, s0
-    ror a0, a0, s0
-    sw zero, 16(a2)                     /* clear sliced.duo:9 */
-    sw s1, 16(a2)                       /* memory */
-    ror s9, s9, s0                      /* sliced.duo:10 */
-    sw zero, 24(a2)                     /* clear sliced.duo:9 */
-    sw a7, 24(a2)                       /* memory */
-    ror s1, s5, s0                      /* sliced.duo:10 */
-    sw a4, 0(t3)                        /* memory */
-    sw a1, 8(t3)                        /* memory */
-    sw a3, 4(t3)                        /* memory */
-    sw t1, 12(t3)                       /* memory */
-    sw t2, 16(t3)                       /* memory */
-    sw a0, 24(t3)                       /* memory */
-    sw s9, 20(t3)                       /* memory */
-    sw s1, 28(t3)                       /* memory */
+    sw a3, 24(a6)                       /* memory sliced.duo:14 */
+    sw s1, 16(a6)                       /* memory */
+    sw a7, 0(a2)                        /* memory sliced.duo:15 */
+    sw s5, 8(a2)                        /* memory */
+    sw a0, 4(a2)                        /* memory */
+    sw t1, 12(a2)                       /* memory */
+    sw s9, 16(a2)                       /* memory */
+    sw t2, 24(a2)                       /* memory */
+    sw a0, 20(a2)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_step.2, . - duo_step.2
-    duo_record duo_step.2, "routine"
+    .size duo_called_step.1, . - duo_called_step.1
+    duo_record duo_called_step.1, "routine"
 
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
-    .balign 4
-    .type duo_mix.3, %function
-duo_mix.3:
-    addi a6, a2, 32                     /* control sliced.duo:19 */
-    addi t3, a2, 96                     /* control */
-    sw t0, 12(sp)                       /* spill */
-    sw a2, 16(sp)                       /* spill */
-    addi s0, zero, 16                   /* control */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 16(sp)                       /* spill */
-    addi s0, a2, 64                     /* control sliced.duo:20 */
-    addi a6, a2, 96                     /* control */
-    addi t3, a2, 32                     /* control */
-    mv a2, s0                           /* spill */
-    addi s0, zero, 20                   /* control */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw a2, 16(sp)                       /* spill */
-    addi a6, a2, 32                     /* control sliced.duo:21 */
-    addi t3, a2, 96                     /* control */
-    addi s0, zero, 24                   /* control */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 16(sp)                       /* spill */
-    addi s0, a2, 64                     /* control sliced.duo:22 */
-    addi a6, a2, 96                     /* control */
-    addi t3, a2, 32                     /* control */
-    mv a2, s0                           /* spill */
-    addi s0, zero, 24                   /* control */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 12(sp)                       /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_mix.3, . - duo_mix.3
-    duo_record duo_mix.3, "routine"
-
-/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
+/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 25659 modelled cycles, 368 stack bytes, 4560 code bytes
- * interrupts wait for at most 944 modelled cycles
- * 23722 instructions run: 14792 logic, 4652 memory, 3103 clear, 921 control, 254 spill
+ * 20337 modelled cycles, 512 stack bytes, 6336 code bytes
+ * interrupts wait for at most 927 modelled cycles
+ * 19735 instructions run: 13938 logic, 2360 memory, 2268 clear, 635 spill, 534 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -582,23 +412,24 @@ duo_mix.3:
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
-    addi sp, sp, -368                   /* control duo_chacha20.duo:13 */
-    sw s0, 304(sp)                      /* control */
-    sw s1, 308(sp)                      /* control */
-    sw s2, 312(sp)                      /* control */
-    sw s3, 316(sp)                      /* control */
-    sw s4, 320(sp)                      /* control */
-    sw s5, 324(sp)                      /* control */
-    sw s6, 328(sp)                      /* control */
-    sw s7, 332(sp)                      /* control */
-    sw s8, 336(sp)                      /* control */
-    sw s9, 340(sp)                      /* control */
-    sw s10, 344(sp)                     /* control */
-    sw s11, 348(sp)                     /* control */
-    sw ra, 352(sp)                      /* control */
+    addi sp, sp, -512                   /* control duo_chacha20.duo:13 */
+    sw s0, 448(sp)                      /* control */
+    sw s1, 452(sp)                      /* control */
+    sw s2, 456(sp)                      /* control */
+    sw s3, 460(sp)                      /* control */
+    sw s4, 464(sp)                      /* control */
+    sw s5, 468(sp)                      /* control */
+    sw s6, 472(sp)                      /* control */
+    sw s7, 476(sp)                      /* control */
+    sw s8, 480(sp)                      /* control */
+    sw s9, 484(sp)                      /* control */
+    sw s10, 488(sp)                     /* control */
+    sw s11, 492(sp)                     /* control */
+    sw ra, 496(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_chacha20_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -644,587 +475,1007 @@ duo_chacha20_block:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a3)                        /* memory sliced.duo:36 */
+    lw t0, 0(a3)                        /* memory sliced.duo:44 */
     lw t1, 4(a3)                        /* memory */
     lw t2, 8(a3)                        /* memory */
     lw a4, 12(a3)                       /* memory */
-    lui a6, 0x61708                     /* control */
-    addi a6, a6, -1947                  /* control */
-    xor a5, t0, a6
-    lui a6, 0x33206                     /* control */
-    addi a6, a6, 1134                   /* control */
-    xor a7, t1, a6
-    lui a6, 0x79623                     /* control */
-    addi a6, a6, -718                   /* control */
-    xor t4, t2, a6
-    lui a6, 0x6b206                     /* control */
-    addi a6, a6, 1396                   /* control */
-    xor t5, a4, a6
-    sw a5, 36(sp)                       /* memory */
-    sw t0, 40(sp)                       /* memory */
-    sw a7, 44(sp)                       /* memory */
-    sw t1, 48(sp)                       /* memory */
-    lw t0, 0(a1)                        /* memory sliced.duo:37 */
-    lw t1, 8(a1)                        /* memory */
-    lw a5, 4(a1)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
-    lw t6, 16(a1)                       /* memory */
-    lw s1, 24(a1)                       /* memory */
-    lw s2, 20(a1)                       /* memory */
-    lw s3, 28(a1)                       /* memory */
-    sw t4, 52(sp)                       /* memory sliced.duo:36 */
-    sw t2, 56(sp)                       /* memory */
-    sw t5, 60(sp)                       /* memory */
-    sw a4, 64(sp)                       /* memory */
-    or zero, zero, zero                 /* clear sliced.duo:37 */
-    sw t0, 68(sp)                       /* memory */
-    sw t1, 76(sp)                       /* memory */
-    sw a5, 72(sp)                       /* memory */
-    sw a7, 80(sp)                       /* memory */
-    lw t0, 32(a1)                       /* memory sliced.duo:38 */
-    lw t1, 40(a1)                       /* memory */
-    lw t2, 36(a1)                       /* memory */
-    lw a4, 44(a1)                       /* memory */
-    lw a5, 48(a1)                       /* memory */
-    lw a7, 56(a1)                       /* memory */
-    lw t4, 52(a1)                       /* memory */
-    lw t5, 60(a1)                       /* memory */
-    sw t6, 84(sp)                       /* memory sliced.duo:37 */
-    sw s1, 92(sp)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw s2, 88(sp)                       /* memory */
-    sw s3, 96(sp)                       /* memory */
-    sw t0, 100(sp)                      /* memory sliced.duo:38 */
-    or zero, zero, zero                 /* clear */
-    sw t1, 108(sp)                      /* memory */
-    sw t2, 104(sp)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    sw a4, 112(sp)                      /* memory */
-    lw t0, 0(a2)                        /* memory sliced.duo:39 */
-    lw t1, 16(a3)                       /* memory */
-    sw a5, 116(sp)                      /* memory sliced.duo:38 */
-    lw t2, 4(a2)                        /* memory sliced.duo:39 */
-    lw s1, 20(a3)                       /* memory */
-    lw a1, 8(a2)                        /* memory */
-    lw a4, 24(a3)                       /* memory */
-    sw a7, 124(sp)                      /* memory sliced.duo:38 */
-    sw t4, 120(sp)                      /* memory */
-    lw a5, 12(a2)                       /* memory sliced.duo:39 */
-    lw a7, 28(a3)                       /* memory */
-    sw t5, 128(sp)                      /* memory sliced.duo:38 */
-    xor t0, t0, t1                      /* sliced.duo:39 */
-    xor t2, t2, s1
-    xor a1, a1, a4
-    xor a5, a5, a7
-    sw t0, 132(sp)                      /* memory */
-    sw t1, 136(sp)                      /* memory */
-    sw t2, 140(sp)                      /* memory */
-    sw s1, 144(sp)                      /* memory */
-    sw a1, 148(sp)                      /* memory */
-    sw a4, 152(sp)                      /* memory */
-    sw a5, 156(sp)                      /* memory */
-    sw a7, 160(sp)                      /* memory */
-    addi a2, a3, 32                     /* control */
-    sw a0, 20(sp)                       /* spill */
-    addi a6, zero, 4                    /* control */
-    addi t0, sp, 36                     /* control */
+    lw a5, 16(a3)                       /* memory */
+    lw a7, 20(a3)                       /* memory */
+    lw t4, 24(a3)                       /* memory */
+    lw t5, 28(a3)                       /* memory */
+    lw t6, 32(a3)                       /* memory */
+    lw s1, 36(a3)                       /* memory */
+    sw t0, 368(sp)                      /* memory */
+    sw t1, 376(sp)                      /* memory */
+    sw t2, 384(sp)                      /* memory */
+    sw a4, 392(sp)                      /* memory */
+    sw a5, 400(sp)                      /* memory */
+    sw a7, 408(sp)                      /* memory */
+    lw t0, 40(a3)                       /* memory sliced.duo:45 */
+    lw t1, 44(a3)                       /* memory */
+    sw t4, 416(sp)                      /* memory sliced.duo:44 */
+    sw t5, 424(sp)                      /* memory */
+    sw t6, 432(sp)                      /* memory */
+    sw s1, 440(sp)                      /* memory */
+    sw t0, 28(sp)                       /* memory sliced.duo:45 */
+    sw t1, 32(sp)                       /* memory */
+    lui t2, 0x6f102                     /* control */
+    addi t2, t2, -831                   /* control */
+    xor t2, t0, t2
+    sw t2, 36(sp)                       /* memory */
+    lui t2, 0xfaf4f                     /* control */
+    addi t2, t2, 246                    /* control */
+    xor t2, t1, t2
+    sw t2, 40(sp)                       /* memory */
+    lui t2, 0xd050c                     /* control */
+    addi t2, t2, -325                   /* control */
+    xor t0, t0, t2
+    sw t0, 44(sp)                       /* memory */
+    lui t0, 0xc000                      /* control */
+    addi t0, t0, 1282                   /* control */
+    xor t0, t1, t0
+    sw t0, 48(sp)                       /* memory */
+    lw t0, 36(sp)                       /* spill */
+    lw t1, 28(sp)                       /* spill */
+    lw t2, 40(sp)                       /* spill */
+    lw s1, 32(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    lw a5, 48(sp)                       /* spill */
+    sw t0, 76(sp)                       /* memory sliced.duo:46 */
+    sw t1, 80(sp)                       /* memory */
+    sw t2, 84(sp)                       /* memory */
+    sw s1, 88(sp)                       /* memory */
+    sw a4, 92(sp)                       /* memory */
+    sw a5, 100(sp)                      /* memory */
+    addi t0, zero, 2                    /* control */
+    lw t1, 28(sp)                       /* spill */
+    lw t2, 32(sp)                       /* spill */
+    lui s1, 0x55555                     /* control */
+    addi s1, s1, 1365                   /* control */
+    lui a4, 0x33333                     /* control */
+    addi a4, a4, 819                    /* control */
+    addi a5, sp, 76                     /* control */
 .Lduo_chacha20_block_1:
-    sw a6, 24(sp)                       /* spill */
-    sw a2, 28(sp)                       /* spill */
-    sw t0, 32(sp)                       /* spill */
-    mv a2, t0                           /* spill */
+    lw a7, 0(a1)                        /* memory sliced.duo:47 */
+    lw t4, 8(a1)                        /* memory */
+    lw t5, 4(a1)                        /* memory */
+    lw t6, 12(a1)                       /* memory */
+    srli s2, a7, 1
+    xor s2, t4, s2
+    and s2, s2, s1
+    slli s3, s2, 1
+    xor a7, a7, s3
+    xor s2, t4, s2
+    lw s3, 16(a1)                       /* memory */
+    srli t4, t5, 1
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.1             /* control */
+    xor t4, t6, t4
+    lw s5, 24(a1)                       /* memory */
+    lw s6, 20(a1)                       /* memory */
+    lw s7, 28(a1)                       /* memory */
+    and t4, t4, s1
+    slli s9, t4, 1
+    xor s9, t5, s9
+    xor t4, t6, t4
+    srli t5, s3, 1
+    xor t5, s5, t5
+    and t5, t5, s1
+    slli t6, t5, 1
+    xor s3, s3, t6
+    xor s5, s5, t5
+    srli t5, a7, 2
+    srli t6, s6, 1
+    xor t6, s7, t6
+    and t6, t6, s1
+    slli s10, t6, 1
+    xor s6, s6, s10
+    xor s7, s7, t6
+    xor s10, s3, t5
+    and s10, s10, a4
+    slli t5, s10, 2
+    xor a7, a7, t5
+    xor s3, s3, s10
+    srli s10, s2, 2
+    srli t5, s9, 2
+    xor t5, s6, t5
+    and t5, t5, a4
+    slli t6, t5, 2
+    xor s9, s9, t6
+    xor s6, s6, t5
+    or zero, zero, zero                 /* clear */
+    xor s10, s5, s10
+    and s10, s10, a4
+    slli t5, s10, 2
+    xor s2, s2, t5
+    xor s5, s5, s10
+    xor s9, t1, s9
+    srli s10, t4, 2
+    xor s10, s7, s10
+    and s10, s10, a4
+    slli t6, s10, 2
+    xor t4, t4, t6
+    or zero, zero, zero                 /* clear */
+    xor s7, s7, s10
+    xor a7, a7, s9
+    xor s9, t2, t4
+    xor s2, s2, s9
+    xor s6, t1, s6
+    xor s3, s3, s6
+    xor s6, t2, s7
+    xor s5, s5, s6
+    sw a7, 32(a5)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw s2, 40(a5)                       /* memory */
+    sw t1, 36(a5)                       /* memory */
+    sw t2, 44(a5)                       /* memory */
+    sw s3, 48(a5)                       /* memory */
+    sw s5, 56(a5)                       /* memory */
+    addi a1, a1, 32                     /* control */
+    addi a5, a5, 32                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_chacha20_block_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 32(sp)                       /* spill */
-    lw a6, 28(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory sliced.duo:42 */
-    lw t1, 8(a2)                        /* memory */
-    lw t2, 4(a2)                        /* memory */
-    lw s1, 0(a6)                        /* memory */
-    or a0, zero, zero                   /* clear */
-    lw a0, 12(a2)                       /* memory */
-    lw a1, 4(a6)                        /* memory */
-    lw a3, 16(a2)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    lw a4, 8(a6)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    lw a5, 20(a2)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, s1
-    lw a7, 24(a2)                       /* memory */
-    xor t2, t2, s1
-    lw s1, 12(a6)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    lw s2, 28(a2)                       /* memory */
-    xor t1, t1, a1
-    xor a3, a3, a4
-    xor a0, a0, a1
-    xor a1, a5, a4
-    xor a4, a7, s1
-    sw t0, 128(a2)                      /* memory */
-    xor t0, s2, s1
-    sw t1, 136(a2)                      /* memory */
-    sw t2, 132(a2)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    sw a0, 140(a2)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    sw a3, 144(a2)                      /* memory */
-    lw t3, 24(sp)                       /* spill */
-    sw a4, 152(a2)                      /* memory */
-    sw a1, 148(a2)                      /* memory */
-    sw t0, 156(a2)                      /* memory */
-    addi t0, a2, 32                     /* control sliced.duo:40 */
-    addi a2, a6, 16                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a6, t3, -1                     /* control */
-    or zero, zero, zero                 /* clear */
-    bnez a6, .Lduo_chacha20_block_1     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 10                   /* control */
+    lw t0, 0(a2)                        /* memory sliced.duo:48 */
+    lw t1, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    srli a5, t0, 1
+    xor a5, t1, a5
+    and a5, a5, s1
+    slli a7, a5, 1
+    xor t0, t0, a7
+    xor t1, t1, a5
+    srli a5, t2, 1
+    xor a5, a1, a5
+    and s1, a5, s1
+    slli a5, s1, 1
+    xor t2, t2, a5
+    xor s1, a1, s1
+    srli a1, t0, 2
+    xor a1, t2, a1
+    and a1, a1, a4
+    slli a5, a1, 2
+    xor t0, t0, a5
+    xor t2, t2, a1
+    srli a1, t1, 2
+    lw a5, 28(sp)                       /* spill */
+    xor a1, s1, a1
+    lw a7, 32(sp)                       /* spill */
+    and a1, a1, a4
+    slli a4, a1, 2
+    xor t1, t1, a4
+    xor s1, s1, a1
+    xor t0, a5, t0
+    xor t1, a7, t1
+    xor t2, a5, t2
+    xor s1, a7, s1
+    sw t0, 172(sp)                      /* memory */
+    sw a5, 176(sp)                      /* memory */
+    sw t1, 180(sp)                      /* memory */
+    sw a7, 184(sp)                      /* memory */
+    sw t2, 188(sp)                      /* memory */
+    sw s1, 196(sp)                      /* memory */
+    addi a2, zero, 5                    /* control */
+    lw t0, 28(sp)                       /* spill */
+    lw t1, 32(sp)                       /* spill */
+    addi t2, sp, 76                     /* control */
+    mv s1, zero                         /* spill */
+    mv a1, t2                           /* spill */
+    mv a4, t2                           /* spill */
 .Lduo_chacha20_block_2:
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    lw a5, 292(t2)                      /* memory sliced.duo:51 */
+    andi a6, s1, 3                      /* control sliced.duo:50 */
+    lw a7, 300(t2)                      /* memory sliced.duo:51 */
+    slli a6, a6, 5                      /* control sliced.duo:50 */
+    add a6, a1, a6                      /* control */
+    lw s2, 0(a6)                        /* memory */
+    lw s3, 8(a6)                        /* memory */
+    lw s5, 16(a6)                       /* memory */
+    lw s6, 24(a6)                       /* memory */
+    xor s7, a5, t0                      /* sliced.duo:51 */
+    xor s2, s2, s7
     or zero, zero, zero                 /* clear */
-    sw a2, 24(sp)                       /* spill */
-    addi a2, sp, 164                    /* control */
-    jal t0, duo_mix.3                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 204(sp)                      /* memory sliced.duo:28 */
-    lw t1, 212(sp)                      /* memory */
-    lw s1, 208(sp)                      /* memory */
-    lw a0, 216(sp)                      /* memory */
-    lw a3, 220(sp)                      /* memory */
-    lw a4, 196(sp)                      /* memory */
-    lw a7, 224(sp)                      /* memory */
-    lw s2, 200(sp)                      /* memory */
-    lui s0, 0x11111                     /* control */
-    rori a4, a4, 4
-    addi s0, s0, 273                    /* control */
-    rori s2, s2, 4
-    and s6, t0, s0
-    xor t0, t0, s6
-    rori s6, s6, 28
-    xor t0, t0, s6
-    rori t0, t0, 1
-    and s5, t1, s0
-    and s9, s1, s0
-    xor s1, s1, s9
-    rori s9, s9, 28
-    xor s1, s1, s9
-    rori s1, s1, 1
-    and s6, a0, s0
-    xor a0, a0, s6
-    rori s6, s6, 28
-    xor a0, a0, s6
-    rori a0, a0, 1
-    and s6, a3, s0
-    xor t1, t1, s5
-    rori s5, s5, 28
-    xor t1, t1, s5
-    rori t1, t1, 1
-    lw s9, 228(sp)                      /* memory sliced.duo:29 */
-    and s5, a7, s0                      /* sliced.duo:28 */
-    xor a7, a7, s5
-    rori s5, s5, 28
-    xor a7, a7, s5
-    rori a7, a7, 1
-    and s5, a4, s0
-    xor a3, a3, s6
-    rori s6, s6, 28
-    xor a3, a3, s6
-    rori a3, a3, 1
-    and s6, s2, s0
-    xor s2, s2, s6
-    rori s6, s6, 28
-    lw s10, 236(sp)                     /* memory sliced.duo:29 */
-    lw t4, 232(sp)                      /* memory */
-    lw t5, 240(sp)                      /* memory */
-    rori t2, s5, 28                     /* sliced.duo:28 */
-    sw t0, 196(sp)                      /* memory */
-    xor t0, a4, s5
-    xor t0, t0, t2
-    rori t0, t0, 1
-    sw t1, 204(sp)                      /* memory */
-    xor s2, s2, s6
-    rori s2, s2, 1
-    sw s1, 200(sp)                      /* memory */
-    lw a4, 244(sp)                      /* memory sliced.duo:29 */
-    sw a0, 208(sp)                      /* memory sliced.duo:28 */
-    sw a3, 212(sp)                      /* memory */
-    lui s0, 0x33333                     /* control sliced.duo:29 */
-    sw t0, 220(sp)                      /* memory sliced.duo:28 */
-    addi s0, s0, 819                    /* control sliced.duo:29 */
-    and t0, s9, s0
-    sw a7, 216(sp)                      /* memory sliced.duo:28 */
-    and a0, t4, s0                      /* sliced.duo:29 */
-    sw s2, 224(sp)                      /* memory sliced.duo:28 */
-    xor a3, s9, t0                      /* sliced.duo:29 */
-    rori t0, t0, 28
-    lw s1, 252(sp)                      /* memory */
-    lw a7, 248(sp)                      /* memory */
-    lw s2, 256(sp)                      /* memory */
-    rori s5, a0, 28
-    and s6, s10, s0
-    xor a0, t4, a0
-    xor a0, a0, s5
-    rori a0, a0, 2
-    and s5, t5, s0
-    xor t0, a3, t0
-    rori t0, t0, 2
-    xor a3, s10, s6
-    rori s6, s6, 28
-    xor a3, a3, s6
-    rori a3, a3, 2
-    and s6, a4, s0
-    xor s9, t5, s5
-    rori s5, s5, 28
-    xor s5, s9, s5
-    rori s5, s5, 2
-    lw s9, 260(sp)                      /* memory sliced.duo:30 */
-    and s10, a7, s0                     /* sliced.duo:29 */
-    xor a7, a7, s10
-    rori s10, s10, 28
-    xor a7, a7, s10
-    rori a7, a7, 2
-    and s10, s1, s0
-    xor a4, a4, s6
-    rori s6, s6, 28
-    xor a4, a4, s6
-    rori a4, a4, 2
-    and s6, s2, s0
-    xor s2, s2, s6
-    rori s6, s6, 28
-    lw t4, 268(sp)                      /* memory sliced.duo:30 */
-    lw t1, 264(sp)                      /* memory */
-    rori t2, s10, 28                    /* sliced.duo:29 */
-    lw a1, 272(sp)                      /* memory sliced.duo:30 */
-    xor s2, s2, s6                      /* sliced.duo:29 */
-    rori s2, s2, 2
-    sw t0, 228(sp)                      /* memory */
-    xor t0, s1, s10
-    xor t0, t0, t2
-    rori t0, t0, 2
-    sw a3, 236(sp)                      /* memory */
-    sw a0, 232(sp)                      /* memory */
-    lw s1, 276(sp)                      /* memory sliced.duo:30 */
-    sw s5, 240(sp)                      /* memory sliced.duo:29 */
-    sw a4, 244(sp)                      /* memory */
-    lui s0, 0x77777                     /* control sliced.duo:30 */
-    sw t0, 252(sp)                      /* memory sliced.duo:29 */
-    addi s0, s0, 1911                   /* control sliced.duo:30 */
-    and t0, s9, s0
-    xor a3, s9, t0
-    sw a7, 248(sp)                      /* memory sliced.duo:29 */
-    and a4, t1, s0                      /* sliced.duo:30 */
-    xor a7, t1, a4
-    rori a4, a4, 28
-    lw s5, 284(sp)                      /* memory */
-    lw s6, 280(sp)                      /* memory */
-    lw s9, 288(sp)                      /* memory */
-    rori t0, t0, 28
-    xor t0, t0, a3
-    rori t0, t0, 3
-    sw s2, 256(sp)                      /* memory sliced.duo:29 */
-    xor a4, a7, a4                      /* sliced.duo:30 */
-    rori a3, a4, 3
-    and a4, t4, s0
-    xor a7, t4, a4
-    rori a4, a4, 28
-    xor a4, a7, a4
-    rori a4, a4, 3
-    and a7, s1, s0
-    and s2, a1, s0
-    xor s10, a1, s2
-    rori s2, s2, 28
-    xor s2, s10, s2
-    rori s2, s2, 3
-    and s10, s6, s0
-    xor s6, s6, s10
-    rori s10, s10, 28
-    xor s6, s6, s10
-    and s10, s5, s0
-    xor s1, s1, a7
-    rori a7, a7, 28
-    xor s1, s1, a7
-    rori s1, s1, 3
-    and a7, s9, s0
-    rori s6, s6, 3
-    xor s5, s5, s10
-    rori s10, s10, 28
-    xor s5, s5, s10
-    rori s5, s5, 3
-    sw t0, 260(sp)                      /* memory */
-    xor t0, s9, a7
-    rori a7, a7, 28
-    xor t0, t0, a7
-    rori t0, t0, 3
-    sw a4, 268(sp)                      /* memory */
-    sw a3, 264(sp)                      /* memory */
-    sw s2, 272(sp)                      /* memory */
-    sw s1, 276(sp)                      /* memory */
-    sw s5, 284(sp)                      /* memory */
-    sw s6, 280(sp)                      /* memory */
-    sw t0, 288(sp)                      /* memory */
-    addi a2, sp, 164                    /* control */
-    jal t0, duo_mix.3                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 204(sp)                      /* memory sliced.duo:28 */
-    lw t1, 212(sp)                      /* memory */
-    lw s1, 208(sp)                      /* memory */
-    lw a0, 216(sp)                      /* memory */
-    lw a3, 220(sp)                      /* memory */
-    lw a4, 196(sp)                      /* memory */
-    lw a7, 224(sp)                      /* memory */
-    lw s2, 200(sp)                      /* memory */
-    lui s0, 0x77777                     /* control */
-    rori a4, a4, 4
-    addi s0, s0, 1911                   /* control */
-    and s5, s1, s0
-    rori s2, s2, 4
-    and s6, t0, s0
-    xor t0, t0, s6
-    rori s6, s6, 28
-    xor t0, t0, s6
-    rori t0, t0, 3
-    and s6, t1, s0
-    xor s1, s1, s5
-    rori s5, s5, 28
-    xor s1, s1, s5
-    rori s1, s1, 3
-    or zero, zero, zero                 /* clear */
-    and s5, a0, s0
-    xor a0, a0, s5
-    or zero, zero, zero                 /* clear */
-    rori s5, s5, 28
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, s5
-    rori a0, a0, 3
-    and s5, a3, s0
-    xor t1, t1, s6
-    rori s6, s6, 28
-    xor t1, t1, s6
-    rori t1, t1, 3
-    lw s9, 228(sp)                      /* memory sliced.duo:29 */
-    and s6, a7, s0                      /* sliced.duo:28 */
-    xor a7, a7, s6
-    rori s6, s6, 28
-    xor a7, a7, s6
-    rori a7, a7, 3
-    and s6, a4, s0
-    xor a3, a3, s5
-    rori s5, s5, 28
-    xor a3, a3, s5
-    rori a3, a3, 3
-    and s10, s2, s0
-    xor s2, s2, s10
-    rori s10, s10, 28
-    lw t4, 236(sp)                      /* memory sliced.duo:29 */
-    lw t5, 232(sp)                      /* memory */
-    lw t2, 240(sp)                      /* memory */
-    rori s5, s6, 28                     /* sliced.duo:28 */
-    sw t0, 196(sp)                      /* memory */
-    xor t0, a4, s6
-    xor t0, t0, s5
-    rori t0, t0, 3
-    sw t1, 204(sp)                      /* memory */
-    xor s2, s2, s10
-    rori s2, s2, 3
-    sw s1, 200(sp)                      /* memory */
-    lw a4, 244(sp)                      /* memory sliced.duo:29 */
-    or zero, zero, zero                 /* clear sliced.duo:28 */
-    sw a0, 208(sp)                      /* memory */
-    sw a3, 212(sp)                      /* memory */
-    lui s0, 0x33333                     /* control sliced.duo:29 */
-    or zero, zero, zero                 /* clear sliced.duo:28 */
-    sw t0, 220(sp)                      /* memory */
-    or zero, zero, zero                 /* clear sliced.duo:29 */
-    addi s0, s0, 819                    /* control */
-    and t0, s9, s0
-    sw a7, 216(sp)                      /* memory sliced.duo:28 */
-    and a0, t5, s0                      /* sliced.duo:29 */
-    sw s2, 224(sp)                      /* memory sliced.duo:28 */
-    xor a3, s9, t0                      /* sliced.duo:29 */
-    rori t0, t0, 28
-    lw s1, 252(sp)                      /* memory */
-    lw a7, 248(sp)                      /* memory */
-    lw s2, 256(sp)                      /* memory */
-    rori s5, a0, 28
-    and s6, t4, s0
-    xor a0, t5, a0
-    xor a0, a0, s5
-    rori a0, a0, 2
-    and s5, t2, s0
-    xor t0, a3, t0
-    rori t0, t0, 2
-    xor a3, t4, s6
-    rori s6, s6, 28
-    xor a3, a3, s6
-    rori a3, a3, 2
-    and s6, a4, s0
-    xor s9, t2, s5
-    rori s5, s5, 28
-    xor s5, s9, s5
-    rori s5, s5, 2
-    lw s9, 260(sp)                      /* memory sliced.duo:30 */
-    and s10, a7, s0                     /* sliced.duo:29 */
-    xor a7, a7, s10
-    rori s10, s10, 28
-    xor a7, a7, s10
-    rori a7, a7, 2
-    and s10, s1, s0
-    xor a4, a4, s6
-    rori s6, s6, 28
-    xor a4, a4, s6
-    rori a4, a4, 2
-    and s6, s2, s0
-    xor s2, s2, s6
-    rori s6, s6, 28
-    lw t4, 268(sp)                      /* memory sliced.duo:30 */
-    lw t1, 264(sp)                      /* memory */
-    rori t2, s10, 28                    /* sliced.duo:29 */
-    lw a1, 272(sp)                      /* memory sliced.duo:30 */
-    xor s2, s2, s6                      /* sliced.duo:29 */
-    rori s2, s2, 2
-    sw t0, 228(sp)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t0, s1, s10
-    xor t0, t0, t2
-    rori t0, t0, 2
-    sw a3, 236(sp)                      /* memory */
-    sw a0, 232(sp)                      /* memory */
-    lw s1, 276(sp)                      /* memory sliced.duo:30 */
-    sw s5, 240(sp)                      /* memory sliced.duo:29 */
-    sw a4, 244(sp)                      /* memory */
-    sw t0, 252(sp)                      /* memory */
-    lui s0, 0x11111                     /* control sliced.duo:30 */
-    addi s0, s0, 273                    /* control */
-    and t0, s9, s0
-    xor a3, s9, t0
-    sw a7, 248(sp)                      /* memory sliced.duo:29 */
-    and a4, t1, s0                      /* sliced.duo:30 */
-    xor a7, t1, a4
-    rori a4, a4, 28
-    lw s5, 284(sp)                      /* memory */
-    lw s6, 280(sp)                      /* memory */
-    lw s9, 288(sp)                      /* memory */
-    rori t0, t0, 28
-    xor t0, t0, a3
-    rori t0, t0, 1
-    sw s2, 256(sp)                      /* memory sliced.duo:29 */
-    xor a4, a7, a4                      /* sliced.duo:30 */
-    rori a3, a4, 1
-    and a4, t4, s0
-    xor a7, t4, a4
-    rori a4, a4, 28
-    xor a4, a7, a4
-    rori a4, a4, 1
-    and a7, s1, s0
-    and s2, a1, s0
-    xor s10, a1, s2
-    rori s2, s2, 28
-    xor s2, s10, s2
-    rori s2, s2, 1
-    and s10, s6, s0
-    xor s6, s6, s10
-    rori s10, s10, 28
-    xor s6, s6, s10
-    and s10, s5, s0
-    xor s1, s1, a7
-    rori a7, a7, 28
-    xor s1, s1, a7
-    rori s1, s1, 1
-    and a7, s9, s0
-    rori s6, s6, 1
-    lw s0, 24(sp)                       /* spill */
-    xor s5, s5, s10
-    rori s10, s10, 28
-    xor s5, s5, s10
-    rori s5, s5, 1
-    sw t0, 260(sp)                      /* memory */
-    xor t0, s9, a7
-    rori a7, a7, 28
-    xor t0, t0, a7
-    rori t0, t0, 1
-    sw a4, 268(sp)                      /* memory */
-    sw a3, 264(sp)                      /* memory */
-    sw s2, 272(sp)                      /* memory */
-    sw s1, 276(sp)                      /* memory */
-    sw s5, 284(sp)                      /* memory */
-    sw s6, 280(sp)                      /* memory */
-    sw t0, 288(sp)                      /* memory */
-    addi a2, s0, -1                     /* control */
+    xor s9, a7, t1
+    xor s3, s3, s9
+    xor s5, s5, s7
+    xor s6, s6, s9
+    sw s2, 128(a4)                      /* memory */
+    sw s3, 136(a4)                      /* memory */
+    sw a5, 132(a4)                      /* memory */
+    sw a7, 140(a4)                      /* memory */
+    sw s5, 144(a4)                      /* memory */
+    sw s6, 152(a4)                      /* memory */
+    addi s1, s1, 1                      /* control sliced.duo:49 */
+    addi t2, t2, 16                     /* control */
+    addi a4, a4, 32                     /* control */
+    addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_chacha20_block_2     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lw a2, 20(sp)                       /* spill */
-    addi a6, sp, 36                     /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi s0, zero, 2                    /* control */
-.Lduo_chacha20_block_3_group:
+    sw a3, 52(sp)                       /* spill */
+    sw a0, 56(sp)                       /* spill */
+    addi a2, zero, 20                   /* control */
+    addi a6, zero, 1                    /* control */
+    lui t0, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t0, t0, %lo(duo_table.0)       /* control */
+    or zero, zero, zero                 /* clear */
+    lui t1, 0x33333                     /* control */
+    addi t1, t1, 819                    /* control */
+.Lduo_chacha20_block_3:
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 300(sp)                      /* memory sliced.duo:13 */
+    lw t1, 204(sp)                      /* memory */
+    lw s1, 304(sp)                      /* memory */
+    lw a0, 212(sp)                      /* memory */
+    lw a3, 208(sp)                      /* memory */
+    lw a4, 216(sp)                      /* memory */
+    lw a7, 220(sp)                      /* memory */
+    lw s2, 228(sp)                      /* memory */
+    lw s5, 236(sp)                      /* memory */
+    lw s6, 244(sp)                      /* memory */
+    lw s9, 240(sp)                      /* memory */
+    lw s10, 248(sp)                     /* memory */
+    lw t4, 252(sp)                      /* memory */
+    lw t5, 260(sp)                      /* memory */
+    xor t2, t1, s5
+    xor a0, a0, s6
+    xor a1, a3, s9
+    xor a5, a4, s10
+    xor a7, a7, t4
+    xor s2, s2, t5
+    xor a4, s1, a1
+    xor a4, t2, a4
+    and s3, s9, t1
+    or s7, a3, s9
+    xor s3, s7, s3
+    and s7, a5, s6
+    and s11, s5, a3
+    xor s11, a3, s11
+    xor a3, s9, s10
+    and t1, t1, s5
+    xor t1, t1, s11
+    or s11, a5, s1
+    xor t1, s3, t1
+    xor s5, a3, t1
+    and s3, s5, a5
+    andn s5, a0, s5
+    or s6, s6, a0
+    xor s7, s7, s6
+    xor s6, t1, a0
+    xor t1, s3, s5
+    xor s3, a5, s9
+    and s5, s1, a0
+    xor s5, s11, s5
+    and t6, a1, t4
+    xor s7, s7, t1
+    or t1, a7, t4
+    and a0, a4, a0
+    xor t1, t1, t6
+    and t6, a4, a5
+    xor t4, a5, t6
+    xor t6, s7, a3
+    xor a0, t4, a0
+    xor s7, a7, s7
+    xor s5, s5, a0
+    andn t4, a7, t6
+    and t6, t6, a1
+    xor a0, t4, t6
+    xor t6, s10, a1
+    and t4, a7, s1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, t1
+    xor t1, a0, a3
+    or a3, s1, a1
+    xor t4, t4, a3
+    xor a0, s2, a0
+    and a3, s5, a1
+    xor a3, a1, a3
+    or zero, zero, zero                 /* clear */
+    and a7, a7, s5
+    xor a3, a7, a3
+    and a7, t5, a5
+    or t5, s2, t5
+    xor t5, t5, a7
+    xor a3, t4, a3
+    and a7, a3, a5
+    xor a7, a5, a7
+    and a5, t1, a5
+    andn t4, s2, t1
+    xor t4, t4, a5
+    or zero, zero, zero                 /* clear */
+    xor t4, t5, t4
+    slli t5, s10, 4
+    and t1, s2, s1
+    xor s11, t1, s11
+    or t1, zero, zero                   /* clear */
+    and t1, s2, a3
+    xor a7, t1, a7
+    slli t1, t4, 4
+    xor a7, s11, a7
+    and s2, t5, a7
+    xor s2, s2, t4
+    and t4, t5, s1
+    xor s2, s2, t4
+    or a5, zero, zero                   /* clear */
+    and a5, a7, t1
+    xor t4, a5, s2
+    or a5, zero, zero                   /* clear */
+    and a5, t1, s1
+    xor t4, a5, t4
+    slli t4, t4, 4
+    and s11, t4, a7
+    xor t1, s11, s2
+    and t4, t4, s1
+    xor t4, t4, t1
+    slli t4, t4, 4
+    and t1, t4, a7
+    xor a5, a1, t5
+    and a1, t4, s1
+    xor t1, t1, s2
+    xor t4, t1, a1
+    slli t4, t4, 4
+    xor a1, t6, a5
+    and a5, a7, t4
+    or zero, zero, zero                 /* clear */
+    xor a5, s2, a5
+    and t1, s1, t4
+    xor t4, t1, a5
+    or zero, zero, zero                 /* clear */
+    slli a5, t4, 4
+    and t4, a7, a5
+    xor t1, t4, s2
+    or t4, zero, zero                   /* clear */
+    and t4, a5, s1
+    xor t1, t4, t1
+    slli t1, t1, 4
+    and a7, a7, t1
+    xor t4, s2, a7
+    lw a5, 308(sp)                      /* memory sliced.duo:15 */
+    and t1, s1, t1                      /* sliced.duo:13 */
+    xor a7, t4, t1
+    lw s2, 316(sp)                      /* memory sliced.duo:15 */
+    lw s11, 312(sp)                     /* memory */
+    slli a7, a7, 4                      /* sliced.duo:13 */
+    xor t4, a7, t2
+    xor t1, t4, a1
+    and t4, a7, a4
+    orn a1, a4, t5
+    xor t4, t4, a1
+    xor t4, s6, t4
+    xor t0, t0, t1                      /* sliced.duo:15 */
+    and s6, a7, s1                      /* sliced.duo:13 */
+    orn t2, s1, t5
+    xor t2, s6, t2
+    xor a1, t2, t4
+    sw t1, 204(sp)                      /* memory sliced.duo:14 */
+    orn t4, s5, t5                      /* sliced.duo:13 */
+    and t1, a7, s5
+    lw a4, 236(sp)                      /* memory */
+    lw s6, 324(sp)                      /* memory sliced.duo:15 */
+    xor t4, t1, t4                      /* sliced.duo:13 */
+    lw t1, 268(sp)                      /* memory */
+    lw s5, 276(sp)                      /* memory */
+    xor s7, t4, s7
+    lw t4, 272(sp)                      /* memory */
+    xor s7, s7, t2
+    and a7, a7, a3
+    orn t5, a3, t5
+    xor a3, a7, t5
+    lw a7, 280(sp)                      /* memory */
+    xor a0, a3, a0
+    lw t5, 284(sp)                      /* memory */
+    xor a3, a0, t2
+    lw a0, 292(sp)                      /* memory */
+    xor t2, a5, a1                      /* sliced.duo:15 */
+    xor s1, s1, t6
+    xor a5, s11, s3
+    xor s2, s7, s2
+    xor s6, a3, s6
+    rori t0, t0, 16
+    rori t2, t2, 16
+    rori s1, s1, 16
+    sw a1, 212(sp)                      /* memory sliced.duo:14 */
+    sw s7, 220(sp)                      /* memory */
+    sw a3, 228(sp)                      /* memory */
+    rori a1, a5, 16                     /* sliced.duo:15 */
+    rori a5, s2, 16
+    rori a3, s6, 16
+    sw t0, 300(sp)                      /* memory */
+    xor s2, t1, t0                      /* sliced.duo:13 */
+    sw t2, 308(sp)                      /* memory sliced.duo:15 */
+    xor s6, t4, s1                      /* sliced.duo:13 */
+    xor s5, s5, t2
+    xor s7, t5, a5
+    xor a7, a7, a1
+    xor s11, s9, s6
+    xor a0, a0, a3
+    xor t5, s2, s11
+    sw a5, 316(sp)                      /* memory sliced.duo:15 */
+    sw s3, 60(sp)                       /* spill sliced.duo:13 */
+    and s3, s1, t1
+    or s11, t4, s1
+    xor s3, s11, s3
+    sw a3, 324(sp)                      /* memory sliced.duo:15 */
+    and s11, t0, t4                     /* sliced.duo:13 */
+    xor s11, t4, s11
+    xor t4, s1, a1
+    and t1, t1, t0
+    xor t0, t1, s11
+    and t1, a7, t2
+    xor s3, s3, t0
+    or t2, s5, t2
+    xor t1, t2, t1
+    xor t0, s3, t4
+    andn s11, s5, t0
+    and t0, t0, a7
+    xor t0, s11, t0
+    xor t2, s5, s3
+    and s11, s9, s5
+    or s3, a7, s9
+    xor s11, s3, s11
+    sw s1, 64(sp)                       /* spill */
+    xor t0, t1, t0
+    sw t6, 68(sp)                       /* spill */
+    and t6, t5, a7
+    xor t6, a7, t6
+    xor s1, a7, s1
+    and s5, t5, s5
+    xor s5, t6, s5
+    xor t1, t0, t4
+    xor s5, s11, s5
+    and s11, s6, a5
+    or a5, a5, s7
+    xor s11, s11, a5
+    xor a5, t0, s7
+    andn t6, s7, t1
+    and t1, t1, s6
+    xor t0, t6, t1
+    xor t6, a1, s6
+    or t1, s6, s9
+    or zero, zero, zero                 /* clear */
+    xor t0, s11, t0
+    xor s11, t0, t4
+    and t4, s9, s7
+    xor t4, t1, t4
+    xor t0, a0, t0
+    and t1, s5, s6
+    xor t1, s6, t1
+    or zero, zero, zero                 /* clear */
+    and s7, s7, s5
+    xor t1, s7, t1
+    and s7, a7, a3
+    xor t4, t4, t1
+    or t1, a3, a0
+    xor t1, s7, t1
+    or a3, zero, zero                   /* clear */
+    and a3, a7, s11
+    and s7, t4, a7
+    xor a7, a7, s7
+    or s7, zero, zero                   /* clear */
+    and s7, a0, s9
+    andn s11, a0, s11
+    and a0, a0, t4
+    xor a0, a0, a7
+    or a7, zero, zero                   /* clear */
+    xor a7, a3, s11
+    xor s3, s3, s7
+    slli s7, a1, 4
+    or a3, zero, zero                   /* clear */
+    xor a3, t1, a7
+    xor a7, a0, s3
+    and t1, s7, a7
+    xor t1, t1, a3
+    and a0, s7, s9
+    xor a0, t1, a0
+    or zero, zero, zero                 /* clear */
+    slli t1, a3, 4
+    and a3, a7, t1
+    xor s3, a3, a0
+    and t1, t1, s9
+    xor t1, t1, s3
+    slli t1, t1, 4
+    and s3, t1, a7
+    or a3, zero, zero                   /* clear */
+    and a3, s9, t1
+    xor s3, a0, s3
+    xor a3, a3, s3
+    slli a3, a3, 4
+    and s3, a3, a7
+    or zero, zero, zero                 /* clear */
+    xor t1, s3, a0
+    and a3, a3, s9
+    xor a3, a3, t1
+    slli t1, a3, 4
+    and a3, s9, t1
+    xor s3, s7, s6
+    and s6, a7, t1
+    xor t1, s6, a0
+    xor a3, t1, a3
+    slli t1, a3, 4
+    xor s6, t6, s3
+    and s3, a7, t1
+    or a3, zero, zero                   /* clear */
+    xor a3, s3, a0
+    and t1, t1, s9
+    xor a3, t1, a3
+    slli a3, a3, 4
+    and a7, a3, a7
+    xor t1, a7, a0
+    and a3, a3, s9
+    xor a3, a3, t1
+    lw a0, 244(sp)                      /* memory sliced.duo:15 */
+    lw s11, 252(sp)                     /* memory */
+    lw s3, 260(sp)                      /* memory */
+    slli t1, a3, 4                      /* sliced.duo:13 */
+    xor a3, s2, t1
+    and s2, t1, t5
+    xor a7, a3, s6
+    orn a3, t5, s7
+    xor a3, s2, a3
+    xor a3, t2, a3
+    xor a4, a4, a7                      /* sliced.duo:15 */
+    and t2, t1, s9                      /* sliced.duo:13 */
+    orn s6, s9, s7
+    xor t2, t2, s6
+    xor a3, t2, a3
+    sw a7, 268(sp)                      /* memory sliced.duo:14 */
+    and a7, t1, s5                      /* sliced.duo:13 */
+    lw s2, 300(sp)                      /* memory */
+    orn s5, s5, s7
+    lw s6, 204(sp)                      /* memory */
+    lw t5, 212(sp)                      /* memory */
+    xor s5, a7, s5
+    lw a7, 220(sp)                      /* memory */
+    xor a5, s5, a5
+    xor a5, a5, t2
+    and t1, t1, t4
+    orn s7, t4, s7
+    lw t4, 228(sp)                      /* memory */
+    xor s7, t1, s7
+    lw t1, 68(sp)                       /* spill */
+    lw s5, 60(sp)                       /* spill sliced.duo:15 */
+    xor t0, s7, t0                      /* sliced.duo:13 */
+    xor t0, t0, t2
+    lw s7, 64(sp)                       /* spill */
+    xor t2, a0, a3                      /* sliced.duo:15 */
+    xor a0, s9, t6
+    xor s9, s1, s10
+    xor s10, s11, a5
+    xor s3, t0, s3
+    rori a4, a4, 20
+    rori t2, t2, 20
+    sw a3, 276(sp)                      /* memory sliced.duo:14 */
+    sw a5, 284(sp)                      /* memory */
+    sw t0, 292(sp)                      /* memory */
+    rori a3, a0, 20                     /* sliced.duo:15 */
+    rori t0, s9, 20
+    rori a5, s10, 20
+    rori a0, s3, 20
+    sw a4, 236(sp)                      /* memory */
+    sw t2, 244(sp)                      /* memory */
+    xor s3, s6, a4                      /* sliced.duo:13 */
+    xor s9, t5, t2
+    xor s10, t1, a3
+    xor s5, s5, t0
+    xor a7, a7, a5
+    xor s11, t4, a0
+    xor t4, s7, s10
+    xor t4, s3, t4
+    sw a5, 252(sp)                      /* memory sliced.duo:15 */
+    sw s1, 60(sp)                       /* spill sliced.duo:13 */
+    and s1, a3, s6
+    or t5, t1, a3
+    xor s1, t5, s1
+    sw a0, 260(sp)                      /* memory sliced.duo:15 */
+    and t5, t1, a4                      /* sliced.duo:13 */
+    xor t5, t5, t1
+    xor t1, t0, a3
+    and s6, a4, s6
+    xor s6, t5, s6
+    and a4, t2, s5
+    xor s1, s1, s6
+    or t2, s9, t2
+    xor t2, t2, a4
+    xor s6, s1, t1
+    andn t5, s9, s6
+    and s6, s6, s5
+    xor s6, t5, s6
+    xor a4, s9, s1
+    and t5, s7, s9
+    or s1, s5, s7
+    sw a3, 68(sp)                       /* spill */
+    xor t2, s6, t2
+    sw t6, 72(sp)                       /* spill */
+    xor s6, s1, t5
+    xor a3, s5, a3
+    and t6, t4, s5
+    xor t6, s5, t6
+    xor t5, t2, t1
+    and s9, s9, t4
+    xor s9, s9, t6
+    or t6, a7, a5
+    and a5, a5, s10
+    xor a5, t6, a5
+    xor s9, s9, s6
+    and s6, t5, s10
+    andn t6, a7, t5
+    xor t5, t6, s6
+    xor s6, a7, t2
+    and t6, s7, a7
+    or t2, s10, s7
+    xor t2, t2, t6
+    or zero, zero, zero                 /* clear */
+    xor a5, a5, t5
+    xor t5, a5, t1
+    and t1, s9, s10
+    xor t1, s10, t1
+    xor t6, t0, s10
+    and a7, a7, s9
+    xor a7, a7, t1
+    and t1, s5, a0
+    or a0, a0, s11
+    xor t1, t1, a0
+    xor t2, a7, t2
+    and a7, t5, s5
+    andn a0, s11, t5
+    xor a7, a0, a7
+    xor a0, s11, a5
+    and a5, s11, s7
+    xor a5, a5, s1
+    slli t5, t0, 4
+    and s1, t2, s5
+    xor s1, s5, s1
+    or zero, zero, zero                 /* clear */
+    and s11, s11, t2
+    xor s11, s11, s1
+    or s1, zero, zero                   /* clear */
+    and s1, s7, t5
+    xor s5, a7, t1
+    xor a7, a5, s11
+    and a5, a7, t5
+    xor a5, a5, s5
+    xor s1, a5, s1
+    slli s5, s5, 4
+    or zero, zero, zero                 /* clear */
+    and t1, s5, a7
+    xor s11, t1, s1
+    and s5, s5, s7
+    xor s5, s5, s11
+    slli s5, s5, 4
+    and s11, s5, a7
+    or t1, zero, zero                   /* clear */
+    and t1, s7, s5
+    xor s11, s1, s11
+    xor t1, t1, s11
+    slli t1, t1, 4
+    and a5, t1, a7
+    or s5, zero, zero                   /* clear */
+    and s5, s7, t1
+    xor s10, t5, s10
+    xor a5, s1, a5
+    xor s5, s5, a5
+    slli a5, s5, 4
+    or zero, zero, zero                 /* clear */
+    xor t1, s10, t6
+    and s5, a7, a5
+    xor s10, s5, s1
+    and s11, a5, s7
+    xor a5, s11, s10
+    or zero, zero, zero                 /* clear */
+    slli s10, a5, 4
+    and a5, a7, s10
+    xor s5, a5, s1
+    or zero, zero, zero                 /* clear */
+    and s10, s10, s7
+    orn s11, s7, t5
+    xor s5, s10, s5
+    slli s5, s5, 4
+    and a7, s5, a7
+    xor a7, a7, s1
+    or zero, zero, zero                 /* clear */
+    and s1, s5, s7
+    lw a5, 308(sp)                      /* memory sliced.duo:15 */
+    xor s1, a7, s1                      /* sliced.duo:13 */
+    lw s5, 316(sp)                      /* memory sliced.duo:15 */
+    slli s1, s1, 4                      /* sliced.duo:13 */
+    xor a7, s3, s1
+    lw s10, 324(sp)                     /* memory sliced.duo:15 */
+    xor t1, t1, a7                      /* sliced.duo:13 */
+    and s3, s1, t4
+    orn t4, t4, t5
+    xor a7, s3, t4
+    xor a7, a7, a4
+    orn a4, s9, t5
+    and s9, s1, s9
+    xor s9, s9, a4
+    xor t4, s9, s6
+    xor a4, t6, s7                      /* sliced.duo:15 */
+    and s6, s1, s7                      /* sliced.duo:13 */
+    xor s6, s6, s11
+    xor a7, s6, a7
+    lw s3, 236(sp)                      /* memory */
+    lw s7, 268(sp)                      /* memory */
+    lw s9, 276(sp)                      /* memory */
+    xor t4, s6, t4
+    lw s11, 284(sp)                     /* memory */
+    and s1, s1, t2
+    orn t5, t2, t5
+    xor t2, s1, t5
+    lw s1, 292(sp)                      /* memory */
+    xor a0, t2, a0
+    lw t2, 72(sp)                       /* spill */
+    lw t5, 60(sp)                       /* spill sliced.duo:15 */
+    xor a0, s6, a0                      /* sliced.duo:13 */
+    sw t1, 204(sp)                      /* memory sliced.duo:14 */
+    lw s6, 68(sp)                       /* spill sliced.duo:13 */
+    sw a7, 212(sp)                      /* memory sliced.duo:14 */
+    sw t6, 208(sp)                      /* memory */
+    sw a3, 216(sp)                      /* memory */
+    xor t1, s2, t1                      /* sliced.duo:15 */
+    xor a7, a5, a7
+    sw t4, 220(sp)                      /* memory sliced.duo:14 */
+    xor a3, a1, a3                      /* sliced.duo:15 */
+    xor s5, s5, t4
+    xor a1, a0, s10
+    rori t4, t1, 24
+    rori a7, a7, 24
+    sw a0, 228(sp)                      /* memory sliced.duo:14 */
+    rori a4, a4, 24                     /* sliced.duo:15 */
+    rori a0, a3, 24
+    rori a3, s5, 24
+    rori t1, a1, 24
+    xor s5, s7, t4                      /* sliced.duo:13 */
+    sw t4, 300(sp)                      /* memory sliced.duo:15 */
+    xor a5, a4, t2                      /* sliced.duo:13 */
+    xor a1, s9, a7
+    xor s2, s11, a3
+    xor s10, t5, a0
+    xor s9, s6, a5
+    xor s1, s1, t1
+    xor s11, s5, s9
+    and t5, s7, a4
+    or t6, a4, t2
+    xor s9, t5, t6
+    sw a7, 308(sp)                      /* memory sliced.duo:15 */
+    and t6, t4, t2                      /* sliced.duo:13 */
+    xor t6, t2, t6
+    xor t5, a4, a0
+    sw a3, 316(sp)                      /* memory sliced.duo:15 */
+    sw t1, 324(sp)                      /* memory */
+    and s7, s7, t4                      /* sliced.duo:13 */
+    xor t4, s7, t6
+    and t2, s10, a7
+    xor s9, s9, t4
+    xor t4, s9, t5
+    and t6, s10, t4
+    xor s7, s9, a1
+    or a7, a7, a1
+    xor a7, t2, a7
+    sw a4, 60(sp)                       /* spill */
+    andn t4, a1, t4
+    xor s9, t4, t6
+    xor t2, a4, s10
+    and t4, a1, s6
+    or a4, s6, s10
+    xor t4, t4, a4
+    and t6, a3, a5
+    xor a7, a7, s9
+    or s9, a3, s2
+    and a3, s11, a1
+    xor s9, s9, t6
+    and t6, s11, s10
+    xor t6, s10, t6
+    xor a1, a7, t5
+    xor t6, a3, t6
+    and a3, a1, a5
+    andn a1, s2, a1
+    xor a3, a1, a3
+    xor t4, t4, t6
+    xor a1, a7, s2
+    and a7, s6, s2
+    or t6, a5, s6
+    xor a7, t6, a7
+    or zero, zero, zero                 /* clear */
+    xor s9, s9, a3
+    or a3, zero, zero                   /* clear */
+    and a3, t4, s2
+    xor s2, a5, a0
+    and t6, t4, a5
+    xor t6, a5, t6
+    xor t5, s9, t5
+    xor t6, a3, t6
+    or a3, t1, s1
+    and t1, s10, t1
+    xor t1, t1, a3
+    xor a3, a7, t6
+    and a7, t5, s10
+    andn t5, s1, t5
+    xor a7, t5, a7
+    xor t5, s1, s9
+    and s9, s1, s6
+    xor s9, s9, a4
+    slli a4, a0, 4
+    and t6, a3, s10
+    xor t6, t6, s10
+    or zero, zero, zero                 /* clear */
+    and s1, s1, a3
+    xor s1, s1, t6
+    or zero, zero, zero                 /* clear */
+    xor s9, s9, s1
+    and s1, s9, a4
+    xor a7, a7, t1
+    xor s1, a7, s1
+    and s10, s6, a4
+    xor s1, s10, s1
+    slli a7, a7, 4
+    and t1, a7, s9
+    xor s10, t1, s1
+    and a7, a7, s6
+    xor a7, a7, s10
+    slli a7, a7, 4
+    and s10, a7, s6
+    or zero, zero, zero                 /* clear */
+    and a7, a7, s9
+    xor a7, a7, s1
+    xor t1, a7, s10
+    or zero, zero, zero                 /* clear */
+    slli a7, t1, 4
+    and t1, s9, a7
+    xor s10, t1, s1
+    and a7, a7, s6
+    xor a7, a7, s10
+    slli a7, a7, 4
+    and s10, a7, s6
+    xor t1, a5, a4
+    and a5, a7, s9
+    xor a5, a5, s1
+    xor a7, a5, s10
+    slli a7, a7, 4
+    and a5, a7, s6
+    orn s10, s6, a4
+    xor t6, s2, t1
+    and a7, a7, s9
+    xor a7, a7, s1
+    xor t1, a7, a5
+    slli a7, t1, 4
+    and t1, a7, s6
+    lw a5, 244(sp)                      /* memory sliced.duo:15 */
+    and a7, s9, a7                      /* sliced.duo:13 */
+    xor s1, a7, s1
+    xor a7, s1, t1
+    lw s1, 252(sp)                      /* memory sliced.duo:15 */
+    slli a7, a7, 4                      /* sliced.duo:13 */
+    xor s5, a7, s5
+    xor s9, s5, t6
+    lw t1, 260(sp)                      /* memory sliced.duo:15 */
+    and s5, a7, s11                     /* sliced.duo:13 */
+    orn s11, s11, a4
+    xor s5, s5, s11
+    xor s5, s7, s5
+    xor s3, s3, s9                      /* sliced.duo:15 */
+    and t6, a7, s6                      /* sliced.duo:13 */
+    xor s7, t6, s10
+    xor s10, s7, s5
+    orn s5, t4, a4
+    and t4, a7, t4
+    xor s5, t4, s5
+    xor t4, s5, a1
+    xor t4, t4, s7
+    and a1, a7, a3
+    orn a4, a3, a4
+    xor a1, a1, a4
+    xor a3, a1, t5
+    xor a3, a3, s7
+    sw s9, 268(sp)                      /* memory sliced.duo:14 */
+    sw s10, 276(sp)                     /* memory */
+    xor a7, s6, s2                      /* sliced.duo:15 */
+    xor t0, t0, t2
+    sw t4, 284(sp)                      /* memory sliced.duo:14 */
+    xor s5, a5, s10                     /* sliced.duo:15 */
+    xor s1, s1, t4
+    xor s9, t1, a3
+    rori t1, s3, 24
+    rori s5, s5, 24
+    rori t4, a7, 24
+    rori a1, t0, 24
+    rori a4, s1, 24
+    rori s1, s9, 24
+    rori t0, t1, 4                      /* sliced.duo:33 */
+    sw a3, 292(sp)                      /* memory sliced.duo:14 */
+    rori a7, t4, 4                      /* sliced.duo:33 */
+    xor a3, t4, a7                      /* sliced.duo:34 */
+    slli t3, a6, 2                      /* control */
+    lui s0, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s0, s0, %lo(duo_table.0)       /* control */
+    add t3, t3, s0                      /* control */
+    lw s4, 0(t3)                        /* memory */
+    xor s9, a3, t0
+    andn a3, s5, s4                     /* sliced.duo:24 */
+    and a7, s5, s4
+    rori a7, a7, 28
+    xor a3, a3, a7
+    andn a7, a4, s4
+    andn a5, a1, s4
+    and a1, a1, s4
+    rori t1, a1, 28
+    xor t1, a5, t1
+    lw a1, 268(sp)                      /* memory sliced.duo:35 */
+    ror a3, a3, a6                      /* sliced.duo:24 */
+    andn a5, t4, s4
+    ror s3, t1, a6
+    and t1, a4, s4
+    rori t1, t1, 28
+    xor s5, a7, t1
+    andn a7, s1, s4
+    and t4, t4, s4
+    rori s6, t4, 28
+    xor a5, a5, s6
+    ror t4, a5, a6
+    and t1, s1, s4
+    lw s1, 276(sp)                      /* memory sliced.duo:35 */
+    ror a4, s5, a6                      /* sliced.duo:24 */
+    rori s5, t1, 28
+    xor a7, a7, s5
+    ror s5, a7, a6
+    andn a7, s9, s4
+    and t1, s9, s4
+    rori s9, t1, 28
+    xor a7, a7, s9
+    ror s9, a7, a6
+    sw a3, 236(sp)                      /* memory sliced.duo:34 */
+    lw a5, 284(sp)                      /* memory sliced.duo:35 */
+    sw a4, 244(sp)                      /* memory sliced.duo:34 */
+    sw s3, 240(sp)                      /* memory */
+    sw t4, 248(sp)                      /* memory */
+    lui s4, 0x33333                     /* control sliced.duo:35 */
+    addi s4, s4, 819                    /* control */
+    lw a3, 292(sp)                      /* memory */
+    and t4, a1, s4
+    sw s5, 252(sp)                      /* memory sliced.duo:34 */
+    and a7, s2, s4                      /* sliced.duo:35 */
+    xor a4, s2, a7
+    sw s9, 260(sp)                      /* memory sliced.duo:34 */
+    xor s5, a1, t4                      /* sliced.duo:35 */
+    rori s9, t4, 28
+    xor s5, s5, s9
+    rori s5, s5, 2
+    sw t2, 8(sp)                        /* spill */
+    sw a0, 12(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a4, 16(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a7, 20(sp)                       /* spill */
+    sw s5, 24(sp)                       /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -1253,65 +1504,247 @@ duo_chacha20_block:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_chacha20_block_3:
-    addi t3, a6, 128                    /* control sliced.duo:49 */
-    sw s0, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    sw a6, 28(sp)                       /* spill */
-    addi s0, zero, 16                   /* control */
-    mv a2, t3                           /* spill */
-    mv t3, a6                           /* spill */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t3, 28(sp)                       /* spill */
-    addi a2, t3, 128                    /* control sliced.duo:50 */
-    jal t0, duo_transpose.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 128(t3)                      /* memory sliced.duo:51 */
-    lw t1, 136(t3)                      /* memory */
-    lw t2, 132(t3)                      /* memory */
-    lw s0, 24(sp)                       /* spill */
-    lw s1, 140(t3)                      /* memory */
-    lw a0, 144(t3)                      /* memory */
-    lw a1, 152(t3)                      /* memory */
-    lw a3, 148(t3)                      /* memory */
-    lw a4, 156(t3)                      /* memory */
-    sw zero, 0(s0)                      /* clear */
-    sw t0, 0(s0)                        /* memory */
-    sw zero, 8(s0)                      /* clear */
-    sw t1, 8(s0)                        /* memory */
-    sw zero, 4(s0)                      /* clear */
-    sw t2, 4(s0)                        /* memory */
-    sw zero, 12(s0)                     /* clear */
-    sw s1, 12(s0)                       /* memory */
-    sw zero, 16(s0)                     /* clear */
-    sw a0, 16(s0)                       /* memory */
-    lw a2, 20(sp)                       /* spill */
-    sw zero, 24(s0)                     /* clear */
-    sw a1, 24(s0)                       /* memory */
-    sw zero, 20(s0)                     /* clear */
-    sw a3, 20(s0)                       /* memory */
-    sw zero, 28(s0)                     /* clear */
-    sw a4, 28(s0)                       /* memory */
-    addi a6, t3, 32                     /* control sliced.duo:48 */
-    addi s0, s0, 32                     /* control */
+    lw t2, 8(sp)                        /* spill */
+    lw a0, 12(sp)                       /* spill */
+    lw s1, 276(sp)                      /* spill */
+    lw a4, 16(sp)                       /* spill */
+    lw a3, 292(sp)                      /* spill */
+    lw a5, 284(sp)                      /* spill */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 20(sp)                       /* spill */
+    lw s5, 24(sp)                       /* spill */
+    and s9, s1, s4
+    rori s2, a7, 28
+    lw a7, 300(sp)                      /* memory sliced.duo:36 */
+    xor a4, a4, s2                      /* sliced.duo:35 */
+    rori a4, a4, 2
+    and a1, t2, s4
+    xor t2, t2, a1
+    rori a1, a1, 28
+    xor t2, t2, a1
+    rori t2, t2, 2
+    and a1, a5, s4
+    xor s1, s1, s9
+    rori s9, s9, 28
+    xor s1, s1, s9
+    rori s1, s1, 2
+    xor s9, a5, a1
+    rori a1, a1, 28
+    xor s9, s9, a1
+    lw a5, 308(sp)                      /* memory sliced.duo:36 */
+    rori s9, s9, 2                      /* sliced.duo:35 */
+    lw s2, 60(sp)                       /* spill sliced.duo:36 */
+    and a1, a3, s4                      /* sliced.duo:35 */
+    xor a3, a3, a1
+    rori a1, a1, 28
+    xor a3, a3, a1
+    rori a3, a3, 2
+    sw s5, 268(sp)                      /* memory */
+    sw s1, 276(sp)                      /* memory */
+    xori a6, a6, 2                      /* control sliced.duo:36 */
+    slli t3, a6, 2                      /* control */
+    add t3, s0, t3                      /* control */
+    lw s8, 0(t3)                        /* memory */
+    lw s1, 316(sp)                      /* memory */
+    sw a4, 272(sp)                      /* memory sliced.duo:35 */
+    sw t2, 280(sp)                      /* memory */
+    lw s5, 324(sp)                      /* memory sliced.duo:36 */
+    andn t2, a7, s8                     /* sliced.duo:24 */
+    sw s9, 284(sp)                      /* memory sliced.duo:35 */
+    andn t4, s2, s8                     /* sliced.duo:24 */
+    and a1, s2, s8
+    sw a3, 292(sp)                      /* memory sliced.duo:35 */
+    and a3, a7, s8                      /* sliced.duo:24 */
+    rori a3, a3, 28
+    xor a3, t2, a3
+    ror a3, a3, a6
+    andn a7, a5, s8
+    rori t2, a1, 28
+    xor t4, t4, t2
+    andn t2, a0, s8
+    ror s9, t4, a6
+    and a1, a5, s8
+    rori a1, a1, 28
+    xor a7, a7, a1
+    ror a7, a7, a6
+    and t4, s8, a0
+    rori a0, t4, 28
+    xor t2, t2, a0
+    ror t2, t2, a6
+    andn t4, s1, s8
+    and s1, s1, s8
+    rori a0, s1, 28
+    xor s1, t4, a0
+    ror s1, s1, a6
+    andn t4, s5, s8
+    and s5, s5, s8
+    rori a0, s5, 28
+    xor s5, t4, a0
+    ror s5, s5, a6
+    sw a3, 300(sp)                      /* memory sliced.duo:36 */
+    sw a7, 308(sp)                      /* memory */
+    sw s9, 304(sp)                      /* memory */
+    sw t2, 312(sp)                      /* memory */
+    sw s1, 316(sp)                      /* memory */
+    sw s5, 324(sp)                      /* memory */
     addi a2, a2, -1                     /* control */
-    mv t3, s0                           /* spill */
-    mv s0, a2                           /* spill */
-    mv a2, t3                           /* spill */
-    bnez s0, .Lduo_chacha20_block_3     /* control */
+    or zero, zero, zero                 /* clear */
+    mv t0, s0                           /* spill */
+    mv t1, s4                           /* spill */
+    bnez a2, .Lduo_chacha20_block_3     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 52(sp)                       /* spill */
+    addi s0, s0, 48                     /* control */
+    addi a2, zero, 4                    /* control */
+    lw a6, 56(sp)                       /* spill */
+    addi s4, sp, 76                     /* control */
+    addi s8, zero, 16                   /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+.Lduo_chacha20_block_4_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_chacha20_block_4:
+    addi t3, s4, 128                    /* control sliced.duo:59 */
+    sw a2, 52(sp)                       /* spill */
+    sw s0, 56(sp)                       /* spill */
+    sw a6, 60(sp)                       /* spill */
+    mv s0, s8                           /* spill */
+    mv a6, t3                           /* spill */
+    mv t3, s4                           /* spill */
+    addi a2, sp, 332                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 56(sp)                       /* spill */
+    lw t0, 128(s4)                      /* memory sliced.duo:60 */
+    lw t1, 136(s4)                      /* memory */
+    or s1, zero, zero                   /* clear */
+    lw s1, 132(s4)                      /* memory */
+    lw a0, 140(s4)                      /* memory */
+    lw a3, 144(s4)                      /* memory */
+    lw a4, 0(s0)                        /* memory */
+    lw a7, 4(s0)                        /* memory */
+    lw s2, 152(s4)                      /* memory */
+    srli s5, t0, 1
+    xor a3, a4, a3
+    xor s6, a0, a7
+    xor a4, s1, a4
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, s2
+    xor s5, t1, s5
+    srli s2, s1, 1
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and s5, s5, a2
+    slli s9, s5, 1
+    xor t0, t0, s9
+    xor t1, t1, s5
+    srli s5, a3, 1
+    xor s2, a0, s2
+    and s2, s2, a2
+    slli s10, s2, 1
+    xor s1, s1, s10
+    xor a0, a0, s2
+    xor s2, a7, s5
+    and s2, s2, a2
+    slli s5, s2, 1
+    xor a3, a3, s5
+    xor a7, a7, s2
+    srli s2, t0, 2
+    srli s5, a4, 1
+    xor s5, s6, s5
+    and s5, s5, a2
+    slli s9, s5, 1
+    lw a6, 60(sp)                       /* spill */
+    xor a4, a4, s9
+    xor s5, s6, s5
+    xor s2, a3, s2
+    lui a2, 0x33333                     /* control */
+    addi a2, a2, 819                    /* control */
+    and s2, s2, a2
+    slli s6, s2, 2
+    xor t0, t0, s6
+    xor a3, a3, s2
+    srli s2, t1, 2
+    srli s6, s1, 2
+    xor s6, a4, s6
+    and s6, s6, a2
+    slli s9, s6, 2
+    xor s1, s1, s9
+    xor a4, a4, s6
+    xor s2, a7, s2
+    and s2, s2, a2
+    slli s6, s2, 2
+    xor t1, t1, s6
+    xor a7, a7, s2
+    addi s0, s0, 8                      /* control sliced.duo:58 */
+    srli s2, a0, 2                      /* sliced.duo:60 */
+    xor s2, s5, s2
+    and s2, s2, a2
+    lw a2, 52(sp)                       /* spill */
+    slli s9, s2, 2
+    xor a0, a0, s9
+    xor s2, s5, s2
+    addi s4, s4, 32                     /* control sliced.duo:58 */
+    or zero, zero, zero                 /* clear sliced.duo:60 */
+    sw zero, 0(a6)                      /* clear */
+    sw t0, 0(a6)                        /* memory */
+    addi a2, a2, -1                     /* control */
+    sw zero, 4(a6)                      /* clear */
+    sw s1, 4(a6)                        /* memory */
+    sw zero, 8(a6)                      /* clear */
+    sw t1, 8(a6)                        /* memory */
+    sw zero, 12(a6)                     /* clear */
+    sw a0, 12(a6)                       /* memory */
+    sw zero, 16(a6)                     /* clear */
+    sw a3, 16(a6)                       /* memory */
+    sw zero, 20(a6)                     /* clear */
+    sw a4, 20(a6)                       /* memory */
+    sw zero, 24(a6)                     /* clear */
+    sw a7, 24(a6)                       /* memory */
+    sw zero, 28(a6)                     /* clear */
+    sw s2, 28(a6)                       /* memory */
+    addi a6, a6, 32                     /* control sliced.duo:58 */
+    bnez a2, .Lduo_chacha20_block_4     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi s0, zero, 2                    /* control */
-    bnez ra, .Lduo_chacha20_block_3_group /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_chacha20_block_4_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1345,7 +1778,7 @@ duo_chacha20_block:
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     addi t1, sp, 12                     /* control */
-    addi ra, zero, 5                    /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_chacha20_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1359,34 +1792,816 @@ duo_chacha20_block:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s11, 348(sp)                     /* control */
-    lw s10, 344(sp)                     /* control */
-    lw s9, 340(sp)                      /* control */
-    lw s8, 336(sp)                      /* control */
-    lw s7, 332(sp)                      /* control */
-    lw s6, 328(sp)                      /* control */
-    lw s5, 324(sp)                      /* control */
-    lw s4, 320(sp)                      /* control */
-    lw s3, 316(sp)                      /* control */
-    lw s2, 312(sp)                      /* control */
-    lw s1, 308(sp)                      /* control */
-    lw s0, 304(sp)                      /* control */
-    addi sp, sp, 368                    /* control */
+    lw ra, 496(sp)                      /* control */
+    lw s11, 492(sp)                     /* control */
+    lw s10, 488(sp)                     /* control */
+    lw s9, 484(sp)                      /* control */
+    lw s8, 480(sp)                      /* control */
+    lw s7, 476(sp)                      /* control */
+    lw s6, 472(sp)                      /* control */
+    lw s5, 468(sp)                      /* control */
+    lw s4, 464(sp)                      /* control */
+    lw s3, 460(sp)                      /* control */
+    lw s2, 456(sp)                      /* control */
+    lw s1, 452(sp)                      /* control */
+    lw s0, 448(sp)                      /* control */
+    addi sp, sp, 512                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_block, . - duo_chacha20_block
-    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words, answers bd8346aaa1ea1ef3"
+    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
+
+/* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 23264 modelled cycles, 512 stack bytes, 3796 code bytes
+ * interrupts wait for at most 999 modelled cycles
+ * 21700 instructions run: 13938 logic, 3560 memory, 3037 clear, 1010 control, 155 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
+    .balign 4
+    .globl duo_chacha20_small_block
+    .type duo_chacha20_small_block, %function
+duo_chacha20_small_block:
+    addi sp, sp, -512                   /* control duo_chacha20.duo:18 */
+    sw s0, 448(sp)                      /* control */
+    sw s1, 452(sp)                      /* control */
+    sw s2, 456(sp)                      /* control */
+    sw s3, 460(sp)                      /* control */
+    sw s4, 464(sp)                      /* control */
+    sw s5, 468(sp)                      /* control */
+    sw s6, 472(sp)                      /* control */
+    sw s7, 476(sp)                      /* control */
+    sw s8, 480(sp)                      /* control */
+    sw s9, 484(sp)                      /* control */
+    sw s10, 488(sp)                     /* control */
+    sw s11, 492(sp)                     /* control */
+    sw ra, 496(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 9                    /* control */
+.Lduo_chacha20_small_block_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_small_block_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a3)                        /* memory sliced.duo:44 */
+    lw t1, 4(a3)                        /* memory */
+    lw t2, 8(a3)                        /* memory */
+    lw a4, 12(a3)                       /* memory */
+    lw a5, 16(a3)                       /* memory */
+    lw a7, 20(a3)                       /* memory */
+    lw t4, 24(a3)                       /* memory */
+    lw t5, 28(a3)                       /* memory */
+    lw t6, 32(a3)                       /* memory */
+    lw s1, 36(a3)                       /* memory */
+    sw t0, 360(sp)                      /* memory */
+    sw t1, 368(sp)                      /* memory */
+    sw t2, 376(sp)                      /* memory */
+    sw a4, 384(sp)                      /* memory */
+    sw a5, 392(sp)                      /* memory */
+    sw a7, 400(sp)                      /* memory */
+    lw t0, 40(a3)                       /* memory sliced.duo:45 */
+    lw t1, 44(a3)                       /* memory */
+    sw t4, 408(sp)                      /* memory sliced.duo:44 */
+    sw t5, 416(sp)                      /* memory */
+    sw t6, 424(sp)                      /* memory */
+    sw s1, 432(sp)                      /* memory */
+    sw t0, 28(sp)                       /* memory sliced.duo:45 */
+    sw t1, 32(sp)                       /* memory */
+    lui t2, 0x6f102                     /* control */
+    addi t2, t2, -831                   /* control */
+    xor t2, t0, t2
+    sw t2, 36(sp)                       /* memory */
+    lui t2, 0xfaf4f                     /* control */
+    addi t2, t2, 246                    /* control */
+    xor t2, t1, t2
+    sw t2, 40(sp)                       /* memory */
+    lui t2, 0xd050c                     /* control */
+    addi t2, t2, -325                   /* control */
+    xor t0, t0, t2
+    sw t0, 44(sp)                       /* memory */
+    lui t0, 0xc000                      /* control */
+    addi t0, t0, 1282                   /* control */
+    xor t0, t1, t0
+    sw t0, 48(sp)                       /* memory */
+    lw t0, 36(sp)                       /* spill */
+    lw t1, 28(sp)                       /* spill */
+    lw t2, 40(sp)                       /* spill */
+    lw s1, 32(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    lw a5, 48(sp)                       /* spill */
+    sw t0, 68(sp)                       /* memory sliced.duo:46 */
+    sw t1, 72(sp)                       /* memory */
+    sw t2, 76(sp)                       /* memory */
+    sw s1, 80(sp)                       /* memory */
+    sw a4, 84(sp)                       /* memory */
+    sw a5, 92(sp)                       /* memory */
+    addi t0, zero, 2                    /* control */
+    lw t1, 28(sp)                       /* spill */
+    lw t2, 32(sp)                       /* spill */
+    lui s1, 0x55555                     /* control */
+    addi s1, s1, 1365                   /* control */
+    lui a4, 0x33333                     /* control */
+    addi a4, a4, 819                    /* control */
+    addi a5, sp, 68                     /* control */
+.Lduo_chacha20_small_block_1:
+    lw a7, 0(a1)                        /* memory sliced.duo:47 */
+    lw t4, 8(a1)                        /* memory */
+    lw t5, 4(a1)                        /* memory */
+    lw t6, 12(a1)                       /* memory */
+    srli s2, a7, 1
+    xor s2, t4, s2
+    and s2, s2, s1
+    slli s3, s2, 1
+    xor a7, a7, s3
+    xor s2, t4, s2
+    lw s3, 16(a1)                       /* memory */
+    srli t4, t5, 1
+    or zero, zero, zero                 /* clear */
+    xor t4, t6, t4
+    lw s5, 24(a1)                       /* memory */
+    lw s6, 20(a1)                       /* memory */
+    lw s7, 28(a1)                       /* memory */
+    and t4, t4, s1
+    slli s9, t4, 1
+    xor s9, t5, s9
+    xor t4, t6, t4
+    srli t5, s3, 1
+    xor t5, s5, t5
+    and t5, t5, s1
+    slli t6, t5, 1
+    xor s3, s3, t6
+    xor s5, s5, t5
+    srli t5, a7, 2
+    srli t6, s6, 1
+    xor t6, s7, t6
+    and t6, t6, s1
+    slli s10, t6, 1
+    xor s6, s6, s10
+    xor s7, s7, t6
+    xor s10, s3, t5
+    and s10, s10, a4
+    slli t5, s10, 2
+    xor a7, a7, t5
+    xor s3, s3, s10
+    srli s10, s2, 2
+    srli t5, s9, 2
+    xor t5, s6, t5
+    and t5, t5, a4
+    slli t6, t5, 2
+    xor s9, s9, t6
+    xor s6, s6, t5
+    or zero, zero, zero                 /* clear */
+    xor s10, s5, s10
+    and s10, s10, a4
+    slli t5, s10, 2
+    xor s2, s2, t5
+    xor s5, s5, s10
+    xor s9, t1, s9
+    srli s10, t4, 2
+    xor s10, s7, s10
+    and s10, s10, a4
+    slli t6, s10, 2
+    xor t4, t4, t6
+    or zero, zero, zero                 /* clear */
+    xor s7, s7, s10
+    xor a7, a7, s9
+    xor s9, t2, t4
+    xor s2, s2, s9
+    xor s6, t1, s6
+    xor s3, s3, s6
+    xor s6, t2, s7
+    xor s5, s5, s6
+    sw a7, 32(a5)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw s2, 40(a5)                       /* memory */
+    sw t1, 36(a5)                       /* memory */
+    sw t2, 44(a5)                       /* memory */
+    sw s3, 48(a5)                       /* memory */
+    sw s5, 56(a5)                       /* memory */
+    addi a1, a1, 32                     /* control */
+    addi a5, a5, 32                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_chacha20_small_block_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 0(a2)                        /* memory sliced.duo:48 */
+    lw t1, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    srli a5, t0, 1
+    xor a5, t1, a5
+    and a5, a5, s1
+    slli a7, a5, 1
+    xor t0, t0, a7
+    xor t1, t1, a5
+    srli a5, t2, 1
+    xor a5, a1, a5
+    and s1, a5, s1
+    slli a5, s1, 1
+    xor t2, t2, a5
+    xor s1, a1, s1
+    srli a1, t0, 2
+    xor a1, t2, a1
+    and a1, a1, a4
+    slli a5, a1, 2
+    xor t0, t0, a5
+    xor t2, t2, a1
+    srli a1, t1, 2
+    lw a5, 28(sp)                       /* spill */
+    xor a1, s1, a1
+    lw a7, 32(sp)                       /* spill */
+    and a1, a1, a4
+    slli a4, a1, 2
+    xor t1, t1, a4
+    xor s1, s1, a1
+    xor t0, a5, t0
+    xor t1, a7, t1
+    xor t2, a5, t2
+    xor s1, a7, s1
+    sw t0, 164(sp)                      /* memory */
+    sw a5, 168(sp)                      /* memory */
+    sw t1, 172(sp)                      /* memory */
+    sw a7, 176(sp)                      /* memory */
+    sw t2, 180(sp)                      /* memory */
+    sw s1, 188(sp)                      /* memory */
+    addi a2, zero, 5                    /* control */
+    lw t0, 28(sp)                       /* spill */
+    lw t1, 32(sp)                       /* spill */
+    addi t2, sp, 68                     /* control */
+    mv s1, zero                         /* spill */
+    mv a1, t2                           /* spill */
+    mv a4, t2                           /* spill */
+.Lduo_chacha20_small_block_2:
+    lw a5, 292(t2)                      /* memory sliced.duo:51 */
+    andi a6, s1, 3                      /* control sliced.duo:50 */
+    lw a7, 300(t2)                      /* memory sliced.duo:51 */
+    slli a6, a6, 5                      /* control sliced.duo:50 */
+    add a6, a1, a6                      /* control */
+    lw s2, 0(a6)                        /* memory */
+    lw s3, 8(a6)                        /* memory */
+    lw s5, 16(a6)                       /* memory */
+    lw s6, 24(a6)                       /* memory */
+    xor s7, a5, t0                      /* sliced.duo:51 */
+    xor s2, s2, s7
+    or zero, zero, zero                 /* clear */
+    xor s9, a7, t1
+    xor s3, s3, s9
+    xor s5, s5, s7
+    xor s6, s6, s9
+    sw s2, 128(a4)                      /* memory */
+    sw s3, 136(a4)                      /* memory */
+    sw a5, 132(a4)                      /* memory */
+    sw a7, 140(a4)                      /* memory */
+    sw s5, 144(a4)                      /* memory */
+    sw s6, 152(a4)                      /* memory */
+    addi s1, s1, 1                      /* control sliced.duo:49 */
+    addi t2, t2, 16                     /* control */
+    addi a4, a4, 32                     /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_chacha20_small_block_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a3, 52(sp)                       /* spill */
+    sw a0, 56(sp)                       /* spill */
+    addi a2, zero, 20                   /* control */
+    addi a6, zero, 1                    /* control */
+.Lduo_chacha20_small_block_3:
+    sw a2, 60(sp)                       /* spill */
+    sw a6, 64(sp)                       /* spill */
+    addi s0, zero, 16                   /* control */
+    addi a6, sp, 196                    /* control */
+    addi t3, sp, 228                    /* control */
+    addi a2, sp, 292                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi s0, zero, 20                   /* control */
+    addi a6, sp, 260                    /* control */
+    addi t3, sp, 292                    /* control */
+    addi a2, sp, 228                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 24                   /* control */
+    addi a6, sp, 196                    /* control */
+    addi t3, sp, 228                    /* control */
+    addi a2, sp, 292                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 24                   /* control */
+    addi a6, sp, 260                    /* control */
+    addi t3, sp, 292                    /* control */
+    addi a2, sp, 228                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 236(sp)                      /* memory sliced.duo:33 */
+    lw t1, 244(sp)                      /* memory */
+    lw s1, 240(sp)                      /* memory */
+    lw a0, 248(sp)                      /* memory */
+    lw s0, 64(sp)                       /* spill */
+    lw a3, 228(sp)                      /* memory */
+    lw a4, 252(sp)                      /* memory */
+    or a7, zero, zero                   /* clear */
+    rori a7, a0, 4
+    or zero, zero, zero                 /* clear sliced.duo:34 */
+    xor a7, a0, a7
+    slli a2, s0, 2                      /* control */
+    rori a3, a3, 4                      /* sliced.duo:33 */
+    or zero, zero, zero                 /* clear sliced.duo:34 */
+    lui a6, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, %lo(duo_table.0)       /* control */
+    add a2, a6, a2                      /* control */
+    lw t3, 0(a2)                        /* memory */
+    xor a3, a3, a7
+    andn a7, s1, t3                     /* sliced.duo:24 */
+    and s1, t3, s1
+    andn s2, t0, t3
+    and t0, t0, t3
+    rori t0, t0, 28
+    xor t0, s2, t0
+    andn s2, t1, t3
+    or zero, zero, zero                 /* clear */
+    rori s1, s1, 28
+    xor s1, a7, s1
+    lw a7, 260(sp)                      /* memory sliced.duo:35 */
+    ror t0, t0, s0                      /* sliced.duo:24 */
+    andn s5, a0, t3
+    ror s1, s1, s0
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t3
+    rori t1, t1, 28
+    xor t1, s2, t1
+    or zero, zero, zero                 /* clear */
+    ror t1, t1, s0
+    and a0, t3, a0
+    or zero, zero, zero                 /* clear */
+    rori a0, a0, 28
+    xor a0, s5, a0
+    ror a0, a0, s0
+    andn s2, a4, t3
+    and a4, a4, t3
+    lw s5, 268(sp)                      /* memory sliced.duo:35 */
+    lw s6, 264(sp)                      /* memory */
+    lw s9, 272(sp)                      /* memory */
+    rori a4, a4, 28                     /* sliced.duo:24 */
+    or zero, zero, zero                 /* clear */
+    xor a4, s2, a4
+    or zero, zero, zero                 /* clear */
+    ror a4, a4, s0
+    andn s2, a3, t3
+    and a3, a3, t3
+    rori a3, a3, 28
+    xor a3, s2, a3
+    ror a3, a3, s0
+    sw s1, 232(sp)                      /* memory sliced.duo:34 */
+    lw s2, 276(sp)                      /* memory sliced.duo:35 */
+    or zero, zero, zero                 /* clear sliced.duo:34 */
+    sw t1, 236(sp)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t0, 228(sp)                      /* memory */
+    lui t0, 0x33333                     /* control sliced.duo:35 */
+    sw a0, 240(sp)                      /* memory sliced.duo:34 */
+    addi s1, t0, 819                    /* control sliced.duo:35 */
+    lw t0, 284(sp)                      /* memory */
+    and t1, a7, s1
+    or zero, zero, zero                 /* clear */
+    xor a0, a7, t1
+    sw a4, 244(sp)                      /* memory sliced.duo:34 */
+    and a4, s6, s1                      /* sliced.duo:35 */
+    sw a3, 252(sp)                      /* memory sliced.duo:34 */
+    xor a3, s6, a4                      /* sliced.duo:35 */
+    rori a4, a4, 28
+    xor a3, a3, a4
+    rori a3, a3, 2
+    and a4, s5, s1
+    rori t1, t1, 28
+    xor t1, a0, t1
+    lw a0, 292(sp)                      /* memory sliced.duo:36 */
+    rori t1, t1, 2                      /* sliced.duo:35 */
+    and a7, s9, s1
+    xor s9, s9, a7
+    rori a7, a7, 28
+    xor a7, s9, a7
+    rori a7, a7, 2
+    and s9, s2, s1
+    xor s5, s5, a4
+    rori a4, a4, 28
+    xor a4, s5, a4
+    rori a4, a4, 2
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, s9
+    rori s5, s9, 28
+    xor s2, s2, s5
+    lw s6, 300(sp)                      /* memory sliced.duo:36 */
+    lw s9, 296(sp)                      /* memory */
+    lw s10, 304(sp)                     /* memory */
+    rori s2, s2, 2                      /* sliced.duo:35 */
+    and s1, t0, s1
+    xor t0, t0, s1
+    rori s1, s1, 28
+    xor t0, t0, s1
+    rori t0, t0, 2
+    sw t1, 260(sp)                      /* memory */
+    sw a4, 268(sp)                      /* memory */
+    xori s0, s0, 2                      /* control sliced.duo:36 */
+    slli a2, s0, 2                      /* control */
+    lw t1, 308(sp)                      /* memory */
+    add a2, a6, a2                      /* control */
+    lw a6, 0(a2)                        /* memory */
+    sw a3, 264(sp)                      /* memory sliced.duo:35 */
+    sw a7, 272(sp)                      /* memory */
+    lw s1, 316(sp)                      /* memory sliced.duo:36 */
+    andn a3, a0, a6                     /* sliced.duo:24 */
+    and a0, a0, a6
+    sw s2, 276(sp)                      /* memory sliced.duo:35 */
+    andn a4, s9, a6                     /* sliced.duo:24 */
+    and a7, a6, s9
+    rori a7, a7, 28
+    sw t0, 284(sp)                      /* memory sliced.duo:35 */
+    rori t0, a0, 28                     /* sliced.duo:24 */
+    xor t0, a3, t0
+    ror t0, t0, s0
+    lw a2, 60(sp)                       /* spill sliced.duo:36 */
+    xor a4, a4, a7                      /* sliced.duo:24 */
+    andn a0, s6, a6
+    ror a4, a4, s0
+    andn a3, s10, a6
+    and a7, s10, a6
+    rori s2, a7, 28
+    xor a3, s2, a3
+    andn a7, t1, a6
+    and s5, s6, a6
+    rori s6, s5, 28
+    xor a0, a0, s6
+    ror a0, a0, s0
+    and t1, t1, a6
+    ror a3, a3, s0
+    rori t1, t1, 28
+    xor t1, a7, t1
+    ror t1, t1, s0
+    andn a7, s1, a6
+    and s1, s1, a6
+    rori s1, s1, 28
+    xor s1, a7, s1
+    ror s1, s1, s0
+    sw t0, 292(sp)                      /* memory sliced.duo:36 */
+    sw a0, 300(sp)                      /* memory */
+    sw a4, 296(sp)                      /* memory */
+    sw a3, 304(sp)                      /* memory */
+    sw t1, 308(sp)                      /* memory */
+    sw s1, 316(sp)                      /* memory */
+    addi a2, a2, -1                     /* control */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_chacha20_small_block_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 52(sp)                       /* spill */
+    addi s0, s0, 48                     /* control */
+    addi a2, zero, 4                    /* control */
+    lw a6, 56(sp)                       /* spill */
+    addi t3, sp, 68                     /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_chacha20_small_block_4 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_chacha20_small_block_4_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_chacha20_small_block_4:
+    addi t0, t3, 128                    /* control sliced.duo:59 */
+    sw a2, 52(sp)                       /* spill */
+    sw s0, 56(sp)                       /* spill */
+    sw a6, 60(sp)                       /* spill */
+    sw t3, 64(sp)                       /* spill */
+    addi s0, zero, 16                   /* control */
+    mv a6, t0                           /* spill */
+    addi a2, sp, 324                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t3, 64(sp)                       /* spill */
+    lw s0, 56(sp)                       /* spill */
+    lw t0, 128(t3)                      /* memory sliced.duo:60 */
+    lw t1, 136(t3)                      /* memory */
+    or s1, zero, zero                   /* clear */
+    lw s1, 132(t3)                      /* memory */
+    lw a0, 140(t3)                      /* memory */
+    lw a3, 144(t3)                      /* memory */
+    lw a4, 0(s0)                        /* memory */
+    lw a7, 4(s0)                        /* memory */
+    lw s2, 152(t3)                      /* memory */
+    srli s5, t0, 1
+    xor a3, a4, a3
+    xor s6, a0, a7
+    xor a4, s1, a4
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, s2
+    xor s5, t1, s5
+    srli s2, s1, 1
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and s5, s5, a2
+    slli s9, s5, 1
+    xor t0, t0, s9
+    xor t1, t1, s5
+    srli s5, a3, 1
+    xor s2, a0, s2
+    and s2, s2, a2
+    slli s10, s2, 1
+    xor s1, s1, s10
+    xor a0, a0, s2
+    xor s2, a7, s5
+    and s2, s2, a2
+    slli s5, s2, 1
+    xor a3, a3, s5
+    xor a7, a7, s2
+    srli s2, t0, 2
+    srli s5, a4, 1
+    xor s5, s6, s5
+    and s5, s5, a2
+    slli s9, s5, 1
+    lw a6, 60(sp)                       /* spill */
+    xor a4, a4, s9
+    xor s5, s6, s5
+    xor s2, a3, s2
+    lui a2, 0x33333                     /* control */
+    addi a2, a2, 819                    /* control */
+    and s2, s2, a2
+    slli s6, s2, 2
+    xor t0, t0, s6
+    xor a3, a3, s2
+    srli s2, t1, 2
+    srli s6, s1, 2
+    xor s6, a4, s6
+    and s6, s6, a2
+    slli s9, s6, 2
+    xor s1, s1, s9
+    xor a4, a4, s6
+    xor s2, a7, s2
+    and s2, s2, a2
+    slli s6, s2, 2
+    xor t1, t1, s6
+    xor a7, a7, s2
+    addi t3, t3, 32                     /* control sliced.duo:58 */
+    or zero, zero, zero                 /* clear sliced.duo:60 */
+    srli s2, a0, 2
+    xor s2, s5, s2
+    and s2, s2, a2
+    lw a2, 52(sp)                       /* spill */
+    slli s9, s2, 2
+    xor a0, a0, s9
+    xor s2, s5, s2
+    addi s0, s0, 8                      /* control sliced.duo:58 */
+    sw zero, 0(a6)                      /* clear sliced.duo:60 */
+    sw t0, 0(a6)                        /* memory */
+    addi a2, a2, -1                     /* control */
+    sw zero, 4(a6)                      /* clear */
+    sw s1, 4(a6)                        /* memory */
+    sw zero, 8(a6)                      /* clear */
+    sw t1, 8(a6)                        /* memory */
+    sw zero, 12(a6)                     /* clear */
+    sw a0, 12(a6)                       /* memory */
+    sw zero, 16(a6)                     /* clear */
+    sw a3, 16(a6)                       /* memory */
+    sw zero, 20(a6)                     /* clear */
+    sw a4, 20(a6)                       /* memory */
+    sw zero, 24(a6)                     /* clear */
+    sw a7, 24(a6)                       /* memory */
+    sw zero, 28(a6)                     /* clear */
+    sw s2, 28(a6)                       /* memory */
+    addi a6, a6, 32                     /* control sliced.duo:58 */
+    bnez a2, .Lduo_chacha20_small_block_4 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_chacha20_small_block_4_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:18 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 8                    /* control */
+.Lduo_chacha20_small_block_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_small_block_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 496(sp)                      /* control */
+    lw s11, 492(sp)                     /* control */
+    lw s10, 488(sp)                     /* control */
+    lw s9, 484(sp)                      /* control */
+    lw s8, 480(sp)                      /* control */
+    lw s7, 476(sp)                      /* control */
+    lw s6, 472(sp)                      /* control */
+    lw s5, 468(sp)                      /* control */
+    lw s4, 464(sp)                      /* control */
+    lw s3, 460(sp)                      /* control */
+    lw s2, 456(sp)                      /* control */
+    lw s1, 452(sp)                      /* control */
+    lw s0, 448(sp)                      /* control */
+    addi sp, sp, 512                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chacha20_small_block, . - duo_chacha20_small_block
+    duo_record duo_chacha20_small_block, "duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1400,7 +2615,7 @@ duo_chacha20_block:
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
-    addi sp, sp, -48                    /* control duo_chacha20.duo:18 */
+    addi sp, sp, -48                    /* control duo_chacha20.duo:22 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -1431,7 +2646,7 @@ duo_chacha20_xor_block:
     or t5, zero, zero                   /* clear */
     addi a3, zero, 4                    /* control */
 .Lduo_chacha20_xor_block_1:
-    lw t0, 0(a2)                        /* memory duo_chacha20.duo:22 */
+    lw t0, 0(a2)                        /* memory duo_chacha20.duo:26 */
     lw t1, 8(a2)                        /* memory */
     lw t2, 4(a2)                        /* memory */
     lw a4, 12(a2)                       /* memory */
@@ -1463,7 +2678,7 @@ duo_reveal.3:
     sw t1, 4(a0)                        /* memory */
     sw t2, 8(a0)                        /* memory */
     sw s1, 12(a0)                       /* memory */
-    addi a2, a2, 32                     /* control duo_chacha20.duo:21 */
+    addi a2, a2, 32                     /* control duo_chacha20.duo:25 */
     addi a1, a1, 16                     /* control */
     addi a0, a0, 16                     /* control */
     addi a3, a3, -1                     /* control */
@@ -1471,7 +2686,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_chacha20.duo:18 */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:22 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1501,255 +2716,101 @@ duo_reveal.3:
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
     duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words, answers 98c557700f83f7e7", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 6
+    .balign 4
+    .type duo_transpose.5, %function
+duo_transpose.5:
+    or zero, zero, zero                 /* clear bitsliced.duo:49 */
+    srli t4, t1, 1
+    xor t4, t2, t4
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and t4, t4, a2
+    slli t5, t4, 1
+    xor t1, t1, t5
+    xor t4, t2, t4
+    srli t2, a0, 1
+    xor t2, a1, t2
+    and t2, t2, a2
+    slli t5, t2, 1
+    xor a0, a0, t5
+    xor t2, a1, t2
+    srli a1, t1, 2
+    xor a1, a0, a1
+    lui a6, 0x33333                     /* control */
+    addi a6, a6, 819                    /* control */
+    and a1, a1, a6
+    slli t5, a1, 2
+    xor t1, t1, t5
+    xor a0, a0, a1
+    srli a1, t4, 2
+    xor a1, t2, a1
+    and a1, a1, a6
+    slli t5, a1, 2
+    xor t4, t4, t5
+    xor t2, t2, a1
+    srli a1, a3, 1
+    xor a1, a4, a1
+    and a1, a1, a2
+    slli t5, a1, 1
+    xor a3, a3, t5
+    xor a1, a4, a1
+    srli a4, a5, 1
+    xor a4, a7, a4
+    and a4, a4, a2
+    slli t5, a4, 1
+    xor a5, a5, t5
+    xor a7, a7, a4
+    srli a4, a3, 2
+    xor a4, a5, a4
+    and a4, a4, a6
+    slli t5, a4, 2
+    xor a3, a3, t5
+    xor a4, a5, a4
+    srli a5, a1, 2
+    xor a5, a7, a5
+    and a5, a5, a6
+    slli t5, a5, 2
+    xor a1, a1, t5
+    xor a7, a7, a5
+    srli a5, t1, 4
+    xor a5, a3, a5
+    lui a2, 0xf0f1                      /* control */
+    addi a2, a2, -241                   /* control */
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t1, t1, t5
+    xor a3, a3, a5
+    srli a5, t4, 4
+    xor a5, a1, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t4, t4, t5
+    xor a1, a1, a5
+    srli a5, a0, 4
+    xor a5, a4, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor a0, a0, t5
+    xor a4, a4, a5
+    srli a5, t2, 4
+    xor a5, a7, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t2, t2, t5
+    xor a7, a7, a5
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose.5, . - duo_transpose.5
+    duo_record duo_transpose.5, "routine"
+
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
     .balign 4
-    .type duo_transpose_in_place.6, %function
-duo_transpose_in_place.6:
-    addi a6, zero, 8                    /* control */
-    mv t3, a2                           /* spill */
-    lui t1, 0x55555                     /* control */
-    addi t1, t1, 1365                   /* control */
-    lui t2, 0x33333                     /* control */
-    addi t2, t2, 819                    /* control */
-.Lduo_transpose_in_place.6_1:
-    lw a0, 0(a2)                        /* memory <std>/slicing.duo:28 */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 8(a2)                        /* memory */
-    lw a1, 12(a2)                       /* memory */
-    srli a5, a0, 1                      /* <std>/slicing.duo:15 */
-    xor a5, a3, a5
-    and a5, a5, t1
-    slli a7, a5, 1                      /* <std>/slicing.duo:16 */
-    xor a0, a0, a7
-    xor a3, a3, a5
-    srli a5, a4, 1                      /* <std>/slicing.duo:15 */
-    xor a5, a1, a5
-    and a5, a5, t1
-    slli a7, a5, 1                      /* <std>/slicing.duo:16 */
-    xor a4, a4, a7
-    xor a1, a1, a5
-    srli a5, a0, 2                      /* <std>/slicing.duo:15 */
-    xor a5, a4, a5
-    and a5, a5, t2
-    slli a7, a5, 2                      /* <std>/slicing.duo:16 */
-    xor a0, a0, a7
-    xor a4, a4, a5
-    srli a5, a3, 2                      /* <std>/slicing.duo:15 */
-    xor a5, a1, a5
-    and a5, a5, t2
-    slli a7, a5, 2                      /* <std>/slicing.duo:16 */
-    xor a3, a3, a7
-    xor a1, a1, a5
-    sw a0, 0(a2)                        /* memory <std>/slicing.duo:44 */
-    sw a3, 4(a2)                        /* memory */
-    sw a4, 8(a2)                        /* memory */
-    sw a1, 12(a2)                       /* memory */
-    addi a2, a2, 16                     /* control <std>/slicing.duo:43 */
-    addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_transpose_in_place.6_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw t0, 8(sp)                        /* spill */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    addi a2, zero, 8                    /* control */
-    mv a6, t3                           /* spill */
-    lui t1, 4080                        /* control */
-    addi t1, t1, 255                    /* control */
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-.Lduo_transpose_in_place.6_2:
-    lw a0, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    lw a3, 32(t3)                       /* memory */
-    lw a4, 64(t3)                       /* memory */
-    lw a1, 96(t3)                       /* memory */
-    srli a5, a0, 8                      /* <std>/slicing.duo:15 */
-    xor a5, a3, a5
-    and a5, a5, t1
-    slli a7, a5, 8                      /* <std>/slicing.duo:16 */
-    xor a0, a0, a7
-    xor a3, a3, a5
-    srli a5, a4, 8                      /* <std>/slicing.duo:15 */
-    xor a5, a1, a5
-    and a5, a5, t1
-    slli a7, a5, 8                      /* <std>/slicing.duo:16 */
-    xor a4, a4, a7
-    xor a1, a1, a5
-    srli a5, a0, 16                     /* <std>/slicing.duo:15 */
-    xor a5, a4, a5
-    and a5, a5, t2
-    slli a7, a5, 16                     /* <std>/slicing.duo:16 */
-    xor a0, a0, a7
-    xor a4, a4, a5
-    srli a5, a3, 16                     /* <std>/slicing.duo:15 */
-    xor a5, a1, a5
-    and a5, a5, t2
-    slli a7, a5, 16                     /* <std>/slicing.duo:16 */
-    xor a3, a3, a7
-    xor a1, a1, a5
-    sw a0, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    sw a3, 32(t3)                       /* memory */
-    sw a4, 64(t3)                       /* memory */
-    sw a1, 96(t3)                       /* memory */
-    addi t3, t3, 4                      /* control <std>/slicing.duo:46 */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_transpose_in_place.6_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 4                    /* control */
-    lui t3, 0xf0f1                      /* control */
-    addi t3, t3, -241                   /* control */
-.Lduo_transpose_in_place.6_3:
-    lw t1, 0(a6)                        /* memory <std>/slicing.duo:51 */
-    lw t2, 16(a6)                       /* memory */
-    lw a0, 4(a6)                        /* memory */
-    lw a1, 20(a6)                       /* memory */
-    srli a3, t1, 4                      /* <std>/slicing.duo:15 */
-    xor a3, t2, a3
-    and a3, a3, t3
-    slli a4, a3, 4                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a4
-    xor t2, t2, a3
-    sw t1, 0(a6)                        /* memory <std>/slicing.duo:51 */
-    sw t2, 16(a6)                       /* memory */
-    srli t1, a0, 4                      /* <std>/slicing.duo:15 */
-    xor t1, a1, t1
-    and t1, t1, t3
-    slli t2, t1, 4                      /* <std>/slicing.duo:16 */
-    lw a3, 8(a6)                        /* memory <std>/slicing.duo:51 */
-    lw a4, 24(a6)                       /* memory */
-    xor t2, a0, t2                      /* <std>/slicing.duo:16 */
-    xor t1, a1, t1
-    sw t2, 4(a6)                        /* memory <std>/slicing.duo:51 */
-    sw t1, 20(a6)                       /* memory */
-    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor t1, a4, t1
-    and t1, t1, t3
-    slli t2, t1, 4                      /* <std>/slicing.duo:16 */
-    lw a0, 12(a6)                       /* memory <std>/slicing.duo:51 */
-    lw a1, 28(a6)                       /* memory */
-    xor t2, a3, t2                      /* <std>/slicing.duo:16 */
-    xor t1, a4, t1
-    sw t2, 8(a6)                        /* memory <std>/slicing.duo:51 */
-    sw t1, 24(a6)                       /* memory */
-    srli t1, a0, 4                      /* <std>/slicing.duo:15 */
-    xor t1, a1, t1
-    and t1, t1, t3
-    slli t2, t1, 4                      /* <std>/slicing.duo:16 */
-    xor t2, a0, t2
-    xor t1, a1, t1
-    sw t2, 12(a6)                       /* memory <std>/slicing.duo:51 */
-    sw t1, 28(a6)                       /* memory */
-    addi a6, a6, 32                     /* control <std>/slicing.duo:49 */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_transpose_in_place.6_3 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_transpose_in_place.6, . - duo_transpose_in_place.6
-    duo_record duo_transpose_in_place.6, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
-    .balign 4
-    .type duo_gather.7, %function
-duo_gather.7:
-    lw t1, 0(a2)                        /* memory bitsliced.duo:34 */
-    lw t2, 4(a2)                        /* memory */
-    lw a0, 8(a2)                        /* memory */
-    lw a1, 12(a2)                       /* memory */
-    lui a2, 0x61708                     /* control */
-    addi a2, a2, -1947                  /* control */
-    xor a3, t1, a2
-    lui a2, 0x33206                     /* control */
-    addi a2, a2, 1134                   /* control */
-    xor a4, t2, a2
-    lui a2, 0x79623                     /* control */
-    addi a2, a2, -718                   /* control */
-    xor a5, a0, a2
-    lui a2, 0x6b206                     /* control */
-    addi a2, a2, 1396                   /* control */
-    xor a7, a1, a2
-    sw a3, 0(a6)                        /* memory */
-    sw t1, 4(a6)                        /* memory */
-    sw a4, 8(a6)                        /* memory */
-    sw t2, 12(a6)                       /* memory */
-    sw a5, 16(a6)                       /* memory */
-    sw a0, 20(a6)                       /* memory */
-    sw a7, 24(a6)                       /* memory */
-    sw a1, 28(a6)                       /* memory */
-    addi a2, zero, 8                    /* control */
-.Lduo_gather.7_1:
-    lw t1, 0(t3)                        /* memory bitsliced.duo:35 */
-    addi a2, a2, -1                     /* control */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 4(t3)                        /* memory */
-    sw t1, 32(a6)                       /* memory */
-    addi t3, t3, 8                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 36(a6)                       /* memory */
-    addi a6, a6, 8                      /* control */
-    bnez a2, .Lduo_gather.7_1           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_gather.7, . - duo_gather.7
-    duo_record duo_gather.7, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
-    .balign 4
-    .type duo_spread.8, %function
-duo_spread.8:
-    lw t1, 0(a2)                        /* memory bitsliced.duo:42 */
+    .type duo_spread.6, %function
+duo_spread.6:
+    lw t1, 0(a2)                        /* memory bitsliced.duo:41 */
     lw a0, 8(a2)                        /* memory */
     lw a3, 4(a2)                        /* memory */
     lw a4, 12(a2)                       /* memory */
@@ -1790,290 +2851,1563 @@ duo_spread.8:
     and t2, t2, s0
     slli a1, t2, 16
     xor t1, t1, a1
-    lw t6, 0(a6)                        /* memory bitsliced.duo:43 */
-    xor a7, a7, t2                      /* bitsliced.duo:42 */
-    lw a1, 4(a6)                        /* memory bitsliced.duo:43 */
-    srli t2, a3, 16                     /* bitsliced.duo:42 */
-    xor t2, t5, t2
+    xor a7, a7, t2
+    srli t2, a0, 16
+    srli a1, a3, 16
+    xor a1, t5, a1
+    and a1, a1, s0
+    slli t6, a1, 16
+    xor a3, a3, t6
+    xor a1, t5, a1
+    xor t2, t4, t2
     and t2, t2, s0
-    xor t5, t5, t2
-    slli t2, t2, 16
-    xor t2, a3, t2
-    srli a3, a0, 16
-    xor a3, t4, a3
-    and a3, a3, s0
-    xor t4, t4, a3
-    slli a3, a3, 16
-    xor a0, a0, a3
-    sw t1, 44(sp)                       /* memory */
+    slli t5, t2, 16
+    xor a0, a0, t5
+    xor t4, t4, t2
+    sw t1, 56(sp)                       /* memory */
     srli t1, a4, 16
-    xor a3, a5, t1
-    and a3, a3, s0
-    slli t1, a3, 16
-    xor a4, a4, t1
-    xor t1, a5, a3
-    sw a0, 52(sp)                       /* memory */
-    sw t2, 48(sp)                       /* memory */
-    sw a4, 56(sp)                       /* memory */
-    sw a7, 60(sp)                       /* memory */
-    sw t4, 68(sp)                       /* memory */
-    sw t5, 64(sp)                       /* memory */
-    sw t1, 72(sp)                       /* memory */
-    sw t0, 40(sp)                       /* spill */
+    xor t5, a5, t1
+    and t5, t5, s0
+    slli t1, t5, 16
+    xor t2, a4, t1
+    xor t1, a5, t5
+    sw a0, 64(sp)                       /* memory */
+    sw a3, 60(sp)                       /* memory */
+    sw t2, 68(sp)                       /* memory */
+    sw a1, 76(sp)                       /* memory */
+    sw t4, 80(sp)                       /* memory */
+    sw a7, 72(sp)                       /* memory */
+    sw t1, 84(sp)                       /* memory */
+    sw t0, 52(sp)                       /* spill */
     addi s0, zero, 4                    /* control */
-    addi a2, sp, 44                     /* control */
-    lui a6, 0xf0f1                      /* control */
-    addi a6, a6, -241                   /* control */
-    lui t0, 0xf0f0f                     /* control */
-    addi t0, t0, 240                    /* control */
-.Lduo_spread.8_1:
-    lw t1, 0(a2)                        /* memory bitsliced.duo:44 */
+    addi a2, sp, 56                     /* control */
+    lui t0, 0xf0f1                      /* control */
+    addi t0, t0, -241                   /* control */
+    lui t1, 0xf0f0f                     /* control */
+    addi t1, t1, 240                    /* control */
+.Lduo_spread.6_1:
+    or zero, zero, zero                 /* clear bitsliced.duo:43 */
+    lw t2, 0(a2)                        /* memory */
     lw s1, 0(sp)                        /* clear */
     lw s1, 4(a2)                        /* memory */
     lui s4, 0x33333                     /* control */
-    and a3, t1, a6
-    and t1, t0, t1
-    and a4, s1, a6
-    slli a7, a4, 4
-    and s1, t0, s1
-    slli s2, a3, 4
-    xor a3, a3, s2
+    or zero, zero, zero                 /* clear */
+    and a0, t2, t0
+    and t2, t1, t2
+    slli a3, a0, 4
+    or zero, zero, zero                 /* clear */
+    xor a0, a3, a0
+    and a3, s1, t1
+    and s1, s1, t0
+    slli a4, s1, 4
+    xor s1, s1, a4
     addi s4, s4, 819                    /* control */
-    and s2, a3, s4
+    and a7, a0, s4
     lui s8, 0xccccd                     /* control */
+    and a4, s4, s1
     addi s8, s8, -820                   /* control */
-    xor a4, a4, a7
-    and a7, a4, s8
-    and a4, a4, s4
-    and a3, s8, a3
-    slli s5, s2, 2
-    xor s2, s2, s5
+    or zero, zero, zero                 /* clear */
+    and a0, a0, s8
+    slli s2, a7, 2
+    xor a7, a7, s2
+    and s2, s8, s1
+    slli s1, a4, 2
+    xor s1, a4, s1
     lui s5, 0x55555                     /* control */
     addi s5, s5, 1365                   /* control */
-    and s6, s2, s5
+    and s6, a7, s5
     lui s9, 0xaaaab                     /* control */
+    and a4, s5, s1
     addi s9, s9, -1366                  /* control */
-    slli s10, a4, 2
-    xor a4, a4, s10
-    and s10, a4, s5
-    and s2, s9, s2
-    slli t2, s6, 1
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, t2
-    and a4, s9, a4
-    slli a0, s10, 1
-    xor s10, s10, a0
-    srli t4, s2, 1
-    xor s2, s2, t4
-    srli t2, a3, 2
-    srli a5, a4, 1
-    srli a0, a7, 2
-    xor a7, a7, a0
-    xor a0, a4, a5
-    xor a3, a3, t2
-    and t2, a3, s5
-    and a3, s9, a3
-    and a4, a7, s5
     and a7, a7, s9
-    slli a5, a4, 1
-    xor a4, a4, a5
-    srli t4, a3, 1
-    slli s3, t2, 1
-    srli s7, a7, 1
-    xor a5, a7, s7
-    xor t2, t2, s3
+    slli s10, s6, 1
+    and s1, s9, s1
+    slli t4, a4, 1
+    xor a4, a4, t4
+    srli t5, a7, 1
+    xor a7, a7, t5
+    xor s6, s6, s10
+    srli s10, s1, 1
+    srli t4, a0, 2
+    xor s1, s1, s10
+    srli s10, s2, 2
+    xor s2, s2, s10
+    and s10, s2, s5
+    and s2, s2, s9
+    slli t5, s10, 1
+    xor s10, s10, t5
+    srli t5, s2, 1
+    xor s2, s2, t5
+    srli t1, t2, 4
+    xor t1, t2, t1
+    xor a0, a0, t4
+    and t4, a0, s5
+    and t2, s9, a0
+    slli a0, t4, 1
+    xor a0, t4, a0
+    srli a1, t2, 1
+    xor t2, t2, a1
+    srli t4, a3, 4
     xor a3, a3, t4
-    srli t4, t1, 4
-    xor a7, t1, t4
-    and t1, a7, s4
-    and a7, s8, a7
-    slli s3, t1, 2
-    xor t1, t1, s3
-    and s3, t1, s5
+    and t4, a3, s4
+    and a1, s8, t1
+    and t1, t1, s4
+    and a3, s8, a3
+    slli a5, t1, 2
+    xor t1, t1, a5
+    and a5, t1, s5
     and t1, s9, t1
-    slli s7, s3, 1
-    xor s3, s3, s7
-    srli s7, t1, 1
-    xor t1, t1, s7
-    srli s7, a7, 2
-    xor a7, a7, s7
-    and s7, a7, s5
-    and a7, s9, a7
-    or t4, zero, zero                   /* clear */
-    srli t4, s1, 4
-    xor s1, s1, t4
-    and s11, s1, s4
-    and s1, s1, s8
-    slli t4, s11, 2
-    xor s11, s11, t4
-    and t4, s11, s5
-    and s11, s11, s9
-    slli t5, t4, 1
-    xor t4, t4, t5
-    srli t5, s11, 1
-    xor s11, s11, t5
-    srli t5, s1, 2
-    xor s1, s1, t5
-    and s5, s1, s5
-    and s9, s9, s1
-    slli s1, s7, 1
-    xor s7, s7, s1
-    srli s1, a7, 1
-    xor a7, a7, s1
-    slli s1, s5, 1
-    xor s5, s5, s1
-    srli s1, s9, 1
-    xor s1, s9, s1
-    xor s6, s6, t6
-    xor s2, s2, a1
-    xor s9, s10, t6
-    xor a0, a0, a1
-    xor t2, t2, t6
-    xor a3, a1, a3
-    xor a4, a4, t6
-    xor a5, a5, a1
-    xor s3, s3, t6
-    xor t1, t1, a1
-    xor s10, t4, t6
-    xor s11, s11, a1
-    xor s7, s7, t6
-    xor a7, a7, a1
-    xor s5, s5, t6
-    xor s1, s1, a1
-    sw s6, 0(t3)                        /* memory */
-    sw s2, 8(t3)                        /* memory */
-    sw s9, 4(t3)                        /* memory */
-    sw t2, 16(t3)                       /* memory */
-    sw a0, 12(t3)                       /* memory */
-    sw a4, 20(t3)                       /* memory */
-    sw a5, 28(t3)                       /* memory */
-    sw s3, 32(t3)                       /* memory */
-    sw a3, 24(t3)                       /* memory */
-    sw s10, 36(t3)                      /* memory */
+    slli s3, a5, 1
+    lw s7, 0(a6)                        /* memory bitsliced.duo:44 */
+    slli s11, t4, 2                     /* bitsliced.duo:43 */
+    srli t5, a1, 2
+    xor a5, a5, s3
+    srli s3, t1, 1
+    xor t1, t1, s3
+    lw t6, 8(a6)                        /* memory bitsliced.duo:44 */
+    xor a1, a1, t5                      /* bitsliced.duo:43 */
+    xor t4, t4, s11
+    and s11, t4, s5
+    and t4, t4, s9
+    slli s3, s11, 1
+    xor s11, s11, s3
+    srli s3, t4, 1
+    xor s3, t4, s3
+    srli t4, a3, 2
+    xor a3, a3, t4
+    and t4, a3, s5
+    and a3, a3, s9
+    and s5, s5, a1
+    and a1, s9, a1
+    slli s9, s5, 1
+    xor s5, s5, s9
+    srli s9, a1, 1
+    xor a1, a1, s9
+    slli s9, t4, 1
+    xor t4, t4, s9
+    srli s9, a3, 1
+    xor a3, a3, s9
+    xor s6, s7, s6                      /* bitsliced.duo:44 */
+    xor a7, t6, a7
+    xor a4, a4, s6
+    xor s1, s1, a7
+    xor a7, s7, a0
+    xor a7, s10, a7
+    xor t2, t6, t2
+    xor t2, s2, t2
+    xor a0, s7, a5
+    xor a0, s11, a0
+    xor t1, t6, t1
+    xor t1, s3, t1
+    xor s5, s7, s5
+    xor s5, t4, s5
+    xor t4, t6, a1
+    xor a3, a3, t4
+    sw zero, 0(t3)                      /* clear */
+    sw a4, 0(t3)                        /* memory */
+    sw zero, 8(t3)                      /* clear */
+    sw s1, 8(t3)                        /* memory */
+    sw s7, 4(t3)                        /* memory */
+    sw t6, 12(t3)                       /* memory */
+    sw zero, 16(t3)                     /* clear */
+    sw a7, 16(t3)                       /* memory */
+    sw zero, 24(t3)                     /* clear */
+    sw t2, 24(t3)                       /* memory */
+    sw zero, 32(t3)                     /* clear */
+    sw a0, 32(t3)                       /* memory */
+    sw zero, 40(t3)                     /* clear */
     sw t1, 40(t3)                       /* memory */
-    sw s7, 48(t3)                       /* memory */
-    sw s11, 44(t3)                      /* memory */
-    sw a7, 56(t3)                       /* memory */
-    sw s5, 52(t3)                       /* memory */
-    sw s1, 60(t3)                       /* memory */
-    addi a2, a2, 8                      /* control */
+    sw zero, 48(t3)                     /* clear */
+    sw s5, 48(t3)                       /* memory */
+    sw zero, 56(t3)                     /* clear */
+    sw a3, 56(t3)                       /* memory */
+    addi a2, a2, 8                      /* control bitsliced.duo:42 */
     addi t3, t3, 64                     /* control */
     addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_spread.8_1           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    lui t1, 0xf0f0f                     /* control */
     or zero, zero, zero                 /* clear */
-    lw s0, 40(sp)                       /* spill */
+    addi t1, t1, 240                    /* control */
+    or zero, zero, zero                 /* clear */
+    bnez s0, .Lduo_spread.6_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 52(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_spread.8, . - duo_spread.8
-    duo_record duo_spread.8, "routine"
+    .size duo_spread.6, . - duo_spread.6
+    duo_record duo_spread.6, "routine"
+
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
+    .balign 4
+    .type duo_enter.7, %function
+duo_enter.7:
+    addi t1, zero, 4                    /* control */
+    lui t2, 4080                        /* control */
+    addi t2, t2, 255                    /* control */
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+.Lduo_enter.7_1:
+    lw s1, 0(a2)                        /* memory rows.duo:17 */
+    lw a1, 0(a6)                        /* memory rows.duo:11 */
+    lw a3, 32(a6)                       /* memory */
+    lw a4, 64(a6)                       /* memory */
+    lw a7, 96(a6)                       /* memory */
+    srli s2, a1, 8
+    xor s2, a3, s2
+    lw s5, 8(a2)                        /* memory rows.duo:17 */
+    lw t4, 4(a6)                        /* memory rows.duo:11 */
+    lw t5, 36(a6)                       /* memory */
+    lw a5, 68(a6)                       /* memory */
+    lw s3, 100(a6)                      /* memory */
+    and s2, s2, t2
+    slli t6, s2, 8
+    xor a1, a1, t6
+    xor a3, a3, s2
+    srli s2, a4, 8
+    xor s2, a7, s2
+    and s2, s2, t2
+    slli t6, s2, 8
+    xor a4, a4, t6
+    xor a7, a7, s2
+    srli s2, a1, 16
+    xor s2, a4, s2
+    and s2, s2, a0
+    slli t6, s2, 16
+    xor a1, a1, t6
+    xor a4, a4, s2
+    srli s2, a3, 16
+    xor s2, a7, s2
+    and s2, s2, a0
+    slli t6, s2, 16
+    xor a3, a3, t6
+    xor a7, a7, s2
+    xor a1, s1, a1                      /* rows.duo:17 */
+    xor a3, s1, a3
+    xor a4, s1, a4
+    xor a7, s1, a7
+    srli s2, t4, 8                      /* rows.duo:11 */
+    xor s2, t5, s2
+    and s2, s2, t2
+    slli t6, s2, 8
+    xor t4, t4, t6
+    xor s2, t5, s2
+    srli t5, a5, 8
+    xor t5, s3, t5
+    and t5, t5, t2
+    slli t6, t5, 8
+    xor a5, a5, t6
+    xor s3, s3, t5
+    srli t5, t4, 16
+    xor t5, a5, t5
+    and t5, t5, a0
+    slli t6, t5, 16
+    xor t4, t4, t6
+    xor a5, a5, t5
+    srli t5, s2, 16
+    xor t5, s3, t5
+    and t5, t5, a0
+    slli t6, t5, 16
+    xor s2, s2, t6
+    xor s3, s3, t5
+    xor t4, s5, t4                      /* rows.duo:17 */
+    xor s2, s5, s2
+    xor a5, s5, a5
+    xor s3, s5, s3
+    sw zero, 0(t3)                      /* clear rows.duo:18 */
+    sw a1, 0(t3)                        /* memory */
+    sw s1, 4(t3)                        /* memory */
+    sw zero, 8(t3)                      /* clear */
+    sw t4, 8(t3)                        /* memory */
+    sw s5, 12(t3)                       /* memory */
+    sw zero, 64(t3)                     /* clear */
+    sw a3, 64(t3)                       /* memory */
+    sw zero, 72(t3)                     /* clear */
+    sw s2, 72(t3)                       /* memory */
+    sw zero, 128(t3)                    /* clear */
+    sw a4, 128(t3)                      /* memory */
+    sw zero, 136(t3)                    /* clear */
+    sw a5, 136(t3)                      /* memory */
+    sw zero, 192(t3)                    /* clear */
+    sw a7, 192(t3)                      /* memory */
+    addi a6, a6, 8                      /* control rows.duo:16 */
+    sw zero, 200(t3)                    /* clear rows.duo:18 */
+    sw s3, 200(t3)                      /* memory */
+    addi t3, t3, 16                     /* control rows.duo:16 */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_enter.7_1            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.7, . - duo_enter.7
+    duo_record duo_enter.7, "routine"
+
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
+    .balign 4
+    .type duo_step.8, %function
+duo_step.8:
+    lw t1, 0(a2)                        /* memory rows.duo:36 */
+    lw a0, 0(a6)                        /* memory bitsliced.duo:20 */
+    lw a3, 4(a2)                        /* memory rows.duo:36 */
+    lw a4, 4(a6)                        /* memory bitsliced.duo:20 */
+    lw a7, 256(a2)                      /* memory bitsliced.duo:25 */
+    lw t4, 12(a6)                       /* memory bitsliced.duo:20 */
+    xor t5, t1, a0                      /* rows.duo:36 */
+    lw t1, 260(a2)                      /* memory bitsliced.duo:25 */
+    xor a3, a4, a3                      /* rows.duo:36 */
+    xor a1, t4, a4
+    and t2, a0, a3
+    or a0, t5, a0
+    xor t2, a0, t2
+    xor a0, t5, t4
+    and a5, a4, a3
+    andn t5, t5, a4
+    xor a5, t5, a5
+    xor a7, a7, a0                      /* bitsliced.duo:25 */
+    xor a5, t2, a5                      /* rows.duo:36 */
+    andi s4, s0, 31                     /* control bitsliced.duo:24 */
+    lw t2, 12(a2)                       /* memory rows.duo:36 */
+    slli s4, s4, 3                      /* control bitsliced.duo:25 */
+    add s4, t3, s4                      /* control */
+    xor t5, a3, t4                      /* rows.duo:36 */
+    lw s1, 268(a2)                      /* memory bitsliced.duo:25 */
+    xor t1, t5, t1
+    sw a0, 0(t3)                        /* memory bitsliced.duo:21 */
+    addi s8, s0, 16                     /* control bitsliced.duo:24 */
+    sw a7, 256(s4)                      /* memory bitsliced.duo:25 */
+    lw a0, 8(a2)                        /* memory rows.duo:36 */
+    lw s2, 8(a6)                        /* memory bitsliced.duo:20 */
+    andi s8, s8, 31                     /* control bitsliced.duo:24 */
+    sw t5, 4(t3)                        /* memory bitsliced.duo:21 */
+    slli s8, s8, 3                      /* control bitsliced.duo:25 */
+    add s8, t3, s8                      /* control */
+    lw a7, 264(a2)                      /* memory */
+    sw t1, 260(s8)                      /* memory */
+    addi t5, s0, 20                     /* control bitsliced.duo:24 */
+    andi t5, t5, 31                     /* control */
+    slli t5, t5, 3                      /* control bitsliced.duo:25 */
+    add t5, t3, t5                      /* control */
+    sw t1, 260(t5)                      /* memory */
+    addi s5, s0, 24                     /* control bitsliced.duo:24 */
+    andi s5, s5, 31                     /* control */
+    slli s5, s5, 3                      /* control bitsliced.duo:25 */
+    add s5, t3, s5                      /* control */
+    lw s6, 16(a2)                       /* memory rows.duo:36 */
+    lw s9, 16(a6)                       /* memory bitsliced.duo:20 */
+    sw t1, 260(s5)                      /* memory bitsliced.duo:25 */
+    addi s0, s0, 25                     /* control bitsliced.duo:24 */
+    andi s0, s0, 31                     /* control */
+    slli s0, s0, 3                      /* control bitsliced.duo:25 */
+    lw s10, 272(a2)                     /* memory */
+    add s0, t3, s0                      /* control */
+    sw t1, 268(s0)                      /* memory */
+    xor t1, t2, t4                      /* rows.duo:36 */
+    xor t2, t1, a4
+    sw t2, 12(t3)                       /* memory bitsliced.duo:21 */
+    xor s1, s1, t2                      /* bitsliced.duo:25 */
+    sw s1, 268(s8)                      /* memory */
+    xor t2, a0, s2                      /* rows.duo:36 */
+    lw t4, 24(a2)                       /* memory */
+    lw a0, 24(a6)                       /* memory bitsliced.duo:20 */
+    xor a4, t2, a5                      /* rows.duo:36 */
+    xor a5, a5, a1
+    sw s1, 268(t5)                      /* memory bitsliced.duo:25 */
+    sw s1, 260(s0)                      /* memory */
+    lw s3, 280(a2)                      /* memory */
+    xor a7, a7, a4
+    sw a4, 8(t3)                        /* memory bitsliced.duo:21 */
+    or s1, t2, s2                       /* rows.duo:36 */
+    and s2, s2, t1
+    xor s1, s1, s2
+    sw a7, 264(s4)                      /* memory bitsliced.duo:25 */
+    andn t2, t2, a5                     /* rows.duo:36 */
+    and a4, a5, t1
+    xor t2, t2, a4
+    lw a5, 32(a2)                       /* memory */
+    lw a7, 32(a6)                       /* memory bitsliced.duo:20 */
+    xor t2, s1, t2                      /* rows.duo:36 */
+    xor s6, s6, s9
+    xor a4, t2, a1
+    xor s1, s6, t2
+    lw s2, 288(a2)                      /* memory bitsliced.duo:25 */
+    xor t2, s10, s1
+    and s10, a3, s9                     /* rows.duo:36 */
+    or s9, s9, s6
+    xor s9, s10, s9
+    sw s1, 16(t3)                       /* memory bitsliced.duo:21 */
+    andn s6, s6, a4                     /* rows.duo:36 */
+    sw t2, 272(s4)                      /* memory bitsliced.duo:25 */
+    and s1, a4, a3                      /* rows.duo:36 */
+    xor s6, s6, s1
+    lw t2, 40(a2)                       /* memory */
+    lw a4, 40(a6)                       /* memory bitsliced.duo:20 */
+    xor s6, s9, s6                      /* rows.duo:36 */
+    xor s1, t4, a0
+    xor s10, a1, s6
+    xor s9, s1, s6
+    lw t4, 296(a2)                      /* memory bitsliced.duo:25 */
+    xor s3, s3, s9
+    and s6, t1, a0                      /* rows.duo:36 */
+    or a0, a0, s1
+    xor a0, s6, a0
+    sw s9, 24(t3)                       /* memory bitsliced.duo:21 */
+    andn s9, s1, s10                    /* rows.duo:36 */
+    and s10, s10, t1
+    xor s9, s9, s10
+    xor s6, a5, a7
+    lw s1, 48(a2)                       /* memory */
+    lw a5, 48(a6)                       /* memory bitsliced.duo:20 */
+    xor a0, a0, s9                      /* rows.duo:36 */
+    sw s3, 280(s4)                      /* memory bitsliced.duo:25 */
+    xor s9, a0, a1                      /* rows.duo:36 */
+    xor a0, s6, a0
+    lw s3, 304(a2)                      /* memory bitsliced.duo:25 */
+    xor s2, s2, a0
+    and s10, a3, a7                     /* rows.duo:36 */
+    or a7, a7, s6
+    xor s10, s10, a7
+    sw a0, 32(t3)                       /* memory bitsliced.duo:21 */
+    andn s6, s6, s9                     /* rows.duo:36 */
+    and a0, s9, a3
+    xor s6, s6, a0
+    xor a7, t2, a4
+    lw a0, 56(a2)                       /* memory */
+    xor s6, s10, s6
+    lw s9, 56(a6)                       /* memory bitsliced.duo:20 */
+    sw s2, 288(s4)                      /* memory bitsliced.duo:25 */
+    xor t2, s6, a1                      /* rows.duo:36 */
+    xor s6, a7, s6
+    lw s2, 312(a2)                      /* memory bitsliced.duo:25 */
+    xor t4, t4, s6
+    and s10, t1, a4                     /* rows.duo:36 */
+    or a4, a4, a7
+    xor a4, s10, a4
+    sw s6, 40(t3)                       /* memory bitsliced.duo:21 */
+    andn a7, a7, t2                     /* rows.duo:36 */
+    and s6, t2, t1
+    xor a7, a7, s6
+    xor s1, a5, s1
+    lw s6, 64(a2)                       /* memory */
+    lw t2, 64(a6)                       /* memory bitsliced.duo:20 */
+    xor a7, a4, a7                      /* rows.duo:36 */
+    sw t4, 296(s4)                      /* memory bitsliced.duo:25 */
+    xor s10, a7, a1                     /* rows.duo:36 */
+    xor a7, s1, a7
+    xor t4, s3, a7                      /* bitsliced.duo:25 */
+    lw a4, 320(a2)                      /* memory */
+    and s3, a3, a5                      /* rows.duo:36 */
+    or a5, a5, s1
+    xor a5, s3, a5
+    sw a7, 48(t3)                       /* memory bitsliced.duo:21 */
+    andn a7, s1, s10                    /* rows.duo:36 */
+    and s10, s10, a3
+    xor s10, a7, s10
+    xor s1, a0, s9
+    lw a7, 72(a2)                       /* memory */
+    xor a0, s10, a5
+    lw s3, 72(a6)                       /* memory bitsliced.duo:20 */
+    sw t4, 304(s4)                      /* memory bitsliced.duo:25 */
+    xor s10, a0, a1                     /* rows.duo:36 */
+    xor a0, s1, a0
+    lw t4, 328(a2)                      /* memory bitsliced.duo:25 */
+    xor s2, s2, a0
+    and a5, t1, s9                      /* rows.duo:36 */
+    or s9, s9, s1
+    xor a5, a5, s9
+    sw a0, 56(t3)                       /* memory bitsliced.duo:21 */
+    andn s1, s1, s10                    /* rows.duo:36 */
+    sw s2, 312(s4)                      /* memory bitsliced.duo:25 */
+    and a0, s10, t1                     /* rows.duo:36 */
+    xor s1, s1, a0
+    lw s9, 80(a2)                       /* memory */
+    lw s2, 80(a6)                       /* memory bitsliced.duo:20 */
+    xor s6, s6, t2                      /* rows.duo:36 */
+    xor s1, a5, s1
+    xor a0, s1, a1
+    xor s1, s6, s1
+    lw a5, 336(a2)                      /* memory bitsliced.duo:25 */
+    xor a4, a4, s1
+    and s10, a3, t2                     /* rows.duo:36 */
+    or t2, t2, s6
+    xor t2, s10, t2
+    sw s1, 64(t3)                       /* memory bitsliced.duo:21 */
+    andn s6, s6, a0                     /* rows.duo:36 */
+    and s1, a0, a3
+    xor s1, s6, s1
+    xor a7, a7, s3
+    lw s6, 88(a2)                       /* memory */
+    lw a0, 88(a6)                       /* memory bitsliced.duo:20 */
+    xor t2, t2, s1                      /* rows.duo:36 */
+    sw a4, 320(s4)                      /* memory bitsliced.duo:25 */
+    xor s1, t2, a1                      /* rows.duo:36 */
+    xor t2, a7, t2
+    lw s10, 344(a2)                     /* memory bitsliced.duo:25 */
+    xor t4, t4, t2
+    and a4, t1, s3                      /* rows.duo:36 */
+    or s3, s3, a7
+    xor a4, a4, s3
+    sw t2, 72(t3)                       /* memory bitsliced.duo:21 */
+    andn t2, a7, s1                     /* rows.duo:36 */
+    sw t4, 328(s4)                      /* memory bitsliced.duo:25 */
+    and s1, s1, t1                      /* rows.duo:36 */
+    xor s1, t2, s1
+    lw a7, 96(a2)                       /* memory */
+    lw t2, 96(a6)                       /* memory bitsliced.duo:20 */
+    xor s1, a4, s1                      /* rows.duo:36 */
+    xor s9, s2, s9
+    xor t4, a1, s1
+    xor s1, s9, s1
+    xor a5, a5, s1                      /* bitsliced.duo:25 */
+    lw s3, 352(a2)                      /* memory */
+    and a4, s2, a3                      /* rows.duo:36 */
+    or s2, s9, s2
+    xor a4, s2, a4
+    sw s1, 80(t3)                       /* memory bitsliced.duo:21 */
+    andn s1, s9, t4                     /* rows.duo:36 */
+    and t4, t4, a3
+    xor s1, s1, t4
+    xor s6, s6, a0
+    lw s9, 104(a2)                      /* memory */
+    lw s2, 104(a6)                      /* memory bitsliced.duo:20 */
+    sw a5, 336(s4)                      /* memory bitsliced.duo:25 */
+    xor s1, a4, s1                      /* rows.duo:36 */
+    xor a4, s1, a1
+    xor s1, s6, s1
+    xor s10, s10, s1                    /* bitsliced.duo:25 */
+    lw a5, 360(a2)                      /* memory */
+    and t4, t1, a0                      /* rows.duo:36 */
+    or a0, a0, s6
+    xor a0, t4, a0
+    sw s1, 88(t3)                       /* memory bitsliced.duo:21 */
+    andn s1, s6, a4                     /* rows.duo:36 */
+    and a4, a4, t1
+    xor s1, s1, a4
+    xor s6, a7, t2
+    lw a4, 112(a2)                      /* memory */
+    lw a7, 112(a6)                      /* memory bitsliced.duo:20 */
+    xor s1, a0, s1                      /* rows.duo:36 */
+    sw s10, 344(s4)                     /* memory bitsliced.duo:25 */
+    xor s10, s1, a1                     /* rows.duo:36 */
+    xor s1, s6, s1
+    lw a0, 368(a2)                      /* memory bitsliced.duo:25 */
+    xor s3, s3, s1
+    and t4, a3, t2                      /* rows.duo:36 */
+    or t2, t2, s6
+    xor t2, t4, t2
+    sw s1, 96(t3)                       /* memory bitsliced.duo:21 */
+    andn s1, s6, s10                    /* rows.duo:36 */
+    and s10, s10, a3
+    xor s1, s1, s10
+    xor s6, s9, s2
+    lw s10, 120(a2)                     /* memory */
+    lw s9, 120(a6)                      /* memory bitsliced.duo:20 */
+    xor s1, t2, s1                      /* rows.duo:36 */
+    sw s3, 352(s4)                      /* memory bitsliced.duo:25 */
+    xor t2, s1, a1                      /* rows.duo:36 */
+    xor s1, s6, s1
+    xor a5, a5, s1                      /* bitsliced.duo:25 */
+    lw s3, 376(a2)                      /* memory */
+    and t4, t1, s2                      /* rows.duo:36 */
+    or s2, s2, s6
+    xor s2, t4, s2
+    sw s1, 104(t3)                      /* memory bitsliced.duo:21 */
+    andn s1, s6, t2                     /* rows.duo:36 */
+    sw a5, 360(s4)                      /* memory bitsliced.duo:25 */
+    and t2, t2, t1                      /* rows.duo:36 */
+    xor t2, s1, t2
+    lw s1, 128(a2)                      /* memory */
+    lw s6, 128(a6)                      /* memory bitsliced.duo:20 */
+    xor t2, s2, t2                      /* rows.duo:36 */
+    xor a4, a4, a7
+    xor t4, t2, a1
+    xor a5, a4, t2
+    xor a0, a0, a5                      /* bitsliced.duo:25 */
+    lw t2, 384(a2)                      /* memory */
+    and s2, a3, a7                      /* rows.duo:36 */
+    or a7, a7, a4
+    xor s2, s2, a7
+    sw a5, 112(t3)                      /* memory bitsliced.duo:21 */
+    andn a4, a4, t4                     /* rows.duo:36 */
+    sw a0, 368(s4)                      /* memory bitsliced.duo:25 */
+    and a0, t4, a3                      /* rows.duo:36 */
+    xor t4, a4, a0
+    lw a4, 136(a2)                      /* memory */
+    xor t4, s2, t4
+    lw a0, 136(a6)                      /* memory bitsliced.duo:20 */
+    xor s10, s10, s9                    /* rows.duo:36 */
+    xor a5, t4, a1
+    xor t4, s10, t4
+    lw s2, 392(a2)                      /* memory bitsliced.duo:25 */
+    xor a7, s3, t4
+    and s3, t1, s9                      /* rows.duo:36 */
+    or s9, s9, s10
+    xor s9, s3, s9
+    sw t4, 120(t3)                      /* memory bitsliced.duo:21 */
+    andn t4, s10, a5                    /* rows.duo:36 */
+    sw a7, 376(s4)                      /* memory bitsliced.duo:25 */
+    and a5, a5, t1                      /* rows.duo:36 */
+    xor t4, t4, a5
+    lw a7, 144(a2)                      /* memory */
+    lw s3, 144(a6)                      /* memory bitsliced.duo:20 */
+    xor s9, s9, t4                      /* rows.duo:36 */
+    xor s10, s1, s6
+    xor s1, a1, s9
+    xor s9, s10, s9
+    lw a5, 400(a2)                      /* memory bitsliced.duo:25 */
+    xor t2, t2, s9
+    and t4, a3, s6                      /* rows.duo:36 */
+    or s6, s6, s10
+    xor s6, t4, s6
+    sw s9, 128(t3)                      /* memory bitsliced.duo:21 */
+    andn s9, s10, s1                    /* rows.duo:36 */
+    and s1, s1, a3
+    xor s1, s9, s1
+    xor s9, a4, a0
+    lw s10, 152(a2)                     /* memory */
+    xor s1, s6, s1
+    lw s6, 152(a6)                      /* memory bitsliced.duo:20 */
+    sw t2, 256(s8)                      /* memory bitsliced.duo:25 */
+    xor t2, s1, a1                      /* rows.duo:36 */
+    xor s1, s9, s1
+    xor a4, s2, s1                      /* bitsliced.duo:25 */
+    lw t4, 408(a2)                      /* memory */
+    and s2, t1, a0                      /* rows.duo:36 */
+    or a0, a0, s9
+    xor a0, s2, a0
+    sw s1, 136(t3)                      /* memory bitsliced.duo:21 */
+    andn s1, s9, t2                     /* rows.duo:36 */
+    sw a4, 264(s8)                      /* memory bitsliced.duo:25 */
+    and t2, t2, t1                      /* rows.duo:36 */
+    xor t2, s1, t2
+    lw s1, 160(a2)                      /* memory */
+    lw a4, 160(a6)                      /* memory bitsliced.duo:20 */
+    xor s9, a0, t2                      /* rows.duo:36 */
+    xor a7, a7, s3
+    xor t2, s9, a1
+    xor s9, a7, s9
+    xor a0, a5, s9                      /* bitsliced.duo:25 */
+    lw s2, 416(a2)                      /* memory */
+    and a5, a3, s3                      /* rows.duo:36 */
+    or s3, s3, a7
+    xor a5, a5, s3
+    sw s9, 144(t3)                      /* memory bitsliced.duo:21 */
+    andn a7, a7, t2                     /* rows.duo:36 */
+    sw a0, 272(s8)                      /* memory bitsliced.duo:25 */
+    and s9, a3, t2                      /* rows.duo:36 */
+    xor a7, s9, a7
+    lw t2, 168(a2)                      /* memory */
+    xor s10, s10, s6
+    xor a0, a5, a7
+    lw a5, 168(a6)                      /* memory bitsliced.duo:20 */
+    xor a7, s10, a0                     /* rows.duo:36 */
+    xor a0, a0, a1
+    lw s3, 424(a2)                      /* memory bitsliced.duo:25 */
+    xor s9, t4, a7
+    and t4, t1, s6                      /* rows.duo:36 */
+    or s6, s6, s10
+    xor s6, t4, s6
+    sw a7, 152(t3)                      /* memory bitsliced.duo:21 */
+    andn a7, s10, a0                    /* rows.duo:36 */
+    and a0, a0, t1
+    xor a7, a7, a0
+    xor s10, s1, a4
+    lw a0, 176(a2)                      /* memory */
+    lw s1, 176(a6)                      /* memory bitsliced.duo:20 */
+    xor a7, s6, a7                      /* rows.duo:36 */
+    sw s9, 280(s8)                      /* memory bitsliced.duo:25 */
+    xor s6, a7, a1                      /* rows.duo:36 */
+    xor s9, s10, a7
+    lw t4, 432(a2)                      /* memory bitsliced.duo:25 */
+    xor a7, s2, s9
+    and s2, a3, a4                      /* rows.duo:36 */
+    or a4, a4, s10
+    xor a4, s2, a4
+    sw s9, 160(t3)                      /* memory bitsliced.duo:21 */
+    andn s10, s10, s6                   /* rows.duo:36 */
+    and s9, s6, a3
+    xor s6, s10, s9
+    xor s9, t2, a5
+    lw s2, 184(a2)                      /* memory */
+    xor t2, a4, s6
+    lw a4, 184(a6)                      /* memory bitsliced.duo:20 */
+    sw a7, 256(t5)                      /* memory bitsliced.duo:25 */
+    xor a7, t2, a1                      /* rows.duo:36 */
+    xor s6, s9, t2
+    xor t2, s3, s6                      /* bitsliced.duo:25 */
+    lw s10, 440(a2)                     /* memory */
+    and s3, t1, a5                      /* rows.duo:36 */
+    or a5, a5, s9
+    xor a5, s3, a5
+    sw s6, 168(t3)                      /* memory bitsliced.duo:21 */
+    andn s6, s9, a7                     /* rows.duo:36 */
+    sw t2, 264(t5)                      /* memory bitsliced.duo:25 */
+    and t2, a7, t1                      /* rows.duo:36 */
+    xor a7, s6, t2
+    lw s6, 192(a2)                      /* memory */
+    lw s9, 192(a6)                      /* memory bitsliced.duo:20 */
+    xor a7, a5, a7                      /* rows.duo:36 */
+    xor a0, a0, s1
+    xor t2, a7, a1
+    xor a5, a0, a7
+    lw s3, 448(a2)                      /* memory bitsliced.duo:25 */
+    xor a7, t4, a5
+    and t4, a3, s1                      /* rows.duo:36 */
+    or s1, s1, a0
+    xor s1, t4, s1
+    sw a5, 176(t3)                      /* memory bitsliced.duo:21 */
+    andn a0, a0, t2                     /* rows.duo:36 */
+    and a5, t2, a3
+    xor t2, a0, a5
+    xor a0, s2, a4
+    lw a5, 200(a2)                      /* memory */
+    lw s2, 200(a6)                      /* memory bitsliced.duo:20 */
+    xor t2, s1, t2                      /* rows.duo:36 */
+    sw a7, 272(t5)                      /* memory bitsliced.duo:25 */
+    xor s1, t2, a1                      /* rows.duo:36 */
+    xor t4, t2, a0
+    xor s10, s10, t4                    /* bitsliced.duo:25 */
+    lw t2, 456(a2)                      /* memory */
+    and a7, t1, a4                      /* rows.duo:36 */
+    or a4, a4, a0
+    sw t4, 184(t3)                      /* memory bitsliced.duo:21 */
+    xor a7, a7, a4                      /* rows.duo:36 */
+    sw s10, 280(t5)                     /* memory bitsliced.duo:25 */
+    andn s10, a0, s1                    /* rows.duo:36 */
+    and s1, s1, t1
+    xor s1, s10, s1
+    lw s10, 208(a2)                     /* memory */
+    lw t4, 208(a6)                      /* memory bitsliced.duo:20 */
+    xor s1, a7, s1                      /* rows.duo:36 */
+    xor s6, s6, s9
+    xor a7, s1, a1
+    xor s1, s6, s1
+    lw a0, 464(a2)                      /* memory bitsliced.duo:25 */
+    xor a4, s3, s1
+    and t5, a3, s9                      /* rows.duo:36 */
+    or s9, s9, s6
+    xor s9, t5, s9
+    sw s1, 192(t3)                      /* memory bitsliced.duo:21 */
+    andn s1, s6, a7                     /* rows.duo:36 */
+    and s3, a7, a3
+    xor s1, s1, s3
+    xor a7, a5, s2
+    lw t5, 216(a2)                      /* memory */
+    lw a5, 216(a6)                      /* memory bitsliced.duo:20 */
+    xor s6, s9, s1                      /* rows.duo:36 */
+    sw a4, 256(s5)                      /* memory bitsliced.duo:25 */
+    xor s1, s6, a1                      /* rows.duo:36 */
+    xor s6, a7, s6
+    lw s5, 472(a2)                      /* memory bitsliced.duo:25 */
+    xor s9, t2, s6
+    and a4, t1, s2                      /* rows.duo:36 */
+    or s2, s2, a7
+    xor a4, a4, s2
+    sw s6, 200(t3)                      /* memory bitsliced.duo:21 */
+    andn s6, a7, s1                     /* rows.duo:36 */
+    and t2, s1, t1
+    xor s6, s6, t2
+    xor s1, s10, t4
+    lw t2, 224(a2)                      /* memory */
+    lw a7, 224(a6)                      /* memory bitsliced.duo:20 */
+    xor s6, a4, s6                      /* rows.duo:36 */
+    sw s9, 256(s0)                      /* memory bitsliced.duo:25 */
+    xor s9, s6, a1                      /* rows.duo:36 */
+    xor s6, s1, s6
+    xor a0, a0, s6                      /* bitsliced.duo:25 */
+    lw s10, 480(a2)                     /* memory */
+    and a4, a3, t4                      /* rows.duo:36 */
+    or t4, t4, s1
+    xor a4, a4, t4
+    sw s6, 208(t3)                      /* memory bitsliced.duo:21 */
+    andn s6, s1, s9                     /* rows.duo:36 */
+    sw a0, 264(s0)                      /* memory bitsliced.duo:25 */
+    and s9, s9, a3                      /* rows.duo:36 */
+    xor s6, s6, s9
+    lw s1, 232(a2)                      /* memory */
+    lw a0, 232(a6)                      /* memory bitsliced.duo:20 */
+    xor s6, a4, s6                      /* rows.duo:36 */
+    xor s9, a5, t5
+    xor t5, a1, s6
+    xor s6, s9, s6
+    lw a4, 488(a2)                      /* memory bitsliced.duo:25 */
+    xor t4, s5, s6
+    and s3, t1, a5                      /* rows.duo:36 */
+    or a5, a5, s9
+    xor a5, s3, a5
+    sw s6, 216(t3)                      /* memory bitsliced.duo:21 */
+    andn s5, s9, t5                     /* rows.duo:36 */
+    and s6, t5, t1
+    xor s6, s5, s6
+    xor s5, t2, a7
+    xor s9, a5, s6
+    lw a5, 240(a2)                      /* memory */
+    lw t5, 240(a6)                      /* memory bitsliced.duo:20 */
+    sw t4, 272(s0)                      /* memory bitsliced.duo:25 */
+    xor t4, s9, a1                      /* rows.duo:36 */
+    xor s9, s5, s9
+    xor s6, s10, s9                     /* bitsliced.duo:25 */
+    lw s2, 496(a2)                      /* memory */
+    and s3, a3, a7                      /* rows.duo:36 */
+    lw t2, 248(a6)                      /* memory bitsliced.duo:20 */
+    lw s10, 248(a2)                     /* memory rows.duo:36 */
+    or a7, a7, s5
+    xor a7, s3, a7
+    lw s3, 504(a2)                      /* memory bitsliced.duo:25 */
+    sw s9, 224(t3)                      /* memory bitsliced.duo:21 */
+    andn s5, s5, t4                     /* rows.duo:36 */
+    sw s6, 280(s0)                      /* memory bitsliced.duo:25 */
+    and s9, t4, a3                      /* rows.duo:36 */
+    xor s5, s5, s9
+    xor s1, s1, a0
+    xor a7, a7, s5
+    xor s5, a7, a1
+    xor a7, s1, a7
+    xor s6, a4, a7                      /* bitsliced.duo:25 */
+    and s9, t1, a0                      /* rows.duo:36 */
+    sw a7, 232(t3)                      /* memory bitsliced.duo:21 */
+    and a7, t1, s5                      /* rows.duo:36 */
+    sw s6, 288(s0)                      /* memory bitsliced.duo:25 */
+    andn s5, s1, s5                     /* rows.duo:36 */
+    xor a7, s5, a7
+    xor s5, a5, t5
+    or s1, s1, a0
+    xor s1, s1, s9
+    and s6, a3, t5
+    xor s1, s1, a7
+    xor s9, s1, a1
+    xor a7, s5, s1
+    xor s1, s2, a7                      /* bitsliced.duo:25 */
+    xor s10, s10, t2                    /* rows.duo:36 */
+    and a3, s9, a3
+    andn t1, s5, s9
+    xor a3, t1, a3
+    sw a7, 240(t3)                      /* memory bitsliced.duo:21 */
+    or a7, s5, t5                       /* rows.duo:36 */
+    xor a7, a7, s6
+    sw s1, 296(s0)                      /* memory bitsliced.duo:25 */
+    xor a3, a7, a3                      /* rows.duo:36 */
+    xor s1, s10, a3
+    xor a3, s3, s1                      /* bitsliced.duo:25 */
+    sw s1, 248(t3)                      /* memory bitsliced.duo:21 */
+    sw a3, 304(s0)                      /* memory bitsliced.duo:25 */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_step.8, . - duo_step.8
+    duo_record duo_step.8, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 10
     .balign 4
-    .type duo_mask_row.9, %function
-duo_mask_row.9:
-    lw t1, 0(a2)                        /* memory bitsliced.duo:52 */
-    lw t2, 4(a2)                        /* memory */
-    addi a2, zero, 8                    /* control */
-.Lduo_mask_row.9_1:
-    lw a0, 0(a6)                        /* memory bitsliced.duo:53 */
-    lw a3, 4(a6)                        /* memory */
-    lw a1, 8(a6)                        /* memory */
-    lw a4, 12(a6)                       /* memory */
-    xor a0, t1, a0
-    xor a3, t2, a3
-    xor a1, t1, a1
-    xor a4, t2, a4
-    sw a0, 0(t3)                        /* memory */
-    sw t1, 4(t3)                        /* memory */
-    sw a3, 8(t3)                        /* memory */
-    sw t2, 12(t3)                       /* memory */
-    sw a1, 16(t3)                       /* memory */
-    sw t1, 20(t3)                       /* memory */
-    sw a4, 24(t3)                       /* memory */
-    sw t2, 28(t3)                       /* memory */
-    addi a6, a6, 16                     /* control */
-    addi t3, t3, 32                     /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_mask_row.9_1         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    .type duo_step.9, %function
+duo_step.9:
+    lw t1, 0(a2)                        /* memory bitsliced.duo:20 */
+    lw a0, 0(a6)                        /* memory rows.duo:36 */
+    lw a3, 4(a2)                        /* memory bitsliced.duo:20 */
+    lw a4, 4(a6)                        /* memory rows.duo:36 */
+    lw a7, 256(a6)                      /* memory bitsliced.duo:25 */
+    lw t4, 12(a2)                       /* memory bitsliced.duo:20 */
+    rori t1, t1, 8
+    xor a0, t1, a0                      /* rows.duo:36 */
+    lw t2, 260(a6)                      /* memory bitsliced.duo:25 */
+    rori a3, a3, 8                      /* bitsliced.duo:20 */
+    xor a4, a4, a3                      /* rows.duo:36 */
+    rori t5, t4, 8                      /* bitsliced.duo:20 */
+    xor a1, t5, a3                      /* rows.duo:36 */
+    and t4, t1, a4
+    or t1, a0, t1
+    xor t4, t1, t4
+    xor t1, a0, t5
+    and a5, a3, a4
+    andn a0, a0, a3
+    xor a5, a0, a5
+    rori a0, t1, 8                      /* bitsliced.duo:25 */
+    xor a5, t4, a5                      /* rows.duo:36 */
+    sw t1, 0(t3)                        /* memory bitsliced.duo:21 */
+    xor a7, a7, a0                      /* bitsliced.duo:25 */
+    andi s4, s0, 31                     /* control bitsliced.duo:24 */
+    lw t1, 12(a6)                       /* memory rows.duo:36 */
+    slli s4, s4, 3                      /* control bitsliced.duo:25 */
+    add s4, t3, s4                      /* control */
+    sw a7, 256(s4)                      /* memory */
+    xor a7, a4, t5                      /* rows.duo:36 */
+    lw a0, 268(a6)                      /* memory bitsliced.duo:25 */
+    rori t4, a7, 8
+    xor t2, t2, t4
+    addi s8, s0, 16                     /* control bitsliced.duo:24 */
+    sw a7, 4(t3)                        /* memory bitsliced.duo:21 */
+    lw t4, 8(a2)                        /* memory bitsliced.duo:20 */
+    andi s8, s8, 31                     /* control bitsliced.duo:24 */
+    lw s1, 8(a6)                        /* memory rows.duo:36 */
+    slli s8, s8, 3                      /* control bitsliced.duo:25 */
+    add s8, t3, s8                      /* control */
+    addi a7, s0, 20                     /* control bitsliced.duo:24 */
+    sw t2, 260(s8)                      /* memory bitsliced.duo:25 */
+    andi a7, a7, 31                     /* control bitsliced.duo:24 */
+    lw s2, 264(a6)                      /* memory bitsliced.duo:25 */
+    slli a7, a7, 3                      /* control */
+    add a7, t3, a7                      /* control */
+    sw t2, 260(a7)                      /* memory */
+    addi s5, s0, 24                     /* control bitsliced.duo:24 */
+    andi s5, s5, 31                     /* control */
+    slli s5, s5, 3                      /* control bitsliced.duo:25 */
+    add s5, t3, s5                      /* control */
+    sw t2, 260(s5)                      /* memory */
+    addi s0, s0, 25                     /* control bitsliced.duo:24 */
+    lw s6, 16(a2)                       /* memory bitsliced.duo:20 */
+    andi s0, s0, 31                     /* control bitsliced.duo:24 */
+    lw s9, 16(a6)                       /* memory rows.duo:36 */
+    slli s0, s0, 3                      /* control bitsliced.duo:25 */
+    add s0, t3, s0                      /* control */
+    sw t2, 268(s0)                      /* memory */
+    xor t1, t1, t5                      /* rows.duo:36 */
+    xor a3, t1, a3
+    lw t2, 272(a6)                      /* memory bitsliced.duo:25 */
+    rori t5, a3, 8
+    xor a0, a0, t5
+    sw a3, 12(t3)                       /* memory bitsliced.duo:21 */
+    rori a3, t4, 8                      /* bitsliced.duo:20 */
+    xor s1, a3, s1                      /* rows.duo:36 */
+    xor t5, a5, a1
+    xor a5, s1, a5
+    sw a0, 268(s8)                      /* memory bitsliced.duo:25 */
+    rori t4, a5, 8
+    lw s10, 24(a2)                      /* memory bitsliced.duo:20 */
+    sw a0, 268(a7)                      /* memory bitsliced.duo:25 */
+    lw s3, 24(a6)                       /* memory rows.duo:36 */
+    xor s2, s2, t4                      /* bitsliced.duo:25 */
+    and t4, t1, a3                      /* rows.duo:36 */
+    sw a0, 260(s0)                      /* memory bitsliced.duo:25 */
+    or a0, a3, s1                       /* rows.duo:36 */
+    sw a5, 8(t3)                        /* memory bitsliced.duo:21 */
+    xor a3, a0, t4                      /* rows.duo:36 */
+    lw a0, 280(a6)                      /* memory bitsliced.duo:25 */
+    and a5, t5, t1                      /* rows.duo:36 */
+    andn s1, s1, t5
+    xor t5, s1, a5
+    rori s1, s6, 8                      /* bitsliced.duo:20 */
+    xor a3, a3, t5                      /* rows.duo:36 */
+    xor s6, s9, s1
+    xor t4, a3, a1
+    sw s2, 264(s4)                      /* memory bitsliced.duo:25 */
+    xor a3, s6, a3                      /* rows.duo:36 */
+    lw t5, 32(a2)                       /* memory bitsliced.duo:20 */
+    lw s2, 32(a6)                       /* memory rows.duo:36 */
+    rori s9, a3, 8                      /* bitsliced.duo:25 */
+    xor t2, t2, s9
+    and a5, s1, a4                      /* rows.duo:36 */
+    or s1, s6, s1
+    xor s1, s1, a5
+    lw s9, 288(a6)                      /* memory bitsliced.duo:25 */
+    and s7, t4, a4                      /* rows.duo:36 */
+    sw a3, 16(t3)                       /* memory bitsliced.duo:21 */
+    andn a3, s6, t4                     /* rows.duo:36 */
+    xor a3, a3, s7
+    rori s10, s10, 8                    /* bitsliced.duo:20 */
+    xor s1, s1, a3                      /* rows.duo:36 */
+    xor a3, s3, s10
+    xor a5, s1, a1
+    sw t2, 272(s4)                      /* memory bitsliced.duo:25 */
+    xor s1, a3, s1                      /* rows.duo:36 */
+    lw t4, 40(a2)                       /* memory bitsliced.duo:20 */
+    rori t2, s1, 8                      /* bitsliced.duo:25 */
+    lw s6, 40(a6)                       /* memory rows.duo:36 */
+    xor t2, a0, t2                      /* bitsliced.duo:25 */
+    and s7, t1, s10                     /* rows.duo:36 */
+    or a0, s10, a3
+    xor a0, s7, a0
+    lw s10, 296(a6)                     /* memory bitsliced.duo:25 */
+    or s3, zero, zero                   /* clear rows.duo:36 */
+    andn s3, a3, a5
+    sw s1, 24(t3)                       /* memory bitsliced.duo:21 */
+    and s1, t1, a5                      /* rows.duo:36 */
+    xor s1, s1, s3
+    rori t5, t5, 8                      /* bitsliced.duo:20 */
+    xor s1, a0, s1                      /* rows.duo:36 */
+    xor a0, s2, t5
+    xor a5, a1, s1
+    sw t2, 280(s4)                      /* memory bitsliced.duo:25 */
+    xor a3, a0, s1                      /* rows.duo:36 */
+    lw s2, 48(a2)                       /* memory bitsliced.duo:20 */
+    lw s3, 48(a6)                       /* memory rows.duo:36 */
+    rori t2, a3, 8                      /* bitsliced.duo:25 */
+    xor s1, s9, t2
+    and t2, a4, t5                      /* rows.duo:36 */
+    or t5, t5, a0
+    xor t5, t2, t5
+    lw s7, 304(a6)                      /* memory bitsliced.duo:25 */
+    or zero, zero, zero                 /* clear rows.duo:36 */
+    andn s9, a0, a5
+    sw a3, 32(t3)                       /* memory bitsliced.duo:21 */
+    and a3, a4, a5                      /* rows.duo:36 */
+    xor a3, a3, s9
+    rori s9, t4, 8                      /* bitsliced.duo:20 */
+    xor t4, t5, a3                      /* rows.duo:36 */
+    xor a3, s6, s9
+    xor t2, t4, a1
+    sw s1, 288(s4)                      /* memory bitsliced.duo:25 */
+    xor s1, a3, t4                      /* rows.duo:36 */
+    lw a0, 56(a2)                       /* memory bitsliced.duo:20 */
+    rori t4, s1, 8                      /* bitsliced.duo:25 */
+    lw a5, 56(a6)                       /* memory rows.duo:36 */
+    xor s10, s10, t4                    /* bitsliced.duo:25 */
+    and t5, t1, s9                      /* rows.duo:36 */
+    sw s1, 40(t3)                       /* memory bitsliced.duo:21 */
+    or s1, s9, a3                       /* rows.duo:36 */
+    lw s9, 312(a6)                      /* memory bitsliced.duo:25 */
+    xor s1, t5, s1                      /* rows.duo:36 */
+    sw s10, 296(s4)                     /* memory bitsliced.duo:25 */
+    andn a3, a3, t2                     /* rows.duo:36 */
+    and s10, t2, t1
+    xor a3, a3, s10
+    rori t4, s2, 8                      /* bitsliced.duo:20 */
+    xor s1, s1, a3                      /* rows.duo:36 */
+    xor a3, s3, t4
+    xor s10, s1, a1
+    xor s1, a3, s1
+    lw t2, 64(a2)                       /* memory bitsliced.duo:20 */
+    lw s2, 64(a6)                       /* memory rows.duo:36 */
+    rori s3, s1, 8                      /* bitsliced.duo:25 */
+    xor s3, s7, s3
+    and s6, a4, t4                      /* rows.duo:36 */
+    or t4, t4, a3
+    xor t4, s6, t4
+    sw s1, 48(t3)                       /* memory bitsliced.duo:21 */
+    lw s6, 320(a6)                      /* memory bitsliced.duo:25 */
+    andn s1, a3, s10                    /* rows.duo:36 */
+    and s10, s10, a4
+    xor s1, s1, s10
+    rori s10, a0, 8                     /* bitsliced.duo:20 */
+    xor a3, t4, s1                      /* rows.duo:36 */
+    xor s1, a5, s10
+    xor a5, a3, a1
+    sw s3, 304(s4)                      /* memory bitsliced.duo:25 */
+    lw s7, 72(a2)                       /* memory bitsliced.duo:20 */
+    xor a3, s1, a3                      /* rows.duo:36 */
+    rori t4, a3, 8                      /* bitsliced.duo:25 */
+    lw a0, 72(a6)                       /* memory rows.duo:36 */
+    xor s9, s9, t4                      /* bitsliced.duo:25 */
+    and s3, t1, s10                     /* rows.duo:36 */
+    or s10, s10, s1
+    xor s10, s3, s10
+    lw t5, 328(a6)                      /* memory bitsliced.duo:25 */
+    or zero, zero, zero                 /* clear rows.duo:36 */
+    andn s1, s1, a5
+    sw a3, 56(t3)                       /* memory bitsliced.duo:21 */
+    and t4, t1, a5                      /* rows.duo:36 */
+    xor s1, t4, s1
+    rori a3, t2, 8                      /* bitsliced.duo:20 */
+    sw s9, 312(s4)                      /* memory bitsliced.duo:25 */
+    xor s1, s10, s1                     /* rows.duo:36 */
+    xor s9, s2, a3
+    xor s10, a1, s1
+    xor s1, s1, s9
+    lw t4, 80(a2)                       /* memory bitsliced.duo:20 */
+    lw a5, 80(a6)                       /* memory rows.duo:36 */
+    rori t2, s1, 8                      /* bitsliced.duo:25 */
+    xor t2, t2, s6
+    and s3, a4, a3                      /* rows.duo:36 */
+    or a3, a3, s9
+    xor a3, s3, a3
+    lw s2, 336(a6)                      /* memory bitsliced.duo:25 */
+    sw s1, 64(t3)                       /* memory bitsliced.duo:21 */
+    andn s1, s9, s10                    /* rows.duo:36 */
+    and s6, s10, a4
+    xor s1, s1, s6
+    sw t2, 320(s4)                      /* memory bitsliced.duo:25 */
+    xor s1, a3, s1                      /* rows.duo:36 */
+    rori a3, s7, 8                      /* bitsliced.duo:20 */
+    xor s9, a3, a0                      /* rows.duo:36 */
+    xor s10, a1, s1
+    xor s1, s9, s1
+    lw a0, 88(a2)                       /* memory bitsliced.duo:20 */
+    lw s3, 88(a6)                       /* memory rows.duo:36 */
+    rori t2, s1, 8                      /* bitsliced.duo:25 */
+    xor t2, t5, t2
+    and s6, a3, t1                      /* rows.duo:36 */
+    or a3, s9, a3
+    xor a3, a3, s6
+    lw s7, 344(a6)                      /* memory bitsliced.duo:25 */
+    and t5, s10, t1                     /* rows.duo:36 */
+    sw s1, 72(t3)                       /* memory bitsliced.duo:21 */
+    andn s1, s9, s10                    /* rows.duo:36 */
+    xor s10, s1, t5
+    rori s1, t4, 8                      /* bitsliced.duo:20 */
+    xor a3, a3, s10                     /* rows.duo:36 */
+    xor s9, a5, s1
+    xor s10, a3, a1
+    sw t2, 328(s4)                      /* memory bitsliced.duo:25 */
+    lw t5, 96(a2)                       /* memory bitsliced.duo:20 */
+    xor a3, s9, a3                      /* rows.duo:36 */
+    lw t2, 96(a6)                       /* memory */
+    rori a5, a3, 8                      /* bitsliced.duo:25 */
+    xor a5, s2, a5
+    and s2, a4, s1                      /* rows.duo:36 */
+    or s1, s1, s9
+    andn s9, s9, s10
+    lw t4, 352(a6)                      /* memory bitsliced.duo:25 */
+    and s6, a4, s10                     /* rows.duo:36 */
+    sw a3, 80(t3)                       /* memory bitsliced.duo:21 */
+    xor s1, s2, s1                      /* rows.duo:36 */
+    sw a5, 336(s4)                      /* memory bitsliced.duo:25 */
+    xor a3, s6, s9                      /* rows.duo:36 */
+    rori s9, a0, 8                      /* bitsliced.duo:20 */
+    xor s1, s1, a3                      /* rows.duo:36 */
+    xor a3, s3, s9
+    xor a5, s1, a1
+    xor s1, a3, s1
+    lw s2, 104(a2)                      /* memory bitsliced.duo:20 */
+    rori a0, s1, 8                      /* bitsliced.duo:25 */
+    lw s6, 104(a6)                      /* memory rows.duo:36 */
+    xor a0, s7, a0                      /* bitsliced.duo:25 */
+    and s7, s9, t1                      /* rows.duo:36 */
+    or s9, a3, s9
+    xor s9, s9, s7
+    lw s3, 360(a6)                      /* memory bitsliced.duo:25 */
+    and s10, a5, t1                     /* rows.duo:36 */
+    sw s1, 88(t3)                       /* memory bitsliced.duo:21 */
+    andn s1, a3, a5                     /* rows.duo:36 */
+    xor s1, s1, s10
+    rori s10, t5, 8                     /* bitsliced.duo:20 */
+    xor a3, s9, s1                      /* rows.duo:36 */
+    xor s1, t2, s10
+    xor t2, a3, a1
+    sw a0, 344(s4)                      /* memory bitsliced.duo:25 */
+    lw a5, 112(a2)                      /* memory bitsliced.duo:20 */
+    xor a3, s1, a3                      /* rows.duo:36 */
+    rori s9, a3, 8                      /* bitsliced.duo:25 */
+    lw a0, 112(a6)                      /* memory rows.duo:36 */
+    xor s9, t4, s9                      /* bitsliced.duo:25 */
+    and t5, s10, a4                     /* rows.duo:36 */
+    or s10, s1, s10
+    xor s10, s10, t5
+    lw s7, 368(a6)                      /* memory bitsliced.duo:25 */
+    and t4, t2, a4                      /* rows.duo:36 */
+    sw a3, 96(t3)                       /* memory bitsliced.duo:21 */
+    sw s9, 352(s4)                      /* memory bitsliced.duo:25 */
+    andn s1, s1, t2                     /* rows.duo:36 */
+    xor a3, s1, t4
+    rori s1, s2, 8                      /* bitsliced.duo:20 */
+    xor s9, s10, a3                     /* rows.duo:36 */
+    xor a3, s6, s1
+    xor s10, s9, a1
+    xor s9, a3, s9
+    lw t4, 120(a2)                      /* memory bitsliced.duo:20 */
+    lw t2, 120(a6)                      /* memory rows.duo:36 */
+    rori s2, s9, 8                      /* bitsliced.duo:25 */
+    xor s2, s3, s2
+    and t5, s1, t1                      /* rows.duo:36 */
+    or s1, a3, s1
+    xor s1, s1, t5
+    lw s6, 376(a6)                      /* memory bitsliced.duo:25 */
+    and s3, s10, t1                     /* rows.duo:36 */
+    sw s9, 104(t3)                      /* memory bitsliced.duo:21 */
+    andn a3, a3, s10                    /* rows.duo:36 */
+    xor s9, a3, s3
+    rori a3, a5, 8                      /* bitsliced.duo:20 */
+    xor s1, s1, s9                      /* rows.duo:36 */
+    xor s9, a0, a3
+    xor s10, s1, a1
+    sw s2, 360(s4)                      /* memory bitsliced.duo:25 */
+    xor s1, s1, s9                      /* rows.duo:36 */
+    lw a0, 128(a2)                      /* memory bitsliced.duo:20 */
+    lw a5, 128(a6)                      /* memory rows.duo:36 */
+    rori s2, s1, 8                      /* bitsliced.duo:25 */
+    xor s2, s7, s2
+    and t5, a3, a4                      /* rows.duo:36 */
+    or a3, s9, a3
+    xor a3, a3, t5
+    lw s3, 384(a6)                      /* memory bitsliced.duo:25 */
+    and s7, s10, a4                     /* rows.duo:36 */
+    sw s1, 112(t3)                      /* memory bitsliced.duo:21 */
+    sw s2, 368(s4)                      /* memory bitsliced.duo:25 */
+    andn s1, s9, s10                    /* rows.duo:36 */
+    xor s10, s1, s7
+    rori s1, t4, 8                      /* bitsliced.duo:20 */
+    xor a3, a3, s10                     /* rows.duo:36 */
+    xor s10, t2, s1
+    xor s9, a3, a1
+    xor t4, s10, a3
+    lw t5, 136(a2)                      /* memory bitsliced.duo:20 */
+    lw s2, 136(a6)                      /* memory rows.duo:36 */
+    rori t2, t4, 8                      /* bitsliced.duo:25 */
+    xor t2, s6, t2
+    and a3, s1, t1                      /* rows.duo:36 */
+    or s1, s10, s1
+    xor s1, s1, a3
+    lw s7, 392(a6)                      /* memory bitsliced.duo:25 */
+    and s6, s9, t1                      /* rows.duo:36 */
+    sw t4, 120(t3)                      /* memory bitsliced.duo:21 */
+    andn s9, s10, s9                    /* rows.duo:36 */
+    xor t4, s9, s6
+    rori s9, a0, 8                      /* bitsliced.duo:20 */
+    xor s1, s1, t4                      /* rows.duo:36 */
+    xor a3, a5, s9
+    xor s10, s1, a1
+    sw t2, 376(s4)                      /* memory bitsliced.duo:25 */
+    xor s1, a3, s1                      /* rows.duo:36 */
+    lw t2, 144(a2)                      /* memory bitsliced.duo:20 */
+    rori a0, s1, 8                      /* bitsliced.duo:25 */
+    lw t4, 144(a6)                      /* memory rows.duo:36 */
+    xor a5, s3, a0                      /* bitsliced.duo:25 */
+    and a0, s9, a4                      /* rows.duo:36 */
+    or s3, a3, s9
+    xor s9, s3, a0
+    lw s3, 400(a6)                      /* memory bitsliced.duo:25 */
+    and s6, s10, a4                     /* rows.duo:36 */
+    sw s1, 128(t3)                      /* memory bitsliced.duo:21 */
+    andn s1, a3, s10                    /* rows.duo:36 */
+    xor s1, s1, s6
+    rori s10, t5, 8                     /* bitsliced.duo:20 */
+    xor a3, s2, s10                     /* rows.duo:36 */
+    xor s1, s9, s1
+    xor a0, s1, a1
+    sw a5, 256(s8)                      /* memory bitsliced.duo:25 */
+    xor s1, a3, s1                      /* rows.duo:36 */
+    lw a5, 152(a2)                      /* memory bitsliced.duo:20 */
+    rori s9, s1, 8                      /* bitsliced.duo:25 */
+    lw s6, 152(a6)                      /* memory rows.duo:36 */
+    xor s9, s7, s9                      /* bitsliced.duo:25 */
+    and t5, s10, t1                     /* rows.duo:36 */
+    or s2, a3, s10
+    xor s10, s2, t5
+    lw s2, 408(a6)                      /* memory bitsliced.duo:25 */
+    and s7, a0, t1                      /* rows.duo:36 */
+    sw s1, 136(t3)                      /* memory bitsliced.duo:21 */
+    sw s9, 264(s8)                      /* memory bitsliced.duo:25 */
+    andn s1, a3, a0                     /* rows.duo:36 */
+    xor s1, s1, s7
+    rori s9, t2, 8                      /* bitsliced.duo:20 */
+    xor t4, t4, s9                      /* rows.duo:36 */
+    xor s1, s10, s1
+    xor a3, s1, a1
+    xor s1, t4, s1
+    lw s10, 160(a2)                     /* memory bitsliced.duo:20 */
+    lw t5, 160(a6)                      /* memory rows.duo:36 */
+    rori t2, s1, 8                      /* bitsliced.duo:25 */
+    xor t2, s3, t2
+    and a0, s9, a4                      /* rows.duo:36 */
+    or s3, t4, s9
+    xor s9, s3, a0
+    lw s3, 416(a6)                      /* memory bitsliced.duo:25 */
+    and s7, a3, a4                      /* rows.duo:36 */
+    sw s1, 144(t3)                      /* memory bitsliced.duo:21 */
+    andn a3, t4, a3                     /* rows.duo:36 */
+    xor a3, a3, s7
+    rori s1, a5, 8                      /* bitsliced.duo:20 */
+    xor s9, s9, a3                      /* rows.duo:36 */
+    xor a3, s1, s6
+    xor a0, s9, a1
+    sw t2, 272(s8)                      /* memory bitsliced.duo:25 */
+    xor s9, a3, s9                      /* rows.duo:36 */
+    lw t4, 168(a2)                      /* memory bitsliced.duo:20 */
+    lw t2, 168(a6)                      /* memory rows.duo:36 */
+    rori a5, s9, 8                      /* bitsliced.duo:25 */
+    xor a5, s2, a5
+    and s2, s1, t1                      /* rows.duo:36 */
+    or s1, a3, s1
+    xor s1, s1, s2
+    lw s6, 424(a6)                      /* memory bitsliced.duo:25 */
+    and s7, a0, t1                      /* rows.duo:36 */
+    sw s9, 152(t3)                      /* memory bitsliced.duo:21 */
+    sw a5, 280(s8)                      /* memory bitsliced.duo:25 */
+    andn a3, a3, a0                     /* rows.duo:36 */
+    xor s9, a3, s7
+    rori a3, s10, 8                     /* bitsliced.duo:20 */
+    xor s1, s1, s9                      /* rows.duo:36 */
+    xor s9, t5, a3
+    xor a0, s1, a1
+    xor s1, s9, s1
+    lw t5, 176(a2)                      /* memory bitsliced.duo:20 */
+    lw a5, 176(a6)                      /* memory rows.duo:36 */
+    rori s10, s1, 8                     /* bitsliced.duo:25 */
+    xor s2, s3, s10
+    and s10, a3, a4                     /* rows.duo:36 */
+    or a3, s9, a3
+    xor a3, a3, s10
+    lw s7, 432(a6)                      /* memory bitsliced.duo:25 */
+    and s3, a0, a4                      /* rows.duo:36 */
+    sw s1, 160(t3)                      /* memory bitsliced.duo:21 */
+    andn s1, s9, a0                     /* rows.duo:36 */
+    xor a0, s1, s3
+    rori s1, t4, 8                      /* bitsliced.duo:20 */
+    xor a3, a3, a0                      /* rows.duo:36 */
+    xor s10, t2, s1
+    xor s9, a3, a1
+    sw s2, 256(a7)                      /* memory bitsliced.duo:25 */
+    xor a3, a3, s10                     /* rows.duo:36 */
+    lw a0, 184(a2)                      /* memory bitsliced.duo:20 */
+    lw s2, 184(a6)                      /* memory rows.duo:36 */
+    rori t4, a3, 8                      /* bitsliced.duo:25 */
+    xor t2, s6, t4
+    and s3, t1, s1                      /* rows.duo:36 */
+    or s1, s1, s10
+    andn s10, s10, s9
+    lw t4, 440(a6)                      /* memory bitsliced.duo:25 */
+    and s6, t1, s9                      /* rows.duo:36 */
+    sw a3, 168(t3)                      /* memory bitsliced.duo:21 */
+    xor a3, s3, s1                      /* rows.duo:36 */
+    rori s9, t5, 8                      /* bitsliced.duo:20 */
+    xor t5, s6, s10                     /* rows.duo:36 */
+    xor s1, a5, s9
+    xor a3, a3, t5
+    xor s10, a3, a1
+    sw t2, 264(a7)                      /* memory bitsliced.duo:25 */
+    xor a3, s1, a3                      /* rows.duo:36 */
+    lw t2, 192(a2)                      /* memory bitsliced.duo:20 */
+    rori a5, a3, 8                      /* bitsliced.duo:25 */
+    lw s3, 192(a6)                      /* memory rows.duo:36 */
+    xor a5, s7, a5                      /* bitsliced.duo:25 */
+    and t5, s9, a4                      /* rows.duo:36 */
+    or s9, s1, s9
+    xor s9, s9, t5
+    lw s6, 448(a6)                      /* memory bitsliced.duo:25 */
+    and s7, s10, a4                     /* rows.duo:36 */
+    sw a3, 176(t3)                      /* memory bitsliced.duo:21 */
+    andn a3, s1, s10                    /* rows.duo:36 */
+    xor s10, a3, s7
+    rori s1, a0, 8                      /* bitsliced.duo:20 */
+    xor s10, s9, s10                    /* rows.duo:36 */
+    xor a3, s10, a1
+    xor s9, s2, s1
+    sw a5, 272(a7)                      /* memory bitsliced.duo:25 */
+    xor s10, s9, s10                    /* rows.duo:36 */
+    lw a5, 200(a2)                      /* memory bitsliced.duo:20 */
+    rori a0, s10, 8                     /* bitsliced.duo:25 */
+    lw s7, 200(a6)                      /* memory rows.duo:36 */
+    xor t4, t4, a0                      /* bitsliced.duo:25 */
+    and a0, s1, t1                      /* rows.duo:36 */
+    or s1, s9, s1
+    xor s1, s1, a0
+    lw s2, 456(a6)                      /* memory bitsliced.duo:25 */
+    and t5, a3, t1                      /* rows.duo:36 */
+    sw s10, 184(t3)                     /* memory bitsliced.duo:21 */
+    andn a3, s9, a3                     /* rows.duo:36 */
+    xor a3, a3, t5
+    rori s10, t2, 8                     /* bitsliced.duo:20 */
+    xor s1, s1, a3                      /* rows.duo:36 */
+    xor a3, s3, s10
+    xor s9, s1, a1
+    sw t4, 280(a7)                      /* memory bitsliced.duo:25 */
+    xor s1, a3, s1                      /* rows.duo:36 */
+    lw t4, 208(a2)                      /* memory bitsliced.duo:20 */
+    rori a7, s1, 8                      /* bitsliced.duo:25 */
+    lw t2, 208(a6)                      /* memory rows.duo:36 */
+    xor a7, s6, a7                      /* bitsliced.duo:25 */
+    and a0, s10, a4                     /* rows.duo:36 */
+    or s10, a3, s10
+    xor s10, s10, a0
+    lw s3, 464(a6)                      /* memory bitsliced.duo:25 */
+    and s6, s9, a4                      /* rows.duo:36 */
+    andn s9, a3, s9
+    sw s1, 192(t3)                      /* memory bitsliced.duo:21 */
+    xor s1, s6, s9                      /* rows.duo:36 */
+    rori a3, a5, 8                      /* bitsliced.duo:20 */
+    sw a7, 256(s5)                      /* memory bitsliced.duo:25 */
+    xor s1, s10, s1                     /* rows.duo:36 */
+    xor a7, s1, a1
+    xor s9, s7, a3
+    lw s5, 216(a2)                      /* memory bitsliced.duo:20 */
+    xor s1, s9, s1                      /* rows.duo:36 */
+    lw a0, 216(a6)                      /* memory */
+    rori s10, s1, 8                     /* bitsliced.duo:25 */
+    xor s10, s2, s10
+    and a5, t1, a3                      /* rows.duo:36 */
+    or a3, a3, s9
+    xor a3, a5, a3
+    sw s1, 200(t3)                      /* memory bitsliced.duo:21 */
+    lw a5, 472(a6)                      /* memory bitsliced.duo:25 */
+    andn s1, s9, a7                     /* rows.duo:36 */
+    and a7, a7, t1
+    xor s1, s1, a7
+    rori a7, t4, 8                      /* bitsliced.duo:20 */
+    xor a3, a3, s1                      /* rows.duo:36 */
+    xor s1, t2, a7
+    xor s9, a3, a1
+    sw s10, 256(s0)                     /* memory bitsliced.duo:25 */
+    lw t2, 224(a2)                      /* memory bitsliced.duo:20 */
+    xor a3, s1, a3                      /* rows.duo:36 */
+    lw s10, 224(a6)                     /* memory */
+    rori t4, a3, 8                      /* bitsliced.duo:25 */
+    xor t4, s3, t4
+    and s2, a4, a7                      /* rows.duo:36 */
+    or a7, a7, s1
+    xor t5, s2, a7
+    sw a3, 208(t3)                      /* memory bitsliced.duo:21 */
+    lw a7, 480(a6)                      /* memory bitsliced.duo:25 */
+    sw t4, 264(s0)                      /* memory */
+    andn s1, s1, s9                     /* rows.duo:36 */
+    and a3, s9, a4
+    xor s1, s1, a3
+    rori a3, s5, 8                      /* bitsliced.duo:20 */
+    xor s5, t5, s1                      /* rows.duo:36 */
+    xor s1, a0, a3
+    xor s9, s5, a1
+    xor s5, s1, s5
+    lw t4, 232(a2)                      /* memory bitsliced.duo:20 */
+    lw s2, 232(a6)                      /* memory rows.duo:36 */
+    rori a0, s5, 8                      /* bitsliced.duo:25 */
+    xor a0, a5, a0
+    and t5, t1, a3                      /* rows.duo:36 */
+    or a3, a3, s1
+    xor a3, t5, a3
+    sw s5, 216(t3)                      /* memory bitsliced.duo:21 */
+    lw s3, 488(a6)                      /* memory bitsliced.duo:25 */
+    andn s1, s1, s9                     /* rows.duo:36 */
+    and s5, s9, t1
+    xor s1, s1, s5
+    rori s5, t2, 8                      /* bitsliced.duo:20 */
+    xor a3, a3, s1                      /* rows.duo:36 */
+    xor s1, s10, s5
+    xor s9, a3, a1
+    sw a0, 272(s0)                      /* memory bitsliced.duo:25 */
+    xor a3, s1, a3                      /* rows.duo:36 */
+    rori s10, a3, 8                     /* bitsliced.duo:25 */
+    lw a0, 240(a2)                      /* memory bitsliced.duo:20 */
+    lw t2, 248(a2)                      /* memory */
+    xor s10, a7, s10                    /* bitsliced.duo:25 */
+    lw a7, 248(a6)                      /* memory rows.duo:36 */
+    and t5, a4, s5
+    or s5, s5, s1
+    xor t5, t5, s5
+    sw a3, 224(t3)                      /* memory bitsliced.duo:21 */
+    lw a5, 240(a6)                      /* memory rows.duo:36 */
+    sw s10, 280(s0)                     /* memory bitsliced.duo:25 */
+    lw a3, 496(a6)                      /* memory */
+    andn s5, s1, s9                     /* rows.duo:36 */
+    and s10, s9, a4
+    lw s9, 504(a6)                      /* memory bitsliced.duo:25 */
+    xor s10, s5, s10                    /* rows.duo:36 */
+    rori s5, t4, 8                      /* bitsliced.duo:20 */
+    xor s1, t5, s10                     /* rows.duo:36 */
+    xor t4, s2, s5
+    xor s10, s1, a1
+    xor t5, t4, s1
+    rori s2, t5, 8                      /* bitsliced.duo:25 */
+    xor s2, s3, s2
+    and s1, t1, s5                      /* rows.duo:36 */
+    sw t5, 232(t3)                      /* memory bitsliced.duo:21 */
+    and t5, s10, t1                     /* rows.duo:36 */
+    andn s3, t4, s10
+    or t4, s5, t4
+    xor s1, s1, t4
+    rori s5, a0, 8                      /* bitsliced.duo:20 */
+    xor s10, t5, s3                     /* rows.duo:36 */
+    sw s2, 288(s0)                      /* memory bitsliced.duo:25 */
+    xor s10, s1, s10                    /* rows.duo:36 */
+    xor t4, s10, a1
+    xor s1, a5, s5
+    rori t2, t2, 8                      /* bitsliced.duo:20 */
+    xor a7, a7, t2                      /* rows.duo:36 */
+    xor s10, s10, s1
+    rori t1, s10, 8                     /* bitsliced.duo:25 */
+    and t5, a4, s5                      /* rows.duo:36 */
+    xor t1, a3, t1                      /* bitsliced.duo:25 */
+    and t2, t4, a4                      /* rows.duo:36 */
+    andn a3, s1, t4
+    or s1, s5, s1
+    xor s5, t5, s1
+    sw s10, 240(t3)                     /* memory bitsliced.duo:21 */
+    xor s10, a3, t2                     /* rows.duo:36 */
+    sw t1, 296(s0)                      /* memory bitsliced.duo:25 */
+    xor s5, s5, s10                     /* rows.duo:36 */
+    xor s1, a7, s5
+    rori a7, s1, 8                      /* bitsliced.duo:25 */
+    xor a3, s9, a7
+    sw s1, 248(t3)                      /* memory bitsliced.duo:21 */
+    sw a3, 304(s0)                      /* memory bitsliced.duo:25 */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_mask_row.9, . - duo_mask_row.9
-    duo_record duo_mask_row.9, "routine"
+    .size duo_step.9, . - duo_step.9
+    duo_record duo_step.9, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_refresh_row.10, %function
-duo_refresh_row.10:
-    addi t3, zero, 8                    /* control */
-.Lduo_refresh_row.10_1:
-    lw t1, 0(a2)                        /* memory bitsliced.duo:48 */
-    lw a0, 0(a6)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 8(a2)                        /* memory */
-    lw a7, 4(a6)                        /* memory */
-    lw t4, 12(a2)                       /* memory */
-    lw t5, 16(a2)                       /* memory */
-    lw t2, 8(a6)                        /* memory */
-    lw a1, 20(a2)                       /* memory */
-    lw a5, 24(a2)                       /* memory */
-    lw t6, 12(a6)                       /* memory */
-    xor t1, t1, a0
-    lw s1, 28(a2)                       /* memory */
-    xor a0, a3, a0
-    xor a4, a4, a7
-    xor t5, t5, t2
-    xor a3, t4, a7
-    xor a7, a1, t2
-    xor t2, a5, t6
-    sw t1, 0(a2)                        /* memory */
-    xor s1, s1, t6
-    sw a4, 8(a2)                        /* memory */
-    sw a0, 4(a2)                        /* memory */
-    sw a3, 12(a2)                       /* memory */
-    sw t5, 16(a2)                       /* memory */
-    sw t2, 24(a2)                       /* memory */
-    sw a7, 20(a2)                       /* memory */
-    sw s1, 28(a2)                       /* memory */
-    addi a2, a2, 32                     /* control */
-    addi a6, a6, 16                     /* control */
+    .type duo_add.10, %function
+duo_add.10:
+    lw t1, 4(a2)                        /* memory bitsliced.duo:30 */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 12(a6)                       /* memory */
+    addi t3, zero, 16                   /* control */
+    lw a1, 8(sp)                        /* spill */
+    lw a3, 16(sp)                       /* spill */
+    lw a4, 12(sp)                       /* spill */
+.Lduo_add.10_1:
+    lw s1, 0(a2)                        /* memory bitsliced.duo:33 */
+    or a7, zero, zero                   /* clear */
+    lw a7, 8(a2)                        /* memory */
+    lw s2, 0(a6)                        /* memory */
+    xor t5, a1, t1                      /* bitsliced.duo:34 */
+    or a5, zero, zero                   /* clear bitsliced.duo:33 */
+    lw a5, 8(a6)                        /* memory */
+    xor t4, a0, a3                      /* bitsliced.duo:34 */
+    xor s1, s1, s2
+    or s5, s1, s2
+    and s2, s2, t5
+    or zero, zero, zero                 /* clear */
+    xor s2, s5, s2
+    or s3, zero, zero                   /* clear */
+    xor s3, s1, a0
+    and s6, t4, t5
+    andn s1, s1, t4
+    xor s1, s1, s6
+    xor s5, a4, t5
+    xor s6, a7, a5
+    xor s1, s1, s2
+    xor t4, t2, a4
+    xor a7, s1, a3
+    and t5, a7, t4
+    andn a7, s6, a7
+    or s9, zero, zero                   /* clear */
+    or s9, a5, s6
+    and a5, t4, a5
+    or zero, zero, zero                 /* clear */
+    xor a0, a5, s9
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, s6
+    xor a7, t5, a7
+    xor s6, t4, a1
+    sw s3, 0(a2)                        /* memory */
+    xor a0, a0, a7
+    sw s1, 8(a2)                        /* memory */
+    sw s5, 4(a2)                        /* memory */
+    sw s6, 12(a2)                       /* memory */
+    addi a6, a6, 16                     /* control bitsliced.duo:32 */
+    addi a2, a2, 16                     /* control */
     addi t3, t3, -1                     /* control */
-    bnez t3, .Lduo_refresh_row.10_1     /* control */
+    bnez t3, .Lduo_add.10_1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2081,2324 +4415,100 @@ duo_refresh_row.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_refresh_row.10, . - duo_refresh_row.10
-    duo_record duo_refresh_row.10, "routine"
+    .size duo_add.10, . - duo_add.10
+    duo_record duo_add.10, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_step.11, %function
-duo_step.11:
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 0(a2)                        /* memory bitsliced.duo:16 */
-    lw a0, 0(a6)                        /* memory */
-    lw a3, 256(a2)                      /* memory bitsliced.duo:21 */
-    lw a4, 4(a2)                        /* memory bitsliced.duo:16 */
-    lw t2, 4(a6)                        /* memory */
-    lw a1, 260(a2)                      /* memory bitsliced.duo:21 */
-    lw a5, 8(a6)                        /* memory bitsliced.duo:16 */
-    lw a7, 8(a2)                        /* memory */
-    lw s1, 12(a6)                       /* memory */
-    xor s2, t1, a0
-    lw s5, 264(a2)                      /* memory bitsliced.duo:21 */
-    lw s6, 12(a2)                       /* memory bitsliced.duo:16 */
-    sw s2, 0(t3)                        /* memory bitsliced.duo:17 */
-    xor a3, a3, s2                      /* bitsliced.duo:21 */
-    andi s4, s0, 31                     /* control bitsliced.duo:20 */
-    slli s4, s4, 3                      /* control bitsliced.duo:21 */
-    add s4, t3, s4                      /* control */
-    sw a3, 256(s4)                      /* memory */
-    xor a3, a4, t2                      /* bitsliced.duo:16 */
-    sw a3, 4(t3)                        /* memory bitsliced.duo:17 */
-    lw s2, 268(a2)                      /* memory bitsliced.duo:21 */
-    xor a3, a1, a3
-    lw a1, 16(a6)                       /* memory bitsliced.duo:16 */
-    and s9, t2, t1
-    lw s10, 16(a2)                      /* memory */
-    lw t4, 20(a6)                       /* memory */
-    and t1, a0, t1
-    sw a3, 260(s4)                      /* memory bitsliced.duo:21 */
-    or a3, t2, a4                       /* bitsliced.duo:16 */
-    xor a3, s9, a3
-    xor a7, a5, a7
-    lw s9, 272(a2)                      /* memory bitsliced.duo:21 */
-    and a0, a0, a4                      /* bitsliced.duo:16 */
-    xor a0, a4, a0
-    lw a4, 20(a2)                       /* memory */
-    xor a0, t1, a0
-    xor t1, s1, a7
-    xor a0, a3, a0
-    xor a0, s1, a0
-    xor a3, t2, a0
-    xor t2, a7, a3
-    xor a7, s5, t2                      /* bitsliced.duo:21 */
-    sw t2, 8(t3)                        /* memory bitsliced.duo:17 */
-    lw s5, 276(a2)                      /* memory bitsliced.duo:21 */
-    or a0, t1, a5                       /* bitsliced.duo:16 */
-    and a5, a5, s6
-    lw t2, 24(a6)                       /* memory */
-    lw t5, 24(a2)                       /* memory */
-    xor a5, a0, a5
-    lw a0, 28(a6)                       /* memory */
-    sw a7, 264(s4)                      /* memory bitsliced.duo:21 */
-    andn t1, t1, a3                     /* bitsliced.duo:16 */
-    and a7, a3, s6
-    sw s6, 12(t3)                       /* memory bitsliced.duo:17 */
-    xor a3, s6, s2                      /* bitsliced.duo:21 */
-    lw s6, 280(a2)                      /* memory */
-    xor s2, a7, t1                      /* bitsliced.duo:16 */
-    xor a7, a1, s10
-    lw t1, 28(a2)                       /* memory */
-    xor s10, a5, s2
-    xor s2, t4, s10
-    xor s2, s1, s2
-    xor s1, t4, a7
-    sw a3, 268(s4)                      /* memory bitsliced.duo:21 */
-    xor a7, a7, s2                      /* bitsliced.duo:16 */
-    xor a3, a7, s9                      /* bitsliced.duo:21 */
-    and s10, a1, a4                     /* bitsliced.duo:16 */
-    lw a5, 284(a2)                      /* memory bitsliced.duo:21 */
-    or a1, s1, a1                       /* bitsliced.duo:16 */
-    xor s9, a1, s10
-    sw a3, 272(s4)                      /* memory bitsliced.duo:21 */
-    lw a1, 32(a6)                       /* memory bitsliced.duo:16 */
-    lw s10, 32(a2)                      /* memory */
-    lw s3, 36(a6)                       /* memory */
-    sw a7, 16(t3)                       /* memory bitsliced.duo:17 */
-    xor a7, a4, s5                      /* bitsliced.duo:21 */
-    and s5, s2, a4                      /* bitsliced.duo:16 */
-    andn s1, s1, s2
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw a4, 20(t3)                       /* memory */
-    lw a3, 288(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, s5                      /* bitsliced.duo:16 */
-    xor s5, t2, t5
-    lw a4, 36(a2)                       /* memory */
-    xor s1, s9, s1
-    xor s1, a0, s1
-    xor s9, t4, s1
-    xor t4, a0, s5
-    sw a7, 276(s4)                      /* memory bitsliced.duo:21 */
-    xor s1, s5, s9                      /* bitsliced.duo:16 */
-    xor a7, s1, s6                      /* bitsliced.duo:21 */
-    and s2, t2, t1                      /* bitsliced.duo:16 */
-    lw s6, 292(a2)                      /* memory bitsliced.duo:21 */
-    or t2, t4, t2                       /* bitsliced.duo:16 */
-    xor t2, t2, s2
-    lw s5, 40(a6)                       /* memory */
-    lw t5, 40(a2)                       /* memory */
-    and s7, s9, t1
-    xor a5, t1, a5                      /* bitsliced.duo:21 */
-    lw s2, 44(a6)                       /* memory bitsliced.duo:16 */
-    sw s1, 24(t3)                       /* memory bitsliced.duo:17 */
-    sw a7, 280(s4)                      /* memory bitsliced.duo:21 */
-    sw t1, 28(t3)                       /* memory bitsliced.duo:17 */
-    xor s1, a1, s10                     /* bitsliced.duo:16 */
-    andn a7, t4, s9
-    lw t4, 296(a2)                      /* memory bitsliced.duo:21 */
-    xor a7, s7, a7                      /* bitsliced.duo:16 */
-    lw s9, 44(a2)                       /* memory */
-    xor s10, t2, a7
-    xor s10, s10, s3
-    xor t1, s1, s3
-    xor s10, a0, s10
-    xor s1, s1, s10
-    xor a7, a3, s1                      /* bitsliced.duo:21 */
-    sw a5, 284(s4)                      /* memory */
-    and a3, a4, a1                      /* bitsliced.duo:16 */
-    lw a0, 300(a2)                      /* memory bitsliced.duo:21 */
-    or t2, t1, a1                       /* bitsliced.duo:16 */
-    xor t2, t2, a3
-    lw a1, 48(a6)                       /* memory */
-    lw a5, 48(a2)                       /* memory */
-    and s7, s10, a4
-    andn t1, t1, s10
-    lw a3, 52(a6)                       /* memory */
-    sw s1, 32(t3)                       /* memory bitsliced.duo:17 */
-    sw a7, 288(s4)                      /* memory bitsliced.duo:21 */
-    sw a4, 36(t3)                       /* memory bitsliced.duo:17 */
-    xor s1, s6, a4                      /* bitsliced.duo:21 */
-    lw a7, 304(a2)                      /* memory */
-    xor t1, t1, s7                      /* bitsliced.duo:16 */
-    xor s10, s5, t5
-    lw a4, 52(a2)                       /* memory */
-    xor t1, t2, t1
-    xor t1, s2, t1
-    xor t1, s3, t1
-    xor t2, s2, s10
-    sw s1, 292(s4)                      /* memory bitsliced.duo:21 */
-    xor s1, s10, t1                     /* bitsliced.duo:16 */
-    xor s10, s1, t4                     /* bitsliced.duo:21 */
-    and s3, s5, s9                      /* bitsliced.duo:16 */
-    lw t4, 308(a2)                      /* memory bitsliced.duo:21 */
-    or s5, t2, s5                       /* bitsliced.duo:16 */
-    xor s5, s5, s3
-    lw s6, 56(a6)                       /* memory */
-    lw t5, 56(a2)                       /* memory */
-    and s7, t1, s9
-    lw s3, 60(a6)                       /* memory */
-    xor a0, s9, a0                      /* bitsliced.duo:21 */
-    sw s1, 40(t3)                       /* memory bitsliced.duo:17 */
-    sw s10, 296(s4)                     /* memory bitsliced.duo:21 */
-    sw s9, 44(t3)                       /* memory bitsliced.duo:17 */
-    xor s1, a1, a5                      /* bitsliced.duo:16 */
-    andn t1, t2, t1
-    lw s9, 312(a2)                      /* memory bitsliced.duo:21 */
-    xor t1, s7, t1                      /* bitsliced.duo:16 */
-    lw t2, 60(a2)                       /* memory */
-    xor s5, s5, t1
-    xor s10, s5, a3
-    xor s5, a3, s1
-    xor s10, s2, s10
-    xor t1, s1, s10
-    xor a7, a7, t1                      /* bitsliced.duo:21 */
-    sw a0, 300(s4)                      /* memory */
-    and a0, a1, a4                      /* bitsliced.duo:16 */
-    or s2, s5, a1
-    lw a5, 316(a2)                      /* memory bitsliced.duo:21 */
-    xor a1, s2, a0                      /* bitsliced.duo:16 */
-    lw s1, 64(a6)                       /* memory */
-    lw s2, 64(a2)                       /* memory */
-    and s7, s10, a4
-    andn s5, s5, s10
-    lw a0, 68(a6)                       /* memory */
-    sw t1, 48(t3)                       /* memory bitsliced.duo:17 */
-    sw a7, 304(s4)                      /* memory bitsliced.duo:21 */
-    sw a4, 52(t3)                       /* memory bitsliced.duo:17 */
-    xor s10, t4, a4                     /* bitsliced.duo:21 */
-    lw a7, 320(a2)                      /* memory */
-    xor t4, t5, s6                      /* bitsliced.duo:16 */
-    xor s5, s7, s5
-    xor t1, s3, t4
-    lw a4, 68(a2)                       /* memory */
-    xor s5, a1, s5
-    xor s5, s3, s5
-    xor s5, a3, s5
-    xor t4, t4, s5
-    xor a3, s9, t4                      /* bitsliced.duo:21 */
-    sw s10, 308(s4)                     /* memory */
-    and s9, t2, s6                      /* bitsliced.duo:16 */
-    lw s10, 324(a2)                     /* memory bitsliced.duo:21 */
-    or s6, t1, s6                       /* bitsliced.duo:16 */
-    xor a1, s6, s9
-    lw s6, 72(a6)                       /* memory */
-    lw t5, 72(a2)                       /* memory */
-    and s7, s5, t2
-    andn t1, t1, s5
-    lw s9, 76(a6)                       /* memory */
-    sw t4, 56(t3)                       /* memory bitsliced.duo:17 */
-    sw a3, 312(s4)                      /* memory bitsliced.duo:21 */
-    sw t2, 60(t3)                       /* memory bitsliced.duo:17 */
-    xor s5, s1, s2                      /* bitsliced.duo:16 */
-    xor t1, s7, t1
-    lw t4, 328(a2)                      /* memory bitsliced.duo:21 */
-    xor a3, a1, t1                      /* bitsliced.duo:16 */
-    lw a1, 76(a2)                       /* memory */
-    xor t1, t2, a5                      /* bitsliced.duo:21 */
-    xor t2, a3, a0                      /* bitsliced.duo:16 */
-    xor a3, a0, s5
-    xor t2, s3, t2
-    xor s5, s5, t2
-    xor a7, a7, s5                      /* bitsliced.duo:21 */
-    sw t1, 316(s4)                      /* memory */
-    and a5, s1, a4                      /* bitsliced.duo:16 */
-    or t1, a3, s1
-    lw s2, 332(a2)                      /* memory bitsliced.duo:21 */
-    xor t1, t1, a5                      /* bitsliced.duo:16 */
-    lw s1, 80(a6)                       /* memory */
-    lw s3, 80(a2)                       /* memory */
-    and s7, t2, a4
-    lw a5, 84(a6)                       /* memory */
-    xor s10, a4, s10                    /* bitsliced.duo:21 */
-    sw s5, 64(t3)                       /* memory bitsliced.duo:17 */
-    sw a7, 320(s4)                      /* memory bitsliced.duo:21 */
-    sw a4, 68(t3)                       /* memory bitsliced.duo:17 */
-    xor a7, t5, s6                      /* bitsliced.duo:16 */
-    andn a3, a3, t2
-    lw s5, 336(a2)                      /* memory bitsliced.duo:21 */
-    xor a3, a3, s7                      /* bitsliced.duo:16 */
-    lw t2, 84(a2)                       /* memory */
-    xor t5, t1, a3
-    xor a3, t5, s9
-    xor t1, s9, a7
-    xor a3, a0, a3
-    xor a7, a7, a3
-    xor t4, t4, a7                      /* bitsliced.duo:21 */
-    sw s10, 324(s4)                     /* memory */
-    and s10, a1, s6                     /* bitsliced.duo:16 */
-    or a0, s6, t1
-    lw a4, 340(a2)                      /* memory bitsliced.duo:21 */
-    xor s10, s10, a0                    /* bitsliced.duo:16 */
-    lw s6, 88(a6)                       /* memory */
-    lw t5, 88(a2)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    andn a0, t1, a3
-    lw t1, 92(a6)                       /* memory */
-    sw a7, 72(t3)                       /* memory bitsliced.duo:17 */
-    sw t4, 328(s4)                      /* memory bitsliced.duo:21 */
-    and a3, a3, a1                      /* bitsliced.duo:16 */
-    sw a1, 76(t3)                       /* memory bitsliced.duo:17 */
-    xor a1, a1, s2                      /* bitsliced.duo:21 */
-    lw a7, 344(a2)                      /* memory */
-    xor a3, a3, a0                      /* bitsliced.duo:16 */
-    xor a0, s1, s3
-    lw s2, 92(a2)                       /* memory */
-    xor a3, s10, a3
-    xor a3, a5, a3
-    xor a3, s9, a3
-    xor s9, a5, a0
-    sw a1, 332(s4)                      /* memory bitsliced.duo:21 */
-    xor s10, a0, a3                     /* bitsliced.duo:16 */
-    xor s5, s5, s10                     /* bitsliced.duo:21 */
-    sw s10, 80(t3)                      /* memory bitsliced.duo:17 */
-    lw a0, 348(a2)                      /* memory bitsliced.duo:21 */
-    and a1, t2, s1                      /* bitsliced.duo:16 */
-    or s1, s1, s9
-    lw s10, 96(a6)                      /* memory */
-    lw s3, 96(a2)                       /* memory */
-    andn s9, s9, a3
-    lw s7, 100(a6)                      /* memory */
-    and t4, a3, t2
-    xor s9, s9, t4
-    sw s5, 336(s4)                      /* memory bitsliced.duo:21 */
-    sw t2, 84(t3)                       /* memory bitsliced.duo:17 */
-    xor a3, t2, a4                      /* bitsliced.duo:21 */
-    lw s5, 352(a2)                      /* memory */
-    xor t4, s6, t5                      /* bitsliced.duo:16 */
-    xor t5, a1, s1
-    lw t2, 100(a2)                      /* memory */
-    xor t5, s9, t5
-    xor s1, t5, t1
-    xor s9, t1, t4
-    xor s1, a5, s1
-    xor t4, t4, s1
-    xor a7, a7, t4                      /* bitsliced.duo:21 */
-    sw a3, 340(s4)                      /* memory */
-    and t5, s6, s2                      /* bitsliced.duo:16 */
-    or a1, s9, s6
-    lw a3, 356(a2)                      /* memory bitsliced.duo:21 */
-    xor a1, a1, t5                      /* bitsliced.duo:16 */
-    lw a4, 104(a6)                      /* memory */
-    lw s6, 104(a2)                      /* memory */
-    and a5, s1, s2
-    andn s9, s9, s1
-    lw t5, 108(a6)                      /* memory */
-    sw t4, 88(t3)                       /* memory bitsliced.duo:17 */
-    sw a7, 344(s4)                      /* memory bitsliced.duo:21 */
-    sw s2, 92(t3)                       /* memory bitsliced.duo:17 */
-    xor s1, s10, s3                     /* bitsliced.duo:16 */
-    xor a7, a5, s9
-    lw a5, 360(a2)                      /* memory bitsliced.duo:21 */
-    xor a7, a1, a7                      /* bitsliced.duo:16 */
-    lw s9, 108(a2)                      /* memory */
-    xor a0, s2, a0                      /* bitsliced.duo:21 */
-    xor a7, s7, a7                      /* bitsliced.duo:16 */
-    xor t4, s7, s1
-    xor a7, t1, a7
-    xor s1, s1, a7
-    xor t1, s5, s1                      /* bitsliced.duo:21 */
-    sw a0, 348(s4)                      /* memory */
-    and a0, t2, s10                     /* bitsliced.duo:16 */
-    or s5, s10, t4
-    lw a1, 364(a2)                      /* memory bitsliced.duo:21 */
-    xor s5, a0, s5                      /* bitsliced.duo:16 */
-    lw a0, 112(a6)                      /* memory */
-    lw s2, 112(a2)                      /* memory */
-    or s10, zero, zero                  /* clear */
-    andn s10, t4, a7
-    lw s3, 116(a6)                      /* memory */
-    sw s1, 96(t3)                       /* memory bitsliced.duo:17 */
-    xor s1, a4, s6                      /* bitsliced.duo:16 */
-    sw t1, 352(s4)                      /* memory bitsliced.duo:21 */
-    and t1, a7, t2                      /* bitsliced.duo:16 */
-    sw t2, 100(t3)                      /* memory bitsliced.duo:17 */
-    xor a3, a3, t2                      /* bitsliced.duo:21 */
-    lw a7, 368(a2)                      /* memory */
-    xor t1, s10, t1                     /* bitsliced.duo:16 */
-    lw s10, 116(a2)                     /* memory */
-    xor s5, s5, t1
-    xor s5, s5, t5
-    xor t1, t5, s1
-    xor s5, s7, s5
-    xor s1, s1, s5
-    xor t2, a5, s1                      /* bitsliced.duo:21 */
-    sw a3, 356(s4)                      /* memory */
-    and a3, s9, a4                      /* bitsliced.duo:16 */
-    lw a5, 372(a2)                      /* memory bitsliced.duo:21 */
-    or a4, a4, t1                       /* bitsliced.duo:16 */
-    xor a3, a3, a4
-    lw s6, 120(a6)                      /* memory */
-    lw s7, 120(a2)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    andn t1, t1, s5
-    lw a4, 124(a6)                      /* memory */
-    sw s1, 104(t3)                      /* memory bitsliced.duo:17 */
-    sw t2, 360(s4)                      /* memory bitsliced.duo:21 */
-    and s5, s5, s9                      /* bitsliced.duo:16 */
-    sw s9, 108(t3)                      /* memory bitsliced.duo:17 */
-    xor s1, a1, s9                      /* bitsliced.duo:21 */
-    lw t2, 376(a2)                      /* memory */
-    xor s5, t1, s5                      /* bitsliced.duo:16 */
-    xor s9, a0, s2
-    lw t4, 124(a2)                      /* memory */
-    xor s5, a3, s5
-    xor a3, s3, s5
-    xor a3, t5, a3
-    xor t5, s3, s9
-    sw s1, 364(s4)                      /* memory bitsliced.duo:21 */
-    xor s1, s9, a3                      /* bitsliced.duo:16 */
-    xor a7, s1, a7                      /* bitsliced.duo:21 */
-    and t1, a0, s10                     /* bitsliced.duo:16 */
-    lw s9, 380(a2)                      /* memory bitsliced.duo:21 */
-    or a0, t5, a0                       /* bitsliced.duo:16 */
-    xor s5, a0, t1
-    lw a0, 128(a6)                      /* memory */
-    and a1, a3, s10
-    lw s2, 128(a2)                      /* memory */
-    andn t5, t5, a3
-    lw t1, 132(a6)                      /* memory */
-    sw s1, 112(t3)                      /* memory bitsliced.duo:17 */
-    sw a7, 368(s4)                      /* memory bitsliced.duo:21 */
-    sw s10, 116(t3)                     /* memory bitsliced.duo:17 */
-    xor s1, s10, a5                     /* bitsliced.duo:21 */
-    xor a3, a1, t5                      /* bitsliced.duo:16 */
-    lw a7, 384(a2)                      /* memory bitsliced.duo:21 */
-    xor s10, s6, s7                     /* bitsliced.duo:16 */
-    xor a3, s5, a3
-    xor a3, a4, a3
-    xor a3, s3, a3
-    xor t5, a4, s10
-    lw a1, 132(a2)                      /* memory */
-    xor s10, s10, a3
-    xor t2, t2, s10                     /* bitsliced.duo:21 */
-    sw s1, 372(s4)                      /* memory */
-    sw s10, 120(t3)                     /* memory bitsliced.duo:17 */
-    sw t2, 376(s4)                      /* memory bitsliced.duo:21 */
-    or s1, s6, t5                       /* bitsliced.duo:16 */
-    andn s5, t5, a3
-    and t2, a3, t4
-    lw a3, 388(a2)                      /* memory bitsliced.duo:21 */
-    and a5, s6, t4                      /* bitsliced.duo:16 */
-    xor s9, s9, t4                      /* bitsliced.duo:21 */
-    lw s10, 136(a6)                     /* memory bitsliced.duo:16 */
-    xor s1, s1, a5
-    lw s3, 136(a2)                      /* memory */
-    xor a5, a0, s2
-    sw t4, 124(t3)                      /* memory bitsliced.duo:17 */
-    lw s2, 140(a6)                      /* memory bitsliced.duo:16 */
-    xor t2, s5, t2
-    sw s9, 380(s4)                      /* memory bitsliced.duo:21 */
-    xor s1, t2, s1                      /* bitsliced.duo:16 */
-    xor s1, t1, s1
-    lw s5, 392(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, a4, s1                      /* bitsliced.duo:16 */
-    lw s9, 140(a2)                      /* memory */
-    xor t5, t1, a5
-    addi s4, s0, 16                     /* control bitsliced.duo:20 */
-    xor t2, a5, s1                      /* bitsliced.duo:16 */
-    xor t4, a7, t2                      /* bitsliced.duo:21 */
-    sw t2, 128(t3)                      /* memory bitsliced.duo:17 */
-    andi s4, s4, 31                     /* control bitsliced.duo:20 */
-    slli s4, s4, 3                      /* control bitsliced.duo:21 */
-    add s4, t3, s4                      /* control */
-    and a4, a1, a0                      /* bitsliced.duo:16 */
-    lw a7, 396(a2)                      /* memory bitsliced.duo:21 */
-    or a0, t5, a0                       /* bitsliced.duo:16 */
-    lw t2, 144(a6)                      /* memory */
-    xor a0, a0, a4
-    lw a5, 144(a2)                      /* memory */
-    lw s6, 148(a6)                      /* memory */
-    and s7, s1, a1
-    andn s1, t5, s1
-    sw t4, 256(s4)                      /* memory bitsliced.duo:21 */
-    sw a1, 132(t3)                      /* memory bitsliced.duo:17 */
-    xor a3, a1, a3                      /* bitsliced.duo:21 */
-    lw t4, 400(a2)                      /* memory */
-    xor s1, s7, s1                      /* bitsliced.duo:16 */
-    xor a1, s10, s3
-    lw a4, 148(a2)                      /* memory */
-    xor s1, a0, s1
-    xor s1, s2, s1
-    xor s1, t1, s1
-    xor t1, s2, a1
-    sw a3, 260(s4)                      /* memory bitsliced.duo:21 */
-    xor a3, a1, s1                      /* bitsliced.duo:16 */
-    xor s5, a3, s5                      /* bitsliced.duo:21 */
-    and a0, s10, s9                     /* bitsliced.duo:16 */
-    lw a1, 404(a2)                      /* memory bitsliced.duo:21 */
-    or s10, t1, s10                     /* bitsliced.duo:16 */
-    xor s10, s10, a0
-    lw s3, 152(a6)                      /* memory */
-    lw s7, 152(a2)                      /* memory */
-    and t5, s1, s9
-    andn t1, t1, s1
-    lw a0, 156(a6)                      /* memory */
-    sw a3, 136(t3)                      /* memory bitsliced.duo:17 */
-    sw s5, 264(s4)                      /* memory bitsliced.duo:21 */
-    sw s9, 140(t3)                      /* memory bitsliced.duo:17 */
-    xor s1, s9, a7                      /* bitsliced.duo:21 */
-    xor a7, t5, t1                      /* bitsliced.duo:16 */
-    lw a3, 408(a2)                      /* memory bitsliced.duo:21 */
-    xor a7, s10, a7                     /* bitsliced.duo:16 */
-    lw s9, 156(a2)                      /* memory */
-    xor s10, a5, t2
-    xor a7, s6, a7
-    xor a7, s2, a7
-    xor s5, s6, s10
-    sw s1, 268(s4)                      /* memory bitsliced.duo:21 */
-    xor s1, s10, a7                     /* bitsliced.duo:16 */
-    sw s1, 144(t3)                      /* memory bitsliced.duo:17 */
-    xor s1, t4, s1                      /* bitsliced.duo:21 */
-    lw s10, 412(a2)                     /* memory */
-    and t5, a4, t2                      /* bitsliced.duo:16 */
-    or t1, t2, s5
-    xor t4, t5, t1
-    lw t2, 160(a6)                      /* memory */
-    lw a5, 160(a2)                      /* memory */
-    sw s1, 272(s4)                      /* memory bitsliced.duo:21 */
-    lw t1, 164(a6)                      /* memory bitsliced.duo:16 */
-    andn s1, s5, a7
-    and a7, a7, a4
-    xor s5, a1, a4                      /* bitsliced.duo:21 */
-    sw a4, 148(t3)                      /* memory bitsliced.duo:17 */
-    lw a1, 416(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a7                      /* bitsliced.duo:16 */
-    xor a7, s3, s7
-    xor s1, t4, s1
-    xor s1, a0, s1
-    xor s1, s6, s1
-    xor t4, a0, a7
-    lw a4, 164(a2)                      /* memory */
-    xor a7, a7, s1
-    xor a3, a3, a7                      /* bitsliced.duo:21 */
-    sw s5, 276(s4)                      /* memory */
-    and t5, s9, s3                      /* bitsliced.duo:16 */
-    or s2, s3, t4
-    xor t5, t5, s2
-    sw a3, 280(s4)                      /* memory bitsliced.duo:21 */
-    andn a3, t4, s1                     /* bitsliced.duo:16 */
-    lw t4, 420(a2)                      /* memory bitsliced.duo:21 */
-    and s5, s1, s9                      /* bitsliced.duo:16 */
-    xor s1, a3, s5
-    xor a3, s10, s9                     /* bitsliced.duo:21 */
-    or zero, zero, zero                 /* clear bitsliced.duo:17 */
-    sw a7, 152(t3)                      /* memory */
-    lw s5, 168(a6)                      /* memory bitsliced.duo:16 */
-    lw s2, 168(a2)                      /* memory */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s9, 156(t3)                      /* memory */
-    lw a7, 172(a6)                      /* memory bitsliced.duo:16 */
-    xor s9, t2, a5
-    xor s1, t5, s1
-    xor s1, s1, t1
-    lw s10, 424(a2)                     /* memory bitsliced.duo:21 */
-    xor s1, a0, s1                      /* bitsliced.duo:16 */
-    xor a0, t1, s9
-    lw a5, 172(a2)                      /* memory */
-    xor s9, s9, s1
-    xor a1, a1, s9                      /* bitsliced.duo:21 */
-    sw a3, 284(s4)                      /* memory */
-    sw s9, 160(t3)                      /* memory bitsliced.duo:17 */
-    addi s4, s0, 20                     /* control bitsliced.duo:20 */
-    andi s4, s4, 31                     /* control */
-    slli s4, s4, 3                      /* control bitsliced.duo:21 */
-    add s4, t3, s4                      /* control */
-    lw a3, 428(a2)                      /* memory */
-    and s3, t2, a4                      /* bitsliced.duo:16 */
-    or t2, a0, t2
-    lw s9, 176(a6)                      /* memory */
-    lw s6, 176(a2)                      /* memory */
-    xor t2, t2, s3
-    lw s7, 180(a6)                      /* memory */
-    and t5, s1, a4
-    andn s1, a0, s1
-    sw a1, 256(s4)                      /* memory bitsliced.duo:21 */
-    xor a0, s5, s2                      /* bitsliced.duo:16 */
-    sw a4, 164(t3)                      /* memory bitsliced.duo:17 */
-    xor a4, a4, t4                      /* bitsliced.duo:21 */
-    lw a1, 432(a2)                      /* memory */
-    xor s1, t5, s1                      /* bitsliced.duo:16 */
-    lw t4, 180(a2)                      /* memory */
-    xor s1, t2, s1
-    xor s1, a7, s1
-    xor t5, t1, s1
-    xor t1, a0, a7
-    sw a4, 260(s4)                      /* memory bitsliced.duo:21 */
-    xor t2, a0, t5                      /* bitsliced.duo:16 */
-    xor s1, t2, s10                     /* bitsliced.duo:21 */
-    and a4, s5, a5                      /* bitsliced.duo:16 */
-    lw a0, 436(a2)                      /* memory bitsliced.duo:21 */
-    or s10, t1, s5                      /* bitsliced.duo:16 */
-    sw s1, 264(s4)                      /* memory bitsliced.duo:21 */
-    xor s1, s10, a4                     /* bitsliced.duo:16 */
-    lw s5, 184(a6)                      /* memory */
-    lw s2, 184(a2)                      /* memory */
-    lw s10, 188(a6)                     /* memory */
-    and s3, t5, a5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t2, 168(t3)                      /* memory */
-    xor a3, a5, a3                      /* bitsliced.duo:21 */
-    sw a3, 268(s4)                      /* memory */
-    sw a5, 172(t3)                      /* memory bitsliced.duo:17 */
-    xor t2, s9, s6                      /* bitsliced.duo:16 */
-    lw a3, 440(a2)                      /* memory bitsliced.duo:21 */
-    andn t1, t1, t5                     /* bitsliced.duo:16 */
-    lw a4, 188(a2)                      /* memory */
-    xor t1, s3, t1
-    xor t5, s7, t2
-    xor t1, s1, t1
-    xor t1, s7, t1
-    xor s1, a7, t1
-    xor t1, t2, s1
-    xor t2, a1, t1                      /* bitsliced.duo:21 */
-    sw t1, 176(t3)                      /* memory bitsliced.duo:17 */
-    lw a1, 444(a2)                      /* memory bitsliced.duo:21 */
-    and a5, t4, s9                      /* bitsliced.duo:16 */
-    or a7, s9, t5
-    xor a7, a5, a7
-    lw t1, 192(a6)                      /* memory */
-    lw a5, 192(a2)                      /* memory */
-    lw s9, 196(a6)                      /* memory */
-    sw t2, 272(s4)                      /* memory bitsliced.duo:21 */
-    andn t2, t5, s1                     /* bitsliced.duo:16 */
-    and s3, s1, t4
-    sw t4, 180(t3)                      /* memory bitsliced.duo:17 */
-    xor s1, t4, a0                      /* bitsliced.duo:21 */
-    lw t4, 448(a2)                      /* memory */
-    xor a0, s3, t2                      /* bitsliced.duo:16 */
-    xor t2, s5, s2
-    xor a7, a7, a0
-    xor a7, s10, a7
-    xor t5, s7, a7
-    xor a7, s10, t2
-    sw s1, 276(s4)                      /* memory bitsliced.duo:21 */
-    xor t2, t2, t5                      /* bitsliced.duo:16 */
-    xor s1, t2, a3                      /* bitsliced.duo:21 */
-    and a0, s5, a4                      /* bitsliced.duo:16 */
-    lw a3, 196(a2)                      /* memory */
-    or s3, a7, s5
-    xor a0, s3, a0
-    sw s1, 280(s4)                      /* memory bitsliced.duo:21 */
-    andn s1, a7, t5                     /* bitsliced.duo:16 */
-    and s6, t5, a4
-    xor s1, s1, s6
-    xor s5, a1, a4                      /* bitsliced.duo:21 */
-    xor t5, t1, a5                      /* bitsliced.duo:16 */
-    sw t2, 184(t3)                      /* memory bitsliced.duo:17 */
-    xor t2, s9, t5                      /* bitsliced.duo:16 */
-    lw a7, 452(a2)                      /* memory bitsliced.duo:21 */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw a4, 188(t3)                      /* memory */
-    sw s5, 284(s4)                      /* memory bitsliced.duo:21 */
-    lw a1, 200(a6)                      /* memory bitsliced.duo:16 */
-    lw a4, 200(a2)                      /* memory */
-    lw a5, 204(a6)                      /* memory */
-    xor s1, a0, s1
-    xor s5, s9, s1
-    xor s5, s10, s5
-    xor s10, t5, s5
-    sw a7, 20(sp)                       /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s5, 24(sp)                       /* spill */
-    sw a3, 16(sp)                       /* spill */
-    sw s9, 28(sp)                       /* spill */
-    sw s10, 32(sp)                      /* spill */
-    sw t4, 36(sp)                       /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a1, 200(a6)                      /* spill */
-    lw a3, 16(sp)                       /* spill */
-    lw a4, 200(a2)                      /* spill */
-    lw a5, 204(a6)                      /* spill */
-    lw a7, 20(sp)                       /* spill */
-    lw s5, 24(sp)                       /* spill */
-    lw s10, 32(sp)                      /* spill */
-    lw s9, 28(sp)                       /* spill */
-    lw t4, 36(sp)                       /* spill */
-    lw s1, 456(a2)                      /* memory bitsliced.duo:21 */
-    xor t4, t4, s10
-    addi s4, s0, 24                     /* control bitsliced.duo:20 */
-    lw a0, 204(a2)                      /* memory bitsliced.duo:16 */
-    sw s10, 192(t3)                     /* memory bitsliced.duo:17 */
-    andi s4, s4, 31                     /* control bitsliced.duo:20 */
-    slli s4, s4, 3                      /* control bitsliced.duo:21 */
-    add s4, t3, s4                      /* control */
-    sw t4, 256(s4)                      /* memory */
-    addi s0, s0, 25                     /* control bitsliced.duo:20 */
-    andi s0, s0, 31                     /* control */
-    slli s0, s0, 3                      /* control bitsliced.duo:21 */
-    lw s10, 460(a2)                     /* memory */
-    add s0, t3, s0                      /* control */
-    or s2, t1, t2                       /* bitsliced.duo:16 */
-    lw t4, 208(a6)                      /* memory */
-    lw s3, 208(a2)                      /* memory */
-    and s6, a3, t1
-    lw s7, 212(a6)                      /* memory */
-    xor t1, s2, s6
-    xor a7, a7, a3                      /* bitsliced.duo:21 */
-    andn s2, t2, s5                     /* bitsliced.duo:16 */
-    and s5, s5, a3
-    sw a3, 196(t3)                      /* memory bitsliced.duo:17 */
-    lw t2, 464(a2)                      /* memory bitsliced.duo:21 */
-    xor s2, s2, s5                      /* bitsliced.duo:16 */
-    xor a3, a1, a4
-    lw s5, 212(a2)                      /* memory */
-    xor t1, s2, t1
-    xor t1, a5, t1
-    xor t5, s9, t1
-    xor t1, a5, a3
-    sw a7, 260(s4)                      /* memory bitsliced.duo:21 */
-    xor a3, a3, t5                      /* bitsliced.duo:16 */
-    xor s1, a3, s1                      /* bitsliced.duo:21 */
-    and a7, a1, a0                      /* bitsliced.duo:16 */
-    lw a4, 468(a2)                      /* memory bitsliced.duo:21 */
-    or s9, t1, a1                       /* bitsliced.duo:16 */
-    xor s9, s9, a7
-    lw a1, 216(a6)                      /* memory */
-    and s2, t5, a0
-    lw a7, 216(a2)                      /* memory */
-    andn t1, t1, t5
-    lw s6, 220(a6)                      /* memory */
-    sw a3, 200(t3)                      /* memory bitsliced.duo:17 */
-    sw s1, 256(s0)                      /* memory bitsliced.duo:21 */
-    sw a0, 204(t3)                      /* memory bitsliced.duo:17 */
-    xor a3, a0, s10                     /* bitsliced.duo:21 */
-    xor s1, s2, t1                      /* bitsliced.duo:16 */
-    lw s10, 472(a2)                     /* memory bitsliced.duo:21 */
-    xor t1, t4, s3                      /* bitsliced.duo:16 */
-    lw a0, 220(a2)                      /* memory */
-    xor s1, s9, s1
-    xor s1, s7, s1
-    xor s9, a5, s1
-    xor s1, s7, t1
-    sw a3, 260(s0)                      /* memory bitsliced.duo:21 */
-    xor t5, t1, s9                      /* bitsliced.duo:16 */
-    xor a3, t5, t2                      /* bitsliced.duo:21 */
-    and a5, t4, s5                      /* bitsliced.duo:16 */
-    lw t1, 476(a2)                      /* memory bitsliced.duo:21 */
-    or t2, s1, t4                       /* bitsliced.duo:16 */
-    xor t2, t2, a5
-    lw t4, 224(a6)                      /* memory */
-    lw s3, 224(a2)                      /* memory */
-    and s2, s9, s5
-    andn s1, s1, s9
-    lw a5, 228(a6)                      /* memory */
-    sw t5, 208(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 264(s0)                      /* memory bitsliced.duo:21 */
-    sw s5, 212(t3)                      /* memory bitsliced.duo:17 */
-    xor s5, s5, a4                      /* bitsliced.duo:21 */
-    xor s1, s2, s1                      /* bitsliced.duo:16 */
-    lw a3, 480(a2)                      /* memory bitsliced.duo:21 */
-    xor t5, t2, s1                      /* bitsliced.duo:16 */
-    lw t2, 228(a2)                      /* memory */
-    xor s1, a7, a1
-    xor a7, s6, t5
-    xor a7, s7, a7
-    xor s9, s6, s1
-    sw s5, 268(s0)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a7                      /* bitsliced.duo:16 */
-    sw s1, 216(t3)                      /* memory bitsliced.duo:17 */
-    xor s1, s10, s1                     /* bitsliced.duo:21 */
-    lw s5, 484(a2)                      /* memory */
-    and s10, a0, a1                     /* bitsliced.duo:16 */
-    sw s1, 272(s0)                      /* memory bitsliced.duo:21 */
-    lw a4, 232(a6)                      /* memory bitsliced.duo:16 */
-    lw s2, 232(a2)                      /* memory */
-    or t5, s9, a1
-    lw s1, 236(a6)                      /* memory */
-    xor t5, t5, s10
-    xor t1, t1, a0                      /* bitsliced.duo:21 */
-    and s7, a7, a0                      /* bitsliced.duo:16 */
-    sw a0, 220(t3)                      /* memory bitsliced.duo:17 */
-    xor a0, t4, s3                      /* bitsliced.duo:16 */
-    lw a1, 488(a2)                      /* memory bitsliced.duo:21 */
-    andn a7, s9, a7                     /* bitsliced.duo:16 */
-    xor a7, a7, s7
-    lw s9, 236(a2)                      /* memory */
-    xor a7, t5, a7
-    xor a7, a5, a7
-    xor a7, s6, a7
-    xor s10, a5, a0
-    sw t1, 276(s0)                      /* memory bitsliced.duo:21 */
-    xor t5, a0, a7                      /* bitsliced.duo:16 */
-    xor a3, t5, a3                      /* bitsliced.duo:21 */
-    and t1, t4, t2                      /* bitsliced.duo:16 */
-    or s6, s10, t4
-    lw a0, 492(a2)                      /* memory bitsliced.duo:21 */
-    xor t4, s6, t1                      /* bitsliced.duo:16 */
-    lw s3, 240(a6)                      /* memory */
-    lw s6, 240(a2)                      /* memory */
-    and s7, a7, t2
-    andn s10, s10, a7
-    lw t1, 244(a6)                      /* memory */
-    sw t5, 224(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 280(s0)                      /* memory bitsliced.duo:21 */
-    sw t2, 228(t3)                      /* memory bitsliced.duo:17 */
-    xor a3, s2, a4                      /* bitsliced.duo:16 */
-    xor a7, s7, s10
-    lw s2, 496(a2)                      /* memory bitsliced.duo:21 */
-    xor a7, t4, a7                      /* bitsliced.duo:16 */
-    lw s10, 244(a2)                     /* memory */
-    xor s5, t2, s5                      /* bitsliced.duo:21 */
-    xor a7, s1, a7                      /* bitsliced.duo:16 */
-    xor t4, a5, a7
-    xor t5, s1, a3
-    sw s5, 284(s0)                      /* memory bitsliced.duo:21 */
-    xor a7, a3, t4                      /* bitsliced.duo:16 */
-    xor s5, a7, a1                      /* bitsliced.duo:21 */
-    and t2, a4, s9                      /* bitsliced.duo:16 */
-    lw a1, 252(a6)                      /* memory */
-    or a4, t5, a4
-    xor a4, a4, t2
-    sw s5, 288(s0)                      /* memory bitsliced.duo:21 */
-    lw t2, 248(a2)                      /* memory bitsliced.duo:16 */
-    lw a3, 248(a6)                      /* memory */
-    andn t5, t5, t4
-    and t4, t4, s9
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw a7, 232(t3)                      /* memory */
-    xor a0, s9, a0                      /* bitsliced.duo:21 */
-    lw a7, 508(a2)                      /* memory */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s9, 236(t3)                      /* memory */
-    lw s5, 252(a2)                      /* memory bitsliced.duo:16 */
-    xor t4, t5, t4
-    lw s9, 504(a2)                      /* memory bitsliced.duo:21 */
-    xor a4, a4, t4                      /* bitsliced.duo:16 */
-    lw a5, 500(a2)                      /* memory bitsliced.duo:21 */
-    xor t4, s3, s6                      /* bitsliced.duo:16 */
-    xor a4, a4, t1
-    xor t5, a4, s1
-    xor s1, t1, t4
-    sw a0, 292(s0)                      /* memory bitsliced.duo:21 */
-    xor a0, t4, t5                      /* bitsliced.duo:16 */
-    xor t4, a0, s2                      /* bitsliced.duo:21 */
-    and a4, s3, s10                     /* bitsliced.duo:16 */
-    or s2, s1, s3
-    xor a4, s2, a4
-    sw t4, 296(s0)                      /* memory bitsliced.duo:21 */
-    andn s1, s1, t5                     /* bitsliced.duo:16 */
-    and t4, t5, s10
-    xor s1, s1, t4
-    xor a3, a3, t2
-    sw a0, 240(t3)                      /* memory bitsliced.duo:17 */
-    xor a7, a7, s5                      /* bitsliced.duo:21 */
-    xor t2, a4, s1                      /* bitsliced.duo:16 */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s10, 244(t3)                     /* memory */
-    xor s1, a1, t2                      /* bitsliced.duo:16 */
-    xor s1, t1, s1
-    xor s1, a3, s1
-    xor a3, s9, s1                      /* bitsliced.duo:21 */
-    sw s1, 248(t3)                      /* memory bitsliced.duo:17 */
-    xor s1, a5, s10                     /* bitsliced.duo:21 */
-    sw a7, 308(s0)                      /* memory */
-    sw s5, 252(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 304(s0)                      /* memory bitsliced.duo:21 */
-    sw s1, 300(s0)                      /* memory */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_step.11, . - duo_step.11
-    duo_record duo_step.11, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 13
-    .balign 4
-    .type duo_step.12, %function
-duo_step.12:
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 0(a2)                        /* memory bitsliced.duo:16 */
-    lw a0, 0(a6)                        /* memory */
-    lw a3, 256(a6)                      /* memory bitsliced.duo:21 */
-    lw a4, 4(a2)                        /* memory bitsliced.duo:16 */
-    lw t2, 4(a6)                        /* memory */
-    lw a1, 260(a6)                      /* memory bitsliced.duo:21 */
-    lw a5, 8(a2)                        /* memory bitsliced.duo:16 */
-    rori s1, t1, 8
-    lw a7, 8(a6)                        /* memory */
-    xor t1, s1, a0
-    lw s2, 12(a2)                       /* memory */
-    sw t1, 0(t3)                        /* memory bitsliced.duo:17 */
-    rori s5, t1, 8                      /* bitsliced.duo:21 */
-    xor s5, a3, s5
-    lw t1, 264(a6)                      /* memory */
-    andi s4, s0, 31                     /* control bitsliced.duo:20 */
-    slli s4, s4, 3                      /* control bitsliced.duo:21 */
-    lw a3, 12(a6)                       /* memory bitsliced.duo:16 */
-    add s4, t3, s4                      /* control bitsliced.duo:21 */
-    sw s5, 256(s4)                      /* memory */
-    rori s5, a4, 8                      /* bitsliced.duo:16 */
-    xor a4, t2, s5
-    sw a4, 4(t3)                        /* memory bitsliced.duo:17 */
-    rori a4, a4, 8                      /* bitsliced.duo:21 */
-    xor a4, a1, a4
-    sw a4, 260(s4)                      /* memory */
-    and a1, a0, s5                      /* bitsliced.duo:16 */
-    lw s6, 268(a6)                      /* memory bitsliced.duo:21 */
-    and a4, s1, t2                      /* bitsliced.duo:16 */
-    xor a4, t2, a4
-    lw s9, 16(a2)                       /* memory */
-    and a0, a0, s1
-    xor a0, a0, a4
-    lw s1, 16(a6)                       /* memory */
-    or t2, s5, t2
-    lw a4, 20(a2)                       /* memory */
-    xor t2, a1, t2
-    rori a5, a5, 8
-    xor t2, a0, t2
-    xor a0, a7, a5
-    rori a7, s2, 8
-    xor s2, a7, t2
-    lw a1, 272(a6)                      /* memory bitsliced.duo:21 */
-    xor s2, s5, s2                      /* bitsliced.duo:16 */
-    xor s5, a7, a0
-    lw t2, 20(a6)                       /* memory */
-    xor a0, a0, s2
-    sw a0, 8(t3)                        /* memory bitsliced.duo:17 */
-    rori a0, a0, 8                      /* bitsliced.duo:21 */
-    xor a0, a0, t1
-    and t1, a5, a3                      /* bitsliced.duo:16 */
-    or a5, s5, a5
-    xor t1, a5, t1
-    sw a0, 264(s4)                      /* memory bitsliced.duo:21 */
-    sw a3, 12(t3)                       /* memory bitsliced.duo:17 */
-    lw a5, 276(a6)                      /* memory bitsliced.duo:21 */
-    andn a0, s5, s2                     /* bitsliced.duo:16 */
-    and s2, s2, a3
-    lw s5, 24(a2)                       /* memory */
-    xor s2, a0, s2
-    lw a0, 24(a6)                       /* memory */
-    xor s2, t1, s2
-    lw t1, 28(a2)                       /* memory */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor a3, a3, s6
-    rori s6, s9, 8                      /* bitsliced.duo:16 */
-    xor s1, s6, s1
-    sw a3, 268(s4)                      /* memory bitsliced.duo:21 */
-    rori a3, a4, 8                      /* bitsliced.duo:16 */
-    xor s2, a3, s2
-    lw a4, 280(a6)                      /* memory bitsliced.duo:21 */
-    xor s2, a7, s2                      /* bitsliced.duo:16 */
-    xor a7, a3, s1
-    lw s9, 28(a6)                       /* memory */
-    xor s1, s1, s2
-    sw s1, 16(t3)                       /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, s1, a1
-    and a1, s6, t2                      /* bitsliced.duo:16 */
-    or s6, a7, s6
-    xor a1, s6, a1
-    sw s1, 272(s4)                      /* memory bitsliced.duo:21 */
-    andn s1, a7, s2                     /* bitsliced.duo:16 */
-    lw a7, 284(a6)                      /* memory bitsliced.duo:21 */
-    sw t2, 20(t3)                       /* memory bitsliced.duo:17 */
-    and s2, t2, s2                      /* bitsliced.duo:16 */
-    lw s6, 32(a2)                       /* memory */
-    xor s1, s2, s1
-    lw s2, 32(a6)                       /* memory */
-    xor s1, a1, s1
-    lw a1, 36(a2)                       /* memory */
-    rori t2, t2, 8                      /* bitsliced.duo:21 */
-    xor t2, t2, a5
-    rori a5, s5, 8                      /* bitsliced.duo:16 */
-    sw t2, 276(s4)                      /* memory bitsliced.duo:21 */
-    xor t2, a0, a5                      /* bitsliced.duo:16 */
-    rori t1, t1, 8
-    xor s1, t1, s1
-    lw a0, 288(a6)                      /* memory bitsliced.duo:21 */
-    xor s1, a3, s1                      /* bitsliced.duo:16 */
-    xor a3, t1, t2
-    lw s5, 36(a6)                       /* memory */
-    xor t2, t2, s1
-    sw t2, 24(t3)                       /* memory bitsliced.duo:17 */
-    rori t2, t2, 8                      /* bitsliced.duo:21 */
-    xor a4, a4, t2
-    sw a4, 280(s4)                      /* memory */
-    sw s9, 28(t3)                       /* memory bitsliced.duo:17 */
-    and a4, s9, a5                      /* bitsliced.duo:16 */
-    or a5, a5, a3
-    andn a3, a3, s1
-    lw t2, 292(a6)                      /* memory bitsliced.duo:21 */
-    and s10, s9, s1                     /* bitsliced.duo:16 */
-    xor s1, s10, a3
-    lw s10, 40(a2)                      /* memory */
-    xor a4, a4, a5
-    lw a3, 40(a6)                       /* memory */
-    xor a4, s1, a4
-    lw s1, 44(a2)                       /* memory */
-    rori a5, s6, 8
-    rori s6, s9, 8                      /* bitsliced.duo:21 */
-    xor a7, s6, a7
-    xor s2, s2, a5                      /* bitsliced.duo:16 */
-    rori s6, a1, 8
-    xor s9, s6, a4
-    xor t1, t1, s9
-    lw a4, 296(a6)                      /* memory bitsliced.duo:21 */
-    xor s9, s6, s2                      /* bitsliced.duo:16 */
-    sw a7, 284(s4)                      /* memory bitsliced.duo:21 */
-    lw a1, 44(a6)                       /* memory bitsliced.duo:16 */
-    xor s2, s2, t1
-    sw s2, 32(t3)                       /* memory bitsliced.duo:17 */
-    rori s2, s2, 8                      /* bitsliced.duo:21 */
-    xor s2, s2, a0
-    and a7, a5, s5                      /* bitsliced.duo:16 */
-    or a0, s9, a5
-    xor a0, a0, a7
-    sw s2, 288(s4)                      /* memory bitsliced.duo:21 */
-    sw s5, 36(t3)                       /* memory bitsliced.duo:17 */
-    lw a7, 300(a6)                      /* memory bitsliced.duo:21 */
-    and s2, t1, s5                      /* bitsliced.duo:16 */
-    andn t1, s9, t1
-    lw a5, 48(a2)                       /* memory */
-    xor t1, s2, t1
-    lw s2, 48(a6)                       /* memory */
-    rori s5, s5, 8                      /* bitsliced.duo:21 */
-    lw s9, 52(a2)                       /* memory bitsliced.duo:16 */
-    xor t2, s5, t2                      /* bitsliced.duo:21 */
-    rori s10, s10, 8                    /* bitsliced.duo:16 */
-    xor t1, t1, a0
-    xor a3, a3, s10
-    rori s1, s1, 8
-    xor t1, s1, t1
-    xor s6, s6, t1
-    lw a0, 304(a6)                      /* memory bitsliced.duo:21 */
-    xor t1, s1, a3                      /* bitsliced.duo:16 */
-    sw t2, 292(s4)                      /* memory bitsliced.duo:21 */
-    lw s5, 52(a6)                       /* memory bitsliced.duo:16 */
-    xor t2, a3, s6
-    sw t2, 40(t3)                       /* memory bitsliced.duo:17 */
-    rori t2, t2, 8                      /* bitsliced.duo:21 */
-    xor a3, t2, a4
-    and a4, s10, a1                     /* bitsliced.duo:16 */
-    or s10, t1, s10
-    xor s10, s10, a4
-    sw a3, 296(s4)                      /* memory bitsliced.duo:21 */
-    andn t1, t1, s6                     /* bitsliced.duo:16 */
-    lw t2, 308(a6)                      /* memory bitsliced.duo:21 */
-    and a3, a1, s6                      /* bitsliced.duo:16 */
-    rori s6, a1, 8                      /* bitsliced.duo:21 */
-    lw a4, 56(a2)                       /* memory bitsliced.duo:16 */
-    xor s6, a7, s6                      /* bitsliced.duo:21 */
-    lw a7, 56(a6)                       /* memory bitsliced.duo:16 */
-    sw a1, 44(t3)                       /* memory bitsliced.duo:17 */
-    rori a1, a5, 8                      /* bitsliced.duo:16 */
-    xor t1, t1, a3
-    lw a5, 60(a2)                       /* memory */
-    xor t1, s10, t1
-    xor a3, s2, a1
-    rori s2, s9, 8
-    xor s9, s2, t1
-    xor s1, s1, s9
-    lw t1, 312(a6)                      /* memory bitsliced.duo:21 */
-    xor s9, s2, a3                      /* bitsliced.duo:16 */
-    sw s6, 300(s4)                      /* memory bitsliced.duo:21 */
-    lw s10, 60(a6)                      /* memory bitsliced.duo:16 */
-    xor a3, a3, s1
-    sw a3, 48(t3)                       /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor s6, a0, a3
-    sw s6, 304(s4)                      /* memory */
-    sw s5, 52(t3)                       /* memory bitsliced.duo:17 */
-    and a0, s5, a1                      /* bitsliced.duo:16 */
-    or a1, a1, s9
-    andn s9, s9, s1
-    lw a3, 316(a6)                      /* memory bitsliced.duo:21 */
-    and s6, s5, s1                      /* bitsliced.duo:16 */
-    xor s1, s6, s9
-    lw s6, 64(a2)                       /* memory */
-    rori s9, a4, 8
-    lw a4, 64(a6)                       /* memory */
-    xor a1, a0, a1
-    lw a0, 68(a2)                       /* memory */
-    xor s1, s1, a1
-    xor a7, s9, a7
-    rori s5, s5, 8                      /* bitsliced.duo:21 */
-    xor t2, t2, s5
-    rori a1, a5, 8                      /* bitsliced.duo:16 */
-    xor s1, a1, s1
-    xor s1, s2, s1
-    lw s2, 320(a6)                      /* memory bitsliced.duo:21 */
-    xor a5, a1, a7                      /* bitsliced.duo:16 */
-    sw t2, 308(s4)                      /* memory bitsliced.duo:21 */
-    lw s5, 68(a6)                       /* memory bitsliced.duo:16 */
-    xor a7, a7, s1
-    sw a7, 56(t3)                       /* memory bitsliced.duo:17 */
-    rori a7, a7, 8                      /* bitsliced.duo:21 */
-    xor a7, a7, t1
-    and t2, s9, s10                     /* bitsliced.duo:16 */
-    or s9, a5, s9
-    xor t1, s9, t2
-    sw a7, 312(s4)                      /* memory bitsliced.duo:21 */
-    andn a7, a5, s1                     /* bitsliced.duo:16 */
-    lw t2, 324(a6)                      /* memory bitsliced.duo:21 */
-    sw s10, 60(t3)                      /* memory bitsliced.duo:17 */
-    and s1, s10, s1                     /* bitsliced.duo:16 */
-    lw a5, 72(a2)                       /* memory */
-    xor s1, s1, a7
-    lw s9, 72(a6)                       /* memory */
-    xor t1, t1, s1
-    lw a7, 76(a2)                       /* memory */
-    rori s10, s10, 8                    /* bitsliced.duo:21 */
-    xor s1, s10, a3
-    rori a3, s6, 8                      /* bitsliced.duo:16 */
-    xor s6, a3, a4
-    sw s1, 316(s4)                      /* memory bitsliced.duo:21 */
-    rori s1, a0, 8                      /* bitsliced.duo:16 */
-    xor t1, s1, t1
-    lw a0, 328(a6)                      /* memory bitsliced.duo:21 */
-    xor t1, a1, t1                      /* bitsliced.duo:16 */
-    xor a1, s1, s6
-    lw a4, 76(a6)                       /* memory */
-    xor s6, s6, t1
-    sw s6, 64(t3)                       /* memory bitsliced.duo:17 */
-    rori s6, s6, 8                      /* bitsliced.duo:21 */
-    xor s6, s6, s2
-    and s2, a3, s5                      /* bitsliced.duo:16 */
-    or s10, a1, a3
-    xor a3, s10, s2
-    sw s6, 320(s4)                      /* memory bitsliced.duo:21 */
-    and s6, s5, t1                      /* bitsliced.duo:16 */
-    lw s2, 332(a6)                      /* memory bitsliced.duo:21 */
-    andn t1, a1, t1                     /* bitsliced.duo:16 */
-    xor t1, t1, s6
-    lw a1, 80(a2)                       /* memory */
-    sw s5, 68(t3)                       /* memory bitsliced.duo:17 */
-    lw s10, 80(a6)                      /* memory bitsliced.duo:16 */
-    rori s6, s5, 8                      /* bitsliced.duo:21 */
-    xor s5, s6, t2
-    lw s6, 84(a2)                       /* memory bitsliced.duo:16 */
-    rori t2, a5, 8
-    xor t1, a3, t1
-    xor a3, s9, t2
-    rori a7, a7, 8
-    xor t1, a7, t1
-    xor a5, a7, a3
-    lw s9, 336(a6)                      /* memory bitsliced.duo:21 */
-    xor t1, s1, t1                      /* bitsliced.duo:16 */
-    xor s1, a3, t1
-    lw a3, 84(a6)                       /* memory */
-    sw s5, 324(s4)                      /* memory bitsliced.duo:21 */
-    sw s1, 72(t3)                       /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor s1, s1, a0
-    and s5, t2, a4                      /* bitsliced.duo:16 */
-    or t2, a5, t2
-    xor s5, t2, s5
-    sw s1, 328(s4)                      /* memory bitsliced.duo:21 */
-    sw a4, 76(t3)                       /* memory bitsliced.duo:17 */
-    and a0, a4, t1                      /* bitsliced.duo:16 */
-    lw t2, 340(a6)                      /* memory bitsliced.duo:21 */
-    andn t1, a5, t1                     /* bitsliced.duo:16 */
-    lw s1, 88(a2)                       /* memory */
-    xor t1, a0, t1
-    lw a0, 88(a6)                       /* memory */
-    xor t1, s5, t1
-    lw a5, 92(a2)                       /* memory */
-    rori a4, a4, 8                      /* bitsliced.duo:21 */
-    xor s2, a4, s2
-    rori a1, a1, 8                      /* bitsliced.duo:16 */
-    xor s5, a1, s10
-    sw s2, 332(s4)                      /* memory bitsliced.duo:21 */
-    rori s2, s6, 8                      /* bitsliced.duo:16 */
-    xor s6, s2, t1
-    xor a7, a7, s6
-    lw t1, 344(a6)                      /* memory bitsliced.duo:21 */
-    xor a4, s2, s5                      /* bitsliced.duo:16 */
-    lw s6, 92(a6)                       /* memory */
-    xor s5, s5, a7
-    sw s5, 80(t3)                       /* memory bitsliced.duo:17 */
-    rori s5, s5, 8                      /* bitsliced.duo:21 */
-    xor s5, s5, s9
-    and s9, a1, a3                      /* bitsliced.duo:16 */
-    or a1, a4, a1
-    xor a1, a1, s9
-    sw s5, 336(s4)                      /* memory bitsliced.duo:21 */
-    sw a3, 84(t3)                       /* memory bitsliced.duo:17 */
-    lw s9, 348(a6)                      /* memory bitsliced.duo:21 */
-    andn a4, a4, a7                     /* bitsliced.duo:16 */
-    and s5, a7, a3
-    lw a7, 96(a2)                       /* memory */
-    xor s5, a4, s5
-    lw a4, 96(a6)                       /* memory */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    lw s10, 100(a2)                     /* memory bitsliced.duo:16 */
-    xor t2, a3, t2                      /* bitsliced.duo:21 */
-    rori s1, s1, 8                      /* bitsliced.duo:16 */
-    xor a3, a1, s5
-    xor a0, a0, s1
-    rori a1, a5, 8
-    xor a3, a1, a3
-    xor s2, s2, a3
-    lw a5, 352(a6)                      /* memory bitsliced.duo:21 */
-    xor a3, a1, a0                      /* bitsliced.duo:16 */
-    sw t2, 340(s4)                      /* memory bitsliced.duo:21 */
-    lw s5, 100(a6)                      /* memory bitsliced.duo:16 */
-    xor a0, a0, s2
-    sw a0, 88(t3)                       /* memory bitsliced.duo:17 */
-    rori a0, a0, 8                      /* bitsliced.duo:21 */
-    xor t2, t1, a0
-    sw t2, 344(s4)                      /* memory */
-    sw s6, 92(t3)                       /* memory bitsliced.duo:17 */
-    and t1, s6, s1                      /* bitsliced.duo:16 */
-    or s1, s1, a3
-    andn a3, a3, s2
-    lw a0, 356(a6)                      /* memory bitsliced.duo:21 */
-    and t2, s6, s2                      /* bitsliced.duo:16 */
-    xor s2, t2, a3
-    lw t2, 104(a2)                      /* memory */
-    xor s1, t1, s1
-    lw t1, 104(a6)                      /* memory */
-    xor s1, s2, s1
-    lw a3, 108(a2)                      /* memory */
-    rori s6, s6, 8                      /* bitsliced.duo:21 */
-    rori s2, a7, 8                      /* bitsliced.duo:16 */
-    xor s6, s6, s9                      /* bitsliced.duo:21 */
-    xor a7, a4, s2                      /* bitsliced.duo:16 */
-    rori s9, s10, 8
-    xor s1, s9, s1
-    xor a1, a1, s1
-    lw a4, 360(a6)                      /* memory bitsliced.duo:21 */
-    xor s1, s9, a7                      /* bitsliced.duo:16 */
-    sw s6, 348(s4)                      /* memory bitsliced.duo:21 */
-    lw s10, 108(a6)                     /* memory bitsliced.duo:16 */
-    xor a7, a7, a1
-    sw a7, 96(t3)                       /* memory bitsliced.duo:17 */
-    rori a7, a7, 8                      /* bitsliced.duo:21 */
-    xor a7, a7, a5
-    and a5, s2, s5                      /* bitsliced.duo:16 */
-    or s2, s1, s2
-    xor s2, s2, a5
-    sw a7, 352(s4)                      /* memory bitsliced.duo:21 */
-    and s6, s5, a1                      /* bitsliced.duo:16 */
-    lw a5, 364(a6)                      /* memory bitsliced.duo:21 */
-    andn s1, s1, a1                     /* bitsliced.duo:16 */
-    xor s1, s1, s6
-    lw a1, 112(a2)                      /* memory */
-    rori s6, s5, 8                      /* bitsliced.duo:21 */
-    lw a7, 112(a6)                      /* memory bitsliced.duo:16 */
-    sw s5, 100(t3)                      /* memory bitsliced.duo:17 */
-    xor s5, s6, a0                      /* bitsliced.duo:21 */
-    lw s6, 116(a2)                      /* memory bitsliced.duo:16 */
-    xor s1, s2, s1
-    rori t2, t2, 8
-    xor s2, t2, t1
-    sw s5, 356(s4)                      /* memory bitsliced.duo:21 */
-    rori a3, a3, 8                      /* bitsliced.duo:16 */
-    xor s1, a3, s1
-    lw t1, 368(a6)                      /* memory bitsliced.duo:21 */
-    xor s1, s9, s1                      /* bitsliced.duo:16 */
-    xor s9, a3, s2
-    lw s5, 116(a6)                      /* memory */
-    xor s2, s2, s1
-    rori a0, s2, 8                      /* bitsliced.duo:21 */
-    xor a0, a4, a0
-    sw s2, 104(t3)                      /* memory bitsliced.duo:17 */
-    sw a0, 360(s4)                      /* memory bitsliced.duo:21 */
-    and a0, s10, t2                     /* bitsliced.duo:16 */
-    or t2, t2, s9
-    andn a4, s9, s1
-    and s1, s1, s10
-    lw s2, 372(a6)                      /* memory bitsliced.duo:21 */
-    xor t2, t2, a0                      /* bitsliced.duo:16 */
-    rori a0, a1, 8
-    lw s9, 120(a2)                      /* memory */
-    rori a1, s10, 8                     /* bitsliced.duo:21 */
-    lw t4, 120(a6)                      /* memory bitsliced.duo:16 */
-    sw s10, 108(t3)                     /* memory bitsliced.duo:17 */
-    xor a1, a5, a1                      /* bitsliced.duo:21 */
-    lw s10, 124(a2)                     /* memory bitsliced.duo:16 */
-    xor a4, a4, s1
-    xor a7, a7, a0
-    xor a4, t2, a4
-    rori s1, s6, 8
-    xor t2, s1, a4
-    xor a4, s1, a7
-    lw a5, 376(a6)                      /* memory bitsliced.duo:21 */
-    xor a3, a3, t2                      /* bitsliced.duo:16 */
-    xor s6, a7, a3
-    lw t2, 124(a6)                      /* memory */
-    sw a1, 364(s4)                      /* memory bitsliced.duo:21 */
-    rori a7, s6, 8
-    xor a7, a7, t1
-    and t1, a0, s5                      /* bitsliced.duo:16 */
-    or a0, a4, a0
-    xor t1, a0, t1
-    sw a7, 368(s4)                      /* memory bitsliced.duo:21 */
-    andn a0, a4, a3                     /* bitsliced.duo:16 */
-    and a3, a3, s5
-    lw a7, 380(a6)                      /* memory bitsliced.duo:21 */
-    xor a0, a0, a3                      /* bitsliced.duo:16 */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 112(t3)                      /* memory */
-    lw a1, 128(a2)                      /* memory bitsliced.duo:16 */
-    rori a3, s5, 8                      /* bitsliced.duo:21 */
-    lw a4, 128(a6)                      /* memory bitsliced.duo:16 */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s5, 116(t3)                      /* memory */
-    xor a3, a3, s2                      /* bitsliced.duo:21 */
-    lw s5, 132(a2)                      /* memory bitsliced.duo:16 */
-    xor s2, t1, a0
-    rori s6, s9, 8
-    xor s9, s6, t4
-    sw a3, 372(s4)                      /* memory bitsliced.duo:21 */
-    rori s10, s10, 8                    /* bitsliced.duo:16 */
-    xor a3, s10, s2
-    xor s1, s1, a3
-    lw t4, 384(a6)                      /* memory bitsliced.duo:21 */
-    xor s2, s9, s1                      /* bitsliced.duo:16 */
-    rori t1, s2, 8                      /* bitsliced.duo:21 */
-    xor t1, t1, a5
-    xor s9, s10, s9                     /* bitsliced.duo:16 */
-    or a3, s9, s6
-    lw a0, 132(a6)                      /* memory */
-    and a5, s6, t2
-    xor s6, a3, a5
-    sw t1, 376(s4)                      /* memory bitsliced.duo:21 */
-    andn a3, s9, s1                     /* bitsliced.duo:16 */
-    and s1, s1, t2
-    rori t1, t2, 8                      /* bitsliced.duo:21 */
-    xor a7, t1, a7
-    sw s2, 120(t3)                      /* memory bitsliced.duo:17 */
-    rori s9, a1, 8                      /* bitsliced.duo:16 */
-    lw t1, 388(a6)                      /* memory bitsliced.duo:21 */
-    xor a1, s9, a4                      /* bitsliced.duo:16 */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t2, 124(t3)                      /* memory */
-    lw a4, 136(a2)                      /* memory bitsliced.duo:16 */
-    xor s1, a3, s1
-    lw s2, 136(a6)                      /* memory */
-    xor s6, s6, s1
-    lw t2, 140(a2)                      /* memory */
-    rori s1, s5, 8
-    xor s5, s1, s6
-    xor a3, s10, s5
-    xor s6, s1, a1
-    sw a7, 380(s4)                      /* memory bitsliced.duo:21 */
-    xor s5, a1, a3                      /* bitsliced.duo:16 */
-    rori s10, s5, 8                     /* bitsliced.duo:21 */
-    lw a1, 392(a6)                      /* memory */
-    xor a7, t4, s10
-    addi s4, s0, 16                     /* control bitsliced.duo:20 */
-    lw a5, 140(a6)                      /* memory bitsliced.duo:16 */
-    sw s5, 128(t3)                      /* memory bitsliced.duo:17 */
-    andi s4, s4, 31                     /* control bitsliced.duo:20 */
-    slli s4, s4, 3                      /* control bitsliced.duo:21 */
-    add s4, t3, s4                      /* control */
-    sw a7, 256(s4)                      /* memory */
-    and t4, a0, s9                      /* bitsliced.duo:16 */
-    or s9, s9, s6
-    andn s6, s6, a3
-    and a3, a3, a0
-    lw s5, 396(a6)                      /* memory bitsliced.duo:21 */
-    xor s9, s9, t4                      /* bitsliced.duo:16 */
-    rori a7, a4, 8
-    lw a4, 144(a2)                      /* memory */
-    rori t4, a0, 8                      /* bitsliced.duo:21 */
-    lw s10, 144(a6)                     /* memory bitsliced.duo:16 */
-    sw a0, 132(t3)                      /* memory bitsliced.duo:17 */
-    xor t1, t1, t4                      /* bitsliced.duo:21 */
-    lw a0, 148(a2)                      /* memory bitsliced.duo:16 */
-    xor s6, s6, a3
-    xor a3, a7, s2
-    xor s6, s9, s6
-    rori s2, t2, 8
-    xor s6, s2, s6
-    xor s6, s1, s6
-    xor s1, s2, a3
-    lw s9, 400(a6)                      /* memory bitsliced.duo:21 */
-    xor a3, a3, s6                      /* bitsliced.duo:16 */
-    lw t2, 148(a6)                      /* memory */
-    sw t1, 260(s4)                      /* memory bitsliced.duo:21 */
-    sw a3, 136(t3)                      /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor a3, a3, a1
-    or t1, a7, s1                       /* bitsliced.duo:16 */
-    and t4, a5, a7
-    xor t4, t4, t1
-    sw a3, 264(s4)                      /* memory bitsliced.duo:21 */
-    and a3, a5, s6                      /* bitsliced.duo:16 */
-    lw a7, 404(a6)                      /* memory bitsliced.duo:21 */
-    andn s6, s1, s6                     /* bitsliced.duo:16 */
-    xor s6, s6, a3
-    lw t1, 152(a2)                      /* memory */
-    rori a3, a5, 8                      /* bitsliced.duo:21 */
-    lw s1, 152(a6)                      /* memory bitsliced.duo:16 */
-    sw a5, 140(t3)                      /* memory bitsliced.duo:17 */
-    xor s5, s5, a3                      /* bitsliced.duo:21 */
-    lw a1, 156(a2)                      /* memory bitsliced.duo:16 */
-    sw s5, 268(s4)                      /* memory bitsliced.duo:21 */
-    rori s5, a4, 8                      /* bitsliced.duo:16 */
-    xor a3, s6, t4
-    xor s6, s10, s5
-    rori s10, a0, 8
-    xor a3, s10, a3
-    lw a0, 408(a6)                      /* memory bitsliced.duo:21 */
-    xor a3, s2, a3                      /* bitsliced.duo:16 */
-    xor s2, s10, s6
-    lw t4, 156(a6)                      /* memory */
-    xor a4, s6, a3
-    rori a5, a4, 8                      /* bitsliced.duo:21 */
-    xor s6, a5, s9
-    sw t2, 148(t3)                      /* memory bitsliced.duo:17 */
-    and s9, t2, s5                      /* bitsliced.duo:16 */
-    or s5, s5, s2
-    xor s5, s9, s5
-    sw s6, 272(s4)                      /* memory bitsliced.duo:21 */
-    sw a4, 144(t3)                      /* memory bitsliced.duo:17 */
-    lw s9, 412(a6)                      /* memory bitsliced.duo:21 */
-    andn s2, s2, a3                     /* bitsliced.duo:16 */
-    and s6, a3, t2
-    xor s2, s2, s6
-    lw a3, 160(a2)                      /* memory */
-    lw a4, 160(a6)                      /* memory */
-    xor s2, s5, s2
-    lw s5, 164(a2)                      /* memory */
-    rori t2, t2, 8                      /* bitsliced.duo:21 */
-    rori t1, t1, 8                      /* bitsliced.duo:16 */
-    xor a7, t2, a7                      /* bitsliced.duo:21 */
-    xor s1, s1, t1                      /* bitsliced.duo:16 */
-    rori t2, a1, 8
-    xor s2, t2, s2
-    xor s2, s10, s2
-    sw s1, 16(sp)                       /* spill */
-    sw t1, 8(sp)                        /* spill */
-    sw a0, 20(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a7, 24(sp)                       /* spill */
-    sw s2, 28(sp)                       /* spill */
-    sw t4, 32(sp)                       /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s1, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a0, 20(sp)                       /* spill */
-    lw a3, 160(a2)                      /* spill */
-    lw a4, 160(a6)                      /* spill */
-    lw a7, 24(sp)                       /* spill */
-    lw s2, 28(sp)                       /* spill */
-    lw s5, 164(a2)                      /* spill */
-    lw s9, 412(a6)                      /* spill */
-    lw t4, 32(sp)                       /* spill */
-    lw s6, 416(a6)                      /* memory bitsliced.duo:21 */
-    xor s10, t2, s1                     /* bitsliced.duo:16 */
-    sw a7, 276(s4)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, s2                      /* bitsliced.duo:16 */
-    rori a7, s1, 8                      /* bitsliced.duo:21 */
-    xor a7, a7, a0
-    and a0, t1, t4                      /* bitsliced.duo:16 */
-    lw a1, 164(a6)                      /* memory */
-    or t1, s10, t1
-    xor t1, t1, a0
-    sw a7, 280(s4)                      /* memory bitsliced.duo:21 */
-    andn s10, s10, s2                   /* bitsliced.duo:16 */
-    and s2, s2, t4
-    rori a7, t4, 8                      /* bitsliced.duo:21 */
-    xor s9, a7, s9
-    sw s1, 152(t3)                      /* memory bitsliced.duo:17 */
-    sw s9, 284(s4)                      /* memory bitsliced.duo:21 */
-    xor s9, s10, s2                     /* bitsliced.duo:16 */
-    lw s1, 420(a6)                      /* memory bitsliced.duo:21 */
-    sw t4, 156(t3)                      /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:16 */
-    xor a7, a3, a4
-    lw s2, 168(a2)                      /* memory */
-    lw s10, 168(a6)                     /* memory */
-    lw a0, 172(a2)                      /* memory */
-    xor s9, t1, s9
-    rori s5, s5, 8
-    xor s9, s5, s9
-    xor t1, s5, a7
-    xor s9, t2, s9
-    xor a7, a7, s9
-    rori t2, a7, 8                      /* bitsliced.duo:21 */
-    lw t4, 424(a6)                      /* memory */
-    xor t2, s6, t2
-    addi s4, s0, 20                     /* control bitsliced.duo:20 */
-    lw a4, 172(a6)                      /* memory bitsliced.duo:16 */
-    sw a7, 160(t3)                      /* memory bitsliced.duo:17 */
-    andi s4, s4, 31                     /* control bitsliced.duo:20 */
-    slli s4, s4, 3                      /* control bitsliced.duo:21 */
-    add s4, t3, s4                      /* control */
-    or a5, a3, t1                       /* bitsliced.duo:16 */
-    and s6, a1, a3
-    xor s6, s6, a5
-    sw t2, 256(s4)                      /* memory bitsliced.duo:21 */
-    andn t1, t1, s9                     /* bitsliced.duo:16 */
-    lw a3, 428(a6)                      /* memory bitsliced.duo:21 */
-    sw a1, 164(t3)                      /* memory bitsliced.duo:17 */
-    and s9, a1, s9                      /* bitsliced.duo:16 */
-    lw a7, 176(a2)                      /* memory */
-    xor t1, t1, s9
-    lw a5, 176(a6)                      /* memory */
-    xor t1, s6, t1
-    lw s6, 180(a2)                      /* memory */
-    rori t2, a1, 8                      /* bitsliced.duo:21 */
-    xor s1, t2, s1
-    rori s2, s2, 8                      /* bitsliced.duo:16 */
-    sw s1, 260(s4)                      /* memory bitsliced.duo:21 */
-    xor s9, s10, s2                     /* bitsliced.duo:16 */
-    rori s1, a0, 8
-    xor t1, s1, t1
-    lw t2, 432(a6)                      /* memory bitsliced.duo:21 */
-    xor s10, s5, t1                     /* bitsliced.duo:16 */
-    xor t1, s1, s9
-    lw a0, 180(a6)                      /* memory */
-    xor s5, s9, s10
-    rori s9, s5, 8                      /* bitsliced.duo:21 */
-    xor s9, t4, s9
-    sw s9, 264(s4)                      /* memory */
-    and s9, a4, s2                      /* bitsliced.duo:16 */
-    or s2, s2, t1
-    andn t1, t1, s10
-    and t4, s10, a4
-    sw a4, 172(t3)                      /* memory bitsliced.duo:17 */
-    lw a1, 436(a6)                      /* memory bitsliced.duo:21 */
-    xor s2, s2, s9                      /* bitsliced.duo:16 */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s5, 168(t3)                      /* memory */
-    lw s9, 184(a2)                      /* memory bitsliced.duo:16 */
-    rori a4, a4, 8                      /* bitsliced.duo:21 */
-    lw s10, 184(a6)                     /* memory bitsliced.duo:16 */
-    xor a3, a4, a3                      /* bitsliced.duo:21 */
-    xor t4, t4, t1                      /* bitsliced.duo:16 */
-    lw a4, 188(a2)                      /* memory */
-    xor s2, s2, t4
-    rori a7, a7, 8
-    xor s5, a7, a5
-    sw a3, 268(s4)                      /* memory bitsliced.duo:21 */
-    rori s6, s6, 8                      /* bitsliced.duo:16 */
-    xor a3, s6, s2
-    lw t1, 440(a6)                      /* memory bitsliced.duo:21 */
-    xor a3, s1, a3                      /* bitsliced.duo:16 */
-    xor s2, s6, s5
-    lw t4, 188(a6)                      /* memory */
-    xor s5, s5, a3
-    rori s1, s5, 8                      /* bitsliced.duo:21 */
-    xor s1, t2, s1
-    sw s5, 176(t3)                      /* memory bitsliced.duo:17 */
-    sw s1, 272(s4)                      /* memory bitsliced.duo:21 */
-    or t2, s2, a7                       /* bitsliced.duo:16 */
-    and a7, a7, a0
-    sw a0, 180(t3)                      /* memory bitsliced.duo:17 */
-    and s1, a0, a3                      /* bitsliced.duo:16 */
-    lw a5, 444(a6)                      /* memory bitsliced.duo:21 */
-    andn a3, s2, a3                     /* bitsliced.duo:16 */
-    xor s1, a3, s1
-    lw a3, 192(a2)                      /* memory */
-    rori a0, a0, 8                      /* bitsliced.duo:21 */
-    lw s2, 192(a6)                      /* memory bitsliced.duo:16 */
-    xor a0, a0, a1                      /* bitsliced.duo:21 */
-    xor t2, a7, t2                      /* bitsliced.duo:16 */
-    lw a7, 196(a2)                      /* memory */
-    rori s9, s9, 8
-    xor s1, s1, t2
-    xor s5, s10, s9
-    rori t2, a4, 8
-    xor s1, t2, s1
-    xor s6, s6, s1
-    lw a1, 448(a6)                      /* memory bitsliced.duo:21 */
-    xor a4, t2, s5                      /* bitsliced.duo:16 */
-    sw a0, 276(s4)                      /* memory bitsliced.duo:21 */
-    xor s1, s5, s6                      /* bitsliced.duo:16 */
-    rori s5, s1, 8                      /* bitsliced.duo:21 */
-    xor s5, s5, t1
-    and a0, s9, t4                      /* bitsliced.duo:16 */
-    or t1, a4, s9
-    xor t1, t1, a0
-    sw s5, 280(s4)                      /* memory bitsliced.duo:21 */
-    andn a4, a4, s6                     /* bitsliced.duo:16 */
-    and s5, s6, t4
-    lw s6, 196(a6)                      /* memory */
-    rori a0, t4, 8                      /* bitsliced.duo:21 */
-    xor s9, a0, a5
-    sw s1, 184(t3)                      /* memory bitsliced.duo:17 */
-    sw s9, 284(s4)                      /* memory bitsliced.duo:21 */
-    sw t4, 188(t3)                      /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:16 */
-    xor s5, a4, s5
-    xor s1, s2, a3
-    lw s9, 452(a6)                      /* memory bitsliced.duo:21 */
-    rori s2, a7, 8                      /* bitsliced.duo:16 */
-    xor s5, t1, s5
-    lw a7, 200(a2)                      /* memory */
-    xor s5, s2, s5
-    lw s10, 200(a6)                     /* memory */
-    xor s5, t2, s5
-    lw t1, 204(a2)                      /* memory */
-    xor t2, s2, s1
-    addi s4, s0, 24                     /* control bitsliced.duo:20 */
-    xor s1, s1, s5                      /* bitsliced.duo:16 */
-    rori a0, s1, 8                      /* bitsliced.duo:21 */
-    xor a0, a1, a0
-    andi s4, s4, 31                     /* control bitsliced.duo:20 */
-    slli s4, s4, 3                      /* control bitsliced.duo:21 */
-    lw a1, 456(a6)                      /* memory */
-    add s4, t3, s4                      /* control */
-    sw s1, 192(t3)                      /* memory bitsliced.duo:17 */
-    lw a4, 204(a6)                      /* memory bitsliced.duo:16 */
-    addi s0, s0, 25                     /* control bitsliced.duo:20 */
-    andi s0, s0, 31                     /* control */
-    sw a0, 256(s4)                      /* memory bitsliced.duo:21 */
-    slli s0, s0, 3                      /* control */
-    add s0, t3, s0                      /* control */
-    and t4, s6, a3                      /* bitsliced.duo:16 */
-    or a0, a3, t2
-    andn t2, t2, s5
-    and s5, s5, s6
-    lw a3, 460(a6)                      /* memory bitsliced.duo:21 */
-    xor a0, a0, t4                      /* bitsliced.duo:16 */
-    rori s1, a7, 8
-    lw a7, 208(a2)                      /* memory */
-    rori t4, s6, 8                      /* bitsliced.duo:21 */
-    lw a5, 208(a6)                      /* memory bitsliced.duo:16 */
-    sw s6, 196(t3)                      /* memory bitsliced.duo:17 */
-    xor s6, t4, s9                      /* bitsliced.duo:21 */
-    lw t4, 212(a2)                      /* memory bitsliced.duo:16 */
-    xor s5, s5, t2
-    xor s9, s1, s10
-    xor s5, a0, s5
-    rori t1, t1, 8
-    xor s5, t1, s5
-    xor s2, s2, s5
-    lw t2, 464(a6)                      /* memory bitsliced.duo:21 */
-    xor a0, t1, s9                      /* bitsliced.duo:16 */
-    sw s6, 260(s4)                      /* memory bitsliced.duo:21 */
-    lw s10, 212(a6)                     /* memory bitsliced.duo:16 */
-    xor s5, s9, s2
-    rori s9, s5, 8                      /* bitsliced.duo:21 */
-    xor s9, a1, s9
-    sw s9, 256(s0)                      /* memory */
-    and s9, a4, s1                      /* bitsliced.duo:16 */
-    or s6, s1, a0
-    andn a0, a0, s2
-    and s2, s2, a4
-    sw a4, 204(t3)                      /* memory bitsliced.duo:17 */
-    rori a1, a4, 8                      /* bitsliced.duo:21 */
-    lw s1, 468(a6)                      /* memory */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s5, 200(t3)                      /* memory */
-    xor s5, a1, a3                      /* bitsliced.duo:21 */
-    lw a1, 216(a2)                      /* memory bitsliced.duo:16 */
-    lw a4, 216(a6)                      /* memory */
-    xor a3, s9, s6
-    lw s9, 220(a2)                      /* memory */
-    xor a0, s2, a0
-    rori a7, a7, 8
-    xor a0, a3, a0
-    xor a3, a5, a7
-    rori s6, t4, 8
-    xor s2, s6, a0
-    xor a0, s6, a3
-    lw a5, 472(a6)                      /* memory bitsliced.duo:21 */
-    xor s2, t1, s2                      /* bitsliced.duo:16 */
-    xor a3, a3, s2
-    lw t1, 220(a6)                      /* memory */
-    sw s5, 260(s0)                      /* memory bitsliced.duo:21 */
-    rori s5, a3, 8
-    xor s5, s5, t2
-    and t2, a7, s10                     /* bitsliced.duo:16 */
-    or a7, a0, a7
-    xor a7, a7, t2
-    sw s5, 264(s0)                      /* memory bitsliced.duo:21 */
-    andn a0, a0, s2                     /* bitsliced.duo:16 */
-    and s2, s2, s10
-    lw t4, 476(a6)                      /* memory bitsliced.duo:21 */
-    xor s5, a0, s2                      /* bitsliced.duo:16 */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw a3, 208(t3)                      /* memory */
-    lw t2, 224(a2)                      /* memory bitsliced.duo:16 */
-    rori s2, s10, 8                     /* bitsliced.duo:21 */
-    lw a0, 224(a6)                      /* memory bitsliced.duo:16 */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s10, 212(t3)                     /* memory */
-    xor a3, s2, s1                      /* bitsliced.duo:21 */
-    lw s2, 228(a2)                      /* memory bitsliced.duo:16 */
-    rori s1, a1, 8
-    xor a7, a7, s5
-    xor s5, a4, s1
-    rori s10, s9, 8
-    xor a7, s10, a7
-    xor s6, s6, a7
-    lw a1, 480(a6)                      /* memory bitsliced.duo:21 */
-    xor a7, s10, s5                     /* bitsliced.duo:16 */
-    sw a3, 268(s0)                      /* memory bitsliced.duo:21 */
-    lw a4, 228(a6)                      /* memory bitsliced.duo:16 */
-    xor a3, s5, s6
-    sw a3, 216(t3)                      /* memory bitsliced.duo:17 */
-    rori a3, a3, 8                      /* bitsliced.duo:21 */
-    xor a3, a3, a5
-    and a5, s1, t1                      /* bitsliced.duo:16 */
-    or s1, a7, s1
-    xor s9, s1, a5
-    sw a3, 272(s0)                      /* memory bitsliced.duo:21 */
-    andn a3, a7, s6                     /* bitsliced.duo:16 */
-    lw s1, 484(a6)                      /* memory bitsliced.duo:21 */
-    and s6, s6, t1                      /* bitsliced.duo:16 */
-    xor a3, a3, s6
-    lw a7, 232(a2)                      /* memory */
-    rori s6, t1, 8                      /* bitsliced.duo:21 */
-    lw a5, 232(a6)                      /* memory bitsliced.duo:16 */
-    sw t1, 220(t3)                      /* memory bitsliced.duo:17 */
-    xor s5, s6, t4                      /* bitsliced.duo:21 */
-    lw t1, 236(a2)                      /* memory bitsliced.duo:16 */
-    xor a3, s9, a3
-    rori s6, t2, 8
-    xor s9, s6, a0
-    sw s5, 276(s0)                      /* memory bitsliced.duo:21 */
-    rori s2, s2, 8                      /* bitsliced.duo:16 */
-    xor a3, s2, a3
-    xor a3, s10, a3
-    lw s5, 488(a6)                      /* memory bitsliced.duo:21 */
-    xor s10, s2, s9                     /* bitsliced.duo:16 */
-    lw t2, 236(a6)                      /* memory */
-    xor s9, s9, a3
-    sw s9, 224(t3)                      /* memory bitsliced.duo:17 */
-    rori s9, s9, 8                      /* bitsliced.duo:21 */
-    xor t4, s9, a1
-    sw t4, 280(s0)                      /* memory */
-    sw a4, 228(t3)                      /* memory bitsliced.duo:17 */
-    and t4, a4, s6                      /* bitsliced.duo:16 */
-    or s6, s6, s10
-    andn s10, s10, a3
-    lw a0, 492(a6)                      /* memory bitsliced.duo:21 */
-    and a1, a3, a4                      /* bitsliced.duo:16 */
-    rori a3, a4, 8                      /* bitsliced.duo:21 */
-    lw s9, 240(a2)                      /* memory bitsliced.duo:16 */
-    xor s6, s6, t4
-    lw a4, 240(a6)                      /* memory */
-    xor s1, a3, s1                      /* bitsliced.duo:21 */
-    lw a3, 244(a2)                      /* memory bitsliced.duo:16 */
-    xor a1, a1, s10
-    rori a7, a7, 8
-    xor a1, s6, a1
-    xor s10, a7, a5
-    sw s1, 284(s0)                      /* memory bitsliced.duo:21 */
-    rori s6, t1, 8                      /* bitsliced.duo:16 */
-    xor s1, s6, a1
-    xor s1, s2, s1
-    lw s2, 496(a6)                      /* memory bitsliced.duo:21 */
-    xor t1, s6, s10                     /* bitsliced.duo:16 */
-    lw a1, 244(a6)                      /* memory */
-    xor s10, s10, s1
-    rori t4, s10, 8                     /* bitsliced.duo:21 */
-    xor t4, s5, t4
-    sw s10, 232(t3)                     /* memory bitsliced.duo:17 */
-    sw t4, 288(s0)                      /* memory bitsliced.duo:21 */
-    or s5, t1, a7                       /* bitsliced.duo:16 */
-    and a7, a7, t2
-    sw t2, 236(t3)                      /* memory bitsliced.duo:17 */
-    and t4, t2, s1                      /* bitsliced.duo:16 */
-    lw a5, 500(a6)                      /* memory bitsliced.duo:21 */
-    andn t1, t1, s1                     /* bitsliced.duo:16 */
-    xor s1, t1, t4
-    lw t1, 248(a2)                      /* memory */
-    rori t2, t2, 8                      /* bitsliced.duo:21 */
-    lw s10, 248(a6)                     /* memory bitsliced.duo:16 */
-    xor t2, t2, a0                      /* bitsliced.duo:21 */
-    lw t4, 252(a2)                      /* memory bitsliced.duo:16 */
-    xor a7, a7, s5
-    rori s5, s9, 8
-    xor s1, s1, a7
-    xor a7, a4, s5
-    rori a3, a3, 8
-    lw a0, 252(a6)                      /* memory */
-    xor s1, a3, s1
-    xor s6, s6, s1
-    lw a4, 508(a6)                      /* memory bitsliced.duo:21 */
-    xor s1, a3, a7                      /* bitsliced.duo:16 */
-    sw t2, 292(s0)                      /* memory bitsliced.duo:21 */
-    xor s9, a7, s6                      /* bitsliced.duo:16 */
-    rori a7, s9, 8                      /* bitsliced.duo:21 */
-    xor a7, a7, s2
-    or t2, s5, s1                       /* bitsliced.duo:16 */
-    and s2, a1, s5
-    xor s2, s2, t2
-    sw a7, 296(s0)                      /* memory bitsliced.duo:21 */
-    andn s1, s1, s6                     /* bitsliced.duo:16 */
-    and a7, s6, a1
-    rori s5, a1, 8                      /* bitsliced.duo:21 */
-    xor s6, s5, a5
-    sw s9, 240(t3)                      /* memory bitsliced.duo:17 */
-    sw s6, 300(s0)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a7                      /* bitsliced.duo:16 */
-    rori a7, t4, 8
-    sw a1, 244(t3)                      /* memory bitsliced.duo:17 */
-    rori s6, t1, 8                      /* bitsliced.duo:16 */
-    xor s5, s10, s6
-    xor s1, s2, s1
-    xor s1, a7, s1
-    xor s1, a3, s1
-    xor s1, s5, s1
-    lw a3, 0(sp)                        /* clear bitsliced.duo:21 */
-    lw a3, 504(a6)                      /* memory */
-    rori a7, a0, 8
-    xor a7, a7, a4
-    sw s1, 248(t3)                      /* memory bitsliced.duo:17 */
-    rori s1, s1, 8                      /* bitsliced.duo:21 */
-    xor a3, a3, s1
-    sw a3, 304(s0)                      /* memory */
-    sw a0, 252(t3)                      /* memory bitsliced.duo:17 */
-    sw a7, 308(s0)                      /* memory bitsliced.duo:21 */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_step.12, . - duo_step.12
-    duo_record duo_step.12, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 14
-    .balign 4
-    .type duo_add.13, %function
-duo_add.13:
-    lw t1, 0(a2)                        /* memory bitsliced.duo:26 */
-    addi a2, zero, 8                    /* control */
-    mv t2, t1                           /* spill */
-    addi ra, zero, 2                    /* control */
-    sw ra, 16(sp)                       /* control */
-    addi a2, zero, 2                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_add.13_1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_add.13_1_group:
-    sw t1, 8(sp)                        /* spill */
-    or t1, zero, zero                   /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 12(sp)                       /* spill */
-.Lduo_add.13_1:
-    lw s1, 0(a6)                        /* memory bitsliced.duo:28 */
-    or zero, zero, zero                 /* clear */
-    lw a0, 0(t3)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    lw a3, 4(a6)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    lw a4, 4(t3)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    lw a7, 8(a6)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    lw s2, 8(t3)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    lw s5, 12(a6)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    lw t4, 12(t3)                       /* memory */
-    lw t5, 16(a6)                       /* memory */
-    lw a1, 16(t3)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor s1, a0, s1
-    lw a5, 20(a6)                       /* memory */
-    lw s3, 20(t3)                       /* memory */
-    xor t1, t1, a4
-    xor t2, t1, t2
-    xor t6, a4, s1
-    or s6, t6, a0
-    and t1, a0, a3
-    xor t1, s6, t1
-    xor a7, s2, a7
-    andn t6, t6, t2
-    lw a0, 24(a6)                       /* memory */
-    xor s1, s1, t2
-    lw s6, 24(t3)                       /* memory */
-    lw s9, 28(a6)                       /* memory */
-    and t2, t2, a3
-    xor t2, t6, t2
-    xor t6, a7, t4
-    xor t1, t2, t1
-    lw t2, 28(t3)                       /* memory */
-    xor t1, t1, t4
-    and s10, s2, s5
-    or s2, t6, s2
-    xor s2, s2, s10
-    xor a4, a4, t1
-    and t1, a4, s5
-    andn t6, t6, a4
-    xor t6, t6, t1
-    xor s10, t5, a1
-    xor t5, s2, t6
-    xor t1, s10, s3
-    xor s2, s3, t5
-    xor s2, t4, s2
-    xor a7, a7, a4
-    or t4, a1, t1
-    and a1, a5, a1
-    xor t4, a1, t4
-    xor a1, s6, a0
-    and a4, s2, a5
-    andn t1, t1, s2
-    xor a0, t1, a4
-    xor a4, t2, a1
-    xor a0, t4, a0
-    xor t4, t2, a0
-    xor a0, s3, t4
-    xor s10, s10, s2
-    and t4, s9, s6
-    or s6, s6, a4
-    xor s6, t4, s6
-    sw zero, 0(a6)                      /* clear */
-    sw s1, 0(a6)                        /* memory */
-    and t1, a0, s9
-    andn s1, a4, a0
-    xor t1, s1, t1
-    sw zero, 8(a6)                      /* clear */
-    sw a7, 8(a6)                        /* memory */
-    xor t1, s6, t1
-    sw a3, 4(a6)                        /* memory */
-    xor a7, a1, a0
-    sw s5, 12(a6)                       /* memory */
-    sw zero, 16(a6)                     /* clear */
-    sw s10, 16(a6)                      /* memory */
-    sw zero, 24(a6)                     /* clear */
-    sw a7, 24(a6)                       /* memory */
-    sw a5, 20(a6)                       /* memory */
-    sw s9, 28(a6)                       /* memory */
-    addi a6, a6, 32                     /* control bitsliced.duo:27 */
-    addi a2, a2, -1                     /* control */
-    addi t3, t3, 32                     /* control */
-    bnez a2, .Lduo_add.13_1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 16(sp)                       /* control */
-    addi a2, zero, 7                    /* control */
-    bnez ra, .Lduo_add.13_1_group       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_add.13, . - duo_add.13
-    duo_record duo_add.13, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 15
-    .balign 4
-    .type duo_transpose_in_place.14, %function
-duo_transpose_in_place.14:
-    addi a6, zero, 8                    /* control */
-    mv t3, a2                           /* spill */
-    lui s0, 0x55555                     /* control */
-    addi s0, s0, 1365                   /* control */
-    lui s4, 0x33333                     /* control */
-    addi s4, s4, 819                    /* control */
-.Lduo_transpose_in_place.14_1:
-    lw t1, 0(a2)                        /* memory <std>/slicing.duo:28 */
-    lw a0, 8(a2)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 12(a2)                       /* memory */
-    lw a7, 16(a2)                       /* memory */
-    lw t4, 24(a2)                       /* memory */
-    lw t5, 20(a2)                       /* memory */
-    srli t2, t1, 1                      /* <std>/slicing.duo:15 */
-    xor t2, a0, t2
-    lw a1, 28(a2)                       /* memory <std>/slicing.duo:28 */
-    and t2, t2, s0                      /* <std>/slicing.duo:15 */
-    slli t6, t2, 1                      /* <std>/slicing.duo:16 */
-    xor t1, t6, t1
-    srli t6, a3, 1                      /* <std>/slicing.duo:15 */
-    xor a5, a4, t6
-    and t6, a5, s0
-    slli a5, t6, 1                      /* <std>/slicing.duo:16 */
-    xor t2, a0, t2
-    srli a0, a7, 1                      /* <std>/slicing.duo:15 */
-    xor a3, a5, a3                      /* <std>/slicing.duo:16 */
-    xor a4, a4, t6
-    xor a5, t4, a0                      /* <std>/slicing.duo:15 */
-    and a5, a5, s0
-    slli t6, a5, 1                      /* <std>/slicing.duo:16 */
-    xor a7, a7, t6
-    xor a0, t4, a5
-    srli a5, t1, 2                      /* <std>/slicing.duo:15 */
-    srli t4, t5, 1
-    xor t6, a1, t4
-    and t6, t6, s0
-    slli t4, t6, 1                      /* <std>/slicing.duo:16 */
-    xor t4, t5, t4
-    xor a1, a1, t6
-    xor a5, a7, a5                      /* <std>/slicing.duo:15 */
-    and a5, a5, s4
-    slli t6, a5, 2                      /* <std>/slicing.duo:16 */
-    xor t1, t1, t6
-    xor a7, a7, a5
-    srli a5, t2, 2                      /* <std>/slicing.duo:15 */
-    srli t5, a3, 2
-    xor t6, t4, t5
-    and t6, t6, s4
-    slli t5, t6, 2                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t5
-    xor t4, t4, t6
-    xor t5, a0, a5                      /* <std>/slicing.duo:15 */
-    and a5, t5, s4
-    slli t5, a5, 2                      /* <std>/slicing.duo:16 */
-    xor t2, t2, t5
-    xor a0, a0, a5
-    sw t1, 0(a2)                        /* memory <std>/slicing.duo:44 */
-    srli a5, a4, 2                      /* <std>/slicing.duo:15 */
-    xor a5, a1, a5
-    and a5, a5, s4
-    slli t1, a5, 2                      /* <std>/slicing.duo:16 */
-    xor t1, a4, t1
-    xor a1, a1, a5
-    sw t2, 8(a2)                        /* memory <std>/slicing.duo:44 */
-    sw a3, 4(a2)                        /* memory */
-    sw t1, 12(a2)                       /* memory */
-    sw a7, 16(a2)                       /* memory */
-    sw a0, 24(a2)                       /* memory */
-    sw t4, 20(a2)                       /* memory */
-    sw a1, 28(a2)                       /* memory */
-    addi a2, a2, 32                     /* control <std>/slicing.duo:43 */
-    addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_transpose_in_place.14_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    addi s0, zero, 8                    /* control */
-    mv a2, t3                           /* spill */
-    lui a6, 4080                        /* control */
-    or zero, zero, zero                 /* clear */
-    addi a6, a6, 255                    /* control */
+    .type duo_leave.11, %function
+duo_leave.11:
+    lw t1, 4(a2)                        /* memory rows.duo:24 */
+    lw t2, 12(a2)                       /* memory */
+    addi t3, zero, 8                    /* control */
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
     lui s4, 16                          /* control */
     addi s4, s4, -1                     /* control */
-.Lduo_transpose_in_place.14_2:
-    lw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    lw a0, 64(t3)                       /* memory */
-    lw a3, 4(t3)                        /* memory */
-    lw a4, 68(t3)                       /* memory */
-    lw a7, 128(t3)                      /* memory */
-    lw t4, 192(t3)                      /* memory */
-    lw t5, 132(t3)                      /* memory */
-    lw a1, 196(t3)                      /* memory */
-    srli t2, t1, 8                      /* <std>/slicing.duo:15 */
-    xor t2, a0, t2
-    and t2, t2, a6
-    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a5
-    xor a0, a0, t2
-    srli t2, a7, 8                      /* <std>/slicing.duo:15 */
-    srli a5, a3, 8
+.Lduo_leave.11_1:
+    lw s1, 0(a2)                        /* memory rows.duo:26 */
+    lw a0, 0(a6)                        /* memory rows.duo:11 */
+    lw a3, 64(a2)                       /* memory rows.duo:26 */
+    lw a4, 32(a6)                       /* memory rows.duo:11 */
+    lw t4, 128(a2)                      /* memory rows.duo:26 */
+    lw a7, 64(a6)                       /* memory rows.duo:11 */
+    lw t5, 192(a2)                      /* memory rows.duo:26 */
+    lw a1, 96(a6)                       /* memory rows.duo:11 */
+    srli a5, a0, 8
     xor a5, a4, a5
-    and a5, a5, a6
-    slli t6, a5, 8                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t6
+    and a5, a5, s0
+    slli t6, a5, 8
+    xor a0, a0, t6
     xor a4, a4, a5
-    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
-    and t2, t2, a6
-    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
-    xor a7, a7, a5
-    xor t4, t4, t2
-    srli t2, t1, 16                     /* <std>/slicing.duo:15 */
-    srli a5, t5, 8
-    xor t6, a1, a5
-    and t6, t6, a6
-    slli a5, t6, 8                      /* <std>/slicing.duo:16 */
-    xor t5, t5, a5
-    xor a5, a1, t6
-    xor t2, a7, t2                      /* <std>/slicing.duo:15 */
-    and t2, t2, s4
-    slli a1, t2, 16                     /* <std>/slicing.duo:16 */
-    xor t1, t1, a1
-    xor a7, a7, t2
-    srli t2, a0, 16                     /* <std>/slicing.duo:15 */
-    srli a1, a3, 16
-    xor a1, t5, a1
-    and a1, a1, s4
-    slli t6, a1, 16                     /* <std>/slicing.duo:16 */
-    xor a3, a3, t6
-    xor a1, t5, a1
-    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
-    and t5, t2, s4
-    slli t2, t5, 16                     /* <std>/slicing.duo:16 */
-    xor t2, a0, t2
-    xor t4, t4, t5
-    sw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    addi s0, s0, -1                     /* control */
-    srli a0, a4, 16                     /* <std>/slicing.duo:15 */
-    xor t1, a5, a0
-    and t1, t1, s4
-    slli a0, t1, 16                     /* <std>/slicing.duo:16 */
-    xor a4, a4, a0
-    xor a0, t1, a5
-    sw t2, 64(t3)                       /* memory <std>/slicing.duo:47 */
-    sw a3, 4(t3)                        /* memory */
-    sw a4, 68(t3)                       /* memory */
-    sw a7, 128(t3)                      /* memory */
-    sw t4, 192(t3)                      /* memory */
-    sw a1, 132(t3)                      /* memory */
-    sw a0, 196(t3)                      /* memory */
-    addi t3, t3, 8                      /* control <std>/slicing.duo:46 */
-    bnez s0, .Lduo_transpose_in_place.14_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lui a6, 0xf0f1                      /* control */
-    addi a6, a6, -241                   /* control */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-.Lduo_transpose_in_place.14_3:
-    lw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
-    lw a0, 32(a2)                       /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 36(a2)                       /* memory */
-    lw a7, 8(a2)                        /* memory */
-    lw t4, 40(a2)                       /* memory */
-    lw t5, 12(a2)                       /* memory */
-    srli t2, t1, 4                      /* <std>/slicing.duo:15 */
-    xor t2, a0, t2
-    lw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
-    and t2, t2, a6                      /* <std>/slicing.duo:15 */
-    slli a5, t2, 4                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a5
-    lw t6, 16(a2)                       /* memory <std>/slicing.duo:51 */
-    xor t2, a0, t2                      /* <std>/slicing.duo:16 */
-    lw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
-    lw a5, 20(a2)                       /* memory */
-    lw s1, 52(a2)                       /* memory */
-    sw t1, 0(a2)                        /* memory */
-    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor t1, a4, t1
-    and t1, t1, a6
-    xor a4, a4, t1                      /* <std>/slicing.duo:16 */
-    slli t1, t1, 4
-    xor t1, t1, a3
-    sw t2, 32(a2)                       /* memory <std>/slicing.duo:51 */
-    srli t2, a7, 4                      /* <std>/slicing.duo:15 */
-    xor t2, t4, t2
-    and t2, t2, a6
-    slli a3, t2, 4                      /* <std>/slicing.duo:16 */
-    xor a3, a7, a3
-    xor a7, t4, t2
-    sw t1, 4(a2)                        /* memory <std>/slicing.duo:51 */
-    lw t2, 24(a2)                       /* memory */
-    sw a4, 36(a2)                       /* memory */
-    lw t1, 56(a2)                       /* memory */
-    lw t4, 28(a2)                       /* memory */
-    lw s2, 60(a2)                       /* memory */
-    srli a4, t5, 4                      /* <std>/slicing.duo:15 */
-    xor a4, a1, a4
-    and a4, a4, a6
-    sw a3, 8(a2)                        /* memory <std>/slicing.duo:51 */
-    slli a3, a4, 4                      /* <std>/slicing.duo:16 */
+    srli a5, a7, 8
+    xor a5, a1, a5
+    and a5, a5, s0
+    slli t6, a5, 8
+    xor a7, a7, t6
+    xor a1, a1, a5
+    srli a5, a0, 16
+    xor a5, a7, a5
+    and a5, a5, s4
+    slli t6, a5, 16
+    xor a0, a0, t6
+    xor a5, a7, a5
+    srli a7, a4, 16
+    xor a7, a1, a7
+    and a7, a7, s4
+    slli t6, a7, 16
+    xor a4, a4, t6
+    xor a1, a1, a7
+    xor s1, s1, a0                      /* rows.duo:27 */
+duo_reveal.4:
+    xor a7, s1, t1
+    srli a0, a7, 8
+    xor a3, a3, a4
+duo_reveal.5:
+    xor a3, a3, t1
+    xor a0, a3, a0
+    xor t4, a5, t4
+duo_reveal.6:
+    xor s1, t1, t4
+    and a0, s0, a0
+    xor a4, t5, a1
+duo_reveal.7:
+    xor t4, a4, t1
+    slli a1, a0, 8
+    xor a1, a7, a1
+    xor a3, a3, a0
+    srli a0, s1, 8
+    xor a0, t4, a0
+    and a0, a0, s0
+    slli a4, a0, 8
+    xor s1, s1, a4
+    xor a7, t4, a0
+    srli a0, a1, 16
+    xor a0, s1, a0
+    and a0, a0, s4
+    slli a4, a0, 16
     xor a1, a1, a4
-    xor a4, t5, a3
-    srli a3, t6, 4                      /* <std>/slicing.duo:15 */
-    xor a3, a0, a3
-    and a3, a3, a6
-    slli t5, a3, 4                      /* <std>/slicing.duo:16 */
-    xor t5, t6, t5
-    xor a0, a0, a3
-    sw a7, 40(a2)                       /* memory <std>/slicing.duo:51 */
-    srli a3, a5, 4                      /* <std>/slicing.duo:15 */
-    xor a3, s1, a3
-    and a3, a3, a6
-    slli a7, a3, 4                      /* <std>/slicing.duo:16 */
-    xor a5, a5, a7
-    sw a4, 12(a2)                       /* memory <std>/slicing.duo:51 */
-    xor s1, s1, a3                      /* <std>/slicing.duo:16 */
-    sw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
-    sw t5, 16(a2)                       /* memory */
-    srli a3, t2, 4                      /* <std>/slicing.duo:15 */
-    xor a3, t1, a3
-    and a3, a3, a6
-    slli a1, a3, 4                      /* <std>/slicing.duo:16 */
-    xor t2, t2, a1
-    xor a3, t1, a3
-    sw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
-    srli t1, t4, 4                      /* <std>/slicing.duo:15 */
-    xor a7, s2, t1
-    and a7, a7, a6
-    slli t1, a7, 4                      /* <std>/slicing.duo:16 */
-    xor t1, t4, t1
-    xor a7, s2, a7
-    sw a5, 20(a2)                       /* memory <std>/slicing.duo:51 */
-    sw s1, 52(a2)                       /* memory */
-    sw t2, 24(a2)                       /* memory */
-    sw a3, 56(a2)                       /* memory */
-    sw t1, 28(a2)                       /* memory */
-    sw a7, 60(a2)                       /* memory */
-    addi a2, a2, 64                     /* control <std>/slicing.duo:49 */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.14_3 /* control */
+    xor s1, s1, a0
+    srli a0, a3, 16
+    xor a0, a7, a0
+    and a0, a0, s4
+    slli a4, a0, 16
+    xor a3, a3, a4
+    xor a7, a7, a0
+    sw a1, 0(a6)                        /* memory rows.duo:28 */
+    addi a2, a2, 8                      /* control rows.duo:25 */
+    sw a3, 32(a6)                       /* memory rows.duo:28 */
+    sw s1, 64(a6)                       /* memory */
+    sw a7, 96(a6)                       /* memory */
+    addi a6, a6, 4                      /* control rows.duo:25 */
+    addi t3, t3, -1                     /* control */
+    mv s1, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    bnez t3, .Lduo_leave.11_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4406,14 +4516,14 @@ duo_transpose_in_place.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
-    duo_record duo_transpose_in_place.14, "routine"
+    .size duo_leave.11, . - duo_leave.11
+    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 100642 modelled cycles, 1856 stack bytes, 13768 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 95734 instructions run: 49288 logic, 30227 memory, 7517 clear, 5538 control, 3164 spill
+ * 72573 modelled cycles, 2032 stack bytes, 10404 code bytes
+ * interrupts wait for at most 980 modelled cycles
+ * 68424 instructions run: 39781 logic, 16313 memory, 5371 clear, 4800 control, 2159 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -4421,23 +4531,22 @@ duo_transpose_in_place.14:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    addi sp, sp, -1856                  /* control duo_chacha20.duo:30 */
-    sw s0, 1792(sp)                     /* control */
-    sw s1, 1796(sp)                     /* control */
-    sw s2, 1800(sp)                     /* control */
-    sw s3, 1804(sp)                     /* control */
-    sw s4, 1808(sp)                     /* control */
-    sw s5, 1812(sp)                     /* control */
-    sw s6, 1816(sp)                     /* control */
-    sw s7, 1820(sp)                     /* control */
-    sw s8, 1824(sp)                     /* control */
-    sw s9, 1828(sp)                     /* control */
-    sw s10, 1832(sp)                    /* control */
-    sw s11, 1836(sp)                    /* control */
-    sw ra, 1840(sp)                     /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 37                   /* control */
+    addi sp, sp, -2032                  /* control duo_chacha20.duo:34 */
+    sw s0, 1968(sp)                     /* control */
+    sw s1, 1972(sp)                     /* control */
+    sw s2, 1976(sp)                     /* control */
+    sw s3, 1980(sp)                     /* control */
+    sw s4, 1984(sp)                     /* control */
+    sw s5, 1988(sp)                     /* control */
+    sw s6, 1992(sp)                     /* control */
+    sw s7, 1996(sp)                     /* control */
+    sw s8, 2000(sp)                     /* control */
+    sw s9, 2004(sp)                     /* control */
+    sw s10, 2008(sp)                    /* control */
+    sw s11, 2012(sp)                    /* control */
+    sw ra, 2016(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 35                   /* control */
 .Lduo_chacha20_xor_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4451,7 +4560,9 @@ duo_chacha20_xor_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
     nop                                 /* clear */
@@ -4482,9 +4593,9 @@ duo_chacha20_xor_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     addi a6, zero, 8                    /* control */
-    addi t3, sp, 116                    /* control */
+    addi t3, sp, 120                    /* control */
 .Lduo_chacha20_xor_batch_1:
-    lw t0, 0(a3)                        /* memory bitsliced.duo:58 */
+    lw t0, 0(a3)                        /* memory bitsliced.duo:54 */
     lw t1, 0(a4)                        /* memory */
     lw t2, 4(a4)                        /* memory */
     lw a7, 8(a4)                        /* memory */
@@ -4499,373 +4610,107 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a1, 76(sp)                       /* spill */
-    sw a0, 80(sp)                       /* spill */
-    sw a5, 84(sp)                       /* spill */
-    sw a2, 88(sp)                       /* spill */
-    addi a2, sp, 116                    /* control */
-    jal t0, duo_transpose_in_place.6    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a6, sp, 1268                   /* control */
-    lw t3, 88(sp)                       /* spill */
-    lw a2, 84(sp)                       /* spill */
-    jal t0, duo_gather.7                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 84(sp)                       /* spill */
-    addi a6, a2, 16                     /* control */
-    addi t3, sp, 244                    /* control */
-    addi a2, sp, 1268                   /* control */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 84(sp)                       /* spill */
-    addi a6, a2, 24                     /* control */
-    addi t3, sp, 1012                   /* control */
-    addi a2, sp, 1300                   /* control */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 84(sp)                       /* spill */
-    addi a6, a2, 32                     /* control */
-    addi t3, sp, 756                    /* control */
-    addi a2, sp, 1332                   /* control */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 84(sp)                       /* spill */
-    addi s0, a2, 40                     /* control */
-    addi t3, sp, 500                    /* control */
-    addi a6, sp, 116                    /* control */
-    mv a2, s0                           /* spill */
-    jal t0, duo_mask_row.9              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 84(sp)                       /* spill */
-    addi s0, a2, 48                     /* control */
+    sw a5, 88(sp)                       /* spill */
+    sw a2, 92(sp)                       /* spill */
+    sw a1, 96(sp)                       /* spill */
+    sw a0, 100(sp)                      /* spill */
     addi a2, zero, 4                    /* control */
-    lw a6, 88(sp)                       /* spill */
-    lw s4, 76(sp)                       /* spill */
-    mv s8, zero                         /* spill */
-.Lduo_chacha20_xor_batch_2:
-    srli t3, s8, 1                      /* control bitsliced.duo:68 */
-    slli t3, t3, 9                      /* control */
-    addi t0, sp, 116                    /* control */
-    add t3, t0, t3                      /* control */
-    andi t0, s8, 1                      /* control */
-    slli t0, t0, 8                      /* control */
-    add t3, t3, t0                      /* control */
-    addi t3, t3, 128                    /* control */
-    sw a6, 76(sp)                       /* spill */
-    sw a2, 88(sp)                       /* spill */
-    mv a2, t3                           /* spill */
-    mv a6, s0                           /* spill */
-    jal t0, duo_refresh_row.10          /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 88(sp)                       /* spill */
-    addi s8, s8, 1                      /* control */
-    addi s0, s0, 128                    /* control */
-    addi a2, a2, -1                     /* control */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    addi a6, sp, 120                    /* control */
+    mv t2, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw a6, 76(sp)                       /* spill */
+.Lduo_chacha20_xor_batch_2:
+    lw t1, 0(a6)                        /* memory bitsliced.duo:55 */
+    lw t2, 4(a6)                        /* memory */
+    lw a0, 8(a6)                        /* memory */
+    lw a1, 12(a6)                       /* memory */
+    lw a3, 16(a6)                       /* memory */
+    lw a4, 20(a6)                       /* memory */
+    lw a5, 24(a6)                       /* memory */
+    lw a7, 28(a6)                       /* memory */
+    sw a2, 104(sp)                      /* spill */
+    sw a6, 108(sp)                      /* spill */
+    jal t0, duo_transpose.5             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 108(sp)                      /* spill */
+    sw t1, 0(a2)                        /* memory */
+    sw t4, 4(a2)                        /* memory */
+    sw a0, 8(a2)                        /* memory */
+    sw t2, 12(a2)                       /* memory */
+    lw a6, 104(sp)                      /* spill */
+    sw a3, 16(a2)                       /* memory */
+    sw a1, 20(a2)                       /* memory */
+    sw a4, 24(a2)                       /* memory */
+    sw a7, 28(a2)                       /* memory */
+    addi a2, a2, 32                     /* control */
+    addi a6, a6, -1                     /* control */
+    mv t3, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t3                           /* spill */
     bnez a2, .Lduo_chacha20_xor_batch_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw zero, 92(sp)                     /* spill */
-    sw s4, 100(sp)                      /* spill */
-    addi s0, zero, 2                    /* control */
-    sw s0, 88(sp)                       /* spill */
-    addi a2, zero, 1                    /* control */
-    sw a2, 96(sp)                       /* spill */
-    addi s0, zero, 10                   /* control */
-    lw a2, 80(sp)                       /* spill */
+    lw a2, 88(sp)                       /* spill */
+    lw t0, 0(a2)                        /* memory bitsliced.duo:57 */
+    lw t1, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
+    lw a0, 12(a2)                       /* memory */
+    lui a6, 0x61708                     /* control */
+    addi a6, a6, -1947                  /* control */
+    xor a1, t0, a6
+    lui a6, 0x33206                     /* control */
+    addi a6, a6, 1134                   /* control */
+    xor a3, t1, a6
+    lui a6, 0x79623                     /* control */
+    addi a6, a6, -718                   /* control */
+    xor a4, t2, a6
+    lui a6, 0x6b206                     /* control */
+    addi a6, a6, 1396                   /* control */
+    xor a5, a0, a6
+    sw a1, 248(sp)                      /* memory */
+    sw t0, 252(sp)                      /* memory */
+    sw a3, 256(sp)                      /* memory */
+    sw t1, 260(sp)                      /* memory */
+    sw a4, 264(sp)                      /* memory */
+    sw t2, 268(sp)                      /* memory */
+    sw a5, 272(sp)                      /* memory */
+    sw a0, 276(sp)                      /* memory */
+    addi a6, zero, 8                    /* control */
+    lw t3, 92(sp)                       /* spill */
+    lw t0, 96(sp)                       /* spill */
+    lw t1, 100(sp)                      /* spill */
+    addi t2, sp, 120                    /* control */
 .Lduo_chacha20_xor_batch_3:
-    sw s0, 80(sp)                       /* spill */
-    sw a2, 104(sp)                      /* spill */
-    addi s0, zero, 4                    /* control */
-    lw a2, 88(sp)                       /* spill */
-    lui a6, %hi(duo_table.0)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi a6, a6, %lo(duo_table.0)       /* control */
-.Lduo_chacha20_xor_batch_4:
-    lw s4, 92(sp)                       /* spill */
-    lw s8, 96(sp)                       /* spill */
-    slli t3, a2, 9                      /* control bitsliced.duo:73 */
-    addi t0, sp, 116                    /* control */
-    add t3, t0, t3                      /* control */
-    lw t1, 0(a6)                        /* memory */
-    slli t2, s4, 9                      /* control */
-    or zero, zero, zero                 /* clear */
-    add t2, t0, t2                      /* control */
-    slli s1, s8, 9                      /* control */
-    add t0, t0, s1                      /* control */
-    addi t3, t3, 128                    /* control */
-    addi t2, t2, 128                    /* control */
-    addi t0, t0, 384                    /* control */
-    sw a2, 88(sp)                       /* spill */
-    sw s0, 108(sp)                      /* spill */
-    sw a6, 112(sp)                      /* spill */
-    mv s0, t1                           /* spill */
-    mv a2, t2                           /* spill */
-    mv a6, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_step.11                 /* control */
+    lw a0, 0(t3)                        /* memory bitsliced.duo:58 */
+    addi a6, a6, -1                     /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 4(t3)                        /* memory */
+    sw a0, 160(t2)                      /* memory */
+    addi t3, t3, 8                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 164(t2)                      /* memory */
+    addi t2, t2, 8                      /* control */
+    bnez a6, .Lduo_chacha20_xor_batch_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 112(sp)                      /* spill */
-    lw a2, 108(sp)                      /* spill */
-    addi a6, s0, 4                      /* control bitsliced.duo:72 */
-    addi s0, a2, -1                     /* control */
-    lw a2, 92(sp)                       /* spill */
-    sw a2, 108(sp)                      /* spill */
-    sw s8, 92(sp)                       /* spill */
-    lw s4, 88(sp)                       /* spill */
-    sw s4, 96(sp)                       /* spill */
-    bnez s0, .Lduo_chacha20_xor_batch_4 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a2, 88(sp)                       /* spill */
-    addi s0, zero, 4                    /* control */
-    lw a2, 80(sp)                       /* spill */
-    lui a6, %hi(duo_table.0)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi a6, a6, %lo(duo_table.0)       /* control */
-.Lduo_chacha20_xor_batch_5:
-    lw s4, 88(sp)                       /* spill */
-    lw s8, 92(sp)                       /* spill */
-    lw t3, 96(sp)                       /* spill */
-    addi t0, sp, 116                    /* control bitsliced.duo:73 */
-    slli t1, s4, 9                      /* control */
-    add t1, t0, t1                      /* control */
-    lw t2, 0(a6)                        /* memory */
-    slli s1, s8, 9                      /* control */
-    add s1, t0, s1                      /* control */
-    slli a0, t3, 9                      /* control */
-    or zero, zero, zero                 /* clear */
-    add t0, t0, a0                      /* control */
-    addi t1, t1, 128                    /* control */
-    addi s1, s1, 128                    /* control */
-    addi t0, t0, 384                    /* control */
-    sw a2, 80(sp)                       /* spill */
-    sw s0, 108(sp)                      /* spill */
-    sw a6, 112(sp)                      /* spill */
-    mv s0, t2                           /* spill */
-    mv t3, t1                           /* spill */
-    mv a6, s1                           /* spill */
-    mv a2, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_step.12                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 112(sp)                      /* spill */
-    lw a2, 108(sp)                      /* spill */
-    addi a6, s0, 4                      /* control bitsliced.duo:72 */
-    addi s0, a2, -1                     /* control */
-    lw a2, 88(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a2, 108(sp)                      /* spill */
-    sw s8, 88(sp)                       /* spill */
-    lw s4, 96(sp)                       /* spill */
-    sw s4, 112(sp)                      /* spill */
-    sw a2, 96(sp)                       /* spill */
-    sw s4, 92(sp)                       /* spill */
-    lw a2, 80(sp)                       /* spill */
-    bnez s0, .Lduo_chacha20_xor_batch_5 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, a2, -1                     /* control */
-    lw a2, 104(sp)                      /* spill */
-    bnez s0, .Lduo_chacha20_xor_batch_3 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 84(sp)                       /* spill */
-    addi a6, s0, 560                    /* control */
-    lw t3, 76(sp)                       /* spill */
-    mv a2, a6                           /* spill */
-    addi a6, sp, 1012                   /* control */
-    jal t0, duo_gather.7                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, s0, 576                    /* control */
-    addi s0, zero, 3                    /* control */
-    addi a6, sp, 116                    /* control */
-    lui s4, %hi(duo_table.1)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi s4, s4, %lo(duo_table.1)       /* control */
-    mv s8, zero                         /* spill */
-.Lduo_chacha20_xor_batch_6:
-    addi t3, a6, 896                    /* control bitsliced.duo:82 */
-    sw s0, 76(sp)                       /* spill */
-    sw a2, 80(sp)                       /* spill */
-    sw s4, 88(sp)                       /* spill */
-    sw a6, 92(sp)                       /* spill */
-    sw s8, 96(sp)                       /* spill */
-    mv a6, a2                           /* spill */
-    mv a2, t3                           /* spill */
-    addi t3, sp, 756                    /* control */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 88(sp)                       /* spill */
-    lw a2, 96(sp)                       /* spill */
-    lw a6, 0(s0)                        /* memory bitsliced.duo:83 */
-    andi s4, a2, 1                      /* control */
-    lw s8, 80(sp)                       /* spill */
-    slli s4, s4, 8                      /* control */
-    slli a6, a6, 9                      /* control */
-    addi t3, sp, 116                    /* control */
-    add a6, t3, a6                      /* control */
-    add a6, a6, s4                      /* control */
-    addi a6, a6, 128                    /* control */
-    addi s4, s8, 8                      /* control */
-    addi t3, sp, 756                    /* control */
-    mv a2, s4                           /* spill */
-    jal t0, duo_add.13                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 96(sp)                       /* spill */
-    lw a6, 92(sp)                       /* spill */
-    lw s4, 76(sp)                       /* spill */
-    addi s0, s0, 4                      /* control bitsliced.duo:81 */
-    addi a2, a2, 1                      /* control */
-    addi a6, a6, 32                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi s8, s8, 12                     /* control */
-    addi s4, s4, -1                     /* control */
-    mv t3, s0                           /* spill */
-    mv s0, s4                           /* spill */
-    mv s4, t3                           /* spill */
-    mv t3, a2                           /* spill */
-    mv a2, s8                           /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    mv s8, t3                           /* spill */
-    bnez s0, .Lduo_chacha20_xor_batch_6 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 84(sp)                       /* spill */
-    addi a2, s0, 612                    /* control */
-    addi t3, sp, 756                    /* control */
-    addi a6, sp, 116                    /* control */
-    jal t0, duo_mask_row.9              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, s0, 620                    /* control */
-    addi a6, sp, 1524                   /* control */
-    addi t3, sp, 756                    /* control */
-    jal t0, duo_add.13                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lw a2, 100(sp)                      /* spill */
-    lw a6, 104(sp)                      /* spill */
-    lui s4, %hi(duo_table.1)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi s4, s4, %lo(duo_table.1)       /* control */
-    mv s8, zero                         /* spill */
-    addi t3, sp, 116                    /* control */
-.Lduo_chacha20_xor_batch_7:
-    lw t0, 0(s4)                        /* memory bitsliced.duo:88 */
-    andi t1, s8, 1                      /* control */
-    slli t2, t1, 8                      /* control bitsliced.duo:89 */
-    slli s1, t0, 9                      /* control */
-    add t3, t3, s1                      /* control */
-    or zero, zero, zero                 /* clear */
-    add t3, t3, t2                      /* control */
-    addi t3, t3, 128                    /* control */
-    sw s0, 76(sp)                       /* spill */
-    sw a6, 80(sp)                       /* spill */
-    sw a2, 84(sp)                       /* spill */
-    sw s4, 88(sp)                       /* spill */
-    sw t1, 92(sp)                       /* spill */
-    sw t0, 100(sp)                      /* spill */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or a0, zero, zero                   /* clear */
@@ -4875,22 +4720,97 @@ duo_chacha20_xor_batch:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    mv a2, t3                           /* spill */
-    jal t0, duo_transpose_in_place.14   /* control */
+    lw t2, 16(a2)                       /* memory bitsliced.duo:60 */
+    lw a0, 20(a2)                       /* memory */
+    lw a1, 24(a2)                       /* memory */
+    lw a3, 28(a2)                       /* memory */
+    lw a4, 32(a2)                       /* memory */
+    lw a5, 36(a2)                       /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw t4, 44(a2)                       /* memory */
+    lw t5, 48(a2)                       /* memory */
+    lw t6, 52(a2)                       /* memory */
+    sw t2, 20(sp)                       /* memory */
+    sw a0, 24(sp)                       /* memory */
+    sw a1, 28(sp)                       /* memory */
+    sw a3, 32(sp)                       /* memory */
+    sw a4, 36(sp)                       /* memory */
+    sw a5, 40(sp)                       /* memory */
+    sw a7, 44(sp)                       /* memory */
+    sw t4, 48(sp)                       /* memory */
+    sw t5, 8(sp)                        /* memory */
+    sw t6, 12(sp)                       /* memory */
+    xor t2, t5, t6
+    sw t2, 16(sp)                       /* memory */
+    lw t2, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
+    lw a4, 36(sp)                       /* spill */
+    lw a5, 40(sp)                       /* spill */
+    sw t2, 344(sp)                      /* memory */
+    lw t2, 44(sp)                       /* spill */
+    sw a0, 352(sp)                      /* memory */
+    lw a0, 48(sp)                       /* spill */
+    sw a1, 360(sp)                      /* memory */
+    lw a1, 8(sp)                        /* spill */
+    sw a3, 368(sp)                      /* memory */
+    lw a3, 12(sp)                       /* spill */
+    sw a4, 376(sp)                      /* memory */
+    sw a5, 384(sp)                      /* memory */
+    sw t2, 392(sp)                      /* memory */
+    sw a0, 400(sp)                      /* memory */
+    sw a1, 408(sp)                      /* memory */
+    sw a3, 416(sp)                      /* memory */
+    sw t0, 88(sp)                       /* spill */
+    sw t1, 92(sp)                       /* spill */
+    addi a2, zero, 3                    /* control */
+    lui a6, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, %lo(duo_table.1)       /* control */
+    mv t3, zero                         /* spill */
+    addi t0, sp, 120                    /* control */
+    mv t1, t0                           /* spill */
+.Lduo_chacha20_xor_batch_4:
+    lw t2, 0(a6)                        /* memory bitsliced.duo:64 */
+    andi a0, t3, 1                      /* control */
+    slli a0, a0, 8                      /* control */
+    addi a1, t0, 128                    /* control */
+    slli t2, t2, 9                      /* control */
+    addi a3, sp, 120                    /* control */
+    add t2, a3, t2                      /* control */
+    add t2, t2, a0                      /* control */
+    addi t2, t2, 304                    /* control */
+    addi a0, t1, 224                    /* control */
+    sw a2, 96(sp)                       /* spill */
+    sw t1, 100(sp)                      /* spill */
+    sw t0, 104(sp)                      /* spill */
+    sw a6, 108(sp)                      /* spill */
+    sw t3, 112(sp)                      /* spill */
+    mv t3, t2                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a6, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_spread.6                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 8                    /* control */
-    lw a2, 100(sp)                      /* spill */
-    lw a6, 92(sp)                       /* spill */
-    lw s4, 84(sp)                       /* spill */
-    lw t3, 80(sp)                       /* spill */
-    lw t0, 88(sp)                       /* spill */
-    mv t1, s4                           /* spill */
-    mv t2, t3                           /* spill */
-    lw s1, 76(sp)                       /* spill */
-    addi a0, sp, 116                    /* control */
-    mv a1, zero                         /* spill */
+    lw s0, 112(sp)                      /* spill */
+    lw a2, 108(sp)                      /* spill */
+    lw a6, 104(sp)                      /* spill */
+    lw s4, 100(sp)                      /* spill */
+    lw s8, 96(sp)                       /* spill */
+    addi t3, s0, 1                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi s0, a2, 4                      /* control */
+    addi t0, a6, 32                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t1, s4, 16                     /* control */
+    addi a2, s8, -1                     /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
@@ -4906,76 +4826,505 @@ duo_chacha20_xor_batch:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_chacha20_xor_batch_8:
-    slli a3, a2, 9                      /* control bitsliced.duo:92 */
-    lw a4, 0(s4)                        /* memory */
-    lw a7, 4(s4)                        /* memory */
-    lw s2, 8(s4)                        /* memory */
-    lw s5, 12(s4)                       /* memory */
-    add a3, a0, a3                      /* control */
-    slli s6, a6, 8                      /* control */
-    add a3, a3, s6                      /* control */
-    slli s6, a1, 3                      /* control */
-    add s6, a3, s6                      /* control */
-    lw s7, 128(s6)                      /* memory */
-    addi s9, a1, 8                      /* control */
-    slli s9, s9, 3                      /* control */
-    add s9, a3, s9                      /* control */
-    lw s10, 128(s9)                     /* memory */
-    lw t4, 132(s6)                      /* memory */
-    lw t5, 132(s9)                      /* memory */
-    addi a5, a1, 16                     /* control */
-    slli a5, a5, 3                      /* control */
-    add a5, a3, a5                      /* control */
-    lw s9, 128(a5)                      /* memory */
-    addi s3, a1, 24                     /* control */
-    slli s3, s3, 3                      /* control */
-    add s3, a3, s3                      /* control */
-    lw s6, 128(s3)                      /* memory */
-    lw a3, 132(a5)                      /* memory */
-    lw a5, 132(s3)                      /* memory */
-    xor s7, s7, a4
-    xor a7, s10, a7
-    xor s2, s9, s2
-    xor s5, s6, s5
-duo_reveal.4:
-    xor s9, s7, t4
-duo_reveal.5:
-    xor a7, a7, t5
-duo_reveal.6:
-    xor a3, s2, a3
-duo_reveal.7:
-    xor s2, s5, a5
-    sw s9, 0(t3)                        /* memory */
-    addi a1, a1, 1                      /* control bitsliced.duo:90 */
-    sw a7, 4(t3)                        /* memory bitsliced.duo:92 */
-    sw a3, 8(t3)                        /* memory */
-    sw s2, 12(t3)                       /* memory */
-    addi s4, s4, 64                     /* control bitsliced.duo:90 */
-    addi t3, t3, 64                     /* control */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_chacha20_xor_batch_8 /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_chacha20_xor_batch_4 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s8, s8, 1                      /* control bitsliced.duo:87 */
-    addi s4, t0, 4                      /* control */
-    addi a2, t1, 16                     /* control */
-    addi a6, t2, 16                     /* control */
-    addi s0, s1, -1                     /* control */
-    mv t3, a0                           /* spill */
+    addi t3, sp, 680                    /* control */
+    addi a6, sp, 120                    /* control */
+    addi a2, sp, 392                    /* control */
+    jal t0, duo_enter.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw zero, 100(sp)                    /* spill */
+    addi s0, zero, 2                    /* control */
+    sw s0, 96(sp)                       /* spill */
+    addi a2, zero, 1                    /* control */
+    sw a2, 104(sp)                      /* spill */
+    addi s0, zero, 10                   /* control */
+.Lduo_chacha20_xor_batch_5:
+    sw s0, 108(sp)                      /* spill */
+    addi s0, zero, 4                    /* control */
+    lui a2, %hi(duo_table.2)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a2, a2, %lo(duo_table.2)       /* control */
+.Lduo_chacha20_xor_batch_6:
+    lw a6, 96(sp)                       /* spill */
+    lw s4, 100(sp)                      /* spill */
+    lw s8, 104(sp)                      /* spill */
+    addi t0, sp, 120                    /* control bitsliced.duo:70 */
+    slli t3, a6, 9                      /* control */
+    add t3, t0, t3                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    slli t2, s4, 9                      /* control */
+    add t2, t0, t2                      /* control */
+    slli s1, s8, 9                      /* control */
+    add t0, t0, s1                      /* control */
+    addi t3, t3, 304                    /* control */
+    addi t2, t2, 304                    /* control */
+    addi t0, t0, 560                    /* control */
+    sw s0, 112(sp)                      /* spill */
+    sw a2, 116(sp)                      /* spill */
+    mv s0, t1                           /* spill */
+    mv a2, t2                           /* spill */
+    mv a6, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_step.8                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 116(sp)                      /* spill */
+    lw a2, 112(sp)                      /* spill */
+    addi s0, s0, 4                      /* control bitsliced.duo:69 */
+    addi a2, a2, -1                     /* control */
+    lw a6, 100(sp)                      /* spill */
+    lw s4, 96(sp)                       /* spill */
+    sw s4, 112(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a6, 96(sp)                       /* spill */
+    lw s8, 104(sp)                      /* spill */
+    sw s8, 116(sp)                      /* spill */
+    sw s4, 104(sp)                      /* spill */
+    sw s8, 100(sp)                      /* spill */
+    mv t3, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a2, t3                           /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_6 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lui a2, %hi(duo_table.2)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a2, a2, %lo(duo_table.2)       /* control */
+.Lduo_chacha20_xor_batch_7:
+    lw a6, 96(sp)                       /* spill */
+    lw s4, 100(sp)                      /* spill */
+    lw s8, 104(sp)                      /* spill */
+    addi t0, sp, 120                    /* control bitsliced.duo:70 */
+    slli t3, a6, 9                      /* control */
+    add t3, t0, t3                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    slli t2, s4, 9                      /* control */
+    add t2, t0, t2                      /* control */
+    slli s1, s8, 9                      /* control */
+    add t0, t0, s1                      /* control */
+    addi t3, t3, 304                    /* control */
+    addi t2, t2, 304                    /* control */
+    addi t0, t0, 560                    /* control */
+    sw s0, 112(sp)                      /* spill */
+    sw a2, 116(sp)                      /* spill */
+    mv s0, t1                           /* spill */
+    mv a6, t2                           /* spill */
+    mv a2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_step.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw s0, 116(sp)                      /* spill */
+    lw a2, 112(sp)                      /* spill */
+    addi s0, s0, 4                      /* control bitsliced.duo:69 */
+    addi a2, a2, -1                     /* control */
+    lw a6, 100(sp)                      /* spill */
+    lw s4, 96(sp)                       /* spill */
+    sw s4, 112(sp)                      /* spill */
+    sw a6, 96(sp)                       /* spill */
+    lw s8, 104(sp)                      /* spill */
+    sw s8, 116(sp)                      /* spill */
+    sw s4, 104(sp)                      /* spill */
+    sw s8, 100(sp)                      /* spill */
+    mv t3, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t3                           /* spill */
     bnez s0, .Lduo_chacha20_xor_batch_7 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_chacha20.duo:30 */
+    lw s0, 108(sp)                      /* spill */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_chacha20_xor_batch_5 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 3                    /* control */
+    addi a2, sp, 120                    /* control */
+    lui a6, %hi(duo_table.3)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, %lo(duo_table.3)       /* control */
+    mv s4, zero                         /* spill */
+.Lduo_chacha20_xor_batch_8:
+    addi s8, a2, 128                    /* control bitsliced.duo:77 */
+    sw s0, 96(sp)                       /* spill */
+    sw a6, 100(sp)                      /* spill */
+    sw a2, 104(sp)                      /* spill */
+    sw s4, 108(sp)                      /* spill */
+    addi t3, sp, 936                    /* control */
+    mv a2, s8                           /* spill */
+    addi a6, sp, 408                    /* control */
+    jal t0, duo_spread.6                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 100(sp)                      /* spill */
+    lw a2, 108(sp)                      /* spill */
+    lw a6, 0(s0)                        /* memory bitsliced.duo:78 */
+    or zero, zero, zero                 /* clear */
+    andi s4, a2, 1                      /* control */
+    slli s4, s4, 8                      /* control */
+    or zero, zero, zero                 /* clear */
+    slli a6, a6, 9                      /* control */
+    addi s8, sp, 120                    /* control */
+    add a6, s8, a6                      /* control */
+    or zero, zero, zero                 /* clear */
+    add a6, a6, s4                      /* control */
+    addi a6, a6, 304                    /* control */
+    mv a2, a6                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi a6, sp, 936                    /* control */
+    jal t0, duo_add.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 108(sp)                      /* spill */
+    lw a6, 104(sp)                      /* spill */
+    lw s4, 96(sp)                       /* spill */
+    addi s0, s0, 4                      /* control bitsliced.duo:76 */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, 32                     /* control */
+    addi s4, s4, -1                     /* control */
+    mv s8, s0                           /* spill */
+    mv s0, s4                           /* spill */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a6, s8                           /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_8 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t3, sp, 936                    /* control */
+    addi a6, sp, 120                    /* control */
+    addi a2, sp, 408                    /* control */
+    jal t0, duo_enter.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 1704                   /* control */
+    addi a6, sp, 936                    /* control */
+    jal t0, duo_add.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 88(sp)                       /* spill */
+    lw a6, 92(sp)                       /* spill */
+    lui s4, %hi(duo_table.3)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s4, s4, %lo(duo_table.3)       /* control */
+    mv s8, zero                         /* spill */
+.Lduo_chacha20_xor_batch_9:
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    sw a6, 88(sp)                       /* spill */
+    sw a2, 92(sp)                       /* spill */
+    addi a6, zero, 4                    /* control */
+    addi t3, sp, 120                    /* control */
+.Lduo_chacha20_xor_batch_10:
+    lw t1, 0(a2)                        /* memory bitsliced.duo:83 */
+    lw t2, 64(a2)                       /* memory */
+    lw a0, 128(a2)                      /* memory */
+    lw a1, 192(a2)                      /* memory */
+    lw a3, 256(a2)                      /* memory */
+    lw a4, 320(a2)                      /* memory */
+    lw a5, 384(a2)                      /* memory */
+    lw a7, 448(a2)                      /* memory */
+    sw a6, 96(sp)                       /* spill */
+    sw a2, 100(sp)                      /* spill */
+    jal t0, duo_transpose.5             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t1, 0(t3)                        /* memory */
+    sw t4, 4(t3)                        /* memory */
+    sw a0, 8(t3)                        /* memory */
+    lw a2, 100(sp)                      /* spill */
+    sw t2, 12(t3)                       /* memory */
+    sw a3, 16(t3)                       /* memory */
+    lw a6, 96(sp)                       /* spill */
+    sw a1, 20(t3)                       /* memory */
+    sw a4, 24(t3)                       /* memory */
+    sw a7, 28(t3)                       /* memory */
+    addi a2, a2, 4                      /* control */
+    addi t3, t3, 32                     /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_chacha20_xor_batch_10 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 0(s4)                        /* memory bitsliced.duo:84 */
+    andi a6, s8, 1                      /* control */
+    slli a6, a6, 8                      /* control */
+    slli a2, a2, 9                      /* control */
+    addi t3, sp, 120                    /* control */
+    add a2, t3, a2                      /* control */
+    add a2, a2, a6                      /* control */
+    addi a2, a2, 304                    /* control */
+    sw s0, 96(sp)                       /* spill */
+    sw s4, 100(sp)                      /* spill */
+    mv a6, t3                           /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_leave.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 88(sp)                       /* spill */
+    lw a6, 100(sp)                      /* spill */
+    mv s4, a2                           /* spill */
+    addi t3, sp, 120                    /* control */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_chacha20_xor_batch_11:
+    lw t1, 0(t3)                        /* memory bitsliced.duo:86 */
+    lw t2, 4(t3)                        /* memory */
+    lw a0, 8(t3)                        /* memory */
+    lw a1, 12(t3)                       /* memory */
+    lw a3, 16(t3)                       /* memory */
+    lw a4, 20(t3)                       /* memory */
+    lw a5, 24(t3)                       /* memory */
+    lw a7, 28(t3)                       /* memory */
+    sw a6, 88(sp)                       /* spill */
+    sw a2, 100(sp)                      /* spill */
+    jal t0, duo_transpose.5             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 100(sp)                      /* spill */
+    addi t3, t3, 32                     /* control bitsliced.duo:85 */
+    addi s0, s0, -1                     /* control */
+    sw t1, 0(a2)                        /* memory bitsliced.duo:87 */
+    sw t4, 64(a2)                       /* memory */
+    sw a0, 128(a2)                      /* memory */
+    sw t2, 192(a2)                      /* memory */
+    sw a3, 256(a2)                      /* memory */
+    sw a1, 320(a2)                      /* memory */
+    sw a4, 384(a2)                      /* memory */
+    sw a7, 448(a2)                      /* memory */
+    addi a2, a2, 4                      /* control bitsliced.duo:85 */
+    lw a6, 88(sp)                       /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_11 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 92(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
+    addi s8, s8, 1                      /* control bitsliced.duo:82 */
+    addi a6, a6, 4                      /* control */
+    addi s0, s0, 16                     /* control */
+    addi s4, s4, 16                     /* control */
+    addi a2, a2, -1                     /* control */
+    mv t3, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t3                           /* spill */
+    mv t3, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    mv s4, t3                           /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_9 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:34 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -5004,8 +5353,9 @@ duo_reveal.7:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 34                   /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 27                   /* control */
 .Lduo_chacha20_xor_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5020,32 +5370,37 @@ duo_reveal.7:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    sw zero, 68(t1)                     /* clear */
+    addi t1, t1, 72                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_xor_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1840(sp)                     /* control */
-    lw s11, 1836(sp)                    /* control */
-    lw s10, 1832(sp)                    /* control */
-    lw s9, 1828(sp)                     /* control */
-    lw s8, 1824(sp)                     /* control */
-    lw s7, 1820(sp)                     /* control */
-    lw s6, 1816(sp)                     /* control */
-    lw s5, 1812(sp)                     /* control */
-    lw s4, 1808(sp)                     /* control */
-    lw s3, 1804(sp)                     /* control */
-    lw s2, 1800(sp)                     /* control */
-    lw s1, 1796(sp)                     /* control */
-    lw s0, 1792(sp)                     /* control */
-    addi sp, sp, 1856                   /* control */
+    lw ra, 2016(sp)                     /* control */
+    lw s11, 2012(sp)                    /* control */
+    lw s10, 2008(sp)                    /* control */
+    lw s9, 2004(sp)                     /* control */
+    lw s8, 2000(sp)                     /* control */
+    lw s7, 1996(sp)                     /* control */
+    lw s6, 1992(sp)                     /* control */
+    lw s5, 1988(sp)                     /* control */
+    lw s4, 1984(sp)                     /* control */
+    lw s3, 1980(sp)                     /* control */
+    lw s2, 1976(sp)                     /* control */
+    lw s1, 1972(sp)                     /* control */
+    lw s0, 1968(sp)                     /* control */
+    addi sp, sp, 2032                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
-    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words, answers 968f2e8b3efd4778", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words, answers 968f2e8b3efd4778"
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5059,7 +5414,7 @@ duo_reveal.7:
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:41 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:45 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -5070,17 +5425,17 @@ duo_chacha20_xor_byte_0:
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     lw t0, 0(a0)                        /* memory */
-    lw t1, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t1, 0(a1)                        /* memory duo_chacha20.duo:42 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:41 */
-    andi t1, t1, 255                    /* duo_chacha20.duo:38 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:45 */
+    andi t1, t1, 255                    /* duo_chacha20.duo:42 */
     xor t0, t1, t0
     or zero, zero, zero                 /* clear */
     andi a1, t2, 255
 duo_reveal.8:
     xor t0, a1, t0
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:41 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:45 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5110,7 +5465,7 @@ duo_reveal.8:
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:42 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:46 */
     sw s0, 16(sp)                       /* control */
     sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
@@ -5122,18 +5477,18 @@ duo_chacha20_xor_byte_1:
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
-    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
-    lw t1, 0(a0)                        /* memory duo_chacha20.duo:42 */
-    lw t2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t0, 4(a1)                        /* memory duo_chacha20.duo:42 */
+    lw t1, 0(a0)                        /* memory duo_chacha20.duo:46 */
+    lw t2, 0(a1)                        /* memory duo_chacha20.duo:42 */
     srli a1, t0, 8
     andi t0, a1, 255
-    andi a1, t1, 255                    /* duo_chacha20.duo:42 */
-    srli t1, t2, 8                      /* duo_chacha20.duo:38 */
+    andi a1, t1, 255                    /* duo_chacha20.duo:46 */
+    srli t1, t2, 8                      /* duo_chacha20.duo:42 */
     andi t1, t1, 255
     xor t1, t1, a1
 duo_reveal.9:
     xor t0, t1, t0
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:42 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:46 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5164,7 +5519,7 @@ duo_reveal.9:
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:43 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:47 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -5175,18 +5530,18 @@ duo_chacha20_xor_byte_2:
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
-    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
-    lw t1, 0(a0)                        /* memory duo_chacha20.duo:43 */
-    lw t2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t0, 4(a1)                        /* memory duo_chacha20.duo:42 */
+    lw t1, 0(a0)                        /* memory duo_chacha20.duo:47 */
+    lw t2, 0(a1)                        /* memory duo_chacha20.duo:42 */
     srli a1, t0, 16
     andi t0, a1, 255
-    andi a1, t1, 255                    /* duo_chacha20.duo:43 */
-    srli t1, t2, 16                     /* duo_chacha20.duo:38 */
+    andi a1, t1, 255                    /* duo_chacha20.duo:47 */
+    srli t1, t2, 16                     /* duo_chacha20.duo:42 */
     andi t1, t1, 255
     xor t1, t1, a1
 duo_reveal.10:
     xor t0, t1, t0
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:43 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:47 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5215,7 +5570,7 @@ duo_reveal.10:
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:44 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:48 */
     sw s8, 16(sp)                       /* control */
     sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
@@ -5228,17 +5583,17 @@ duo_chacha20_xor_byte_3:
     or t2, zero, zero                   /* clear */
     or s8, zero, zero                   /* clear */
     lw t0, 0(a0)                        /* memory */
-    lw t1, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t1, 0(a1)                        /* memory duo_chacha20.duo:42 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:44 */
-    srli t1, t1, 24                     /* duo_chacha20.duo:38 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:48 */
+    srli t1, t1, 24                     /* duo_chacha20.duo:42 */
     xor t0, t1, t0
     or t1, zero, zero                   /* clear */
     srli t1, t2, 24
 duo_reveal.11:
     xor a1, t0, t1
-    sw a1, 0(a0)                        /* memory duo_chacha20.duo:44 */
+    sw a1, 0(a0)                        /* memory duo_chacha20.duo:48 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5261,7 +5616,7 @@ duo_reveal.11:
     .balign 4
     .type duo_table.0, %object
 duo_table.0:
-    .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
+    .word 0x00000000, 0x11111111, 0x33333333, 0x77777777
     .size duo_table.0, . - duo_table.0
     duo_record duo_table.0, "table"
 
@@ -5269,9 +5624,25 @@ duo_table.0:
     .balign 4
     .type duo_table.1, %object
 duo_table.1:
-    .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
+    .word 0x00000000, 0x00000001, 0x00000001, 0x00000000
     .size duo_table.1, . - duo_table.1
     duo_record duo_table.1, "table"
+
+    .section .rodata.duo_table.2, "a", %progbits
+    .balign 4
+    .type duo_table.2, %object
+duo_table.2:
+    .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
+    .size duo_table.2, . - duo_table.2
+    duo_record duo_table.2, "table"
+
+    .section .rodata.duo_table.3, "a", %progbits
+    .balign 4
+    .type duo_table.3, %object
+duo_table.3:
+    .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
+    .size duo_table.3, . - duo_table.3
+    duo_record duo_table.3, "table"
 
     .purgem duo_record
     .option pop

@@ -9,12 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_690F27664B972F65_H
-#define DUO_GENERATED_690F27664B972F65_H
+#ifndef DUO_GENERATED_3E417C43616848A8_H
+#define DUO_GENERATED_3E417C43616848A8_H
 
 #include <stdint.h>
 
-#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 5
+#define DUO_CHACHA20_LEAST_BATCH_BLOCKS 4
 
 #ifdef __cplusplus
 extern "C" {
@@ -31,18 +31,31 @@ void duo_chacha20_remask(uint32_t *key, const uint32_t *random);
 #define DUO_CHACHA20_REMASK_RANDOM_WORDS 8
 #define DUO_CHACHA20_REMASK_KEY_WORDS 16
 
-/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
+/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 25659 modelled cycles, 368 stack bytes, 4560 code bytes
- * interrupts wait for at most 944 modelled cycles
- * 23722 instructions run: 14792 logic, 4652 memory, 3103 clear, 921 control, 254 spill
+ * 20337 modelled cycles, 512 stack bytes, 6336 code bytes
+ * interrupts wait for at most 927 modelled cycles
+ * 19735 instructions run: 13938 logic, 2360 memory, 2268 clear, 635 spill, 534 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
-#define DUO_CHACHA20_BLOCK_RANDOM_WORDS 24
+#define DUO_CHACHA20_BLOCK_RANDOM_WORDS 20
 #define DUO_CHACHA20_BLOCK_KEYSTREAM_WORDS 32
 #define DUO_CHACHA20_BLOCK_KEY_WORDS 16
 #define DUO_CHACHA20_BLOCK_POSITION_WORDS 4
+
+/* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 23264 modelled cycles, 512 stack bytes, 3796 code bytes
+ * interrupts wait for at most 999 modelled cycles
+ * 21700 instructions run: 13938 logic, 3560 memory, 3037 clear, 1010 control, 155 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_chacha20_small_block(uint32_t *keystream, const uint32_t *key, const uint32_t *position, const uint32_t *random);
+#define DUO_CHACHA20_SMALL_BLOCK_RANDOM_WORDS 20
+#define DUO_CHACHA20_SMALL_BLOCK_KEYSTREAM_WORDS 32
+#define DUO_CHACHA20_SMALL_BLOCK_KEY_WORDS 16
+#define DUO_CHACHA20_SMALL_BLOCK_POSITION_WORDS 4
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -57,15 +70,15 @@ void duo_chacha20_xor_block(uint32_t *output, const uint32_t *input, const uint3
 #define DUO_CHACHA20_XOR_BLOCK_INPUT_WORDS 16
 #define DUO_CHACHA20_XOR_BLOCK_KEYSTREAM_WORDS 32
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 100642 modelled cycles, 1856 stack bytes, 13768 code bytes
- * interrupts wait for at most 940 modelled cycles
- * 95734 instructions run: 49288 logic, 30227 memory, 7517 clear, 5538 control, 3164 spill
+ * 72573 modelled cycles, 2032 stack bytes, 10404 code bytes
+ * interrupts wait for at most 980 modelled cycles
+ * 68424 instructions run: 39781 logic, 16313 memory, 5371 clear, 4800 control, 2159 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_chacha20_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *key, const uint32_t *counters, const uint32_t *nonce, const uint32_t *random);
-#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 156
+#define DUO_CHACHA20_XOR_BATCH_RANDOM_WORDS 14
 #define DUO_CHACHA20_XOR_BATCH_OUTPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_INPUT_WORDS 128
 #define DUO_CHACHA20_XOR_BATCH_KEY_WORDS 16

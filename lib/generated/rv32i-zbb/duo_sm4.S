@@ -93,9 +93,9 @@ duo_call.leave:
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12059 modelled cycles, 208 stack bytes, 3868 code bytes
- * interrupts wait for at most 939 modelled cycles
- * 11648 instructions run: 8012 logic, 1319 spill, 1270 control, 876 clear, 171 memory
+ * 11705 modelled cycles, 208 stack bytes, 3776 code bytes
+ * interrupts wait for at most 913 modelled cycles
+ * 11476 instructions run: 8012 logic, 1281 control, 1207 spill, 805 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -117,9 +117,8 @@ duo_sm4_expand:
     sw s10, 184(sp)                     /* control */
     sw s11, 188(sp)                     /* control */
     sw ra, 192(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 2                    /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -133,11 +132,7 @@ duo_sm4_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_expand_enter     /* control */
     nop                                 /* clear */
@@ -224,10 +219,10 @@ duo_sm4_expand:
     xor a1, s2, a3
     xor a3, s3, a7
     xor a4, s5, a5
-    lw a5, 0(a2)                        /* memory tower.duo:88 */
+    lw a5, 0(a2)                        /* memory tower.duo:95 */
     or zero, zero, zero                 /* clear words.duo:4 */
     xor a7, s6, t4
-    lw s2, 4(a2)                        /* memory tower.duo:88 */
+    lw s2, 4(a2)                        /* memory tower.duo:95 */
     lw s3, 8(a2)                        /* memory */
     lui s5, 0xa3b1c                     /* control schedule.duo:25 */
     addi s5, s5, -1338                  /* control */
@@ -241,7 +236,7 @@ duo_sm4_expand:
     lui s5, 0xb2702                     /* control */
     addi s5, s5, 732                    /* control */
     xor a4, a4, s5
-    addi a2, a2, 12                     /* control tower.duo:88 */
+    addi a2, a2, 12                     /* control tower.duo:95 */
     sw zero, 28(sp)                     /* spill */
     sw t1, 32(sp)                       /* spill */
     sw a3, 36(sp)                       /* spill */
@@ -294,7 +289,6 @@ duo_sm4_expand:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -313,7 +307,7 @@ duo_sm4_expand:
     lw s9, 32(sp)                       /* spill */
     lw s10, 36(sp)                      /* spill */
     lw s11, 40(sp)                      /* spill schedule.duo:29 */
-    sw t0, 56(sp)                       /* spill tower.duo:88 */
+    sw t0, 56(sp)                       /* spill tower.duo:95 */
     slli s8, s7, 1                      /* control schedule.duo:29 */
     addi t0, s7, 1                      /* control schedule.duo:27 */
     sw t0, 28(sp)                       /* spill schedule.duo:30 */
@@ -324,23 +318,23 @@ duo_sm4_expand:
     xor t1, t1, s9
     xor s9, s10, a7
     xor s7, t1, s7
-    xor t1, s7, t0                      /* tower.duo:56 */
+    xor t1, s7, t0                      /* tower.duo:63 */
     xor s10, s9, s11                    /* schedule.duo:30 */
-    xor t1, t1, s10                     /* tower.duo:56 */
-    srli s9, t1, 7                      /* tower.duo:22 */
+    xor t1, t1, s10                     /* tower.duo:63 */
+    srli s9, t1, 7                      /* tower.duo:29 */
     xor s7, t1, s9
     and s7, s7, t2
-    xor t1, t1, s7                      /* tower.duo:23 */
+    xor t1, t1, s7                      /* tower.duo:30 */
     slli s7, s7, 7
     xor t1, t1, s7
-    srli s7, t1, 14                     /* tower.duo:22 */
+    srli s7, t1, 14                     /* tower.duo:29 */
     xor s7, t1, s7
     and s7, s7, a1
-    xor t1, t1, s7                      /* tower.duo:23 */
+    xor t1, t1, s7                      /* tower.duo:30 */
     slli s7, s7, 14
     xor t1, t1, s7
-    and s7, t1, a3                      /* tower.duo:49 */
-    rori s9, t1, 8                      /* tower.duo:50 */
+    and s7, t1, a3                      /* tower.duo:56 */
+    rori s9, t1, 8                      /* tower.duo:57 */
     xor s7, s7, s9
     andi s9, t1, 15
     rori s9, s9, 12
@@ -349,21 +343,21 @@ duo_sm4_expand:
     rori s9, s9, 16
     xor s7, s7, s9
     lui s9, 0xffff                      /* control */
-    or zero, zero, zero                 /* clear tower.duo:22 */
+    or zero, zero, zero                 /* clear tower.duo:29 */
     srli s11, t0, 7
     xor s11, t0, s11
     and s11, s11, t2
-    xor t0, t0, s11                     /* tower.duo:23 */
+    xor t0, t0, s11                     /* tower.duo:30 */
     slli s10, s11, 7
     xor t0, t0, s10
-    srli s10, t0, 14                    /* tower.duo:22 */
+    srli s10, t0, 14                    /* tower.duo:29 */
     xor s10, t0, s10
     and a1, s10, a1
-    xor t0, t0, a1                      /* tower.duo:23 */
+    xor t0, t0, a1                      /* tower.duo:30 */
     slli a1, a1, 14
     xor t0, t0, a1
-    and a1, t0, a3                      /* tower.duo:49 */
-    rori a3, t0, 8                      /* tower.duo:50 */
+    and a1, t0, a3                      /* tower.duo:56 */
+    rori a3, t0, 8                      /* tower.duo:57 */
     xor a1, a1, a3
     andi a3, t0, 15
     rori a3, a3, 12
@@ -384,52 +378,52 @@ duo_sm4_expand:
     xor a3, a5, a3
     rori t1, t1, 28
     xor a3, a3, t1
-    and s7, a3, s5                      /* tower.duo:65 */
-    and t1, s5, t0                      /* tower.duo:50 */
+    and s7, a3, s5                      /* tower.duo:72 */
+    and t1, s5, t0                      /* tower.duo:57 */
     rori t1, t1, 24
     xor a1, s9, t1
     and t0, t0, s6
     rori t1, t0, 28
     xor t0, a1, t1
-    and s9, t0, s5                      /* tower.duo:65 */
+    and s9, t0, s5                      /* tower.duo:72 */
     rori a5, t0, 4
-    rori t1, s9, 16                     /* tower.duo:66 */
+    rori t1, s9, 16                     /* tower.duo:73 */
     xor t1, s9, t1
     rori a1, t0, 16
     xor s10, t0, a1
     sw a7, 64(sp)                       /* spill */
-    rori t2, a3, 4                      /* tower.duo:65 */
-    rori a7, s7, 16                     /* tower.duo:66 */
+    rori t2, a3, 4                      /* tower.duo:72 */
+    rori a7, s7, 16                     /* tower.duo:73 */
     xor a7, s7, a7
     rori s6, a3, 16
     xor s6, a3, s6
     rori a1, s6, 4
-    sw s1, 68(sp)                       /* spill circuits.duo:6 */
+    sw s1, 68(sp)                       /* spill tower.duo:20 */
     and s11, a7, a1
     xor s11, s2, s11
-    sw a4, 80(sp)                       /* spill tower.duo:49 */
-    rori a4, s10, 4                     /* tower.duo:66 */
-    rori s1, s2, 8                      /* tower.duo:67 */
-    and a7, a4, a7                      /* circuits.duo:6 */
+    sw a4, 80(sp)                       /* spill tower.duo:56 */
+    rori a4, s10, 4                     /* tower.duo:73 */
+    rori s1, s2, 8                      /* tower.duo:74 */
+    and a7, a4, a7                      /* tower.duo:20 */
     xor a7, s11, a7
-    xor s1, s2, s1                      /* tower.duo:67 */
-    and s11, t1, a1                     /* circuits.duo:6 */
-    xor a1, s1, s2                      /* tower.duo:60 */
-    and s1, t1, a4                      /* circuits.duo:6 */
+    xor s1, s2, s1                      /* tower.duo:74 */
+    and s11, t1, a1                     /* tower.duo:20 */
+    xor a1, s1, s2                      /* tower.duo:67 */
+    and s1, t1, a4                      /* tower.duo:20 */
     xor a7, s1, a7
     xor a7, a7, s11
-    rori s11, a7, 8                     /* tower.duo:67 */
+    rori s11, a7, 8                     /* tower.duo:74 */
     xor a7, a7, s11
     xor s11, a3, t2
-    xor a7, a7, s2                      /* tower.duo:60 */
-    sw t1, 72(sp)                       /* spill tower.duo:67 */
+    xor a7, a7, s2                      /* tower.duo:67 */
+    sw t1, 72(sp)                       /* spill tower.duo:74 */
     sw s1, 76(sp)                       /* spill */
     xor s1, t0, a5
-    sw a4, 84(sp)                       /* spill tower.duo:49 */
+    sw a4, 84(sp)                       /* spill tower.duo:56 */
     and a4, s1, t4
     or t1, zero, zero                   /* clear */
     and t1, s11, t4
-    and t4, s11, t5                     /* tower.duo:50 */
+    and t4, s11, t5                     /* tower.duo:57 */
     rori t4, t4, 8
     xor t1, t4, t1
     or zero, zero, zero                 /* clear */
@@ -442,42 +436,42 @@ duo_sm4_expand:
     and s1, s1, t6
     rori t5, s1, 24
     xor t4, t4, t5
-    xor a1, a1, t4                      /* tower.duo:67 */
-    rori s1, a1, 24                     /* tower.duo:68 */
-    and a1, s11, a6                     /* tower.duo:50 */
+    xor a1, a1, t4                      /* tower.duo:74 */
+    rori s1, a1, 24                     /* tower.duo:75 */
+    and a1, s11, a6                     /* tower.duo:57 */
     rori a1, a1, 16
     and s11, s11, t6
     xor a1, a1, t1
     rori t1, s11, 24
     xor t1, a1, t1
-    xor a1, a7, t1                      /* tower.duo:67 */
-    and t1, s7, t2                      /* circuits.duo:6 */
-    rori s1, s1, 8                      /* tower.duo:68 */
-    and a7, s9, t2                      /* circuits.duo:6 */
+    xor a1, a7, t1                      /* tower.duo:74 */
+    and t1, s7, t2                      /* tower.duo:20 */
+    rori s1, s1, 8                      /* tower.duo:75 */
+    and a7, s9, t2                      /* tower.duo:20 */
     xor a1, a1, t1
     and t6, a5, s7
     xor t4, a1, t6
-    rori a1, s7, 8                      /* tower.duo:68 */
+    rori a1, s7, 8                      /* tower.duo:75 */
     xor t1, s7, a1
     rori t2, a3, 8
     xor t2, a3, t2
     rori a1, t2, 4
-    and s7, t1, a1                      /* circuits.duo:6 */
-    rori s11, s1, 8                     /* tower.duo:73 */
-    and a4, s9, a5                      /* circuits.duo:6 */
+    and s7, t1, a1                      /* tower.duo:20 */
+    rori s11, s1, 8                     /* tower.duo:80 */
+    and a4, s9, a5                      /* tower.duo:20 */
     xor t4, a4, t4
     xor t4, t4, a7
-    rori t4, t4, 24                     /* tower.duo:68 */
+    rori t4, t4, 24                     /* tower.duo:75 */
     rori a7, s9, 8
     xor a7, s9, a7
     rori t5, t0, 8
-    xor t6, s1, s11                     /* tower.duo:73 */
-    xor t5, t5, t0                      /* tower.duo:68 */
-    sw a7, 92(sp)                       /* spill circuits.duo:6 */
+    xor t6, s1, s11                     /* tower.duo:80 */
+    xor t5, t5, t0                      /* tower.duo:75 */
+    sw a7, 92(sp)                       /* spill tower.duo:20 */
     and s11, a7, a1
     xor a1, t4, s7
-    rori t4, t5, 4                      /* tower.duo:68 */
-    sw s1, 88(sp)                       /* spill circuits.duo:6 */
+    rori t4, t5, 4                      /* tower.duo:75 */
+    sw s1, 88(sp)                       /* spill tower.duo:20 */
     and a7, t4, a7
     and s7, s3, t6
     and t1, t1, t4
@@ -485,51 +479,51 @@ duo_sm4_expand:
     xor a1, a1, a7
     xor a1, s11, a1
     sw s3, 100(sp)                      /* spill */
-    rori a1, a1, 8                      /* tower.duo:68 */
-    xor t1, a1, s3                      /* tower.duo:56 */
+    rori a1, a1, 8                      /* tower.duo:75 */
+    xor t1, a1, s3                      /* tower.duo:63 */
     xor t1, t1, s1
-    rori s11, a1, 8                     /* tower.duo:73 */
+    rori s11, a1, 8                     /* tower.duo:80 */
     or zero, zero, zero                 /* clear */
     xor a1, a1, s11
-    and s11, t1, a1                     /* circuits.duo:6 */
+    and s11, t1, a1                     /* tower.duo:20 */
     xor s11, s11, t0
     and s1, t1, t6
     xor s11, s11, s1
-    rori s1, t1, 24                     /* tower.duo:75 */
-    or zero, zero, zero                 /* clear circuits.duo:6 */
+    rori s1, t1, 24                     /* tower.duo:82 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
     xor t1, s7, s11
     and s11, s3, a1
     xor t1, s11, t1
-    rori s3, s3, 24                     /* tower.duo:75 */
+    rori s3, s3, 24                     /* tower.duo:82 */
     and s3, s3, s5
     rori s11, t1, 8
     xor t1, t1, s11
     rori t1, t1, 16
-    and s11, a1, t1                     /* circuits.duo:6 */
+    and s11, a1, t1                     /* tower.duo:20 */
     xor s11, s11, s1
     or zero, zero, zero                 /* clear */
     and t1, t1, t6
-    sw s7, 96(sp)                       /* spill tower.duo:75 */
+    sw s7, 96(sp)                       /* spill tower.duo:82 */
     rori s7, t5, 16
-    slli s1, s3, 4                      /* tower.duo:76 */
-    and a1, a1, s7                      /* circuits.duo:6 */
-    xor s3, s1, s3                      /* tower.duo:76 */
-    and s1, s7, t6                      /* circuits.duo:6 */
+    slli s1, s3, 4                      /* tower.duo:83 */
+    and a1, a1, s7                      /* tower.duo:20 */
+    xor s3, s1, s3                      /* tower.duo:83 */
+    and s1, s7, t6                      /* tower.duo:20 */
     xor a1, a1, s11
     xor a1, a1, s1
     or zero, zero, zero                 /* clear */
     xor t1, t1, a1
-    and t1, t1, s5                      /* tower.duo:75 */
-    slli a1, t1, 4                      /* tower.duo:76 */
+    and t1, t1, s5                      /* tower.duo:82 */
+    slli a1, t1, 4                      /* tower.duo:83 */
     xor s5, t1, a1
-    rori a1, s5, 8                      /* tower.duo:80 */
-    rori t1, s5, 16                     /* tower.duo:81 */
-    and s5, a3, a1                      /* circuits.duo:6 */
+    rori a1, s5, 8                      /* tower.duo:87 */
+    rori t1, s5, 16                     /* tower.duo:88 */
+    and s5, a3, a1                      /* tower.duo:20 */
     xor s5, s2, s5
     sw t6, 108(sp)                      /* spill */
-    rori t6, s3, 8                      /* tower.duo:80 */
-    rori s3, s3, 16                     /* tower.duo:81 */
-    and a3, a3, t6                      /* circuits.duo:6 */
+    rori t6, s3, 8                      /* tower.duo:87 */
+    rori s3, s3, 16                     /* tower.duo:88 */
+    and a3, a3, t6                      /* tower.duo:20 */
     xor a3, a3, s5
     and s5, t6, t0
     sw s1, 104(sp)                      /* spill */
@@ -547,36 +541,36 @@ duo_sm4_expand:
     xor a3, a3, t1
     or zero, zero, zero                 /* clear */
     xor a3, s1, a3
-    rori a3, a3, 16                     /* tower.duo:82 */
-    and s11, t2, a1                     /* circuits.duo:6 */
+    rori a3, a3, 16                     /* tower.duo:89 */
+    and s11, t2, a1                     /* tower.duo:20 */
     xor a3, s11, a3
     and t2, t2, t6
     xor s1, t2, a3
     and a3, t6, t5
-    rori t2, s2, 16                     /* tower.duo:82 */
-    rori t2, t2, 24                     /* tower.duo:83 */
+    rori t2, s2, 16                     /* tower.duo:89 */
+    rori t2, t2, 24                     /* tower.duo:90 */
     rori s11, t2, 8
-    or zero, zero, zero                 /* clear circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
     xor s1, a3, s1
     and t2, t5, a1
     xor s1, s1, t2
     and t2, s6, a1
-    rori s1, s1, 24                     /* tower.duo:83 */
-    xor s1, t2, s1                      /* circuits.duo:6 */
-    andi t2, s11, 15                    /* tower.duo:49 */
-    and s6, t6, s6                      /* circuits.duo:6 */
+    rori s1, s1, 24                     /* tower.duo:90 */
+    xor s1, t2, s1                      /* tower.duo:20 */
+    andi t2, s11, 15                    /* tower.duo:56 */
+    and s6, t6, s6                      /* tower.duo:20 */
     xor s6, s1, s6
     or zero, zero, zero                 /* clear */
     and s1, s10, t6
-    sw s1, 112(sp)                      /* spill tower.duo:50 */
-    xor s6, s6, s1                      /* circuits.duo:6 */
-    sw a3, 116(sp)                      /* spill tower.duo:50 */
+    sw s1, 112(sp)                      /* spill tower.duo:57 */
+    xor s6, s6, s1                      /* tower.duo:20 */
+    sw a3, 116(sp)                      /* spill tower.duo:57 */
     and s1, s11, t3
-    and a1, s10, a1                     /* circuits.duo:6 */
+    and a1, s10, a1                     /* tower.duo:20 */
     xor a1, s6, a1
-    rori a1, a1, 8                      /* tower.duo:83 */
-    andi s6, a1, 15                     /* tower.duo:49 */
-    and a3, t3, a1                      /* tower.duo:50 */
+    rori a1, a1, 8                      /* tower.duo:90 */
+    andi s6, a1, 15                     /* tower.duo:56 */
+    and a3, t3, a1                      /* tower.duo:57 */
     rori a3, a3, 4
     xor s6, s6, a3
     and a3, s0, a1
@@ -623,45 +617,45 @@ duo_sm4_expand:
     and s6, t5, s11
     and t2, s11, t2
     rori t2, t2, 24
-    lw s11, 48(sp)                      /* spill tower.duo:22 */
-    xor s1, s1, t2                      /* tower.duo:50 */
+    lw s11, 48(sp)                      /* spill tower.duo:29 */
+    xor s1, s1, t2                      /* tower.duo:57 */
     rori t2, s6, 28
     xor s1, s1, t2
-    lui t2, 2720                        /* control tower.duo:22 */
+    lui t2, 2720                        /* control tower.duo:29 */
     addi s6, t2, 170                    /* control */
     srli t2, a1, 7
     xor t2, a1, t2
     and t5, t2, s6
-    xor a1, a1, t5                      /* tower.duo:23 */
-    lw t2, 40(sp)                       /* spill tower.duo:22 */
-    slli t5, t5, 7                      /* tower.duo:23 */
+    xor a1, a1, t5                      /* tower.duo:30 */
+    lw t2, 40(sp)                       /* spill tower.duo:29 */
+    slli t5, t5, 7                      /* tower.duo:30 */
     xor t5, a1, t5
-    lui s4, 13                          /* control tower.duo:22 */
-    sw t1, 48(sp)                       /* spill */
+    lui s4, 13                          /* control tower.duo:29 */
+    sw t1, 124(sp)                      /* spill */
     srli t1, s1, 7
     xor t1, s1, t1
     and t1, t1, s6
-    xor s1, s1, t1                      /* tower.duo:23 */
+    xor s1, s1, t1                      /* tower.duo:30 */
     slli t1, t1, 7
     xor t1, s1, t1
-    lw a1, 52(sp)                       /* spill tower.duo:22 */
+    lw a1, 52(sp)                       /* spill tower.duo:29 */
     addi s4, s4, -820                   /* control */
     or s1, zero, zero                   /* clear */
     srli s1, t5, 14
     xor s1, t5, s1
     and s1, s4, s1
-    xor t5, t5, s1                      /* tower.duo:23 */
+    xor t5, t5, s1                      /* tower.duo:30 */
     slli s1, s1, 14
     xor s1, t5, s1
     lui t5, 0xd3d3d                     /* control schedule.duo:30 */
     addi t5, t5, 979                    /* control */
     xor s1, s1, t5
     xor s11, s11, s1                    /* schedule.duo:31 */
-    or zero, zero, zero                 /* clear tower.duo:22 */
+    or zero, zero, zero                 /* clear tower.duo:29 */
     srli t5, t1, 14
     xor t5, t1, t5
     and t5, t5, s4
-    xor t1, t1, t5                      /* tower.duo:23 */
+    xor t1, t1, t5                      /* tower.duo:30 */
     slli t5, t5, 14
     xor t1, t1, t5
     xor t5, t1, a1                      /* schedule.duo:31 */
@@ -685,9 +679,9 @@ duo_sm4_expand:
     or zero, zero, zero                 /* clear */
     add t2, s11, t2                     /* control */
     lw a1, 0(t2)                        /* memory */
-    sw t1, 40(sp)                       /* spill */
+    sw t1, 128(sp)                      /* spill */
     lw t2, 0(a2)                        /* memory */
-    sw s5, 52(sp)                       /* spill stored.duo:11 */
+    sw s5, 132(sp)                      /* spill stored.duo:11 */
     lw t1, 80(sp)                       /* spill schedule.duo:32 */
     xor s5, a1, s1
     addi s8, s8, 1                      /* control schedule.duo:29 */
@@ -696,290 +690,280 @@ duo_sm4_expand:
     slli s8, s8, 2                      /* control */
     add s8, s11, s8                     /* control */
     xor s5, s5, t2                      /* stored.duo:11 */
-    lw s11, 68(sp)                      /* spill */
     lw s0, 0(s8)                        /* memory schedule.duo:32 */
+    lw s11, 68(sp)                      /* spill stored.duo:11 */
     lw s8, 4(a1)                        /* memory schedule.duo:30 */
     xor t1, t1, s1
-    xor s11, t1, s11
-    lw t1, 64(sp)                       /* spill schedule.duo:32 */
-    sw t6, 124(sp)                      /* spill stored.duo:11 */
+    sw t6, 136(sp)                      /* spill stored.duo:11 */
     xor t2, t5, t2
-    lw t6, 36(sp)                       /* spill */
-    xor t1, t1, t5                      /* schedule.duo:30 */
+    lw t6, 64(sp)                       /* spill schedule.duo:32 */
+    sw s11, 48(sp)                      /* spill schedule.duo:30 */
+    xor s11, t1, s11
+    lw t1, 44(sp)                       /* spill */
+    sw a0, 140(sp)                      /* spill */
     xor s11, s11, s8
-    sw a0, 128(sp)                      /* spill */
-    xor t1, t6, t1
-    lw t6, 44(sp)                       /* spill */
     addi s8, a1, 8                      /* control schedule.duo:27 */
+    xor t1, s11, t1                     /* tower.duo:63 */
+    lw s11, 36(sp)                      /* spill stored.duo:11 */
     sw zero, 0(a0)                      /* clear schedule.duo:32 */
     sw s5, 0(a0)                        /* memory */
-    xor s5, s11, t6                     /* tower.duo:56 */
-    xor s5, s5, t1
-    srli t6, s5, 7                      /* tower.duo:22 */
-    xor t6, s5, t6
-    and t6, s6, t6
-    xor s5, s5, t6                      /* tower.duo:23 */
-    slli s11, t6, 7
+    xor s5, t6, t5                      /* schedule.duo:30 */
+    xor s5, s11, s5
+    xor s5, t1, s5                      /* tower.duo:63 */
+    sw s11, 52(sp)                      /* spill tower.duo:57 */
+    srli s11, s5, 7                     /* tower.duo:29 */
+    xor s11, s11, s5
+    and s6, s11, s6
     sw zero, 4(a0)                      /* clear schedule.duo:32 */
     sw t2, 4(a0)                        /* memory */
-    xor a0, s5, s11                     /* tower.duo:23 */
-    lui t2, 0xff001                     /* control tower.duo:49 */
-    srli s5, a0, 14                     /* tower.duo:22 */
-    or zero, zero, zero                 /* clear */
-    xor s5, a0, s5
+    xor a0, s5, s6                      /* tower.duo:30 */
+    slli t2, s6, 7
+    xor a0, a0, t2
+    lui t2, 0xff001                     /* control tower.duo:56 */
+    srli s5, a0, 14                     /* tower.duo:29 */
+    addi s6, t2, -1                     /* control tower.duo:56 */
+    xor s5, a0, s5                      /* tower.duo:29 */
     and s5, s5, s4
-    xor a0, a0, s5                      /* tower.duo:23 */
-    addi t6, t2, -1                     /* control tower.duo:49 */
-    lui t2, 0xffff                      /* control tower.duo:50 */
-    addi t2, t2, 255                    /* control */
-    lui s11, 0xf0f1                     /* control */
-    slli s5, s5, 14                     /* tower.duo:23 */
-    lui s6, 0xf0000                     /* control tower.duo:50 */
-    xor a0, a0, s5                      /* tower.duo:23 */
-    and t6, a0, t6                      /* tower.duo:49 */
-    rori s5, a0, 8                      /* tower.duo:50 */
-    xor s5, s5, t6
-    andi t6, a0, 15
-    rori t6, t6, 12
-    xor s5, t6, s5
-    lw t6, 84(sp)                       /* spill tower.duo:65 */
-    addi s6, s6, 15                     /* control tower.duo:50 */
-    and a3, a0, a3
-    rori a3, a3, 16
-    xor a3, a3, s5
-    addi s5, s11, -241                  /* control */
-    lw s11, 76(sp)                      /* spill tower.duo:66 */
-    and t2, a0, t2                      /* tower.duo:50 */
-    rori t2, t2, 20
-    xor t2, t2, a3
-    and a3, a0, s6
-    and a0, a0, s5
-    rori a0, a0, 24
-    xor t2, t2, a0
-    rori a0, a3, 28
-    xor a0, t2, a0
-    and t2, a0, s5                      /* tower.duo:65 */
-    and s6, t2, a5                      /* circuits.duo:6 */
-    rori a3, t2, 16                     /* tower.duo:66 */
-    xor a5, t2, a3
-    rori a3, a0, 16
-    xor a3, a3, a0
-    sw t5, 60(sp)                       /* spill */
-    and t5, t6, a5                      /* circuits.duo:6 */
-    rori t6, a0, 4                      /* tower.duo:65 */
-    rori a1, a3, 4                      /* tower.duo:66 */
-    and a5, a1, a5                      /* circuits.duo:6 */
-    xor a5, s2, a5
-    xor t5, t5, a5
-    and a5, t6, t2
-    xor s11, t5, s11
-    lw t5, 72(sp)                       /* spill tower.duo:66 */
-    and t1, s9, t6                      /* circuits.duo:6 */
-    lui s9, 0x1000                      /* control tower.duo:49 */
-    addi s9, s9, -256                   /* control */
-    and t5, t5, a1                      /* circuits.duo:6 */
-    xor t5, t5, s11
-    xor a1, t6, a0                      /* tower.duo:67 */
-    rori t6, t5, 8
-    xor s11, t6, t5
-    and t6, a1, s9                      /* tower.duo:49 */
-    lui s9, 16                          /* control tower.duo:50 */
-    addi t5, s9, -1                     /* control */
-    and s9, a1, t5
-    rori s9, s9, 8
-    xor t6, t6, s9
-    xor s9, s11, s2                     /* tower.duo:60 */
-    and s11, a1, a6                     /* tower.duo:50 */
-    rori s11, s11, 16
+    xor a0, a0, s5                      /* tower.duo:30 */
+    lui t2, 0xffff                      /* control tower.duo:57 */
+    slli s5, s5, 14                     /* tower.duo:30 */
+    addi s11, t2, 255                   /* control tower.duo:57 */
+    xor t2, a0, s5                      /* tower.duo:30 */
+    and a0, t2, s6                      /* tower.duo:56 */
+    rori s6, t2, 8                      /* tower.duo:57 */
+    xor a0, a0, s6
+    and s5, t2, a3
+    andi s6, t2, 15
+    rori a3, s6, 12
+    lw s6, 84(sp)                       /* spill tower.duo:72 */
+    xor a3, a0, a3                      /* tower.duo:57 */
+    rori a0, s5, 16
+    xor a0, a3, a0
+    and a3, s11, t2
+    lw s11, 76(sp)                      /* spill tower.duo:73 */
+    lui s5, 0xf0f1                      /* control tower.duo:57 */
+    addi s5, s5, -241                   /* control */
+    rori a3, a3, 20
+    xor a0, a0, a3
+    and a3, t2, s5
+    rori a3, a3, 24
+    xor a0, a0, a3
+    lui a3, 0xf0000                     /* control */
+    addi a3, a3, 15                     /* control */
+    and t2, t2, a3
+    rori t2, t2, 28
+    xor a0, a0, t2
+    and t2, a0, s5                      /* tower.duo:72 */
+    and a3, t2, a5                      /* tower.duo:20 */
+    sw t6, 40(sp)                       /* spill tower.duo:73 */
+    sw t5, 36(sp)                       /* spill */
+    lw a5, 72(sp)                       /* spill */
+    rori t5, t2, 16
+    xor t5, t2, t5
+    rori t6, a0, 4                      /* tower.duo:72 */
+    and t1, s6, t5                      /* tower.duo:20 */
+    rori s6, a0, 16                     /* tower.duo:73 */
+    xor s6, s6, a0
+    rori a1, s6, 4
+    and t5, t5, a1                      /* tower.duo:20 */
+    xor t5, t5, s2
+    xor t5, t5, t1
     or zero, zero, zero                 /* clear */
-    xor s11, t6, s11
+    xor s11, s11, t5
+    and t5, a5, a1
+    and a5, s9, t6
+    xor s9, s11, t5
+    rori t5, s9, 8                      /* tower.duo:74 */
+    xor s9, s9, t5
+    xor s11, t6, a0
+    lui t5, 0x1000                      /* control tower.duo:56 */
+    addi t5, t5, -256                   /* control */
+    xor t1, s9, s2                      /* tower.duo:67 */
+    and s9, t5, s11                     /* tower.duo:56 */
+    lui t5, 16                          /* control tower.duo:57 */
+    and a1, t2, t6                      /* tower.duo:20 */
+    addi t5, t5, -1                     /* control tower.duo:57 */
+    and t6, s11, t5
+    rori t6, t6, 8
+    xor s9, s9, t6
+    or zero, zero, zero                 /* clear */
+    and t6, s11, a6
+    rori t6, t6, 16
+    or zero, zero, zero                 /* clear */
+    xor s9, s9, t6
     lui t6, 16                          /* control */
     addi t6, t6, -256                   /* control */
-    and a1, a1, t6
-    rori a1, a1, 24
-    xor s11, s11, a1
-    xor s9, s9, s11                     /* tower.duo:67 */
-    xor a5, s9, a5                      /* circuits.duo:6 */
-    xor s6, s6, a5
-    lw s9, 92(sp)                       /* spill tower.duo:68 */
-    lw s11, 88(sp)                      /* spill circuits.duo:6 */
-    lw a1, 108(sp)                      /* spill tower.duo:73 */
-    xor s6, s6, a4                      /* circuits.duo:6 */
-    xor a4, t1, s6
-    lw t1, 100(sp)                      /* spill */
-    rori s6, t2, 8                      /* tower.duo:68 */
-    xor a5, t2, s6
-    rori t2, a4, 24
-    rori s6, a0, 8
-    xor a4, a0, s6
-    and s6, a4, s3                      /* circuits.duo:6 */
-    or zero, zero, zero                 /* clear */
-    and s3, a5, t4
-    or t4, zero, zero                   /* clear tower.duo:68 */
-    rori t4, a4, 4
-    and a5, a5, t4                      /* circuits.duo:6 */
+    and s11, s11, t6
+    rori s11, s11, 24
+    xor s9, s9, s11
+    xor s9, t1, s9                      /* tower.duo:74 */
+    xor s11, s9, a1                     /* tower.duo:20 */
+    lw s9, 92(sp)                       /* spill tower.duo:75 */
+    xor s11, a3, s11                    /* tower.duo:20 */
+    lw a3, 108(sp)                      /* spill tower.duo:80 */
+    xor s11, a4, s11                    /* tower.duo:20 */
+    xor a5, s11, a5
+    rori s11, t2, 8                     /* tower.duo:75 */
+    lw a4, 88(sp)                       /* spill tower.duo:20 */
+    rori t1, a0, 8                      /* tower.duo:75 */
+    lw a1, 96(sp)                       /* spill tower.duo:20 */
+    xor t2, t2, s11                     /* tower.duo:75 */
+    xor s11, a0, t1
+    and t1, s11, s3                     /* tower.duo:20 */
+    rori s3, a5, 24                     /* tower.duo:75 */
+    and a5, t2, t4                      /* tower.duo:20 */
+    or t4, zero, zero                   /* clear tower.duo:75 */
+    rori t4, s11, 4
+    or zero, zero, zero                 /* clear tower.duo:20 */
+    and t2, t4, t2
+    xor t2, s3, t2
     xor t2, a5, t2
-    xor t2, t2, s3
+    lw s3, 100(sp)                      /* spill */
     xor t2, a7, t2
     and s9, s9, t4
     xor s9, s9, t2
-    rori s9, s9, 8                      /* tower.duo:68 */
-    rori t4, s9, 8                      /* tower.duo:73 */
-    xor t2, s9, t1                      /* tower.duo:56 */
-    lw a7, 104(sp)                      /* spill circuits.duo:6 */
-    xor a5, s11, t2                     /* tower.duo:56 */
-    and s11, a5, a1                     /* circuits.duo:6 */
-    rori t2, a5, 24                     /* tower.duo:75 */
-    xor s9, s9, t4                      /* tower.duo:73 */
-    and t4, t1, s9                      /* circuits.duo:6 */
-    and s7, s9, s7
-    and a5, a5, s9
-    xor a5, t0, a5
-    lw s3, 96(sp)                       /* spill */
-    xor a5, s11, a5
-    or s11, zero, zero                  /* clear */
-    lw s11, 124(sp)                     /* spill */
-    xor a5, s3, a5
-    xor a5, a5, t4
-    rori t4, a5, 8                      /* tower.duo:75 */
-    xor a5, a5, t4
-    rori t4, a5, 16
-    and a5, s9, t4                      /* circuits.duo:6 */
-    xor t2, t2, a5
-    lw s9, 120(sp)                      /* spill */
-    xor t2, s7, t2
-    xor t2, t2, a7
-    and t4, t4, a1
-    xor t4, t2, t4
-    or t2, zero, zero                   /* clear */
-    lw t2, 52(sp)                       /* spill */
-    lw a7, 48(sp)                       /* spill */
-    lw s7, 116(sp)                      /* spill tower.duo:82 */
-    or zero, zero, zero                 /* clear tower.duo:75 */
-    and a5, t4, s5
-    slli t4, a5, 4                      /* tower.duo:76 */
-    xor t4, a5, t4
-    rori a5, t4, 8                      /* tower.duo:80 */
-    and t0, t0, a5                      /* circuits.duo:6 */
-    rori t4, t4, 16                     /* tower.duo:81 */
-    and a1, a0, a5                      /* circuits.duo:6 */
-    or zero, zero, zero                 /* clear */
-    and s10, s10, a5
-    xor a1, s2, a1
-    and s3, s11, a0
-    xor a0, s3, a1
-    lw s3, 112(sp)                      /* spill */
-    xor t2, t2, a0
-    and a0, s9, t4
-    xor t0, t2, t0
-    and s9, s9, a5
-    and t2, a5, a3
-    and t4, a4, t4
-    and a5, a4, a5
-    xor t0, t4, t0
-    xor t0, t0, s6
-    xor t0, a7, t0
-    and a4, s11, a4
-    and a3, s11, a3
-    lui a7, 1                           /* control tower.duo:50 */
-    lui t4, 0xffff1                     /* control */
-    or zero, zero, zero                 /* clear circuits.duo:6 */
-    xor a0, a0, t0
-    rori a0, a0, 16                     /* tower.duo:82 */
-    xor a0, a0, a5                      /* circuits.duo:6 */
-    or t0, zero, zero                   /* clear */
-    xor t0, a4, a0
-    xor t0, t0, s7
-    xor t0, s9, t0
-    lui a5, 255                         /* control tower.duo:50 */
-    rori t0, t0, 24                     /* tower.duo:83 */
-    xor t0, t0, t2                      /* circuits.duo:6 */
-    xor t0, a3, t0
-    lui a3, 0xfff01                     /* control tower.duo:50 */
-    xor t0, t0, s3                      /* circuits.duo:6 */
-    xor t0, s10, t0
-    lui a4, 15                          /* control tower.duo:50 */
-    rori t0, t0, 8                      /* tower.duo:83 */
-    andi t2, t0, 15                     /* tower.duo:49 */
-    and s9, t0, t3                      /* tower.duo:50 */
-    rori a0, s9, 4
-    xor t2, t2, a0
-    and s9, t0, a5
-    rori a0, s9, 16
-    addi a7, a7, -241                   /* control */
-    and s6, t0, a7
-    rori s9, s6, 8
-    xor t2, t2, s9
-    addi s7, a4, 240                    /* control */
-    and s6, t0, s7
-    rori s6, s6, 24
-    lui a4, 241                         /* control */
-    addi s9, a4, -1                     /* control */
-    and a4, t0, s9
-    lw s10, 32(sp)                      /* spill tower.duo:22 */
-    rori a4, a4, 28                     /* tower.duo:50 */
-    addi a1, t4, -16                    /* control */
-    and s11, t0, a1
-    rori t4, s11, 12
+    rori s9, s9, 8                      /* tower.duo:75 */
+    xor a7, s9, s3                      /* tower.duo:63 */
+    rori a5, s9, 8                      /* tower.duo:80 */
+    xor s9, s9, a5
+    and t4, s3, s9                      /* tower.duo:20 */
+    and a5, s9, s7
+    xor t2, a7, a4                      /* tower.duo:63 */
+    and s7, t2, s9                      /* tower.duo:20 */
+    xor a7, t0, s7
+    rori s7, t2, 24                     /* tower.duo:82 */
+    and t2, a3, t2                      /* tower.duo:20 */
+    xor a7, a7, t2
+    lw a4, 136(sp)                      /* spill */
+    xor a7, a1, a7
+    xor a7, a7, t4
+    rori t4, a7, 8                      /* tower.duo:82 */
+    xor a7, a7, t4
+    rori a7, a7, 16
+    and t4, s9, a7                      /* tower.duo:20 */
+    xor t4, s7, t4
+    lw t2, 104(sp)                      /* spill */
+    lw s9, 132(sp)                      /* spill */
+    lw a1, 124(sp)                      /* spill */
+    lw s7, 120(sp)                      /* spill */
+    xor t4, t4, a5
     xor t2, t2, t4
-    xor a0, t2, a0
-    lui t2, 2720                        /* control tower.duo:22 */
-    addi t2, t2, 170                    /* control */
-    lw s11, 4(a2)                       /* memory schedule.duo:32 */
-    lw t4, 128(sp)                      /* spill */
-    addi a3, a3, -16                    /* control tower.duo:50 */
-    and t0, t0, a3
-    rori t0, t0, 20
-    xor t0, a0, t0
-    xor t0, t0, s6
+    and a7, a3, a7
+    xor a3, t2, a7
+    and a3, a3, s5                      /* tower.duo:82 */
+    slli a7, a3, 4                      /* tower.duo:83 */
+    xor a3, a3, a7
+    rori a7, a3, 8                      /* tower.duo:87 */
+    and a5, t0, a7                      /* tower.duo:20 */
+    and t0, s10, a7
+    rori s10, a3, 16                    /* tower.duo:88 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
+    and a3, a0, a7
+    xor t4, s2, a3
+    and a3, s11, s10
+    or t2, zero, zero                   /* clear tower.duo:89 */
+    lw t2, 116(sp)                      /* spill */
+    and a0, a0, a4                      /* tower.duo:20 */
+    xor t4, a0, t4
+    lw a0, 112(sp)                      /* spill */
+    xor t4, s9, t4
+    xor t4, t4, a5
+    xor a3, a3, t4
+    and a5, s10, s7
+    and t4, a7, s7
+    and s10, s6, a7
+    xor a3, t1, a3
+    xor a3, a3, a1
+    xor a3, a5, a3
+    and a7, a7, s11
+    rori a3, a3, 16                     /* tower.duo:89 */
+    xor a3, a7, a3                      /* tower.duo:20 */
+    and s11, s11, a4
+    xor a3, s11, a3
+    xor a3, a3, t2
+    xor a3, t4, a3
+    lui a7, 1                           /* control tower.duo:57 */
+    rori a3, a3, 24                     /* tower.duo:90 */
+    and t2, s6, a4                      /* tower.duo:20 */
+    lui s9, 0xffff1                     /* control tower.duo:57 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
+    xor a3, s10, a3
+    xor a3, a3, t2
+    xor a3, a0, a3
+    lui a5, 255                         /* control tower.duo:57 */
+    xor a3, a3, t0                      /* tower.duo:20 */
+    rori a3, a3, 8                      /* tower.duo:90 */
+    andi t0, a3, 15                     /* tower.duo:56 */
+    and t4, a3, t3                      /* tower.duo:57 */
+    rori a4, t4, 4
     xor t0, t0, a4
-    srli a0, t0, 7                      /* tower.duo:22 */
-    xor a0, t0, a0
-    and a0, a0, t2
-    xor t0, t0, a0                      /* tower.duo:23 */
-    slli a0, a0, 7
-    xor t0, t0, a0
-    srli a0, t0, 14                     /* tower.duo:22 */
-    xor a0, t0, a0
-    and a0, a0, s4
-    xor t0, t0, a0                      /* tower.duo:23 */
-    slli a0, a0, 14
-    xor t0, t0, a0
-    lui a0, 0xd3d3d                     /* control schedule.duo:30 */
-    addi s6, a0, 979                    /* control */
-    xor t0, t0, s6
-    xor a0, s10, t0                     /* schedule.duo:31 */
+    and a4, a3, a5
+    rori a4, a4, 16
+    lui t2, 0xfff01                     /* control */
+    addi t1, a7, -241                   /* control */
+    and a7, a3, t1
+    rori a7, a7, 8
+    xor t0, t0, a7
+    lui a7, 15                          /* control */
+    addi s7, a7, 240                    /* control */
+    and s6, a3, s7
+    rori s6, s6, 24
+    lui a7, 241                         /* control */
+    addi t4, s9, -16                    /* control */
+    lw a0, 32(sp)                       /* spill tower.duo:29 */
+    and s9, a3, t4                      /* tower.duo:57 */
+    rori s9, s9, 12
+    xor t0, t0, s9
+    xor t0, t0, a4
+    addi s9, a7, -1                     /* control */
+    and a4, a3, s9
+    rori a4, a4, 28
+    lui a7, 2720                        /* control tower.duo:29 */
+    lui s10, 0xd3d3d                    /* control schedule.duo:30 */
+    lw s11, 4(a2)                       /* memory schedule.duo:32 */
+    addi s10, s10, 979                  /* control schedule.duo:30 */
+    addi a1, t2, -16                    /* control tower.duo:57 */
+    and t2, a3, a1
+    rori t2, t2, 20
+    xor t0, t0, t2
+    lw a3, 140(sp)                      /* spill schedule.duo:32 */
+    xor t0, t0, s6                      /* tower.duo:57 */
+    xor t0, t0, a4
+    srli t2, t0, 7                      /* tower.duo:29 */
+    xor a4, t0, t2
+    addi t2, a7, 170                    /* control */
+    and a4, a4, t2
+    lw a7, 128(sp)                      /* spill schedule.duo:31 */
+    xor t0, t0, a4                      /* tower.duo:30 */
+    slli a4, a4, 7
+    xor t0, t0, a4
+    srli a4, t0, 14                     /* tower.duo:29 */
+    xor a4, t0, a4
+    and a4, a4, s4
+    xor t0, t0, a4                      /* tower.duo:30 */
+    slli a4, a4, 14
+    xor t0, t0, a4
+    xor t0, t0, s10                     /* schedule.duo:30 */
+    xor a0, a0, t0                      /* schedule.duo:31 */
     rori a4, t0, 19
     xor a0, a0, a4
     rori t0, t0, 9
     xor a4, a0, t0
     xor t0, a4, s0                      /* schedule.duo:32 */
-    xor a0, t0, s11                     /* stored.duo:11 */
+    xor t0, t0, s11                     /* stored.duo:11 */
     lw s0, 56(sp)                       /* spill */
-    lw s3, 40(sp)                       /* spill schedule.duo:31 */
+    xor a0, a7, s11
+    sw zero, 8(a3)                      /* clear schedule.duo:32 */
+    sw t0, 8(a3)                        /* memory */
     addi a2, a2, 8                      /* control schedule.duo:27 */
-    sw zero, 8(t4)                      /* clear schedule.duo:32 */
-    sw a0, 8(t4)                        /* memory */
+    sw zero, 12(a3)                     /* clear schedule.duo:32 */
+    sw a0, 12(a3)                       /* memory */
+    addi a0, a3, 16                     /* control schedule.duo:27 */
     addi s0, s0, -1                     /* control */
-    xor t0, s3, s11                     /* stored.duo:11 */
-    sw zero, 12(t4)                     /* clear schedule.duo:32 */
-    sw t0, 12(t4)                       /* memory */
-    addi a0, t4, 16                     /* control schedule.duo:27 */
     lw t0, 80(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
     sw t0, 32(sp)                       /* spill */
-    lw s10, 68(sp)                      /* spill */
-    sw s10, 48(sp)                      /* spill */
-    lw s11, 0(sp)                       /* clear */
-    lw s11, 36(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s11, 52(sp)                      /* spill */
-    lw t4, 60(sp)                       /* spill */
-    sw t4, 36(sp)                       /* spill */
-    lw s11, 64(sp)                      /* spill */
-    sw s11, 40(sp)                      /* spill */
     mv t0, s0                           /* spill */
-    mv a7, s3                           /* spill */
-    mv s3, t1                           /* spill */
     mv t1, s8                           /* spill */
     mv a1, s4                           /* spill */
     lui a3, 0xff001                     /* control */
@@ -989,7 +973,6 @@ duo_sm4_expand:
     lui t4, 0x1000                      /* control */
     addi t4, t4, -256                   /* control */
     lui s0, 1                           /* control */
-    or zero, zero, zero                 /* clear */
     addi s0, s0, -241                   /* control */
     lui s4, 0xffff1                     /* control */
     addi s4, s4, -16                    /* control */
@@ -1023,37 +1006,32 @@ duo_sm4_expand:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    sw zero, 32(sp)                     /* clear */
-    sw zero, 36(sp)                     /* clear */
-    sw zero, 40(sp)                     /* clear */
-    sw zero, 44(sp)                     /* clear */
-    sw zero, 48(sp)                     /* clear */
-    sw zero, 52(sp)                     /* clear */
-    sw zero, 56(sp)                     /* clear */
-    sw zero, 60(sp)                     /* clear */
-    sw zero, 64(sp)                     /* clear */
-    sw zero, 68(sp)                     /* clear */
-    sw zero, 72(sp)                     /* clear */
-    sw zero, 76(sp)                     /* clear */
-    sw zero, 80(sp)                     /* clear */
-    sw zero, 84(sp)                     /* clear */
-    sw zero, 88(sp)                     /* clear */
-    sw zero, 92(sp)                     /* clear */
-    sw zero, 96(sp)                     /* clear */
-    sw zero, 100(sp)                    /* clear */
-    sw zero, 104(sp)                    /* clear */
-    sw zero, 108(sp)                    /* clear */
-    sw zero, 112(sp)                    /* clear */
-    sw zero, 116(sp)                    /* clear */
-    sw zero, 120(sp)                    /* clear */
-    sw zero, 124(sp)                    /* clear */
-    sw zero, 128(sp)                    /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 2                    /* control */
+.Lduo_sm4_expand_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    addi t1, t1, 68                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_expand_leave     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     lw ra, 192(sp)                      /* control */
     lw s11, 188(sp)                     /* control */
     lw s10, 184(sp)                     /* control */
@@ -1079,20 +1057,20 @@ duo_sm4_expand:
     .balign 4
     .type duo_rounds.1, %function
 duo_rounds.1:
-    lw t4, 0(a2)                        /* memory tower.duo:88 */
+    lw t4, 0(a2)                        /* memory tower.duo:95 */
     lw t5, 4(a2)                        /* memory */
     lw t6, 8(a2)                        /* memory */
-    sw a6, 60(sp)                       /* spill */
-    sw t1, 64(sp)                       /* spill */
+    sw a6, 56(sp)                       /* spill */
+    sw t1, 60(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    sw a1, 72(sp)                       /* spill */
-    sw a0, 68(sp)                       /* spill */
-    sw a3, 76(sp)                       /* spill */
-    sw t4, 80(sp)                       /* spill */
-    sw a4, 84(sp)                       /* spill */
-    sw a5, 88(sp)                       /* spill */
-    sw t0, 96(sp)                       /* spill */
-    sw a7, 92(sp)                       /* spill */
+    sw a1, 68(sp)                       /* spill */
+    sw a0, 64(sp)                       /* spill */
+    sw a3, 72(sp)                       /* spill */
+    sw t4, 76(sp)                       /* spill */
+    sw a4, 80(sp)                       /* spill */
+    sw a5, 84(sp)                       /* spill */
+    sw t0, 92(sp)                       /* spill */
+    sw a7, 88(sp)                       /* spill */
     addi a2, zero, 8                    /* control */
     lui a6, 2720                        /* control */
     addi a6, a6, 170                    /* control */
@@ -1127,83 +1105,59 @@ duo_rounds.1:
     lui s1, 241                         /* control */
     addi s1, s1, -1                     /* control */
 .Lduo_rounds.1_1:
-    sw t2, 8(sp)                        /* spill */
-    sw t5, 12(sp)                       /* spill */
-    sw t6, 16(sp)                       /* spill */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t2, 8(sp)                        /* spill */
-    lw t5, 12(sp)                       /* spill */
-    lw t6, 16(sp)                       /* spill */
-    lw s1, 60(sp)                       /* spill */
-    lw s2, 64(sp)                       /* spill */
-    lw s5, 72(sp)                       /* spill */
-    lw s6, 68(sp)                       /* spill */
-    lw s9, 76(sp)                       /* spill */
+    lw s1, 56(sp)                       /* spill */
+    lw s2, 60(sp)                       /* spill */
+    lw s5, 68(sp)                       /* spill */
+    lw s6, 64(sp)                       /* spill */
+    lw s9, 72(sp)                       /* spill */
     lw s10, 0(s1)                       /* memory single.duo:18 */
-    lw s3, 80(sp)                       /* spill single.duo:22 */
+    lw s3, 76(sp)                       /* spill single.duo:22 */
     lw s7, 4(s1)                        /* memory single.duo:18 */
     lw s11, 8(s1)                       /* memory */
     xor s2, t2, s2                      /* single.duo:22 */
-    lw t4, 84(sp)                       /* spill */
+    lw t4, 80(sp)                       /* spill */
     xor s5, s6, s5
     lw s6, 12(s1)                       /* memory single.duo:18 */
     xor s1, s2, s10                     /* single.duo:22 */
     xor s1, s1, s9                      /* single.duo:23 */
-    xor s1, s1, s3                      /* tower.duo:56 */
+    xor s1, s1, s3                      /* tower.duo:63 */
     xor s7, s5, s7                      /* single.duo:22 */
     xor t4, s7, t4                      /* single.duo:23 */
-    xor s1, s1, t4                      /* tower.duo:56 */
+    xor s1, s1, t4                      /* tower.duo:63 */
     xor s9, s11, s2                     /* single.duo:22 */
-    srli s2, s1, 7                      /* tower.duo:22 */
+    srli s2, s1, 7                      /* tower.duo:29 */
     xor s5, s5, s6                      /* single.duo:22 */
-    xor t4, s1, s2                      /* tower.duo:22 */
+    xor t4, s1, s2                      /* tower.duo:29 */
     and s2, t4, a6
-    xor s1, s1, s2                      /* tower.duo:23 */
-    sw t2, 100(sp)                      /* spill single.duo:22 */
-    srli t4, s3, 7                      /* tower.duo:22 */
+    xor s1, s1, s2                      /* tower.duo:30 */
+    sw t2, 96(sp)                       /* spill single.duo:22 */
+    srli t4, s3, 7                      /* tower.duo:29 */
     xor t2, s3, t4
     and t2, t2, a6
-    xor s3, s3, t2                      /* tower.duo:23 */
+    xor s3, s3, t2                      /* tower.duo:30 */
     slli t2, t2, 7
     xor t4, s3, t2
-    srli t2, t4, 14                     /* tower.duo:22 */
+    srli t2, t4, 14                     /* tower.duo:29 */
     xor t2, t4, t2
     and t2, t2, t0
-    xor s3, t4, t2                      /* tower.duo:23 */
+    xor s3, t4, t2                      /* tower.duo:30 */
     slli t4, t2, 14
     xor t4, s3, t4
-    lui t2, 0xff001                     /* control tower.duo:49 */
+    lui t2, 0xff001                     /* control tower.duo:56 */
     addi t2, t2, -1                     /* control */
     and s6, t4, t2
-    rori s7, t4, 8                      /* tower.duo:50 */
-    or zero, zero, zero                 /* clear tower.duo:23 */
+    rori s7, t4, 8                      /* tower.duo:57 */
+    or zero, zero, zero                 /* clear tower.duo:30 */
     slli s2, s2, 7
     xor s2, s2, s1
-    srli s1, s2, 14                     /* tower.duo:22 */
+    srli s1, s2, 14                     /* tower.duo:29 */
     xor s10, s2, s1
     and t0, s10, t0
-    xor s1, s2, t0                      /* tower.duo:23 */
+    xor s1, s2, t0                      /* tower.duo:30 */
     slli t0, t0, 14
     xor t0, s1, t0
-    and t2, t0, t2                      /* tower.duo:49 */
-    rori s1, t0, 8                      /* tower.duo:50 */
+    and t2, t0, t2                      /* tower.duo:56 */
+    rori s1, t0, 8                      /* tower.duo:57 */
     xor t2, t2, s1
     andi s1, t0, 15
     rori s1, s1, 12
@@ -1230,152 +1184,152 @@ duo_rounds.1:
     and t0, t0, a3
     rori t0, t0, 28
     xor t0, t2, t0
-    and t2, t0, a1                      /* tower.duo:65 */
-    and a0, a1, t4                      /* tower.duo:50 */
+    and t2, t0, a1                      /* tower.duo:72 */
+    and a0, a1, t4                      /* tower.duo:57 */
     rori a0, a0, 24
     xor s1, s1, a0
     and a0, t4, a3
     rori a0, a0, 28
     xor s1, s1, a0
-    and a0, s1, a1                      /* tower.duo:65 */
+    and a0, s1, a1                      /* tower.duo:72 */
     rori a3, s1, 4
-    rori t4, a0, 16                     /* tower.duo:66 */
+    rori t4, a0, 16                     /* tower.duo:73 */
     xor s2, a0, t4
     rori t4, s1, 16
     xor s7, s1, t4
     rori s10, s7, 4
-    rori s3, t0, 4                      /* tower.duo:65 */
-    rori s6, t2, 16                     /* tower.duo:66 */
+    rori s3, t0, 4                      /* tower.duo:72 */
+    rori s6, t2, 16                     /* tower.duo:73 */
     rori t1, t0, 16
     or zero, zero, zero                 /* clear */
     xor t4, t2, s6
     xor s6, t0, t1
     rori s11, s6, 4
-    sw s5, 104(sp)                      /* spill circuits.duo:6 */
+    sw s5, 100(sp)                      /* spill tower.duo:20 */
     and s5, t4, s11
     xor t1, s5, t5
     and t4, t4, s10
     xor s5, t4, t1
-    rori t4, t5, 8                      /* tower.duo:67 */
-    and t1, s2, s11                     /* circuits.duo:6 */
-    sw s2, 108(sp)                      /* spill tower.duo:67 */
-    and s2, s2, s10                     /* circuits.duo:6 */
+    rori t4, t5, 8                      /* tower.duo:74 */
+    and t1, s2, s11                     /* tower.duo:20 */
+    sw s2, 104(sp)                      /* spill tower.duo:74 */
+    and s2, s2, s10                     /* tower.duo:20 */
     xor s5, s2, s5
     xor s5, s5, t1
-    rori t1, s5, 8                      /* tower.duo:67 */
+    rori t1, s5, 8                      /* tower.duo:74 */
     xor s5, s5, t1
     xor t1, s3, t0
     xor s11, t5, t4
-    xor s11, s11, t5                    /* tower.duo:60 */
-    sw s2, 112(sp)                      /* spill tower.duo:67 */
-    xor s2, s5, t5                      /* tower.duo:60 */
-    xor s5, s1, a3                      /* tower.duo:67 */
-    sw a2, 116(sp)                      /* spill tower.duo:49 */
+    xor s11, s11, t5                    /* tower.duo:67 */
+    sw s2, 108(sp)                      /* spill tower.duo:74 */
+    xor s2, s5, t5                      /* tower.duo:67 */
+    xor s5, s1, a3                      /* tower.duo:74 */
+    sw a2, 112(sp)                      /* spill tower.duo:56 */
     lui a2, 0x1000                      /* control */
     addi a2, a2, -256                   /* control */
-    and t4, t1, a4                      /* tower.duo:50 */
+    and t4, t1, a4                      /* tower.duo:57 */
     rori t4, t4, 8
-    sw s9, 120(sp)                      /* spill tower.duo:49 */
-    sw s10, 124(sp)                     /* spill */
+    sw s9, 116(sp)                      /* spill tower.duo:56 */
+    sw s10, 120(sp)                     /* spill */
     and s9, s5, a2
-    and s10, s5, a4                     /* tower.duo:50 */
+    and s10, s5, a4                     /* tower.duo:57 */
     rori s10, s10, 8
     xor s9, s9, s10
     and s10, s5, a5
     rori s10, s10, 16
-    and a4, a2, t1                      /* tower.duo:49 */
-    xor a4, a4, t4                      /* tower.duo:50 */
+    and a4, a2, t1                      /* tower.duo:56 */
+    xor a4, a4, t4                      /* tower.duo:57 */
     and a5, t1, a5
     rori a5, a5, 16
     xor a4, a4, a5
     and t1, t1, a7
     rori t1, t1, 24
     xor t1, a4, t1
-    xor t1, s2, t1                      /* tower.duo:67 */
-    and a5, t2, s3                      /* circuits.duo:6 */
+    xor t1, s2, t1                      /* tower.duo:74 */
+    and a5, t2, s3                      /* tower.duo:20 */
     xor t4, t1, a5
-    rori t1, t2, 8                      /* tower.duo:68 */
-    and s2, a3, t2                      /* circuits.duo:6 */
-    xor t1, t2, t1                      /* tower.duo:68 */
-    xor t2, t4, s2                      /* circuits.duo:6 */
-    and s5, s5, a7                      /* tower.duo:50 */
+    rori t1, t2, 8                      /* tower.duo:75 */
+    and s2, a3, t2                      /* tower.duo:20 */
+    xor t1, t2, t1                      /* tower.duo:75 */
+    xor t2, t4, s2                      /* tower.duo:20 */
+    and s5, s5, a7                      /* tower.duo:57 */
     xor s9, s9, s10
     rori s5, s5, 24
     xor s5, s9, s5
-    xor s5, s11, s5                     /* tower.duo:67 */
-    rori s5, s5, 24                     /* tower.duo:68 */
+    xor s5, s11, s5                     /* tower.duo:74 */
+    rori s5, s5, 24                     /* tower.duo:75 */
     rori s5, s5, 8
-    and s9, a0, a3                      /* circuits.duo:6 */
+    and s9, a0, a3                      /* tower.duo:20 */
     xor a7, s9, t2
     and t4, a0, s3
     xor t4, t4, a7
-    rori a4, t4, 24                     /* tower.duo:68 */
+    rori a4, t4, 24                     /* tower.duo:75 */
     rori t4, a0, 8
     xor a7, a0, t4
     rori t4, s1, 8
     xor t2, s1, t4
     rori t4, t2, 4
     rori a5, t0, 8
-    rori s3, s5, 8                      /* tower.duo:73 */
-    and s2, t4, t1                      /* circuits.duo:6 */
-    xor s3, s5, s3                      /* tower.duo:73 */
-    xor a5, a5, t0                      /* tower.duo:68 */
+    rori s3, s5, 8                      /* tower.duo:80 */
+    and s2, t4, t1                      /* tower.duo:20 */
+    xor s3, s5, s3                      /* tower.duo:80 */
+    xor a5, a5, t0                      /* tower.duo:75 */
     rori s11, a5, 4
-    and t1, s11, t1                     /* circuits.duo:6 */
+    and t1, s11, t1                     /* tower.duo:20 */
     xor t1, a4, t1
     xor t1, s2, t1
     or s2, zero, zero                   /* clear */
     and s2, a7, s11
-    sw a7, 128(sp)                      /* spill */
+    sw a7, 124(sp)                      /* spill */
     and s10, a7, t4
     xor a7, s10, t1
     xor a7, a7, s2
-    rori a7, a7, 8                      /* tower.duo:68 */
-    rori s2, a7, 8                      /* tower.duo:73 */
+    rori a7, a7, 8                      /* tower.duo:75 */
+    rori s2, a7, 8                      /* tower.duo:80 */
     xor t1, a7, s2
-    xor a7, a7, t6                      /* tower.duo:56 */
+    xor a7, a7, t6                      /* tower.duo:63 */
     xor a7, a7, s5
-    and s11, a7, s3                     /* circuits.duo:6 */
-    rori a4, a7, 24                     /* tower.duo:75 */
-    and a7, t1, a7                      /* circuits.duo:6 */
+    and s11, a7, s3                     /* tower.duo:20 */
+    rori a4, a7, 24                     /* tower.duo:82 */
+    and a7, t1, a7                      /* tower.duo:20 */
     xor s2, a7, s1
-    sw t6, 136(sp)                      /* spill */
+    sw t6, 132(sp)                      /* spill */
     xor a7, s11, s2
     and s2, s3, t6
-    sw s2, 132(sp)                      /* spill tower.duo:75 */
-    xor s2, a7, s2                      /* circuits.duo:6 */
-    rori s11, t2, 16                    /* tower.duo:75 */
-    and a7, t1, t6                      /* circuits.duo:6 */
-    rori t6, t6, 24                     /* tower.duo:75 */
-    xor s2, s2, a7                      /* circuits.duo:6 */
-    rori a7, s2, 8                      /* tower.duo:75 */
+    sw s2, 128(sp)                      /* spill tower.duo:82 */
+    xor s2, a7, s2                      /* tower.duo:20 */
+    rori s11, t2, 16                    /* tower.duo:82 */
+    and a7, t1, t6                      /* tower.duo:20 */
+    rori t6, t6, 24                     /* tower.duo:82 */
+    xor s2, s2, a7                      /* tower.duo:20 */
+    rori a7, s2, 8                      /* tower.duo:82 */
     xor s2, s2, a7
     rori a7, s2, 16
-    and s2, t1, a7                      /* circuits.duo:6 */
-    and t6, t6, a1                      /* tower.duo:75 */
-    and t1, t1, s11                     /* circuits.duo:6 */
+    and s2, t1, a7                      /* tower.duo:20 */
+    and t6, t6, a1                      /* tower.duo:82 */
+    and t1, t1, s11                     /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     xor s2, s2, a4
     and a7, a7, s3
-    slli a4, t6, 4                      /* tower.duo:76 */
+    slli a4, t6, 4                      /* tower.duo:83 */
     xor t6, t6, a4
-    and a4, s11, s3                     /* circuits.duo:6 */
+    and a4, s11, s3                     /* tower.duo:20 */
     xor s2, t1, s2
     xor s2, s2, a4
     xor a7, a7, s2
-    sw a4, 140(sp)                      /* spill */
-    and a7, a7, a1                      /* tower.duo:75 */
-    slli a4, a7, 4                      /* tower.duo:76 */
+    sw a4, 136(sp)                      /* spill */
+    and a7, a7, a1                      /* tower.duo:82 */
+    slli a4, a7, 4                      /* tower.duo:83 */
     xor a7, a7, a4
-    rori a4, a7, 8                      /* tower.duo:80 */
-    rori t1, a7, 16                     /* tower.duo:81 */
-    and a7, t0, a4                      /* circuits.duo:6 */
+    rori a4, a7, 8                      /* tower.duo:87 */
+    rori t1, a7, 16                     /* tower.duo:88 */
+    and a7, t0, a4                      /* tower.duo:20 */
     xor s2, t5, a7
-    sw s3, 144(sp)                      /* spill */
-    rori s3, t6, 8                      /* tower.duo:80 */
-    and a1, t0, s3                      /* circuits.duo:6 */
-    rori t6, t6, 16                     /* tower.duo:81 */
-    xor t0, s2, a1                      /* circuits.duo:6 */
+    sw s3, 140(sp)                      /* spill */
+    rori s3, t6, 8                      /* tower.duo:87 */
+    and a1, t0, s3                      /* tower.duo:20 */
+    rori t6, t6, 16                     /* tower.duo:88 */
+    xor t0, s2, a1                      /* tower.duo:20 */
     and s2, s1, s3
     xor a7, s2, t0
     and t0, s1, a4
@@ -1384,18 +1338,18 @@ duo_rounds.1:
     xor t0, t0, a7
     or zero, zero, zero                 /* clear */
     and t1, t1, t2
-    rori a7, t5, 16                     /* tower.duo:82 */
-    and a1, a5, t6                      /* circuits.duo:6 */
+    rori a7, t5, 16                     /* tower.duo:89 */
+    and a1, a5, t6                      /* tower.duo:20 */
     xor a1, a1, t0
     and t0, t6, t2
     xor a1, a1, t0
     or zero, zero, zero                 /* clear */
     xor a1, t1, a1
-    rori a1, a1, 16                     /* tower.duo:82 */
-    sw s7, 148(sp)                      /* spill tower.duo:50 */
-    rori a7, a7, 24                     /* tower.duo:83 */
+    rori a1, a1, 16                     /* tower.duo:89 */
+    sw s7, 144(sp)                      /* spill tower.duo:57 */
+    rori a7, a7, 24                     /* tower.duo:90 */
     rori t1, a7, 8
-    and a7, a5, a4                      /* circuits.duo:6 */
+    and a7, a5, a4                      /* tower.duo:20 */
     xor a7, a7, a1
     and a1, a5, s3
     xor a7, a7, a1
@@ -1405,27 +1359,27 @@ duo_rounds.1:
     or a5, zero, zero                   /* clear */
     and a5, a4, t2
     xor a7, a5, a7
-    rori a7, a7, 24                     /* tower.duo:83 */
-    and a5, a4, s6                      /* circuits.duo:6 */
+    rori a7, a7, 24                     /* tower.duo:90 */
+    and a5, a4, s6                      /* tower.duo:20 */
     xor a7, a5, a7
     and a4, a4, s7
     or zero, zero, zero                 /* clear */
     and s6, s6, s3
     xor a5, s6, a7
-    lui a7, 0xff10                      /* control tower.duo:50 */
+    lui a7, 0xff10                      /* control tower.duo:57 */
     addi s6, a7, -16                    /* control */
-    and a7, s7, s3                      /* circuits.duo:6 */
-    sw a7, 152(sp)                      /* spill tower.duo:50 */
-    xor a7, a7, a5                      /* circuits.duo:6 */
+    and a7, s7, s3                      /* tower.duo:20 */
+    sw a7, 148(sp)                      /* spill tower.duo:57 */
+    xor a7, a7, a5                      /* tower.duo:20 */
     xor a7, a7, a4
-    rori a7, a7, 8                      /* tower.duo:83 */
-    and s7, a7, s6                      /* tower.duo:50 */
-    andi a5, a7, 15                     /* tower.duo:49 */
-    rori s7, s7, 4                      /* tower.duo:50 */
+    rori a7, a7, 8                      /* tower.duo:90 */
+    and s7, a7, s6                      /* tower.duo:57 */
+    andi a5, a7, 15                     /* tower.duo:56 */
+    rori s7, s7, 4                      /* tower.duo:57 */
     xor s7, s7, a5
-    or a5, zero, zero                   /* clear tower.duo:49 */
+    or a5, zero, zero                   /* clear tower.duo:56 */
     andi a5, t1, 15
-    and a4, t1, s6                      /* tower.duo:50 */
+    and a4, t1, s6                      /* tower.duo:57 */
     rori s6, a4, 4
     xor a4, a5, s6
     and s6, t3, a7
@@ -1472,95 +1426,95 @@ duo_rounds.1:
     xor t1, a4, t1
     rori a4, a5, 28
     xor t1, t1, a4
-    srli a4, t1, 7                      /* tower.duo:22 */
+    srli a4, t1, 7                      /* tower.duo:29 */
     xor a4, t1, a4
     and a4, a4, a6
-    xor t1, t1, a4                      /* tower.duo:23 */
+    xor t1, t1, a4                      /* tower.duo:30 */
     slli a4, a4, 7
     xor t1, t1, a4
-    lui s6, 13                          /* control tower.duo:22 */
+    lui s6, 13                          /* control tower.duo:29 */
     addi a4, s6, -820                   /* control */
     srli a5, a7, 7
-    sw a1, 156(sp)                      /* spill single.duo:10 */
-    xor a5, a7, a5                      /* tower.duo:22 */
-    lw a1, 88(sp)                       /* spill single.duo:10 */
-    and a5, a5, a6                      /* tower.duo:22 */
-    xor a7, a7, a5                      /* tower.duo:23 */
+    sw a1, 152(sp)                      /* spill single.duo:10 */
+    xor a5, a7, a5                      /* tower.duo:29 */
+    lw a1, 84(sp)                       /* spill single.duo:10 */
+    and a5, a5, a6                      /* tower.duo:29 */
+    xor a7, a7, a5                      /* tower.duo:30 */
     slli a5, a5, 7
     xor a5, a7, a5
-    srli a7, a5, 14                     /* tower.duo:22 */
+    srli a7, a5, 14                     /* tower.duo:29 */
     xor a7, a5, a7
     and a7, a7, a4
-    xor a5, a5, a7                      /* tower.duo:23 */
+    xor a5, a5, a7                      /* tower.duo:30 */
     slli a7, a7, 14
     xor a5, a5, a7
     rori a7, a5, 8                      /* single.duo:10 */
     xor a7, a5, a7
-    sw t2, 168(sp)                      /* spill single.duo:11 */
-    lw s6, 120(sp)                      /* spill single.duo:10 */
-    sw t0, 160(sp)                      /* spill */
-    lw t2, 80(sp)                       /* spill single.duo:11 */
-    srli t0, t1, 14                     /* tower.duo:22 */
+    sw t2, 164(sp)                      /* spill single.duo:11 */
+    lw s6, 116(sp)                      /* spill single.duo:10 */
+    sw t0, 156(sp)                      /* spill */
+    lw t2, 76(sp)                       /* spill single.duo:11 */
+    srli t0, t1, 14                     /* tower.duo:29 */
     xor t0, t1, t0
     and t0, a4, t0
-    xor t1, t1, t0                      /* tower.duo:23 */
+    xor t1, t1, t0                      /* tower.duo:30 */
     slli t0, t0, 14
     xor t0, t1, t0
     rori t1, t0, 8                      /* single.duo:10 */
     xor t1, t0, t1
-    sw t6, 164(sp)                      /* spill single.duo:11 */
+    sw t6, 160(sp)                      /* spill single.duo:11 */
     rori t6, a7, 16
     xor t6, a5, t6
-    lw a5, 92(sp)                       /* spill single.duo:24 */
+    lw a5, 88(sp)                       /* spill single.duo:24 */
     rori t6, t6, 30                     /* single.duo:11 */
     or zero, zero, zero                 /* clear */
     xor t6, a7, t6
-    lw a7, 104(sp)                      /* spill tower.duo:56 */
+    lw a7, 100(sp)                      /* spill tower.duo:63 */
     xor a1, a1, t6                      /* single.duo:23 */
     xor s6, s6, a1                      /* single.duo:24 */
-    xor t2, s6, t2                      /* tower.duo:56 */
-    lw t6, 84(sp)                       /* spill single.duo:11 */
+    xor t2, s6, t2                      /* tower.duo:63 */
+    lw t6, 80(sp)                       /* spill single.duo:11 */
     rori s6, t1, 16
     xor t0, t0, s6
     rori s6, t0, 30
-    lw t0, 68(sp)                       /* spill */
+    lw t0, 64(sp)                       /* spill */
     xor s6, t1, s6
-    lw t1, 72(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
     xor a5, a5, s6                      /* single.duo:23 */
     xor a7, a7, a5                      /* single.duo:24 */
-    xor t2, t2, a7                      /* tower.duo:56 */
+    xor t2, t2, a7                      /* tower.duo:63 */
     xor a7, t6, s6                      /* single.duo:24 */
     xor t0, t0, s6                      /* single.duo:23 */
     xor t1, t1, s6                      /* single.duo:24 */
-    srli s6, t2, 7                      /* tower.duo:22 */
+    srli s6, t2, 7                      /* tower.duo:29 */
     xor s6, t2, s6
     and s6, s6, a6
-    xor t2, t2, s6                      /* tower.duo:23 */
+    xor t2, t2, s6                      /* tower.duo:30 */
     slli s6, s6, 7
     xor t2, t2, s6
-    srli s6, t2, 14                     /* tower.duo:22 */
+    srli s6, t2, 14                     /* tower.duo:29 */
     xor s6, t2, s6
     and s6, s6, a4
-    xor t2, t2, s6                      /* tower.duo:23 */
+    xor t2, t2, s6                      /* tower.duo:30 */
     slli s6, s6, 14
     xor t2, t2, s6
-    lui s6, 0xff001                     /* control tower.duo:49 */
+    lui s6, 0xff001                     /* control tower.duo:56 */
     addi s6, s6, -1                     /* control */
     and s6, t2, s6
-    rori a4, t2, 8                      /* tower.duo:50 */
+    rori a4, t2, 8                      /* tower.duo:57 */
     xor a4, s6, a4
     andi s6, t2, 15
     rori t6, s6, 12
     xor a4, a4, t6
-    lw s6, 124(sp)                      /* spill tower.duo:66 */
-    sw t1, 68(sp)                       /* spill tower.duo:49 */
-    and t1, t2, s7                      /* tower.duo:50 */
+    lw s6, 120(sp)                      /* spill tower.duo:73 */
+    sw t1, 100(sp)                      /* spill tower.duo:56 */
+    and t1, t2, s7                      /* tower.duo:57 */
     rori t6, t1, 16
     xor t1, a4, t6
     lui a4, 0xffff                      /* control */
     addi a4, a4, 255                    /* control */
-    lw s7, 108(sp)                      /* spill tower.duo:66 */
-    and a4, t2, a4                      /* tower.duo:50 */
+    lw s7, 104(sp)                      /* spill tower.duo:73 */
+    and a4, t2, a4                      /* tower.duo:57 */
     rori a4, a4, 20
     xor t1, t1, a4
     lui a4, 0xf0f1                      /* control */
@@ -1573,110 +1527,110 @@ duo_rounds.1:
     and t2, t2, t6
     rori t2, t2, 28
     xor t1, t1, t2
-    and t2, t1, a4                      /* tower.duo:65 */
+    and t2, t1, a4                      /* tower.duo:72 */
     rori a4, t1, 4
-    rori t6, t2, 16                     /* tower.duo:66 */
+    rori t6, t2, 16                     /* tower.duo:73 */
     xor t6, t2, t6
-    sw t0, 84(sp)                       /* spill */
-    sw a1, 104(sp)                      /* spill */
-    lw t0, 112(sp)                      /* spill */
+    sw t0, 64(sp)                       /* spill */
+    sw a1, 84(sp)                       /* spill */
+    lw t0, 108(sp)                      /* spill */
     rori a1, t1, 16
     xor a1, t1, a1
-    sw a7, 88(sp)                       /* spill */
-    and a7, t6, s6                      /* circuits.duo:6 */
-    sw a5, 92(sp)                       /* spill tower.duo:66 */
+    sw a7, 80(sp)                       /* spill */
+    and a7, t6, s6                      /* tower.duo:20 */
+    sw a5, 88(sp)                       /* spill tower.duo:73 */
     rori a5, a1, 4
-    and t6, t6, a5                      /* circuits.duo:6 */
+    and t6, t6, a5                      /* tower.duo:20 */
     xor t6, t5, t6
-    xor s6, t1, a4                      /* tower.duo:67 */
-    xor t6, a7, t6                      /* circuits.duo:6 */
-    lui a7, 16                          /* control tower.duo:50 */
+    xor s6, t1, a4                      /* tower.duo:74 */
+    xor t6, a7, t6                      /* tower.duo:20 */
+    lui a7, 16                          /* control tower.duo:57 */
     addi a7, a7, -1                     /* control */
-    xor t0, t6, t0                      /* circuits.duo:6 */
+    xor t0, t6, t0                      /* tower.duo:20 */
     and t6, a5, s7
-    lui s7, 0xff010                     /* control tower.duo:50 */
-    and a5, s6, a2                      /* tower.duo:49 */
-    xor t0, t0, t6                      /* circuits.duo:6 */
-    rori t6, t0, 8                      /* tower.duo:67 */
+    lui s7, 0xff010                     /* control tower.duo:57 */
+    and a5, s6, a2                      /* tower.duo:56 */
+    xor t0, t0, t6                      /* tower.duo:20 */
+    rori t6, t0, 8                      /* tower.duo:74 */
     xor t0, t0, t6
-    and t6, s6, a7                      /* tower.duo:50 */
-    xor a7, t0, t5                      /* tower.duo:60 */
-    rori t0, t6, 8                      /* tower.duo:50 */
+    and t6, s6, a7                      /* tower.duo:57 */
+    xor a7, t0, t5                      /* tower.duo:67 */
+    rori t0, t6, 8                      /* tower.duo:57 */
     xor t0, a5, t0
     addi a5, s7, -256                   /* control */
     and t6, s6, a5
     rori t6, t6, 16
     xor t6, t0, t6
-    lw t0, 136(sp)                      /* spill circuits.duo:6 */
-    lw a5, 128(sp)                      /* spill tower.duo:68 */
-    lui s7, 16                          /* control tower.duo:50 */
+    lw t0, 132(sp)                      /* spill tower.duo:20 */
+    lw a5, 124(sp)                      /* spill tower.duo:75 */
+    lui s7, 16                          /* control tower.duo:57 */
     addi s7, s7, -256                   /* control */
     and s6, s6, s7
     rori s6, s6, 24
     xor s6, t6, s6
-    lw s7, 144(sp)                      /* spill tower.duo:56 */
-    xor a7, a7, s6                      /* tower.duo:67 */
-    and s6, t2, a4                      /* circuits.duo:6 */
+    lw s7, 140(sp)                      /* spill tower.duo:63 */
+    xor a7, a7, s6                      /* tower.duo:74 */
+    and s6, t2, a4                      /* tower.duo:20 */
     xor s6, a7, s6
-    rori a7, t2, 8                      /* tower.duo:68 */
+    rori a7, t2, 8                      /* tower.duo:75 */
     xor t6, t2, a7
-    and t2, t2, a3                      /* circuits.duo:6 */
+    and t2, t2, a3                      /* tower.duo:20 */
     xor t2, t2, s6
     xor a7, t2, s9
     or zero, zero, zero                 /* clear */
     and s6, a4, a0
     xor a4, a7, s6
-    rori s6, a4, 24                     /* tower.duo:68 */
+    rori s6, a4, 24                     /* tower.duo:75 */
     rori a7, t1, 8
     or zero, zero, zero                 /* clear */
     xor t2, t1, a7
     rori a4, t2, 4
-    and a7, t6, a4                      /* circuits.duo:6 */
+    and a7, t6, a4                      /* tower.duo:20 */
     xor s6, a7, s6
     and t6, t6, t4
     xor a7, t6, s6
     or zero, zero, zero                 /* clear */
     xor a7, a7, s10
     or s6, zero, zero                   /* clear */
-    lw s6, 132(sp)                      /* spill */
+    lw s6, 128(sp)                      /* spill */
     and a5, a5, a4
     xor a7, a5, a7
-    rori a7, a7, 8                      /* tower.duo:68 */
-    xor a5, a7, t0                      /* tower.duo:56 */
-    rori a4, a7, 8                      /* tower.duo:73 */
-    xor a5, a5, s5                      /* tower.duo:56 */
-    and t6, a5, s7                      /* circuits.duo:6 */
-    or zero, zero, zero                 /* clear tower.duo:73 */
+    rori a7, a7, 8                      /* tower.duo:75 */
+    xor a5, a7, t0                      /* tower.duo:63 */
+    rori a4, a7, 8                      /* tower.duo:80 */
+    xor a5, a5, s5                      /* tower.duo:63 */
+    and t6, a5, s7                      /* tower.duo:20 */
+    or zero, zero, zero                 /* clear tower.duo:80 */
     xor a4, a7, a4
-    and a7, a5, a4                      /* circuits.duo:6 */
+    and a7, a5, a4                      /* tower.duo:20 */
     xor a7, s1, a7
     xor a7, t6, a7
-    rori a5, a5, 24                     /* tower.duo:75 */
-    lw t6, 140(sp)                      /* spill circuits.duo:6 */
+    rori a5, a5, 24                     /* tower.duo:82 */
+    lw t6, 136(sp)                      /* spill tower.duo:20 */
     or zero, zero, zero                 /* clear */
     xor a7, a7, s6
     and t0, a4, t0
     xor a7, a7, t0
-    rori t0, a7, 8                      /* tower.duo:75 */
+    rori t0, a7, 8                      /* tower.duo:82 */
     xor a7, a7, t0
     rori t0, a7, 16
-    lw s6, 164(sp)                      /* spill circuits.duo:6 */
+    lw s6, 160(sp)                      /* spill tower.duo:20 */
     and a7, a4, t0
     xor a5, a7, a5
     and a4, a4, s11
     xor a7, a4, a5
-    lw a4, 168(sp)                      /* spill */
-    lui a5, 0xf0f1                      /* control tower.duo:75 */
-    xor a7, t6, a7                      /* circuits.duo:6 */
+    lw a4, 164(sp)                      /* spill */
+    lui a5, 0xf0f1                      /* control tower.duo:82 */
+    xor a7, t6, a7                      /* tower.duo:20 */
     and t0, s7, t0
     xor t0, a7, t0
-    addi a7, a5, -241                   /* control tower.duo:75 */
+    addi a7, a5, -241                   /* control tower.duo:82 */
     and t0, t0, a7
-    slli t6, t0, 4                      /* tower.duo:76 */
+    slli t6, t0, 4                      /* tower.duo:83 */
     xor t0, t0, t6
-    rori t6, t0, 8                      /* tower.duo:80 */
-    rori t0, t0, 16                     /* tower.duo:81 */
-    and a5, t1, t6                      /* circuits.duo:6 */
+    rori t6, t0, 8                      /* tower.duo:87 */
+    rori t0, t0, 16                     /* tower.duo:88 */
+    and a5, t1, t6                      /* tower.duo:20 */
     xor s7, t5, a5
     and a5, t2, t0
     or zero, zero, zero                 /* clear */
@@ -1688,144 +1642,57 @@ duo_rounds.1:
     and s6, s1, t6
     xor s6, s6, s7
     xor a5, s6, a5
-    lw s7, 160(sp)                      /* spill */
+    lw s7, 156(sp)                      /* spill */
     xor a5, t1, a5
-    lw s6, 148(sp)                      /* spill tower.duo:83 */
-    and t0, a4, t0                      /* circuits.duo:6 */
+    lw s6, 144(sp)                      /* spill tower.duo:90 */
+    and t0, a4, t0                      /* tower.duo:20 */
     xor a5, s7, a5
     xor t1, a5, t0
-    lw s7, 156(sp)                      /* spill */
-    rori t1, t1, 16                     /* tower.duo:82 */
-    and a5, t2, t6                      /* circuits.duo:6 */
+    lw s7, 152(sp)                      /* spill */
+    rori t1, t1, 16                     /* tower.duo:89 */
+    and a5, t2, t6                      /* tower.duo:20 */
     xor t0, t1, a5
-    lw t1, 152(sp)                      /* spill */
-    lui a5, 0xff10                      /* control tower.duo:50 */
-    and t2, s3, t2                      /* circuits.duo:6 */
+    lw t1, 148(sp)                      /* spill */
+    lui a5, 0xff10                      /* control tower.duo:57 */
+    and t2, s3, t2                      /* tower.duo:20 */
     xor t0, t0, t2
     and t2, s3, a1
     xor t0, s7, t0
     and a4, a4, t6
     xor t0, t0, a4
-    rori t0, t0, 24                     /* tower.duo:83 */
-    and a1, a1, t6                      /* circuits.duo:6 */
+    rori t0, t0, 24                     /* tower.duo:90 */
+    and a1, a1, t6                      /* tower.duo:20 */
     xor t0, a1, t0
     xor t0, t0, t2
     xor t0, t1, t0
     and a4, s6, t6
     xor t0, t0, a4
-    rori t0, t0, 8                      /* tower.duo:83 */
-    andi t1, t0, 15                     /* tower.duo:49 */
-    addi a4, a5, -16                    /* control tower.duo:50 */
-    and a4, t0, a4
-    rori a4, a4, 4
-    xor t1, t1, a4
-    and t2, t0, t3
-    rori a4, t2, 8
-    xor t1, t1, a4
-    and t2, t0, s0
-    rori t2, t2, 12
-    xor t1, t1, t2
-    lui t2, 255                         /* control */
-    and a1, t0, t2
-    rori a1, a1, 16
-    xor t1, t1, a1
-    and a1, t0, s4
-    rori a1, a1, 20
-    lw a4, 60(sp)                       /* spill tower.duo:23 */
-    xor t1, t1, a1                      /* tower.duo:50 */
-    and a1, t0, s8
-    lw a5, 76(sp)                       /* spill single.duo:10 */
-    rori a1, a1, 24                     /* tower.duo:50 */
-    lw s6, 104(sp)                      /* spill single.duo:11 */
-    xor t1, t1, a1                      /* tower.duo:50 */
-    lui a1, 241                         /* control */
-    lw s7, 88(sp)                       /* spill single.duo:11 */
-    addi a1, a1, -1                     /* control tower.duo:50 */
-    lw t6, 92(sp)                       /* spill single.duo:11 */
-    and t0, t0, a1                      /* tower.duo:50 */
-    rori t0, t0, 28
-    xor t0, t1, t0
-    srli t1, t0, 7                      /* tower.duo:22 */
-    xor t1, t0, t1
-    and t1, t1, a6
-    xor t0, t0, t1                      /* tower.duo:23 */
-    slli t1, t1, 7
-    xor t1, t0, t1
-    srli t0, t1, 14                     /* tower.duo:22 */
-    xor a1, t1, t0
-    lui s8, 13                          /* control */
-    addi s8, s8, -820                   /* control */
-    xor s7, t6, s7                      /* single.duo:22 */
-    lw t6, 16(a4)                       /* memory single.duo:18 */
-    sw s2, 120(sp)                      /* spill single.duo:22 */
-    and a1, a1, s8                      /* tower.duo:22 */
-    lw s2, 100(sp)                      /* spill single.duo:11 */
-    xor t1, t1, a1                      /* tower.duo:23 */
-    slli a1, a1, 14
-    xor t1, t1, a1
-    rori a1, t1, 8                      /* single.duo:10 */
-    xor a1, t1, a1
-    rori t0, a1, 16                     /* single.duo:11 */
-    xor t1, t0, t1
-    lw t0, 80(sp)                       /* spill single.duo:22 */
-    rori t1, t1, 30                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear */
-    xor t1, a1, t1
-    lw a1, 20(a4)                       /* memory single.duo:18 */
-    xor a5, a5, t1                      /* single.duo:24 */
-    xor t1, s6, a5                      /* single.duo:22 */
-    lw s6, 72(sp)                       /* spill */
-    sw a5, 76(sp)                       /* spill single.duo:18 */
-    xor t6, t1, t6                      /* single.duo:22 */
-    lw a5, 24(a4)                       /* memory single.duo:18 */
-    xor s2, t6, s2                      /* single.duo:23 */
-    xor s2, s2, t0                      /* tower.duo:56 */
-    lw t6, 84(sp)                       /* spill single.duo:18 */
-    xor a5, t1, a5                      /* single.duo:22 */
-    lw t1, 28(a4)                       /* memory single.duo:18 */
-    xor a1, s7, a1                      /* single.duo:22 */
-    xor a1, a1, s6                      /* single.duo:23 */
-    xor a1, s2, a1                      /* tower.duo:56 */
-    xor t1, s7, t1                      /* single.duo:22 */
-    xor t1, t1, t6                      /* single.duo:24 */
-    addi s6, a4, 32                     /* control single.duo:16 */
-    srli s2, a1, 7                      /* tower.duo:22 */
-    xor s7, a1, s2
-    and s7, s7, a6
-    xor a1, a1, s7                      /* tower.duo:23 */
-    slli s2, s7, 7
-    xor s7, a1, s2
-    srli s2, s7, 14                     /* tower.duo:22 */
-    xor a1, s7, s2
-    and s2, a1, s8
-    xor s7, s7, s2                      /* tower.duo:23 */
-    slli s2, s2, 14
-    xor a1, s7, s2
-    lui s2, 0xff001                     /* control tower.duo:49 */
-    addi s7, s2, -1                     /* control */
-    sw t1, 8(sp)                        /* spill */
+    rori t0, t0, 8                      /* tower.duo:90 */
+    sw t0, 8(sp)                        /* spill */
     sw s1, 12(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     sw a0, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    sw a3, 24(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw zero, 20(sp)                     /* clear */
-    sw a1, 20(sp)                       /* spill */
-    sw s3, 32(sp)                       /* spill */
-    sw s5, 36(sp)                       /* spill */
-    sw s9, 40(sp)                       /* spill */
-    sw s10, 44(sp)                      /* spill */
-    sw s11, 48(sp)                      /* spill */
-    sw t4, 52(sp)                       /* spill */
-    sw t5, 56(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw s2, 24(sp)                       /* spill */
+    sw s3, 28(sp)                       /* spill */
+    sw s5, 32(sp)                       /* spill */
+    sw s9, 36(sp)                       /* spill */
+    sw s10, 40(sp)                      /* spill */
+    sw s11, 44(sp)                      /* spill */
+    sw t4, 48(sp)                       /* spill */
+    sw t5, 52(sp)                       /* spill */
+    mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
@@ -1841,30 +1708,118 @@ duo_rounds.1:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
     lw s1, 12(sp)                       /* spill */
     lw a0, 16(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw a1, 20(sp)                       /* spill */
-    lw s3, 32(sp)                       /* spill */
-    lw s5, 36(sp)                       /* spill */
-    lw s9, 40(sp)                       /* spill */
-    lw s10, 44(sp)                      /* spill */
-    lw s11, 48(sp)                      /* spill */
-    lw t4, 52(sp)                       /* spill */
-    lw t5, 56(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw s2, 24(sp)                       /* spill */
+    lw s3, 28(sp)                       /* spill */
+    lw s5, 32(sp)                       /* spill */
+    lw s9, 36(sp)                       /* spill */
+    lw s10, 40(sp)                      /* spill */
+    lw s11, 44(sp)                      /* spill */
+    lw t4, 48(sp)                       /* spill */
+    lw t5, 52(sp)                       /* spill */
+    andi t1, t0, 15                     /* tower.duo:56 */
+    addi a4, a5, -16                    /* control tower.duo:57 */
+    and a4, t0, a4
+    rori a4, a4, 4
+    xor t1, t1, a4
+    and t2, t0, t3
+    rori a4, t2, 8
+    xor t1, t1, a4
+    and t2, t0, s0
+    rori t2, t2, 12
+    xor t1, t1, t2
+    lui t2, 255                         /* control */
+    and a1, t0, t2
+    rori a1, a1, 16
+    xor t1, t1, a1
+    and a1, t0, s4
+    rori a1, a1, 20
+    lw a4, 56(sp)                       /* spill tower.duo:30 */
+    xor t1, t1, a1                      /* tower.duo:57 */
+    and a1, t0, s8
+    lw a5, 72(sp)                       /* spill single.duo:10 */
+    rori a1, a1, 24                     /* tower.duo:57 */
+    lw s6, 84(sp)                       /* spill single.duo:11 */
+    xor t1, t1, a1                      /* tower.duo:57 */
+    lui a1, 241                         /* control */
+    lw s7, 80(sp)                       /* spill single.duo:11 */
+    addi a1, a1, -1                     /* control tower.duo:57 */
+    lw t6, 88(sp)                       /* spill single.duo:11 */
+    and t0, t0, a1                      /* tower.duo:57 */
+    rori t0, t0, 28
+    xor t0, t1, t0
+    srli t1, t0, 7                      /* tower.duo:29 */
+    xor t1, t0, t1
+    and t1, t1, a6
+    xor t0, t0, t1                      /* tower.duo:30 */
+    slli t1, t1, 7
+    xor t1, t0, t1
+    srli t0, t1, 14                     /* tower.duo:29 */
+    xor a1, t1, t0
+    lui s8, 13                          /* control */
+    addi s8, s8, -820                   /* control */
+    xor s7, t6, s7                      /* single.duo:22 */
+    lw t6, 16(a4)                       /* memory single.duo:18 */
+    sw s2, 116(sp)                      /* spill single.duo:22 */
+    and a1, a1, s8                      /* tower.duo:29 */
+    lw s2, 96(sp)                       /* spill single.duo:11 */
+    xor t1, t1, a1                      /* tower.duo:30 */
+    slli a1, a1, 14
+    xor t1, t1, a1
+    rori a1, t1, 8                      /* single.duo:10 */
+    xor a1, t1, a1
+    rori t0, a1, 16                     /* single.duo:11 */
+    xor t1, t0, t1
+    lw t0, 76(sp)                       /* spill single.duo:22 */
+    rori t1, t1, 30                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear */
+    xor t1, a1, t1
+    lw a1, 20(a4)                       /* memory single.duo:18 */
+    xor a5, a5, t1                      /* single.duo:24 */
+    xor t1, s6, a5                      /* single.duo:22 */
+    lw s6, 68(sp)                       /* spill */
+    sw a5, 72(sp)                       /* spill single.duo:18 */
+    xor t6, t1, t6                      /* single.duo:22 */
+    lw a5, 24(a4)                       /* memory single.duo:18 */
+    xor s2, t6, s2                      /* single.duo:23 */
+    xor s2, s2, t0                      /* tower.duo:63 */
+    lw t6, 64(sp)                       /* spill single.duo:18 */
+    xor a5, t1, a5                      /* single.duo:22 */
+    lw t1, 28(a4)                       /* memory single.duo:18 */
+    xor a1, s7, a1                      /* single.duo:22 */
+    xor a1, a1, s6                      /* single.duo:23 */
+    xor a1, s2, a1                      /* tower.duo:63 */
+    xor t1, s7, t1                      /* single.duo:22 */
+    xor t1, t1, t6                      /* single.duo:24 */
+    addi s6, a4, 32                     /* control single.duo:16 */
+    srli s2, a1, 7                      /* tower.duo:29 */
+    xor s7, a1, s2
+    and s7, s7, a6
+    xor a1, a1, s7                      /* tower.duo:30 */
+    slli s2, s7, 7
+    xor s7, a1, s2
+    srli s2, s7, 14                     /* tower.duo:29 */
+    xor a1, s7, s2
+    and s2, a1, s8
+    xor s7, s7, s2                      /* tower.duo:30 */
+    slli s2, s2, 14
+    xor a1, s7, s2
+    lui s2, 0xff001                     /* control tower.duo:56 */
+    addi s7, s2, -1                     /* control */
     and s7, a1, s7
-    rori a4, a1, 8                      /* tower.duo:50 */
+    rori a4, a1, 8                      /* tower.duo:57 */
     xor a4, s7, a4
     andi s7, a1, 15
-    lw s2, 124(sp)                      /* spill tower.duo:66 */
-    rori s7, s7, 12                     /* tower.duo:50 */
+    lw s2, 120(sp)                      /* spill tower.duo:73 */
+    rori s7, s7, 12                     /* tower.duo:57 */
     xor a4, a4, s7
     and s7, a1, t2
     rori t6, s7, 16
-    lw s7, 108(sp)                      /* spill tower.duo:66 */
-    lui t2, 0xffff                      /* control tower.duo:50 */
+    lw s7, 104(sp)                      /* spill tower.duo:73 */
+    lui t2, 0xffff                      /* control tower.duo:57 */
     xor t6, a4, t6
     addi t2, t2, 255                    /* control */
     and t2, a1, t2
@@ -1878,79 +1833,79 @@ duo_rounds.1:
     and a1, a1, a4
     rori a1, a1, 28
     xor t2, t2, a1
-    and a1, t2, a7                      /* tower.duo:65 */
+    and a1, t2, a7                      /* tower.duo:72 */
     rori t6, t2, 4
-    rori a4, a1, 16                     /* tower.duo:66 */
+    rori a4, a1, 16                     /* tower.duo:73 */
     xor a4, a1, a4
-    sw s6, 60(sp)                       /* spill */
-    sw t1, 72(sp)                       /* spill */
-    lw s6, 112(sp)                      /* spill */
-    sw a5, 172(sp)                      /* spill circuits.duo:6 */
+    sw s6, 56(sp)                       /* spill */
+    sw t1, 168(sp)                      /* spill */
+    lw s6, 108(sp)                      /* spill */
+    sw a5, 172(sp)                      /* spill tower.duo:20 */
     and t1, a4, s2
-    rori s2, t2, 16                     /* tower.duo:66 */
+    rori s2, t2, 16                     /* tower.duo:73 */
     xor a5, t2, s2
     rori s2, a5, 4
-    and a4, a4, s2                      /* circuits.duo:6 */
+    and a4, a4, s2                      /* tower.duo:20 */
     xor a4, a4, t5
     xor t1, a4, t1
-    xor a4, t6, t2                      /* tower.duo:67 */
-    xor s6, s6, t1                      /* circuits.duo:6 */
-    lui t1, 0xff010                     /* control tower.duo:50 */
+    xor a4, t6, t2                      /* tower.duo:74 */
+    xor s6, s6, t1                      /* tower.duo:20 */
+    lui t1, 0xff010                     /* control tower.duo:57 */
     addi t1, t1, -256                   /* control */
-    and s7, s2, s7                      /* circuits.duo:6 */
+    and s7, s2, s7                      /* tower.duo:20 */
     xor s2, s6, s7
-    rori s7, s2, 8                      /* tower.duo:67 */
+    rori s7, s2, 8                      /* tower.duo:74 */
     xor s6, s2, s7
-    and s2, a4, a2                      /* tower.duo:49 */
-    lui a2, 16                          /* control tower.duo:50 */
+    and s2, a4, a2                      /* tower.duo:56 */
+    lui a2, 16                          /* control tower.duo:57 */
     addi a2, a2, -1                     /* control */
     and s7, a4, a2
     rori s7, s7, 8
     xor s2, s7, s2
-    xor s6, s6, t5                      /* tower.duo:60 */
-    and s7, a4, t1                      /* tower.duo:50 */
+    xor s6, s6, t5                      /* tower.duo:67 */
+    and s7, a4, t1                      /* tower.duo:57 */
     rori s7, s7, 16
     xor s2, s2, s7
     lui s7, 16                          /* control */
-    lw t1, 128(sp)                      /* spill tower.duo:68 */
-    addi s7, s7, -256                   /* control tower.duo:50 */
+    lw t1, 124(sp)                      /* spill tower.duo:75 */
+    addi s7, s7, -256                   /* control tower.duo:57 */
     and s7, a4, s7
     rori s7, s7, 24
     xor s2, s2, s7
-    xor s6, s6, s2                      /* tower.duo:67 */
-    and s2, a1, t6                      /* circuits.duo:6 */
-    lw s7, 144(sp)                      /* spill tower.duo:56 */
-    xor s2, s6, s2                      /* circuits.duo:6 */
+    xor s6, s6, s2                      /* tower.duo:74 */
+    and s2, a1, t6                      /* tower.duo:20 */
+    lw s7, 140(sp)                      /* spill tower.duo:63 */
+    xor s2, s6, s2                      /* tower.duo:20 */
     and s6, a0, t6
-    lw t0, 136(sp)                      /* spill */
-    rori t6, a1, 8                      /* tower.duo:68 */
+    lw t0, 132(sp)                      /* spill */
+    rori t6, a1, 8                      /* tower.duo:75 */
     xor t6, t6, a1
-    and a1, a1, a3                      /* circuits.duo:6 */
+    and a1, a1, a3                      /* tower.duo:20 */
     xor a1, a1, s2
     xor a1, a1, s9
     or zero, zero, zero                 /* clear */
     xor a1, s6, a1
-    rori s6, a1, 24                     /* tower.duo:68 */
+    rori s6, a1, 24                     /* tower.duo:75 */
     rori s2, t2, 8
     xor s2, s2, t2
     rori a4, s2, 4
-    and a1, a4, t6                      /* circuits.duo:6 */
+    and a1, a4, t6                      /* tower.duo:20 */
     xor s6, s6, a1
     or a1, zero, zero                   /* clear */
     and a1, t6, t4
     xor s6, a1, s6
     xor s6, s6, s10
     and t1, a4, t1
-    lw a1, 132(sp)                      /* spill */
+    lw a1, 128(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     xor s6, t1, s6
-    rori s6, s6, 8                      /* tower.duo:68 */
-    xor t1, s6, t0                      /* tower.duo:56 */
+    rori s6, s6, 8                      /* tower.duo:75 */
+    xor t1, s6, t0                      /* tower.duo:63 */
     xor a4, t1, s5
-    rori t1, s6, 8                      /* tower.duo:73 */
+    rori t1, s6, 8                      /* tower.duo:80 */
     or zero, zero, zero                 /* clear */
     xor s6, s6, t1
-    and t1, a4, s6                      /* circuits.duo:6 */
+    and t1, a4, s6                      /* tower.duo:20 */
     xor t1, t1, s1
     and t6, a4, s7
     xor t1, t1, t6
@@ -1958,29 +1913,29 @@ duo_rounds.1:
     xor a1, a1, t1
     and t1, t0, s6
     xor a1, a1, t1
-    rori t1, a1, 8                      /* tower.duo:75 */
+    rori t1, a1, 8                      /* tower.duo:82 */
     xor a1, a1, t1
     rori t1, a1, 16
-    and t6, s7, t1                      /* circuits.duo:6 */
-    lw a1, 164(sp)                      /* spill */
+    and t6, s7, t1                      /* tower.duo:20 */
+    lw a1, 160(sp)                      /* spill */
     and t1, s6, t1
-    rori s7, a4, 24                     /* tower.duo:75 */
-    xor t1, s7, t1                      /* circuits.duo:6 */
-    lw s7, 140(sp)                      /* spill */
+    rori s7, a4, 24                     /* tower.duo:82 */
+    xor t1, s7, t1                      /* tower.duo:20 */
+    lw s7, 136(sp)                      /* spill */
     or a4, zero, zero                   /* clear */
-    lw a4, 120(sp)                      /* spill */
+    lw a4, 116(sp)                      /* spill */
     and s6, s6, s11
     xor t1, s6, t1
-    lw s6, 168(sp)                      /* spill */
+    lw s6, 164(sp)                      /* spill */
     xor s7, s7, t1
     or zero, zero, zero                 /* clear */
     xor s7, s7, t6
-    and s7, s7, a7                      /* tower.duo:75 */
-    slli t1, s7, 4                      /* tower.duo:76 */
+    and s7, s7, a7                      /* tower.duo:82 */
+    slli t1, s7, 4                      /* tower.duo:83 */
     xor s7, s7, t1
-    rori t1, s7, 8                      /* tower.duo:80 */
-    rori t6, s7, 16                     /* tower.duo:81 */
-    and s7, t2, t1                      /* circuits.duo:6 */
+    rori t1, s7, 8                      /* tower.duo:87 */
+    rori t6, s7, 16                     /* tower.duo:88 */
+    and s7, t2, t1                      /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     xor s7, s7, t5
     or zero, zero, zero                 /* clear */
@@ -1988,7 +1943,7 @@ duo_rounds.1:
     or zero, zero, zero                 /* clear */
     xor t2, t2, s7
     xor a4, t2, a4
-    lw s7, 160(sp)                      /* spill */
+    lw s7, 156(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     and t2, t1, s1
     xor t2, t2, a4
@@ -1997,37 +1952,37 @@ duo_rounds.1:
     or zero, zero, zero                 /* clear */
     and t2, s2, a1
     xor t2, a4, t2
-    lw a4, 156(sp)                      /* spill */
+    lw a4, 152(sp)                      /* spill */
     xor t2, s7, t2
     or s7, zero, zero                   /* clear */
     and s7, s6, t6
     xor t2, s7, t2
-    lw s7, 148(sp)                      /* spill tower.duo:83 */
-    rori t2, t2, 16                     /* tower.duo:82 */
-    and t6, t1, s2                      /* circuits.duo:6 */
+    lw s7, 144(sp)                      /* spill tower.duo:90 */
+    rori t2, t2, 16                     /* tower.duo:89 */
+    and t6, t1, s2                      /* tower.duo:20 */
     xor t6, t6, t2
     and s6, t1, s6
     and s7, s7, t1
-    lui t2, 0xff10                      /* control tower.duo:50 */
+    lui t2, 0xff10                      /* control tower.duo:57 */
     addi t2, t2, -16                    /* control */
-    and s2, s3, s2                      /* circuits.duo:6 */
+    and s2, s3, s2                      /* tower.duo:20 */
     xor s2, t6, s2
     xor s2, a4, s2
-    lw a4, 152(sp)                      /* spill */
+    lw a4, 148(sp)                      /* spill */
     xor s2, s6, s2
-    lui s6, 255                         /* control tower.duo:50 */
-    and t6, t1, a5                      /* circuits.duo:6 */
-    rori s2, s2, 24                     /* tower.duo:83 */
-    xor s2, s2, t6                      /* circuits.duo:6 */
+    lui s6, 255                         /* control tower.duo:57 */
+    and t6, t1, a5                      /* tower.duo:20 */
+    rori s2, s2, 24                     /* tower.duo:90 */
+    xor s2, s2, t6                      /* tower.duo:20 */
     and a5, s3, a5
     xor t1, a5, s2
-    lui s2, 15                          /* control tower.duo:50 */
+    lui s2, 15                          /* control tower.duo:57 */
     addi a5, s2, 240                    /* control */
-    xor t1, a4, t1                      /* circuits.duo:6 */
+    xor t1, a4, t1                      /* tower.duo:20 */
     xor t1, t1, s7
-    rori t1, t1, 8                      /* tower.duo:83 */
-    andi s2, t1, 15                     /* tower.duo:49 */
-    and t2, t1, t2                      /* tower.duo:50 */
+    rori t1, t1, 8                      /* tower.duo:90 */
+    andi s2, t1, 15                     /* tower.duo:56 */
+    and t2, t1, t2                      /* tower.duo:57 */
     rori t2, t2, 4
     xor t2, s2, t2
     and s2, t1, t3
@@ -2041,111 +1996,111 @@ duo_rounds.1:
     xor t2, t2, s7
     and s2, t1, s4
     rori s2, s2, 20
-    lw s7, 64(sp)                       /* spill single.duo:10 */
-    xor t2, t2, s2                      /* tower.duo:50 */
+    lw s7, 60(sp)                       /* spill single.duo:10 */
+    xor t2, t2, s2                      /* tower.duo:57 */
     and a5, t1, a5
     lw s2, 172(sp)                      /* spill single.duo:10 */
-    rori a5, a5, 24                     /* tower.duo:50 */
+    rori a5, a5, 24                     /* tower.duo:57 */
     xor t2, t2, a5
     lui a5, 241                         /* control */
     addi a5, a5, -1                     /* control */
     and a5, t1, a5
-    lw t1, 80(sp)                       /* spill single.duo:11 */
-    rori a5, a5, 28                     /* tower.duo:50 */
+    lw t1, 76(sp)                       /* spill single.duo:11 */
+    rori a5, a5, 28                     /* tower.duo:57 */
     xor t2, t2, a5
-    lw t6, 72(sp)                       /* spill single.duo:11 */
-    srli a5, t2, 7                      /* tower.duo:22 */
+    lw t6, 168(sp)                      /* spill single.duo:11 */
+    srli a5, t2, 7                      /* tower.duo:29 */
     xor a5, t2, a5
     and a5, a5, a6
-    xor t2, t2, a5                      /* tower.duo:23 */
+    xor t2, t2, a5                      /* tower.duo:30 */
     slli a5, a5, 7
     xor t2, t2, a5
-    srli a5, t2, 14                     /* tower.duo:22 */
+    srli a5, t2, 14                     /* tower.duo:29 */
     xor a5, t2, a5
     and a5, a5, s8
-    xor t2, t2, a5                      /* tower.duo:23 */
+    xor t2, t2, a5                      /* tower.duo:30 */
     slli a5, a5, 14
     xor t2, t2, a5
     rori a5, t2, 8                      /* single.duo:10 */
     xor a4, t2, a5
     rori a5, a4, 16                     /* single.duo:11 */
     xor t2, t2, a5
-    lui a5, 0xff001                     /* control tower.duo:49 */
+    lui a5, 0xff001                     /* control tower.duo:56 */
     rori t2, t2, 30                     /* single.duo:11 */
-    addi a5, a5, -1                     /* control tower.duo:49 */
+    addi a5, a5, -1                     /* control tower.duo:56 */
     xor t2, a4, t2                      /* single.duo:11 */
     xor t2, s7, t2                      /* single.duo:23 */
     xor s2, s2, t2                      /* single.duo:24 */
-    xor s7, s2, t1                      /* tower.duo:56 */
+    xor s7, s2, t1                      /* tower.duo:63 */
     xor s2, s7, t6
-    srli t1, s2, 7                      /* tower.duo:22 */
+    srli t1, s2, 7                      /* tower.duo:29 */
     xor s7, s2, t1
     and t1, s7, a6
-    xor s2, s2, t1                      /* tower.duo:23 */
+    xor s2, s2, t1                      /* tower.duo:30 */
     slli t1, t1, 7
     xor t1, s2, t1
-    srli s2, t1, 14                     /* tower.duo:22 */
+    srli s2, t1, 14                     /* tower.duo:29 */
     xor s2, t1, s2
     and s2, s2, s8
-    xor t1, t1, s2                      /* tower.duo:23 */
+    xor t1, t1, s2                      /* tower.duo:30 */
     slli s2, s2, 14
     xor t1, t1, s2
-    and s2, t1, a5                      /* tower.duo:49 */
-    rori a5, t1, 8                      /* tower.duo:50 */
+    and s2, t1, a5                      /* tower.duo:56 */
+    rori a5, t1, 8                      /* tower.duo:57 */
     xor a5, s2, a5
     andi s2, t1, 15
     rori s7, s2, 12
-    lw s2, 124(sp)                      /* spill tower.duo:65 */
-    xor a5, a5, s7                      /* tower.duo:50 */
+    lw s2, 120(sp)                      /* spill tower.duo:72 */
+    xor a5, a5, s7                      /* tower.duo:57 */
     and s6, t1, s6
     rori s6, s6, 16
     xor s6, a5, s6
     lui a5, 0xffff                      /* control */
     addi s7, a5, 255                    /* control */
-    lw a5, 112(sp)                      /* spill tower.duo:66 */
-    and s7, t1, s7                      /* tower.duo:50 */
+    lw a5, 108(sp)                      /* spill tower.duo:73 */
+    and s7, t1, s7                      /* tower.duo:57 */
     rori s7, s7, 20
     xor s6, s6, s7
     and s7, t1, a7
     rori s7, s7, 24
     xor s6, s7, s6
-    lw s7, 108(sp)                      /* spill tower.duo:66 */
-    sw t2, 64(sp)                       /* spill */
-    lui t2, 0xf0000                     /* control tower.duo:50 */
+    lw s7, 104(sp)                      /* spill tower.duo:73 */
+    sw t2, 60(sp)                       /* spill */
+    lui t2, 0xf0000                     /* control tower.duo:57 */
     addi t2, t2, 15                     /* control */
     and t1, t1, t2
     rori t1, t1, 28
     xor t1, s6, t1
-    and t2, t1, a7                      /* tower.duo:65 */
+    and t2, t1, a7                      /* tower.duo:72 */
     rori s6, t1, 4
-    rori a7, t2, 16                     /* tower.duo:66 */
+    rori a7, t2, 16                     /* tower.duo:73 */
     xor a7, t2, a7
-    and a4, t2, a3                      /* circuits.duo:6 */
+    and a4, t2, a3                      /* tower.duo:20 */
     and a3, a7, s2
-    rori s2, t1, 16                     /* tower.duo:66 */
+    rori s2, t1, 16                     /* tower.duo:73 */
     xor s2, s2, t1
     rori t6, s2, 4
-    and a7, a7, t6                      /* circuits.duo:6 */
+    and a7, a7, t6                      /* tower.duo:20 */
     xor a7, a7, t5
     and s7, t6, s7
     or zero, zero, zero                 /* clear */
     xor a7, a7, a3
-    lui a3, 0x1000                      /* control tower.duo:49 */
-    xor a7, a5, a7                      /* circuits.duo:6 */
+    lui a3, 0x1000                      /* control tower.duo:56 */
+    xor a7, a5, a7                      /* tower.duo:20 */
     xor a7, a7, s7
     and a0, a0, s6
-    rori s7, a7, 8                      /* tower.duo:67 */
+    rori s7, a7, 8                      /* tower.duo:74 */
     xor a5, a7, s7
     xor s7, t1, s6
-    and s6, t2, s6                      /* circuits.duo:6 */
-    addi a3, a3, -256                   /* control tower.duo:49 */
+    and s6, t2, s6                      /* tower.duo:20 */
+    addi a3, a3, -256                   /* control tower.duo:56 */
     and a7, s7, a3
-    and a3, s7, a2                      /* tower.duo:50 */
+    and a3, s7, a2                      /* tower.duo:57 */
     rori a3, a3, 8
     xor a3, a7, a3
     lui a7, 0xff010                     /* control */
-    xor t6, a5, t5                      /* tower.duo:60 */
-    addi a5, a7, -256                   /* control tower.duo:50 */
+    xor t6, a5, t5                      /* tower.duo:67 */
+    addi a5, a7, -256                   /* control tower.duo:57 */
     and a7, s7, a5
     rori a7, a7, 16
     xor a3, a3, a7
@@ -2154,76 +2109,76 @@ duo_rounds.1:
     and s7, s7, a7
     rori s7, s7, 24
     xor a3, a3, s7
-    xor s7, t6, a3                      /* tower.duo:67 */
-    xor s6, s7, s6                      /* circuits.duo:6 */
-    lw s7, 128(sp)                      /* spill tower.duo:68 */
-    xor s6, a4, s6                      /* circuits.duo:6 */
-    lw a3, 144(sp)                      /* spill tower.duo:73 */
-    xor s6, s9, s6                      /* circuits.duo:6 */
+    xor s7, t6, a3                      /* tower.duo:74 */
+    xor s6, s7, s6                      /* tower.duo:20 */
+    lw s7, 124(sp)                      /* spill tower.duo:75 */
+    xor s6, a4, s6                      /* tower.duo:20 */
+    lw a3, 140(sp)                      /* spill tower.duo:80 */
+    xor s6, s9, s6                      /* tower.duo:20 */
     xor a0, s6, a0
-    rori s6, t2, 8                      /* tower.duo:68 */
+    rori s6, t2, 8                      /* tower.duo:75 */
     or zero, zero, zero                 /* clear */
     xor t2, s6, t2
-    lw s9, 132(sp)                      /* spill circuits.duo:6 */
+    lw s9, 128(sp)                      /* spill tower.duo:20 */
     and s6, t4, t2
-    rori t4, a0, 24                     /* tower.duo:68 */
+    rori t4, a0, 24                     /* tower.duo:75 */
     rori a0, t1, 8
     xor a0, t1, a0
-    and t6, a0, a1                      /* circuits.duo:6 */
-    rori a1, a0, 4                      /* tower.duo:68 */
-    and t2, t2, a1                      /* circuits.duo:6 */
+    and t6, a0, a1                      /* tower.duo:20 */
+    rori a1, a0, 4                      /* tower.duo:75 */
+    and t2, t2, a1                      /* tower.duo:20 */
     xor t4, t2, t4
     xor t4, t4, s6
     xor t2, s10, t4
     or zero, zero, zero                 /* clear */
     and t4, a1, s7
     xor t2, t2, t4
-    rori t2, t2, 8                      /* tower.duo:68 */
-    xor a1, t2, t0                      /* tower.duo:56 */
-    lw s7, 140(sp)                      /* spill circuits.duo:6 */
-    lw s10, 148(sp)                     /* spill */
-    rori t4, t2, 8                      /* tower.duo:73 */
+    rori t2, t2, 8                      /* tower.duo:75 */
+    xor a1, t2, t0                      /* tower.duo:63 */
+    lw s7, 136(sp)                      /* spill tower.duo:20 */
+    lw s10, 144(sp)                     /* spill */
+    rori t4, t2, 8                      /* tower.duo:80 */
     xor t2, t2, t4
-    and s6, t0, t2                      /* circuits.duo:6 */
+    and s6, t0, t2                      /* tower.duo:20 */
     and t4, t2, s11
-    xor a1, a1, s5                      /* tower.duo:56 */
-    and s11, a1, t2                     /* circuits.duo:6 */
+    xor a1, a1, s5                      /* tower.duo:63 */
+    and s11, a1, t2                     /* tower.duo:20 */
     xor s5, s1, s11
-    rori s11, a1, 24                    /* tower.duo:75 */
-    and a1, a3, a1                      /* circuits.duo:6 */
+    rori s11, a1, 24                    /* tower.duo:82 */
+    and a1, a3, a1                      /* tower.duo:20 */
     xor a1, s5, a1
     xor a1, s9, a1
-    lui s5, 0xf0f1                      /* control tower.duo:75 */
-    lw s9, 120(sp)                      /* spill circuits.duo:6 */
+    lui s5, 0xf0f1                      /* control tower.duo:82 */
+    lw s9, 116(sp)                      /* spill tower.duo:20 */
     or zero, zero, zero                 /* clear */
     xor a1, a1, s6
-    rori s6, a1, 8                      /* tower.duo:75 */
+    rori s6, a1, 8                      /* tower.duo:82 */
     xor a1, a1, s6
     rori s6, a1, 16
-    and t2, t2, s6                      /* circuits.duo:6 */
-    addi a1, s5, -241                   /* control tower.duo:75 */
-    xor t2, t2, s11                     /* circuits.duo:6 */
+    and t2, t2, s6                      /* tower.duo:20 */
+    addi a1, s5, -241                   /* control tower.duo:82 */
+    xor t2, t2, s11                     /* tower.duo:20 */
     xor s5, t2, t4
-    lw t2, 168(sp)                      /* spill */
+    lw t2, 164(sp)                      /* spill */
     xor s5, s7, s5
     and a3, a3, s6
     xor a3, a3, s5
-    and a3, a3, a1                      /* tower.duo:75 */
-    slli s5, a3, 4                      /* tower.duo:76 */
+    and a3, a3, a1                      /* tower.duo:82 */
+    slli s5, a3, 4                      /* tower.duo:83 */
     xor a3, a3, s5
-    rori t4, a3, 8                      /* tower.duo:80 */
-    and s5, t4, s1                      /* circuits.duo:6 */
+    rori t4, a3, 8                      /* tower.duo:87 */
+    and s5, t4, s1                      /* tower.duo:20 */
     and s1, t4, s10
-    rori s6, a3, 16                     /* tower.duo:81 */
-    and a3, t4, t1                      /* circuits.duo:6 */
+    rori s6, a3, 16                     /* tower.duo:88 */
+    and a3, t4, t1                      /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     xor a3, a3, t5
-    lw s7, 160(sp)                      /* spill */
-    lw s10, 156(sp)                     /* spill tower.duo:82 */
-    and t1, t1, s3                      /* circuits.duo:6 */
+    lw s7, 156(sp)                      /* spill */
+    lw s10, 152(sp)                     /* spill tower.duo:89 */
+    and t1, t1, s3                      /* tower.duo:20 */
     xor a3, a3, t1
     xor a3, s9, a3
-    lw s9, 152(sp)                      /* spill */
+    lw s9, 148(sp)                      /* spill */
     xor a3, a3, s5
     and s5, a0, t4
     or t1, zero, zero                   /* clear */
@@ -2234,25 +2189,25 @@ duo_rounds.1:
     and a3, t2, s6
     xor t1, a3, t1
     and a3, t2, t4
-    rori t2, t1, 16                     /* tower.duo:82 */
-    and t1, s3, a0                      /* circuits.duo:6 */
+    rori t2, t1, 16                     /* tower.duo:89 */
+    and t1, s3, a0                      /* tower.duo:20 */
     xor a0, t2, s5
     and s5, s2, t4
     xor a0, t1, a0
     and t1, s3, s2
-    lui t4, 0xff10                      /* control tower.duo:50 */
-    or t2, zero, zero                   /* clear circuits.duo:6 */
+    lui t4, 0xff10                      /* control tower.duo:57 */
+    or t2, zero, zero                   /* clear tower.duo:20 */
     xor t2, s10, a0
     xor t2, t2, a3
-    rori t2, t2, 24                     /* tower.duo:83 */
-    xor a3, t2, s5                      /* circuits.duo:6 */
+    rori t2, t2, 24                     /* tower.duo:90 */
+    xor a3, t2, s5                      /* tower.duo:20 */
     xor a3, t1, a3
-    addi t4, t4, -16                    /* control tower.duo:50 */
-    xor a3, s9, a3                      /* circuits.duo:6 */
+    addi t4, t4, -16                    /* control tower.duo:57 */
+    xor a3, s9, a3                      /* tower.duo:20 */
     xor a3, a3, s1
-    rori a3, a3, 8                      /* tower.duo:83 */
-    andi s1, a3, 15                     /* tower.duo:49 */
-    and s5, a3, t4                      /* tower.duo:50 */
+    rori a3, a3, 8                      /* tower.duo:90 */
+    andi s1, a3, 15                     /* tower.duo:56 */
+    and s5, a3, t4                      /* tower.duo:57 */
     rori s5, s5, 4
     xor s1, s5, s1
     and s5, a3, t3
@@ -2268,10 +2223,10 @@ duo_rounds.1:
     and s1, a3, s4
     rori s1, s1, 20
     xor t2, t2, s1
-    lw a0, 100(sp)                      /* spill single.duo:10 */
-    lui s1, 15                          /* control tower.duo:50 */
-    lw s5, 116(sp)                      /* spill single.duo:10 */
-    lui s2, 241                         /* control tower.duo:50 */
+    lw a0, 96(sp)                       /* spill single.duo:10 */
+    lui s1, 15                          /* control tower.duo:57 */
+    lw s5, 112(sp)                      /* spill single.duo:10 */
+    lui s2, 241                         /* control tower.duo:57 */
     addi a4, s1, 240                    /* control */
     and s3, a3, a4
     rori s3, s3, 24
@@ -2280,16 +2235,16 @@ duo_rounds.1:
     and a3, a3, s1
     rori a3, a3, 28
     xor t2, t2, a3
-    srli a3, t2, 7                      /* tower.duo:22 */
+    srli a3, t2, 7                      /* tower.duo:29 */
     xor a3, t2, a3
     and a3, a3, a6
-    xor t2, t2, a3                      /* tower.duo:23 */
+    xor t2, t2, a3                      /* tower.duo:30 */
     slli a3, a3, 7
     xor t2, t2, a3
-    srli a3, t2, 14                     /* tower.duo:22 */
+    srli a3, t2, 14                     /* tower.duo:29 */
     xor a3, t2, a3
     and a3, a3, s8
-    xor t2, t2, a3                      /* tower.duo:23 */
+    xor t2, t2, a3                      /* tower.duo:30 */
     slli a3, a3, 14
     xor t2, t2, a3
     rori a3, t2, 8                      /* single.duo:10 */
@@ -2302,15 +2257,9 @@ duo_rounds.1:
     xor t2, a3, t2
     xor t2, a0, t2                      /* single.duo:24 */
     lw a0, 0(sp)                        /* clear */
-    lw a0, 68(sp)                       /* spill */
+    lw a0, 100(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    sw a0, 72(sp)                       /* spill */
-    lw a3, 84(sp)                       /* spill */
-    sw a3, 68(sp)                       /* spill */
-    lw s2, 88(sp)                       /* spill */
-    sw s2, 84(sp)                       /* spill */
-    lw s5, 104(sp)                      /* spill */
-    sw s5, 88(sp)                       /* spill */
+    sw a0, 68(sp)                       /* spill */
     mv a2, s3                           /* spill */
     mv t6, t0                           /* spill */
     mv t0, s8                           /* spill */
@@ -2321,6 +2270,27 @@ duo_rounds.1:
     lui a4, 16                          /* control */
     addi a4, a4, -1                     /* control */
     lui s8, 15                          /* control */
+    sw t5, 12(sp)                       /* spill */
+    sw t2, 8(sp)                        /* spill */
+    sw t6, 16(sp)                       /* spill */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t2, 8(sp)                        /* spill */
+    lw t5, 12(sp)                       /* spill */
+    lw t6, 16(sp)                       /* spill */
     addi s8, s8, 240                    /* control */
     beqz a2, .Lduo_rounds.1_1_end       /* control */
     nop                                 /* clear */
@@ -2331,7 +2301,7 @@ duo_rounds.1:
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_rounds.1_1_end:
-    lw s0, 96(sp)                       /* spill */
+    lw s0, 92(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2341,9 +2311,9 @@ duo_rounds.1:
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10211 modelled cycles, 256 stack bytes, 5932 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 9940 instructions run: 6992 logic, 1183 spill, 871 clear, 815 control, 79 memory
+ * 10075 modelled cycles, 256 stack bytes, 5900 code bytes
+ * interrupts wait for at most 939 modelled cycles
+ * 9876 instructions run: 6992 logic, 1119 spill, 871 clear, 815 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits
@@ -2439,15 +2409,15 @@ duo_sm4_encrypt_block:
     rori t1, t1, 24
     rori t2, t2, 24
     rori a4, a4, 24
-    lw t5, 0(a3)                        /* memory boundary.duo:5 */
+    lw t5, 0(a3)                        /* memory boundary.duo:7 */
     xor t0, a5, t0                      /* words.duo:4 */
-    lw a5, 4(a3)                        /* memory boundary.duo:5 */
+    lw a5, 4(a3)                        /* memory boundary.duo:7 */
     xor t1, a7, t1                      /* words.duo:4 */
-    lw a7, 8(a3)                        /* memory boundary.duo:5 */
+    lw a7, 8(a3)                        /* memory boundary.duo:7 */
     xor t2, t4, t2                      /* words.duo:4 */
-    lw t4, 12(a3)                       /* memory boundary.duo:5 */
+    lw t4, 12(a3)                       /* memory boundary.duo:7 */
     xor a1, a1, a4                      /* words.duo:4 */
-    xor t0, t0, t5                      /* boundary.duo:5 */
+    xor t0, t0, t5                      /* boundary.duo:7 */
     xor t1, t1, a5
     xor t2, t2, a7
     xor a1, a1, t4
@@ -2469,14 +2439,14 @@ duo_sm4_encrypt_block:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 72(sp)                       /* spill */
-    lw t1, 64(sp)                       /* spill */
-    lw s1, 76(sp)                       /* spill */
-    lw a0, 68(sp)                       /* spill */
-    lw a1, 84(sp)                       /* spill */
-    lw a3, 88(sp)                       /* spill */
+    lw t0, 68(sp)                       /* spill */
+    lw t1, 60(sp)                       /* spill */
+    lw s1, 72(sp)                       /* spill */
+    lw a0, 64(sp)                       /* spill */
+    lw a1, 80(sp)                       /* spill */
+    lw a3, 84(sp)                       /* spill */
 duo_reveal.0:
-    xor t0, t2, t0                      /* boundary.duo:10 */
+    xor t0, t2, t0                      /* boundary.duo:19 */
 duo_reveal.1:
     xor t1, t1, a0
 duo_reveal.2:
@@ -2502,8 +2472,8 @@ duo_reveal.2:
     xor t0, s1, t0
     xor t1, a0, t1
     xor t2, a1, t2
-    lw s1, 0(sp)                        /* clear boundary.duo:10 */
-    lw s1, 92(sp)                       /* spill */
+    lw s1, 0(sp)                        /* clear boundary.duo:19 */
+    lw s1, 88(sp)                       /* spill */
 duo_reveal.3:
     xor s1, a3, s1
     lw a6, 176(sp)                      /* spill */
@@ -2592,20 +2562,20 @@ duo_reveal.3:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
-    lw t4, 0(a2)                        /* memory tower.duo:88 */
+    lw t4, 0(a2)                        /* memory tower.duo:95 */
     lw t5, 4(a2)                        /* memory */
     lw t6, 8(a2)                        /* memory */
-    sw a6, 60(sp)                       /* spill */
-    sw t1, 64(sp)                       /* spill */
+    sw a6, 56(sp)                       /* spill */
+    sw t1, 60(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    sw a1, 72(sp)                       /* spill */
-    sw a0, 68(sp)                       /* spill */
-    sw a3, 76(sp)                       /* spill */
-    sw t4, 80(sp)                       /* spill */
-    sw a4, 84(sp)                       /* spill */
-    sw a5, 88(sp)                       /* spill */
-    sw t0, 96(sp)                       /* spill */
-    sw a7, 92(sp)                       /* spill */
+    sw a1, 68(sp)                       /* spill */
+    sw a0, 64(sp)                       /* spill */
+    sw a3, 72(sp)                       /* spill */
+    sw t4, 76(sp)                       /* spill */
+    sw a4, 80(sp)                       /* spill */
+    sw a5, 84(sp)                       /* spill */
+    sw t0, 92(sp)                       /* spill */
+    sw a7, 88(sp)                       /* spill */
     addi a2, zero, 8                    /* control */
     lui a6, 2720                        /* control */
     addi a6, a6, 170                    /* control */
@@ -2640,83 +2610,59 @@ duo_rounds.3:
     lui s1, 241                         /* control */
     addi s1, s1, -1                     /* control */
 .Lduo_rounds.3_1:
-    sw t2, 8(sp)                        /* spill */
-    sw t5, 12(sp)                       /* spill */
-    sw t6, 16(sp)                       /* spill */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t2, 8(sp)                        /* spill */
-    lw t5, 12(sp)                       /* spill */
-    lw t6, 16(sp)                       /* spill */
-    lw s1, 60(sp)                       /* spill */
-    lw s2, 64(sp)                       /* spill */
-    lw s5, 72(sp)                       /* spill */
-    lw s6, 68(sp)                       /* spill */
-    lw s9, 76(sp)                       /* spill */
+    lw s1, 56(sp)                       /* spill */
+    lw s2, 60(sp)                       /* spill */
+    lw s5, 68(sp)                       /* spill */
+    lw s6, 64(sp)                       /* spill */
+    lw s9, 72(sp)                       /* spill */
     lw s10, 248(s1)                     /* memory single.duo:18 */
-    lw s3, 80(sp)                       /* spill single.duo:22 */
+    lw s3, 76(sp)                       /* spill single.duo:22 */
     lw s7, 252(s1)                      /* memory single.duo:18 */
     lw s11, 240(s1)                     /* memory */
     xor s2, t2, s2                      /* single.duo:22 */
-    lw t4, 84(sp)                       /* spill */
+    lw t4, 80(sp)                       /* spill */
     xor s5, s6, s5
     lw s6, 244(s1)                      /* memory single.duo:18 */
     xor s1, s2, s10                     /* single.duo:22 */
     xor s1, s1, s9                      /* single.duo:23 */
-    xor s1, s1, s3                      /* tower.duo:56 */
+    xor s1, s1, s3                      /* tower.duo:63 */
     xor s7, s5, s7                      /* single.duo:22 */
     xor t4, s7, t4                      /* single.duo:23 */
-    xor s1, s1, t4                      /* tower.duo:56 */
+    xor s1, s1, t4                      /* tower.duo:63 */
     xor s9, s11, s2                     /* single.duo:22 */
-    srli s2, s1, 7                      /* tower.duo:22 */
+    srli s2, s1, 7                      /* tower.duo:29 */
     xor s5, s5, s6                      /* single.duo:22 */
-    xor t4, s1, s2                      /* tower.duo:22 */
+    xor t4, s1, s2                      /* tower.duo:29 */
     and s2, t4, a6
-    xor s1, s1, s2                      /* tower.duo:23 */
-    sw t2, 100(sp)                      /* spill single.duo:22 */
-    srli t4, s3, 7                      /* tower.duo:22 */
+    xor s1, s1, s2                      /* tower.duo:30 */
+    sw t2, 96(sp)                       /* spill single.duo:22 */
+    srli t4, s3, 7                      /* tower.duo:29 */
     xor t2, s3, t4
     and t2, t2, a6
-    xor s3, s3, t2                      /* tower.duo:23 */
+    xor s3, s3, t2                      /* tower.duo:30 */
     slli t2, t2, 7
     xor t4, s3, t2
-    srli t2, t4, 14                     /* tower.duo:22 */
+    srli t2, t4, 14                     /* tower.duo:29 */
     xor t2, t4, t2
     and t2, t2, t0
-    xor s3, t4, t2                      /* tower.duo:23 */
+    xor s3, t4, t2                      /* tower.duo:30 */
     slli t4, t2, 14
     xor t4, s3, t4
-    lui t2, 0xff001                     /* control tower.duo:49 */
+    lui t2, 0xff001                     /* control tower.duo:56 */
     addi t2, t2, -1                     /* control */
     and s6, t4, t2
-    rori s7, t4, 8                      /* tower.duo:50 */
-    or zero, zero, zero                 /* clear tower.duo:23 */
+    rori s7, t4, 8                      /* tower.duo:57 */
+    or zero, zero, zero                 /* clear tower.duo:30 */
     slli s2, s2, 7
     xor s2, s2, s1
-    srli s1, s2, 14                     /* tower.duo:22 */
+    srli s1, s2, 14                     /* tower.duo:29 */
     xor s10, s2, s1
     and t0, s10, t0
-    xor s1, s2, t0                      /* tower.duo:23 */
+    xor s1, s2, t0                      /* tower.duo:30 */
     slli t0, t0, 14
     xor t0, s1, t0
-    and t2, t0, t2                      /* tower.duo:49 */
-    rori s1, t0, 8                      /* tower.duo:50 */
+    and t2, t0, t2                      /* tower.duo:56 */
+    rori s1, t0, 8                      /* tower.duo:57 */
     xor t2, t2, s1
     andi s1, t0, 15
     rori s1, s1, 12
@@ -2743,152 +2689,152 @@ duo_rounds.3:
     and t0, t0, a3
     rori t0, t0, 28
     xor t0, t2, t0
-    and t2, t0, a1                      /* tower.duo:65 */
-    and a0, a1, t4                      /* tower.duo:50 */
+    and t2, t0, a1                      /* tower.duo:72 */
+    and a0, a1, t4                      /* tower.duo:57 */
     rori a0, a0, 24
     xor s1, s1, a0
     and a0, t4, a3
     rori a0, a0, 28
     xor s1, s1, a0
-    and a0, s1, a1                      /* tower.duo:65 */
+    and a0, s1, a1                      /* tower.duo:72 */
     rori a3, s1, 4
-    rori t4, a0, 16                     /* tower.duo:66 */
+    rori t4, a0, 16                     /* tower.duo:73 */
     xor s2, a0, t4
     rori t4, s1, 16
     xor s7, s1, t4
     rori s10, s7, 4
-    rori s3, t0, 4                      /* tower.duo:65 */
-    rori s6, t2, 16                     /* tower.duo:66 */
+    rori s3, t0, 4                      /* tower.duo:72 */
+    rori s6, t2, 16                     /* tower.duo:73 */
     rori t1, t0, 16
     or zero, zero, zero                 /* clear */
     xor t4, t2, s6
     xor s6, t0, t1
     rori s11, s6, 4
-    sw s5, 104(sp)                      /* spill circuits.duo:6 */
+    sw s5, 100(sp)                      /* spill tower.duo:20 */
     and s5, t4, s11
     xor t1, s5, t5
     and t4, t4, s10
     xor s5, t4, t1
-    rori t4, t5, 8                      /* tower.duo:67 */
-    and t1, s2, s11                     /* circuits.duo:6 */
-    sw s2, 108(sp)                      /* spill tower.duo:67 */
-    and s2, s2, s10                     /* circuits.duo:6 */
+    rori t4, t5, 8                      /* tower.duo:74 */
+    and t1, s2, s11                     /* tower.duo:20 */
+    sw s2, 104(sp)                      /* spill tower.duo:74 */
+    and s2, s2, s10                     /* tower.duo:20 */
     xor s5, s2, s5
     xor s5, s5, t1
-    rori t1, s5, 8                      /* tower.duo:67 */
+    rori t1, s5, 8                      /* tower.duo:74 */
     xor s5, s5, t1
     xor t1, s3, t0
     xor s11, t5, t4
-    xor s11, s11, t5                    /* tower.duo:60 */
-    sw s2, 112(sp)                      /* spill tower.duo:67 */
-    xor s2, s5, t5                      /* tower.duo:60 */
-    xor s5, s1, a3                      /* tower.duo:67 */
-    sw a2, 116(sp)                      /* spill tower.duo:49 */
+    xor s11, s11, t5                    /* tower.duo:67 */
+    sw s2, 108(sp)                      /* spill tower.duo:74 */
+    xor s2, s5, t5                      /* tower.duo:67 */
+    xor s5, s1, a3                      /* tower.duo:74 */
+    sw a2, 112(sp)                      /* spill tower.duo:56 */
     lui a2, 0x1000                      /* control */
     addi a2, a2, -256                   /* control */
-    and t4, t1, a4                      /* tower.duo:50 */
+    and t4, t1, a4                      /* tower.duo:57 */
     rori t4, t4, 8
-    sw s9, 120(sp)                      /* spill tower.duo:49 */
-    sw s10, 124(sp)                     /* spill */
+    sw s9, 116(sp)                      /* spill tower.duo:56 */
+    sw s10, 120(sp)                     /* spill */
     and s9, s5, a2
-    and s10, s5, a4                     /* tower.duo:50 */
+    and s10, s5, a4                     /* tower.duo:57 */
     rori s10, s10, 8
     xor s9, s9, s10
     and s10, s5, a5
     rori s10, s10, 16
-    and a4, a2, t1                      /* tower.duo:49 */
-    xor a4, a4, t4                      /* tower.duo:50 */
+    and a4, a2, t1                      /* tower.duo:56 */
+    xor a4, a4, t4                      /* tower.duo:57 */
     and a5, t1, a5
     rori a5, a5, 16
     xor a4, a4, a5
     and t1, t1, a7
     rori t1, t1, 24
     xor t1, a4, t1
-    xor t1, s2, t1                      /* tower.duo:67 */
-    and a5, t2, s3                      /* circuits.duo:6 */
+    xor t1, s2, t1                      /* tower.duo:74 */
+    and a5, t2, s3                      /* tower.duo:20 */
     xor t4, t1, a5
-    rori t1, t2, 8                      /* tower.duo:68 */
-    and s2, a3, t2                      /* circuits.duo:6 */
-    xor t1, t2, t1                      /* tower.duo:68 */
-    xor t2, t4, s2                      /* circuits.duo:6 */
-    and s5, s5, a7                      /* tower.duo:50 */
+    rori t1, t2, 8                      /* tower.duo:75 */
+    and s2, a3, t2                      /* tower.duo:20 */
+    xor t1, t2, t1                      /* tower.duo:75 */
+    xor t2, t4, s2                      /* tower.duo:20 */
+    and s5, s5, a7                      /* tower.duo:57 */
     xor s9, s9, s10
     rori s5, s5, 24
     xor s5, s9, s5
-    xor s5, s11, s5                     /* tower.duo:67 */
-    rori s5, s5, 24                     /* tower.duo:68 */
+    xor s5, s11, s5                     /* tower.duo:74 */
+    rori s5, s5, 24                     /* tower.duo:75 */
     rori s5, s5, 8
-    and s9, a0, a3                      /* circuits.duo:6 */
+    and s9, a0, a3                      /* tower.duo:20 */
     xor a7, s9, t2
     and t4, a0, s3
     xor t4, t4, a7
-    rori a4, t4, 24                     /* tower.duo:68 */
+    rori a4, t4, 24                     /* tower.duo:75 */
     rori t4, a0, 8
     xor a7, a0, t4
     rori t4, s1, 8
     xor t2, s1, t4
     rori t4, t2, 4
     rori a5, t0, 8
-    rori s3, s5, 8                      /* tower.duo:73 */
-    and s2, t4, t1                      /* circuits.duo:6 */
-    xor s3, s5, s3                      /* tower.duo:73 */
-    xor a5, a5, t0                      /* tower.duo:68 */
+    rori s3, s5, 8                      /* tower.duo:80 */
+    and s2, t4, t1                      /* tower.duo:20 */
+    xor s3, s5, s3                      /* tower.duo:80 */
+    xor a5, a5, t0                      /* tower.duo:75 */
     rori s11, a5, 4
-    and t1, s11, t1                     /* circuits.duo:6 */
+    and t1, s11, t1                     /* tower.duo:20 */
     xor t1, a4, t1
     xor t1, s2, t1
     or s2, zero, zero                   /* clear */
     and s2, a7, s11
-    sw a7, 128(sp)                      /* spill */
+    sw a7, 124(sp)                      /* spill */
     and s10, a7, t4
     xor a7, s10, t1
     xor a7, a7, s2
-    rori a7, a7, 8                      /* tower.duo:68 */
-    rori s2, a7, 8                      /* tower.duo:73 */
+    rori a7, a7, 8                      /* tower.duo:75 */
+    rori s2, a7, 8                      /* tower.duo:80 */
     xor t1, a7, s2
-    xor a7, a7, t6                      /* tower.duo:56 */
+    xor a7, a7, t6                      /* tower.duo:63 */
     xor a7, a7, s5
-    and s11, a7, s3                     /* circuits.duo:6 */
-    rori a4, a7, 24                     /* tower.duo:75 */
-    and a7, t1, a7                      /* circuits.duo:6 */
+    and s11, a7, s3                     /* tower.duo:20 */
+    rori a4, a7, 24                     /* tower.duo:82 */
+    and a7, t1, a7                      /* tower.duo:20 */
     xor s2, a7, s1
-    sw t6, 136(sp)                      /* spill */
+    sw t6, 132(sp)                      /* spill */
     xor a7, s11, s2
     and s2, s3, t6
-    sw s2, 132(sp)                      /* spill tower.duo:75 */
-    xor s2, a7, s2                      /* circuits.duo:6 */
-    rori s11, t2, 16                    /* tower.duo:75 */
-    and a7, t1, t6                      /* circuits.duo:6 */
-    rori t6, t6, 24                     /* tower.duo:75 */
-    xor s2, s2, a7                      /* circuits.duo:6 */
-    rori a7, s2, 8                      /* tower.duo:75 */
+    sw s2, 128(sp)                      /* spill tower.duo:82 */
+    xor s2, a7, s2                      /* tower.duo:20 */
+    rori s11, t2, 16                    /* tower.duo:82 */
+    and a7, t1, t6                      /* tower.duo:20 */
+    rori t6, t6, 24                     /* tower.duo:82 */
+    xor s2, s2, a7                      /* tower.duo:20 */
+    rori a7, s2, 8                      /* tower.duo:82 */
     xor s2, s2, a7
     rori a7, s2, 16
-    and s2, t1, a7                      /* circuits.duo:6 */
-    and t6, t6, a1                      /* tower.duo:75 */
-    and t1, t1, s11                     /* circuits.duo:6 */
+    and s2, t1, a7                      /* tower.duo:20 */
+    and t6, t6, a1                      /* tower.duo:82 */
+    and t1, t1, s11                     /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     xor s2, s2, a4
     and a7, a7, s3
-    slli a4, t6, 4                      /* tower.duo:76 */
+    slli a4, t6, 4                      /* tower.duo:83 */
     xor t6, t6, a4
-    and a4, s11, s3                     /* circuits.duo:6 */
+    and a4, s11, s3                     /* tower.duo:20 */
     xor s2, t1, s2
     xor s2, s2, a4
     xor a7, a7, s2
-    sw a4, 140(sp)                      /* spill */
-    and a7, a7, a1                      /* tower.duo:75 */
-    slli a4, a7, 4                      /* tower.duo:76 */
+    sw a4, 136(sp)                      /* spill */
+    and a7, a7, a1                      /* tower.duo:82 */
+    slli a4, a7, 4                      /* tower.duo:83 */
     xor a7, a7, a4
-    rori a4, a7, 8                      /* tower.duo:80 */
-    rori t1, a7, 16                     /* tower.duo:81 */
-    and a7, t0, a4                      /* circuits.duo:6 */
+    rori a4, a7, 8                      /* tower.duo:87 */
+    rori t1, a7, 16                     /* tower.duo:88 */
+    and a7, t0, a4                      /* tower.duo:20 */
     xor s2, t5, a7
-    sw s3, 144(sp)                      /* spill */
-    rori s3, t6, 8                      /* tower.duo:80 */
-    and a1, t0, s3                      /* circuits.duo:6 */
-    rori t6, t6, 16                     /* tower.duo:81 */
-    xor t0, s2, a1                      /* circuits.duo:6 */
+    sw s3, 140(sp)                      /* spill */
+    rori s3, t6, 8                      /* tower.duo:87 */
+    and a1, t0, s3                      /* tower.duo:20 */
+    rori t6, t6, 16                     /* tower.duo:88 */
+    xor t0, s2, a1                      /* tower.duo:20 */
     and s2, s1, s3
     xor a7, s2, t0
     and t0, s1, a4
@@ -2897,18 +2843,18 @@ duo_rounds.3:
     xor t0, t0, a7
     or zero, zero, zero                 /* clear */
     and t1, t1, t2
-    rori a7, t5, 16                     /* tower.duo:82 */
-    and a1, a5, t6                      /* circuits.duo:6 */
+    rori a7, t5, 16                     /* tower.duo:89 */
+    and a1, a5, t6                      /* tower.duo:20 */
     xor a1, a1, t0
     and t0, t6, t2
     xor a1, a1, t0
     or zero, zero, zero                 /* clear */
     xor a1, t1, a1
-    rori a1, a1, 16                     /* tower.duo:82 */
-    sw s7, 148(sp)                      /* spill tower.duo:50 */
-    rori a7, a7, 24                     /* tower.duo:83 */
+    rori a1, a1, 16                     /* tower.duo:89 */
+    sw s7, 144(sp)                      /* spill tower.duo:57 */
+    rori a7, a7, 24                     /* tower.duo:90 */
     rori t1, a7, 8
-    and a7, a5, a4                      /* circuits.duo:6 */
+    and a7, a5, a4                      /* tower.duo:20 */
     xor a7, a7, a1
     and a1, a5, s3
     xor a7, a7, a1
@@ -2918,27 +2864,27 @@ duo_rounds.3:
     or a5, zero, zero                   /* clear */
     and a5, a4, t2
     xor a7, a5, a7
-    rori a7, a7, 24                     /* tower.duo:83 */
-    and a5, a4, s6                      /* circuits.duo:6 */
+    rori a7, a7, 24                     /* tower.duo:90 */
+    and a5, a4, s6                      /* tower.duo:20 */
     xor a7, a5, a7
     and a4, a4, s7
     or zero, zero, zero                 /* clear */
     and s6, s6, s3
     xor a5, s6, a7
-    lui a7, 0xff10                      /* control tower.duo:50 */
+    lui a7, 0xff10                      /* control tower.duo:57 */
     addi s6, a7, -16                    /* control */
-    and a7, s7, s3                      /* circuits.duo:6 */
-    sw a7, 152(sp)                      /* spill tower.duo:50 */
-    xor a7, a7, a5                      /* circuits.duo:6 */
+    and a7, s7, s3                      /* tower.duo:20 */
+    sw a7, 148(sp)                      /* spill tower.duo:57 */
+    xor a7, a7, a5                      /* tower.duo:20 */
     xor a7, a7, a4
-    rori a7, a7, 8                      /* tower.duo:83 */
-    and s7, a7, s6                      /* tower.duo:50 */
-    andi a5, a7, 15                     /* tower.duo:49 */
-    rori s7, s7, 4                      /* tower.duo:50 */
+    rori a7, a7, 8                      /* tower.duo:90 */
+    and s7, a7, s6                      /* tower.duo:57 */
+    andi a5, a7, 15                     /* tower.duo:56 */
+    rori s7, s7, 4                      /* tower.duo:57 */
     xor s7, s7, a5
-    or a5, zero, zero                   /* clear tower.duo:49 */
+    or a5, zero, zero                   /* clear tower.duo:56 */
     andi a5, t1, 15
-    and a4, t1, s6                      /* tower.duo:50 */
+    and a4, t1, s6                      /* tower.duo:57 */
     rori s6, a4, 4
     xor a4, a5, s6
     and s6, t3, a7
@@ -2985,95 +2931,95 @@ duo_rounds.3:
     xor t1, a4, t1
     rori a4, a5, 28
     xor t1, t1, a4
-    srli a4, t1, 7                      /* tower.duo:22 */
+    srli a4, t1, 7                      /* tower.duo:29 */
     xor a4, t1, a4
     and a4, a4, a6
-    xor t1, t1, a4                      /* tower.duo:23 */
+    xor t1, t1, a4                      /* tower.duo:30 */
     slli a4, a4, 7
     xor t1, t1, a4
-    lui s6, 13                          /* control tower.duo:22 */
+    lui s6, 13                          /* control tower.duo:29 */
     addi a4, s6, -820                   /* control */
     srli a5, a7, 7
-    sw a1, 156(sp)                      /* spill single.duo:10 */
-    xor a5, a7, a5                      /* tower.duo:22 */
-    lw a1, 88(sp)                       /* spill single.duo:10 */
-    and a5, a5, a6                      /* tower.duo:22 */
-    xor a7, a7, a5                      /* tower.duo:23 */
+    sw a1, 152(sp)                      /* spill single.duo:10 */
+    xor a5, a7, a5                      /* tower.duo:29 */
+    lw a1, 84(sp)                       /* spill single.duo:10 */
+    and a5, a5, a6                      /* tower.duo:29 */
+    xor a7, a7, a5                      /* tower.duo:30 */
     slli a5, a5, 7
     xor a5, a7, a5
-    srli a7, a5, 14                     /* tower.duo:22 */
+    srli a7, a5, 14                     /* tower.duo:29 */
     xor a7, a5, a7
     and a7, a7, a4
-    xor a5, a5, a7                      /* tower.duo:23 */
+    xor a5, a5, a7                      /* tower.duo:30 */
     slli a7, a7, 14
     xor a5, a5, a7
     rori a7, a5, 8                      /* single.duo:10 */
     xor a7, a5, a7
-    sw t2, 168(sp)                      /* spill single.duo:11 */
-    lw s6, 120(sp)                      /* spill single.duo:10 */
-    sw t0, 160(sp)                      /* spill */
-    lw t2, 80(sp)                       /* spill single.duo:11 */
-    srli t0, t1, 14                     /* tower.duo:22 */
+    sw t2, 164(sp)                      /* spill single.duo:11 */
+    lw s6, 116(sp)                      /* spill single.duo:10 */
+    sw t0, 156(sp)                      /* spill */
+    lw t2, 76(sp)                       /* spill single.duo:11 */
+    srli t0, t1, 14                     /* tower.duo:29 */
     xor t0, t1, t0
     and t0, a4, t0
-    xor t1, t1, t0                      /* tower.duo:23 */
+    xor t1, t1, t0                      /* tower.duo:30 */
     slli t0, t0, 14
     xor t0, t1, t0
     rori t1, t0, 8                      /* single.duo:10 */
     xor t1, t0, t1
-    sw t6, 164(sp)                      /* spill single.duo:11 */
+    sw t6, 160(sp)                      /* spill single.duo:11 */
     rori t6, a7, 16
     xor t6, a5, t6
-    lw a5, 92(sp)                       /* spill single.duo:24 */
+    lw a5, 88(sp)                       /* spill single.duo:24 */
     rori t6, t6, 30                     /* single.duo:11 */
     or zero, zero, zero                 /* clear */
     xor t6, a7, t6
-    lw a7, 104(sp)                      /* spill tower.duo:56 */
+    lw a7, 100(sp)                      /* spill tower.duo:63 */
     xor a1, a1, t6                      /* single.duo:23 */
     xor s6, s6, a1                      /* single.duo:24 */
-    xor t2, s6, t2                      /* tower.duo:56 */
-    lw t6, 84(sp)                       /* spill single.duo:11 */
+    xor t2, s6, t2                      /* tower.duo:63 */
+    lw t6, 80(sp)                       /* spill single.duo:11 */
     rori s6, t1, 16
     xor t0, t0, s6
     rori s6, t0, 30
-    lw t0, 68(sp)                       /* spill */
+    lw t0, 64(sp)                       /* spill */
     xor s6, t1, s6
-    lw t1, 72(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
     xor a5, a5, s6                      /* single.duo:23 */
     xor a7, a7, a5                      /* single.duo:24 */
-    xor t2, t2, a7                      /* tower.duo:56 */
+    xor t2, t2, a7                      /* tower.duo:63 */
     xor a7, t6, s6                      /* single.duo:24 */
     xor t0, t0, s6                      /* single.duo:23 */
     xor t1, t1, s6                      /* single.duo:24 */
-    srli s6, t2, 7                      /* tower.duo:22 */
+    srli s6, t2, 7                      /* tower.duo:29 */
     xor s6, t2, s6
     and s6, s6, a6
-    xor t2, t2, s6                      /* tower.duo:23 */
+    xor t2, t2, s6                      /* tower.duo:30 */
     slli s6, s6, 7
     xor t2, t2, s6
-    srli s6, t2, 14                     /* tower.duo:22 */
+    srli s6, t2, 14                     /* tower.duo:29 */
     xor s6, t2, s6
     and s6, s6, a4
-    xor t2, t2, s6                      /* tower.duo:23 */
+    xor t2, t2, s6                      /* tower.duo:30 */
     slli s6, s6, 14
     xor t2, t2, s6
-    lui s6, 0xff001                     /* control tower.duo:49 */
+    lui s6, 0xff001                     /* control tower.duo:56 */
     addi s6, s6, -1                     /* control */
     and s6, t2, s6
-    rori a4, t2, 8                      /* tower.duo:50 */
+    rori a4, t2, 8                      /* tower.duo:57 */
     xor a4, s6, a4
     andi s6, t2, 15
     rori t6, s6, 12
     xor a4, a4, t6
-    lw s6, 124(sp)                      /* spill tower.duo:66 */
-    sw t1, 68(sp)                       /* spill tower.duo:49 */
-    and t1, t2, s7                      /* tower.duo:50 */
+    lw s6, 120(sp)                      /* spill tower.duo:73 */
+    sw t1, 100(sp)                      /* spill tower.duo:56 */
+    and t1, t2, s7                      /* tower.duo:57 */
     rori t6, t1, 16
     xor t1, a4, t6
     lui a4, 0xffff                      /* control */
     addi a4, a4, 255                    /* control */
-    lw s7, 108(sp)                      /* spill tower.duo:66 */
-    and a4, t2, a4                      /* tower.duo:50 */
+    lw s7, 104(sp)                      /* spill tower.duo:73 */
+    and a4, t2, a4                      /* tower.duo:57 */
     rori a4, a4, 20
     xor t1, t1, a4
     lui a4, 0xf0f1                      /* control */
@@ -3086,110 +3032,110 @@ duo_rounds.3:
     and t2, t2, t6
     rori t2, t2, 28
     xor t1, t1, t2
-    and t2, t1, a4                      /* tower.duo:65 */
+    and t2, t1, a4                      /* tower.duo:72 */
     rori a4, t1, 4
-    rori t6, t2, 16                     /* tower.duo:66 */
+    rori t6, t2, 16                     /* tower.duo:73 */
     xor t6, t2, t6
-    sw t0, 84(sp)                       /* spill */
-    sw a1, 104(sp)                      /* spill */
-    lw t0, 112(sp)                      /* spill */
+    sw t0, 64(sp)                       /* spill */
+    sw a1, 84(sp)                       /* spill */
+    lw t0, 108(sp)                      /* spill */
     rori a1, t1, 16
     xor a1, t1, a1
-    sw a7, 88(sp)                       /* spill */
-    and a7, t6, s6                      /* circuits.duo:6 */
-    sw a5, 92(sp)                       /* spill tower.duo:66 */
+    sw a7, 80(sp)                       /* spill */
+    and a7, t6, s6                      /* tower.duo:20 */
+    sw a5, 88(sp)                       /* spill tower.duo:73 */
     rori a5, a1, 4
-    and t6, t6, a5                      /* circuits.duo:6 */
+    and t6, t6, a5                      /* tower.duo:20 */
     xor t6, t5, t6
-    xor s6, t1, a4                      /* tower.duo:67 */
-    xor t6, a7, t6                      /* circuits.duo:6 */
-    lui a7, 16                          /* control tower.duo:50 */
+    xor s6, t1, a4                      /* tower.duo:74 */
+    xor t6, a7, t6                      /* tower.duo:20 */
+    lui a7, 16                          /* control tower.duo:57 */
     addi a7, a7, -1                     /* control */
-    xor t0, t6, t0                      /* circuits.duo:6 */
+    xor t0, t6, t0                      /* tower.duo:20 */
     and t6, a5, s7
-    lui s7, 0xff010                     /* control tower.duo:50 */
-    and a5, s6, a2                      /* tower.duo:49 */
-    xor t0, t0, t6                      /* circuits.duo:6 */
-    rori t6, t0, 8                      /* tower.duo:67 */
+    lui s7, 0xff010                     /* control tower.duo:57 */
+    and a5, s6, a2                      /* tower.duo:56 */
+    xor t0, t0, t6                      /* tower.duo:20 */
+    rori t6, t0, 8                      /* tower.duo:74 */
     xor t0, t0, t6
-    and t6, s6, a7                      /* tower.duo:50 */
-    xor a7, t0, t5                      /* tower.duo:60 */
-    rori t0, t6, 8                      /* tower.duo:50 */
+    and t6, s6, a7                      /* tower.duo:57 */
+    xor a7, t0, t5                      /* tower.duo:67 */
+    rori t0, t6, 8                      /* tower.duo:57 */
     xor t0, a5, t0
     addi a5, s7, -256                   /* control */
     and t6, s6, a5
     rori t6, t6, 16
     xor t6, t0, t6
-    lw t0, 136(sp)                      /* spill circuits.duo:6 */
-    lw a5, 128(sp)                      /* spill tower.duo:68 */
-    lui s7, 16                          /* control tower.duo:50 */
+    lw t0, 132(sp)                      /* spill tower.duo:20 */
+    lw a5, 124(sp)                      /* spill tower.duo:75 */
+    lui s7, 16                          /* control tower.duo:57 */
     addi s7, s7, -256                   /* control */
     and s6, s6, s7
     rori s6, s6, 24
     xor s6, t6, s6
-    lw s7, 144(sp)                      /* spill tower.duo:56 */
-    xor a7, a7, s6                      /* tower.duo:67 */
-    and s6, t2, a4                      /* circuits.duo:6 */
+    lw s7, 140(sp)                      /* spill tower.duo:63 */
+    xor a7, a7, s6                      /* tower.duo:74 */
+    and s6, t2, a4                      /* tower.duo:20 */
     xor s6, a7, s6
-    rori a7, t2, 8                      /* tower.duo:68 */
+    rori a7, t2, 8                      /* tower.duo:75 */
     xor t6, t2, a7
-    and t2, t2, a3                      /* circuits.duo:6 */
+    and t2, t2, a3                      /* tower.duo:20 */
     xor t2, t2, s6
     xor a7, t2, s9
     or zero, zero, zero                 /* clear */
     and s6, a4, a0
     xor a4, a7, s6
-    rori s6, a4, 24                     /* tower.duo:68 */
+    rori s6, a4, 24                     /* tower.duo:75 */
     rori a7, t1, 8
     or zero, zero, zero                 /* clear */
     xor t2, t1, a7
     rori a4, t2, 4
-    and a7, t6, a4                      /* circuits.duo:6 */
+    and a7, t6, a4                      /* tower.duo:20 */
     xor s6, a7, s6
     and t6, t6, t4
     xor a7, t6, s6
     or zero, zero, zero                 /* clear */
     xor a7, a7, s10
     or s6, zero, zero                   /* clear */
-    lw s6, 132(sp)                      /* spill */
+    lw s6, 128(sp)                      /* spill */
     and a5, a5, a4
     xor a7, a5, a7
-    rori a7, a7, 8                      /* tower.duo:68 */
-    xor a5, a7, t0                      /* tower.duo:56 */
-    rori a4, a7, 8                      /* tower.duo:73 */
-    xor a5, a5, s5                      /* tower.duo:56 */
-    and t6, a5, s7                      /* circuits.duo:6 */
-    or zero, zero, zero                 /* clear tower.duo:73 */
+    rori a7, a7, 8                      /* tower.duo:75 */
+    xor a5, a7, t0                      /* tower.duo:63 */
+    rori a4, a7, 8                      /* tower.duo:80 */
+    xor a5, a5, s5                      /* tower.duo:63 */
+    and t6, a5, s7                      /* tower.duo:20 */
+    or zero, zero, zero                 /* clear tower.duo:80 */
     xor a4, a7, a4
-    and a7, a5, a4                      /* circuits.duo:6 */
+    and a7, a5, a4                      /* tower.duo:20 */
     xor a7, s1, a7
     xor a7, t6, a7
-    rori a5, a5, 24                     /* tower.duo:75 */
-    lw t6, 140(sp)                      /* spill circuits.duo:6 */
+    rori a5, a5, 24                     /* tower.duo:82 */
+    lw t6, 136(sp)                      /* spill tower.duo:20 */
     or zero, zero, zero                 /* clear */
     xor a7, a7, s6
     and t0, a4, t0
     xor a7, a7, t0
-    rori t0, a7, 8                      /* tower.duo:75 */
+    rori t0, a7, 8                      /* tower.duo:82 */
     xor a7, a7, t0
     rori t0, a7, 16
-    lw s6, 164(sp)                      /* spill circuits.duo:6 */
+    lw s6, 160(sp)                      /* spill tower.duo:20 */
     and a7, a4, t0
     xor a5, a7, a5
     and a4, a4, s11
     xor a7, a4, a5
-    lw a4, 168(sp)                      /* spill */
-    lui a5, 0xf0f1                      /* control tower.duo:75 */
-    xor a7, t6, a7                      /* circuits.duo:6 */
+    lw a4, 164(sp)                      /* spill */
+    lui a5, 0xf0f1                      /* control tower.duo:82 */
+    xor a7, t6, a7                      /* tower.duo:20 */
     and t0, s7, t0
     xor t0, a7, t0
-    addi a7, a5, -241                   /* control tower.duo:75 */
+    addi a7, a5, -241                   /* control tower.duo:82 */
     and t0, t0, a7
-    slli t6, t0, 4                      /* tower.duo:76 */
+    slli t6, t0, 4                      /* tower.duo:83 */
     xor t0, t0, t6
-    rori t6, t0, 8                      /* tower.duo:80 */
-    rori t0, t0, 16                     /* tower.duo:81 */
-    and a5, t1, t6                      /* circuits.duo:6 */
+    rori t6, t0, 8                      /* tower.duo:87 */
+    rori t0, t0, 16                     /* tower.duo:88 */
+    and a5, t1, t6                      /* tower.duo:20 */
     xor s7, t5, a5
     and a5, t2, t0
     or zero, zero, zero                 /* clear */
@@ -3201,144 +3147,57 @@ duo_rounds.3:
     and s6, s1, t6
     xor s6, s6, s7
     xor a5, s6, a5
-    lw s7, 160(sp)                      /* spill */
+    lw s7, 156(sp)                      /* spill */
     xor a5, t1, a5
-    lw s6, 148(sp)                      /* spill tower.duo:83 */
-    and t0, a4, t0                      /* circuits.duo:6 */
+    lw s6, 144(sp)                      /* spill tower.duo:90 */
+    and t0, a4, t0                      /* tower.duo:20 */
     xor a5, s7, a5
     xor t1, a5, t0
-    lw s7, 156(sp)                      /* spill */
-    rori t1, t1, 16                     /* tower.duo:82 */
-    and a5, t2, t6                      /* circuits.duo:6 */
+    lw s7, 152(sp)                      /* spill */
+    rori t1, t1, 16                     /* tower.duo:89 */
+    and a5, t2, t6                      /* tower.duo:20 */
     xor t0, t1, a5
-    lw t1, 152(sp)                      /* spill */
-    lui a5, 0xff10                      /* control tower.duo:50 */
-    and t2, s3, t2                      /* circuits.duo:6 */
+    lw t1, 148(sp)                      /* spill */
+    lui a5, 0xff10                      /* control tower.duo:57 */
+    and t2, s3, t2                      /* tower.duo:20 */
     xor t0, t0, t2
     and t2, s3, a1
     xor t0, s7, t0
     and a4, a4, t6
     xor t0, t0, a4
-    rori t0, t0, 24                     /* tower.duo:83 */
-    and a1, a1, t6                      /* circuits.duo:6 */
+    rori t0, t0, 24                     /* tower.duo:90 */
+    and a1, a1, t6                      /* tower.duo:20 */
     xor t0, a1, t0
     xor t0, t0, t2
     xor t0, t1, t0
     and a4, s6, t6
     xor t0, t0, a4
-    rori t0, t0, 8                      /* tower.duo:83 */
-    andi t1, t0, 15                     /* tower.duo:49 */
-    addi a4, a5, -16                    /* control tower.duo:50 */
-    and a4, t0, a4
-    rori a4, a4, 4
-    xor t1, t1, a4
-    and t2, t0, t3
-    rori a4, t2, 8
-    xor t1, t1, a4
-    and t2, t0, s0
-    rori t2, t2, 12
-    xor t1, t1, t2
-    lui t2, 255                         /* control */
-    and a1, t0, t2
-    rori a1, a1, 16
-    xor t1, t1, a1
-    and a1, t0, s4
-    rori a1, a1, 20
-    lw a4, 60(sp)                       /* spill tower.duo:23 */
-    xor t1, t1, a1                      /* tower.duo:50 */
-    and a1, t0, s8
-    lw a5, 76(sp)                       /* spill single.duo:10 */
-    rori a1, a1, 24                     /* tower.duo:50 */
-    lw s6, 104(sp)                      /* spill single.duo:11 */
-    xor t1, t1, a1                      /* tower.duo:50 */
-    lui a1, 241                         /* control */
-    lw s7, 88(sp)                       /* spill single.duo:11 */
-    addi a1, a1, -1                     /* control tower.duo:50 */
-    lw t6, 92(sp)                       /* spill single.duo:11 */
-    and t0, t0, a1                      /* tower.duo:50 */
-    rori t0, t0, 28
-    xor t0, t1, t0
-    srli t1, t0, 7                      /* tower.duo:22 */
-    xor t1, t0, t1
-    and t1, t1, a6
-    xor t0, t0, t1                      /* tower.duo:23 */
-    slli t1, t1, 7
-    xor t1, t0, t1
-    srli t0, t1, 14                     /* tower.duo:22 */
-    xor a1, t1, t0
-    lui s8, 13                          /* control */
-    addi s8, s8, -820                   /* control */
-    xor s7, t6, s7                      /* single.duo:22 */
-    lw t6, 232(a4)                      /* memory single.duo:18 */
-    sw s2, 120(sp)                      /* spill single.duo:22 */
-    and a1, a1, s8                      /* tower.duo:22 */
-    lw s2, 100(sp)                      /* spill single.duo:11 */
-    xor t1, t1, a1                      /* tower.duo:23 */
-    slli a1, a1, 14
-    xor t1, t1, a1
-    rori a1, t1, 8                      /* single.duo:10 */
-    xor a1, t1, a1
-    rori t0, a1, 16                     /* single.duo:11 */
-    xor t1, t0, t1
-    lw t0, 80(sp)                       /* spill single.duo:22 */
-    rori t1, t1, 30                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear */
-    xor t1, a1, t1
-    lw a1, 236(a4)                      /* memory single.duo:18 */
-    xor a5, a5, t1                      /* single.duo:24 */
-    xor t1, s6, a5                      /* single.duo:22 */
-    lw s6, 72(sp)                       /* spill */
-    sw a5, 76(sp)                       /* spill single.duo:18 */
-    xor t6, t1, t6                      /* single.duo:22 */
-    lw a5, 224(a4)                      /* memory single.duo:18 */
-    xor s2, t6, s2                      /* single.duo:23 */
-    xor s2, s2, t0                      /* tower.duo:56 */
-    lw t6, 84(sp)                       /* spill single.duo:18 */
-    xor a5, t1, a5                      /* single.duo:22 */
-    lw t1, 228(a4)                      /* memory single.duo:18 */
-    xor a1, s7, a1                      /* single.duo:22 */
-    xor a1, a1, s6                      /* single.duo:23 */
-    xor a1, s2, a1                      /* tower.duo:56 */
-    xor t1, s7, t1                      /* single.duo:22 */
-    xor t1, t1, t6                      /* single.duo:24 */
-    addi s6, a4, -32                    /* control single.duo:16 */
-    srli s2, a1, 7                      /* tower.duo:22 */
-    xor s7, a1, s2
-    and s7, s7, a6
-    xor a1, a1, s7                      /* tower.duo:23 */
-    slli s2, s7, 7
-    xor s7, a1, s2
-    srli s2, s7, 14                     /* tower.duo:22 */
-    xor a1, s7, s2
-    and s2, a1, s8
-    xor s7, s7, s2                      /* tower.duo:23 */
-    slli s2, s2, 14
-    xor a1, s7, s2
-    lui s2, 0xff001                     /* control tower.duo:49 */
-    addi s7, s2, -1                     /* control */
-    sw t1, 8(sp)                        /* spill */
+    rori t0, t0, 8                      /* tower.duo:90 */
+    sw t0, 8(sp)                        /* spill */
     sw s1, 12(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     sw a0, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    sw a3, 24(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw zero, 20(sp)                     /* clear */
-    sw a1, 20(sp)                       /* spill */
-    sw s3, 32(sp)                       /* spill */
-    sw s5, 36(sp)                       /* spill */
-    sw s9, 40(sp)                       /* spill */
-    sw s10, 44(sp)                      /* spill */
-    sw s11, 48(sp)                      /* spill */
-    sw t4, 52(sp)                       /* spill */
-    sw t5, 56(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw s2, 24(sp)                       /* spill */
+    sw s3, 28(sp)                       /* spill */
+    sw s5, 32(sp)                       /* spill */
+    sw s9, 36(sp)                       /* spill */
+    sw s10, 40(sp)                      /* spill */
+    sw s11, 44(sp)                      /* spill */
+    sw t4, 48(sp)                       /* spill */
+    sw t5, 52(sp)                       /* spill */
+    mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
@@ -3354,30 +3213,118 @@ duo_rounds.3:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
+    lw t0, 8(sp)                        /* spill */
     lw s1, 12(sp)                       /* spill */
     lw a0, 16(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw a1, 20(sp)                       /* spill */
-    lw s3, 32(sp)                       /* spill */
-    lw s5, 36(sp)                       /* spill */
-    lw s9, 40(sp)                       /* spill */
-    lw s10, 44(sp)                      /* spill */
-    lw s11, 48(sp)                      /* spill */
-    lw t4, 52(sp)                       /* spill */
-    lw t5, 56(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw s2, 24(sp)                       /* spill */
+    lw s3, 28(sp)                       /* spill */
+    lw s5, 32(sp)                       /* spill */
+    lw s9, 36(sp)                       /* spill */
+    lw s10, 40(sp)                      /* spill */
+    lw s11, 44(sp)                      /* spill */
+    lw t4, 48(sp)                       /* spill */
+    lw t5, 52(sp)                       /* spill */
+    andi t1, t0, 15                     /* tower.duo:56 */
+    addi a4, a5, -16                    /* control tower.duo:57 */
+    and a4, t0, a4
+    rori a4, a4, 4
+    xor t1, t1, a4
+    and t2, t0, t3
+    rori a4, t2, 8
+    xor t1, t1, a4
+    and t2, t0, s0
+    rori t2, t2, 12
+    xor t1, t1, t2
+    lui t2, 255                         /* control */
+    and a1, t0, t2
+    rori a1, a1, 16
+    xor t1, t1, a1
+    and a1, t0, s4
+    rori a1, a1, 20
+    lw a4, 56(sp)                       /* spill tower.duo:30 */
+    xor t1, t1, a1                      /* tower.duo:57 */
+    and a1, t0, s8
+    lw a5, 72(sp)                       /* spill single.duo:10 */
+    rori a1, a1, 24                     /* tower.duo:57 */
+    lw s6, 84(sp)                       /* spill single.duo:11 */
+    xor t1, t1, a1                      /* tower.duo:57 */
+    lui a1, 241                         /* control */
+    lw s7, 80(sp)                       /* spill single.duo:11 */
+    addi a1, a1, -1                     /* control tower.duo:57 */
+    lw t6, 88(sp)                       /* spill single.duo:11 */
+    and t0, t0, a1                      /* tower.duo:57 */
+    rori t0, t0, 28
+    xor t0, t1, t0
+    srli t1, t0, 7                      /* tower.duo:29 */
+    xor t1, t0, t1
+    and t1, t1, a6
+    xor t0, t0, t1                      /* tower.duo:30 */
+    slli t1, t1, 7
+    xor t1, t0, t1
+    srli t0, t1, 14                     /* tower.duo:29 */
+    xor a1, t1, t0
+    lui s8, 13                          /* control */
+    addi s8, s8, -820                   /* control */
+    xor s7, t6, s7                      /* single.duo:22 */
+    lw t6, 232(a4)                      /* memory single.duo:18 */
+    sw s2, 116(sp)                      /* spill single.duo:22 */
+    and a1, a1, s8                      /* tower.duo:29 */
+    lw s2, 96(sp)                       /* spill single.duo:11 */
+    xor t1, t1, a1                      /* tower.duo:30 */
+    slli a1, a1, 14
+    xor t1, t1, a1
+    rori a1, t1, 8                      /* single.duo:10 */
+    xor a1, t1, a1
+    rori t0, a1, 16                     /* single.duo:11 */
+    xor t1, t0, t1
+    lw t0, 76(sp)                       /* spill single.duo:22 */
+    rori t1, t1, 30                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear */
+    xor t1, a1, t1
+    lw a1, 236(a4)                      /* memory single.duo:18 */
+    xor a5, a5, t1                      /* single.duo:24 */
+    xor t1, s6, a5                      /* single.duo:22 */
+    lw s6, 68(sp)                       /* spill */
+    sw a5, 72(sp)                       /* spill single.duo:18 */
+    xor t6, t1, t6                      /* single.duo:22 */
+    lw a5, 224(a4)                      /* memory single.duo:18 */
+    xor s2, t6, s2                      /* single.duo:23 */
+    xor s2, s2, t0                      /* tower.duo:63 */
+    lw t6, 64(sp)                       /* spill single.duo:18 */
+    xor a5, t1, a5                      /* single.duo:22 */
+    lw t1, 228(a4)                      /* memory single.duo:18 */
+    xor a1, s7, a1                      /* single.duo:22 */
+    xor a1, a1, s6                      /* single.duo:23 */
+    xor a1, s2, a1                      /* tower.duo:63 */
+    xor t1, s7, t1                      /* single.duo:22 */
+    xor t1, t1, t6                      /* single.duo:24 */
+    addi s6, a4, -32                    /* control single.duo:16 */
+    srli s2, a1, 7                      /* tower.duo:29 */
+    xor s7, a1, s2
+    and s7, s7, a6
+    xor a1, a1, s7                      /* tower.duo:30 */
+    slli s2, s7, 7
+    xor s7, a1, s2
+    srli s2, s7, 14                     /* tower.duo:29 */
+    xor a1, s7, s2
+    and s2, a1, s8
+    xor s7, s7, s2                      /* tower.duo:30 */
+    slli s2, s2, 14
+    xor a1, s7, s2
+    lui s2, 0xff001                     /* control tower.duo:56 */
+    addi s7, s2, -1                     /* control */
     and s7, a1, s7
-    rori a4, a1, 8                      /* tower.duo:50 */
+    rori a4, a1, 8                      /* tower.duo:57 */
     xor a4, s7, a4
     andi s7, a1, 15
-    lw s2, 124(sp)                      /* spill tower.duo:66 */
-    rori s7, s7, 12                     /* tower.duo:50 */
+    lw s2, 120(sp)                      /* spill tower.duo:73 */
+    rori s7, s7, 12                     /* tower.duo:57 */
     xor a4, a4, s7
     and s7, a1, t2
     rori t6, s7, 16
-    lw s7, 108(sp)                      /* spill tower.duo:66 */
-    lui t2, 0xffff                      /* control tower.duo:50 */
+    lw s7, 104(sp)                      /* spill tower.duo:73 */
+    lui t2, 0xffff                      /* control tower.duo:57 */
     xor t6, a4, t6
     addi t2, t2, 255                    /* control */
     and t2, a1, t2
@@ -3391,79 +3338,79 @@ duo_rounds.3:
     and a1, a1, a4
     rori a1, a1, 28
     xor t2, t2, a1
-    and a1, t2, a7                      /* tower.duo:65 */
+    and a1, t2, a7                      /* tower.duo:72 */
     rori t6, t2, 4
-    rori a4, a1, 16                     /* tower.duo:66 */
+    rori a4, a1, 16                     /* tower.duo:73 */
     xor a4, a1, a4
-    sw s6, 60(sp)                       /* spill */
-    sw t1, 72(sp)                       /* spill */
-    lw s6, 112(sp)                      /* spill */
-    sw a5, 172(sp)                      /* spill circuits.duo:6 */
+    sw s6, 56(sp)                       /* spill */
+    sw t1, 168(sp)                      /* spill */
+    lw s6, 108(sp)                      /* spill */
+    sw a5, 172(sp)                      /* spill tower.duo:20 */
     and t1, a4, s2
-    rori s2, t2, 16                     /* tower.duo:66 */
+    rori s2, t2, 16                     /* tower.duo:73 */
     xor a5, t2, s2
     rori s2, a5, 4
-    and a4, a4, s2                      /* circuits.duo:6 */
+    and a4, a4, s2                      /* tower.duo:20 */
     xor a4, a4, t5
     xor t1, a4, t1
-    xor a4, t6, t2                      /* tower.duo:67 */
-    xor s6, s6, t1                      /* circuits.duo:6 */
-    lui t1, 0xff010                     /* control tower.duo:50 */
+    xor a4, t6, t2                      /* tower.duo:74 */
+    xor s6, s6, t1                      /* tower.duo:20 */
+    lui t1, 0xff010                     /* control tower.duo:57 */
     addi t1, t1, -256                   /* control */
-    and s7, s2, s7                      /* circuits.duo:6 */
+    and s7, s2, s7                      /* tower.duo:20 */
     xor s2, s6, s7
-    rori s7, s2, 8                      /* tower.duo:67 */
+    rori s7, s2, 8                      /* tower.duo:74 */
     xor s6, s2, s7
-    and s2, a4, a2                      /* tower.duo:49 */
-    lui a2, 16                          /* control tower.duo:50 */
+    and s2, a4, a2                      /* tower.duo:56 */
+    lui a2, 16                          /* control tower.duo:57 */
     addi a2, a2, -1                     /* control */
     and s7, a4, a2
     rori s7, s7, 8
     xor s2, s7, s2
-    xor s6, s6, t5                      /* tower.duo:60 */
-    and s7, a4, t1                      /* tower.duo:50 */
+    xor s6, s6, t5                      /* tower.duo:67 */
+    and s7, a4, t1                      /* tower.duo:57 */
     rori s7, s7, 16
     xor s2, s2, s7
     lui s7, 16                          /* control */
-    lw t1, 128(sp)                      /* spill tower.duo:68 */
-    addi s7, s7, -256                   /* control tower.duo:50 */
+    lw t1, 124(sp)                      /* spill tower.duo:75 */
+    addi s7, s7, -256                   /* control tower.duo:57 */
     and s7, a4, s7
     rori s7, s7, 24
     xor s2, s2, s7
-    xor s6, s6, s2                      /* tower.duo:67 */
-    and s2, a1, t6                      /* circuits.duo:6 */
-    lw s7, 144(sp)                      /* spill tower.duo:56 */
-    xor s2, s6, s2                      /* circuits.duo:6 */
+    xor s6, s6, s2                      /* tower.duo:74 */
+    and s2, a1, t6                      /* tower.duo:20 */
+    lw s7, 140(sp)                      /* spill tower.duo:63 */
+    xor s2, s6, s2                      /* tower.duo:20 */
     and s6, a0, t6
-    lw t0, 136(sp)                      /* spill */
-    rori t6, a1, 8                      /* tower.duo:68 */
+    lw t0, 132(sp)                      /* spill */
+    rori t6, a1, 8                      /* tower.duo:75 */
     xor t6, t6, a1
-    and a1, a1, a3                      /* circuits.duo:6 */
+    and a1, a1, a3                      /* tower.duo:20 */
     xor a1, a1, s2
     xor a1, a1, s9
     or zero, zero, zero                 /* clear */
     xor a1, s6, a1
-    rori s6, a1, 24                     /* tower.duo:68 */
+    rori s6, a1, 24                     /* tower.duo:75 */
     rori s2, t2, 8
     xor s2, s2, t2
     rori a4, s2, 4
-    and a1, a4, t6                      /* circuits.duo:6 */
+    and a1, a4, t6                      /* tower.duo:20 */
     xor s6, s6, a1
     or a1, zero, zero                   /* clear */
     and a1, t6, t4
     xor s6, a1, s6
     xor s6, s6, s10
     and t1, a4, t1
-    lw a1, 132(sp)                      /* spill */
+    lw a1, 128(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     xor s6, t1, s6
-    rori s6, s6, 8                      /* tower.duo:68 */
-    xor t1, s6, t0                      /* tower.duo:56 */
+    rori s6, s6, 8                      /* tower.duo:75 */
+    xor t1, s6, t0                      /* tower.duo:63 */
     xor a4, t1, s5
-    rori t1, s6, 8                      /* tower.duo:73 */
+    rori t1, s6, 8                      /* tower.duo:80 */
     or zero, zero, zero                 /* clear */
     xor s6, s6, t1
-    and t1, a4, s6                      /* circuits.duo:6 */
+    and t1, a4, s6                      /* tower.duo:20 */
     xor t1, t1, s1
     and t6, a4, s7
     xor t1, t1, t6
@@ -3471,29 +3418,29 @@ duo_rounds.3:
     xor a1, a1, t1
     and t1, t0, s6
     xor a1, a1, t1
-    rori t1, a1, 8                      /* tower.duo:75 */
+    rori t1, a1, 8                      /* tower.duo:82 */
     xor a1, a1, t1
     rori t1, a1, 16
-    and t6, s7, t1                      /* circuits.duo:6 */
-    lw a1, 164(sp)                      /* spill */
+    and t6, s7, t1                      /* tower.duo:20 */
+    lw a1, 160(sp)                      /* spill */
     and t1, s6, t1
-    rori s7, a4, 24                     /* tower.duo:75 */
-    xor t1, s7, t1                      /* circuits.duo:6 */
-    lw s7, 140(sp)                      /* spill */
+    rori s7, a4, 24                     /* tower.duo:82 */
+    xor t1, s7, t1                      /* tower.duo:20 */
+    lw s7, 136(sp)                      /* spill */
     or a4, zero, zero                   /* clear */
-    lw a4, 120(sp)                      /* spill */
+    lw a4, 116(sp)                      /* spill */
     and s6, s6, s11
     xor t1, s6, t1
-    lw s6, 168(sp)                      /* spill */
+    lw s6, 164(sp)                      /* spill */
     xor s7, s7, t1
     or zero, zero, zero                 /* clear */
     xor s7, s7, t6
-    and s7, s7, a7                      /* tower.duo:75 */
-    slli t1, s7, 4                      /* tower.duo:76 */
+    and s7, s7, a7                      /* tower.duo:82 */
+    slli t1, s7, 4                      /* tower.duo:83 */
     xor s7, s7, t1
-    rori t1, s7, 8                      /* tower.duo:80 */
-    rori t6, s7, 16                     /* tower.duo:81 */
-    and s7, t2, t1                      /* circuits.duo:6 */
+    rori t1, s7, 8                      /* tower.duo:87 */
+    rori t6, s7, 16                     /* tower.duo:88 */
+    and s7, t2, t1                      /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     xor s7, s7, t5
     or zero, zero, zero                 /* clear */
@@ -3501,7 +3448,7 @@ duo_rounds.3:
     or zero, zero, zero                 /* clear */
     xor t2, t2, s7
     xor a4, t2, a4
-    lw s7, 160(sp)                      /* spill */
+    lw s7, 156(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     and t2, t1, s1
     xor t2, t2, a4
@@ -3510,37 +3457,37 @@ duo_rounds.3:
     or zero, zero, zero                 /* clear */
     and t2, s2, a1
     xor t2, a4, t2
-    lw a4, 156(sp)                      /* spill */
+    lw a4, 152(sp)                      /* spill */
     xor t2, s7, t2
     or s7, zero, zero                   /* clear */
     and s7, s6, t6
     xor t2, s7, t2
-    lw s7, 148(sp)                      /* spill tower.duo:83 */
-    rori t2, t2, 16                     /* tower.duo:82 */
-    and t6, t1, s2                      /* circuits.duo:6 */
+    lw s7, 144(sp)                      /* spill tower.duo:90 */
+    rori t2, t2, 16                     /* tower.duo:89 */
+    and t6, t1, s2                      /* tower.duo:20 */
     xor t6, t6, t2
     and s6, t1, s6
     and s7, s7, t1
-    lui t2, 0xff10                      /* control tower.duo:50 */
+    lui t2, 0xff10                      /* control tower.duo:57 */
     addi t2, t2, -16                    /* control */
-    and s2, s3, s2                      /* circuits.duo:6 */
+    and s2, s3, s2                      /* tower.duo:20 */
     xor s2, t6, s2
     xor s2, a4, s2
-    lw a4, 152(sp)                      /* spill */
+    lw a4, 148(sp)                      /* spill */
     xor s2, s6, s2
-    lui s6, 255                         /* control tower.duo:50 */
-    and t6, t1, a5                      /* circuits.duo:6 */
-    rori s2, s2, 24                     /* tower.duo:83 */
-    xor s2, s2, t6                      /* circuits.duo:6 */
+    lui s6, 255                         /* control tower.duo:57 */
+    and t6, t1, a5                      /* tower.duo:20 */
+    rori s2, s2, 24                     /* tower.duo:90 */
+    xor s2, s2, t6                      /* tower.duo:20 */
     and a5, s3, a5
     xor t1, a5, s2
-    lui s2, 15                          /* control tower.duo:50 */
+    lui s2, 15                          /* control tower.duo:57 */
     addi a5, s2, 240                    /* control */
-    xor t1, a4, t1                      /* circuits.duo:6 */
+    xor t1, a4, t1                      /* tower.duo:20 */
     xor t1, t1, s7
-    rori t1, t1, 8                      /* tower.duo:83 */
-    andi s2, t1, 15                     /* tower.duo:49 */
-    and t2, t1, t2                      /* tower.duo:50 */
+    rori t1, t1, 8                      /* tower.duo:90 */
+    andi s2, t1, 15                     /* tower.duo:56 */
+    and t2, t1, t2                      /* tower.duo:57 */
     rori t2, t2, 4
     xor t2, s2, t2
     and s2, t1, t3
@@ -3554,111 +3501,111 @@ duo_rounds.3:
     xor t2, t2, s7
     and s2, t1, s4
     rori s2, s2, 20
-    lw s7, 64(sp)                       /* spill single.duo:10 */
-    xor t2, t2, s2                      /* tower.duo:50 */
+    lw s7, 60(sp)                       /* spill single.duo:10 */
+    xor t2, t2, s2                      /* tower.duo:57 */
     and a5, t1, a5
     lw s2, 172(sp)                      /* spill single.duo:10 */
-    rori a5, a5, 24                     /* tower.duo:50 */
+    rori a5, a5, 24                     /* tower.duo:57 */
     xor t2, t2, a5
     lui a5, 241                         /* control */
     addi a5, a5, -1                     /* control */
     and a5, t1, a5
-    lw t1, 80(sp)                       /* spill single.duo:11 */
-    rori a5, a5, 28                     /* tower.duo:50 */
+    lw t1, 76(sp)                       /* spill single.duo:11 */
+    rori a5, a5, 28                     /* tower.duo:57 */
     xor t2, t2, a5
-    lw t6, 72(sp)                       /* spill single.duo:11 */
-    srli a5, t2, 7                      /* tower.duo:22 */
+    lw t6, 168(sp)                      /* spill single.duo:11 */
+    srli a5, t2, 7                      /* tower.duo:29 */
     xor a5, t2, a5
     and a5, a5, a6
-    xor t2, t2, a5                      /* tower.duo:23 */
+    xor t2, t2, a5                      /* tower.duo:30 */
     slli a5, a5, 7
     xor t2, t2, a5
-    srli a5, t2, 14                     /* tower.duo:22 */
+    srli a5, t2, 14                     /* tower.duo:29 */
     xor a5, t2, a5
     and a5, a5, s8
-    xor t2, t2, a5                      /* tower.duo:23 */
+    xor t2, t2, a5                      /* tower.duo:30 */
     slli a5, a5, 14
     xor t2, t2, a5
     rori a5, t2, 8                      /* single.duo:10 */
     xor a4, t2, a5
     rori a5, a4, 16                     /* single.duo:11 */
     xor t2, t2, a5
-    lui a5, 0xff001                     /* control tower.duo:49 */
+    lui a5, 0xff001                     /* control tower.duo:56 */
     rori t2, t2, 30                     /* single.duo:11 */
-    addi a5, a5, -1                     /* control tower.duo:49 */
+    addi a5, a5, -1                     /* control tower.duo:56 */
     xor t2, a4, t2                      /* single.duo:11 */
     xor t2, s7, t2                      /* single.duo:23 */
     xor s2, s2, t2                      /* single.duo:24 */
-    xor s7, s2, t1                      /* tower.duo:56 */
+    xor s7, s2, t1                      /* tower.duo:63 */
     xor s2, s7, t6
-    srli t1, s2, 7                      /* tower.duo:22 */
+    srli t1, s2, 7                      /* tower.duo:29 */
     xor s7, s2, t1
     and t1, s7, a6
-    xor s2, s2, t1                      /* tower.duo:23 */
+    xor s2, s2, t1                      /* tower.duo:30 */
     slli t1, t1, 7
     xor t1, s2, t1
-    srli s2, t1, 14                     /* tower.duo:22 */
+    srli s2, t1, 14                     /* tower.duo:29 */
     xor s2, t1, s2
     and s2, s2, s8
-    xor t1, t1, s2                      /* tower.duo:23 */
+    xor t1, t1, s2                      /* tower.duo:30 */
     slli s2, s2, 14
     xor t1, t1, s2
-    and s2, t1, a5                      /* tower.duo:49 */
-    rori a5, t1, 8                      /* tower.duo:50 */
+    and s2, t1, a5                      /* tower.duo:56 */
+    rori a5, t1, 8                      /* tower.duo:57 */
     xor a5, s2, a5
     andi s2, t1, 15
     rori s7, s2, 12
-    lw s2, 124(sp)                      /* spill tower.duo:65 */
-    xor a5, a5, s7                      /* tower.duo:50 */
+    lw s2, 120(sp)                      /* spill tower.duo:72 */
+    xor a5, a5, s7                      /* tower.duo:57 */
     and s6, t1, s6
     rori s6, s6, 16
     xor s6, a5, s6
     lui a5, 0xffff                      /* control */
     addi s7, a5, 255                    /* control */
-    lw a5, 112(sp)                      /* spill tower.duo:66 */
-    and s7, t1, s7                      /* tower.duo:50 */
+    lw a5, 108(sp)                      /* spill tower.duo:73 */
+    and s7, t1, s7                      /* tower.duo:57 */
     rori s7, s7, 20
     xor s6, s6, s7
     and s7, t1, a7
     rori s7, s7, 24
     xor s6, s7, s6
-    lw s7, 108(sp)                      /* spill tower.duo:66 */
-    sw t2, 64(sp)                       /* spill */
-    lui t2, 0xf0000                     /* control tower.duo:50 */
+    lw s7, 104(sp)                      /* spill tower.duo:73 */
+    sw t2, 60(sp)                       /* spill */
+    lui t2, 0xf0000                     /* control tower.duo:57 */
     addi t2, t2, 15                     /* control */
     and t1, t1, t2
     rori t1, t1, 28
     xor t1, s6, t1
-    and t2, t1, a7                      /* tower.duo:65 */
+    and t2, t1, a7                      /* tower.duo:72 */
     rori s6, t1, 4
-    rori a7, t2, 16                     /* tower.duo:66 */
+    rori a7, t2, 16                     /* tower.duo:73 */
     xor a7, t2, a7
-    and a4, t2, a3                      /* circuits.duo:6 */
+    and a4, t2, a3                      /* tower.duo:20 */
     and a3, a7, s2
-    rori s2, t1, 16                     /* tower.duo:66 */
+    rori s2, t1, 16                     /* tower.duo:73 */
     xor s2, s2, t1
     rori t6, s2, 4
-    and a7, a7, t6                      /* circuits.duo:6 */
+    and a7, a7, t6                      /* tower.duo:20 */
     xor a7, a7, t5
     and s7, t6, s7
     or zero, zero, zero                 /* clear */
     xor a7, a7, a3
-    lui a3, 0x1000                      /* control tower.duo:49 */
-    xor a7, a5, a7                      /* circuits.duo:6 */
+    lui a3, 0x1000                      /* control tower.duo:56 */
+    xor a7, a5, a7                      /* tower.duo:20 */
     xor a7, a7, s7
     and a0, a0, s6
-    rori s7, a7, 8                      /* tower.duo:67 */
+    rori s7, a7, 8                      /* tower.duo:74 */
     xor a5, a7, s7
     xor s7, t1, s6
-    and s6, t2, s6                      /* circuits.duo:6 */
-    addi a3, a3, -256                   /* control tower.duo:49 */
+    and s6, t2, s6                      /* tower.duo:20 */
+    addi a3, a3, -256                   /* control tower.duo:56 */
     and a7, s7, a3
-    and a3, s7, a2                      /* tower.duo:50 */
+    and a3, s7, a2                      /* tower.duo:57 */
     rori a3, a3, 8
     xor a3, a7, a3
     lui a7, 0xff010                     /* control */
-    xor t6, a5, t5                      /* tower.duo:60 */
-    addi a5, a7, -256                   /* control tower.duo:50 */
+    xor t6, a5, t5                      /* tower.duo:67 */
+    addi a5, a7, -256                   /* control tower.duo:57 */
     and a7, s7, a5
     rori a7, a7, 16
     xor a3, a3, a7
@@ -3667,76 +3614,76 @@ duo_rounds.3:
     and s7, s7, a7
     rori s7, s7, 24
     xor a3, a3, s7
-    xor s7, t6, a3                      /* tower.duo:67 */
-    xor s6, s7, s6                      /* circuits.duo:6 */
-    lw s7, 128(sp)                      /* spill tower.duo:68 */
-    xor s6, a4, s6                      /* circuits.duo:6 */
-    lw a3, 144(sp)                      /* spill tower.duo:73 */
-    xor s6, s9, s6                      /* circuits.duo:6 */
+    xor s7, t6, a3                      /* tower.duo:74 */
+    xor s6, s7, s6                      /* tower.duo:20 */
+    lw s7, 124(sp)                      /* spill tower.duo:75 */
+    xor s6, a4, s6                      /* tower.duo:20 */
+    lw a3, 140(sp)                      /* spill tower.duo:80 */
+    xor s6, s9, s6                      /* tower.duo:20 */
     xor a0, s6, a0
-    rori s6, t2, 8                      /* tower.duo:68 */
+    rori s6, t2, 8                      /* tower.duo:75 */
     or zero, zero, zero                 /* clear */
     xor t2, s6, t2
-    lw s9, 132(sp)                      /* spill circuits.duo:6 */
+    lw s9, 128(sp)                      /* spill tower.duo:20 */
     and s6, t4, t2
-    rori t4, a0, 24                     /* tower.duo:68 */
+    rori t4, a0, 24                     /* tower.duo:75 */
     rori a0, t1, 8
     xor a0, t1, a0
-    and t6, a0, a1                      /* circuits.duo:6 */
-    rori a1, a0, 4                      /* tower.duo:68 */
-    and t2, t2, a1                      /* circuits.duo:6 */
+    and t6, a0, a1                      /* tower.duo:20 */
+    rori a1, a0, 4                      /* tower.duo:75 */
+    and t2, t2, a1                      /* tower.duo:20 */
     xor t4, t2, t4
     xor t4, t4, s6
     xor t2, s10, t4
     or zero, zero, zero                 /* clear */
     and t4, a1, s7
     xor t2, t2, t4
-    rori t2, t2, 8                      /* tower.duo:68 */
-    xor a1, t2, t0                      /* tower.duo:56 */
-    lw s7, 140(sp)                      /* spill circuits.duo:6 */
-    lw s10, 148(sp)                     /* spill */
-    rori t4, t2, 8                      /* tower.duo:73 */
+    rori t2, t2, 8                      /* tower.duo:75 */
+    xor a1, t2, t0                      /* tower.duo:63 */
+    lw s7, 136(sp)                      /* spill tower.duo:20 */
+    lw s10, 144(sp)                     /* spill */
+    rori t4, t2, 8                      /* tower.duo:80 */
     xor t2, t2, t4
-    and s6, t0, t2                      /* circuits.duo:6 */
+    and s6, t0, t2                      /* tower.duo:20 */
     and t4, t2, s11
-    xor a1, a1, s5                      /* tower.duo:56 */
-    and s11, a1, t2                     /* circuits.duo:6 */
+    xor a1, a1, s5                      /* tower.duo:63 */
+    and s11, a1, t2                     /* tower.duo:20 */
     xor s5, s1, s11
-    rori s11, a1, 24                    /* tower.duo:75 */
-    and a1, a3, a1                      /* circuits.duo:6 */
+    rori s11, a1, 24                    /* tower.duo:82 */
+    and a1, a3, a1                      /* tower.duo:20 */
     xor a1, s5, a1
     xor a1, s9, a1
-    lui s5, 0xf0f1                      /* control tower.duo:75 */
-    lw s9, 120(sp)                      /* spill circuits.duo:6 */
+    lui s5, 0xf0f1                      /* control tower.duo:82 */
+    lw s9, 116(sp)                      /* spill tower.duo:20 */
     or zero, zero, zero                 /* clear */
     xor a1, a1, s6
-    rori s6, a1, 8                      /* tower.duo:75 */
+    rori s6, a1, 8                      /* tower.duo:82 */
     xor a1, a1, s6
     rori s6, a1, 16
-    and t2, t2, s6                      /* circuits.duo:6 */
-    addi a1, s5, -241                   /* control tower.duo:75 */
-    xor t2, t2, s11                     /* circuits.duo:6 */
+    and t2, t2, s6                      /* tower.duo:20 */
+    addi a1, s5, -241                   /* control tower.duo:82 */
+    xor t2, t2, s11                     /* tower.duo:20 */
     xor s5, t2, t4
-    lw t2, 168(sp)                      /* spill */
+    lw t2, 164(sp)                      /* spill */
     xor s5, s7, s5
     and a3, a3, s6
     xor a3, a3, s5
-    and a3, a3, a1                      /* tower.duo:75 */
-    slli s5, a3, 4                      /* tower.duo:76 */
+    and a3, a3, a1                      /* tower.duo:82 */
+    slli s5, a3, 4                      /* tower.duo:83 */
     xor a3, a3, s5
-    rori t4, a3, 8                      /* tower.duo:80 */
-    and s5, t4, s1                      /* circuits.duo:6 */
+    rori t4, a3, 8                      /* tower.duo:87 */
+    and s5, t4, s1                      /* tower.duo:20 */
     and s1, t4, s10
-    rori s6, a3, 16                     /* tower.duo:81 */
-    and a3, t4, t1                      /* circuits.duo:6 */
+    rori s6, a3, 16                     /* tower.duo:88 */
+    and a3, t4, t1                      /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     xor a3, a3, t5
-    lw s7, 160(sp)                      /* spill */
-    lw s10, 156(sp)                     /* spill tower.duo:82 */
-    and t1, t1, s3                      /* circuits.duo:6 */
+    lw s7, 156(sp)                      /* spill */
+    lw s10, 152(sp)                     /* spill tower.duo:89 */
+    and t1, t1, s3                      /* tower.duo:20 */
     xor a3, a3, t1
     xor a3, s9, a3
-    lw s9, 152(sp)                      /* spill */
+    lw s9, 148(sp)                      /* spill */
     xor a3, a3, s5
     and s5, a0, t4
     or t1, zero, zero                   /* clear */
@@ -3747,25 +3694,25 @@ duo_rounds.3:
     and a3, t2, s6
     xor t1, a3, t1
     and a3, t2, t4
-    rori t2, t1, 16                     /* tower.duo:82 */
-    and t1, s3, a0                      /* circuits.duo:6 */
+    rori t2, t1, 16                     /* tower.duo:89 */
+    and t1, s3, a0                      /* tower.duo:20 */
     xor a0, t2, s5
     and s5, s2, t4
     xor a0, t1, a0
     and t1, s3, s2
-    lui t4, 0xff10                      /* control tower.duo:50 */
-    or t2, zero, zero                   /* clear circuits.duo:6 */
+    lui t4, 0xff10                      /* control tower.duo:57 */
+    or t2, zero, zero                   /* clear tower.duo:20 */
     xor t2, s10, a0
     xor t2, t2, a3
-    rori t2, t2, 24                     /* tower.duo:83 */
-    xor a3, t2, s5                      /* circuits.duo:6 */
+    rori t2, t2, 24                     /* tower.duo:90 */
+    xor a3, t2, s5                      /* tower.duo:20 */
     xor a3, t1, a3
-    addi t4, t4, -16                    /* control tower.duo:50 */
-    xor a3, s9, a3                      /* circuits.duo:6 */
+    addi t4, t4, -16                    /* control tower.duo:57 */
+    xor a3, s9, a3                      /* tower.duo:20 */
     xor a3, a3, s1
-    rori a3, a3, 8                      /* tower.duo:83 */
-    andi s1, a3, 15                     /* tower.duo:49 */
-    and s5, a3, t4                      /* tower.duo:50 */
+    rori a3, a3, 8                      /* tower.duo:90 */
+    andi s1, a3, 15                     /* tower.duo:56 */
+    and s5, a3, t4                      /* tower.duo:57 */
     rori s5, s5, 4
     xor s1, s5, s1
     and s5, a3, t3
@@ -3781,10 +3728,10 @@ duo_rounds.3:
     and s1, a3, s4
     rori s1, s1, 20
     xor t2, t2, s1
-    lw a0, 100(sp)                      /* spill single.duo:10 */
-    lui s1, 15                          /* control tower.duo:50 */
-    lw s5, 116(sp)                      /* spill single.duo:10 */
-    lui s2, 241                         /* control tower.duo:50 */
+    lw a0, 96(sp)                       /* spill single.duo:10 */
+    lui s1, 15                          /* control tower.duo:57 */
+    lw s5, 112(sp)                      /* spill single.duo:10 */
+    lui s2, 241                         /* control tower.duo:57 */
     addi a4, s1, 240                    /* control */
     and s3, a3, a4
     rori s3, s3, 24
@@ -3793,16 +3740,16 @@ duo_rounds.3:
     and a3, a3, s1
     rori a3, a3, 28
     xor t2, t2, a3
-    srli a3, t2, 7                      /* tower.duo:22 */
+    srli a3, t2, 7                      /* tower.duo:29 */
     xor a3, t2, a3
     and a3, a3, a6
-    xor t2, t2, a3                      /* tower.duo:23 */
+    xor t2, t2, a3                      /* tower.duo:30 */
     slli a3, a3, 7
     xor t2, t2, a3
-    srli a3, t2, 14                     /* tower.duo:22 */
+    srli a3, t2, 14                     /* tower.duo:29 */
     xor a3, t2, a3
     and a3, a3, s8
-    xor t2, t2, a3                      /* tower.duo:23 */
+    xor t2, t2, a3                      /* tower.duo:30 */
     slli a3, a3, 14
     xor t2, t2, a3
     rori a3, t2, 8                      /* single.duo:10 */
@@ -3815,15 +3762,9 @@ duo_rounds.3:
     xor t2, a3, t2
     xor t2, a0, t2                      /* single.duo:24 */
     lw a0, 0(sp)                        /* clear */
-    lw a0, 68(sp)                       /* spill */
+    lw a0, 100(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    sw a0, 72(sp)                       /* spill */
-    lw a3, 84(sp)                       /* spill */
-    sw a3, 68(sp)                       /* spill */
-    lw s2, 88(sp)                       /* spill */
-    sw s2, 84(sp)                       /* spill */
-    lw s5, 104(sp)                      /* spill */
-    sw s5, 88(sp)                       /* spill */
+    sw a0, 68(sp)                       /* spill */
     mv a2, s3                           /* spill */
     mv t6, t0                           /* spill */
     mv t0, s8                           /* spill */
@@ -3834,6 +3775,27 @@ duo_rounds.3:
     lui a4, 16                          /* control */
     addi a4, a4, -1                     /* control */
     lui s8, 15                          /* control */
+    sw t5, 12(sp)                       /* spill */
+    sw t2, 8(sp)                        /* spill */
+    sw t6, 16(sp)                       /* spill */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t2, 8(sp)                        /* spill */
+    lw t5, 12(sp)                       /* spill */
+    lw t6, 16(sp)                       /* spill */
     addi s8, s8, 240                    /* control */
     beqz a2, .Lduo_rounds.3_1_end       /* control */
     nop                                 /* clear */
@@ -3844,7 +3806,7 @@ duo_rounds.3:
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_rounds.3_1_end:
-    lw s0, 96(sp)                       /* spill */
+    lw s0, 92(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3854,9 +3816,9 @@ duo_rounds.3:
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10211 modelled cycles, 256 stack bytes, 5932 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 9940 instructions run: 6992 logic, 1183 spill, 871 clear, 815 control, 79 memory
+ * 10075 modelled cycles, 256 stack bytes, 5900 code bytes
+ * interrupts wait for at most 939 modelled cycles
+ * 9876 instructions run: 6992 logic, 1119 spill, 871 clear, 815 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits
@@ -3952,15 +3914,15 @@ duo_sm4_decrypt_block:
     rori t1, t1, 24
     rori t2, t2, 24
     rori a4, a4, 24
-    lw t5, 0(a3)                        /* memory boundary.duo:5 */
+    lw t5, 0(a3)                        /* memory boundary.duo:7 */
     xor t0, a5, t0                      /* words.duo:4 */
-    lw a5, 4(a3)                        /* memory boundary.duo:5 */
+    lw a5, 4(a3)                        /* memory boundary.duo:7 */
     xor t1, a7, t1                      /* words.duo:4 */
-    lw a7, 8(a3)                        /* memory boundary.duo:5 */
+    lw a7, 8(a3)                        /* memory boundary.duo:7 */
     xor t2, t4, t2                      /* words.duo:4 */
-    lw t4, 12(a3)                       /* memory boundary.duo:5 */
+    lw t4, 12(a3)                       /* memory boundary.duo:7 */
     xor a1, a1, a4                      /* words.duo:4 */
-    xor t0, t0, t5                      /* boundary.duo:5 */
+    xor t0, t0, t5                      /* boundary.duo:7 */
     xor t1, t1, a5
     xor t2, t2, a7
     xor a1, a1, t4
@@ -3982,14 +3944,14 @@ duo_sm4_decrypt_block:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 72(sp)                       /* spill */
-    lw t1, 64(sp)                       /* spill */
-    lw s1, 76(sp)                       /* spill */
-    lw a0, 68(sp)                       /* spill */
-    lw a1, 84(sp)                       /* spill */
-    lw a3, 88(sp)                       /* spill */
+    lw t0, 68(sp)                       /* spill */
+    lw t1, 60(sp)                       /* spill */
+    lw s1, 72(sp)                       /* spill */
+    lw a0, 64(sp)                       /* spill */
+    lw a1, 80(sp)                       /* spill */
+    lw a3, 84(sp)                       /* spill */
 duo_reveal.4:
-    xor t0, t2, t0                      /* boundary.duo:10 */
+    xor t0, t2, t0                      /* boundary.duo:19 */
 duo_reveal.5:
     xor t1, t1, a0
 duo_reveal.6:
@@ -4015,8 +3977,8 @@ duo_reveal.6:
     xor t0, s1, t0
     xor t1, a0, t1
     xor t2, a1, t2
-    lw s1, 0(sp)                        /* clear boundary.duo:10 */
-    lw s1, 92(sp)                       /* spill */
+    lw s1, 0(sp)                        /* clear boundary.duo:19 */
+    lw s1, 88(sp)                       /* spill */
 duo_reveal.7:
     xor s1, a3, s1
     lw a6, 176(sp)                      /* spill */
@@ -4103,9 +4065,9 @@ duo_reveal.7:
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10255 modelled cycles, 256 stack bytes, 6116 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 9986 instructions run: 7024 logic, 1180 spill, 885 clear, 814 control, 83 memory
+ * 10118 modelled cycles, 256 stack bytes, 6080 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 9921 instructions run: 7024 logic, 1116 spill, 884 clear, 814 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
@@ -4248,22 +4210,21 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 72(sp)                       /* spill */
-    lw t1, 64(sp)                       /* spill */
-    lw s1, 76(sp)                       /* spill */
-    lw a0, 68(sp)                       /* spill */
-    lw a1, 84(sp)                       /* spill */
+    lw t0, 68(sp)                       /* spill */
+    lw t1, 60(sp)                       /* spill */
+    lw s1, 72(sp)                       /* spill */
+    lw a0, 64(sp)                       /* spill */
+    lw a1, 80(sp)                       /* spill */
     lui s0, 4080                        /* control */
     addi s0, s0, 255                    /* control */
     and a3, t1, s0
-    lw a4, 88(sp)                       /* spill */
+    lw a4, 84(sp)                       /* spill */
     and a5, t2, s0
     or zero, zero, zero                 /* clear */
     and a7, a0, s0
     and s2, t0, s0
     and s3, s1, s0
     and s5, a4, s0
-    or s6, zero, zero                   /* clear */
     and s6, a1, s0
     rori a5, a5, 8
     rori a3, a3, 8
@@ -4303,7 +4264,7 @@ duo_sm4_encrypt_shares:
     xor a3, s5, a4
     xor a1, s6, a1
     lw a6, 176(sp)                      /* spill */
-    lw a4, 92(sp)                       /* spill */
+    lw a4, 88(sp)                       /* spill */
     or zero, zero, zero                 /* clear duo_sm4.duo:26 */
     sw t2, 0(a6)                        /* memory */
     sw t1, 8(a6)                        /* memory */
@@ -4394,9 +4355,9 @@ duo_sm4_encrypt_shares:
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10255 modelled cycles, 256 stack bytes, 6116 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 9986 instructions run: 7024 logic, 1180 spill, 885 clear, 814 control, 83 memory
+ * 10118 modelled cycles, 256 stack bytes, 6080 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 9921 instructions run: 7024 logic, 1116 spill, 884 clear, 814 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
@@ -4539,22 +4500,21 @@ duo_sm4_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 72(sp)                       /* spill */
-    lw t1, 64(sp)                       /* spill */
-    lw s1, 76(sp)                       /* spill */
-    lw a0, 68(sp)                       /* spill */
-    lw a1, 84(sp)                       /* spill */
+    lw t0, 68(sp)                       /* spill */
+    lw t1, 60(sp)                       /* spill */
+    lw s1, 72(sp)                       /* spill */
+    lw a0, 64(sp)                       /* spill */
+    lw a1, 80(sp)                       /* spill */
     lui s0, 4080                        /* control */
     addi s0, s0, 255                    /* control */
     and a3, t1, s0
-    lw a4, 88(sp)                       /* spill */
+    lw a4, 84(sp)                       /* spill */
     and a5, t2, s0
     or zero, zero, zero                 /* clear */
     and a7, a0, s0
     and s2, t0, s0
     and s3, s1, s0
     and s5, a4, s0
-    or s6, zero, zero                   /* clear */
     and s6, a1, s0
     rori a5, a5, 8
     rori a3, a3, 8
@@ -4594,7 +4554,7 @@ duo_sm4_decrypt_shares:
     xor a3, s5, a4
     xor a1, s6, a1
     lw a6, 176(sp)                      /* spill */
-    lw a4, 92(sp)                       /* spill */
+    lw a4, 88(sp)                       /* spill */
     or zero, zero, zero                 /* clear duo_sm4.duo:30 */
     sw t2, 0(a6)                        /* memory */
     sw t1, 8(a6)                        /* memory */
@@ -4685,8 +4645,280 @@ duo_sm4_decrypt_shares:
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_transpose.7, %function
-duo_transpose.7:
+    .type duo_start.7, %function
+duo_start.7:
+    lw t1, 0(a2)                        /* memory boundary.duo:12 */
+    lw t2, 4(a2)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    lw a3, 16(a2)                       /* memory */
+    lw a4, 20(a2)                       /* memory */
+    lw a5, 24(a2)                       /* memory */
+    lw a7, 28(a2)                       /* memory */
+    lw t4, 32(a2)                       /* memory */
+    lw t5, 36(a2)                       /* memory */
+    lw t6, 40(a2)                       /* memory */
+    lw s1, 44(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw s3, 52(a2)                       /* memory */
+    lw s5, 56(a2)                       /* memory */
+    lw s6, 60(a2)                       /* memory */
+    xor s9, t2, a0                      /* sliced.duo:50 */
+    xor s10, t1, t2
+    and s7, s9, s10
+    sw s9, 24(sp)                       /* memory */
+    sw s10, 20(sp)                      /* memory */
+    xor s11, t1, a0
+    sw t0, 232(sp)                      /* spill */
+    xor t0, s11, a1
+    sw s11, 236(sp)                     /* spill */
+    and s11, t0, t2
+    sw t0, 240(sp)                      /* spill */
+    xor t0, s10, a1
+    sw t0, 28(sp)                       /* memory */
+    sw s6, 244(sp)                      /* spill */
+    and s6, t0, t1
+    sw t0, 248(sp)                      /* spill */
+    xor t0, a4, a5
+    sw s5, 252(sp)                      /* spill */
+    xor s5, s9, t0
+    sw s5, 72(sp)                       /* memory */
+    sw s3, 256(sp)                      /* spill */
+    xor s3, s9, a1
+    sw s2, 260(sp)                      /* spill */
+    xor s2, a3, a4
+    xor a4, a4, a7
+    sw a4, 264(sp)                      /* spill */
+    xor a4, s3, s2
+    sw a4, 68(sp)                       /* memory */
+    sw s3, 268(sp)                      /* spill */
+    and s3, s5, a4
+    xor s5, s5, s6
+    xor s5, s5, s11
+    sw s5, 108(sp)                      /* memory */
+    xor s5, s2, a5
+    sw s3, 272(sp)                      /* spill */
+    xor s3, s5, a7
+    sw s1, 276(sp)                      /* spill */
+    xor s1, t2, s3
+    sw s1, 80(sp)                       /* memory */
+    sw t2, 280(sp)                      /* spill */
+    xor t2, a3, a5
+    sw a3, 284(sp)                      /* spill */
+    xor a3, t2, a7
+    sw t2, 288(sp)                      /* spill */
+    xor t2, a1, a3
+    sw t2, 76(sp)                       /* memory */
+    and t2, s1, t2
+    xor s1, t0, a7
+    sw a7, 292(sp)                      /* spill */
+    xor a7, s9, s1
+    sw a7, 84(sp)                       /* memory */
+    sw t0, 296(sp)                      /* spill */
+    xor t0, s10, a0
+    xor s10, s10, s2
+    sw s2, 300(sp)                      /* spill */
+    xor s2, t0, a5
+    sw s2, 92(sp)                       /* memory */
+    and a7, a7, s2
+    xor a7, s10, a7
+    lw s2, 276(sp)                      /* spill */
+    sw a7, 128(sp)                      /* memory */
+    xor a7, a0, a1
+    sw a7, 64(sp)                       /* memory */
+    xor a7, a7, a5
+    sw a7, 88(sp)                       /* memory */
+    and a4, a7, a4
+    xor a0, a0, t5
+    sw a0, 36(sp)                       /* memory */
+    xor a0, t0, a1
+    xor s5, a0, s5
+    lw a7, 260(sp)                      /* spill */
+    sw s5, 96(sp)                       /* memory */
+    and s5, s5, s9
+    xor s5, s10, s5
+    lw s10, 256(sp)                     /* spill */
+    sw s5, 136(sp)                      /* memory */
+    xor t0, t0, s3
+    lw s5, 252(sp)                      /* spill */
+    xor t0, t0, s6
+    xor t0, t0, s11
+    xor s3, a1, s3
+    sw t0, 164(sp)                      /* memory */
+    xor t0, s3, s7
+    xor t0, t0, s6
+    lw s3, 244(sp)                      /* spill */
+    sw t0, 156(sp)                      /* memory */
+    sw t1, 12(sp)                       /* memory */
+    sw a1, 16(sp)                       /* memory */
+    lw t0, 240(sp)                      /* spill */
+    sw t4, 200(sp)                      /* memory */
+    sw t5, 204(sp)                      /* memory */
+    sw t6, 208(sp)                      /* memory */
+    sw s2, 212(sp)                      /* memory */
+    sw a7, 216(sp)                      /* memory */
+    sw s10, 220(sp)                     /* memory */
+    sw s5, 224(sp)                      /* memory */
+    sw t5, 304(sp)                      /* spill */
+    xor t5, t1, a1
+    xor t5, t5, s5
+    sw t5, 56(sp)                       /* memory */
+    xor t1, t1, t6
+    sw s3, 228(sp)                      /* memory */
+    lw t5, 268(sp)                      /* spill */
+    sw t1, 40(sp)                       /* memory */
+    xor t1, t0, t4
+    xor t0, t0, s1
+    xor t2, t0, t2
+    lw t0, 248(sp)                      /* spill */
+    sw t1, 32(sp)                       /* memory */
+    xor s1, t5, s1
+    lw t1, 236(sp)                      /* spill */
+    sw t2, 124(sp)                      /* memory */
+    xor t2, s1, s7
+    xor t2, t2, s6
+    lw s1, 280(sp)                      /* spill */
+    sw t2, 148(sp)                      /* memory */
+    xor t2, t0, s2
+    sw t2, 44(sp)                       /* memory */
+    xor t0, t0, a3
+    xor a3, t1, a3
+    lw t2, 264(sp)                      /* spill */
+    xor a3, a3, s6
+    xor a3, a3, s11
+    sw a3, 116(sp)                      /* memory */
+    xor a3, s9, a7
+    sw a3, 48(sp)                       /* memory */
+    xor s10, s1, s10
+    lw a3, 272(sp)                      /* spill */
+    sw s10, 52(sp)                      /* memory */
+    xor s10, a1, s3
+    sw s10, 60(sp)                      /* memory */
+    xor a1, s1, a1
+    xor s1, s1, t2
+    xor t2, a1, t2
+    lw s10, 288(sp)                     /* spill */
+    xor a3, t2, a3
+    xor t2, t2, s7
+    xor t2, t2, s11
+    sw a3, 120(sp)                      /* memory */
+    xor a1, a1, s10
+    lw a3, 296(sp)                      /* spill */
+    sw t2, 140(sp)                      /* memory */
+    xor t2, a1, s7
+    xor t2, t2, s11
+    lw a1, 284(sp)                      /* spill */
+    xor s10, t5, s10
+    xor a4, s10, a4
+    xor s10, t5, a3
+    lw t5, 292(sp)                      /* spill */
+    xor s6, s10, s6
+    xor s6, s6, s11
+    lw s10, 300(sp)                     /* spill */
+    sw t2, 152(sp)                      /* memory */
+    xor t2, a3, s7
+    xor t2, t2, s11
+    sw a4, 132(sp)                      /* memory */
+    xor a3, a1, t5
+    xor a3, s9, a3
+    xor a1, s9, a1
+    xor a4, s10, t5
+    xor s10, s9, s10
+    sw s6, 144(sp)                      /* memory */
+    xor s6, s10, s7
+    xor s6, s6, s11
+    xor s10, a5, t5
+    xor a0, a0, s10
+    xor s10, t1, t5
+    sw t2, 112(sp)                      /* memory */
+    xor t1, t1, a4
+    xor t2, s9, a4
+    xor t2, t2, s7
+    xor t2, t2, s11
+    xor a4, s9, t5
+    rori s7, s1, 8
+    xor s7, s1, s7
+    rori s9, s7, 16
+    xor s1, s1, s9
+    rori s1, s1, 24
+    xor s7, s5, s7
+    rori s9, t1, 8
+    xor s9, t1, s9
+    sw s6, 104(sp)                      /* memory */
+    rori s6, s9, 16
+    xor t1, t1, s6
+    xor s6, t4, s9
+    sw s10, 100(sp)                     /* memory */
+    xor s1, s6, s1
+    xor s1, t4, s1
+    rori s9, a3, 8
+    xor s9, a3, s9
+    sw t2, 160(sp)                      /* memory */
+    lw s6, 304(sp)                      /* spill */
+    rori t2, s9, 16
+    xor a3, a3, t2
+    xor s9, t6, s9
+    xor s9, s9, t1
+    xor s9, t6, s9
+    rori t1, a1, 8
+    xor t1, a1, t1
+    rori t2, t1, 16
+    xor t2, a1, t2
+    xor t2, s7, t2
+    xor s5, s5, t2
+    xor t1, a7, t1
+    xor a3, t1, a3
+    sw s1, 168(sp)                      /* memory */
+    xor s1, a7, a3
+    rori a3, a0, 8
+    xor a3, a0, a3
+    rori a7, a3, 16
+    xor a7, a0, a7
+    lw t1, 256(sp)                      /* spill */
+    rori a7, a7, 24
+    sw s9, 172(sp)                      /* memory */
+    xor a3, s3, a3
+    rori s9, a5, 8
+    xor s9, a5, s9
+    rori t2, s9, 16
+    xor t2, a5, t2
+    xor s9, s6, s9
+    sw s5, 180(sp)                      /* memory */
+    xor a7, s9, a7
+    xor a7, s6, a7
+    sw s1, 176(sp)                      /* memory */
+    rori s1, a4, 8
+    xor s1, a4, s1
+    rori s5, s1, 16
+    xor s5, a4, s5
+    xor s1, s2, s1
+    xor s1, s1, t2
+    xor s1, s2, s1
+    rori s9, t0, 8
+    xor s9, t0, s9
+    rori t2, s9, 16
+    xor t0, t0, t2
+    xor t0, a3, t0
+    xor t0, s3, t0
+    xor a3, t1, s9
+    xor a3, a3, s5
+    sw a7, 184(sp)                      /* memory */
+    xor a3, t1, a3
+    sw s1, 188(sp)                      /* memory */
+    sw t0, 196(sp)                      /* memory */
+    sw a3, 192(sp)                      /* memory */
+    lw a2, 232(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.7, . - duo_start.7
+    duo_record duo_start.7, "routine"
+
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .balign 4
+    .type duo_transpose.8, %function
+duo_transpose.8:
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli t4, t1, 1
     xor t4, t2, t4
@@ -4770,14 +5002,14 @@ duo_transpose.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.7, . - duo_transpose.7
-    duo_record duo_transpose.7, "routine"
+    .size duo_transpose.8, . - duo_transpose.8
+    duo_record duo_transpose.8, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
-    .type duo_round.8, %function
-duo_round.8:
-    or zero, zero, zero                 /* clear sliced.duo:14 */
+    .type duo_round.9, %function
+duo_round.9:
+    or zero, zero, zero                 /* clear sliced.duo:25 */
     lui s4, 0xf0f1                      /* control */
     addi s4, s4, -241                   /* control */
     and s1, s4, t1
@@ -4786,723 +5018,515 @@ duo_round.8:
     lui s4, 0xf0f0f                     /* control */
     addi s4, s4, 240                    /* control */
     and a3, s4, t1
-    slli a4, s1, 4                      /* sliced.duo:15 */
-    lw a7, 0(a2)                        /* memory sliced.duo:11 */
-    xor s1, s1, a4                      /* sliced.duo:15 */
-    and a4, s4, t2                      /* sliced.duo:14 */
-    slli s2, a0, 4                      /* sliced.duo:15 */
-    lw s5, 0(a6)                        /* memory sliced.duo:11 */
-    lw s6, 4(a2)                        /* memory */
-    lw s9, 4(a6)                        /* memory */
-    xor a0, a0, s2                      /* sliced.duo:15 */
-    lw s10, 0(t3)                       /* memory sliced.duo:11 */
-    lui s4, 0x33333                     /* control sliced.duo:14 */
+    slli a4, a0, 4
+    xor a0, a0, a4
+    and a4, s4, t2
+    slli a7, s1, 4
+    xor s1, s1, a7
+    lui s4, 0x33333                     /* control */
     addi s4, s4, 819                    /* control */
-    and t4, s1, s4
+    and a7, s1, s4
     addi s8, s8, -820                   /* control */
-    and s2, a0, s4
-    and s1, s8, s1
-    slli t5, t4, 2                      /* sliced.duo:15 */
-    lw t1, 8(a2)                        /* memory sliced.duo:11 */
-    lw t2, 4(t3)                        /* memory */
-    lw a1, 12(a2)                       /* memory */
-    and a0, a0, s8                      /* sliced.duo:14 */
-    slli a5, s2, 2                      /* sliced.duo:15 */
-    xor a5, s2, a5
-    lui s2, 0x55555                     /* control sliced.duo:14 */
-    addi s2, s2, 1365                   /* control */
-    and s3, a5, s2
+    and s2, s4, a0
+    and s5, s1, s8
+    slli s1, a7, 2
+    and a0, s8, a0
+    slli s6, s2, 2
+    xor s2, s2, s6
+    lui s6, 0x55555                     /* control */
+    addi s6, s6, 1365                   /* control */
+    and s9, s2, s6
     lui s7, 0xaaaab                     /* control */
     addi s7, s7, -1366                  /* control */
-    xor t5, t4, t5                      /* sliced.duo:15 */
-    and t4, s7, t5                      /* sliced.duo:14 */
-    and t5, t5, s2
-    and a5, s7, a5
-    slli s11, t5, 1                     /* sliced.duo:15 */
-    xor s11, t5, s11
-    lw t5, 8(a6)                        /* memory sliced.duo:11 */
-    xor a7, s11, a7
-    lw s11, 8(t3)                       /* memory */
-    slli t6, s3, 1                      /* sliced.duo:15 */
-    xor t6, s3, t6
-    lw s3, 12(a6)                       /* memory sliced.duo:11 */
-    xor s6, s6, t6
-    xor a7, s5, a7
-    lw s5, 12(t3)                       /* memory */
-    xor s6, s6, s9
-    lw t6, 16(a2)                       /* memory */
-    xor a7, s10, a7
-    lw s9, 16(a6)                       /* memory */
-    xor t2, s6, t2
-    srli s6, t4, 1                      /* sliced.duo:16 */
-    xor s6, t4, s6
-    lw t4, 20(a2)                       /* memory sliced.duo:11 */
-    xor s6, s6, t1
-    lw s10, 20(a6)                      /* memory */
-    xor t1, s6, t5
-    lw s6, 16(t3)                       /* memory */
-    srli t5, a5, 1                      /* sliced.duo:16 */
-    xor a5, a5, t5
-    xor a1, a5, a1                      /* sliced.duo:11 */
-    lw a5, 24(a2)                       /* memory */
-    xor a1, a1, s3
-    xor t1, s11, t1
-    srli s11, s1, 2                     /* sliced.duo:16 */
-    xor s3, a1, s5                      /* sliced.duo:11 */
-    srli a1, a0, 2                      /* sliced.duo:16 */
-    xor a0, a0, a1
-    and a1, a0, s2                      /* sliced.duo:14 */
-    and a0, a0, s7
-    slli s5, a1, 1                      /* sliced.duo:15 */
-    xor a1, a1, s5
-    lw t5, 20(t3)                       /* memory sliced.duo:11 */
-    xor s5, a1, t4
-    lw a1, 28(a2)                       /* memory */
-    xor s1, s1, s11                     /* sliced.duo:16 */
-    and s11, s1, s2                     /* sliced.duo:14 */
-    and s1, s7, s1
-    xor s5, s5, s10                     /* sliced.duo:11 */
-    lw t4, 24(a6)                       /* memory */
-    slli s10, s11, 1                    /* sliced.duo:15 */
-    xor s10, s11, s10
-    xor s10, s10, t6                    /* sliced.duo:11 */
-    lw s11, 24(t3)                      /* memory */
-    xor s9, s10, s9
-    lw s10, 28(a6)                      /* memory */
-    xor s9, s6, s9
-    lw s6, 28(t3)                       /* memory */
-    xor s5, s5, t5
-    srli t6, s1, 1                      /* sliced.duo:16 */
-    xor s1, s1, t6
-    xor a5, s1, a5                      /* sliced.duo:11 */
-    lw s1, 32(a2)                       /* memory */
-    srli t5, a0, 1                      /* sliced.duo:16 */
-    xor t5, a0, t5
-    xor a0, t5, a1                      /* sliced.duo:11 */
-    xor t4, a5, t4
-    xor a1, t4, s11
-    xor a0, a0, s10
-    xor s6, a0, s6
-    srli a0, a3, 4                      /* sliced.duo:16 */
-    xor a3, a3, a0
-    and a0, a3, s4                      /* sliced.duo:14 */
-    and a3, s8, a3
-    slli a5, a0, 2                      /* sliced.duo:15 */
-    xor a0, a0, a5
-    and a5, a0, s2                      /* sliced.duo:14 */
-    and a0, s7, a0
-    slli s10, a5, 1                     /* sliced.duo:15 */
-    xor a5, a5, s10
-    lw s11, 32(a6)                      /* memory sliced.duo:11 */
-    lw t4, 36(a2)                       /* memory */
-    srli t5, a4, 4                      /* sliced.duo:16 */
-    sw t0, 40(sp)                       /* spill sliced.duo:11 */
-    lw s10, 36(a6)                      /* memory */
-    xor t0, a4, t5                      /* sliced.duo:16 */
-    and t5, s4, t0                      /* sliced.duo:14 */
-    and t0, t0, s8
-    slli a4, t5, 2                      /* sliced.duo:15 */
-    xor a4, t5, a4
-    and t5, a4, s2                      /* sliced.duo:14 */
-    and a4, a4, s7
-    xor a5, s1, a5                      /* sliced.duo:11 */
-    lw s1, 40(a2)                       /* memory */
-    slli t6, t5, 1                      /* sliced.duo:15 */
-    sw s6, 44(sp)                       /* spill sliced.duo:11 */
-    xor s6, t5, t6                      /* sliced.duo:15 */
-    lw t5, 32(t3)                       /* memory sliced.duo:11 */
-    xor t4, s6, t4
-    lw s6, 40(a6)                       /* memory */
-    lw t6, 36(t3)                       /* memory */
-    xor t4, s10, t4
-    lw s10, 44(a2)                      /* memory */
-    xor s11, a5, s11
-    lw a5, 44(a6)                       /* memory */
-    xor t5, t5, s11
-    srli s11, a0, 1                     /* sliced.duo:16 */
-    xor t4, t4, t6                      /* sliced.duo:11 */
-    xor a0, a0, s11                     /* sliced.duo:16 */
-    lw t6, 40(t3)                       /* memory sliced.duo:11 */
-    xor s1, a0, s1
-    lw a0, 48(a2)                       /* memory */
-    xor s6, s1, s6
-    lw s1, 44(t3)                       /* memory */
-    xor s11, s6, t6
-    lw s6, 52(a2)                       /* memory */
-    srli t6, a4, 1                      /* sliced.duo:16 */
-    xor a4, a4, t6
-    xor a4, a4, s10                     /* sliced.duo:11 */
-    lw t6, 48(a6)                       /* memory */
-    xor a4, a4, a5
-    xor s1, a4, s1
-    srli a4, a3, 2                      /* sliced.duo:16 */
-    xor a3, a3, a4
-    and a4, a3, s2                      /* sliced.duo:14 */
-    and a5, s7, a3
-    slli a3, a4, 1                      /* sliced.duo:15 */
-    xor a3, a4, a3
-    lw s10, 48(t3)                      /* memory sliced.duo:11 */
-    xor a3, a3, a0
-    lw a4, 52(a6)                       /* memory */
-    xor a0, a3, t6
-    lw a3, 52(t3)                       /* memory */
-    xor a0, a0, s10
-    lw t6, 56(a2)                       /* memory */
-    srli s10, t0, 2                     /* sliced.duo:16 */
-    xor t0, t0, s10
-    and s2, t0, s2                      /* sliced.duo:14 */
-    lw s10, 56(a6)                      /* memory sliced.duo:11 */
-    and t0, t0, s7                      /* sliced.duo:14 */
-    slli s7, s2, 1                      /* sliced.duo:15 */
-    xor s2, s2, s7
-    xor s2, s2, s6                      /* sliced.duo:11 */
-    lw s7, 60(a2)                       /* memory */
-    xor a4, s2, a4
-    lw s2, 60(a6)                       /* memory */
-    xor a3, a4, a3
-    srli a4, a5, 1                      /* sliced.duo:16 */
-    xor a4, a5, a4
-    lw a5, 56(t3)                       /* memory sliced.duo:11 */
-    srli s6, t0, 1                      /* sliced.duo:16 */
-    xor t6, t6, a4                      /* sliced.duo:11 */
-    xor a4, t6, s10
-    xor t0, t0, s6                      /* sliced.duo:16 */
-    xor s6, t0, s7                      /* sliced.duo:11 */
-    xor t0, s6, s2
-    xor a4, a4, a5
-    xor a5, a0, s9                      /* sbox.duo:25 */
-    xor t1, t1, a5
-    lw s2, 0(sp)                        /* clear sliced.duo:11 */
-    lw s2, 60(t3)                       /* memory */
-    xor s5, a3, s5                      /* sbox.duo:25 */
-    xor s9, s3, s5
-    xor a7, t1, a7
-    xor t0, t0, s2                      /* sliced.duo:11 */
-    xor t2, s9, t2                      /* sbox.duo:25 */
-    and s2, t2, s5                      /* circuits.duo:6 */
-    xor a0, a5, a0                      /* sbox.duo:26 */
-    and s6, a7, a5                      /* circuits.duo:6 */
-    xor s3, a1, s6
-    xor s6, s5, a3                      /* sbox.duo:26 */
-    and s7, s5, a7                      /* circuits.duo:6 */
-    xor a3, s7, s3
-    xor a3, a3, s2
-    and s3, a5, t2
-    xor a3, a3, s3
-    xor s2, t1, a5                      /* sbox.duo:26 */
-    xor s3, s11, a7                     /* sbox.duo:27 */
-    xor s7, s5, s9                      /* sbox.duo:26 */
-    xor s10, s1, t2                     /* sbox.duo:27 */
-    xor t6, a0, s11
-    sw a7, 52(sp)                       /* spill circuits.duo:6 */
-    and a7, t1, s11
-    xor a7, t6, a7
-    sw s5, 56(sp)                       /* spill */
-    sw t2, 48(sp)                       /* spill sbox.duo:27 */
-    xor s5, s6, s1
-    and t2, s11, s9                     /* circuits.duo:6 */
-    xor t2, t2, a7
-    and a7, s9, s1
-    xor t2, t2, a7
-    xor a7, a4, t5                      /* sbox.duo:28 */
-    and a4, t1, s1                      /* circuits.duo:6 */
-    xor t2, a4, t2
-    lw a4, 44(sp)                       /* spill */
-    xor t0, t4, t0                      /* sbox.duo:28 */
-    xor a7, a7, s11
-    xor a1, s3, a1
-    xor t0, t0, s1
-    sw s9, 60(sp)                       /* spill */
-    xor a4, s10, a4
-    xor a1, a1, a7                      /* sbox.duo:29 */
-    xor s9, s2, t5
-    xor a4, a4, t0
-    xor t4, s7, t4
-    xor t5, a7, s2
-    sw s1, 68(sp)                       /* spill */
-    sw t1, 64(sp)                       /* spill */
-    xor t1, t0, s7
-    xor s1, t6, s9                      /* sbox.duo:30 */
-    sw s11, 72(sp)                      /* spill */
-    xor s11, s5, t4
-    sw t6, 76(sp)                       /* spill circuits.duo:6 */
-    and t6, s1, a7
-    xor t6, t5, t6
-    sw t4, 80(sp)                       /* spill */
-    and t4, s1, t0
-    xor t6, t6, t4
-    sw t0, 84(sp)                       /* spill */
-    and t0, s11, t0
-    xor t0, t0, t6
-    and t6, s11, a7
-    xor t0, t0, t6
-    and t6, s3, s2
-    xor t6, t0, t6
-    sw s3, 88(sp)                       /* spill sbox.duo:31 */
-    and t4, s3, s7                      /* circuits.duo:6 */
-    xor t6, t6, t4
-    sw s7, 92(sp)                       /* spill */
-    and s7, s10, s7
-    xor t4, s7, t6
-    and t6, s10, s2
-    xor s7, s11, s10                    /* sbox.duo:31 */
-    xor t4, t4, t6                      /* circuits.duo:6 */
-    xor s3, s3, s1                      /* sbox.duo:31 */
-    and t6, a0, a1                      /* circuits.duo:6 */
-    xor t6, t6, t0
-    and t0, a0, a4
-    xor t6, t6, t0
-    sw s10, 96(sp)                      /* spill */
-    and s10, s6, a4
-    xor s10, s10, t6
-    and t6, s6, a1
-    xor s10, s10, t6
-    sw s2, 100(sp)                      /* spill sbox.duo:32 */
-    and s2, t5, s3                      /* circuits.duo:6 */
-    xor t0, s2, a3
-    and t6, t5, s7
-    xor s2, t6, t0
-    and t0, s7, t1
-    xor t6, s6, s7                      /* sbox.duo:32 */
-    sw s7, 104(sp)                      /* spill */
-    xor t0, s2, t0                      /* circuits.duo:6 */
-    and s2, s3, t1
-    xor t0, s2, t0
-    xor s2, s3, a0                      /* sbox.duo:32 */
-    xor s7, a1, t5
-    sw a1, 108(sp)                      /* spill */
-    sw s11, 120(sp)                     /* spill circuits.duo:6 */
-    lw a1, 56(sp)                       /* spill */
-    xor s11, t1, a4                     /* sbox.duo:32 */
-    sw a4, 112(sp)                      /* spill circuits.duo:6 */
-    and a4, s7, s2
-    xor a4, t5, a4
-    sw s3, 116(sp)                      /* spill */
-    and s3, s7, t6
-    xor s3, a4, s3
-    sw s1, 124(sp)                      /* spill sbox.duo:33 */
-    and s1, s11, t6                     /* circuits.duo:6 */
-    xor s1, s1, s3
-    xor a4, s11, a1                     /* sbox.duo:33 */
-    lw s3, 44(sp)                       /* spill */
-    and a1, s11, s2                     /* circuits.duo:6 */
-    xor s1, s1, a1
-    xor s10, s7, s10                    /* sbox.duo:33 */
-    xor a1, s7, a5
-    sw s7, 128(sp)                      /* spill */
-    xor s7, s11, t1
-    xor s1, s1, s10
-    sw t5, 136(sp)                      /* spill sbox.duo:34 */
-    sw s11, 132(sp)                     /* spill sbox.duo:33 */
-    xor s11, t1, s7
-    xor t5, s1, s2                      /* sbox.duo:34 */
-    sw s2, 140(sp)                      /* spill */
-    xor s2, t6, s11
-    xor s10, t0, s10
-    xor t0, s10, t4
-    xor t4, s3, s7
-    xor s7, t4, t1
-    xor s10, a0, s10                    /* sbox.duo:35 */
-    xor t2, s1, t2
-    xor s1, t4, s6
-    xor t4, s11, s5
-    xor t2, t2, s10
-    lw s11, 80(sp)                      /* spill sbox.duo:36 */
-    xor a3, s10, a3
-    xor s10, t4, s1                     /* sbox.duo:35 */
-    xor s1, s3, s1                      /* sbox.duo:36 */
-    lw s3, 84(sp)                       /* spill circuits.duo:6 */
-    and t4, s9, a1
-    xor a3, a3, t4
-    sw a0, 44(sp)                       /* spill sbox.duo:36 */
-    lw t4, 76(sp)                       /* spill circuits.duo:6 */
-    and a0, s9, a4
-    xor a0, a0, a3
-    and a3, a4, s11
-    xor a0, a0, a3
-    xor a3, a4, s3                      /* sbox.duo:36 */
-    and s3, s11, a1                     /* circuits.duo:6 */
-    xor a0, a0, s3
-    xor s11, a7, a1                     /* sbox.duo:36 */
-    xor t2, t2, s11                     /* sbox.duo:37 */
-    and s3, s11, t4                     /* circuits.duo:6 */
-    xor s3, s3, t5
-    and t5, t4, a3
-    xor t4, s3, t5
-    xor s3, s10, a3                     /* sbox.duo:37 */
-    and s10, s5, a3                     /* circuits.duo:6 */
-    xor s10, s10, t4
-    and t4, s5, s11
-    xor s10, s10, t4
-    and t4, a0, t0
-    xor t4, t4, a3
-    and t5, a0, s7
-    xor t5, t4, t5
-    sw t6, 144(sp)                      /* spill */
-    and t4, s1, s7
-    xor t5, t4, t5
-    xor t4, a3, s2                      /* sbox.duo:38 */
-    and t6, t0, s1                      /* circuits.duo:6 */
-    xor t5, t5, t6
-    xor t6, t5, s10                     /* sbox.duo:38 */
-    xor a0, s10, a0
-    sw s6, 148(sp)                      /* spill */
-    and s6, t6, t2                      /* circuits.duo:6 */
-    xor s6, t5, s6
-    sw t1, 152(sp)                      /* spill */
-    xor t1, s2, s1                      /* sbox.duo:38 */
-    and t6, s3, t6                      /* circuits.duo:6 */
-    xor s6, t6, s6
-    and s1, s3, t4
-    xor s1, s1, s6
-    and s6, t4, t2
-    xor t6, s3, s7                      /* sbox.duo:39 */
-    xor s1, s1, s6                      /* circuits.duo:6 */
-    xor s6, t0, t2                      /* sbox.duo:39 */
-    and t4, s1, s6                      /* circuits.duo:6 */
-    xor t2, t2, t5                      /* sbox.duo:39 */
-    xor t5, s6, t5                      /* sbox.duo:40 */
-    xor t0, t4, t0                      /* circuits.duo:6 */
-    and s6, s6, a3
-    xor t4, s6, t0
-    and t0, a3, t6
-    lw s6, 72(sp)                       /* spill */
-    xor t0, t4, t0
-    and t4, s1, t6
-    xor t4, t4, t0
-    xor t0, t6, a3                      /* sbox.duo:40 */
-    xor s3, a3, s3                      /* sbox.duo:39 */
-    and t6, a0, t5                      /* circuits.duo:6 */
-    xor t6, t6, s10
-    and s10, a0, t0
-    xor t6, t6, s10
-    xor s10, s3, s7                     /* sbox.duo:40 */
-    and s3, t0, t1                      /* circuits.duo:6 */
-    xor s3, s3, t6
-    xor t6, t4, t2                      /* sbox.duo:40 */
-    xor t2, s1, t5                      /* sbox.duo:41 */
-    and t5, t1, t5                      /* circuits.duo:6 */
-    xor s3, t5, s3
-    xor t0, a3, t0                      /* sbox.duo:41 */
-    and s1, t6, s3                      /* circuits.duo:6 */
-    xor a0, s1, a0
-    and t6, t6, s2
-    xor s1, t6, a0
-    lw t6, 0(sp)                        /* clear */
-    lw t6, 68(sp)                       /* spill */
-    and a0, s10, s2
-    xor a0, a0, s1
-    and t5, s6, s3
-    and s1, s3, s10
-    xor a0, s1, a0
-    and s10, s6, s2
-    xor s1, t5, t1
-    xor s6, s1, s10
-    and s1, t6, s2
-    xor s6, s1, s6
-    and t6, t6, s3
-    xor s1, a0, s3                      /* sbox.duo:42 */
-    xor s6, t6, s6                      /* circuits.duo:6 */
-    xor t5, t1, s2                      /* sbox.duo:42 */
-    and s10, s11, t2                    /* circuits.duo:6 */
-    xor t6, s10, t5
-    and s11, s11, t0
-    lw s10, 64(sp)                      /* spill */
-    xor s11, t6, s11
-    and t6, a3, t0
-    xor s11, t6, s11
-    lw t6, 0(sp)                        /* clear */
-    lw t6, 60(sp)                       /* spill */
-    and a3, t2, a3
-    xor a3, s11, a3
-    and s11, s3, s10
-    xor s11, a3, s11
-    sw a3, 68(sp)                       /* spill */
-    and a3, s3, t6
-    xor a3, s11, a3
-    xor s3, t2, s3                      /* sbox.duo:43 */
-    and t6, s2, t6                      /* circuits.duo:6 */
-    lw s11, 52(sp)                      /* spill */
-    xor t6, a3, t6
-    and a3, s10, s2
-    lw s10, 76(sp)                      /* spill */
-    xor s2, s2, t0                      /* sbox.duo:43 */
-    xor a3, t6, a3                      /* circuits.duo:6 */
-    sw s3, 52(sp)                       /* spill */
-    and s3, s11, a0
-    xor s3, s2, s3
-    lw t6, 48(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    and s11, t1, s11
-    xor s11, s11, s3
-    and s3, t1, t6
-    xor s11, s11, s3
-    and s3, s10, t2
-    and t6, a0, t6
-    xor s11, s11, t6
-    xor t6, s3, s11
-    and s10, s10, t0
-    lw s3, 56(sp)                       /* spill */
-    xor s10, s10, t6
-    and t6, t0, s5
-    xor t6, s10, t6
-    xor s10, t0, s7                     /* sbox.duo:44 */
-    and t0, a1, s10                     /* circuits.duo:6 */
-    and s5, s5, t2
-    xor s5, t6, s5
-    xor t2, t4, t2                      /* sbox.duo:44 */
-    and a1, a1, t2                      /* circuits.duo:6 */
-    xor t6, a1, a3
-    lw a1, 80(sp)                       /* spill */
-    xor t0, t0, t6
-    and t6, s10, a4
-    xor t0, t0, t6
-    and t6, a5, a0
-    and a4, t2, a4
-    xor t0, t0, a4
-    and a4, a5, t1
-    lw a5, 152(sp)                      /* spill */
-    xor t6, t6, t0
-    xor t6, t6, a4
-    or a4, zero, zero                   /* clear */
-    and a4, t1, s3
-    xor t6, a4, t6
-    lw a4, 84(sp)                       /* spill */
-    and s3, a0, s3
-    xor s3, t6, s3
-    and t6, t2, s9
-    xor a0, t6, s3
-    and t2, t2, a1
-    xor t2, t2, a0
-    lw t6, 136(sp)                      /* spill sbox.duo:45 */
-    and a0, a1, s10                     /* circuits.duo:6 */
-    xor t2, t2, a0
-    lw a1, 124(sp)                      /* spill */
-    and s9, s9, s10
-    xor t2, t2, s9
-    and a0, a7, t4
-    xor s9, a0, a5
-    and a7, a7, s7
-    xor a7, a7, s9
-    and s9, s7, a4
-    xor a7, a7, s9
-    xor s5, s5, t2                      /* sbox.duo:45 */
-    and s10, t4, a4                     /* circuits.duo:6 */
+    xor s1, a7, s1
+    and a7, s1, s6
+    and s1, s1, s7
+    slli s10, a7, 1
+    and s2, s7, s2
+    slli t4, s9, 1
+    xor s9, s9, t4
+    srli t5, s1, 1
+    xor s1, s1, t5
     xor a7, a7, s10
-    xor s9, s2, t5                      /* sbox.duo:45 */
-    xor a0, s6, s5                      /* sbox.duo:46 */
-    xor a4, s1, t4
-    xor s5, s9, t1
-    and s10, a4, t6                     /* circuits.duo:6 */
-    xor t0, s10, t0
-    and s9, a4, a5
-    xor s9, t0, s9
-    or s10, zero, zero                  /* clear sbox.duo:46 */
-    xor s10, t5, s7
-    and t0, s10, a5                     /* circuits.duo:6 */
-    xor t0, s9, t0
-    lw a5, 116(sp)                      /* spill */
-    and t6, t6, s10
-    lw s9, 120(sp)                      /* spill */
-    xor t0, t0, t6
-    and t6, a1, t4
-    xor t2, t6, t2
-    and t4, t4, s9
+    srli s10, s2, 1
+    xor s2, s2, s10
+    srli s10, s5, 2
+    xor s5, s5, s10
+    and s10, s5, s6
+    and s5, s7, s5
+    slli t4, s10, 1
+    xor s10, s10, t4
+    srli t4, s5, 1
+    xor s5, s5, t4
+    srli t5, a3, 4
+    srli t1, a0, 2
+    xor a3, a3, t5
+    xor a0, a0, t1
+    and t5, a0, s6
+    and t1, a0, s7
+    slli a0, t5, 1
+    xor a0, t5, a0
+    srli t2, t1, 1
+    xor t1, t1, t2
+    srli t5, a4, 4
+    xor a4, a4, t5
+    and t5, a4, s4
+    and t2, s8, a3
+    and a3, a3, s4
+    and a4, s8, a4
+    slli t4, a3, 2
+    xor t4, a3, t4
+    and a1, t4, s6
+    and a3, s7, t4
+    slli a5, a1, 1
+    lw s3, 0(a2)                        /* memory sliced.duo:26 */
+    slli s11, t5, 2                     /* sliced.duo:25 */
+    lw t6, 32(sp)                       /* spill sliced.duo:26 */
+    xor a1, a1, a5                      /* sliced.duo:25 */
+    sw t0, 232(sp)                      /* spill */
+    lw a5, 0(a6)                        /* memory sliced.duo:26 */
+    xor s11, t5, s11                    /* sliced.duo:25 */
+    and t0, s11, s6
+    and s11, s11, s7
+    slli t4, t0, 1
+    xor t0, t0, t4
+    srli t4, a3, 1
+    xor a3, a3, t4
+    srli t4, t2, 2
     xor t2, t2, t4
-    lw t6, 148(sp)                      /* spill */
-    and s9, s7, s9
-    xor s9, s9, t2
-    lw t4, 104(sp)                      /* spill */
-    and a1, s7, a1
-    lw t2, 52(sp)                       /* spill */
-    xor s9, s9, a1
-    and a1, a5, a4
-    xor a1, a1, t6
-    and s7, a5, s10
-    lw a5, 140(sp)                      /* spill */
-    sw a3, 48(sp)                       /* spill */
-    xor a1, a1, s7
-    and a3, t4, s10
-    xor a1, a1, a3
-    xor a3, s2, s10                     /* sbox.duo:48 */
-    lw s7, 44(sp)                       /* spill circuits.duo:6 */
-    and t4, a4, t4
-    lw s10, 144(sp)                     /* spill */
-    xor a1, a1, t4
-    xor a4, t2, a4                      /* sbox.duo:48 */
-    and t4, a4, a5                      /* circuits.duo:6 */
-    xor t4, t4, s6
-    and s6, a4, s10
-    xor t4, t4, s6
-    and s6, t2, s7
-    and s10, a3, s10
-    xor s10, t4, s10
-    xor t4, s6, a3
-    lw s6, 108(sp)                      /* spill sbox.duo:49 */
-    and a5, a3, a5                      /* circuits.duo:6 */
-    xor a5, s10, a5
-    and s7, s2, s7
-    xor t4, s7, t4
-    and s10, s2, t6
-    xor s7, s10, t4
-    and t4, t6, t2
-    xor s10, t6, a3                     /* sbox.duo:49 */
-    xor t6, t6, t1                      /* sbox.duo:50 */
-    xor s7, s7, t4                      /* circuits.duo:6 */
-    xor t4, s2, t6                      /* sbox.duo:50 */
-    xor t6, a1, s7                      /* sbox.duo:49 */
-    xor s9, t6, s9
-    xor a1, a1, a5                      /* sbox.duo:50 */
-    xor s10, s10, t5                    /* sbox.duo:49 */
-    xor a1, a1, s11                     /* sbox.duo:50 */
-    and t6, t2, s6                      /* circuits.duo:6 */
-    xor s11, a0, t6
-    xor s7, a5, s7                      /* sbox.duo:51 */
-    lw t6, 128(sp)                      /* spill circuits.duo:6 */
-    lw a5, 112(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    and s6, s2, s6
-    xor t1, t1, a3                      /* sbox.duo:51 */
-    and t2, a5, t2                      /* circuits.duo:6 */
-    xor t2, t2, s11
-    and s2, a5, s2
-    lw a5, 68(sp)                       /* spill */
-    xor t2, t2, s2
-    lw s11, 132(sp)                     /* spill */
-    xor t2, s6, t2
-    and s6, a4, t6
-    xor a5, s6, a5
-    lw s2, 100(sp)                      /* spill */
-    lw s6, 96(sp)                       /* spill */
-    and a4, a4, s11
-    xor a5, a4, a5
-    and s11, s11, a3
-    lw a4, 92(sp)                       /* spill */
-    xor a5, s11, a5
-    and a3, a3, t6
-    lw s11, 88(sp)                      /* spill */
-    xor a5, a5, a3
-    lw t6, 152(sp)                      /* spill */
-    and a3, s1, s2
-    xor a3, a3, s6
-    or zero, zero, zero                 /* clear */
-    and s2, s2, t5
-    or zero, zero, zero                 /* clear */
-    xor a3, s2, a3
-    xor s2, s6, t1                      /* sbox.duo:52 */
-    and t1, a4, t5                      /* circuits.duo:6 */
-    xor a3, t1, a3
-    and a4, a4, s1
-    xor a3, a4, a3
-    xor a4, a3, s7                      /* sbox.duo:52 */
-    and s7, s1, s11                     /* circuits.duo:6 */
-    xor s7, s7, t2
-    and t1, s11, t5
-    xor t1, s7, t1
-    lw s11, 48(sp)                      /* spill sbox.duo:55 */
-    xor a3, a3, a7                      /* sbox.duo:53 */
-    and s7, t5, s6                      /* circuits.duo:6 */
-    xor t1, s7, t1
-    and s1, s6, s1
-    xor t1, t1, s1
-    xor s1, s6, t6                      /* sbox.duo:53 */
-    xor s6, a7, s3
-    xor a7, s6, t2
-    xor t2, t6, t5
-    xor s6, t2, s5
-    xor t2, a5, a7                      /* sbox.duo:54 */
-    xor a5, t2, a3
-    xor a3, t5, s6
-    xor s1, a3, s1
-    xor s6, t0, a7
-    xor t0, t0, t1                      /* sbox.duo:55 */
-    lw a7, 0(s0)                        /* memory sliced.duo:33 */
-    xor s7, s5, t5                      /* sbox.duo:55 */
-    xor t1, t0, a4
-    xor t0, t1, a0
-    xor a0, s7, s2
-    xor a4, a0, s5
-    xor a5, a5, s6                      /* sbox.duo:56 */
-    xor s2, s6, s11
-    xor s1, s1, a3
-    xor s5, a3, t5
-    rori s6, a1, 8                      /* sliced.duo:21 */
-    xor s6, a1, s6
-    rori s7, s6, 16                     /* sliced.duo:22 */
-    xor a1, a1, s7
-    rori a1, a1, 24                     /* sliced.duo:30 */
-    rori s7, t0, 8                      /* sliced.duo:21 */
-    rori s11, t4, 8
-    xor s11, t4, s11
-    rori t6, s11, 16                    /* sliced.duo:22 */
-    xor t4, t4, t6
-    rori t4, t4, 24                     /* sliced.duo:30 */
-    rori t6, a4, 8                      /* sliced.duo:21 */
-    xor t6, a4, t6
-    sw s10, 44(sp)                      /* spill sliced.duo:33 */
-    xor s7, t0, s7                      /* sliced.duo:21 */
-    sw s1, 52(sp)                       /* spill sliced.duo:22 */
-    rori s1, s7, 16
-    xor s1, t0, s1
-    lw t0, 16(s0)                       /* memory sliced.duo:33 */
-    lw s10, 4(s0)                       /* memory */
-    xor a1, s7, a1
-    lw s7, 20(s0)                       /* memory */
-    sw s9, 48(sp)                       /* spill sliced.duo:22 */
-    rori s9, t6, 16
-    xor s9, a4, s9
-    xor a4, t4, t6                      /* sliced.duo:33 */
-    lw t4, 32(s0)                       /* memory */
-    xor a1, a7, a1
-    rori a7, t1, 8                      /* sliced.duo:21 */
-    xor a4, a4, s10                     /* sliced.duo:33 */
-    rori s10, a0, 8                     /* sliced.duo:21 */
-    sw a1, 0(s0)                        /* memory sliced.duo:33 */
-    xor a7, t1, a7                      /* sliced.duo:21 */
-    rori a1, a7, 16                     /* sliced.duo:22 */
-    lw t6, 48(s0)                       /* memory sliced.duo:36 */
-    xor t1, t1, a1                      /* sliced.duo:22 */
-    xor a7, a7, s1                      /* sliced.duo:33 */
-    lw a1, 36(s0)                       /* memory */
-    xor s1, s10, a0                     /* sliced.duo:21 */
-    lw s10, 52(s0)                      /* memory sliced.duo:36 */
-    xor s9, s1, s9                      /* sliced.duo:33 */
-    rori s1, s1, 16                     /* sliced.duo:22 */
-    xor a0, a0, s1
-    sw zero, 0(sp)                      /* clear sliced.duo:33 */
-    sw a4, 4(s0)                        /* memory */
-    xor s1, t0, a7
-    rori a7, t2, 8                      /* sliced.duo:21 */
-    xor s9, s9, s7                      /* sliced.duo:33 */
-    rori a4, a3, 8                      /* sliced.duo:21 */
-    sw s1, 16(s0)                       /* memory sliced.duo:33 */
-    xor t0, t2, a7                      /* sliced.duo:21 */
-    rori a7, t0, 16                     /* sliced.duo:22 */
-    xor a7, t2, a7
-    xor t0, t0, t1                      /* sliced.duo:33 */
-    xor s1, a3, a4                      /* sliced.duo:21 */
-    rori t1, s1, 16                     /* sliced.duo:22 */
-    xor t1, t1, a3
-    xor s1, s1, a0                      /* sliced.duo:33 */
-    xor s1, a1, s1
-    xor t2, s6, a7                      /* sliced.duo:36 */
-    sw zero, 0(sp)                      /* clear sliced.duo:33 */
-    sw s9, 20(s0)                       /* memory */
-    lw a3, 8(s0)                        /* memory */
+    srli t4, s11, 1
+    xor s11, s11, t4
+    srli t4, a4, 2
+    xor t4, a4, t4
+    and a4, t4, s6
+    and t4, t4, s7
+    xor s3, s3, t6                      /* sliced.duo:15 */
+    lw t5, 8(a2)                        /* memory sliced.duo:26 */
+    and s6, t2, s6                      /* sliced.duo:25 */
+    and t2, s7, t2
+    slli t6, s6, 1
+    xor s6, s6, t6
+    lw s7, 0(t3)                        /* memory sliced.duo:26 */
+    xor a5, s3, a5                      /* sliced.duo:15 */
+    lw t6, 8(a6)                        /* memory sliced.duo:26 */
+    slli s3, a4, 1                      /* sliced.duo:25 */
+    xor a4, a4, s3
+    srli s3, t2, 1
+    xor s3, t2, s3
+    lw t2, 36(sp)                       /* spill sliced.duo:26 */
+    xor a5, s7, a5                      /* sliced.duo:15 */
+    lw s7, 8(t3)                        /* memory sliced.duo:26 */
+    xor a7, a5, a7                      /* sliced.duo:15 */
+    lw a5, 16(a2)                       /* memory sliced.duo:26 */
+    xor a7, s9, a7                      /* sliced.duo:15 */
+    lw s9, 40(sp)                       /* spill sliced.duo:26 */
+    xor t2, t5, t2                      /* sliced.duo:15 */
+    lw t5, 16(a6)                       /* memory sliced.duo:26 */
+    xor t6, t2, t6                      /* sliced.duo:15 */
+    lw t2, 24(a2)                       /* memory sliced.duo:26 */
+    sw a4, 236(sp)                      /* spill sliced.duo:25 */
+    srli a4, t4, 1
+    xor a4, t4, a4
+    lw t4, 16(t3)                       /* memory sliced.duo:26 */
+    xor t6, s7, t6                      /* sliced.duo:15 */
+    lw s7, 24(a6)                       /* memory sliced.duo:26 */
+    xor s1, t6, s1                      /* sliced.duo:15 */
+    lw t6, 44(sp)                       /* spill sliced.duo:26 */
+    sw a4, 240(sp)                      /* spill */
+    lw a4, 24(t3)                       /* memory */
+    xor s1, s2, s1                      /* sliced.duo:15 */
+    xor s9, a5, s9
+    lw a5, 32(a2)                       /* memory sliced.duo:26 */
+    lw s2, 48(sp)                       /* spill */
+    xor t5, s9, t5                      /* sliced.duo:15 */
+    lw s9, 32(a6)                       /* memory sliced.duo:26 */
+    xor t5, t4, t5                      /* sliced.duo:15 */
+    lw t4, 40(a2)                       /* memory sliced.duo:26 */
+    xor s10, t5, s10                    /* sliced.duo:15 */
+    lw t5, 32(t3)                       /* memory sliced.duo:26 */
+    xor s10, a0, s10                    /* sliced.duo:15 */
+    lw a0, 40(a6)                       /* memory sliced.duo:26 */
+    xor t2, t6, t2                      /* sliced.duo:15 */
+    lw t6, 52(sp)                       /* spill sliced.duo:26 */
+    xor t2, s7, t2                      /* sliced.duo:15 */
+    lw s7, 40(t3)                       /* memory sliced.duo:26 */
+    xor t2, a4, t2                      /* sliced.duo:15 */
+    lw a4, 48(a2)                       /* memory sliced.duo:26 */
+    xor s5, t2, s5                      /* sliced.duo:15 */
+    lw t2, 56(sp)                       /* spill sliced.duo:26 */
+    xor t1, t1, s5                      /* sliced.duo:15 */
+    xor a5, s2, a5
+    lw s2, 48(a6)                       /* memory sliced.duo:26 */
+    lw s5, 56(a2)                       /* memory */
+    xor a5, s9, a5                      /* sliced.duo:15 */
+    lw s9, 48(t3)                       /* memory sliced.duo:26 */
+    xor a5, t5, a5                      /* sliced.duo:15 */
+    lw t5, 236(sp)                      /* spill sliced.duo:26 */
+    xor a1, a5, a1                      /* sliced.duo:15 */
+    lw a5, 56(a6)                       /* memory sliced.duo:26 */
+    xor a1, t0, a1                      /* sliced.duo:15 */
+    lw t0, 60(sp)                       /* spill sliced.duo:26 */
+    xor t6, t4, t6                      /* sliced.duo:15 */
+    lw t4, 56(t3)                       /* memory sliced.duo:26 */
+    xor a0, t6, a0                      /* sliced.duo:15 */
+    lw t6, 240(sp)                      /* spill */
+    xor a0, s7, a0
+    lw s7, 20(sp)                       /* spill */
+    xor a0, a0, a3
+    xor a0, s11, a0
+    lw a3, 104(sp)                      /* spill sbox.duo:36 */
+    xor t2, a4, t2                      /* sliced.duo:15 */
+    lw a4, 12(sp)                       /* spill sbox.duo:37 */
+    xor s2, t2, s2                      /* sliced.duo:15 */
+    lw t2, 16(sp)                       /* spill sbox.duo:38 */
+    xor s9, s9, s2                      /* sliced.duo:15 */
+    xor s2, s9, s6
+    xor s6, t5, s2
+    xor t0, s5, t0
+    xor t0, t0, a5
     xor t0, t4, t0
-    xor s9, s11, t1                     /* sliced.duo:36 */
-    xor a7, t2, t6
-    sw t0, 32(s0)                       /* memory sliced.duo:33 */
-    xor t0, s10, s9                     /* sliced.duo:36 */
-    sw t0, 8(sp)                        /* spill */
-    or zero, zero, zero                 /* clear */
-    sw s1, 12(sp)                       /* spill */
-    sw a5, 16(sp)                       /* spill */
-    sw a7, 20(sp)                       /* spill */
-    sw s2, 24(sp)                       /* spill */
-    sw s3, 28(sp)                       /* spill */
-    sw s5, 32(sp)                       /* spill */
-    sw t5, 36(sp)                       /* spill */
+    xor s5, t0, s3
+    xor s9, t6, s5
+    xor t0, a1, s1                      /* sbox.duo:36 */
+    xor t4, t0, s10
+    xor a1, t4, a0
+    xor a5, a1, s7
+    xor s5, a1, s9                      /* sbox.duo:37 */
+    xor s5, s5, s10
+    and a1, a5, s5
+    xor a3, a1, a3
+    xor a1, a3, s9
+    xor s2, s10, s6                     /* sbox.duo:38 */
+    xor s3, s1, s2
+    xor s9, s3, a7
+    xor t0, t0, a4
+    xor a7, t0, a5                      /* sbox.duo:39 */
+    xor s6, s9, s7
+    xor s11, t0, s6
+    xor t2, s3, t2
+    xor s7, s10, s7                     /* sbox.duo:40 */
+    xor a4, s7, s11
+    xor s6, a3, t2
+    and t5, a4, s3
+    xor a3, t5, s10
+    xor t5, s6, t5                      /* sbox.duo:41 */
+    xor t6, s9, a0
+    xor s6, t6, s10
+    xor s10, t2, s5
+    sw a5, 236(sp)                      /* spill sbox.duo:42 */
+    and a5, t6, s10
+    xor a5, a3, a5
+    lw a3, 64(sp)                       /* spill */
+    xor t1, t6, t1
+    sw s10, 240(sp)                     /* spill */
+    and s10, s11, s1
+    xor s10, s10, t6
+    xor a3, t1, a3
+    and s9, s9, a3                      /* sbox.duo:43 */
+    xor a1, a1, s9
+    sw zero, 244(sp)                    /* clear sbox.duo:44 */
+    sw t6, 244(sp)                      /* spill */
+    lw s9, 108(sp)                      /* spill */
+    xor s10, a1, s10                    /* sbox.duo:43 */
+    xor t6, t1, t2
+    xor a5, s10, a5
+    xor t1, s1, t1                      /* sbox.duo:44 */
+    and t0, t0, t1
+    xor s10, t0, s10
+    sw zero, 252(sp)                    /* clear sbox.duo:46 */
+    sw s3, 252(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill sbox.duo:45 */
+    xor s3, s2, s10                     /* sbox.duo:44 */
+    sw zero, 256(sp)                    /* clear sbox.duo:46 */
+    sw s11, 256(sp)                     /* spill */
+    lw s10, 116(sp)                     /* spill */
+    xor s11, a3, s5                     /* sbox.duo:44 */
+    xor t2, s11, t2                     /* sbox.duo:45 */
+    xor s3, s3, s9
+    xor s9, s2, s11
+    xor s11, t6, s9
+    sw zero, 248(sp)                    /* clear */
+    sw a4, 248(sp)                      /* spill */
+    and a4, s6, s11                     /* sbox.duo:46 */
+    xor a4, t5, a4
+    xor t5, t4, s6
+    and t6, t4, t6
+    lw s6, 68(sp)                       /* spill sbox.duo:49 */
+    xor t0, t0, a4                      /* sbox.duo:46 */
+    xor a1, a1, t6
+    xor s10, s10, a4                    /* sbox.duo:47 */
+    and a4, t5, s9
+    xor a4, s10, a4
+    and s10, s7, s2
+    xor t6, s3, s10
+    xor a1, a1, s3
+    xor t0, t0, a1                      /* sbox.duo:48 */
+    lw s3, 120(sp)                      /* spill sbox.duo:49 */
+    xor t6, t2, t6                      /* sbox.duo:48 */
+    and a1, a0, t2
+    xor a1, t6, a1
+    xor s5, s5, t1
+    lw t6, 72(sp)                       /* spill sbox.duo:49 */
+    sw zero, 264(sp)                    /* clear sbox.duo:52 */
+    sw t5, 264(sp)                      /* spill */
+    xor a4, a4, s10                     /* sbox.duo:49 */
+    lw t5, 76(sp)                       /* spill sbox.duo:50 */
+    and s10, a7, s5                     /* sbox.duo:49 */
+    xor a4, a4, s10
+    xor a4, a0, a4
+    xor a5, a5, s10
+    xor s10, a1, a5                     /* sbox.duo:50 */
+    sw zero, 260(sp)                    /* clear */
+    sw a0, 260(sp)                      /* spill */
+    and a0, s6, s10
+    xor s3, a0, s3
+    and s10, s10, t0
+    lw a0, 124(sp)                      /* spill sbox.duo:51 */
+    xor s3, s10, s3                     /* sbox.duo:50 */
+    and t6, t0, t6
+    lw s10, 80(sp)                      /* spill sbox.duo:51 */
+    xor s3, s3, t6                      /* sbox.duo:50 */
+    sw zero, 268(sp)                    /* clear sbox.duo:52 */
+    sw t4, 268(sp)                      /* spill */
+    lw t6, 84(sp)                       /* spill */
+    xor t4, s3, a4                      /* sbox.duo:51 */
+    and s6, t4, s6
+    xor s6, a1, s6
+    xor a1, s3, a1
+    and t5, a1, t5
+    xor s3, s3, t5
+    sw zero, 272(sp)                    /* clear sbox.duo:52 */
+    sw a7, 272(sp)                      /* spill */
+    lw t5, 128(sp)                      /* spill */
+    xor a7, t0, a4
+    and a1, a7, a1
+    xor a1, s3, a1
+    xor a0, a1, a0
+    lw a1, 132(sp)                      /* spill */
+    lw s3, 92(sp)                       /* spill sbox.duo:53 */
+    and s10, a7, s10                    /* sbox.duo:52 */
+    lw a7, 88(sp)                       /* spill */
+    xor a0, a0, s10
+    and s10, a0, t6                     /* sbox.duo:53 */
+    xor s10, t5, s10
+    lw t5, 96(sp)                       /* spill */
+    and t6, a5, t4
+    xor s6, s6, t6
+    xor a1, s6, a1
+    lw t6, 28(sp)                       /* spill sbox.duo:55 */
+    and a7, a5, a7                      /* sbox.duo:53 */
+    lw s6, 136(sp)                      /* spill */
+    xor a1, a1, a7
+    and s3, a4, s3                      /* sbox.duo:54 */
+    lw a7, 24(sp)                       /* spill */
+    xor s3, s10, s3
+    and t5, a1, t5
+    xor a5, a5, t5
+    lw s10, 140(sp)                     /* spill sbox.duo:56 */
+    xor s6, a5, s6                      /* sbox.duo:54 */
+    lw a5, 144(sp)                      /* spill sbox.duo:57 */
+    and t5, a4, a0                      /* sbox.duo:54 */
+    xor s3, s3, t5
+    xor t5, s3, t4                      /* sbox.duo:55 */
+    and a4, a1, t5
+    xor a4, a4, s6
+    and s6, t5, a7
+    xor a4, a4, s6
+    xor s6, a4, a7
+    xor t0, t0, s3                      /* sbox.duo:56 */
+    xor s6, t0, s6
+    lw s3, 148(sp)                      /* spill sbox.duo:60 */
+    xor t5, t6, s6                      /* sbox.duo:56 */
+    xor a0, a0, t4
+    xor t4, a0, t5                      /* sbox.duo:57 */
+    xor t6, a0, a7
+    xor a7, a1, t6
+    and t5, t2, s6
+    lw t2, 256(sp)                      /* spill sbox.duo:61 */
+    xor s10, s10, t5                    /* sbox.duo:57 */
+    xor t5, t4, a7                      /* sbox.duo:58 */
+    and t6, t1, a7
+    xor a5, a5, t6
+    xor t1, s5, t1
+    and t1, t1, t4
+    xor t1, a5, t1
+    and t6, s9, t0                      /* sbox.duo:59 */
+    xor t6, s10, t6
+    xor t6, t6, t1
+    xor a5, t6, a5
+    xor s9, s11, s9                     /* sbox.duo:60 */
+    and s5, s5, t5                      /* sbox.duo:59 */
+    xor s5, a5, s5
+    lw a5, 252(sp)                      /* spill sbox.duo:62 */
+    and s2, s2, a1                      /* sbox.duo:60 */
+    xor s2, s10, s2
+    lw s10, 248(sp)                     /* spill sbox.duo:62 */
+    and s1, s1, a4                      /* sbox.duo:60 */
+    xor s1, s2, s1
+    xor s1, s1, t1
+    and s9, s9, a0                      /* sbox.duo:61 */
+    xor t1, s9, s1
+    xor s5, s5, t1
+    xor s9, s5, s3
+    xor s3, t4, t0
+    xor s2, t1, s2                      /* sbox.duo:62 */
+    xor t1, s3, a1
+    and a3, a3, t1
+    lw s3, 152(sp)                      /* spill */
+    xor s1, a3, s1
+    lw a3, 236(sp)                      /* spill sbox.duo:63 */
+    and t2, t2, a4                      /* sbox.duo:62 */
+    xor t2, t2, s1
+    xor a4, a1, a4                      /* sbox.duo:63 */
+    and s7, a1, s7                      /* sbox.duo:64 */
+    lw a1, 272(sp)                      /* spill sbox.duo:63 */
+    and a5, a5, a4
+    and a4, s10, a4
+    lw s10, 156(sp)                     /* spill sbox.duo:64 */
+    xor s2, a5, s2                      /* sbox.duo:63 */
+    lw a5, 268(sp)                      /* spill sbox.duo:64 */
+    xor a4, t2, a4                      /* sbox.duo:63 */
+    xor s3, a4, s3
+    lw a4, 264(sp)                      /* spill sbox.duo:65 */
+    xor t2, t2, s7                      /* sbox.duo:64 */
+    and t5, a1, t5
+    xor t5, s3, t5
+    lw s7, 100(sp)                      /* spill sbox.duo:66 */
+    xor a1, a1, a3                      /* sbox.duo:64 */
+    and t4, a3, t4
+    lw a3, 244(sp)                      /* spill sbox.duo:66 */
+    xor t4, s10, t4                     /* sbox.duo:64 */
+    xor t5, t4, t5                      /* sbox.duo:65 */
+    lw s10, 260(sp)                     /* spill sbox.duo:66 */
+    and a7, a1, a7                      /* sbox.duo:65 */
+    lw a1, 160(sp)                      /* spill sbox.duo:66 */
+    xor a7, a7, t4                      /* sbox.duo:65 */
+    xor t4, t0, a0
+    and a0, a5, a0
+    xor a0, s5, a0
+    and t0, a4, t0                      /* sbox.duo:66 */
+    xor t0, t5, t0
+    lw s5, 240(sp)                      /* spill sbox.duo:68 */
+    xor a5, a4, a5                      /* sbox.duo:66 */
+    lw a4, 164(sp)                      /* spill sbox.duo:68 */
+    xor t2, t2, t0                      /* sbox.duo:66 */
+    and a5, a5, t4
+    xor t2, t2, a5
+    xor s3, s3, a0                      /* sbox.duo:67 */
+    xor a0, s3, s7
+    xor a5, a5, a7
+    xor a7, a3, s10
+    and a7, a7, t1                      /* sbox.duo:68 */
+    xor a1, a1, a7
+    lw s3, 0(s0)                        /* memory sliced.duo:33 */
+    xor t0, a1, t0                      /* sbox.duo:68 */
+    and a7, s10, s6
+    lw s7, 168(sp)                      /* spill sliced.duo:20 */
+    xor t0, t0, a7                      /* sbox.duo:68 */
+    xor a7, t0, a5
+    and t4, s11, t4                     /* sbox.duo:69 */
+    xor a5, a7, t4
+    xor t4, s2, a5
+    xor s2, t1, s6
+    lw t1, 16(s0)                       /* memory sliced.duo:33 */
+    and s5, s5, s2                      /* sbox.duo:69 */
+    lw s6, 172(sp)                      /* spill sliced.duo:20 */
+    xor a4, a4, s5                      /* sbox.duo:69 */
+    xor a4, a4, t6                      /* sbox.duo:70 */
+    xor a4, a4, a5
+    xor s5, a4, a0
+    xor t0, s5, t0
+    xor a7, a7, t0                      /* sbox.duo:71 */
+    and a3, a3, s2
+    lw a0, 32(s0)                       /* memory sliced.duo:33 */
+    xor a3, a3, t5                      /* sbox.duo:71 */
+    xor a3, a3, a1
+    lw a5, 176(sp)                      /* spill sliced.duo:20 */
+    rori a1, t2, 8
+    xor a1, t2, a1
+    lw s2, 48(s0)                       /* memory sliced.duo:36 */
+    rori s5, a1, 16                     /* sliced.duo:21 */
+    lw s10, 180(sp)                     /* spill sliced.duo:33 */
+    xor t2, t2, s5                      /* sliced.duo:21 */
+    rori t2, t2, 24                     /* sliced.duo:30 */
+    rori s5, t0, 8                      /* sliced.duo:20 */
+    xor s5, t0, s5
+    rori s11, s5, 16                    /* sliced.duo:21 */
+    xor t0, t0, s11
+    xor s3, s3, s5                      /* sliced.duo:33 */
+    xor t2, s3, t2
+    xor t2, s7, t2
+    rori s5, a7, 8                      /* sliced.duo:20 */
+    xor s3, a7, s5
+    rori s5, s3, 16                     /* sliced.duo:21 */
+    lw s7, 8(s0)                        /* memory sliced.duo:33 */
+    xor a7, a7, s5                      /* sliced.duo:21 */
+    lw s11, 184(sp)                     /* spill sliced.duo:20 */
+    xor t1, t1, s3                      /* sliced.duo:33 */
+    xor t0, t1, t0
+    xor t0, s6, t0
+    sw zero, 0(s0)                      /* clear */
+    sw t2, 0(s0)                        /* memory */
+    rori t1, a4, 8                      /* sliced.duo:20 */
+    xor t1, a4, t1
+    rori t2, t1, 16                     /* sliced.duo:21 */
+    lw s3, 24(s0)                       /* memory sliced.duo:33 */
+    xor t2, a4, t2                      /* sliced.duo:21 */
+    lw a4, 188(sp)                      /* spill sliced.duo:20 */
+    xor t1, a0, t1                      /* sliced.duo:33 */
+    xor a7, t1, a7
+    xor a7, a5, a7
+    xor t1, s2, a1                      /* sliced.duo:36 */
+    sw zero, 16(s0)                     /* clear sliced.duo:33 */
+    sw t0, 16(s0)                       /* memory */
+    xor t0, t2, t1                      /* sliced.duo:36 */
+    xor t0, t0, s10
+    rori t1, s1, 8                      /* sliced.duo:20 */
+    lw t2, 40(s0)                       /* memory sliced.duo:33 */
+    xor t1, s1, t1                      /* sliced.duo:20 */
+    lw a0, 192(sp)                      /* spill */
+    rori a1, t1, 16                     /* sliced.duo:21 */
+    xor s1, s1, a1
+    lw a5, 56(s0)                       /* memory sliced.duo:36 */
+    rori s1, s1, 24                     /* sliced.duo:30 */
+    lw s2, 196(sp)                      /* spill sliced.duo:33 */
+    sw zero, 32(s0)                     /* clear */
+    sw a7, 32(s0)                       /* memory */
+    rori a7, t4, 8                      /* sliced.duo:20 */
+    xor a7, t4, a7
+    rori a1, a7, 16                     /* sliced.duo:21 */
+    sw zero, 48(s0)                     /* clear sliced.duo:36 */
+    sw t0, 48(s0)                       /* memory */
+    xor t0, t4, a1                      /* sliced.duo:21 */
+    xor a7, s7, a7                      /* sliced.duo:33 */
+    xor s1, a7, s1
+    xor s1, s11, s1
+    rori s5, s9, 8                      /* sliced.duo:20 */
+    xor a7, s9, s5
+    rori s5, a7, 16                     /* sliced.duo:21 */
+    xor s5, s9, s5
+    xor a7, s3, a7                      /* sliced.duo:33 */
+    xor t0, a7, t0
+    xor t0, a4, t0
+    rori s9, a3, 8                      /* sliced.duo:20 */
+    xor a7, a3, s9
+    rori s9, a7, 16                     /* sliced.duo:21 */
+    sw zero, 8(s0)                      /* clear sliced.duo:33 */
+    sw s1, 8(s0)                        /* memory */
+    xor s1, a3, s9                      /* sliced.duo:21 */
+    xor a3, t2, a7                      /* sliced.duo:33 */
+    xor a3, a3, s5
+    xor a7, a0, a3
+    xor a3, a5, t1                      /* sliced.duo:36 */
+    xor s1, a3, s1
+    xor s1, s2, s1
+    sw zero, 24(s0)                     /* clear sliced.duo:33 */
+    sw t0, 24(s0)                       /* memory */
+    sw zero, 40(s0)                     /* clear */
+    sw a7, 40(s0)                       /* memory */
+    sw zero, 56(s0)                     /* clear sliced.duo:36 */
+    sw s1, 56(s0)                       /* memory */
+    lw s0, 232(sp)                      /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -5531,102 +5555,18 @@ duo_round.8:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw s1, 12(sp)                       /* spill */
-    lw a3, 8(s0)                        /* spill */
-    lw a5, 16(sp)                       /* spill */
-    lw a7, 20(sp)                       /* spill */
-    lw s2, 24(sp)                       /* spill */
-    lw s3, 28(sp)                       /* spill */
-    lw s5, 32(sp)                       /* spill */
-    lw t5, 36(sp)                       /* spill */
-    or zero, zero, zero                 /* clear sliced.duo:21 */
-    rori t4, s3, 8
-    lw t1, 52(sp)                       /* spill sliced.duo:33 */
-    lw t2, 12(s0)                       /* memory */
-    rori a0, t5, 8                      /* sliced.duo:21 */
-    xor a0, t5, a0
-    rori a1, a0, 16                     /* sliced.duo:22 */
-    sw a7, 48(s0)                       /* memory sliced.duo:36 */
-    xor a7, s3, t4                      /* sliced.duo:21 */
-    rori s9, a7, 16                     /* sliced.duo:22 */
-    xor t4, s3, s9
-    lw s3, 24(s0)                       /* memory sliced.duo:33 */
-    sw s1, 36(s0)                       /* memory */
-    xor s1, t5, a1                      /* sliced.duo:22 */
-    rori s1, s1, 24                     /* sliced.duo:30 */
-    rori a1, s2, 8                      /* sliced.duo:21 */
-    rori s9, t4, 24                     /* sliced.duo:30 */
-    rori a4, s5, 8                      /* sliced.duo:21 */
-    sw t0, 52(s0)                       /* memory sliced.duo:36 */
-    xor t0, s2, a1                      /* sliced.duo:21 */
-    lw s6, 48(sp)                       /* spill sliced.duo:33 */
-    lw s7, 28(s0)                       /* memory */
-    rori a1, t0, 16                     /* sliced.duo:22 */
-    xor a1, s2, a1
-    xor t0, t0, s9                      /* sliced.duo:33 */
-    lw s2, 44(sp)                       /* spill sliced.duo:21 */
-    xor s9, s5, a4
-    rori a4, s9, 16                     /* sliced.duo:22 */
-    xor s5, s5, a4
-    lw s10, 40(s0)                      /* memory sliced.duo:33 */
-    xor s1, s9, s1
-    xor t0, t0, a3
-    rori a3, a5, 8                      /* sliced.duo:21 */
-    xor s1, t2, s1                      /* sliced.duo:33 */
-    rori s9, t1, 8                      /* sliced.duo:21 */
-    xor s9, t1, s9
-    rori t2, s9, 16                     /* sliced.duo:22 */
-    lw a4, 56(s0)                       /* memory sliced.duo:36 */
-    lw s11, 44(s0)                      /* memory sliced.duo:33 */
-    lw t4, 60(s0)                       /* memory sliced.duo:36 */
-    xor a3, a5, a3                      /* sliced.duo:21 */
-    rori t5, a3, 16                     /* sliced.duo:22 */
-    xor a5, a5, t5
-    xor a1, a3, a1                      /* sliced.duo:33 */
-    sw t0, 8(s0)                        /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 12(s0)                       /* memory */
-    xor t0, t1, t2                      /* sliced.duo:22 */
-    xor s1, a1, s3                      /* sliced.duo:33 */
-    xor a3, s9, s5
-    xor a3, s7, a3
-    rori s5, s6, 8                      /* sliced.duo:21 */
-    xor s5, s6, s5
-    rori t1, s5, 16                     /* sliced.duo:22 */
-    sw s1, 24(s0)                       /* memory sliced.duo:33 */
-    rori s1, s2, 8                      /* sliced.duo:21 */
-    xor s9, s2, s1
-    rori t2, s9, 16                     /* sliced.duo:22 */
-    xor t1, s6, t1
-    xor s1, s5, a5                      /* sliced.duo:33 */
-    xor t2, s2, t2                      /* sliced.duo:22 */
-    xor t0, t0, s9                      /* sliced.duo:33 */
-    xor s1, s10, s1
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 28(s0)                       /* memory */
-    xor t0, s11, t0
-    xor a3, a7, t1                      /* sliced.duo:36 */
-    xor a3, a3, a4
-    xor a7, a0, t2
-    sw s1, 40(s0)                       /* memory sliced.duo:33 */
-    xor a7, t4, a7                      /* sliced.duo:36 */
-    sw a7, 60(s0)                       /* memory */
-    sw t0, 44(s0)                       /* memory sliced.duo:33 */
-    sw a3, 56(s0)                       /* memory sliced.duo:36 */
-    lw s0, 40(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.8, . - duo_round.8
-    duo_record duo_round.8, "routine"
+    .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
-/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32154 modelled cycles, 512 stack bytes, 5704 code bytes
- * interrupts wait for at most 968 modelled cycles
- * 30889 instructions run: 20384 logic, 3461 spill, 2848 memory, 2719 clear, 1477 control
+ * 21215 modelled cycles, 784 stack bytes, 5476 code bytes
+ * interrupts wait for at most 746 modelled cycles
+ * 20273 instructions run: 13143 logic, 2566 spill, 2094 clear, 1543 memory, 927 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits
@@ -5634,23 +5574,23 @@ duo_round.8:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -512                   /* control duo_sm4.duo:41 */
-    sw s0, 448(sp)                      /* control */
-    sw s1, 452(sp)                      /* control */
-    sw s2, 456(sp)                      /* control */
-    sw s3, 460(sp)                      /* control */
-    sw s4, 464(sp)                      /* control */
-    sw s5, 468(sp)                      /* control */
-    sw s6, 472(sp)                      /* control */
-    sw s7, 476(sp)                      /* control */
-    sw s8, 480(sp)                      /* control */
-    sw s9, 484(sp)                      /* control */
-    sw s10, 488(sp)                     /* control */
-    sw s11, 492(sp)                     /* control */
-    sw ra, 496(sp)                      /* control */
+    addi sp, sp, -784                   /* control duo_sm4.duo:44 */
+    sw s0, 720(sp)                      /* control */
+    sw s1, 724(sp)                      /* control */
+    sw s2, 728(sp)                      /* control */
+    sw s3, 732(sp)                      /* control */
+    sw s4, 736(sp)                      /* control */
+    sw s5, 740(sp)                      /* control */
+    sw s6, 744(sp)                      /* control */
+    sw s7, 748(sp)                      /* control */
+    sw s8, 752(sp)                      /* control */
+    sw s9, 756(sp)                      /* control */
+    sw s10, 760(sp)                     /* control */
+    sw s11, 764(sp)                     /* control */
+    sw ra, 768(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 9                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5664,7 +5604,11 @@ duo_sm4_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -5696,167 +5640,110 @@ duo_sm4_encrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a2, 156(sp)                      /* spill */
-    sw a0, 160(sp)                      /* spill */
+    sw a0, 308(sp)                      /* spill */
+    sw a2, 312(sp)                      /* spill */
+    sw a1, 316(sp)                      /* spill */
+    mv a2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi a2, zero, 4                    /* control */
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    addi a6, sp, 180                    /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 3                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_sm4_encrypt_batch_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_sm4_encrypt_batch_1_group:
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
+    lw t0, 316(sp)                      /* spill */
+    addi t1, sp, 328                    /* control */
 .Lduo_sm4_encrypt_batch_1:
-    lw t0, 0(a1)                        /* memory words.duo:4 */
-    lw t1, 16(a1)                       /* memory */
-    lw t2, 32(a1)                       /* memory */
-    lw a4, 48(a1)                       /* memory */
-    and a5, t0, a0
-    rori a5, a5, 8
-    lui t3, 0xff010                     /* control */
-    addi t3, t3, -256                   /* control */
-    and t0, t0, t3
-    rori t0, t0, 24
-    xor t0, a5, t0
-    and a5, t1, a0
-    rori a5, a5, 8
-    and t1, t1, t3
-    rori t1, t1, 24
-    xor t1, a5, t1
-    and a5, t2, a0
-    rori a5, a5, 8
-    and t2, t2, t3
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lw s1, 16(t0)                       /* memory */
+    lw a0, 32(t0)                       /* memory */
+    lw a1, 48(t0)                       /* memory */
+    lw a3, 64(t0)                       /* memory */
+    lw a4, 80(t0)                       /* memory */
+    lw a5, 96(t0)                       /* memory */
+    lw a7, 112(t0)                      /* memory */
+    lui a6, 4080                        /* control words.duo:4 */
+    addi a6, a6, 255                    /* control */
+    and s2, t2, a6
+    and s3, s1, a6
+    and s5, a0, a6
+    and s6, a1, a6
+    and s7, a3, a6
+    and s9, a4, a6
+    and s10, a5, a6
+    and s11, a7, a6
+    rori s2, s2, 8
+    rori s3, s3, 8
+    rori s5, s5, 8
+    rori s6, s6, 8
+    rori s7, s7, 8
+    rori s9, s9, 8
+    rori s10, s10, 8
+    rori s11, s11, 8
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    and s1, s1, a6
+    and a0, a0, a6
+    and a1, a1, a6
+    and a3, a3, a6
+    and a4, a4, a6
+    and a5, a5, a6
+    and a7, a7, a6
     rori t2, t2, 24
-    xor t2, a5, t2
-    and a5, a4, a0
-    lw a7, 64(a1)                       /* memory */
-    rori a5, a5, 8
-    and a4, a4, t3
+    rori s1, s1, 24
+    rori a0, a0, 24
+    rori a1, a1, 24
+    rori a3, a3, 24
     rori a4, a4, 24
-    xor a4, a5, a4
-    and a5, a7, a0
-    lw t4, 80(a1)                       /* memory */
-    rori a5, a5, 8
-    and a7, a7, t3
+    rori a5, a5, 24
     rori a7, a7, 24
-    xor a5, a5, a7
-    and a7, t4, a0
-    lw t5, 96(a1)                       /* memory */
-    rori a7, a7, 8
-    and t4, t4, t3
-    rori t4, t4, 24
-    xor a7, a7, t4
-    and t4, t5, a0
-    lw t6, 112(a1)                      /* memory */
-    rori t4, t4, 8
-    and t5, t5, t3
-    rori t5, t5, 24
-    xor t4, t4, t5
-    and a0, t6, a0
-    rori a0, a0, 8
-    and t5, t6, t3
-    rori t5, t5, 24
-    xor a0, a0, t5
-    sw a2, 164(sp)                      /* spill */
-    sw a3, 168(sp)                      /* spill */
-    sw a6, 172(sp)                      /* spill */
-    sw a1, 176(sp)                      /* spill */
-    mv a1, a4                           /* spill */
-    mv a3, a5                           /* spill */
-    mv a4, a7                           /* spill */
-    mv a5, t4                           /* spill */
-    mv a7, a0                           /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, t0                           /* spill */
+    xor t2, s2, t2
+    xor s1, s3, s1
+    xor a0, s5, a0
+    xor a1, s6, a1
+    xor a3, s7, a3
+    xor a4, s9, a4
+    xor a5, s10, a5
+    xor a7, s11, a7
+    sw a2, 316(sp)                      /* spill */
+    sw t1, 320(sp)                      /* spill */
+    sw t0, 324(sp)                      /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.7             /* control */
+    jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 168(sp)                      /* spill */
-    lw t0, 0(a2)                        /* memory boundary.duo:5 */
-    lw a5, 4(a2)                        /* memory */
-    lw t5, 8(a2)                        /* memory */
-    lw t6, 12(a2)                       /* memory */
-    lw s1, 16(a2)                       /* memory */
-    xor t1, t1, t0
-    lw s2, 20(a2)                       /* memory */
-    xor t4, t4, a5
-    lw s3, 24(a2)                       /* memory */
-    xor a0, a0, t5
-    lw s5, 28(a2)                       /* memory */
-    lw a6, 172(sp)                      /* spill */
-    xor t2, t2, t6
-    xor a3, a3, s1
-    xor a1, a1, s2
-    xor a4, a4, s3
-    xor a7, a7, s5
-    sw t1, 0(a6)                        /* memory sliced.duo:47 */
-    sw t0, 4(a6)                        /* memory */
-    sw t4, 8(a6)                        /* memory */
-    sw a5, 12(a6)                       /* memory */
-    sw a0, 16(a6)                       /* memory */
-    sw t5, 20(a6)                       /* memory */
-    sw t2, 24(a6)                       /* memory */
-    sw t6, 28(a6)                       /* memory */
-    sw a3, 32(a6)                       /* memory */
-    sw s1, 36(a6)                       /* memory */
-    sw a1, 40(a6)                       /* memory */
-    lw t0, 176(sp)                      /* spill */
-    sw s2, 44(a6)                       /* memory */
-    sw a4, 48(a6)                       /* memory */
-    sw s3, 52(a6)                       /* memory */
-    lw t1, 164(sp)                      /* spill */
-    sw a7, 56(a6)                       /* memory */
-    sw s5, 60(a6)                       /* memory */
-    addi a1, t0, 4                      /* control sliced.duo:46 */
-    addi a6, a6, 64                     /* control */
-    addi a3, a2, 32                     /* control */
-    addi a2, t1, -1                     /* control */
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    bnez a2, .Lduo_sm4_encrypt_batch_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
-    bnez ra, .Lduo_sm4_encrypt_batch_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 32                   /* control */
-    lw a6, 156(sp)                      /* spill */
-    mv t3, zero                         /* spill */
-.Lduo_sm4_encrypt_batch_2:
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    lw t0, 200(sp)                      /* spill */
+    lw s1, 204(sp)                      /* spill */
+    lw a5, 208(sp)                      /* spill */
+    lw s2, 212(sp)                      /* spill */
+    lw s3, 216(sp)                      /* spill */
+    lw s5, 220(sp)                      /* spill */
+    xor t0, t0, t1                      /* sliced.duo:60 */
+    lw t1, 224(sp)                      /* spill */
+    xor s1, s1, t4
+    lw s6, 228(sp)                      /* spill */
+    xor a0, a5, a0
+    lw a2, 320(sp)                      /* spill */
+    xor t2, s2, t2
+    xor a3, s3, a3
+    xor a1, s5, a1
+    xor t1, t1, a4
+    xor a4, s6, a7
+    sw t0, 0(a2)                        /* memory */
+    sw s1, 8(a2)                        /* memory */
+    sw a0, 16(a2)                       /* memory */
+    lw a6, 324(sp)                      /* spill */
+    sw t2, 24(a2)                       /* memory */
+    sw a3, 32(a2)                       /* memory */
+    lw t3, 316(sp)                      /* spill */
+    sw a1, 40(a2)                       /* memory */
+    sw t1, 48(a2)                       /* memory */
+    sw a4, 56(a2)                       /* memory */
+    addi t0, a6, 4                      /* control sliced.duo:58 */
+    addi t1, a2, 64                     /* control */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -5876,57 +5763,81 @@ duo_sm4_encrypt_batch:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    andi s0, t3, 3                      /* control sliced.duo:49 */
-    slli s0, s0, 6                      /* control */
-    lw t1, 0(a6)                        /* memory */
-    addi s4, sp, 180                    /* control */
-    add s0, s4, s0                      /* control */
-    addi s8, t3, 1                      /* control */
-    andi s8, s8, 3                      /* control */
-    slli s8, s8, 6                      /* control */
-    add s8, s4, s8                      /* control */
-    addi t0, t3, 2                      /* control */
-    andi t0, t0, 3                      /* control */
-    slli t0, t0, 6                      /* control */
+    addi a2, t3, -1                     /* control */
+    bnez a2, .Lduo_sm4_encrypt_batch_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 8                    /* control */
+    lw a6, 312(sp)                      /* spill */
+.Lduo_sm4_encrypt_batch_2:
+    lw t1, 0(a6)                        /* memory sliced.duo:64 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a6)                        /* memory */
-    addi s1, t3, 3                      /* control */
-    add t0, s4, t0                      /* control */
-    andi s1, s1, 3                      /* control */
-    slli s1, s1, 6                      /* control */
-    add s4, s4, s1                      /* control */
-    sw a2, 156(sp)                      /* spill */
-    sw a6, 164(sp)                      /* spill */
-    sw t3, 168(sp)                      /* spill */
-    mv a2, s8                           /* spill */
-    mv a6, t0                           /* spill */
-    mv t3, s4                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    sw a2, 312(sp)                      /* spill */
+    sw a6, 316(sp)                      /* spill */
+    addi s0, sp, 328                    /* control */
+    addi a2, sp, 392                    /* control */
+    addi a6, sp, 456                    /* control */
+    addi t3, sp, 520                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 168(sp)                      /* spill */
-    lw a2, 164(sp)                      /* spill */
-    lw a6, 156(sp)                      /* spill */
-    addi t3, s0, 1                      /* control */
-    addi s0, a2, 8                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi a2, a6, -1                     /* control */
-    mv a6, s0                           /* spill */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 8(s0)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(s0)                       /* memory */
+    addi s0, sp, 392                    /* control */
+    addi a2, sp, 456                    /* control */
+    addi a6, sp, 520                    /* control */
+    addi t3, sp, 328                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 20(s0)                       /* memory */
+    addi s0, sp, 456                    /* control */
+    addi a2, sp, 520                    /* control */
+    addi a6, sp, 328                    /* control */
+    addi t3, sp, 392                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 24(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 28(s0)                       /* memory */
+    addi s0, sp, 520                    /* control */
+    addi a2, sp, 328                    /* control */
+    addi a6, sp, 392                    /* control */
+    addi t3, sp, 456                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw a2, 312(sp)                      /* spill */
+    addi a6, s0, 32                     /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_sm4_encrypt_batch_2  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 160(sp)                      /* spill */
-    addi a6, sp, 180                    /* control */
+    lw a2, 308(sp)                      /* spill */
+    addi a6, sp, 328                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
     addi s0, zero, 3                    /* control */
@@ -5965,107 +5876,105 @@ duo_sm4_encrypt_batch:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_3:
-    lw t0, 192(a6)                      /* memory boundary.duo:10 */
+    lw t0, 192(a6)                      /* memory sliced.duo:70 */
     lw t1, 200(a6)                      /* memory */
-    lw t2, 196(a6)                      /* memory */
-    lw s1, 204(a6)                      /* memory */
-    lw a0, 208(a6)                      /* memory */
-    lw a1, 216(a6)                      /* memory */
-    lw a3, 212(a6)                      /* memory */
-    lw a4, 220(a6)                      /* memory */
-    lw a5, 224(a6)                      /* memory */
+    lw t2, 208(a6)                      /* memory */
+    lw s1, 200(sp)                      /* spill */
+    lw a0, 216(a6)                      /* memory */
+    lw a1, 204(sp)                      /* spill */
+    lw a3, 224(a6)                      /* memory */
+    lw a4, 208(sp)                      /* spill */
+    lw a5, 232(a6)                      /* memory */
+    lw a7, 212(sp)                      /* spill */
+    lw s2, 240(a6)                      /* memory */
+    lw s3, 216(sp)                      /* spill */
+    lw s5, 248(a6)                      /* memory */
+    lw s6, 220(sp)                      /* spill */
 duo_reveal.8:
-    xor t0, t0, t2
-    lw t2, 232(a6)                      /* memory */
-    lw a7, 228(a6)                      /* memory */
-    lw s2, 236(a6)                      /* memory */
+    xor t0, t0, s1                      /* boundary.duo:19 */
+    lw s1, 224(sp)                      /* spill */
 duo_reveal.9:
-    xor t1, t1, s1
-    lw s1, 240(a6)                      /* memory */
+    xor t1, t1, a1
+    lw a1, 228(sp)                      /* spill */
 duo_reveal.10:
-    xor a0, a0, a3
-    lw a3, 248(a6)                      /* memory */
-    lw s3, 244(a6)                      /* memory */
-    lw s5, 252(a6)                      /* memory */
+    xor t2, t2, a4
 duo_reveal.11:
-    xor a1, a1, a4
-    or zero, zero, zero                 /* clear */
+    xor a0, a0, a7
 duo_reveal.12:
-    xor a4, a5, a7
+    xor a3, a3, s3
 duo_reveal.13:
-    xor t2, t2, s2
+    xor a4, a5, s6
 duo_reveal.14:
-    xor a5, s1, s3
+    xor a5, s2, s1
 duo_reveal.15:
-    xor a7, a3, s5
-    or zero, zero, zero                 /* clear */
-    sw a2, 156(sp)                      /* spill */
-    sw a6, 160(sp)                      /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, t2                           /* spill */
+    xor a7, s5, a1
+    sw a2, 308(sp)                      /* spill */
+    sw a6, 312(sp)                      /* spill */
+    mv a1, a0                           /* spill */
+    mv a0, t2                           /* spill */
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.7             /* control */
+    jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 156(sp)                      /* spill */
-    lui a6, 4080                        /* control words.duo:4 */
-    addi a6, a6, 255                    /* control */
-    and s1, t1, a6
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and s1, t1, a2
+    and s5, t4, a2
+    and t0, a0, a2
+    and s6, t2, a2
+    and s9, a3, a2
+    and s10, a1, a2
+    and t5, a4, a2
+    and s2, a7, a2
     rori s1, s1, 8
-    lui s4, 0xff010                     /* control */
-    addi s4, s4, -256                   /* control */
-    and t0, t1, s4
-    rori t0, t0, 24
-    xor t0, s1, t0
-    and s1, t4, a6
-    rori s1, s1, 8
-    and s5, t4, s4
-    rori s5, s5, 24
-    xor s1, s1, s5
-    and s5, a0, a6
-    rori s5, s5, 8
-    and s6, a0, s4
-    rori s6, s6, 24
-    xor s5, s5, s6
-    and s6, t2, a6
-    rori s6, s6, 8
-    and s9, t2, s4
-    rori s9, s9, 24
-    xor s6, s6, s9
-    and s9, a3, a6
-    sw t0, 0(a2)                        /* memory sliced.duo:52 */
-    rori t0, s9, 8                      /* words.duo:4 */
-    and a3, a3, s4
+    rori s3, s5, 8
+    rori t0, t0, 8
+    rori s5, s6, 8
+    rori s6, s9, 8
+    rori s9, s10, 8
+    rori s10, t5, 8
+    rori s2, s2, 8
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t1, t1, a2
+    and t4, t4, a2
+    and a0, a0, a2
+    and t2, t2, a2
+    and a3, a3, a2
+    and a1, a1, a2
+    lw a6, 312(sp)                      /* spill sliced.duo:73 */
+    and a4, a4, a2                      /* words.duo:4 */
+    and a7, a7, a2
+    rori t1, t1, 24
+    lw a2, 308(sp)                      /* spill */
+    rori t4, t4, 24
+    rori a0, a0, 24
+    rori t2, t2, 24
     rori a3, a3, 24
-    xor t0, t0, a3
-    and a3, a1, a6
-    sw s1, 16(a2)                       /* memory sliced.duo:52 */
-    rori s1, a3, 8                      /* words.duo:4 */
-    and a3, a1, s4
-    rori a3, a3, 24
-    xor s1, s1, a3
-    and a3, a4, a6
-    sw s5, 32(a2)                       /* memory sliced.duo:52 */
-    rori a3, a3, 8                      /* words.duo:4 */
-    and a4, a4, s4
+    rori a1, a1, 24
     rori a4, a4, 24
-    xor a3, a3, a4
-    and a4, a7, a6
-    sw s6, 48(a2)                       /* memory sliced.duo:52 */
-    lw a6, 160(sp)                      /* spill words.duo:4 */
-    rori a4, a4, 8
-    and a7, a7, s4
     rori a7, a7, 24
-    xor a4, a4, a7
-    sw t0, 64(a2)                       /* memory sliced.duo:52 */
-    sw s1, 80(a2)                       /* memory */
-    addi a6, a6, -64                    /* control sliced.duo:50 */
-    sw a3, 96(a2)                       /* memory sliced.duo:52 */
-    sw a4, 112(a2)                      /* memory */
-    addi a2, a2, 4                      /* control sliced.duo:50 */
+    xor s1, s1, t1
+    xor t4, s3, t4
+    xor t0, t0, a0
+    xor s5, s5, t2
+    xor a3, s6, a3
+    xor s6, s9, a1
+    xor a4, s10, a4
+    xor a7, s2, a7
+    sw s1, 0(a2)                        /* memory sliced.duo:73 */
+    sw t4, 16(a2)                       /* memory */
+    sw t0, 32(a2)                       /* memory */
+    sw s5, 48(a2)                       /* memory */
+    sw a3, 64(a2)                       /* memory */
+    sw s6, 80(a2)                       /* memory */
+    addi a6, a6, -64                    /* control sliced.duo:68 */
+    sw a4, 96(a2)                       /* memory sliced.duo:73 */
+    sw a7, 112(a2)                      /* memory */
+    addi a2, a2, 4                      /* control sliced.duo:68 */
     addi s0, s0, -1                     /* control */
     bnez s0, .Lduo_sm4_encrypt_batch_3  /* control */
     nop                                 /* clear */
@@ -6079,7 +5988,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:41 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:44 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -6107,11 +6016,8 @@ duo_reveal.15:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 8                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6126,62 +6032,65 @@ duo_reveal.15:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 496(sp)                      /* control */
-    lw s11, 492(sp)                     /* control */
-    lw s10, 488(sp)                     /* control */
-    lw s9, 484(sp)                      /* control */
-    lw s8, 480(sp)                      /* control */
-    lw s7, 476(sp)                      /* control */
-    lw s6, 472(sp)                      /* control */
-    lw s5, 468(sp)                      /* control */
-    lw s4, 464(sp)                      /* control */
-    lw s3, 460(sp)                      /* control */
-    lw s2, 456(sp)                      /* control */
-    lw s1, 452(sp)                      /* control */
-    lw s0, 448(sp)                      /* control */
-    addi sp, sp, 512                    /* control */
+    lw ra, 768(sp)                      /* control */
+    lw s11, 764(sp)                     /* control */
+    lw s10, 760(sp)                     /* control */
+    lw s9, 756(sp)                      /* control */
+    lw s8, 752(sp)                      /* control */
+    lw s7, 748(sp)                      /* control */
+    lw s6, 744(sp)                      /* control */
+    lw s5, 740(sp)                      /* control */
+    lw s4, 736(sp)                      /* control */
+    lw s3, 732(sp)                      /* control */
+    lw s2, 728(sp)                      /* control */
+    lw s1, 724(sp)                      /* control */
+    lw s0, 720(sp)                      /* control */
+    addi sp, sp, 784                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
-    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32154 modelled cycles, 512 stack bytes, 5704 code bytes
- * interrupts wait for at most 968 modelled cycles
- * 30889 instructions run: 20384 logic, 3461 spill, 2848 memory, 2719 clear, 1477 control
+ * 21215 modelled cycles, 784 stack bytes, 5476 code bytes
+ * interrupts wait for at most 746 modelled cycles
+ * 20273 instructions run: 13143 logic, 2566 spill, 2094 clear, 1543 memory, 927 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 11
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -512                   /* control duo_sm4.duo:46 */
-    sw s0, 448(sp)                      /* control */
-    sw s1, 452(sp)                      /* control */
-    sw s2, 456(sp)                      /* control */
-    sw s3, 460(sp)                      /* control */
-    sw s4, 464(sp)                      /* control */
-    sw s5, 468(sp)                      /* control */
-    sw s6, 472(sp)                      /* control */
-    sw s7, 476(sp)                      /* control */
-    sw s8, 480(sp)                      /* control */
-    sw s9, 484(sp)                      /* control */
-    sw s10, 488(sp)                     /* control */
-    sw s11, 492(sp)                     /* control */
-    sw ra, 496(sp)                      /* control */
+    addi sp, sp, -784                   /* control duo_sm4.duo:49 */
+    sw s0, 720(sp)                      /* control */
+    sw s1, 724(sp)                      /* control */
+    sw s2, 728(sp)                      /* control */
+    sw s3, 732(sp)                      /* control */
+    sw s4, 736(sp)                      /* control */
+    sw s5, 740(sp)                      /* control */
+    sw s6, 744(sp)                      /* control */
+    sw s7, 748(sp)                      /* control */
+    sw s8, 752(sp)                      /* control */
+    sw s9, 756(sp)                      /* control */
+    sw s10, 760(sp)                     /* control */
+    sw s11, 764(sp)                     /* control */
+    sw ra, 768(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 9                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6195,7 +6104,11 @@ duo_sm4_decrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -6227,167 +6140,110 @@ duo_sm4_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a2, 156(sp)                      /* spill */
-    sw a0, 160(sp)                      /* spill */
+    sw a0, 308(sp)                      /* spill */
+    sw a2, 312(sp)                      /* spill */
+    sw a1, 316(sp)                      /* spill */
+    mv a2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi a2, zero, 4                    /* control */
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    addi a6, sp, 180                    /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 3                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_sm4_decrypt_batch_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_sm4_decrypt_batch_1_group:
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
+    lw t0, 316(sp)                      /* spill */
+    addi t1, sp, 328                    /* control */
 .Lduo_sm4_decrypt_batch_1:
-    lw t0, 0(a1)                        /* memory words.duo:4 */
-    lw t1, 16(a1)                       /* memory */
-    lw t2, 32(a1)                       /* memory */
-    lw a4, 48(a1)                       /* memory */
-    and a5, t0, a0
-    rori a5, a5, 8
-    lui t3, 0xff010                     /* control */
-    addi t3, t3, -256                   /* control */
-    and t0, t0, t3
-    rori t0, t0, 24
-    xor t0, a5, t0
-    and a5, t1, a0
-    rori a5, a5, 8
-    and t1, t1, t3
-    rori t1, t1, 24
-    xor t1, a5, t1
-    and a5, t2, a0
-    rori a5, a5, 8
-    and t2, t2, t3
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lw s1, 16(t0)                       /* memory */
+    lw a0, 32(t0)                       /* memory */
+    lw a1, 48(t0)                       /* memory */
+    lw a3, 64(t0)                       /* memory */
+    lw a4, 80(t0)                       /* memory */
+    lw a5, 96(t0)                       /* memory */
+    lw a7, 112(t0)                      /* memory */
+    lui a6, 4080                        /* control words.duo:4 */
+    addi a6, a6, 255                    /* control */
+    and s2, t2, a6
+    and s3, s1, a6
+    and s5, a0, a6
+    and s6, a1, a6
+    and s7, a3, a6
+    and s9, a4, a6
+    and s10, a5, a6
+    and s11, a7, a6
+    rori s2, s2, 8
+    rori s3, s3, 8
+    rori s5, s5, 8
+    rori s6, s6, 8
+    rori s7, s7, 8
+    rori s9, s9, 8
+    rori s10, s10, 8
+    rori s11, s11, 8
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    and s1, s1, a6
+    and a0, a0, a6
+    and a1, a1, a6
+    and a3, a3, a6
+    and a4, a4, a6
+    and a5, a5, a6
+    and a7, a7, a6
     rori t2, t2, 24
-    xor t2, a5, t2
-    and a5, a4, a0
-    lw a7, 64(a1)                       /* memory */
-    rori a5, a5, 8
-    and a4, a4, t3
+    rori s1, s1, 24
+    rori a0, a0, 24
+    rori a1, a1, 24
+    rori a3, a3, 24
     rori a4, a4, 24
-    xor a4, a5, a4
-    and a5, a7, a0
-    lw t4, 80(a1)                       /* memory */
-    rori a5, a5, 8
-    and a7, a7, t3
+    rori a5, a5, 24
     rori a7, a7, 24
-    xor a5, a5, a7
-    and a7, t4, a0
-    lw t5, 96(a1)                       /* memory */
-    rori a7, a7, 8
-    and t4, t4, t3
-    rori t4, t4, 24
-    xor a7, a7, t4
-    and t4, t5, a0
-    lw t6, 112(a1)                      /* memory */
-    rori t4, t4, 8
-    and t5, t5, t3
-    rori t5, t5, 24
-    xor t4, t4, t5
-    and a0, t6, a0
-    rori a0, a0, 8
-    and t5, t6, t3
-    rori t5, t5, 24
-    xor a0, a0, t5
-    sw a2, 164(sp)                      /* spill */
-    sw a3, 168(sp)                      /* spill */
-    sw a6, 172(sp)                      /* spill */
-    sw a1, 176(sp)                      /* spill */
-    mv a1, a4                           /* spill */
-    mv a3, a5                           /* spill */
-    mv a4, a7                           /* spill */
-    mv a5, t4                           /* spill */
-    mv a7, a0                           /* spill */
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, t0                           /* spill */
+    xor t2, s2, t2
+    xor s1, s3, s1
+    xor a0, s5, a0
+    xor a1, s6, a1
+    xor a3, s7, a3
+    xor a4, s9, a4
+    xor a5, s10, a5
+    xor a7, s11, a7
+    sw a2, 316(sp)                      /* spill */
+    sw t1, 320(sp)                      /* spill */
+    sw t0, 324(sp)                      /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.7             /* control */
+    jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 168(sp)                      /* spill */
-    lw t0, 0(a2)                        /* memory boundary.duo:5 */
-    lw a5, 4(a2)                        /* memory */
-    lw t5, 8(a2)                        /* memory */
-    lw t6, 12(a2)                       /* memory */
-    lw s1, 16(a2)                       /* memory */
-    xor t1, t1, t0
-    lw s2, 20(a2)                       /* memory */
-    xor t4, t4, a5
-    lw s3, 24(a2)                       /* memory */
-    xor a0, a0, t5
-    lw s5, 28(a2)                       /* memory */
-    lw a6, 172(sp)                      /* spill */
-    xor t2, t2, t6
-    xor a3, a3, s1
-    xor a1, a1, s2
-    xor a4, a4, s3
-    xor a7, a7, s5
-    sw t1, 0(a6)                        /* memory sliced.duo:47 */
-    sw t0, 4(a6)                        /* memory */
-    sw t4, 8(a6)                        /* memory */
-    sw a5, 12(a6)                       /* memory */
-    sw a0, 16(a6)                       /* memory */
-    sw t5, 20(a6)                       /* memory */
-    sw t2, 24(a6)                       /* memory */
-    sw t6, 28(a6)                       /* memory */
-    sw a3, 32(a6)                       /* memory */
-    sw s1, 36(a6)                       /* memory */
-    sw a1, 40(a6)                       /* memory */
-    lw t0, 176(sp)                      /* spill */
-    sw s2, 44(a6)                       /* memory */
-    sw a4, 48(a6)                       /* memory */
-    sw s3, 52(a6)                       /* memory */
-    lw t1, 164(sp)                      /* spill */
-    sw a7, 56(a6)                       /* memory */
-    sw s5, 60(a6)                       /* memory */
-    addi a1, t0, 4                      /* control sliced.duo:46 */
-    addi a6, a6, 64                     /* control */
-    addi a3, a2, 32                     /* control */
-    addi a2, t1, -1                     /* control */
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    bnez a2, .Lduo_sm4_decrypt_batch_1  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
-    bnez ra, .Lduo_sm4_decrypt_batch_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 32                   /* control */
-    lw a6, 156(sp)                      /* spill */
-    mv t3, zero                         /* spill */
-.Lduo_sm4_decrypt_batch_2:
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
+    lw t0, 200(sp)                      /* spill */
+    lw s1, 204(sp)                      /* spill */
+    lw a5, 208(sp)                      /* spill */
+    lw s2, 212(sp)                      /* spill */
+    lw s3, 216(sp)                      /* spill */
+    lw s5, 220(sp)                      /* spill */
+    xor t0, t0, t1                      /* sliced.duo:60 */
+    lw t1, 224(sp)                      /* spill */
+    xor s1, s1, t4
+    lw s6, 228(sp)                      /* spill */
+    xor a0, a5, a0
+    lw a2, 320(sp)                      /* spill */
+    xor t2, s2, t2
+    xor a3, s3, a3
+    xor a1, s5, a1
+    xor t1, t1, a4
+    xor a4, s6, a7
+    sw t0, 0(a2)                        /* memory */
+    sw s1, 8(a2)                        /* memory */
+    sw a0, 16(a2)                       /* memory */
+    lw a6, 324(sp)                      /* spill */
+    sw t2, 24(a2)                       /* memory */
+    sw a3, 32(a2)                       /* memory */
+    lw t3, 316(sp)                      /* spill */
+    sw a1, 40(a2)                       /* memory */
+    sw t1, 48(a2)                       /* memory */
+    sw a4, 56(a2)                       /* memory */
+    addi t0, a6, 4                      /* control sliced.duo:58 */
+    addi t1, a2, 64                     /* control */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -6407,57 +6263,81 @@ duo_sm4_decrypt_batch:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    andi s0, t3, 3                      /* control sliced.duo:49 */
-    slli s0, s0, 6                      /* control */
-    lw t1, 248(a6)                      /* memory */
-    addi s4, sp, 180                    /* control */
-    add s0, s4, s0                      /* control */
-    addi s8, t3, 1                      /* control */
-    andi s8, s8, 3                      /* control */
-    slli s8, s8, 6                      /* control */
-    add s8, s4, s8                      /* control */
-    addi t0, t3, 2                      /* control */
-    andi t0, t0, 3                      /* control */
-    slli t0, t0, 6                      /* control */
+    addi a2, t3, -1                     /* control */
+    bnez a2, .Lduo_sm4_decrypt_batch_1  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 8                    /* control */
+    lw a6, 312(sp)                      /* spill */
+.Lduo_sm4_decrypt_batch_2:
+    lw t1, 248(a6)                      /* memory sliced.duo:64 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 252(a6)                      /* memory */
-    addi s1, t3, 3                      /* control */
-    add t0, s4, t0                      /* control */
-    andi s1, s1, 3                      /* control */
-    slli s1, s1, 6                      /* control */
-    add s4, s4, s1                      /* control */
-    sw a2, 156(sp)                      /* spill */
-    sw a6, 164(sp)                      /* spill */
-    sw t3, 168(sp)                      /* spill */
-    mv a2, s8                           /* spill */
-    mv a6, t0                           /* spill */
-    mv t3, s4                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    sw a2, 312(sp)                      /* spill */
+    sw a6, 316(sp)                      /* spill */
+    addi s0, sp, 328                    /* control */
+    addi a2, sp, 392                    /* control */
+    addi a6, sp, 456                    /* control */
+    addi t3, sp, 520                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 168(sp)                      /* spill */
-    lw a2, 164(sp)                      /* spill */
-    lw a6, 156(sp)                      /* spill */
-    addi t3, s0, 1                      /* control */
-    addi s0, a2, -8                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a2, a6, -1                     /* control */
-    mv a6, s0                           /* spill */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 240(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 244(s0)                      /* memory */
+    addi s0, sp, 392                    /* control */
+    addi a2, sp, 456                    /* control */
+    addi a6, sp, 520                    /* control */
+    addi t3, sp, 328                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 232(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 236(s0)                      /* memory */
+    addi s0, sp, 456                    /* control */
+    addi a2, sp, 520                    /* control */
+    addi a6, sp, 328                    /* control */
+    addi t3, sp, 392                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 224(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 228(s0)                      /* memory */
+    addi s0, sp, 520                    /* control */
+    addi a2, sp, 328                    /* control */
+    addi a6, sp, 392                    /* control */
+    addi t3, sp, 456                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw a2, 312(sp)                      /* spill */
+    addi a6, s0, -32                    /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_sm4_decrypt_batch_2  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 160(sp)                      /* spill */
-    addi a6, sp, 180                    /* control */
+    lw a2, 308(sp)                      /* spill */
+    addi a6, sp, 328                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
     addi s0, zero, 3                    /* control */
@@ -6496,107 +6376,105 @@ duo_sm4_decrypt_batch:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_3:
-    lw t0, 192(a6)                      /* memory boundary.duo:10 */
+    lw t0, 192(a6)                      /* memory sliced.duo:70 */
     lw t1, 200(a6)                      /* memory */
-    lw t2, 196(a6)                      /* memory */
-    lw s1, 204(a6)                      /* memory */
-    lw a0, 208(a6)                      /* memory */
-    lw a1, 216(a6)                      /* memory */
-    lw a3, 212(a6)                      /* memory */
-    lw a4, 220(a6)                      /* memory */
-    lw a5, 224(a6)                      /* memory */
+    lw t2, 208(a6)                      /* memory */
+    lw s1, 200(sp)                      /* spill */
+    lw a0, 216(a6)                      /* memory */
+    lw a1, 204(sp)                      /* spill */
+    lw a3, 224(a6)                      /* memory */
+    lw a4, 208(sp)                      /* spill */
+    lw a5, 232(a6)                      /* memory */
+    lw a7, 212(sp)                      /* spill */
+    lw s2, 240(a6)                      /* memory */
+    lw s3, 216(sp)                      /* spill */
+    lw s5, 248(a6)                      /* memory */
+    lw s6, 220(sp)                      /* spill */
 duo_reveal.16:
-    xor t0, t0, t2
-    lw t2, 232(a6)                      /* memory */
-    lw a7, 228(a6)                      /* memory */
-    lw s2, 236(a6)                      /* memory */
+    xor t0, t0, s1                      /* boundary.duo:19 */
+    lw s1, 224(sp)                      /* spill */
 duo_reveal.17:
-    xor t1, t1, s1
-    lw s1, 240(a6)                      /* memory */
+    xor t1, t1, a1
+    lw a1, 228(sp)                      /* spill */
 duo_reveal.18:
-    xor a0, a0, a3
-    lw a3, 248(a6)                      /* memory */
-    lw s3, 244(a6)                      /* memory */
-    lw s5, 252(a6)                      /* memory */
+    xor t2, t2, a4
 duo_reveal.19:
-    xor a1, a1, a4
-    or zero, zero, zero                 /* clear */
+    xor a0, a0, a7
 duo_reveal.20:
-    xor a4, a5, a7
+    xor a3, a3, s3
 duo_reveal.21:
-    xor t2, t2, s2
+    xor a4, a5, s6
 duo_reveal.22:
-    xor a5, s1, s3
+    xor a5, s2, s1
 duo_reveal.23:
-    xor a7, a3, s5
-    or zero, zero, zero                 /* clear */
-    sw a2, 156(sp)                      /* spill */
-    sw a6, 160(sp)                      /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, t2                           /* spill */
+    xor a7, s5, a1
+    sw a2, 308(sp)                      /* spill */
+    sw a6, 312(sp)                      /* spill */
+    mv a1, a0                           /* spill */
+    mv a0, t2                           /* spill */
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.7             /* control */
+    jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 156(sp)                      /* spill */
-    lui a6, 4080                        /* control words.duo:4 */
-    addi a6, a6, 255                    /* control */
-    and s1, t1, a6
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and s1, t1, a2
+    and s5, t4, a2
+    and t0, a0, a2
+    and s6, t2, a2
+    and s9, a3, a2
+    and s10, a1, a2
+    and t5, a4, a2
+    and s2, a7, a2
     rori s1, s1, 8
-    lui s4, 0xff010                     /* control */
-    addi s4, s4, -256                   /* control */
-    and t0, t1, s4
-    rori t0, t0, 24
-    xor t0, s1, t0
-    and s1, t4, a6
-    rori s1, s1, 8
-    and s5, t4, s4
-    rori s5, s5, 24
-    xor s1, s1, s5
-    and s5, a0, a6
-    rori s5, s5, 8
-    and s6, a0, s4
-    rori s6, s6, 24
-    xor s5, s5, s6
-    and s6, t2, a6
-    rori s6, s6, 8
-    and s9, t2, s4
-    rori s9, s9, 24
-    xor s6, s6, s9
-    and s9, a3, a6
-    sw t0, 0(a2)                        /* memory sliced.duo:52 */
-    rori t0, s9, 8                      /* words.duo:4 */
-    and a3, a3, s4
+    rori s3, s5, 8
+    rori t0, t0, 8
+    rori s5, s6, 8
+    rori s6, s9, 8
+    rori s9, s10, 8
+    rori s10, t5, 8
+    rori s2, s2, 8
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t1, t1, a2
+    and t4, t4, a2
+    and a0, a0, a2
+    and t2, t2, a2
+    and a3, a3, a2
+    and a1, a1, a2
+    lw a6, 312(sp)                      /* spill sliced.duo:73 */
+    and a4, a4, a2                      /* words.duo:4 */
+    and a7, a7, a2
+    rori t1, t1, 24
+    lw a2, 308(sp)                      /* spill */
+    rori t4, t4, 24
+    rori a0, a0, 24
+    rori t2, t2, 24
     rori a3, a3, 24
-    xor t0, t0, a3
-    and a3, a1, a6
-    sw s1, 16(a2)                       /* memory sliced.duo:52 */
-    rori s1, a3, 8                      /* words.duo:4 */
-    and a3, a1, s4
-    rori a3, a3, 24
-    xor s1, s1, a3
-    and a3, a4, a6
-    sw s5, 32(a2)                       /* memory sliced.duo:52 */
-    rori a3, a3, 8                      /* words.duo:4 */
-    and a4, a4, s4
+    rori a1, a1, 24
     rori a4, a4, 24
-    xor a3, a3, a4
-    and a4, a7, a6
-    sw s6, 48(a2)                       /* memory sliced.duo:52 */
-    lw a6, 160(sp)                      /* spill words.duo:4 */
-    rori a4, a4, 8
-    and a7, a7, s4
     rori a7, a7, 24
-    xor a4, a4, a7
-    sw t0, 64(a2)                       /* memory sliced.duo:52 */
-    sw s1, 80(a2)                       /* memory */
-    addi a6, a6, -64                    /* control sliced.duo:50 */
-    sw a3, 96(a2)                       /* memory sliced.duo:52 */
-    sw a4, 112(a2)                      /* memory */
-    addi a2, a2, 4                      /* control sliced.duo:50 */
+    xor s1, s1, t1
+    xor t4, s3, t4
+    xor t0, t0, a0
+    xor s5, s5, t2
+    xor a3, s6, a3
+    xor s6, s9, a1
+    xor a4, s10, a4
+    xor a7, s2, a7
+    sw s1, 0(a2)                        /* memory sliced.duo:73 */
+    sw t4, 16(a2)                       /* memory */
+    sw t0, 32(a2)                       /* memory */
+    sw s5, 48(a2)                       /* memory */
+    sw a3, 64(a2)                       /* memory */
+    sw s6, 80(a2)                       /* memory */
+    addi a6, a6, -64                    /* control sliced.duo:68 */
+    sw a4, 96(a2)                       /* memory sliced.duo:73 */
+    sw a7, 112(a2)                      /* memory */
+    addi a2, a2, 4                      /* control sliced.duo:68 */
     addi s0, s0, -1                     /* control */
     bnez s0, .Lduo_sm4_decrypt_batch_3  /* control */
     nop                                 /* clear */
@@ -6610,7 +6488,587 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:46 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:49 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_sm4_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 768(sp)                      /* control */
+    lw s11, 764(sp)                     /* control */
+    lw s10, 760(sp)                     /* control */
+    lw s9, 756(sp)                      /* control */
+    lw s8, 752(sp)                      /* control */
+    lw s7, 748(sp)                      /* control */
+    lw s6, 744(sp)                      /* control */
+    lw s5, 740(sp)                      /* control */
+    lw s4, 736(sp)                      /* control */
+    lw s3, 732(sp)                      /* control */
+    lw s2, 728(sp)                      /* control */
+    lw s1, 724(sp)                      /* control */
+    lw s0, 720(sp)                      /* control */
+    addi sp, sp, 784                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
+    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+
+/* duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 21866 modelled cycles, 784 stack bytes, 5800 code bytes
+ * interrupts wait for at most 953 modelled cycles
+ * 20896 instructions run: 13623 logic, 2612 spill, 2135 clear, 1575 memory, 951 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .balign 4
+    .globl duo_sm4_xor_batch
+    .type duo_sm4_xor_batch, %function
+duo_sm4_xor_batch:
+    addi sp, sp, -784                   /* control duo_sm4.duo:55 */
+    sw s0, 720(sp)                      /* control */
+    sw s1, 724(sp)                      /* control */
+    sw s2, 728(sp)                      /* control */
+    sw s3, 732(sp)                      /* control */
+    sw s4, 736(sp)                      /* control */
+    sw s5, 740(sp)                      /* control */
+    sw s6, 744(sp)                      /* control */
+    sw s7, 748(sp)                      /* control */
+    sw s8, 752(sp)                      /* control */
+    sw s9, 756(sp)                      /* control */
+    sw s10, 760(sp)                     /* control */
+    sw s11, 764(sp)                     /* control */
+    sw ra, 768(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_sm4_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_xor_batch_enter  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a1, 308(sp)                      /* spill */
+    sw a0, 312(sp)                      /* spill */
+    sw a3, 316(sp)                      /* spill */
+    sw a2, 320(sp)                      /* spill */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 4                    /* control */
+    lw t0, 320(sp)                      /* spill */
+    addi t1, sp, 332                    /* control */
+.Lduo_sm4_xor_batch_1:
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lw s1, 16(t0)                       /* memory */
+    lw a0, 32(t0)                       /* memory */
+    lw a1, 48(t0)                       /* memory */
+    lw a3, 64(t0)                       /* memory */
+    lw a4, 80(t0)                       /* memory */
+    lw a5, 96(t0)                       /* memory */
+    lw a7, 112(t0)                      /* memory */
+    lui a6, 4080                        /* control words.duo:4 */
+    addi a6, a6, 255                    /* control */
+    and s2, t2, a6
+    and s3, s1, a6
+    and s5, a0, a6
+    and s6, a1, a6
+    and s7, a3, a6
+    and s9, a4, a6
+    and s10, a5, a6
+    and s11, a7, a6
+    rori s2, s2, 8
+    rori s3, s3, 8
+    rori s5, s5, 8
+    rori s6, s6, 8
+    rori s7, s7, 8
+    rori s9, s9, 8
+    rori s10, s10, 8
+    rori s11, s11, 8
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    and s1, s1, a6
+    and a0, a0, a6
+    and a1, a1, a6
+    and a3, a3, a6
+    and a4, a4, a6
+    and a5, a5, a6
+    and a7, a7, a6
+    rori t2, t2, 24
+    rori s1, s1, 24
+    rori a0, a0, 24
+    rori a1, a1, 24
+    rori a3, a3, 24
+    rori a4, a4, 24
+    rori a5, a5, 24
+    rori a7, a7, 24
+    xor t2, s2, t2
+    xor s1, s3, s1
+    xor a0, s5, a0
+    xor a1, s6, a1
+    xor a3, s7, a3
+    xor a4, s9, a4
+    xor a5, s10, a5
+    xor a7, s11, a7
+    sw a2, 320(sp)                      /* spill */
+    sw t1, 324(sp)                      /* spill */
+    sw t0, 328(sp)                      /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.8             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 200(sp)                      /* spill */
+    lw s1, 204(sp)                      /* spill */
+    lw a5, 208(sp)                      /* spill */
+    lw s2, 212(sp)                      /* spill */
+    lw s3, 216(sp)                      /* spill */
+    lw s5, 220(sp)                      /* spill */
+    xor t0, t0, t1                      /* sliced.duo:60 */
+    lw t1, 224(sp)                      /* spill */
+    xor s1, s1, t4
+    lw s6, 228(sp)                      /* spill */
+    xor a0, a5, a0
+    lw a2, 324(sp)                      /* spill */
+    xor t2, s2, t2
+    xor a3, s3, a3
+    xor a1, s5, a1
+    xor t1, t1, a4
+    xor a4, s6, a7
+    sw t0, 0(a2)                        /* memory */
+    sw s1, 8(a2)                        /* memory */
+    sw a0, 16(a2)                       /* memory */
+    lw a6, 328(sp)                      /* spill */
+    sw t2, 24(a2)                       /* memory */
+    sw a3, 32(a2)                       /* memory */
+    lw t3, 320(sp)                      /* spill */
+    sw a1, 40(a2)                       /* memory */
+    sw t1, 48(a2)                       /* memory */
+    sw a4, 56(a2)                       /* memory */
+    addi t0, a6, 4                      /* control sliced.duo:58 */
+    addi t1, a2, 64                     /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi a2, t3, -1                     /* control */
+    bnez a2, .Lduo_sm4_xor_batch_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 8                    /* control */
+    lw a6, 316(sp)                      /* spill */
+.Lduo_sm4_xor_batch_2:
+    lw t1, 0(a6)                        /* memory sliced.duo:64 */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a6)                        /* memory */
+    sw a2, 316(sp)                      /* spill */
+    sw a6, 320(sp)                      /* spill */
+    addi s0, sp, 332                    /* control */
+    addi a2, sp, 396                    /* control */
+    addi a6, sp, 460                    /* control */
+    addi t3, sp, 524                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 320(sp)                      /* spill */
+    lw t1, 8(s0)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(s0)                       /* memory */
+    addi s0, sp, 396                    /* control */
+    addi a2, sp, 460                    /* control */
+    addi a6, sp, 524                    /* control */
+    addi t3, sp, 332                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 320(sp)                      /* spill */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 20(s0)                       /* memory */
+    addi s0, sp, 460                    /* control */
+    addi a2, sp, 524                    /* control */
+    addi a6, sp, 332                    /* control */
+    addi t3, sp, 396                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 320(sp)                      /* spill */
+    lw t1, 24(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 28(s0)                       /* memory */
+    addi s0, sp, 524                    /* control */
+    addi a2, sp, 332                    /* control */
+    addi a6, sp, 396                    /* control */
+    addi t3, sp, 460                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 320(sp)                      /* spill */
+    lw a2, 316(sp)                      /* spill */
+    addi a6, s0, 32                     /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_sm4_xor_batch_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 308(sp)                      /* spill */
+    lw a6, 312(sp)                      /* spill */
+    lui s4, 4080                        /* control */
+    addi s4, s4, 255                    /* control */
+    lui s8, 0xff010                     /* control */
+    addi s8, s8, -256                   /* control */
+    addi t3, sp, 332                    /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi s0, zero, 3                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_xor_batch_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_xor_batch_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_sm4_xor_batch_3:
+    lw t0, 0(a2)                        /* memory sliced.duo:46 */
+    lw t1, 16(a2)                       /* memory */
+    lw s1, 32(a2)                       /* memory */
+    lw a0, 48(a2)                       /* memory */
+    lw a3, 64(a2)                       /* memory */
+    lw a4, 80(a2)                       /* memory */
+    lw a7, 96(a2)                       /* memory */
+    lw s2, 112(a2)                      /* memory */
+    and s5, t0, s4                      /* words.duo:4 */
+    and s6, t1, s4
+    and s9, s1, s4
+    and s10, a0, s4
+    and t4, a3, s4
+    and t5, a4, s4
+    and t2, a7, s4
+    and a1, s2, s4
+    rori a5, s5, 8
+    rori s5, s6, 8
+    rori s6, s9, 8
+    rori s9, s10, 8
+    rori s10, t4, 8
+    lw s3, 192(t3)                      /* memory sliced.duo:70 */
+    lw s7, 200(t3)                      /* memory */
+    or s11, zero, zero                  /* clear */
+    lw s11, 208(t3)                     /* memory */
+    lw t4, 216(t3)                      /* memory */
+    rori t5, t5, 8                      /* words.duo:4 */
+    or t6, zero, zero                   /* clear sliced.duo:70 */
+    lw t6, 224(t3)                      /* memory */
+    and t0, t0, s8                      /* words.duo:4 */
+    and t1, t1, s8
+    and s1, s1, s8
+    and a0, a0, s8
+    and a3, a3, s8
+    and a4, a4, s8
+    and a7, a7, s8
+    and s2, s2, s8
+    rori t0, t0, 24
+    rori s1, s1, 24
+    rori t2, t2, 8
+    rori a3, a3, 24
+    rori a1, a1, 8
+    rori a4, a4, 24
+    rori a7, a7, 24
+    rori s2, s2, 24
+    xor a3, s10, a3
+    lw s10, 232(t3)                     /* memory sliced.duo:70 */
+    xor a4, t5, a4                      /* words.duo:4 */
+    rori t5, t1, 24
+    lw t1, 240(t3)                      /* memory sliced.duo:70 */
+    rori a0, a0, 24                     /* words.duo:4 */
+    xor a5, t0, a5
+    lw t0, 248(t3)                      /* memory sliced.duo:70 */
+    xor s5, s5, t5                      /* words.duo:4 */
+    xor s9, s9, a0
+    xor a0, s6, s1
+    xor s1, t2, a7
+    xor a7, a1, s2
+    sw a6, 308(sp)                      /* spill */
+    sw a2, 312(sp)                      /* spill */
+    sw zero, 316(sp)                    /* clear */
+    sw t0, 316(sp)                      /* spill */
+    sw zero, 320(sp)                    /* clear */
+    sw t1, 320(sp)                      /* spill */
+    sw zero, 324(sp)                    /* clear */
+    sw t4, 324(sp)                      /* spill */
+    mv t1, a5                           /* spill */
+    mv t2, s5                           /* spill */
+    mv a1, s9                           /* spill */
+    mv a5, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.8             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 324(sp)                      /* spill */
+    xor t1, s3, t1                      /* boundary.duo:19 */
+    lw s1, 320(sp)                      /* spill */
+    xor a5, s7, t4
+    lw s2, 316(sp)                      /* spill */
+    xor a0, s11, a0
+    lw s5, 200(sp)                      /* spill */
+    xor t0, t0, t2
+    lw t2, 204(sp)                      /* spill */
+    xor a3, t6, a3
+    lw s3, 208(sp)                      /* spill */
+    xor a1, s10, a1
+    lw s6, 212(sp)                      /* spill */
+    xor s1, s1, a4
+    lw a4, 216(sp)                      /* spill */
+    xor a7, s2, a7
+    lw s2, 220(sp)                      /* spill */
+duo_reveal.24:
+    xor t1, t1, s5
+    lw s5, 224(sp)                      /* spill */
+duo_reveal.25:
+    xor t2, a5, t2
+    lw a5, 228(sp)                      /* spill */
+duo_reveal.26:
+    xor a0, a0, s3
+duo_reveal.27:
+    xor t0, t0, s6
+duo_reveal.28:
+    xor a3, a3, a4
+duo_reveal.29:
+    xor a4, a1, s2
+duo_reveal.30:
+    xor s1, s1, s5
+duo_reveal.31:
+    xor a7, a7, a5
+    mv a1, t0                           /* spill */
+    mv a5, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.8             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    and s1, t1, s4                      /* words.duo:4 */
+    and s5, t4, s4
+    and s9, a0, s4
+    and t0, t2, s4
+    and s2, a3, s4
+    and s3, a1, s4
+    and s6, a4, s4
+    and s7, a7, s4
+    rori s1, s1, 8
+    rori s5, s5, 8
+    rori s9, s9, 8
+    rori t0, t0, 8
+    rori s2, s2, 8
+    lw a2, 308(sp)                      /* spill */
+    rori s3, s3, 8
+    rori s6, s6, 8
+    rori s7, s7, 8
+    and t1, t1, s8
+    and t4, t4, s8
+    and a0, a0, s8
+    and t2, t2, s8
+    and a3, a3, s8
+    and a1, a1, s8
+    lw a6, 312(sp)                      /* spill sliced.duo:73 */
+    and a4, a4, s8                      /* words.duo:4 */
+    and a7, a7, s8
+    rori t1, t1, 24
+    rori t4, t4, 24
+    rori a0, a0, 24
+    rori t2, t2, 24
+    rori a3, a3, 24
+    rori a1, a1, 24
+    rori a4, a4, 24
+    rori a7, a7, 24
+    xor s1, s1, t1
+    xor s5, s5, t4
+    xor s9, s9, a0
+    xor t0, t0, t2
+    xor a3, s2, a3
+    xor t4, s3, a1
+    xor a4, s6, a4
+    xor a7, s7, a7
+    sw s1, 0(a2)                        /* memory sliced.duo:73 */
+    sw s5, 16(a2)                       /* memory */
+    sw s9, 32(a2)                       /* memory */
+    sw t0, 48(a2)                       /* memory */
+    sw a3, 64(a2)                       /* memory */
+    sw t4, 80(a2)                       /* memory */
+    addi t3, t3, -64                    /* control sliced.duo:68 */
+    sw a4, 96(a2)                       /* memory sliced.duo:73 */
+    addi a6, a6, 4                      /* control sliced.duo:68 */
+    sw a7, 112(a2)                      /* memory sliced.duo:73 */
+    addi a2, a2, 4                      /* control sliced.duo:68 */
+    addi s0, s0, -1                     /* control */
+    mv t0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t0                           /* spill */
+    bnez s0, .Lduo_sm4_xor_batch_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi s0, zero, 2                    /* control */
+    bnez ra, .Lduo_sm4_xor_batch_3_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:55 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -6639,11 +7097,9 @@ duo_reveal.23:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 8                    /* control */
-.Lduo_sm4_decrypt_batch_leave:
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_sm4_xor_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -6657,37 +7113,312 @@ duo_reveal.23:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_decrypt_batch_leave /* control */
+    bnez ra, .Lduo_sm4_xor_batch_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 496(sp)                      /* control */
-    lw s11, 492(sp)                     /* control */
-    lw s10, 488(sp)                     /* control */
-    lw s9, 484(sp)                      /* control */
-    lw s8, 480(sp)                      /* control */
-    lw s7, 476(sp)                      /* control */
-    lw s6, 472(sp)                      /* control */
-    lw s5, 468(sp)                      /* control */
-    lw s4, 464(sp)                      /* control */
-    lw s3, 460(sp)                      /* control */
-    lw s2, 456(sp)                      /* control */
-    lw s1, 452(sp)                      /* control */
-    lw s0, 448(sp)                      /* control */
-    addi sp, sp, 512                    /* control */
+    lw ra, 768(sp)                      /* control */
+    lw s11, 764(sp)                     /* control */
+    lw s10, 760(sp)                     /* control */
+    lw s9, 756(sp)                      /* control */
+    lw s8, 752(sp)                      /* control */
+    lw s7, 748(sp)                      /* control */
+    lw s6, 744(sp)                      /* control */
+    lw s5, 740(sp)                      /* control */
+    lw s4, 736(sp)                      /* control */
+    lw s3, 732(sp)                      /* control */
+    lw s2, 728(sp)                      /* control */
+    lw s1, 724(sp)                      /* control */
+    lw s0, 720(sp)                      /* control */
+    addi sp, sp, 784                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
-    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    .size duo_sm4_xor_batch, . - duo_sm4_xor_batch
+    duo_record duo_sm4_xor_batch, "duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dd96fe80977c5a41", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
-    .type duo_transpose.11, %function
-duo_transpose.11:
+    .type duo_start.13, %function
+duo_start.13:
+    lw t1, 4(a2)                        /* memory boundary.duo:12 */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 20(a2)                       /* memory */
+    lw a1, 28(a2)                       /* memory */
+    lw a3, 36(a2)                       /* memory */
+    lw a4, 44(a2)                       /* memory */
+    lw a5, 52(a2)                       /* memory */
+    lw a7, 60(a2)                       /* memory */
+    lw t4, 68(a2)                       /* memory */
+    lw t5, 76(a2)                       /* memory */
+    lw t6, 84(a2)                       /* memory */
+    lw s1, 92(a2)                       /* memory */
+    lw s2, 100(a2)                      /* memory */
+    lw s3, 108(a2)                      /* memory */
+    lw s5, 116(a2)                      /* memory */
+    lw s6, 124(a2)                      /* memory */
+    xor s9, t2, a0                      /* sliced.duo:50 */
+    xor s10, t1, t2
+    and s7, s9, s10
+    sw s9, 24(sp)                       /* memory */
+    sw s10, 20(sp)                      /* memory */
+    xor s11, t1, a0
+    sw t0, 232(sp)                      /* spill */
+    xor t0, s11, a1
+    sw s11, 236(sp)                     /* spill */
+    and s11, t0, t2
+    sw t0, 240(sp)                      /* spill */
+    xor t0, s10, a1
+    sw t0, 28(sp)                       /* memory */
+    sw s6, 244(sp)                      /* spill */
+    and s6, t0, t1
+    sw t0, 248(sp)                      /* spill */
+    xor t0, a4, a5
+    sw s5, 252(sp)                      /* spill */
+    xor s5, s9, t0
+    sw s5, 72(sp)                       /* memory */
+    sw s3, 256(sp)                      /* spill */
+    xor s3, s9, a1
+    sw s2, 260(sp)                      /* spill */
+    xor s2, a3, a4
+    xor a4, a4, a7
+    sw a4, 264(sp)                      /* spill */
+    xor a4, s3, s2
+    sw a4, 68(sp)                       /* memory */
+    sw s3, 268(sp)                      /* spill */
+    and s3, s5, a4
+    xor s5, s5, s6
+    xor s5, s5, s11
+    sw s5, 108(sp)                      /* memory */
+    xor s5, s2, a5
+    sw s3, 272(sp)                      /* spill */
+    xor s3, s5, a7
+    sw s1, 276(sp)                      /* spill */
+    xor s1, t2, s3
+    sw s1, 80(sp)                       /* memory */
+    sw t2, 280(sp)                      /* spill */
+    xor t2, a3, a5
+    sw a3, 284(sp)                      /* spill */
+    xor a3, t2, a7
+    sw t2, 288(sp)                      /* spill */
+    xor t2, a1, a3
+    sw t2, 76(sp)                       /* memory */
+    and t2, s1, t2
+    xor s1, t0, a7
+    sw a7, 292(sp)                      /* spill */
+    xor a7, s9, s1
+    sw a7, 84(sp)                       /* memory */
+    sw t0, 296(sp)                      /* spill */
+    xor t0, s10, a0
+    xor s10, s10, s2
+    sw s2, 300(sp)                      /* spill */
+    xor s2, t0, a5
+    sw s2, 92(sp)                       /* memory */
+    and a7, a7, s2
+    xor a7, s10, a7
+    lw s2, 276(sp)                      /* spill */
+    sw a7, 128(sp)                      /* memory */
+    xor a7, a0, a1
+    sw a7, 64(sp)                       /* memory */
+    xor a7, a7, a5
+    sw a7, 88(sp)                       /* memory */
+    and a4, a7, a4
+    xor a0, a0, t5
+    sw a0, 36(sp)                       /* memory */
+    xor a0, t0, a1
+    xor s5, a0, s5
+    lw a7, 260(sp)                      /* spill */
+    sw s5, 96(sp)                       /* memory */
+    and s5, s5, s9
+    xor s5, s10, s5
+    lw s10, 256(sp)                     /* spill */
+    sw s5, 136(sp)                      /* memory */
+    xor t0, t0, s3
+    lw s5, 252(sp)                      /* spill */
+    xor t0, t0, s6
+    xor t0, t0, s11
+    xor s3, a1, s3
+    sw t0, 164(sp)                      /* memory */
+    xor t0, s3, s7
+    xor t0, t0, s6
+    lw s3, 244(sp)                      /* spill */
+    sw t0, 156(sp)                      /* memory */
+    sw t1, 12(sp)                       /* memory */
+    sw a1, 16(sp)                       /* memory */
+    lw t0, 240(sp)                      /* spill */
+    sw t4, 200(sp)                      /* memory */
+    sw t5, 204(sp)                      /* memory */
+    sw t6, 208(sp)                      /* memory */
+    sw s2, 212(sp)                      /* memory */
+    sw a7, 216(sp)                      /* memory */
+    sw s10, 220(sp)                     /* memory */
+    sw s5, 224(sp)                      /* memory */
+    sw t5, 304(sp)                      /* spill */
+    xor t5, t1, a1
+    xor t5, t5, s5
+    sw t5, 56(sp)                       /* memory */
+    xor t1, t1, t6
+    sw s3, 228(sp)                      /* memory */
+    lw t5, 268(sp)                      /* spill */
+    sw t1, 40(sp)                       /* memory */
+    xor t1, t0, t4
+    xor t0, t0, s1
+    xor t2, t0, t2
+    lw t0, 248(sp)                      /* spill */
+    sw t1, 32(sp)                       /* memory */
+    xor s1, t5, s1
+    lw t1, 236(sp)                      /* spill */
+    sw t2, 124(sp)                      /* memory */
+    xor t2, s1, s7
+    xor t2, t2, s6
+    lw s1, 280(sp)                      /* spill */
+    sw t2, 148(sp)                      /* memory */
+    xor t2, t0, s2
+    sw t2, 44(sp)                       /* memory */
+    xor t0, t0, a3
+    xor a3, t1, a3
+    lw t2, 264(sp)                      /* spill */
+    xor a3, a3, s6
+    xor a3, a3, s11
+    sw a3, 116(sp)                      /* memory */
+    xor a3, s9, a7
+    sw a3, 48(sp)                       /* memory */
+    xor s10, s1, s10
+    lw a3, 272(sp)                      /* spill */
+    sw s10, 52(sp)                      /* memory */
+    xor s10, a1, s3
+    sw s10, 60(sp)                      /* memory */
+    xor a1, s1, a1
+    xor s1, s1, t2
+    xor t2, a1, t2
+    lw s10, 288(sp)                     /* spill */
+    xor a3, t2, a3
+    xor t2, t2, s7
+    xor t2, t2, s11
+    sw a3, 120(sp)                      /* memory */
+    xor a1, a1, s10
+    lw a3, 296(sp)                      /* spill */
+    sw t2, 140(sp)                      /* memory */
+    xor t2, a1, s7
+    xor t2, t2, s11
+    lw a1, 284(sp)                      /* spill */
+    xor s10, t5, s10
+    xor a4, s10, a4
+    xor s10, t5, a3
+    lw t5, 292(sp)                      /* spill */
+    xor s6, s10, s6
+    xor s6, s6, s11
+    lw s10, 300(sp)                     /* spill */
+    sw t2, 152(sp)                      /* memory */
+    xor t2, a3, s7
+    xor t2, t2, s11
+    sw a4, 132(sp)                      /* memory */
+    xor a3, a1, t5
+    xor a3, s9, a3
+    xor a1, s9, a1
+    xor a4, s10, t5
+    xor s10, s9, s10
+    sw s6, 144(sp)                      /* memory */
+    xor s6, s10, s7
+    xor s6, s6, s11
+    xor s10, a5, t5
+    xor a0, a0, s10
+    xor s10, t1, t5
+    sw t2, 112(sp)                      /* memory */
+    xor t1, t1, a4
+    xor t2, s9, a4
+    xor t2, t2, s7
+    xor t2, t2, s11
+    xor a4, s9, t5
+    rori s7, s1, 8
+    xor s7, s1, s7
+    rori s9, s7, 16
+    xor s1, s1, s9
+    rori s1, s1, 24
+    xor s7, s5, s7
+    rori s9, t1, 8
+    xor s9, t1, s9
+    sw s6, 104(sp)                      /* memory */
+    rori s6, s9, 16
+    xor t1, t1, s6
+    xor s6, t4, s9
+    sw s10, 100(sp)                     /* memory */
+    xor s1, s6, s1
+    xor s1, t4, s1
+    rori s9, a3, 8
+    xor s9, a3, s9
+    sw t2, 160(sp)                      /* memory */
+    lw s6, 304(sp)                      /* spill */
+    rori t2, s9, 16
+    xor a3, a3, t2
+    xor s9, t6, s9
+    xor s9, s9, t1
+    xor s9, t6, s9
+    rori t1, a1, 8
+    xor t1, a1, t1
+    rori t2, t1, 16
+    xor t2, a1, t2
+    xor t2, s7, t2
+    xor s5, s5, t2
+    xor t1, a7, t1
+    xor a3, t1, a3
+    sw s1, 168(sp)                      /* memory */
+    xor s1, a7, a3
+    rori a3, a0, 8
+    xor a3, a0, a3
+    rori a7, a3, 16
+    xor a7, a0, a7
+    lw t1, 256(sp)                      /* spill */
+    rori a7, a7, 24
+    sw s9, 172(sp)                      /* memory */
+    xor a3, s3, a3
+    rori s9, a5, 8
+    xor s9, a5, s9
+    rori t2, s9, 16
+    xor t2, a5, t2
+    xor s9, s6, s9
+    sw s5, 180(sp)                      /* memory */
+    xor a7, s9, a7
+    xor a7, s6, a7
+    sw s1, 176(sp)                      /* memory */
+    rori s1, a4, 8
+    xor s1, a4, s1
+    rori s5, s1, 16
+    xor s5, a4, s5
+    xor s1, s2, s1
+    xor s1, s1, t2
+    xor s1, s2, s1
+    rori s9, t0, 8
+    xor s9, t0, s9
+    rori t2, s9, 16
+    xor t0, t0, t2
+    xor t0, a3, t0
+    xor t0, s3, t0
+    xor a3, t1, s9
+    xor a3, a3, s5
+    sw a7, 184(sp)                      /* memory */
+    xor a3, t1, a3
+    sw s1, 188(sp)                      /* memory */
+    sw t0, 196(sp)                      /* memory */
+    sw a3, 192(sp)                      /* memory */
+    lw a2, 232(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.13, . - duo_start.13
+    duo_record duo_start.13, "routine"
+
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
+    .balign 4
+    .type duo_transpose.14, %function
+duo_transpose.14:
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli s9, t1, 1
     xor s9, t2, s9
@@ -6844,37 +7575,38 @@ duo_transpose.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.11, . - duo_transpose.11
-    duo_record duo_transpose.11, "routine"
+    .size duo_transpose.14, . - duo_transpose.14
+    duo_record duo_transpose.14, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33022 modelled cycles, 496 stack bytes, 6284 code bytes
- * interrupts wait for at most 968 modelled cycles
- * 31792 instructions run: 21216 logic, 3433 spill, 2880 memory, 2790 clear, 1473 control
+ * 22371 modelled cycles, 784 stack bytes, 6340 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 21429 instructions run: 14103 logic, 2561 spill, 2199 clear, 1639 memory, 927 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    addi sp, sp, -496                   /* control duo_sm4.duo:52 */
-    sw s0, 432(sp)                      /* control */
-    sw s1, 436(sp)                      /* control */
-    sw s2, 440(sp)                      /* control */
-    sw s3, 444(sp)                      /* control */
-    sw s4, 448(sp)                      /* control */
-    sw s5, 452(sp)                      /* control */
-    sw s6, 456(sp)                      /* control */
-    sw s7, 460(sp)                      /* control */
-    sw s8, 464(sp)                      /* control */
-    sw s9, 468(sp)                      /* control */
-    sw s10, 472(sp)                     /* control */
-    sw s11, 476(sp)                     /* control */
-    sw ra, 480(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 9                    /* control */
+    addi sp, sp, -784                   /* control duo_sm4.duo:61 */
+    sw s0, 720(sp)                      /* control */
+    sw s1, 724(sp)                      /* control */
+    sw s2, 728(sp)                      /* control */
+    sw s3, 732(sp)                      /* control */
+    sw s4, 736(sp)                      /* control */
+    sw s5, 740(sp)                      /* control */
+    sw s6, 744(sp)                      /* control */
+    sw s7, 748(sp)                      /* control */
+    sw s8, 752(sp)                      /* control */
+    sw s9, 756(sp)                      /* control */
+    sw s10, 760(sp)                     /* control */
+    sw s11, 764(sp)                     /* control */
+    sw ra, 768(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6888,7 +7620,11 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -6921,206 +7657,175 @@ duo_sm4_encrypt_batch_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a1, 156(sp)                      /* spill */
-    sw a0, 160(sp)                      /* spill */
-    addi a2, zero, 4                    /* control */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    addi a6, sp, 176                    /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 3                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_sm4_encrypt_batch_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_sm4_encrypt_batch_shares_1_group:
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    sw a0, 308(sp)                      /* spill */
+    sw a1, 312(sp)                      /* spill */
+    mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
+    jal t0, duo_start.13                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 4                    /* control */
+    lw t0, 308(sp)                      /* spill */
+    addi t1, sp, 328                    /* control */
 .Lduo_sm4_encrypt_batch_shares_1:
-    lw t0, 0(a0)                        /* memory sliced.duo:47 */
-    lw t2, 32(a0)                       /* memory */
-    lw s1, 4(a0)                        /* memory */
-    lw a3, 64(a0)                       /* memory */
-    lw a4, 36(a0)                       /* memory */
-    and a7, t0, a1                      /* words.duo:4 */
-    lw s2, 68(a0)                       /* memory sliced.duo:47 */
-    and s5, s1, a1                      /* words.duo:4 */
-    rori s5, s5, 8
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lw s1, 32(t0)                       /* memory */
+    lw a0, 4(t0)                        /* memory */
+    lw a3, 64(t0)                       /* memory */
+    lw a4, 36(t0)                       /* memory */
+    lui a6, 4080                        /* control words.duo:4 */
+    addi a6, a6, 255                    /* control */
+    and a7, t2, a6
+    lw s2, 68(t0)                       /* memory sliced.duo:46 */
+    rori a7, a7, 8                      /* words.duo:4 */
     lui t3, 0xff010                     /* control */
     addi t3, t3, -256                   /* control */
-    lw s6, 96(a0)                       /* memory sliced.duo:47 */
-    rori a7, a7, 8                      /* words.duo:4 */
-    and t0, t3, t0
-    rori s9, t0, 24
-    xor t1, s9, a7
+    and t2, t2, t3
+    lw s5, 96(t0)                       /* memory sliced.duo:46 */
+    rori t2, t2, 24                     /* words.duo:4 */
+    and s6, a6, a0
+    rori s6, s6, 8
+    and a0, a0, t3
+    rori a0, a0, 24
+    xor a0, s6, a0
+    and s6, s1, a6
+    rori s6, s6, 8
     and s1, s1, t3
     rori s1, s1, 24
-    and t0, t2, a1
-    rori t0, t0, 8
-    and a7, t3, t2
-    and s9, a4, a1
+    xor a7, a7, t2
+    lw s9, 128(t0)                      /* memory sliced.duo:46 */
+    lw s10, 100(t0)                     /* memory */
+    xor t2, s6, s1                      /* words.duo:4 */
+    and s1, a4, a6
+    rori s1, s1, 8
+    and a4, a4, t3
+    lw s6, 132(t0)                      /* memory sliced.duo:46 */
+    rori a4, a4, 24                     /* words.duo:4 */
+    xor a1, s1, a4
+    and s1, a3, a6
+    rori s1, s1, 8
+    and a3, a3, t3
+    lw s3, 160(t0)                      /* memory sliced.duo:46 */
+    rori a3, a3, 24                     /* words.duo:4 */
+    or zero, zero, zero                 /* clear */
+    xor a3, s1, a3
+    and a4, s2, a6
+    rori a4, a4, 8
+    and t4, s2, t3
+    rori s1, t4, 24
+    xor a5, a4, s1
+    and s1, s5, a6
+    rori s1, s1, 8
+    and s5, s5, t3
+    rori s5, s5, 24
+    lw s2, 192(t0)                      /* memory sliced.duo:46 */
+    lw s7, 164(t0)                      /* memory */
+    xor a4, s1, s5                      /* words.duo:4 */
+    and s5, s10, a6
+    rori s5, s5, 8
+    and s1, s10, t3
+    lw s10, 196(t0)                     /* memory sliced.duo:46 */
+    rori s1, s1, 24                     /* words.duo:4 */
+    and t4, s9, a6
+    rori t5, t4, 8
+    and s9, s9, t3
+    rori s9, s9, 24
+    lw s11, 224(t0)                     /* memory sliced.duo:46 */
+    xor t4, t5, s9                      /* words.duo:4 */
+    and s9, s6, a6
     rori s9, s9, 8
-    lw s10, 128(a0)                     /* memory sliced.duo:47 */
-    lw t4, 100(a0)                      /* memory */
-    lw t5, 132(a0)                      /* memory */
-    and a4, a4, t3                      /* words.duo:4 */
-    rori a4, a4, 24
+    and s6, s6, t3
+    rori s6, s6, 24
     xor s1, s5, s1
-    rori a7, a7, 24
-    xor t2, t0, a7
-    and t0, a3, a1
-    rori t0, t0, 8
-    and a3, t3, a3
-    and a7, s2, a1
-    lw s3, 160(a0)                      /* memory sliced.duo:47 */
-    rori a7, a7, 8                      /* words.duo:4 */
-    and s2, s2, t3
-    rori s2, s2, 24
-    xor a5, a7, s2
-    and a7, s6, a1
-    rori a3, a3, 24
-    xor s5, s9, a4
-    and a4, t4, a1
-    xor a3, t0, a3
-    rori t0, a7, 8
-    and a7, s6, t3
-    lw s6, 192(a0)                      /* memory sliced.duo:47 */
-    lw s2, 164(a0)                      /* memory */
-    lw s7, 196(a0)                      /* memory */
-    rori t6, a4, 8                      /* words.duo:4 */
-    and s9, t4, t3
-    rori s9, s9, 24
-    and t4, s10, a1
-    rori a4, a7, 24
-    xor a4, t0, a4
-    and t0, a1, t5
-    xor a7, t6, s9
-    rori t4, t4, 8
-    and s10, t3, s10
-    lw s9, 224(a0)                      /* memory sliced.duo:47 */
-    and t5, t5, t3                      /* words.duo:4 */
-    rori t6, t0, 8
-    rori s10, s10, 24
-    xor t4, t4, s10
-    and t0, s3, a1
-    rori t5, t5, 24
-    xor t6, t6, t5
-    and s10, s2, a1
-    rori s10, s10, 8
-    and s3, t3, s3
-    rori t0, t0, 8
+    xor t6, s9, s6
+    and s5, s3, a6
+    rori s9, s5, 8
+    and s3, s3, t3
     rori s3, s3, 24
-    xor t5, t0, s3
-    and t0, s6, a1
-    and s2, s2, t3
-    rori s2, s2, 24
-    and s3, s7, a1
-    rori s3, s3, 8
-    and s6, t3, s6
-    xor s2, s10, s2
-    rori t0, t0, 8
-    and s7, t3, s7
-    rori s7, s7, 24
-    lw s10, 0(sp)                       /* clear sliced.duo:47 */
-    lw s10, 228(a0)                     /* memory */
-    rori s6, s6, 24                     /* words.duo:4 */
-    xor t0, s6, t0
-    and s6, s9, a1
+    xor t5, s9, s3
+    and s6, s7, a6
+    rori s3, s6, 8
+    and s9, s7, t3
+    rori s5, s9, 24
+    or zero, zero, zero                 /* clear */
+    and s6, s2, a6
     rori s6, s6, 8
-    and s9, t3, s9
-    rori s9, s9, 24
-    xor s3, s3, s7
-    and s7, s10, a1
+    and s2, s2, t3
+    rori s9, s2, 24
+    xor s2, s6, s9
+    and s7, a6, s10
     rori s7, s7, 8
-    and s10, s10, t3
-    rori s10, s10, 24
-    xor a1, s7, s10
+    and s6, s10, t3
+    rori s10, s6, 24
+    xor s9, s3, s5
+    xor s5, s7, s10
+    and s6, s11, a6
+    rori s3, s6, 8
+    and s6, s11, t3
+    rori s6, s6, 24
+    lw s7, 0(sp)                        /* clear sliced.duo:46 */
+    lw s7, 228(t0)                      /* memory */
+    or zero, zero, zero                 /* clear words.duo:4 */
+    xor s3, s3, s6
     or zero, zero, zero                 /* clear */
-    xor s9, s6, s9
-    sw a2, 164(sp)                      /* spill */
-    sw a6, 168(sp)                      /* spill */
-    sw a0, 172(sp)                      /* spill */
-    mv a0, s1                           /* spill */
-    mv s1, s2                           /* spill */
+    and s6, s7, a6
+    rori s6, s6, 8
+    and s7, s7, t3
+    rori s7, s7, 24
+    xor s6, s6, s7
+    sw a2, 316(sp)                      /* spill */
+    sw t1, 320(sp)                      /* spill */
+    sw t0, 324(sp)                      /* spill */
+    mv t1, a7                           /* spill */
+    mv a7, s1                           /* spill */
+    mv s1, s9                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv s2, t0                           /* spill */
-    or s6, zero, zero                   /* clear */
-    mv s6, a1                           /* spill */
-    mv a1, s5                           /* spill */
-    mv s5, s3                           /* spill */
-    mv s3, s9                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.11            /* control */
+    jal t0, duo_transpose.14            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 168(sp)                      /* spill */
-    sw t1, 0(a2)                        /* memory sliced.duo:47 */
-    sw s9, 8(a2)                        /* memory */
+    lw t0, 200(sp)                      /* spill */
+    lw s10, 204(sp)                     /* spill */
+    lw s11, 208(sp)                     /* spill */
+    xor t0, t0, a0                      /* sliced.duo:60 */
+    lw a0, 212(sp)                      /* spill */
+    xor t0, t1, t0
+    xor t1, s10, a1
+    lw a1, 216(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    sw a0, 4(a2)                        /* memory */
-    sw a1, 12(a2)                       /* memory */
+    xor t1, s9, t1
+    or zero, zero, zero                 /* clear */
+    xor a5, s11, a5
+    lw s9, 220(sp)                      /* spill */
+    xor a3, a3, a5
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a0
+    lw a4, 224(sp)                      /* spill */
+    xor t2, t2, a0
+    xor a0, s7, a1
+    lw a1, 228(sp)                      /* spill */
+    xor a0, s6, a0
+    xor s1, s9, s1
+    lw a2, 320(sp)                      /* spill */
+    xor s1, t4, s1
+    xor a4, a4, a7
+    xor a4, s2, a4
+    xor a1, a1, s5
+    xor a1, s3, a1
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 8(a2)                        /* memory */
     sw a3, 16(a2)                       /* memory */
+    lw a6, 324(sp)                      /* spill */
     sw t2, 24(a2)                       /* memory */
-    sw a5, 20(a2)                       /* memory */
-    sw a4, 28(a2)                       /* memory */
-    sw s6, 32(a2)                       /* memory */
-    sw t4, 40(a2)                       /* memory */
-    sw s7, 36(a2)                       /* memory */
-    lw a6, 172(sp)                      /* spill */
-    sw s1, 44(a2)                       /* memory */
-    sw s2, 48(a2)                       /* memory */
-    lw t0, 164(sp)                      /* spill */
-    sw s3, 56(a2)                       /* memory */
-    sw a7, 52(a2)                       /* memory */
-    sw s5, 60(a2)                       /* memory */
-    addi a0, a6, 8                      /* control sliced.duo:46 */
-    addi a6, a2, 64                     /* control */
+    sw a0, 32(a2)                       /* memory */
+    lw t0, 316(sp)                      /* spill */
+    sw s1, 40(a2)                       /* memory */
+    sw a4, 48(a2)                       /* memory */
+    sw a1, 56(a2)                       /* memory */
+    addi a6, a6, 8                      /* control sliced.duo:58 */
+    addi t1, a2, 64                     /* control */
     addi a2, t0, -1                     /* control */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    bnez a2, .Lduo_sm4_encrypt_batch_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
-    bnez ra, .Lduo_sm4_encrypt_batch_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 32                   /* control */
-    lw a6, 156(sp)                      /* spill */
-    mv t3, zero                         /* spill */
-.Lduo_sm4_encrypt_batch_shares_2:
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -7140,60 +7845,89 @@ duo_sm4_encrypt_batch_shares:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    andi s0, t3, 3                      /* control sliced.duo:49 */
-    slli s0, s0, 6                      /* control */
-    lw t1, 0(a6)                        /* memory */
-    addi s4, sp, 176                    /* control */
-    add s0, s4, s0                      /* control */
-    addi s8, t3, 1                      /* control */
-    andi s8, s8, 3                      /* control */
-    slli s8, s8, 6                      /* control */
-    add s8, s4, s8                      /* control */
-    addi t0, t3, 2                      /* control */
-    andi t0, t0, 3                      /* control */
-    slli t0, t0, 6                      /* control */
+    mv t0, a6                           /* spill */
+    bnez a2, .Lduo_sm4_encrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 8                    /* control */
+    lw a6, 312(sp)                      /* spill */
+.Lduo_sm4_encrypt_batch_shares_2:
+    lw t1, 0(a6)                        /* memory sliced.duo:64 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a6)                        /* memory */
-    addi s1, t3, 3                      /* control */
-    add t0, s4, t0                      /* control */
-    andi s1, s1, 3                      /* control */
-    slli s1, s1, 6                      /* control */
-    add s4, s4, s1                      /* control */
-    sw a2, 156(sp)                      /* spill */
-    sw a6, 164(sp)                      /* spill */
-    sw t3, 168(sp)                      /* spill */
-    mv a2, s8                           /* spill */
-    mv a6, t0                           /* spill */
-    mv t3, s4                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    sw a2, 312(sp)                      /* spill */
+    sw a6, 316(sp)                      /* spill */
+    addi s0, sp, 328                    /* control */
+    addi a2, sp, 392                    /* control */
+    addi a6, sp, 456                    /* control */
+    addi t3, sp, 520                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 168(sp)                      /* spill */
-    lw a2, 164(sp)                      /* spill */
-    lw a6, 156(sp)                      /* spill */
-    addi t3, s0, 1                      /* control */
-    addi s0, a2, 8                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi a2, a6, -1                     /* control */
-    mv a6, s0                           /* spill */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 8(s0)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(s0)                       /* memory */
+    addi s0, sp, 392                    /* control */
+    addi a2, sp, 456                    /* control */
+    addi a6, sp, 520                    /* control */
+    addi t3, sp, 328                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 20(s0)                       /* memory */
+    addi s0, sp, 456                    /* control */
+    addi a2, sp, 520                    /* control */
+    addi a6, sp, 328                    /* control */
+    addi t3, sp, 392                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 24(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 28(s0)                       /* memory */
+    addi s0, sp, 520                    /* control */
+    addi a2, sp, 328                    /* control */
+    addi a6, sp, 392                    /* control */
+    addi t3, sp, 456                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw a2, 312(sp)                      /* spill */
+    addi a6, s0, 32                     /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_sm4_encrypt_batch_shares_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 160(sp)                      /* spill */
-    addi a6, sp, 176                    /* control */
+    lw a2, 308(sp)                      /* spill */
+    addi a6, sp, 328                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi s0, zero, 2                    /* control */
+    addi s0, zero, 3                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_encrypt_batch_shares_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_encrypt_batch_shares_3_group:
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
@@ -7224,138 +7958,174 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_shares_3:
-    lw t1, 192(a6)                      /* memory boundary.duo:10 */
-    lw t2, 200(a6)                      /* memory */
-    lw a0, 196(a6)                      /* memory */
-    lw a1, 204(a6)                      /* memory */
+    or zero, zero, zero                 /* clear sliced.duo:46 */
+    lw a0, 4(a2)                        /* memory */
+    lw a1, 36(a2)                       /* memory */
+    lw a5, 68(a2)                       /* memory */
+    lw a7, 100(a2)                      /* memory */
+    lw t6, 132(a2)                      /* memory */
+    lw s1, 164(a2)                      /* memory */
+    lw t0, 200(sp)                      /* spill */
+    lw s5, 196(a2)                      /* memory */
+    lw s6, 228(a2)                      /* memory */
+    lw t1, 192(a6)                      /* memory sliced.duo:70 */
+    lw t2, 204(sp)                      /* spill */
     lw a3, 208(a6)                      /* memory */
-    lw a4, 216(a6)                      /* memory */
-    lw a5, 212(a6)                      /* memory */
-    lw a7, 220(a6)                      /* memory */
-    lw t4, 224(a6)                      /* memory */
-    lw t5, 232(a6)                      /* memory */
-    lw t6, 228(a6)                      /* memory */
-    lw s1, 236(a6)                      /* memory */
-    lw s2, 240(a6)                      /* memory */
-    lw s3, 248(a6)                      /* memory */
-    lw s5, 244(a6)                      /* memory */
-    lw s6, 252(a6)                      /* memory */
-    sw a2, 156(sp)                      /* spill */
-    sw a6, 160(sp)                      /* spill */
-    jal t0, duo_transpose.11            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui a2, 4080                        /* control words.duo:4 */
-    addi a2, a2, 255                    /* control */
-    and t0, t1, a2
-    lw s4, 156(sp)                      /* spill */
-    and s10, a0, a2
-    rori s10, s10, 8
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    rori t0, t0, 8
-    and t5, a6, t1
-    rori t1, t5, 24
-    xor t0, t0, t1
-    and t1, s9, a2
-    and a0, a6, a0
-    rori a0, a0, 24
-    xor s10, s10, a0
-    and a0, a1, a2
-    rori a0, a0, 8
-    and s9, a6, s9
-    rori t1, t1, 8
-    rori s9, s9, 24
-    xor s9, t1, s9
-    sw t0, 0(s4)                        /* memory sliced.duo:52 */
-    and t0, a1, a6                      /* words.duo:4 */
-    rori t0, t0, 24
+    lw a4, 200(a6)                      /* memory */
     xor t0, a0, t0
-    and t1, a3, a2
-    rori t1, t1, 8
-    and a3, a6, a3
-    and a0, a5, a2
+    lw s2, 208(sp)                      /* spill */
+    xor t1, t1, t0
+    lw t0, 216(a6)                      /* memory */
+    xor t2, a1, t2
+    xor t2, a4, t2
+    lw a4, 224(a6)                      /* memory */
+    lw s3, 212(sp)                      /* spill */
+    xor s2, a5, s2
+    lw s7, 216(sp)                      /* spill */
+    xor a3, a3, s2
+    lw s2, 232(a6)                      /* memory */
+    xor s3, a7, s3
+    xor t0, t0, s3
+    xor s3, t6, s7
+    lw s7, 224(sp)                      /* spill */
+    lw s9, 220(sp)                      /* spill */
+    lw s10, 240(a6)                     /* memory */
+    xor t4, a4, s3
+    lw a4, 228(sp)                      /* spill */
+    xor s3, s1, s9
+    xor t5, s2, s3
+    xor s2, s5, s7
+    xor s2, s10, s2
+    xor a4, s6, a4
+    lw s3, 0(sp)                        /* clear */
+    lw s3, 248(a6)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    xor s3, s3, a4
+    sw a6, 308(sp)                      /* spill */
+    sw a2, 312(sp)                      /* spill */
+    mv a4, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.14            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 312(sp)                      /* spill */
+    lui a6, 4080                        /* control words.duo:4 */
+    addi a6, a6, 255                    /* control */
+    and t0, t1, a6
+    rori t0, t0, 8
+    lui s4, 0xff010                     /* control */
+    addi s4, s4, -256                   /* control */
+    and s10, t1, s4
+    rori s10, s10, 24
+    xor s10, t0, s10
+    and t5, a0, a6
+    rori t5, t5, 8
+    and a0, a0, s4
+    rori t0, a0, 24
+    xor t0, t5, t0
+    and t1, s9, a6
+    rori t5, t1, 8
+    and t1, s9, s4
+    rori t1, t1, 24
+    xor s9, t5, t1
+    and a0, a1, a6
     rori a0, a0, 8
+    and a1, a1, s4
+    rori a1, a1, 24
+    xor a0, a0, a1
+    and t1, a3, a6
+    sw zero, 0(a2)                      /* clear sliced.duo:73 */
+    sw s10, 0(a2)                       /* memory */
+    rori s10, t1, 8                     /* words.duo:4 */
+    and a3, a3, s4
+    rori a3, a3, 24
+    xor a3, s10, a3
     and a1, a5, a6
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw s10, 4(s4)                       /* memory */
-    rori a3, a3, 24                     /* words.duo:4 */
-    xor a3, t1, a3
-    sw s9, 32(s4)                       /* memory sliced.duo:52 */
-    rori s9, a1, 24                     /* words.duo:4 */
-    xor s9, s9, a0
-    and s10, t2, a2
-    rori t5, s10, 8
-    and t1, a6, t2
-    and a1, a4, a2
-    rori a0, a1, 8
-    and a1, a4, a6
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 36(s4)                       /* memory */
-    rori s10, t1, 24                    /* words.duo:4 */
-    xor t0, t5, s10
-    sw a3, 64(s4)                       /* memory sliced.duo:52 */
-    rori a3, a1, 24                     /* words.duo:4 */
-    xor t1, a0, a3
-    and s10, s6, a2
-    rori a3, s10, 8
-    and s10, a6, s6
-    and t2, s7, a2
-    rori t2, t2, 8
-    and a0, s7, a6
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw s9, 68(s4)                       /* memory */
-    rori s9, s10, 24                    /* words.duo:4 */
-    xor a3, a3, s9
-    sw t0, 96(s4)                       /* memory sliced.duo:52 */
-    rori t5, a0, 24                     /* words.duo:4 */
-    xor t0, t2, t5
-    and s9, t4, a2
-    rori s9, s9, 8
-    and s10, a6, t4
-    and t2, s1, a2
-    rori t4, t2, 8
-    and s1, s1, a6
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t1, 100(s4)                      /* memory */
-    rori s10, s10, 24                   /* words.duo:4 */
-    xor s9, s9, s10
-    sw a3, 128(s4)                      /* memory sliced.duo:52 */
-    rori s1, s1, 24                     /* words.duo:4 */
-    xor s1, t4, s1
-    and s10, s2, a2
-    rori a3, s10, 8
-    and s10, a6, s2
-    and t4, a7, a2
-    rori t4, t4, 8
-    and a7, a7, a6
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 132(s4)                      /* memory */
-    rori t0, s10, 24                    /* words.duo:4 */
-    xor t0, a3, t0
-    sw s9, 160(s4)                      /* memory sliced.duo:52 */
-    rori a3, a7, 24                     /* words.duo:4 */
-    xor a3, t4, a3
-    and s9, s3, a2
-    rori a7, s9, 8
-    and s9, a6, s3
-    and s10, s5, a2
-    rori s10, s10, 8
-    lw a2, 160(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw s1, 164(s4)                      /* memory */
-    and s1, s5, a6                      /* words.duo:4 */
-    sw t0, 192(s4)                      /* memory sliced.duo:52 */
-    rori s1, s1, 24                     /* words.duo:4 */
-    xor t0, s1, s10
-    addi a6, a2, -64                    /* control sliced.duo:50 */
-    rori s9, s9, 24                     /* words.duo:4 */
-    xor s9, a7, s9
-    sw s9, 224(s4)                      /* memory sliced.duo:52 */
-    sw a3, 196(s4)                      /* memory */
-    sw t0, 228(s4)                      /* memory */
-    addi a2, s4, 8                      /* control sliced.duo:50 */
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 4(a2)                        /* memory */
+    rori t0, a1, 8                      /* words.duo:4 */
+    and t5, a5, s4
+    rori s10, t5, 24
+    xor t0, t0, s10
+    and s10, t2, a6
+    sw zero, 32(a2)                     /* clear sliced.duo:73 */
+    sw s9, 32(a2)                       /* memory */
+    rori s9, s10, 8                     /* words.duo:4 */
+    and s10, t2, s4
+    rori s10, s10, 24
+    xor s10, s9, s10
+    and t1, a4, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw a0, 36(a2)                       /* memory */
+    rori t1, t1, 8                      /* words.duo:4 */
+    and t5, a4, s4
+    rori s9, t5, 24
+    xor s9, t1, s9
+    and t1, s6, a6
+    sw zero, 64(a2)                     /* clear sliced.duo:73 */
+    sw a3, 64(a2)                       /* memory */
+    rori t5, t1, 8                      /* words.duo:4 */
+    and t1, s6, s4
+    rori t1, t1, 24
+    xor a3, t5, t1
+    and t2, s7, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 68(a2)                       /* memory */
+    rori t0, t2, 8                      /* words.duo:4 */
+    and t2, s7, s4
+    rori t2, t2, 24
+    xor t0, t0, t2
+    and t5, t4, a6
+    sw zero, 96(a2)                     /* clear sliced.duo:73 */
+    sw s10, 96(a2)                      /* memory */
+    rori s10, t5, 8                     /* words.duo:4 */
+    and t4, t4, s4
+    rori t4, t4, 24
+    xor s10, s10, t4
+    sw zero, 128(a2)                    /* clear sliced.duo:73 */
+    sw a3, 128(a2)                      /* memory */
+    sw s9, 100(a2)                      /* memory */
+    and a3, s1, a6                      /* words.duo:4 */
+    rori a3, a3, 8
+    and s1, s1, s4
+    rori s1, s1, 24
+    xor s1, a3, s1
+    and a3, s2, a6
+    rori a3, a3, 8
+    and s9, s2, s4
+    rori s9, s9, 24
+    xor s9, a3, s9
+    sw t0, 132(a2)                      /* memory sliced.duo:73 */
+    and t0, a7, a6                      /* words.duo:4 */
+    rori t0, t0, 8
+    and a7, a7, s4
+    rori a3, a7, 24
+    xor t0, t0, a3
+    and a3, s3, a6
+    sw zero, 160(a2)                    /* clear sliced.duo:73 */
+    sw s10, 160(a2)                     /* memory */
+    rori a7, a3, 8                      /* words.duo:4 */
+    and a3, s3, s4
+    rori s10, a3, 24
+    xor a3, a7, s10
+    and s10, s5, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw s1, 164(a2)                      /* memory */
+    rori s10, s10, 8                    /* words.duo:4 */
+    lw a6, 308(sp)                      /* spill */
+    and s1, s5, s4
+    rori s1, s1, 24
+    xor s1, s10, s1
+    sw zero, 192(a2)                    /* clear sliced.duo:73 */
+    sw s9, 192(a2)                      /* memory */
+    sw zero, 224(a2)                    /* clear */
+    sw a3, 224(a2)                      /* memory */
+    sw t0, 196(a2)                      /* memory */
+    sw s1, 228(a2)                      /* memory */
+    addi a2, a2, 8                      /* control sliced.duo:68 */
+    addi a6, a6, -64                    /* control */
+    or zero, zero, zero                 /* clear */
     addi s0, s0, -1                     /* control */
     bnez s0, .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
@@ -7369,7 +8139,7 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:52 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:61 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7397,10 +8167,8 @@ duo_sm4_encrypt_batch_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 8                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7415,26 +8183,29 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 480(sp)                      /* control */
-    lw s11, 476(sp)                     /* control */
-    lw s10, 472(sp)                     /* control */
-    lw s9, 468(sp)                      /* control */
-    lw s8, 464(sp)                      /* control */
-    lw s7, 460(sp)                      /* control */
-    lw s6, 456(sp)                      /* control */
-    lw s5, 452(sp)                      /* control */
-    lw s4, 448(sp)                      /* control */
-    lw s3, 444(sp)                      /* control */
-    lw s2, 440(sp)                      /* control */
-    lw s1, 436(sp)                      /* control */
-    lw s0, 432(sp)                      /* control */
-    addi sp, sp, 496                    /* control */
+    lw ra, 768(sp)                      /* control */
+    lw s11, 764(sp)                     /* control */
+    lw s10, 760(sp)                     /* control */
+    lw s9, 756(sp)                      /* control */
+    lw s8, 752(sp)                      /* control */
+    lw s7, 748(sp)                      /* control */
+    lw s6, 744(sp)                      /* control */
+    lw s5, 740(sp)                      /* control */
+    lw s4, 736(sp)                      /* control */
+    lw s3, 732(sp)                      /* control */
+    lw s2, 728(sp)                      /* control */
+    lw s1, 724(sp)                      /* control */
+    lw s0, 720(sp)                      /* control */
+    addi sp, sp, 784                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7444,32 +8215,33 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33022 modelled cycles, 496 stack bytes, 6284 code bytes
- * interrupts wait for at most 968 modelled cycles
- * 31792 instructions run: 21216 logic, 3433 spill, 2880 memory, 2790 clear, 1473 control
+ * 22371 modelled cycles, 784 stack bytes, 6340 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 21429 instructions run: 14103 logic, 2561 spill, 2199 clear, 1639 memory, 927 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 17
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    addi sp, sp, -496                   /* control duo_sm4.duo:56 */
-    sw s0, 432(sp)                      /* control */
-    sw s1, 436(sp)                      /* control */
-    sw s2, 440(sp)                      /* control */
-    sw s3, 444(sp)                      /* control */
-    sw s4, 448(sp)                      /* control */
-    sw s5, 452(sp)                      /* control */
-    sw s6, 456(sp)                      /* control */
-    sw s7, 460(sp)                      /* control */
-    sw s8, 464(sp)                      /* control */
-    sw s9, 468(sp)                      /* control */
-    sw s10, 472(sp)                     /* control */
-    sw s11, 476(sp)                     /* control */
-    sw ra, 480(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 9                    /* control */
+    addi sp, sp, -784                   /* control duo_sm4.duo:65 */
+    sw s0, 720(sp)                      /* control */
+    sw s1, 724(sp)                      /* control */
+    sw s2, 728(sp)                      /* control */
+    sw s3, 732(sp)                      /* control */
+    sw s4, 736(sp)                      /* control */
+    sw s5, 740(sp)                      /* control */
+    sw s6, 744(sp)                      /* control */
+    sw s7, 748(sp)                      /* control */
+    sw s8, 752(sp)                      /* control */
+    sw s9, 756(sp)                      /* control */
+    sw s10, 760(sp)                     /* control */
+    sw s11, 764(sp)                     /* control */
+    sw ra, 768(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7483,7 +8255,11 @@ duo_sm4_decrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -7516,206 +8292,175 @@ duo_sm4_decrypt_batch_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a1, 156(sp)                      /* spill */
-    sw a0, 160(sp)                      /* spill */
-    addi a2, zero, 4                    /* control */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    addi a6, sp, 176                    /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 3                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_sm4_decrypt_batch_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_sm4_decrypt_batch_shares_1_group:
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    sw a0, 308(sp)                      /* spill */
+    sw a1, 312(sp)                      /* spill */
+    mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
+    jal t0, duo_start.13                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 4                    /* control */
+    lw t0, 308(sp)                      /* spill */
+    addi t1, sp, 328                    /* control */
 .Lduo_sm4_decrypt_batch_shares_1:
-    lw t0, 0(a0)                        /* memory sliced.duo:47 */
-    lw t2, 32(a0)                       /* memory */
-    lw s1, 4(a0)                        /* memory */
-    lw a3, 64(a0)                       /* memory */
-    lw a4, 36(a0)                       /* memory */
-    and a7, t0, a1                      /* words.duo:4 */
-    lw s2, 68(a0)                       /* memory sliced.duo:47 */
-    and s5, s1, a1                      /* words.duo:4 */
-    rori s5, s5, 8
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lw s1, 32(t0)                       /* memory */
+    lw a0, 4(t0)                        /* memory */
+    lw a3, 64(t0)                       /* memory */
+    lw a4, 36(t0)                       /* memory */
+    lui a6, 4080                        /* control words.duo:4 */
+    addi a6, a6, 255                    /* control */
+    and a7, t2, a6
+    lw s2, 68(t0)                       /* memory sliced.duo:46 */
+    rori a7, a7, 8                      /* words.duo:4 */
     lui t3, 0xff010                     /* control */
     addi t3, t3, -256                   /* control */
-    lw s6, 96(a0)                       /* memory sliced.duo:47 */
-    rori a7, a7, 8                      /* words.duo:4 */
-    and t0, t3, t0
-    rori s9, t0, 24
-    xor t1, s9, a7
+    and t2, t2, t3
+    lw s5, 96(t0)                       /* memory sliced.duo:46 */
+    rori t2, t2, 24                     /* words.duo:4 */
+    and s6, a6, a0
+    rori s6, s6, 8
+    and a0, a0, t3
+    rori a0, a0, 24
+    xor a0, s6, a0
+    and s6, s1, a6
+    rori s6, s6, 8
     and s1, s1, t3
     rori s1, s1, 24
-    and t0, t2, a1
-    rori t0, t0, 8
-    and a7, t3, t2
-    and s9, a4, a1
+    xor a7, a7, t2
+    lw s9, 128(t0)                      /* memory sliced.duo:46 */
+    lw s10, 100(t0)                     /* memory */
+    xor t2, s6, s1                      /* words.duo:4 */
+    and s1, a4, a6
+    rori s1, s1, 8
+    and a4, a4, t3
+    lw s6, 132(t0)                      /* memory sliced.duo:46 */
+    rori a4, a4, 24                     /* words.duo:4 */
+    xor a1, s1, a4
+    and s1, a3, a6
+    rori s1, s1, 8
+    and a3, a3, t3
+    lw s3, 160(t0)                      /* memory sliced.duo:46 */
+    rori a3, a3, 24                     /* words.duo:4 */
+    or zero, zero, zero                 /* clear */
+    xor a3, s1, a3
+    and a4, s2, a6
+    rori a4, a4, 8
+    and t4, s2, t3
+    rori s1, t4, 24
+    xor a5, a4, s1
+    and s1, s5, a6
+    rori s1, s1, 8
+    and s5, s5, t3
+    rori s5, s5, 24
+    lw s2, 192(t0)                      /* memory sliced.duo:46 */
+    lw s7, 164(t0)                      /* memory */
+    xor a4, s1, s5                      /* words.duo:4 */
+    and s5, s10, a6
+    rori s5, s5, 8
+    and s1, s10, t3
+    lw s10, 196(t0)                     /* memory sliced.duo:46 */
+    rori s1, s1, 24                     /* words.duo:4 */
+    and t4, s9, a6
+    rori t5, t4, 8
+    and s9, s9, t3
+    rori s9, s9, 24
+    lw s11, 224(t0)                     /* memory sliced.duo:46 */
+    xor t4, t5, s9                      /* words.duo:4 */
+    and s9, s6, a6
     rori s9, s9, 8
-    lw s10, 128(a0)                     /* memory sliced.duo:47 */
-    lw t4, 100(a0)                      /* memory */
-    lw t5, 132(a0)                      /* memory */
-    and a4, a4, t3                      /* words.duo:4 */
-    rori a4, a4, 24
+    and s6, s6, t3
+    rori s6, s6, 24
     xor s1, s5, s1
-    rori a7, a7, 24
-    xor t2, t0, a7
-    and t0, a3, a1
-    rori t0, t0, 8
-    and a3, t3, a3
-    and a7, s2, a1
-    lw s3, 160(a0)                      /* memory sliced.duo:47 */
-    rori a7, a7, 8                      /* words.duo:4 */
-    and s2, s2, t3
-    rori s2, s2, 24
-    xor a5, a7, s2
-    and a7, s6, a1
-    rori a3, a3, 24
-    xor s5, s9, a4
-    and a4, t4, a1
-    xor a3, t0, a3
-    rori t0, a7, 8
-    and a7, s6, t3
-    lw s6, 192(a0)                      /* memory sliced.duo:47 */
-    lw s2, 164(a0)                      /* memory */
-    lw s7, 196(a0)                      /* memory */
-    rori t6, a4, 8                      /* words.duo:4 */
-    and s9, t4, t3
-    rori s9, s9, 24
-    and t4, s10, a1
-    rori a4, a7, 24
-    xor a4, t0, a4
-    and t0, a1, t5
-    xor a7, t6, s9
-    rori t4, t4, 8
-    and s10, t3, s10
-    lw s9, 224(a0)                      /* memory sliced.duo:47 */
-    and t5, t5, t3                      /* words.duo:4 */
-    rori t6, t0, 8
-    rori s10, s10, 24
-    xor t4, t4, s10
-    and t0, s3, a1
-    rori t5, t5, 24
-    xor t6, t6, t5
-    and s10, s2, a1
-    rori s10, s10, 8
-    and s3, t3, s3
-    rori t0, t0, 8
+    xor t6, s9, s6
+    and s5, s3, a6
+    rori s9, s5, 8
+    and s3, s3, t3
     rori s3, s3, 24
-    xor t5, t0, s3
-    and t0, s6, a1
-    and s2, s2, t3
-    rori s2, s2, 24
-    and s3, s7, a1
-    rori s3, s3, 8
-    and s6, t3, s6
-    xor s2, s10, s2
-    rori t0, t0, 8
-    and s7, t3, s7
-    rori s7, s7, 24
-    lw s10, 0(sp)                       /* clear sliced.duo:47 */
-    lw s10, 228(a0)                     /* memory */
-    rori s6, s6, 24                     /* words.duo:4 */
-    xor t0, s6, t0
-    and s6, s9, a1
+    xor t5, s9, s3
+    and s6, s7, a6
+    rori s3, s6, 8
+    and s9, s7, t3
+    rori s5, s9, 24
+    or zero, zero, zero                 /* clear */
+    and s6, s2, a6
     rori s6, s6, 8
-    and s9, t3, s9
-    rori s9, s9, 24
-    xor s3, s3, s7
-    and s7, s10, a1
+    and s2, s2, t3
+    rori s9, s2, 24
+    xor s2, s6, s9
+    and s7, a6, s10
     rori s7, s7, 8
-    and s10, s10, t3
-    rori s10, s10, 24
-    xor a1, s7, s10
+    and s6, s10, t3
+    rori s10, s6, 24
+    xor s9, s3, s5
+    xor s5, s7, s10
+    and s6, s11, a6
+    rori s3, s6, 8
+    and s6, s11, t3
+    rori s6, s6, 24
+    lw s7, 0(sp)                        /* clear sliced.duo:46 */
+    lw s7, 228(t0)                      /* memory */
+    or zero, zero, zero                 /* clear words.duo:4 */
+    xor s3, s3, s6
     or zero, zero, zero                 /* clear */
-    xor s9, s6, s9
-    sw a2, 164(sp)                      /* spill */
-    sw a6, 168(sp)                      /* spill */
-    sw a0, 172(sp)                      /* spill */
-    mv a0, s1                           /* spill */
-    mv s1, s2                           /* spill */
+    and s6, s7, a6
+    rori s6, s6, 8
+    and s7, s7, t3
+    rori s7, s7, 24
+    xor s6, s6, s7
+    sw a2, 316(sp)                      /* spill */
+    sw t1, 320(sp)                      /* spill */
+    sw t0, 324(sp)                      /* spill */
+    mv t1, a7                           /* spill */
+    mv a7, s1                           /* spill */
+    mv s1, s9                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv s2, t0                           /* spill */
-    or s6, zero, zero                   /* clear */
-    mv s6, a1                           /* spill */
-    mv a1, s5                           /* spill */
-    mv s5, s3                           /* spill */
-    mv s3, s9                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.11            /* control */
+    jal t0, duo_transpose.14            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 168(sp)                      /* spill */
-    sw t1, 0(a2)                        /* memory sliced.duo:47 */
-    sw s9, 8(a2)                        /* memory */
+    lw t0, 200(sp)                      /* spill */
+    lw s10, 204(sp)                     /* spill */
+    lw s11, 208(sp)                     /* spill */
+    xor t0, t0, a0                      /* sliced.duo:60 */
+    lw a0, 212(sp)                      /* spill */
+    xor t0, t1, t0
+    xor t1, s10, a1
+    lw a1, 216(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    sw a0, 4(a2)                        /* memory */
-    sw a1, 12(a2)                       /* memory */
+    xor t1, s9, t1
+    or zero, zero, zero                 /* clear */
+    xor a5, s11, a5
+    lw s9, 220(sp)                      /* spill */
+    xor a3, a3, a5
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a0
+    lw a4, 224(sp)                      /* spill */
+    xor t2, t2, a0
+    xor a0, s7, a1
+    lw a1, 228(sp)                      /* spill */
+    xor a0, s6, a0
+    xor s1, s9, s1
+    lw a2, 320(sp)                      /* spill */
+    xor s1, t4, s1
+    xor a4, a4, a7
+    xor a4, s2, a4
+    xor a1, a1, s5
+    xor a1, s3, a1
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 8(a2)                        /* memory */
     sw a3, 16(a2)                       /* memory */
+    lw a6, 324(sp)                      /* spill */
     sw t2, 24(a2)                       /* memory */
-    sw a5, 20(a2)                       /* memory */
-    sw a4, 28(a2)                       /* memory */
-    sw s6, 32(a2)                       /* memory */
-    sw t4, 40(a2)                       /* memory */
-    sw s7, 36(a2)                       /* memory */
-    lw a6, 172(sp)                      /* spill */
-    sw s1, 44(a2)                       /* memory */
-    sw s2, 48(a2)                       /* memory */
-    lw t0, 164(sp)                      /* spill */
-    sw s3, 56(a2)                       /* memory */
-    sw a7, 52(a2)                       /* memory */
-    sw s5, 60(a2)                       /* memory */
-    addi a0, a6, 8                      /* control sliced.duo:46 */
-    addi a6, a2, 64                     /* control */
+    sw a0, 32(a2)                       /* memory */
+    lw t0, 316(sp)                      /* spill */
+    sw s1, 40(a2)                       /* memory */
+    sw a4, 48(a2)                       /* memory */
+    sw a1, 56(a2)                       /* memory */
+    addi a6, a6, 8                      /* control sliced.duo:58 */
+    addi t1, a2, 64                     /* control */
     addi a2, t0, -1                     /* control */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    bnez a2, .Lduo_sm4_decrypt_batch_shares_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
-    bnez ra, .Lduo_sm4_decrypt_batch_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 32                   /* control */
-    lw a6, 156(sp)                      /* spill */
-    mv t3, zero                         /* spill */
-.Lduo_sm4_decrypt_batch_shares_2:
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -7735,60 +8480,89 @@ duo_sm4_decrypt_batch_shares:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    andi s0, t3, 3                      /* control sliced.duo:49 */
-    slli s0, s0, 6                      /* control */
-    lw t1, 248(a6)                      /* memory */
-    addi s4, sp, 176                    /* control */
-    add s0, s4, s0                      /* control */
-    addi s8, t3, 1                      /* control */
-    andi s8, s8, 3                      /* control */
-    slli s8, s8, 6                      /* control */
-    add s8, s4, s8                      /* control */
-    addi t0, t3, 2                      /* control */
-    andi t0, t0, 3                      /* control */
-    slli t0, t0, 6                      /* control */
+    mv t0, a6                           /* spill */
+    bnez a2, .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 8                    /* control */
+    lw a6, 312(sp)                      /* spill */
+.Lduo_sm4_decrypt_batch_shares_2:
+    lw t1, 248(a6)                      /* memory sliced.duo:64 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 252(a6)                      /* memory */
-    addi s1, t3, 3                      /* control */
-    add t0, s4, t0                      /* control */
-    andi s1, s1, 3                      /* control */
-    slli s1, s1, 6                      /* control */
-    add s4, s4, s1                      /* control */
-    sw a2, 156(sp)                      /* spill */
-    sw a6, 164(sp)                      /* spill */
-    sw t3, 168(sp)                      /* spill */
-    mv a2, s8                           /* spill */
-    mv a6, t0                           /* spill */
-    mv t3, s4                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    sw a2, 312(sp)                      /* spill */
+    sw a6, 316(sp)                      /* spill */
+    addi s0, sp, 328                    /* control */
+    addi a2, sp, 392                    /* control */
+    addi a6, sp, 456                    /* control */
+    addi t3, sp, 520                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 168(sp)                      /* spill */
-    lw a2, 164(sp)                      /* spill */
-    lw a6, 156(sp)                      /* spill */
-    addi t3, s0, 1                      /* control */
-    addi s0, a2, -8                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a2, a6, -1                     /* control */
-    mv a6, s0                           /* spill */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 240(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 244(s0)                      /* memory */
+    addi s0, sp, 392                    /* control */
+    addi a2, sp, 456                    /* control */
+    addi a6, sp, 520                    /* control */
+    addi t3, sp, 328                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 232(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 236(s0)                      /* memory */
+    addi s0, sp, 456                    /* control */
+    addi a2, sp, 520                    /* control */
+    addi a6, sp, 328                    /* control */
+    addi t3, sp, 392                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 224(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 228(s0)                      /* memory */
+    addi s0, sp, 520                    /* control */
+    addi a2, sp, 328                    /* control */
+    addi a6, sp, 392                    /* control */
+    addi t3, sp, 456                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw a2, 312(sp)                      /* spill */
+    addi a6, s0, -32                    /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_sm4_decrypt_batch_shares_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 160(sp)                      /* spill */
-    addi a6, sp, 176                    /* control */
+    lw a2, 308(sp)                      /* spill */
+    addi a6, sp, 328                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi s0, zero, 2                    /* control */
+    addi s0, zero, 3                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_sm4_decrypt_batch_shares_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
 .Lduo_sm4_decrypt_batch_shares_3_group:
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
@@ -7819,138 +8593,174 @@ duo_sm4_decrypt_batch_shares:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_shares_3:
-    lw t1, 192(a6)                      /* memory boundary.duo:10 */
-    lw t2, 200(a6)                      /* memory */
-    lw a0, 196(a6)                      /* memory */
-    lw a1, 204(a6)                      /* memory */
+    or zero, zero, zero                 /* clear sliced.duo:46 */
+    lw a0, 4(a2)                        /* memory */
+    lw a1, 36(a2)                       /* memory */
+    lw a5, 68(a2)                       /* memory */
+    lw a7, 100(a2)                      /* memory */
+    lw t6, 132(a2)                      /* memory */
+    lw s1, 164(a2)                      /* memory */
+    lw t0, 200(sp)                      /* spill */
+    lw s5, 196(a2)                      /* memory */
+    lw s6, 228(a2)                      /* memory */
+    lw t1, 192(a6)                      /* memory sliced.duo:70 */
+    lw t2, 204(sp)                      /* spill */
     lw a3, 208(a6)                      /* memory */
-    lw a4, 216(a6)                      /* memory */
-    lw a5, 212(a6)                      /* memory */
-    lw a7, 220(a6)                      /* memory */
-    lw t4, 224(a6)                      /* memory */
-    lw t5, 232(a6)                      /* memory */
-    lw t6, 228(a6)                      /* memory */
-    lw s1, 236(a6)                      /* memory */
-    lw s2, 240(a6)                      /* memory */
-    lw s3, 248(a6)                      /* memory */
-    lw s5, 244(a6)                      /* memory */
-    lw s6, 252(a6)                      /* memory */
-    sw a2, 156(sp)                      /* spill */
-    sw a6, 160(sp)                      /* spill */
-    jal t0, duo_transpose.11            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui a2, 4080                        /* control words.duo:4 */
-    addi a2, a2, 255                    /* control */
-    and t0, t1, a2
-    lw s4, 156(sp)                      /* spill */
-    and s10, a0, a2
-    rori s10, s10, 8
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    rori t0, t0, 8
-    and t5, a6, t1
-    rori t1, t5, 24
-    xor t0, t0, t1
-    and t1, s9, a2
-    and a0, a6, a0
-    rori a0, a0, 24
-    xor s10, s10, a0
-    and a0, a1, a2
-    rori a0, a0, 8
-    and s9, a6, s9
-    rori t1, t1, 8
-    rori s9, s9, 24
-    xor s9, t1, s9
-    sw t0, 0(s4)                        /* memory sliced.duo:52 */
-    and t0, a1, a6                      /* words.duo:4 */
-    rori t0, t0, 24
+    lw a4, 200(a6)                      /* memory */
     xor t0, a0, t0
-    and t1, a3, a2
-    rori t1, t1, 8
-    and a3, a6, a3
-    and a0, a5, a2
+    lw s2, 208(sp)                      /* spill */
+    xor t1, t1, t0
+    lw t0, 216(a6)                      /* memory */
+    xor t2, a1, t2
+    xor t2, a4, t2
+    lw a4, 224(a6)                      /* memory */
+    lw s3, 212(sp)                      /* spill */
+    xor s2, a5, s2
+    lw s7, 216(sp)                      /* spill */
+    xor a3, a3, s2
+    lw s2, 232(a6)                      /* memory */
+    xor s3, a7, s3
+    xor t0, t0, s3
+    xor s3, t6, s7
+    lw s7, 224(sp)                      /* spill */
+    lw s9, 220(sp)                      /* spill */
+    lw s10, 240(a6)                     /* memory */
+    xor t4, a4, s3
+    lw a4, 228(sp)                      /* spill */
+    xor s3, s1, s9
+    xor t5, s2, s3
+    xor s2, s5, s7
+    xor s2, s10, s2
+    xor a4, s6, a4
+    lw s3, 0(sp)                        /* clear */
+    lw s3, 248(a6)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    xor s3, s3, a4
+    sw a6, 308(sp)                      /* spill */
+    sw a2, 312(sp)                      /* spill */
+    mv a4, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.14            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 312(sp)                      /* spill */
+    lui a6, 4080                        /* control words.duo:4 */
+    addi a6, a6, 255                    /* control */
+    and t0, t1, a6
+    rori t0, t0, 8
+    lui s4, 0xff010                     /* control */
+    addi s4, s4, -256                   /* control */
+    and s10, t1, s4
+    rori s10, s10, 24
+    xor s10, t0, s10
+    and t5, a0, a6
+    rori t5, t5, 8
+    and a0, a0, s4
+    rori t0, a0, 24
+    xor t0, t5, t0
+    and t1, s9, a6
+    rori t5, t1, 8
+    and t1, s9, s4
+    rori t1, t1, 24
+    xor s9, t5, t1
+    and a0, a1, a6
     rori a0, a0, 8
+    and a1, a1, s4
+    rori a1, a1, 24
+    xor a0, a0, a1
+    and t1, a3, a6
+    sw zero, 0(a2)                      /* clear sliced.duo:73 */
+    sw s10, 0(a2)                       /* memory */
+    rori s10, t1, 8                     /* words.duo:4 */
+    and a3, a3, s4
+    rori a3, a3, 24
+    xor a3, s10, a3
     and a1, a5, a6
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw s10, 4(s4)                       /* memory */
-    rori a3, a3, 24                     /* words.duo:4 */
-    xor a3, t1, a3
-    sw s9, 32(s4)                       /* memory sliced.duo:52 */
-    rori s9, a1, 24                     /* words.duo:4 */
-    xor s9, s9, a0
-    and s10, t2, a2
-    rori t5, s10, 8
-    and t1, a6, t2
-    and a1, a4, a2
-    rori a0, a1, 8
-    and a1, a4, a6
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 36(s4)                       /* memory */
-    rori s10, t1, 24                    /* words.duo:4 */
-    xor t0, t5, s10
-    sw a3, 64(s4)                       /* memory sliced.duo:52 */
-    rori a3, a1, 24                     /* words.duo:4 */
-    xor t1, a0, a3
-    and s10, s6, a2
-    rori a3, s10, 8
-    and s10, a6, s6
-    and t2, s7, a2
-    rori t2, t2, 8
-    and a0, s7, a6
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw s9, 68(s4)                       /* memory */
-    rori s9, s10, 24                    /* words.duo:4 */
-    xor a3, a3, s9
-    sw t0, 96(s4)                       /* memory sliced.duo:52 */
-    rori t5, a0, 24                     /* words.duo:4 */
-    xor t0, t2, t5
-    and s9, t4, a2
-    rori s9, s9, 8
-    and s10, a6, t4
-    and t2, s1, a2
-    rori t4, t2, 8
-    and s1, s1, a6
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t1, 100(s4)                      /* memory */
-    rori s10, s10, 24                   /* words.duo:4 */
-    xor s9, s9, s10
-    sw a3, 128(s4)                      /* memory sliced.duo:52 */
-    rori s1, s1, 24                     /* words.duo:4 */
-    xor s1, t4, s1
-    and s10, s2, a2
-    rori a3, s10, 8
-    and s10, a6, s2
-    and t4, a7, a2
-    rori t4, t4, 8
-    and a7, a7, a6
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 132(s4)                      /* memory */
-    rori t0, s10, 24                    /* words.duo:4 */
-    xor t0, a3, t0
-    sw s9, 160(s4)                      /* memory sliced.duo:52 */
-    rori a3, a7, 24                     /* words.duo:4 */
-    xor a3, t4, a3
-    and s9, s3, a2
-    rori a7, s9, 8
-    and s9, a6, s3
-    and s10, s5, a2
-    rori s10, s10, 8
-    lw a2, 160(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw s1, 164(s4)                      /* memory */
-    and s1, s5, a6                      /* words.duo:4 */
-    sw t0, 192(s4)                      /* memory sliced.duo:52 */
-    rori s1, s1, 24                     /* words.duo:4 */
-    xor t0, s1, s10
-    addi a6, a2, -64                    /* control sliced.duo:50 */
-    rori s9, s9, 24                     /* words.duo:4 */
-    xor s9, a7, s9
-    sw s9, 224(s4)                      /* memory sliced.duo:52 */
-    sw a3, 196(s4)                      /* memory */
-    sw t0, 228(s4)                      /* memory */
-    addi a2, s4, 8                      /* control sliced.duo:50 */
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 4(a2)                        /* memory */
+    rori t0, a1, 8                      /* words.duo:4 */
+    and t5, a5, s4
+    rori s10, t5, 24
+    xor t0, t0, s10
+    and s10, t2, a6
+    sw zero, 32(a2)                     /* clear sliced.duo:73 */
+    sw s9, 32(a2)                       /* memory */
+    rori s9, s10, 8                     /* words.duo:4 */
+    and s10, t2, s4
+    rori s10, s10, 24
+    xor s10, s9, s10
+    and t1, a4, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw a0, 36(a2)                       /* memory */
+    rori t1, t1, 8                      /* words.duo:4 */
+    and t5, a4, s4
+    rori s9, t5, 24
+    xor s9, t1, s9
+    and t1, s6, a6
+    sw zero, 64(a2)                     /* clear sliced.duo:73 */
+    sw a3, 64(a2)                       /* memory */
+    rori t5, t1, 8                      /* words.duo:4 */
+    and t1, s6, s4
+    rori t1, t1, 24
+    xor a3, t5, t1
+    and t2, s7, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 68(a2)                       /* memory */
+    rori t0, t2, 8                      /* words.duo:4 */
+    and t2, s7, s4
+    rori t2, t2, 24
+    xor t0, t0, t2
+    and t5, t4, a6
+    sw zero, 96(a2)                     /* clear sliced.duo:73 */
+    sw s10, 96(a2)                      /* memory */
+    rori s10, t5, 8                     /* words.duo:4 */
+    and t4, t4, s4
+    rori t4, t4, 24
+    xor s10, s10, t4
+    sw zero, 128(a2)                    /* clear sliced.duo:73 */
+    sw a3, 128(a2)                      /* memory */
+    sw s9, 100(a2)                      /* memory */
+    and a3, s1, a6                      /* words.duo:4 */
+    rori a3, a3, 8
+    and s1, s1, s4
+    rori s1, s1, 24
+    xor s1, a3, s1
+    and a3, s2, a6
+    rori a3, a3, 8
+    and s9, s2, s4
+    rori s9, s9, 24
+    xor s9, a3, s9
+    sw t0, 132(a2)                      /* memory sliced.duo:73 */
+    and t0, a7, a6                      /* words.duo:4 */
+    rori t0, t0, 8
+    and a7, a7, s4
+    rori a3, a7, 24
+    xor t0, t0, a3
+    and a3, s3, a6
+    sw zero, 160(a2)                    /* clear sliced.duo:73 */
+    sw s10, 160(a2)                     /* memory */
+    rori a7, a3, 8                      /* words.duo:4 */
+    and a3, s3, s4
+    rori s10, a3, 24
+    xor a3, a7, s10
+    and s10, s5, a6
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw s1, 164(a2)                      /* memory */
+    rori s10, s10, 8                    /* words.duo:4 */
+    lw a6, 308(sp)                      /* spill */
+    and s1, s5, s4
+    rori s1, s1, 24
+    xor s1, s10, s1
+    sw zero, 192(a2)                    /* clear sliced.duo:73 */
+    sw s9, 192(a2)                      /* memory */
+    sw zero, 224(a2)                    /* clear */
+    sw a3, 224(a2)                      /* memory */
+    sw t0, 196(a2)                      /* memory */
+    sw s1, 228(a2)                      /* memory */
+    addi a2, a2, 8                      /* control sliced.duo:68 */
+    addi a6, a6, -64                    /* control */
+    or zero, zero, zero                 /* clear */
     addi s0, s0, -1                     /* control */
     bnez s0, .Lduo_sm4_decrypt_batch_shares_3 /* control */
     nop                                 /* clear */
@@ -7964,7 +8774,7 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:56 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:65 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7992,10 +8802,8 @@ duo_sm4_decrypt_batch_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 8                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8010,26 +8818,29 @@ duo_sm4_decrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 480(sp)                      /* control */
-    lw s11, 476(sp)                     /* control */
-    lw s10, 472(sp)                     /* control */
-    lw s9, 468(sp)                      /* control */
-    lw s8, 464(sp)                      /* control */
-    lw s7, 460(sp)                      /* control */
-    lw s6, 456(sp)                      /* control */
-    lw s5, 452(sp)                      /* control */
-    lw s4, 448(sp)                      /* control */
-    lw s3, 444(sp)                      /* control */
-    lw s2, 440(sp)                      /* control */
-    lw s1, 436(sp)                      /* control */
-    lw s0, 432(sp)                      /* control */
-    addi sp, sp, 496                    /* control */
+    lw ra, 768(sp)                      /* control */
+    lw s11, 764(sp)                     /* control */
+    lw s10, 760(sp)                     /* control */
+    lw s9, 756(sp)                      /* control */
+    lw s8, 752(sp)                      /* control */
+    lw s7, 748(sp)                      /* control */
+    lw s6, 744(sp)                      /* control */
+    lw s5, 740(sp)                      /* control */
+    lw s4, 736(sp)                      /* control */
+    lw s3, 732(sp)                      /* control */
+    lw s2, 728(sp)                      /* control */
+    lw s1, 724(sp)                      /* control */
+    lw s0, 720(sp)                      /* control */
+    addi sp, sp, 784                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_9CCCDA22AF2590E4_H
-#define DUO_GENERATED_9CCCDA22AF2590E4_H
+#ifndef DUO_GENERATED_E44B92D0AFFBAB58_H
+#define DUO_GENERATED_E44B92D0AFFBAB58_H
 
 #include <stdint.h>
 
@@ -22,9 +22,9 @@ extern "C" {
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12059 modelled cycles, 208 stack bytes, 3868 code bytes
- * interrupts wait for at most 939 modelled cycles
- * 11648 instructions run: 8012 logic, 1319 spill, 1270 control, 876 clear, 171 memory
+ * 11705 modelled cycles, 208 stack bytes, 3776 code bytes
+ * interrupts wait for at most 913 modelled cycles
+ * 11476 instructions run: 8012 logic, 1281 control, 1207 spill, 805 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -34,9 +34,9 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10211 modelled cycles, 256 stack bytes, 5932 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 9940 instructions run: 6992 logic, 1183 spill, 871 clear, 815 control, 79 memory
+ * 10075 modelled cycles, 256 stack bytes, 5900 code bytes
+ * interrupts wait for at most 939 modelled cycles
+ * 9876 instructions run: 6992 logic, 1119 spill, 871 clear, 815 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -47,9 +47,9 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10211 modelled cycles, 256 stack bytes, 5932 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 9940 instructions run: 6992 logic, 1183 spill, 871 clear, 815 control, 79 memory
+ * 10075 modelled cycles, 256 stack bytes, 5900 code bytes
+ * interrupts wait for at most 939 modelled cycles
+ * 9876 instructions run: 6992 logic, 1119 spill, 871 clear, 815 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -60,9 +60,9 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10255 modelled cycles, 256 stack bytes, 6116 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 9986 instructions run: 7024 logic, 1180 spill, 885 clear, 814 control, 83 memory
+ * 10118 modelled cycles, 256 stack bytes, 6080 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 9921 instructions run: 7024 logic, 1116 spill, 884 clear, 814 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -72,9 +72,9 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10255 modelled cycles, 256 stack bytes, 6116 code bytes
- * interrupts wait for at most 904 modelled cycles
- * 9986 instructions run: 7024 logic, 1180 spill, 885 clear, 814 control, 83 memory
+ * 10118 modelled cycles, 256 stack bytes, 6080 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 9921 instructions run: 7024 logic, 1116 spill, 884 clear, 814 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -82,37 +82,51 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32154 modelled cycles, 512 stack bytes, 5704 code bytes
- * interrupts wait for at most 968 modelled cycles
- * 30889 instructions run: 20384 logic, 3461 spill, 2848 memory, 2719 clear, 1477 control
+ * 21215 modelled cycles, 784 stack bytes, 5476 code bytes
+ * interrupts wait for at most 746 modelled cycles
+ * 20273 instructions run: 13143 logic, 2566 spill, 2094 clear, 1543 memory, 927 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
+#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 16
 #define DUO_SM4_ENCRYPT_BATCH_OUTPUT_WORDS 32
 #define DUO_SM4_ENCRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_ENCRYPT_BATCH_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 32154 modelled cycles, 512 stack bytes, 5704 code bytes
- * interrupts wait for at most 968 modelled cycles
- * 30889 instructions run: 20384 logic, 3461 spill, 2848 memory, 2719 clear, 1477 control
+ * 21215 modelled cycles, 784 stack bytes, 5476 code bytes
+ * interrupts wait for at most 746 modelled cycles
+ * 20273 instructions run: 13143 logic, 2566 spill, 2094 clear, 1543 memory, 927 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
+#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 16
 #define DUO_SM4_DECRYPT_BATCH_OUTPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
+/* duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 21866 modelled cycles, 784 stack bytes, 5800 code bytes
+ * interrupts wait for at most 953 modelled cycles
+ * 20896 instructions run: 13623 logic, 2612 spill, 2135 clear, 1575 memory, 951 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_sm4_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_XOR_BATCH_RANDOM_WORDS 16
+#define DUO_SM4_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_SM4_XOR_BATCH_INPUT_WORDS 32
+#define DUO_SM4_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_SM4_XOR_BATCH_KEYS_WORDS 64
+
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33022 modelled cycles, 496 stack bytes, 6284 code bytes
- * interrupts wait for at most 968 modelled cycles
- * 31792 instructions run: 21216 logic, 3433 spill, 2880 memory, 2790 clear, 1473 control
+ * 22371 modelled cycles, 784 stack bytes, 6340 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 21429 instructions run: 14103 logic, 2561 spill, 2199 clear, 1639 memory, 927 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -122,9 +136,9 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 33022 modelled cycles, 496 stack bytes, 6284 code bytes
- * interrupts wait for at most 968 modelled cycles
- * 31792 instructions run: 21216 logic, 3433 spill, 2880 memory, 2790 clear, 1473 control
+ * 22371 modelled cycles, 784 stack bytes, 6340 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 21429 instructions run: 14103 logic, 2561 spill, 2199 clear, 1639 memory, 927 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

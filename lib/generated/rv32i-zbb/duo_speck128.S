@@ -154,7 +154,7 @@ duo_speck128_128_expand:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a3, 12(a1)                       /* memory */
@@ -162,17 +162,17 @@ duo_speck128_128_expand:
     lw a5, 24(a1)                       /* memory */
     lw a7, 20(a1)                       /* memory */
     lw t4, 28(a1)                       /* memory */
-    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw a1, 0(a2)                        /* memory speck.duo:29 */
     lw t5, 4(a2)                        /* memory */
     addi a2, a2, 8                      /* control */
     xor t6, t0, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw t6, 0(a0)                        /* memory */
     xor t6, t1, t5                      /* stored.duo:11 */
     xor a1, t2, a1
     or zero, zero, zero                 /* clear */
     xor t5, a3, t5
-    sw zero, 12(a0)                     /* clear speck.duo:25 */
+    sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw t5, 12(a0)                       /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
@@ -418,11 +418,11 @@ duo_speck128_128_expand:
     xor t1, t1, t6
     slli t1, t1, 8
     and s11, t1, t4
-    lw s6, 0(a2)                        /* memory speck.duo:29 */
+    lw s6, 0(a2)                        /* memory speck.duo:37 */
     and t1, s2, t1                      /* speck.duo:7 */
     xor t1, a5, t1
     xor t1, s11, t1
-    lw t6, 4(a2)                        /* memory speck.duo:29 */
+    lw t6, 4(a2)                        /* memory speck.duo:37 */
     slli t1, t1, 8                      /* speck.duo:7 */
     and s2, t1, s2
     xor s2, s2, a5
@@ -453,17 +453,17 @@ duo_speck128_128_expand:
     xor s5, t1, t6
     xor s2, t2, s6
     xor s9, a3, t6
-    addi t5, t5, 1                      /* control speck.duo:26 */
-    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    addi t5, t5, 1                      /* control speck.duo:32 */
+    sw zero, 16(a0)                     /* clear speck.duo:37 */
     sw s1, 16(a0)                       /* memory */
-    addi a2, a2, 8                      /* control speck.duo:26 */
-    sw zero, 20(a0)                     /* clear speck.duo:29 */
+    addi a2, a2, 8                      /* control speck.duo:32 */
+    sw zero, 20(a0)                     /* clear speck.duo:37 */
     sw s2, 20(a0)                       /* memory */
     sw zero, 24(a0)                     /* clear */
     sw s5, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw s9, 28(a0)                       /* memory */
-    addi a0, a0, 16                     /* control speck.duo:26 */
+    addi a0, a0, 16                     /* control speck.duo:32 */
     addi a1, a1, -1                     /* control */
     bnez a1, .Lduo_speck128_128_expand_1 /* control */
     nop                                 /* clear */
@@ -534,7 +534,7 @@ duo_speck128_128_expand:
     .balign 4
     .type duo_called.1, %function
 duo_called.1:
-    lw s1, 0(a2)                        /* memory speck.duo:36 */
+    lw s1, 0(a2)                        /* memory speck.duo:45 */
     lw s2, 8(a2)                        /* memory */
     lw s5, 4(a2)                        /* memory */
     lw s6, 12(a2)                       /* memory */
@@ -919,7 +919,7 @@ duo_speck128_128_encrypt:
     nop                                 /* clear */
     lw a2, 60(sp)                       /* spill */
     lw a6, 56(sp)                       /* spill */
-    addi a2, a2, 16                     /* control speck.duo:41 */
+    addi a2, a2, 16                     /* control speck.duo:50 */
     or zero, zero, zero                 /* clear */
     addi a0, a6, -1                     /* control */
     mv a5, s5                           /* spill */
@@ -1018,7 +1018,7 @@ duo_reveal.3:
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
-    lw s1, 0(a2)                        /* memory speck.duo:36 */
+    lw s1, 0(a2)                        /* memory speck.duo:45 */
     lw s2, 8(a2)                        /* memory */
     lw s5, 4(a2)                        /* memory */
     lw s6, 12(a2)                       /* memory */
@@ -1375,7 +1375,7 @@ duo_speck128_128_decrypt:
     lw a5, 32(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_1:
-    addi a6, a2, 496                    /* control speck.duo:47 */
+    addi a6, a2, 496                    /* control speck.duo:56 */
     sw a0, 48(sp)                       /* spill */
     sw a2, 52(sp)                       /* spill */
     mv a0, a7                           /* spill */
@@ -1561,7 +1561,7 @@ duo_speck128_128_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -1644,7 +1644,7 @@ duo_speck128_128_encrypt_shares:
     nop                                 /* clear */
     lw a2, 60(sp)                       /* spill */
     lw a6, 56(sp)                       /* spill */
-    addi a1, a2, 16                     /* control speck.duo:41 */
+    addi a1, a2, 16                     /* control speck.duo:50 */
     or zero, zero, zero                 /* clear */
     addi a2, a6, -1                     /* control */
     mv a4, s1                           /* spill */
@@ -1830,7 +1830,7 @@ duo_speck128_128_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -1894,7 +1894,7 @@ duo_speck128_128_decrypt_shares:
     lw a7, 32(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_shares_1:
-    addi a6, a1, 496                    /* control speck.duo:47 */
+    addi a6, a1, 496                    /* control speck.duo:56 */
     sw a2, 48(sp)                       /* spill */
     sw a1, 52(sp)                       /* spill */
     mv a0, a7                           /* spill */
@@ -2076,7 +2076,7 @@ duo_speck128_192_expand:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a3, 12(a1)                       /* memory */
@@ -2088,16 +2088,16 @@ duo_speck128_192_expand:
     lw t6, 40(a1)                       /* memory */
     lw s1, 36(a1)                       /* memory */
     lw s2, 44(a1)                       /* memory */
-    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw a1, 0(a2)                        /* memory speck.duo:29 */
     lw s3, 4(a2)                        /* memory */
     addi a2, a2, 8                      /* control */
     xor s5, t0, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw s5, 0(a0)                        /* memory */
     xor s5, t1, s3                      /* stored.duo:11 */
     xor a1, t2, a1
     xor s3, a3, s3
-    sw zero, 12(a0)                     /* clear speck.duo:25 */
+    sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw s3, 12(a0)                       /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
@@ -2356,13 +2356,13 @@ duo_speck128_192_expand:
     xor t1, t1, s10
     slli t1, t1, 8
     and s10, t1, s2
-    lw s6, 0(a2)                        /* memory speck.duo:29 */
+    lw s6, 0(a2)                        /* memory speck.duo:37 */
     xor t6, s10, s5                     /* speck.duo:7 */
     and t1, t1, t4
     xor t1, t1, t6
     slli t1, t1, 8
     and s2, t1, s2
-    lw s10, 4(a2)                       /* memory speck.duo:29 */
+    lw s10, 4(a2)                       /* memory speck.duo:37 */
     xor s2, s2, s5                      /* speck.duo:7 */
     and t4, t1, t4
     xor t1, s2, t4
@@ -2388,17 +2388,17 @@ duo_speck128_192_expand:
     xor a7, t1, s10
     xor s5, s6, t2
     xor s9, a3, s10
-    addi a4, a4, 1                      /* control speck.duo:26 */
-    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    addi a4, a4, 1                      /* control speck.duo:32 */
+    sw zero, 16(a0)                     /* clear speck.duo:37 */
     sw a5, 16(a0)                       /* memory */
-    addi a2, a2, 8                      /* control speck.duo:26 */
-    sw zero, 20(a0)                     /* clear speck.duo:29 */
+    addi a2, a2, 8                      /* control speck.duo:32 */
+    sw zero, 20(a0)                     /* clear speck.duo:37 */
     sw s5, 20(a0)                       /* memory */
     sw zero, 24(a0)                     /* clear */
     sw a7, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw s9, 28(a0)                       /* memory */
-    addi a0, a0, 16                     /* control speck.duo:26 */
+    addi a0, a0, 16                     /* control speck.duo:32 */
     addi a1, a1, -1                     /* control */
     bnez a1, .Lduo_speck128_192_expand_1 /* control */
     nop                                 /* clear */
@@ -2615,7 +2615,7 @@ duo_speck128_192_encrypt:
     nop                                 /* clear */
     lw a2, 60(sp)                       /* spill */
     lw a6, 56(sp)                       /* spill */
-    addi a2, a2, 16                     /* control speck.duo:41 */
+    addi a2, a2, 16                     /* control speck.duo:50 */
     or zero, zero, zero                 /* clear */
     addi a0, a6, -1                     /* control */
     mv a5, s5                           /* spill */
@@ -2850,7 +2850,7 @@ duo_speck128_192_decrypt:
     lw a5, 32(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_1:
-    addi a6, a2, 512                    /* control speck.duo:47 */
+    addi a6, a2, 512                    /* control speck.duo:56 */
     sw a0, 48(sp)                       /* spill */
     sw a2, 52(sp)                       /* spill */
     mv a0, a7                           /* spill */
@@ -3036,7 +3036,7 @@ duo_speck128_192_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -3114,7 +3114,7 @@ duo_speck128_192_encrypt_shares:
     nop                                 /* clear */
     lw a2, 60(sp)                       /* spill */
     lw a6, 56(sp)                       /* spill */
-    addi a1, a2, 16                     /* control speck.duo:41 */
+    addi a1, a2, 16                     /* control speck.duo:50 */
     or zero, zero, zero                 /* clear */
     addi a2, a6, -1                     /* control */
     mv a4, s1                           /* spill */
@@ -3308,7 +3308,7 @@ duo_speck128_192_decrypt_shares:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -3372,7 +3372,7 @@ duo_speck128_192_decrypt_shares:
     lw a7, 32(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_shares_1:
-    addi a6, a1, 512                    /* control speck.duo:47 */
+    addi a6, a1, 512                    /* control speck.duo:56 */
     sw a2, 48(sp)                       /* spill */
     sw a1, 52(sp)                       /* spill */
     mv a0, a7                           /* spill */
@@ -3489,9 +3489,9 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10229 modelled cycles, 160 stack bytes, 1944 code bytes
+ * 10493 modelled cycles, 160 stack bytes, 1932 code bytes
  * interrupts wait for at most 701 modelled cycles
- * 9509 instructions run: 6703 logic, 1222 spill, 1042 clear, 322 control, 220 memory
+ * 9410 instructions run: 6703 logic, 1090 spill, 1075 clear, 322 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
@@ -3562,7 +3562,7 @@ duo_speck128_256_expand:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a3, 12(a1)                       /* memory */
@@ -3578,16 +3578,16 @@ duo_speck128_256_expand:
     lw s5, 56(a1)                       /* memory */
     lw s6, 52(a1)                       /* memory */
     lw s7, 60(a1)                       /* memory */
-    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw a1, 0(a2)                        /* memory speck.duo:29 */
     lw s9, 4(a2)                        /* memory */
     addi a2, a2, 8                      /* control */
     xor s10, t0, a1                     /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw s10, 0(a0)                       /* memory */
     xor s10, t1, s9                     /* stored.duo:11 */
     xor a1, t2, a1
     xor s9, a3, s9
-    sw zero, 12(a0)                     /* clear speck.duo:25 */
+    sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw s9, 12(a0)                       /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
@@ -3678,7 +3678,7 @@ duo_speck128_256_expand:
     xor s10, s9, a5
     xor t4, a5, t2
     or s2, t0, t4
-    sw s3, 44(sp)                       /* spill */
+    sw s3, 76(sp)                       /* spill */
     and t5, s9, t0
     andn s3, t2, s9
     or a5, t4, t2
@@ -3686,7 +3686,7 @@ duo_speck128_256_expand:
     slli s11, t2, 1
     andn s3, s11, s9
     or t6, t4, s11
-    sw s5, 48(sp)                       /* spill */
+    sw s5, 80(sp)                       /* spill */
     xor s2, t5, s2
     or zero, zero, zero                 /* clear */
     xor s5, a5, s2
@@ -3791,10 +3791,10 @@ duo_speck128_256_expand:
     slli s10, t4, 1
     andn t4, s10, s3
     or s10, t5, s10
-    sw s6, 52(sp)                       /* spill */
+    sw s6, 84(sp)                       /* spill */
     xor t4, s10, t4
     xor s10, t6, t4
-    sw s7, 56(sp)                       /* spill */
+    sw s7, 88(sp)                       /* spill */
     andn t6, a7, s3
     or a7, t5, a7
     xor a7, a7, t6
@@ -3848,14 +3848,14 @@ duo_speck128_256_expand:
     and s7, s5, s7                      /* speck.duo:7 */
     xor s7, t4, s7
     xor s7, s10, s7
-    lw s10, 0(a2)                       /* memory speck.duo:29 */
+    lw s10, 0(a2)                       /* memory speck.duo:37 */
     srli t0, t0, 29                     /* speck.duo:8 */
     slli s7, s7, 8                      /* speck.duo:7 */
     and s5, s7, s5
     xor t4, s5, t4
     and a7, s7, a7
     xor s5, a7, t4
-    lw a7, 4(a2)                        /* memory speck.duo:29 */
+    lw a7, 4(a2)                        /* memory speck.duo:37 */
     xor t4, t5, s11                     /* speck.duo:7 */
     xor s7, t4, a5
     slli s5, s5, 1
@@ -3880,37 +3880,34 @@ duo_speck128_256_expand:
     xor a4, t1, a7
     xor a5, t2, s10
     xor a7, a3, a7
-    addi a1, a1, 1                      /* control speck.duo:26 */
-    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    addi a1, a1, 1                      /* control speck.duo:32 */
+    sw zero, 16(a0)                     /* clear speck.duo:37 */
     sw s9, 16(a0)                       /* memory */
-    addi a2, a2, 8                      /* control speck.duo:26 */
-    sw zero, 20(a0)                     /* clear speck.duo:29 */
+    addi a2, a2, 8                      /* control speck.duo:32 */
+    sw zero, 20(a0)                     /* clear speck.duo:37 */
     sw a5, 20(a0)                       /* memory */
     sw zero, 24(a0)                     /* clear */
     sw a4, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw a7, 28(a0)                       /* memory */
-    addi a0, a0, 16                     /* control speck.duo:26 */
+    addi a0, a0, 16                     /* control speck.duo:32 */
     addi s1, s1, -1                     /* control */
     lw a4, 60(sp)                       /* spill */
-    lw a5, 44(sp)                       /* spill */
-    sw a5, 76(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
     sw a4, 44(sp)                       /* spill */
-    sw a5, 60(sp)                       /* spill */
-    lw a7, 64(sp)                       /* spill */
-    lw s6, 48(sp)                       /* spill */
-    sw s6, 80(sp)                       /* spill */
-    sw a7, 48(sp)                       /* spill */
-    sw s6, 64(sp)                       /* spill */
-    lw s9, 68(sp)                       /* spill */
-    lw s10, 52(sp)                      /* spill */
-    sw s10, 84(sp)                      /* spill */
-    sw s9, 52(sp)                       /* spill */
-    sw s10, 68(sp)                      /* spill */
-    lw s11, 72(sp)                      /* spill */
-    lw t4, 56(sp)                       /* spill */
-    sw t4, 88(sp)                       /* spill */
-    sw s11, 56(sp)                      /* spill */
+    lw a5, 64(sp)                       /* spill */
+    sw a5, 48(sp)                       /* spill */
+    lw a7, 68(sp)                       /* spill */
+    sw a7, 52(sp)                       /* spill */
+    lw s6, 72(sp)                       /* spill */
+    sw s6, 56(sp)                       /* spill */
+    lw s9, 76(sp)                       /* spill */
+    sw s9, 60(sp)                       /* spill */
+    lw s10, 80(sp)                      /* spill */
+    sw s10, 64(sp)                      /* spill */
+    lw s11, 84(sp)                      /* spill */
+    sw s11, 68(sp)                      /* spill */
+    lw t4, 88(sp)                       /* spill */
     sw t4, 72(sp)                       /* spill */
     mv s6, s2                           /* spill */
     bnez s1, .Lduo_speck128_256_expand_1 /* control */
@@ -4141,7 +4138,7 @@ duo_speck128_256_encrypt:
     nop                                 /* clear */
     lw a2, 60(sp)                       /* spill */
     lw a6, 56(sp)                       /* spill */
-    addi a2, a2, 16                     /* control speck.duo:41 */
+    addi a2, a2, 16                     /* control speck.duo:50 */
     or zero, zero, zero                 /* clear */
     addi a0, a6, -1                     /* control */
     mv a5, s5                           /* spill */
@@ -4368,7 +4365,7 @@ duo_speck128_256_decrypt:
     lw a5, 32(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_1:
-    addi a6, a2, 528                    /* control speck.duo:47 */
+    addi a6, a2, 528                    /* control speck.duo:56 */
     sw a0, 48(sp)                       /* spill */
     sw a2, 52(sp)                       /* spill */
     mv a0, a7                           /* spill */
@@ -4554,7 +4551,7 @@ duo_speck128_256_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -4637,7 +4634,7 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     lw a2, 60(sp)                       /* spill */
     lw a6, 56(sp)                       /* spill */
-    addi a1, a2, 16                     /* control speck.duo:41 */
+    addi a1, a2, 16                     /* control speck.duo:50 */
     or zero, zero, zero                 /* clear */
     addi a2, a6, -1                     /* control */
     mv a4, s1                           /* spill */
@@ -4823,7 +4820,7 @@ duo_speck128_256_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -4887,7 +4884,7 @@ duo_speck128_256_decrypt_shares:
     lw a7, 32(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_shares_1:
-    addi a6, a1, 528                    /* control speck.duo:47 */
+    addi a6, a1, 528                    /* control speck.duo:56 */
     sw a2, 48(sp)                       /* spill */
     sw a1, 52(sp)                       /* spill */
     mv a0, a7                           /* spill */

@@ -144,9 +144,9 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10229 modelled cycles, 160 stack bytes, 1944 code bytes
+ * 10493 modelled cycles, 160 stack bytes, 1932 code bytes
  * interrupts wait for at most 701 modelled cycles
- * 9509 instructions run: 6703 logic, 1222 spill, 1042 clear, 322 control, 220 memory
+ * 9410 instructions run: 6703 logic, 1090 spill, 1075 clear, 322 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);

@@ -440,20 +440,20 @@ duo_speck64_96_expand:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a3, 12(a1)                       /* memory */
     lw a4, 16(a1)                       /* memory */
-    lw a5, 0(a2)                        /* memory speck.duo:25 */
-    lw a7, 20(a1)                       /* memory speck.duo:18 */
-    addi a2, a2, 4                      /* control speck.duo:25 */
+    lw a5, 0(a2)                        /* memory speck.duo:29 */
+    lw a7, 20(a1)                       /* memory speck.duo:22 */
+    addi a2, a2, 4                      /* control speck.duo:29 */
     xor a1, t0, a5                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw a1, 0(a0)                        /* memory */
     or zero, zero, zero                 /* clear stored.duo:11 */
     xor a5, t2, a5
-    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw zero, 4(a0)                      /* clear speck.duo:29 */
     sw a5, 4(a0)                        /* memory */
     addi a1, zero, 25                   /* control */
     mv a5, zero                         /* spill */
@@ -580,7 +580,7 @@ duo_speck64_96_expand:
     or t4, t4, s1
     xor s9, t4, s9
     slli s6, t1, 8
-    lw t4, 0(a2)                        /* memory speck.duo:29 */
+    lw t4, 0(a2)                        /* memory speck.duo:37 */
     slli s7, t2, 8                      /* speck.duo:7 */
     and s1, s7, s9
     rori s10, t0, 29                    /* speck.duo:8 */
@@ -596,7 +596,7 @@ duo_speck64_96_expand:
     slli t0, t1, 8
     and t1, s9, t0
     xor s6, t1, s1
-    addi a2, a2, 4                      /* control speck.duo:26 */
+    addi a2, a2, 4                      /* control speck.duo:32 */
     and t0, t0, s3                      /* speck.duo:7 */
     xor t1, t0, s6
     addi a1, a1, -1                     /* control */
@@ -610,15 +610,15 @@ duo_speck64_96_expand:
     xor s1, s1, a5
     xor t0, s1, s10                     /* speck.duo:8 */
     xor s5, t0, t4                      /* stored.duo:11 */
-    addi a5, a5, 1                      /* control speck.duo:29 */
+    addi a5, a5, 1                      /* control speck.duo:37 */
     xor s2, a3, s2                      /* speck.duo:7 */
     xor t2, t2, s2                      /* speck.duo:8 */
     xor a3, t2, t4                      /* stored.duo:11 */
-    sw zero, 8(a0)                      /* clear speck.duo:29 */
+    sw zero, 8(a0)                      /* clear speck.duo:37 */
     sw s5, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw a3, 12(a0)                       /* memory */
-    addi a0, a0, 8                      /* control speck.duo:26 */
+    addi a0, a0, 8                      /* control speck.duo:32 */
     mv t1, a4                           /* spill */
     mv a4, s1                           /* spill */
     mv a3, a7                           /* spill */
@@ -741,7 +741,7 @@ duo_rounds.3:
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.3_1:
     rori s1, t2, 8                      /* speck.duo:7 */
-    lw a3, 0(a2)                        /* memory narrow.duo:11 */
+    lw a3, 0(a2)                        /* memory narrow.duo:12 */
     rori a4, t1, 8                      /* speck.duo:7 */
     xor a4, a4, a0
     xor a7, a4, s1
@@ -751,7 +751,7 @@ duo_rounds.3:
     and s5, a0, a4
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    lw s6, 0(sp)                        /* clear narrow.duo:11 */
+    lw s6, 0(sp)                        /* clear narrow.duo:12 */
     lw s6, 4(a2)                        /* memory */
     or s9, zero, zero                   /* clear speck.duo:7 */
     andn s9, a1, a4
@@ -818,11 +818,11 @@ duo_rounds.3:
     xor s1, t4, s1
     slli s2, a5, 8
     xor s5, s6, s1
-    lw t4, 8(a2)                        /* memory narrow.duo:11 */
+    lw t4, 8(a2)                        /* memory narrow.duo:12 */
     and s3, t2, a7                      /* speck.duo:7 */
     rori s1, a0, 29                     /* speck.duo:8 */
     andn a0, t1, t5                     /* speck.duo:7 */
-    lw s9, 0(sp)                        /* clear narrow.duo:11 */
+    lw s9, 0(sp)                        /* clear narrow.duo:12 */
     lw s9, 12(a2)                       /* memory */
     xor t1, s11, a0                     /* speck.duo:7 */
     or a0, zero, zero                   /* clear */
@@ -923,7 +923,7 @@ duo_rounds.3:
     xor a4, a1, a4
     and a0, a0, s2
     xor a1, a0, a4
-    addi a2, a2, 16                     /* control narrow.duo:8 */
+    addi a2, a2, 16                     /* control narrow.duo:9 */
     rori s5, s5, 29                     /* speck.duo:8 */
     and a4, a3, a7                      /* speck.duo:7 */
     xor a7, a4, a1
@@ -1180,22 +1180,28 @@ duo_rounds.5:
     xor a4, a7, s1
     xor s1, s1, a1
     or s2, s1, a1
+    or s5, zero, zero                   /* clear */
     andn s5, a1, a7
+    or s6, zero, zero                   /* clear */
     and s6, a7, a0
     or s9, zero, zero                   /* clear */
     or s9, a0, s1
-    or s10, zero, zero                  /* clear */
     or s10, s1, a3
     andn t5, a3, a7
     slli t1, a1, 2
     xor s10, s10, t5
+    or zero, zero, zero                 /* clear */
     slli a4, a4, 1
     andn t2, a4, a7
+    or t4, zero, zero                   /* clear */
     or t4, s1, a4
     xor t4, t4, t2
     xor a4, t4, a1
+    or zero, zero, zero                 /* clear */
     xor t5, a4, s10
+    or zero, zero, zero                 /* clear */
     or a4, s10, t1
+    or zero, zero, zero                 /* clear */
     andn t1, t1, t4
     xor t1, a4, t1
     or a4, zero, zero                   /* clear */
@@ -1205,18 +1211,20 @@ duo_rounds.5:
     slli s5, a1, 4
     xor s2, a4, s2
     slli a4, t5, 2
+    or zero, zero, zero                 /* clear */
     xor t2, s10, s2
+    or zero, zero, zero                 /* clear */
     or t5, s10, a4
+    or zero, zero, zero                 /* clear */
     slli s2, s2, 1
     or zero, zero, zero                 /* clear */
     or a5, s1, s2
-    or zero, zero, zero                 /* clear */
+    or s3, zero, zero                   /* clear */
     andn s3, s2, a7
     or zero, zero, zero                 /* clear */
     xor a5, a5, s3
     xor t2, a5, t2
     slli s2, t2, 2
-    or s7, zero, zero                   /* clear */
     andn s7, s2, t4
     xor t2, t1, t2
     andn t4, a4, t4
@@ -1243,7 +1251,9 @@ duo_rounds.5:
     lw s2, 0(sp)                        /* clear */
     lw s2, 4(a2)                        /* memory */
     or t1, t1, s10
+    or zero, zero, zero                 /* clear */
     andn t5, s10, t5
+    or zero, zero, zero                 /* clear */
     xor t1, t1, t5
     xor s5, t1, s5
     slli t1, s5, 8
@@ -1255,126 +1265,137 @@ duo_rounds.5:
     xor s1, s1, a3
     rori a1, a1, 29                     /* speck.duo:8 */
     and a3, a4, t1                      /* speck.duo:7 */
+    or zero, zero, zero                 /* clear */
     xor s10, t2, s10
+    or zero, zero, zero                 /* clear */
     xor s5, s1, s2
     rori s1, s5, 8
+    or zero, zero, zero                 /* clear */
     xor s10, a3, s10
+    or zero, zero, zero                 /* clear */
     slli s10, s10, 8
+    or zero, zero, zero                 /* clear */
     and s2, s10, t4
+    or zero, zero, zero                 /* clear */
     xor t1, s2, t2
+    or zero, zero, zero                 /* clear */
     and s10, s10, a4
     xor s10, s10, t1
     slli s10, s10, 8
     and t4, s10, t4
     xor a3, s5, a1                      /* speck.duo:8 */
     xor s5, t2, t4                      /* speck.duo:7 */
+    or zero, zero, zero                 /* clear */
     and t1, a4, s10
     xor s5, s5, t1
     slli s10, s5, 1
     xor a7, a7, s10
+    or zero, zero, zero                 /* clear */
     xor a7, s9, a7
     xor s9, a7, a0                      /* speck.duo:8 */
-    rori s5, a7, 8                      /* speck.duo:7 */
-    xor s5, s5, s9
-    xor s10, s5, s1
-    xor a7, a3, s1
-    or s1, a7, a3
-    andn a4, a3, s5
-    slli t4, a3, 1
-    xor s1, s1, a4
-    slli t2, a3, 2
-    andn a4, t4, s5
-    or a1, a7, t4
+    rori a7, a7, 8                      /* speck.duo:7 */
+    xor a7, a7, s9
+    xor s5, a7, s1
+    xor s1, a3, s1
+    or a1, s1, a3
+    andn a4, a3, a7
     xor a1, a1, a4
-    slli t1, s10, 1
-    andn s10, t1, s5
-    or t1, a7, t1
-    or s11, s9, a7
-    and s6, s5, s9
-    xor s11, s6, s11
-    or zero, zero, zero                 /* clear */
-    xor s1, s1, s11
-    slli a5, s1, 1
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s10
-    xor a4, t1, a3
-    slli a0, a3, 4
-    xor s2, a4, a1
-    xor s3, s1, a1
-    or a4, a7, a5
-    andn a5, a5, s5
-    xor s1, a4, a5
-    xor s1, s1, s3
-    andn s3, t2, t1
-    or t2, a1, t2
-    xor t2, t2, s3
-    slli s7, s2, 2
-    xor a5, t2, s1
-    slli s1, s1, 2
-    andn s2, s1, t1
-    or s1, a1, s1
-    or a4, zero, zero                   /* clear */
-    slli a4, a3, 8
-    xor s2, s1, s2
-    xor a5, a5, s2
-    slli s2, a5, 4
-    or s1, zero, zero                   /* clear */
-    andn s1, s7, t1
-    or zero, zero, zero                 /* clear */
-    or a1, a1, s7
-    xor s1, a1, s1
-    xor a1, a3, s1
-    or zero, zero, zero                 /* clear */
-    xor t1, t2, a1
-    andn s7, s2, s1
+    slli t4, a3, 1
+    andn a4, t4, a7
+    or a5, s1, t4
+    or s11, s9, s1
+    and s6, a7, s9
+    xor s6, s6, s11
+    or t1, zero, zero                   /* clear */
+    xor t1, a5, a4
+    slli t2, s5, 1
+    or s5, zero, zero                   /* clear */
+    xor s5, s6, a1
+    slli a0, s5, 1
+    xor a4, t1, s5
+    andn s5, t2, a7
+    or t2, s1, t2
+    xor s5, t2, s5
+    slli a5, a3, 2
+    xor t2, a3, s5
+    xor a1, t1, t2
+    slli s2, a3, 4
+    andn t2, a5, s5
+    or a5, t1, a5
+    xor t2, a5, t2
     or s3, zero, zero                   /* clear */
-    andn s3, a0, s1
-    or a0, t2, a0
+    andn s3, a0, a7
+    or s11, s1, a0
+    xor s3, s11, s3
     or zero, zero, zero                 /* clear */
-    xor a0, a0, s3
-    xor s3, a0, a5
-    slli t1, t1, 4
-    andn a1, t1, s1
-    lw s6, 8(a2)                        /* memory */
-    or s2, t2, s2
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 12(a2)                       /* memory */
-    xor s2, s2, s7
-    xor s3, s3, s2
-    slli a5, s3, 8
-    xor a7, a7, t4
+    xor a0, a4, s3
+    slli s3, a0, 2
+    xor a5, t2, a0
+    slli a1, a1, 2
+    andn a4, a1, s5
+    or a0, t1, a1
+    xor a1, a0, a4
+    xor a4, a1, a3
+    slli s6, a3, 8
+    xor a0, t2, a4
+    andn s5, s3, s5
+    or a4, t1, s3
+    xor s5, a4, s5
+    slli t1, a0, 4
+    xor a4, a5, s5
+    slli s5, a4, 4
     or zero, zero, zero                 /* clear */
-    or t4, t2, t1
+    andn a0, s2, a1
+    or zero, zero, zero                 /* clear */
+    or a5, s2, t2
+    xor a0, a0, a5
+    xor a5, a0, a4
+    or zero, zero, zero                 /* clear */
+    andn a4, s5, a1
+    or s5, t2, s5
+    xor a4, s5, a4
+    lw s2, 8(a2)                        /* memory */
+    xor a4, a5, a4
+    slli a5, a4, 8
+    lw s5, 0(sp)                        /* clear */
+    lw s5, 12(a2)                       /* memory */
+    or t2, t2, t1
+    or zero, zero, zero                 /* clear */
+    andn a1, t1, a1
+    xor t2, t2, a1
     rori s9, s9, 29                     /* speck.duo:8 */
-    xor t4, a1, t4                      /* speck.duo:7 */
-    rori a1, a3, 29                     /* speck.duo:8 */
-    and t1, a4, t4                      /* speck.duo:7 */
-    xor t1, t1, s3
-    xor t2, s1, a7
-    and a3, t4, a5
-    xor a1, a1, t2                      /* speck.duo:8 */
-    and s1, a0, a4                      /* speck.duo:7 */
-    xor s1, s1, t1
-    xor a7, s1, a3
-    and t1, a0, a5
-    xor a3, t1, a7
-    addi a2, a2, 16                     /* control narrow.duo:8 */
-    slli a7, a3, 8                      /* speck.duo:7 */
-    and a3, t4, a7
-    xor t1, a3, s1
-    and a7, a7, a0
-    xor a7, a7, t1
-    slli t1, a7, 8
+    xor s1, s1, t4                      /* speck.duo:7 */
+    rori a3, a3, 29                     /* speck.duo:8 */
+    and t1, t2, s6                      /* speck.duo:7 */
+    xor t1, t1, a4
+    and t4, t2, a5
+    addi a2, a2, 16                     /* control narrow.duo:9 */
+    or zero, zero, zero                 /* clear speck.duo:7 */
+    and a4, a0, s6
+    xor a1, t1, a4
+    or t1, zero, zero                   /* clear */
+    xor t1, t4, a1
+    or t4, zero, zero                   /* clear */
+    and t4, a5, a0
+    xor t4, t4, t1
+    slli t4, t4, 8
+    and t1, t4, t2
     or zero, zero, zero                 /* clear */
-    and a7, t4, t1
-    xor s1, a7, s1
-    and t1, t1, a0
-    xor s1, t1, s1
-    slli s1, s1, 1
-    xor s5, s1, s5
-    xor t1, s6, s5
+    xor t1, a1, t1
+    and s3, a0, t4
+    xor t4, s3, t1
+    slli t4, t4, 8
+    and t1, t4, t2
+    xor t2, s1, s5
+    xor s5, a1, t1
+    and t4, a0, t4
+    xor s5, t4, s5
+    slli s5, s5, 1
+    xor a7, s5, a7
+    xor t1, s2, a7
     xor a0, t1, s9                      /* speck.duo:8 */
     addi a6, a6, -1                     /* control */
+    xor a1, a3, t2
     bnez a6, .Lduo_rounds.5_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1396,9 +1417,9 @@ duo_rounds.5:
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3108 modelled cycles, 112 stack bytes, 1548 code bytes
- * interrupts wait for at most 748 modelled cycles
- * 2972 instructions run: 2266 logic, 488 clear, 113 control, 58 memory, 47 spill
+ * 3381 modelled cycles, 112 stack bytes, 1632 code bytes
+ * interrupts wait for at most 811 modelled cycles
+ * 3245 instructions run: 2266 logic, 761 clear, 113 control, 58 memory, 47 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits
@@ -1533,9 +1554,9 @@ duo_reveal.3:
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3105 modelled cycles, 112 stack bytes, 1536 code bytes
- * interrupts wait for at most 752 modelled cycles
- * 2969 instructions run: 2262 logic, 489 clear, 113 control, 60 memory, 45 spill
+ * 3378 modelled cycles, 112 stack bytes, 1620 code bytes
+ * interrupts wait for at most 815 modelled cycles
+ * 3242 instructions run: 2262 logic, 762 clear, 113 control, 60 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt, "ax", %progbits, unique, 8
@@ -1592,7 +1613,7 @@ duo_speck64_96_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory narrow.duo:19 */
     lw t0, 0(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
     lw a3, 4(a0)                        /* memory */
@@ -1665,98 +1686,8 @@ duo_speck64_96_encrypt_shares:
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_transpose_in_place.8, %function
-duo_transpose_in_place.8:
-    addi a6, zero, 8                    /* control */
-    mv t3, a2                           /* spill */
-    lui s0, 0x55555                     /* control */
-    addi s0, s0, 1365                   /* control */
-    lui s4, 0x33333                     /* control */
-    addi s4, s4, 819                    /* control */
-.Lduo_transpose_in_place.8_1:
-    lw t1, 0(a2)                        /* memory <std>/slicing.duo:28 */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 8(a2)                        /* memory */
-    lw t2, 12(a2)                       /* memory */
-    srli a1, t1, 1                      /* <std>/slicing.duo:15 */
-    xor a1, a0, a1
-    and a1, a1, s0
-    slli a4, a1, 1                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a4
-    xor a0, a0, a1
-    srli a1, a3, 1                      /* <std>/slicing.duo:15 */
-    xor a1, t2, a1
-    and a1, a1, s0
-    slli a4, a1, 1                      /* <std>/slicing.duo:16 */
-    xor a3, a3, a4
-    xor t2, t2, a1
-    srli a1, t1, 2                      /* <std>/slicing.duo:15 */
-    xor a1, a3, a1
-    and a1, a1, s4
-    slli a4, a1, 2                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a4
-    xor a3, a3, a1
-    srli a1, a0, 2                      /* <std>/slicing.duo:15 */
-    xor a1, t2, a1
-    and a1, a1, s4
-    slli a4, a1, 2                      /* <std>/slicing.duo:16 */
-    xor a0, a0, a4
-    xor t2, t2, a1
-    sw t1, 0(a2)                        /* memory <std>/slicing.duo:44 */
-    sw a0, 4(a2)                        /* memory */
-    sw a3, 8(a2)                        /* memory */
-    sw t2, 12(a2)                       /* memory */
-    addi a2, a2, 16                     /* control <std>/slicing.duo:43 */
-    addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_transpose_in_place.8_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 8                    /* control */
-    mv a2, t3                           /* spill */
-    lui a6, 4080                        /* control */
-    addi a6, a6, 255                    /* control */
-    lui s4, 16                          /* control */
-    addi s4, s4, -1                     /* control */
-.Lduo_transpose_in_place.8_2:
-    lw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    lw a0, 32(t3)                       /* memory */
-    lw a3, 64(t3)                       /* memory */
-    lw t2, 96(t3)                       /* memory */
-    srli a1, t1, 8                      /* <std>/slicing.duo:15 */
-    xor a1, a0, a1
-    and a1, a1, a6
-    slli a4, a1, 8                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a4
-    xor a0, a0, a1
-    srli a1, a3, 8                      /* <std>/slicing.duo:15 */
-    xor a1, t2, a1
-    and a1, a1, a6
-    slli a4, a1, 8                      /* <std>/slicing.duo:16 */
-    xor a3, a3, a4
-    xor t2, t2, a1
-    srli a1, t1, 16                     /* <std>/slicing.duo:15 */
-    xor a1, a3, a1
-    and a1, a1, s4
-    slli a4, a1, 16                     /* <std>/slicing.duo:16 */
-    xor t1, t1, a4
-    xor a3, a3, a1
-    srli a1, a0, 16                     /* <std>/slicing.duo:15 */
-    xor a1, t2, a1
-    and a1, a1, s4
-    slli a4, a1, 16                     /* <std>/slicing.duo:16 */
-    xor a0, a0, a4
-    xor t2, t2, a1
-    sw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    sw a0, 32(t3)                       /* memory */
-    sw a3, 64(t3)                       /* memory */
-    sw t2, 96(t3)                       /* memory */
-    addi t3, t3, 4                      /* control <std>/slicing.duo:46 */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.8_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    .type duo_gather.8, %function
+duo_gather.8:
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -1771,6 +1702,7 @@ duo_transpose_in_place.8:
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -1783,53 +1715,106 @@ duo_transpose_in_place.8:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lui a6, 0xf0f1                      /* control */
-    addi a6, a6, -241                   /* control */
-.Lduo_transpose_in_place.8_3:
-    lw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
-    lw a0, 16(a2)                       /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw t2, 20(a2)                       /* memory */
-    lw a1, 8(a2)                        /* memory */
+    addi t3, zero, 4                    /* control */
+    lui s0, 0x55555                     /* control */
+    addi s0, s0, 1365                   /* control */
+    lui s4, 0x33333                     /* control */
+    addi s4, s4, 819                    /* control */
+    lui s8, 0xf0f1                      /* control */
+    addi s8, s8, -241                   /* control */
+.Lduo_gather.8_1:
+    lw t1, 0(a2)                        /* memory batch.duo:35 */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 16(a2)                       /* memory */
     lw a4, 24(a2)                       /* memory */
-    lw s1, 12(a2)                       /* memory */
-    lw a7, 28(a2)                       /* memory */
-    srli s2, t1, 4                      /* <std>/slicing.duo:15 */
-    xor s2, a0, s2
-    and s2, s2, a6
-    xor a0, a0, s2                      /* <std>/slicing.duo:16 */
-    slli s2, s2, 4
-    xor t1, t1, s2
-    sw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
-    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor t1, t2, t1
-    and t1, t1, a6
-    slli s2, t1, 4                      /* <std>/slicing.duo:16 */
-    xor a3, a3, s2
-    xor t1, t2, t1
-    srli t2, a1, 4                      /* <std>/slicing.duo:15 */
-    xor t2, a4, t2
-    and t2, t2, a6
-    slli s2, t2, 4                      /* <std>/slicing.duo:16 */
-    xor a1, a1, s2
-    xor a4, a4, t2
-    sw a0, 16(a2)                       /* memory <std>/slicing.duo:51 */
-    sw a3, 4(a2)                        /* memory */
-    srli a3, s1, 4                      /* <std>/slicing.duo:15 */
-    xor a3, a7, a3
-    and a3, a3, a6
-    slli t2, a3, 4                      /* <std>/slicing.duo:16 */
-    xor s1, s1, t2
-    xor a3, a7, a3
-    sw t1, 20(a2)                       /* memory <std>/slicing.duo:51 */
-    sw a1, 8(a2)                        /* memory */
-    sw a4, 24(a2)                       /* memory */
-    sw s1, 12(a2)                       /* memory */
-    sw a3, 28(a2)                       /* memory */
-    addi a2, a2, 32                     /* control <std>/slicing.duo:49 */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.8_3 /* control */
+    lw a7, 32(a2)                       /* memory */
+    lw t4, 40(a2)                       /* memory */
+    lw t2, 48(a2)                       /* memory */
+    lw a1, 56(a2)                       /* memory */
+    srli a5, t1, 1
+    xor a5, a0, a5
+    and a5, a5, s0
+    slli t5, a5, 1
+    xor t1, t1, t5
+    xor a0, a0, a5
+    srli a5, a3, 1
+    xor a5, a4, a5
+    and a5, a5, s0
+    slli t5, a5, 1
+    xor a3, a3, t5
+    xor a4, a4, a5
+    srli a5, t1, 2
+    xor a5, a3, a5
+    and a5, a5, s4
+    slli t5, a5, 2
+    xor t1, t1, t5
+    xor a3, a3, a5
+    srli a5, a0, 2
+    xor a5, a4, a5
+    and a5, a5, s4
+    slli t5, a5, 2
+    xor a0, a0, t5
+    xor a4, a4, a5
+    srli a5, a7, 1
+    xor a5, t4, a5
+    and a5, a5, s0
+    slli t5, a5, 1
+    xor a7, a7, t5
+    xor t4, t4, a5
+    srli a5, t2, 1
+    xor a5, a1, a5
+    and a5, a5, s0
+    slli t5, a5, 1
+    xor t2, t2, t5
+    xor a1, a1, a5
+    srli a5, a7, 2
+    xor a5, t2, a5
+    and a5, a5, s4
+    slli t5, a5, 2
+    xor a7, a7, t5
+    xor t2, t2, a5
+    srli a5, t4, 2
+    xor a5, a1, a5
+    and a5, a5, s4
+    slli t5, a5, 2
+    xor t4, t4, t5
+    xor a1, a1, a5
+    srli a5, t1, 4
+    xor a5, a7, a5
+    and a5, a5, s8
+    slli t5, a5, 4
+    xor t1, t1, t5
+    xor a7, a7, a5
+    srli a5, a0, 4
+    xor a5, t4, a5
+    and a5, a5, s8
+    slli t5, a5, 4
+    xor a0, a0, t5
+    xor t4, t4, a5
+    srli a5, a3, 4
+    xor a5, t2, a5
+    and a5, a5, s8
+    slli t5, a5, 4
+    xor a3, a3, t5
+    xor t2, t2, a5
+    srli a5, a4, 4
+    xor a5, a1, a5
+    and a5, a5, s8
+    slli t5, a5, 4
+    xor a4, a4, t5
+    xor a1, a1, a5
+    sw t1, 0(a6)                        /* memory */
+    sw a0, 4(a6)                        /* memory */
+    sw a3, 8(a6)                        /* memory */
+    sw a4, 12(a6)                       /* memory */
+    sw a7, 16(a6)                       /* memory */
+    sw t4, 20(a6)                       /* memory */
+    sw t2, 24(a6)                       /* memory */
+    sw a1, 28(a6)                       /* memory */
+    addi a2, a2, 64                     /* control */
+    addi a6, a6, 32                     /* control */
+    addi t3, t3, -1                     /* control */
+    bnez t3, .Lduo_gather.8_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1837,116 +1822,99 @@ duo_transpose_in_place.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose_in_place.8, . - duo_transpose_in_place.8
-    duo_record duo_transpose_in_place.8, "routine"
+    .size duo_gather.8, . - duo_gather.8
+    duo_record duo_gather.8, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
-    addi t1, zero, 2                    /* control */
+    addi t3, zero, 4                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    lui a1, 16                          /* control */
+    addi a1, a1, -1                     /* control */
 .Lduo_enter.9_1:
-    addi t2, zero, 8                    /* control */
-    mv a0, a2                           /* spill */
-    addi a1, sp, 76                     /* control */
-.Lduo_enter.9_2:
-    lw a3, 0(a2)                        /* memory batch.duo:33 */
-    lw a4, 8(a2)                        /* memory */
-    lw a5, 16(a2)                       /* memory */
-    lw a7, 24(a2)                       /* memory */
-    sw a3, 0(a1)                        /* memory */
-    sw a4, 4(a1)                        /* memory */
-    sw a5, 8(a1)                        /* memory */
-    sw a7, 12(a1)                       /* memory */
-    addi a2, a2, 32                     /* control */
-    addi a1, a1, 16                     /* control */
-    addi t2, t2, -1                     /* control */
-    bnez t2, .Lduo_enter.9_2            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    sw t0, 56(sp)                       /* spill */
-    sw t1, 60(sp)                       /* spill */
-    sw a6, 64(sp)                       /* spill */
-    sw t3, 68(sp)                       /* spill */
-    sw a0, 72(sp)                       /* spill */
-    addi a2, sp, 76                     /* control */
-    jal t0, duo_transpose_in_place.8    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 8                    /* control */
-    lw a2, 64(sp)                       /* spill */
-    lw a6, 68(sp)                       /* spill */
-    lw s4, 72(sp)                       /* spill */
-    mv t3, a6                           /* spill */
-    mv t0, a2                           /* spill */
-    lw t1, 60(sp)                       /* spill */
-    lw t2, 56(sp)                       /* spill */
-    addi s1, sp, 76                     /* control */
-.Lduo_enter.9_3:
-    lw a0, 0(s1)                        /* memory batch.duo:35 */
-    lw a3, 0(a2)                        /* memory */
-    lw a4, 4(s1)                        /* memory */
-    lw a7, 4(a2)                        /* memory */
-    lw s2, 8(s1)                        /* memory */
-    lw a1, 8(a2)                        /* memory */
-    lw a5, 12(s1)                       /* memory */
-    lw t4, 12(a2)                       /* memory */
-    xor a0, a0, a3
-    xor a4, a4, a7
-    xor s2, s2, a1
-    xor a5, a5, t4
-    sw a0, 0(a6)                        /* memory */
-    sw a3, 4(a6)                        /* memory */
-    sw a4, 8(a6)                        /* memory */
-    sw a7, 12(a6)                       /* memory */
-    sw s2, 16(a6)                       /* memory */
-    sw a1, 20(a6)                       /* memory */
-    sw a5, 24(a6)                       /* memory */
-    addi s1, s1, 16                     /* control */
-    sw t4, 28(a6)                       /* memory */
-    addi a6, a6, 32                     /* control */
-    addi a2, a2, 16                     /* control */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_enter.9_3            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, s4, 4                      /* control batch.duo:27 */
-    addi t3, t3, 256                    /* control */
-    addi a6, t0, 128                    /* control */
-    addi t1, t1, -1                     /* control */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    mv t0, t2                           /* spill */
-    bnez t1, .Lduo_enter.9_1            /* control */
+    lw s1, 0(a2)                        /* memory rows.duo:11 */
+    lw a3, 32(a2)                       /* memory */
+    lw a4, 64(a2)                       /* memory */
+    lw a7, 96(a2)                       /* memory */
+    srli s2, s1, 8
+    xor s2, a3, s2
+    lw t4, 4(a2)                        /* memory */
+    lw t5, 36(a2)                       /* memory */
+    lw a5, 68(a2)                       /* memory */
+    lw s3, 100(a2)                      /* memory */
+    and s2, s2, a0
+    slli t6, s2, 8
+    xor s1, s1, t6
+    xor a3, a3, s2
+    srli s2, a4, 8
+    xor s2, a7, s2
+    and s2, s2, a0
+    slli t6, s2, 8
+    xor a4, a4, t6
+    xor a7, a7, s2
+    srli s2, s1, 16
+    xor s2, a4, s2
+    and s2, s2, a1
+    slli t6, s2, 16
+    xor s1, s1, t6
+    xor a4, a4, s2
+    srli s2, a3, 16
+    xor s2, a7, s2
+    and s2, s2, a1
+    slli t6, s2, 16
+    xor a3, a3, t6
+    xor a7, a7, s2
+    xor s1, t1, s1                      /* rows.duo:17 */
+    xor a3, t1, a3
+    xor a4, t1, a4
+    xor a7, t1, a7
+    srli s2, t4, 8                      /* rows.duo:11 */
+    xor s2, t5, s2
+    and s2, s2, a0
+    slli t6, s2, 8
+    xor t4, t4, t6
+    xor s2, t5, s2
+    srli t5, a5, 8
+    xor t5, s3, t5
+    and t5, t5, a0
+    slli t6, t5, 8
+    xor a5, a5, t6
+    xor s3, s3, t5
+    srli t5, t4, 16
+    xor t5, a5, t5
+    and t5, t5, a1
+    slli t6, t5, 16
+    xor t4, t4, t6
+    xor a5, a5, t5
+    srli t5, s2, 16
+    xor t5, s3, t5
+    and t5, t5, a1
+    slli t6, t5, 16
+    xor s2, s2, t6
+    xor s3, s3, t5
+    xor t4, t2, t4                      /* rows.duo:17 */
+    xor s2, t2, s2
+    xor a5, t2, a5
+    xor s3, t2, s3
+    sw s1, 0(a6)                        /* memory rows.duo:18 */
+    sw t1, 4(a6)                        /* memory */
+    sw t4, 8(a6)                        /* memory */
+    sw t2, 12(a6)                       /* memory */
+    sw a3, 64(a6)                       /* memory */
+    sw t1, 68(a6)                       /* memory */
+    sw s2, 72(a6)                       /* memory */
+    sw t2, 76(a6)                       /* memory */
+    sw a4, 128(a6)                      /* memory */
+    sw a5, 136(a6)                      /* memory */
+    sw a7, 192(a6)                      /* memory */
+    sw s3, 200(a6)                      /* memory */
+    addi a2, a2, 8                      /* control rows.duo:16 */
+    addi a6, a6, 16                     /* control */
+    addi t3, t3, -1                     /* control */
+    bnez t3, .Lduo_enter.9_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1959,330 +1927,815 @@ duo_enter.9:
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_round.10, %function
-duo_round.10:
-    lw s1, 320(a2)                      /* memory batch.duo:15 */
-    lw a0, 0(a2)                        /* memory */
-    lw a4, 324(a2)                      /* memory */
-    lw a3, 232(a2)                      /* memory batch.duo:16 */
-    lw a7, 4(a2)                        /* memory batch.duo:15 */
-    lw s2, 236(a2)                      /* memory batch.duo:16 */
-    lw t4, 8(a2)                        /* memory batch.duo:15 */
-    lw t5, 328(a2)                      /* memory */
-    xor a1, s1, a0
-    lw a5, 12(a2)                       /* memory */
-    slli t6, t1, 31
-    srai t6, t6, 31
-    xor t6, a1, t6
-    sw t6, 256(a6)                      /* memory batch.duo:17 */
-    slli a1, t2, 31                     /* batch.duo:15 */
-    lw s5, 332(a2)                      /* memory */
-    xor t6, a3, t6                      /* batch.duo:16 */
-    lw a3, 240(a2)                      /* memory */
-    srai a1, a1, 31                     /* batch.duo:15 */
-    sw t6, 0(a6)                        /* memory batch.duo:17 */
-    xor t6, a4, a7                      /* batch.duo:15 */
-    xor a1, t6, a1
-    xor s2, s2, a1                      /* batch.duo:16 */
-    lw t6, 16(a2)                       /* memory batch.duo:15 */
-    lw s6, 244(a2)                      /* memory batch.duo:16 */
-    lw s9, 336(a2)                      /* memory batch.duo:15 */
-    sw a1, 260(a6)                      /* memory batch.duo:17 */
-    or a1, a4, a7                       /* batch.duo:15 */
-    sw s2, 4(a6)                        /* memory batch.duo:17 */
-    and s2, a7, s1                      /* batch.duo:15 */
-    xor a1, a1, s2
-    xor s2, t4, t5
-    and t5, a0, a4
-    xor t5, a4, t5
-    lw a4, 20(a2)                       /* memory */
-    and s1, s1, a0
-    xor a0, s1, t5
-    slli s1, t1, 30
-    xor a0, a1, a0
-    xor a0, a5, a0
-    xor a0, a7, a0
-    xor a1, s2, a0
-    srai s1, s1, 31
-    xor s1, a1, s1
-    lw a1, 340(a2)                      /* memory */
-    slli a7, t2, 30
-    srai a7, a7, 31
-    lw t5, 248(a2)                      /* memory batch.duo:16 */
-    xor a7, s5, a7                      /* batch.duo:15 */
-    xor s6, a7, s6                      /* batch.duo:16 */
-    sw s1, 264(a6)                      /* memory batch.duo:17 */
-    xor s1, a3, s1                      /* batch.duo:16 */
-    sw s1, 8(a6)                        /* memory batch.duo:17 */
-    lw a3, 24(a2)                       /* memory batch.duo:15 */
-    lw s10, 252(a2)                     /* memory batch.duo:16 */
-    xor s9, t6, s9                      /* batch.duo:15 */
-    lw s1, 344(a2)                      /* memory */
-    sw a7, 268(a6)                      /* memory batch.duo:17 */
-    sw s6, 12(a6)                       /* memory */
-    xor s2, a5, s2                      /* batch.duo:15 */
-    or s6, s2, t4
-    and a7, t4, s5
-    xor s6, s6, a7
-    slli a7, t1, 29
-    lw t4, 28(a2)                       /* memory */
-    and s5, a0, s5
-    andn s2, s2, a0
-    xor s5, s2, s5
-    srai s2, a7, 31
-    xor s5, s6, s5
-    xor a7, a4, s5
+    .type duo_enter.10, %function
+duo_enter.10:
+    lw t1, 0(a2)                        /* memory boundary.duo:12 */
+    lw t2, 4(a2)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    sw t1, 16(sp)                       /* memory batch.duo:40 */
+    sw t2, 20(sp)                       /* memory */
+    sw a0, 24(sp)                       /* memory */
+    sw a1, 28(sp)                       /* memory */
+    lw t1, 16(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    sw t1, 60(sp)                       /* memory */
+    sw t2, 68(sp)                       /* memory */
+    sw a0, 76(sp)                       /* memory */
+    sw a1, 84(sp)                       /* memory */
+    sw t0, 32(sp)                       /* spill */
+    addi a2, zero, 2                    /* control */
+    addi t0, sp, 60                     /* control */
+.Lduo_enter.10_1:
+    lw t1, 0(t0)                        /* memory batch.duo:42 */
+    lw t2, 8(t0)                        /* memory */
+    sw a2, 36(sp)                       /* spill */
+    sw t3, 40(sp)                       /* spill */
+    sw a6, 44(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw t1, 52(sp)                       /* spill */
+    sw t2, 56(sp)                       /* spill */
+    mv a2, a6                           /* spill */
+    addi a6, sp, 92                     /* control */
+    jal t0, duo_gather.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 52(sp)                       /* spill */
+    lw t2, 56(sp)                       /* spill */
+    lw a6, 40(sp)                       /* spill */
+    addi a2, sp, 92                     /* control */
+    jal t0, duo_enter.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 48(sp)                       /* spill */
+    lw a2, 44(sp)                       /* spill */
+    lw a6, 40(sp)                       /* spill */
+    lw s4, 36(sp)                       /* spill */
+    addi t0, s0, 16                     /* control batch.duo:41 */
+    addi s0, a2, 4                      /* control */
+    addi t3, a6, 256                    /* control */
+    addi a2, s4, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_enter.10_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 32(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.10, . - duo_enter.10
+    duo_record duo_enter.10, "routine"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
+    .balign 4
+    .type duo_round.11, %function
+duo_round.11:
+    lw s1, 320(a2)                      /* memory batch.duo:22 */
+    lw a0, 0(a2)                        /* memory rows.duo:36 */
+    lw a3, 12(a2)                       /* memory rows.duo:35 */
+    lw a4, 324(a2)                      /* memory batch.duo:22 */
+    lw a7, 4(a2)                        /* memory rows.duo:36 */
+    lw s2, 232(a2)                      /* memory batch.duo:23 */
+    lw s5, 328(a2)                      /* memory batch.duo:22 */
+    xor s1, s1, a0                      /* rows.duo:36 */
+    lw t4, 8(a2)                        /* memory rows.duo:35 */
+    xor t5, s1, a3                      /* rows.duo:36 */
+    slli a1, t1, 31                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a1, a1, t5                      /* batch.duo:17 */
+    lw a5, 332(a2)                      /* memory batch.duo:22 */
+    slli s3, t2, 31                     /* batch.duo:16 */
+    srai s3, s3, 31
+    xor a1, a1, s3                      /* batch.duo:17 */
+    xor a4, a4, a7                      /* rows.duo:36 */
+    xor s3, a4, a3
+    xor s2, s2, a1                      /* batch.duo:23 */
+    lw t5, 240(a2)                      /* memory */
+    sw a1, 256(a6)                      /* memory batch.duo:24 */
+    lw t6, 336(a2)                      /* memory batch.duo:22 */
+    lw s6, 16(a2)                       /* memory rows.duo:36 */
+    sw a4, 4(a6)                        /* memory batch.duo:24 */
+    xor a1, s5, t4                      /* rows.duo:36 */
+    and s5, a0, a4
+    or a0, s1, a0
+    xor a0, a0, s5
+    sw s3, 260(a6)                      /* memory batch.duo:24 */
+    andn s1, s1, a7                     /* rows.duo:36 */
+    and s9, a7, a4
+    xor s1, s1, s9
+    sw s3, 324(a6)                      /* memory batch.duo:24 */
+    xor a0, a0, s1                      /* rows.duo:36 */
+    xor s1, a0, a1
+    slli s5, t1, 30                     /* batch.duo:16 */
+    srai s5, s5, 31
+    xor a5, a5, a3                      /* rows.duo:36 */
+    sw s2, 0(a6)                        /* memory batch.duo:24 */
+    xor s1, s1, s5                      /* batch.duo:17 */
+    slli s2, t2, 30                     /* batch.duo:16 */
+    lw s9, 248(a2)                      /* memory batch.duo:23 */
+    srai s2, s2, 31                     /* batch.duo:16 */
+    xor s1, s2, s1                      /* batch.duo:17 */
+    lw s2, 344(a2)                      /* memory batch.duo:22 */
+    lw s3, 24(a2)                       /* memory rows.duo:36 */
     xor s5, a5, a7
-    xor s6, s9, s5
-    xor s2, s6, s2
-    lw s6, 348(a2)                      /* memory */
-    slli a7, t2, 29
-    srai a7, a7, 31
-    lw a0, 0(a2)                        /* memory batch.duo:16 */
-    xor a5, a1, a7                      /* batch.duo:15 */
-    xor a7, t5, s2                      /* batch.duo:16 */
-    sw s2, 272(a6)                      /* memory batch.duo:17 */
-    xor s2, a5, s10                     /* batch.duo:16 */
-    xor s1, a3, s1                      /* batch.duo:15 */
-    lw s10, 32(a2)                      /* memory */
-    lw s3, 4(a2)                        /* memory batch.duo:16 */
-    lw t5, 352(a2)                      /* memory batch.duo:15 */
-    xor s9, a4, s9
-    sw a7, 16(a6)                       /* memory batch.duo:17 */
-    sw a5, 276(a6)                      /* memory */
-    and a7, a1, t6                      /* batch.duo:15 */
-    or t6, t6, s9
-    xor t6, a7, t6
-    sw s2, 20(a6)                       /* memory batch.duo:17 */
-    and a1, a1, s5                      /* batch.duo:15 */
-    lw a5, 36(a2)                       /* memory */
-    andn s9, s9, s5
-    xor s5, s9, a1
-    slli a7, t1, 28
-    xor s5, t6, s5
-    xor s5, t4, s5
-    xor s5, a4, s5
-    xor a1, s1, s5
-    srai a7, a7, 31
-    xor a7, a1, a7
-    lw a1, 356(a2)                      /* memory */
-    slli s9, t2, 28
-    srai a4, s9, 31
-    lw s9, 8(a2)                        /* memory batch.duo:16 */
-    xor s2, s6, a4                      /* batch.duo:15 */
-    xor a0, a0, a7                      /* batch.duo:16 */
-    sw a7, 280(a6)                      /* memory batch.duo:17 */
-    xor a4, s2, s3                      /* batch.duo:16 */
-    xor a7, t5, s10                     /* batch.duo:15 */
-    lw s3, 40(a2)                       /* memory */
-    lw t5, 12(a2)                       /* memory batch.duo:16 */
-    lw t6, 360(a2)                      /* memory batch.duo:15 */
-    xor s1, s1, t4
-    sw a0, 24(a6)                       /* memory batch.duo:17 */
-    sw s2, 284(a6)                      /* memory */
-    and s2, a3, s6                      /* batch.duo:15 */
-    or a0, s1, a3
-    xor a0, a0, s2
-    sw a4, 28(a6)                       /* memory batch.duo:17 */
-    and s6, s6, s5                      /* batch.duo:15 */
-    lw a3, 44(a2)                       /* memory */
-    andn s1, s1, s5
-    xor s5, s1, s6
-    slli s6, t1, 27
-    xor s5, a0, s5
-    xor s5, a5, s5
-    xor s5, t4, s5
-    xor s1, a7, s5
-    srai s6, s6, 31
-    xor s6, s1, s6
-    lw s1, 364(a2)                      /* memory */
-    slli a0, t2, 27
-    srai a0, a0, 31
-    lw a4, 16(a2)                       /* memory batch.duo:16 */
-    xor t4, a1, a0                      /* batch.duo:15 */
-    xor a0, s9, s6                      /* batch.duo:16 */
-    sw s6, 288(a6)                      /* memory batch.duo:17 */
-    xor s6, t4, t5                      /* batch.duo:16 */
-    xor s2, t6, s3                      /* batch.duo:15 */
-    lw s9, 48(a2)                       /* memory */
-    lw t5, 20(a2)                       /* memory batch.duo:16 */
-    lw t6, 368(a2)                      /* memory batch.duo:15 */
-    sw a0, 32(a6)                       /* memory batch.duo:17 */
-    and a0, a1, s10                     /* batch.duo:15 */
-    sw t4, 292(a6)                      /* memory batch.duo:17 */
-    sw s6, 36(a6)                       /* memory */
-    xor a7, a7, a5                      /* batch.duo:15 */
-    or s6, s10, a7
-    andn a7, a7, s5
-    and t4, s5, a1
-    lw s10, 52(a2)                      /* memory */
-    xor s5, s6, a0
-    slli s6, t1, 26
-    srai a0, s6, 31
-    xor a1, s9, t6
-    xor s6, a7, t4
-    slli a7, t2, 26
-    xor s5, s5, s6
-    xor s5, a3, s5
-    xor s6, a5, s5
-    lw a5, 372(a2)                      /* memory */
-    xor s5, s6, s2
-    xor s5, s5, a0
-    lw t6, 24(a2)                       /* memory batch.duo:16 */
-    srai a7, a7, 31                     /* batch.duo:15 */
-    xor t4, a7, s1
-    xor a0, s5, a4                      /* batch.duo:16 */
-    sw s5, 296(a6)                      /* memory batch.duo:17 */
-    xor a7, t4, t5                      /* batch.duo:16 */
-    lw s5, 56(a2)                       /* memory batch.duo:15 */
-    lw s7, 28(a2)                       /* memory batch.duo:16 */
-    lw a4, 376(a2)                      /* memory batch.duo:15 */
-    xor s2, a3, s2
-    sw a0, 40(a6)                       /* memory batch.duo:17 */
-    and t5, s1, s3                      /* batch.duo:15 */
-    sw t4, 300(a6)                      /* memory batch.duo:17 */
-    sw a7, 44(a6)                       /* memory */
-    or a0, s3, s2                       /* batch.duo:15 */
-    andn a7, s2, s6
-    and t4, s6, s1
-    lw s2, 60(a2)                       /* memory */
-    xor a0, a0, t5
-    slli s1, t1, 25
-    srai s1, s1, 31
-    xor a4, s5, a4
-    xor a7, a7, t4
-    slli s3, t2, 25
+    xor t5, t5, s1                      /* batch.duo:23 */
+    sw s1, 264(a6)                      /* memory batch.duo:24 */
+    sw a5, 12(a6)                       /* memory */
+    xor t6, t6, s6                      /* rows.duo:36 */
+    sw s5, 268(a6)                      /* memory batch.duo:24 */
+    and s1, a5, t4                      /* rows.duo:36 */
+    or t4, t4, a1
+    xor t4, s1, t4
+    sw s5, 332(a6)                      /* memory batch.duo:24 */
+    xor s1, a7, a3                      /* rows.duo:36 */
+    sw t5, 8(a6)                        /* memory batch.duo:24 */
+    xor s5, s1, a0                      /* rows.duo:36 */
+    and a7, a5, s5
+    slli a3, t1, 29                     /* batch.duo:16 */
+    andn a0, a1, s5                     /* rows.duo:36 */
     xor a7, a0, a7
-    xor a7, s10, a7
-    xor a7, a3, a7
-    xor a3, a1, a7
-    lw t4, 380(a2)                      /* memory */
-    xor a3, a3, s1
-    lw s6, 32(a2)                       /* memory batch.duo:16 */
-    srai s3, s3, 31                     /* batch.duo:15 */
-    xor a0, s3, a5
-    xor s1, a3, t6                      /* batch.duo:16 */
-    sw a3, 304(a6)                      /* memory batch.duo:17 */
-    xor a3, a0, s7                      /* batch.duo:16 */
-    lw s3, 64(a2)                       /* memory batch.duo:15 */
-    lw t6, 36(a2)                       /* memory batch.duo:16 */
-    xor a1, s10, a1                     /* batch.duo:15 */
-    lw s7, 384(a2)                      /* memory */
-    or t5, a1, s9
-    and s9, s9, a5
-    xor s9, t5, s9
-    sw s1, 48(a6)                       /* memory batch.duo:17 */
-    sw a0, 308(a6)                      /* memory */
-    sw a3, 52(a6)                       /* memory */
-    and s1, a5, a7                      /* batch.duo:15 */
-    lw a0, 68(a2)                       /* memory */
-    andn a3, a1, a7
-    xor a3, a3, s1
-    slli a7, t1, 24
+    lw a0, 0(a2)                        /* memory batch.duo:23 */
+    xor a7, t4, a7                      /* rows.duo:36 */
+    xor s5, t6, a7
+    lw a1, 352(a2)                      /* memory batch.duo:22 */
+    lw t4, 32(a2)                       /* memory rows.duo:36 */
+    srai a3, a3, 31                     /* batch.duo:16 */
+    xor a3, s5, a3                      /* batch.duo:17 */
+    xor s2, s2, s3                      /* rows.duo:36 */
+    slli s5, t2, 29                     /* batch.duo:16 */
+    srai s5, s5, 31
+    xor a3, a3, s5                      /* batch.duo:17 */
+    xor s5, a3, s9                      /* batch.duo:23 */
+    sw a3, 272(a6)                      /* memory batch.duo:24 */
+    and s9, s6, a4                      /* rows.duo:36 */
+    or a3, t6, s6
+    xor s6, a3, s9
+    xor a7, a7, s1
+    and t5, a7, a4
+    andn a7, t6, a7
+    xor t5, a7, t5
+    slli a7, t1, 28                     /* batch.duo:16 */
+    xor s6, s6, t5                      /* rows.duo:36 */
+    lw a3, 8(a2)                        /* memory batch.duo:23 */
+    xor s9, s6, s2                      /* rows.duo:36 */
+    srai a7, a7, 31                     /* batch.duo:16 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw s5, 16(a6)                       /* memory */
+    xor a7, s9, a7                      /* batch.duo:17 */
+    lw s5, 360(a2)                      /* memory batch.duo:22 */
+    lw s9, 40(a2)                       /* memory rows.duo:36 */
+    slli t5, t2, 28                     /* batch.duo:16 */
+    srai t6, t5, 31
+    xor a7, a7, t6                      /* batch.duo:17 */
+    xor a0, a0, a7                      /* batch.duo:23 */
+    xor a1, a1, t4                      /* rows.duo:36 */
+    and t5, a5, s3
+    or s3, s3, s2
+    sw a7, 280(a6)                      /* memory batch.duo:24 */
+    xor s3, t5, s3                      /* rows.duo:36 */
+    xor s6, s6, s1
+    and a7, s6, a5
+    andn s6, s2, s6
+    xor a7, s6, a7
+    slli s6, t1, 27                     /* batch.duo:16 */
+    xor s2, s3, a7                      /* rows.duo:36 */
+    lw s3, 16(a2)                       /* memory batch.duo:23 */
+    xor a7, s2, a1                      /* rows.duo:36 */
+    srai s6, s6, 31                     /* batch.duo:16 */
+    sw a0, 24(a6)                       /* memory batch.duo:24 */
+    xor s6, a7, s6                      /* batch.duo:17 */
+    lw a0, 368(a2)                      /* memory batch.duo:22 */
+    lw t5, 48(a2)                       /* memory rows.duo:36 */
+    slli t6, t2, 27                     /* batch.duo:16 */
+    srai t6, t6, 31
+    xor t6, s6, t6                      /* batch.duo:17 */
+    xor a3, a3, t6                      /* batch.duo:23 */
+    xor a7, s5, s9                      /* rows.duo:36 */
+    and s5, a4, t4
+    or t4, t4, a1
+    xor s5, s5, t4
+    sw t6, 288(a6)                      /* memory batch.duo:24 */
+    xor s6, s2, s1                      /* rows.duo:36 */
+    and s2, s6, a4
+    andn t4, a1, s6
+    xor s6, t4, s2
+    slli t4, t1, 26                     /* batch.duo:16 */
+    xor s6, s5, s6                      /* rows.duo:36 */
+    xor a1, s6, a7
+    lw s5, 24(a2)                       /* memory batch.duo:23 */
+    srai t4, t4, 31                     /* batch.duo:16 */
+    sw a3, 32(a6)                       /* memory batch.duo:24 */
+    xor t4, a1, t4                      /* batch.duo:17 */
+    lw a1, 376(a2)                      /* memory batch.duo:22 */
+    lw s2, 56(a2)                       /* memory rows.duo:36 */
+    slli t6, t2, 26                     /* batch.duo:16 */
+    srai t6, t6, 31
+    xor t4, t4, t6                      /* batch.duo:17 */
+    xor s3, s3, t4                      /* batch.duo:23 */
+    xor t6, a0, t5                      /* rows.duo:36 */
+    and a3, s9, a5
+    or s9, a7, s9
     xor a3, s9, a3
-    xor a3, s2, a3
-    xor a3, s10, a3
-    xor s1, a4, a3
+    xor a0, s6, s1
+    and s6, a0, a5
+    andn s9, a7, a0
+    xor s6, s9, s6
+    sw t4, 296(a6)                      /* memory batch.duo:24 */
+    xor a3, s6, a3                      /* rows.duo:36 */
+    xor a7, t6, a3
+    lw s6, 32(a2)                       /* memory batch.duo:23 */
+    slli s9, t1, 25                     /* batch.duo:16 */
+    srai t4, s9, 31
+    sw s3, 40(a6)                       /* memory batch.duo:24 */
+    xor a7, t4, a7                      /* batch.duo:17 */
+    lw s9, 384(a2)                      /* memory batch.duo:22 */
+    lw a0, 64(a2)                       /* memory rows.duo:36 */
+    slli s3, t2, 25                     /* batch.duo:16 */
+    srai s3, s3, 31
+    xor a7, a7, s3                      /* batch.duo:17 */
+    xor s5, s5, a7                      /* batch.duo:23 */
+    xor t4, a1, s2                      /* rows.duo:36 */
+    and a1, a4, t5
+    or s3, t5, t6
+    sw a7, 304(a6)                      /* memory batch.duo:24 */
+    xor a1, a1, s3                      /* rows.duo:36 */
+    xor a3, a3, s1
+    and a7, a3, a4
+    andn a3, t6, a3
+    xor a3, a3, a7
+    slli a7, t1, 24                     /* batch.duo:16 */
+    xor a3, a1, a3                      /* rows.duo:36 */
+    xor s3, t4, a3
+    lw a1, 40(a2)                       /* memory batch.duo:23 */
+    srai a7, a7, 31                     /* batch.duo:16 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw s5, 48(a6)                       /* memory */
+    xor a7, a7, s3                      /* batch.duo:17 */
+    lw s5, 392(a2)                      /* memory batch.duo:22 */
+    lw t5, 72(a2)                       /* memory rows.duo:36 */
+    slli s3, t2, 24                     /* batch.duo:16 */
+    srai s3, s3, 31
+    xor s3, a7, s3                      /* batch.duo:17 */
+    xor s6, s6, s3                      /* batch.duo:23 */
+    xor a7, s9, a0                      /* rows.duo:36 */
+    and s9, a5, s2
+    or s2, s2, t4
+    sw s3, 312(a6)                      /* memory batch.duo:24 */
+    xor s2, s9, s2                      /* rows.duo:36 */
+    xor s3, a3, s1
+    and a3, s3, a5
+    andn s3, t4, s3
+    xor a3, s3, a3
+    slli s9, t1, 23                     /* batch.duo:16 */
+    xor a3, s2, a3                      /* rows.duo:36 */
+    xor s2, a7, a3
+    lw s3, 48(a2)                       /* memory batch.duo:23 */
+    srai s9, s9, 31                     /* batch.duo:16 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw s6, 56(a6)                       /* memory */
+    xor s9, s2, s9                      /* batch.duo:17 */
+    lw t4, 400(a2)                      /* memory batch.duo:22 */
+    lw s2, 80(a2)                       /* memory rows.duo:36 */
+    slli s6, t2, 23                     /* batch.duo:16 */
+    srai t6, s6, 31
+    xor s6, s9, t6                      /* batch.duo:17 */
+    xor s9, s6, a1                      /* batch.duo:23 */
+    xor s5, t5, s5                      /* rows.duo:36 */
+    and t6, a4, a0
+    sw s6, 320(a6)                      /* memory batch.duo:24 */
+    or a0, a7, a0                       /* rows.duo:36 */
+    xor a0, a0, t6
+    xor s6, s1, a3
+    and a1, s6, a4
+    andn a3, a7, s6
+    xor s6, a3, a1
+    slli a3, t1, 22                     /* batch.duo:16 */
+    xor s6, a0, s6                      /* rows.duo:36 */
+    lw a0, 56(a2)                       /* memory batch.duo:23 */
+    xor a7, s6, s5                      /* rows.duo:36 */
+    slli a1, t2, 22                     /* batch.duo:16 */
+    sw s9, 64(a6)                       /* memory batch.duo:24 */
+    lw t6, 408(a2)                      /* memory batch.duo:22 */
+    srai s9, a3, 31                     /* batch.duo:16 */
+    lw a3, 88(a2)                       /* memory rows.duo:36 */
+    xor a7, a7, s9                      /* batch.duo:17 */
+    srai a1, a1, 31                     /* batch.duo:16 */
+    xor a7, a1, a7                      /* batch.duo:17 */
+    xor a1, s3, a7                      /* batch.duo:23 */
+    xor s9, t4, s2                      /* rows.duo:36 */
+    and t4, a5, t5
+    or t5, t5, s5
+    sw a7, 328(a6)                      /* memory batch.duo:24 */
+    xor a7, t4, t5                      /* rows.duo:36 */
+    xor s3, s6, s1
+    andn s5, s5, s3
+    and s6, s3, a5
+    xor s6, s5, s6
+    slli s5, t1, 21                     /* batch.duo:16 */
+    xor s6, a7, s6                      /* rows.duo:36 */
+    lw t4, 64(a2)                       /* memory batch.duo:23 */
+    xor a7, s6, s9                      /* rows.duo:36 */
+    srai s5, s5, 31                     /* batch.duo:16 */
+    sw a1, 72(a6)                       /* memory batch.duo:24 */
+    xor s5, a7, s5                      /* batch.duo:17 */
+    lw a1, 416(a2)                      /* memory batch.duo:22 */
+    lw a7, 96(a2)                       /* memory rows.duo:36 */
+    slli t5, t2, 21                     /* batch.duo:16 */
+    srai s3, t5, 31
+    xor s5, s5, s3                      /* batch.duo:17 */
+    xor a0, a0, s5                      /* batch.duo:23 */
+    xor s3, t6, a3                      /* rows.duo:36 */
+    and t5, a4, s2
+    sw s5, 336(a6)                      /* memory batch.duo:24 */
+    or s2, s9, s2                       /* rows.duo:36 */
+    xor s2, s2, t5
+    xor s5, s6, s1
+    and s6, s5, a4
+    andn s5, s9, s5
+    xor s5, s5, s6
+    slli s6, t1, 20                     /* batch.duo:16 */
+    xor s5, s2, s5                      /* rows.duo:36 */
+    lw s2, 72(a2)                       /* memory batch.duo:23 */
+    xor s9, s3, s5                      /* rows.duo:36 */
+    srai s6, s6, 31                     /* batch.duo:16 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw a0, 80(a6)                       /* memory */
+    xor s6, s9, s6                      /* batch.duo:17 */
+    lw a0, 424(a2)                      /* memory batch.duo:22 */
+    lw s9, 104(a2)                      /* memory rows.duo:36 */
+    slli t5, t2, 20                     /* batch.duo:16 */
+    srai t6, t5, 31
+    xor s6, s6, t6                      /* batch.duo:17 */
+    xor t4, t4, s6                      /* batch.duo:23 */
+    xor t5, a1, a7                      /* rows.duo:36 */
+    and t6, a3, a5
+    or a3, s3, a3
+    xor a3, a3, t6
+    xor a1, s5, s1
+    and s5, a1, a5
+    andn s3, s3, a1
+    xor a1, s3, s5
+    sw s6, 344(a6)                      /* memory batch.duo:24 */
+    xor s6, a3, a1                      /* rows.duo:36 */
+    slli a3, t1, 19                     /* batch.duo:16 */
+    lw s3, 80(a2)                       /* memory batch.duo:23 */
+    xor a1, t5, s6                      /* rows.duo:36 */
+    sw t4, 88(a6)                       /* memory batch.duo:24 */
+    lw t6, 432(a2)                      /* memory batch.duo:22 */
+    srai a3, a3, 31                     /* batch.duo:16 */
+    lw s5, 112(a2)                      /* memory rows.duo:36 */
+    xor a3, a1, a3                      /* batch.duo:17 */
+    slli a1, t2, 19                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor t4, a1, a3                      /* batch.duo:17 */
+    xor a1, s2, t4                      /* batch.duo:23 */
+    xor a0, a0, s9                      /* rows.duo:36 */
+    and a3, a4, a7
+    or a7, a7, t5
+    sw t4, 352(a6)                      /* memory batch.duo:24 */
+    xor a3, a3, a7                      /* rows.duo:36 */
+    xor s6, s6, s1
+    andn t4, t5, s6
+    and s2, s6, a4
+    xor s6, t4, s2
+    slli a7, t1, 18                     /* batch.duo:16 */
+    xor a3, a3, s6                      /* rows.duo:36 */
+    lw s2, 88(a2)                       /* memory batch.duo:23 */
+    xor s6, a3, a0                      /* rows.duo:36 */
+    srai a7, a7, 31                     /* batch.duo:16 */
+    sw a1, 96(a6)                       /* memory batch.duo:24 */
+    xor a7, s6, a7                      /* batch.duo:17 */
+    lw s6, 440(a2)                      /* memory batch.duo:22 */
+    lw t4, 120(a2)                      /* memory rows.duo:36 */
+    slli a1, t2, 18                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a7, a7, a1                      /* batch.duo:17 */
+    xor s3, s3, a7                      /* batch.duo:23 */
+    xor t6, t6, s5                      /* rows.duo:36 */
+    and t5, s9, a5
+    or a1, a0, s9
+    xor s9, a1, t5
+    xor a3, a3, s1
+    and s10, a5, a3
+    sw a7, 360(a6)                      /* memory batch.duo:24 */
+    andn a7, a0, a3                     /* rows.duo:36 */
+    xor a3, a7, s10
+    slli a7, t1, 17                     /* batch.duo:16 */
+    xor a3, s9, a3                      /* rows.duo:36 */
+    xor s9, t6, a3
+    lw a0, 96(a2)                       /* memory batch.duo:23 */
+    srai a7, a7, 31                     /* batch.duo:16 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw s3, 104(a6)                      /* memory */
+    xor a7, s9, a7                      /* batch.duo:17 */
+    lw s9, 448(a2)                      /* memory batch.duo:22 */
+    lw a1, 128(a2)                      /* memory rows.duo:36 */
+    slli s3, t2, 17                     /* batch.duo:16 */
+    srai s3, s3, 31
+    xor a7, a7, s3                      /* batch.duo:17 */
+    xor s2, s2, a7                      /* batch.duo:23 */
+    xor s3, s6, t4                      /* rows.duo:36 */
+    and s6, a4, s5
+    or s10, s5, t6
+    sw a7, 368(a6)                      /* memory batch.duo:24 */
+    xor s5, s6, s10                     /* rows.duo:36 */
+    xor a3, a3, s1
+    and a7, a3, a4
+    andn s10, t6, a3
+    xor a3, s10, a7
+    slli a7, t1, 16                     /* batch.duo:16 */
+    xor a3, s5, a3                      /* rows.duo:36 */
+    lw s5, 104(a2)                      /* memory batch.duo:23 */
+    xor s6, a3, s3                      /* rows.duo:36 */
+    srai a7, a7, 31                     /* batch.duo:16 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw s2, 112(a6)                      /* memory */
+    xor a7, s6, a7                      /* batch.duo:17 */
+    lw s6, 456(a2)                      /* memory batch.duo:22 */
+    lw s2, 136(a2)                      /* memory rows.duo:36 */
+    slli s10, t2, 16                    /* batch.duo:16 */
+    srai s10, s10, 31
+    xor a7, a7, s10                     /* batch.duo:17 */
+    xor a0, a0, a7                      /* batch.duo:23 */
+    xor s9, s9, a1                      /* rows.duo:36 */
+    and s10, a5, t4
+    or t4, t4, s3
+    sw a7, 376(a6)                      /* memory batch.duo:24 */
+    xor a7, s10, t4                     /* rows.duo:36 */
+    xor a3, a3, s1
+    and t6, a3, a5
+    andn t4, s3, a3
+    xor t4, t4, t6
+    slli a3, t1, 15                     /* batch.duo:16 */
+    srai s10, a3, 31
+    lw s3, 112(a2)                      /* memory batch.duo:23 */
+    xor a3, a7, t4                      /* rows.duo:36 */
+    xor a7, s9, a3
+    sw a0, 120(a6)                      /* memory batch.duo:24 */
+    xor s10, a7, s10                    /* batch.duo:17 */
+    lw a7, 464(a2)                      /* memory batch.duo:22 */
+    lw a0, 144(a2)                      /* memory rows.duo:36 */
+    slli t4, t2, 15                     /* batch.duo:16 */
+    srai t4, t4, 31
+    xor s10, s10, t4                    /* batch.duo:17 */
+    xor s5, s5, s10                     /* batch.duo:23 */
+    xor t4, s6, s2                      /* rows.duo:36 */
+    and s6, a1, a4
+    or a1, s9, a1
+    sw s10, 384(a6)                     /* memory batch.duo:24 */
+    xor s6, s6, a1                      /* rows.duo:36 */
+    xor s10, a3, s1
+    and t5, s10, a4
+    andn a3, s9, s10
+    xor s10, a3, t5
+    slli a3, t1, 14                     /* batch.duo:16 */
+    srai s9, a3, 31
+    lw a1, 120(a2)                      /* memory batch.duo:23 */
+    xor a3, s6, s10                     /* rows.duo:36 */
+    xor s6, t4, a3
+    sw s5, 128(a6)                      /* memory batch.duo:24 */
+    xor s6, s6, s9                      /* batch.duo:17 */
+    lw s5, 472(a2)                      /* memory batch.duo:22 */
+    lw s10, 152(a2)                     /* memory rows.duo:36 */
+    slli t5, t2, 14                     /* batch.duo:16 */
+    srai t6, t5, 31
+    xor s6, t6, s6                      /* batch.duo:17 */
+    xor s9, s3, s6                      /* batch.duo:23 */
+    xor s3, a7, a0                      /* rows.duo:36 */
+    and a7, s2, a5
+    or s2, t4, s2
+    xor s2, s2, a7
+    xor t5, s1, a3
+    and a3, t5, a5
+    andn t5, t4, t5
+    xor a3, t5, a3
+    sw s6, 392(a6)                      /* memory batch.duo:24 */
+    xor a3, s2, a3                      /* rows.duo:36 */
+    xor a7, s3, a3
+    lw t4, 128(a2)                      /* memory batch.duo:23 */
+    slli s2, t1, 13                     /* batch.duo:16 */
+    srai s6, s2, 31
+    sw s9, 136(a6)                      /* memory batch.duo:24 */
+    xor s6, a7, s6                      /* batch.duo:17 */
+    lw a7, 480(a2)                      /* memory batch.duo:22 */
+    lw s2, 160(a2)                      /* memory rows.duo:36 */
+    slli s9, t2, 13                     /* batch.duo:16 */
+    srai s9, s9, 31
+    xor s6, s6, s9                      /* batch.duo:17 */
+    xor a1, a1, s6                      /* batch.duo:23 */
+    xor s9, s5, s10                     /* rows.duo:36 */
+    and t5, a4, a0
+    sw s6, 400(a6)                      /* memory batch.duo:24 */
+    or s5, s3, a0                       /* rows.duo:36 */
+    xor s5, s5, t5
+    xor a3, a3, s1
+    and s6, a3, a4
+    andn s3, s3, a3
+    xor a3, s3, s6
+    slli s6, t1, 12                     /* batch.duo:16 */
+    xor a3, s5, a3                      /* rows.duo:36 */
+    lw s5, 136(a2)                      /* memory batch.duo:23 */
+    xor a0, a3, s9                      /* rows.duo:36 */
+    srai s6, s6, 31                     /* batch.duo:16 */
+    sw a1, 144(a6)                      /* memory batch.duo:24 */
+    xor s6, a0, s6                      /* batch.duo:17 */
+    lw a0, 488(a2)                      /* memory batch.duo:22 */
+    lw s3, 168(a2)                      /* memory rows.duo:36 */
+    slli a1, t2, 12                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a1, s6, a1                      /* batch.duo:17 */
+    xor t4, t4, a1                      /* batch.duo:23 */
+    xor s6, a7, s2                      /* rows.duo:36 */
+    and t5, a5, s10
+    or a7, s10, s9
+    xor s10, t5, a7
+    sw a1, 408(a6)                      /* memory batch.duo:24 */
+    xor a1, a3, s1                      /* rows.duo:36 */
+    and a3, a1, a5
+    andn a7, s9, a1
+    xor a3, a7, a3
+    slli a7, t1, 11                     /* batch.duo:16 */
+    xor a3, s10, a3                     /* rows.duo:36 */
+    lw s9, 144(a2)                      /* memory batch.duo:23 */
+    xor a1, a3, s6                      /* rows.duo:36 */
+    sw t4, 152(a6)                      /* memory batch.duo:24 */
+    srai a7, a7, 31                     /* batch.duo:16 */
+    lw s10, 496(a2)                     /* memory batch.duo:22 */
+    lw t5, 176(a2)                      /* memory rows.duo:36 */
+    xor a7, a1, a7                      /* batch.duo:17 */
+    slli a1, t2, 11                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a7, a1, a7                      /* batch.duo:17 */
+    xor s5, s5, a7                      /* batch.duo:23 */
+    xor a0, a0, s3                      /* rows.duo:36 */
+    and a1, a4, s2
+    or s2, s2, s6
+    sw a7, 416(a6)                      /* memory batch.duo:24 */
+    xor a7, a1, s2                      /* rows.duo:36 */
+    xor a3, a3, s1
+    and t6, a3, a4
+    andn s6, s6, a3
+    xor s6, s6, t6
+    slli a3, t1, 10                     /* batch.duo:16 */
+    srai t4, a3, 31
+    lw a1, 152(a2)                      /* memory batch.duo:23 */
+    xor a3, a7, s6                      /* rows.duo:36 */
+    xor a7, a0, a3
+    sw s5, 160(a6)                      /* memory batch.duo:24 */
+    xor a7, a7, t4                      /* batch.duo:17 */
+    lw s5, 504(a2)                      /* memory batch.duo:22 */
+    lw s2, 184(a2)                      /* memory rows.duo:36 */
+    slli s6, t2, 10                     /* batch.duo:16 */
+    srai s6, s6, 31
+    xor s6, s6, a7                      /* batch.duo:17 */
+    xor s9, s9, s6                      /* batch.duo:23 */
+    xor a7, s10, t5                     /* rows.duo:36 */
+    and t4, a5, s3
+    sw s6, 424(a6)                      /* memory batch.duo:24 */
+    or s6, a0, s3                       /* rows.duo:36 */
+    xor s6, s6, t4
+    xor s10, a3, s1
+    and a3, s10, a5
+    andn a0, a0, s10
+    xor a3, a0, a3
+    slli s10, t1, 9                     /* batch.duo:16 */
+    xor a3, s6, a3                      /* rows.duo:36 */
+    lw s6, 160(a2)                      /* memory batch.duo:23 */
+    xor a0, a3, a7                      /* rows.duo:36 */
+    slli s3, t2, 9                      /* batch.duo:16 */
+    sw s9, 168(a6)                      /* memory batch.duo:24 */
+    srai s9, s10, 31                    /* batch.duo:16 */
+    xor s9, s9, a0                      /* batch.duo:17 */
+    lw s10, 256(a2)                     /* memory batch.duo:22 */
+    lw t4, 192(a2)                      /* memory rows.duo:36 */
+    srai s3, s3, 31                     /* batch.duo:16 */
+    xor s3, s9, s3                      /* batch.duo:17 */
+    xor s9, s3, a1                      /* batch.duo:23 */
+    xor s5, s2, s5                      /* rows.duo:36 */
+    and a0, a4, t5
+    sw s3, 432(a6)                      /* memory batch.duo:24 */
+    or s3, a7, t5                       /* rows.duo:36 */
+    xor a0, s3, a0
+    xor a3, a3, s1
+    and s7, a3, a4
+    andn a3, a7, a3
+    xor a3, a3, s7
+    slli a1, t1, 8                      /* batch.duo:16 */
+    xor a7, a0, a3                      /* rows.duo:36 */
+    lw a0, 168(a2)                      /* memory batch.duo:23 */
+    srai a1, a1, 31                     /* batch.duo:16 */
+    xor a3, a7, s5                      /* rows.duo:36 */
+    sw s9, 176(a6)                      /* memory batch.duo:24 */
+    xor a3, a3, a1                      /* batch.duo:17 */
+    lw s3, 264(a2)                      /* memory batch.duo:22 */
+    lw s7, 200(a2)                      /* memory rows.duo:36 */
+    slli s9, t2, 8                      /* batch.duo:16 */
+    srai s9, s9, 31
+    xor a3, s9, a3                      /* batch.duo:17 */
+    xor a1, s6, a3                      /* batch.duo:23 */
+    xor s9, s10, t4                     /* rows.duo:36 */
+    and s10, a5, s2
+    or s2, s2, s5
+    sw a3, 440(a6)                      /* memory batch.duo:24 */
+    xor s10, s10, s2                    /* rows.duo:36 */
+    xor a3, a7, s1
+    and a7, a3, a5
+    andn s5, s5, a3
+    xor a3, s5, a7
+    slli a7, t1, 7                      /* batch.duo:16 */
+    xor a3, s10, a3                     /* rows.duo:36 */
+    lw s5, 176(a2)                      /* memory batch.duo:23 */
+    xor s2, s9, a3                      /* rows.duo:36 */
+    srai a7, a7, 31                     /* batch.duo:16 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw a1, 184(a6)                      /* memory */
+    xor a7, s2, a7                      /* batch.duo:17 */
+    lw a1, 272(a2)                      /* memory batch.duo:22 */
+    lw s2, 208(a2)                      /* memory rows.duo:36 */
+    slli s6, t2, 7                      /* batch.duo:16 */
+    srai s10, s6, 31
+    xor a7, a7, s10                     /* batch.duo:17 */
+    xor a0, a0, a7                      /* batch.duo:23 */
+    xor s3, s3, s7                      /* rows.duo:36 */
+    and s6, t4, a4
+    or t4, s9, t4
+    xor t4, t4, s6
+    xor a3, a3, s1
+    and s10, a3, a4
+    andn a3, s9, a3
+    xor a3, a3, s10
+    sw a7, 448(a6)                      /* memory batch.duo:24 */
+    xor a3, t4, a3                      /* rows.duo:36 */
+    xor a7, s3, a3
+    lw s9, 184(a2)                      /* memory batch.duo:23 */
+    slli s10, t1, 6                     /* batch.duo:16 */
+    srai s10, s10, 31
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw a0, 192(a6)                      /* memory */
+    xor s10, a7, s10                    /* batch.duo:17 */
+    lw t4, 280(a2)                      /* memory batch.duo:22 */
+    lw a0, 216(a2)                      /* memory rows.duo:36 */
+    slli s6, t2, 6                      /* batch.duo:16 */
+    srai a7, s6, 31
+    xor a7, s10, a7                     /* batch.duo:17 */
+    xor s5, s5, a7                      /* batch.duo:23 */
+    xor a1, a1, s2                      /* rows.duo:36 */
+    and s6, a5, s7
+    or s7, s7, s3
+    xor s6, s6, s7
+    sw a7, 456(a6)                      /* memory batch.duo:24 */
+    xor a3, a3, s1                      /* rows.duo:36 */
+    and a7, a3, a5
+    andn a3, s3, a3
+    xor a3, a3, a7
+    slli a7, t1, 5                      /* batch.duo:16 */
+    xor a3, s6, a3                      /* rows.duo:36 */
+    xor s3, a1, a3
+    lw s6, 192(a2)                      /* memory batch.duo:23 */
+    srai a7, a7, 31                     /* batch.duo:16 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw s5, 200(a6)                      /* memory */
+    xor a7, s3, a7                      /* batch.duo:17 */
+    lw s5, 288(a2)                      /* memory batch.duo:22 */
+    lw s3, 224(a2)                      /* memory rows.duo:36 */
+    slli s7, t2, 5                      /* batch.duo:16 */
+    srai s7, s7, 31
+    xor a7, a7, s7                      /* batch.duo:17 */
+    xor s9, s9, a7                      /* batch.duo:23 */
+    xor s10, t4, a0                     /* rows.duo:36 */
+    and s7, a4, s2
+    or s2, s2, a1
+    sw a7, 464(a6)                      /* memory batch.duo:24 */
+    xor a7, s7, s2                      /* rows.duo:36 */
+    xor a3, a3, s1
+    and t4, a3, a4
+    andn a1, a1, a3
+    xor a3, a1, t4
+    slli a1, t1, 4                      /* batch.duo:16 */
+    xor a3, a7, a3                      /* rows.duo:36 */
+    xor a7, s10, a3
+    lw s2, 200(a2)                      /* memory batch.duo:23 */
+    srai a1, a1, 31                     /* batch.duo:16 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw s9, 208(a6)                      /* memory */
+    xor s9, a1, a7                      /* batch.duo:17 */
+    lw a1, 296(a2)                      /* memory batch.duo:22 */
+    lw s7, 232(a2)                      /* memory rows.duo:36 */
+    slli a7, t2, 4                      /* batch.duo:16 */
     srai a7, a7, 31
-    xor a7, s1, a7
-    lw s9, 388(a2)                      /* memory */
-    slli s1, t2, 24
-    srai s1, s1, 31
-    lw a1, 40(a2)                       /* memory batch.duo:16 */
-    xor s10, t4, s1                     /* batch.duo:15 */
-    xor s1, s6, a7                      /* batch.duo:16 */
-    sw a7, 312(a6)                      /* memory batch.duo:17 */
-    xor a5, s10, t6                     /* batch.duo:16 */
-    xor a7, s3, s7                      /* batch.duo:15 */
-    lw s6, 72(a2)                       /* memory */
-    lw t5, 44(a2)                       /* memory batch.duo:16 */
-    lw t6, 392(a2)                      /* memory batch.duo:15 */
-    xor a4, s2, a4
-    or s7, a4, s5
-    and s5, s5, t4
-    xor s5, s7, s5
-    sw s1, 56(a6)                       /* memory batch.duo:17 */
-    sw s10, 316(a6)                     /* memory */
-    and s1, a3, t4                      /* batch.duo:15 */
-    andn a3, a4, a3
-    lw s10, 76(a2)                      /* memory */
-    xor s1, s1, a3
-    sw a5, 60(a6)                       /* memory batch.duo:17 */
-    xor s5, s1, s5                      /* batch.duo:15 */
-    xor s1, a0, s5
-    xor a3, s2, s1
-    xor s5, a7, a3
-    slli s1, t1, 23
-    srai s1, s1, 31
-    xor s1, s5, s1
-    lw s5, 396(a2)                      /* memory */
-    slli a4, t2, 23
-    srai t4, a4, 31
-    lw a4, 48(a2)                       /* memory batch.duo:16 */
-    xor a5, s9, t4                      /* batch.duo:15 */
-    xor a1, a1, s1                      /* batch.duo:16 */
-    sw s1, 320(a6)                      /* memory batch.duo:17 */
-    xor s1, a5, t5                      /* batch.duo:16 */
-    xor s2, s6, t6                      /* batch.duo:15 */
-    lw s7, 80(a2)                       /* memory */
-    lw t4, 52(a2)                       /* memory batch.duo:16 */
-    lw t5, 400(a2)                      /* memory batch.duo:15 */
-    xor t6, a0, a7
-    sw a1, 64(a6)                       /* memory batch.duo:17 */
-    and a1, s9, s3                      /* batch.duo:15 */
-    sw a5, 324(a6)                      /* memory batch.duo:17 */
-    sw s1, 68(a6)                       /* memory */
-    or s1, s3, t6                       /* batch.duo:15 */
-    andn t6, t6, a3
-    and s9, a3, s9
-    xor s9, t6, s9
-    lw a7, 84(a2)                       /* memory */
-    slli a3, t1, 22
-    srai a5, a3, 31
-    xor s3, t5, s7
-    xor s1, s1, a1
-    slli t5, t2, 22
-    xor s1, s9, s1
-    xor s1, s10, s1
+    xor a7, s9, a7                      /* batch.duo:17 */
+    xor s9, a7, s6                      /* batch.duo:23 */
+    xor s6, s3, s5                      /* rows.duo:36 */
+    and s5, a5, a0
+    or a0, a0, s10
+    sw a7, 472(a6)                      /* memory batch.duo:24 */
+    xor s5, s5, a0                      /* rows.duo:36 */
+    xor a7, a3, s1
+    and t4, a7, a5
+    andn a7, s10, a7
+    xor a7, a7, t4
+    slli s10, t1, 3                     /* batch.duo:16 */
+    xor a3, s5, a7                      /* rows.duo:36 */
+    lw s5, 208(a2)                      /* memory batch.duo:23 */
+    srai a7, s10, 31                    /* batch.duo:16 */
+    xor s10, s6, a3                     /* rows.duo:36 */
+    sw s9, 216(a6)                      /* memory batch.duo:24 */
+    xor a7, a7, s10                     /* batch.duo:17 */
+    lw s9, 304(a2)                      /* memory batch.duo:22 */
+    lw a0, 240(a2)                      /* memory rows.duo:36 */
+    slli s10, t2, 3                     /* batch.duo:16 */
+    srai t4, s10, 31
+    xor a7, a7, t4                      /* batch.duo:17 */
+    xor s10, s2, a7                     /* batch.duo:23 */
+    xor t4, a1, s7                      /* rows.duo:36 */
+    and s2, a4, s3
+    sw a7, 480(a6)                      /* memory batch.duo:24 */
+    or a1, s6, s3                       /* rows.duo:36 */
+    xor a1, a1, s2
+    xor a7, a3, s1
+    and s11, a7, a4
+    andn a7, s6, a7
+    xor a7, a7, s11
+    slli a3, t1, 2                      /* batch.duo:16 */
+    xor a1, a1, a7                      /* rows.duo:36 */
+    lw s2, 216(a2)                      /* memory batch.duo:23 */
+    srai a7, a3, 31                     /* batch.duo:16 */
+    xor a3, a1, t4                      /* rows.duo:36 */
+    sw s10, 224(a6)                     /* memory batch.duo:24 */
+    xor a7, a7, a3                      /* batch.duo:17 */
+    lw s3, 312(a2)                      /* memory batch.duo:22 */
+    lw s6, 248(a2)                      /* memory rows.duo:36 */
+    slli a3, t2, 2                      /* batch.duo:16 */
+    srai a3, a3, 31
+    xor a3, a7, a3                      /* batch.duo:17 */
+    xor a7, s5, a3                      /* batch.duo:23 */
+    xor s5, s9, a0                      /* rows.duo:36 */
+    and s10, a5, s7
+    or s9, s7, t4
+    sw a3, 488(a6)                      /* memory batch.duo:24 */
+    xor s9, s10, s9                     /* rows.duo:36 */
+    xor a3, s1, a1
+    andn t4, t4, a3
+    and a1, a3, a5
+    xor t4, t4, a1
+    lw a5, 224(a2)                      /* memory batch.duo:23 */
+    xor s9, s9, t4                      /* rows.duo:36 */
+    xor t4, s9, s5
+    slli a3, t1, 1                      /* batch.duo:16 */
+    srai a3, a3, 31
+    sw a7, 232(a6)                      /* memory batch.duo:24 */
+    xor a7, t4, a3                      /* batch.duo:17 */
+    slli a1, t2, 1                      /* batch.duo:16 */
+    srai t4, a1, 31
+    xor a7, t4, a7                      /* batch.duo:17 */
+    xor t4, s2, a7                      /* batch.duo:23 */
+    xor a1, s3, s6                      /* rows.duo:36 */
+    and s2, a0, a4
+    or a3, s5, a0
+    xor a0, a3, s2
+    xor s9, s9, s1
+    and s1, s9, a4
+    srai a3, t1, 31                     /* batch.duo:16 */
+    sw a7, 496(a6)                      /* memory batch.duo:24 */
+    andn a7, s5, s9                     /* rows.duo:36 */
+    xor s1, a7, s1
+    or zero, zero, zero                 /* clear */
     xor s1, a0, s1
-    lw a3, 404(a2)                      /* memory */
-    xor a0, s2, s1
-    xor s9, a0, a5
-    lw a0, 56(a2)                       /* memory batch.duo:16 */
-    srai t5, t5, 31                     /* batch.duo:15 */
-    xor a1, t5, s5
-    xor a4, s9, a4                      /* batch.duo:16 */
-    sw s9, 328(a6)                      /* memory batch.duo:17 */
-    xor s9, a1, t4                      /* batch.duo:16 */
-    lw a5, 88(a2)                       /* memory batch.duo:15 */
-    lw t5, 60(a2)                       /* memory batch.duo:16 */
-    and t4, s5, s6                      /* batch.duo:15 */
-    lw t6, 408(a2)                      /* memory */
-    xor s2, s10, s2
-    sw a4, 72(a6)                       /* memory batch.duo:17 */
-    sw a1, 332(a6)                      /* memory */
-    and a1, s1, s5                      /* batch.duo:15 */
-    andn s1, s2, s1
-    or a4, s6, s2
-    xor t4, t4, a4
-    lw s5, 92(a2)                       /* memory */
-    xor s1, a1, s1
-    sw s9, 76(a6)                       /* memory batch.duo:17 */
-    xor s1, t4, s1                      /* batch.duo:15 */
-    xor s9, a7, s1
-    xor s1, s10, s9
-    sw t1, 8(sp)                        /* spill */
-    sw s1, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a0, 20(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a5, 28(sp)                       /* spill */
-    sw a7, 32(sp)                       /* spill */
-    sw s3, 36(sp)                       /* spill */
-    sw s5, 40(sp)                       /* spill */
-    sw s7, 44(sp)                       /* spill */
-    sw t5, 48(sp)                       /* spill */
-    sw t6, 52(sp)                       /* spill */
+    xor a7, a1, s1
+    xor a3, a7, a3                      /* batch.duo:17 */
+    srai s1, t2, 31                     /* batch.duo:16 */
+    xor a3, s1, a3                      /* batch.duo:17 */
+    sw t4, 240(a6)                      /* memory batch.duo:24 */
+    sw a3, 504(a6)                      /* memory */
+    xor s1, a5, a3                      /* batch.duo:23 */
+    sw s1, 248(a6)                      /* memory batch.duo:24 */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -2297,6 +2750,7 @@ duo_round.10:
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -2309,705 +2763,112 @@ duo_round.10:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s1, 16(sp)                       /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a0, 20(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lw a7, 32(sp)                       /* spill */
-    lw s3, 36(sp)                       /* spill */
-    lw s5, 40(sp)                       /* spill */
-    lw s7, 44(sp)                       /* spill */
-    lw t5, 48(sp)                       /* spill */
-    lw t6, 52(sp)                       /* spill */
-    xor s10, s3, s1
-    slli s9, t1, 21
-    srai s9, s9, 31
-    xor s9, s10, s9
-    lw s10, 0(sp)                       /* clear */
-    lw s10, 412(a2)                     /* memory */
-    slli a1, t2, 21
-    srai a1, a1, 31
-    lw a4, 64(a2)                       /* memory batch.duo:16 */
-    xor t4, a3, a1                      /* batch.duo:15 */
-    xor a0, a0, s9                      /* batch.duo:16 */
-    sw s9, 336(a6)                      /* memory batch.duo:17 */
-    xor a1, t4, t5                      /* batch.duo:16 */
-    xor s2, t6, a5                      /* batch.duo:15 */
-    lw s6, 96(a2)                       /* memory */
-    lw s9, 68(a2)                       /* memory batch.duo:16 */
-    lw t6, 416(a2)                      /* memory batch.duo:15 */
-    xor s3, a7, s3
-    or t5, s3, s7
-    and s7, s7, a3
-    xor s7, t5, s7
-    sw a0, 80(a6)                       /* memory batch.duo:17 */
-    sw t4, 340(a6)                      /* memory */
-    sw a1, 84(a6)                       /* memory */
-    and a3, a3, s1                      /* batch.duo:15 */
-    lw t4, 100(a2)                      /* memory */
-    slli a0, t1, 20
-    andn s1, s3, s1
-    xor a3, s1, a3
-    srai s1, a0, 31
-    xor a3, s7, a3
-    xor a0, s5, a3
-    xor a7, a7, a0
-    xor a3, s2, a7
-    xor a3, a3, s1
-    lw a0, 420(a2)                      /* memory */
-    slli a1, t2, 20
-    srai a1, a1, 31
-    lw s3, 72(a2)                       /* memory batch.duo:16 */
-    xor s1, a1, s10                     /* batch.duo:15 */
-    xor a1, a3, a4                      /* batch.duo:16 */
-    sw a3, 344(a6)                      /* memory batch.duo:17 */
-    xor s9, s1, s9                      /* batch.duo:16 */
-    xor a3, t6, s6                      /* batch.duo:15 */
-    lw s7, 104(a2)                      /* memory */
-    lw a4, 76(a2)                       /* memory batch.duo:16 */
-    lw t6, 424(a2)                      /* memory batch.duo:15 */
-    xor s2, s5, s2
-    or t5, s2, a5
-    and a5, a5, s10
-    xor a5, t5, a5
-    sw a1, 88(a6)                       /* memory batch.duo:17 */
-    sw s1, 348(a6)                      /* memory */
-    and s1, a7, s10                     /* batch.duo:15 */
-    andn a1, s2, a7
-    lw s2, 108(a2)                      /* memory */
-    xor s1, a1, s1
-    sw s9, 92(a6)                       /* memory batch.duo:17 */
-    xor s1, a5, s1                      /* batch.duo:15 */
-    xor s1, t4, s1
-    xor s1, s5, s1
-    xor a7, a3, s1
-    slli s9, t1, 19
-    srai s5, s9, 31
-    xor s5, a7, s5
-    lw a7, 428(a2)                      /* memory */
-    slli a1, t2, 19
-    srai a1, a1, 31
-    lw s9, 80(a2)                       /* memory batch.duo:16 */
-    xor s10, a0, a1                     /* batch.duo:15 */
-    xor a1, s3, s5                      /* batch.duo:16 */
-    sw s5, 352(a6)                      /* memory batch.duo:17 */
-    xor a4, s10, a4                     /* batch.duo:16 */
-    xor a5, s7, t6                      /* batch.duo:15 */
-    lw s3, 112(a2)                      /* memory */
-    lw s5, 84(a2)                       /* memory batch.duo:16 */
-    lw t5, 432(a2)                      /* memory batch.duo:15 */
-    xor a3, t4, a3
-    sw a4, 100(a6)                      /* memory batch.duo:17 */
-    and a4, a0, s6                      /* batch.duo:15 */
-    sw s10, 356(a6)                     /* memory batch.duo:17 */
-    sw a1, 96(a6)                       /* memory */
-    and a0, s1, a0                      /* batch.duo:15 */
-    andn s1, a3, s1
-    or a1, s6, a3
-    lw s6, 116(a2)                      /* memory */
-    xor a4, a4, a1
-    slli a3, t1, 18
-    xor s1, a0, s1
-    slli a0, t2, 18
-    xor s1, a4, s1
-    xor s1, s2, s1
-    xor s1, t4, s1
-    xor s10, a5, s1
-    srai t4, a3, 31
-    lw a1, 436(a2)                      /* memory */
-    xor s10, s10, t4
-    srai a4, a0, 31
-    lw a3, 88(a2)                       /* memory batch.duo:16 */
-    xor a0, a4, a7                      /* batch.duo:15 */
-    xor s9, s10, s9                     /* batch.duo:16 */
-    sw s10, 360(a6)                     /* memory batch.duo:17 */
-    xor s5, a0, s5                      /* batch.duo:16 */
-    xor s10, t5, s3                     /* batch.duo:15 */
-    lw a4, 120(a2)                      /* memory */
-    lw t4, 92(a2)                       /* memory batch.duo:16 */
-    lw t5, 440(a2)                      /* memory batch.duo:15 */
-    xor a5, s2, a5
-    sw s9, 104(a6)                      /* memory batch.duo:17 */
-    and s9, a7, s7                      /* batch.duo:15 */
-    sw a0, 364(a6)                      /* memory batch.duo:17 */
-    and a0, s1, a7                      /* batch.duo:15 */
-    andn s1, a5, s1
-    or a5, s7, a5
-    xor s9, s9, a5
-    lw a7, 124(a2)                      /* memory */
-    xor a0, a0, s1
-    sw s5, 108(a6)                      /* memory batch.duo:17 */
-    xor s9, a0, s9                      /* batch.duo:15 */
-    xor s5, s6, s9
-    xor s1, s2, s5
-    xor s9, s10, s1
-    slli s5, t1, 17
-    srai s5, s5, 31
-    xor s5, s9, s5
-    lw a0, 444(a2)                      /* memory */
-    slli a5, t2, 17
-    srai a5, a5, 31
-    lw s2, 96(a2)                       /* memory batch.duo:16 */
-    xor s7, a1, a5                      /* batch.duo:15 */
-    xor a3, a3, s5                      /* batch.duo:16 */
-    sw s5, 368(a6)                      /* memory batch.duo:17 */
-    xor s5, s7, t4                      /* batch.duo:16 */
-    xor s9, a4, t5                      /* batch.duo:15 */
-    lw a5, 128(a2)                      /* memory */
-    lw t4, 100(a2)                      /* memory batch.duo:16 */
-    lw t6, 448(a2)                      /* memory batch.duo:15 */
-    xor s10, s6, s10
-    or t5, s10, s3
-    and s3, s3, a1
-    xor s3, t5, s3
-    sw a3, 112(a6)                      /* memory batch.duo:17 */
-    sw s7, 372(a6)                      /* memory */
-    and a1, s1, a1                      /* batch.duo:15 */
-    andn a3, s10, s1
-    lw s7, 132(a2)                      /* memory */
-    xor s1, a3, a1
-    sw s5, 116(a6)                      /* memory batch.duo:17 */
-    xor s1, s3, s1                      /* batch.duo:15 */
-    xor s1, a7, s1
-    xor s1, s6, s1
-    xor a3, s9, s1
-    slli s10, t1, 16
-    srai s5, s10, 31
-    xor s5, a3, s5
-    lw a3, 452(a2)                      /* memory */
-    slli s3, t2, 16
-    srai a1, s3, 31
-    lw s3, 104(a2)                      /* memory batch.duo:16 */
-    xor s10, a0, a1                     /* batch.duo:15 */
-    xor a1, s2, s5                      /* batch.duo:16 */
-    sw s5, 376(a6)                      /* memory batch.duo:17 */
-    xor s5, s10, t4                     /* batch.duo:16 */
-    xor s2, a5, t6                      /* batch.duo:15 */
-    lw s6, 136(a2)                      /* memory */
-    lw t4, 108(a2)                      /* memory batch.duo:16 */
-    lw t5, 456(a2)                      /* memory batch.duo:15 */
-    xor s9, a7, s9
-    sw a1, 120(a6)                      /* memory batch.duo:17 */
-    and t6, a0, a4                      /* batch.duo:15 */
-    sw s10, 380(a6)                     /* memory batch.duo:17 */
-    sw s5, 124(a6)                      /* memory */
-    or s5, a4, s9                       /* batch.duo:15 */
-    andn s9, s9, s1
-    and s10, s1, a0
-    lw a1, 140(a2)                      /* memory */
-    xor s1, s5, t6
-    slli a0, t1, 15
-    srai a0, a0, 31
-    xor s5, s6, t5
-    xor s10, s9, s10
-    slli s9, t2, 15
-    xor s10, s1, s10
-    xor s10, s7, s10
-    xor s1, a7, s10
-    xor s10, s2, s1
-    lw a4, 460(a2)                      /* memory */
-    xor a7, s10, a0
-    srai s9, s9, 31
-    lw s10, 112(a2)                     /* memory batch.duo:16 */
-    xor a0, s9, a3                      /* batch.duo:15 */
-    xor s9, a7, s3                      /* batch.duo:16 */
-    sw a7, 384(a6)                      /* memory batch.duo:17 */
-    xor a7, a0, t4                      /* batch.duo:16 */
-    lw s3, 144(a2)                      /* memory batch.duo:15 */
-    lw t5, 116(a2)                      /* memory batch.duo:16 */
-    and t4, a3, a5                      /* batch.duo:15 */
-    lw t6, 464(a2)                      /* memory */
-    xor s2, s7, s2
-    or a5, s2, a5
-    sw s9, 128(a6)                      /* memory batch.duo:17 */
-    sw a0, 388(a6)                      /* memory */
-    and s9, s1, a3                      /* batch.duo:15 */
-    andn s1, s2, s1
-    sw a7, 132(a6)                      /* memory batch.duo:17 */
-    lw a0, 148(a2)                      /* memory batch.duo:15 */
-    xor t4, t4, a5
-    slli a7, t1, 14
-    xor s1, s9, s1
-    srai a7, a7, 31
-    xor s1, t4, s1
-    xor s1, a1, s1
-    xor s1, s7, s1
-    xor a3, s5, s1
-    xor a7, a3, a7
-    lw s9, 468(a2)                      /* memory */
-    slli t4, t2, 14
-    srai t4, t4, 31
-    lw a5, 120(a2)                      /* memory batch.duo:16 */
-    xor s2, a4, t4                      /* batch.duo:15 */
-    xor a3, s10, a7                     /* batch.duo:16 */
-    sw a7, 392(a6)                      /* memory batch.duo:17 */
-    xor a7, s2, t5                      /* batch.duo:16 */
-    xor s10, s3, t6                     /* batch.duo:15 */
-    lw s7, 152(a2)                      /* memory */
-    lw t4, 124(a2)                      /* memory batch.duo:16 */
-    lw t5, 472(a2)                      /* memory batch.duo:15 */
-    xor s5, a1, s5
-    sw a3, 136(a6)                      /* memory batch.duo:17 */
-    and a3, a4, s6                      /* batch.duo:15 */
-    sw s2, 396(a6)                      /* memory batch.duo:17 */
-    and a4, s1, a4                      /* batch.duo:15 */
-    andn s1, s5, s1
-    or s5, s6, s5
-    xor a3, a3, s5
-    lw s2, 156(a2)                      /* memory */
-    xor s1, a4, s1
-    sw a7, 140(a6)                      /* memory batch.duo:17 */
-    xor s1, a3, s1                      /* batch.duo:15 */
-    xor s1, a0, s1
-    xor a3, a1, s1
-    xor s1, s10, a3
-    slli a7, t1, 13
-    srai a7, a7, 31
-    xor a7, s1, a7
-    lw s5, 476(a2)                      /* memory */
-    slli a1, t2, 13
-    srai a1, a1, 31
-    lw a4, 128(a2)                      /* memory batch.duo:16 */
-    xor s6, s9, a1                      /* batch.duo:15 */
-    xor s1, a5, a7                      /* batch.duo:16 */
-    sw a7, 400(a6)                      /* memory batch.duo:17 */
-    xor a7, s6, t4                      /* batch.duo:16 */
-    xor a1, s7, t5                      /* batch.duo:15 */
-    lw a5, 160(a2)                      /* memory */
-    lw t4, 132(a2)                      /* memory batch.duo:16 */
-    lw t6, 480(a2)                      /* memory batch.duo:15 */
-    xor s10, a0, s10
-    sw s1, 144(a6)                      /* memory batch.duo:17 */
-    and t5, s9, s3                      /* batch.duo:15 */
-    sw s6, 404(a6)                      /* memory batch.duo:17 */
-    and s1, a3, s9                      /* batch.duo:15 */
-    andn a3, s10, a3
-    or s10, s3, s10
-    xor s3, t5, s10
-    lw s6, 164(a2)                      /* memory */
-    xor a3, s1, a3
-    sw a7, 148(a6)                      /* memory batch.duo:17 */
-    xor a3, s3, a3                      /* batch.duo:15 */
-    xor a3, s2, a3
-    xor a3, a0, a3
-    xor s1, a1, a3
-    slli a7, t1, 12
-    srai a7, a7, 31
-    xor a7, s1, a7
-    lw s9, 484(a2)                      /* memory */
-    slli s1, t2, 12
-    srai s1, s1, 31
-    lw a0, 136(a2)                      /* memory batch.duo:16 */
-    xor s10, s5, s1                     /* batch.duo:15 */
-    xor s1, a4, a7                      /* batch.duo:16 */
-    sw a7, 408(a6)                      /* memory batch.duo:17 */
-    xor a7, s10, t4                     /* batch.duo:16 */
-    xor a4, a5, t6                      /* batch.duo:15 */
-    lw s3, 168(a2)                      /* memory */
-    lw t4, 140(a2)                      /* memory batch.duo:16 */
-    lw t5, 488(a2)                      /* memory batch.duo:15 */
-    xor a1, s2, a1
-    or t6, a1, s7
-    and s7, s7, s5
-    xor s7, t6, s7
-    sw s1, 152(a6)                      /* memory batch.duo:17 */
-    sw s10, 412(a6)                     /* memory */
-    and s5, a3, s5                      /* batch.duo:15 */
-    andn s1, a1, a3
-    xor s1, s1, s5
-    lw a3, 172(a2)                      /* memory */
-    sw a7, 156(a6)                      /* memory batch.duo:17 */
-    xor s1, s7, s1                      /* batch.duo:15 */
-    xor s1, s6, s1
-    xor s1, s2, s1
-    xor s5, a4, s1
-    slli a7, t1, 11
-    srai a7, a7, 31
-    xor a7, s5, a7
-    lw s5, 492(a2)                      /* memory */
-    slli a1, t2, 11
-    srai a1, a1, 31
-    lw s2, 144(a2)                      /* memory batch.duo:16 */
-    xor a0, a0, a7
-    xor s10, s9, a1                     /* batch.duo:15 */
-    xor t4, t4, s10                     /* batch.duo:16 */
-    xor s7, s3, t5                      /* batch.duo:15 */
-    and t5, s9, a5
-    lw a1, 176(a2)                      /* memory */
-    lw t6, 148(a2)                      /* memory batch.duo:16 */
-    sw a7, 416(a6)                      /* memory batch.duo:17 */
-    sw a0, 160(a6)                      /* memory */
-    lw a7, 496(a2)                      /* memory batch.duo:15 */
-    sw s10, 420(a6)                     /* memory batch.duo:17 */
-    sw t4, 164(a6)                      /* memory */
-    xor t4, a4, s6                      /* batch.duo:15 */
-    or a0, a5, t4
-    andn t4, t4, s1
-    and s1, s1, s9
-    lw s10, 180(a2)                     /* memory */
-    xor a5, a0, t5
-    slli a0, t1, 10
-    srai a0, a0, 31
-    xor a7, a1, a7
-    xor s1, t4, s1
-    slli s9, t2, 10
-    xor s1, a5, s1
-    xor s1, a3, s1
-    xor s1, s6, s1
-    xor a4, s7, s1
-    lw a5, 500(a2)                      /* memory */
-    xor a0, a0, a4
-    lw s6, 152(a2)                      /* memory batch.duo:16 */
-    srai s9, s9, 31                     /* batch.duo:15 */
-    xor t4, s5, s9
-    xor a4, s2, a0                      /* batch.duo:16 */
-    sw a0, 424(a6)                      /* memory batch.duo:17 */
-    xor a0, t4, t6                      /* batch.duo:16 */
-    lw s2, 184(a2)                      /* memory batch.duo:15 */
-    lw s9, 156(a2)                      /* memory batch.duo:16 */
-    lw t5, 504(a2)                      /* memory batch.duo:15 */
-    xor s7, a3, s7
-    or t6, s7, s3
-    and s3, s3, s5
-    xor s3, t6, s3
-    sw a4, 168(a6)                      /* memory batch.duo:17 */
-    sw t4, 428(a6)                      /* memory */
-    and s5, s1, s5                      /* batch.duo:15 */
-    andn a4, s7, s1
-    lw t4, 188(a2)                      /* memory */
-    xor s1, a4, s5
-    sw a0, 172(a6)                      /* memory batch.duo:17 */
-    xor a0, s1, s3                      /* batch.duo:15 */
-    xor s1, s10, a0
-    xor a3, a3, s1
-    xor s5, a7, a3
-    slli s1, t1, 9
-    srai s1, s1, 31
-    xor s1, s5, s1
-    lw s5, 508(a2)                      /* memory */
-    slli a4, t2, 9
-    srai a0, a4, 31
-    lw a4, 160(a2)                      /* memory batch.duo:16 */
-    xor s6, s6, s1
-    xor s3, a5, a0                      /* batch.duo:15 */
-    xor s9, s9, s3                      /* batch.duo:16 */
-    xor a0, s2, t5                      /* batch.duo:15 */
-    and t5, a5, a1
-    lw s7, 192(a2)                      /* memory */
-    lw t6, 164(a2)                      /* memory batch.duo:16 */
-    sw s1, 432(a6)                      /* memory batch.duo:17 */
-    sw s6, 176(a6)                      /* memory */
-    lw s1, 256(a2)                      /* memory batch.duo:15 */
-    sw s3, 436(a6)                      /* memory batch.duo:17 */
-    sw s9, 180(a6)                      /* memory */
-    xor s9, s10, a7                     /* batch.duo:15 */
-    or a1, s9, a1
-    xor a1, a1, t5
-    slli a7, t1, 8
-    lw s3, 196(a2)                      /* memory */
-    and s6, a3, a5
-    andn a3, s9, a3
-    xor a3, a3, s6
-    srai a7, a7, 31
-    xor a3, a1, a3
-    xor a3, t4, a3
-    xor a3, s10, a3
-    xor s10, a0, a3
-    xor a7, s10, a7
-    lw s9, 260(a2)                      /* memory */
-    slli a1, t2, 8
-    srai a1, a1, 31
-    lw a5, 168(a2)                      /* memory batch.duo:16 */
-    xor s6, s5, a1                      /* batch.duo:15 */
-    xor a1, a4, a7                      /* batch.duo:16 */
-    sw a7, 440(a6)                      /* memory batch.duo:17 */
-    xor a7, s6, t6                      /* batch.duo:16 */
-    xor s1, s7, s1                      /* batch.duo:15 */
-    lw a4, 200(a2)                      /* memory */
-    lw s10, 172(a2)                     /* memory batch.duo:16 */
-    lw t5, 264(a2)                      /* memory batch.duo:15 */
-    and t6, s5, s2
-    sw a1, 184(a6)                      /* memory batch.duo:17 */
-    xor a0, t4, a0                      /* batch.duo:15 */
-    andn a1, a0, a3
-    and a3, a3, s5
-    sw s6, 444(a6)                      /* memory batch.duo:17 */
-    sw a7, 188(a6)                      /* memory */
-    xor a3, a3, a1                      /* batch.duo:15 */
-    lw a7, 204(a2)                      /* memory */
-    or a0, s2, a0
-    xor a0, t6, a0
-    slli s5, t1, 7
-    xor a0, a3, a0
-    xor a0, s3, a0
-    xor a3, t4, a0
-    xor a0, a3, s1
-    srai s5, s5, 31
-    xor s5, a0, s5
-    lw a0, 268(a2)                      /* memory */
-    slli a1, t2, 7
-    srai a1, a1, 31
-    lw s2, 176(a2)                      /* memory batch.duo:16 */
-    xor t4, s9, a1                      /* batch.duo:15 */
-    xor a1, a5, s5                      /* batch.duo:16 */
-    sw s5, 448(a6)                      /* memory batch.duo:17 */
-    xor s5, t4, s10                     /* batch.duo:16 */
-    xor s1, s1, s3                      /* batch.duo:15 */
-    lw a5, 208(a2)                      /* memory */
-    lw s6, 180(a2)                      /* memory batch.duo:16 */
-    lw t6, 272(a2)                      /* memory batch.duo:15 */
-    xor t5, a4, t5
-    and s10, s7, s9
-    or s7, s1, s7
-    xor s7, s7, s10
-    sw a1, 192(a6)                      /* memory batch.duo:17 */
-    sw t4, 452(a6)                      /* memory */
-    and s9, a3, s9                      /* batch.duo:15 */
-    andn s1, s1, a3
-    lw s10, 212(a2)                     /* memory */
-    xor s1, s1, s9
-    sw s5, 196(a6)                      /* memory batch.duo:17 */
-    xor s1, s7, s1                      /* batch.duo:15 */
-    xor s1, a7, s1
-    xor s1, s3, s1
-    xor a3, t5, s1
-    slli s5, t1, 6
-    srai s5, s5, 31
-    xor a3, a3, s5
-    lw s9, 276(a2)                      /* memory */
-    slli a1, t2, 6
-    srai a1, a1, 31
-    lw s3, 184(a2)                      /* memory batch.duo:16 */
-    xor s5, s2, a3
-    xor t4, a0, a1                      /* batch.duo:15 */
-    xor a1, s6, t4                      /* batch.duo:16 */
-    xor s2, a5, t6                      /* batch.duo:15 */
-    and s6, a0, a4
-    lw s7, 216(a2)                      /* memory */
-    lw t6, 188(a2)                      /* memory batch.duo:16 */
-    sw a3, 456(a6)                      /* memory batch.duo:17 */
-    sw s5, 200(a6)                      /* memory */
-    lw a3, 280(a2)                      /* memory batch.duo:15 */
-    sw t4, 460(a6)                      /* memory batch.duo:17 */
-    sw a1, 204(a6)                      /* memory */
-    xor a1, t5, a7                      /* batch.duo:15 */
-    or s5, a4, a1
-    andn a1, a1, s1
-    and s1, s1, a0
-    lw a4, 220(a2)                      /* memory */
-    xor s5, s5, s6
-    slli a0, t1, 5
-    srai a0, a0, 31
-    xor t4, s7, a3
-    xor a3, a1, s1
-    slli s1, t2, 5
-    xor s5, s5, a3
-    xor a3, s10, s5
-    xor a3, a7, a3
-    lw a7, 284(a2)                      /* memory */
-    xor s5, s2, a3
-    xor s5, s5, a0
-    lw a1, 192(a2)                      /* memory batch.duo:16 */
-    srai s6, s1, 31                     /* batch.duo:15 */
-    xor s1, s6, s9
-    xor a0, s5, s3                      /* batch.duo:16 */
-    sw s5, 464(a6)                      /* memory batch.duo:17 */
-    xor s3, s1, t6                      /* batch.duo:16 */
-    lw s5, 224(a2)                      /* memory batch.duo:15 */
-    lw s6, 196(a2)                      /* memory batch.duo:16 */
-    lw t5, 288(a2)                      /* memory batch.duo:15 */
-    xor s2, s10, s2
-    sw a0, 208(a6)                      /* memory batch.duo:17 */
-    and a0, s9, a5                      /* batch.duo:15 */
-    sw s1, 468(a6)                      /* memory batch.duo:17 */
-    and s1, a3, s9                      /* batch.duo:15 */
-    andn a3, s2, a3
-    or s2, a5, s2
-    xor a0, a0, s2
-    lw a5, 228(a2)                      /* memory */
-    xor a3, s1, a3
-    sw s3, 212(a6)                      /* memory batch.duo:17 */
-    xor a3, a0, a3                      /* batch.duo:15 */
-    xor a3, a4, a3
-    xor a3, s10, a3
-    xor s1, t4, a3
-    slli s9, t1, 4
-    srai s9, s9, 31
-    xor s9, s1, s9
-    lw s1, 292(a2)                      /* memory */
-    slli a0, t2, 4
-    srai a0, a0, 31
-    lw s2, 200(a2)                      /* memory batch.duo:16 */
-    xor s10, a7, a0                     /* batch.duo:15 */
-    xor a0, a1, s9                      /* batch.duo:16 */
-    sw s9, 472(a6)                      /* memory batch.duo:17 */
-    xor a1, s10, s6                     /* batch.duo:16 */
-    xor s3, s5, t5                      /* batch.duo:15 */
-    lw s6, 232(a2)                      /* memory */
-    lw s9, 204(a2)                      /* memory batch.duo:16 */
-    lw t6, 296(a2)                      /* memory batch.duo:15 */
-    xor t4, a4, t4
-    or t5, t4, s7
-    and s7, s7, a7
-    xor s7, t5, s7
-    sw a0, 216(a6)                      /* memory batch.duo:17 */
-    sw s10, 476(a6)                     /* memory */
-    and a7, a3, a7                      /* batch.duo:15 */
-    andn t4, t4, a3
-    lw s10, 236(a2)                     /* memory */
-    xor a3, a7, t4
-    sw a1, 220(a6)                      /* memory batch.duo:17 */
-    xor a0, a3, s7                      /* batch.duo:15 */
-    xor a3, a5, a0
-    xor a3, a4, a3
-    xor a7, s3, a3
-    slli t4, t1, 3
-    srai a0, t4, 31
-    xor a7, a7, a0
-    lw a1, 300(a2)                      /* memory */
-    slli s7, t2, 3
-    srai a4, s7, 31
-    lw s7, 208(a2)                      /* memory batch.duo:16 */
-    xor a0, s2, a7
-    xor a4, s1, a4                      /* batch.duo:15 */
-    xor s9, s9, a4                      /* batch.duo:16 */
-    xor s2, s6, t6                      /* batch.duo:15 */
-    and t4, s1, s5
-    lw t5, 240(a2)                      /* memory */
-    lw t6, 212(a2)                      /* memory batch.duo:16 */
-    sw a7, 480(a6)                      /* memory batch.duo:17 */
-    sw a0, 224(a6)                      /* memory */
-    lw a7, 304(a2)                      /* memory batch.duo:15 */
-    sw a4, 484(a6)                      /* memory batch.duo:17 */
-    sw s9, 228(a6)                      /* memory */
-    xor s9, s3, a5                      /* batch.duo:15 */
-    or a0, s5, s9
-    andn s9, s9, a3
-    and a3, a3, s1
-    lw a4, 244(a2)                      /* memory */
-    xor s5, a0, t4
-    slli s1, t1, 2
-    srai s1, s1, 31
-    xor a7, t5, a7
-    xor a3, s9, a3
-    slli s9, t2, 2
-    xor a3, s5, a3
-    xor a3, s10, a3
-    xor a3, a5, a3
-    xor s5, s2, a3
-    lw a0, 308(a2)                      /* memory */
-    xor s1, s1, s5
-    lw a5, 216(a2)                      /* memory batch.duo:16 */
-    srai s5, s9, 31                     /* batch.duo:15 */
-    xor s9, a1, s5
-    xor s5, s7, s1                      /* batch.duo:16 */
-    sw s1, 488(a6)                      /* memory batch.duo:17 */
-    xor s1, s9, t6                      /* batch.duo:16 */
-    lw s3, 248(a2)                      /* memory batch.duo:15 */
-    lw s7, 220(a2)                      /* memory batch.duo:16 */
-    and t4, s6, a1                      /* batch.duo:15 */
-    lw t6, 312(a2)                      /* memory */
-    xor s2, s10, s2
-    sw s5, 232(a6)                      /* memory batch.duo:17 */
-    sw s9, 492(a6)                      /* memory */
-    sw s1, 236(a6)                      /* memory */
-    and s1, a3, a1                      /* batch.duo:15 */
-    andn s5, s2, a3
-    or s2, s6, s2
-    lw s9, 252(a2)                      /* memory */
-    xor s1, s1, s5
-    slli a3, t1, 1
-    xor t4, t4, s2
-    slli s5, t2, 1
-    xor t4, s1, t4
-    xor t4, a4, t4
-    xor s1, s10, t4
-    xor t4, a7, s1
-    lw a1, 316(a2)                      /* memory */
-    srai a3, a3, 31
-    lw s2, 224(a2)                      /* memory batch.duo:16 */
-    xor s10, t4, a3                     /* batch.duo:15 */
-    srai s5, s5, 31
-    xor a3, s5, a0
-    xor t4, s10, a5                     /* batch.duo:16 */
-    sw s10, 496(a6)                     /* memory batch.duo:17 */
-    xor s5, a3, s7                      /* batch.duo:16 */
-    xor s10, s3, t6                     /* batch.duo:15 */
-    and s3, a0, t5
-    sw t4, 240(a6)                      /* memory batch.duo:17 */
-    xor a7, a7, a4                      /* batch.duo:15 */
-    or a5, t5, a7
-    andn t4, a7, s1
-    and a0, s1, a0
-    sw a3, 500(a6)                      /* memory batch.duo:17 */
-    sw s5, 244(a6)                      /* memory */
-    xor s1, a0, t4                      /* batch.duo:15 */
-    srai a3, t1, 31
-    xor t1, s3, a5
-    srai s5, t2, 31
-    xor s1, s1, t1
-    xor s1, s1, s9
-    xor a7, s1, a4
-    xor s1, s10, a7
-    xor s1, a3, s1
-    xor a3, s2, s1                      /* batch.duo:16 */
-    sw s1, 504(a6)                      /* memory batch.duo:17 */
-    lw a7, 0(sp)                        /* clear batch.duo:16 */
-    lw a7, 228(a2)                      /* memory */
-    xor s5, a1, s5                      /* batch.duo:15 */
-    sw a3, 248(a6)                      /* memory batch.duo:17 */
-    sw s5, 508(a6)                      /* memory */
-    xor a7, a7, s5                      /* batch.duo:16 */
-    sw a7, 252(a6)                      /* memory batch.duo:17 */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
+    .size duo_round.11, . - duo_round.11
+    duo_record duo_round.11, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 13
     .balign 4
-    .type duo_leave.11, %function
-duo_leave.11:
-    addi t3, zero, 2                    /* control */
-.Lduo_leave.11_1:
-    addi t1, zero, 8                    /* control */
-    mv t2, a2                           /* spill */
-    addi a0, sp, 72                     /* control */
-.Lduo_leave.11_2:
-    lw a1, 0(a2)                        /* memory batch.duo:47 */
-    lw a3, 8(a2)                        /* memory */
-    lw a4, 4(a2)                        /* memory */
-    lw a7, 12(a2)                       /* memory */
-    lw t4, 16(a2)                       /* memory */
-    lw t5, 24(a2)                       /* memory */
-    lw a5, 20(a2)                       /* memory */
-    lw t6, 28(a2)                       /* memory */
+    .type duo_leave.12, %function
+duo_leave.12:
+    lw t1, 4(a2)                        /* memory rows.duo:24 */
+    lw t2, 12(a2)                       /* memory */
+    addi t3, zero, 8                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    lui a1, 16                          /* control */
+    addi a1, a1, -1                     /* control */
+.Lduo_leave.12_1:
+    lw a4, 0(a2)                        /* memory rows.duo:26 */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 64(a2)                       /* memory */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 128(a2)                      /* memory */
 duo_reveal.4:
-    xor a1, a1, a4
+    xor a4, a4, t1                      /* rows.duo:27 */
+    lw t4, 0(sp)                        /* clear rows.duo:26 */
+    lw t4, 192(a2)                      /* memory */
 duo_reveal.5:
-    xor a3, a3, a7
+    xor t5, a3, t1                      /* rows.duo:27 */
+    srli a5, a4, 8
 duo_reveal.6:
-    xor a7, t4, a5
+    xor a3, a7, t1
+    xor a5, t5, a5
 duo_reveal.7:
-    xor a4, t5, t6
-    sw a1, 0(a0)                        /* memory */
-    addi a2, a2, 32                     /* control */
-    sw a3, 4(a0)                        /* memory */
-    sw a7, 8(a0)                        /* memory */
-    sw a4, 12(a0)                       /* memory */
-    addi a0, a0, 16                     /* control */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_leave.11_2           /* control */
+    xor a7, t4, t1
+    and a5, a5, a0
+    slli t4, a5, 8
+    xor a4, a4, t4
+    xor t4, t5, a5
+    srli a5, a3, 8
+    xor a5, a7, a5
+    and a5, a5, a0
+    slli t5, a5, 8
+    xor a3, a3, t5
+    xor a7, a7, a5
+    srli a5, a4, 16
+    xor a5, a3, a5
+    and a5, a5, a1
+    slli t5, a5, 16
+    xor a4, a4, t5
+    xor a3, a3, a5
+    srli a5, t4, 16
+    xor a5, a7, a5
+    and a5, a5, a1
+    slli t5, a5, 16
+    xor t4, t4, t5
+    xor a7, a7, a5
+    sw a4, 0(a6)                        /* memory rows.duo:28 */
+    sw t4, 32(a6)                       /* memory */
+    addi a2, a2, 8                      /* control rows.duo:25 */
+    sw a3, 64(a6)                       /* memory rows.duo:28 */
+    sw a7, 96(a6)                       /* memory */
+    addi a6, a6, 4                      /* control rows.duo:25 */
+    addi t3, t3, -1                     /* control */
+    mv a3, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    bnez t3, .Lduo_leave.12_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_leave.12, . - duo_leave.12
+    duo_record duo_leave.12, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
+    .balign 4
+    .type duo_reveal_sum.13, %function
+duo_reveal_sum.13:
+    addi t3, zero, 2                    /* control */
+.Lduo_reveal_sum.13_1:
+    sw t0, 32(sp)                       /* spill */
+    sw t3, 36(sp)                       /* spill */
+    sw a6, 40(sp)                       /* spill */
+    sw a2, 44(sp)                       /* spill */
+    addi a6, sp, 48                     /* control */
+    jal t0, duo_leave.12                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 4                    /* control */
+    lw a6, 40(sp)                       /* spill */
+    lw t3, 44(sp)                       /* spill */
+    mv t0, a6                           /* spill */
+    lw t1, 36(sp)                       /* spill */
+    lw t2, 32(sp)                       /* spill */
+    addi a0, sp, 48                     /* control */
+    lui a1, 0x55555                     /* control */
+    addi a1, a1, 1365                   /* control */
+    lui a3, 0x33333                     /* control */
+    addi a3, a3, 819                    /* control */
+    lui a4, 0xf0f1                      /* control */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
@@ -3016,54 +2877,142 @@ duo_reveal.7:
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or s1, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    sw t0, 56(sp)                       /* spill */
-    sw t3, 60(sp)                       /* spill */
-    sw a6, 64(sp)                       /* spill */
-    sw t2, 68(sp)                       /* spill */
-    addi a2, sp, 72                     /* control */
-    jal t0, duo_transpose_in_place.8    /* control */
+    addi a4, a4, -241                   /* control */
+.Lduo_reveal_sum.13_2:
+    lw s1, 0(a0)                        /* memory batch.duo:61 */
+    lw a5, 4(a0)                        /* memory */
+    lw a7, 8(a0)                        /* memory */
+    lw s2, 12(a0)                       /* memory */
+    lw s5, 16(a0)                       /* memory */
+    srli s6, s1, 1
+    xor s6, a5, s6
+    lw t4, 20(a0)                       /* memory */
+    and s6, s6, a1
+    lw t5, 24(a0)                       /* memory */
+    slli s3, s6, 1
+    lw t6, 28(a0)                       /* memory */
+    xor s1, s1, s3
+    xor a5, a5, s6
+    srli s3, a7, 1
+    xor s3, s2, s3
+    and s3, s3, a1
+    slli s6, s3, 1
+    xor a7, a7, s6
+    xor s2, s2, s3
+    srli s3, s1, 2
+    xor s3, a7, s3
+    and s3, s3, a3
+    slli s6, s3, 2
+    xor s1, s1, s6
+    xor a7, a7, s3
+    srli s3, a5, 2
+    xor s3, s2, s3
+    and s3, s3, a3
+    slli s6, s3, 2
+    xor a5, a5, s6
+    xor s2, s2, s3
+    srli s3, s5, 1
+    xor s3, t4, s3
+    and s3, s3, a1
+    slli s6, s3, 1
+    xor s5, s5, s6
+    xor s6, t4, s3
+    srli s3, t5, 1
+    xor s3, t6, s3
+    and s3, s3, a1
+    slli t4, s3, 1
+    xor t4, t5, t4
+    xor s3, t6, s3
+    srli t5, s5, 2
+    xor t5, t4, t5
+    and t5, t5, a3
+    slli t6, t5, 2
+    xor s5, s5, t6
+    xor t4, t4, t5
+    srli t5, s6, 2
+    xor t5, s3, t5
+    and t5, t5, a3
+    slli t6, t5, 2
+    xor s6, s6, t6
+    xor s3, s3, t5
+    srli t5, s1, 4
+    xor t5, s5, t5
+    and t5, t5, a4
+    slli t6, t5, 4
+    xor s1, s1, t6
+    xor s5, s5, t5
+    srli t5, a5, 4
+    xor t5, s6, t5
+    and t5, t5, a4
+    slli t6, t5, 4
+    xor a5, a5, t6
+    xor s6, s6, t5
+    srli t5, a7, 4
+    xor t5, t4, t5
+    and t5, t5, a4
+    slli t6, t5, 4
+    xor a7, a7, t6
+    xor t4, t4, t5
+    srli t5, s2, 4
+    xor t5, s3, t5
+    and t5, t5, a4
+    slli t6, t5, 4
+    xor s2, s2, t6
+    xor s3, s3, t5
+    sw s1, 0(a6)                        /* memory batch.duo:62 */
+    sw a5, 8(a6)                        /* memory */
+    sw a7, 16(a6)                       /* memory */
+    sw s2, 24(a6)                       /* memory */
+    sw s5, 32(a6)                       /* memory */
+    sw s6, 40(a6)                       /* memory */
+    sw t4, 48(a6)                       /* memory */
+    sw s3, 56(a6)                       /* memory */
+    addi a0, a0, 32                     /* control batch.duo:60 */
+    addi a6, a6, 64                     /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_reveal_sum.13_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 8                    /* control */
-    lw a2, 64(sp)                       /* spill */
-    lw a6, 68(sp)                       /* spill */
-    mv s4, a2                           /* spill */
-    lw t3, 60(sp)                       /* spill */
-    lw t0, 56(sp)                       /* spill */
-    addi t1, sp, 72                     /* control */
-.Lduo_leave.11_3:
-    lw t2, 0(t1)                        /* memory batch.duo:50 */
-    lw s1, 4(t1)                        /* memory */
-    lw a0, 8(t1)                        /* memory */
-    lw a1, 12(t1)                       /* memory */
-    sw t2, 0(a2)                        /* memory */
-    sw s1, 8(a2)                        /* memory */
-    sw a0, 16(a2)                       /* memory */
-    sw a1, 24(a2)                       /* memory */
-    addi t1, t1, 16                     /* control batch.duo:49 */
-    addi a2, a2, 32                     /* control */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_leave.11_3           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, a6, 256                    /* control batch.duo:41 */
-    addi a6, s4, 4                      /* control */
-    addi t3, t3, -1                     /* control */
-    bnez t3, .Lduo_leave.11_1           /* control */
+    addi a2, t3, 256                    /* control batch.duo:57 */
+    addi a6, t0, 4                      /* control */
+    addi t3, t1, -1                     /* control */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t0, t2                           /* spill */
+    bnez t3, .Lduo_reveal_sum.13_1      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3071,14 +3020,14 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_leave.11, . - duo_leave.11
-    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_reveal_sum.13, . - duo_reveal_sum.13
+    duo_record duo_reveal_sum.13, "routine"
 
-/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34557 modelled cycles, 1312 stack bytes, 6308 code bytes
- * interrupts wait for at most 935 modelled cycles
- * 32843 instructions run: 18376 logic, 9844 memory, 2426 clear, 1275 control, 922 spill
+ * 26278 modelled cycles, 1328 stack bytes, 5956 code bytes
+ * interrupts wait for at most 952 modelled cycles
+ * 24989 instructions run: 16036 logic, 5036 memory, 2639 clear, 932 control, 346 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -3086,23 +3035,23 @@ duo_reveal.7:
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
-    addi sp, sp, -1312                  /* control duo_speck64.duo:41 */
-    sw s0, 1248(sp)                     /* control */
-    sw s1, 1252(sp)                     /* control */
-    sw s2, 1256(sp)                     /* control */
-    sw s3, 1260(sp)                     /* control */
-    sw s4, 1264(sp)                     /* control */
-    sw s5, 1268(sp)                     /* control */
-    sw s6, 1272(sp)                     /* control */
-    sw s7, 1276(sp)                     /* control */
-    sw s8, 1280(sp)                     /* control */
-    sw s9, 1284(sp)                     /* control */
-    sw s10, 1288(sp)                    /* control */
-    sw s11, 1292(sp)                    /* control */
-    sw ra, 1296(sp)                     /* control */
+    addi sp, sp, -1328                  /* control duo_speck64.duo:41 */
+    sw s0, 1264(sp)                     /* control */
+    sw s1, 1268(sp)                     /* control */
+    sw s2, 1272(sp)                     /* control */
+    sw s3, 1276(sp)                     /* control */
+    sw s4, 1280(sp)                     /* control */
+    sw s5, 1284(sp)                     /* control */
+    sw s6, 1288(sp)                     /* control */
+    sw s7, 1292(sp)                     /* control */
+    sw s8, 1296(sp)                     /* control */
+    sw s9, 1300(sp)                     /* control */
+    sw s10, 1304(sp)                    /* control */
+    sw s11, 1308(sp)                    /* control */
+    sw ra, 1312(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_96_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3116,9 +3065,7 @@ duo_speck64_96_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -3150,49 +3097,20 @@ duo_speck64_96_encrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 204(sp)                      /* spill */
-    sw a2, 208(sp)                      /* spill */
-    addi t3, sp, 216                    /* control */
-    mv a2, a1                           /* spill */
-    mv a6, a3                           /* spill */
+    sw a0, 220(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a6, a1                           /* spill */
+    mv a2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.9                 /* control */
+    jal t0, duo_enter.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 26                   /* control */
-    lw a2, 208(sp)                      /* spill */
+    lw a2, 224(sp)                      /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_96_encrypt_batch_1:
-    addi s4, a6, 1                      /* control batch.duo:60 */
-    andi s4, s4, 1                      /* control */
-    slli s4, s4, 9                      /* control */
-    lw t1, 0(a2)                        /* memory */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 4(a2)                        /* memory */
-    addi t3, sp, 216                    /* control */
-    add s4, t3, s4                      /* control */
-    andi s8, a6, 1                      /* control */
-    slli s8, s8, 9                      /* control */
-    add s8, t3, s8                      /* control */
-    sw a2, 208(sp)                      /* spill */
-    sw a6, 212(sp)                      /* spill */
-    mv a6, s4                           /* spill */
-    mv a2, s8                           /* spill */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 212(sp)                      /* spill */
-    lw a6, 208(sp)                      /* spill */
-    addi s0, s0, -1                     /* control */
-    addi a2, a2, 1                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi a6, a6, 8                      /* control */
-    or zero, zero, zero                 /* clear */
-    mv s4, a2                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv a2, a6                           /* spill */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -3207,6 +3125,7 @@ duo_speck64_96_encrypt_batch:
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -3219,14 +3138,40 @@ duo_speck64_96_encrypt_batch:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
+    addi s4, a6, 1                      /* control batch.duo:84 */
+    andi s4, s4, 1                      /* control */
+    slli s4, s4, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi t3, sp, 232                    /* control */
+    add s4, t3, s4                      /* control */
+    andi s8, a6, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    add s8, t3, s8                      /* control */
+    sw a2, 224(sp)                      /* spill */
+    sw a6, 228(sp)                      /* spill */
+    mv a6, s4                           /* spill */
+    mv a2, s8                           /* spill */
+    jal t0, duo_round.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 228(sp)                      /* spill */
+    lw a6, 224(sp)                      /* spill */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, 8                      /* control */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
     mv a6, s4                           /* spill */
     bnez s0, .Lduo_speck64_96_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 204(sp)                      /* spill */
+    lw a6, 220(sp)                      /* spill */
     mv a2, t3                           /* spill */
-    jal t0, duo_leave.11                /* control */
+    jal t0, duo_reveal_sum.13           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3250,13 +3195,14 @@ duo_speck64_96_encrypt_batch:
     or s7, zero, zero                   /* clear */
     or s9, zero, zero                   /* clear */
     or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_96_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3270,46 +3216,44 @@ duo_speck64_96_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1296(sp)                     /* control */
-    lw s11, 1292(sp)                    /* control */
-    lw s10, 1288(sp)                    /* control */
-    lw s9, 1284(sp)                     /* control */
-    lw s8, 1280(sp)                     /* control */
-    lw s7, 1276(sp)                     /* control */
-    lw s6, 1272(sp)                     /* control */
-    lw s5, 1268(sp)                     /* control */
-    lw s4, 1264(sp)                     /* control */
-    lw s3, 1260(sp)                     /* control */
-    lw s2, 1256(sp)                     /* control */
-    lw s1, 1252(sp)                     /* control */
-    lw s0, 1248(sp)                     /* control */
-    addi sp, sp, 1312                   /* control */
+    lw ra, 1312(sp)                     /* control */
+    lw s11, 1308(sp)                    /* control */
+    lw s10, 1304(sp)                    /* control */
+    lw s9, 1300(sp)                     /* control */
+    lw s8, 1296(sp)                     /* control */
+    lw s7, 1292(sp)                     /* control */
+    lw s6, 1288(sp)                     /* control */
+    lw s5, 1284(sp)                     /* control */
+    lw s4, 1280(sp)                     /* control */
+    lw s3, 1276(sp)                     /* control */
+    lw s2, 1272(sp)                     /* control */
+    lw s1, 1268(sp)                     /* control */
+    lw s0, 1264(sp)                     /* control */
+    addi sp, sp, 1328                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
-    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words, answers ecad1babddf64cd7"
+    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers ecad1babddf64cd7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
-    .type duo_transpose_in_place.13, %function
-duo_transpose_in_place.13:
+    .type duo_transpose_in_place.15, %function
+duo_transpose_in_place.15:
     addi a6, zero, 8                    /* control */
     mv t3, a2                           /* spill */
     lui s0, 0x55555                     /* control */
     addi s0, s0, 1365                   /* control */
     lui s4, 0x33333                     /* control */
     addi s4, s4, 819                    /* control */
-.Lduo_transpose_in_place.13_1:
+.Lduo_transpose_in_place.15_1:
     lw t1, 0(a2)                        /* memory <std>/slicing.duo:28 */
     lw a0, 8(a2)                        /* memory */
     lw a3, 4(a2)                        /* memory */
@@ -3376,7 +3320,7 @@ duo_transpose_in_place.13:
     sw a1, 28(a2)                       /* memory */
     addi a2, a2, 32                     /* control <std>/slicing.duo:43 */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_transpose_in_place.13_1 /* control */
+    bnez a6, .Lduo_transpose_in_place.15_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3394,6 +3338,7 @@ duo_transpose_in_place.13:
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -3413,7 +3358,7 @@ duo_transpose_in_place.13:
     addi a6, a6, 255                    /* control */
     lui s4, 16                          /* control */
     addi s4, s4, -1                     /* control */
-.Lduo_transpose_in_place.13_2:
+.Lduo_transpose_in_place.15_2:
     lw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
     lw a0, 64(t3)                       /* memory */
     lw a3, 4(t3)                        /* memory */
@@ -3425,62 +3370,62 @@ duo_transpose_in_place.13:
     srli t2, t1, 8                      /* <std>/slicing.duo:15 */
     xor t2, a0, t2
     and t2, t2, a6
-    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a5
-    xor a0, a0, t2
-    srli t2, a7, 8                      /* <std>/slicing.duo:15 */
-    srli a5, a3, 8
-    xor a5, a4, a5
+    slli t6, t2, 8                      /* <std>/slicing.duo:16 */
+    xor t1, t6, t1
+    srli t6, a3, 8                      /* <std>/slicing.duo:15 */
+    xor a5, a4, t6
+    and t6, a5, a6
+    slli s1, t6, 8                      /* <std>/slicing.duo:16 */
+    xor t2, a0, t2
+    xor s1, s1, a3
+    xor a3, a4, t6
+    srli a0, a7, 8                      /* <std>/slicing.duo:15 */
+    xor a4, t4, a0
+    and a4, a4, a6
+    slli a0, a4, 8                      /* <std>/slicing.duo:16 */
+    xor a7, a7, a0
+    xor a0, t4, a4
+    srli a4, t1, 16                     /* <std>/slicing.duo:15 */
+    srli a5, t5, 8
+    xor a5, a1, a5
     and a5, a5, a6
     slli t6, a5, 8                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t6
-    xor a4, a4, a5
-    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
-    and t2, t2, a6
-    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
-    xor a7, a7, a5
-    xor t4, t4, t2
-    srli t2, t1, 16                     /* <std>/slicing.duo:15 */
-    srli a5, t5, 8
-    xor t6, a1, a5
-    and t6, t6, a6
-    slli a5, t6, 8                      /* <std>/slicing.duo:16 */
-    xor t5, t5, a5
-    xor a5, a1, t6
-    xor t2, a7, t2                      /* <std>/slicing.duo:15 */
-    and t2, t2, s4
-    slli a1, t2, 16                     /* <std>/slicing.duo:16 */
-    xor t1, t1, a1
-    xor a7, a7, t2
-    srli t2, a0, 16                     /* <std>/slicing.duo:15 */
-    srli a1, a3, 16
-    xor a1, t5, a1
-    and a1, a1, s4
-    slli t6, a1, 16                     /* <std>/slicing.duo:16 */
-    xor a3, a3, t6
-    xor a1, t5, a1
-    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
-    and t5, t2, s4
-    slli t2, t5, 16                     /* <std>/slicing.duo:16 */
-    xor t2, a0, t2
-    xor t4, t4, t5
+    xor t4, t5, t6
+    xor a1, a1, a5
+    xor a4, a7, a4                      /* <std>/slicing.duo:15 */
+    and a4, a4, s4
+    slli a5, a4, 16                     /* <std>/slicing.duo:16 */
+    xor t1, t1, a5
+    xor a7, a7, a4
+    srli a4, t2, 16                     /* <std>/slicing.duo:15 */
+    srli a5, s1, 16
+    xor a5, t4, a5
+    and a5, a5, s4
+    slli t5, a5, 16                     /* <std>/slicing.duo:16 */
+    xor s1, s1, t5
+    xor a5, t4, a5
+    xor a4, a0, a4                      /* <std>/slicing.duo:15 */
+    and a4, a4, s4
+    slli t4, a4, 16                     /* <std>/slicing.duo:16 */
+    xor t2, t2, t4
+    xor a0, a0, a4
     sw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    addi s0, s0, -1                     /* control */
-    srli a0, a4, 16                     /* <std>/slicing.duo:15 */
-    xor t1, a5, a0
-    and t1, t1, s4
-    slli a0, t1, 16                     /* <std>/slicing.duo:16 */
-    xor a4, a4, a0
-    xor a0, t1, a5
+    srli t1, a3, 16                     /* <std>/slicing.duo:15 */
+    xor t4, a1, t1
+    and t4, t4, s4
+    slli t1, t4, 16                     /* <std>/slicing.duo:16 */
+    xor t1, a3, t1
+    xor a3, a1, t4
     sw t2, 64(t3)                       /* memory <std>/slicing.duo:47 */
-    sw a3, 4(t3)                        /* memory */
-    sw a4, 68(t3)                       /* memory */
+    sw s1, 4(t3)                        /* memory */
+    sw t1, 68(t3)                       /* memory */
     sw a7, 128(t3)                      /* memory */
-    sw t4, 192(t3)                      /* memory */
-    sw a1, 132(t3)                      /* memory */
-    sw a0, 196(t3)                      /* memory */
+    sw a0, 192(t3)                      /* memory */
+    sw a5, 132(t3)                      /* memory */
+    sw a3, 196(t3)                      /* memory */
     addi t3, t3, 8                      /* control <std>/slicing.duo:46 */
-    bnez s0, .Lduo_transpose_in_place.13_2 /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_transpose_in_place.15_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3501,6 +3446,7 @@ duo_transpose_in_place.13:
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -3513,90 +3459,91 @@ duo_transpose_in_place.13:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_transpose_in_place.13_3:
+.Lduo_transpose_in_place.15_3:
     lw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
-    lw a0, 32(a2)                       /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 36(a2)                       /* memory */
-    lw a7, 8(a2)                        /* memory */
-    lw t4, 40(a2)                       /* memory */
-    lw t5, 12(a2)                       /* memory */
-    srli t2, t1, 4                      /* <std>/slicing.duo:15 */
-    xor t2, a0, t2
-    lw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
-    and t2, t2, a6                      /* <std>/slicing.duo:15 */
-    slli a5, t2, 4                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a5
-    lw t6, 16(a2)                       /* memory <std>/slicing.duo:51 */
-    xor t2, a0, t2                      /* <std>/slicing.duo:16 */
-    lw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
-    lw a5, 20(a2)                       /* memory */
-    lw s1, 52(a2)                       /* memory */
-    sw t1, 0(a2)                        /* memory */
-    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor t1, a4, t1
-    and t1, t1, a6
-    xor a4, a4, t1                      /* <std>/slicing.duo:16 */
-    slli t1, t1, 4
-    xor t1, t1, a3
-    sw t2, 32(a2)                       /* memory <std>/slicing.duo:51 */
-    srli t2, a7, 4                      /* <std>/slicing.duo:15 */
-    xor t2, t4, t2
-    and t2, t2, a6
-    slli a3, t2, 4                      /* <std>/slicing.duo:16 */
+    lw s1, 32(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a3, 36(a2)                       /* memory */
+    lw a4, 8(a2)                        /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw t4, 12(a2)                       /* memory */
+    or zero, zero, zero                 /* clear <std>/slicing.duo:15 */
+    srli t5, t1, 4
+    lw t2, 44(a2)                       /* memory <std>/slicing.duo:51 */
+    xor a1, t5, s1                      /* <std>/slicing.duo:15 */
+    and t5, a1, a6
+    slli a1, t5, 4                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a1
+    lw a5, 16(a2)                       /* memory <std>/slicing.duo:51 */
+    xor t5, t5, s1                      /* <std>/slicing.duo:16 */
+    lw a1, 48(a2)                       /* memory <std>/slicing.duo:51 */
+    lw t6, 20(a2)                       /* memory */
+    lw s2, 52(a2)                       /* memory */
+    srli s1, a0, 4                      /* <std>/slicing.duo:15 */
+    xor s1, a3, s1
+    and s1, a6, s1
+    slli s5, s1, 4                      /* <std>/slicing.duo:16 */
+    xor a0, a0, s5
+    xor s1, a3, s1
+    sw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
+    srli a3, a4, 4                      /* <std>/slicing.duo:15 */
     xor a3, a7, a3
-    xor a7, t4, t2
-    sw t1, 4(a2)                        /* memory <std>/slicing.duo:51 */
-    lw t2, 24(a2)                       /* memory */
-    sw a4, 36(a2)                       /* memory */
-    lw t1, 56(a2)                       /* memory */
-    lw t4, 28(a2)                       /* memory */
-    lw s2, 60(a2)                       /* memory */
-    srli a4, t5, 4                      /* <std>/slicing.duo:15 */
-    xor a4, a1, a4
-    and a4, a4, a6
-    sw a3, 8(a2)                        /* memory <std>/slicing.duo:51 */
-    slli a3, a4, 4                      /* <std>/slicing.duo:16 */
-    xor a1, a1, a4
-    xor a4, t5, a3
-    srli a3, t6, 4                      /* <std>/slicing.duo:15 */
-    xor a3, a0, a3
     and a3, a3, a6
-    slli t5, a3, 4                      /* <std>/slicing.duo:16 */
-    xor t5, t6, t5
-    xor a0, a0, a3
+    slli s5, a3, 4                      /* <std>/slicing.duo:16 */
+    xor t1, a4, s5
+    xor a7, a7, a3
+    sw t5, 32(a2)                       /* memory <std>/slicing.duo:51 */
+    srli a3, t4, 4                      /* <std>/slicing.duo:15 */
+    lw a4, 24(a2)                       /* memory <std>/slicing.duo:51 */
+    xor a3, t2, a3                      /* <std>/slicing.duo:15 */
+    lw s5, 56(a2)                       /* memory <std>/slicing.duo:51 */
+    lw t5, 28(a2)                       /* memory */
+    sw a0, 4(a2)                        /* memory */
+    lw s6, 60(a2)                       /* memory */
+    sw s1, 36(a2)                       /* memory */
+    and s1, a3, a6                      /* <std>/slicing.duo:15 */
+    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
+    xor a3, t4, a0
+    xor s1, t2, s1
+    srli t2, a5, 4                      /* <std>/slicing.duo:15 */
+    xor t2, a1, t2
+    and t2, a6, t2
+    sw t1, 8(a2)                        /* memory <std>/slicing.duo:51 */
+    slli t1, t2, 4                      /* <std>/slicing.duo:16 */
+    xor t1, a5, t1
+    xor t2, a1, t2
     sw a7, 40(a2)                       /* memory <std>/slicing.duo:51 */
-    srli a3, a5, 4                      /* <std>/slicing.duo:15 */
-    xor a3, s1, a3
-    and a3, a3, a6
-    slli a7, a3, 4                      /* <std>/slicing.duo:16 */
-    xor a5, a5, a7
-    sw a4, 12(a2)                       /* memory <std>/slicing.duo:51 */
-    xor s1, s1, a3                      /* <std>/slicing.duo:16 */
-    sw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
-    sw t5, 16(a2)                       /* memory */
-    srli a3, t2, 4                      /* <std>/slicing.duo:15 */
-    xor a3, t1, a3
-    and a3, a3, a6
-    slli a1, a3, 4                      /* <std>/slicing.duo:16 */
-    xor t2, t2, a1
-    xor a3, t1, a3
-    sw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
-    srli t1, t4, 4                      /* <std>/slicing.duo:15 */
-    xor a7, s2, t1
-    and a7, a7, a6
-    slli t1, a7, 4                      /* <std>/slicing.duo:16 */
-    xor t1, t4, t1
+    srli a7, t6, 4                      /* <std>/slicing.duo:15 */
     xor a7, s2, a7
-    sw a5, 20(a2)                       /* memory <std>/slicing.duo:51 */
-    sw s1, 52(a2)                       /* memory */
-    sw t2, 24(a2)                       /* memory */
-    sw a3, 56(a2)                       /* memory */
-    sw t1, 28(a2)                       /* memory */
-    sw a7, 60(a2)                       /* memory */
+    and a7, a7, a6
+    slli t4, a7, 4                      /* <std>/slicing.duo:16 */
+    xor a0, t6, t4
+    sw a3, 12(a2)                       /* memory <std>/slicing.duo:51 */
+    xor a3, s2, a7                      /* <std>/slicing.duo:16 */
+    sw s1, 44(a2)                       /* memory <std>/slicing.duo:51 */
+    sw t1, 16(a2)                       /* memory */
+    srli s1, a4, 4                      /* <std>/slicing.duo:15 */
+    xor s1, s5, s1
+    and s1, s1, a6
+    slli a7, s1, 4                      /* <std>/slicing.duo:16 */
+    xor a7, a4, a7
+    xor s1, s5, s1
+    sw t2, 48(a2)                       /* memory <std>/slicing.duo:51 */
+    srli s5, t5, 4                      /* <std>/slicing.duo:15 */
+    xor s2, s6, s5
+    and s2, s2, a6
+    slli s5, s2, 4                      /* <std>/slicing.duo:16 */
+    xor s5, t5, s5
+    xor s2, s6, s2
+    sw a0, 20(a2)                       /* memory <std>/slicing.duo:51 */
+    sw a7, 24(a2)                       /* memory */
+    sw a3, 52(a2)                       /* memory */
+    sw s1, 56(a2)                       /* memory */
+    sw s5, 28(a2)                       /* memory */
+    sw s2, 60(a2)                       /* memory */
     addi a2, a2, 64                     /* control <std>/slicing.duo:49 */
     addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.13_3 /* control */
+    bnez s0, .Lduo_transpose_in_place.15_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3604,111 +3551,193 @@ duo_transpose_in_place.13:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose_in_place.13, . - duo_transpose_in_place.13
-    duo_record duo_transpose_in_place.13, "routine"
+    .size duo_transpose_in_place.15, . - duo_transpose_in_place.15
+    duo_record duo_transpose_in_place.15, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 15
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
     .balign 4
-    .type duo_enter.14, %function
-duo_enter.14:
-    or zero, zero, zero                 /* clear */
-    sw t0, 56(sp)                       /* spill */
-    addi t0, zero, 2                    /* control */
-.Lduo_enter.14_1:
+    .type duo_enter.16, %function
+duo_enter.16:
+    lw t1, 4(a2)                        /* memory boundary.duo:12 */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 20(a2)                       /* memory */
+    lw a1, 28(a2)                       /* memory */
+    sw t1, 16(sp)                       /* memory batch.duo:40 */
+    sw t2, 20(sp)                       /* memory */
+    sw a0, 24(sp)                       /* memory */
+    sw a1, 28(sp)                       /* memory */
+    lw t1, 16(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    sw t1, 64(sp)                       /* memory */
+    sw t2, 72(sp)                       /* memory */
+    sw a0, 80(sp)                       /* memory */
+    sw a1, 88(sp)                       /* memory */
+    addi t1, zero, 2                    /* control */
+    addi t2, sp, 60                     /* control */
+.Lduo_enter.16_1:
+    lw a0, 4(t2)                        /* memory batch.duo:42 */
+    lw a1, 12(t2)                       /* memory */
     addi t3, zero, 16                   /* control */
-    mv t1, a6                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t2, a2                           /* spill */
-    lw a0, 56(sp)                       /* spill */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-.Lduo_enter.14_2:
-    lw a1, 0(a2)                        /* memory batch.duo:29 */
-    lw a3, 16(a2)                       /* memory */
-    lw a4, 4(a2)                        /* memory */
-    lw a5, 20(a2)                       /* memory */
+    mv a3, a6                           /* spill */
+    mv a4, a2                           /* spill */
+.Lduo_enter.16_2:
+    lw a5, 0(a2)                        /* memory batch.duo:44 */
+    lw a7, 16(a2)                       /* memory */
+    lw t4, 4(a2)                        /* memory */
+    lw t5, 20(a2)                       /* memory */
+    sw a5, 0(a6)                        /* memory */
+    sw a7, 8(a6)                        /* memory */
+    sw t4, 4(a6)                        /* memory */
+    sw t5, 12(a6)                       /* memory */
     addi a2, a2, 32                     /* control */
-    sw a3, 8(a6)                        /* memory */
-    sw a1, 0(a6)                        /* memory */
-    sw a5, 12(a6)                       /* memory */
-    sw a4, 4(a6)                        /* memory */
     addi a6, a6, 16                     /* control */
     addi t3, t3, -1                     /* control */
-    bnez t3, .Lduo_enter.14_2           /* control */
+    bnez t3, .Lduo_enter.16_2           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    sw t0, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a4, 44(sp)                       /* spill */
+    sw t2, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
     sw a0, 56(sp)                       /* spill */
-    sw t0, 60(sp)                       /* spill */
-    sw t1, 64(sp)                       /* spill */
-    sw t2, 68(sp)                       /* spill */
-    mv a2, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
+    mv a2, a3                           /* spill */
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose_in_place.13   /* control */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose_in_place.15   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t2, 68(sp)                       /* spill */
-    lw a2, 64(sp)                       /* spill */
-    lw t0, 60(sp)                       /* spill */
-    addi s0, t2, 8                      /* control batch.duo:27 */
-    addi a6, a2, 256                    /* control */
-    addi t0, t0, -1                     /* control */
-    mv a2, s0                           /* spill */
-    bnez t0, .Lduo_enter.14_1           /* control */
+    addi s0, zero, 8                    /* control */
+    lw a2, 40(sp)                       /* spill */
+    lw t0, 56(sp)                       /* spill */
+    lw t1, 52(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
+    lw s4, 44(sp)                       /* spill */
+    mv t3, a2                           /* spill */
+    lw t2, 36(sp)                       /* spill */
+    lw s1, 32(sp)                       /* spill */
+.Lduo_enter.16_3:
+    lw a0, 0(a2)                        /* memory batch.duo:46 */
+    lw a3, 8(a2)                        /* memory */
+    lw a4, 4(a2)                        /* memory */
+    lw a7, 12(a2)                       /* memory */
+    lw s2, 16(a2)                       /* memory */
+    lw s5, 24(a2)                       /* memory */
+    lw s6, 20(a2)                       /* memory */
+    xor a4, t0, a4
+    lw t4, 28(a2)                       /* memory */
+    xor a0, a0, a4
+    xor a4, t1, a7
+    xor a7, t0, s6
+    xor a3, a3, a4
+    xor a4, s2, a7
+    xor a7, t1, t4
+    xor a7, s5, a7
+    sw a0, 0(a2)                        /* memory */
+    sw a3, 8(a2)                        /* memory */
+    sw t0, 4(a2)                        /* memory */
+    sw t1, 12(a2)                       /* memory */
+    sw a4, 16(a2)                       /* memory */
+    sw a7, 24(a2)                       /* memory */
+    addi a2, a2, 32                     /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_enter.16_3           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a0, 56(sp)                       /* spill */
-    jr a0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_enter.14, . - duo_enter.14
-    duo_record duo_enter.14, "routine"
-
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
-    .balign 4
-    .type duo_leave.15, %function
-duo_leave.15:
-    addi t3, zero, 2                    /* control */
-.Lduo_leave.15_1:
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
+    addi s0, a6, 16                     /* control batch.duo:41 */
+    addi a2, s4, 8                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, t3, 256                    /* control */
+    addi t1, t2, -1                     /* control */
+    mv t0, s1                           /* spill */
     mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t2, s0                           /* spill */
+    bnez t1, .Lduo_enter.16_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.16, . - duo_enter.16
+    duo_record duo_enter.16, "routine"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 18
+    .balign 4
+    .type duo_replace.17, %function
+duo_replace.17:
+    addi t3, zero, 2                    /* control */
+.Lduo_replace.17_1:
+    lw t1, 4(a2)                        /* memory batch.duo:70 */
+    lw t2, 12(a2)                       /* memory */
+    addi a0, zero, 16                   /* control */
+    mv a1, a2                           /* spill */
+    mv a3, a6                           /* spill */
+.Lduo_replace.17_2:
+    lw a4, 4(a6)                        /* memory batch.duo:73 */
+    lw a7, 0(a2)                        /* memory batch.duo:72 */
+    or t4, zero, zero                   /* clear */
+    lw t4, 8(a2)                        /* memory */
+    lw t5, 20(a6)                       /* memory batch.duo:73 */
+    or zero, zero, zero                 /* clear */
+    xor a5, a4, t1
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, a5
+    addi a6, a6, 32                     /* control batch.duo:71 */
+    xor a5, t5, t2                      /* batch.duo:73 */
+    xor a5, t4, a5
+    sw a4, 4(a2)                        /* memory */
+    sw t5, 12(a2)                       /* memory */
+    sw a7, 0(a2)                        /* memory */
+    sw a5, 8(a2)                        /* memory */
+    addi a2, a2, 16                     /* control batch.duo:71 */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_replace.17_2         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv s1, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
@@ -3719,6 +3748,7 @@ duo_leave.15:
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -3731,22 +3761,32 @@ duo_leave.15:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    sw t0, 56(sp)                       /* spill */
-    sw t3, 60(sp)                       /* spill */
-    sw a6, 64(sp)                       /* spill */
-    sw a2, 68(sp)                       /* spill */
-    jal t0, duo_transpose_in_place.13   /* control */
+    sw t0, 32(sp)                       /* spill */
+    sw t3, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a1, 44(sp)                       /* spill */
+    mv a2, a1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose_in_place.15   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 16                   /* control */
-    lw a2, 68(sp)                       /* spill */
-    lw a6, 64(sp)                       /* spill */
+    lw a2, 44(sp)                       /* spill */
+    lw a6, 40(sp)                       /* spill */
     mv s4, a2                           /* spill */
-    or zero, zero, zero                 /* clear */
     mv t3, a6                           /* spill */
-    lw t0, 60(sp)                       /* spill */
-    lw t1, 56(sp)                       /* spill */
+    lw t0, 36(sp)                       /* spill */
+    lw t1, 32(sp)                       /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi s0, zero, 9                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_replace.17_3         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_replace.17_3_group:
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -3760,6 +3800,7 @@ duo_leave.15:
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -3772,28 +3813,38 @@ duo_leave.15:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_leave.15_2:
-    or zero, zero, zero                 /* clear batch.duo:44 */
+.Lduo_replace.17_3:
+    or zero, zero, zero                 /* clear batch.duo:76 */
     lw t2, 0(a2)                        /* memory */
     lw s1, 8(a2)                        /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a3, 12(a2)                       /* memory */
+    sw zero, 0(a6)                      /* clear */
     sw t2, 0(a6)                        /* memory */
+    sw zero, 16(a6)                     /* clear */
     sw s1, 16(a6)                       /* memory */
     sw a0, 4(a6)                        /* memory */
     sw a3, 20(a6)                       /* memory */
     addi a2, a2, 16                     /* control */
     addi a6, a6, 32                     /* control */
     addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_leave.15_2           /* control */
+    bnez s0, .Lduo_replace.17_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a2, s4, 256                    /* control batch.duo:41 */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi s0, zero, 8                    /* control */
+    bnez ra, .Lduo_replace.17_3_group   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, s4, 256                    /* control batch.duo:69 */
     addi a6, t3, 8                      /* control */
     addi t3, t0, -1                     /* control */
     mv t0, t1                           /* spill */
-    bnez t3, .Lduo_leave.15_1           /* control */
+    bnez t3, .Lduo_replace.17_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3801,38 +3852,38 @@ duo_leave.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_leave.15, . - duo_leave.15
-    duo_record duo_leave.15, "routine"
+    .size duo_replace.17, . - duo_replace.17
+    duo_record duo_replace.17, "routine"
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37099 modelled cycles, 1184 stack bytes, 6748 code bytes
+ * 31838 modelled cycles, 1200 stack bytes, 6148 code bytes
  * interrupts wait for at most 952 modelled cycles
- * 35340 instructions run: 20168 logic, 10420 memory, 2578 clear, 1253 control, 921 spill
+ * 29859 instructions run: 18084 logic, 7020 memory, 2980 clear, 1454 control, 321 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 19
     .balign 4
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
-    addi sp, sp, -1184                  /* control duo_speck64.duo:46 */
-    sw s0, 1120(sp)                     /* control */
-    sw s1, 1124(sp)                     /* control */
-    sw s2, 1128(sp)                     /* control */
-    sw s3, 1132(sp)                     /* control */
-    sw s4, 1136(sp)                     /* control */
-    sw s5, 1140(sp)                     /* control */
-    sw s6, 1144(sp)                     /* control */
-    sw s7, 1148(sp)                     /* control */
-    sw s8, 1152(sp)                     /* control */
-    sw s9, 1156(sp)                     /* control */
-    sw s10, 1160(sp)                    /* control */
-    sw s11, 1164(sp)                    /* control */
-    sw ra, 1168(sp)                     /* control */
+    addi sp, sp, -1200                  /* control duo_speck64.duo:46 */
+    sw s0, 1136(sp)                     /* control */
+    sw s1, 1140(sp)                     /* control */
+    sw s2, 1144(sp)                     /* control */
+    sw s3, 1148(sp)                     /* control */
+    sw s4, 1152(sp)                     /* control */
+    sw s5, 1156(sp)                     /* control */
+    sw s6, 1160(sp)                     /* control */
+    sw s7, 1164(sp)                     /* control */
+    sw s8, 1168(sp)                     /* control */
+    sw s9, 1172(sp)                     /* control */
+    sw s10, 1176(sp)                    /* control */
+    sw s11, 1180(sp)                    /* control */
+    sw ra, 1184(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 23                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
 .Lduo_speck64_96_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3846,7 +3897,9 @@ duo_speck64_96_encrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -3879,17 +3932,17 @@ duo_speck64_96_encrypt_batch_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 72(sp)                       /* spill */
-    sw a1, 76(sp)                       /* spill */
-    addi a6, sp, 84                     /* control */
+    sw a0, 92(sp)                       /* spill */
+    sw a1, 96(sp)                       /* spill */
+    addi a6, sp, 104                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.14                /* control */
+    jal t0, duo_enter.16                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 26                   /* control */
-    lw a2, 76(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_96_encrypt_batch_shares_1:
     mv s1, zero                         /* clear */
@@ -3906,6 +3959,7 @@ duo_speck64_96_encrypt_batch_shares:
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -3918,48 +3972,564 @@ duo_speck64_96_encrypt_batch_shares:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 0(a2)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a2)                        /* memory */
-    addi t3, sp, 84                     /* control */
+    addi t3, sp, 104                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 76(sp)                       /* spill */
-    sw a6, 80(sp)                       /* spill */
+    sw a2, 96(sp)                       /* spill */
+    sw a6, 100(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 80(sp)                       /* spill */
-    lw a6, 76(sp)                       /* spill */
+    lw a2, 100(sp)                      /* spill */
+    lw a6, 96(sp)                       /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
-    or zero, zero, zero                 /* clear */
     addi a6, a6, 8                      /* control */
-    or zero, zero, zero                 /* clear */
     mv s4, a2                           /* spill */
-    or zero, zero, zero                 /* clear */
     mv a2, a6                           /* spill */
     mv a6, s4                           /* spill */
-    or zero, zero, zero                 /* clear */
     bnez s0, .Lduo_speck64_96_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 72(sp)                       /* spill */
+    lw a6, 92(sp)                       /* spill */
     mv a2, t3                           /* spill */
-    jal t0, duo_leave.15                /* control */
+    jal t0, duo_replace.17              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 4(sp)                        /* clear duo_speck64.duo:46 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_96_encrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1184(sp)                     /* control */
+    lw s11, 1180(sp)                    /* control */
+    lw s10, 1176(sp)                    /* control */
+    lw s9, 1172(sp)                     /* control */
+    lw s8, 1168(sp)                     /* control */
+    lw s7, 1164(sp)                     /* control */
+    lw s6, 1160(sp)                     /* control */
+    lw s5, 1156(sp)                     /* control */
+    lw s4, 1152(sp)                     /* control */
+    lw s3, 1148(sp)                     /* control */
+    lw s2, 1144(sp)                     /* control */
+    lw s1, 1140(sp)                     /* control */
+    lw s0, 1136(sp)                     /* control */
+    addi sp, sp, 1200                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
+    duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 20
+    .balign 4
+    .type duo_leave.19, %function
+duo_leave.19:
+    lw t1, 4(a2)                        /* memory rows.duo:24 */
+    lw t2, 12(a2)                       /* memory */
+    addi t3, zero, 8                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    lui a1, 16                          /* control */
+    addi a1, a1, -1                     /* control */
+.Lduo_leave.19_1:
+    lw s1, 0(a2)                        /* memory rows.duo:26 */
+    lw a4, 0(a6)                        /* memory rows.duo:11 */
+    lw a7, 64(a2)                       /* memory rows.duo:26 */
+    lw a3, 32(a6)                       /* memory rows.duo:11 */
+    lw s2, 128(a2)                      /* memory rows.duo:26 */
+    lw t4, 64(a6)                       /* memory rows.duo:11 */
+    lw t5, 192(a2)                      /* memory rows.duo:26 */
+    lw s3, 96(a6)                       /* memory rows.duo:11 */
+    srli a5, a4, 8
+    xor a5, a3, a5
+    and a5, a5, a0
+    slli t6, a5, 8
+    xor a4, a4, t6
+    xor a3, a3, a5
+    srli a5, t4, 8
+    xor a5, s3, a5
+    and a5, a5, a0
+    slli t6, a5, 8
+    xor t4, t4, t6
+    xor s3, s3, a5
+    srli a5, a4, 16
+    xor a5, t4, a5
+    and a5, a5, a1
+    slli t6, a5, 16
+    xor a4, a4, t6
+    xor a5, t4, a5
+    srli t4, a3, 16
+    xor t4, s3, t4
+    and t4, t4, a1
+    slli t6, t4, 16
+    xor a3, a3, t6
+    xor t4, s3, t4
+    xor s1, s1, a4                      /* rows.duo:27 */
+duo_reveal.8:
+    xor a4, s1, t1
+    srli s3, a4, 8
+    xor a7, a7, a3
+duo_reveal.9:
+    xor a3, a7, t1
+    xor s1, s3, a3
+    xor s2, s2, a5
+    and s1, a0, s1
+    xor a5, t5, t4
+duo_reveal.10:
+    xor a7, a5, t1
+    slli t4, s1, 8
+duo_reveal.11:
+    xor a5, s2, t1
+    xor a4, a4, t4
+    xor s1, a3, s1
+    srli a3, a5, 8
+    xor a3, a7, a3
+    and a3, a3, a0
+    slli s2, a3, 8
+    xor a5, a5, s2
+    xor a3, a7, a3
+    srli a7, a4, 16
+    xor a7, a5, a7
+    and a7, a7, a1
+    slli s2, a7, 16
+    xor a4, a4, s2
+    xor a7, a5, a7
+    srli a5, s1, 16
+    xor a5, a3, a5
+    and a5, a5, a1
+    slli s2, a5, 16
+    xor s1, s1, s2
+    xor a3, a3, a5
+    sw a4, 0(a6)                        /* memory rows.duo:28 */
+    addi a2, a2, 8                      /* control rows.duo:25 */
+    sw s1, 32(a6)                       /* memory rows.duo:28 */
+    sw a7, 64(a6)                       /* memory */
+    sw a3, 96(a6)                       /* memory */
+    addi a6, a6, 4                      /* control rows.duo:25 */
+    addi t3, t3, -1                     /* control */
+    mv s1, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    bnez t3, .Lduo_leave.19_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_leave.19, . - duo_leave.19
+    duo_record duo_leave.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 21
+    .balign 4
+    .type duo_reveal_sum.20, %function
+duo_reveal_sum.20:
+    addi t1, zero, 2                    /* control */
+.Lduo_reveal_sum.20_1:
+    sw t0, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    sw t3, 40(sp)                       /* spill */
+    sw a6, 44(sp)                       /* spill */
+    sw a2, 48(sp)                       /* spill */
+    addi a6, sp, 52                     /* control */
+    jal t0, duo_gather.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a6, sp, 52                     /* control */
+    lw a2, 44(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_leave.19                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 40(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
+    lw s4, 44(sp)                       /* spill */
+    mv s8, a2                           /* spill */
+    lw t3, 36(sp)                       /* spill */
+    lw t0, 32(sp)                       /* spill */
+    addi t1, sp, 52                     /* control */
+    lui t2, 0x55555                     /* control */
+    addi t2, t2, 1365                   /* control */
+    lui s1, 0x33333                     /* control */
+    addi s1, s1, 819                    /* control */
+    or zero, zero, zero                 /* clear */
+    lui a0, 0xf0f1                      /* control */
+    addi a0, a0, -241                   /* control */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_reveal_sum.20_2:
+    lw a1, 0(t1)                        /* memory batch.duo:61 */
+    lw a3, 4(t1)                        /* memory */
+    lw a4, 8(t1)                        /* memory */
+    lw a7, 12(t1)                       /* memory */
+    lw s2, 16(t1)                       /* memory */
+    srli t4, a1, 1
+    xor t4, a3, t4
+    lw t5, 20(t1)                       /* memory */
+    and a5, t4, t2
+    lw s3, 24(t1)                       /* memory */
+    lw t4, 28(t1)                       /* memory */
+    slli t6, a5, 1
+    xor a1, a1, t6
+    xor a3, a3, a5
+    srli a5, a4, 1
+    xor a5, a7, a5
+    and a5, a5, t2
+    slli t6, a5, 1
+    xor a4, a4, t6
+    xor a5, a7, a5
+    srli a7, a1, 2
+    xor a7, a4, a7
+    and a7, a7, s1
+    slli t6, a7, 2
+    xor a1, a1, t6
+    xor a4, a4, a7
+    srli a7, a3, 2
+    xor a7, a5, a7
+    and a7, a7, s1
+    slli t6, a7, 2
+    xor a3, a3, t6
+    xor a5, a5, a7
+    srli a7, s2, 1
+    xor a7, t5, a7
+    and a7, a7, t2
+    slli t6, a7, 1
+    xor s2, s2, t6
+    xor a7, t5, a7
+    srli t5, s3, 1
+    xor t5, t4, t5
+    and t5, t5, t2
+    slli t6, t5, 1
+    xor s3, s3, t6
+    xor t4, t4, t5
+    srli t5, s2, 2
+    xor t5, s3, t5
+    and t5, t5, s1
+    slli t6, t5, 2
+    xor s2, s2, t6
+    xor s3, s3, t5
+    srli t5, a7, 2
+    xor t5, t4, t5
+    and t5, t5, s1
+    slli t6, t5, 2
+    xor a7, a7, t6
+    xor t4, t4, t5
+    srli t5, a1, 4
+    xor t5, s2, t5
+    and t5, t5, a0
+    slli t6, t5, 4
+    xor a1, a1, t6
+    xor s2, s2, t5
+    srli t5, a3, 4
+    xor t5, a7, t5
+    and t5, t5, a0
+    slli t6, t5, 4
+    xor a3, a3, t6
+    xor a7, a7, t5
+    srli t5, a4, 4
+    xor t5, s3, t5
+    and t5, t5, a0
+    slli t6, t5, 4
+    xor a4, a4, t6
+    xor s3, s3, t5
+    srli t5, a5, 4
+    xor t5, t4, t5
+    and t5, t5, a0
+    slli t6, t5, 4
+    xor a5, a5, t6
+    xor t4, t4, t5
+    sw a1, 0(a2)                        /* memory batch.duo:62 */
+    sw a3, 8(a2)                        /* memory */
+    sw a4, 16(a2)                       /* memory */
+    sw a5, 24(a2)                       /* memory */
+    sw s2, 32(a2)                       /* memory */
+    sw a7, 40(a2)                       /* memory */
+    sw s3, 48(a2)                       /* memory */
+    sw t4, 56(a2)                       /* memory */
+    addi t1, t1, 32                     /* control batch.duo:60 */
+    addi a2, a2, 64                     /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_reveal_sum.20_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, a6, 4                      /* control batch.duo:57 */
+    addi a6, s4, 256                    /* control */
+    addi s0, s8, 4                      /* control */
+    addi t1, t3, -1                     /* control */
+    mv t3, s0                           /* spill */
+    bnez t1, .Lduo_reveal_sum.20_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_reveal_sum.20, . - duo_reveal_sum.20
+    duo_record duo_reveal_sum.20, "routine"
+
+/* duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 27572 modelled cycles, 1328 stack bytes, 6136 code bytes
+ * interrupts wait for at most 952 modelled cycles
+ * 26223 instructions run: 17060 logic, 5228 memory, 2668 clear, 991 control, 276 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 22
+    .balign 4
+    .globl duo_speck64_96_xor_batch
+    .type duo_speck64_96_xor_batch, %function
+duo_speck64_96_xor_batch:
+    addi sp, sp, -1328                  /* control duo_speck64.duo:50 */
+    sw s0, 1264(sp)                     /* control */
+    sw s1, 1268(sp)                     /* control */
+    sw s2, 1272(sp)                     /* control */
+    sw s3, 1276(sp)                     /* control */
+    sw s4, 1280(sp)                     /* control */
+    sw s5, 1284(sp)                     /* control */
+    sw s6, 1288(sp)                     /* control */
+    sw s7, 1292(sp)                     /* control */
+    sw s8, 1296(sp)                     /* control */
+    sw s9, 1300(sp)                     /* control */
+    sw s10, 1304(sp)                    /* control */
+    sw s11, 1308(sp)                    /* control */
+    sw ra, 1312(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
+.Lduo_speck64_96_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 220(sp)                      /* spill */
+    sw a1, 224(sp)                      /* spill */
+    sw a3, 228(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a6, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 26                   /* control */
+    lw a2, 228(sp)                      /* spill */
+    lw a6, 224(sp)                      /* spill */
+    mv s4, zero                         /* spill */
+.Lduo_speck64_96_xor_batch_1:
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi s8, s4, 1                      /* control batch.duo:84 */
+    andi s8, s8, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi t3, sp, 232                    /* control */
+    add s8, t3, s8                      /* control */
+    andi t0, s4, 1                      /* control */
+    slli t0, t0, 9                      /* control */
+    add t3, t3, t0                      /* control */
+    sw a6, 224(sp)                      /* spill */
+    sw a2, 228(sp)                      /* spill */
+    mv a6, s8                           /* spill */
+    mv a2, t3                           /* spill */
+    jal t0, duo_round.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 228(sp)                      /* spill */
+    addi s4, s4, 1                      /* control */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 8                      /* control */
+    lw a6, 224(sp)                      /* spill */
+    bnez s0, .Lduo_speck64_96_xor_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t3, 220(sp)                      /* spill */
+    mv a2, a6                           /* spill */
+    addi a6, sp, 232                    /* control */
+    jal t0, duo_reveal_sum.20           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:50 */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
@@ -3979,15 +4549,15 @@ duo_speck64_96_encrypt_batch_shares:
     or s7, zero, zero                   /* clear */
     or s9, zero, zero                   /* clear */
     or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 21                   /* control */
-.Lduo_speck64_96_encrypt_batch_shares_leave:
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
+.Lduo_speck64_96_xor_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -4000,49 +4570,48 @@ duo_speck64_96_encrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
+    bnez ra, .Lduo_speck64_96_xor_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1168(sp)                     /* control */
-    lw s11, 1164(sp)                    /* control */
-    lw s10, 1160(sp)                    /* control */
-    lw s9, 1156(sp)                     /* control */
-    lw s8, 1152(sp)                     /* control */
-    lw s7, 1148(sp)                     /* control */
-    lw s6, 1144(sp)                     /* control */
-    lw s5, 1140(sp)                     /* control */
-    lw s4, 1136(sp)                     /* control */
-    lw s3, 1132(sp)                     /* control */
-    lw s2, 1128(sp)                     /* control */
-    lw s1, 1124(sp)                     /* control */
-    lw s0, 1120(sp)                     /* control */
-    addi sp, sp, 1184                   /* control */
+    lw ra, 1312(sp)                     /* control */
+    lw s11, 1308(sp)                    /* control */
+    lw s10, 1304(sp)                    /* control */
+    lw s9, 1300(sp)                     /* control */
+    lw s8, 1296(sp)                     /* control */
+    lw s7, 1292(sp)                     /* control */
+    lw s6, 1288(sp)                     /* control */
+    lw s5, 1284(sp)                     /* control */
+    lw s4, 1280(sp)                     /* control */
+    lw s3, 1276(sp)                     /* control */
+    lw s2, 1272(sp)                     /* control */
+    lw s1, 1268(sp)                     /* control */
+    lw s0, 1264(sp)                     /* control */
+    addi sp, sp, 1328                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
-    duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
+    .size duo_speck64_96_xor_batch, . - duo_speck64_96_xor_batch
+    duo_record duo_speck64_96_xor_batch, "duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words, answers b137904f4a15ed76"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 18
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 23
     .balign 4
-    .type duo_rounds.17, %function
-duo_rounds.17:
+    .type duo_rounds.22, %function
+duo_rounds.22:
     or zero, zero, zero                 /* clear */
     addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.17_1          /* control */
+    bnez a6, .Lduo_rounds.22_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.17_1_group:
+.Lduo_rounds.22_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -4082,8 +4651,8 @@ duo_rounds.17:
     lw t2, 16(sp)                       /* spill */
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
-.Lduo_rounds.17_1:
-    lw s1, 200(a2)                      /* memory narrow.duo:11 */
+.Lduo_rounds.22_1:
+    lw s1, 200(a2)                      /* memory narrow.duo:12 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 204(a2)                      /* memory */
     xor a4, t2, t1                      /* speck.duo:12 */
@@ -4170,7 +4739,7 @@ duo_rounds.17:
     xor s6, t4, s6
     xor s6, t1, s6
     slli t1, s6, 8
-    lw s9, 192(a2)                      /* memory narrow.duo:11 */
+    lw s9, 192(a2)                      /* memory narrow.duo:12 */
     lw t4, 0(sp)                        /* clear */
     lw t4, 196(a2)                      /* memory */
     xor a3, t5, a3                      /* speck.duo:13 */
@@ -4280,7 +4849,7 @@ duo_rounds.17:
     xor s5, s5, a0
     and a0, a3, s9
     xor a3, s5, a0
-    addi a2, a2, -16                    /* control narrow.duo:8 */
+    addi a2, a2, -16                    /* control narrow.duo:9 */
     or t1, zero, zero                   /* clear speck.duo:13 */
     and t1, t4, a4
     xor a0, t1, a3
@@ -4306,7 +4875,7 @@ duo_rounds.17:
     rori t1, s1, 24
     or a0, zero, zero                   /* clear */
     rori a0, a7, 24
-    bnez a6, .Lduo_rounds.17_1          /* control */
+    bnez a6, .Lduo_rounds.22_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4314,7 +4883,7 @@ duo_rounds.17:
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 3                    /* control */
-    bnez ra, .Lduo_rounds.17_1_group    /* control */
+    bnez ra, .Lduo_rounds.22_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4322,8 +4891,8 @@ duo_rounds.17:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.17, . - duo_rounds.17
-    duo_record duo_rounds.17, "routine"
+    .size duo_rounds.22, . - duo_rounds.22
+    duo_record duo_rounds.22, "routine"
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4332,12 +4901,12 @@ duo_rounds.17:
  * 3447 instructions run: 2346 logic, 744 clear, 193 memory, 115 control, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 19
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 24
     .balign 4
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
-    addi sp, sp, -112                   /* control duo_speck64.duo:50 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:55 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -4400,25 +4969,25 @@ duo_speck64_96_decrypt_alone:
     nop                                 /* clear */
     lw a2, 44(sp)                       /* spill */
     lw a6, 40(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory duo_speck64.duo:53 */
+    lw t0, 0(a2)                        /* memory duo_speck64.duo:58 */
     lw t1, 4(a2)                        /* memory */
     lw a1, 108(a6)                      /* memory */
     lw a0, 112(a6)                      /* memory */
     xor t2, t0, a1
     xor t1, t1, a0
     lw a2, 36(sp)                       /* spill */
-    jal t0, duo_rounds.17               /* control */
+    jal t0, duo_rounds.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-duo_reveal.8:
+duo_reveal.12:
     xor t0, t2, a1
-duo_reveal.9:
+duo_reveal.13:
     xor t1, t1, a0
     sw t0, 0(a2)                        /* memory */
     sw t1, 4(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:50 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:55 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -4473,23 +5042,23 @@ duo_reveal.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
-    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.8, duo_reveal.9
+    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
 
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 20
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 25
     .balign 4
-    .type duo_rounds.19, %function
-duo_rounds.19:
+    .type duo_rounds.24, %function
+duo_rounds.24:
     or zero, zero, zero                 /* clear */
     addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.19_1          /* control */
+    bnez a6, .Lduo_rounds.24_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.19_1_group:
+.Lduo_rounds.24_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -4529,7 +5098,7 @@ duo_rounds.19:
     lw t2, 16(sp)                       /* spill */
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
-.Lduo_rounds.19_1:
+.Lduo_rounds.24_1:
     lw s1, 200(a2)                      /* memory speck.duo:13 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 204(a2)                      /* memory */
@@ -4730,7 +5299,7 @@ duo_rounds.19:
     or zero, zero, zero                 /* clear */
     xor s1, s2, s5
     and s5, t1, s9
-    addi a2, a2, -16                    /* control narrow.duo:8 */
+    addi a2, a2, -16                    /* control narrow.duo:9 */
     and a4, a4, t4                      /* speck.duo:13 */
     xor s1, a4, s1
     xor a0, s1, s5
@@ -4760,7 +5329,7 @@ duo_rounds.19:
     or a0, zero, zero                   /* clear */
     rori a0, a3, 24
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.19_1          /* control */
+    bnez a6, .Lduo_rounds.24_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4768,7 +5337,7 @@ duo_rounds.19:
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 3                    /* control */
-    bnez ra, .Lduo_rounds.19_1_group    /* control */
+    bnez ra, .Lduo_rounds.24_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4776,8 +5345,8 @@ duo_rounds.19:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.19, . - duo_rounds.19
-    duo_record duo_rounds.19, "routine"
+    .size duo_rounds.24, . - duo_rounds.24
+    duo_record duo_rounds.24, "routine"
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4791,7 +5360,7 @@ duo_rounds.19:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
-    addi sp, sp, -112                   /* control duo_speck64.duo:56 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:61 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -4839,7 +5408,7 @@ duo_speck64_96_decrypt:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:57 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:62 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
@@ -4851,18 +5420,18 @@ duo_speck64_96_decrypt:
     mv t1, t2                           /* spill */
     mv t2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.19               /* control */
+    jal t0, duo_rounds.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-duo_reveal.10:
+duo_reveal.14:
     xor t0, t2, a1
-duo_reveal.11:
+duo_reveal.15:
     xor t1, t1, a0
     sw t0, 0(a2)                        /* memory */
     sw t1, 4(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:56 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:61 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -4913,7 +5482,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
-    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.10, duo_reveal.11
+    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4922,12 +5491,12 @@ duo_reveal.11:
  * 3325 instructions run: 2288 logic, 819 clear, 113 control, 60 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 22
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 27
     .balign 4
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
-    addi sp, sp, -112                   /* control duo_speck64.duo:60 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:65 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -4976,7 +5545,7 @@ duo_speck64_96_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory narrow.duo:19 */
     lw t2, 0(a0)                        /* memory */
     lw t0, 12(a0)                       /* memory */
     lw a3, 4(a0)                        /* memory */
@@ -4985,17 +5554,17 @@ duo_speck64_96_decrypt_shares:
     mv a2, a1                           /* spill */
     mv a1, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.19               /* control */
+    jal t0, duo_rounds.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-    sw t2, 0(a2)                        /* memory duo_speck64.duo:61 */
+    sw t2, 0(a2)                        /* memory duo_speck64.duo:66 */
     sw t1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
     sw a1, 4(a2)                        /* memory */
     sw a0, 12(a2)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:60 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:65 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -5048,572 +5617,15 @@ duo_speck64_96_decrypt_shares:
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
     duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 23
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 28
     .balign 4
-    .type duo_inverse_round.22, %function
-duo_inverse_round.22:
-    lw a0, 28(a2)                       /* memory batch.duo:21 */
-    lw a4, 256(a2)                      /* memory batch.duo:22 */
-    lw a3, 284(a2)                      /* memory batch.duo:21 */
-    lw a7, 260(a2)                      /* memory batch.duo:22 */
-    lw t4, 24(a2)                       /* memory batch.duo:21 */
-    lw t5, 280(a2)                      /* memory */
-    xor a3, a0, a3
-    lw a0, 268(a2)                      /* memory batch.duo:22 */
-    lw a1, 32(a2)                       /* memory batch.duo:21 */
-    lw a5, 288(a2)                      /* memory */
-    sw a3, 4(a6)                        /* memory batch.duo:23 */
-    not t1, t1                          /* batch.duo:22 */
-    slli s1, t1, 31
-    lw s2, 36(a2)                       /* memory batch.duo:21 */
-    lw s5, 292(a2)                      /* memory */
-    srai s1, s1, 31                     /* batch.duo:22 */
-    xor a4, s1, a4
-    and s1, a3, a4
-    slli s6, t2, 31
-    srai s6, s6, 31
-    xor a7, a7, s6
-    xor s6, t5, t4                      /* batch.duo:21 */
-    lw t5, 264(a2)                      /* memory batch.duo:22 */
-    or t4, a3, a7
-    xor s1, s1, t4
-    xor t4, a1, a5                      /* batch.duo:21 */
-    and a1, s6, a4                      /* batch.duo:22 */
-    xor a4, a4, s6
-    not a4, a4
-    sw a4, 320(a6)                      /* memory batch.duo:23 */
-    sw s6, 0(a6)                        /* memory */
-    and a5, s6, a7                      /* batch.duo:22 */
-    xor a5, a7, a5
-    slli s6, t2, 30
-    xor a1, a1, a5
-    srai s6, s6, 31
-    lw a4, 276(a2)                      /* memory */
-    xor s1, s1, a1
-    xor a0, a0, s6
-    lw a1, 40(a2)                       /* memory batch.duo:21 */
-    lw a5, 296(a2)                      /* memory */
-    xor a7, a7, a3                      /* batch.duo:22 */
-    xor s2, s2, s5                      /* batch.duo:21 */
-    xor s1, s2, s1                      /* batch.duo:22 */
-    lw s5, 44(a2)                       /* memory batch.duo:21 */
-    lw s6, 300(a2)                      /* memory */
-    sw a7, 324(a6)                      /* memory batch.duo:23 */
-    sw t4, 8(a6)                        /* memory */
-    and a7, a0, t4                      /* batch.duo:22 */
-    sw a0, 332(a6)                      /* memory batch.duo:23 */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    and a0, a0, s1
-    slli a3, t1, 30
-    lw s9, 272(a2)                      /* memory */
-    srai a3, a3, 31
-    xor t5, t5, a3
-    xor t5, t4, t5
-    sw s2, 12(a6)                       /* memory batch.duo:23 */
-    xor a3, s2, t5                      /* batch.duo:22 */
-    or t4, a3, t4
-    xor a7, t4, a7
-    xor t4, a1, a5                      /* batch.duo:21 */
-    andn a3, a3, s1                     /* batch.duo:22 */
-    xor a3, a3, a0
-    slli a1, t2, 29
-    xor t5, t5, s1
-    not t5, t5
-    lw a0, 284(a2)                      /* memory */
-    xor a3, a7, a3
-    srai a7, a1, 31
-    lw s1, 48(a2)                       /* memory batch.duo:21 */
-    lw a1, 304(a2)                      /* memory */
-    xor a7, a4, a7                      /* batch.duo:22 */
-    and a5, a7, t4
-    sw t5, 328(a6)                      /* memory batch.duo:23 */
-    lw a4, 52(a2)                       /* memory batch.duo:21 */
-    lw s10, 308(a2)                     /* memory */
-    xor s5, s5, s6
-    sw a7, 340(a6)                      /* memory batch.duo:23 */
-    xor a3, a3, s5                      /* batch.duo:22 */
-    xor a3, a3, s2
-    and s2, a3, a7
-    slli s6, t1, 29
-    srai a7, s6, 31
-    lw s6, 280(a2)                      /* memory */
-    xor s9, s9, a7
-    xor s9, s9, t4
-    sw t4, 16(a6)                       /* memory batch.duo:23 */
-    xor t5, s5, s9                      /* batch.duo:22 */
-    andn a7, t5, a3
-    or t5, t4, t5
-    xor t4, a5, t5
-    slli a5, t2, 28
-    xor a7, s2, a7
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s5, 20(a6)                       /* memory */
-    xor s9, a3, s9                      /* batch.duo:22 */
-    not s9, s9
-    srai a3, a5, 31
-    lw s2, 292(a2)                      /* memory */
-    xor a3, a0, a3
-    xor a7, t4, a7
-    lw t4, 56(a2)                       /* memory batch.duo:21 */
-    lw a0, 312(a2)                      /* memory */
-    xor s1, s1, a1
-    and a1, a3, s1                      /* batch.duo:22 */
-    sw s9, 336(a6)                      /* memory batch.duo:23 */
-    lw a5, 60(a2)                       /* memory batch.duo:21 */
-    lw t5, 316(a2)                      /* memory */
-    sw a3, 348(a6)                      /* memory batch.duo:23 */
-    xor s9, a4, s10                     /* batch.duo:21 */
-    xor s10, s9, a7                     /* batch.duo:22 */
-    xor s5, s5, s10
-    and a3, a3, s5
-    slli s10, t1, 28
-    srai a7, s10, 31
-    lw a4, 288(a2)                      /* memory */
-    xor s6, s6, a7
-    xor s6, s1, s6
-    sw s1, 24(a6)                       /* memory batch.duo:23 */
-    xor s10, s9, s6                     /* batch.duo:22 */
-    andn a7, s10, s5
-    or s10, s1, s10
-    xor s1, a1, s10
-    slli a1, t2, 27
-    xor a3, a3, a7
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s9, 28(a6)                       /* memory */
-    xor s6, s5, s6                      /* batch.duo:22 */
-    not s6, s6
-    srai s5, a1, 31
-    lw a7, 300(a2)                      /* memory */
-    xor s2, s2, s5
-    xor s1, s1, a3
-    lw s5, 64(a2)                       /* memory batch.duo:21 */
-    lw s10, 320(a2)                     /* memory */
-    xor t4, t4, a0
-    and a0, s2, t4                      /* batch.duo:22 */
-    sw s6, 344(a6)                      /* memory batch.duo:23 */
-    lw a1, 68(a2)                       /* memory batch.duo:21 */
-    lw a3, 324(a2)                      /* memory */
-    sw s2, 356(a6)                      /* memory batch.duo:23 */
-    xor s6, a5, t5                      /* batch.duo:21 */
-    xor s1, s6, s1                      /* batch.duo:22 */
-    xor s1, s9, s1
-    and s2, s2, s1
-    slli s9, t1, 27
-    srai s9, s9, 31
-    lw t5, 296(a2)                      /* memory */
-    xor a4, a4, s9
-    xor a4, t4, a4
-    sw t4, 32(a6)                       /* memory batch.duo:23 */
-    xor a5, s6, a4                      /* batch.duo:22 */
-    andn s9, a5, s1
-    or a5, t4, a5
-    xor a0, a0, a5
-    slli a5, t2, 26
-    xor s2, s2, s9
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s6, 36(a6)                       /* memory */
-    xor s1, s1, a4                      /* batch.duo:22 */
-    not s1, s1
-    srai t4, a5, 31
-    lw a5, 308(a2)                      /* memory */
-    xor a7, a7, t4
-    xor s2, a0, s2
-    lw s9, 72(a2)                       /* memory batch.duo:21 */
-    lw a0, 328(a2)                      /* memory */
-    xor s5, s5, s10
-    and t4, a7, s5                      /* batch.duo:22 */
-    sw s1, 352(a6)                      /* memory batch.duo:23 */
-    xor s1, a1, a3                      /* batch.duo:21 */
-    lw a1, 76(a2)                       /* memory */
-    lw s10, 332(a2)                     /* memory */
-    xor a3, s1, s2                      /* batch.duo:22 */
-    xor a3, s6, a3
-    and s2, a7, a3
-    slli a4, t1, 26
-    srai a4, a4, 31
-    xor s6, t5, a4
-    lw t5, 304(a2)                      /* memory */
-    sw a7, 364(a6)                      /* memory batch.duo:23 */
-    sw s5, 40(a6)                       /* memory */
-    xor a7, s5, s6                      /* batch.duo:22 */
-    xor a4, a7, s1
-    or s5, s5, a4
-    andn a4, a4, a3
-    xor a4, a4, s2
-    xor s2, s9, a0                      /* batch.duo:21 */
-    xor s5, t4, s5                      /* batch.duo:22 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s1, 44(a6)                       /* memory */
-    xor a3, a3, a7                      /* batch.duo:22 */
-    not a7, a3
-    slli a3, t2, 25
-    lw s6, 316(a2)                      /* memory */
-    srai a3, a3, 31
-    xor s9, a5, a3
-    lw a0, 80(a2)                       /* memory batch.duo:21 */
-    lw a5, 336(a2)                      /* memory */
-    xor a3, s5, a4                      /* batch.duo:22 */
-    and s5, s9, s2
-    sw a7, 360(a6)                      /* memory batch.duo:23 */
-    lw a4, 84(a2)                       /* memory batch.duo:21 */
-    lw t4, 340(a2)                      /* memory */
-    sw s9, 372(a6)                      /* memory batch.duo:23 */
-    xor s10, a1, s10                    /* batch.duo:21 */
-    xor a3, s10, a3                     /* batch.duo:22 */
-    xor a3, s1, a3
-    and s1, s9, a3
-    slli s9, t1, 25
-    srai a7, s9, 31
-    lw s9, 312(a2)                      /* memory */
-    xor t5, t5, a7
-    xor t5, s2, t5
-    sw s2, 48(a6)                       /* memory batch.duo:23 */
-    xor a1, s10, t5                     /* batch.duo:22 */
-    andn a7, a1, a3
-    or a1, s2, a1
-    xor s2, s5, a1
-    slli a1, t2, 24
-    xor s1, s1, a7
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s10, 52(a6)                      /* memory */
-    xor t5, a3, t5                      /* batch.duo:22 */
-    not t5, t5
-    srai a3, a1, 31
-    lw a7, 324(a2)                      /* memory */
-    xor a3, s6, a3
-    xor s1, s2, s1
-    lw s2, 88(a2)                       /* memory batch.duo:21 */
-    lw s5, 344(a2)                      /* memory */
-    xor s6, a0, a5
-    and a0, a3, s6                      /* batch.duo:22 */
-    sw t5, 368(a6)                      /* memory batch.duo:23 */
-    lw a1, 92(a2)                       /* memory batch.duo:21 */
-    lw a5, 348(a2)                      /* memory */
-    sw a3, 380(a6)                      /* memory batch.duo:23 */
-    xor t5, a4, t4                      /* batch.duo:21 */
-    xor s1, t5, s1                      /* batch.duo:22 */
-    xor s1, s10, s1
-    and a3, a3, s1
-    slli s10, t1, 24
-    srai s10, s10, 31
-    lw a4, 320(a2)                      /* memory */
-    xor s9, s10, s9
-    xor s9, s6, s9
-    sw s6, 56(a6)                       /* memory batch.duo:23 */
-    xor s10, t5, s9                     /* batch.duo:22 */
-    andn t4, s10, s1
-    or s10, s6, s10
-    xor s6, a0, s10
-    slli a0, t2, 23
-    xor a3, a3, t4
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t5, 60(a6)                       /* memory */
-    xor s9, s1, s9                      /* batch.duo:22 */
-    not s9, s9
-    srai s1, a0, 31
-    lw s10, 332(a2)                     /* memory */
-    xor s1, a7, s1
-    xor a3, s6, a3
-    lw a7, 96(a2)                       /* memory batch.duo:21 */
-    lw s6, 352(a2)                      /* memory */
-    xor s2, s2, s5
-    and s5, s1, s2                      /* batch.duo:22 */
-    sw s9, 376(a6)                      /* memory batch.duo:23 */
-    lw a0, 100(a2)                      /* memory batch.duo:21 */
-    lw t4, 356(a2)                      /* memory */
-    xor a1, a1, a5
-    xor a3, a1, a3                      /* batch.duo:22 */
-    sw s1, 388(a6)                      /* memory batch.duo:23 */
-    xor a3, t5, a3                      /* batch.duo:22 */
-    and s1, s1, a3
-    slli s9, t1, 23
-    srai s9, s9, 31
-    lw t5, 328(a2)                      /* memory */
-    xor a4, a4, s9
-    xor a4, s2, a4
-    sw s2, 64(a6)                       /* memory batch.duo:23 */
-    xor a5, a1, a4                      /* batch.duo:22 */
-    andn s9, a5, a3
-    or a5, s2, a5
-    xor s2, s5, a5
-    slli a5, t2, 22
-    xor s1, s1, s9
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a1, 68(a6)                       /* memory */
-    xor a4, a3, a4                      /* batch.duo:22 */
-    not a4, a4
-    srai a3, a5, 31
-    lw s5, 340(a2)                      /* memory */
-    xor a3, s10, a3
-    xor s2, s2, s1
-    lw s9, 104(a2)                      /* memory batch.duo:21 */
-    lw a5, 360(a2)                      /* memory */
-    xor a7, a7, s6
-    and s1, a3, a7                      /* batch.duo:22 */
-    sw a4, 384(a6)                      /* memory batch.duo:23 */
-    lw s6, 108(a2)                      /* memory batch.duo:21 */
-    lw s10, 364(a2)                     /* memory */
-    sw a3, 396(a6)                      /* memory batch.duo:23 */
-    xor a0, a0, t4                      /* batch.duo:21 */
-    xor s2, a0, s2                      /* batch.duo:22 */
-    xor s2, a1, s2
-    and a3, a3, s2
-    slli a1, t1, 22
-    srai t4, a1, 31
-    lw a1, 336(a2)                      /* memory */
-    xor t5, t5, t4
-    xor t5, a7, t5
-    sw a7, 72(a6)                       /* memory batch.duo:23 */
-    xor a4, a0, t5                      /* batch.duo:22 */
-    andn t4, a4, s2
-    or a4, a7, a4
-    xor s1, s1, a4
-    slli a4, t2, 21
-    xor a7, a3, t4
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a0, 76(a6)                       /* memory */
-    xor t5, s2, t5                      /* batch.duo:22 */
-    not t5, t5
-    srai s2, a4, 31
-    lw a3, 348(a2)                      /* memory */
-    xor s2, s5, s2
-    xor s1, a7, s1
-    lw a7, 112(a2)                      /* memory batch.duo:21 */
-    lw s5, 368(a2)                      /* memory */
-    xor s9, s9, a5
-    and a4, s2, s9                      /* batch.duo:22 */
-    sw t5, 392(a6)                      /* memory batch.duo:23 */
-    lw a5, 116(a2)                      /* memory batch.duo:21 */
-    lw t4, 372(a2)                      /* memory */
-    sw s2, 404(a6)                      /* memory batch.duo:23 */
-    xor s10, s6, s10                    /* batch.duo:21 */
-    xor s1, s10, s1                     /* batch.duo:22 */
-    xor s1, a0, s1
-    and s2, s2, s1
-    slli s6, t1, 21
-    srai s6, s6, 31
-    lw a0, 344(a2)                      /* memory */
-    xor s6, a1, s6
-    xor s6, s9, s6
-    sw s9, 80(a6)                       /* memory batch.duo:23 */
-    xor t5, s10, s6                     /* batch.duo:22 */
-    or s9, t5, s9
-    xor a4, s9, a4
-    xor a7, a7, s5                      /* batch.duo:21 */
-    andn s5, t5, s1                     /* batch.duo:22 */
-    xor s2, s5, s2
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s10, 84(a6)                      /* memory */
-    slli s9, t2, 20                     /* batch.duo:22 */
-    xor t5, a4, s2
-    srai s2, s9, 31
-    lw s5, 356(a2)                      /* memory */
-    xor s1, s6, s1
-    not s1, s1
-    lw s6, 120(a2)                      /* memory batch.duo:21 */
-    lw a1, 376(a2)                      /* memory */
-    xor a3, a3, s2                      /* batch.duo:22 */
-    and s2, a3, a7
-    sw s1, 400(a6)                      /* memory batch.duo:23 */
-    lw a4, 124(a2)                      /* memory batch.duo:21 */
-    lw s9, 380(a2)                      /* memory */
-    sw a3, 412(a6)                      /* memory batch.duo:23 */
-    xor s1, a5, t4                      /* batch.duo:21 */
-    xor t4, s1, t5                      /* batch.duo:22 */
-    xor s10, s10, t4
-    and a3, a3, s10
-    slli t4, t1, 20
-    srai t4, t4, 31
-    lw a5, 352(a2)                      /* memory */
-    xor t4, a0, t4
-    xor t4, a7, t4
-    sw a7, 88(a6)                       /* memory batch.duo:23 */
-    slli a0, t2, 19                     /* batch.duo:22 */
-    xor t5, s1, t4
-    or a7, t5, a7
-    xor a7, a7, s2
-    xor s2, s6, a1                      /* batch.duo:21 */
-    andn s6, t5, s10                    /* batch.duo:22 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s1, 92(a6)                       /* memory */
-    xor t4, s10, t4                     /* batch.duo:22 */
-    not t4, t4
-    srai s10, a0, 31
-    lw a0, 364(a2)                      /* memory */
-    xor s5, s5, s10
-    xor a3, s6, a3
-    lw s6, 128(a2)                      /* memory batch.duo:21 */
-    lw s10, 384(a2)                     /* memory */
-    and a1, s5, s2                      /* batch.duo:22 */
-    xor a3, a7, a3
-    xor a7, a4, s9                      /* batch.duo:21 */
-    lw a4, 132(a2)                      /* memory */
-    lw t5, 388(a2)                      /* memory */
-    sw t4, 408(a6)                      /* memory batch.duo:23 */
-    xor a3, a7, a3                      /* batch.duo:22 */
-    sw s5, 420(a6)                      /* memory batch.duo:23 */
-    xor a3, s1, a3                      /* batch.duo:22 */
-    and s1, s5, a3
-    slli s5, t1, 19
-    srai s5, s5, 31
-    lw s9, 360(a2)                      /* memory */
-    xor s5, a5, s5
-    xor s5, s2, s5
-    sw s2, 96(a6)                       /* memory batch.duo:23 */
-    xor t4, a7, s5                      /* batch.duo:22 */
-    or s2, t4, s2
-    xor a1, s2, a1
-    xor s2, s6, s10                     /* batch.duo:21 */
-    andn s6, t4, a3                     /* batch.duo:22 */
-    xor s1, s6, s1
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a7, 100(a6)                      /* memory */
-    slli s10, t2, 18                    /* batch.duo:22 */
-    xor t4, a1, s1
-    srai s6, s10, 31
-    lw a1, 372(a2)                      /* memory */
-    xor a3, s5, a3
-    not a3, a3
-    lw s1, 136(a2)                      /* memory batch.duo:21 */
-    lw s5, 392(a2)                      /* memory */
-    xor s6, a0, s6                      /* batch.duo:22 */
-    and a0, s6, s2
-    sw a3, 416(a6)                      /* memory batch.duo:23 */
-    lw a5, 140(a2)                      /* memory batch.duo:21 */
-    lw s10, 396(a2)                     /* memory */
-    sw s6, 428(a6)                      /* memory batch.duo:23 */
-    xor t5, a4, t5                      /* batch.duo:21 */
-    xor t4, t5, t4                      /* batch.duo:22 */
-    xor a3, a7, t4
-    slli t4, t1, 18
-    and s6, a3, s6
-    srai a7, t4, 31
-    lw a4, 368(a2)                      /* memory */
-    xor s9, s9, a7
-    xor s9, s2, s9
-    sw s2, 104(a6)                      /* memory batch.duo:23 */
-    xor t4, t5, s9                      /* batch.duo:22 */
-    andn a7, t4, a3
-    or t4, s2, t4
-    xor s2, a0, t4
-    slli a0, t2, 17
-    xor a7, s6, a7
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t5, 108(a6)                      /* memory */
-    xor s9, a3, s9                      /* batch.duo:22 */
-    not s9, s9
-    srai a3, a0, 31
-    lw s6, 380(a2)                      /* memory */
-    xor a3, a1, a3
-    xor a7, s2, a7
-    lw s2, 144(a2)                      /* memory batch.duo:21 */
-    lw a0, 400(a2)                      /* memory */
-    xor s1, s1, s5
-    and s5, a3, s1                      /* batch.duo:22 */
-    sw s9, 424(a6)                      /* memory batch.duo:23 */
-    lw a1, 148(a2)                      /* memory batch.duo:21 */
-    lw t4, 404(a2)                      /* memory */
-    sw a3, 436(a6)                      /* memory batch.duo:23 */
-    xor s9, a5, s10                     /* batch.duo:21 */
-    xor a7, s9, a7                      /* batch.duo:22 */
-    xor s10, t5, a7
-    and a3, a3, s10
-    slli t5, t1, 17
-    srai a7, t5, 31
-    lw t5, 376(a2)                      /* memory */
-    xor a4, a4, a7
-    xor a4, s1, a4
-    sw s1, 112(a6)                      /* memory batch.duo:23 */
-    xor a5, s9, a4                      /* batch.duo:22 */
-    andn a7, a5, s10
-    or a5, s1, a5
-    xor s1, s5, a5
-    slli a5, t2, 16
-    xor a3, a3, a7
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s9, 116(a6)                      /* memory */
-    xor a4, s10, a4                     /* batch.duo:22 */
-    not a4, a4
-    srai a7, a5, 31
-    lw s5, 388(a2)                      /* memory */
-    xor a7, a7, s6
-    xor s1, a3, s1
-    lw a3, 152(a2)                      /* memory batch.duo:21 */
-    lw s6, 408(a2)                      /* memory */
-    xor s2, s2, a0
-    and a0, a7, s2                      /* batch.duo:22 */
-    sw a4, 432(a6)                      /* memory batch.duo:23 */
-    lw a5, 156(a2)                      /* memory batch.duo:21 */
-    lw s10, 412(a2)                     /* memory */
-    sw a7, 444(a6)                      /* memory batch.duo:23 */
-    xor a1, a1, t4                      /* batch.duo:21 */
-    xor s1, a1, s1                      /* batch.duo:22 */
-    xor s1, s9, s1
-    and s9, a7, s1
-    slli t4, t1, 16
-    srai t4, t4, 31
-    lw a7, 384(a2)                      /* memory */
-    xor t5, t5, t4
-    xor t5, s2, t5
-    sw s2, 120(a6)                      /* memory batch.duo:23 */
-    xor t4, a1, t5                      /* batch.duo:22 */
-    andn a4, t4, s1
-    or t4, s2, t4
-    xor s2, a0, t4
-    slli a0, t2, 15
-    xor a4, s9, a4
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a1, 124(a6)                      /* memory */
-    srai s9, a0, 31                     /* batch.duo:22 */
-    xor a0, s2, a4
-    xor s2, s5, s9
-    lw s5, 396(a2)                      /* memory */
-    xor s1, t5, s1
-    not s1, s1
-    lw s9, 160(a2)                      /* memory batch.duo:21 */
-    lw t4, 416(a2)                      /* memory */
-    xor a3, a3, s6
-    and s6, s2, a3                      /* batch.duo:22 */
-    sw s1, 440(a6)                      /* memory batch.duo:23 */
-    xor s10, a5, s10                    /* batch.duo:21 */
-    lw s1, 164(a2)                      /* memory */
-    lw a4, 420(a2)                      /* memory */
-    xor a0, s10, a0                     /* batch.duo:22 */
-    xor a0, a1, a0
-    and a1, s2, a0
-    slli a5, t1, 15
-    srai a5, a5, 31
-    xor a7, a7, a5
-    lw t5, 392(a2)                      /* memory */
-    sw s2, 452(a6)                      /* memory batch.duo:23 */
-    xor a7, a7, a3                      /* batch.duo:22 */
-    sw a3, 128(a6)                      /* memory batch.duo:23 */
-    xor a5, s10, a7                     /* batch.duo:22 */
-    or a3, a5, a3
-    xor a3, a3, s6
-    xor s2, s9, t4                      /* batch.duo:21 */
-    andn t4, a5, a0                     /* batch.duo:22 */
-    xor t4, t4, a1
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s10, 132(a6)                     /* memory */
-    slli s9, t2, 14                     /* batch.duo:22 */
-    xor a3, a3, t4
-    srai s9, s9, 31
-    lw a1, 404(a2)                      /* memory */
-    xor s5, s5, s9
-    xor a7, a7, a0
-    sw t1, 8(sp)                        /* spill */
-    sw s1, 16(sp)                       /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw a3, 20(sp)                       /* spill */
-    sw a4, 24(sp)                       /* spill */
+    .type duo_inverse_round.27, %function
+duo_inverse_round.27:
     or zero, zero, zero                 /* clear */
-    sw a7, 28(sp)                       /* spill */
-    sw s2, 32(sp)                       /* spill */
-    sw s5, 36(sp)                       /* spill */
+    sw t1, 8(sp)                        /* spill */
     or t1, zero, zero                   /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw t5, 40(sp)                       /* spill */
+    sw t2, 12(sp)                       /* spill */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -5621,10 +5633,10 @@ duo_inverse_round.22:
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -5638,514 +5650,810 @@ duo_inverse_round.22:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
-    lw s1, 16(sp)                       /* spill */
+    lw t2, 0(sp)                        /* clear */
     lw t2, 12(sp)                       /* spill */
-    lw a1, 404(a2)                      /* spill */
-    lw a3, 20(sp)                       /* spill */
-    lw a4, 24(sp)                       /* spill */
-    lw a7, 28(sp)                       /* spill */
-    lw s2, 32(sp)                       /* spill */
-    lw s5, 36(sp)                       /* spill */
-    lw s10, 132(a6)                     /* spill */
-    lw t5, 40(sp)                       /* spill */
-    lw s6, 168(a2)                      /* memory batch.duo:21 */
-    lw s9, 424(a2)                      /* memory */
-    not a0, a7                          /* batch.duo:22 */
-    and t4, s5, s2
-    sw a0, 448(a6)                      /* memory batch.duo:23 */
-    xor s1, s1, a4                      /* batch.duo:21 */
-    lw a0, 172(a2)                      /* memory */
-    lw a5, 428(a2)                      /* memory */
-    sw s5, 460(a6)                      /* memory batch.duo:23 */
-    xor a3, s1, a3                      /* batch.duo:22 */
-    xor a3, s10, a3
-    and s5, s5, a3
-    slli a7, t1, 14
-    srai a7, a7, 31
-    lw a4, 400(a2)                      /* memory */
-    xor a7, t5, a7
-    xor a7, s2, a7
-    sw s2, 136(a6)                      /* memory batch.duo:23 */
-    xor s10, s1, a7                     /* batch.duo:22 */
-    or s2, s10, s2
-    xor s2, s2, t4
-    xor s6, s6, s9                      /* batch.duo:21 */
-    andn s9, s10, a3                    /* batch.duo:22 */
-    xor s5, s9, s5
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s1, 140(a6)                      /* memory */
-    xor a3, a3, a7                      /* batch.duo:22 */
-    not a3, a3
-    slli a7, t2, 13
-    lw s9, 412(a2)                      /* memory */
-    srai a7, a7, 31
-    xor a7, a1, a7
-    lw s10, 176(a2)                     /* memory batch.duo:21 */
-    lw t4, 432(a2)                      /* memory */
-    xor s2, s2, s5                      /* batch.duo:22 */
-    and s5, a7, s6
-    sw a3, 456(a6)                      /* memory batch.duo:23 */
-    lw a1, 180(a2)                      /* memory batch.duo:21 */
-    lw t5, 436(a2)                      /* memory */
-    xor a0, a0, a5
-    xor a3, a0, s2                      /* batch.duo:22 */
-    xor s1, s1, a3
-    and a3, a7, s1
-    slli a5, t1, 13
+    lw s1, 12(a2)                       /* memory batch.duo:28 */
+    lw a0, 268(a2)                      /* memory */
+    lw a3, 260(a2)                      /* memory */
+    lw a4, 24(a2)                       /* memory */
+    lw a7, 280(a2)                      /* memory */
+    lw t4, 256(a2)                      /* memory batch.duo:17 */
+    lw t5, 4(a2)                        /* memory batch.duo:28 */
+    xor s1, s1, a0
+    lw a1, 288(a2)                      /* memory */
+    lw a5, 32(a2)                       /* memory */
+    xor t6, a3, s1                      /* rows.duo:36 */
+    xor a4, a4, a7                      /* batch.duo:28 */
+    and a7, t6, a4                      /* rows.duo:36 */
+    not t1, t1                          /* batch.duo:29 */
+    lw s2, 264(a2)                      /* memory batch.duo:17 */
+    slli s6, t1, 31                     /* batch.duo:16 */
+    srai s6, s6, 31
+    xor s6, s6, t4                      /* batch.duo:17 */
+    sw s1, 4(a6)                        /* memory batch.duo:30 */
+    slli t4, t2, 31                     /* batch.duo:16 */
+    srai t4, t4, 31
+    xor s6, s6, t4                      /* batch.duo:17 */
+    xor s6, s6, a4                      /* rows.duo:36 */
+    or t4, s6, a4
+    xor t4, t4, a7
+    sw zero, 0(sp)                      /* clear batch.duo:30 */
+    sw a4, 0(a6)                        /* memory */
+    xor a7, t5, a3                      /* batch.duo:28 */
+    and a3, s1, t6                      /* rows.duo:36 */
+    andn t5, s6, s1
+    xor a4, t5, a3
+    xor s6, s6, a7
+    not a3, s6                          /* batch.duo:29 */
+    xor a0, a0, a7                      /* rows.duo:36 */
+    xor s6, a4, t4
+    lw a4, 40(a2)                       /* memory batch.duo:28 */
+    lw t5, 296(a2)                      /* memory */
+    xor a1, a1, a5
+    and t4, a0, a1                      /* rows.duo:36 */
+    slli a5, t1, 30                     /* batch.duo:16 */
     srai a5, a5, 31
-    xor s2, a4, a5
-    lw a4, 408(a2)                      /* memory */
-    sw a7, 468(a6)                      /* memory batch.duo:23 */
-    sw s6, 144(a6)                      /* memory */
-    xor s2, s6, s2                      /* batch.duo:22 */
-    xor a5, s2, a0
-    or s6, s6, a5
-    andn a5, a5, s1
-    xor a3, a5, a3
-    xor a7, s10, t4                     /* batch.duo:21 */
-    xor s5, s6, s5                      /* batch.duo:22 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a0, 148(a6)                      /* memory */
-    xor s1, s1, s2                      /* batch.duo:22 */
-    not s1, s1
-    slli s2, t2, 12
-    lw s6, 420(a2)                      /* memory */
-    srai s2, s2, 31
-    xor s2, s9, s2
-    lw s9, 184(a2)                      /* memory batch.duo:21 */
-    lw s10, 440(a2)                     /* memory */
-    xor a3, s5, a3                      /* batch.duo:22 */
-    and s5, s2, a7
-    sw s1, 464(a6)                      /* memory batch.duo:23 */
-    lw a5, 188(a2)                      /* memory batch.duo:21 */
-    lw t4, 444(a2)                      /* memory */
-    xor t5, a1, t5
-    xor s1, t5, a3                      /* batch.duo:22 */
-    sw s2, 476(a6)                      /* memory batch.duo:23 */
-    xor s1, a0, s1                      /* batch.duo:22 */
-    and a3, s2, s1
-    slli a0, t1, 12
-    srai a0, a0, 31
-    lw a1, 416(a2)                      /* memory */
-    xor a4, a4, a0
-    xor s2, a7, a4
-    sw a7, 152(a6)                      /* memory batch.duo:23 */
-    xor a0, t5, s2                      /* batch.duo:22 */
-    or a7, a0, a7
-    xor a7, a7, s5
-    xor s5, s9, s10                     /* batch.duo:21 */
-    andn s9, a0, s1                     /* batch.duo:22 */
-    xor a3, s9, a3
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t5, 156(a6)                      /* memory */
-    slli s10, t2, 11                    /* batch.duo:22 */
-    xor a7, a7, a3
-    srai a3, s10, 31
-    lw s9, 428(a2)                      /* memory */
-    xor s1, s2, s1
-    not s1, s1
-    lw s2, 192(a2)                      /* memory batch.duo:21 */
-    lw a0, 448(a2)                      /* memory */
-    xor a3, s6, a3                      /* batch.duo:22 */
-    and s6, a3, s5
-    sw s1, 472(a6)                      /* memory batch.duo:23 */
-    lw a4, 196(a2)                      /* memory batch.duo:21 */
-    lw s10, 452(a2)                     /* memory */
-    sw a3, 484(a6)                      /* memory batch.duo:23 */
-    xor s1, a5, t4                      /* batch.duo:21 */
-    xor a7, s1, a7                      /* batch.duo:22 */
-    xor t4, t5, a7
-    and a3, a3, t4
-    slli t5, t1, 11
-    srai a7, t5, 31
-    lw t5, 424(a2)                      /* memory */
-    xor a1, a7, a1
-    xor a1, s5, a1
-    sw s5, 160(a6)                      /* memory batch.duo:23 */
-    xor a5, s1, a1                      /* batch.duo:22 */
-    andn a7, a5, t4
-    or a5, s5, a5
-    xor s5, s6, a5
-    slli s6, t2, 10
-    xor a3, a3, a7
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s1, 164(a6)                      /* memory */
-    srai s6, s6, 31                     /* batch.duo:22 */
-    xor s5, s5, a3
-    xor a3, s9, s6
-    lw a7, 436(a2)                      /* memory */
-    xor s6, t4, a1
-    not s6, s6
-    lw s9, 200(a2)                      /* memory batch.duo:21 */
-    lw a5, 456(a2)                      /* memory */
-    xor s2, s2, a0
-    and a0, a3, s2                      /* batch.duo:22 */
-    sw s6, 480(a6)                      /* memory batch.duo:23 */
-    lw a1, 204(a2)                      /* memory batch.duo:21 */
-    lw t4, 460(a2)                      /* memory */
-    sw a3, 492(a6)                      /* memory batch.duo:23 */
-    xor s6, a4, s10                     /* batch.duo:21 */
-    xor s5, s6, s5                      /* batch.duo:22 */
-    xor s1, s1, s5
-    and s5, s1, a3
-    slli a3, t1, 10
+    xor a5, s2, a5                      /* batch.duo:17 */
+    lw s2, 272(a2)                      /* memory */
+    sw a3, 320(a6)                      /* memory batch.duo:30 */
+    slli a3, t2, 30                     /* batch.duo:16 */
     srai a3, a3, 31
-    lw a4, 432(a2)                      /* memory */
-    xor a3, t5, a3
-    xor a3, s2, a3
-    sw s2, 168(a6)                      /* memory batch.duo:23 */
-    xor s10, s6, a3                     /* batch.duo:22 */
-    or s2, s10, s2
-    xor a0, s2, a0
-    xor s2, s9, a5                      /* batch.duo:21 */
-    andn s9, s10, s1                    /* batch.duo:22 */
-    xor s5, s9, s5
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s6, 172(a6)                      /* memory */
-    xor s1, s1, a3                      /* batch.duo:22 */
-    not s1, s1
-    slli a3, t2, 9
-    lw s9, 444(a2)                      /* memory */
-    srai a3, a3, 31
-    xor a3, a7, a3
-    lw a7, 208(a2)                      /* memory batch.duo:21 */
-    lw s10, 464(a2)                     /* memory */
-    xor s5, a0, s5                      /* batch.duo:22 */
-    and a0, a3, s2
-    sw s1, 488(a6)                      /* memory batch.duo:23 */
-    lw a5, 212(a2)                      /* memory batch.duo:21 */
-    lw t5, 468(a2)                      /* memory */
-    xor t4, a1, t4
-    xor s1, t4, s5                      /* batch.duo:22 */
-    xor s1, s6, s1
-    and s5, a3, s1
-    slli s6, t1, 9
-    srai a1, s6, 31
-    xor s6, a4, a1
-    lw a4, 440(a2)                      /* memory */
-    sw a3, 500(a6)                      /* memory batch.duo:23 */
-    sw s2, 176(a6)                      /* memory */
-    xor a3, s2, s6                      /* batch.duo:22 */
-    xor a1, a3, t4
-    or s2, s2, a1
-    andn a1, a1, s1
-    xor a1, a1, s5
-    xor a7, a7, s10                     /* batch.duo:21 */
-    xor s2, s2, a0                      /* batch.duo:22 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t4, 180(a6)                      /* memory */
-    xor s1, s1, a3                      /* batch.duo:22 */
-    not s1, s1
-    slli a3, t2, 8
-    lw s5, 452(a2)                      /* memory */
-    srai a3, a3, 31
-    xor a3, s9, a3
-    lw s6, 216(a2)                      /* memory batch.duo:21 */
-    lw s9, 472(a2)                      /* memory */
-    xor s2, s2, a1                      /* batch.duo:22 */
-    and a0, a3, a7
-    sw s1, 496(a6)                      /* memory batch.duo:23 */
-    lw a1, 220(a2)                      /* memory batch.duo:21 */
-    lw s10, 476(a2)                     /* memory */
-    xor s1, a5, t5
-    xor s2, s1, s2                      /* batch.duo:22 */
-    xor s2, t4, s2
-    and t4, a3, s2
-    slli a5, t1, 8
-    srai a5, a5, 31
-    xor a4, a4, a5
-    lw t5, 448(a2)                      /* memory */
-    sw a3, 508(a6)                      /* memory batch.duo:23 */
-    sw a7, 184(a6)                      /* memory */
-    xor a3, a7, a4                      /* batch.duo:22 */
-    xor a5, a3, s1
-    or a7, a7, a5
-    andn a5, a5, s2
+    sw a7, 12(a6)                       /* memory batch.duo:30 */
+    xor a3, a5, a3                      /* batch.duo:17 */
+    xor a3, a3, a1                      /* rows.duo:36 */
+    or a5, a3, a1
     xor a5, a5, t4
-    xor s6, s6, s9                      /* batch.duo:21 */
-    xor a7, a0, a7                      /* batch.duo:22 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s1, 188(a6)                      /* memory */
-    xor a3, s2, a3                      /* batch.duo:22 */
-    not s2, a3
-    slli a3, t2, 7
-    lw s9, 460(a2)                      /* memory */
-    srai a3, a3, 31
-    xor a3, s5, a3
-    lw s5, 224(a2)                      /* memory batch.duo:21 */
-    lw a0, 480(a2)                      /* memory */
-    xor a4, a7, a5                      /* batch.duo:22 */
-    and a7, a3, s6
-    sw s2, 504(a6)                      /* memory batch.duo:23 */
-    lw a5, 228(a2)                      /* memory batch.duo:21 */
-    lw t4, 484(a2)                      /* memory */
-    sw a3, 260(a6)                      /* memory batch.duo:23 */
-    xor s2, a1, s10                     /* batch.duo:21 */
-    xor a1, s2, a4                      /* batch.duo:22 */
-    xor s1, s1, a1
-    and a3, a3, s1
-    slli a1, t1, 7
-    srai a1, a1, 31
-    lw a4, 456(a2)                      /* memory */
-    xor t5, t5, a1
-    xor t5, s6, t5
-    sw s6, 192(a6)                      /* memory batch.duo:23 */
-    xor a1, s2, t5                      /* batch.duo:22 */
-    andn s10, a1, s1
-    or a1, s6, a1
-    xor a7, a7, a1
-    slli a1, t2, 6
-    xor a3, a3, s10
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s2, 196(a6)                      /* memory */
-    xor s1, s1, t5                      /* batch.duo:22 */
-    not s1, s1
-    srai s6, a1, 31
-    lw a1, 468(a2)                      /* memory */
-    xor s6, s9, s6
-    xor a3, a7, a3
-    lw a7, 232(a2)                      /* memory batch.duo:21 */
-    lw s9, 488(a2)                      /* memory */
-    xor s5, s5, a0
-    and s10, s6, s5                     /* batch.duo:22 */
-    sw s1, 256(a6)                      /* memory batch.duo:23 */
-    lw a0, 236(a2)                      /* memory batch.duo:21 */
-    lw t5, 492(a2)                      /* memory */
-    xor s1, a5, t4
-    xor a3, s1, a3                      /* batch.duo:22 */
-    sw s6, 268(a6)                      /* memory batch.duo:23 */
-    xor a3, s2, a3                      /* batch.duo:22 */
-    and s2, s6, a3
-    slli s6, t1, 6
-    srai t4, s6, 31
-    lw s6, 464(a2)                      /* memory */
-    xor a4, a4, t4
-    xor a4, s5, a4
-    sw s5, 200(a6)                      /* memory batch.duo:23 */
-    xor a5, s1, a4                      /* batch.duo:22 */
-    andn t4, a5, a3
-    or a5, s5, a5
-    xor s5, s10, a5
-    slli a5, t2, 5
-    xor s2, s2, t4
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s1, 204(a6)                      /* memory */
-    xor a4, a3, a4                      /* batch.duo:22 */
-    not a4, a4
-    srai a3, a5, 31
-    lw s10, 476(a2)                     /* memory */
-    xor a3, a1, a3
-    xor s2, s5, s2
-    lw s5, 240(a2)                      /* memory batch.duo:21 */
-    lw a1, 496(a2)                      /* memory */
-    xor a7, a7, s9
-    and s9, a3, a7                      /* batch.duo:22 */
-    sw a4, 264(a6)                      /* memory batch.duo:23 */
-    lw a5, 244(a2)                      /* memory batch.duo:21 */
-    lw t4, 500(a2)                      /* memory */
-    xor a0, a0, t5
-    xor s2, a0, s2                      /* batch.duo:22 */
-    sw a3, 276(a6)                      /* memory batch.duo:23 */
-    xor s2, s1, s2                      /* batch.duo:22 */
-    and s1, a3, s2
-    slli a3, t1, 5
-    srai t5, a3, 31
-    lw a3, 472(a2)                      /* memory */
-    xor s6, s6, t5
-    xor s6, a7, s6
-    sw a7, 208(a6)                      /* memory batch.duo:23 */
-    xor a4, a0, s6                      /* batch.duo:22 */
-    andn t5, a4, s2
-    or a4, a7, a4
-    xor a7, s9, a4
-    slli a4, t2, 4
-    xor s1, s1, t5
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a0, 212(a6)                      /* memory */
-    xor s6, s2, s6                      /* batch.duo:22 */
-    not s6, s6
-    srai s2, a4, 31
-    lw s9, 484(a2)                      /* memory */
-    xor s2, s10, s2
+    xor t4, s1, a0
     xor s1, a7, s1
-    lw a7, 248(a2)                      /* memory batch.duo:21 */
-    lw s10, 504(a2)                     /* memory */
-    xor s5, s5, a1
-    and a1, s2, s5                      /* batch.duo:22 */
-    sw s6, 272(a6)                      /* memory batch.duo:23 */
-    xor s6, a5, t4                      /* batch.duo:21 */
-    lw a4, 252(a2)                      /* memory */
-    lw a5, 508(a2)                      /* memory */
-    xor s1, s6, s1                      /* batch.duo:22 */
-    xor s1, a0, s1
-    and t4, s2, s1
-    slli t5, t1, 4
+    sw t4, 268(a6)                      /* memory batch.duo:30 */
+    sw a1, 8(a6)                        /* memory */
+    xor a7, a7, t6                      /* rows.duo:36 */
+    sw a7, 260(a6)                      /* memory batch.duo:30 */
+    xor a7, s6, s1                      /* rows.duo:36 */
+    lw a1, 48(a2)                       /* memory batch.duo:28 */
+    lw t4, 304(a2)                      /* memory */
+    xor s6, a3, s6                      /* rows.duo:36 */
+    not s6, s6                          /* batch.duo:29 */
+    andn a3, a3, a7                     /* rows.duo:36 */
+    and s5, a7, a0
+    xor a3, a3, s5
+    sw s6, 328(a6)                      /* memory batch.duo:30 */
+    lw a7, 280(a2)                      /* memory batch.duo:17 */
+    xor s6, t5, a4                      /* batch.duo:28 */
+    and a4, t6, s6                      /* rows.duo:36 */
+    xor a3, a5, a3
+    slli s5, t1, 29                     /* batch.duo:16 */
+    srai a5, s5, 31
+    xor s2, s2, a5                      /* batch.duo:17 */
+    sw s6, 16(a6)                       /* memory batch.duo:30 */
+    slli t5, t2, 29                     /* batch.duo:16 */
     srai t5, t5, 31
-    xor a3, a3, t5
-    lw a0, 480(a2)                      /* memory */
-    sw s2, 284(a6)                      /* memory batch.duo:23 */
-    sw s5, 216(a6)                      /* memory */
-    xor a3, s5, a3                      /* batch.duo:22 */
-    xor t5, a3, s6
-    or s5, s5, t5
-    andn t5, t5, s1
-    xor t4, t5, t4
-    xor a7, a7, s10                     /* batch.duo:21 */
-    xor s5, a1, s5                      /* batch.duo:22 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s6, 220(a6)                      /* memory */
-    slli s10, t2, 3                     /* batch.duo:22 */
-    xor s2, s5, t4
-    srai s5, s10, 31
-    lw s10, 492(a2)                     /* memory */
-    xor s1, a3, s1
-    not s1, s1
-    lw a3, 0(a2)                        /* memory batch.duo:21 */
-    lw t4, 256(a2)                      /* memory */
-    xor s5, s9, s5                      /* batch.duo:22 */
-    and s9, s5, a7
-    sw s1, 280(a6)                      /* memory batch.duo:23 */
-    lw a1, 4(a2)                        /* memory batch.duo:21 */
-    lw t5, 260(a2)                      /* memory */
-    xor a4, a4, a5
-    xor s1, a4, s2                      /* batch.duo:22 */
-    sw s5, 292(a6)                      /* memory batch.duo:23 */
-    xor s1, s6, s1                      /* batch.duo:22 */
-    and s2, s5, s1
-    slli s5, t1, 3
-    srai s5, s5, 31
-    lw s6, 488(a2)                      /* memory */
-    xor a0, s5, a0
-    xor a0, a7, a0
-    sw a7, 224(a6)                      /* memory batch.duo:23 */
-    xor a5, a4, a0                      /* batch.duo:22 */
-    andn s5, a5, s1
-    or a5, a7, a5
-    xor a7, s9, a5
-    slli a5, t2, 2
-    xor s2, s2, s5
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a4, 228(a6)                      /* memory */
-    xor a0, s1, a0                      /* batch.duo:22 */
-    not a0, a0
-    srai s1, a5, 31
-    xor s1, s10, s1
-    lw s5, 500(a2)                      /* memory */
-    xor s2, a7, s2
-    xor a7, a3, t4                      /* batch.duo:21 */
-    lw a3, 8(a2)                        /* memory */
-    and s9, s1, a7                      /* batch.duo:22 */
-    lw s10, 264(a2)                     /* memory batch.duo:21 */
-    xor t4, t5, a1
-    sw a0, 288(a6)                      /* memory batch.duo:23 */
-    lw a1, 12(a2)                       /* memory batch.duo:21 */
-    xor s2, t4, s2                      /* batch.duo:22 */
-    lw a0, 268(a2)                      /* memory batch.duo:21 */
-    xor s2, a4, s2                      /* batch.duo:22 */
-    and a4, s1, s2
-    sw s1, 300(a6)                      /* memory batch.duo:23 */
-    slli t5, t1, 2                      /* batch.duo:22 */
-    srai s1, t5, 31
-    xor s1, s6, s1
-    sw a7, 232(a6)                      /* memory batch.duo:23 */
-    lw s6, 496(a2)                      /* memory batch.duo:22 */
-    xor s1, a7, s1
-    xor a5, s1, t4
-    or t5, a7, a5
-    andn a5, a5, s2
-    xor a4, a5, a4
-    slli a7, t2, 1
-    xor s1, s1, s2
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t4, 236(a6)                      /* memory */
-    not s1, s1                          /* batch.duo:22 */
-    srai a7, a7, 31
-    xor a7, s5, a7
-    lw s2, 16(a2)                       /* memory batch.duo:21 */
-    xor s5, s9, t5                      /* batch.duo:22 */
-    lw a5, 272(a2)                      /* memory batch.duo:21 */
-    lw s9, 20(a2)                       /* memory */
-    xor a4, a4, s5                      /* batch.duo:22 */
-    lw t5, 276(a2)                      /* memory batch.duo:21 */
-    srai t2, t2, 31                     /* batch.duo:22 */
-    xor a3, a3, s10                     /* batch.duo:21 */
-    and s5, a7, a3                      /* batch.duo:22 */
-    sw s1, 296(a6)                      /* memory batch.duo:23 */
-    sw a7, 308(a6)                      /* memory */
-    lw s1, 504(a2)                      /* memory batch.duo:22 */
-    xor a0, a1, a0                      /* batch.duo:21 */
-    xor a1, a0, a4                      /* batch.duo:22 */
-    xor t4, t4, a1
-    and s10, a7, t4
-    slli a1, t1, 1
+    xor s2, s2, t5                      /* batch.duo:17 */
+    xor s2, s2, s6                      /* rows.duo:36 */
+    or s5, s2, s6
+    xor s5, s5, a4
+    xor a5, a3, s1
+    lw a4, 56(a2)                       /* memory batch.duo:28 */
+    lw s6, 312(a2)                      /* memory */
+    xor a3, s2, a3                      /* rows.duo:36 */
+    not a3, a3                          /* batch.duo:29 */
+    andn s2, s2, a5                     /* rows.duo:36 */
+    and t5, a5, t6
+    xor s2, s2, t5
+    sw a3, 336(a6)                      /* memory batch.duo:30 */
+    lw a5, 288(a2)                      /* memory batch.duo:17 */
+    xor a3, a1, t4                      /* batch.duo:28 */
+    and t4, a0, a3                      /* rows.duo:36 */
+    xor s2, s5, s2
+    slli a1, t1, 28                     /* batch.duo:16 */
     srai a1, a1, 31
-    srai a7, t1, 31
-    xor s6, s6, a1
+    xor a7, a7, a1                      /* batch.duo:17 */
+    sw a3, 24(a6)                       /* memory batch.duo:30 */
+    slli s5, t2, 28                     /* batch.duo:16 */
+    srai t5, s5, 31
+    xor a7, a7, t5                      /* batch.duo:17 */
+    xor a7, a7, a3                      /* rows.duo:36 */
+    or a3, a7, a3
+    xor s5, a3, t4
+    xor a1, s2, s1
+    lw a3, 64(a2)                       /* memory batch.duo:28 */
+    lw t4, 320(a2)                      /* memory */
+    xor s2, a7, s2                      /* rows.duo:36 */
+    not s2, s2                          /* batch.duo:29 */
+    andn a7, a7, a1                     /* rows.duo:36 */
+    and t5, a1, a0
+    xor a7, a7, t5
+    sw s2, 344(a6)                      /* memory batch.duo:30 */
+    lw a1, 296(a2)                      /* memory batch.duo:17 */
+    xor s2, a4, s6                      /* batch.duo:28 */
+    and a4, t6, s2                      /* rows.duo:36 */
+    xor a7, s5, a7
+    slli s5, t1, 27                     /* batch.duo:16 */
+    srai s5, s5, 31
+    xor s5, a5, s5                      /* batch.duo:17 */
+    sw s2, 32(a6)                       /* memory batch.duo:30 */
+    slli a5, t2, 27                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor s5, s5, a5                      /* batch.duo:17 */
+    xor s5, s5, s2                      /* rows.duo:36 */
+    or s2, s5, s2
+    xor s2, s2, a4
+    xor s6, a7, s1
+    lw a4, 72(a2)                       /* memory batch.duo:28 */
+    lw a5, 328(a2)                      /* memory */
+    xor a7, s5, a7                      /* rows.duo:36 */
+    not a7, a7                          /* batch.duo:29 */
+    andn s5, s5, s6                     /* rows.duo:36 */
+    and t5, s6, t6
+    xor s5, s5, t5
+    sw a7, 352(a6)                      /* memory batch.duo:30 */
+    lw s6, 304(a2)                      /* memory batch.duo:17 */
+    xor a7, a3, t4                      /* batch.duo:28 */
+    and t4, a0, a7                      /* rows.duo:36 */
+    xor s2, s2, s5
+    slli a3, t1, 26                     /* batch.duo:16 */
+    srai a3, a3, 31
+    xor a3, a1, a3                      /* batch.duo:17 */
+    sw a7, 40(a6)                       /* memory batch.duo:30 */
+    slli a1, t2, 26                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a3, a3, a1                      /* batch.duo:17 */
+    xor a3, a3, a7                      /* rows.duo:36 */
+    or a7, a3, a7
+    xor s5, a7, t4
+    xor t5, s2, s1
+    lw a7, 80(a2)                       /* memory batch.duo:28 */
+    lw t4, 336(a2)                      /* memory */
+    xor a1, a3, s2                      /* rows.duo:36 */
+    not s2, a1                          /* batch.duo:29 */
+    andn a1, a3, t5                     /* rows.duo:36 */
+    and s9, t5, a0
+    xor a1, a1, s9
+    sw s2, 360(a6)                      /* memory batch.duo:30 */
+    lw t5, 312(a2)                      /* memory batch.duo:17 */
+    xor s2, a4, a5                      /* batch.duo:28 */
+    and a3, t6, s2                      /* rows.duo:36 */
+    xor s5, s5, a1
+    slli a1, t1, 25                     /* batch.duo:16 */
+    srai a1, a1, 31
+    sw s2, 48(a6)                       /* memory batch.duo:30 */
+    xor s6, s6, a1                      /* batch.duo:17 */
+    slli a4, t2, 25                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor s6, a4, s6                      /* batch.duo:17 */
+    xor s6, s6, s2                      /* rows.duo:36 */
+    or s2, s6, s2
+    xor a3, s2, a3
+    xor a1, s5, s1
+    lw s2, 88(a2)                       /* memory batch.duo:28 */
+    lw a4, 344(a2)                      /* memory */
+    xor s5, s6, s5                      /* rows.duo:36 */
+    not s5, s5                          /* batch.duo:29 */
+    andn s6, s6, a1                     /* rows.duo:36 */
+    and s9, a1, t6
+    xor s6, s6, s9
+    sw s5, 368(a6)                      /* memory batch.duo:30 */
+    lw a5, 320(a2)                      /* memory batch.duo:17 */
+    xor a7, a7, t4                      /* batch.duo:28 */
+    and s5, a0, a7                      /* rows.duo:36 */
+    xor a3, a3, s6
+    slli s6, t1, 24                     /* batch.duo:16 */
+    srai s6, s6, 31
+    sw a7, 56(a6)                       /* memory batch.duo:30 */
+    xor s6, t5, s6                      /* batch.duo:17 */
+    slli s9, t2, 24                     /* batch.duo:16 */
+    srai s9, s9, 31
+    xor s6, s9, s6                      /* batch.duo:17 */
+    xor s6, s6, a7                      /* rows.duo:36 */
+    or a7, s6, a7
+    xor a7, a7, s5
+    xor s9, a3, s1
+    lw s5, 96(a2)                       /* memory batch.duo:28 */
+    lw t5, 352(a2)                      /* memory */
+    xor a3, s6, a3                      /* rows.duo:36 */
+    not a3, a3                          /* batch.duo:29 */
+    andn s6, s6, s9                     /* rows.duo:36 */
+    and t4, s9, a0
+    xor s6, s6, t4
+    sw a3, 376(a6)                      /* memory batch.duo:30 */
+    lw a1, 328(a2)                      /* memory batch.duo:17 */
+    xor a3, s2, a4                      /* batch.duo:28 */
+    and s2, t6, a3                      /* rows.duo:36 */
+    xor a7, a7, s6
+    slli s9, t1, 23                     /* batch.duo:16 */
+    srai s6, s9, 31
+    xor s6, a5, s6                      /* batch.duo:17 */
+    sw a3, 64(a6)                       /* memory batch.duo:30 */
+    slli a4, t2, 23                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor s6, s6, a4                      /* batch.duo:17 */
+    xor s6, s6, a3                      /* rows.duo:36 */
+    or a3, s6, a3
+    xor a3, a3, s2
+    xor s9, a7, s1
+    lw s2, 104(a2)                      /* memory batch.duo:28 */
+    lw a4, 360(a2)                      /* memory */
+    xor a7, s6, a7                      /* rows.duo:36 */
+    not a7, a7                          /* batch.duo:29 */
+    andn s6, s6, s9                     /* rows.duo:36 */
+    and t4, s9, t6
+    xor s6, s6, t4
+    sw a7, 384(a6)                      /* memory batch.duo:30 */
+    lw s9, 336(a2)                      /* memory batch.duo:17 */
+    xor a3, a3, s6                      /* rows.duo:36 */
+    slli a7, t1, 22                     /* batch.duo:16 */
+    xor s5, t5, s5                      /* batch.duo:28 */
+    and s6, a0, s5                      /* rows.duo:36 */
+    srai t4, a7, 31                     /* batch.duo:16 */
+    xor a7, a1, t4                      /* batch.duo:17 */
+    sw s5, 72(a6)                       /* memory batch.duo:30 */
+    slli a1, t2, 22                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a7, a7, a1                      /* batch.duo:17 */
+    xor a7, a7, s5                      /* rows.duo:36 */
+    or s5, a7, s5
+    xor s5, s5, s6
+    xor a1, a3, s1
+    lw s6, 112(a2)                      /* memory batch.duo:28 */
+    lw t4, 368(a2)                      /* memory */
+    xor a3, a7, a3                      /* rows.duo:36 */
+    not a3, a3                          /* batch.duo:29 */
+    andn a5, a7, a1                     /* rows.duo:36 */
+    and a1, a1, a0
+    xor a1, a5, a1
+    sw a3, 392(a6)                      /* memory batch.duo:30 */
+    lw a7, 344(a2)                      /* memory batch.duo:17 */
+    xor a3, s2, a4                      /* batch.duo:28 */
+    and a4, t6, a3                      /* rows.duo:36 */
+    xor s2, s5, a1
+    slli a1, t1, 21                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor s5, s9, a1                      /* batch.duo:17 */
+    sw a3, 80(a6)                       /* memory batch.duo:30 */
+    slli a5, t2, 21                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a1, s5, a5                      /* batch.duo:17 */
+    xor s5, a1, a3                      /* rows.duo:36 */
+    or a3, s5, a3
+    xor a4, a3, a4
+    xor a1, s2, s1
+    lw a3, 120(a2)                      /* memory batch.duo:28 */
+    lw a5, 376(a2)                      /* memory */
+    xor s2, s5, s2                      /* rows.duo:36 */
+    not s9, s2                          /* batch.duo:29 */
+    andn s2, s5, a1                     /* rows.duo:36 */
+    and a1, a1, t6
+    xor a1, s2, a1
+    sw s9, 400(a6)                      /* memory batch.duo:30 */
+    lw s5, 352(a2)                      /* memory batch.duo:17 */
+    xor s6, s6, t4                      /* batch.duo:28 */
+    and s2, a0, s6                      /* rows.duo:36 */
+    xor t4, a4, a1
+    slli a1, t1, 20                     /* batch.duo:16 */
+    srai s9, a1, 31
+    xor a7, a7, s9                      /* batch.duo:17 */
+    sw s6, 88(a6)                       /* memory batch.duo:30 */
+    slli t5, t2, 20                     /* batch.duo:16 */
+    srai t5, t5, 31
+    xor a7, a7, t5                      /* batch.duo:17 */
+    xor a7, a7, s6                      /* rows.duo:36 */
+    or s6, a7, s6
+    xor s2, s6, s2
+    xor a1, t4, s1
+    lw s6, 128(a2)                      /* memory batch.duo:28 */
+    lw s9, 384(a2)                      /* memory */
+    xor a4, a7, t4                      /* rows.duo:36 */
+    not t4, a4                          /* batch.duo:29 */
+    andn a7, a7, a1                     /* rows.duo:36 */
+    and a4, a1, a0
+    xor a7, a7, a4
+    sw t4, 408(a6)                      /* memory batch.duo:30 */
+    lw a1, 360(a2)                      /* memory batch.duo:17 */
+    xor a3, a3, a5                      /* batch.duo:28 */
+    and a4, t6, a3                      /* rows.duo:36 */
+    xor a7, s2, a7
+    slli s2, t1, 19                     /* batch.duo:16 */
+    srai s2, s2, 31
+    xor s2, s5, s2                      /* batch.duo:17 */
+    sw a3, 96(a6)                       /* memory batch.duo:30 */
+    slli s5, t2, 19                     /* batch.duo:16 */
+    srai s5, s5, 31
+    xor s2, s2, s5                      /* batch.duo:17 */
+    xor s5, s2, a3                      /* rows.duo:36 */
+    or a3, s5, a3
+    xor t4, a3, a4
+    xor a5, a7, s1
+    lw a3, 136(a2)                      /* memory batch.duo:28 */
+    lw a4, 392(a2)                      /* memory */
+    xor a7, s5, a7                      /* rows.duo:36 */
+    not s2, a7                          /* batch.duo:29 */
+    andn a7, s5, a5                     /* rows.duo:36 */
+    and a5, a5, t6
+    xor a5, a7, a5
+    sw s2, 416(a6)                      /* memory batch.duo:30 */
+    lw t5, 368(a2)                      /* memory batch.duo:17 */
+    xor s2, s6, s9                      /* batch.duo:28 */
+    and s5, a0, s2                      /* rows.duo:36 */
+    xor s9, t4, a5
+    slli a7, t1, 18                     /* batch.duo:16 */
+    srai s6, a7, 31
+    xor a7, a1, s6                      /* batch.duo:17 */
+    sw s2, 104(a6)                      /* memory batch.duo:30 */
+    slli a1, t2, 18                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a7, a7, a1                      /* batch.duo:17 */
+    xor a7, a7, s2                      /* rows.duo:36 */
+    or s2, a7, s2
+    xor s2, s2, s5
+    xor s6, s9, s1
+    lw s5, 144(a2)                      /* memory batch.duo:28 */
+    lw a1, 400(a2)                      /* memory */
+    xor s9, a7, s9                      /* rows.duo:36 */
+    not t4, s9                          /* batch.duo:29 */
+    andn a7, a7, s6                     /* rows.duo:36 */
+    and s9, s6, a0
+    xor a7, a7, s9
+    sw t4, 424(a6)                      /* memory batch.duo:30 */
+    lw a5, 376(a2)                      /* memory batch.duo:17 */
+    xor a3, a3, a4                      /* batch.duo:28 */
+    and s6, t6, a3                      /* rows.duo:36 */
+    xor a7, s2, a7
+    slli s2, t1, 17                     /* batch.duo:16 */
+    srai s2, s2, 31
+    xor s2, t5, s2                      /* batch.duo:17 */
+    sw a3, 112(a6)                      /* memory batch.duo:30 */
+    slli s9, t2, 17                     /* batch.duo:16 */
+    srai s9, s9, 31
+    xor s2, s2, s9                      /* batch.duo:17 */
+    xor s2, s2, a3                      /* rows.duo:36 */
+    or a3, s2, a3
+    xor a3, a3, s6
+    xor s9, a7, s1
+    lw s6, 152(a2)                      /* memory batch.duo:28 */
+    lw t4, 408(a2)                      /* memory */
+    xor a4, s2, a7                      /* rows.duo:36 */
+    not a7, a4                          /* batch.duo:29 */
+    andn a4, s2, s9                     /* rows.duo:36 */
+    and s9, s9, t6
+    xor a4, a4, s9
+    sw a7, 432(a6)                      /* memory batch.duo:30 */
+    lw s2, 384(a2)                      /* memory batch.duo:17 */
+    xor a7, s5, a1                      /* batch.duo:28 */
+    and s5, a7, a0                      /* rows.duo:36 */
+    xor a1, a3, a4
+    slli a3, t1, 16                     /* batch.duo:16 */
+    srai s9, a3, 31
+    xor a3, a5, s9                      /* batch.duo:17 */
+    sw a7, 120(a6)                      /* memory batch.duo:30 */
+    slli a4, t2, 16                     /* batch.duo:16 */
+    srai a5, a4, 31
+    xor a3, a3, a5                      /* batch.duo:17 */
+    xor a3, a3, a7                      /* rows.duo:36 */
+    or a7, a3, a7
+    xor s5, a7, s5
+    xor s9, a1, s1
+    lw a4, 160(a2)                      /* memory batch.duo:28 */
+    lw a5, 416(a2)                      /* memory */
+    xor a7, a3, a1                      /* rows.duo:36 */
+    not a1, a7                          /* batch.duo:29 */
+    andn a7, a3, s9                     /* rows.duo:36 */
+    and s9, s9, a0
+    xor s9, a7, s9
+    sw a1, 440(a6)                      /* memory batch.duo:30 */
+    lw a3, 392(a2)                      /* memory batch.duo:17 */
+    xor s6, s6, t4                      /* batch.duo:28 */
+    and a7, t6, s6                      /* rows.duo:36 */
+    xor s5, s5, s9
+    slli s9, t1, 15                     /* batch.duo:16 */
+    srai s9, s9, 31
+    xor s2, s2, s9                      /* batch.duo:17 */
+    sw s6, 128(a6)                      /* memory batch.duo:30 */
+    slli a1, t2, 15                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor s2, s2, a1                      /* batch.duo:17 */
+    xor s2, s2, s6                      /* rows.duo:36 */
+    or s6, s2, s6
+    xor a7, s6, a7
+    xor s9, s5, s1
+    lw s6, 168(a2)                      /* memory batch.duo:28 */
+    lw a1, 424(a2)                      /* memory */
+    xor s5, s2, s5                      /* rows.duo:36 */
+    not s5, s5                          /* batch.duo:29 */
+    andn s2, s2, s9                     /* rows.duo:36 */
+    and t4, s9, t6
+    xor s2, s2, t4
+    sw s5, 448(a6)                      /* memory batch.duo:30 */
+    lw s9, 400(a2)                      /* memory batch.duo:17 */
+    xor s5, a4, a5                      /* batch.duo:28 */
+    and a4, a0, s5                      /* rows.duo:36 */
+    xor a7, a7, s2
+    slli s2, t1, 14                     /* batch.duo:16 */
+    srai s2, s2, 31
+    sw s5, 136(a6)                      /* memory batch.duo:30 */
+    xor a3, a3, s2                      /* batch.duo:17 */
+    slli a5, t2, 14                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a3, a5, a3                      /* batch.duo:17 */
+    xor a3, a3, s5                      /* rows.duo:36 */
+    or s2, a3, s5
+    xor s5, s2, a4
+    xor a5, a7, s1
+    lw t4, 176(a2)                      /* memory batch.duo:28 */
+    lw a4, 432(a2)                      /* memory */
+    xor s2, a3, a7                      /* rows.duo:36 */
+    not a7, s2                          /* batch.duo:29 */
+    andn a3, a3, a5                     /* rows.duo:36 */
+    and s2, a5, a0
+    xor a3, a3, s2
+    sw a7, 456(a6)                      /* memory batch.duo:30 */
+    lw t5, 408(a2)                      /* memory batch.duo:17 */
+    xor a7, s6, a1                      /* batch.duo:28 */
+    and s2, t6, a7                      /* rows.duo:36 */
+    xor a3, s5, a3
+    slli s5, t1, 13                     /* batch.duo:16 */
+    srai s5, s5, 31
+    xor s5, s9, s5                      /* batch.duo:17 */
+    sw a7, 144(a6)                      /* memory batch.duo:30 */
+    slli s6, t2, 13                     /* batch.duo:16 */
+    srai s6, s6, 31
+    xor s5, s5, s6                      /* batch.duo:17 */
+    xor s5, s5, a7                      /* rows.duo:36 */
+    or a7, s5, a7
+    xor a7, a7, s2
+    xor s9, a3, s1
+    lw s2, 184(a2)                      /* memory batch.duo:28 */
+    lw a5, 440(a2)                      /* memory */
+    xor s6, s5, a3                      /* rows.duo:36 */
+    not a3, s6                          /* batch.duo:29 */
+    andn s6, s5, s9                     /* rows.duo:36 */
+    and s9, s9, t6
+    xor s9, s6, s9
+    sw a3, 464(a6)                      /* memory batch.duo:30 */
+    lw s5, 416(a2)                      /* memory batch.duo:17 */
+    xor a3, t4, a4                      /* batch.duo:28 */
+    and s6, a0, a3                      /* rows.duo:36 */
+    xor a7, a7, s9
+    slli t4, t1, 12                     /* batch.duo:16 */
+    srai t4, t4, 31
+    xor t4, t5, t4                      /* batch.duo:17 */
+    sw a3, 152(a6)                      /* memory batch.duo:30 */
+    slli s9, t2, 12                     /* batch.duo:16 */
+    srai a1, s9, 31
+    xor s9, t4, a1                      /* batch.duo:17 */
+    xor s9, s9, a3                      /* rows.duo:36 */
+    or a3, s9, a3
     xor s6, a3, s6
-    sw a3, 240(a6)                      /* memory batch.duo:23 */
-    xor t1, a0, s6                      /* batch.duo:22 */
-    or a1, t1, a3
-    xor a3, a1, s5
-    xor s5, s2, a5                      /* batch.duo:21 */
-    andn t1, t1, t4                     /* batch.duo:22 */
-    xor s2, t1, s10
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a0, 244(a6)                      /* memory */
-    xor s6, t4, s6                      /* batch.duo:22 */
-    not s6, s6
-    xor s9, s9, t5                      /* batch.duo:21 */
-    xor a3, a3, s2                      /* batch.duo:22 */
-    xor a3, s9, a3
-    xor a3, a0, a3
-    xor s1, s1, a7
-    sw s6, 304(a6)                      /* memory batch.duo:23 */
-    xor s1, s1, s5                      /* batch.duo:22 */
-    xor s1, a3, s1
-    sw s5, 248(a6)                      /* memory batch.duo:23 */
-    not s1, s1                          /* batch.duo:22 */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 508(a2)                      /* memory */
-    sw s1, 312(a6)                      /* memory batch.duo:23 */
-    sw s9, 252(a6)                      /* memory */
-    or s1, zero, zero                   /* clear batch.duo:22 */
-    xor s1, a3, t2
-    sw s1, 316(a6)                      /* memory batch.duo:23 */
+    xor a1, a7, s1
+    lw a3, 192(a2)                      /* memory batch.duo:28 */
+    xor a7, s9, a7                      /* rows.duo:36 */
+    lw t5, 448(a2)                      /* memory batch.duo:28 */
+    not t4, a7                          /* batch.duo:29 */
+    andn a7, s9, a1                     /* rows.duo:36 */
+    and a1, a1, a0
+    xor a1, a7, a1
+    sw t4, 472(a6)                      /* memory batch.duo:30 */
+    lw a4, 424(a2)                      /* memory batch.duo:17 */
+    xor s2, s2, a5                      /* batch.duo:28 */
+    and s9, t6, s2                      /* rows.duo:36 */
+    xor s6, s6, a1
+    slli a7, t1, 11                     /* batch.duo:16 */
+    srai t4, a7, 31
+    xor a7, s5, t4                      /* batch.duo:17 */
+    sw s2, 160(a6)                      /* memory batch.duo:30 */
+    slli a1, t2, 11                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a7, a7, a1                      /* batch.duo:17 */
+    xor a7, a7, s2                      /* rows.duo:36 */
+    or s2, a7, s2
+    xor s2, s2, s9
+    xor s5, s6, s1
+    lw s9, 200(a2)                      /* memory batch.duo:28 */
+    lw a1, 456(a2)                      /* memory */
+    xor s6, a7, s6                      /* rows.duo:36 */
+    not s6, s6                          /* batch.duo:29 */
+    andn a7, a7, s5                     /* rows.duo:36 */
+    and t4, s5, t6
+    xor a7, a7, t4
+    sw s6, 480(a6)                      /* memory batch.duo:30 */
+    lw a5, 432(a2)                      /* memory batch.duo:17 */
+    xor a3, a3, t5                      /* batch.duo:28 */
+    and s5, a0, a3                      /* rows.duo:36 */
+    xor a7, s2, a7
+    slli s2, t1, 10                     /* batch.duo:16 */
+    srai s6, s2, 31
+    xor s2, a4, s6                      /* batch.duo:17 */
+    sw a3, 168(a6)                      /* memory batch.duo:30 */
+    slli a4, t2, 10                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor s2, s2, a4                      /* batch.duo:17 */
+    xor s2, s2, a3                      /* rows.duo:36 */
+    or a3, s2, a3
+    xor a3, a3, s5
+    xor s6, a7, s1
+    lw s5, 208(a2)                      /* memory batch.duo:28 */
+    lw a4, 464(a2)                      /* memory */
+    xor a7, s2, a7                      /* rows.duo:36 */
+    not a7, a7                          /* batch.duo:29 */
+    andn t4, s2, s6                     /* rows.duo:36 */
+    and s6, s6, a0
+    xor s6, t4, s6
+    sw a7, 488(a6)                      /* memory batch.duo:30 */
+    lw s2, 440(a2)                      /* memory batch.duo:17 */
+    xor a7, s9, a1                      /* batch.duo:28 */
+    and s9, t6, a7                      /* rows.duo:36 */
+    xor a3, a3, s6
+    slli s6, t1, 9                      /* batch.duo:16 */
+    srai s6, s6, 31
+    xor s6, a5, s6                      /* batch.duo:17 */
+    sw a7, 176(a6)                      /* memory batch.duo:30 */
+    slli a1, t2, 9                      /* batch.duo:16 */
+    srai a1, a1, 31
+    xor s6, s6, a1                      /* batch.duo:17 */
+    xor s6, s6, a7                      /* rows.duo:36 */
+    or a7, s6, a7
+    xor a7, a7, s9
+    xor a1, a3, s1
+    lw s9, 216(a2)                      /* memory batch.duo:28 */
+    lw a5, 472(a2)                      /* memory */
+    xor a3, s6, a3                      /* rows.duo:36 */
+    not a3, a3                          /* batch.duo:29 */
+    andn s6, s6, a1                     /* rows.duo:36 */
+    and t4, a1, t6
+    xor s6, s6, t4
+    sw a3, 496(a6)                      /* memory batch.duo:30 */
+    lw t5, 448(a2)                      /* memory batch.duo:17 */
+    xor a3, s5, a4                      /* batch.duo:28 */
+    and s5, a0, a3                      /* rows.duo:36 */
+    xor a7, a7, s6
+    slli s6, t1, 8                      /* batch.duo:16 */
+    srai t4, s6, 31
+    xor s2, s2, t4                      /* batch.duo:17 */
+    sw a3, 184(a6)                      /* memory batch.duo:30 */
+    slli a1, t2, 8                      /* batch.duo:16 */
+    srai a1, a1, 31
+    xor s2, s2, a1                      /* batch.duo:17 */
+    xor s2, s2, a3                      /* rows.duo:36 */
+    or a3, s2, a3
+    xor a3, a3, s5
+    xor s6, a7, s1
+    lw s5, 224(a2)                      /* memory batch.duo:28 */
+    lw a1, 480(a2)                      /* memory */
+    xor a7, s2, a7                      /* rows.duo:36 */
+    not a7, a7                          /* batch.duo:29 */
+    andn s2, s2, s6                     /* rows.duo:36 */
+    and t4, s6, a0
+    xor s2, s2, t4
+    sw a7, 504(a6)                      /* memory batch.duo:30 */
+    lw a4, 456(a2)                      /* memory batch.duo:17 */
+    xor a7, s9, a5                      /* batch.duo:28 */
+    and s6, t6, a7                      /* rows.duo:36 */
+    xor a3, a3, s2
+    slli s2, t1, 7                      /* batch.duo:16 */
+    srai s2, s2, 31
+    xor s2, t5, s2                      /* batch.duo:17 */
+    sw a7, 192(a6)                      /* memory batch.duo:30 */
+    slli s9, t2, 7                      /* batch.duo:16 */
+    srai s9, s9, 31
+    xor s2, s2, s9                      /* batch.duo:17 */
+    xor s2, s2, a7                      /* rows.duo:36 */
+    or a7, s2, a7
+    xor s6, a7, s6
+    xor s9, a3, s1
+    lw t4, 232(a2)                      /* memory batch.duo:28 */
+    lw t5, 488(a2)                      /* memory */
+    xor a7, s2, a3                      /* rows.duo:36 */
+    not a3, a7                          /* batch.duo:29 */
+    andn a7, s2, s9                     /* rows.duo:36 */
+    and s9, s9, t6
+    xor a7, a7, s9
+    sw a3, 256(a6)                      /* memory batch.duo:30 */
+    lw s2, 464(a2)                      /* memory batch.duo:17 */
+    xor a3, s5, a1                      /* batch.duo:28 */
+    and s5, a0, a3                      /* rows.duo:36 */
+    xor s6, s6, a7
+    slli a7, t1, 6                      /* batch.duo:16 */
+    srai s9, a7, 31
+    xor s9, a4, s9                      /* batch.duo:17 */
+    sw a3, 200(a6)                      /* memory batch.duo:30 */
+    slli a1, t2, 6                      /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a7, s9, a1                      /* batch.duo:17 */
+    xor a7, a7, a3                      /* rows.duo:36 */
+    or a3, a7, a3
+    xor s5, a3, s5
+    xor a1, s6, s1
+    lw a3, 240(a2)                      /* memory batch.duo:28 */
+    lw a4, 496(a2)                      /* memory */
+    xor s6, a7, s6                      /* rows.duo:36 */
+    not s9, s6                          /* batch.duo:29 */
+    andn a7, a7, a1                     /* rows.duo:36 */
+    and s6, a1, a0
+    xor a7, a7, s6
+    sw s9, 264(a6)                      /* memory batch.duo:30 */
+    lw a1, 472(a2)                      /* memory batch.duo:17 */
+    xor s9, t4, t5                      /* batch.duo:28 */
+    and s6, t6, s9                      /* rows.duo:36 */
+    xor a7, s5, a7
+    slli s5, t1, 5                      /* batch.duo:16 */
+    srai s5, s5, 31
+    xor s2, s2, s5                      /* batch.duo:17 */
+    sw s9, 208(a6)                      /* memory batch.duo:30 */
+    slli t4, t2, 5                      /* batch.duo:16 */
+    srai a5, t4, 31
+    xor s2, s2, a5                      /* batch.duo:17 */
+    xor s2, s2, s9                      /* rows.duo:36 */
+    or s5, s2, s9
+    xor s5, s5, s6
+    xor a5, a7, s1
+    lw s6, 248(a2)                      /* memory batch.duo:28 */
+    lw s9, 504(a2)                      /* memory */
+    xor a7, s2, a7                      /* rows.duo:36 */
+    not a7, a7                          /* batch.duo:29 */
+    andn t4, s2, a5                     /* rows.duo:36 */
+    and a5, a5, t6
+    xor a5, t4, a5
+    sw a7, 272(a6)                      /* memory batch.duo:30 */
+    lw s2, 480(a2)                      /* memory batch.duo:17 */
+    xor a7, a3, a4                      /* batch.duo:28 */
+    and t4, a0, a7                      /* rows.duo:36 */
+    xor s5, s5, a5
+    slli a3, t1, 4                      /* batch.duo:16 */
+    srai a3, a3, 31
+    xor a1, a1, a3                      /* batch.duo:17 */
+    sw a7, 216(a6)                      /* memory batch.duo:30 */
+    slli a4, t2, 4                      /* batch.duo:16 */
+    srai a4, a4, 31
+    xor a1, a1, a4                      /* batch.duo:17 */
+    xor a3, a1, a7                      /* rows.duo:36 */
+    or a1, a3, a7
+    xor t4, a1, t4
+    xor a4, s5, s1
+    lw a1, 0(a2)                        /* memory batch.duo:28 */
+    lw a7, 256(a2)                      /* memory */
+    xor a5, a3, s5                      /* rows.duo:36 */
+    not a5, a5                          /* batch.duo:29 */
+    andn a3, a3, a4                     /* rows.duo:36 */
+    and s5, a4, a0
+    xor a3, a3, s5
+    sw a5, 280(a6)                      /* memory batch.duo:30 */
+    lw a4, 488(a2)                      /* memory batch.duo:17 */
+    xor s6, s6, s9                      /* batch.duo:28 */
+    and s5, t6, s6                      /* rows.duo:36 */
+    xor a3, t4, a3
+    slli s9, t1, 3                      /* batch.duo:16 */
+    srai t4, s9, 31
+    xor s2, s2, t4                      /* batch.duo:17 */
+    sw s6, 224(a6)                      /* memory batch.duo:30 */
+    slli a5, t2, 3                      /* batch.duo:16 */
+    srai a5, a5, 31
+    xor s2, s2, a5                      /* batch.duo:17 */
+    xor s2, s2, s6                      /* rows.duo:36 */
+    or s6, s2, s6
+    xor s5, s6, s5
+    xor s9, a3, s1
+    xor a3, s2, a3
+    lw s6, 8(a2)                        /* memory batch.duo:28 */
+    lw a5, 264(a2)                      /* memory */
+    not a3, a3                          /* batch.duo:29 */
+    andn s2, s2, s9                     /* rows.duo:36 */
+    and t4, s9, t6
+    xor s2, s2, t4
+    sw a3, 288(a6)                      /* memory batch.duo:30 */
+    xor a7, a1, a7                      /* batch.duo:28 */
+    and s9, a7, a0                      /* rows.duo:36 */
+    lw a1, 496(a2)                      /* memory batch.duo:17 */
+    xor s2, s5, s2                      /* rows.duo:36 */
+    slli a3, t1, 2                      /* batch.duo:16 */
+    srai a3, a3, 31
+    xor a3, a4, a3                      /* batch.duo:17 */
+    sw a7, 232(a6)                      /* memory batch.duo:30 */
+    slli s5, t2, 2                      /* batch.duo:16 */
+    srai t4, s5, 31
+    xor a3, a3, t4                      /* batch.duo:17 */
+    xor s5, a3, a7                      /* rows.duo:36 */
+    or a3, s5, a7
+    xor a7, a3, s9
+    xor a4, s2, s1
+    and a0, a0, a4
+    xor a3, s2, s5
+    lw s2, 16(a2)                       /* memory batch.duo:28 */
+    lw s9, 272(a2)                      /* memory */
+    andn s5, s5, a4                     /* rows.duo:36 */
+    xor s5, s5, a0
+    not a3, a3                          /* batch.duo:29 */
+    lw t4, 504(a2)                      /* memory batch.duo:17 */
+    xor a7, a7, s5                      /* rows.duo:36 */
+    xor s1, a7, s1
+    sw a3, 296(a6)                      /* memory batch.duo:30 */
+    xor a3, s6, a5                      /* batch.duo:28 */
+    and s5, a3, t6                      /* rows.duo:36 */
+    slli s6, t1, 1                      /* batch.duo:16 */
+    and a0, t6, s1                      /* rows.duo:36 */
+    srai a4, s6, 31                     /* batch.duo:16 */
+    srai t1, t1, 31
+    xor s6, a1, a4                      /* batch.duo:17 */
+    slli a1, t2, 1                      /* batch.duo:16 */
+    srai a5, a1, 31
+    xor s6, a5, s6                      /* batch.duo:17 */
+    xor s6, s6, a3                      /* rows.duo:36 */
+    or a4, s6, a3
+    xor a1, a4, s5
+    sw a3, 240(a6)                      /* memory batch.duo:30 */
+    xor a7, s6, a7                      /* rows.duo:36 */
+    andn s6, s6, s1
+    xor s1, s6, a0
+    not a3, a7                          /* batch.duo:29 */
+    srai a7, t2, 31                     /* batch.duo:16 */
+    xor s2, s9, s2                      /* batch.duo:28 */
+    xor s6, t4, t1                      /* batch.duo:17 */
+    xor s9, a1, s1                      /* rows.duo:36 */
+    xor s1, a7, s6                      /* batch.duo:17 */
+    xor s1, s1, s2                      /* rows.duo:36 */
+    xor s1, s1, s9
+    not s1, s1                          /* batch.duo:29 */
+    sw a3, 304(a6)                      /* memory batch.duo:30 */
+    sw s2, 248(a6)                      /* memory */
+    sw s1, 312(a6)                      /* memory */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.22, . - duo_inverse_round.22
-    duo_record duo_inverse_round.22, "routine"
+    .size duo_inverse_round.27, . - duo_inverse_round.27
+    duo_record duo_inverse_round.27, "routine"
 
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35909 modelled cycles, 1312 stack bytes, 6516 code bytes
- * interrupts wait for at most 840 modelled cycles
- * 34195 instructions run: 19234 logic, 9844 memory, 3024 clear, 1275 control, 818 spill
+ * 26902 modelled cycles, 1328 stack bytes, 6052 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 25613 instructions run: 16946 logic, 4984 memory, 2301 clear, 932 control, 450 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 24
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 29
     .balign 4
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
-    addi sp, sp, -1312                  /* control duo_speck64.duo:64 */
-    sw s0, 1248(sp)                     /* control */
-    sw s1, 1252(sp)                     /* control */
-    sw s2, 1256(sp)                     /* control */
-    sw s3, 1260(sp)                     /* control */
-    sw s4, 1264(sp)                     /* control */
-    sw s5, 1268(sp)                     /* control */
-    sw s6, 1272(sp)                     /* control */
-    sw s7, 1276(sp)                     /* control */
-    sw s8, 1280(sp)                     /* control */
-    sw s9, 1284(sp)                     /* control */
-    sw s10, 1288(sp)                    /* control */
-    sw s11, 1292(sp)                    /* control */
-    sw ra, 1296(sp)                     /* control */
+    addi sp, sp, -1328                  /* control duo_speck64.duo:69 */
+    sw s0, 1264(sp)                     /* control */
+    sw s1, 1268(sp)                     /* control */
+    sw s2, 1272(sp)                     /* control */
+    sw s3, 1276(sp)                     /* control */
+    sw s4, 1280(sp)                     /* control */
+    sw s5, 1284(sp)                     /* control */
+    sw s6, 1288(sp)                     /* control */
+    sw s7, 1292(sp)                     /* control */
+    sw s8, 1296(sp)                     /* control */
+    sw s9, 1300(sp)                     /* control */
+    sw s10, 1304(sp)                    /* control */
+    sw s11, 1308(sp)                    /* control */
+    sw ra, 1312(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_96_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6159,9 +6467,7 @@ duo_speck64_96_decrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -6193,81 +6499,58 @@ duo_speck64_96_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 204(sp)                      /* spill */
-    sw a2, 208(sp)                      /* spill */
-    addi t3, sp, 216                    /* control */
-    mv a2, a1                           /* spill */
-    mv a6, a3                           /* spill */
+    sw a0, 220(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a6, a1                           /* spill */
+    mv a2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.9                 /* control */
+    jal t0, duo_enter.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 26                   /* control */
-    lw a2, 208(sp)                      /* spill */
+    lw a2, 224(sp)                      /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_96_decrypt_batch_1:
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 200(a2)                      /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 204(a2)                      /* memory */
-    addi t3, sp, 216                    /* control */
+    addi t3, sp, 232                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 208(sp)                      /* spill */
-    sw a6, 212(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    sw a6, 228(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_inverse_round.22        /* control */
+    jal t0, duo_inverse_round.27        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 212(sp)                      /* spill */
-    lw a6, 208(sp)                      /* spill */
+    lw a2, 228(sp)                      /* spill */
+    lw a6, 224(sp)                      /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
     addi a6, a6, -8                     /* control */
     mv s4, a2                           /* spill */
     mv a2, a6                           /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
     mv a6, s4                           /* spill */
     bnez s0, .Lduo_speck64_96_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 204(sp)                      /* spill */
+    lw a6, 220(sp)                      /* spill */
     mv a2, t3                           /* spill */
-    jal t0, duo_leave.11                /* control */
+    jal t0, duo_reveal_sum.13           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:64 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:69 */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
@@ -6287,14 +6570,84 @@ duo_speck64_96_decrypt_batch:
     or s7, zero, zero                   /* clear */
     or s9, zero, zero                   /* clear */
     or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_96_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1312(sp)                     /* control */
+    lw s11, 1308(sp)                    /* control */
+    lw s10, 1304(sp)                    /* control */
+    lw s9, 1300(sp)                     /* control */
+    lw s8, 1296(sp)                     /* control */
+    lw s7, 1292(sp)                     /* control */
+    lw s6, 1288(sp)                     /* control */
+    lw s5, 1284(sp)                     /* control */
+    lw s4, 1280(sp)                     /* control */
+    lw s3, 1276(sp)                     /* control */
+    lw s2, 1272(sp)                     /* control */
+    lw s1, 1268(sp)                     /* control */
+    lw s0, 1264(sp)                     /* control */
+    addi sp, sp, 1328                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
+    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers 54f33ea5c44b7f0e"
+
+/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32462 modelled cycles, 1200 stack bytes, 6244 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 30483 instructions run: 18994 logic, 6968 memory, 2642 clear, 1454 control, 425 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 30
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch_shares
+    .type duo_speck64_96_decrypt_batch_shares, %function
+duo_speck64_96_decrypt_batch_shares:
+    addi sp, sp, -1200                  /* control duo_speck64.duo:74 */
+    sw s0, 1136(sp)                     /* control */
+    sw s1, 1140(sp)                     /* control */
+    sw s2, 1144(sp)                     /* control */
+    sw s3, 1148(sp)                     /* control */
+    sw s4, 1152(sp)                     /* control */
+    sw s5, 1156(sp)                     /* control */
+    sw s6, 1160(sp)                     /* control */
+    sw s7, 1164(sp)                     /* control */
+    sw s8, 1168(sp)                     /* control */
+    sw s9, 1172(sp)                     /* control */
+    sw s10, 1176(sp)                    /* control */
+    sw s11, 1180(sp)                    /* control */
+    sw ra, 1184(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_96_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -6310,75 +6663,6 @@ duo_speck64_96_decrypt_batch:
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
     addi t1, t1, 56                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_96_decrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 1296(sp)                     /* control */
-    lw s11, 1292(sp)                    /* control */
-    lw s10, 1288(sp)                    /* control */
-    lw s9, 1284(sp)                     /* control */
-    lw s8, 1280(sp)                     /* control */
-    lw s7, 1276(sp)                     /* control */
-    lw s6, 1272(sp)                     /* control */
-    lw s5, 1268(sp)                     /* control */
-    lw s4, 1264(sp)                     /* control */
-    lw s3, 1260(sp)                     /* control */
-    lw s2, 1256(sp)                     /* control */
-    lw s1, 1252(sp)                     /* control */
-    lw s0, 1248(sp)                     /* control */
-    addi sp, sp, 1312                   /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
-    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words, answers 54f33ea5c44b7f0e"
-
-/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 38451 modelled cycles, 1184 stack bytes, 6956 code bytes
- * interrupts wait for at most 822 modelled cycles
- * 36692 instructions run: 21026 logic, 10420 memory, 3176 clear, 1253 control, 817 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 25
-    .balign 4
-    .globl duo_speck64_96_decrypt_batch_shares
-    .type duo_speck64_96_decrypt_batch_shares, %function
-duo_speck64_96_decrypt_batch_shares:
-    addi sp, sp, -1184                  /* control duo_speck64.duo:69 */
-    sw s0, 1120(sp)                     /* control */
-    sw s1, 1124(sp)                     /* control */
-    sw s2, 1128(sp)                     /* control */
-    sw s3, 1132(sp)                     /* control */
-    sw s4, 1136(sp)                     /* control */
-    sw s5, 1140(sp)                     /* control */
-    sw s6, 1144(sp)                     /* control */
-    sw s7, 1148(sp)                     /* control */
-    sw s8, 1152(sp)                     /* control */
-    sw s9, 1156(sp)                     /* control */
-    sw s10, 1160(sp)                    /* control */
-    sw s11, 1164(sp)                    /* control */
-    sw ra, 1168(sp)                     /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 23                   /* control */
-.Lduo_speck64_96_decrypt_batch_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -6411,64 +6695,40 @@ duo_speck64_96_decrypt_batch_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 72(sp)                       /* spill */
-    sw a1, 76(sp)                       /* spill */
-    addi a6, sp, 84                     /* control */
+    sw a0, 92(sp)                       /* spill */
+    sw a1, 96(sp)                       /* spill */
+    addi a6, sp, 104                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.14                /* control */
+    jal t0, duo_enter.16                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 26                   /* control */
-    lw a2, 76(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_96_decrypt_batch_shares_1:
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 200(a2)                      /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 204(a2)                      /* memory */
-    addi t3, sp, 84                     /* control */
+    addi t3, sp, 104                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 76(sp)                       /* spill */
-    sw a6, 80(sp)                       /* spill */
+    sw a2, 96(sp)                       /* spill */
+    sw a6, 100(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_inverse_round.22        /* control */
+    jal t0, duo_inverse_round.27        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 80(sp)                       /* spill */
-    lw a6, 76(sp)                       /* spill */
+    lw a2, 100(sp)                      /* spill */
+    lw a6, 96(sp)                       /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
     addi a6, a6, -8                     /* control */
@@ -6479,14 +6739,15 @@ duo_speck64_96_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 72(sp)                       /* spill */
+    lw a6, 92(sp)                       /* spill */
     mv a2, t3                           /* spill */
-    jal t0, duo_leave.15                /* control */
+    jal t0, duo_replace.17              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:69 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:74 */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
@@ -6505,14 +6766,13 @@ duo_speck64_96_decrypt_batch_shares:
     or s7, zero, zero                   /* clear */
     or s9, zero, zero                   /* clear */
     or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 21                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
 .Lduo_speck64_96_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6527,26 +6787,27 @@ duo_speck64_96_decrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1168(sp)                     /* control */
-    lw s11, 1164(sp)                    /* control */
-    lw s10, 1160(sp)                    /* control */
-    lw s9, 1156(sp)                     /* control */
-    lw s8, 1152(sp)                     /* control */
-    lw s7, 1148(sp)                     /* control */
-    lw s6, 1144(sp)                     /* control */
-    lw s5, 1140(sp)                     /* control */
-    lw s4, 1136(sp)                     /* control */
-    lw s3, 1132(sp)                     /* control */
-    lw s2, 1128(sp)                     /* control */
-    lw s1, 1124(sp)                     /* control */
-    lw s0, 1120(sp)                     /* control */
-    addi sp, sp, 1184                   /* control */
+    lw ra, 1184(sp)                     /* control */
+    lw s11, 1180(sp)                    /* control */
+    lw s10, 1176(sp)                    /* control */
+    lw s9, 1172(sp)                     /* control */
+    lw s8, 1168(sp)                     /* control */
+    lw s7, 1164(sp)                     /* control */
+    lw s6, 1160(sp)                     /* control */
+    lw s5, 1156(sp)                     /* control */
+    lw s4, 1152(sp)                     /* control */
+    lw s3, 1148(sp)                     /* control */
+    lw s2, 1144(sp)                     /* control */
+    lw s1, 1140(sp)                     /* control */
+    lw s0, 1136(sp)                     /* control */
+    addi sp, sp, 1200                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6566,7 +6827,7 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    addi sp, sp, -112                   /* control duo_speck64.duo:75 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:80 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -6617,7 +6878,7 @@ duo_speck64_128_expand:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a3, 12(a1)                       /* memory */
@@ -6625,14 +6886,14 @@ duo_speck64_128_expand:
     lw a5, 24(a1)                       /* memory */
     lw a7, 20(a1)                       /* memory */
     lw t4, 28(a1)                       /* memory */
-    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw a1, 0(a2)                        /* memory speck.duo:29 */
     addi a2, a2, 4                      /* control */
     xor t5, t0, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw t5, 0(a0)                        /* memory */
     or zero, zero, zero                 /* clear stored.duo:11 */
     xor a1, t2, a1
-    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw zero, 4(a0)                      /* clear speck.duo:29 */
     sw a1, 4(a0)                        /* memory */
     addi a1, zero, 26                   /* control */
     mv t5, zero                         /* spill */
@@ -6758,7 +7019,7 @@ duo_speck64_128_expand:
     or s9, s9, s7
     xor s9, s9, s6
     slli t6, s3, 8
-    lw s11, 0(a2)                       /* memory speck.duo:29 */
+    lw s11, 0(a2)                       /* memory speck.duo:37 */
     and t1, t1, s9                      /* speck.duo:7 */
     xor t1, t1, s3
     and s3, s9, t6
@@ -6785,15 +7046,15 @@ duo_speck64_128_expand:
     xor s1, s1, t5
     xor t0, s1, s6                      /* speck.duo:8 */
     xor s5, t0, s11                     /* stored.duo:11 */
-    addi t5, t5, 1                      /* control speck.duo:29 */
+    addi t5, t5, 1                      /* control speck.duo:37 */
     xor a3, a3, s2                      /* speck.duo:7 */
     xor t2, t2, a3                      /* speck.duo:8 */
     xor s9, t2, s11                     /* stored.duo:11 */
-    sw zero, 8(a0)                      /* clear speck.duo:29 */
+    sw zero, 8(a0)                      /* clear speck.duo:37 */
     sw s5, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw s9, 12(a0)                       /* memory */
-    addi a0, a0, 8                      /* control speck.duo:26 */
+    addi a0, a0, 8                      /* control speck.duo:32 */
     addi a2, a2, 4                      /* control */
     mv t1, a4                           /* spill */
     mv a4, a5                           /* spill */
@@ -6815,7 +7076,7 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:75 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:80 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -6868,21 +7129,21 @@ duo_speck64_128_expand:
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
     duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 27
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_rounds.26, %function
-duo_rounds.26:
+    .type duo_rounds.31, %function
+duo_rounds.31:
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.26_1          /* control */
+    bnez a6, .Lduo_rounds.31_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.26_1_group:
+.Lduo_rounds.31_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
@@ -6921,9 +7182,9 @@ duo_rounds.26:
     lw a0, 20(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
-.Lduo_rounds.26_1:
+.Lduo_rounds.31_1:
     rori s1, t2, 8                      /* speck.duo:7 */
-    lw a3, 0(a2)                        /* memory narrow.duo:11 */
+    lw a3, 0(a2)                        /* memory narrow.duo:12 */
     rori a4, t1, 8                      /* speck.duo:7 */
     xor a4, a4, a0
     xor a7, a4, s1
@@ -6934,7 +7195,7 @@ duo_rounds.26:
     and s5, a0, a4
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    lw s6, 0(sp)                        /* clear narrow.duo:11 */
+    lw s6, 0(sp)                        /* clear narrow.duo:12 */
     lw s6, 4(a2)                        /* memory */
     or s9, zero, zero                   /* clear speck.duo:7 */
     andn s9, a1, a4
@@ -7002,11 +7263,11 @@ duo_rounds.26:
     xor s1, t4, s1
     slli s2, a5, 8
     xor s5, s6, s1
-    lw t4, 8(a2)                        /* memory narrow.duo:11 */
+    lw t4, 8(a2)                        /* memory narrow.duo:12 */
     and s3, t2, a7                      /* speck.duo:7 */
     rori s1, a0, 29                     /* speck.duo:8 */
     andn a0, t1, t5                     /* speck.duo:7 */
-    lw s9, 0(sp)                        /* clear narrow.duo:11 */
+    lw s9, 0(sp)                        /* clear narrow.duo:12 */
     lw s9, 12(a2)                       /* memory */
     xor t1, s11, a0                     /* speck.duo:7 */
     or a0, zero, zero                   /* clear */
@@ -7107,7 +7368,7 @@ duo_rounds.26:
     xor a7, a0, a5
     or a0, zero, zero                   /* clear */
     and a0, a4, s10
-    lw a5, 16(a2)                       /* memory narrow.duo:11 */
+    lw a5, 16(a2)                       /* memory narrow.duo:12 */
     and s7, a7, s10                     /* speck.duo:7 */
     xor s2, s7, a3
     slli s3, a3, 8
@@ -7121,7 +7382,7 @@ duo_rounds.26:
     xor s1, s1, a3
     slli s1, s1, 8
     and s9, s1, a7
-    lw t2, 0(sp)                        /* clear narrow.duo:11 */
+    lw t2, 0(sp)                        /* clear narrow.duo:12 */
     lw t2, 20(a2)                       /* memory */
     xor a0, s9, s2                      /* speck.duo:7 */
     and s1, s1, a4
@@ -7210,7 +7471,7 @@ duo_rounds.26:
     and a3, s11, t4                     /* speck.duo:7 */
     xor a3, a3, s1
     and t1, t4, s5
-    addi a2, a2, 24                     /* control narrow.duo:8 */
+    addi a2, a2, 24                     /* control narrow.duo:9 */
     and s1, s11, s3                     /* speck.duo:7 */
     xor s1, s1, a3
     xor t1, s1, t1
@@ -7236,7 +7497,7 @@ duo_rounds.26:
     xor a0, t1, a1                      /* speck.duo:8 */
     addi a6, a6, -1                     /* control */
     xor a1, s5, t2
-    bnez a6, .Lduo_rounds.26_1          /* control */
+    bnez a6, .Lduo_rounds.31_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7244,7 +7505,7 @@ duo_rounds.26:
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
-    bnez ra, .Lduo_rounds.26_1_group    /* control */
+    bnez ra, .Lduo_rounds.31_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7252,8 +7513,8 @@ duo_rounds.26:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.26, . - duo_rounds.26
-    duo_record duo_rounds.26, "routine"
+    .size duo_rounds.31, . - duo_rounds.31
+    duo_record duo_rounds.31, "routine"
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7262,12 +7523,12 @@ duo_rounds.26:
  * 3366 instructions run: 2407 logic, 612 clear, 195 memory, 103 control, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 28
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 33
     .balign 4
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
-    addi sp, sp, -112                   /* control duo_speck64.duo:79 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:84 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -7330,25 +7591,25 @@ duo_speck64_128_encrypt_alone:
     nop                                 /* clear */
     lw a2, 44(sp)                       /* spill */
     lw a6, 40(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory duo_speck64.duo:82 */
+    lw t0, 0(a2)                        /* memory duo_speck64.duo:87 */
     lw t1, 4(a2)                        /* memory */
     lw a1, 108(a6)                      /* memory */
     lw t2, 112(a6)                      /* memory */
     xor a0, t0, a1
     xor t1, t1, t2
     lw a2, 36(sp)                       /* spill */
-    jal t0, duo_rounds.26               /* control */
+    jal t0, duo_rounds.31               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-duo_reveal.12:
+duo_reveal.16:
     xor t0, a0, a1
-duo_reveal.13:
+duo_reveal.17:
     xor t1, t1, t2
     sw t0, 0(a2)                        /* memory */
     sw t1, 4(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:79 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:84 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7403,23 +7664,23 @@ duo_reveal.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
-    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.12, duo_reveal.13
+    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.16, duo_reveal.17
 
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 29
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 34
     .balign 4
-    .type duo_rounds.28, %function
-duo_rounds.28:
+    .type duo_rounds.33, %function
+duo_rounds.33:
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.28_1          /* control */
+    bnez a6, .Lduo_rounds.33_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.28_1_group:
+.Lduo_rounds.33_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
@@ -7458,7 +7719,7 @@ duo_rounds.28:
     lw a0, 20(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
-.Lduo_rounds.28_1:
+.Lduo_rounds.33_1:
     rori s1, t2, 8                      /* speck.duo:7 */
     slli a3, a1, 1
     rori a4, t1, 8
@@ -7744,7 +8005,7 @@ duo_rounds.28:
     and a4, s2, a4
     xor s1, a4, s1
     and t1, s2, s5
-    addi a2, a2, 24                     /* control narrow.duo:8 */
+    addi a2, a2, 24                     /* control narrow.duo:9 */
     xor s1, a0, s1                      /* speck.duo:7 */
     xor t1, s1, t1
     and a5, a7, s5
@@ -7768,7 +8029,7 @@ duo_rounds.28:
     rori s1, s9, 29                     /* speck.duo:8 */
     xor a0, t1, s1
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.28_1          /* control */
+    bnez a6, .Lduo_rounds.33_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7776,7 +8037,7 @@ duo_rounds.28:
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
-    bnez ra, .Lduo_rounds.28_1_group    /* control */
+    bnez ra, .Lduo_rounds.33_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7784,8 +8045,8 @@ duo_rounds.28:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.28, . - duo_rounds.28
-    duo_record duo_rounds.28, "routine"
+    .size duo_rounds.33, . - duo_rounds.33
+    duo_record duo_rounds.33, "routine"
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7799,7 +8060,7 @@ duo_rounds.28:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    addi sp, sp, -112                   /* control duo_speck64.duo:85 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:90 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -7847,7 +8108,7 @@ duo_speck64_128_encrypt:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:86 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:91 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
@@ -7860,18 +8121,18 @@ duo_speck64_128_encrypt:
     mv t2, a1                           /* spill */
     mv a1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.28               /* control */
+    jal t0, duo_rounds.33               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-duo_reveal.14:
+duo_reveal.18:
     xor t0, a0, a1
-duo_reveal.15:
+duo_reveal.19:
     xor t1, t1, t2
     sw t0, 0(a2)                        /* memory */
     sw t1, 4(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:85 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:90 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7922,7 +8183,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
-    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.14, duo_reveal.15
+    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.18, duo_reveal.19
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7931,12 +8192,12 @@ duo_reveal.15:
  * 3107 instructions run: 2349 logic, 550 clear, 101 control, 62 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
-    addi sp, sp, -112                   /* control duo_speck64.duo:89 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:94 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -7985,7 +8246,7 @@ duo_speck64_128_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory narrow.duo:19 */
     lw t0, 0(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
     lw a3, 4(a0)                        /* memory */
@@ -7994,16 +8255,16 @@ duo_speck64_128_encrypt_shares:
     mv a2, a1                           /* spill */
     mv a1, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.28               /* control */
+    jal t0, duo_rounds.33               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-    sw a0, 0(a2)                        /* memory duo_speck64.duo:90 */
+    sw a0, 0(a2)                        /* memory duo_speck64.duo:95 */
     sw t1, 8(a2)                        /* memory */
     sw a1, 4(a2)                        /* memory */
     sw t2, 12(a2)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:89 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:94 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -8056,35 +8317,35 @@ duo_speck64_128_encrypt_shares:
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
     duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35643 modelled cycles, 1312 stack bytes, 6308 code bytes
- * interrupts wait for at most 935 modelled cycles
- * 33901 instructions run: 19004 logic, 10166 memory, 2483 clear, 1294 control, 954 spill
+ * 27108 modelled cycles, 1328 stack bytes, 5956 code bytes
+ * interrupts wait for at most 952 modelled cycles
+ * 25791 instructions run: 16574 logic, 5208 memory, 2704 clear, 951 control, 354 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 32
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 37
     .balign 4
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
-    addi sp, sp, -1312                  /* control duo_speck64.duo:93 */
-    sw s0, 1248(sp)                     /* control */
-    sw s1, 1252(sp)                     /* control */
-    sw s2, 1256(sp)                     /* control */
-    sw s3, 1260(sp)                     /* control */
-    sw s4, 1264(sp)                     /* control */
-    sw s5, 1268(sp)                     /* control */
-    sw s6, 1272(sp)                     /* control */
-    sw s7, 1276(sp)                     /* control */
-    sw s8, 1280(sp)                     /* control */
-    sw s9, 1284(sp)                     /* control */
-    sw s10, 1288(sp)                    /* control */
-    sw s11, 1292(sp)                    /* control */
-    sw ra, 1296(sp)                     /* control */
+    addi sp, sp, -1328                  /* control duo_speck64.duo:98 */
+    sw s0, 1264(sp)                     /* control */
+    sw s1, 1268(sp)                     /* control */
+    sw s2, 1272(sp)                     /* control */
+    sw s3, 1276(sp)                     /* control */
+    sw s4, 1280(sp)                     /* control */
+    sw s5, 1284(sp)                     /* control */
+    sw s6, 1288(sp)                     /* control */
+    sw s7, 1292(sp)                     /* control */
+    sw s8, 1296(sp)                     /* control */
+    sw s9, 1300(sp)                     /* control */
+    sw s10, 1304(sp)                    /* control */
+    sw s11, 1308(sp)                    /* control */
+    sw ra, 1312(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_128_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8098,9 +8359,7 @@ duo_speck64_128_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -8132,49 +8391,20 @@ duo_speck64_128_encrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 204(sp)                      /* spill */
-    sw a2, 208(sp)                      /* spill */
-    addi t3, sp, 216                    /* control */
-    mv a2, a1                           /* spill */
-    mv a6, a3                           /* spill */
+    sw a0, 220(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a6, a1                           /* spill */
+    mv a2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.9                 /* control */
+    jal t0, duo_enter.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 27                   /* control */
-    lw a2, 208(sp)                      /* spill */
+    lw a2, 224(sp)                      /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_128_encrypt_batch_1:
-    addi s4, a6, 1                      /* control batch.duo:60 */
-    andi s4, s4, 1                      /* control */
-    slli s4, s4, 9                      /* control */
-    lw t1, 0(a2)                        /* memory */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 4(a2)                        /* memory */
-    addi t3, sp, 216                    /* control */
-    add s4, t3, s4                      /* control */
-    andi s8, a6, 1                      /* control */
-    slli s8, s8, 9                      /* control */
-    add s8, t3, s8                      /* control */
-    sw a2, 208(sp)                      /* spill */
-    sw a6, 212(sp)                      /* spill */
-    mv a6, s4                           /* spill */
-    mv a2, s8                           /* spill */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 212(sp)                      /* spill */
-    lw a6, 208(sp)                      /* spill */
-    addi s0, s0, -1                     /* control */
-    addi a2, a2, 1                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi a6, a6, 8                      /* control */
-    or zero, zero, zero                 /* clear */
-    mv s4, a2                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv a2, a6                           /* spill */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -8189,6 +8419,7 @@ duo_speck64_128_encrypt_batch:
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -8201,18 +8432,44 @@ duo_speck64_128_encrypt_batch:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
+    addi s4, a6, 1                      /* control batch.duo:84 */
+    andi s4, s4, 1                      /* control */
+    slli s4, s4, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi t3, sp, 232                    /* control */
+    add s4, t3, s4                      /* control */
+    andi s8, a6, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    add s8, t3, s8                      /* control */
+    sw a2, 224(sp)                      /* spill */
+    sw a6, 228(sp)                      /* spill */
+    mv a6, s4                           /* spill */
+    mv a2, s8                           /* spill */
+    jal t0, duo_round.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 228(sp)                      /* spill */
+    lw a6, 224(sp)                      /* spill */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, 8                      /* control */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
     mv a6, s4                           /* spill */
     bnez s0, .Lduo_speck64_128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 204(sp)                      /* spill */
-    addi a2, sp, 728                    /* control */
-    jal t0, duo_leave.11                /* control */
+    lw a6, 220(sp)                      /* spill */
+    addi a2, sp, 744                    /* control */
+    jal t0, duo_reveal_sum.13           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:93 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:98 */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
@@ -8232,14 +8489,84 @@ duo_speck64_128_encrypt_batch:
     or s7, zero, zero                   /* clear */
     or s9, zero, zero                   /* clear */
     or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_128_encrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1312(sp)                     /* control */
+    lw s11, 1308(sp)                    /* control */
+    lw s10, 1304(sp)                    /* control */
+    lw s9, 1300(sp)                     /* control */
+    lw s8, 1296(sp)                     /* control */
+    lw s7, 1292(sp)                     /* control */
+    lw s6, 1288(sp)                     /* control */
+    lw s5, 1284(sp)                     /* control */
+    lw s4, 1280(sp)                     /* control */
+    lw s3, 1276(sp)                     /* control */
+    lw s2, 1272(sp)                     /* control */
+    lw s1, 1268(sp)                     /* control */
+    lw s0, 1264(sp)                     /* control */
+    addi sp, sp, 1328                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
+    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 2eb2a9289295b841"
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 32668 modelled cycles, 1200 stack bytes, 6148 code bytes
+ * interrupts wait for at most 952 modelled cycles
+ * 30661 instructions run: 18622 logic, 7192 memory, 3045 clear, 1473 control, 329 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 38
+    .balign 4
+    .globl duo_speck64_128_encrypt_batch_shares
+    .type duo_speck64_128_encrypt_batch_shares, %function
+duo_speck64_128_encrypt_batch_shares:
+    addi sp, sp, -1200                  /* control duo_speck64.duo:103 */
+    sw s0, 1136(sp)                     /* control */
+    sw s1, 1140(sp)                     /* control */
+    sw s2, 1144(sp)                     /* control */
+    sw s3, 1148(sp)                     /* control */
+    sw s4, 1152(sp)                     /* control */
+    sw s5, 1156(sp)                     /* control */
+    sw s6, 1160(sp)                     /* control */
+    sw s7, 1164(sp)                     /* control */
+    sw s8, 1168(sp)                     /* control */
+    sw s9, 1172(sp)                     /* control */
+    sw s10, 1176(sp)                    /* control */
+    sw s11, 1180(sp)                    /* control */
+    sw ra, 1184(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_128_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -8255,75 +8582,6 @@ duo_speck64_128_encrypt_batch:
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
     addi t1, t1, 56                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_128_encrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 1296(sp)                     /* control */
-    lw s11, 1292(sp)                    /* control */
-    lw s10, 1288(sp)                    /* control */
-    lw s9, 1284(sp)                     /* control */
-    lw s8, 1280(sp)                     /* control */
-    lw s7, 1276(sp)                     /* control */
-    lw s6, 1272(sp)                     /* control */
-    lw s5, 1268(sp)                     /* control */
-    lw s4, 1264(sp)                     /* control */
-    lw s3, 1260(sp)                     /* control */
-    lw s2, 1256(sp)                     /* control */
-    lw s1, 1252(sp)                     /* control */
-    lw s0, 1248(sp)                     /* control */
-    addi sp, sp, 1312                   /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
-    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words, answers 2eb2a9289295b841"
-
-/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 38186 modelled cycles, 1184 stack bytes, 6748 code bytes
- * interrupts wait for at most 952 modelled cycles
- * 36399 instructions run: 20796 logic, 10742 memory, 2636 clear, 1272 control, 953 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 33
-    .balign 4
-    .globl duo_speck64_128_encrypt_batch_shares
-    .type duo_speck64_128_encrypt_batch_shares, %function
-duo_speck64_128_encrypt_batch_shares:
-    addi sp, sp, -1184                  /* control duo_speck64.duo:98 */
-    sw s0, 1120(sp)                     /* control */
-    sw s1, 1124(sp)                     /* control */
-    sw s2, 1128(sp)                     /* control */
-    sw s3, 1132(sp)                     /* control */
-    sw s4, 1136(sp)                     /* control */
-    sw s5, 1140(sp)                     /* control */
-    sw s6, 1144(sp)                     /* control */
-    sw s7, 1148(sp)                     /* control */
-    sw s8, 1152(sp)                     /* control */
-    sw s9, 1156(sp)                     /* control */
-    sw s10, 1160(sp)                    /* control */
-    sw s11, 1164(sp)                    /* control */
-    sw ra, 1168(sp)                     /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 23                   /* control */
-.Lduo_speck64_128_encrypt_batch_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -8356,17 +8614,17 @@ duo_speck64_128_encrypt_batch_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 72(sp)                       /* spill */
-    sw a1, 76(sp)                       /* spill */
-    addi a6, sp, 84                     /* control */
+    sw a0, 92(sp)                       /* spill */
+    sw a1, 96(sp)                       /* spill */
+    addi a6, sp, 104                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.14                /* control */
+    jal t0, duo_enter.16                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 27                   /* control */
-    lw a2, 76(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_128_encrypt_batch_shares_1:
     mv s1, zero                         /* clear */
@@ -8383,6 +8641,7 @@ duo_speck64_128_encrypt_batch_shares:
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -8395,48 +8654,265 @@ duo_speck64_128_encrypt_batch_shares:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 0(a2)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a2)                        /* memory */
-    addi t3, sp, 84                     /* control */
+    addi t3, sp, 104                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 76(sp)                       /* spill */
-    sw a6, 80(sp)                       /* spill */
+    sw a2, 96(sp)                       /* spill */
+    sw a6, 100(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 80(sp)                       /* spill */
-    lw a6, 76(sp)                       /* spill */
+    lw a2, 100(sp)                      /* spill */
+    lw a6, 96(sp)                       /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
-    or zero, zero, zero                 /* clear */
     addi a6, a6, 8                      /* control */
-    or zero, zero, zero                 /* clear */
     mv s4, a2                           /* spill */
-    or zero, zero, zero                 /* clear */
     mv a2, a6                           /* spill */
     mv a6, s4                           /* spill */
-    or zero, zero, zero                 /* clear */
     bnez s0, .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 72(sp)                       /* spill */
-    addi a2, sp, 596                    /* control */
-    jal t0, duo_leave.15                /* control */
+    lw a6, 92(sp)                       /* spill */
+    addi a2, sp, 616                    /* control */
+    jal t0, duo_replace.17              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:98 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:103 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_128_encrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_encrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1184(sp)                     /* control */
+    lw s11, 1180(sp)                    /* control */
+    lw s10, 1176(sp)                    /* control */
+    lw s9, 1172(sp)                     /* control */
+    lw s8, 1168(sp)                     /* control */
+    lw s7, 1164(sp)                     /* control */
+    lw s6, 1160(sp)                     /* control */
+    lw s5, 1156(sp)                     /* control */
+    lw s4, 1152(sp)                     /* control */
+    lw s3, 1148(sp)                     /* control */
+    lw s2, 1144(sp)                     /* control */
+    lw s1, 1140(sp)                     /* control */
+    lw s0, 1136(sp)                     /* control */
+    addi sp, sp, 1200                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
+    duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 2eb2a9289295b841"
+
+/* duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 28399 modelled cycles, 1328 stack bytes, 6136 code bytes
+ * interrupts wait for at most 952 modelled cycles
+ * 27022 instructions run: 17598 logic, 5400 memory, 2733 clear, 1009 control, 282 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
+    .balign 4
+    .globl duo_speck64_128_xor_batch
+    .type duo_speck64_128_xor_batch, %function
+duo_speck64_128_xor_batch:
+    addi sp, sp, -1328                  /* control duo_speck64.duo:107 */
+    sw s0, 1264(sp)                     /* control */
+    sw s1, 1268(sp)                     /* control */
+    sw s2, 1272(sp)                     /* control */
+    sw s3, 1276(sp)                     /* control */
+    sw s4, 1280(sp)                     /* control */
+    sw s5, 1284(sp)                     /* control */
+    sw s6, 1288(sp)                     /* control */
+    sw s7, 1292(sp)                     /* control */
+    sw s8, 1296(sp)                     /* control */
+    sw s9, 1300(sp)                     /* control */
+    sw s10, 1304(sp)                    /* control */
+    sw s11, 1308(sp)                    /* control */
+    sw ra, 1312(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
+.Lduo_speck64_128_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 220(sp)                      /* spill */
+    sw a1, 224(sp)                      /* spill */
+    sw a3, 228(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a6, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 27                   /* control */
+    lw a2, 228(sp)                      /* spill */
+    lw a6, 224(sp)                      /* spill */
+    mv s4, zero                         /* spill */
+.Lduo_speck64_128_xor_batch_1:
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi s8, s4, 1                      /* control batch.duo:84 */
+    andi s8, s8, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi t3, sp, 232                    /* control */
+    add s8, t3, s8                      /* control */
+    andi t0, s4, 1                      /* control */
+    slli t0, t0, 9                      /* control */
+    add t3, t3, t0                      /* control */
+    sw a6, 224(sp)                      /* spill */
+    sw a2, 228(sp)                      /* spill */
+    mv a6, s8                           /* spill */
+    mv a2, t3                           /* spill */
+    jal t0, duo_round.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 228(sp)                      /* spill */
+    addi s4, s4, 1                      /* control */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 8                      /* control */
+    lw a6, 224(sp)                      /* spill */
+    bnez s0, .Lduo_speck64_128_xor_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t3, 220(sp)                      /* spill */
+    mv a2, a6                           /* spill */
+    addi a6, sp, 744                    /* control */
+    jal t0, duo_reveal_sum.20           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:107 */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
@@ -8456,15 +8932,15 @@ duo_speck64_128_encrypt_batch_shares:
     or s7, zero, zero                   /* clear */
     or s9, zero, zero                   /* clear */
     or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 21                   /* control */
-.Lduo_speck64_128_encrypt_batch_shares_leave:
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
+.Lduo_speck64_128_xor_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -8477,49 +8953,48 @@ duo_speck64_128_encrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_128_encrypt_batch_shares_leave /* control */
+    bnez ra, .Lduo_speck64_128_xor_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1168(sp)                     /* control */
-    lw s11, 1164(sp)                    /* control */
-    lw s10, 1160(sp)                    /* control */
-    lw s9, 1156(sp)                     /* control */
-    lw s8, 1152(sp)                     /* control */
-    lw s7, 1148(sp)                     /* control */
-    lw s6, 1144(sp)                     /* control */
-    lw s5, 1140(sp)                     /* control */
-    lw s4, 1136(sp)                     /* control */
-    lw s3, 1132(sp)                     /* control */
-    lw s2, 1128(sp)                     /* control */
-    lw s1, 1124(sp)                     /* control */
-    lw s0, 1120(sp)                     /* control */
-    addi sp, sp, 1184                   /* control */
+    lw ra, 1312(sp)                     /* control */
+    lw s11, 1308(sp)                    /* control */
+    lw s10, 1304(sp)                    /* control */
+    lw s9, 1300(sp)                     /* control */
+    lw s8, 1296(sp)                     /* control */
+    lw s7, 1292(sp)                     /* control */
+    lw s6, 1288(sp)                     /* control */
+    lw s5, 1284(sp)                     /* control */
+    lw s4, 1280(sp)                     /* control */
+    lw s3, 1276(sp)                     /* control */
+    lw s2, 1272(sp)                     /* control */
+    lw s1, 1268(sp)                     /* control */
+    lw s0, 1264(sp)                     /* control */
+    addi sp, sp, 1328                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
-    duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 2eb2a9289295b841"
+    .size duo_speck64_128_xor_batch, . - duo_speck64_128_xor_batch
+    duo_record duo_speck64_128_xor_batch, "duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 713d7ca6562143d8"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 34
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 40
     .balign 4
-    .type duo_rounds.33, %function
-duo_rounds.33:
+    .type duo_rounds.39, %function
+duo_rounds.39:
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.33_1          /* control */
+    bnez a6, .Lduo_rounds.39_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.33_1_group:
+.Lduo_rounds.39_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -8559,8 +9034,8 @@ duo_rounds.33:
     lw t2, 16(sp)                       /* spill */
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
-.Lduo_rounds.33_1:
-    lw s1, 208(a2)                      /* memory narrow.duo:11 */
+.Lduo_rounds.39_1:
+    lw s1, 208(a2)                      /* memory narrow.duo:12 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 212(a2)                      /* memory */
     or zero, zero, zero                 /* clear speck.duo:12 */
@@ -8657,7 +9132,7 @@ duo_rounds.33:
     xor s6, t1, s6
     or zero, zero, zero                 /* clear */
     slli t1, s6, 8
-    or zero, zero, zero                 /* clear narrow.duo:11 */
+    or zero, zero, zero                 /* clear narrow.duo:12 */
     lw s9, 200(a2)                      /* memory */
     lw t4, 0(sp)                        /* clear */
     lw t4, 204(a2)                      /* memory */
@@ -8765,7 +9240,7 @@ duo_rounds.33:
     xor t2, a1, t2
     slli a4, a5, 8
     and s5, a4, t2
-    lw s3, 192(a2)                      /* memory narrow.duo:11 */
+    lw s3, 192(a2)                      /* memory narrow.duo:12 */
     lw s6, 0(sp)                        /* clear */
     lw s6, 196(a2)                      /* memory */
     or zero, zero, zero                 /* clear speck.duo:13 */
@@ -8884,7 +9359,7 @@ duo_rounds.33:
     xor t4, t4, a3
     xor t1, t4, a5
     and a3, s9, a4
-    addi a2, a2, -24                    /* control narrow.duo:8 */
+    addi a2, a2, -24                    /* control narrow.duo:9 */
     or zero, zero, zero                 /* clear speck.duo:13 */
     xor t1, t1, a3
     slli t6, t1, 8
@@ -8908,7 +9383,7 @@ duo_rounds.33:
     rori t1, s1, 24
     or a0, zero, zero                   /* clear */
     rori a0, a7, 24
-    bnez a6, .Lduo_rounds.33_1          /* control */
+    bnez a6, .Lduo_rounds.39_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8916,7 +9391,7 @@ duo_rounds.33:
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
-    bnez ra, .Lduo_rounds.33_1_group    /* control */
+    bnez ra, .Lduo_rounds.39_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8924,8 +9399,8 @@ duo_rounds.33:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.33, . - duo_rounds.33
-    duo_record duo_rounds.33, "routine"
+    .size duo_rounds.39, . - duo_rounds.39
+    duo_record duo_rounds.39, "routine"
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8934,12 +9409,12 @@ duo_rounds.33:
  * 3677 instructions run: 2434 logic, 896 clear, 195 memory, 103 control, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 35
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 41
     .balign 4
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
-    addi sp, sp, -112                   /* control duo_speck64.duo:102 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:112 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -9002,26 +9477,26 @@ duo_speck64_128_decrypt_alone:
     nop                                 /* clear */
     lw a2, 44(sp)                       /* spill */
     lw a6, 40(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory duo_speck64.duo:105 */
+    lw t0, 0(a2)                        /* memory duo_speck64.duo:115 */
     lw t1, 4(a2)                        /* memory */
     lw a1, 108(a6)                      /* memory */
     lw a0, 112(a6)                      /* memory */
     xor t2, t0, a1
     xor t1, t1, a0
     lw a2, 36(sp)                       /* spill */
-    jal t0, duo_rounds.33               /* control */
+    jal t0, duo_rounds.39               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-duo_reveal.16:
+duo_reveal.20:
     xor t0, t2, a1
-duo_reveal.17:
+duo_reveal.21:
     xor t1, t1, a0
     or zero, zero, zero                 /* clear */
     sw t0, 0(a2)                        /* memory */
     sw t1, 4(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:102 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:112 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9076,23 +9551,23 @@ duo_reveal.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
-    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.16, duo_reveal.17
+    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.20, duo_reveal.21
 
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 42
     .balign 4
-    .type duo_rounds.35, %function
-duo_rounds.35:
+    .type duo_rounds.41, %function
+duo_rounds.41:
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.35_1          /* control */
+    bnez a6, .Lduo_rounds.41_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.35_1_group:
+.Lduo_rounds.41_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -9132,7 +9607,7 @@ duo_rounds.35:
     lw t2, 16(sp)                       /* spill */
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
-.Lduo_rounds.35_1:
+.Lduo_rounds.41_1:
     lw s1, 208(a2)                      /* memory speck.duo:13 */
     lw a3, 0(sp)                        /* clear */
     lw a3, 212(a2)                      /* memory */
@@ -9452,7 +9927,7 @@ duo_rounds.35:
     xor s9, a5, t1
     slli s2, a7, 8
     xor a3, a3, t4
-    addi a2, a2, -24                    /* control narrow.duo:8 */
+    addi a2, a2, -24                    /* control narrow.duo:9 */
     and t4, a0, s9                      /* speck.duo:13 */
     xor a7, t4, a7
     and a0, a0, a4
@@ -9482,7 +9957,7 @@ duo_rounds.35:
     or a0, zero, zero                   /* clear */
     rori a0, a3, 24
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.35_1          /* control */
+    bnez a6, .Lduo_rounds.41_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9490,7 +9965,7 @@ duo_rounds.35:
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
-    bnez ra, .Lduo_rounds.35_1_group    /* control */
+    bnez ra, .Lduo_rounds.41_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9498,8 +9973,8 @@ duo_rounds.35:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.35, . - duo_rounds.35
-    duo_record duo_rounds.35, "routine"
+    .size duo_rounds.41, . - duo_rounds.41
+    duo_record duo_rounds.41, "routine"
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9513,7 +9988,7 @@ duo_rounds.35:
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
-    addi sp, sp, -112                   /* control duo_speck64.duo:108 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:118 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -9561,7 +10036,7 @@ duo_speck64_128_decrypt:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:109 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:119 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
@@ -9573,18 +10048,18 @@ duo_speck64_128_decrypt:
     mv t1, t2                           /* spill */
     mv t2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.35               /* control */
+    jal t0, duo_rounds.41               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-duo_reveal.18:
+duo_reveal.22:
     xor t0, t2, a1
-duo_reveal.19:
+duo_reveal.23:
     xor t1, t1, a0
     sw t0, 0(a2)                        /* memory */
     sw t1, 4(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:108 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:118 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9635,7 +10110,7 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.18, duo_reveal.19
+    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.22, duo_reveal.23
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9644,12 +10119,12 @@ duo_reveal.19:
  * 3472 instructions run: 2376 logic, 888 clear, 101 control, 62 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 44
     .balign 4
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
-    addi sp, sp, -112                   /* control duo_speck64.duo:112 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:122 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -9698,7 +10173,7 @@ duo_speck64_128_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory narrow.duo:19 */
     lw t2, 0(a0)                        /* memory */
     lw t0, 12(a0)                       /* memory */
     lw a3, 4(a0)                        /* memory */
@@ -9707,17 +10182,17 @@ duo_speck64_128_decrypt_shares:
     mv a2, a1                           /* spill */
     mv a1, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.35               /* control */
+    jal t0, duo_rounds.41               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-    sw t2, 0(a2)                        /* memory duo_speck64.duo:113 */
+    sw t2, 0(a2)                        /* memory duo_speck64.duo:123 */
     sw t1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
     sw a1, 4(a2)                        /* memory */
     sw a0, 12(a2)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:112 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:122 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9770,35 +10245,35 @@ duo_speck64_128_decrypt_shares:
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
     duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37047 modelled cycles, 1312 stack bytes, 6516 code bytes
- * interrupts wait for at most 840 modelled cycles
- * 35305 instructions run: 19895 logic, 10166 memory, 3104 clear, 1294 control, 846 spill
+ * 27756 modelled cycles, 1328 stack bytes, 6052 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 26439 instructions run: 17519 logic, 5154 memory, 2353 clear, 951 control, 462 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 45
     .balign 4
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
-    addi sp, sp, -1312                  /* control duo_speck64.duo:116 */
-    sw s0, 1248(sp)                     /* control */
-    sw s1, 1252(sp)                     /* control */
-    sw s2, 1256(sp)                     /* control */
-    sw s3, 1260(sp)                     /* control */
-    sw s4, 1264(sp)                     /* control */
-    sw s5, 1268(sp)                     /* control */
-    sw s6, 1272(sp)                     /* control */
-    sw s7, 1276(sp)                     /* control */
-    sw s8, 1280(sp)                     /* control */
-    sw s9, 1284(sp)                     /* control */
-    sw s10, 1288(sp)                    /* control */
-    sw s11, 1292(sp)                    /* control */
-    sw ra, 1296(sp)                     /* control */
+    addi sp, sp, -1328                  /* control duo_speck64.duo:126 */
+    sw s0, 1264(sp)                     /* control */
+    sw s1, 1268(sp)                     /* control */
+    sw s2, 1272(sp)                     /* control */
+    sw s3, 1276(sp)                     /* control */
+    sw s4, 1280(sp)                     /* control */
+    sw s5, 1284(sp)                     /* control */
+    sw s6, 1288(sp)                     /* control */
+    sw s7, 1292(sp)                     /* control */
+    sw s8, 1296(sp)                     /* control */
+    sw s9, 1300(sp)                     /* control */
+    sw s10, 1304(sp)                    /* control */
+    sw s11, 1308(sp)                    /* control */
+    sw ra, 1312(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_128_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9812,9 +10287,7 @@ duo_speck64_128_decrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -9846,81 +10319,58 @@ duo_speck64_128_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 204(sp)                      /* spill */
-    sw a2, 208(sp)                      /* spill */
-    addi t3, sp, 216                    /* control */
-    mv a2, a1                           /* spill */
-    mv a6, a3                           /* spill */
+    sw a0, 220(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a6, a1                           /* spill */
+    mv a2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.9                 /* control */
+    jal t0, duo_enter.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 27                   /* control */
-    lw a2, 208(sp)                      /* spill */
+    lw a2, 224(sp)                      /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_128_decrypt_batch_1:
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 208(a2)                      /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 212(a2)                      /* memory */
-    addi t3, sp, 216                    /* control */
+    addi t3, sp, 232                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 208(sp)                      /* spill */
-    sw a6, 212(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    sw a6, 228(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_inverse_round.22        /* control */
+    jal t0, duo_inverse_round.27        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 212(sp)                      /* spill */
-    lw a6, 208(sp)                      /* spill */
+    lw a2, 228(sp)                      /* spill */
+    lw a6, 224(sp)                      /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
     addi a6, a6, -8                     /* control */
     mv s4, a2                           /* spill */
     mv a2, a6                           /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
     mv a6, s4                           /* spill */
     bnez s0, .Lduo_speck64_128_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 204(sp)                      /* spill */
-    addi a2, sp, 728                    /* control */
-    jal t0, duo_leave.11                /* control */
+    lw a6, 220(sp)                      /* spill */
+    addi a2, sp, 744                    /* control */
+    jal t0, duo_reveal_sum.13           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:116 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:126 */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
@@ -9940,14 +10390,84 @@ duo_speck64_128_decrypt_batch:
     or s7, zero, zero                   /* clear */
     or s9, zero, zero                   /* clear */
     or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_128_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1312(sp)                     /* control */
+    lw s11, 1308(sp)                    /* control */
+    lw s10, 1304(sp)                    /* control */
+    lw s9, 1300(sp)                     /* control */
+    lw s8, 1296(sp)                     /* control */
+    lw s7, 1292(sp)                     /* control */
+    lw s6, 1288(sp)                     /* control */
+    lw s5, 1284(sp)                     /* control */
+    lw s4, 1280(sp)                     /* control */
+    lw s3, 1276(sp)                     /* control */
+    lw s2, 1272(sp)                     /* control */
+    lw s1, 1268(sp)                     /* control */
+    lw s0, 1264(sp)                     /* control */
+    addi sp, sp, 1328                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
+    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 3fad2b2c86c05380"
+
+/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33316 modelled cycles, 1200 stack bytes, 6244 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 31309 instructions run: 19567 logic, 7138 memory, 2694 clear, 1473 control, 437 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 46
+    .balign 4
+    .globl duo_speck64_128_decrypt_batch_shares
+    .type duo_speck64_128_decrypt_batch_shares, %function
+duo_speck64_128_decrypt_batch_shares:
+    addi sp, sp, -1200                  /* control duo_speck64.duo:131 */
+    sw s0, 1136(sp)                     /* control */
+    sw s1, 1140(sp)                     /* control */
+    sw s2, 1144(sp)                     /* control */
+    sw s3, 1148(sp)                     /* control */
+    sw s4, 1152(sp)                     /* control */
+    sw s5, 1156(sp)                     /* control */
+    sw s6, 1160(sp)                     /* control */
+    sw s7, 1164(sp)                     /* control */
+    sw s8, 1168(sp)                     /* control */
+    sw s9, 1172(sp)                     /* control */
+    sw s10, 1176(sp)                    /* control */
+    sw s11, 1180(sp)                    /* control */
+    sw ra, 1184(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_128_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -9963,75 +10483,6 @@ duo_speck64_128_decrypt_batch:
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
     addi t1, t1, 56                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_128_decrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 1296(sp)                     /* control */
-    lw s11, 1292(sp)                    /* control */
-    lw s10, 1288(sp)                    /* control */
-    lw s9, 1284(sp)                     /* control */
-    lw s8, 1280(sp)                     /* control */
-    lw s7, 1276(sp)                     /* control */
-    lw s6, 1272(sp)                     /* control */
-    lw s5, 1268(sp)                     /* control */
-    lw s4, 1264(sp)                     /* control */
-    lw s3, 1260(sp)                     /* control */
-    lw s2, 1256(sp)                     /* control */
-    lw s1, 1252(sp)                     /* control */
-    lw s0, 1248(sp)                     /* control */
-    addi sp, sp, 1312                   /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
-    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words, answers 3fad2b2c86c05380"
-
-/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 39590 modelled cycles, 1184 stack bytes, 6956 code bytes
- * interrupts wait for at most 822 modelled cycles
- * 37803 instructions run: 21687 logic, 10742 memory, 3257 clear, 1272 control, 845 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 40
-    .balign 4
-    .globl duo_speck64_128_decrypt_batch_shares
-    .type duo_speck64_128_decrypt_batch_shares, %function
-duo_speck64_128_decrypt_batch_shares:
-    addi sp, sp, -1184                  /* control duo_speck64.duo:121 */
-    sw s0, 1120(sp)                     /* control */
-    sw s1, 1124(sp)                     /* control */
-    sw s2, 1128(sp)                     /* control */
-    sw s3, 1132(sp)                     /* control */
-    sw s4, 1136(sp)                     /* control */
-    sw s5, 1140(sp)                     /* control */
-    sw s6, 1144(sp)                     /* control */
-    sw s7, 1148(sp)                     /* control */
-    sw s8, 1152(sp)                     /* control */
-    sw s9, 1156(sp)                     /* control */
-    sw s10, 1160(sp)                    /* control */
-    sw s11, 1164(sp)                    /* control */
-    sw ra, 1168(sp)                     /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 23                   /* control */
-.Lduo_speck64_128_decrypt_batch_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -10064,64 +10515,40 @@ duo_speck64_128_decrypt_batch_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 72(sp)                       /* spill */
-    sw a1, 76(sp)                       /* spill */
-    addi a6, sp, 84                     /* control */
+    sw a0, 92(sp)                       /* spill */
+    sw a1, 96(sp)                       /* spill */
+    addi a6, sp, 104                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.14                /* control */
+    jal t0, duo_enter.16                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 27                   /* control */
-    lw a2, 76(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_128_decrypt_batch_shares_1:
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 208(a2)                      /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 212(a2)                      /* memory */
-    addi t3, sp, 84                     /* control */
+    addi t3, sp, 104                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 76(sp)                       /* spill */
-    sw a6, 80(sp)                       /* spill */
+    sw a2, 96(sp)                       /* spill */
+    sw a6, 100(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_inverse_round.22        /* control */
+    jal t0, duo_inverse_round.27        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 80(sp)                       /* spill */
-    lw a6, 76(sp)                       /* spill */
+    lw a2, 100(sp)                      /* spill */
+    lw a6, 96(sp)                       /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
     addi a6, a6, -8                     /* control */
@@ -10132,14 +10559,15 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 72(sp)                       /* spill */
-    addi a2, sp, 596                    /* control */
-    jal t0, duo_leave.15                /* control */
+    lw a6, 92(sp)                       /* spill */
+    addi a2, sp, 616                    /* control */
+    jal t0, duo_replace.17              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:121 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:131 */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
@@ -10158,14 +10586,13 @@ duo_speck64_128_decrypt_batch_shares:
     or s7, zero, zero                   /* clear */
     or s9, zero, zero                   /* clear */
     or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 21                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
 .Lduo_speck64_128_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -10180,26 +10607,27 @@ duo_speck64_128_decrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1168(sp)                     /* control */
-    lw s11, 1164(sp)                    /* control */
-    lw s10, 1160(sp)                    /* control */
-    lw s9, 1156(sp)                     /* control */
-    lw s8, 1152(sp)                     /* control */
-    lw s7, 1148(sp)                     /* control */
-    lw s6, 1144(sp)                     /* control */
-    lw s5, 1140(sp)                     /* control */
-    lw s4, 1136(sp)                     /* control */
-    lw s3, 1132(sp)                     /* control */
-    lw s2, 1128(sp)                     /* control */
-    lw s1, 1124(sp)                     /* control */
-    lw s0, 1120(sp)                     /* control */
-    addi sp, sp, 1184                   /* control */
+    lw ra, 1184(sp)                     /* control */
+    lw s11, 1180(sp)                    /* control */
+    lw s10, 1176(sp)                    /* control */
+    lw s9, 1172(sp)                     /* control */
+    lw s8, 1168(sp)                     /* control */
+    lw s7, 1164(sp)                     /* control */
+    lw s6, 1160(sp)                     /* control */
+    lw s5, 1156(sp)                     /* control */
+    lw s4, 1152(sp)                     /* control */
+    lw s3, 1148(sp)                     /* control */
+    lw s2, 1144(sp)                     /* control */
+    lw s1, 1140(sp)                     /* control */
+    lw s0, 1136(sp)                     /* control */
+    addi sp, sp, 1200                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -9,12 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_2999DF84F6724C02_H
-#define DUO_GENERATED_2999DF84F6724C02_H
+#ifndef DUO_GENERATED_707A44710859727A_H
+#define DUO_GENERATED_707A44710859727A_H
 
 #include <stdint.h>
 
-#define DUO_SPECK64_LEAST_BATCH_BLOCKS 15
+#define DUO_SPECK64_LEAST_BATCH_BLOCKS 10
 
 #ifdef __cplusplus
 extern "C" {
@@ -58,9 +58,9 @@ void duo_speck64_96_encrypt_alone(uint32_t *result, const uint32_t *block, uint3
 
 /* duo_speck64_96_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3108 modelled cycles, 112 stack bytes, 1548 code bytes
- * interrupts wait for at most 748 modelled cycles
- * 2972 instructions run: 2266 logic, 488 clear, 113 control, 58 memory, 47 spill
+ * 3381 modelled cycles, 112 stack bytes, 1632 code bytes
+ * interrupts wait for at most 811 modelled cycles
+ * 3245 instructions run: 2266 logic, 761 clear, 113 control, 58 memory, 47 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -71,9 +71,9 @@ void duo_speck64_96_encrypt(uint32_t *result, const uint32_t *block, const uint3
 
 /* duo_speck64_96_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3105 modelled cycles, 112 stack bytes, 1536 code bytes
- * interrupts wait for at most 752 modelled cycles
- * 2969 instructions run: 2262 logic, 489 clear, 113 control, 60 memory, 45 spill
+ * 3378 modelled cycles, 112 stack bytes, 1620 code bytes
+ * interrupts wait for at most 815 modelled cycles
+ * 3242 instructions run: 2262 logic, 762 clear, 113 control, 60 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -81,30 +81,44 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34557 modelled cycles, 1312 stack bytes, 6308 code bytes
- * interrupts wait for at most 935 modelled cycles
- * 32843 instructions run: 18376 logic, 9844 memory, 2426 clear, 1275 control, 922 spill
+ * 26278 modelled cycles, 1328 stack bytes, 5956 code bytes
+ * interrupts wait for at most 952 modelled cycles
+ * 24989 instructions run: 16036 logic, 5036 memory, 2639 clear, 932 control, 346 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_96_ENCRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_96_ENCRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37099 modelled cycles, 1184 stack bytes, 6748 code bytes
+ * 31838 modelled cycles, 1200 stack bytes, 6148 code bytes
  * interrupts wait for at most 952 modelled cycles
- * 35340 instructions run: 20168 logic, 10420 memory, 2578 clear, 1253 control, 921 spill
+ * 29859 instructions run: 18084 logic, 7020 memory, 2980 clear, 1454 control, 321 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
+
+/* duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 27572 modelled cycles, 1328 stack bytes, 6136 code bytes
+ * interrupts wait for at most 952 modelled cycles
+ * 26223 instructions run: 17060 logic, 5228 memory, 2668 clear, 991 control, 276 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_speck64_96_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_XOR_BATCH_RANDOM_WORDS 4
+#define DUO_SPECK64_96_XOR_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_COUNTERS_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -144,24 +158,24 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35909 modelled cycles, 1312 stack bytes, 6516 code bytes
- * interrupts wait for at most 840 modelled cycles
- * 34195 instructions run: 19234 logic, 9844 memory, 3024 clear, 1275 control, 818 spill
+ * 26902 modelled cycles, 1328 stack bytes, 6052 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 25613 instructions run: 16946 logic, 4984 memory, 2301 clear, 932 control, 450 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_96_DECRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38451 modelled cycles, 1184 stack bytes, 6956 code bytes
- * interrupts wait for at most 822 modelled cycles
- * 36692 instructions run: 21026 logic, 10420 memory, 3176 clear, 1253 control, 817 spill
+ * 32462 modelled cycles, 1200 stack bytes, 6244 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 30483 instructions run: 18994 logic, 6968 memory, 2642 clear, 1454 control, 425 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -219,30 +233,44 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35643 modelled cycles, 1312 stack bytes, 6308 code bytes
- * interrupts wait for at most 935 modelled cycles
- * 33901 instructions run: 19004 logic, 10166 memory, 2483 clear, 1294 control, 954 spill
+ * 27108 modelled cycles, 1328 stack bytes, 5956 code bytes
+ * interrupts wait for at most 952 modelled cycles
+ * 25791 instructions run: 16574 logic, 5208 memory, 2704 clear, 951 control, 354 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_128_ENCRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_128_ENCRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38186 modelled cycles, 1184 stack bytes, 6748 code bytes
+ * 32668 modelled cycles, 1200 stack bytes, 6148 code bytes
  * interrupts wait for at most 952 modelled cycles
- * 36399 instructions run: 20796 logic, 10742 memory, 2636 clear, 1272 control, 953 spill
+ * 30661 instructions run: 18622 logic, 7192 memory, 3045 clear, 1473 control, 329 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 28399 modelled cycles, 1328 stack bytes, 6136 code bytes
+ * interrupts wait for at most 952 modelled cycles
+ * 27022 instructions run: 17598 logic, 5400 memory, 2733 clear, 1009 control, 282 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_speck64_128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_XOR_BATCH_RANDOM_WORDS 4
+#define DUO_SPECK64_128_XOR_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_COUNTERS_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -282,24 +310,24 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37047 modelled cycles, 1312 stack bytes, 6516 code bytes
- * interrupts wait for at most 840 modelled cycles
- * 35305 instructions run: 19895 logic, 10166 memory, 3104 clear, 1294 control, 846 spill
+ * 27756 modelled cycles, 1328 stack bytes, 6052 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 26439 instructions run: 17519 logic, 5154 memory, 2353 clear, 951 control, 462 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_128_DECRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 39590 modelled cycles, 1184 stack bytes, 6956 code bytes
- * interrupts wait for at most 822 modelled cycles
- * 37803 instructions run: 21687 logic, 10742 memory, 3257 clear, 1272 control, 845 spill
+ * 33316 modelled cycles, 1200 stack bytes, 6244 code bytes
+ * interrupts wait for at most 951 modelled cycles
+ * 31309 instructions run: 19567 logic, 7138 memory, 2694 clear, 1473 control, 437 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

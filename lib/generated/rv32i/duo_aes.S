@@ -91,725 +91,511 @@ duo_call.leave:
 #endif
 #endif
 
-/* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 893 modelled cycles, 80 stack bytes, 772 code bytes
- * interrupts wait for at most 702 modelled cycles
- * 815 instructions run: 440 memory, 176 logic, 104 clear, 95 control
- * result:  proved (for all inputs and masks, by BDDs)
- */
-    .section .text.duo_aes_remask, "ax", %progbits
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 1
     .balign 4
-    .globl duo_aes_remask
-    .type duo_aes_remask, %function
-duo_aes_remask:
-    addi sp, sp, -80                    /* control duo_aes.duo:12 */
-    sw s0, 16(sp)                       /* control */
-    sw s1, 20(sp)                       /* control */
-    sw s2, 24(sp)                       /* control */
-    sw s3, 28(sp)                       /* control */
-    sw s4, 32(sp)                       /* control */
-    sw s5, 36(sp)                       /* control */
-    sw s6, 40(sp)                       /* control */
-    sw s7, 44(sp)                       /* control */
-    sw s8, 48(sp)                       /* control */
-    sw s9, 52(sp)                       /* control */
-    sw s10, 56(sp)                      /* control */
-    sw s11, 60(sp)                      /* control */
-    sw ra, 64(sp)                       /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    csrrci ra, mstatus, 8               /* control */
-    andi ra, ra, 8                      /* control */
-    sw ra, 4(sp)                        /* control */
-    lw t6, 0(sp)                        /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a2, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a6, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s4, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s8, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t3, zero, zero                   /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    addi a2, zero, 11                   /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 6                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_aes_remask_1         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-.Lduo_aes_remask_1_group:
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-.Lduo_aes_remask_1:
-    lw t0, 0(a0)                        /* memory stored.duo:18 */
-    lw t1, 0(a1)                        /* memory */
-    lw a3, 4(a0)                        /* memory */
-    lw a4, 8(a0)                        /* memory */
-    lw a7, 4(a1)                        /* memory */
-    lw t2, 12(a0)                       /* memory */
-    lw a5, 16(a0)                       /* memory */
-    lw t4, 8(a1)                        /* memory */
-    lw s1, 20(a0)                       /* memory */
-    lw s2, 24(a0)                       /* memory */
-    lw s5, 12(a1)                       /* memory */
-    lw s6, 28(a0)                       /* memory */
-    lw s9, 32(a0)                       /* memory */
-    lw s10, 16(a1)                      /* memory */
-    lw t5, 36(a0)                       /* memory */
-    lw s3, 40(a0)                       /* memory */
-    lw s7, 20(a1)                       /* memory */
-    lw s11, 44(a0)                      /* memory */
-    xor t0, t0, t1                      /* stored.duo:11 */
-    lw t6, 48(a0)                       /* memory stored.duo:18 */
-    xor a4, a4, a7                      /* stored.duo:11 */
-    xor t1, a3, t1
-    xor a7, t2, a7
-    lw t2, 24(a1)                       /* memory stored.duo:18 */
-    lw a3, 52(a0)                       /* memory */
-    sw t0, 0(a0)                        /* memory */
-    xor t0, a5, t4                      /* stored.duo:11 */
-    lw a5, 56(a0)                       /* memory stored.duo:18 */
-    xor s1, s1, t4                      /* stored.duo:11 */
-    xor s2, s2, s5
-    sw zero, 0(sp)                      /* clear stored.duo:18 */
-    sw t1, 4(a0)                        /* memory */
-    lw t4, 28(a1)                       /* memory */
-    sw a4, 8(a0)                        /* memory */
-    lw t1, 60(a0)                       /* memory */
-    xor a4, s6, s5                      /* stored.duo:11 */
-    sw zero, 0(sp)                      /* clear stored.duo:18 */
-    sw a7, 12(a0)                       /* memory */
-    sw t0, 16(a0)                       /* memory */
-    xor t0, s9, s10                     /* stored.duo:11 */
-    xor a7, s3, s7
-    xor s5, t5, s10
-    xor s3, s11, s7
-    sw s2, 24(a0)                       /* memory stored.duo:18 */
-    sw s1, 20(a0)                       /* memory */
-    sw a4, 28(a0)                       /* memory */
-    sw t0, 32(a0)                       /* memory */
-    xor t0, t6, t2                      /* stored.duo:11 */
-    xor s1, a5, t4
-    xor a3, a3, t2
-    xor s9, t1, t4
-    sw a7, 40(a0)                       /* memory stored.duo:18 */
-    sw s5, 36(a0)                       /* memory */
-    sw s3, 44(a0)                       /* memory */
-    sw t0, 48(a0)                       /* memory */
-    sw s1, 56(a0)                       /* memory */
-    sw a3, 52(a0)                       /* memory */
-    sw s9, 60(a0)                       /* memory */
-    addi a0, a0, 64                     /* control schedule.duo:21 */
-    addi a1, a1, 32                     /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_aes_remask_1         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 6                    /* control */
-    bnez ra, .Lduo_aes_remask_1_group   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:12 */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    or a7, zero, zero                   /* clear */
-    or s2, zero, zero                   /* clear */
-    or s3, zero, zero                   /* clear */
-    or s5, zero, zero                   /* clear */
-    or s6, zero, zero                   /* clear */
-    or s7, zero, zero                   /* clear */
-    or s9, zero, zero                   /* clear */
-    or s10, zero, zero                  /* clear */
-    or s11, zero, zero                  /* clear */
-    or t4, zero, zero                   /* clear */
-    or t5, zero, zero                   /* clear */
-    or t6, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    lw ra, 64(sp)                       /* control */
-    lw s11, 60(sp)                      /* control */
-    lw s10, 56(sp)                      /* control */
-    lw s9, 52(sp)                       /* control */
-    lw s8, 48(sp)                       /* control */
-    lw s7, 44(sp)                       /* control */
-    lw s6, 40(sp)                       /* control */
-    lw s5, 36(sp)                       /* control */
-    lw s4, 32(sp)                       /* control */
-    lw s3, 28(sp)                       /* control */
-    lw s2, 24(sp)                       /* control */
-    lw s1, 20(sp)                       /* control */
-    lw s0, 16(sp)                       /* control */
-    addi sp, sp, 80                     /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_aes_remask, . - duo_aes_remask
-    duo_record duo_aes_remask, "duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words, answers 159dab3f0b249b71"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
-    .balign 4
-    .type duo_plain_sub_word.1, %function
-duo_plain_sub_word.1:
-    or zero, zero, zero                 /* clear tower.duo:56 */
+    .type duo_key_sub_word.0, %function
+duo_key_sub_word.0:
+    or zero, zero, zero                 /* clear tower.duo:63 */
     xor s1, t1, t2
-    srli a7, t2, 7                      /* tower.duo:22 */
-    xor a7, t2, a7
+    srli a4, t2, 7                      /* tower.duo:29 */
+    xor a4, t2, a4
     lui a2, 2720                        /* control */
-    xor s1, s1, a0                      /* tower.duo:56 */
-    srli s2, s1, 7                      /* tower.duo:22 */
-    xor s2, s1, s2
+    xor s1, s1, a0                      /* tower.duo:63 */
+    srli a7, s1, 7                      /* tower.duo:29 */
+    xor a7, s1, a7
     addi a2, a2, 170                    /* control */
-    and s2, s2, a2
-    xor s1, s1, s2                      /* tower.duo:23 */
-    lui a6, 13                          /* control tower.duo:22 */
-    slli s2, s2, 7                      /* tower.duo:23 */
-    addi a6, a6, -820                   /* control tower.duo:22 */
     and a7, a7, a2
-    xor s5, t2, a7                      /* tower.duo:23 */
-    slli a7, a7, 7
-    xor a7, s5, a7
-    srli s5, a7, 14                     /* tower.duo:22 */
-    xor s5, a7, s5
-    and s5, s5, a6
-    xor a7, a7, s5                      /* tower.duo:23 */
-    slli s5, s5, 14
-    xor a7, a7, s5
-    lui t3, 1                           /* control tower.duo:49 */
-    addi t3, t3, -241                   /* control */
-    and s5, a7, t3
-    or zero, zero, zero                 /* clear tower.duo:23 */
-    xor s1, s1, s2
-    lui s0, 0xfff0f                     /* control tower.duo:50 */
-    srli s6, s1, 14                     /* tower.duo:22 */
-    xor s2, s1, s6
+    xor s1, s1, a7                      /* tower.duo:30 */
+    lui a6, 13                          /* control tower.duo:29 */
+    slli a7, a7, 7                      /* tower.duo:30 */
+    addi a6, a6, -820                   /* control tower.duo:29 */
+    and a4, a4, a2
+    xor s2, t2, a4                      /* tower.duo:30 */
+    slli a4, a4, 7
+    xor a4, s2, a4
+    srli s2, a4, 14                     /* tower.duo:29 */
+    xor s2, a4, s2
     and s2, s2, a6
-    slli s6, s2, 14                     /* tower.duo:23 */
-    addi s0, s0, 240                    /* control tower.duo:50 */
-    xor s1, s1, s2                      /* tower.duo:23 */
-    xor s1, s1, s6
-    and s2, s1, t3                      /* tower.duo:49 */
-    lui t3, 0x1000                      /* control tower.duo:50 */
+    xor a4, a4, s2                      /* tower.duo:30 */
+    slli s2, s2, 14
+    xor a4, a4, s2
+    lui t3, 1                           /* control tower.duo:56 */
+    addi t3, t3, -241                   /* control */
+    and s2, a4, t3
+    lui s0, 0xfff0f                     /* control tower.duo:57 */
+    addi s0, s0, 240                    /* control */
+    xor s1, s1, a7                      /* tower.duo:30 */
+    or zero, zero, zero                 /* clear tower.duo:29 */
+    srli a7, s1, 14
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, s1
+    and a7, a7, a6
+    xor s1, s1, a7                      /* tower.duo:30 */
+    or zero, zero, zero                 /* clear */
+    slli a7, a7, 14
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, a7
+    and a7, s1, t3                      /* tower.duo:56 */
+    lui t3, 0x1000                      /* control tower.duo:57 */
     addi t3, t3, -256                   /* control */
-    and s6, s1, t3
-    srli s9, s6, 4
-    slli s6, s6, 28
-    and s10, t3, a7
-    srli t4, s10, 4
-    slli s10, s10, 28
-    or s6, s6, s9
-    xor s2, s2, s6
-    and s6, s1, s0
-    srli s9, s6, 8
-    or s10, s10, t4
-    xor s10, s5, s10
-    slli s5, s6, 24
-    and t5, s0, a7
-    srli t1, t5, 8
-    slli t4, t5, 24
-    or t4, t1, t4
-    xor t4, t4, s10
-    andi s10, a7, -241
-    or s5, s9, s5
-    xor s2, s2, s5
+    and s5, s1, t3
+    srli s6, s5, 4
+    slli s5, s5, 28
+    and s9, t3, a4
+    srli s10, s9, 4
+    slli s9, s9, 28
+    or s5, s5, s6
+    xor a7, a7, s5
+    and s5, s1, s0
+    srli s6, s5, 8
+    or s9, s9, s10
+    xor s2, s2, s9
+    and s9, s0, a4
+    slli s10, s5, 24
+    or s6, s6, s10
+    xor a7, a7, s6
     andi s5, s1, -241
     srli s6, s5, 12
     slli s5, s5, 20
-    or s6, s6, s5
-    xor s2, s2, s6
-    andi s6, s1, 255
-    srli s5, s6, 16
-    slli s6, s6, 16
-    or s5, s5, s6
-    srli t5, s10, 12
-    slli s6, s10, 20
-    or s6, t5, s6
-    xor s6, t4, s6
-    andi s10, a7, 255
-    srli t4, s10, 16
-    slli s9, s10, 16
-    or s9, t4, s9
-    xor s2, s5, s2
+    or s5, s6, s5
+    xor a7, a7, s5
+    andi s5, s1, 255
+    srli s10, s5, 16
+    slli s5, s5, 16
+    or s5, s10, s5
+    srli s10, s9, 8
+    slli s9, s9, 24
+    or s9, s9, s10
+    xor s2, s2, s9
+    andi s9, a4, -241
+    srli s10, s9, 12
+    slli s9, s9, 20
+    or s10, s10, s9
+    xor s2, s2, s10
+    andi s9, a4, 255
+    srli s10, s9, 16
+    slli s9, s9, 16
+    or s6, s10, s9
+    xor s5, s5, a7
     lui s0, 0xf0010                     /* control */
-    xor s6, s6, s9
     addi s0, s0, -241                   /* control */
-    and t4, s0, s1
-    srli s5, t4, 20
-    slli t4, t4, 12
-    or s5, s5, t4
-    xor s2, s2, s5
-    or zero, zero, zero                 /* clear */
-    and s9, a7, s0
-    srli s10, s9, 20
-    slli t5, s9, 12
-    or s10, s10, t5
-    xor s6, s6, s10
+    and s10, s0, s1
+    xor s2, s2, s6
+    and s6, s0, a4
+    srli a7, s10, 20
+    slli t4, s10, 12
+    or s10, a7, t4
     lui s0, 0xfff1                      /* control */
+    srli t4, s6, 20
+    slli s6, s6, 12
+    or s6, s6, t4
+    xor a7, s6, s2
     addi s0, s0, -241                   /* control */
-    and t4, s1, s0
-    srli s5, t4, 24
-    slli t4, t4, 8
-    or s5, s5, t4
-    or zero, zero, zero                 /* clear */
-    and s9, a7, s0
-    srli s10, s9, 24
-    slli t5, s9, 8
-    or s9, s10, t5
-    xor s6, s6, s9
-    lui s0, 0xf0ff                      /* control */
-    xor s2, s5, s2
-    addi s0, s0, 15                     /* control */
-    and s5, s1, s0
-    srli s1, s5, 28
-    slli s5, s5, 4
-    or s1, s1, s5
-    xor s1, s1, s2
-    srli s2, s1, 4                      /* tower.duo:65 */
-    and a7, a7, s0                      /* tower.duo:50 */
-    srli s9, a7, 28
-    slli a7, a7, 4
-    or a7, s9, a7
-    xor s5, s6, a7
-    lui s0, 0xf0f1                      /* control tower.duo:65 */
-    addi s0, s0, -241                   /* control */
+    xor s5, s5, s10
     and s9, s1, s0
+    srli s2, s9, 24
+    and s6, s0, a4
+    srli t4, s6, 24
+    slli s6, s6, 8
+    or s6, t4, s6
+    xor a7, a7, s6
+    lui s0, 0xf0ff                      /* control */
+    slli s9, s9, 8
+    addi s0, s0, 15                     /* control */
+    and s6, s1, s0
+    or s1, s2, s9
+    xor s1, s5, s1
+    srli s2, s6, 28
+    slli s5, s6, 4
+    or s2, s2, s5
+    xor s2, s2, s1
+    and s10, a4, s0
+    srli a4, s10, 28
+    slli s1, s10, 4
+    or s1, a4, s1
+    xor s1, a7, s1
+    lui s0, 0xf0f1                      /* control tower.duo:72 */
+    addi s0, s0, -241                   /* control */
+    and a4, s2, s0
+    srli s5, s2, 4
+    and a7, s0, s1
+    srli s6, s1, 4
     slli s10, s1, 28
-    or s2, s10, s2
-    and a7, s5, s0
-    srli s10, s5, 4
-    slli s6, s5, 28
-    or s6, s10, s6
-    srli s10, s9, 16                    /* tower.duo:66 */
-    slli t4, s9, 16
-    or s10, t4, s10
-    xor s10, s9, s10
-    srli t4, s1, 16
-    slli t1, s1, 16
-    or t1, t4, t1
-    xor t4, s1, t1
-    srli t1, t4, 4
-    srli t2, a7, 16
+    or s6, s6, s10
+    srli s9, a4, 16                     /* tower.duo:73 */
+    slli t4, s2, 28                     /* tower.duo:72 */
+    or s5, t4, s5
+    slli t4, a4, 16                     /* tower.duo:73 */
+    or t4, s9, t4
+    xor s9, a4, t4
+    srli s10, s2, 16
+    slli t5, s2, 16
+    or t4, s10, t5
+    xor s10, s2, t4
+    srli t4, s10, 4
+    srli t1, a7, 16
     slli a0, a7, 16
-    srli a4, s5, 16
-    slli a5, s5, 16
-    or t2, t2, a0
-    xor t2, a7, t2
-    or a0, a4, a5
-    xor t5, s5, a0
-    srli a4, t5, 4
-    slli a0, t5, 28
-    or a0, a4, a0
-    srli a4, a1, 8                      /* tower.duo:67 */
-    slli s3, t4, 28                     /* tower.duo:66 */
-    and s7, s10, a0                     /* circuits.duo:6 */
-    slli a5, a1, 24                     /* tower.duo:67 */
-    or a4, a4, a5
-    or a5, t1, s3                       /* tower.duo:66 */
-    and t1, s10, a5                     /* circuits.duo:6 */
-    xor t1, a1, t1
-    xor t1, s7, t1
-    xor a4, a1, a4                      /* tower.duo:67 */
-    and a0, a0, t2                      /* circuits.duo:6 */
-    xor t1, a0, t1
-    and s11, t2, a5
-    xor t1, s11, t1
-    srli t2, t1, 8                      /* tower.duo:67 */
-    slli a0, t1, 24
-    or a0, t2, a0
-    xor t1, t1, a0
-    xor a0, s1, s2
-    xor t1, t1, a1                      /* tower.duo:60 */
-    xor t2, s5, s6                      /* tower.duo:67 */
-    xor a4, a4, a1                      /* tower.duo:60 */
-    and a5, a0, t3                      /* tower.duo:49 */
-    or s7, zero, zero                   /* clear */
-    and s7, t2, t3
-    lui t3, 16                          /* control tower.duo:50 */
+    srli t5, s1, 16
+    slli t2, s1, 16
+    or t1, t1, a0
+    xor t1, a7, t1
+    or t2, t5, t2
+    xor t2, s1, t2
+    srli a0, t2, 4
+    slli t5, t2, 28
+    or a0, a0, t5
+    and a5, t1, a0                      /* tower.duo:20 */
+    srli s3, a1, 8                      /* tower.duo:74 */
+    and s7, s9, a0                      /* tower.duo:20 */
+    slli s11, s10, 28                   /* tower.duo:73 */
+    xor a0, s2, s5                      /* tower.duo:74 */
+    or s11, t4, s11                     /* tower.duo:73 */
+    and s9, s9, s11                     /* tower.duo:20 */
+    xor s9, a1, s9
+    xor s9, s7, s9
+    slli t4, a1, 24                     /* tower.duo:74 */
+    xor s9, a5, s9                      /* tower.duo:20 */
+    and t1, t1, s11
+    xor s9, t1, s9
+    srli t1, s9, 8                      /* tower.duo:74 */
+    slli t5, s9, 24
+    or t5, t1, t5
+    xor s9, s9, t5
+    xor t1, s1, s6
+    or a5, s3, t4
+    xor t4, a1, a5
+    xor t4, t4, a1                      /* tower.duo:67 */
+    and a5, a0, t3                      /* tower.duo:56 */
+    xor s7, s9, a1                      /* tower.duo:67 */
+    and s9, t1, t3                      /* tower.duo:56 */
+    lui t3, 16                          /* control tower.duo:57 */
     addi t3, t3, -1                     /* control */
     and s3, a0, t3
     srli s11, s3, 8
-    and t6, t3, t2
+    and t5, t3, t1
+    srli t6, t5, 8
+    slli t5, t5, 24
+    or t5, t6, t5
+    xor t5, t5, s9
     lui t3, 0xff010                     /* control */
-    slli s10, s3, 24
     addi t3, t3, -256                   /* control */
+    slli s9, s3, 24
+    or s9, s11, s9
+    xor a5, a5, s9
     and s3, a0, t3
-    or s10, s11, s10
-    xor a5, a5, s10
-    srli s11, s3, 16
-    slli s10, s3, 16
-    or s3, s11, s10
-    xor s3, a5, s3
-    and a5, s9, s2                      /* circuits.duo:6 */
-    or zero, zero, zero                 /* clear tower.duo:50 */
-    srli s11, t6, 8
-    slli s10, t6, 24
-    or s10, s11, s10
-    xor s10, s7, s10
-    and s7, t2, t3
-    srli t6, s7, 16
-    slli s11, s7, 16
-    or s7, t6, s11
-    xor s7, s10, s7
+    srli s9, s3, 16
+    slli s3, s3, 16
+    and t6, t3, t1
+    srli s11, t6, 16
+    slli t6, t6, 16
     lui t3, 16                          /* control */
     addi t3, t3, -256                   /* control */
     and a0, a0, t3
-    slli s10, a0, 8
-    srli a0, a0, 24
-    and t2, t3, t2
-    srli s11, t2, 24
-    slli t2, t2, 8
-    or t2, s11, t2
-    xor t2, s7, t2
-    and s7, a7, s6                      /* circuits.duo:6 */
-    srli s11, a7, 8                     /* tower.duo:68 */
-    or a0, a0, s10                      /* tower.duo:50 */
-    xor s3, s3, a0
-    xor a0, s3, t1                      /* tower.duo:67 */
-    xor t1, a5, a0                      /* circuits.duo:6 */
-    and a0, s9, s6
-    xor a0, a0, t1
-    xor a0, a0, s7
-    srli a5, s9, 8                      /* tower.duo:68 */
-    xor t2, a4, t2                      /* tower.duo:67 */
-    and t1, s2, a7                      /* circuits.duo:6 */
-    xor a0, a0, t1
-    srli t1, a0, 24                     /* tower.duo:68 */
+    or s3, s9, s3
+    xor a5, a5, s3
+    srli s3, a0, 24
     slli a0, a0, 8
-    or a0, a0, t1
-    slli a4, s9, 24
-    srli s3, t2, 24
-    slli t1, t2, 8
-    or t1, s3, t1
-    or t2, a5, a4
-    xor t2, s9, t2
-    srli a4, s1, 8
-    slli a5, s1, 24
-    or s9, a4, a5
-    xor a4, s1, s9
-    srli s9, a4, 4
-    slli s2, a7, 24
-    srli a5, s5, 8
-    slli s3, s5, 24
-    or zero, zero, zero                 /* clear */
-    or s2, s11, s2
-    xor s2, a7, s2
-    or a7, a5, s3
-    xor a7, s5, a7
-    srli s3, a7, 4
-    slli s6, a7, 28
-    or s3, s3, s6
-    and s6, s2, s3                      /* circuits.duo:6 */
-    srli a5, t1, 8                      /* tower.duo:68 */
-    slli s11, a4, 28
-    and s10, t2, s3                     /* circuits.duo:6 */
-    slli t1, t1, 24                     /* tower.duo:68 */
-    or t1, a5, t1
-    or s9, s9, s11
-    and a5, t2, s9                      /* circuits.duo:6 */
-    xor a0, a5, a0
-    xor t2, a0, s10
-    xor t2, s6, t2
-    and s2, s2, s9
-    xor t2, s2, t2
-    srli s9, t2, 8                      /* tower.duo:68 */
-    slli t2, t2, 24
-    or t2, s9, t2
-    xor s9, t2, a3                      /* tower.duo:56 */
-    xor a0, s9, t1
-    srli a5, t2, 8                      /* tower.duo:73 */
-    slli s2, t2, 24
-    or s9, a5, s2
-    xor t2, t2, s9
-    and a5, a0, t2                      /* circuits.duo:6 */
-    xor a5, s5, a5
-    srli s9, a0, 24                     /* tower.duo:75 */
-    srli s2, t1, 8                      /* tower.duo:73 */
-    slli s3, t1, 24
-    or s3, s2, s3
-    xor t1, t1, s3
-    and s2, a0, t1                      /* circuits.duo:6 */
-    xor a5, s2, a5
-    and s6, t1, a3
-    xor a5, s6, a5
-    and s7, a3, t2
-    xor a5, a5, s7
-    srli s3, a3, 24                     /* tower.duo:75 */
-    slli a3, a3, 8
-    or s3, s3, a3
-    srli a3, a5, 8
-    slli a0, a0, 8
-    or a0, a0, s9
-    slli s9, a5, 24
-    or a3, a3, s9
-    xor a3, a5, a3
-    srli a5, a3, 16
-    slli a3, a3, 16
-    or a3, a5, a3
-    and a5, t2, a3                      /* circuits.duo:6 */
-    xor a0, a0, a5
-    or a5, zero, zero                   /* clear tower.duo:75 */
-    srli a5, a7, 16
-    slli s2, a7, 16
-    or s9, s2, a5
-    and a5, s9, t2                      /* circuits.duo:6 */
-    xor a0, a5, a0
-    and s2, s9, t1
-    xor s9, s2, a0
-    and a3, t1, a3
-    xor s9, s9, a3
-    or zero, zero, zero                 /* clear tower.duo:75 */
-    and s9, s9, s0
-    slli t1, s9, 4                      /* tower.duo:76 */
-    xor s9, s9, t1
-    srli a3, s9, 8                      /* tower.duo:80 */
-    slli t1, s9, 24
-    or t1, a3, t1
-    or zero, zero, zero                 /* clear circuits.duo:6 */
-    and t2, s1, t1
-    xor t2, a1, t2
-    srli a3, s9, 16                     /* tower.duo:81 */
-    and a5, s5, t1                      /* circuits.duo:6 */
-    slli s9, s9, 16                     /* tower.duo:81 */
-    or a3, a3, s9
-    and s9, a4, a3                      /* circuits.duo:6 */
-    or zero, zero, zero                 /* clear tower.duo:75 */
-    and s2, s3, s0
-    slli a0, s2, 4                      /* tower.duo:76 */
-    xor s2, s2, a0
-    srli s3, s2, 8                      /* tower.duo:80 */
-    slli a0, s2, 24
     or a0, s3, a0
-    and s1, a0, s1                      /* circuits.duo:6 */
-    xor t2, s1, t2
-    and s3, a0, s5
-    xor s5, s3, t2
-    xor s1, s5, a5
-    srli t2, s2, 16                     /* tower.duo:81 */
-    slli s2, s2, 16
+    xor a0, a5, a0
+    xor a0, s7, a0                      /* tower.duo:74 */
+    and s9, a4, s5                      /* tower.duo:20 */
+    xor a0, a0, s9
+    srli s9, a4, 8                      /* tower.duo:75 */
+    and s3, s6, a4                      /* tower.duo:20 */
+    slli a5, a4, 24                     /* tower.duo:75 */
+    and t1, t1, t3                      /* tower.duo:57 */
+    or s7, t6, s11
+    xor s7, t5, s7
+    srli s11, t1, 24
+    slli t1, t1, 8
+    or t1, s11, t1
+    xor t1, s7, t1
+    xor t4, t4, t1                      /* tower.duo:74 */
+    and s6, a7, s6                      /* tower.duo:20 */
+    srli t1, t4, 24                     /* tower.duo:75 */
+    xor a0, s3, a0                      /* tower.duo:20 */
+    xor a0, a0, s6
+    and s11, s5, a7
+    xor a0, a0, s11
+    srli s3, a0, 24                     /* tower.duo:75 */
+    slli a0, a0, 8
+    or a0, s3, a0
+    or s5, s9, a5
+    slli s9, t4, 8
+    or s9, t1, s9
+    srli t1, a7, 8
+    slli t4, a7, 24
+    or t1, t1, t4
+    xor a7, a7, t1
+    srli t1, s1, 8
+    slli t4, s1, 24
+    or t1, t1, t4
+    xor t4, s1, t1
+    srli t1, t4, 4
+    slli a5, s2, 24
+    srli s3, s2, 8
     or zero, zero, zero                 /* clear */
-    or s5, t2, s2
-    and s2, a7, s5                      /* circuits.duo:6 */
-    srli a5, a1, 16                     /* tower.duo:82 */
-    xor s1, s9, s1                      /* circuits.duo:6 */
-    and a3, a3, a7
-    slli t2, a1, 16                     /* tower.duo:82 */
-    and s5, a4, s5                      /* circuits.duo:6 */
-    xor s1, s1, s5
-    xor s1, s2, s1
-    and a1, a0, a4
-    or s5, a5, t2                       /* tower.duo:82 */
-    and s9, a4, t1                      /* circuits.duo:6 */
-    xor s1, s1, a3
-    srli a3, s1, 16                     /* tower.duo:82 */
-    slli s1, s1, 16
-    or s1, a3, s1
-    xor s1, s1, s9                      /* circuits.duo:6 */
-    xor s1, a1, s1
-    and t2, a0, a7
-    srli a3, s5, 24                     /* tower.duo:83 */
-    xor s1, t2, s1                      /* circuits.duo:6 */
-    slli s5, s5, 8                      /* tower.duo:83 */
-    and a7, t1, a7                      /* circuits.duo:6 */
-    xor s1, s1, a7
-    srli s9, s1, 24                     /* tower.duo:83 */
-    slli s1, s1, 8
-    or a7, s9, s1
-    and s1, t4, t1                      /* circuits.duo:6 */
-    or a3, a3, s5                       /* tower.duo:83 */
-    and s9, t4, a0                      /* circuits.duo:6 */
-    xor a7, s1, a7
+    xor a4, a4, s5
+    or a5, s3, a5
+    xor a5, s2, a5
+    srli s3, a5, 4
+    slli s5, a5, 28
+    or s3, s3, s5
+    and s5, a4, s3                      /* tower.duo:20 */
+    xor a0, s5, a0
+    srli s5, s9, 8                      /* tower.duo:75 */
+    slli s6, t4, 28
+    or t1, t1, s6
+    and s6, a7, t1                      /* tower.duo:20 */
+    slli s7, s9, 24                     /* tower.duo:75 */
+    and a4, a4, t1                      /* tower.duo:20 */
+    xor a0, a4, a0
+    xor t1, a0, s6
+    and s9, s3, a7
+    or s5, s5, s7                       /* tower.duo:75 */
+    srli a4, s5, 8                      /* tower.duo:80 */
+    slli a0, s5, 24
+    xor a7, s9, t1                      /* tower.duo:20 */
+    srli s9, a7, 8                      /* tower.duo:75 */
+    slli t1, a7, 24
+    or a7, s9, t1
+    xor s9, a7, a3                      /* tower.duo:63 */
+    xor t1, s9, s5
+    srli s3, a7, 8                      /* tower.duo:80 */
+    slli s6, a7, 24
+    or s9, s3, s6
     xor a7, a7, s9
-    and t2, t5, a0
-    xor a7, t2, a7
-    and t1, t5, t1
+    and s3, t1, a7                      /* tower.duo:20 */
+    xor s3, s1, s3
+    srli s6, t1, 24                     /* tower.duo:82 */
+    or a0, a4, a0                       /* tower.duo:80 */
+    xor s5, s5, a0
+    and a0, t1, s5                      /* tower.duo:20 */
+    xor a0, s3, a0
+    slli t1, t1, 8                      /* tower.duo:82 */
+    or t1, s6, t1
+    srli a4, t4, 16
+    and s3, a3, s5                      /* tower.duo:20 */
+    xor a0, a0, s3
+    srli s3, a3, 24                     /* tower.duo:82 */
+    and s7, a7, a3                      /* tower.duo:20 */
+    xor s9, a0, s7
+    slli a0, a3, 8                      /* tower.duo:82 */
+    or a0, s3, a0
+    srli a3, s9, 8
+    slli s3, s9, 24
+    or zero, zero, zero                 /* clear */
+    or a3, a3, s3
+    xor a3, s9, a3
+    srli s3, a3, 16
+    slli a3, a3, 16
+    or a3, s3, a3
+    and s3, a7, a3                      /* tower.duo:20 */
+    xor s9, t1, s3
+    or zero, zero, zero                 /* clear tower.duo:82 */
+    slli t1, t4, 16
+    or t1, t1, a4
+    and a4, t1, a7                      /* tower.duo:20 */
+    xor a7, a4, s9
+    and t1, t1, s5
+    and a0, a0, s0                      /* tower.duo:82 */
+    and a3, s5, a3                      /* tower.duo:20 */
     xor a7, t1, a7
-    srli s9, a7, 8                      /* tower.duo:83 */
-    slli s1, a7, 24
-    or a7, s9, s1
-    andi s1, a7, 255                    /* tower.duo:49 */
-    lui s0, 0xff00f                     /* control tower.duo:50 */
+    xor a3, a7, a3
+    and s5, s0, a3                      /* tower.duo:82 */
+    slli a3, s5, 4                      /* tower.duo:83 */
+    xor s5, s5, a3
+    srli a3, s5, 8                      /* tower.duo:87 */
+    slli a7, s5, 24
+    or a7, a3, a7
+    and a3, s2, a7                      /* tower.duo:20 */
+    srli t1, s5, 16                     /* tower.duo:88 */
+    xor a3, a3, a1                      /* tower.duo:20 */
+    and a4, a7, s1
+    slli s5, s5, 16                     /* tower.duo:88 */
+    or s5, t1, s5
+    and t1, s5, a5                      /* tower.duo:20 */
+    srli s6, a1, 16                     /* tower.duo:89 */
+    slli s9, a0, 4                      /* tower.duo:83 */
+    xor a0, a0, s9
+    srli s9, a0, 8                      /* tower.duo:87 */
+    slli s3, a0, 24
+    or s9, s9, s3
+    and s2, s2, s9                      /* tower.duo:20 */
+    xor s2, s2, a3
+    and a3, s9, s1
+    xor a3, s2, a3
+    srli s2, a0, 16                     /* tower.duo:88 */
+    slli s1, a0, 16
+    or a0, s2, s1
+    and s1, a0, a5                      /* tower.duo:20 */
+    slli a1, a1, 16                     /* tower.duo:89 */
+    and t5, t4, s5                      /* tower.duo:20 */
+    xor a3, a3, a4
+    xor a3, t1, a3
+    and t1, a7, a5
+    xor a3, a3, s1
+    and a0, t4, a0
+    xor a3, a0, a3
+    xor a3, a3, t5
+    srli s5, a3, 16                     /* tower.duo:89 */
+    slli a3, a3, 16
+    or a3, s5, a3
+    xor s1, t1, a3                      /* tower.duo:20 */
+    and a3, a5, s9
+    or t1, s6, a1                       /* tower.duo:89 */
+    and a0, t4, s9                      /* tower.duo:20 */
+    xor s1, s1, a3
+    and a3, s10, s9
+    xor s1, s1, a0
+    and t4, a7, t4
+    xor s1, s1, t4
+    srli t4, s1, 24                     /* tower.duo:90 */
+    slli s1, s1, 8
+    or s1, t4, s1
+    and s5, a7, s10                     /* tower.duo:20 */
+    srli a0, t1, 24                     /* tower.duo:90 */
+    slli t4, t1, 8
+    or t4, a0, t4
+    and t1, t2, s9                      /* tower.duo:20 */
+    srli a0, t4, 8                      /* tower.duo:90 */
+    xor s1, s5, s1                      /* tower.duo:20 */
+    xor s1, s1, a3
+    xor s1, t1, s1
+    and t2, t2, a7
+    xor s1, s1, t2
+    srli a3, s1, 8                      /* tower.duo:90 */
+    slli s1, s1, 24
+    or a3, a3, s1
+    andi s1, a3, 255                    /* tower.duo:56 */
+    lui s0, 0xff00f                     /* control tower.duo:57 */
     addi s0, s0, 240                    /* control */
-    srli s5, a3, 8                      /* tower.duo:83 */
-    slli a3, a3, 24
-    or s5, s5, a3
-    andi t4, s5, 255                    /* tower.duo:49 */
-    and t1, s5, s0                      /* tower.duo:50 */
-    srli s9, t1, 4
-    slli t1, t1, 28
-    and t2, s0, a7
-    srli a1, t2, 4
-    slli t2, t2, 28
-    or a0, a1, t2
-    xor t2, s1, a0
+    and a7, a3, s0
+    slli s5, a7, 28
+    slli s9, t4, 24                     /* tower.duo:90 */
+    or t4, a0, s9
+    andi t1, t4, 255                    /* tower.duo:56 */
+    and s9, t4, s0                      /* tower.duo:57 */
+    srli t2, s9, 4
+    slli a0, s9, 28
+    or t2, t2, a0
+    xor t1, t1, t2
     lui s0, 0xf0f0f                     /* control */
-    or a3, s9, t1
     addi s0, s0, 15                     /* control */
-    and t1, a7, s0
-    slli s1, t1, 24
-    srli a0, t1, 8
-    or t1, a0, s1
-    xor a3, t4, a3
-    and t4, s5, s0
-    srli s1, t4, 8
-    slli s9, t4, 24
+    srli a7, a7, 4
+    or a7, a7, s5
+    xor s1, s1, a7
+    and s5, a3, s0
+    srli a7, s5, 8
+    slli s5, s5, 24
+    or a7, a7, s5
+    xor a7, s1, a7
+    or s5, zero, zero                   /* clear */
+    and s5, t4, s0
+    srli s9, s5, 8
+    slli s1, s5, 24
     or s1, s9, s1
-    xor s1, a3, s1
+    xor s1, t1, s1
     lui s0, 0xfff10                     /* control */
     addi s0, s0, -16                    /* control */
-    and s9, s0, a7
+    and s9, a3, s0
     srli a0, s9, 12
-    xor t1, t2, t1
     slli s9, s9, 20
-    or t2, a0, s9
-    xor t1, t1, t2
-    or zero, zero, zero                 /* clear */
-    and a3, s5, s0
-    srli t4, a3, 12
-    slli a3, a3, 20
-    or a3, t4, a3
-    xor a3, s1, a3
+    and s5, s0, t4
+    srli t1, s5, 12
+    slli t2, s5, 20
+    or t1, t1, t2
+    xor s5, s1, t1
     lui s0, 3841                        /* control */
     addi s0, s0, -256                   /* control */
-    and s9, a7, s0
-    srli t2, s9, 16
-    slli s1, s9, 16
-    or s9, t2, s1
-    xor s9, t1, s9
+    and a4, s0, a3
+    or a0, a0, s9
+    xor s9, a0, a7
+    srli s1, a4, 16
+    slli a7, a4, 16
+    or s1, s1, a7
+    xor a7, s1, s9
     or s1, zero, zero                   /* clear */
-    and s1, s5, s0
-    srli t4, s1, 16
+    and s1, t4, s0
+    srli t1, s1, 16
     slli s1, s1, 16
-    or s1, t4, s1
-    xor s1, a3, s1
+    or s1, s1, t1
+    xor s1, s1, s5
     lui s0, 0xf000                      /* control */
     addi s0, s0, 255                    /* control */
-    and t1, a7, s0
-    srli a3, t1, 20
-    and t2, s0, s5
-    srli a4, t2, 20
+    and t1, a3, s0
+    slli a0, t1, 12
+    srli s9, t1, 20
+    and t2, s0, t4
+    srli s5, t2, 20
     slli t2, t2, 12
-    or t2, a4, t2
+    or t2, s5, t2
     xor s1, s1, t2
     lui s0, 0xffff0                     /* control */
     addi s0, s0, 240                    /* control */
-    slli t1, t1, 12
-    and t4, a7, s0
-    or t1, a3, t1
-    and a3, s5, s0
-    xor s9, s9, t1
-    srli t1, t4, 24
-    slli t4, t4, 8
-    or t1, t4, t1
-    xor s9, s9, t1
+    and t2, t4, s0
+    or t1, s9, a0
+    xor s5, a7, t1
+    and s9, a3, s0
+    srli a7, s9, 24
+    slli s9, s9, 8
+    or a7, a7, s9
+    xor a7, s5, a7
     lui s0, 0xff00                      /* control */
-    srli t4, a3, 24
-    slli a3, a3, 8
+    srli s9, t2, 24
+    slli s5, t2, 8
     addi s0, s0, 255                    /* control */
-    and s5, s5, s0
-    or t4, t4, a3
-    xor a3, s1, t4
-    srli s1, s5, 28
-    and t1, s0, a7
-    srli a7, t1, 28
-    slli t1, t1, 4
-    or t1, a7, t1
-    xor a7, t1, s9
-    srli t4, a7, 7                      /* tower.duo:22 */
-    slli s5, s5, 4                      /* tower.duo:50 */
-    xor s9, t4, a7                      /* tower.duo:22 */
-    or s1, s5, s1                       /* tower.duo:50 */
-    xor s1, a3, s1
-    srli a3, s1, 7                      /* tower.duo:22 */
-    xor a3, s1, a3
-    and a3, a3, a2
-    xor s1, s1, a3                      /* tower.duo:23 */
-    slli a3, a3, 7
-    xor s1, s1, a3
-    srli a3, s1, 14                     /* tower.duo:22 */
-    xor s5, s1, a3
-    or a3, zero, zero                   /* clear */
-    and a3, s9, a2
-    slli s9, a3, 7                      /* tower.duo:23 */
-    xor a3, a3, a7
-    xor a3, a3, s9
-    srli a7, a3, 14                     /* tower.duo:22 */
-    xor a7, a7, a3
-    and a7, a7, a6
-    xor a3, a3, a7                      /* tower.duo:23 */
+    and t1, s0, a3
+    srli t2, t1, 28
+    or s5, s9, s5
+    xor s1, s1, s5
+    and s5, t4, s0
+    srli s9, s5, 28
+    slli s5, s5, 4
+    or s5, s9, s5
+    xor a3, s1, s5
+    srli s5, a3, 7                      /* tower.duo:29 */
+    slli s9, t1, 4                      /* tower.duo:57 */
+    or s9, s9, t2
+    xor a7, a7, s9
+    srli s1, a7, 7                      /* tower.duo:29 */
+    xor s9, a7, s1
+    and s1, s9, a2
+    or zero, zero, zero                 /* clear */
+    xor s5, a3, s5
+    and s5, s5, a2
+    xor a3, a3, s5                      /* tower.duo:30 */
+    slli s5, s5, 7
+    xor a3, a3, s5
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, s1
+    slli s1, s1, 7
+    xor s1, a7, s1
+    srli a7, s1, 14                     /* tower.duo:29 */
+    xor t1, a7, s1
+    and a7, t1, a6
+    xor s1, s1, a7                      /* tower.duo:30 */
+    slli a7, a7, 14
+    xor s1, s1, a7
+    or a7, zero, zero                   /* clear tower.duo:29 */
+    srli a7, a3, 14
+    xor s5, a3, a7
+    and a7, s5, a6
+    xor a3, a3, a7                      /* tower.duo:30 */
     slli a7, a7, 14
     xor a3, a3, a7
-    or a7, zero, zero                   /* clear tower.duo:22 */
-    and a7, s5, a6
-    xor s5, s1, a7                      /* tower.duo:23 */
-    or zero, zero, zero                 /* clear */
-    slli s1, a7, 14
-    xor s1, s5, s1
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_plain_sub_word.1, . - duo_plain_sub_word.1
-    duo_record duo_plain_sub_word.1, "routine"
+    .size duo_key_sub_word.0, . - duo_key_sub_word.0
+    duo_record duo_key_sub_word.0, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_chain.2, %function
-duo_chain.2:
-    or zero, zero, zero                 /* clear schedule.duo:36 */
+    .type duo_chain.1, %function
+duo_chain.1:
+    or zero, zero, zero                 /* clear schedule.duo:35 */
     lw a0, 0(a2)                        /* memory */
     lw a3, 8(a2)                        /* memory */
     lw a1, 4(a2)                        /* memory */
@@ -817,23 +603,23 @@ duo_chain.2:
     lw s1, 16(a2)                       /* memory */
     lw a7, 24(a2)                       /* memory */
     lw s2, 20(a2)                       /* memory */
-    xor t1, t1, a0
-    xor a3, t1, a3
+    xor t1, a0, t1
     lw a0, 28(a2)                       /* memory */
     xor t2, t2, a1
-    xor a4, t2, a4
-    xor s1, a3, s1
-    sw t1, 0(a6)                        /* memory schedule.duo:37 */
-    xor t1, a4, s2                      /* schedule.duo:36 */
+    xor a1, a3, t1
+    sw t1, 0(a6)                        /* memory schedule.duo:36 */
+    xor a4, t2, a4                      /* schedule.duo:35 */
+    xor s1, a1, s1
+    sw a1, 8(a6)                        /* memory schedule.duo:36 */
+    xor a3, a4, s2                      /* schedule.duo:35 */
     xor a7, s1, a7
-    sw a3, 8(a6)                        /* memory schedule.duo:37 */
-    xor a3, t1, a0                      /* schedule.duo:36 */
-    sw t2, 4(a6)                        /* memory schedule.duo:37 */
-    sw a4, 12(a6)                       /* memory */
+    sw t2, 4(a6)                        /* memory schedule.duo:36 */
+    xor t1, a3, a0                      /* schedule.duo:35 */
+    sw a4, 12(a6)                       /* memory schedule.duo:36 */
     sw s1, 16(a6)                       /* memory */
     sw a7, 24(a6)                       /* memory */
-    sw t1, 20(a6)                       /* memory */
-    sw a3, 28(a6)                       /* memory */
+    sw a3, 20(a6)                       /* memory */
+    sw t1, 28(a6)                       /* memory */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -865,14 +651,14 @@ duo_chain.2:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_chain.2, . - duo_chain.2
-    duo_record duo_chain.2, "routine"
+    .size duo_chain.1, . - duo_chain.1
+    duo_record duo_chain.1, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
     .balign 4
-    .type duo_transpose.3, %function
-duo_transpose.3:
-    or zero, zero, zero                 /* clear fixsliced.duo:23 */
+    .type duo_transpose.2, %function
+duo_transpose.2:
+    or zero, zero, zero                 /* clear fixsliced.duo:27 */
     srli s9, t1, 1
     xor s10, s9, t2
     lui a2, 0x55555                     /* control */
@@ -1029,27 +815,27 @@ duo_transpose.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.3, . - duo_transpose.3
-    duo_record duo_transpose.3, "routine"
+    .size duo_transpose.2, . - duo_transpose.2
+    duo_record duo_transpose.2, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 5
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
     .balign 4
-    .type duo_store.4, %function
-duo_store.4:
-    lw t1, 0(a6)                        /* memory fixsliced.duo:48 */
+    .type duo_store.3, %function
+duo_store.3:
+    lw t1, 0(a6)                        /* memory fixsliced.duo:53 */
     lw s1, 24(a6)                       /* memory */
     lw a0, 4(a6)                        /* memory */
     lw a3, 28(a6)                       /* memory */
     lw a4, 8(a6)                        /* memory */
     lw a7, 16(a6)                       /* memory */
     lw s3, 12(a6)                       /* memory */
-    slli s4, a2, 2                      /* control schedule.duo:17 */
-    lw s6, 20(a6)                       /* memory fixsliced.duo:48 */
-    lui s8, %hi(duo_table.1)            /* control schedule.duo:17 */
+    slli s4, a2, 2                      /* control schedule.duo:23 */
+    lw s6, 20(a6)                       /* memory fixsliced.duo:53 */
+    lui s8, %hi(duo_table.1)            /* control schedule.duo:23 */
     or zero, zero, zero                 /* clear */
     addi s8, s8, %lo(duo_table.1)       /* control */
     add s4, s8, s4                      /* control */
-    andi a2, a2, 3                      /* control fixsliced.duo:47 */
+    andi a2, a2, 3                      /* control fixsliced.duo:52 */
     slli a2, a2, 2                      /* control */
     lui s8, %hi(duo_table.2)            /* control */
     or zero, zero, zero                 /* clear */
@@ -1060,53 +846,57 @@ duo_store.4:
     or zero, zero, zero                 /* clear */
     addi s8, s8, %lo(duo_table.3)       /* control */
     add a2, s8, a2                      /* control */
-    xor t5, a3, a0                      /* fixsliced.duo:48 */
-    lw s8, 0(a2)                        /* memory fixsliced.duo:47 */
-    xor t2, t1, s1                      /* fixsliced.duo:48 */
+    xor t5, a3, a0                      /* fixsliced.duo:53 */
+    lw s8, 0(a2)                        /* memory fixsliced.duo:52 */
+    xor t2, t1, s1                      /* fixsliced.duo:53 */
     and t2, t2, t4
     xor t2, t2, t1
     and t5, t4, t5
     xor t1, a4, t1
     xor a1, a0, t5
     xor a0, s3, a0
+    or zero, zero, zero                 /* clear */
     and a0, a0, t4
+    or zero, zero, zero                 /* clear */
     xor t5, s3, a0
     xor a0, a7, a4
     and t1, t1, t4
     xor a4, a4, t1
+    or zero, zero, zero                 /* clear */
     xor t1, s6, s3
-    lw a2, 0(s4)                        /* memory fixsliced.duo:54 */
-    and s3, a0, t4                      /* fixsliced.duo:48 */
+    lw a2, 0(s4)                        /* memory fixsliced.duo:59 */
+    and s3, a0, t4                      /* fixsliced.duo:53 */
+    or zero, zero, zero                 /* clear */
     xor s3, s3, a7
     and t1, t4, t1
     xor a0, s6, t1
     xor t1, s1, a7
     and t1, t1, t4
     xor a5, s1, t1
-    xor s1, s3, t2                      /* fixsliced.duo:50 */
-    xor a7, a3, s6                      /* fixsliced.duo:48 */
+    xor s1, s3, t2                      /* fixsliced.duo:55 */
+    xor a7, a3, s6                      /* fixsliced.duo:53 */
     and s6, a7, t4
     xor a3, a3, s6
-    xor a7, a1, a0                      /* fixsliced.duo:50 */
+    xor a7, a1, a0                      /* fixsliced.duo:55 */
     and a7, a7, s8
-    xor a1, a7, a1                      /* fixsliced.duo:51 */
-    and s1, s8, s1                      /* fixsliced.duo:50 */
-    xor t1, t2, s1                      /* fixsliced.duo:51 */
-    xor s3, s1, s3                      /* fixsliced.duo:52 */
-    xor s6, a4, a5                      /* fixsliced.duo:50 */
-    xor s1, a0, a7                      /* fixsliced.duo:52 */
-    xor a7, t5, a3                      /* fixsliced.duo:50 */
+    xor a1, a7, a1                      /* fixsliced.duo:56 */
+    and s1, s8, s1                      /* fixsliced.duo:55 */
+    xor t1, t2, s1                      /* fixsliced.duo:56 */
+    xor s3, s1, s3                      /* fixsliced.duo:57 */
+    xor s6, a4, a5                      /* fixsliced.duo:55 */
+    xor s1, a0, a7                      /* fixsliced.duo:57 */
+    xor a7, t5, a3                      /* fixsliced.duo:55 */
     and t4, a7, s8
-    xor a7, t4, t5                      /* fixsliced.duo:51 */
-    and s6, s8, s6                      /* fixsliced.duo:50 */
-    xor a0, a4, s6                      /* fixsliced.duo:51 */
-    xor t6, a5, s6                      /* fixsliced.duo:52 */
-    xor t2, t1, a2                      /* fixsliced.duo:54 */
-    xor s6, t4, a3                      /* fixsliced.duo:52 */
-    xor a4, a0, a2                      /* fixsliced.duo:54 */
+    xor a7, t4, t5                      /* fixsliced.duo:56 */
+    and s6, s8, s6                      /* fixsliced.duo:55 */
+    xor a0, a4, s6                      /* fixsliced.duo:56 */
+    xor t6, a5, s6                      /* fixsliced.duo:57 */
+    xor t2, t1, a2                      /* fixsliced.duo:59 */
+    xor s6, t4, a3                      /* fixsliced.duo:57 */
+    xor a4, a0, a2                      /* fixsliced.duo:59 */
     xor t5, s3, a2
     xor s3, t6, a2
-    sw t0, 64(sp)                       /* spill */
+    sw t0, 460(sp)                      /* spill */
     mv t1, t2                           /* spill */
     or a3, zero, zero                   /* clear */
     mv a3, a4                           /* spill */
@@ -1118,79 +908,78 @@ duo_store.4:
     mv t6, s1                           /* spill */
     mv s5, s6                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.3             /* control */
+    jal t0, duo_transpose.2             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(t3)                        /* memory schedule.duo:17 */
-    lw s10, 4(t3)                       /* memory */
-    lw t5, 8(t3)                        /* memory */
-    lw s11, 12(t3)                      /* memory */
-    lw t6, 16(t3)                       /* memory */
-    xor t1, t1, t0                      /* stored.duo:11 */
-    xor s9, s9, s10
-    xor t0, t2, t0
-    xor t2, a1, s10
-    lw a1, 20(t3)                       /* memory schedule.duo:17 */
-    xor a3, a3, t5                      /* stored.duo:11 */
-    lw s10, 24(t3)                      /* memory schedule.duo:17 */
-    xor a5, a5, t5                      /* stored.duo:11 */
-    xor a4, a4, s11
-    lw t5, 28(t3)                       /* memory schedule.duo:17 */
-    xor a7, a7, s11                     /* stored.duo:11 */
-    xor s7, s7, t6
-    xor s11, t4, a1
-    xor a0, a0, t6
-    xor s1, s1, a1
-    xor a1, s2, s10
-    xor s2, s3, t5
-    xor s5, s5, s10
-    xor s3, s6, t5
-    sw zero, 0(s0)                      /* clear schedule.duo:17 */
+    lw t0, 4(t3)                        /* memory schedule.duo:23 */
+    lw s10, 12(t3)                      /* memory */
+    lw t5, 20(t3)                       /* memory */
+    lw s11, 28(t3)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t2, t0, t2
+    xor t1, t1, t2
+    or zero, zero, zero                 /* clear */
+    xor t2, s10, a1
+    or zero, zero, zero                 /* clear */
+    xor t2, s9, t2
+    xor a1, t5, a5
+    xor a3, a3, a1
+    xor a7, s11, a7
+    xor a7, a4, a7
+    xor a0, t0, a0
+    xor a0, s7, a0
+    xor s1, s10, s1
+    xor s1, t4, s1
+    xor s5, t5, s5
+    xor s5, s2, s5
+    xor s9, s11, s6
+    xor s9, s3, s9
+    sw zero, 0(s0)                      /* clear */
     sw t1, 0(s0)                        /* memory */
     sw zero, 4(s0)                      /* clear */
     sw t0, 4(s0)                        /* memory */
     sw zero, 8(s0)                      /* clear */
-    sw s9, 8(s0)                        /* memory */
+    sw t2, 8(s0)                        /* memory */
     sw zero, 12(s0)                     /* clear */
-    sw t2, 12(s0)                       /* memory */
+    sw s10, 12(s0)                      /* memory */
     sw zero, 16(s0)                     /* clear */
     sw a3, 16(s0)                       /* memory */
     sw zero, 20(s0)                     /* clear */
-    sw a5, 20(s0)                       /* memory */
+    sw t5, 20(s0)                       /* memory */
     sw zero, 24(s0)                     /* clear */
-    sw a4, 24(s0)                       /* memory */
+    sw a7, 24(s0)                       /* memory */
     sw zero, 28(s0)                     /* clear */
-    sw a7, 28(s0)                       /* memory */
+    sw s11, 28(s0)                      /* memory */
     sw zero, 32(s0)                     /* clear */
-    sw s7, 32(s0)                       /* memory */
+    sw a0, 32(s0)                       /* memory */
     sw zero, 36(s0)                     /* clear */
-    sw a0, 36(s0)                       /* memory */
+    sw t0, 36(s0)                       /* memory */
     sw zero, 40(s0)                     /* clear */
-    sw s11, 40(s0)                      /* memory */
+    sw s1, 40(s0)                       /* memory */
     sw zero, 44(s0)                     /* clear */
-    sw s1, 44(s0)                       /* memory */
+    sw s10, 44(s0)                      /* memory */
     sw zero, 48(s0)                     /* clear */
-    sw a1, 48(s0)                       /* memory */
+    sw s5, 48(s0)                       /* memory */
     sw zero, 52(s0)                     /* clear */
-    sw s5, 52(s0)                       /* memory */
+    sw t5, 52(s0)                       /* memory */
     sw zero, 56(s0)                     /* clear */
-    sw s2, 56(s0)                       /* memory */
+    sw s9, 56(s0)                       /* memory */
     sw zero, 60(s0)                     /* clear */
-    sw s3, 60(s0)                       /* memory */
-    lw s0, 64(sp)                       /* spill */
+    sw s11, 60(s0)                      /* memory */
+    lw s0, 460(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_store.4, . - duo_store.4
-    duo_record duo_store.4, "routine"
+    .size duo_store.3, . - duo_store.3
+    duo_record duo_store.3, "routine"
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11180 modelled cycles, 528 stack bytes, 4644 code bytes
- * interrupts wait for at most 898 modelled cycles
- * 10272 instructions run: 6774 logic, 1389 clear, 986 control, 594 memory, 529 spill
+ * 11371 modelled cycles, 944 stack bytes, 4624 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 10438 instructions run: 6774 logic, 1620 clear, 1042 control, 558 memory, 444 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1198,23 +987,25 @@ duo_store.4:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
-    addi sp, sp, -528                   /* control duo_aes.duo:16 */
-    sw s0, 464(sp)                      /* control */
-    sw s1, 468(sp)                      /* control */
-    sw s2, 472(sp)                      /* control */
-    sw s3, 476(sp)                      /* control */
-    sw s4, 480(sp)                      /* control */
-    sw s5, 484(sp)                      /* control */
-    sw s6, 488(sp)                      /* control */
-    sw s7, 492(sp)                      /* control */
-    sw s8, 496(sp)                      /* control */
-    sw s9, 500(sp)                      /* control */
-    sw s10, 504(sp)                     /* control */
-    sw s11, 508(sp)                     /* control */
-    sw ra, 512(sp)                      /* control */
+    addi sp, sp, -944                   /* control duo_aes.duo:22 */
+    sw s0, 880(sp)                      /* control */
+    sw s1, 884(sp)                      /* control */
+    sw s2, 888(sp)                      /* control */
+    sw s3, 892(sp)                      /* control */
+    sw s4, 896(sp)                      /* control */
+    sw s5, 900(sp)                      /* control */
+    sw s6, 904(sp)                      /* control */
+    sw s7, 908(sp)                      /* control */
+    sw s8, 912(sp)                      /* control */
+    sw s9, 916(sp)                      /* control */
+    sw s10, 920(sp)                     /* control */
+    sw s11, 924(sp)                     /* control */
+    sw ra, 928(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 8                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 18                   /* control */
 .Lduo_aes128_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1228,9 +1019,7 @@ duo_aes128_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_expand_enter  /* control */
     nop                                 /* clear */
@@ -1264,9 +1053,9 @@ duo_aes128_expand:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     addi a6, zero, 4                    /* control */
-    addi t3, sp, 100                    /* control */
+    addi t3, sp, 496                    /* control */
 .Lduo_aes128_expand_1:
-    lw t0, 0(a1)                        /* memory schedule.duo:45 */
+    lw t0, 0(a1)                        /* memory schedule.duo:44 */
     addi a6, a6, -1                     /* control */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(a1)                        /* memory */
@@ -1279,22 +1068,22 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(a2)                        /* memory tower.duo:88 */
+    lw t0, 0(a2)                        /* memory tower.duo:95 */
     lw t1, 4(a2)                        /* memory */
     lw a1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
-    sw t0, 68(sp)                       /* spill */
-    sw t1, 72(sp)                       /* spill */
-    sw a1, 76(sp)                       /* spill */
-    sw a2, 80(sp)                       /* spill */
-    sw a0, 84(sp)                       /* spill */
+    sw t0, 464(sp)                      /* spill */
+    sw t1, 468(sp)                      /* spill */
+    sw a1, 472(sp)                      /* spill */
+    sw a2, 476(sp)                      /* spill */
+    sw a0, 480(sp)                      /* spill */
     addi a2, zero, 10                   /* control */
-    addi a6, sp, 100                    /* control */
+    addi a6, sp, 496                    /* control */
     lui t3, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
     addi t3, t3, %lo(duo_table.0)       /* control */
 .Lduo_aes128_expand_2:
-    lw t0, 24(a6)                       /* memory schedule.duo:49 */
+    lw t0, 24(a6)                       /* memory schedule.duo:48 */
     lw t1, 0(sp)                        /* clear */
     lw t1, 28(a6)                       /* memory */
     srli a0, t0, 8
@@ -1304,47 +1093,41 @@ duo_aes128_expand:
     srli a1, t1, 8
     slli t1, t1, 24
     or t1, a1, t1
-    sw a2, 88(sp)                       /* spill */
-    sw t3, 92(sp)                       /* spill */
-    sw a6, 96(sp)                       /* spill */
+    sw a2, 484(sp)                      /* spill */
+    sw t3, 488(sp)                      /* spill */
+    sw a6, 492(sp)                      /* spill */
     or a0, zero, zero                   /* clear */
     mv a0, t1                           /* spill */
-    lw a4, 68(sp)                       /* spill */
+    lw t2, 464(sp)                      /* spill */
     or t1, zero, zero                   /* clear */
     mv t1, t0                           /* spill */
-    mv t2, a4                           /* spill */
-    lw a5, 72(sp)                       /* spill */
-    mv a1, a5                           /* spill */
-    lw a7, 76(sp)                       /* spill */
-    mv a3, a7                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_plain_sub_word.1        /* control */
+    lw a1, 468(sp)                      /* spill */
+    lw a3, 472(sp)                      /* spill */
+    jal t0, duo_key_sub_word.0          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 92(sp)                       /* spill */
-    lw a2, 96(sp)                       /* spill */
+    lw s0, 488(sp)                      /* spill */
+    lw a2, 492(sp)                      /* spill */
     lw a6, 0(s0)                        /* memory */
-    or zero, zero, zero                 /* clear schedule.duo:50 */
+    or zero, zero, zero                 /* clear schedule.duo:49 */
     addi t3, a2, 32                     /* control */
-    lui s4, 0x63636                     /* control schedule.duo:49 */
-    or zero, zero, zero                 /* clear */
+    lui s4, 0x63636                     /* control schedule.duo:48 */
     addi s4, s4, 867                    /* control */
     xor a6, a6, s4                      /* control */
     or t1, zero, zero                   /* clear */
-    xor t1, a3, a6
+    xor t1, s1, a6
     or zero, zero, zero                 /* clear */
     mv a6, t3                           /* spill */
+    mv t2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv t2, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_chain.2                 /* control */
+    jal t0, duo_chain.1                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 96(sp)                       /* spill */
-    lw a6, 88(sp)                       /* spill */
-    addi t3, s0, 4                      /* control schedule.duo:47 */
+    lw a2, 492(sp)                      /* spill */
+    lw a6, 484(sp)                      /* spill */
+    addi t3, s0, 4                      /* control schedule.duo:46 */
     addi s0, a2, 32                     /* control */
     addi a2, a6, -1                     /* control */
     mv a6, s0                           /* spill */
@@ -1352,17 +1135,24 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 80(sp)                       /* spill */
-    addi s0, s0, 12                     /* control */
-    addi a2, zero, 11                   /* control */
-    lw a6, 84(sp)                       /* spill */
-    mv s4, zero                         /* spill */
-    addi t3, sp, 100                    /* control */
+    lw s0, 476(sp)                      /* spill */
+    lw t0, 12(s0)                       /* memory schedule.duo:19 */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 20(s0)                       /* memory */
+    lw s1, 24(s0)                       /* memory */
+    sw t0, 852(sp)                      /* memory schedule.duo:56 */
+    sw t1, 860(sp)                      /* memory */
+    sw t2, 868(sp)                      /* memory */
+    sw s1, 876(sp)                      /* memory */
+    addi s0, zero, 11                   /* control */
+    lw a2, 480(sp)                      /* spill */
+    mv a6, zero                         /* spill */
+    addi s4, sp, 496                    /* control */
     addi ra, zero, 6                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_aes128_expand_3      /* control */
+    addi s0, zero, 2                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_aes128_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1396,49 +1186,45 @@ duo_aes128_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes128_expand_3:
-    sw a2, 68(sp)                       /* spill */
-    sw s0, 72(sp)                       /* spill */
-    sw t3, 76(sp)                       /* spill */
-    sw a6, 80(sp)                       /* spill */
-    sw s4, 84(sp)                       /* spill */
-    mv a2, s4                           /* spill */
-    mv s4, s0                           /* spill */
-    mv s0, a6                           /* spill */
-    mv a6, t3                           /* spill */
-    mv t3, s4                           /* spill */
-    jal t0, duo_store.4                 /* control */
+    sw s0, 464(sp)                      /* spill */
+    sw s4, 468(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a2, 472(sp)                      /* spill */
+    sw a6, 476(sp)                      /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    addi t3, sp, 848                    /* control */
+    jal t0, duo_store.3                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 84(sp)                       /* spill */
-    lw s0, 80(sp)                       /* spill */
-    lw a6, 76(sp)                       /* spill */
-    lw t3, 72(sp)                       /* spill */
-    lw s4, 68(sp)                       /* spill */
-    addi a2, a2, 1                      /* control schedule.duo:53 */
+    lw a2, 476(sp)                      /* spill */
+    lw s0, 472(sp)                      /* spill */
+    lw a6, 468(sp)                      /* spill */
+    lw s4, 464(sp)                      /* spill */
+    addi a2, a2, 1                      /* control schedule.duo:57 */
     addi s0, s0, 64                     /* control */
     addi a6, a6, 32                     /* control */
-    addi s8, t3, 32                     /* control */
     addi s4, s4, -1                     /* control */
-    mv t3, a6                           /* spill */
-    mv a6, s0                           /* spill */
-    mv s0, s8                           /* spill */
-    mv s8, a2                           /* spill */
-    mv a2, s4                           /* spill */
-    mv s4, s8                           /* spill */
-    bnez a2, .Lduo_aes128_expand_3      /* control */
+    mv s8, s0                           /* spill */
+    mv s0, s4                           /* spill */
+    mv s4, a6                           /* spill */
+    mv a6, a2                           /* spill */
+    mv a2, s8                           /* spill */
+    bnez s0, .Lduo_aes128_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
     bnez ra, .Lduo_aes128_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:16 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:22 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1468,9 +1254,8 @@ duo_aes128_expand:
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 9                    /* control */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 18                   /* control */
 .Lduo_aes128_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1490,32 +1275,203 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 512(sp)                      /* control */
-    lw s11, 508(sp)                     /* control */
-    lw s10, 504(sp)                     /* control */
-    lw s9, 500(sp)                      /* control */
-    lw s8, 496(sp)                      /* control */
-    lw s7, 492(sp)                      /* control */
-    lw s6, 488(sp)                      /* control */
-    lw s5, 484(sp)                      /* control */
-    lw s4, 480(sp)                      /* control */
-    lw s3, 476(sp)                      /* control */
-    lw s2, 472(sp)                      /* control */
-    lw s1, 468(sp)                      /* control */
-    lw s0, 464(sp)                      /* control */
-    addi sp, sp, 528                    /* control */
+    lw ra, 928(sp)                      /* control */
+    lw s11, 924(sp)                     /* control */
+    lw s10, 920(sp)                     /* control */
+    lw s9, 916(sp)                      /* control */
+    lw s8, 912(sp)                      /* control */
+    lw s7, 908(sp)                      /* control */
+    lw s6, 904(sp)                      /* control */
+    lw s5, 900(sp)                      /* control */
+    lw s4, 896(sp)                      /* control */
+    lw s3, 892(sp)                      /* control */
+    lw s2, 888(sp)                      /* control */
+    lw s1, 884(sp)                      /* control */
+    lw s0, 880(sp)                      /* control */
+    addi sp, sp, 944                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words, answers 2a3dc14fc635c0fc"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words, answers 2a3dc14fc635c0fc"
+
+/* duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 563 modelled cycles, 96 stack bytes, 620 code bytes
+ * interrupts wait for at most 811 modelled cycles
+ * 502 instructions run: 280 memory, 92 logic, 61 control, 61 clear, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes128_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes128_remask
+    .type duo_aes128_remask, %function
+duo_aes128_remask:
+    addi sp, sp, -96                    /* control duo_aes.duo:27 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw ra, 84(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory schedule.duo:19 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a1, 4(a0)                        /* memory schedule.duo:27 */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    sw t0, 8(sp)                        /* memory */
+    sw t1, 12(sp)                       /* memory */
+    sw t2, 16(sp)                       /* memory */
+    sw a3, 20(sp)                       /* memory */
+    xor t0, t0, a1
+    sw t0, 24(sp)                       /* memory */
+    xor t0, t1, a4
+    sw t0, 28(sp)                       /* memory */
+    xor t0, t2, a5
+    sw t0, 32(sp)                       /* memory */
+    xor t0, a3, a7
+    sw t0, 36(sp)                       /* memory */
+    addi t0, zero, 11                   /* control */
+    lw t1, 24(sp)                       /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw a1, 32(sp)                       /* spill */
+    lw a3, 36(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    lw a5, 12(sp)                       /* spill */
+    lw a7, 16(sp)                       /* spill */
+    lw t4, 20(sp)                       /* spill */
+.Lduo_aes128_remask_1:
+    lw s1, 0(a0)                        /* memory schedule.duo:28 */
+    lw s2, 8(a0)                        /* memory */
+    lw s5, 16(a0)                       /* memory */
+    lw s6, 24(a0)                       /* memory */
+    lw t5, 32(a0)                       /* memory */
+    lw s3, 40(a0)                       /* memory */
+    lw s7, 48(a0)                       /* memory */
+    xor s1, s1, t1
+    lw t6, 56(a0)                       /* memory */
+    xor s2, s2, t2
+    xor s5, a1, s5
+    xor s6, s6, a3
+    xor t5, t5, t1
+    xor s3, s3, t2
+    xor s7, s7, a1
+    xor t6, t6, a3
+    sw s1, 0(a0)                        /* memory */
+    sw s2, 8(a0)                        /* memory */
+    sw s5, 16(a0)                       /* memory */
+    sw a4, 4(a0)                        /* memory */
+    sw a7, 20(a0)                       /* memory */
+    sw a5, 12(a0)                       /* memory */
+    sw s6, 24(a0)                       /* memory */
+    sw t5, 32(a0)                       /* memory */
+    sw s3, 40(a0)                       /* memory */
+    sw t4, 28(a0)                       /* memory */
+    sw a4, 36(a0)                       /* memory */
+    sw a5, 44(a0)                       /* memory */
+    sw s7, 48(a0)                       /* memory */
+    sw t6, 56(a0)                       /* memory */
+    sw a7, 52(a0)                       /* memory */
+    sw t4, 60(a0)                       /* memory */
+    addi a0, a0, 64                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes128_remask_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:27 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    lw ra, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_remask, . - duo_aes128_remask
+    duo_record duo_aes128_remask, "duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words, answers 159dab3f0b249b71"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
-    or zero, zero, zero                 /* clear fixsliced.duo:23 */
+    or zero, zero, zero                 /* clear fixsliced.duo:27 */
     srli t4, t1, 1
     xor t4, t2, t4
     lui a2, 0x55555                     /* control */
@@ -1523,77 +1479,77 @@ duo_transpose.6:
     and t4, t4, a2
     slli t5, t4, 1
     xor t1, t1, t5
-    xor t2, t2, t4
-    srli t4, a0, 1
-    xor t4, a1, t4
-    and t4, t4, a2
-    slli t5, t4, 1
+    xor t4, t2, t4
+    srli t2, a0, 1
+    xor t2, a1, t2
+    and t2, t2, a2
+    slli t5, t2, 1
     xor a0, a0, t5
-    xor a1, a1, t4
-    srli t4, t1, 2
-    xor t4, a0, t4
-    lui t5, 0x33333                     /* control */
-    addi t5, t5, 819                    /* control */
-    and t4, t4, t5
-    slli t6, t4, 2
-    xor t1, t1, t6
-    xor a0, a0, t4
-    srli t4, t2, 2
-    xor t4, a1, t4
-    and t4, t4, t5
-    slli t6, t4, 2
-    xor t2, t2, t6
-    xor a1, a1, t4
-    srli t4, a3, 1
-    xor t4, a4, t4
-    and t4, t4, a2
-    slli t6, t4, 1
-    xor a3, a3, t6
-    xor a4, a4, t4
-    srli t4, a5, 1
-    xor t4, a7, t4
-    and t4, t4, a2
-    slli t6, t4, 1
-    xor a5, a5, t6
-    xor a7, a7, t4
-    srli t4, a3, 2
-    xor t4, a5, t4
-    and t4, t4, t5
-    slli t6, t4, 2
-    xor a3, a3, t6
-    xor a5, a5, t4
-    srli t4, a4, 2
-    xor t4, a7, t4
-    and t4, t4, t5
-    slli t5, t4, 2
-    xor a4, a4, t5
-    xor a7, a7, t4
-    srli t4, t1, 4
-    xor t4, a3, t4
+    xor t2, a1, t2
+    srli a1, t1, 2
+    xor a1, a0, a1
+    lui a6, 0x33333                     /* control */
+    addi a6, a6, 819                    /* control */
+    and a1, a1, a6
+    slli t5, a1, 2
+    xor t1, t1, t5
+    xor a0, a0, a1
+    srli a1, t4, 2
+    xor a1, t2, a1
+    and a1, a1, a6
+    slli t5, a1, 2
+    xor t4, t4, t5
+    xor t2, t2, a1
+    srli a1, a3, 1
+    xor a1, a4, a1
+    and a1, a1, a2
+    slli t5, a1, 1
+    xor a3, a3, t5
+    xor a1, a4, a1
+    srli a4, a5, 1
+    xor a4, a7, a4
+    and a4, a4, a2
+    slli t5, a4, 1
+    xor a5, a5, t5
+    xor a7, a7, a4
+    srli a4, a3, 2
+    xor a4, a5, a4
+    and a4, a4, a6
+    slli t5, a4, 2
+    xor a3, a3, t5
+    xor a4, a5, a4
+    srli a5, a1, 2
+    xor a5, a7, a5
+    and a5, a5, a6
+    slli t5, a5, 2
+    xor a1, a1, t5
+    xor a7, a7, a5
+    srli a5, t1, 4
+    xor a5, a3, a5
     lui a2, 0xf0f1                      /* control */
     addi a2, a2, -241                   /* control */
-    and t4, t4, a2
-    slli t5, t4, 4
+    and a5, a5, a2
+    slli t5, a5, 4
     xor t1, t1, t5
-    xor a3, a3, t4
-    srli t4, t2, 4
-    xor t4, a4, t4
-    and t4, t4, a2
-    slli t5, t4, 4
-    xor t2, t2, t5
-    xor a4, a4, t4
-    srli t4, a0, 4
-    xor t4, a5, t4
-    and t4, t4, a2
-    slli t5, t4, 4
+    xor a3, a3, a5
+    srli a5, t4, 4
+    xor a5, a1, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t4, t4, t5
+    xor a1, a1, a5
+    srli a5, a0, 4
+    xor a5, a4, a5
+    and a5, a5, a2
+    slli t5, a5, 4
     xor a0, a0, t5
-    xor a5, a5, t4
-    srli t4, a1, 4
-    xor t4, a7, t4
-    and t4, t4, a2
-    slli t5, t4, 4
-    xor a1, a1, t5
-    xor a7, a7, t4
+    xor a4, a4, a5
+    srli a5, t2, 4
+    xor a5, a7, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t2, t2, t5
+    xor a7, a7, a5
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1603,9 +1559,9 @@ duo_transpose.6:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_start.7, %function
-duo_start.7:
-    lw t1, 0(a2)                        /* memory fixsliced.duo:38 */
+    .type duo_enter.7, %function
+duo_enter.7:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
     lw t2, 16(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a1, 20(a2)                       /* memory */
@@ -1613,101 +1569,680 @@ duo_start.7:
     lw a4, 24(a2)                       /* memory */
     lw a5, 12(a2)                       /* memory */
     lw a7, 28(a2)                       /* memory */
-    sw t0, 64(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
+    sw t0, 460(sp)                      /* spill */
+    sw a6, 464(sp)                      /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(a6)                        /* memory boundary.duo:5 */
-    lw t4, 4(a6)                        /* memory */
-    lw t5, 8(a6)                        /* memory */
-    lw t6, 12(a6)                       /* memory */
-    lw s1, 16(a6)                       /* memory */
+    lw a2, 464(sp)                      /* spill */
+    lw t0, 0(a2)                        /* memory boundary.duo:7 */
+    lw a5, 4(a2)                        /* memory */
+    lw t5, 8(a2)                        /* memory */
+    lw t6, 12(a2)                       /* memory */
+    lw s1, 16(a2)                       /* memory */
     xor t1, t1, t0
-    lw s2, 20(a6)                       /* memory */
-    xor t2, t2, t4
-    lw s3, 24(a6)                       /* memory */
+    lw s2, 20(a2)                       /* memory */
+    xor t4, t4, a5
+    lw s3, 24(a2)                       /* memory */
     xor a0, a0, t5
-    lw s5, 28(a6)                       /* memory */
-    xor a1, a1, t6
-    lw s6, 0(t3)                        /* memory fixsliced.duo:105 */
-    xor a3, a3, s1                      /* boundary.duo:5 */
-    xor a4, a4, s2
-    xor a5, a5, s3
+    lw s5, 28(a2)                       /* memory */
+    xor t2, t2, t6
+    xor a3, a3, s1
+    xor a1, a1, s2
+    xor a4, a4, s3
     xor a7, a7, s5
-    lw s7, 8(t3)                        /* memory fixsliced.duo:105 */
-    lw s9, 4(t3)                        /* memory */
-    xor t1, t1, s6
-    sw t1, 0(s0)                        /* memory */
-    lw t1, 12(t3)                       /* memory */
-    xor t0, t0, s9
-    lw s6, 16(t3)                       /* memory */
-    xor t2, t2, s7
-    sw t2, 8(s0)                        /* memory */
-    sw t0, 4(s0)                        /* memory */
-    xor t0, t4, t1
-    or zero, zero, zero                 /* clear */
-    sw t0, 12(s0)                       /* memory */
-    lw t0, 24(t3)                       /* memory */
-    lw t1, 20(t3)                       /* memory */
-    xor t2, a0, s6
-    or zero, zero, zero                 /* clear */
-    sw t2, 16(s0)                       /* memory */
-    lw t2, 28(t3)                       /* memory */
-    xor t1, t5, t1
-    lw a0, 32(t3)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t0, a1, t0
-    sw t0, 24(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 20(s0)                       /* memory */
-    xor t1, t6, t2
-    sw t1, 28(s0)                       /* memory */
-    lw t0, 40(t3)                       /* memory */
-    lw t1, 36(t3)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t2, a3, a0
-    or zero, zero, zero                 /* clear */
-    sw t2, 32(s0)                       /* memory */
-    lw t2, 44(t3)                       /* memory */
-    xor t1, s1, t1
-    lw s1, 48(t3)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t0, a4, t0
-    sw t0, 40(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 36(s0)                       /* memory */
-    xor t1, s2, t2
-    sw t1, 44(s0)                       /* memory */
-    lw t0, 56(t3)                       /* memory */
-    lw t1, 52(t3)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t2, a5, s1
-    sw t2, 48(s0)                       /* memory */
-    lw t2, 60(t3)                       /* memory */
-    xor t1, s3, t1
-    or zero, zero, zero                 /* clear */
-    xor t0, a7, t0
-    sw t0, 56(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 52(s0)                       /* memory */
-    xor t1, s5, t2
-    sw t1, 60(s0)                       /* memory */
-    lw s0, 64(sp)                       /* spill */
-    jr s0                               /* control */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:130 */
+    sw t0, 4(t3)                        /* memory */
+    sw t4, 8(t3)                        /* memory */
+    sw a5, 12(t3)                       /* memory */
+    sw a0, 16(t3)                       /* memory */
+    sw t5, 20(t3)                       /* memory */
+    sw t2, 24(t3)                       /* memory */
+    sw t6, 28(t3)                       /* memory */
+    sw a3, 32(t3)                       /* memory */
+    sw s1, 36(t3)                       /* memory */
+    sw a1, 40(t3)                       /* memory */
+    sw s2, 44(t3)                       /* memory */
+    sw a4, 48(t3)                       /* memory */
+    sw s3, 52(t3)                       /* memory */
+    sw a7, 56(t3)                       /* memory */
+    sw s5, 60(t3)                       /* memory */
+    lw a2, 460(sp)                      /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.7, . - duo_start.7
-    duo_record duo_start.7, "routine"
+    .size duo_enter.7, . - duo_enter.7
+    duo_record duo_enter.7, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_sub_bytes.8, %function
-duo_sub_bytes.8:
-    or zero, zero, zero                 /* clear */
+    .type duo_start.8, %function
+duo_start.8:
+    lw t1, 4(a2)                        /* memory fixsliced.duo:135 */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 20(a2)                       /* memory */
+    lw a1, 28(a2)                       /* memory */
+    lw a3, 36(a2)                       /* memory */
+    lw a4, 44(a2)                       /* memory */
+    lw a5, 52(a2)                       /* memory */
+    lw a7, 60(a2)                       /* memory */
+    lw t4, 4(a6)                        /* memory */
+    lw t5, 12(a6)                       /* memory */
+    lw t6, 20(a6)                       /* memory */
+    lw s1, 28(a6)                       /* memory */
+    sw t1, 168(sp)                      /* memory */
+    sw t2, 172(sp)                      /* memory */
+    sw a1, 176(sp)                      /* memory */
+    sw t4, 92(sp)                       /* memory */
+    xor s2, t1, t2
+    sw t5, 96(sp)                       /* memory */
+    xor s5, s2, a0
+    xor s6, s5, a1
+    sw t6, 100(sp)                      /* memory */
+    xor s9, t1, t4
+    xor s9, s6, s9
+    xor s10, s2, a1
+    xor s3, t2, t5
+    xor s3, s10, s3
+    xor s7, a0, t6
+    xor s7, s6, s7
+    sw s1, 104(sp)                      /* memory */
+    sw s5, 180(sp)                      /* memory */
+    xor s11, a3, t4
+    sw s9, 140(sp)                      /* memory */
+    xor s9, a1, s11
+    sw s3, 144(sp)                      /* memory */
+    xor s3, a4, t5
+    xor s3, s10, s3
+    xor s11, t2, a1
+    sw s7, 148(sp)                      /* memory */
+    xor s7, a5, t6
+    xor s7, s11, s7
+    sw s9, 152(sp)                      /* memory */
+    sw s3, 156(sp)                      /* memory */
+    xor s3, a7, s1
+    xor s3, t1, s3
+    xor s9, a0, a1
+    sw s7, 160(sp)                      /* memory */
+    sw s3, 164(sp)                      /* memory */
+    xor s3, t2, a0
+    xor s3, s3, a1
+    sw s9, 184(sp)                      /* memory */
+    xor s7, a4, a7
+    sw s3, 188(sp)                      /* memory */
+    sw s7, 88(sp)                       /* memory */
+    sw t0, 460(sp)                      /* spill */
+    xor t0, s9, a5
+    sw t0, 192(sp)                      /* memory */
+    sw s11, 464(sp)                     /* spill */
+    xor s11, s10, s7
+    sw s11, 196(sp)                     /* memory */
+    xor s11, a4, a5
+    sw t6, 468(sp)                      /* spill */
+    xor t6, a1, s11
+    sw t6, 200(sp)                      /* memory */
+    sw t5, 472(sp)                      /* spill */
+    xor t5, t1, s7
+    sw t5, 204(sp)                      /* memory */
+    and t6, t5, t6
+    sw s1, 476(sp)                      /* spill */
+    xor s1, a0, a4
+    sw s1, 208(sp)                      /* memory */
+    sw s7, 480(sp)                      /* spill */
+    xor s7, a5, a7
+    sw t4, 484(sp)                      /* spill */
+    xor t4, s3, s7
+    sw t4, 212(sp)                      /* memory */
+    and s1, t4, s1
+    xor t4, s11, a7
+    xor s11, s5, s11
+    sw s3, 488(sp)                      /* spill */
+    xor s3, s5, t4
+    and t0, s3, t0
+    sw s3, 216(sp)                      /* memory */
+    xor t0, t5, t0
+    sw t0, 244(sp)                      /* memory */
+    xor t0, t1, a1
+    xor t0, t0, s7
+    sw t0, 220(sp)                      /* memory */
+    and t0, s3, t0
+    xor s3, s10, a7
+    sw s3, 224(sp)                      /* memory */
+    and s3, s3, s5
+    sw s3, 492(sp)                      /* spill */
+    xor s3, a3, a5
+    sw t4, 496(sp)                      /* spill */
+    xor t4, s5, s3
+    sw t4, 228(sp)                      /* memory */
+    xor s3, s3, a7
+    xor t4, s5, a5
+    xor s5, s5, a4
+    sw s3, 500(sp)                      /* spill */
+    and s3, a0, t1
+    xor t4, t4, s3
+    xor s11, s11, s3
+    sw t0, 504(sp)                      /* spill */
+    and t0, s6, s9
+    xor t4, t4, t0
+    sw t4, 232(sp)                      /* memory */
+    and t4, a0, t2
+    xor t5, t5, t4
+    xor t4, s5, t4
+    xor s5, s5, s3
+    xor a0, t1, a0
+    sw s6, 508(sp)                      /* spill */
+    and s6, s9, t1
+    xor t5, t5, s6
+    xor s6, t4, s6
+    sw t5, 236(sp)                      /* memory */
+    xor t4, a0, a1
+    xor t5, t4, s7
+    xor t5, t5, s3
+    xor s7, s9, s7
+    sw s6, 292(sp)                      /* memory */
+    sw s7, 68(sp)                       /* memory */
+    and s6, a1, t2
+    xor t5, t5, s6
+    xor s11, s11, s6
+    sw t5, 240(sp)                      /* memory */
+    xor s5, s5, s6
+    xor t2, t2, a5
+    lw t5, 504(sp)                      /* spill */
+    xor s1, t2, s1
+    lw t2, 488(sp)                      /* spill */
+    sw s11, 248(sp)                     /* memory */
+    xor s11, s2, a4
+    sw s5, 272(sp)                      /* memory */
+    xor s5, s11, t6
+    xor s11, s11, s3
+    lw t6, 496(sp)                      /* spill */
+    xor s11, s11, t0
+    sw s1, 256(sp)                      /* memory */
+    xor s1, a3, a4
+    xor a4, s2, s1
+    lw s2, 492(sp)                      /* spill */
+    sw s5, 252(sp)                      /* memory */
+    xor a3, a3, a7
+    xor s5, t4, a3
+    lw t4, 500(sp)                      /* spill */
+    sw s11, 288(sp)                     /* memory */
+    xor a3, t1, a3
+    xor a3, a3, s3
+    xor a3, a3, s6
+    xor s11, s10, a5
+    xor s11, s11, t5
+    xor a5, s1, a5
+    xor a0, a0, a5
+    xor a0, a0, s3
+    xor a0, a0, t0
+    sw a4, 60(sp)                       /* memory */
+    xor a5, t2, t6
+    xor a5, a5, s2
+    sw s5, 80(sp)                       /* memory */
+    xor t2, t2, t4
+    xor t2, t2, s3
+    xor t2, t2, s6
+    sw a3, 276(sp)                      /* memory */
+    xor a3, s10, t4
+    sw s11, 260(sp)                     /* memory */
+    sw a0, 280(sp)                      /* memory */
+    xor a0, s9, t6
+    xor s9, s9, a7
+    lw s2, 484(sp)                      /* spill */
+    sw a5, 264(sp)                      /* memory */
+    xor a7, t1, a7
+    lw a5, 480(sp)                      /* spill */
+    sw t2, 268(sp)                      /* memory */
+    xor t2, a1, s1
+    xor t2, t2, s3
+    xor t2, t2, t0
+    sw a3, 76(sp)                       /* memory */
+    xor s1, t1, s1
+    xor s1, s1, s3
+    xor t0, s1, t0
+    sw a0, 72(sp)                       /* memory */
+    sw s9, 84(sp)                       /* memory */
+    lui t3, 0xfcfd0                     /* control */
+    lw s1, 476(sp)                      /* spill */
+    addi t3, t3, -772                   /* control */
+    and s3, a4, t3
+    lui s6, 0x3030                      /* control */
+    addi s11, s6, 771                   /* control */
+    and t4, a4, s11
+    srli t5, t4, 24
+    sw a7, 64(sp)                       /* memory */
+    slli t4, t4, 8
+    or t4, t5, t4
+    xor s3, s3, t4
+    sw t2, 284(sp)                      /* memory */
+    srli t2, s3, 10
+    slli s3, s3, 22
+    or t2, t2, s3
+    sw t0, 296(sp)                      /* memory */
+    xor t0, t2, s2
+    xor t2, a4, t2
+    and s3, a5, t3
+    and t4, a5, s11
+    srli t5, t4, 24
+    slli t4, t4, 8
+    or t4, t5, t4
+    xor s3, s3, t4
+    srli t4, s3, 10
+    slli s3, s3, 22
+    or s3, t4, s3
+    xor a5, a5, s3
+    xor t0, t0, a5
+    xor s3, s3, s1
+    lui t4, 0xf0f0f                     /* control */
+    addi t4, t4, 240                    /* control */
+    and t5, t2, t4
+    lui s6, 0xf0f1                      /* control */
+    addi s6, s6, -241                   /* control */
+    and t6, t2, s6
+    xor t2, t2, a5
+    sw a4, 488(sp)                      /* spill */
+    srli a4, t6, 24
+    slli t6, t6, 8
+    or t6, a4, t6
+    lw a4, 508(sp)                      /* spill */
+    xor t5, t5, t6
+    sw t1, 492(sp)                      /* spill */
+    lw t6, 472(sp)                      /* spill */
+    srli t1, t5, 20
+    slli t5, t5, 12
+    or t1, t1, t5
+    xor t0, t0, t1
+    xor t0, a4, t0
+    and t1, a7, t3
+    and t5, a7, s11
+    sw t0, 300(sp)                      /* memory */
+    srli t0, t5, 24
+    slli t5, t5, 8
+    or t0, t0, t5
+    xor t0, t1, t0
+    srli t1, t0, 10
+    slli t0, t0, 22
+    or t0, t1, t0
+    xor t1, t0, t6
+    xor t1, t1, t2
+    xor t0, a7, t0
+    and t2, t0, t4
+    and t5, t0, s6
+    sw a7, 496(sp)                      /* spill */
+    srli a7, t5, 24
+    slli t5, t5, 8
+    or a7, a7, t5
+    xor t2, t2, a7
+    lw t5, 468(sp)                      /* spill */
+    srli a7, t2, 20
+    slli t2, t2, 12
+    or t2, a7, t2
+    xor t1, t1, t2
+    xor t1, s10, t1
+    and t2, s7, t3
+    and a7, s7, s11
+    sw t1, 304(sp)                      /* memory */
+    srli t1, a7, 24
+    slli a7, a7, 8
+    or t1, t1, a7
+    xor t1, t2, t1
+    srli t2, t1, 10
+    slli t1, t1, 22
+    or t1, t2, t1
+    xor t2, t1, t5
+    xor t0, t2, t0
+    xor t1, s7, t1
+    and t2, t1, t4
+    and a7, t1, s6
+    xor t1, t1, a5
+    sw s7, 500(sp)                      /* spill */
+    srli s7, a7, 24
+    slli a7, a7, 8
+    or a7, s7, a7
+    xor a7, t2, a7
+    srli t2, a7, 20
+    slli a7, a7, 12
+    or a7, t2, a7
+    xor t0, t0, a7
+    xor t0, a4, t0
+    and a7, a0, t3
+    and t2, a0, s11
+    srli s7, t2, 24
+    slli t2, t2, 8
+    or t2, s7, t2
+    xor a7, a7, t2
+    srli t2, a7, 10
+    slli a7, a7, 22
+    or a7, t2, a7
+    xor t2, a7, s1
+    xor t1, t2, t1
+    xor a7, a0, a7
+    and t2, a7, t4
+    and s7, a7, s6
+    xor a7, a7, a5
+    sw t0, 308(sp)                      /* memory */
+    srli t0, s7, 24
+    slli s7, s7, 8
+    or t0, t0, s7
+    xor t0, t2, t0
+    srli t2, t0, 20
+    slli t0, t0, 12
+    or t0, t2, t0
+    xor t0, t1, t0
+    xor t0, a1, t0
+    and t1, a3, t3
+    and t2, a3, s11
+    srli s7, t2, 24
+    slli t2, t2, 8
+    or t2, s7, t2
+    xor t1, t1, t2
+    srli t2, t1, 10
+    slli t1, t1, 22
+    or t1, t2, t1
+    xor t2, t1, s2
+    xor a7, t2, a7
+    xor t1, a3, t1
+    and t2, t1, t4
+    and s7, t1, s6
+    sw t0, 312(sp)                      /* memory */
+    srli t0, s7, 24
+    slli s7, s7, 8
+    or t0, t0, s7
+    xor t0, t2, t0
+    srli t2, t0, 20
+    slli t0, t0, 12
+    or t0, t2, t0
+    xor t0, a7, t0
+    xor t0, a1, t0
+    and a7, s5, t3
+    and t2, s5, s11
+    srli s7, t2, 24
+    slli t2, t2, 8
+    or t2, s7, t2
+    xor a7, a7, t2
+    srli t2, a7, 10
+    slli a7, a7, 22
+    or a7, t2, a7
+    xor t2, a7, t6
+    xor t1, t2, t1
+    xor a7, s5, a7
+    and t2, a7, t4
+    and s7, a7, s6
+    sw t0, 316(sp)                      /* memory */
+    srli t0, s7, 24
+    slli s7, s7, 8
+    or t0, t0, s7
+    xor t0, t2, t0
+    srli t2, t0, 20
+    slli t0, t0, 12
+    lw s7, 464(sp)                      /* spill */
+    or t0, t2, t0
+    xor t0, t1, t0
+    xor t0, s10, t0
+    and t1, s9, t3
+    and t2, s9, s11
+    srli s11, t2, 24
+    slli t2, t2, 8
+    or t2, s11, t2
+    xor t1, t1, t2
+    srli t2, t1, 10
+    slli t1, t1, 22
+    or t1, t2, t1
+    lw t2, 492(sp)                      /* spill */
+    xor s11, t1, t5
+    xor a7, s11, a7
+    xor t1, s9, t1
+    xor s3, s3, t1
+    and s11, t1, t4
+    sw t0, 320(sp)                      /* memory */
+    and t0, t1, s6
+    srli t1, t0, 24
+    slli t0, t0, 8
+    or t0, t1, t0
+    xor t0, s11, t0
+    lw t1, 488(sp)                      /* spill */
+    srli s11, t0, 20
+    slli t0, t0, 12
+    or t0, s11, t0
+    xor t0, a7, t0
+    lw a7, 480(sp)                      /* spill */
+    xor t0, s7, t0
+    and s11, a5, t4
+    and a5, a5, s6
+    sw t0, 324(sp)                      /* memory */
+    srli t0, a5, 24
+    slli a5, a5, 8
+    or t0, t0, a5
+    xor t0, s11, t0
+    srli a5, t0, 20
+    slli t0, t0, 12
+    or t0, a5, t0
+    xor t0, s3, t0
+    xor t0, t2, t0
+    and t2, t1, t4
+    and a5, t1, s6
+    srli s3, a5, 24
+    lw s11, 496(sp)                     /* spill */
+    slli a5, a5, 8
+    or a5, s3, a5
+    xor t2, t2, a5
+    srli a5, t2, 12
+    slli t2, t2, 20
+    or t2, a5, t2
+    xor a5, t2, s2
+    xor t1, t1, t2
+    and t2, a7, t4
+    and s3, a7, s6
+    sw t0, 328(sp)                      /* memory */
+    srli t0, s3, 24
+    slli s3, s3, 8
+    or t0, t0, s3
+    xor t0, t2, t0
+    srli t2, t0, 12
+    slli t0, t0, 20
+    or t0, t2, t0
+    xor t2, a7, t0
+    xor a5, a5, t2
+    xor t0, t0, s1
+    srli a7, t1, 16
+    slli s3, t1, 16
+    or a7, a7, s3
+    xor a5, a5, a7
+    xor a5, a4, a5
+    xor t1, t1, t2
+    and a7, s11, t4
+    and s3, s11, s6
+    sw a5, 332(sp)                      /* memory */
+    srli a5, s3, 24
+    slli s3, s3, 8
+    or a5, a5, s3
+    xor a5, a7, a5
+    lw a7, 500(sp)                      /* spill */
+    srli s3, a5, 12
+    slli a5, a5, 20
+    or a5, s3, a5
+    xor s3, a5, t6
+    xor t1, s3, t1
+    xor a5, s11, a5
+    srli s3, a5, 16
+    slli s11, a5, 16
+    or s3, s3, s11
+    xor t1, t1, s3
+    xor t1, s10, t1
+    and s3, a7, t4
+    and s11, a7, s6
+    sw t1, 336(sp)                      /* memory */
+    srli t1, s11, 24
+    slli s11, s11, 8
+    or t1, t1, s11
+    xor t1, s3, t1
+    srli s3, t1, 12
+    slli t1, t1, 20
+    or t1, s3, t1
+    xor s3, t1, t5
+    xor a5, s3, a5
+    xor t1, a7, t1
+    srli s3, t1, 16
+    slli s11, t1, 16
+    or s3, s3, s11
+    xor a5, a5, s3
+    xor a5, a4, a5
+    xor t1, t1, t2
+    and s3, a0, t4
+    and s11, a0, s6
+    sw a5, 340(sp)                      /* memory */
+    srli a5, s11, 24
+    slli s11, s11, 8
+    or a5, a5, s11
+    xor a5, s3, a5
+    srli s3, a5, 12
+    slli a5, a5, 20
+    or a5, s3, a5
+    xor s3, a5, s1
+    xor t1, s3, t1
+    xor a5, a0, a5
+    srli s3, a5, 16
+    slli s11, a5, 16
+    or s3, s3, s11
+    xor t1, t1, s3
+    xor t1, a1, t1
+    xor a5, a5, t2
+    and s3, a3, t4
+    and s11, a3, s6
+    sw t1, 344(sp)                      /* memory */
+    srli t1, s11, 24
+    slli s11, s11, 8
+    or t1, t1, s11
+    xor t1, s3, t1
+    srli s3, t1, 12
+    slli t1, t1, 20
+    or t1, s3, t1
+    xor s3, t1, s2
+    xor a5, s3, a5
+    xor t1, a3, t1
+    srli s3, t1, 16
+    slli s11, t1, 16
+    or s3, s3, s11
+    xor a5, a5, s3
+    xor a5, a1, a5
+    and s3, s5, t4
+    and s11, s5, s6
+    sw a5, 348(sp)                      /* memory */
+    srli a5, s11, 24
+    slli s11, s11, 8
+    or a5, a5, s11
+    xor a5, s3, a5
+    srli s3, a5, 12
+    slli a5, a5, 20
+    or a5, s3, a5
+    xor s3, a5, t6
+    xor t1, s3, t1
+    xor a5, s5, a5
+    srli s3, a5, 16
+    slli s11, a5, 16
+    or s3, s3, s11
+    xor t1, t1, s3
+    xor t1, s10, t1
+    and s3, s9, t4
+    and s11, s9, s6
+    sw t1, 352(sp)                      /* memory */
+    srli t1, s11, 24
+    slli s11, s11, 8
+    or t1, t1, s11
+    xor t1, s3, t1
+    lw s3, 492(sp)                      /* spill */
+    srli s11, t1, 12
+    slli t1, t1, 20
+    or t1, s11, t1
+    xor s11, t1, t5
+    xor a5, s11, a5
+    xor t1, s9, t1
+    xor t0, t0, t1
+    srli s11, t1, 16
+    slli t1, t1, 16
+    or t1, s11, t1
+    xor t1, a5, t1
+    lw a5, 488(sp)                      /* spill */
+    xor t1, s7, t1
+    lw s7, 480(sp)                      /* spill */
+    srli s11, t2, 16
+    slli t2, t2, 16
+    or t2, s11, t2
+    xor t0, t0, t2
+    xor t0, s3, t0
+    lui t3, 0xc0c0c                     /* control */
+    addi t3, t3, 192                    /* control */
+    and t2, a5, t3
+    lui s3, 0x3f3f4                     /* control */
+    addi s3, s3, -193                   /* control */
+    and s11, a5, s3
+    sw t1, 356(sp)                      /* memory */
+    srli t1, s11, 24
+    slli s11, s11, 8
+    or t1, t1, s11
+    xor t1, t2, t1
+    srli t2, t1, 14
+    slli t1, t1, 18
+    or t1, t2, t1
+    xor t2, t1, s2
+    xor t1, a5, t1
+    sw t0, 360(sp)                      /* memory */
+    and t0, s7, t3
+    and a5, s7, s3
+    srli s11, a5, 24
+    slli a5, a5, 8
+    or a5, s11, a5
+    xor t0, t0, a5
+    srli a5, t0, 14
+    slli t0, t0, 18
+    or t0, a5, t0
+    xor a5, s7, t0
+    xor t2, t2, a5
+    xor t0, t0, s1
+    and s7, t1, t4
+    and s11, t1, s6
+    xor t1, t1, a5
+    sw t0, 504(sp)                      /* spill */
+    srli t0, s11, 24
+    slli s11, s11, 8
+    or t0, t0, s11
+    xor t0, s7, t0
+    lw s7, 496(sp)                      /* spill */
+    srli s11, t0, 20
+    slli t0, t0, 12
+    or t0, s11, t0
+    xor t0, t2, t0
+    xor t0, a4, t0
+    and t2, s7, t3
+    and s11, s7, s3
+    sw t0, 364(sp)                      /* memory */
+    srli t0, s11, 24
+    slli s11, s11, 8
+    or t0, t0, s11
+    xor t0, t2, t0
+    srli t2, t0, 14
+    slli t0, t0, 18
+    or t0, t2, t0
+    xor t2, t0, t6
+    xor t1, t2, t1
+    xor t0, s7, t0
+    and t2, t0, t4
+    and s7, t0, s6
+    srli s11, s7, 24
+    slli s7, s7, 8
+    or s7, s11, s7
+    xor t2, t2, s7
+    srli s7, t2, 20
+    slli t2, t2, 12
+    or t2, s7, t2
+    xor t1, t1, t2
+    xor t1, s10, t1
     sw t0, 8(sp)                        /* spill */
+    sw t1, 12(sp)                       /* spill */
+    sw a5, 16(sp)                       /* spill */
+    sw s10, 20(sp)                      /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -1717,830 +2252,11 @@ duo_sub_bytes.8:
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
     mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 0(a2)                        /* memory sbox.duo:18 */
-    lw s1, 48(a2)                       /* memory */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 52(a2)                       /* memory */
-    lw a4, 24(a2)                       /* memory */
-    lw a7, 16(a2)                       /* memory */
-    lw s2, 28(a2)                       /* memory */
-    lw s5, 32(a2)                       /* memory */
-    lw s6, 20(a2)                       /* memory */
-    lw s9, 36(a2)                       /* memory */
-    lw s10, 40(a2)                      /* memory */
-    lw t4, 56(a2)                       /* memory */
-    lw t5, 44(a2)                       /* memory */
-    lw t2, 60(a2)                       /* memory */
-    xor t1, t1, s1                      /* sbox.duo:19 */
-    xor a1, a4, a7
-    xor a4, a0, a3
-    xor a0, s2, s6
-    xor a5, t1, a1
-    xor a1, a1, s5                      /* sbox.duo:20 */
-    xor s3, a4, a0                      /* sbox.duo:19 */
-    xor a0, s9, a0                      /* sbox.duo:20 */
-    and s2, a5, a0                      /* circuits.duo:6 */
-    xor s10, a1, s10                    /* sbox.duo:20 */
-    and s7, a5, a1                      /* circuits.duo:6 */
-    xor s5, s7, s5
-    xor s5, s5, s2
-    and s11, s3, a0
-    xor s2, s11, s5
-    and t6, s3, a1
-    xor s7, s10, t1                     /* sbox.duo:21 */
-    xor s2, s2, t6                      /* circuits.duo:6 */
-    xor s5, a0, t5                      /* sbox.duo:20 */
-    xor s5, a4, s5                      /* sbox.duo:21 */
-    xor s11, s7, t4
-    xor s1, s11, s1
-    xor t5, s5, t2
-    xor a3, t5, a3
-    xor s10, s1, a1                     /* sbox.duo:22 */
-    sw t0, 64(sp)                       /* spill */
-    xor t0, a3, a0
-    xor t6, a5, t4
-    sw a5, 68(sp)                       /* spill */
-    sw a0, 76(sp)                       /* spill */
-    xor a0, s3, t2
-    xor a5, s1, a7
-    sw s3, 72(sp)                       /* spill */
-    xor s3, a3, s6
-    sw a1, 80(sp)                       /* spill sbox.duo:23 */
-    xor a1, a7, s10
-    xor a7, a7, t6
-    sw s9, 84(sp)                       /* spill */
-    xor s9, t0, s6
-    xor s6, s6, a0
-    sw s6, 88(sp)                       /* spill circuits.duo:6 */
-    sw s2, 92(sp)                       /* spill */
-    and s2, a1, t4
-    lw s6, 8(a2)                        /* memory sbox.duo:18 */
-    xor s2, s2, a7                      /* circuits.duo:6 */
-    and a7, a1, t2
-    xor a7, s2, a7
-    sw t2, 104(sp)                      /* spill */
-    and s2, s9, t2
-    xor t2, t2, s9                      /* sbox.duo:24 */
-    xor s2, a7, s2                      /* circuits.duo:6 */
-    and a7, t4, s9
-    xor s2, a7, s2
-    lw a7, 0(sp)                        /* clear sbox.duo:18 */
-    lw a7, 12(a2)                       /* memory */
-    sw s2, 96(sp)                       /* spill sbox.duo:24 */
-    xor s2, t4, a1
-    xor s6, s2, s6
-    xor s2, s6, t6                      /* sbox.duo:25 */
-    xor t2, t2, a7                      /* sbox.duo:24 */
-    xor a0, a0, t2                      /* sbox.duo:25 */
-    xor a7, t1, a1                      /* sbox.duo:24 */
-    and t6, s11, a7                     /* circuits.duo:6 */
-    xor t6, s2, t6
-    sw t4, 100(sp)                      /* spill sbox.duo:24 */
-    xor t4, a4, s9
-    sw s9, 108(sp)                      /* spill circuits.duo:6 */
-    and s9, s11, t4
-    xor s9, s9, t6
-    and t6, t4, t5
-    xor t6, s9, t6
-    sw t4, 116(sp)                      /* spill sbox.duo:26 */
-    xor t4, t4, t0                      /* sbox.duo:25 */
-    and s9, t5, a7                      /* circuits.duo:6 */
-    xor s9, t6, s9
-    xor t6, s10, a7                     /* sbox.duo:25 */
-    sw s11, 120(sp)                     /* spill sbox.duo:26 */
-    sw a7, 112(sp)                      /* spill sbox.duo:25 */
-    xor a7, s11, s6                     /* sbox.duo:26 */
-    sw t5, 124(sp)                      /* spill circuits.duo:6 */
-    xor t5, t5, t2                      /* sbox.duo:26 */
-    and s11, s6, t6                     /* circuits.duo:6 */
-    xor s11, s9, s11
-    sw a1, 128(sp)                      /* spill */
-    and a1, t6, t2
-    sw t6, 132(sp)                      /* spill sbox.duo:27 */
-    xor a1, s11, a1                     /* circuits.duo:6 */
-    and s11, t4, t2
-    xor s11, s11, a1
-    xor t6, a5, t6                      /* sbox.duo:27 */
-    and a1, t4, s6                      /* circuits.duo:6 */
-    xor a1, s11, a1
-    and s11, s10, a7
-    xor s11, s11, s9
-    and s9, s10, t5
-    xor s9, s11, s9
-    sw s6, 140(sp)                      /* spill sbox.duo:27 */
-    xor s6, s2, s6
-    and s11, t0, t5                     /* circuits.duo:6 */
-    xor s11, s11, s9
-    and s9, t0, a7
-    xor s9, s11, s9
-    xor s11, s3, t4                     /* sbox.duo:27 */
-    sw t4, 136(sp)                      /* spill */
-    xor t4, a0, t2
-    sw t2, 144(sp)                      /* spill circuits.duo:6 */
-    and t2, a5, s6
-    xor t2, a1, t2
-    sw t5, 148(sp)                      /* spill */
-    and t5, s3, s6
-    xor t5, t5, t2
-    sw s11, 156(sp)                     /* spill sbox.duo:28 */
-    and t2, t4, s3                      /* circuits.duo:6 */
-    sw a7, 152(sp)                      /* spill */
-    xor t2, t2, t5
-    and t5, t4, a5
-    xor t2, t2, t5
-    sw t6, 160(sp)                      /* spill */
-    and t5, s2, t6
-    xor a7, t5, s1
-    and t6, t6, a0
-    xor t5, t6, a7
-    sw s2, 164(sp)                      /* spill */
-    lw t6, 96(sp)                       /* spill */
-    and a7, a0, s11
-    sw s7, 96(sp)                       /* spill */
-    xor a7, a7, t5
-    and t5, s11, s2
-    xor a7, a7, t5
-    xor s11, s7, s2                     /* sbox.duo:28 */
-    and s2, s1, s11                     /* circuits.duo:6 */
-    xor a1, s2, a1
-    or s2, zero, zero                   /* clear sbox.duo:28 */
-    xor s2, a0, s5
-    and t5, s1, s2                      /* circuits.duo:6 */
-    xor a1, t5, a1
-    or t5, zero, zero                   /* clear */
-    and t5, s2, a3
-    xor a1, t5, a1
-    or t5, zero, zero                   /* clear */
-    and t5, a3, s11
-    xor a1, t5, a1
-    xor a1, a1, a7                      /* sbox.duo:29 */
-    sw s2, 168(sp)                      /* spill sbox.duo:30 */
-    lw t5, 92(sp)                       /* spill circuits.duo:6 */
-    xor s2, a1, t2                      /* sbox.duo:30 */
-    xor t2, s2, t6                      /* sbox.duo:32 */
-    xor a1, s7, a1                      /* sbox.duo:29 */
-    and t6, s7, t1                      /* circuits.duo:6 */
-    xor a7, t6, a7
-    and s7, s7, a4
-    xor s7, s7, a7
-    and a7, a4, s5
-    xor a7, s7, a7
-    lw t6, 88(sp)                       /* spill sbox.duo:29 */
-    and s7, t1, s5                      /* circuits.duo:6 */
-    xor a7, s7, a7
-    xor a7, t1, a7                      /* sbox.duo:30 */
-    xor s7, s9, a7
-    lw s9, 84(sp)                       /* spill sbox.duo:29 */
-    xor a7, a7, t5                      /* sbox.duo:31 */
-    xor a7, a7, s2
-    xor s2, a3, a0                      /* sbox.duo:29 */
-    xor t5, s5, s2
-    sw s5, 92(sp)                       /* spill */
-    xor s5, a4, a3                      /* sbox.duo:30 */
-    xor s9, s5, s9                      /* sbox.duo:31 */
-    xor s5, a0, s5                      /* sbox.duo:30 */
-    sw s11, 84(sp)                      /* spill */
-    xor s11, s2, a0
-    xor s9, s9, s11                     /* sbox.duo:31 */
-    xor s11, s11, t6                    /* sbox.duo:32 */
-    xor t6, s7, a1                      /* sbox.duo:31 */
-    sw s2, 88(sp)                       /* spill */
-    sw a3, 172(sp)                      /* spill circuits.duo:6 */
-    and a3, t6, a7
-    xor s2, a3, t5
-    and t6, t6, s9
-    xor a3, t6, s2
-    xor s2, s5, t5                      /* sbox.duo:31 */
-    sw a0, 180(sp)                      /* spill circuits.duo:6 */
-    and a0, s2, s9
-    xor a0, a0, a3
-    and a3, s2, a7
-    xor a3, a0, a3
-    sw s1, 176(sp)                      /* spill */
-    xor s1, a3, s7                      /* sbox.duo:32 */
-    and a0, t2, s1                      /* circuits.duo:6 */
-    xor t6, a0, a3
-    and s1, s1, s11
-    or a0, zero, zero                   /* clear */
-    and a0, s2, t2
-    xor a0, t6, a0
-    xor t2, t2, a7                      /* sbox.duo:33 */
-    xor a3, a3, t2
-    and t6, s11, s2                     /* circuits.duo:6 */
-    xor a0, a0, t6
-    xor s11, s11, s9                    /* sbox.duo:33 */
-    xor a0, s1, a0                      /* circuits.duo:6 */
-    and s1, t2, a0
-    xor s1, s1, a7
-    and t6, t2, t5
-    xor t2, s1, t6
-    or t6, zero, zero                   /* clear sbox.duo:33 */
-    xor t6, s11, t5
-    and s1, s11, t5                     /* circuits.duo:6 */
-    xor t2, s1, t2
-    and s11, s11, a0
-    xor s1, s11, t2
-    or t2, zero, zero                   /* clear sbox.duo:34 */
-    xor t2, s1, a3
-    xor a7, t2, a7                      /* sbox.duo:35 */
-    xor t2, t2, a0
-    xor a0, a3, a0
-    sw t2, 184(sp)                      /* spill circuits.duo:6 */
-    and t2, a3, a1
-    xor t2, t2, s7
-    and a3, a3, t5
-    xor s11, s9, t6                     /* sbox.duo:34 */
-    and s7, a1, t6                      /* circuits.duo:6 */
-    xor s7, s7, t2
-    and t2, t6, t5
-    xor t2, s7, t2
-    xor s7, t6, t5                      /* sbox.duo:35 */
-    xor t6, s9, s11
-    xor t2, a3, t2                      /* circuits.duo:6 */
-    xor a3, s11, t5                     /* sbox.duo:35 */
-    and s11, s10, s1                    /* circuits.duo:6 */
-    xor s11, s11, a3
-    and s10, s10, s9
-    or zero, zero, zero                 /* clear */
-    xor s11, s11, s10
-    or s10, zero, zero                  /* clear */
-    and s10, t0, s9
-    xor s11, s11, s10
-    and s10, t2, a7
-    and t0, s1, t0
-    xor t0, s11, t0
-    xor a1, s10, a1
-    lw s10, 128(sp)                     /* spill */
-    and s11, t2, t6
-    xor a1, s11, a1
-    and t6, t6, s5
-    xor a1, t6, a1
-    and a7, s5, a7
-    xor a1, a7, a1
-    and a7, s6, a1
-    xor t6, s7, s5                      /* sbox.duo:36 */
-    xor a7, t6, a7                      /* circuits.duo:6 */
-    or zero, zero, zero                 /* clear sbox.duo:36 */
-    xor s11, a0, t2
-    and s6, s6, t5                      /* circuits.duo:6 */
-    xor s6, s6, a7
-    and a7, t5, t4
-    xor s6, s6, a7
-    and a7, s10, t2
-    and t4, a1, t4
-    xor s6, s6, t4
-    and t4, a5, a1
-    xor t4, t4, s7
-    and a5, a5, t5
-    and s10, s10, s5
-    xor t4, a5, t4
-    lw a5, 100(sp)                      /* spill */
-    and t5, s3, t5
-    xor t4, t5, t4
-    and s3, s3, a1
-    xor s3, t4, s3
-    lw t4, 108(sp)                      /* spill */
-    lw t5, 104(sp)                      /* spill */
-    xor a1, a1, t2                      /* sbox.duo:38 */
-    xor a7, a7, s3                      /* circuits.duo:6 */
-    xor s10, a7, s10
-    or zero, zero, zero                 /* clear */
-    and a7, t4, s5
-    xor s10, a7, s10
-    lw a7, 124(sp)                      /* spill */
-    and t4, t2, t4
-    xor s10, s10, t4
-    and t4, t2, a5
-    xor t4, t4, s2
-    and a5, a5, s5
-    or zero, zero, zero                 /* clear */
-    xor t4, a5, t4
-    lw a5, 152(sp)                      /* spill */
-    and s5, t5, s5
-    xor t4, s5, t4
-    lw s5, 180(sp)                      /* spill */
-    and t2, t5, t2
-    xor t2, t4, t2
-    lw t5, 148(sp)                      /* spill */
-    and t4, t1, s11
-    xor a7, t4, a7
-    lw t4, 80(sp)                       /* spill */
-    and t1, t1, t6
-    xor a7, a7, t1
-    or t1, zero, zero                   /* clear */
-    and t1, a4, t6
-    xor a7, a7, t1
-    and t1, a5, s1
-    and a4, s11, a4
-    xor a4, a7, a4
-    xor a7, t1, s5
-    lw t1, 68(sp)                       /* spill */
-    and a5, a5, s9
-    xor a5, a5, a7
-    and a7, s9, t5
-    xor a5, a5, a7
-    xor a7, s2, s9                      /* sbox.duo:39 */
-    and t5, s1, t5                      /* circuits.duo:6 */
-    xor a5, a5, t5
-    lw s9, 76(sp)                       /* spill */
-    xor s1, a1, s1                      /* sbox.duo:39 */
-    and t5, t4, a1                      /* circuits.duo:6 */
-    xor t5, t5, s3
-    and s3, t4, s2
-    xor s3, t5, s3
-    lw t4, 72(sp)                       /* spill */
-    and t5, s9, s2
-    xor s3, t5, s3
-    lw t5, 176(sp)                      /* spill */
-    and s9, s9, a1
-    xor s3, s9, s3
-    and s9, a1, t1
-    xor s9, s9, a5
-    and a1, a1, t4
-    sw a4, 68(sp)                       /* spill sbox.duo:40 */
-    and t1, s2, t1                      /* circuits.duo:6 */
-    xor s9, s9, t1
-    lw a4, 84(sp)                       /* spill sbox.duo:40 */
-    and t4, t4, s2                      /* circuits.duo:6 */
-    xor s9, s9, t4
-    lw t1, 172(sp)                      /* spill */
-    xor t4, a1, s9
-    and a1, s1, t5
-    xor a1, a1, s3
-    and t5, t5, a7
-    or zero, zero, zero                 /* clear */
-    and s9, s1, t1
-    xor s9, s9, a1
-    and a1, t1, a7
-    xor a1, s9, a1
-    xor s9, t4, t2                      /* sbox.duo:40 */
-    xor a1, t5, a1                      /* circuits.duo:6 */
-    xor t4, s6, t4                      /* sbox.duo:43 */
-    xor t5, s5, s2                      /* sbox.duo:40 */
-    xor t5, s7, t5                      /* sbox.duo:48 */
-    xor s2, t1, s2                      /* sbox.duo:41 */
-    xor s2, s2, t6                      /* sbox.duo:43 */
-    sw a1, 72(sp)                       /* spill circuits.duo:6 */
-    and a1, a4, s1
-    xor t1, a1, t1
-    and a4, a4, a7
-    xor a1, t1, a4
-    lw t1, 168(sp)                      /* spill */
-    or a4, zero, zero                   /* clear */
-    and a4, a7, t1
-    xor a1, a4, a1
-    lw a4, 96(sp)                       /* spill */
-    and t1, t1, s1
-    xor t1, a1, t1
-    lw a1, 88(sp)                       /* spill */
-    xor t2, t1, t2                      /* sbox.duo:41 */
-    xor a5, t1, a5
-    xor s1, s1, s11                     /* sbox.duo:42 */
-    and t1, s11, a4                     /* circuits.duo:6 */
-    xor a7, a7, t6                      /* sbox.duo:42 */
-    xor t1, t1, a5                      /* circuits.duo:6 */
-    and a4, a4, t6
-    lw a5, 164(sp)                      /* spill */
-    xor a4, t1, a4
-    lw t1, 92(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    and s11, t1, s11
-    sw s9, 76(sp)                       /* spill */
-    and t1, t1, t6
-    xor t1, t1, a4
-    lw s9, 160(sp)                      /* spill */
-    xor t1, t1, s11
-    lw a4, 136(sp)                      /* spill */
-    xor s11, t1, t4                     /* sbox.duo:43 */
-    xor t6, t6, s5
-    xor t4, a1, t6
-    xor t4, t4, a1                      /* sbox.duo:44 */
-    and t6, a5, s1                      /* circuits.duo:6 */
-    xor t2, t6, t2
-    lw t6, 156(sp)                      /* spill */
-    and a5, a5, a7
-    xor a5, a5, t2
-    and t2, a7, s5
-    xor a5, a5, t2
-    or t2, zero, zero                   /* clear */
-    and t2, s1, s5
-    xor t2, a5, t2
-    lw a5, 140(sp)                      /* spill */
-    xor t2, t2, s6                      /* sbox.duo:43 */
-    lw s5, 184(sp)                      /* spill circuits.duo:6 */
-    and s6, s9, s1
-    xor s6, s6, a4
-    and s9, s9, a7
-    or zero, zero, zero                 /* clear */
-    xor s6, s9, s6
-    lw s9, 144(sp)                      /* spill */
-    and a7, t6, a7
-    xor a7, a7, s6
-    and s1, t6, s1
-    and s6, a5, s5
-    lw t6, 132(sp)                      /* spill */
-    xor t1, t1, s6
-    xor s1, a7, s1
-    lw s6, 112(sp)                      /* spill sbox.duo:45 */
-    and a5, a3, a5                      /* circuits.duo:6 */
-    xor t1, a5, t1
-    and a7, a3, s9
-    xor t1, a7, t1
-    and s9, s9, s5
-    xor s9, t1, s9
-    xor t1, s11, s9                     /* sbox.duo:44 */
-    and s11, s5, t6                     /* circuits.duo:6 */
-    xor a5, s11, t1
-    and s5, s5, a4
-    xor a7, s5, a5
-    xor s5, s3, s1                      /* sbox.duo:47 */
-    and t6, t6, a3                      /* circuits.duo:6 */
-    lw s11, 124(sp)                     /* spill */
-    and a5, a3, a4
-    xor a5, a7, a5
-    xor a5, t6, a5
-    lw a7, 116(sp)                      /* spill */
-    xor a5, t0, a5                      /* sbox.duo:45 */
-    xor a5, a5, s3                      /* sbox.duo:46 */
-    xor t0, s1, t0
-    xor t0, s9, t0
-    xor s1, s9, t2                      /* sbox.duo:45 */
-    xor s3, a3, t4
-    xor s9, s2, a1
-    xor t6, s3, s7                      /* sbox.duo:46 */
-    xor a3, a4, a3
-    lw s3, 76(sp)                       /* spill sbox.duo:47 */
-    xor a3, a1, a3                      /* sbox.duo:46 */
-    xor a1, s7, a4                      /* sbox.duo:47 */
-    and a4, s6, a0                      /* circuits.duo:6 */
-    xor t0, a4, t0
-    and s6, s6, s7
-    xor a4, s6, t0
-    and t0, s7, a7
-    lw s6, 120(sp)                      /* spill sbox.duo:47 */
-    xor a4, a4, t0                      /* circuits.duo:6 */
-    and a7, a0, a7
-    xor a7, a4, a7
-    xor s10, s10, a7                    /* sbox.duo:47 */
-    xor t0, s10, s5                     /* sbox.duo:48 */
-    lw a4, 72(sp)                       /* spill circuits.duo:6 */
-    xor s5, a3, s7                      /* sbox.duo:47 */
-    xor a1, s5, a1                      /* sbox.duo:48 */
-    lw s5, 68(sp)                       /* spill circuits.duo:6 */
-    xor a3, t5, a3                      /* sbox.duo:49 */
-    xor s10, t5, s11                    /* sbox.duo:50 */
-    xor t6, t6, s10
-    and t5, s6, a0                      /* circuits.duo:6 */
-    xor s3, t5, s3
-    and s6, s6, s7
-    xor s6, s6, s3
-    and s3, s7, s11
-    xor s3, s6, s3
-    xor s6, s7, s11                     /* sbox.duo:49 */
-    xor s7, s6, s9
-    and a0, s11, a0                     /* circuits.duo:6 */
-    xor a0, s3, a0
-    xor s9, a4, a0                      /* sbox.duo:48 */
-    xor a0, s9, a7                      /* sbox.duo:49 */
-    xor a7, s9, s5                      /* sbox.duo:50 */
-    xor a5, a5, a7
-    xor s5, a4, s5                      /* sbox.duo:49 */
-    xor s1, s1, s5
-    lw a2, 64(sp)                       /* spill */
-    jr a2                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_sub_bytes.8, . - duo_sub_bytes.8
-    duo_record duo_sub_bytes.8, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
-    .balign 4
-    .type duo_round.9, %function
-duo_round.9:
-    or zero, zero, zero                 /* clear */
-    sw t0, 188(sp)                      /* spill */
-    sw a2, 192(sp)                      /* spill */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui a2, 0xfcfd0                     /* control fixsliced.duo:70 */
-    addi a2, a2, -772                   /* control */
-    and a4, a2, a0
-    lui t3, 0x3030                      /* control */
-    and s3, a3, a2
-    addi t3, t3, 771                    /* control */
-    and s9, a0, t3
-    srli s11, s9, 24
-    and t5, t3, a3
-    slli s9, s9, 8
-    or s9, s9, s11
-    xor a4, a4, s9
-    srli s9, a4, 10
-    slli a4, a4, 22
-    or a4, s9, a4
-    xor a0, a0, a4                      /* fixsliced.duo:82 */
-    and s11, a7, a2                     /* fixsliced.duo:70 */
-    srli s9, t5, 24
-    slli t5, t5, 8
-    or s9, t5, s9
-    xor s3, s3, s9
-    srli s9, s3, 10
-    slli s3, s3, 22
-    or s3, s9, s3
-    xor a3, a3, s3                      /* fixsliced.duo:82 */
-    and s9, s10, a2                     /* fixsliced.duo:70 */
-    and t5, t3, a7
-    sw s3, 196(sp)                      /* spill */
-    and s3, s10, t3
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 200(sp)                      /* spill */
-    srli a4, t5, 24
-    slli t5, t5, 8
-    or t5, t5, a4
-    xor a4, t5, s11
-    lw t5, 0(a6)                        /* memory fixsliced.duo:88 */
-    lui s0, 0xf0f1                      /* control fixsliced.duo:70 */
-    addi s0, s0, -241                   /* control */
-    srli s11, s3, 24
-    slli s3, s3, 8
-    or s3, s3, s11
-    xor s3, s9, s3
-    srli s9, s3, 10
-    slli s3, s3, 22
-    or s3, s9, s3
-    xor s9, s10, s3                     /* fixsliced.duo:86 */
-    lw s11, 0(sp)                       /* clear fixsliced.duo:88 */
-    lw s11, 4(a6)                       /* memory */
-    srli s10, a4, 10                    /* fixsliced.duo:70 */
-    slli a4, a4, 22
-    sw t6, 204(sp)                      /* spill */
-    or s10, a4, s10
-    xor a4, a7, s10                     /* fixsliced.duo:86 */
-    xor a7, s10, t5                     /* fixsliced.duo:88 */
-    xor a7, a7, a0
-    lui s10, 0xf0f0f                    /* control fixsliced.duo:70 */
-    xor s11, s11, s3                    /* fixsliced.duo:88 */
-    xor s3, s11, a3
-    addi s11, s10, 240                  /* control fixsliced.duo:70 */
-    and s10, a4, s11
-    and t5, a4, s0
-    or zero, zero, zero                 /* clear */
-    and t6, s9, s11
-    sw s6, 212(sp)                      /* spill */
-    srli s6, t5, 24
-    slli t5, t5, 8
-    or s6, s6, t5
-    sw a5, 208(sp)                      /* spill */
-    and a5, s9, s0
-    srli t5, a5, 24
-    slli a5, a5, 8
-    or t5, a5, t5
-    lw a5, 192(sp)                      /* spill */
-    xor t5, t6, t5
-    and t6, t1, a2
-    xor s6, s10, s6
-    srli s10, s6, 20
-    slli s6, s6, 12
-    or s6, s10, s6
-    xor s10, s6, a7                     /* fixsliced.duo:88 */
-    lw s6, 8(a6)                        /* memory */
-    srli a7, t5, 20                     /* fixsliced.duo:70 */
-    slli t5, t5, 12
-    or a7, t5, a7
-    xor s3, s3, a7                      /* fixsliced.duo:88 */
-    and t5, t4, a2                      /* fixsliced.duo:70 */
-    and a7, t3, t1
-    sw s10, 0(a5)                       /* memory fixsliced.duo:88 */
-    srli s10, a7, 24                    /* fixsliced.duo:70 */
-    slli a7, a7, 8
-    or a7, s10, a7
-    xor a7, t6, a7
-    srli s10, a7, 10
-    slli a7, a7, 22
-    or a7, s10, a7
-    xor t1, t1, a7                      /* fixsliced.duo:86 */
-    xor a4, a4, a0                      /* fixsliced.duo:87 */
-    and s10, t4, t3                     /* fixsliced.duo:70 */
-    srli t6, s10, 24
-    slli s10, s10, 8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw s3, 4(a5)                        /* memory */
-    or s3, t6, s10                      /* fixsliced.duo:70 */
-    xor s3, t5, s3
-    srli s10, s3, 10
-    slli s3, s3, 22
-    or s3, s10, s3
-    xor s10, t4, s3                     /* fixsliced.duo:86 */
-    xor s9, s9, a3                      /* fixsliced.duo:87 */
-    xor a7, a7, s6                      /* fixsliced.duo:88 */
-    xor a4, a7, a4
-    and a7, t1, s11                     /* fixsliced.duo:70 */
-    and t6, t1, s0
-    lw t4, 0(sp)                        /* clear fixsliced.duo:88 */
-    lw t4, 12(a6)                       /* memory */
-    and s6, s11, s10                    /* fixsliced.duo:70 */
-    srli t5, t6, 24
-    slli t6, t6, 8
-    xor s3, t4, s3                      /* fixsliced.duo:88 */
-    xor s9, s3, s9
-    and s3, s10, s0                     /* fixsliced.duo:70 */
-    srli t4, s3, 24
-    slli s3, s3, 8
-    or s3, t4, s3
-    xor s3, s6, s3
-    srli s6, s3, 20
-    slli s3, s3, 12
-    or s3, s6, s3
-    xor s9, s9, s3                      /* fixsliced.duo:88 */
-    and s3, t2, a2                      /* fixsliced.duo:70 */
-    lw s6, 16(a6)                       /* memory fixsliced.duo:88 */
-    or t5, t5, t6                       /* fixsliced.duo:70 */
-    xor a7, a7, t5
-    srli t5, a7, 20
-    slli a7, a7, 12
-    or a7, t5, a7
-    xor a4, a4, a7                      /* fixsliced.duo:88 */
-    and a7, s2, a2                      /* fixsliced.duo:70 */
-    and t4, t3, t2
-    srli t5, t4, 24
-    slli t4, t4, 8
-    or t4, t5, t4
-    sw a4, 8(a5)                        /* memory fixsliced.duo:88 */
-    and a4, s2, t3                      /* fixsliced.duo:70 */
-    srli t6, a4, 24
-    slli a4, a4, 8
-    or a4, t6, a4
-    xor a7, a7, a4
-    srli a4, a7, 10
-    slli a7, a7, 22
-    or a4, a4, a7
-    xor a7, s2, a4                      /* fixsliced.duo:86 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw s9, 12(a5)                       /* memory */
-    xor s9, s3, t4                      /* fixsliced.duo:70 */
-    srli t4, s9, 10
-    slli s9, s9, 22
-    or s9, t4, s9
-    xor t2, t2, s9                      /* fixsliced.duo:86 */
-    xor s9, s9, s6                      /* fixsliced.duo:88 */
-    xor s9, s9, t1
-    and t1, s11, t2                     /* fixsliced.duo:70 */
-    and s3, s0, t2
-    lw s2, 0(sp)                        /* clear fixsliced.duo:88 */
-    lw s2, 20(a6)                       /* memory */
-    and s6, a7, s0                      /* fixsliced.duo:70 */
-    and t5, s11, a7
-    srli t4, s3, 24
-    xor s2, s2, a4                      /* fixsliced.duo:88 */
-    xor a4, s2, s10
-    slli s2, s3, 8                      /* fixsliced.duo:70 */
-    or s10, t4, s2
-    xor s10, t1, s10
-    srli t1, s10, 20
-    slli s10, s10, 12
-    or s10, t1, s10
-    xor s10, s9, s10                    /* fixsliced.duo:88 */
-    and t4, t0, a2                      /* fixsliced.duo:70 */
-    srli s9, s6, 24
-    slli s3, s6, 8
-    or s3, s9, s3
-    xor s3, t5, s3
-    lw t1, 24(a6)                       /* memory fixsliced.duo:88 */
-    srli s9, s3, 20                     /* fixsliced.duo:70 */
-    slli s3, s3, 12
-    or s3, s9, s3
-    xor a4, a4, s3                      /* fixsliced.duo:88 */
-    and s2, a1, a2                      /* fixsliced.duo:70 */
-    and s3, a1, t3
-    sw s10, 16(a5)                      /* memory fixsliced.duo:88 */
-    and s9, t3, t0                      /* fixsliced.duo:70 */
-    srli s6, s9, 24
-    slli s9, s9, 8
-    or s9, s6, s9
-    xor s9, t4, s9
-    srli s10, s9, 10
-    slli s9, s9, 22
-    or s10, s10, s9
-    xor t0, t0, s10                     /* fixsliced.duo:86 */
-    xor s9, t2, a0                      /* fixsliced.duo:87 */
-    srli t2, s3, 24                     /* fixsliced.duo:70 */
-    slli s3, s3, 8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a4, 20(a5)                       /* memory */
-    or a4, t2, s3                       /* fixsliced.duo:70 */
-    xor t2, s2, a4
-    srli s2, t2, 10
-    slli t2, t2, 22
-    or a4, t2, s2
-    xor t2, a1, a4                      /* fixsliced.duo:86 */
-    xor a7, a7, a3                      /* fixsliced.duo:87 */
-    xor s10, s10, t1                    /* fixsliced.duo:88 */
-    xor s9, s10, s9
-    and s10, t0, s11                    /* fixsliced.duo:70 */
-    and t4, t0, s0
-    lw a1, 0(sp)                        /* clear fixsliced.duo:88 */
-    lw a1, 28(a6)                       /* memory */
-    and t1, t2, s11                     /* fixsliced.duo:70 */
-    and s2, t2, s0
-    srli s3, s2, 24
-    xor a1, a4, a1                      /* fixsliced.duo:88 */
-    xor a4, a1, a7
-    srli a1, t4, 24                     /* fixsliced.duo:70 */
-    slli a7, t4, 8
-    or a7, a1, a7
-    xor a7, s10, a7
-    srli s10, a7, 20
-    slli a7, a7, 12
-    or a7, s10, a7
-    xor a7, s9, a7                      /* fixsliced.duo:88 */
-    and s9, s1, a2                      /* fixsliced.duo:70 */
-    slli a1, s2, 8
-    or a1, s3, a1
-    xor t1, t1, a1
-    lw s10, 32(a6)                      /* memory fixsliced.duo:88 */
-    srli a1, t1, 20                     /* fixsliced.duo:70 */
-    slli t1, t1, 12
-    or t1, a1, t1
-    xor a4, a4, t1                      /* fixsliced.duo:88 */
-    and t1, s7, a2                      /* fixsliced.duo:70 */
-    and t4, t3, s1
-    srli a1, t4, 24
-    slli t4, t4, 8
-    or a1, t4, a1
-    sw a7, 24(a5)                       /* memory fixsliced.duo:88 */
-    and a7, s7, t3                      /* fixsliced.duo:70 */
-    srli t4, a7, 24
-    slli s2, a7, 8
-    or a7, t4, s2
-    xor a7, t1, a7
-    srli t1, a7, 10
-    slli a7, a7, 22
-    or a7, t1, a7
-    xor t1, s7, a7                      /* fixsliced.duo:86 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a4, 28(a5)                       /* memory */
-    xor a4, s9, a1                      /* fixsliced.duo:70 */
-    srli s9, a4, 10
-    slli a1, a4, 22
-    or a4, s9, a1
-    xor s1, s1, a4                      /* fixsliced.duo:86 */
-    xor t0, t0, a0                      /* fixsliced.duo:87 */
-    xor a4, a4, s10                     /* fixsliced.duo:88 */
-    lw s9, 212(sp)                      /* spill fixsliced.duo:70 */
-    lw a1, 36(a6)                       /* memory fixsliced.duo:88 */
-    xor s10, t2, a3                     /* fixsliced.duo:87 */
-    xor t0, a4, t0                      /* fixsliced.duo:88 */
-    and a4, s1, s11                     /* fixsliced.duo:70 */
-    xor a7, a7, a1                      /* fixsliced.duo:88 */
-    xor a7, a7, s10
-    sw zero, 12(sp)                     /* clear */
-    sw t1, 12(sp)                       /* spill */
-    sw t0, 8(sp)                        /* spill */
-    sw zero, 16(sp)                     /* clear */
-    sw s1, 16(sp)                       /* spill */
-    sw zero, 20(sp)                     /* clear */
-    sw a0, 20(sp)                       /* spill */
-    sw a4, 28(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a7, 32(sp)                       /* spill */
-    sw s5, 36(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
@@ -2554,453 +2270,728 @@ duo_round.9:
     or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
-    lw a0, 20(sp)                       /* spill */
-    lw s1, 16(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a4, 28(sp)                       /* spill */
-    lw a7, 32(sp)                       /* spill */
-    lw s5, 36(sp)                       /* spill */
-    lw s9, 0(sp)                        /* clear */
-    lw s9, 212(sp)                      /* spill */
-    and t4, t1, s11                     /* fixsliced.duo:70 */
-    and s10, t1, s0
-    srli t2, s10, 24
-    and a1, s0, s1
-    srli s2, a1, 24
-    slli a1, a1, 8
-    or a1, s2, a1
-    xor a1, a4, a1
-    srli a4, a1, 20
-    slli a1, a1, 12
-    or a1, a4, a1
-    xor t0, t0, a1                      /* fixsliced.duo:88 */
-    and a1, s5, a2                      /* fixsliced.duo:70 */
-    slli s2, s10, 8
-    lw s10, 40(a6)                      /* memory fixsliced.duo:88 */
-    or s2, t2, s2                       /* fixsliced.duo:70 */
-    xor t2, t4, s2
-    srli s2, t2, 20
-    slli t2, t2, 12
-    or t2, s2, t2
-    xor a4, a7, t2                      /* fixsliced.duo:88 */
-    and a7, s9, a2                      /* fixsliced.duo:70 */
-    and t2, t3, s5
-    srli s2, t2, 24
-    slli t2, t2, 8
-    or t2, s2, t2
-    sw t0, 32(a5)                       /* memory fixsliced.duo:88 */
-    and t0, s9, t3                      /* fixsliced.duo:70 */
-    srli s3, t0, 24
-    slli t0, t0, 8
-    or t0, s3, t0
-    xor t0, a7, t0
-    srli a7, t0, 10
-    slli t0, t0, 22
-    or t0, a7, t0
-    xor a7, s9, t0                      /* fixsliced.duo:86 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a4, 36(a5)                       /* memory */
-    xor a4, a1, t2                      /* fixsliced.duo:70 */
-    srli t4, a4, 10
-    slli a4, a4, 22
-    or a4, t4, a4
-    lw s9, 208(sp)                      /* spill */
-    lw t4, 44(a6)                       /* memory fixsliced.duo:88 */
-    xor t2, s5, a4                      /* fixsliced.duo:86 */
-    xor a4, a4, s10                     /* fixsliced.duo:88 */
-    xor s1, a4, s1
-    and a4, t2, s11                     /* fixsliced.duo:70 */
-    xor t0, t0, t4                      /* fixsliced.duo:88 */
-    lw s5, 204(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    and s10, a7, s11                    /* fixsliced.duo:70 */
-    and t4, a7, s0
-    srli t1, t4, 24
-    and a1, s0, t2
-    srli s2, a1, 24
-    slli a1, a1, 8
-    or a1, s2, a1
-    xor a1, a4, a1
-    srli a4, a1, 20
-    slli a1, a1, 12
-    or a1, a4, a1
-    xor s1, s1, a1                      /* fixsliced.duo:88 */
-    and a1, s9, a2                      /* fixsliced.duo:70 */
-    slli s2, t4, 8
-    lw a4, 48(a6)                       /* memory fixsliced.duo:88 */
-    or t1, s2, t1                       /* fixsliced.duo:70 */
-    xor s10, s10, t1
-    srli t1, s10, 20
-    slli s10, s10, 12
-    or s10, t1, s10
-    xor t0, t0, s10                     /* fixsliced.duo:88 */
-    and s10, s5, a2                     /* fixsliced.duo:70 */
-    and t4, t3, s9
-    srli s2, t4, 24
-    slli t1, t4, 8
-    or t1, s2, t1
-    sw s1, 40(a5)                       /* memory fixsliced.duo:88 */
-    and s1, s5, t3                      /* fixsliced.duo:70 */
-    srli s3, s1, 24
-    slli t4, s1, 8
-    or t4, s3, t4
-    xor s1, s10, t4
-    srli s10, s1, 10
-    slli s1, s1, 22
-    or s1, s10, s1
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 44(a5)                       /* memory */
-    xor t0, a1, t1                      /* fixsliced.duo:70 */
-    srli t1, t0, 10
-    slli t0, t0, 22
-    or t0, t1, t0
-    xor s9, s9, t0                      /* fixsliced.duo:86 */
-    xor t0, t0, a4                      /* fixsliced.duo:88 */
-    lw s10, 56(a6)                      /* memory */
-    lw t1, 52(a6)                       /* memory */
-    lw a1, 200(sp)                      /* spill */
-    lw s2, 60(a6)                       /* memory */
-    lw s3, 196(sp)                      /* spill */
-    xor a4, s5, s1                      /* fixsliced.duo:86 */
-    xor s1, s1, t1                      /* fixsliced.duo:88 */
-    xor s1, a7, s1
-    and a7, s9, s11                     /* fixsliced.duo:70 */
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    and s5, a4, s11                     /* fixsliced.duo:70 */
-    and t1, a4, s0
-    srli t2, t1, 24
-    and s6, s0, s9
-    srli s7, s6, 24
-    slli s6, s6, 8
-    or s6, s7, s6
-    xor a7, a7, s6
-    srli s6, a7, 20
-    slli a7, a7, 12
-    or a7, s6, a7
-    xor t0, t0, a7                      /* fixsliced.duo:88 */
-    xor a7, a1, s10
-    slli s10, t1, 8                     /* fixsliced.duo:70 */
-    or s10, t2, s10
-    xor s5, s5, s10
-    srli s10, s5, 20
-    slli s5, s5, 12
-    or s5, s10, s5
-    xor s1, s1, s5                      /* fixsliced.duo:88 */
-    xor s5, s3, s2
-    xor a4, s5, a4
-    and s5, a0, s11                     /* fixsliced.duo:70 */
-    xor a7, a7, s9                      /* fixsliced.duo:88 */
-    and s9, a3, s11                     /* fixsliced.duo:70 */
-    and a3, a3, s0
-    sw s1, 52(a5)                       /* memory fixsliced.duo:88 */
-    and s1, a0, s0                      /* fixsliced.duo:70 */
-    srli s10, s1, 24
-    slli s1, s1, 8
-    or s1, s10, s1
-    xor s1, s5, s1
-    srli s5, s1, 20
-    slli s1, s1, 12
-    or s1, s5, s1
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 48(a5)                       /* memory */
-    srli t0, a3, 24                     /* fixsliced.duo:70 */
-    slli a3, a3, 8
-    or t0, t0, a3
-    xor t0, s9, t0
-    srli a3, t0, 20
+    lw s1, 476(sp)                      /* spill */
+    lw a0, 72(sp)                       /* spill */
+    lw a1, 28(a2)                       /* spill */
+    lw a3, 76(sp)                       /* spill */
+    lw a4, 508(sp)                      /* spill */
+    lw a5, 16(sp)                       /* spill */
+    lw a7, 500(sp)                      /* spill */
+    lw s2, 484(sp)                      /* spill */
+    lw s5, 80(sp)                       /* spill */
+    lw s9, 84(sp)                       /* spill */
+    lw s10, 20(sp)                      /* spill */
+    lw t5, 468(sp)                      /* spill */
+    lw t6, 472(sp)                      /* spill */
+    and t2, a7, t3
+    and s7, a7, s3
+    srli s11, s7, 24
+    slli s7, s7, 8
+    or s7, s11, s7
+    xor t2, t2, s7
+    srli s7, t2, 14
+    slli t2, t2, 18
+    or t2, s7, t2
+    xor s7, t2, t5
+    xor t0, s7, t0
+    xor t2, a7, t2
+    and s7, t2, t4
+    and s11, t2, s6
+    xor t2, t2, a5
+    sw t1, 368(sp)                      /* memory */
+    srli t1, s11, 24
+    slli s11, s11, 8
+    or t1, t1, s11
+    xor t1, s7, t1
+    srli s7, t1, 20
+    slli t1, t1, 12
+    or t1, s7, t1
+    xor t0, t0, t1
+    xor t0, a4, t0
+    and t1, a0, t3
+    and s7, a0, s3
+    srli s11, s7, 24
+    slli s7, s7, 8
+    or s7, s11, s7
+    xor t1, t1, s7
+    srli s7, t1, 14
+    slli t1, t1, 18
+    or t1, s7, t1
+    xor s7, t1, s1
+    xor t2, s7, t2
+    xor t1, a0, t1
+    and s7, t1, t4
+    and s11, t1, s6
+    xor t1, t1, a5
+    sw t0, 372(sp)                      /* memory */
+    srli t0, s11, 24
+    slli s11, s11, 8
+    or t0, t0, s11
+    xor t0, s7, t0
+    srli s7, t0, 20
     slli t0, t0, 12
-    or t0, a3, t0
-    xor t0, a4, t0                      /* fixsliced.duo:88 */
-    or zero, zero, zero                 /* clear */
-    xor s1, a7, s1
-    sw s1, 56(a5)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 60(a5)                       /* memory */
-    lw s0, 188(sp)                      /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
-    .balign 4
-    .type duo_round.10, %function
-duo_round.10:
-    or zero, zero, zero                 /* clear */
-    sw t0, 188(sp)                      /* spill */
-    sw a2, 192(sp)                      /* spill */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui a2, 0xf0f0f                     /* control fixsliced.duo:70 */
-    addi a2, a2, 240                    /* control */
-    and a4, a2, a0
-    lui t3, 0xf0f1                      /* control */
-    and s3, a3, a2
-    addi t3, t3, -241                   /* control */
-    and s9, a0, t3
-    srli s11, s9, 24
-    and t5, t3, a3
-    slli s9, s9, 8
-    or s9, s9, s11
-    xor a4, a4, s9
-    srli s9, a4, 12
-    slli a4, a4, 20
-    or a4, s9, a4
-    xor a0, a0, a4                      /* fixsliced.duo:82 */
-    and s11, a7, a2                     /* fixsliced.duo:70 */
-    srli s9, t5, 24
-    slli t5, t5, 8
-    or s9, t5, s9
-    xor s3, s3, s9
-    srli s9, s3, 12
-    slli s3, s3, 20
-    or s3, s9, s3
-    xor a3, a3, s3                      /* fixsliced.duo:82 */
-    and s9, s10, a2                     /* fixsliced.duo:70 */
-    and t5, t3, a7
-    sw s3, 196(sp)                      /* spill */
-    and s3, s10, t3
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 200(sp)                      /* spill */
-    srli a4, t5, 24
-    slli t5, t5, 8
-    or t5, t5, a4
-    xor s11, t5, s11
-    lw t5, 0(a6)                        /* memory fixsliced.duo:88 */
-    or a4, zero, zero                   /* clear fixsliced.duo:70 */
-    srli a4, s3, 24
+    or t0, s7, t0
+    xor t0, t2, t0
+    xor t0, a1, t0
+    and t2, a3, t3
+    and s7, a3, s3
+    srli s11, s7, 24
+    slli s7, s7, 8
+    or s7, s11, s7
+    xor t2, t2, s7
+    srli s7, t2, 14
+    slli t2, t2, 18
+    or t2, s7, t2
+    xor s7, t2, s2
+    xor t1, s7, t1
+    xor t2, a3, t2
+    and s7, t2, t4
+    and s11, t2, s6
+    sw t0, 376(sp)                      /* memory */
+    srli t0, s11, 24
+    slli s11, s11, 8
+    or t0, t0, s11
+    xor t0, s7, t0
+    srli s7, t0, 20
+    slli t0, t0, 12
+    or t0, s7, t0
+    xor t0, t1, t0
+    xor t0, a1, t0
+    and t1, s5, t3
+    and s7, s5, s3
+    srli s11, s7, 24
+    slli s7, s7, 8
+    or s7, s11, s7
+    xor t1, t1, s7
+    srli s7, t1, 14
+    slli t1, t1, 18
+    or t1, s7, t1
+    xor s7, t1, t6
+    xor t2, s7, t2
+    xor t1, s5, t1
+    and s7, t1, t4
+    and s11, t1, s6
+    sw t0, 380(sp)                      /* memory */
+    srli t0, s11, 24
+    slli s11, s11, 8
+    or t0, t0, s11
+    xor t0, s7, t0
+    lw s7, 504(sp)                      /* spill */
+    srli s11, t0, 20
+    slli t0, t0, 12
+    or t0, s11, t0
+    xor t0, t2, t0
+    lw t2, 464(sp)                      /* spill */
+    xor t0, s10, t0
+    and s11, s9, t3
+    and s3, s9, s3
+    sw t0, 384(sp)                      /* memory */
+    srli t0, s3, 24
     slli s3, s3, 8
-    or a4, a4, s3
-    xor a4, s9, a4
-    srli s3, a4, 12
-    slli s9, a4, 20
-    or a4, s3, s9
-    lw s3, 192(sp)                      /* spill fixsliced.duo:68 */
-    srli s9, s11, 12                    /* fixsliced.duo:70 */
-    slli s11, s11, 20
-    or s9, s11, s9
-    lw s11, 4(a6)                       /* memory fixsliced.duo:88 */
-    xor a7, a7, s9                      /* fixsliced.duo:86 */
-    xor t5, s9, t5                      /* fixsliced.duo:88 */
-    xor s9, t5, a0
-    xor t5, s10, a4                     /* fixsliced.duo:86 */
-    xor a4, a4, s11                     /* fixsliced.duo:88 */
-    xor s10, a4, a3
-    srli s11, a7, 16                    /* fixsliced.duo:68 */
-    slli a4, a7, 16
-    or s11, s11, a4
-    xor a4, s9, s11                     /* fixsliced.duo:88 */
-    sw t6, 204(sp)                      /* spill fixsliced.duo:68 */
-    srli s9, t5, 16
-    slli t6, t5, 16
-    or s9, s9, t6
-    and t6, t1, a2                      /* fixsliced.duo:70 */
-    xor s9, s10, s9                     /* fixsliced.duo:88 */
-    and s10, t4, a2                     /* fixsliced.duo:70 */
-    and s11, t3, t1
-    sw a4, 0(s3)                        /* memory fixsliced.duo:88 */
-    and a4, t4, t3                      /* fixsliced.duo:70 */
-    xor a7, a7, a0                      /* fixsliced.duo:87 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw s9, 4(s3)                        /* memory */
-    srli s9, s11, 24                    /* fixsliced.duo:70 */
-    slli s11, s11, 8
-    or s9, s9, s11
-    xor s9, s9, t6
-    lw s11, 8(a6)                       /* memory fixsliced.duo:88 */
-    srli t6, a4, 24                     /* fixsliced.duo:70 */
-    slli a4, a4, 8
-    or a4, a4, t6
-    xor a4, s10, a4
-    srli t6, a4, 12
-    slli a4, a4, 20
-    or a4, t6, a4
-    xor s10, t4, a4                     /* fixsliced.duo:86 */
-    xor t4, t5, a3                      /* fixsliced.duo:87 */
-    srli t5, s9, 12                     /* fixsliced.duo:70 */
-    slli s9, s9, 20
-    or s9, t5, s9
-    xor t1, t1, s9                      /* fixsliced.duo:86 */
-    xor s9, s9, s11                     /* fixsliced.duo:88 */
-    xor a7, s9, a7
-    srli s9, t1, 16                     /* fixsliced.duo:68 */
-    slli s11, t1, 16
-    or s9, s9, s11
-    lw t6, 0(sp)                        /* clear fixsliced.duo:88 */
-    lw t6, 12(a6)                       /* memory */
-    srli t5, s10, 16                    /* fixsliced.duo:68 */
-    xor a7, a7, s9                      /* fixsliced.duo:88 */
-    lw s11, 16(a6)                      /* memory */
-    xor a4, a4, t6
-    xor t4, a4, t4
-    slli a4, s10, 16                    /* fixsliced.duo:68 */
-    or a4, t5, a4
-    xor s9, t4, a4                      /* fixsliced.duo:88 */
-    and a4, t2, a2                      /* fixsliced.duo:70 */
-    and t4, t3, t2
-    and t5, s2, a2
-    and t6, s2, t3
-    sw s9, 12(s3)                       /* memory fixsliced.duo:88 */
-    srli s9, t4, 24                     /* fixsliced.duo:70 */
-    slli t4, t4, 8
-    or s9, s9, t4
-    xor s9, a4, s9
-    srli a4, s9, 12
-    slli s9, s9, 20
-    or t4, a4, s9
-    xor t2, t2, t4                      /* fixsliced.duo:86 */
-    xor s9, t4, s11                     /* fixsliced.duo:88 */
-    srli a4, t6, 24                     /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a7, 8(s3)                        /* memory */
-    slli a7, t6, 8                      /* fixsliced.duo:70 */
-    or a7, a4, a7
-    xor a4, t5, a7
-    srli a7, a4, 12
-    slli a4, a4, 20
-    or a4, a7, a4
-    xor a7, s2, a4                      /* fixsliced.duo:86 */
-    xor s9, s9, t1                      /* fixsliced.duo:88 */
-    srli s2, t2, 16                     /* fixsliced.duo:68 */
-    slli t1, t2, 16
-    or s2, s2, t1
-    lw t4, 0(sp)                        /* clear fixsliced.duo:88 */
-    lw t4, 20(a6)                       /* memory */
-    srli s11, a7, 16                    /* fixsliced.duo:68 */
-    slli t5, a7, 16
-    xor s2, s9, s2                      /* fixsliced.duo:88 */
-    and t1, t0, a2                      /* fixsliced.duo:70 */
-    lw s9, 24(a6)                       /* memory fixsliced.duo:88 */
-    xor a4, a4, t4
-    xor a4, a4, s10
-    or s10, s11, t5                     /* fixsliced.duo:68 */
-    xor a4, a4, s10                     /* fixsliced.duo:88 */
-    and s10, a1, a2                     /* fixsliced.duo:70 */
-    and s11, t3, t0
-    srli t4, s11, 24
-    slli s11, s11, 8
-    or s11, t4, s11
-    sw s2, 16(s3)                       /* memory fixsliced.duo:88 */
-    and s2, a1, t3                      /* fixsliced.duo:70 */
-    srli t5, s2, 24
-    slli s2, s2, 8
-    or s2, t5, s2
-    xor s10, s10, s2
-    srli s2, s10, 12
-    slli s10, s10, 20
-    or s2, s2, s10
-    xor a1, a1, s2                      /* fixsliced.duo:86 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a4, 20(s3)                       /* memory */
-    xor t4, s11, t1                     /* fixsliced.duo:70 */
-    srli t1, t4, 12
-    slli a4, t4, 20
-    or t4, t1, a4
-    xor t0, t0, t4                      /* fixsliced.duo:86 */
-    xor t1, t2, a0                      /* fixsliced.duo:87 */
-    xor s9, t4, s9                      /* fixsliced.duo:88 */
-    xor a7, a7, a3                      /* fixsliced.duo:87 */
-    xor s9, s9, t1                      /* fixsliced.duo:88 */
-    srli t1, t0, 16                     /* fixsliced.duo:68 */
-    slli t2, t0, 16
-    or t1, t1, t2
-    lw a4, 0(sp)                        /* clear fixsliced.duo:88 */
-    lw a4, 28(a6)                       /* memory */
-    srli s10, a1, 16                    /* fixsliced.duo:68 */
-    slli s11, a1, 16
-    xor s9, s9, t1                      /* fixsliced.duo:88 */
-    and t1, s1, a2                      /* fixsliced.duo:70 */
-    lw t2, 32(a6)                       /* memory fixsliced.duo:88 */
-    xor s2, s2, a4
-    xor a7, s2, a7
-    or s2, s10, s11                     /* fixsliced.duo:68 */
-    xor a7, a7, s2                      /* fixsliced.duo:88 */
-    and s2, s7, a2                      /* fixsliced.duo:70 */
-    and a4, t3, s1
-    srli s10, a4, 24
-    slli a4, a4, 8
-    or a4, s10, a4
-    sw s9, 24(s3)                       /* memory fixsliced.duo:88 */
-    and s9, s7, t3                      /* fixsliced.duo:70 */
-    srli s11, s9, 24
-    slli s9, s9, 8
-    or s9, s11, s9
-    xor s2, s2, s9
-    srli s9, s2, 12
-    slli s2, s2, 20
-    or s2, s9, s2
-    xor s9, s7, s2                      /* fixsliced.duo:86 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a7, 28(s3)                       /* memory */
-    xor t0, t0, a0                      /* fixsliced.duo:87 */
-    xor a7, t1, a4                      /* fixsliced.duo:70 */
-    srli t1, a7, 12
-    slli a7, a7, 20
-    or a7, t1, a7
-    xor s1, s1, a7                      /* fixsliced.duo:86 */
-    xor t1, a1, a3                      /* fixsliced.duo:87 */
-    xor a7, a7, t2                      /* fixsliced.duo:88 */
-    xor t0, a7, t0
-    srli t4, s1, 16                     /* fixsliced.duo:68 */
-    slli t2, s1, 16
-    or t4, t4, t2
-    lw a1, 0(sp)                        /* clear fixsliced.duo:88 */
-    lw a1, 36(a6)                       /* memory */
-    srli a7, s9, 16                     /* fixsliced.duo:68 */
-    slli a4, s9, 16
-    lw s7, 40(a6)                       /* memory fixsliced.duo:88 */
-    xor s2, s2, a1
-    xor s2, s2, t1
-    or t1, a7, a4                       /* fixsliced.duo:68 */
-    xor a7, s2, t1                      /* fixsliced.duo:88 */
-    and t1, s5, a2                      /* fixsliced.duo:70 */
-    xor t0, t0, t4                      /* fixsliced.duo:88 */
-    and s2, s6, a2                      /* fixsliced.duo:70 */
-    and t2, t3, s5
-    srli a1, t2, 24
-    slli t2, t2, 8
-    or t2, a1, t2
-    sw t0, 32(s3)                       /* memory fixsliced.duo:88 */
-    and t0, s6, t3                      /* fixsliced.duo:70 */
-    srli a4, t0, 24
+    or t0, t0, s3
+    xor t0, s11, t0
+    srli s3, t0, 14
+    slli t0, t0, 18
+    or t0, s3, t0
+    xor s3, t0, t5
+    xor t1, s3, t1
+    xor t0, s9, t0
+    xor s3, s7, t0
+    and s7, t0, t4
+    and t0, t0, s6
+    srli s11, t0, 24
     slli t0, t0, 8
-    lw a1, 204(sp)                      /* spill fixsliced.duo:68 */
-    lw s10, 44(a6)                      /* memory fixsliced.duo:88 */
-    or t0, a4, t0                       /* fixsliced.duo:70 */
-    xor t0, s2, t0
-    srli s2, t0, 12
-    slli t0, t0, 20
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a7, 36(s3)                       /* memory */
-    or a7, s2, t0                       /* fixsliced.duo:70 */
-    xor t0, s6, a7                      /* fixsliced.duo:86 */
-    xor a7, a7, s10                     /* fixsliced.duo:88 */
-    xor t4, t1, t2                      /* fixsliced.duo:70 */
-    srli t1, t4, 12
-    slli t4, t4, 20
-    or t4, t1, t4
-    xor s2, s5, t4                      /* fixsliced.duo:86 */
-    xor s5, t4, s7                      /* fixsliced.duo:88 */
-    xor s5, s5, s1
-    srli s1, s2, 16                     /* fixsliced.duo:68 */
-    xor a7, s9, a7                      /* fixsliced.duo:88 */
-    slli s9, s2, 16                     /* fixsliced.duo:68 */
-    or s1, s1, s9
-    sw zero, 12(sp)                     /* clear */
-    sw s1, 12(sp)                       /* spill */
-    sw zero, 16(sp)                     /* clear */
-    sw a0, 16(sp)                       /* spill */
-    sw t0, 8(sp)                        /* spill */
-    sw zero, 20(sp)                     /* clear */
-    sw a3, 20(sp)                       /* spill */
-    sw a5, 24(sp)                       /* spill */
-    sw a7, 28(sp)                       /* spill */
-    sw s2, 32(sp)                       /* spill */
-    sw s5, 36(sp)                       /* spill */
+    or t0, s11, t0
+    lw s11, 492(sp)                     /* spill */
+    xor t0, s7, t0
+    srli s7, t0, 20
+    slli t0, t0, 12
+    or t0, s7, t0
+    lw s7, 488(sp)                      /* spill */
+    xor t0, t1, t0
+    xor t0, t2, t0
+    lw t1, 480(sp)                      /* spill */
+    and t2, a5, t4
+    and a5, a5, s6
+    srli s6, a5, 24
+    slli a5, a5, 8
+    or a5, s6, a5
+    xor t2, t2, a5
+    srli a5, t2, 20
+    lw s6, 496(sp)                      /* spill */
+    slli t2, t2, 12
+    or t2, a5, t2
+    xor t2, s3, t2
+    xor t2, s11, t2
+    srli a5, s7, 8
+    sw t0, 388(sp)                      /* memory */
+    slli t0, s7, 24
+    or t0, a5, t0
+    xor a5, t0, s2
+    xor t0, s7, t0
+    xor s3, s7, s2
+    srli s7, t1, 8
+    slli s11, t1, 24
+    or s7, s7, s11
+    xor s11, t1, s7
+    xor a5, a5, s11
+    xor t1, t1, s1
+    xor s7, s7, s1
+    srli t4, t0, 16
+    sw t2, 392(sp)                      /* memory */
+    slli t2, t0, 16
+    or t2, t4, t2
+    xor t2, a5, t2
+    xor t2, a4, t2
+    xor t0, t0, s11
+    srli a5, s6, 8
+    sw s3, 28(sp)                       /* memory */
+    slli t4, s6, 24
+    or a5, a5, t4
+    xor t4, a5, t6
+    xor t0, t4, t0
+    xor a5, s6, a5
+    xor s6, s6, t6
+    srli t4, a5, 16
+    sw t1, 56(sp)                       /* memory */
+    sw t2, 396(sp)                      /* memory */
+    slli t2, a5, 16
+    or t2, t4, t2
+    xor t0, t0, t2
+    xor t0, s10, t0
+    srli t2, a7, 8
+    slli t4, a7, 24
+    or t2, t2, t4
+    xor t4, t2, t5
+    xor a5, t4, a5
+    xor t2, a7, t2
+    xor a7, a7, t5
+    srli t4, t2, 16
+    sw s6, 32(sp)                       /* memory */
+    sw t0, 400(sp)                      /* memory */
+    slli t0, t2, 16
+    or t0, t4, t0
+    xor t0, a5, t0
+    xor t0, a4, t0
+    xor t2, t2, s11
+    srli a4, a0, 8
+    slli a5, a0, 24
+    or a4, a4, a5
+    xor a5, a4, s1
+    xor t2, a5, t2
+    xor a4, a0, a4
+    xor s1, a0, s1
+    srli a0, a4, 16
+    slli a5, a4, 16
+    or a0, a0, a5
+    sw a7, 36(sp)                       /* memory */
+    xor t2, t2, a0
+    xor t2, a1, t2
+    xor a0, a4, s11
+    srli a4, a3, 8
+    slli a5, a3, 24
+    sw t0, 404(sp)                      /* memory */
+    or t0, a4, a5
+    xor a4, t0, s2
+    xor a0, a4, a0
+    xor t0, a3, t0
+    xor a3, a3, s2
+    srli a4, t0, 16
+    slli a5, t0, 16
+    or a4, a4, a5
+    sw s1, 40(sp)                       /* memory */
+    xor a0, a0, a4
+    xor a0, a1, a0
+    srli a1, s5, 8
+    slli a4, s5, 24
+    lw a5, 464(sp)                      /* spill */
+    sw t2, 408(sp)                      /* memory */
+    or t2, a1, a4
+    xor a1, t2, t6
+    xor t0, a1, t0
+    xor t2, s5, t2
+    xor s5, s5, t6
+    lw a1, 492(sp)                      /* spill */
+    srli a4, t2, 16
+    slli s2, t2, 16
+    sw a3, 44(sp)                       /* memory */
+    or a4, a4, s2
+    xor t0, t0, a4
+    xor t0, s10, t0
+    srli a4, s9, 8
+    slli s2, s9, 24
+    sw a0, 412(sp)                      /* memory */
+    or a0, a4, s2
+    xor a4, a0, t5
+    xor t2, a4, t2
+    xor a0, s9, a0
+    xor a4, s7, a0
+    xor s9, s9, t5
+    srli s2, a0, 16
+    sw s5, 48(sp)                       /* memory */
+    slli a0, a0, 16
+    or a0, s2, a0
+    xor t2, t2, a0
+    xor t2, a5, t2
+    srli a0, s11, 16
+    sw t0, 416(sp)                      /* memory */
+    slli t0, s11, 16
+    or t0, a0, t0
+    xor t0, a4, t0
+    xor t0, a1, t0
+    srli a0, s3, 1
+    xor a0, s6, a0
+    sw s9, 52(sp)                       /* memory */
+    lui t3, 0x55555                     /* control */
+    addi t3, t3, 1365                   /* control */
+    and a0, a0, t3
+    xor a1, s6, a0
+    slli a0, a0, 1
+    xor a0, s3, a0
+    srli a4, a7, 1
+    xor a4, s1, a4
+    and a4, a4, t3
+    sw t2, 420(sp)                      /* memory */
+    xor s1, s1, a4
+    slli t2, a4, 1
+    xor a7, a7, t2
+    srli t2, a0, 2
+    xor t2, a7, t2
+    sw t0, 424(sp)                      /* memory */
+    lui t0, 0x33333                     /* control */
+    addi t0, t0, 819                    /* control */
+    and t2, t2, t0
+    xor a7, a7, t2
+    slli t2, t2, 2
+    xor t2, a0, t2
+    srli a0, a3, 1
+    xor a0, s5, a0
+    and a0, a0, t3
+    xor s5, s5, a0
+    slli a0, a0, 1
+    xor a3, a3, a0
+    srli a0, s9, 1
+    xor a0, t1, a0
+    and a0, a0, t3
+    xor t1, t1, a0
+    slli a0, a0, 1
+    xor s9, s9, a0
+    srli a0, a3, 2
+    xor a0, s9, a0
+    and a0, a0, t0
+    xor s9, s9, a0
+    slli a0, a0, 2
+    xor a3, a3, a0
+    srli a0, t2, 4
+    xor a0, a3, a0
+    lui t3, 0xf0f1                      /* control */
+    addi t3, t3, -241                   /* control */
+    and a0, a0, t3
+    xor a3, a3, a0
+    slli a0, a0, 4
+    xor t2, t2, a0
+    srli a0, a1, 2
+    xor a0, s1, a0
+    and a0, a0, t0
+    xor s1, s1, a0
+    slli a0, a0, 2
+    xor a0, a1, a0
+    srli a1, s5, 2
+    xor a1, t1, a1
+    and t0, a1, t0
+    xor t1, t1, t0
+    slli t0, t0, 2
+    xor t0, s5, t0
+    srli s5, a0, 4
+    xor s5, t0, s5
+    sw a3, 116(sp)                      /* memory */
+    and s5, s5, t3
+    xor t0, t0, s5
+    sw t2, 108(sp)                      /* memory */
+    slli s5, s5, 4
+    xor s5, a0, s5
+    srli a0, a7, 4
+    xor a0, s9, a0
+    and a0, a0, t3
+    xor s9, s9, a0
+    slli a0, a0, 4
+    xor a7, a7, a0
+    srli a0, s1, 4
+    xor a0, t1, a0
+    and a0, a0, t3
+    xor t1, t1, a0
+    sw t0, 132(sp)                      /* memory */
+    slli a0, a0, 4
+    xor s1, s1, a0
+    sw s5, 124(sp)                      /* memory */
+    xor a0, t2, a3
+    sw s9, 120(sp)                      /* memory */
+    lui t3, 0xff010                     /* control */
+    addi t3, t3, -256                   /* control */
+    sw a7, 112(sp)                      /* memory */
+    and a0, a0, t3
+    xor t2, t2, a0
+    xor a3, a3, a0
+    xor a0, s5, t0
+    and a0, a0, t3
+    xor s5, s5, a0
+    sw t1, 136(sp)                      /* memory */
+    xor t0, t0, a0
+    sw s1, 128(sp)                      /* memory */
+    sw t2, 428(sp)                      /* memory */
+    xor t2, a7, s9
+    and t2, t2, t3
+    xor a7, a7, t2
+    xor s9, s9, t2
+    sw a3, 432(sp)                      /* memory */
+    xor a3, s1, t1
+    and a3, a3, t3
+    xor s1, s1, a3
+    sw s5, 436(sp)                      /* memory */
+    xor a3, t1, a3
+    sw t0, 440(sp)                      /* memory */
+    sw a7, 444(sp)                      /* memory */
+    sw s9, 448(sp)                      /* memory */
+    sw s1, 452(sp)                      /* memory */
+    sw a3, 456(sp)                      /* memory */
+    lw t0, 8(a2)                        /* memory fixsliced.duo:136 */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 16(a2)                       /* memory */
+    lw s1, 24(a2)                       /* memory */
+    lw a0, 32(a2)                       /* memory */
+    lw a1, 40(a2)                       /* memory */
+    lw a3, 48(a2)                       /* memory */
+    lw a4, 56(a2)                       /* memory */
+    lw a5, 0(a6)                        /* memory */
+    lw a7, 8(a6)                        /* memory */
+    lw s2, 16(a6)                       /* memory */
+    lw s3, 24(a6)                       /* memory */
+    lw s5, 32(a6)                       /* memory */
+    lw s6, 40(a6)                       /* memory */
+    lw s7, 48(a6)                       /* memory */
+    lw s9, 56(a6)                       /* memory */
+    xor t1, t1, a5
+    xor t0, t0, a7
+    xor t2, t2, s2
+    lw a5, 140(sp)                      /* spill */
+    xor s1, s1, s3
+    lw a7, 144(sp)                      /* spill */
+    xor a0, a0, s5
+    lw s2, 148(sp)                      /* spill */
+    xor a1, a1, s6
+    lw s5, 104(sp)                      /* spill */
+    xor a3, a3, s7
+    lw s3, 152(sp)                      /* spill */
+    xor a4, a4, s9
+    lw s6, 156(sp)                      /* spill */
+    xor t1, t1, a5
+    lw a5, 160(sp)                      /* spill */
+    xor t0, t0, a7
+    lw a7, 164(sp)                      /* spill */
+    xor t2, t2, s2
+    xor s1, s1, s5
+    xor a1, a1, s6
+    xor a0, a0, s3
+    xor a3, a3, a5
+    xor a4, a4, a7
+    sw t1, 0(a2)                        /* memory */
+    sw t0, 8(a2)                        /* memory */
+    sw t2, 16(a2)                       /* memory */
+    sw zero, 24(a2)                     /* clear */
+    sw s1, 24(a2)                       /* memory */
+    sw a1, 40(a2)                       /* memory */
+    sw a0, 32(a2)                       /* memory */
+    sw a3, 48(a2)                       /* memory */
+    sw a4, 56(a2)                       /* memory */
+    lw a2, 460(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.8, . - duo_start.8
+    duo_record duo_start.8, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .balign 4
+    .type duo_sub_bytes.9, %function
+duo_sub_bytes.9:
+    lw t1, 0(a2)                        /* memory sbox.duo:66 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a3, 24(a2)                       /* memory */
+    lw a4, 40(a2)                       /* memory */
+    lw a7, 32(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw s5, 56(a2)                       /* memory */
+    lw s6, 184(sp)                      /* spill sbox.duo:24 */
+    xor s9, a3, t1                      /* sbox.duo:23 */
+    lw s10, 176(sp)                     /* spill sbox.duo:26 */
+    lw t4, 232(sp)                      /* spill sbox.duo:27 */
+    xor t5, s5, s1                      /* sbox.duo:23 */
+    xor a1, a0, s9
+    xor s2, a1, s2
+    xor t2, t5, s2                      /* sbox.duo:24 */
+    xor a5, a4, s9
+    xor t5, a7, t5
+    xor a7, a5, t2
+    lw s3, 236(sp)                      /* spill sbox.duo:29 */
+    xor s7, t5, t1                      /* sbox.duo:25 */
+    xor a0, a0, s7
+    and s11, a0, a1
+    xor s7, s7, s11
+    xor s11, a1, a7
+    xor t2, s6, t2                      /* sbox.duo:26 */
+    xor a4, a4, s6
+    lw t6, 172(sp)                      /* spill sbox.duo:31 */
+    and t5, s5, t2                      /* sbox.duo:26 */
+    xor s6, s1, t5
+    xor s1, t1, s11
+    xor t1, s1, s9                      /* sbox.duo:27 */
+    xor t1, t1, s10
+    xor s9, t1, t2
+    xor s10, s9, s11
+    xor t5, a5, s10                     /* sbox.duo:28 */
+    xor a0, a0, s1
+    and s10, s1, s11
+    xor s10, s5, s10
+    xor s10, s10, t4
+    xor t4, s10, a4                     /* sbox.duo:29 */
+    lw s10, 168(sp)                     /* spill sbox.duo:32 */
+    xor s7, s7, t4                      /* sbox.duo:29 */
+    and a7, a0, a7
+    xor a7, t4, a7
+    and t4, s2, s9
+    xor t4, s7, t4
+    xor t4, t1, t4                      /* sbox.duo:30 */
+    xor s6, s6, t4
+    xor s3, s6, s3
+    xor s6, s2, s5
+    xor s7, s7, s2                      /* sbox.duo:31 */
+    xor a7, s3, a7
+    and t1, s6, t1
+    xor t1, t4, t1
+    xor a4, s1, a4
+    xor t4, s2, a0                      /* sbox.duo:32 */
+    xor t6, t4, t6
+    sw t0, 460(sp)                      /* spill */
+    and t0, t6, a4
+    xor t0, s7, t0
+    xor t0, t0, a7
+    xor t0, t0, t1                      /* sbox.duo:33 */
+    xor s7, s1, s10
+    xor t4, s7, t4
+    xor a4, t5, a4
+    sw zero, 464(sp)                    /* clear sbox.duo:34 */
+    sw s9, 464(sp)                      /* spill */
+    xor s9, s5, s7
+    sw zero, 468(sp)                    /* clear sbox.duo:35 */
+    sw t2, 468(sp)                      /* spill */
+    lw s7, 240(sp)                      /* spill */
+    sw zero, 480(sp)                    /* clear sbox.duo:36 */
+    sw s2, 480(sp)                      /* spill */
+    lw t2, 192(sp)                      /* spill */
+    and s2, s9, a4                      /* sbox.duo:34 */
+    xor s2, s3, s2
+    xor s3, t6, s9
+    sw zero, 484(sp)                    /* clear sbox.duo:37 */
+    sw s9, 484(sp)                      /* spill */
+    lw t6, 244(sp)                      /* spill sbox.duo:36 */
+    sw zero, 472(sp)                    /* clear */
+    sw a4, 472(sp)                      /* spill */
+    xor a4, s3, a0                      /* sbox.duo:34 */
+    and s9, s3, t5                      /* sbox.duo:36 */
+    xor s7, s9, s7
+    lw s9, 248(sp)                      /* spill sbox.duo:37 */
+    xor a4, a4, s10                     /* sbox.duo:35 */
+    and s10, a4, a3
+    xor a7, a7, s10
+    xor s2, s9, s2                      /* sbox.duo:37 */
+    lw s9, 196(sp)                      /* spill */
+    xor a4, a4, t4                      /* sbox.duo:35 */
+    xor s10, a3, a5
+    xor t1, t1, a7                      /* sbox.duo:36 */
+    xor t0, t0, s7
+    xor s7, s2, s7                      /* sbox.duo:38 */
+    lw s2, 200(sp)                      /* spill */
+    sw zero, 476(sp)                    /* clear sbox.duo:36 */
+    sw t5, 476(sp)                      /* spill */
+    sw zero, 492(sp)                    /* clear sbox.duo:39 */
+    sw s3, 492(sp)                      /* spill */
+    and s3, t4, s10                     /* sbox.duo:36 */
+    lw t5, 204(sp)                      /* spill sbox.duo:39 */
+    xor t1, t1, s3                      /* sbox.duo:36 */
+    and s3, a4, a5                      /* sbox.duo:37 */
+    xor a7, a7, s3
+    and s3, t2, a7
+    lw t2, 252(sp)                      /* spill sbox.duo:38 */
+    xor s3, s3, t6                      /* sbox.duo:37 */
+    sw zero, 488(sp)                    /* clear sbox.duo:39 */
+    sw a3, 488(sp)                      /* spill */
+    xor a3, a7, t1                      /* sbox.duo:37 */
+    lw t6, 208(sp)                      /* spill sbox.duo:39 */
+    and a7, a7, s7                      /* sbox.duo:38 */
+    xor s3, a7, s3
+    and s9, s7, s9
+    xor s9, s3, s9
+    xor a7, a3, s9
+    lw s3, 256(sp)                      /* spill sbox.duo:39 */
+    and s2, a7, s2
+    xor s2, s9, s2
+    or zero, zero, zero                 /* clear */
+    and a7, t0, a7
+    or zero, zero, zero                 /* clear */
+    xor s2, a7, s2
+    lw a7, 212(sp)                      /* spill */
+    and t5, t0, t5
+    xor t2, s2, t2
+    xor t2, t2, t5
+    lw s2, 216(sp)                      /* spill sbox.duo:40 */
+    and t6, t2, t6
+    lw t5, 260(sp)                      /* spill sbox.duo:41 */
+    xor t6, s3, t6                      /* sbox.duo:40 */
+    lw s3, 220(sp)                      /* spill sbox.duo:41 */
+    xor t0, s7, t0                      /* sbox.duo:40 */
+    and a7, t0, a7
+    xor a7, a7, t6
+    and t6, t0, t2
+    xor t6, a7, t6
+    lw a7, 224(sp)                      /* spill sbox.duo:41 */
+    xor t0, t0, s9
+    and s2, t0, s2
+    lw s9, 180(sp)                      /* spill sbox.duo:42 */
+    xor a3, a3, s2                      /* sbox.duo:41 */
+    xor s2, t6, s7
+    and s7, t1, t0
+    xor a3, a3, s7
+    xor a3, a3, t5                      /* sbox.duo:42 */
+    lw s7, 264(sp)                      /* spill */
+    and s3, t1, s3
+    lw t5, 268(sp)                      /* spill sbox.duo:43 */
+    xor s3, a3, s3                      /* sbox.duo:42 */
+    and a7, s3, a7
+    xor a7, t1, a7
+    lw t1, 272(sp)                      /* spill sbox.duo:44 */
+    xor t6, t6, t0                      /* sbox.duo:42 */
+    xor t0, t0, t2                      /* sbox.duo:43 */
+    lw a3, 276(sp)                      /* spill sbox.duo:45 */
+    and t2, t6, s9                      /* sbox.duo:43 */
+    xor t2, t2, a7
+    and a7, t6, s3
+    xor t2, t2, a7
+    xor t2, t2, s7
+    and s7, s11, t0                     /* sbox.duo:44 */
+    xor a7, t5, s7
+    xor s7, s11, a1
+    lw s11, 228(sp)                     /* spill sbox.duo:48 */
+    and a1, a1, s2                      /* sbox.duo:44 */
+    xor a1, a7, a1
+    and s10, s10, t2
+    lw t6, 188(sp)                      /* spill sbox.duo:48 */
+    xor s10, a1, s10                    /* sbox.duo:44 */
+    xor t5, t0, s2                      /* sbox.duo:45 */
+    and s7, s7, t5
+    xor a7, s7, a7
+    and t0, s1, t0
+    xor t0, t1, t0
+    and t1, a0, t5
+    lw s7, 280(sp)                      /* spill sbox.duo:49 */
+    xor t1, t0, t1                      /* sbox.duo:45 */
+    xor t5, t5, s3                      /* sbox.duo:46 */
+    xor s1, a0, s1
+    xor s9, t5, s9
+    and s5, s5, s9
+    lw a0, 492(sp)                      /* spill sbox.duo:50 */
+    xor a3, a3, s5                      /* sbox.duo:46 */
+    and s1, s1, s2                      /* sbox.duo:47 */
+    xor t0, t0, s1
+    xor t0, t0, a3
+    and s1, t4, t2
+    xor s1, a3, s1
+    xor a3, t2, s3
+    xor t4, a4, t4                      /* sbox.duo:48 */
+    lw s5, 484(sp)                      /* spill sbox.duo:51 */
+    and t4, t4, a3                      /* sbox.duo:48 */
+    xor s1, s1, t4
+    xor t4, t4, t0
+    xor t6, t2, t6                      /* sbox.duo:49 */
+    lw t2, 488(sp)                      /* spill sbox.duo:51 */
+    and a4, s3, a4                      /* sbox.duo:48 */
+    xor t4, t4, a4
+    xor a4, s11, t1                     /* sbox.duo:49 */
+    xor a4, a4, t4
+    lw s11, 284(sp)                     /* spill sbox.duo:52 */
+    xor s2, s2, t6                      /* sbox.duo:49 */
+    xor t5, s2, t5                      /* sbox.duo:50 */
+    lw t4, 480(sp)                      /* spill sbox.duo:53 */
+    and s6, s6, t5                      /* sbox.duo:50 */
+    xor t1, t1, s6
+    xor s1, s1, t1
+    lw s6, 476(sp)                      /* spill sbox.duo:53 */
+    and a5, a5, s3                      /* sbox.duo:51 */
+    xor s10, s1, s10                    /* sbox.duo:50 */
+    lw s3, 472(sp)                      /* spill sbox.duo:54 */
+    xor s1, s1, s7                      /* sbox.duo:51 */
+    xor a5, a5, s10
+    xor s7, s9, t6
+    and t6, a0, s7
+    xor t0, t6, t0
+    and t2, t2, a3                      /* sbox.duo:52 */
+    lw t6, 468(sp)                      /* spill sbox.duo:54 */
+    xor t2, s10, t2                     /* sbox.duo:52 */
+    xor s2, a3, s2
+    lw a3, 464(sp)                      /* spill sbox.duo:55 */
+    xor a0, a0, s5                      /* sbox.duo:52 */
+    xor s10, s2, s7
+    and a0, a0, s10                     /* sbox.duo:53 */
+    xor t1, t1, a0
+    xor t1, t1, t0
+    and a0, s5, s2
+    xor t0, t0, a0
+    lw s5, 288(sp)                      /* spill sbox.duo:56 */
+    xor t0, t0, s11                     /* sbox.duo:53 */
+    lw a0, 292(sp)                      /* spill sbox.duo:56 */
+    xor s11, s9, t5                     /* sbox.duo:54 */
+    and t4, t4, s11
+    xor t4, t0, t4
+    xor t0, a4, t0
+    and a4, s6, s7
+    xor s7, s3, s6                      /* sbox.duo:55 */
+    xor a4, t4, a4                      /* sbox.duo:54 */
+    lw s6, 296(sp)                      /* spill sbox.duo:58 */
+    and s7, s7, s10                     /* sbox.duo:55 */
+    xor s7, a4, s7
+    xor s10, s7, t0
+    xor t2, s10, t2
+    and s7, t6, s9                      /* sbox.duo:56 */
+    xor a1, a1, s7
+    xor s7, a3, t6
+    and s7, s7, t5
+    xor s7, a1, s7
+    and a3, a3, s11
+    xor a3, a1, a3
+    xor a1, a3, a4                      /* sbox.duo:57 */
+    xor s5, s7, s5
+    xor s9, s10, a7
+    xor a7, s5, s9
+    xor a3, a0, a3                      /* sbox.duo:58 */
+    xor a3, a3, a5
+    xor a3, a3, s7
+    xor s5, a3, t1
+    and t1, s3, s2                      /* sbox.duo:59 */
+    xor t1, s5, t1
+    xor t1, t1, a1
+    xor s9, s6, a3
+    xor a0, t0, s5
+    xor t0, s9, t0                      /* sbox.duo:60 */
+    sw t0, 0(a2)                        /* memory fixsliced.duo:68 */
+    sw t4, 8(a2)                        /* memory */
+    sw s1, 16(a2)                       /* memory */
+    sw a7, 24(a2)                       /* memory */
+    sw s5, 32(a2)                       /* memory */
+    sw a0, 40(a2)                       /* memory */
+    sw t1, 48(a2)                       /* memory */
+    sw t2, 56(a2)                       /* memory */
+    lw a2, 460(sp)                      /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -3010,6 +3001,7 @@ duo_round.10:
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
     mv s7, zero                         /* clear */
@@ -3028,950 +3020,938 @@ duo_round.10:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw a0, 16(sp)                       /* spill */
-    lw s1, 12(sp)                       /* spill */
-    lw a1, 204(sp)                      /* spill */
-    lw a3, 20(sp)                       /* spill */
-    lw a5, 24(sp)                       /* spill */
-    lw a7, 28(sp)                       /* spill */
-    lw s2, 32(sp)                       /* spill */
-    lw s5, 36(sp)                       /* spill */
-    lw t1, 48(a6)                       /* memory fixsliced.duo:88 */
-    srli t2, t0, 16                     /* fixsliced.duo:68 */
-    slli a4, t0, 16
-    xor s1, s5, s1                      /* fixsliced.duo:88 */
-    and s5, a5, a2                      /* fixsliced.duo:70 */
-    or t2, t2, a4                       /* fixsliced.duo:68 */
-    xor a7, a7, t2                      /* fixsliced.duo:88 */
-    and s9, a1, a2                      /* fixsliced.duo:70 */
-    and t2, t3, a5
-    srli t4, t2, 24
-    slli t2, t2, 8
-    or t2, t4, t2
-    sw s1, 40(s3)                       /* memory fixsliced.duo:88 */
-    and t4, a1, t3                      /* fixsliced.duo:70 */
-    srli s1, t4, 24
-    slli a4, t4, 8
-    lw t4, 56(a6)                       /* memory fixsliced.duo:88 */
-    lw s6, 52(a6)                       /* memory */
-    lw s7, 200(sp)                      /* spill */
-    lw s10, 60(a6)                      /* memory */
-    lw s11, 196(sp)                     /* spill */
-    or s1, s1, a4                       /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a7, 44(s3)                       /* memory */
-    xor a7, s5, t2                      /* fixsliced.duo:70 */
-    srli t2, a7, 12
-    slli a7, a7, 20
-    or a7, t2, a7
-    xor t2, a5, a7                      /* fixsliced.duo:86 */
-    xor s5, a7, t1                      /* fixsliced.duo:88 */
-    xor a7, s5, s2
-    xor s1, s1, s9                      /* fixsliced.duo:70 */
-    srli s2, s1, 12
-    slli s1, s1, 20
-    or s1, s2, s1
-    xor s2, a1, s1                      /* fixsliced.duo:86 */
-    xor s1, s1, s6                      /* fixsliced.duo:88 */
-    xor t0, s1, t0
-    srli s5, t2, 16                     /* fixsliced.duo:68 */
-    slli t1, t2, 16
-    or s1, s5, t1
-    xor s1, a7, s1                      /* fixsliced.duo:88 */
-    xor a7, s7, t4
-    srli t4, s2, 16                     /* fixsliced.duo:68 */
-    slli s9, s2, 16
-    or s9, t4, s9
-    xor t0, t0, s9                      /* fixsliced.duo:88 */
-    xor s5, s11, s10
-    xor s5, s5, s2
-    srli s2, a0, 16                     /* fixsliced.duo:68 */
-    xor a7, t2, a7                      /* fixsliced.duo:88 */
-    slli s9, a0, 16                     /* fixsliced.duo:68 */
-    or s2, s2, s9
-    sw s1, 48(s3)                       /* memory fixsliced.duo:88 */
-    srli s1, a3, 16                     /* fixsliced.duo:68 */
-    slli a3, a3, 16
-    or s1, s1, a3
-    xor s1, s5, s1                      /* fixsliced.duo:88 */
-    sw s1, 60(s3)                       /* memory */
-    sw t0, 52(s3)                       /* memory */
-    xor t0, a7, s2
-    sw t0, 56(s3)                       /* memory */
-    lw a2, 188(sp)                      /* spill */
     jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
+    .size duo_sub_bytes.9, . - duo_sub_bytes.9
+    duo_record duo_sub_bytes.9, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
+    .balign 4
+    .type duo_mix.10, %function
+duo_mix.10:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:103 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a3, 24(a2)                       /* memory */
+    lw a4, 32(a2)                       /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw t4, 56(a2)                       /* memory */
+    lui t3, 0xfcfd0                     /* control fixsliced.duo:79 */
+    addi t3, t3, -772                   /* control */
+    lw t5, 0(a6)                        /* memory fixsliced.duo:97 */
+    and t2, t4, t3                      /* fixsliced.duo:79 */
+    lui s0, 0x3030                      /* control */
+    addi s0, s0, 771                    /* control */
+    and a1, t4, s0
+    srli a5, a1, 24
+    slli a1, a1, 8
+    or a1, a5, a1
+    xor t2, t2, a1
+    srli a1, t2, 10
+    slli t2, t2, 22
+    lw a5, 300(sp)                      /* spill */
+    or t2, a1, t2
+    xor a1, t4, t2                      /* fixsliced.duo:91 */
+    and t4, t1, t3                      /* fixsliced.duo:79 */
+    and t6, t1, s0
+    srli s5, t6, 24
+    slli t6, t6, 8
+    or s5, s5, t6
+    xor s5, t4, s5
+    srli t4, s5, 10
+    slli s5, s5, 22
+    or s5, t4, s5
+    xor t1, t1, s5                      /* fixsliced.duo:95 */
+    xor s5, s5, t5                      /* fixsliced.duo:97 */
+    xor s5, s5, a1
+    lw t4, 8(a6)                        /* memory */
+    lui s4, 0xf0f0f                     /* control fixsliced.duo:79 */
+    addi s4, s4, 240                    /* control */
+    and t5, t1, s4
+    lui s8, 0xf0f1                      /* control */
+    addi s8, s8, -241                   /* control */
+    and t6, t1, s8
+    srli s6, t6, 24
+    slli t6, t6, 8
+    or s6, s6, t6
+    xor s6, t5, s6
+    srli t5, s6, 20
+    lw t6, 304(sp)                      /* spill */
+    slli s6, s6, 12
+    or s6, t5, s6
+    xor s5, s5, s6                      /* fixsliced.duo:97 */
+    xor s5, s5, a5
+    and a5, s1, t3                      /* fixsliced.duo:79 */
+    and s6, s1, s0
+    srli t5, s6, 24
+    slli s6, s6, 8
+    or s6, t5, s6
+    xor a5, a5, s6
+    srli s6, a5, 10
+    slli a5, a5, 22
+    or a5, s6, a5
+    lw s6, 16(a6)                       /* memory fixsliced.duo:97 */
+    xor s1, s1, a5                      /* fixsliced.duo:95 */
+    xor t1, t1, a1                      /* fixsliced.duo:96 */
+    xor a5, a5, t4                      /* fixsliced.duo:97 */
+    xor t1, a5, t1
+    sw s5, 0(a2)                        /* memory */
+    and s5, s1, s4                      /* fixsliced.duo:79 */
+    and a5, s1, s8
+    srli t4, a5, 24
+    slli a5, a5, 8
+    or a5, t4, a5
+    xor s5, s5, a5
+    lw t4, 308(sp)                      /* spill */
+    srli a5, s5, 20
+    slli s5, s5, 12
+    or a5, a5, s5
+    xor t1, t1, a5                      /* fixsliced.duo:97 */
+    xor t1, t1, t6
+    and a5, a0, t3                      /* fixsliced.duo:79 */
+    and s5, a0, s0
+    srli t5, s5, 24
+    slli s5, s5, 8
+    or s5, t5, s5
+    xor a5, a5, s5
+    srli s5, a5, 10
+    slli a5, a5, 22
+    or a5, s5, a5
+    lw s5, 24(a6)                       /* memory fixsliced.duo:97 */
+    xor a0, a0, a5                      /* fixsliced.duo:95 */
+    xor a5, a5, s6                      /* fixsliced.duo:97 */
+    xor s1, a5, s1
+    and a5, a0, s4                      /* fixsliced.duo:79 */
+    sw t1, 8(a2)                        /* memory fixsliced.duo:97 */
+    and t1, a0, s8                      /* fixsliced.duo:79 */
+    srli s6, t1, 24
+    slli t1, t1, 8
+    or t1, s6, t1
+    xor t1, a5, t1
+    srli a5, t1, 20
+    lw s6, 312(sp)                      /* spill */
+    slli t1, t1, 12
+    or t1, a5, t1
+    xor t1, s1, t1                      /* fixsliced.duo:97 */
+    xor s1, t1, t4
+    and t1, a3, t3                      /* fixsliced.duo:79 */
+    and a5, a3, s0
+    srli t4, a5, 24
+    slli a5, a5, 8
+    or a5, t4, a5
+    xor t1, t1, a5
+    srli a5, t1, 10
+    slli t1, t1, 22
+    or t1, a5, t1
+    xor a3, a3, t1                      /* fixsliced.duo:95 */
+    lw a5, 32(a6)                       /* memory fixsliced.duo:97 */
+    xor a0, a0, a1                      /* fixsliced.duo:96 */
+    xor s5, t1, s5                      /* fixsliced.duo:97 */
+    xor s5, s5, a0
+    sw s1, 16(a2)                       /* memory */
+    and s1, a3, s4                      /* fixsliced.duo:79 */
+    and t1, a3, s8
+    srli a0, t1, 24
+    slli t1, t1, 8
+    or t1, a0, t1
+    xor s1, s1, t1
+    srli t1, s1, 20
+    lw a0, 316(sp)                      /* spill */
+    slli s1, s1, 12
+    or s1, t1, s1
+    xor s1, s5, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, s6
+    and s5, a4, t3                      /* fixsliced.duo:79 */
+    and s6, a4, s0
+    srli t1, s6, 24
+    slli s6, s6, 8
+    or s6, t1, s6
+    xor s5, s5, s6
+    srli s6, s5, 10
+    slli s5, s5, 22
+    or s5, s6, s5
+    lw s6, 40(a6)                       /* memory fixsliced.duo:97 */
+    xor t1, a4, s5                      /* fixsliced.duo:95 */
+    xor a3, a3, a1                      /* fixsliced.duo:96 */
+    xor s5, s5, a5                      /* fixsliced.duo:97 */
+    xor a3, s5, a3
+    sw s1, 24(a2)                       /* memory */
+    and s1, t1, s4                      /* fixsliced.duo:79 */
+    and s5, t1, s8
+    srli a4, s5, 24
+    slli s5, s5, 8
+    or s5, a4, s5
+    xor s1, s1, s5
+    lw a4, 320(sp)                      /* spill */
+    srli s5, s1, 20
+    slli s1, s1, 12
+    or s1, s5, s1
+    xor s1, a3, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, a0
+    and a3, a7, t3                      /* fixsliced.duo:79 */
+    and s5, a7, s0
+    srli a0, s5, 24
+    slli s5, s5, 8
+    or s5, a0, s5
+    xor a3, a3, s5
+    srli s5, a3, 10
+    slli a3, a3, 22
+    lw a0, 48(a6)                       /* memory fixsliced.duo:97 */
+    or a3, s5, a3                       /* fixsliced.duo:79 */
+    xor a7, a7, a3                      /* fixsliced.duo:95 */
+    xor a3, a3, s6                      /* fixsliced.duo:97 */
+    xor a3, a3, t1
+    and s5, a7, s4                      /* fixsliced.duo:79 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:97 */
+    sw s1, 32(a2)                       /* memory */
+    and s1, a7, s8                      /* fixsliced.duo:79 */
+    srli s6, s1, 24
+    slli s1, s1, 8
+    or s1, s6, s1
+    xor s1, s5, s1
+    srli s5, s1, 20
+    lw s6, 324(sp)                      /* spill */
+    slli s1, s1, 12
+    or s1, s5, s1
+    lw s5, 56(a6)                       /* memory fixsliced.duo:97 */
+    xor s1, a3, s1
+    xor s1, s1, a4
+    and a3, s2, t3                      /* fixsliced.duo:79 */
+    and t1, s2, s0
+    srli a4, t1, 24
+    slli t1, t1, 8
+    or t1, a4, t1
+    xor a3, a3, t1
+    srli t1, a3, 10
+    slli a3, a3, 22
+    or a3, t1, a3
+    lw t1, 328(sp)                      /* spill */
+    xor s2, s2, a3                      /* fixsliced.duo:95 */
+    xor a3, a3, a0                      /* fixsliced.duo:97 */
+    xor a3, a3, a7
+    sw s1, 40(a2)                       /* memory */
+    and s1, s2, s4                      /* fixsliced.duo:79 */
+    and a7, s2, s8
+    srli a0, a7, 24
+    slli a7, a7, 8
+    or a7, a0, a7
+    xor s1, s1, a7
+    srli a7, s1, 20
+    slli s1, s1, 12
+    or s1, a7, s1
+    xor s1, a3, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, s6
+    xor a3, t2, s5
+    xor a3, a3, s2
+    and a7, a1, s4                      /* fixsliced.duo:79 */
+    and s2, a1, s8
+    srli s5, s2, 24
+    slli s2, s2, 8
+    or s2, s5, s2
+    xor a7, a7, s2
+    srli s2, a7, 20
+    slli a7, a7, 12
+    or a7, s2, a7
+    xor a3, a3, a7                      /* fixsliced.duo:97 */
+    xor a3, a3, t1
+    sw s1, 48(a2)                       /* memory */
+    sw a3, 56(a2)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_mix.10, . - duo_mix.10
+    duo_record duo_mix.10, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_round.11, %function
-duo_round.11:
-    or zero, zero, zero                 /* clear */
-    sw t0, 188(sp)                      /* spill */
-    sw a2, 192(sp)                      /* spill */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui a2, 0xc0c0c                     /* control fixsliced.duo:70 */
-    addi a2, a2, 192                    /* control */
-    and a4, a2, a0
-    lui t3, 0x3f3f4                     /* control */
-    and s3, a3, a2
-    addi t3, t3, -193                   /* control */
-    and s9, a0, t3
-    srli s11, s9, 24
-    and t5, t3, a3
-    slli s9, s9, 8
-    or s9, s9, s11
-    xor a4, a4, s9
-    srli s9, a4, 14
-    slli a4, a4, 18
-    or a4, s9, a4
-    xor a0, a0, a4                      /* fixsliced.duo:82 */
-    and s11, a7, a2                     /* fixsliced.duo:70 */
-    srli s9, t5, 24
-    slli t5, t5, 8
-    or s9, t5, s9
-    xor s3, s3, s9
-    srli s9, s3, 14
-    slli s3, s3, 18
-    or s3, s9, s3
-    xor a3, a3, s3                      /* fixsliced.duo:82 */
-    and s9, s10, a2                     /* fixsliced.duo:70 */
-    and t5, t3, a7
-    sw s3, 196(sp)                      /* spill */
-    and s3, s10, t3
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 200(sp)                      /* spill */
-    srli a4, t5, 24
-    slli t5, t5, 8
-    or t5, t5, a4
-    xor a4, t5, s11
-    lw t5, 0(a6)                        /* memory fixsliced.duo:88 */
-    lui s0, 0xf0f1                      /* control fixsliced.duo:70 */
+    .type duo_mix.11, %function
+duo_mix.11:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:103 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a3, 24(a2)                       /* memory */
+    lw a4, 32(a2)                       /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw t4, 56(a2)                       /* memory */
+    lui t3, 0xf0f0f                     /* control fixsliced.duo:79 */
+    addi t3, t3, 240                    /* control */
+    lw t5, 0(a6)                        /* memory fixsliced.duo:97 */
+    and t2, t4, t3                      /* fixsliced.duo:79 */
+    lw a1, 332(sp)                      /* spill fixsliced.duo:97 */
+    lui s0, 0xf0f1                      /* control fixsliced.duo:79 */
     addi s0, s0, -241                   /* control */
-    srli s11, s3, 24
-    slli s3, s3, 8
-    or s3, s3, s11
-    xor s3, s9, s3
-    slli s9, s3, 18
-    srli s11, s3, 14
-    sw t6, 204(sp)                      /* spill */
-    srli s3, a4, 14
-    slli a4, a4, 18
-    or s3, a4, s3
-    xor a4, a7, s3                      /* fixsliced.duo:86 */
-    xor a7, s3, t5                      /* fixsliced.duo:88 */
-    xor s3, a7, a0
-    or a7, s11, s9                      /* fixsliced.duo:70 */
-    xor s9, s10, a7                     /* fixsliced.duo:86 */
-    lui s10, 0xf0f0f                    /* control fixsliced.duo:70 */
-    addi s11, s10, 240                  /* control */
-    and s10, a4, s11
-    and t5, a4, s0
-    lw t6, 0(sp)                        /* clear fixsliced.duo:88 */
-    lw t6, 4(a6)                        /* memory */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:70 */
-    sw a5, 208(sp)                      /* spill */
-    and a5, s9, s11
-    xor a7, a7, t6                      /* fixsliced.duo:88 */
-    xor a7, a7, a3
-    and t6, s0, s9                      /* fixsliced.duo:70 */
-    sw s6, 212(sp)                      /* spill */
-    srli s6, t5, 24
-    slli t5, t5, 8
-    or s6, s6, t5
-    xor s6, s6, s10
-    lw t5, 192(sp)                      /* spill */
-    srli s10, t6, 24
-    slli t6, t6, 8
-    or s10, t6, s10
-    xor t6, a5, s10
-    srli a5, t6, 20
-    slli s10, t6, 12
-    or s10, a5, s10
-    xor s10, a7, s10                    /* fixsliced.duo:88 */
-    and t6, t1, a2                      /* fixsliced.duo:70 */
-    lw a5, 8(a6)                        /* memory fixsliced.duo:88 */
-    srli a7, s6, 20                     /* fixsliced.duo:70 */
-    slli s6, s6, 12
-    or a7, s6, a7
-    xor a7, s3, a7                      /* fixsliced.duo:88 */
-    and s3, a2, t4                      /* fixsliced.duo:70 */
-    and s6, t1, t3
-    sw a7, 0(t5)                        /* memory fixsliced.duo:88 */
-    srli a7, s6, 24                     /* fixsliced.duo:70 */
-    slli s6, s6, 8
-    or a7, a7, s6
-    xor a7, t6, a7
-    srli s6, a7, 14
-    slli a7, a7, 18
-    or a7, s6, a7
-    xor t1, t1, a7                      /* fixsliced.duo:86 */
-    xor t6, a4, a0                      /* fixsliced.duo:87 */
-    and a4, t4, t3                      /* fixsliced.duo:70 */
-    srli s6, a4, 24
-    slli a4, a4, 8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw s10, 4(t5)                       /* memory */
-    or a4, s6, a4                       /* fixsliced.duo:70 */
-    xor a4, s3, a4
-    srli s3, a4, 14
-    slli a4, a4, 18
-    or a4, s3, a4
-    xor s10, t4, a4                     /* fixsliced.duo:86 */
-    xor s9, s9, a3                      /* fixsliced.duo:87 */
-    xor a7, a7, a5                      /* fixsliced.duo:88 */
-    xor a7, a7, t6
-    and a5, t1, s11                     /* fixsliced.duo:70 */
-    and s6, t1, s0
-    lw t4, 0(sp)                        /* clear fixsliced.duo:88 */
-    lw t4, 12(a6)                       /* memory */
-    and s3, s10, s11                    /* fixsliced.duo:70 */
-    and t6, s10, s0
-    xor t4, a4, t4                      /* fixsliced.duo:88 */
-    xor s9, t4, s9
-    srli t4, s6, 24                     /* fixsliced.duo:70 */
-    slli a4, s6, 8
-    or a4, t4, a4
-    xor t4, a5, a4
-    srli a4, t4, 20
-    slli a5, t4, 12
-    or a4, a4, a5
-    xor t4, a7, a4                      /* fixsliced.duo:88 */
-    and a4, t2, a2                      /* fixsliced.duo:70 */
-    srli a7, t6, 24
-    slli s6, t6, 8
-    lw t6, 16(a6)                       /* memory fixsliced.duo:88 */
-    or s6, a7, s6                       /* fixsliced.duo:70 */
-    xor a7, s3, s6
-    srli s3, a7, 20
-    slli a7, a7, 12
-    or a7, s3, a7
-    xor a7, s9, a7                      /* fixsliced.duo:88 */
-    and a5, s2, a2                      /* fixsliced.duo:70 */
-    and s3, t3, t2
-    srli s9, s3, 24
-    slli s3, s3, 8
-    or s9, s9, s3
-    sw t4, 8(t5)                        /* memory fixsliced.duo:88 */
-    and s3, s2, t3                      /* fixsliced.duo:70 */
-    srli s6, s3, 24
-    slli t4, s3, 8
-    or t4, s6, t4
-    xor a5, a5, t4
-    srli s3, a5, 14
-    lw s6, 0(sp)                        /* clear fixsliced.duo:88 */
-    lw s6, 20(a6)                       /* memory */
-    xor s9, s9, a4                      /* fixsliced.duo:70 */
-    srli a4, s9, 14
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a7, 12(t5)                       /* memory */
-    slli a7, s9, 18                     /* fixsliced.duo:70 */
-    or s9, a7, a4
-    xor a7, s9, t6                      /* fixsliced.duo:88 */
-    xor s9, t2, s9                      /* fixsliced.duo:86 */
-    xor a7, a7, t1                      /* fixsliced.duo:88 */
-    slli t6, a5, 18                     /* fixsliced.duo:70 */
-    or t4, s3, t6
-    xor t1, s2, t4                      /* fixsliced.duo:86 */
-    xor t4, t4, s6                      /* fixsliced.duo:88 */
-    xor s10, t4, s10
-    and t4, s9, s11                     /* fixsliced.duo:70 */
-    and a4, s9, s0
-    srli t2, a4, 24
-    and a5, s11, t1
-    and s2, t1, s0
-    srli t6, s2, 24
-    slli s2, s2, 8
-    or s2, t6, s2
-    xor a5, a5, s2
-    srli t6, a5, 20
-    slli s2, a5, 12
-    or t6, t6, s2
-    xor t6, s10, t6                     /* fixsliced.duo:88 */
-    and a5, t0, a2                      /* fixsliced.duo:70 */
-    slli s10, a4, 8
-    or t2, s10, t2
-    xor s10, t4, t2
-    srli t4, s10, 20
-    lw a4, 24(a6)                       /* memory fixsliced.duo:88 */
-    slli t2, s10, 12                    /* fixsliced.duo:70 */
-    or t4, t4, t2
-    xor a7, a7, t4                      /* fixsliced.duo:88 */
-    and s10, a1, a2                     /* fixsliced.duo:70 */
-    and t2, t3, t0
-    srli t4, t2, 24
-    slli t2, t2, 8
-    or t2, t4, t2
-    sw a7, 16(t5)                       /* memory fixsliced.duo:88 */
-    and a7, a1, t3                      /* fixsliced.duo:70 */
-    srli s2, a7, 24
-    slli a7, a7, 8
-    or a7, s2, a7
-    xor a7, s10, a7
-    srli s10, a7, 14
-    slli a7, a7, 18
-    or a7, s10, a7
-    xor s10, a1, a7                     /* fixsliced.duo:86 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t6, 20(t5)                       /* memory */
-    xor t4, a5, t2                      /* fixsliced.duo:70 */
-    srli t6, t4, 14
-    slli t2, t4, 18
-    or t4, t2, t6
-    xor t0, t0, t4                      /* fixsliced.duo:86 */
-    xor t1, t1, a3                      /* fixsliced.duo:87 */
-    xor t4, t4, a4                      /* fixsliced.duo:88 */
-    and t2, t0, s11                     /* fixsliced.duo:70 */
-    xor s9, s9, a0                      /* fixsliced.duo:87 */
-    xor s9, t4, s9                      /* fixsliced.duo:88 */
-    and a1, s10, s11                    /* fixsliced.duo:70 */
-    and a4, s10, s0
-    lw t4, 0(sp)                        /* clear fixsliced.duo:88 */
-    lw t4, 28(a6)                       /* memory */
-    and a5, t0, s0                      /* fixsliced.duo:70 */
-    srli s2, a5, 24
+    and a5, t4, s0
+    srli t6, a5, 24
     slli a5, a5, 8
-    xor t4, t4, a7                      /* fixsliced.duo:88 */
-    xor a7, t1, t4
-    or t4, s2, a5                       /* fixsliced.duo:70 */
-    xor t4, t2, t4
-    srli t1, t4, 20
-    slli t4, t4, 12
-    or t4, t1, t4
-    xor t4, s9, t4                      /* fixsliced.duo:88 */
-    and t6, s1, a2                      /* fixsliced.duo:70 */
-    srli s9, a4, 24
-    slli a4, a4, 8
-    or a4, s9, a4
-    xor a1, a1, a4
-    lw s9, 32(a6)                       /* memory fixsliced.duo:88 */
-    srli a4, a1, 20                     /* fixsliced.duo:70 */
-    slli a1, a1, 12
-    or a4, a1, a4
-    xor t1, a7, a4                      /* fixsliced.duo:88 */
-    and t2, s7, a2                      /* fixsliced.duo:70 */
-    and a1, t3, s1
-    srli a7, a1, 24
-    slli a1, a1, 8
-    or a7, a7, a1
-    sw t4, 24(t5)                       /* memory fixsliced.duo:88 */
-    and a1, t3, s7                      /* fixsliced.duo:70 */
-    srli a4, a1, 24
-    slli a1, a1, 8
-    or a1, a4, a1
-    xor t2, t2, a1
-    srli t4, t2, 14
-    slli t2, t2, 18
-    or t2, t4, t2
-    xor a1, s7, t2                      /* fixsliced.duo:86 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t1, 28(t5)                       /* memory */
-    xor t0, t0, a0                      /* fixsliced.duo:87 */
-    xor a7, a7, t6                      /* fixsliced.duo:70 */
-    srli t6, a7, 14
-    slli a7, a7, 18
-    or a7, t6, a7
-    xor s1, s1, a7                      /* fixsliced.duo:86 */
-    xor s10, s10, a3                    /* fixsliced.duo:87 */
-    lw t4, 212(sp)                      /* spill fixsliced.duo:70 */
-    lw t1, 36(a6)                       /* memory fixsliced.duo:88 */
-    xor a7, a7, s9
-    xor t0, a7, t0
-    and a7, s1, s11                     /* fixsliced.duo:70 */
-    xor s9, t2, t1                      /* fixsliced.duo:88 */
-    xor s9, s9, s10
-    sw zero, 12(sp)                     /* clear */
-    sw s1, 12(sp)                       /* spill */
-    sw t0, 8(sp)                        /* spill */
-    sw zero, 16(sp)                     /* clear */
-    sw a0, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw a7, 28(sp)                       /* spill */
-    sw s5, 32(sp)                       /* spill */
-    sw s9, 36(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw s1, 12(sp)                       /* spill */
-    lw a0, 16(sp)                       /* spill */
-    lw a1, 20(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a7, 28(sp)                       /* spill */
-    lw s5, 32(sp)                       /* spill */
-    lw s9, 36(sp)                       /* spill */
-    lw t4, 212(sp)                      /* spill */
-    and t1, a1, s11                     /* fixsliced.duo:70 */
-    and s10, a1, s0
-    srli t2, s10, 24
-    and a4, s0, s1
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor a7, a7, a4
-    srli a4, a7, 20
-    slli a7, a7, 12
-    or a7, a4, a7
-    xor t0, t0, a7                      /* fixsliced.duo:88 */
-    and a7, s5, a2                      /* fixsliced.duo:70 */
-    slli s10, s10, 8
-    lw a4, 40(a6)                       /* memory fixsliced.duo:88 */
-    or s10, s10, t2                     /* fixsliced.duo:70 */
-    xor t1, t1, s10
-    srli s10, t1, 20
-    slli t1, t1, 12
-    or t1, s10, t1
-    xor s9, s9, t1                      /* fixsliced.duo:88 */
-    and s10, t4, a2                     /* fixsliced.duo:70 */
-    and t1, t3, s5
-    srli t2, t1, 24
+    or a5, t6, a5
+    xor t2, t2, a5
+    srli a5, t2, 12
+    slli t2, t2, 20
+    or t2, a5, t2
+    xor a5, t4, t2                      /* fixsliced.duo:91 */
+    and t4, t1, t3                      /* fixsliced.duo:79 */
+    and t6, t1, s0
+    srli s5, t6, 24
+    lw s6, 8(a6)                        /* memory fixsliced.duo:97 */
+    slli t6, t6, 8                      /* fixsliced.duo:79 */
+    or s5, s5, t6
+    xor s5, t4, s5
+    srli t4, s5, 12
+    lw t6, 336(sp)                      /* spill fixsliced.duo:97 */
+    slli s5, s5, 20                     /* fixsliced.duo:79 */
+    or s5, t4, s5
+    xor t1, t1, s5                      /* fixsliced.duo:95 */
+    xor s5, s5, t5                      /* fixsliced.duo:97 */
+    xor s5, s5, a5
+    srli t4, t1, 16                     /* fixsliced.duo:77 */
+    slli t5, t1, 16
+    or t4, t4, t5
+    xor s5, s5, t4                      /* fixsliced.duo:97 */
+    xor s5, s5, a1
+    and a1, s1, t3                      /* fixsliced.duo:79 */
+    and t4, s1, s0
+    srli t5, t4, 24
+    lw s9, 16(a6)                       /* memory fixsliced.duo:97 */
+    slli t4, t4, 8                      /* fixsliced.duo:79 */
+    or t4, t5, t4
+    xor a1, a1, t4
+    srli t4, a1, 12
+    slli a1, a1, 20
+    lw t5, 340(sp)                      /* spill fixsliced.duo:97 */
+    or a1, t4, a1                       /* fixsliced.duo:79 */
+    xor s1, s1, a1                      /* fixsliced.duo:95 */
+    xor t1, t1, a5                      /* fixsliced.duo:96 */
+    xor s6, a1, s6                      /* fixsliced.duo:97 */
+    sw s5, 0(a2)                        /* memory */
+    xor s5, s6, t1
+    srli s6, s1, 16                     /* fixsliced.duo:77 */
+    slli t1, s1, 16
+    or s6, s6, t1
+    xor s5, s5, s6                      /* fixsliced.duo:97 */
+    xor s5, s5, t6
+    and s6, a0, t3                      /* fixsliced.duo:79 */
+    and t1, a0, s0
+    srli a1, t1, 24
+    lw t4, 24(a6)                       /* memory fixsliced.duo:97 */
+    slli t1, t1, 8                      /* fixsliced.duo:79 */
+    or t1, a1, t1
+    xor t1, s6, t1
+    srli a1, t1, 12
+    slli t1, t1, 20
+    lw s6, 344(sp)                      /* spill fixsliced.duo:97 */
+    or t1, a1, t1                       /* fixsliced.duo:79 */
+    xor a0, a0, t1                      /* fixsliced.duo:95 */
+    xor t1, t1, s9                      /* fixsliced.duo:97 */
+    xor s1, t1, s1
+    sw s5, 8(a2)                        /* memory */
+    srli s5, a0, 16                     /* fixsliced.duo:77 */
+    slli t1, a0, 16
+    or s5, s5, t1
+    xor s1, s1, s5                      /* fixsliced.duo:97 */
+    xor s1, s1, t5
+    and s5, a3, t3                      /* fixsliced.duo:79 */
+    and t1, a3, s0
+    srli a1, t1, 24
     slli t1, t1, 8
-    or t1, t2, t1
-    sw t0, 32(t5)                       /* memory fixsliced.duo:88 */
-    and t0, t4, t3                      /* fixsliced.duo:70 */
-    srli a5, t0, 24
-    slli t0, t0, 8
-    or t0, a5, t0
-    xor t0, s10, t0
-    srli s10, t0, 14
-    slli t0, t0, 18
-    or t0, s10, t0
-    xor s10, t4, t0                     /* fixsliced.duo:86 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw s9, 36(t5)                       /* memory */
-    xor a7, a7, t1                      /* fixsliced.duo:70 */
-    srli s9, a7, 14
-    slli a7, a7, 18
-    or s9, s9, a7
-    lw t4, 208(sp)                      /* spill */
-    lw t1, 44(a6)                       /* memory fixsliced.duo:88 */
-    xor a7, s5, s9                      /* fixsliced.duo:86 */
-    xor s5, s9, a4                      /* fixsliced.duo:88 */
-    xor s1, s5, s1
-    and s5, s11, a7                     /* fixsliced.duo:70 */
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    lw s9, 204(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t0, a1                      /* fixsliced.duo:88 */
-    and t1, s10, s11                    /* fixsliced.duo:70 */
-    and t2, s10, s0
-    srli a1, t2, 24
-    and a4, s0, a7
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor s5, s5, a4
-    srli a4, s5, 20
-    slli s5, s5, 12
-    or s5, a4, s5
-    xor s1, s1, s5                      /* fixsliced.duo:88 */
-    and s5, t4, a2                      /* fixsliced.duo:70 */
-    slli t2, t2, 8
-    or t2, a1, t2
-    xor t1, t1, t2
-    srli t2, t1, 20
-    slli t1, t1, 12
-    or t1, t2, t1
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    lw t2, 48(a6)                       /* memory */
-    and t1, s9, a2                      /* fixsliced.duo:70 */
-    and a1, s9, t3
-    sw s1, 40(t5)                       /* memory fixsliced.duo:88 */
-    and s1, t3, t4                      /* fixsliced.duo:70 */
-    srli a4, s1, 24
-    slli s1, s1, 8
-    or s1, a4, s1
-    xor s1, s5, s1
-    srli t6, s1, 14
-    slli s1, s1, 18
-    or s5, t6, s1
-    xor s1, t4, s5                      /* fixsliced.duo:86 */
-    xor s5, s5, t2                      /* fixsliced.duo:88 */
-    srli t4, a1, 24                     /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 44(t5)                       /* memory */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 52(a6)                       /* memory */
-    slli t0, a1, 8                      /* fixsliced.duo:70 */
-    or t0, t4, t0
-    xor t0, t1, t0
-    srli t1, t0, 14
-    slli t0, t0, 18
-    lw t4, 56(a6)                       /* memory fixsliced.duo:88 */
-    lw t2, 200(sp)                      /* spill */
-    lw a1, 60(a6)                       /* memory */
-    lw a5, 196(sp)                      /* spill */
-    or t0, t1, t0                       /* fixsliced.duo:70 */
-    xor s9, s9, t0                      /* fixsliced.duo:86 */
-    xor t0, t0, a4                      /* fixsliced.duo:88 */
-    xor t0, t0, s10
-    and s10, s1, s11                    /* fixsliced.duo:70 */
-    xor a7, s5, a7                      /* fixsliced.duo:88 */
-    and t1, s9, s11                     /* fixsliced.duo:70 */
-    and a4, s9, s0
-    srli s5, a4, 24
-    and s2, s0, s1
-    srli s3, s2, 24
-    slli s2, s2, 8
-    or s2, s3, s2
-    xor s10, s10, s2
-    srli s2, s10, 20
-    slli s10, s10, 12
-    or s10, s2, s10
-    xor a7, a7, s10                     /* fixsliced.duo:88 */
-    xor t4, t2, t4
-    xor s1, t4, s1
-    slli t4, a4, 8                      /* fixsliced.duo:70 */
-    xor s10, a5, a1                     /* fixsliced.duo:88 */
-    or s5, s5, t4                       /* fixsliced.duo:70 */
-    xor s5, t1, s5
-    srli t4, s5, 20
-    slli t1, s5, 12
-    or s5, t4, t1
-    xor t0, t0, s5                      /* fixsliced.duo:88 */
-    xor s5, s10, s9
-    and s9, a0, s11                     /* fixsliced.duo:70 */
-    and s10, a0, s0
-    srli t4, s10, 24
-    and t1, s11, a3
-    and a3, a3, s0
-    srli t6, a3, 24
-    slli t2, a3, 8
-    or a3, t6, t2
-    sw a7, 48(t5)                       /* memory fixsliced.duo:88 */
-    slli a7, s10, 8                     /* fixsliced.duo:70 */
-    or a7, t4, a7
-    xor a7, s9, a7
-    srli s9, a7, 20
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 52(t5)                       /* memory */
-    xor t0, t1, a3                      /* fixsliced.duo:70 */
-    srli a3, t0, 20
-    slli t0, t0, 12
-    or t0, a3, t0
-    xor t0, s5, t0                      /* fixsliced.duo:88 */
-    or a3, zero, zero                   /* clear fixsliced.duo:70 */
-    slli a3, a7, 12
-    or a3, s9, a3
-    xor s1, s1, a3                      /* fixsliced.duo:88 */
-    sw s1, 56(t5)                       /* memory */
+    lw s9, 32(a6)                       /* memory fixsliced.duo:97 */
+    or t1, a1, t1                       /* fixsliced.duo:79 */
+    xor t1, s5, t1
+    srli a1, t1, 12
+    slli t1, t1, 20
+    or t1, a1, t1
+    lw a1, 348(sp)                      /* spill fixsliced.duo:97 */
+    xor a3, a3, t1                      /* fixsliced.duo:95 */
+    xor a0, a0, a5                      /* fixsliced.duo:96 */
+    xor s5, t1, t4                      /* fixsliced.duo:97 */
+    sw s1, 16(a2)                       /* memory */
+    xor s1, s5, a0
+    srli s5, a3, 16                     /* fixsliced.duo:77 */
+    slli t1, a3, 16
+    or s5, s5, t1
+    xor s1, s1, s5                      /* fixsliced.duo:97 */
+    xor s1, s1, s6
+    and s5, a4, t3                      /* fixsliced.duo:79 */
+    and s6, a4, s0
+    srli t1, s6, 24
+    lw a0, 40(a6)                       /* memory fixsliced.duo:97 */
+    slli s6, s6, 8                      /* fixsliced.duo:79 */
+    or s6, t1, s6
+    xor s5, s5, s6
+    srli s6, s5, 12
+    slli s5, s5, 20
+    lw t1, 352(sp)                      /* spill fixsliced.duo:97 */
+    or s5, s6, s5                       /* fixsliced.duo:79 */
+    xor s6, a4, s5                      /* fixsliced.duo:95 */
+    xor a3, a3, a5                      /* fixsliced.duo:96 */
+    xor s5, s5, s9                      /* fixsliced.duo:97 */
+    sw s1, 24(a2)                       /* memory */
+    xor s1, s5, a3
+    srli a3, s6, 16                     /* fixsliced.duo:77 */
+    slli s5, s6, 16
+    or a3, a3, s5
+    xor s1, s1, a3                      /* fixsliced.duo:97 */
+    xor s1, s1, a1
+    and a3, a7, t3                      /* fixsliced.duo:79 */
+    and s5, a7, s0
+    lw s9, 48(a6)                       /* memory fixsliced.duo:97 */
+    srli a1, s5, 24                     /* fixsliced.duo:79 */
+    slli s5, s5, 8
+    or s5, a1, s5
+    xor a3, a3, s5
+    srli s5, a3, 12
+    slli a3, a3, 20
+    lw a1, 356(sp)                      /* spill fixsliced.duo:97 */
+    or a3, s5, a3                       /* fixsliced.duo:79 */
+    xor a7, a7, a3                      /* fixsliced.duo:95 */
+    lw a4, 56(a6)                       /* memory fixsliced.duo:97 */
+    xor a3, a3, a0
     sw zero, 0(sp)                      /* clear */
-    sw t0, 60(t5)                       /* memory */
-    lw s0, 188(sp)                      /* spill */
-    jr s0                               /* control */
+    sw s1, 32(a2)                       /* memory */
+    xor s1, a3, s6
+    srli a3, a7, 16                     /* fixsliced.duo:77 */
+    slli s5, a7, 16
+    lw a0, 360(sp)                      /* spill fixsliced.duo:97 */
+    or a3, a3, s5                       /* fixsliced.duo:77 */
+    xor s1, s1, a3                      /* fixsliced.duo:97 */
+    xor s1, s1, t1
+    and a3, s2, t3                      /* fixsliced.duo:79 */
+    and s5, s2, s0
+    srli s6, s5, 24
+    slli s5, s5, 8
+    or s5, s6, s5
+    xor a3, a3, s5
+    srli s5, a3, 12
+    slli a3, a3, 20
+    or a3, s5, a3
+    xor s2, s2, a3                      /* fixsliced.duo:95 */
+    xor a3, a3, s9                      /* fixsliced.duo:97 */
+    xor a3, a3, a7
+    sw s1, 40(a2)                       /* memory */
+    srli s1, s2, 16                     /* fixsliced.duo:77 */
+    slli a7, s2, 16
+    or s1, s1, a7
+    xor s1, a3, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, a1
+    xor a3, t2, a4
+    xor a3, a3, s2
+    srli a7, a5, 16                     /* fixsliced.duo:77 */
+    slli s2, a5, 16
+    or a7, a7, s2
+    xor a3, a3, a7                      /* fixsliced.duo:97 */
+    xor a3, a3, a0
+    sw s1, 48(a2)                       /* memory */
+    sw a3, 56(a2)                       /* memory */
+    jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.11, . - duo_round.11
-    duo_record duo_round.11, "routine"
+    .size duo_mix.11, . - duo_mix.11
+    duo_record duo_mix.11, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
     .balign 4
-    .type duo_round.12, %function
-duo_round.12:
-    or zero, zero, zero                 /* clear */
-    sw t0, 188(sp)                      /* spill */
-    sw a2, 192(sp)                      /* spill */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli a4, a0, 8                      /* fixsliced.duo:68 */
-    lw s3, 0(a6)                        /* memory fixsliced.duo:88 */
-    slli s9, a0, 24                     /* fixsliced.duo:68 */
-    or s9, s9, a4
-    lw a2, 192(sp)                      /* spill */
-    srli s11, a3, 8
-    slli a4, a3, 24
-    or a4, s11, a4
-    xor a3, a3, a4                      /* fixsliced.duo:82 */
-    srli t5, a7, 8                      /* fixsliced.duo:68 */
-    slli s11, a7, 24
-    or s11, t5, s11
-    sw a4, 196(sp)                      /* spill fixsliced.duo:88 */
-    lw t5, 4(a6)                        /* memory */
-    xor a4, a7, s11                     /* fixsliced.duo:86 */
-    xor a7, a0, s9                      /* fixsliced.duo:82 */
-    srli a0, s10, 8                     /* fixsliced.duo:68 */
-    xor s3, s3, s11                     /* fixsliced.duo:88 */
-    xor s11, s3, a7
-    slli s3, s10, 24                    /* fixsliced.duo:68 */
-    or a0, a0, s3
-    xor s3, s10, a0                     /* fixsliced.duo:86 */
-    xor a0, a0, t5                      /* fixsliced.duo:88 */
-    xor a0, a0, a3
-    srli s10, a4, 16                    /* fixsliced.duo:68 */
-    slli t5, a4, 16
-    or s10, s10, t5
-    xor s10, s11, s10                   /* fixsliced.duo:88 */
-    lw t5, 8(a6)                        /* memory */
-    srli s11, s3, 16                    /* fixsliced.duo:68 */
-    sw s10, 0(a2)                       /* memory fixsliced.duo:88 */
-    sw s9, 200(sp)                      /* spill fixsliced.duo:68 */
-    slli s9, s3, 16
-    or s9, s9, s11
-    xor a0, a0, s9                      /* fixsliced.duo:88 */
-    srli s10, t1, 8                     /* fixsliced.duo:68 */
-    slli s9, t1, 24
-    or s9, s10, s9
-    sw a0, 4(a2)                        /* memory fixsliced.duo:88 */
-    srli s11, t4, 8                     /* fixsliced.duo:68 */
-    slli a0, t4, 24
-    or a0, s11, a0
-    lw s10, 16(a6)                      /* memory fixsliced.duo:88 */
-    lw s11, 12(a6)                      /* memory */
-    xor t4, t4, a0                      /* fixsliced.duo:86 */
-    xor a4, a4, a7                      /* fixsliced.duo:87 */
-    xor t1, t1, s9                      /* fixsliced.duo:86 */
-    xor s3, s3, a3                      /* fixsliced.duo:87 */
-    xor s9, t5, s9                      /* fixsliced.duo:88 */
-    lw t5, 20(a6)                       /* memory */
-    xor a0, a0, s11
-    xor a0, a0, s3
-    srli s3, t1, 16                     /* fixsliced.duo:68 */
-    xor s9, a4, s9                      /* fixsliced.duo:88 */
-    slli a4, t1, 16                     /* fixsliced.duo:68 */
-    or a4, s3, a4
-    xor a4, s9, a4                      /* fixsliced.duo:88 */
-    srli s3, t2, 8                      /* fixsliced.duo:68 */
-    srli s11, t4, 16
-    slli s9, t4, 16
-    sw a4, 8(a2)                        /* memory fixsliced.duo:88 */
-    or a4, s11, s9                      /* fixsliced.duo:68 */
-    xor a0, a0, a4                      /* fixsliced.duo:88 */
-    slli a4, t2, 24                     /* fixsliced.duo:68 */
-    or s9, s3, a4
-    xor t2, t2, s9                      /* fixsliced.duo:86 */
-    xor a4, s9, s10                     /* fixsliced.duo:88 */
-    xor t1, a4, t1
-    lw a4, 24(a6)                       /* memory */
-    srli s10, s2, 8                     /* fixsliced.duo:68 */
-    slli s3, s2, 24
-    or s3, s10, s3
-    xor s2, s2, s3                      /* fixsliced.duo:86 */
-    xor s3, s3, t5                      /* fixsliced.duo:88 */
-    xor s9, s3, t4
-    srli s3, t2, 16                     /* fixsliced.duo:68 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a0, 12(a2)                       /* memory */
-    slli a0, t2, 16                     /* fixsliced.duo:68 */
-    or a0, s3, a0
-    xor t1, t1, a0                      /* fixsliced.duo:88 */
-    srli t4, t0, 8                      /* fixsliced.duo:68 */
-    srli s10, s2, 16
-    slli t5, s2, 16
-    slli a0, t0, 24
-    or a0, t4, a0
-    sw t1, 16(a2)                       /* memory fixsliced.duo:88 */
-    or t1, s10, t5                      /* fixsliced.duo:68 */
-    xor s9, s9, t1                      /* fixsliced.duo:88 */
-    srli s3, a1, 8                      /* fixsliced.duo:68 */
-    slli t4, a1, 24
-    or t4, s3, t4
-    xor t1, a1, t4                      /* fixsliced.duo:86 */
-    xor t2, t2, a7                      /* fixsliced.duo:87 */
-    xor t0, t0, a0                      /* fixsliced.duo:86 */
-    lw a1, 32(a6)                       /* memory fixsliced.duo:88 */
-    lw s3, 28(a6)                       /* memory */
-    lw s10, 36(a6)                      /* memory */
-    xor s2, s2, a3                      /* fixsliced.duo:87 */
-    xor a0, a0, a4                      /* fixsliced.duo:88 */
-    xor t2, a0, t2
-    sw zero, 0(sp)                      /* clear */
-    sw s9, 20(a2)                       /* memory */
-    xor s9, t4, s3
-    xor s9, s9, s2
-    srli a0, t0, 16                     /* fixsliced.duo:68 */
-    slli a4, t0, 16
-    or a0, a0, a4
-    srli a4, s1, 8
-    srli s2, t1, 16
-    slli s3, t1, 16
-    xor t2, t2, a0                      /* fixsliced.duo:88 */
-    slli t4, s1, 24                     /* fixsliced.duo:68 */
-    or a0, a4, t4
-    or a4, s2, s3
-    xor s9, s9, a4                      /* fixsliced.duo:88 */
-    srli a4, s7, 8                      /* fixsliced.duo:68 */
-    slli s2, s7, 24
-    or a4, a4, s2
-    xor s2, s7, a4                      /* fixsliced.duo:86 */
-    lw s3, 40(a6)                       /* memory fixsliced.duo:88 */
-    xor t0, t0, a7                      /* fixsliced.duo:87 */
-    xor s1, s1, a0                      /* fixsliced.duo:86 */
-    xor t1, t1, a3                      /* fixsliced.duo:87 */
-    xor a0, a0, a1                      /* fixsliced.duo:88 */
-    xor t0, a0, t0
-    srli a0, s1, 16                     /* fixsliced.duo:68 */
-    sw t2, 24(a2)                       /* memory fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear */
-    sw s9, 28(a2)                       /* memory */
-    xor s9, a4, s10
-    xor s9, s9, t1
-    slli t1, s1, 16                     /* fixsliced.duo:68 */
-    or t1, a0, t1
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    srli t1, s5, 8                      /* fixsliced.duo:68 */
-    srli t2, s2, 16
-    slli a1, s2, 16
-    slli t4, s5, 24
-    or t1, t1, t4
-    or t2, t2, a1
-    xor s9, s9, t2                      /* fixsliced.duo:88 */
-    srli t4, s6, 8                      /* fixsliced.duo:68 */
-    slli t2, s6, 24
-    or t4, t4, t2
-    lw a0, 48(a6)                       /* memory fixsliced.duo:88 */
-    lw a1, 44(a6)                       /* memory */
-    lw a4, 52(a6)                       /* memory */
-    xor t2, t1, s5                      /* fixsliced.duo:86 */
-    xor t1, t1, s3                      /* fixsliced.duo:88 */
-    xor s1, t1, s1
-    sw t0, 32(a2)                       /* memory */
-    xor t0, s6, t4                      /* fixsliced.duo:86 */
-    xor s5, a1, t4                      /* fixsliced.duo:88 */
-    xor s5, s5, s2
-    sw zero, 0(sp)                      /* clear */
-    sw s9, 36(a2)                       /* memory */
-    srli s9, t2, 16                     /* fixsliced.duo:68 */
-    slli t1, t2, 16
-    or s9, s9, t1
-    xor s1, s1, s9                      /* fixsliced.duo:88 */
-    srli s9, a5, 8                      /* fixsliced.duo:68 */
-    lw t1, 56(a6)                       /* memory fixsliced.duo:88 */
-    lw a1, 200(sp)                      /* spill */
-    lw s2, 60(a6)                       /* memory */
-    lw s3, 196(sp)                      /* spill */
-    srli s6, t0, 16                     /* fixsliced.duo:68 */
-    slli s7, t0, 16
-    or s6, s6, s7
-    xor s5, s5, s6                      /* fixsliced.duo:88 */
-    slli s6, a5, 24                     /* fixsliced.duo:68 */
-    or s9, s9, s6
-    sw s1, 40(a2)                       /* memory fixsliced.duo:88 */
-    srli s1, t6, 8                      /* fixsliced.duo:68 */
-    slli s7, t6, 24
-    or s1, s1, s7
-    xor t4, t6, s1                      /* fixsliced.duo:86 */
-    srli s6, t4, 16                     /* fixsliced.duo:68 */
-    xor a0, s9, a0                      /* fixsliced.duo:88 */
-    xor a5, a5, s9                      /* fixsliced.duo:86 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw s5, 44(a2)                       /* memory */
-    xor s5, s1, a4
-    xor t0, t0, s5
-    srli s1, a5, 16                     /* fixsliced.duo:68 */
-    xor t2, a0, t2                      /* fixsliced.duo:88 */
-    slli s9, a5, 16                     /* fixsliced.duo:68 */
-    or s1, s1, s9
-    xor s1, t2, s1                      /* fixsliced.duo:88 */
-    xor s5, a1, t1
-    slli t1, t4, 16                     /* fixsliced.duo:68 */
+    .type duo_mix.12, %function
+duo_mix.12:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:103 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a3, 24(a2)                       /* memory */
+    lw a4, 32(a2)                       /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw t4, 56(a2)                       /* memory */
+    lui t3, 0xc0c0c                     /* control fixsliced.duo:79 */
+    addi t3, t3, 192                    /* control */
+    lw t5, 0(a6)                        /* memory fixsliced.duo:97 */
+    and t2, t4, t3                      /* fixsliced.duo:79 */
+    lui s0, 0x3f3f4                     /* control */
+    addi s0, s0, -193                   /* control */
+    and a1, t4, s0
+    srli a5, a1, 24
+    slli a1, a1, 8
+    or a1, a5, a1
+    xor t2, t2, a1
+    srli a1, t2, 14
+    slli t2, t2, 18
+    lw a5, 364(sp)                      /* spill */
+    or t2, a1, t2
+    xor a1, t4, t2                      /* fixsliced.duo:91 */
+    and t4, t1, t3                      /* fixsliced.duo:79 */
+    and t6, t1, s0
+    srli s5, t6, 24
+    slli t6, t6, 8
+    or s5, s5, t6
+    xor s5, t4, s5
+    srli t4, s5, 14
+    slli s5, s5, 18
+    or s5, t4, s5
+    xor t1, t1, s5                      /* fixsliced.duo:95 */
+    xor s5, s5, t5                      /* fixsliced.duo:97 */
+    xor s5, s5, a1
+    lw t4, 8(a6)                        /* memory */
+    lui s4, 0xf0f0f                     /* control fixsliced.duo:79 */
+    addi s4, s4, 240                    /* control */
+    and t5, t1, s4
+    lui s8, 0xf0f1                      /* control */
+    addi s8, s8, -241                   /* control */
+    and t6, t1, s8
+    srli s6, t6, 24
+    slli t6, t6, 8
+    or s6, s6, t6
+    xor s6, t5, s6
+    srli t5, s6, 20
+    lw t6, 368(sp)                      /* spill */
+    slli s6, s6, 12
+    or s6, t5, s6
+    xor s5, s5, s6                      /* fixsliced.duo:97 */
+    xor s5, s5, a5
+    and a5, s1, t3                      /* fixsliced.duo:79 */
+    and s6, s1, s0
+    srli t5, s6, 24
+    slli s6, s6, 8
+    or s6, t5, s6
+    xor a5, a5, s6
+    srli s6, a5, 14
+    slli a5, a5, 18
+    or a5, s6, a5
+    lw s6, 16(a6)                       /* memory fixsliced.duo:97 */
+    xor s1, s1, a5                      /* fixsliced.duo:95 */
+    xor t1, t1, a1                      /* fixsliced.duo:96 */
+    xor a5, a5, t4                      /* fixsliced.duo:97 */
+    xor t1, a5, t1
+    sw s5, 0(a2)                        /* memory */
+    and s5, s1, s4                      /* fixsliced.duo:79 */
+    and a5, s1, s8
+    srli t4, a5, 24
+    slli a5, a5, 8
+    or a5, t4, a5
+    xor s5, s5, a5
+    lw t4, 372(sp)                      /* spill */
+    srli a5, s5, 20
+    slli s5, s5, 12
+    or a5, a5, s5
+    xor t1, t1, a5                      /* fixsliced.duo:97 */
+    xor t1, t1, t6
+    and a5, a0, t3                      /* fixsliced.duo:79 */
+    and s5, a0, s0
+    srli t5, s5, 24
+    slli s5, s5, 8
+    or s5, t5, s5
+    xor a5, a5, s5
+    srli s5, a5, 14
+    slli a5, a5, 18
+    or a5, s5, a5
+    lw s5, 24(a6)                       /* memory fixsliced.duo:97 */
+    xor a0, a0, a5                      /* fixsliced.duo:95 */
+    xor a5, a5, s6                      /* fixsliced.duo:97 */
+    xor s1, a5, s1
+    and a5, a0, s4                      /* fixsliced.duo:79 */
+    sw t1, 8(a2)                        /* memory fixsliced.duo:97 */
+    and t1, a0, s8                      /* fixsliced.duo:79 */
+    srli s6, t1, 24
+    slli t1, t1, 8
     or t1, s6, t1
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    xor s5, a5, s5
-    srli t1, a7, 16                     /* fixsliced.duo:68 */
-    xor t2, s3, s2                      /* fixsliced.duo:88 */
-    xor s9, t2, t4
-    slli a7, a7, 16                     /* fixsliced.duo:68 */
-    or a7, t1, a7
-    sw s1, 48(a2)                       /* memory fixsliced.duo:88 */
-    srli s1, a3, 16                     /* fixsliced.duo:68 */
-    slli a3, a3, 16
-    or s1, s1, a3
-    xor s1, s9, s1                      /* fixsliced.duo:88 */
-    sw s1, 60(a2)                       /* memory */
-    sw t0, 52(a2)                       /* memory */
-    xor t0, s5, a7
-    sw t0, 56(a2)                       /* memory */
-    lw a2, 188(sp)                      /* spill */
-    jr a2                               /* control */
+    xor t1, a5, t1
+    srli a5, t1, 20
+    lw s6, 376(sp)                      /* spill */
+    slli t1, t1, 12
+    or t1, a5, t1
+    xor t1, s1, t1                      /* fixsliced.duo:97 */
+    xor s1, t1, t4
+    and t1, a3, t3                      /* fixsliced.duo:79 */
+    and a5, a3, s0
+    srli t4, a5, 24
+    slli a5, a5, 8
+    or a5, t4, a5
+    xor t1, t1, a5
+    srli a5, t1, 14
+    slli t1, t1, 18
+    or t1, a5, t1
+    xor a3, a3, t1                      /* fixsliced.duo:95 */
+    lw a5, 32(a6)                       /* memory fixsliced.duo:97 */
+    xor a0, a0, a1                      /* fixsliced.duo:96 */
+    xor s5, t1, s5                      /* fixsliced.duo:97 */
+    xor s5, s5, a0
+    sw s1, 16(a2)                       /* memory */
+    and s1, a3, s4                      /* fixsliced.duo:79 */
+    and t1, a3, s8
+    srli a0, t1, 24
+    slli t1, t1, 8
+    or t1, a0, t1
+    xor s1, s1, t1
+    srli t1, s1, 20
+    lw a0, 380(sp)                      /* spill */
+    slli s1, s1, 12
+    or s1, t1, s1
+    xor s1, s5, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, s6
+    and s5, a4, t3                      /* fixsliced.duo:79 */
+    and s6, a4, s0
+    srli t1, s6, 24
+    slli s6, s6, 8
+    or s6, t1, s6
+    xor s5, s5, s6
+    srli s6, s5, 14
+    slli s5, s5, 18
+    or s5, s6, s5
+    lw s6, 40(a6)                       /* memory fixsliced.duo:97 */
+    xor t1, a4, s5                      /* fixsliced.duo:95 */
+    xor a3, a3, a1                      /* fixsliced.duo:96 */
+    xor s5, s5, a5                      /* fixsliced.duo:97 */
+    xor a3, s5, a3
+    sw s1, 24(a2)                       /* memory */
+    and s1, t1, s4                      /* fixsliced.duo:79 */
+    and s5, t1, s8
+    srli a4, s5, 24
+    slli s5, s5, 8
+    or s5, a4, s5
+    xor s1, s1, s5
+    lw a4, 384(sp)                      /* spill */
+    srli s5, s1, 20
+    slli s1, s1, 12
+    or s1, s5, s1
+    xor s1, a3, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, a0
+    and a3, a7, t3                      /* fixsliced.duo:79 */
+    and s5, a7, s0
+    srli a0, s5, 24
+    slli s5, s5, 8
+    or s5, a0, s5
+    xor a3, a3, s5
+    srli s5, a3, 14
+    slli a3, a3, 18
+    lw a0, 48(a6)                       /* memory fixsliced.duo:97 */
+    or a3, s5, a3                       /* fixsliced.duo:79 */
+    xor a7, a7, a3                      /* fixsliced.duo:95 */
+    xor a3, a3, s6                      /* fixsliced.duo:97 */
+    xor a3, a3, t1
+    and s5, a7, s4                      /* fixsliced.duo:79 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:97 */
+    sw s1, 32(a2)                       /* memory */
+    and s1, a7, s8                      /* fixsliced.duo:79 */
+    srli s6, s1, 24
+    slli s1, s1, 8
+    or s1, s6, s1
+    xor s1, s5, s1
+    srli s5, s1, 20
+    lw s6, 388(sp)                      /* spill */
+    slli s1, s1, 12
+    or s1, s5, s1
+    lw s5, 56(a6)                       /* memory fixsliced.duo:97 */
+    xor s1, a3, s1
+    xor s1, s1, a4
+    and a3, s2, t3                      /* fixsliced.duo:79 */
+    and t1, s2, s0
+    srli a4, t1, 24
+    slli t1, t1, 8
+    or t1, a4, t1
+    xor a3, a3, t1
+    srli t1, a3, 14
+    slli a3, a3, 18
+    or a3, t1, a3
+    lw t1, 392(sp)                      /* spill */
+    xor s2, s2, a3                      /* fixsliced.duo:95 */
+    xor a3, a3, a0                      /* fixsliced.duo:97 */
+    xor a3, a3, a7
+    sw s1, 40(a2)                       /* memory */
+    and s1, s2, s4                      /* fixsliced.duo:79 */
+    and a7, s2, s8
+    srli a0, a7, 24
+    slli a7, a7, 8
+    or a7, a0, a7
+    xor s1, s1, a7
+    srli a7, s1, 20
+    slli s1, s1, 12
+    or s1, a7, s1
+    xor s1, a3, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, s6
+    xor a3, t2, s5
+    xor a3, a3, s2
+    and a7, a1, s4                      /* fixsliced.duo:79 */
+    and s2, a1, s8
+    srli s5, s2, 24
+    slli s2, s2, 8
+    or s2, s5, s2
+    xor a7, a7, s2
+    srli s2, a7, 20
+    slli a7, a7, 12
+    or a7, s2, a7
+    xor a3, a3, a7                      /* fixsliced.duo:97 */
+    xor a3, a3, t1
+    sw s1, 48(a2)                       /* memory */
+    sw a3, 56(a2)                       /* memory */
+    jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.12, . - duo_round.12
-    duo_record duo_round.12, "routine"
+    .size duo_mix.12, . - duo_mix.12
+    duo_record duo_mix.12, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
     .balign 4
-    .type duo_finish.13, %function
-duo_finish.13:
-    or zero, zero, zero                 /* clear */
-    sw t0, 188(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a4, 0(a6)                        /* memory fixsliced.duo:109 */
-    lw s3, 8(a6)                        /* memory */
-    lw s9, 4(a6)                        /* memory */
-    lw s11, 12(a6)                      /* memory */
-    lw t5, 16(a6)                       /* memory */
-    xor a4, a7, a4
-    lw a7, 24(a6)                       /* memory */
-    sw a4, 192(sp)                      /* spill */
-    lw a4, 20(a6)                       /* memory */
-    sw a3, 196(sp)                      /* spill */
-    lw a3, 28(a6)                       /* memory */
+    .type duo_mix.13, %function
+duo_mix.13:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:103 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a3, 24(a2)                       /* memory */
+    lw a4, 32(a2)                       /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw t4, 56(a2)                       /* memory */
+    lw t5, 0(a6)                        /* memory fixsliced.duo:97 */
+    lw t2, 396(sp)                      /* spill */
+    lw a1, 8(a6)                        /* memory */
+    srli a5, t4, 8                      /* fixsliced.duo:77 */
+    lw t6, 400(sp)                      /* spill fixsliced.duo:97 */
+    slli s5, t4, 24                     /* fixsliced.duo:77 */
+    or a5, a5, s5
+    xor s5, t4, a5                      /* fixsliced.duo:91 */
+    srli t4, t1, 8                      /* fixsliced.duo:77 */
+    slli s6, t1, 24
+    or s6, t4, s6
+    lw t4, 16(a6)                       /* memory fixsliced.duo:97 */
+    xor t1, t1, s6                      /* fixsliced.duo:95 */
+    xor s6, s6, t5                      /* fixsliced.duo:97 */
+    xor s6, s6, s5
+    srli t5, t1, 16                     /* fixsliced.duo:77 */
+    lw s9, 404(sp)                      /* spill fixsliced.duo:97 */
+    slli s10, t1, 16                    /* fixsliced.duo:77 */
+    or s10, t5, s10
+    xor s6, s6, s10                     /* fixsliced.duo:97 */
+    xor s6, s6, t2
+    srli t2, s1, 8                      /* fixsliced.duo:77 */
+    slli s10, s1, 24
+    or t2, t2, s10
+    xor s1, s1, t2                      /* fixsliced.duo:95 */
+    lw s10, 24(a6)                      /* memory fixsliced.duo:97 */
+    xor t1, t1, s5                      /* fixsliced.duo:96 */
+    xor t2, t2, a1                      /* fixsliced.duo:97 */
+    xor t1, t2, t1
+    srli t2, s1, 16                     /* fixsliced.duo:77 */
+    slli a1, s1, 16
+    lw t5, 408(sp)                      /* spill fixsliced.duo:97 */
+    or t2, t2, a1                       /* fixsliced.duo:77 */
+    sw s6, 0(a2)                        /* memory fixsliced.duo:97 */
+    xor t1, t1, t2
+    xor t1, t1, t6
+    srli t2, a0, 8                      /* fixsliced.duo:77 */
+    slli a1, a0, 24
+    or t2, t2, a1
+    xor a0, a0, t2                      /* fixsliced.duo:95 */
+    lw a1, 32(a6)                       /* memory fixsliced.duo:97 */
+    xor s6, t2, t4
+    xor s1, s6, s1
+    srli s6, a0, 16                     /* fixsliced.duo:77 */
+    slli t2, a0, 16
+    or s6, s6, t2
+    lw t4, 412(sp)                      /* spill fixsliced.duo:97 */
+    xor s1, s1, s6
+    sw t1, 8(a2)                        /* memory */
+    xor s1, s1, s9
+    srli s6, a3, 8                      /* fixsliced.duo:77 */
+    slli t1, a3, 24
+    or s6, s6, t1
+    xor a3, a3, s6                      /* fixsliced.duo:95 */
+    lw t1, 40(a6)                       /* memory fixsliced.duo:97 */
+    xor t2, a0, s5                      /* fixsliced.duo:96 */
+    xor s6, s6, s10                     /* fixsliced.duo:97 */
+    xor s6, s6, t2
+    srli s9, a3, 16                     /* fixsliced.duo:77 */
+    slli t2, a3, 16
+    lw a0, 416(sp)                      /* spill fixsliced.duo:97 */
+    or s9, s9, t2                       /* fixsliced.duo:77 */
+    sw s1, 16(a2)                       /* memory fixsliced.duo:97 */
+    xor s1, s6, s9
+    xor s1, s1, t5
+    srli s6, a4, 8                      /* fixsliced.duo:77 */
+    slli s9, a4, 24
+    or s6, s6, s9
+    lw t2, 48(a6)                       /* memory fixsliced.duo:97 */
+    xor s9, a4, s6                      /* fixsliced.duo:95 */
+    xor a3, a3, s5                      /* fixsliced.duo:96 */
+    xor s6, s6, a1                      /* fixsliced.duo:97 */
+    xor a3, s6, a3
+    srli s6, s9, 16                     /* fixsliced.duo:77 */
+    slli a1, s9, 16
+    lw a4, 420(sp)                      /* spill fixsliced.duo:97 */
+    or s6, s6, a1                       /* fixsliced.duo:77 */
+    sw s1, 24(a2)                       /* memory fixsliced.duo:97 */
+    xor s1, a3, s6
+    lw a1, 56(a6)                       /* memory */
+    xor s1, s1, t4
+    srli a3, a7, 8                      /* fixsliced.duo:77 */
+    slli s6, a7, 24
+    or a3, a3, s6
+    lw s10, 424(sp)                     /* spill fixsliced.duo:97 */
+    xor a7, a7, a3                      /* fixsliced.duo:95 */
+    xor a3, a3, t1                      /* fixsliced.duo:97 */
+    xor a3, a3, s9
+    srli s6, a7, 16                     /* fixsliced.duo:77 */
+    slli s9, a7, 16
+    or s6, s6, s9
+    xor a3, a3, s6                      /* fixsliced.duo:97 */
     sw zero, 0(sp)                      /* clear */
-    sw a0, 200(sp)                      /* spill */
-    lw a0, 32(a6)                       /* memory */
-    xor s9, s10, s9
-    lw s10, 40(a6)                      /* memory */
-    sw s9, 204(sp)                      /* spill */
-    lw s9, 36(a6)                       /* memory */
-    sw t6, 208(sp)                      /* spill */
-    lw t6, 44(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 212(sp)                      /* spill */
-    lw a5, 48(a6)                       /* memory */
-    xor t1, t1, s3
+    sw s1, 32(a2)                       /* memory */
+    xor s1, a3, a0
+    srli a3, s2, 8                      /* fixsliced.duo:77 */
+    slli s6, s2, 24
+    or a3, a3, s6
+    xor s2, s2, a3                      /* fixsliced.duo:95 */
+    xor a3, a3, t2                      /* fixsliced.duo:97 */
+    xor a3, a3, a7
+    srli a7, s2, 16                     /* fixsliced.duo:77 */
+    slli s6, s2, 16
+    or a7, a7, s6
+    xor a3, a3, a7                      /* fixsliced.duo:97 */
+    xor a3, a3, a4
+    xor a7, a5, a1
+    sw s1, 40(a2)                       /* memory */
+    xor s1, a7, s2
+    srli a7, s5, 16                     /* fixsliced.duo:77 */
+    slli s2, s5, 16
+    or a7, a7, s2
+    xor s1, s1, a7                      /* fixsliced.duo:97 */
+    xor s1, s1, s10
+    sw a3, 48(a2)                       /* memory */
+    sw s1, 56(a2)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_mix.13, . - duo_mix.13
+    duo_record duo_mix.13, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .balign 4
+    .type duo_finish.14, %function
+duo_finish.14:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:141 */
+    lw t2, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a1, 24(a2)                       /* memory */
+    lw a3, 32(a2)                       /* memory */
+    lw a4, 40(a2)                       /* memory */
+    lw a5, 48(a2)                       /* memory */
+    lw a7, 56(a2)                       /* memory */
+    lw t4, 0(a6)                        /* memory */
+    lw t5, 8(a6)                        /* memory */
+    lw t6, 16(a6)                       /* memory */
+    lw s1, 24(a6)                       /* memory */
+    lw s2, 32(a6)                       /* memory */
+    lw s3, 40(a6)                       /* memory */
+    lw s5, 48(a6)                       /* memory */
+    lw s6, 56(a6)                       /* memory */
+    xor t1, t1, t4
     xor t2, t2, t5
-    xor s3, t4, s11
-    lw s11, 56(a6)                      /* memory */
-    lw t4, 52(a6)                       /* memory */
-    lw t5, 60(a6)                       /* memory */
-    xor a4, s2, a4
-    xor t0, t0, a7
-    lw a7, 212(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, a3
-    xor s1, s1, a0
-    lw a0, 200(sp)                      /* spill */
-    lw a3, 208(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor s2, s7, s9
-    lw s7, 196(sp)                      /* spill */
-    xor s5, s5, s10
-    lw s9, 192(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, t6
-    xor a5, a7, a5
-    xor a0, a0, s11
-    xor a3, a3, t4
-    xor a7, s7, t5
+    xor a0, a0, t6
+    lw t4, 28(sp)                       /* spill */
+    xor s1, a1, s1
+    lw a1, 32(sp)                       /* spill */
+    xor a3, a3, s2
+    lw s2, 36(sp)                       /* spill */
+    xor a4, a4, s3
+    lw s3, 40(sp)                       /* spill */
+    xor a5, a5, s5
+    lw s5, 44(sp)                       /* spill */
+    xor a7, a7, s6
+    lw s6, 48(sp)                       /* spill */
 duo_reveal.0:
-    xor t1, t1, s3                      /* boundary.duo:10 */
+    xor t1, t1, t4                      /* boundary.duo:19 */
+    lw t4, 52(sp)                       /* spill */
 duo_reveal.1:
-    xor t2, t2, a4
+    xor t2, t2, a1
+    lw a1, 56(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
 duo_reveal.2:
-    xor a1, t0, a1
+    xor a0, a0, s2
 duo_reveal.3:
-    xor t0, s1, s2
+    xor s1, s1, s3
 duo_reveal.4:
-    xor a4, s5, s6
+    xor a3, a3, s5
 duo_reveal.5:
-    xor a5, a5, a3
+    xor a4, a4, s6
 duo_reveal.6:
-    xor a7, a0, a7
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 204(sp)                      /* spill */
+    xor a5, a5, t4
 duo_reveal.7:
-    xor s1, s9, s1
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a3, t0                           /* spill */
+    xor a7, a7, a1
+    sw t0, 460(sp)                      /* spill */
+    mv a1, s1                           /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    xor t0, t1, a3                      /* fixsliced.duo:30 */
+    xor t0, t1, a3                      /* fixsliced.duo:35 */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
     and t0, t0, a2
-    xor t1, t1, t0                      /* fixsliced.duo:31 */
-    xor t0, a3, t0                      /* fixsliced.duo:32 */
-    xor s1, t2, a4                      /* fixsliced.duo:30 */
+    xor t1, t1, t0                      /* fixsliced.duo:36 */
+    xor t0, a3, t0                      /* fixsliced.duo:37 */
+    xor s1, t4, a1                      /* fixsliced.duo:35 */
     and s1, s1, a2
-    xor t2, t2, s1                      /* fixsliced.duo:31 */
-    xor s1, a4, s1                      /* fixsliced.duo:32 */
-    xor a3, a0, a5                      /* fixsliced.duo:30 */
-    and a3, a3, a2
-    xor a0, a0, a3                      /* fixsliced.duo:31 */
-    xor a3, a5, a3                      /* fixsliced.duo:32 */
-    xor a4, a1, a7                      /* fixsliced.duo:30 */
+    xor a3, t4, s1                      /* fixsliced.duo:36 */
+    xor s1, a1, s1                      /* fixsliced.duo:37 */
+    xor a1, a0, a4                      /* fixsliced.duo:35 */
+    and a1, a1, a2
+    xor a0, a0, a1                      /* fixsliced.duo:36 */
+    xor a1, a4, a1                      /* fixsliced.duo:37 */
+    xor a4, t2, a7                      /* fixsliced.duo:35 */
     and a4, a4, a2
-    xor a1, a1, a4                      /* fixsliced.duo:31 */
-    xor a4, a7, a4                      /* fixsliced.duo:32 */
-    sw t1, 0(t3)                        /* memory fixsliced.duo:109 */
+    xor t2, t2, a4                      /* fixsliced.duo:36 */
+    xor a4, a7, a4                      /* fixsliced.duo:37 */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:141 */
     sw a0, 4(t3)                        /* memory */
     sw t0, 8(t3)                        /* memory */
-    sw a3, 12(t3)                       /* memory */
-    sw t2, 16(t3)                       /* memory */
-    sw a1, 20(t3)                       /* memory */
+    sw a1, 12(t3)                       /* memory */
+    sw a3, 16(t3)                       /* memory */
+    sw t2, 20(t3)                       /* memory */
     sw s1, 24(t3)                       /* memory */
     sw a4, 28(t3)                       /* memory */
-    lw a2, 188(sp)                      /* spill */
+    lw a2, 460(sp)                      /* spill */
     jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.13, . - duo_finish.13
-    duo_record duo_finish.13, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_finish.14, . - duo_finish.14
+    duo_record duo_finish.14, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10071 modelled cycles, 368 stack bytes, 10248 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 9528 instructions run: 6644 logic, 1061 clear, 1060 spill, 520 memory, 243 control
+ * 7318 modelled cycles, 656 stack bytes, 10544 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 6813 instructions run: 4398 logic, 842 clear, 695 spill, 576 memory, 302 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
     .balign 4
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
-    addi sp, sp, -368                   /* control duo_aes.duo:20 */
-    sw s0, 304(sp)                      /* control */
-    sw s1, 308(sp)                      /* control */
-    sw s2, 312(sp)                      /* control */
-    sw s3, 316(sp)                      /* control */
-    sw s4, 320(sp)                      /* control */
-    sw s5, 324(sp)                      /* control */
-    sw s6, 328(sp)                      /* control */
-    sw s7, 332(sp)                      /* control */
-    sw s8, 336(sp)                      /* control */
-    sw s9, 340(sp)                      /* control */
-    sw s10, 344(sp)                     /* control */
-    sw s11, 348(sp)                     /* control */
-    sw ra, 352(sp)                      /* control */
+    addi sp, sp, -656                   /* control duo_aes.duo:31 */
+    sw s0, 592(sp)                      /* control */
+    sw s1, 596(sp)                      /* control */
+    sw s2, 600(sp)                      /* control */
+    sw s3, 604(sp)                      /* control */
+    sw s4, 608(sp)                      /* control */
+    sw s5, 612(sp)                      /* control */
+    sw s6, 616(sp)                      /* control */
+    sw s7, 620(sp)                      /* control */
+    sw s8, 624(sp)                      /* control */
+    sw s9, 628(sp)                      /* control */
+    sw s10, 632(sp)                     /* control */
+    sw s11, 636(sp)                     /* control */
+    sw ra, 640(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes128_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4017,80 +3997,135 @@ duo_aes128_encrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 216(sp)                      /* spill */
-    sw a2, 220(sp)                      /* spill */
-    addi s0, sp, 232                    /* control */
-    mv t3, a2                           /* spill */
+    sw a0, 512(sp)                      /* spill */
+    sw a2, 516(sp)                      /* spill */
+    addi t3, sp, 528                    /* control */
     mv a2, a1                           /* spill */
     mv a6, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.7                 /* control */
+    jal t0, duo_enter.7                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 2                    /* control */
-    lw a2, 220(sp)                      /* spill */
-.Lduo_aes128_encrypt_batch_1:
-    addi a6, a2, 64                     /* control fixsliced.duo:117 */
-    sw s0, 224(sp)                      /* spill */
-    sw a2, 228(sp)                      /* spill */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 228(sp)                      /* spill */
-    addi a6, s0, 128                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a6, s0, 192                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 228(sp)                      /* spill */
-    addi a6, s0, 256                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.12                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 224(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:116 */
-    addi a2, a2, -1                     /* control */
-    mv a6, s0                           /* spill */
-    mv s0, a2                           /* spill */
+    addi a2, sp, 528                    /* control */
+    lw a6, 516(sp)                      /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    mv a2, a6                           /* spill */
-    bnez s0, .Lduo_aes128_encrypt_batch_1 /* control */
+    jal t0, duo_start.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 576                    /* control fixsliced.duo:119 */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    addi a2, zero, 2                    /* control */
+    lw a6, 516(sp)                      /* spill */
+.Lduo_aes128_encrypt_batch_1:
+    sw a2, 520(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 640                    /* control fixsliced.duo:120 */
-    lw t3, 216(sp)                      /* spill */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.13               /* control */
+    addi a2, a6, 64                     /* control fixsliced.duo:116 */
+    sw a6, 524(sp)                      /* spill */
+    mv a6, a2                           /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.10                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:20 */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
+    addi a6, s0, 128                    /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
+    addi a6, s0, 192                    /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
+    addi a6, s0, 256                    /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 520(sp)                      /* spill */
+    addi a6, s0, 256                    /* control fixsliced.duo:152 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes128_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 516(sp)                      /* spill */
+    addi a6, s0, 576                    /* control fixsliced.duo:116 */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 516(sp)                      /* spill */
+    addi a6, s0, 640                    /* control fixsliced.duo:157 */
+    lw t3, 512(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_finish.14               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:31 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
@@ -4113,8 +4148,10 @@ duo_aes128_encrypt_batch:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes128_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4134,32 +4171,32 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s11, 348(sp)                     /* control */
-    lw s10, 344(sp)                     /* control */
-    lw s9, 340(sp)                      /* control */
-    lw s8, 336(sp)                      /* control */
-    lw s7, 332(sp)                      /* control */
-    lw s6, 328(sp)                      /* control */
-    lw s5, 324(sp)                      /* control */
-    lw s4, 320(sp)                      /* control */
-    lw s3, 316(sp)                      /* control */
-    lw s2, 312(sp)                      /* control */
-    lw s1, 308(sp)                      /* control */
-    lw s0, 304(sp)                      /* control */
-    addi sp, sp, 368                    /* control */
+    lw ra, 640(sp)                      /* control */
+    lw s11, 636(sp)                     /* control */
+    lw s10, 632(sp)                     /* control */
+    lw s9, 628(sp)                      /* control */
+    lw s8, 624(sp)                      /* control */
+    lw s7, 620(sp)                      /* control */
+    lw s6, 616(sp)                      /* control */
+    lw s5, 612(sp)                      /* control */
+    lw s4, 608(sp)                      /* control */
+    lw s3, 604(sp)                      /* control */
+    lw s2, 600(sp)                      /* control */
+    lw s1, 596(sp)                      /* control */
+    lw s0, 592(sp)                      /* control */
+    addi sp, sp, 656                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
-    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
+    duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
     .balign 4
-    .type duo_start.15, %function
-duo_start.15:
-    lw t1, 0(a2)                        /* memory fixsliced.duo:38 */
+    .type duo_enter.16, %function
+duo_enter.16:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
     lw t2, 32(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a1, 36(a2)                       /* memory */
@@ -4175,178 +4212,31 @@ duo_start.15:
     lw s3, 56(a2)                       /* memory */
     lw s5, 28(a2)                       /* memory */
     lw s6, 60(a2)                       /* memory */
-    sw t0, 64(sp)                       /* spill */
-    sw a6, 68(sp)                       /* spill */
-    jal t0, duo_transpose.3             /* control */
+    sw t0, 460(sp)                      /* spill */
+    sw a6, 464(sp)                      /* spill */
+    jal t0, duo_transpose.2             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 68(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory fixsliced.duo:105 */
-    lw s10, 8(a2)                       /* memory */
-    lw s11, 4(a2)                       /* memory */
-    lw t5, 12(a2)                       /* memory */
-    lw t6, 16(a2)                       /* memory */
+    lw a2, 464(sp)                      /* spill */
+    sw t1, 0(a2)                        /* memory fixsliced.duo:130 */
+    sw s9, 8(a2)                        /* memory */
+    sw t2, 4(a2)                        /* memory */
+    sw a1, 12(a2)                       /* memory */
+    sw a3, 16(a2)                       /* memory */
     or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    lw t1, 24(a2)                       /* memory */
-    sw t0, 72(sp)                       /* spill */
-    lw t0, 20(a2)                       /* memory */
-    sw s6, 76(sp)                       /* spill */
-    lw s6, 28(a2)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s3, 80(sp)                       /* spill */
-    lw s3, 32(a2)                       /* memory */
-    xor t2, t2, s11
-    lw s11, 40(a2)                      /* memory */
-    sw t2, 84(sp)                       /* spill */
-    lw t2, 36(a2)                       /* memory */
-    sw s5, 88(sp)                       /* spill */
-    lw s5, 44(a2)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s2, 92(sp)                       /* spill */
-    lw s2, 48(a2)                       /* memory */
-    xor s9, s9, s10
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, t6
-    xor a1, a1, t5
-    lw s10, 56(a2)                      /* memory */
-    lw t5, 52(a2)                       /* memory */
-    lw t6, 60(a2)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t0, a5, t0
-    xor t1, a4, t1
-    lw a4, 92(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a5, a7, s6
-    xor a7, s7, s3
-    lw s3, 80(sp)                       /* spill */
-    lw s6, 88(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t2, a0, t2
-    lw a0, 76(sp)                       /* spill */
-    xor s7, t4, s11
-    lw s11, 72(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor s1, s1, s5
-    xor a4, a4, s2
-    xor s2, s3, s10
-    xor s3, s6, t5
-    xor a0, a0, t6
-    sw s11, 0(t3)                       /* memory */
-    sw s9, 8(t3)                        /* memory */
-    sw a3, 16(t3)                       /* memory */
-    sw a1, 12(t3)                       /* memory */
-    sw t0, 20(t3)                       /* memory */
-    sw t1, 24(t3)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw a7, 32(t3)                       /* memory */
-    sw a5, 28(t3)                       /* memory */
-    sw t2, 36(t3)                       /* memory */
-    sw s7, 40(t3)                       /* memory */
-    sw a4, 48(t3)                       /* memory */
-    sw s1, 44(t3)                       /* memory */
-    sw s3, 52(t3)                       /* memory */
-    sw s2, 56(t3)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 60(t3)                       /* memory */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 84(sp)                       /* spill */
-    sw t0, 4(t3)                        /* memory */
-    lw a2, 64(sp)                       /* spill */
-    jr a2                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_start.15, . - duo_start.15
-    duo_record duo_start.15, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
-    .balign 4
-    .type duo_finish.16, %function
-duo_finish.16:
-    or zero, zero, zero                 /* clear */
-    sw t0, 188(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a4, 0(a6)                        /* memory fixsliced.duo:109 */
-    lw s3, 8(a6)                        /* memory */
-    lw s9, 4(a6)                        /* memory */
-    lw s11, 12(a6)                      /* memory */
-    lw t5, 16(a6)                       /* memory */
-    xor a4, a7, a4
-    lw a7, 24(a6)                       /* memory */
-    sw a4, 192(sp)                      /* spill */
-    lw a4, 20(a6)                       /* memory */
-    sw a3, 196(sp)                      /* spill */
-    lw a3, 28(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 200(sp)                      /* spill */
-    lw a0, 32(a6)                       /* memory */
-    xor s9, s10, s9
-    lw s10, 40(a6)                      /* memory */
-    sw s9, 204(sp)                      /* spill */
-    lw s9, 36(a6)                       /* memory */
-    sw t6, 208(sp)                      /* spill */
-    lw t6, 44(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 212(sp)                      /* spill */
-    lw a5, 48(a6)                       /* memory */
-    xor t1, t1, s3
-    xor t2, t2, t5
-    xor s3, t4, s11
-    lw s11, 56(a6)                      /* memory */
-    lw t4, 52(a6)                       /* memory */
-    lw t5, 60(a6)                       /* memory */
-    xor a4, s2, a4
-    xor t0, t0, a7
-    lw a7, 212(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, a3
-    xor s1, s1, a0
-    lw a0, 200(sp)                      /* spill */
-    lw a3, 208(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor s2, s7, s9
-    lw s7, 196(sp)                      /* spill */
-    xor s5, s5, s10
-    xor a5, a7, a5
-    xor a7, s6, t6
-    xor a0, a0, s11
-    xor a3, a3, t4
-    xor s6, s7, t5
-    mv t4, s1                           /* spill */
-    mv t5, s5                           /* spill */
-    mv t6, s2                           /* spill */
-    mv s1, a7                           /* spill */
-    mv a7, a1                           /* spill */
-    mv a1, s3                           /* spill */
-    mv s2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, t0                           /* spill */
-    mv s5, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    sw t2, 8(sp)                        /* spill */
-    sw s1, 12(sp)                       /* spill */
-    sw a0, 16(sp)                       /* spill */
-    sw a1, 20(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a4, 28(sp)                       /* spill */
-    sw a5, 32(sp)                       /* spill */
-    sw a7, 36(sp)                       /* spill */
-    sw s2, 40(sp)                       /* spill */
-    sw s6, 48(sp)                       /* spill */
-    sw s5, 44(sp)                       /* spill */
-    sw t4, 52(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t5, 56(sp)                       /* spill */
-    sw t6, 60(sp)                       /* spill */
-    mv t2, zero                         /* clear */
+    sw a4, 24(a2)                       /* memory */
+    sw a5, 20(a2)                       /* memory */
+    sw a7, 28(a2)                       /* memory */
+    sw s7, 32(a2)                       /* memory */
+    sw t4, 40(a2)                       /* memory */
+    sw a0, 36(a2)                       /* memory */
+    sw s1, 44(a2)                       /* memory */
+    sw s2, 48(a2)                       /* memory */
+    sw s3, 56(a2)                       /* memory */
+    sw s5, 52(a2)                       /* memory */
+    sw s6, 60(a2)                       /* memory */
+    lw a2, 460(sp)                      /* spill */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -4367,125 +4257,175 @@ duo_finish.16:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t2, 8(sp)                        /* spill */
-    lw s1, 12(sp)                       /* spill */
-    lw a0, 16(sp)                       /* spill */
-    lw a1, 20(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a4, 28(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
-    lw a7, 36(sp)                       /* spill */
-    lw s2, 40(sp)                       /* spill */
-    lw s6, 48(sp)                       /* spill */
-    lw s5, 44(sp)                       /* spill */
-    lw t4, 52(sp)                       /* spill */
-    lw t5, 56(sp)                       /* spill */
-    lw t6, 60(sp)                       /* spill */
-    lw t1, 192(sp)                      /* spill */
-    mv s3, a0                           /* spill */
-    lw a0, 0(sp)                        /* clear */
-    lw a0, 204(sp)                      /* spill */
-    jal t0, duo_transpose.3             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    xor t0, t1, s7                      /* fixsliced.duo:30 */
-    lui a2, 0xff010                     /* control */
-    addi a2, a2, -256                   /* control */
-    and t0, t0, a2
-    xor t1, t1, t0                      /* fixsliced.duo:31 */
-    xor t0, s7, t0                      /* fixsliced.duo:32 */
-    xor s7, s9, t4                      /* fixsliced.duo:30 */
-    xor s10, t2, a0
-    and s10, s10, a2
-    xor t2, t2, s10                     /* fixsliced.duo:31 */
-    or zero, zero, zero                 /* clear fixsliced.duo:32 */
-    xor a0, a0, s10
-    xor s10, a1, s1                     /* fixsliced.duo:30 */
-    and s10, s10, a2
-    xor a1, a1, s10                     /* fixsliced.duo:31 */
-    xor s1, s1, s10                     /* fixsliced.duo:32 */
-    xor s10, a3, s2                     /* fixsliced.duo:30 */
-    and s7, s7, a2
-    xor s9, s9, s7                      /* fixsliced.duo:31 */
-    xor s7, t4, s7                      /* fixsliced.duo:32 */
-    xor s11, a5, s5                     /* fixsliced.duo:30 */
-    and s11, s11, a2
-    xor a5, a5, s11                     /* fixsliced.duo:31 */
-    xor s5, s5, s11                     /* fixsliced.duo:32 */
-    xor s11, a4, s3                     /* fixsliced.duo:30 */
-    and s10, s10, a2
-    xor a3, a3, s10                     /* fixsliced.duo:31 */
-    xor s2, s2, s10                     /* fixsliced.duo:32 */
-    xor s10, a7, s6                     /* fixsliced.duo:30 */
-    and s10, s10, a2
-    xor a7, a7, s10                     /* fixsliced.duo:31 */
-    xor s6, s6, s10                     /* fixsliced.duo:32 */
-    sw t1, 0(t3)                        /* memory fixsliced.duo:109 */
-    and t1, s11, a2                     /* fixsliced.duo:30 */
-    xor a4, a4, t1                      /* fixsliced.duo:31 */
-    xor t1, s3, t1                      /* fixsliced.duo:32 */
-    sw a3, 8(t3)                        /* memory fixsliced.duo:109 */
-    sw t2, 4(t3)                        /* memory */
-    sw a5, 12(t3)                       /* memory */
-    sw t0, 16(t3)                       /* memory */
-    sw s2, 24(t3)                       /* memory */
-    sw a0, 20(t3)                       /* memory */
-    sw s5, 28(t3)                       /* memory */
-    sw s9, 32(t3)                       /* memory */
-    sw a4, 40(t3)                       /* memory */
-    sw a1, 36(t3)                       /* memory */
-    sw a7, 44(t3)                       /* memory */
-    sw s7, 48(t3)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 56(t3)                       /* memory */
-    sw s1, 52(t3)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw s6, 60(t3)                       /* memory */
-    lw a2, 188(sp)                      /* spill */
     jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.16, . - duo_finish.16
-    duo_record duo_finish.16, "routine"
+    .size duo_enter.16, . - duo_enter.16
+    duo_record duo_enter.16, "routine"
 
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .balign 4
+    .type duo_finish.17, %function
+duo_finish.17:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:141 */
+    lw t2, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a1, 24(a2)                       /* memory */
+    lw a3, 32(a2)                       /* memory */
+    lw a4, 40(a2)                       /* memory */
+    lw a5, 48(a2)                       /* memory */
+    lw a7, 56(a2)                       /* memory */
+    lw t4, 0(a6)                        /* memory */
+    lw t5, 8(a6)                        /* memory */
+    lw t6, 16(a6)                       /* memory */
+    lw s1, 24(a6)                       /* memory */
+    lw s2, 60(sp)                       /* spill */
+    lw s3, 92(sp)                       /* spill */
+    lw s5, 40(a6)                       /* memory */
+    lw s6, 32(a6)                       /* memory */
+    lw s7, 64(sp)                       /* spill */
+    lw s9, 96(sp)                       /* spill */
+    lw s10, 48(a6)                      /* memory */
+    lw s11, 56(a6)                      /* memory */
+    sw t0, 460(sp)                      /* spill */
+    lw t0, 68(sp)                       /* spill */
+    sw a7, 464(sp)                      /* spill */
+    lw a7, 100(sp)                      /* spill */
+    xor t1, t1, t4
+    xor t2, t2, t5
+    lw t4, 72(sp)                       /* spill */
+    lw t5, 104(sp)                      /* spill */
+    xor s2, s2, s3
+    xor s7, s7, s9
+    sw t1, 468(sp)                      /* spill */
+    lw t1, 76(sp)                       /* spill */
+    xor a0, a0, t6
+    xor s1, a1, s1
+    lw a1, 80(sp)                       /* spill */
+    xor t0, t0, a7
+    or zero, zero, zero                 /* clear */
+    xor t4, t4, t5
+    lw t6, 84(sp)                       /* spill */
+    xor a3, a3, s6
+    lw s6, 464(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s3
+    xor a4, a4, s5
+    xor a5, a5, s10
+    xor a1, a1, s9
+    xor s3, s6, s11
+    xor s5, t6, a7
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 88(sp)                       /* spill */
+    xor s6, a7, t5
+    mv a7, t4                           /* spill */
+    mv t4, a3                           /* spill */
+    mv a3, a0                           /* spill */
+    mv a0, s2                           /* spill */
+    mv t6, t1                           /* spill */
+    lw t1, 468(sp)                      /* spill */
+    mv t5, a4                           /* spill */
+    mv a4, s1                           /* spill */
+    mv s1, a1                           /* spill */
+    mv a1, s7                           /* spill */
+    mv s2, a5                           /* spill */
+    mv a5, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.2             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    xor t0, t1, s7                      /* fixsliced.duo:35 */
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t0, t0, a2
+    xor t1, t1, t0                      /* fixsliced.duo:36 */
+    xor t0, s7, t0                      /* fixsliced.duo:37 */
+    xor t2, s9, t4                      /* fixsliced.duo:35 */
+    and t2, t2, a2
+    xor a0, s9, t2                      /* fixsliced.duo:36 */
+    xor t2, t4, t2                      /* fixsliced.duo:37 */
+    xor s1, a3, s2                      /* fixsliced.duo:35 */
+    and s1, s1, a2
+    xor a1, a3, s1                      /* fixsliced.duo:36 */
+    xor s1, s2, s1                      /* fixsliced.duo:37 */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 428(sp)                      /* spill */
+    xor a5, a4, s3                      /* fixsliced.duo:35 */
+    and a5, a5, a2
+    lw a7, 444(sp)                      /* spill */
+    or zero, zero, zero                 /* clear fixsliced.duo:36 */
+    xor a4, a4, a5
+    xor a5, s3, a5                      /* fixsliced.duo:37 */
+    lw s2, 432(sp)                      /* spill */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:141 */
+    sw a1, 8(t3)                        /* memory */
+    lw t1, 448(sp)                      /* spill */
+    sw a3, 4(t3)                        /* memory */
+    sw a7, 12(t3)                       /* memory */
+    lw a1, 436(sp)                      /* spill */
+    sw t0, 16(t3)                       /* memory */
+    sw s1, 24(t3)                       /* memory */
+    lw t0, 452(sp)                      /* spill */
+    sw s2, 20(t3)                       /* memory */
+    sw t1, 28(t3)                       /* memory */
+    lw t1, 440(sp)                      /* spill */
+    sw a0, 32(t3)                       /* memory */
+    sw a4, 40(t3)                       /* memory */
+    lw s1, 456(sp)                      /* spill */
+    sw a1, 36(t3)                       /* memory */
+    sw t0, 44(t3)                       /* memory */
+    sw t2, 48(t3)                       /* memory */
+    sw a5, 56(t3)                       /* memory */
+    sw t1, 52(t3)                       /* memory */
+    sw s1, 60(t3)                       /* memory */
+    lw a2, 460(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.17, . - duo_finish.17
+    duo_record duo_finish.17, "routine"
+
+/* duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10316 modelled cycles, 368 stack bytes, 10892 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 9762 instructions run: 6788 logic, 1106 spill, 1095 clear, 528 memory, 245 control
+ * 7501 modelled cycles, 656 stack bytes, 10980 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 6996 instructions run: 4534 logic, 856 clear, 720 spill, 584 memory, 302 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
     .balign 4
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
-    addi sp, sp, -368                   /* control duo_aes.duo:25 */
-    sw s0, 304(sp)                      /* control */
-    sw s1, 308(sp)                      /* control */
-    sw s2, 312(sp)                      /* control */
-    sw s3, 316(sp)                      /* control */
-    sw s4, 320(sp)                      /* control */
-    sw s5, 324(sp)                      /* control */
-    sw s6, 328(sp)                      /* control */
-    sw s7, 332(sp)                      /* control */
-    sw s8, 336(sp)                      /* control */
-    sw s9, 340(sp)                      /* control */
-    sw s10, 344(sp)                     /* control */
-    sw s11, 348(sp)                     /* control */
-    sw ra, 352(sp)                      /* control */
+    addi sp, sp, -656                   /* control duo_aes.duo:36 */
+    sw s0, 592(sp)                      /* control */
+    sw s1, 596(sp)                      /* control */
+    sw s2, 600(sp)                      /* control */
+    sw s3, 604(sp)                      /* control */
+    sw s4, 608(sp)                      /* control */
+    sw s5, 612(sp)                      /* control */
+    sw s6, 616(sp)                      /* control */
+    sw s7, 620(sp)                      /* control */
+    sw s8, 624(sp)                      /* control */
+    sw s9, 628(sp)                      /* control */
+    sw s10, 632(sp)                     /* control */
+    sw s11, 636(sp)                     /* control */
+    sw ra, 640(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes128_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4532,73 +4472,107 @@ duo_aes128_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 216(sp)                      /* spill */
-    sw a1, 220(sp)                      /* spill */
-    addi t3, sp, 232                    /* control */
+    sw a0, 512(sp)                      /* spill */
+    sw a1, 516(sp)                      /* spill */
+    addi a6, sp, 528                    /* control */
     mv a2, a0                           /* spill */
-    mv a6, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.15                /* control */
+    jal t0, duo_enter.16                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    lw a6, 516(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a2, zero, 2                    /* control */
-    lw a6, 220(sp)                      /* spill */
+    lw a6, 516(sp)                      /* spill */
 .Lduo_aes128_encrypt_shares_1:
-    or zero, zero, zero                 /* clear fixsliced.duo:117 */
-    addi t3, a6, 64                     /* control */
-    sw a2, 224(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a6, 228(sp)                      /* spill */
-    addi a2, sp, 232                    /* control */
-    mv a6, t3                           /* spill */
-    jal t0, duo_round.9                 /* control */
+    sw a2, 520(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 228(sp)                      /* spill */
+    addi a2, a6, 64                     /* control fixsliced.duo:116 */
+    sw a6, 524(sp)                      /* spill */
+    mv a6, a2                           /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.11                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
     addi a6, s0, 192                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.12                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 228(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.12                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 224(sp)                      /* spill */
-    addi a6, s0, 256                    /* control fixsliced.duo:116 */
+    lw a2, 520(sp)                      /* spill */
+    addi a6, s0, 256                    /* control fixsliced.duo:152 */
     addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_aes128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 576                    /* control fixsliced.duo:119 */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 640                    /* control fixsliced.duo:120 */
-    lw t3, 216(sp)                      /* spill */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.16               /* control */
+    lw s0, 516(sp)                      /* spill */
+    addi a6, s0, 576                    /* control fixsliced.duo:116 */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.10                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:25 */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 516(sp)                      /* spill */
+    addi a6, s0, 640                    /* control fixsliced.duo:157 */
+    lw t3, 512(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_finish.17               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:36 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -4625,8 +4599,10 @@ duo_aes128_encrypt_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes128_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4646,32 +4622,32 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s11, 348(sp)                     /* control */
-    lw s10, 344(sp)                     /* control */
-    lw s9, 340(sp)                      /* control */
-    lw s8, 336(sp)                      /* control */
-    lw s7, 332(sp)                      /* control */
-    lw s6, 328(sp)                      /* control */
-    lw s5, 324(sp)                      /* control */
-    lw s4, 320(sp)                      /* control */
-    lw s3, 316(sp)                      /* control */
-    lw s2, 312(sp)                      /* control */
-    lw s1, 308(sp)                      /* control */
-    lw s0, 304(sp)                      /* control */
-    addi sp, sp, 368                    /* control */
+    lw ra, 640(sp)                      /* control */
+    lw s11, 636(sp)                     /* control */
+    lw s10, 632(sp)                     /* control */
+    lw s9, 628(sp)                      /* control */
+    lw s8, 624(sp)                      /* control */
+    lw s7, 620(sp)                      /* control */
+    lw s6, 616(sp)                      /* control */
+    lw s5, 612(sp)                      /* control */
+    lw s4, 608(sp)                      /* control */
+    lw s3, 604(sp)                      /* control */
+    lw s2, 600(sp)                      /* control */
+    lw s1, 596(sp)                      /* control */
+    lw s0, 592(sp)                      /* control */
+    addi sp, sp, 656                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
-    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
+    duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
     .balign 4
-    .type duo_start.18, %function
-duo_start.18:
-    lw t1, 0(a2)                        /* memory fixsliced.duo:38 */
+    .type duo_finish.19, %function
+duo_finish.19:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
     lw t2, 16(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a1, 20(a2)                       /* memory */
@@ -4679,145 +4655,229 @@ duo_start.18:
     lw a4, 24(a2)                       /* memory */
     lw a5, 12(a2)                       /* memory */
     lw a7, 28(a2)                       /* memory */
-    xor t4, t1, a3                      /* fixsliced.duo:30 */
+    xor t4, t1, a3                      /* fixsliced.duo:35 */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
     and t4, t4, a2
-    xor t1, t1, t4                      /* fixsliced.duo:31 */
-    xor a3, a3, t4                      /* fixsliced.duo:32 */
-    xor t4, t2, a4                      /* fixsliced.duo:30 */
+    xor t1, t1, t4                      /* fixsliced.duo:36 */
+    xor a3, a3, t4                      /* fixsliced.duo:37 */
+    xor t4, t2, a4                      /* fixsliced.duo:35 */
     and t4, t4, a2
-    xor t2, t2, t4                      /* fixsliced.duo:31 */
-    xor a4, a4, t4                      /* fixsliced.duo:32 */
-    xor t4, a0, a5                      /* fixsliced.duo:30 */
+    xor t2, t2, t4                      /* fixsliced.duo:36 */
+    xor a4, a4, t4                      /* fixsliced.duo:37 */
+    xor t4, a0, a5                      /* fixsliced.duo:35 */
     and t4, t4, a2
-    xor a0, a0, t4                      /* fixsliced.duo:31 */
-    xor a5, a5, t4                      /* fixsliced.duo:32 */
-    xor t4, a1, a7                      /* fixsliced.duo:30 */
+    xor a0, a0, t4                      /* fixsliced.duo:36 */
+    xor a5, a5, t4                      /* fixsliced.duo:37 */
+    xor t4, a1, a7                      /* fixsliced.duo:35 */
     and t4, t4, a2
-    xor a1, a1, t4                      /* fixsliced.duo:31 */
-    xor a7, a7, t4                      /* fixsliced.duo:32 */
-    sw t0, 64(sp)                       /* spill */
+    xor a1, a1, t4                      /* fixsliced.duo:36 */
+    xor a7, a7, t4                      /* fixsliced.duo:37 */
+    sw t0, 460(sp)                      /* spill */
+    sw a6, 464(sp)                      /* spill */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 464(sp)                      /* spill */
+    lw t0, 0(t3)                        /* memory fixsliced.duo:141 */
+    lw a5, 8(t3)                        /* memory */
+    lw t5, 16(t3)                       /* memory */
+    lw t6, 0(a2)                        /* memory */
+    lw s1, 8(a2)                        /* memory */
+    lw s2, 16(a2)                       /* memory */
+    lw s3, 24(a2)                       /* memory */
+    lw s5, 32(a2)                       /* memory */
+    lw s6, 40(a2)                       /* memory */
+    lw s7, 48(a2)                       /* memory */
+    lw s9, 56(a2)                       /* memory */
+    lw s10, 24(t3)                      /* memory */
+    lw s11, 32(t3)                      /* memory */
+    sw a7, 464(sp)                      /* spill */
+    lw a7, 40(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a4, 468(sp)                      /* spill */
+    lw a4, 48(t3)                       /* memory */
+    sw a1, 472(sp)                      /* spill */
+    lw a1, 56(t3)                       /* memory */
+    xor t0, t6, t0
+    xor s1, s1, a5
+    or zero, zero, zero                 /* clear */
+    xor a5, s2, t5
+    xor s2, s3, s10
+    xor s3, s5, s11
+    xor a7, s6, a7
+    xor a4, s7, a4
+    xor a1, s9, a1
+    lw s5, 472(sp)                      /* spill */
+    xor t0, t0, t1                      /* boundary.duo:19 */
+    lw t1, 468(sp)                      /* spill */
+    xor s1, s1, t4
+    lw s6, 464(sp)                      /* spill */
+    xor a0, a5, a0
+    lw a5, 28(sp)                       /* spill */
+    xor t2, s2, t2
+    lw s2, 32(sp)                       /* spill */
+    xor a3, s3, a3
+    lw s3, 36(sp)                       /* spill */
+    xor a7, a7, s5
+    lw s5, 40(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t1, a4, t1
+    lw a4, 44(sp)                       /* spill */
+    xor a1, a1, s6
+    lw s6, 48(sp)                       /* spill */
+duo_reveal.8:
+    xor t0, t0, a5
+    lw a5, 52(sp)                       /* spill */
+duo_reveal.9:
+    xor s1, s1, s2
+    lw s2, 56(sp)                       /* spill */
+duo_reveal.10:
+    xor a0, a0, s3
+duo_reveal.11:
+    xor t2, t2, s5
+duo_reveal.12:
+    xor a3, a3, a4
+duo_reveal.13:
+    xor a4, a7, s6
+duo_reveal.14:
+    xor a5, t1, a5
+duo_reveal.15:
+    xor a7, a1, s2
+    mv t1, t0                           /* spill */
+    mv a1, t2                           /* spill */
+    mv t2, s1                           /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(a6)                        /* memory boundary.duo:5 */
-    lw t4, 4(a6)                        /* memory */
-    lw t5, 8(a6)                        /* memory */
-    lw t6, 12(a6)                       /* memory */
-    lw s1, 16(a6)                       /* memory */
-    xor t1, t1, t0
-    lw s2, 20(a6)                       /* memory */
-    xor t2, t2, t4
-    lw s3, 24(a6)                       /* memory */
-    xor a0, a0, t5
-    lw s5, 28(a6)                       /* memory */
-    xor a1, a1, t6
-    lw s6, 0(t3)                        /* memory fixsliced.duo:105 */
-    xor a3, a3, s1                      /* boundary.duo:5 */
-    xor a4, a4, s2
-    xor a5, a5, s3
-    xor a7, a7, s5
-    lw s7, 8(t3)                        /* memory fixsliced.duo:105 */
-    lw s9, 4(t3)                        /* memory */
-    xor t1, t1, s6
-    sw t1, 0(s0)                        /* memory */
-    lw t1, 12(t3)                       /* memory */
-    xor t0, t0, s9
-    lw s6, 16(t3)                       /* memory */
-    xor t2, t2, s7
-    sw t2, 8(s0)                        /* memory */
-    sw t0, 4(s0)                        /* memory */
-    xor t0, t4, t1
-    or zero, zero, zero                 /* clear */
-    sw t0, 12(s0)                       /* memory */
-    lw t0, 24(t3)                       /* memory */
-    lw t1, 20(t3)                       /* memory */
-    xor t2, a0, s6
-    or zero, zero, zero                 /* clear */
-    sw t2, 16(s0)                       /* memory */
-    lw t2, 28(t3)                       /* memory */
-    xor t1, t5, t1
-    lw a0, 32(t3)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t0, a1, t0
-    sw t0, 24(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 20(s0)                       /* memory */
-    xor t1, t6, t2
-    sw t1, 28(s0)                       /* memory */
-    lw t0, 40(t3)                       /* memory */
-    lw t1, 36(t3)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t2, a3, a0
-    or zero, zero, zero                 /* clear */
-    sw t2, 32(s0)                       /* memory */
-    lw t2, 44(t3)                       /* memory */
-    xor t1, s1, t1
-    lw s1, 48(t3)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t0, a4, t0
-    sw t0, 40(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 36(s0)                       /* memory */
-    xor t1, s2, t2
-    sw t1, 44(s0)                       /* memory */
-    lw t0, 56(t3)                       /* memory */
-    lw t1, 52(t3)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t2, a5, s1
-    sw t2, 48(s0)                       /* memory */
-    lw t2, 60(t3)                       /* memory */
-    xor t1, s3, t1
-    or zero, zero, zero                 /* clear */
-    xor t0, a7, t0
-    sw t0, 56(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw t1, 52(s0)                       /* memory */
-    xor t1, s5, t2
-    sw t1, 60(s0)                       /* memory */
-    lw s0, 64(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
+    xor t0, t1, a3                      /* fixsliced.duo:35 */
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t0, t0, a2
+    xor t1, t1, t0                      /* fixsliced.duo:36 */
+    xor t0, a3, t0                      /* fixsliced.duo:37 */
+    xor s1, t4, a1                      /* fixsliced.duo:35 */
+    and s1, s1, a2
+    xor a3, t4, s1                      /* fixsliced.duo:36 */
+    xor s1, a1, s1                      /* fixsliced.duo:37 */
+    xor a1, a0, a4                      /* fixsliced.duo:35 */
+    and a1, a1, a2
+    xor a0, a0, a1                      /* fixsliced.duo:36 */
+    xor a1, a4, a1                      /* fixsliced.duo:37 */
+    xor a4, t2, a7                      /* fixsliced.duo:35 */
+    and a4, a4, a2
+    xor t2, t2, a4                      /* fixsliced.duo:36 */
+    xor a4, a7, a4                      /* fixsliced.duo:37 */
+    sw t1, 0(s0)                        /* memory fixsliced.duo:141 */
+    sw a0, 4(s0)                        /* memory */
+    sw t0, 8(s0)                        /* memory */
+    sw a1, 12(s0)                       /* memory */
+    sw a3, 16(s0)                       /* memory */
+    sw t2, 20(s0)                       /* memory */
+    sw s1, 24(s0)                       /* memory */
+    sw a4, 28(s0)                       /* memory */
+    lw s0, 460(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.18, . - duo_start.18
-    duo_record duo_start.18, "routine"
+    .size duo_finish.19, . - duo_finish.19
+    duo_record duo_finish.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
+/* duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 28182 modelled cycles, 672 stack bytes, 10848 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 26478 instructions run: 17976 logic, 2853 spill, 2379 clear, 2336 memory, 934 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
     .balign 4
-    .type duo_inverse_sub_bytes.19, %function
-duo_inverse_sub_bytes.19:
+    .globl duo_aes128_xor_batch
+    .type duo_aes128_xor_batch, %function
+duo_aes128_xor_batch:
+    addi sp, sp, -672                   /* control duo_aes.duo:41 */
+    sw s0, 608(sp)                      /* control */
+    sw s1, 612(sp)                      /* control */
+    sw s2, 616(sp)                      /* control */
+    sw s3, 620(sp)                      /* control */
+    sw s4, 624(sp)                      /* control */
+    sw s5, 628(sp)                      /* control */
+    sw s6, 632(sp)                      /* control */
+    sw s7, 636(sp)                      /* control */
+    sw s8, 640(sp)                      /* control */
+    sw s9, 644(sp)                      /* control */
+    sw s10, 648(sp)                     /* control */
+    sw s11, 652(sp)                     /* control */
+    sw ra, 656(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 10                   /* control */
+.Lduo_aes128_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a3, 512(sp)                      /* spill */
+    addi a3, zero, 4                    /* control */
+.Lduo_aes128_xor_batch_1:
+    sw a3, 516(sp)                      /* spill */
+    sw a4, 520(sp)                      /* spill */
+    sw a1, 524(sp)                      /* spill */
+    sw a2, 528(sp)                      /* spill */
+    sw a0, 532(sp)                      /* spill */
+    addi t3, sp, 544                    /* control */
+    mv a6, a4                           /* spill */
     or zero, zero, zero                 /* clear */
-    sw t0, 8(sp)                        /* spill */
+    jal t0, duo_enter.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -4846,1528 +4906,1438 @@ duo_inverse_sub_bytes.19:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 40(a2)                       /* memory sbox.duo:56 */
-    lw s1, 8(a2)                        /* memory */
-    lw a0, 48(a2)                       /* memory */
-    lw a3, 16(a2)                       /* memory */
-    lw a4, 44(a2)                       /* memory */
-    lw a7, 12(a2)                       /* memory */
-    lw s2, 52(a2)                       /* memory */
-    lw s5, 20(a2)                       /* memory */
-    lw s6, 56(a2)                       /* memory */
-    lw s9, 24(a2)                       /* memory */
-    lw s10, 60(a2)                      /* memory */
-    xor t1, t1, s1                      /* sbox.duo:57 */
-    lw t4, 28(a2)                       /* memory sbox.duo:56 */
-    xor t5, s1, t1                      /* sbox.duo:57 */
-    xor t2, t5, a0
-    xor a0, a3, t2                      /* sbox.duo:58 */
-    and a1, a0, t5                      /* circuits.duo:6 */
-    lw a3, 32(a2)                       /* memory sbox.duo:56 */
-    xor a5, a4, a7                      /* sbox.duo:57 */
-    xor a4, a7, a5
-    and s3, a0, a4                      /* circuits.duo:6 */
-    xor s2, a4, s2                      /* sbox.duo:57 */
-    xor s7, s5, s2                      /* sbox.duo:58 */
-    and s11, s7, a4                     /* circuits.duo:6 */
-    xor s1, s6, s1                      /* sbox.duo:58 */
-    and s6, s7, t5                      /* circuits.duo:6 */
-    xor s5, s1, a1
-    xor s5, s3, s5
-    xor a0, s9, a0                      /* sbox.duo:59 */
-    xor s5, s11, s5                     /* circuits.duo:6 */
-    xor a1, s5, s6
-    xor s3, s9, s1                      /* sbox.duo:59 */
-    xor t2, s3, t2
-    and s5, t2, s3                      /* circuits.duo:6 */
-    xor s6, s1, s5
-    xor s5, s7, t4                      /* sbox.duo:59 */
-    xor s7, s10, a7                     /* sbox.duo:58 */
-    xor s10, s7, t4                     /* sbox.duo:59 */
-    xor a7, s10, s2
-    and s2, a7, s10                     /* circuits.duo:6 */
-    xor a3, a3, a0                      /* sbox.duo:60 */
-    and s11, t2, s10                    /* circuits.duo:6 */
-    xor s6, s6, s11
-    xor s6, s2, s6
-    xor a3, a3, s3                      /* sbox.duo:60 */
-    and t6, s3, a7                      /* circuits.duo:6 */
-    xor s2, s6, t6
-    xor s6, t1, s3                      /* sbox.duo:61 */
-    and s11, a3, s6                     /* circuits.duo:6 */
-    xor s11, t2, s11
-    sw t0, 64(sp)                       /* spill sbox.duo:61 */
-    xor t0, s10, a5
-    lw t6, 0(sp)                        /* clear sbox.duo:56 */
-    lw t6, 36(a2)                       /* memory */
-    sw s3, 68(sp)                       /* spill circuits.duo:6 */
-    and s3, a3, t0
-    xor s3, s11, s3
-    xor s11, t6, s5                     /* sbox.duo:60 */
-    xor t6, s10, s11
-    and s11, t6, t0                     /* circuits.duo:6 */
-    xor s11, s3, s11
-    sw t6, 80(sp)                       /* spill */
-    and s3, s6, t6
-    xor s11, s3, s11
-    sw s10, 72(sp)                      /* spill */
-    xor s10, t2, a3                     /* sbox.duo:61 */
-    and s3, t1, s10                     /* circuits.duo:6 */
-    sw a3, 76(sp)                       /* spill sbox.duo:61 */
-    xor a3, t6, a7
-    and t6, t1, a3                      /* circuits.duo:6 */
-    sw t4, 84(sp)                       /* spill */
-    and t4, a5, a3
-    sw a1, 88(sp)                       /* spill */
-    and a1, a5, s10
-    sw s9, 92(sp)                       /* spill sbox.duo:64 */
-    xor s9, a0, t1
-    sw t1, 96(sp)                       /* spill sbox.duo:62 */
-    xor t1, s10, s6
-    sw s6, 100(sp)                      /* spill sbox.duo:56 */
-    xor s3, t1, s3                      /* circuits.duo:6 */
-    lw s6, 0(a2)                        /* memory sbox.duo:56 */
-    xor s3, t6, s3                      /* circuits.duo:6 */
-    lw t6, 0(sp)                        /* clear sbox.duo:56 */
-    lw t6, 4(a2)                        /* memory */
-    xor s3, s3, t4                      /* circuits.duo:6 */
-    xor t4, a1, s3
-    xor a1, t1, s6                      /* sbox.duo:62 */
-    xor s3, a1, s10                     /* sbox.duo:63 */
-    and t1, s9, a1                      /* circuits.duo:6 */
-    xor t1, a7, t1
-    xor s6, a3, t0                      /* sbox.duo:62 */
-    xor s10, t6, s6
-    xor a3, a3, s10                     /* sbox.duo:63 */
-    xor t6, a7, s6                      /* sbox.duo:66 */
-    and s6, s9, s10                     /* circuits.duo:6 */
-    xor s6, t1, s6
-    sw a5, 108(sp)                      /* spill */
-    xor t1, a5, s5                      /* sbox.duo:64 */
-    and a5, t1, s10                     /* circuits.duo:6 */
-    xor a5, s6, a5
-    sw t0, 104(sp)                      /* spill */
-    and t0, t1, a1
-    and s6, s3, a0
-    xor t0, a5, t0
-    and a5, s3, s5
-    sw t6, 112(sp)                      /* spill */
-    and t6, a3, s5
-    sw s5, 116(sp)                      /* spill */
-    sw t5, 124(sp)                      /* spill sbox.duo:63 */
-    sw a0, 120(sp)                      /* spill */
-    xor t5, t5, s3
-    and a0, a3, a0                      /* circuits.duo:6 */
-    xor s5, t2, t5                      /* sbox.duo:63 */
-    xor s6, s5, s6                      /* circuits.duo:6 */
-    xor a5, a5, s6
-    sw t2, 128(sp)                      /* spill */
-    and t2, s5, s1
-    xor s6, t2, t0
-    xor a5, t6, a5
-    xor a5, a5, a0
-    xor t2, a3, a4                      /* sbox.duo:63 */
-    and a0, s5, s7                      /* circuits.duo:6 */
-    xor a0, s6, a0
-    sw a4, 132(sp)                      /* spill sbox.duo:65 */
-    xor a4, a7, t2                      /* sbox.duo:63 */
-    and s6, a4, s7                      /* circuits.duo:6 */
-    xor a0, s6, a0
-    and t6, a4, s1
-    xor a0, a0, t6
-    xor s6, s9, s1                      /* sbox.duo:65 */
-    xor t6, s5, a1
-    sw s1, 136(sp)                      /* spill circuits.duo:6 */
-    and s1, s6, t6
-    xor s1, t0, s1
-    sw s9, 140(sp)                      /* spill */
-    xor s9, a4, s10                     /* sbox.duo:65 */
-    and t0, s6, s9                      /* circuits.duo:6 */
-    xor t0, t0, s1
-    xor s1, t1, s7                      /* sbox.duo:65 */
-    sw s9, 148(sp)                      /* spill circuits.duo:6 */
-    sw t1, 144(sp)                      /* spill */
-    and s9, s1, s9
-    xor t0, s9, t0
-    lw s9, 92(sp)                       /* spill */
-    and t1, t6, s1
-    xor t0, t0, t1
-    xor t4, t0, t4                      /* sbox.duo:66 */
-    xor s11, t4, s11                    /* sbox.duo:68 */
-    lw t1, 88(sp)                       /* spill */
-    xor s11, a0, s11
-    xor s2, t4, s2                      /* sbox.duo:69 */
-    xor s2, s2, s9                      /* sbox.duo:70 */
-    xor t4, t0, a5                      /* sbox.duo:66 */
-    xor t0, t4, a0                      /* sbox.duo:67 */
-    xor t0, t0, t1
-    xor t4, t4, s6
-    xor t1, t4, a1                      /* sbox.duo:68 */
-    and a0, s11, t0                     /* circuits.duo:6 */
-    xor a5, a4, a7                      /* sbox.duo:66 */
-    sw s6, 88(sp)                       /* spill sbox.duo:67 */
-    lw t4, 112(sp)                      /* spill */
-    sw t6, 156(sp)                      /* spill circuits.duo:6 */
-    xor s6, a5, a7                      /* sbox.duo:67 */
-    lw t6, 84(sp)                       /* spill circuits.duo:6 */
-    xor a5, a5, s1                      /* sbox.duo:67 */
-    xor a5, a5, s10                     /* sbox.duo:68 */
-    xor a0, a5, a0                      /* circuits.duo:6 */
-    xor s6, s6, s7                      /* sbox.duo:67 */
-    sw s1, 152(sp)                      /* spill circuits.duo:6 */
-    and s1, s11, s6
-    xor s1, a0, s1
-    xor a0, t4, a7                      /* sbox.duo:68 */
-    xor a0, a7, a0
-    xor t4, s7, t4                      /* sbox.duo:69 */
-    sw s7, 112(sp)                      /* spill circuits.duo:6 */
-    xor s7, t4, t6                      /* sbox.duo:70 */
-    and t4, a0, s6                      /* circuits.duo:6 */
-    xor s1, s1, t4
-    sw a4, 160(sp)                      /* spill */
-    xor t4, a5, s6                      /* sbox.duo:70 */
-    and a4, t0, a0                      /* circuits.duo:6 */
-    xor s1, s1, a4
-    and s6, t5, s9
-    xor t1, s6, t1
-    and a4, t5, t6
-    xor a4, a4, t1
-    and t1, t6, t2
-    xor t1, a4, t1
-    sw a7, 168(sp)                      /* spill */
-    and a4, t2, s9
-    xor t1, t1, a4
-    xor t0, t1, t0                      /* sbox.duo:70 */
-    xor a7, t0, s1
-    and s6, s2, a7                      /* circuits.duo:6 */
-    xor s6, s6, s1
-    and a7, a7, s7
-    sw s5, 164(sp)                      /* spill sbox.duo:70 */
-    xor a4, t4, a5
-    and s5, s2, a4                      /* circuits.duo:6 */
-    xor s5, s6, s5
-    xor s2, s11, s2                     /* sbox.duo:71 */
-    xor s1, s1, s2                      /* sbox.duo:72 */
-    and s6, s7, a4                      /* circuits.duo:6 */
-    xor s5, s5, s6
-    xor s7, a0, s7                      /* sbox.duo:71 */
-    xor s5, a7, s5                      /* circuits.duo:6 */
-    and s6, s2, s5
-    xor s6, s6, s11
-    and a7, s2, a5
-    xor s2, s11, s1                     /* sbox.duo:72 */
-    and s11, s5, s7                     /* circuits.duo:6 */
-    xor s11, s11, s6
-    and s6, s7, a5
-    xor s6, s11, s6
-    xor s7, s7, a5                      /* sbox.duo:72 */
-    xor s6, s6, a7                      /* circuits.duo:6 */
-    xor s2, s6, s2                      /* sbox.duo:72 */
-    xor a7, s7, a0
-    and s11, t1, s1                     /* circuits.duo:6 */
-    xor s11, s11, t0
-    xor t0, s1, s5                      /* sbox.duo:73 */
-    and s5, t0, s9                      /* circuits.duo:6 */
-    xor s5, s5, a0
-    and s1, s1, a5
-    xor s1, s1, s11
-    and s11, a5, s7
-    xor s1, s1, s11
-    xor s11, a7, a0                     /* sbox.duo:72 */
-    and a7, s7, t1                      /* circuits.duo:6 */
-    xor a7, a7, s1
-    xor s1, s7, a5                      /* sbox.duo:73 */
-    and s7, s9, s1                      /* circuits.duo:6 */
-    xor s9, s7, s5
-    lw s7, 96(sp)                       /* spill */
-    and s5, t6, s1
-    xor s5, s5, s9
-    and s9, t6, t0
-    xor s5, s5, s9
-    and s9, a7, s2
-    xor s9, t1, s9
-    lw t1, 120(sp)                      /* spill */
-    and s2, t4, s2
-    or zero, zero, zero                 /* clear */
-    and t6, a7, s11
-    xor t6, t6, s9
-    and s9, s11, t4
-    xor s9, t6, s9
-    lw s11, 108(sp)                     /* spill */
-    xor s2, s2, s9
-    and t6, t0, t5
-    xor t6, t6, t4
-    and t5, t5, s1
-    sw s5, 84(sp)                       /* spill */
-    lw s9, 116(sp)                      /* spill */
-    and s5, t0, t2
-    xor s5, s5, t6
-    and t6, t2, s1
-    xor t6, s5, t6
-    and s5, s2, s7
-    xor t5, t5, t6
-    and t6, s11, s2
-    xor s5, a4, s5
-    and s7, a5, s7
+    addi a2, sp, 544                    /* control */
+    lw a6, 512(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 2                    /* control */
+    lw a6, 512(sp)                      /* spill */
+.Lduo_aes128_xor_batch_2:
+    sw a2, 536(sp)                      /* spill */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, a6, 64                     /* control fixsliced.duo:116 */
+    sw a6, 540(sp)                      /* spill */
+    mv a6, a2                           /* spill */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 540(sp)                      /* spill */
+    addi a6, s0, 128                    /* control */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 540(sp)                      /* spill */
+    addi a6, s0, 192                    /* control */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 540(sp)                      /* spill */
+    addi a6, s0, 256                    /* control */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 536(sp)                      /* spill */
+    addi a6, s0, 256                    /* control fixsliced.duo:152 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes128_xor_batch_2   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 512(sp)                      /* spill */
+    addi a6, s0, 576                    /* control fixsliced.duo:116 */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 512(sp)                      /* spill */
+    addi t3, s0, 640                    /* control fixsliced.duo:157 */
+    lw s0, 532(sp)                      /* spill */
+    addi a6, sp, 544                    /* control */
+    lw a2, 524(sp)                      /* spill */
+    jal t0, duo_finish.19               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 532(sp)                      /* spill */
+    lw a2, 528(sp)                      /* spill */
+    lw a6, 524(sp)                      /* spill */
+    lw s4, 520(sp)                      /* spill */
+    lw s8, 516(sp)                      /* spill */
+    addi a0, s0, 32                     /* control duo_aes.duo:16 */
+    addi a2, a2, 32                     /* control */
+    addi a1, a6, 32                     /* control */
+    addi a4, s4, 32                     /* control */
+    addi a3, s8, -1                     /* control */
+    bnez a3, .Lduo_aes128_xor_batch_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:41 */
     sw zero, 0(sp)                      /* clear */
-    sw s6, 92(sp)                       /* spill */
-    xor s5, t6, s5
-    xor t6, t0, s6                      /* sbox.duo:75 */
-    and s6, s11, a5                     /* circuits.duo:6 */
-    xor s5, s5, s6
-    xor s5, s7, s5
-    xor s6, a7, t0                      /* sbox.duo:74 */
-    and s7, t6, t1                      /* circuits.duo:6 */
-    xor s7, s7, t5
-    and t0, t6, s9
-    xor t0, s7, t0
-    or zero, zero, zero                 /* clear sbox.duo:75 */
-    xor s7, a0, s1
-    and s9, s7, s9                      /* circuits.duo:6 */
-    xor t0, s9, t0
-    and t1, s7, t1
-    xor t0, t1, t0
-    xor s9, t4, s1                      /* sbox.duo:74 */
-    and s1, t6, s3                      /* circuits.duo:6 */
-    xor s1, s1, t2
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
-    and t1, t6, a3
-    xor t1, s1, t1
-    xor t6, t6, s2                      /* sbox.duo:77 */
-    and s1, a3, s7                      /* circuits.duo:6 */
-    xor s1, t1, s1
-    xor a3, a3, s10                     /* sbox.duo:76 */
-    and t1, s7, s3                      /* circuits.duo:6 */
-    xor s1, s1, t1
-    xor t1, s1, t5                      /* sbox.duo:86 */
-    xor s7, a5, s7                      /* sbox.duo:77 */
-    xor s3, s3, a1                      /* sbox.duo:76 */
-    and t5, s3, s2                      /* circuits.duo:6 */
-    xor s11, t5, s11
-    lw t5, 168(sp)                      /* spill */
-    and s3, s3, a5
-    xor s11, s3, s11
-    lw s3, 164(sp)                      /* spill */
-    and a5, a3, a5
-    xor s11, a5, s11
-    and a3, a3, s2
-    xor a3, a3, s11
-    lw a5, 156(sp)                      /* spill */
-    xor t1, a3, t1                      /* sbox.duo:87 */
-    xor s2, s2, a7                      /* sbox.duo:75 */
-    and s11, a1, t6                     /* circuits.duo:6 */
-    xor s11, t5, s11
-    lw t5, 160(sp)                      /* spill */
-    and a1, s7, a1
-    sw t2, 96(sp)                       /* spill sbox.duo:78 */
-    xor t2, a1, s11                     /* circuits.duo:6 */
-    lw a1, 148(sp)                      /* spill */
-    and s11, s10, s7
-    xor t2, s11, t2
-    and s10, s10, t6
-    xor t2, s10, t2
-    and s10, s3, s6
-    xor s11, s10, t2
-    and s3, s3, s9
-    xor s10, s3, s11
-    lw s3, 140(sp)                      /* spill sbox.duo:78 */
-    and s11, t5, s9                     /* circuits.duo:6 */
-    sw t1, 116(sp)                      /* spill */
-    xor t1, s11, s10
-    lw s11, 136(sp)                     /* spill */
-    and s10, t5, s6
-    xor t1, t1, s10
-    xor t5, t6, s6                      /* sbox.duo:78 */
-    and s10, t5, a5                     /* circuits.duo:6 */
-    xor s10, s10, t2
-    and t2, t5, a1
-    xor t2, s10, t2
-    or zero, zero, zero                 /* clear sbox.duo:78 */
-    xor s10, s7, s9
-    and a1, s10, a1                     /* circuits.duo:6 */
-    xor t2, a1, t2
-    and a5, s10, a5
-    and a1, s3, t6
-    xor a5, t2, a5
-    lw t2, 144(sp)                      /* spill */
-    xor a1, a1, s5
-    and s3, s3, s7
-    xor a3, a3, a5                      /* sbox.duo:87 */
-    xor a1, s3, a1                      /* circuits.duo:6 */
-    lw s3, 112(sp)                      /* spill */
-    and s7, t2, s7
-    xor a1, s7, a1
-    and t2, t2, t6
-    lw s7, 88(sp)                       /* spill */
-    xor t2, t2, a1
-    and a1, s11, s6
-    xor t6, a1, s5
-    and s11, s11, s9
-    xor s11, s11, t6
-    lw a1, 104(sp)                      /* spill */
-    and t6, s9, s3
-    lw s9, 152(sp)                      /* spill */
-    xor t6, s11, t6
-    and s6, s6, s3
-    lw s11, 100(sp)                     /* spill */
-    xor s3, t6, s6
-    and t6, s7, t5
-    xor s6, t6, a1
-    and t5, t5, s9
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
-    and t6, s10, s7
-    xor t6, s6, t6
-    lw s6, 76(sp)                       /* spill sbox.duo:82 */
-    xor s7, s11, s7
-    and s10, s9, s10                    /* circuits.duo:6 */
-    xor s10, t6, s10
-    xor s10, t5, s10
-    lw t5, 92(sp)                       /* spill */
-    xor t2, t2, s10                     /* sbox.duo:80 */
-    and t6, s6, a4                      /* circuits.duo:6 */
-    xor s10, s3, s10                    /* sbox.duo:81 */
-    and s6, s6, s2                      /* circuits.duo:6 */
-    xor s6, s6, t1
-    lw s3, 80(sp)                       /* spill */
-    xor s6, s6, t6
-    or t6, zero, zero                   /* clear */
-    and t6, a4, s3
-    xor t6, t6, s6
-    and s6, s11, s2
-    and s3, s3, s2
-    xor s6, s9, s6
-    xor t6, t6, s3
-    and s3, s2, a1
-    lw s2, 124(sp)                      /* spill sbox.duo:80 */
-    xor s3, s6, s3                      /* circuits.duo:6 */
-    and s6, a4, a1
-    xor s6, s6, s3
-    or zero, zero, zero                 /* clear */
-    and s3, a4, s11
-    xor s3, s6, s3
-    lw s6, 84(sp)                       /* spill sbox.duo:80 */
-    xor s10, s10, s3                    /* sbox.duo:82 */
-    and s11, t5, s7                     /* circuits.duo:6 */
-    xor s11, s11, s3
-    and s3, s7, a0
-    xor s3, s11, s3
-    or zero, zero, zero                 /* clear sbox.duo:82 */
-    xor s11, a1, s9
-    xor s7, a1, a4                      /* sbox.duo:80 */
-    and a1, a0, s11                     /* circuits.duo:6 */
-    xor a1, a1, s3
-    and s3, s11, t5
-    xor s3, a1, s3
-    lw a1, 132(sp)                      /* spill */
-    xor s3, s6, s3                      /* sbox.duo:84 */
-    and s11, s2, t5                     /* circuits.duo:6 */
-    xor t1, s11, t1
-    lw s11, 68(sp)                      /* spill sbox.duo:84 */
-    and s2, a0, s2                      /* circuits.duo:6 */
-    xor s2, s2, t1
-    and t1, a0, a1
-    xor t1, s2, t1
-    lw s2, 116(sp)                      /* spill */
-    and t5, t5, a1
-    xor t1, t5, t1
-    lw a1, 72(sp)                       /* spill */
-    xor t1, t1, s10                     /* sbox.duo:83 */
-    lw t5, 128(sp)                      /* spill circuits.duo:6 */
-    xor s5, t1, s5                      /* sbox.duo:83 */
-    xor s5, s5, s6                      /* sbox.duo:84 */
-    xor t0, s5, t0
-    xor t2, t2, t0                      /* sbox.duo:85 */
-    xor t0, s3, t0
-    xor s1, s1, t1                      /* sbox.duo:86 */
-    xor s1, s1, a5                      /* sbox.duo:87 */
-    and t1, s11, a7                     /* circuits.duo:6 */
-    xor t1, s3, t1
-    and s3, a7, t5
-    and a5, a7, a1
-    lw s5, 0(sp)                        /* clear */
-    lw s5, 168(sp)                      /* spill */
-    and s6, s11, t4
-    xor t1, t1, s6
-    lw s11, 96(sp)                      /* spill sbox.duo:83 */
-    and a1, a1, t4                      /* circuits.duo:6 */
-    xor t1, t1, a1
-    lw s6, 108(sp)                      /* spill sbox.duo:83 */
-    xor t1, a5, t1                      /* circuits.duo:6 */
-    xor a1, a3, t1                      /* sbox.duo:88 */
-    xor a1, a1, s2
-    xor a3, t1, s3                      /* circuits.duo:6 */
-    and a5, s5, a7
-    xor a7, a3, a5
-    xor a5, t0, s1                      /* sbox.duo:90 */
-    and t5, t4, t5                      /* circuits.duo:6 */
-    xor s3, s7, s9                      /* sbox.duo:82 */
-    and a3, t4, s5                      /* circuits.duo:6 */
-    xor a3, a3, a7
-    xor a3, a3, t5
-    xor s2, a3, s2                      /* sbox.duo:88 */
-    xor a7, s2, t1                      /* sbox.duo:89 */
-    xor t0, t0, s2
-    xor a3, t6, a3
-    xor t1, a5, a3                      /* sbox.duo:90 */
-    xor a5, a0, s9                      /* sbox.duo:84 */
-    xor s2, s5, s3                      /* sbox.duo:83 */
-    xor a4, a4, s2
-    xor a0, a4, a0                      /* sbox.duo:84 */
-    xor a0, a0, t4
-    xor a4, s7, a0                      /* sbox.duo:85 */
-    xor a0, a5, a0
-    xor s9, s11, t4                     /* sbox.duo:86 */
-    xor s9, s9, s6                      /* sbox.duo:87 */
-    xor s6, s5, s6
-    xor s6, s6, a5                      /* sbox.duo:88 */
-    xor s6, s6, s9
-    xor s9, a5, s9
-    xor s2, s11, s2                     /* sbox.duo:86 */
-    xor s2, s2, s5                      /* sbox.duo:87 */
-    xor s5, s5, a5                      /* sbox.duo:89 */
-    xor a5, a5, s9
-    xor s9, a0, s9
-    xor a0, a0, s2                      /* sbox.duo:90 */
-    xor a0, a0, s5
-    lw a2, 64(sp)                       /* spill */
-    jr a2                               /* control */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 10                   /* control */
+.Lduo_aes128_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes128_xor_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_sub_bytes.19, . - duo_inverse_sub_bytes.19
-    duo_record duo_inverse_sub_bytes.19, "routine"
+    lw ra, 656(sp)                      /* control */
+    lw s11, 652(sp)                     /* control */
+    lw s10, 648(sp)                     /* control */
+    lw s9, 644(sp)                      /* control */
+    lw s8, 640(sp)                      /* control */
+    lw s7, 636(sp)                      /* control */
+    lw s6, 632(sp)                      /* control */
+    lw s5, 628(sp)                      /* control */
+    lw s4, 624(sp)                      /* control */
+    lw s3, 620(sp)                      /* control */
+    lw s2, 616(sp)                      /* control */
+    lw s1, 612(sp)                      /* control */
+    lw s0, 608(sp)                      /* control */
+    addi sp, sp, 672                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes128_xor_batch, . - duo_aes128_xor_batch
+    duo_record duo_aes128_xor_batch, "duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words, answers 7265fc44a6f0e28b"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
     .balign 4
-    .type duo_inverse_round.20, %function
-duo_inverse_round.20:
+    .type duo_enter.21, %function
+duo_enter.21:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
+    lw t2, 16(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a1, 20(a2)                       /* memory */
+    lw a3, 8(a2)                        /* memory */
+    lw a4, 24(a2)                       /* memory */
+    lw a5, 12(a2)                       /* memory */
+    lw a7, 28(a2)                       /* memory */
+    xor t4, t1, a3                      /* fixsliced.duo:35 */
+    slli a2, a6, 2                      /* control */
+    lui a6, %hi(duo_table.3)            /* control */
     or zero, zero, zero                 /* clear */
-    sw t0, 172(sp)                      /* spill */
-    sw a2, 176(sp)                      /* spill */
-    jal t0, duo_inverse_sub_bytes.19    /* control */
+    addi a6, a6, %lo(duo_table.3)       /* control */
+    add a2, a6, a2                      /* control */
+    lw a6, 0(a2)                        /* memory */
+    xor t5, t2, a4
+    xor t6, a0, a5
+    xor s1, a1, a7
+    and t4, t4, a6
+    xor t1, t1, t4                      /* fixsliced.duo:36 */
+    xor a3, a3, t4                      /* fixsliced.duo:37 */
+    and t4, t5, a6                      /* fixsliced.duo:35 */
+    xor t2, t2, t4                      /* fixsliced.duo:36 */
+    xor a4, a4, t4                      /* fixsliced.duo:37 */
+    and t4, t6, a6                      /* fixsliced.duo:35 */
+    xor a0, a0, t4                      /* fixsliced.duo:36 */
+    xor a5, a5, t4                      /* fixsliced.duo:37 */
+    and s1, s1, a6                      /* fixsliced.duo:35 */
+    xor a1, a1, s1                      /* fixsliced.duo:36 */
+    xor a7, a7, s1                      /* fixsliced.duo:37 */
+    sw t0, 460(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t4, 0(a6)                        /* memory fixsliced.duo:100 */
-    lw t5, 48(a6)                       /* memory */
-    lui a2, 0xf0f0f                     /* control fixsliced.duo:70 */
-    addi a2, a2, 240                    /* control */
-    xor s1, s1, t4                      /* fixsliced.duo:100 */
+    lw t0, 0(t3)                        /* memory boundary.duo:7 */
+    lw s1, 4(t3)                        /* memory */
+    lw a5, 8(t3)                        /* memory */
+    lw t5, 12(t3)                       /* memory */
+    lw t6, 16(t3)                       /* memory */
+    xor t1, t1, t0
+    lw s2, 20(t3)                       /* memory */
+    xor t4, t4, s1
+    lw s3, 24(t3)                       /* memory */
+    xor a0, a0, a5
+    lw s5, 28(t3)                       /* memory */
+    xor t2, t2, t5
+    xor a3, a3, t6
+    xor a1, a1, s2
+    xor a4, a4, s3
+    xor a7, a7, s5
+    sw t1, 0(s0)                        /* memory fixsliced.duo:130 */
+    sw t0, 4(s0)                        /* memory */
+    sw t4, 8(s0)                        /* memory */
+    sw s1, 12(s0)                       /* memory */
+    sw a0, 16(s0)                       /* memory */
+    sw a5, 20(s0)                       /* memory */
+    sw t2, 24(s0)                       /* memory */
+    sw t5, 28(s0)                       /* memory */
+    sw a3, 32(s0)                       /* memory */
+    sw t6, 36(s0)                       /* memory */
+    sw a1, 40(s0)                       /* memory */
+    sw s2, 44(s0)                       /* memory */
+    sw a4, 48(s0)                       /* memory */
+    sw s3, 52(s0)                       /* memory */
+    sw a7, 56(s0)                       /* memory */
+    sw s5, 60(s0)                       /* memory */
+    lw s0, 460(sp)                      /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.21, . - duo_enter.21
+    duo_record duo_enter.21, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
+    .balign 4
+    .type duo_start.22, %function
+duo_start.22:
+    or t1, zero, zero                   /* clear fixsliced.duo:135 */
+    lw t1, 4(a2)                        /* memory */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 20(a2)                       /* memory */
+    lw a1, 28(a2)                       /* memory */
+    lw a3, 36(a2)                       /* memory */
+    lw a4, 44(a2)                       /* memory */
+    lw a5, 52(a2)                       /* memory */
+    lw a7, 60(a2)                       /* memory */
+    lw t4, 4(a6)                        /* memory */
+    lw t5, 12(a6)                       /* memory */
+    lw t6, 20(a6)                       /* memory */
+    lw s1, 28(a6)                       /* memory */
+    sw t1, 168(sp)                      /* memory */
+    sw t2, 172(sp)                      /* memory */
+    sw a0, 176(sp)                      /* memory */
+    sw a1, 180(sp)                      /* memory */
+    sw t4, 92(sp)                       /* memory */
+    xor s2, t1, t2
+    sw t5, 96(sp)                       /* memory */
+    xor s5, s2, a0
+    sw t6, 100(sp)                      /* memory */
+    xor s6, t2, a0
+    xor s9, s6, a1
+    sw s1, 104(sp)                      /* memory */
+    xor s10, t1, t4
+    xor s3, s6, s10
+    sw s5, 188(sp)                      /* memory */
+    xor s7, t2, t5
+    xor s7, a1, s7
+    xor s10, a1, s1
+    xor s10, s6, s10
+    or zero, zero, zero                 /* clear */
+    xor s11, a3, t4
+    xor s11, s9, s11
+    sw s9, 184(sp)                      /* memory */
+    sw s3, 140(sp)                      /* memory */
+    sw s7, 144(sp)                      /* memory */
+    xor s3, t2, a1
+    xor s7, a4, t5
+    xor s7, s3, s7
+    sw s10, 148(sp)                     /* memory */
+    sw s11, 152(sp)                     /* memory */
+    xor s10, a5, t6
+    xor s10, s2, s10
+    xor s11, s5, a1
+    sw s7, 156(sp)                      /* memory */
+    xor s7, a7, s1
+    xor s7, s11, s7
+    sw s10, 160(sp)                     /* memory */
+    sw s7, 164(sp)                      /* memory */
+    xor s7, a5, a7
+    xor s10, a0, s7
+    sw s10, 192(sp)                     /* memory */
+    xor s10, a3, a4
+    sw t0, 424(sp)                      /* spill */
+    xor t0, s10, a5
+    sw s7, 428(sp)                      /* spill */
+    xor s7, t0, a7
+    sw t4, 432(sp)                      /* spill */
+    xor t4, s9, s7
+    sw t4, 196(sp)                      /* memory */
+    xor t4, t1, a0
+    sw s1, 436(sp)                      /* spill */
+    xor s1, t4, a1
+    sw s6, 440(sp)                      /* spill */
+    xor s6, s1, s10
+    sw s6, 200(sp)                      /* memory */
+    sw a4, 444(sp)                      /* spill */
+    xor a4, s11, a7
+    sw a4, 204(sp)                      /* memory */
+    and a4, a4, s5
+    sw a4, 448(sp)                      /* spill */
+    xor a4, s2, a1
+    sw s11, 452(sp)                     /* spill */
+    xor s11, a4, a5
+    sw s11, 208(sp)                     /* memory */
+    sw t6, 456(sp)                      /* spill */
+    xor t6, s10, a7
+    xor s1, s1, t6
+    sw s1, 460(sp)                      /* spill */
+    xor s1, a4, t6
+    sw s1, 212(sp)                      /* memory */
+    and s1, s1, s11
+    xor t6, t2, t6
+    sw t6, 216(sp)                      /* memory */
+    and t6, t6, s6
+    sw s1, 464(sp)                      /* spill */
+    xor s1, s3, s10
+    sw s1, 220(sp)                      /* memory */
+    and s11, s11, s1
+    xor s10, a4, s10
+    sw s10, 64(sp)                      /* memory */
     xor s10, s10, t5
-    and t4, s10, a2                     /* fixsliced.duo:70 */
-    lui s7, 0xf0f1                      /* control */
-    addi s7, s7, -241                   /* control */
-    and s11, s10, s7
-    srli t5, s11, 24
-    slli s11, s11, 8
-    or s11, t5, s11
-    xor t4, t4, s11
-    srli s11, t4, 20
-    slli t4, t4, 12
-    or t4, s11, t4
-    xor t4, s10, t4                     /* fixsliced.duo:101 */
-    xor s11, s1, t4
-    slli t5, t3, 2                      /* control fixsliced.duo:69 */
-    lui t6, %hi(duo_table.4)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi t6, t6, %lo(duo_table.4)       /* control */
-    or zero, zero, zero                 /* clear */
-    add t5, t6, t5                      /* control */
-    lw t6, 0(t5)                        /* memory */
-    sw s5, 192(sp)                      /* spill fixsliced.duo:100 */
-    lw t5, 56(a6)                       /* memory */
-    sw s6, 184(sp)                      /* spill fixsliced.duo:70 */
-    not s5, t6                          /* control */
-    and s6, s11, s5
-    sw s10, 180(sp)                     /* spill */
-    and s10, s11, t6
-    sw a1, 188(sp)                      /* spill */
-    srli a1, s10, 24
-    slli s10, s10, 8
-    or a1, a1, s10
-    xor a1, s6, a1
-    lw s6, 40(a6)                       /* memory fixsliced.duo:100 */
-    slli t3, t3, 1                      /* control fixsliced.duo:70 */
-    addi t3, t3, 8                      /* control */
-    srl s10, a1, t3
-    addi s0, zero, 32                   /* control */
-    sub s4, s0, t3                      /* control */
-    sll a1, a1, s4
-    or a1, s10, a1
-    xor t1, t1, t5                      /* fixsliced.duo:100 */
-    xor t0, t0, s6
-    and s6, t0, a2                      /* fixsliced.duo:70 */
-    and s10, t0, s7
-    srli t5, s10, 24
-    slli s10, s10, 8
-    or s10, t5, s10
+    sw s10, 32(sp)                      /* memory */
+    sw s10, 468(sp)                     /* spill */
+    xor s10, t1, t0
+    sw s10, 224(sp)                     /* memory */
+    and s10, s10, s9
     xor s6, s6, s10
-    srli s10, s6, 20
+    sw s6, 268(sp)                      /* memory */
+    xor s6, a3, a5
+    xor s10, s5, s6
+    xor s6, s6, a7
+    xor s6, t4, s6
+    and t4, a0, t2
+    sw s10, 228(sp)                     /* memory */
+    xor s10, s7, t4
+    and t4, a1, s2
+    xor t4, s10, t4
+    lw s10, 460(sp)                     /* spill */
+    sw t4, 232(sp)                      /* memory */
+    xor t4, a3, a7
+    sw s9, 472(sp)                      /* spill */
+    xor s9, t2, t4
+    sw t4, 476(sp)                      /* spill */
+    and t4, a0, t1
+    xor s9, s9, t4
+    xor s6, s6, t4
+    xor s10, s10, t4
+    sw a0, 480(sp)                      /* spill */
+    xor t1, t1, a1
+    lw a0, 456(sp)                      /* spill */
+    xor a3, t1, a3
+    sw t1, 484(sp)                      /* spill */
+    sw a3, 68(sp)                       /* memory */
+    lw t1, 444(sp)                      /* spill */
+    xor a0, a3, a0
+    lw a3, 440(sp)                      /* spill */
+    sw a0, 36(sp)                       /* memory */
+    sw a0, 460(sp)                      /* spill */
+    and a0, a1, t2
+    xor s9, s9, a0
+    xor s10, s10, a0
+    sw s9, 236(sp)                      /* memory */
+    sw s10, 276(sp)                     /* memory */
+    lw s9, 436(sp)                      /* spill */
+    sw t5, 488(sp)                      /* spill */
+    lw s10, 452(sp)                     /* spill */
+    xor t5, t1, a7
+    xor t2, t2, t5
+    xor t2, t2, t4
+    xor t5, a3, t5
+    sw t5, 88(sp)                       /* memory */
+    xor t5, t5, s9
+    sw t5, 56(sp)                       /* memory */
+    sw t5, 492(sp)                      /* spill */
+    and t5, s10, s2
+    xor t2, t2, t5
+    sw t2, 240(sp)                      /* memory */
+    xor t2, s6, t5
+    lw s6, 432(sp)                      /* spill */
+    sw t2, 248(sp)                      /* memory */
+    xor t2, t1, a5
+    xor a4, a4, t2
+    xor a4, a4, a0
+    xor t2, t2, a7
+    xor t2, s5, t2
+    lw s5, 448(sp)                      /* spill */
+    xor a4, a4, t5
+    sw a4, 244(sp)                      /* memory */
+    xor t2, t2, t4
+    xor t2, t2, a0
+    lw a4, 488(sp)                      /* spill */
+    xor a7, a1, a7
+    and s1, a7, s1
+    lw a7, 428(sp)                      /* spill */
+    xor s1, s7, s1
+    xor t1, s3, t1
+    lw s7, 464(sp)                      /* spill */
+    sw t2, 272(sp)                      /* memory */
+    xor t2, s10, t0
+    xor s11, t2, s11
+    xor s5, s11, s5
+    lw s11, 484(sp)                     /* spill */
+    sw s1, 264(sp)                      /* memory */
+    xor t2, t2, t6
+    lw s1, 476(sp)                      /* spill */
+    sw t1, 60(sp)                       /* memory */
+    lw t6, 472(sp)                      /* spill */
+    xor t1, t1, s6
+    sw t1, 28(sp)                       /* memory */
+    xor t0, a3, t0
+    sw s5, 252(sp)                      /* memory */
+    xor a4, t0, a4
+    sw t2, 256(sp)                      /* memory */
+    xor t2, s2, a7
+    lw s5, 480(sp)                      /* spill */
+    xor t2, t2, s7
+    xor a7, s10, a7
+    lw s7, 456(sp)                      /* spill */
+    xor a7, a7, t4
+    xor a7, a7, t5
+    xor s10, s11, a5
+    xor s10, s10, a0
+    xor s10, s10, t5
+    sw t0, 80(sp)                       /* memory */
+    sw a4, 48(sp)                       /* memory */
+    xor t0, s11, s1
+    sw t2, 260(sp)                      /* memory */
+    xor t2, t0, s6
+    sw a7, 280(sp)                      /* memory */
+    xor s1, t6, s1
+    xor a0, s1, a0
+    xor a0, a0, t5
+    sw s10, 284(sp)                     /* memory */
+    xor a7, s1, s9
+    sw t0, 76(sp)                       /* memory */
+    sw t2, 44(sp)                       /* memory */
+    xor t0, t6, a5
+    xor t0, t0, t4
+    xor t0, t0, t5
+    xor s9, s5, a1
+    xor s9, s9, a5
+    sw s1, 72(sp)                       /* memory */
+    xor s1, s9, s7
+    sw a0, 292(sp)                      /* memory */
+    sw a7, 40(sp)                       /* memory */
+    lui a0, 0xf0f0f                     /* control */
+    addi a5, a0, 240                    /* control */
+    and s6, s1, a5
+    lui s7, 0xf0f1                      /* control */
+    addi s10, s7, -241                  /* control */
+    and s11, s1, s10
+    srli t4, s11, 24
+    slli s11, s11, 8
+    or s11, t4, s11
+    xor s6, s6, s11
+    srli s11, s6, 20
     slli s6, s6, 12
-    or s6, s10, s6
-    xor s6, t0, s6                      /* fixsliced.duo:101 */
-    xor s6, t1, s6
-    and s10, s6, s5                     /* fixsliced.duo:70 */
-    and t5, s6, t6
-    sw t0, 196(sp)                      /* spill */
-    srli t0, t5, 24
+    or s6, s11, s6
+    sw t0, 288(sp)                      /* memory */
+    lw s11, 492(sp)                     /* spill */
+    xor t0, s1, s6
+    sw s9, 84(sp)                       /* memory */
+    xor s6, t1, t0
+    sw s1, 52(sp)                       /* memory */
+    lui s9, 0xfcfd0                     /* control */
+    addi s9, s9, -772                   /* control */
+    and t4, s6, s9
+    lui t5, 0x3030                      /* control */
+    addi a0, t5, 771                    /* control */
+    and s7, s6, a0
+    srli t5, s7, 24
+    slli s7, s7, 8
+    or s7, t5, s7
+    xor s7, t4, s7
+    srli t4, s7, 10
+    slli s7, s7, 22
+    or s7, t4, s7
+    and t4, a4, a5
+    and t5, a4, s10
+    srli t6, t5, 24
     slli t5, t5, 8
-    or t0, t0, t5
-    xor t0, s10, t0
-    srl s10, t0, t3
-    sub s4, s0, t3                      /* control */
-    sll t0, t0, s4
-    or t0, s10, t0
-    lw s4, 176(sp)                      /* spill */
-    xor s6, s6, t0                      /* fixsliced.duo:82 */
-    xor s10, a1, s6                     /* fixsliced.duo:88 */
-    xor a1, s11, a1                     /* fixsliced.duo:86 */
-    and s11, a1, a2                     /* fixsliced.duo:70 */
-    and t5, a1, s7
-    sw t0, 200(sp)                      /* spill */
-    srli t0, t5, 24
-    slli t5, t5, 8
-    or t0, t0, t5
-    xor t0, s11, t0
-    lw s11, 4(a6)                       /* memory fixsliced.duo:100 */
-    srli t5, t0, 20                     /* fixsliced.duo:70 */
-    slli t0, t0, 12
-    or t0, t5, t0
-    lw t5, 52(a6)                       /* memory fixsliced.duo:100 */
-    xor t0, s10, t0                     /* fixsliced.duo:88 */
-    sw a3, 204(sp)                      /* spill fixsliced.duo:100 */
-    xor a3, s2, s11
-    xor s2, s3, t5
-    and s3, s2, a2                      /* fixsliced.duo:70 */
-    and s10, s2, s7
-    srli s11, s10, 24
-    slli s10, s10, 8
-    or s10, s11, s10
-    xor s3, s3, s10
-    srli s10, s3, 20
-    slli s3, s3, 12
-    or s3, s10, s3
-    xor t5, s2, s3                      /* fixsliced.duo:101 */
-    xor s10, a3, t5
-    and s11, s10, s5                    /* fixsliced.duo:70 */
-    and s3, s10, t6
-    sw t0, 0(s4)                        /* memory fixsliced.duo:88 */
-    srli t0, s3, 24                     /* fixsliced.duo:70 */
-    slli s3, s3, 8
-    or s3, t0, s3
-    lw t0, 60(a6)                       /* memory fixsliced.duo:100 */
-    xor s3, s11, s3                     /* fixsliced.duo:70 */
-    srl s11, s3, t3
-    sw s2, 208(sp)                      /* spill fixsliced.duo:100 */
-    sub s8, s0, t3                      /* control fixsliced.duo:70 */
-    lw s2, 44(a6)                       /* memory fixsliced.duo:100 */
-    sll s3, s3, s8                      /* fixsliced.duo:70 */
-    or s3, s11, s3
-    xor t0, a0, t0                      /* fixsliced.duo:100 */
+    or t5, t6, t5
+    xor t4, t4, t5
+    srli t5, t4, 20
+    slli t4, t4, 12
+    or t4, t5, t4
+    xor t4, a4, t4
+    xor t4, s11, t4
+    and t5, t4, s9
+    and t6, t4, a0
+    sw s2, 428(sp)                      /* spill */
+    srli s2, t6, 24
+    slli t6, t6, 8
+    or s2, s2, t6
+    xor s2, t5, s2
+    srli t5, s2, 10
+    slli s2, s2, 22
+    or s2, t5, s2
+    xor t5, t4, s2
+    xor t6, s7, t5
+    xor s7, s6, s7
+    sw t4, 432(sp)                      /* spill */
+    and t4, s7, a5
+    sw s6, 436(sp)                      /* spill */
+    and s6, s7, s10
+    xor s7, s7, t5
+    sw s2, 444(sp)                      /* spill */
+    srli s2, s6, 24
+    slli s6, s6, 8
+    or s2, s2, s6
+    xor s2, t4, s2
+    lw s6, 468(sp)                      /* spill */
+    srli t4, s2, 20
+    slli s2, s2, 12
+    or s2, t4, s2
+    xor s2, t6, s2
+    xor s2, a3, s2
+    and t4, s11, a5
+    and t6, s11, s10
+    sw s2, 296(sp)                      /* memory */
+    srli s2, t6, 24
+    slli t6, t6, 8
+    or s2, s2, t6
+    xor s2, t4, s2
+    srli t4, s2, 20
+    slli s2, s2, 12
+    or s2, t4, s2
+    xor s11, s11, s2
+    sw t0, 8(sp)                        /* spill */
+    sw s3, 12(sp)                       /* spill */
+    sw s7, 16(sp)                       /* spill */
+    sw s11, 20(sp)                      /* spill */
+    sw t5, 24(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 28(sp)                       /* spill */
+    lw t2, 44(sp)                       /* spill */
+    lw s1, 52(sp)                       /* spill */
+    lw a1, 28(a2)                       /* spill */
+    lw a3, 440(sp)                      /* spill */
+    lw a4, 48(sp)                       /* spill */
+    lw a7, 40(sp)                       /* spill */
+    lw s3, 12(sp)                       /* spill */
+    lw s5, 480(sp)                      /* spill */
+    lw s6, 468(sp)                      /* spill */
+    lw s7, 16(sp)                       /* spill */
+    lw s11, 20(sp)                      /* spill */
+    lw t5, 24(sp)                       /* spill */
+    xor s2, s11, t0
+    xor s2, s6, s2
+    and t4, s2, s9
+    and t6, s2, a0
+    sw s1, 448(sp)                      /* spill */
+    srli s1, t6, 24
+    slli t6, t6, 8
+    or s1, s1, t6
+    xor s1, t4, s1
+    srli t4, s1, 10
+    slli s1, s1, 22
+    or s1, t4, s1
+    xor s7, s1, s7
+    xor s1, s2, s1
+    and t4, s1, a5
+    and t6, s1, s10
+    sw s2, 456(sp)                      /* spill */
+    srli s2, t6, 24
+    slli t6, t6, 8
+    or s2, s2, t6
+    xor s2, t4, s2
+    lw t4, 460(sp)                      /* spill */
+    srli t6, s2, 20
+    slli s2, s2, 12
+    or s2, t6, s2
+    xor s2, s7, s2
+    xor s2, a1, s2
+    and s7, t1, a5
+    and t6, t1, s10
+    sw s2, 300(sp)                      /* memory */
+    srli s2, t6, 24
+    slli t6, t6, 8
+    or s2, s2, t6
+    xor s2, s7, s2
+    srli s7, s2, 20
+    slli s2, s2, 12
+    or s2, s7, s2
+    xor s2, t1, s2
+    xor s2, s2, s11
+    xor s2, t4, s2
+    and s7, s2, s9
+    and t6, s2, a0
+    sw a1, 464(sp)                      /* spill */
+    srli a1, t6, 24
+    slli t6, t6, 8
+    or a1, a1, t6
+    xor a1, s7, a1
+    srli s7, a1, 10
+    slli a1, a1, 22
+    or a1, s7, a1
+    xor s1, a1, s1
+    xor a1, s2, a1
+    and s7, a1, a5
+    and t6, a1, s10
+    xor a1, a1, t5
+    sw s2, 476(sp)                      /* spill */
+    srli s2, t6, 24
+    slli t6, t6, 8
+    or s2, s2, t6
+    xor s2, s7, s2
+    srli s7, s2, 20
+    slli s2, s2, 12
+    or s2, s7, s2
+    xor s1, s1, s2
+    xor s1, s5, s1
+    and s2, s6, a5
+    and s7, s6, s10
+    srli t6, s7, 24
+    slli s7, s7, 8
+    or s7, t6, s7
+    xor s2, s2, s7
+    srli s7, s2, 20
+    slli s2, s2, 12
+    or s2, s7, s2
+    xor s2, s6, s2
+    xor s2, s2, t0
+    xor s2, a7, s2
+    and s7, s2, s9
+    and t6, s2, a0
+    sw s1, 304(sp)                      /* memory */
+    srli s1, t6, 24
+    slli t6, t6, 8
+    or s1, s1, t6
+    xor s1, s7, s1
+    srli s7, s1, 10
+    slli s1, s1, 22
+    or s1, s7, s1
+    xor a1, s1, a1
+    xor s1, s2, s1
+    and s7, s1, a5
+    and t6, s1, s10
+    xor s1, s1, t5
+    sw s2, 484(sp)                      /* spill */
+    srli s2, t6, 24
+    slli t6, t6, 8
+    or s2, s2, t6
+    xor s2, s7, s2
+    srli s7, s2, 20
+    slli s2, s2, 12
+    or s2, s7, s2
+    xor a1, a1, s2
+    xor a1, a3, a1
+    and s2, t4, a5
+    and s7, t4, s10
+    srli t6, s7, 24
+    slli s7, s7, 8
+    or s7, t6, s7
+    xor s2, s2, s7
+    srli s7, s2, 20
+    slli s2, s2, 12
+    or s2, s7, s2
+    xor s2, t4, s2
+    xor s2, s2, s11
+    xor t0, s2, t0
+    xor t0, t2, t0
+    and s2, t0, s9
+    and s7, t0, a0
+    srli t6, s7, 24
+    sw a1, 308(sp)                      /* memory */
+    slli a1, s7, 8
+    or a1, t6, a1
+    xor a1, s2, a1
+    srli s2, a1, 10
+    slli a1, a1, 22
+    or a1, s2, a1
+    xor s1, a1, s1
+    xor a1, t0, a1
+    and s2, a1, a5
+    and s7, a1, s10
+    srli t6, s7, 24
+    slli s7, s7, 8
+    or s7, t6, s7
+    lw t6, 472(sp)                      /* spill */
+    xor s2, s2, s7
+    srli s7, s2, 20
+    slli s2, s2, 12
+    or s2, s7, s2
+    xor s1, s1, s2
+    xor s1, t6, s1
+    and s2, a7, a5
+    and s7, a7, s10
+    sw s1, 312(sp)                      /* memory */
+    srli s1, s7, 24
+    slli s7, s7, 8
+    or s1, s1, s7
+    xor s1, s2, s1
+    srli s2, s1, 20
+    slli s1, s1, 12
+    or s1, s2, s1
+    xor s1, a7, s1
+    xor s1, s1, s11
+    xor s1, a4, s1
+    and s2, s1, s9
+    and s7, s1, a0
+    srli s11, s7, 24
+    slli s7, s7, 8
+    or s7, s11, s7
+    xor s2, s2, s7
+    srli s7, s2, 10
+    slli s2, s2, 22
+    or s2, s7, s2
+    xor a1, s2, a1
+    xor s2, s1, s2
+    and s7, s2, a5
+    and s11, s2, s10
+    sw s1, 488(sp)                      /* spill */
+    srli s1, s11, 24
+    slli s11, s11, 8
+    or s1, s1, s11
+    xor s1, s7, s1
+    lw s7, 448(sp)                      /* spill */
+    srli s11, s1, 20
+    slli s1, s1, 12
+    or s1, s11, s1
+    xor s1, a1, s1
+    xor s1, s3, s1
+    and a1, t2, a5
+    and s11, t2, s10
+    sw s1, 316(sp)                      /* memory */
+    srli s1, s11, 24
+    slli s11, s11, 8
+    or s1, s1, s11
+    xor s1, a1, s1
+    lw a1, 444(sp)                      /* spill */
+    srli s11, s1, 20
+    slli s1, s1, 12
+    or s1, s11, s1
+    xor s1, t2, s1
+    xor s1, s7, s1
+    and s9, s1, s9
+    and a0, s1, a0
+    srli s11, a0, 24
+    slli a0, a0, 8
+    or a0, s11, a0
+    xor s9, s9, a0
+    srli a0, s9, 10
+    slli s9, s9, 22
+    or s9, a0, s9
     xor a0, s9, s2
-    and s2, a0, a2                      /* fixsliced.duo:70 */
-    and s9, a0, s7
+    xor s9, s1, s9
+    xor a1, a1, s9
+    and s2, s9, a5
+    and s9, s9, s10
     srli s11, s9, 24
     slli s9, s9, 8
     or s9, s11, s9
+    lw s11, 428(sp)                     /* spill */
     xor s2, s2, s9
     srli s9, s2, 20
     slli s2, s2, 12
     or s2, s9, s2
-    xor s2, a0, s2                      /* fixsliced.duo:101 */
-    xor s2, t0, s2
-    and s9, s2, s5                      /* fixsliced.duo:70 */
-    and s11, s2, t6
-    sw a0, 212(sp)                      /* spill */
-    srli a0, s11, 24
-    slli s11, s11, 8
-    or a0, a0, s11
-    xor a0, s9, a0
-    srl s9, a0, t3
-    sub s8, s0, t3                      /* control */
-    sll a0, a0, s8
-    or a0, s9, a0
-    xor s2, s2, a0                      /* fixsliced.duo:82 */
-    xor s11, s3, s2                     /* fixsliced.duo:88 */
-    xor s3, s10, s3                     /* fixsliced.duo:86 */
-    and s9, s3, a2                      /* fixsliced.duo:70 */
-    and s10, s3, s7
-    sw a0, 216(sp)                      /* spill */
-    srli a0, s10, 24
+    xor a0, a0, s2
+    lw s9, 452(sp)                      /* spill */
+    xor a0, s11, a0
+    lw s2, 492(sp)                      /* spill */
+    and a5, t5, a5
+    and s10, t5, s10
+    srli t5, s10, 24
     slli s10, s10, 8
-    or s10, s10, a0
-    xor a0, s9, s10
-    lw s9, 8(a6)                        /* memory fixsliced.duo:100 */
-    srli s10, a0, 20                    /* fixsliced.duo:70 */
-    slli a0, a0, 12
-    or a0, s10, a0
-    xor a0, s11, a0                     /* fixsliced.duo:88 */
-    xor t2, t2, s9                      /* fixsliced.duo:100 */
-    and s9, t1, a2                      /* fixsliced.duo:70 */
-    and s10, t1, s7
-    srli s11, s10, 24
-    slli s10, s10, 8
-    or s10, s11, s10
-    xor s9, s9, s10
-    srli s10, s9, 20
-    slli s9, s9, 12
-    or s9, s10, s9
-    xor t1, t1, s9                      /* fixsliced.duo:101 */
-    xor s9, t1, t4                      /* fixsliced.duo:75 */
-    xor s9, t2, s9                      /* fixsliced.duo:101 */
-    and s10, s9, s5                     /* fixsliced.duo:70 */
-    and s11, s9, t6
-    sw a0, 4(s4)                        /* memory fixsliced.duo:88 */
-    srli a0, s11, 24                    /* fixsliced.duo:70 */
-    slli s11, s11, 8
-    or a0, a0, s11
-    xor a0, s10, a0
-    srl s10, a0, t3
-    sub s8, s0, t3                      /* control */
-    sll a0, a0, s8
-    or a0, s10, a0
-    xor a1, a1, s6                      /* fixsliced.duo:87 */
-    xor a1, a0, a1                      /* fixsliced.duo:88 */
-    xor a0, s9, a0                      /* fixsliced.duo:86 */
-    and s9, a0, a2                      /* fixsliced.duo:70 */
-    and s10, a0, s7
-    srli s11, s10, 24
-    slli s10, s10, 8
-    or s10, s11, s10
-    xor s9, s9, s10
-    srli s10, s9, 20
-    slli s9, s9, 12
-    or s9, s10, s9
-    xor a1, a1, s9                      /* fixsliced.duo:88 */
-    and s9, t0, a2                      /* fixsliced.duo:70 */
-    and s10, t0, s7
-    lw s11, 0(sp)                       /* clear fixsliced.duo:100 */
-    lw s11, 12(a6)                      /* memory */
-    sw a1, 8(s4)                        /* memory fixsliced.duo:88 */
-    srli a1, s10, 24                    /* fixsliced.duo:70 */
-    slli s10, s10, 8
-    xor s11, a4, s11                    /* fixsliced.duo:100 */
-    or a1, a1, s10                      /* fixsliced.duo:70 */
-    xor a1, s9, a1
-    srli a4, a1, 20
-    slli a1, a1, 12
-    or a1, a4, a1
-    xor t0, t0, a1                      /* fixsliced.duo:101 */
-    xor a1, t0, t5                      /* fixsliced.duo:75 */
-    xor a1, s11, a1                     /* fixsliced.duo:101 */
-    and a4, a1, s5                      /* fixsliced.duo:70 */
-    and s9, a1, t6
-    srli s10, s9, 24
-    slli s9, s9, 8
-    or s9, s10, s9
-    xor a4, a4, s9
-    srl s9, a4, t3
-    sub s8, s0, t3                      /* control */
-    sll a4, a4, s8
-    or a4, s9, a4
-    xor s3, s3, s2                      /* fixsliced.duo:87 */
-    xor s3, a4, s3                      /* fixsliced.duo:88 */
-    xor a1, a1, a4                      /* fixsliced.duo:86 */
-    and a4, a1, a2                      /* fixsliced.duo:70 */
-    and s9, a1, s7
-    srli s10, s9, 24
-    slli s9, s9, 8
-    or s9, s10, s9
-    xor s9, a4, s9
-    srli a4, s9, 20
-    lw s10, 16(a6)                      /* memory fixsliced.duo:100 */
-    slli s9, s9, 12                     /* fixsliced.duo:70 */
-    or a4, a4, s9
-    xor a4, s3, a4                      /* fixsliced.duo:88 */
-    xor a7, a7, s10                     /* fixsliced.duo:100 */
-    and s3, s1, a2                      /* fixsliced.duo:70 */
-    and s9, s1, s7
-    srli s10, s9, 24
-    slli s9, s9, 8
-    or s9, s10, s9
-    xor s3, s3, s9
-    srli s9, s3, 20
-    slli s3, s3, 12
-    or s3, s9, s3
-    xor s1, s1, s3                      /* fixsliced.duo:101 */
-    xor s1, s1, t1                      /* fixsliced.duo:75 */
-    xor s1, a7, s1                      /* fixsliced.duo:101 */
-    and s3, s1, s5                      /* fixsliced.duo:70 */
-    and s9, s1, t6
-    srli s10, s9, 24
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a4, 12(s4)                       /* memory */
-    slli a4, s9, 8                      /* fixsliced.duo:70 */
-    or a4, s10, a4
-    xor a4, s3, a4
-    srl s3, a4, t3
-    sub s8, s0, t3                      /* control */
-    sll a4, a4, s8
-    or a4, s3, a4
-    xor a0, a4, a0                      /* fixsliced.duo:88 */
-    xor s1, s1, a4                      /* fixsliced.duo:86 */
-    and a4, s1, a2                      /* fixsliced.duo:70 */
-    and s3, s1, s7
-    srli s9, s3, 24
-    slli s10, s3, 8
-    or s3, s9, s10
-    xor a4, a4, s3
-    srli s3, a4, 20
-    slli a4, a4, 12
-    or a4, s3, a4
-    xor a0, a0, a4                      /* fixsliced.duo:88 */
-    and a4, a3, a2                      /* fixsliced.duo:70 */
-    and s3, a3, s7
-    srli s9, s3, 24
-    slli s10, s3, 8
-    or s3, s9, s10
-    xor a4, a4, s3
-    srli s3, a4, 20
-    slli a4, a4, 12
-    or a4, s3, a4
-    xor a3, a3, a4                      /* fixsliced.duo:101 */
-    xor a3, a3, t0                      /* fixsliced.duo:75 */
-    sw t0, 8(sp)                        /* spill */
-    sw t2, 16(sp)                       /* spill */
-    sw zero, 12(sp)                     /* clear */
-    sw t1, 12(sp)                       /* spill */
-    sw zero, 20(sp)                     /* clear */
-    sw s1, 20(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
-    sw a3, 32(sp)                       /* spill */
-    sw a5, 36(sp)                       /* spill */
-    sw a7, 40(sp)                       /* spill */
-    sw zero, 44(sp)                     /* clear */
-    sw s2, 44(sp)                       /* spill */
-    sw s11, 52(sp)                      /* spill */
-    sw zero, 48(sp)                     /* clear */
-    sw s6, 48(sp)                       /* spill */
-    sw zero, 56(sp)                     /* clear */
-    sw t4, 56(sp)                       /* spill */
-    or t0, zero, zero                   /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw t5, 60(sp)                       /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
-    lw a1, 28(sp)                       /* spill */
-    lw a3, 32(sp)                       /* spill */
-    lw a5, 36(sp)                       /* spill */
-    lw a7, 40(sp)                       /* spill */
-    lw s2, 44(sp)                       /* spill */
-    lw s11, 52(sp)                      /* spill */
-    lw s6, 48(sp)                       /* spill */
-    lw t4, 56(sp)                       /* spill */
-    lw t5, 0(sp)                        /* clear */
-    lw t5, 60(sp)                       /* spill */
-    lw a4, 204(sp)                      /* spill fixsliced.duo:70 */
-    lw s3, 20(a6)                       /* memory fixsliced.duo:100 */
-    lw s9, 24(a6)                       /* memory */
-    sw a0, 16(s4)                       /* memory fixsliced.duo:88 */
-    sub s8, s0, t3                      /* control fixsliced.duo:70 */
-    xor a5, a5, s3                      /* fixsliced.duo:100 */
-    xor a3, a5, a3                      /* fixsliced.duo:101 */
-    and a0, a3, s5                      /* fixsliced.duo:70 */
-    and s3, a3, t6
-    srli s10, s3, 24
-    slli s3, s3, 8
-    or s3, s10, s3
-    xor a0, a0, s3
-    srl s3, a0, t3
-    sll a0, a0, s8
-    or a0, s3, a0
-    xor a1, a0, a1                      /* fixsliced.duo:88 */
-    xor a0, a3, a0                      /* fixsliced.duo:86 */
-    and a3, a0, a2                      /* fixsliced.duo:70 */
-    and s10, a0, s7
-    srli s3, s10, 24
-    slli s10, s10, 8
-    or s3, s3, s10
-    xor a3, a3, s3
-    srli s3, a3, 20
-    slli a3, a3, 12
-    or a3, s3, a3
-    xor a1, a1, a3                      /* fixsliced.duo:88 */
-    xor a3, a4, s9                      /* fixsliced.duo:100 */
-    and a4, t2, a2                      /* fixsliced.duo:70 */
-    and s9, t2, s7
-    srli s3, s9, 24
-    slli s9, s9, 8
-    or s3, s3, s9
-    xor a4, a4, s3
-    srli s3, a4, 20
-    slli a4, a4, 12
-    or a4, s3, a4
-    xor t2, t2, a4                      /* fixsliced.duo:101 */
-    lw s3, 192(sp)                      /* spill fixsliced.duo:70 */
-    lw s9, 28(a6)                       /* memory fixsliced.duo:100 */
-    xor t2, t2, t4                      /* fixsliced.duo:75 */
-    xor t2, a3, t2                      /* fixsliced.duo:101 */
-    and a4, t2, s5                      /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a1, 20(s4)                       /* memory */
-    and a1, t2, t6                      /* fixsliced.duo:70 */
-    srli s10, a1, 24
-    slli a1, a1, 8
-    or a1, s10, a1
-    xor a1, a4, a1
-    srl a4, a1, t3
-    sub s8, s0, t3                      /* control */
-    sll a1, a1, s8
-    or a1, a4, a1
-    xor s1, s1, s6                      /* fixsliced.duo:87 */
-    xor s1, a1, s1                      /* fixsliced.duo:88 */
-    xor t2, t2, a1                      /* fixsliced.duo:86 */
-    and a1, t2, a2                      /* fixsliced.duo:70 */
-    and a4, t2, s7
-    srli s10, a4, 24
-    slli a4, a4, 8
-    or a4, s10, a4
-    xor a1, a1, a4
-    srli a4, a1, 20
-    slli a1, a1, 12
-    or a1, a4, a1
-    xor s1, s1, a1                      /* fixsliced.duo:88 */
-    and a1, s11, a2                     /* fixsliced.duo:70 */
-    xor a4, s3, s9                      /* fixsliced.duo:100 */
-    and s3, s11, s7                     /* fixsliced.duo:70 */
-    srli s9, s3, 24
-    slli s10, s3, 8
-    or s3, s9, s10
-    xor a1, a1, s3
-    srli s3, a1, 20
-    slli a1, a1, 12
-    or a1, s3, a1
-    xor a1, s11, a1                     /* fixsliced.duo:101 */
-    lw s3, 188(sp)                      /* spill fixsliced.duo:70 */
-    lw s9, 32(a6)                       /* memory fixsliced.duo:100 */
-    xor a1, a1, t5                      /* fixsliced.duo:75 */
-    xor a1, a4, a1                      /* fixsliced.duo:101 */
-    and s10, a1, s5                     /* fixsliced.duo:70 */
-    sw s1, 24(s4)                       /* memory fixsliced.duo:88 */
-    and s11, a1, t6                     /* fixsliced.duo:70 */
-    srli s1, s11, 24
-    slli s11, s11, 8
-    or s1, s1, s11
-    xor s1, s10, s1
-    srl s10, s1, t3
-    sub s8, s0, t3                      /* control */
-    sll s1, s1, s8
-    or s10, s10, s1
-    xor s1, a0, s2                      /* fixsliced.duo:87 */
-    xor s1, s10, s1                     /* fixsliced.duo:88 */
-    xor a0, a1, s10                     /* fixsliced.duo:86 */
-    and a1, a0, a2                      /* fixsliced.duo:70 */
-    and s10, a0, s7
-    srli s11, s10, 24
-    slli s10, s10, 8
-    or s10, s11, s10
-    xor a1, a1, s10
-    srli s10, a1, 20
-    slli a1, a1, 12
-    or a1, s10, a1
-    xor s1, s1, a1                      /* fixsliced.duo:88 */
-    xor a1, s3, s9                      /* fixsliced.duo:100 */
-    and s3, a7, a2                      /* fixsliced.duo:70 */
-    and s9, a7, s7
-    srli s10, s9, 24
-    slli s9, s9, 8
-    or s9, s10, s9
-    xor s3, s3, s9
-    srli s9, s3, 20
-    slli s3, s3, 12
-    or s3, s9, s3
-    xor a7, a7, s3                      /* fixsliced.duo:101 */
-    xor a7, a7, t1                      /* fixsliced.duo:75 */
-    lw s3, 184(sp)                      /* spill fixsliced.duo:70 */
-    lw s9, 36(a6)                       /* memory fixsliced.duo:100 */
-    xor a7, a7, t4                      /* fixsliced.duo:75 */
-    xor a7, a1, a7                      /* fixsliced.duo:101 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw s1, 28(s4)                       /* memory */
-    and s1, a7, s5                      /* fixsliced.duo:70 */
-    and s10, a7, t6
-    srli s11, s10, 24
-    slli s10, s10, 8
-    or s10, s11, s10
-    xor s1, s1, s10
-    srl s10, s1, t3
-    sub s8, s0, t3                      /* control */
-    sll s1, s1, s8
-    or s1, s10, s1
-    xor t2, t2, s6                      /* fixsliced.duo:87 */
-    xor t2, s1, t2                      /* fixsliced.duo:88 */
-    xor s1, a7, s1                      /* fixsliced.duo:86 */
-    and a7, s1, a2                      /* fixsliced.duo:70 */
-    and s10, s1, s7
-    srli s11, s10, 24
-    slli s10, s10, 8
-    or s10, s11, s10
-    xor a7, a7, s10
-    srli s10, a7, 20
-    slli a7, a7, 12
-    or a7, s10, a7
-    xor a7, t2, a7                      /* fixsliced.duo:88 */
-    and t2, a5, a2                      /* fixsliced.duo:70 */
-    xor s9, s3, s9                      /* fixsliced.duo:100 */
-    and s3, a5, s7                      /* fixsliced.duo:70 */
-    srli s10, s3, 24
-    slli t4, s3, 8
-    or s3, s10, t4
-    xor t2, t2, s3
-    srli s3, t2, 20
-    slli t2, t2, 12
-    or t2, s3, t2
-    xor t2, a5, t2                      /* fixsliced.duo:101 */
-    xor t2, t2, t0                      /* fixsliced.duo:75 */
-    xor t4, t2, t5
-    xor t4, s9, t4                      /* fixsliced.duo:101 */
-    and t2, t4, s5                      /* fixsliced.duo:70 */
-    and a5, t4, t6
-    sw a7, 32(s4)                       /* memory fixsliced.duo:88 */
-    srli a7, a5, 24                     /* fixsliced.duo:70 */
-    slli a5, a5, 8
-    or t5, a7, a5
-    xor a7, t2, t5
-    srl t2, a7, t3
-    lw a5, 196(sp)                      /* spill */
-    sub a6, s0, t3                      /* control */
-    sll a7, a7, a6
-    or t5, t2, a7
-    xor t2, a0, s2                      /* fixsliced.duo:87 */
-    xor t2, t5, t2                      /* fixsliced.duo:88 */
-    xor a7, t4, t5                      /* fixsliced.duo:86 */
-    and t4, a7, a2                      /* fixsliced.duo:70 */
-    and a0, a7, s7
-    srli s3, a0, 24
-    slli a0, a0, 8
-    or a0, s3, a0
-    xor t4, t4, a0
-    srli t5, t4, 20
-    slli a0, t4, 12
-    or t4, t5, a0
-    xor t4, t2, t4                      /* fixsliced.duo:88 */
-    and t2, a3, a2                      /* fixsliced.duo:70 */
-    and a0, a3, s7
-    srli s3, a0, 24
-    slli a0, a0, 8
-    or a0, s3, a0
-    xor t2, t2, a0
-    srli a0, t2, 20
-    slli t2, t2, 12
-    or t2, a0, t2
-    xor a3, a3, t2                      /* fixsliced.duo:101 */
-    xor a3, a3, t1                      /* fixsliced.duo:75 */
-    xor a3, a5, a3                      /* fixsliced.duo:101 */
-    and t1, a3, s5                      /* fixsliced.duo:70 */
-    and t2, a3, t6
-    srli a0, t2, 24
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t4, 36(s4)                       /* memory */
-    slli t4, t2, 8                      /* fixsliced.duo:70 */
-    or t4, a0, t4
-    xor t4, t1, t4
-    srl t1, t4, t3
-    sub a6, s0, t3                      /* control */
-    sll t4, t4, a6
-    or t4, t1, t4
-    xor s1, t4, s1                      /* fixsliced.duo:88 */
-    xor a3, a3, t4                      /* fixsliced.duo:86 */
-    and t4, a3, a2                      /* fixsliced.duo:70 */
-    and t1, a3, s7
-    srli t2, t1, 24
-    slli t1, t1, 8
-    or t1, t2, t1
-    xor t4, t4, t1
-    srli t1, t4, 20
-    slli t4, t4, 12
-    or t4, t1, t4
-    xor s1, s1, t4                      /* fixsliced.duo:88 */
-    and t4, a4, a2                      /* fixsliced.duo:70 */
-    and t1, a4, s7
-    srli t2, t1, 24
-    slli t1, t1, 8
-    or t1, t2, t1
-    xor t4, t4, t1
-    srli t1, t4, 20
-    slli t4, t4, 12
-    or t4, t1, t4
-    xor t4, a4, t4                      /* fixsliced.duo:101 */
-    xor t0, t4, t0                      /* fixsliced.duo:75 */
-    sw s1, 40(s4)                       /* memory fixsliced.duo:88 */
-    lw t5, 0(sp)                        /* clear fixsliced.duo:101 */
-    lw t5, 212(sp)                      /* spill */
-    sub a6, s0, t3                      /* control fixsliced.duo:70 */
-    and s1, a1, a2
-    and t1, a1, s7
-    xor t0, t5, t0                      /* fixsliced.duo:101 */
-    and t4, t0, s5                      /* fixsliced.duo:70 */
-    and t2, t0, t6
-    lw a0, 180(sp)                      /* spill */
-    srli t5, t2, 24
-    slli t2, t2, 8
-    or t2, t5, t2
-    xor t4, t4, t2
-    srl t2, t4, t3
-    sll t4, t4, a6
-    or t4, t2, t4
-    xor a7, t4, a7                      /* fixsliced.duo:88 */
-    xor t0, t0, t4                      /* fixsliced.duo:86 */
-    and t4, t0, a2                      /* fixsliced.duo:70 */
-    and t2, t0, s7
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
-    xor t4, t4, t2
-    srli t2, t4, 20
-    slli t4, t4, 12
-    or t4, t2, t4
-    xor a7, a7, t4                      /* fixsliced.duo:88 */
-    srli t4, t1, 24                     /* fixsliced.duo:70 */
-    slli t1, t1, 8
-    or t4, t4, t1
-    xor s1, s1, t4
-    srli t4, s1, 20
-    slli s1, s1, 12
-    or s1, t4, s1
-    xor s1, a1, s1                      /* fixsliced.duo:101 */
-    xor s1, a0, s1
-    and t4, s1, s5                      /* fixsliced.duo:70 */
-    and t1, s1, t6
-    srli t2, t1, 24
-    slli t1, t1, 8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw a7, 44(s4)                       /* memory */
-    or a7, t2, t1                       /* fixsliced.duo:70 */
-    xor a7, t4, a7
-    srl t4, a7, t3
-    sub a6, s0, t3                      /* control */
-    sll a7, a7, a6
-    or a7, t4, a7
-    xor a3, a7, a3                      /* fixsliced.duo:88 */
-    xor s1, s1, a7                      /* fixsliced.duo:86 */
-    and a7, s1, a2                      /* fixsliced.duo:70 */
-    and t4, s1, s7
-    srli t1, t4, 24
-    slli t4, t4, 8
-    or t4, t1, t4
-    xor a7, a7, t4
-    srli t4, a7, 20
-    slli a7, a7, 12
-    or a7, t4, a7
-    xor a3, a3, a7                      /* fixsliced.duo:88 */
-    and a7, s9, a2                      /* fixsliced.duo:70 */
-    and t4, s9, s7
-    srli t1, t4, 24
-    slli t4, t4, 8
-    or t4, t1, t4
-    xor a7, a7, t4
-    srli t4, a7, 20
-    slli a7, a7, 12
-    lw t1, 200(sp)                      /* spill */
-    lw t2, 208(sp)                      /* spill fixsliced.duo:101 */
-    or a7, t4, a7                       /* fixsliced.duo:70 */
-    xor a7, s9, a7                      /* fixsliced.duo:101 */
-    sub s0, s0, t3                      /* control fixsliced.duo:70 */
-    xor a7, t2, a7                      /* fixsliced.duo:101 */
-    and s9, a7, s5                      /* fixsliced.duo:70 */
-    and t4, a7, t6
-    sw a3, 48(s4)                       /* memory fixsliced.duo:88 */
-    srli a3, t4, 24                     /* fixsliced.duo:70 */
-    slli t5, t4, 8
-    or a3, a3, t5
-    xor a3, s9, a3
-    srl s9, a3, t3
-    sll a3, a3, s0
-    or a3, s9, a3
-    xor t0, a3, t0                      /* fixsliced.duo:88 */
-    xor a3, a7, a3                      /* fixsliced.duo:86 */
-    lw a7, 216(sp)                      /* spill fixsliced.duo:88 */
-    and s9, a3, a2                      /* fixsliced.duo:70 */
-    and t4, a3, s7
-    srli s5, t4, 24
-    slli t4, t4, 8
-    or s5, s5, t4
-    xor s5, s9, s5
-    srli s9, s5, 20
-    slli s5, s5, 12
-    or s5, s9, s5
-    xor t0, t0, s5                      /* fixsliced.duo:88 */
-    xor s1, s1, t1
-    and s5, s6, a2                      /* fixsliced.duo:70 */
-    and s6, s6, s7
-    srli s9, s6, 24
-    slli s6, s6, 8
-    or s6, s9, s6
-    xor s5, s5, s6
-    srli s6, s5, 20
-    slli s5, s5, 12
-    or s5, s6, s5
-    xor s5, s1, s5                      /* fixsliced.duo:88 */
-    sw s5, 56(s4)                       /* memory */
-    and s1, s2, a2                      /* fixsliced.duo:70 */
-    xor a3, a7, a3                      /* fixsliced.duo:88 */
-    and s5, s2, s7                      /* fixsliced.duo:70 */
-    sw t0, 52(s4)                       /* memory fixsliced.duo:88 */
-    srli t0, s5, 24                     /* fixsliced.duo:70 */
-    slli a7, s5, 8
-    or t0, t0, a7
-    xor t0, s1, t0
-    srli s1, t0, 20
-    slli t0, t0, 12
-    or t0, s1, t0
-    xor t0, a3, t0                      /* fixsliced.duo:88 */
-    sw t0, 60(s4)                       /* memory */
-    lw s0, 172(sp)                      /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_inverse_round.20, . - duo_inverse_round.20
-    duo_record duo_inverse_round.20, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
-    .balign 4
-    .type duo_inverse_round.21, %function
-duo_inverse_round.21:
-    or zero, zero, zero                 /* clear */
-    sw t0, 172(sp)                      /* spill */
-    sw a2, 176(sp)                      /* spill */
-    jal t0, duo_inverse_sub_bytes.19    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t4, 0(a6)                        /* memory fixsliced.duo:100 */
-    lw t5, 48(a6)                       /* memory */
-    slli a2, t3, 2                      /* control fixsliced.duo:69 */
-    lui s7, %hi(duo_table.4)            /* control */
-    or zero, zero, zero                 /* clear fixsliced.duo:100 */
-    xor s1, s1, t4
-    xor s10, s10, t5
-    srli t4, s10, 16                    /* fixsliced.duo:68 */
-    slli s11, s10, 16
-    or t4, t4, s11
-    xor t4, s10, t4                     /* fixsliced.duo:101 */
-    xor s11, s1, t4
-    or zero, zero, zero                 /* clear fixsliced.duo:69 */
-    addi s7, s7, %lo(duo_table.4)       /* control */
-    add a2, s7, a2                      /* control */
-    lw s7, 0(a2)                        /* memory */
-    sw s10, 180(sp)                     /* spill fixsliced.duo:70 */
-    slli t3, t3, 1                      /* control */
-    addi t3, t3, 8                      /* control */
-    not a2, s7                          /* control */
-    and s10, s11, a2
-    and t5, s11, s7
-    srli t6, t5, 24
-    slli t5, t5, 8
-    or t5, t6, t5
-    xor s10, s10, t5
-    lw t6, 56(a6)                       /* memory fixsliced.duo:100 */
-    srl t5, s10, t3                     /* fixsliced.duo:70 */
-    sw s6, 184(sp)                      /* spill fixsliced.duo:100 */
-    addi s0, zero, 32                   /* control fixsliced.duo:70 */
-    sub s4, s0, t3                      /* control */
-    lw s6, 40(a6)                       /* memory fixsliced.duo:100 */
-    sll s10, s10, s4                    /* fixsliced.duo:70 */
     or s10, t5, s10
-    xor t1, t1, t6                      /* fixsliced.duo:100 */
-    xor t0, t0, s6
-    srli s6, t0, 16                     /* fixsliced.duo:68 */
-    slli t5, t0, 16
-    or s6, s6, t5
-    xor s6, t0, s6                      /* fixsliced.duo:101 */
-    xor s6, t1, s6
-    and t5, s6, a2                      /* fixsliced.duo:70 */
-    and t6, s6, s7
-    sw t0, 188(sp)                      /* spill */
-    srli t0, t6, 24
-    slli t6, t6, 8
-    or t0, t0, t6
-    xor t0, t5, t0
-    lw t5, 4(a6)                        /* memory fixsliced.duo:100 */
-    srl t6, t0, t3                      /* fixsliced.duo:70 */
-    sub s4, s0, t3                      /* control */
-    sll t0, t0, s4
-    or t0, t6, t0
-    lw s4, 176(sp)                      /* spill fixsliced.duo:68 */
-    xor s6, s6, t0                      /* fixsliced.duo:82 */
-    xor t6, s10, s6                     /* fixsliced.duo:88 */
-    xor s10, s11, s10                   /* fixsliced.duo:86 */
-    srli s11, s10, 16                   /* fixsliced.duo:68 */
-    sw t0, 192(sp)                      /* spill */
-    slli t0, s10, 16
-    or t0, s11, t0
-    lw s11, 52(a6)                      /* memory fixsliced.duo:100 */
-    xor t0, t6, t0                      /* fixsliced.duo:88 */
-    sw a1, 196(sp)                      /* spill fixsliced.duo:100 */
-    xor a1, s2, t5
-    xor s2, s3, s11
-    srli s3, s2, 16                     /* fixsliced.duo:68 */
-    slli s11, s2, 16
-    or s3, s3, s11
-    xor s3, s2, s3                      /* fixsliced.duo:101 */
-    xor s11, a1, s3
-    and t5, s11, a2                     /* fixsliced.duo:70 */
-    and t6, s11, s7
-    sw t0, 0(s4)                        /* memory fixsliced.duo:88 */
-    srli t0, t6, 24                     /* fixsliced.duo:70 */
-    sw s2, 200(sp)                      /* spill fixsliced.duo:100 */
-    slli s2, t6, 8                      /* fixsliced.duo:70 */
-    lw t6, 60(a6)                       /* memory fixsliced.duo:100 */
-    or t0, s2, t0                       /* fixsliced.duo:70 */
-    lw s2, 44(a6)                       /* memory fixsliced.duo:100 */
-    xor t5, t5, t0                      /* fixsliced.duo:70 */
-    srl t0, t5, t3
-    sub s8, s0, t3                      /* control */
-    sll t5, t5, s8
-    or t0, t0, t5
-    xor a0, a0, t6                      /* fixsliced.duo:100 */
-    xor s2, s9, s2
-    srli s9, s2, 16                     /* fixsliced.duo:68 */
-    slli t5, s2, 16
-    or s9, s9, t5
-    xor s9, s2, s9                      /* fixsliced.duo:101 */
-    xor s9, a0, s9
-    and t5, s9, a2                      /* fixsliced.duo:70 */
-    and t6, s9, s7
-    sw s2, 204(sp)                      /* spill */
-    srli s2, t6, 24
-    slli t6, t6, 8
-    or t6, s2, t6
-    xor s2, t5, t6
-    lw t5, 8(a6)                        /* memory fixsliced.duo:100 */
-    srl t6, s2, t3                      /* fixsliced.duo:70 */
-    sub s8, s0, t3                      /* control */
-    sll s2, s2, s8
-    or s2, t6, s2
-    xor s9, s9, s2                      /* fixsliced.duo:82 */
-    xor t6, t0, s9                      /* fixsliced.duo:88 */
-    xor t0, s11, t0                     /* fixsliced.duo:86 */
-    srli s11, t0, 16                    /* fixsliced.duo:68 */
-    sw s2, 208(sp)                      /* spill */
-    slli s2, t0, 16
-    or s2, s11, s2
-    xor s2, t6, s2                      /* fixsliced.duo:88 */
-    xor t2, t2, t5                      /* fixsliced.duo:100 */
-    srli s11, t1, 16                    /* fixsliced.duo:68 */
-    slli t5, t1, 16
-    or s11, s11, t5
-    xor t1, t1, s11                     /* fixsliced.duo:101 */
-    xor s11, t1, t4                     /* fixsliced.duo:75 */
-    xor s11, t2, s11                    /* fixsliced.duo:101 */
-    and t5, s11, a2                     /* fixsliced.duo:70 */
-    and t6, s11, s7
-    sw s2, 4(s4)                        /* memory fixsliced.duo:88 */
-    srli s2, t6, 24                     /* fixsliced.duo:70 */
-    slli t6, t6, 8
-    or t6, s2, t6
-    xor s2, t5, t6
-    srl t5, s2, t3
-    sub s8, s0, t3                      /* control */
-    sll s2, s2, s8
-    or s2, t5, s2
-    xor s10, s10, s6                    /* fixsliced.duo:87 */
-    xor s10, s2, s10                    /* fixsliced.duo:88 */
-    xor s2, s11, s2                     /* fixsliced.duo:86 */
-    srli s11, s2, 16                    /* fixsliced.duo:68 */
-    slli t5, s2, 16
-    or s11, s11, t5
-    xor s10, s10, s11                   /* fixsliced.duo:88 */
-    srli s11, a0, 16                    /* fixsliced.duo:68 */
-    slli t5, a0, 16
-    or s11, s11, t5
-    xor a0, a0, s11                     /* fixsliced.duo:101 */
-    xor s11, a0, s3                     /* fixsliced.duo:75 */
-    lw t6, 0(sp)                        /* clear fixsliced.duo:100 */
-    lw t6, 12(a6)                       /* memory */
-    sw s10, 8(s4)                       /* memory fixsliced.duo:88 */
-    sub s8, s0, t3                      /* control fixsliced.duo:70 */
-    xor t0, t0, s9                      /* fixsliced.duo:87 */
-    xor a4, a4, t6                      /* fixsliced.duo:100 */
-    xor t5, a4, s11                     /* fixsliced.duo:101 */
-    and s11, t5, a2                     /* fixsliced.duo:70 */
-    and t6, t5, s7
-    srli s10, t6, 24
-    slli t6, t6, 8
-    or s10, t6, s10
-    lw t6, 16(a6)                       /* memory fixsliced.duo:100 */
-    xor s10, s11, s10                   /* fixsliced.duo:70 */
-    srl s11, s10, t3
-    sll s10, s10, s8
-    or s10, s11, s10
-    xor t0, s10, t0                     /* fixsliced.duo:88 */
-    xor s10, t5, s10                    /* fixsliced.duo:86 */
-    srli s11, s10, 16                   /* fixsliced.duo:68 */
-    slli t5, s10, 16
-    or s11, s11, t5
-    xor t0, t0, s11                     /* fixsliced.duo:88 */
-    xor a7, a7, t6                      /* fixsliced.duo:100 */
-    srli s11, s1, 16                    /* fixsliced.duo:68 */
-    slli t5, s1, 16
-    or s11, s11, t5
-    xor s1, s1, s11                     /* fixsliced.duo:101 */
-    xor s1, s1, t1                      /* fixsliced.duo:75 */
-    xor s1, a7, s1                      /* fixsliced.duo:101 */
-    and s11, s1, a2                     /* fixsliced.duo:70 */
-    and t5, s1, s7
-    srli t6, t5, 24
-    slli t5, t5, 8
-    or t5, t6, t5
-    xor s11, s11, t5
-    srl t5, s11, t3
-    sub s8, s0, t3                      /* control */
-    sll t6, s11, s8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 12(s4)                       /* memory */
-    or t0, t5, t6                       /* fixsliced.duo:70 */
-    xor s2, t0, s2                      /* fixsliced.duo:88 */
-    xor t0, s1, t0                      /* fixsliced.duo:86 */
-    srli s1, t0, 16                     /* fixsliced.duo:68 */
-    slli s11, t0, 16
-    or s1, s1, s11
-    lw t5, 24(a6)                       /* memory fixsliced.duo:100 */
-    lw t6, 20(a6)                       /* memory */
-    xor s1, s2, s1                      /* fixsliced.duo:88 */
-    srli s2, a1, 16                     /* fixsliced.duo:68 */
-    slli s11, a1, 16
-    xor t6, a5, t6                      /* fixsliced.duo:100 */
-    or a5, s2, s11                      /* fixsliced.duo:68 */
-    xor a1, a1, a5                      /* fixsliced.duo:101 */
-    xor a1, a1, a0                      /* fixsliced.duo:75 */
-    xor a1, t6, a1                      /* fixsliced.duo:101 */
-    and a5, a1, a2                      /* fixsliced.duo:70 */
-    and s2, a1, s7
-    srli s11, s2, 24
-    slli s2, s2, 8
-    or s11, s11, s2
-    xor s2, a5, s11
-    srl a5, s2, t3
-    sw s1, 16(s4)                       /* memory fixsliced.duo:88 */
-    sub s8, s0, t3                      /* control fixsliced.duo:70 */
-    sll s1, s2, s8
-    or a5, a5, s1
-    xor s1, a5, s10                     /* fixsliced.duo:88 */
-    xor a1, a1, a5                      /* fixsliced.duo:86 */
-    srli s2, a1, 16                     /* fixsliced.duo:68 */
-    slli a5, a1, 16
-    or s2, s2, a5
-    lw s10, 28(a6)                      /* memory fixsliced.duo:100 */
-    xor s1, s2, s1                      /* fixsliced.duo:88 */
-    xor a3, a3, t5                      /* fixsliced.duo:100 */
-    srli a5, t2, 16                     /* fixsliced.duo:68 */
-    slli s2, t2, 16
-    or a5, a5, s2
-    xor t2, t2, a5                      /* fixsliced.duo:101 */
-    xor t2, t2, t4                      /* fixsliced.duo:75 */
-    xor t2, a3, t2                      /* fixsliced.duo:101 */
-    and a5, t2, a2                      /* fixsliced.duo:70 */
-    and s2, t2, s7
-    srli s11, s2, 24
-    slli s2, s2, 8
-    or s11, s11, s2
-    xor a5, a5, s11
-    srl s2, a5, t3
-    sub s8, s0, t3                      /* control */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw s1, 20(s4)                       /* memory */
-    sll s1, a5, s8                      /* fixsliced.duo:70 */
-    or s1, s2, s1
-    xor t0, t0, s6                      /* fixsliced.duo:87 */
-    xor t0, s1, t0                      /* fixsliced.duo:88 */
-    xor t2, t2, s1                      /* fixsliced.duo:86 */
-    srli s1, t2, 16                     /* fixsliced.duo:68 */
-    slli a5, t2, 16
-    or s1, s1, a5
-    lw s2, 196(sp)                      /* spill */
-    lw s11, 32(a6)                      /* memory fixsliced.duo:100 */
-    xor t0, t0, s1                      /* fixsliced.duo:88 */
-    srli s1, a4, 16                     /* fixsliced.duo:68 */
-    xor a5, s5, s10                     /* fixsliced.duo:100 */
-    slli s5, a4, 16                     /* fixsliced.duo:68 */
-    or s1, s1, s5
-    xor s1, a4, s1                      /* fixsliced.duo:101 */
-    xor s1, s1, s3                      /* fixsliced.duo:75 */
-    xor s5, a5, s1                      /* fixsliced.duo:101 */
-    and s1, s5, a2                      /* fixsliced.duo:70 */
-    and a4, s5, s7
-    srli s10, a4, 24
+    xor a5, a5, s10
+    srli s10, a5, 20
+    slli a5, a5, 12
+    or a5, s10, a5
+    xor a1, a1, a5
+    xor a1, s9, a1
+    srli a5, s7, 16
+    slli s9, s7, 16
+    or a5, a5, s9
+    sw a0, 320(sp)                      /* memory */
+    xor a0, s7, a5
+    xor a5, t1, a0
+    srli s9, a5, 8
+    slli s10, a5, 24
+    or s9, s9, s10
+    srli s10, a4, 16
+    slli t5, a4, 16
+    or s10, s10, t5
+    xor s10, a4, s10
+    xor s10, s2, s10
+    srli t5, s10, 8
+    sw a1, 324(sp)                      /* memory */
+    slli a1, s10, 24
+    or a1, t5, a1
+    sw s1, 444(sp)                      /* spill */
+    xor s1, s10, a1
+    lw t5, 464(sp)                      /* spill */
+    sw t0, 496(sp)                      /* spill */
+    xor t0, s9, s1
+    sw s10, 500(sp)                     /* spill */
+    xor s9, a5, s9
+    sw a5, 504(sp)                      /* spill */
+    srli a5, s9, 16
+    slli s10, s9, 16
+    or a5, a5, s10
+    xor t0, t0, a5
+    xor t0, a3, t0
+    xor a5, s9, s1
+    srli s9, s2, 16
+    slli s10, s2, 16
+    or s9, s9, s10
+    xor s2, s2, s9
+    xor s9, s2, a0
+    xor s9, s6, s9
+    srli s10, s9, 8
+    sw t0, 328(sp)                      /* memory */
+    slli t0, s9, 24
+    or t0, s10, t0
+    xor a5, t0, a5
+    xor t0, s9, t0
+    srli s10, t0, 16
+    sw s9, 508(sp)                      /* spill */
+    slli s9, t0, 16
+    or s9, s10, s9
+    xor a5, a5, s9
+    xor a5, t5, a5
+    srli s9, t1, 16
+    slli s10, t1, 16
+    or s9, s9, s10
+    xor s9, t1, s9
+    xor s9, s9, s2
+    xor s9, t4, s9
+    srli s10, s9, 8
+    sw a5, 332(sp)                      /* memory */
+    slli a5, s9, 24
+    or a5, s10, a5
+    xor t0, a5, t0
+    xor a5, s9, a5
+    srli s10, a5, 16
+    sw t1, 512(sp)                      /* spill */
+    slli t1, a5, 16
+    or t1, s10, t1
+    xor t0, t0, t1
+    xor t0, s5, t0
+    xor t1, a5, s1
+    srli a5, s6, 16
+    slli s10, s6, 16
+    or a5, a5, s10
+    xor a5, s6, a5
+    xor a5, a5, a0
+    xor a5, a7, a5
+    srli s6, a5, 8
+    slli s10, a5, 24
+    or s6, s6, s10
+    xor t1, s6, t1
+    xor s6, a5, s6
+    srli s10, s6, 16
+    sw t0, 336(sp)                      /* memory */
+    slli t0, s6, 16
+    or t0, s10, t0
+    xor t0, t1, t0
+    xor t0, a3, t0
+    xor t1, s6, s1
+    srli s6, t4, 16
+    slli s10, t4, 16
+    or s6, s6, s10
+    xor s6, t4, s6
+    xor s6, s6, s2
+    xor a0, s6, a0
+    xor a0, t2, a0
+    srli s6, a0, 8
+    slli s10, a0, 24
+    or s6, s6, s10
+    xor t1, s6, t1
+    xor s6, a0, s6
+    srli s10, s6, 16
+    slli t4, s6, 16
+    or s10, s10, t4
+    sw t0, 340(sp)                      /* memory */
+    xor t0, t1, s10
+    xor t0, t6, t0
+    srli t1, a7, 16
+    slli s10, a7, 16
+    or t1, t1, s10
+    xor t1, a7, t1
+    xor t1, t1, s2
+    xor t1, a4, t1
+    srli s2, t1, 8
+    slli s10, t1, 24
+    or s2, s2, s10
+    xor s6, s2, s6
+    xor s2, t1, s2
+    lw s10, 452(sp)                     /* spill */
+    srli t4, s2, 16
+    sw t0, 344(sp)                      /* memory */
+    slli t0, s2, 16
+    or t0, t4, t0
+    xor t0, s6, t0
+    lw s6, 436(sp)                      /* spill */
+    xor t0, s3, t0
+    srli t4, t2, 16
+    sw t0, 348(sp)                      /* memory */
+    slli t0, t2, 16
+    or t0, t4, t0
+    xor t0, t2, t0
+    xor t0, s7, t0
+    srli s7, t0, 8
+    slli t4, t0, 24
+    or s7, s7, t4
+    xor s2, s7, s2
+    xor s7, t0, s7
+    xor a1, a1, s7
+    srli t4, s7, 16
+    slli s7, s7, 16
+    or s7, t4, s7
+    xor s2, s2, s7
+    xor s2, s11, s2
+    srli s7, s1, 16
+    slli s1, s1, 16
+    or s1, s7, s1
+    xor s1, a1, s1
+    xor s1, s10, s1
+    lui a1, 0xc0c0c                     /* control */
+    addi s7, a1, 192                    /* control */
+    and a1, s6, s7
+    sw s2, 352(sp)                      /* memory */
+    lui s2, 0x3f3f4                     /* control */
+    addi s2, s2, -193                   /* control */
+    and t4, s6, s2
+    sw s1, 356(sp)                      /* memory */
+    srli s1, t4, 24
+    slli t4, t4, 8
+    or t4, s1, t4
+    lw s1, 432(sp)                      /* spill */
+    xor a1, a1, t4
+    srli t4, a1, 14
+    slli a1, a1, 18
+    or a1, t4, a1
+    xor s6, s6, a1
+    and t4, s1, s7
+    sw a4, 436(sp)                      /* spill */
+    and a4, s1, s2
+    sw t2, 516(sp)                      /* spill */
+    srli t2, a4, 24
     slli a4, a4, 8
-    or a4, s10, a4
-    xor s1, s1, a4
-    srl a4, s1, t3
-    sw t0, 24(s4)                       /* memory fixsliced.duo:88 */
-    sub s8, s0, t3                      /* control fixsliced.duo:70 */
-    sll t0, s1, s8
-    or s1, a4, t0
-    xor a1, a1, s9                      /* fixsliced.duo:87 */
-    xor t0, s1, a1                      /* fixsliced.duo:88 */
-    xor s1, s5, s1                      /* fixsliced.duo:86 */
-    srli a1, s1, 16                     /* fixsliced.duo:68 */
-    slli a4, s1, 16
-    or a1, a1, a4
-    xor t0, t0, a1                      /* fixsliced.duo:88 */
-    or zero, zero, zero                 /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw t1, 12(sp)                       /* spill */
-    sw t0, 8(sp)                        /* spill */
-    sw t2, 16(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a0, 24(sp)                       /* spill */
-    sw zero, 20(sp)                     /* clear */
-    sw s1, 20(sp)                       /* spill */
-    sw a3, 28(sp)                       /* spill */
-    sw a7, 36(sp)                       /* spill */
-    sw a5, 32(sp)                       /* spill */
-    sw s3, 40(sp)                       /* spill */
-    sw zero, 44(sp)                     /* clear */
-    sw s6, 44(sp)                       /* spill */
-    sw s11, 52(sp)                      /* spill */
-    sw zero, 48(sp)                     /* clear */
-    sw s9, 48(sp)                       /* spill */
-    sw zero, 56(sp)                     /* clear */
-    sw t4, 56(sp)                       /* spill */
-    sw t6, 60(sp)                       /* spill */
-    mv t2, zero                         /* clear */
+    or t2, t2, a4
+    xor t2, t4, t2
+    srli a4, t2, 14
+    slli t2, t2, 18
+    or t2, a4, t2
+    xor s1, s1, t2
+    xor a1, a1, s1
+    lui a4, 0xf0f0f                     /* control */
+    addi a4, a4, 240                    /* control */
+    and t4, s6, a4
+    lui t3, 0xf0f1                      /* control */
+    addi t3, t3, -241                   /* control */
+    sw a7, 432(sp)                      /* spill */
+    and a7, s6, t3
+    xor s6, s6, s1
+    sw t0, 520(sp)                      /* spill */
+    srli t0, a7, 24
+    slli a7, a7, 8
+    or t0, t0, a7
+    xor t0, t4, t0
+    lw a7, 456(sp)                      /* spill */
+    srli t4, t0, 20
+    slli t0, t0, 12
+    or t0, t4, t0
+    xor t0, a1, t0
+    xor t0, a3, t0
+    and a1, a7, s7
+    and t4, a7, s2
+    sw t0, 360(sp)                      /* memory */
+    srli t0, t4, 24
+    slli t4, t4, 8
+    or t0, t0, t4
+    xor t0, a1, t0
+    srli a1, t0, 14
+    slli t0, t0, 18
+    or t0, a1, t0
+    xor a7, a7, t0
+    xor t0, t0, s6
+    and s6, a7, a4
+    and a1, a7, t3
+    srli t4, a1, 24
+    slli a1, a1, 8
+    or a1, t4, a1
+    xor s6, s6, a1
+    lw t4, 476(sp)                      /* spill */
+    srli a1, s6, 20
+    slli s6, s6, 12
+    or a1, a1, s6
+    xor t0, t0, a1
+    xor t0, t5, t0
+    and a1, t4, s7
+    and s6, t4, s2
+    sw t0, 364(sp)                      /* memory */
+    srli t0, s6, 24
+    slli s6, s6, 8
+    or t0, t0, s6
+    xor t0, a1, t0
+    srli a1, t0, 14
+    slli t0, t0, 18
+    or t0, a1, t0
+    xor s6, t4, t0
+    xor t0, t0, a7
+    and a7, s6, a4
+    and a1, s6, t3
+    xor s6, s6, s1
+    srli t4, a1, 24
+    slli a1, a1, 8
+    or a1, t4, a1
+    xor a7, a7, a1
+    lw t4, 484(sp)                      /* spill */
+    srli a1, a7, 20
+    slli a7, a7, 12
+    or a1, a1, a7
+    xor t0, t0, a1
+    xor t0, s5, t0
+    and a1, t4, s7
+    and a7, t4, s2
+    sw t0, 368(sp)                      /* memory */
+    srli t0, a7, 24
+    slli a7, a7, 8
+    or t0, t0, a7
+    xor t0, a1, t0
+    srli a1, t0, 14
+    slli t0, t0, 18
+    or t0, a1, t0
+    xor a7, t4, t0
+    xor t0, t0, s6
+    and s6, a7, a4
+    and a1, a7, t3
+    xor a7, a7, s1
+    srli t4, a1, 24
+    slli a1, a1, 8
+    or a1, t4, a1
+    xor s6, s6, a1
+    lw t4, 496(sp)                      /* spill */
+    srli a1, s6, 20
+    slli s6, s6, 12
+    or a1, a1, s6
+    xor t0, t0, a1
+    xor t0, a3, t0
+    and a1, t4, s7
+    and s6, t4, s2
+    sw t0, 372(sp)                      /* memory */
+    srli t0, s6, 24
+    slli s6, s6, 8
+    or t0, t0, s6
+    xor t0, a1, t0
+    srli a1, t0, 14
+    slli t0, t0, 18
+    or t0, a1, t0
+    xor s6, t4, t0
+    xor t0, t0, a7
+    and a7, s6, a4
+    and a1, s6, t3
+    srli t4, a1, 24
+    slli a1, a1, 8
+    or a1, t4, a1
+    xor a7, a7, a1
+    lw t4, 488(sp)                      /* spill */
+    srli a1, a7, 20
+    slli a7, a7, 12
+    or a1, a1, a7
+    xor t0, t0, a1
+    xor t0, t6, t0
+    and a1, t4, s7
+    and a7, t4, s2
+    sw t0, 376(sp)                      /* memory */
+    srli t0, a7, 24
+    slli a7, a7, 8
+    or t0, t0, a7
+    xor t0, a1, t0
+    srli a1, t0, 14
+    slli t0, t0, 18
+    or t0, a1, t0
+    xor a7, t4, t0
+    xor t0, t0, s6
+    and s6, a7, a4
+    and a1, a7, t3
+    srli t4, a1, 24
+    slli a1, a1, 8
+    or a1, t4, a1
+    xor s6, s6, a1
+    lw t4, 444(sp)                      /* spill */
+    srli a1, s6, 20
+    slli s6, s6, 12
+    or a1, a1, s6
+    xor t0, t0, a1
+    xor t0, s3, t0
+    and a1, t4, s7
+    and s2, t4, s2
+    srli s6, s2, 24
+    slli s2, s2, 8
+    or s2, s6, s2
+    xor a1, a1, s2
+    srli s2, a1, 14
+    slli a1, a1, 18
+    or a1, s2, a1
+    lw s2, 504(sp)                      /* spill */
+    xor s6, t4, a1
+    xor t2, t2, s6
+    xor a7, a1, a7
+    and a1, s6, a4
+    and s6, s6, t3
+    srli s7, s6, 24
+    sw t0, 380(sp)                      /* memory */
+    slli t0, s6, 8
+    or t0, s7, t0
+    xor t0, a1, t0
+    lw a1, 500(sp)                      /* spill */
+    srli s6, t0, 20
+    slli t0, t0, 12
+    or t0, s6, t0
+    xor t0, a7, t0
+    xor t0, s11, t0
+    and a7, s1, a4
+    and s1, s1, t3
+    srli s6, s1, 24
+    slli s1, s1, 8
+    or s1, s6, s1
+    xor s1, a7, s1
+    srli a7, s1, 20
+    slli s1, s1, 12
+    or s1, a7, s1
+    xor s1, t2, s1
+    xor s1, s10, s1
+    and a7, s2, a4
+    and t2, s2, t3
+    lw s6, 508(sp)                      /* spill */
+    sw t0, 384(sp)                      /* memory */
+    srli t0, t2, 24
+    slli t2, t2, 8
+    or t0, t0, t2
+    xor t0, a7, t0
+    srli a7, t0, 12
+    slli t0, t0, 20
+    or t0, a7, t0
+    xor a7, s2, t0
+    and t2, a1, a4
+    and s2, a1, t3
+    srli s7, s2, 24
+    slli s2, s2, 8
+    sw s1, 388(sp)                      /* memory */
+    or s1, s7, s2
+    xor s1, t2, s1
+    srli t2, s1, 12
+    slli s1, s1, 20
+    or s1, t2, s1
+    xor t2, a1, s1
+    xor t0, t0, t2
+    srli a1, a7, 16
+    slli s2, a7, 16
+    or a1, a1, s2
+    xor t0, t0, a1
+    xor t0, a3, t0
+    xor a7, a7, t2
+    and a1, s6, a4
+    and s2, s6, t3
+    srli s7, s2, 24
+    slli s2, s2, 8
+    or s2, s7, s2
+    xor a1, a1, s2
+    srli s2, a1, 12
+    slli a1, a1, 20
+    or a1, s2, a1
+    xor s2, s6, a1
+    xor a7, a1, a7
+    srli a1, s2, 16
+    slli s6, s2, 16
+    or a1, a1, s6
+    xor a7, a7, a1
+    sw t0, 392(sp)                      /* memory */
+    xor t0, t5, a7
+    and a7, s9, a4
+    and a1, s9, t3
+    srli s6, a1, 24
+    slli a1, a1, 8
+    or a1, s6, a1
+    xor a7, a7, a1
+    srli a1, a7, 12
+    slli a7, a7, 20
+    or a7, a1, a7
+    xor s9, s9, a7
+    xor a7, a7, s2
+    srli a1, s9, 16
+    slli s2, s9, 16
+    or a1, a1, s2
+    xor a7, a7, a1
+    xor a7, s5, a7
+    sw t0, 396(sp)                      /* memory */
+    xor t0, s9, t2
+    and s5, a5, a4
+    and s9, a5, t3
+    srli a1, s9, 24
+    slli s9, s9, 8
+    or s9, a1, s9
+    xor s5, s5, s9
+    srli s9, s5, 12
+    slli s5, s5, 20
+    or s5, s9, s5
+    xor a5, a5, s5
+    xor t0, s5, t0
+    srli s5, a5, 16
+    slli s9, a5, 16
+    or s5, s5, s9
+    xor t0, t0, s5
+    sw a7, 400(sp)                      /* memory */
+    xor t0, a3, t0
+    xor a3, a5, t2
+    and a5, a0, a4
+    and a7, a0, t3
+    srli s5, a7, 24
+    slli a7, a7, 8
+    or a7, s5, a7
+    xor a5, a5, a7
+    srli a7, a5, 12
+    lw s5, 520(sp)                      /* spill */
+    slli a5, a5, 20
+    or a5, a7, a5
+    xor a7, a0, a5
+    xor a3, a5, a3
+    srli a5, a7, 16
+    slli s9, a7, 16
+    or a5, a5, s9
+    sw t0, 404(sp)                      /* memory */
+    xor t0, a3, a5
+    xor t0, t6, t0
+    and a3, t1, a4
+    and a5, t1, t3
+    srli s9, a5, 24
+    slli a5, a5, 8
+    or a5, s9, a5
+    xor a3, a3, a5
+    srli a5, a3, 12
+    slli a3, a3, 20
+    or a3, a5, a3
+    xor a5, t1, a3
+    xor a3, a3, a7
+    srli a7, a5, 16
+    slli s9, a5, 16
+    or a7, a7, s9
+    lw t1, 512(sp)                      /* spill */
+    sw t0, 408(sp)                      /* memory */
+    lw s9, 468(sp)                      /* spill */
+    xor t0, a3, a7
+    xor t0, s3, t0
+    and a3, s5, a4
+    and a7, s5, t3
+    srli a0, a7, 24
+    lw a1, 460(sp)                      /* spill */
+    slli a7, a7, 8
+    lw s2, 432(sp)                      /* spill */
+    or a7, a0, a7
+    xor a3, a3, a7
+    srli a7, a3, 12
+    slli a3, a3, 20
+    or a3, a7, a3
+    xor a7, s5, a3
+    xor s1, s1, a7
+    xor a3, a3, a5
+    sw t0, 412(sp)                      /* memory */
+    srli t0, a7, 16
+    slli a5, a7, 16
+    or t0, t0, a5
+    xor t0, a3, t0
+    lw a3, 516(sp)                      /* spill */
+    xor t0, s11, t0
+    lw a5, 436(sp)                      /* spill */
+    srli a7, t2, 16
+    slli s5, t2, 16
+    or a7, a7, s5
+    xor s1, s1, a7
+    xor s1, s10, s1
+    srli a7, t1, 1
+    xor a7, s9, a7
+    lw s5, 448(sp)                      /* spill */
+    lui t2, 0x55555                     /* control */
+    lw a0, 492(sp)                      /* spill */
+    sw t0, 416(sp)                      /* memory */
+    addi t0, t2, 1365                   /* control */
+    and a7, a7, t0
+    xor s9, s9, a7
+    slli a7, a7, 1
+    xor t1, t1, a7
+    srli a7, a1, 1
+    xor a7, s2, a7
+    sw s1, 420(sp)                      /* memory */
+    and s1, a7, t0
+    xor a7, s2, s1
+    slli s1, s1, 1
+    xor s1, a1, s1
+    srli a1, t1, 2
+    xor a1, s1, a1
+    lui s2, 0x33333                     /* control */
+    addi s3, s2, 819                    /* control */
+    and s2, a1, s3
+    xor s1, s1, s2
+    slli s2, s2, 2
+    xor t1, t1, s2
+    srli s2, a3, 1
+    xor s2, a5, s2
+    and s2, s2, t0
+    xor a5, a5, s2
+    slli s2, s2, 1
+    xor a3, a3, s2
+    srli s2, s5, 1
+    xor s2, a0, s2
+    and s2, s2, t0
+    xor t0, a0, s2
+    slli s2, s2, 1
+    xor s2, s5, s2
+    srli s5, a3, 2
+    xor s5, s2, s5
+    and s5, s5, s3
+    xor s2, s2, s5
+    slli s5, s5, 2
+    xor a3, a3, s5
+    srli s5, t1, 4
+    xor s5, a3, s5
+    and s5, s5, t3
+    xor a3, a3, s5
+    slli s5, s5, 4
+    xor t1, t1, s5
+    srli s5, s9, 2
+    xor s5, a7, s5
+    and s5, s5, s3
+    xor a7, a7, s5
+    slli s5, s5, 2
+    xor s5, s9, s5
+    srli s9, a5, 2
+    xor s9, t0, s9
+    and s9, s9, s3
+    xor t0, t0, s9
+    slli s9, s9, 2
+    xor a5, a5, s9
+    srli s9, s5, 4
+    xor s9, a5, s9
+    sw a3, 116(sp)                      /* memory */
+    and a3, s9, t3
+    xor a5, a5, a3
+    sw t1, 108(sp)                      /* memory */
+    slli t1, a3, 4
+    xor t1, s5, t1
+    srli a3, s1, 4
+    xor a3, s2, a3
+    and a3, a3, t3
+    xor s2, s2, a3
+    slli a3, a3, 4
+    xor s1, s1, a3
+    srli a3, a7, 4
+    xor a3, t0, a3
+    and a3, a3, t3
+    xor t0, t0, a3
+    sw a5, 132(sp)                      /* memory */
+    slli a3, a3, 4
+    xor a3, a7, a3
+    sw t1, 124(sp)                      /* memory */
+    sw s2, 120(sp)                      /* memory */
+    sw s1, 112(sp)                      /* memory */
+    sw t0, 136(sp)                      /* memory */
+    sw a3, 128(sp)                      /* memory */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
@@ -6383,331 +6353,1614 @@ duo_inverse_round.21:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 12(sp)                       /* spill */
-    lw t2, 16(sp)                       /* spill */
-    lw a0, 24(sp)                       /* spill */
-    lw s1, 20(sp)                       /* spill */
-    lw a3, 28(sp)                       /* spill */
-    lw a7, 36(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
-    lw s2, 196(sp)                      /* spill */
-    lw s3, 40(sp)                       /* spill */
-    lw s6, 44(sp)                       /* spill */
-    lw s11, 52(sp)                      /* spill */
-    lw s9, 48(sp)                       /* spill */
-    lw t4, 56(sp)                       /* spill */
-    lw t6, 60(sp)                       /* spill */
-    lw a4, 184(sp)                      /* spill fixsliced.duo:68 */
-    lw s5, 36(a6)                       /* memory fixsliced.duo:100 */
-    xor a1, s2, s11
-    srli s2, a7, 16                     /* fixsliced.duo:68 */
-    slli s10, a7, 16
-    or s2, s2, s10
-    xor a7, a7, s2                      /* fixsliced.duo:101 */
-    xor a7, a7, t1                      /* fixsliced.duo:75 */
-    xor a7, a7, t4
-    xor a7, a1, a7                      /* fixsliced.duo:101 */
-    and s2, a7, a2                      /* fixsliced.duo:70 */
-    and s10, a7, s7
-    srli s11, s10, 24
-    slli s10, s10, 8
-    or s10, s11, s10
-    xor s2, s2, s10
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 28(s4)                       /* memory */
-    srl t0, s2, t3                      /* fixsliced.duo:70 */
-    sub s8, s0, t3                      /* control */
-    sll s2, s2, s8
-    or t0, t0, s2
-    xor t2, t2, s6                      /* fixsliced.duo:87 */
-    xor t2, t0, t2                      /* fixsliced.duo:88 */
-    xor t0, a7, t0                      /* fixsliced.duo:86 */
-    srli a7, t0, 16                     /* fixsliced.duo:68 */
-    slli s2, t0, 16
-    or a7, a7, s2
-    xor a7, t2, a7                      /* fixsliced.duo:88 */
-    srli t2, t6, 16                     /* fixsliced.duo:68 */
-    xor s5, a4, s5                      /* fixsliced.duo:100 */
-    slli a4, t6, 16                     /* fixsliced.duo:68 */
-    or t4, t2, a4
-    lw t2, 188(sp)                      /* spill fixsliced.duo:88 */
-    xor a4, t6, t4                      /* fixsliced.duo:101 */
-    xor a4, a4, a0                      /* fixsliced.duo:75 */
-    xor t4, a4, s3
-    xor a4, s5, t4                      /* fixsliced.duo:101 */
-    and s3, a4, a2                      /* fixsliced.duo:70 */
-    and t4, a4, s7
-    srli s2, t4, 24
-    slli t4, t4, 8
-    or s2, t4, s2
-    xor s2, s3, s2
-    srl s3, s2, t3
-    sw a7, 32(s4)                       /* memory fixsliced.duo:88 */
-    sub a6, s0, t3                      /* control fixsliced.duo:70 */
-    sll a7, s2, a6
-    or t4, s3, a7
-    xor s1, s1, s9                      /* fixsliced.duo:87 */
-    xor s1, t4, s1                      /* fixsliced.duo:88 */
-    xor a7, a4, t4                      /* fixsliced.duo:86 */
-    srli a4, a7, 16                     /* fixsliced.duo:68 */
-    slli s2, a7, 16
-    or a4, a4, s2
-    xor s1, s1, a4                      /* fixsliced.duo:88 */
-    srli t4, a3, 16                     /* fixsliced.duo:68 */
-    slli a4, a3, 16
-    or a4, t4, a4
-    xor a3, a3, a4                      /* fixsliced.duo:101 */
-    xor a3, a3, t1                      /* fixsliced.duo:75 */
-    xor a3, t2, a3                      /* fixsliced.duo:101 */
-    and t1, a3, a2                      /* fixsliced.duo:70 */
-    and t2, a3, s7
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
-    xor t1, t1, t2
-    srl t2, t1, t3
-    sub a6, s0, t3                      /* control */
-    sll t1, t1, a6
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw s1, 36(s4)                       /* memory */
-    or s1, t2, t1                       /* fixsliced.duo:70 */
-    xor t0, s1, t0                      /* fixsliced.duo:88 */
-    xor s1, a3, s1                      /* fixsliced.duo:86 */
-    srli a3, s1, 16                     /* fixsliced.duo:68 */
-    slli t1, s1, 16
-    or a3, a3, t1
-    xor t0, t0, a3                      /* fixsliced.duo:88 */
-    srli t1, a5, 16                     /* fixsliced.duo:68 */
-    lw t2, 180(sp)                      /* spill fixsliced.duo:88 */
-    lw a4, 204(sp)                      /* spill fixsliced.duo:101 */
-    slli a3, a5, 16                     /* fixsliced.duo:68 */
-    or t1, t1, a3
-    xor a3, a5, t1                      /* fixsliced.duo:101 */
-    xor a3, a3, a0                      /* fixsliced.duo:75 */
-    xor a3, a4, a3                      /* fixsliced.duo:101 */
-    and t1, a3, a2                      /* fixsliced.duo:70 */
-    and a0, a3, s7
-    srli a4, a0, 24
-    slli a0, a0, 8
-    or a0, a4, a0
-    xor t1, t1, a0
-    srl a0, t1, t3
-    sw t0, 40(s4)                       /* memory fixsliced.duo:88 */
-    sub a6, s0, t3                      /* control fixsliced.duo:70 */
-    sll t0, t1, a6
-    or t4, a0, t0
-    xor t0, t4, a7                      /* fixsliced.duo:88 */
-    xor a3, a3, t4                      /* fixsliced.duo:86 */
-    srli a7, a3, 16                     /* fixsliced.duo:68 */
-    slli t1, a3, 16
-    or a7, a7, t1
-    xor t0, t0, a7                      /* fixsliced.duo:88 */
-    srli a7, a1, 16                     /* fixsliced.duo:68 */
-    slli t1, a1, 16
-    or a7, a7, t1
-    xor a7, a1, a7                      /* fixsliced.duo:101 */
-    lw t1, 200(sp)                      /* spill */
-    sub a6, s0, t3                      /* control fixsliced.duo:70 */
-    xor a7, t2, a7                      /* fixsliced.duo:101 */
-    and t2, a7, a2                      /* fixsliced.duo:70 */
-    and a0, a7, s7
-    srli t4, a0, 24
-    slli a0, a0, 8
-    or a0, t4, a0
-    xor t2, t2, a0
-    srl t4, t2, t3
-    sll t2, t2, a6
-    or t2, t4, t2
-    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
-    sw t0, 44(s4)                       /* memory */
-    xor t0, t2, s1
-    xor s1, a7, t2                      /* fixsliced.duo:86 */
-    lw a7, 192(sp)                      /* spill */
-    srli t2, s1, 16                     /* fixsliced.duo:68 */
-    slli t4, s1, 16
-    or t2, t2, t4
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    srli t2, s5, 16                     /* fixsliced.duo:68 */
-    slli t4, s5, 16
-    or t2, t2, t4
-    xor s5, s5, t2                      /* fixsliced.duo:101 */
-    xor s5, t1, s5
-    and t1, s5, a2                      /* fixsliced.duo:70 */
-    and t2, s5, s7
-    srli t4, t2, 24
-    slli t2, t2, 8
-    or t2, t4, t2
-    xor t4, t1, t2
-    srl t1, t4, t3
-    sub s0, s0, t3                      /* control */
-    sll t2, t4, s0
-    sw t0, 48(s4)                       /* memory fixsliced.duo:88 */
-    xor t0, a7, s1
-    or s1, t1, t2                       /* fixsliced.duo:70 */
-    xor a3, s1, a3                      /* fixsliced.duo:88 */
-    xor s1, s5, s1                      /* fixsliced.duo:86 */
-    srli a7, s1, 16                     /* fixsliced.duo:68 */
-    slli s5, s1, 16
-    or a7, a7, s5
-    xor a3, a3, a7                      /* fixsliced.duo:88 */
-    srli a7, s6, 16                     /* fixsliced.duo:68 */
-    slli s6, s6, 16
-    or a7, a7, s6
-    xor t0, t0, a7                      /* fixsliced.duo:88 */
-    sw t0, 56(s4)                       /* memory */
-    srli t0, s9, 16                     /* fixsliced.duo:68 */
-    slli s5, s9, 16
-    or t0, t0, s5
-    lw a7, 0(sp)                        /* clear fixsliced.duo:88 */
-    lw a7, 208(sp)                      /* spill */
-    sw a3, 52(s4)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor s1, a7, s1
-    xor t0, s1, t0
-    sw t0, 60(s4)                       /* memory */
-    lw s0, 172(sp)                      /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_inverse_round.21, . - duo_inverse_round.21
-    duo_record duo_inverse_round.21, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
-    .balign 4
-    .type duo_finish.22, %function
-duo_finish.22:
-    or zero, zero, zero                 /* clear */
-    sw t0, 172(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.19    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s7, 0(a6)                        /* memory fixsliced.duo:109 */
-    lw s11, 8(a6)                       /* memory */
-    lw t4, 4(a6)                        /* memory */
-    lw t5, 12(a6)                       /* memory */
-    lw t6, 16(a6)                       /* memory */
-    xor s1, s1, s7
-    lw s7, 24(a6)                       /* memory */
-    sw s1, 176(sp)                      /* spill */
-    lw s1, 20(a6)                       /* memory */
-    sw a0, 180(sp)                      /* spill */
-    lw a0, 28(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 184(sp)                      /* spill */
-    lw t1, 32(a6)                       /* memory */
-    xor s2, s2, t4
-    lw t4, 40(a6)                       /* memory */
-    sw s2, 188(sp)                      /* spill */
-    lw s2, 36(a6)                       /* memory */
-    sw s3, 192(sp)                      /* spill */
-    lw s3, 44(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s10, 196(sp)                     /* spill */
-    lw s10, 48(a6)                      /* memory */
-    xor t2, t2, s11
-    xor a7, a7, t6
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, t5
-    or zero, zero, zero                 /* clear */
-    lw s11, 56(a6)                      /* memory */
-    lw t5, 52(a6)                       /* memory */
-    lw t6, 60(a6)                       /* memory */
-    xor s1, a5, s1
+    lw t0, 0(a2)                        /* memory fixsliced.duo:136 */
+    lw t1, 8(a2)                        /* memory */
+    lw t2, 16(a2)                       /* memory */
+    lw s1, 24(a2)                       /* memory */
+    lw a0, 32(a2)                       /* memory */
+    lw a1, 40(a2)                       /* memory */
+    lw a3, 48(a2)                       /* memory */
+    lw a4, 56(a2)                       /* memory */
+    lw a5, 0(a6)                        /* memory */
+    lw a7, 8(a6)                        /* memory */
+    lw s2, 16(a6)                       /* memory */
+    lw s3, 24(a6)                       /* memory */
+    lw s5, 32(a6)                       /* memory */
+    lw s6, 40(a6)                       /* memory */
+    lw s7, 48(a6)                       /* memory */
+    lw s9, 56(a6)                       /* memory */
+    xor t0, t0, a5
+    xor t1, t1, a7
+    xor t2, t2, s2
+    lw a5, 140(sp)                      /* spill */
+    xor s1, s1, s3
+    lw a7, 144(sp)                      /* spill */
+    xor a0, a0, s5
+    lw s3, 100(sp)                      /* spill */
+    xor a1, a1, s6
+    lw s2, 148(sp)                      /* spill */
     xor a3, a3, s7
-    lw a5, 196(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a0, s5, a0
-    xor t1, a1, t1
-    lw a1, 184(sp)                      /* spill */
-    lw s5, 192(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor s2, s6, s2
-    lw s6, 180(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, t4
-    lw s7, 176(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor s3, s9, s3
-    xor a5, a5, s10
-    xor a1, a1, s11
-    or zero, zero, zero                 /* clear */
-    xor s5, s5, t5
+    lw s5, 152(sp)                      /* spill */
+    xor a4, a4, s9
+    lw s6, 156(sp)                      /* spill */
+    xor t0, t0, a5
+    lw a5, 160(sp)                      /* spill */
+    xor t1, t1, a7
+    lw a7, 164(sp)                      /* spill */
+    xor t2, t2, s3
+    xor s1, s1, s2
+    xor a0, a0, s5
+    xor a1, a1, s6
+    xor a3, a3, a5
+    xor a4, a4, a7
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 8(a2)                        /* memory */
+    sw zero, 16(a2)                     /* clear */
+    sw t2, 16(a2)                       /* memory */
+    sw s1, 24(a2)                       /* memory */
+    sw a0, 32(a2)                       /* memory */
+    sw a1, 40(a2)                       /* memory */
+    sw a3, 48(a2)                       /* memory */
+    sw a4, 56(a2)                       /* memory */
+    lw a2, 424(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.22, . - duo_start.22
+    duo_record duo_start.22, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
+    .balign 4
+    .type duo_inverse_sub_bytes.23, %function
+duo_inverse_sub_bytes.23:
+    lw t1, 0(a2)                        /* memory sbox.duo:128 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a3, 24(a2)                       /* memory */
+    lw a4, 32(a2)                       /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw s5, 56(a2)                       /* memory */
+    lw s6, 232(sp)                      /* spill sbox.duo:87 */
+    xor s9, a4, a7                      /* sbox.duo:85 */
+    lw s10, 172(sp)                     /* spill sbox.duo:87 */
+    lw t4, 168(sp)                      /* spill sbox.duo:88 */
+    xor t5, s9, a3                      /* sbox.duo:85 */
+    xor t2, t5, s2
+    xor a1, s5, s1
+    xor a1, a1, a0                      /* sbox.duo:86 */
+    xor t1, t1, a7
+    lw a5, 180(sp)                      /* spill sbox.duo:91 */
+    xor s5, t1, a4                      /* sbox.duo:86 */
+    xor a4, t1, a0
+    xor s3, s5, a1                      /* sbox.duo:87 */
+    xor s7, a4, s9
+    and s11, s2, s7
+    xor a3, a3, s11
+    xor s11, s2, s3
+    and a4, s11, a4                     /* sbox.duo:88 */
+    xor a4, s6, a4
+    xor s6, t5, s3
+    xor s6, s6, s10
+    xor s10, s5, s6
+    xor s5, t1, s1                      /* sbox.duo:89 */
+    or t6, zero, zero                   /* clear */
+    and t6, s6, s5
+    xor a7, a7, t6
+    xor t6, a4, t6
+    xor a3, a3, t6
+    sw t0, 424(sp)                      /* spill sbox.duo:92 */
+    lw t6, 176(sp)                      /* spill */
+    xor t0, t4, s10                     /* sbox.duo:90 */
+    xor t4, t0, s6
+    xor t5, t4, t5
+    and s6, t0, s1
+    xor s6, s3, s6
+    xor a4, a0, a4                      /* sbox.duo:91 */
+    and s3, s3, s9
+    xor a4, s3, a4
+    and s3, t4, t1
+    xor t1, t1, s9
+    xor a0, a0, a5                      /* sbox.duo:92 */
+    xor a4, a4, s3                      /* sbox.duo:91 */
+    xor a5, s9, a5                      /* sbox.duo:92 */
+    xor s3, s3, s9
+    sw zero, 428(sp)                    /* clear sbox.duo:93 */
+    sw s7, 428(sp)                      /* spill */
+    xor s7, a5, s1                      /* sbox.duo:92 */
+    and a5, t5, s7                      /* sbox.duo:93 */
+    xor t1, t6, t1
+    xor t6, a0, t6
+    xor a0, s1, a0
+    xor a7, a5, a7
+    lw a5, 236(sp)                      /* spill */
+    xor s10, s10, t2                    /* sbox.duo:94 */
+    sw zero, 432(sp)                    /* clear */
+    sw s9, 432(sp)                      /* spill */
+    xor s9, t5, s10
+    and s10, s10, t6
+    xor a4, a4, s10
+    xor s10, s6, s10
+    lw s6, 240(sp)                      /* spill */
+    xor a5, s10, a5                     /* sbox.duo:95 */
+    lw s10, 244(sp)                     /* spill sbox.duo:94 */
+    xor t6, t6, s7                      /* sbox.duo:95 */
+    xor s6, s6, a5
+    xor a4, a7, a4                      /* sbox.duo:96 */
+    xor a7, a5, a7                      /* sbox.duo:97 */
+    and a5, s9, t6                      /* sbox.duo:95 */
+    xor a5, s6, a5
+    lw s6, 248(sp)                      /* spill sbox.duo:96 */
+    sw zero, 440(sp)                    /* clear sbox.duo:98 */
+    sw t6, 440(sp)                      /* spill */
+    sw zero, 436(sp)                    /* clear sbox.duo:94 */
+    sw s5, 436(sp)                      /* spill */
+    lw t6, 252(sp)                      /* spill sbox.duo:98 */
+    xor s5, s10, a5                     /* sbox.duo:96 */
+    xor s10, s9, s5
+    xor s3, s3, s10
+    and s5, t2, a0                      /* sbox.duo:97 */
+    xor s3, s3, s5
+    and s10, a1, t1
+    xor s10, s7, s10
+    xor s5, s10, s6
+    xor t1, t1, a0                      /* sbox.duo:98 */
+    lw s10, 192(sp)                     /* spill */
+    xor a1, a1, t2
+    and s6, a1, t1
+    xor a7, a7, s6
+    xor a7, a7, s3
+    lw s6, 196(sp)                      /* spill */
+    xor s3, s5, s3                      /* sbox.duo:99 */
+    lw s5, 256(sp)                      /* spill */
+    xor a5, a3, a5                      /* sbox.duo:100 */
+    lw a3, 200(sp)                      /* spill sbox.duo:99 */
+    and s10, s10, a4
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 444(sp)                    /* clear */
+    sw s7, 444(sp)                      /* spill */
+    and s7, a4, a7
+    xor t6, t6, s7
+    xor s10, s10, t6
+    lw s7, 204(sp)                      /* spill sbox.duo:100 */
+    and s6, a7, s6                      /* sbox.duo:99 */
+    lw t6, 208(sp)                      /* spill sbox.duo:101 */
+    xor s10, s10, s6                    /* sbox.duo:99 */
+    xor s5, s10, s5                     /* sbox.duo:100 */
+    and a3, s3, a3
+    xor a3, a3, s10
+    xor s6, s5, a5
+    and s10, s6, s3                     /* sbox.duo:101 */
+    xor a3, s10, a3
+    lw s10, 260(sp)                     /* spill */
+    and s6, s7, s6
+    xor a3, a3, s6
+    xor s3, s3, a7
+    lw s6, 212(sp)                      /* spill */
+    xor s7, s3, s5
+    and s5, s3, a3                      /* sbox.duo:102 */
+    xor s5, s5, s7
+    and t6, a3, t6
+    xor t6, s5, t6
+    xor s5, s10, t6
+    lw s10, 216(sp)                     /* spill */
+    xor a4, a4, a5                      /* sbox.duo:103 */
+    and s3, s3, s6                      /* sbox.duo:102 */
+    xor s5, s5, s3
+    lw t6, 220(sp)                      /* spill sbox.duo:103 */
+    lw s6, 264(sp)                      /* spill sbox.duo:102 */
+    and s3, a4, s7                      /* sbox.duo:103 */
+    xor a5, s3, a5
+    lw s3, 224(sp)                      /* spill */
+    and s10, a4, s10
+    xor s6, s6, s10
+    xor s6, a5, s6
+    lw s10, 268(sp)                     /* spill */
+    lw a5, 184(sp)                      /* spill sbox.duo:104 */
+    and t6, s7, t6
     xor s6, s6, t6
-duo_reveal.8:
-    xor t2, t2, a4                      /* boundary.duo:10 */
-duo_reveal.9:
-    xor s1, a7, s1
-duo_reveal.10:
-    xor a0, a3, a0
-duo_reveal.11:
-    xor a3, t1, s2
-duo_reveal.12:
-    xor a4, t0, s3
-duo_reveal.13:
-    xor a5, a5, s5
-duo_reveal.14:
-    xor a7, a1, s6
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 188(sp)                      /* spill */
+    and s3, s6, s3
+    xor a4, a4, s3
+    lw t6, 272(sp)                      /* spill sbox.duo:105 */
+    xor a4, a4, s10                     /* sbox.duo:104 */
+    lw s3, 276(sp)                      /* spill sbox.duo:106 */
+    and s10, s5, a5                     /* sbox.duo:104 */
+    xor s10, s10, a4
+    and a4, s5, s6                      /* sbox.duo:105 */
+    xor a4, s10, a4
+    xor s5, a3, s5
+    xor a3, a3, s7                      /* sbox.duo:106 */
+    lw s10, 280(sp)                     /* spill sbox.duo:108 */
+    xor s7, a4, s6                      /* sbox.duo:105 */
+    xor a7, s5, a7
+    xor s5, t1, a0                      /* sbox.duo:106 */
+    and t1, t1, s6
+    xor t6, t6, t1
+    and t1, s5, a4
+    xor t1, t6, t1
+    and a0, a0, s7                      /* sbox.duo:107 */
+    xor s5, a5, a0
+    xor a0, s5, t6
+    xor t6, a1, t2
+    and t6, t6, a4
+    xor s5, s3, t6
+    lw s3, 188(sp)                      /* spill sbox.duo:108 */
+    and t2, t2, s7
+    xor t2, s5, t2
+    lw t6, 284(sp)                      /* spill sbox.duo:110 */
+    and a1, a1, s6                      /* sbox.duo:108 */
+    xor a1, s5, a1
+    xor s5, a7, s7
+    and s7, s9, s5
+    xor s7, s10, s7
+    xor s10, s7, a1                     /* sbox.duo:109 */
+    xor a7, a7, s3
+    xor s3, t2, s10
+    xor s9, t5, s9
+    lw t2, 436(sp)                      /* spill sbox.duo:114 */
+    xor s7, a3, a5                      /* sbox.duo:110 */
+    xor a4, a3, a4
+    and a3, s7, s2
+    xor a3, s10, a3
+    xor s2, s11, s2
+    and s9, a4, s9                      /* sbox.duo:111 */
+    xor t6, t6, s9
+    and s2, a7, s2
+    xor s2, t6, s2
+    lw s10, 440(sp)                     /* spill sbox.duo:115 */
+    xor a5, s5, a5                      /* sbox.duo:111 */
+    lw t6, 444(sp)                      /* spill sbox.duo:115 */
+    xor a5, s6, a5                      /* sbox.duo:111 */
+    xor s3, s3, s2                      /* sbox.duo:112 */
+    xor a1, a1, s9
+    and s9, t4, a5
+    xor s2, s9, s2
+    xor a1, a1, s2
+    xor s6, a7, s6                      /* sbox.duo:113 */
+    xor s9, t4, t0
+    lw t4, 288(sp)                      /* spill sbox.duo:116 */
+    xor s6, a4, s6                      /* sbox.duo:113 */
+    and s9, s9, s6
+    xor s9, a3, s9
+    xor s2, s9, s2                      /* sbox.duo:114 */
+    xor s9, s6, a5
+    and t0, t0, s9
+    xor t0, a1, t0
+    and a1, s1, s9
+    xor s9, s2, a1
+    xor a1, t1, a1                      /* sbox.duo:115 */
+    lw t1, 228(sp)                      /* spill sbox.duo:116 */
+    xor s1, t2, s1                      /* sbox.duo:115 */
+    and s1, s1, a5
+    xor s1, s1, a1
+    lw a5, 428(sp)                      /* spill sbox.duo:117 */
+    and t2, t2, s6                      /* sbox.duo:115 */
+    xor s6, t2, a1
+    xor t2, s9, t2                      /* sbox.duo:116 */
+    xor a1, s5, a4
+    and s9, t6, a1
+    xor s9, s6, s9
+    xor t6, s10, t6
+    lw s6, 432(sp)                      /* spill sbox.duo:118 */
+    and a4, t6, a4                      /* sbox.duo:117 */
+    xor a4, t4, a4
+    lw t4, 292(sp)                      /* spill sbox.duo:119 */
+    xor a4, a4, s9                      /* sbox.duo:117 */
+    xor t0, a4, t0
+    xor t1, t0, t1
+    xor t1, t1, a3                      /* sbox.duo:118 */
+    and a1, t5, a1
+    xor t1, t1, a1
+    and a3, a5, s7
+    xor t2, t2, a3
+    xor a3, s7, a7
+    xor a5, a5, s6                      /* sbox.duo:119 */
+    and a5, a5, a3
+    xor a1, t1, a5
+    and a5, s6, a7
+    xor s6, a1, a5
+    xor a7, s1, s6
+    xor s1, t2, t4                      /* sbox.duo:120 */
+    xor t2, t0, a0
+    xor a0, s3, a7
+    xor t0, a0, t0
+    xor t2, t2, a5                      /* sbox.duo:121 */
+    xor a0, s9, a1
+    and s5, s10, s5
+    xor s5, s1, s5
+    xor s1, t2, s1
+    and a3, s11, a3                     /* sbox.duo:122 */
+    xor a3, s1, a3
+    xor s5, s5, a0
+    xor s5, s5, a3
+    xor s1, s1, s3
+    sw s5, 0(a2)                        /* memory fixsliced.duo:72 */
+    sw s2, 8(a2)                        /* memory */
+    sw a3, 16(a2)                       /* memory */
+    sw s1, 24(a2)                       /* memory */
+    sw a7, 32(a2)                       /* memory */
+    sw t1, 40(a2)                       /* memory */
+    sw t0, 48(a2)                       /* memory */
+    sw a4, 56(a2)                       /* memory */
+    lw a2, 424(sp)                      /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-duo_reveal.15:
-    xor t1, s7, t0
-    mv a1, a0                           /* spill */
-    mv a0, s1                           /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_sub_bytes.23, . - duo_inverse_sub_bytes.23
+    duo_record duo_inverse_sub_bytes.23, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .balign 4
+    .type duo_unmix.24, %function
+duo_unmix.24:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a3, 24(a2)                       /* memory */
+    lw a4, 32(a2)                       /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw s5, 56(a2)                       /* memory */
+    lw s6, 0(a6)                        /* memory */
+    lw s9, 8(a6)                        /* memory */
+    lw t4, 16(a6)                       /* memory */
+    lw t5, 24(a6)                       /* memory */
+    lw t2, 32(a6)                       /* memory */
+    lw a1, 40(a6)                       /* memory */
+    lw a5, 48(a6)                       /* memory */
+    lw s3, 56(a6)                       /* memory */
+    xor t1, t1, s6
+    xor s1, s1, s9
+    xor s6, a0, t4
+    xor a3, a3, t5
+    xor s9, a4, t2
+    xor a7, a7, a1
+    xor t4, s2, a5
+    xor s5, s5, s3
+    lui a6, 0xf0f0f                     /* control fixsliced.duo:79 */
+    addi a6, a6, 240                    /* control */
+    and t2, t1, a6
+    lui t3, 0xf0f1                      /* control */
+    addi t3, t3, -241                   /* control */
+    and a0, t1, t3
+    srli a1, a0, 24
+    slli a0, a0, 8
+    or a0, a1, a0
+    xor t2, t2, a0
+    srli a0, t2, 20
+    slli t2, t2, 12
+    or t2, a0, t2
+    xor t2, t1, t2                      /* fixsliced.duo:110 */
+    and a0, s1, a6                      /* fixsliced.duo:79 */
+    and a1, s1, t3
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor a0, a0, a1
+    srli a1, a0, 20
+    slli a0, a0, 12
+    or a0, a1, a0
+    xor a0, s1, a0                      /* fixsliced.duo:110 */
+    and a1, s6, a6                      /* fixsliced.duo:79 */
+    and a4, s6, t3
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a1, a1, a4
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    xor a1, s6, a1                      /* fixsliced.duo:110 */
+    and a4, a3, a6                      /* fixsliced.duo:79 */
+    and a5, a3, t3
+    srli s2, a5, 24
+    slli a5, a5, 8
+    or a5, s2, a5
+    xor a4, a4, a5
+    srli a5, a4, 20
+    slli a4, a4, 12
+    or a4, a5, a4
+    xor a4, a3, a4                      /* fixsliced.duo:110 */
+    and a5, s9, a6                      /* fixsliced.duo:79 */
+    and s2, s9, t3
+    srli s3, s2, 24
+    slli s2, s2, 8
+    or s2, s3, s2
+    xor a5, a5, s2
+    srli s2, a5, 20
+    slli a5, a5, 12
+    or a5, s2, a5
+    xor a5, s9, a5                      /* fixsliced.duo:110 */
+    and s2, a7, a6                      /* fixsliced.duo:79 */
+    and s3, a7, t3
+    srli s7, s3, 24
+    slli s3, s3, 8
+    or s3, s7, s3
+    xor s2, s2, s3
+    srli s3, s2, 20
+    slli s2, s2, 12
+    or s2, s3, s2
+    xor s2, a7, s2                      /* fixsliced.duo:110 */
+    and s3, t4, a6                      /* fixsliced.duo:79 */
+    and s7, t4, t3
+    srli t5, s7, 24
+    slli s7, s7, 8
+    or s7, t5, s7
+    xor s3, s3, s7
+    srli s7, s3, 20
+    slli s3, s3, 12
+    or s3, s7, s3
+    xor s3, t4, s3                      /* fixsliced.duo:110 */
+    and s7, s5, a6                      /* fixsliced.duo:79 */
+    and t5, s5, t3
+    srli t6, t5, 24
+    slli t5, t5, 8
+    or t5, t6, t5
+    xor s7, s7, t5
+    srli t5, s7, 20
+    slli s7, s7, 12
+    or s7, t5, s7
+    xor s7, s5, s7                      /* fixsliced.duo:110 */
+    xor t2, t2, s7                      /* fixsliced.duo:84 */
+    xor a1, a1, s7
+    xor a4, a4, s7
+    xor s7, s7, s3
+    xor a0, a0, s3
+    xor a1, a1, s3
+    xor t1, t1, s3                      /* fixsliced.duo:110 */
+    xor s1, s1, s7
+    xor t2, s6, t2
+    xor a0, a3, a0
+    xor a3, s9, a1
+    xor a7, a7, a4
+    xor s9, t4, a5
+    xor s5, s5, s2
+    lui a1, 0xfcfd0                     /* control fixsliced.duo:79 */
+    addi a4, a1, -772                   /* control */
+    and a5, s5, a4
+    lui s2, 0x3030                      /* control */
+    addi s3, s2, 771                    /* control */
+    and s2, s5, s3
+    srli s6, s2, 24
+    lw s7, 296(sp)                      /* spill */
+    slli s2, s2, 8
+    or s2, s6, s2
+    xor a5, a5, s2
+    srli s2, a5, 10
+    slli a5, a5, 22
+    or a5, s2, a5
+    xor s2, s5, a5                      /* fixsliced.duo:91 */
+    and s5, t1, a4                      /* fixsliced.duo:79 */
+    and s6, t1, s3
+    srli t4, s6, 24
+    slli s6, s6, 8
+    or s6, t4, s6
+    xor s5, s5, s6
+    srli s6, s5, 10
+    slli s5, s5, 22
+    or s5, s6, s5
+    xor t1, t1, s5                      /* fixsliced.duo:95 */
+    xor s5, s5, s2                      /* fixsliced.duo:97 */
+    and s6, t1, a6                      /* fixsliced.duo:79 */
+    and t4, t1, t3
+    srli t5, t4, 24
+    slli t4, t4, 8
+    or t4, t5, t4
+    xor s6, s6, t4
+    lw t5, 300(sp)                      /* spill */
+    srli t4, s6, 20
+    slli s6, s6, 12
+    or s6, t4, s6
+    xor s5, s5, s6                      /* fixsliced.duo:97 */
+    xor s5, s5, s7
+    and s6, s1, a4                      /* fixsliced.duo:79 */
+    and s7, s1, s3
+    srli t4, s7, 24
+    slli s7, s7, 8
+    or s7, t4, s7
+    xor s6, s6, s7
+    srli s7, s6, 10
+    slli s6, s6, 22
+    or s6, s7, s6
+    xor s1, s1, s6                      /* fixsliced.duo:95 */
+    xor t1, t1, s2                      /* fixsliced.duo:96 */
+    xor t1, s6, t1                      /* fixsliced.duo:97 */
+    and s6, s1, a6                      /* fixsliced.duo:79 */
+    and s7, s1, t3
+    srli t4, s7, 24
+    sw s5, 0(a2)                        /* memory fixsliced.duo:97 */
+    slli s5, s7, 8                      /* fixsliced.duo:79 */
+    or s5, t4, s5
+    lw s7, 304(sp)                      /* spill */
+    xor s5, s6, s5
+    srli s6, s5, 20
+    slli s5, s5, 12
+    or s5, s6, s5
+    xor s5, t1, s5                      /* fixsliced.duo:97 */
+    xor s5, s5, t5
+    and t1, t2, a4                      /* fixsliced.duo:79 */
+    and s6, t2, s3
+    srli t4, s6, 24
+    slli s6, s6, 8
+    or s6, t4, s6
+    xor t1, t1, s6
+    srli s6, t1, 10
+    slli t1, t1, 22
+    or t1, s6, t1
+    xor t2, t2, t1                      /* fixsliced.duo:95 */
+    xor s1, t1, s1                      /* fixsliced.duo:97 */
+    and t1, t2, a6                      /* fixsliced.duo:79 */
+    and s6, t2, t3
+    srli t4, s6, 24
+    slli s6, s6, 8
+    sw s5, 8(a2)                        /* memory fixsliced.duo:97 */
+    or s5, t4, s6                       /* fixsliced.duo:79 */
+    xor s5, t1, s5
+    lw t1, 308(sp)                      /* spill */
+    srli s6, s5, 20
+    slli s5, s5, 12
+    or s5, s6, s5
+    xor s1, s1, s5                      /* fixsliced.duo:97 */
+    xor s1, s1, s7
+    and s5, a0, a4                      /* fixsliced.duo:79 */
+    and s6, a0, s3
+    srli s7, s6, 24
+    slli s6, s6, 8
+    or s6, s7, s6
+    xor s5, s5, s6
+    srli s6, s5, 10
+    slli s5, s5, 22
+    or s5, s6, s5
+    xor a0, a0, s5                      /* fixsliced.duo:95 */
+    xor t2, t2, s2                      /* fixsliced.duo:96 */
+    xor s5, s5, t2                      /* fixsliced.duo:97 */
+    and t2, a0, a6                      /* fixsliced.duo:79 */
+    and s6, a0, t3
+    srli s7, s6, 24
+    sw s1, 16(a2)                       /* memory fixsliced.duo:97 */
+    slli s1, s6, 8                      /* fixsliced.duo:79 */
+    or s1, s7, s1
+    xor s1, t2, s1
+    lw t2, 312(sp)                      /* spill */
+    srli s6, s1, 20
+    slli s1, s1, 12
+    or s1, s6, s1
+    xor s1, s5, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, t1
+    and s5, a3, a4                      /* fixsliced.duo:79 */
+    and t1, a3, s3
+    srli s6, t1, 24
+    slli t1, t1, 8
+    or t1, s6, t1
+    xor s5, s5, t1
+    srli t1, s5, 10
+    slli s5, s5, 22
+    or s5, t1, s5
+    xor a3, a3, s5                      /* fixsliced.duo:95 */
+    xor a0, a0, s2                      /* fixsliced.duo:96 */
+    xor a0, s5, a0                      /* fixsliced.duo:97 */
+    and s5, a3, a6                      /* fixsliced.duo:79 */
+    and t1, a3, t3
+    srli s6, t1, 24
+    sw s1, 24(a2)                       /* memory fixsliced.duo:97 */
+    slli s1, t1, 8                      /* fixsliced.duo:79 */
+    or s1, s6, s1
+    lw t1, 316(sp)                      /* spill */
+    xor s1, s5, s1
+    srli s5, s1, 20
+    slli s1, s1, 12
+    or s1, s5, s1
+    xor s1, a0, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, t2
+    and a0, a7, a4                      /* fixsliced.duo:79 */
+    and s5, a7, s3
+    srli t2, s5, 24
+    slli s5, s5, 8
+    or s5, t2, s5
+    xor a0, a0, s5
+    srli s5, a0, 10
+    slli a0, a0, 22
+    or a0, s5, a0
+    xor a7, a7, a0                      /* fixsliced.duo:95 */
+    xor a0, a0, a3                      /* fixsliced.duo:97 */
+    and a3, a7, a6                      /* fixsliced.duo:79 */
+    and s5, a7, t3
+    srli t2, s5, 24
+    slli s5, s5, 8
+    sw s1, 32(a2)                       /* memory fixsliced.duo:97 */
+    or s1, t2, s5                       /* fixsliced.duo:79 */
+    lw t2, 320(sp)                      /* spill */
+    xor s1, a3, s1
+    srli a3, s1, 20
+    slli s1, s1, 12
+    or s1, a3, s1
+    xor s1, a0, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, t1
+    and a0, s9, a4                      /* fixsliced.duo:79 */
+    and a3, s9, s3
+    srli s5, a3, 24
+    slli a3, a3, 8
+    or a3, s5, a3
+    xor a0, a0, a3
+    srli a3, a0, 10
+    lw s5, 324(sp)                      /* spill */
+    slli a0, a0, 22
+    or a0, a3, a0
+    xor a3, s9, a0                      /* fixsliced.duo:95 */
+    xor a0, a0, a7                      /* fixsliced.duo:97 */
+    and a7, a3, a6                      /* fixsliced.duo:79 */
+    and s9, a3, t3
+    srli t1, s9, 24
+    sw s1, 40(a2)                       /* memory fixsliced.duo:97 */
+    slli s1, s9, 8                      /* fixsliced.duo:79 */
+    or s1, t1, s1
+    xor s1, a7, s1
+    srli a7, s1, 20
+    slli s1, s1, 12
+    or s1, a7, s1
+    xor s1, a0, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, t2
+    xor a0, a5, a3
+    and a3, s2, a6                      /* fixsliced.duo:79 */
+    and a5, s2, t3
+    srli a7, a5, 24
+    slli a5, a5, 8
+    or a5, a7, a5
+    xor a3, a3, a5
+    srli a5, a3, 20
+    slli a3, a3, 12
+    or a3, a5, a3
+    xor a0, a0, a3                      /* fixsliced.duo:97 */
+    xor a0, a0, s5
+    sw s1, 48(a2)                       /* memory */
+    sw a0, 56(a2)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_unmix.24, . - duo_unmix.24
+    duo_record duo_unmix.24, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .balign 4
+    .type duo_unmix.25, %function
+duo_unmix.25:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a3, 24(a2)                       /* memory */
+    lw a4, 32(a2)                       /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw s5, 56(a2)                       /* memory */
+    lw s6, 0(a6)                        /* memory */
+    lw t4, 8(a6)                        /* memory */
+    lw t5, 16(a6)                       /* memory */
+    lw t2, 24(a6)                       /* memory */
+    lw a1, 32(a6)                       /* memory */
+    lw a5, 40(a6)                       /* memory */
+    lw s3, 48(a6)                       /* memory */
+    lw s7, 56(a6)                       /* memory */
+    xor t1, t1, s6
+    xor s1, s1, t4
+    xor t4, a0, t5
+    xor a3, a3, t2
+    xor t2, a4, a1
+    xor a7, a7, a5
+    xor a0, s2, s3
+    xor s5, s5, s7
+    srli a1, t1, 16                     /* fixsliced.duo:77 */
+    slli a4, t1, 16
+    or a1, a1, a4
+    xor a1, t1, a1                      /* fixsliced.duo:110 */
+    srli a4, s1, 16                     /* fixsliced.duo:77 */
+    slli a5, s1, 16
+    or a4, a4, a5
+    xor a4, s1, a4                      /* fixsliced.duo:110 */
+    srli a5, t4, 16                     /* fixsliced.duo:77 */
+    slli s2, t4, 16
+    or a5, a5, s2
+    xor a5, t4, a5                      /* fixsliced.duo:110 */
+    srli s2, a3, 16                     /* fixsliced.duo:77 */
+    slli s3, a3, 16
+    or s2, s2, s3
+    xor s2, a3, s2                      /* fixsliced.duo:110 */
+    srli s3, t2, 16                     /* fixsliced.duo:77 */
+    slli s6, t2, 16
+    or s3, s3, s6
+    xor s3, t2, s3                      /* fixsliced.duo:110 */
+    srli s6, a7, 16                     /* fixsliced.duo:77 */
+    slli s7, a7, 16
+    or s6, s6, s7
+    xor s6, a7, s6                      /* fixsliced.duo:110 */
+    srli s7, a0, 16                     /* fixsliced.duo:77 */
+    slli t5, a0, 16
+    or s7, s7, t5
+    xor s7, a0, s7                      /* fixsliced.duo:110 */
+    srli t5, s5, 16                     /* fixsliced.duo:77 */
+    slli t6, s5, 16
+    or t6, t5, t6
+    lw t5, 328(sp)                      /* spill fixsliced.duo:95 */
+    xor t6, s5, t6                      /* fixsliced.duo:110 */
+    xor a1, a1, t6                      /* fixsliced.duo:84 */
+    xor a5, a5, t6
+    xor s2, s2, t6
+    xor t6, t6, s7
+    xor a4, a4, s7
+    xor a5, a5, s7
+    xor t1, t1, s7                      /* fixsliced.duo:110 */
+    xor s1, s1, t6
+    xor a1, t4, a1
+    xor a3, a3, a4
+    xor t2, t2, a5
+    lw a4, 332(sp)                      /* spill fixsliced.duo:96 */
+    xor a7, a7, s2                      /* fixsliced.duo:110 */
+    xor a0, a0, s3
+    xor s5, s5, s6
+    srli a5, s5, 8                      /* fixsliced.duo:77 */
+    slli s2, s5, 24
+    or a5, a5, s2
+    xor s5, s5, a5                      /* fixsliced.duo:91 */
+    srli s2, t1, 8                      /* fixsliced.duo:77 */
+    slli s3, t1, 24
+    or s2, s2, s3
+    xor t1, t1, s2                      /* fixsliced.duo:95 */
+    lw s3, 336(sp)                      /* spill */
+    xor s2, s2, s5                      /* fixsliced.duo:97 */
+    srli s6, t1, 16                     /* fixsliced.duo:77 */
+    slli s7, t1, 16
+    or s6, s6, s7
+    xor s2, s2, s6                      /* fixsliced.duo:97 */
+    xor s2, s2, t5
+    srli s6, s1, 8                      /* fixsliced.duo:77 */
+    slli s7, s1, 24
+    or s6, s6, s7
+    xor s1, s1, s6                      /* fixsliced.duo:95 */
+    xor t1, t1, s5                      /* fixsliced.duo:96 */
+    xor t1, s6, t1                      /* fixsliced.duo:97 */
+    lw s6, 340(sp)                      /* spill fixsliced.duo:96 */
+    srli s7, s1, 16                     /* fixsliced.duo:77 */
+    slli t4, s1, 16
+    or s7, s7, t4
+    xor t1, t1, s7                      /* fixsliced.duo:97 */
+    xor t1, t1, a4
+    srli a4, a1, 8                      /* fixsliced.duo:77 */
+    slli s7, a1, 24
+    sw s2, 0(a2)                        /* memory fixsliced.duo:97 */
+    or a4, a4, s7                       /* fixsliced.duo:77 */
+    xor a1, a1, a4                      /* fixsliced.duo:95 */
+    xor s1, a4, s1                      /* fixsliced.duo:97 */
+    srli a4, a1, 16                     /* fixsliced.duo:77 */
+    lw s2, 344(sp)                      /* spill fixsliced.duo:96 */
+    slli s7, a1, 16                     /* fixsliced.duo:77 */
+    or a4, a4, s7
+    xor s1, s1, a4                      /* fixsliced.duo:97 */
+    xor s1, s1, s3
+    srli a4, a3, 8                      /* fixsliced.duo:77 */
+    slli s3, a3, 24
+    or a4, a4, s3
+    sw t1, 8(a2)                        /* memory fixsliced.duo:97 */
+    xor a3, a3, a4                      /* fixsliced.duo:95 */
+    xor t1, a1, s5                      /* fixsliced.duo:96 */
+    xor t1, a4, t1                      /* fixsliced.duo:97 */
+    lw a1, 348(sp)                      /* spill fixsliced.duo:95 */
+    srli a4, a3, 16                     /* fixsliced.duo:77 */
+    slli s3, a3, 16
+    or a4, a4, s3
+    xor t1, t1, a4                      /* fixsliced.duo:97 */
+    xor t1, t1, s6
+    srli a4, t2, 8                      /* fixsliced.duo:77 */
+    slli s3, t2, 24
+    sw s1, 16(a2)                       /* memory fixsliced.duo:97 */
+    or s1, a4, s3                       /* fixsliced.duo:77 */
+    xor t2, t2, s1                      /* fixsliced.duo:95 */
+    xor a3, a3, s5                      /* fixsliced.duo:96 */
+    lw a4, 352(sp)                      /* spill fixsliced.duo:95 */
+    xor s1, s1, a3                      /* fixsliced.duo:97 */
+    srli a3, t2, 16                     /* fixsliced.duo:77 */
+    slli s3, t2, 16
+    or a3, a3, s3
+    xor s1, s1, a3                      /* fixsliced.duo:97 */
+    xor s1, s1, s2
+    srli a3, a7, 8                      /* fixsliced.duo:77 */
+    lw s3, 356(sp)                      /* spill fixsliced.duo:97 */
+    sw t1, 24(a2)                       /* memory */
+    slli t1, a7, 24                     /* fixsliced.duo:77 */
+    or a3, a3, t1
+    xor a7, a7, a3                      /* fixsliced.duo:95 */
+    xor a3, a3, t2                      /* fixsliced.duo:97 */
+    srli t1, a7, 16                     /* fixsliced.duo:77 */
+    slli t2, a7, 16
+    or t1, t1, t2
+    xor a3, a3, t1                      /* fixsliced.duo:97 */
+    xor a3, a3, a1
+    srli t1, a0, 8                      /* fixsliced.duo:77 */
+    slli t2, a0, 24
+    or t1, t1, t2
+    sw s1, 32(a2)                       /* memory fixsliced.duo:97 */
+    xor s1, a0, t1                      /* fixsliced.duo:95 */
+    xor a7, t1, a7                      /* fixsliced.duo:97 */
+    srli t1, s1, 16                     /* fixsliced.duo:77 */
+    slli t2, s1, 16
+    or t1, t1, t2
+    xor a7, a7, t1                      /* fixsliced.duo:97 */
+    xor a7, a7, a4
+    xor s1, a5, s1
+    srli t1, s5, 16                     /* fixsliced.duo:77 */
+    slli s5, s5, 16
+    or s5, t1, s5
+    sw a3, 40(a2)                       /* memory fixsliced.duo:97 */
+    xor s1, s1, s5
+    xor s1, s1, s3
+    sw a7, 48(a2)                       /* memory */
+    sw s1, 56(a2)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_unmix.25, . - duo_unmix.25
+    duo_record duo_unmix.25, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .balign 4
+    .type duo_unmix.26, %function
+duo_unmix.26:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a3, 24(a2)                       /* memory */
+    lw a4, 32(a2)                       /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw s5, 56(a2)                       /* memory */
+    lw s6, 0(a6)                        /* memory */
+    lw s9, 8(a6)                        /* memory */
+    lw t4, 16(a6)                       /* memory */
+    lw t5, 24(a6)                       /* memory */
+    lw t2, 32(a6)                       /* memory */
+    lw a1, 40(a6)                       /* memory */
+    lw a5, 48(a6)                       /* memory */
+    lw s3, 56(a6)                       /* memory */
+    xor t1, t1, s6
+    xor s1, s1, s9
+    xor s6, a0, t4
+    xor a3, a3, t5
+    xor s9, a4, t2
+    xor a7, a7, a1
+    xor t4, s2, a5
+    xor s5, s5, s3
+    lui a6, 0xf0f0f                     /* control fixsliced.duo:79 */
+    addi a6, a6, 240                    /* control */
+    and t2, t1, a6
+    lui t3, 0xf0f1                      /* control */
+    addi t3, t3, -241                   /* control */
+    and a0, t1, t3
+    srli a1, a0, 24
+    slli a0, a0, 8
+    or a0, a1, a0
+    xor t2, t2, a0
+    srli a0, t2, 20
+    slli t2, t2, 12
+    or t2, a0, t2
+    xor t2, t1, t2                      /* fixsliced.duo:110 */
+    and a0, s1, a6                      /* fixsliced.duo:79 */
+    and a1, s1, t3
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor a0, a0, a1
+    srli a1, a0, 20
+    slli a0, a0, 12
+    or a0, a1, a0
+    xor a0, s1, a0                      /* fixsliced.duo:110 */
+    and a1, s6, a6                      /* fixsliced.duo:79 */
+    and a4, s6, t3
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a1, a1, a4
+    srli a4, a1, 20
+    slli a1, a1, 12
+    or a1, a4, a1
+    xor a1, s6, a1                      /* fixsliced.duo:110 */
+    and a4, a3, a6                      /* fixsliced.duo:79 */
+    and a5, a3, t3
+    srli s2, a5, 24
+    slli a5, a5, 8
+    or a5, s2, a5
+    xor a4, a4, a5
+    srli a5, a4, 20
+    slli a4, a4, 12
+    or a4, a5, a4
+    xor a4, a3, a4                      /* fixsliced.duo:110 */
+    and a5, s9, a6                      /* fixsliced.duo:79 */
+    and s2, s9, t3
+    srli s3, s2, 24
+    slli s2, s2, 8
+    or s2, s3, s2
+    xor a5, a5, s2
+    srli s2, a5, 20
+    slli a5, a5, 12
+    or a5, s2, a5
+    xor a5, s9, a5                      /* fixsliced.duo:110 */
+    and s2, a7, a6                      /* fixsliced.duo:79 */
+    and s3, a7, t3
+    srli s7, s3, 24
+    slli s3, s3, 8
+    or s3, s7, s3
+    xor s2, s2, s3
+    srli s3, s2, 20
+    slli s2, s2, 12
+    or s2, s3, s2
+    xor s2, a7, s2                      /* fixsliced.duo:110 */
+    and s3, t4, a6                      /* fixsliced.duo:79 */
+    and s7, t4, t3
+    srli t5, s7, 24
+    slli s7, s7, 8
+    or s7, t5, s7
+    xor s3, s3, s7
+    srli s7, s3, 20
+    slli s3, s3, 12
+    or s3, s7, s3
+    xor s3, t4, s3                      /* fixsliced.duo:110 */
+    and s7, s5, a6                      /* fixsliced.duo:79 */
+    and t5, s5, t3
+    srli t6, t5, 24
+    slli t5, t5, 8
+    or t5, t6, t5
+    xor s7, s7, t5
+    srli t5, s7, 20
+    slli s7, s7, 12
+    or s7, t5, s7
+    xor s7, s5, s7                      /* fixsliced.duo:110 */
+    xor t2, t2, s7                      /* fixsliced.duo:84 */
+    xor a1, a1, s7
+    xor a4, a4, s7
+    xor s7, s7, s3
+    xor a0, a0, s3
+    xor a1, a1, s3
+    xor t1, t1, s3                      /* fixsliced.duo:110 */
+    xor s1, s1, s7
+    xor t2, s6, t2
+    xor a0, a3, a0
+    xor a3, s9, a1
+    xor a7, a7, a4
+    xor s9, t4, a5
+    xor s5, s5, s2
+    lui a1, 0xc0c0c                     /* control fixsliced.duo:79 */
+    addi a4, a1, 192                    /* control */
+    and a5, s5, a4
+    lui s2, 0x3f3f4                     /* control */
+    addi s3, s2, -193                   /* control */
+    and s2, s5, s3
+    srli s6, s2, 24
+    lw s7, 360(sp)                      /* spill */
+    slli s2, s2, 8
+    or s2, s6, s2
+    xor a5, a5, s2
+    srli s2, a5, 14
+    slli a5, a5, 18
+    or a5, s2, a5
+    xor s2, s5, a5                      /* fixsliced.duo:91 */
+    and s5, t1, a4                      /* fixsliced.duo:79 */
+    and s6, t1, s3
+    srli t4, s6, 24
+    slli s6, s6, 8
+    or s6, t4, s6
+    xor s5, s5, s6
+    srli s6, s5, 14
+    slli s5, s5, 18
+    or s5, s6, s5
+    xor t1, t1, s5                      /* fixsliced.duo:95 */
+    xor s5, s5, s2                      /* fixsliced.duo:97 */
+    and s6, t1, a6                      /* fixsliced.duo:79 */
+    and t4, t1, t3
+    srli t5, t4, 24
+    slli t4, t4, 8
+    or t4, t5, t4
+    xor s6, s6, t4
+    lw t5, 364(sp)                      /* spill */
+    srli t4, s6, 20
+    slli s6, s6, 12
+    or s6, t4, s6
+    xor s5, s5, s6                      /* fixsliced.duo:97 */
+    xor s5, s5, s7
+    and s6, s1, a4                      /* fixsliced.duo:79 */
+    and s7, s1, s3
+    srli t4, s7, 24
+    slli s7, s7, 8
+    or s7, t4, s7
+    xor s6, s6, s7
+    srli s7, s6, 14
+    slli s6, s6, 18
+    or s6, s7, s6
+    xor s1, s1, s6                      /* fixsliced.duo:95 */
+    xor t1, t1, s2                      /* fixsliced.duo:96 */
+    xor t1, s6, t1                      /* fixsliced.duo:97 */
+    and s6, s1, a6                      /* fixsliced.duo:79 */
+    and s7, s1, t3
+    srli t4, s7, 24
+    sw s5, 0(a2)                        /* memory fixsliced.duo:97 */
+    slli s5, s7, 8                      /* fixsliced.duo:79 */
+    or s5, t4, s5
+    lw s7, 368(sp)                      /* spill */
+    xor s5, s6, s5
+    srli s6, s5, 20
+    slli s5, s5, 12
+    or s5, s6, s5
+    xor s5, t1, s5                      /* fixsliced.duo:97 */
+    xor s5, s5, t5
+    and t1, t2, a4                      /* fixsliced.duo:79 */
+    and s6, t2, s3
+    srli t4, s6, 24
+    slli s6, s6, 8
+    or s6, t4, s6
+    xor t1, t1, s6
+    srli s6, t1, 14
+    slli t1, t1, 18
+    or t1, s6, t1
+    xor t2, t2, t1                      /* fixsliced.duo:95 */
+    xor s1, t1, s1                      /* fixsliced.duo:97 */
+    and t1, t2, a6                      /* fixsliced.duo:79 */
+    and s6, t2, t3
+    srli t4, s6, 24
+    slli s6, s6, 8
+    sw s5, 8(a2)                        /* memory fixsliced.duo:97 */
+    or s5, t4, s6                       /* fixsliced.duo:79 */
+    xor s5, t1, s5
+    lw t1, 372(sp)                      /* spill */
+    srli s6, s5, 20
+    slli s5, s5, 12
+    or s5, s6, s5
+    xor s1, s1, s5                      /* fixsliced.duo:97 */
+    xor s1, s1, s7
+    and s5, a0, a4                      /* fixsliced.duo:79 */
+    and s6, a0, s3
+    srli s7, s6, 24
+    slli s6, s6, 8
+    or s6, s7, s6
+    xor s5, s5, s6
+    srli s6, s5, 14
+    slli s5, s5, 18
+    or s5, s6, s5
+    xor a0, a0, s5                      /* fixsliced.duo:95 */
+    xor t2, t2, s2                      /* fixsliced.duo:96 */
+    xor s5, s5, t2                      /* fixsliced.duo:97 */
+    and t2, a0, a6                      /* fixsliced.duo:79 */
+    and s6, a0, t3
+    srli s7, s6, 24
+    sw s1, 16(a2)                       /* memory fixsliced.duo:97 */
+    slli s1, s6, 8                      /* fixsliced.duo:79 */
+    or s1, s7, s1
+    xor s1, t2, s1
+    lw t2, 376(sp)                      /* spill */
+    srli s6, s1, 20
+    slli s1, s1, 12
+    or s1, s6, s1
+    xor s1, s5, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, t1
+    and s5, a3, a4                      /* fixsliced.duo:79 */
+    and t1, a3, s3
+    srli s6, t1, 24
+    slli t1, t1, 8
+    or t1, s6, t1
+    xor s5, s5, t1
+    srli t1, s5, 14
+    slli s5, s5, 18
+    or s5, t1, s5
+    xor a3, a3, s5                      /* fixsliced.duo:95 */
+    xor a0, a0, s2                      /* fixsliced.duo:96 */
+    xor a0, s5, a0                      /* fixsliced.duo:97 */
+    and s5, a3, a6                      /* fixsliced.duo:79 */
+    and t1, a3, t3
+    srli s6, t1, 24
+    sw s1, 24(a2)                       /* memory fixsliced.duo:97 */
+    slli s1, t1, 8                      /* fixsliced.duo:79 */
+    or s1, s6, s1
+    lw t1, 380(sp)                      /* spill */
+    xor s1, s5, s1
+    srli s5, s1, 20
+    slli s1, s1, 12
+    or s1, s5, s1
+    xor s1, a0, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, t2
+    and a0, a7, a4                      /* fixsliced.duo:79 */
+    and s5, a7, s3
+    srli t2, s5, 24
+    slli s5, s5, 8
+    or s5, t2, s5
+    xor a0, a0, s5
+    srli s5, a0, 14
+    slli a0, a0, 18
+    or a0, s5, a0
+    xor a7, a7, a0                      /* fixsliced.duo:95 */
+    xor a0, a0, a3                      /* fixsliced.duo:97 */
+    and a3, a7, a6                      /* fixsliced.duo:79 */
+    and s5, a7, t3
+    srli t2, s5, 24
+    slli s5, s5, 8
+    sw s1, 32(a2)                       /* memory fixsliced.duo:97 */
+    or s1, t2, s5                       /* fixsliced.duo:79 */
+    lw t2, 384(sp)                      /* spill */
+    xor s1, a3, s1
+    srli a3, s1, 20
+    slli s1, s1, 12
+    or s1, a3, s1
+    xor s1, a0, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, t1
+    and a0, s9, a4                      /* fixsliced.duo:79 */
+    and a3, s9, s3
+    srli s5, a3, 24
+    slli a3, a3, 8
+    or a3, s5, a3
+    xor a0, a0, a3
+    srli a3, a0, 14
+    lw s5, 388(sp)                      /* spill */
+    slli a0, a0, 18
+    or a0, a3, a0
+    xor a3, s9, a0                      /* fixsliced.duo:95 */
+    xor a0, a0, a7                      /* fixsliced.duo:97 */
+    and a7, a3, a6                      /* fixsliced.duo:79 */
+    and s9, a3, t3
+    srli t1, s9, 24
+    sw s1, 40(a2)                       /* memory fixsliced.duo:97 */
+    slli s1, s9, 8                      /* fixsliced.duo:79 */
+    or s1, t1, s1
+    xor s1, a7, s1
+    srli a7, s1, 20
+    slli s1, s1, 12
+    or s1, a7, s1
+    xor s1, a0, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, t2
+    xor a0, a5, a3
+    and a3, s2, a6                      /* fixsliced.duo:79 */
+    and a5, s2, t3
+    srli a7, a5, 24
+    slli a5, a5, 8
+    or a5, a7, a5
+    xor a3, a3, a5
+    srli a5, a3, 20
+    slli a3, a3, 12
+    or a3, a5, a3
+    xor a0, a0, a3                      /* fixsliced.duo:97 */
+    xor a0, a0, s5
+    sw s1, 48(a2)                       /* memory */
+    sw a0, 56(a2)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_unmix.26, . - duo_unmix.26
+    duo_record duo_unmix.26, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .balign 4
+    .type duo_unmix.27, %function
+duo_unmix.27:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:109 */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a3, 24(a2)                       /* memory */
+    lw a4, 32(a2)                       /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw s5, 56(a2)                       /* memory */
+    lw s6, 0(a6)                        /* memory */
+    lw t4, 8(a6)                        /* memory */
+    lw t5, 16(a6)                       /* memory */
+    lw t2, 24(a6)                       /* memory */
+    lw a1, 32(a6)                       /* memory */
+    lw a5, 40(a6)                       /* memory */
+    lw s3, 48(a6)                       /* memory */
+    lw s7, 56(a6)                       /* memory */
+    xor t1, t1, s6
+    xor s1, s1, t4
+    xor t4, a0, t5
+    xor a3, a3, t2
+    xor t2, a4, a1
+    xor a7, a7, a5
+    xor a0, s2, s3
+    xor s5, s5, s7
+    srli a1, t1, 16                     /* fixsliced.duo:77 */
+    slli a4, t1, 16
+    or a1, a1, a4
+    xor a1, t1, a1                      /* fixsliced.duo:110 */
+    srli a4, s1, 16                     /* fixsliced.duo:77 */
+    slli a5, s1, 16
+    or a4, a4, a5
+    xor a4, s1, a4                      /* fixsliced.duo:110 */
+    srli a5, t4, 16                     /* fixsliced.duo:77 */
+    slli s2, t4, 16
+    or a5, a5, s2
+    xor a5, t4, a5                      /* fixsliced.duo:110 */
+    srli s2, a3, 16                     /* fixsliced.duo:77 */
+    slli s3, a3, 16
+    or s2, s2, s3
+    xor s2, a3, s2                      /* fixsliced.duo:110 */
+    srli s3, t2, 16                     /* fixsliced.duo:77 */
+    slli s6, t2, 16
+    or s3, s3, s6
+    xor s3, t2, s3                      /* fixsliced.duo:110 */
+    srli s6, a7, 16                     /* fixsliced.duo:77 */
+    slli s7, a7, 16
+    or s6, s6, s7
+    xor s6, a7, s6                      /* fixsliced.duo:110 */
+    srli s7, a0, 16                     /* fixsliced.duo:77 */
+    slli t5, a0, 16
+    or s7, s7, t5
+    xor s7, a0, s7                      /* fixsliced.duo:110 */
+    srli t5, s5, 16                     /* fixsliced.duo:77 */
+    slli t6, s5, 16
+    or t5, t5, t6
+    xor t5, s5, t5                      /* fixsliced.duo:110 */
+    xor a1, a1, t5                      /* fixsliced.duo:84 */
+    xor a5, a5, t5
+    xor s2, s2, t5
+    xor t5, t5, s7
+    xor a4, a4, s7
+    xor a5, a5, s7
+    xor t1, t1, s7                      /* fixsliced.duo:110 */
+    xor s1, s1, t5
+    xor a1, t4, a1
+    xor a3, a3, a4
+    xor t2, t2, a5
+    xor a7, a7, s2
+    xor a0, a0, s3
+    xor s5, s5, s6
+    lui a6, 0xf0f0f                     /* control fixsliced.duo:79 */
+    lw a4, 392(sp)                      /* spill fixsliced.duo:95 */
+    addi a6, a6, 240                    /* control fixsliced.duo:79 */
+    and a5, s5, a6
+    lui t3, 0xf0f1                      /* control */
+    addi t3, t3, -241                   /* control */
+    and s2, s5, t3
+    srli s3, s2, 24
+    slli s2, s2, 8
+    or s2, s3, s2
+    xor a5, a5, s2
+    srli s2, a5, 12
+    slli a5, a5, 20
+    or a5, s2, a5
+    xor s5, s5, a5                      /* fixsliced.duo:91 */
+    and s2, t1, a6                      /* fixsliced.duo:79 */
+    and s3, t1, t3
+    srli s6, s3, 24
+    slli s3, s3, 8
+    or s3, s6, s3
+    lw s6, 396(sp)                      /* spill fixsliced.duo:96 */
+    xor s2, s2, s3                      /* fixsliced.duo:79 */
+    srli s3, s2, 12
+    slli s2, s2, 20
+    or s2, s3, s2
+    xor t1, t1, s2                      /* fixsliced.duo:95 */
+    xor s2, s2, s5                      /* fixsliced.duo:97 */
+    srli s3, t1, 16                     /* fixsliced.duo:77 */
+    slli s7, t1, 16
+    or s3, s3, s7
+    xor s2, s2, s3                      /* fixsliced.duo:97 */
+    xor a4, s2, a4
+    and s2, s1, a6                      /* fixsliced.duo:79 */
+    and s3, s1, t3
+    srli s7, s3, 24
+    slli s3, s3, 8
+    or s3, s7, s3
+    xor s2, s2, s3
+    lw s7, 400(sp)                      /* spill fixsliced.duo:95 */
+    srli s3, s2, 12                     /* fixsliced.duo:79 */
+    slli s2, s2, 20
+    or s2, s3, s2
+    xor s1, s1, s2                      /* fixsliced.duo:95 */
+    xor t1, t1, s5                      /* fixsliced.duo:96 */
+    xor t1, s2, t1                      /* fixsliced.duo:97 */
+    srli s2, s1, 16                     /* fixsliced.duo:77 */
+    slli s3, s1, 16
+    sw a4, 0(a2)                        /* memory fixsliced.duo:97 */
+    or a4, s2, s3                       /* fixsliced.duo:77 */
+    xor t1, t1, a4                      /* fixsliced.duo:97 */
+    xor t1, t1, s6
+    and a4, a1, a6                      /* fixsliced.duo:79 */
+    and s2, a1, t3
+    srli s3, s2, 24
+    slli s2, s2, 8
+    or s2, s3, s2
+    xor a4, a4, s2
+    lw s3, 404(sp)                      /* spill fixsliced.duo:96 */
+    srli s2, a4, 12                     /* fixsliced.duo:79 */
+    slli a4, a4, 20
+    or a4, s2, a4
+    xor a1, a1, a4                      /* fixsliced.duo:95 */
+    xor s1, a4, s1                      /* fixsliced.duo:97 */
+    srli a4, a1, 16                     /* fixsliced.duo:77 */
+    slli s2, a1, 16
+    or a4, a4, s2
+    sw t1, 8(a2)                        /* memory fixsliced.duo:97 */
+    xor s1, s1, a4
+    xor s1, s1, s7
+    and t1, a3, a6                      /* fixsliced.duo:79 */
+    and a4, a3, t3
+    srli s2, a4, 24
+    slli a4, a4, 8
+    or a4, s2, a4
+    xor t1, t1, a4
+    srli a4, t1, 12
+    lw s2, 408(sp)                      /* spill fixsliced.duo:96 */
+    slli t1, t1, 20                     /* fixsliced.duo:79 */
+    or t1, a4, t1
+    xor a3, a3, t1                      /* fixsliced.duo:95 */
+    xor a1, a1, s5                      /* fixsliced.duo:96 */
+    xor t1, t1, a1                      /* fixsliced.duo:97 */
+    srli a1, a3, 16                     /* fixsliced.duo:77 */
+    slli a4, a3, 16
+    sw s1, 16(a2)                       /* memory fixsliced.duo:97 */
+    or s1, a1, a4                       /* fixsliced.duo:77 */
+    xor s1, t1, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, s3
+    and t1, t2, a6                      /* fixsliced.duo:79 */
+    and a1, t2, t3
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor t1, t1, a1
+    lw a4, 412(sp)                      /* spill fixsliced.duo:95 */
+    srli a1, t1, 12                     /* fixsliced.duo:79 */
+    slli t1, t1, 20
+    or t1, a1, t1
+    xor t2, t2, t1                      /* fixsliced.duo:95 */
+    xor a3, a3, s5                      /* fixsliced.duo:96 */
+    xor a3, t1, a3                      /* fixsliced.duo:97 */
+    srli t1, t2, 16                     /* fixsliced.duo:77 */
+    slli a1, t2, 16
+    sw s1, 24(a2)                       /* memory fixsliced.duo:97 */
+    or s1, t1, a1                       /* fixsliced.duo:77 */
+    xor s1, a3, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, s2
+    and a3, a7, a6                      /* fixsliced.duo:79 */
+    and t1, a7, t3
+    srli a1, t1, 24
+    slli t1, t1, 8
+    or t1, a1, t1
+    lw a1, 416(sp)                      /* spill fixsliced.duo:95 */
+    xor a3, a3, t1                      /* fixsliced.duo:79 */
+    srli t1, a3, 12
+    slli a3, a3, 20
+    or a3, t1, a3
+    xor a7, a7, a3                      /* fixsliced.duo:95 */
+    xor a3, a3, t2                      /* fixsliced.duo:97 */
+    srli t1, a7, 16                     /* fixsliced.duo:77 */
+    lw s2, 420(sp)                      /* spill fixsliced.duo:97 */
+    slli t2, a7, 16                     /* fixsliced.duo:77 */
+    sw s1, 32(a2)                       /* memory fixsliced.duo:97 */
+    or s1, t1, t2                       /* fixsliced.duo:77 */
+    xor s1, a3, s1                      /* fixsliced.duo:97 */
+    xor s1, s1, a4
+    and a3, a0, a6                      /* fixsliced.duo:79 */
+    and t1, a0, t3
+    srli t2, t1, 24
+    slli t1, t1, 8
+    or t1, t2, t1
+    xor a3, a3, t1
+    srli t1, a3, 12
+    slli a3, a3, 20
+    or a3, t1, a3
+    xor t1, a0, a3                      /* fixsliced.duo:95 */
+    xor a3, a3, a7                      /* fixsliced.duo:97 */
+    srli a7, t1, 16                     /* fixsliced.duo:77 */
+    slli t2, t1, 16
+    or a7, a7, t2
+    sw s1, 40(a2)                       /* memory fixsliced.duo:97 */
+    xor s1, a3, a7
+    xor s1, s1, a1
+    xor a3, a5, t1
+    srli a7, s5, 16                     /* fixsliced.duo:77 */
+    slli s5, s5, 16
+    or a7, a7, s5
+    xor a3, a3, a7                      /* fixsliced.duo:97 */
+    xor a3, a3, s2
+    sw s1, 48(a2)                       /* memory */
+    sw a3, 56(a2)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_unmix.27, . - duo_unmix.27
+    duo_record duo_unmix.27, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .balign 4
+    .type duo_inverse_cycle.28, %function
+duo_inverse_cycle.28:
+    or zero, zero, zero                 /* clear */
+    sw t0, 448(sp)                      /* spill */
+    sw a2, 452(sp)                      /* spill */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, a6, 192                    /* control fixsliced.duo:121 */
+    sw a6, 456(sp)                      /* spill */
+    mv a6, a2                           /* spill */
+    lw a2, 452(sp)                      /* spill */
+    jal t0, duo_unmix.25                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 452(sp)                      /* spill */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 456(sp)                      /* spill */
+    addi a6, a2, 128                    /* control */
+    lw a2, 452(sp)                      /* spill */
+    jal t0, duo_unmix.26                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 452(sp)                      /* spill */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 456(sp)                      /* spill */
+    addi a6, a2, 64                     /* control */
+    lw a2, 452(sp)                      /* spill */
+    jal t0, duo_unmix.27                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 452(sp)                      /* spill */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 452(sp)                      /* spill */
+    lw a6, 456(sp)                      /* spill */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 448(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_inverse_cycle.28, . - duo_inverse_cycle.28
+    duo_record duo_inverse_cycle.28, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
+    .balign 4
+    .type duo_finish.29, %function
+duo_finish.29:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:141 */
+    lw t2, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a1, 24(a2)                       /* memory */
+    lw a3, 32(a2)                       /* memory */
+    lw a4, 40(a2)                       /* memory */
+    lw a5, 48(a2)                       /* memory */
+    lw a7, 56(a2)                       /* memory */
+    lw t4, 0(a6)                        /* memory */
+    lw t5, 8(a6)                        /* memory */
+    lw t6, 16(a6)                       /* memory */
+    lw s1, 24(a6)                       /* memory */
+    lw s2, 32(a6)                       /* memory */
+    lw s3, 40(a6)                       /* memory */
+    lw s5, 48(a6)                       /* memory */
+    lw s6, 56(a6)                       /* memory */
+    xor t1, t1, t4
+    xor t2, t2, t5
+    xor a0, a0, t6
+    lw t4, 28(sp)                       /* spill */
+    xor s1, a1, s1
+    lw a1, 32(sp)                       /* spill */
+    xor a3, a3, s2
+    lw s2, 36(sp)                       /* spill */
+    xor a4, a4, s3
+    lw s3, 40(sp)                       /* spill */
+    xor a5, a5, s5
+    lw s5, 44(sp)                       /* spill */
+    xor a7, a7, s6
+    lw s6, 48(sp)                       /* spill */
+duo_reveal.16:
+    xor t1, t1, t4                      /* boundary.duo:19 */
+    lw t4, 52(sp)                       /* spill */
+duo_reveal.17:
+    xor t2, t2, a1
+    lw a1, 56(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+duo_reveal.18:
+    xor a0, a0, s2
+duo_reveal.19:
+    xor s1, s1, s3
+duo_reveal.20:
+    xor a3, a3, s5
+duo_reveal.21:
+    xor a4, a4, s6
+duo_reveal.22:
+    xor a5, a5, t4
+duo_reveal.23:
+    xor a7, a7, a1
+    sw t0, 460(sp)                      /* spill */
+    mv a1, s1                           /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw t1, 0(t3)                        /* memory fixsliced.duo:109 */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:141 */
     sw a0, 4(t3)                        /* memory */
     sw a3, 8(t3)                        /* memory */
-    sw a5, 12(t3)                       /* memory */
-    sw t2, 16(t3)                       /* memory */
-    sw a1, 20(t3)                       /* memory */
-    sw a4, 24(t3)                       /* memory */
+    sw a4, 12(t3)                       /* memory */
+    sw t4, 16(t3)                       /* memory */
+    sw t2, 20(t3)                       /* memory */
+    sw a1, 24(t3)                       /* memory */
     sw a7, 28(t3)                       /* memory */
-    lw a2, 172(sp)                      /* spill */
+    lw a2, 460(sp)                      /* spill */
     jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.22, . - duo_finish.22
-    duo_record duo_finish.22, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    .size duo_finish.29, . - duo_finish.29
+    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
-/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12079 modelled cycles, 384 stack bytes, 9016 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 11566 instructions run: 8234 logic, 1238 spill, 1098 clear, 529 memory, 467 control
+ * 8043 modelled cycles, 672 stack bytes, 12196 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 7535 instructions run: 5176 logic, 822 clear, 680 spill, 568 memory, 289 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
     .balign 4
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
-    addi sp, sp, -384                   /* control duo_aes.duo:29 */
-    sw s0, 320(sp)                      /* control */
-    sw s1, 324(sp)                      /* control */
-    sw s2, 328(sp)                      /* control */
-    sw s3, 332(sp)                      /* control */
-    sw s4, 336(sp)                      /* control */
-    sw s5, 340(sp)                      /* control */
-    sw s6, 344(sp)                      /* control */
-    sw s7, 348(sp)                      /* control */
-    sw s8, 352(sp)                      /* control */
-    sw s9, 356(sp)                      /* control */
-    sw s10, 360(sp)                     /* control */
-    sw s11, 364(sp)                     /* control */
-    sw ra, 368(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    addi sp, sp, -672                   /* control duo_aes.duo:46 */
+    sw s0, 608(sp)                      /* control */
+    sw s1, 612(sp)                      /* control */
+    sw s2, 616(sp)                      /* control */
+    sw s3, 620(sp)                      /* control */
+    sw s4, 624(sp)                      /* control */
+    sw s5, 628(sp)                      /* control */
+    sw s6, 632(sp)                      /* control */
+    sw s7, 636(sp)                      /* control */
+    sw s8, 640(sp)                      /* control */
+    sw s9, 644(sp)                      /* control */
+    sw s10, 648(sp)                     /* control */
+    sw s11, 652(sp)                     /* control */
+    sw ra, 656(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes128_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6756,77 +8009,64 @@ duo_aes128_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi t3, a2, 640                    /* control fixsliced.duo:126 */
-    sw a0, 220(sp)                      /* spill */
-    sw a2, 224(sp)                      /* spill */
-    addi s0, sp, 244                    /* control */
+    sw a0, 524(sp)                      /* spill */
+    sw a2, 528(sp)                      /* spill */
+    addi a6, zero, 2                    /* control */
+    addi s0, sp, 536                    /* control */
     mv a2, a1                           /* spill */
-    mv a6, a3                           /* spill */
+    mv t3, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.18                /* control */
+    jal t0, duo_enter.21                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lw a2, 224(sp)                      /* spill */
-    addi a6, zero, 1                    /* control */
+    lw s0, 528(sp)                      /* spill */
+    addi a6, s0, 640                    /* control fixsliced.duo:165 */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_start.22                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 2                    /* control */
 .Lduo_aes128_decrypt_batch_1:
-    slli t3, a6, 1                      /* control fixsliced.duo:128 */
-    addi t0, zero, 10                   /* control */
-    sub t3, t0, t3                      /* control */
-    addi t0, t3, 1                      /* control fixsliced.duo:129 */
-    andi t0, t0, 3                      /* control */
-    addi t1, a2, 576                    /* control */
-    sw s0, 228(sp)                      /* spill */
-    sw a2, 232(sp)                      /* spill */
-    sw a6, 236(sp)                      /* spill */
-    sw t3, 240(sp)                      /* spill */
-    mv t3, t0                           /* spill */
-    addi a2, sp, 244                    /* control */
-    mv a6, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.20        /* control */
+    addi a6, s0, 320                    /* control fixsliced.duo:167 */
+    sw a2, 532(sp)                      /* spill */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_inverse_cycle.28        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 240(sp)                      /* spill */
-    lw a2, 232(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:130 */
-    addi a6, a2, 512                    /* control */
-    addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.21        /* control */
+    lw a2, 532(sp)                      /* spill */
+    addi s0, s0, -256                   /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes128_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 236(sp)                      /* spill */
-    lw a2, 232(sp)                      /* spill */
-    lw a6, 228(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:127 */
-    addi a2, a2, -128                   /* control */
-    addi a6, a6, -1                     /* control */
-    mv s4, s0                           /* spill */
-    mv s0, a6                           /* spill */
-    mv a6, s4                           /* spill */
-    bnez s0, .Lduo_aes128_decrypt_batch_1 /* control */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 224(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:132 */
-    addi t3, zero, 1                    /* control */
-    addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    lw t3, 524(sp)                      /* spill */
+    addi a2, sp, 536                    /* control */
+    lw a6, 528(sp)                      /* spill */
+    jal t0, duo_finish.29               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t3, 220(sp)                      /* spill */
-    addi a2, sp, 244                    /* control */
-    lw a6, 224(sp)                      /* spill */
-    jal t0, duo_finish.22               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:29 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:46 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -6854,8 +8094,12 @@ duo_aes128_decrypt_batch:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    addi t1, sp, 24                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes128_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6869,41 +8113,38 @@ duo_aes128_decrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 368(sp)                      /* control */
-    lw s11, 364(sp)                     /* control */
-    lw s10, 360(sp)                     /* control */
-    lw s9, 356(sp)                      /* control */
-    lw s8, 352(sp)                      /* control */
-    lw s7, 348(sp)                      /* control */
-    lw s6, 344(sp)                      /* control */
-    lw s5, 340(sp)                      /* control */
-    lw s4, 336(sp)                      /* control */
-    lw s3, 332(sp)                      /* control */
-    lw s2, 328(sp)                      /* control */
-    lw s1, 324(sp)                      /* control */
-    lw s0, 320(sp)                      /* control */
-    addi sp, sp, 384                    /* control */
+    lw ra, 656(sp)                      /* control */
+    lw s11, 652(sp)                     /* control */
+    lw s10, 648(sp)                     /* control */
+    lw s9, 644(sp)                      /* control */
+    lw s8, 640(sp)                      /* control */
+    lw s7, 636(sp)                      /* control */
+    lw s6, 632(sp)                      /* control */
+    lw s5, 628(sp)                      /* control */
+    lw s4, 624(sp)                      /* control */
+    lw s3, 620(sp)                      /* control */
+    lw s2, 616(sp)                      /* control */
+    lw s1, 612(sp)                      /* control */
+    lw s0, 608(sp)                      /* control */
+    addi sp, sp, 672                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
-    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers 840849d3de8e2caa"
+    duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_start.24, %function
-duo_start.24:
-    lw t1, 0(a2)                        /* memory fixsliced.duo:38 */
+    .type duo_enter.31, %function
+duo_enter.31:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
     lw t2, 32(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a1, 36(a2)                       /* memory */
@@ -6919,263 +8160,213 @@ duo_start.24:
     lw s3, 56(a2)                       /* memory */
     lw s5, 28(a2)                       /* memory */
     lw s6, 60(a2)                       /* memory */
-    xor s7, t1, t4                      /* fixsliced.duo:30 */
-    lui a2, 0xff010                     /* control */
-    addi a2, a2, -256                   /* control */
-    and s7, s7, a2
-    xor t1, t1, s7                      /* fixsliced.duo:31 */
-    xor t4, t4, s7                      /* fixsliced.duo:32 */
-    xor s7, t2, t5                      /* fixsliced.duo:30 */
+    xor s7, t1, t4                      /* fixsliced.duo:35 */
+    slli a2, a6, 2                      /* control */
     or zero, zero, zero                 /* clear */
     xor s9, a0, t6
-    and s9, s9, a2
-    xor a0, a0, s9                      /* fixsliced.duo:31 */
-    xor t6, t6, s9                      /* fixsliced.duo:32 */
-    xor s9, a1, s1                      /* fixsliced.duo:30 */
-    and s9, s9, a2
-    xor a1, a1, s9                      /* fixsliced.duo:31 */
-    xor s1, s1, s9                      /* fixsliced.duo:32 */
-    xor s9, a3, s2                      /* fixsliced.duo:30 */
-    and s7, s7, a2
-    xor t2, t2, s7                      /* fixsliced.duo:31 */
-    xor t5, t5, s7                      /* fixsliced.duo:32 */
-    xor s7, a5, s5                      /* fixsliced.duo:30 */
-    and s7, s7, a2
-    xor a5, a5, s7                      /* fixsliced.duo:31 */
-    xor s5, s5, s7                      /* fixsliced.duo:32 */
-    xor s7, a4, s3                      /* fixsliced.duo:30 */
-    and s9, s9, a2
-    xor a3, a3, s9                      /* fixsliced.duo:31 */
-    xor s2, s2, s9                      /* fixsliced.duo:32 */
-    xor s9, a7, s6                      /* fixsliced.duo:30 */
-    and s9, s9, a2
-    xor a7, a7, s9                      /* fixsliced.duo:31 */
-    or zero, zero, zero                 /* clear fixsliced.duo:32 */
+    or zero, zero, zero                 /* clear */
+    lui a6, %hi(duo_table.3)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, %lo(duo_table.3)       /* control */
+    add a2, a6, a2                      /* control */
+    lw a6, 0(a2)                        /* memory */
+    xor s10, t2, t5
+    xor s11, a3, s2
+    and s7, s7, a6
+    xor t1, t1, s7                      /* fixsliced.duo:36 */
+    xor t4, t4, s7                      /* fixsliced.duo:37 */
+    and s7, s10, a6                     /* fixsliced.duo:35 */
+    and s9, s9, a6
+    xor a0, a0, s9                      /* fixsliced.duo:36 */
+    xor t6, t6, s9                      /* fixsliced.duo:37 */
+    xor s9, a1, s1                      /* fixsliced.duo:35 */
+    and s9, s9, a6
+    xor t2, t2, s7                      /* fixsliced.duo:36 */
+    xor t5, t5, s7                      /* fixsliced.duo:37 */
+    xor a1, s9, a1                      /* fixsliced.duo:36 */
+    xor s1, s1, s9                      /* fixsliced.duo:37 */
+    xor s7, a5, s5                      /* fixsliced.duo:35 */
+    and s7, s7, a6
+    xor a5, a5, s7                      /* fixsliced.duo:36 */
+    xor s5, s5, s7                      /* fixsliced.duo:37 */
+    xor s7, a4, s3                      /* fixsliced.duo:35 */
+    and s9, s11, a6
+    xor a3, a3, s9                      /* fixsliced.duo:36 */
+    xor s2, s2, s9                      /* fixsliced.duo:37 */
+    xor s9, a7, s6                      /* fixsliced.duo:35 */
+    and s9, s9, a6
+    xor a7, a7, s9                      /* fixsliced.duo:36 */
+    or zero, zero, zero                 /* clear fixsliced.duo:37 */
     xor s6, s9, s6
-    and s7, a2, s7                      /* fixsliced.duo:30 */
-    or zero, zero, zero                 /* clear fixsliced.duo:31 */
-    xor a4, a4, s7
-    xor s3, s3, s7                      /* fixsliced.duo:32 */
-    sw t0, 64(sp)                       /* spill */
-    sw a6, 68(sp)                       /* spill */
-    jal t0, duo_transpose.3             /* control */
+    and s7, a6, s7                      /* fixsliced.duo:35 */
+    xor a4, a4, s7                      /* fixsliced.duo:36 */
+    xor s3, s3, s7                      /* fixsliced.duo:37 */
+    sw t0, 460(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.2             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 68(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory fixsliced.duo:105 */
-    lw s10, 8(a2)                       /* memory */
-    lw s11, 4(a2)                       /* memory */
-    lw t5, 12(a2)                       /* memory */
-    lw t6, 16(a2)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    lw t1, 24(a2)                       /* memory */
-    sw t0, 72(sp)                       /* spill */
-    lw t0, 20(a2)                       /* memory */
-    sw s6, 76(sp)                       /* spill */
-    lw s6, 28(a2)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s3, 80(sp)                       /* spill */
-    lw s3, 32(a2)                       /* memory */
-    xor t2, t2, s11
-    lw s11, 40(a2)                      /* memory */
-    sw t2, 84(sp)                       /* spill */
-    lw t2, 36(a2)                       /* memory */
-    sw s5, 88(sp)                       /* spill */
-    lw s5, 44(a2)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s2, 92(sp)                       /* spill */
-    lw s2, 48(a2)                       /* memory */
-    xor s9, s9, s10
-    or zero, zero, zero                 /* clear */
-    xor a3, a3, t6
-    xor a1, a1, t5
-    lw s10, 56(a2)                      /* memory */
-    lw t5, 52(a2)                       /* memory */
-    lw t6, 60(a2)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t0, a5, t0
-    xor t1, a4, t1
-    lw a4, 92(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a5, a7, s6
-    xor a7, s7, s3
-    lw s3, 80(sp)                       /* spill */
-    lw s6, 88(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t2, a0, t2
-    lw a0, 76(sp)                       /* spill */
-    xor s7, t4, s11
-    lw s11, 72(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor s1, s1, s5
-    xor a4, a4, s2
-    xor s2, s3, s10
-    xor s3, s6, t5
-    xor a0, a0, t6
-    sw s11, 0(t3)                       /* memory */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:130 */
     sw s9, 8(t3)                        /* memory */
-    sw a3, 16(t3)                       /* memory */
+    sw t2, 4(t3)                        /* memory */
     sw a1, 12(t3)                       /* memory */
-    sw t0, 20(t3)                       /* memory */
-    sw t1, 24(t3)                       /* memory */
+    sw a3, 16(t3)                       /* memory */
     or zero, zero, zero                 /* clear */
-    sw a7, 32(t3)                       /* memory */
-    sw a5, 28(t3)                       /* memory */
-    sw t2, 36(t3)                       /* memory */
-    sw s7, 40(t3)                       /* memory */
-    sw a4, 48(t3)                       /* memory */
+    sw a4, 24(t3)                       /* memory */
+    sw a5, 20(t3)                       /* memory */
+    sw a7, 28(t3)                       /* memory */
+    sw s7, 32(t3)                       /* memory */
+    sw t4, 40(t3)                       /* memory */
+    sw a0, 36(t3)                       /* memory */
     sw s1, 44(t3)                       /* memory */
-    sw s3, 52(t3)                       /* memory */
-    sw s2, 56(t3)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 60(t3)                       /* memory */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 84(sp)                       /* spill */
-    sw t0, 4(t3)                        /* memory */
-    lw a2, 64(sp)                       /* spill */
+    sw s2, 48(t3)                       /* memory */
+    sw s3, 56(t3)                       /* memory */
+    sw s5, 52(t3)                       /* memory */
+    sw s6, 60(t3)                       /* memory */
+    lw a2, 460(sp)                      /* spill */
     jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.24, . - duo_start.24
-    duo_record duo_start.24, "routine"
+    .size duo_enter.31, . - duo_enter.31
+    duo_record duo_enter.31, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
     .balign 4
-    .type duo_finish.25, %function
-duo_finish.25:
-    or zero, zero, zero                 /* clear */
-    sw t0, 172(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.19    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s7, 0(a6)                        /* memory fixsliced.duo:109 */
-    lw s11, 8(a6)                       /* memory */
-    lw t4, 4(a6)                        /* memory */
-    lw t5, 12(a6)                       /* memory */
+    .type duo_finish.32, %function
+duo_finish.32:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:141 */
+    lw t2, 8(a2)                        /* memory */
+    lw a0, 16(a2)                       /* memory */
+    lw a1, 24(a2)                       /* memory */
+    lw a3, 32(a2)                       /* memory */
+    lw a4, 40(a2)                       /* memory */
+    lw a5, 48(a2)                       /* memory */
+    lw a7, 56(a2)                       /* memory */
+    lw t4, 0(a6)                        /* memory */
+    lw t5, 8(a6)                        /* memory */
     lw t6, 16(a6)                       /* memory */
-    xor s1, s1, s7
-    lw s7, 24(a6)                       /* memory */
-    sw s1, 176(sp)                      /* spill */
-    lw s1, 20(a6)                       /* memory */
-    sw a0, 180(sp)                      /* spill */
-    lw a0, 28(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 184(sp)                      /* spill */
-    lw t1, 32(a6)                       /* memory */
-    xor s2, s2, t4
-    lw t4, 40(a6)                       /* memory */
-    sw s2, 188(sp)                      /* spill */
-    lw s2, 36(a6)                       /* memory */
-    sw s3, 192(sp)                      /* spill */
-    lw s3, 44(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s10, 196(sp)                     /* spill */
+    lw s1, 24(a6)                       /* memory */
+    lw s2, 60(sp)                       /* spill */
+    lw s3, 92(sp)                       /* spill */
+    lw s5, 40(a6)                       /* memory */
+    lw s6, 32(a6)                       /* memory */
+    lw s7, 64(sp)                       /* spill */
+    lw s9, 96(sp)                       /* spill */
     lw s10, 48(a6)                      /* memory */
-    xor t2, t2, s11
-    xor a7, a7, t6
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, t5
-    or zero, zero, zero                 /* clear */
     lw s11, 56(a6)                      /* memory */
-    lw t5, 52(a6)                       /* memory */
-    lw t6, 60(a6)                       /* memory */
-    xor a5, a5, s1
-    xor s1, a3, s7
-    lw a3, 196(sp)                      /* spill */
+    sw t0, 460(sp)                      /* spill */
+    lw t0, 68(sp)                       /* spill */
+    sw a7, 464(sp)                      /* spill */
+    lw a7, 100(sp)                      /* spill */
+    xor t1, t1, t4
+    xor t2, t2, t5
+    lw t4, 72(sp)                       /* spill */
+    lw t5, 104(sp)                      /* spill */
+    xor s2, s2, s3
+    xor s7, s7, s9
+    sw t1, 468(sp)                      /* spill */
+    lw t1, 76(sp)                       /* spill */
+    xor a0, a0, t6
+    xor s1, a1, s1
+    lw a1, 80(sp)                       /* spill */
+    xor t0, t0, a7
     or zero, zero, zero                 /* clear */
-    xor a0, s5, a0
-    xor t1, a1, t1
-    lw a1, 184(sp)                      /* spill */
-    lw s5, 192(sp)                      /* spill */
+    xor t4, t4, t5
+    lw t6, 84(sp)                       /* spill */
+    xor a3, a3, s6
+    lw s6, 464(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    xor s2, s6, s2
-    lw s6, 180(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, t4
-    xor a3, a3, s10
-    xor s3, s9, s3
-    xor a1, a1, s11
-    or zero, zero, zero                 /* clear */
-    xor s5, s5, t5
-    xor s6, s6, t6
-    mv t4, t1                           /* spill */
-    lw t1, 176(sp)                      /* spill */
-    mv t6, s2                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t5, t0                           /* spill */
-    mv s2, a3                           /* spill */
-    mv a3, a7                           /* spill */
-    mv a7, a0                           /* spill */
-    lw a0, 0(sp)                        /* clear */
-    lw a0, 188(sp)                      /* spill */
-    mv t0, a1                           /* spill */
-    mv a1, a4                           /* spill */
+    xor t1, t1, s3
+    xor a4, a4, s5
+    xor a5, a5, s10
+    xor a1, a1, s9
+    xor s3, s6, s11
+    xor s5, t6, a7
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 88(sp)                       /* spill */
+    xor s6, a7, t5
+    mv a7, t4                           /* spill */
+    mv t4, a3                           /* spill */
+    mv a3, a0                           /* spill */
+    mv a0, s2                           /* spill */
+    mv t6, t1                           /* spill */
+    lw t1, 468(sp)                      /* spill */
+    mv t5, a4                           /* spill */
     mv a4, s1                           /* spill */
-    mv s1, s3                           /* spill */
-    mv s3, t0                           /* spill */
+    mv s1, a1                           /* spill */
+    mv a1, s7                           /* spill */
+    mv s2, a5                           /* spill */
+    mv a5, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.3             /* control */
+    jal t0, duo_transpose.2             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 108(sp)                      /* spill */
+    lw t2, 112(sp)                      /* spill */
+    lw s1, 116(sp)                      /* spill */
     sw t1, 0(t3)                        /* memory */
+    or zero, zero, zero                 /* clear */
     sw a3, 8(t3)                        /* memory */
-    sw t2, 4(t3)                        /* memory */
-    sw a5, 12(t3)                       /* memory */
+    lw t1, 120(sp)                      /* spill */
+    sw t0, 4(t3)                        /* memory */
+    sw t2, 12(t3)                       /* memory */
+    lw t0, 124(sp)                      /* spill */
     sw s7, 16(t3)                       /* memory */
     sw s2, 24(t3)                       /* memory */
-    sw a0, 20(t3)                       /* memory */
-    sw s5, 28(t3)                       /* memory */
+    lw t2, 128(sp)                      /* spill */
+    sw s1, 20(t3)                       /* memory */
+    sw t1, 28(t3)                       /* memory */
+    lw t1, 132(sp)                      /* spill */
     sw s9, 32(t3)                       /* memory */
     sw a4, 40(t3)                       /* memory */
-    sw a1, 36(t3)                       /* memory */
-    sw a7, 44(t3)                       /* memory */
+    lw s1, 136(sp)                      /* spill */
+    sw t0, 36(t3)                       /* memory */
+    sw t2, 44(t3)                       /* memory */
     sw t4, 48(t3)                       /* memory */
     sw s3, 56(t3)                       /* memory */
-    sw s1, 52(t3)                       /* memory */
-    sw s6, 60(t3)                       /* memory */
-    lw a2, 172(sp)                      /* spill */
+    sw t1, 52(t3)                       /* memory */
+    sw s1, 60(t3)                       /* memory */
+    lw a2, 460(sp)                      /* spill */
     jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.25, . - duo_finish.25
-    duo_record duo_finish.25, "routine"
+    .size duo_finish.32, . - duo_finish.32
+    duo_record duo_finish.32, "routine"
 
-/* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12232 modelled cycles, 384 stack bytes, 9328 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 11715 instructions run: 8378 logic, 1252 spill, 1083 clear, 537 memory, 465 control
+ * 8266 modelled cycles, 672 stack bytes, 12728 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 7748 instructions run: 5328 logic, 836 clear, 719 spill, 576 memory, 289 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
     .balign 4
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
-    addi sp, sp, -384                   /* control duo_aes.duo:34 */
-    sw s0, 320(sp)                      /* control */
-    sw s1, 324(sp)                      /* control */
-    sw s2, 328(sp)                      /* control */
-    sw s3, 332(sp)                      /* control */
-    sw s4, 336(sp)                      /* control */
-    sw s5, 340(sp)                      /* control */
-    sw s6, 344(sp)                      /* control */
-    sw s7, 348(sp)                      /* control */
-    sw s8, 352(sp)                      /* control */
-    sw s9, 356(sp)                      /* control */
-    sw s10, 360(sp)                     /* control */
-    sw s11, 364(sp)                     /* control */
-    sw ra, 368(sp)                      /* control */
+    addi sp, sp, -672                   /* control duo_aes.duo:51 */
+    sw s0, 608(sp)                      /* control */
+    sw s1, 612(sp)                      /* control */
+    sw s2, 616(sp)                      /* control */
+    sw s3, 620(sp)                      /* control */
+    sw s4, 624(sp)                      /* control */
+    sw s5, 628(sp)                      /* control */
+    sw s6, 632(sp)                      /* control */
+    sw s7, 636(sp)                      /* control */
+    sw s8, 640(sp)                      /* control */
+    sw s9, 644(sp)                      /* control */
+    sw s10, 648(sp)                     /* control */
+    sw s11, 652(sp)                     /* control */
+    sw ra, 656(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes128_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7225,75 +8416,71 @@ duo_aes128_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi a6, a1, 640                    /* control fixsliced.duo:126 */
-    sw a0, 220(sp)                      /* spill */
-    sw a1, 224(sp)                      /* spill */
-    addi t3, sp, 244                    /* control */
+    sw a0, 524(sp)                      /* spill */
+    sw a1, 528(sp)                      /* spill */
+    addi a6, zero, 2                    /* control */
+    addi t3, sp, 540                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.24                /* control */
+    jal t0, duo_enter.31                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a2, zero, 4                    /* control */
-    lw a6, 224(sp)                      /* spill */
-    addi t3, zero, 1                    /* control */
+    lw a2, 528(sp)                      /* spill */
+    addi a6, a2, 640                    /* control fixsliced.duo:165 */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_start.22                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 528(sp)                      /* spill */
+    addi a6, a2, 576                    /* control fixsliced.duo:121 */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 2                    /* control */
+    lw a6, 528(sp)                      /* spill */
 .Lduo_aes128_decrypt_shares_1:
-    slli t0, t3, 1                      /* control fixsliced.duo:128 */
-    addi t1, zero, 10                   /* control */
-    sub t0, t1, t0                      /* control */
-    addi t1, t0, 1                      /* control fixsliced.duo:129 */
-    andi t1, t1, 3                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi t2, a6, 576                    /* control */
-    sw a2, 228(sp)                      /* spill */
-    sw a6, 232(sp)                      /* spill */
-    sw t3, 236(sp)                      /* spill */
-    sw t0, 240(sp)                      /* spill */
-    mv t3, t1                           /* spill */
-    addi a2, sp, 244                    /* control */
-    mv a6, t2                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.20        /* control */
+    addi t3, a6, 320                    /* control fixsliced.duo:167 */
+    sw a2, 532(sp)                      /* spill */
+    sw a6, 536(sp)                      /* spill */
+    addi a2, sp, 540                    /* control */
+    mv a6, t3                           /* spill */
+    jal t0, duo_inverse_cycle.28        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 240(sp)                      /* spill */
-    lw a2, 232(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:130 */
-    addi a6, a2, 512                    /* control */
-    addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.21        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 236(sp)                      /* spill */
-    lw a2, 232(sp)                      /* spill */
-    lw a6, 228(sp)                      /* spill */
-    addi t3, s0, 1                      /* control fixsliced.duo:127 */
-    addi s0, a2, -128                   /* control */
-    addi a2, a6, -1                     /* control */
-    mv a6, s0                           /* spill */
+    lw a2, 536(sp)                      /* spill */
+    lw a6, 532(sp)                      /* spill */
+    addi a2, a2, -256                   /* control */
+    addi a6, a6, -1                     /* control */
+    mv t3, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t3                           /* spill */
     bnez a2, .Lduo_aes128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 224(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:132 */
-    addi t3, zero, 1                    /* control */
-    addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t3, 220(sp)                      /* spill */
-    addi a2, sp, 244                    /* control */
-    lw a6, 224(sp)                      /* spill */
-    jal t0, duo_finish.25               /* control */
+    lw t3, 524(sp)                      /* spill */
+    addi a2, sp, 540                    /* control */
+    lw a6, 528(sp)                      /* spill */
+    jal t0, duo_finish.32               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:34 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:51 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7320,8 +8507,13 @@ duo_aes128_decrypt_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    addi t1, sp, 28                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes128_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7335,41 +8527,38 @@ duo_aes128_decrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 368(sp)                      /* control */
-    lw s11, 364(sp)                     /* control */
-    lw s10, 360(sp)                     /* control */
-    lw s9, 356(sp)                      /* control */
-    lw s8, 352(sp)                      /* control */
-    lw s7, 348(sp)                      /* control */
-    lw s6, 344(sp)                      /* control */
-    lw s5, 340(sp)                      /* control */
-    lw s4, 336(sp)                      /* control */
-    lw s3, 332(sp)                      /* control */
-    lw s2, 328(sp)                      /* control */
-    lw s1, 324(sp)                      /* control */
-    lw s0, 320(sp)                      /* control */
-    addi sp, sp, 384                    /* control */
+    lw ra, 656(sp)                      /* control */
+    lw s11, 652(sp)                     /* control */
+    lw s10, 648(sp)                     /* control */
+    lw s9, 644(sp)                      /* control */
+    lw s8, 640(sp)                      /* control */
+    lw s7, 636(sp)                      /* control */
+    lw s6, 632(sp)                      /* control */
+    lw s5, 628(sp)                      /* control */
+    lw s4, 624(sp)                      /* control */
+    lw s3, 620(sp)                      /* control */
+    lw s2, 616(sp)                      /* control */
+    lw s1, 612(sp)                      /* control */
+    lw s0, 608(sp)                      /* control */
+    addi sp, sp, 672                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
-    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers 840849d3de8e2caa"
+    duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
     .balign 4
-    .type duo_chain.27, %function
-duo_chain.27:
-    lw a0, 0(a2)                        /* memory schedule.duo:36 */
+    .type duo_chain.34, %function
+duo_chain.34:
+    lw a0, 0(a2)                        /* memory schedule.duo:35 */
     lw a3, 8(a2)                        /* memory */
     lw a1, 4(a2)                        /* memory */
     lw a4, 12(a2)                       /* memory */
@@ -7384,90 +8573,63 @@ duo_chain.27:
     lw a0, 44(a2)                       /* memory */
     xor t2, t2, a1
     xor a1, a3, t1
-    sw t1, 0(a6)                        /* memory schedule.duo:37 */
-    xor a3, t2, a4                      /* schedule.duo:36 */
+    sw t1, 0(a6)                        /* memory schedule.duo:36 */
+    xor a3, t2, a4                      /* schedule.duo:35 */
     xor s1, a1, s1
-    sw a1, 8(a6)                        /* memory schedule.duo:37 */
-    xor a4, a3, s2                      /* schedule.duo:36 */
-    sw t2, 4(a6)                        /* memory schedule.duo:37 */
-    xor a7, s1, a7                      /* schedule.duo:36 */
-    sw a3, 12(a6)                       /* memory schedule.duo:37 */
-    xor s2, a4, s5                      /* schedule.duo:36 */
-    sw s1, 16(a6)                       /* memory schedule.duo:37 */
-    xor s1, a7, s6                      /* schedule.duo:36 */
-    sw a7, 24(a6)                       /* memory schedule.duo:37 */
-    xor a3, s2, s10                     /* schedule.duo:36 */
-    sw a4, 20(a6)                       /* memory schedule.duo:37 */
+    sw a1, 8(a6)                        /* memory schedule.duo:36 */
+    xor a4, a3, s2                      /* schedule.duo:35 */
+    sw t2, 4(a6)                        /* memory schedule.duo:36 */
+    xor a7, s1, a7                      /* schedule.duo:35 */
+    sw a3, 12(a6)                       /* memory schedule.duo:36 */
+    xor s2, a4, s5                      /* schedule.duo:35 */
+    sw s1, 16(a6)                       /* memory schedule.duo:36 */
+    xor s1, a7, s6                      /* schedule.duo:35 */
+    sw a7, 24(a6)                       /* memory schedule.duo:36 */
+    xor a3, s2, s10                     /* schedule.duo:35 */
+    or zero, zero, zero                 /* clear schedule.duo:36 */
+    sw a4, 20(a6)                       /* memory */
     sw s2, 28(a6)                       /* memory */
-    xor a4, s1, s9                      /* schedule.duo:36 */
-    sw s1, 32(a6)                       /* memory schedule.duo:37 */
-    xor a7, a3, a0                      /* schedule.duo:36 */
-    sw a7, 44(a6)                       /* memory schedule.duo:37 */
+    xor a4, s1, s9                      /* schedule.duo:35 */
+    sw s1, 32(a6)                       /* memory schedule.duo:36 */
+    xor a7, a3, a0                      /* schedule.duo:35 */
+    sw a7, 44(a6)                       /* memory schedule.duo:36 */
     sw a3, 36(a6)                       /* memory */
     sw a4, 40(a6)                       /* memory */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_chain.27, . - duo_chain.27
-    duo_record duo_chain.27, "routine"
+    .size duo_chain.34, . - duo_chain.34
+    duo_record duo_chain.34, "routine"
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10847 modelled cycles, 608 stack bytes, 4676 code bytes
- * interrupts wait for at most 898 modelled cycles
- * 9922 instructions run: 6308 logic, 1396 clear, 965 control, 698 memory, 555 spill
+ * 11055 modelled cycles, 1024 stack bytes, 4664 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 10114 instructions run: 6308 logic, 1674 clear, 1012 control, 654 memory, 466 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
-    addi sp, sp, -608                   /* control duo_aes.duo:38 */
-    sw s0, 544(sp)                      /* control */
-    sw s1, 548(sp)                      /* control */
-    sw s2, 552(sp)                      /* control */
-    sw s3, 556(sp)                      /* control */
-    sw s4, 560(sp)                      /* control */
-    sw s5, 564(sp)                      /* control */
-    sw s6, 568(sp)                      /* control */
-    sw s7, 572(sp)                      /* control */
-    sw s8, 576(sp)                      /* control */
-    sw s9, 580(sp)                      /* control */
-    sw s10, 584(sp)                     /* control */
-    sw s11, 588(sp)                     /* control */
-    sw ra, 592(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 11                   /* control */
+    addi sp, sp, -1024                  /* control duo_aes.duo:56 */
+    sw s0, 960(sp)                      /* control */
+    sw s1, 964(sp)                      /* control */
+    sw s2, 968(sp)                      /* control */
+    sw s3, 972(sp)                      /* control */
+    sw s4, 976(sp)                      /* control */
+    sw s5, 980(sp)                      /* control */
+    sw s6, 984(sp)                      /* control */
+    sw s7, 988(sp)                      /* control */
+    sw s8, 992(sp)                      /* control */
+    sw s9, 996(sp)                      /* control */
+    sw s10, 1000(sp)                    /* control */
+    sw s11, 1004(sp)                    /* control */
+    sw ra, 1008(sp)                     /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 20                   /* control */
 .Lduo_aes192_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7515,9 +8677,9 @@ duo_aes192_expand:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     addi a6, zero, 6                    /* control */
-    addi t3, sp, 100                    /* control */
+    addi t3, sp, 496                    /* control */
 .Lduo_aes192_expand_1:
-    lw t0, 0(a1)                        /* memory schedule.duo:45 */
+    lw t0, 0(a1)                        /* memory schedule.duo:44 */
     addi a6, a6, -1                     /* control */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(a1)                        /* memory */
@@ -7530,22 +8692,22 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(a2)                        /* memory tower.duo:88 */
+    lw t0, 0(a2)                        /* memory tower.duo:95 */
     lw t1, 4(a2)                        /* memory */
     lw a1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
-    sw t0, 68(sp)                       /* spill */
-    sw t1, 72(sp)                       /* spill */
-    sw a1, 76(sp)                       /* spill */
-    sw a2, 80(sp)                       /* spill */
-    sw a0, 84(sp)                       /* spill */
+    sw t0, 464(sp)                      /* spill */
+    sw t1, 468(sp)                      /* spill */
+    sw a1, 472(sp)                      /* spill */
+    sw a2, 476(sp)                      /* spill */
+    sw a0, 480(sp)                      /* spill */
     addi a2, zero, 8                    /* control */
-    addi a6, sp, 100                    /* control */
+    addi a6, sp, 496                    /* control */
     lui t3, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
     addi t3, t3, %lo(duo_table.0)       /* control */
 .Lduo_aes192_expand_2:
-    lw t0, 40(a6)                       /* memory schedule.duo:49 */
+    lw t0, 40(a6)                       /* memory schedule.duo:48 */
     lw t1, 0(sp)                        /* clear */
     lw t1, 44(a6)                       /* memory */
     srli a0, t0, 8
@@ -7555,65 +8717,94 @@ duo_aes192_expand:
     srli a1, t1, 8
     slli t1, t1, 24
     or t1, a1, t1
-    sw a2, 88(sp)                       /* spill */
-    sw t3, 92(sp)                       /* spill */
-    sw a6, 96(sp)                       /* spill */
+    sw a2, 484(sp)                      /* spill */
+    sw t3, 488(sp)                      /* spill */
+    sw a6, 492(sp)                      /* spill */
     or a0, zero, zero                   /* clear */
     mv a0, t1                           /* spill */
-    lw a4, 68(sp)                       /* spill */
+    lw t2, 464(sp)                      /* spill */
     or t1, zero, zero                   /* clear */
     mv t1, t0                           /* spill */
-    mv t2, a4                           /* spill */
-    lw a5, 72(sp)                       /* spill */
-    mv a1, a5                           /* spill */
-    lw a7, 76(sp)                       /* spill */
-    mv a3, a7                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_plain_sub_word.1        /* control */
+    lw a1, 468(sp)                      /* spill */
+    lw a3, 472(sp)                      /* spill */
+    jal t0, duo_key_sub_word.0          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 92(sp)                       /* spill */
-    lw a2, 96(sp)                       /* spill */
+    lw s0, 488(sp)                      /* spill */
+    lw a2, 492(sp)                      /* spill */
     lw a6, 0(s0)                        /* memory */
-    or zero, zero, zero                 /* clear schedule.duo:50 */
+    or zero, zero, zero                 /* clear schedule.duo:49 */
     addi t3, a2, 48                     /* control */
-    lui s4, 0x63636                     /* control schedule.duo:49 */
-    or zero, zero, zero                 /* clear */
+    lui s4, 0x63636                     /* control schedule.duo:48 */
     addi s4, s4, 867                    /* control */
     xor a6, a6, s4                      /* control */
     or t1, zero, zero                   /* clear */
-    xor t1, a3, a6
+    xor t1, s1, a6
     or zero, zero, zero                 /* clear */
     mv a6, t3                           /* spill */
+    mv t2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv t2, s1                           /* spill */
+    jal t0, duo_chain.34                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 492(sp)                      /* spill */
+    lw a6, 484(sp)                      /* spill */
+    addi t3, s0, 4                      /* control schedule.duo:46 */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_chain.27                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 96(sp)                       /* spill */
-    lw a6, 88(sp)                       /* spill */
-    addi t3, s0, 4                      /* control schedule.duo:47 */
     addi s0, a2, 48                     /* control */
     addi a2, a6, -1                     /* control */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
     mv a6, s0                           /* spill */
     bnez a2, .Lduo_aes192_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 80(sp)                       /* spill */
-    addi s0, s0, 12                     /* control */
-    addi a2, zero, 13                   /* control */
-    lw a6, 84(sp)                       /* spill */
-    mv s4, zero                         /* spill */
-    addi t3, sp, 100                    /* control */
+    lw s0, 476(sp)                      /* spill */
+    lw t0, 12(s0)                       /* memory schedule.duo:19 */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 20(s0)                       /* memory */
+    lw s1, 24(s0)                       /* memory */
+    sw t0, 932(sp)                      /* memory schedule.duo:56 */
+    sw t1, 940(sp)                      /* memory */
+    sw t2, 948(sp)                      /* memory */
+    sw s1, 956(sp)                      /* memory */
+    addi s0, zero, 13                   /* control */
+    lw a2, 480(sp)                      /* spill */
+    mv a6, zero                         /* spill */
+    addi s4, sp, 496                    /* control */
     addi ra, zero, 7                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_aes192_expand_3      /* control */
+    addi s0, zero, 2                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7647,49 +8838,45 @@ duo_aes192_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes192_expand_3:
-    sw a2, 68(sp)                       /* spill */
-    sw s0, 72(sp)                       /* spill */
-    sw t3, 76(sp)                       /* spill */
-    sw a6, 80(sp)                       /* spill */
-    sw s4, 84(sp)                       /* spill */
-    mv a2, s4                           /* spill */
-    mv s4, s0                           /* spill */
-    mv s0, a6                           /* spill */
-    mv a6, t3                           /* spill */
-    mv t3, s4                           /* spill */
-    jal t0, duo_store.4                 /* control */
+    sw s0, 464(sp)                      /* spill */
+    sw s4, 468(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a2, 472(sp)                      /* spill */
+    sw a6, 476(sp)                      /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    addi t3, sp, 928                    /* control */
+    jal t0, duo_store.3                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 84(sp)                       /* spill */
-    lw s0, 80(sp)                       /* spill */
-    lw a6, 76(sp)                       /* spill */
-    lw t3, 72(sp)                       /* spill */
-    lw s4, 68(sp)                       /* spill */
-    addi a2, a2, 1                      /* control schedule.duo:53 */
+    lw a2, 476(sp)                      /* spill */
+    lw s0, 472(sp)                      /* spill */
+    lw a6, 468(sp)                      /* spill */
+    lw s4, 464(sp)                      /* spill */
+    addi a2, a2, 1                      /* control schedule.duo:57 */
     addi s0, s0, 64                     /* control */
     addi a6, a6, 32                     /* control */
-    addi s8, t3, 32                     /* control */
     addi s4, s4, -1                     /* control */
-    mv t3, a6                           /* spill */
-    mv a6, s0                           /* spill */
-    mv s0, s8                           /* spill */
-    mv s8, a2                           /* spill */
-    mv a2, s4                           /* spill */
-    mv s4, s8                           /* spill */
-    bnez a2, .Lduo_aes192_expand_3      /* control */
+    mv s8, s0                           /* spill */
+    mv s0, s4                           /* spill */
+    mv s4, a6                           /* spill */
+    mv a6, a2                           /* spill */
+    mv a2, s8                           /* spill */
+    bnez s0, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
     bnez ra, .Lduo_aes192_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:38 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:56 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7717,9 +8904,8 @@ duo_aes192_expand:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 10                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 17                   /* control */
 .Lduo_aes192_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7734,164 +8920,236 @@ duo_aes192_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 592(sp)                      /* control */
-    lw s11, 588(sp)                     /* control */
-    lw s10, 584(sp)                     /* control */
-    lw s9, 580(sp)                      /* control */
-    lw s8, 576(sp)                      /* control */
-    lw s7, 572(sp)                      /* control */
-    lw s6, 568(sp)                      /* control */
-    lw s5, 564(sp)                      /* control */
-    lw s4, 560(sp)                      /* control */
-    lw s3, 556(sp)                      /* control */
-    lw s2, 552(sp)                      /* control */
-    lw s1, 548(sp)                      /* control */
-    lw s0, 544(sp)                      /* control */
-    addi sp, sp, 608                    /* control */
+    lw ra, 1008(sp)                     /* control */
+    lw s11, 1004(sp)                    /* control */
+    lw s10, 1000(sp)                    /* control */
+    lw s9, 996(sp)                      /* control */
+    lw s8, 992(sp)                      /* control */
+    lw s7, 988(sp)                      /* control */
+    lw s6, 984(sp)                      /* control */
+    lw s5, 980(sp)                      /* control */
+    lw s4, 976(sp)                      /* control */
+    lw s3, 972(sp)                      /* control */
+    lw s2, 968(sp)                      /* control */
+    lw s1, 964(sp)                      /* control */
+    lw s0, 960(sp)                      /* control */
+    addi sp, sp, 1024                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words, answers ff0ad8243cc81cd8"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words, answers ff0ad8243cc81cd8"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
-    .balign 4
-    .type duo_finish.29, %function
-duo_finish.29:
-    or zero, zero, zero                 /* clear */
-    sw t0, 188(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a4, 0(a6)                        /* memory fixsliced.duo:109 */
-    lw s3, 8(a6)                        /* memory */
-    lw s9, 4(a6)                        /* memory */
-    lw s11, 12(a6)                      /* memory */
-    lw t5, 16(a6)                       /* memory */
-    xor a4, a7, a4
-    lw a7, 24(a6)                       /* memory */
-    sw a4, 192(sp)                      /* spill */
-    lw a4, 20(a6)                       /* memory */
-    sw a3, 196(sp)                      /* spill */
-    lw a3, 28(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 200(sp)                      /* spill */
-    lw a0, 32(a6)                       /* memory */
-    xor s9, s10, s9
-    lw s10, 40(a6)                      /* memory */
-    sw s9, 204(sp)                      /* spill */
-    lw s9, 36(a6)                       /* memory */
-    sw t6, 208(sp)                      /* spill */
-    lw t6, 44(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 212(sp)                      /* spill */
-    lw a5, 48(a6)                       /* memory */
-    xor t1, t1, s3
-    xor t2, t2, t5
-    xor s3, t4, s11
-    lw s11, 56(a6)                      /* memory */
-    lw t4, 52(a6)                       /* memory */
-    lw t5, 60(a6)                       /* memory */
-    xor a4, s2, a4
-    xor t0, t0, a7
-    lw a7, 212(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, a3
-    xor s1, s1, a0
-    lw a0, 200(sp)                      /* spill */
-    lw a3, 208(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor s2, s7, s9
-    lw s7, 196(sp)                      /* spill */
-    xor s5, s5, s10
-    lw s9, 192(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, t6
-    xor a5, a7, a5
-    xor a0, a0, s11
-    xor a3, a3, t4
-    xor a7, s7, t5
-duo_reveal.16:
-    xor t1, t1, s3                      /* boundary.duo:10 */
-duo_reveal.17:
-    xor t2, t2, a4
-duo_reveal.18:
-    xor a1, t0, a1
-duo_reveal.19:
-    xor t0, s1, s2
-duo_reveal.20:
-    xor a4, s5, s6
-duo_reveal.21:
-    xor a5, a5, a3
-duo_reveal.22:
-    xor a7, a0, a7
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 204(sp)                      /* spill */
-duo_reveal.23:
-    xor s1, s9, s1
-    mv a0, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    mv t1, s1                           /* spill */
-    mv a3, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.6             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw t1, 0(t3)                        /* memory fixsliced.duo:109 */
-    sw a0, 4(t3)                        /* memory */
-    sw a3, 8(t3)                        /* memory */
-    sw a5, 12(t3)                       /* memory */
-    sw t2, 16(t3)                       /* memory */
-    sw a1, 20(t3)                       /* memory */
-    sw a4, 24(t3)                       /* memory */
-    sw a7, 28(t3)                       /* memory */
-    lw a2, 188(sp)                      /* spill */
-    jr a2                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_finish.29, . - duo_finish.29
-    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
-
-/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12050 modelled cycles, 368 stack bytes, 10228 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 11419 instructions run: 8006 logic, 1277 spill, 1247 clear, 616 memory, 273 control
+ * 643 modelled cycles, 96 stack bytes, 620 code bytes
+ * interrupts wait for at most 939 modelled cycles
+ * 572 instructions run: 328 memory, 108 logic, 67 control, 61 clear, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes192_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes192_remask
+    .type duo_aes192_remask, %function
+duo_aes192_remask:
+    addi sp, sp, -96                    /* control duo_aes.duo:60 */
+    sw s0, 48(sp)                       /* control */
+    sw s1, 52(sp)                       /* control */
+    sw s2, 56(sp)                       /* control */
+    sw s3, 60(sp)                       /* control */
+    sw s4, 64(sp)                       /* control */
+    sw s5, 68(sp)                       /* control */
+    sw s6, 72(sp)                       /* control */
+    sw s7, 76(sp)                       /* control */
+    sw s8, 80(sp)                       /* control */
+    sw ra, 84(sp)                       /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory schedule.duo:19 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a1, 4(a0)                        /* memory schedule.duo:27 */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    sw t0, 8(sp)                        /* memory */
+    sw t1, 12(sp)                       /* memory */
+    sw t2, 16(sp)                       /* memory */
+    sw a3, 20(sp)                       /* memory */
+    xor t0, t0, a1
+    sw t0, 24(sp)                       /* memory */
+    xor t0, t1, a4
+    sw t0, 28(sp)                       /* memory */
+    xor t0, t2, a5
+    sw t0, 32(sp)                       /* memory */
+    xor t0, a3, a7
+    sw t0, 36(sp)                       /* memory */
+    addi t0, zero, 13                   /* control */
+    lw t1, 24(sp)                       /* spill */
+    lw t2, 28(sp)                       /* spill */
+    lw a1, 32(sp)                       /* spill */
+    lw a3, 36(sp)                       /* spill */
+    lw a4, 8(sp)                        /* spill */
+    lw a5, 12(sp)                       /* spill */
+    lw a7, 16(sp)                       /* spill */
+    lw t4, 20(sp)                       /* spill */
+.Lduo_aes192_remask_1:
+    lw s1, 0(a0)                        /* memory schedule.duo:28 */
+    lw s2, 8(a0)                        /* memory */
+    lw s5, 16(a0)                       /* memory */
+    lw s6, 24(a0)                       /* memory */
+    lw t5, 32(a0)                       /* memory */
+    lw s3, 40(a0)                       /* memory */
+    lw s7, 48(a0)                       /* memory */
+    xor s1, s1, t1
+    lw t6, 56(a0)                       /* memory */
+    xor s2, s2, t2
+    xor s5, a1, s5
+    xor s6, s6, a3
+    xor t5, t5, t1
+    xor s3, s3, t2
+    xor s7, s7, a1
+    xor t6, t6, a3
+    sw s1, 0(a0)                        /* memory */
+    sw s2, 8(a0)                        /* memory */
+    sw s5, 16(a0)                       /* memory */
+    sw a4, 4(a0)                        /* memory */
+    sw a7, 20(a0)                       /* memory */
+    sw a5, 12(a0)                       /* memory */
+    sw s6, 24(a0)                       /* memory */
+    sw t5, 32(a0)                       /* memory */
+    sw s3, 40(a0)                       /* memory */
+    sw t4, 28(a0)                       /* memory */
+    sw a4, 36(a0)                       /* memory */
+    sw a5, 44(a0)                       /* memory */
+    sw s7, 48(a0)                       /* memory */
+    sw t6, 56(a0)                       /* memory */
+    sw a7, 52(a0)                       /* memory */
+    sw t4, 60(a0)                       /* memory */
+    addi a0, a0, 64                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes192_remask_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:60 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    lw ra, 84(sp)                       /* control */
+    lw s8, 80(sp)                       /* control */
+    lw s7, 76(sp)                       /* control */
+    lw s6, 72(sp)                       /* control */
+    lw s5, 68(sp)                       /* control */
+    lw s4, 64(sp)                       /* control */
+    lw s3, 60(sp)                       /* control */
+    lw s2, 56(sp)                       /* control */
+    lw s1, 52(sp)                       /* control */
+    lw s0, 48(sp)                       /* control */
+    addi sp, sp, 96                     /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_remask, . - duo_aes192_remask
+    duo_record duo_aes192_remask, "duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words, answers 74557bae26931031"
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8406 modelled cycles, 656 stack bytes, 10568 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 7837 instructions run: 5108 logic, 928 clear, 815 spill, 656 memory, 330 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
     .balign 4
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
-    addi sp, sp, -368                   /* control duo_aes.duo:42 */
-    sw s0, 304(sp)                      /* control */
-    sw s1, 308(sp)                      /* control */
-    sw s2, 312(sp)                      /* control */
-    sw s3, 316(sp)                      /* control */
-    sw s4, 320(sp)                      /* control */
-    sw s5, 324(sp)                      /* control */
-    sw s6, 328(sp)                      /* control */
-    sw s7, 332(sp)                      /* control */
-    sw s8, 336(sp)                      /* control */
-    sw s9, 340(sp)                      /* control */
-    sw s10, 344(sp)                     /* control */
-    sw s11, 348(sp)                     /* control */
-    sw ra, 352(sp)                      /* control */
+    addi sp, sp, -656                   /* control duo_aes.duo:64 */
+    sw s0, 592(sp)                      /* control */
+    sw s1, 596(sp)                      /* control */
+    sw s2, 600(sp)                      /* control */
+    sw s3, 604(sp)                      /* control */
+    sw s4, 608(sp)                      /* control */
+    sw s5, 612(sp)                      /* control */
+    sw s6, 616(sp)                      /* control */
+    sw s7, 620(sp)                      /* control */
+    sw s8, 624(sp)                      /* control */
+    sw s9, 628(sp)                      /* control */
+    sw s10, 632(sp)                     /* control */
+    sw s11, 636(sp)                     /* control */
+    sw ra, 640(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes192_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7937,93 +9195,159 @@ duo_aes192_encrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 216(sp)                      /* spill */
-    sw a2, 220(sp)                      /* spill */
-    addi s0, sp, 232                    /* control */
-    mv t3, a2                           /* spill */
+    sw a0, 512(sp)                      /* spill */
+    sw a2, 516(sp)                      /* spill */
+    addi t3, sp, 528                    /* control */
     mv a2, a1                           /* spill */
     mv a6, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.7                 /* control */
+    jal t0, duo_enter.7                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 2                    /* control */
-    lw a2, 220(sp)                      /* spill */
-.Lduo_aes192_encrypt_batch_1:
-    addi a6, a2, 64                     /* control fixsliced.duo:117 */
-    sw s0, 224(sp)                      /* spill */
-    sw a2, 228(sp)                      /* spill */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 228(sp)                      /* spill */
-    addi a6, s0, 128                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a6, s0, 192                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 228(sp)                      /* spill */
-    addi a6, s0, 256                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.12                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 224(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:116 */
-    addi a2, a2, -1                     /* control */
-    mv a6, s0                           /* spill */
-    mv s0, a2                           /* spill */
+    addi a2, sp, 528                    /* control */
+    lw a6, 516(sp)                      /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    mv a2, a6                           /* spill */
-    bnez s0, .Lduo_aes192_encrypt_batch_1 /* control */
+    jal t0, duo_start.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 576                    /* control fixsliced.duo:119 */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    addi a2, zero, 2                    /* control */
+    lw a6, 516(sp)                      /* spill */
+.Lduo_aes192_encrypt_batch_1:
+    sw a2, 520(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
+    addi a2, a6, 64                     /* control fixsliced.duo:116 */
+    sw a6, 524(sp)                      /* spill */
+    mv a6, a2                           /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
+    addi a6, s0, 128                    /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
+    addi a6, s0, 192                    /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
+    addi a6, s0, 256                    /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 520(sp)                      /* spill */
+    addi a6, s0, 256                    /* control fixsliced.duo:152 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes192_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 516(sp)                      /* spill */
+    addi a6, s0, 576                    /* control fixsliced.duo:116 */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 516(sp)                      /* spill */
     addi a6, s0, 640                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.11                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 516(sp)                      /* spill */
     addi a6, s0, 704                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.12                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 768                    /* control fixsliced.duo:120 */
-    lw t3, 216(sp)                      /* spill */
-    addi a2, sp, 232                    /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 516(sp)                      /* spill */
+    addi a6, s0, 768                    /* control fixsliced.duo:157 */
+    lw t3, 512(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
     jal t0, duo_finish.29               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:42 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:64 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
@@ -8046,8 +9370,10 @@ duo_aes192_encrypt_batch:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes192_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8067,157 +9393,58 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s11, 348(sp)                     /* control */
-    lw s10, 344(sp)                     /* control */
-    lw s9, 340(sp)                      /* control */
-    lw s8, 336(sp)                      /* control */
-    lw s7, 332(sp)                      /* control */
-    lw s6, 328(sp)                      /* control */
-    lw s5, 324(sp)                      /* control */
-    lw s4, 320(sp)                      /* control */
-    lw s3, 316(sp)                      /* control */
-    lw s2, 312(sp)                      /* control */
-    lw s1, 308(sp)                      /* control */
-    lw s0, 304(sp)                      /* control */
-    addi sp, sp, 368                    /* control */
+    lw ra, 640(sp)                      /* control */
+    lw s11, 636(sp)                     /* control */
+    lw s10, 632(sp)                     /* control */
+    lw s9, 628(sp)                      /* control */
+    lw s8, 624(sp)                      /* control */
+    lw s7, 620(sp)                      /* control */
+    lw s6, 616(sp)                      /* control */
+    lw s5, 612(sp)                      /* control */
+    lw s4, 608(sp)                      /* control */
+    lw s3, 604(sp)                      /* control */
+    lw s2, 600(sp)                      /* control */
+    lw s1, 596(sp)                      /* control */
+    lw s0, 592(sp)                      /* control */
+    addi sp, sp, 656                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
-    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers 0417ed9c375407eb"
+    duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers 0417ed9c375407eb"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
-    .balign 4
-    .type duo_finish.31, %function
-duo_finish.31:
-    or zero, zero, zero                 /* clear */
-    sw t0, 188(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.8             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a4, 0(a6)                        /* memory fixsliced.duo:109 */
-    lw s3, 8(a6)                        /* memory */
-    lw s9, 4(a6)                        /* memory */
-    lw s11, 12(a6)                      /* memory */
-    lw t5, 16(a6)                       /* memory */
-    xor a4, a7, a4
-    lw a7, 24(a6)                       /* memory */
-    sw a4, 192(sp)                      /* spill */
-    lw a4, 20(a6)                       /* memory */
-    sw a3, 196(sp)                      /* spill */
-    lw a3, 28(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 200(sp)                      /* spill */
-    lw a0, 32(a6)                       /* memory */
-    xor s9, s10, s9
-    lw s10, 40(a6)                      /* memory */
-    sw s9, 204(sp)                      /* spill */
-    lw s9, 36(a6)                       /* memory */
-    sw t6, 208(sp)                      /* spill */
-    lw t6, 44(a6)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a5, 212(sp)                      /* spill */
-    lw a5, 48(a6)                       /* memory */
-    xor t1, t1, s3
-    xor t2, t2, t5
-    xor s3, t4, s11
-    lw s11, 56(a6)                      /* memory */
-    lw t4, 52(a6)                       /* memory */
-    lw t5, 60(a6)                       /* memory */
-    xor a4, s2, a4
-    xor t0, t0, a7
-    lw a7, 212(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, a3
-    xor s1, s1, a0
-    lw a0, 200(sp)                      /* spill */
-    lw a3, 208(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor s2, s7, s9
-    lw s7, 196(sp)                      /* spill */
-    xor s5, s5, s10
-    xor a5, a7, a5
-    xor a7, s6, t6
-    xor a0, a0, s11
-    xor a3, a3, t4
-    xor s6, s7, t5
-    mv t4, s1                           /* spill */
-    mv t5, s5                           /* spill */
-    mv t6, s2                           /* spill */
-    mv s1, a7                           /* spill */
-    mv a7, a1                           /* spill */
-    mv a1, s3                           /* spill */
-    mv s2, a5                           /* spill */
-    mv a5, a4                           /* spill */
-    mv a4, t0                           /* spill */
-    mv s5, a3                           /* spill */
-    mv a3, t2                           /* spill */
-    mv t2, t1                           /* spill */
-    lw t1, 192(sp)                      /* spill */
-    mv s3, a0                           /* spill */
-    lw a0, 0(sp)                        /* clear */
-    lw a0, 204(sp)                      /* spill */
-    jal t0, duo_transpose.3             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw t1, 0(t3)                        /* memory */
-    sw a3, 8(t3)                        /* memory */
-    sw t2, 4(t3)                        /* memory */
-    sw a5, 12(t3)                       /* memory */
-    sw s7, 16(t3)                       /* memory */
-    sw s2, 24(t3)                       /* memory */
-    sw a0, 20(t3)                       /* memory */
-    sw s5, 28(t3)                       /* memory */
-    sw s9, 32(t3)                       /* memory */
-    sw a4, 40(t3)                       /* memory */
-    sw a1, 36(t3)                       /* memory */
-    sw a7, 44(t3)                       /* memory */
-    sw t4, 48(t3)                       /* memory */
-    sw s3, 56(t3)                       /* memory */
-    sw s1, 52(t3)                       /* memory */
-    sw s6, 60(t3)                       /* memory */
-    lw a2, 188(sp)                      /* spill */
-    jr a2                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_finish.31, . - duo_finish.31
-    duo_record duo_finish.31, "routine"
-
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12212 modelled cycles, 368 stack bytes, 10564 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 11576 instructions run: 8134 logic, 1295 spill, 1250 clear, 624 memory, 273 control
+ * 8589 modelled cycles, 656 stack bytes, 11004 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 8020 instructions run: 5244 logic, 942 clear, 840 spill, 664 memory, 330 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
     .balign 4
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
-    addi sp, sp, -368                   /* control duo_aes.duo:47 */
-    sw s0, 304(sp)                      /* control */
-    sw s1, 308(sp)                      /* control */
-    sw s2, 312(sp)                      /* control */
-    sw s3, 316(sp)                      /* control */
-    sw s4, 320(sp)                      /* control */
-    sw s5, 324(sp)                      /* control */
-    sw s6, 328(sp)                      /* control */
-    sw s7, 332(sp)                      /* control */
-    sw s8, 336(sp)                      /* control */
-    sw s9, 340(sp)                      /* control */
-    sw s10, 344(sp)                     /* control */
-    sw s11, 348(sp)                     /* control */
-    sw ra, 352(sp)                      /* control */
+    addi sp, sp, -656                   /* control duo_aes.duo:69 */
+    sw s0, 592(sp)                      /* control */
+    sw s1, 596(sp)                      /* control */
+    sw s2, 600(sp)                      /* control */
+    sw s3, 604(sp)                      /* control */
+    sw s4, 608(sp)                      /* control */
+    sw s5, 612(sp)                      /* control */
+    sw s6, 616(sp)                      /* control */
+    sw s7, 620(sp)                      /* control */
+    sw s8, 624(sp)                      /* control */
+    sw s9, 628(sp)                      /* control */
+    sw s10, 632(sp)                     /* control */
+    sw s11, 636(sp)                     /* control */
+    sw ra, 640(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes192_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8264,86 +9491,131 @@ duo_aes192_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 216(sp)                      /* spill */
-    sw a1, 220(sp)                      /* spill */
-    addi t3, sp, 232                    /* control */
+    sw a0, 512(sp)                      /* spill */
+    sw a1, 516(sp)                      /* spill */
+    addi a6, sp, 528                    /* control */
     mv a2, a0                           /* spill */
-    mv a6, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.15                /* control */
+    jal t0, duo_enter.16                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    lw a6, 516(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a2, zero, 2                    /* control */
-    lw a6, 220(sp)                      /* spill */
+    lw a6, 516(sp)                      /* spill */
 .Lduo_aes192_encrypt_shares_1:
-    or zero, zero, zero                 /* clear fixsliced.duo:117 */
-    addi t3, a6, 64                     /* control */
-    sw a2, 224(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a6, 228(sp)                      /* spill */
-    addi a2, sp, 232                    /* control */
-    mv a6, t3                           /* spill */
-    jal t0, duo_round.9                 /* control */
+    sw a2, 520(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 228(sp)                      /* spill */
+    addi a2, a6, 64                     /* control fixsliced.duo:116 */
+    sw a6, 524(sp)                      /* spill */
+    mv a6, a2                           /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.11                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
     addi a6, s0, 192                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.12                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 228(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.12                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 224(sp)                      /* spill */
-    addi a6, s0, 256                    /* control fixsliced.duo:116 */
+    lw a2, 520(sp)                      /* spill */
+    addi a6, s0, 256                    /* control fixsliced.duo:152 */
     addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_aes192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 576                    /* control fixsliced.duo:119 */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
+    lw s0, 516(sp)                      /* spill */
+    addi a6, s0, 576                    /* control fixsliced.duo:116 */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 516(sp)                      /* spill */
     addi a6, s0, 640                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.11                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 516(sp)                      /* spill */
     addi a6, s0, 704                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.12                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 768                    /* control fixsliced.duo:120 */
-    lw t3, 216(sp)                      /* spill */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.31               /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:47 */
+    lw s0, 516(sp)                      /* spill */
+    addi a6, s0, 768                    /* control fixsliced.duo:157 */
+    lw t3, 512(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_finish.32               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:69 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -8370,8 +9642,10 @@ duo_aes192_encrypt_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes192_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8391,56 +9665,485 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s11, 348(sp)                     /* control */
-    lw s10, 344(sp)                     /* control */
-    lw s9, 340(sp)                      /* control */
-    lw s8, 336(sp)                      /* control */
-    lw s7, 332(sp)                      /* control */
-    lw s6, 328(sp)                      /* control */
-    lw s5, 324(sp)                      /* control */
-    lw s4, 320(sp)                      /* control */
-    lw s3, 316(sp)                      /* control */
-    lw s2, 312(sp)                      /* control */
-    lw s1, 308(sp)                      /* control */
-    lw s0, 304(sp)                      /* control */
-    addi sp, sp, 368                    /* control */
+    lw ra, 640(sp)                      /* control */
+    lw s11, 636(sp)                     /* control */
+    lw s10, 632(sp)                     /* control */
+    lw s9, 628(sp)                      /* control */
+    lw s8, 624(sp)                      /* control */
+    lw s7, 620(sp)                      /* control */
+    lw s6, 616(sp)                      /* control */
+    lw s5, 612(sp)                      /* control */
+    lw s4, 608(sp)                      /* control */
+    lw s3, 604(sp)                      /* control */
+    lw s2, 600(sp)                      /* control */
+    lw s1, 596(sp)                      /* control */
+    lw s0, 592(sp)                      /* control */
+    addi sp, sp, 656                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
-    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers 0417ed9c375407eb"
+    duo_record duo_aes192_encrypt_shares, "duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers 0417ed9c375407eb"
 
-/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
+    .balign 4
+    .type duo_finish.39, %function
+duo_finish.39:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:43 */
+    lw t2, 16(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a1, 20(a2)                       /* memory */
+    lw a3, 8(a2)                        /* memory */
+    lw a4, 24(a2)                       /* memory */
+    lw a5, 12(a2)                       /* memory */
+    lw a7, 28(a2)                       /* memory */
+    sw t0, 460(sp)                      /* spill */
+    sw a6, 464(sp)                      /* spill */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 464(sp)                      /* spill */
+    lw t0, 0(t3)                        /* memory fixsliced.duo:141 */
+    lw a5, 8(t3)                        /* memory */
+    lw t5, 16(t3)                       /* memory */
+    lw t6, 0(a2)                        /* memory */
+    lw s1, 8(a2)                        /* memory */
+    lw s2, 16(a2)                       /* memory */
+    lw s3, 24(a2)                       /* memory */
+    lw s5, 32(a2)                       /* memory */
+    lw s6, 40(a2)                       /* memory */
+    lw s7, 48(a2)                       /* memory */
+    lw s9, 56(a2)                       /* memory */
+    lw s10, 24(t3)                      /* memory */
+    lw s11, 32(t3)                      /* memory */
+    sw a7, 464(sp)                      /* spill */
+    lw a7, 40(t3)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw a4, 468(sp)                      /* spill */
+    lw a4, 48(t3)                       /* memory */
+    sw a1, 472(sp)                      /* spill */
+    lw a1, 56(t3)                       /* memory */
+    xor t0, t6, t0
+    xor s1, s1, a5
+    or zero, zero, zero                 /* clear */
+    xor a5, s2, t5
+    xor s2, s3, s10
+    xor s3, s5, s11
+    xor a7, s6, a7
+    xor a4, s7, a4
+    xor a1, s9, a1
+    lw s5, 472(sp)                      /* spill */
+    xor t0, t0, t1                      /* boundary.duo:19 */
+    lw t1, 468(sp)                      /* spill */
+    xor s1, s1, t4
+    lw s6, 464(sp)                      /* spill */
+    xor a0, a5, a0
+    lw a5, 28(sp)                       /* spill */
+    xor t2, s2, t2
+    lw s2, 32(sp)                       /* spill */
+    xor a3, s3, a3
+    lw s3, 36(sp)                       /* spill */
+    xor a7, a7, s5
+    lw s5, 40(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t1, a4, t1
+    lw a4, 44(sp)                       /* spill */
+    xor a1, a1, s6
+    lw s6, 48(sp)                       /* spill */
+duo_reveal.24:
+    xor t0, t0, a5
+    lw a5, 52(sp)                       /* spill */
+duo_reveal.25:
+    xor s1, s1, s2
+    lw s2, 56(sp)                       /* spill */
+duo_reveal.26:
+    xor a0, a0, s3
+duo_reveal.27:
+    xor t2, t2, s5
+duo_reveal.28:
+    xor a3, a3, a4
+duo_reveal.29:
+    xor a4, a7, s6
+duo_reveal.30:
+    xor a5, t1, a5
+duo_reveal.31:
+    xor a7, a1, s2
+    mv t1, t0                           /* spill */
+    mv a1, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t1, 0(s0)                        /* memory fixsliced.duo:141 */
+    sw a0, 4(s0)                        /* memory */
+    sw a3, 8(s0)                        /* memory */
+    sw a4, 12(s0)                       /* memory */
+    sw t4, 16(s0)                       /* memory */
+    sw t2, 20(s0)                       /* memory */
+    sw a1, 24(s0)                       /* memory */
+    sw a7, 28(s0)                       /* memory */
+    lw s0, 460(sp)                      /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.39, . - duo_finish.39
+    duo_record duo_finish.39, "routine", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
+
+/* duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14404 modelled cycles, 384 stack bytes, 8840 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 13807 instructions run: 9894 logic, 1493 spill, 1248 clear, 627 memory, 545 control
+ * 32462 modelled cycles, 672 stack bytes, 10800 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 30502 instructions run: 20752 logic, 3333 spill, 2723 clear, 2656 memory, 1038 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 41
+    .balign 4
+    .globl duo_aes192_xor_batch
+    .type duo_aes192_xor_batch, %function
+duo_aes192_xor_batch:
+    addi sp, sp, -672                   /* control duo_aes.duo:74 */
+    sw s0, 608(sp)                      /* control */
+    sw s1, 612(sp)                      /* control */
+    sw s2, 616(sp)                      /* control */
+    sw s3, 620(sp)                      /* control */
+    sw s4, 624(sp)                      /* control */
+    sw s5, 628(sp)                      /* control */
+    sw s6, 632(sp)                      /* control */
+    sw s7, 636(sp)                      /* control */
+    sw s8, 640(sp)                      /* control */
+    sw s9, 644(sp)                      /* control */
+    sw s10, 648(sp)                     /* control */
+    sw s11, 652(sp)                     /* control */
+    sw ra, 656(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 10                   /* control */
+.Lduo_aes192_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a3, 512(sp)                      /* spill */
+    addi a3, zero, 4                    /* control */
+.Lduo_aes192_xor_batch_1:
+    sw a3, 516(sp)                      /* spill */
+    sw a4, 520(sp)                      /* spill */
+    sw a1, 524(sp)                      /* spill */
+    sw a2, 528(sp)                      /* spill */
+    sw a0, 532(sp)                      /* spill */
+    addi t3, sp, 544                    /* control */
+    mv a6, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi a2, sp, 544                    /* control */
+    lw a6, 512(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 2                    /* control */
+    lw a6, 512(sp)                      /* spill */
+.Lduo_aes192_xor_batch_2:
+    sw a2, 536(sp)                      /* spill */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, a6, 64                     /* control fixsliced.duo:116 */
+    sw a6, 540(sp)                      /* spill */
+    mv a6, a2                           /* spill */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 540(sp)                      /* spill */
+    addi a6, s0, 128                    /* control */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 540(sp)                      /* spill */
+    addi a6, s0, 192                    /* control */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 540(sp)                      /* spill */
+    addi a6, s0, 256                    /* control */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 536(sp)                      /* spill */
+    addi a6, s0, 256                    /* control fixsliced.duo:152 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes192_xor_batch_2   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 512(sp)                      /* spill */
+    addi a6, s0, 576                    /* control fixsliced.duo:116 */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 512(sp)                      /* spill */
+    addi a6, s0, 640                    /* control */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 512(sp)                      /* spill */
+    addi a6, s0, 704                    /* control */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 512(sp)                      /* spill */
+    addi t3, s0, 768                    /* control fixsliced.duo:157 */
+    lw s0, 532(sp)                      /* spill */
+    addi a6, sp, 544                    /* control */
+    lw a2, 524(sp)                      /* spill */
+    jal t0, duo_finish.39               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 532(sp)                      /* spill */
+    lw a2, 528(sp)                      /* spill */
+    lw a6, 524(sp)                      /* spill */
+    lw s4, 520(sp)                      /* spill */
+    lw s8, 516(sp)                      /* spill */
+    addi a0, s0, 32                     /* control duo_aes.duo:16 */
+    addi a2, a2, 32                     /* control */
+    addi a1, a6, 32                     /* control */
+    addi a4, s4, 32                     /* control */
+    addi a3, s8, -1                     /* control */
+    bnez a3, .Lduo_aes192_xor_batch_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:74 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 10                   /* control */
+.Lduo_aes192_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes192_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 656(sp)                      /* control */
+    lw s11, 652(sp)                     /* control */
+    lw s10, 648(sp)                     /* control */
+    lw s9, 644(sp)                      /* control */
+    lw s8, 640(sp)                      /* control */
+    lw s7, 636(sp)                      /* control */
+    lw s6, 632(sp)                      /* control */
+    lw s5, 628(sp)                      /* control */
+    lw s4, 624(sp)                      /* control */
+    lw s3, 620(sp)                      /* control */
+    lw s2, 616(sp)                      /* control */
+    lw s1, 612(sp)                      /* control */
+    lw s0, 608(sp)                      /* control */
+    addi sp, sp, 672                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes192_xor_batch, . - duo_aes192_xor_batch
+    duo_record duo_aes192_xor_batch, "duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words, answers 353c12f6d17b8544"
+
+/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9265 modelled cycles, 672 stack bytes, 12284 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 8699 instructions run: 6048 logic, 900 clear, 785 spill, 648 memory, 318 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 42
     .balign 4
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
-    addi sp, sp, -384                   /* control duo_aes.duo:51 */
-    sw s0, 320(sp)                      /* control */
-    sw s1, 324(sp)                      /* control */
-    sw s2, 328(sp)                      /* control */
-    sw s3, 332(sp)                      /* control */
-    sw s4, 336(sp)                      /* control */
-    sw s5, 340(sp)                      /* control */
-    sw s6, 344(sp)                      /* control */
-    sw s7, 348(sp)                      /* control */
-    sw s8, 352(sp)                      /* control */
-    sw s9, 356(sp)                      /* control */
-    sw s10, 360(sp)                     /* control */
-    sw s11, 364(sp)                     /* control */
-    sw ra, 368(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    addi sp, sp, -672                   /* control duo_aes.duo:79 */
+    sw s0, 608(sp)                      /* control */
+    sw s1, 612(sp)                      /* control */
+    sw s2, 616(sp)                      /* control */
+    sw s3, 620(sp)                      /* control */
+    sw s4, 624(sp)                      /* control */
+    sw s5, 628(sp)                      /* control */
+    sw s6, 632(sp)                      /* control */
+    sw s7, 636(sp)                      /* control */
+    sw s8, 640(sp)                      /* control */
+    sw s9, 644(sp)                      /* control */
+    sw s10, 648(sp)                     /* control */
+    sw s11, 652(sp)                     /* control */
+    sw ra, 656(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes192_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8489,77 +10192,86 @@ duo_aes192_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi t3, a2, 768                    /* control fixsliced.duo:126 */
-    sw a0, 220(sp)                      /* spill */
-    sw a2, 224(sp)                      /* spill */
-    addi s0, sp, 244                    /* control */
+    sw a0, 524(sp)                      /* spill */
+    sw a2, 528(sp)                      /* spill */
+    mv a6, zero                         /* spill */
+    addi s0, sp, 536                    /* control */
     mv a2, a1                           /* spill */
-    mv a6, a3                           /* spill */
+    mv t3, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.7                 /* control */
+    jal t0, duo_enter.21                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 5                    /* control */
-    lw a2, 224(sp)                      /* spill */
-    addi a6, zero, 1                    /* control */
+    lw s0, 528(sp)                      /* spill */
+    addi a6, s0, 768                    /* control fixsliced.duo:165 */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_start.22                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a6, s0, 704                    /* control fixsliced.duo:121 */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_unmix.26                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a6, s0, 640                    /* control */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_unmix.27                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a6, s0, 576                    /* control */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 2                    /* control */
 .Lduo_aes192_decrypt_batch_1:
-    slli t3, a6, 1                      /* control fixsliced.duo:128 */
-    addi t0, zero, 12                   /* control */
-    sub t3, t0, t3                      /* control */
-    addi t0, t3, 1                      /* control fixsliced.duo:129 */
-    andi t0, t0, 3                      /* control */
-    addi t1, a2, 704                    /* control */
-    sw s0, 228(sp)                      /* spill */
-    sw a2, 232(sp)                      /* spill */
-    sw a6, 236(sp)                      /* spill */
-    sw t3, 240(sp)                      /* spill */
-    mv t3, t0                           /* spill */
-    addi a2, sp, 244                    /* control */
-    mv a6, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.20        /* control */
+    addi a6, s0, 320                    /* control fixsliced.duo:167 */
+    sw a2, 532(sp)                      /* spill */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_inverse_cycle.28        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 240(sp)                      /* spill */
-    lw a2, 232(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:130 */
-    addi a6, a2, 640                    /* control */
-    addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.21        /* control */
+    lw a2, 532(sp)                      /* spill */
+    addi s0, s0, -256                   /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes192_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 236(sp)                      /* spill */
-    lw a2, 232(sp)                      /* spill */
-    lw a6, 228(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:127 */
-    addi a2, a2, -128                   /* control */
-    addi a6, a6, -1                     /* control */
-    mv s4, s0                           /* spill */
-    mv s0, a6                           /* spill */
-    mv a6, s4                           /* spill */
-    bnez s0, .Lduo_aes192_decrypt_batch_1 /* control */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 224(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:132 */
-    addi t3, zero, 1                    /* control */
-    addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    lw t3, 524(sp)                      /* spill */
+    addi a2, sp, 536                    /* control */
+    lw a6, 528(sp)                      /* spill */
+    jal t0, duo_finish.29               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t3, 220(sp)                      /* spill */
-    addi a2, sp, 244                    /* control */
-    lw a6, 224(sp)                      /* spill */
-    jal t0, duo_finish.22               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:51 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:79 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -8587,8 +10299,12 @@ duo_aes192_decrypt_batch:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    addi t1, sp, 24                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes192_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8602,65 +10318,62 @@ duo_aes192_decrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 368(sp)                      /* control */
-    lw s11, 364(sp)                     /* control */
-    lw s10, 360(sp)                     /* control */
-    lw s9, 356(sp)                      /* control */
-    lw s8, 352(sp)                      /* control */
-    lw s7, 348(sp)                      /* control */
-    lw s6, 344(sp)                      /* control */
-    lw s5, 340(sp)                      /* control */
-    lw s4, 336(sp)                      /* control */
-    lw s3, 332(sp)                      /* control */
-    lw s2, 328(sp)                      /* control */
-    lw s1, 324(sp)                      /* control */
-    lw s0, 320(sp)                      /* control */
-    addi sp, sp, 384                    /* control */
+    lw ra, 656(sp)                      /* control */
+    lw s11, 652(sp)                     /* control */
+    lw s10, 648(sp)                     /* control */
+    lw s9, 644(sp)                      /* control */
+    lw s8, 640(sp)                      /* control */
+    lw s7, 636(sp)                      /* control */
+    lw s6, 632(sp)                      /* control */
+    lw s5, 628(sp)                      /* control */
+    lw s4, 624(sp)                      /* control */
+    lw s3, 620(sp)                      /* control */
+    lw s2, 616(sp)                      /* control */
+    lw s1, 612(sp)                      /* control */
+    lw s0, 608(sp)                      /* control */
+    addi sp, sp, 672                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_batch, . - duo_aes192_decrypt_batch
-    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers f90007b5ae0e6413"
+    duo_record duo_aes192_decrypt_batch, "duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words, answers f90007b5ae0e6413"
 
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14566 modelled cycles, 384 stack bytes, 9180 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 13962 instructions run: 10022 logic, 1505 spill, 1255 clear, 635 memory, 545 control
+ * 9496 modelled cycles, 672 stack bytes, 12824 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 8914 instructions run: 6200 logic, 914 clear, 826 spill, 656 memory, 318 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 43
     .balign 4
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
-    addi sp, sp, -384                   /* control duo_aes.duo:56 */
-    sw s0, 320(sp)                      /* control */
-    sw s1, 324(sp)                      /* control */
-    sw s2, 328(sp)                      /* control */
-    sw s3, 332(sp)                      /* control */
-    sw s4, 336(sp)                      /* control */
-    sw s5, 340(sp)                      /* control */
-    sw s6, 344(sp)                      /* control */
-    sw s7, 348(sp)                      /* control */
-    sw s8, 352(sp)                      /* control */
-    sw s9, 356(sp)                      /* control */
-    sw s10, 360(sp)                     /* control */
-    sw s11, 364(sp)                     /* control */
-    sw ra, 368(sp)                      /* control */
+    addi sp, sp, -672                   /* control duo_aes.duo:84 */
+    sw s0, 608(sp)                      /* control */
+    sw s1, 612(sp)                      /* control */
+    sw s2, 616(sp)                      /* control */
+    sw s3, 620(sp)                      /* control */
+    sw s4, 624(sp)                      /* control */
+    sw s5, 628(sp)                      /* control */
+    sw s6, 632(sp)                      /* control */
+    sw s7, 636(sp)                      /* control */
+    sw s8, 640(sp)                      /* control */
+    sw s9, 644(sp)                      /* control */
+    sw s10, 648(sp)                     /* control */
+    sw s11, 652(sp)                     /* control */
+    sw ra, 656(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes192_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8710,75 +10423,95 @@ duo_aes192_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi a6, a1, 768                    /* control fixsliced.duo:126 */
-    sw a0, 220(sp)                      /* spill */
-    sw a1, 224(sp)                      /* spill */
-    addi t3, sp, 244                    /* control */
+    sw a0, 524(sp)                      /* spill */
+    sw a1, 528(sp)                      /* spill */
+    mv a6, zero                         /* spill */
+    addi t3, sp, 540                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.15                /* control */
+    jal t0, duo_enter.31                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a2, zero, 5                    /* control */
-    lw a6, 224(sp)                      /* spill */
-    addi t3, zero, 1                    /* control */
-.Lduo_aes192_decrypt_shares_1:
-    slli t0, t3, 1                      /* control fixsliced.duo:128 */
-    addi t1, zero, 12                   /* control */
-    sub t0, t1, t0                      /* control */
-    addi t1, t0, 1                      /* control fixsliced.duo:129 */
-    andi t1, t1, 3                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi t2, a6, 704                    /* control */
-    sw a2, 228(sp)                      /* spill */
-    sw a6, 232(sp)                      /* spill */
-    sw t3, 236(sp)                      /* spill */
-    sw t0, 240(sp)                      /* spill */
-    mv t3, t1                           /* spill */
-    addi a2, sp, 244                    /* control */
-    mv a6, t2                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.20        /* control */
+    lw a2, 528(sp)                      /* spill */
+    addi a6, a2, 768                    /* control fixsliced.duo:165 */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_start.22                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 240(sp)                      /* spill */
-    lw a2, 232(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:130 */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 528(sp)                      /* spill */
+    addi a6, a2, 704                    /* control fixsliced.duo:121 */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_unmix.26                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 528(sp)                      /* spill */
     addi a6, a2, 640                    /* control */
-    addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.21        /* control */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_unmix.27                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 236(sp)                      /* spill */
-    lw a2, 232(sp)                      /* spill */
-    lw a6, 228(sp)                      /* spill */
-    addi t3, s0, 1                      /* control fixsliced.duo:127 */
-    addi s0, a2, -128                   /* control */
-    addi a2, a6, -1                     /* control */
-    mv a6, s0                           /* spill */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 528(sp)                      /* spill */
+    addi a6, a2, 576                    /* control */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 2                    /* control */
+    lw a6, 528(sp)                      /* spill */
+.Lduo_aes192_decrypt_shares_1:
+    addi t3, a6, 320                    /* control fixsliced.duo:167 */
+    sw a2, 532(sp)                      /* spill */
+    sw a6, 536(sp)                      /* spill */
+    addi a2, sp, 540                    /* control */
+    mv a6, t3                           /* spill */
+    jal t0, duo_inverse_cycle.28        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 536(sp)                      /* spill */
+    lw a6, 532(sp)                      /* spill */
+    addi a2, a2, -256                   /* control */
+    addi a6, a6, -1                     /* control */
+    mv t3, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t3                           /* spill */
     bnez a2, .Lduo_aes192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 224(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:132 */
-    addi t3, zero, 1                    /* control */
-    addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t3, 220(sp)                      /* spill */
-    addi a2, sp, 244                    /* control */
-    lw a6, 224(sp)                      /* spill */
-    jal t0, duo_finish.25               /* control */
+    lw t3, 524(sp)                      /* spill */
+    addi a2, sp, 540                    /* control */
+    lw a6, 528(sp)                      /* spill */
+    jal t0, duo_finish.32               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:56 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:84 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -8805,8 +10538,13 @@ duo_aes192_decrypt_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    addi t1, sp, 28                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes192_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8820,64 +10558,61 @@ duo_aes192_decrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 368(sp)                      /* control */
-    lw s11, 364(sp)                     /* control */
-    lw s10, 360(sp)                     /* control */
-    lw s9, 356(sp)                      /* control */
-    lw s8, 352(sp)                      /* control */
-    lw s7, 348(sp)                      /* control */
-    lw s6, 344(sp)                      /* control */
-    lw s5, 340(sp)                      /* control */
-    lw s4, 336(sp)                      /* control */
-    lw s3, 332(sp)                      /* control */
-    lw s2, 328(sp)                      /* control */
-    lw s1, 324(sp)                      /* control */
-    lw s0, 320(sp)                      /* control */
-    addi sp, sp, 384                    /* control */
+    lw ra, 656(sp)                      /* control */
+    lw s11, 652(sp)                     /* control */
+    lw s10, 648(sp)                     /* control */
+    lw s9, 644(sp)                      /* control */
+    lw s8, 640(sp)                      /* control */
+    lw s7, 636(sp)                      /* control */
+    lw s6, 632(sp)                      /* control */
+    lw s5, 628(sp)                      /* control */
+    lw s4, 624(sp)                      /* control */
+    lw s3, 620(sp)                      /* control */
+    lw s2, 616(sp)                      /* control */
+    lw s1, 612(sp)                      /* control */
+    lw s0, 608(sp)                      /* control */
+    addi sp, sp, 672                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
-    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers f90007b5ae0e6413"
+    duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words, answers f90007b5ae0e6413"
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 15224 modelled cycles, 688 stack bytes, 4772 code bytes
- * interrupts wait for at most 896 modelled cycles
- * 14004 instructions run: 9360 logic, 1858 clear, 1314 control, 819 memory, 653 spill
+ * 15342 modelled cycles, 1104 stack bytes, 4740 code bytes
+ * interrupts wait for at most 882 modelled cycles
+ * 14149 instructions run: 9360 logic, 2107 clear, 1364 control, 767 memory, 551 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 44
     .balign 4
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
-    addi sp, sp, -688                   /* control duo_aes.duo:60 */
-    sw s0, 624(sp)                      /* control */
-    sw s1, 628(sp)                      /* control */
-    sw s2, 632(sp)                      /* control */
-    sw s3, 636(sp)                      /* control */
-    sw s4, 640(sp)                      /* control */
-    sw s5, 644(sp)                      /* control */
-    sw s6, 648(sp)                      /* control */
-    sw s7, 652(sp)                      /* control */
-    sw s8, 656(sp)                      /* control */
-    sw s9, 660(sp)                      /* control */
-    sw s10, 664(sp)                     /* control */
-    sw s11, 668(sp)                     /* control */
-    sw ra, 672(sp)                      /* control */
+    addi sp, sp, -1104                  /* control duo_aes.duo:89 */
+    sw s0, 1040(sp)                     /* control */
+    sw s1, 1044(sp)                     /* control */
+    sw s2, 1048(sp)                     /* control */
+    sw s3, 1052(sp)                     /* control */
+    sw s4, 1056(sp)                     /* control */
+    sw s5, 1060(sp)                     /* control */
+    sw s6, 1064(sp)                     /* control */
+    sw s7, 1068(sp)                     /* control */
+    sw s8, 1072(sp)                     /* control */
+    sw s9, 1076(sp)                     /* control */
+    sw s10, 1080(sp)                    /* control */
+    sw s11, 1084(sp)                    /* control */
+    sw ra, 1088(sp)                     /* control */
     addi t1, sp, 0                      /* control */
-    addi ra, zero, 9                    /* control */
+    addi ra, zero, 20                   /* control */
 .Lduo_aes256_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8892,11 +10627,7 @@ duo_aes256_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    sw zero, 64(t1)                     /* clear */
-    addi t1, t1, 68                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_enter  /* control */
     nop                                 /* clear */
@@ -8930,9 +10661,9 @@ duo_aes256_expand:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     addi a6, zero, 8                    /* control */
-    addi t3, sp, 100                    /* control */
+    addi t3, sp, 496                    /* control */
 .Lduo_aes256_expand_1:
-    lw t0, 0(a1)                        /* memory schedule.duo:45 */
+    lw t0, 0(a1)                        /* memory schedule.duo:44 */
     addi a6, a6, -1                     /* control */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(a1)                        /* memory */
@@ -8945,22 +10676,22 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(a2)                        /* memory tower.duo:88 */
+    lw t0, 0(a2)                        /* memory tower.duo:95 */
     lw t1, 4(a2)                        /* memory */
     lw a1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
-    sw t0, 68(sp)                       /* spill */
-    sw t1, 72(sp)                       /* spill */
-    sw a1, 76(sp)                       /* spill */
-    sw a2, 80(sp)                       /* spill */
-    sw a0, 84(sp)                       /* spill */
+    sw t0, 464(sp)                      /* spill */
+    sw t1, 468(sp)                      /* spill */
+    sw a1, 472(sp)                      /* spill */
+    sw a2, 476(sp)                      /* spill */
+    sw a0, 480(sp)                      /* spill */
     addi a2, zero, 7                    /* control */
-    addi a6, sp, 100                    /* control */
+    addi a6, sp, 496                    /* control */
     lui t3, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
     addi t3, t3, %lo(duo_table.0)       /* control */
 .Lduo_aes256_expand_2:
-    lw t0, 56(a6)                       /* memory schedule.duo:49 */
+    lw t0, 56(a6)                       /* memory schedule.duo:48 */
     lw t1, 0(sp)                        /* clear */
     lw t1, 60(a6)                       /* memory */
     srli a0, t0, 8
@@ -8970,77 +10701,68 @@ duo_aes256_expand:
     srli a1, t1, 8
     slli t1, t1, 24
     or t1, a1, t1
-    sw a2, 88(sp)                       /* spill */
-    sw t3, 92(sp)                       /* spill */
-    sw a6, 96(sp)                       /* spill */
+    sw a2, 484(sp)                      /* spill */
+    sw t3, 488(sp)                      /* spill */
+    sw a6, 492(sp)                      /* spill */
     or a0, zero, zero                   /* clear */
     mv a0, t1                           /* spill */
-    lw a4, 68(sp)                       /* spill */
+    lw t2, 464(sp)                      /* spill */
     or t1, zero, zero                   /* clear */
     mv t1, t0                           /* spill */
-    mv t2, a4                           /* spill */
-    lw a5, 72(sp)                       /* spill */
-    mv a1, a5                           /* spill */
-    lw a7, 76(sp)                       /* spill */
-    mv a3, a7                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_plain_sub_word.1        /* control */
+    lw a1, 468(sp)                      /* spill */
+    lw a3, 472(sp)                      /* spill */
+    jal t0, duo_key_sub_word.0          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 92(sp)                       /* spill */
-    lw a2, 96(sp)                       /* spill */
+    lw s0, 488(sp)                      /* spill */
+    lw a2, 492(sp)                      /* spill */
     lw a6, 0(s0)                        /* memory */
-    or zero, zero, zero                 /* clear schedule.duo:50 */
+    or zero, zero, zero                 /* clear schedule.duo:49 */
     addi t3, a2, 64                     /* control */
-    lui t0, 0x63636                     /* control schedule.duo:49 */
+    lui t0, 0x63636                     /* control schedule.duo:48 */
     addi t0, t0, 867                    /* control */
     xor a6, a6, t0                      /* control */
     or t1, zero, zero                   /* clear */
-    xor t1, a3, a6
+    xor t1, s1, a6
     or zero, zero, zero                 /* clear */
     mv a6, t3                           /* spill */
+    mv t2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv t2, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_chain.2                 /* control */
+    jal t0, duo_chain.1                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 96(sp)                       /* spill */
+    lw a2, 492(sp)                      /* spill */
     lw t1, 88(a2)                       /* memory schedule.duo:51 */
     lw a0, 0(sp)                        /* clear */
     lw a0, 92(a2)                       /* memory */
-    lw a4, 68(sp)                       /* spill */
-    mv t2, a4                           /* spill */
-    lw a5, 72(sp)                       /* spill */
-    mv a1, a5                           /* spill */
-    lw a7, 76(sp)                       /* spill */
-    mv a3, a7                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_plain_sub_word.1        /* control */
+    lw t2, 464(sp)                      /* spill */
+    lw a1, 468(sp)                      /* spill */
+    lw a3, 472(sp)                      /* spill */
+    jal t0, duo_key_sub_word.0          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 96(sp)                       /* spill */
+    lw a2, 492(sp)                      /* spill */
     lui s0, 0x63636                     /* control */
     addi s0, s0, 867                    /* control */
-    or zero, zero, zero                 /* clear */
     or t1, zero, zero                   /* clear */
-    xor t1, a3, s0
+    xor t1, s1, s0
+    or zero, zero, zero                 /* clear schedule.duo:52 */
     addi a6, a2, 96                     /* control */
     addi s0, a2, 32                     /* control */
+    mv t2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv t2, s1                           /* spill */
     mv a2, s0                           /* spill */
-    jal t0, duo_chain.2                 /* control */
+    jal t0, duo_chain.1                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 96(sp)                       /* spill */
-    lw s0, 92(sp)                       /* spill */
-    lw a6, 88(sp)                       /* spill */
-    addi a2, a2, 64                     /* control schedule.duo:47 */
+    lw a2, 492(sp)                      /* spill */
+    lw s0, 488(sp)                      /* spill */
+    lw a6, 484(sp)                      /* spill */
+    addi a2, a2, 64                     /* control schedule.duo:46 */
     addi t3, s0, 4                      /* control */
     addi s0, a6, -1                     /* control */
     mv a6, a2                           /* spill */
@@ -9049,21 +10771,29 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 80(sp)                       /* spill */
-    addi s0, s0, 12                     /* control */
-    addi a2, zero, 15                   /* control */
-    lw a6, 84(sp)                       /* spill */
-    mv t3, zero                         /* spill */
-    addi t0, sp, 100                    /* control */
+    lw s0, 476(sp)                      /* spill */
+    lw t0, 12(s0)                       /* memory schedule.duo:19 */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 20(s0)                       /* memory */
+    lw s1, 24(s0)                       /* memory */
+    sw t0, 1012(sp)                     /* memory schedule.duo:56 */
+    sw t1, 1020(sp)                     /* memory */
+    sw t2, 1028(sp)                     /* memory */
+    sw s1, 1036(sp)                     /* memory */
+    addi s0, zero, 15                   /* control */
+    lw a2, 480(sp)                      /* spill */
+    mv a6, zero                         /* spill */
+    addi t3, sp, 496                    /* control */
     addi ra, zero, 8                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_aes256_expand_3      /* control */
+    addi s0, zero, 2                    /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_aes256_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_aes256_expand_3_group:
+    mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -9084,56 +10814,52 @@ duo_aes256_expand:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes256_expand_3:
-    sw a2, 68(sp)                       /* spill */
-    sw s0, 72(sp)                       /* spill */
-    sw t0, 76(sp)                       /* spill */
-    sw a6, 80(sp)                       /* spill */
-    sw t3, 84(sp)                       /* spill */
-    mv a2, t3                           /* spill */
-    mv t3, s0                           /* spill */
-    mv s0, a6                           /* spill */
-    mv a6, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_store.4                 /* control */
+    sw s0, 464(sp)                      /* spill */
+    sw t3, 468(sp)                      /* spill */
+    sw a2, 472(sp)                      /* spill */
+    sw a6, 476(sp)                      /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t3                           /* spill */
+    addi t3, sp, 1008                   /* control */
+    jal t0, duo_store.3                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 84(sp)                       /* spill */
-    lw s0, 80(sp)                       /* spill */
-    lw a6, 76(sp)                       /* spill */
-    lw t3, 72(sp)                       /* spill */
-    lw s4, 68(sp)                       /* spill */
-    addi a2, a2, 1                      /* control schedule.duo:53 */
+    lw a2, 476(sp)                      /* spill */
+    lw s0, 472(sp)                      /* spill */
+    lw a6, 468(sp)                      /* spill */
+    lw s4, 464(sp)                      /* spill */
+    addi a2, a2, 1                      /* control schedule.duo:57 */
     addi s0, s0, 64                     /* control */
-    addi t0, a6, 32                     /* control */
-    addi a6, t3, 32                     /* control */
-    addi s4, s4, -1                     /* control */
-    mv t3, a2                           /* spill */
+    addi t3, a6, 32                     /* control */
+    addi a6, s4, -1                     /* control */
+    mv s4, s0                           /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, a2                           /* spill */
+    or zero, zero, zero                 /* clear */
     mv a2, s4                           /* spill */
-    mv s4, a6                           /* spill */
-    mv a6, s0                           /* spill */
-    mv s0, s4                           /* spill */
-    bnez a2, .Lduo_aes256_expand_3      /* control */
+    bnez s0, .Lduo_aes256_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
+    addi s0, zero, 2                    /* control */
     bnez ra, .Lduo_aes256_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:60 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:89 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9162,8 +10888,9 @@ duo_aes256_expand:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 10                   /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 16                   /* control */
 .Lduo_aes256_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9180,62 +10907,310 @@ duo_aes256_expand:
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 672(sp)                      /* control */
-    lw s11, 668(sp)                     /* control */
-    lw s10, 664(sp)                     /* control */
-    lw s9, 660(sp)                      /* control */
-    lw s8, 656(sp)                      /* control */
-    lw s7, 652(sp)                      /* control */
-    lw s6, 648(sp)                      /* control */
-    lw s5, 644(sp)                      /* control */
-    lw s4, 640(sp)                      /* control */
-    lw s3, 636(sp)                      /* control */
-    lw s2, 632(sp)                      /* control */
-    lw s1, 628(sp)                      /* control */
-    lw s0, 624(sp)                      /* control */
-    addi sp, sp, 688                    /* control */
+    lw ra, 1088(sp)                     /* control */
+    lw s11, 1084(sp)                    /* control */
+    lw s10, 1080(sp)                    /* control */
+    lw s9, 1076(sp)                     /* control */
+    lw s8, 1072(sp)                     /* control */
+    lw s7, 1068(sp)                     /* control */
+    lw s6, 1064(sp)                     /* control */
+    lw s5, 1060(sp)                     /* control */
+    lw s4, 1056(sp)                     /* control */
+    lw s3, 1052(sp)                     /* control */
+    lw s2, 1048(sp)                     /* control */
+    lw s1, 1044(sp)                     /* control */
+    lw s0, 1040(sp)                     /* control */
+    addi sp, sp, 1104                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words, answers 466615adca59602c"
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words, answers 466615adca59602c"
 
-/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13920 modelled cycles, 368 stack bytes, 10248 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 13201 instructions run: 9304 logic, 1481 spill, 1400 clear, 712 memory, 304 control
+ * 818 modelled cycles, 128 stack bytes, 912 code bytes
+ * interrupts wait for at most 596 modelled cycles
+ * 720 instructions run: 376 memory, 124 logic, 106 clear, 90 control, 24 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+    .section .text.duo_aes256_remask, "ax", %progbits
+    .balign 4
+    .globl duo_aes256_remask
+    .type duo_aes256_remask, %function
+duo_aes256_remask:
+    addi sp, sp, -128                   /* control duo_aes.duo:93 */
+    sw s0, 80(sp)                       /* control */
+    sw s1, 84(sp)                       /* control */
+    sw s2, 88(sp)                       /* control */
+    sw s3, 92(sp)                       /* control */
+    sw s4, 96(sp)                       /* control */
+    sw s5, 100(sp)                      /* control */
+    sw s6, 104(sp)                      /* control */
+    sw s7, 108(sp)                      /* control */
+    sw s8, 112(sp)                      /* control */
+    sw ra, 116(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a1)                        /* memory schedule.duo:19 */
+    lw t1, 4(a1)                        /* memory */
+    lw t2, 8(a1)                        /* memory */
+    lw a3, 12(a1)                       /* memory */
+    lw a1, 4(a0)                        /* memory schedule.duo:27 */
+    lw a4, 12(a0)                       /* memory */
+    lw a5, 20(a0)                       /* memory */
+    lw a7, 28(a0)                       /* memory */
+    sw t0, 44(sp)                       /* memory */
+    sw t1, 48(sp)                       /* memory */
+    sw t2, 52(sp)                       /* memory */
+    sw a3, 56(sp)                       /* memory */
+    xor t0, t0, a1
+    sw t0, 60(sp)                       /* memory */
+    xor t0, t1, a4
+    sw t0, 64(sp)                       /* memory */
+    xor t0, t2, a5
+    sw t0, 68(sp)                       /* memory */
+    xor t0, a3, a7
+    sw t0, 72(sp)                       /* memory */
+    addi t0, zero, 15                   /* control */
+    lw t1, 60(sp)                       /* spill */
+    lw t2, 64(sp)                       /* spill */
+    lw a1, 68(sp)                       /* spill */
+    lw a3, 72(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    lw a5, 48(sp)                       /* spill */
+    lw a7, 52(sp)                       /* spill */
+    lw t4, 56(sp)                       /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 8                    /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes256_remask_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes256_remask_1_group:
+    sw t1, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw a7, 32(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a1, 16(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a7, 32(sp)                       /* spill */
+    lw t4, 36(sp)                       /* spill */
+.Lduo_aes256_remask_1:
+    lw s1, 0(a0)                        /* memory schedule.duo:28 */
+    lw s2, 8(a0)                        /* memory */
+    lw s5, 16(a0)                       /* memory */
+    lw s6, 24(a0)                       /* memory */
+    lw t5, 32(a0)                       /* memory */
+    lw s3, 40(a0)                       /* memory */
+    lw s7, 48(a0)                       /* memory */
+    xor s1, s1, t1
+    lw t6, 56(a0)                       /* memory */
+    xor s2, s2, t2
+    xor s5, a1, s5
+    xor s6, s6, a3
+    xor t5, t5, t1
+    xor s3, s3, t2
+    xor s7, s7, a1
+    xor t6, t6, a3
+    sw s1, 0(a0)                        /* memory */
+    sw s2, 8(a0)                        /* memory */
+    sw s5, 16(a0)                       /* memory */
+    sw a4, 4(a0)                        /* memory */
+    sw a7, 20(a0)                       /* memory */
+    sw a5, 12(a0)                       /* memory */
+    sw s6, 24(a0)                       /* memory */
+    sw t5, 32(a0)                       /* memory */
+    sw s3, 40(a0)                       /* memory */
+    sw t4, 28(a0)                       /* memory */
+    sw a4, 36(a0)                       /* memory */
+    sw a5, 44(a0)                       /* memory */
+    sw s7, 48(a0)                       /* memory */
+    sw t6, 56(a0)                       /* memory */
+    sw a7, 52(a0)                       /* memory */
+    sw t4, 60(a0)                       /* memory */
+    addi a0, a0, 64                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_aes256_remask_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 40(sp)                       /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 40(sp)                       /* control */
+    addi t0, zero, 8                    /* control */
+    bnez ra, .Lduo_aes256_remask_1_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:93 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    lw ra, 116(sp)                      /* control */
+    lw s8, 112(sp)                      /* control */
+    lw s7, 108(sp)                      /* control */
+    lw s6, 104(sp)                      /* control */
+    lw s5, 100(sp)                      /* control */
+    lw s4, 96(sp)                       /* control */
+    lw s3, 92(sp)                       /* control */
+    lw s2, 88(sp)                       /* control */
+    lw s1, 84(sp)                       /* control */
+    lw s0, 80(sp)                       /* control */
+    addi sp, sp, 128                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_remask, . - duo_aes256_remask
+    duo_record duo_aes256_remask, "duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words, answers 29d8098bb0478d4f"
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9485 modelled cycles, 656 stack bytes, 10544 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 8851 instructions run: 5802 logic, 1014 clear, 938 spill, 736 memory, 361 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 46
     .balign 4
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
-    addi sp, sp, -368                   /* control duo_aes.duo:64 */
-    sw s0, 304(sp)                      /* control */
-    sw s1, 308(sp)                      /* control */
-    sw s2, 312(sp)                      /* control */
-    sw s3, 316(sp)                      /* control */
-    sw s4, 320(sp)                      /* control */
-    sw s5, 324(sp)                      /* control */
-    sw s6, 328(sp)                      /* control */
-    sw s7, 332(sp)                      /* control */
-    sw s8, 336(sp)                      /* control */
-    sw s9, 340(sp)                      /* control */
-    sw s10, 344(sp)                     /* control */
-    sw s11, 348(sp)                     /* control */
-    sw ra, 352(sp)                      /* control */
+    addi sp, sp, -656                   /* control duo_aes.duo:97 */
+    sw s0, 592(sp)                      /* control */
+    sw s1, 596(sp)                      /* control */
+    sw s2, 600(sp)                      /* control */
+    sw s3, 604(sp)                      /* control */
+    sw s4, 608(sp)                      /* control */
+    sw s5, 612(sp)                      /* control */
+    sw s6, 616(sp)                      /* control */
+    sw s7, 620(sp)                      /* control */
+    sw s8, 624(sp)                      /* control */
+    sw s9, 628(sp)                      /* control */
+    sw s10, 632(sp)                     /* control */
+    sw s11, 636(sp)                     /* control */
+    sw ra, 640(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes256_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9281,80 +11256,135 @@ duo_aes256_encrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 216(sp)                      /* spill */
-    sw a2, 220(sp)                      /* spill */
-    addi s0, sp, 232                    /* control */
-    mv t3, a2                           /* spill */
+    sw a0, 512(sp)                      /* spill */
+    sw a2, 516(sp)                      /* spill */
+    addi t3, sp, 528                    /* control */
     mv a2, a1                           /* spill */
     mv a6, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.7                 /* control */
+    jal t0, duo_enter.7                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 3                    /* control */
-    lw a2, 220(sp)                      /* spill */
-.Lduo_aes256_encrypt_batch_1:
-    addi a6, a2, 64                     /* control fixsliced.duo:117 */
-    sw s0, 224(sp)                      /* spill */
-    sw a2, 228(sp)                      /* spill */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 228(sp)                      /* spill */
-    addi a6, s0, 128                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a6, s0, 192                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 228(sp)                      /* spill */
-    addi a6, s0, 256                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.12                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 224(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:116 */
-    addi a2, a2, -1                     /* control */
-    mv a6, s0                           /* spill */
-    mv s0, a2                           /* spill */
+    addi a2, sp, 528                    /* control */
+    lw a6, 516(sp)                      /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    mv a2, a6                           /* spill */
-    bnez s0, .Lduo_aes256_encrypt_batch_1 /* control */
+    jal t0, duo_start.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 832                    /* control fixsliced.duo:119 */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    addi a2, zero, 3                    /* control */
+    lw a6, 516(sp)                      /* spill */
+.Lduo_aes256_encrypt_batch_1:
+    sw a2, 520(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 896                    /* control fixsliced.duo:120 */
-    lw t3, 216(sp)                      /* spill */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.13               /* control */
+    addi a2, a6, 64                     /* control fixsliced.duo:116 */
+    sw a6, 524(sp)                      /* spill */
+    mv a6, a2                           /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.10                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:64 */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
+    addi a6, s0, 128                    /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
+    addi a6, s0, 192                    /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
+    addi a6, s0, 256                    /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 520(sp)                      /* spill */
+    addi a6, s0, 256                    /* control fixsliced.duo:152 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes256_encrypt_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 516(sp)                      /* spill */
+    addi a6, s0, 832                    /* control fixsliced.duo:116 */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 516(sp)                      /* spill */
+    addi a6, s0, 896                    /* control fixsliced.duo:157 */
+    lw t3, 512(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_finish.14               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:97 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
-    or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
@@ -9377,8 +11407,10 @@ duo_aes256_encrypt_batch:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes256_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9398,56 +11430,58 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s11, 348(sp)                     /* control */
-    lw s10, 344(sp)                     /* control */
-    lw s9, 340(sp)                      /* control */
-    lw s8, 336(sp)                      /* control */
-    lw s7, 332(sp)                      /* control */
-    lw s6, 328(sp)                      /* control */
-    lw s5, 324(sp)                      /* control */
-    lw s4, 320(sp)                      /* control */
-    lw s3, 316(sp)                      /* control */
-    lw s2, 312(sp)                      /* control */
-    lw s1, 308(sp)                      /* control */
-    lw s0, 304(sp)                      /* control */
-    addi sp, sp, 368                    /* control */
+    lw ra, 640(sp)                      /* control */
+    lw s11, 636(sp)                     /* control */
+    lw s10, 632(sp)                     /* control */
+    lw s9, 628(sp)                      /* control */
+    lw s8, 624(sp)                      /* control */
+    lw s7, 620(sp)                      /* control */
+    lw s6, 616(sp)                      /* control */
+    lw s5, 612(sp)                      /* control */
+    lw s4, 608(sp)                      /* control */
+    lw s3, 604(sp)                      /* control */
+    lw s2, 600(sp)                      /* control */
+    lw s1, 596(sp)                      /* control */
+    lw s0, 592(sp)                      /* control */
+    addi sp, sp, 656                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
-    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words, answers c24a7705ce9df5be"
+    duo_record duo_aes256_encrypt_batch, "duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers c24a7705ce9df5be"
 
-/* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14164 modelled cycles, 368 stack bytes, 10892 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 13434 instructions run: 9448 logic, 1525 spill, 1435 clear, 720 memory, 306 control
+ * 9668 modelled cycles, 656 stack bytes, 10980 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 9034 instructions run: 5938 logic, 1028 clear, 963 spill, 744 memory, 361 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 47
     .balign 4
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
-    addi sp, sp, -368                   /* control duo_aes.duo:69 */
-    sw s0, 304(sp)                      /* control */
-    sw s1, 308(sp)                      /* control */
-    sw s2, 312(sp)                      /* control */
-    sw s3, 316(sp)                      /* control */
-    sw s4, 320(sp)                      /* control */
-    sw s5, 324(sp)                      /* control */
-    sw s6, 328(sp)                      /* control */
-    sw s7, 332(sp)                      /* control */
-    sw s8, 336(sp)                      /* control */
-    sw s9, 340(sp)                      /* control */
-    sw s10, 344(sp)                     /* control */
-    sw s11, 348(sp)                     /* control */
-    sw ra, 352(sp)                      /* control */
+    addi sp, sp, -656                   /* control duo_aes.duo:102 */
+    sw s0, 592(sp)                      /* control */
+    sw s1, 596(sp)                      /* control */
+    sw s2, 600(sp)                      /* control */
+    sw s3, 604(sp)                      /* control */
+    sw s4, 608(sp)                      /* control */
+    sw s5, 612(sp)                      /* control */
+    sw s6, 616(sp)                      /* control */
+    sw s7, 620(sp)                      /* control */
+    sw s8, 624(sp)                      /* control */
+    sw s9, 628(sp)                      /* control */
+    sw s10, 632(sp)                     /* control */
+    sw s11, 636(sp)                     /* control */
+    sw ra, 640(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes256_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9494,73 +11528,107 @@ duo_aes256_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 216(sp)                      /* spill */
-    sw a1, 220(sp)                      /* spill */
-    addi t3, sp, 232                    /* control */
+    sw a0, 512(sp)                      /* spill */
+    sw a1, 516(sp)                      /* spill */
+    addi a6, sp, 528                    /* control */
     mv a2, a0                           /* spill */
-    mv a6, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.15                /* control */
+    jal t0, duo_enter.16                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    lw a6, 516(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a2, zero, 3                    /* control */
-    lw a6, 220(sp)                      /* spill */
+    lw a6, 516(sp)                      /* spill */
 .Lduo_aes256_encrypt_shares_1:
-    or zero, zero, zero                 /* clear fixsliced.duo:117 */
-    addi t3, a6, 64                     /* control */
-    sw a2, 224(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a6, 228(sp)                      /* spill */
-    addi a2, sp, 232                    /* control */
-    mv a6, t3                           /* spill */
-    jal t0, duo_round.9                 /* control */
+    sw a2, 520(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 228(sp)                      /* spill */
+    addi a2, a6, 64                     /* control fixsliced.duo:116 */
+    sw a6, 524(sp)                      /* spill */
+    mv a6, a2                           /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.11                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
     addi a6, s0, 192                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.12                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 228(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 524(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.12                /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.13                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 224(sp)                      /* spill */
-    addi a6, s0, 256                    /* control fixsliced.duo:116 */
+    lw a2, 520(sp)                      /* spill */
+    addi a6, s0, 256                    /* control fixsliced.duo:152 */
     addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 832                    /* control fixsliced.duo:119 */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 896                    /* control fixsliced.duo:120 */
-    lw t3, 216(sp)                      /* spill */
-    addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.16               /* control */
+    lw s0, 516(sp)                      /* spill */
+    addi a6, s0, 832                    /* control fixsliced.duo:116 */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_mix.10                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:69 */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 516(sp)                      /* spill */
+    addi a6, s0, 896                    /* control fixsliced.duo:157 */
+    lw t3, 512(sp)                      /* spill */
+    addi a2, sp, 528                    /* control */
+    jal t0, duo_finish.17               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:102 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9587,8 +11655,10 @@ duo_aes256_encrypt_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 6                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes256_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9608,56 +11678,353 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s11, 348(sp)                     /* control */
-    lw s10, 344(sp)                     /* control */
-    lw s9, 340(sp)                      /* control */
-    lw s8, 336(sp)                      /* control */
-    lw s7, 332(sp)                      /* control */
-    lw s6, 328(sp)                      /* control */
-    lw s5, 324(sp)                      /* control */
-    lw s4, 320(sp)                      /* control */
-    lw s3, 316(sp)                      /* control */
-    lw s2, 312(sp)                      /* control */
-    lw s1, 308(sp)                      /* control */
-    lw s0, 304(sp)                      /* control */
-    addi sp, sp, 368                    /* control */
+    lw ra, 640(sp)                      /* control */
+    lw s11, 636(sp)                     /* control */
+    lw s10, 632(sp)                     /* control */
+    lw s9, 628(sp)                      /* control */
+    lw s8, 624(sp)                      /* control */
+    lw s7, 620(sp)                      /* control */
+    lw s6, 616(sp)                      /* control */
+    lw s5, 612(sp)                      /* control */
+    lw s4, 608(sp)                      /* control */
+    lw s3, 604(sp)                      /* control */
+    lw s2, 600(sp)                      /* control */
+    lw s1, 596(sp)                      /* control */
+    lw s0, 592(sp)                      /* control */
+    addi sp, sp, 656                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
-    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words, answers c24a7705ce9df5be"
+    duo_record duo_aes256_encrypt_shares, "duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers c24a7705ce9df5be"
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16823 modelled cycles, 384 stack bytes, 9016 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 16136 instructions run: 11586 logic, 1748 spill, 1446 clear, 725 memory, 631 control
+ * 36850 modelled cycles, 672 stack bytes, 10848 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 34630 instructions run: 23592 logic, 3825 spill, 3067 clear, 2976 memory, 1170 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 48
+    .balign 4
+    .globl duo_aes256_xor_batch
+    .type duo_aes256_xor_batch, %function
+duo_aes256_xor_batch:
+    addi sp, sp, -672                   /* control duo_aes.duo:107 */
+    sw s0, 608(sp)                      /* control */
+    sw s1, 612(sp)                      /* control */
+    sw s2, 616(sp)                      /* control */
+    sw s3, 620(sp)                      /* control */
+    sw s4, 624(sp)                      /* control */
+    sw s5, 628(sp)                      /* control */
+    sw s6, 632(sp)                      /* control */
+    sw s7, 636(sp)                      /* control */
+    sw s8, 640(sp)                      /* control */
+    sw s9, 644(sp)                      /* control */
+    sw s10, 648(sp)                     /* control */
+    sw s11, 652(sp)                     /* control */
+    sw ra, 656(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 10                   /* control */
+.Lduo_aes256_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a3, 512(sp)                      /* spill */
+    addi a3, zero, 4                    /* control */
+.Lduo_aes256_xor_batch_1:
+    sw a3, 516(sp)                      /* spill */
+    sw a4, 520(sp)                      /* spill */
+    sw a1, 524(sp)                      /* spill */
+    sw a2, 528(sp)                      /* spill */
+    sw a0, 532(sp)                      /* spill */
+    addi t3, sp, 544                    /* control */
+    mv a6, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi a2, sp, 544                    /* control */
+    lw a6, 512(sp)                      /* spill */
+    jal t0, duo_start.8                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 3                    /* control */
+    lw a6, 512(sp)                      /* spill */
+.Lduo_aes256_xor_batch_2:
+    sw a2, 536(sp)                      /* spill */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, a6, 64                     /* control fixsliced.duo:116 */
+    sw a6, 540(sp)                      /* spill */
+    mv a6, a2                           /* spill */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 540(sp)                      /* spill */
+    addi a6, s0, 128                    /* control */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.11                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 540(sp)                      /* spill */
+    addi a6, s0, 192                    /* control */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.12                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 540(sp)                      /* spill */
+    addi a6, s0, 256                    /* control */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.13                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 536(sp)                      /* spill */
+    addi a6, s0, 256                    /* control fixsliced.duo:152 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes256_xor_batch_2   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 512(sp)                      /* spill */
+    addi a6, s0, 832                    /* control fixsliced.duo:116 */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_mix.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 544                    /* control */
+    jal t0, duo_sub_bytes.9             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 512(sp)                      /* spill */
+    addi t3, s0, 896                    /* control fixsliced.duo:157 */
+    lw s0, 532(sp)                      /* spill */
+    addi a6, sp, 544                    /* control */
+    lw a2, 524(sp)                      /* spill */
+    jal t0, duo_finish.19               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 532(sp)                      /* spill */
+    lw a2, 528(sp)                      /* spill */
+    lw a6, 524(sp)                      /* spill */
+    lw s4, 520(sp)                      /* spill */
+    lw s8, 516(sp)                      /* spill */
+    addi a0, s0, 32                     /* control duo_aes.duo:16 */
+    addi a2, a2, 32                     /* control */
+    addi a1, a6, 32                     /* control */
+    addi a4, s4, 32                     /* control */
+    addi a3, s8, -1                     /* control */
+    bnez a3, .Lduo_aes256_xor_batch_1   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:107 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 10                   /* control */
+.Lduo_aes256_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_aes256_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 656(sp)                      /* control */
+    lw s11, 652(sp)                     /* control */
+    lw s10, 648(sp)                     /* control */
+    lw s9, 644(sp)                      /* control */
+    lw s8, 640(sp)                      /* control */
+    lw s7, 636(sp)                      /* control */
+    lw s6, 632(sp)                      /* control */
+    lw s5, 628(sp)                      /* control */
+    lw s4, 624(sp)                      /* control */
+    lw s3, 620(sp)                      /* control */
+    lw s2, 616(sp)                      /* control */
+    lw s1, 612(sp)                      /* control */
+    lw s0, 608(sp)                      /* control */
+    addi sp, sp, 672                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_aes256_xor_batch, . - duo_aes256_xor_batch
+    duo_record duo_aes256_xor_batch, "duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words, answers b66cabf7bac3e6fc"
+
+/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10477 modelled cycles, 672 stack bytes, 12196 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 9830 instructions run: 6872 logic, 982 clear, 905 spill, 728 memory, 343 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 49
     .balign 4
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
-    addi sp, sp, -384                   /* control duo_aes.duo:73 */
-    sw s0, 320(sp)                      /* control */
-    sw s1, 324(sp)                      /* control */
-    sw s2, 328(sp)                      /* control */
-    sw s3, 332(sp)                      /* control */
-    sw s4, 336(sp)                      /* control */
-    sw s5, 340(sp)                      /* control */
-    sw s6, 344(sp)                      /* control */
-    sw s7, 348(sp)                      /* control */
-    sw s8, 352(sp)                      /* control */
-    sw s9, 356(sp)                      /* control */
-    sw s10, 360(sp)                     /* control */
-    sw s11, 364(sp)                     /* control */
-    sw ra, 368(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    addi sp, sp, -672                   /* control duo_aes.duo:112 */
+    sw s0, 608(sp)                      /* control */
+    sw s1, 612(sp)                      /* control */
+    sw s2, 616(sp)                      /* control */
+    sw s3, 620(sp)                      /* control */
+    sw s4, 624(sp)                      /* control */
+    sw s5, 628(sp)                      /* control */
+    sw s6, 632(sp)                      /* control */
+    sw s7, 636(sp)                      /* control */
+    sw s8, 640(sp)                      /* control */
+    sw s9, 644(sp)                      /* control */
+    sw s10, 648(sp)                     /* control */
+    sw s11, 652(sp)                     /* control */
+    sw ra, 656(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes256_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9706,77 +12073,64 @@ duo_aes256_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi t3, a2, 896                    /* control fixsliced.duo:126 */
-    sw a0, 220(sp)                      /* spill */
-    sw a2, 224(sp)                      /* spill */
-    addi s0, sp, 244                    /* control */
+    sw a0, 524(sp)                      /* spill */
+    sw a2, 528(sp)                      /* spill */
+    addi a6, zero, 2                    /* control */
+    addi s0, sp, 536                    /* control */
     mv a2, a1                           /* spill */
-    mv a6, a3                           /* spill */
+    mv t3, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.18                /* control */
+    jal t0, duo_enter.21                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 6                    /* control */
-    lw a2, 224(sp)                      /* spill */
-    addi a6, zero, 1                    /* control */
+    lw s0, 528(sp)                      /* spill */
+    addi a6, s0, 896                    /* control fixsliced.duo:165 */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_start.22                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a6, s0, 832                    /* control fixsliced.duo:121 */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 3                    /* control */
 .Lduo_aes256_decrypt_batch_1:
-    slli t3, a6, 1                      /* control fixsliced.duo:128 */
-    addi t0, zero, 14                   /* control */
-    sub t3, t0, t3                      /* control */
-    addi t0, t3, 1                      /* control fixsliced.duo:129 */
-    andi t0, t0, 3                      /* control */
-    addi t1, a2, 832                    /* control */
-    sw s0, 228(sp)                      /* spill */
-    sw a2, 232(sp)                      /* spill */
-    sw a6, 236(sp)                      /* spill */
-    sw t3, 240(sp)                      /* spill */
-    mv t3, t0                           /* spill */
-    addi a2, sp, 244                    /* control */
-    mv a6, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.20        /* control */
+    addi a6, s0, 576                    /* control fixsliced.duo:167 */
+    sw a2, 532(sp)                      /* spill */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_inverse_cycle.28        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 240(sp)                      /* spill */
-    lw a2, 232(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:130 */
-    addi a6, a2, 768                    /* control */
-    addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.21        /* control */
+    lw a2, 532(sp)                      /* spill */
+    addi s0, s0, -256                   /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes256_decrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 236(sp)                      /* spill */
-    lw a2, 232(sp)                      /* spill */
-    lw a6, 228(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:127 */
-    addi a2, a2, -128                   /* control */
-    addi a6, a6, -1                     /* control */
-    mv s4, s0                           /* spill */
-    mv s0, a6                           /* spill */
-    mv a6, s4                           /* spill */
-    bnez s0, .Lduo_aes256_decrypt_batch_1 /* control */
+    addi a2, sp, 536                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 224(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:132 */
-    addi t3, zero, 1                    /* control */
-    addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    lw t3, 524(sp)                      /* spill */
+    addi a2, sp, 536                    /* control */
+    lw a6, 528(sp)                      /* spill */
+    jal t0, duo_finish.29               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t3, 220(sp)                      /* spill */
-    addi a2, sp, 244                    /* control */
-    lw a6, 224(sp)                      /* spill */
-    jal t0, duo_finish.22               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:73 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:112 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9804,8 +12158,12 @@ duo_aes256_decrypt_batch:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    addi t1, sp, 24                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes256_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9819,65 +12177,62 @@ duo_aes256_decrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_decrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 368(sp)                      /* control */
-    lw s11, 364(sp)                     /* control */
-    lw s10, 360(sp)                     /* control */
-    lw s9, 356(sp)                      /* control */
-    lw s8, 352(sp)                      /* control */
-    lw s7, 348(sp)                      /* control */
-    lw s6, 344(sp)                      /* control */
-    lw s5, 340(sp)                      /* control */
-    lw s4, 336(sp)                      /* control */
-    lw s3, 332(sp)                      /* control */
-    lw s2, 328(sp)                      /* control */
-    lw s1, 324(sp)                      /* control */
-    lw s0, 320(sp)                      /* control */
-    addi sp, sp, 384                    /* control */
+    lw ra, 656(sp)                      /* control */
+    lw s11, 652(sp)                     /* control */
+    lw s10, 648(sp)                     /* control */
+    lw s9, 644(sp)                      /* control */
+    lw s8, 640(sp)                      /* control */
+    lw s7, 636(sp)                      /* control */
+    lw s6, 632(sp)                      /* control */
+    lw s5, 628(sp)                      /* control */
+    lw s4, 624(sp)                      /* control */
+    lw s3, 620(sp)                      /* control */
+    lw s2, 616(sp)                      /* control */
+    lw s1, 612(sp)                      /* control */
+    lw s0, 608(sp)                      /* control */
+    addi sp, sp, 672                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_batch, . - duo_aes256_decrypt_batch
-    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words, answers 9bc46526513cdf16"
+    duo_record duo_aes256_decrypt_batch, "duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words, answers 9bc46526513cdf16"
 
-/* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16974 modelled cycles, 384 stack bytes, 9328 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 16283 instructions run: 11730 logic, 1758 spill, 1433 clear, 733 memory, 629 control
+ * 10706 modelled cycles, 672 stack bytes, 12728 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 10049 instructions run: 7024 logic, 996 clear, 950 spill, 736 memory, 343 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 50
     .balign 4
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
-    addi sp, sp, -384                   /* control duo_aes.duo:78 */
-    sw s0, 320(sp)                      /* control */
-    sw s1, 324(sp)                      /* control */
-    sw s2, 328(sp)                      /* control */
-    sw s3, 332(sp)                      /* control */
-    sw s4, 336(sp)                      /* control */
-    sw s5, 340(sp)                      /* control */
-    sw s6, 344(sp)                      /* control */
-    sw s7, 348(sp)                      /* control */
-    sw s8, 352(sp)                      /* control */
-    sw s9, 356(sp)                      /* control */
-    sw s10, 360(sp)                     /* control */
-    sw s11, 364(sp)                     /* control */
-    sw ra, 368(sp)                      /* control */
+    addi sp, sp, -672                   /* control duo_aes.duo:117 */
+    sw s0, 608(sp)                      /* control */
+    sw s1, 612(sp)                      /* control */
+    sw s2, 616(sp)                      /* control */
+    sw s3, 620(sp)                      /* control */
+    sw s4, 624(sp)                      /* control */
+    sw s5, 628(sp)                      /* control */
+    sw s6, 632(sp)                      /* control */
+    sw s7, 636(sp)                      /* control */
+    sw s8, 640(sp)                      /* control */
+    sw s9, 644(sp)                      /* control */
+    sw s10, 648(sp)                     /* control */
+    sw s11, 652(sp)                     /* control */
+    sw ra, 656(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes256_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9927,75 +12282,71 @@ duo_aes256_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi a6, a1, 896                    /* control fixsliced.duo:126 */
-    sw a0, 220(sp)                      /* spill */
-    sw a1, 224(sp)                      /* spill */
-    addi t3, sp, 244                    /* control */
+    sw a0, 524(sp)                      /* spill */
+    sw a1, 528(sp)                      /* spill */
+    addi a6, zero, 2                    /* control */
+    addi t3, sp, 540                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.24                /* control */
+    jal t0, duo_enter.31                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a2, zero, 6                    /* control */
-    lw a6, 224(sp)                      /* spill */
-    addi t3, zero, 1                    /* control */
+    lw a2, 528(sp)                      /* spill */
+    addi a6, a2, 896                    /* control fixsliced.duo:165 */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_start.22                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 528(sp)                      /* spill */
+    addi a6, a2, 832                    /* control fixsliced.duo:121 */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_unmix.24                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 3                    /* control */
+    lw a6, 528(sp)                      /* spill */
 .Lduo_aes256_decrypt_shares_1:
-    slli t0, t3, 1                      /* control fixsliced.duo:128 */
-    addi t1, zero, 14                   /* control */
-    sub t0, t1, t0                      /* control */
-    addi t1, t0, 1                      /* control fixsliced.duo:129 */
-    andi t1, t1, 3                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi t2, a6, 832                    /* control */
-    sw a2, 228(sp)                      /* spill */
-    sw a6, 232(sp)                      /* spill */
-    sw t3, 236(sp)                      /* spill */
-    sw t0, 240(sp)                      /* spill */
-    mv t3, t1                           /* spill */
-    addi a2, sp, 244                    /* control */
-    mv a6, t2                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.20        /* control */
+    addi t3, a6, 576                    /* control fixsliced.duo:167 */
+    sw a2, 532(sp)                      /* spill */
+    sw a6, 536(sp)                      /* spill */
+    addi a2, sp, 540                    /* control */
+    mv a6, t3                           /* spill */
+    jal t0, duo_inverse_cycle.28        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 240(sp)                      /* spill */
-    lw a2, 232(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:130 */
-    addi a6, a2, 768                    /* control */
-    addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.21        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 236(sp)                      /* spill */
-    lw a2, 232(sp)                      /* spill */
-    lw a6, 228(sp)                      /* spill */
-    addi t3, s0, 1                      /* control fixsliced.duo:127 */
-    addi s0, a2, -128                   /* control */
-    addi a2, a6, -1                     /* control */
-    mv a6, s0                           /* spill */
+    lw a2, 536(sp)                      /* spill */
+    lw a6, 532(sp)                      /* spill */
+    addi a2, a2, -256                   /* control */
+    addi a6, a6, -1                     /* control */
+    mv t3, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t3                           /* spill */
     bnez a2, .Lduo_aes256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 224(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:132 */
-    addi t3, zero, 1                    /* control */
-    addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    addi a2, sp, 540                    /* control */
+    jal t0, duo_inverse_sub_bytes.23    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t3, 220(sp)                      /* spill */
-    addi a2, sp, 244                    /* control */
-    lw a6, 224(sp)                      /* spill */
-    jal t0, duo_finish.25               /* control */
+    lw t3, 524(sp)                      /* spill */
+    addi a2, sp, 540                    /* control */
+    lw a6, 528(sp)                      /* spill */
+    jal t0, duo_finish.32               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_aes.duo:78 */
+    lw ra, 4(sp)                        /* clear duo_aes.duo:117 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -10022,8 +12373,13 @@ duo_aes256_decrypt_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    addi t1, sp, 28                     /* control */
+    addi ra, zero, 12                   /* control */
 .Lduo_aes256_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -10037,35 +12393,32 @@ duo_aes256_decrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 368(sp)                      /* control */
-    lw s11, 364(sp)                     /* control */
-    lw s10, 360(sp)                     /* control */
-    lw s9, 356(sp)                      /* control */
-    lw s8, 352(sp)                      /* control */
-    lw s7, 348(sp)                      /* control */
-    lw s6, 344(sp)                      /* control */
-    lw s5, 340(sp)                      /* control */
-    lw s4, 336(sp)                      /* control */
-    lw s3, 332(sp)                      /* control */
-    lw s2, 328(sp)                      /* control */
-    lw s1, 324(sp)                      /* control */
-    lw s0, 320(sp)                      /* control */
-    addi sp, sp, 384                    /* control */
+    lw ra, 656(sp)                      /* control */
+    lw s11, 652(sp)                     /* control */
+    lw s10, 648(sp)                     /* control */
+    lw s9, 644(sp)                      /* control */
+    lw s8, 640(sp)                      /* control */
+    lw s7, 636(sp)                      /* control */
+    lw s6, 632(sp)                      /* control */
+    lw s5, 628(sp)                      /* control */
+    lw s4, 624(sp)                      /* control */
+    lw s3, 620(sp)                      /* control */
+    lw s2, 616(sp)                      /* control */
+    lw s1, 612(sp)                      /* control */
+    lw s0, 608(sp)                      /* control */
+    addi sp, sp, 672                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_decrypt_shares, . - duo_aes256_decrypt_shares
-    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words, answers 9bc46526513cdf16"
+    duo_record duo_aes256_decrypt_shares, "duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words, answers 9bc46526513cdf16"
 
     .section .rodata.duo_table.0, "a", %progbits
     .balign 4
@@ -10100,14 +12453,6 @@ duo_table.3:
     .word 0x00000000, 0xffff0000, 0xff00ff00, 0x00ffff00
     .size duo_table.3, . - duo_table.3
     duo_record duo_table.3, "table"
-
-    .section .rodata.duo_table.4, "a", %progbits
-    .balign 4
-    .type duo_table.4, %object
-duo_table.4:
-    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
-    .size duo_table.4, . - duo_table.4
-    duo_record duo_table.4, "table"
 
     .purgem duo_record
     .option pop

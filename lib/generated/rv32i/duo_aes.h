@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_1B509A8A03A00022_H
-#define DUO_GENERATED_1B509A8A03A00022_H
+#ifndef DUO_GENERATED_99363F676F10B3E5_H
+#define DUO_GENERATED_99363F676F10B3E5_H
 
 #include <stdint.h>
 
@@ -18,34 +18,34 @@
 extern "C" {
 #endif
 
-/* duo_aes_remask(independent inout keys: [[u32; 8]; 11]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11] under 4 masks, independent key: [u32; 4]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 893 modelled cycles, 80 stack bytes, 772 code bytes
- * interrupts wait for at most 702 modelled cycles
- * 815 instructions run: 440 memory, 176 logic, 104 clear, 95 control
- * result:  proved (for all inputs and masks, by BDDs)
- */
-void duo_aes_remask(uint32_t *keys, const uint32_t *random);
-#define DUO_AES_REMASK_RANDOM_WORDS 88
-#define DUO_AES_REMASK_KEYS_WORDS 176
-
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 11180 modelled cycles, 528 stack bytes, 4644 code bytes
- * interrupts wait for at most 898 modelled cycles
- * 10272 instructions run: 6774 logic, 1389 clear, 986 control, 594 memory, 529 spill
+ * 11371 modelled cycles, 944 stack bytes, 4624 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 10438 instructions run: 6774 logic, 1620 clear, 1042 control, 558 memory, 444 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 91
+#define DUO_AES128_EXPAND_RANDOM_WORDS 7
 #define DUO_AES128_EXPAND_KEYS_WORDS 176
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
-/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_remask(independent inout keys: [[u32; 8]; 11] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10071 modelled cycles, 368 stack bytes, 10248 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 9528 instructions run: 6644 logic, 1061 clear, 1060 spill, 520 memory, 243 control
+ * 563 modelled cycles, 96 stack bytes, 620 code bytes
+ * interrupts wait for at most 811 modelled cycles
+ * 502 instructions run: 280 memory, 92 logic, 61 control, 61 clear, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes128_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_REMASK_RANDOM_WORDS 4
+#define DUO_AES128_REMASK_KEYS_WORDS 176
+
+/* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 7318 modelled cycles, 656 stack bytes, 10544 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 6813 instructions run: 4398 logic, 842 clear, 695 spill, 576 memory, 302 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -54,11 +54,11 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES128_ENCRYPT_BATCH_KEYS_WORDS 176
 
-/* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10316 modelled cycles, 368 stack bytes, 10892 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 9762 instructions run: 6788 logic, 1106 spill, 1095 clear, 528 memory, 245 control
+ * 7501 modelled cycles, 656 stack bytes, 10980 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 6996 instructions run: 4534 logic, 856 clear, 720 spill, 584 memory, 302 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -66,11 +66,25 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_ENCRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
+/* duo_aes128_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 11] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12079 modelled cycles, 384 stack bytes, 9016 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 11566 instructions run: 8234 logic, 1238 spill, 1098 clear, 529 memory, 467 control
+ * 28182 modelled cycles, 672 stack bytes, 10848 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 26478 instructions run: 17976 logic, 2853 spill, 2379 clear, 2336 memory, 934 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES128_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES128_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES128_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES128_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES128_XOR_BATCH_KEYS_WORDS 176
+
+/* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8043 modelled cycles, 672 stack bytes, 12196 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 7535 instructions run: 5176 logic, 822 clear, 680 spill, 568 memory, 289 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -79,11 +93,11 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES128_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES128_DECRYPT_BATCH_KEYS_WORDS 176
 
-/* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
+/* duo_aes128_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 11] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12232 modelled cycles, 384 stack bytes, 9328 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 11715 instructions run: 8378 logic, 1252 spill, 1083 clear, 537 memory, 465 control
+ * 8266 modelled cycles, 672 stack bytes, 12728 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 7748 instructions run: 5328 logic, 836 clear, 719 spill, 576 memory, 289 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -91,23 +105,34 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13] under 4 masks, independent key: [u32; 6]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10847 modelled cycles, 608 stack bytes, 4676 code bytes
- * interrupts wait for at most 898 modelled cycles
- * 9922 instructions run: 6308 logic, 1396 clear, 965 control, 698 memory, 555 spill
+ * 11055 modelled cycles, 1024 stack bytes, 4664 code bytes
+ * interrupts wait for at most 884 modelled cycles
+ * 10114 instructions run: 6308 logic, 1674 clear, 1012 control, 654 memory, 466 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 107
+#define DUO_AES192_EXPAND_RANDOM_WORDS 7
 #define DUO_AES192_EXPAND_KEYS_WORDS 208
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
-/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_remask(independent inout keys: [[u32; 8]; 13] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12050 modelled cycles, 368 stack bytes, 10228 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 11419 instructions run: 8006 logic, 1277 spill, 1247 clear, 616 memory, 273 control
+ * 643 modelled cycles, 96 stack bytes, 620 code bytes
+ * interrupts wait for at most 939 modelled cycles
+ * 572 instructions run: 328 memory, 108 logic, 67 control, 61 clear, 8 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes192_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_REMASK_RANDOM_WORDS 4
+#define DUO_AES192_REMASK_KEYS_WORDS 208
+
+/* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8406 modelled cycles, 656 stack bytes, 10568 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 7837 instructions run: 5108 logic, 928 clear, 815 spill, 656 memory, 330 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -116,11 +141,11 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES192_ENCRYPT_BATCH_KEYS_WORDS 208
 
-/* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12212 modelled cycles, 368 stack bytes, 10564 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 11576 instructions run: 8134 logic, 1295 spill, 1250 clear, 624 memory, 273 control
+ * 8589 modelled cycles, 656 stack bytes, 11004 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 8020 instructions run: 5244 logic, 942 clear, 840 spill, 664 memory, 330 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -128,11 +153,25 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_ENCRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
+/* duo_aes192_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 13] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14404 modelled cycles, 384 stack bytes, 8840 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 13807 instructions run: 9894 logic, 1493 spill, 1248 clear, 627 memory, 545 control
+ * 32462 modelled cycles, 672 stack bytes, 10800 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 30502 instructions run: 20752 logic, 3333 spill, 2723 clear, 2656 memory, 1038 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes192_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES192_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES192_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES192_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES192_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES192_XOR_BATCH_KEYS_WORDS 208
+
+/* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9265 modelled cycles, 672 stack bytes, 12284 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 8699 instructions run: 6048 logic, 900 clear, 785 spill, 648 memory, 318 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -141,11 +180,11 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES192_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES192_DECRYPT_BATCH_KEYS_WORDS 208
 
-/* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
+/* duo_aes192_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 13] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14566 modelled cycles, 384 stack bytes, 9180 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 13962 instructions run: 10022 logic, 1505 spill, 1255 clear, 635 memory, 545 control
+ * 9496 modelled cycles, 672 stack bytes, 12824 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 8914 instructions run: 6200 logic, 914 clear, 826 spill, 656 memory, 318 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -153,23 +192,34 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15] under 4 masks, independent key: [u32; 8]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 15224 modelled cycles, 688 stack bytes, 4772 code bytes
- * interrupts wait for at most 896 modelled cycles
- * 14004 instructions run: 9360 logic, 1858 clear, 1314 control, 819 memory, 653 spill
+ * 15342 modelled cycles, 1104 stack bytes, 4740 code bytes
+ * interrupts wait for at most 882 modelled cycles
+ * 14149 instructions run: 9360 logic, 2107 clear, 1364 control, 767 memory, 551 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 123
+#define DUO_AES256_EXPAND_RANDOM_WORDS 7
 #define DUO_AES256_EXPAND_KEYS_WORDS 240
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
-/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_remask(independent inout keys: [[u32; 8]; 15] under 4 masks), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13920 modelled cycles, 368 stack bytes, 10248 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 13201 instructions run: 9304 logic, 1481 spill, 1400 clear, 712 memory, 304 control
+ * 818 modelled cycles, 128 stack bytes, 912 code bytes
+ * interrupts wait for at most 596 modelled cycles
+ * 720 instructions run: 376 memory, 124 logic, 106 clear, 90 control, 24 spill
+ * result:  proved (for all inputs and masks, by BDDs)
+ */
+void duo_aes256_remask(uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_REMASK_RANDOM_WORDS 4
+#define DUO_AES256_REMASK_KEYS_WORDS 240
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 9485 modelled cycles, 656 stack bytes, 10544 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 8851 instructions run: 5802 logic, 1014 clear, 938 spill, 736 memory, 361 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -178,11 +228,11 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_ENCRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES256_ENCRYPT_BATCH_KEYS_WORDS 240
 
-/* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_encrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14164 modelled cycles, 368 stack bytes, 10892 code bytes
- * interrupts wait for at most 964 modelled cycles
- * 13434 instructions run: 9448 logic, 1525 spill, 1435 clear, 720 memory, 306 control
+ * 9668 modelled cycles, 656 stack bytes, 10980 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 9034 instructions run: 5938 logic, 1028 clear, 963 spill, 744 memory, 361 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -190,11 +240,25 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES256_ENCRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES256_ENCRYPT_SHARES_KEYS_WORDS 240
 
-/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+/* duo_aes256_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [[u32; 8]; 15] under 4 masks), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16823 modelled cycles, 384 stack bytes, 9016 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 16136 instructions run: 11586 logic, 1748 spill, 1446 clear, 725 memory, 631 control
+ * 36850 modelled cycles, 672 stack bytes, 10848 code bytes
+ * interrupts wait for at most 948 modelled cycles
+ * 34630 instructions run: 23592 logic, 3825 spill, 3067 clear, 2976 memory, 1170 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_aes256_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_AES256_XOR_BATCH_RANDOM_WORDS 32
+#define DUO_AES256_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_AES256_XOR_BATCH_INPUT_WORDS 32
+#define DUO_AES256_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_AES256_XOR_BATCH_KEYS_WORDS 240
+
+/* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 10477 modelled cycles, 672 stack bytes, 12196 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 9830 instructions run: 6872 logic, 982 clear, 905 spill, 728 memory, 343 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -203,11 +267,11 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 #define DUO_AES256_DECRYPT_BATCH_INPUT_WORDS 8
 #define DUO_AES256_DECRYPT_BATCH_KEYS_WORDS 240
 
-/* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
+/* duo_aes256_decrypt_shares(independent inout blocks: [u32; 8], independent keys: [[u32; 8]; 15] under 4 masks), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16974 modelled cycles, 384 stack bytes, 9328 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 16283 instructions run: 11730 logic, 1758 spill, 1433 clear, 733 memory, 629 control
+ * 10706 modelled cycles, 672 stack bytes, 12728 code bytes
+ * interrupts wait for at most 964 modelled cycles
+ * 10049 instructions run: 7024 logic, 996 clear, 950 spill, 736 memory, 343 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -208,398 +208,223 @@ duo_chacha20_remask:
 
     .section .text.duo_chacha20_block, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_transpose.1, %function
-duo_transpose.1:
-    lw t1, 0(a2)                        /* memory sliced.duo:14 */
-    lw a0, 8(a2)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 12(a2)                       /* memory */
-    lw a7, 16(a2)                       /* memory */
-    lw t4, 24(a2)                       /* memory */
-    lw t5, 20(a2)                       /* memory */
-    srli t2, t1, 1
-    lw a1, 28(a2)                       /* memory */
+    .type duo_called_step.1, %function
+duo_called_step.1:
+    lw t1, 4(a2)                        /* memory sliced.duo:13 */
+    lw s1, 0(a6)                        /* memory */
+    lw a0, 8(a6)                        /* memory */
+    lw a3, 4(a6)                        /* memory */
+    lw a4, 12(a6)                       /* memory */
+    lw a7, 16(a6)                       /* memory */
+    lw s2, 24(a6)                       /* memory */
+    or s5, zero, zero                   /* clear */
+    lw s5, 0(t3)                        /* memory */
+    lw s6, 8(t3)                        /* memory */
+    lw s9, 4(t3)                        /* memory */
+    lw s10, 12(t3)                      /* memory */
+    lw t4, 16(t3)                       /* memory */
+    lw t5, 24(t3)                       /* memory */
+    xor t2, s1, s5
+    xor a0, a0, s6
+    xor a1, a3, s9
+    xor a5, a4, s10
+    xor a7, a7, t4
+    xor s2, s2, t5
+    xor a4, t1, a1
+    xor a4, t2, a4
+    and s3, s9, s1
+    or s11, a3, s9
+    xor s3, s11, s3
     or zero, zero, zero                 /* clear */
-    xor t2, a0, t2
-    lui a6, 0x55555                     /* control */
-    addi a6, a6, 1365                   /* control */
-    and t2, t2, a6
-    slli a5, t2, 1
-    xor t1, t1, a5
-    xor a0, a0, t2
-    srli t2, a7, 1
-    srli a5, a3, 1
-    xor a5, a4, a5
-    and a5, a5, a6
-    slli t6, a5, 1
-    xor a3, a3, t6
-    xor a4, a4, a5
-    xor t2, t4, t2
-    and t2, t2, a6
-    slli a5, t2, 1
-    xor a7, a7, a5
-    xor t4, t4, t2
-    srli t2, t1, 2
-    srli a5, t5, 1
-    xor t6, a1, a5
-    and t6, t6, a6
-    slli a5, t6, 1
-    xor t5, t5, a5
-    xor a5, a1, t6
-    xor t2, a7, t2
-    lui a6, 0x33333                     /* control */
-    addi a6, a6, 819                    /* control */
-    and a1, t2, a6
-    slli t2, a1, 2
-    xor t1, t1, t2
-    xor t2, a7, a1
-    srli a1, a0, 2
-    srli a7, a3, 2
-    xor t6, t5, a7
-    and t6, t6, a6
-    slli a7, t6, 2
-    xor a3, a3, a7
-    xor a7, t5, t6
-    xor a1, t4, a1
-    and a1, a1, a6
-    slli t5, a1, 2
-    xor a0, a0, t5
-    xor a1, t4, a1
-    sw t1, 0(a2)                        /* memory */
-    srli t4, a4, 2
-    xor t1, a5, t4
-    and t1, t1, a6
-    slli t4, t1, 2
-    xor a4, a4, t4
-    xor t4, a5, t1
-    sw a0, 8(a2)                        /* memory */
-    sw a3, 4(a2)                        /* memory */
-    sw a4, 12(a2)                       /* memory */
-    sw t2, 16(a2)                       /* memory */
-    sw t4, 28(a2)                       /* memory */
-    sw a7, 20(a2)                       /* memory */
-    sw a1, 24(a2)                       /* memory */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_transpose.1, . - duo_transpose.1
-    duo_record duo_transpose.1, "routine"
-
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 3
-    .balign 4
-    .type duo_step.2, %function
-duo_step.2:
-    lw t1, 0(a2)                        /* memory sliced.duo:8 */
-    lw s1, 8(a2)                        /* memory */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 12(a2)                       /* memory */
-    lw a4, 16(a2)                       /* memory */
-    lw a7, 24(a2)                       /* memory */
-    lw s2, 20(a2)                       /* memory */
-    lw s5, 28(a2)                       /* memory */
-    lw s6, 0(a6)                        /* memory */
-    lw s9, 8(a6)                        /* memory */
-    lw s10, 4(a6)                       /* memory */
-    lw t4, 12(a6)                       /* memory */
-    lw t5, 16(a6)                       /* memory */
-    lw t2, 24(a6)                       /* memory */
-    lw a1, 20(a6)                       /* memory */
-    xor a5, s6, t1
-    lw s3, 28(a6)                       /* memory */
-    xor s7, a0, s10
-    or s11, a0, s10
-    and t6, s10, t1
-    xor t6, s11, t6
-    xor s1, s9, s1
-    and s11, s6, a0
-    xor a0, a0, s11
-    xor s11, s1, t4
-    and t1, t1, s6
-    xor t1, t1, a0
-    and a0, a3, s9
-    xor t1, t6, t1
-    xor s6, t4, t1
-    or s9, s11, s9
-    xor t1, s9, a0
-    xor s6, s6, s10
-    and t6, a3, s6
-    not s10, s6
-    and s9, s11, s10
-    and s10, s7, s11
-    or a0, a3, s7
-    xor a0, a0, s10
-    xor a4, t5, a4
-    xor t6, s9, t6
-    xor s9, a4, a1
-    xor t1, t1, t6
-    xor s10, t1, a1
-    and t1, a5, s11
-    xor s10, t4, s10
-    xor s1, s1, s6
-    and t4, s2, t5
-    and s6, a3, a5
-    xor s6, s6, a3
-    or t5, t5, s9
-    xor t1, t1, s6
-    xor t4, t5, t4
-    xor a0, a0, t1
-    and t1, s2, s10
-    not s6, s10
-    and s6, s6, s9
-    xor t1, t1, s6
-    xor s6, t2, a7
-    xor a7, t1, t4
-    xor t1, s6, s3
-    xor a4, s10, a4
-    xor t4, s3, a7
-    and a7, s7, s9
-    or s11, s2, s7
-    xor s10, s11, a7
-    xor a7, a1, t4
-    and a1, a0, s2
-    xor a1, s2, a1
-    and s11, s5, t2
-    and s9, s9, a0
-    xor s9, s9, a1
-    or t2, t2, t1
-    xor s9, s10, s9
-    and a1, s5, a7
-    not s10, a7
-    or t4, s5, s7
-    and t5, s7, t1
-    and t6, t1, s10
-    and s10, s9, t1
-    slli t1, s3, 4
-    xor s3, t4, t5
-    xor t6, a1, t6
-    or zero, zero, zero                 /* clear */
-    and a1, s9, s5
-    xor t4, s5, a1
-    or a1, zero, zero                   /* clear */
-    xor a1, t4, s10
-    xor t2, s11, t2
-    or t4, zero, zero                   /* clear */
-    xor t4, s6, a7
-    xor a1, a1, s3
-    and a7, t1, a1
-    xor s3, t6, t2
-    xor a7, s3, a7
-    and s6, s7, t1
-    xor a7, s6, a7
-    slli s3, s3, 4
-    and t6, s3, a1
-    xor t2, t6, a7
-    and t5, s3, s7
-    xor s3, t5, t2
-    slli t2, s3, 4
-    and s3, a1, t2
-    xor s6, s3, a7
-    or s3, zero, zero                   /* clear */
-    and s3, t2, s7
-    xor t2, s3, s6
-    slli s6, t2, 4
-    and t2, a1, s6
-    xor s3, t2, a7
-    or zero, zero, zero                 /* clear */
-    and s6, s6, s7
-    xor t2, s6, s3
-    or zero, zero, zero                 /* clear */
-    slli s3, t2, 4
-    and t2, a1, s3
-    xor s6, t2, a7
-    and s3, s3, s7
-    xor s3, s3, s6
-    slli s6, s3, 4
-    and s3, s7, s6
-    or t2, zero, zero                   /* clear */
-    and t2, a1, s6
-    xor t2, t2, a7
-    xor t2, t2, s3
-    slli t2, t2, 4
-    or zero, zero, zero                 /* clear */
-    and a1, t2, a1
-    xor a7, a1, a7
-    and t2, t2, s7
-    xor t2, t2, a7
-    slli t2, t2, 4
-    xor s6, t2, a5
-    and a7, t2, a5
-    lw a1, 0(t3)                        /* memory sliced.duo:10 */
-    not s10, t1                         /* sliced.duo:8 */
-    lw s3, 8(t3)                        /* memory sliced.duo:10 */
-    lw s11, 4(t3)                       /* memory */
-    lw t5, 12(t3)                       /* memory */
-    xor t1, s7, t1                      /* sliced.duo:8 */
-    sw a3, 12(a2)                       /* memory sliced.duo:9 */
-    or a5, a5, s10                      /* sliced.duo:8 */
-    xor a5, a7, a5
-    xor a7, a5, s1
-    lw a5, 16(t3)                       /* memory sliced.duo:10 */
-    and s1, s7, t2                      /* sliced.duo:8 */
-    sw s2, 20(a2)                       /* memory sliced.duo:9 */
-    or s7, s10, s7                      /* sliced.duo:8 */
-    lw t6, 24(t3)                       /* memory sliced.duo:10 */
-    xor s1, s7, s1                      /* sliced.duo:8 */
-    xor a7, s1, a7
-    sw s6, 0(a2)                        /* memory sliced.duo:9 */
-    xor a1, a1, s6                      /* sliced.duo:10 */
-    lw s7, 20(t3)                       /* memory */
-    xor a3, t5, a3
-    and t5, t2, a0                      /* sliced.duo:8 */
-    lw s6, 28(t3)                       /* memory sliced.duo:10 */
-    or a0, s10, a0                      /* sliced.duo:8 */
-    xor a0, a0, t5
-    xor a4, a0, a4
-    xor a0, a4, s1
-    and t2, t2, s9
-    or a4, s9, s10
-    xor s9, t2, a4
-    xor s9, t4, s9
+    and s11, a5, s6
+    and s7, s5, a3
+    xor s7, s7, a3
+    or s6, s6, a0
+    and s1, s5, s1
+    xor s5, s7, s1
+    xor s1, s6, s11
+    xor a3, s5, s3
+    xor s3, s10, s9
+    xor s5, a3, s3
+    and s7, a5, s5
+    not s5, s5
+    xor s6, s9, a5
+    and s5, a0, s5
+    xor s9, s5, s7
+    xor a3, a0, a3
+    and t6, a0, t1
+    and s5, a1, t4
     xor s1, s1, s9
-    sw zero, 8(a2)                      /* clear sliced.duo:9 */
-    sw a7, 8(a2)                        /* memory */
-    sw t1, 4(a2)                        /* memory */
-    xor s9, s11, t1                     /* sliced.duo:10 */
-    xor a7, a7, s3
-    xor t1, a0, a5
-    xor t2, t6, s1
-    xor a4, s7, s2
-    sw zero, 24(a2)                     /* clear sliced.duo:9 */
+    xor s9, s1, s3
+    or s11, t1, a5
+    xor t6, t6, s11
+    or s7, t4, a7
+    and t4, a4, a5
+    xor t4, a5, t4
+    xor s7, s5, s7
+    and s5, a0, a4
+    xor t4, s5, t4
+    and s5, a1, s9
+    xor a0, t4, t6
+    not t4, s9
+    and t4, a7, t4
+    xor s5, t4, s5
+    xor s1, a7, s1
+    and s9, a7, t1
+    and t4, a5, t5
+    xor s5, s7, s5
+    xor s7, s5, s3
+    xor t6, s10, a1
+    or s3, t1, a1
+    or t5, t5, s2
+    xor s3, s3, s9
+    xor s9, t4, t5
+    and t4, a0, a1
+    xor t5, t4, a1
+    and t4, a5, s7
+    and a7, a7, a0
+    xor t5, a7, t5
+    not s7, s7
+    xor t5, s3, t5
+    and s3, s2, s7
+    xor a7, s3, t4
+    xor t4, s2, s5
+    and s5, s2, t1
+    xor s5, s5, s11
+    slli s7, s10, 4
+    and s10, t5, a5
+    xor s10, s10, a5
+    or zero, zero, zero                 /* clear */
+    and s2, s2, t5
+    xor s10, s2, s10
+    or zero, zero, zero                 /* clear */
+    xor s5, s10, s5
+    and a5, s7, s5
+    xor a7, s9, a7
+    and s9, s7, t1
+    xor a5, a5, a7
+    xor s9, a5, s9
+    slli a5, a7, 4
+    or zero, zero, zero                 /* clear */
+    and a7, s5, a5
+    xor a7, a7, s9
+    and a5, a5, t1
+    or zero, zero, zero                 /* clear */
+    xor a7, a5, a7
+    slli a7, a7, 4
+    and s10, a7, s5
+    xor a5, s10, s9
+    and s11, a7, t1
+    or zero, zero, zero                 /* clear */
+    xor a7, s11, a5
+    slli a7, a7, 4
+    and a5, s5, a7
+    xor s2, s7, a1
+    and a1, t1, a7
+    xor a5, s9, a5
+    xor a7, a1, a5
+    slli a7, a7, 4
+    and a5, a7, s5
+    xor a1, t6, s2
+    and a7, a7, t1
+    or zero, zero, zero                 /* clear */
+    xor a5, s9, a5
+    xor a7, a7, a5
+    slli a7, a7, 4
+    and a5, a7, s5
+    or zero, zero, zero                 /* clear */
+    xor s2, a5, s9
+    and a7, a7, t1
+    xor a7, a7, s2
+    slli a7, a7, 4
+    and s5, a7, s5
+    or zero, zero, zero                 /* clear */
+    xor s9, s9, s5
+    and a7, t1, a7
+    xor a7, a7, s9
+    slli s9, a7, 4
+    xor a7, t2, s9
+    lw t2, 8(a2)                        /* memory sliced.duo:15 */
+    lw s2, 0(a2)                        /* memory */
+    lw a5, 12(a2)                       /* memory */
+    lw s3, 16(a2)                       /* memory */
+    xor s5, a7, a1                      /* sliced.duo:13 */
+    lw s10, 24(a2)                      /* memory sliced.duo:15 */
+    not a7, s7                          /* sliced.duo:13 */
+    or s7, a4, a7
+    sw s5, 0(a6)                        /* memory sliced.duo:14 */
+    and a1, a4, s9                      /* sliced.duo:13 */
+    xor a1, s7, a1
+    xor a3, a3, a1
+    xor a1, s2, s5                      /* sliced.duo:15 */
+    or s11, a7, t1                      /* sliced.duo:13 */
+    and s5, t1, s9
+    xor s5, s11, s5
+    xor a3, a3, s5
+    xor a4, a3, t2                      /* sliced.duo:15 */
+    and t2, a0, s9                      /* sliced.duo:13 */
+    or a0, a7, a0
+    sw a3, 8(a6)                        /* memory sliced.duo:14 */
+    xor a3, a0, t2                      /* sliced.duo:13 */
+    xor s1, a3, s1
+    xor a3, s1, s5
+    and s9, s9, t5
+    or a7, t5, a7
+    xor a7, s9, a7
+    xor s1, t4, a7
+    sw t6, 4(a6)                        /* memory sliced.duo:14 */
+    xor s1, s1, s5                      /* sliced.duo:13 */
+    xor s5, t1, t6                      /* sliced.duo:15 */
+    xor s9, a5, s6
+    sw s6, 12(a6)                       /* memory sliced.duo:14 */
+    xor t4, s3, a3                      /* sliced.duo:15 */
+    sw a3, 16(a6)                       /* memory sliced.duo:14 */
+    xor a7, s1, s10                     /* sliced.duo:15 */
+    sw s1, 24(a6)                       /* memory sliced.duo:14 */
+    addi a6, zero, 32                   /* control sliced.duo:15 */
+    sub t3, a6, s0                      /* control */
+    srl s1, a1, s0
+    sll t1, a1, t3
+    or a3, s1, t1
+    sub t3, a6, s0                      /* control */
+    srl t2, s5, s0
+    sll s1, s5, t3
+    or s5, t2, s1
+    sub t3, a6, s0                      /* control */
+    srl t1, a4, s0
+    sll s1, a4, t3
+    or t1, t1, s1
+    sub t3, a6, s0                      /* control */
+    srl a0, t4, s0
+    srl t2, s9, s0
+    sll a1, s9, t3
+    or s9, a1, t2
+    sub t3, a6, s0                      /* control */
+    sll t4, t4, t3
+    or t4, a0, t4
+    sub a6, a6, s0                      /* control */
+    srl s1, a7, s0
+    sll t2, a7, a6
+    or s1, s1, t2
+    sw a3, 0(a2)                        /* memory */
+    sw t1, 8(a2)                        /* memory */
+    sw s5, 4(a2)                        /* memory */
+    sw s9, 12(a2)                       /* memory */
+    sw t4, 16(a2)                       /* memory */
     sw s1, 24(a2)                       /* memory */
-    xor s1, s5, s6                      /* sliced.duo:10 */
-    sw zero, 16(a2)                     /* clear sliced.duo:9 */
-    sw a0, 16(a2)                       /* memory */
-    sw s5, 28(a2)                       /* memory */
-    addi a2, zero, 32                   /* control sliced.duo:10 */
-    sub a6, a2, s0                      /* control */
-    srl s5, a1, s0
-    sll a0, a1, a6
-    or s5, s5, a0
-    sub a6, a2, s0                      /* control */
-    srl a0, s9, s0
-    sll s9, s9, a6
-    sub a6, a2, s0                      /* control */
-    or s9, a0, s9
-    srl a0, a7, s0
-    sll a7, a7, a6
-    or a7, a0, a7
-    sub a6, a2, s0                      /* control */
-    srl t4, a3, s0
-    sll a0, a3, a6
-    or a3, t4, a0
-    sub a6, a2, s0                      /* control */
-    srl t4, t1, s0
-    sll a0, t1, a6
-    or t1, t4, a0
-    sub a6, a2, s0                      /* control */
-    srl a1, a4, s0
-    sll t4, a4, a6
-    or a1, a1, t4
-    sub a6, a2, s0                      /* control */
-    srl a0, t2, s0
-    sll t4, t2, a6
-    or t2, a0, t4
-    sub a2, a2, s0                      /* control */
-    srl t4, s1, s0
-    sll a0, s1, a2
-    or s1, t4, a0
-    sw s5, 0(t3)                        /* memory */
-    sw a7, 8(t3)                        /* memory */
-    sw s9, 4(t3)                        /* memory */
-    sw a3, 12(t3)                       /* memory */
-    sw t1, 16(t3)                       /* memory */
-    sw t2, 24(t3)                       /* memory */
-    sw a1, 20(t3)                       /* memory */
-    sw s1, 28(t3)                       /* memory */
+    sw s5, 20(a2)                       /* memory */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_step.2, . - duo_step.2
-    duo_record duo_step.2, "routine"
+    .size duo_called_step.1, . - duo_called_step.1
+    duo_record duo_called_step.1, "routine"
 
-    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
-    .balign 4
-    .type duo_mix.3, %function
-duo_mix.3:
-    addi a6, a2, 32                     /* control sliced.duo:19 */
-    addi t3, a2, 96                     /* control */
-    sw t0, 8(sp)                        /* spill */
-    sw a2, 12(sp)                       /* spill */
-    addi s0, zero, 16                   /* control */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 12(sp)                       /* spill */
-    addi s0, a2, 64                     /* control sliced.duo:20 */
-    addi a6, a2, 96                     /* control */
-    addi t3, a2, 32                     /* control */
-    mv a2, s0                           /* spill */
-    addi s0, zero, 20                   /* control */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw a2, 12(sp)                       /* spill */
-    addi a6, a2, 32                     /* control sliced.duo:21 */
-    addi t3, a2, 96                     /* control */
-    addi s0, zero, 24                   /* control */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 12(sp)                       /* spill */
-    addi s0, a2, 64                     /* control sliced.duo:22 */
-    addi a6, a2, 96                     /* control */
-    addi t3, a2, 32                     /* control */
-    mv a2, s0                           /* spill */
-    addi s0, zero, 24                   /* control */
-    jal t0, duo_step.2                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 8(sp)                        /* spill */
-    jr s0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_mix.3, . - duo_mix.3
-    duo_record duo_mix.3, "routine"
-
-/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words
+/* duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29744 modelled cycles, 352 stack bytes, 5416 code bytes
- * interrupts wait for at most 979 modelled cycles
- * 27801 instructions run: 18472 logic, 4652 memory, 2755 clear, 1668 control, 254 spill
+ * 23621 modelled cycles, 528 stack bytes, 7196 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 23079 instructions run: 16802 logic, 2360 memory, 2304 clear, 878 control, 735 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_block, "ax", %progbits
@@ -607,22 +432,24 @@ duo_mix.3:
     .globl duo_chacha20_block
     .type duo_chacha20_block, %function
 duo_chacha20_block:
-    addi sp, sp, -352                   /* control duo_chacha20.duo:13 */
-    sw s0, 288(sp)                      /* control */
-    sw s1, 292(sp)                      /* control */
-    sw s2, 296(sp)                      /* control */
-    sw s3, 300(sp)                      /* control */
-    sw s4, 304(sp)                      /* control */
-    sw s5, 308(sp)                      /* control */
-    sw s6, 312(sp)                      /* control */
-    sw s7, 316(sp)                      /* control */
-    sw s8, 320(sp)                      /* control */
-    sw s9, 324(sp)                      /* control */
-    sw s10, 328(sp)                     /* control */
-    sw s11, 332(sp)                     /* control */
-    sw ra, 336(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 6                    /* control */
+    addi sp, sp, -528                   /* control duo_chacha20.duo:13 */
+    sw s0, 464(sp)                      /* control */
+    sw s1, 468(sp)                      /* control */
+    sw s2, 472(sp)                      /* control */
+    sw s3, 476(sp)                      /* control */
+    sw s4, 480(sp)                      /* control */
+    sw s5, 484(sp)                      /* control */
+    sw s6, 488(sp)                      /* control */
+    sw s7, 492(sp)                      /* control */
+    sw s8, 496(sp)                      /* control */
+    sw s9, 500(sp)                      /* control */
+    sw s10, 504(sp)                     /* control */
+    sw s11, 508(sp)                     /* control */
+    sw ra, 512(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_chacha20_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -636,7 +463,9 @@ duo_chacha20_block:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_block_enter /* control */
     nop                                 /* clear */
@@ -668,786 +497,1324 @@ duo_chacha20_block:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a3)                        /* memory sliced.duo:36 */
+    lw t0, 0(a3)                        /* memory sliced.duo:44 */
     lw t1, 4(a3)                        /* memory */
     lw t2, 8(a3)                        /* memory */
     lw a4, 12(a3)                       /* memory */
-    lui a6, 0x61708                     /* control */
-    addi a6, a6, -1947                  /* control */
-    xor a5, t0, a6
-    lui a6, 0x33206                     /* control */
-    addi a6, a6, 1134                   /* control */
-    xor a7, t1, a6
-    lui a6, 0x79623                     /* control */
-    addi a6, a6, -718                   /* control */
-    xor t4, t2, a6
-    lui a6, 0x6b206                     /* control */
-    addi a6, a6, 1396                   /* control */
-    xor t5, a4, a6
-    sw a5, 32(sp)                       /* memory */
-    sw t0, 36(sp)                       /* memory */
-    sw a7, 40(sp)                       /* memory */
-    sw t1, 44(sp)                       /* memory */
-    lw t0, 0(a1)                        /* memory sliced.duo:37 */
-    lw t1, 8(a1)                        /* memory */
-    lw a5, 4(a1)                        /* memory */
-    lw a7, 12(a1)                       /* memory */
-    lw t6, 16(a1)                       /* memory */
-    lw s1, 24(a1)                       /* memory */
-    lw s2, 20(a1)                       /* memory */
-    lw s3, 28(a1)                       /* memory */
-    sw t4, 48(sp)                       /* memory sliced.duo:36 */
+    lw a5, 16(a3)                       /* memory */
+    lw a7, 20(a3)                       /* memory */
+    lw t4, 24(a3)                       /* memory */
+    lw t5, 28(a3)                       /* memory */
+    lw t6, 32(a3)                       /* memory */
+    lw s1, 36(a3)                       /* memory */
+    sw t0, 384(sp)                      /* memory */
+    sw t1, 392(sp)                      /* memory */
+    sw t2, 400(sp)                      /* memory */
+    sw a4, 408(sp)                      /* memory */
+    sw a5, 416(sp)                      /* memory */
+    sw a7, 424(sp)                      /* memory */
+    lw t0, 40(a3)                       /* memory sliced.duo:45 */
+    lw t1, 44(a3)                       /* memory */
+    sw t4, 432(sp)                      /* memory sliced.duo:44 */
+    sw t5, 440(sp)                      /* memory */
+    sw t6, 448(sp)                      /* memory */
+    sw s1, 456(sp)                      /* memory */
+    sw t0, 44(sp)                       /* memory sliced.duo:45 */
+    sw t1, 48(sp)                       /* memory */
+    lui t2, 0x6f102                     /* control */
+    addi t2, t2, -831                   /* control */
+    xor t2, t0, t2
     sw t2, 52(sp)                       /* memory */
-    sw t5, 56(sp)                       /* memory */
-    sw a4, 60(sp)                       /* memory */
-    or zero, zero, zero                 /* clear sliced.duo:37 */
+    lui t2, 0xfaf4f                     /* control */
+    addi t2, t2, 246                    /* control */
+    xor t2, t1, t2
+    sw t2, 56(sp)                       /* memory */
+    lui t2, 0xd050c                     /* control */
+    addi t2, t2, -325                   /* control */
+    xor t0, t0, t2
+    sw t0, 60(sp)                       /* memory */
+    lui t0, 0xc000                      /* control */
+    addi t0, t0, 1282                   /* control */
+    xor t0, t1, t0
     sw t0, 64(sp)                       /* memory */
-    sw t1, 72(sp)                       /* memory */
-    sw a5, 68(sp)                       /* memory */
-    sw a7, 76(sp)                       /* memory */
-    lw t0, 32(a1)                       /* memory sliced.duo:38 */
-    lw t1, 40(a1)                       /* memory */
-    lw t2, 36(a1)                       /* memory */
-    lw a4, 44(a1)                       /* memory */
-    lw a5, 48(a1)                       /* memory */
-    lw a7, 56(a1)                       /* memory */
-    lw t4, 52(a1)                       /* memory */
-    lw t5, 60(a1)                       /* memory */
-    sw t6, 80(sp)                       /* memory sliced.duo:37 */
-    sw s1, 88(sp)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    sw s2, 84(sp)                       /* memory */
-    sw s3, 92(sp)                       /* memory */
-    sw t0, 96(sp)                       /* memory sliced.duo:38 */
-    or zero, zero, zero                 /* clear */
-    sw t1, 104(sp)                      /* memory */
+    lw t0, 52(sp)                       /* spill */
+    lw t1, 44(sp)                       /* spill */
+    lw t2, 56(sp)                       /* spill */
+    lw s1, 48(sp)                       /* spill */
+    lw a4, 60(sp)                       /* spill */
+    lw a5, 64(sp)                       /* spill */
+    sw t0, 92(sp)                       /* memory sliced.duo:46 */
+    sw t1, 96(sp)                       /* memory */
     sw t2, 100(sp)                      /* memory */
-    or zero, zero, zero                 /* clear */
+    sw s1, 104(sp)                      /* memory */
     sw a4, 108(sp)                      /* memory */
-    lw t0, 0(a2)                        /* memory sliced.duo:39 */
-    lw t1, 16(a3)                       /* memory */
-    sw a5, 112(sp)                      /* memory sliced.duo:38 */
-    lw t2, 4(a2)                        /* memory sliced.duo:39 */
-    lw s1, 20(a3)                       /* memory */
-    lw a1, 8(a2)                        /* memory */
-    lw a4, 24(a3)                       /* memory */
-    sw a7, 120(sp)                      /* memory sliced.duo:38 */
-    sw t4, 116(sp)                      /* memory */
-    lw a5, 12(a2)                       /* memory sliced.duo:39 */
-    lw a7, 28(a3)                       /* memory */
-    sw t5, 124(sp)                      /* memory sliced.duo:38 */
-    xor t0, t0, t1                      /* sliced.duo:39 */
-    xor t2, t2, s1
-    xor a1, a1, a4
-    xor a5, a5, a7
-    sw t0, 128(sp)                      /* memory */
-    sw t1, 132(sp)                      /* memory */
-    sw t2, 136(sp)                      /* memory */
-    sw s1, 140(sp)                      /* memory */
-    sw a1, 144(sp)                      /* memory */
-    sw a4, 148(sp)                      /* memory */
-    sw a5, 152(sp)                      /* memory */
-    sw a7, 156(sp)                      /* memory */
-    addi a2, a3, 32                     /* control */
-    sw a0, 16(sp)                       /* spill */
-    addi a6, zero, 4                    /* control */
-    addi t0, sp, 32                     /* control */
+    sw a5, 116(sp)                      /* memory */
+    addi t0, zero, 2                    /* control */
+    lw t1, 44(sp)                       /* spill */
+    lw t2, 48(sp)                       /* spill */
+    lui s1, 0x55555                     /* control */
+    addi s1, s1, 1365                   /* control */
+    lui a4, 0x33333                     /* control */
+    addi a4, a4, 819                    /* control */
+    addi a5, sp, 92                     /* control */
 .Lduo_chacha20_block_1:
-    sw a6, 20(sp)                       /* spill */
-    sw a2, 24(sp)                       /* spill */
-    sw t0, 28(sp)                       /* spill */
-    mv a2, t0                           /* spill */
+    lw a7, 0(a1)                        /* memory sliced.duo:47 */
+    lw t4, 8(a1)                        /* memory */
+    lw t5, 4(a1)                        /* memory */
+    lw t6, 12(a1)                       /* memory */
+    srli s2, a7, 1
+    xor s2, t4, s2
+    and s2, s2, s1
+    slli s3, s2, 1
+    xor a7, a7, s3
+    xor s2, t4, s2
+    lw s3, 16(a1)                       /* memory */
+    srli t4, t5, 1
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 28(sp)                       /* spill */
-    lw a6, 24(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory sliced.duo:42 */
-    lw t1, 8(a2)                        /* memory */
-    lw t2, 4(a2)                        /* memory */
-    lw s1, 0(a6)                        /* memory */
-    or a0, zero, zero                   /* clear */
-    lw a0, 12(a2)                       /* memory */
-    lw a1, 4(a6)                        /* memory */
-    lw a3, 16(a2)                       /* memory */
+    xor t4, t6, t4
+    lw s5, 24(a1)                       /* memory */
+    lw s6, 20(a1)                       /* memory */
+    lw s7, 28(a1)                       /* memory */
+    and t4, t4, s1
+    slli s9, t4, 1
+    xor s9, t5, s9
+    xor t4, t6, t4
+    srli t5, s3, 1
+    xor t5, s5, t5
+    and t5, t5, s1
+    slli t6, t5, 1
+    xor s3, s3, t6
+    xor s5, s5, t5
+    srli t5, a7, 2
+    srli t6, s6, 1
+    xor t6, s7, t6
+    and t6, t6, s1
+    slli s10, t6, 1
+    xor s6, s6, s10
+    xor s7, s7, t6
+    xor s10, s3, t5
+    and s10, s10, a4
+    slli t5, s10, 2
+    xor a7, a7, t5
+    xor s3, s3, s10
+    srli s10, s2, 2
+    srli t5, s9, 2
+    xor t5, s6, t5
+    and t5, t5, a4
+    slli t6, t5, 2
+    xor s9, s9, t6
+    xor s6, s6, t5
     or zero, zero, zero                 /* clear */
-    lw a4, 8(a6)                        /* memory */
+    xor s10, s5, s10
+    and s10, s10, a4
+    slli t5, s10, 2
+    xor s2, s2, t5
+    xor s5, s5, s10
+    xor s9, t1, s9
+    srli s10, t4, 2
+    xor s10, s7, s10
+    and s10, s10, a4
+    slli t6, s10, 2
+    xor t4, t4, t6
     or zero, zero, zero                 /* clear */
-    lw a5, 20(a2)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, s1
-    lw a7, 24(a2)                       /* memory */
-    xor t2, t2, s1
-    lw s1, 12(a6)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    lw s2, 28(a2)                       /* memory */
-    xor t1, t1, a1
-    xor a3, a3, a4
-    xor a0, a0, a1
-    xor a1, a5, a4
-    xor a4, a7, s1
-    sw t0, 128(a2)                      /* memory */
-    xor t0, s2, s1
-    sw t1, 136(a2)                      /* memory */
-    sw t2, 132(a2)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    sw a0, 140(a2)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    sw a3, 144(a2)                      /* memory */
-    lw t3, 20(sp)                       /* spill */
-    sw a4, 152(a2)                      /* memory */
-    sw a1, 148(a2)                      /* memory */
-    sw t0, 156(a2)                      /* memory */
-    addi t0, a2, 32                     /* control sliced.duo:40 */
-    addi a2, a6, 16                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a6, t3, -1                     /* control */
-    or zero, zero, zero                 /* clear */
-    bnez a6, .Lduo_chacha20_block_1     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 10                   /* control */
-.Lduo_chacha20_block_2:
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    sw a2, 20(sp)                       /* spill */
-    addi a2, sp, 160                    /* control */
-    jal t0, duo_mix.3                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 200(sp)                      /* memory sliced.duo:28 */
-    lw t1, 208(sp)                      /* memory */
-    lw s1, 204(sp)                      /* memory */
-    lw a0, 212(sp)                      /* memory */
-    lw a3, 192(sp)                      /* memory */
-    lw a4, 216(sp)                      /* memory */
-    lw a7, 196(sp)                      /* memory */
-    lw s2, 220(sp)                      /* memory */
-    srli s5, a3, 4
-    slli s6, a3, 28
-    or a3, s6, s5
-    lui s0, 0x11111                     /* control */
-    srli s6, a7, 4
-    slli s5, a7, 28
-    or s5, s6, s5
-    addi s0, s0, 273                    /* control */
-    and s6, s0, t0
-    xor t0, s6, t0
-    srli a7, s6, 28
-    slli s6, s6, 4
-    or a7, a7, s6
-    xor t0, t0, a7
-    srli a7, t0, 1
-    slli s6, t0, 31
-    or t0, a7, s6
-    and a7, t1, s0
-    and s9, s1, s0
-    xor s1, s1, s9
-    srli s10, s9, 28
-    slli s9, s9, 4
-    or s9, s10, s9
-    xor s1, s1, s9
-    srli s6, s1, 1
-    slli s9, s1, 31
-    or s1, s6, s9
-    and s6, a0, s0
-    xor a0, a0, s6
-    srli s9, s6, 28
-    slli s10, s6, 4
-    or s6, s9, s10
-    xor t1, t1, a7
-    srli s10, a7, 28
-    slli s9, a7, 4
-    or s9, s10, s9
-    xor t1, t1, s9
-    srli a7, t1, 1
-    slli t1, t1, 31
-    or t1, a7, t1
-    and a7, a4, s0
-    xor a0, a0, s6
-    srli s6, a0, 1
-    slli a0, a0, 31
-    or a0, s6, a0
-    and s6, s2, s0
-    xor s2, s2, s6
-    srli s9, s6, 28
-    slli s10, s6, 4
-    or s6, s9, s10
-    xor a4, a4, a7
-    srli s10, a7, 28
-    slli s9, a7, 4
-    or s9, s10, s9
-    xor a4, a4, s9
-    srli a7, a4, 1
-    slli a4, a4, 31
-    or a4, a7, a4
-    and a7, a3, s0
-    xor s2, s2, s6
-    srli s6, s2, 1
-    lw s9, 224(sp)                      /* memory sliced.duo:29 */
-    slli s2, s2, 31                     /* sliced.duo:28 */
-    or s2, s6, s2
-    and s6, s5, s0
-    xor s5, s5, s6
-    srli s10, s6, 28
-    slli t4, s6, 4
-    or s6, s10, t4
-    xor a3, a3, a7
-    srli t4, a7, 28
-    slli s10, a7, 4
-    or s10, t4, s10
-    xor a3, a3, s10
-    srli a7, a3, 1
-    slli a3, a3, 31
-    or a3, a7, a3
-    sw t0, 192(sp)                      /* memory */
-    xor t0, s5, s6
-    srli s5, t0, 1
-    slli t0, t0, 31
-    or t0, s5, t0
-    sw t1, 200(sp)                      /* memory */
-    lw a7, 232(sp)                      /* memory sliced.duo:29 */
-    lw s5, 228(sp)                      /* memory */
-    lw s6, 236(sp)                      /* memory */
-    sw s1, 196(sp)                      /* memory sliced.duo:28 */
-    sw a0, 204(sp)                      /* memory */
-    sw a4, 208(sp)                      /* memory */
-    sw a3, 216(sp)                      /* memory */
-    sw s2, 212(sp)                      /* memory */
-    lui s0, 0x33333                     /* control sliced.duo:29 */
-    addi s0, s0, 819                    /* control */
-    and t1, s9, s0
-    srli s1, t1, 28
-    and a0, s0, s5
-    xor a3, s5, a0
-    srli a4, a0, 28
-    slli s2, a0, 4
-    or a0, a4, s2
-    xor a4, s9, t1
-    slli t1, t1, 4
-    or t1, s1, t1
-    lw s1, 240(sp)                      /* memory */
-    xor t1, a4, t1
-    sw t0, 220(sp)                      /* memory sliced.duo:28 */
-    xor t0, a3, a0                      /* sliced.duo:29 */
-    srli a0, t0, 2
-    and a3, a7, s0
-    srli a4, t1, 2
-    slli t1, t1, 30
-    or t1, a4, t1
-    and a4, s6, s0
-    slli t0, t0, 30
-    or t0, a0, t0
-    xor a7, a7, a3
-    srli a0, a3, 28
-    slli s2, a3, 4
-    or a3, a0, s2
-    xor a0, s6, a4
-    srli s2, a4, 28
-    slli s5, a4, 4
-    or a4, s2, s5
-    lw s2, 248(sp)                      /* memory */
-    lw s6, 244(sp)                      /* memory */
-    lw s9, 252(sp)                      /* memory */
-    xor a3, a3, a7
-    srli a7, a3, 2
-    slli a3, a3, 30
-    or a3, a7, a3
-    and a7, s1, s0
-    xor a0, a0, a4
-    srli a4, a0, 2
-    slli a0, a0, 30
-    or a0, a4, a0
-    and a4, s6, s0
-    xor s6, s6, a4
-    srli s5, a4, 28
-    slli s10, a4, 4
-    or a4, s5, s10
-    xor s1, s1, a7
-    srli s10, a7, 28
-    slli s5, a7, 4
-    or s5, s10, s5
-    xor s1, s1, s5
-    srli a7, s1, 2
-    slli s1, s1, 30
-    or s1, a7, s1
-    and a7, s2, s0
-    xor a4, s6, a4
-    srli s6, a4, 2
-    lw s5, 256(sp)                      /* memory sliced.duo:30 */
-    slli a4, a4, 30                     /* sliced.duo:29 */
-    or a4, s6, a4
-    and s6, s9, s0
-    xor s9, s9, s6
-    srli s10, s6, 28
-    slli t4, s6, 4
-    or s6, s10, t4
-    xor s2, s2, a7
-    srli t4, a7, 28
-    slli s10, a7, 4
-    or s10, t4, s10
-    xor a7, s2, s10
-    srli s2, a7, 2
-    slli a7, a7, 30
-    or a7, s2, a7
-    sw t1, 224(sp)                      /* memory */
-    xor t1, s9, s6
-    srli s6, t1, 2
-    slli t1, t1, 30
-    or t1, s6, t1
-    sw a3, 232(sp)                      /* memory */
-    lw s2, 264(sp)                      /* memory sliced.duo:30 */
-    lw s6, 260(sp)                      /* memory */
-    lw s9, 268(sp)                      /* memory */
-    sw t0, 228(sp)                      /* memory sliced.duo:29 */
-    sw a0, 236(sp)                      /* memory */
-    sw s1, 240(sp)                      /* memory */
-    sw a7, 248(sp)                      /* memory */
-    sw a4, 244(sp)                      /* memory */
-    lui s0, 0x77777                     /* control sliced.duo:30 */
-    addi s0, s0, 1911                   /* control */
-    and t0, s5, s0
-    srli s1, t0, 28
-    and a0, s0, s6
-    xor a3, s6, a0
-    srli a4, a0, 28
-    slli a7, a0, 4
-    or a0, a4, a7
-    xor a4, s5, t0
-    slli t0, t0, 4
-    or t0, s1, t0
-    lw s1, 272(sp)                      /* memory */
-    xor t0, a4, t0
-    sw t1, 252(sp)                      /* memory sliced.duo:29 */
-    xor t1, a3, a0                      /* sliced.duo:30 */
-    srli a0, t1, 3
-    and a3, s2, s0
-    srli a4, t0, 3
-    slli t0, t0, 29
-    or t0, a4, t0
-    and a4, s9, s0
-    slli t1, t1, 29
-    or t1, a0, t1
-    xor a0, s2, a3
-    srli a7, a3, 28
-    slli a3, a3, 4
-    or a3, a7, a3
-    xor a0, a0, a3
-    srli a3, a0, 3
-    slli a0, a0, 29
-    or a3, a3, a0
-    lw a7, 280(sp)                      /* memory */
-    lw s2, 276(sp)                      /* memory */
-    lw s5, 284(sp)                      /* memory */
-    xor a0, a4, s9
-    srli s6, a4, 28
-    slli a4, a4, 4
-    or a4, s6, a4
-    xor a0, a0, a4
-    srli a4, a0, 3
-    slli a0, a0, 29
-    or a0, a4, a0
-    and a4, s1, s0
-    xor s1, s1, a4
-    srli s6, a4, 28
-    slli a4, a4, 4
-    or a4, s6, a4
-    xor s1, s1, a4
-    srli a4, s1, 3
-    slli s1, s1, 29
-    or a4, a4, s1
-    and s6, a7, s0
-    and s10, s2, s0
-    xor s1, s2, s10
-    srli s2, s10, 28
-    slli s9, s10, 4
-    or s2, s2, s9
-    xor s1, s1, s2
-    srli s2, s1, 3
-    slli s1, s1, 29
-    or s1, s2, s1
-    and s2, s5, s0
-    xor s5, s5, s2
-    srli s9, s2, 28
-    slli s10, s2, 4
-    or s2, s9, s10
-    xor a7, a7, s6
-    srli s10, s6, 28
-    slli s9, s6, 4
-    or s9, s10, s9
+    xor s7, s7, s10
     xor a7, a7, s9
-    srli s6, a7, 3
-    slli a7, a7, 29
-    or a7, s6, a7
-    sw t0, 256(sp)                      /* memory */
-    xor t0, s5, s2
-    srli s2, t0, 3
-    slli t0, t0, 29
-    or t0, s2, t0
-    sw a3, 264(sp)                      /* memory */
-    sw t1, 260(sp)                      /* memory */
-    sw a0, 268(sp)                      /* memory */
-    sw a4, 272(sp)                      /* memory */
-    sw a7, 280(sp)                      /* memory */
-    sw s1, 276(sp)                      /* memory */
-    sw t0, 284(sp)                      /* memory */
-    addi a2, sp, 160                    /* control */
-    jal t0, duo_mix.3                   /* control */
+    xor s9, t2, t4
+    xor s2, s2, s9
+    xor s6, t1, s6
+    xor s3, s3, s6
+    xor s6, t2, s7
+    xor s5, s5, s6
+    sw a7, 32(a5)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw s2, 40(a5)                       /* memory */
+    sw t1, 36(a5)                       /* memory */
+    sw t2, 44(a5)                       /* memory */
+    sw s3, 48(a5)                       /* memory */
+    sw s5, 56(a5)                       /* memory */
+    addi a1, a1, 32                     /* control */
+    addi a5, a5, 32                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_chacha20_block_1     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 200(sp)                      /* memory sliced.duo:28 */
-    lw t1, 208(sp)                      /* memory */
-    lw s1, 204(sp)                      /* memory */
-    lw a0, 212(sp)                      /* memory */
-    lw a3, 192(sp)                      /* memory */
-    lw a4, 216(sp)                      /* memory */
-    lw a7, 196(sp)                      /* memory */
-    lw s2, 220(sp)                      /* memory */
-    srli s5, a3, 4
-    slli s6, a3, 28
-    or a3, s6, s5
-    lui s0, 0x77777                     /* control */
-    srli s6, a7, 4
-    slli s5, a7, 28
-    or a7, s6, s5
-    addi s0, s0, 1911                   /* control */
-    and s6, s0, t0
-    xor t0, s6, t0
-    srli s5, s6, 28
-    slli s6, s6, 4
-    or s5, s5, s6
-    xor t0, t0, s5
-    srli s5, t0, 3
-    slli s6, t0, 29
-    or t0, s5, s6
-    and s5, t1, s0
-    and s9, s1, s0
-    xor s1, s1, s9
-    srli s10, s9, 28
-    slli s9, s9, 4
-    or s9, s10, s9
-    xor s1, s1, s9
-    srli s6, s1, 3
-    slli s9, s1, 29
-    or s1, s6, s9
-    and s6, a0, s0
-    xor a0, a0, s6
-    srli s9, s6, 28
-    slli s10, s6, 4
-    or s6, s9, s10
-    xor t1, t1, s5
-    srli s10, s5, 28
-    slli s9, s5, 4
-    or s9, s10, s9
-    xor t1, t1, s9
-    srli s5, t1, 3
-    slli t1, t1, 29
-    or s5, s5, t1
-    and s9, a4, s0
-    xor t1, a0, s6
-    srli a0, t1, 3
-    slli s6, t1, 29
-    or t1, a0, s6
-    and a0, s2, s0
-    xor s2, s2, a0
-    srli s6, a0, 28
-    slli s10, a0, 4
-    or a0, s6, s10
+    lw t0, 0(a2)                        /* memory sliced.duo:48 */
+    lw t1, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    srli a5, t0, 1
+    xor a5, t1, a5
+    and a5, a5, s1
+    slli a7, a5, 1
+    xor t0, t0, a7
+    xor t1, t1, a5
+    srli a5, t2, 1
+    xor a5, a1, a5
+    and s1, a5, s1
+    slli a5, s1, 1
+    xor t2, t2, a5
+    xor s1, a1, s1
+    srli a1, t0, 2
+    xor a1, t2, a1
+    and a1, a1, a4
+    slli a5, a1, 2
+    xor t0, t0, a5
+    xor t2, t2, a1
+    srli a1, t1, 2
+    lw a5, 44(sp)                       /* spill */
+    xor a1, s1, a1
+    lw a7, 48(sp)                       /* spill */
+    and a1, a1, a4
+    slli a4, a1, 2
+    xor t1, t1, a4
+    xor s1, s1, a1
+    xor t0, a5, t0
+    xor t1, a7, t1
+    xor t2, a5, t2
+    xor s1, a7, s1
+    sw t0, 188(sp)                      /* memory */
+    sw a5, 192(sp)                      /* memory */
+    sw t1, 196(sp)                      /* memory */
+    sw a7, 200(sp)                      /* memory */
+    sw t2, 204(sp)                      /* memory */
+    sw s1, 212(sp)                      /* memory */
+    addi a2, zero, 5                    /* control */
+    lw t0, 44(sp)                       /* spill */
+    lw t1, 48(sp)                       /* spill */
+    addi t2, sp, 92                     /* control */
+    mv s1, zero                         /* spill */
+    mv a1, t2                           /* spill */
+    mv a4, t2                           /* spill */
+.Lduo_chacha20_block_2:
+    lw a5, 292(t2)                      /* memory sliced.duo:51 */
+    andi a6, s1, 3                      /* control sliced.duo:50 */
+    lw a7, 300(t2)                      /* memory sliced.duo:51 */
+    slli a6, a6, 5                      /* control sliced.duo:50 */
+    add a6, a1, a6                      /* control */
+    lw s2, 0(a6)                        /* memory */
+    lw s3, 8(a6)                        /* memory */
+    lw s5, 16(a6)                       /* memory */
+    lw s6, 24(a6)                       /* memory */
+    xor s7, a5, t0                      /* sliced.duo:51 */
+    xor s2, s2, s7
     or zero, zero, zero                 /* clear */
-    xor a4, a4, s9
-    srli s10, s9, 28
-    slli s6, s9, 4
-    or s6, s10, s6
-    xor a4, a4, s6
-    srli s6, a4, 3
-    slli a4, a4, 29
-    or zero, zero, zero                 /* clear */
-    or a4, s6, a4
-    and s6, a3, s0
-    xor a0, s2, a0
-    srli s2, a0, 3
-    lw s9, 224(sp)                      /* memory sliced.duo:29 */
-    slli a0, a0, 29                     /* sliced.duo:28 */
-    or a0, s2, a0
-    and s2, a7, s0
-    xor a7, a7, s2
-    srli s10, s2, 28
-    slli t4, s2, 4
-    or s2, s10, t4
-    xor a3, a3, s6
-    srli t4, s6, 28
-    slli s10, s6, 4
-    or s10, t4, s10
-    xor a3, a3, s10
-    srli s6, a3, 3
-    slli a3, a3, 29
-    or a3, s6, a3
-    sw t0, 192(sp)                      /* memory */
-    xor t0, a7, s2
-    srli a7, t0, 3
-    slli t0, t0, 29
-    or t0, t0, a7
-    sw s5, 200(sp)                      /* memory */
-    lw a7, 232(sp)                      /* memory sliced.duo:29 */
-    lw s2, 228(sp)                      /* memory */
-    lw s6, 236(sp)                      /* memory */
-    sw s1, 196(sp)                      /* memory sliced.duo:28 */
-    sw t1, 204(sp)                      /* memory */
-    sw a4, 208(sp)                      /* memory */
-    sw a3, 216(sp)                      /* memory */
-    sw a0, 212(sp)                      /* memory */
-    lui s0, 0x33333                     /* control sliced.duo:29 */
-    addi s0, s0, 819                    /* control */
-    and t1, s9, s0
-    sw t0, 220(sp)                      /* memory sliced.duo:28 */
-    and t0, s0, s2                      /* sliced.duo:29 */
-    srli s1, t1, 28
-    slli a0, t1, 4
-    or s1, s1, a0
-    xor t1, s9, t1
-    xor t1, t1, s1
-    srli s1, t1, 2
-    slli t1, t1, 30
-    lw a0, 240(sp)                      /* memory */
-    srli a3, t0, 28
-    slli a4, t0, 4
-    xor t0, s2, t0
-    or a3, a3, a4
-    xor t0, t0, a3
-    srli a3, t0, 2
-    slli a4, t0, 30
-    or zero, zero, zero                 /* clear */
-    or t0, a3, a4
-    and a3, a7, s0
-    or t1, s1, t1
-    and s1, s6, s0
-    xor s2, s6, s1
-    srli a4, s1, 28
-    slli s5, s1, 4
-    or s1, a4, s5
-    xor a4, a7, a3
-    srli a7, a3, 28
-    slli a3, a3, 4
-    or a3, a7, a3
-    lw a7, 248(sp)                      /* memory */
-    lw s5, 244(sp)                      /* memory */
-    lw s6, 252(sp)                      /* memory */
-    xor a3, a4, a3
-    srli s9, a3, 2
-    slli a4, a3, 30
-    or a3, s9, a4
-    and a4, a0, s0
-    xor s1, s2, s1
-    srli s2, s1, 2
-    slli s1, s1, 30
-    or s2, s2, s1
-    and s1, s5, s0
-    xor s5, s5, s1
-    srli s9, s1, 28
-    slli s10, s1, 4
-    or s1, s9, s10
-    xor a0, a0, a4
-    srli s10, a4, 28
-    slli s9, a4, 4
-    or s9, s10, s9
-    xor a0, a0, s9
-    srli a4, a0, 2
-    slli a0, a0, 30
-    or a0, a4, a0
-    and a4, a7, s0
-    xor s1, s5, s1
-    srli s5, s1, 2
-    lw s9, 256(sp)                      /* memory sliced.duo:30 */
-    slli s1, s1, 30                     /* sliced.duo:29 */
-    or s1, s5, s1
-    and s5, s6, s0
-    xor s6, s6, s5
-    srli s10, s5, 28
-    slli t4, s5, 4
-    or s5, s10, t4
-    xor a7, a7, a4
-    srli t4, a4, 28
-    slli s10, a4, 4
-    or s10, t4, s10
-    xor a4, a7, s10
-    srli a7, a4, 2
-    slli a4, a4, 30
-    or a4, a7, a4
-    sw t1, 224(sp)                      /* memory */
-    xor t1, s6, s5
-    srli s5, t1, 2
-    slli t1, t1, 30
-    or t1, s5, t1
-    sw a3, 232(sp)                      /* memory */
-    lw a7, 264(sp)                      /* memory sliced.duo:30 */
-    lw s5, 260(sp)                      /* memory */
-    lw s6, 268(sp)                      /* memory */
-    sw t0, 228(sp)                      /* memory sliced.duo:29 */
-    sw s2, 236(sp)                      /* memory */
-    sw a0, 240(sp)                      /* memory */
-    sw a4, 248(sp)                      /* memory */
-    sw s1, 244(sp)                      /* memory */
-    lui s0, 0x11111                     /* control sliced.duo:30 */
-    addi s0, s0, 273                    /* control */
-    and t0, s9, s0
-    sw t1, 252(sp)                      /* memory sliced.duo:29 */
-    and t1, s0, s5                      /* sliced.duo:30 */
-    srli s1, t0, 28
-    slli a0, t0, 4
-    or s1, s1, a0
-    xor t0, s9, t0
-    xor t0, t0, s1
-    srli s1, t0, 1
-    slli t0, t0, 31
-    lw a0, 272(sp)                      /* memory */
-    srli a3, t1, 28
-    slli a4, t1, 4
-    xor t1, s5, t1
-    or a3, a3, a4
-    xor t1, t1, a3
-    srli a3, t1, 1
-    slli t1, t1, 31
-    or t1, a3, t1
-    and a3, a7, s0
-    or t0, s1, t0
-    and a4, s6, s0
-    xor s1, s6, a4
-    or zero, zero, zero                 /* clear */
-    srli s2, a4, 28
-    slli s5, a4, 4
-    or a4, s2, s5
-    xor a7, a7, a3
-    srli s5, a3, 28
-    slli s2, a3, 4
-    or a3, s5, s2
-    lw s5, 280(sp)                      /* memory */
-    lw s6, 276(sp)                      /* memory */
-    lw s9, 284(sp)                      /* memory */
-    xor a3, a7, a3
-    srli a7, a3, 1
-    slli s2, a3, 31
-    or a3, a7, s2
-    and a7, a0, s0
-    xor s1, s1, a4
-    srli a4, s1, 1
-    slli s1, s1, 31
-    or s1, a4, s1
-    or zero, zero, zero                 /* clear */
-    and a4, s6, s0
-    xor s6, s6, a4
-    or zero, zero, zero                 /* clear */
-    srli s2, a4, 28
-    slli s10, a4, 4
-    or a4, s2, s10
-    xor a0, a0, a7
-    srli s10, a7, 28
-    slli s2, a7, 4
-    or s2, s10, s2
-    xor a0, a0, s2
-    srli a7, a0, 1
-    slli a0, a0, 31
-    or a0, a7, a0
-    and a7, s5, s0
-    xor a4, s6, a4
-    or zero, zero, zero                 /* clear */
-    srli s6, a4, 1
-    slli a4, a4, 31
-    or zero, zero, zero                 /* clear */
-    or a4, s6, a4
-    and s2, s9, s0
-    lw s0, 20(sp)                       /* spill */
-    xor s5, s5, a7
-    srli s6, a7, 28
-    slli s10, a7, 4
-    or a7, s6, s10
-    xor s6, s9, s2
-    srli s9, s2, 28
-    slli s2, s2, 4
-    or s2, s9, s2
-    xor s2, s6, s2
-    srli s6, s2, 1
-    slli s2, s2, 31
-    or s2, s6, s2
-    sw t0, 256(sp)                      /* memory */
-    xor t0, s5, a7
-    srli a7, t0, 1
-    slli t0, t0, 31
-    or t0, a7, t0
-    sw a3, 264(sp)                      /* memory */
-    sw t1, 260(sp)                      /* memory */
-    sw s1, 268(sp)                      /* memory */
-    sw a0, 272(sp)                      /* memory */
-    sw t0, 280(sp)                      /* memory */
-    sw a4, 276(sp)                      /* memory */
-    sw s2, 284(sp)                      /* memory */
-    addi a2, s0, -1                     /* control */
-    or zero, zero, zero                 /* clear */
+    xor s9, a7, t1
+    xor s3, s3, s9
+    xor s5, s5, s7
+    xor s6, s6, s9
+    sw s2, 128(a4)                      /* memory */
+    sw s3, 136(a4)                      /* memory */
+    sw a5, 132(a4)                      /* memory */
+    sw a7, 140(a4)                      /* memory */
+    sw s5, 144(a4)                      /* memory */
+    sw s6, 152(a4)                      /* memory */
+    addi s1, s1, 1                      /* control sliced.duo:49 */
+    addi t2, t2, 16                     /* control */
+    addi a4, a4, 32                     /* control */
+    addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_chacha20_block_2     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lw a2, 16(sp)                       /* spill */
-    addi a6, sp, 32                     /* control */
+    sw a3, 68(sp)                       /* spill */
+    sw a0, 72(sp)                       /* spill */
+    addi a2, zero, 20                   /* control */
+    addi a6, zero, 1                    /* control */
+    lui t0, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t0, t0, %lo(duo_table.0)       /* control */
+    addi t1, zero, 32                   /* control */
+    lui t2, 0x33333                     /* control */
+    addi t2, t2, 819                    /* control */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a5, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_chacha20_block_3:
+    lw t0, 316(sp)                      /* memory sliced.duo:13 */
+    lw t1, 220(sp)                      /* memory */
+    lw s1, 320(sp)                      /* memory */
+    lw a0, 228(sp)                      /* memory */
+    lw a3, 224(sp)                      /* memory */
+    lw a4, 232(sp)                      /* memory */
+    lw a7, 236(sp)                      /* memory */
+    lw s2, 244(sp)                      /* memory */
+    lw s5, 252(sp)                      /* memory */
+    lw s6, 260(sp)                      /* memory */
+    lw s9, 256(sp)                      /* memory */
+    lw s10, 264(sp)                     /* memory */
+    lw t4, 268(sp)                      /* memory */
+    lw t5, 276(sp)                      /* memory */
+    xor t2, t1, s5
+    xor a0, a0, s6
+    xor a1, a3, s9
+    xor a5, a4, s10
+    xor a7, a7, t4
+    xor s2, s2, t5
+    xor a4, s1, a1
+    xor a4, t2, a4
+    and s3, s9, t1
+    or s7, a3, s9
+    xor s3, s7, s3
+    and s7, a5, s6
+    and s11, s5, a3
+    xor s11, a3, s11
+    xor a3, s9, s10
+    and t1, t1, s5
+    or s5, s6, a0
+    xor s5, s7, s5
+    xor s6, t1, s11
+    or t1, a5, s1
+    xor s3, s3, s6
+    xor s6, s3, a3
+    and s11, a5, s6
+    not s6, s6
+    and t6, a0, s6
+    xor s3, a0, s3
+    xor s6, t6, s11
+    xor s7, s9, a5
+    and t6, a0, s1
+    xor t6, t6, t1
+    and s11, a1, t4
+    xor s5, s5, s6
+    or s6, a7, t4
+    and a0, a4, a0
+    xor s6, s6, s11
+    and s11, a4, a5
+    xor t4, a5, s11
+    xor s11, s5, a3
+    xor a0, a0, t4
+    xor s5, s5, a7
+    xor t6, a0, t6
+    and a0, s11, a1
+    not s11, s11
+    and t4, a7, s11
+    xor t4, t4, a0
+    xor a0, s10, a1
+    and s11, a7, s1
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, t4
+    xor t4, a3, s6
+    or a3, a1, s1
+    xor s11, a3, s11
+    or zero, zero, zero                 /* clear */
+    and a3, t6, a1
+    xor a3, a1, a3
+    xor s6, s2, s6
+    and a7, t6, a7
+    xor a3, a3, a7
+    and a7, t5, a5
+    xor s11, a3, s11
+    or a3, t5, s2
+    xor a3, a7, a3
+    or a7, zero, zero                   /* clear */
+    and a7, a5, t4
+    not t4, t4
+    and t5, s1, s2
+    and t4, s2, t4
+    xor t4, t4, a7
+    or zero, zero, zero                 /* clear */
+    and a7, s11, a5
+    xor a5, a5, a7
+    slli a7, s10, 4
+    and s2, s2, s11
+    xor a5, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, t5
+    and t5, s1, a7
+    xor t4, t4, a3
+    slli s2, t4, 4
+    xor a3, t1, a5
+    and t1, a7, a3
+    xor t1, t1, t4
+    xor t1, t1, t5
+    or zero, zero, zero                 /* clear */
+    and t4, a3, s2
+    xor a5, t4, t1
+    and s2, s2, s1
+    xor t4, s2, a5
+    or zero, zero, zero                 /* clear */
+    slli a5, t4, 4
+    and t4, a3, a5
+    xor s2, t4, t1
+    and a5, a5, s1
+    xor a5, a5, s2
+    slli s2, a5, 4
+    and a5, s1, s2
+    xor t4, a7, a1
+    and a1, a3, s2
+    xor s2, a1, t1
+    xor a1, s2, a5
+    slli s2, a1, 4
+    xor a5, a0, t4
+    and a1, a3, s2
+    xor t4, a1, t1
+    and s2, s2, s1
+    xor a1, s2, t4
+    or zero, zero, zero                 /* clear */
+    slli t4, a1, 4
+    and a1, a3, t4
+    xor s2, a1, t1
+    and t4, t4, s1
+    xor t4, t4, s2
+    slli s2, t4, 4
+    or zero, zero, zero                 /* clear */
+    and a3, a3, s2
+    xor a3, a3, t1
+    and t1, s2, s1
+    lw a1, 324(sp)                      /* memory sliced.duo:15 */
+    xor t1, a3, t1                      /* sliced.duo:13 */
+    lw a3, 332(sp)                      /* memory sliced.duo:15 */
+    lw s2, 328(sp)                      /* memory */
+    slli t1, t1, 4                      /* sliced.duo:13 */
+    xor t2, t1, t2
+    xor t2, t2, a5
+    not a7, a7
+    or a5, a4, a7
+    lw t5, 0(sp)                        /* clear sliced.duo:15 */
+    lw t5, 340(sp)                      /* memory */
+    and a4, t1, a4                      /* sliced.duo:13 */
+    xor t4, a4, a5
+    xor t4, t4, s3
+    and s3, s1, t1
+    xor a4, s1, a0                      /* sliced.duo:15 */
+    or s1, a7, s1                       /* sliced.duo:13 */
+    xor s1, s1, s3
+    xor a5, s1, t4
+    sw t2, 220(sp)                      /* memory sliced.duo:14 */
+    and t4, t6, t1                      /* sliced.duo:13 */
+    or t6, a7, t6
+    xor t4, t6, t4
+    xor s5, t4, s5
+    xor s5, s5, s1
+    or a7, a7, s11
+    and t1, s11, t1
+    xor a7, a7, t1
+    xor a7, a7, s6
+    xor a7, a7, s1
+    xor s1, a1, a5                      /* sliced.duo:15 */
+    xor t0, t2, t0
+    xor t1, s2, s7
+    lw t2, 252(sp)                      /* memory sliced.duo:13 */
+    lw a1, 284(sp)                      /* memory */
+    xor a3, a3, s5                      /* sliced.duo:15 */
+    lw s2, 292(sp)                      /* memory sliced.duo:13 */
+    xor s3, t5, a7                      /* sliced.duo:15 */
+    lw s6, 288(sp)                      /* memory sliced.duo:13 */
+    lw s11, 296(sp)                     /* memory */
+    lw t4, 300(sp)                      /* memory */
+    lw t5, 308(sp)                      /* memory */
+    srli t6, t0, 16                     /* sliced.duo:15 */
+    slli t0, t0, 16
+    or t0, t6, t0
+    sw a5, 228(sp)                      /* memory sliced.duo:14 */
+    sw s5, 236(sp)                      /* memory */
+    sw a7, 244(sp)                      /* memory */
+    srli s5, a4, 16                     /* sliced.duo:15 */
+    slli a7, a4, 16
+    or a7, s5, a7
+    srli s5, s1, 16
+    slli s1, s1, 16
+    or s1, s1, s5
+    srli a4, a3, 16
+    srli a5, t1, 16
+    slli t1, t1, 16
+    or t1, a5, t1
+    slli a3, a3, 16
+    or a3, a4, a3
+    srli a4, s3, 16
+    slli a5, s3, 16
+    or a4, a4, a5
+    sw t0, 316(sp)                      /* memory */
+    xor s5, a1, t0                      /* sliced.duo:13 */
+    sw s1, 324(sp)                      /* memory sliced.duo:15 */
+    xor s3, s6, a7                      /* sliced.duo:13 */
+    xor a5, s2, s1
+    sw a3, 332(sp)                      /* memory sliced.duo:15 */
+    xor s2, s11, t1                     /* sliced.duo:13 */
+    xor t4, t4, a3
+    xor t5, t5, a4
+    xor s11, s9, s3
+    xor t6, s5, s11
+    and s11, a7, a1
+    sw a4, 340(sp)                      /* memory sliced.duo:15 */
+    and a1, t0, a1                      /* sliced.duo:13 */
+    sw s7, 76(sp)                       /* spill */
+    or s7, s6, a7
+    xor s11, s7, s11
+    xor s7, t1, a7
+    and t0, t0, s6
+    xor s6, t0, s6
+    and t0, s1, s2
+    xor a1, a1, s6
+    or s1, s1, a5
+    xor a1, s11, a1
+    xor t0, t0, s1
+    xor s11, a1, s7
+    and s6, s11, s2
+    not s11, s11
+    xor s1, a5, a1
+    and s11, s11, a5
+    xor a1, s6, s11
+    xor s6, s2, a7
+    and s11, s9, a5
+    sw a7, 80(sp)                       /* spill */
+    xor t0, t0, a1
+    sw a0, 84(sp)                       /* spill */
+    and a7, t6, s2
+    xor a7, a7, s2
+    or a0, s2, s9
+    xor a1, a0, s11
+    xor s11, t0, s7
+    and a5, a5, t6
+    xor a5, a5, a7
+    and a7, a3, s3
+    or a3, t4, a3
+    xor a3, a3, a7
+    xor a1, a1, a5
+    and a5, s3, s11
+    not s11, s11
+    and s11, t4, s11
+    xor a5, s11, a5
+    xor t0, t4, t0
+    and s11, s9, t4
+    or a7, s3, s9
+    xor s11, a7, s11
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, a5
+    xor a7, a3, s7
+    and s7, a1, s3
+    xor s7, s7, s3
+    xor a5, s3, t1
+    and t4, a1, t4
+    xor t4, s7, t4
+    and s7, s2, a7
+    not a7, a7
+    and a7, t5, a7
+    xor a7, a7, s7
+    xor s7, s11, t4
+    or s11, a4, t5
+    and a4, s2, a4
+    xor t4, a4, s11
+    xor a3, a3, t5
+    and s11, s9, t5
+    or zero, zero, zero                 /* clear */
+    xor a7, t4, a7
+    slli t4, t1, 4
+    and a4, s2, s7
+    xor a4, s2, a4
+    slli s2, a7, 4
+    xor a0, s11, a0
+    or zero, zero, zero                 /* clear */
+    and t5, t5, s7
+    xor a4, t5, a4
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a4
+    and a4, a0, t4
+    xor a7, a4, a7
+    and s11, t4, s9
+    xor a4, s11, a7
+    and a7, s9, s2
+    or zero, zero, zero                 /* clear */
+    and s2, a0, s2
+    xor s2, s2, a4
+    xor s2, s2, a7
+    slli t5, s2, 4
+    or zero, zero, zero                 /* clear */
+    and s2, a0, t5
+    xor a7, s2, a4
+    and t5, t5, s9
+    xor s2, t5, a7
+    or zero, zero, zero                 /* clear */
+    slli a7, s2, 4
+    and s2, a0, a7
+    xor s11, s2, a4
+    and a7, a7, s9
+    xor a7, a7, s11
+    slli a7, a7, 4
+    and s11, a7, s9
+    xor s2, s3, t4
+    and a7, a7, a0
+    xor a7, a7, a4
+    xor a7, a7, s11
+    slli s3, a7, 4
+    or zero, zero, zero                 /* clear */
+    and a7, s3, a0
+    xor s11, a7, a4
+    and s3, s3, s9
+    xor s3, s3, s11
+    slli s3, s3, 4
+    and s11, s3, s9
+    xor a7, a5, s2
+    and a0, a0, s3
+    xor a4, a4, a0
+    xor a4, s11, a4
+    lw a0, 260(sp)                      /* memory sliced.duo:15 */
+    lw s3, 268(sp)                      /* memory */
+    lw s11, 276(sp)                     /* memory */
+    slli s2, a4, 4                      /* sliced.duo:13 */
+    xor a4, s5, s2
+    and s5, t6, s2
+    xor a4, a4, a7
+    not t4, t4
+    or t6, t4, t6
+    xor a7, t6, s5
+    xor a7, a7, s1
+    and s1, s9, s2
+    xor s5, s9, a5                      /* sliced.duo:15 */
+    or s9, t4, s9                       /* sliced.duo:13 */
+    xor s1, s9, s1
+    xor a7, s1, a7
+    xor s9, a7, a0                      /* sliced.duo:15 */
+    and a0, s2, a1                      /* sliced.duo:13 */
+    sw a7, 292(sp)                      /* memory sliced.duo:14 */
+    or a1, t4, a1                       /* sliced.duo:13 */
+    xor a7, a1, a0
+    xor t0, a7, t0
+    or t4, s7, t4
+    xor t0, s1, t0
+    and s2, s7, s2
+    xor s2, t4, s2
+    xor a3, a3, s2
+    xor s1, s1, a3
+    xor a3, t2, a4                      /* sliced.duo:15 */
+    xor a7, s10, s6
+    lw t2, 316(sp)                      /* memory sliced.duo:13 */
+    lw a0, 220(sp)                      /* memory */
+    lw a1, 228(sp)                      /* memory */
+    lw s2, 236(sp)                      /* memory */
+    lw s7, 244(sp)                      /* memory */
+    lw t4, 84(sp)                       /* spill */
+    xor s3, s3, t0                      /* sliced.duo:15 */
+    xor s10, s11, s1
+    srli s11, a3, 20
+    lw t5, 76(sp)                       /* spill */
+    slli a3, a3, 12
+    sw a4, 284(sp)                      /* memory sliced.duo:14 */
+    or a3, s11, a3                      /* sliced.duo:15 */
+    sw zero, 0(sp)                      /* clear sliced.duo:14 */
+    sw t0, 300(sp)                      /* memory */
+    sw s1, 308(sp)                      /* memory */
+    srli t0, s5, 20                     /* sliced.duo:15 */
+    lw a4, 80(sp)                       /* spill sliced.duo:13 */
+    slli s1, s5, 12                     /* sliced.duo:15 */
+    or t0, t0, s1
+    srli s1, s9, 20
+    slli s5, s9, 12
+    or s1, s1, s5
+    srli s5, s3, 20
+    srli s9, a7, 20
+    slli s11, a7, 12
+    or a7, s11, s9
+    slli s3, s3, 12
+    or s5, s5, s3
+    srli s3, s10, 20
+    slli s10, s10, 12
+    or s10, s3, s10
+    sw a3, 252(sp)                      /* memory */
+    xor s3, a0, a3                      /* sliced.duo:13 */
+    sw s1, 260(sp)                      /* memory sliced.duo:15 */
+    xor s9, t4, t0                      /* sliced.duo:13 */
+    xor a1, s1, a1
+    xor s2, s2, s5
+    xor s11, t5, a7
+    xor t6, a4, s9
+    xor t5, s7, s10
+    xor s7, s3, t6
+    sw s5, 268(sp)                      /* memory sliced.duo:15 */
+    sw s6, 76(sp)                       /* spill sliced.duo:13 */
+    and s6, t0, a0
+    or t6, t4, t0
+    xor s6, t6, s6
+    sw s10, 276(sp)                     /* memory sliced.duo:15 */
+    and t6, t4, a3                      /* sliced.duo:13 */
+    xor t6, t6, t4
+    xor t4, a7, t0
+    and a0, a3, a0
+    xor a3, t6, a0
+    and a0, s11, s1
+    xor s6, a3, s6
+    or s1, a1, s1
+    xor s1, s1, a0
+    xor a3, s6, t4
+    and t6, s11, a3
+    not a3, a3
+    and a3, a1, a3
+    xor a0, s6, a1
+    xor a3, t6, a3
+    xor t6, s11, t0
+    and s6, a4, a1
+    sw t0, 84(sp)                       /* spill */
+    xor s1, s1, a3
+    sw a5, 88(sp)                       /* spill */
+    and t0, s7, s11
+    xor a5, t0, s11
+    or t0, s11, a4
+    xor a3, t0, s6
+    xor s6, s1, t4
+    and a1, a1, s7
+    xor a5, a1, a5
+    or a1, s5, s2
+    and s5, s9, s5
+    xor s5, s5, a1
+    xor a1, a3, a5
+    and a5, s9, s6
+    not a3, s6
+    and s6, a3, s2
+    xor a3, a5, s6
+    xor a5, s1, s2
+    and s1, a4, s2
+    xor s6, s9, a7
+    and s2, a1, s2
+    or zero, zero, zero                 /* clear */
+    xor a3, s5, a3
+    xor s5, t4, a3
+    or t4, s9, a4
+    xor s1, t4, s1
+    or zero, zero, zero                 /* clear */
+    and t4, a1, s9
+    xor t4, s9, t4
+    xor a3, t5, a3
+    xor s2, s2, t4
+    and t4, s11, s10
+    xor s1, s1, s2
+    or s10, s10, t5
+    xor t4, t4, s10
+    or zero, zero, zero                 /* clear */
+    and s2, s11, s5
+    not s5, s5
+    and s5, t5, s5
+    xor s2, s5, s2
+    or zero, zero, zero                 /* clear */
+    and s10, a4, t5
+    xor s10, t0, s10
+    or s5, zero, zero                   /* clear */
+    xor s5, t4, s2
+    slli t4, a7, 4
+    and t0, s11, s1
+    xor t0, t0, s11
+    slli s2, s5, 4
+    and t5, t5, s1
+    xor t0, t5, t0
+    or zero, zero, zero                 /* clear */
+    xor s10, t0, s10
+    and s11, t4, s10
+    xor t0, s11, s5
+    and s5, t4, a4
+    xor s5, s5, t0
+    and t0, a4, s2
+    or zero, zero, zero                 /* clear */
+    and s2, s10, s2
+    xor s2, s2, s5
+    xor s2, s2, t0
+    slli t5, s2, 4
+    or zero, zero, zero                 /* clear */
+    and s2, s10, t5
+    xor t0, s2, s5
+    and t5, t5, a4
+    xor s2, t5, t0
+    or zero, zero, zero                 /* clear */
+    slli t0, s2, 4
+    and s2, s10, t0
+    xor s11, s2, s5
+    and t0, t0, a4
+    xor s2, s9, t4
+    xor t0, t0, s11
+    slli t0, t0, 4
+    and s9, t0, s10
+    xor t5, s2, s6
+    and s2, a4, t0
+    xor s9, s5, s9
+    xor t0, s2, s9
+    slli s9, t0, 4
+    or zero, zero, zero                 /* clear */
+    and s11, s10, s9
+    xor s2, s11, s5
+    or zero, zero, zero                 /* clear */
+    and s9, s9, a4
+    xor s2, s9, s2
+    slli s2, s2, 4
+    and s10, s2, s10
+    or t0, zero, zero                   /* clear */
+    xor t0, s10, s5
+    and s2, s2, a4
+    xor t0, s2, t0
+    slli t0, t0, 4
+    xor s5, s3, t0
+    lw s2, 324(sp)                      /* memory sliced.duo:15 */
+    lw s3, 332(sp)                      /* memory */
+    lw s9, 340(sp)                      /* memory */
+    not t4, t4                          /* sliced.duo:13 */
+    xor s10, s5, t5
+    and t5, s7, t0
+    or s7, t4, s7
+    xor s5, s7, t5
+    xor s5, s5, a0
+    and a0, a4, t0
+    xor s11, s6, a4                     /* sliced.duo:15 */
+    or a4, t4, a4                       /* sliced.duo:13 */
+    xor a4, a4, a0
+    xor a0, a4, s5
+    sw s10, 220(sp)                     /* memory sliced.duo:14 */
+    and s5, a1, t0                      /* sliced.duo:13 */
+    or a1, t4, a1
+    xor a1, a1, s5
+    xor s5, a1, a5
+    xor a1, s5, a4
+    and t0, t0, s1
+    or s5, s1, t4
+    xor s1, t0, s5
+    xor t0, a3, s1
+    xor t0, a4, t0
+    xor s1, t2, s10                     /* sliced.duo:15 */
+    sw a0, 228(sp)                      /* memory sliced.duo:14 */
+    xor a3, s2, a0                      /* sliced.duo:15 */
+    sw s6, 224(sp)                      /* memory sliced.duo:14 */
+    xor s5, t1, t6                      /* sliced.duo:15 */
+    lw t1, 252(sp)                      /* memory sliced.duo:13 */
+    lw t2, 284(sp)                      /* memory */
+    lw a0, 292(sp)                      /* memory */
+    lw a4, 300(sp)                      /* memory */
+    lw a5, 308(sp)                      /* memory */
+    lw s2, 88(sp)                       /* spill */
+    xor s3, s3, a1                      /* sliced.duo:15 */
+    xor s9, s9, t0
+    lw s6, 76(sp)                       /* spill */
+    srli s7, s1, 24
+    slli s1, s1, 8
+    or s1, s7, s1
+    sw t6, 232(sp)                      /* memory sliced.duo:14 */
+    sw a1, 236(sp)                      /* memory */
+    sw t0, 244(sp)                      /* memory */
+    srli t0, s11, 24                    /* sliced.duo:15 */
+    lw a1, 84(sp)                       /* spill sliced.duo:13 */
+    slli t4, s11, 8                     /* sliced.duo:15 */
+    or t0, t0, t4
+    srli s7, a3, 24
+    slli a3, a3, 8
+    or t4, s7, a3
+    srli s7, s3, 24
+    srli a3, s5, 24
+    slli s5, s5, 8
+    or a3, s5, a3
+    slli s3, s3, 8
+    or s3, s7, s3
+    srli s7, s9, 24
+    slli s9, s9, 8
+    or s7, s7, s9
+    sw s1, 316(sp)                      /* memory */
+    xor s5, t2, s1                      /* sliced.duo:13 */
+    sw t4, 324(sp)                      /* memory sliced.duo:15 */
+    xor s9, s2, t0                      /* sliced.duo:13 */
+    xor a0, a0, t4
+    xor a4, a4, s3
+    xor s6, a3, s6
+    xor s10, a1, s9
+    xor a5, a5, s7
+    xor s11, s5, s10
+    and s10, t0, t2
+    xor t6, a3, t0
+    or t5, s2, t0
+    xor s10, t5, s10
+    and t5, s6, t4
+    sw s3, 332(sp)                      /* memory sliced.duo:15 */
+    sw s7, 340(sp)                      /* memory */
+    and t2, s1, t2                      /* sliced.duo:13 */
+    or t4, t4, a0
+    and s1, s2, s1
+    xor s1, s2, s1
+    and s2, a1, a0
+    xor t2, t2, s1
+    xor t4, t5, t4
+    xor t2, s10, t2
+    xor s1, t6, t2
+    and s10, s1, s6
+    not s1, s1
+    xor t2, a0, t2
+    and s1, a0, s1
+    xor s1, s1, s10
+    xor s10, t0, s6
+    or t5, a1, s6
+    xor s2, s2, t5
+    sw t0, 76(sp)                       /* spill */
+    xor s1, t4, s1
+    and t4, s9, s3
+    and t0, s6, s11
+    or s3, a4, s3
+    and a0, a0, s11
+    xor t4, t4, s3
+    xor s3, s6, t0
+    xor t0, t6, s1
+    xor a0, s3, a0
+    xor s3, s1, a4
+    xor s1, s2, a0
+    and a0, s9, t0
+    not s2, t0
+    and t0, s2, a4
+    xor t0, a0, t0
+    xor a0, s9, a3
+    or s2, s9, a1
+    or zero, zero, zero                 /* clear */
+    xor t0, t4, t0
+    xor t4, t0, t6
+    and t6, a1, a4
+    xor t6, s2, t6
+    or zero, zero, zero                 /* clear */
+    and s2, s1, s9
+    xor s2, s9, s2
+    xor t0, a5, t0
+    and a4, a4, s1
+    xor a4, a4, s2
+    and s2, s7, s6
+    or s7, a5, s7
+    xor s7, s7, s2
+    xor s2, t6, a4
+    and a4, s6, s2
+    xor a4, s6, a4
+    and s6, s6, t4
+    not t4, t4
+    and t6, a5, t4
+    xor s6, t6, s6
+    or zero, zero, zero                 /* clear */
+    xor s6, s7, s6
+    slli s7, a3, 4
+    and t4, a5, a1
+    xor t4, t4, t5
+    or zero, zero, zero                 /* clear */
+    and a5, s2, a5
+    xor a5, a4, a5
+    slli a4, s6, 4
+    xor t4, t4, a5
+    and a5, t4, s7
+    xor a5, a5, s6
+    and t5, s7, a1
+    xor a5, a5, t5
+    or zero, zero, zero                 /* clear */
+    and s6, t4, a4
+    xor t5, s6, a5
+    and a4, a4, a1
+    xor a4, a4, t5
+    slli t5, a4, 4
+    and a4, a1, t5
+    or zero, zero, zero                 /* clear */
+    and t5, t5, t4
+    xor t5, t5, a5
+    xor s6, t5, a4
+    or a4, zero, zero                   /* clear */
+    slli a4, s6, 4
+    and t5, t4, a4
+    or s6, zero, zero                   /* clear */
+    xor s6, t5, a5
+    xor s9, s9, s7
+    and a4, a4, a1
+    xor a4, a4, s6
+    slli a4, a4, 4
+    and s6, a4, t4
+    xor t5, a0, s9
+    and s9, a1, a4
+    xor s6, a5, s6
+    xor a4, s9, s6
+    slli a4, a4, 4
+    and s6, a4, t4
+    or zero, zero, zero                 /* clear */
+    xor s9, s6, a5
+    and a4, a4, a1
+    xor a4, a4, s9
+    slli s9, a4, 4
+    or zero, zero, zero                 /* clear */
+    and a4, t4, s9
+    xor t4, a4, a5
+    and a5, s9, a1
+    lw a4, 260(sp)                      /* memory sliced.duo:15 */
+    lw s9, 268(sp)                      /* memory */
+    lw t6, 276(sp)                      /* memory */
+    xor a5, t4, a5                      /* sliced.duo:13 */
+    slli a5, a5, 4
+    xor t4, a5, s5
+    xor s5, t4, t5
+    not s7, s7
+    or t5, s7, s11
+    and s11, s11, a5
+    xor t4, t5, s11
+    xor t4, t4, t2
+    and t2, a1, a5
+    xor s6, a1, a0                      /* sliced.duo:15 */
+    or a1, s7, a1                       /* sliced.duo:13 */
+    xor a1, a1, t2
+    xor t2, a1, t4
+    xor t1, s5, t1                      /* sliced.duo:15 */
+    and t4, s1, a5                      /* sliced.duo:13 */
+    or s1, s7, s1
+    xor s1, s1, t4
+    xor t4, s1, s3
+    xor s1, t4, a1
+    and a5, a5, s2
+    or t4, s2, s7
+    xor a5, a5, t4
+    xor t0, a5, t0
+    xor t0, t0, a1
+    xor a1, a4, t2                      /* sliced.duo:15 */
+    sw s5, 284(sp)                      /* memory sliced.duo:14 */
+    xor a7, a7, s10                     /* sliced.duo:15 */
+    xor s5, s9, s1
+    xor s9, t6, t0
+    srli a4, t1, 24
+    slli t4, t1, 8
+    or t1, a4, t4
+    sw t2, 292(sp)                      /* memory sliced.duo:14 */
+    srli t4, s6, 24                     /* sliced.duo:15 */
+    slli t2, s6, 8
+    or t2, t4, t2
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    sw s1, 300(sp)                      /* memory sliced.duo:14 */
+    sw t0, 308(sp)                      /* memory */
+    srli t0, a7, 24                     /* sliced.duo:15 */
+    slli s1, a7, 8
+    or a7, t0, s1
+    srli t0, s5, 24
+    slli s5, s5, 8
+    or s5, t0, s5
+    srli s1, s9, 24
+    slli t0, s9, 8
+    or s1, s1, t0
+    srli t0, t1, 4                      /* sliced.duo:33 */
+    slli t1, t1, 28
+    or s9, t1, t0
+    slli t3, a6, 2                      /* control sliced.duo:34 */
+    srli t1, t2, 4                      /* sliced.duo:33 */
+    slli t4, t2, 28
+    or t1, t1, t4
+    or zero, zero, zero                 /* clear sliced.duo:34 */
+    lui s0, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s0, s0, %lo(duo_table.0)       /* control */
+    add t3, s0, t3                      /* control */
+    lw s4, 0(t3)                        /* memory */
+    xor t4, t2, t1
+    addi s8, zero, 32                   /* control sliced.duo:24 */
+    xor s9, s9, t4                      /* sliced.duo:34 */
+    and t1, a1, s4                      /* sliced.duo:24 */
+    not t3, s4                          /* control */
+    and t4, a7, t3
+    and a5, s4, a7
+    and a1, a1, t3
+    srli a4, t1, 28
+    slli t1, t1, 4
+    or t1, a4, t1
+    xor a1, a1, t1
+    sub a4, s8, a6                      /* control */
+    srli a7, a5, 28
+    slli a5, a5, 4
+    or a5, a7, a5
+    xor a7, t4, a5
+    sub a5, s8, a6                      /* control */
+    srl s2, a1, a6
+    sll a4, a1, a4
+    or a1, s2, a4
+    and a4, s5, t3
+    srl s3, a7, a6
+    sll a7, a7, a5
+    or t4, s3, a7
+    and a7, t2, t3
+    and s2, t2, s4
+    srli t2, s2, 28
+    and s3, s4, s5
+    srli s5, s3, 28
+    slli s3, s3, 4
+    or s5, s5, s3
+    xor a4, s5, a4
+    srl s5, a4, a6
+    sub s3, s8, a6                      /* control */
+    slli s6, s2, 4
+    or s2, t2, s6
+    xor a7, s2, a7
+    sub t2, s8, a6                      /* control */
+    sll a4, a4, s3
+    or a4, a4, s5
+    sw s1, 8(sp)                        /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a0, 12(sp)                       /* spill */
+    sw a1, 16(sp)                       /* spill */
+    sw a3, 20(sp)                       /* spill */
+    sw a4, 24(sp)                       /* spill */
+    sw s10, 36(sp)                      /* spill */
+    sw a7, 28(sp)                       /* spill */
+    sw t4, 40(sp)                       /* spill */
+    sw s9, 32(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw s1, 8(sp)                        /* spill */
+    lw a0, 12(sp)                       /* spill */
+    lw a1, 16(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
+    lw s10, 36(sp)                      /* spill */
+    lw a7, 28(sp)                       /* spill */
+    lw t4, 40(sp)                       /* spill */
+    lw s9, 32(sp)                       /* spill */
+    and s2, s1, t3
+    srl s6, a7, a6
+    lw s5, 284(sp)                      /* memory sliced.duo:35 */
+    sll s7, a7, t2                      /* sliced.duo:24 */
+    or a7, s6, s7
+    and s1, s1, s4
+    srli s6, s1, 28
+    slli s1, s1, 4
+    or s1, s6, s1
+    xor s2, s2, s1
+    sub s1, s8, a6                      /* control */
+    srl s7, s2, a6
+    sll s2, s2, s1
+    or s1, s7, s2
+    and s2, s9, t3
+    and s6, s9, s4
+    srli s9, s6, 28
+    slli s6, s6, 4
+    or s6, s9, s6
+    xor s2, s2, s6
+    sub s4, s8, a6                      /* control */
+    srl s6, s2, a6
+    sll s2, s2, s4
+    lw s7, 292(sp)                      /* memory sliced.duo:35 */
+    or s9, s6, s2                       /* sliced.duo:24 */
+    sw a1, 252(sp)                      /* memory sliced.duo:34 */
+    sw a4, 260(sp)                      /* memory */
+    sw t4, 256(sp)                      /* memory */
+    lui a4, 0x33333                     /* control sliced.duo:35 */
+    sw a7, 264(sp)                      /* memory sliced.duo:34 */
+    sw s1, 268(sp)                      /* memory */
+    addi t2, a4, 819                    /* control sliced.duo:35 */
+    and s1, s5, t2
+    xor a7, s5, s1
+    sw s9, 276(sp)                      /* memory sliced.duo:34 */
+    and s2, t2, a0                      /* sliced.duo:35 */
+    srli s5, s1, 28
+    slli s9, s1, 4
+    or s1, s5, s9
+    xor a7, a7, s1
+    srli s1, a7, 2
+    slli a7, a7, 30
+    lw s5, 300(sp)                      /* memory */
+    srli s9, s2, 28
+    slli a4, s2, 4
+    xor s2, a0, s2
+    or a4, s9, a4
+    xor a4, s2, a4
+    srli s2, a4, 2
+    slli a4, a4, 30
+    or a4, s2, a4
+    and s2, s7, t2
+    or s1, s1, a7
+    lw s9, 308(sp)                      /* memory */
+    srli a7, s2, 28
+    and a0, t2, s10
+    xor t4, s10, a0
+    srli a1, a0, 28
+    slli s6, a0, 4
+    or a0, a1, s6
+    xor a1, s7, s2
+    slli s7, s2, 4
+    or a7, a7, s7
+    xor a7, a7, a1
+    srli a1, a7, 2
+    slli a7, a7, 30
+    or a7, a1, a7
+    and a1, s5, t2
+    lw s2, 316(sp)                      /* memory sliced.duo:36 */
+    xor t4, t4, a0                      /* sliced.duo:35 */
+    srli a0, t4, 2
+    slli s6, t4, 30
+    or a0, a0, s6
+    xor s5, s5, a1
+    srli s6, a1, 28
+    slli a1, a1, 4
+    or a1, s6, a1
+    xor s5, s5, a1
+    srli a1, s5, 2
+    slli s5, s5, 30
+    or s5, a1, s5
+    and a1, s9, t2
+    xor s9, s9, a1
+    srli s7, a1, 28
+    slli s6, a1, 4
+    or s6, s7, s6
+    xor a1, s9, s6
+    srli s9, a1, 2
+    slli a1, a1, 30
+    or a1, s9, a1
+    sw s1, 284(sp)                      /* memory */
+    sw a7, 292(sp)                      /* memory */
+    xori a6, a6, 2                      /* control sliced.duo:36 */
+    slli s4, a6, 2                      /* control */
+    add s4, s4, s0                      /* control */
+    lw t3, 0(s4)                        /* memory */
+    lw s1, 76(sp)                       /* spill */
+    lw a7, 324(sp)                      /* memory */
+    sw a4, 288(sp)                      /* memory sliced.duo:35 */
+    sw a0, 296(sp)                      /* memory */
+    not s4, t3                          /* control sliced.duo:24 */
+    and a4, s4, s2
+    and s9, s1, t3
+    and s1, s1, s4
+    sw s5, 300(sp)                      /* memory sliced.duo:35 */
+    and s2, s2, t3                      /* sliced.duo:24 */
+    srli s5, s2, 28
+    slli s2, s2, 4
+    or s2, s5, s2
+    xor a4, a4, s2
+    sw a1, 308(sp)                      /* memory sliced.duo:35 */
+    srli a0, s9, 28                     /* sliced.duo:24 */
+    slli s5, s9, 4
+    or s5, a0, s5
+    xor s1, s1, s5
+    sub s2, s8, a6                      /* control */
+    lw t4, 332(sp)                      /* memory sliced.duo:36 */
+    sll s2, a4, s2                      /* sliced.duo:24 */
+    srl a4, a4, a6
+    or s2, a4, s2
+    sub s5, s8, a6                      /* control */
+    srl a0, s1, a6
+    sll s1, s1, s5
+    or s1, a0, s1
+    and a4, a7, s4
+    and a7, a7, t3
+    srli s5, a7, 28
+    lw s9, 340(sp)                      /* memory sliced.duo:36 */
+    slli a7, a7, 4                      /* sliced.duo:24 */
+    and a0, t3, a3
+    and a3, a3, s4
+    srli a1, a0, 28
+    slli s6, a0, 4
+    or a0, a1, s6
+    xor a0, a3, a0
+    srl a3, a0, a6
+    sub a1, s8, a6                      /* control */
+    or a7, s5, a7
+    xor a7, a4, a7
+    srl a4, a7, a6
+    sll a7, a7, a1
+    or a4, a4, a7
+    sub s5, s8, a6                      /* control */
+    sll s5, a0, s5
+    or a0, a3, s5
+    and a3, t4, s4
+    and a7, t4, t3
+    srli t4, a7, 28
+    slli a7, a7, 4
+    or a7, t4, a7
+    xor a3, a3, a7
+    sub a7, s8, a6                      /* control */
+    srl s5, a3, a6
+    sll a3, a3, a7
+    or a3, s5, a3
+    and s5, s9, s4
+    and s9, s9, t3
+    srli a7, s9, 28
+    slli s9, s9, 4
+    or a7, a7, s9
+    xor a7, s5, a7
+    sub s4, s8, a6                      /* control */
+    srl s5, a7, a6
+    sll a7, a7, s4
+    or a7, s5, a7
+    sw s2, 316(sp)                      /* memory sliced.duo:36 */
+    sw a4, 324(sp)                      /* memory */
+    sw s1, 320(sp)                      /* memory */
+    sw a0, 328(sp)                      /* memory */
+    sw a3, 332(sp)                      /* memory */
+    sw a7, 340(sp)                      /* memory */
+    addi a2, a2, -1                     /* control */
+    or zero, zero, zero                 /* clear */
+    mv t0, s0                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t1, s8                           /* spill */
+    beqz a2, .Lduo_chacha20_block_3_end /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    j .Lduo_chacha20_block_3            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_chacha20_block_3_end:
+    lw s0, 68(sp)                       /* spill */
+    addi s0, s0, 48                     /* control */
+    addi a2, zero, 4                    /* control */
+    lw a6, 72(sp)                       /* spill */
+    addi s4, sp, 92                     /* control */
+    addi s8, zero, 16                   /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 3                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_chacha20_block_4     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_chacha20_block_4_group:
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -1476,56 +1843,122 @@ duo_chacha20_block:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    addi t3, a6, 128                    /* control sliced.duo:49 */
-    sw s0, 16(sp)                       /* spill */
-    sw a2, 20(sp)                       /* spill */
-    sw a6, 24(sp)                       /* spill */
-    addi s0, zero, 16                   /* control */
-    mv a2, t3                           /* spill */
-    mv t3, a6                           /* spill */
-    jal t0, duo_step.2                  /* control */
+.Lduo_chacha20_block_4:
+    addi t3, s4, 128                    /* control sliced.duo:59 */
+    sw a2, 68(sp)                       /* spill */
+    sw s0, 72(sp)                       /* spill */
+    sw a6, 76(sp)                       /* spill */
+    mv s0, s8                           /* spill */
+    mv a6, t3                           /* spill */
+    mv t3, s4                           /* spill */
+    addi a2, sp, 348                    /* control */
+    jal t0, duo_called_step.1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t3, 24(sp)                       /* spill */
-    addi a2, t3, 128                    /* control sliced.duo:50 */
-    jal t0, duo_transpose.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t0, 128(t3)                      /* memory sliced.duo:51 */
-    lw t1, 136(t3)                      /* memory */
-    lw t2, 132(t3)                      /* memory */
-    lw s0, 20(sp)                       /* spill */
-    lw s1, 140(t3)                      /* memory */
-    lw a0, 144(t3)                      /* memory */
-    lw a1, 152(t3)                      /* memory */
-    lw a3, 148(t3)                      /* memory */
-    lw a4, 156(t3)                      /* memory */
-    sw zero, 0(s0)                      /* clear */
-    sw t0, 0(s0)                        /* memory */
-    sw zero, 8(s0)                      /* clear */
-    sw t1, 8(s0)                        /* memory */
-    sw zero, 4(s0)                      /* clear */
-    sw t2, 4(s0)                        /* memory */
-    sw zero, 12(s0)                     /* clear */
-    sw s1, 12(s0)                       /* memory */
-    sw zero, 16(s0)                     /* clear */
-    sw a0, 16(s0)                       /* memory */
-    lw a2, 16(sp)                       /* spill */
-    sw zero, 24(s0)                     /* clear */
-    sw a1, 24(s0)                       /* memory */
-    sw zero, 20(s0)                     /* clear */
-    sw a3, 20(s0)                       /* memory */
-    sw zero, 28(s0)                     /* clear */
-    sw a4, 28(s0)                       /* memory */
-    addi a6, t3, 32                     /* control sliced.duo:48 */
-    addi s0, s0, 32                     /* control */
+    lw s0, 72(sp)                       /* spill */
+    lw t0, 128(s4)                      /* memory sliced.duo:60 */
+    lw t1, 136(s4)                      /* memory */
+    lw s1, 132(s4)                      /* memory */
+    lw a0, 140(s4)                      /* memory */
+    lw a3, 144(s4)                      /* memory */
+    lw a4, 0(s0)                        /* memory */
+    lw a7, 4(s0)                        /* memory */
+    lw s2, 152(s4)                      /* memory */
+    srli s5, t0, 1
+    xor a3, a4, a3
+    xor s6, a0, a7
+    xor a4, s1, a4
+    xor a7, a7, s2
+    xor s5, t1, s5
+    srli s2, s1, 1
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and s5, s5, a2
+    slli s9, s5, 1
+    xor t0, t0, s9
+    xor t1, t1, s5
+    srli s5, a3, 1
+    xor s2, a0, s2
+    and s2, s2, a2
+    slli s10, s2, 1
+    xor s1, s1, s10
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s2
+    xor s2, a7, s5
+    and s2, s2, a2
+    slli s5, s2, 1
+    xor a3, a3, s5
+    xor a7, a7, s2
+    srli s2, t0, 2
+    srli s5, a4, 1
+    xor s5, s6, s5
+    and s5, s5, a2
+    slli s9, s5, 1
+    lw a6, 76(sp)                       /* spill */
+    xor a4, a4, s9
+    xor s5, s6, s5
+    xor s2, a3, s2
+    lui a2, 0x33333                     /* control */
+    addi a2, a2, 819                    /* control */
+    and s2, s2, a2
+    slli s6, s2, 2
+    xor t0, t0, s6
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, s2
+    srli s2, t1, 2
+    srli s6, s1, 2
+    or zero, zero, zero                 /* clear */
+    xor s6, a4, s6
+    and s6, s6, a2
+    slli s9, s6, 2
+    xor s1, s1, s9
+    xor a4, a4, s6
+    or zero, zero, zero                 /* clear */
+    xor s2, a7, s2
+    and s2, s2, a2
+    slli s6, s2, 2
+    xor t1, t1, s6
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, s2
+    addi s0, s0, 8                      /* control sliced.duo:58 */
+    srli s2, a0, 2                      /* sliced.duo:60 */
+    xor s2, s5, s2
+    and s2, s2, a2
+    lw a2, 68(sp)                       /* spill */
+    slli s9, s2, 2
+    xor a0, a0, s9
+    xor s2, s5, s2
+    addi s4, s4, 32                     /* control sliced.duo:58 */
+    or zero, zero, zero                 /* clear sliced.duo:60 */
+    sw zero, 0(a6)                      /* clear */
+    sw t0, 0(a6)                        /* memory */
+    or zero, zero, zero                 /* clear */
     addi a2, a2, -1                     /* control */
-    mv t3, s0                           /* spill */
-    mv s0, a2                           /* spill */
-    mv a2, t3                           /* spill */
-    bnez s0, .Lduo_chacha20_block_3     /* control */
+    sw zero, 4(a6)                      /* clear */
+    sw s1, 4(a6)                        /* memory */
+    sw zero, 8(a6)                      /* clear */
+    sw t1, 8(a6)                        /* memory */
+    sw zero, 12(a6)                     /* clear */
+    sw a0, 12(a6)                       /* memory */
+    sw zero, 16(a6)                     /* clear */
+    sw a3, 16(a6)                       /* memory */
+    sw zero, 20(a6)                     /* clear */
+    sw a4, 20(a6)                       /* memory */
+    sw zero, 24(a6)                     /* clear */
+    sw a7, 24(a6)                       /* memory */
+    sw zero, 28(a6)                     /* clear */
+    sw s2, 28(a6)                       /* memory */
+    addi a6, a6, 32                     /* control sliced.duo:58 */
+    bnez a2, .Lduo_chacha20_block_4     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_chacha20_block_4_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1557,8 +1990,9 @@ duo_chacha20_block:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_chacha20_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1580,26 +2014,887 @@ duo_chacha20_block:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 336(sp)                      /* control */
-    lw s11, 332(sp)                     /* control */
-    lw s10, 328(sp)                     /* control */
-    lw s9, 324(sp)                      /* control */
-    lw s8, 320(sp)                      /* control */
-    lw s7, 316(sp)                      /* control */
-    lw s6, 312(sp)                      /* control */
-    lw s5, 308(sp)                      /* control */
-    lw s4, 304(sp)                      /* control */
-    lw s3, 300(sp)                      /* control */
-    lw s2, 296(sp)                      /* control */
-    lw s1, 292(sp)                      /* control */
-    lw s0, 288(sp)                      /* control */
-    addi sp, sp, 352                    /* control */
+    lw ra, 512(sp)                      /* control */
+    lw s11, 508(sp)                     /* control */
+    lw s10, 504(sp)                     /* control */
+    lw s9, 500(sp)                      /* control */
+    lw s8, 496(sp)                      /* control */
+    lw s7, 492(sp)                      /* control */
+    lw s6, 488(sp)                      /* control */
+    lw s5, 484(sp)                      /* control */
+    lw s4, 480(sp)                      /* control */
+    lw s3, 476(sp)                      /* control */
+    lw s2, 472(sp)                      /* control */
+    lw s1, 468(sp)                      /* control */
+    lw s0, 464(sp)                      /* control */
+    addi sp, sp, 528                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_block, . - duo_chacha20_block
-    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 24 random words, answers bd8346aaa1ea1ef3"
+    duo_record duo_chacha20_block, "duo_chacha20_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
+
+/* duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 26304 modelled cycles, 528 stack bytes, 4184 code bytes
+ * interrupts wait for at most 899 modelled cycles
+ * 24967 instructions run: 16802 logic, 3560 memory, 2555 clear, 1895 control, 155 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_chacha20_block, "ax", %progbits, unique, 4
+    .balign 4
+    .globl duo_chacha20_small_block
+    .type duo_chacha20_small_block, %function
+duo_chacha20_small_block:
+    addi sp, sp, -528                   /* control duo_chacha20.duo:18 */
+    sw s0, 464(sp)                      /* control */
+    sw s1, 468(sp)                      /* control */
+    sw s2, 472(sp)                      /* control */
+    sw s3, 476(sp)                      /* control */
+    sw s4, 480(sp)                      /* control */
+    sw s5, 484(sp)                      /* control */
+    sw s6, 488(sp)                      /* control */
+    sw s7, 492(sp)                      /* control */
+    sw s8, 496(sp)                      /* control */
+    sw s9, 500(sp)                      /* control */
+    sw s10, 504(sp)                     /* control */
+    sw s11, 508(sp)                     /* control */
+    sw ra, 512(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 8                    /* control */
+.Lduo_chacha20_small_block_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_small_block_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    lw t0, 0(a3)                        /* memory sliced.duo:44 */
+    lw t1, 4(a3)                        /* memory */
+    lw t2, 8(a3)                        /* memory */
+    lw a4, 12(a3)                       /* memory */
+    lw a5, 16(a3)                       /* memory */
+    lw a7, 20(a3)                       /* memory */
+    lw t4, 24(a3)                       /* memory */
+    lw t5, 28(a3)                       /* memory */
+    lw t6, 32(a3)                       /* memory */
+    lw s1, 36(a3)                       /* memory */
+    sw t0, 376(sp)                      /* memory */
+    sw t1, 384(sp)                      /* memory */
+    sw t2, 392(sp)                      /* memory */
+    sw a4, 400(sp)                      /* memory */
+    sw a5, 408(sp)                      /* memory */
+    sw a7, 416(sp)                      /* memory */
+    lw t0, 40(a3)                       /* memory sliced.duo:45 */
+    lw t1, 44(a3)                       /* memory */
+    sw t4, 424(sp)                      /* memory sliced.duo:44 */
+    sw t5, 432(sp)                      /* memory */
+    sw t6, 440(sp)                      /* memory */
+    sw s1, 448(sp)                      /* memory */
+    sw t0, 44(sp)                       /* memory sliced.duo:45 */
+    sw t1, 48(sp)                       /* memory */
+    lui t2, 0x6f102                     /* control */
+    addi t2, t2, -831                   /* control */
+    xor t2, t0, t2
+    sw t2, 52(sp)                       /* memory */
+    lui t2, 0xfaf4f                     /* control */
+    addi t2, t2, 246                    /* control */
+    xor t2, t1, t2
+    sw t2, 56(sp)                       /* memory */
+    lui t2, 0xd050c                     /* control */
+    addi t2, t2, -325                   /* control */
+    xor t0, t0, t2
+    sw t0, 60(sp)                       /* memory */
+    lui t0, 0xc000                      /* control */
+    addi t0, t0, 1282                   /* control */
+    xor t0, t1, t0
+    sw t0, 64(sp)                       /* memory */
+    lw t0, 52(sp)                       /* spill */
+    lw t1, 44(sp)                       /* spill */
+    lw t2, 56(sp)                       /* spill */
+    lw s1, 48(sp)                       /* spill */
+    lw a4, 60(sp)                       /* spill */
+    lw a5, 64(sp)                       /* spill */
+    sw t0, 84(sp)                       /* memory sliced.duo:46 */
+    sw t1, 88(sp)                       /* memory */
+    sw t2, 92(sp)                       /* memory */
+    sw s1, 96(sp)                       /* memory */
+    sw a4, 100(sp)                      /* memory */
+    sw a5, 108(sp)                      /* memory */
+    addi t0, zero, 2                    /* control */
+    lw t1, 44(sp)                       /* spill */
+    lw t2, 48(sp)                       /* spill */
+    lui s1, 0x55555                     /* control */
+    addi s1, s1, 1365                   /* control */
+    lui a4, 0x33333                     /* control */
+    addi a4, a4, 819                    /* control */
+    addi a5, sp, 84                     /* control */
+.Lduo_chacha20_small_block_1:
+    lw a7, 0(a1)                        /* memory sliced.duo:47 */
+    lw t4, 8(a1)                        /* memory */
+    lw t5, 4(a1)                        /* memory */
+    lw t6, 12(a1)                       /* memory */
+    srli s2, a7, 1
+    xor s2, t4, s2
+    and s2, s2, s1
+    slli s3, s2, 1
+    xor a7, a7, s3
+    xor s2, t4, s2
+    lw s3, 16(a1)                       /* memory */
+    srli t4, t5, 1
+    or zero, zero, zero                 /* clear */
+    xor t4, t6, t4
+    lw s5, 24(a1)                       /* memory */
+    lw s6, 20(a1)                       /* memory */
+    lw s7, 28(a1)                       /* memory */
+    and t4, t4, s1
+    slli s9, t4, 1
+    xor s9, t5, s9
+    xor t4, t6, t4
+    srli t5, s3, 1
+    xor t5, s5, t5
+    and t5, t5, s1
+    slli t6, t5, 1
+    xor s3, s3, t6
+    xor s5, s5, t5
+    srli t5, a7, 2
+    srli t6, s6, 1
+    xor t6, s7, t6
+    and t6, t6, s1
+    slli s10, t6, 1
+    xor s6, s6, s10
+    xor s7, s7, t6
+    xor s10, s3, t5
+    and s10, s10, a4
+    slli t5, s10, 2
+    xor a7, a7, t5
+    xor s3, s3, s10
+    srli s10, s2, 2
+    srli t5, s9, 2
+    xor t5, s6, t5
+    and t5, t5, a4
+    slli t6, t5, 2
+    xor s9, s9, t6
+    xor s6, s6, t5
+    or zero, zero, zero                 /* clear */
+    xor s10, s5, s10
+    and s10, s10, a4
+    slli t5, s10, 2
+    xor s2, s2, t5
+    xor s5, s5, s10
+    xor s9, t1, s9
+    srli s10, t4, 2
+    xor s10, s7, s10
+    and s10, s10, a4
+    slli t6, s10, 2
+    xor t4, t4, t6
+    or zero, zero, zero                 /* clear */
+    xor s7, s7, s10
+    xor a7, a7, s9
+    xor s9, t2, t4
+    xor s2, s2, s9
+    xor s6, t1, s6
+    xor s3, s3, s6
+    xor s6, t2, s7
+    xor s5, s5, s6
+    sw a7, 32(a5)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw s2, 40(a5)                       /* memory */
+    sw t1, 36(a5)                       /* memory */
+    sw t2, 44(a5)                       /* memory */
+    sw s3, 48(a5)                       /* memory */
+    sw s5, 56(a5)                       /* memory */
+    addi a1, a1, 32                     /* control */
+    addi a5, a5, 32                     /* control */
+    addi t0, t0, -1                     /* control */
+    bnez t0, .Lduo_chacha20_small_block_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 0(a2)                        /* memory sliced.duo:48 */
+    lw t1, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    srli a5, t0, 1
+    xor a5, t1, a5
+    and a5, a5, s1
+    slli a7, a5, 1
+    xor t0, t0, a7
+    xor t1, t1, a5
+    srli a5, t2, 1
+    xor a5, a1, a5
+    and s1, a5, s1
+    slli a5, s1, 1
+    xor t2, t2, a5
+    xor s1, a1, s1
+    srli a1, t0, 2
+    xor a1, t2, a1
+    and a1, a1, a4
+    slli a5, a1, 2
+    xor t0, t0, a5
+    xor t2, t2, a1
+    srli a1, t1, 2
+    lw a5, 44(sp)                       /* spill */
+    xor a1, s1, a1
+    lw a7, 48(sp)                       /* spill */
+    and a1, a1, a4
+    slli a4, a1, 2
+    xor t1, t1, a4
+    xor s1, s1, a1
+    xor t0, a5, t0
+    xor t1, a7, t1
+    xor t2, a5, t2
+    xor s1, a7, s1
+    sw t0, 180(sp)                      /* memory */
+    sw a5, 184(sp)                      /* memory */
+    sw t1, 188(sp)                      /* memory */
+    sw a7, 192(sp)                      /* memory */
+    sw t2, 196(sp)                      /* memory */
+    sw s1, 204(sp)                      /* memory */
+    addi a2, zero, 5                    /* control */
+    lw t0, 44(sp)                       /* spill */
+    lw t1, 48(sp)                       /* spill */
+    addi t2, sp, 84                     /* control */
+    mv s1, zero                         /* spill */
+    mv a1, t2                           /* spill */
+    mv a4, t2                           /* spill */
+.Lduo_chacha20_small_block_2:
+    lw a5, 292(t2)                      /* memory sliced.duo:51 */
+    andi a6, s1, 3                      /* control sliced.duo:50 */
+    lw a7, 300(t2)                      /* memory sliced.duo:51 */
+    slli a6, a6, 5                      /* control sliced.duo:50 */
+    add a6, a1, a6                      /* control */
+    lw s2, 0(a6)                        /* memory */
+    lw s3, 8(a6)                        /* memory */
+    lw s5, 16(a6)                       /* memory */
+    lw s6, 24(a6)                       /* memory */
+    xor s7, a5, t0                      /* sliced.duo:51 */
+    xor s2, s2, s7
+    or zero, zero, zero                 /* clear */
+    xor s9, a7, t1
+    xor s3, s3, s9
+    xor s5, s5, s7
+    xor s6, s6, s9
+    sw s2, 128(a4)                      /* memory */
+    sw s3, 136(a4)                      /* memory */
+    sw a5, 132(a4)                      /* memory */
+    sw a7, 140(a4)                      /* memory */
+    sw s5, 144(a4)                      /* memory */
+    sw s6, 152(a4)                      /* memory */
+    addi s1, s1, 1                      /* control sliced.duo:49 */
+    addi t2, t2, 16                     /* control */
+    addi a4, a4, 32                     /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_chacha20_small_block_2 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw a3, 68(sp)                       /* spill */
+    sw a0, 72(sp)                       /* spill */
+    addi a2, zero, 20                   /* control */
+    addi a6, zero, 1                    /* control */
+.Lduo_chacha20_small_block_3:
+    sw a2, 76(sp)                       /* spill */
+    sw a6, 80(sp)                       /* spill */
+    addi s0, zero, 16                   /* control */
+    addi a6, sp, 212                    /* control */
+    addi t3, sp, 244                    /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi s0, zero, 20                   /* control */
+    addi a6, sp, 276                    /* control */
+    addi t3, sp, 308                    /* control */
+    addi a2, sp, 244                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 24                   /* control */
+    addi a6, sp, 212                    /* control */
+    addi t3, sp, 244                    /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 24                   /* control */
+    addi a6, sp, 276                    /* control */
+    addi t3, sp, 308                    /* control */
+    addi a2, sp, 244                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 252(sp)                      /* memory sliced.duo:33 */
+    lw t1, 260(sp)                      /* memory */
+    lw s1, 256(sp)                      /* memory */
+    lw a0, 244(sp)                      /* memory */
+    lw a3, 268(sp)                      /* memory */
+    lw a4, 264(sp)                      /* memory */
+    lw s0, 80(sp)                       /* spill */
+    srli a7, a0, 4
+    slli a0, a0, 28
+    or a0, a0, a7
+    slli a2, s0, 2                      /* control sliced.duo:34 */
+    srli s2, a4, 4                      /* sliced.duo:33 */
+    slli a7, a4, 28
+    or a7, s2, a7
+    xor a7, a4, a7                      /* sliced.duo:34 */
+    or zero, zero, zero                 /* clear */
+    lui a6, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, %lo(duo_table.0)       /* control */
+    add a2, a6, a2                      /* control */
+    lw t3, 0(a2)                        /* memory */
+    xor a0, a0, a7
+    addi s4, zero, 32                   /* control sliced.duo:24 */
+    sub s8, s4, s0                      /* control */
+    and a7, t0, t3
+    not a2, t3                          /* control */
+    and s5, a2, s1
+    and s1, t3, s1
+    srli s2, a7, 28
+    slli s6, a7, 4
+    or s2, s2, s6
+    and t0, t0, a2
+    xor a7, t0, s2
+    srl t0, a7, s0
+    sll s2, a7, s8
+    or t0, t0, s2
+    slli s2, s1, 4
+    srli s1, s1, 28
+    or s2, s1, s2
+    xor s2, s5, s2
+    sub s8, s4, s0                      /* control */
+    srl s1, s2, s0
+    sll s2, s2, s8
+    and a7, t1, a2
+    or s1, s1, s2
+    and s2, a4, a2
+    and a4, a4, t3
+    srli s5, a4, 28
+    and t1, t3, t1
+    srli s6, t1, 28
+    slli t1, t1, 4
+    or t1, s6, t1
+    xor t1, a7, t1
+    sub s8, s4, s0                      /* control */
+    slli a4, a4, 4
+    or a4, s5, a4
+    xor a4, s2, a4
+    and a7, a3, a2
+    sll s6, t1, s8
+    srl t1, t1, s0
+    or t1, t1, s6
+    sub s8, s4, s0                      /* control */
+    srl s2, a4, s0
+    lw s5, 276(sp)                      /* memory sliced.duo:35 */
+    sll a4, a4, s8                      /* sliced.duo:24 */
+    or a4, s2, a4
+    and a3, a3, t3
+    srli s2, a3, 28
+    slli a3, a3, 4
+    or s2, s2, a3
+    xor a3, a7, s2
+    sub s8, s4, s0                      /* control */
+    srl a7, a3, s0
+    sll a3, a3, s8
+    or a7, a7, a3
+    and s2, a0, a2
+    and a0, a0, t3
+    srli s9, a0, 28
+    slli a3, a0, 4
+    or a0, s9, a3
+    xor a0, s2, a0
+    sub a2, s4, s0                      /* control */
+    srl a3, a0, s0
+    sll a0, a0, a2
+    or a0, a3, a0
+    lw a3, 284(sp)                      /* memory sliced.duo:35 */
+    lw s2, 280(sp)                      /* memory */
+    lw s6, 288(sp)                      /* memory */
+    sw t0, 244(sp)                      /* memory sliced.duo:34 */
+    sw t1, 252(sp)                      /* memory */
+    sw s1, 248(sp)                      /* memory */
+    lui t0, 0x33333                     /* control sliced.duo:35 */
+    sw a4, 256(sp)                      /* memory sliced.duo:34 */
+    addi t1, t0, 819                    /* control sliced.duo:35 */
+    and s1, t1, s5
+    sw a7, 260(sp)                      /* memory sliced.duo:34 */
+    and a7, s2, t1                      /* sliced.duo:35 */
+    xor a4, s2, a7
+    sw a0, 268(sp)                      /* memory sliced.duo:34 */
+    xor a0, s5, s1                      /* sliced.duo:35 */
+    srli s5, s1, 28
+    slli s1, s1, 4
+    or s1, s5, s1
+    xor a0, a0, s1
+    srli s1, a0, 2
+    slli a0, a0, 30
+    lw s5, 292(sp)                      /* memory */
+    srli s2, a7, 28
+    slli a7, a7, 4
+    or a7, s2, a7
+    xor a4, a4, a7
+    srli a7, a4, 2
+    slli a4, a4, 30
+    or a4, a7, a4
+    and a7, a3, t1
+    or s1, s1, a0
+    lw s2, 300(sp)                      /* memory */
+    srli a0, a7, 28
+    and t0, t1, s6
+    xor s6, s6, t0
+    srli t2, t0, 28
+    slli s9, t0, 4
+    or t0, t2, s9
+    xor a3, a3, a7
+    slli t2, a7, 4
+    or t2, a0, t2
+    xor a0, a3, t2
+    srli t2, a0, 2
+    slli a0, a0, 30
+    or t2, t2, a0
+    and a0, s5, t1
+    lw a3, 308(sp)                      /* memory sliced.duo:36 */
+    xor t0, s6, t0                      /* sliced.duo:35 */
+    srli s6, t0, 2
+    slli t0, t0, 30
+    or t0, s6, t0
+    xor a7, s5, a0
+    srli s5, a0, 28
+    slli a0, a0, 4
+    or a0, s5, a0
+    xor a0, a7, a0
+    srli a7, a0, 2
+    slli a0, a0, 30
+    or a0, a7, a0
+    and a7, s2, t1
+    xor s2, s2, a7
+    srli s5, a7, 28
+    slli a7, a7, 4
+    or a7, s5, a7
+    xor a7, s2, a7
+    srli s2, a7, 2
+    slli a7, a7, 30
+    or a7, s2, a7
+    sw s1, 276(sp)                      /* memory */
+    sw t2, 284(sp)                      /* memory */
+    xori s0, s0, 2                      /* control sliced.duo:36 */
+    slli a2, s0, 2                      /* control */
+    add a2, a6, a2                      /* control */
+    lw t2, 316(sp)                      /* memory */
+    lw s1, 312(sp)                      /* memory */
+    lw a6, 0(a2)                        /* memory */
+    lw s2, 320(sp)                      /* memory */
+    sw a4, 280(sp)                      /* memory sliced.duo:35 */
+    sw t0, 288(sp)                      /* memory */
+    not a2, a6                          /* control sliced.duo:24 */
+    and a4, a3, a2
+    and a3, a3, a6
+    sw a0, 292(sp)                      /* memory sliced.duo:35 */
+    and a0, a2, s1                      /* sliced.duo:24 */
+    and t0, a6, s1
+    srli s5, a3, 28
+    slli s1, a3, 4
+    or s1, s5, s1
+    xor a3, a4, s1
+    sw a7, 300(sp)                      /* memory sliced.duo:35 */
+    srli a4, t0, 28                     /* sliced.duo:24 */
+    slli t0, t0, 4
+    or a4, t0, a4
+    xor a0, a0, a4
+    sub s8, s4, s0                      /* control */
+    lw t0, 324(sp)                      /* memory sliced.duo:36 */
+    sll s1, a3, s8                      /* sliced.duo:24 */
+    srl a7, a3, s0
+    or s1, a7, s1
+    sub s8, s4, s0                      /* control */
+    srl a4, a0, s0
+    sll a3, a0, s8
+    or a0, a4, a3
+    and a3, t2, a2
+    and t2, t2, a6
+    srli a4, t2, 28
+    lw s5, 332(sp)                      /* memory sliced.duo:36 */
+    slli t2, t2, 4                      /* sliced.duo:24 */
+    and a7, a6, s2
+    and s2, s2, a2
+    srli s6, a7, 28
+    slli a7, a7, 4
+    or a7, s6, a7
+    xor a7, s2, a7
+    sub s8, s4, s0                      /* control */
+    or t2, a4, t2
+    xor t2, a3, t2
+    srl a4, t2, s0
+    sll t2, t2, s8
+    or t2, a4, t2
+    sub s8, s4, s0                      /* control */
+    and a3, t0, a2
+    srl s2, a7, s0
+    sll a4, a7, s8
+    or a4, s2, a4
+    and t0, t0, a6
+    srli a7, t0, 28
+    slli t0, t0, 4
+    or t0, a7, t0
+    xor a3, a3, t0
+    sub s8, s4, s0                      /* control */
+    srl t0, a3, s0
+    sll a3, a3, s8
+    or t0, t0, a3
+    and a3, s5, a2
+    and a7, s5, a6
+    srli s5, a7, 28
+    slli a7, a7, 4
+    or a7, s5, a7
+    xor a3, a3, a7
+    sub a2, s4, s0                      /* control */
+    srl a7, a3, s0
+    sll a3, a3, a2
+    or a3, a7, a3
+    lw a2, 76(sp)                       /* spill sliced.duo:36 */
+    sw s1, 308(sp)                      /* memory */
+    sw t2, 316(sp)                      /* memory */
+    sw a0, 312(sp)                      /* memory */
+    sw a4, 320(sp)                      /* memory */
+    sw t0, 324(sp)                      /* memory */
+    sw a3, 332(sp)                      /* memory */
+    addi a2, a2, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_chacha20_small_block_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 68(sp)                       /* spill */
+    addi s0, s0, 48                     /* control */
+    addi a2, zero, 4                    /* control */
+    lw a6, 72(sp)                       /* spill */
+    addi s4, sp, 84                     /* control */
+    addi s8, zero, 16                   /* control */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+.Lduo_chacha20_small_block_4_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_chacha20_small_block_4:
+    addi t3, s4, 128                    /* control sliced.duo:59 */
+    sw a2, 68(sp)                       /* spill */
+    sw s0, 72(sp)                       /* spill */
+    sw a6, 76(sp)                       /* spill */
+    mv s0, s8                           /* spill */
+    mv a6, t3                           /* spill */
+    mv t3, s4                           /* spill */
+    addi a2, sp, 340                    /* control */
+    jal t0, duo_called_step.1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 72(sp)                       /* spill */
+    lw t0, 128(s4)                      /* memory sliced.duo:60 */
+    lw t1, 136(s4)                      /* memory */
+    lw s1, 132(s4)                      /* memory */
+    lw a0, 140(s4)                      /* memory */
+    lw a3, 144(s4)                      /* memory */
+    lw a4, 0(s0)                        /* memory */
+    lw a7, 4(s0)                        /* memory */
+    lw s2, 152(s4)                      /* memory */
+    srli s5, t0, 1
+    xor a3, a4, a3
+    xor s6, a0, a7
+    xor a4, s1, a4
+    xor a7, a7, s2
+    xor s5, t1, s5
+    srli s2, s1, 1
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and s5, s5, a2
+    slli s9, s5, 1
+    xor t0, t0, s9
+    xor t1, t1, s5
+    srli s5, a3, 1
+    xor s2, a0, s2
+    and s2, s2, a2
+    slli s10, s2, 1
+    xor s1, s1, s10
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, s2
+    xor s2, a7, s5
+    and s2, s2, a2
+    slli s5, s2, 1
+    xor a3, a3, s5
+    xor a7, a7, s2
+    srli s2, t0, 2
+    srli s5, a4, 1
+    xor s5, s6, s5
+    and s5, s5, a2
+    slli s9, s5, 1
+    lw a6, 76(sp)                       /* spill */
+    xor a4, a4, s9
+    xor s5, s6, s5
+    xor s2, a3, s2
+    lui a2, 0x33333                     /* control */
+    addi a2, a2, 819                    /* control */
+    and s2, s2, a2
+    slli s6, s2, 2
+    xor t0, t0, s6
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, s2
+    srli s2, t1, 2
+    srli s6, s1, 2
+    or zero, zero, zero                 /* clear */
+    xor s6, a4, s6
+    and s6, s6, a2
+    slli s9, s6, 2
+    xor s1, s1, s9
+    xor a4, a4, s6
+    or zero, zero, zero                 /* clear */
+    xor s2, a7, s2
+    and s2, s2, a2
+    slli s6, s2, 2
+    xor t1, t1, s6
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, s2
+    addi s0, s0, 8                      /* control sliced.duo:58 */
+    srli s2, a0, 2                      /* sliced.duo:60 */
+    xor s2, s5, s2
+    and s2, s2, a2
+    lw a2, 68(sp)                       /* spill */
+    slli s9, s2, 2
+    xor a0, a0, s9
+    xor s2, s5, s2
+    addi s4, s4, 32                     /* control sliced.duo:58 */
+    or zero, zero, zero                 /* clear sliced.duo:60 */
+    sw zero, 0(a6)                      /* clear */
+    sw t0, 0(a6)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    addi a2, a2, -1                     /* control */
+    sw zero, 4(a6)                      /* clear */
+    sw s1, 4(a6)                        /* memory */
+    sw zero, 8(a6)                      /* clear */
+    sw t1, 8(a6)                        /* memory */
+    sw zero, 12(a6)                     /* clear */
+    sw a0, 12(a6)                       /* memory */
+    sw zero, 16(a6)                     /* clear */
+    sw a3, 16(a6)                       /* memory */
+    sw zero, 20(a6)                     /* clear */
+    sw a4, 20(a6)                       /* memory */
+    sw zero, 24(a6)                     /* clear */
+    sw a7, 24(a6)                       /* memory */
+    sw zero, 28(a6)                     /* clear */
+    sw s2, 28(a6)                       /* memory */
+    addi a6, a6, 32                     /* control sliced.duo:58 */
+    bnez a2, .Lduo_chacha20_small_block_4 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_chacha20_small_block_4_group /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:18 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 9                    /* control */
+.Lduo_chacha20_small_block_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_chacha20_small_block_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 512(sp)                      /* control */
+    lw s11, 508(sp)                     /* control */
+    lw s10, 504(sp)                     /* control */
+    lw s9, 500(sp)                      /* control */
+    lw s8, 496(sp)                      /* control */
+    lw s7, 492(sp)                      /* control */
+    lw s6, 488(sp)                      /* control */
+    lw s5, 484(sp)                      /* control */
+    lw s4, 480(sp)                      /* control */
+    lw s3, 476(sp)                      /* control */
+    lw s2, 472(sp)                      /* control */
+    lw s1, 468(sp)                      /* control */
+    lw s0, 464(sp)                      /* control */
+    addi sp, sp, 528                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chacha20_small_block, . - duo_chacha20_small_block
+    duo_record duo_chacha20_small_block, "duo_chacha20_small_block(out keystream: [u32; 16], independent key: [u32; 8], public position: [u32; 4]), 20 random words, answers bd8346aaa1ea1ef3"
 
 /* duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -1613,7 +2908,7 @@ duo_chacha20_block:
     .globl duo_chacha20_xor_block
     .type duo_chacha20_xor_block, %function
 duo_chacha20_xor_block:
-    addi sp, sp, -48                    /* control duo_chacha20.duo:18 */
+    addi sp, sp, -48                    /* control duo_chacha20.duo:22 */
     sw s0, 16(sp)                       /* control */
     sw s1, 20(sp)                       /* control */
     sw s2, 24(sp)                       /* control */
@@ -1644,7 +2939,7 @@ duo_chacha20_xor_block:
     or t5, zero, zero                   /* clear */
     addi a3, zero, 4                    /* control */
 .Lduo_chacha20_xor_block_1:
-    lw t0, 0(a2)                        /* memory duo_chacha20.duo:22 */
+    lw t0, 0(a2)                        /* memory duo_chacha20.duo:26 */
     lw t1, 8(a2)                        /* memory */
     lw t2, 4(a2)                        /* memory */
     lw a4, 12(a2)                       /* memory */
@@ -1676,7 +2971,7 @@ duo_reveal.3:
     sw t1, 4(a0)                        /* memory */
     sw t2, 8(a0)                        /* memory */
     sw s1, 12(a0)                       /* memory */
-    addi a2, a2, 32                     /* control duo_chacha20.duo:21 */
+    addi a2, a2, 32                     /* control duo_chacha20.duo:25 */
     addi a1, a1, 16                     /* control */
     addi a0, a0, 16                     /* control */
     addi a3, a3, -1                     /* control */
@@ -1684,7 +2979,7 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_chacha20.duo:18 */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:22 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1714,255 +3009,101 @@ duo_reveal.3:
     .size duo_chacha20_xor_block, . - duo_chacha20_xor_block
     duo_record duo_chacha20_xor_block, "duo_chacha20_xor_block(public out output: [u32; 16], public input: [u32; 16], independent keystream: [u32; 16]), 0 random words, answers 98c557700f83f7e7", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 6
+    .balign 4
+    .type duo_transpose.5, %function
+duo_transpose.5:
+    or zero, zero, zero                 /* clear bitsliced.duo:49 */
+    srli t4, t1, 1
+    xor t4, t2, t4
+    lui a2, 0x55555                     /* control */
+    addi a2, a2, 1365                   /* control */
+    and t4, t4, a2
+    slli t5, t4, 1
+    xor t1, t1, t5
+    xor t4, t2, t4
+    srli t2, a0, 1
+    xor t2, a1, t2
+    and t2, t2, a2
+    slli t5, t2, 1
+    xor a0, a0, t5
+    xor t2, a1, t2
+    srli a1, t1, 2
+    xor a1, a0, a1
+    lui a6, 0x33333                     /* control */
+    addi a6, a6, 819                    /* control */
+    and a1, a1, a6
+    slli t5, a1, 2
+    xor t1, t1, t5
+    xor a0, a0, a1
+    srli a1, t4, 2
+    xor a1, t2, a1
+    and a1, a1, a6
+    slli t5, a1, 2
+    xor t4, t4, t5
+    xor t2, t2, a1
+    srli a1, a3, 1
+    xor a1, a4, a1
+    and a1, a1, a2
+    slli t5, a1, 1
+    xor a3, a3, t5
+    xor a1, a4, a1
+    srli a4, a5, 1
+    xor a4, a7, a4
+    and a4, a4, a2
+    slli t5, a4, 1
+    xor a5, a5, t5
+    xor a7, a7, a4
+    srli a4, a3, 2
+    xor a4, a5, a4
+    and a4, a4, a6
+    slli t5, a4, 2
+    xor a3, a3, t5
+    xor a4, a5, a4
+    srli a5, a1, 2
+    xor a5, a7, a5
+    and a5, a5, a6
+    slli t5, a5, 2
+    xor a1, a1, t5
+    xor a7, a7, a5
+    srli a5, t1, 4
+    xor a5, a3, a5
+    lui a2, 0xf0f1                      /* control */
+    addi a2, a2, -241                   /* control */
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t1, t1, t5
+    xor a3, a3, a5
+    srli a5, t4, 4
+    xor a5, a1, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t4, t4, t5
+    xor a1, a1, a5
+    srli a5, a0, 4
+    xor a5, a4, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor a0, a0, t5
+    xor a4, a4, a5
+    srli a5, t2, 4
+    xor a5, a7, a5
+    and a5, a5, a2
+    slli t5, a5, 4
+    xor t2, t2, t5
+    xor a7, a7, a5
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose.5, . - duo_transpose.5
+    duo_record duo_transpose.5, "routine"
+
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 7
     .balign 4
-    .type duo_transpose_in_place.6, %function
-duo_transpose_in_place.6:
-    addi a6, zero, 8                    /* control */
-    mv t3, a2                           /* spill */
-    lui t1, 0x55555                     /* control */
-    addi t1, t1, 1365                   /* control */
-    lui t2, 0x33333                     /* control */
-    addi t2, t2, 819                    /* control */
-.Lduo_transpose_in_place.6_1:
-    lw a0, 0(a2)                        /* memory <std>/slicing.duo:28 */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 8(a2)                        /* memory */
-    lw a1, 12(a2)                       /* memory */
-    srli a5, a0, 1                      /* <std>/slicing.duo:15 */
-    xor a5, a3, a5
-    and a5, a5, t1
-    slli a7, a5, 1                      /* <std>/slicing.duo:16 */
-    xor a0, a0, a7
-    xor a3, a3, a5
-    srli a5, a4, 1                      /* <std>/slicing.duo:15 */
-    xor a5, a1, a5
-    and a5, a5, t1
-    slli a7, a5, 1                      /* <std>/slicing.duo:16 */
-    xor a4, a4, a7
-    xor a1, a1, a5
-    srli a5, a0, 2                      /* <std>/slicing.duo:15 */
-    xor a5, a4, a5
-    and a5, a5, t2
-    slli a7, a5, 2                      /* <std>/slicing.duo:16 */
-    xor a0, a0, a7
-    xor a4, a4, a5
-    srli a5, a3, 2                      /* <std>/slicing.duo:15 */
-    xor a5, a1, a5
-    and a5, a5, t2
-    slli a7, a5, 2                      /* <std>/slicing.duo:16 */
-    xor a3, a3, a7
-    xor a1, a1, a5
-    sw a0, 0(a2)                        /* memory <std>/slicing.duo:44 */
-    sw a3, 4(a2)                        /* memory */
-    sw a4, 8(a2)                        /* memory */
-    sw a1, 12(a2)                       /* memory */
-    addi a2, a2, 16                     /* control <std>/slicing.duo:43 */
-    addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_transpose_in_place.6_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 8                    /* control */
-    mv a6, t3                           /* spill */
-    lui t1, 4080                        /* control */
-    addi t1, t1, 255                    /* control */
-    lui t2, 16                          /* control */
-    addi t2, t2, -1                     /* control */
-.Lduo_transpose_in_place.6_2:
-    lw a0, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    lw a3, 32(t3)                       /* memory */
-    lw a4, 64(t3)                       /* memory */
-    lw a1, 96(t3)                       /* memory */
-    srli a5, a0, 8                      /* <std>/slicing.duo:15 */
-    xor a5, a3, a5
-    and a5, a5, t1
-    slli a7, a5, 8                      /* <std>/slicing.duo:16 */
-    xor a0, a0, a7
-    xor a3, a3, a5
-    srli a5, a4, 8                      /* <std>/slicing.duo:15 */
-    xor a5, a1, a5
-    and a5, a5, t1
-    slli a7, a5, 8                      /* <std>/slicing.duo:16 */
-    xor a4, a4, a7
-    xor a1, a1, a5
-    srli a5, a0, 16                     /* <std>/slicing.duo:15 */
-    xor a5, a4, a5
-    and a5, a5, t2
-    slli a7, a5, 16                     /* <std>/slicing.duo:16 */
-    xor a0, a0, a7
-    xor a4, a4, a5
-    srli a5, a3, 16                     /* <std>/slicing.duo:15 */
-    xor a5, a1, a5
-    and a5, a5, t2
-    slli a7, a5, 16                     /* <std>/slicing.duo:16 */
-    xor a3, a3, a7
-    xor a1, a1, a5
-    sw a0, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    sw a3, 32(t3)                       /* memory */
-    sw a4, 64(t3)                       /* memory */
-    sw a1, 96(t3)                       /* memory */
-    addi t3, t3, 4                      /* control <std>/slicing.duo:46 */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_transpose_in_place.6_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw t0, 8(sp)                        /* spill */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    addi a2, zero, 4                    /* control */
-    lui t3, 0xf0f1                      /* control */
-    addi t3, t3, -241                   /* control */
-.Lduo_transpose_in_place.6_3:
-    lw t1, 0(a6)                        /* memory <std>/slicing.duo:51 */
-    lw t2, 16(a6)                       /* memory */
-    lw a0, 4(a6)                        /* memory */
-    lw a1, 20(a6)                       /* memory */
-    srli a3, t1, 4                      /* <std>/slicing.duo:15 */
-    xor a3, t2, a3
-    and a3, a3, t3
-    slli a4, a3, 4                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a4
-    xor t2, t2, a3
-    sw t1, 0(a6)                        /* memory <std>/slicing.duo:51 */
-    sw t2, 16(a6)                       /* memory */
-    srli t1, a0, 4                      /* <std>/slicing.duo:15 */
-    xor t1, a1, t1
-    and t1, t1, t3
-    slli t2, t1, 4                      /* <std>/slicing.duo:16 */
-    lw a3, 8(a6)                        /* memory <std>/slicing.duo:51 */
-    lw a4, 24(a6)                       /* memory */
-    xor t2, a0, t2                      /* <std>/slicing.duo:16 */
-    xor t1, a1, t1
-    sw t2, 4(a6)                        /* memory <std>/slicing.duo:51 */
-    sw t1, 20(a6)                       /* memory */
-    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor t1, a4, t1
-    and t1, t1, t3
-    slli t2, t1, 4                      /* <std>/slicing.duo:16 */
-    lw a0, 12(a6)                       /* memory <std>/slicing.duo:51 */
-    lw a1, 28(a6)                       /* memory */
-    xor t2, a3, t2                      /* <std>/slicing.duo:16 */
-    xor t1, a4, t1
-    sw t2, 8(a6)                        /* memory <std>/slicing.duo:51 */
-    sw t1, 24(a6)                       /* memory */
-    srli t1, a0, 4                      /* <std>/slicing.duo:15 */
-    xor t1, a1, t1
-    and t1, t1, t3
-    slli t2, t1, 4                      /* <std>/slicing.duo:16 */
-    xor t2, a0, t2
-    xor t1, a1, t1
-    sw t2, 12(a6)                       /* memory <std>/slicing.duo:51 */
-    sw t1, 28(a6)                       /* memory */
-    addi a6, a6, 32                     /* control <std>/slicing.duo:49 */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_transpose_in_place.6_3 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_transpose_in_place.6, . - duo_transpose_in_place.6
-    duo_record duo_transpose_in_place.6, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
-    .balign 4
-    .type duo_gather.7, %function
-duo_gather.7:
-    lw t1, 0(a2)                        /* memory bitsliced.duo:34 */
-    lw t2, 4(a2)                        /* memory */
-    lw a0, 8(a2)                        /* memory */
-    lw a1, 12(a2)                       /* memory */
-    lui a2, 0x61708                     /* control */
-    addi a2, a2, -1947                  /* control */
-    xor a3, t1, a2
-    lui a2, 0x33206                     /* control */
-    addi a2, a2, 1134                   /* control */
-    xor a4, t2, a2
-    lui a2, 0x79623                     /* control */
-    addi a2, a2, -718                   /* control */
-    xor a5, a0, a2
-    lui a2, 0x6b206                     /* control */
-    addi a2, a2, 1396                   /* control */
-    xor a7, a1, a2
-    sw a3, 0(a6)                        /* memory */
-    sw t1, 4(a6)                        /* memory */
-    sw a4, 8(a6)                        /* memory */
-    sw t2, 12(a6)                       /* memory */
-    sw a5, 16(a6)                       /* memory */
-    sw a0, 20(a6)                       /* memory */
-    sw a7, 24(a6)                       /* memory */
-    sw a1, 28(a6)                       /* memory */
-    addi a2, zero, 8                    /* control */
-.Lduo_gather.7_1:
-    lw t1, 0(t3)                        /* memory bitsliced.duo:35 */
-    addi a2, a2, -1                     /* control */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 4(t3)                        /* memory */
-    sw t1, 32(a6)                       /* memory */
-    addi t3, t3, 8                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 36(a6)                       /* memory */
-    addi a6, a6, 8                      /* control */
-    bnez a2, .Lduo_gather.7_1           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_gather.7, . - duo_gather.7
-    duo_record duo_gather.7, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
-    .balign 4
-    .type duo_spread.8, %function
-duo_spread.8:
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 0(a2)                        /* memory bitsliced.duo:42 */
+    .type duo_spread.6, %function
+duo_spread.6:
+    lw t1, 0(a2)                        /* memory bitsliced.duo:41 */
     lw a0, 8(a2)                        /* memory */
     lw a3, 4(a2)                        /* memory */
     lw a4, 12(a2)                       /* memory */
@@ -2003,1169 +3144,894 @@ duo_spread.8:
     and t2, t2, s0
     slli a1, t2, 16
     xor t1, t1, a1
-    lw t6, 0(a6)                        /* memory bitsliced.duo:43 */
-    xor a7, a7, t2                      /* bitsliced.duo:42 */
-    lw a1, 4(a6)                        /* memory bitsliced.duo:43 */
-    srli t2, a3, 16                     /* bitsliced.duo:42 */
-    xor t2, t5, t2
+    xor a7, a7, t2
+    srli t2, a0, 16
+    srli a1, a3, 16
+    xor a1, t5, a1
+    and a1, a1, s0
+    slli t6, a1, 16
+    xor a3, a3, t6
+    xor a1, t5, a1
+    xor t2, t4, t2
     and t2, t2, s0
-    xor t5, t5, t2
-    slli t2, t2, 16
-    xor t2, a3, t2
-    srli a3, a0, 16
-    xor a3, t4, a3
-    and a3, a3, s0
-    xor t4, t4, a3
-    slli a3, a3, 16
-    xor a0, a0, a3
-    sw t1, 44(sp)                       /* memory */
+    slli t5, t2, 16
+    xor a0, a0, t5
+    xor t4, t4, t2
+    sw t1, 88(sp)                       /* memory */
     srli t1, a4, 16
-    xor a3, a5, t1
-    and a3, a3, s0
-    slli t1, a3, 16
-    xor a4, a4, t1
-    xor t1, a5, a3
-    sw a0, 52(sp)                       /* memory */
-    sw t2, 48(sp)                       /* memory */
-    sw a4, 56(sp)                       /* memory */
-    sw a7, 60(sp)                       /* memory */
-    sw t4, 68(sp)                       /* memory */
-    sw t5, 64(sp)                       /* memory */
-    sw t1, 72(sp)                       /* memory */
-    sw t0, 40(sp)                       /* spill */
+    xor t5, a5, t1
+    and t5, t5, s0
+    slli t1, t5, 16
+    xor t2, a4, t1
+    xor t1, a5, t5
+    sw a0, 96(sp)                       /* memory */
+    sw a3, 92(sp)                       /* memory */
+    sw t2, 100(sp)                      /* memory */
+    sw a1, 108(sp)                      /* memory */
+    sw t4, 112(sp)                      /* memory */
+    sw a7, 104(sp)                      /* memory */
+    sw t1, 116(sp)                      /* memory */
+    sw t0, 84(sp)                       /* spill */
     addi s0, zero, 4                    /* control */
-    addi a2, sp, 44                     /* control */
-    lui a6, 0xf0f1                      /* control */
-    addi a6, a6, -241                   /* control */
-    lui t0, 0xf0f0f                     /* control */
-    addi t0, t0, 240                    /* control */
-.Lduo_spread.8_1:
-    lw t1, 0(a2)                        /* memory bitsliced.duo:44 */
+    addi a2, sp, 88                     /* control */
+    lui t0, 0xf0f1                      /* control */
+    addi t0, t0, -241                   /* control */
+    lui t1, 0xf0f0f                     /* control */
+    addi t1, t1, 240                    /* control */
+.Lduo_spread.6_1:
+    or zero, zero, zero                 /* clear bitsliced.duo:43 */
+    lw t2, 0(a2)                        /* memory */
     lw s1, 0(sp)                        /* clear */
     lw s1, 4(a2)                        /* memory */
     lui s4, 0x33333                     /* control */
-    and a3, t1, a6
-    and t1, t0, t1
-    and a4, s1, a6
-    slli a7, a4, 4
-    and s1, t0, s1
-    slli s2, a3, 4
-    xor a3, a3, s2
+    or zero, zero, zero                 /* clear */
+    and a0, t2, t0
+    and t2, t1, t2
+    slli a3, a0, 4
+    or zero, zero, zero                 /* clear */
+    xor a0, a3, a0
+    and a3, s1, t1
+    and s1, s1, t0
+    slli a4, s1, 4
+    xor s1, s1, a4
     addi s4, s4, 819                    /* control */
-    and s2, a3, s4
+    and a7, a0, s4
     lui s8, 0xccccd                     /* control */
+    and a4, s4, s1
     addi s8, s8, -820                   /* control */
-    xor a4, a4, a7
-    and a7, a4, s8
-    and a4, a4, s4
-    and a3, s8, a3
-    slli s5, s2, 2
-    xor s2, s2, s5
+    or zero, zero, zero                 /* clear */
+    and a0, a0, s8
+    slli s2, a7, 2
+    xor a7, a7, s2
+    and s2, s8, s1
+    slli s1, a4, 2
+    xor s1, a4, s1
     lui s5, 0x55555                     /* control */
     addi s5, s5, 1365                   /* control */
-    and s6, s2, s5
+    and s6, a7, s5
     lui s9, 0xaaaab                     /* control */
+    and a4, s5, s1
     addi s9, s9, -1366                  /* control */
-    slli s10, a4, 2
-    xor a4, a4, s10
-    and s10, a4, s5
-    and s2, s9, s2
-    slli t2, s6, 1
-    or zero, zero, zero                 /* clear */
-    xor s6, s6, t2
-    and a4, s9, a4
-    slli a0, s10, 1
-    xor s10, s10, a0
-    srli t4, s2, 1
-    xor s2, s2, t4
-    srli t2, a3, 2
-    srli a5, a4, 1
-    srli a0, a7, 2
-    xor a7, a7, a0
-    xor a0, a4, a5
-    xor a3, a3, t2
-    and t2, a3, s5
-    and a3, s9, a3
-    and a4, a7, s5
     and a7, a7, s9
-    slli a5, a4, 1
-    xor a4, a4, a5
-    srli t4, a3, 1
-    slli s3, t2, 1
-    srli s7, a7, 1
-    xor a5, a7, s7
-    xor t2, t2, s3
+    slli s10, s6, 1
+    and s1, s9, s1
+    slli t4, a4, 1
+    xor a4, a4, t4
+    srli t5, a7, 1
+    xor a7, a7, t5
+    xor s6, s6, s10
+    srli s10, s1, 1
+    srli t4, a0, 2
+    xor s1, s1, s10
+    srli s10, s2, 2
+    xor s2, s2, s10
+    and s10, s2, s5
+    and s2, s2, s9
+    slli t5, s10, 1
+    xor s10, s10, t5
+    srli t5, s2, 1
+    xor s2, s2, t5
+    srli t1, t2, 4
+    xor t1, t2, t1
+    xor a0, a0, t4
+    and t4, a0, s5
+    and t2, s9, a0
+    slli a0, t4, 1
+    xor a0, t4, a0
+    srli a1, t2, 1
+    xor t2, t2, a1
+    srli t4, a3, 4
     xor a3, a3, t4
-    srli t4, t1, 4
-    xor a7, t1, t4
-    and t1, a7, s4
-    and a7, s8, a7
-    slli s3, t1, 2
-    xor t1, t1, s3
-    and s3, t1, s5
+    and t4, a3, s4
+    and a1, s8, t1
+    and t1, t1, s4
+    and a3, s8, a3
+    slli a5, t1, 2
+    xor t1, t1, a5
+    and a5, t1, s5
     and t1, s9, t1
-    slli s7, s3, 1
-    xor s3, s3, s7
-    srli s7, t1, 1
-    xor t1, t1, s7
-    srli s7, a7, 2
-    xor a7, a7, s7
-    and s7, a7, s5
-    and a7, s9, a7
-    or t4, zero, zero                   /* clear */
-    srli t4, s1, 4
-    xor s1, s1, t4
-    and s11, s1, s4
-    and s1, s1, s8
-    slli t4, s11, 2
-    xor s11, s11, t4
-    and t4, s11, s5
-    and s11, s11, s9
-    slli t5, t4, 1
-    xor t4, t4, t5
-    srli t5, s11, 1
-    xor s11, s11, t5
-    srli t5, s1, 2
-    xor s1, s1, t5
-    and s5, s1, s5
-    and s9, s9, s1
-    slli s1, s7, 1
-    xor s7, s7, s1
-    srli s1, a7, 1
-    xor a7, a7, s1
-    slli s1, s5, 1
-    xor s5, s5, s1
-    srli s1, s9, 1
-    xor s1, s9, s1
-    xor s6, s6, t6
-    xor s2, s2, a1
-    xor s9, s10, t6
-    xor a0, a0, a1
-    xor t2, t2, t6
-    xor a3, a1, a3
-    xor a4, a4, t6
-    xor a5, a5, a1
-    xor s3, s3, t6
-    xor t1, t1, a1
-    xor s10, t4, t6
-    xor s11, s11, a1
-    xor s7, s7, t6
-    xor a7, a7, a1
-    xor s5, s5, t6
-    xor s1, s1, a1
-    sw s6, 0(t3)                        /* memory */
-    sw s2, 8(t3)                        /* memory */
-    sw s9, 4(t3)                        /* memory */
-    sw t2, 16(t3)                       /* memory */
-    sw a0, 12(t3)                       /* memory */
-    sw a4, 20(t3)                       /* memory */
-    sw a5, 28(t3)                       /* memory */
-    sw s3, 32(t3)                       /* memory */
-    sw a3, 24(t3)                       /* memory */
-    sw s10, 36(t3)                      /* memory */
+    slli s3, a5, 1
+    lw s7, 0(a6)                        /* memory bitsliced.duo:44 */
+    slli s11, t4, 2                     /* bitsliced.duo:43 */
+    srli t5, a1, 2
+    xor a5, a5, s3
+    srli s3, t1, 1
+    xor t1, t1, s3
+    lw t6, 8(a6)                        /* memory bitsliced.duo:44 */
+    xor a1, a1, t5                      /* bitsliced.duo:43 */
+    xor t4, t4, s11
+    and s11, t4, s5
+    and t4, t4, s9
+    slli s3, s11, 1
+    xor s11, s11, s3
+    srli s3, t4, 1
+    xor s3, t4, s3
+    srli t4, a3, 2
+    xor a3, a3, t4
+    and t4, a3, s5
+    and a3, a3, s9
+    and s5, s5, a1
+    and a1, s9, a1
+    slli s9, s5, 1
+    xor s5, s5, s9
+    srli s9, a1, 1
+    xor a1, a1, s9
+    slli s9, t4, 1
+    xor t4, t4, s9
+    srli s9, a3, 1
+    xor a3, a3, s9
+    xor s6, s7, s6                      /* bitsliced.duo:44 */
+    xor a7, t6, a7
+    xor a4, a4, s6
+    xor s1, s1, a7
+    xor a7, s7, a0
+    xor a7, s10, a7
+    xor t2, t6, t2
+    xor t2, s2, t2
+    xor a0, s7, a5
+    xor a0, s11, a0
+    xor t1, t6, t1
+    xor t1, s3, t1
+    xor s5, s7, s5
+    xor s5, t4, s5
+    xor t4, t6, a1
+    xor a3, a3, t4
+    sw zero, 0(t3)                      /* clear */
+    sw a4, 0(t3)                        /* memory */
+    sw zero, 8(t3)                      /* clear */
+    sw s1, 8(t3)                        /* memory */
+    sw s7, 4(t3)                        /* memory */
+    sw t6, 12(t3)                       /* memory */
+    sw zero, 16(t3)                     /* clear */
+    sw a7, 16(t3)                       /* memory */
+    sw zero, 24(t3)                     /* clear */
+    sw t2, 24(t3)                       /* memory */
+    sw zero, 32(t3)                     /* clear */
+    sw a0, 32(t3)                       /* memory */
+    sw zero, 40(t3)                     /* clear */
     sw t1, 40(t3)                       /* memory */
-    sw s7, 48(t3)                       /* memory */
-    sw s11, 44(t3)                      /* memory */
-    sw a7, 56(t3)                       /* memory */
-    sw s5, 52(t3)                       /* memory */
-    sw s1, 60(t3)                       /* memory */
-    addi a2, a2, 8                      /* control */
+    sw zero, 48(t3)                     /* clear */
+    sw s5, 48(t3)                       /* memory */
+    sw zero, 56(t3)                     /* clear */
+    sw a3, 56(t3)                       /* memory */
+    addi a2, a2, 8                      /* control bitsliced.duo:42 */
     addi t3, t3, 64                     /* control */
     addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_spread.8_1           /* control */
+    lui t1, 0xf0f0f                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t1, t1, 240                    /* control */
+    or zero, zero, zero                 /* clear */
+    bnez s0, .Lduo_spread.6_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 40(sp)                       /* spill */
+    lw s0, 84(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_spread.8, . - duo_spread.8
-    duo_record duo_spread.8, "routine"
+    .size duo_spread.6, . - duo_spread.6
+    duo_record duo_spread.6, "routine"
+
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 8
+    .balign 4
+    .type duo_enter.7, %function
+duo_enter.7:
+    addi t1, zero, 4                    /* control */
+    lui t2, 4080                        /* control */
+    addi t2, t2, 255                    /* control */
+    lui a0, 16                          /* control */
+    addi a0, a0, -1                     /* control */
+.Lduo_enter.7_1:
+    lw s1, 0(a2)                        /* memory rows.duo:17 */
+    lw a1, 0(a6)                        /* memory rows.duo:11 */
+    lw a3, 32(a6)                       /* memory */
+    lw a4, 64(a6)                       /* memory */
+    lw a7, 96(a6)                       /* memory */
+    srli s2, a1, 8
+    xor s2, a3, s2
+    lw s5, 8(a2)                        /* memory rows.duo:17 */
+    lw t4, 4(a6)                        /* memory rows.duo:11 */
+    lw t5, 36(a6)                       /* memory */
+    lw a5, 68(a6)                       /* memory */
+    lw s3, 100(a6)                      /* memory */
+    and s2, s2, t2
+    slli t6, s2, 8
+    xor a1, a1, t6
+    xor a3, a3, s2
+    srli s2, a4, 8
+    xor s2, a7, s2
+    and s2, s2, t2
+    slli t6, s2, 8
+    xor a4, a4, t6
+    xor a7, a7, s2
+    srli s2, a1, 16
+    xor s2, a4, s2
+    and s2, s2, a0
+    slli t6, s2, 16
+    xor a1, a1, t6
+    xor a4, a4, s2
+    srli s2, a3, 16
+    xor s2, a7, s2
+    and s2, s2, a0
+    slli t6, s2, 16
+    xor a3, a3, t6
+    xor a7, a7, s2
+    xor a1, s1, a1                      /* rows.duo:17 */
+    xor a3, s1, a3
+    xor a4, s1, a4
+    xor a7, s1, a7
+    srli s2, t4, 8                      /* rows.duo:11 */
+    xor s2, t5, s2
+    and s2, s2, t2
+    slli t6, s2, 8
+    xor t4, t4, t6
+    xor s2, t5, s2
+    srli t5, a5, 8
+    xor t5, s3, t5
+    and t5, t5, t2
+    slli t6, t5, 8
+    xor a5, a5, t6
+    xor s3, s3, t5
+    srli t5, t4, 16
+    xor t5, a5, t5
+    and t5, t5, a0
+    slli t6, t5, 16
+    xor t4, t4, t6
+    xor a5, a5, t5
+    srli t5, s2, 16
+    xor t5, s3, t5
+    and t5, t5, a0
+    slli t6, t5, 16
+    xor s2, s2, t6
+    xor s3, s3, t5
+    xor t4, s5, t4                      /* rows.duo:17 */
+    xor s2, s5, s2
+    xor a5, s5, a5
+    xor s3, s5, s3
+    sw zero, 0(t3)                      /* clear rows.duo:18 */
+    sw a1, 0(t3)                        /* memory */
+    sw s1, 4(t3)                        /* memory */
+    sw zero, 8(t3)                      /* clear */
+    sw t4, 8(t3)                        /* memory */
+    sw s5, 12(t3)                       /* memory */
+    sw zero, 64(t3)                     /* clear */
+    sw a3, 64(t3)                       /* memory */
+    sw zero, 72(t3)                     /* clear */
+    sw s2, 72(t3)                       /* memory */
+    sw zero, 128(t3)                    /* clear */
+    sw a4, 128(t3)                      /* memory */
+    sw zero, 136(t3)                    /* clear */
+    sw a5, 136(t3)                      /* memory */
+    sw zero, 192(t3)                    /* clear */
+    sw a7, 192(t3)                      /* memory */
+    addi a6, a6, 8                      /* control rows.duo:16 */
+    sw zero, 200(t3)                    /* clear rows.duo:18 */
+    sw s3, 200(t3)                      /* memory */
+    addi t3, t3, 16                     /* control rows.duo:16 */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_enter.7_1            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.7, . - duo_enter.7
+    duo_record duo_enter.7, "routine"
+
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 9
+    .balign 4
+    .type duo_step.8, %function
+duo_step.8:
+    lw t1, 0(a2)                        /* memory rows.duo:36 */
+    lw a0, 0(a6)                        /* memory bitsliced.duo:20 */
+    lw a3, 4(a2)                        /* memory rows.duo:36 */
+    lw a4, 4(a6)                        /* memory bitsliced.duo:20 */
+    lw a7, 256(a2)                      /* memory bitsliced.duo:25 */
+    lw t4, 12(a6)                       /* memory bitsliced.duo:20 */
+    xor t1, a0, t1                      /* rows.duo:36 */
+    lw t5, 260(a2)                      /* memory bitsliced.duo:25 */
+    xor a3, a3, a4                      /* rows.duo:36 */
+    xor a1, a4, t4
+    and t2, a3, a0
+    or a0, a0, t1
+    xor t2, t2, a0
+    xor a0, t4, t1
+    and t6, a3, a4
+    not a5, a4
+    and t1, t1, a5
+    xor t1, t1, t6
+    xor a5, a7, a0                      /* bitsliced.duo:25 */
+    xor t1, t2, t1                      /* rows.duo:36 */
+    sw a0, 0(t3)                        /* memory bitsliced.duo:21 */
+    lw t2, 12(a2)                       /* memory rows.duo:36 */
+    andi s4, s0, 31                     /* control bitsliced.duo:24 */
+    slli s4, s4, 3                      /* control bitsliced.duo:25 */
+    add s4, t3, s4                      /* control */
+    lw a0, 268(a2)                      /* memory */
+    sw a5, 256(s4)                      /* memory */
+    xor a5, a3, t4                      /* rows.duo:36 */
+    xor a7, t5, a5                      /* bitsliced.duo:25 */
+    addi s8, s0, 16                     /* control bitsliced.duo:24 */
+    lw t5, 8(a2)                        /* memory rows.duo:36 */
+    lw t6, 8(a6)                        /* memory bitsliced.duo:20 */
+    sw a5, 4(t3)                        /* memory bitsliced.duo:21 */
+    andi s8, s8, 31                     /* control bitsliced.duo:24 */
+    slli s8, s8, 3                      /* control bitsliced.duo:25 */
+    add s8, t3, s8                      /* control */
+    lw a5, 264(a2)                      /* memory */
+    sw a7, 260(s8)                      /* memory */
+    addi s1, s0, 20                     /* control bitsliced.duo:24 */
+    andi s1, s1, 31                     /* control */
+    slli s1, s1, 3                      /* control bitsliced.duo:25 */
+    add s1, t3, s1                      /* control */
+    sw a7, 260(s1)                      /* memory */
+    addi s2, s0, 24                     /* control bitsliced.duo:24 */
+    andi s2, s2, 31                     /* control */
+    slli s2, s2, 3                      /* control bitsliced.duo:25 */
+    add s2, t3, s2                      /* control */
+    lw s3, 16(a2)                       /* memory rows.duo:36 */
+    lw s5, 16(a6)                       /* memory bitsliced.duo:20 */
+    sw a7, 260(s2)                      /* memory bitsliced.duo:25 */
+    addi s0, s0, 25                     /* control bitsliced.duo:24 */
+    andi s0, s0, 31                     /* control */
+    slli s0, s0, 3                      /* control bitsliced.duo:25 */
+    lw s6, 272(a2)                      /* memory */
+    add s0, t3, s0                      /* control */
+    sw a7, 268(s0)                      /* memory */
+    xor a7, t2, t4                      /* rows.duo:36 */
+    xor t4, a7, a4
+    sw t4, 12(t3)                       /* memory bitsliced.duo:21 */
+    xor t2, a0, t4                      /* bitsliced.duo:25 */
+    sw t2, 268(s8)                      /* memory */
+    xor a0, t5, t6                      /* rows.duo:36 */
+    xor a4, t1, a1
+    xor t5, t1, a0
+    lw t1, 24(a2)                       /* memory */
+    lw s9, 24(a6)                       /* memory bitsliced.duo:20 */
+    xor a5, a5, t5                      /* bitsliced.duo:25 */
+    and t4, a7, t6                      /* rows.duo:36 */
+    sw t2, 268(s1)                      /* memory bitsliced.duo:25 */
+    or t6, t6, a0                       /* rows.duo:36 */
+    lw s10, 280(a2)                     /* memory bitsliced.duo:25 */
+    sw t2, 260(s0)                      /* memory */
+    sw t5, 8(t3)                        /* memory bitsliced.duo:21 */
+    xor t2, t4, t6                      /* rows.duo:36 */
+    sw a5, 264(s4)                      /* memory bitsliced.duo:25 */
+    not a5, a4                          /* rows.duo:36 */
+    and a0, a5, a0
+    and a5, a7, a4
+    xor a0, a5, a0
+    xor s3, s3, s5
+    xor a0, t2, a0
+    lw t2, 32(a2)                       /* memory */
+    lw a4, 32(a6)                       /* memory bitsliced.duo:20 */
+    xor t4, s3, a0                      /* rows.duo:36 */
+    xor a5, a0, a1
+    xor s6, s6, t4                      /* bitsliced.duo:25 */
+    and t5, a3, s5                      /* rows.duo:36 */
+    or a0, s5, s3
+    lw s5, 288(a2)                      /* memory bitsliced.duo:25 */
+    xor t5, t5, a0                      /* rows.duo:36 */
+    sw t4, 16(t3)                       /* memory bitsliced.duo:21 */
+    and t4, a3, a5                      /* rows.duo:36 */
+    not a5, a5
+    and a0, s3, a5
+    xor a0, a0, t4
+    xor s3, t1, s9
+    xor t1, t5, a0
+    xor a0, t1, a1
+    sw s6, 272(s4)                      /* memory bitsliced.duo:25 */
+    lw a5, 40(a2)                       /* memory rows.duo:36 */
+    lw t4, 40(a6)                       /* memory bitsliced.duo:20 */
+    xor t1, t1, s3                      /* rows.duo:36 */
+    xor s6, s10, t1                     /* bitsliced.duo:25 */
+    and s10, a7, s9                     /* rows.duo:36 */
+    or s9, s9, s3
+    lw t6, 296(a2)                      /* memory bitsliced.duo:25 */
+    xor s9, s10, s9                     /* rows.duo:36 */
+    sw t1, 24(t3)                       /* memory bitsliced.duo:21 */
+    and t1, a7, a0                      /* rows.duo:36 */
+    not a0, a0
+    and a0, s3, a0
+    xor t1, a0, t1
+    xor s3, t2, a4
+    xor s9, s9, t1
+    xor t1, s9, a1
+    sw s6, 280(s4)                      /* memory bitsliced.duo:25 */
+    xor s6, s9, s3                      /* rows.duo:36 */
+    lw s9, 48(a2)                       /* memory */
+    lw t2, 48(a6)                       /* memory bitsliced.duo:20 */
+    xor s5, s5, s6                      /* bitsliced.duo:25 */
+    and s10, a3, a4                     /* rows.duo:36 */
+    lw t5, 304(a2)                      /* memory bitsliced.duo:25 */
+    or a4, a4, s3                       /* rows.duo:36 */
+    xor a0, s10, a4
+    sw s6, 32(t3)                       /* memory bitsliced.duo:21 */
+    and s6, a3, t1                      /* rows.duo:36 */
+    not t1, t1
+    and s3, s3, t1
+    xor s3, s3, s6
+    xor s6, a5, t4
+    xor a0, a0, s3
+    xor s3, a0, a1
+    sw s5, 288(s4)                      /* memory bitsliced.duo:25 */
+    lw t1, 56(a2)                       /* memory rows.duo:36 */
+    lw a4, 56(a6)                       /* memory bitsliced.duo:20 */
+    xor s5, s6, a0                      /* rows.duo:36 */
+    xor a0, t6, s5                      /* bitsliced.duo:25 */
+    and s10, a7, t4                     /* rows.duo:36 */
+    or a5, t4, s6
+    lw t4, 312(a2)                      /* memory bitsliced.duo:25 */
+    sw s5, 40(t3)                       /* memory bitsliced.duo:21 */
+    xor s10, s10, a5                    /* rows.duo:36 */
+    sw a0, 296(s4)                      /* memory bitsliced.duo:25 */
+    and s5, a7, s3                      /* rows.duo:36 */
+    not a0, s3
+    and s3, s6, a0
+    xor s3, s3, s5
+    xor s5, s9, t2
+    xor s3, s10, s3
+    lw s6, 64(a2)                       /* memory */
+    lw s9, 64(a6)                       /* memory bitsliced.duo:20 */
+    xor a0, s5, s3                      /* rows.duo:36 */
+    xor s3, s3, a1
+    xor a5, t5, a0                      /* bitsliced.duo:25 */
+    and s10, a3, t2                     /* rows.duo:36 */
+    or t5, t2, s5
+    lw t2, 320(a2)                      /* memory bitsliced.duo:25 */
+    xor s10, s10, t5                    /* rows.duo:36 */
+    sw a0, 48(t3)                       /* memory bitsliced.duo:21 */
+    and a0, a3, s3                      /* rows.duo:36 */
+    not s3, s3
+    and s3, s5, s3
+    xor a0, s3, a0
+    xor s3, t1, a4
+    sw a5, 304(s4)                      /* memory bitsliced.duo:25 */
+    xor s10, s10, a0                    /* rows.duo:36 */
+    xor t1, s10, a1
+    lw a0, 72(a2)                       /* memory */
+    lw a5, 72(a6)                       /* memory bitsliced.duo:20 */
+    xor s5, s10, s3                     /* rows.duo:36 */
+    xor t4, t4, s5                      /* bitsliced.duo:25 */
+    and s10, a7, a4                     /* rows.duo:36 */
+    lw t5, 328(a2)                      /* memory bitsliced.duo:25 */
+    or a4, a4, s3                       /* rows.duo:36 */
+    sw s5, 56(t3)                       /* memory bitsliced.duo:21 */
+    xor s10, s10, a4                    /* rows.duo:36 */
+    sw t4, 312(s4)                      /* memory bitsliced.duo:25 */
+    and s5, a7, t1                      /* rows.duo:36 */
+    not t1, t1
+    and s3, s3, t1
+    xor s3, s3, s5
+    xor s5, s6, s9
+    xor s3, s10, s3
+    lw s10, 80(a2)                      /* memory */
+    lw s6, 80(a6)                       /* memory bitsliced.duo:20 */
+    xor t1, s5, s3                      /* rows.duo:36 */
+    xor s3, s3, a1
+    xor t2, t2, t1                      /* bitsliced.duo:25 */
+    and t4, a3, s9                      /* rows.duo:36 */
+    or a4, s9, s5
+    lw s9, 336(a2)                      /* memory bitsliced.duo:25 */
+    xor a4, t4, a4                      /* rows.duo:36 */
+    sw t1, 64(t3)                       /* memory bitsliced.duo:21 */
+    and t6, a3, s3                      /* rows.duo:36 */
+    not t1, s3
+    and s3, s5, t1
+    xor t1, s3, t6
+    xor s3, a0, a5
+    xor t1, a4, t1
+    xor s5, t1, a1
+    sw t2, 320(s4)                      /* memory bitsliced.duo:25 */
+    xor t1, s3, t1                      /* rows.duo:36 */
+    lw t2, 88(a2)                       /* memory */
+    lw a0, 88(a6)                       /* memory bitsliced.duo:20 */
+    xor a4, t5, t1                      /* bitsliced.duo:25 */
+    and t4, a7, a5                      /* rows.duo:36 */
+    lw t6, 344(a2)                      /* memory bitsliced.duo:25 */
+    or t5, a5, s3                       /* rows.duo:36 */
+    xor a5, t4, t5
+    sw t1, 72(t3)                       /* memory bitsliced.duo:21 */
+    and t1, a7, s5                      /* rows.duo:36 */
+    not s5, s5
+    and s3, s3, s5
+    xor s5, s3, t1
+    xor s10, s10, s6
+    xor a5, a5, s5
+    xor s3, a5, a1
+    sw a4, 328(s4)                      /* memory bitsliced.duo:25 */
+    xor s5, s10, a5                     /* rows.duo:36 */
+    lw t1, 96(a2)                       /* memory */
+    lw a4, 96(a6)                       /* memory bitsliced.duo:20 */
+    xor t4, s9, s5                      /* bitsliced.duo:25 */
+    and s9, a3, s6                      /* rows.duo:36 */
+    lw a5, 352(a2)                      /* memory bitsliced.duo:25 */
+    or s6, s6, s10                      /* rows.duo:36 */
+    xor s9, s9, s6
+    sw s5, 80(t3)                       /* memory bitsliced.duo:21 */
+    and s5, a3, s3                      /* rows.duo:36 */
+    not s3, s3
+    and s6, s3, s10
+    xor s5, s5, s6
+    xor s3, t2, a0
+    xor s9, s9, s5
+    xor s5, s9, a1
+    sw t4, 336(s4)                      /* memory bitsliced.duo:25 */
+    xor s9, s3, s9                      /* rows.duo:36 */
+    lw s6, 104(a2)                      /* memory */
+    lw t4, 104(a6)                      /* memory bitsliced.duo:20 */
+    xor t2, t6, s9                      /* bitsliced.duo:25 */
+    and s10, a7, a0                     /* rows.duo:36 */
+    lw t5, 360(a2)                      /* memory bitsliced.duo:25 */
+    or a0, a0, s3                       /* rows.duo:36 */
+    sw s9, 88(t3)                       /* memory bitsliced.duo:21 */
+    xor s9, s10, a0                     /* rows.duo:36 */
+    sw t2, 344(s4)                      /* memory bitsliced.duo:25 */
+    and t6, a7, s5                      /* rows.duo:36 */
+    not t2, s5
+    and s3, s3, t2
+    xor s3, s3, t6
+    xor s5, t1, a4
+    xor s9, s9, s3
+    lw t2, 112(a2)                      /* memory */
+    lw t1, 112(a6)                      /* memory bitsliced.duo:20 */
+    xor s3, s5, s9                      /* rows.duo:36 */
+    xor s9, s9, a1
+    xor a0, a5, s3                      /* bitsliced.duo:25 */
+    and s10, a3, a4                     /* rows.duo:36 */
+    or a4, a4, s5
+    lw t6, 368(a2)                      /* memory bitsliced.duo:25 */
+    xor a4, s10, a4                     /* rows.duo:36 */
+    sw s3, 96(t3)                       /* memory bitsliced.duo:21 */
+    and a5, a3, s9                      /* rows.duo:36 */
+    not s3, s9
+    and s3, s5, s3
+    xor s3, s3, a5
+    xor s5, s6, t4
+    xor s6, a4, s3
+    xor s3, s6, a1
+    sw a0, 352(s4)                      /* memory bitsliced.duo:25 */
+    xor s6, s5, s6                      /* rows.duo:36 */
+    lw s9, 120(a2)                      /* memory */
+    lw a0, 120(a6)                      /* memory bitsliced.duo:20 */
+    xor a4, t5, s6                      /* bitsliced.duo:25 */
+    and a5, a7, t4                      /* rows.duo:36 */
+    lw s10, 376(a2)                     /* memory bitsliced.duo:25 */
+    or t5, t4, s5                       /* rows.duo:36 */
+    xor a5, a5, t5
+    sw s6, 104(t3)                      /* memory bitsliced.duo:21 */
+    and s6, a7, s3                      /* rows.duo:36 */
+    not s3, s3
+    and s5, s5, s3
+    xor s5, s5, s6
+    xor s3, t2, t1
+    xor t2, a5, s5
+    xor s6, t2, a1
+    sw a4, 360(s4)                      /* memory bitsliced.duo:25 */
+    lw t4, 128(a2)                      /* memory rows.duo:36 */
+    lw a5, 128(a6)                      /* memory bitsliced.duo:20 */
+    xor s5, s3, t2                      /* rows.duo:36 */
+    xor t2, t6, s5                      /* bitsliced.duo:25 */
+    and a4, a3, t1                      /* rows.duo:36 */
+    lw t5, 384(a2)                      /* memory bitsliced.duo:25 */
+    or t1, t1, s3                       /* rows.duo:36 */
+    xor t1, a4, t1
+    sw s5, 112(t3)                      /* memory bitsliced.duo:21 */
+    and s5, a3, s6                      /* rows.duo:36 */
+    not s6, s6
+    and s3, s3, s6
+    xor s3, s3, s5
+    xor s6, s9, a0
+    xor s3, t1, s3
+    xor s5, a1, s3
+    sw t2, 368(s4)                      /* memory bitsliced.duo:25 */
+    lw t1, 136(a2)                      /* memory rows.duo:36 */
+    lw a4, 136(a6)                      /* memory bitsliced.duo:20 */
+    xor s3, s6, s3                      /* rows.duo:36 */
+    xor s9, s10, s3                     /* bitsliced.duo:25 */
+    and s10, a7, a0                     /* rows.duo:36 */
+    lw t2, 392(a2)                      /* memory bitsliced.duo:25 */
+    or a0, a0, s6                       /* rows.duo:36 */
+    xor a0, s10, a0
+    sw s3, 120(t3)                      /* memory bitsliced.duo:21 */
+    and s3, a7, s5                      /* rows.duo:36 */
+    not t6, s5
+    and s6, s6, t6
+    xor s5, s6, s3
+    xor s3, t4, a5
+    xor s5, a0, s5
+    xor s6, s5, a1
+    sw s9, 376(s4)                      /* memory bitsliced.duo:25 */
+    lw a0, 144(a2)                      /* memory rows.duo:36 */
+    lw s10, 144(a6)                     /* memory bitsliced.duo:20 */
+    xor s5, s3, s5                      /* rows.duo:36 */
+    xor s9, t5, s5                      /* bitsliced.duo:25 */
+    and t5, a3, a5                      /* rows.duo:36 */
+    lw t4, 400(a2)                      /* memory bitsliced.duo:25 */
+    or a5, a5, s3                       /* rows.duo:36 */
+    sw s5, 128(t3)                      /* memory bitsliced.duo:21 */
+    xor a5, t5, a5                      /* rows.duo:36 */
+    sw s9, 256(s8)                      /* memory bitsliced.duo:25 */
+    and s5, a3, s6                      /* rows.duo:36 */
+    not s6, s6
+    and s6, s3, s6
+    xor s5, s6, s5
+    xor s3, a4, t1
+    xor s9, a5, s5
+    xor s5, s9, a1
+    lw a5, 152(a2)                      /* memory */
+    lw t1, 152(a6)                      /* memory bitsliced.duo:20 */
+    xor s6, s9, s3                      /* rows.duo:36 */
+    xor s9, t2, s6                      /* bitsliced.duo:25 */
+    and t5, a7, a4                      /* rows.duo:36 */
+    lw t6, 408(a2)                      /* memory bitsliced.duo:25 */
+    or t2, a4, s3                       /* rows.duo:36 */
+    sw s6, 136(t3)                      /* memory bitsliced.duo:21 */
+    xor t2, t5, t2                      /* rows.duo:36 */
+    sw s9, 264(s8)                      /* memory bitsliced.duo:25 */
+    and s6, a7, s5                      /* rows.duo:36 */
+    not s5, s5
+    and s3, s3, s5
+    xor s3, s3, s6
+    xor s5, a0, s10
+    xor s3, t2, s3
+    lw s6, 160(a2)                      /* memory */
+    lw t2, 160(a6)                      /* memory bitsliced.duo:20 */
+    xor a0, s5, s3                      /* rows.duo:36 */
+    xor s3, s3, a1
+    xor s9, t4, a0                      /* bitsliced.duo:25 */
+    and a4, a3, s10                     /* rows.duo:36 */
+    or s10, s10, s5
+    lw t5, 416(a2)                      /* memory bitsliced.duo:25 */
+    xor s10, a4, s10                    /* rows.duo:36 */
+    sw a0, 144(t3)                      /* memory bitsliced.duo:21 */
+    and a0, a3, s3                      /* rows.duo:36 */
+    not s3, s3
+    and s3, s5, s3
+    xor t4, s3, a0
+    sw s9, 272(s8)                      /* memory bitsliced.duo:25 */
+    xor s9, s10, t4                     /* rows.duo:36 */
+    xor s3, a5, t1
+    xor s5, s9, a1
+    lw s10, 168(a2)                     /* memory */
+    lw a0, 168(a6)                      /* memory bitsliced.duo:20 */
+    xor t4, s9, s3                      /* rows.duo:36 */
+    xor a4, t6, t4                      /* bitsliced.duo:25 */
+    and t6, a7, t1                      /* rows.duo:36 */
+    lw s9, 424(a2)                      /* memory bitsliced.duo:25 */
+    or t1, t1, s3                       /* rows.duo:36 */
+    xor t6, t6, t1
+    sw t4, 152(t3)                      /* memory bitsliced.duo:21 */
+    and t4, a7, s5                      /* rows.duo:36 */
+    sw a4, 280(s8)                      /* memory bitsliced.duo:25 */
+    not s5, s5                          /* rows.duo:36 */
+    and s3, s3, s5
+    xor s3, s3, t4
+    xor s5, s6, t2
+    xor s3, t6, s3
+    lw t1, 176(a2)                      /* memory */
+    lw s6, 176(a6)                      /* memory bitsliced.duo:20 */
+    xor a4, s5, s3                      /* rows.duo:36 */
+    xor s3, s3, a1
+    xor t4, t5, a4                      /* bitsliced.duo:25 */
+    and t5, a3, t2                      /* rows.duo:36 */
+    lw a5, 432(a2)                      /* memory bitsliced.duo:25 */
+    or t2, t2, s5                       /* rows.duo:36 */
+    sw a4, 160(t3)                      /* memory bitsliced.duo:21 */
+    xor a4, t5, t2                      /* rows.duo:36 */
+    sw t4, 256(s1)                      /* memory bitsliced.duo:25 */
+    and t4, a3, s3                      /* rows.duo:36 */
+    not t6, s3
+    and s5, s5, t6
+    xor s3, s5, t4
+    xor s10, s10, a0
+    xor a4, a4, s3
+    xor s3, a4, a1
+    lw s5, 184(a2)                      /* memory */
+    lw t2, 184(a6)                      /* memory bitsliced.duo:20 */
+    xor a4, s10, a4                     /* rows.duo:36 */
+    xor s9, s9, a4                      /* bitsliced.duo:25 */
+    and t4, a7, a0                      /* rows.duo:36 */
+    or a0, a0, s10
+    lw t5, 440(a2)                      /* memory bitsliced.duo:25 */
+    xor a0, t4, a0                      /* rows.duo:36 */
+    sw a4, 168(t3)                      /* memory bitsliced.duo:21 */
+    and a4, a7, s3                      /* rows.duo:36 */
+    not s3, s3
+    and s3, s10, s3
+    xor a4, s3, a4
+    sw s9, 264(s1)                      /* memory bitsliced.duo:25 */
+    xor s9, a0, a4                      /* rows.duo:36 */
+    xor s10, t1, s6
+    xor t4, a1, s9
+    lw a0, 192(a2)                      /* memory */
+    lw t1, 192(a6)                      /* memory bitsliced.duo:20 */
+    xor s9, s10, s9                     /* rows.duo:36 */
+    xor s3, a5, s9                      /* bitsliced.duo:25 */
+    and a4, a3, s6                      /* rows.duo:36 */
+    lw t6, 448(a2)                      /* memory bitsliced.duo:25 */
+    or s6, s10, s6                      /* rows.duo:36 */
+    xor a4, s6, a4
+    sw s9, 176(t3)                      /* memory bitsliced.duo:21 */
+    and s9, a3, t4                      /* rows.duo:36 */
+    not t4, t4
+    and s6, s10, t4
+    xor s9, s6, s9
+    xor s6, s5, t2
+    xor s5, a4, s9
+    xor s9, s5, a1
+    sw s3, 272(s1)                      /* memory bitsliced.duo:25 */
+    lw s10, 200(a2)                     /* memory rows.duo:36 */
+    lw a4, 200(a6)                      /* memory bitsliced.duo:20 */
+    xor s3, s6, s5                      /* rows.duo:36 */
+    xor s5, t5, s3                      /* bitsliced.duo:25 */
+    and a5, a7, t2                      /* rows.duo:36 */
+    lw t4, 456(a2)                      /* memory bitsliced.duo:25 */
+    or t2, t2, s6                       /* rows.duo:36 */
+    sw s3, 184(t3)                      /* memory bitsliced.duo:21 */
+    xor t2, a5, t2                      /* rows.duo:36 */
+    sw s5, 280(s1)                      /* memory bitsliced.duo:25 */
+    and s3, a7, s9                      /* rows.duo:36 */
+    not s5, s9
+    and s6, s5, s6
+    xor s5, s3, s6
+    xor s3, a0, t1
+    xor s1, t2, s5
+    lw s6, 208(a2)                      /* memory */
+    lw t2, 208(a6)                      /* memory bitsliced.duo:20 */
+    xor s5, s3, s1                      /* rows.duo:36 */
+    xor s1, s1, a1
+    xor s9, t6, s5                      /* bitsliced.duo:25 */
+    and t5, a3, t1                      /* rows.duo:36 */
+    lw a0, 464(a2)                      /* memory bitsliced.duo:25 */
+    or t1, t1, s3                       /* rows.duo:36 */
+    sw s5, 192(t3)                      /* memory bitsliced.duo:21 */
+    xor t1, t5, t1                      /* rows.duo:36 */
+    sw s9, 256(s2)                      /* memory bitsliced.duo:25 */
+    and s5, s1, a3                      /* rows.duo:36 */
+    not s9, s1
+    and s1, s3, s9
+    xor s1, s1, s5
+    xor s3, s10, a4
+    xor s10, t1, s1
+    xor s1, s10, a1
+    lw s5, 216(a2)                      /* memory */
+    lw t1, 216(a6)                      /* memory bitsliced.duo:20 */
+    xor s9, s10, s3                     /* rows.duo:36 */
+    xor s10, t4, s9                     /* bitsliced.duo:25 */
+    and t5, a7, a4                      /* rows.duo:36 */
+    lw a5, 472(a2)                      /* memory bitsliced.duo:25 */
+    or a4, s3, a4                       /* rows.duo:36 */
+    sw s9, 200(t3)                      /* memory bitsliced.duo:21 */
+    xor s9, t5, a4                      /* rows.duo:36 */
+    sw s10, 256(s0)                     /* memory bitsliced.duo:25 */
+    and t4, a7, s1                      /* rows.duo:36 */
+    not s1, s1
+    and s1, s3, s1
+    xor s1, s1, t4
+    xor s3, s6, t2
+    xor s1, s9, s1
+    lw s9, 224(a2)                      /* memory */
+    lw s6, 224(a6)                      /* memory bitsliced.duo:20 */
+    xor s10, s3, s1                     /* rows.duo:36 */
+    xor s1, s1, a1
+    xor t4, a0, s10                     /* bitsliced.duo:25 */
+    and a0, a3, t2                      /* rows.duo:36 */
+    or a4, t2, s3
+    lw t2, 480(a2)                      /* memory bitsliced.duo:25 */
+    sw s10, 208(t3)                     /* memory bitsliced.duo:21 */
+    xor a0, a0, a4                      /* rows.duo:36 */
+    sw t4, 264(s0)                      /* memory bitsliced.duo:25 */
+    and s10, a3, s1                     /* rows.duo:36 */
+    not s1, s1
+    and s1, s3, s1
+    xor s1, s1, s10
+    xor s3, s5, t1
+    xor s5, a0, s1
+    xor s1, s5, a1
+    lw s10, 232(a2)                     /* memory */
+    lw a0, 232(a6)                      /* memory bitsliced.duo:20 */
+    xor s5, s5, s3                      /* rows.duo:36 */
+    xor a4, a5, s5                      /* bitsliced.duo:25 */
+    and a5, a7, t1                      /* rows.duo:36 */
+    lw t5, 488(a2)                      /* memory bitsliced.duo:25 */
+    or t1, t1, s3                       /* rows.duo:36 */
+    xor t1, a5, t1
+    sw s5, 216(t3)                      /* memory bitsliced.duo:21 */
+    and s5, a7, s1                      /* rows.duo:36 */
+    not s1, s1
+    and s1, s3, s1
+    xor s1, s1, s5
+    xor s3, s9, s6
+    xor s9, t1, s1
+    xor s1, s9, a1
+    sw a4, 272(s0)                      /* memory bitsliced.duo:25 */
+    xor s5, s9, s3                      /* rows.duo:36 */
+    lw s9, 240(a2)                      /* memory */
+    lw t1, 240(a6)                      /* memory bitsliced.duo:20 */
+    xor t2, t2, s5                      /* bitsliced.duo:25 */
+    and a4, a3, s6                      /* rows.duo:36 */
+    lw a5, 496(a2)                      /* memory bitsliced.duo:25 */
+    or s6, s6, s3                       /* rows.duo:36 */
+    xor s6, a4, s6
+    lw a4, 248(a6)                      /* memory bitsliced.duo:20 */
+    not t4, s1                          /* rows.duo:36 */
+    lw s2, 248(a2)                      /* memory */
+    lw t6, 504(a2)                      /* memory bitsliced.duo:25 */
+    sw s5, 224(t3)                      /* memory bitsliced.duo:21 */
+    and s5, a3, s1                      /* rows.duo:36 */
+    sw t2, 280(s0)                      /* memory bitsliced.duo:25 */
+    and s1, s3, t4                      /* rows.duo:36 */
+    xor s1, s1, s5
+    xor s10, s10, a0
+    xor s6, s6, s1
+    xor s1, s6, a1
+    xor s6, s10, s6
+    xor s5, t5, s6                      /* bitsliced.duo:25 */
+    and t2, a7, a0                      /* rows.duo:36 */
+    sw s6, 232(t3)                      /* memory bitsliced.duo:21 */
+    and s6, a7, s1                      /* rows.duo:36 */
+    not s1, s1
+    and s1, s10, s1
+    xor s1, s1, s6
+    sw s5, 288(s0)                      /* memory bitsliced.duo:25 */
+    or s10, s10, a0                     /* rows.duo:36 */
+    xor s10, s10, t2
+    xor a7, s9, t1
+    xor s5, s1, s10
+    xor s1, s5, a1
+    xor s5, a7, s5
+    xor s6, a5, s5                      /* bitsliced.duo:25 */
+    xor s9, a4, s2                      /* rows.duo:36 */
+    and t2, a3, t1
+    sw s5, 240(t3)                      /* memory bitsliced.duo:21 */
+    and a3, a3, s1                      /* rows.duo:36 */
+    not s1, s1
+    and s5, a7, s1
+    xor a3, s5, a3
+    sw s6, 296(s0)                      /* memory bitsliced.duo:25 */
+    or a7, a7, t1                       /* rows.duo:36 */
+    xor s1, a7, t2
+    or zero, zero, zero                 /* clear */
+    xor a3, s1, a3
+    xor s1, s9, a3
+    xor a3, t6, s1                      /* bitsliced.duo:25 */
+    sw s1, 248(t3)                      /* memory bitsliced.duo:21 */
+    sw a3, 304(s0)                      /* memory bitsliced.duo:25 */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_step.8, . - duo_step.8
+    duo_record duo_step.8, "routine"
 
     .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 10
     .balign 4
-    .type duo_mask_row.9, %function
-duo_mask_row.9:
-    lw t1, 0(a2)                        /* memory bitsliced.duo:52 */
-    lw t2, 4(a2)                        /* memory */
-    addi a2, zero, 8                    /* control */
-.Lduo_mask_row.9_1:
-    lw a0, 0(a6)                        /* memory bitsliced.duo:53 */
-    lw a3, 4(a6)                        /* memory */
-    lw a1, 8(a6)                        /* memory */
-    lw a4, 12(a6)                       /* memory */
-    xor a0, t1, a0
-    xor a3, t2, a3
-    xor a1, t1, a1
-    xor a4, t2, a4
-    sw a0, 0(t3)                        /* memory */
-    sw t1, 4(t3)                        /* memory */
-    sw a3, 8(t3)                        /* memory */
-    sw t2, 12(t3)                       /* memory */
-    sw a1, 16(t3)                       /* memory */
-    sw t1, 20(t3)                       /* memory */
-    sw a4, 24(t3)                       /* memory */
-    sw t2, 28(t3)                       /* memory */
-    addi a6, a6, 16                     /* control */
-    addi t3, t3, 32                     /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_mask_row.9_1         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_mask_row.9, . - duo_mask_row.9
-    duo_record duo_mask_row.9, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
-    .balign 4
-    .type duo_refresh_row.10, %function
-duo_refresh_row.10:
-    addi t3, zero, 8                    /* control */
-.Lduo_refresh_row.10_1:
-    lw t1, 0(a2)                        /* memory bitsliced.duo:48 */
-    lw a0, 0(a6)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 8(a2)                        /* memory */
-    lw a7, 4(a6)                        /* memory */
-    lw t4, 12(a2)                       /* memory */
-    lw t5, 16(a2)                       /* memory */
-    lw t2, 8(a6)                        /* memory */
-    lw a1, 20(a2)                       /* memory */
-    lw a5, 24(a2)                       /* memory */
-    lw t6, 12(a6)                       /* memory */
-    xor t1, t1, a0
-    lw s1, 28(a2)                       /* memory */
-    xor a0, a3, a0
-    xor a4, a4, a7
-    xor t5, t5, t2
-    xor a3, t4, a7
-    xor a7, a1, t2
-    xor t2, a5, t6
-    sw t1, 0(a2)                        /* memory */
-    xor s1, s1, t6
-    sw a4, 8(a2)                        /* memory */
-    sw a0, 4(a2)                        /* memory */
-    sw a3, 12(a2)                       /* memory */
-    sw t5, 16(a2)                       /* memory */
-    sw t2, 24(a2)                       /* memory */
-    sw a7, 20(a2)                       /* memory */
-    sw s1, 28(a2)                       /* memory */
-    addi a2, a2, 32                     /* control */
-    addi a6, a6, 16                     /* control */
-    addi t3, t3, -1                     /* control */
-    bnez t3, .Lduo_refresh_row.10_1     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_refresh_row.10, . - duo_refresh_row.10
-    duo_record duo_refresh_row.10, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
-    .balign 4
-    .type duo_step.11, %function
-duo_step.11:
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 0(a2)                        /* memory bitsliced.duo:16 */
-    lw a0, 0(a6)                        /* memory */
-    lw a4, 256(a2)                      /* memory bitsliced.duo:21 */
-    lw a7, 4(a2)                        /* memory bitsliced.duo:16 */
-    lw t4, 4(a6)                        /* memory */
-    lw t2, 260(a2)                      /* memory bitsliced.duo:21 */
-    lw a3, 8(a6)                        /* memory bitsliced.duo:16 */
-    lw a5, 8(a2)                        /* memory */
-    lw a1, 12(a6)                       /* memory */
-    xor s1, t1, a0
-    lw s2, 264(a2)                      /* memory bitsliced.duo:21 */
-    lw s5, 12(a2)                       /* memory bitsliced.duo:16 */
-    sw s1, 0(t3)                        /* memory bitsliced.duo:17 */
-    xor s1, a4, s1                      /* bitsliced.duo:21 */
-    andi s4, s0, 31                     /* control bitsliced.duo:20 */
-    slli s4, s4, 3                      /* control bitsliced.duo:21 */
-    lw a4, 268(a2)                      /* memory */
-    add s4, t3, s4                      /* control */
-    sw s1, 256(s4)                      /* memory */
-    xor s1, a7, t4                      /* bitsliced.duo:16 */
-    sw s1, 4(t3)                        /* memory bitsliced.duo:17 */
-    xor s1, t2, s1                      /* bitsliced.duo:21 */
-    sw s1, 260(s4)                      /* memory */
-    lw t2, 16(a6)                       /* memory bitsliced.duo:16 */
-    lw s6, 16(a2)                       /* memory */
-    and s1, t1, a0
-    lw s9, 20(a6)                       /* memory */
-    and a0, a0, a7
-    xor a0, a7, a0
-    or a7, t4, a7
-    and t1, t1, t4
-    xor a7, t1, a7
-    lw t1, 272(a2)                      /* memory bitsliced.duo:21 */
-    xor a5, a3, a5                      /* bitsliced.duo:16 */
-    xor a0, s1, a0
-    lw s1, 20(a2)                       /* memory */
-    xor a7, a7, a0
-    xor a0, a7, a1
-    xor a7, a1, a5
-    xor a0, t4, a0
-    xor t4, a5, a0
-    lw a5, 276(a2)                      /* memory bitsliced.duo:21 */
-    sw t4, 8(t3)                        /* memory bitsliced.duo:17 */
-    xor s2, s2, t4                      /* bitsliced.duo:21 */
-    sw s2, 264(s4)                      /* memory */
-    and s10, a3, s5                     /* bitsliced.duo:16 */
-    or a3, a7, a3
-    xor s2, a3, s10
-    lw t4, 24(a6)                       /* memory */
-    lw a3, 24(a2)                       /* memory */
-    xor a4, a4, s5                      /* bitsliced.duo:21 */
-    lw s10, 28(a6)                      /* memory bitsliced.duo:16 */
-    sw s5, 12(t3)                       /* memory bitsliced.duo:17 */
-    sw a4, 268(s4)                      /* memory bitsliced.duo:21 */
-    and a4, s5, a0                      /* bitsliced.duo:16 */
-    not a0, a0
-    and a0, a7, a0
-    lw a7, 280(a2)                      /* memory bitsliced.duo:21 */
-    xor a0, a0, a4                      /* bitsliced.duo:16 */
-    xor s6, t2, s6
-    lw s5, 28(a2)                       /* memory */
-    xor a0, s2, a0
-    xor a0, s9, a0
-    xor a0, a1, a0
-    xor s2, s6, a0
-    xor a1, t1, s2                      /* bitsliced.duo:21 */
-    lw t1, 284(a2)                      /* memory */
-    xor a4, s9, s6                      /* bitsliced.duo:16 */
-    sw a1, 272(s4)                      /* memory bitsliced.duo:21 */
-    and a1, t2, s1                      /* bitsliced.duo:16 */
-    or t2, a4, t2
-    xor t2, t2, a1
-    xor a1, a5, s1                      /* bitsliced.duo:21 */
-    lw a5, 32(a6)                       /* memory bitsliced.duo:16 */
-    lw s6, 32(a2)                       /* memory */
-    xor a3, t4, a3
-    sw s2, 16(t3)                       /* memory bitsliced.duo:17 */
-    sw a1, 276(s4)                      /* memory bitsliced.duo:21 */
-    and a1, s1, a0                      /* bitsliced.duo:16 */
-    sw s1, 20(t3)                       /* memory bitsliced.duo:17 */
-    not s1, a0                          /* bitsliced.duo:16 */
-    lw a0, 36(a6)                       /* memory */
-    lw s2, 288(a2)                      /* memory bitsliced.duo:21 */
-    and s1, a4, s1                      /* bitsliced.duo:16 */
-    xor s1, s1, a1
-    lw a4, 36(a2)                       /* memory */
-    xor t2, t2, s1
-    xor s1, t2, s10
-    xor t2, s10, a3
-    xor s9, s9, s1
-    xor a3, a3, s9
-    lw a1, 292(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, a7, a3
-    and a7, s5, t4                      /* bitsliced.duo:16 */
-    sw s1, 280(s4)                      /* memory bitsliced.duo:21 */
-    or t4, t4, t2                       /* bitsliced.duo:16 */
-    xor s1, a7, t4
-    xor t4, s5, t1                      /* bitsliced.duo:21 */
-    lw a7, 40(a6)                       /* memory bitsliced.duo:16 */
-    xor s6, a5, s6
-    lw t1, 40(a2)                       /* memory */
-    sw a3, 24(t3)                       /* memory bitsliced.duo:17 */
-    sw t4, 284(s4)                      /* memory bitsliced.duo:21 */
-    lw a3, 44(a6)                       /* memory bitsliced.duo:16 */
-    sw s5, 28(t3)                       /* memory bitsliced.duo:17 */
-    and s5, s5, s9                      /* bitsliced.duo:16 */
-    not s9, s9
-    and s9, t2, s9
-    lw t2, 296(a2)                      /* memory bitsliced.duo:21 */
-    xor s5, s9, s5                      /* bitsliced.duo:16 */
-    lw s9, 44(a2)                       /* memory */
-    xor s1, s1, s5
-    xor s1, s1, a0
-    xor s5, a0, s6
-    xor s1, s10, s1
-    xor s6, s6, s1
-    lw s10, 300(a2)                     /* memory bitsliced.duo:21 */
-    xor s2, s2, s6
-    sw s6, 32(t3)                       /* memory bitsliced.duo:17 */
-    sw s2, 288(s4)                      /* memory bitsliced.duo:21 */
-    and s2, a5, a4                      /* bitsliced.duo:16 */
-    or a5, s5, a5
-    xor t4, a5, s2
-    lw a5, 48(a6)                       /* memory */
-    xor s2, a1, a4                      /* bitsliced.duo:21 */
-    sw a4, 36(t3)                       /* memory bitsliced.duo:17 */
-    lw a1, 48(a2)                       /* memory bitsliced.duo:16 */
-    and a4, s1, a4
-    lw s6, 52(a6)                       /* memory */
-    sw s2, 292(s4)                      /* memory bitsliced.duo:21 */
-    not s1, s1                          /* bitsliced.duo:16 */
-    and s1, s5, s1
-    xor s1, s1, a4
-    lw s2, 304(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, t4, s1                      /* bitsliced.duo:16 */
-    lw s5, 52(a2)                       /* memory */
-    xor t4, t1, a7
-    xor s1, a3, s1
-    xor t1, a0, s1
-    xor s1, a3, t4
-    or a0, s1, a7
-    lw a4, 308(a2)                      /* memory bitsliced.duo:21 */
-    xor t4, t1, t4                      /* bitsliced.duo:16 */
-    xor t2, t2, t4                      /* bitsliced.duo:21 */
-    sw t4, 40(t3)                       /* memory bitsliced.duo:17 */
-    sw t2, 296(s4)                      /* memory bitsliced.duo:21 */
-    and t2, a7, s9                      /* bitsliced.duo:16 */
-    sw s9, 44(t3)                       /* memory bitsliced.duo:17 */
-    lw a7, 56(a6)                       /* memory bitsliced.duo:16 */
-    xor a0, a0, t2
-    lw t4, 56(a2)                       /* memory */
-    xor t2, s10, s9                     /* bitsliced.duo:21 */
-    lw s10, 60(a6)                      /* memory bitsliced.duo:16 */
-    and s9, t1, s9
-    not t1, t1
-    sw t2, 300(s4)                      /* memory bitsliced.duo:21 */
-    and t1, s1, t1                      /* bitsliced.duo:16 */
-    lw t2, 312(a2)                      /* memory bitsliced.duo:21 */
-    xor s9, t1, s9                      /* bitsliced.duo:16 */
-    xor t1, a5, a1
-    xor s9, a0, s9
-    lw s1, 60(a2)                       /* memory */
-    xor a0, s6, s9
-    xor s9, a3, a0
-    xor a0, t1, s6
-    or a3, a5, a0
-    lw a1, 316(a2)                      /* memory bitsliced.duo:21 */
-    xor t1, t1, s9                      /* bitsliced.duo:16 */
-    xor s2, s2, t1                      /* bitsliced.duo:21 */
-    sw t1, 48(t3)                       /* memory bitsliced.duo:17 */
-    sw s2, 304(s4)                      /* memory bitsliced.duo:21 */
-    and s2, a5, s5                      /* bitsliced.duo:16 */
-    sw s5, 52(t3)                       /* memory bitsliced.duo:17 */
-    lw a5, 64(a6)                       /* memory bitsliced.duo:16 */
-    lw t1, 64(a2)                       /* memory */
-    xor s2, a3, s2
-    lw a3, 68(a6)                       /* memory */
-    xor a4, s5, a4                      /* bitsliced.duo:21 */
-    and s5, s5, s9                      /* bitsliced.duo:16 */
-    sw a4, 308(s4)                      /* memory bitsliced.duo:21 */
-    not a4, s9                          /* bitsliced.duo:16 */
-    and a0, a0, a4
-    lw s9, 320(a2)                      /* memory bitsliced.duo:21 */
-    xor a0, a0, s5                      /* bitsliced.duo:16 */
-    xor t4, a7, t4
-    lw s5, 68(a2)                       /* memory */
-    xor a0, s2, a0
-    xor a0, s10, a0
-    xor s2, s6, a0
-    xor a0, t4, s2
-    xor t2, t2, a0                      /* bitsliced.duo:21 */
-    lw s6, 324(a2)                      /* memory */
-    xor t4, s10, t4                     /* bitsliced.duo:16 */
-    sw t2, 312(s4)                      /* memory bitsliced.duo:21 */
-    or t2, a7, t4                       /* bitsliced.duo:16 */
-    and a4, s1, a7
-    xor t2, a4, t2
-    xor a1, s1, a1                      /* bitsliced.duo:21 */
-    lw a4, 72(a6)                       /* memory bitsliced.duo:16 */
-    lw a7, 72(a2)                       /* memory */
-    sw a0, 56(t3)                       /* memory bitsliced.duo:17 */
-    sw a1, 316(s4)                      /* memory bitsliced.duo:21 */
-    lw a0, 76(a6)                       /* memory bitsliced.duo:16 */
-    sw s1, 60(t3)                       /* memory bitsliced.duo:17 */
-    and s1, s2, s1                      /* bitsliced.duo:16 */
-    not a1, s2
-    and s2, t4, a1
-    lw t4, 328(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, s2, s1                      /* bitsliced.duo:16 */
-    xor t1, t1, a5
-    lw a1, 76(a2)                       /* memory */
-    xor s1, t2, s1
-    xor s1, a3, s1
-    xor s1, s10, s1
-    xor s2, t1, s1
-    xor s9, s2, s9                      /* bitsliced.duo:21 */
-    xor t1, a3, t1                      /* bitsliced.duo:16 */
-    lw t2, 332(a2)                      /* memory bitsliced.duo:21 */
-    sw s9, 320(s4)                      /* memory */
-    and s9, s5, a5                      /* bitsliced.duo:16 */
-    or a5, a5, t1
-    xor s10, s9, a5
-    xor s6, s5, s6                      /* bitsliced.duo:21 */
-    lw a5, 80(a6)                       /* memory bitsliced.duo:16 */
-    lw s9, 80(a2)                       /* memory */
-    sw s2, 64(t3)                       /* memory bitsliced.duo:17 */
-    sw s6, 324(s4)                      /* memory bitsliced.duo:21 */
-    lw s2, 84(a6)                       /* memory bitsliced.duo:16 */
-    sw s5, 68(t3)                       /* memory bitsliced.duo:17 */
-    and s5, s5, s1                      /* bitsliced.duo:16 */
-    not s1, s1
-    and s6, t1, s1
-    xor s1, s6, s5
-    lw t1, 336(a2)                      /* memory bitsliced.duo:21 */
-    xor a7, a4, a7                      /* bitsliced.duo:16 */
-    lw s5, 84(a2)                       /* memory */
-    xor s10, s10, s1
-    xor s1, a0, s10
-    xor s1, a3, s1
-    xor s6, a7, s1
-    xor a3, t4, s6                      /* bitsliced.duo:21 */
-    lw t4, 340(a2)                      /* memory */
-    xor a7, a0, a7                      /* bitsliced.duo:16 */
-    sw a3, 328(s4)                      /* memory bitsliced.duo:21 */
-    and s10, a4, a1                     /* bitsliced.duo:16 */
-    sw a1, 76(t3)                       /* memory bitsliced.duo:17 */
-    xor t2, t2, a1                      /* bitsliced.duo:21 */
-    and a1, s1, a1                      /* bitsliced.duo:16 */
-    lw a3, 88(a6)                       /* memory */
-    lw t5, 88(a2)                       /* memory */
-    sw t2, 332(s4)                      /* memory bitsliced.duo:21 */
-    sw s6, 72(t3)                       /* memory bitsliced.duo:17 */
-    not s1, s1                          /* bitsliced.duo:16 */
-    lw t2, 92(a6)                       /* memory */
-    or a4, a7, a4
-    and a7, s1, a7
-    xor s1, a1, a7
-    lw a1, 344(a2)                      /* memory bitsliced.duo:21 */
-    xor a4, s10, a4                     /* bitsliced.duo:16 */
-    xor a7, a5, s9
-    lw s6, 92(a2)                       /* memory */
-    xor s1, a4, s1
-    xor s1, s2, s1
-    xor s9, a0, s1
-    xor s1, a7, s2
-    or a0, a5, s1
-    lw a4, 348(a2)                      /* memory bitsliced.duo:21 */
-    xor s10, a7, s9                     /* bitsliced.duo:16 */
-    xor t1, t1, s10                     /* bitsliced.duo:21 */
-    sw t1, 336(s4)                      /* memory */
-    and t1, s5, a5                      /* bitsliced.duo:16 */
-    xor a0, t1, a0
-    xor a7, s5, t4                      /* bitsliced.duo:21 */
-    lw t1, 96(a6)                       /* memory bitsliced.duo:16 */
-    lw a5, 96(a2)                       /* memory */
-    sw s10, 80(t3)                      /* memory bitsliced.duo:17 */
-    sw a7, 340(s4)                      /* memory bitsliced.duo:21 */
-    lw s10, 100(a6)                     /* memory bitsliced.duo:16 */
-    and a7, s5, s9
-    sw s5, 84(t3)                       /* memory bitsliced.duo:17 */
-    not s5, s9                          /* bitsliced.duo:16 */
-    and s1, s1, s5
-    lw s9, 352(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a7                      /* bitsliced.duo:16 */
-    xor a7, a3, t5
-    lw s5, 100(a2)                      /* memory */
-    xor s1, a0, s1
-    xor s1, s1, t2
-    xor t4, t2, a7
-    xor s1, s2, s1
-    xor a7, a7, s1
-    lw s2, 356(a2)                      /* memory bitsliced.duo:21 */
-    xor t5, a1, a7
-    and a0, s6, a3                      /* bitsliced.duo:16 */
-    or a1, a3, t4
-    xor a0, a0, a1
-    sw t5, 344(s4)                      /* memory bitsliced.duo:21 */
-    and t5, s6, s1                      /* bitsliced.duo:16 */
-    lw a1, 104(a6)                      /* memory */
-    lw a3, 104(a2)                      /* memory */
-    sw a7, 88(t3)                       /* memory bitsliced.duo:17 */
-    xor a4, s6, a4                      /* bitsliced.duo:21 */
-    lw a7, 108(a6)                      /* memory bitsliced.duo:16 */
-    sw a4, 348(s4)                      /* memory bitsliced.duo:21 */
-    sw s6, 92(t3)                       /* memory bitsliced.duo:17 */
-    not s6, s1                          /* bitsliced.duo:16 */
-    and s6, t4, s6
-    lw s1, 360(a2)                      /* memory bitsliced.duo:21 */
-    xor s6, s6, t5                      /* bitsliced.duo:16 */
-    xor t4, t1, a5
-    lw a4, 108(a2)                      /* memory */
-    xor a0, a0, s6
-    xor s6, a0, s10
-    xor a0, t4, s10
-    xor s6, t2, s6
-    xor t5, t4, s6
-    lw t2, 364(a2)                      /* memory bitsliced.duo:21 */
-    xor t4, s9, t5
-    and s9, s5, t1                      /* bitsliced.duo:16 */
-    or t1, t1, a0
-    xor t1, s9, t1
-    sw t4, 352(s4)                      /* memory bitsliced.duo:21 */
-    sw t5, 96(t3)                       /* memory bitsliced.duo:17 */
-    lw s9, 112(a6)                      /* memory bitsliced.duo:16 */
-    lw a5, 112(a2)                      /* memory */
-    and t4, s5, s6
-    xor s2, s2, s5                      /* bitsliced.duo:21 */
-    lw t5, 116(a6)                      /* memory bitsliced.duo:16 */
-    sw s2, 356(s4)                      /* memory bitsliced.duo:21 */
-    sw s5, 100(t3)                      /* memory bitsliced.duo:17 */
-    not s2, s6                          /* bitsliced.duo:16 */
-    and s2, a0, s2
-    lw s5, 368(a2)                      /* memory bitsliced.duo:21 */
-    xor s6, s2, t4                      /* bitsliced.duo:16 */
-    xor a3, a1, a3
-    lw s2, 116(a2)                      /* memory */
-    xor s6, t1, s6
-    xor s6, a7, s6
-    xor s10, s10, s6
-    xor s6, a3, a7
-    or t1, a1, s6
-    lw a0, 372(a2)                      /* memory bitsliced.duo:21 */
-    xor t4, a3, s10                     /* bitsliced.duo:16 */
-    xor s1, s1, t4                      /* bitsliced.duo:21 */
-    sw t4, 104(t3)                      /* memory bitsliced.duo:17 */
-    sw s1, 360(s4)                      /* memory bitsliced.duo:21 */
-    and a1, a1, a4                      /* bitsliced.duo:16 */
-    xor t1, t1, a1
-    lw a3, 120(a6)                      /* memory */
-    lw t4, 120(a2)                      /* memory */
-    and s1, s10, a4
-    lw a1, 124(a6)                      /* memory */
-    xor t2, t2, a4                      /* bitsliced.duo:21 */
-    sw a4, 108(t3)                      /* memory bitsliced.duo:17 */
-    not a4, s10                         /* bitsliced.duo:16 */
-    and s6, s6, a4
-    xor s1, s6, s1
-    lw s6, 376(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, t1, s1                      /* bitsliced.duo:16 */
-    xor t1, s9, a5
-    lw s10, 124(a2)                     /* memory */
-    sw t2, 364(s4)                      /* memory bitsliced.duo:21 */
-    xor t2, t5, s1                      /* bitsliced.duo:16 */
-    xor s1, a7, t2
-    xor t2, t1, s1
-    xor a7, s5, t2                      /* bitsliced.duo:21 */
-    lw a4, 380(a2)                      /* memory */
-    xor s5, t5, t1                      /* bitsliced.duo:16 */
-    sw a7, 368(s4)                      /* memory bitsliced.duo:21 */
-    and a7, s2, s9                      /* bitsliced.duo:16 */
-    or s9, s9, s5
-    xor s9, a7, s9
-    xor t1, s2, a0                      /* bitsliced.duo:21 */
-    lw a7, 128(a6)                      /* memory bitsliced.duo:16 */
-    lw a5, 128(a2)                      /* memory */
-    sw t2, 112(t3)                      /* memory bitsliced.duo:17 */
-    sw t1, 372(s4)                      /* memory bitsliced.duo:21 */
-    lw t2, 132(a6)                      /* memory bitsliced.duo:16 */
-    and t1, s2, s1
-    sw s2, 116(t3)                      /* memory bitsliced.duo:17 */
-    not s1, s1                          /* bitsliced.duo:16 */
-    and s5, s5, s1
-    lw a0, 384(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, s5, t1                      /* bitsliced.duo:16 */
-    xor s5, a3, t4
-    xor s1, s9, s1
-    xor s1, a1, s1
-    xor s2, t5, s1
-    xor s1, s5, a1
-    lw s9, 132(a2)                      /* memory */
-    xor t5, s2, s5
-    sw t5, 120(t3)                      /* memory bitsliced.duo:17 */
-    xor s5, t5, s6                      /* bitsliced.duo:21 */
-    and t1, a3, s10                     /* bitsliced.duo:16 */
-    or a3, s1, a3
-    lw s6, 388(a2)                      /* memory bitsliced.duo:21 */
-    sw s5, 376(s4)                      /* memory */
-    xor a3, a3, t1                      /* bitsliced.duo:16 */
-    xor t4, a4, s10                     /* bitsliced.duo:21 */
-    and a4, s10, s2                     /* bitsliced.duo:16 */
-    not s5, s2
-    and s2, s1, s5
-    lw s1, 136(a6)                      /* memory */
-    lw t1, 136(a2)                      /* memory */
-    sw s10, 124(t3)                     /* memory bitsliced.duo:17 */
-    lw t5, 140(a6)                      /* memory bitsliced.duo:16 */
-    xor s2, s2, a4
-    xor s5, a7, a5
-    xor a3, a3, s2
-    xor s2, a3, t2
-    xor s2, s2, a1
-    sw t4, 380(s4)                      /* memory bitsliced.duo:21 */
-    xor s10, t2, s5                     /* bitsliced.duo:16 */
-    lw t4, 392(a2)                      /* memory bitsliced.duo:21 */
-    lw a1, 140(a2)                      /* memory bitsliced.duo:16 */
-    xor a3, s5, s2
-    xor s5, a0, a3                      /* bitsliced.duo:21 */
-    sw a3, 128(t3)                      /* memory bitsliced.duo:17 */
-    addi s4, s0, 16                     /* control bitsliced.duo:20 */
-    andi s4, s4, 31                     /* control */
-    slli s4, s4, 3                      /* control bitsliced.duo:21 */
-    lw a0, 396(a2)                      /* memory */
-    add s4, t3, s4                      /* control */
-    sw s5, 256(s4)                      /* memory */
-    and s5, a7, s9                      /* bitsliced.duo:16 */
-    or a7, s10, a7
-    xor a7, a7, s5
-    lw a3, 144(a6)                      /* memory */
-    and a4, s2, s9
-    lw a5, 144(a2)                      /* memory */
-    xor s5, s6, s9                      /* bitsliced.duo:21 */
-    lw s6, 148(a6)                      /* memory bitsliced.duo:16 */
-    sw s9, 132(t3)                      /* memory bitsliced.duo:17 */
-    not s2, s2                          /* bitsliced.duo:16 */
-    and s2, s10, s2
-    xor a4, s2, a4
-    lw s2, 400(a2)                      /* memory bitsliced.duo:21 */
-    xor a7, a7, a4                      /* bitsliced.duo:16 */
-    xor s9, s1, t1
-    lw a4, 148(a2)                      /* memory */
-    sw s5, 260(s4)                      /* memory bitsliced.duo:21 */
-    xor a7, t5, a7                      /* bitsliced.duo:16 */
-    xor a7, t2, a7
-    xor s5, s9, a7
-    xor s10, t4, s5                     /* bitsliced.duo:21 */
-    lw t1, 404(a2)                      /* memory */
-    xor t4, t5, s9                      /* bitsliced.duo:16 */
-    sw s10, 264(s4)                     /* memory bitsliced.duo:21 */
-    and t2, s1, a1                      /* bitsliced.duo:16 */
-    or s10, t4, s1
-    xor s1, s10, t2
-    xor s9, a0, a1                      /* bitsliced.duo:21 */
-    lw t2, 152(a6)                      /* memory bitsliced.duo:16 */
-    lw a0, 152(a2)                      /* memory */
-    sw a1, 140(t3)                      /* memory bitsliced.duo:17 */
-    sw zero, 0(sp)                      /* clear */
-    sw s5, 136(t3)                      /* memory */
-    lw s10, 156(a6)                     /* memory bitsliced.duo:16 */
-    sw s9, 268(s4)                      /* memory bitsliced.duo:21 */
-    and a1, a7, a1                      /* bitsliced.duo:16 */
-    not a7, a7
-    and a7, t4, a7
-    lw s5, 408(a2)                      /* memory bitsliced.duo:21 */
-    xor a7, a7, a1                      /* bitsliced.duo:16 */
-    xor s9, a3, a5
-    lw t4, 156(a2)                      /* memory */
-    xor s1, s1, a7
-    xor s1, s1, s6
-    xor a7, s6, s9
-    xor t5, t5, s1
-    xor s1, t5, s9
-    lw a5, 412(a2)                      /* memory bitsliced.duo:21 */
-    xor s9, s2, s1
-    and a1, a4, a3                      /* bitsliced.duo:16 */
-    or a3, a3, a7
-    xor s2, a1, a3
-    xor t1, a4, t1                      /* bitsliced.duo:21 */
-    sw s1, 144(t3)                      /* memory bitsliced.duo:17 */
-    lw a1, 160(a6)                      /* memory bitsliced.duo:16 */
-    lw a3, 160(a2)                      /* memory */
-    sw s9, 272(s4)                      /* memory bitsliced.duo:21 */
-    sw a4, 148(t3)                      /* memory bitsliced.duo:17 */
-    lw s1, 164(a6)                      /* memory bitsliced.duo:16 */
-    and a4, a4, t5
-    not s9, t5
-    and a7, a7, s9
-    xor s9, a7, a4
-    lw a7, 416(a2)                      /* memory bitsliced.duo:21 */
-    xor s2, s2, s9                      /* bitsliced.duo:16 */
-    xor s9, t2, a0
-    xor s2, s2, s10
-    sw t1, 276(s4)                      /* memory bitsliced.duo:21 */
-    xor s2, s6, s2                      /* bitsliced.duo:16 */
-    xor s6, s10, s9
-    lw t1, 164(a2)                      /* memory */
-    xor s9, s9, s2
-    xor s5, s5, s9                      /* bitsliced.duo:21 */
-    sw s5, 280(s4)                      /* memory */
-    and s5, t4, t2                      /* bitsliced.duo:16 */
-    or t2, t2, s6
-    xor t5, s5, t2
-    lw a0, 420(a2)                      /* memory bitsliced.duo:21 */
-    xor t2, t4, a5
-    and a4, t4, s2                      /* bitsliced.duo:16 */
-    not a5, s2
-    sw s9, 152(t3)                      /* memory bitsliced.duo:17 */
-    sw t2, 284(s4)                      /* memory bitsliced.duo:21 */
-    lw s2, 168(a6)                      /* memory bitsliced.duo:16 */
-    lw s5, 168(a2)                      /* memory */
-    sw t4, 156(t3)                      /* memory bitsliced.duo:17 */
-    lw t2, 172(a6)                      /* memory bitsliced.duo:16 */
-    and s6, s6, a5
-    xor a4, s6, a4
-    xor s6, a1, a3
-    xor a3, t5, a4
-    xor a3, a3, s1
-    lw t4, 424(a2)                      /* memory bitsliced.duo:21 */
-    xor s9, s10, a3                     /* bitsliced.duo:16 */
-    xor a3, s1, s6
-    lw s10, 172(a2)                     /* memory */
-    xor s6, s6, s9
-    xor a7, a7, s6                      /* bitsliced.duo:21 */
-    sw s6, 160(t3)                      /* memory bitsliced.duo:17 */
-    addi s4, s0, 20                     /* control bitsliced.duo:20 */
-    andi s4, s4, 31                     /* control */
-    lw t5, 428(a2)                      /* memory bitsliced.duo:21 */
-    slli s4, s4, 3                      /* control */
-    add s4, t3, s4                      /* control */
-    sw a7, 256(s4)                      /* memory */
-    and a4, a1, t1                      /* bitsliced.duo:16 */
-    or a1, a3, a1
-    xor a1, a1, a4
-    lw a7, 176(a6)                      /* memory */
-    lw s6, 176(a2)                      /* memory */
-    and a5, s9, t1
-    lw a4, 180(a6)                      /* memory */
-    sw t1, 164(t3)                      /* memory bitsliced.duo:17 */
-    xor t1, a0, t1                      /* bitsliced.duo:21 */
-    sw t1, 260(s4)                      /* memory */
-    not t1, s9                          /* bitsliced.duo:16 */
-    and a3, a3, t1
-    lw a0, 432(a2)                      /* memory bitsliced.duo:21 */
-    xor a3, a3, a5                      /* bitsliced.duo:16 */
-    xor s5, s2, s5
-    lw t1, 180(a2)                      /* memory */
-    xor a1, a3, a1
-    xor a3, t2, a1
-    xor s1, s1, a3
-    xor a3, s5, t2
-    or a1, s2, a3
-    lw a5, 436(a2)                      /* memory bitsliced.duo:21 */
-    xor s5, s5, s1                      /* bitsliced.duo:16 */
-    xor s9, t4, s5                      /* bitsliced.duo:21 */
-    sw s9, 264(s4)                      /* memory */
-    and s2, s10, s2                     /* bitsliced.duo:16 */
-    xor s9, s2, a1
-    xor s2, s10, t5                     /* bitsliced.duo:21 */
-    lw a1, 184(a6)                      /* memory bitsliced.duo:16 */
-    lw t4, 184(a2)                      /* memory */
-    sw s5, 168(t3)                      /* memory bitsliced.duo:17 */
-    sw s2, 268(s4)                      /* memory bitsliced.duo:21 */
-    lw s5, 188(a6)                      /* memory bitsliced.duo:16 */
-    and s2, s10, s1
-    sw s10, 172(t3)                     /* memory bitsliced.duo:17 */
-    not s1, s1                          /* bitsliced.duo:16 */
-    and s1, a3, s1
-    xor s2, s1, s2
-    lw s1, 440(a2)                      /* memory bitsliced.duo:21 */
-    xor a3, a7, s6                      /* bitsliced.duo:16 */
-    lw s10, 188(a2)                     /* memory */
-    xor s2, s2, s9
-    xor s6, a4, s2
-    xor s2, t2, s6
-    xor s6, a3, s2
-    xor s9, a0, s6                      /* bitsliced.duo:21 */
-    lw t2, 444(a2)                      /* memory */
-    xor t5, a4, a3                      /* bitsliced.duo:16 */
-    sw s9, 272(s4)                      /* memory bitsliced.duo:21 */
-    or s9, a7, t5                       /* bitsliced.duo:16 */
-    and a0, t1, a7
-    xor s9, a0, s9
-    xor a3, t1, a5                      /* bitsliced.duo:21 */
-    lw a0, 192(a6)                      /* memory bitsliced.duo:16 */
-    lw a7, 192(a2)                      /* memory */
-    sw s6, 176(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 276(s4)                      /* memory bitsliced.duo:21 */
-    lw a5, 196(a6)                      /* memory bitsliced.duo:16 */
-    sw t1, 180(t3)                      /* memory bitsliced.duo:17 */
-    and t1, t1, s2                      /* bitsliced.duo:16 */
-    not a3, s2
-    and a3, t5, a3
-    lw s2, 448(a2)                      /* memory bitsliced.duo:21 */
-    xor a3, a3, t1                      /* bitsliced.duo:16 */
-    xor s6, a1, t4
-    xor a3, s9, a3
-    xor a3, s5, a3
-    xor a3, a4, a3
-    xor s9, s6, a3
-    xor s1, s9, s1                      /* bitsliced.duo:21 */
-    xor t5, s5, s6                      /* bitsliced.duo:16 */
-    sw s1, 280(s4)                      /* memory bitsliced.duo:21 */
-    and t1, s10, a1                     /* bitsliced.duo:16 */
-    lw s1, 196(a2)                      /* memory */
-    or a1, t5, a1
-    xor a1, a1, t1
-    xor t4, t2, s10                     /* bitsliced.duo:21 */
-    and t2, s10, a3                     /* bitsliced.duo:16 */
-    not a3, a3
-    lw s6, 452(a2)                      /* memory bitsliced.duo:21 */
-    and a3, t5, a3                      /* bitsliced.duo:16 */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s9, 184(t3)                      /* memory */
-    sw t4, 284(s4)                      /* memory bitsliced.duo:21 */
-    xor a7, a0, a7                      /* bitsliced.duo:16 */
-    sw s10, 188(t3)                     /* memory bitsliced.duo:17 */
-    xor s9, a5, a7                      /* bitsliced.duo:16 */
-    lw s10, 200(a6)                     /* memory */
-    lw t4, 200(a2)                      /* memory */
-    xor a3, a3, t2
-    lw t1, 204(a6)                      /* memory */
-    xor a3, a1, a3
-    xor a3, a5, a3
-    xor a3, s5, a3
-    xor a7, a7, a3
-    xor s2, s2, a7                      /* bitsliced.duo:21 */
-    sw a3, 16(sp)                       /* spill */
-    sw s1, 8(sp)                        /* spill */
-    sw a0, 12(sp)                       /* spill */
-    sw a7, 24(sp)                       /* spill */
-    sw a5, 20(sp)                       /* spill */
-    sw s2, 28(sp)                       /* spill */
-    sw s6, 32(sp)                       /* spill */
-    sw s9, 36(sp)                       /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 204(a6)                      /* spill */
-    lw s1, 8(sp)                        /* spill */
-    lw a0, 12(sp)                       /* spill */
-    lw a7, 24(sp)                       /* spill */
-    lw a3, 16(sp)                       /* spill */
-    lw s2, 28(sp)                       /* spill */
-    lw a5, 20(sp)                       /* spill */
-    lw s6, 32(sp)                       /* spill */
-    lw s9, 36(sp)                       /* spill */
-    lw s10, 200(a6)                     /* spill */
-    lw t4, 200(a2)                      /* spill */
-    lw s5, 456(a2)                      /* memory */
-    sw a7, 192(t3)                      /* memory bitsliced.duo:17 */
-    addi s4, s0, 24                     /* control bitsliced.duo:20 */
-    lw t2, 204(a2)                      /* memory bitsliced.duo:16 */
-    andi s4, s4, 31                     /* control bitsliced.duo:20 */
-    slli s4, s4, 3                      /* control bitsliced.duo:21 */
-    add s4, t3, s4                      /* control */
-    sw s2, 256(s4)                      /* memory */
-    addi s0, s0, 25                     /* control bitsliced.duo:20 */
-    lw a7, 460(a2)                      /* memory bitsliced.duo:21 */
-    andi s0, s0, 31                     /* control bitsliced.duo:20 */
-    slli s0, s0, 3                      /* control bitsliced.duo:21 */
-    add s0, t3, s0                      /* control */
-    sw s1, 196(t3)                      /* memory bitsliced.duo:17 */
-    and s2, s1, a0                      /* bitsliced.duo:16 */
-    or a0, a0, s9
-    lw a1, 208(a6)                      /* memory */
-    lw a4, 208(a2)                      /* memory */
-    xor s2, s2, a0
-    lw t5, 212(a6)                      /* memory */
-    xor a0, s1, s6                      /* bitsliced.duo:21 */
-    and s1, s1, a3                      /* bitsliced.duo:16 */
-    not a3, a3
-    and s6, s9, a3
-    xor s1, s6, s1
-    lw a3, 464(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, s2, s1                      /* bitsliced.duo:16 */
-    xor s2, s10, t4
-    lw s6, 212(a2)                      /* memory */
-    sw a0, 260(s4)                      /* memory bitsliced.duo:21 */
-    xor s1, t1, s1                      /* bitsliced.duo:16 */
-    xor s9, a5, s1
-    xor a0, s2, t1
-    or s1, s10, a0
-    lw t4, 468(a2)                      /* memory bitsliced.duo:21 */
-    xor s2, s2, s9                      /* bitsliced.duo:16 */
-    xor a5, s2, s5                      /* bitsliced.duo:21 */
-    and s5, s10, t2                     /* bitsliced.duo:16 */
-    xor s1, s1, s5
-    sw a5, 256(s0)                      /* memory bitsliced.duo:21 */
-    sw s2, 200(t3)                      /* memory bitsliced.duo:17 */
-    lw s5, 216(a6)                      /* memory bitsliced.duo:16 */
-    lw s10, 216(a2)                     /* memory */
-    and a5, t2, s9
-    xor a7, a7, t2                      /* bitsliced.duo:21 */
-    lw s2, 220(a6)                      /* memory bitsliced.duo:16 */
-    sw a7, 260(s0)                      /* memory bitsliced.duo:21 */
-    sw t2, 204(t3)                      /* memory bitsliced.duo:17 */
-    not a7, s9                          /* bitsliced.duo:16 */
-    and a7, a0, a7
-    xor a7, a7, a5
-    lw t2, 472(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, a7                      /* bitsliced.duo:16 */
-    lw a0, 220(a2)                      /* memory */
-    xor a7, a1, a4
-    xor s1, s1, t5
-    xor a5, t5, a7
-    xor s1, t1, s1
-    xor a7, a7, s1
-    lw t1, 476(a2)                      /* memory bitsliced.duo:21 */
-    xor a3, a3, a7
-    and s9, s6, a1                      /* bitsliced.duo:16 */
-    or a1, a1, a5
-    xor a1, s9, a1
-    xor s9, s6, t4                      /* bitsliced.duo:21 */
-    sw a7, 208(t3)                      /* memory bitsliced.duo:17 */
-    lw a4, 224(a6)                      /* memory bitsliced.duo:16 */
-    lw t4, 224(a2)                      /* memory */
-    sw a3, 264(s0)                      /* memory bitsliced.duo:21 */
-    lw a7, 228(a6)                      /* memory bitsliced.duo:16 */
-    sw s6, 212(t3)                      /* memory bitsliced.duo:17 */
-    and s6, s6, s1                      /* bitsliced.duo:16 */
-    sw s9, 268(s0)                      /* memory bitsliced.duo:21 */
-    not s1, s1                          /* bitsliced.duo:16 */
-    and s1, a5, s1
-    lw a3, 480(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, s1, s6                      /* bitsliced.duo:16 */
-    xor s6, s5, s10
-    lw a5, 228(a2)                      /* memory */
-    xor s1, a1, s1
-    xor s1, s2, s1
-    xor s1, t5, s1
-    xor s9, s6, s1
-    xor s10, t2, s9                     /* bitsliced.duo:21 */
-    lw t2, 484(a2)                      /* memory */
-    xor t5, s2, s6                      /* bitsliced.duo:16 */
-    sw s10, 272(s0)                     /* memory bitsliced.duo:21 */
-    and a1, a0, s5                      /* bitsliced.duo:16 */
-    or s5, s5, t5
-    xor s5, a1, s5
-    xor t1, a0, t1                      /* bitsliced.duo:21 */
-    lw s6, 232(a6)                      /* memory bitsliced.duo:16 */
-    lw a1, 232(a2)                      /* memory */
-    sw s9, 216(t3)                      /* memory bitsliced.duo:17 */
-    sw t1, 276(s0)                      /* memory bitsliced.duo:21 */
-    lw s9, 236(a6)                      /* memory bitsliced.duo:16 */
-    and t1, a0, s1
-    sw a0, 220(t3)                      /* memory bitsliced.duo:17 */
-    not s1, s1                          /* bitsliced.duo:16 */
-    and s1, t5, s1
-    lw s10, 488(a2)                     /* memory bitsliced.duo:21 */
-    xor t1, s1, t1                      /* bitsliced.duo:16 */
-    xor t4, a4, t4
-    lw t5, 236(a2)                      /* memory */
-    xor t1, s5, t1
-    xor s5, t1, a7
-    xor s2, s5, s2
-    xor s5, t4, s2
-    xor s1, a3, s5                      /* bitsliced.duo:21 */
-    lw a3, 492(a2)                      /* memory */
-    xor t1, a7, t4                      /* bitsliced.duo:16 */
-    sw s1, 280(s0)                      /* memory bitsliced.duo:21 */
-    and s1, a5, a4                      /* bitsliced.duo:16 */
-    or a4, a4, t1
-    xor a0, s1, a4
-    xor s1, a5, t2                      /* bitsliced.duo:21 */
-    lw a4, 240(a6)                      /* memory bitsliced.duo:16 */
-    lw t4, 240(a2)                      /* memory */
-    sw s5, 224(t3)                      /* memory bitsliced.duo:17 */
-    sw s1, 284(s0)                      /* memory bitsliced.duo:21 */
-    lw t2, 244(a6)                      /* memory bitsliced.duo:16 */
-    and s1, a5, s2
-    sw a5, 228(t3)                      /* memory bitsliced.duo:17 */
-    not s2, s2                          /* bitsliced.duo:16 */
-    and t1, t1, s2
-    lw a5, 496(a2)                      /* memory bitsliced.duo:21 */
-    xor s1, t1, s1                      /* bitsliced.duo:16 */
-    xor s2, s6, a1
-    lw t1, 244(a2)                      /* memory */
-    xor s1, a0, s1
-    xor s1, s1, s9
-    xor s1, s1, a7
-    xor a7, s2, s9
-    or a0, s6, a7
-    lw a1, 500(a2)                      /* memory bitsliced.duo:21 */
-    xor s2, s2, s1                      /* bitsliced.duo:16 */
-    xor s5, s10, s2                     /* bitsliced.duo:21 */
-    sw s5, 288(s0)                      /* memory */
-    and s5, s6, t5                      /* bitsliced.duo:16 */
-    xor s6, a0, s5
-    xor a3, a3, t5                      /* bitsliced.duo:21 */
-    lw s5, 252(a6)                      /* memory bitsliced.duo:16 */
-    and s10, t5, s1
-    not s1, s1
-    sw s2, 232(t3)                      /* memory bitsliced.duo:17 */
-    lw a0, 248(a2)                      /* memory bitsliced.duo:16 */
-    and s1, a7, s1
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 236(t3)                      /* memory */
-    lw a7, 248(a6)                      /* memory bitsliced.duo:16 */
-    lw s2, 252(a2)                      /* memory */
-    sw a3, 292(s0)                      /* memory bitsliced.duo:21 */
-    lw t5, 508(a2)                      /* memory */
-    xor s1, s1, s10                     /* bitsliced.duo:16 */
-    xor s10, a4, t4
-    xor s1, s6, s1
-    xor s1, t2, s1
-    xor s1, s9, s1
-    xor a3, t2, s10
-    or s6, a3, a4
-    xor t4, a1, t1                      /* bitsliced.duo:21 */
-    xor s10, s1, s10                    /* bitsliced.duo:16 */
-    sw s10, 240(t3)                     /* memory bitsliced.duo:17 */
-    xor s9, s10, a5                     /* bitsliced.duo:21 */
-    and a4, a4, t1                      /* bitsliced.duo:16 */
-    xor a1, s6, a4
-    sw s9, 296(s0)                      /* memory bitsliced.duo:21 */
-    sw t1, 244(t3)                      /* memory bitsliced.duo:17 */
-    and s9, s1, t1                      /* bitsliced.duo:16 */
-    sw t4, 300(s0)                      /* memory bitsliced.duo:21 */
-    not s1, s1                          /* bitsliced.duo:16 */
-    and s1, s1, a3
-    xor s1, s9, s1
-    xor a3, t5, s2                      /* bitsliced.duo:21 */
-    xor s1, a1, s1                      /* bitsliced.duo:16 */
-    xor s1, s5, s1
-    xor s1, t2, s1
-    xor a7, a7, a0
-    xor s1, a7, s1
-    lw a7, 0(sp)                        /* clear bitsliced.duo:21 */
-    lw a7, 504(a2)                      /* memory */
-    sw s1, 248(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 308(s0)                      /* memory bitsliced.duo:21 */
-    sw s2, 252(t3)                      /* memory bitsliced.duo:17 */
-    xor s1, s1, a7                      /* bitsliced.duo:21 */
-    sw s1, 304(s0)                      /* memory */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_step.11, . - duo_step.11
-    duo_record duo_step.11, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 13
-    .balign 4
-    .type duo_step.12, %function
-duo_step.12:
+    .type duo_step.9, %function
+duo_step.9:
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
@@ -3189,1404 +4055,739 @@ duo_step.12:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 0(a2)                        /* memory bitsliced.duo:16 */
-    lw s1, 0(a6)                        /* memory */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 4(a6)                        /* memory */
-    lw a4, 8(a2)                        /* memory */
+    lw t1, 0(a2)                        /* memory bitsliced.duo:20 */
+    lw s1, 0(a6)                        /* memory rows.duo:36 */
+    lw a0, 12(a2)                       /* memory bitsliced.duo:20 */
+    lw a3, 4(a2)                        /* memory */
+    lw a4, 4(a6)                        /* memory rows.duo:36 */
     lw a7, 8(a6)                        /* memory */
-    srli s2, t1, 8
-    lw s5, 12(a2)                       /* memory */
-    slli t1, t1, 24
-    or t1, s2, t1
-    lw s2, 12(a6)                       /* memory */
-    lw s6, 16(a2)                       /* memory */
-    xor s9, t1, s1
-    sw s9, 0(t3)                        /* memory bitsliced.duo:17 */
-    srli s10, a0, 8                     /* bitsliced.duo:16 */
-    slli a0, a0, 24
-    lw t4, 16(a6)                       /* memory */
-    lw t5, 20(a2)                       /* memory */
-    or a0, s10, a0
-    xor t2, a3, a0
-    srli a1, a4, 8
-    slli a4, a4, 24
-    or a4, a1, a4
-    xor a7, a4, a7
-    and a1, a0, s1
-    srli a5, s5, 8
-    slli s5, s5, 24
-    or s5, a5, s5
-    or a5, a3, a0
-    xor a1, a5, a1
-    srli a5, s6, 8
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t2, 4(t3)                        /* memory */
-    slli s10, s6, 24                    /* bitsliced.duo:16 */
-    and s6, s1, t1
-    lw s1, 20(a6)                       /* memory */
-    and t1, t1, a3
-    xor t1, a3, t1
-    lw s3, 24(a2)                       /* memory */
-    xor t1, s6, t1
-    or a3, a5, s10
-    lw a5, 24(a6)                       /* memory */
-    xor t1, a1, t1
-    xor s10, s5, t1
-    lw a1, 28(a2)                       /* memory */
-    xor s6, a0, s10
-    xor t1, a7, s6
-    xor s10, t4, a3
-    srli t4, t5, 8
-    slli a0, t5, 24
-    and t5, s2, a4
-    or a0, t4, a0
-    xor t4, s5, a7
-    or s7, t4, a4
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t1, 8(t3)                        /* memory */
-    not a7, s6                          /* bitsliced.duo:16 */
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s2, 12(t3)                       /* memory */
-    and s11, s2, s6                     /* bitsliced.duo:16 */
-    and t4, a7, t4
-    xor a7, s11, t4
-    lw a4, 28(a6)                       /* memory */
-    xor t5, t5, s7
-    lw s6, 32(a2)                       /* memory */
-    sw s1, 20(t3)                       /* memory bitsliced.duo:17 */
-    xor t5, t5, a7                      /* bitsliced.duo:16 */
-    xor a7, a0, t5
-    lw s7, 32(a6)                       /* memory */
-    xor a7, s5, a7
-    lw s5, 36(a2)                       /* memory */
-    xor t4, s10, a7
-    srli s11, s3, 8
-    slli s3, s3, 24
-    or s3, s11, s3
-    xor a5, s3, a5
-    and s11, s1, a3
-    srli t5, a1, 8
-    slli a1, a1, 24
-    or a1, t5, a1
-    xor t5, a0, s10
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t4, 16(t3)                       /* memory */
-    srli t6, s6, 8                      /* bitsliced.duo:16 */
-    or a3, t5, a3
-    xor a3, a3, s11
-    slli s10, s6, 24
-    and s6, a7, s1
-    not a7, a7
-    and t5, t5, a7
-    lw s11, 36(a6)                      /* memory */
-    xor a7, t5, s6
-    lw t5, 40(a2)                       /* memory */
-    xor a7, a3, a7
-    xor a7, a1, a7
-    lw s6, 40(a6)                       /* memory */
-    xor a7, a0, a7
-    lw a3, 44(a2)                       /* memory */
-    xor a0, a5, a7
-    or s10, s10, t6
-    xor t6, s10, s7
-    sw a0, 24(t3)                       /* memory bitsliced.duo:17 */
-    srli s7, s5, 8                      /* bitsliced.duo:16 */
-    xor a5, a5, a1
-    slli s5, s5, 24
-    or s5, s7, s5
-    and s7, s3, a4
-    or s3, a5, s3
-    xor s3, s3, s7
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw a4, 28(t3)                       /* memory */
-    or s7, zero, zero                   /* clear bitsliced.duo:16 */
-    and s7, a4, a7
-    not a7, a7
-    and a7, a5, a7
-    lw a5, 44(a6)                       /* memory */
-    xor s7, a7, s7
-    lw a7, 48(a2)                       /* memory */
-    xor s7, s3, s7
-    xor s7, s5, s7
-    xor s3, a1, s7
-    xor a1, t6, s3
-    sw a1, 32(t3)                       /* memory bitsliced.duo:17 */
-    srli s7, t5, 8                      /* bitsliced.duo:16 */
-    slli t5, t5, 24
-    or s7, s7, t5
-    xor s6, s7, s6
-    xor t5, s5, t6
-    srli t6, a3, 8
-    slli a3, a3, 24
-    or a3, t6, a3
-    and t6, s10, s11
-    or s10, t5, s10
-    xor s10, s10, t6
-    or t6, zero, zero                   /* clear */
-    and t6, s11, s3
-    sw a5, 44(t3)                       /* memory bitsliced.duo:17 */
-    sw s11, 36(t3)                      /* memory */
-    not s3, s3                          /* bitsliced.duo:16 */
-    and s3, t5, s3
-    xor s3, s3, t6
-    lw t5, 48(a6)                       /* memory */
-    xor s3, s10, s3
-    xor s3, a3, s3
-    lw s10, 52(a2)                      /* memory */
-    xor s3, s5, s3
-    xor s5, s6, s3
-    srli t6, a7, 8
-    slli a7, a7, 24
-    or a7, t6, a7
-    xor t5, a7, t5
-    sw s5, 40(t3)                       /* memory bitsliced.duo:17 */
-    sw t0, 40(sp)                       /* spill bitsliced.duo:16 */
-    srli t0, s10, 8
-    lw t6, 56(a2)                       /* memory */
-    xor s6, a3, s6
-    slli s10, s10, 24
-    or s10, t0, s10
-    and t0, s7, a5
-    or s7, s6, s7
-    xor s7, s7, t0
-    or t0, zero, zero                   /* clear */
-    and t0, a5, s3
-    not s3, s3
-    and s3, s6, s3
-    lw s6, 52(a6)                       /* memory */
-    xor t0, s3, t0
-    lw s3, 56(a6)                       /* memory */
-    xor t0, s7, t0
-    xor t0, s10, t0
-    xor t0, a3, t0
-    xor s7, t5, t0
-    sw s7, 48(t3)                       /* memory bitsliced.duo:17 */
-    lw a3, 60(a2)                       /* memory bitsliced.duo:16 */
-    sw s7, 44(sp)                       /* spill */
-    srli s7, t6, 8
-    slli t6, t6, 24
-    or s7, s7, t6
-    xor s3, s7, s3
-    xor t6, s10, t5
-    srli t5, a3, 8
-    slli a3, a3, 24
-    or a3, a3, t5
-    and t5, a7, s6
-    or a7, t6, a7
-    xor a7, a7, t5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 52(t3)                       /* memory */
-    sw s6, 52(sp)                       /* spill bitsliced.duo:16 */
-    and s6, s6, t0
-    lw t5, 60(a6)                       /* memory */
-    not t0, t0
-    and t0, t6, t0
-    xor t0, t0, s6
-    lw t6, 64(a2)                       /* memory */
-    xor t0, a7, t0
-    lw s6, 64(a6)                       /* memory */
-    xor a7, t0, a3
-    lw t0, 68(a2)                       /* memory */
-    xor s10, s10, a7
-    xor a7, s3, s10
-    sw a7, 56(t3)                       /* memory bitsliced.duo:17 */
-    sw a7, 48(sp)                       /* spill bitsliced.duo:16 */
-    srli a7, t6, 8
-    slli t6, t6, 24
-    or a7, a7, t6
-    xor s6, a7, s6
-    xor t6, a3, s3
-    srli s3, t0, 8
-    slli t0, t0, 24
-    or t0, s3, t0
-    and s3, s7, t5
-    or s7, t6, s7
-    xor s3, s7, s3
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 60(t3)                       /* memory */
-    sw t5, 60(sp)                       /* spill bitsliced.duo:16 */
-    and t5, t5, s10
-    not s10, s10
-    and s10, t6, s10
-    lw t6, 68(a6)                       /* memory */
-    lw s7, 72(a2)                       /* memory */
-    xor t5, s10, t5
-    lw s10, 72(a6)                      /* memory */
-    xor t5, s3, t5
-    xor t5, t0, t5
-    xor a3, a3, t5
-    lw s3, 76(a2)                       /* memory */
-    xor t5, a3, s6
-    sw t5, 64(t3)                       /* memory bitsliced.duo:17 */
-    sw t5, 56(sp)                       /* spill bitsliced.duo:16 */
-    srli t5, s7, 8
-    slli s7, s7, 24
-    or s7, t5, s7
-    xor t5, s7, s10
-    xor s6, t0, s6
-    srli s10, s3, 8
-    slli s3, s3, 24
-    or s3, s3, s10
-    and s10, a7, t6
-    or a7, s6, a7
-    xor a7, a7, s10
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t6, 68(t3)                       /* memory */
-    sw t6, 68(sp)                       /* spill bitsliced.duo:16 */
-    and t6, t6, a3
-    not a3, a3
-    and s6, s6, a3
-    xor a3, s6, t6
-    lw s6, 76(a6)                       /* memory */
-    lw s10, 80(a2)                      /* memory */
-    xor a7, a7, a3
-    lw t6, 80(a6)                       /* memory */
-    xor a3, a7, s3
-    xor t0, a3, t0
-    xor a3, t5, t0
-    lw a7, 84(a2)                       /* memory */
-    sw a3, 72(t3)                       /* memory bitsliced.duo:17 */
-    sw a3, 64(sp)                       /* spill bitsliced.duo:16 */
-    srli a3, s10, 8
-    slli s10, s10, 24
-    or a3, a3, s10
-    xor s10, a3, t6
-    xor t6, s3, t5
-    srli t5, a7, 8
-    slli a7, a7, 24
-    or a7, t5, a7
-    and t5, s7, s6
-    or s7, t6, s7
-    xor s7, s7, t5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 76(t3)                       /* memory */
-    sw s6, 76(sp)                       /* spill bitsliced.duo:16 */
-    and s6, t0, s6
-    lw t5, 84(a6)                       /* memory */
-    not t0, t0
-    and t6, t6, t0
-    xor t0, t6, s6
-    lw t6, 88(a2)                       /* memory */
-    xor t0, s7, t0
-    xor t0, a7, t0
-    lw s6, 88(a6)                       /* memory */
-    xor t0, s3, t0
-    lw s3, 92(a2)                       /* memory */
-    xor s7, s10, t0
-    sw s7, 80(t3)                       /* memory bitsliced.duo:17 */
-    sw s7, 72(sp)                       /* spill bitsliced.duo:16 */
-    srli s7, t6, 8
-    slli t6, t6, 24
-    or s7, s7, t6
-    xor t6, s7, s6
-    xor s10, a7, s10
-    srli s6, s3, 8
-    slli s3, s3, 24
-    or s3, s3, s6
-    and s6, a3, t5
-    or a3, s10, a3
-    xor a3, a3, s6
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 84(t3)                       /* memory */
-    sw t5, 84(sp)                       /* spill bitsliced.duo:16 */
-    and t5, t5, t0
-    not t0, t0
-    and s10, s10, t0
-    lw s6, 92(a6)                       /* memory */
-    xor t0, s10, t5
-    lw s10, 96(a2)                      /* memory */
-    xor t0, a3, t0
-    lw t5, 96(a6)                       /* memory */
-    xor t0, s3, t0
-    xor t0, a7, t0
-    lw a7, 100(a2)                      /* memory */
-    xor a3, t6, t0
-    sw a3, 88(t3)                       /* memory bitsliced.duo:17 */
-    sw a3, 80(sp)                       /* spill bitsliced.duo:16 */
-    srli a3, s10, 8
-    slli s10, s10, 24
-    or a3, a3, s10
-    xor s10, a3, t5
-    xor t6, s3, t6
-    srli t5, a7, 8
-    slli a7, a7, 24
-    or a7, t5, a7
-    and t5, s7, s6
-    or s7, t6, s7
-    xor s7, s7, t5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 92(t3)                       /* memory */
-    sw s6, 92(sp)                       /* spill bitsliced.duo:16 */
-    and s6, t0, s6
-    lw t5, 100(a6)                      /* memory */
-    not t0, t0
-    and t6, t6, t0
-    xor t0, t6, s6
-    lw t6, 104(a2)                      /* memory */
-    xor t0, s7, t0
-    lw s6, 104(a6)                      /* memory */
-    xor t0, a7, t0
-    xor t0, s3, t0
-    lw s3, 108(a2)                      /* memory */
-    xor s7, s10, t0
-    sw s7, 96(t3)                       /* memory bitsliced.duo:17 */
-    sw s7, 88(sp)                       /* spill bitsliced.duo:16 */
-    srli s7, t6, 8
-    slli t6, t6, 24
-    or s7, s7, t6
-    xor t6, s7, s6
-    xor s10, a7, s10
-    srli s6, s3, 8
-    slli s3, s3, 24
-    or s3, s3, s6
-    and s6, a3, t5
-    or a3, s10, a3
-    xor a3, a3, s6
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 100(t3)                      /* memory */
-    sw t5, 100(sp)                      /* spill bitsliced.duo:16 */
-    and t5, t5, t0
-    not t0, t0
-    and s10, s10, t0
-    lw s6, 108(a6)                      /* memory */
-    xor t0, s10, t5
-    lw s10, 112(a2)                     /* memory */
-    xor t0, a3, t0
-    lw t5, 112(a6)                      /* memory */
-    xor t0, s3, t0
-    xor t0, a7, t0
-    lw a7, 116(a2)                      /* memory */
-    xor a3, t6, t0
-    sw a3, 104(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 96(sp)                       /* spill bitsliced.duo:16 */
-    srli a3, s10, 8
-    slli s10, s10, 24
-    or a3, a3, s10
-    xor s10, a3, t5
-    xor t6, s3, t6
-    srli t5, a7, 8
-    slli a7, a7, 24
-    or a7, t5, a7
-    and t5, s7, s6
-    or s7, t6, s7
-    xor s7, s7, t5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 108(t3)                      /* memory */
-    sw s6, 108(sp)                      /* spill bitsliced.duo:16 */
-    and s6, t0, s6
-    lw t5, 116(a6)                      /* memory */
-    not t0, t0
-    and t6, t6, t0
-    xor t0, t6, s6
-    lw t6, 120(a2)                      /* memory */
-    xor t0, s7, t0
-    lw s6, 120(a6)                      /* memory */
-    xor t0, a7, t0
-    xor t0, s3, t0
-    lw s3, 124(a2)                      /* memory */
-    xor s7, s10, t0
-    sw s7, 112(t3)                      /* memory bitsliced.duo:17 */
-    sw s7, 104(sp)                      /* spill bitsliced.duo:16 */
-    srli s7, t6, 8
-    slli t6, t6, 24
-    or s7, s7, t6
-    xor t6, s7, s6
-    xor s10, a7, s10
-    srli s6, s3, 8
-    slli s3, s3, 24
-    or s3, s3, s6
-    and s6, a3, t5
-    or a3, s10, a3
-    xor a3, a3, s6
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 116(t3)                      /* memory */
-    sw t5, 116(sp)                      /* spill bitsliced.duo:16 */
-    and t5, t5, t0
-    not t0, t0
-    and s10, s10, t0
-    lw s6, 124(a6)                      /* memory */
-    xor t0, s10, t5
-    lw s10, 128(a2)                     /* memory */
-    xor t0, a3, t0
-    lw t5, 128(a6)                      /* memory */
-    xor t0, s3, t0
-    xor t0, a7, t0
-    lw a7, 132(a2)                      /* memory */
-    xor a3, t6, t0
-    sw a3, 120(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 112(sp)                      /* spill bitsliced.duo:16 */
-    srli a3, s10, 8
-    slli s10, s10, 24
-    or a3, a3, s10
-    xor s10, a3, t5
-    xor t6, s3, t6
-    srli t5, a7, 8
-    slli a7, a7, 24
-    or a7, t5, a7
-    and t5, s7, s6
-    or s7, t6, s7
-    xor s7, s7, t5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 124(t3)                      /* memory */
-    sw s6, 124(sp)                      /* spill bitsliced.duo:16 */
-    and s6, t0, s6
-    lw t5, 132(a6)                      /* memory */
-    not t0, t0
-    and t6, t6, t0
-    xor t0, t6, s6
-    lw t6, 136(a2)                      /* memory */
-    xor t0, s7, t0
-    lw s6, 136(a6)                      /* memory */
-    xor t0, a7, t0
-    xor t0, s3, t0
-    lw s3, 140(a2)                      /* memory */
-    xor s7, s10, t0
-    sw s7, 128(t3)                      /* memory bitsliced.duo:17 */
-    sw s7, 120(sp)                      /* spill bitsliced.duo:16 */
-    srli s7, t6, 8
-    slli t6, t6, 24
-    or s7, s7, t6
-    xor t6, s7, s6
-    xor s10, a7, s10
-    srli s6, s3, 8
-    slli s3, s3, 24
-    or s3, s3, s6
-    and s6, a3, t5
-    or a3, s10, a3
-    xor a3, a3, s6
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 132(t3)                      /* memory */
-    sw t5, 132(sp)                      /* spill bitsliced.duo:16 */
-    and t5, t5, t0
-    not t0, t0
-    and s10, s10, t0
-    lw s6, 140(a6)                      /* memory */
-    xor t0, s10, t5
-    lw s10, 144(a2)                     /* memory */
-    xor t0, a3, t0
-    lw t5, 144(a6)                      /* memory */
-    xor t0, s3, t0
-    xor t0, a7, t0
-    lw a7, 148(a2)                      /* memory */
-    xor a3, t6, t0
-    sw a3, 136(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 128(sp)                      /* spill bitsliced.duo:16 */
-    srli a3, s10, 8
-    slli s10, s10, 24
-    or a3, a3, s10
-    xor s10, a3, t5
-    xor t6, s3, t6
-    srli t5, a7, 8
-    slli a7, a7, 24
-    or a7, t5, a7
-    and t5, s7, s6
-    or s7, t6, s7
-    xor s7, s7, t5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 140(t3)                      /* memory */
-    sw s6, 140(sp)                      /* spill bitsliced.duo:16 */
-    and s6, t0, s6
-    lw t5, 148(a6)                      /* memory */
-    not t0, t0
-    and t6, t6, t0
-    xor t0, t6, s6
-    lw t6, 152(a2)                      /* memory */
-    xor t0, s7, t0
-    lw s6, 152(a6)                      /* memory */
-    xor t0, a7, t0
-    xor t0, s3, t0
-    lw s3, 156(a2)                      /* memory */
-    xor s7, s10, t0
-    sw s7, 144(t3)                      /* memory bitsliced.duo:17 */
-    sw s7, 136(sp)                      /* spill bitsliced.duo:16 */
-    srli s7, t6, 8
-    slli t6, t6, 24
-    or s7, s7, t6
-    xor t6, s7, s6
-    xor s10, a7, s10
-    srli s6, s3, 8
-    slli s3, s3, 24
-    or s3, s3, s6
-    and s6, a3, t5
-    or a3, s10, a3
-    xor a3, a3, s6
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 148(t3)                      /* memory */
-    sw t5, 148(sp)                      /* spill bitsliced.duo:16 */
-    and t5, t5, t0
-    not t0, t0
-    and s10, s10, t0
-    lw s6, 156(a6)                      /* memory */
-    xor t0, s10, t5
-    lw s10, 160(a2)                     /* memory */
-    xor t0, a3, t0
-    lw t5, 160(a6)                      /* memory */
-    xor t0, s3, t0
-    xor t0, a7, t0
-    lw a7, 164(a2)                      /* memory */
-    xor a3, t6, t0
-    sw a3, 152(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 144(sp)                      /* spill bitsliced.duo:16 */
-    srli a3, s10, 8
-    slli s10, s10, 24
-    or a3, a3, s10
-    xor s10, a3, t5
-    xor t6, s3, t6
-    srli t5, a7, 8
-    slli a7, a7, 24
-    or a7, t5, a7
-    and t5, s7, s6
-    or s7, t6, s7
-    xor s7, s7, t5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 156(t3)                      /* memory */
-    sw s6, 156(sp)                      /* spill bitsliced.duo:16 */
-    and s6, t0, s6
-    lw t5, 164(a6)                      /* memory */
-    not t0, t0
-    and t6, t6, t0
-    xor t0, t6, s6
-    lw t6, 168(a2)                      /* memory */
-    xor t0, s7, t0
-    lw s6, 168(a6)                      /* memory */
-    xor t0, a7, t0
-    xor t0, s3, t0
-    lw s3, 172(a2)                      /* memory */
-    xor s7, s10, t0
-    sw s7, 160(t3)                      /* memory bitsliced.duo:17 */
-    sw s7, 152(sp)                      /* spill bitsliced.duo:16 */
-    srli s7, t6, 8
-    slli t6, t6, 24
-    or s7, s7, t6
-    xor t6, s7, s6
-    xor s10, a7, s10
-    srli s6, s3, 8
-    slli s3, s3, 24
-    or s3, s3, s6
-    and s6, a3, t5
-    or a3, s10, a3
-    xor a3, a3, s6
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 164(t3)                      /* memory */
-    sw t5, 164(sp)                      /* spill bitsliced.duo:16 */
-    and t5, t5, t0
-    not t0, t0
-    and s10, s10, t0
-    lw s6, 172(a6)                      /* memory */
-    xor t0, s10, t5
-    lw s10, 176(a2)                     /* memory */
-    xor t0, a3, t0
-    lw t5, 176(a6)                      /* memory */
-    xor t0, s3, t0
-    xor t0, a7, t0
-    lw a7, 180(a2)                      /* memory */
-    xor a3, t6, t0
-    sw a3, 168(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 160(sp)                      /* spill bitsliced.duo:16 */
-    srli a3, s10, 8
-    slli s10, s10, 24
-    or a3, a3, s10
-    xor s10, a3, t5
-    xor t6, s3, t6
-    srli t5, a7, 8
-    slli a7, a7, 24
-    or a7, t5, a7
-    and t5, s7, s6
-    or s7, t6, s7
-    xor s7, s7, t5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 172(t3)                      /* memory */
-    sw s6, 172(sp)                      /* spill bitsliced.duo:16 */
-    and s6, t0, s6
-    lw t5, 180(a6)                      /* memory */
-    not t0, t0
-    and t6, t6, t0
-    xor t0, t6, s6
-    lw t6, 184(a2)                      /* memory */
-    xor t0, s7, t0
-    lw s6, 184(a6)                      /* memory */
-    xor t0, a7, t0
-    xor t0, s3, t0
-    lw s3, 188(a2)                      /* memory */
-    xor s7, s10, t0
-    sw s7, 176(t3)                      /* memory bitsliced.duo:17 */
-    sw s7, 168(sp)                      /* spill bitsliced.duo:16 */
-    srli s7, t6, 8
-    slli t6, t6, 24
-    or s7, s7, t6
-    xor t6, s7, s6
-    xor s10, a7, s10
-    srli s6, s3, 8
-    slli s3, s3, 24
-    or s3, s3, s6
-    and s6, a3, t5
-    or a3, s10, a3
-    xor a3, a3, s6
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 180(t3)                      /* memory */
-    sw t5, 180(sp)                      /* spill bitsliced.duo:16 */
-    and t5, t5, t0
-    not t0, t0
-    and s10, s10, t0
-    lw s6, 188(a6)                      /* memory */
-    xor t0, s10, t5
-    lw s10, 192(a2)                     /* memory */
-    xor t0, a3, t0
-    lw t5, 192(a6)                      /* memory */
-    xor t0, s3, t0
-    xor t0, a7, t0
-    lw a7, 196(a2)                      /* memory */
-    xor a3, t6, t0
-    sw a3, 184(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 176(sp)                      /* spill bitsliced.duo:16 */
-    srli a3, s10, 8
-    slli s10, s10, 24
-    or a3, a3, s10
-    xor s10, a3, t5
-    xor t6, s3, t6
-    srli t5, a7, 8
-    slli a7, a7, 24
-    or a7, t5, a7
-    and t5, s7, s6
-    or s7, t6, s7
-    xor s7, s7, t5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 188(t3)                      /* memory */
-    sw s6, 188(sp)                      /* spill bitsliced.duo:16 */
-    and s6, t0, s6
-    lw t5, 196(a6)                      /* memory */
-    not t0, t0
-    and t6, t6, t0
-    xor t0, t6, s6
-    lw t6, 200(a2)                      /* memory */
-    xor t0, s7, t0
-    lw s6, 200(a6)                      /* memory */
-    xor t0, a7, t0
-    xor t0, s3, t0
-    lw s3, 204(a2)                      /* memory */
-    xor s7, s10, t0
-    sw s7, 192(t3)                      /* memory bitsliced.duo:17 */
-    sw s7, 184(sp)                      /* spill bitsliced.duo:16 */
-    srli s7, t6, 8
-    slli t6, t6, 24
-    or s7, s7, t6
-    xor t6, s7, s6
-    xor s10, a7, s10
-    srli s6, s3, 8
-    slli s3, s3, 24
-    or s3, s3, s6
-    and s6, a3, t5
-    or a3, s10, a3
-    xor a3, a3, s6
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 196(t3)                      /* memory */
-    sw t5, 196(sp)                      /* spill bitsliced.duo:16 */
-    and t5, t5, t0
-    not t0, t0
-    and s10, s10, t0
-    lw s6, 204(a6)                      /* memory */
-    xor t0, s10, t5
-    lw s10, 208(a2)                     /* memory */
-    xor t0, a3, t0
-    lw t5, 208(a6)                      /* memory */
-    xor t0, s3, t0
-    xor t0, a7, t0
-    sw t0, 8(sp)                        /* spill */
-    sw t6, 20(sp)                       /* spill */
-    sw s3, 12(sp)                       /* spill */
-    or t0, zero, zero                   /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw s7, 16(sp)                       /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 8(t3)                        /* spill */
-    lw t2, 4(t3)                        /* spill */
-    lw s1, 20(t3)                       /* spill */
-    lw a0, 24(t3)                       /* spill */
-    lw a1, 32(t3)                       /* spill */
-    lw a4, 28(t3)                       /* spill */
-    lw a5, 44(t3)                       /* spill */
-    lw s2, 12(t3)                       /* spill */
-    lw s3, 12(sp)                       /* spill */
-    lw s5, 40(t3)                       /* spill */
-    lw s6, 204(a6)                      /* spill */
-    lw s7, 16(sp)                       /* spill */
-    lw s9, 0(t3)                        /* spill */
-    lw s10, 208(a2)                     /* spill */
-    lw s11, 36(t3)                      /* spill */
-    lw t4, 16(t3)                       /* spill */
-    lw t5, 208(a6)                      /* spill */
-    lw t6, 20(sp)                       /* spill */
-    lw a7, 212(a2)                      /* memory */
-    xor a3, t6, t0
-    sw a3, 200(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 192(sp)                      /* spill bitsliced.duo:16 */
-    srli a3, s10, 8
-    slli s10, s10, 24
-    or a3, a3, s10
-    xor s10, a3, t5
-    xor t6, s3, t6
-    srli t5, a7, 8
-    slli a7, a7, 24
-    or a7, t5, a7
-    and t5, s7, s6
-    or s7, t6, s7
-    xor s7, s7, t5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 204(t3)                      /* memory */
-    sw s6, 204(sp)                      /* spill bitsliced.duo:16 */
-    and s6, t0, s6
-    lw t5, 212(a6)                      /* memory */
-    not t0, t0
-    and t6, t6, t0
-    xor t0, t6, s6
-    lw t6, 216(a2)                      /* memory */
-    xor t0, s7, t0
-    lw s6, 216(a6)                      /* memory */
-    xor t0, a7, t0
-    xor t0, s3, t0
-    lw s3, 220(a2)                      /* memory */
-    xor s7, s10, t0
-    sw s7, 208(t3)                      /* memory bitsliced.duo:17 */
-    sw s7, 200(sp)                      /* spill bitsliced.duo:16 */
-    srli s7, t6, 8
-    slli t6, t6, 24
-    or s7, s7, t6
-    xor t6, s7, s6
-    xor s10, a7, s10
-    srli s6, s3, 8
-    slli s3, s3, 24
-    or s3, s3, s6
-    and s6, a3, t5
-    or a3, s10, a3
-    xor a3, a3, s6
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 212(t3)                      /* memory */
-    sw t5, 212(sp)                      /* spill bitsliced.duo:16 */
-    and t5, t5, t0
-    not t0, t0
-    and s10, s10, t0
-    lw s6, 220(a6)                      /* memory */
-    xor t0, s10, t5
-    lw s10, 224(a2)                     /* memory */
-    xor t0, a3, t0
-    lw t5, 224(a6)                      /* memory */
-    xor t0, s3, t0
-    xor t0, a7, t0
-    lw a7, 228(a2)                      /* memory */
-    xor a3, t6, t0
-    sw a3, 216(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 208(sp)                      /* spill bitsliced.duo:16 */
-    srli a3, s10, 8
-    slli s10, s10, 24
-    or a3, a3, s10
-    xor s10, a3, t5
-    xor t6, s3, t6
-    srli t5, a7, 8
-    slli a7, a7, 24
-    or a7, t5, a7
-    and t5, s7, s6
-    or s7, t6, s7
-    xor s7, s7, t5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 220(t3)                      /* memory */
-    sw s6, 220(sp)                      /* spill bitsliced.duo:16 */
-    and s6, t0, s6
-    lw t5, 228(a6)                      /* memory */
-    not t0, t0
-    and t6, t6, t0
-    xor t0, t6, s6
-    lw t6, 232(a2)                      /* memory */
-    xor t0, s7, t0
-    lw s6, 232(a6)                      /* memory */
-    xor t0, a7, t0
-    xor t0, s3, t0
-    lw s3, 236(a2)                      /* memory */
-    xor s7, s10, t0
-    sw s7, 224(t3)                      /* memory bitsliced.duo:17 */
-    sw s7, 216(sp)                      /* spill bitsliced.duo:16 */
-    srli s7, t6, 8
-    slli t6, t6, 24
-    or s7, s7, t6
-    xor t6, s7, s6
-    xor s10, a7, s10
-    srli s6, s3, 8
-    slli s3, s3, 24
-    or s3, s3, s6
-    and s6, a3, t5
-    or a3, s10, a3
-    xor a3, a3, s6
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw t5, 228(t3)                      /* memory */
-    sw t5, 228(sp)                      /* spill bitsliced.duo:16 */
-    and t5, t5, t0
-    not t0, t0
-    and s10, s10, t0
-    lw s6, 236(a6)                      /* memory */
-    xor t0, s10, t5
-    lw s10, 240(a2)                     /* memory */
-    xor t0, a3, t0
-    lw t5, 240(a6)                      /* memory */
-    xor t0, s3, t0
-    xor t0, a7, t0
-    lw a7, 244(a2)                      /* memory */
-    xor a3, t6, t0
-    sw a3, 232(t3)                      /* memory bitsliced.duo:17 */
-    sw a3, 224(sp)                      /* spill bitsliced.duo:16 */
-    srli a3, s10, 8
-    slli s10, s10, 24
-    or a3, a3, s10
-    xor s10, a3, t5
-    xor t6, s3, t6
-    srli t5, a7, 8
-    slli a7, a7, 24
-    or a7, t5, a7
-    and t5, s7, s6
-    or s7, t6, s7
-    xor s7, s7, t5
-    sw zero, 0(sp)                      /* clear bitsliced.duo:17 */
-    sw s6, 236(t3)                      /* memory */
-    sw s6, 236(sp)                      /* spill bitsliced.duo:16 */
-    and s6, t0, s6
-    lw t5, 244(a6)                      /* memory */
-    not t0, t0
-    and t6, t6, t0
-    xor t0, t6, s6
-    lw t6, 248(a2)                      /* memory */
-    xor t0, s7, t0
-    lw s6, 248(a6)                      /* memory */
-    xor t0, a7, t0
-    xor t0, s3, t0
-    lw s3, 252(a2)                      /* memory */
-    xor s7, s10, t0
-    sw s7, 240(t3)                      /* memory bitsliced.duo:17 */
-    sw s7, 232(sp)                      /* spill bitsliced.duo:16 */
-    srli s7, t6, 8
-    slli t6, t6, 24
-    or t6, s7, t6
-    xor s7, t6, s6
-    lw t6, 252(a6)                      /* memory */
-    srli s6, s3, 8
-    slli s3, s3, 24
-    or s3, s6, s3
-    xor s10, s10, a7
-    sw t6, 252(t3)                      /* memory bitsliced.duo:17 */
-    sw t5, 244(t3)                      /* memory */
-    and s6, t5, a3                      /* bitsliced.duo:16 */
-    or a3, a3, s10
-    xor a3, s6, a3
-    or s6, zero, zero                   /* clear */
-    and s6, t5, t0
-    not t0, t0
-    and t0, s10, t0
-    lw s10, 256(a6)                     /* memory bitsliced.duo:21 */
-    xor t0, s6, t0                      /* bitsliced.duo:16 */
-    lw s6, 264(a6)                      /* memory bitsliced.duo:21 */
-    xor t0, a3, t0                      /* bitsliced.duo:16 */
-    xor t0, s3, t0
-    xor t0, a7, t0
-    lw a3, 260(a6)                      /* memory bitsliced.duo:21 */
-    lw a7, 268(a6)                      /* memory */
-    xor t0, s7, t0                      /* bitsliced.duo:16 */
-    lw s3, 272(a6)                      /* memory bitsliced.duo:21 */
-    andi a2, s0, 31                     /* control bitsliced.duo:20 */
-    slli a2, a2, 3                      /* control bitsliced.duo:21 */
-    add a2, t3, a2                      /* control */
-    sw t0, 248(t3)                      /* memory bitsliced.duo:17 */
-    srli s7, s9, 8                      /* bitsliced.duo:21 */
-    slli s9, s9, 24
-    or s7, s7, s9
-    xor s7, s10, s7
-    sw s7, 256(a2)                      /* memory */
-    srli s9, t2, 8
-    slli s7, t2, 24
-    or t2, s9, s7
-    lw s9, 280(a6)                      /* memory */
-    lw s10, 276(a6)                     /* memory */
-    xor t2, a3, t2
-    srli a3, t1, 8
-    slli t1, t1, 24
-    or t1, a3, t1
-    lw s7, 284(a6)                      /* memory */
-    xor a3, s6, t1
-    srli s6, s2, 8
-    slli s2, s2, 24
-    sw a3, 264(a2)                      /* memory */
-    or a3, s6, s2
-    lw s6, 288(a6)                      /* memory */
-    xor a3, a7, a3
-    srli a7, t4, 8
-    sw t2, 260(a2)                      /* memory */
-    slli t1, t4, 24
-    or a7, a7, t1
-    xor a7, s3, a7
-    sw a3, 268(a2)                      /* memory */
-    srli a3, s1, 8
-    slli s1, s1, 24
-    or s1, a3, s1
-    lw a3, 296(a6)                      /* memory */
-    lw t1, 292(a6)                      /* memory */
-    xor s1, s10, s1
-    sw s1, 276(a2)                      /* memory */
-    srli t4, a0, 8
-    slli t2, a0, 24
-    lw a0, 300(a6)                      /* memory */
-    or s1, t4, t2
-    xor s1, s9, s1
-    lw s9, 44(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a7, 272(a2)                      /* memory */
-    srli a7, a4, 8
-    slli a4, a4, 24
-    lw t2, 304(a6)                      /* memory */
-    or a4, a7, a4
-    xor a7, s7, a4
-    lw s2, 52(sp)                       /* spill */
-    srli a4, a1, 8
-    slli a1, a1, 24
-    or a1, a4, a1
-    lw a4, 308(a6)                      /* memory */
-    xor a1, s6, a1
-    sw s1, 280(a2)                      /* memory */
-    srli t4, s11, 8
-    lw s3, 48(sp)                       /* spill */
-    slli s1, s11, 24
-    or s1, t4, s1
-    lw s6, 312(a6)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a7, 284(a2)                      /* memory */
-    xor s1, t1, s1
-    srli a7, s5, 8
-    lw t1, 60(sp)                       /* spill */
-    slli s5, s5, 24
-    or a7, a7, s5
-    sw a1, 288(a2)                      /* memory */
-    xor a7, a3, a7
-    lw a3, 316(a6)                      /* memory */
-    lw s5, 56(sp)                       /* spill */
-    srli a1, a5, 8
-    slli a5, a5, 24
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 292(a2)                      /* memory */
-    or t4, a1, a5
-    lw s1, 320(a6)                      /* memory */
-    xor a0, a0, t4
-    lw a1, 68(sp)                       /* spill */
-    srli a5, s9, 8
-    sw a7, 296(a2)                      /* memory */
-    slli a7, s9, 24
-    lw s9, 324(a6)                      /* memory */
-    or a7, a5, a7
-    xor t4, t2, a7
-    lw t2, 64(sp)                       /* spill */
-    srli s10, s2, 8
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 300(a2)                      /* memory */
-    slli a0, s2, 24
-    lw a5, 328(a6)                      /* memory */
-    or a0, s10, a0
-    xor a7, a4, a0
-    lw a4, 76(sp)                       /* spill */
-    srli a0, s3, 8
-    sw t4, 304(a2)                      /* memory */
-    slli s2, s3, 24
-    lw s3, 332(a6)                      /* memory */
-    or a0, a0, s2
-    xor a0, s6, a0
-    lw s2, 72(sp)                       /* spill */
-    srli s6, t1, 8
-    sw zero, 0(sp)                      /* clear */
-    sw a7, 308(a2)                      /* memory */
-    slli a7, t1, 24
-    or a7, s6, a7
-    lw t1, 336(a6)                      /* memory */
-    xor a3, a3, a7
-    lw s6, 84(sp)                       /* spill */
-    srli a7, s5, 8
-    sw a0, 312(a2)                      /* memory */
-    slli t4, s5, 24
-    lw s5, 340(a6)                      /* memory */
-    or a7, a7, t4
-    xor a7, s1, a7
-    lw s1, 80(sp)                       /* spill */
-    srli t4, a1, 8
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 316(a2)                      /* memory */
-    slli a3, a1, 24
-    lw a0, 344(a6)                      /* memory */
-    or a3, t4, a3
-    xor s9, s9, a3
-    lw a1, 92(sp)                       /* spill */
-    srli a3, t2, 8
-    sw a7, 320(a2)                      /* memory */
-    slli a7, t2, 24
-    lw t2, 348(a6)                      /* memory */
-    or a3, a3, a7
-    xor a3, a5, a3
-    lw a7, 88(sp)                       /* spill */
-    srli a5, a4, 8
-    sw zero, 0(sp)                      /* clear */
-    sw s9, 324(a2)                      /* memory */
-    slli s9, a4, 24
-    lw a4, 352(a6)                      /* memory */
-    or s9, a5, s9
-    xor t4, s3, s9
-    lw a5, 100(sp)                      /* spill */
-    srli s3, s2, 8
-    sw a3, 328(a2)                      /* memory */
-    slli a3, s2, 24
-    lw s2, 356(a6)                      /* memory */
-    or a3, s3, a3
-    xor a3, t1, a3
-    lw t1, 96(sp)                       /* spill */
-    srli s7, s6, 8
-    sw zero, 0(sp)                      /* clear */
-    sw t4, 332(a2)                      /* memory */
-    slli s9, s6, 24
-    or s9, s7, s9
-    lw s3, 360(a6)                      /* memory */
-    xor s5, s5, s9
-    lw s6, 108(sp)                      /* spill */
-    srli s9, s1, 8
-    sw a3, 336(a2)                      /* memory */
-    slli s1, s1, 24
-    or s1, s9, s1
-    lw a3, 364(a6)                      /* memory */
-    xor s1, a0, s1
-    lw s9, 104(sp)                      /* spill */
-    srli a0, a1, 8
-    sw zero, 0(sp)                      /* clear */
-    sw s5, 340(a2)                      /* memory */
-    slli s5, a1, 24
-    or s5, a0, s5
-    lw a0, 368(a6)                      /* memory */
-    xor t4, t2, s5
-    lw t2, 116(sp)                      /* spill */
-    srli a1, a7, 8
-    sw s1, 344(a2)                      /* memory */
-    slli s1, a7, 24
-    or a7, a1, s1
-    lw a1, 372(a6)                      /* memory */
-    xor s1, a7, a4
-    lw a7, 112(sp)                      /* spill */
-    srli a4, a5, 8
-    sw zero, 0(sp)                      /* clear */
-    sw t4, 348(a2)                      /* memory */
-    slli s5, a5, 24
-    lw a5, 376(a6)                      /* memory */
-    or s5, a4, s5
-    xor t4, s2, s5
-    lw a4, 124(sp)                      /* spill */
-    srli s2, t1, 8
-    sw s1, 352(a2)                      /* memory */
-    slli s1, t1, 24
-    or s1, s2, s1
-    lw t1, 380(a6)                      /* memory */
-    xor s1, s3, s1
-    srli s3, s6, 8
-    slli s5, s6, 24
-    sw zero, 0(sp)                      /* clear */
-    sw t4, 356(a2)                      /* memory */
-    or s5, s3, s5
-    xor a3, a3, s5
-    lw s2, 120(sp)                      /* spill */
-    srli s5, s9, 8
-    slli s9, s9, 24
-    lw s3, 384(a6)                      /* memory */
-    sw s1, 360(a2)                      /* memory */
-    or s1, s5, s9
-    lw s5, 132(sp)                      /* spill */
-    xor s1, a0, s1
-    srli s9, t2, 8
-    slli t2, t2, 24
-    lw a0, 388(a6)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 364(a2)                      /* memory */
-    or a3, s9, t2
-    lw s9, 128(sp)                      /* spill */
-    xor t4, a1, a3
-    srli t2, a7, 8
-    slli a3, a7, 24
-    lw a1, 392(a6)                      /* memory */
-    sw s1, 368(a2)                      /* memory */
-    or s1, t2, a3
-    lw t2, 140(sp)                      /* spill */
-    xor a3, a5, s1
-    srli a5, a4, 8
-    slli a4, a4, 24
-    lw a7, 396(a6)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t4, 372(a2)                      /* memory */
-    or a4, a5, a4
-    xor s1, t1, a4
-    lw t1, 136(sp)                      /* spill */
-    sw a3, 376(a2)                      /* memory */
-    srli a3, s2, 8
-    lw a4, 400(a6)                      /* memory */
-    slli a5, s2, 24
-    or a3, a3, a5
-    lw s2, 148(sp)                      /* spill */
-    xor t4, s3, a3
-    srli a5, s5, 8
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 380(a2)                      /* memory */
-    addi a2, s0, 16                     /* control bitsliced.duo:20 */
-    andi a2, a2, 31                     /* control */
-    slli a2, a2, 3                      /* control bitsliced.duo:21 */
-    add a2, t3, a2                      /* control */
-    lw s1, 404(a6)                      /* memory */
-    lw s3, 144(sp)                      /* spill */
-    slli s6, s5, 24
-    lw a3, 408(a6)                      /* memory */
-    or a5, a5, s6
-    xor a0, a0, a5
-    lw s5, 156(sp)                      /* spill */
-    srli a5, s9, 8
-    sw t4, 256(a2)                      /* memory */
-    slli s9, s9, 24
-    lw s6, 412(a6)                      /* memory */
-    or s9, a5, s9
-    xor s9, a1, s9
-    sw s9, 264(a2)                      /* memory */
-    srli s9, t2, 8
-    sw a0, 260(a2)                      /* memory */
-    slli t2, t2, 24
-    lw a1, 152(sp)                      /* spill */
-    or s9, s9, t2
-    xor a7, a7, s9
-    srli s9, t1, 8
-    lw t2, 416(a6)                      /* memory */
-    slli t1, t1, 24
-    or s9, s9, t1
-    lw a0, 164(sp)                      /* spill */
-    xor s9, a4, s9
-    srli t1, s2, 8
-    slli a4, s2, 24
-    lw a5, 420(a6)                      /* memory */
-    sw a7, 268(a2)                      /* memory */
-    or a7, t1, a4
-    lw t1, 160(sp)                      /* spill */
-    xor s1, s1, a7
-    srli a7, s3, 8
-    slli a4, s3, 24
-    lw s2, 424(a6)                      /* memory */
-    sw s9, 272(a2)                      /* memory */
-    or s9, a7, a4
-    lw a7, 172(sp)                      /* spill */
-    xor a3, a3, s9
-    srli a4, s5, 8
-    slli s5, s5, 24
-    lw s3, 428(a6)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 276(a2)                      /* memory */
-    or s1, a4, s5
-    xor s5, s6, s1
-    lw s9, 168(sp)                      /* spill */
-    sw a3, 280(a2)                      /* memory */
-    srli s1, a1, 8
-    lw a4, 432(a6)                      /* memory */
-    slli a3, a1, 24
-    or s1, s1, a3
-    lw a1, 180(sp)                      /* spill */
-    xor s1, t2, s1
-    srli a3, a0, 8
-    sw zero, 0(sp)                      /* clear */
-    sw s5, 284(a2)                      /* memory */
-    addi a2, s0, 20                     /* control bitsliced.duo:20 */
-    andi a2, a2, 31                     /* control */
-    slli a2, a2, 3                      /* control bitsliced.duo:21 */
-    add a2, t3, a2                      /* control */
-    lw s5, 436(a6)                      /* memory */
-    lw t2, 176(sp)                      /* spill */
-    slli a0, a0, 24
-    lw s6, 440(a6)                      /* memory */
-    or a3, a3, a0
-    xor t4, a5, a3
-    lw a0, 188(sp)                      /* spill */
-    srli a3, t1, 8
-    sw s1, 256(a2)                      /* memory */
-    slli t1, t1, 24
-    or s1, a3, t1
-    lw a3, 444(a6)                      /* memory */
-    xor t1, s2, s1
-    srli a5, a7, 8
-    slli a7, a7, 24
-    sw zero, 0(sp)                      /* clear */
-    sw t4, 260(a2)                      /* memory */
-    or a7, a5, a7
-    lw s1, 184(sp)                      /* spill */
-    xor t4, s3, a7
-    srli a5, s9, 8
-    slli a7, s9, 24
-    lw s2, 448(a6)                      /* memory */
-    sw t1, 264(a2)                      /* memory */
-    or s9, a5, a7
-    lw t1, 196(sp)                      /* spill */
-    xor a7, a4, s9
-    srli a4, a1, 8
-    slli a5, a1, 24
-    lw a1, 452(a6)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t4, 268(a2)                      /* memory */
-    or a4, a4, a5
-    xor s5, s5, a4
-    srli s9, t2, 8
-    slli t2, t2, 24
-    or s9, s9, t2
-    lw a4, 192(sp)                      /* spill */
-    sw a7, 272(a2)                      /* memory */
-    xor a7, s6, s9
-    srli t2, a0, 8
-    lw a5, 456(a6)                      /* memory */
-    slli a0, a0, 24
-    sw a7, 280(a2)                      /* memory */
-    or a7, t2, a0
-    sw s5, 276(a2)                      /* memory */
-    lw s9, 204(sp)                      /* spill */
-    xor a3, a3, a7
-    lw s5, 460(a6)                      /* memory */
-    sw a3, 284(a2)                      /* memory */
-    addi a2, s0, 24                     /* control bitsliced.duo:20 */
-    lw a7, 200(sp)                      /* spill bitsliced.duo:21 */
-    andi a2, a2, 31                     /* control bitsliced.duo:20 */
-    slli a2, a2, 3                      /* control bitsliced.duo:21 */
-    add a2, t3, a2                      /* control */
-    lw a3, 464(a6)                      /* memory */
-    srli t2, s1, 8
-    slli s1, s1, 24
-    lw a0, 212(sp)                      /* spill */
-    or s1, t2, s1
-    xor s1, s2, s1
-    sw s1, 256(a2)                      /* memory */
-    lw t2, 468(a6)                      /* memory */
-    srli s1, t1, 8
-    slli t1, t1, 24
-    lw s2, 208(sp)                      /* spill */
-    or s1, s1, t1
-    xor s1, a1, s1
-    addi s0, s0, 25                     /* control bitsliced.duo:20 */
-    lw t1, 472(a6)                      /* memory bitsliced.duo:21 */
-    andi s0, s0, 31                     /* control bitsliced.duo:20 */
-    slli s0, s0, 3                      /* control bitsliced.duo:21 */
-    lw a1, 220(sp)                      /* spill */
-    add s0, t3, s0                      /* control */
-    srli s3, a4, 8
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 260(a2)                      /* memory */
-    slli s1, a4, 24
-    lw a4, 476(a6)                      /* memory */
-    or s1, s3, s1
-    lw s3, 216(sp)                      /* spill */
-    xor s1, a5, s1
-    srli a5, s9, 8
-    slli s9, s9, 24
-    lw s6, 480(a6)                      /* memory */
-    srli s7, a7, 8
-    or s9, a5, s9
-    lw a5, 228(sp)                      /* spill */
-    xor s5, s5, s9
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 256(s0)                      /* memory */
-    slli s1, a7, 24
-    or s1, s7, s1
-    lw a7, 484(a6)                      /* memory */
-    xor s1, a3, s1
-    lw a3, 224(sp)                      /* spill */
-    srli s9, a0, 8
-    sw zero, 0(sp)                      /* clear */
-    sw s5, 260(s0)                      /* memory */
-    slli s5, a0, 24
-    lw a0, 488(a6)                      /* memory */
-    or s5, s9, s5
-    xor s9, t2, s5
-    lw t2, 236(sp)                      /* spill */
-    srli s5, s2, 8
-    sw s1, 264(s0)                      /* memory */
-    slli s1, s2, 24
-    or s1, s5, s1
-    lw s5, 492(a6)                      /* memory */
-    xor s1, t1, s1
-    lw t1, 232(sp)                      /* spill */
-    srli s2, a1, 8
-    sw zero, 0(sp)                      /* clear */
-    sw s9, 268(s0)                      /* memory */
-    slli s9, a1, 24
-    or s9, s2, s9
-    lw a1, 496(a6)                      /* memory */
-    xor s9, s9, a4
-    srli a4, s3, 8
-    slli s2, s3, 24
-    sw s1, 272(s0)                      /* memory */
-    or t4, a4, s2
-    xor s1, s6, t4
-    sw s1, 280(s0)                      /* memory */
-    srli s1, a5, 8
-    slli a5, a5, 24
-    or s1, s1, a5
-    sw s9, 276(s0)                      /* memory */
-    xor s1, a7, s1
-    lw a7, 504(a6)                      /* memory */
-    lw s9, 500(a6)                      /* memory */
-    srli a4, a3, 8
-    slli a3, a3, 24
-    lw t4, 508(a6)                      /* memory */
-    or a3, a4, a3
-    xor a0, a0, a3
-    sw s1, 284(s0)                      /* memory */
-    srli s1, t2, 8
-    slli t2, t2, 24
-    or t2, s1, t2
-    xor s1, s5, t2
+    lw s2, 8(a2)                        /* memory bitsliced.duo:20 */
     srli s5, t1, 8
     slli t1, t1, 24
-    or s5, s5, t1
-    xor a3, a1, s5
-    sw a0, 288(s0)                      /* memory */
-    srli t1, t5, 8
-    slli t2, t5, 24
-    or t2, t1, t2
-    xor s5, s9, t2
-    srli t1, t0, 8
-    slli t0, t0, 24
-    or t0, t1, t0
-    xor t0, a7, t0
-    sw a3, 296(s0)                      /* memory */
-    sw s1, 292(s0)                      /* memory */
-    srli s1, t6, 8
-    slli a3, t6, 24
-    or s1, s1, a3
+    or t1, s5, t1
+    lw s5, 12(a6)                       /* memory rows.duo:36 */
+    xor s1, s1, t1
+    srli s6, a0, 8                      /* bitsliced.duo:20 */
+    lw s9, 16(a2)                       /* memory */
+    slli a0, a0, 24
+    or a0, s6, a0
+    xor s6, s1, a0                      /* rows.duo:36 */
+    srli s10, a3, 8                     /* bitsliced.duo:20 */
+    lw t4, 16(a6)                       /* memory rows.duo:36 */
+    slli a3, a3, 24                     /* bitsliced.duo:20 */
+    or a3, s10, a3
+    xor a4, a4, a3                      /* rows.duo:36 */
+    xor s10, a4, a0
+    srli t5, s2, 8                      /* bitsliced.duo:20 */
+    slli t2, s2, 24
+    and a1, a4, t1                      /* rows.duo:36 */
+    or s2, t5, t2                       /* bitsliced.duo:20 */
+    xor a7, a7, s2                      /* rows.duo:36 */
+    or t1, t1, s1
+    sw s6, 0(t3)                        /* memory bitsliced.duo:21 */
+    xor t1, t1, a1                      /* rows.duo:36 */
+    lw t2, 24(a2)                       /* memory bitsliced.duo:20 */
+    and a5, a3, a4                      /* rows.duo:36 */
+    not s3, a3
+    and s1, s1, s3
+    xor s1, s1, a5
+    lw a1, 24(a6)                       /* memory */
+    sw zero, 0(sp)                      /* clear bitsliced.duo:21 */
+    sw s10, 4(t3)                       /* memory */
+    xor s1, t1, s1                      /* rows.duo:36 */
+    xor t1, a7, s1
+    xor s5, s5, a0
+    xor a5, s5, a3
+    srli s7, s9, 8                      /* bitsliced.duo:20 */
+    sw t1, 8(t3)                        /* memory bitsliced.duo:21 */
+    slli s9, s9, 24                     /* bitsliced.duo:20 */
+    or t5, s7, s9
+    xor s9, t4, t5                      /* rows.duo:36 */
+    and t4, s5, s2
+    lw s7, 32(a2)                       /* memory bitsliced.duo:20 */
+    or s2, s2, a7                       /* rows.duo:36 */
+    xor a3, a3, a0
+    xor s3, a3, s1
+    and s1, s3, s5
+    lw a0, 32(a6)                       /* memory */
+    not s3, s3
+    and a7, a7, s3
+    xor s1, a7, s1
+    sw zero, 0(sp)                      /* clear bitsliced.duo:21 */
+    sw a5, 12(t3)                       /* memory */
+    xor t4, t4, s2                      /* rows.duo:36 */
+    and a7, a4, t5
     xor s1, t4, s1
-    sw s1, 308(s0)                      /* memory */
-    sw s5, 300(s0)                      /* memory */
-    sw t0, 304(s0)                      /* memory */
-    lw s0, 40(sp)                       /* spill */
+    xor t4, s9, s1
+    sw t4, 16(t3)                       /* memory bitsliced.duo:21 */
+    srli s11, t2, 8                     /* bitsliced.duo:20 */
+    slli t2, t2, 24
+    lw t6, 40(a2)                       /* memory */
+    or s3, t5, s9                       /* rows.duo:36 */
+    or t2, s11, t2                      /* bitsliced.duo:20 */
+    xor s11, a1, t2                     /* rows.duo:36 */
+    lw t5, 40(a6)                       /* memory */
+    xor a7, a7, s3
+    xor a1, s1, a3
+    and s1, a4, a1
+    not a1, a1
+    and a1, a1, s9
+    xor s1, s1, a1
+    and a1, s5, t2
+    xor a7, s1, a7
+    xor s1, s11, a7
+    sw s1, 24(t3)                       /* memory bitsliced.duo:21 */
+    srli s9, s7, 8                      /* bitsliced.duo:20 */
+    slli s7, s7, 24
+    lw s2, 48(a2)                       /* memory */
+    or t2, s11, t2                      /* rows.duo:36 */
+    or s9, s9, s7                       /* bitsliced.duo:20 */
+    xor a0, a0, s9                      /* rows.duo:36 */
+    xor t2, a1, t2
+    lw a1, 48(a6)                       /* memory */
+    xor s3, a3, a7
+    not a7, s3
+    and s7, s3, s5
+    and a7, s11, a7
+    and s3, s9, a4
+    xor s7, s7, a7
+    or a7, s9, a0
+    xor t2, s7, t2
+    xor s7, a0, t2
+    sw s7, 32(t3)                       /* memory bitsliced.duo:21 */
+    srli s9, t6, 8                      /* bitsliced.duo:20 */
+    lw s11, 56(a2)                      /* memory */
+    slli t6, t6, 24
+    or s9, s9, t6
+    xor t6, t5, s9                      /* rows.duo:36 */
+    xor a7, s3, a7
+    lw s3, 56(a6)                       /* memory */
+    xor t5, t2, a3
+    and t2, a4, t5
+    not t5, t5
+    and t5, t5, a0
+    xor t2, t2, t5
+    and t5, s5, s9
+    xor a7, a7, t2
+    xor a0, a7, t6
+    sw a0, 40(t3)                       /* memory bitsliced.duo:21 */
+    srli t2, s2, 8                      /* bitsliced.duo:20 */
+    slli s2, s2, 24
+    or t2, t2, s2
+    or s2, s9, t6                       /* rows.duo:36 */
+    xor s2, t5, s2
+    lw t5, 64(a2)                       /* memory bitsliced.duo:20 */
+    xor s9, a1, t2                      /* rows.duo:36 */
+    xor a7, a7, a3
+    and a1, s5, a7
+    not a7, a7
+    and a7, a7, t6
+    xor a7, a1, a7
+    and a1, a4, t2
+    xor a7, s2, a7
+    xor t6, s9, a7
+    or t2, t2, s9
+    srli s2, s11, 8                     /* bitsliced.duo:20 */
+    slli s11, s11, 24
+    or s11, s2, s11
+    lw s2, 64(a6)                       /* memory rows.duo:36 */
+    sw t6, 48(t3)                       /* memory bitsliced.duo:21 */
+    xor t2, a1, t2                      /* rows.duo:36 */
+    xor a1, s3, s11
+    xor s3, a7, a3
+    and a7, a4, s3
+    not s3, s3
+    and s3, s3, s9
+    xor s3, a7, s3
+    lw a7, 72(a2)                       /* memory bitsliced.duo:20 */
+    xor t2, t2, s3                      /* rows.duo:36 */
+    xor s3, t2, a1
+    sw s3, 56(t3)                       /* memory bitsliced.duo:21 */
+    or zero, zero, zero                 /* clear bitsliced.duo:20 */
+    srli s9, t5, 8
+    slli t5, t5, 24
+    or s9, s9, t5
+    xor s2, s2, s9                      /* rows.duo:36 */
+    and t5, s11, s5
+    or s11, a1, s11
+    xor s11, s11, t5
+    or t5, zero, zero                   /* clear */
+    xor t5, t2, a3
+    and t2, s5, t5
+    not t5, t5
+    sw t0, 84(sp)                       /* spill bitsliced.duo:20 */
+    and a1, a1, t5                      /* rows.duo:36 */
+    xor t2, a1, t2
+    lw a1, 80(a2)                       /* memory bitsliced.duo:20 */
+    xor t2, s11, t2                     /* rows.duo:36 */
+    xor t0, s2, t2
+    lw t5, 72(a6)                       /* memory */
+    sw t0, 64(t3)                       /* memory bitsliced.duo:21 */
+    srli s11, a7, 8                     /* bitsliced.duo:20 */
+    slli a7, a7, 24
+    or a7, s11, a7
+    and s11, a4, s9                     /* rows.duo:36 */
+    or s9, s9, s2
+    xor s9, s11, s9
+    xor s11, t5, a7
+    xor t5, t2, a3
+    and t2, a4, t5
+    not t5, t5
+    and s2, s2, t5
+    xor t2, s2, t2
+    sw a5, 88(sp)                       /* spill bitsliced.duo:20 */
+    lw t5, 80(a6)                       /* memory rows.duo:36 */
+    xor t2, s9, t2
+    xor s9, t2, s11
+    lw s2, 88(a2)                       /* memory bitsliced.duo:20 */
+    srli a5, a1, 8
+    slli a1, a1, 24
+    or a1, a5, a1
+    xor a5, t5, a1                      /* rows.duo:36 */
+    and t5, a7, s5
+    or a7, s11, a7
+    xor t5, a7, t5
+    xor t2, t2, a3
+    or a7, zero, zero                   /* clear */
+    and a7, s5, t2
+    not t2, t2
+    and t2, s11, t2
+    sw s10, 92(sp)                      /* spill bitsliced.duo:20 */
+    xor t2, a7, t2                      /* rows.duo:36 */
+    sw s9, 72(t3)                       /* memory bitsliced.duo:21 */
+    lw s10, 88(a6)                      /* memory rows.duo:36 */
+    xor t2, t5, t2
+    lw a7, 96(a2)                       /* memory bitsliced.duo:20 */
+    xor t5, a5, t2                      /* rows.duo:36 */
+    sw t5, 80(t3)                       /* memory bitsliced.duo:21 */
+    srli s11, s2, 8                     /* bitsliced.duo:20 */
+    slli s2, s2, 24
+    or s2, s11, s2
+    xor s11, s10, s2                    /* rows.duo:36 */
+    and s10, a1, a4
+    or a1, a5, a1
+    xor a1, a1, s10
+    or s10, zero, zero                  /* clear */
+    xor s10, t2, a3
+    and t2, a4, s10
+    not s10, s10
+    or zero, zero, zero                 /* clear */
+    and a5, s10, a5
+    xor a5, t2, a5
+    or t2, zero, zero                   /* clear */
+    xor t2, a1, a5
+    lw s10, 96(a6)                      /* memory */
+    srli a1, a7, 8                      /* bitsliced.duo:20 */
+    slli a7, a7, 24
+    or a1, a1, a7
+    xor a7, a1, s10                     /* rows.duo:36 */
+    xor a5, s11, t2
+    and s10, s2, s5
+    or s2, s11, s2
+    xor s10, s2, s10
+    or s2, zero, zero                   /* clear */
+    xor s2, t2, a3
+    sw a5, 88(t3)                       /* memory bitsliced.duo:21 */
+    and t2, s2, s5                      /* rows.duo:36 */
+    not s2, s2
+    and s11, s11, s2
+    xor t2, s11, t2
+    or s11, zero, zero                  /* clear bitsliced.duo:20 */
+    lw s11, 104(a2)                     /* memory */
+    lw s2, 104(a6)                      /* memory rows.duo:36 */
+    xor s10, s10, t2
+    xor t2, a7, s10
+    sw t2, 96(t3)                       /* memory bitsliced.duo:21 */
+    sw t2, 96(sp)                       /* spill bitsliced.duo:20 */
+    srli t2, s11, 8
+    slli s11, s11, 24
+    or t2, t2, s11
+    xor s11, s2, t2                     /* rows.duo:36 */
+    and s2, a1, a4
+    or a1, a7, a1
+    xor a1, a1, s2
+    xor s10, s10, a3
+    or s2, zero, zero                   /* clear */
+    and s2, a4, s10
+    not s10, s10
+    and a7, s10, a7
+    or s10, zero, zero                  /* clear bitsliced.duo:20 */
+    lw s10, 112(a2)                     /* memory */
+    xor a7, s2, a7                      /* rows.duo:36 */
+    or s2, zero, zero                   /* clear */
+    lw s2, 112(a6)                      /* memory */
+    xor a1, a7, a1
+    xor a7, s11, a1
+    sw a7, 104(t3)                      /* memory bitsliced.duo:21 */
+    sw a7, 100(sp)                      /* spill bitsliced.duo:20 */
+    srli a7, s10, 8
+    slli s10, s10, 24
+    or s10, a7, s10
+    xor s2, s10, s2                     /* rows.duo:36 */
+    and a7, t2, s5
+    or t2, s11, t2
+    xor t2, t2, a7
+    or a7, zero, zero                   /* clear */
+    xor a7, a1, a3
+    and a1, s5, a7
+    not a7, a7
+    or zero, zero, zero                 /* clear */
+    and a7, a7, s11
+    xor a7, a1, a7
+    lw s11, 120(a2)                     /* memory bitsliced.duo:20 */
+    or a1, zero, zero                   /* clear rows.duo:36 */
+    lw a1, 120(a6)                      /* memory */
+    xor t2, a7, t2
+    xor a7, s2, t2
+    sw a7, 112(t3)                      /* memory bitsliced.duo:21 */
+    sw a7, 104(sp)                      /* spill bitsliced.duo:20 */
+    srli a7, s11, 8
+    slli s11, s11, 24
+    or s11, a7, s11
+    xor a1, a1, s11                     /* rows.duo:36 */
+    and a7, s10, a4
+    or s10, s2, s10
+    xor s10, s10, a7
+    or a7, zero, zero                   /* clear */
+    xor a7, t2, a3
+    and t2, a4, a7
+    not a7, a7
+    or zero, zero, zero                 /* clear */
+    and a7, s2, a7
+    xor t2, a7, t2
+    lw s2, 128(a2)                      /* memory bitsliced.duo:20 */
+    or a7, zero, zero                   /* clear rows.duo:36 */
+    lw a7, 128(a6)                      /* memory */
+    xor s10, s10, t2
+    xor t2, a1, s10
+    sw t2, 120(t3)                      /* memory bitsliced.duo:21 */
+    sw t2, 108(sp)                      /* spill bitsliced.duo:20 */
+    srli t2, s2, 8
+    slli s2, s2, 24
+    or t2, s2, t2
+    xor s2, a7, t2                      /* rows.duo:36 */
+    and a7, s11, s5
+    or s11, a1, s11
+    xor a7, s11, a7
+    or s11, zero, zero                  /* clear */
+    xor s11, s10, a3
+    and s10, s11, s5
+    not s11, s11
+    or zero, zero, zero                 /* clear */
+    and s11, s11, a1
+    xor s11, s10, s11
+    lw a1, 136(a2)                      /* memory bitsliced.duo:20 */
+    or s10, zero, zero                  /* clear rows.duo:36 */
+    lw s10, 136(a6)                     /* memory */
+    xor a7, a7, s11
+    xor s11, s2, a7
+    sw s11, 128(t3)                     /* memory bitsliced.duo:21 */
+    sw s11, 112(sp)                     /* spill bitsliced.duo:20 */
+    srli s11, a1, 8
+    slli a1, a1, 24
+    or a1, s11, a1
+    xor s10, s10, a1                    /* rows.duo:36 */
+    and s11, t2, a4
+    or t2, s2, t2
+    xor t2, t2, s11
+    xor a7, a7, a3
+    or s11, zero, zero                  /* clear */
+    and s11, a4, a7
+    not a7, a7
+    and s2, a7, s2
+    or a7, zero, zero                   /* clear bitsliced.duo:20 */
+    lw a7, 144(a2)                      /* memory */
+    xor s11, s2, s11                    /* rows.duo:36 */
+    or s2, zero, zero                   /* clear */
+    lw s2, 144(a6)                      /* memory */
+    xor s11, t2, s11
+    xor t2, s10, s11
+    sw t2, 136(t3)                      /* memory bitsliced.duo:21 */
+    sw t2, 116(sp)                      /* spill bitsliced.duo:20 */
+    srli t2, a7, 8
+    slli a7, a7, 24
+    or t2, a7, t2
+    xor a7, s2, t2                      /* rows.duo:36 */
+    and s2, a1, s5
+    or a1, s10, a1
+    xor a1, a1, s2
+    xor s11, s11, a3
+    or s2, zero, zero                   /* clear */
+    and s2, s5, s11
+    not s11, s11
+    and s11, s10, s11
+    lw s10, 0(sp)                       /* clear bitsliced.duo:20 */
+    lw s10, 152(a2)                     /* memory */
+    xor s11, s2, s11                    /* rows.duo:36 */
+    or s2, zero, zero                   /* clear */
+    lw s2, 152(a6)                      /* memory */
+    xor s11, a1, s11
+    xor a1, a7, s11
+    sw a1, 144(t3)                      /* memory bitsliced.duo:21 */
+    sw a1, 120(sp)                      /* spill bitsliced.duo:20 */
+    srli a1, s10, 8
+    slli s10, s10, 24
+    or a1, s10, a1
+    xor s2, s2, a1                      /* rows.duo:36 */
+    and s10, t2, a4
+    or t2, a7, t2
+    xor t2, t2, s10
+    xor s11, s11, a3
+    or s10, zero, zero                  /* clear */
+    and s10, a4, s11
+    not s11, s11
+    and a7, s11, a7
+    or s11, zero, zero                  /* clear bitsliced.duo:20 */
+    lw s11, 160(a2)                     /* memory */
+    xor a7, s10, a7                     /* rows.duo:36 */
+    or s10, zero, zero                  /* clear */
+    lw s10, 160(a6)                     /* memory */
+    xor a7, a7, t2
+    xor t2, s2, a7
+    sw t2, 152(t3)                      /* memory bitsliced.duo:21 */
+    sw t2, 124(sp)                      /* spill bitsliced.duo:20 */
+    srli t2, s11, 8
+    slli s11, s11, 24
+    or t2, t2, s11
+    xor s10, s10, t2                    /* rows.duo:36 */
+    and s11, a1, s5
+    or a1, s2, a1
+    xor a1, a1, s11
+    xor a7, a7, a3
+    or s11, zero, zero                  /* clear */
+    and s11, s5, a7
+    not a7, a7
+    and s2, a7, s2
+    or a7, zero, zero                   /* clear bitsliced.duo:20 */
+    lw a7, 168(a2)                      /* memory */
+    xor s2, s11, s2                     /* rows.duo:36 */
+    or s11, zero, zero                  /* clear */
+    lw s11, 168(a6)                     /* memory */
+    xor a1, s2, a1
+    xor s2, s10, a1
+    sw s2, 160(t3)                      /* memory bitsliced.duo:21 */
+    sw s2, 128(sp)                      /* spill bitsliced.duo:20 */
+    srli s2, a7, 8
+    slli a7, a7, 24
+    or a7, s2, a7
+    xor s2, s11, a7                     /* rows.duo:36 */
+    and s11, t2, a4
+    or t2, s10, t2
+    xor s11, t2, s11
+    xor a1, a3, a1
+    or t2, zero, zero                   /* clear */
+    and t2, a4, a1
+    not a1, a1
+    and a1, s10, a1
+    lw s10, 0(sp)                       /* clear bitsliced.duo:20 */
+    lw s10, 176(a2)                     /* memory */
+    xor a1, t2, a1                      /* rows.duo:36 */
+    or t2, zero, zero                   /* clear */
+    lw t2, 176(a6)                      /* memory */
+    xor a1, s11, a1
+    xor s11, s2, a1
+    sw s11, 168(t3)                     /* memory bitsliced.duo:21 */
+    sw s11, 132(sp)                     /* spill bitsliced.duo:20 */
+    srli s11, s10, 8
+    slli s10, s10, 24
+    or s10, s11, s10
+    xor t2, t2, s10                     /* rows.duo:36 */
+    and s11, a7, s5
+    or a7, s2, a7
+    xor a7, a7, s11
+    xor a1, a1, a3
+    or s11, zero, zero                  /* clear */
+    and s11, s5, a1
+    not a1, a1
+    and s2, a1, s2
+    or a1, zero, zero                   /* clear bitsliced.duo:20 */
+    lw a1, 184(a2)                      /* memory */
+    xor s2, s11, s2                     /* rows.duo:36 */
+    or s11, zero, zero                  /* clear */
+    lw s11, 184(a6)                     /* memory */
+    xor a7, s2, a7
+    xor s2, t2, a7
+    sw s2, 176(t3)                      /* memory bitsliced.duo:21 */
+    sw s2, 136(sp)                      /* spill bitsliced.duo:20 */
+    srli s2, a1, 8
+    slli a1, a1, 24
+    or a1, s2, a1
+    xor s11, s11, a1                    /* rows.duo:36 */
+    and s2, s10, a4
+    or s10, t2, s10
+    xor s2, s10, s2
+    xor a7, a7, a3
+    or s10, zero, zero                  /* clear */
+    and s10, a4, a7
+    not a7, a7
+    and a7, t2, a7
+    lw t2, 0(sp)                        /* clear bitsliced.duo:20 */
+    lw t2, 192(a2)                      /* memory */
+    xor a7, s10, a7                     /* rows.duo:36 */
+    or s10, zero, zero                  /* clear */
+    lw s10, 192(a6)                     /* memory */
+    xor s2, s2, a7
+    xor a7, s2, s11
+    sw a7, 184(t3)                      /* memory bitsliced.duo:21 */
+    sw a7, 140(sp)                      /* spill bitsliced.duo:20 */
+    srli a7, t2, 8
+    slli t2, t2, 24
+    or t2, a7, t2
+    xor a7, s10, t2                     /* rows.duo:36 */
+    and s10, a1, s5
+    or a1, s11, a1
+    xor s10, a1, s10
+    xor s2, s2, a3
+    or a1, zero, zero                   /* clear */
+    and a1, s5, s2
+    not s2, s2
+    and s2, s11, s2
+    lw s11, 0(sp)                       /* clear bitsliced.duo:20 */
+    lw s11, 200(a2)                     /* memory */
+    xor a1, s2, a1                      /* rows.duo:36 */
+    or s2, zero, zero                   /* clear */
+    lw s2, 200(a6)                      /* memory */
+    xor s10, a1, s10
+    xor a1, a7, s10
+    sw a1, 192(t3)                      /* memory bitsliced.duo:21 */
+    sw a1, 144(sp)                      /* spill bitsliced.duo:20 */
+    srli a1, s11, 8
+    slli s11, s11, 24
+    or a1, a1, s11
+    xor s11, s2, a1                     /* rows.duo:36 */
+    and s2, t2, a4
+    or t2, a7, t2
+    xor t2, t2, s2
+    xor s10, s10, a3
+    or s2, zero, zero                   /* clear */
+    and s2, a4, s10
+    not s10, s10
+    and a7, s10, a7
+    or s10, zero, zero                  /* clear bitsliced.duo:20 */
+    lw s10, 208(a2)                     /* memory */
+    xor a7, s2, a7                      /* rows.duo:36 */
+    or s2, zero, zero                   /* clear */
+    lw s2, 208(a6)                      /* memory */
+    xor t2, a7, t2
+    xor a7, s11, t2
+    sw a7, 200(t3)                      /* memory bitsliced.duo:21 */
+    sw a7, 148(sp)                      /* spill bitsliced.duo:20 */
+    srli a7, s10, 8
+    slli s10, s10, 24
+    or s10, a7, s10
+    xor s2, s10, s2                     /* rows.duo:36 */
+    and a7, a1, s5
+    or a1, s11, a1
+    xor a1, a1, a7
+    or a7, zero, zero                   /* clear */
+    xor a7, t2, a3
+    and t2, s5, a7
+    not a7, a7
+    or zero, zero, zero                 /* clear */
+    and a7, a7, s11
+    xor a7, t2, a7
+    lw s11, 216(a2)                     /* memory bitsliced.duo:20 */
+    or t2, zero, zero                   /* clear rows.duo:36 */
+    lw t2, 216(a6)                      /* memory */
+    xor a1, a7, a1
+    xor a7, s2, a1
+    sw a7, 208(t3)                      /* memory bitsliced.duo:21 */
+    sw a7, 152(sp)                      /* spill bitsliced.duo:20 */
+    srli a7, s11, 8
+    slli s11, s11, 24
+    or s11, a7, s11
+    xor t2, t2, s11                     /* rows.duo:36 */
+    and a7, s10, a4
+    or s10, s2, s10
+    xor s10, s10, a7
+    or a7, zero, zero                   /* clear */
+    xor a7, a1, a3
+    and a1, a4, a7
+    not a7, a7
+    or zero, zero, zero                 /* clear */
+    and a7, s2, a7
+    xor a1, a7, a1
+    lw s2, 224(a2)                      /* memory bitsliced.duo:20 */
+    or a7, zero, zero                   /* clear rows.duo:36 */
+    lw a7, 224(a6)                      /* memory */
+    xor s10, s10, a1
+    xor a1, t2, s10
+    sw a1, 216(t3)                      /* memory bitsliced.duo:21 */
+    sw a1, 156(sp)                      /* spill bitsliced.duo:20 */
+    srli a1, s2, 8
+    slli s2, s2, 24
+    or a1, s2, a1
+    xor s2, a7, a1                      /* rows.duo:36 */
+    and a7, s11, s5
+    or s11, t2, s11
+    xor a7, s11, a7
+    or s11, zero, zero                  /* clear */
+    xor s11, s10, a3
+    and s10, s11, s5
+    not s11, s11
+    or zero, zero, zero                 /* clear */
+    and s11, s11, t2
+    xor s11, s10, s11
+    lw t2, 232(a2)                      /* memory bitsliced.duo:20 */
+    or s10, zero, zero                  /* clear rows.duo:36 */
+    lw s10, 232(a6)                     /* memory */
+    xor a7, a7, s11
+    xor s11, s2, a7
+    sw s11, 224(t3)                     /* memory bitsliced.duo:21 */
+    sw s11, 160(sp)                     /* spill bitsliced.duo:20 */
+    srli s11, t2, 8
+    slli t2, t2, 24
+    or t2, s11, t2
+    xor s10, s10, t2                    /* rows.duo:36 */
+    and s11, a1, a4
+    or a1, s2, a1
+    xor a1, a1, s11
+    xor a7, a7, a3
+    or s11, zero, zero                  /* clear */
+    and s11, a4, a7
+    not a7, a7
+    and s2, a7, s2
+    or a7, zero, zero                   /* clear bitsliced.duo:20 */
+    lw a7, 240(a2)                      /* memory */
+    xor s11, s2, s11                    /* rows.duo:36 */
+    or s2, zero, zero                   /* clear */
+    lw s2, 240(a6)                      /* memory */
+    xor s11, a1, s11
+    xor a1, s10, s11
+    sw a1, 232(t3)                      /* memory bitsliced.duo:21 */
+    sw a1, 164(sp)                      /* spill bitsliced.duo:20 */
+    srli a1, a7, 8
+    slli a7, a7, 24
+    or a1, a7, a1
+    xor a7, s2, a1                      /* rows.duo:36 */
+    and s2, t2, s5
+    or t2, s10, t2
+    xor t2, t2, s2
+    xor s11, s11, a3
+    and s5, s5, s11
+    not s11, s11
+    and s10, s11, s10
+    xor s5, s5, s10
+    or s2, zero, zero                   /* clear bitsliced.duo:20 */
+    lw s2, 248(a2)                      /* memory */
+    lw s11, 248(a6)                     /* memory rows.duo:36 */
+    xor t2, t2, s5
+    xor s5, a7, t2
+    xor t2, t2, a3
+    lw s10, 256(a6)                     /* memory bitsliced.duo:25 */
+    sw s5, 240(t3)                      /* memory bitsliced.duo:21 */
+    srli a3, s2, 8                      /* bitsliced.duo:20 */
+    slli s2, s2, 24
+    or a3, a3, s2
+    xor a3, s11, a3                     /* rows.duo:36 */
+    lw s2, 264(a6)                      /* memory bitsliced.duo:25 */
+    and s11, a1, a4                     /* rows.duo:36 */
+    or a1, a7, a1
+    xor a1, a1, s11
+    andi a2, s0, 31                     /* control bitsliced.duo:24 */
+    and a4, t2, a4                      /* rows.duo:36 */
+    not t2, t2
+    lw s11, 272(a6)                     /* memory bitsliced.duo:25 */
+    and t2, a7, t2                      /* rows.duo:36 */
+    lw a7, 280(a6)                      /* memory bitsliced.duo:25 */
+    xor t2, t2, a4                      /* rows.duo:36 */
+    slli a2, a2, 3                      /* control bitsliced.duo:25 */
+    xor t2, a1, t2                      /* rows.duo:36 */
+    lw a1, 288(a6)                      /* memory bitsliced.duo:25 */
+    xor t2, a3, t2                      /* rows.duo:36 */
+    add a2, a2, t3                      /* control bitsliced.duo:25 */
+    srli a3, s6, 8
+    slli a4, s6, 24
+    or a3, a3, a4
+    lw s6, 296(a6)                      /* memory */
+    xor a3, s10, a3
+    srli s10, t1, 8
+    slli t1, t1, 24
+    or t1, s10, t1
+    sw zero, 0(sp)                      /* clear bitsliced.duo:21 */
+    sw t2, 248(t3)                      /* memory */
+    sw a3, 256(a2)                      /* memory bitsliced.duo:25 */
+    lw a4, 304(a6)                      /* memory */
+    xor t1, s2, t1
+    srli a3, t4, 8
+    slli t4, t4, 24
+    or a3, a3, t4
+    lw s10, 312(a6)                     /* memory */
+    xor a3, s11, a3
+    srli t4, s1, 8
+    slli s1, s1, 24
+    or s1, t4, s1
+    xor a7, a7, s1
+    lw s2, 320(a6)                      /* memory */
+    srli s1, s7, 8
+    slli t4, s7, 24
+    or zero, zero, zero                 /* clear */
+    sw t1, 264(a2)                      /* memory */
+    or s1, s1, t4
+    lw s7, 328(a6)                      /* memory */
+    xor t4, a1, s1
+    srli t1, a0, 8
+    slli s1, a0, 24
+    sw a3, 272(a2)                      /* memory */
+    or s1, t1, s1
+    lw t1, 336(a6)                      /* memory */
+    xor a3, s6, s1
+    srli s1, t6, 8
+    slli a0, t6, 24
+    sw a7, 280(a2)                      /* memory */
+    or s1, s1, a0
+    lw a1, 344(a6)                      /* memory */
+    xor s1, s1, a4
+    srli a0, s3, 8
+    lw a7, 96(sp)                       /* spill */
+    sw t4, 288(a2)                      /* memory */
+    slli a4, s3, 24
+    or a0, a0, a4
+    lw s3, 352(a6)                      /* memory */
+    xor t4, s10, a0
+    srli a0, t0, 8
+    sw a3, 296(a2)                      /* memory */
+    slli t0, t0, 24
+    lw a4, 100(sp)                      /* spill */
+    or t0, a0, t0
+    lw a0, 360(a6)                      /* memory */
+    xor t0, s2, t0
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 304(a2)                      /* memory */
+    srli s1, s9, 8
+    lw s2, 104(sp)                      /* spill */
+    slli s9, s9, 24
+    or s1, s1, s9
+    lw a3, 368(a6)                      /* memory */
+    sw t4, 312(a2)                      /* memory */
+    srli t4, t5, 8
+    lw s9, 108(sp)                      /* spill */
+    xor s1, s7, s1
+    slli s6, t5, 24
+    or s6, t4, s6
+    sw t0, 320(a2)                      /* memory */
+    lw s11, 376(a6)                     /* memory */
+    xor t4, s6, t1
+    srli t0, a5, 8
+    slli t1, a5, 24
+    or t1, t0, t1
+    sw s1, 328(a2)                      /* memory */
+    lw t0, 112(sp)                      /* spill */
+    xor t1, a1, t1
+    srli s1, a7, 8
+    slli a1, a7, 24
+    lw a5, 384(a6)                      /* memory */
+    sw t4, 336(a2)                      /* memory */
+    or s1, s1, a1
+    xor s1, s3, s1
+    sw t1, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw s5, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw s11, 36(sp)                      /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -4615,28 +4816,195 @@ duo_step.12:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
+    lw t0, 112(sp)                      /* spill */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a4, 100(sp)                      /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw s2, 104(sp)                      /* spill */
+    lw s9, 108(sp)                      /* spill */
+    lw s5, 32(sp)                       /* spill */
+    lw s11, 36(sp)                      /* spill */
+    lw a1, 92(sp)                       /* spill */
+    srli a7, a4, 8
+    slli a4, a4, 24
+    lw s6, 260(a6)                      /* memory */
+    sw t1, 344(a2)                      /* memory */
+    or a7, a7, a4
+    xor a7, a0, a7
+    lw t1, 116(sp)                      /* spill */
+    srli a0, s2, 8
+    slli a4, s2, 24
+    lw t4, 392(a6)                      /* memory */
+    sw s1, 352(a2)                      /* memory */
+    or a0, a0, a4
+    lw s1, 88(sp)                       /* spill */
+    xor a0, a3, a0
+    srli a3, s9, 8
+    slli a4, s9, 24
+    lw s9, 268(a6)                      /* memory */
+    sw a7, 360(a2)                      /* memory */
+    or a7, a3, a4
+    lw s3, 120(sp)                      /* spill */
+    xor a7, s11, a7
+    sw a0, 368(a2)                      /* memory */
+    sw a7, 376(a2)                      /* memory */
+    addi a2, s0, 16                     /* control bitsliced.duo:24 */
+    lw a0, 400(a6)                      /* memory bitsliced.duo:25 */
+    andi a2, a2, 31                     /* control bitsliced.duo:24 */
+    lw a3, 124(sp)                      /* spill bitsliced.duo:25 */
+    slli a2, a2, 3                      /* control */
+    add a2, t3, a2                      /* control */
+    srli a4, t0, 8
+    lw s2, 408(a6)                      /* memory */
+    slli t0, t0, 24
+    or t0, a4, t0
+    xor a7, a5, t0
+    sw a7, 256(a2)                      /* memory */
+    srli a7, a1, 8
+    slli a1, a1, 24
+    or a1, a7, a1
+    xor a7, s6, a1
+    lw a4, 128(sp)                      /* spill bitsliced.duo:24 */
+    srli t0, t1, 8                      /* bitsliced.duo:25 */
+    slli t1, t1, 24
+    or t1, t0, t1
+    lw t0, 416(a6)                      /* memory */
+    xor t1, t4, t1
+    srli a1, s1, 8
+    lw a5, 132(sp)                      /* spill */
+    slli s1, s1, 24
+    srli s6, s3, 8
+    sw zero, 0(sp)                      /* clear */
+    sw a7, 260(a2)                      /* memory */
+    or s1, a1, s1
+    lw a1, 424(a6)                      /* memory */
+    xor s1, s9, s1
+    lw s9, 136(sp)                      /* spill */
+    slli s3, s3, 24
+    or s3, s6, s3
+    sw t1, 264(a2)                      /* memory */
+    xor t1, a0, s3
+    lw t4, 432(a6)                      /* memory */
+    srli s3, a3, 8
+    lw s6, 140(sp)                      /* spill */
+    slli a3, a3, 24
+    or a0, s3, a3
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 268(a2)                      /* memory */
+    sw t1, 272(a2)                      /* memory */
+    lw s3, 440(a6)                      /* memory */
+    xor t1, s2, a0
+    sw t1, 280(a2)                      /* memory */
+    addi a2, s0, 20                     /* control bitsliced.duo:24 */
+    andi a2, a2, 31                     /* control */
+    slli a2, a2, 3                      /* control bitsliced.duo:25 */
+    add a2, t3, a2                      /* control */
+    lw t1, 144(sp)                      /* spill bitsliced.duo:24 */
+    srli a0, a4, 8                      /* bitsliced.duo:25 */
+    slli a3, a4, 24
+    or a0, a0, a3
+    lw a4, 448(a6)                      /* memory */
+    xor t0, t0, a0
+    srli a0, a5, 8
+    slli a3, a5, 24
+    or a0, a0, a3
+    sw a7, 260(a2)                      /* memory */
+    xor a0, a1, a0
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 268(a2)                      /* memory */
+    srli a1, s9, 8
+    slli a3, s9, 24
+    lw s2, 148(sp)                      /* spill bitsliced.duo:24 */
+    or a3, a1, a3                       /* bitsliced.duo:25 */
+    xor s9, t4, a3
+    srli a3, s6, 8
+    sw t0, 256(a2)                      /* memory */
+    lw a1, 456(a6)                      /* memory */
+    lw a5, 152(sp)                      /* spill */
+    slli t4, s6, 24
+    or a3, a3, t4
+    xor t0, s3, a3
+    lw s3, 464(a6)                      /* memory */
+    sw a0, 264(a2)                      /* memory */
+    sw s9, 272(a2)                      /* memory */
+    lw t4, 156(sp)                      /* spill */
+    sw t0, 280(a2)                      /* memory */
+    addi a2, s0, 24                     /* control bitsliced.duo:24 */
+    andi a2, a2, 31                     /* control */
+    slli a2, a2, 3                      /* control bitsliced.duo:25 */
+    lw a3, 472(a6)                      /* memory */
+    add a2, t3, a2                      /* control */
+    lw t0, 160(sp)                      /* spill */
+    srli a0, t1, 8
+    slli t1, t1, 24
+    or t1, a0, t1
+    lw a0, 480(a6)                      /* memory */
+    xor a4, a4, t1
+    addi s0, s0, 25                     /* control bitsliced.duo:24 */
+    lw s7, 164(sp)                      /* spill bitsliced.duo:25 */
+    sw a7, 260(a2)                      /* memory */
+    andi s0, s0, 31                     /* control bitsliced.duo:24 */
+    slli s0, s0, 3                      /* control bitsliced.duo:25 */
+    add s0, t3, s0                      /* control */
+    lw t1, 488(a6)                      /* memory */
+    srli s6, s2, 8
+    slli s2, s2, 24
+    sw zero, 0(sp)                      /* clear */
+    sw a4, 256(a2)                      /* memory */
+    or a4, s6, s2
+    lw s9, 496(a6)                      /* memory */
+    xor a1, a1, a4
+    srli a4, a5, 8
+    slli s2, a5, 24
+    sw s1, 260(s0)                      /* memory */
+    sw a7, 268(s0)                      /* memory */
+    or s1, a4, s2
+    lw a7, 504(a6)                      /* memory */
+    xor s1, s3, s1
+    srli a5, t4, 8
+    slli a4, t4, 24
+    or a4, a5, a4
+    xor t4, a3, a4
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 256(s0)                      /* memory */
+    srli a1, t0, 8
+    slli t0, t0, 24
+    or t0, a1, t0
+    xor a3, a0, t0
+    srli t0, s7, 8
+    sw s1, 264(s0)                      /* memory */
+    sw t4, 272(s0)                      /* memory */
+    slli s1, s7, 24
+    or s1, t0, s1
+    xor t0, t1, s1
+    srli s1, s5, 8
+    slli s5, s5, 24
+    or s1, s1, s5
+    xor s1, s9, s1
+    srli s5, t2, 8
+    slli s9, t2, 24
+    or s5, s5, s9
+    xor a7, a7, s5
+    sw a3, 280(s0)                      /* memory */
+    sw t0, 288(s0)                      /* memory */
+    sw s1, 296(s0)                      /* memory */
+    sw a7, 304(s0)                      /* memory */
+    lw s0, 84(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_step.12, . - duo_step.12
-    duo_record duo_step.12, "routine"
+    .size duo_step.9, . - duo_step.9
+    duo_record duo_step.9, "routine"
 
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 14
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_add.13, %function
-duo_add.13:
-    lw t1, 0(a2)                        /* memory bitsliced.duo:26 */
-    addi a2, zero, 8                    /* control */
-    mv t2, t1                           /* spill */
-    addi ra, zero, 2                    /* control */
-    sw ra, 16(sp)                       /* control */
-    addi a2, zero, 4                    /* control */
-.Lduo_add.13_1_group:
-    sw t1, 8(sp)                        /* spill */
-    or t1, zero, zero                   /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
+    .type duo_add.10, %function
+duo_add.10:
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -4663,195 +5031,56 @@ duo_add.13:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 12(sp)                       /* spill */
-.Lduo_add.13_1:
-    lw s1, 0(a6)                        /* memory bitsliced.duo:28 */
-    lw a0, 0(t3)                        /* memory */
-    lw a3, 4(a6)                        /* memory */
-    lw a4, 4(t3)                        /* memory */
-    lw a7, 8(a6)                        /* memory */
-    lw s2, 8(t3)                        /* memory */
-    xor s5, s1, a0
-    lw s6, 12(a6)                       /* memory */
-    lw t4, 12(t3)                       /* memory */
-    lw t5, 16(a6)                       /* memory */
-    lw a1, 16(t3)                       /* memory */
-    lw s1, 20(a6)                       /* memory */
-    lw a5, 20(t3)                       /* memory */
-    xor s3, a4, s5
-    xor t6, t1, a4
-    and t1, a0, a3
-    or a0, s3, a0
-    xor t1, a0, t1
-    xor t2, t2, t6
-    not t6, t2
-    and s3, s3, t6
-    and t6, t2, a3
-    xor s3, s3, t6
-    xor a7, s2, a7
-    xor s3, t1, s3
-    lw t1, 24(a6)                       /* memory */
-    lw a0, 24(t3)                       /* memory */
-    lw t6, 28(a6)                       /* memory */
-    xor s9, a7, t4
-    xor s5, t2, s5
-    lw t2, 28(t3)                       /* memory */
-    xor s3, s3, t4
-    or s10, zero, zero                  /* clear */
-    and s10, s2, s6
-    or s2, s9, s2
-    or zero, zero, zero                 /* clear */
-    xor s2, s2, s10
-    xor s3, s3, a4
-    not a4, s3
-    and s9, s9, a4
-    and a4, s3, s6
-    xor a4, s9, a4
-    xor s9, a1, t5
-    xor s2, s2, a4
-    xor a4, s2, a5
-    xor s2, a5, s9
-    xor s10, t4, a4
-    xor t4, a7, s3
-    and a7, a1, s1
-    or a1, s2, a1
-    xor a1, a1, a7
-    xor a7, t1, a0
-    and a4, s1, s10
-    not t1, s10
-    and s2, t1, s2
-    xor a4, a4, s2
-    xor t1, t2, a7
-    xor a4, a1, a4
-    xor a4, t2, a4
-    and s2, t6, a0
-    xor s9, s9, s10
-    or a0, t1, a0
-    xor a0, a0, s2
-    xor s10, a5, a4
-    and a1, t6, s10
-    not a4, s10
-    and t1, t1, a4
-    xor t1, t1, a1
-    sw zero, 0(a6)                      /* clear */
-    sw s5, 0(a6)                        /* memory */
-    xor t1, t1, a0
-    sw zero, 8(a6)                      /* clear */
-    sw t4, 8(a6)                        /* memory */
-    xor a7, a7, s10
-    sw a3, 4(a6)                        /* memory */
-    sw s6, 12(a6)                       /* memory */
-    sw zero, 16(a6)                     /* clear */
-    sw s9, 16(a6)                       /* memory */
-    sw zero, 24(a6)                     /* clear */
-    sw a7, 24(a6)                       /* memory */
-    sw s1, 20(a6)                       /* memory */
-    sw t6, 28(a6)                       /* memory */
-    addi a6, a6, 32                     /* control bitsliced.duo:27 */
-    addi t3, t3, 32                     /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_add.13_1             /* control */
+    lw t1, 4(a2)                        /* memory bitsliced.duo:30 */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 12(a6)                       /* memory */
+    addi t3, zero, 16                   /* control */
+    lw a1, 40(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+.Lduo_add.10_1:
+    lw s1, 0(a2)                        /* memory bitsliced.duo:33 */
+    lw a7, 8(a2)                        /* memory */
+    lw s2, 0(a6)                        /* memory */
+    xor t5, a1, t1                      /* bitsliced.duo:34 */
+    lw a5, 8(a6)                        /* memory bitsliced.duo:33 */
+    xor t4, a0, a3                      /* bitsliced.duo:34 */
+    xor s3, s1, s2
+    or s5, s3, s2
+    and s2, s2, t5
+    xor s2, s5, s2
+    xor s1, s3, a0
+    and s6, t4, t5
+    not a0, t4
+    and t4, s3, a0
+    xor t4, t4, s6
+    xor s5, a4, t5
+    xor s6, a7, a5
+    xor a7, s2, t4
+    xor t5, a4, t2
+    xor a0, a7, a3
+    and t4, t5, a0
+    not a0, a0
+    and a0, a0, s6
+    or s3, s6, a5
+    and a5, a5, t5
+    xor a5, s3, a5
+    xor a7, s6, a7
+    xor a0, a0, t4
+    xor s6, a1, t5
+    sw s1, 0(a2)                        /* memory */
+    xor a0, a5, a0
+    sw a7, 8(a2)                        /* memory */
+    sw s5, 4(a2)                        /* memory */
+    sw s6, 12(a2)                       /* memory */
+    addi a2, a2, 16                     /* control bitsliced.duo:32 */
+    addi a6, a6, 16                     /* control */
+    addi t3, t3, -1                     /* control */
+    bnez t3, .Lduo_add.10_1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 16(sp)                       /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 16(sp)                       /* control */
-    addi a2, zero, 4                    /* control */
-    bnez ra, .Lduo_add.13_1_group       /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_add.13, . - duo_add.13
-    duo_record duo_add.13, "routine"
-
-    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 15
-    .balign 4
-    .type duo_transpose_in_place.14, %function
-duo_transpose_in_place.14:
-    addi a6, zero, 8                    /* control */
-    mv t3, a2                           /* spill */
-    lui s0, 0x55555                     /* control */
-    addi s0, s0, 1365                   /* control */
-    lui s4, 0x33333                     /* control */
-    addi s4, s4, 819                    /* control */
-.Lduo_transpose_in_place.14_1:
-    lw t1, 0(a2)                        /* memory <std>/slicing.duo:28 */
-    lw a0, 8(a2)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 12(a2)                       /* memory */
-    lw a7, 16(a2)                       /* memory */
-    lw t4, 24(a2)                       /* memory */
-    lw t5, 20(a2)                       /* memory */
-    srli t2, t1, 1                      /* <std>/slicing.duo:15 */
-    xor t2, a0, t2
-    lw a1, 28(a2)                       /* memory <std>/slicing.duo:28 */
-    and t2, t2, s0                      /* <std>/slicing.duo:15 */
-    slli t6, t2, 1                      /* <std>/slicing.duo:16 */
-    xor t1, t6, t1
-    srli t6, a3, 1                      /* <std>/slicing.duo:15 */
-    xor a5, a4, t6
-    and t6, a5, s0
-    slli a5, t6, 1                      /* <std>/slicing.duo:16 */
-    xor t2, a0, t2
-    srli a0, a7, 1                      /* <std>/slicing.duo:15 */
-    xor a3, a5, a3                      /* <std>/slicing.duo:16 */
-    xor a4, a4, t6
-    xor a5, t4, a0                      /* <std>/slicing.duo:15 */
-    and a5, a5, s0
-    slli t6, a5, 1                      /* <std>/slicing.duo:16 */
-    xor a7, a7, t6
-    xor a0, t4, a5
-    srli a5, t1, 2                      /* <std>/slicing.duo:15 */
-    srli t4, t5, 1
-    xor t6, a1, t4
-    and t6, t6, s0
-    slli t4, t6, 1                      /* <std>/slicing.duo:16 */
-    xor t4, t5, t4
-    xor a1, a1, t6
-    xor a5, a7, a5                      /* <std>/slicing.duo:15 */
-    and a5, a5, s4
-    slli t6, a5, 2                      /* <std>/slicing.duo:16 */
-    xor t1, t1, t6
-    xor a7, a7, a5
-    srli a5, t2, 2                      /* <std>/slicing.duo:15 */
-    srli t5, a3, 2
-    xor t6, t4, t5
-    and t6, t6, s4
-    slli t5, t6, 2                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t5
-    xor t4, t4, t6
-    xor t5, a0, a5                      /* <std>/slicing.duo:15 */
-    and a5, t5, s4
-    slli t5, a5, 2                      /* <std>/slicing.duo:16 */
-    xor t2, t2, t5
-    xor a0, a0, a5
-    sw t1, 0(a2)                        /* memory <std>/slicing.duo:44 */
-    srli a5, a4, 2                      /* <std>/slicing.duo:15 */
-    xor a5, a1, a5
-    and a5, a5, s4
-    slli t1, a5, 2                      /* <std>/slicing.duo:16 */
-    xor t1, a4, t1
-    xor a1, a1, a5
-    sw t2, 8(a2)                        /* memory <std>/slicing.duo:44 */
-    sw a3, 4(a2)                        /* memory */
-    sw t1, 12(a2)                       /* memory */
-    sw a7, 16(a2)                       /* memory */
-    sw a0, 24(a2)                       /* memory */
-    sw t4, 20(a2)                       /* memory */
-    sw a1, 28(a2)                       /* memory */
-    addi a2, a2, 32                     /* control <std>/slicing.duo:43 */
-    addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_transpose_in_place.14_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -4878,197 +5107,104 @@ duo_transpose_in_place.14:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    addi s0, zero, 8                    /* control */
-    mv a2, t3                           /* spill */
-    lui a6, 4080                        /* control */
-    or zero, zero, zero                 /* clear */
-    addi a6, a6, 255                    /* control */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_add.10, . - duo_add.10
+    duo_record duo_add.10, "routine"
+
+    .section .text.duo_chacha20_xor_batch, "ax", %progbits, unique, 12
+    .balign 4
+    .type duo_leave.11, %function
+duo_leave.11:
+    lw t1, 4(a2)                        /* memory rows.duo:24 */
+    lw t2, 12(a2)                       /* memory */
+    addi t3, zero, 8                    /* control */
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
     lui s4, 16                          /* control */
     addi s4, s4, -1                     /* control */
-.Lduo_transpose_in_place.14_2:
-    lw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    lw a0, 64(t3)                       /* memory */
-    lw a3, 4(t3)                        /* memory */
-    lw a4, 68(t3)                       /* memory */
-    lw a7, 128(t3)                      /* memory */
-    lw t4, 192(t3)                      /* memory */
-    lw t5, 132(t3)                      /* memory */
-    lw a1, 196(t3)                      /* memory */
-    srli t2, t1, 8                      /* <std>/slicing.duo:15 */
-    xor t2, a0, t2
-    and t2, t2, a6
-    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a5
-    xor a0, a0, t2
-    srli t2, a7, 8                      /* <std>/slicing.duo:15 */
-    srli a5, a3, 8
+.Lduo_leave.11_1:
+    lw s1, 0(a2)                        /* memory rows.duo:26 */
+    lw a0, 0(a6)                        /* memory rows.duo:11 */
+    lw a3, 64(a2)                       /* memory rows.duo:26 */
+    lw a4, 32(a6)                       /* memory rows.duo:11 */
+    lw t4, 128(a2)                      /* memory rows.duo:26 */
+    lw a7, 64(a6)                       /* memory rows.duo:11 */
+    lw t5, 192(a2)                      /* memory rows.duo:26 */
+    lw a1, 96(a6)                       /* memory rows.duo:11 */
+    srli a5, a0, 8
     xor a5, a4, a5
-    and a5, a5, a6
-    slli t6, a5, 8                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t6
+    and a5, a5, s0
+    slli t6, a5, 8
+    xor a0, a0, t6
     xor a4, a4, a5
-    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
-    and t2, t2, a6
-    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
-    xor a7, a7, a5
-    xor t4, t4, t2
-    srli t2, t1, 16                     /* <std>/slicing.duo:15 */
-    srli a5, t5, 8
-    xor t6, a1, a5
-    and t6, t6, a6
-    slli a5, t6, 8                      /* <std>/slicing.duo:16 */
-    xor t5, t5, a5
-    xor a5, a1, t6
-    xor t2, a7, t2                      /* <std>/slicing.duo:15 */
-    and t2, t2, s4
-    slli a1, t2, 16                     /* <std>/slicing.duo:16 */
-    xor t1, t1, a1
-    xor a7, a7, t2
-    srli t2, a0, 16                     /* <std>/slicing.duo:15 */
-    srli a1, a3, 16
-    xor a1, t5, a1
-    and a1, a1, s4
-    slli t6, a1, 16                     /* <std>/slicing.duo:16 */
-    xor a3, a3, t6
-    xor a1, t5, a1
-    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
-    and t5, t2, s4
-    slli t2, t5, 16                     /* <std>/slicing.duo:16 */
-    xor t2, a0, t2
-    xor t4, t4, t5
-    sw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    addi s0, s0, -1                     /* control */
-    srli a0, a4, 16                     /* <std>/slicing.duo:15 */
-    xor t1, a5, a0
-    and t1, t1, s4
-    slli a0, t1, 16                     /* <std>/slicing.duo:16 */
-    xor a4, a4, a0
-    xor a0, t1, a5
-    sw t2, 64(t3)                       /* memory <std>/slicing.duo:47 */
-    sw a3, 4(t3)                        /* memory */
-    sw a4, 68(t3)                       /* memory */
-    sw a7, 128(t3)                      /* memory */
-    sw t4, 192(t3)                      /* memory */
-    sw a1, 132(t3)                      /* memory */
-    sw a0, 196(t3)                      /* memory */
-    addi t3, t3, 8                      /* control <std>/slicing.duo:46 */
-    bnez s0, .Lduo_transpose_in_place.14_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lui a6, 0xf0f1                      /* control */
-    addi a6, a6, -241                   /* control */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-.Lduo_transpose_in_place.14_3:
-    lw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
-    lw a0, 32(a2)                       /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 36(a2)                       /* memory */
-    lw a7, 8(a2)                        /* memory */
-    lw t4, 40(a2)                       /* memory */
-    lw t5, 12(a2)                       /* memory */
-    srli t2, t1, 4                      /* <std>/slicing.duo:15 */
-    xor t2, a0, t2
-    lw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
-    and t2, t2, a6                      /* <std>/slicing.duo:15 */
-    slli a5, t2, 4                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a5
-    lw t6, 16(a2)                       /* memory <std>/slicing.duo:51 */
-    xor t2, a0, t2                      /* <std>/slicing.duo:16 */
-    lw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
-    lw a5, 20(a2)                       /* memory */
-    lw s1, 52(a2)                       /* memory */
-    sw t1, 0(a2)                        /* memory */
-    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor t1, a4, t1
-    and t1, t1, a6
-    xor a4, a4, t1                      /* <std>/slicing.duo:16 */
-    slli t1, t1, 4
-    xor t1, t1, a3
-    sw t2, 32(a2)                       /* memory <std>/slicing.duo:51 */
-    srli t2, a7, 4                      /* <std>/slicing.duo:15 */
-    xor t2, t4, t2
-    and t2, t2, a6
-    slli a3, t2, 4                      /* <std>/slicing.duo:16 */
-    xor a3, a7, a3
-    xor a7, t4, t2
-    sw t1, 4(a2)                        /* memory <std>/slicing.duo:51 */
-    lw t2, 24(a2)                       /* memory */
-    sw a4, 36(a2)                       /* memory */
-    lw t1, 56(a2)                       /* memory */
-    lw t4, 28(a2)                       /* memory */
-    lw s2, 60(a2)                       /* memory */
-    srli a4, t5, 4                      /* <std>/slicing.duo:15 */
-    xor a4, a1, a4
-    and a4, a4, a6
-    sw a3, 8(a2)                        /* memory <std>/slicing.duo:51 */
-    slli a3, a4, 4                      /* <std>/slicing.duo:16 */
+    srli a5, a7, 8
+    xor a5, a1, a5
+    and a5, a5, s0
+    slli t6, a5, 8
+    xor a7, a7, t6
+    xor a1, a1, a5
+    srli a5, a0, 16
+    xor a5, a7, a5
+    and a5, a5, s4
+    slli t6, a5, 16
+    xor a0, a0, t6
+    xor a5, a7, a5
+    srli a7, a4, 16
+    xor a7, a1, a7
+    and a7, a7, s4
+    slli t6, a7, 16
+    xor a4, a4, t6
+    xor a1, a1, a7
+    xor s1, s1, a0                      /* rows.duo:27 */
+duo_reveal.4:
+    xor a7, s1, t1
+    srli a0, a7, 8
+    xor a3, a3, a4
+duo_reveal.5:
+    xor a3, a3, t1
+    xor a0, a3, a0
+    xor t4, a5, t4
+duo_reveal.6:
+    xor s1, t1, t4
+    and a0, s0, a0
+    xor a4, t5, a1
+duo_reveal.7:
+    xor t4, a4, t1
+    slli a1, a0, 8
+    xor a1, a7, a1
+    xor a3, a3, a0
+    srli a0, s1, 8
+    xor a0, t4, a0
+    and a0, a0, s0
+    slli a4, a0, 8
+    xor s1, s1, a4
+    xor a7, t4, a0
+    srli a0, a1, 16
+    xor a0, s1, a0
+    and a0, a0, s4
+    slli a4, a0, 16
     xor a1, a1, a4
-    xor a4, t5, a3
-    srli a3, t6, 4                      /* <std>/slicing.duo:15 */
-    xor a3, a0, a3
-    and a3, a3, a6
-    slli t5, a3, 4                      /* <std>/slicing.duo:16 */
-    xor t5, t6, t5
-    xor a0, a0, a3
-    sw a7, 40(a2)                       /* memory <std>/slicing.duo:51 */
-    srli a3, a5, 4                      /* <std>/slicing.duo:15 */
-    xor a3, s1, a3
-    and a3, a3, a6
-    slli a7, a3, 4                      /* <std>/slicing.duo:16 */
-    xor a5, a5, a7
-    sw a4, 12(a2)                       /* memory <std>/slicing.duo:51 */
-    xor s1, s1, a3                      /* <std>/slicing.duo:16 */
-    sw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
-    sw t5, 16(a2)                       /* memory */
-    srli a3, t2, 4                      /* <std>/slicing.duo:15 */
-    xor a3, t1, a3
-    and a3, a3, a6
-    slli a1, a3, 4                      /* <std>/slicing.duo:16 */
-    xor t2, t2, a1
-    xor a3, t1, a3
-    sw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
-    srli t1, t4, 4                      /* <std>/slicing.duo:15 */
-    xor a7, s2, t1
-    and a7, a7, a6
-    slli t1, a7, 4                      /* <std>/slicing.duo:16 */
-    xor t1, t4, t1
-    xor a7, s2, a7
-    sw a5, 20(a2)                       /* memory <std>/slicing.duo:51 */
-    sw s1, 52(a2)                       /* memory */
-    sw t2, 24(a2)                       /* memory */
-    sw a3, 56(a2)                       /* memory */
-    sw t1, 28(a2)                       /* memory */
-    sw a7, 60(a2)                       /* memory */
-    addi a2, a2, 64                     /* control <std>/slicing.duo:49 */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.14_3 /* control */
+    xor s1, s1, a0
+    srli a0, a3, 16
+    xor a0, a7, a0
+    and a0, a0, s4
+    slli a4, a0, 16
+    xor a3, a3, a4
+    xor a7, a7, a0
+    sw a1, 0(a6)                        /* memory rows.duo:28 */
+    addi a2, a2, 8                      /* control rows.duo:25 */
+    sw a3, 32(a6)                       /* memory rows.duo:28 */
+    sw s1, 64(a6)                       /* memory */
+    sw a7, 96(a6)                       /* memory */
+    addi a6, a6, 4                      /* control rows.duo:25 */
+    addi t3, t3, -1                     /* control */
+    mv s1, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    bnez t3, .Lduo_leave.11_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5076,14 +5212,14 @@ duo_transpose_in_place.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose_in_place.14, . - duo_transpose_in_place.14
-    duo_record duo_transpose_in_place.14, "routine"
+    .size duo_leave.11, . - duo_leave.11
+    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words
+/* duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 120408 modelled cycles, 2016 stack bytes, 15668 code bytes
- * interrupts wait for at most 973 modelled cycles
- * 115278 instructions run: 62056 logic, 30227 memory, 10144 clear, 7260 spill, 5591 control
+ * 86584 modelled cycles, 2112 stack bytes, 11788 code bytes
+ * interrupts wait for at most 969 modelled cycles
+ * 82044 instructions run: 47829 logic, 16313 memory, 8524 clear, 4919 control, 4459 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_chacha20_xor_batch, "ax", %progbits
@@ -5091,22 +5227,24 @@ duo_transpose_in_place.14:
     .globl duo_chacha20_xor_batch
     .type duo_chacha20_xor_batch, %function
 duo_chacha20_xor_batch:
-    addi sp, sp, -2016                  /* control duo_chacha20.duo:30 */
-    sw s0, 1952(sp)                     /* control */
-    sw s1, 1956(sp)                     /* control */
-    sw s2, 1960(sp)                     /* control */
-    sw s3, 1964(sp)                     /* control */
-    sw s4, 1968(sp)                     /* control */
-    sw s5, 1972(sp)                     /* control */
-    sw s6, 1976(sp)                     /* control */
-    sw s7, 1980(sp)                     /* control */
-    sw s8, 1984(sp)                     /* control */
-    sw s9, 1988(sp)                     /* control */
-    sw s10, 1992(sp)                    /* control */
-    sw s11, 1996(sp)                    /* control */
-    sw ra, 2000(sp)                     /* control */
+    addi sp, sp, -64                    /* control duo_chacha20.duo:34 */
+    sw s0, 0(sp)                        /* control */
+    sw s1, 4(sp)                        /* control */
+    sw s2, 8(sp)                        /* control */
+    sw s3, 12(sp)                       /* control */
+    sw s4, 16(sp)                       /* control */
+    sw s5, 20(sp)                       /* control */
+    sw s6, 24(sp)                       /* control */
+    sw s7, 28(sp)                       /* control */
+    sw s8, 32(sp)                       /* control */
+    sw s9, 36(sp)                       /* control */
+    sw s10, 40(sp)                      /* control */
+    sw s11, 44(sp)                      /* control */
+    sw ra, 48(sp)                       /* control */
+    addi sp, sp, -2032                  /* control */
+    addi sp, sp, -16                    /* control */
     addi t1, sp, 0                      /* control */
-    addi ra, zero, 27                   /* control */
+    addi ra, zero, 34                   /* control */
 .Lduo_chacha20_xor_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5123,10 +5261,7 @@ duo_chacha20_xor_batch:
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    sw zero, 64(t1)                     /* clear */
-    sw zero, 68(t1)                     /* clear */
-    addi t1, t1, 72                     /* control */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_chacha20_xor_batch_enter /* control */
     nop                                 /* clear */
@@ -5157,9 +5292,9 @@ duo_chacha20_xor_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     addi a6, zero, 8                    /* control */
-    addi t3, sp, 280                    /* control */
+    addi t3, sp, 200                    /* control */
 .Lduo_chacha20_xor_batch_1:
-    lw t0, 0(a3)                        /* memory bitsliced.duo:58 */
+    lw t0, 0(a3)                        /* memory bitsliced.duo:54 */
     lw t1, 0(a4)                        /* memory */
     lw t2, 4(a4)                        /* memory */
     lw a7, 8(a4)                        /* memory */
@@ -5174,11 +5309,12 @@ duo_chacha20_xor_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a1, 240(sp)                      /* spill */
-    sw a0, 244(sp)                      /* spill */
-    sw a5, 248(sp)                      /* spill */
-    sw a2, 252(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
+    sw a5, 168(sp)                      /* spill */
+    sw a2, 172(sp)                      /* spill */
+    sw a1, 176(sp)                      /* spill */
+    sw a0, 180(sp)                      /* spill */
+    addi a2, zero, 4                    /* control */
+    addi a6, sp, 200                    /* control */
     mv t2, zero                         /* clear */
     mv a7, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
@@ -5190,353 +5326,260 @@ duo_chacha20_xor_batch:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose_in_place.6    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a6, sp, 1432                   /* control */
-    lw t3, 252(sp)                      /* spill */
-    lw a2, 248(sp)                      /* spill */
-    jal t0, duo_gather.7                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 248(sp)                      /* spill */
-    addi a6, a2, 16                     /* control */
-    addi t3, sp, 408                    /* control */
-    addi a2, sp, 1432                   /* control */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 248(sp)                      /* spill */
-    addi a6, a2, 24                     /* control */
-    addi t3, sp, 1176                   /* control */
-    addi a2, sp, 1464                   /* control */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 248(sp)                      /* spill */
-    addi a6, a2, 32                     /* control */
-    addi t3, sp, 920                    /* control */
-    addi a2, sp, 1496                   /* control */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 248(sp)                      /* spill */
-    addi s0, a2, 40                     /* control */
-    addi t3, sp, 664                    /* control */
-    addi a6, sp, 280                    /* control */
-    mv a2, s0                           /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_mask_row.9              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 248(sp)                      /* spill */
-    addi s0, a2, 48                     /* control */
-    addi a2, zero, 4                    /* control */
-    lw a6, 252(sp)                      /* spill */
-    lw s4, 240(sp)                      /* spill */
-    mv s8, zero                         /* spill */
 .Lduo_chacha20_xor_batch_2:
-    srli t3, s8, 1                      /* control bitsliced.duo:68 */
-    slli t3, t3, 9                      /* control */
-    addi t0, sp, 280                    /* control */
-    add t3, t0, t3                      /* control */
-    andi t0, s8, 1                      /* control */
-    slli t0, t0, 8                      /* control */
-    add t3, t3, t0                      /* control */
-    addi t3, t3, 128                    /* control */
-    sw a6, 240(sp)                      /* spill */
-    sw a2, 252(sp)                      /* spill */
-    mv a2, t3                           /* spill */
-    mv a6, s0                           /* spill */
-    jal t0, duo_refresh_row.10          /* control */
+    lw t1, 0(a6)                        /* memory bitsliced.duo:55 */
+    lw t2, 4(a6)                        /* memory */
+    lw a0, 8(a6)                        /* memory */
+    lw a1, 12(a6)                       /* memory */
+    lw a3, 16(a6)                       /* memory */
+    lw a4, 20(a6)                       /* memory */
+    lw a5, 24(a6)                       /* memory */
+    lw a7, 28(a6)                       /* memory */
+    sw a2, 184(sp)                      /* spill */
+    sw a6, 188(sp)                      /* spill */
+    jal t0, duo_transpose.5             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 252(sp)                      /* spill */
-    addi s8, s8, 1                      /* control */
-    addi s0, s0, 128                    /* control */
-    addi a2, a2, -1                     /* control */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw a6, 240(sp)                      /* spill */
+    lw a2, 188(sp)                      /* spill */
+    sw t1, 0(a2)                        /* memory */
+    sw t4, 4(a2)                        /* memory */
+    sw a0, 8(a2)                        /* memory */
+    sw t2, 12(a2)                       /* memory */
+    lw a6, 184(sp)                      /* spill */
+    sw a3, 16(a2)                       /* memory */
+    sw a1, 20(a2)                       /* memory */
+    sw a4, 24(a2)                       /* memory */
+    sw a7, 28(a2)                       /* memory */
+    addi a2, a2, 32                     /* control */
+    addi a6, a6, -1                     /* control */
+    mv t3, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, t3                           /* spill */
     bnez a2, .Lduo_chacha20_xor_batch_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw s4, 260(sp)                      /* spill */
-    addi s0, zero, 2                    /* control */
-    sw s0, 252(sp)                      /* spill */
-    addi a2, zero, 1                    /* control */
-    sw a2, 256(sp)                      /* spill */
-    addi s0, zero, 10                   /* control */
-    lw a2, 244(sp)                      /* spill */
-    mv a6, zero                         /* spill */
+    lw a2, 168(sp)                      /* spill */
+    lw t0, 0(a2)                        /* memory bitsliced.duo:57 */
+    lw t1, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
+    lw a0, 12(a2)                       /* memory */
+    lui a6, 0x61708                     /* control */
+    addi a6, a6, -1947                  /* control */
+    xor a1, t0, a6
+    lui a6, 0x33206                     /* control */
+    addi a6, a6, 1134                   /* control */
+    xor a3, t1, a6
+    lui a6, 0x79623                     /* control */
+    addi a6, a6, -718                   /* control */
+    xor a4, t2, a6
+    lui a6, 0x6b206                     /* control */
+    addi a6, a6, 1396                   /* control */
+    xor a5, a0, a6
+    sw a1, 328(sp)                      /* memory */
+    sw t0, 332(sp)                      /* memory */
+    sw a3, 336(sp)                      /* memory */
+    sw t1, 340(sp)                      /* memory */
+    sw a4, 344(sp)                      /* memory */
+    sw t2, 348(sp)                      /* memory */
+    sw a5, 352(sp)                      /* memory */
+    sw a0, 356(sp)                      /* memory */
+    addi a6, zero, 8                    /* control */
+    lw t3, 172(sp)                      /* spill */
+    lw t0, 176(sp)                      /* spill */
+    lw t1, 180(sp)                      /* spill */
+    addi t2, sp, 200                    /* control */
 .Lduo_chacha20_xor_batch_3:
-    sw a6, 244(sp)                      /* spill */
-    sw s0, 264(sp)                      /* spill */
-    sw a2, 268(sp)                      /* spill */
-    addi s0, zero, 4                    /* control */
-    lw a2, 256(sp)                      /* spill */
-    lui a6, %hi(duo_table.0)            /* control */
+    lw a0, 0(t3)                        /* memory bitsliced.duo:58 */
+    addi a6, a6, -1                     /* control */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 4(t3)                        /* memory */
+    sw a0, 160(t2)                      /* memory */
+    addi t3, t3, 8                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 164(t2)                      /* memory */
+    addi t2, t2, 8                      /* control */
+    bnez a6, .Lduo_chacha20_xor_batch_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    addi a6, a6, %lo(duo_table.0)       /* control */
+    lw t2, 16(a2)                       /* memory bitsliced.duo:60 */
+    lw a0, 20(a2)                       /* memory */
+    lw a1, 24(a2)                       /* memory */
+    lw a3, 28(a2)                       /* memory */
+    lw a4, 32(a2)                       /* memory */
+    lw a5, 36(a2)                       /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw t4, 44(a2)                       /* memory */
+    lw t5, 48(a2)                       /* memory */
+    lw t6, 52(a2)                       /* memory */
+    sw t2, 52(sp)                       /* memory */
+    sw a0, 56(sp)                       /* memory */
+    sw a1, 60(sp)                       /* memory */
+    sw a3, 64(sp)                       /* memory */
+    sw a4, 68(sp)                       /* memory */
+    sw a5, 72(sp)                       /* memory */
+    sw a7, 76(sp)                       /* memory */
+    sw t4, 80(sp)                       /* memory */
+    sw t5, 40(sp)                       /* memory */
+    sw t6, 44(sp)                       /* memory */
+    xor t2, t5, t6
+    sw t2, 48(sp)                       /* memory */
+    lw t2, 52(sp)                       /* spill */
+    lw a0, 56(sp)                       /* spill */
+    lw a1, 60(sp)                       /* spill */
+    lw a3, 64(sp)                       /* spill */
+    lw a4, 68(sp)                       /* spill */
+    lw a5, 72(sp)                       /* spill */
+    sw t2, 424(sp)                      /* memory */
+    lw t2, 76(sp)                       /* spill */
+    sw a0, 432(sp)                      /* memory */
+    lw a0, 80(sp)                       /* spill */
+    sw a1, 440(sp)                      /* memory */
+    lw a1, 40(sp)                       /* spill */
+    sw a3, 448(sp)                      /* memory */
+    lw a3, 44(sp)                       /* spill */
+    sw a4, 456(sp)                      /* memory */
+    sw a5, 464(sp)                      /* memory */
+    sw t2, 472(sp)                      /* memory */
+    sw a0, 480(sp)                      /* memory */
+    sw a1, 488(sp)                      /* memory */
+    sw a3, 496(sp)                      /* memory */
+    sw t0, 168(sp)                      /* spill */
+    sw t1, 172(sp)                      /* spill */
+    addi a2, zero, 3                    /* control */
+    lui a6, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, %lo(duo_table.1)       /* control */
+    mv t3, zero                         /* spill */
+    addi t0, sp, 200                    /* control */
+    mv t1, t0                           /* spill */
 .Lduo_chacha20_xor_batch_4:
-    lw s4, 252(sp)                      /* spill */
-    lw s8, 244(sp)                      /* spill */
-    addi t0, sp, 280                    /* control bitsliced.duo:73 */
-    lw t1, 0(a6)                        /* memory */
-    slli t3, s4, 9                      /* control */
+    lw t2, 0(a6)                        /* memory bitsliced.duo:64 */
+    andi a0, t3, 1                      /* control */
+    slli a0, a0, 8                      /* control */
+    addi a1, t0, 128                    /* control */
+    slli t2, t2, 9                      /* control */
+    addi a3, sp, 200                    /* control */
+    add t2, a3, t2                      /* control */
+    add t2, t2, a0                      /* control */
+    addi t2, t2, 304                    /* control */
+    addi a0, t1, 224                    /* control */
+    sw a2, 176(sp)                      /* spill */
+    sw t1, 180(sp)                      /* spill */
+    sw t0, 184(sp)                      /* spill */
+    sw a6, 188(sp)                      /* spill */
+    sw t3, 192(sp)                      /* spill */
+    mv t3, t2                           /* spill */
+    mv a2, a1                           /* spill */
+    mv a6, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_spread.6                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 192(sp)                      /* spill */
+    lw a2, 188(sp)                      /* spill */
+    lw a6, 184(sp)                      /* spill */
+    lw s4, 180(sp)                      /* spill */
+    lw s8, 176(sp)                      /* spill */
+    addi t3, s0, 1                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi s0, a2, 4                      /* control */
+    addi t0, a6, 32                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t1, s4, 16                     /* control */
+    addi a2, s8, -1                     /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_chacha20_xor_batch_4 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi t3, sp, 760                    /* control */
+    addi a6, sp, 200                    /* control */
+    addi a2, sp, 472                    /* control */
+    jal t0, duo_enter.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 2                    /* control */
+    sw s0, 176(sp)                      /* spill */
+    addi a2, zero, 1                    /* control */
+    sw a2, 180(sp)                      /* spill */
+    addi s0, zero, 10                   /* control */
+    mv a2, zero                         /* spill */
+.Lduo_chacha20_xor_batch_5:
+    sw a2, 184(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s0, 188(sp)                      /* spill */
+    addi s0, zero, 4                    /* control */
+    lui a2, %hi(duo_table.2)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a2, a2, %lo(duo_table.2)       /* control */
+.Lduo_chacha20_xor_batch_6:
+    lw a6, 176(sp)                      /* spill */
+    lw s4, 184(sp)                      /* spill */
+    lw s8, 180(sp)                      /* spill */
+    addi t0, sp, 200                    /* control bitsliced.duo:70 */
+    slli t3, a6, 9                      /* control */
+    or zero, zero, zero                 /* clear */
     add t3, t0, t3                      /* control */
-    slli t2, s8, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    slli t2, s4, 9                      /* control */
+    or zero, zero, zero                 /* clear */
     add t2, t0, t2                      /* control */
-    slli s1, a2, 9                      /* control */
+    slli s1, s8, 9                      /* control */
     add t0, t0, s1                      /* control */
-    addi t3, t3, 128                    /* control */
-    addi t2, t2, 128                    /* control */
-    addi t0, t0, 384                    /* control */
-    sw a2, 256(sp)                      /* spill */
-    sw s0, 272(sp)                      /* spill */
-    sw a6, 276(sp)                      /* spill */
+    addi t3, t3, 304                    /* control */
+    addi t2, t2, 304                    /* control */
+    addi t0, t0, 560                    /* control */
+    sw s0, 192(sp)                      /* spill */
+    sw a2, 196(sp)                      /* spill */
     mv s0, t1                           /* spill */
     mv a2, t2                           /* spill */
     mv a6, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_step.11                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    lw a2, 272(sp)                      /* spill */
-    addi a6, s0, 4                      /* control bitsliced.duo:72 */
-    or zero, zero, zero                 /* clear */
-    addi s0, a2, -1                     /* control */
-    lw a2, 252(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw a2, 272(sp)                      /* spill */
-    sw s8, 252(sp)                      /* spill */
-    lw s4, 256(sp)                      /* spill */
-    sw s4, 244(sp)                      /* spill */
-    bnez s0, .Lduo_chacha20_xor_batch_4 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    sw a2, 256(sp)                      /* spill */
-    addi s0, zero, 4                    /* control */
-    lw a2, 252(sp)                      /* spill */
-    lw a6, 264(sp)                      /* spill */
-    lui s4, %hi(duo_table.0)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi s4, s4, %lo(duo_table.0)       /* control */
-.Lduo_chacha20_xor_batch_5:
-    lw s8, 244(sp)                      /* spill */
-    lw t3, 256(sp)                      /* spill */
-    slli t0, a2, 9                      /* control bitsliced.duo:73 */
-    addi t1, sp, 280                    /* control */
-    add t0, t1, t0                      /* control */
-    lw t2, 0(s4)                        /* memory */
-    slli s1, s8, 9                      /* control */
-    or zero, zero, zero                 /* clear */
-    add s1, t1, s1                      /* control */
-    slli a0, t3, 9                      /* control */
-    add t1, t1, a0                      /* control */
-    addi t0, t0, 128                    /* control */
-    addi s1, s1, 128                    /* control */
-    addi t1, t1, 384                    /* control */
-    sw a6, 252(sp)                      /* spill */
-    sw a2, 264(sp)                      /* spill */
-    sw s0, 272(sp)                      /* spill */
-    mv s0, t2                           /* spill */
-    mv t3, t0                           /* spill */
-    mv a6, s1                           /* spill */
-    mv a2, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_step.12                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi s4, s4, 4                      /* control bitsliced.duo:72 */
-    addi s0, s0, -1                     /* control */
-    lw a2, 256(sp)                      /* spill */
-    sw a2, 244(sp)                      /* spill */
-    lw a6, 264(sp)                      /* spill */
-    sw a6, 256(sp)                      /* spill */
-    mv a2, s8                           /* spill */
-    lw a6, 252(sp)                      /* spill */
-    bnez s0, .Lduo_chacha20_xor_batch_5 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, a6, -1                     /* control */
-    sw a2, 252(sp)                      /* spill */
-    lw a2, 268(sp)                      /* spill */
-    lw a6, 244(sp)                      /* spill */
-    bnez s0, .Lduo_chacha20_xor_batch_3 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 248(sp)                      /* spill */
-    addi a6, s0, 560                    /* control */
-    lw t3, 240(sp)                      /* spill */
-    mv a2, a6                           /* spill */
-    addi a6, sp, 1176                   /* control */
-    jal t0, duo_gather.7                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, s0, 576                    /* control */
-    addi s0, zero, 3                    /* control */
-    addi a6, sp, 280                    /* control */
-    lui s4, %hi(duo_table.1)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi s4, s4, %lo(duo_table.1)       /* control */
-    mv s8, zero                         /* spill */
-.Lduo_chacha20_xor_batch_6:
-    addi t3, a6, 896                    /* control bitsliced.duo:82 */
-    sw s0, 240(sp)                      /* spill */
-    sw a2, 244(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw s4, 252(sp)                      /* spill */
-    sw a6, 256(sp)                      /* spill */
-    sw s8, 264(sp)                      /* spill */
-    mv a6, a2                           /* spill */
-    mv a2, t3                           /* spill */
-    addi t3, sp, 920                    /* control */
-    jal t0, duo_spread.8                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 252(sp)                      /* spill */
-    lw a2, 264(sp)                      /* spill */
-    lw a6, 0(s0)                        /* memory bitsliced.duo:83 */
-    andi s4, a2, 1                      /* control */
-    lw s8, 244(sp)                      /* spill */
-    slli s4, s4, 8                      /* control */
-    slli a6, a6, 9                      /* control */
-    addi t3, sp, 280                    /* control */
-    add a6, t3, a6                      /* control */
-    add a6, a6, s4                      /* control */
-    addi a6, a6, 128                    /* control */
-    addi s4, s8, 8                      /* control */
-    addi t3, sp, 920                    /* control */
-    mv a2, s4                           /* spill */
-    jal t0, duo_add.13                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 264(sp)                      /* spill */
-    lw a6, 256(sp)                      /* spill */
-    lw s4, 240(sp)                      /* spill */
-    addi s0, s0, 4                      /* control bitsliced.duo:81 */
-    addi a2, a2, 1                      /* control */
-    addi a6, a6, 32                     /* control */
-    addi s8, s8, 12                     /* control */
-    addi s4, s4, -1                     /* control */
-    mv t3, s0                           /* spill */
-    mv s0, s4                           /* spill */
-    mv s4, t3                           /* spill */
-    mv t3, a2                           /* spill */
-    mv a2, s8                           /* spill */
-    mv s8, t3                           /* spill */
-    bnez s0, .Lduo_chacha20_xor_batch_6 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 248(sp)                      /* spill */
-    addi a2, s0, 612                    /* control */
-    addi t3, sp, 920                    /* control */
-    addi a6, sp, 280                    /* control */
-    jal t0, duo_mask_row.9              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, s0, 620                    /* control */
-    addi a6, sp, 1688                   /* control */
-    addi t3, sp, 920                    /* control */
-    jal t0, duo_add.13                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lw a2, 260(sp)                      /* spill */
-    lw a6, 268(sp)                      /* spill */
-    lui s4, %hi(duo_table.1)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi s4, s4, %lo(duo_table.1)       /* control */
-    mv s8, zero                         /* spill */
-    addi t3, sp, 280                    /* control */
-.Lduo_chacha20_xor_batch_7:
-    lw t0, 0(s4)                        /* memory bitsliced.duo:88 */
-    andi t1, s8, 1                      /* control */
-    slli t2, t1, 8                      /* control bitsliced.duo:89 */
-    slli s1, t0, 9                      /* control */
-    add t3, t3, s1                      /* control */
-    add t3, t3, t2                      /* control */
-    addi t3, t3, 128                    /* control */
-    sw s0, 240(sp)                      /* spill */
-    sw a6, 244(sp)                      /* spill */
-    sw a2, 248(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw s4, 252(sp)                      /* spill */
-    sw t1, 260(sp)                      /* spill */
-    sw t0, 256(sp)                      /* spill */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -5561,22 +5604,92 @@ duo_chacha20_xor_batch:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_step.8                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 196(sp)                      /* spill */
+    lw a2, 192(sp)                      /* spill */
+    addi s0, s0, 4                      /* control bitsliced.duo:69 */
+    addi a2, a2, -1                     /* control */
+    lw a6, 184(sp)                      /* spill */
+    lw s4, 176(sp)                      /* spill */
+    sw s4, 192(sp)                      /* spill */
+    sw a6, 176(sp)                      /* spill */
+    lw s8, 180(sp)                      /* spill */
+    sw s8, 196(sp)                      /* spill */
+    sw s4, 180(sp)                      /* spill */
+    sw s8, 184(sp)                      /* spill */
+    mv t3, s0                           /* spill */
+    mv s0, a2                           /* spill */
     mv a2, t3                           /* spill */
-    jal t0, duo_transpose_in_place.14   /* control */
+    bnez s0, .Lduo_chacha20_xor_batch_6 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 8                    /* control */
-    lw a2, 256(sp)                      /* spill */
-    lw a6, 260(sp)                      /* spill */
-    lw s4, 248(sp)                      /* spill */
-    lw t3, 244(sp)                      /* spill */
-    lw t0, 252(sp)                      /* spill */
-    mv t1, s4                           /* spill */
-    mv t2, t3                           /* spill */
-    lw s1, 240(sp)                      /* spill */
-    addi a0, sp, 280                    /* control */
-    mv a1, zero                         /* spill */
+    addi s0, zero, 4                    /* control */
+    lw a2, 184(sp)                      /* spill */
+    lw a6, 188(sp)                      /* spill */
+    lui s4, %hi(duo_table.2)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s4, s4, %lo(duo_table.2)       /* control */
+.Lduo_chacha20_xor_batch_7:
+    lw s8, 176(sp)                      /* spill */
+    lw t3, 180(sp)                      /* spill */
+    addi t0, sp, 200                    /* control bitsliced.duo:70 */
+    lw t1, 0(s4)                        /* memory */
+    slli t2, s8, 9                      /* control */
+    add t2, t0, t2                      /* control */
+    slli s1, a2, 9                      /* control */
+    add s1, t0, s1                      /* control */
+    slli a0, t3, 9                      /* control */
+    add t0, t0, a0                      /* control */
+    addi t2, t2, 304                    /* control */
+    addi s1, s1, 304                    /* control */
+    addi t0, t0, 560                    /* control */
+    sw a6, 184(sp)                      /* spill */
+    sw a2, 188(sp)                      /* spill */
+    sw s0, 192(sp)                      /* spill */
+    mv s0, t1                           /* spill */
+    mv t3, t2                           /* spill */
+    mv a6, s1                           /* spill */
+    mv a2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_step.9                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 192(sp)                      /* spill */
+    addi s4, s4, 4                      /* control bitsliced.duo:69 */
+    addi s0, s0, -1                     /* control */
+    lw a2, 180(sp)                      /* spill */
+    sw a2, 192(sp)                      /* spill */
+    sw s8, 180(sp)                      /* spill */
+    lw a6, 188(sp)                      /* spill */
+    sw a6, 176(sp)                      /* spill */
+    lw a6, 184(sp)                      /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_7 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, a6, -1                     /* control */
+    bnez s0, .Lduo_chacha20_xor_batch_5 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 3                    /* control */
+    addi a2, sp, 200                    /* control */
+    lui a6, %hi(duo_table.3)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, a6, %lo(duo_table.3)       /* control */
+    mv s4, zero                         /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
@@ -5592,76 +5705,269 @@ duo_chacha20_xor_batch:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_chacha20_xor_batch_8:
-    slli a3, a2, 9                      /* control bitsliced.duo:92 */
-    lw a4, 0(s4)                        /* memory */
-    lw a7, 4(s4)                        /* memory */
-    lw s2, 8(s4)                        /* memory */
-    lw s5, 12(s4)                       /* memory */
-    add a3, a0, a3                      /* control */
-    slli s6, a6, 8                      /* control */
-    add a3, a3, s6                      /* control */
-    slli s6, a1, 3                      /* control */
-    add s6, a3, s6                      /* control */
-    lw s7, 128(s6)                      /* memory */
-    addi s9, a1, 8                      /* control */
-    slli s9, s9, 3                      /* control */
-    add s9, a3, s9                      /* control */
-    lw s10, 128(s9)                     /* memory */
-    lw t4, 132(s6)                      /* memory */
-    lw t5, 132(s9)                      /* memory */
-    addi a5, a1, 16                     /* control */
-    slli a5, a5, 3                      /* control */
-    add a5, a3, a5                      /* control */
-    lw s9, 128(a5)                      /* memory */
-    addi s3, a1, 24                     /* control */
-    slli s3, s3, 3                      /* control */
-    add s3, a3, s3                      /* control */
-    lw s6, 128(s3)                      /* memory */
-    lw a3, 132(a5)                      /* memory */
-    lw a5, 132(s3)                      /* memory */
-    xor s7, s7, a4
-    xor a7, s10, a7
-    xor s2, s9, s2
-    xor s5, s6, s5
-duo_reveal.4:
-    xor s9, s7, t4
-duo_reveal.5:
-    xor a7, a7, t5
-duo_reveal.6:
-    xor a3, s2, a3
-duo_reveal.7:
-    xor s2, s5, a5
-    sw s9, 0(t3)                        /* memory */
-    addi a1, a1, 1                      /* control bitsliced.duo:90 */
-    sw a7, 4(t3)                        /* memory bitsliced.duo:92 */
-    sw a3, 8(t3)                        /* memory */
-    sw s2, 12(t3)                       /* memory */
-    addi s4, s4, 64                     /* control bitsliced.duo:90 */
-    addi t3, t3, 64                     /* control */
-    addi s0, s0, -1                     /* control */
+    addi s8, a2, 128                    /* control bitsliced.duo:77 */
+    sw s0, 176(sp)                      /* spill */
+    sw a6, 180(sp)                      /* spill */
+    sw a2, 184(sp)                      /* spill */
+    sw s4, 188(sp)                      /* spill */
+    addi t3, sp, 1016                   /* control */
+    mv a2, s8                           /* spill */
+    addi a6, sp, 488                    /* control */
+    jal t0, duo_spread.6                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 180(sp)                      /* spill */
+    lw a2, 188(sp)                      /* spill */
+    lw a6, 0(s0)                        /* memory bitsliced.duo:78 */
+    or zero, zero, zero                 /* clear */
+    andi s4, a2, 1                      /* control */
+    slli s4, s4, 8                      /* control */
+    or zero, zero, zero                 /* clear */
+    slli a6, a6, 9                      /* control */
+    addi s8, sp, 200                    /* control */
+    add a6, s8, a6                      /* control */
+    or zero, zero, zero                 /* clear */
+    add a6, a6, s4                      /* control */
+    addi a6, a6, 304                    /* control */
+    mv a2, a6                           /* spill */
+    addi a6, sp, 1016                   /* control */
+    jal t0, duo_add.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 188(sp)                      /* spill */
+    lw a6, 184(sp)                      /* spill */
+    lw s4, 176(sp)                      /* spill */
+    addi s0, s0, 4                      /* control bitsliced.duo:76 */
+    addi a2, a2, 1                      /* control */
+    addi a6, a6, 32                     /* control */
+    addi s4, s4, -1                     /* control */
+    mv s8, s0                           /* spill */
+    mv s0, s4                           /* spill */
+    mv s4, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv a6, s8                           /* spill */
     bnez s0, .Lduo_chacha20_xor_batch_8 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s8, s8, 1                      /* control bitsliced.duo:87 */
-    addi s4, t0, 4                      /* control */
-    addi a2, t1, 16                     /* control */
-    addi a6, t2, 16                     /* control */
-    addi s0, s1, -1                     /* control */
-    mv t3, a0                           /* spill */
-    bnez s0, .Lduo_chacha20_xor_batch_7 /* control */
+    addi t3, sp, 1016                   /* control */
+    addi a6, sp, 200                    /* control */
+    addi a2, sp, 488                    /* control */
+    jal t0, duo_enter.7                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_chacha20.duo:30 */
+    addi a2, sp, 1784                   /* control */
+    addi a6, sp, 1016                   /* control */
+    jal t0, duo_add.10                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 168(sp)                      /* spill */
+    lw a6, 172(sp)                      /* spill */
+    lui s4, %hi(duo_table.3)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s4, s4, %lo(duo_table.3)       /* control */
+    mv s8, zero                         /* spill */
+.Lduo_chacha20_xor_batch_9:
+    sw a6, 168(sp)                      /* spill */
+    sw a2, 172(sp)                      /* spill */
+    addi a6, zero, 4                    /* control */
+    addi t3, sp, 200                    /* control */
+.Lduo_chacha20_xor_batch_10:
+    lw t1, 0(a2)                        /* memory bitsliced.duo:83 */
+    lw t2, 64(a2)                       /* memory */
+    lw a0, 128(a2)                      /* memory */
+    lw a1, 192(a2)                      /* memory */
+    lw a3, 256(a2)                      /* memory */
+    lw a4, 320(a2)                      /* memory */
+    lw a5, 384(a2)                      /* memory */
+    lw a7, 448(a2)                      /* memory */
+    sw a6, 176(sp)                      /* spill */
+    sw a2, 180(sp)                      /* spill */
+    jal t0, duo_transpose.5             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t1, 0(t3)                        /* memory */
+    sw t4, 4(t3)                        /* memory */
+    sw a0, 8(t3)                        /* memory */
+    lw a2, 180(sp)                      /* spill */
+    sw t2, 12(t3)                       /* memory */
+    sw a3, 16(t3)                       /* memory */
+    lw a6, 176(sp)                      /* spill */
+    sw a1, 20(t3)                       /* memory */
+    sw a4, 24(t3)                       /* memory */
+    sw a7, 28(t3)                       /* memory */
+    addi a2, a2, 4                      /* control */
+    addi t3, t3, 32                     /* control */
+    addi a6, a6, -1                     /* control */
+    bnez a6, .Lduo_chacha20_xor_batch_10 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw a2, 0(s4)                        /* memory bitsliced.duo:84 */
+    andi a6, s8, 1                      /* control */
+    slli a6, a6, 8                      /* control */
+    slli a2, a2, 9                      /* control */
+    addi t3, sp, 200                    /* control */
+    add a2, t3, a2                      /* control */
+    add a2, a2, a6                      /* control */
+    addi a2, a2, 304                    /* control */
+    sw s0, 176(sp)                      /* spill */
+    sw s4, 180(sp)                      /* spill */
+    mv a6, t3                           /* spill */
+    jal t0, duo_leave.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 168(sp)                      /* spill */
+    lw a6, 180(sp)                      /* spill */
+    mv s4, a2                           /* spill */
+    addi t3, sp, 200                    /* control */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_chacha20_xor_batch_11:
+    lw t1, 0(t3)                        /* memory bitsliced.duo:86 */
+    lw t2, 4(t3)                        /* memory */
+    lw a0, 8(t3)                        /* memory */
+    lw a1, 12(t3)                       /* memory */
+    lw a3, 16(t3)                       /* memory */
+    lw a4, 20(t3)                       /* memory */
+    lw a5, 24(t3)                       /* memory */
+    lw a7, 28(t3)                       /* memory */
+    sw a6, 168(sp)                      /* spill */
+    sw a2, 180(sp)                      /* spill */
+    jal t0, duo_transpose.5             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 180(sp)                      /* spill */
+    addi t3, t3, 32                     /* control bitsliced.duo:85 */
+    addi s0, s0, -1                     /* control */
+    sw t1, 0(a2)                        /* memory bitsliced.duo:87 */
+    sw t4, 64(a2)                       /* memory */
+    sw a0, 128(a2)                      /* memory */
+    sw t2, 192(a2)                      /* memory */
+    sw a3, 256(a2)                      /* memory */
+    sw a1, 320(a2)                      /* memory */
+    sw a4, 384(a2)                      /* memory */
+    sw a7, 448(a2)                      /* memory */
+    addi a2, a2, 4                      /* control bitsliced.duo:85 */
+    lw a6, 168(sp)                      /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_11 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 172(sp)                      /* spill */
+    lw a2, 176(sp)                      /* spill */
+    addi s8, s8, 1                      /* control bitsliced.duo:82 */
+    addi a6, a6, 4                      /* control */
+    addi s0, s0, 16                     /* control */
+    addi s4, s4, 16                     /* control */
+    addi a2, a2, -1                     /* control */
+    mv t3, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, t3                           /* spill */
+    mv t3, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv s4, t3                           /* spill */
+    bnez s0, .Lduo_chacha20_xor_batch_9 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_chacha20.duo:34 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -5690,10 +5996,8 @@ duo_reveal.7:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    addi t1, sp, 20                     /* control */
-    addi ra, zero, 37                   /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 39                   /* control */
 .Lduo_chacha20_xor_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -5714,26 +6018,28 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 2000(sp)                     /* control */
-    lw s11, 1996(sp)                    /* control */
-    lw s10, 1992(sp)                    /* control */
-    lw s9, 1988(sp)                     /* control */
-    lw s8, 1984(sp)                     /* control */
-    lw s7, 1980(sp)                     /* control */
-    lw s6, 1976(sp)                     /* control */
-    lw s5, 1972(sp)                     /* control */
-    lw s4, 1968(sp)                     /* control */
-    lw s3, 1964(sp)                     /* control */
-    lw s2, 1960(sp)                     /* control */
-    lw s1, 1956(sp)                     /* control */
-    lw s0, 1952(sp)                     /* control */
-    addi sp, sp, 2016                   /* control */
+    addi sp, sp, 2032                   /* control */
+    addi sp, sp, 16                     /* control */
+    lw ra, 48(sp)                       /* control */
+    lw s11, 44(sp)                      /* control */
+    lw s10, 40(sp)                      /* control */
+    lw s9, 36(sp)                       /* control */
+    lw s8, 32(sp)                       /* control */
+    lw s7, 28(sp)                       /* control */
+    lw s6, 24(sp)                       /* control */
+    lw s5, 20(sp)                       /* control */
+    lw s4, 16(sp)                       /* control */
+    lw s3, 12(sp)                       /* control */
+    lw s2, 8(sp)                        /* control */
+    lw s1, 4(sp)                        /* control */
+    lw s0, 0(sp)                        /* control */
+    addi sp, sp, 64                     /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_chacha20_xor_batch, . - duo_chacha20_xor_batch
-    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 156 random words, answers 968f2e8b3efd4778", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_chacha20_xor_batch, "duo_chacha20_xor_batch(public out output: [u32; 128], public input: [u32; 128], independent key: [u32; 8], public counters: [u32; 8], public nonce: [u32; 3]), 14 random words, answers 968f2e8b3efd4778"
 
 /* duo_chacha20_xor_byte_0(public inout data: u8, keystream: u32), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5747,7 +6053,7 @@ duo_reveal.7:
     .globl duo_chacha20_xor_byte_0
     .type duo_chacha20_xor_byte_0, %function
 duo_chacha20_xor_byte_0:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:41 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:45 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -5758,17 +6064,17 @@ duo_chacha20_xor_byte_0:
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     lw t0, 0(a0)                        /* memory */
-    lw t1, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t1, 0(a1)                        /* memory duo_chacha20.duo:42 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:41 */
-    andi t1, t1, 255                    /* duo_chacha20.duo:38 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:45 */
+    andi t1, t1, 255                    /* duo_chacha20.duo:42 */
     xor t0, t1, t0
     or zero, zero, zero                 /* clear */
     andi a1, t2, 255
 duo_reveal.8:
     xor t0, a1, t0
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:41 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:45 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5798,7 +6104,7 @@ duo_reveal.8:
     .globl duo_chacha20_xor_byte_1
     .type duo_chacha20_xor_byte_1, %function
 duo_chacha20_xor_byte_1:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:42 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:46 */
     sw s0, 16(sp)                       /* control */
     sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
@@ -5810,18 +6116,18 @@ duo_chacha20_xor_byte_1:
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s0, zero, zero                   /* clear */
-    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
-    lw t1, 0(a0)                        /* memory duo_chacha20.duo:42 */
-    lw t2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t0, 4(a1)                        /* memory duo_chacha20.duo:42 */
+    lw t1, 0(a0)                        /* memory duo_chacha20.duo:46 */
+    lw t2, 0(a1)                        /* memory duo_chacha20.duo:42 */
     srli a1, t0, 8
     andi t0, a1, 255
-    andi a1, t1, 255                    /* duo_chacha20.duo:42 */
-    srli t1, t2, 8                      /* duo_chacha20.duo:38 */
+    andi a1, t1, 255                    /* duo_chacha20.duo:46 */
+    srli t1, t2, 8                      /* duo_chacha20.duo:42 */
     andi t1, t1, 255
     xor t1, t1, a1
 duo_reveal.9:
     xor t0, t1, t0
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:42 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:46 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5852,7 +6158,7 @@ duo_reveal.9:
     .globl duo_chacha20_xor_byte_2
     .type duo_chacha20_xor_byte_2, %function
 duo_chacha20_xor_byte_2:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:43 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:47 */
     sw ra, 16(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
     csrrci ra, mstatus, 8               /* control */
@@ -5863,18 +6169,18 @@ duo_chacha20_xor_byte_2:
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or a6, zero, zero                   /* clear */
-    lw t0, 4(a1)                        /* memory duo_chacha20.duo:38 */
-    lw t1, 0(a0)                        /* memory duo_chacha20.duo:43 */
-    lw t2, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t0, 4(a1)                        /* memory duo_chacha20.duo:42 */
+    lw t1, 0(a0)                        /* memory duo_chacha20.duo:47 */
+    lw t2, 0(a1)                        /* memory duo_chacha20.duo:42 */
     srli a1, t0, 16
     andi t0, a1, 255
-    andi a1, t1, 255                    /* duo_chacha20.duo:43 */
-    srli t1, t2, 16                     /* duo_chacha20.duo:38 */
+    andi a1, t1, 255                    /* duo_chacha20.duo:47 */
+    srli t1, t2, 16                     /* duo_chacha20.duo:42 */
     andi t1, t1, 255
     xor t1, t1, a1
 duo_reveal.10:
     xor t0, t1, t0
-    sw t0, 0(a0)                        /* memory duo_chacha20.duo:43 */
+    sw t0, 0(a0)                        /* memory duo_chacha20.duo:47 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5903,7 +6209,7 @@ duo_reveal.10:
     .globl duo_chacha20_xor_byte_3
     .type duo_chacha20_xor_byte_3, %function
 duo_chacha20_xor_byte_3:
-    addi sp, sp, -32                    /* control duo_chacha20.duo:44 */
+    addi sp, sp, -32                    /* control duo_chacha20.duo:48 */
     sw s8, 16(sp)                       /* control */
     sw ra, 20(sp)                       /* control */
     sw zero, 0(sp)                      /* clear */
@@ -5916,17 +6222,17 @@ duo_chacha20_xor_byte_3:
     or t2, zero, zero                   /* clear */
     or s8, zero, zero                   /* clear */
     lw t0, 0(a0)                        /* memory */
-    lw t1, 0(a1)                        /* memory duo_chacha20.duo:38 */
+    lw t1, 0(a1)                        /* memory duo_chacha20.duo:42 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
-    andi t0, t0, 255                    /* duo_chacha20.duo:44 */
-    srli t1, t1, 24                     /* duo_chacha20.duo:38 */
+    andi t0, t0, 255                    /* duo_chacha20.duo:48 */
+    srli t1, t1, 24                     /* duo_chacha20.duo:42 */
     xor t0, t1, t0
     or t1, zero, zero                   /* clear */
     srli t1, t2, 24
 duo_reveal.11:
     xor a1, t0, t1
-    sw a1, 0(a0)                        /* memory duo_chacha20.duo:44 */
+    sw a1, 0(a0)                        /* memory duo_chacha20.duo:48 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -5949,7 +6255,7 @@ duo_reveal.11:
     .balign 4
     .type duo_table.0, %object
 duo_table.0:
-    .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
+    .word 0x00000000, 0x11111111, 0x33333333, 0x77777777
     .size duo_table.0, . - duo_table.0
     duo_record duo_table.0, "table"
 
@@ -5957,9 +6263,25 @@ duo_table.0:
     .balign 4
     .type duo_table.1, %object
 duo_table.1:
-    .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
+    .word 0x00000000, 0x00000001, 0x00000001, 0x00000000
     .size duo_table.1, . - duo_table.1
     duo_record duo_table.1, "table"
+
+    .section .rodata.duo_table.2, "a", %progbits
+    .balign 4
+    .type duo_table.2, %object
+duo_table.2:
+    .word 0x00000010, 0x0000000c, 0x00000008, 0x00000007
+    .size duo_table.2, . - duo_table.2
+    duo_record duo_table.2, "table"
+
+    .section .rodata.duo_table.3, "a", %progbits
+    .balign 4
+    .type duo_table.3, %object
+duo_table.3:
+    .word 0x00000002, 0x00000000, 0x00000000, 0x00000002
+    .size duo_table.3, . - duo_table.3
+    duo_record duo_table.3, "table"
 
     .purgem duo_record
     .option pop

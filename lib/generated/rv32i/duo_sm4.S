@@ -93,9 +93,9 @@ duo_call.leave:
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16415 modelled cycles, 224 stack bytes, 5020 code bytes
- * interrupts wait for at most 943 modelled cycles
- * 15882 instructions run: 11564 logic, 1545 spill, 1307 control, 1295 clear, 171 memory
+ * 16141 modelled cycles, 224 stack bytes, 4984 code bytes
+ * interrupts wait for at most 966 modelled cycles
+ * 15795 instructions run: 11564 logic, 1465 spill, 1310 control, 1285 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -133,7 +133,8 @@ duo_sm4_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_expand_enter     /* control */
     nop                                 /* clear */
@@ -259,10 +260,10 @@ duo_sm4_expand:
     xor a1, s2, a3
     xor a3, s3, a7
     xor a4, s5, a5
-    lw a5, 0(a2)                        /* memory tower.duo:88 */
+    lw a5, 0(a2)                        /* memory tower.duo:95 */
     or zero, zero, zero                 /* clear words.duo:4 */
     xor a7, s7, s6
-    lw s2, 4(a2)                        /* memory tower.duo:88 */
+    lw s2, 4(a2)                        /* memory tower.duo:95 */
     lw s3, 8(a2)                        /* memory */
     lui s5, 0xa3b1c                     /* control schedule.duo:25 */
     addi s5, s5, -1338                  /* control */
@@ -277,7 +278,7 @@ duo_sm4_expand:
     lui s5, 0xb2702                     /* control */
     addi s5, s5, 732                    /* control */
     xor a4, a4, s5
-    addi a2, a2, 12                     /* control tower.duo:88 */
+    addi a2, a2, 12                     /* control tower.duo:95 */
     sw s1, 28(sp)                       /* spill */
     sw t1, 32(sp)                       /* spill */
     sw a3, 36(sp)                       /* spill */
@@ -323,7 +324,6 @@ duo_sm4_expand:
     sw s3, 20(sp)                       /* spill */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s11, zero                        /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
@@ -348,47 +348,47 @@ duo_sm4_expand:
     xor s6, s6, s9
     xor s9, a7, s10
     xor s9, s9, t4
-    sw t0, 64(sp)                       /* spill tower.duo:88 */
+    sw t0, 64(sp)                       /* spill tower.duo:95 */
     xor s6, s6, t3                      /* schedule.duo:30 */
-    xor s6, s6, t5                      /* tower.duo:56 */
+    xor s6, s6, t5                      /* tower.duo:63 */
     xor s6, s6, s9
-    srli s9, s6, 7                      /* tower.duo:22 */
+    srli s9, s6, 7                      /* tower.duo:29 */
     xor s10, s6, s9
     and s9, s10, t2
-    xor s6, s6, s9                      /* tower.duo:23 */
+    xor s6, s6, s9                      /* tower.duo:30 */
     slli s9, s9, 7
     xor s6, s6, s9
-    srli s9, s6, 14                     /* tower.duo:22 */
+    srli s9, s6, 14                     /* tower.duo:29 */
     xor s9, s6, s9
     and s9, s9, s1
-    xor s6, s6, s9                      /* tower.duo:23 */
+    xor s6, s6, s9                      /* tower.duo:30 */
     slli s9, s9, 14
     xor s6, s6, s9
-    lui t3, 0xff001                     /* control tower.duo:49 */
+    lui t3, 0xff001                     /* control tower.duo:56 */
     addi t3, t3, -1                     /* control */
     and s9, s6, t3
-    srli s10, s6, 8                     /* tower.duo:50 */
+    srli s10, s6, 8                     /* tower.duo:57 */
     slli t0, s6, 24
     or t0, s10, t0
     xor t0, s9, t0
     andi s9, s6, 15
     srli s10, s9, 12
     slli s9, s9, 20
-    or zero, zero, zero                 /* clear tower.duo:22 */
+    or zero, zero, zero                 /* clear tower.duo:29 */
     srli s7, t5, 7
     xor t4, t5, s7
     and t2, t4, t2
-    xor t4, t5, t2                      /* tower.duo:23 */
+    xor t4, t5, t2                      /* tower.duo:30 */
     slli t2, t2, 7
     xor t2, t4, t2
-    srli t4, t2, 14                     /* tower.duo:22 */
+    srli t4, t2, 14                     /* tower.duo:29 */
     xor t4, t2, t4
     and t4, t4, s1
-    xor t2, t2, t4                      /* tower.duo:23 */
+    xor t2, t2, t4                      /* tower.duo:30 */
     slli t4, t4, 14
     xor t2, t2, t4
-    and t4, t2, t3                      /* tower.duo:49 */
-    srli s1, t2, 8                      /* tower.duo:50 */
+    and t4, t2, t3                      /* tower.duo:56 */
+    srli s1, t2, 8                      /* tower.duo:57 */
     slli s7, t2, 24
     or s1, s1, s7
     xor s1, t4, s1
@@ -436,20 +436,20 @@ duo_sm4_expand:
     slli t2, t2, 4
     or t2, a1, t2
     xor t0, t0, t2
-    and t2, t0, a3                      /* tower.duo:65 */
+    and t2, t0, a3                      /* tower.duo:72 */
     srli a1, t0, 4
     slli t4, t0, 28
     or a1, a1, t4
-    slli t4, s10, 4                     /* tower.duo:50 */
+    slli t4, s10, 4                     /* tower.duo:57 */
     xor s1, s1, s9
     srli s9, s10, 28
     or s9, s9, t4
     xor s1, s1, s9
-    and s9, s1, a3                      /* tower.duo:65 */
+    and s9, s1, a3                      /* tower.duo:72 */
     srli s10, s1, 4
     slli t4, s1, 28
     or s10, s10, t4
-    srli t4, s9, 16                     /* tower.duo:66 */
+    srli t4, s9, 16                     /* tower.duo:73 */
     slli s6, s9, 16
     or t4, t4, s6
     xor t4, s9, t4
@@ -470,38 +470,38 @@ duo_sm4_expand:
     sw a7, 68(sp)                       /* spill */
     slli a7, s6, 28
     or a7, t5, a7
-    and t5, t4, a7                      /* circuits.duo:6 */
+    and t5, t4, a7                      /* tower.duo:20 */
     xor t5, t5, s2
-    sw a5, 72(sp)                       /* spill tower.duo:67 */
-    slli t6, s7, 28                     /* tower.duo:66 */
+    sw a5, 72(sp)                       /* spill tower.duo:74 */
+    slli t6, s7, 28                     /* tower.duo:73 */
     or s11, s11, t6
-    and t6, s11, a5                     /* circuits.duo:6 */
-    lui s4, 0x1000                      /* control tower.duo:49 */
-    and t4, t4, s11                     /* circuits.duo:6 */
+    and t6, s11, a5                     /* tower.duo:20 */
+    lui s4, 0x1000                      /* control tower.duo:56 */
+    and t4, t4, s11                     /* tower.duo:20 */
     xor t4, t4, t5
     xor t4, t4, t6
-    addi s4, s4, -256                   /* control tower.duo:49 */
-    and t5, a7, a5                      /* circuits.duo:6 */
+    addi s4, s4, -256                   /* control tower.duo:56 */
+    and t5, a7, a5                      /* tower.duo:20 */
     xor t4, t4, t5
-    srli a5, t4, 8                      /* tower.duo:67 */
+    srli a5, t4, 8                      /* tower.duo:74 */
     slli t5, t4, 24
     or a5, a5, t5
     xor a7, t4, a5
     xor a5, s1, s10
-    xor a7, a7, s2                      /* tower.duo:60 */
-    sw t6, 76(sp)                       /* spill tower.duo:67 */
+    xor a7, a7, s2                      /* tower.duo:67 */
+    sw t6, 76(sp)                       /* spill tower.duo:74 */
     srli t5, s2, 8
     slli t6, s2, 24
     or t6, t5, t6
     xor t5, s2, t6
-    xor t5, t5, s2                      /* tower.duo:60 */
-    xor t4, t0, a1                      /* tower.duo:67 */
-    and t6, t4, s4                      /* tower.duo:49 */
+    xor t5, t5, s2                      /* tower.duo:67 */
+    xor t4, t0, a1                      /* tower.duo:74 */
+    and t6, t4, s4                      /* tower.duo:56 */
     sw a4, 80(sp)                       /* spill */
     and a4, a5, s4
-    lui s8, 16                          /* control tower.duo:50 */
-    sw s11, 84(sp)                      /* spill tower.duo:49 */
-    addi s8, s8, -1                     /* control tower.duo:50 */
+    lui s8, 16                          /* control tower.duo:57 */
+    sw s11, 84(sp)                      /* spill tower.duo:56 */
+    addi s8, s8, -1                     /* control tower.duo:57 */
     and s11, s8, t4
     sw t1, 88(sp)                       /* spill */
     and t1, s8, a5
@@ -537,22 +537,22 @@ duo_sm4_expand:
     slli t4, t4, 8
     or t4, a0, t4
     xor t4, a5, t4
-    and s11, t2, a1                     /* circuits.duo:6 */
-    srli a5, t2, 8                      /* tower.duo:68 */
-    or zero, zero, zero                 /* clear tower.duo:67 */
+    and s11, t2, a1                     /* tower.duo:20 */
+    srli a5, t2, 8                      /* tower.duo:75 */
+    or zero, zero, zero                 /* clear tower.duo:74 */
     xor a0, t5, t4
-    and t5, s9, a1                      /* circuits.duo:6 */
-    srli t6, a0, 24                     /* tower.duo:68 */
-    xor t1, t1, a4                      /* tower.duo:50 */
-    xor a7, a7, t1                      /* tower.duo:67 */
-    and a4, s9, s10                     /* circuits.duo:6 */
+    and t5, s9, a1                      /* tower.duo:20 */
+    srli t6, a0, 24                     /* tower.duo:75 */
+    xor t1, t1, a4                      /* tower.duo:57 */
+    xor a7, a7, t1                      /* tower.duo:74 */
+    and a4, s9, s10                     /* tower.duo:20 */
     xor t4, a4, a7
     and a7, s10, t2
-    slli t1, a0, 8                      /* tower.duo:68 */
-    xor t4, t5, t4                      /* circuits.duo:6 */
+    slli t1, a0, 8                      /* tower.duo:75 */
+    xor t4, t5, t4                      /* tower.duo:20 */
     xor t4, t4, s11
     xor t4, a7, t4
-    srli a7, t4, 24                     /* tower.duo:68 */
+    srli a7, t4, 24                     /* tower.duo:75 */
     slli t4, t4, 8
     or t4, t4, a7
     srli a0, s9, 8
@@ -580,39 +580,39 @@ duo_sm4_expand:
     or t1, t1, t6
     slli t6, s9, 28
     or a0, a0, t6
-    and t6, a0, a7                      /* circuits.duo:6 */
+    and t6, a0, a7                      /* tower.duo:20 */
     sw t1, 96(sp)                       /* spill */
     and t5, s10, a7
     xor t4, t4, t6
     xor a7, t5, t4
     sw a4, 100(sp)                      /* spill */
     and t4, a0, a4
-    srli a0, t1, 8                      /* tower.duo:73 */
-    and a4, a4, s10                     /* circuits.duo:6 */
+    srli a0, t1, 8                      /* tower.duo:80 */
+    and a4, a4, s10                     /* tower.duo:20 */
     xor a7, a7, a4
     xor a7, t4, a7
-    srli t4, a7, 8                      /* tower.duo:68 */
+    srli t4, a7, 8                      /* tower.duo:75 */
     slli a7, a7, 24
     or a7, t4, a7
-    xor t4, a7, s3                      /* tower.duo:56 */
+    xor t4, a7, s3                      /* tower.duo:63 */
     xor t5, t4, t1
-    srli t6, a7, 8                      /* tower.duo:73 */
+    srli t6, a7, 8                      /* tower.duo:80 */
     slli t4, a7, 24
     or t4, t6, t4
     xor t4, t4, a7
-    and a7, t5, t4                      /* circuits.duo:6 */
-    slli t6, t1, 24                     /* tower.duo:73 */
-    xor a7, t0, a7                      /* circuits.duo:6 */
-    or t6, a0, t6                       /* tower.duo:73 */
+    and a7, t5, t4                      /* tower.duo:20 */
+    slli t6, t1, 24                     /* tower.duo:80 */
+    xor a7, t0, a7                      /* tower.duo:20 */
+    or t6, a0, t6                       /* tower.duo:80 */
     xor t1, t1, t6
-    and t6, t1, t5                      /* circuits.duo:6 */
+    and t6, t1, t5                      /* tower.duo:20 */
     xor a0, t6, a7
     and a7, t1, s3
-    sw a7, 104(sp)                      /* spill tower.duo:75 */
-    xor a7, a7, a0                      /* circuits.duo:6 */
+    sw a7, 104(sp)                      /* spill tower.duo:82 */
+    xor a7, a7, a0                      /* tower.duo:20 */
     and a0, s3, t4
     xor a0, a7, a0
-    srli a7, s3, 24                     /* tower.duo:75 */
+    srli a7, s3, 24                     /* tower.duo:82 */
     slli s3, s3, 8
     or s3, a7, s3
     and a7, s3, a3
@@ -630,28 +630,28 @@ duo_sm4_expand:
     srli s3, a5, 16
     slli t6, a5, 16
     or t6, t6, s3
-    or s3, zero, zero                   /* clear circuits.duo:6 */
+    or s3, zero, zero                   /* clear tower.duo:20 */
     and s3, t4, a0
     xor t5, s3, t5
     and t4, t4, t6
     xor s3, t4, t5
-    slli t4, a7, 4                      /* tower.duo:76 */
+    slli t4, a7, 4                      /* tower.duo:83 */
     xor a7, a7, t4
-    and t5, t1, t6                      /* circuits.duo:6 */
+    and t5, t1, t6                      /* tower.duo:20 */
     xor t4, t5, s3
     and a0, t1, a0
     xor a0, a0, t4
-    and a0, a0, a3                      /* tower.duo:75 */
-    slli a3, a0, 4                      /* tower.duo:76 */
+    and a0, a0, a3                      /* tower.duo:82 */
+    slli a3, a0, 4                      /* tower.duo:83 */
     xor a0, a0, a3
-    srli a3, a0, 8                      /* tower.duo:80 */
+    srli a3, a0, 8                      /* tower.duo:87 */
     slli s3, a0, 24
     or s3, a3, s3
-    sw t5, 108(sp)                      /* spill circuits.duo:6 */
-    srli t5, a7, 8                      /* tower.duo:80 */
+    sw t5, 108(sp)                      /* spill tower.duo:20 */
+    srli t5, a7, 8                      /* tower.duo:87 */
     slli t4, a7, 24
     or t4, t5, t4
-    and t5, t4, s1                      /* circuits.duo:6 */
+    and t5, t4, s1                      /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     and s1, s1, s3
     xor a3, s1, s2
@@ -662,32 +662,32 @@ duo_sm4_expand:
     and s1, s3, t0
     or zero, zero, zero                 /* clear */
     xor s1, s1, t5
-    srli t5, a0, 16                     /* tower.duo:81 */
+    srli t5, a0, 16                     /* tower.duo:88 */
     slli a0, a0, 16
     or t5, t5, a0
     or zero, zero, zero                 /* clear */
     srli a0, a7, 16
     slli a7, a7, 16
     or a7, a7, a0
-    or a0, zero, zero                   /* clear circuits.duo:6 */
+    or a0, zero, zero                   /* clear tower.duo:20 */
     and a0, s9, t5
     xor a0, a0, s1
     and s1, s9, a7
     xor s1, a0, s1
     or zero, zero, zero                 /* clear */
     and a0, a5, a7
-    sw a0, 112(sp)                      /* spill tower.duo:82 */
-    xor s1, a0, s1                      /* circuits.duo:6 */
+    sw a0, 112(sp)                      /* spill tower.duo:89 */
+    xor s1, a0, s1                      /* tower.duo:20 */
     and t5, a5, t5
     xor s1, t5, s1
-    srli a0, s1, 16                     /* tower.duo:82 */
+    srli a0, s1, 16                     /* tower.duo:89 */
     slli s1, s1, 16
     or s1, a0, s1
     or a0, zero, zero                   /* clear */
     srli a0, s2, 16
     slli t5, s2, 16
     or t5, a0, t5
-    and a0, s9, s3                      /* circuits.duo:6 */
+    and a0, s9, s3                      /* tower.duo:20 */
     xor s1, a0, s1
     and s9, s9, t4
     xor s9, s9, s1
@@ -696,29 +696,29 @@ duo_sm4_expand:
     or a0, zero, zero                   /* clear */
     and a0, a5, s3
     xor s9, s9, a0
-    srli a0, s9, 24                     /* tower.duo:83 */
+    srli a0, s9, 24                     /* tower.duo:90 */
     slli s9, s9, 8
     or s9, a0, s9
     or a0, zero, zero                   /* clear */
     srli a0, t5, 24
     slli t5, t5, 8
     or t5, a0, t5
-    and a0, s6, s3                      /* circuits.duo:6 */
+    and a0, s6, s3                      /* tower.duo:20 */
     xor s9, a0, s9
     and s6, s6, t4
     xor a0, s6, s9
-    srli s9, t5, 8                      /* tower.duo:83 */
-    and s3, s7, s3                      /* circuits.duo:6 */
-    slli t5, t5, 24                     /* tower.duo:83 */
+    srli s9, t5, 8                      /* tower.duo:90 */
+    and s3, s7, s3                      /* tower.duo:20 */
+    slli t5, t5, 24                     /* tower.duo:90 */
     or s9, t5, s9
-    and t5, s7, t4                      /* circuits.duo:6 */
+    and t5, s7, t4                      /* tower.duo:20 */
     xor a0, a0, t5
-    and s6, s5, s9                      /* tower.duo:50 */
-    xor a0, a0, s3                      /* circuits.duo:6 */
-    srli s3, a0, 8                      /* tower.duo:83 */
+    and s6, s5, s9                      /* tower.duo:57 */
+    xor a0, a0, s3                      /* tower.duo:20 */
+    srli s3, a0, 8                      /* tower.duo:90 */
     slli a0, a0, 24
     or a0, a0, s3
-    and s5, a0, s5                      /* tower.duo:50 */
+    and s5, a0, s5                      /* tower.duo:57 */
     srli s3, s5, 4
     slli s5, s5, 28
     or s5, s3, s5
@@ -726,11 +726,11 @@ duo_sm4_expand:
     srli t5, s6, 4
     slli s6, s6, 28
     or t5, t5, s6
-    andi s6, a0, 15                     /* tower.duo:49 */
-    xor s3, s5, s6                      /* tower.duo:50 */
+    andi s6, a0, 15                     /* tower.duo:56 */
+    xor s3, s5, s6                      /* tower.duo:57 */
     lui s6, 1                           /* control */
-    andi s5, s9, 15                     /* tower.duo:49 */
-    xor s5, s5, t5                      /* tower.duo:50 */
+    andi s5, s9, 15                     /* tower.duo:56 */
+    xor s5, s5, t5                      /* tower.duo:57 */
     sw s1, 120(sp)                      /* spill */
     addi t5, s6, -241                   /* control */
     and s1, t5, a0
@@ -800,38 +800,38 @@ duo_sm4_expand:
     xor a5, s5, a5
     srli s5, a3, 28
     slli a3, a3, 4
-    lw s6, 52(sp)                       /* spill tower.duo:22 */
-    xor s1, s1, s9                      /* tower.duo:50 */
+    lw s6, 52(sp)                       /* spill tower.duo:29 */
+    xor s1, s1, s9                      /* tower.duo:57 */
     srli s9, a0, 28
     slli a0, a0, 4
     or a0, s9, a0
     xor s1, s1, a0
-    srli s9, s1, 7                      /* tower.duo:22 */
+    srli s9, s1, 7                      /* tower.duo:29 */
     xor s9, s1, s9
     lui a0, 2720                        /* control */
-    or a3, a3, s5                       /* tower.duo:50 */
+    or a3, a3, s5                       /* tower.duo:57 */
     xor a3, a5, a3
-    addi s5, a0, 170                    /* control tower.duo:22 */
+    addi s5, a0, 170                    /* control tower.duo:29 */
     and s9, s9, s5
     lw a5, 40(sp)                       /* spill */
     lw a0, 56(sp)                       /* spill */
-    xor s1, s1, s9                      /* tower.duo:23 */
+    xor s1, s1, s9                      /* tower.duo:30 */
     slli s9, s9, 7
     xor s1, s1, s9
-    or s9, zero, zero                   /* clear tower.duo:22 */
+    or s9, zero, zero                   /* clear tower.duo:29 */
     srli s9, a3, 7
     xor t5, a3, s9
     and s9, t5, s5
-    xor a3, a3, s9                      /* tower.duo:23 */
+    xor a3, a3, s9                      /* tower.duo:30 */
     slli s9, s9, 7
     xor a3, a3, s9
-    lui s9, 13                          /* control tower.duo:22 */
+    lui s9, 13                          /* control tower.duo:29 */
     addi s9, s9, -820                   /* control */
-    sw t4, 40(sp)                       /* spill schedule.duo:31 */
-    srli t4, s1, 14                     /* tower.duo:22 */
+    sw t4, 132(sp)                      /* spill schedule.duo:31 */
+    srli t4, s1, 14                     /* tower.duo:29 */
     xor t4, s1, t4
     and t4, t4, s9
-    xor s1, s1, t4                      /* tower.duo:23 */
+    xor s1, s1, t4                      /* tower.duo:30 */
     slli t4, t4, 14
     xor s1, s1, t4
     lui t4, 0xd3d3d                     /* control schedule.duo:30 */
@@ -839,11 +839,11 @@ duo_sm4_expand:
     xor s1, s1, t4
     xor s6, s6, s1                      /* schedule.duo:31 */
     srli t4, s1, 19
-    or zero, zero, zero                 /* clear tower.duo:22 */
+    or zero, zero, zero                 /* clear tower.duo:29 */
     srli t5, a3, 14
     xor t5, a3, t5
     and t5, t5, s9
-    xor a3, a3, t5                      /* tower.duo:23 */
+    xor a3, a3, t5                      /* tower.duo:30 */
     slli t5, t5, 14
     xor a3, a3, t5
     xor a0, a0, a3                      /* schedule.duo:31 */
@@ -859,7 +859,7 @@ duo_sm4_expand:
     xor a0, a0, s6
     lw t5, 60(sp)                       /* spill */
     xor s6, a5, s6
-    sw a2, 52(sp)                       /* spill schedule.duo:29 */
+    sw a2, 136(sp)                      /* spill schedule.duo:29 */
     srli a5, s1, 9                      /* schedule.duo:31 */
     slli s1, s1, 23
     or a5, s1, a5
@@ -888,52 +888,53 @@ duo_sm4_expand:
     slli a5, a5, 2                      /* control */
     add a5, a0, a5                      /* control */
     lw a0, 0(a5)                        /* memory */
-    sw a3, 56(sp)                       /* spill */
+    sw a3, 140(sp)                      /* spill */
     xor a3, s6, t4
     lw a5, 88(sp)                       /* spill */
     lw s6, 80(sp)                       /* spill */
-    sw a0, 132(sp)                      /* spill stored.duo:11 */
+    sw a0, 144(sp)                      /* spill stored.duo:11 */
     xor a0, a3, s1
     lw a3, 28(sp)                       /* spill */
-    sw s7, 136(sp)                      /* spill */
+    sw s7, 148(sp)                      /* spill */
     xor s1, t5, s1
     lw s7, 68(sp)                       /* spill schedule.duo:32 */
-    sw t1, 140(sp)                      /* spill schedule.duo:30 */
-    xor t1, s6, t4
-    lw s6, 36(sp)                       /* spill stored.duo:11 */
-    xor a3, t1, a3                      /* schedule.duo:30 */
+    sw t1, 152(sp)                      /* spill schedule.duo:30 */
+    sw t0, 156(sp)                      /* spill */
     lw t1, 4(a5)                        /* memory */
-    xor s7, s7, t5
-    xor s6, s7, s6
-    lw s7, 44(sp)                       /* spill */
-    sw t0, 144(sp)                      /* spill */
-    xor t0, a3, t1
-    addi t1, a5, 8                      /* control schedule.duo:27 */
-    xor t0, t0, s7                      /* tower.duo:56 */
-    xor t0, t0, s6
+    xor t0, s6, t4
+    lw s6, 36(sp)                       /* spill stored.duo:11 */
+    xor t0, t0, a3                      /* schedule.duo:30 */
+    xor t1, t0, t1
+    lw t0, 44(sp)                       /* spill */
+    sw a3, 52(sp)                       /* spill */
+    xor a3, s7, t5
+    xor a3, s6, a3
+    xor t0, t1, t0                      /* tower.duo:63 */
+    xor t0, t0, a3
     sw zero, 0(a2)                      /* clear schedule.duo:32 */
     sw a0, 0(a2)                        /* memory */
-    srli a0, t0, 7                      /* tower.duo:22 */
-    or zero, zero, zero                 /* clear */
-    xor a0, t0, a0
+    srli a0, t0, 7                      /* tower.duo:29 */
+    addi t1, a5, 8                      /* control schedule.duo:27 */
+    xor a0, t0, a0                      /* tower.duo:29 */
     and a3, a0, s5
-    xor t0, t0, a3                      /* tower.duo:23 */
-    sw zero, 4(a2)                      /* clear schedule.duo:32 */
+    or zero, zero, zero                 /* clear schedule.duo:32 */
+    sw zero, 4(a2)                      /* clear */
     sw s1, 4(a2)                        /* memory */
-    slli s1, a3, 7                      /* tower.duo:23 */
+    xor t0, t0, a3                      /* tower.duo:30 */
+    slli s1, a3, 7
     xor t0, t0, s1
-    or zero, zero, zero                 /* clear tower.duo:22 */
+    or zero, zero, zero                 /* clear tower.duo:29 */
     srli s1, t0, 14
-    or zero, zero, zero                 /* clear */
-    xor s1, t0, s1
+    sw s6, 56(sp)                       /* spill tower.duo:57 */
+    xor s1, t0, s1                      /* tower.duo:29 */
     and s1, s1, s9
-    xor t0, t0, s1                      /* tower.duo:23 */
-    lui a3, 0xf0f1                      /* control tower.duo:50 */
-    slli s1, s1, 14                     /* tower.duo:23 */
-    addi a3, a3, -241                   /* control tower.duo:50 */
-    xor t0, t0, s1                      /* tower.duo:23 */
-    and s1, t0, t3                      /* tower.duo:49 */
-    srli s5, t0, 8                      /* tower.duo:50 */
+    xor t0, t0, s1                      /* tower.duo:30 */
+    lui a3, 0xf0f1                      /* control tower.duo:57 */
+    slli s1, s1, 14                     /* tower.duo:30 */
+    addi a3, a3, -241                   /* control tower.duo:57 */
+    xor t0, t0, s1                      /* tower.duo:30 */
+    and s1, t0, t3                      /* tower.duo:56 */
+    srli s5, t0, 8                      /* tower.duo:57 */
     slli s9, t0, 24
     or s5, s5, s9
     xor s1, s1, s5
@@ -945,230 +946,248 @@ duo_sm4_expand:
     and s5, t0, s3
     srli s9, s5, 16
     slli s5, s5, 16
-    or s9, s9, s5
-    xor s1, s1, s9
-    lw s7, 84(sp)                       /* spill tower.duo:65 */
-    and s5, t0, a3                      /* tower.duo:50 */
+    or s5, s9, s5
+    xor s1, s1, s5
+    lw s6, 84(sp)                       /* spill tower.duo:72 */
+    and s5, t0, a3                      /* tower.duo:57 */
     and s9, t0, s0
-    srli s6, s9, 20
+    srli a5, s9, 20
     slli s9, s9, 12
-    or s9, s9, s6
-    xor s1, s9, s1
+    or s9, a5, s9
+    xor s1, s1, s9
     lui s0, 0xf0000                     /* control */
     addi s0, s0, 15                     /* control */
     and t0, t0, s0
     srli s9, s5, 24
-    slli a0, s5, 8
-    or s9, s9, a0
-    lw s6, 72(sp)                       /* spill tower.duo:66 */
-    xor s1, s1, s9                      /* tower.duo:50 */
-    srli s5, t0, 28
-    slli s9, t0, 4
-    or s5, s5, s9
+    slli s5, s5, 8
+    or s5, s9, s5
     xor s1, s1, s5
-    and t0, s1, a3                      /* tower.duo:65 */
-    and s3, t0, a1                      /* circuits.duo:6 */
-    slli s5, s1, 28                     /* tower.duo:65 */
-    srli a0, s1, 4
-    srli s9, t0, 16                     /* tower.duo:66 */
-    slli a1, t0, 16
-    or s9, s9, a1
-    xor s9, t0, s9
-    or s5, a0, s5                       /* tower.duo:65 */
-    and a1, s7, s9                      /* circuits.duo:6 */
-    srli s7, s1, 16                     /* tower.duo:66 */
-    slli a0, s1, 16
-    or a0, s7, a0
-    xor s7, s1, a0
-    srli a0, s7, 4
-    slli a5, s7, 28
-    or a0, a5, a0
-    and s9, s9, a0                      /* circuits.duo:6 */
-    xor s9, s9, s2
-    xor a1, s9, a1
-    and s9, s5, t2
-    and t2, a0, s6
-    or a0, zero, zero                   /* clear tower.duo:66 */
-    lw a0, 76(sp)                       /* spill */
-    or zero, zero, zero                 /* clear tower.duo:67 */
-    xor s6, s1, s5
-    and s5, s5, t0                      /* circuits.duo:6 */
-    xor a1, a1, a0
-    xor t2, t2, a1
-    srli a1, t2, 8                      /* tower.duo:67 */
-    slli a0, t2, 24
-    or a0, a1, a0
-    xor a0, t2, a0
-    and t2, s6, s4                      /* tower.duo:49 */
-    or zero, zero, zero                 /* clear tower.duo:50 */
-    and a1, s6, s8
-    srli a5, a1, 8
-    slli a1, a1, 24
-    or zero, zero, zero                 /* clear */
-    or a1, a5, a1
-    xor t2, t2, a1
-    lui a1, 16                          /* control */
-    addi a1, a1, -256                   /* control */
-    and a5, a6, s6
-    xor a0, s2, a0                      /* tower.duo:60 */
-    and a1, a1, s6                      /* tower.duo:50 */
-    srli s6, a5, 16
-    slli a5, a5, 16
+    lw a0, 72(sp)                       /* spill tower.duo:73 */
+    srli s5, t0, 28                     /* tower.duo:57 */
+    slli t0, t0, 4
+    or t0, s5, t0
+    xor t0, s1, t0
+    and s1, t0, a3                      /* tower.duo:72 */
+    and s3, s1, a1                      /* tower.duo:20 */
+    slli s5, t0, 28                     /* tower.duo:72 */
+    srli s9, t0, 4
+    srli a1, s1, 16                     /* tower.duo:73 */
+    sw s7, 40(sp)                       /* spill */
+    or s5, s9, s5                       /* tower.duo:72 */
+    slli s7, s1, 16                     /* tower.duo:73 */
+    or a1, a1, s7
+    xor s9, s1, a1
+    srli a1, t0, 16
+    and s7, s6, s9                      /* tower.duo:20 */
+    slli s6, t0, 16                     /* tower.duo:73 */
+    or s6, a1, s6
+    xor a1, t0, s6
+    srli a5, a1, 4
+    slli s6, a1, 28
     or s6, a5, s6
-    xor t2, t2, s6
-    srli s6, a1, 24
-    slli a1, a1, 8
-    or a1, s6, a1
-    xor t2, t2, a1
-    xor t2, a0, t2                      /* tower.duo:67 */
-    xor t2, t2, s5                      /* circuits.duo:6 */
-    lw a0, 100(sp)                      /* spill tower.duo:68 */
-    xor t2, s3, t2                      /* circuits.duo:6 */
+    and s9, s9, s6                      /* tower.duo:20 */
+    xor s9, s9, s2
+    or a5, zero, zero                   /* clear */
+    and a5, s5, t2
+    and a0, s6, a0
+    lw t2, 0(sp)                        /* clear tower.duo:73 */
+    lw t2, 76(sp)                       /* spill */
+    xor s9, s7, s9                      /* tower.duo:20 */
+    xor s6, t0, s5                      /* tower.duo:74 */
+    and s5, s1, s5                      /* tower.duo:20 */
+    xor s9, t2, s9
+    xor s9, s9, a0
+    srli t2, s9, 8                      /* tower.duo:74 */
+    slli a0, s9, 24
+    or a0, t2, a0
+    xor t2, s9, a0
+    and a0, s6, s4                      /* tower.duo:56 */
+    xor s7, s2, t2                      /* tower.duo:67 */
+    and t2, s6, s8                      /* tower.duo:57 */
+    srli s9, t2, 8
+    slli t2, t2, 24
+    or t2, s9, t2
+    xor t2, a0, t2
+    and a0, s6, a6
+    lui s9, 16                          /* control */
+    addi s9, s9, -256                   /* control */
+    and s6, s6, s9
+    srli s9, a0, 16
+    slli a0, a0, 16
+    or a0, s9, a0
+    xor t2, t2, a0
+    srli a0, s6, 24
+    slli s6, s6, 8
+    or a0, a0, s6
+    xor t2, t2, a0
+    xor t2, s7, t2                      /* tower.duo:74 */
+    xor t2, t2, s5                      /* tower.duo:20 */
+    lw s7, 100(sp)                      /* spill tower.duo:75 */
+    xor t2, s3, t2                      /* tower.duo:20 */
     lw s3, 48(sp)                       /* spill */
-    lw a1, 96(sp)                       /* spill */
-    srli s5, t0, 8                      /* tower.duo:68 */
-    xor t2, t2, s11                     /* circuits.duo:6 */
-    xor t2, s9, t2
-    srli s6, t2, 24                     /* tower.duo:68 */
+    lw s5, 96(sp)                       /* spill */
+    srli a0, s1, 8                      /* tower.duo:75 */
+    xor t2, t2, s11                     /* tower.duo:20 */
+    xor t2, a5, t2
+    srli s6, t2, 24                     /* tower.duo:75 */
     slli t2, t2, 8
     or t2, s6, t2
-    slli s6, t0, 24
-    or s5, s5, s6
-    xor t0, t0, s5
-    lw s11, 144(sp)                     /* spill tower.duo:73 */
-    lw s9, 140(sp)                      /* spill */
-    and s5, s10, t0                     /* circuits.duo:6 */
-    or zero, zero, zero                 /* clear tower.duo:68 */
-    srli s6, s1, 8
-    slli s10, s1, 24
-    or s10, s6, s10
-    xor s6, s1, s10
-    and s10, s6, a7                     /* circuits.duo:6 */
-    srli a7, s6, 4                      /* tower.duo:68 */
-    slli a5, s6, 28
-    or a7, a7, a5
-    and t0, t0, a7                      /* circuits.duo:6 */
-    xor t2, t0, t2
-    xor t2, t2, s5
-    xor t0, a4, t2
-    and a0, a0, a7
-    xor t0, a0, t0
-    or t2, zero, zero                   /* clear */
-    lw t2, 104(sp)                      /* spill */
-    slli a7, t0, 24                     /* tower.duo:68 */
-    srli t0, t0, 8
-    or t0, t0, a7
-    xor a7, t0, s3                      /* tower.duo:56 */
-    xor a7, a7, a1
-    srli s5, t0, 8                      /* tower.duo:73 */
-    slli a0, t0, 24
-    lw a4, 108(sp)                      /* spill circuits.duo:6 */
-    srli a1, a7, 24                     /* tower.duo:75 */
-    or a0, s5, a0                       /* tower.duo:73 */
-    xor s5, t0, a0
-    and a0, s3, s5                      /* circuits.duo:6 */
-    and t6, s5, t6
-    and t0, a7, s5
-    xor t0, t0, s11
-    and a5, a7, s9
-    slli a7, a7, 8                      /* tower.duo:75 */
-    or a1, a7, a1
-    xor t0, a5, t0                      /* circuits.duo:6 */
-    lw a7, 136(sp)                      /* spill tower.duo:76 */
-    xor t0, t2, t0                      /* circuits.duo:6 */
-    xor t0, t0, a0
-    srli t2, t0, 8                      /* tower.duo:75 */
-    slli a0, t0, 24
-    or a0, t2, a0
-    xor t0, t0, a0
-    srli t2, t0, 16
-    slli a0, t0, 16
-    lw t0, 40(sp)                       /* spill circuits.duo:6 */
-    or a0, t2, a0                       /* tower.duo:75 */
-    and t2, s5, a0                      /* circuits.duo:6 */
-    xor t2, a1, t2
-    xor t2, t6, t2
-    lw a1, 124(sp)                      /* spill tower.duo:81 */
-    lw s5, 128(sp)                      /* spill circuits.duo:6 */
-    lw t6, 112(sp)                      /* spill tower.duo:81 */
-    or zero, zero, zero                 /* clear circuits.duo:6 */
-    xor t2, a4, t2
-    and a0, s9, a0
-    xor t2, t2, a0
-    and t2, t2, a3                      /* tower.duo:75 */
-    slli a0, t2, 4                      /* tower.duo:76 */
-    xor t2, t2, a0
-    srli a0, t2, 8                      /* tower.duo:80 */
-    slli s9, t2, 24
-    or s9, a0, s9
-    and a4, s9, s11                     /* circuits.duo:6 */
-    and a7, a7, s9
-    and a0, s9, s1
-    xor s11, a0, s2
-    and s1, s1, t0
-    xor a0, s1, s11
-    lw s1, 120(sp)                      /* spill tower.duo:82 */
-    xor a0, a0, s5                      /* circuits.duo:6 */
-    lw s11, 116(sp)                     /* spill tower.duo:83 */
-    xor s5, a4, a0                      /* circuits.duo:6 */
-    and a4, a1, s9
-    srli a0, t2, 16                     /* tower.duo:81 */
-    slli t2, t2, 16
-    or t2, a0, t2
-    and a0, s6, t2                      /* circuits.duo:6 */
-    xor s5, a0, s5
-    xor s5, s5, s10
-    xor s5, t6, s5
-    and t2, a1, t2
-    xor s5, s5, t2
-    srli a0, s5, 16                     /* tower.duo:82 */
-    slli t2, s5, 16
-    or s5, a0, t2
-    and t2, s6, s9                      /* circuits.duo:6 */
-    xor t2, s5, t2
-    and s9, s7, s9
-    lui a1, 1                           /* control tower.duo:50 */
-    and a0, t0, s6                      /* circuits.duo:6 */
-    xor a0, t2, a0
-    and t0, s7, t0
+    slli s6, s1, 24
+    or a0, a0, s6
+    xor s1, s1, a0
+    lw s6, 156(sp)                      /* spill tower.duo:80 */
+    srli a0, t0, 8                      /* tower.duo:75 */
+    lw s11, 152(sp)                     /* spill tower.duo:80 */
+    slli s9, t0, 24                     /* tower.duo:75 */
+    or a0, a0, s9
+    xor a0, t0, a0
+    and a7, a0, a7                      /* tower.duo:20 */
+    srli s9, a0, 4                      /* tower.duo:75 */
+    or a5, zero, zero                   /* clear tower.duo:20 */
+    and a5, s1, s10
+    or s10, zero, zero                  /* clear tower.duo:75 */
+    slli s10, a0, 28
+    or s10, s9, s10
+    and s1, s1, s10                     /* tower.duo:20 */
+    xor t2, s1, t2
+    xor t2, t2, a5
+    xor s1, a4, t2
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 104(sp)                      /* spill */
+    and t2, s10, s7
+    xor t2, s1, t2
+    srli s1, t2, 8                      /* tower.duo:75 */
+    slli t2, t2, 24
+    or s1, s1, t2
+    xor s9, s1, s3                      /* tower.duo:63 */
+    xor t2, s9, s5
+    srli s9, s1, 8                      /* tower.duo:80 */
+    slli s5, s1, 24
+    lw s7, 108(sp)                      /* spill tower.duo:20 */
+    srli s10, t2, 24                    /* tower.duo:82 */
+    or s5, s9, s5                       /* tower.duo:80 */
+    xor s5, s1, s5
+    and s1, s3, s5                      /* tower.duo:20 */
+    and s9, s5, t6
+    and t6, s5, t2
+    xor t6, t6, s6
+    and a5, t2, s11
+    slli t2, t2, 8                      /* tower.duo:82 */
+    or t2, t2, s10
+    xor t6, a5, t6                      /* tower.duo:20 */
+    lw s10, 148(sp)                     /* spill tower.duo:83 */
+    xor t6, t6, a4                      /* tower.duo:20 */
+    xor s1, s1, t6
+    srli t6, s1, 8                      /* tower.duo:82 */
+    slli a4, s1, 24
+    or t6, t6, a4
+    xor s1, s1, t6
+    srli t6, s1, 16
+    lw a4, 132(sp)                      /* spill tower.duo:20 */
+    slli s1, s1, 16                     /* tower.duo:82 */
+    or t6, t6, s1
+    and s1, s5, t6                      /* tower.duo:20 */
+    xor s1, t2, s1
+    xor s1, s9, s1
+    lw t2, 124(sp)                      /* spill tower.duo:88 */
+    lw s5, 128(sp)                      /* spill tower.duo:20 */
+    lw s9, 112(sp)                      /* spill tower.duo:88 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
+    xor s1, s7, s1
+    and s11, s11, t6
+    xor s1, s1, s11
+    and s1, s1, a3                      /* tower.duo:82 */
+    slli s11, s1, 4                     /* tower.duo:83 */
+    xor s1, s1, s11
+    srli s7, s1, 8                      /* tower.duo:87 */
+    slli s11, s1, 24
+    or s7, s7, s11
+    and s6, s6, s7                      /* tower.duo:20 */
+    and s10, s10, s7
+    srli t6, s1, 16                     /* tower.duo:88 */
+    and s11, s7, t0                     /* tower.duo:20 */
+    xor s11, s11, s2
+    slli s1, s1, 16                     /* tower.duo:88 */
+    or s1, s1, t6
+    and t6, s1, t2                      /* tower.duo:20 */
+    and t2, t2, s7
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a4
+    or zero, zero, zero                 /* clear */
+    xor t0, s11, t0
+    lw s11, 120(sp)                     /* spill tower.duo:89 */
+    xor t0, s5, t0                      /* tower.duo:20 */
+    lw s5, 116(sp)                      /* spill tower.duo:90 */
+    xor t0, s6, t0                      /* tower.duo:20 */
+    and s1, s1, a0
+    xor t0, t0, s1
+    and s6, a0, s7
+    xor t0, a7, t0
+    xor t0, t0, s9
+    xor t0, t6, t0
+    srli s1, t0, 16                     /* tower.duo:89 */
+    slli t0, t0, 16
+    or t0, s1, t0
+    xor s1, s6, t0                      /* tower.duo:20 */
+    and t0, a1, a4
+    and a0, a4, a0
     xor s1, a0, s1
-    lui a0, 0xff10                      /* control tower.duo:50 */
-    addi s5, a0, -16                    /* control */
-    xor a0, a4, s1                      /* circuits.duo:6 */
-    srli s1, a0, 24                     /* tower.duo:83 */
-    slli a0, a0, 8
-    or s1, s1, a0
-    xor s1, s1, s9                      /* circuits.duo:6 */
-    xor s1, t0, s1
-    lui t0, 0xffff1                     /* control tower.duo:50 */
-    xor s1, s1, s11                     /* circuits.duo:6 */
-    xor s1, a7, s1
-    srli a7, s1, 8                      /* tower.duo:83 */
-    slli s1, s1, 24
+    xor s1, s1, s11
+    xor t2, t2, s1
+    and a1, s7, a1
+    srli s1, t2, 24                     /* tower.duo:90 */
+    slli t2, t2, 8
+    or s1, s1, t2
+    xor t2, s1, a1                      /* tower.duo:20 */
+    xor t2, t0, t2
+    lui t0, 1                           /* control tower.duo:57 */
+    xor t2, t2, s5                      /* tower.duo:20 */
+    xor t2, s10, t2
+    srli a7, t2, 8                      /* tower.duo:90 */
+    slli t2, t2, 24
+    or t2, a7, t2
+    lui a7, 0xff10                      /* control tower.duo:57 */
+    addi s5, a7, -16                    /* control */
+    and s9, t2, s5
+    srli a7, s9, 4
+    slli s1, s9, 28
     or s1, a7, s1
-    and a7, s1, s5                      /* tower.duo:50 */
-    srli s9, a7, 4
-    slli a0, a7, 28
-    or a0, s9, a0
-    andi a7, s1, 15                     /* tower.duo:49 */
-    xor a0, a7, a0                      /* tower.duo:50 */
-    addi s6, a1, -241                   /* control */
-    and a7, s1, s6
+    andi a7, t2, 15                     /* tower.duo:56 */
+    xor s1, a7, s1                      /* tower.duo:57 */
+    addi s6, t0, -241                   /* control */
+    and a7, s6, t2
     srli s7, a7, 8
-    slli t2, a7, 24
-    or t2, s7, t2
-    xor t2, a0, t2
-    addi s7, t0, -16                    /* control */
-    and a0, s1, s7
-    srli a7, a0, 12
-    slli a0, a0, 20
-    or a0, a7, a0
-    xor t2, t2, a0
+    slli a7, a7, 24
+    or a7, s7, a7
+    xor s1, s1, a7
+    lui a7, 0xffff1                     /* control */
+    addi s7, a7, -16                    /* control */
+    and t0, t2, s7
+    srli a7, t0, 12
+    slli t0, t0, 20
+    or t0, a7, t0
+    xor t0, s1, t0
     lui a1, 255                         /* control */
-    sw t2, 8(sp)                        /* spill */
-    sw s1, 12(sp)                       /* spill */
+    and s1, t2, a1
+    srli a0, s1, 16
+    slli s1, s1, 16
+    or s1, a0, s1
+    xor t0, t0, s1
+    lui s1, 0xfff01                     /* control */
+    addi s9, s1, -16                    /* control */
+    and a0, t2, s9
+    srli s1, a0, 20
+    slli a0, a0, 12
+    or s1, s1, a0
+    xor t0, t0, s1
+    lui s1, 15                          /* control */
+    lw a0, 32(sp)                       /* spill tower.duo:29 */
+    addi s10, s1, 240                   /* control tower.duo:57 */
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
     sw t4, 20(sp)                       /* spill */
     sw s2, 16(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
     sw t5, 24(sp)                       /* spill */
     mv a0, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -1176,72 +1195,56 @@ duo_sm4_expand:
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
     mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t2, 8(sp)                        /* spill */
-    lw s1, 12(sp)                       /* spill */
-    lw s3, 48(sp)                       /* spill */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 32(sp)                       /* spill */
     lw s2, 16(sp)                       /* spill */
+    lw s3, 48(sp)                       /* spill */
     lw t4, 20(sp)                       /* spill */
     lw t5, 0(sp)                        /* clear */
     lw t5, 24(sp)                       /* spill */
-    and a0, s1, a1
-    srli a7, a0, 16
-    slli a0, a0, 16
-    or a0, a7, a0
-    xor t2, t2, a0
-    lui a0, 0xfff01                     /* control */
-    addi s9, a0, -16                    /* control */
-    and t0, s1, s9
-    srli a0, t0, 20
-    slli t0, t0, 12
-    or t0, a0, t0
-    xor t0, t2, t0
-    lui t2, 15                          /* control */
-    lw a0, 32(sp)                       /* spill tower.duo:22 */
-    addi s10, t2, 240                   /* control tower.duo:50 */
-    and a7, s1, s10
-    lui t2, 241                         /* control */
-    addi t2, t2, -1                     /* control */
-    and s1, s1, t2
-    srli t2, a7, 24
+    and a7, t2, s10
+    lui s1, 241                         /* control */
+    addi s1, s1, -1                     /* control */
+    and t2, t2, s1
+    srli s1, a7, 24
     slli a7, a7, 8
-    or t2, t2, a7
-    xor t0, t0, t2
-    srli t2, s1, 28
-    slli s1, s1, 4
-    lw s11, 52(sp)                      /* spill schedule.duo:31 */
-    or t2, t2, s1                       /* tower.duo:50 */
+    or s1, s1, a7
+    xor t0, t0, s1
+    srli s1, t2, 28
+    slli t2, t2, 4
+    lw s11, 136(sp)                     /* spill schedule.duo:31 */
+    or t2, s1, t2                       /* tower.duo:57 */
     xor s1, t0, t2
-    srli t2, s1, 7                      /* tower.duo:22 */
-    lw t0, 132(sp)                      /* spill schedule.duo:31 */
-    xor a4, s1, t2                      /* tower.duo:22 */
+    srli t2, s1, 7                      /* tower.duo:29 */
+    lw t0, 144(sp)                      /* spill schedule.duo:31 */
+    xor a4, s1, t2                      /* tower.duo:29 */
     lui t2, 2720                        /* control */
     addi t2, t2, 170                    /* control */
     lw t6, 4(s11)                       /* memory schedule.duo:32 */
-    and a4, a4, t2                      /* tower.duo:22 */
-    xor s1, s1, a4                      /* tower.duo:23 */
+    and a4, a4, t2                      /* tower.duo:29 */
+    xor s1, s1, a4                      /* tower.duo:30 */
     slli a4, a4, 7
     xor a4, s1, a4
-    srli s1, a4, 14                     /* tower.duo:22 */
+    srli s1, a4, 14                     /* tower.duo:29 */
     xor a7, a4, s1
     lui s1, 13                          /* control */
     addi s1, s1, -820                   /* control */
     and a7, a7, s1
-    xor a4, a4, a7                      /* tower.duo:23 */
+    xor a4, a4, a7                      /* tower.duo:30 */
     slli a7, a7, 14
     xor a4, a4, a7
     lui a7, 0xd3d3d                     /* control schedule.duo:30 */
@@ -1254,7 +1257,7 @@ duo_sm4_expand:
     xor a0, a0, a4
     srli a4, a7, 9
     slli a5, a7, 23
-    lw a7, 56(sp)                       /* spill */
+    lw a7, 140(sp)                      /* spill */
     or a4, a4, a5
     xor a4, a0, a4
     xor a0, t0, a4                      /* schedule.duo:32 */
@@ -1268,19 +1271,11 @@ duo_sm4_expand:
     sw t6, 12(a2)                       /* memory */
     addi a0, a2, 16                     /* control schedule.duo:27 */
     addi a2, s11, 8                     /* control */
+    sw t4, 28(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t5, 36(sp)                       /* spill */
     lw a5, 80(sp)                       /* spill */
     sw a5, 32(sp)                       /* spill */
-    lw s11, 28(sp)                      /* spill */
-    sw s11, 52(sp)                      /* spill */
-    sw t4, 28(sp)                       /* spill */
-    lw t6, 68(sp)                       /* spill */
-    sw t6, 40(sp)                       /* spill */
-    sw t0, 64(sp)                       /* spill */
-    lw t0, 36(sp)                       /* spill */
-    sw t0, 72(sp)                       /* spill */
-    sw t5, 36(sp)                       /* spill */
-    sw t0, 56(sp)                       /* spill */
-    lw t0, 64(sp)                       /* spill */
     mv a5, s0                           /* spill */
     lui t4, 241                         /* control */
     or zero, zero, zero                 /* clear */
@@ -1317,8 +1312,9 @@ duo_sm4_expand:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 2                    /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1332,12 +1328,7 @@ duo_sm4_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    sw zero, 64(t1)                     /* clear */
-    addi t1, t1, 68                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_expand_leave     /* control */
     nop                                 /* clear */
@@ -1368,7 +1359,7 @@ duo_sm4_expand:
     .balign 4
     .type duo_rounds.1, %function
 duo_rounds.1:
-    lw t4, 0(a2)                        /* memory tower.duo:88 */
+    lw t4, 0(a2)                        /* memory tower.duo:95 */
     lw t5, 4(a2)                        /* memory */
     lw t6, 8(a2)                        /* memory */
     sw a6, 52(sp)                       /* spill */
@@ -1416,6 +1407,7 @@ duo_rounds.1:
     addi s8, s8, -1                     /* control */
 .Lduo_rounds.1_1:
     lw s1, 52(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
     sw t2, 8(sp)                        /* spill */
     sw t5, 12(sp)                       /* spill */
     sw t6, 16(sp)                       /* spill */
@@ -1454,46 +1446,45 @@ duo_rounds.1:
     xor s1, s2, s5                      /* single.duo:22 */
     xor s9, a7, s9
     xor s5, s9, s6                      /* single.duo:23 */
-    xor s5, s5, s10                     /* tower.duo:56 */
+    xor s5, s5, s10                     /* tower.duo:63 */
     xor s2, s1, s3                      /* single.duo:22 */
     xor s9, s2, s11                     /* single.duo:23 */
-    xor s5, s5, s9                      /* tower.duo:56 */
+    xor s5, s5, s9                      /* tower.duo:63 */
     xor a7, a7, s7                      /* single.duo:22 */
-    srli s2, s5, 7                      /* tower.duo:22 */
+    srli s2, s5, 7                      /* tower.duo:29 */
     xor s1, t4, s1                      /* single.duo:22 */
-    xor s9, s5, s2                      /* tower.duo:22 */
+    xor s9, s5, s2                      /* tower.duo:29 */
     and s9, s9, a6
-    xor s5, s5, s9                      /* tower.duo:23 */
+    xor s5, s5, s9                      /* tower.duo:30 */
     slli s9, s9, 7
     xor s5, s5, s9
-    sw zero, 96(sp)                     /* clear single.duo:22 */
-    sw t2, 96(sp)                       /* spill */
-    srli t2, s10, 7                     /* tower.duo:22 */
+    sw t2, 96(sp)                       /* spill single.duo:22 */
+    srli t2, s10, 7                     /* tower.duo:29 */
     xor t2, s10, t2
     and t2, t2, a6
-    xor t4, s10, t2                     /* tower.duo:23 */
+    xor t4, s10, t2                     /* tower.duo:30 */
     slli t2, t2, 7
     xor t2, t4, t2
-    srli s3, t2, 14                     /* tower.duo:22 */
+    srli s3, t2, 14                     /* tower.duo:29 */
     xor s3, t2, s3
     and s3, s3, t0
-    xor t2, t2, s3                      /* tower.duo:23 */
+    xor t2, t2, s3                      /* tower.duo:30 */
     slli s3, s3, 14
     xor t2, t2, s3
-    lui t4, 0xff001                     /* control tower.duo:49 */
+    lui t4, 0xff001                     /* control tower.duo:56 */
     addi t4, t4, -1                     /* control */
     and s3, t2, t4
-    srli s2, t2, 8                      /* tower.duo:50 */
+    srli s2, t2, 8                      /* tower.duo:57 */
     slli s6, t2, 24
     or s9, s6, s2
-    srli s2, s5, 14                     /* tower.duo:22 */
+    srli s2, s5, 14                     /* tower.duo:29 */
     xor s6, s5, s2
     and t0, s6, t0
-    xor s5, s5, t0                      /* tower.duo:23 */
+    xor s5, s5, t0                      /* tower.duo:30 */
     slli t0, t0, 14
     xor t0, s5, t0
-    and s5, t0, t4                      /* tower.duo:49 */
-    srli t4, t0, 8                      /* tower.duo:50 */
+    and s5, t0, t4                      /* tower.duo:56 */
+    srli t4, t0, 8                      /* tower.duo:57 */
     slli s6, t0, 24
     or t4, t4, s6
     xor t4, s5, t4
@@ -1541,22 +1532,22 @@ duo_rounds.1:
     slli t2, t2, 4
     or t2, s5, t2
     xor t2, a3, t2
-    and a3, t2, a1                      /* tower.duo:65 */
+    and a3, t2, a1                      /* tower.duo:72 */
     srli s5, t2, 4
     slli s9, t2, 28
     or s9, s5, s9
-    slli s5, s2, 8                      /* tower.duo:50 */
+    slli s5, s2, 8                      /* tower.duo:57 */
     or s2, s6, s5
     xor a0, a0, s2
     srli s5, t0, 28
     slli t0, t0, 4
     or t0, s5, t0
     xor t0, a0, t0
-    and a0, t0, a1                      /* tower.duo:65 */
+    and a0, t0, a1                      /* tower.duo:72 */
     srli s5, t0, 4
     slli s2, t0, 28
     or s5, s5, s2
-    srli s2, a0, 16                     /* tower.duo:66 */
+    srli s2, a0, 16                     /* tower.duo:73 */
     slli s3, a0, 16
     or s2, s2, s3
     xor s2, a0, s2
@@ -1576,40 +1567,40 @@ duo_rounds.1:
     srli t4, t1, 4
     slli s10, t1, 28
     or s10, t4, s10
-    and t4, s7, s10                     /* circuits.duo:6 */
-    sw a2, 108(sp)                      /* spill tower.duo:49 */
-    slli s11, s3, 28                    /* tower.duo:66 */
+    and t4, s7, s10                     /* tower.duo:20 */
+    sw a2, 108(sp)                      /* spill tower.duo:56 */
+    slli s11, s3, 28                    /* tower.duo:73 */
     or s6, s11, s6
-    and s11, s2, s6                     /* circuits.duo:6 */
-    sw s1, 112(sp)                      /* spill tower.duo:49 */
-    xor s1, s11, t5                     /* circuits.duo:6 */
+    and s11, s2, s6                     /* tower.duo:20 */
+    sw s1, 112(sp)                      /* spill tower.duo:56 */
+    xor s1, s11, t5                     /* tower.duo:20 */
     and s2, s2, s10
     xor s1, s2, s1
     xor s1, s1, t4
-    sw s7, 100(sp)                      /* spill tower.duo:67 */
-    and s7, s7, s6                      /* circuits.duo:6 */
+    sw s7, 100(sp)                      /* spill tower.duo:74 */
+    and s7, s7, s6                      /* tower.duo:20 */
     xor s1, s7, s1
-    srli s2, s1, 8                      /* tower.duo:67 */
+    srli s2, s1, 8                      /* tower.duo:74 */
     slli s6, s1, 24
     or s6, s2, s6
     xor s1, s1, s6
     xor s2, t0, s5
-    xor s1, s1, t5                      /* tower.duo:60 */
-    xor s6, t2, s9                      /* tower.duo:67 */
+    xor s1, s1, t5                      /* tower.duo:67 */
+    xor s6, t2, s9                      /* tower.duo:74 */
     srli s11, t5, 8
     slli s7, t5, 24
     or s7, s11, s7
     xor s7, t5, s7
-    xor s7, s7, t5                      /* tower.duo:60 */
-    sw t4, 104(sp)                      /* spill tower.duo:67 */
-    lui a2, 0x1000                      /* control tower.duo:49 */
+    xor s7, s7, t5                      /* tower.duo:67 */
+    sw t4, 104(sp)                      /* spill tower.duo:74 */
+    lui a2, 0x1000                      /* control tower.duo:56 */
     addi a2, a2, -256                   /* control */
     sw s10, 116(sp)                     /* spill */
     and s10, s6, a2
-    and t4, s6, a4                      /* tower.duo:50 */
+    and t4, s6, a4                      /* tower.duo:57 */
     sw a7, 120(sp)                      /* spill */
-    and s11, s2, a2                     /* tower.duo:49 */
-    and a4, s2, a4                      /* tower.duo:50 */
+    and s11, s2, a2                     /* tower.duo:56 */
+    and a4, s2, a4                      /* tower.duo:57 */
     srli a7, a4, 8
     slli a4, a4, 24
     or a4, a7, a4
@@ -1641,21 +1632,21 @@ duo_rounds.1:
     slli s6, s6, 8
     or s6, a7, s6
     xor s6, s10, s6
-    xor a7, s7, s6                      /* tower.duo:67 */
-    and s6, a3, s9                      /* circuits.duo:6 */
-    srli a5, a7, 24                     /* tower.duo:68 */
-    xor a4, a4, t4                      /* tower.duo:50 */
-    xor s1, s1, a4                      /* tower.duo:67 */
-    and a4, a0, s5                      /* circuits.duo:6 */
+    xor a7, s7, s6                      /* tower.duo:74 */
+    and s6, a3, s9                      /* tower.duo:20 */
+    srli a5, a7, 24                     /* tower.duo:75 */
+    xor a4, a4, t4                      /* tower.duo:57 */
+    xor s1, s1, a4                      /* tower.duo:74 */
+    and a4, a0, s5                      /* tower.duo:20 */
     xor s1, a4, s1
     and s7, s5, a3
-    slli s5, a7, 8                      /* tower.duo:68 */
-    and a7, a0, s9                      /* circuits.duo:6 */
+    slli s5, a7, 8                      /* tower.duo:75 */
+    and a7, a0, s9                      /* tower.duo:20 */
     xor s1, a7, s1
-    srli a7, a0, 8                      /* tower.duo:68 */
-    xor s1, s1, s6                      /* circuits.duo:6 */
+    srli a7, a0, 8                      /* tower.duo:75 */
+    xor s1, s1, s6                      /* tower.duo:20 */
     xor s1, s7, s1
-    srli a4, s1, 24                     /* tower.duo:68 */
+    srli a4, s1, 24                     /* tower.duo:75 */
     slli s1, s1, 8
     or s1, s1, a4
     slli a4, a0, 24
@@ -1678,44 +1669,44 @@ duo_rounds.1:
     srli s10, a5, 4
     slli s11, a5, 28
     or s10, s10, s11
-    and s11, a4, s10                    /* circuits.duo:6 */
-    srli s2, t4, 8                      /* tower.duo:68 */
+    and s11, a4, s10                    /* tower.duo:20 */
+    srli s2, t4, 8                      /* tower.duo:75 */
     slli t4, t4, 24
     or s2, s2, t4
     slli t4, s5, 28
     or a7, a7, t4
-    and t4, a0, a7                      /* circuits.duo:6 */
+    and t4, a0, a7                      /* tower.duo:20 */
     xor s1, t4, s1
     and a0, a0, s10
     xor s1, a0, s1
-    slli a0, s2, 24                     /* tower.duo:73 */
-    and s7, a7, a4                      /* circuits.duo:6 */
+    slli a0, s2, 24                     /* tower.duo:80 */
+    and s7, a7, a4                      /* tower.duo:20 */
     xor s1, s1, s11
     xor s1, s7, s1
-    srli a7, s1, 8                      /* tower.duo:68 */
+    srli a7, s1, 8                      /* tower.duo:75 */
     slli s1, s1, 24
     or s1, a7, s1
-    xor a7, s1, t6                      /* tower.duo:56 */
+    xor a7, s1, t6                      /* tower.duo:63 */
     xor a7, a7, s2
-    srli s7, s1, 8                      /* tower.duo:73 */
+    srli s7, s1, 8                      /* tower.duo:80 */
     slli t4, s1, 24
     or t4, s7, t4
     xor t4, s1, t4
-    and s7, a7, t4                      /* circuits.duo:6 */
+    and s7, a7, t4                      /* tower.duo:20 */
     xor s7, t2, s7
     sw a4, 124(sp)                      /* spill */
-    srli s1, s2, 8                      /* tower.duo:73 */
+    srli s1, s2, 8                      /* tower.duo:80 */
     or s1, a0, s1
     xor s1, s2, s1
-    and a0, a7, s1                      /* circuits.duo:6 */
+    and a0, a7, s1                      /* tower.duo:20 */
     xor a0, a0, s7
     and a4, s1, t6
     xor a0, a0, a4
-    sw a4, 128(sp)                      /* spill tower.duo:75 */
+    sw a4, 128(sp)                      /* spill tower.duo:82 */
     srli a4, t6, 24
-    and s7, t4, t6                      /* circuits.duo:6 */
+    and s7, t4, t6                      /* tower.duo:20 */
     xor s7, a0, s7
-    slli t6, t6, 8                      /* tower.duo:75 */
+    slli t6, t6, 8                      /* tower.duo:82 */
     or a4, a4, t6
     and a4, a4, a1
     srli t6, s7, 8
@@ -1732,29 +1723,29 @@ duo_rounds.1:
     srli t6, a5, 16
     slli a0, a5, 16
     or a0, a0, t6
-    or t6, zero, zero                   /* clear circuits.duo:6 */
+    or t6, zero, zero                   /* clear tower.duo:20 */
     and t6, t4, s7
     xor a7, t6, a7
     and t4, t4, a0
     xor a7, t4, a7
-    slli t4, a4, 4                      /* tower.duo:76 */
+    slli t4, a4, 4                      /* tower.duo:83 */
     xor t4, a4, t4
-    and a4, s1, a0                      /* circuits.duo:6 */
+    and a4, s1, a0                      /* tower.duo:20 */
     xor a7, a4, a7
     and s7, s1, s7
     xor a7, s7, a7
-    and a7, a7, a1                      /* tower.duo:75 */
-    slli s7, a7, 4                      /* tower.duo:76 */
+    and a7, a7, a1                      /* tower.duo:82 */
+    slli s7, a7, 4                      /* tower.duo:83 */
     xor a7, a7, s7
-    srli t6, a7, 8                      /* tower.duo:80 */
+    srli t6, a7, 8                      /* tower.duo:87 */
     slli s7, a7, 24
     or t6, t6, s7
     sw a4, 132(sp)                      /* spill */
     srli s7, t4, 8
     slli a4, t4, 24
-    sw a0, 136(sp)                      /* spill circuits.duo:6 */
-    or a0, a4, s7                       /* tower.duo:80 */
-    and a4, a0, t0                      /* circuits.duo:6 */
+    sw a0, 136(sp)                      /* spill tower.duo:20 */
+    or a0, a4, s7                       /* tower.duo:87 */
+    and a4, a0, t0                      /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     and t0, t0, t6
     xor t0, t0, t5
@@ -1765,32 +1756,32 @@ duo_rounds.1:
     and t0, t2, t6
     or zero, zero, zero                 /* clear */
     xor t0, t0, a4
-    srli a4, a7, 16                     /* tower.duo:81 */
+    srli a4, a7, 16                     /* tower.duo:88 */
     slli a7, a7, 16
     or a4, a4, a7
     or zero, zero, zero                 /* clear */
     srli a7, t4, 16
     slli t4, t4, 16
     or t4, t4, a7
-    or a7, zero, zero                   /* clear circuits.duo:6 */
+    or a7, zero, zero                   /* clear tower.duo:20 */
     and a7, s5, a4
     xor a7, a7, t0
     and t0, s5, t4
     xor t0, a7, t0
     or zero, zero, zero                 /* clear */
     and a7, a5, t4
-    sw a7, 140(sp)                      /* spill tower.duo:82 */
-    xor t0, a7, t0                      /* circuits.duo:6 */
+    sw a7, 140(sp)                      /* spill tower.duo:89 */
+    xor t0, a7, t0                      /* tower.duo:20 */
     and a4, a5, a4
     xor t0, a4, t0
-    srli a4, t0, 16                     /* tower.duo:82 */
+    srli a4, t0, 16                     /* tower.duo:89 */
     slli t0, t0, 16
     or a7, a4, t0
     or zero, zero, zero                 /* clear */
     srli t0, t5, 16
     slli a4, t5, 16
     or a4, t0, a4
-    and t0, s5, t6                      /* circuits.duo:6 */
+    and t0, s5, t6                      /* tower.duo:20 */
     xor a7, t0, a7
     and s5, s5, a0
     xor t0, s5, a7
@@ -1798,16 +1789,16 @@ duo_rounds.1:
     or zero, zero, zero                 /* clear */
     xor s5, t0, a7
     and t0, t6, a5
-    sw t1, 144(sp)                      /* spill tower.duo:50 */
-    xor s5, s5, t0                      /* circuits.duo:6 */
-    srli t0, s5, 24                     /* tower.duo:83 */
+    sw t1, 144(sp)                      /* spill tower.duo:57 */
+    xor s5, s5, t0                      /* tower.duo:20 */
+    srli t0, s5, 24                     /* tower.duo:90 */
     slli s5, s5, 8
     or t0, t0, s5
-    sw a7, 152(sp)                      /* spill tower.duo:50 */
-    srli s5, a4, 24                     /* tower.duo:83 */
+    sw a7, 152(sp)                      /* spill tower.duo:57 */
+    srli s5, a4, 24                     /* tower.duo:90 */
     slli a4, a4, 8
     or a7, a4, s5
-    and a4, s3, t6                      /* circuits.duo:6 */
+    and a4, s3, t6                      /* tower.duo:20 */
     xor t0, a4, t0
     and s3, s3, a0
     xor t0, s3, t0
@@ -1815,17 +1806,17 @@ duo_rounds.1:
     xor t0, s5, t0
     and t1, t1, t6
     xor t0, t1, t0
-    srli t1, t0, 8                      /* tower.duo:83 */
+    srli t1, t0, 8                      /* tower.duo:90 */
     slli a4, t0, 24
     or t0, t1, a4
-    lui t1, 0xff10                      /* control tower.duo:50 */
-    srli a4, a7, 8                      /* tower.duo:83 */
+    lui t1, 0xff10                      /* control tower.duo:57 */
+    srli a4, a7, 8                      /* tower.duo:90 */
     slli a7, a7, 24
     or a7, a7, a4
-    andi a4, a7, 15                     /* tower.duo:49 */
-    addi s3, t1, -16                    /* control tower.duo:50 */
-    andi t1, t0, 15                     /* tower.duo:49 */
-    and t6, s3, a7                      /* tower.duo:50 */
+    andi a4, a7, 15                     /* tower.duo:56 */
+    addi s3, t1, -16                    /* control tower.duo:57 */
+    andi t1, t0, 15                     /* tower.duo:56 */
+    and t6, s3, a7                      /* tower.duo:57 */
     sw s5, 148(sp)                      /* spill */
     and s3, s3, t0
     srli s5, s3, 4
@@ -1902,36 +1893,36 @@ duo_rounds.1:
     slli a4, a7, 4
     or t1, a4, t1
     xor t0, t0, t1
-    srli t1, t0, 7                      /* tower.duo:22 */
+    srli t1, t0, 7                      /* tower.duo:29 */
     xor t1, t0, t1
     and a7, t1, a6
-    xor t0, t0, a7                      /* tower.duo:23 */
+    xor t0, t0, a7                      /* tower.duo:30 */
     slli a7, a7, 7
     xor t0, t0, a7
-    lui a7, 13                          /* control tower.duo:22 */
+    lui a7, 13                          /* control tower.duo:29 */
     addi a7, a7, -820                   /* control */
     srli t1, t0, 14
     xor t1, t0, t1
     and t1, t1, a7
-    xor t0, t0, t1                      /* tower.duo:23 */
+    xor t0, t0, t1                      /* tower.duo:30 */
     slli t1, t1, 14
     xor t0, t0, t1
     srli t1, t0, 8                      /* single.duo:10 */
     slli a4, t0, 24
-    or zero, zero, zero                 /* clear tower.duo:22 */
+    or zero, zero, zero                 /* clear tower.duo:29 */
     srli t4, s3, 7
     xor t4, s3, t4
     and t4, t4, a6
-    xor s3, s3, t4                      /* tower.duo:23 */
+    xor s3, s3, t4                      /* tower.duo:30 */
     slli t4, t4, 7
     xor t4, s3, t4
-    srli s3, t4, 14                     /* tower.duo:22 */
+    srli s3, t4, 14                     /* tower.duo:29 */
     xor s3, s3, t4
     and s3, s3, a7
-    xor t4, t4, s3                      /* tower.duo:23 */
+    xor t4, t4, s3                      /* tower.duo:30 */
     sw a5, 160(sp)                      /* spill single.duo:11 */
     lw t6, 84(sp)                       /* spill */
-    slli a5, s3, 14                     /* tower.duo:23 */
+    slli a5, s3, 14                     /* tower.duo:30 */
     xor a5, t4, a5
     srli s3, a5, 8                      /* single.duo:10 */
     sw s7, 164(sp)                      /* spill single.duo:11 */
@@ -1959,9 +1950,9 @@ duo_rounds.1:
     lw a4, 88(sp)                       /* spill single.duo:24 */
     xor a5, s3, a5                      /* single.duo:11 */
     xor a5, t6, a5                      /* single.duo:23 */
-    lw s3, 112(sp)                      /* spill tower.duo:56 */
+    lw s3, 112(sp)                      /* spill tower.duo:63 */
     xor t4, t4, a5                      /* single.duo:24 */
-    xor s7, t4, s7                      /* tower.duo:56 */
+    xor s7, t4, s7                      /* tower.duo:63 */
     lw t4, 76(sp)                       /* spill single.duo:11 */
     srli t6, t0, 30
     slli t0, t0, 2
@@ -1971,27 +1962,27 @@ duo_rounds.1:
     lw t0, 64(sp)                       /* spill */
     xor a4, a4, t1                      /* single.duo:23 */
     xor s3, s3, a4                      /* single.duo:24 */
-    xor s7, s7, s3                      /* tower.duo:56 */
+    xor s7, s7, s3                      /* tower.duo:63 */
     xor s3, t4, t1                      /* single.duo:24 */
     xor t4, t6, t1                      /* single.duo:23 */
     xor t0, t0, t1                      /* single.duo:24 */
-    srli t1, s7, 7                      /* tower.duo:22 */
-    lui t6, 0xff001                     /* control tower.duo:49 */
-    xor t1, s7, t1                      /* tower.duo:22 */
+    srli t1, s7, 7                      /* tower.duo:29 */
+    lui t6, 0xff001                     /* control tower.duo:56 */
+    xor t1, s7, t1                      /* tower.duo:29 */
     and t1, a6, t1
-    xor s7, s7, t1                      /* tower.duo:23 */
-    addi t6, t6, -1                     /* control tower.duo:49 */
-    slli t1, t1, 7                      /* tower.duo:23 */
-    sw t0, 60(sp)                       /* spill tower.duo:49 */
-    xor t0, s7, t1                      /* tower.duo:23 */
-    srli t1, t0, 14                     /* tower.duo:22 */
+    xor s7, s7, t1                      /* tower.duo:30 */
+    addi t6, t6, -1                     /* control tower.duo:56 */
+    slli t1, t1, 7                      /* tower.duo:30 */
+    sw t0, 112(sp)                      /* spill tower.duo:56 */
+    xor t0, s7, t1                      /* tower.duo:30 */
+    srli t1, t0, 14                     /* tower.duo:29 */
     xor s7, t0, t1
     and a7, s7, a7
-    xor t0, t0, a7                      /* tower.duo:23 */
+    xor t0, t0, a7                      /* tower.duo:30 */
     slli a7, a7, 14
     xor t0, t0, a7
-    and a7, t0, t6                      /* tower.duo:49 */
-    srli s7, t0, 8                      /* tower.duo:50 */
+    and a7, t0, t6                      /* tower.duo:56 */
+    srli s7, t0, 8                      /* tower.duo:57 */
     slli t1, t0, 24
     or t1, s7, t1
     xor a7, a7, t1
@@ -2024,11 +2015,11 @@ duo_rounds.1:
     slli t0, t0, 4
     or t0, s5, t0
     xor t0, a7, t0
-    and a7, t0, a1                      /* tower.duo:65 */
+    and a7, t0, a1                      /* tower.duo:72 */
     srli s5, t0, 4
     slli t1, t0, 28
     or t1, s5, t1
-    srli s5, a7, 16                     /* tower.duo:66 */
+    srli s5, a7, 16                     /* tower.duo:73 */
     slli t6, a7, 16
     or s5, s5, t6
     xor s5, a7, s5
@@ -2038,14 +2029,14 @@ duo_rounds.1:
     xor s7, t0, s7
     sw a4, 88(sp)                       /* spill */
     lw t6, 116(sp)                      /* spill */
-    sw s3, 84(sp)                       /* spill */
+    sw s3, 76(sp)                       /* spill */
     lw a4, 104(sp)                      /* spill */
-    sw t4, 76(sp)                       /* spill */
+    sw t4, 60(sp)                       /* spill */
     srli s3, s7, 4
     slli t4, s7, 28
     or t4, s3, t4
     lw s3, 100(sp)                      /* spill */
-    sw a5, 112(sp)                      /* spill circuits.duo:6 */
+    sw a5, 84(sp)                       /* spill tower.duo:20 */
     and a5, t4, s5
     xor a5, a5, t5
     and s3, t4, s3
@@ -2053,15 +2044,15 @@ duo_rounds.1:
     and s5, s5, t6
     xor s5, s5, a5
     xor s5, s5, a4
-    xor t4, t0, t1                      /* tower.duo:67 */
-    xor s5, s5, s3                      /* circuits.duo:6 */
-    srli a5, s5, 8                      /* tower.duo:67 */
+    xor t4, t0, t1                      /* tower.duo:74 */
+    xor s5, s5, s3                      /* tower.duo:20 */
+    srli a5, s5, 8                      /* tower.duo:74 */
     slli s3, s5, 24
     or a5, s3, a5
     xor s5, s5, a5
-    and a5, t4, a2                      /* tower.duo:49 */
-    xor a4, s5, t5                      /* tower.duo:60 */
-    lui a2, 16                          /* control tower.duo:50 */
+    and a5, t4, a2                      /* tower.duo:56 */
+    xor a4, s5, t5                      /* tower.duo:67 */
+    lui a2, 16                          /* control tower.duo:57 */
     addi a2, a2, -1                     /* control */
     and s5, t4, a2
     srli s3, s5, 8
@@ -2082,23 +2073,23 @@ duo_rounds.1:
     slli t4, t4, 8
     or t4, s3, t4
     xor s5, s5, t4
-    xor s5, a4, s5                      /* tower.duo:67 */
-    lw s3, 124(sp)                      /* spill tower.duo:68 */
+    xor s5, a4, s5                      /* tower.duo:74 */
+    lw s3, 124(sp)                      /* spill tower.duo:75 */
     srli t4, a7, 8
-    or zero, zero, zero                 /* clear circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
     and a4, a7, t1
     xor a4, s5, a4
-    slli s5, a7, 24                     /* tower.duo:68 */
+    slli s5, a7, 24                     /* tower.duo:75 */
     or s5, t4, s5
-    and t4, s9, a7                      /* circuits.duo:6 */
+    and t4, s9, a7                      /* tower.duo:20 */
     xor t4, a4, t4
     xor t4, s6, t4
     lw a4, 80(sp)                       /* spill */
-    xor a7, a7, s5                      /* tower.duo:68 */
-    or a5, zero, zero                   /* clear circuits.duo:6 */
+    xor a7, a7, s5                      /* tower.duo:75 */
+    or a5, zero, zero                   /* clear tower.duo:20 */
     and a5, a3, t1
     xor t4, a5, t4
-    srli s5, t4, 24                     /* tower.duo:68 */
+    srli s5, t4, 24                     /* tower.duo:75 */
     slli t1, t4, 8
     or s5, s5, t1
     srli t4, t0, 8
@@ -2109,35 +2100,35 @@ duo_rounds.1:
     or a5, zero, zero                   /* clear */
     slli a5, t4, 28
     or a5, t1, a5
-    and t1, a7, a5                      /* circuits.duo:6 */
+    and t1, a7, a5                      /* tower.duo:20 */
     xor s5, t1, s5
     and a7, a7, s10
     xor s5, a7, s5
     xor s5, s5, s11
     and s3, a5, s3
     xor s5, s5, s3
-    srli t1, s5, 8                      /* tower.duo:68 */
+    srli t1, s5, 8                      /* tower.duo:75 */
     slli s5, s5, 24
     or s5, t1, s5
-    xor a7, a4, s5                      /* tower.duo:56 */
-    srli t1, s5, 8                      /* tower.duo:73 */
+    xor a7, a4, s5                      /* tower.duo:63 */
+    srli t1, s5, 8                      /* tower.duo:80 */
     slli s3, s5, 24
     or t1, t1, s3
-    xor a7, a7, s2                      /* tower.duo:56 */
-    and s3, a7, s1                      /* circuits.duo:6 */
-    or zero, zero, zero                 /* clear tower.duo:73 */
+    xor a7, a7, s2                      /* tower.duo:63 */
+    and s3, a7, s1                      /* tower.duo:20 */
+    or zero, zero, zero                 /* clear tower.duo:80 */
     xor s5, s5, t1
-    and t1, a7, s5                      /* circuits.duo:6 */
+    and t1, a7, s5                      /* tower.duo:20 */
     xor t1, t2, t1
     lw a5, 128(sp)                      /* spill */
     xor t1, s3, t1
-    srli s3, a7, 24                     /* tower.duo:75 */
+    srli s3, a7, 24                     /* tower.duo:82 */
     slli a7, a7, 8
-    xor t1, t1, a5                      /* circuits.duo:6 */
+    xor t1, t1, a5                      /* tower.duo:20 */
     and a4, s5, a4
     lw a5, 136(sp)                      /* spill */
     xor t1, a4, t1
-    srli a4, t1, 8                      /* tower.duo:75 */
+    srli a4, t1, 8                      /* tower.duo:82 */
     or a7, s3, a7
     slli s3, t1, 24
     or a4, a4, s3
@@ -2145,7 +2136,7 @@ duo_rounds.1:
     srli a4, t1, 16
     slli t1, t1, 16
     or t1, a4, t1
-    and a4, s5, t1                      /* circuits.duo:6 */
+    and a4, s5, t1                      /* tower.duo:20 */
     xor a4, a4, a7
     and a7, s5, a5
     lw s5, 164(sp)                      /* spill */
@@ -2156,13 +2147,13 @@ duo_rounds.1:
     and t1, s1, t1
     xor a4, s3, a4
     xor a4, a4, t1
-    and a4, a4, a1                      /* tower.duo:75 */
-    slli s3, a4, 4                      /* tower.duo:76 */
+    and a4, a4, a1                      /* tower.duo:82 */
+    slli s3, a4, 4                      /* tower.duo:83 */
     xor a4, a4, s3
-    srli t1, a4, 8                      /* tower.duo:80 */
+    srli t1, a4, 8                      /* tower.duo:87 */
     slli s3, a4, 24
     or s3, t1, s3
-    and t1, s3, t0                      /* circuits.duo:6 */
+    and t1, s3, t0                      /* tower.duo:20 */
     xor t1, t1, t5
     or zero, zero, zero                 /* clear */
     and t0, a0, t0
@@ -2173,96 +2164,46 @@ duo_rounds.1:
     or zero, zero, zero                 /* clear */
     and t0, t2, s3
     xor t0, s5, t0
-    srli s5, a4, 16                     /* tower.duo:81 */
+    srli s5, a4, 16                     /* tower.duo:88 */
     slli a4, a4, 16
     or s5, a4, s5
-    and a4, t4, s5                      /* circuits.duo:6 */
+    and a4, t4, s5                      /* tower.duo:20 */
     xor t0, a4, t0
     xor t0, t0, a5
     xor t0, t1, t0
-    lw t1, 144(sp)                      /* spill tower.duo:83 */
-    and s5, a7, s5                      /* circuits.duo:6 */
+    lw t1, 144(sp)                      /* spill tower.duo:90 */
+    and s5, a7, s5                      /* tower.duo:20 */
     xor s5, t0, s5
-    lw t0, 152(sp)                      /* spill tower.duo:82 */
+    lw t0, 152(sp)                      /* spill tower.duo:89 */
     srli a4, s5, 16
-    and a7, a7, s3                      /* circuits.duo:6 */
-    slli s5, s5, 16                     /* tower.duo:82 */
+    and a7, a7, s3                      /* tower.duo:20 */
+    slli s5, s5, 16                     /* tower.duo:89 */
     or s5, a4, s5
-    and a4, t4, s3                      /* circuits.duo:6 */
+    and a4, t4, s3                      /* tower.duo:20 */
     xor s5, a4, s5
     and t4, t4, a0
     xor s5, t4, s5
     xor t0, s5, t0
     xor t0, a7, t0
-    lw s5, 148(sp)                      /* spill tower.duo:83 */
+    lw s5, 148(sp)                      /* spill tower.duo:90 */
     srli t4, t0, 24
     slli t0, t0, 8
     or t0, t4, t0
-    and t4, s7, s3                      /* circuits.duo:6 */
+    and t4, s7, s3                      /* tower.duo:20 */
     xor t0, t0, t4
-    lui a7, 1                           /* control tower.duo:50 */
-    and s7, a0, s7                      /* circuits.duo:6 */
+    lui a7, 1                           /* control tower.duo:57 */
+    and s7, a0, s7                      /* tower.duo:20 */
     xor t0, s7, t0
     xor t0, t0, s5
     and t1, s3, t1
     xor t0, t0, t1
-    srli s5, t0, 8                      /* tower.duo:83 */
+    srli s5, t0, 8                      /* tower.duo:90 */
     slli t0, t0, 24
     or t0, s5, t0
-    lui s5, 0xff10                      /* control tower.duo:50 */
+    lui s5, 0xff10                      /* control tower.duo:57 */
     addi s5, s5, -16                    /* control */
-    sw t0, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 16(sp)                       /* spill */
-    sw a0, 20(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw s2, 28(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw s6, 32(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw s9, 36(sp)                       /* spill */
-    sw s10, 40(sp)                      /* spill */
-    sw s11, 44(sp)                      /* spill */
-    sw t5, 48(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 16(sp)                       /* spill */
-    lw a0, 20(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw s2, 28(sp)                       /* spill */
-    lw s6, 32(sp)                       /* spill */
-    lw s9, 36(sp)                       /* spill */
-    lw s10, 40(sp)                      /* spill */
-    lw s11, 44(sp)                      /* spill */
-    lw t5, 48(sp)                       /* spill */
-    lw t6, 116(sp)                      /* spill */
-    andi t1, t0, 15                     /* tower.duo:49 */
-    and t4, t0, s5                      /* tower.duo:50 */
+    andi t1, t0, 15                     /* tower.duo:56 */
+    and t4, t0, s5                      /* tower.duo:57 */
     srli s5, t4, 4
     slli a4, t4, 28
     or s5, s5, a4
@@ -2298,23 +2239,75 @@ duo_rounds.1:
     srli t1, t0, 28
     slli t0, t0, 4
     lw s8, 52(sp)                       /* spill single.duo:11 */
-    or t0, t1, t0                       /* tower.duo:50 */
+    or t0, t1, t0                       /* tower.duo:57 */
     lw t1, 68(sp)                       /* spill single.duo:11 */
-    xor t0, a7, t0                      /* tower.duo:50 */
-    lw a7, 112(sp)                      /* spill single.duo:11 */
-    srli a4, t0, 7                      /* tower.duo:22 */
+    xor t0, a7, t0                      /* tower.duo:57 */
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw s2, 28(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s6, 32(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s9, 36(sp)                       /* spill */
+    sw s10, 40(sp)                      /* spill */
+    sw s11, 44(sp)                      /* spill */
+    sw t5, 48(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 68(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw s2, 28(sp)                       /* spill */
+    lw s6, 32(sp)                       /* spill */
+    lw s9, 36(sp)                       /* spill */
+    lw s10, 40(sp)                      /* spill */
+    lw s11, 44(sp)                      /* spill */
+    lw t5, 48(sp)                       /* spill */
+    lw t6, 116(sp)                      /* spill */
+    lw a7, 84(sp)                       /* spill single.duo:11 */
+    srli a4, t0, 7                      /* tower.duo:29 */
     xor a4, t0, a4
-    lw s3, 84(sp)                       /* spill single.duo:11 */
-    and a4, a4, a6                      /* tower.duo:22 */
-    xor t0, t0, a4                      /* tower.duo:23 */
+    lw s3, 76(sp)                       /* spill single.duo:11 */
+    and a4, a4, a6                      /* tower.duo:29 */
+    xor t0, t0, a4                      /* tower.duo:30 */
     slli a4, a4, 7
     xor t0, t0, a4
-    srli a4, t0, 14                     /* tower.duo:22 */
+    srli a4, t0, 14                     /* tower.duo:29 */
     xor a4, t0, a4
     lui s7, 13                          /* control */
     addi s7, s7, -820                   /* control */
     and a4, a4, s7
-    xor t0, t0, a4                      /* tower.duo:23 */
+    xor t0, t0, a4                      /* tower.duo:30 */
     slli a4, a4, 14
     xor t0, t0, a4
     srli a4, t0, 8                      /* single.duo:10 */
@@ -2344,32 +2337,32 @@ duo_rounds.1:
     xor t4, t1, t4                      /* single.duo:22 */
     lw t0, 24(s8)                       /* memory single.duo:18 */
     xor t4, t4, a5                      /* single.duo:23 */
-    xor s3, t4, s3                      /* tower.duo:56 */
-    lw t4, 76(sp)                       /* spill single.duo:18 */
+    xor s3, t4, s3                      /* tower.duo:63 */
+    lw t4, 60(sp)                       /* spill single.duo:18 */
     xor t0, t1, t0                      /* single.duo:22 */
     lw t1, 28(s8)                       /* memory single.duo:18 */
     xor a0, a4, a0                      /* single.duo:22 */
     xor a0, a0, a7                      /* single.duo:23 */
-    xor a0, s3, a0                      /* tower.duo:56 */
+    xor a0, s3, a0                      /* tower.duo:63 */
     xor t1, a4, t1                      /* single.duo:22 */
     xor a7, t1, t4                      /* single.duo:24 */
-    srli t1, a0, 7                      /* tower.duo:22 */
+    srli t1, a0, 7                      /* tower.duo:29 */
     addi s8, s8, 32                     /* control single.duo:16 */
-    xor t1, a0, t1                      /* tower.duo:22 */
+    xor t1, a0, t1                      /* tower.duo:29 */
     and t1, t1, a6
-    xor a0, a0, t1                      /* tower.duo:23 */
-    lui t4, 0xff001                     /* control tower.duo:49 */
-    slli a4, t1, 7                      /* tower.duo:23 */
-    addi t1, t4, -1                     /* control tower.duo:49 */
-    xor a0, a0, a4                      /* tower.duo:23 */
-    srli t4, a0, 14                     /* tower.duo:22 */
+    xor a0, a0, t1                      /* tower.duo:30 */
+    lui t4, 0xff001                     /* control tower.duo:56 */
+    slli a4, t1, 7                      /* tower.duo:30 */
+    addi t1, t4, -1                     /* control tower.duo:56 */
+    xor a0, a0, a4                      /* tower.duo:30 */
+    srli t4, a0, 14                     /* tower.duo:29 */
     xor a4, a0, t4
     and t4, a4, s7
-    xor a0, a0, t4                      /* tower.duo:23 */
+    xor a0, a0, t4                      /* tower.duo:30 */
     slli a4, t4, 14
     xor a0, a0, a4
-    and a4, a0, t1                      /* tower.duo:49 */
-    srli s3, a0, 8                      /* tower.duo:50 */
+    and a4, a0, t1                      /* tower.duo:56 */
+    srli s3, a0, 8                      /* tower.duo:57 */
     slli t1, a0, 24
     or t1, s3, t1
     xor t4, a4, t1
@@ -2394,8 +2387,8 @@ duo_rounds.1:
     xor a4, s5, a4
     addi s5, t4, 15                     /* control */
     and s5, a0, s5
-    lw t4, 100(sp)                      /* spill tower.duo:66 */
-    srli a0, t1, 24                     /* tower.duo:50 */
+    lw t4, 100(sp)                      /* spill tower.duo:73 */
+    srli a0, t1, 24                     /* tower.duo:57 */
     slli s3, t1, 8
     or t1, a0, s3
     xor t1, a4, t1
@@ -2403,42 +2396,42 @@ duo_rounds.1:
     slli a4, s5, 4
     or a0, a0, a4
     xor a0, t1, a0
-    and t1, a0, a1                      /* tower.duo:65 */
+    and t1, a0, a1                      /* tower.duo:72 */
     srli a4, a0, 4
     slli s3, a0, 28
     or s3, a4, s3
-    srli a4, t1, 16                     /* tower.duo:66 */
+    srli a4, t1, 16                     /* tower.duo:73 */
     slli s5, t1, 16
     or a4, a4, s5
     xor s5, t1, a4
     srli a4, a0, 16
     slli s7, a0, 16
-    sw a7, 52(sp)                       /* spill circuits.duo:6 */
-    lw a5, 104(sp)                      /* spill tower.duo:66 */
+    sw a7, 168(sp)                      /* spill tower.duo:20 */
+    lw a5, 104(sp)                      /* spill tower.duo:73 */
     or a7, s7, a4
     xor s7, a7, a0
     srli a7, s7, 4
     slli a4, s7, 28
     or a4, a7, a4
-    and a7, s5, a4                      /* circuits.duo:6 */
+    and a7, s5, a4                      /* tower.duo:20 */
     xor a7, a7, t5
     and s5, s5, t6
-    sw s8, 64(sp)                       /* spill tower.duo:50 */
-    xor a7, s5, a7                      /* circuits.duo:6 */
-    lui s5, 0x1000                      /* control tower.duo:49 */
-    xor a7, a7, a5                      /* circuits.duo:6 */
+    sw s8, 52(sp)                       /* spill tower.duo:57 */
+    xor a7, s5, a7                      /* tower.duo:20 */
+    lui s5, 0x1000                      /* control tower.duo:56 */
+    xor a7, a7, a5                      /* tower.duo:20 */
     and t4, a4, t4
     xor a7, a7, t4
-    srli a4, a7, 8                      /* tower.duo:67 */
+    srli a4, a7, 8                      /* tower.duo:74 */
     slli t4, a7, 24
     or t4, a4, t4
     xor a7, a7, t4
     xor t4, a0, s3
-    xor a7, a7, t5                      /* tower.duo:60 */
-    addi s5, s5, -256                   /* control tower.duo:49 */
-    lui s8, 16                          /* control tower.duo:50 */
-    and a4, t4, s5                      /* tower.duo:49 */
-    addi s8, s8, -1                     /* control tower.duo:50 */
+    xor a7, a7, t5                      /* tower.duo:67 */
+    addi s5, s5, -256                   /* control tower.duo:56 */
+    lui s8, 16                          /* control tower.duo:57 */
+    and a4, t4, s5                      /* tower.duo:56 */
+    addi s8, s8, -1                     /* control tower.duo:57 */
     and s5, t4, s8
     srli a5, s5, 8
     slli s5, s5, 24
@@ -2456,20 +2449,20 @@ duo_rounds.1:
     slli a4, a5, 8
     or t4, t4, a4
     xor s5, s5, t4
-    xor a7, s5, a7                      /* tower.duo:67 */
-    and s5, s3, t1                      /* circuits.duo:6 */
+    xor a7, s5, a7                      /* tower.duo:74 */
+    and s5, s3, t1                      /* tower.duo:20 */
     xor s5, s5, a7
     and a7, s3, a3
-    lw s3, 124(sp)                      /* spill tower.duo:68 */
+    lw s3, 124(sp)                      /* spill tower.duo:75 */
     srli t4, t1, 8
-    lw a4, 80(sp)                       /* spill circuits.duo:6 */
+    lw a4, 80(sp)                       /* spill tower.duo:20 */
     or a5, zero, zero                   /* clear */
     and a5, t1, s9
     or zero, zero, zero                 /* clear */
     xor s5, a5, s5
     xor s5, s5, s6
     xor s5, a7, s5
-    srli a7, s5, 24                     /* tower.duo:68 */
+    srli a7, s5, 24                     /* tower.duo:75 */
     slli s5, s5, 8
     or s5, s5, a7
     slli a7, t1, 24
@@ -2483,7 +2476,7 @@ duo_rounds.1:
     slli a5, t1, 28
     or zero, zero, zero                 /* clear */
     or a5, t4, a5
-    and t4, a7, a5                      /* circuits.duo:6 */
+    and t4, a7, a5                      /* tower.duo:20 */
     xor t4, t4, s5
     and s5, a5, s3
     lw a5, 128(sp)                      /* spill */
@@ -2491,16 +2484,16 @@ duo_rounds.1:
     xor t4, a7, t4
     xor t4, t4, s11
     xor s5, s5, t4
-    slli a7, s5, 24                     /* tower.duo:68 */
+    slli a7, s5, 24                     /* tower.duo:75 */
     srli s5, s5, 8
     or s5, s5, a7
-    xor a7, s5, a4                      /* tower.duo:56 */
+    xor a7, s5, a4                      /* tower.duo:63 */
     xor t4, a7, s2
-    srli a7, s5, 8                      /* tower.duo:73 */
+    srli a7, s5, 8                      /* tower.duo:80 */
     slli s3, s5, 24
     or a7, a7, s3
     xor a7, s5, a7
-    and s5, t4, a7                      /* circuits.duo:6 */
+    and s5, t4, a7                      /* tower.duo:20 */
     xor s3, t2, s5
     or s5, zero, zero                   /* clear */
     and s5, s1, t4
@@ -2509,9 +2502,9 @@ duo_rounds.1:
     lw s5, 136(sp)                      /* spill */
     and a4, a7, a4
     xor s3, s3, a4
-    slli a5, s3, 24                     /* tower.duo:75 */
-    and a4, a7, s5                      /* circuits.duo:6 */
-    srli s5, t4, 24                     /* tower.duo:75 */
+    slli a5, s3, 24                     /* tower.duo:82 */
+    and a4, a7, s5                      /* tower.duo:20 */
+    srli s5, t4, 24                     /* tower.duo:82 */
     slli t4, t4, 8
     or s5, s5, t4
     srli t4, s3, 8
@@ -2520,7 +2513,7 @@ duo_rounds.1:
     srli t4, s3, 16
     slli s3, s3, 16
     or t4, s3, t4
-    lw s3, 120(sp)                      /* spill circuits.duo:6 */
+    lw s3, 120(sp)                      /* spill tower.duo:20 */
     and a7, a7, t4
     xor a7, s5, a7
     xor a7, a4, a7
@@ -2530,24 +2523,24 @@ duo_rounds.1:
     and t4, s1, t4
     xor a7, s5, a7
     xor a7, a7, t4
-    sw s1, 168(sp)                      /* spill */
+    sw s1, 172(sp)                      /* spill */
     lw s5, 160(sp)                      /* spill */
-    and a7, a7, a1                      /* tower.duo:75 */
-    slli t4, a7, 4                      /* tower.duo:76 */
+    and a7, a7, a1                      /* tower.duo:82 */
+    slli t4, a7, 4                      /* tower.duo:83 */
     xor s1, a7, t4
-    srli a7, s1, 8                      /* tower.duo:80 */
+    srli a7, s1, 8                      /* tower.duo:87 */
     slli t4, s1, 24
     or a7, a7, t4
-    and t4, a0, a7                      /* circuits.duo:6 */
+    and t4, a0, a7                      /* tower.duo:20 */
     xor t4, t4, t5
     and a0, a0, s3
     or zero, zero, zero                 /* clear */
     xor a0, t4, a0
-    srli t4, s1, 16                     /* tower.duo:81 */
+    srli t4, s1, 16                     /* tower.duo:88 */
     slli s1, s1, 16
     or zero, zero, zero                 /* clear */
     or s1, t4, s1
-    and t4, t2, a7                      /* circuits.duo:6 */
+    and t4, t2, a7                      /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     xor a0, a4, a0
     lw a4, 140(sp)                      /* spill */
@@ -2559,35 +2552,35 @@ duo_rounds.1:
     and a0, a5, t1
     xor a0, t4, a0
     xor a0, a4, a0
-    lw t4, 152(sp)                      /* spill tower.duo:82 */
-    xor s1, s1, a0                      /* circuits.duo:6 */
-    lw a4, 148(sp)                      /* spill tower.duo:83 */
-    srli a0, s1, 16                     /* tower.duo:82 */
+    lw t4, 152(sp)                      /* spill tower.duo:89 */
+    xor s1, s1, a0                      /* tower.duo:20 */
+    lw a4, 148(sp)                      /* spill tower.duo:90 */
+    srli a0, s1, 16                     /* tower.duo:89 */
     slli s1, s1, 16
     or s1, a0, s1
-    and a0, t1, a7                      /* circuits.duo:6 */
+    and a0, t1, a7                      /* tower.duo:20 */
     xor s1, a0, s1
     and t1, t1, s3
     xor s1, t1, s1
     xor s1, s1, t4
     and s5, a7, s5
-    lw t4, 144(sp)                      /* spill tower.duo:83 */
-    xor s1, s1, s5                      /* circuits.duo:6 */
-    srli s5, s1, 24                     /* tower.duo:83 */
+    lw t4, 144(sp)                      /* spill tower.duo:90 */
+    xor s1, s1, s5                      /* tower.duo:20 */
+    srli s5, s1, 24                     /* tower.duo:90 */
     slli s1, s1, 8
     or s1, s1, s5
-    and s5, s7, a7                      /* circuits.duo:6 */
+    and s5, s7, a7                      /* tower.duo:20 */
     xor s1, s5, s1
     and s3, s7, s3
     xor s1, s3, s1
     xor s1, s1, a4
     and a7, a7, t4
     xor s1, s1, a7
-    srli a0, s1, 8                      /* tower.duo:83 */
+    srli a0, s1, 8                      /* tower.duo:90 */
     slli s1, s1, 24
     or s1, a0, s1
-    andi a0, s1, 15                     /* tower.duo:49 */
-    lui a7, 0xff10                      /* control tower.duo:50 */
+    andi a0, s1, 15                     /* tower.duo:56 */
+    lui a7, 0xff10                      /* control tower.duo:57 */
     addi a7, a7, -16                    /* control */
     and a7, s1, a7
     srli t1, a7, 4
@@ -2628,21 +2621,21 @@ duo_rounds.1:
     srli t1, s1, 28
     slli s1, s1, 4
     lw a7, 56(sp)                       /* spill single.duo:11 */
-    or t1, t1, s1                       /* tower.duo:50 */
+    or t1, t1, s1                       /* tower.duo:57 */
     xor s1, a0, t1
     lw a0, 72(sp)                       /* spill single.duo:11 */
-    srli t1, s1, 7                      /* tower.duo:22 */
+    srli t1, s1, 7                      /* tower.duo:29 */
     xor t1, s1, t1
     and t1, t1, a6
-    xor s1, s1, t1                      /* tower.duo:23 */
+    xor s1, s1, t1                      /* tower.duo:30 */
     slli t1, t1, 7
     xor t1, s1, t1
-    srli s1, t1, 14                     /* tower.duo:22 */
+    srli s1, t1, 14                     /* tower.duo:29 */
     xor s1, t1, s1
     lui s3, 13                          /* control */
     addi s3, s3, -820                   /* control */
     and s1, s1, s3
-    xor t1, t1, s1                      /* tower.duo:23 */
+    xor t1, t1, s1                      /* tower.duo:30 */
     slli s1, s1, 14
     xor t1, t1, s1
     srli s1, t1, 8                      /* single.duo:10 */
@@ -2655,31 +2648,31 @@ duo_rounds.1:
     xor t1, t1, s7
     slli s7, t1, 2
     srli t1, t1, 30
-    lw a4, 52(sp)                       /* spill */
+    lw a4, 168(sp)                      /* spill */
     or t1, t1, s7
     xor t1, s1, t1
     xor s1, a7, t1                      /* single.duo:23 */
     xor a7, t0, s1                      /* single.duo:24 */
-    xor a0, a7, a0                      /* tower.duo:56 */
+    xor a0, a7, a0                      /* tower.duo:63 */
     xor a0, a0, a4
-    srli t0, a0, 7                      /* tower.duo:22 */
-    lui a7, 0xff001                     /* control tower.duo:49 */
-    xor t0, a0, t0                      /* tower.duo:22 */
+    srli t0, a0, 7                      /* tower.duo:29 */
+    lui a7, 0xff001                     /* control tower.duo:56 */
+    xor t0, a0, t0                      /* tower.duo:29 */
     and t1, t0, a6
-    xor t0, a0, t1                      /* tower.duo:23 */
-    addi a0, a7, -1                     /* control tower.duo:49 */
-    slli t1, t1, 7                      /* tower.duo:23 */
-    lui a7, 0xffff                      /* control tower.duo:50 */
+    xor t0, a0, t1                      /* tower.duo:30 */
+    addi a0, a7, -1                     /* control tower.duo:56 */
+    slli t1, t1, 7                      /* tower.duo:30 */
+    lui a7, 0xffff                      /* control tower.duo:57 */
     addi s7, a7, 255                    /* control */
-    xor t0, t0, t1                      /* tower.duo:23 */
-    srli t1, t0, 14                     /* tower.duo:22 */
+    xor t0, t0, t1                      /* tower.duo:30 */
+    srli t1, t0, 14                     /* tower.duo:29 */
     xor a7, t0, t1
     and a7, a7, s3
-    xor t0, t0, a7                      /* tower.duo:23 */
+    xor t0, t0, a7                      /* tower.duo:30 */
     slli a7, a7, 14
     xor t0, t0, a7
-    and a7, t0, a0                      /* tower.duo:49 */
-    srli a0, t0, 8                      /* tower.duo:50 */
+    and a7, t0, a0                      /* tower.duo:56 */
+    srli a0, t0, 8                      /* tower.duo:57 */
     slli t1, t0, 24
     or t1, a0, t1
     xor a0, a7, t1
@@ -2705,49 +2698,49 @@ duo_rounds.1:
     srli s3, a7, 24
     slli s5, a7, 8
     or a7, s3, s5
-    lw t1, 100(sp)                      /* spill tower.duo:66 */
-    xor a0, a0, a7                      /* tower.duo:50 */
+    lw t1, 100(sp)                      /* spill tower.duo:73 */
+    xor a0, a0, a7                      /* tower.duo:57 */
     srli a7, t0, 28
     slli t0, t0, 4
     or t0, a7, t0
     xor t0, a0, t0
-    and a0, t0, a1                      /* tower.duo:65 */
-    and s7, a0, s9                      /* circuits.duo:6 */
-    slli a7, t0, 28                     /* tower.duo:65 */
+    and a0, t0, a1                      /* tower.duo:72 */
+    and s7, a0, s9                      /* tower.duo:20 */
+    slli a7, t0, 28                     /* tower.duo:72 */
     srli s3, t0, 4
-    srli s5, a0, 16                     /* tower.duo:66 */
+    srli s5, a0, 16                     /* tower.duo:73 */
     slli s9, a0, 16
     or s5, s5, s9
     xor s5, a0, s5
-    or a7, s3, a7                       /* tower.duo:65 */
-    and s3, s5, t6                      /* circuits.duo:6 */
-    srli s9, t0, 16                     /* tower.duo:66 */
+    or a7, s3, a7                       /* tower.duo:72 */
+    and s3, s5, t6                      /* tower.duo:20 */
+    srli s9, t0, 16                     /* tower.duo:73 */
     slli t6, t0, 16
     or s9, s9, t6
     xor a4, t0, s9
     srli s9, a4, 4
     slli t6, a4, 28
     or s9, s9, t6
-    and s5, s5, s9                      /* circuits.duo:6 */
+    and s5, s5, s9                      /* tower.duo:20 */
     xor t6, t5, s5
     or s5, zero, zero                   /* clear */
     and s5, a3, a7
     xor s3, s3, t6
-    lw a3, 104(sp)                      /* spill tower.duo:66 */
-    lui t6, 0x1000                      /* control tower.duo:49 */
-    and t1, s9, t1                      /* circuits.duo:6 */
-    addi s9, t6, -256                   /* control tower.duo:49 */
-    xor a3, a3, s3                      /* circuits.duo:6 */
+    lw a3, 104(sp)                      /* spill tower.duo:73 */
+    lui t6, 0x1000                      /* control tower.duo:56 */
+    and t1, s9, t1                      /* tower.duo:20 */
+    addi s9, t6, -256                   /* control tower.duo:56 */
+    xor a3, a3, s3                      /* tower.duo:20 */
     xor a3, a3, t1
-    srli t1, a3, 8                      /* tower.duo:67 */
+    srli t1, a3, 8                      /* tower.duo:74 */
     slli t6, a3, 24
     or t6, t6, t1
     xor a3, a3, t6
     xor s3, t0, a7
-    xor a3, a3, t5                      /* tower.duo:60 */
-    and t1, a0, a7                      /* circuits.duo:6 */
-    and a7, s3, s9                      /* tower.duo:49 */
-    and s9, s3, s8                      /* tower.duo:50 */
+    xor a3, a3, t5                      /* tower.duo:67 */
+    and t1, a0, a7                      /* tower.duo:20 */
+    and a7, s3, s9                      /* tower.duo:56 */
+    and s9, s3, s8                      /* tower.duo:57 */
     srli t6, s9, 8
     slli s9, s9, 24
     or s9, t6, s9
@@ -2764,101 +2757,101 @@ duo_rounds.1:
     slli s3, s3, 8
     or s3, s9, s3
     xor a7, a7, s3
-    xor a3, a3, a7                      /* tower.duo:67 */
-    xor a3, t1, a3                      /* circuits.duo:6 */
-    lw s9, 124(sp)                      /* spill tower.duo:68 */
-    xor a3, s7, a3                      /* circuits.duo:6 */
+    xor a3, a3, a7                      /* tower.duo:74 */
+    xor a3, t1, a3                      /* tower.duo:20 */
+    lw s9, 124(sp)                      /* spill tower.duo:75 */
+    xor a3, s7, a3                      /* tower.duo:20 */
     lw t6, 80(sp)                       /* spill */
     xor a3, a3, s6
     xor a3, s5, a3
-    srli a7, a3, 24                     /* tower.duo:68 */
+    srli a7, a3, 24                     /* tower.duo:75 */
     slli a3, a3, 8
     or a3, a7, a3
     srli t1, a0, 8
     slli a7, a0, 24
-    lw s6, 136(sp)                      /* spill tower.duo:56 */
-    or t1, t1, a7                       /* tower.duo:68 */
+    lw s6, 136(sp)                      /* spill tower.duo:63 */
+    or t1, t1, a7                       /* tower.duo:75 */
     xor a0, a0, t1
-    lw a7, 168(sp)                      /* spill tower.duo:73 */
-    and t1, s10, a0                     /* circuits.duo:6 */
-    or zero, zero, zero                 /* clear tower.duo:68 */
+    lw a7, 172(sp)                      /* spill tower.duo:80 */
+    and t1, s10, a0                     /* tower.duo:20 */
+    or zero, zero, zero                 /* clear tower.duo:75 */
     srli s3, t0, 8
     slli s10, t0, 24
     or s10, s3, s10
     xor s3, t0, s10
-    and s10, s3, a5                     /* circuits.duo:6 */
+    and s10, s3, a5                     /* tower.duo:20 */
     lw s5, 128(sp)                      /* spill */
-    srli a5, s3, 4                      /* tower.duo:68 */
+    srli a5, s3, 4                      /* tower.duo:75 */
     slli s7, s3, 28
     or zero, zero, zero                 /* clear */
     or s7, a5, s7
-    and a0, a0, s7                      /* circuits.duo:6 */
+    and a0, a0, s7                      /* tower.duo:20 */
     xor a3, a0, a3
     xor a3, a3, t1
     xor a3, s11, a3
     and s9, s9, s7
     xor a3, s9, a3
-    srli a0, a3, 8                      /* tower.duo:68 */
+    srli a0, a3, 8                      /* tower.duo:75 */
     slli a3, a3, 24
     or a0, a0, a3
-    xor a3, a0, t6                      /* tower.duo:56 */
+    xor a3, a0, t6                      /* tower.duo:63 */
     xor a3, a3, s2
-    srli t1, a0, 8                      /* tower.duo:73 */
+    srli t1, a0, 8                      /* tower.duo:80 */
     slli s2, a0, 24
-    lw s11, 132(sp)                     /* spill circuits.duo:6 */
+    lw s11, 132(sp)                     /* spill tower.duo:20 */
     and s7, a3, a7
-    srli s9, a3, 24                     /* tower.duo:75 */
-    or t1, t1, s2                       /* tower.duo:73 */
+    srli s9, a3, 24                     /* tower.duo:82 */
+    or t1, t1, s2                       /* tower.duo:80 */
     xor t1, a0, t1
-    and a0, t6, t1                      /* circuits.duo:6 */
+    and a0, t6, t1                      /* tower.duo:20 */
     and s2, t1, s6
     and s6, a3, t1
     xor s6, s6, t2
     xor s6, s6, s7
-    slli a3, a3, 8                      /* tower.duo:75 */
+    slli a3, a3, 8                      /* tower.duo:82 */
     or a3, s9, a3
-    or zero, zero, zero                 /* clear circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
     xor s5, s5, s6
     xor s5, s5, a0
-    srli a0, s5, 8                      /* tower.duo:75 */
-    lw s9, 120(sp)                      /* spill circuits.duo:6 */
-    slli s6, s5, 24                     /* tower.duo:75 */
+    srli a0, s5, 8                      /* tower.duo:82 */
+    lw s9, 120(sp)                      /* spill tower.duo:20 */
+    slli s6, s5, 24                     /* tower.duo:82 */
     or s6, a0, s6
     xor a0, s5, s6
     srli s6, a0, 16
     slli a0, a0, 16
     or a0, s6, a0
-    and t1, t1, a0                      /* circuits.duo:6 */
+    and t1, t1, a0                      /* tower.duo:20 */
     xor a3, t1, a3
-    lw s5, 160(sp)                      /* spill tower.duo:81 */
-    xor a3, a3, s2                      /* circuits.duo:6 */
+    lw s5, 160(sp)                      /* spill tower.duo:88 */
+    xor a3, a3, s2                      /* tower.duo:20 */
     xor a3, s11, a3
     and a0, a7, a0
     xor a3, a3, a0
-    and a3, a3, a1                      /* tower.duo:75 */
-    slli a0, a3, 4                      /* tower.duo:76 */
+    and a3, a3, a1                      /* tower.duo:82 */
+    slli a0, a3, 4                      /* tower.duo:83 */
     xor a3, a3, a0
-    srli a0, a3, 8                      /* tower.duo:80 */
+    srli a0, a3, 8                      /* tower.duo:87 */
     slli a7, a3, 24
     or a0, a0, a7
-    and t2, t2, a0                      /* circuits.duo:6 */
+    and t2, t2, a0                      /* tower.duo:20 */
     and a7, t4, a0
     or t1, zero, zero                   /* clear */
     lw t1, 164(sp)                      /* spill */
-    lw s2, 140(sp)                      /* spill tower.duo:81 */
-    lw s11, 152(sp)                     /* spill tower.duo:82 */
-    or s6, zero, zero                   /* clear circuits.duo:6 */
+    lw s2, 140(sp)                      /* spill tower.duo:88 */
+    lw s11, 152(sp)                     /* spill tower.duo:89 */
+    or s6, zero, zero                   /* clear tower.duo:20 */
     and s6, t0, a0
     xor t4, s6, t5
     and t0, t0, s9
     xor t0, t0, t4
     xor t1, t0, t1
-    lw t0, 148(sp)                      /* spill tower.duo:83 */
-    xor t1, t2, t1                      /* circuits.duo:6 */
-    srli t4, a3, 16                     /* tower.duo:81 */
+    lw t0, 148(sp)                      /* spill tower.duo:90 */
+    xor t1, t2, t1                      /* tower.duo:20 */
+    srli t4, a3, 16                     /* tower.duo:88 */
     slli t2, a3, 16
     or a3, t4, t2
-    and t4, s3, a3                      /* circuits.duo:6 */
+    and t4, s3, a3                      /* tower.duo:20 */
     xor t4, t4, t1
     and t1, a3, s5
     and a3, a0, s5
@@ -2867,29 +2860,29 @@ duo_rounds.1:
     xor t4, s10, t4
     xor t4, t4, s2
     xor s5, t1, t4
-    srli t4, s5, 16                     /* tower.duo:82 */
+    srli t4, s5, 16                     /* tower.duo:89 */
     slli t1, s5, 16
     or s5, t4, t1
-    and t4, s3, a0                      /* circuits.duo:6 */
+    and t4, s3, a0                      /* tower.duo:20 */
     xor s5, t4, s5
     and s3, s3, s9
     xor s5, s3, s5
     xor s5, s5, s11
     xor a0, a3, s5
-    srli a3, a0, 24                     /* tower.duo:83 */
-    and s5, a4, s9                      /* circuits.duo:6 */
-    slli a0, a0, 8                      /* tower.duo:83 */
+    srli a3, a0, 24                     /* tower.duo:90 */
+    and s5, a4, s9                      /* tower.duo:20 */
+    slli a0, a0, 8                      /* tower.duo:90 */
     or a0, a3, a0
-    xor a0, a0, s6                      /* circuits.duo:6 */
+    xor a0, a0, s6                      /* tower.duo:20 */
     xor a0, s5, a0
-    lui a3, 0xff10                      /* control tower.duo:50 */
-    xor a0, a0, t0                      /* circuits.duo:6 */
+    lui a3, 0xff10                      /* control tower.duo:57 */
+    xor a0, a0, t0                      /* tower.duo:20 */
     xor a0, a7, a0
-    srli t0, a0, 8                      /* tower.duo:83 */
+    srli t0, a0, 8                      /* tower.duo:90 */
     slli a0, a0, 24
     or t0, t0, a0
-    andi a0, t0, 15                     /* tower.duo:49 */
-    addi a7, a3, -16                    /* control tower.duo:50 */
+    andi a0, t0, 15                     /* tower.duo:56 */
+    addi a7, a3, -16                    /* control tower.duo:57 */
     and s5, t0, a7
     srli s9, s5, 4
     slli t4, s5, 28
@@ -2924,26 +2917,26 @@ duo_rounds.1:
     slli a0, a0, 8
     or a0, a3, a0
     xor t2, t2, a0
-    lui a0, 13                          /* control tower.duo:22 */
-    addi a3, s5, -1                     /* control tower.duo:50 */
+    lui a0, 13                          /* control tower.duo:29 */
+    addi a3, s5, -1                     /* control tower.duo:57 */
     and t0, t0, a3
     srli s5, t0, 28
     lw s2, 96(sp)                       /* spill single.duo:11 */
-    slli t0, t0, 4                      /* tower.duo:50 */
+    slli t0, t0, 4                      /* tower.duo:57 */
     lw s3, 108(sp)                      /* spill single.duo:11 */
-    or t0, s5, t0                       /* tower.duo:50 */
+    or t0, s5, t0                       /* tower.duo:57 */
     xor t0, t2, t0
-    srli t2, t0, 7                      /* tower.duo:22 */
+    srli t2, t0, 7                      /* tower.duo:29 */
     xor t2, t0, t2
     and t2, t2, a6
-    xor t0, t0, t2                      /* tower.duo:23 */
+    xor t0, t0, t2                      /* tower.duo:30 */
     slli t2, t2, 7
     xor t2, t0, t2
-    srli t0, t2, 14                     /* tower.duo:22 */
+    srli t0, t2, 14                     /* tower.duo:29 */
     xor s5, t2, t0
     addi t0, a0, -820                   /* control */
     and s5, s5, t0
-    xor t2, t2, s5                      /* tower.duo:23 */
+    xor t2, t2, s5                      /* tower.duo:30 */
     slli s5, s5, 14
     xor t2, t2, s5
     srli s5, t2, 8                      /* single.duo:10 */
@@ -2961,17 +2954,8 @@ duo_rounds.1:
     xor t2, s2, t2                      /* single.duo:24 */
     addi a0, s3, -1                     /* control */
     sw s1, 56(sp)                       /* spill */
-    lw a4, 64(sp)                       /* spill */
-    sw a4, 52(sp)                       /* spill */
-    lw a5, 76(sp)                       /* spill */
-    lw s2, 60(sp)                       /* spill */
-    sw s2, 96(sp)                       /* spill */
-    sw a5, 60(sp)                       /* spill */
-    sw s2, 64(sp)                       /* spill */
-    lw s3, 84(sp)                       /* spill */
-    sw s3, 76(sp)                       /* spill */
-    lw s5, 112(sp)                      /* spill */
-    sw s5, 84(sp)                       /* spill */
+    lw a4, 112(sp)                      /* spill */
+    sw a4, 64(sp)                       /* spill */
     mv a2, a0                           /* spill */
     lui a0, 0xffff                      /* control */
     addi a0, a0, 255                    /* control */
@@ -2992,27 +2976,6 @@ duo_rounds.1:
     nop                                 /* clear */
 .Lduo_rounds.1_1_end:
     lw s0, 92(sp)                       /* spill */
-    sw t2, 8(sp)                        /* spill */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t2, 8(sp)                        /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3022,9 +2985,9 @@ duo_rounds.1:
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13246 modelled cycles, 240 stack bytes, 7620 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 12964 instructions run: 10048 logic, 1185 spill, 853 clear, 799 control, 79 memory
+ * 13096 modelled cycles, 256 stack bytes, 7508 code bytes
+ * interrupts wait for at most 934 modelled cycles
+ * 12889 instructions run: 10048 logic, 1119 spill, 846 clear, 797 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits
@@ -3032,22 +2995,21 @@ duo_rounds.1:
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    addi sp, sp, -240                   /* control duo_sm4.duo:17 */
-    sw s0, 176(sp)                      /* control */
-    sw s1, 180(sp)                      /* control */
-    sw s2, 184(sp)                      /* control */
-    sw s3, 188(sp)                      /* control */
-    sw s4, 192(sp)                      /* control */
-    sw s5, 196(sp)                      /* control */
-    sw s6, 200(sp)                      /* control */
-    sw s7, 204(sp)                      /* control */
-    sw s8, 208(sp)                      /* control */
-    sw s9, 212(sp)                      /* control */
-    sw s10, 216(sp)                     /* control */
-    sw s11, 220(sp)                     /* control */
-    sw ra, 224(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi sp, sp, -256                   /* control duo_sm4.duo:17 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
@@ -3064,7 +3026,8 @@ duo_sm4_encrypt_block:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_enter /* control */
     nop                                 /* clear */
@@ -3136,20 +3099,20 @@ duo_sm4_encrypt_block:
     srli t5, a4, 24
     slli a4, a4, 8
     or a4, t5, a4
-    lw t5, 0(a3)                        /* memory boundary.duo:5 */
+    lw t5, 0(a3)                        /* memory boundary.duo:7 */
     xor t0, a5, t0                      /* words.duo:4 */
-    lw a5, 4(a3)                        /* memory boundary.duo:5 */
+    lw a5, 4(a3)                        /* memory boundary.duo:7 */
     xor t1, a7, t1                      /* words.duo:4 */
-    lw a7, 8(a3)                        /* memory boundary.duo:5 */
+    lw a7, 8(a3)                        /* memory boundary.duo:7 */
     xor t2, t4, t2                      /* words.duo:4 */
-    lw t4, 12(a3)                       /* memory boundary.duo:5 */
+    lw t4, 12(a3)                       /* memory boundary.duo:7 */
     xor a1, a1, a4                      /* words.duo:4 */
-    xor t0, t0, t5                      /* boundary.duo:5 */
+    xor t0, t0, t5                      /* boundary.duo:7 */
     xor t1, t1, a5
     xor t2, t2, a7
     xor a1, a1, t4
     addi a3, a3, 16                     /* control */
-    sw a0, 172(sp)                      /* spill */
+    sw a0, 176(sp)                      /* spill */
     mv a4, a5                           /* spill */
     mv a5, t0                           /* spill */
     mv a0, a7                           /* spill */
@@ -3165,7 +3128,6 @@ duo_sm4_encrypt_block:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 64(sp)                       /* spill */
     lw t1, 56(sp)                       /* spill */
     lw s1, 68(sp)                       /* spill */
@@ -3173,7 +3135,7 @@ duo_sm4_encrypt_block:
     lw a1, 76(sp)                       /* spill */
     lw a3, 84(sp)                       /* spill */
 duo_reveal.0:
-    xor t0, t2, t0                      /* boundary.duo:10 */
+    xor t0, t2, t0                      /* boundary.duo:19 */
 duo_reveal.1:
     xor t1, t1, a0
 duo_reveal.2:
@@ -3210,7 +3172,7 @@ duo_reveal.2:
     xor t0, s1, t0
     xor t1, a0, t1
     xor t2, a1, t2
-    lw s1, 0(sp)                        /* clear boundary.duo:10 */
+    lw s1, 0(sp)                        /* clear boundary.duo:19 */
     lw s1, 88(sp)                       /* spill */
 duo_reveal.3:
     xor s1, a3, s1
@@ -3219,7 +3181,7 @@ duo_reveal.3:
     srli a1, a0, 8
     slli a0, a0, 24
     or a0, a1, a0
-    lw s0, 172(sp)                      /* spill */
+    lw s0, 176(sp)                      /* spill */
     and s1, s1, a2
     srli a1, s1, 24
     slli s1, s1, 8
@@ -3255,7 +3217,8 @@ duo_reveal.3:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
@@ -3278,20 +3241,20 @@ duo_reveal.3:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 224(sp)                      /* control */
-    lw s11, 220(sp)                     /* control */
-    lw s10, 216(sp)                     /* control */
-    lw s9, 212(sp)                      /* control */
-    lw s8, 208(sp)                      /* control */
-    lw s7, 204(sp)                      /* control */
-    lw s6, 200(sp)                      /* control */
-    lw s5, 196(sp)                      /* control */
-    lw s4, 192(sp)                      /* control */
-    lw s3, 188(sp)                      /* control */
-    lw s2, 184(sp)                      /* control */
-    lw s1, 180(sp)                      /* control */
-    lw s0, 176(sp)                      /* control */
-    addi sp, sp, 240                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3303,7 +3266,7 @@ duo_reveal.3:
     .balign 4
     .type duo_rounds.3, %function
 duo_rounds.3:
-    lw t4, 0(a2)                        /* memory tower.duo:88 */
+    lw t4, 0(a2)                        /* memory tower.duo:95 */
     lw t5, 4(a2)                        /* memory */
     lw t6, 8(a2)                        /* memory */
     sw a6, 52(sp)                       /* spill */
@@ -3351,6 +3314,7 @@ duo_rounds.3:
     addi s8, s8, -1                     /* control */
 .Lduo_rounds.3_1:
     lw s1, 52(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
     sw t2, 8(sp)                        /* spill */
     sw t5, 12(sp)                       /* spill */
     sw t6, 16(sp)                       /* spill */
@@ -3389,46 +3353,45 @@ duo_rounds.3:
     xor s1, s2, s5                      /* single.duo:22 */
     xor s9, a7, s9
     xor s5, s9, s6                      /* single.duo:23 */
-    xor s5, s5, s10                     /* tower.duo:56 */
+    xor s5, s5, s10                     /* tower.duo:63 */
     xor s2, s1, s3                      /* single.duo:22 */
     xor s9, s2, s11                     /* single.duo:23 */
-    xor s5, s5, s9                      /* tower.duo:56 */
+    xor s5, s5, s9                      /* tower.duo:63 */
     xor a7, a7, s7                      /* single.duo:22 */
-    srli s2, s5, 7                      /* tower.duo:22 */
+    srli s2, s5, 7                      /* tower.duo:29 */
     xor s1, t4, s1                      /* single.duo:22 */
-    xor s9, s5, s2                      /* tower.duo:22 */
+    xor s9, s5, s2                      /* tower.duo:29 */
     and s9, s9, a6
-    xor s5, s5, s9                      /* tower.duo:23 */
+    xor s5, s5, s9                      /* tower.duo:30 */
     slli s9, s9, 7
     xor s5, s5, s9
-    sw zero, 96(sp)                     /* clear single.duo:22 */
-    sw t2, 96(sp)                       /* spill */
-    srli t2, s10, 7                     /* tower.duo:22 */
+    sw t2, 96(sp)                       /* spill single.duo:22 */
+    srli t2, s10, 7                     /* tower.duo:29 */
     xor t2, s10, t2
     and t2, t2, a6
-    xor t4, s10, t2                     /* tower.duo:23 */
+    xor t4, s10, t2                     /* tower.duo:30 */
     slli t2, t2, 7
     xor t2, t4, t2
-    srli s3, t2, 14                     /* tower.duo:22 */
+    srli s3, t2, 14                     /* tower.duo:29 */
     xor s3, t2, s3
     and s3, s3, t0
-    xor t2, t2, s3                      /* tower.duo:23 */
+    xor t2, t2, s3                      /* tower.duo:30 */
     slli s3, s3, 14
     xor t2, t2, s3
-    lui t4, 0xff001                     /* control tower.duo:49 */
+    lui t4, 0xff001                     /* control tower.duo:56 */
     addi t4, t4, -1                     /* control */
     and s3, t2, t4
-    srli s2, t2, 8                      /* tower.duo:50 */
+    srli s2, t2, 8                      /* tower.duo:57 */
     slli s6, t2, 24
     or s9, s6, s2
-    srli s2, s5, 14                     /* tower.duo:22 */
+    srli s2, s5, 14                     /* tower.duo:29 */
     xor s6, s5, s2
     and t0, s6, t0
-    xor s5, s5, t0                      /* tower.duo:23 */
+    xor s5, s5, t0                      /* tower.duo:30 */
     slli t0, t0, 14
     xor t0, s5, t0
-    and s5, t0, t4                      /* tower.duo:49 */
-    srli t4, t0, 8                      /* tower.duo:50 */
+    and s5, t0, t4                      /* tower.duo:56 */
+    srli t4, t0, 8                      /* tower.duo:57 */
     slli s6, t0, 24
     or t4, t4, s6
     xor t4, s5, t4
@@ -3476,22 +3439,22 @@ duo_rounds.3:
     slli t2, t2, 4
     or t2, s5, t2
     xor t2, a3, t2
-    and a3, t2, a1                      /* tower.duo:65 */
+    and a3, t2, a1                      /* tower.duo:72 */
     srli s5, t2, 4
     slli s9, t2, 28
     or s9, s5, s9
-    slli s5, s2, 8                      /* tower.duo:50 */
+    slli s5, s2, 8                      /* tower.duo:57 */
     or s2, s6, s5
     xor a0, a0, s2
     srli s5, t0, 28
     slli t0, t0, 4
     or t0, s5, t0
     xor t0, a0, t0
-    and a0, t0, a1                      /* tower.duo:65 */
+    and a0, t0, a1                      /* tower.duo:72 */
     srli s5, t0, 4
     slli s2, t0, 28
     or s5, s5, s2
-    srli s2, a0, 16                     /* tower.duo:66 */
+    srli s2, a0, 16                     /* tower.duo:73 */
     slli s3, a0, 16
     or s2, s2, s3
     xor s2, a0, s2
@@ -3511,40 +3474,40 @@ duo_rounds.3:
     srli t4, t1, 4
     slli s10, t1, 28
     or s10, t4, s10
-    and t4, s7, s10                     /* circuits.duo:6 */
-    sw a2, 108(sp)                      /* spill tower.duo:49 */
-    slli s11, s3, 28                    /* tower.duo:66 */
+    and t4, s7, s10                     /* tower.duo:20 */
+    sw a2, 108(sp)                      /* spill tower.duo:56 */
+    slli s11, s3, 28                    /* tower.duo:73 */
     or s6, s11, s6
-    and s11, s2, s6                     /* circuits.duo:6 */
-    sw s1, 112(sp)                      /* spill tower.duo:49 */
-    xor s1, s11, t5                     /* circuits.duo:6 */
+    and s11, s2, s6                     /* tower.duo:20 */
+    sw s1, 112(sp)                      /* spill tower.duo:56 */
+    xor s1, s11, t5                     /* tower.duo:20 */
     and s2, s2, s10
     xor s1, s2, s1
     xor s1, s1, t4
-    sw s7, 100(sp)                      /* spill tower.duo:67 */
-    and s7, s7, s6                      /* circuits.duo:6 */
+    sw s7, 100(sp)                      /* spill tower.duo:74 */
+    and s7, s7, s6                      /* tower.duo:20 */
     xor s1, s7, s1
-    srli s2, s1, 8                      /* tower.duo:67 */
+    srli s2, s1, 8                      /* tower.duo:74 */
     slli s6, s1, 24
     or s6, s2, s6
     xor s1, s1, s6
     xor s2, t0, s5
-    xor s1, s1, t5                      /* tower.duo:60 */
-    xor s6, t2, s9                      /* tower.duo:67 */
+    xor s1, s1, t5                      /* tower.duo:67 */
+    xor s6, t2, s9                      /* tower.duo:74 */
     srli s11, t5, 8
     slli s7, t5, 24
     or s7, s11, s7
     xor s7, t5, s7
-    xor s7, s7, t5                      /* tower.duo:60 */
-    sw t4, 104(sp)                      /* spill tower.duo:67 */
-    lui a2, 0x1000                      /* control tower.duo:49 */
+    xor s7, s7, t5                      /* tower.duo:67 */
+    sw t4, 104(sp)                      /* spill tower.duo:74 */
+    lui a2, 0x1000                      /* control tower.duo:56 */
     addi a2, a2, -256                   /* control */
     sw s10, 116(sp)                     /* spill */
     and s10, s6, a2
-    and t4, s6, a4                      /* tower.duo:50 */
+    and t4, s6, a4                      /* tower.duo:57 */
     sw a7, 120(sp)                      /* spill */
-    and s11, s2, a2                     /* tower.duo:49 */
-    and a4, s2, a4                      /* tower.duo:50 */
+    and s11, s2, a2                     /* tower.duo:56 */
+    and a4, s2, a4                      /* tower.duo:57 */
     srli a7, a4, 8
     slli a4, a4, 24
     or a4, a7, a4
@@ -3576,21 +3539,21 @@ duo_rounds.3:
     slli s6, s6, 8
     or s6, a7, s6
     xor s6, s10, s6
-    xor a7, s7, s6                      /* tower.duo:67 */
-    and s6, a3, s9                      /* circuits.duo:6 */
-    srli a5, a7, 24                     /* tower.duo:68 */
-    xor a4, a4, t4                      /* tower.duo:50 */
-    xor s1, s1, a4                      /* tower.duo:67 */
-    and a4, a0, s5                      /* circuits.duo:6 */
+    xor a7, s7, s6                      /* tower.duo:74 */
+    and s6, a3, s9                      /* tower.duo:20 */
+    srli a5, a7, 24                     /* tower.duo:75 */
+    xor a4, a4, t4                      /* tower.duo:57 */
+    xor s1, s1, a4                      /* tower.duo:74 */
+    and a4, a0, s5                      /* tower.duo:20 */
     xor s1, a4, s1
     and s7, s5, a3
-    slli s5, a7, 8                      /* tower.duo:68 */
-    and a7, a0, s9                      /* circuits.duo:6 */
+    slli s5, a7, 8                      /* tower.duo:75 */
+    and a7, a0, s9                      /* tower.duo:20 */
     xor s1, a7, s1
-    srli a7, a0, 8                      /* tower.duo:68 */
-    xor s1, s1, s6                      /* circuits.duo:6 */
+    srli a7, a0, 8                      /* tower.duo:75 */
+    xor s1, s1, s6                      /* tower.duo:20 */
     xor s1, s7, s1
-    srli a4, s1, 24                     /* tower.duo:68 */
+    srli a4, s1, 24                     /* tower.duo:75 */
     slli s1, s1, 8
     or s1, s1, a4
     slli a4, a0, 24
@@ -3613,44 +3576,44 @@ duo_rounds.3:
     srli s10, a5, 4
     slli s11, a5, 28
     or s10, s10, s11
-    and s11, a4, s10                    /* circuits.duo:6 */
-    srli s2, t4, 8                      /* tower.duo:68 */
+    and s11, a4, s10                    /* tower.duo:20 */
+    srli s2, t4, 8                      /* tower.duo:75 */
     slli t4, t4, 24
     or s2, s2, t4
     slli t4, s5, 28
     or a7, a7, t4
-    and t4, a0, a7                      /* circuits.duo:6 */
+    and t4, a0, a7                      /* tower.duo:20 */
     xor s1, t4, s1
     and a0, a0, s10
     xor s1, a0, s1
-    slli a0, s2, 24                     /* tower.duo:73 */
-    and s7, a7, a4                      /* circuits.duo:6 */
+    slli a0, s2, 24                     /* tower.duo:80 */
+    and s7, a7, a4                      /* tower.duo:20 */
     xor s1, s1, s11
     xor s1, s7, s1
-    srli a7, s1, 8                      /* tower.duo:68 */
+    srli a7, s1, 8                      /* tower.duo:75 */
     slli s1, s1, 24
     or s1, a7, s1
-    xor a7, s1, t6                      /* tower.duo:56 */
+    xor a7, s1, t6                      /* tower.duo:63 */
     xor a7, a7, s2
-    srli s7, s1, 8                      /* tower.duo:73 */
+    srli s7, s1, 8                      /* tower.duo:80 */
     slli t4, s1, 24
     or t4, s7, t4
     xor t4, s1, t4
-    and s7, a7, t4                      /* circuits.duo:6 */
+    and s7, a7, t4                      /* tower.duo:20 */
     xor s7, t2, s7
     sw a4, 124(sp)                      /* spill */
-    srli s1, s2, 8                      /* tower.duo:73 */
+    srli s1, s2, 8                      /* tower.duo:80 */
     or s1, a0, s1
     xor s1, s2, s1
-    and a0, a7, s1                      /* circuits.duo:6 */
+    and a0, a7, s1                      /* tower.duo:20 */
     xor a0, a0, s7
     and a4, s1, t6
     xor a0, a0, a4
-    sw a4, 128(sp)                      /* spill tower.duo:75 */
+    sw a4, 128(sp)                      /* spill tower.duo:82 */
     srli a4, t6, 24
-    and s7, t4, t6                      /* circuits.duo:6 */
+    and s7, t4, t6                      /* tower.duo:20 */
     xor s7, a0, s7
-    slli t6, t6, 8                      /* tower.duo:75 */
+    slli t6, t6, 8                      /* tower.duo:82 */
     or a4, a4, t6
     and a4, a4, a1
     srli t6, s7, 8
@@ -3667,29 +3630,29 @@ duo_rounds.3:
     srli t6, a5, 16
     slli a0, a5, 16
     or a0, a0, t6
-    or t6, zero, zero                   /* clear circuits.duo:6 */
+    or t6, zero, zero                   /* clear tower.duo:20 */
     and t6, t4, s7
     xor a7, t6, a7
     and t4, t4, a0
     xor a7, t4, a7
-    slli t4, a4, 4                      /* tower.duo:76 */
+    slli t4, a4, 4                      /* tower.duo:83 */
     xor t4, a4, t4
-    and a4, s1, a0                      /* circuits.duo:6 */
+    and a4, s1, a0                      /* tower.duo:20 */
     xor a7, a4, a7
     and s7, s1, s7
     xor a7, s7, a7
-    and a7, a7, a1                      /* tower.duo:75 */
-    slli s7, a7, 4                      /* tower.duo:76 */
+    and a7, a7, a1                      /* tower.duo:82 */
+    slli s7, a7, 4                      /* tower.duo:83 */
     xor a7, a7, s7
-    srli t6, a7, 8                      /* tower.duo:80 */
+    srli t6, a7, 8                      /* tower.duo:87 */
     slli s7, a7, 24
     or t6, t6, s7
     sw a4, 132(sp)                      /* spill */
     srli s7, t4, 8
     slli a4, t4, 24
-    sw a0, 136(sp)                      /* spill circuits.duo:6 */
-    or a0, a4, s7                       /* tower.duo:80 */
-    and a4, a0, t0                      /* circuits.duo:6 */
+    sw a0, 136(sp)                      /* spill tower.duo:20 */
+    or a0, a4, s7                       /* tower.duo:87 */
+    and a4, a0, t0                      /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     and t0, t0, t6
     xor t0, t0, t5
@@ -3700,32 +3663,32 @@ duo_rounds.3:
     and t0, t2, t6
     or zero, zero, zero                 /* clear */
     xor t0, t0, a4
-    srli a4, a7, 16                     /* tower.duo:81 */
+    srli a4, a7, 16                     /* tower.duo:88 */
     slli a7, a7, 16
     or a4, a4, a7
     or zero, zero, zero                 /* clear */
     srli a7, t4, 16
     slli t4, t4, 16
     or t4, t4, a7
-    or a7, zero, zero                   /* clear circuits.duo:6 */
+    or a7, zero, zero                   /* clear tower.duo:20 */
     and a7, s5, a4
     xor a7, a7, t0
     and t0, s5, t4
     xor t0, a7, t0
     or zero, zero, zero                 /* clear */
     and a7, a5, t4
-    sw a7, 140(sp)                      /* spill tower.duo:82 */
-    xor t0, a7, t0                      /* circuits.duo:6 */
+    sw a7, 140(sp)                      /* spill tower.duo:89 */
+    xor t0, a7, t0                      /* tower.duo:20 */
     and a4, a5, a4
     xor t0, a4, t0
-    srli a4, t0, 16                     /* tower.duo:82 */
+    srli a4, t0, 16                     /* tower.duo:89 */
     slli t0, t0, 16
     or a7, a4, t0
     or zero, zero, zero                 /* clear */
     srli t0, t5, 16
     slli a4, t5, 16
     or a4, t0, a4
-    and t0, s5, t6                      /* circuits.duo:6 */
+    and t0, s5, t6                      /* tower.duo:20 */
     xor a7, t0, a7
     and s5, s5, a0
     xor t0, s5, a7
@@ -3733,16 +3696,16 @@ duo_rounds.3:
     or zero, zero, zero                 /* clear */
     xor s5, t0, a7
     and t0, t6, a5
-    sw t1, 144(sp)                      /* spill tower.duo:50 */
-    xor s5, s5, t0                      /* circuits.duo:6 */
-    srli t0, s5, 24                     /* tower.duo:83 */
+    sw t1, 144(sp)                      /* spill tower.duo:57 */
+    xor s5, s5, t0                      /* tower.duo:20 */
+    srli t0, s5, 24                     /* tower.duo:90 */
     slli s5, s5, 8
     or t0, t0, s5
-    sw a7, 152(sp)                      /* spill tower.duo:50 */
-    srli s5, a4, 24                     /* tower.duo:83 */
+    sw a7, 152(sp)                      /* spill tower.duo:57 */
+    srli s5, a4, 24                     /* tower.duo:90 */
     slli a4, a4, 8
     or a7, a4, s5
-    and a4, s3, t6                      /* circuits.duo:6 */
+    and a4, s3, t6                      /* tower.duo:20 */
     xor t0, a4, t0
     and s3, s3, a0
     xor t0, s3, t0
@@ -3750,17 +3713,17 @@ duo_rounds.3:
     xor t0, s5, t0
     and t1, t1, t6
     xor t0, t1, t0
-    srli t1, t0, 8                      /* tower.duo:83 */
+    srli t1, t0, 8                      /* tower.duo:90 */
     slli a4, t0, 24
     or t0, t1, a4
-    lui t1, 0xff10                      /* control tower.duo:50 */
-    srli a4, a7, 8                      /* tower.duo:83 */
+    lui t1, 0xff10                      /* control tower.duo:57 */
+    srli a4, a7, 8                      /* tower.duo:90 */
     slli a7, a7, 24
     or a7, a7, a4
-    andi a4, a7, 15                     /* tower.duo:49 */
-    addi s3, t1, -16                    /* control tower.duo:50 */
-    andi t1, t0, 15                     /* tower.duo:49 */
-    and t6, s3, a7                      /* tower.duo:50 */
+    andi a4, a7, 15                     /* tower.duo:56 */
+    addi s3, t1, -16                    /* control tower.duo:57 */
+    andi t1, t0, 15                     /* tower.duo:56 */
+    and t6, s3, a7                      /* tower.duo:57 */
     sw s5, 148(sp)                      /* spill */
     and s3, s3, t0
     srli s5, s3, 4
@@ -3837,36 +3800,36 @@ duo_rounds.3:
     slli a4, a7, 4
     or t1, a4, t1
     xor t0, t0, t1
-    srli t1, t0, 7                      /* tower.duo:22 */
+    srli t1, t0, 7                      /* tower.duo:29 */
     xor t1, t0, t1
     and a7, t1, a6
-    xor t0, t0, a7                      /* tower.duo:23 */
+    xor t0, t0, a7                      /* tower.duo:30 */
     slli a7, a7, 7
     xor t0, t0, a7
-    lui a7, 13                          /* control tower.duo:22 */
+    lui a7, 13                          /* control tower.duo:29 */
     addi a7, a7, -820                   /* control */
     srli t1, t0, 14
     xor t1, t0, t1
     and t1, t1, a7
-    xor t0, t0, t1                      /* tower.duo:23 */
+    xor t0, t0, t1                      /* tower.duo:30 */
     slli t1, t1, 14
     xor t0, t0, t1
     srli t1, t0, 8                      /* single.duo:10 */
     slli a4, t0, 24
-    or zero, zero, zero                 /* clear tower.duo:22 */
+    or zero, zero, zero                 /* clear tower.duo:29 */
     srli t4, s3, 7
     xor t4, s3, t4
     and t4, t4, a6
-    xor s3, s3, t4                      /* tower.duo:23 */
+    xor s3, s3, t4                      /* tower.duo:30 */
     slli t4, t4, 7
     xor t4, s3, t4
-    srli s3, t4, 14                     /* tower.duo:22 */
+    srli s3, t4, 14                     /* tower.duo:29 */
     xor s3, s3, t4
     and s3, s3, a7
-    xor t4, t4, s3                      /* tower.duo:23 */
+    xor t4, t4, s3                      /* tower.duo:30 */
     sw a5, 160(sp)                      /* spill single.duo:11 */
     lw t6, 84(sp)                       /* spill */
-    slli a5, s3, 14                     /* tower.duo:23 */
+    slli a5, s3, 14                     /* tower.duo:30 */
     xor a5, t4, a5
     srli s3, a5, 8                      /* single.duo:10 */
     sw s7, 164(sp)                      /* spill single.duo:11 */
@@ -3894,9 +3857,9 @@ duo_rounds.3:
     lw a4, 88(sp)                       /* spill single.duo:24 */
     xor a5, s3, a5                      /* single.duo:11 */
     xor a5, t6, a5                      /* single.duo:23 */
-    lw s3, 112(sp)                      /* spill tower.duo:56 */
+    lw s3, 112(sp)                      /* spill tower.duo:63 */
     xor t4, t4, a5                      /* single.duo:24 */
-    xor s7, t4, s7                      /* tower.duo:56 */
+    xor s7, t4, s7                      /* tower.duo:63 */
     lw t4, 76(sp)                       /* spill single.duo:11 */
     srli t6, t0, 30
     slli t0, t0, 2
@@ -3906,27 +3869,27 @@ duo_rounds.3:
     lw t0, 64(sp)                       /* spill */
     xor a4, a4, t1                      /* single.duo:23 */
     xor s3, s3, a4                      /* single.duo:24 */
-    xor s7, s7, s3                      /* tower.duo:56 */
+    xor s7, s7, s3                      /* tower.duo:63 */
     xor s3, t4, t1                      /* single.duo:24 */
     xor t4, t6, t1                      /* single.duo:23 */
     xor t0, t0, t1                      /* single.duo:24 */
-    srli t1, s7, 7                      /* tower.duo:22 */
-    lui t6, 0xff001                     /* control tower.duo:49 */
-    xor t1, s7, t1                      /* tower.duo:22 */
+    srli t1, s7, 7                      /* tower.duo:29 */
+    lui t6, 0xff001                     /* control tower.duo:56 */
+    xor t1, s7, t1                      /* tower.duo:29 */
     and t1, a6, t1
-    xor s7, s7, t1                      /* tower.duo:23 */
-    addi t6, t6, -1                     /* control tower.duo:49 */
-    slli t1, t1, 7                      /* tower.duo:23 */
-    sw t0, 60(sp)                       /* spill tower.duo:49 */
-    xor t0, s7, t1                      /* tower.duo:23 */
-    srli t1, t0, 14                     /* tower.duo:22 */
+    xor s7, s7, t1                      /* tower.duo:30 */
+    addi t6, t6, -1                     /* control tower.duo:56 */
+    slli t1, t1, 7                      /* tower.duo:30 */
+    sw t0, 112(sp)                      /* spill tower.duo:56 */
+    xor t0, s7, t1                      /* tower.duo:30 */
+    srli t1, t0, 14                     /* tower.duo:29 */
     xor s7, t0, t1
     and a7, s7, a7
-    xor t0, t0, a7                      /* tower.duo:23 */
+    xor t0, t0, a7                      /* tower.duo:30 */
     slli a7, a7, 14
     xor t0, t0, a7
-    and a7, t0, t6                      /* tower.duo:49 */
-    srli s7, t0, 8                      /* tower.duo:50 */
+    and a7, t0, t6                      /* tower.duo:56 */
+    srli s7, t0, 8                      /* tower.duo:57 */
     slli t1, t0, 24
     or t1, s7, t1
     xor a7, a7, t1
@@ -3959,11 +3922,11 @@ duo_rounds.3:
     slli t0, t0, 4
     or t0, s5, t0
     xor t0, a7, t0
-    and a7, t0, a1                      /* tower.duo:65 */
+    and a7, t0, a1                      /* tower.duo:72 */
     srli s5, t0, 4
     slli t1, t0, 28
     or t1, s5, t1
-    srli s5, a7, 16                     /* tower.duo:66 */
+    srli s5, a7, 16                     /* tower.duo:73 */
     slli t6, a7, 16
     or s5, s5, t6
     xor s5, a7, s5
@@ -3973,14 +3936,14 @@ duo_rounds.3:
     xor s7, t0, s7
     sw a4, 88(sp)                       /* spill */
     lw t6, 116(sp)                      /* spill */
-    sw s3, 84(sp)                       /* spill */
+    sw s3, 76(sp)                       /* spill */
     lw a4, 104(sp)                      /* spill */
-    sw t4, 76(sp)                       /* spill */
+    sw t4, 60(sp)                       /* spill */
     srli s3, s7, 4
     slli t4, s7, 28
     or t4, s3, t4
     lw s3, 100(sp)                      /* spill */
-    sw a5, 112(sp)                      /* spill circuits.duo:6 */
+    sw a5, 84(sp)                       /* spill tower.duo:20 */
     and a5, t4, s5
     xor a5, a5, t5
     and s3, t4, s3
@@ -3988,15 +3951,15 @@ duo_rounds.3:
     and s5, s5, t6
     xor s5, s5, a5
     xor s5, s5, a4
-    xor t4, t0, t1                      /* tower.duo:67 */
-    xor s5, s5, s3                      /* circuits.duo:6 */
-    srli a5, s5, 8                      /* tower.duo:67 */
+    xor t4, t0, t1                      /* tower.duo:74 */
+    xor s5, s5, s3                      /* tower.duo:20 */
+    srli a5, s5, 8                      /* tower.duo:74 */
     slli s3, s5, 24
     or a5, s3, a5
     xor s5, s5, a5
-    and a5, t4, a2                      /* tower.duo:49 */
-    xor a4, s5, t5                      /* tower.duo:60 */
-    lui a2, 16                          /* control tower.duo:50 */
+    and a5, t4, a2                      /* tower.duo:56 */
+    xor a4, s5, t5                      /* tower.duo:67 */
+    lui a2, 16                          /* control tower.duo:57 */
     addi a2, a2, -1                     /* control */
     and s5, t4, a2
     srli s3, s5, 8
@@ -4017,23 +3980,23 @@ duo_rounds.3:
     slli t4, t4, 8
     or t4, s3, t4
     xor s5, s5, t4
-    xor s5, a4, s5                      /* tower.duo:67 */
-    lw s3, 124(sp)                      /* spill tower.duo:68 */
+    xor s5, a4, s5                      /* tower.duo:74 */
+    lw s3, 124(sp)                      /* spill tower.duo:75 */
     srli t4, a7, 8
-    or zero, zero, zero                 /* clear circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
     and a4, a7, t1
     xor a4, s5, a4
-    slli s5, a7, 24                     /* tower.duo:68 */
+    slli s5, a7, 24                     /* tower.duo:75 */
     or s5, t4, s5
-    and t4, s9, a7                      /* circuits.duo:6 */
+    and t4, s9, a7                      /* tower.duo:20 */
     xor t4, a4, t4
     xor t4, s6, t4
     lw a4, 80(sp)                       /* spill */
-    xor a7, a7, s5                      /* tower.duo:68 */
-    or a5, zero, zero                   /* clear circuits.duo:6 */
+    xor a7, a7, s5                      /* tower.duo:75 */
+    or a5, zero, zero                   /* clear tower.duo:20 */
     and a5, a3, t1
     xor t4, a5, t4
-    srli s5, t4, 24                     /* tower.duo:68 */
+    srli s5, t4, 24                     /* tower.duo:75 */
     slli t1, t4, 8
     or s5, s5, t1
     srli t4, t0, 8
@@ -4044,35 +4007,35 @@ duo_rounds.3:
     or a5, zero, zero                   /* clear */
     slli a5, t4, 28
     or a5, t1, a5
-    and t1, a7, a5                      /* circuits.duo:6 */
+    and t1, a7, a5                      /* tower.duo:20 */
     xor s5, t1, s5
     and a7, a7, s10
     xor s5, a7, s5
     xor s5, s5, s11
     and s3, a5, s3
     xor s5, s5, s3
-    srli t1, s5, 8                      /* tower.duo:68 */
+    srli t1, s5, 8                      /* tower.duo:75 */
     slli s5, s5, 24
     or s5, t1, s5
-    xor a7, a4, s5                      /* tower.duo:56 */
-    srli t1, s5, 8                      /* tower.duo:73 */
+    xor a7, a4, s5                      /* tower.duo:63 */
+    srli t1, s5, 8                      /* tower.duo:80 */
     slli s3, s5, 24
     or t1, t1, s3
-    xor a7, a7, s2                      /* tower.duo:56 */
-    and s3, a7, s1                      /* circuits.duo:6 */
-    or zero, zero, zero                 /* clear tower.duo:73 */
+    xor a7, a7, s2                      /* tower.duo:63 */
+    and s3, a7, s1                      /* tower.duo:20 */
+    or zero, zero, zero                 /* clear tower.duo:80 */
     xor s5, s5, t1
-    and t1, a7, s5                      /* circuits.duo:6 */
+    and t1, a7, s5                      /* tower.duo:20 */
     xor t1, t2, t1
     lw a5, 128(sp)                      /* spill */
     xor t1, s3, t1
-    srli s3, a7, 24                     /* tower.duo:75 */
+    srli s3, a7, 24                     /* tower.duo:82 */
     slli a7, a7, 8
-    xor t1, t1, a5                      /* circuits.duo:6 */
+    xor t1, t1, a5                      /* tower.duo:20 */
     and a4, s5, a4
     lw a5, 136(sp)                      /* spill */
     xor t1, a4, t1
-    srli a4, t1, 8                      /* tower.duo:75 */
+    srli a4, t1, 8                      /* tower.duo:82 */
     or a7, s3, a7
     slli s3, t1, 24
     or a4, a4, s3
@@ -4080,7 +4043,7 @@ duo_rounds.3:
     srli a4, t1, 16
     slli t1, t1, 16
     or t1, a4, t1
-    and a4, s5, t1                      /* circuits.duo:6 */
+    and a4, s5, t1                      /* tower.duo:20 */
     xor a4, a4, a7
     and a7, s5, a5
     lw s5, 164(sp)                      /* spill */
@@ -4091,13 +4054,13 @@ duo_rounds.3:
     and t1, s1, t1
     xor a4, s3, a4
     xor a4, a4, t1
-    and a4, a4, a1                      /* tower.duo:75 */
-    slli s3, a4, 4                      /* tower.duo:76 */
+    and a4, a4, a1                      /* tower.duo:82 */
+    slli s3, a4, 4                      /* tower.duo:83 */
     xor a4, a4, s3
-    srli t1, a4, 8                      /* tower.duo:80 */
+    srli t1, a4, 8                      /* tower.duo:87 */
     slli s3, a4, 24
     or s3, t1, s3
-    and t1, s3, t0                      /* circuits.duo:6 */
+    and t1, s3, t0                      /* tower.duo:20 */
     xor t1, t1, t5
     or zero, zero, zero                 /* clear */
     and t0, a0, t0
@@ -4108,96 +4071,46 @@ duo_rounds.3:
     or zero, zero, zero                 /* clear */
     and t0, t2, s3
     xor t0, s5, t0
-    srli s5, a4, 16                     /* tower.duo:81 */
+    srli s5, a4, 16                     /* tower.duo:88 */
     slli a4, a4, 16
     or s5, a4, s5
-    and a4, t4, s5                      /* circuits.duo:6 */
+    and a4, t4, s5                      /* tower.duo:20 */
     xor t0, a4, t0
     xor t0, t0, a5
     xor t0, t1, t0
-    lw t1, 144(sp)                      /* spill tower.duo:83 */
-    and s5, a7, s5                      /* circuits.duo:6 */
+    lw t1, 144(sp)                      /* spill tower.duo:90 */
+    and s5, a7, s5                      /* tower.duo:20 */
     xor s5, t0, s5
-    lw t0, 152(sp)                      /* spill tower.duo:82 */
+    lw t0, 152(sp)                      /* spill tower.duo:89 */
     srli a4, s5, 16
-    and a7, a7, s3                      /* circuits.duo:6 */
-    slli s5, s5, 16                     /* tower.duo:82 */
+    and a7, a7, s3                      /* tower.duo:20 */
+    slli s5, s5, 16                     /* tower.duo:89 */
     or s5, a4, s5
-    and a4, t4, s3                      /* circuits.duo:6 */
+    and a4, t4, s3                      /* tower.duo:20 */
     xor s5, a4, s5
     and t4, t4, a0
     xor s5, t4, s5
     xor t0, s5, t0
     xor t0, a7, t0
-    lw s5, 148(sp)                      /* spill tower.duo:83 */
+    lw s5, 148(sp)                      /* spill tower.duo:90 */
     srli t4, t0, 24
     slli t0, t0, 8
     or t0, t4, t0
-    and t4, s7, s3                      /* circuits.duo:6 */
+    and t4, s7, s3                      /* tower.duo:20 */
     xor t0, t0, t4
-    lui a7, 1                           /* control tower.duo:50 */
-    and s7, a0, s7                      /* circuits.duo:6 */
+    lui a7, 1                           /* control tower.duo:57 */
+    and s7, a0, s7                      /* tower.duo:20 */
     xor t0, s7, t0
     xor t0, t0, s5
     and t1, s3, t1
     xor t0, t0, t1
-    srli s5, t0, 8                      /* tower.duo:83 */
+    srli s5, t0, 8                      /* tower.duo:90 */
     slli t0, t0, 24
     or t0, s5, t0
-    lui s5, 0xff10                      /* control tower.duo:50 */
+    lui s5, 0xff10                      /* control tower.duo:57 */
     addi s5, s5, -16                    /* control */
-    sw t0, 8(sp)                        /* spill */
-    sw t2, 12(sp)                       /* spill */
-    sw s1, 16(sp)                       /* spill */
-    sw a0, 20(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw s2, 28(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw s6, 32(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw s9, 36(sp)                       /* spill */
-    sw s10, 40(sp)                      /* spill */
-    sw s11, 44(sp)                      /* spill */
-    sw t5, 48(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw s1, 16(sp)                       /* spill */
-    lw a0, 20(sp)                       /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw s2, 28(sp)                       /* spill */
-    lw s6, 32(sp)                       /* spill */
-    lw s9, 36(sp)                       /* spill */
-    lw s10, 40(sp)                      /* spill */
-    lw s11, 44(sp)                      /* spill */
-    lw t5, 48(sp)                       /* spill */
-    lw t6, 116(sp)                      /* spill */
-    andi t1, t0, 15                     /* tower.duo:49 */
-    and t4, t0, s5                      /* tower.duo:50 */
+    andi t1, t0, 15                     /* tower.duo:56 */
+    and t4, t0, s5                      /* tower.duo:57 */
     srli s5, t4, 4
     slli a4, t4, 28
     or s5, s5, a4
@@ -4233,23 +4146,75 @@ duo_rounds.3:
     srli t1, t0, 28
     slli t0, t0, 4
     lw s8, 52(sp)                       /* spill single.duo:11 */
-    or t0, t1, t0                       /* tower.duo:50 */
+    or t0, t1, t0                       /* tower.duo:57 */
     lw t1, 68(sp)                       /* spill single.duo:11 */
-    xor t0, a7, t0                      /* tower.duo:50 */
-    lw a7, 112(sp)                      /* spill single.duo:11 */
-    srli a4, t0, 7                      /* tower.duo:22 */
+    xor t0, a7, t0                      /* tower.duo:57 */
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw s2, 28(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s6, 32(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s9, 36(sp)                       /* spill */
+    sw s10, 40(sp)                      /* spill */
+    sw s11, 44(sp)                      /* spill */
+    sw t5, 48(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 68(sp)                       /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw s2, 28(sp)                       /* spill */
+    lw s6, 32(sp)                       /* spill */
+    lw s9, 36(sp)                       /* spill */
+    lw s10, 40(sp)                      /* spill */
+    lw s11, 44(sp)                      /* spill */
+    lw t5, 48(sp)                       /* spill */
+    lw t6, 116(sp)                      /* spill */
+    lw a7, 84(sp)                       /* spill single.duo:11 */
+    srli a4, t0, 7                      /* tower.duo:29 */
     xor a4, t0, a4
-    lw s3, 84(sp)                       /* spill single.duo:11 */
-    and a4, a4, a6                      /* tower.duo:22 */
-    xor t0, t0, a4                      /* tower.duo:23 */
+    lw s3, 76(sp)                       /* spill single.duo:11 */
+    and a4, a4, a6                      /* tower.duo:29 */
+    xor t0, t0, a4                      /* tower.duo:30 */
     slli a4, a4, 7
     xor t0, t0, a4
-    srli a4, t0, 14                     /* tower.duo:22 */
+    srli a4, t0, 14                     /* tower.duo:29 */
     xor a4, t0, a4
     lui s7, 13                          /* control */
     addi s7, s7, -820                   /* control */
     and a4, a4, s7
-    xor t0, t0, a4                      /* tower.duo:23 */
+    xor t0, t0, a4                      /* tower.duo:30 */
     slli a4, a4, 14
     xor t0, t0, a4
     srli a4, t0, 8                      /* single.duo:10 */
@@ -4279,32 +4244,32 @@ duo_rounds.3:
     xor t4, t1, t4                      /* single.duo:22 */
     lw t0, 224(s8)                      /* memory single.duo:18 */
     xor t4, t4, a5                      /* single.duo:23 */
-    xor s3, t4, s3                      /* tower.duo:56 */
-    lw t4, 76(sp)                       /* spill single.duo:18 */
+    xor s3, t4, s3                      /* tower.duo:63 */
+    lw t4, 60(sp)                       /* spill single.duo:18 */
     xor t0, t1, t0                      /* single.duo:22 */
     lw t1, 228(s8)                      /* memory single.duo:18 */
     xor a0, a4, a0                      /* single.duo:22 */
     xor a0, a0, a7                      /* single.duo:23 */
-    xor a0, s3, a0                      /* tower.duo:56 */
+    xor a0, s3, a0                      /* tower.duo:63 */
     xor t1, a4, t1                      /* single.duo:22 */
     xor a7, t1, t4                      /* single.duo:24 */
-    srli t1, a0, 7                      /* tower.duo:22 */
+    srli t1, a0, 7                      /* tower.duo:29 */
     addi s8, s8, -32                    /* control single.duo:16 */
-    xor t1, a0, t1                      /* tower.duo:22 */
+    xor t1, a0, t1                      /* tower.duo:29 */
     and t1, t1, a6
-    xor a0, a0, t1                      /* tower.duo:23 */
-    lui t4, 0xff001                     /* control tower.duo:49 */
-    slli a4, t1, 7                      /* tower.duo:23 */
-    addi t1, t4, -1                     /* control tower.duo:49 */
-    xor a0, a0, a4                      /* tower.duo:23 */
-    srli t4, a0, 14                     /* tower.duo:22 */
+    xor a0, a0, t1                      /* tower.duo:30 */
+    lui t4, 0xff001                     /* control tower.duo:56 */
+    slli a4, t1, 7                      /* tower.duo:30 */
+    addi t1, t4, -1                     /* control tower.duo:56 */
+    xor a0, a0, a4                      /* tower.duo:30 */
+    srli t4, a0, 14                     /* tower.duo:29 */
     xor a4, a0, t4
     and t4, a4, s7
-    xor a0, a0, t4                      /* tower.duo:23 */
+    xor a0, a0, t4                      /* tower.duo:30 */
     slli a4, t4, 14
     xor a0, a0, a4
-    and a4, a0, t1                      /* tower.duo:49 */
-    srli s3, a0, 8                      /* tower.duo:50 */
+    and a4, a0, t1                      /* tower.duo:56 */
+    srli s3, a0, 8                      /* tower.duo:57 */
     slli t1, a0, 24
     or t1, s3, t1
     xor t4, a4, t1
@@ -4329,8 +4294,8 @@ duo_rounds.3:
     xor a4, s5, a4
     addi s5, t4, 15                     /* control */
     and s5, a0, s5
-    lw t4, 100(sp)                      /* spill tower.duo:66 */
-    srli a0, t1, 24                     /* tower.duo:50 */
+    lw t4, 100(sp)                      /* spill tower.duo:73 */
+    srli a0, t1, 24                     /* tower.duo:57 */
     slli s3, t1, 8
     or t1, a0, s3
     xor t1, a4, t1
@@ -4338,42 +4303,42 @@ duo_rounds.3:
     slli a4, s5, 4
     or a0, a0, a4
     xor a0, t1, a0
-    and t1, a0, a1                      /* tower.duo:65 */
+    and t1, a0, a1                      /* tower.duo:72 */
     srli a4, a0, 4
     slli s3, a0, 28
     or s3, a4, s3
-    srli a4, t1, 16                     /* tower.duo:66 */
+    srli a4, t1, 16                     /* tower.duo:73 */
     slli s5, t1, 16
     or a4, a4, s5
     xor s5, t1, a4
     srli a4, a0, 16
     slli s7, a0, 16
-    sw a7, 52(sp)                       /* spill circuits.duo:6 */
-    lw a5, 104(sp)                      /* spill tower.duo:66 */
+    sw a7, 168(sp)                      /* spill tower.duo:20 */
+    lw a5, 104(sp)                      /* spill tower.duo:73 */
     or a7, s7, a4
     xor s7, a7, a0
     srli a7, s7, 4
     slli a4, s7, 28
     or a4, a7, a4
-    and a7, s5, a4                      /* circuits.duo:6 */
+    and a7, s5, a4                      /* tower.duo:20 */
     xor a7, a7, t5
     and s5, s5, t6
-    sw s8, 64(sp)                       /* spill tower.duo:50 */
-    xor a7, s5, a7                      /* circuits.duo:6 */
-    lui s5, 0x1000                      /* control tower.duo:49 */
-    xor a7, a7, a5                      /* circuits.duo:6 */
+    sw s8, 52(sp)                       /* spill tower.duo:57 */
+    xor a7, s5, a7                      /* tower.duo:20 */
+    lui s5, 0x1000                      /* control tower.duo:56 */
+    xor a7, a7, a5                      /* tower.duo:20 */
     and t4, a4, t4
     xor a7, a7, t4
-    srli a4, a7, 8                      /* tower.duo:67 */
+    srli a4, a7, 8                      /* tower.duo:74 */
     slli t4, a7, 24
     or t4, a4, t4
     xor a7, a7, t4
     xor t4, a0, s3
-    xor a7, a7, t5                      /* tower.duo:60 */
-    addi s5, s5, -256                   /* control tower.duo:49 */
-    lui s8, 16                          /* control tower.duo:50 */
-    and a4, t4, s5                      /* tower.duo:49 */
-    addi s8, s8, -1                     /* control tower.duo:50 */
+    xor a7, a7, t5                      /* tower.duo:67 */
+    addi s5, s5, -256                   /* control tower.duo:56 */
+    lui s8, 16                          /* control tower.duo:57 */
+    and a4, t4, s5                      /* tower.duo:56 */
+    addi s8, s8, -1                     /* control tower.duo:57 */
     and s5, t4, s8
     srli a5, s5, 8
     slli s5, s5, 24
@@ -4391,20 +4356,20 @@ duo_rounds.3:
     slli a4, a5, 8
     or t4, t4, a4
     xor s5, s5, t4
-    xor a7, s5, a7                      /* tower.duo:67 */
-    and s5, s3, t1                      /* circuits.duo:6 */
+    xor a7, s5, a7                      /* tower.duo:74 */
+    and s5, s3, t1                      /* tower.duo:20 */
     xor s5, s5, a7
     and a7, s3, a3
-    lw s3, 124(sp)                      /* spill tower.duo:68 */
+    lw s3, 124(sp)                      /* spill tower.duo:75 */
     srli t4, t1, 8
-    lw a4, 80(sp)                       /* spill circuits.duo:6 */
+    lw a4, 80(sp)                       /* spill tower.duo:20 */
     or a5, zero, zero                   /* clear */
     and a5, t1, s9
     or zero, zero, zero                 /* clear */
     xor s5, a5, s5
     xor s5, s5, s6
     xor s5, a7, s5
-    srli a7, s5, 24                     /* tower.duo:68 */
+    srli a7, s5, 24                     /* tower.duo:75 */
     slli s5, s5, 8
     or s5, s5, a7
     slli a7, t1, 24
@@ -4418,7 +4383,7 @@ duo_rounds.3:
     slli a5, t1, 28
     or zero, zero, zero                 /* clear */
     or a5, t4, a5
-    and t4, a7, a5                      /* circuits.duo:6 */
+    and t4, a7, a5                      /* tower.duo:20 */
     xor t4, t4, s5
     and s5, a5, s3
     lw a5, 128(sp)                      /* spill */
@@ -4426,16 +4391,16 @@ duo_rounds.3:
     xor t4, a7, t4
     xor t4, t4, s11
     xor s5, s5, t4
-    slli a7, s5, 24                     /* tower.duo:68 */
+    slli a7, s5, 24                     /* tower.duo:75 */
     srli s5, s5, 8
     or s5, s5, a7
-    xor a7, s5, a4                      /* tower.duo:56 */
+    xor a7, s5, a4                      /* tower.duo:63 */
     xor t4, a7, s2
-    srli a7, s5, 8                      /* tower.duo:73 */
+    srli a7, s5, 8                      /* tower.duo:80 */
     slli s3, s5, 24
     or a7, a7, s3
     xor a7, s5, a7
-    and s5, t4, a7                      /* circuits.duo:6 */
+    and s5, t4, a7                      /* tower.duo:20 */
     xor s3, t2, s5
     or s5, zero, zero                   /* clear */
     and s5, s1, t4
@@ -4444,9 +4409,9 @@ duo_rounds.3:
     lw s5, 136(sp)                      /* spill */
     and a4, a7, a4
     xor s3, s3, a4
-    slli a5, s3, 24                     /* tower.duo:75 */
-    and a4, a7, s5                      /* circuits.duo:6 */
-    srli s5, t4, 24                     /* tower.duo:75 */
+    slli a5, s3, 24                     /* tower.duo:82 */
+    and a4, a7, s5                      /* tower.duo:20 */
+    srli s5, t4, 24                     /* tower.duo:82 */
     slli t4, t4, 8
     or s5, s5, t4
     srli t4, s3, 8
@@ -4455,7 +4420,7 @@ duo_rounds.3:
     srli t4, s3, 16
     slli s3, s3, 16
     or t4, s3, t4
-    lw s3, 120(sp)                      /* spill circuits.duo:6 */
+    lw s3, 120(sp)                      /* spill tower.duo:20 */
     and a7, a7, t4
     xor a7, s5, a7
     xor a7, a4, a7
@@ -4465,24 +4430,24 @@ duo_rounds.3:
     and t4, s1, t4
     xor a7, s5, a7
     xor a7, a7, t4
-    sw s1, 168(sp)                      /* spill */
+    sw s1, 172(sp)                      /* spill */
     lw s5, 160(sp)                      /* spill */
-    and a7, a7, a1                      /* tower.duo:75 */
-    slli t4, a7, 4                      /* tower.duo:76 */
+    and a7, a7, a1                      /* tower.duo:82 */
+    slli t4, a7, 4                      /* tower.duo:83 */
     xor s1, a7, t4
-    srli a7, s1, 8                      /* tower.duo:80 */
+    srli a7, s1, 8                      /* tower.duo:87 */
     slli t4, s1, 24
     or a7, a7, t4
-    and t4, a0, a7                      /* circuits.duo:6 */
+    and t4, a0, a7                      /* tower.duo:20 */
     xor t4, t4, t5
     and a0, a0, s3
     or zero, zero, zero                 /* clear */
     xor a0, t4, a0
-    srli t4, s1, 16                     /* tower.duo:81 */
+    srli t4, s1, 16                     /* tower.duo:88 */
     slli s1, s1, 16
     or zero, zero, zero                 /* clear */
     or s1, t4, s1
-    and t4, t2, a7                      /* circuits.duo:6 */
+    and t4, t2, a7                      /* tower.duo:20 */
     or zero, zero, zero                 /* clear */
     xor a0, a4, a0
     lw a4, 140(sp)                      /* spill */
@@ -4494,35 +4459,35 @@ duo_rounds.3:
     and a0, a5, t1
     xor a0, t4, a0
     xor a0, a4, a0
-    lw t4, 152(sp)                      /* spill tower.duo:82 */
-    xor s1, s1, a0                      /* circuits.duo:6 */
-    lw a4, 148(sp)                      /* spill tower.duo:83 */
-    srli a0, s1, 16                     /* tower.duo:82 */
+    lw t4, 152(sp)                      /* spill tower.duo:89 */
+    xor s1, s1, a0                      /* tower.duo:20 */
+    lw a4, 148(sp)                      /* spill tower.duo:90 */
+    srli a0, s1, 16                     /* tower.duo:89 */
     slli s1, s1, 16
     or s1, a0, s1
-    and a0, t1, a7                      /* circuits.duo:6 */
+    and a0, t1, a7                      /* tower.duo:20 */
     xor s1, a0, s1
     and t1, t1, s3
     xor s1, t1, s1
     xor s1, s1, t4
     and s5, a7, s5
-    lw t4, 144(sp)                      /* spill tower.duo:83 */
-    xor s1, s1, s5                      /* circuits.duo:6 */
-    srli s5, s1, 24                     /* tower.duo:83 */
+    lw t4, 144(sp)                      /* spill tower.duo:90 */
+    xor s1, s1, s5                      /* tower.duo:20 */
+    srli s5, s1, 24                     /* tower.duo:90 */
     slli s1, s1, 8
     or s1, s1, s5
-    and s5, s7, a7                      /* circuits.duo:6 */
+    and s5, s7, a7                      /* tower.duo:20 */
     xor s1, s5, s1
     and s3, s7, s3
     xor s1, s3, s1
     xor s1, s1, a4
     and a7, a7, t4
     xor s1, s1, a7
-    srli a0, s1, 8                      /* tower.duo:83 */
+    srli a0, s1, 8                      /* tower.duo:90 */
     slli s1, s1, 24
     or s1, a0, s1
-    andi a0, s1, 15                     /* tower.duo:49 */
-    lui a7, 0xff10                      /* control tower.duo:50 */
+    andi a0, s1, 15                     /* tower.duo:56 */
+    lui a7, 0xff10                      /* control tower.duo:57 */
     addi a7, a7, -16                    /* control */
     and a7, s1, a7
     srli t1, a7, 4
@@ -4563,21 +4528,21 @@ duo_rounds.3:
     srli t1, s1, 28
     slli s1, s1, 4
     lw a7, 56(sp)                       /* spill single.duo:11 */
-    or t1, t1, s1                       /* tower.duo:50 */
+    or t1, t1, s1                       /* tower.duo:57 */
     xor s1, a0, t1
     lw a0, 72(sp)                       /* spill single.duo:11 */
-    srli t1, s1, 7                      /* tower.duo:22 */
+    srli t1, s1, 7                      /* tower.duo:29 */
     xor t1, s1, t1
     and t1, t1, a6
-    xor s1, s1, t1                      /* tower.duo:23 */
+    xor s1, s1, t1                      /* tower.duo:30 */
     slli t1, t1, 7
     xor t1, s1, t1
-    srli s1, t1, 14                     /* tower.duo:22 */
+    srli s1, t1, 14                     /* tower.duo:29 */
     xor s1, t1, s1
     lui s3, 13                          /* control */
     addi s3, s3, -820                   /* control */
     and s1, s1, s3
-    xor t1, t1, s1                      /* tower.duo:23 */
+    xor t1, t1, s1                      /* tower.duo:30 */
     slli s1, s1, 14
     xor t1, t1, s1
     srli s1, t1, 8                      /* single.duo:10 */
@@ -4590,31 +4555,31 @@ duo_rounds.3:
     xor t1, t1, s7
     slli s7, t1, 2
     srli t1, t1, 30
-    lw a4, 52(sp)                       /* spill */
+    lw a4, 168(sp)                      /* spill */
     or t1, t1, s7
     xor t1, s1, t1
     xor s1, a7, t1                      /* single.duo:23 */
     xor a7, t0, s1                      /* single.duo:24 */
-    xor a0, a7, a0                      /* tower.duo:56 */
+    xor a0, a7, a0                      /* tower.duo:63 */
     xor a0, a0, a4
-    srli t0, a0, 7                      /* tower.duo:22 */
-    lui a7, 0xff001                     /* control tower.duo:49 */
-    xor t0, a0, t0                      /* tower.duo:22 */
+    srli t0, a0, 7                      /* tower.duo:29 */
+    lui a7, 0xff001                     /* control tower.duo:56 */
+    xor t0, a0, t0                      /* tower.duo:29 */
     and t1, t0, a6
-    xor t0, a0, t1                      /* tower.duo:23 */
-    addi a0, a7, -1                     /* control tower.duo:49 */
-    slli t1, t1, 7                      /* tower.duo:23 */
-    lui a7, 0xffff                      /* control tower.duo:50 */
+    xor t0, a0, t1                      /* tower.duo:30 */
+    addi a0, a7, -1                     /* control tower.duo:56 */
+    slli t1, t1, 7                      /* tower.duo:30 */
+    lui a7, 0xffff                      /* control tower.duo:57 */
     addi s7, a7, 255                    /* control */
-    xor t0, t0, t1                      /* tower.duo:23 */
-    srli t1, t0, 14                     /* tower.duo:22 */
+    xor t0, t0, t1                      /* tower.duo:30 */
+    srli t1, t0, 14                     /* tower.duo:29 */
     xor a7, t0, t1
     and a7, a7, s3
-    xor t0, t0, a7                      /* tower.duo:23 */
+    xor t0, t0, a7                      /* tower.duo:30 */
     slli a7, a7, 14
     xor t0, t0, a7
-    and a7, t0, a0                      /* tower.duo:49 */
-    srli a0, t0, 8                      /* tower.duo:50 */
+    and a7, t0, a0                      /* tower.duo:56 */
+    srli a0, t0, 8                      /* tower.duo:57 */
     slli t1, t0, 24
     or t1, a0, t1
     xor a0, a7, t1
@@ -4640,49 +4605,49 @@ duo_rounds.3:
     srli s3, a7, 24
     slli s5, a7, 8
     or a7, s3, s5
-    lw t1, 100(sp)                      /* spill tower.duo:66 */
-    xor a0, a0, a7                      /* tower.duo:50 */
+    lw t1, 100(sp)                      /* spill tower.duo:73 */
+    xor a0, a0, a7                      /* tower.duo:57 */
     srli a7, t0, 28
     slli t0, t0, 4
     or t0, a7, t0
     xor t0, a0, t0
-    and a0, t0, a1                      /* tower.duo:65 */
-    and s7, a0, s9                      /* circuits.duo:6 */
-    slli a7, t0, 28                     /* tower.duo:65 */
+    and a0, t0, a1                      /* tower.duo:72 */
+    and s7, a0, s9                      /* tower.duo:20 */
+    slli a7, t0, 28                     /* tower.duo:72 */
     srli s3, t0, 4
-    srli s5, a0, 16                     /* tower.duo:66 */
+    srli s5, a0, 16                     /* tower.duo:73 */
     slli s9, a0, 16
     or s5, s5, s9
     xor s5, a0, s5
-    or a7, s3, a7                       /* tower.duo:65 */
-    and s3, s5, t6                      /* circuits.duo:6 */
-    srli s9, t0, 16                     /* tower.duo:66 */
+    or a7, s3, a7                       /* tower.duo:72 */
+    and s3, s5, t6                      /* tower.duo:20 */
+    srli s9, t0, 16                     /* tower.duo:73 */
     slli t6, t0, 16
     or s9, s9, t6
     xor a4, t0, s9
     srli s9, a4, 4
     slli t6, a4, 28
     or s9, s9, t6
-    and s5, s5, s9                      /* circuits.duo:6 */
+    and s5, s5, s9                      /* tower.duo:20 */
     xor t6, t5, s5
     or s5, zero, zero                   /* clear */
     and s5, a3, a7
     xor s3, s3, t6
-    lw a3, 104(sp)                      /* spill tower.duo:66 */
-    lui t6, 0x1000                      /* control tower.duo:49 */
-    and t1, s9, t1                      /* circuits.duo:6 */
-    addi s9, t6, -256                   /* control tower.duo:49 */
-    xor a3, a3, s3                      /* circuits.duo:6 */
+    lw a3, 104(sp)                      /* spill tower.duo:73 */
+    lui t6, 0x1000                      /* control tower.duo:56 */
+    and t1, s9, t1                      /* tower.duo:20 */
+    addi s9, t6, -256                   /* control tower.duo:56 */
+    xor a3, a3, s3                      /* tower.duo:20 */
     xor a3, a3, t1
-    srli t1, a3, 8                      /* tower.duo:67 */
+    srli t1, a3, 8                      /* tower.duo:74 */
     slli t6, a3, 24
     or t6, t6, t1
     xor a3, a3, t6
     xor s3, t0, a7
-    xor a3, a3, t5                      /* tower.duo:60 */
-    and t1, a0, a7                      /* circuits.duo:6 */
-    and a7, s3, s9                      /* tower.duo:49 */
-    and s9, s3, s8                      /* tower.duo:50 */
+    xor a3, a3, t5                      /* tower.duo:67 */
+    and t1, a0, a7                      /* tower.duo:20 */
+    and a7, s3, s9                      /* tower.duo:56 */
+    and s9, s3, s8                      /* tower.duo:57 */
     srli t6, s9, 8
     slli s9, s9, 24
     or s9, t6, s9
@@ -4699,101 +4664,101 @@ duo_rounds.3:
     slli s3, s3, 8
     or s3, s9, s3
     xor a7, a7, s3
-    xor a3, a3, a7                      /* tower.duo:67 */
-    xor a3, t1, a3                      /* circuits.duo:6 */
-    lw s9, 124(sp)                      /* spill tower.duo:68 */
-    xor a3, s7, a3                      /* circuits.duo:6 */
+    xor a3, a3, a7                      /* tower.duo:74 */
+    xor a3, t1, a3                      /* tower.duo:20 */
+    lw s9, 124(sp)                      /* spill tower.duo:75 */
+    xor a3, s7, a3                      /* tower.duo:20 */
     lw t6, 80(sp)                       /* spill */
     xor a3, a3, s6
     xor a3, s5, a3
-    srli a7, a3, 24                     /* tower.duo:68 */
+    srli a7, a3, 24                     /* tower.duo:75 */
     slli a3, a3, 8
     or a3, a7, a3
     srli t1, a0, 8
     slli a7, a0, 24
-    lw s6, 136(sp)                      /* spill tower.duo:56 */
-    or t1, t1, a7                       /* tower.duo:68 */
+    lw s6, 136(sp)                      /* spill tower.duo:63 */
+    or t1, t1, a7                       /* tower.duo:75 */
     xor a0, a0, t1
-    lw a7, 168(sp)                      /* spill tower.duo:73 */
-    and t1, s10, a0                     /* circuits.duo:6 */
-    or zero, zero, zero                 /* clear tower.duo:68 */
+    lw a7, 172(sp)                      /* spill tower.duo:80 */
+    and t1, s10, a0                     /* tower.duo:20 */
+    or zero, zero, zero                 /* clear tower.duo:75 */
     srli s3, t0, 8
     slli s10, t0, 24
     or s10, s3, s10
     xor s3, t0, s10
-    and s10, s3, a5                     /* circuits.duo:6 */
+    and s10, s3, a5                     /* tower.duo:20 */
     lw s5, 128(sp)                      /* spill */
-    srli a5, s3, 4                      /* tower.duo:68 */
+    srli a5, s3, 4                      /* tower.duo:75 */
     slli s7, s3, 28
     or zero, zero, zero                 /* clear */
     or s7, a5, s7
-    and a0, a0, s7                      /* circuits.duo:6 */
+    and a0, a0, s7                      /* tower.duo:20 */
     xor a3, a0, a3
     xor a3, a3, t1
     xor a3, s11, a3
     and s9, s9, s7
     xor a3, s9, a3
-    srli a0, a3, 8                      /* tower.duo:68 */
+    srli a0, a3, 8                      /* tower.duo:75 */
     slli a3, a3, 24
     or a0, a0, a3
-    xor a3, a0, t6                      /* tower.duo:56 */
+    xor a3, a0, t6                      /* tower.duo:63 */
     xor a3, a3, s2
-    srli t1, a0, 8                      /* tower.duo:73 */
+    srli t1, a0, 8                      /* tower.duo:80 */
     slli s2, a0, 24
-    lw s11, 132(sp)                     /* spill circuits.duo:6 */
+    lw s11, 132(sp)                     /* spill tower.duo:20 */
     and s7, a3, a7
-    srli s9, a3, 24                     /* tower.duo:75 */
-    or t1, t1, s2                       /* tower.duo:73 */
+    srli s9, a3, 24                     /* tower.duo:82 */
+    or t1, t1, s2                       /* tower.duo:80 */
     xor t1, a0, t1
-    and a0, t6, t1                      /* circuits.duo:6 */
+    and a0, t6, t1                      /* tower.duo:20 */
     and s2, t1, s6
     and s6, a3, t1
     xor s6, s6, t2
     xor s6, s6, s7
-    slli a3, a3, 8                      /* tower.duo:75 */
+    slli a3, a3, 8                      /* tower.duo:82 */
     or a3, s9, a3
-    or zero, zero, zero                 /* clear circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:20 */
     xor s5, s5, s6
     xor s5, s5, a0
-    srli a0, s5, 8                      /* tower.duo:75 */
-    lw s9, 120(sp)                      /* spill circuits.duo:6 */
-    slli s6, s5, 24                     /* tower.duo:75 */
+    srli a0, s5, 8                      /* tower.duo:82 */
+    lw s9, 120(sp)                      /* spill tower.duo:20 */
+    slli s6, s5, 24                     /* tower.duo:82 */
     or s6, a0, s6
     xor a0, s5, s6
     srli s6, a0, 16
     slli a0, a0, 16
     or a0, s6, a0
-    and t1, t1, a0                      /* circuits.duo:6 */
+    and t1, t1, a0                      /* tower.duo:20 */
     xor a3, t1, a3
-    lw s5, 160(sp)                      /* spill tower.duo:81 */
-    xor a3, a3, s2                      /* circuits.duo:6 */
+    lw s5, 160(sp)                      /* spill tower.duo:88 */
+    xor a3, a3, s2                      /* tower.duo:20 */
     xor a3, s11, a3
     and a0, a7, a0
     xor a3, a3, a0
-    and a3, a3, a1                      /* tower.duo:75 */
-    slli a0, a3, 4                      /* tower.duo:76 */
+    and a3, a3, a1                      /* tower.duo:82 */
+    slli a0, a3, 4                      /* tower.duo:83 */
     xor a3, a3, a0
-    srli a0, a3, 8                      /* tower.duo:80 */
+    srli a0, a3, 8                      /* tower.duo:87 */
     slli a7, a3, 24
     or a0, a0, a7
-    and t2, t2, a0                      /* circuits.duo:6 */
+    and t2, t2, a0                      /* tower.duo:20 */
     and a7, t4, a0
     or t1, zero, zero                   /* clear */
     lw t1, 164(sp)                      /* spill */
-    lw s2, 140(sp)                      /* spill tower.duo:81 */
-    lw s11, 152(sp)                     /* spill tower.duo:82 */
-    or s6, zero, zero                   /* clear circuits.duo:6 */
+    lw s2, 140(sp)                      /* spill tower.duo:88 */
+    lw s11, 152(sp)                     /* spill tower.duo:89 */
+    or s6, zero, zero                   /* clear tower.duo:20 */
     and s6, t0, a0
     xor t4, s6, t5
     and t0, t0, s9
     xor t0, t0, t4
     xor t1, t0, t1
-    lw t0, 148(sp)                      /* spill tower.duo:83 */
-    xor t1, t2, t1                      /* circuits.duo:6 */
-    srli t4, a3, 16                     /* tower.duo:81 */
+    lw t0, 148(sp)                      /* spill tower.duo:90 */
+    xor t1, t2, t1                      /* tower.duo:20 */
+    srli t4, a3, 16                     /* tower.duo:88 */
     slli t2, a3, 16
     or a3, t4, t2
-    and t4, s3, a3                      /* circuits.duo:6 */
+    and t4, s3, a3                      /* tower.duo:20 */
     xor t4, t4, t1
     and t1, a3, s5
     and a3, a0, s5
@@ -4802,29 +4767,29 @@ duo_rounds.3:
     xor t4, s10, t4
     xor t4, t4, s2
     xor s5, t1, t4
-    srli t4, s5, 16                     /* tower.duo:82 */
+    srli t4, s5, 16                     /* tower.duo:89 */
     slli t1, s5, 16
     or s5, t4, t1
-    and t4, s3, a0                      /* circuits.duo:6 */
+    and t4, s3, a0                      /* tower.duo:20 */
     xor s5, t4, s5
     and s3, s3, s9
     xor s5, s3, s5
     xor s5, s5, s11
     xor a0, a3, s5
-    srli a3, a0, 24                     /* tower.duo:83 */
-    and s5, a4, s9                      /* circuits.duo:6 */
-    slli a0, a0, 8                      /* tower.duo:83 */
+    srli a3, a0, 24                     /* tower.duo:90 */
+    and s5, a4, s9                      /* tower.duo:20 */
+    slli a0, a0, 8                      /* tower.duo:90 */
     or a0, a3, a0
-    xor a0, a0, s6                      /* circuits.duo:6 */
+    xor a0, a0, s6                      /* tower.duo:20 */
     xor a0, s5, a0
-    lui a3, 0xff10                      /* control tower.duo:50 */
-    xor a0, a0, t0                      /* circuits.duo:6 */
+    lui a3, 0xff10                      /* control tower.duo:57 */
+    xor a0, a0, t0                      /* tower.duo:20 */
     xor a0, a7, a0
-    srli t0, a0, 8                      /* tower.duo:83 */
+    srli t0, a0, 8                      /* tower.duo:90 */
     slli a0, a0, 24
     or t0, t0, a0
-    andi a0, t0, 15                     /* tower.duo:49 */
-    addi a7, a3, -16                    /* control tower.duo:50 */
+    andi a0, t0, 15                     /* tower.duo:56 */
+    addi a7, a3, -16                    /* control tower.duo:57 */
     and s5, t0, a7
     srli s9, s5, 4
     slli t4, s5, 28
@@ -4859,26 +4824,26 @@ duo_rounds.3:
     slli a0, a0, 8
     or a0, a3, a0
     xor t2, t2, a0
-    lui a0, 13                          /* control tower.duo:22 */
-    addi a3, s5, -1                     /* control tower.duo:50 */
+    lui a0, 13                          /* control tower.duo:29 */
+    addi a3, s5, -1                     /* control tower.duo:57 */
     and t0, t0, a3
     srli s5, t0, 28
     lw s2, 96(sp)                       /* spill single.duo:11 */
-    slli t0, t0, 4                      /* tower.duo:50 */
+    slli t0, t0, 4                      /* tower.duo:57 */
     lw s3, 108(sp)                      /* spill single.duo:11 */
-    or t0, s5, t0                       /* tower.duo:50 */
+    or t0, s5, t0                       /* tower.duo:57 */
     xor t0, t2, t0
-    srli t2, t0, 7                      /* tower.duo:22 */
+    srli t2, t0, 7                      /* tower.duo:29 */
     xor t2, t0, t2
     and t2, t2, a6
-    xor t0, t0, t2                      /* tower.duo:23 */
+    xor t0, t0, t2                      /* tower.duo:30 */
     slli t2, t2, 7
     xor t2, t0, t2
-    srli t0, t2, 14                     /* tower.duo:22 */
+    srli t0, t2, 14                     /* tower.duo:29 */
     xor s5, t2, t0
     addi t0, a0, -820                   /* control */
     and s5, s5, t0
-    xor t2, t2, s5                      /* tower.duo:23 */
+    xor t2, t2, s5                      /* tower.duo:30 */
     slli s5, s5, 14
     xor t2, t2, s5
     srli s5, t2, 8                      /* single.duo:10 */
@@ -4896,17 +4861,8 @@ duo_rounds.3:
     xor t2, s2, t2                      /* single.duo:24 */
     addi a0, s3, -1                     /* control */
     sw s1, 56(sp)                       /* spill */
-    lw a4, 64(sp)                       /* spill */
-    sw a4, 52(sp)                       /* spill */
-    lw a5, 76(sp)                       /* spill */
-    lw s2, 60(sp)                       /* spill */
-    sw s2, 96(sp)                       /* spill */
-    sw a5, 60(sp)                       /* spill */
-    sw s2, 64(sp)                       /* spill */
-    lw s3, 84(sp)                       /* spill */
-    sw s3, 76(sp)                       /* spill */
-    lw s5, 112(sp)                      /* spill */
-    sw s5, 84(sp)                       /* spill */
+    lw a4, 112(sp)                      /* spill */
+    sw a4, 64(sp)                       /* spill */
     mv a2, a0                           /* spill */
     lui a0, 0xffff                      /* control */
     addi a0, a0, 255                    /* control */
@@ -4927,27 +4883,6 @@ duo_rounds.3:
     nop                                 /* clear */
 .Lduo_rounds.3_1_end:
     lw s0, 92(sp)                       /* spill */
-    sw t2, 8(sp)                        /* spill */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t2, 8(sp)                        /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4957,9 +4892,9 @@ duo_rounds.3:
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13246 modelled cycles, 240 stack bytes, 7620 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 12964 instructions run: 10048 logic, 1185 spill, 853 clear, 799 control, 79 memory
+ * 13096 modelled cycles, 256 stack bytes, 7508 code bytes
+ * interrupts wait for at most 934 modelled cycles
+ * 12889 instructions run: 10048 logic, 1119 spill, 846 clear, 797 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits
@@ -4967,22 +4902,21 @@ duo_rounds.3:
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    addi sp, sp, -240                   /* control duo_sm4.duo:21 */
-    sw s0, 176(sp)                      /* control */
-    sw s1, 180(sp)                      /* control */
-    sw s2, 184(sp)                      /* control */
-    sw s3, 188(sp)                      /* control */
-    sw s4, 192(sp)                      /* control */
-    sw s5, 196(sp)                      /* control */
-    sw s6, 200(sp)                      /* control */
-    sw s7, 204(sp)                      /* control */
-    sw s8, 208(sp)                      /* control */
-    sw s9, 212(sp)                      /* control */
-    sw s10, 216(sp)                     /* control */
-    sw s11, 220(sp)                     /* control */
-    sw ra, 224(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi sp, sp, -256                   /* control duo_sm4.duo:21 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
@@ -4999,7 +4933,8 @@ duo_sm4_decrypt_block:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_enter /* control */
     nop                                 /* clear */
@@ -5071,20 +5006,20 @@ duo_sm4_decrypt_block:
     srli t5, a4, 24
     slli a4, a4, 8
     or a4, t5, a4
-    lw t5, 0(a3)                        /* memory boundary.duo:5 */
+    lw t5, 0(a3)                        /* memory boundary.duo:7 */
     xor t0, a5, t0                      /* words.duo:4 */
-    lw a5, 4(a3)                        /* memory boundary.duo:5 */
+    lw a5, 4(a3)                        /* memory boundary.duo:7 */
     xor t1, a7, t1                      /* words.duo:4 */
-    lw a7, 8(a3)                        /* memory boundary.duo:5 */
+    lw a7, 8(a3)                        /* memory boundary.duo:7 */
     xor t2, t4, t2                      /* words.duo:4 */
-    lw t4, 12(a3)                       /* memory boundary.duo:5 */
+    lw t4, 12(a3)                       /* memory boundary.duo:7 */
     xor a1, a1, a4                      /* words.duo:4 */
-    xor t0, t0, t5                      /* boundary.duo:5 */
+    xor t0, t0, t5                      /* boundary.duo:7 */
     xor t1, t1, a5
     xor t2, t2, a7
     xor a1, a1, t4
     addi a3, a3, 16                     /* control */
-    sw a0, 172(sp)                      /* spill */
+    sw a0, 176(sp)                      /* spill */
     mv a4, a5                           /* spill */
     mv a5, t0                           /* spill */
     mv a0, a7                           /* spill */
@@ -5100,7 +5035,6 @@ duo_sm4_decrypt_block:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 64(sp)                       /* spill */
     lw t1, 56(sp)                       /* spill */
     lw s1, 68(sp)                       /* spill */
@@ -5108,7 +5042,7 @@ duo_sm4_decrypt_block:
     lw a1, 76(sp)                       /* spill */
     lw a3, 84(sp)                       /* spill */
 duo_reveal.4:
-    xor t0, t2, t0                      /* boundary.duo:10 */
+    xor t0, t2, t0                      /* boundary.duo:19 */
 duo_reveal.5:
     xor t1, t1, a0
 duo_reveal.6:
@@ -5145,7 +5079,7 @@ duo_reveal.6:
     xor t0, s1, t0
     xor t1, a0, t1
     xor t2, a1, t2
-    lw s1, 0(sp)                        /* clear boundary.duo:10 */
+    lw s1, 0(sp)                        /* clear boundary.duo:19 */
     lw s1, 88(sp)                       /* spill */
 duo_reveal.7:
     xor s1, a3, s1
@@ -5154,7 +5088,7 @@ duo_reveal.7:
     srli a1, a0, 8
     slli a0, a0, 24
     or a0, a1, a0
-    lw s0, 172(sp)                      /* spill */
+    lw s0, 176(sp)                      /* spill */
     and s1, s1, a2
     srli a1, s1, 24
     slli s1, s1, 8
@@ -5190,7 +5124,8 @@ duo_reveal.7:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
@@ -5213,20 +5148,20 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 224(sp)                      /* control */
-    lw s11, 220(sp)                     /* control */
-    lw s10, 216(sp)                     /* control */
-    lw s9, 212(sp)                      /* control */
-    lw s8, 208(sp)                      /* control */
-    lw s7, 204(sp)                      /* control */
-    lw s6, 200(sp)                      /* control */
-    lw s5, 196(sp)                      /* control */
-    lw s4, 192(sp)                      /* control */
-    lw s3, 188(sp)                      /* control */
-    lw s2, 184(sp)                      /* control */
-    lw s1, 180(sp)                      /* control */
-    lw s0, 176(sp)                      /* control */
-    addi sp, sp, 240                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5236,9 +5171,9 @@ duo_reveal.7:
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13337 modelled cycles, 240 stack bytes, 7988 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 13056 instructions run: 10112 logic, 1183 spill, 880 clear, 798 control, 83 memory
+ * 13188 modelled cycles, 256 stack bytes, 7880 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 12982 instructions run: 10112 logic, 1117 spill, 874 clear, 796 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
@@ -5246,22 +5181,21 @@ duo_reveal.7:
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    addi sp, sp, -240                   /* control duo_sm4.duo:25 */
-    sw s0, 176(sp)                      /* control */
-    sw s1, 180(sp)                      /* control */
-    sw s2, 184(sp)                      /* control */
-    sw s3, 188(sp)                      /* control */
-    sw s4, 192(sp)                      /* control */
-    sw s5, 196(sp)                      /* control */
-    sw s6, 200(sp)                      /* control */
-    sw s7, 204(sp)                      /* control */
-    sw s8, 208(sp)                      /* control */
-    sw s9, 212(sp)                      /* control */
-    sw s10, 216(sp)                     /* control */
-    sw s11, 220(sp)                     /* control */
-    sw ra, 224(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi sp, sp, -256                   /* control duo_sm4.duo:25 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -5278,7 +5212,8 @@ duo_sm4_encrypt_shares:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -5405,7 +5340,7 @@ duo_sm4_encrypt_shares:
     xor a3, s6, a5
     xor a5, s5, a7
     xor a7, s9, s7
-    sw a0, 172(sp)                      /* spill */
+    sw a0, 176(sp)                      /* spill */
     mv a0, a5                           /* spill */
     mv a5, t0                           /* spill */
     mv a6, a1                           /* spill */
@@ -5419,7 +5354,6 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 64(sp)                       /* spill */
     lw t1, 56(sp)                       /* spill */
     lw s1, 68(sp)                       /* spill */
@@ -5513,7 +5447,7 @@ duo_sm4_encrypt_shares:
     srli a7, a5, 8
     slli a5, a5, 24
     or a5, a7, a5
-    lw s0, 172(sp)                      /* spill */
+    lw s0, 176(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     and a4, a4, a2
     srli a7, a4, 24
@@ -5521,7 +5455,8 @@ duo_sm4_encrypt_shares:
     or zero, zero, zero                 /* clear */
     or a4, a7, a4
     xor a4, a5, a4
-    sw t2, 0(s0)                        /* memory duo_sm4.duo:26 */
+    sw zero, 0(sp)                      /* clear duo_sm4.duo:26 */
+    sw t2, 0(s0)                        /* memory */
     sw t1, 8(s0)                        /* memory */
     or zero, zero, zero                 /* clear */
     sw t0, 4(s0)                        /* memory */
@@ -5557,7 +5492,8 @@ duo_sm4_encrypt_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -5580,20 +5516,20 @@ duo_sm4_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 224(sp)                      /* control */
-    lw s11, 220(sp)                     /* control */
-    lw s10, 216(sp)                     /* control */
-    lw s9, 212(sp)                      /* control */
-    lw s8, 208(sp)                      /* control */
-    lw s7, 204(sp)                      /* control */
-    lw s6, 200(sp)                      /* control */
-    lw s5, 196(sp)                      /* control */
-    lw s4, 192(sp)                      /* control */
-    lw s3, 188(sp)                      /* control */
-    lw s2, 184(sp)                      /* control */
-    lw s1, 180(sp)                      /* control */
-    lw s0, 176(sp)                      /* control */
-    addi sp, sp, 240                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5603,9 +5539,9 @@ duo_sm4_encrypt_shares:
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13337 modelled cycles, 240 stack bytes, 7988 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 13056 instructions run: 10112 logic, 1183 spill, 880 clear, 798 control, 83 memory
+ * 13188 modelled cycles, 256 stack bytes, 7880 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 12982 instructions run: 10112 logic, 1117 spill, 874 clear, 796 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
@@ -5613,22 +5549,21 @@ duo_sm4_encrypt_shares:
     .globl duo_sm4_decrypt_shares
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
-    addi sp, sp, -240                   /* control duo_sm4.duo:29 */
-    sw s0, 176(sp)                      /* control */
-    sw s1, 180(sp)                      /* control */
-    sw s2, 184(sp)                      /* control */
-    sw s3, 188(sp)                      /* control */
-    sw s4, 192(sp)                      /* control */
-    sw s5, 196(sp)                      /* control */
-    sw s6, 200(sp)                      /* control */
-    sw s7, 204(sp)                      /* control */
-    sw s8, 208(sp)                      /* control */
-    sw s9, 212(sp)                      /* control */
-    sw s10, 216(sp)                     /* control */
-    sw s11, 220(sp)                     /* control */
-    sw ra, 224(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi sp, sp, -256                   /* control duo_sm4.duo:29 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -5645,7 +5580,8 @@ duo_sm4_decrypt_shares:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -5772,7 +5708,7 @@ duo_sm4_decrypt_shares:
     xor a3, s6, a5
     xor a5, s5, a7
     xor a7, s9, s7
-    sw a0, 172(sp)                      /* spill */
+    sw a0, 176(sp)                      /* spill */
     mv a0, a5                           /* spill */
     mv a5, t0                           /* spill */
     mv a6, a1                           /* spill */
@@ -5786,7 +5722,6 @@ duo_sm4_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(sp)                        /* clear */
     lw t0, 64(sp)                       /* spill */
     lw t1, 56(sp)                       /* spill */
     lw s1, 68(sp)                       /* spill */
@@ -5880,7 +5815,7 @@ duo_sm4_decrypt_shares:
     srli a7, a5, 8
     slli a5, a5, 24
     or a5, a7, a5
-    lw s0, 172(sp)                      /* spill */
+    lw s0, 176(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     and a4, a4, a2
     srli a7, a4, 24
@@ -5888,7 +5823,8 @@ duo_sm4_decrypt_shares:
     or zero, zero, zero                 /* clear */
     or a4, a7, a4
     xor a4, a5, a4
-    sw t2, 0(s0)                        /* memory duo_sm4.duo:30 */
+    sw zero, 0(sp)                      /* clear duo_sm4.duo:30 */
+    sw t2, 0(s0)                        /* memory */
     sw t1, 8(s0)                        /* memory */
     or zero, zero, zero                 /* clear */
     sw t0, 4(s0)                        /* memory */
@@ -5924,7 +5860,8 @@ duo_sm4_decrypt_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
     addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -5947,20 +5884,20 @@ duo_sm4_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 224(sp)                      /* control */
-    lw s11, 220(sp)                     /* control */
-    lw s10, 216(sp)                     /* control */
-    lw s9, 212(sp)                      /* control */
-    lw s8, 208(sp)                      /* control */
-    lw s7, 204(sp)                      /* control */
-    lw s6, 200(sp)                      /* control */
-    lw s5, 196(sp)                      /* control */
-    lw s4, 192(sp)                      /* control */
-    lw s3, 188(sp)                      /* control */
-    lw s2, 184(sp)                      /* control */
-    lw s1, 180(sp)                      /* control */
-    lw s0, 176(sp)                      /* control */
-    addi sp, sp, 240                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5970,8 +5907,318 @@ duo_sm4_decrypt_shares:
 
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_transpose.7, %function
-duo_transpose.7:
+    .type duo_start.7, %function
+duo_start.7:
+    lw t1, 0(a2)                        /* memory boundary.duo:12 */
+    lw t2, 4(a2)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    lw a3, 16(a2)                       /* memory */
+    lw a4, 20(a2)                       /* memory */
+    lw a5, 24(a2)                       /* memory */
+    lw a7, 28(a2)                       /* memory */
+    lw t4, 32(a2)                       /* memory */
+    lw t5, 36(a2)                       /* memory */
+    lw t6, 40(a2)                       /* memory */
+    lw s1, 44(a2)                       /* memory */
+    lw s2, 48(a2)                       /* memory */
+    lw s3, 52(a2)                       /* memory */
+    lw s5, 56(a2)                       /* memory */
+    lw s6, 60(a2)                       /* memory */
+    xor s9, t2, a0                      /* sliced.duo:50 */
+    xor s10, t1, t2
+    and s7, s9, s10
+    sw s9, 24(sp)                       /* memory */
+    sw s10, 20(sp)                      /* memory */
+    xor s11, t1, a0
+    sw t0, 232(sp)                      /* spill */
+    xor t0, s11, a1
+    sw s3, 236(sp)                      /* spill */
+    and s3, t0, t2
+    sw t0, 240(sp)                      /* spill */
+    xor t0, s10, a1
+    sw t0, 28(sp)                       /* memory */
+    sw s1, 244(sp)                      /* spill */
+    and s1, t0, t1
+    sw t1, 248(sp)                      /* spill */
+    xor t1, a4, a5
+    sw t0, 252(sp)                      /* spill */
+    xor t0, s9, t1
+    sw t0, 72(sp)                       /* memory */
+    sw s6, 256(sp)                      /* spill */
+    xor s6, s9, a1
+    sw s2, 260(sp)                      /* spill */
+    xor s2, a3, a4
+    xor a4, a4, a7
+    sw t6, 264(sp)                      /* spill */
+    xor t6, s6, s2
+    sw t6, 68(sp)                       /* memory */
+    sw s6, 268(sp)                      /* spill */
+    and s6, t0, t6
+    xor t0, t0, s1
+    xor t0, t0, s3
+    sw t0, 108(sp)                      /* memory */
+    xor t0, s2, a5
+    sw s6, 272(sp)                      /* spill */
+    xor s6, t0, a7
+    sw t4, 276(sp)                      /* spill */
+    xor t4, t2, s6
+    sw t4, 80(sp)                       /* memory */
+    sw s11, 280(sp)                     /* spill */
+    xor s11, a3, a5
+    sw a3, 284(sp)                      /* spill */
+    xor a3, s11, a7
+    sw s11, 288(sp)                     /* spill */
+    xor s11, a1, a3
+    sw s11, 76(sp)                      /* memory */
+    and s11, t4, s11
+    xor t4, t1, a7
+    sw t1, 292(sp)                      /* spill */
+    xor t1, s9, t4
+    sw t1, 84(sp)                       /* memory */
+    sw s11, 296(sp)                     /* spill */
+    xor s11, s10, a0
+    xor s10, s10, s2
+    sw t4, 300(sp)                      /* spill */
+    xor t4, s11, a5
+    and t1, t1, t4
+    xor t1, s10, t1
+    sw t4, 92(sp)                       /* memory */
+    sw t1, 128(sp)                      /* memory */
+    xor t1, a0, a1
+    xor t4, t1, a5
+    and t6, t4, t6
+    sw t1, 64(sp)                       /* memory */
+    xor t1, a0, t5
+    xor a0, s11, a1
+    sw t4, 88(sp)                       /* memory */
+    xor t0, a0, t0
+    and t4, t0, s9
+    xor s10, s10, t4
+    xor s11, s11, s6
+    xor s11, s11, s1
+    lw t4, 280(sp)                      /* spill */
+    xor s11, s11, s3
+    sw t1, 36(sp)                       /* memory */
+    xor t1, a1, s6
+    xor t1, t1, s7
+    xor t1, t1, s1
+    sw t0, 96(sp)                       /* memory */
+    xor t0, t2, a4
+    srli s6, t0, 8
+    sw s10, 136(sp)                     /* memory */
+    slli s10, t0, 24
+    or s6, s6, s10
+    xor s6, t0, s6
+    lw s10, 276(sp)                     /* spill */
+    sw s11, 164(sp)                     /* memory */
+    sw t1, 156(sp)                      /* memory */
+    srli t1, s6, 16
+    slli s11, s6, 16
+    or t1, t1, s11
+    xor t0, t0, t1
+    xor t1, s5, s6
+    srli s6, t0, 24
+    slli t0, t0, 8
+    or t0, s6, t0
+    xor s6, s2, a7
+    xor s2, s9, s2
+    xor s2, s2, s7
+    xor s2, s2, s3
+    xor s11, t4, s6
+    xor s6, s9, s6
+    xor s6, s6, s7
+    xor s6, s6, s3
+    sw s2, 104(sp)                      /* memory */
+    sw s6, 160(sp)                      /* memory */
+    srli s2, s11, 8
+    slli s6, s11, 24
+    or s2, s2, s6
+    xor s2, s11, s2
+    srli s6, s2, 16
+    sw t6, 304(sp)                      /* spill */
+    slli t6, s2, 16
+    or t6, s6, t6
+    lw s6, 284(sp)                      /* spill */
+    xor s11, s11, t6
+    xor s2, s10, s2
+    xor t0, s2, t0
+    lw s2, 264(sp)                      /* spill */
+    xor t0, s10, t0
+    xor s10, s6, a7
+    xor s10, s9, s10
+    xor s6, s9, s6
+    srli t6, s10, 8
+    sw t0, 168(sp)                      /* memory */
+    slli t0, s10, 24
+    or t0, t6, t0
+    xor t0, s10, t0
+    srli t6, t0, 16
+    sw a4, 284(sp)                      /* spill */
+    slli a4, t0, 16
+    or a4, t6, a4
+    xor a4, s10, a4
+    lw s10, 260(sp)                     /* spill */
+    xor t0, s2, t0
+    xor t0, t0, s11
+    xor t0, s2, t0
+    srli s11, s6, 8
+    slli t6, s6, 24
+    or s11, s11, t6
+    xor s11, s6, s11
+    srli t6, s11, 16
+    sw t0, 172(sp)                      /* memory */
+    slli t0, s11, 16
+    or t0, t6, t0
+    xor t0, s6, t0
+    lw s6, 256(sp)                      /* spill */
+    xor t0, t1, t0
+    xor t0, s5, t0
+    xor t1, s10, s11
+    xor t1, t1, a4
+    xor t1, s10, t1
+    xor a4, a5, a7
+    xor a0, a0, a4
+    srli a4, a0, 8
+    slli s11, a0, 24
+    or a4, a4, s11
+    xor a4, a0, a4
+    srli s11, a4, 16
+    slli t6, a4, 16
+    or s11, s11, t6
+    xor a0, a0, s11
+    xor a4, s6, a4
+    lw s11, 252(sp)                     /* spill */
+    sw t0, 180(sp)                      /* memory */
+    srli t0, a0, 24
+    slli a0, a0, 8
+    or t0, t0, a0
+    sw t1, 176(sp)                      /* memory */
+    srli t1, a5, 8
+    slli a0, a5, 24
+    or t1, t1, a0
+    xor t1, a5, t1
+    srli a0, t1, 16
+    slli t6, t1, 16
+    or a0, a0, t6
+    xor a0, a5, a0
+    lw a5, 244(sp)                      /* spill */
+    xor t1, t5, t1
+    xor t0, t1, t0
+    xor t0, t5, t0
+    xor t1, s9, a7
+    xor s9, s9, s10
+    xor a7, t4, a7
+    sw t0, 184(sp)                      /* memory */
+    xor t0, t4, a3
+    xor t0, t0, s1
+    xor t0, t0, s3
+    sw t5, 204(sp)                      /* memory */
+    xor a3, s11, a3
+    xor s11, s11, a5
+    sw s9, 48(sp)                       /* memory */
+    lw t4, 236(sp)                      /* spill */
+    sw s10, 216(sp)                     /* memory */
+    srli s9, t1, 8
+    slli s10, t1, 24
+    or s9, s9, s10
+    lw t5, 248(sp)                      /* spill */
+    xor s9, t1, s9
+    srli s10, s9, 16
+    lw t6, 276(sp)                      /* spill */
+    sw a7, 100(sp)                      /* memory */
+    slli a7, s9, 16
+    or a7, s10, a7
+    xor t1, t1, a7
+    lw s10, 240(sp)                     /* spill */
+    xor s9, a5, s9
+    lw a7, 300(sp)                      /* spill */
+    sw t0, 116(sp)                      /* memory */
+    xor t0, s9, a0
+    lw s9, 296(sp)                      /* spill */
+    sw s11, 44(sp)                      /* memory */
+    xor t0, a5, t0
+    lw a0, 268(sp)                      /* spill */
+    srli s11, a3, 8
+    sw t0, 188(sp)                      /* memory */
+    slli t0, a3, 24
+    or t0, s11, t0
+    xor t0, a3, t0
+    srli s11, t0, 16
+    sw a5, 212(sp)                      /* memory */
+    slli a5, t0, 16
+    or a5, s11, a5
+    xor a3, a3, a5
+    xor a3, a4, a3
+    xor a3, s6, a3
+    lw a4, 284(sp)                      /* spill */
+    xor t0, t4, t0
+    lw a5, 272(sp)                      /* spill */
+    xor t0, t0, t1
+    xor t0, t4, t0
+    sw a3, 196(sp)                      /* memory */
+    xor t1, s10, t6
+    sw t0, 192(sp)                      /* memory */
+    lw a3, 288(sp)                      /* spill */
+    xor t0, s10, a7
+    xor t0, t0, s9
+    sw t5, 12(sp)                       /* memory */
+    xor a7, a0, a7
+    lw s9, 292(sp)                      /* spill */
+    xor a7, a7, s7
+    xor a7, a7, s1
+    sw a1, 16(sp)                       /* memory */
+    sw t6, 200(sp)                      /* memory */
+    sw t1, 32(sp)                       /* memory */
+    xor t1, t5, s2
+    sw t0, 124(sp)                      /* memory */
+    xor t0, t5, a1
+    lw s10, 304(sp)                     /* spill */
+    xor t0, t0, s5
+    sw a7, 148(sp)                      /* memory */
+    sw s2, 208(sp)                      /* memory */
+    sw t1, 40(sp)                       /* memory */
+    xor t1, t2, t4
+    sw t0, 56(sp)                       /* memory */
+    xor t0, t2, a1
+    xor t2, t0, a4
+    xor a4, t2, a5
+    xor t2, t2, s7
+    xor t2, t2, s3
+    sw s5, 224(sp)                      /* memory */
+    xor t0, t0, a3
+    xor t0, t0, s7
+    xor t0, t0, s3
+    sw t4, 220(sp)                      /* memory */
+    xor a7, s9, s7
+    xor a7, a7, s3
+    sw t1, 52(sp)                       /* memory */
+    xor s5, a0, s9
+    xor s1, s5, s1
+    xor s1, s1, s3
+    sw a4, 120(sp)                      /* memory */
+    xor a3, a0, a3
+    xor a3, a3, s10
+    sw t2, 140(sp)                      /* memory */
+    xor s5, a1, s6
+    sw t0, 152(sp)                      /* memory */
+    sw a7, 112(sp)                      /* memory */
+    sw s1, 144(sp)                      /* memory */
+    sw a3, 132(sp)                      /* memory */
+    sw s5, 60(sp)                       /* memory */
+    sw s6, 228(sp)                      /* memory */
+    lw a2, 232(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.7, . - duo_start.7
+    duo_record duo_start.7, "routine"
+
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .balign 4
+    .type duo_transpose.8, %function
+duo_transpose.8:
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli t4, t1, 1
     xor t4, t2, t4
@@ -6055,47 +6302,14 @@ duo_transpose.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.7, . - duo_transpose.7
-    duo_record duo_transpose.7, "routine"
+    .size duo_transpose.8, . - duo_transpose.8
+    duo_record duo_transpose.8, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
-    .type duo_round.8, %function
-duo_round.8:
-    or zero, zero, zero                 /* clear */
-    sw t1, 8(sp)                        /* spill */
-    or t1, zero, zero                   /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 12(sp)                       /* spill */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or a0, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 12(sp)                       /* spill */
-    or zero, zero, zero                 /* clear sliced.duo:14 */
+    .type duo_round.9, %function
+duo_round.9:
+    or zero, zero, zero                 /* clear sliced.duo:25 */
     lui s4, 0xf0f1                      /* control */
     addi s4, s4, -241                   /* control */
     and s1, s4, t1
@@ -6104,772 +6318,550 @@ duo_round.8:
     lui s4, 0xf0f0f                     /* control */
     addi s4, s4, 240                    /* control */
     and a3, s4, t1
-    slli a4, s1, 4                      /* sliced.duo:15 */
-    lw a7, 0(a2)                        /* memory sliced.duo:11 */
-    xor s1, s1, a4                      /* sliced.duo:15 */
-    and a4, s4, t2                      /* sliced.duo:14 */
-    slli s2, a0, 4                      /* sliced.duo:15 */
-    lw s5, 0(a6)                        /* memory sliced.duo:11 */
-    lw s6, 4(a2)                        /* memory */
-    lw s9, 4(a6)                        /* memory */
-    xor a0, a0, s2                      /* sliced.duo:15 */
-    lw s10, 0(t3)                       /* memory sliced.duo:11 */
-    lui s4, 0x33333                     /* control sliced.duo:14 */
+    slli a4, a0, 4
+    xor a0, a0, a4
+    and a4, s4, t2
+    slli a7, s1, 4
+    xor s1, s1, a7
+    lui s4, 0x33333                     /* control */
     addi s4, s4, 819                    /* control */
-    and t4, s1, s4
+    and a7, s1, s4
     addi s8, s8, -820                   /* control */
-    and s2, a0, s4
-    and s1, s8, s1
-    slli t5, t4, 2                      /* sliced.duo:15 */
-    lw t1, 8(a2)                        /* memory sliced.duo:11 */
-    lw t2, 4(t3)                        /* memory */
-    lw a1, 12(a2)                       /* memory */
-    and a0, a0, s8                      /* sliced.duo:14 */
-    slli a5, s2, 2                      /* sliced.duo:15 */
-    xor a5, s2, a5
-    lui s2, 0x55555                     /* control sliced.duo:14 */
-    addi s2, s2, 1365                   /* control */
-    and s3, a5, s2
+    and s2, s4, a0
+    and s5, s1, s8
+    slli s1, a7, 2
+    and a0, s8, a0
+    slli s6, s2, 2
+    xor s2, s2, s6
+    lui s6, 0x55555                     /* control */
+    addi s6, s6, 1365                   /* control */
+    and s9, s2, s6
     lui s7, 0xaaaab                     /* control */
     addi s7, s7, -1366                  /* control */
-    xor t5, t4, t5                      /* sliced.duo:15 */
-    and t4, s7, t5                      /* sliced.duo:14 */
-    and t5, t5, s2
-    and a5, s7, a5
-    slli s11, t5, 1                     /* sliced.duo:15 */
-    xor s11, t5, s11
-    lw t5, 8(a6)                        /* memory sliced.duo:11 */
-    xor a7, s11, a7
-    lw s11, 8(t3)                       /* memory */
-    slli t6, s3, 1                      /* sliced.duo:15 */
-    xor t6, s3, t6
-    lw s3, 12(a6)                       /* memory sliced.duo:11 */
-    xor s6, s6, t6
-    xor a7, s5, a7
-    lw s5, 12(t3)                       /* memory */
-    xor s6, s6, s9
-    lw t6, 16(a2)                       /* memory */
-    xor a7, s10, a7
-    lw s9, 16(a6)                       /* memory */
-    xor t2, s6, t2
-    srli s6, t4, 1                      /* sliced.duo:16 */
-    xor s6, t4, s6
-    lw t4, 20(a2)                       /* memory sliced.duo:11 */
-    xor s6, s6, t1
-    lw s10, 20(a6)                      /* memory */
-    xor t1, s6, t5
-    lw s6, 16(t3)                       /* memory */
-    srli t5, a5, 1                      /* sliced.duo:16 */
-    xor a5, a5, t5
-    xor a1, a5, a1                      /* sliced.duo:11 */
-    lw a5, 24(a2)                       /* memory */
-    xor a1, a1, s3
-    xor t1, s11, t1
-    srli s11, s1, 2                     /* sliced.duo:16 */
-    xor s3, a1, s5                      /* sliced.duo:11 */
-    srli a1, a0, 2                      /* sliced.duo:16 */
-    xor a0, a0, a1
-    and a1, a0, s2                      /* sliced.duo:14 */
-    and a0, a0, s7
-    slli s5, a1, 1                      /* sliced.duo:15 */
-    xor a1, a1, s5
-    lw t5, 20(t3)                       /* memory sliced.duo:11 */
-    xor s5, a1, t4
-    lw a1, 28(a2)                       /* memory */
-    xor s1, s1, s11                     /* sliced.duo:16 */
-    and s11, s1, s2                     /* sliced.duo:14 */
-    and s1, s7, s1
-    xor s5, s5, s10                     /* sliced.duo:11 */
-    lw t4, 24(a6)                       /* memory */
-    slli s10, s11, 1                    /* sliced.duo:15 */
-    xor s10, s11, s10
-    xor s10, s10, t6                    /* sliced.duo:11 */
-    lw s11, 24(t3)                      /* memory */
-    xor s9, s10, s9
-    lw s10, 28(a6)                      /* memory */
-    xor s9, s6, s9
-    lw s6, 28(t3)                       /* memory */
-    xor s5, s5, t5
-    srli t6, s1, 1                      /* sliced.duo:16 */
-    xor s1, s1, t6
-    xor a5, s1, a5                      /* sliced.duo:11 */
-    lw s1, 32(a2)                       /* memory */
-    srli t5, a0, 1                      /* sliced.duo:16 */
-    xor t5, a0, t5
-    xor a0, t5, a1                      /* sliced.duo:11 */
-    xor t4, a5, t4
-    xor a1, t4, s11
-    xor a0, a0, s10
-    xor s6, a0, s6
-    srli a0, a3, 4                      /* sliced.duo:16 */
-    xor a3, a3, a0
-    and a0, a3, s4                      /* sliced.duo:14 */
-    and a3, s8, a3
-    slli a5, a0, 2                      /* sliced.duo:15 */
-    xor a0, a0, a5
-    and a5, a0, s2                      /* sliced.duo:14 */
-    and a0, s7, a0
-    slli s10, a5, 1                     /* sliced.duo:15 */
-    xor a5, a5, s10
-    lw s11, 32(a6)                      /* memory sliced.duo:11 */
-    lw t4, 36(a2)                       /* memory */
-    srli t5, a4, 4                      /* sliced.duo:16 */
-    sw t0, 36(sp)                       /* spill sliced.duo:11 */
-    lw s10, 36(a6)                      /* memory */
-    xor t0, a4, t5                      /* sliced.duo:16 */
-    and t5, s4, t0                      /* sliced.duo:14 */
-    and t0, t0, s8
-    slli a4, t5, 2                      /* sliced.duo:15 */
-    xor a4, t5, a4
-    and t5, a4, s2                      /* sliced.duo:14 */
-    and a4, a4, s7
-    xor a5, s1, a5                      /* sliced.duo:11 */
-    lw s1, 40(a2)                       /* memory */
-    slli t6, t5, 1                      /* sliced.duo:15 */
-    sw s6, 40(sp)                       /* spill sliced.duo:11 */
-    xor s6, t5, t6                      /* sliced.duo:15 */
-    lw t5, 32(t3)                       /* memory sliced.duo:11 */
-    xor t4, s6, t4
-    lw s6, 40(a6)                       /* memory */
-    lw t6, 36(t3)                       /* memory */
-    xor t4, s10, t4
-    lw s10, 44(a2)                      /* memory */
-    xor s11, a5, s11
-    lw a5, 44(a6)                       /* memory */
-    xor t5, t5, s11
-    srli s11, a0, 1                     /* sliced.duo:16 */
-    xor t4, t4, t6                      /* sliced.duo:11 */
-    xor a0, a0, s11                     /* sliced.duo:16 */
-    lw t6, 40(t3)                       /* memory sliced.duo:11 */
-    xor s1, a0, s1
-    lw a0, 48(a2)                       /* memory */
-    xor s6, s1, s6
-    lw s1, 44(t3)                       /* memory */
-    xor s11, s6, t6
-    lw s6, 52(a2)                       /* memory */
-    srli t6, a4, 1                      /* sliced.duo:16 */
-    xor a4, a4, t6
-    xor a4, a4, s10                     /* sliced.duo:11 */
-    lw t6, 48(a6)                       /* memory */
-    xor a4, a4, a5
-    xor s1, a4, s1
-    srli a4, a3, 2                      /* sliced.duo:16 */
-    xor a3, a3, a4
-    and a4, a3, s2                      /* sliced.duo:14 */
-    and a5, s7, a3
-    slli a3, a4, 1                      /* sliced.duo:15 */
-    xor a3, a4, a3
-    lw s10, 48(t3)                      /* memory sliced.duo:11 */
-    xor a3, a3, a0
-    lw a4, 52(a6)                       /* memory */
-    xor a0, a3, t6
-    lw a3, 52(t3)                       /* memory */
-    xor a0, a0, s10
-    lw t6, 56(a2)                       /* memory */
-    srli s10, t0, 2                     /* sliced.duo:16 */
-    xor t0, t0, s10
-    and s2, t0, s2                      /* sliced.duo:14 */
-    lw s10, 56(a6)                      /* memory sliced.duo:11 */
-    and t0, t0, s7                      /* sliced.duo:14 */
-    slli s7, s2, 1                      /* sliced.duo:15 */
-    xor s2, s2, s7
-    xor s2, s2, s6                      /* sliced.duo:11 */
-    lw s7, 60(a2)                       /* memory */
-    xor a4, s2, a4
-    lw s2, 60(a6)                       /* memory */
-    xor a3, a4, a3
-    srli a4, a5, 1                      /* sliced.duo:16 */
-    xor a4, a5, a4
-    lw a5, 56(t3)                       /* memory sliced.duo:11 */
-    srli s6, t0, 1                      /* sliced.duo:16 */
-    xor t6, t6, a4                      /* sliced.duo:11 */
-    xor a4, t6, s10
-    xor t0, t0, s6                      /* sliced.duo:16 */
-    xor s6, t0, s7                      /* sliced.duo:11 */
-    xor t0, s6, s2
-    xor a4, a4, a5
-    xor a5, a0, s9                      /* sbox.duo:25 */
-    xor t1, t1, a5
-    lw s2, 0(sp)                        /* clear sliced.duo:11 */
-    lw s2, 60(t3)                       /* memory */
-    xor s5, a3, s5                      /* sbox.duo:25 */
-    xor s9, s3, s5
-    xor a7, t1, a7
-    xor t0, t0, s2                      /* sliced.duo:11 */
-    xor t2, s9, t2                      /* sbox.duo:25 */
-    and s2, t2, s5                      /* circuits.duo:6 */
-    xor a0, a5, a0                      /* sbox.duo:26 */
-    and s6, a7, a5                      /* circuits.duo:6 */
-    xor s3, a1, s6
-    xor s6, s5, a3                      /* sbox.duo:26 */
-    and s7, s5, a7                      /* circuits.duo:6 */
-    xor a3, s7, s3
-    xor a3, a3, s2
-    and s3, a5, t2
-    xor a3, a3, s3
-    xor s2, t1, a5                      /* sbox.duo:26 */
-    xor s3, s11, a7                     /* sbox.duo:27 */
-    xor s7, s5, s9                      /* sbox.duo:26 */
-    xor s10, s1, t2                     /* sbox.duo:27 */
-    xor t6, a0, s11
-    sw a7, 48(sp)                       /* spill circuits.duo:6 */
-    and a7, t1, s11
-    xor a7, t6, a7
-    sw s5, 52(sp)                       /* spill */
-    sw t2, 44(sp)                       /* spill sbox.duo:27 */
-    xor s5, s6, s1
-    and t2, s11, s9                     /* circuits.duo:6 */
-    xor t2, t2, a7
-    and a7, s9, s1
-    xor t2, t2, a7
-    xor a7, a4, t5                      /* sbox.duo:28 */
-    and a4, t1, s1                      /* circuits.duo:6 */
-    xor t2, a4, t2
-    lw a4, 40(sp)                       /* spill */
-    xor t0, t4, t0                      /* sbox.duo:28 */
-    xor a7, a7, s11
-    xor a1, s3, a1
-    xor t0, t0, s1
-    sw s9, 56(sp)                       /* spill */
-    xor a4, s10, a4
-    xor a1, a1, a7                      /* sbox.duo:29 */
-    xor s9, s2, t5
-    xor a4, a4, t0
-    xor t4, s7, t4
-    xor t5, a7, s2
-    sw s1, 64(sp)                       /* spill */
-    sw t1, 60(sp)                       /* spill */
-    xor t1, t0, s7
-    xor s1, t6, s9                      /* sbox.duo:30 */
-    sw s11, 68(sp)                      /* spill */
-    xor s11, s5, t4
-    sw t6, 72(sp)                       /* spill circuits.duo:6 */
-    and t6, s1, a7
-    xor t6, t5, t6
-    sw t4, 76(sp)                       /* spill */
-    and t4, s1, t0
-    xor t6, t6, t4
-    sw t0, 80(sp)                       /* spill */
-    and t0, s11, t0
-    xor t0, t0, t6
-    and t6, s11, a7
-    xor t0, t0, t6
-    and t6, s3, s2
-    xor t6, t0, t6
-    sw s3, 84(sp)                       /* spill sbox.duo:31 */
-    and t4, s3, s7                      /* circuits.duo:6 */
-    xor t6, t6, t4
-    sw s7, 88(sp)                       /* spill */
-    and s7, s10, s7
-    xor t4, s7, t6
-    and t6, s10, s2
-    xor s7, s11, s10                    /* sbox.duo:31 */
-    xor t4, t4, t6                      /* circuits.duo:6 */
-    xor s3, s3, s1                      /* sbox.duo:31 */
-    and t6, a0, a1                      /* circuits.duo:6 */
-    xor t6, t6, t0
-    and t0, a0, a4
-    xor t6, t6, t0
-    sw s10, 92(sp)                      /* spill */
-    and s10, s6, a4
-    xor s10, s10, t6
-    and t6, s6, a1
-    xor s10, s10, t6
-    sw s2, 96(sp)                       /* spill sbox.duo:32 */
-    and s2, t5, s3                      /* circuits.duo:6 */
-    xor t0, s2, a3
-    and t6, t5, s7
-    xor s2, t6, t0
-    and t0, s7, t1
-    xor t6, s6, s7                      /* sbox.duo:32 */
-    sw s7, 100(sp)                      /* spill */
-    xor t0, s2, t0                      /* circuits.duo:6 */
-    and s2, s3, t1
-    xor t0, s2, t0
-    xor s2, s3, a0                      /* sbox.duo:32 */
-    xor s7, a1, t5
-    sw a1, 104(sp)                      /* spill */
-    sw s11, 116(sp)                     /* spill circuits.duo:6 */
-    lw a1, 52(sp)                       /* spill */
-    xor s11, t1, a4                     /* sbox.duo:32 */
-    sw a4, 108(sp)                      /* spill circuits.duo:6 */
-    and a4, s7, s2
-    xor a4, t5, a4
-    sw s3, 112(sp)                      /* spill */
-    and s3, s7, t6
-    xor s3, a4, s3
-    sw s1, 120(sp)                      /* spill sbox.duo:33 */
-    and s1, s11, t6                     /* circuits.duo:6 */
-    xor s1, s1, s3
-    xor a4, s11, a1                     /* sbox.duo:33 */
-    lw s3, 40(sp)                       /* spill */
-    and a1, s11, s2                     /* circuits.duo:6 */
-    xor s1, s1, a1
-    xor s10, s7, s10                    /* sbox.duo:33 */
-    xor a1, s7, a5
-    sw s7, 124(sp)                      /* spill */
-    xor s7, s11, t1
-    xor s1, s1, s10
-    sw t5, 132(sp)                      /* spill sbox.duo:34 */
-    sw s11, 128(sp)                     /* spill sbox.duo:33 */
-    xor s11, t1, s7
-    xor t5, s1, s2                      /* sbox.duo:34 */
-    sw s2, 136(sp)                      /* spill */
-    xor s2, t6, s11
-    xor s10, t0, s10
-    xor t0, s10, t4
-    xor t4, s3, s7
-    xor s7, t4, t1
-    xor s10, a0, s10                    /* sbox.duo:35 */
-    xor t2, s1, t2
-    xor s1, t4, s6
-    xor t4, s11, s5
-    xor t2, t2, s10
-    lw s11, 76(sp)                      /* spill sbox.duo:36 */
-    xor a3, s10, a3
-    xor s10, t4, s1                     /* sbox.duo:35 */
-    xor s1, s3, s1                      /* sbox.duo:36 */
-    lw s3, 80(sp)                       /* spill circuits.duo:6 */
-    and t4, s9, a1
-    xor a3, a3, t4
-    sw a0, 40(sp)                       /* spill sbox.duo:36 */
-    lw t4, 72(sp)                       /* spill circuits.duo:6 */
-    and a0, s9, a4
-    xor a0, a0, a3
-    and a3, a4, s11
-    xor a0, a0, a3
-    xor a3, a4, s3                      /* sbox.duo:36 */
-    and s3, s11, a1                     /* circuits.duo:6 */
-    xor a0, a0, s3
-    xor s11, a7, a1                     /* sbox.duo:36 */
-    xor t2, t2, s11                     /* sbox.duo:37 */
-    and s3, s11, t4                     /* circuits.duo:6 */
-    xor s3, s3, t5
-    and t5, t4, a3
-    xor t4, s3, t5
-    xor s3, s10, a3                     /* sbox.duo:37 */
-    and s10, s5, a3                     /* circuits.duo:6 */
-    xor s10, s10, t4
-    and t4, s5, s11
-    xor s10, s10, t4
-    and t4, a0, t0
-    xor t4, t4, a3
-    and t5, a0, s7
-    xor t5, t4, t5
-    sw t6, 140(sp)                      /* spill */
-    and t4, s1, s7
-    xor t5, t4, t5
-    xor t4, a3, s2                      /* sbox.duo:38 */
-    and t6, t0, s1                      /* circuits.duo:6 */
-    xor t5, t5, t6
-    xor t6, t5, s10                     /* sbox.duo:38 */
-    xor a0, s10, a0
-    sw s6, 144(sp)                      /* spill */
-    and s6, t6, t2                      /* circuits.duo:6 */
-    xor s6, t5, s6
-    sw t1, 148(sp)                      /* spill */
-    xor t1, s2, s1                      /* sbox.duo:38 */
-    and t6, s3, t6                      /* circuits.duo:6 */
-    xor s6, t6, s6
-    and s1, s3, t4
-    xor s1, s1, s6
-    and s6, t4, t2
-    xor t6, s3, s7                      /* sbox.duo:39 */
-    xor s1, s1, s6                      /* circuits.duo:6 */
-    xor s6, t0, t2                      /* sbox.duo:39 */
-    and t4, s1, s6                      /* circuits.duo:6 */
-    xor t2, t2, t5                      /* sbox.duo:39 */
-    xor t5, s6, t5                      /* sbox.duo:40 */
-    xor t0, t4, t0                      /* circuits.duo:6 */
-    and s6, s6, a3
-    xor t4, s6, t0
-    and t0, a3, t6
-    lw s6, 68(sp)                       /* spill */
-    xor t0, t4, t0
-    and t4, s1, t6
-    xor t4, t4, t0
-    xor t0, t6, a3                      /* sbox.duo:40 */
-    xor s3, a3, s3                      /* sbox.duo:39 */
-    and t6, a0, t5                      /* circuits.duo:6 */
-    xor t6, t6, s10
-    and s10, a0, t0
-    xor t6, t6, s10
-    xor s10, s3, s7                     /* sbox.duo:40 */
-    and s3, t0, t1                      /* circuits.duo:6 */
-    xor s3, s3, t6
-    xor t6, t4, t2                      /* sbox.duo:40 */
-    xor t2, s1, t5                      /* sbox.duo:41 */
-    and t5, t1, t5                      /* circuits.duo:6 */
-    xor s3, t5, s3
-    xor t0, a3, t0                      /* sbox.duo:41 */
-    and s1, t6, s3                      /* circuits.duo:6 */
-    xor a0, s1, a0
-    and t6, t6, s2
-    xor s1, t6, a0
-    lw t6, 0(sp)                        /* clear */
-    lw t6, 64(sp)                       /* spill */
-    and a0, s10, s2
-    xor a0, a0, s1
-    and t5, s6, s3
-    and s1, s3, s10
-    xor a0, s1, a0
-    and s10, s6, s2
-    xor s1, t5, t1
-    xor s6, s1, s10
-    and s1, t6, s2
-    xor s6, s1, s6
-    and t6, t6, s3
-    xor s1, a0, s3                      /* sbox.duo:42 */
-    xor s6, t6, s6                      /* circuits.duo:6 */
-    xor t5, t1, s2                      /* sbox.duo:42 */
-    and s10, s11, t2                    /* circuits.duo:6 */
-    xor t6, s10, t5
-    and s11, s11, t0
-    lw s10, 60(sp)                      /* spill */
-    xor s11, t6, s11
-    and t6, a3, t0
-    xor s11, t6, s11
-    lw t6, 0(sp)                        /* clear */
-    lw t6, 56(sp)                       /* spill */
-    and a3, t2, a3
-    xor a3, s11, a3
-    and s11, s3, s10
-    xor s11, a3, s11
-    sw a3, 64(sp)                       /* spill */
-    and a3, s3, t6
-    xor a3, s11, a3
-    xor s3, t2, s3                      /* sbox.duo:43 */
-    and t6, s2, t6                      /* circuits.duo:6 */
-    lw s11, 48(sp)                      /* spill */
-    xor t6, a3, t6
-    and a3, s10, s2
-    lw s10, 72(sp)                      /* spill */
-    xor s2, s2, t0                      /* sbox.duo:43 */
-    xor a3, t6, a3                      /* circuits.duo:6 */
-    sw s3, 48(sp)                       /* spill */
-    and s3, s11, a0
-    xor s3, s2, s3
-    lw t6, 44(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    and s11, t1, s11
-    xor s11, s11, s3
-    and s3, t1, t6
-    xor s11, s11, s3
-    and s3, s10, t2
-    and t6, a0, t6
-    xor s11, s11, t6
-    xor t6, s3, s11
-    and s10, s10, t0
-    lw s3, 52(sp)                       /* spill */
-    xor s10, s10, t6
-    and t6, t0, s5
-    xor t6, s10, t6
-    xor s10, t0, s7                     /* sbox.duo:44 */
-    and t0, a1, s10                     /* circuits.duo:6 */
-    and s5, s5, t2
-    xor s5, t6, s5
-    xor t2, t4, t2                      /* sbox.duo:44 */
-    and a1, a1, t2                      /* circuits.duo:6 */
-    xor t6, a1, a3
-    lw a1, 76(sp)                       /* spill */
-    xor t0, t0, t6
-    and t6, s10, a4
-    xor t0, t0, t6
-    and t6, a5, a0
-    and a4, t2, a4
-    xor t0, t0, a4
-    and a4, a5, t1
-    lw a5, 148(sp)                      /* spill */
-    xor t6, t6, t0
-    xor t6, t6, a4
-    or a4, zero, zero                   /* clear */
-    and a4, t1, s3
-    xor t6, a4, t6
-    lw a4, 80(sp)                       /* spill */
-    and s3, a0, s3
-    xor s3, t6, s3
-    and t6, t2, s9
-    xor a0, t6, s3
-    and t2, t2, a1
-    xor t2, t2, a0
-    lw t6, 132(sp)                      /* spill sbox.duo:45 */
-    and a0, a1, s10                     /* circuits.duo:6 */
-    xor t2, t2, a0
-    lw a1, 120(sp)                      /* spill */
-    and s9, s9, s10
-    xor t2, t2, s9
-    and a0, a7, t4
-    xor s9, a0, a5
-    and a7, a7, s7
-    xor a7, a7, s9
-    and s9, s7, a4
-    xor a7, a7, s9
-    xor s5, s5, t2                      /* sbox.duo:45 */
-    and s10, t4, a4                     /* circuits.duo:6 */
+    xor s1, a7, s1
+    and a7, s1, s6
+    and s1, s1, s7
+    slli s10, a7, 1
+    and s2, s7, s2
+    slli t4, s9, 1
+    xor s9, s9, t4
+    srli t5, s1, 1
+    xor s1, s1, t5
     xor a7, a7, s10
-    xor s9, s2, t5                      /* sbox.duo:45 */
-    xor a0, s6, s5                      /* sbox.duo:46 */
-    xor a4, s1, t4
-    xor s5, s9, t1
-    and s10, a4, t6                     /* circuits.duo:6 */
-    xor t0, s10, t0
-    and s9, a4, a5
-    xor s9, t0, s9
-    or s10, zero, zero                  /* clear sbox.duo:46 */
-    xor s10, t5, s7
-    and t0, s10, a5                     /* circuits.duo:6 */
-    xor t0, s9, t0
-    lw a5, 112(sp)                      /* spill */
-    and t6, t6, s10
-    lw s9, 116(sp)                      /* spill */
-    xor t0, t0, t6
-    and t6, a1, t4
-    xor t2, t6, t2
-    and t4, t4, s9
-    xor t2, t2, t4
-    lw t6, 144(sp)                      /* spill */
-    and s9, s7, s9
-    xor s9, s9, t2
-    lw t4, 100(sp)                      /* spill */
-    and a1, s7, a1
-    lw t2, 48(sp)                       /* spill */
-    xor s9, s9, a1
-    and a1, a5, a4
-    xor a1, a1, t6
-    and s7, a5, s10
-    lw a5, 136(sp)                      /* spill */
-    sw a3, 44(sp)                       /* spill */
-    xor a1, a1, s7
-    and a3, t4, s10
-    xor a1, a1, a3
-    xor a3, s2, s10                     /* sbox.duo:48 */
-    lw s7, 40(sp)                       /* spill circuits.duo:6 */
-    and t4, a4, t4
-    lw s10, 140(sp)                     /* spill */
-    xor a1, a1, t4
-    xor a4, t2, a4                      /* sbox.duo:48 */
-    and t4, a4, a5                      /* circuits.duo:6 */
-    xor t4, t4, s6
-    and s6, a4, s10
-    xor t4, t4, s6
-    and s6, t2, s7
-    and s10, a3, s10
-    xor s10, t4, s10
-    xor t4, s6, a3
-    lw s6, 104(sp)                      /* spill sbox.duo:49 */
-    and a5, a3, a5                      /* circuits.duo:6 */
-    xor a5, s10, a5
-    and s7, s2, s7
-    xor t4, s7, t4
-    and s10, s2, t6
-    xor s7, s10, t4
-    and t4, t6, t2
-    xor s10, t6, a3                     /* sbox.duo:49 */
-    xor t6, t6, t1                      /* sbox.duo:50 */
-    xor s7, s7, t4                      /* circuits.duo:6 */
-    xor t4, s2, t6                      /* sbox.duo:50 */
-    xor t6, a1, s7                      /* sbox.duo:49 */
-    xor s9, t6, s9
-    xor a1, a1, a5                      /* sbox.duo:50 */
-    xor s10, s10, t5                    /* sbox.duo:49 */
-    xor a1, a1, s11                     /* sbox.duo:50 */
-    and t6, t2, s6                      /* circuits.duo:6 */
-    xor s11, a0, t6
-    xor s7, a5, s7                      /* sbox.duo:51 */
-    lw t6, 124(sp)                      /* spill circuits.duo:6 */
-    lw a5, 108(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    and s6, s2, s6
-    xor t1, t1, a3                      /* sbox.duo:51 */
-    and t2, a5, t2                      /* circuits.duo:6 */
-    xor t2, t2, s11
-    and s2, a5, s2
-    lw a5, 64(sp)                       /* spill */
-    xor t2, t2, s2
-    lw s11, 128(sp)                     /* spill */
-    xor t2, s6, t2
-    and s6, a4, t6
-    xor a5, s6, a5
-    lw s2, 96(sp)                       /* spill */
-    lw s6, 92(sp)                       /* spill */
-    and a4, a4, s11
-    xor a5, a4, a5
-    and s11, s11, a3
-    lw a4, 88(sp)                       /* spill */
-    xor a5, s11, a5
-    and a3, a3, t6
-    lw s11, 84(sp)                      /* spill */
-    xor a5, a5, a3
-    lw t6, 148(sp)                      /* spill */
-    and a3, s1, s2
-    xor a3, a3, s6
-    or zero, zero, zero                 /* clear */
-    and s2, s2, t5
-    or zero, zero, zero                 /* clear */
-    xor a3, s2, a3
-    xor s2, s6, t1                      /* sbox.duo:52 */
-    and t1, a4, t5                      /* circuits.duo:6 */
-    xor a3, t1, a3
-    and a4, a4, s1
-    xor a3, a4, a3
-    xor a4, a3, s7                      /* sbox.duo:52 */
-    and s7, s1, s11                     /* circuits.duo:6 */
-    xor s7, s7, t2
-    and t1, s11, t5
-    xor t1, s7, t1
-    lw s11, 44(sp)                      /* spill sbox.duo:55 */
-    xor a3, a3, a7                      /* sbox.duo:53 */
-    and s7, t5, s6                      /* circuits.duo:6 */
-    xor t1, s7, t1
-    and s1, s6, s1
-    xor t1, t1, s1
-    xor s1, s6, t6                      /* sbox.duo:53 */
-    xor s6, a7, s3
-    xor a7, s6, t2
-    xor t2, t6, t5
-    xor s6, t2, s5
-    xor t2, a5, a7                      /* sbox.duo:54 */
-    xor a5, t2, a3
-    xor a3, t5, s6
-    xor s1, a3, s1
-    xor s6, t0, a7
-    xor a7, t0, t1                      /* sbox.duo:55 */
-    xor t0, a7, a4
-    xor t1, t5, s5
-    xor a7, t1, s2
-    xor t1, t0, a0
-    xor a0, a5, s6                      /* sbox.duo:56 */
-    xor a4, a7, s5                      /* sbox.duo:55 */
-    xor s1, s1, a3                      /* sbox.duo:56 */
-    xor a5, s6, s11
-    srli s2, a1, 8                      /* sliced.duo:21 */
-    xor s6, t5, a3                      /* sbox.duo:56 */
-    slli s5, a1, 24                     /* sliced.duo:21 */
-    or s5, s2, s5
-    xor s2, a1, s5
-    srli s5, s2, 16                     /* sliced.duo:22 */
-    srli s7, t4, 8                      /* sliced.duo:21 */
-    slli s11, t4, 24
-    slli t6, s2, 16                     /* sliced.duo:22 */
-    or t6, s5, t6
-    or s5, s7, s11                      /* sliced.duo:21 */
-    xor s7, t4, s5
-    srli s11, s7, 16                    /* sliced.duo:22 */
-    slli s5, s7, 16
-    or s11, s11, s5
-    xor t4, t4, s11
-    srli s5, t4, 24                     /* sliced.duo:30 */
-    xor a1, t6, a1                      /* sliced.duo:22 */
-    srli s11, a1, 24                    /* sliced.duo:30 */
-    slli t6, a1, 8
-    or a1, t6, s11
-    srli s11, t1, 8                     /* sliced.duo:21 */
-    slli t4, t4, 8                      /* sliced.duo:30 */
-    or s5, s5, t4
-    slli t4, t1, 24                     /* sliced.duo:21 */
-    or s11, s11, t4
-    xor s11, t1, s11
-    sw s9, 44(sp)                       /* spill sliced.duo:33 */
-    lw t4, 0(s0)                        /* memory */
-    srli s9, a4, 8                      /* sliced.duo:21 */
-    slli t6, a4, 24
-    or s9, s9, t6
-    xor s9, a4, s9
-    sw s1, 48(sp)                       /* spill sliced.duo:33 */
-    srli s1, s11, 16                    /* sliced.duo:22 */
-    sw s10, 40(sp)                      /* spill */
-    slli s10, s11, 16
-    or s1, s1, s10
-    xor s1, t1, s1
-    xor t1, s11, a1                     /* sliced.duo:33 */
-    lw s10, 16(s0)                      /* memory */
-    lw s11, 4(s0)                       /* memory */
-    lw t6, 20(s0)                       /* memory */
-    srli a1, s9, 16                     /* sliced.duo:22 */
-    sw a0, 52(sp)                       /* spill */
-    slli a0, s9, 16
-    or a0, a1, a0
-    xor a0, a4, a0
-    xor t1, t1, t4                      /* sliced.duo:33 */
-    xor s5, s9, s5
-    xor s5, s11, s5
-    srli s9, t0, 8                      /* sliced.duo:21 */
-    slli a1, t0, 24
-    or s9, s9, a1
-    sw t1, 0(s0)                        /* memory sliced.duo:33 */
-    srli t1, a7, 8                      /* sliced.duo:21 */
-    slli a4, a7, 24
-    or t1, t1, a4
-    xor t1, a7, t1
-    srli t4, t1, 16                     /* sliced.duo:22 */
-    slli a4, t1, 16
-    or t4, t4, a4
-    xor a7, a7, t4
-    xor t1, t1, a0                      /* sliced.duo:33 */
-    xor a0, t0, s9                      /* sliced.duo:21 */
-    lw a1, 32(s0)                       /* memory sliced.duo:33 */
-    sw zero, 0(sp)                      /* clear */
-    sw s5, 4(s0)                        /* memory */
-    srli s5, a0, 16                     /* sliced.duo:22 */
-    slli s9, a0, 16
-    or s5, s5, s9
-    xor t0, t0, s5
-    xor s1, a0, s1                      /* sliced.duo:33 */
-    lw s5, 48(s0)                       /* memory sliced.duo:36 */
-    lw s9, 36(s0)                       /* memory sliced.duo:33 */
-    lw a0, 52(s0)                       /* memory sliced.duo:36 */
-    xor s1, s1, s10                     /* sliced.duo:33 */
-    srli a4, t2, 8                      /* sliced.duo:21 */
-    xor t1, t6, t1                      /* sliced.duo:33 */
-    slli s10, t2, 24                    /* sliced.duo:21 */
-    or a4, a4, s10
-    sw s1, 16(s0)                       /* memory sliced.duo:33 */
-    srli s1, a3, 8                      /* sliced.duo:21 */
-    slli s11, a3, 24
-    or s1, s1, s11
-    xor s1, a3, s1
-    srli t4, s1, 16                     /* sliced.duo:22 */
-    slli s11, s1, 16
-    or t4, t4, s11
+    srli s10, s2, 1
+    xor s2, s2, s10
+    srli s10, s5, 2
+    xor s5, s5, s10
+    and s10, s5, s6
+    and s5, s7, s5
+    slli t4, s10, 1
+    xor s10, s10, t4
+    srli t4, s5, 1
+    xor s5, s5, t4
+    srli t5, a3, 4
+    srli t1, a0, 2
+    xor a3, a3, t5
+    xor a0, a0, t1
+    and t5, a0, s6
+    and t1, a0, s7
+    slli a0, t5, 1
+    xor a0, t5, a0
+    srli t2, t1, 1
+    xor t1, t1, t2
+    srli t5, a4, 4
+    xor a4, a4, t5
+    and t5, a4, s4
+    and t2, s8, a3
+    and a3, a3, s4
+    and a4, s8, a4
+    slli t4, a3, 2
+    xor t4, a3, t4
+    and a1, t4, s6
+    and a3, s7, t4
+    slli a5, a1, 1
+    lw s3, 0(a2)                        /* memory sliced.duo:26 */
+    slli s11, t5, 2                     /* sliced.duo:25 */
+    lw t6, 32(sp)                       /* spill sliced.duo:26 */
+    xor a1, a1, a5                      /* sliced.duo:25 */
+    sw t0, 232(sp)                      /* spill */
+    lw a5, 0(a6)                        /* memory sliced.duo:26 */
+    xor s11, t5, s11                    /* sliced.duo:25 */
+    and t0, s11, s6
+    and s11, s11, s7
+    slli t4, t0, 1
+    xor t0, t0, t4
+    srli t4, a3, 1
     xor a3, a3, t4
-    xor s1, s1, a7                      /* sliced.duo:33 */
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 20(s0)                       /* memory */
-    xor t1, t2, a4                      /* sliced.duo:21 */
-    srli a4, t1, 16                     /* sliced.duo:22 */
-    slli a7, t1, 16
-    or a4, a4, a7
-    xor a7, t2, a4
-    xor t0, t1, t0                      /* sliced.duo:33 */
+    srli t4, t2, 2
+    xor t2, t2, t4
+    srli t4, s11, 1
+    xor s11, s11, t4
+    srli t4, a4, 2
+    xor t4, a4, t4
+    and a4, t4, s6
+    and t4, t4, s7
+    xor s3, s3, t6                      /* sliced.duo:15 */
+    lw t5, 8(a2)                        /* memory sliced.duo:26 */
+    and s6, t2, s6                      /* sliced.duo:25 */
+    and t2, s7, t2
+    slli t6, s6, 1
+    xor s6, s6, t6
+    lw s7, 0(t3)                        /* memory sliced.duo:26 */
+    xor a5, s3, a5                      /* sliced.duo:15 */
+    lw t6, 8(a6)                        /* memory sliced.duo:26 */
+    slli s3, a4, 1                      /* sliced.duo:25 */
+    xor a4, a4, s3
+    srli s3, t2, 1
+    xor s3, t2, s3
+    lw t2, 36(sp)                       /* spill sliced.duo:26 */
+    xor a5, s7, a5                      /* sliced.duo:15 */
+    lw s7, 8(t3)                        /* memory sliced.duo:26 */
+    xor a7, a5, a7                      /* sliced.duo:15 */
+    lw a5, 16(a2)                       /* memory sliced.duo:26 */
+    xor a7, s9, a7                      /* sliced.duo:15 */
+    lw s9, 40(sp)                       /* spill sliced.duo:26 */
+    xor t2, t5, t2                      /* sliced.duo:15 */
+    lw t5, 16(a6)                       /* memory sliced.duo:26 */
+    xor t6, t2, t6                      /* sliced.duo:15 */
+    lw t2, 24(a2)                       /* memory sliced.duo:26 */
+    sw a4, 236(sp)                      /* spill sliced.duo:25 */
+    srli a4, t4, 1
+    xor a4, t4, a4
+    lw t4, 16(t3)                       /* memory sliced.duo:26 */
+    xor t6, s7, t6                      /* sliced.duo:15 */
+    lw s7, 24(a6)                       /* memory sliced.duo:26 */
+    xor s1, t6, s1                      /* sliced.duo:15 */
+    lw t6, 44(sp)                       /* spill sliced.duo:26 */
+    sw a4, 240(sp)                      /* spill */
+    lw a4, 24(t3)                       /* memory */
+    xor s1, s2, s1                      /* sliced.duo:15 */
+    xor s9, a5, s9
+    lw a5, 32(a2)                       /* memory sliced.duo:26 */
+    lw s2, 48(sp)                       /* spill */
+    xor t5, s9, t5                      /* sliced.duo:15 */
+    lw s9, 32(a6)                       /* memory sliced.duo:26 */
+    xor t5, t4, t5                      /* sliced.duo:15 */
+    lw t4, 40(a2)                       /* memory sliced.duo:26 */
+    xor s10, t5, s10                    /* sliced.duo:15 */
+    lw t5, 32(t3)                       /* memory sliced.duo:26 */
+    xor s10, a0, s10                    /* sliced.duo:15 */
+    lw a0, 40(a6)                       /* memory sliced.duo:26 */
+    xor t2, t6, t2                      /* sliced.duo:15 */
+    lw t6, 52(sp)                       /* spill sliced.duo:26 */
+    xor t2, s7, t2                      /* sliced.duo:15 */
+    lw s7, 40(t3)                       /* memory sliced.duo:26 */
+    xor t2, a4, t2                      /* sliced.duo:15 */
+    lw a4, 48(a2)                       /* memory sliced.duo:26 */
+    xor s5, t2, s5                      /* sliced.duo:15 */
+    lw t2, 56(sp)                       /* spill sliced.duo:26 */
+    xor t1, t1, s5                      /* sliced.duo:15 */
+    xor a5, s2, a5
+    lw s2, 48(a6)                       /* memory sliced.duo:26 */
+    lw s5, 56(a2)                       /* memory */
+    xor a5, s9, a5                      /* sliced.duo:15 */
+    lw s9, 48(t3)                       /* memory sliced.duo:26 */
+    xor a5, t5, a5                      /* sliced.duo:15 */
+    lw t5, 236(sp)                      /* spill sliced.duo:26 */
+    xor a1, a5, a1                      /* sliced.duo:15 */
+    lw a5, 56(a6)                       /* memory sliced.duo:26 */
+    xor a1, t0, a1                      /* sliced.duo:15 */
+    lw t0, 60(sp)                       /* spill sliced.duo:26 */
+    xor t6, t4, t6                      /* sliced.duo:15 */
+    lw t4, 56(t3)                       /* memory sliced.duo:26 */
+    xor a0, t6, a0                      /* sliced.duo:15 */
+    lw t6, 240(sp)                      /* spill */
+    xor a0, s7, a0
+    lw s7, 20(sp)                       /* spill */
+    xor a0, a0, a3
+    xor a0, s11, a0
+    lw a3, 104(sp)                      /* spill sbox.duo:36 */
+    xor t2, a4, t2                      /* sliced.duo:15 */
+    lw a4, 12(sp)                       /* spill sbox.duo:37 */
+    xor s2, t2, s2                      /* sliced.duo:15 */
+    lw t2, 16(sp)                       /* spill sbox.duo:38 */
+    xor s9, s9, s2                      /* sliced.duo:15 */
+    xor s2, s9, s6
+    xor s6, t5, s2
+    xor t0, s5, t0
+    xor t0, t0, a5
+    xor t0, t4, t0
+    xor s5, t0, s3
+    xor s9, t6, s5
+    xor t0, a1, s1                      /* sbox.duo:36 */
+    xor t4, t0, s10
+    xor a1, t4, a0
+    xor a5, a1, s7
+    xor s5, a1, s9                      /* sbox.duo:37 */
+    xor s5, s5, s10
+    and a1, a5, s5
+    xor a3, a1, a3
+    xor a1, a3, s9
+    xor s2, s10, s6                     /* sbox.duo:38 */
+    xor s3, s1, s2
+    xor s9, s3, a7
+    xor t0, t0, a4
+    xor a7, t0, a5                      /* sbox.duo:39 */
+    xor s6, s9, s7
+    xor s11, t0, s6
+    xor t2, s3, t2
+    xor s7, s10, s7                     /* sbox.duo:40 */
+    xor a4, s7, s11
+    xor s6, a3, t2
+    and t5, a4, s3
+    xor a3, t5, s10
+    xor t5, s6, t5                      /* sbox.duo:41 */
+    xor t6, s9, a0
+    xor s6, t6, s10
+    xor s10, t2, s5
+    sw a5, 236(sp)                      /* spill sbox.duo:42 */
+    and a5, t6, s10
+    xor a5, a3, a5
+    lw a3, 64(sp)                       /* spill */
+    xor t1, t6, t1
+    sw s10, 240(sp)                     /* spill */
+    and s10, s11, s1
+    xor s10, s10, t6
+    xor a3, t1, a3
+    and s9, s9, a3                      /* sbox.duo:43 */
+    xor a1, a1, s9
+    sw zero, 244(sp)                    /* clear sbox.duo:44 */
+    sw t6, 244(sp)                      /* spill */
+    lw s9, 108(sp)                      /* spill */
+    xor s10, a1, s10                    /* sbox.duo:43 */
+    xor t6, t1, t2
+    xor a5, s10, a5
+    xor t1, s1, t1                      /* sbox.duo:44 */
+    and t0, t0, t1
+    xor s10, t0, s10
+    sw zero, 252(sp)                    /* clear sbox.duo:46 */
+    sw s3, 252(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill sbox.duo:45 */
+    xor s3, s2, s10                     /* sbox.duo:44 */
+    sw zero, 256(sp)                    /* clear sbox.duo:46 */
+    sw s11, 256(sp)                     /* spill */
+    lw s10, 116(sp)                     /* spill */
+    xor s11, a3, s5                     /* sbox.duo:44 */
+    xor t2, s11, t2                     /* sbox.duo:45 */
+    xor s3, s3, s9
+    xor s9, s2, s11
+    xor s11, t6, s9
+    sw zero, 248(sp)                    /* clear */
+    sw a4, 248(sp)                      /* spill */
+    and a4, s6, s11                     /* sbox.duo:46 */
+    xor a4, t5, a4
+    xor t5, t4, s6
+    and t6, t4, t6
+    lw s6, 68(sp)                       /* spill sbox.duo:49 */
+    xor t0, t0, a4                      /* sbox.duo:46 */
+    xor a1, a1, t6
+    xor s10, s10, a4                    /* sbox.duo:47 */
+    and a4, t5, s9
+    xor a4, s10, a4
+    and s10, s7, s2
+    xor t6, s3, s10
+    xor a1, a1, s3
+    xor t0, t0, a1                      /* sbox.duo:48 */
+    lw s3, 120(sp)                      /* spill sbox.duo:49 */
+    xor t6, t2, t6                      /* sbox.duo:48 */
+    and a1, a0, t2
+    xor a1, t6, a1
+    xor s5, s5, t1
+    lw t6, 72(sp)                       /* spill sbox.duo:49 */
+    sw zero, 264(sp)                    /* clear sbox.duo:52 */
+    sw t5, 264(sp)                      /* spill */
+    xor a4, a4, s10                     /* sbox.duo:49 */
+    lw t5, 76(sp)                       /* spill sbox.duo:50 */
+    and s10, a7, s5                     /* sbox.duo:49 */
+    xor a4, a4, s10
+    xor a4, a0, a4
+    xor a5, a5, s10
+    xor s10, a1, a5                     /* sbox.duo:50 */
+    sw zero, 260(sp)                    /* clear */
+    sw a0, 260(sp)                      /* spill */
+    and a0, s6, s10
+    xor s3, a0, s3
+    and s10, s10, t0
+    lw a0, 124(sp)                      /* spill sbox.duo:51 */
+    xor s3, s10, s3                     /* sbox.duo:50 */
+    and t6, t0, t6
+    lw s10, 80(sp)                      /* spill sbox.duo:51 */
+    xor s3, s3, t6                      /* sbox.duo:50 */
+    sw zero, 268(sp)                    /* clear sbox.duo:52 */
+    sw t4, 268(sp)                      /* spill */
+    lw t6, 84(sp)                       /* spill */
+    xor t4, s3, a4                      /* sbox.duo:51 */
+    and s6, t4, s6
+    xor s6, a1, s6
+    xor a1, s3, a1
+    and t5, a1, t5
+    xor s3, s3, t5
+    sw zero, 272(sp)                    /* clear sbox.duo:52 */
+    sw a7, 272(sp)                      /* spill */
+    lw t5, 128(sp)                      /* spill */
+    xor a7, t0, a4
+    and a1, a7, a1
+    xor a1, s3, a1
+    xor a0, a1, a0
+    lw a1, 132(sp)                      /* spill */
+    lw s3, 92(sp)                       /* spill sbox.duo:53 */
+    and s10, a7, s10                    /* sbox.duo:52 */
+    lw a7, 88(sp)                       /* spill */
+    xor a0, a0, s10
+    and s10, a0, t6                     /* sbox.duo:53 */
+    xor s10, t5, s10
+    lw t5, 96(sp)                       /* spill */
+    and t6, a5, t4
+    xor s6, s6, t6
+    xor a1, s6, a1
+    lw t6, 28(sp)                       /* spill sbox.duo:55 */
+    and a7, a5, a7                      /* sbox.duo:53 */
+    lw s6, 136(sp)                      /* spill */
+    xor a1, a1, a7
+    and s3, a4, s3                      /* sbox.duo:54 */
+    lw a7, 24(sp)                       /* spill */
+    xor s3, s10, s3
+    and t5, a1, t5
+    xor a5, a5, t5
+    lw s10, 140(sp)                     /* spill sbox.duo:56 */
+    xor s6, a5, s6                      /* sbox.duo:54 */
+    lw a5, 144(sp)                      /* spill sbox.duo:57 */
+    and t5, a4, a0                      /* sbox.duo:54 */
+    xor s3, s3, t5
+    xor t5, s3, t4                      /* sbox.duo:55 */
+    and a4, a1, t5
+    xor a4, a4, s6
+    and s6, t5, a7
+    xor a4, a4, s6
+    xor s6, a4, a7
+    xor t0, t0, s3                      /* sbox.duo:56 */
+    xor s6, t0, s6
+    lw s3, 148(sp)                      /* spill sbox.duo:60 */
+    xor t5, t6, s6                      /* sbox.duo:56 */
+    xor a0, a0, t4
+    xor t4, a0, t5                      /* sbox.duo:57 */
+    xor t6, a0, a7
+    xor a7, a1, t6
+    and t5, t2, s6
+    lw t2, 256(sp)                      /* spill sbox.duo:61 */
+    xor s10, s10, t5                    /* sbox.duo:57 */
+    xor t5, t4, a7                      /* sbox.duo:58 */
+    and t6, t1, a7
+    xor a5, a5, t6
+    xor t1, s5, t1
+    and t1, t1, t4
+    xor t1, a5, t1
+    and t6, s9, t0                      /* sbox.duo:59 */
+    xor t6, s10, t6
+    xor t6, t6, t1
+    xor a5, t6, a5
+    xor s9, s11, s9                     /* sbox.duo:60 */
+    and s5, s5, t5                      /* sbox.duo:59 */
+    xor s5, a5, s5
+    lw a5, 252(sp)                      /* spill sbox.duo:62 */
+    and s2, s2, a1                      /* sbox.duo:60 */
+    xor s2, s10, s2
+    lw s10, 248(sp)                     /* spill sbox.duo:62 */
+    and s1, s1, a4                      /* sbox.duo:60 */
+    xor s1, s2, s1
+    xor s1, s1, t1
+    and s9, s9, a0                      /* sbox.duo:61 */
+    xor t1, s9, s1
+    xor s5, s5, t1
+    xor s9, s5, s3
+    xor s3, t4, t0
+    xor s2, t1, s2                      /* sbox.duo:62 */
+    xor t1, s3, a1
+    and a3, a3, t1
+    lw s3, 152(sp)                      /* spill */
+    xor s1, a3, s1
+    lw a3, 236(sp)                      /* spill sbox.duo:63 */
+    and t2, t2, a4                      /* sbox.duo:62 */
+    xor t2, t2, s1
+    xor a4, a1, a4                      /* sbox.duo:63 */
+    and s7, a1, s7                      /* sbox.duo:64 */
+    lw a1, 272(sp)                      /* spill sbox.duo:63 */
+    and a5, a5, a4
+    and a4, s10, a4
+    lw s10, 156(sp)                     /* spill sbox.duo:64 */
+    xor s2, a5, s2                      /* sbox.duo:63 */
+    lw a5, 268(sp)                      /* spill sbox.duo:64 */
+    xor a4, t2, a4                      /* sbox.duo:63 */
+    xor s3, a4, s3
+    lw a4, 264(sp)                      /* spill sbox.duo:65 */
+    xor t2, t2, s7                      /* sbox.duo:64 */
+    and t5, a1, t5
+    xor t5, s3, t5
+    lw s7, 100(sp)                      /* spill sbox.duo:66 */
+    xor a1, a1, a3                      /* sbox.duo:64 */
+    and t4, a3, t4
+    lw a3, 244(sp)                      /* spill sbox.duo:66 */
+    xor t4, s10, t4                     /* sbox.duo:64 */
+    xor t5, t4, t5                      /* sbox.duo:65 */
+    lw s10, 260(sp)                     /* spill sbox.duo:66 */
+    and a7, a1, a7                      /* sbox.duo:65 */
+    lw a1, 160(sp)                      /* spill sbox.duo:66 */
+    xor a7, a7, t4                      /* sbox.duo:65 */
+    xor t4, t0, a0
+    and a0, a5, a0
+    xor a0, s5, a0
+    and t0, a4, t0                      /* sbox.duo:66 */
+    xor t0, t5, t0
+    lw s5, 240(sp)                      /* spill sbox.duo:68 */
+    xor a5, a4, a5                      /* sbox.duo:66 */
+    lw a4, 164(sp)                      /* spill sbox.duo:68 */
+    xor t2, t2, t0                      /* sbox.duo:66 */
+    and a5, a5, t4
+    xor t2, t2, a5
+    xor s3, s3, a0                      /* sbox.duo:67 */
+    xor a0, s3, s7
+    xor a5, a5, a7
+    xor a7, a3, s10
+    and a7, a7, t1                      /* sbox.duo:68 */
+    xor a1, a1, a7
     xor t0, a1, t0
-    xor a7, s2, a7                      /* sliced.duo:36 */
-    xor s1, s9, s1                      /* sliced.duo:33 */
-    xor a3, s7, a3                      /* sliced.duo:36 */
+    and a7, s10, s6
+    xor t0, t0, a7
+    xor a7, t0, a5
+    and t4, s11, t4                     /* sbox.duo:69 */
+    xor a5, a7, t4
+    xor s2, s2, a5
+    xor t1, t1, s6
+    and s5, s5, t1
+    xor s5, a4, s5
+    xor s5, s5, t6                      /* sbox.duo:70 */
+    lw a4, 0(s0)                        /* memory sliced.duo:33 */
+    lw s3, 168(sp)                      /* spill sliced.duo:21 */
+    xor s5, s5, a5                      /* sbox.duo:70 */
+    xor a0, s5, a0
+    xor t0, a0, t0
+    xor a7, a7, t0                      /* sbox.duo:71 */
+    and t1, a3, t1
+    xor a3, t5, t1
+    xor a3, a3, a1
+    srli t1, t2, 8                      /* sliced.duo:20 */
+    slli a0, t2, 24
+    or t1, t1, a0
+    xor t1, t2, t1
+    srli a0, t1, 16                     /* sliced.duo:21 */
+    lw a1, 16(s0)                       /* memory sliced.duo:33 */
+    lw a5, 172(sp)                      /* spill sliced.duo:21 */
+    slli s6, t1, 16
+    or a0, a0, s6
+    xor t2, t2, a0
+    srli a0, t2, 24                     /* sliced.duo:30 */
+    slli t2, t2, 8
+    or t2, a0, t2
+    srli a0, t0, 8                      /* sliced.duo:20 */
+    slli s6, t0, 24
+    or a0, a0, s6
+    xor a0, t0, a0
+    srli s6, a0, 16                     /* sliced.duo:21 */
+    slli s7, a0, 16
+    lw s10, 32(s0)                      /* memory sliced.duo:33 */
+    or s6, s6, s7                       /* sliced.duo:21 */
+    xor t0, t0, s6
+    lw s7, 176(sp)                      /* spill */
+    xor a0, a4, a0                      /* sliced.duo:33 */
+    lw a4, 48(s0)                       /* memory sliced.duo:36 */
+    xor t2, a0, t2                      /* sliced.duo:33 */
+    lw a0, 180(sp)                      /* spill */
+    xor t2, s3, t2
+    srli s3, a7, 8                      /* sliced.duo:20 */
+    slli t4, a7, 24
+    or s3, s3, t4
+    xor s3, a7, s3
+    srli t4, s3, 16                     /* sliced.duo:21 */
+    slli s11, s3, 16
+    or s6, t4, s11
+    xor a7, a7, s6
+    xor a1, a1, s3                      /* sliced.duo:33 */
+    xor t0, a1, t0
+    sw zero, 0(s0)                      /* clear */
+    sw t2, 0(s0)                        /* memory */
+    xor t0, a5, t0
+    srli t2, s5, 8                      /* sliced.duo:20 */
+    slli t4, s5, 24
+    or t2, t2, t4
+    xor t2, s5, t2
+    srli a1, t2, 16                     /* sliced.duo:21 */
+    slli a5, t2, 16
+    or a1, a1, a5
+    xor s5, s5, a1
+    xor t2, s10, t2                     /* sliced.duo:33 */
+    lw a1, 8(s0)                        /* memory */
+    xor a7, t2, a7
+    lw t2, 184(sp)                      /* spill sliced.duo:21 */
+    sw zero, 16(s0)                     /* clear sliced.duo:33 */
+    sw t0, 16(s0)                       /* memory */
+    xor t0, s7, a7
+    xor a7, a4, t1                      /* sliced.duo:36 */
     xor a7, a7, s5
-    sw t0, 32(s0)                       /* memory sliced.duo:33 */
-    xor t0, a0, a3                      /* sliced.duo:36 */
-    srli a3, s3, 8                      /* sliced.duo:21 */
-    slli s5, s3, 24
-    or s5, a3, s5
-    sw a7, 48(s0)                       /* memory sliced.duo:36 */
-    srli s9, t5, 8                      /* sliced.duo:21 */
-    slli a3, t5, 24
-    or a3, s9, a3
-    xor a3, t5, a3
-    sw s1, 36(s0)                       /* memory sliced.duo:33 */
-    xor a7, s3, s5                      /* sliced.duo:21 */
-    srli s5, a7, 16                     /* sliced.duo:22 */
-    slli t4, a7, 16
+    xor a7, a0, a7
+    srli s5, s1, 8                      /* sliced.duo:20 */
+    slli t4, s1, 24
     or s5, s5, t4
-    xor s1, s3, s5
-    sw t0, 8(sp)                        /* spill */
-    sw s1, 12(sp)                       /* spill */
-    sw a3, 16(sp)                       /* spill */
-    sw a5, 20(sp)                       /* spill */
-    sw zero, 24(sp)                     /* clear */
-    sw a7, 24(sp)                       /* spill */
-    sw s6, 28(sp)                       /* spill */
-    sw t5, 32(sp)                       /* spill */
+    xor s5, s1, s5
+    srli t4, s5, 16                     /* sliced.duo:21 */
+    slli a0, s5, 16
+    lw t1, 24(s0)                       /* memory sliced.duo:33 */
+    or a0, t4, a0                       /* sliced.duo:21 */
+    xor s1, s1, a0
+    lw a4, 188(sp)                      /* spill */
+    srli a0, s1, 24                     /* sliced.duo:30 */
+    sw zero, 32(s0)                     /* clear sliced.duo:33 */
+    sw t0, 32(s0)                       /* memory */
+    slli t0, s1, 8                      /* sliced.duo:30 */
+    or t0, a0, t0
+    srli s1, s2, 8                      /* sliced.duo:20 */
+    sw zero, 48(s0)                     /* clear sliced.duo:36 */
+    sw a7, 48(s0)                       /* memory */
+    slli a7, s2, 24                     /* sliced.duo:20 */
+    or s1, s1, a7
+    xor s1, s2, s1
+    srli a7, s1, 16                     /* sliced.duo:21 */
+    lw a0, 40(s0)                       /* memory sliced.duo:33 */
+    slli a5, s1, 16                     /* sliced.duo:21 */
+    or a7, a7, a5
+    xor a7, s2, a7
+    lw a5, 192(sp)                      /* spill */
+    xor s1, a1, s1                      /* sliced.duo:33 */
+    lw a1, 56(s0)                       /* memory sliced.duo:36 */
+    xor t0, s1, t0                      /* sliced.duo:33 */
+    lw s1, 196(sp)                      /* spill */
+    xor t0, t2, t0
+    srli t2, s9, 8                      /* sliced.duo:20 */
+    slli s2, s9, 24
+    or t2, t2, s2
+    xor t2, s9, t2
+    srli s2, t2, 16                     /* sliced.duo:21 */
+    slli s3, t2, 16
+    or s2, s2, s3
+    xor s9, s9, s2
+    xor t1, t1, t2                      /* sliced.duo:33 */
+    xor a7, t1, a7
+    sw zero, 8(s0)                      /* clear */
+    sw t0, 8(s0)                        /* memory */
+    xor t0, a4, a7
+    srli a7, a3, 8                      /* sliced.duo:20 */
+    slli t1, a3, 24
+    or a7, a7, t1
+    xor a7, a3, a7
+    srli t1, a7, 16                     /* sliced.duo:21 */
+    slli t2, a7, 16
+    or t1, t1, t2
+    xor a3, a3, t1
+    xor a7, a0, a7                      /* sliced.duo:33 */
+    xor a7, a7, s9
+    xor a7, a5, a7
+    xor s5, a1, s5                      /* sliced.duo:36 */
+    sw zero, 24(s0)                     /* clear sliced.duo:33 */
+    sw t0, 24(s0)                       /* memory */
+    sw zero, 40(s0)                     /* clear */
+    sw a7, 40(s0)                       /* memory */
+    xor t0, s5, a3                      /* sliced.duo:36 */
+    xor t0, s1, t0
+    sw zero, 56(s0)                     /* clear */
+    sw t0, 56(s0)                       /* memory */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -6898,123 +6890,19 @@ duo_round.8:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw s1, 12(sp)                       /* spill */
-    lw a3, 16(sp)                       /* spill */
-    lw a5, 20(sp)                       /* spill */
-    lw a7, 24(sp)                       /* spill */
-    lw s6, 28(sp)                       /* spill */
-    lw t5, 32(sp)                       /* spill */
-    lw s9, 8(s0)                        /* memory sliced.duo:33 */
-    srli t1, a3, 16                     /* sliced.duo:22 */
-    slli t2, a3, 16
-    srli s5, s1, 24                     /* sliced.duo:30 */
-    sw t0, 52(s0)                       /* memory sliced.duo:36 */
-    or t0, t1, t2                       /* sliced.duo:22 */
-    xor t0, t5, t0
-    lw t1, 52(sp)                       /* spill sliced.duo:33 */
-    lw t2, 12(s0)                       /* memory */
-    slli s1, s1, 8                      /* sliced.duo:30 */
-    or s1, s1, s5
-    srli s5, a5, 8                      /* sliced.duo:21 */
-    srli a0, t0, 24                     /* sliced.duo:30 */
-    slli t0, t0, 8
-    or t0, a0, t0
-    slli a0, a5, 24                     /* sliced.duo:21 */
-    lw a1, 48(sp)                       /* spill */
-    or s5, s5, a0
-    xor t4, a5, s5
-    srli a0, t4, 16                     /* sliced.duo:22 */
-    srli a4, s6, 8                      /* sliced.duo:21 */
-    slli s2, s6, 24
-    slli s3, t4, 16                     /* sliced.duo:22 */
-    or s5, a0, s3
-    or a0, a4, s2                       /* sliced.duo:21 */
-    xor a0, s6, a0
-    lw a4, 24(s0)                       /* memory sliced.duo:33 */
-    srli s2, a0, 16                     /* sliced.duo:22 */
-    slli s10, a0, 16
-    or s2, s2, s10
-    xor s2, s6, s2
-    xor s1, t4, s1                      /* sliced.duo:33 */
-    xor s5, a5, s5                      /* sliced.duo:22 */
-    lw a5, 44(sp)                       /* spill sliced.duo:33 */
-    lw s3, 28(s0)                       /* memory */
-    xor t0, a0, t0
-    xor s1, s1, s9
-    srli t4, t1, 8                      /* sliced.duo:21 */
-    xor t0, t2, t0                      /* sliced.duo:33 */
-    slli t2, t1, 24                     /* sliced.duo:21 */
-    or s9, t4, t2
-    sw s1, 8(s0)                        /* memory sliced.duo:33 */
-    srli t2, a1, 8                      /* sliced.duo:21 */
-    lw a0, 40(sp)                       /* spill */
-    slli s1, a1, 24
-    or t2, t2, s1
-    xor t4, a1, t2
-    srli s1, t4, 16                     /* sliced.duo:22 */
-    slli t2, t4, 16
-    or s1, s1, t2
-    xor s1, a1, s1
-    sw zero, 0(sp)                      /* clear sliced.duo:33 */
-    sw t0, 12(s0)                       /* memory */
-    xor t0, t1, s9                      /* sliced.duo:21 */
-    lw t2, 40(s0)                       /* memory sliced.duo:33 */
-    srli s9, t0, 16                     /* sliced.duo:22 */
-    slli s6, t0, 16
-    or a1, s9, s6
-    xor t1, t1, a1
-    xor t0, t0, s5                      /* sliced.duo:33 */
-    xor t0, t0, a4
-    lw s5, 56(s0)                       /* memory sliced.duo:36 */
-    lw a1, 44(s0)                       /* memory sliced.duo:33 */
-    lw s6, 60(s0)                       /* memory sliced.duo:36 */
-    xor s9, t4, s2                      /* sliced.duo:33 */
-    xor s9, s3, s9
-    srli a4, a5, 8                      /* sliced.duo:21 */
-    slli s2, a5, 24
-    or a4, a4, s2
-    sw t0, 24(s0)                       /* memory sliced.duo:33 */
-    srli t0, a0, 8                      /* sliced.duo:21 */
-    slli s3, a0, 24
-    or t0, t0, s3
-    xor t0, a0, t0
-    srli t4, t0, 16                     /* sliced.duo:22 */
-    slli s3, t0, 16
-    or t4, t4, s3
-    xor a0, a0, t4
-    sw zero, 0(sp)                      /* clear sliced.duo:33 */
-    sw s9, 28(s0)                       /* memory */
-    xor a4, a5, a4                      /* sliced.duo:21 */
-    srli s2, a4, 16                     /* sliced.duo:22 */
-    slli s7, a4, 16
-    or s9, s2, s7
-    xor s9, a5, s9
-    xor t1, a4, t1                      /* sliced.duo:33 */
-    xor t1, t2, t1
-    xor a7, a7, s9                      /* sliced.duo:36 */
-    xor t0, t0, s1                      /* sliced.duo:33 */
-    xor s1, a1, t0
-    xor t0, a3, a0                      /* sliced.duo:36 */
-    xor a3, a7, s5
-    sw t1, 40(s0)                       /* memory sliced.duo:33 */
-    xor t0, s6, t0                      /* sliced.duo:36 */
-    sw t0, 60(s0)                       /* memory */
-    sw s1, 44(s0)                       /* memory sliced.duo:33 */
-    sw a3, 56(s0)                       /* memory sliced.duo:36 */
-    lw s0, 36(sp)                       /* spill */
+    lw s0, 232(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.8, . - duo_round.8
-    duo_record duo_round.8, "routine"
+    .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
-/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34788 modelled cycles, 496 stack bytes, 6248 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 33511 instructions run: 22944 logic, 3557 spill, 2848 memory, 2685 clear, 1477 control
+ * 22738 modelled cycles, 784 stack bytes, 6024 code bytes
+ * interrupts wait for at most 767 modelled cycles
+ * 21715 instructions run: 14587 logic, 2564 spill, 2094 clear, 1543 memory, 927 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_batch, "ax", %progbits
@@ -7022,22 +6910,23 @@ duo_round.8:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -496                   /* control duo_sm4.duo:41 */
-    sw s0, 432(sp)                      /* control */
-    sw s1, 436(sp)                      /* control */
-    sw s2, 440(sp)                      /* control */
-    sw s3, 444(sp)                      /* control */
-    sw s4, 448(sp)                      /* control */
-    sw s5, 452(sp)                      /* control */
-    sw s6, 456(sp)                      /* control */
-    sw s7, 460(sp)                      /* control */
-    sw s8, 464(sp)                      /* control */
-    sw s9, 468(sp)                      /* control */
-    sw s10, 472(sp)                     /* control */
-    sw s11, 476(sp)                     /* control */
-    sw ra, 480(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 9                    /* control */
+    addi sp, sp, -784                   /* control duo_sm4.duo:44 */
+    sw s0, 720(sp)                      /* control */
+    sw s1, 724(sp)                      /* control */
+    sw s2, 728(sp)                      /* control */
+    sw s3, 732(sp)                      /* control */
+    sw s4, 736(sp)                      /* control */
+    sw s5, 740(sp)                      /* control */
+    sw s6, 744(sp)                      /* control */
+    sw s7, 748(sp)                      /* control */
+    sw s8, 752(sp)                      /* control */
+    sw s9, 756(sp)                      /* control */
+    sw s10, 760(sp)                     /* control */
+    sw s11, 764(sp)                     /* control */
+    sw ra, 768(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7051,7 +6940,11 @@ duo_sm4_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -7083,27 +6976,155 @@ duo_sm4_encrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a2, 152(sp)                      /* spill */
-    sw a0, 156(sp)                      /* spill */
+    sw a0, 308(sp)                      /* spill */
+    sw a2, 312(sp)                      /* spill */
+    sw a1, 316(sp)                      /* spill */
+    mv a2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi a2, zero, 4                    /* control */
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    addi a6, sp, 176                    /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 3                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_sm4_encrypt_batch_1  /* control */
+    lw t0, 316(sp)                      /* spill */
+    addi t1, sp, 328                    /* control */
+.Lduo_sm4_encrypt_batch_1:
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lw s1, 16(t0)                       /* memory */
+    lw a0, 32(t0)                       /* memory */
+    lw a3, 48(t0)                       /* memory */
+    lw a4, 64(t0)                       /* memory */
+    lw a7, 80(t0)                       /* memory */
+    lw s2, 96(t0)                       /* memory */
+    lw s5, 112(t0)                      /* memory */
+    lui a6, 4080                        /* control words.duo:4 */
+    addi a6, a6, 255                    /* control */
+    and s6, t2, a6
+    and s9, s1, a6
+    and s10, a0, a6
+    and t4, a3, a6
+    and t5, a4, a6
+    and a1, a7, a6
+    and a5, s2, a6
+    and s3, s5, a6
+    srli s7, s6, 8
+    slli s6, s6, 24
+    or s6, s7, s6
+    srli s7, s9, 8
+    slli s9, s9, 24
+    or s7, s7, s9
+    srli s9, s10, 8
+    slli s10, s10, 24
+    or s9, s9, s10
+    srli s10, t4, 8
+    slli s11, t4, 24
+    or s10, s10, s11
+    srli s11, t5, 8
+    slli t4, t5, 24
+    or t4, s11, t4
+    srli s11, a1, 8
+    slli a1, a1, 24
+    or s11, s11, a1
+    srli a1, a5, 8
+    slli a5, a5, 24
+    or a5, a1, a5
+    srli a1, s3, 8
+    slli s3, s3, 24
+    or s3, a1, s3
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    and s1, s1, a6
+    and a0, a0, a6
+    and a3, a3, a6
+    and a1, a4, a6
+    and a7, a7, a6
+    and a4, s2, a6
+    and s5, s5, a6
+    srli s2, t2, 24
+    slli t2, t2, 8
+    or t2, s2, t2
+    srli s2, s1, 24
+    slli s1, s1, 8
+    or s1, s2, s1
+    srli s2, a0, 24
+    slli a0, a0, 8
+    or a0, s2, a0
+    srli s2, a3, 24
+    slli a3, a3, 8
+    or a3, s2, a3
+    srli s2, a1, 24
+    slli a1, a1, 8
+    or s2, s2, a1
+    srli a1, a7, 24
+    slli a7, a7, 8
+    or a7, a1, a7
+    srli a1, a4, 24
+    slli a4, a4, 8
+    or t5, a1, a4
+    srli a1, s5, 24
+    slli a4, s5, 8
+    or t6, a1, a4
+    xor s5, s6, t2
+    xor t2, s7, s1
+    xor a0, s9, a0
+    xor a1, s10, a3
+    xor a3, t4, s2
+    xor a4, s11, a7
+    xor a5, a5, t5
+    xor a7, s3, t6
+    sw a2, 316(sp)                      /* spill */
+    sw t1, 320(sp)                      /* spill */
+    sw t0, 324(sp)                      /* spill */
+    mv t1, s5                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_sm4_encrypt_batch_1_group:
+    lw t0, 200(sp)                      /* spill */
+    lw s1, 204(sp)                      /* spill */
+    lw a5, 208(sp)                      /* spill */
+    lw s2, 212(sp)                      /* spill */
+    lw s3, 216(sp)                      /* spill */
+    lw s5, 220(sp)                      /* spill */
+    xor t0, t0, t1                      /* sliced.duo:60 */
+    lw t1, 224(sp)                      /* spill */
+    xor s1, s1, t4
+    lw s6, 228(sp)                      /* spill */
+    xor a0, a5, a0
+    lw a2, 320(sp)                      /* spill */
+    xor t2, s2, t2
+    xor a3, s3, a3
+    xor a1, s5, a1
+    xor t1, t1, a4
+    xor a4, s6, a7
+    sw t0, 0(a2)                        /* memory */
+    sw s1, 8(a2)                        /* memory */
+    sw a0, 16(a2)                       /* memory */
+    lw a6, 324(sp)                      /* spill */
+    sw t2, 24(a2)                       /* memory */
+    sw a3, 32(a2)                       /* memory */
+    lw t3, 316(sp)                      /* spill */
+    sw a1, 40(a2)                       /* memory */
+    sw t1, 48(a2)                       /* memory */
+    sw a4, 56(a2)                       /* memory */
+    addi t0, a6, 4                      /* control sliced.duo:58 */
+    addi t1, a2, 64                     /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -7116,204 +7137,74 @@ duo_sm4_encrypt_batch:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_sm4_encrypt_batch_1:
-    lw t0, 0(a1)                        /* memory words.duo:4 */
-    lui t3, 0xff010                     /* control */
-    lw t2, 16(a1)                       /* memory */
-    lw s1, 32(a1)                       /* memory */
-    and a4, t0, a0
-    srli a7, a4, 8
-    lw t4, 48(a1)                       /* memory */
-    slli a4, a4, 24
-    or a4, a7, a4
-    addi t3, t3, -256                   /* control */
-    and t0, t0, t3
-    srli a7, t0, 24
-    slli t0, t0, 8
-    or t0, a7, t0
-    xor t1, a4, t0
-    lw a4, 64(a1)                       /* memory */
-    and t0, t2, a0
-    srli a7, t0, 8
-    slli t0, t0, 24
-    or t0, a7, t0
-    and a7, t2, t3
-    srli t5, a7, 24
-    slli t2, a7, 8
-    or a7, t5, t2
-    xor t2, t0, a7
-    lw t0, 80(a1)                       /* memory */
-    and a7, s1, a0
-    srli a5, a7, 8
-    slli a7, a7, 24
-    or a7, a5, a7
-    and s1, s1, t3
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, a5, s1
-    and a5, t4, a0
-    lw t5, 96(a1)                       /* memory */
-    srli t6, a5, 8
-    slli a5, a5, 24
-    or a5, t6, a5
-    and t4, t4, t3
-    srli t6, t4, 24
-    slli t4, t4, 8
-    or t4, t6, t4
-    xor s1, a7, s1
-    and a7, a4, a0
-    lw t6, 112(a1)                      /* memory */
-    and a4, a4, t3
-    xor a5, a5, t4
-    srli t4, a7, 8
-    slli a7, a7, 24
-    or a7, t4, a7
-    srli t4, a4, 24
-    slli a4, a4, 8
-    or a4, t4, a4
-    xor a7, a7, a4
-    and a4, t0, a0
-    srli t4, a4, 8
-    slli a4, a4, 24
-    or a4, t4, a4
-    and t0, t0, t3
-    srli t4, t0, 24
-    slli t0, t0, 8
-    or t0, t4, t0
-    xor a4, a4, t0
-    and t0, t5, a0
-    srli t4, t0, 8
-    slli t0, t0, 24
-    or t0, t4, t0
-    and t4, t5, t3
-    srli t5, t4, 24
-    slli t4, t4, 8
-    or t4, t5, t4
-    and t5, t6, a0
-    and t6, t6, t3
-    srli a0, t5, 8
-    slli t5, t5, 24
-    or t5, a0, t5
-    srli a0, t6, 24
-    slli t6, t6, 8
-    or t6, a0, t6
-    xor t0, t0, t4
-    xor a0, t5, t6
-    sw a2, 160(sp)                      /* spill */
-    sw a3, 164(sp)                      /* spill */
-    sw a6, 168(sp)                      /* spill */
-    sw a1, 172(sp)                      /* spill */
-    mv a1, a5                           /* spill */
-    mv a3, a7                           /* spill */
-    mv a5, t0                           /* spill */
-    mv a7, a0                           /* spill */
-    mv a0, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.7             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 164(sp)                      /* spill */
-    lw t0, 0(a2)                        /* memory boundary.duo:5 */
-    lw s1, 4(a2)                        /* memory */
-    lw a5, 8(a2)                        /* memory */
-    lw t5, 12(a2)                       /* memory */
-    lw t6, 16(a2)                       /* memory */
-    xor t1, t1, t0
-    lw s2, 20(a2)                       /* memory */
-    xor t4, t4, s1
-    lw s3, 24(a2)                       /* memory */
-    xor a0, a0, a5
-    lw s5, 28(a2)                       /* memory */
-    lw a6, 168(sp)                      /* spill */
-    xor t2, t2, t5
-    xor a3, a3, t6
-    xor a1, a1, s2
-    xor a4, a4, s3
-    xor a7, a7, s5
-    sw t1, 0(a6)                        /* memory sliced.duo:47 */
-    sw t0, 4(a6)                        /* memory */
-    sw t4, 8(a6)                        /* memory */
-    sw s1, 12(a6)                       /* memory */
-    sw a0, 16(a6)                       /* memory */
-    sw a5, 20(a6)                       /* memory */
-    sw t2, 24(a6)                       /* memory */
-    sw t5, 28(a6)                       /* memory */
-    sw a3, 32(a6)                       /* memory */
-    sw t6, 36(a6)                       /* memory */
-    sw a1, 40(a6)                       /* memory */
-    lw t0, 172(sp)                      /* spill */
-    sw s2, 44(a6)                       /* memory */
-    sw a4, 48(a6)                       /* memory */
-    sw s3, 52(a6)                       /* memory */
-    lw t1, 160(sp)                      /* spill */
-    sw a7, 56(a6)                       /* memory */
-    sw s5, 60(a6)                       /* memory */
-    addi a1, t0, 4                      /* control sliced.duo:46 */
-    addi a6, a6, 64                     /* control */
-    addi a3, a2, 32                     /* control */
-    addi a2, t1, -1                     /* control */
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
+    addi a2, t3, -1                     /* control */
     bnez a2, .Lduo_sm4_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
-    bnez ra, .Lduo_sm4_encrypt_batch_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 32                   /* control */
-    lw a6, 152(sp)                      /* spill */
-    mv t3, zero                         /* spill */
+    addi a2, zero, 8                    /* control */
+    lw a6, 312(sp)                      /* spill */
 .Lduo_sm4_encrypt_batch_2:
-    andi s0, t3, 3                      /* control sliced.duo:49 */
-    slli s0, s0, 6                      /* control */
-    lw t1, 0(a6)                        /* memory */
-    addi s4, sp, 176                    /* control */
-    add s0, s4, s0                      /* control */
-    addi s8, t3, 1                      /* control */
-    andi s8, s8, 3                      /* control */
-    slli s8, s8, 6                      /* control */
-    add s8, s4, s8                      /* control */
-    addi t0, t3, 2                      /* control */
-    andi t0, t0, 3                      /* control */
-    slli t0, t0, 6                      /* control */
+    lw t1, 0(a6)                        /* memory sliced.duo:64 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a6)                        /* memory */
-    addi s1, t3, 3                      /* control */
-    add t0, s4, t0                      /* control */
-    andi s1, s1, 3                      /* control */
-    slli s1, s1, 6                      /* control */
-    add s4, s4, s1                      /* control */
-    sw a2, 152(sp)                      /* spill */
-    sw a6, 160(sp)                      /* spill */
-    sw t3, 164(sp)                      /* spill */
-    mv a2, s8                           /* spill */
-    mv a6, t0                           /* spill */
-    mv t3, s4                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    sw a2, 312(sp)                      /* spill */
+    sw a6, 316(sp)                      /* spill */
+    addi s0, sp, 328                    /* control */
+    addi a2, sp, 392                    /* control */
+    addi a6, sp, 456                    /* control */
+    addi t3, sp, 520                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 164(sp)                      /* spill */
-    lw a2, 160(sp)                      /* spill */
-    lw a6, 152(sp)                      /* spill */
-    addi t3, s0, 1                      /* control */
-    addi s0, a2, 8                      /* control */
-    addi a2, a6, -1                     /* control */
-    mv a6, s0                           /* spill */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 8(s0)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(s0)                       /* memory */
+    addi s0, sp, 392                    /* control */
+    addi a2, sp, 456                    /* control */
+    addi a6, sp, 520                    /* control */
+    addi t3, sp, 328                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 20(s0)                       /* memory */
+    addi s0, sp, 456                    /* control */
+    addi a2, sp, 520                    /* control */
+    addi a6, sp, 328                    /* control */
+    addi t3, sp, 392                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 24(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 28(s0)                       /* memory */
+    addi s0, sp, 520                    /* control */
+    addi a2, sp, 328                    /* control */
+    addi a6, sp, 392                    /* control */
+    addi t3, sp, 456                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw a2, 312(sp)                      /* spill */
+    addi a6, s0, 32                     /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_sm4_encrypt_batch_2  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 156(sp)                      /* spill */
-    addi a6, sp, 176                    /* control */
+    lw a2, 308(sp)                      /* spill */
+    addi a6, sp, 328                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
     addi s0, zero, 3                    /* control */
@@ -7352,143 +7243,138 @@ duo_sm4_encrypt_batch:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_sm4_encrypt_batch_3:
-    lw t0, 192(a6)                      /* memory boundary.duo:10 */
+    lw t0, 192(a6)                      /* memory sliced.duo:70 */
     lw t1, 200(a6)                      /* memory */
-    lw t2, 196(a6)                      /* memory */
-    lw s1, 204(a6)                      /* memory */
-    lw a0, 208(a6)                      /* memory */
-    lw a1, 216(a6)                      /* memory */
-    lw a3, 212(a6)                      /* memory */
-    lw a4, 220(a6)                      /* memory */
-    lw a5, 224(a6)                      /* memory */
+    lw t2, 208(a6)                      /* memory */
+    lw s1, 200(sp)                      /* spill */
+    lw a0, 216(a6)                      /* memory */
+    lw a1, 204(sp)                      /* spill */
+    lw a3, 224(a6)                      /* memory */
+    lw a4, 208(sp)                      /* spill */
+    lw a5, 232(a6)                      /* memory */
+    lw a7, 212(sp)                      /* spill */
+    lw s2, 240(a6)                      /* memory */
+    lw s3, 216(sp)                      /* spill */
+    lw s5, 248(a6)                      /* memory */
+    lw s6, 220(sp)                      /* spill */
 duo_reveal.8:
-    xor t0, t0, t2
-    lw t2, 232(a6)                      /* memory */
-    lw a7, 228(a6)                      /* memory */
-    lw s2, 236(a6)                      /* memory */
+    xor t0, t0, s1                      /* boundary.duo:19 */
+    lw s1, 224(sp)                      /* spill */
 duo_reveal.9:
-    xor t1, t1, s1
-    lw s1, 240(a6)                      /* memory */
+    xor t1, t1, a1
+    lw a1, 228(sp)                      /* spill */
 duo_reveal.10:
-    xor a0, a0, a3
-    lw a3, 248(a6)                      /* memory */
-    lw s3, 244(a6)                      /* memory */
-    lw s5, 252(a6)                      /* memory */
+    xor t2, t2, a4
 duo_reveal.11:
-    xor a1, a1, a4
-    or zero, zero, zero                 /* clear */
+    xor a0, a0, a7
 duo_reveal.12:
-    xor a4, a5, a7
+    xor a3, a3, s3
 duo_reveal.13:
-    xor t2, t2, s2
+    xor a4, a5, s6
 duo_reveal.14:
-    xor a5, s1, s3
+    xor a5, s2, s1
 duo_reveal.15:
-    xor a7, a3, s5
-    or zero, zero, zero                 /* clear */
-    sw a2, 152(sp)                      /* spill */
-    sw a6, 156(sp)                      /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, t2                           /* spill */
+    xor a7, s5, a1
+    sw a2, 308(sp)                      /* spill */
+    sw a6, 312(sp)                      /* spill */
+    mv a1, a0                           /* spill */
+    mv a0, t2                           /* spill */
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.7             /* control */
+    jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lui a2, 4080                        /* control words.duo:4 */
     addi a2, a2, 255                    /* control */
     and s1, t1, a2
-    lw a6, 152(sp)                      /* spill */
-    srli t0, s1, 8
+    and s5, t4, a2
+    and t0, a0, a2
+    and s6, t2, a2
+    and s9, a3, a2
+    and s10, a1, a2
+    and t5, a4, a2
+    and s2, a7, a2
+    srli a5, s1, 8
     slli s1, s1, 24
-    or t0, t0, s1
-    lui s4, 0xff010                     /* control */
-    addi s4, s4, -256                   /* control */
-    and s1, t1, s4
-    srli s5, s1, 24
-    slli s1, s1, 8
-    or s1, s5, s1
-    xor t0, t0, s1
-    and s1, t4, a2
-    srli s5, s1, 8
-    slli s1, s1, 24
-    or s1, s5, s1
-    and s5, t4, s4
-    srli s6, s5, 24
-    slli s5, s5, 8
-    or s5, s6, s5
-    xor s1, s1, s5
-    and s5, a0, a2
-    srli s6, s5, 8
-    slli s5, s5, 24
-    or s5, s6, s5
-    and s6, a0, s4
-    srli s9, s6, 24
-    slli s6, s6, 8
-    sw t0, 0(a6)                        /* memory sliced.duo:52 */
-    or t0, s9, s6                       /* words.duo:4 */
-    xor t0, s5, t0
-    and s5, t2, a2
-    srli s6, s5, 8
-    slli s5, s5, 24
-    or s5, s6, s5
-    and s6, t2, s4
-    srli s9, s6, 24
-    slli s6, s6, 8
-    sw s1, 16(a6)                       /* memory sliced.duo:52 */
-    or s1, s9, s6                       /* words.duo:4 */
-    xor s1, s5, s1
-    and s5, a3, a2
-    srli s6, s5, 8
-    slli s5, s5, 24
-    or s5, s6, s5
-    and a3, a3, s4
-    srli s6, a3, 24
-    slli a3, a3, 8
-    sw t0, 32(a6)                       /* memory sliced.duo:52 */
-    or t0, s6, a3                       /* words.duo:4 */
-    xor t0, s5, t0
-    and a3, a1, a2
-    srli s5, a3, 8
-    slli a3, a3, 24
-    or a3, s5, a3
-    and s5, a1, s4
-    srli s6, s5, 24
-    slli s5, s5, 8
-    sw s1, 48(a6)                       /* memory sliced.duo:52 */
-    or s1, s6, s5                       /* words.duo:4 */
-    xor s1, a3, s1
-    and a3, a4, a2
-    srli s5, a3, 8
-    slli a3, a3, 24
-    or a3, s5, a3
-    and a4, a4, s4
-    srli s5, a4, 24
+    or s1, a5, s1
+    srli a5, s5, 8
+    slli s3, s5, 24
+    or a5, a5, s3
+    srli s3, t0, 8
+    slli t0, t0, 24
+    or t0, s3, t0
+    srli s3, s6, 8
+    slli s5, s6, 24
+    or s5, s3, s5
+    srli s3, s9, 8
+    slli s6, s9, 24
+    or s6, s3, s6
+    srli s3, s10, 8
+    slli s9, s10, 24
+    or s9, s3, s9
+    srli s3, t5, 8
+    slli s10, t5, 24
+    or s10, s3, s10
+    srli s3, s2, 8
+    slli s2, s2, 24
+    or s2, s3, s2
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t1, t1, a2
+    and t4, t4, a2
+    and a0, a0, a2
+    and t2, t2, a2
+    and a3, a3, a2
+    and a1, a1, a2
+    and a4, a4, a2
+    and a7, a7, a2
+    srli s3, t1, 24
+    slli t1, t1, 8
+    or t1, s3, t1
+    srli s3, t4, 24
+    slli t4, t4, 8
+    lw a2, 308(sp)                      /* spill */
+    or t4, s3, t4
+    srli s3, a0, 24
+    slli a0, a0, 8
+    or a0, s3, a0
+    srli s3, t2, 24
+    slli t2, t2, 8
+    or t2, s3, t2
+    srli s3, a3, 24
+    lw a6, 312(sp)                      /* spill sliced.duo:73 */
+    slli a3, a3, 8                      /* words.duo:4 */
+    or a3, s3, a3
+    srli s3, a1, 24
+    slli a1, a1, 8
+    or a1, s3, a1
+    srli s3, a4, 24
     slli a4, a4, 8
-    sw t0, 64(a6)                       /* memory sliced.duo:52 */
-    or t0, s5, a4                       /* words.duo:4 */
-    xor t0, a3, t0
-    and a3, a7, a2
-    lw a2, 156(sp)                      /* spill */
-    srli a4, a3, 8
-    slli a3, a3, 24
-    or a3, a4, a3
-    and a4, a7, s4
-    srli a7, a4, 24
-    sw s1, 80(a6)                       /* memory sliced.duo:52 */
-    slli s1, a4, 8                      /* words.duo:4 */
-    or s1, a7, s1
-    xor s1, a3, s1
-    addi a2, a2, -64                    /* control sliced.duo:50 */
-    sw t0, 96(a6)                       /* memory sliced.duo:52 */
-    sw s1, 112(a6)                      /* memory */
-    addi a6, a6, 4                      /* control sliced.duo:50 */
+    or a4, s3, a4
+    srli s3, a7, 24
+    slli a7, a7, 8
+    or a7, s3, a7
+    xor s1, s1, t1
+    xor t4, a5, t4
+    xor t0, t0, a0
+    xor s5, s5, t2
+    xor a3, s6, a3
+    xor s6, s9, a1
+    xor s9, s10, a4
+    xor a7, s2, a7
+    sw s1, 0(a2)                        /* memory sliced.duo:73 */
+    sw t4, 16(a2)                       /* memory */
+    sw t0, 32(a2)                       /* memory */
+    sw s5, 48(a2)                       /* memory */
+    sw a3, 64(a2)                       /* memory */
+    sw s6, 80(a2)                       /* memory */
+    addi a6, a6, -64                    /* control sliced.duo:68 */
+    sw s9, 96(a2)                       /* memory sliced.duo:73 */
+    sw a7, 112(a2)                      /* memory */
+    addi a2, a2, 4                      /* control sliced.duo:68 */
     addi s0, s0, -1                     /* control */
-    mv s4, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a6, s4                           /* spill */
     bnez s0, .Lduo_sm4_encrypt_batch_3  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7501,7 +7387,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:41 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:44 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7529,10 +7415,8 @@ duo_reveal.15:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 8                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7547,61 +7431,65 @@ duo_reveal.15:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 480(sp)                      /* control */
-    lw s11, 476(sp)                     /* control */
-    lw s10, 472(sp)                     /* control */
-    lw s9, 468(sp)                      /* control */
-    lw s8, 464(sp)                      /* control */
-    lw s7, 460(sp)                      /* control */
-    lw s6, 456(sp)                      /* control */
-    lw s5, 452(sp)                      /* control */
-    lw s4, 448(sp)                      /* control */
-    lw s3, 444(sp)                      /* control */
-    lw s2, 440(sp)                      /* control */
-    lw s1, 436(sp)                      /* control */
-    lw s0, 432(sp)                      /* control */
-    addi sp, sp, 496                    /* control */
+    lw ra, 768(sp)                      /* control */
+    lw s11, 764(sp)                     /* control */
+    lw s10, 760(sp)                     /* control */
+    lw s9, 756(sp)                      /* control */
+    lw s8, 752(sp)                      /* control */
+    lw s7, 748(sp)                      /* control */
+    lw s6, 744(sp)                      /* control */
+    lw s5, 740(sp)                      /* control */
+    lw s4, 736(sp)                      /* control */
+    lw s3, 732(sp)                      /* control */
+    lw s2, 728(sp)                      /* control */
+    lw s1, 724(sp)                      /* control */
+    lw s0, 720(sp)                      /* control */
+    addi sp, sp, 784                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_batch, . - duo_sm4_encrypt_batch
-    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    duo_record duo_sm4_encrypt_batch, "duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers 762d7d5d4bb1eebd", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34788 modelled cycles, 496 stack bytes, 6248 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 33511 instructions run: 22944 logic, 3557 spill, 2848 memory, 2685 clear, 1477 control
+ * 22738 modelled cycles, 784 stack bytes, 6024 code bytes
+ * interrupts wait for at most 767 modelled cycles
+ * 21715 instructions run: 14587 logic, 2564 spill, 2094 clear, 1543 memory, 927 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 11
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -496                   /* control duo_sm4.duo:46 */
-    sw s0, 432(sp)                      /* control */
-    sw s1, 436(sp)                      /* control */
-    sw s2, 440(sp)                      /* control */
-    sw s3, 444(sp)                      /* control */
-    sw s4, 448(sp)                      /* control */
-    sw s5, 452(sp)                      /* control */
-    sw s6, 456(sp)                      /* control */
-    sw s7, 460(sp)                      /* control */
-    sw s8, 464(sp)                      /* control */
-    sw s9, 468(sp)                      /* control */
-    sw s10, 472(sp)                     /* control */
-    sw s11, 476(sp)                     /* control */
-    sw ra, 480(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 9                    /* control */
+    addi sp, sp, -784                   /* control duo_sm4.duo:49 */
+    sw s0, 720(sp)                      /* control */
+    sw s1, 724(sp)                      /* control */
+    sw s2, 728(sp)                      /* control */
+    sw s3, 732(sp)                      /* control */
+    sw s4, 736(sp)                      /* control */
+    sw s5, 740(sp)                      /* control */
+    sw s6, 744(sp)                      /* control */
+    sw s7, 748(sp)                      /* control */
+    sw s8, 752(sp)                      /* control */
+    sw s9, 756(sp)                      /* control */
+    sw s10, 760(sp)                     /* control */
+    sw s11, 764(sp)                     /* control */
+    sw ra, 768(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7615,7 +7503,11 @@ duo_sm4_decrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -7647,27 +7539,155 @@ duo_sm4_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a2, 152(sp)                      /* spill */
-    sw a0, 156(sp)                      /* spill */
+    sw a0, 308(sp)                      /* spill */
+    sw a2, 312(sp)                      /* spill */
+    sw a1, 316(sp)                      /* spill */
+    mv a2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi a2, zero, 4                    /* control */
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
-    addi a6, sp, 176                    /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 3                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_sm4_decrypt_batch_1  /* control */
+    lw t0, 316(sp)                      /* spill */
+    addi t1, sp, 328                    /* control */
+.Lduo_sm4_decrypt_batch_1:
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lw s1, 16(t0)                       /* memory */
+    lw a0, 32(t0)                       /* memory */
+    lw a3, 48(t0)                       /* memory */
+    lw a4, 64(t0)                       /* memory */
+    lw a7, 80(t0)                       /* memory */
+    lw s2, 96(t0)                       /* memory */
+    lw s5, 112(t0)                      /* memory */
+    lui a6, 4080                        /* control words.duo:4 */
+    addi a6, a6, 255                    /* control */
+    and s6, t2, a6
+    and s9, s1, a6
+    and s10, a0, a6
+    and t4, a3, a6
+    and t5, a4, a6
+    and a1, a7, a6
+    and a5, s2, a6
+    and s3, s5, a6
+    srli s7, s6, 8
+    slli s6, s6, 24
+    or s6, s7, s6
+    srli s7, s9, 8
+    slli s9, s9, 24
+    or s7, s7, s9
+    srli s9, s10, 8
+    slli s10, s10, 24
+    or s9, s9, s10
+    srli s10, t4, 8
+    slli s11, t4, 24
+    or s10, s10, s11
+    srli s11, t5, 8
+    slli t4, t5, 24
+    or t4, s11, t4
+    srli s11, a1, 8
+    slli a1, a1, 24
+    or s11, s11, a1
+    srli a1, a5, 8
+    slli a5, a5, 24
+    or a5, a1, a5
+    srli a1, s3, 8
+    slli s3, s3, 24
+    or s3, a1, s3
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    and s1, s1, a6
+    and a0, a0, a6
+    and a3, a3, a6
+    and a1, a4, a6
+    and a7, a7, a6
+    and a4, s2, a6
+    and s5, s5, a6
+    srli s2, t2, 24
+    slli t2, t2, 8
+    or t2, s2, t2
+    srli s2, s1, 24
+    slli s1, s1, 8
+    or s1, s2, s1
+    srli s2, a0, 24
+    slli a0, a0, 8
+    or a0, s2, a0
+    srli s2, a3, 24
+    slli a3, a3, 8
+    or a3, s2, a3
+    srli s2, a1, 24
+    slli a1, a1, 8
+    or s2, s2, a1
+    srli a1, a7, 24
+    slli a7, a7, 8
+    or a7, a1, a7
+    srli a1, a4, 24
+    slli a4, a4, 8
+    or t5, a1, a4
+    srli a1, s5, 24
+    slli a4, s5, 8
+    or t6, a1, a4
+    xor s5, s6, t2
+    xor t2, s7, s1
+    xor a0, s9, a0
+    xor a1, s10, a3
+    xor a3, t4, s2
+    xor a4, s11, a7
+    xor a5, a5, t5
+    xor a7, s3, t6
+    sw a2, 316(sp)                      /* spill */
+    sw t1, 320(sp)                      /* spill */
+    sw t0, 324(sp)                      /* spill */
+    mv t1, s5                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_sm4_decrypt_batch_1_group:
+    lw t0, 200(sp)                      /* spill */
+    lw s1, 204(sp)                      /* spill */
+    lw a5, 208(sp)                      /* spill */
+    lw s2, 212(sp)                      /* spill */
+    lw s3, 216(sp)                      /* spill */
+    lw s5, 220(sp)                      /* spill */
+    xor t0, t0, t1                      /* sliced.duo:60 */
+    lw t1, 224(sp)                      /* spill */
+    xor s1, s1, t4
+    lw s6, 228(sp)                      /* spill */
+    xor a0, a5, a0
+    lw a2, 320(sp)                      /* spill */
+    xor t2, s2, t2
+    xor a3, s3, a3
+    xor a1, s5, a1
+    xor t1, t1, a4
+    xor a4, s6, a7
+    sw t0, 0(a2)                        /* memory */
+    sw s1, 8(a2)                        /* memory */
+    sw a0, 16(a2)                       /* memory */
+    lw a6, 324(sp)                      /* spill */
+    sw t2, 24(a2)                       /* memory */
+    sw a3, 32(a2)                       /* memory */
+    lw t3, 316(sp)                      /* spill */
+    sw a1, 40(a2)                       /* memory */
+    sw t1, 48(a2)                       /* memory */
+    sw a4, 56(a2)                       /* memory */
+    addi t0, a6, 4                      /* control sliced.duo:58 */
+    addi t1, a2, 64                     /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
     mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -7680,204 +7700,74 @@ duo_sm4_decrypt_batch:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_sm4_decrypt_batch_1:
-    lw t0, 0(a1)                        /* memory words.duo:4 */
-    lui t3, 0xff010                     /* control */
-    lw t2, 16(a1)                       /* memory */
-    lw s1, 32(a1)                       /* memory */
-    and a4, t0, a0
-    srli a7, a4, 8
-    lw t4, 48(a1)                       /* memory */
-    slli a4, a4, 24
-    or a4, a7, a4
-    addi t3, t3, -256                   /* control */
-    and t0, t0, t3
-    srli a7, t0, 24
-    slli t0, t0, 8
-    or t0, a7, t0
-    xor t1, a4, t0
-    lw a4, 64(a1)                       /* memory */
-    and t0, t2, a0
-    srli a7, t0, 8
-    slli t0, t0, 24
-    or t0, a7, t0
-    and a7, t2, t3
-    srli t5, a7, 24
-    slli t2, a7, 8
-    or a7, t5, t2
-    xor t2, t0, a7
-    lw t0, 80(a1)                       /* memory */
-    and a7, s1, a0
-    srli a5, a7, 8
-    slli a7, a7, 24
-    or a7, a5, a7
-    and s1, s1, t3
-    srli a5, s1, 24
-    slli s1, s1, 8
-    or s1, a5, s1
-    and a5, t4, a0
-    lw t5, 96(a1)                       /* memory */
-    srli t6, a5, 8
-    slli a5, a5, 24
-    or a5, t6, a5
-    and t4, t4, t3
-    srli t6, t4, 24
-    slli t4, t4, 8
-    or t4, t6, t4
-    xor s1, a7, s1
-    and a7, a4, a0
-    lw t6, 112(a1)                      /* memory */
-    and a4, a4, t3
-    xor a5, a5, t4
-    srli t4, a7, 8
-    slli a7, a7, 24
-    or a7, t4, a7
-    srli t4, a4, 24
-    slli a4, a4, 8
-    or a4, t4, a4
-    xor a7, a7, a4
-    and a4, t0, a0
-    srli t4, a4, 8
-    slli a4, a4, 24
-    or a4, t4, a4
-    and t0, t0, t3
-    srli t4, t0, 24
-    slli t0, t0, 8
-    or t0, t4, t0
-    xor a4, a4, t0
-    and t0, t5, a0
-    srli t4, t0, 8
-    slli t0, t0, 24
-    or t0, t4, t0
-    and t4, t5, t3
-    srli t5, t4, 24
-    slli t4, t4, 8
-    or t4, t5, t4
-    and t5, t6, a0
-    and t6, t6, t3
-    srli a0, t5, 8
-    slli t5, t5, 24
-    or t5, a0, t5
-    srli a0, t6, 24
-    slli t6, t6, 8
-    or t6, a0, t6
-    xor t0, t0, t4
-    xor a0, t5, t6
-    sw a2, 160(sp)                      /* spill */
-    sw a3, 164(sp)                      /* spill */
-    sw a6, 168(sp)                      /* spill */
-    sw a1, 172(sp)                      /* spill */
-    mv a1, a5                           /* spill */
-    mv a3, a7                           /* spill */
-    mv a5, t0                           /* spill */
-    mv a7, a0                           /* spill */
-    mv a0, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.7             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 164(sp)                      /* spill */
-    lw t0, 0(a2)                        /* memory boundary.duo:5 */
-    lw s1, 4(a2)                        /* memory */
-    lw a5, 8(a2)                        /* memory */
-    lw t5, 12(a2)                       /* memory */
-    lw t6, 16(a2)                       /* memory */
-    xor t1, t1, t0
-    lw s2, 20(a2)                       /* memory */
-    xor t4, t4, s1
-    lw s3, 24(a2)                       /* memory */
-    xor a0, a0, a5
-    lw s5, 28(a2)                       /* memory */
-    lw a6, 168(sp)                      /* spill */
-    xor t2, t2, t5
-    xor a3, a3, t6
-    xor a1, a1, s2
-    xor a4, a4, s3
-    xor a7, a7, s5
-    sw t1, 0(a6)                        /* memory sliced.duo:47 */
-    sw t0, 4(a6)                        /* memory */
-    sw t4, 8(a6)                        /* memory */
-    sw s1, 12(a6)                       /* memory */
-    sw a0, 16(a6)                       /* memory */
-    sw a5, 20(a6)                       /* memory */
-    sw t2, 24(a6)                       /* memory */
-    sw t5, 28(a6)                       /* memory */
-    sw a3, 32(a6)                       /* memory */
-    sw t6, 36(a6)                       /* memory */
-    sw a1, 40(a6)                       /* memory */
-    lw t0, 172(sp)                      /* spill */
-    sw s2, 44(a6)                       /* memory */
-    sw a4, 48(a6)                       /* memory */
-    sw s3, 52(a6)                       /* memory */
-    lw t1, 160(sp)                      /* spill */
-    sw a7, 56(a6)                       /* memory */
-    sw s5, 60(a6)                       /* memory */
-    addi a1, t0, 4                      /* control sliced.duo:46 */
-    addi a6, a6, 64                     /* control */
-    addi a3, a2, 32                     /* control */
-    addi a2, t1, -1                     /* control */
-    lui a0, 4080                        /* control */
-    addi a0, a0, 255                    /* control */
+    addi a2, t3, -1                     /* control */
     bnez a2, .Lduo_sm4_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
-    bnez ra, .Lduo_sm4_decrypt_batch_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 32                   /* control */
-    lw a6, 152(sp)                      /* spill */
-    mv t3, zero                         /* spill */
+    addi a2, zero, 8                    /* control */
+    lw a6, 312(sp)                      /* spill */
 .Lduo_sm4_decrypt_batch_2:
-    andi s0, t3, 3                      /* control sliced.duo:49 */
-    slli s0, s0, 6                      /* control */
-    lw t1, 248(a6)                      /* memory */
-    addi s4, sp, 176                    /* control */
-    add s0, s4, s0                      /* control */
-    addi s8, t3, 1                      /* control */
-    andi s8, s8, 3                      /* control */
-    slli s8, s8, 6                      /* control */
-    add s8, s4, s8                      /* control */
-    addi t0, t3, 2                      /* control */
-    andi t0, t0, 3                      /* control */
-    slli t0, t0, 6                      /* control */
+    lw t1, 248(a6)                      /* memory sliced.duo:64 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 252(a6)                      /* memory */
-    addi s1, t3, 3                      /* control */
-    add t0, s4, t0                      /* control */
-    andi s1, s1, 3                      /* control */
-    slli s1, s1, 6                      /* control */
-    add s4, s4, s1                      /* control */
-    sw a2, 152(sp)                      /* spill */
-    sw a6, 160(sp)                      /* spill */
-    sw t3, 164(sp)                      /* spill */
-    mv a2, s8                           /* spill */
-    mv a6, t0                           /* spill */
-    mv t3, s4                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    sw a2, 312(sp)                      /* spill */
+    sw a6, 316(sp)                      /* spill */
+    addi s0, sp, 328                    /* control */
+    addi a2, sp, 392                    /* control */
+    addi a6, sp, 456                    /* control */
+    addi t3, sp, 520                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 164(sp)                      /* spill */
-    lw a2, 160(sp)                      /* spill */
-    lw a6, 152(sp)                      /* spill */
-    addi t3, s0, 1                      /* control */
-    addi s0, a2, -8                     /* control */
-    addi a2, a6, -1                     /* control */
-    mv a6, s0                           /* spill */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 240(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 244(s0)                      /* memory */
+    addi s0, sp, 392                    /* control */
+    addi a2, sp, 456                    /* control */
+    addi a6, sp, 520                    /* control */
+    addi t3, sp, 328                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 232(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 236(s0)                      /* memory */
+    addi s0, sp, 456                    /* control */
+    addi a2, sp, 520                    /* control */
+    addi a6, sp, 328                    /* control */
+    addi t3, sp, 392                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 224(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 228(s0)                      /* memory */
+    addi s0, sp, 520                    /* control */
+    addi a2, sp, 328                    /* control */
+    addi a6, sp, 392                    /* control */
+    addi t3, sp, 456                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw a2, 312(sp)                      /* spill */
+    addi a6, s0, -32                    /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_sm4_decrypt_batch_2  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 156(sp)                      /* spill */
-    addi a6, sp, 176                    /* control */
+    lw a2, 308(sp)                      /* spill */
+    addi a6, sp, 328                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
     addi s0, zero, 3                    /* control */
@@ -7916,143 +7806,138 @@ duo_sm4_decrypt_batch:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_sm4_decrypt_batch_3:
-    lw t0, 192(a6)                      /* memory boundary.duo:10 */
+    lw t0, 192(a6)                      /* memory sliced.duo:70 */
     lw t1, 200(a6)                      /* memory */
-    lw t2, 196(a6)                      /* memory */
-    lw s1, 204(a6)                      /* memory */
-    lw a0, 208(a6)                      /* memory */
-    lw a1, 216(a6)                      /* memory */
-    lw a3, 212(a6)                      /* memory */
-    lw a4, 220(a6)                      /* memory */
-    lw a5, 224(a6)                      /* memory */
+    lw t2, 208(a6)                      /* memory */
+    lw s1, 200(sp)                      /* spill */
+    lw a0, 216(a6)                      /* memory */
+    lw a1, 204(sp)                      /* spill */
+    lw a3, 224(a6)                      /* memory */
+    lw a4, 208(sp)                      /* spill */
+    lw a5, 232(a6)                      /* memory */
+    lw a7, 212(sp)                      /* spill */
+    lw s2, 240(a6)                      /* memory */
+    lw s3, 216(sp)                      /* spill */
+    lw s5, 248(a6)                      /* memory */
+    lw s6, 220(sp)                      /* spill */
 duo_reveal.16:
-    xor t0, t0, t2
-    lw t2, 232(a6)                      /* memory */
-    lw a7, 228(a6)                      /* memory */
-    lw s2, 236(a6)                      /* memory */
+    xor t0, t0, s1                      /* boundary.duo:19 */
+    lw s1, 224(sp)                      /* spill */
 duo_reveal.17:
-    xor t1, t1, s1
-    lw s1, 240(a6)                      /* memory */
+    xor t1, t1, a1
+    lw a1, 228(sp)                      /* spill */
 duo_reveal.18:
-    xor a0, a0, a3
-    lw a3, 248(a6)                      /* memory */
-    lw s3, 244(a6)                      /* memory */
-    lw s5, 252(a6)                      /* memory */
+    xor t2, t2, a4
 duo_reveal.19:
-    xor a1, a1, a4
-    or zero, zero, zero                 /* clear */
+    xor a0, a0, a7
 duo_reveal.20:
-    xor a4, a5, a7
+    xor a3, a3, s3
 duo_reveal.21:
-    xor t2, t2, s2
+    xor a4, a5, s6
 duo_reveal.22:
-    xor a5, s1, s3
+    xor a5, s2, s1
 duo_reveal.23:
-    xor a7, a3, s5
-    or zero, zero, zero                 /* clear */
-    sw a2, 152(sp)                      /* spill */
-    sw a6, 156(sp)                      /* spill */
-    mv a3, a4                           /* spill */
-    mv a4, t2                           /* spill */
+    xor a7, s5, a1
+    sw a2, 308(sp)                      /* spill */
+    sw a6, 312(sp)                      /* spill */
+    mv a1, a0                           /* spill */
+    mv a0, t2                           /* spill */
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.7             /* control */
+    jal t0, duo_transpose.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lui a2, 4080                        /* control words.duo:4 */
     addi a2, a2, 255                    /* control */
     and s1, t1, a2
-    lw a6, 152(sp)                      /* spill */
-    srli t0, s1, 8
+    and s5, t4, a2
+    and t0, a0, a2
+    and s6, t2, a2
+    and s9, a3, a2
+    and s10, a1, a2
+    and t5, a4, a2
+    and s2, a7, a2
+    srli a5, s1, 8
     slli s1, s1, 24
-    or t0, t0, s1
-    lui s4, 0xff010                     /* control */
-    addi s4, s4, -256                   /* control */
-    and s1, t1, s4
-    srli s5, s1, 24
-    slli s1, s1, 8
-    or s1, s5, s1
-    xor t0, t0, s1
-    and s1, t4, a2
-    srli s5, s1, 8
-    slli s1, s1, 24
-    or s1, s5, s1
-    and s5, t4, s4
-    srli s6, s5, 24
-    slli s5, s5, 8
-    or s5, s6, s5
-    xor s1, s1, s5
-    and s5, a0, a2
-    srli s6, s5, 8
-    slli s5, s5, 24
-    or s5, s6, s5
-    and s6, a0, s4
-    srli s9, s6, 24
-    slli s6, s6, 8
-    sw t0, 0(a6)                        /* memory sliced.duo:52 */
-    or t0, s9, s6                       /* words.duo:4 */
-    xor t0, s5, t0
-    and s5, t2, a2
-    srli s6, s5, 8
-    slli s5, s5, 24
-    or s5, s6, s5
-    and s6, t2, s4
-    srli s9, s6, 24
-    slli s6, s6, 8
-    sw s1, 16(a6)                       /* memory sliced.duo:52 */
-    or s1, s9, s6                       /* words.duo:4 */
-    xor s1, s5, s1
-    and s5, a3, a2
-    srli s6, s5, 8
-    slli s5, s5, 24
-    or s5, s6, s5
-    and a3, a3, s4
-    srli s6, a3, 24
-    slli a3, a3, 8
-    sw t0, 32(a6)                       /* memory sliced.duo:52 */
-    or t0, s6, a3                       /* words.duo:4 */
-    xor t0, s5, t0
-    and a3, a1, a2
-    srli s5, a3, 8
-    slli a3, a3, 24
-    or a3, s5, a3
-    and s5, a1, s4
-    srli s6, s5, 24
-    slli s5, s5, 8
-    sw s1, 48(a6)                       /* memory sliced.duo:52 */
-    or s1, s6, s5                       /* words.duo:4 */
-    xor s1, a3, s1
-    and a3, a4, a2
-    srli s5, a3, 8
-    slli a3, a3, 24
-    or a3, s5, a3
-    and a4, a4, s4
-    srli s5, a4, 24
+    or s1, a5, s1
+    srli a5, s5, 8
+    slli s3, s5, 24
+    or a5, a5, s3
+    srli s3, t0, 8
+    slli t0, t0, 24
+    or t0, s3, t0
+    srli s3, s6, 8
+    slli s5, s6, 24
+    or s5, s3, s5
+    srli s3, s9, 8
+    slli s6, s9, 24
+    or s6, s3, s6
+    srli s3, s10, 8
+    slli s9, s10, 24
+    or s9, s3, s9
+    srli s3, t5, 8
+    slli s10, t5, 24
+    or s10, s3, s10
+    srli s3, s2, 8
+    slli s2, s2, 24
+    or s2, s3, s2
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t1, t1, a2
+    and t4, t4, a2
+    and a0, a0, a2
+    and t2, t2, a2
+    and a3, a3, a2
+    and a1, a1, a2
+    and a4, a4, a2
+    and a7, a7, a2
+    srli s3, t1, 24
+    slli t1, t1, 8
+    or t1, s3, t1
+    srli s3, t4, 24
+    slli t4, t4, 8
+    lw a2, 308(sp)                      /* spill */
+    or t4, s3, t4
+    srli s3, a0, 24
+    slli a0, a0, 8
+    or a0, s3, a0
+    srli s3, t2, 24
+    slli t2, t2, 8
+    or t2, s3, t2
+    srli s3, a3, 24
+    lw a6, 312(sp)                      /* spill sliced.duo:73 */
+    slli a3, a3, 8                      /* words.duo:4 */
+    or a3, s3, a3
+    srli s3, a1, 24
+    slli a1, a1, 8
+    or a1, s3, a1
+    srli s3, a4, 24
     slli a4, a4, 8
-    sw t0, 64(a6)                       /* memory sliced.duo:52 */
-    or t0, s5, a4                       /* words.duo:4 */
-    xor t0, a3, t0
-    and a3, a7, a2
-    lw a2, 156(sp)                      /* spill */
-    srli a4, a3, 8
-    slli a3, a3, 24
-    or a3, a4, a3
-    and a4, a7, s4
-    srli a7, a4, 24
-    sw s1, 80(a6)                       /* memory sliced.duo:52 */
-    slli s1, a4, 8                      /* words.duo:4 */
-    or s1, a7, s1
-    xor s1, a3, s1
-    addi a2, a2, -64                    /* control sliced.duo:50 */
-    sw t0, 96(a6)                       /* memory sliced.duo:52 */
-    sw s1, 112(a6)                      /* memory */
-    addi a6, a6, 4                      /* control sliced.duo:50 */
+    or a4, s3, a4
+    srli s3, a7, 24
+    slli a7, a7, 8
+    or a7, s3, a7
+    xor s1, s1, t1
+    xor t4, a5, t4
+    xor t0, t0, a0
+    xor s5, s5, t2
+    xor a3, s6, a3
+    xor s6, s9, a1
+    xor s9, s10, a4
+    xor a7, s2, a7
+    sw s1, 0(a2)                        /* memory sliced.duo:73 */
+    sw t4, 16(a2)                       /* memory */
+    sw t0, 32(a2)                       /* memory */
+    sw s5, 48(a2)                       /* memory */
+    sw a3, 64(a2)                       /* memory */
+    sw s6, 80(a2)                       /* memory */
+    addi a6, a6, -64                    /* control sliced.duo:68 */
+    sw s9, 96(a2)                       /* memory sliced.duo:73 */
+    sw a7, 112(a2)                      /* memory */
+    addi a2, a2, 4                      /* control sliced.duo:68 */
     addi s0, s0, -1                     /* control */
-    mv s4, a2                           /* spill */
-    mv a2, a6                           /* spill */
-    mv a6, s4                           /* spill */
     bnez s0, .Lduo_sm4_decrypt_batch_3  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8065,7 +7950,660 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:46 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:49 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_sm4_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 768(sp)                      /* control */
+    lw s11, 764(sp)                     /* control */
+    lw s10, 760(sp)                     /* control */
+    lw s9, 756(sp)                      /* control */
+    lw s8, 752(sp)                      /* control */
+    lw s7, 748(sp)                      /* control */
+    lw s6, 744(sp)                      /* control */
+    lw s5, 740(sp)                      /* control */
+    lw s4, 736(sp)                      /* control */
+    lw s3, 732(sp)                      /* control */
+    lw s2, 728(sp)                      /* control */
+    lw s1, 724(sp)                      /* control */
+    lw s0, 720(sp)                      /* control */
+    addi sp, sp, 784                    /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
+    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+
+/* duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 23579 modelled cycles, 784 stack bytes, 6392 code bytes
+ * interrupts wait for at most 767 modelled cycles
+ * 22509 instructions run: 15195 logic, 2598 spill, 2199 clear, 1575 memory, 942 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .balign 4
+    .globl duo_sm4_xor_batch
+    .type duo_sm4_xor_batch, %function
+duo_sm4_xor_batch:
+    addi sp, sp, -784                   /* control duo_sm4.duo:55 */
+    sw s0, 720(sp)                      /* control */
+    sw s1, 724(sp)                      /* control */
+    sw s2, 728(sp)                      /* control */
+    sw s3, 732(sp)                      /* control */
+    sw s4, 736(sp)                      /* control */
+    sw s5, 740(sp)                      /* control */
+    sw s6, 744(sp)                      /* control */
+    sw s7, 748(sp)                      /* control */
+    sw s8, 752(sp)                      /* control */
+    sw s9, 756(sp)                      /* control */
+    sw s10, 760(sp)                     /* control */
+    sw s11, 764(sp)                     /* control */
+    sw ra, 768(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_sm4_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_sm4_xor_batch_enter  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a1, 308(sp)                      /* spill */
+    sw a0, 312(sp)                      /* spill */
+    sw a3, 316(sp)                      /* spill */
+    sw a2, 320(sp)                      /* spill */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.7                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 4                    /* control */
+    lw t0, 320(sp)                      /* spill */
+    addi t1, sp, 332                    /* control */
+.Lduo_sm4_xor_batch_1:
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lw s1, 16(t0)                       /* memory */
+    lw a0, 32(t0)                       /* memory */
+    lw a3, 48(t0)                       /* memory */
+    lw a4, 64(t0)                       /* memory */
+    lw a7, 80(t0)                       /* memory */
+    lw s2, 96(t0)                       /* memory */
+    lw s5, 112(t0)                      /* memory */
+    lui a6, 4080                        /* control words.duo:4 */
+    addi a6, a6, 255                    /* control */
+    and s6, t2, a6
+    and s9, s1, a6
+    and s10, a0, a6
+    and t4, a3, a6
+    and t5, a4, a6
+    and a1, a7, a6
+    and a5, s2, a6
+    and s3, s5, a6
+    srli s7, s6, 8
+    slli s6, s6, 24
+    or s6, s7, s6
+    srli s7, s9, 8
+    slli s9, s9, 24
+    or s7, s7, s9
+    srli s9, s10, 8
+    slli s10, s10, 24
+    or s9, s9, s10
+    srli s10, t4, 8
+    slli s11, t4, 24
+    or s10, s10, s11
+    srli s11, t5, 8
+    slli t4, t5, 24
+    or t4, s11, t4
+    srli s11, a1, 8
+    slli a1, a1, 24
+    or s11, s11, a1
+    srli a1, a5, 8
+    slli a5, a5, 24
+    or a5, a1, a5
+    srli a1, s3, 8
+    slli s3, s3, 24
+    or s3, a1, s3
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t2, t2, a6
+    and s1, s1, a6
+    and a0, a0, a6
+    and a3, a3, a6
+    and a1, a4, a6
+    and a7, a7, a6
+    and a4, s2, a6
+    and s5, s5, a6
+    srli s2, t2, 24
+    slli t2, t2, 8
+    or t2, s2, t2
+    srli s2, s1, 24
+    slli s1, s1, 8
+    or s1, s2, s1
+    srli s2, a0, 24
+    slli a0, a0, 8
+    or a0, s2, a0
+    srli s2, a3, 24
+    slli a3, a3, 8
+    or a3, s2, a3
+    srli s2, a1, 24
+    slli a1, a1, 8
+    or s2, s2, a1
+    srli a1, a7, 24
+    slli a7, a7, 8
+    or a7, a1, a7
+    srli a1, a4, 24
+    slli a4, a4, 8
+    or t5, a1, a4
+    srli a1, s5, 24
+    slli a4, s5, 8
+    or t6, a1, a4
+    xor s5, s6, t2
+    xor t2, s7, s1
+    xor a0, s9, a0
+    xor a1, s10, a3
+    xor a3, t4, s2
+    xor a4, s11, a7
+    xor a5, a5, t5
+    xor a7, s3, t6
+    sw a2, 320(sp)                      /* spill */
+    sw t1, 324(sp)                      /* spill */
+    sw t0, 328(sp)                      /* spill */
+    mv t1, s5                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.8             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 200(sp)                      /* spill */
+    lw s1, 204(sp)                      /* spill */
+    lw a5, 208(sp)                      /* spill */
+    lw s2, 212(sp)                      /* spill */
+    lw s3, 216(sp)                      /* spill */
+    lw s5, 220(sp)                      /* spill */
+    xor t0, t0, t1                      /* sliced.duo:60 */
+    lw t1, 224(sp)                      /* spill */
+    xor s1, s1, t4
+    lw s6, 228(sp)                      /* spill */
+    xor a0, a5, a0
+    lw a2, 324(sp)                      /* spill */
+    xor t2, s2, t2
+    xor a3, s3, a3
+    xor a1, s5, a1
+    xor t1, t1, a4
+    xor a4, s6, a7
+    sw t0, 0(a2)                        /* memory */
+    sw s1, 8(a2)                        /* memory */
+    sw a0, 16(a2)                       /* memory */
+    lw a6, 328(sp)                      /* spill */
+    sw t2, 24(a2)                       /* memory */
+    sw a3, 32(a2)                       /* memory */
+    lw t3, 320(sp)                      /* spill */
+    sw a1, 40(a2)                       /* memory */
+    sw t1, 48(a2)                       /* memory */
+    sw a4, 56(a2)                       /* memory */
+    addi t0, a6, 4                      /* control sliced.duo:58 */
+    addi t1, a2, 64                     /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    addi a2, t3, -1                     /* control */
+    bnez a2, .Lduo_sm4_xor_batch_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 8                    /* control */
+    lw a6, 316(sp)                      /* spill */
+.Lduo_sm4_xor_batch_2:
+    lw t1, 0(a6)                        /* memory sliced.duo:64 */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a6)                        /* memory */
+    sw a2, 316(sp)                      /* spill */
+    sw a6, 320(sp)                      /* spill */
+    addi s0, sp, 332                    /* control */
+    addi a2, sp, 396                    /* control */
+    addi a6, sp, 460                    /* control */
+    addi t3, sp, 524                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 320(sp)                      /* spill */
+    lw t1, 8(s0)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(s0)                       /* memory */
+    addi s0, sp, 396                    /* control */
+    addi a2, sp, 460                    /* control */
+    addi a6, sp, 524                    /* control */
+    addi t3, sp, 332                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 320(sp)                      /* spill */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 20(s0)                       /* memory */
+    addi s0, sp, 460                    /* control */
+    addi a2, sp, 524                    /* control */
+    addi a6, sp, 332                    /* control */
+    addi t3, sp, 396                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 320(sp)                      /* spill */
+    lw t1, 24(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 28(s0)                       /* memory */
+    addi s0, sp, 524                    /* control */
+    addi a2, sp, 332                    /* control */
+    addi a6, sp, 396                    /* control */
+    addi t3, sp, 460                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 320(sp)                      /* spill */
+    lw a2, 316(sp)                      /* spill */
+    addi a6, s0, 32                     /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_sm4_xor_batch_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 308(sp)                      /* spill */
+    lw a6, 312(sp)                      /* spill */
+    lui s4, 4080                        /* control */
+    addi s4, s4, 255                    /* control */
+    lui s8, 0xff010                     /* control */
+    addi s8, s8, -256                   /* control */
+    addi t3, sp, 332                    /* control */
+.Lduo_sm4_xor_batch_3:
+    lw t0, 0(a2)                        /* memory sliced.duo:46 */
+    lw t1, 16(a2)                       /* memory */
+    lw s1, 32(a2)                       /* memory */
+    lw a0, 48(a2)                       /* memory */
+    lw a3, 64(a2)                       /* memory */
+    lw a4, 80(a2)                       /* memory */
+    lw a7, 96(a2)                       /* memory */
+    lw s2, 112(a2)                      /* memory */
+    and s5, t0, s4                      /* words.duo:4 */
+    and s6, t1, s4
+    and s9, s1, s4
+    and s10, a0, s4
+    and t4, a3, s4
+    and t5, a4, s4
+    and t2, a7, s4
+    and a1, s2, s4
+    srli a5, s5, 8
+    slli s3, s5, 24
+    or a5, a5, s3
+    srli s3, s6, 8
+    slli s5, s6, 24
+    or s5, s3, s5
+    srli s3, s9, 8
+    slli s6, s9, 24
+    or s6, s3, s6
+    srli s3, s10, 8
+    slli s9, s10, 24
+    or s9, s3, s9
+    srli s3, t4, 8
+    slli s10, t4, 24
+    or s10, s3, s10
+    srli s3, t5, 8
+    slli t4, t5, 24
+    or t4, s3, t4
+    srli s3, t2, 8
+    slli t2, t2, 24
+    or s3, s3, t2
+    srli t2, a1, 8
+    slli a1, a1, 24
+    or s7, t2, a1
+    and t0, t0, s8
+    and t1, t1, s8
+    and s1, s1, s8
+    and t2, a0, s8
+    and a3, a3, s8
+    and a0, a4, s8
+    and a7, a7, s8
+    and a1, s2, s8
+    srli a4, t0, 24
+    slli t0, t0, 8
+    or t0, a4, t0
+    srli a4, t1, 24
+    slli t1, t1, 8
+    lw s2, 192(t3)                      /* memory sliced.duo:70 */
+    lw s11, 200(t3)                     /* memory */
+    lw t5, 208(t3)                      /* memory */
+    or a4, a4, t1                       /* words.duo:4 */
+    lw t6, 216(t3)                      /* memory sliced.duo:70 */
+    srli t1, s1, 24                     /* words.duo:4 */
+    slli s1, s1, 8
+    or s1, t1, s1
+    xor t1, t0, a5
+    srli a5, t2, 24
+    lw t0, 224(t3)                      /* memory sliced.duo:70 */
+    slli t2, t2, 8                      /* words.duo:4 */
+    or a5, a5, t2
+    srli t2, a3, 24
+    slli a3, a3, 8
+    or a3, t2, a3
+    xor t2, s5, a4
+    lw s5, 232(t3)                      /* memory sliced.duo:70 */
+    xor a3, s10, a3                     /* words.duo:4 */
+    lw s10, 240(t3)                     /* memory sliced.duo:70 */
+    srli a4, a0, 24                     /* words.duo:4 */
+    slli a0, a0, 8
+    or a4, a4, a0
+    xor a0, s6, s1
+    srli s1, a7, 24
+    lw s6, 248(t3)                      /* memory sliced.duo:70 */
+    slli a7, a7, 8                      /* words.duo:4 */
+    or s1, s1, a7
+    srli a7, a1, 24
+    slli a1, a1, 8
+    or a7, a7, a1
+    xor a1, s9, a5
+    xor a4, t4, a4
+    xor a5, s3, s1
+    xor a7, s7, a7
+    sw a6, 308(sp)                      /* spill */
+    sw a2, 312(sp)                      /* spill */
+    sw zero, 316(sp)                    /* clear */
+    sw t0, 316(sp)                      /* spill */
+    sw zero, 320(sp)                    /* clear */
+    sw t5, 320(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.8             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t0, 320(sp)                      /* spill */
+    lw s1, 316(sp)                      /* spill */
+    xor t1, s2, t1                      /* boundary.duo:19 */
+    xor a5, s11, t4
+    xor t0, t0, a0
+    lw a0, 200(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t2, t6, t2
+    lw s2, 204(sp)                      /* spill */
+    xor s1, s1, a3
+    lw a3, 208(sp)                      /* spill */
+    xor a1, s5, a1
+    lw s3, 212(sp)                      /* spill */
+    xor a4, s10, a4
+    lw s5, 216(sp)                      /* spill */
+    xor a7, s6, a7
+    lw s6, 220(sp)                      /* spill */
+duo_reveal.24:
+    xor t1, t1, a0
+    lw a0, 224(sp)                      /* spill */
+duo_reveal.25:
+    xor a5, a5, s2
+    lw s2, 228(sp)                      /* spill */
+duo_reveal.26:
+    xor t0, t0, a3
+duo_reveal.27:
+    xor t2, t2, s3
+duo_reveal.28:
+    xor a3, s1, s5
+duo_reveal.29:
+    xor s1, a1, s6
+    or zero, zero, zero                 /* clear */
+duo_reveal.30:
+    xor a0, a4, a0
+duo_reveal.31:
+    xor a7, a7, s2
+    mv a1, t2                           /* spill */
+    mv t2, a5                           /* spill */
+    mv a4, s1                           /* spill */
+    mv a5, a0                           /* spill */
+    mv a0, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.8             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    and s1, t1, s4                      /* words.duo:4 */
+    and s5, t4, s4
+    and s9, a0, s4
+    and t0, t2, s4
+    and s2, a3, s4
+    and s3, a1, s4
+    and s6, a4, s4
+    and s7, a7, s4
+    srli s10, s1, 8
+    slli s1, s1, 24
+    or s1, s10, s1
+    srli s10, s5, 8
+    slli s5, s5, 24
+    or s5, s10, s5
+    srli s10, s9, 8
+    slli s9, s9, 24
+    or s9, s10, s9
+    srli s10, t0, 8
+    slli t0, t0, 24
+    or t0, s10, t0
+    srli s10, s2, 8
+    slli s2, s2, 24
+    or s2, s10, s2
+    srli s10, s3, 8
+    slli s3, s3, 24
+    or s3, s10, s3
+    srli s10, s6, 8
+    slli s6, s6, 24
+    or s6, s10, s6
+    srli s10, s7, 8
+    slli s7, s7, 24
+    or s7, s10, s7
+    and t1, t1, s8
+    and t4, t4, s8
+    and a0, a0, s8
+    and t2, t2, s8
+    and a3, a3, s8
+    and a1, a1, s8
+    and a4, a4, s8
+    and a7, a7, s8
+    srli s10, t1, 24
+    slli t1, t1, 8
+    or t1, s10, t1
+    srli s10, t4, 24
+    slli t4, t4, 8
+    lw a2, 308(sp)                      /* spill */
+    or t4, s10, t4
+    srli s10, a0, 24
+    slli a0, a0, 8
+    or a0, s10, a0
+    srli s10, t2, 24
+    slli t2, t2, 8
+    or t2, s10, t2
+    srli s10, a3, 24
+    slli a3, a3, 8
+    lw a6, 312(sp)                      /* spill sliced.duo:73 */
+    or a3, s10, a3                      /* words.duo:4 */
+    srli s10, a1, 24
+    slli a1, a1, 8
+    or a1, s10, a1
+    srli s10, a4, 24
+    slli a4, a4, 8
+    or a4, s10, a4
+    srli s10, a7, 24
+    slli a7, a7, 8
+    or a7, s10, a7
+    xor s1, s1, t1
+    xor s5, s5, t4
+    xor s9, s9, a0
+    xor t0, t0, t2
+    xor a3, s2, a3
+    xor t4, s3, a1
+    xor a4, s6, a4
+    xor a7, s7, a7
+    sw s1, 0(a2)                        /* memory sliced.duo:73 */
+    sw s5, 16(a2)                       /* memory */
+    sw s9, 32(a2)                       /* memory */
+    sw t0, 48(a2)                       /* memory */
+    sw a3, 64(a2)                       /* memory */
+    sw t4, 80(a2)                       /* memory */
+    addi t3, t3, -64                    /* control sliced.duo:68 */
+    sw a4, 96(a2)                       /* memory sliced.duo:73 */
+    addi a6, a6, 4                      /* control sliced.duo:68 */
+    sw a7, 112(a2)                      /* memory sliced.duo:73 */
+    addi a2, a2, 4                      /* control sliced.duo:68 */
+    addi s0, s0, -1                     /* control */
+    mv t0, a2                           /* spill */
+    mv a2, a6                           /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a6, t0                           /* spill */
+    bnez s0, .Lduo_sm4_xor_batch_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:55 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -8094,10 +8632,9 @@ duo_reveal.23:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 8                    /* control */
-.Lduo_sm4_decrypt_batch_leave:
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 11                   /* control */
+.Lduo_sm4_xor_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -8111,37 +8648,350 @@ duo_reveal.23:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_decrypt_batch_leave /* control */
+    bnez ra, .Lduo_sm4_xor_batch_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 480(sp)                      /* control */
-    lw s11, 476(sp)                     /* control */
-    lw s10, 472(sp)                     /* control */
-    lw s9, 468(sp)                      /* control */
-    lw s8, 464(sp)                      /* control */
-    lw s7, 460(sp)                      /* control */
-    lw s6, 456(sp)                      /* control */
-    lw s5, 452(sp)                      /* control */
-    lw s4, 448(sp)                      /* control */
-    lw s3, 444(sp)                      /* control */
-    lw s2, 440(sp)                      /* control */
-    lw s1, 436(sp)                      /* control */
-    lw s0, 432(sp)                      /* control */
-    addi sp, sp, 496                    /* control */
+    lw ra, 768(sp)                      /* control */
+    lw s11, 764(sp)                     /* control */
+    lw s10, 760(sp)                     /* control */
+    lw s9, 756(sp)                      /* control */
+    lw s8, 752(sp)                      /* control */
+    lw s7, 748(sp)                      /* control */
+    lw s6, 744(sp)                      /* control */
+    lw s5, 740(sp)                      /* control */
+    lw s4, 736(sp)                      /* control */
+    lw s3, 732(sp)                      /* control */
+    lw s2, 728(sp)                      /* control */
+    lw s1, 724(sp)                      /* control */
+    lw s0, 720(sp)                      /* control */
+    addi sp, sp, 784                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
-    duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    .size duo_sm4_xor_batch, . - duo_sm4_xor_batch
+    duo_record duo_sm4_xor_batch, "duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words, answers dd96fe80977c5a41", duo_reveal.24, duo_reveal.25, duo_reveal.26, duo_reveal.27, duo_reveal.28, duo_reveal.29, duo_reveal.30, duo_reveal.31
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
-    .type duo_transpose.11, %function
-duo_transpose.11:
+    .type duo_start.13, %function
+duo_start.13:
+    lw t1, 4(a2)                        /* memory boundary.duo:12 */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 20(a2)                       /* memory */
+    lw a1, 28(a2)                       /* memory */
+    lw a3, 36(a2)                       /* memory */
+    lw a4, 44(a2)                       /* memory */
+    lw a5, 52(a2)                       /* memory */
+    lw a7, 60(a2)                       /* memory */
+    lw t4, 68(a2)                       /* memory */
+    lw t5, 76(a2)                       /* memory */
+    lw t6, 84(a2)                       /* memory */
+    lw s1, 92(a2)                       /* memory */
+    lw s2, 100(a2)                      /* memory */
+    lw s3, 108(a2)                      /* memory */
+    lw s5, 116(a2)                      /* memory */
+    lw s6, 124(a2)                      /* memory */
+    xor s9, t2, a0                      /* sliced.duo:50 */
+    xor s10, t1, t2
+    and s7, s9, s10
+    sw s9, 24(sp)                       /* memory */
+    sw s10, 20(sp)                      /* memory */
+    xor s11, t1, a0
+    sw t0, 232(sp)                      /* spill */
+    xor t0, s11, a1
+    sw s3, 236(sp)                      /* spill */
+    and s3, t0, t2
+    sw t0, 240(sp)                      /* spill */
+    xor t0, s10, a1
+    sw t0, 28(sp)                       /* memory */
+    sw s1, 244(sp)                      /* spill */
+    and s1, t0, t1
+    sw t1, 248(sp)                      /* spill */
+    xor t1, a4, a5
+    sw t0, 252(sp)                      /* spill */
+    xor t0, s9, t1
+    sw t0, 72(sp)                       /* memory */
+    sw s6, 256(sp)                      /* spill */
+    xor s6, s9, a1
+    sw s2, 260(sp)                      /* spill */
+    xor s2, a3, a4
+    xor a4, a4, a7
+    sw t6, 264(sp)                      /* spill */
+    xor t6, s6, s2
+    sw t6, 68(sp)                       /* memory */
+    sw s6, 268(sp)                      /* spill */
+    and s6, t0, t6
+    xor t0, t0, s1
+    xor t0, t0, s3
+    sw t0, 108(sp)                      /* memory */
+    xor t0, s2, a5
+    sw s6, 272(sp)                      /* spill */
+    xor s6, t0, a7
+    sw t4, 276(sp)                      /* spill */
+    xor t4, t2, s6
+    sw t4, 80(sp)                       /* memory */
+    sw s11, 280(sp)                     /* spill */
+    xor s11, a3, a5
+    sw a3, 284(sp)                      /* spill */
+    xor a3, s11, a7
+    sw s11, 288(sp)                     /* spill */
+    xor s11, a1, a3
+    sw s11, 76(sp)                      /* memory */
+    and s11, t4, s11
+    xor t4, t1, a7
+    sw t1, 292(sp)                      /* spill */
+    xor t1, s9, t4
+    sw t1, 84(sp)                       /* memory */
+    sw s11, 296(sp)                     /* spill */
+    xor s11, s10, a0
+    xor s10, s10, s2
+    sw t4, 300(sp)                      /* spill */
+    xor t4, s11, a5
+    and t1, t1, t4
+    xor t1, s10, t1
+    sw t4, 92(sp)                       /* memory */
+    sw t1, 128(sp)                      /* memory */
+    xor t1, a0, a1
+    xor t4, t1, a5
+    and t6, t4, t6
+    sw t1, 64(sp)                       /* memory */
+    xor t1, a0, t5
+    xor a0, s11, a1
+    sw t4, 88(sp)                       /* memory */
+    xor t0, a0, t0
+    and t4, t0, s9
+    xor s10, s10, t4
+    xor s11, s11, s6
+    xor s11, s11, s1
+    lw t4, 280(sp)                      /* spill */
+    xor s11, s11, s3
+    sw t1, 36(sp)                       /* memory */
+    xor t1, a1, s6
+    xor t1, t1, s7
+    xor t1, t1, s1
+    sw t0, 96(sp)                       /* memory */
+    xor t0, t2, a4
+    srli s6, t0, 8
+    sw s10, 136(sp)                     /* memory */
+    slli s10, t0, 24
+    or s6, s6, s10
+    xor s6, t0, s6
+    lw s10, 276(sp)                     /* spill */
+    sw s11, 164(sp)                     /* memory */
+    sw t1, 156(sp)                      /* memory */
+    srli t1, s6, 16
+    slli s11, s6, 16
+    or t1, t1, s11
+    xor t0, t0, t1
+    xor t1, s5, s6
+    srli s6, t0, 24
+    slli t0, t0, 8
+    or t0, s6, t0
+    xor s6, s2, a7
+    xor s2, s9, s2
+    xor s2, s2, s7
+    xor s2, s2, s3
+    xor s11, t4, s6
+    xor s6, s9, s6
+    xor s6, s6, s7
+    xor s6, s6, s3
+    sw s2, 104(sp)                      /* memory */
+    sw s6, 160(sp)                      /* memory */
+    srli s2, s11, 8
+    slli s6, s11, 24
+    or s2, s2, s6
+    xor s2, s11, s2
+    srli s6, s2, 16
+    sw t6, 304(sp)                      /* spill */
+    slli t6, s2, 16
+    or t6, s6, t6
+    lw s6, 284(sp)                      /* spill */
+    xor s11, s11, t6
+    xor s2, s10, s2
+    xor t0, s2, t0
+    lw s2, 264(sp)                      /* spill */
+    xor t0, s10, t0
+    xor s10, s6, a7
+    xor s10, s9, s10
+    xor s6, s9, s6
+    srli t6, s10, 8
+    sw t0, 168(sp)                      /* memory */
+    slli t0, s10, 24
+    or t0, t6, t0
+    xor t0, s10, t0
+    srli t6, t0, 16
+    sw a4, 284(sp)                      /* spill */
+    slli a4, t0, 16
+    or a4, t6, a4
+    xor a4, s10, a4
+    lw s10, 260(sp)                     /* spill */
+    xor t0, s2, t0
+    xor t0, t0, s11
+    xor t0, s2, t0
+    srli s11, s6, 8
+    slli t6, s6, 24
+    or s11, s11, t6
+    xor s11, s6, s11
+    srli t6, s11, 16
+    sw t0, 172(sp)                      /* memory */
+    slli t0, s11, 16
+    or t0, t6, t0
+    xor t0, s6, t0
+    lw s6, 256(sp)                      /* spill */
+    xor t0, t1, t0
+    xor t0, s5, t0
+    xor t1, s10, s11
+    xor t1, t1, a4
+    xor t1, s10, t1
+    xor a4, a5, a7
+    xor a0, a0, a4
+    srli a4, a0, 8
+    slli s11, a0, 24
+    or a4, a4, s11
+    xor a4, a0, a4
+    srli s11, a4, 16
+    slli t6, a4, 16
+    or s11, s11, t6
+    xor a0, a0, s11
+    xor a4, s6, a4
+    lw s11, 252(sp)                     /* spill */
+    sw t0, 180(sp)                      /* memory */
+    srli t0, a0, 24
+    slli a0, a0, 8
+    or t0, t0, a0
+    sw t1, 176(sp)                      /* memory */
+    srli t1, a5, 8
+    slli a0, a5, 24
+    or t1, t1, a0
+    xor t1, a5, t1
+    srli a0, t1, 16
+    slli t6, t1, 16
+    or a0, a0, t6
+    xor a0, a5, a0
+    lw a5, 244(sp)                      /* spill */
+    xor t1, t5, t1
+    xor t0, t1, t0
+    xor t0, t5, t0
+    xor t1, s9, a7
+    xor s9, s9, s10
+    xor a7, t4, a7
+    sw t0, 184(sp)                      /* memory */
+    xor t0, t4, a3
+    xor t0, t0, s1
+    xor t0, t0, s3
+    sw t5, 204(sp)                      /* memory */
+    xor a3, s11, a3
+    xor s11, s11, a5
+    sw s9, 48(sp)                       /* memory */
+    lw t4, 236(sp)                      /* spill */
+    sw s10, 216(sp)                     /* memory */
+    srli s9, t1, 8
+    slli s10, t1, 24
+    or s9, s9, s10
+    lw t5, 248(sp)                      /* spill */
+    xor s9, t1, s9
+    srli s10, s9, 16
+    lw t6, 276(sp)                      /* spill */
+    sw a7, 100(sp)                      /* memory */
+    slli a7, s9, 16
+    or a7, s10, a7
+    xor t1, t1, a7
+    lw s10, 240(sp)                     /* spill */
+    xor s9, a5, s9
+    lw a7, 300(sp)                      /* spill */
+    sw t0, 116(sp)                      /* memory */
+    xor t0, s9, a0
+    lw s9, 296(sp)                      /* spill */
+    sw s11, 44(sp)                      /* memory */
+    xor t0, a5, t0
+    lw a0, 268(sp)                      /* spill */
+    srli s11, a3, 8
+    sw t0, 188(sp)                      /* memory */
+    slli t0, a3, 24
+    or t0, s11, t0
+    xor t0, a3, t0
+    srli s11, t0, 16
+    sw a5, 212(sp)                      /* memory */
+    slli a5, t0, 16
+    or a5, s11, a5
+    xor a3, a3, a5
+    xor a3, a4, a3
+    xor a3, s6, a3
+    lw a4, 284(sp)                      /* spill */
+    xor t0, t4, t0
+    lw a5, 272(sp)                      /* spill */
+    xor t0, t0, t1
+    xor t0, t4, t0
+    sw a3, 196(sp)                      /* memory */
+    xor t1, s10, t6
+    sw t0, 192(sp)                      /* memory */
+    lw a3, 288(sp)                      /* spill */
+    xor t0, s10, a7
+    xor t0, t0, s9
+    sw t5, 12(sp)                       /* memory */
+    xor a7, a0, a7
+    lw s9, 292(sp)                      /* spill */
+    xor a7, a7, s7
+    xor a7, a7, s1
+    sw a1, 16(sp)                       /* memory */
+    sw t6, 200(sp)                      /* memory */
+    sw t1, 32(sp)                       /* memory */
+    xor t1, t5, s2
+    sw t0, 124(sp)                      /* memory */
+    xor t0, t5, a1
+    lw s10, 304(sp)                     /* spill */
+    xor t0, t0, s5
+    sw a7, 148(sp)                      /* memory */
+    sw s2, 208(sp)                      /* memory */
+    sw t1, 40(sp)                       /* memory */
+    xor t1, t2, t4
+    sw t0, 56(sp)                       /* memory */
+    xor t0, t2, a1
+    xor t2, t0, a4
+    xor a4, t2, a5
+    xor t2, t2, s7
+    xor t2, t2, s3
+    sw s5, 224(sp)                      /* memory */
+    xor t0, t0, a3
+    xor t0, t0, s7
+    xor t0, t0, s3
+    sw t4, 220(sp)                      /* memory */
+    xor a7, s9, s7
+    xor a7, a7, s3
+    sw t1, 52(sp)                       /* memory */
+    xor s5, a0, s9
+    xor s1, s5, s1
+    xor s1, s1, s3
+    sw a4, 120(sp)                      /* memory */
+    xor a3, a0, a3
+    xor a3, a3, s10
+    sw t2, 140(sp)                      /* memory */
+    xor s5, a1, s6
+    sw t0, 152(sp)                      /* memory */
+    sw a7, 112(sp)                      /* memory */
+    sw s1, 144(sp)                      /* memory */
+    sw a3, 132(sp)                      /* memory */
+    sw s5, 60(sp)                       /* memory */
+    sw s6, 228(sp)                      /* memory */
+    lw a2, 232(sp)                      /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_start.13, . - duo_start.13
+    duo_record duo_start.13, "routine"
+
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
+    .balign 4
+    .type duo_transpose.14, %function
+duo_transpose.14:
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli s9, t1, 1
     xor s9, t2, s9
@@ -8302,39 +9152,38 @@ duo_transpose.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.11, . - duo_transpose.11
-    duo_record duo_transpose.11, "routine"
+    .size duo_transpose.14, . - duo_transpose.14
+    duo_record duo_transpose.14, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35948 modelled cycles, 496 stack bytes, 7116 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 34723 instructions run: 24032 logic, 3517 spill, 2880 memory, 2824 clear, 1470 control
+ * 24294 modelled cycles, 784 stack bytes, 7112 code bytes
+ * interrupts wait for at most 922 modelled cycles
+ * 23238 instructions run: 15803 logic, 2579 spill, 2299 clear, 1639 memory, 918 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    addi sp, sp, -496                   /* control duo_sm4.duo:52 */
-    sw s0, 432(sp)                      /* control */
-    sw s1, 436(sp)                      /* control */
-    sw s2, 440(sp)                      /* control */
-    sw s3, 444(sp)                      /* control */
-    sw s4, 448(sp)                      /* control */
-    sw s5, 452(sp)                      /* control */
-    sw s6, 456(sp)                      /* control */
-    sw s7, 460(sp)                      /* control */
-    sw s8, 464(sp)                      /* control */
-    sw s9, 468(sp)                      /* control */
-    sw s10, 472(sp)                     /* control */
-    sw s11, 476(sp)                     /* control */
-    sw ra, 480(sp)                      /* control */
+    addi sp, sp, -784                   /* control duo_sm4.duo:61 */
+    sw s0, 720(sp)                      /* control */
+    sw s1, 724(sp)                      /* control */
+    sw s2, 728(sp)                      /* control */
+    sw s3, 732(sp)                      /* control */
+    sw s4, 736(sp)                      /* control */
+    sw s5, 740(sp)                      /* control */
+    sw s6, 744(sp)                      /* control */
+    sw s7, 748(sp)                      /* control */
+    sw s8, 752(sp)                      /* control */
+    sw s9, 756(sp)                      /* control */
+    sw s10, 760(sp)                     /* control */
+    sw s11, 764(sp)                     /* control */
+    sw ra, 768(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 8                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8349,7 +9198,10 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -8382,22 +9234,237 @@ duo_sm4_encrypt_batch_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a1, 152(sp)                      /* spill */
-    sw a0, 156(sp)                      /* spill */
+    sw a0, 308(sp)                      /* spill */
+    sw a1, 312(sp)                      /* spill */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.13                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi a2, zero, 4                    /* control */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    addi a6, sp, 172                    /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 3                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_sm4_encrypt_batch_shares_1 /* control */
+    lw t0, 308(sp)                      /* spill */
+    addi t1, sp, 328                    /* control */
+.Lduo_sm4_encrypt_batch_shares_1:
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lui a6, 4080                        /* control words.duo:4 */
+    lw s1, 32(t0)                       /* memory sliced.duo:46 */
+    lw a0, 4(t0)                        /* memory */
+    addi a6, a6, 255                    /* control words.duo:4 */
+    and a3, t2, a6
+    srli a4, a3, 8
+    slli a3, a3, 24
+    lw a7, 36(t0)                       /* memory sliced.duo:46 */
+    or a3, a4, a3                       /* words.duo:4 */
+    lui t3, 0xff010                     /* control */
+    addi t3, t3, -256                   /* control */
+    and t2, t2, t3
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    and a4, a0, a6
+    lw s2, 64(t0)                       /* memory sliced.duo:46 */
+    srli s5, a4, 8                      /* words.duo:4 */
+    slli a4, a4, 24
+    or a4, s5, a4
+    and a0, a0, t3
+    srli s5, a0, 24
+    slli a0, a0, 8
+    or a0, s5, a0
+    xor a0, a4, a0
+    and a4, s1, a6
+    srli s5, a4, 8
+    slli a4, a4, 24
+    or a4, s5, a4
+    xor t2, a3, t2
+    and s1, s1, t3
+    srli a3, s1, 24
+    slli s5, s1, 8
+    or s1, a3, s5
+    and a3, a7, a6
+    srli s5, a3, 8
+    lw s6, 96(t0)                       /* memory sliced.duo:46 */
+    lw s9, 68(t0)                       /* memory */
+    slli a3, a3, 24                     /* words.duo:4 */
+    or a3, s5, a3
+    and a7, a7, t3
+    srli s5, a7, 24
+    slli a7, a7, 8
+    or a7, s5, a7
+    xor a1, a3, a7
+    and a3, s2, a6
+    lw a7, 100(t0)                      /* memory sliced.duo:46 */
+    srli s10, a3, 8                     /* words.duo:4 */
+    slli a3, a3, 24
+    xor s1, s1, a4
+    or a3, s10, a3
+    and a4, s2, t3
+    srli s2, a4, 24
+    slli a4, a4, 8
+    or a4, s2, a4
+    xor a3, a3, a4
+    lw s2, 128(t0)                      /* memory sliced.duo:46 */
+    and a4, s9, a6                      /* words.duo:4 */
+    srli s5, a4, 8
+    slli a4, a4, 24
+    or a4, s5, a4
+    and s5, s9, t3
+    srli s9, s5, 24
+    slli s5, s5, 8
+    or s5, s9, s5
+    xor a5, a4, s5
+    and s5, s6, a6
+    srli s9, s5, 8
+    slli s10, s5, 24
+    or s5, s9, s10
+    and s6, s6, t3
+    srli s9, s6, 24
+    slli s6, s6, 8
+    or s6, s9, s6
+    xor a4, s5, s6
+    and s6, a7, a6
+    lw s5, 160(t0)                      /* memory sliced.duo:46 */
+    lw s9, 132(t0)                      /* memory */
+    srli t4, s6, 8                      /* words.duo:4 */
+    slli s6, s6, 24
+    or s6, t4, s6
+    and a7, a7, t3
+    srli t4, a7, 24
+    slli a7, a7, 8
+    or a7, t4, a7
+    xor a7, s6, a7
+    lw s6, 164(t0)                      /* memory sliced.duo:46 */
+    and s10, s2, a6                     /* words.duo:4 */
+    srli t4, s10, 8
+    slli s10, s10, 24
+    or s10, t4, s10
+    and s2, s2, t3
+    srli t4, s2, 24
+    slli s2, s2, 8
+    or s2, t4, s2
+    xor t4, s10, s2
+    lw s3, 192(t0)                      /* memory sliced.duo:46 */
+    and t5, s9, a6                      /* words.duo:4 */
+    srli s2, t5, 8
+    slli t5, t5, 24
+    or s2, s2, t5
+    and s9, s9, t3
+    srli t5, s9, 24
+    slli s10, s9, 8
+    or s9, t5, s10
+    xor t6, s2, s9
+    and s9, s5, a6
+    srli s2, s9, 8
+    slli s10, s9, 24
+    or s9, s2, s10
+    and s5, s5, t3
+    srli s2, s5, 24
+    slli s5, s5, 8
+    or s5, s2, s5
+    xor t5, s9, s5
+    and s2, s6, a6
+    lw s9, 224(t0)                      /* memory sliced.duo:46 */
+    lw s5, 196(t0)                      /* memory */
+    srli s7, s2, 8                      /* words.duo:4 */
+    slli s2, s2, 24
+    or s2, s7, s2
+    and s6, s6, t3
+    srli s7, s6, 24
+    slli s6, s6, 8
+    or s6, s7, s6
+    and s10, s3, a6
+    lw s7, 228(t0)                      /* memory sliced.duo:46 */
+    srli s11, s10, 8                    /* words.duo:4 */
+    slli s10, s10, 24
+    or s10, s11, s10
+    and s3, s3, t3
+    srli s11, s3, 24
+    slli s3, s3, 8
+    or s3, s11, s3
+    xor s6, s2, s6
+    xor s2, s10, s3
+    and s3, s5, a6
+    srli s11, s3, 8
+    slli s3, s3, 24
+    or s3, s11, s3
+    and s5, s5, t3
+    srli s11, s5, 24
+    slli s5, s5, 8
+    or s5, s11, s5
+    xor s5, s3, s5
+    and s3, s9, a6
+    srli s11, s3, 8
+    slli s3, s3, 24
+    or s10, s11, s3
+    and s3, s9, t3
+    srli s9, s3, 24
+    slli s11, s3, 8
+    or s3, s9, s11
+    xor s3, s10, s3
+    and s9, s7, a6
+    srli s11, s9, 8
+    slli s9, s9, 24
+    or s9, s11, s9
+    and s7, s7, t3
+    srli s11, s7, 24
+    slli s7, s7, 8
+    or s7, s11, s7
+    xor s7, s9, s7
+    sw a2, 316(sp)                      /* spill */
+    sw t1, 320(sp)                      /* spill */
+    sw t0, 324(sp)                      /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    mv s1, s6                           /* spill */
+    mv s6, s7                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.14            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_sm4_encrypt_batch_shares_1_group:
-    mv s1, zero                         /* clear */
+    lw t0, 200(sp)                      /* spill */
+    lw s10, 204(sp)                     /* spill */
+    lw s11, 208(sp)                     /* spill */
+    xor t0, t0, a0                      /* sliced.duo:60 */
+    lw a0, 212(sp)                      /* spill */
+    xor t0, t1, t0
+    xor t1, s10, a1
+    lw a1, 216(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t1, s9, t1
+    or zero, zero, zero                 /* clear */
+    xor a5, s11, a5
+    lw s9, 220(sp)                      /* spill */
+    xor a3, a3, a5
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a0
+    lw a4, 224(sp)                      /* spill */
+    xor t2, t2, a0
+    xor a0, s7, a1
+    lw a1, 228(sp)                      /* spill */
+    xor a0, s6, a0
+    xor s1, s9, s1
+    lw a2, 320(sp)                      /* spill */
+    xor s1, t4, s1
+    xor a4, a4, a7
+    xor a4, s2, a4
+    xor a1, a1, s5
+    xor a1, s3, a1
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 8(a2)                        /* memory */
+    sw a3, 16(a2)                       /* memory */
+    lw a6, 324(sp)                      /* spill */
+    sw t2, 24(a2)                       /* memory */
+    sw a0, 32(a2)                       /* memory */
+    lw t0, 316(sp)                      /* spill */
+    sw s1, 40(a2)                       /* memory */
+    sw a4, 48(a2)                       /* memory */
+    sw a1, 56(a2)                       /* memory */
+    addi a6, a6, 8                      /* control sliced.duo:58 */
+    addi t1, a2, 64                     /* control */
+    addi a2, t0, -1                     /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -8415,280 +9482,321 @@ duo_sm4_encrypt_batch_shares:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_sm4_encrypt_batch_shares_1:
-    lw t0, 0(a0)                        /* memory sliced.duo:47 */
-    lw t2, 32(a0)                       /* memory */
-    lw s1, 4(a0)                        /* memory */
-    lw a3, 36(a0)                       /* memory */
-    and a4, t0, a1                      /* words.duo:4 */
-    srli a7, a4, 8
-    slli a4, a4, 24
-    or a4, a7, a4
-    lui t3, 0xff010                     /* control */
-    and s2, s1, a1
-    srli s5, s2, 8
-    slli a7, s2, 24
-    or zero, zero, zero                 /* clear */
-    or a7, s5, a7
-    addi t3, t3, -256                   /* control */
-    and t0, t0, t3
-    lw s2, 64(a0)                       /* memory sliced.duo:47 */
-    and s1, s1, t3                      /* words.duo:4 */
-    srli s5, s1, 24
-    slli s1, s1, 8
-    or s1, s5, s1
-    and s5, t2, a1
-    srli s6, t0, 24
-    slli t0, t0, 8
-    or t0, s6, t0
-    xor t1, a4, t0
-    and t0, a3, a1
-    srli a4, t0, 8
-    slli t0, t0, 24
-    or t0, a4, t0
-    and a4, t2, t3
-    srli s6, s5, 8
-    slli s5, s5, 24
-    or s5, s6, s5
-    and a3, a3, t3
-    srli s6, a3, 24
-    lw s9, 96(a0)                       /* memory sliced.duo:47 */
-    lw s10, 68(a0)                      /* memory */
-    lw t4, 100(a0)                      /* memory */
-    srli t5, a4, 24                     /* words.duo:4 */
-    xor s1, a7, s1
-    slli a4, a4, 8
-    or a4, t5, a4
-    xor t2, s5, a4
-    and a4, s2, a1
-    slli a3, a3, 8
-    or a3, s6, a3
-    and a7, s10, a1
-    srli s5, a7, 8
-    slli a7, a7, 24
-    or a7, s5, a7
-    and s2, s2, t3
-    srli s6, a4, 8
-    slli a4, a4, 24
-    or a4, s6, a4
-    and s5, s10, t3
-    lw s6, 128(a0)                      /* memory sliced.duo:47 */
-    srli t5, s2, 24                     /* words.duo:4 */
-    slli s2, s2, 8
-    or s2, t5, s2
-    xor t0, t0, a3
-    srli s10, s5, 24
-    slli s5, s5, 8
-    or s10, s10, s5
-    xor a5, a7, s10
-    and s5, s9, a1
-    xor a3, a4, s2
-    srli a7, s5, 8
-    slli s2, s5, 24
-    or a7, a7, s2
-    and s2, s9, t3
-    and s10, a1, t4
-    srli t5, s10, 8
-    slli s10, s10, 24
-    or s9, s10, t5
-    and s5, t4, t3
-    lw s10, 160(a0)                     /* memory sliced.duo:47 */
-    lw t4, 132(a0)                      /* memory */
-    lw s3, 164(a0)                      /* memory */
-    srli a4, s2, 24                     /* words.duo:4 */
-    slli s2, s2, 8
-    or a4, a4, s2
-    xor a4, a7, a4
-    and s2, s6, a1
-    srli t5, s5, 24
-    slli a7, s5, 8
-    or a7, t5, a7
-    xor a7, s9, a7
-    and s5, t4, a1
-    srli s9, s5, 8
-    slli s5, s5, 24
-    or s5, s9, s5
-    and s6, s6, t3
-    srli s7, s2, 8
-    slli s9, s2, 24
-    or s9, s7, s9
-    lw s2, 192(a0)                      /* memory sliced.duo:47 */
-    and t4, t4, t3                      /* words.duo:4 */
-    srli s7, t4, 24
-    slli t4, t4, 8
-    or t5, s7, t4
-    and s7, s10, a1
-    srli t4, s6, 24
-    slli s11, s6, 8
-    or t4, s11, t4
-    xor t4, s9, t4
-    and s9, s3, a1
-    xor t6, s5, t5
-    srli s6, s7, 8
-    slli s5, s7, 24
-    or s5, s6, s5
-    and s6, t3, s10
-    srli s11, s9, 8
-    slli s10, s9, 24
-    or s9, s11, s10
-    and s3, s3, t3
-    lw s7, 224(a0)                      /* memory sliced.duo:47 */
-    lw s10, 196(a0)                     /* memory */
-    lw s11, 228(a0)                     /* memory */
-    srli t5, s6, 24                     /* words.duo:4 */
-    slli s6, s6, 8
-    or s6, t5, s6
-    xor t5, s5, s6
-    and s6, s2, a1
-    srli s5, s3, 24
-    slli s3, s3, 8
-    or s3, s5, s3
-    srli s5, s6, 8
-    slli s6, s6, 24
-    or s5, s5, s6
-    and s2, s2, t3
-    xor s3, s9, s3
-    and s9, s10, a1
-    srli s6, s9, 8
-    slli s9, s9, 24
-    or s6, s9, s6
-    srli s9, s2, 24
-    slli s2, s2, 8
-    or s2, s9, s2
-    xor s2, s2, s5
-    and s10, t3, s10
-    srli s5, s10, 24
-    slli s10, s10, 8
-    or s5, s5, s10
-    and s9, s7, a1
-    xor s5, s5, s6
-    and s10, s11, a1
-    srli s6, s10, 8
-    slli s10, s10, 24
-    or s10, s10, s6
-    and s6, t3, s7
-    srli s7, s9, 8
-    slli s9, s9, 24
-    or s7, s7, s9
-    srli s9, s6, 24
-    slli s6, s6, 8
-    or s9, s9, s6
-    or s6, zero, zero                   /* clear */
-    and s6, s11, t3
-    srli s11, s6, 24
-    slli s6, s6, 8
-    or s6, s11, s6
-    xor s6, s10, s6
-    or zero, zero, zero                 /* clear */
-    xor a1, s7, s9
-    sw a2, 160(sp)                      /* spill */
-    sw a6, 164(sp)                      /* spill */
-    sw a0, 168(sp)                      /* spill */
-    mv a0, s1                           /* spill */
-    mv s1, s3                           /* spill */
-    mv s3, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.11            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 164(sp)                      /* spill */
-    sw t1, 0(a2)                        /* memory sliced.duo:47 */
-    sw s9, 8(a2)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    sw a0, 4(a2)                        /* memory */
-    sw a1, 12(a2)                       /* memory */
-    sw a3, 16(a2)                       /* memory */
-    sw t2, 24(a2)                       /* memory */
-    sw a5, 20(a2)                       /* memory */
-    sw a4, 28(a2)                       /* memory */
-    sw s6, 32(a2)                       /* memory */
-    sw t4, 40(a2)                       /* memory */
-    sw s7, 36(a2)                       /* memory */
-    lw a6, 168(sp)                      /* spill */
-    sw s1, 44(a2)                       /* memory */
-    sw s2, 48(a2)                       /* memory */
-    lw t0, 160(sp)                      /* spill */
-    sw s3, 56(a2)                       /* memory */
-    sw a7, 52(a2)                       /* memory */
-    sw s5, 60(a2)                       /* memory */
-    addi a0, a6, 8                      /* control sliced.duo:46 */
-    addi a6, a2, 64                     /* control */
-    addi a2, t0, -1                     /* control */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
+    mv t0, a6                           /* spill */
     bnez a2, .Lduo_sm4_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
-    bnez ra, .Lduo_sm4_encrypt_batch_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 32                   /* control */
-    lw a6, 152(sp)                      /* spill */
-    mv t3, zero                         /* spill */
+    addi a2, zero, 8                    /* control */
+    lw a6, 312(sp)                      /* spill */
 .Lduo_sm4_encrypt_batch_shares_2:
-    andi s0, t3, 3                      /* control sliced.duo:49 */
-    or zero, zero, zero                 /* clear */
-    slli s0, s0, 6                      /* control */
-    lw t1, 0(a6)                        /* memory */
-    addi s4, sp, 172                    /* control */
-    add s0, s4, s0                      /* control */
-    addi s8, t3, 1                      /* control */
-    andi s8, s8, 3                      /* control */
-    slli s8, s8, 6                      /* control */
-    add s8, s4, s8                      /* control */
-    addi t0, t3, 2                      /* control */
-    andi t0, t0, 3                      /* control */
-    slli t0, t0, 6                      /* control */
+    lw t1, 0(a6)                        /* memory sliced.duo:64 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a6)                        /* memory */
-    addi s1, t3, 3                      /* control */
-    add t0, s4, t0                      /* control */
-    andi s1, s1, 3                      /* control */
-    slli s1, s1, 6                      /* control */
-    add s4, s4, s1                      /* control */
-    sw a2, 152(sp)                      /* spill */
-    sw a6, 160(sp)                      /* spill */
-    sw t3, 164(sp)                      /* spill */
-    mv a2, s8                           /* spill */
-    mv a6, t0                           /* spill */
-    mv t3, s4                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    sw a2, 312(sp)                      /* spill */
+    sw a6, 316(sp)                      /* spill */
+    addi s0, sp, 328                    /* control */
+    addi a2, sp, 392                    /* control */
+    addi a6, sp, 456                    /* control */
+    addi t3, sp, 520                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 164(sp)                      /* spill */
-    lw a2, 160(sp)                      /* spill */
-    lw a6, 152(sp)                      /* spill */
-    addi t3, s0, 1                      /* control */
-    addi s0, a2, 8                      /* control */
-    addi a2, a6, -1                     /* control */
-    mv a6, s0                           /* spill */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 8(s0)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(s0)                       /* memory */
+    addi s0, sp, 392                    /* control */
+    addi a2, sp, 456                    /* control */
+    addi a6, sp, 520                    /* control */
+    addi t3, sp, 328                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 16(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 20(s0)                       /* memory */
+    addi s0, sp, 456                    /* control */
+    addi a2, sp, 520                    /* control */
+    addi a6, sp, 328                    /* control */
+    addi t3, sp, 392                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 24(s0)                       /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 28(s0)                       /* memory */
+    addi s0, sp, 520                    /* control */
+    addi a2, sp, 328                    /* control */
+    addi a6, sp, 392                    /* control */
+    addi t3, sp, 456                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw a2, 312(sp)                      /* spill */
+    addi a6, s0, 32                     /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_sm4_encrypt_batch_shares_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 156(sp)                      /* spill */
-    addi a6, sp, 172                    /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi s0, zero, 2                    /* control */
-.Lduo_sm4_encrypt_batch_shares_3_group:
+    lw a2, 308(sp)                      /* spill */
+    addi a6, sp, 328                    /* control */
+.Lduo_sm4_encrypt_batch_shares_3:
+    lw a0, 4(a2)                        /* memory sliced.duo:46 */
+    lw a1, 36(a2)                       /* memory */
+    lw a5, 68(a2)                       /* memory */
+    lw a7, 100(a2)                      /* memory */
+    lw t6, 132(a2)                      /* memory */
+    lw s1, 164(a2)                      /* memory */
+    lw t0, 200(sp)                      /* spill */
+    lw s5, 196(a2)                      /* memory */
+    lw s6, 228(a2)                      /* memory */
+    lw t1, 192(a6)                      /* memory sliced.duo:70 */
+    lw t2, 204(sp)                      /* spill */
+    lw a3, 208(a6)                      /* memory */
+    lw a4, 200(a6)                      /* memory */
+    xor t0, a0, t0
+    lw s2, 208(sp)                      /* spill */
+    xor t1, t1, t0
+    lw t0, 216(a6)                      /* memory */
+    xor t2, a1, t2
+    xor t2, a4, t2
+    lw a4, 224(a6)                      /* memory */
+    lw s3, 212(sp)                      /* spill */
+    xor s2, a5, s2
+    lw s7, 216(sp)                      /* spill */
+    xor a3, a3, s2
+    lw s2, 232(a6)                      /* memory */
+    xor s3, a7, s3
+    xor t0, t0, s3
+    xor s3, t6, s7
+    lw s7, 224(sp)                      /* spill */
+    lw s9, 220(sp)                      /* spill */
+    lw s10, 240(a6)                     /* memory */
+    xor t4, a4, s3
+    lw a4, 228(sp)                      /* spill */
+    xor s3, s1, s9
+    xor t5, s2, s3
+    xor s2, s5, s7
+    xor s2, s10, s2
+    xor a4, s6, a4
+    lw s3, 0(sp)                        /* clear */
+    lw s3, 248(a6)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    xor s3, s3, a4
+    sw a6, 308(sp)                      /* spill */
+    sw a2, 312(sp)                      /* spill */
+    mv a4, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.14            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and t0, t1, a2
+    lw a6, 312(sp)                      /* spill */
+    srli s10, t0, 8
+    slli t0, t0, 24
+    or t0, s10, t0
+    lui s4, 0xff010                     /* control */
+    addi s4, s4, -256                   /* control */
+    and s10, t1, s4
+    srli t5, s10, 24
+    slli t1, s10, 8
+    or s10, t5, t1
+    xor s10, t0, s10
+    and t1, a0, a2
+    srli t5, t1, 8
+    slli t1, t1, 24
+    or t1, t5, t1
+    and t0, a0, s4
+    srli a0, t0, 24
+    slli t0, t0, 8
+    or t0, a0, t0
+    xor t0, t1, t0
+    and t1, s9, a2
+    srli t5, t1, 8
+    slli t1, t1, 24
+    or t1, t5, t1
+    and s9, s9, s4
+    srli a0, s9, 24
+    slli s9, s9, 8
+    sw zero, 0(a6)                      /* clear sliced.duo:73 */
+    sw s10, 0(a6)                       /* memory */
+    or s9, a0, s9                       /* words.duo:4 */
+    xor s9, t1, s9
+    and a0, a1, a2
+    srli s10, a0, 8
+    slli a0, a0, 24
+    or a0, s10, a0
+    and s10, a1, s4
+    srli t1, s10, 24
+    slli s10, s10, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 4(a6)                        /* memory */
+    or t0, t1, s10                      /* words.duo:4 */
+    xor t0, a0, t0
+    and s10, a3, a2
+    srli t1, s10, 8
+    slli s10, s10, 24
+    or s10, t1, s10
+    and a3, a3, s4
+    srli t1, a3, 24
+    slli a3, a3, 8
+    sw zero, 32(a6)                     /* clear sliced.duo:73 */
+    sw s9, 32(a6)                       /* memory */
+    or a3, t1, a3                       /* words.duo:4 */
+    xor a3, s10, a3
+    and s9, a5, a2
+    srli t1, s9, 8
+    slli t5, s9, 24
+    or s9, t1, t5
+    and s10, a5, s4
+    srli t1, s10, 24
+    slli s10, s10, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 36(a6)                       /* memory */
+    or s10, t1, s10                     /* words.duo:4 */
+    xor t0, s9, s10
+    and s9, t2, a2
+    srli s10, s9, 8
+    slli t5, s9, 24
+    or s9, s10, t5
+    and s10, t2, s4
+    srli t1, s10, 24
+    slli s10, s10, 8
+    sw zero, 64(a6)                     /* clear sliced.duo:73 */
+    sw a3, 64(a6)                       /* memory */
+    or a3, t1, s10                      /* words.duo:4 */
+    xor a3, s9, a3
+    and t1, a4, a2
+    srli s10, t1, 8
+    slli t1, t1, 24
+    or t1, s10, t1
+    and s9, a4, s4
+    srli t5, s9, 24
+    slli s10, s9, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 68(a6)                       /* memory */
+    or t0, t5, s10                      /* words.duo:4 */
+    xor t0, t0, t1
+    and s10, s6, a2
+    srli s9, s10, 8
+    slli s10, s10, 24
+    or s10, s9, s10
+    and t5, s6, s4
+    srli t1, t5, 24
+    slli s9, t5, 8
+    sw zero, 96(a6)                     /* clear sliced.duo:73 */
+    sw a3, 96(a6)                       /* memory */
+    or a3, t1, s9                       /* words.duo:4 */
+    xor a3, s10, a3
+    and s9, s7, a2
+    srli t5, s9, 8
+    slli t1, s9, 24
+    or s9, t5, t1
+    and s10, s4, s7
+    srli t1, s10, 24
+    slli s10, s10, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 100(a6)                      /* memory */
+    or s10, t1, s10                     /* words.duo:4 */
+    xor t0, s9, s10
+    and s9, t4, a2
+    srli s10, s9, 8
+    slli t5, s9, 24
+    or s9, s10, t5
+    and s10, t4, s4
+    srli t4, s10, 24
+    slli s10, s10, 8
+    sw zero, 128(a6)                    /* clear sliced.duo:73 */
+    sw a3, 128(a6)                      /* memory */
+    or a3, t4, s10                      /* words.duo:4 */
+    xor a3, s9, a3
+    and s10, s1, a2
+    srli t4, s10, 8
+    slli t1, s10, 24
+    or s10, t4, t1
+    and s1, s1, s4
+    srli s9, s1, 24
+    slli s1, s1, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 132(a6)                      /* memory */
+    or t0, s9, s1                       /* words.duo:4 */
+    xor t0, t0, s10
+    and s1, s2, a2
+    srli s9, s1, 8
+    slli s10, s1, 24
+    or s1, s9, s10
+    and s10, s2, s4
+    srli s9, s10, 24
+    slli s10, s10, 8
+    sw zero, 160(a6)                    /* clear sliced.duo:73 */
+    sw a3, 160(a6)                      /* memory */
+    or a3, s9, s10                      /* words.duo:4 */
+    xor a3, s1, a3
+    and s9, a7, a2
+    srli t4, s9, 8
+    slli s10, s9, 24
+    or s10, t4, s10
+    and s1, a7, s4
+    srli a7, s1, 24
+    slli s9, s1, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 164(a6)                      /* memory */
+    or t0, a7, s9                       /* words.duo:4 */
+    xor t0, s10, t0
+    and s1, a2, s3
+    srli a7, s1, 8
+    slli s9, s1, 24
+    or s1, a7, s9
+    and a7, s3, s4
+    srli s9, a7, 24
+    slli a7, a7, 8
+    sw zero, 192(a6)                    /* clear sliced.duo:73 */
+    sw a3, 192(a6)                      /* memory */
+    or a3, s9, a7                       /* words.duo:4 */
+    xor a3, s1, a3
+    and a7, s5, a2
+    srli s9, a7, 8
+    lw a2, 308(sp)                      /* spill */
+    slli s10, a7, 24
+    or a7, s9, s10
+    and s1, s5, s4
+    srli s5, s1, 24
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 196(a6)                      /* memory */
+    slli t0, s1, 8                      /* words.duo:4 */
+    or t0, s5, t0
+    xor t0, a7, t0
+    sw t0, 228(a6)                      /* memory sliced.duo:73 */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, -64                    /* control sliced.duo:68 */
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw zero, 224(a6)                    /* clear */
+    sw a3, 224(a6)                      /* memory */
+    addi a6, a6, 8                      /* control sliced.duo:68 */
+    or zero, zero, zero                 /* clear */
+    mv s4, a2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a2, a6                           /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -8717,219 +9825,12 @@ duo_sm4_encrypt_batch_shares:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_sm4_encrypt_batch_shares_3:
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-    lw t1, 192(a6)                      /* memory */
-    lw t2, 200(a6)                      /* memory */
-    lw a0, 196(a6)                      /* memory */
-    lw a1, 204(a6)                      /* memory */
-    lw a3, 208(a6)                      /* memory */
-    lw a4, 216(a6)                      /* memory */
-    lw a5, 212(a6)                      /* memory */
-    lw a7, 220(a6)                      /* memory */
-    lw t4, 224(a6)                      /* memory */
-    lw t5, 232(a6)                      /* memory */
-    lw t6, 228(a6)                      /* memory */
-    lw s1, 236(a6)                      /* memory */
-    lw s2, 240(a6)                      /* memory */
-    lw s3, 248(a6)                      /* memory */
-    lw s5, 244(a6)                      /* memory */
-    lw s6, 252(a6)                      /* memory */
-    sw a2, 152(sp)                      /* spill */
-    sw a6, 156(sp)                      /* spill */
-    jal t0, duo_transpose.11            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui a2, 4080                        /* control words.duo:4 */
-    addi a2, a2, 255                    /* control */
-    and t0, a0, a2
-    lw s4, 152(sp)                      /* spill */
-    and s10, t1, a2
-    srli t5, s10, 8
-    slli s10, s10, 24
-    or t5, t5, s10
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    srli s10, t0, 8
-    slli s11, t0, 24
-    or t0, s11, s10
-    and t1, t1, a6
-    srli s11, t1, 24
-    slli t1, t1, 8
-    or s10, s11, t1
-    xor t1, s10, t5
-    and a0, a0, a6
-    srli t6, a0, 24
-    slli a0, a0, 8
-    or a0, t6, a0
-    xor t0, t0, a0
-    and s10, s9, a2
-    srli s11, s10, 8
-    slli s10, s10, 24
-    or s10, s11, s10
-    sw t1, 0(s4)                        /* memory sliced.duo:52 */
-    and a0, a1, a2                      /* words.duo:4 */
-    srli t5, a0, 8
-    slli t1, a0, 24
-    or t1, t5, t1
-    and s9, s9, a6
-    srli s11, s9, 24
-    slli s9, s9, 8
-    or s9, s11, s9
-    xor s9, s10, s9
-    and s10, a3, a2
-    and a0, a1, a6
-    srli a1, a0, 24
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 4(s4)                        /* memory */
-    slli t0, a0, 8                      /* words.duo:4 */
-    or t0, a1, t0
-    xor t0, t1, t0
-    and a0, a5, a2
-    sw s9, 32(s4)                       /* memory sliced.duo:52 */
-    srli t1, s10, 8                     /* words.duo:4 */
-    slli s9, s10, 24
-    or t1, t1, s9
-    and a3, a6, a3
-    srli a1, a0, 8
-    slli s11, a0, 24
-    or a0, a1, s11
-    and s9, a5, a6
-    srli a5, s9, 24
-    slli s9, s9, 8
-    or s9, a5, s9
-    xor a0, a0, s9
-    and a1, a2, t2
-    srli s10, a3, 24
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 36(s4)                       /* memory */
-    slli t0, a3, 8                      /* words.duo:4 */
-    or t0, s10, t0
-    xor t0, t1, t0
-    and a3, a4, a2
-    sw t0, 64(s4)                       /* memory sliced.duo:52 */
-    srli t0, a1, 8                      /* words.duo:4 */
-    slli t1, a1, 24
-    or t0, t0, t1
-    and s9, t2, a6
-    srli t1, s9, 24
-    srli a5, a3, 8
-    slli t2, a3, 24
-    or t2, a5, t2
-    and a3, a4, a6
-    srli a4, a3, 24
-    slli a1, a3, 8
-    or a1, a4, a1
-    and a3, s6, a2
-    slli s9, s9, 8
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 68(s4)                       /* memory */
-    or t1, s9, t1                       /* words.duo:4 */
-    xor t0, t0, t1
-    and s9, s7, a2
-    xor t2, t2, a1
-    srli t1, a3, 8
-    slli a3, a3, 24
-    or a3, t1, a3
-    sw t0, 96(s4)                       /* memory sliced.duo:52 */
-    srli a0, s9, 8                      /* words.duo:4 */
-    slli t0, s9, 24
-    or s9, a0, t0
-    and t1, s6, a6
-    srli t0, t1, 24
-    slli t1, t1, 8
-    or t0, t0, t1
-    xor a3, t0, a3
-    and a1, s7, a6
-    srli t1, a1, 24
-    slli a1, a1, 8
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t2, 100(s4)                      /* memory */
-    or t1, t1, a1                       /* words.duo:4 */
-    xor t1, s9, t1
-    and t0, t4, a2
-    srli t2, t0, 8
-    slli t0, t0, 24
-    or t0, t2, t0
-    sw a3, 128(s4)                      /* memory sliced.duo:52 */
-    and s9, s1, a2                      /* words.duo:4 */
-    srli a0, s9, 8
-    slli a3, s9, 24
-    or a3, a0, a3
-    and t4, t4, a6
-    srli t2, t4, 24
-    slli s9, t4, 8
-    or s9, t2, s9
-    xor t0, t0, s9
-    and s9, s2, a2
-    and s1, s1, a6
-    srli a0, s1, 24
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t1, 132(s4)                      /* memory */
-    slli t1, s1, 8                      /* words.duo:4 */
-    or t1, a0, t1
-    xor s1, a3, t1
-    and a3, a7, a2
-    srli t1, a3, 8
-    slli t4, a3, 24
-    or t4, t1, t4
-    sw t0, 160(s4)                      /* memory sliced.duo:52 */
-    srli t2, s9, 8                      /* words.duo:4 */
-    slli t0, s9, 24
-    or s9, t2, t0
-    and t0, s2, a6
-    srli t1, t0, 24
-    slli a3, t0, 8
-    or t0, t1, a3
-    and t1, s3, a2
-    and t2, a7, a6
-    srli a7, t2, 24
-    slli t2, t2, 8
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw s1, 164(s4)                      /* memory */
-    or a7, a7, t2                       /* words.duo:4 */
-    xor a7, a7, t4
-    and s1, s5, a2
-    lw a2, 156(sp)                      /* spill */
-    xor t0, s9, t0
-    srli s9, t1, 8
-    slli a3, t1, 24
-    or a3, s9, a3
-    sw t0, 192(s4)                      /* memory sliced.duo:52 */
-    srli t0, s1, 8                      /* words.duo:4 */
-    slli s1, s1, 24
-    or t0, t0, s1
-    and s9, s3, a6
-    srli t4, s9, 24
-    slli s1, s9, 8
-    or s1, t4, s1
-    xor s1, a3, s1
-    sw s1, 224(s4)                      /* memory sliced.duo:52 */
-    sw a7, 196(s4)                      /* memory */
-    and a3, s5, a6                      /* words.duo:4 */
-    srli a7, a3, 24
-    slli a3, a3, 8
-    or a3, a7, a3
-    xor t0, t0, a3
-    sw t0, 228(s4)                      /* memory sliced.duo:52 */
-    addi a6, a2, -64                    /* control sliced.duo:50 */
-    addi a2, s4, 8                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi s0, s0, -1                     /* control */
+    mv a6, s4                           /* spill */
     bnez s0, .Lduo_sm4_encrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi s0, zero, 2                    /* control */
-    bnez ra, .Lduo_sm4_encrypt_batch_shares_3_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:52 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:61 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -8957,9 +9858,8 @@ duo_sm4_encrypt_batch_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 8                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8974,26 +9874,29 @@ duo_sm4_encrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 480(sp)                      /* control */
-    lw s11, 476(sp)                     /* control */
-    lw s10, 472(sp)                     /* control */
-    lw s9, 468(sp)                      /* control */
-    lw s8, 464(sp)                      /* control */
-    lw s7, 460(sp)                      /* control */
-    lw s6, 456(sp)                      /* control */
-    lw s5, 452(sp)                      /* control */
-    lw s4, 448(sp)                      /* control */
-    lw s3, 444(sp)                      /* control */
-    lw s2, 440(sp)                      /* control */
-    lw s1, 436(sp)                      /* control */
-    lw s0, 432(sp)                      /* control */
-    addi sp, sp, 496                    /* control */
+    lw ra, 768(sp)                      /* control */
+    lw s11, 764(sp)                     /* control */
+    lw s10, 760(sp)                     /* control */
+    lw s9, 756(sp)                      /* control */
+    lw s8, 752(sp)                      /* control */
+    lw s7, 748(sp)                      /* control */
+    lw s6, 744(sp)                      /* control */
+    lw s5, 740(sp)                      /* control */
+    lw s4, 736(sp)                      /* control */
+    lw s3, 732(sp)                      /* control */
+    lw s2, 728(sp)                      /* control */
+    lw s1, 724(sp)                      /* control */
+    lw s0, 720(sp)                      /* control */
+    addi sp, sp, 784                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9003,34 +9906,33 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35948 modelled cycles, 496 stack bytes, 7116 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 34723 instructions run: 24032 logic, 3517 spill, 2880 memory, 2824 clear, 1470 control
+ * 24294 modelled cycles, 784 stack bytes, 7112 code bytes
+ * interrupts wait for at most 922 modelled cycles
+ * 23238 instructions run: 15803 logic, 2579 spill, 2299 clear, 1639 memory, 918 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 17
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    addi sp, sp, -496                   /* control duo_sm4.duo:56 */
-    sw s0, 432(sp)                      /* control */
-    sw s1, 436(sp)                      /* control */
-    sw s2, 440(sp)                      /* control */
-    sw s3, 444(sp)                      /* control */
-    sw s4, 448(sp)                      /* control */
-    sw s5, 452(sp)                      /* control */
-    sw s6, 456(sp)                      /* control */
-    sw s7, 460(sp)                      /* control */
-    sw s8, 464(sp)                      /* control */
-    sw s9, 468(sp)                      /* control */
-    sw s10, 472(sp)                     /* control */
-    sw s11, 476(sp)                     /* control */
-    sw ra, 480(sp)                      /* control */
+    addi sp, sp, -784                   /* control duo_sm4.duo:65 */
+    sw s0, 720(sp)                      /* control */
+    sw s1, 724(sp)                      /* control */
+    sw s2, 728(sp)                      /* control */
+    sw s3, 732(sp)                      /* control */
+    sw s4, 736(sp)                      /* control */
+    sw s5, 740(sp)                      /* control */
+    sw s6, 744(sp)                      /* control */
+    sw s7, 748(sp)                      /* control */
+    sw s8, 752(sp)                      /* control */
+    sw s9, 756(sp)                      /* control */
+    sw s10, 760(sp)                     /* control */
+    sw s11, 764(sp)                     /* control */
+    sw ra, 768(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 8                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9045,7 +9947,10 @@ duo_sm4_decrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -9078,22 +9983,237 @@ duo_sm4_decrypt_batch_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a1, 152(sp)                      /* spill */
-    sw a0, 156(sp)                      /* spill */
+    sw a0, 308(sp)                      /* spill */
+    sw a1, 312(sp)                      /* spill */
+    mv a2, a0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_start.13                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
     addi a2, zero, 4                    /* control */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
-    addi a6, sp, 172                    /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 3                    /* control */
-    addi a2, a2, -1                     /* control */
-    bnez a2, .Lduo_sm4_decrypt_batch_shares_1 /* control */
+    lw t0, 308(sp)                      /* spill */
+    addi t1, sp, 328                    /* control */
+.Lduo_sm4_decrypt_batch_shares_1:
+    lw t2, 0(t0)                        /* memory sliced.duo:46 */
+    lui a6, 4080                        /* control words.duo:4 */
+    lw s1, 32(t0)                       /* memory sliced.duo:46 */
+    lw a0, 4(t0)                        /* memory */
+    addi a6, a6, 255                    /* control words.duo:4 */
+    and a3, t2, a6
+    srli a4, a3, 8
+    slli a3, a3, 24
+    lw a7, 36(t0)                       /* memory sliced.duo:46 */
+    or a3, a4, a3                       /* words.duo:4 */
+    lui t3, 0xff010                     /* control */
+    addi t3, t3, -256                   /* control */
+    and t2, t2, t3
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    and a4, a0, a6
+    lw s2, 64(t0)                       /* memory sliced.duo:46 */
+    srli s5, a4, 8                      /* words.duo:4 */
+    slli a4, a4, 24
+    or a4, s5, a4
+    and a0, a0, t3
+    srli s5, a0, 24
+    slli a0, a0, 8
+    or a0, s5, a0
+    xor a0, a4, a0
+    and a4, s1, a6
+    srli s5, a4, 8
+    slli a4, a4, 24
+    or a4, s5, a4
+    xor t2, a3, t2
+    and s1, s1, t3
+    srli a3, s1, 24
+    slli s5, s1, 8
+    or s1, a3, s5
+    and a3, a7, a6
+    srli s5, a3, 8
+    lw s6, 96(t0)                       /* memory sliced.duo:46 */
+    lw s9, 68(t0)                       /* memory */
+    slli a3, a3, 24                     /* words.duo:4 */
+    or a3, s5, a3
+    and a7, a7, t3
+    srli s5, a7, 24
+    slli a7, a7, 8
+    or a7, s5, a7
+    xor a1, a3, a7
+    and a3, s2, a6
+    lw a7, 100(t0)                      /* memory sliced.duo:46 */
+    srli s10, a3, 8                     /* words.duo:4 */
+    slli a3, a3, 24
+    xor s1, s1, a4
+    or a3, s10, a3
+    and a4, s2, t3
+    srli s2, a4, 24
+    slli a4, a4, 8
+    or a4, s2, a4
+    xor a3, a3, a4
+    lw s2, 128(t0)                      /* memory sliced.duo:46 */
+    and a4, s9, a6                      /* words.duo:4 */
+    srli s5, a4, 8
+    slli a4, a4, 24
+    or a4, s5, a4
+    and s5, s9, t3
+    srli s9, s5, 24
+    slli s5, s5, 8
+    or s5, s9, s5
+    xor a5, a4, s5
+    and s5, s6, a6
+    srli s9, s5, 8
+    slli s10, s5, 24
+    or s5, s9, s10
+    and s6, s6, t3
+    srli s9, s6, 24
+    slli s6, s6, 8
+    or s6, s9, s6
+    xor a4, s5, s6
+    and s6, a7, a6
+    lw s5, 160(t0)                      /* memory sliced.duo:46 */
+    lw s9, 132(t0)                      /* memory */
+    srli t4, s6, 8                      /* words.duo:4 */
+    slli s6, s6, 24
+    or s6, t4, s6
+    and a7, a7, t3
+    srli t4, a7, 24
+    slli a7, a7, 8
+    or a7, t4, a7
+    xor a7, s6, a7
+    lw s6, 164(t0)                      /* memory sliced.duo:46 */
+    and s10, s2, a6                     /* words.duo:4 */
+    srli t4, s10, 8
+    slli s10, s10, 24
+    or s10, t4, s10
+    and s2, s2, t3
+    srli t4, s2, 24
+    slli s2, s2, 8
+    or s2, t4, s2
+    xor t4, s10, s2
+    lw s3, 192(t0)                      /* memory sliced.duo:46 */
+    and t5, s9, a6                      /* words.duo:4 */
+    srli s2, t5, 8
+    slli t5, t5, 24
+    or s2, s2, t5
+    and s9, s9, t3
+    srli t5, s9, 24
+    slli s10, s9, 8
+    or s9, t5, s10
+    xor t6, s2, s9
+    and s9, s5, a6
+    srli s2, s9, 8
+    slli s10, s9, 24
+    or s9, s2, s10
+    and s5, s5, t3
+    srli s2, s5, 24
+    slli s5, s5, 8
+    or s5, s2, s5
+    xor t5, s9, s5
+    and s2, s6, a6
+    lw s9, 224(t0)                      /* memory sliced.duo:46 */
+    lw s5, 196(t0)                      /* memory */
+    srli s7, s2, 8                      /* words.duo:4 */
+    slli s2, s2, 24
+    or s2, s7, s2
+    and s6, s6, t3
+    srli s7, s6, 24
+    slli s6, s6, 8
+    or s6, s7, s6
+    and s10, s3, a6
+    lw s7, 228(t0)                      /* memory sliced.duo:46 */
+    srli s11, s10, 8                    /* words.duo:4 */
+    slli s10, s10, 24
+    or s10, s11, s10
+    and s3, s3, t3
+    srli s11, s3, 24
+    slli s3, s3, 8
+    or s3, s11, s3
+    xor s6, s2, s6
+    xor s2, s10, s3
+    and s3, s5, a6
+    srli s11, s3, 8
+    slli s3, s3, 24
+    or s3, s11, s3
+    and s5, s5, t3
+    srli s11, s5, 24
+    slli s5, s5, 8
+    or s5, s11, s5
+    xor s5, s3, s5
+    and s3, s9, a6
+    srli s11, s3, 8
+    slli s3, s3, 24
+    or s10, s11, s3
+    and s3, s9, t3
+    srli s9, s3, 24
+    slli s11, s3, 8
+    or s3, s9, s11
+    xor s3, s10, s3
+    and s9, s7, a6
+    srli s11, s9, 8
+    slli s9, s9, 24
+    or s9, s11, s9
+    and s7, s7, t3
+    srli s11, s7, 24
+    slli s7, s7, 8
+    or s7, s11, s7
+    xor s7, s9, s7
+    sw a2, 316(sp)                      /* spill */
+    sw t1, 320(sp)                      /* spill */
+    sw t0, 324(sp)                      /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    mv s1, s6                           /* spill */
+    mv s6, s7                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.14            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_sm4_decrypt_batch_shares_1_group:
-    mv s1, zero                         /* clear */
+    lw t0, 200(sp)                      /* spill */
+    lw s10, 204(sp)                     /* spill */
+    lw s11, 208(sp)                     /* spill */
+    xor t0, t0, a0                      /* sliced.duo:60 */
+    lw a0, 212(sp)                      /* spill */
+    xor t0, t1, t0
+    xor t1, s10, a1
+    lw a1, 216(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t1, s9, t1
+    or zero, zero, zero                 /* clear */
+    xor a5, s11, a5
+    lw s9, 220(sp)                      /* spill */
+    xor a3, a3, a5
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a0
+    lw a4, 224(sp)                      /* spill */
+    xor t2, t2, a0
+    xor a0, s7, a1
+    lw a1, 228(sp)                      /* spill */
+    xor a0, s6, a0
+    xor s1, s9, s1
+    lw a2, 320(sp)                      /* spill */
+    xor s1, t4, s1
+    xor a4, a4, a7
+    xor a4, s2, a4
+    xor a1, a1, s5
+    xor a1, s3, a1
+    sw t0, 0(a2)                        /* memory */
+    sw t1, 8(a2)                        /* memory */
+    sw a3, 16(a2)                       /* memory */
+    lw a6, 324(sp)                      /* spill */
+    sw t2, 24(a2)                       /* memory */
+    sw a0, 32(a2)                       /* memory */
+    lw t0, 316(sp)                      /* spill */
+    sw s1, 40(a2)                       /* memory */
+    sw a4, 48(a2)                       /* memory */
+    sw a1, 56(a2)                       /* memory */
+    addi a6, a6, 8                      /* control sliced.duo:58 */
+    addi t1, a2, 64                     /* control */
+    addi a2, t0, -1                     /* control */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
@@ -9111,280 +10231,321 @@ duo_sm4_decrypt_batch_shares:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_sm4_decrypt_batch_shares_1:
-    lw t0, 0(a0)                        /* memory sliced.duo:47 */
-    lw t2, 32(a0)                       /* memory */
-    lw s1, 4(a0)                        /* memory */
-    lw a3, 36(a0)                       /* memory */
-    and a4, t0, a1                      /* words.duo:4 */
-    srli a7, a4, 8
-    slli a4, a4, 24
-    or a4, a7, a4
-    lui t3, 0xff010                     /* control */
-    and s2, s1, a1
-    srli s5, s2, 8
-    slli a7, s2, 24
-    or zero, zero, zero                 /* clear */
-    or a7, s5, a7
-    addi t3, t3, -256                   /* control */
-    and t0, t0, t3
-    lw s2, 64(a0)                       /* memory sliced.duo:47 */
-    and s1, s1, t3                      /* words.duo:4 */
-    srli s5, s1, 24
-    slli s1, s1, 8
-    or s1, s5, s1
-    and s5, t2, a1
-    srli s6, t0, 24
-    slli t0, t0, 8
-    or t0, s6, t0
-    xor t1, a4, t0
-    and t0, a3, a1
-    srli a4, t0, 8
-    slli t0, t0, 24
-    or t0, a4, t0
-    and a4, t2, t3
-    srli s6, s5, 8
-    slli s5, s5, 24
-    or s5, s6, s5
-    and a3, a3, t3
-    srli s6, a3, 24
-    lw s9, 96(a0)                       /* memory sliced.duo:47 */
-    lw s10, 68(a0)                      /* memory */
-    lw t4, 100(a0)                      /* memory */
-    srli t5, a4, 24                     /* words.duo:4 */
-    xor s1, a7, s1
-    slli a4, a4, 8
-    or a4, t5, a4
-    xor t2, s5, a4
-    and a4, s2, a1
-    slli a3, a3, 8
-    or a3, s6, a3
-    and a7, s10, a1
-    srli s5, a7, 8
-    slli a7, a7, 24
-    or a7, s5, a7
-    and s2, s2, t3
-    srli s6, a4, 8
-    slli a4, a4, 24
-    or a4, s6, a4
-    and s5, s10, t3
-    lw s6, 128(a0)                      /* memory sliced.duo:47 */
-    srli t5, s2, 24                     /* words.duo:4 */
-    slli s2, s2, 8
-    or s2, t5, s2
-    xor t0, t0, a3
-    srli s10, s5, 24
-    slli s5, s5, 8
-    or s10, s10, s5
-    xor a5, a7, s10
-    and s5, s9, a1
-    xor a3, a4, s2
-    srli a7, s5, 8
-    slli s2, s5, 24
-    or a7, a7, s2
-    and s2, s9, t3
-    and s10, a1, t4
-    srli t5, s10, 8
-    slli s10, s10, 24
-    or s9, s10, t5
-    and s5, t4, t3
-    lw s10, 160(a0)                     /* memory sliced.duo:47 */
-    lw t4, 132(a0)                      /* memory */
-    lw s3, 164(a0)                      /* memory */
-    srli a4, s2, 24                     /* words.duo:4 */
-    slli s2, s2, 8
-    or a4, a4, s2
-    xor a4, a7, a4
-    and s2, s6, a1
-    srli t5, s5, 24
-    slli a7, s5, 8
-    or a7, t5, a7
-    xor a7, s9, a7
-    and s5, t4, a1
-    srli s9, s5, 8
-    slli s5, s5, 24
-    or s5, s9, s5
-    and s6, s6, t3
-    srli s7, s2, 8
-    slli s9, s2, 24
-    or s9, s7, s9
-    lw s2, 192(a0)                      /* memory sliced.duo:47 */
-    and t4, t4, t3                      /* words.duo:4 */
-    srli s7, t4, 24
-    slli t4, t4, 8
-    or t5, s7, t4
-    and s7, s10, a1
-    srli t4, s6, 24
-    slli s11, s6, 8
-    or t4, s11, t4
-    xor t4, s9, t4
-    and s9, s3, a1
-    xor t6, s5, t5
-    srli s6, s7, 8
-    slli s5, s7, 24
-    or s5, s6, s5
-    and s6, t3, s10
-    srli s11, s9, 8
-    slli s10, s9, 24
-    or s9, s11, s10
-    and s3, s3, t3
-    lw s7, 224(a0)                      /* memory sliced.duo:47 */
-    lw s10, 196(a0)                     /* memory */
-    lw s11, 228(a0)                     /* memory */
-    srli t5, s6, 24                     /* words.duo:4 */
-    slli s6, s6, 8
-    or s6, t5, s6
-    xor t5, s5, s6
-    and s6, s2, a1
-    srli s5, s3, 24
-    slli s3, s3, 8
-    or s3, s5, s3
-    srli s5, s6, 8
-    slli s6, s6, 24
-    or s5, s5, s6
-    and s2, s2, t3
-    xor s3, s9, s3
-    and s9, s10, a1
-    srli s6, s9, 8
-    slli s9, s9, 24
-    or s6, s9, s6
-    srli s9, s2, 24
-    slli s2, s2, 8
-    or s2, s9, s2
-    xor s2, s2, s5
-    and s10, t3, s10
-    srli s5, s10, 24
-    slli s10, s10, 8
-    or s5, s5, s10
-    and s9, s7, a1
-    xor s5, s5, s6
-    and s10, s11, a1
-    srli s6, s10, 8
-    slli s10, s10, 24
-    or s10, s10, s6
-    and s6, t3, s7
-    srli s7, s9, 8
-    slli s9, s9, 24
-    or s7, s7, s9
-    srli s9, s6, 24
-    slli s6, s6, 8
-    or s9, s9, s6
-    or s6, zero, zero                   /* clear */
-    and s6, s11, t3
-    srli s11, s6, 24
-    slli s6, s6, 8
-    or s6, s11, s6
-    xor s6, s10, s6
-    or zero, zero, zero                 /* clear */
-    xor a1, s7, s9
-    sw a2, 160(sp)                      /* spill */
-    sw a6, 164(sp)                      /* spill */
-    sw a0, 168(sp)                      /* spill */
-    mv a0, s1                           /* spill */
-    mv s1, s3                           /* spill */
-    mv s3, a1                           /* spill */
-    mv a1, t0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.11            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 164(sp)                      /* spill */
-    sw t1, 0(a2)                        /* memory sliced.duo:47 */
-    sw s9, 8(a2)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    sw a0, 4(a2)                        /* memory */
-    sw a1, 12(a2)                       /* memory */
-    sw a3, 16(a2)                       /* memory */
-    sw t2, 24(a2)                       /* memory */
-    sw a5, 20(a2)                       /* memory */
-    sw a4, 28(a2)                       /* memory */
-    sw s6, 32(a2)                       /* memory */
-    sw t4, 40(a2)                       /* memory */
-    sw s7, 36(a2)                       /* memory */
-    lw a6, 168(sp)                      /* spill */
-    sw s1, 44(a2)                       /* memory */
-    sw s2, 48(a2)                       /* memory */
-    lw t0, 160(sp)                      /* spill */
-    sw s3, 56(a2)                       /* memory */
-    sw a7, 52(a2)                       /* memory */
-    sw s5, 60(a2)                       /* memory */
-    addi a0, a6, 8                      /* control sliced.duo:46 */
-    addi a6, a2, 64                     /* control */
-    addi a2, t0, -1                     /* control */
-    lui a1, 4080                        /* control */
-    addi a1, a1, 255                    /* control */
+    mv t0, a6                           /* spill */
     bnez a2, .Lduo_sm4_decrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi a2, zero, 2                    /* control */
-    bnez ra, .Lduo_sm4_decrypt_batch_shares_1_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 32                   /* control */
-    lw a6, 152(sp)                      /* spill */
-    mv t3, zero                         /* spill */
+    addi a2, zero, 8                    /* control */
+    lw a6, 312(sp)                      /* spill */
 .Lduo_sm4_decrypt_batch_shares_2:
-    andi s0, t3, 3                      /* control sliced.duo:49 */
-    or zero, zero, zero                 /* clear */
-    slli s0, s0, 6                      /* control */
-    lw t1, 248(a6)                      /* memory */
-    addi s4, sp, 172                    /* control */
-    add s0, s4, s0                      /* control */
-    addi s8, t3, 1                      /* control */
-    andi s8, s8, 3                      /* control */
-    slli s8, s8, 6                      /* control */
-    add s8, s4, s8                      /* control */
-    addi t0, t3, 2                      /* control */
-    andi t0, t0, 3                      /* control */
-    slli t0, t0, 6                      /* control */
+    lw t1, 248(a6)                      /* memory sliced.duo:64 */
     lw t2, 0(sp)                        /* clear */
     lw t2, 252(a6)                      /* memory */
-    addi s1, t3, 3                      /* control */
-    add t0, s4, t0                      /* control */
-    andi s1, s1, 3                      /* control */
-    slli s1, s1, 6                      /* control */
-    add s4, s4, s1                      /* control */
-    sw a2, 152(sp)                      /* spill */
-    sw a6, 160(sp)                      /* spill */
-    sw t3, 164(sp)                      /* spill */
-    mv a2, s8                           /* spill */
-    mv a6, t0                           /* spill */
-    mv t3, s4                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    sw a2, 312(sp)                      /* spill */
+    sw a6, 316(sp)                      /* spill */
+    addi s0, sp, 328                    /* control */
+    addi a2, sp, 392                    /* control */
+    addi a6, sp, 456                    /* control */
+    addi t3, sp, 520                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 164(sp)                      /* spill */
-    lw a2, 160(sp)                      /* spill */
-    lw a6, 152(sp)                      /* spill */
-    addi t3, s0, 1                      /* control */
-    addi s0, a2, -8                     /* control */
-    addi a2, a6, -1                     /* control */
-    mv a6, s0                           /* spill */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 240(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 244(s0)                      /* memory */
+    addi s0, sp, 392                    /* control */
+    addi a2, sp, 456                    /* control */
+    addi a6, sp, 520                    /* control */
+    addi t3, sp, 328                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 232(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 236(s0)                      /* memory */
+    addi s0, sp, 456                    /* control */
+    addi a2, sp, 520                    /* control */
+    addi a6, sp, 328                    /* control */
+    addi t3, sp, 392                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw t1, 224(s0)                      /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 228(s0)                      /* memory */
+    addi s0, sp, 520                    /* control */
+    addi a2, sp, 328                    /* control */
+    addi a6, sp, 392                    /* control */
+    addi t3, sp, 456                    /* control */
+    jal t0, duo_round.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 316(sp)                      /* spill */
+    lw a2, 312(sp)                      /* spill */
+    addi a6, s0, -32                    /* control sliced.duo:62 */
+    addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_sm4_decrypt_batch_shares_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 156(sp)                      /* spill */
-    addi a6, sp, 172                    /* control */
-    addi ra, zero, 2                    /* control */
-    sw ra, 8(sp)                        /* control */
-    addi s0, zero, 2                    /* control */
-.Lduo_sm4_decrypt_batch_shares_3_group:
+    lw a2, 308(sp)                      /* spill */
+    addi a6, sp, 328                    /* control */
+.Lduo_sm4_decrypt_batch_shares_3:
+    lw a0, 4(a2)                        /* memory sliced.duo:46 */
+    lw a1, 36(a2)                       /* memory */
+    lw a5, 68(a2)                       /* memory */
+    lw a7, 100(a2)                      /* memory */
+    lw t6, 132(a2)                      /* memory */
+    lw s1, 164(a2)                      /* memory */
+    lw t0, 200(sp)                      /* spill */
+    lw s5, 196(a2)                      /* memory */
+    lw s6, 228(a2)                      /* memory */
+    lw t1, 192(a6)                      /* memory sliced.duo:70 */
+    lw t2, 204(sp)                      /* spill */
+    lw a3, 208(a6)                      /* memory */
+    lw a4, 200(a6)                      /* memory */
+    xor t0, a0, t0
+    lw s2, 208(sp)                      /* spill */
+    xor t1, t1, t0
+    lw t0, 216(a6)                      /* memory */
+    xor t2, a1, t2
+    xor t2, a4, t2
+    lw a4, 224(a6)                      /* memory */
+    lw s3, 212(sp)                      /* spill */
+    xor s2, a5, s2
+    lw s7, 216(sp)                      /* spill */
+    xor a3, a3, s2
+    lw s2, 232(a6)                      /* memory */
+    xor s3, a7, s3
+    xor t0, t0, s3
+    xor s3, t6, s7
+    lw s7, 224(sp)                      /* spill */
+    lw s9, 220(sp)                      /* spill */
+    lw s10, 240(a6)                     /* memory */
+    xor t4, a4, s3
+    lw a4, 228(sp)                      /* spill */
+    xor s3, s1, s9
+    xor t5, s2, s3
+    xor s2, s5, s7
+    xor s2, s10, s2
+    xor a4, s6, a4
+    lw s3, 0(sp)                        /* clear */
+    lw s3, 248(a6)                      /* memory */
+    or zero, zero, zero                 /* clear */
+    xor s3, s3, a4
+    sw a6, 308(sp)                      /* spill */
+    sw a2, 312(sp)                      /* spill */
+    mv a4, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose.14            /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lui a2, 4080                        /* control words.duo:4 */
+    addi a2, a2, 255                    /* control */
+    and t0, t1, a2
+    lw a6, 312(sp)                      /* spill */
+    srli s10, t0, 8
+    slli t0, t0, 24
+    or t0, s10, t0
+    lui s4, 0xff010                     /* control */
+    addi s4, s4, -256                   /* control */
+    and s10, t1, s4
+    srli t5, s10, 24
+    slli t1, s10, 8
+    or s10, t5, t1
+    xor s10, t0, s10
+    and t1, a0, a2
+    srli t5, t1, 8
+    slli t1, t1, 24
+    or t1, t5, t1
+    and t0, a0, s4
+    srli a0, t0, 24
+    slli t0, t0, 8
+    or t0, a0, t0
+    xor t0, t1, t0
+    and t1, s9, a2
+    srli t5, t1, 8
+    slli t1, t1, 24
+    or t1, t5, t1
+    and s9, s9, s4
+    srli a0, s9, 24
+    slli s9, s9, 8
+    sw zero, 0(a6)                      /* clear sliced.duo:73 */
+    sw s10, 0(a6)                       /* memory */
+    or s9, a0, s9                       /* words.duo:4 */
+    xor s9, t1, s9
+    and a0, a1, a2
+    srli s10, a0, 8
+    slli a0, a0, 24
+    or a0, s10, a0
+    and s10, a1, s4
+    srli t1, s10, 24
+    slli s10, s10, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 4(a6)                        /* memory */
+    or t0, t1, s10                      /* words.duo:4 */
+    xor t0, a0, t0
+    and s10, a3, a2
+    srli t1, s10, 8
+    slli s10, s10, 24
+    or s10, t1, s10
+    and a3, a3, s4
+    srli t1, a3, 24
+    slli a3, a3, 8
+    sw zero, 32(a6)                     /* clear sliced.duo:73 */
+    sw s9, 32(a6)                       /* memory */
+    or a3, t1, a3                       /* words.duo:4 */
+    xor a3, s10, a3
+    and s9, a5, a2
+    srli t1, s9, 8
+    slli t5, s9, 24
+    or s9, t1, t5
+    and s10, a5, s4
+    srli t1, s10, 24
+    slli s10, s10, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 36(a6)                       /* memory */
+    or s10, t1, s10                     /* words.duo:4 */
+    xor t0, s9, s10
+    and s9, t2, a2
+    srli s10, s9, 8
+    slli t5, s9, 24
+    or s9, s10, t5
+    and s10, t2, s4
+    srli t1, s10, 24
+    slli s10, s10, 8
+    sw zero, 64(a6)                     /* clear sliced.duo:73 */
+    sw a3, 64(a6)                       /* memory */
+    or a3, t1, s10                      /* words.duo:4 */
+    xor a3, s9, a3
+    and t1, a4, a2
+    srli s10, t1, 8
+    slli t1, t1, 24
+    or t1, s10, t1
+    and s9, a4, s4
+    srli t5, s9, 24
+    slli s10, s9, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 68(a6)                       /* memory */
+    or t0, t5, s10                      /* words.duo:4 */
+    xor t0, t0, t1
+    and s10, s6, a2
+    srli s9, s10, 8
+    slli s10, s10, 24
+    or s10, s9, s10
+    and t5, s6, s4
+    srli t1, t5, 24
+    slli s9, t5, 8
+    sw zero, 96(a6)                     /* clear sliced.duo:73 */
+    sw a3, 96(a6)                       /* memory */
+    or a3, t1, s9                       /* words.duo:4 */
+    xor a3, s10, a3
+    and s9, s7, a2
+    srli t5, s9, 8
+    slli t1, s9, 24
+    or s9, t5, t1
+    and s10, s4, s7
+    srli t1, s10, 24
+    slli s10, s10, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 100(a6)                      /* memory */
+    or s10, t1, s10                     /* words.duo:4 */
+    xor t0, s9, s10
+    and s9, t4, a2
+    srli s10, s9, 8
+    slli t5, s9, 24
+    or s9, s10, t5
+    and s10, t4, s4
+    srli t4, s10, 24
+    slli s10, s10, 8
+    sw zero, 128(a6)                    /* clear sliced.duo:73 */
+    sw a3, 128(a6)                      /* memory */
+    or a3, t4, s10                      /* words.duo:4 */
+    xor a3, s9, a3
+    and s10, s1, a2
+    srli t4, s10, 8
+    slli t1, s10, 24
+    or s10, t4, t1
+    and s1, s1, s4
+    srli s9, s1, 24
+    slli s1, s1, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 132(a6)                      /* memory */
+    or t0, s9, s1                       /* words.duo:4 */
+    xor t0, t0, s10
+    and s1, s2, a2
+    srli s9, s1, 8
+    slli s10, s1, 24
+    or s1, s9, s10
+    and s10, s2, s4
+    srli s9, s10, 24
+    slli s10, s10, 8
+    sw zero, 160(a6)                    /* clear sliced.duo:73 */
+    sw a3, 160(a6)                      /* memory */
+    or a3, s9, s10                      /* words.duo:4 */
+    xor a3, s1, a3
+    and s9, a7, a2
+    srli t4, s9, 8
+    slli s10, s9, 24
+    or s10, t4, s10
+    and s1, a7, s4
+    srli a7, s1, 24
+    slli s9, s1, 8
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 164(a6)                      /* memory */
+    or t0, a7, s9                       /* words.duo:4 */
+    xor t0, s10, t0
+    and s1, a2, s3
+    srli a7, s1, 8
+    slli s9, s1, 24
+    or s1, a7, s9
+    and a7, s3, s4
+    srli s9, a7, 24
+    slli a7, a7, 8
+    sw zero, 192(a6)                    /* clear sliced.duo:73 */
+    sw a3, 192(a6)                      /* memory */
+    or a3, s9, a7                       /* words.duo:4 */
+    xor a3, s1, a3
+    and a7, s5, a2
+    srli s9, a7, 8
+    lw a2, 308(sp)                      /* spill */
+    slli s10, a7, 24
+    or a7, s9, s10
+    and s1, s5, s4
+    srli s5, s1, 24
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw t0, 196(a6)                      /* memory */
+    slli t0, s1, 8                      /* words.duo:4 */
+    or t0, s5, t0
+    xor t0, a7, t0
+    sw t0, 228(a6)                      /* memory sliced.duo:73 */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, -64                    /* control sliced.duo:68 */
+    sw zero, 0(sp)                      /* clear sliced.duo:73 */
+    sw zero, 224(a6)                    /* clear */
+    sw a3, 224(a6)                      /* memory */
+    addi a6, a6, 8                      /* control sliced.duo:68 */
+    or zero, zero, zero                 /* clear */
+    mv s4, a2                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a2, a6                           /* spill */
     mv t2, zero                         /* clear */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
@@ -9413,219 +10574,12 @@ duo_sm4_decrypt_batch_shares:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_sm4_decrypt_batch_shares_3:
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-    lw t1, 192(a6)                      /* memory */
-    lw t2, 200(a6)                      /* memory */
-    lw a0, 196(a6)                      /* memory */
-    lw a1, 204(a6)                      /* memory */
-    lw a3, 208(a6)                      /* memory */
-    lw a4, 216(a6)                      /* memory */
-    lw a5, 212(a6)                      /* memory */
-    lw a7, 220(a6)                      /* memory */
-    lw t4, 224(a6)                      /* memory */
-    lw t5, 232(a6)                      /* memory */
-    lw t6, 228(a6)                      /* memory */
-    lw s1, 236(a6)                      /* memory */
-    lw s2, 240(a6)                      /* memory */
-    lw s3, 248(a6)                      /* memory */
-    lw s5, 244(a6)                      /* memory */
-    lw s6, 252(a6)                      /* memory */
-    sw a2, 152(sp)                      /* spill */
-    sw a6, 156(sp)                      /* spill */
-    jal t0, duo_transpose.11            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui a2, 4080                        /* control words.duo:4 */
-    addi a2, a2, 255                    /* control */
-    and t0, a0, a2
-    lw s4, 152(sp)                      /* spill */
-    and s10, t1, a2
-    srli t5, s10, 8
-    slli s10, s10, 24
-    or t5, t5, s10
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    srli s10, t0, 8
-    slli s11, t0, 24
-    or t0, s11, s10
-    and t1, t1, a6
-    srli s11, t1, 24
-    slli t1, t1, 8
-    or s10, s11, t1
-    xor t1, s10, t5
-    and a0, a0, a6
-    srli t6, a0, 24
-    slli a0, a0, 8
-    or a0, t6, a0
-    xor t0, t0, a0
-    and s10, s9, a2
-    srli s11, s10, 8
-    slli s10, s10, 24
-    or s10, s11, s10
-    sw t1, 0(s4)                        /* memory sliced.duo:52 */
-    and a0, a1, a2                      /* words.duo:4 */
-    srli t5, a0, 8
-    slli t1, a0, 24
-    or t1, t5, t1
-    and s9, s9, a6
-    srli s11, s9, 24
-    slli s9, s9, 8
-    or s9, s11, s9
-    xor s9, s10, s9
-    and s10, a3, a2
-    and a0, a1, a6
-    srli a1, a0, 24
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 4(s4)                        /* memory */
-    slli t0, a0, 8                      /* words.duo:4 */
-    or t0, a1, t0
-    xor t0, t1, t0
-    and a0, a5, a2
-    sw s9, 32(s4)                       /* memory sliced.duo:52 */
-    srli t1, s10, 8                     /* words.duo:4 */
-    slli s9, s10, 24
-    or t1, t1, s9
-    and a3, a6, a3
-    srli a1, a0, 8
-    slli s11, a0, 24
-    or a0, a1, s11
-    and s9, a5, a6
-    srli a5, s9, 24
-    slli s9, s9, 8
-    or s9, a5, s9
-    xor a0, a0, s9
-    and a1, a2, t2
-    srli s10, a3, 24
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t0, 36(s4)                       /* memory */
-    slli t0, a3, 8                      /* words.duo:4 */
-    or t0, s10, t0
-    xor t0, t1, t0
-    and a3, a4, a2
-    sw t0, 64(s4)                       /* memory sliced.duo:52 */
-    srli t0, a1, 8                      /* words.duo:4 */
-    slli t1, a1, 24
-    or t0, t0, t1
-    and s9, t2, a6
-    srli t1, s9, 24
-    srli a5, a3, 8
-    slli t2, a3, 24
-    or t2, a5, t2
-    and a3, a4, a6
-    srli a4, a3, 24
-    slli a1, a3, 8
-    or a1, a4, a1
-    and a3, s6, a2
-    slli s9, s9, 8
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw a0, 68(s4)                       /* memory */
-    or t1, s9, t1                       /* words.duo:4 */
-    xor t0, t0, t1
-    and s9, s7, a2
-    xor t2, t2, a1
-    srli t1, a3, 8
-    slli a3, a3, 24
-    or a3, t1, a3
-    sw t0, 96(s4)                       /* memory sliced.duo:52 */
-    srli a0, s9, 8                      /* words.duo:4 */
-    slli t0, s9, 24
-    or s9, a0, t0
-    and t1, s6, a6
-    srli t0, t1, 24
-    slli t1, t1, 8
-    or t0, t0, t1
-    xor a3, t0, a3
-    and a1, s7, a6
-    srli t1, a1, 24
-    slli a1, a1, 8
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t2, 100(s4)                      /* memory */
-    or t1, t1, a1                       /* words.duo:4 */
-    xor t1, s9, t1
-    and t0, t4, a2
-    srli t2, t0, 8
-    slli t0, t0, 24
-    or t0, t2, t0
-    sw a3, 128(s4)                      /* memory sliced.duo:52 */
-    and s9, s1, a2                      /* words.duo:4 */
-    srli a0, s9, 8
-    slli a3, s9, 24
-    or a3, a0, a3
-    and t4, t4, a6
-    srli t2, t4, 24
-    slli s9, t4, 8
-    or s9, t2, s9
-    xor t0, t0, s9
-    and s9, s2, a2
-    and s1, s1, a6
-    srli a0, s1, 24
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw t1, 132(s4)                      /* memory */
-    slli t1, s1, 8                      /* words.duo:4 */
-    or t1, a0, t1
-    xor s1, a3, t1
-    and a3, a7, a2
-    srli t1, a3, 8
-    slli t4, a3, 24
-    or t4, t1, t4
-    sw t0, 160(s4)                      /* memory sliced.duo:52 */
-    srli t2, s9, 8                      /* words.duo:4 */
-    slli t0, s9, 24
-    or s9, t2, t0
-    and t0, s2, a6
-    srli t1, t0, 24
-    slli a3, t0, 8
-    or t0, t1, a3
-    and t1, s3, a2
-    and t2, a7, a6
-    srli a7, t2, 24
-    slli t2, t2, 8
-    sw zero, 0(sp)                      /* clear sliced.duo:52 */
-    sw s1, 164(s4)                      /* memory */
-    or a7, a7, t2                       /* words.duo:4 */
-    xor a7, a7, t4
-    and s1, s5, a2
-    lw a2, 156(sp)                      /* spill */
-    xor t0, s9, t0
-    srli s9, t1, 8
-    slli a3, t1, 24
-    or a3, s9, a3
-    sw t0, 192(s4)                      /* memory sliced.duo:52 */
-    srli t0, s1, 8                      /* words.duo:4 */
-    slli s1, s1, 24
-    or t0, t0, s1
-    and s9, s3, a6
-    srli t4, s9, 24
-    slli s1, s9, 8
-    or s1, t4, s1
-    xor s1, a3, s1
-    sw s1, 224(s4)                      /* memory sliced.duo:52 */
-    sw a7, 196(s4)                      /* memory */
-    and a3, s5, a6                      /* words.duo:4 */
-    srli a7, a3, 24
-    slli a3, a3, 8
-    or a3, a7, a3
-    xor t0, t0, a3
-    sw t0, 228(s4)                      /* memory sliced.duo:52 */
-    addi a6, a2, -64                    /* control sliced.duo:50 */
-    addi a2, s4, 8                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi s0, s0, -1                     /* control */
+    mv a6, s4                           /* spill */
     bnez s0, .Lduo_sm4_decrypt_batch_shares_3 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 8(sp)                        /* control */
-    addi ra, ra, -1                     /* control */
-    sw ra, 8(sp)                        /* control */
-    addi s0, zero, 2                    /* control */
-    bnez ra, .Lduo_sm4_decrypt_batch_shares_3_group /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:56 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:65 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9653,9 +10607,8 @@ duo_sm4_decrypt_batch_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 8                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 11                   /* control */
 .Lduo_sm4_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -9670,26 +10623,29 @@ duo_sm4_decrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 480(sp)                      /* control */
-    lw s11, 476(sp)                     /* control */
-    lw s10, 472(sp)                     /* control */
-    lw s9, 468(sp)                      /* control */
-    lw s8, 464(sp)                      /* control */
-    lw s7, 460(sp)                      /* control */
-    lw s6, 456(sp)                      /* control */
-    lw s5, 452(sp)                      /* control */
-    lw s4, 448(sp)                      /* control */
-    lw s3, 444(sp)                      /* control */
-    lw s2, 440(sp)                      /* control */
-    lw s1, 436(sp)                      /* control */
-    lw s0, 432(sp)                      /* control */
-    addi sp, sp, 496                    /* control */
+    lw ra, 768(sp)                      /* control */
+    lw s11, 764(sp)                     /* control */
+    lw s10, 760(sp)                     /* control */
+    lw s9, 756(sp)                      /* control */
+    lw s8, 752(sp)                      /* control */
+    lw s7, 748(sp)                      /* control */
+    lw s6, 744(sp)                      /* control */
+    lw s5, 740(sp)                      /* control */
+    lw s4, 736(sp)                      /* control */
+    lw s3, 732(sp)                      /* control */
+    lw s2, 728(sp)                      /* control */
+    lw s1, 724(sp)                      /* control */
+    lw s0, 720(sp)                      /* control */
+    addi sp, sp, 784                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_9CCCDA22AF2590E4_H
-#define DUO_GENERATED_9CCCDA22AF2590E4_H
+#ifndef DUO_GENERATED_E44B92D0AFFBAB58_H
+#define DUO_GENERATED_E44B92D0AFFBAB58_H
 
 #include <stdint.h>
 
@@ -22,9 +22,9 @@ extern "C" {
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16415 modelled cycles, 224 stack bytes, 5020 code bytes
- * interrupts wait for at most 943 modelled cycles
- * 15882 instructions run: 11564 logic, 1545 spill, 1307 control, 1295 clear, 171 memory
+ * 16141 modelled cycles, 224 stack bytes, 4984 code bytes
+ * interrupts wait for at most 966 modelled cycles
+ * 15795 instructions run: 11564 logic, 1465 spill, 1310 control, 1285 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -34,9 +34,9 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13246 modelled cycles, 240 stack bytes, 7620 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 12964 instructions run: 10048 logic, 1185 spill, 853 clear, 799 control, 79 memory
+ * 13096 modelled cycles, 256 stack bytes, 7508 code bytes
+ * interrupts wait for at most 934 modelled cycles
+ * 12889 instructions run: 10048 logic, 1119 spill, 846 clear, 797 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -47,9 +47,9 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13246 modelled cycles, 240 stack bytes, 7620 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 12964 instructions run: 10048 logic, 1185 spill, 853 clear, 799 control, 79 memory
+ * 13096 modelled cycles, 256 stack bytes, 7508 code bytes
+ * interrupts wait for at most 934 modelled cycles
+ * 12889 instructions run: 10048 logic, 1119 spill, 846 clear, 797 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -60,9 +60,9 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13337 modelled cycles, 240 stack bytes, 7988 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 13056 instructions run: 10112 logic, 1183 spill, 880 clear, 798 control, 83 memory
+ * 13188 modelled cycles, 256 stack bytes, 7880 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 12982 instructions run: 10112 logic, 1117 spill, 874 clear, 796 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -72,9 +72,9 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 13337 modelled cycles, 240 stack bytes, 7988 code bytes
- * interrupts wait for at most 893 modelled cycles
- * 13056 instructions run: 10112 logic, 1183 spill, 880 clear, 798 control, 83 memory
+ * 13188 modelled cycles, 256 stack bytes, 7880 code bytes
+ * interrupts wait for at most 945 modelled cycles
+ * 12982 instructions run: 10112 logic, 1117 spill, 874 clear, 796 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -82,37 +82,51 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34788 modelled cycles, 496 stack bytes, 6248 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 33511 instructions run: 22944 logic, 3557 spill, 2848 memory, 2685 clear, 1477 control
+ * 22738 modelled cycles, 784 stack bytes, 6024 code bytes
+ * interrupts wait for at most 767 modelled cycles
+ * 21715 instructions run: 14587 logic, 2564 spill, 2094 clear, 1543 memory, 927 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 32
+#define DUO_SM4_ENCRYPT_BATCH_RANDOM_WORDS 16
 #define DUO_SM4_ENCRYPT_BATCH_OUTPUT_WORDS 32
 #define DUO_SM4_ENCRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_ENCRYPT_BATCH_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
+/* duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 16 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 34788 modelled cycles, 496 stack bytes, 6248 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 33511 instructions run: 22944 logic, 3557 spill, 2848 memory, 2685 clear, 1477 control
+ * 22738 modelled cycles, 784 stack bytes, 6024 code bytes
+ * interrupts wait for at most 767 modelled cycles
+ * 21715 instructions run: 14587 logic, 2564 spill, 2094 clear, 1543 memory, 927 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 32
+#define DUO_SM4_DECRYPT_BATCH_RANDOM_WORDS 16
 #define DUO_SM4_DECRYPT_BATCH_OUTPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_INPUT_WORDS 32
 #define DUO_SM4_DECRYPT_BATCH_KEYS_WORDS 64
 
+/* duo_sm4_xor_batch(public out output: [u32; 32], public input: [u32; 32], public counters: [u32; 32], independent keys: [u32; 32]), 16 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 23579 modelled cycles, 784 stack bytes, 6392 code bytes
+ * interrupts wait for at most 767 modelled cycles
+ * 22509 instructions run: 15195 logic, 2598 spill, 2199 clear, 1575 memory, 942 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_sm4_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SM4_XOR_BATCH_RANDOM_WORDS 16
+#define DUO_SM4_XOR_BATCH_OUTPUT_WORDS 32
+#define DUO_SM4_XOR_BATCH_INPUT_WORDS 32
+#define DUO_SM4_XOR_BATCH_COUNTERS_WORDS 32
+#define DUO_SM4_XOR_BATCH_KEYS_WORDS 64
+
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35948 modelled cycles, 496 stack bytes, 7116 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 34723 instructions run: 24032 logic, 3517 spill, 2880 memory, 2824 clear, 1470 control
+ * 24294 modelled cycles, 784 stack bytes, 7112 code bytes
+ * interrupts wait for at most 922 modelled cycles
+ * 23238 instructions run: 15803 logic, 2579 spill, 2299 clear, 1639 memory, 918 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -122,9 +136,9 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35948 modelled cycles, 496 stack bytes, 7116 code bytes
- * interrupts wait for at most 970 modelled cycles
- * 34723 instructions run: 24032 logic, 3517 spill, 2880 memory, 2824 clear, 1470 control
+ * 24294 modelled cycles, 784 stack bytes, 7112 code bytes
+ * interrupts wait for at most 922 modelled cycles
+ * 23238 instructions run: 15803 logic, 2579 spill, 2299 clear, 1639 memory, 918 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

@@ -154,7 +154,7 @@ duo_speck128_128_expand:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a3, 12(a1)                       /* memory */
@@ -162,17 +162,17 @@ duo_speck128_128_expand:
     lw a5, 24(a1)                       /* memory */
     lw a7, 20(a1)                       /* memory */
     lw t4, 28(a1)                       /* memory */
-    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw a1, 0(a2)                        /* memory speck.duo:29 */
     lw t5, 4(a2)                        /* memory */
     addi a2, a2, 8                      /* control */
     xor t6, t0, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw t6, 0(a0)                        /* memory */
     xor t6, t1, t5                      /* stored.duo:11 */
     xor a1, t2, a1
     or zero, zero, zero                 /* clear */
     xor t5, a3, t5
-    sw zero, 12(a0)                     /* clear speck.duo:25 */
+    sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw t5, 12(a0)                       /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
@@ -421,9 +421,9 @@ duo_speck128_128_expand:
     slli t0, t0, 8
     and s10, t0, s5
     xor t4, s10, t6
-    lw s2, 0(a2)                        /* memory speck.duo:29 */
+    lw s2, 0(a2)                        /* memory speck.duo:37 */
     and t0, s6, t0                      /* speck.duo:7 */
-    lw s10, 4(a2)                       /* memory speck.duo:29 */
+    lw s10, 4(a2)                       /* memory speck.duo:37 */
     xor t4, t0, t4                      /* speck.duo:7 */
     slli t4, t4, 8
     and s5, t4, s5
@@ -453,17 +453,17 @@ duo_speck128_128_expand:
     xor s5, t1, s10
     xor s9, t2, s2
     xor s2, a3, s10
-    addi t5, t5, 1                      /* control speck.duo:26 */
-    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    addi t5, t5, 1                      /* control speck.duo:32 */
+    sw zero, 16(a0)                     /* clear speck.duo:37 */
     sw s1, 16(a0)                       /* memory */
-    addi a2, a2, 8                      /* control speck.duo:26 */
-    sw zero, 20(a0)                     /* clear speck.duo:29 */
+    addi a2, a2, 8                      /* control speck.duo:32 */
+    sw zero, 20(a0)                     /* clear speck.duo:37 */
     sw s9, 20(a0)                       /* memory */
     sw zero, 24(a0)                     /* clear */
     sw s5, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw s2, 28(a0)                       /* memory */
-    addi a0, a0, 16                     /* control speck.duo:26 */
+    addi a0, a0, 16                     /* control speck.duo:32 */
     addi a1, a1, -1                     /* control */
     bnez a1, .Lduo_speck128_128_expand_1 /* control */
     nop                                 /* clear */
@@ -534,7 +534,7 @@ duo_speck128_128_expand:
     .balign 4
     .type duo_called.1, %function
 duo_called.1:
-    lw s1, 0(a2)                        /* memory speck.duo:36 */
+    lw s1, 0(a2)                        /* memory speck.duo:45 */
     lw s2, 8(a2)                        /* memory */
     lw s5, 4(a2)                        /* memory */
     lw s6, 12(a2)                       /* memory */
@@ -920,7 +920,7 @@ duo_speck128_128_encrypt:
     nop                                 /* clear */
     lw a2, 60(sp)                       /* spill */
     lw a6, 56(sp)                       /* spill */
-    addi a2, a2, 16                     /* control speck.duo:41 */
+    addi a2, a2, 16                     /* control speck.duo:50 */
     or zero, zero, zero                 /* clear */
     addi a0, a6, -1                     /* control */
     mv a5, s1                           /* spill */
@@ -1047,7 +1047,7 @@ duo_reveal.3:
     .balign 4
     .type duo_called.3, %function
 duo_called.3:
-    lw s1, 0(a2)                        /* memory speck.duo:36 */
+    lw s1, 0(a2)                        /* memory speck.duo:45 */
     lw s2, 8(a2)                        /* memory */
     lw s5, 4(a2)                        /* memory */
     lw s6, 12(a2)                       /* memory */
@@ -1414,7 +1414,7 @@ duo_speck128_128_decrypt:
     lw a5, 32(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_1:
-    addi a6, a2, 496                    /* control speck.duo:47 */
+    addi a6, a2, 496                    /* control speck.duo:56 */
     sw a0, 48(sp)                       /* spill */
     sw a2, 52(sp)                       /* spill */
     mv a0, a7                           /* spill */
@@ -1627,7 +1627,7 @@ duo_speck128_128_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -1710,7 +1710,7 @@ duo_speck128_128_encrypt_shares:
     nop                                 /* clear */
     lw a2, 60(sp)                       /* spill */
     lw a6, 56(sp)                       /* spill */
-    addi a1, a2, 16                     /* control speck.duo:41 */
+    addi a1, a2, 16                     /* control speck.duo:50 */
     or zero, zero, zero                 /* clear */
     addi a2, a6, -1                     /* control */
     mv a4, t0                           /* spill */
@@ -1899,7 +1899,7 @@ duo_speck128_128_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -1963,7 +1963,7 @@ duo_speck128_128_decrypt_shares:
     lw a7, 32(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_128_decrypt_shares_1:
-    addi a6, a1, 496                    /* control speck.duo:47 */
+    addi a6, a1, 496                    /* control speck.duo:56 */
     sw a2, 48(sp)                       /* spill */
     sw a1, 52(sp)                       /* spill */
     mv a0, a7                           /* spill */
@@ -2172,7 +2172,7 @@ duo_speck128_192_expand:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a3, 12(a1)                       /* memory */
@@ -2184,16 +2184,16 @@ duo_speck128_192_expand:
     lw t6, 40(a1)                       /* memory */
     lw s1, 36(a1)                       /* memory */
     lw s2, 44(a1)                       /* memory */
-    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw a1, 0(a2)                        /* memory speck.duo:29 */
     lw s3, 4(a2)                        /* memory */
     addi a2, a2, 8                      /* control */
     xor s5, t0, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw s5, 0(a0)                        /* memory */
     xor s5, t1, s3                      /* stored.duo:11 */
     xor a1, t2, a1
     xor s3, a3, s3
-    sw zero, 12(a0)                     /* clear speck.duo:25 */
+    sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw s3, 12(a0)                       /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
@@ -2455,11 +2455,11 @@ duo_speck128_192_expand:
     xor s6, s6, s9
     slli s6, s6, 8
     and s9, s10, s6
-    lw s11, 0(a2)                       /* memory speck.duo:29 */
+    lw s11, 0(a2)                       /* memory speck.duo:37 */
     and s6, s2, s6                      /* speck.duo:7 */
     xor s6, a5, s6
     xor s6, s9, s6
-    lw s9, 4(a2)                        /* memory speck.duo:29 */
+    lw s9, 4(a2)                        /* memory speck.duo:37 */
     slli s6, s6, 8                      /* speck.duo:7 */
     and s2, s6, s2
     xor a5, s2, a5
@@ -2488,9 +2488,9 @@ duo_speck128_192_expand:
     xor a7, a3, s9
     xor s5, t2, s11
     xor s9, t1, s9
-    addi a4, a4, 1                      /* control speck.duo:26 */
+    addi a4, a4, 1                      /* control speck.duo:32 */
     addi a2, a2, 8                      /* control */
-    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    sw zero, 16(a0)                     /* clear speck.duo:37 */
     sw a5, 16(a0)                       /* memory */
     sw zero, 20(a0)                     /* clear */
     sw s5, 20(a0)                       /* memory */
@@ -2498,7 +2498,7 @@ duo_speck128_192_expand:
     sw s9, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw a7, 28(a0)                       /* memory */
-    addi a0, a0, 16                     /* control speck.duo:26 */
+    addi a0, a0, 16                     /* control speck.duo:32 */
     addi a1, a1, -1                     /* control */
     bnez a1, .Lduo_speck128_192_expand_1 /* control */
     nop                                 /* clear */
@@ -2715,7 +2715,7 @@ duo_speck128_192_encrypt:
     nop                                 /* clear */
     lw a2, 60(sp)                       /* spill */
     lw a6, 56(sp)                       /* spill */
-    addi a2, a2, 16                     /* control speck.duo:41 */
+    addi a2, a2, 16                     /* control speck.duo:50 */
     or zero, zero, zero                 /* clear */
     addi a0, a6, -1                     /* control */
     mv a5, s1                           /* spill */
@@ -2965,7 +2965,7 @@ duo_speck128_192_decrypt:
     lw a5, 32(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_1:
-    addi a6, a2, 512                    /* control speck.duo:47 */
+    addi a6, a2, 512                    /* control speck.duo:56 */
     sw a0, 48(sp)                       /* spill */
     sw a2, 52(sp)                       /* spill */
     mv a0, a7                           /* spill */
@@ -3178,7 +3178,7 @@ duo_speck128_192_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -3256,7 +3256,7 @@ duo_speck128_192_encrypt_shares:
     nop                                 /* clear */
     lw a2, 60(sp)                       /* spill */
     lw a6, 56(sp)                       /* spill */
-    addi a1, a2, 16                     /* control speck.duo:41 */
+    addi a1, a2, 16                     /* control speck.duo:50 */
     or zero, zero, zero                 /* clear */
     addi a2, a6, -1                     /* control */
     mv a4, t0                           /* spill */
@@ -3445,7 +3445,7 @@ duo_speck128_192_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -3504,7 +3504,7 @@ duo_speck128_192_decrypt_shares:
     lw a7, 32(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_192_decrypt_shares_1:
-    addi a6, a1, 512                    /* control speck.duo:47 */
+    addi a6, a1, 512                    /* control speck.duo:56 */
     sw a2, 48(sp)                       /* spill */
     sw a1, 52(sp)                       /* spill */
     mv a0, a7                           /* spill */
@@ -3648,9 +3648,9 @@ duo_speck128_192_decrypt_shares:
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10526 modelled cycles, 160 stack bytes, 1980 code bytes
- * interrupts wait for at most 719 modelled cycles
- * 9806 instructions run: 6901 logic, 1189 spill, 1174 clear, 322 control, 220 memory
+ * 10757 modelled cycles, 160 stack bytes, 1968 code bytes
+ * interrupts wait for at most 717 modelled cycles
+ * 9707 instructions run: 6901 logic, 1207 clear, 1057 spill, 322 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck128_256_expand, "ax", %progbits
@@ -3721,7 +3721,7 @@ duo_speck128_256_expand:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a3, 12(a1)                       /* memory */
@@ -3737,16 +3737,16 @@ duo_speck128_256_expand:
     lw s5, 56(a1)                       /* memory */
     lw s6, 52(a1)                       /* memory */
     lw s7, 60(a1)                       /* memory */
-    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw a1, 0(a2)                        /* memory speck.duo:29 */
     lw s9, 4(a2)                        /* memory */
     addi a2, a2, 8                      /* control */
     xor s10, t0, a1                     /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw s10, 0(a0)                       /* memory */
     xor s10, t1, s9                     /* stored.duo:11 */
     xor a1, t2, a1
     xor s9, a3, s9
-    sw zero, 12(a0)                     /* clear speck.duo:25 */
+    sw zero, 12(a0)                     /* clear speck.duo:29 */
     sw s9, 12(a0)                       /* memory */
     sw zero, 4(a0)                      /* clear */
     sw a1, 4(a0)                        /* memory */
@@ -3837,7 +3837,7 @@ duo_speck128_256_expand:
     xor s10, s9, a5
     xor t4, a5, t2
     or s2, t0, t4
-    sw s3, 44(sp)                       /* spill */
+    sw s3, 76(sp)                       /* spill */
     and s3, s9, t0
     not a5, s9
     and s11, t2, a5
@@ -3846,7 +3846,7 @@ duo_speck128_256_expand:
     xor s11, t6, s11
     or zero, zero, zero                 /* clear */
     xor s3, s3, s2
-    sw s5, 48(sp)                       /* spill */
+    sw s5, 80(sp)                       /* spill */
     and s5, a5, t5
     slli t6, t2, 2
     xor s3, s3, s11
@@ -3930,7 +3930,7 @@ duo_speck128_256_expand:
     or s3, t1, s11
     and s10, a4, t1
     xor s3, s10, s3
-    sw s6, 52(sp)                       /* spill */
+    sw s6, 84(sp)                       /* spill */
     xor s6, t4, t5
     not s9, a4
     and t4, s9, a3
@@ -3956,7 +3956,7 @@ duo_speck128_256_expand:
     or s5, s5, s11
     xor s5, t4, s5
     xor s5, t6, s5
-    sw s7, 56(sp)                       /* spill */
+    sw s7, 88(sp)                       /* spill */
     and s9, s3, s9
     or s7, s11, s3
     xor s9, s7, s9
@@ -4016,11 +4016,11 @@ duo_speck128_256_expand:
     and t0, s7, t5
     xor s5, t0, t4
     and t5, t5, s3
-    lw s9, 0(a2)                        /* memory speck.duo:29 */
+    lw s9, 0(a2)                        /* memory speck.duo:37 */
     xor s5, t5, s5                      /* speck.duo:7 */
     slli s5, s5, 8
     and s7, s7, s5
-    lw t5, 4(a2)                        /* memory speck.duo:29 */
+    lw t5, 4(a2)                        /* memory speck.duo:37 */
     and s3, s3, s5                      /* speck.duo:7 */
     xor s5, t4, s7
     xor s5, s3, s5
@@ -4048,38 +4048,35 @@ duo_speck128_256_expand:
     xor a4, t1, t5
     xor s9, t2, s9
     xor a5, a3, t5
-    addi a1, a1, 1                      /* control speck.duo:26 */
-    sw zero, 16(a0)                     /* clear speck.duo:29 */
+    addi a1, a1, 1                      /* control speck.duo:32 */
+    sw zero, 16(a0)                     /* clear speck.duo:37 */
     sw a7, 16(a0)                       /* memory */
-    addi a2, a2, 8                      /* control speck.duo:26 */
-    sw zero, 20(a0)                     /* clear speck.duo:29 */
+    addi a2, a2, 8                      /* control speck.duo:32 */
+    sw zero, 20(a0)                     /* clear speck.duo:37 */
     sw s9, 20(a0)                       /* memory */
     sw zero, 24(a0)                     /* clear */
     sw a4, 24(a0)                       /* memory */
     sw zero, 28(a0)                     /* clear */
     sw a5, 28(a0)                       /* memory */
-    addi a0, a0, 16                     /* control speck.duo:26 */
+    addi a0, a0, 16                     /* control speck.duo:32 */
     addi s1, s1, -1                     /* control */
     lw a4, 60(sp)                       /* spill */
-    lw a5, 44(sp)                       /* spill */
-    sw a5, 76(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     sw a4, 44(sp)                       /* spill */
-    sw a5, 60(sp)                       /* spill */
-    lw a7, 64(sp)                       /* spill */
-    lw s2, 48(sp)                       /* spill */
-    sw s2, 80(sp)                       /* spill */
-    sw a7, 48(sp)                       /* spill */
-    sw s2, 64(sp)                       /* spill */
-    lw s9, 68(sp)                       /* spill */
-    lw s10, 52(sp)                      /* spill */
-    sw s10, 84(sp)                      /* spill */
-    sw s9, 52(sp)                       /* spill */
-    sw s10, 68(sp)                      /* spill */
-    lw s11, 72(sp)                      /* spill */
-    lw t4, 56(sp)                       /* spill */
-    sw t4, 88(sp)                       /* spill */
-    sw s11, 56(sp)                      /* spill */
+    lw a5, 64(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a5, 48(sp)                       /* spill */
+    lw a7, 68(sp)                       /* spill */
+    sw a7, 52(sp)                       /* spill */
+    lw s2, 72(sp)                       /* spill */
+    sw s2, 56(sp)                       /* spill */
+    lw s9, 76(sp)                       /* spill */
+    sw s9, 60(sp)                       /* spill */
+    lw s10, 80(sp)                      /* spill */
+    sw s10, 64(sp)                      /* spill */
+    lw s11, 84(sp)                      /* spill */
+    sw s11, 68(sp)                      /* spill */
+    lw t4, 88(sp)                       /* spill */
     sw t4, 72(sp)                       /* spill */
     bnez s1, .Lduo_speck128_256_expand_1 /* control */
     nop                                 /* clear */
@@ -4309,7 +4306,7 @@ duo_speck128_256_encrypt:
     nop                                 /* clear */
     lw a2, 60(sp)                       /* spill */
     lw a6, 56(sp)                       /* spill */
-    addi a2, a2, 16                     /* control speck.duo:41 */
+    addi a2, a2, 16                     /* control speck.duo:50 */
     or zero, zero, zero                 /* clear */
     addi a0, a6, -1                     /* control */
     mv a5, s1                           /* spill */
@@ -4564,7 +4561,7 @@ duo_speck128_256_decrypt:
     lw a5, 32(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_1:
-    addi a6, a2, 528                    /* control speck.duo:47 */
+    addi a6, a2, 528                    /* control speck.duo:56 */
     sw a0, 48(sp)                       /* spill */
     sw a2, 52(sp)                       /* spill */
     mv a0, a7                           /* spill */
@@ -4777,7 +4774,7 @@ duo_speck128_256_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -4860,7 +4857,7 @@ duo_speck128_256_encrypt_shares:
     nop                                 /* clear */
     lw a2, 60(sp)                       /* spill */
     lw a6, 56(sp)                       /* spill */
-    addi a1, a2, 16                     /* control speck.duo:41 */
+    addi a1, a2, 16                     /* control speck.duo:50 */
     or zero, zero, zero                 /* clear */
     addi a2, a6, -1                     /* control */
     mv a4, t0                           /* spill */
@@ -5049,7 +5046,7 @@ duo_speck128_256_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a0)                        /* memory speck.duo:18 */
+    lw t0, 0(a0)                        /* memory speck.duo:22 */
     lw t1, 8(a0)                        /* memory */
     lw t2, 4(a0)                        /* memory */
     lw a3, 12(a0)                       /* memory */
@@ -5113,7 +5110,7 @@ duo_speck128_256_decrypt_shares:
     lw a7, 32(sp)                       /* spill */
     lw t4, 36(sp)                       /* spill */
 .Lduo_speck128_256_decrypt_shares_1:
-    addi a6, a1, 528                    /* control speck.duo:47 */
+    addi a6, a1, 528                    /* control speck.duo:56 */
     sw a2, 48(sp)                       /* spill */
     sw a1, 52(sp)                       /* spill */
     mv a0, a7                           /* spill */

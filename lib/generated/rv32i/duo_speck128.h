@@ -144,9 +144,9 @@ void duo_speck128_192_decrypt_shares(uint32_t *block, const uint32_t *keys, cons
 
 /* duo_speck128_256_expand(out keys: [u32; 68], independent key: [u32; 8]), 68 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10526 modelled cycles, 160 stack bytes, 1980 code bytes
- * interrupts wait for at most 719 modelled cycles
- * 9806 instructions run: 6901 logic, 1189 spill, 1174 clear, 322 control, 220 memory
+ * 10757 modelled cycles, 160 stack bytes, 1968 code bytes
+ * interrupts wait for at most 717 modelled cycles
+ * 9707 instructions run: 6901 logic, 1207 clear, 1057 spill, 322 control, 220 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck128_256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);

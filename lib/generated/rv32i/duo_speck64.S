@@ -440,20 +440,20 @@ duo_speck64_96_expand:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a3, 12(a1)                       /* memory */
     lw a4, 16(a1)                       /* memory */
-    lw a5, 0(a2)                        /* memory speck.duo:25 */
-    lw a7, 20(a1)                       /* memory speck.duo:18 */
-    addi a2, a2, 4                      /* control speck.duo:25 */
+    lw a5, 0(a2)                        /* memory speck.duo:29 */
+    lw a7, 20(a1)                       /* memory speck.duo:22 */
+    addi a2, a2, 4                      /* control speck.duo:29 */
     xor a1, t0, a5                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw a1, 0(a0)                        /* memory */
     or zero, zero, zero                 /* clear stored.duo:11 */
     xor a5, t2, a5
-    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw zero, 4(a0)                      /* clear speck.duo:29 */
     sw a5, 4(a0)                        /* memory */
     addi a1, zero, 25                   /* control */
     mv a5, zero                         /* spill */
@@ -589,7 +589,7 @@ duo_speck64_96_expand:
     xor s3, s10, s1
     and t1, t1, a3
     xor t4, t1, s3
-    lw s7, 0(a2)                        /* memory speck.duo:29 */
+    lw s7, 0(a2)                        /* memory speck.duo:37 */
     slli s1, s1, 8                      /* speck.duo:7 */
     and s3, s1, s9
     xor t1, s3, t4
@@ -601,7 +601,7 @@ duo_speck64_96_expand:
     and t1, s9, t1                      /* speck.duo:7 */
     xor t1, t4, t1
     xor t1, s1, t1
-    addi a2, a2, 4                      /* control speck.duo:26 */
+    addi a2, a2, 4                      /* control speck.duo:32 */
     slli t1, t1, 8                      /* speck.duo:7 */
     and s9, t1, s9
     xor s1, s9, t4
@@ -620,12 +620,12 @@ duo_speck64_96_expand:
     xor s1, s1, a5                      /* speck.duo:7 */
     xor t0, t0, s1                      /* speck.duo:8 */
     xor s9, t0, s7                      /* stored.duo:11 */
-    addi a5, a5, 1                      /* control speck.duo:29 */
+    addi a5, a5, 1                      /* control speck.duo:37 */
     sw zero, 8(a0)                      /* clear */
     sw s9, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw a3, 12(a0)                       /* memory */
-    addi a0, a0, 8                      /* control speck.duo:26 */
+    addi a0, a0, 8                      /* control speck.duo:32 */
     addi a1, a1, -1                     /* control */
     mv t1, a4                           /* spill */
     mv a4, s1                           /* spill */
@@ -748,11 +748,11 @@ duo_rounds.3:
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
 .Lduo_rounds.3_1:
-    lw s1, 0(a2)                        /* memory narrow.duo:11 */
+    lw s1, 0(a2)                        /* memory narrow.duo:12 */
     srli a3, t1, 8                      /* speck.duo:7 */
     slli a4, t1, 24
     or a4, a4, a3
-    lw a7, 0(sp)                        /* clear narrow.duo:11 */
+    lw a7, 0(sp)                        /* clear narrow.duo:12 */
     lw a7, 4(a2)                        /* memory */
     srli s2, t2, 8                      /* speck.duo:7 */
     slli a3, t2, 24
@@ -838,7 +838,7 @@ duo_rounds.3:
     slli t6, a0, 3                      /* speck.duo:8 */
     xor s5, s2, s5                      /* speck.duo:7 */
     srli s2, a1, 29                     /* speck.duo:8 */
-    lw s3, 8(a2)                        /* memory narrow.duo:11 */
+    lw s3, 8(a2)                        /* memory narrow.duo:12 */
     and a0, t1, a5                      /* speck.duo:7 */
     xor a0, a0, s5
     and s5, t1, t2
@@ -855,7 +855,7 @@ duo_rounds.3:
     xor a1, a5, t2
     slli a1, a1, 8
     and t4, a1, t4
-    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 0(sp)                        /* clear narrow.duo:12 */
     lw a5, 12(a2)                       /* memory */
     xor a0, a0, t4                      /* speck.duo:7 */
     and t1, t1, a1
@@ -973,7 +973,7 @@ duo_rounds.3:
     xor t1, s3, a3
     or s5, a0, s9                       /* speck.duo:8 */
     xor a0, t1, s5
-    addi a2, a2, 16                     /* control narrow.duo:8 */
+    addi a2, a2, 16                     /* control narrow.duo:9 */
     xor a1, a7, t2                      /* speck.duo:8 */
     addi a6, a6, -1                     /* control */
     bnez a6, .Lduo_rounds.3_1           /* control */
@@ -1437,7 +1437,7 @@ duo_rounds.5:
     slli a3, s5, 3
     or a3, s1, a3
     xor a1, a3, t2
-    addi a2, a2, 16                     /* control narrow.duo:8 */
+    addi a2, a2, 16                     /* control narrow.duo:9 */
     xor a0, t1, t4                      /* speck.duo:8 */
     addi a6, a6, -1                     /* control */
     bnez a6, .Lduo_rounds.5_1           /* control */
@@ -1657,7 +1657,7 @@ duo_speck64_96_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory narrow.duo:19 */
     lw t0, 0(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
     lw a3, 4(a0)                        /* memory */
@@ -1730,98 +1730,8 @@ duo_speck64_96_encrypt_shares:
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_transpose_in_place.8, %function
-duo_transpose_in_place.8:
-    addi a6, zero, 8                    /* control */
-    mv t3, a2                           /* spill */
-    lui s0, 0x55555                     /* control */
-    addi s0, s0, 1365                   /* control */
-    lui s4, 0x33333                     /* control */
-    addi s4, s4, 819                    /* control */
-.Lduo_transpose_in_place.8_1:
-    lw t1, 0(a2)                        /* memory <std>/slicing.duo:28 */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 8(a2)                        /* memory */
-    lw t2, 12(a2)                       /* memory */
-    srli a1, t1, 1                      /* <std>/slicing.duo:15 */
-    xor a1, a0, a1
-    and a1, a1, s0
-    slli a4, a1, 1                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a4
-    xor a0, a0, a1
-    srli a1, a3, 1                      /* <std>/slicing.duo:15 */
-    xor a1, t2, a1
-    and a1, a1, s0
-    slli a4, a1, 1                      /* <std>/slicing.duo:16 */
-    xor a3, a3, a4
-    xor t2, t2, a1
-    srli a1, t1, 2                      /* <std>/slicing.duo:15 */
-    xor a1, a3, a1
-    and a1, a1, s4
-    slli a4, a1, 2                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a4
-    xor a3, a3, a1
-    srli a1, a0, 2                      /* <std>/slicing.duo:15 */
-    xor a1, t2, a1
-    and a1, a1, s4
-    slli a4, a1, 2                      /* <std>/slicing.duo:16 */
-    xor a0, a0, a4
-    xor t2, t2, a1
-    sw t1, 0(a2)                        /* memory <std>/slicing.duo:44 */
-    sw a0, 4(a2)                        /* memory */
-    sw a3, 8(a2)                        /* memory */
-    sw t2, 12(a2)                       /* memory */
-    addi a2, a2, 16                     /* control <std>/slicing.duo:43 */
-    addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_transpose_in_place.8_1 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 8                    /* control */
-    mv a2, t3                           /* spill */
-    lui a6, 4080                        /* control */
-    addi a6, a6, 255                    /* control */
-    lui s4, 16                          /* control */
-    addi s4, s4, -1                     /* control */
-.Lduo_transpose_in_place.8_2:
-    lw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    lw a0, 32(t3)                       /* memory */
-    lw a3, 64(t3)                       /* memory */
-    lw t2, 96(t3)                       /* memory */
-    srli a1, t1, 8                      /* <std>/slicing.duo:15 */
-    xor a1, a0, a1
-    and a1, a1, a6
-    slli a4, a1, 8                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a4
-    xor a0, a0, a1
-    srli a1, a3, 8                      /* <std>/slicing.duo:15 */
-    xor a1, t2, a1
-    and a1, a1, a6
-    slli a4, a1, 8                      /* <std>/slicing.duo:16 */
-    xor a3, a3, a4
-    xor t2, t2, a1
-    srli a1, t1, 16                     /* <std>/slicing.duo:15 */
-    xor a1, a3, a1
-    and a1, a1, s4
-    slli a4, a1, 16                     /* <std>/slicing.duo:16 */
-    xor t1, t1, a4
-    xor a3, a3, a1
-    srli a1, a0, 16                     /* <std>/slicing.duo:15 */
-    xor a1, t2, a1
-    and a1, a1, s4
-    slli a4, a1, 16                     /* <std>/slicing.duo:16 */
-    xor a0, a0, a4
-    xor t2, t2, a1
-    sw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    sw a0, 32(t3)                       /* memory */
-    sw a3, 64(t3)                       /* memory */
-    sw t2, 96(t3)                       /* memory */
-    addi t3, t3, 4                      /* control <std>/slicing.duo:46 */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.8_2 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    .type duo_gather.8, %function
+duo_gather.8:
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -1848,53 +1758,106 @@ duo_transpose_in_place.8:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    addi s0, zero, 4                    /* control */
-    lui a6, 0xf0f1                      /* control */
-    addi a6, a6, -241                   /* control */
-.Lduo_transpose_in_place.8_3:
-    lw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
-    lw a0, 16(a2)                       /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw t2, 20(a2)                       /* memory */
-    lw a1, 8(a2)                        /* memory */
+    addi t3, zero, 4                    /* control */
+    lui s0, 0x55555                     /* control */
+    addi s0, s0, 1365                   /* control */
+    lui s4, 0x33333                     /* control */
+    addi s4, s4, 819                    /* control */
+    lui s8, 0xf0f1                      /* control */
+    addi s8, s8, -241                   /* control */
+.Lduo_gather.8_1:
+    lw t1, 0(a2)                        /* memory batch.duo:35 */
+    lw a0, 8(a2)                        /* memory */
+    lw a3, 16(a2)                       /* memory */
     lw a4, 24(a2)                       /* memory */
-    lw s1, 12(a2)                       /* memory */
-    lw a7, 28(a2)                       /* memory */
-    srli s2, t1, 4                      /* <std>/slicing.duo:15 */
-    xor s2, a0, s2
-    and s2, s2, a6
-    xor a0, a0, s2                      /* <std>/slicing.duo:16 */
-    slli s2, s2, 4
-    xor t1, t1, s2
-    sw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
-    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor t1, t2, t1
-    and t1, t1, a6
-    slli s2, t1, 4                      /* <std>/slicing.duo:16 */
-    xor a3, a3, s2
-    xor t1, t2, t1
-    srli t2, a1, 4                      /* <std>/slicing.duo:15 */
-    xor t2, a4, t2
-    and t2, t2, a6
-    slli s2, t2, 4                      /* <std>/slicing.duo:16 */
-    xor a1, a1, s2
-    xor a4, a4, t2
-    sw a0, 16(a2)                       /* memory <std>/slicing.duo:51 */
-    sw a3, 4(a2)                        /* memory */
-    srli a3, s1, 4                      /* <std>/slicing.duo:15 */
-    xor a3, a7, a3
-    and a3, a3, a6
-    slli t2, a3, 4                      /* <std>/slicing.duo:16 */
-    xor s1, s1, t2
-    xor a3, a7, a3
-    sw t1, 20(a2)                       /* memory <std>/slicing.duo:51 */
-    sw a1, 8(a2)                        /* memory */
-    sw a4, 24(a2)                       /* memory */
-    sw s1, 12(a2)                       /* memory */
-    sw a3, 28(a2)                       /* memory */
-    addi a2, a2, 32                     /* control <std>/slicing.duo:49 */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.8_3 /* control */
+    lw a7, 32(a2)                       /* memory */
+    lw t4, 40(a2)                       /* memory */
+    lw t2, 48(a2)                       /* memory */
+    lw a1, 56(a2)                       /* memory */
+    srli a5, t1, 1
+    xor a5, a0, a5
+    and a5, a5, s0
+    slli t5, a5, 1
+    xor t1, t1, t5
+    xor a0, a0, a5
+    srli a5, a3, 1
+    xor a5, a4, a5
+    and a5, a5, s0
+    slli t5, a5, 1
+    xor a3, a3, t5
+    xor a4, a4, a5
+    srli a5, t1, 2
+    xor a5, a3, a5
+    and a5, a5, s4
+    slli t5, a5, 2
+    xor t1, t1, t5
+    xor a3, a3, a5
+    srli a5, a0, 2
+    xor a5, a4, a5
+    and a5, a5, s4
+    slli t5, a5, 2
+    xor a0, a0, t5
+    xor a4, a4, a5
+    srli a5, a7, 1
+    xor a5, t4, a5
+    and a5, a5, s0
+    slli t5, a5, 1
+    xor a7, a7, t5
+    xor t4, t4, a5
+    srli a5, t2, 1
+    xor a5, a1, a5
+    and a5, a5, s0
+    slli t5, a5, 1
+    xor t2, t2, t5
+    xor a1, a1, a5
+    srli a5, a7, 2
+    xor a5, t2, a5
+    and a5, a5, s4
+    slli t5, a5, 2
+    xor a7, a7, t5
+    xor t2, t2, a5
+    srli a5, t4, 2
+    xor a5, a1, a5
+    and a5, a5, s4
+    slli t5, a5, 2
+    xor t4, t4, t5
+    xor a1, a1, a5
+    srli a5, t1, 4
+    xor a5, a7, a5
+    and a5, a5, s8
+    slli t5, a5, 4
+    xor t1, t1, t5
+    xor a7, a7, a5
+    srli a5, a0, 4
+    xor a5, t4, a5
+    and a5, a5, s8
+    slli t5, a5, 4
+    xor a0, a0, t5
+    xor t4, t4, a5
+    srli a5, a3, 4
+    xor a5, t2, a5
+    and a5, a5, s8
+    slli t5, a5, 4
+    xor a3, a3, t5
+    xor t2, t2, a5
+    srli a5, a4, 4
+    xor a5, a1, a5
+    and a5, a5, s8
+    slli t5, a5, 4
+    xor a4, a4, t5
+    xor a1, a1, a5
+    sw t1, 0(a6)                        /* memory */
+    sw a0, 4(a6)                        /* memory */
+    sw a3, 8(a6)                        /* memory */
+    sw a4, 12(a6)                       /* memory */
+    sw a7, 16(a6)                       /* memory */
+    sw t4, 20(a6)                       /* memory */
+    sw t2, 24(a6)                       /* memory */
+    sw a1, 28(a6)                       /* memory */
+    addi a2, a2, 64                     /* control */
+    addi a6, a6, 32                     /* control */
+    addi t3, t3, -1                     /* control */
+    bnez t3, .Lduo_gather.8_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1902,116 +1865,99 @@ duo_transpose_in_place.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose_in_place.8, . - duo_transpose_in_place.8
-    duo_record duo_transpose_in_place.8, "routine"
+    .size duo_gather.8, . - duo_gather.8
+    duo_record duo_gather.8, "routine"
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 10
     .balign 4
     .type duo_enter.9, %function
 duo_enter.9:
-    addi t1, zero, 2                    /* control */
+    addi t3, zero, 4                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    lui a1, 16                          /* control */
+    addi a1, a1, -1                     /* control */
 .Lduo_enter.9_1:
-    addi t2, zero, 8                    /* control */
-    mv a0, a2                           /* spill */
-    addi a1, sp, 72                     /* control */
-.Lduo_enter.9_2:
-    lw a3, 0(a2)                        /* memory batch.duo:33 */
-    lw a4, 8(a2)                        /* memory */
-    lw a5, 16(a2)                       /* memory */
-    lw a7, 24(a2)                       /* memory */
-    sw a3, 0(a1)                        /* memory */
-    sw a4, 4(a1)                        /* memory */
-    sw a5, 8(a1)                        /* memory */
-    sw a7, 12(a1)                       /* memory */
-    addi a2, a2, 32                     /* control */
-    addi a1, a1, 16                     /* control */
-    addi t2, t2, -1                     /* control */
-    bnez t2, .Lduo_enter.9_2            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a3, zero, zero                   /* clear */
-    or a4, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    sw t0, 52(sp)                       /* spill */
-    sw t1, 56(sp)                       /* spill */
-    sw a6, 60(sp)                       /* spill */
-    sw t3, 64(sp)                       /* spill */
-    sw a0, 68(sp)                       /* spill */
-    addi a2, sp, 72                     /* control */
-    jal t0, duo_transpose_in_place.8    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 8                    /* control */
-    lw a2, 60(sp)                       /* spill */
-    lw a6, 64(sp)                       /* spill */
-    lw s4, 68(sp)                       /* spill */
-    mv t3, a6                           /* spill */
-    mv t0, a2                           /* spill */
-    lw t1, 56(sp)                       /* spill */
-    lw t2, 52(sp)                       /* spill */
-    addi s1, sp, 72                     /* control */
-.Lduo_enter.9_3:
-    lw a0, 0(s1)                        /* memory batch.duo:35 */
-    lw a3, 0(a2)                        /* memory */
-    lw a4, 4(s1)                        /* memory */
-    lw a7, 4(a2)                        /* memory */
-    lw s2, 8(s1)                        /* memory */
-    lw a1, 8(a2)                        /* memory */
-    lw a5, 12(s1)                       /* memory */
-    lw t4, 12(a2)                       /* memory */
-    xor a0, a0, a3
-    xor a4, a4, a7
-    xor s2, s2, a1
-    xor a5, a5, t4
-    sw a0, 0(a6)                        /* memory */
-    sw a3, 4(a6)                        /* memory */
-    sw a4, 8(a6)                        /* memory */
-    sw a7, 12(a6)                       /* memory */
-    sw s2, 16(a6)                       /* memory */
-    sw a1, 20(a6)                       /* memory */
-    sw a5, 24(a6)                       /* memory */
-    addi s1, s1, 16                     /* control */
-    sw t4, 28(a6)                       /* memory */
-    addi a6, a6, 32                     /* control */
-    addi a2, a2, 16                     /* control */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_enter.9_3            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, s4, 4                      /* control batch.duo:27 */
-    addi t3, t3, 256                    /* control */
-    addi a6, t0, 128                    /* control */
-    addi t1, t1, -1                     /* control */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or a0, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    mv t0, t2                           /* spill */
-    bnez t1, .Lduo_enter.9_1            /* control */
+    lw s1, 0(a2)                        /* memory rows.duo:11 */
+    lw a3, 32(a2)                       /* memory */
+    lw a4, 64(a2)                       /* memory */
+    lw a7, 96(a2)                       /* memory */
+    srli s2, s1, 8
+    xor s2, a3, s2
+    lw t4, 4(a2)                        /* memory */
+    lw t5, 36(a2)                       /* memory */
+    lw a5, 68(a2)                       /* memory */
+    lw s3, 100(a2)                      /* memory */
+    and s2, s2, a0
+    slli t6, s2, 8
+    xor s1, s1, t6
+    xor a3, a3, s2
+    srli s2, a4, 8
+    xor s2, a7, s2
+    and s2, s2, a0
+    slli t6, s2, 8
+    xor a4, a4, t6
+    xor a7, a7, s2
+    srli s2, s1, 16
+    xor s2, a4, s2
+    and s2, s2, a1
+    slli t6, s2, 16
+    xor s1, s1, t6
+    xor a4, a4, s2
+    srli s2, a3, 16
+    xor s2, a7, s2
+    and s2, s2, a1
+    slli t6, s2, 16
+    xor a3, a3, t6
+    xor a7, a7, s2
+    xor s1, t1, s1                      /* rows.duo:17 */
+    xor a3, t1, a3
+    xor a4, t1, a4
+    xor a7, t1, a7
+    srli s2, t4, 8                      /* rows.duo:11 */
+    xor s2, t5, s2
+    and s2, s2, a0
+    slli t6, s2, 8
+    xor t4, t4, t6
+    xor s2, t5, s2
+    srli t5, a5, 8
+    xor t5, s3, t5
+    and t5, t5, a0
+    slli t6, t5, 8
+    xor a5, a5, t6
+    xor s3, s3, t5
+    srli t5, t4, 16
+    xor t5, a5, t5
+    and t5, t5, a1
+    slli t6, t5, 16
+    xor t4, t4, t6
+    xor a5, a5, t5
+    srli t5, s2, 16
+    xor t5, s3, t5
+    and t5, t5, a1
+    slli t6, t5, 16
+    xor s2, s2, t6
+    xor s3, s3, t5
+    xor t4, t2, t4                      /* rows.duo:17 */
+    xor s2, t2, s2
+    xor a5, t2, a5
+    xor s3, t2, s3
+    sw s1, 0(a6)                        /* memory rows.duo:18 */
+    sw t1, 4(a6)                        /* memory */
+    sw t4, 8(a6)                        /* memory */
+    sw t2, 12(a6)                       /* memory */
+    sw a3, 64(a6)                       /* memory */
+    sw t1, 68(a6)                       /* memory */
+    sw s2, 72(a6)                       /* memory */
+    sw t2, 76(a6)                       /* memory */
+    sw a4, 128(a6)                      /* memory */
+    sw a5, 136(a6)                      /* memory */
+    sw a7, 192(a6)                      /* memory */
+    sw s3, 200(a6)                      /* memory */
+    addi a2, a2, 8                      /* control rows.duo:16 */
+    addi a6, a6, 16                     /* control */
+    addi t3, t3, -1                     /* control */
+    bnez t3, .Lduo_enter.9_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2024,555 +1970,874 @@ duo_enter.9:
 
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_round.10, %function
-duo_round.10:
-    lw s1, 320(a2)                      /* memory batch.duo:15 */
-    lw a0, 0(a2)                        /* memory */
-    lw a4, 324(a2)                      /* memory */
-    lw a3, 232(a2)                      /* memory batch.duo:16 */
-    lw a7, 4(a2)                        /* memory batch.duo:15 */
-    lw s2, 236(a2)                      /* memory batch.duo:16 */
-    lw t4, 8(a2)                        /* memory batch.duo:15 */
-    lw t5, 328(a2)                      /* memory */
-    xor a1, s1, a0
-    lw a5, 12(a2)                       /* memory */
-    slli t6, t1, 31
-    srai t6, t6, 31
-    xor t6, a1, t6
-    sw t6, 256(a6)                      /* memory batch.duo:17 */
-    slli a1, t2, 31                     /* batch.duo:15 */
-    lw s5, 332(a2)                      /* memory */
-    xor t6, a3, t6                      /* batch.duo:16 */
-    lw a3, 240(a2)                      /* memory */
-    srai a1, a1, 31                     /* batch.duo:15 */
-    sw t6, 0(a6)                        /* memory batch.duo:17 */
-    xor t6, a4, a7                      /* batch.duo:15 */
-    xor a1, t6, a1
-    xor s2, s2, a1                      /* batch.duo:16 */
-    lw t6, 16(a2)                       /* memory batch.duo:15 */
-    lw s6, 244(a2)                      /* memory batch.duo:16 */
-    lw s9, 336(a2)                      /* memory batch.duo:15 */
-    sw a1, 260(a6)                      /* memory batch.duo:17 */
-    xor a1, t4, t5                      /* batch.duo:15 */
-    sw s2, 4(a6)                        /* memory batch.duo:17 */
-    and s2, s1, a7                      /* batch.duo:15 */
-    or t5, a7, a4
-    xor s2, s2, t5
-    slli t5, t1, 30
-    and s10, a0, a4
-    xor s10, a4, s10
-    lw a4, 20(a2)                       /* memory */
-    and s1, s1, a0
-    xor s10, s1, s10
-    srai s1, t5, 31
-    xor s10, s2, s10
-    xor s10, a5, s10
-    xor s2, a7, s10
-    xor a7, a1, s2
-    xor a7, a7, s1
-    slli a0, t2, 30
-    lw s10, 340(a2)                     /* memory */
-    srai a0, a0, 31
-    xor s1, a0, s5
-    xor a0, a7, a3                      /* batch.duo:16 */
-    lw t5, 248(a2)                      /* memory */
-    sw a7, 264(a6)                      /* memory batch.duo:17 */
-    xor a3, t6, s9                      /* batch.duo:15 */
-    xor a7, s6, s1                      /* batch.duo:16 */
-    xor s6, a1, a5                      /* batch.duo:15 */
-    lw a1, 24(a2)                       /* memory */
-    lw s9, 252(a2)                      /* memory batch.duo:16 */
-    lw s3, 344(a2)                      /* memory batch.duo:15 */
-    and s7, t4, s5
-    or t4, s6, t4
-    xor s7, t4, s7
-    sw a0, 8(a6)                        /* memory batch.duo:17 */
-    sw s1, 268(a6)                      /* memory */
-    sw a7, 12(a6)                       /* memory */
-    and s1, s5, s2                      /* batch.duo:15 */
-    not a7, s2
-    and t4, s6, a7
-    lw a0, 28(a2)                       /* memory */
-    xor s1, t4, s1
-    slli a7, t1, 29
-    xor s1, s7, s1
-    xor s1, a4, s1
-    xor s5, a5, s1
-    xor s1, s5, a3
-    srai a7, a7, 31
-    xor s1, s1, a7
-    sw s1, 272(a6)                      /* memory batch.duo:17 */
-    lw a7, 348(a2)                      /* memory batch.duo:15 */
-    slli a5, t2, 29
-    srai a5, a5, 31
-    lw s2, 0(a2)                        /* memory batch.duo:16 */
-    xor s1, t5, s1
-    xor t4, s10, a5                     /* batch.duo:15 */
-    xor s9, s9, t4                      /* batch.duo:16 */
-    xor s3, a1, s3                      /* batch.duo:15 */
-    and s6, s10, t6
-    lw a5, 32(a2)                       /* memory */
-    lw s7, 4(a2)                        /* memory batch.duo:16 */
-    lw t5, 352(a2)                      /* memory batch.duo:15 */
-    xor a3, a4, a3
-    or t6, a3, t6
-    sw s1, 16(a6)                       /* memory batch.duo:17 */
-    sw t4, 276(a6)                      /* memory */
-    and s10, s10, s5                    /* batch.duo:15 */
-    sw s9, 20(a6)                       /* memory batch.duo:17 */
-    not s1, s5                          /* batch.duo:15 */
-    and a3, s1, a3
-    xor s1, s10, a3
-    lw s5, 36(a2)                       /* memory */
-    xor s9, s6, t6
-    slli a3, t1, 28
-    xor s1, s1, s9
-    xor s1, a0, s1
-    xor s9, a4, s1
-    xor s10, s3, s9
-    srai s1, a3, 31
-    xor s1, s10, s1
-    sw s1, 280(a6)                      /* memory batch.duo:17 */
-    lw a3, 356(a2)                      /* memory batch.duo:15 */
-    slli s10, t2, 28
-    srai s10, s10, 31
-    lw a4, 8(a2)                        /* memory batch.duo:16 */
-    xor t4, s2, s1
-    xor s2, a7, s10                     /* batch.duo:15 */
-    xor s1, s7, s2                      /* batch.duo:16 */
-    xor s6, a5, t5                      /* batch.duo:15 */
-    and s7, a7, a1
-    lw t5, 40(a2)                       /* memory */
-    lw s10, 12(a2)                      /* memory batch.duo:16 */
-    lw t6, 360(a2)                      /* memory batch.duo:15 */
-    xor s3, a0, s3
-    sw t4, 24(a6)                       /* memory batch.duo:17 */
-    sw s2, 284(a6)                      /* memory */
-    sw s1, 28(a6)                       /* memory */
-    not s1, s9                          /* batch.duo:15 */
-    and a7, s9, a7
-    and s1, s3, s1
-    or t4, a1, s3
-    xor s9, s7, t4
-    lw a1, 44(a2)                       /* memory */
-    xor s1, a7, s1
-    slli a7, t1, 27
-    xor s1, s9, s1
-    xor s1, s5, s1
-    xor s1, a0, s1
-    xor t4, s6, s1
-    srai s9, a7, 31
-    xor a7, t4, s9
-    sw a7, 288(a6)                      /* memory batch.duo:17 */
-    slli a0, t2, 27                     /* batch.duo:15 */
-    lw s9, 364(a2)                      /* memory */
-    srai a0, a0, 31
-    lw s2, 16(a2)                       /* memory batch.duo:16 */
-    xor s3, a3, a0                      /* batch.duo:15 */
-    xor a7, a4, a7                      /* batch.duo:16 */
-    xor a0, t5, t6                      /* batch.duo:15 */
-    xor t4, s10, s3                     /* batch.duo:16 */
-    and s10, a3, a5                     /* batch.duo:15 */
-    lw a4, 48(a2)                       /* memory */
-    lw s7, 20(a2)                       /* memory batch.duo:16 */
-    lw t6, 368(a2)                      /* memory batch.duo:15 */
-    xor s6, s5, s6
-    or a5, s6, a5
-    sw a7, 32(a6)                       /* memory batch.duo:17 */
-    sw s3, 292(a6)                      /* memory */
-    sw t4, 36(a6)                       /* memory */
-    and a3, a3, s1                      /* batch.duo:15 */
-    not s1, s1
-    and a7, s1, s6
-    xor s1, a3, a7
-    lw a3, 52(a2)                       /* memory */
-    xor s10, s10, a5
-    slli a7, t1, 26
-    xor s10, s1, s10
-    xor s10, a1, s10
-    xor s1, s5, s10
-    xor s5, a0, s1
-    srai a7, a7, 31
-    xor a7, s5, a7
-    sw a7, 296(a6)                      /* memory batch.duo:17 */
-    lw s5, 372(a2)                      /* memory batch.duo:15 */
-    slli s10, t2, 26
-    srai s10, s10, 31
-    lw a5, 24(a2)                       /* memory batch.duo:16 */
-    xor a7, s2, a7
-    xor s10, s9, s10                    /* batch.duo:15 */
-    xor s2, s7, s10                     /* batch.duo:16 */
-    xor s3, a4, t6                      /* batch.duo:15 */
-    and s6, s9, t5
-    lw s7, 56(a2)                       /* memory */
-    lw t4, 28(a2)                       /* memory batch.duo:16 */
-    xor a0, a1, a0                      /* batch.duo:15 */
-    lw t6, 376(a2)                      /* memory */
-    or t5, a0, t5
-    sw a7, 40(a6)                       /* memory batch.duo:17 */
-    sw s10, 300(a6)                     /* memory */
-    and a7, s9, s1                      /* batch.duo:15 */
-    sw s2, 44(a6)                       /* memory batch.duo:17 */
-    not s1, s1                          /* batch.duo:15 */
-    and a0, s1, a0
-    xor s1, a7, a0
-    lw a7, 60(a2)                       /* memory */
-    slli s9, t1, 25
-    srai s10, s9, 31
-    xor s9, s6, t5
-    slli a0, t2, 25
-    xor s1, s1, s9
-    xor s1, a3, s1
-    xor s9, a1, s1
-    xor s1, s3, s9
-    xor s1, s1, s10
-    lw a1, 380(a2)                      /* memory */
-    srai a0, a0, 31
-    xor s10, a0, s5
-    xor a0, s1, a5                      /* batch.duo:16 */
-    lw s2, 32(a2)                       /* memory */
-    sw s1, 304(a6)                      /* memory batch.duo:17 */
-    xor s1, s10, t4                     /* batch.duo:16 */
-    xor a5, s7, t6                      /* batch.duo:15 */
-    xor s3, a3, s3
-    lw s6, 64(a2)                       /* memory */
-    lw t4, 36(a2)                       /* memory batch.duo:16 */
-    lw t5, 384(a2)                      /* memory batch.duo:15 */
-    and t6, s5, a4
-    or a4, a4, s3
-    xor t6, t6, a4
-    sw a0, 48(a6)                       /* memory batch.duo:17 */
-    sw s10, 308(a6)                     /* memory */
-    and s5, s5, s9                      /* batch.duo:15 */
-    not s9, s9
-    and a0, s3, s9
-    sw s1, 52(a6)                       /* memory batch.duo:17 */
-    xor s5, a0, s5                      /* batch.duo:15 */
-    lw s9, 68(a2)                       /* memory */
-    xor s5, t6, s5
-    xor s1, a7, s5
-    xor s1, a3, s1
-    xor a3, a5, s1
-    slli s10, t1, 24
-    srai s5, s10, 31
-    xor s5, a3, s5
-    sw s5, 312(a6)                      /* memory batch.duo:17 */
-    slli a3, t2, 24                     /* batch.duo:15 */
-    lw a0, 388(a2)                      /* memory */
-    srai a3, a3, 31
-    lw a4, 40(a2)                       /* memory batch.duo:16 */
-    xor s10, s2, s5
-    xor a3, a1, a3                      /* batch.duo:15 */
-    xor t4, t4, a3                      /* batch.duo:16 */
-    xor s5, s6, t5                      /* batch.duo:15 */
-    and s2, a1, s7
-    lw s3, 72(a2)                       /* memory */
-    lw t5, 44(a2)                       /* memory batch.duo:16 */
-    lw t6, 392(a2)                      /* memory batch.duo:15 */
-    xor a5, a7, a5
-    or s7, a5, s7
-    sw s10, 56(a6)                      /* memory batch.duo:17 */
-    sw a3, 316(a6)                      /* memory */
-    sw t4, 60(a6)                       /* memory */
-    and a3, a1, s1                      /* batch.duo:15 */
-    not s1, s1
-    and s10, s1, a5
-    xor a3, a3, s10
-    lw s1, 76(a2)                       /* memory */
-    xor t4, s2, s7
-    slli a1, t1, 23
-    xor a3, a3, t4
-    xor a3, s9, a3
-    xor a3, a7, a3
-    xor a7, s5, a3
-    srai t4, a1, 31
-    xor a7, a7, t4
-    sw a7, 320(a6)                      /* memory batch.duo:17 */
-    lw s10, 396(a2)                     /* memory batch.duo:15 */
-    slli s2, t2, 23
-    srai s2, s2, 31
-    lw a1, 48(a2)                       /* memory batch.duo:16 */
-    xor a7, a4, a7
-    xor a4, a0, s2                      /* batch.duo:15 */
-    xor a5, a4, t5                      /* batch.duo:16 */
-    xor s2, s3, t6                      /* batch.duo:15 */
-    and t4, s6, a0
-    lw s7, 80(a2)                       /* memory */
-    lw t5, 52(a2)                       /* memory batch.duo:16 */
-    xor s5, s5, s9                      /* batch.duo:15 */
-    lw t6, 400(a2)                      /* memory */
-    or s6, s6, s5
-    sw a7, 64(a6)                       /* memory batch.duo:17 */
-    and a0, a0, a3                      /* batch.duo:15 */
-    sw a4, 324(a6)                      /* memory batch.duo:17 */
-    not a3, a3                          /* batch.duo:15 */
-    and a3, s5, a3
-    xor a3, a3, a0
-    sw a5, 68(a6)                       /* memory batch.duo:17 */
-    lw a7, 84(a2)                       /* memory batch.duo:15 */
-    xor a5, s6, t4
-    slli s5, t1, 22
-    xor a3, a3, a5
-    xor a3, s1, a3
-    xor a3, s9, a3
-    xor s9, s2, a3
-    srai s5, s5, 31
-    xor s5, s9, s5
-    sw s5, 328(a6)                      /* memory batch.duo:17 */
-    lw s9, 404(a2)                      /* memory batch.duo:15 */
-    slli a0, t2, 22
-    srai a0, a0, 31
-    lw a4, 56(a2)                       /* memory batch.duo:16 */
-    xor s5, a1, s5
-    xor a0, s10, a0                     /* batch.duo:15 */
-    xor a1, t5, a0                      /* batch.duo:16 */
-    xor a5, s7, t6                      /* batch.duo:15 */
-    and s6, s10, s3
-    lw t4, 88(a2)                       /* memory */
-    lw t5, 60(a2)                       /* memory batch.duo:16 */
-    sw s5, 72(a6)                       /* memory batch.duo:17 */
-    lw t6, 408(a2)                      /* memory batch.duo:15 */
-    and s10, s10, a3
-    sw a0, 332(a6)                      /* memory batch.duo:17 */
-    not a3, a3                          /* batch.duo:15 */
-    sw a1, 76(a6)                       /* memory batch.duo:17 */
-    xor s5, s1, s2                      /* batch.duo:15 */
-    or s3, s5, s3
-    and s5, a3, s5
-    xor a3, s10, s5
-    lw a0, 92(a2)                       /* memory */
-    xor a1, s6, s3
-    slli s5, t1, 21
-    srai s5, s5, 31
-    xor a1, a3, a1
-    xor a3, a7, a1
-    xor s1, s1, a3
-    xor a3, a5, s1
-    xor a3, a3, s5
-    slli a1, t2, 21
-    lw s2, 412(a2)                      /* memory */
-    srai a1, a1, 31
-    xor s5, a1, s9
-    lw a1, 64(a2)                       /* memory batch.duo:16 */
-    xor s10, a3, a4
-    sw a3, 336(a6)                      /* memory batch.duo:17 */
-    xor a3, s5, t5                      /* batch.duo:16 */
-    xor s3, t6, t4                      /* batch.duo:15 */
-    xor a5, a7, a5
-    lw s6, 96(a2)                       /* memory */
-    lw t5, 68(a2)                       /* memory batch.duo:16 */
-    lw t6, 416(a2)                      /* memory batch.duo:15 */
-    and a4, s9, s7
-    or s7, s7, a5
-    xor a4, a4, s7
-    sw s10, 80(a6)                      /* memory batch.duo:17 */
-    sw s5, 340(a6)                      /* memory */
-    sw a3, 84(a6)                       /* memory */
-    and s5, s9, s1                      /* batch.duo:15 */
-    not s1, s1
-    and s1, a5, s1
-    lw a3, 100(a2)                      /* memory */
-    xor s1, s1, s5
-    slli s5, t1, 20
-    xor s1, a4, s1
-    xor s1, a0, s1
-    xor s1, a7, s1
-    xor a7, s3, s1
-    srai s5, s5, 31
-    xor a7, a7, s5
-    sw a7, 344(a6)                      /* memory batch.duo:17 */
-    lw s5, 420(a2)                      /* memory batch.duo:15 */
-    slli s9, t2, 20
-    srai s9, s9, 31
-    lw a4, 72(a2)                       /* memory batch.duo:16 */
-    xor a7, a1, a7
-    xor s9, s2, s9                      /* batch.duo:15 */
-    xor a1, t5, s9                      /* batch.duo:16 */
-    xor a5, s6, t6                      /* batch.duo:15 */
-    and s7, s2, t4
-    lw s10, 104(a2)                     /* memory */
-    lw t5, 76(a2)                       /* memory batch.duo:16 */
-    lw t6, 424(a2)                      /* memory batch.duo:15 */
-    xor s3, a0, s3
-    or t4, s3, t4
-    sw a7, 88(a6)                       /* memory batch.duo:17 */
-    sw s9, 348(a6)                      /* memory */
-    sw a1, 92(a6)                       /* memory */
-    and s9, s2, s1                      /* batch.duo:15 */
-    not s1, s1
-    and a7, s1, s3
-    xor s1, s9, a7
-    lw s9, 108(a2)                      /* memory */
-    xor a1, s7, t4
-    slli a7, t1, 19
-    srai a7, a7, 31
-    xor s1, s1, a1
-    xor s1, a3, s1
-    xor s1, a0, s1
-    xor a0, a5, s1
-    xor t4, a0, a7
-    slli a1, t2, 19
-    lw a0, 428(a2)                      /* memory */
-    srai a1, a1, 31
-    xor a4, a4, t4                      /* batch.duo:16 */
-    lw a7, 80(a2)                       /* memory */
-    xor s2, s5, a1                      /* batch.duo:15 */
-    xor s3, t5, s2                      /* batch.duo:16 */
-    xor s7, s10, t6                     /* batch.duo:15 */
-    and a1, s5, s6
-    sw a4, 96(a6)                       /* memory batch.duo:17 */
-    lw t5, 112(a2)                      /* memory batch.duo:15 */
-    sw t4, 352(a6)                      /* memory batch.duo:17 */
-    lw a4, 84(a2)                       /* memory batch.duo:16 */
-    xor a5, a3, a5                      /* batch.duo:15 */
-    lw t4, 432(a2)                      /* memory */
-    or s6, s6, a5
-    sw s3, 100(a6)                      /* memory batch.duo:17 */
-    sw s2, 356(a6)                      /* memory */
-    and s2, s5, s1                      /* batch.duo:15 */
-    not s1, s1
-    and a5, s1, a5
-    xor s1, s2, a5
-    lw s2, 116(a2)                      /* memory */
-    slli s5, t1, 18
-    srai a5, s5, 31
-    xor s5, a1, s6
-    slli a1, t2, 18
-    xor s1, s1, s5
-    xor s1, s9, s1
-    xor s1, a3, s1
-    xor s5, s7, s1
-    xor s5, a5, s5
-    lw a3, 436(a2)                      /* memory */
-    srai s3, a1, 31
-    xor a1, a0, s3
-    xor a5, a7, s5                      /* batch.duo:16 */
-    lw a7, 88(a2)                       /* memory */
-    sw s5, 360(a6)                      /* memory batch.duo:17 */
-    xor a4, a1, a4                      /* batch.duo:16 */
-    xor s5, t4, t5                      /* batch.duo:15 */
-    and t4, a0, s10
-    lw s6, 120(a2)                      /* memory */
-    lw s3, 92(a2)                       /* memory batch.duo:16 */
-    lw t6, 440(a2)                      /* memory batch.duo:15 */
-    xor s7, s9, s7
-    or s10, s7, s10
-    sw a5, 104(a6)                      /* memory batch.duo:17 */
-    sw a1, 364(a6)                      /* memory */
-    sw a4, 108(a6)                      /* memory */
-    and a0, a0, s1                      /* batch.duo:15 */
-    not s1, s1
-    and a4, s1, s7
-    xor s1, a0, a4
-    lw a0, 124(a2)                      /* memory */
-    xor s10, t4, s10
-    slli a1, t1, 17
-    xor s10, s1, s10
-    xor s10, s2, s10
-    xor s1, s9, s10
-    xor s9, s5, s1
-    srai s10, a1, 31
-    xor s9, s9, s10
-    sw s9, 368(a6)                      /* memory batch.duo:17 */
-    lw s10, 444(a2)                     /* memory batch.duo:15 */
-    slli a4, t2, 17
-    srai a4, a4, 31
-    lw a1, 96(a2)                       /* memory batch.duo:16 */
-    xor a7, a7, s9
-    xor a4, a3, a4                      /* batch.duo:15 */
-    xor s9, s3, a4                      /* batch.duo:16 */
-    xor a5, s6, t6                      /* batch.duo:15 */
-    and s3, a3, t5
-    lw s7, 128(a2)                      /* memory */
-    lw t4, 100(a2)                      /* memory batch.duo:16 */
-    xor s5, s2, s5                      /* batch.duo:15 */
-    lw t6, 448(a2)                      /* memory */
-    or t5, t5, s5
-    sw a7, 112(a6)                      /* memory batch.duo:17 */
-    sw a4, 372(a6)                      /* memory */
-    sw s9, 116(a6)                      /* memory */
-    and a7, a3, s1                      /* batch.duo:15 */
-    not s1, s1
-    and s5, s1, s5
-    xor s1, a7, s5
-    lw a3, 132(a2)                      /* memory */
-    xor s9, s3, t5
-    slli a7, t1, 16
-    xor s1, s1, s9
-    xor s1, a0, s1
-    xor s1, s2, s1
-    xor s5, a5, s1
-    srai a7, a7, 31
-    xor a7, s5, a7
-    sw a7, 376(a6)                      /* memory batch.duo:17 */
-    lw s5, 452(a2)                      /* memory batch.duo:15 */
-    slli a4, t2, 16
-    srai a4, a4, 31
-    lw s2, 104(a2)                      /* memory batch.duo:16 */
-    xor s9, s10, a4                     /* batch.duo:15 */
-    xor a1, a1, a7                      /* batch.duo:16 */
-    xor a4, t6, s7                      /* batch.duo:15 */
-    xor a7, t4, s9                      /* batch.duo:16 */
-    and s3, s10, s6                     /* batch.duo:15 */
-    lw t4, 136(a2)                      /* memory */
-    xor a5, a0, a5
-    lw t5, 108(a2)                      /* memory batch.duo:16 */
-    lw t6, 456(a2)                      /* memory batch.duo:15 */
-    sw a1, 120(a6)                      /* memory batch.duo:17 */
-    sw s9, 380(a6)                      /* memory */
-    and s9, s10, s1                     /* batch.duo:15 */
-    sw a7, 124(a6)                      /* memory batch.duo:17 */
-    or a1, s6, a5                       /* batch.duo:15 */
-    xor a7, s3, a1
-    slli a1, t1, 15
-    not s1, s1
-    lw s3, 140(a2)                      /* memory */
-    and s1, s1, a5
-    xor s1, s9, s1
-    srai s9, a1, 31
-    xor s1, a7, s1
-    xor s1, a3, s1
-    xor s1, a0, s1
-    xor s10, a4, s1
-    xor a7, s10, s9
-    slli s10, t2, 15
-    lw a0, 460(a2)                      /* memory */
-    srai a5, s10, 31
-    xor s10, a5, s5
-    xor a1, a7, s2                      /* batch.duo:16 */
-    lw s9, 112(a2)                      /* memory */
-    sw a7, 384(a6)                      /* memory batch.duo:17 */
-    xor a5, s10, t5                     /* batch.duo:16 */
-    xor a7, t4, t6                      /* batch.duo:15 */
-    xor a4, a3, a4
-    lw s6, 144(a2)                      /* memory */
-    lw t5, 116(a2)                      /* memory batch.duo:16 */
-    lw t6, 464(a2)                      /* memory batch.duo:15 */
-    and s2, s5, s7
-    or s7, s7, a4
-    xor s2, s2, s7
-    sw a1, 128(a6)                      /* memory batch.duo:17 */
-    sw s10, 388(a6)                     /* memory */
-    not s10, s1                         /* batch.duo:15 */
-    and s5, s5, s1
-    and s10, s10, a4
-    sw a5, 132(a6)                      /* memory batch.duo:17 */
-    xor s5, s10, s5                     /* batch.duo:15 */
-    lw s1, 148(a2)                      /* memory */
-    xor s5, s2, s5
-    xor s5, s3, s5
-    xor s5, a3, s5
+    .type duo_enter.10, %function
+duo_enter.10:
+    lw t1, 0(a2)                        /* memory boundary.duo:12 */
+    lw t2, 4(a2)                        /* memory */
+    lw a0, 8(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    sw t1, 16(sp)                       /* memory batch.duo:40 */
+    sw t2, 20(sp)                       /* memory */
+    sw a0, 24(sp)                       /* memory */
+    sw a1, 28(sp)                       /* memory */
+    lw t1, 16(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    sw t1, 60(sp)                       /* memory */
+    sw t2, 68(sp)                       /* memory */
+    sw a0, 76(sp)                       /* memory */
+    sw a1, 84(sp)                       /* memory */
+    sw t0, 32(sp)                       /* spill */
+    addi a2, zero, 2                    /* control */
+    addi t0, sp, 60                     /* control */
+.Lduo_enter.10_1:
+    lw t1, 0(t0)                        /* memory batch.duo:42 */
+    lw t2, 8(t0)                        /* memory */
+    sw a2, 36(sp)                       /* spill */
+    sw t3, 40(sp)                       /* spill */
+    sw a6, 44(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw t1, 52(sp)                       /* spill */
+    sw t2, 56(sp)                       /* spill */
+    mv a2, a6                           /* spill */
+    addi a6, sp, 92                     /* control */
+    jal t0, duo_gather.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 52(sp)                       /* spill */
+    lw t2, 56(sp)                       /* spill */
+    lw a6, 40(sp)                       /* spill */
+    addi a2, sp, 92                     /* control */
+    jal t0, duo_enter.9                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 48(sp)                       /* spill */
+    lw a2, 44(sp)                       /* spill */
+    lw a6, 40(sp)                       /* spill */
+    lw s4, 36(sp)                       /* spill */
+    addi t0, s0, 16                     /* control batch.duo:41 */
+    addi s0, a2, 4                      /* control */
+    addi t3, a6, 256                    /* control */
+    addi a2, s4, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_enter.10_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 32(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.10, . - duo_enter.10
+    duo_record duo_enter.10, "routine"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
+    .balign 4
+    .type duo_round.11, %function
+duo_round.11:
+    or zero, zero, zero                 /* clear */
     sw t1, 8(sp)                        /* spill */
-    sw a0, 16(sp)                       /* spill */
+    or t1, zero, zero                   /* clear */
+    sw zero, 0(sp)                      /* clear */
     sw t2, 12(sp)                       /* spill */
-    sw a7, 20(sp)                       /* spill */
-    sw s3, 24(sp)                       /* spill */
-    sw s6, 32(sp)                       /* spill */
-    sw s5, 28(sp)                       /* spill */
-    sw s9, 36(sp)                       /* spill */
-    sw t4, 40(sp)                       /* spill */
-    sw t5, 44(sp)                       /* spill */
-    sw t6, 48(sp)                       /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 320(a2)                      /* memory batch.duo:22 */
+    lw a0, 0(a2)                        /* memory rows.duo:36 */
+    lw a3, 12(a2)                       /* memory rows.duo:35 */
+    lw a4, 324(a2)                      /* memory batch.duo:22 */
+    lw a7, 4(a2)                        /* memory rows.duo:36 */
+    lw s2, 232(a2)                      /* memory batch.duo:23 */
+    lw s5, 328(a2)                      /* memory batch.duo:22 */
+    xor s1, s1, a0                      /* rows.duo:36 */
+    lw t4, 8(a2)                        /* memory rows.duo:35 */
+    xor t5, s1, a3                      /* rows.duo:36 */
+    slli a1, t1, 31                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a1, t5, a1                      /* batch.duo:17 */
+    xor a4, a4, a7                      /* rows.duo:36 */
+    slli a5, t2, 31                     /* batch.duo:16 */
+    lw s3, 332(a2)                      /* memory batch.duo:22 */
+    srai t5, a5, 31                     /* batch.duo:16 */
+    xor t5, a1, t5                      /* batch.duo:17 */
+    sw t5, 256(a6)                      /* memory batch.duo:24 */
+    sw a4, 4(a6)                        /* memory */
+    lw a1, 240(a2)                      /* memory batch.duo:23 */
+    xor t6, a4, a3                      /* rows.duo:36 */
+    xor a5, s2, t5                      /* batch.duo:23 */
+    lw s2, 336(a2)                      /* memory batch.duo:22 */
+    xor t5, s5, t4                      /* rows.duo:36 */
+    lw s5, 16(a2)                       /* memory */
+    sw t6, 260(a6)                      /* memory batch.duo:24 */
+    and s6, a4, a0                      /* rows.duo:36 */
+    or a0, a0, s1
+    xor a0, s6, a0
+    sw t6, 324(a6)                      /* memory batch.duo:24 */
+    sw a5, 0(a6)                        /* memory */
+    not t6, a7                          /* rows.duo:36 */
+    and s9, a4, a7
+    and s1, t6, s1
+    xor s1, s9, s1
+    slli s6, t1, 30                     /* batch.duo:16 */
+    srai s6, s6, 31
+    xor a0, a0, s1                      /* rows.duo:36 */
+    xor s1, a0, t5
+    xor s1, s1, s6                      /* batch.duo:17 */
+    slli a5, t2, 30                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor s1, a5, s1                      /* batch.duo:17 */
+    lw s6, 248(a2)                      /* memory batch.duo:23 */
+    xor a5, s3, a3                      /* rows.duo:36 */
+    xor s9, a7, a5
+    lw t6, 344(a2)                      /* memory batch.duo:22 */
+    lw s3, 24(a2)                       /* memory rows.duo:36 */
+    xor a1, s1, a1                      /* batch.duo:23 */
+    sw s1, 264(a6)                      /* memory batch.duo:24 */
+    sw a5, 12(a6)                       /* memory */
+    xor s2, s2, s5                      /* rows.duo:36 */
+    sw s9, 268(a6)                      /* memory batch.duo:24 */
+    or s10, t4, t5                      /* rows.duo:36 */
+    and s1, a5, t4
+    xor s10, s1, s10
+    sw s9, 332(a6)                      /* memory batch.duo:24 */
+    xor s1, a7, a3                      /* rows.duo:36 */
+    xor s9, s1, a0
+    and a0, a5, s9
+    not a7, s9
+    slli s9, t1, 29                     /* batch.duo:16 */
+    sw a1, 8(a6)                        /* memory batch.duo:24 */
+    srai s9, s9, 31                     /* batch.duo:16 */
+    and t5, t5, a7                      /* rows.duo:36 */
+    xor a3, t5, a0
+    and a7, a4, s5
+    xor s10, s10, a3
+    lw a0, 0(a2)                        /* memory batch.duo:23 */
+    lw a1, 352(a2)                      /* memory batch.duo:22 */
+    lw t4, 32(a2)                       /* memory rows.duo:36 */
+    xor a3, s2, s10
+    xor s9, a3, s9                      /* batch.duo:17 */
+    slli t5, t2, 29                     /* batch.duo:16 */
+    srai a3, t5, 31
+    xor s9, a3, s9                      /* batch.duo:17 */
+    xor a3, s6, s9                      /* batch.duo:23 */
+    xor s6, t6, s3                      /* rows.duo:36 */
+    or s5, s2, s5
+    xor a7, s5, a7
+    xor s10, s10, s1
+    and t5, a4, s10
+    not s10, s10
+    and s5, s2, s10
+    xor s10, s5, t5
+    slli s2, t1, 28                     /* batch.duo:16 */
+    xor s10, a7, s10                    /* rows.duo:36 */
+    xor a7, s6, s10
+    sw s9, 272(a6)                      /* memory batch.duo:24 */
+    sw a3, 16(a6)                       /* memory */
+    srai a3, s2, 31                     /* batch.duo:16 */
+    lw s5, 8(a2)                        /* memory batch.duo:23 */
+    lw s2, 360(a2)                      /* memory batch.duo:22 */
+    lw s9, 40(a2)                       /* memory rows.duo:36 */
+    xor a3, a7, a3                      /* batch.duo:17 */
+    slli a7, t2, 28                     /* batch.duo:16 */
+    srai a7, a7, 31
+    xor a3, a7, a3                      /* batch.duo:17 */
+    xor a0, a0, a3                      /* batch.duo:23 */
+    xor a1, a1, t4                      /* rows.duo:36 */
+    and a7, a5, s3
+    or s3, s3, s6
+    sw a3, 280(a6)                      /* memory batch.duo:24 */
+    xor a7, a7, s3                      /* rows.duo:36 */
+    xor a3, s10, s1
+    and s10, a5, a3
+    not a3, a3
+    and a3, s6, a3
+    xor a3, a3, s10
+    slli s6, t1, 27                     /* batch.duo:16 */
+    xor a7, a7, a3                      /* rows.duo:36 */
+    xor a3, a7, a1
+    lw s3, 16(a2)                       /* memory batch.duo:23 */
+    sw a0, 24(a6)                       /* memory batch.duo:24 */
+    srai s6, s6, 31                     /* batch.duo:16 */
+    xor s6, a3, s6                      /* batch.duo:17 */
+    lw a3, 368(a2)                      /* memory batch.duo:22 */
+    lw a0, 48(a2)                       /* memory rows.duo:36 */
+    slli s10, t2, 27                    /* batch.duo:16 */
+    srai t5, s10, 31
+    xor s6, s6, t5                      /* batch.duo:17 */
+    xor s5, s5, s6                      /* batch.duo:23 */
+    xor s10, s2, s9                     /* rows.duo:36 */
+    and s2, a4, t4
+    or t5, t4, a1
+    sw s6, 288(a6)                      /* memory batch.duo:24 */
+    xor t4, s2, t5                      /* rows.duo:36 */
+    xor a7, a7, s1
+    and s6, a4, a7
+    not t6, a7
+    and a1, t6, a1
+    slli a7, t1, 26                     /* batch.duo:16 */
+    xor a1, s6, a1                      /* rows.duo:36 */
+    srai a7, a7, 31                     /* batch.duo:16 */
+    xor t4, t4, a1                      /* rows.duo:36 */
+    xor s6, t4, s10
+    sw s5, 32(a6)                       /* memory batch.duo:24 */
+    xor a7, s6, a7                      /* batch.duo:17 */
+    lw s5, 24(a2)                       /* memory batch.duo:23 */
+    lw a1, 376(a2)                      /* memory batch.duo:22 */
+    lw s2, 56(a2)                       /* memory rows.duo:36 */
+    slli s6, t2, 26                     /* batch.duo:16 */
+    srai s6, s6, 31
+    xor s6, a7, s6                      /* batch.duo:17 */
+    xor s3, s3, s6                      /* batch.duo:23 */
+    xor a3, a3, a0                      /* rows.duo:36 */
+    and a7, a5, s9
+    or s9, s9, s10
+    xor a7, a7, s9
+    sw s6, 296(a6)                      /* memory batch.duo:24 */
+    xor s6, t4, s1                      /* rows.duo:36 */
+    and t5, a5, s6
+    not s6, s6
+    and s9, s6, s10
+    xor s9, t5, s9
+    slli s6, t1, 25                     /* batch.duo:16 */
+    xor a7, a7, s9                      /* rows.duo:36 */
+    xor s9, a7, a3
+    lw s10, 32(a2)                      /* memory batch.duo:23 */
+    sw s3, 40(a6)                       /* memory batch.duo:24 */
+    srai s6, s6, 31                     /* batch.duo:16 */
+    lw t4, 384(a2)                      /* memory batch.duo:22 */
+    lw t5, 64(a2)                       /* memory rows.duo:36 */
+    xor s9, s9, s6                      /* batch.duo:17 */
+    slli s3, t2, 25                     /* batch.duo:16 */
+    srai t6, s3, 31
+    xor s9, t6, s9                      /* batch.duo:17 */
+    xor s5, s5, s9                      /* batch.duo:23 */
+    xor s6, a1, s2                      /* rows.duo:36 */
+    and s3, a0, a4
+    or a0, a3, a0
+    xor a1, a0, s3
+    xor t6, a7, s1
+    and a7, a4, t6
+    not t6, t6
+    and a3, t6, a3
+    xor a7, a7, a3
+    sw s9, 304(a6)                      /* memory batch.duo:24 */
+    xor s9, a7, a1                      /* rows.duo:36 */
+    xor a3, s6, s9
+    slli a0, t1, 24                     /* batch.duo:16 */
+    lw a1, 40(a2)                       /* memory batch.duo:23 */
+    sw s5, 48(a6)                       /* memory batch.duo:24 */
+    srai s5, a0, 31                     /* batch.duo:16 */
+    lw a0, 392(a2)                      /* memory batch.duo:22 */
+    lw s3, 72(a2)                       /* memory rows.duo:36 */
+    xor a3, a3, s5                      /* batch.duo:17 */
+    slli a7, t2, 24                     /* batch.duo:16 */
+    srai a7, a7, 31
+    xor a3, a7, a3                      /* batch.duo:17 */
+    xor s5, s10, a3                     /* batch.duo:23 */
+    xor a7, t4, t5                      /* rows.duo:36 */
+    and t4, a5, s2
+    or s2, s2, s6
+    sw a3, 312(a6)                      /* memory batch.duo:24 */
+    xor s10, t4, s2                     /* rows.duo:36 */
+    xor a3, s9, s1
+    and s9, a5, a3
+    not a3, a3
+    and a3, s6, a3
+    xor a3, a3, s9
+    slli s6, t1, 23                     /* batch.duo:16 */
+    xor a3, s10, a3                     /* rows.duo:36 */
+    xor s9, a7, a3
+    lw s10, 48(a2)                      /* memory batch.duo:23 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw s5, 56(a6)                       /* memory */
+    srai s5, s6, 31                     /* batch.duo:16 */
+    xor s5, s9, s5                      /* batch.duo:17 */
+    lw s6, 400(a2)                      /* memory batch.duo:22 */
+    lw s9, 80(a2)                       /* memory rows.duo:36 */
+    slli s2, t2, 23                     /* batch.duo:16 */
+    srai s2, s2, 31
+    xor s5, s5, s2                      /* batch.duo:17 */
+    xor a1, a1, s5                      /* batch.duo:23 */
+    xor a0, a0, s3                      /* rows.duo:36 */
+    and t4, a4, t5
+    or t5, t5, a7
+    sw s5, 320(a6)                      /* memory batch.duo:24 */
+    xor t4, t5, t4                      /* rows.duo:36 */
+    xor a3, a3, s1
+    not s2, a3
+    and s5, a3, a4
+    and a7, a7, s2
+    slli s2, t1, 22                     /* batch.duo:16 */
+    srai s2, s2, 31
+    sw a1, 64(a6)                       /* memory batch.duo:24 */
+    slli a3, t2, 22                     /* batch.duo:16 */
+    lw t5, 56(a2)                       /* memory batch.duo:23 */
+    srai a1, a3, 31                     /* batch.duo:16 */
+    and a3, a5, s3                      /* rows.duo:36 */
+    xor a7, a7, s5
+    lw t6, 408(a2)                      /* memory batch.duo:22 */
+    lw s7, 88(a2)                       /* memory rows.duo:36 */
+    xor a7, t4, a7
+    xor s5, a0, a7
+    xor s5, s5, s2                      /* batch.duo:17 */
+    xor s5, a1, s5
+    sw s5, 328(a6)                      /* memory batch.duo:24 */
+    xor s5, s10, s5                     /* batch.duo:23 */
+    xor s10, s6, s9                     /* rows.duo:36 */
+    or t4, a0, s3
+    xor a3, t4, a3
+    xor a1, a7, s1
+    and a7, a5, a1
+    not a1, a1
+    and a0, a0, a1
+    slli a1, t1, 21                     /* batch.duo:16 */
+    srai t4, a1, 31
+    sw s5, 72(a6)                       /* memory batch.duo:24 */
+    slli s3, t2, 21                     /* batch.duo:16 */
+    lw a1, 64(a2)                       /* memory batch.duo:23 */
+    srai s2, s3, 31                     /* batch.duo:16 */
+    and s3, a4, s9                      /* rows.duo:36 */
+    xor a7, a0, a7
+    lw a0, 416(a2)                      /* memory batch.duo:22 */
+    lw s5, 96(a2)                       /* memory rows.duo:36 */
+    xor a7, a3, a7
+    xor s6, s10, a7
+    xor t4, s6, t4                      /* batch.duo:17 */
+    xor t4, s2, t4
+    xor s2, t5, t4                      /* batch.duo:23 */
+    xor t5, t6, s7                      /* rows.duo:36 */
+    or s9, s9, s10
+    xor s9, s3, s9
+    sw t4, 336(a6)                      /* memory batch.duo:24 */
+    xor a3, a7, s1                      /* rows.duo:36 */
+    and a7, a3, a4
+    not t4, a3
+    and a3, s10, t4
+    xor a3, a3, a7
+    slli a7, t1, 20                     /* batch.duo:16 */
+    xor s9, s9, a3                      /* rows.duo:36 */
+    xor a3, s9, t5
+    lw s10, 72(a2)                      /* memory batch.duo:23 */
+    sw s2, 80(a6)                       /* memory batch.duo:24 */
+    srai a7, a7, 31                     /* batch.duo:16 */
+    xor a7, a3, a7                      /* batch.duo:17 */
+    lw a3, 424(a2)                      /* memory batch.duo:22 */
+    lw s2, 104(a2)                      /* memory rows.duo:36 */
+    slli s3, t2, 20                     /* batch.duo:16 */
+    srai s3, s3, 31
+    xor a7, a7, s3                      /* batch.duo:17 */
+    xor t4, a1, a7                      /* batch.duo:23 */
+    xor a1, a0, s5                      /* rows.duo:36 */
+    and a0, a5, s7
+    or s6, s7, t5
+    sw a7, 344(a6)                      /* memory batch.duo:24 */
+    xor a7, a0, s6                      /* rows.duo:36 */
+    xor s3, s9, s1
+    and s9, a5, s3
+    not s3, s3
+    and s6, t5, s3
+    xor s3, s6, s9
+    slli a0, t1, 19                     /* batch.duo:16 */
+    xor s3, a7, s3                      /* rows.duo:36 */
+    xor a7, a1, s3
+    lw s6, 80(a2)                       /* memory batch.duo:23 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw t4, 88(a6)                       /* memory */
+    srai t4, a0, 31                     /* batch.duo:16 */
+    lw a0, 432(a2)                      /* memory batch.duo:22 */
+    lw s7, 112(a2)                      /* memory rows.duo:36 */
+    xor a7, a7, t4                      /* batch.duo:17 */
+    slli t5, t2, 19                     /* batch.duo:16 */
+    srai t5, t5, 31
+    xor a7, t5, a7                      /* batch.duo:17 */
+    xor s9, s10, a7                     /* batch.duo:23 */
+    xor s10, a3, s2                     /* rows.duo:36 */
+    and a3, a4, s5
+    or s5, s5, a1
+    xor a3, a3, s5
+    sw a7, 352(a6)                      /* memory batch.duo:24 */
+    xor a7, s3, s1                      /* rows.duo:36 */
+    and s3, a4, a7
+    not a7, a7
+    and a7, a1, a7
+    xor a7, a7, s3
+    slli s5, t1, 18                     /* batch.duo:16 */
+    xor a3, a3, a7                      /* rows.duo:36 */
+    xor a7, a3, s10
+    lw a1, 88(a2)                       /* memory batch.duo:23 */
+    sw s9, 96(a6)                       /* memory batch.duo:24 */
+    srai s5, s5, 31                     /* batch.duo:16 */
+    lw s3, 440(a2)                      /* memory batch.duo:22 */
+    lw t4, 120(a2)                      /* memory rows.duo:36 */
+    xor a7, a7, s5                      /* batch.duo:17 */
+    slli s9, t2, 18                     /* batch.duo:16 */
+    srai s9, s9, 31
+    xor a7, s9, a7                      /* batch.duo:17 */
+    xor s5, s6, a7                      /* batch.duo:23 */
+    xor s9, a0, s7                      /* rows.duo:36 */
+    and a0, a5, s2
+    or s2, s2, s10
+    sw a7, 360(a6)                      /* memory batch.duo:24 */
+    xor a0, a0, s2                      /* rows.duo:36 */
+    xor a3, a3, s1
+    and a7, a5, a3
+    not a3, a3
+    and a3, s10, a3
+    xor a3, a3, a7
+    slli s10, t1, 17                    /* batch.duo:16 */
+    xor a0, a0, a3                      /* rows.duo:36 */
+    xor a3, a0, s9
+    lw a7, 96(a2)                       /* memory batch.duo:23 */
+    sw s5, 104(a6)                      /* memory batch.duo:24 */
+    srai s5, s10, 31                    /* batch.duo:16 */
+    lw s10, 448(a2)                     /* memory batch.duo:22 */
+    lw t5, 128(a2)                      /* memory rows.duo:36 */
+    xor a3, a3, s5                      /* batch.duo:17 */
+    slli s2, t2, 17                     /* batch.duo:16 */
+    srai s6, s2, 31
+    xor a3, s6, a3                      /* batch.duo:17 */
+    xor a1, a1, a3                      /* batch.duo:23 */
+    xor s5, s3, t4                      /* rows.duo:36 */
+    and s2, a4, s7
+    or s6, s7, s9
+    xor s2, s2, s6
+    sw a3, 368(a6)                      /* memory batch.duo:24 */
+    sw a1, 112(a6)                      /* memory */
+    xor a3, a0, s1                      /* rows.duo:36 */
+    and a0, a4, a3
+    not a3, a3
+    and s9, a3, s9
+    xor s9, a0, s9
+    slli a0, t1, 16                     /* batch.duo:16 */
+    xor s9, s2, s9                      /* rows.duo:36 */
+    lw a1, 104(a2)                      /* memory batch.duo:23 */
+    xor a3, s5, s9                      /* rows.duo:36 */
+    srai a0, a0, 31                     /* batch.duo:16 */
+    lw s2, 456(a2)                      /* memory batch.duo:22 */
+    lw s3, 136(a2)                      /* memory rows.duo:36 */
+    xor a0, a3, a0                      /* batch.duo:17 */
+    slli a3, t2, 16                     /* batch.duo:16 */
+    srai a3, a3, 31
+    xor a0, a3, a0                      /* batch.duo:17 */
+    xor a3, a7, a0                      /* batch.duo:23 */
+    xor a7, s10, t5                     /* rows.duo:36 */
+    and s6, t4, a5
+    or t4, s5, t4
+    xor t4, t4, s6
+    xor s9, s9, s1
+    and s10, a5, s9
+    not s9, s9
+    and s5, s5, s9
+    xor s5, s5, s10
+    sw a0, 376(a6)                      /* memory batch.duo:24 */
+    xor s5, s5, t4                      /* rows.duo:36 */
+    xor s9, s5, a7
+    sw a3, 120(a6)                      /* memory batch.duo:24 */
+    lw t4, 112(a2)                      /* memory batch.duo:23 */
+    slli s10, t1, 15                    /* batch.duo:16 */
+    srai a3, s10, 31
+    lw a0, 464(a2)                      /* memory batch.duo:22 */
+    lw s6, 144(a2)                      /* memory rows.duo:36 */
+    xor a3, s9, a3                      /* batch.duo:17 */
+    slli s7, t2, 15                     /* batch.duo:16 */
+    srai s7, s7, 31
+    xor a3, s7, a3                      /* batch.duo:17 */
+    xor s10, a1, a3                     /* batch.duo:23 */
+    sw a3, 384(a6)                      /* memory batch.duo:24 */
+    xor a3, s2, s3                      /* rows.duo:36 */
+    and a1, t5, a4
+    or s9, a7, t5
+    xor a1, s9, a1
+    xor s5, s5, s1
+    and s7, a4, s5
+    not s5, s5
+    and a7, a7, s5
+    xor a7, a7, s7
+    slli s5, t1, 14                     /* batch.duo:16 */
+    srai s5, s5, 31
+    xor a7, a1, a7                      /* rows.duo:36 */
+    xor s9, a3, a7
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw s10, 128(a6)                     /* memory */
+    lw a1, 120(a2)                      /* memory batch.duo:23 */
+    lw s7, 472(a2)                      /* memory batch.duo:22 */
+    lw s2, 152(a2)                      /* memory rows.duo:36 */
+    xor s9, s9, s5                      /* batch.duo:17 */
+    slli t5, t2, 14                     /* batch.duo:16 */
+    srai s10, t5, 31
+    xor s9, s10, s9                     /* batch.duo:17 */
+    xor s10, t4, s9                     /* batch.duo:23 */
+    xor s5, a0, s6                      /* rows.duo:36 */
+    and a0, a5, s3
+    or s3, s3, a3
+    sw s9, 392(a6)                      /* memory batch.duo:24 */
+    xor s9, a0, s3                      /* rows.duo:36 */
+    xor t4, a7, s1
+    and t5, a5, t4
+    not t4, t4
+    and a3, t4, a3
+    xor a3, t5, a3
+    slli t4, t1, 13                     /* batch.duo:16 */
+    xor a7, s9, a3                      /* rows.duo:36 */
+    xor a3, a7, s5
+    lw s9, 128(a2)                      /* memory batch.duo:23 */
+    sw s10, 136(a6)                     /* memory batch.duo:24 */
+    srai t4, t4, 31                     /* batch.duo:16 */
+    xor a3, a3, t4                      /* batch.duo:17 */
+    lw a0, 480(a2)                      /* memory batch.duo:22 */
+    lw s3, 160(a2)                      /* memory rows.duo:36 */
+    slli s10, t2, 13                    /* batch.duo:16 */
+    srai s10, s10, 31
+    xor a3, s10, a3                     /* batch.duo:17 */
+    xor s10, a1, a3                     /* batch.duo:23 */
+    xor a1, s7, s2                      /* rows.duo:36 */
+    and t4, s6, a4
+    or s6, s5, s6
+    xor s6, s6, t4
+    xor a7, a7, s1
+    and s7, a4, a7
+    not a7, a7
+    sw a3, 400(a6)                      /* memory batch.duo:24 */
+    and a3, s5, a7                      /* rows.duo:36 */
+    xor a3, a3, s7
+    slli s5, t1, 12                     /* batch.duo:16 */
+    xor s6, s6, a3                      /* rows.duo:36 */
+    xor a3, s6, a1
+    lw a7, 136(a2)                      /* memory batch.duo:23 */
+    sw s10, 144(a6)                     /* memory batch.duo:24 */
+    srai s5, s5, 31                     /* batch.duo:16 */
+    lw s7, 488(a2)                      /* memory batch.duo:22 */
+    lw t4, 168(a2)                      /* memory rows.duo:36 */
+    xor a3, a3, s5                      /* batch.duo:17 */
+    slli s10, t2, 12                    /* batch.duo:16 */
+    srai t5, s10, 31
+    xor a3, t5, a3                      /* batch.duo:17 */
+    xor s5, s9, a3                      /* batch.duo:23 */
+    xor s9, a0, s3                      /* rows.duo:36 */
+    and s10, s2, a5
+    or s2, a1, s2
+    xor s10, s2, s10
+    xor s6, s6, s1
+    and t5, a5, s6
+    not a0, s6
+    and a0, a1, a0
+    xor a0, a0, t5
+    sw a3, 408(a6)                      /* memory batch.duo:24 */
+    xor s10, s10, a0                    /* rows.duo:36 */
+    xor a0, s10, s9
+    sw s5, 152(a6)                      /* memory batch.duo:24 */
+    lw a1, 144(a2)                      /* memory batch.duo:23 */
+    slli a3, t1, 11                     /* batch.duo:16 */
+    srai a3, a3, 31
+    lw s2, 496(a2)                      /* memory batch.duo:22 */
+    lw s6, 176(a2)                      /* memory rows.duo:36 */
+    xor a3, a0, a3                      /* batch.duo:17 */
+    slli a0, t2, 11                     /* batch.duo:16 */
+    srai a0, a0, 31
+    xor a3, a0, a3                      /* batch.duo:17 */
+    xor s5, a7, a3                      /* batch.duo:23 */
+    xor a0, s7, t4                      /* rows.duo:36 */
+    and s7, a4, s3
+    or a7, s3, s9
+    sw a3, 416(a6)                      /* memory batch.duo:24 */
+    xor a7, s7, a7                      /* rows.duo:36 */
+    xor a3, s10, s1
+    and t5, a4, a3
+    not a3, a3
+    and a3, s9, a3
+    xor s10, a3, t5
+    slli s9, t1, 10                     /* batch.duo:16 */
+    xor s10, a7, s10                    /* rows.duo:36 */
+    xor a3, s10, a0
+    lw a7, 152(a2)                      /* memory batch.duo:23 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw s5, 160(a6)                      /* memory */
+    srai s5, s9, 31                     /* batch.duo:16 */
+    lw s3, 504(a2)                      /* memory batch.duo:22 */
+    lw s7, 184(a2)                      /* memory rows.duo:36 */
+    xor a3, a3, s5                      /* batch.duo:17 */
+    slli t5, t2, 10                     /* batch.duo:16 */
+    srai t6, t5, 31
+    xor a3, t6, a3                      /* batch.duo:17 */
+    xor s5, a1, a3                      /* batch.duo:23 */
+    xor a1, s2, s6                      /* rows.duo:36 */
+    and s2, t4, a5
+    or s9, a0, t4
+    xor s9, s9, s2
+    xor s10, s10, s1
+    and t5, a5, s10
+    not s10, s10
+    and a0, a0, s10
+    xor s10, a0, t5
+    slli a0, t1, 9                      /* batch.duo:16 */
+    xor s10, s9, s10                    /* rows.duo:36 */
+    sw a3, 424(a6)                      /* memory batch.duo:24 */
+    sw s5, 168(a6)                      /* memory */
+    lw a3, 160(a2)                      /* memory batch.duo:23 */
+    xor s5, a1, s10                     /* rows.duo:36 */
+    srai s9, a0, 31                     /* batch.duo:16 */
+    lw a0, 256(a2)                      /* memory batch.duo:22 */
+    lw t4, 192(a2)                      /* memory rows.duo:36 */
+    xor s9, s5, s9                      /* batch.duo:17 */
+    slli s5, t2, 9                      /* batch.duo:16 */
+    srai s2, s5, 31
+    xor s5, s2, s9                      /* batch.duo:17 */
+    xor a7, s5, a7                      /* batch.duo:23 */
+    xor s9, s7, s3                      /* rows.duo:36 */
+    and s2, a4, s6
+    or s6, s6, a1
+    sw s5, 432(a6)                      /* memory batch.duo:24 */
+    xor s2, s2, s6                      /* rows.duo:36 */
+    xor s5, s10, s1
+    and s3, a4, s5
+    not s5, s5
+    and s5, a1, s5
+    xor s5, s5, s3
+    slli a1, t1, 8                      /* batch.duo:16 */
+    xor s10, s2, s5                     /* rows.duo:36 */
+    xor s5, s10, s9
+    lw s2, 168(a2)                      /* memory batch.duo:23 */
+    sw a7, 176(a6)                      /* memory batch.duo:24 */
+    srai a7, a1, 31                     /* batch.duo:16 */
+    xor a7, s5, a7                      /* batch.duo:17 */
+    lw a1, 264(a2)                      /* memory batch.duo:22 */
+    lw s3, 200(a2)                      /* memory rows.duo:36 */
+    slli s5, t2, 8                      /* batch.duo:16 */
+    srai s6, s5, 31
+    xor a7, a7, s6                      /* batch.duo:17 */
+    xor a3, a3, a7                      /* batch.duo:23 */
+    xor a0, a0, t4                      /* rows.duo:36 */
+    and s5, s7, a5
+    or s7, s9, s7
+    xor s5, s7, s5
+    xor s10, s10, s1
+    and s6, a5, s10
+    sw a7, 440(a6)                      /* memory batch.duo:24 */
+    not s10, s10                        /* rows.duo:36 */
+    and a7, s9, s10
+    xor s10, a7, s6
+    slli s9, t1, 7                      /* batch.duo:16 */
+    xor s10, s5, s10                    /* rows.duo:36 */
+    xor a7, s10, a0
+    lw s5, 176(a2)                      /* memory batch.duo:23 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw a3, 184(a6)                      /* memory */
+    srai s9, s9, 31                     /* batch.duo:16 */
+    lw s6, 272(a2)                      /* memory batch.duo:22 */
+    lw s7, 208(a2)                      /* memory rows.duo:36 */
+    slli t5, t2, 7                      /* batch.duo:16 */
+    srai t5, t5, 31
+    xor a7, a7, s9                      /* batch.duo:17 */
+    xor a7, t5, a7
+    xor a3, a7, s2                      /* batch.duo:23 */
+    xor s9, s3, a1                      /* rows.duo:36 */
+    sw a7, 448(a6)                      /* memory batch.duo:24 */
+    and a1, t4, a4                      /* rows.duo:36 */
+    or t4, a0, t4
+    xor t4, t4, a1
+    xor s10, s10, s1
+    and a7, a4, s10
+    not s10, s10
+    and a0, a0, s10
+    xor s10, a0, a7
+    slli a7, t1, 6                      /* batch.duo:16 */
+    xor s10, t4, s10                    /* rows.duo:36 */
+    xor a0, s10, s9
+    lw a1, 184(a2)                      /* memory batch.duo:23 */
+    sw a3, 192(a6)                      /* memory batch.duo:24 */
+    srai a7, a7, 31                     /* batch.duo:16 */
+    lw t4, 280(a2)                      /* memory batch.duo:22 */
+    lw t6, 216(a2)                      /* memory rows.duo:36 */
+    xor a3, a0, a7                      /* batch.duo:17 */
+    slli a0, t2, 6                      /* batch.duo:16 */
+    srai a0, a0, 31
+    xor a3, a0, a3                      /* batch.duo:17 */
+    xor a7, s5, a3                      /* batch.duo:23 */
+    sw a3, 456(a6)                      /* memory batch.duo:24 */
+    xor a3, s6, s7                      /* rows.duo:36 */
+    and s5, s3, a5
+    or a0, s9, s3
+    xor a0, a0, s5
+    xor s6, s10, s1
+    not s10, s6
+    and t5, s6, a5
+    and s9, s9, s10
+    xor s10, s9, t5
+    slli s5, t1, 5                      /* batch.duo:16 */
+    xor a0, a0, s10                     /* rows.duo:36 */
+    xor s9, a0, a3
+    lw s2, 192(a2)                      /* memory batch.duo:23 */
+    sw a7, 200(a6)                      /* memory batch.duo:24 */
+    srai a7, s5, 31                     /* batch.duo:16 */
+    xor a7, s9, a7                      /* batch.duo:17 */
+    lw s5, 288(a2)                      /* memory batch.duo:22 */
+    lw s9, 224(a2)                      /* memory rows.duo:36 */
+    slli s3, t2, 5                      /* batch.duo:16 */
+    srai s10, s3, 31
+    xor a7, a7, s10                     /* batch.duo:17 */
+    xor a1, a1, a7                      /* batch.duo:23 */
+    xor s10, t4, t6                     /* rows.duo:36 */
+    and t4, a4, s7
+    or s6, s7, a3
+    xor s3, t4, s6
+    sw a7, 464(a6)                      /* memory batch.duo:24 */
+    xor a7, a0, s1                      /* rows.duo:36 */
+    and t5, a4, a7
+    not a7, a7
+    and a3, a3, a7
+    xor a7, a3, t5
+    slli a3, t1, 4                      /* batch.duo:16 */
+    xor a7, s3, a7                      /* rows.duo:36 */
+    xor a0, s10, a7
+    lw s3, 200(a2)                      /* memory batch.duo:23 */
+    or zero, zero, zero                 /* clear batch.duo:24 */
+    sw a1, 208(a6)                      /* memory */
+    srai a3, a3, 31                     /* batch.duo:16 */
+    lw s6, 296(a2)                      /* memory batch.duo:22 */
+    lw s7, 232(a2)                      /* memory rows.duo:36 */
+    xor t4, a0, a3                      /* batch.duo:17 */
+    slli a0, t2, 4                      /* batch.duo:16 */
+    srai a1, a0, 31
+    xor t4, a1, t4                      /* batch.duo:17 */
+    xor a0, s2, t4                      /* batch.duo:23 */
+    xor s5, s5, s9                      /* rows.duo:36 */
+    and a3, a5, t6
+    or s2, t6, s10
+    sw t4, 472(a6)                      /* memory batch.duo:24 */
+    xor a3, a3, s2                      /* rows.duo:36 */
+    xor t4, a7, s1
+    not a1, t4
+    and a7, t4, a5
+    and s10, s10, a1
+    xor a7, s10, a7
+    slli t4, t1, 3                      /* batch.duo:16 */
+    xor a3, a3, a7                      /* rows.duo:36 */
+    xor a7, a3, s5
+    lw s10, 208(a2)                     /* memory batch.duo:23 */
+    sw a0, 216(a6)                      /* memory batch.duo:24 */
+    srai t4, t4, 31                     /* batch.duo:16 */
+    xor t4, a7, t4                      /* batch.duo:17 */
+    lw a0, 304(a2)                      /* memory batch.duo:22 */
+    lw a1, 240(a2)                      /* memory rows.duo:36 */
+    slli a7, t2, 3                      /* batch.duo:16 */
+    srai a7, a7, 31
+    xor a7, t4, a7                      /* batch.duo:17 */
+    xor s2, s3, a7                      /* batch.duo:23 */
+    sw a7, 480(a6)                      /* memory batch.duo:24 */
+    xor a7, s6, s7                      /* rows.duo:36 */
+    and s3, s9, a4
+    or s9, s5, s9
+    xor s9, s9, s3
+    xor t4, a3, s1
+    and a3, a4, t4
+    not t4, t4
+    and s5, s5, t4
+    xor a3, s5, a3
+    slli s5, t1, 2                      /* batch.duo:16 */
+    xor s9, s9, a3                      /* rows.duo:36 */
+    xor a3, s9, a7
+    lw s3, 216(a2)                      /* memory batch.duo:23 */
+    sw s2, 224(a6)                      /* memory batch.duo:24 */
+    srai t4, s5, 31                     /* batch.duo:16 */
+    lw t5, 312(a2)                      /* memory batch.duo:22 */
+    lw s6, 248(a2)                      /* memory rows.duo:36 */
+    xor a3, a3, t4                      /* batch.duo:17 */
+    slli t6, t2, 2                      /* batch.duo:16 */
+    srai s2, t6, 31
+    xor a3, s2, a3                      /* batch.duo:17 */
+    xor s10, s10, a3                    /* batch.duo:23 */
+    xor s5, a0, a1                      /* rows.duo:36 */
+    and a0, a5, s7
+    or s2, s7, a7
+    sw a3, 488(a6)                      /* memory batch.duo:24 */
+    xor t4, s2, a0                      /* rows.duo:36 */
+    xor a3, s9, s1
+    and a5, a5, a3
+    not a3, a3
+    and a7, a7, a3
+    xor a3, a7, a5
+    slli a7, t1, 1                      /* batch.duo:16 */
+    lw a0, 224(a2)                      /* memory batch.duo:23 */
+    xor a3, t4, a3                      /* rows.duo:36 */
+    xor s9, a3, s5
+    sw s10, 232(a6)                     /* memory batch.duo:24 */
+    srai a7, a7, 31                     /* batch.duo:16 */
+    xor a7, s9, a7                      /* batch.duo:17 */
+    xor s6, t5, s6                      /* rows.duo:36 */
+    slli s9, t2, 1                      /* batch.duo:16 */
+    srai s9, s9, 31
+    xor s9, a7, s9                      /* batch.duo:17 */
+    xor a7, s3, s9                      /* batch.duo:23 */
+    sw s9, 496(a6)                      /* memory batch.duo:24 */
+    and s9, a1, a4                      /* rows.duo:36 */
+    or s10, s5, a1
+    xor s9, s10, s9
+    xor s1, s1, a3
+    and t4, a4, s1
+    not s1, s1
+    and s1, s5, s1
+    xor s1, s1, t4
+    srai a3, t1, 31                     /* batch.duo:16 */
+    xor s1, s9, s1                      /* rows.duo:36 */
+    xor s1, s6, s1
+    xor a3, s1, a3                      /* batch.duo:17 */
+    srai s1, t2, 31                     /* batch.duo:16 */
+    sw a7, 240(a6)                      /* memory batch.duo:24 */
+    xor s1, a3, s1                      /* batch.duo:17 */
+    sw s1, 504(a6)                      /* memory batch.duo:24 */
+    xor s1, a0, s1                      /* batch.duo:23 */
+    sw s1, 248(a6)                      /* memory batch.duo:24 */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -2599,510 +2864,112 @@ duo_round.10:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t1, 8(sp)                        /* spill */
-    lw s1, 148(a2)                      /* spill */
-    lw t2, 12(sp)                       /* spill */
-    lw a0, 16(sp)                       /* spill */
-    lw a7, 20(sp)                       /* spill */
-    lw s3, 24(sp)                       /* spill */
-    lw s6, 32(sp)                       /* spill */
-    lw s5, 28(sp)                       /* spill */
-    lw s9, 36(sp)                       /* spill */
-    lw t4, 40(sp)                       /* spill */
-    lw t5, 44(sp)                       /* spill */
-    lw t6, 48(sp)                       /* spill */
-    xor a3, a7, s5
-    slli a1, t1, 14
-    srai s10, a1, 31
-    xor s10, a3, s10
-    sw s10, 392(a6)                     /* memory batch.duo:17 */
-    lw a3, 0(sp)                        /* clear batch.duo:15 */
-    lw a3, 468(a2)                      /* memory */
-    slli a4, t2, 14
-    srai a4, a4, 31
-    lw a5, 120(a2)                      /* memory batch.duo:16 */
-    xor s10, s9, s10
-    xor s9, a0, a4                      /* batch.duo:15 */
-    xor a1, t5, s9                      /* batch.duo:16 */
-    xor s2, s6, t6                      /* batch.duo:15 */
-    and s7, a0, t4
-    lw t5, 152(a2)                      /* memory */
-    lw t6, 124(a2)                      /* memory batch.duo:16 */
-    lw a4, 472(a2)                      /* memory batch.duo:15 */
-    xor a7, s3, a7
-    or t4, a7, t4
-    sw s10, 136(a6)                     /* memory batch.duo:17 */
-    sw s9, 396(a6)                      /* memory */
-    sw a1, 140(a6)                      /* memory */
-    and s9, a0, s5                      /* batch.duo:15 */
-    not s5, s5
-    and a7, s5, a7
-    xor s5, s9, a7
-    lw s9, 156(a2)                      /* memory */
-    xor s10, s7, t4
-    slli a7, t1, 13
-    xor s5, s5, s10
-    xor s5, s1, s5
-    xor s5, s3, s5
-    xor s10, s2, s5
-    srai a7, a7, 31
-    xor s10, s10, a7
-    sw s10, 400(a6)                     /* memory batch.duo:17 */
-    lw a7, 476(a2)                      /* memory batch.duo:15 */
-    slli a0, t2, 13
-    srai a0, a0, 31
-    lw a1, 128(a2)                      /* memory batch.duo:16 */
-    xor s10, a5, s10
-    xor a0, a3, a0                      /* batch.duo:15 */
-    xor a5, t6, a0                      /* batch.duo:16 */
-    xor a4, t5, a4                      /* batch.duo:15 */
-    and s3, s6, a3
-    lw s7, 160(a2)                      /* memory */
-    lw t4, 132(a2)                      /* memory batch.duo:16 */
-    xor s2, s1, s2                      /* batch.duo:15 */
-    lw t6, 480(a2)                      /* memory */
-    or s6, s2, s6
-    sw s10, 144(a6)                     /* memory batch.duo:17 */
-    sw a0, 404(a6)                      /* memory */
-    sw a5, 148(a6)                      /* memory */
-    xor a5, s6, s3                      /* batch.duo:15 */
-    slli a0, t1, 12
-    and s10, s5, a3
-    not s5, s5
-    lw s3, 164(a2)                      /* memory */
-    and s2, s2, s5
-    xor s5, s2, s10
-    srai s10, a0, 31
-    xor s5, a5, s5
-    xor s5, s5, s9
-    xor a3, s5, s1
-    xor s1, a4, a3
-    xor s1, s1, s10
-    slli a5, t2, 12
-    lw a0, 484(a2)                      /* memory */
-    srai a5, a5, 31
-    xor s5, a5, a7
-    lw a5, 136(a2)                      /* memory batch.duo:16 */
-    xor a1, s1, a1
-    xor s2, s7, t6                      /* batch.duo:15 */
-    xor s10, t4, s5                     /* batch.duo:16 */
-    and s6, a7, t5                      /* batch.duo:15 */
-    sw a1, 152(a6)                      /* memory batch.duo:17 */
-    lw t4, 168(a2)                      /* memory batch.duo:15 */
-    sw s1, 408(a6)                      /* memory batch.duo:17 */
-    sw s10, 156(a6)                     /* memory */
-    lw s1, 140(a2)                      /* memory batch.duo:16 */
-    lw a1, 488(a2)                      /* memory batch.duo:15 */
-    xor a4, a4, s9
-    not s10, a3
-    sw s5, 412(a6)                      /* memory batch.duo:17 */
-    and a7, a3, a7                      /* batch.duo:15 */
-    and a3, a4, s10
-    or a4, t5, a4
-    xor s10, s6, a4
-    lw s5, 172(a2)                      /* memory */
-    xor a3, a7, a3
-    slli a7, t1, 11
-    xor a3, s10, a3
-    xor a3, s3, a3
-    xor a3, s9, a3
-    srai a7, a7, 31
-    xor s9, s2, a3
-    xor a7, s9, a7
-    slli s9, t2, 11
-    lw a4, 492(a2)                      /* memory */
-    srai s9, s9, 31
-    or zero, zero, zero                 /* clear */
-    xor s10, a0, s9
-    xor a5, a5, a7                      /* batch.duo:16 */
-    lw s6, 144(a2)                      /* memory */
-    sw a7, 416(a6)                      /* memory batch.duo:17 */
-    xor s1, s10, s1                     /* batch.duo:16 */
-    xor a7, t4, a1                      /* batch.duo:15 */
-    and s9, a0, s7
-    lw a1, 176(a2)                      /* memory */
-    lw t5, 148(a2)                      /* memory batch.duo:16 */
-    lw t6, 496(a2)                      /* memory batch.duo:15 */
-    sw a5, 160(a6)                      /* memory batch.duo:17 */
-    and a5, a0, a3                      /* batch.duo:15 */
-    not a0, a3
-    sw s10, 420(a6)                     /* memory batch.duo:17 */
-    sw s1, 164(a6)                      /* memory */
-    xor s1, s3, s2                      /* batch.duo:15 */
-    and a0, s1, a0
-    or s1, s7, s1
-    xor a3, s9, s1
-    slli s1, t1, 10
-    lw s9, 180(a2)                      /* memory */
-    slli s10, t2, 10
-    xor a0, a5, a0
-    srai s1, s1, 31
-    xor a0, a3, a0
-    xor a0, s5, a0
-    xor a0, s3, a0
-    xor a3, a7, a0
-    xor s1, s1, a3
-    lw a5, 500(a2)                      /* memory */
-    srai a3, s10, 31
-    xor s10, a4, a3
-    lw s2, 152(a2)                      /* memory batch.duo:16 */
-    xor a3, s6, s1
-    sw s1, 424(a6)                      /* memory batch.duo:17 */
-    xor s1, s10, t5                     /* batch.duo:16 */
-    xor s3, a1, t6                      /* batch.duo:15 */
-    xor a7, s5, a7
-    lw s6, 184(a2)                      /* memory */
-    lw s7, 156(a2)                      /* memory batch.duo:16 */
-    lw t6, 504(a2)                      /* memory batch.duo:15 */
-    and t5, a4, t4
-    or t4, t4, a7
-    xor t4, t5, t4
-    sw a3, 168(a6)                      /* memory batch.duo:17 */
-    sw s10, 428(a6)                     /* memory */
-    and s10, a4, a0                     /* batch.duo:15 */
-    not a0, a0
-    and a3, a7, a0
-    xor s10, a3, s10
-    lw a3, 188(a2)                      /* memory */
-    sw s1, 172(a6)                      /* memory batch.duo:17 */
-    xor s1, s10, t4                     /* batch.duo:15 */
-    xor s1, s9, s1
-    xor s1, s5, s1
-    xor a7, s3, s1
-    slli s5, t1, 9
-    srai s5, s5, 31
-    xor a7, a7, s5
-    sw a7, 432(a6)                      /* memory batch.duo:17 */
-    lw s5, 508(a2)                      /* memory batch.duo:15 */
-    slli s10, t2, 9
-    srai s10, s10, 31
-    lw a0, 160(a2)                      /* memory batch.duo:16 */
-    xor a7, s2, a7
-    xor s10, a5, s10                    /* batch.duo:15 */
-    xor a4, s7, s10                     /* batch.duo:16 */
-    xor s2, s6, t6                      /* batch.duo:15 */
-    and s7, a5, a1
-    lw t4, 192(a2)                      /* memory */
-    lw t5, 164(a2)                      /* memory batch.duo:16 */
-    lw t6, 256(a2)                      /* memory batch.duo:15 */
-    xor s3, s9, s3
-    or a1, s3, a1
-    sw a7, 176(a6)                      /* memory batch.duo:17 */
-    sw s10, 436(a6)                     /* memory */
-    sw a4, 180(a6)                      /* memory */
-    and s10, a5, s1                     /* batch.duo:15 */
-    not s1, s1
-    and a7, s1, s3
-    xor s1, s10, a7
-    lw s10, 196(a2)                     /* memory */
-    xor a1, s7, a1
-    slli a7, t1, 8
-    xor a1, s1, a1
-    xor a1, a3, a1
-    xor s1, s9, a1
-    xor a1, s2, s1
-    srai a7, a7, 31
-    xor a7, a1, a7
-    sw a7, 440(a6)                      /* memory batch.duo:17 */
-    lw a1, 260(a2)                      /* memory batch.duo:15 */
-    slli a4, t2, 8
-    srai a4, a4, 31
-    lw a5, 168(a2)                      /* memory batch.duo:16 */
-    xor s9, s5, a4                      /* batch.duo:15 */
-    xor a0, a0, a7                      /* batch.duo:16 */
-    xor a4, t4, t6                      /* batch.duo:15 */
-    xor s3, t5, s9                      /* batch.duo:16 */
-    and t5, s6, s5                      /* batch.duo:15 */
-    lw a7, 200(a2)                      /* memory */
-    xor s2, a3, s2
-    lw s7, 172(a2)                      /* memory batch.duo:16 */
-    lw t6, 264(a2)                      /* memory batch.duo:15 */
-    or s6, s2, s6
-    sw a0, 184(a6)                      /* memory batch.duo:17 */
-    and a0, s5, s1                      /* batch.duo:15 */
-    sw s9, 444(a6)                      /* memory batch.duo:17 */
-    sw s3, 188(a6)                      /* memory */
-    not s1, s1                          /* batch.duo:15 */
-    and s2, s1, s2
-    xor s1, a0, s2
-    lw s5, 204(a2)                      /* memory */
-    xor s3, t5, s6
-    slli s9, t1, 7
-    xor s1, s1, s3
-    xor s1, s10, s1
-    xor s1, a3, s1
-    xor a0, a4, s1
-    srai s9, s9, 31
-    xor s9, a0, s9
-    sw s9, 448(a6)                      /* memory batch.duo:17 */
-    lw a0, 268(a2)                      /* memory batch.duo:15 */
-    slli a3, t2, 7
-    srai a3, a3, 31
-    lw s3, 176(a2)                      /* memory batch.duo:16 */
-    xor a5, a5, s9
-    xor a3, a1, a3                      /* batch.duo:15 */
-    xor s2, s7, a3                      /* batch.duo:16 */
-    xor s6, a7, t6                      /* batch.duo:15 */
-    and s7, a1, t4
-    lw s9, 208(a2)                      /* memory */
-    lw t5, 180(a2)                      /* memory batch.duo:16 */
-    lw t6, 272(a2)                      /* memory batch.duo:15 */
-    xor a4, s10, a4
-    or t4, a4, t4
-    sw a5, 192(a6)                      /* memory batch.duo:17 */
-    sw a3, 452(a6)                      /* memory */
-    and a3, a1, s1                      /* batch.duo:15 */
-    sw s2, 196(a6)                      /* memory batch.duo:17 */
-    not s1, s1                          /* batch.duo:15 */
-    and a4, s1, a4
-    xor s1, a3, a4
-    lw a1, 212(a2)                      /* memory */
-    slli a3, t1, 6
-    xor a5, s7, t4
-    slli a4, t2, 6
-    xor a5, s1, a5
-    xor s1, s5, a5
-    xor s1, s10, s1
-    xor s10, s6, s1
-    srai a3, a3, 31
-    xor a3, a3, s10
-    lw a5, 276(a2)                      /* memory */
-    srai s10, a4, 31
-    xor t4, a0, s10
-    lw a4, 184(a2)                      /* memory batch.duo:16 */
-    xor s2, s3, a3
-    sw a3, 456(a6)                      /* memory batch.duo:17 */
-    xor a3, t4, t5                      /* batch.duo:16 */
-    xor s3, t6, s9                      /* batch.duo:15 */
-    and s10, a0, a7
-    lw s7, 216(a2)                      /* memory */
-    lw t5, 188(a2)                      /* memory batch.duo:16 */
-    lw t6, 280(a2)                      /* memory batch.duo:15 */
-    xor s6, s5, s6
-    or a7, s6, a7
-    sw s2, 200(a6)                      /* memory batch.duo:17 */
-    sw t4, 460(a6)                      /* memory */
-    sw a3, 204(a6)                      /* memory */
-    and a3, a0, s1                      /* batch.duo:15 */
-    not s1, s1
-    and s2, s1, s6
-    xor s1, a3, s2
-    lw a3, 220(a2)                      /* memory */
-    xor a7, s10, a7
-    slli s10, t1, 5
-    xor a7, s1, a7
-    xor a7, a1, a7
-    xor s1, s5, a7
-    xor a7, s3, s1
-    srai s5, s10, 31
-    xor a7, a7, s5
-    sw a7, 464(a6)                      /* memory batch.duo:17 */
-    lw s5, 284(a2)                      /* memory batch.duo:15 */
-    slli a0, t2, 5
-    srai a0, a0, 31
-    lw s10, 192(a2)                     /* memory batch.duo:16 */
-    xor a7, a4, a7
-    xor a0, a5, a0                      /* batch.duo:15 */
-    xor t4, a0, t5                      /* batch.duo:16 */
-    xor s2, s7, t6                      /* batch.duo:15 */
-    and s6, a5, s9
-    lw t5, 224(a2)                      /* memory */
-    lw a4, 196(a2)                      /* memory batch.duo:16 */
-    xor s3, a1, s3                      /* batch.duo:15 */
-    lw t6, 288(a2)                      /* memory */
-    or s9, s3, s9
-    sw t4, 212(a6)                      /* memory batch.duo:17 */
-    sw a0, 468(a6)                      /* memory */
-    sw a7, 208(a6)                      /* memory */
-    and a7, a5, s1                      /* batch.duo:15 */
-    not s1, s1
-    and t4, s1, s3
-    xor s1, a7, t4
-    lw a0, 228(a2)                      /* memory */
-    slli a7, t1, 4
-    xor s9, s6, s9
-    slli a5, t2, 4
-    xor s9, s1, s9
-    xor s9, a3, s9
-    xor s1, a1, s9
-    xor s9, s2, s1
-    srai a7, a7, 31
-    xor s9, a7, s9
-    lw a7, 292(a2)                      /* memory */
-    srai a1, a5, 31
-    xor t4, s5, a1
-    lw a5, 200(a2)                      /* memory batch.duo:16 */
-    xor a1, s10, s9
-    sw s9, 472(a6)                      /* memory batch.duo:17 */
-    xor s9, t4, a4                      /* batch.duo:16 */
-    xor a4, t5, t6                      /* batch.duo:15 */
-    xor s2, a3, s2
-    lw s3, 232(a2)                      /* memory */
-    lw s6, 204(a2)                      /* memory batch.duo:16 */
-    lw t6, 296(a2)                      /* memory batch.duo:15 */
-    and s10, s5, s7
-    or s7, s7, s2
-    xor s7, s10, s7
-    sw a1, 216(a6)                      /* memory batch.duo:17 */
-    sw t4, 476(a6)                      /* memory */
-    and s5, s5, s1                      /* batch.duo:15 */
-    not t4, s1
-    and s1, s2, t4
-    xor s1, s1, s5
-    sw s9, 220(a6)                      /* memory batch.duo:17 */
-    lw s5, 236(a2)                      /* memory batch.duo:15 */
-    xor s1, s7, s1
-    xor s1, a0, s1
-    xor s1, a3, s1
-    xor a3, a4, s1
-    slli s9, t1, 3
-    srai s9, s9, 31
-    xor a3, s9, a3
-    sw a3, 480(a6)                      /* memory batch.duo:17 */
-    slli s10, t2, 3                     /* batch.duo:15 */
-    lw s9, 300(a2)                      /* memory */
-    srai s10, s10, 31
-    lw a1, 208(a2)                      /* memory batch.duo:16 */
-    xor a3, a5, a3
-    xor s10, a7, s10                    /* batch.duo:15 */
-    xor a5, s6, s10                     /* batch.duo:16 */
-    xor s2, s3, t6                      /* batch.duo:15 */
-    and s6, a7, t5
-    lw s7, 240(a2)                      /* memory */
-    lw t4, 212(a2)                      /* memory batch.duo:16 */
-    lw t6, 304(a2)                      /* memory batch.duo:15 */
-    xor a4, a0, a4
-    or t5, a4, t5
-    sw a3, 224(a6)                      /* memory batch.duo:17 */
-    sw s10, 484(a6)                     /* memory */
-    and a3, a7, s1                      /* batch.duo:15 */
-    sw a5, 228(a6)                      /* memory batch.duo:17 */
-    not s1, s1                          /* batch.duo:15 */
-    and a4, s1, a4
-    xor s1, a3, a4
-    lw a7, 244(a2)                      /* memory */
-    xor a5, s6, t5
-    slli a3, t1, 2
-    xor s1, s1, a5
-    xor s1, s5, s1
-    xor s1, a0, s1
-    xor a0, s2, s1
-    srai s10, a3, 31
-    xor a3, a0, s10
-    sw a3, 488(a6)                      /* memory batch.duo:17 */
-    lw a0, 308(a2)                      /* memory batch.duo:15 */
-    slli a4, t2, 2
-    srai a4, a4, 31
-    lw a5, 216(a2)                      /* memory batch.duo:16 */
-    xor a3, a1, a3
-    xor a1, s9, a4                      /* batch.duo:15 */
-    xor s10, t4, a1                     /* batch.duo:16 */
-    xor a4, s7, t6                      /* batch.duo:15 */
-    and s6, s9, s3
-    lw t4, 248(a2)                      /* memory */
-    lw t5, 220(a2)                      /* memory batch.duo:16 */
-    xor s2, s5, s2                      /* batch.duo:15 */
-    lw t6, 312(a2)                      /* memory */
-    or s3, s2, s3
-    sw a3, 232(a6)                      /* memory batch.duo:17 */
-    sw a1, 492(a6)                      /* memory */
-    and a3, s9, s1                      /* batch.duo:15 */
-    sw s10, 236(a6)                     /* memory batch.duo:17 */
-    not s1, s1                          /* batch.duo:15 */
-    and s10, s1, s2
-    xor s1, a3, s10
-    lw a3, 252(a2)                      /* memory */
-    xor s3, s6, s3
-    slli s9, t1, 1
-    xor s1, s1, s3
-    xor s1, s1, a7
-    xor s5, s1, s5
-    xor s1, a4, s5
-    srai s9, s9, 31
-    lw s10, 316(a2)                     /* memory */
-    xor s1, s1, s9
-    slli a1, t2, 1
-    lw s2, 224(a2)                      /* memory batch.duo:16 */
-    srai a1, a1, 31                     /* batch.duo:15 */
-    xor a5, a5, s1                      /* batch.duo:16 */
-    xor a1, a0, a1                      /* batch.duo:15 */
-    xor s9, t5, a1                      /* batch.duo:16 */
-    xor t4, t4, t6                      /* batch.duo:15 */
-    and s3, a0, s7
-    sw a1, 500(a6)                      /* memory batch.duo:17 */
-    sw a5, 240(a6)                      /* memory */
-    sw s1, 496(a6)                      /* memory */
-    sw s9, 244(a6)                      /* memory */
-    xor s9, a4, a7                      /* batch.duo:15 */
-    or a5, s7, s9
-    srai t1, t1, 31
-    and a0, a0, s5
-    not s5, s5
-    and s9, s5, s9
-    xor s5, a0, s9
-    srai s9, t2, 31
-    xor t2, s3, a5
-    xor s1, s10, s9
-    xor s5, t2, s5
-    xor a3, a3, s5
-    xor a3, a7, a3
-    xor a3, t4, a3
-    xor a3, a3, t1
-    xor a7, s2, a3                      /* batch.duo:16 */
-    lw s5, 0(sp)                        /* clear */
-    lw s5, 228(a2)                      /* memory */
-    sw a3, 504(a6)                      /* memory batch.duo:17 */
-    sw a7, 248(a6)                      /* memory */
-    sw s1, 508(a6)                      /* memory */
-    xor s1, s5, s1                      /* batch.duo:16 */
-    sw s1, 252(a6)                      /* memory batch.duo:17 */
     jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
+    .size duo_round.11, . - duo_round.11
+    duo_record duo_round.11, "routine"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 13
     .balign 4
-    .type duo_leave.11, %function
-duo_leave.11:
-    addi t3, zero, 2                    /* control */
-.Lduo_leave.11_1:
-    addi t1, zero, 8                    /* control */
-    mv t2, a2                           /* spill */
-    addi a0, sp, 68                     /* control */
-.Lduo_leave.11_2:
-    lw a1, 0(a2)                        /* memory batch.duo:47 */
-    lw a3, 8(a2)                        /* memory */
-    lw a4, 4(a2)                        /* memory */
-    lw a7, 12(a2)                       /* memory */
-    lw t4, 16(a2)                       /* memory */
-    lw t5, 24(a2)                       /* memory */
-    lw a5, 20(a2)                       /* memory */
-    lw t6, 28(a2)                       /* memory */
+    .type duo_leave.12, %function
+duo_leave.12:
+    lw t1, 4(a2)                        /* memory rows.duo:24 */
+    lw t2, 12(a2)                       /* memory */
+    addi t3, zero, 8                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    lui a1, 16                          /* control */
+    addi a1, a1, -1                     /* control */
+.Lduo_leave.12_1:
+    lw a4, 0(a2)                        /* memory rows.duo:26 */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 64(a2)                       /* memory */
+    lw a7, 0(sp)                        /* clear */
+    lw a7, 128(a2)                      /* memory */
 duo_reveal.4:
-    xor a1, a1, a4
+    xor a4, a4, t1                      /* rows.duo:27 */
+    lw t4, 0(sp)                        /* clear rows.duo:26 */
+    lw t4, 192(a2)                      /* memory */
 duo_reveal.5:
-    xor a3, a3, a7
+    xor t5, a3, t1                      /* rows.duo:27 */
+    srli a5, a4, 8
 duo_reveal.6:
-    xor a7, t4, a5
+    xor a3, a7, t1
+    xor a5, t5, a5
 duo_reveal.7:
-    xor a4, t5, t6
-    sw a1, 0(a0)                        /* memory */
-    addi a2, a2, 32                     /* control */
-    sw a3, 4(a0)                        /* memory */
-    sw a7, 8(a0)                        /* memory */
-    sw a4, 12(a0)                       /* memory */
-    addi a0, a0, 16                     /* control */
-    addi t1, t1, -1                     /* control */
-    bnez t1, .Lduo_leave.11_2           /* control */
+    xor a7, t4, t1
+    and a5, a5, a0
+    slli t4, a5, 8
+    xor a4, a4, t4
+    xor t4, t5, a5
+    srli a5, a3, 8
+    xor a5, a7, a5
+    and a5, a5, a0
+    slli t5, a5, 8
+    xor a3, a3, t5
+    xor a7, a7, a5
+    srli a5, a4, 16
+    xor a5, a3, a5
+    and a5, a5, a1
+    slli t5, a5, 16
+    xor a4, a4, t5
+    xor a3, a3, a5
+    srli a5, t4, 16
+    xor a5, a7, a5
+    and a5, a5, a1
+    slli t5, a5, 16
+    xor t4, t4, t5
+    xor a7, a7, a5
+    sw a4, 0(a6)                        /* memory rows.duo:28 */
+    sw t4, 32(a6)                       /* memory */
+    addi a2, a2, 8                      /* control rows.duo:25 */
+    sw a3, 64(a6)                       /* memory rows.duo:28 */
+    sw a7, 96(a6)                       /* memory */
+    addi a6, a6, 4                      /* control rows.duo:25 */
+    addi t3, t3, -1                     /* control */
+    mv a3, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a3                           /* spill */
+    bnez t3, .Lduo_leave.12_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_leave.12, . - duo_leave.12
+    duo_record duo_leave.12, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
+    .balign 4
+    .type duo_reveal_sum.13, %function
+duo_reveal_sum.13:
+    addi t3, zero, 2                    /* control */
+.Lduo_reveal_sum.13_1:
+    sw t0, 32(sp)                       /* spill */
+    sw t3, 36(sp)                       /* spill */
+    sw a6, 40(sp)                       /* spill */
+    sw a2, 44(sp)                       /* spill */
+    addi a6, sp, 48                     /* control */
+    jal t0, duo_leave.12                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, zero, 4                    /* control */
+    lw a6, 40(sp)                       /* spill */
+    lw t3, 44(sp)                       /* spill */
+    mv t0, a6                           /* spill */
+    lw t1, 36(sp)                       /* spill */
+    lw t2, 32(sp)                       /* spill */
+    addi a0, sp, 48                     /* control */
+    lui a1, 0x55555                     /* control */
+    addi a1, a1, 1365                   /* control */
+    lui a3, 0x33333                     /* control */
+    addi a3, a3, 819                    /* control */
+    lui a4, 0xf0f1                      /* control */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
     mv s3, zero                         /* clear */
@@ -3117,48 +2984,134 @@ duo_reveal.7:
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or s1, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    sw t0, 52(sp)                       /* spill */
-    sw t3, 56(sp)                       /* spill */
-    sw a6, 60(sp)                       /* spill */
-    sw t2, 64(sp)                       /* spill */
-    addi a2, sp, 68                     /* control */
-    jal t0, duo_transpose_in_place.8    /* control */
+    addi a4, a4, -241                   /* control */
+.Lduo_reveal_sum.13_2:
+    lw s1, 0(a0)                        /* memory batch.duo:61 */
+    lw a5, 4(a0)                        /* memory */
+    lw a7, 8(a0)                        /* memory */
+    lw s2, 12(a0)                       /* memory */
+    lw s5, 16(a0)                       /* memory */
+    srli s6, s1, 1
+    xor s6, a5, s6
+    lw t4, 20(a0)                       /* memory */
+    and s6, s6, a1
+    lw t5, 24(a0)                       /* memory */
+    slli s3, s6, 1
+    lw t6, 28(a0)                       /* memory */
+    xor s1, s1, s3
+    xor a5, a5, s6
+    srli s3, a7, 1
+    xor s3, s2, s3
+    and s3, s3, a1
+    slli s6, s3, 1
+    xor a7, a7, s6
+    xor s2, s2, s3
+    srli s3, s1, 2
+    xor s3, a7, s3
+    and s3, s3, a3
+    slli s6, s3, 2
+    xor s1, s1, s6
+    xor a7, a7, s3
+    srli s3, a5, 2
+    xor s3, s2, s3
+    and s3, s3, a3
+    slli s6, s3, 2
+    xor a5, a5, s6
+    xor s2, s2, s3
+    srli s3, s5, 1
+    xor s3, t4, s3
+    and s3, s3, a1
+    slli s6, s3, 1
+    xor s5, s5, s6
+    xor s6, t4, s3
+    srli s3, t5, 1
+    xor s3, t6, s3
+    and s3, s3, a1
+    slli t4, s3, 1
+    xor t4, t5, t4
+    xor s3, t6, s3
+    srli t5, s5, 2
+    xor t5, t4, t5
+    and t5, t5, a3
+    slli t6, t5, 2
+    xor s5, s5, t6
+    xor t4, t4, t5
+    srli t5, s6, 2
+    xor t5, s3, t5
+    and t5, t5, a3
+    slli t6, t5, 2
+    xor s6, s6, t6
+    xor s3, s3, t5
+    srli t5, s1, 4
+    xor t5, s5, t5
+    and t5, t5, a4
+    slli t6, t5, 4
+    xor s1, s1, t6
+    xor s5, s5, t5
+    srli t5, a5, 4
+    xor t5, s6, t5
+    and t5, t5, a4
+    slli t6, t5, 4
+    xor a5, a5, t6
+    xor s6, s6, t5
+    srli t5, a7, 4
+    xor t5, t4, t5
+    and t5, t5, a4
+    slli t6, t5, 4
+    xor a7, a7, t6
+    xor t4, t4, t5
+    srli t5, s2, 4
+    xor t5, s3, t5
+    and t5, t5, a4
+    slli t6, t5, 4
+    xor s2, s2, t6
+    xor s3, s3, t5
+    sw s1, 0(a6)                        /* memory batch.duo:62 */
+    sw a5, 8(a6)                        /* memory */
+    sw a7, 16(a6)                       /* memory */
+    sw s2, 24(a6)                       /* memory */
+    sw s5, 32(a6)                       /* memory */
+    sw s6, 40(a6)                       /* memory */
+    sw t4, 48(a6)                       /* memory */
+    sw s3, 56(a6)                       /* memory */
+    addi a0, a0, 32                     /* control batch.duo:60 */
+    addi a6, a6, 64                     /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_reveal_sum.13_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 8                    /* control */
-    lw a2, 60(sp)                       /* spill */
-    lw a6, 64(sp)                       /* spill */
-    mv s4, a2                           /* spill */
-    lw t3, 56(sp)                       /* spill */
-    lw t0, 52(sp)                       /* spill */
-    addi t1, sp, 68                     /* control */
-.Lduo_leave.11_3:
-    lw t2, 0(t1)                        /* memory batch.duo:50 */
-    lw s1, 4(t1)                        /* memory */
-    lw a0, 8(t1)                        /* memory */
-    lw a1, 12(t1)                       /* memory */
-    sw t2, 0(a2)                        /* memory */
-    sw s1, 8(a2)                        /* memory */
-    sw a0, 16(a2)                       /* memory */
-    sw a1, 24(a2)                       /* memory */
-    addi t1, t1, 16                     /* control batch.duo:49 */
-    addi a2, a2, 32                     /* control */
-    addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_leave.11_3           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, a6, 256                    /* control batch.duo:41 */
-    addi a6, s4, 4                      /* control */
-    addi t3, t3, -1                     /* control */
-    bnez t3, .Lduo_leave.11_1           /* control */
+    addi a2, t3, 256                    /* control batch.duo:57 */
+    addi a6, t0, 4                      /* control */
+    addi t3, t1, -1                     /* control */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t0, t2                           /* spill */
+    bnez t3, .Lduo_reveal_sum.13_1      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3166,14 +3119,14 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_leave.11, . - duo_leave.11
-    duo_record duo_leave.11, "routine", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_reveal_sum.13, . - duo_reveal_sum.13
+    duo_record duo_reveal_sum.13, "routine"
 
-/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35226 modelled cycles, 1312 stack bytes, 6432 code bytes
- * interrupts wait for at most 833 modelled cycles
- * 33532 instructions run: 19156 logic, 9844 memory, 2373 clear, 1263 control, 896 spill
+ * 27077 modelled cycles, 1328 stack bytes, 6064 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 25788 instructions run: 16842 logic, 5036 memory, 2528 clear, 932 control, 450 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits
@@ -3181,23 +3134,23 @@ duo_reveal.7:
     .globl duo_speck64_96_encrypt_batch
     .type duo_speck64_96_encrypt_batch, %function
 duo_speck64_96_encrypt_batch:
-    addi sp, sp, -1312                  /* control duo_speck64.duo:41 */
-    sw s0, 1248(sp)                     /* control */
-    sw s1, 1252(sp)                     /* control */
-    sw s2, 1256(sp)                     /* control */
-    sw s3, 1260(sp)                     /* control */
-    sw s4, 1264(sp)                     /* control */
-    sw s5, 1268(sp)                     /* control */
-    sw s6, 1272(sp)                     /* control */
-    sw s7, 1276(sp)                     /* control */
-    sw s8, 1280(sp)                     /* control */
-    sw s9, 1284(sp)                     /* control */
-    sw s10, 1288(sp)                    /* control */
-    sw s11, 1292(sp)                    /* control */
-    sw ra, 1296(sp)                     /* control */
+    addi sp, sp, -1328                  /* control duo_speck64.duo:41 */
+    sw s0, 1264(sp)                     /* control */
+    sw s1, 1268(sp)                     /* control */
+    sw s2, 1272(sp)                     /* control */
+    sw s3, 1276(sp)                     /* control */
+    sw s4, 1280(sp)                     /* control */
+    sw s5, 1284(sp)                     /* control */
+    sw s6, 1288(sp)                     /* control */
+    sw s7, 1292(sp)                     /* control */
+    sw s8, 1296(sp)                     /* control */
+    sw s9, 1300(sp)                     /* control */
+    sw s10, 1304(sp)                    /* control */
+    sw s11, 1308(sp)                    /* control */
+    sw ra, 1312(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_96_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3211,9 +3164,7 @@ duo_speck64_96_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -3245,80 +3196,54 @@ duo_speck64_96_encrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 200(sp)                      /* spill */
-    sw a2, 204(sp)                      /* spill */
-    addi t3, sp, 212                    /* control */
-    mv a2, a1                           /* spill */
-    mv a6, a3                           /* spill */
+    sw a0, 220(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a6, a1                           /* spill */
+    mv a2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.9                 /* control */
+    jal t0, duo_enter.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 26                   /* control */
-    lw a2, 204(sp)                      /* spill */
+    lw a2, 224(sp)                      /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_96_encrypt_batch_1:
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 0(a2)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a2)                        /* memory */
-    addi t3, sp, 212                    /* control */
+    addi t3, sp, 232                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 204(sp)                      /* spill */
-    sw a6, 208(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    sw a6, 228(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 208(sp)                      /* spill */
-    lw a6, 204(sp)                      /* spill */
+    lw a2, 228(sp)                      /* spill */
+    lw a6, 224(sp)                      /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
     addi a6, a6, 8                      /* control */
     mv s4, a2                           /* spill */
     mv a2, a6                           /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
     mv a6, s4                           /* spill */
     bnez s0, .Lduo_speck64_96_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 200(sp)                      /* spill */
+    lw a6, 220(sp)                      /* spill */
     mv a2, t3                           /* spill */
-    jal t0, duo_leave.11                /* control */
+    jal t0, duo_reveal_sum.13           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3347,9 +3272,8 @@ duo_speck64_96_encrypt_batch:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 18                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_96_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3363,49 +3287,44 @@ duo_speck64_96_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    sw zero, 64(t1)                     /* clear */
-    addi t1, t1, 68                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1296(sp)                     /* control */
-    lw s11, 1292(sp)                    /* control */
-    lw s10, 1288(sp)                    /* control */
-    lw s9, 1284(sp)                     /* control */
-    lw s8, 1280(sp)                     /* control */
-    lw s7, 1276(sp)                     /* control */
-    lw s6, 1272(sp)                     /* control */
-    lw s5, 1268(sp)                     /* control */
-    lw s4, 1264(sp)                     /* control */
-    lw s3, 1260(sp)                     /* control */
-    lw s2, 1256(sp)                     /* control */
-    lw s1, 1252(sp)                     /* control */
-    lw s0, 1248(sp)                     /* control */
-    addi sp, sp, 1312                   /* control */
+    lw ra, 1312(sp)                     /* control */
+    lw s11, 1308(sp)                    /* control */
+    lw s10, 1304(sp)                    /* control */
+    lw s9, 1300(sp)                     /* control */
+    lw s8, 1296(sp)                     /* control */
+    lw s7, 1292(sp)                     /* control */
+    lw s6, 1288(sp)                     /* control */
+    lw s5, 1284(sp)                     /* control */
+    lw s4, 1280(sp)                     /* control */
+    lw s3, 1276(sp)                     /* control */
+    lw s2, 1272(sp)                     /* control */
+    lw s1, 1268(sp)                     /* control */
+    lw s0, 1264(sp)                     /* control */
+    addi sp, sp, 1328                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_encrypt_batch, . - duo_speck64_96_encrypt_batch
-    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words, answers ecad1babddf64cd7"
+    duo_record duo_speck64_96_encrypt_batch, "duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers ecad1babddf64cd7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
     .balign 4
-    .type duo_transpose_in_place.13, %function
-duo_transpose_in_place.13:
+    .type duo_transpose_in_place.15, %function
+duo_transpose_in_place.15:
     addi a6, zero, 8                    /* control */
     mv t3, a2                           /* spill */
     lui s0, 0x55555                     /* control */
     addi s0, s0, 1365                   /* control */
     lui s4, 0x33333                     /* control */
     addi s4, s4, 819                    /* control */
-.Lduo_transpose_in_place.13_1:
+.Lduo_transpose_in_place.15_1:
     lw t1, 0(a2)                        /* memory <std>/slicing.duo:28 */
     lw a0, 8(a2)                        /* memory */
     lw a3, 4(a2)                        /* memory */
@@ -3472,7 +3391,7 @@ duo_transpose_in_place.13:
     sw a1, 28(a2)                       /* memory */
     addi a2, a2, 32                     /* control <std>/slicing.duo:43 */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_transpose_in_place.13_1 /* control */
+    bnez a6, .Lduo_transpose_in_place.15_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3509,7 +3428,7 @@ duo_transpose_in_place.13:
     addi a6, a6, 255                    /* control */
     lui s4, 16                          /* control */
     addi s4, s4, -1                     /* control */
-.Lduo_transpose_in_place.13_2:
+.Lduo_transpose_in_place.15_2:
     lw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
     lw a0, 64(t3)                       /* memory */
     lw a3, 4(t3)                        /* memory */
@@ -3521,62 +3440,62 @@ duo_transpose_in_place.13:
     srli t2, t1, 8                      /* <std>/slicing.duo:15 */
     xor t2, a0, t2
     and t2, t2, a6
-    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a5
-    xor a0, a0, t2
-    srli t2, a7, 8                      /* <std>/slicing.duo:15 */
-    srli a5, a3, 8
-    xor a5, a4, a5
+    slli t6, t2, 8                      /* <std>/slicing.duo:16 */
+    xor t1, t6, t1
+    srli t6, a3, 8                      /* <std>/slicing.duo:15 */
+    xor a5, a4, t6
+    and t6, a5, a6
+    slli s1, t6, 8                      /* <std>/slicing.duo:16 */
+    xor t2, a0, t2
+    xor s1, s1, a3
+    xor a3, a4, t6
+    srli a0, a7, 8                      /* <std>/slicing.duo:15 */
+    xor a4, t4, a0
+    and a4, a4, a6
+    slli a0, a4, 8                      /* <std>/slicing.duo:16 */
+    xor a7, a7, a0
+    xor a0, t4, a4
+    srli a4, t1, 16                     /* <std>/slicing.duo:15 */
+    srli a5, t5, 8
+    xor a5, a1, a5
     and a5, a5, a6
     slli t6, a5, 8                      /* <std>/slicing.duo:16 */
-    xor a3, a3, t6
-    xor a4, a4, a5
-    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
-    and t2, t2, a6
-    slli a5, t2, 8                      /* <std>/slicing.duo:16 */
-    xor a7, a7, a5
-    xor t4, t4, t2
-    srli t2, t1, 16                     /* <std>/slicing.duo:15 */
-    srli a5, t5, 8
-    xor t6, a1, a5
-    and t6, t6, a6
-    slli a5, t6, 8                      /* <std>/slicing.duo:16 */
-    xor t5, t5, a5
-    xor a5, a1, t6
-    xor t2, a7, t2                      /* <std>/slicing.duo:15 */
-    and t2, t2, s4
-    slli a1, t2, 16                     /* <std>/slicing.duo:16 */
-    xor t1, t1, a1
-    xor a7, a7, t2
-    srli t2, a0, 16                     /* <std>/slicing.duo:15 */
-    srli a1, a3, 16
-    xor a1, t5, a1
-    and a1, a1, s4
-    slli t6, a1, 16                     /* <std>/slicing.duo:16 */
-    xor a3, a3, t6
-    xor a1, t5, a1
-    xor t2, t4, t2                      /* <std>/slicing.duo:15 */
-    and t5, t2, s4
-    slli t2, t5, 16                     /* <std>/slicing.duo:16 */
-    xor t2, a0, t2
-    xor t4, t4, t5
+    xor t4, t5, t6
+    xor a1, a1, a5
+    xor a4, a7, a4                      /* <std>/slicing.duo:15 */
+    and a4, a4, s4
+    slli a5, a4, 16                     /* <std>/slicing.duo:16 */
+    xor t1, t1, a5
+    xor a7, a7, a4
+    srli a4, t2, 16                     /* <std>/slicing.duo:15 */
+    srli a5, s1, 16
+    xor a5, t4, a5
+    and a5, a5, s4
+    slli t5, a5, 16                     /* <std>/slicing.duo:16 */
+    xor s1, s1, t5
+    xor a5, t4, a5
+    xor a4, a0, a4                      /* <std>/slicing.duo:15 */
+    and a4, a4, s4
+    slli t4, a4, 16                     /* <std>/slicing.duo:16 */
+    xor t2, t2, t4
+    xor a0, a0, a4
     sw t1, 0(t3)                        /* memory <std>/slicing.duo:47 */
-    addi s0, s0, -1                     /* control */
-    srli a0, a4, 16                     /* <std>/slicing.duo:15 */
-    xor t1, a5, a0
-    and t1, t1, s4
-    slli a0, t1, 16                     /* <std>/slicing.duo:16 */
-    xor a4, a4, a0
-    xor a0, t1, a5
+    srli t1, a3, 16                     /* <std>/slicing.duo:15 */
+    xor t4, a1, t1
+    and t4, t4, s4
+    slli t1, t4, 16                     /* <std>/slicing.duo:16 */
+    xor t1, a3, t1
+    xor a3, a1, t4
     sw t2, 64(t3)                       /* memory <std>/slicing.duo:47 */
-    sw a3, 4(t3)                        /* memory */
-    sw a4, 68(t3)                       /* memory */
+    sw s1, 4(t3)                        /* memory */
+    sw t1, 68(t3)                       /* memory */
     sw a7, 128(t3)                      /* memory */
-    sw t4, 192(t3)                      /* memory */
-    sw a1, 132(t3)                      /* memory */
-    sw a0, 196(t3)                      /* memory */
+    sw a0, 192(t3)                      /* memory */
+    sw a5, 132(t3)                      /* memory */
+    sw a3, 196(t3)                      /* memory */
     addi t3, t3, 8                      /* control <std>/slicing.duo:46 */
-    bnez s0, .Lduo_transpose_in_place.13_2 /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_transpose_in_place.15_2 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3609,97 +3528,285 @@ duo_transpose_in_place.13:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_transpose_in_place.13_3:
+.Lduo_transpose_in_place.15_3:
     lw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
-    lw a0, 32(a2)                       /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 36(a2)                       /* memory */
-    lw a7, 8(a2)                        /* memory */
-    lw t4, 40(a2)                       /* memory */
-    lw t5, 12(a2)                       /* memory */
-    srli t2, t1, 4                      /* <std>/slicing.duo:15 */
-    xor t2, a0, t2
-    lw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
-    and t2, t2, a6                      /* <std>/slicing.duo:15 */
-    slli a5, t2, 4                      /* <std>/slicing.duo:16 */
-    xor t1, t1, a5
-    lw t6, 16(a2)                       /* memory <std>/slicing.duo:51 */
-    xor t2, a0, t2                      /* <std>/slicing.duo:16 */
-    lw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
-    lw a5, 20(a2)                       /* memory */
-    lw s1, 52(a2)                       /* memory */
-    sw t1, 0(a2)                        /* memory */
-    srli t1, a3, 4                      /* <std>/slicing.duo:15 */
-    xor t1, a4, t1
-    and t1, t1, a6
-    xor a4, a4, t1                      /* <std>/slicing.duo:16 */
-    slli t1, t1, 4
-    xor t1, t1, a3
-    sw t2, 32(a2)                       /* memory <std>/slicing.duo:51 */
-    srli t2, a7, 4                      /* <std>/slicing.duo:15 */
-    xor t2, t4, t2
-    and t2, t2, a6
-    slli a3, t2, 4                      /* <std>/slicing.duo:16 */
+    lw s1, 32(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a3, 36(a2)                       /* memory */
+    lw a4, 8(a2)                        /* memory */
+    lw a7, 40(a2)                       /* memory */
+    lw t4, 12(a2)                       /* memory */
+    or zero, zero, zero                 /* clear <std>/slicing.duo:15 */
+    srli t5, t1, 4
+    lw t2, 44(a2)                       /* memory <std>/slicing.duo:51 */
+    xor a1, t5, s1                      /* <std>/slicing.duo:15 */
+    and t5, a1, a6
+    slli a1, t5, 4                      /* <std>/slicing.duo:16 */
+    xor t1, t1, a1
+    lw a5, 16(a2)                       /* memory <std>/slicing.duo:51 */
+    xor t5, t5, s1                      /* <std>/slicing.duo:16 */
+    lw a1, 48(a2)                       /* memory <std>/slicing.duo:51 */
+    lw t6, 20(a2)                       /* memory */
+    lw s2, 52(a2)                       /* memory */
+    srli s1, a0, 4                      /* <std>/slicing.duo:15 */
+    xor s1, a3, s1
+    and s1, a6, s1
+    slli s5, s1, 4                      /* <std>/slicing.duo:16 */
+    xor a0, a0, s5
+    xor s1, a3, s1
+    sw t1, 0(a2)                        /* memory <std>/slicing.duo:51 */
+    srli a3, a4, 4                      /* <std>/slicing.duo:15 */
     xor a3, a7, a3
-    xor a7, t4, t2
-    sw t1, 4(a2)                        /* memory <std>/slicing.duo:51 */
-    lw t2, 24(a2)                       /* memory */
-    sw a4, 36(a2)                       /* memory */
-    lw t1, 56(a2)                       /* memory */
-    lw t4, 28(a2)                       /* memory */
-    lw s2, 60(a2)                       /* memory */
-    srli a4, t5, 4                      /* <std>/slicing.duo:15 */
-    xor a4, a1, a4
-    and a4, a4, a6
-    sw a3, 8(a2)                        /* memory <std>/slicing.duo:51 */
-    slli a3, a4, 4                      /* <std>/slicing.duo:16 */
-    xor a1, a1, a4
-    xor a4, t5, a3
-    srli a3, t6, 4                      /* <std>/slicing.duo:15 */
-    xor a3, a0, a3
     and a3, a3, a6
-    slli t5, a3, 4                      /* <std>/slicing.duo:16 */
-    xor t5, t6, t5
-    xor a0, a0, a3
+    slli s5, a3, 4                      /* <std>/slicing.duo:16 */
+    xor t1, a4, s5
+    xor a7, a7, a3
+    sw t5, 32(a2)                       /* memory <std>/slicing.duo:51 */
+    srli a3, t4, 4                      /* <std>/slicing.duo:15 */
+    lw a4, 24(a2)                       /* memory <std>/slicing.duo:51 */
+    xor a3, t2, a3                      /* <std>/slicing.duo:15 */
+    lw s5, 56(a2)                       /* memory <std>/slicing.duo:51 */
+    lw t5, 28(a2)                       /* memory */
+    sw a0, 4(a2)                        /* memory */
+    lw s6, 60(a2)                       /* memory */
+    sw s1, 36(a2)                       /* memory */
+    and s1, a3, a6                      /* <std>/slicing.duo:15 */
+    slli a0, s1, 4                      /* <std>/slicing.duo:16 */
+    xor a3, t4, a0
+    xor s1, t2, s1
+    srli t2, a5, 4                      /* <std>/slicing.duo:15 */
+    xor t2, a1, t2
+    and t2, a6, t2
+    sw t1, 8(a2)                        /* memory <std>/slicing.duo:51 */
+    slli t1, t2, 4                      /* <std>/slicing.duo:16 */
+    xor t1, a5, t1
+    xor t2, a1, t2
     sw a7, 40(a2)                       /* memory <std>/slicing.duo:51 */
-    srli a3, a5, 4                      /* <std>/slicing.duo:15 */
-    xor a3, s1, a3
-    and a3, a3, a6
-    slli a7, a3, 4                      /* <std>/slicing.duo:16 */
-    xor a5, a5, a7
-    sw a4, 12(a2)                       /* memory <std>/slicing.duo:51 */
-    xor s1, s1, a3                      /* <std>/slicing.duo:16 */
-    sw a1, 44(a2)                       /* memory <std>/slicing.duo:51 */
-    sw t5, 16(a2)                       /* memory */
-    srli a3, t2, 4                      /* <std>/slicing.duo:15 */
-    xor a3, t1, a3
-    and a3, a3, a6
-    slli a1, a3, 4                      /* <std>/slicing.duo:16 */
-    xor t2, t2, a1
-    xor a3, t1, a3
-    sw a0, 48(a2)                       /* memory <std>/slicing.duo:51 */
-    srli t1, t4, 4                      /* <std>/slicing.duo:15 */
-    xor a7, s2, t1
-    and a7, a7, a6
-    slli t1, a7, 4                      /* <std>/slicing.duo:16 */
-    xor t1, t4, t1
+    srli a7, t6, 4                      /* <std>/slicing.duo:15 */
     xor a7, s2, a7
-    sw a5, 20(a2)                       /* memory <std>/slicing.duo:51 */
-    sw s1, 52(a2)                       /* memory */
-    sw t2, 24(a2)                       /* memory */
-    sw a3, 56(a2)                       /* memory */
-    sw t1, 28(a2)                       /* memory */
-    sw a7, 60(a2)                       /* memory */
+    and a7, a7, a6
+    slli t4, a7, 4                      /* <std>/slicing.duo:16 */
+    xor a0, t6, t4
+    sw a3, 12(a2)                       /* memory <std>/slicing.duo:51 */
+    xor a3, s2, a7                      /* <std>/slicing.duo:16 */
+    sw s1, 44(a2)                       /* memory <std>/slicing.duo:51 */
+    sw t1, 16(a2)                       /* memory */
+    srli s1, a4, 4                      /* <std>/slicing.duo:15 */
+    xor s1, s5, s1
+    and s1, s1, a6
+    slli a7, s1, 4                      /* <std>/slicing.duo:16 */
+    xor a7, a4, a7
+    xor s1, s5, s1
+    sw t2, 48(a2)                       /* memory <std>/slicing.duo:51 */
+    srli s5, t5, 4                      /* <std>/slicing.duo:15 */
+    xor s2, s6, s5
+    and s2, s2, a6
+    slli s5, s2, 4                      /* <std>/slicing.duo:16 */
+    xor s5, t5, s5
+    xor s2, s6, s2
+    sw a0, 20(a2)                       /* memory <std>/slicing.duo:51 */
+    sw a7, 24(a2)                       /* memory */
+    sw a3, 52(a2)                       /* memory */
+    sw s1, 56(a2)                       /* memory */
+    sw s5, 28(a2)                       /* memory */
+    sw s2, 60(a2)                       /* memory */
     addi a2, a2, 64                     /* control <std>/slicing.duo:49 */
     addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_transpose_in_place.13_3 /* control */
+    bnez s0, .Lduo_transpose_in_place.15_3 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_transpose_in_place.15, . - duo_transpose_in_place.15
+    duo_record duo_transpose_in_place.15, "routine"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
+    .balign 4
+    .type duo_enter.16, %function
+duo_enter.16:
+    lw t1, 4(a2)                        /* memory boundary.duo:12 */
+    lw t2, 12(a2)                       /* memory */
+    lw a0, 20(a2)                       /* memory */
+    lw a1, 28(a2)                       /* memory */
+    sw t1, 16(sp)                       /* memory batch.duo:40 */
+    sw t2, 20(sp)                       /* memory */
+    sw a0, 24(sp)                       /* memory */
+    sw a1, 28(sp)                       /* memory */
+    lw t1, 16(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
+    lw a1, 28(sp)                       /* spill */
+    sw t1, 64(sp)                       /* memory */
+    sw t2, 72(sp)                       /* memory */
+    sw a0, 80(sp)                       /* memory */
+    sw a1, 88(sp)                       /* memory */
+    addi t1, zero, 2                    /* control */
+    addi t2, sp, 60                     /* control */
+.Lduo_enter.16_1:
+    lw a0, 4(t2)                        /* memory batch.duo:42 */
+    lw a1, 12(t2)                       /* memory */
+    addi t3, zero, 16                   /* control */
+    mv a3, a6                           /* spill */
+    mv a4, a2                           /* spill */
+.Lduo_enter.16_2:
+    lw a5, 0(a2)                        /* memory batch.duo:44 */
+    lw a7, 16(a2)                       /* memory */
+    lw t4, 4(a2)                        /* memory */
+    lw t5, 20(a2)                       /* memory */
+    sw a5, 0(a6)                        /* memory */
+    sw a7, 8(a6)                        /* memory */
+    sw t4, 4(a6)                        /* memory */
+    sw t5, 12(a6)                       /* memory */
+    addi a2, a2, 32                     /* control */
+    addi a6, a6, 16                     /* control */
+    addi t3, t3, -1                     /* control */
+    bnez t3, .Lduo_enter.16_2           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    sw t0, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a4, 44(sp)                       /* spill */
+    sw t2, 48(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    sw a0, 56(sp)                       /* spill */
+    mv a2, a3                           /* spill */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_transpose_in_place.15   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 8                    /* control */
+    lw a2, 40(sp)                       /* spill */
+    lw t0, 56(sp)                       /* spill */
+    lw t1, 52(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
+    lw s4, 44(sp)                       /* spill */
+    mv t3, a2                           /* spill */
+    lw t2, 36(sp)                       /* spill */
+    lw s1, 32(sp)                       /* spill */
+.Lduo_enter.16_3:
+    lw a0, 0(a2)                        /* memory batch.duo:46 */
+    lw a3, 8(a2)                        /* memory */
+    lw a4, 4(a2)                        /* memory */
+    lw a7, 12(a2)                       /* memory */
+    lw s2, 16(a2)                       /* memory */
+    lw s5, 24(a2)                       /* memory */
+    lw s6, 20(a2)                       /* memory */
+    xor a4, t0, a4
+    lw t4, 28(a2)                       /* memory */
+    xor a0, a0, a4
+    xor a4, t1, a7
+    xor a7, t0, s6
+    xor a3, a3, a4
+    xor a4, s2, a7
+    xor a7, t1, t4
+    xor a7, s5, a7
+    sw a0, 0(a2)                        /* memory */
+    sw a3, 8(a2)                        /* memory */
+    sw t0, 4(a2)                        /* memory */
+    sw t1, 12(a2)                       /* memory */
+    sw a4, 16(a2)                       /* memory */
+    sw a7, 24(a2)                       /* memory */
+    addi a2, a2, 32                     /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_enter.16_3           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, a6, 16                     /* control batch.duo:41 */
+    addi a2, s4, 8                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a6, t3, 256                    /* control */
+    addi t1, t2, -1                     /* control */
+    mv t0, s1                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t2, s0                           /* spill */
+    bnez t1, .Lduo_enter.16_1           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_enter.16, . - duo_enter.16
+    duo_record duo_enter.16, "routine"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 18
+    .balign 4
+    .type duo_replace.17, %function
+duo_replace.17:
+    addi t3, zero, 2                    /* control */
+.Lduo_replace.17_1:
+    lw t1, 4(a2)                        /* memory batch.duo:70 */
+    lw t2, 12(a2)                       /* memory */
+    addi a0, zero, 16                   /* control */
+    mv a1, a2                           /* spill */
+    mv a3, a6                           /* spill */
+.Lduo_replace.17_2:
+    lw a4, 4(a6)                        /* memory batch.duo:73 */
+    lw a7, 0(a2)                        /* memory batch.duo:72 */
+    or t4, zero, zero                   /* clear */
+    lw t4, 8(a2)                        /* memory */
+    lw t5, 20(a6)                       /* memory batch.duo:73 */
+    or zero, zero, zero                 /* clear */
+    xor a5, a4, t1
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, a5
+    addi a6, a6, 32                     /* control batch.duo:71 */
+    xor a5, t5, t2                      /* batch.duo:73 */
+    xor a5, t4, a5
+    sw a4, 4(a2)                        /* memory */
+    sw t5, 12(a2)                       /* memory */
+    sw a7, 0(a2)                        /* memory */
+    sw a5, 8(a2)                        /* memory */
+    addi a2, a2, 16                     /* control batch.duo:71 */
+    addi a0, a0, -1                     /* control */
+    bnez a0, .Lduo_replace.17_2         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
@@ -3722,128 +3829,32 @@ duo_transpose_in_place.13:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    jr t0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_transpose_in_place.13, . - duo_transpose_in_place.13
-    duo_record duo_transpose_in_place.13, "routine"
-
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 15
-    .balign 4
-    .type duo_enter.14, %function
-duo_enter.14:
+    sw t0, 32(sp)                       /* spill */
+    sw t3, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a1, 44(sp)                       /* spill */
+    mv a2, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    sw t0, 52(sp)                       /* spill */
-    addi t0, zero, 2                    /* control */
-.Lduo_enter.14_1:
-    addi t3, zero, 16                   /* control */
-    mv t1, a6                           /* spill */
-    mv t2, a2                           /* spill */
-    lw a0, 52(sp)                       /* spill */
-.Lduo_enter.14_2:
-    lw a1, 0(a2)                        /* memory batch.duo:29 */
-    lw a3, 16(a2)                       /* memory */
-    lw a4, 4(a2)                        /* memory */
-    lw a5, 20(a2)                       /* memory */
-    addi a2, a2, 32                     /* control */
-    sw a3, 8(a6)                        /* memory */
-    sw a1, 0(a6)                        /* memory */
-    sw a5, 12(a6)                       /* memory */
-    sw a4, 4(a6)                        /* memory */
-    addi a6, a6, 16                     /* control */
-    addi t3, t3, -1                     /* control */
-    bnez t3, .Lduo_enter.14_2           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
-    or a1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    sw a0, 52(sp)                       /* spill */
-    sw t0, 56(sp)                       /* spill */
-    sw t1, 60(sp)                       /* spill */
-    sw t2, 64(sp)                       /* spill */
-    mv a2, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose_in_place.13   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t2, 64(sp)                       /* spill */
-    lw a2, 60(sp)                       /* spill */
-    lw t0, 56(sp)                       /* spill */
-    addi s0, t2, 8                      /* control batch.duo:27 */
-    addi a6, a2, 256                    /* control */
-    addi t0, t0, -1                     /* control */
-    mv a2, s0                           /* spill */
-    bnez t0, .Lduo_enter.14_1           /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a0, 52(sp)                       /* spill */
-    jr a0                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_enter.14, . - duo_enter.14
-    duo_record duo_enter.14, "routine"
-
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 16
-    .balign 4
-    .type duo_leave.15, %function
-duo_leave.15:
-    addi t3, zero, 2                    /* control */
-.Lduo_leave.15_1:
-    sw t0, 52(sp)                       /* spill */
-    sw t3, 56(sp)                       /* spill */
-    sw a6, 60(sp)                       /* spill */
-    sw a2, 64(sp)                       /* spill */
-    jal t0, duo_transpose_in_place.13   /* control */
+    jal t0, duo_transpose_in_place.15   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 16                   /* control */
-    lw a2, 64(sp)                       /* spill */
-    lw a6, 60(sp)                       /* spill */
+    lw a2, 44(sp)                       /* spill */
+    lw a6, 40(sp)                       /* spill */
     mv s4, a2                           /* spill */
     mv t3, a6                           /* spill */
-    lw t0, 56(sp)                       /* spill */
-    lw t1, 52(sp)                       /* spill */
-.Lduo_leave.15_2:
-    or zero, zero, zero                 /* clear batch.duo:44 */
-    lw t2, 0(a2)                        /* memory */
-    lw s1, 8(a2)                        /* memory */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 12(a2)                       /* memory */
-    sw t2, 0(a6)                        /* memory */
-    sw s1, 16(a6)                       /* memory */
-    sw a0, 4(a6)                        /* memory */
-    sw a3, 20(a6)                       /* memory */
-    addi a2, a2, 16                     /* control */
-    addi a6, a6, 32                     /* control */
+    lw t0, 36(sp)                       /* spill */
+    lw t1, 32(sp)                       /* spill */
+    addi ra, zero, 2                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi s0, zero, 9                    /* control */
     addi s0, s0, -1                     /* control */
-    bnez s0, .Lduo_leave.15_2           /* control */
+    bnez s0, .Lduo_replace.17_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a2, s4, 256                    /* control batch.duo:41 */
-    addi a6, t3, 8                      /* control */
-    addi t3, t0, -1                     /* control */
+.Lduo_replace.17_3_group:
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -3869,8 +3880,38 @@ duo_leave.15:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
+.Lduo_replace.17_3:
+    or zero, zero, zero                 /* clear batch.duo:76 */
+    lw t2, 0(a2)                        /* memory */
+    lw s1, 8(a2)                        /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a3, 12(a2)                       /* memory */
+    sw zero, 0(a6)                      /* clear */
+    sw t2, 0(a6)                        /* memory */
+    sw zero, 16(a6)                     /* clear */
+    sw s1, 16(a6)                       /* memory */
+    sw a0, 4(a6)                        /* memory */
+    sw a3, 20(a6)                       /* memory */
+    addi a2, a2, 16                     /* control */
+    addi a6, a6, 32                     /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_replace.17_3         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi s0, zero, 8                    /* control */
+    bnez ra, .Lduo_replace.17_3_group   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, s4, 256                    /* control batch.duo:69 */
+    addi a6, t3, 8                      /* control */
+    addi t3, t0, -1                     /* control */
     mv t0, t1                           /* spill */
-    bnez t3, .Lduo_leave.15_1           /* control */
+    bnez t3, .Lduo_replace.17_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3878,37 +3919,38 @@ duo_leave.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_leave.15, . - duo_leave.15
-    duo_record duo_leave.15, "routine"
+    .size duo_replace.17, . - duo_replace.17
+    duo_record duo_replace.17, "routine"
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37787 modelled cycles, 1168 stack bytes, 6768 code bytes
- * interrupts wait for at most 841 modelled cycles
- * 36028 instructions run: 20948 logic, 10420 memory, 2512 clear, 1253 control, 895 spill
+ * 32631 modelled cycles, 1200 stack bytes, 6252 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 30652 instructions run: 18890 logic, 7020 memory, 2863 clear, 1454 control, 425 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 17
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 19
     .balign 4
     .globl duo_speck64_96_encrypt_batch_shares
     .type duo_speck64_96_encrypt_batch_shares, %function
 duo_speck64_96_encrypt_batch_shares:
-    addi sp, sp, -1168                  /* control duo_speck64.duo:46 */
-    sw s0, 1104(sp)                     /* control */
-    sw s1, 1108(sp)                     /* control */
-    sw s2, 1112(sp)                     /* control */
-    sw s3, 1116(sp)                     /* control */
-    sw s4, 1120(sp)                     /* control */
-    sw s5, 1124(sp)                     /* control */
-    sw s6, 1128(sp)                     /* control */
-    sw s7, 1132(sp)                     /* control */
-    sw s8, 1136(sp)                     /* control */
-    sw s9, 1140(sp)                     /* control */
-    sw s10, 1144(sp)                    /* control */
-    sw s11, 1148(sp)                    /* control */
-    sw ra, 1152(sp)                     /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 23                   /* control */
+    addi sp, sp, -1200                  /* control duo_speck64.duo:46 */
+    sw s0, 1136(sp)                     /* control */
+    sw s1, 1140(sp)                     /* control */
+    sw s2, 1144(sp)                     /* control */
+    sw s3, 1148(sp)                     /* control */
+    sw s4, 1152(sp)                     /* control */
+    sw s5, 1156(sp)                     /* control */
+    sw s6, 1160(sp)                     /* control */
+    sw s7, 1164(sp)                     /* control */
+    sw s8, 1168(sp)                     /* control */
+    sw s9, 1172(sp)                     /* control */
+    sw s10, 1176(sp)                    /* control */
+    sw s11, 1180(sp)                    /* control */
+    sw ra, 1184(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
 .Lduo_speck64_96_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3922,7 +3964,9 @@ duo_speck64_96_encrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -3955,45 +3999,129 @@ duo_speck64_96_encrypt_batch_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 68(sp)                       /* spill */
-    sw a1, 72(sp)                       /* spill */
-    addi a6, sp, 80                     /* control */
+    sw a0, 92(sp)                       /* spill */
+    sw a1, 96(sp)                       /* spill */
+    addi a6, sp, 104                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.14                /* control */
+    jal t0, duo_enter.16                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 26                   /* control */
-    lw a2, 72(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_96_encrypt_batch_shares_1:
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 0(a2)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a2)                        /* memory */
-    addi t3, sp, 80                     /* control */
+    addi t3, sp, 104                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 72(sp)                       /* spill */
-    sw a6, 76(sp)                       /* spill */
+    sw a2, 96(sp)                       /* spill */
+    sw a6, 100(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 76(sp)                       /* spill */
-    lw a6, 72(sp)                       /* spill */
+    lw a2, 100(sp)                      /* spill */
+    lw a6, 96(sp)                       /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
     addi a6, a6, 8                      /* control */
     mv s4, a2                           /* spill */
     mv a2, a6                           /* spill */
+    mv a6, s4                           /* spill */
+    bnez s0, .Lduo_speck64_96_encrypt_batch_shares_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a6, 92(sp)                       /* spill */
+    mv a2, t3                           /* spill */
+    jal t0, duo_replace.17              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:46 */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_96_encrypt_batch_shares_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1184(sp)                     /* control */
+    lw s11, 1180(sp)                    /* control */
+    lw s10, 1176(sp)                    /* control */
+    lw s9, 1172(sp)                     /* control */
+    lw s8, 1168(sp)                     /* control */
+    lw s7, 1164(sp)                     /* control */
+    lw s6, 1160(sp)                     /* control */
+    lw s5, 1156(sp)                     /* control */
+    lw s4, 1152(sp)                     /* control */
+    lw s3, 1148(sp)                     /* control */
+    lw s2, 1144(sp)                     /* control */
+    lw s1, 1140(sp)                     /* control */
+    lw s0, 1136(sp)                     /* control */
+    addi sp, sp, 1200                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
+    duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 20
+    .balign 4
+    .type duo_leave.19, %function
+duo_leave.19:
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -4020,18 +4148,398 @@ duo_speck64_96_encrypt_batch_shares:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    mv a6, s4                           /* spill */
-    bnez s0, .Lduo_speck64_96_encrypt_batch_shares_1 /* control */
+    lw t1, 4(a2)                        /* memory rows.duo:24 */
+    lw t2, 12(a2)                       /* memory */
+    addi t3, zero, 8                    /* control */
+    lui a0, 4080                        /* control */
+    addi a0, a0, 255                    /* control */
+    lui a1, 16                          /* control */
+    addi a1, a1, -1                     /* control */
+.Lduo_leave.19_1:
+    lw s1, 0(a2)                        /* memory rows.duo:26 */
+    lw a4, 0(a6)                        /* memory rows.duo:11 */
+    lw a7, 64(a2)                       /* memory rows.duo:26 */
+    lw a3, 32(a6)                       /* memory rows.duo:11 */
+    lw s2, 128(a2)                      /* memory rows.duo:26 */
+    lw t4, 64(a6)                       /* memory rows.duo:11 */
+    lw t5, 192(a2)                      /* memory rows.duo:26 */
+    lw s3, 96(a6)                       /* memory rows.duo:11 */
+    srli a5, a4, 8
+    xor a5, a3, a5
+    and a5, a5, a0
+    slli t6, a5, 8
+    xor a4, a4, t6
+    xor a3, a3, a5
+    srli a5, t4, 8
+    xor a5, s3, a5
+    and a5, a5, a0
+    slli t6, a5, 8
+    xor t4, t4, t6
+    xor s3, s3, a5
+    srli a5, a4, 16
+    xor a5, t4, a5
+    and a5, a5, a1
+    slli t6, a5, 16
+    xor a4, a4, t6
+    xor a5, t4, a5
+    srli t4, a3, 16
+    xor t4, s3, t4
+    and t4, t4, a1
+    slli t6, t4, 16
+    xor a3, a3, t6
+    xor t4, s3, t4
+    xor s1, s1, a4                      /* rows.duo:27 */
+duo_reveal.8:
+    xor a4, s1, t1
+    srli s3, a4, 8
+    xor a7, a7, a3
+duo_reveal.9:
+    xor a3, a7, t1
+    xor s1, s3, a3
+    xor s2, s2, a5
+    and s1, a0, s1
+    xor a5, t5, t4
+duo_reveal.10:
+    xor a7, a5, t1
+    slli t4, s1, 8
+duo_reveal.11:
+    xor a5, s2, t1
+    xor a4, a4, t4
+    xor s1, a3, s1
+    srli a3, a5, 8
+    xor a3, a7, a3
+    and a3, a3, a0
+    slli s2, a3, 8
+    xor a5, a5, s2
+    xor a3, a7, a3
+    srli a7, a4, 16
+    xor a7, a5, a7
+    and a7, a7, a1
+    slli s2, a7, 16
+    xor a4, a4, s2
+    xor a7, a5, a7
+    srli a5, s1, 16
+    xor a5, a3, a5
+    and a5, a5, a1
+    slli s2, a5, 16
+    xor s1, s1, s2
+    xor a3, a3, a5
+    sw a4, 0(a6)                        /* memory rows.duo:28 */
+    addi a2, a2, 8                      /* control rows.duo:25 */
+    sw s1, 32(a6)                       /* memory rows.duo:28 */
+    sw a7, 64(a6)                       /* memory */
+    sw a3, 96(a6)                       /* memory */
+    addi a6, a6, 4                      /* control rows.duo:25 */
+    addi t3, t3, -1                     /* control */
+    mv s1, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    bnez t3, .Lduo_leave.19_1           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 68(sp)                       /* spill */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_leave.19, . - duo_leave.19
+    duo_record duo_leave.19, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11
+
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 21
+    .balign 4
+    .type duo_reveal_sum.20, %function
+duo_reveal_sum.20:
+    addi t1, zero, 2                    /* control */
+.Lduo_reveal_sum.20_1:
+    sw t0, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    sw t3, 40(sp)                       /* spill */
+    sw a6, 44(sp)                       /* spill */
+    sw a2, 48(sp)                       /* spill */
+    addi a6, sp, 52                     /* control */
+    jal t0, duo_gather.8                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a6, sp, 52                     /* control */
+    lw a2, 44(sp)                       /* spill */
+    jal t0, duo_leave.19                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 4                    /* control */
+    lw a2, 40(sp)                       /* spill */
+    lw a6, 48(sp)                       /* spill */
+    lw s4, 44(sp)                       /* spill */
+    mv s8, a2                           /* spill */
+    lw t3, 36(sp)                       /* spill */
+    lw t0, 32(sp)                       /* spill */
+    addi t1, sp, 52                     /* control */
+    lui t2, 0x55555                     /* control */
+    addi t2, t2, 1365                   /* control */
+    lui s1, 0x33333                     /* control */
+    addi s1, s1, 819                    /* control */
+    or zero, zero, zero                 /* clear */
+    lui a0, 0xf0f1                      /* control */
+    addi a0, a0, -241                   /* control */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_reveal_sum.20_2:
+    lw a1, 0(t1)                        /* memory batch.duo:61 */
+    lw a3, 4(t1)                        /* memory */
+    lw a4, 8(t1)                        /* memory */
+    lw a7, 12(t1)                       /* memory */
+    lw s2, 16(t1)                       /* memory */
+    srli t4, a1, 1
+    xor t4, a3, t4
+    lw t5, 20(t1)                       /* memory */
+    and a5, t4, t2
+    lw s3, 24(t1)                       /* memory */
+    lw t4, 28(t1)                       /* memory */
+    slli t6, a5, 1
+    xor a1, a1, t6
+    xor a3, a3, a5
+    srli a5, a4, 1
+    xor a5, a7, a5
+    and a5, a5, t2
+    slli t6, a5, 1
+    xor a4, a4, t6
+    xor a5, a7, a5
+    srli a7, a1, 2
+    xor a7, a4, a7
+    and a7, a7, s1
+    slli t6, a7, 2
+    xor a1, a1, t6
+    xor a4, a4, a7
+    srli a7, a3, 2
+    xor a7, a5, a7
+    and a7, a7, s1
+    slli t6, a7, 2
+    xor a3, a3, t6
+    xor a5, a5, a7
+    srli a7, s2, 1
+    xor a7, t5, a7
+    and a7, a7, t2
+    slli t6, a7, 1
+    xor s2, s2, t6
+    xor a7, t5, a7
+    srli t5, s3, 1
+    xor t5, t4, t5
+    and t5, t5, t2
+    slli t6, t5, 1
+    xor s3, s3, t6
+    xor t4, t4, t5
+    srli t5, s2, 2
+    xor t5, s3, t5
+    and t5, t5, s1
+    slli t6, t5, 2
+    xor s2, s2, t6
+    xor s3, s3, t5
+    srli t5, a7, 2
+    xor t5, t4, t5
+    and t5, t5, s1
+    slli t6, t5, 2
+    xor a7, a7, t6
+    xor t4, t4, t5
+    srli t5, a1, 4
+    xor t5, s2, t5
+    and t5, t5, a0
+    slli t6, t5, 4
+    xor a1, a1, t6
+    xor s2, s2, t5
+    srli t5, a3, 4
+    xor t5, a7, t5
+    and t5, t5, a0
+    slli t6, t5, 4
+    xor a3, a3, t6
+    xor a7, a7, t5
+    srli t5, a4, 4
+    xor t5, s3, t5
+    and t5, t5, a0
+    slli t6, t5, 4
+    xor a4, a4, t6
+    xor s3, s3, t5
+    srli t5, a5, 4
+    xor t5, t4, t5
+    and t5, t5, a0
+    slli t6, t5, 4
+    xor a5, a5, t6
+    xor t4, t4, t5
+    sw a1, 0(a2)                        /* memory batch.duo:62 */
+    sw a3, 8(a2)                        /* memory */
+    sw a4, 16(a2)                       /* memory */
+    sw a5, 24(a2)                       /* memory */
+    sw s2, 32(a2)                       /* memory */
+    sw a7, 40(a2)                       /* memory */
+    sw s3, 48(a2)                       /* memory */
+    sw t4, 56(a2)                       /* memory */
+    addi t1, t1, 32                     /* control batch.duo:60 */
+    addi a2, a2, 64                     /* control */
+    addi s0, s0, -1                     /* control */
+    bnez s0, .Lduo_reveal_sum.20_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi a2, a6, 4                      /* control batch.duo:57 */
+    addi a6, s4, 256                    /* control */
+    addi s0, s8, 4                      /* control */
+    addi t1, t3, -1                     /* control */
+    mv t3, s0                           /* spill */
+    bnez t1, .Lduo_reveal_sum.20_1      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_reveal_sum.20, . - duo_reveal_sum.20
+    duo_record duo_reveal_sum.20, "routine"
+
+/* duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 28369 modelled cycles, 1328 stack bytes, 6244 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 27020 instructions run: 17866 logic, 5228 memory, 2555 clear, 991 control, 380 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 22
+    .balign 4
+    .globl duo_speck64_96_xor_batch
+    .type duo_speck64_96_xor_batch, %function
+duo_speck64_96_xor_batch:
+    addi sp, sp, -1328                  /* control duo_speck64.duo:50 */
+    sw s0, 1264(sp)                     /* control */
+    sw s1, 1268(sp)                     /* control */
+    sw s2, 1272(sp)                     /* control */
+    sw s3, 1276(sp)                     /* control */
+    sw s4, 1280(sp)                     /* control */
+    sw s5, 1284(sp)                     /* control */
+    sw s6, 1288(sp)                     /* control */
+    sw s7, 1292(sp)                     /* control */
+    sw s8, 1296(sp)                     /* control */
+    sw s9, 1300(sp)                     /* control */
+    sw s10, 1304(sp)                    /* control */
+    sw s11, 1308(sp)                    /* control */
+    sw ra, 1312(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
+.Lduo_speck64_96_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 220(sp)                      /* spill */
+    sw a1, 224(sp)                      /* spill */
+    sw a3, 228(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a6, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 26                   /* control */
+    lw a2, 228(sp)                      /* spill */
+    lw a6, 224(sp)                      /* spill */
+    mv s4, zero                         /* spill */
+.Lduo_speck64_96_xor_batch_1:
+    addi s8, s4, 1                      /* control batch.duo:84 */
+    andi s8, s8, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi t3, sp, 232                    /* control */
+    add s8, t3, s8                      /* control */
+    andi t0, s4, 1                      /* control */
+    slli t0, t0, 9                      /* control */
+    add t3, t3, t0                      /* control */
+    sw a6, 224(sp)                      /* spill */
+    sw a2, 228(sp)                      /* spill */
+    mv a6, s8                           /* spill */
     mv a2, t3                           /* spill */
-    jal t0, duo_leave.15                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:46 */
+    lw a2, 228(sp)                      /* spill */
+    addi s4, s4, 1                      /* control */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 8                      /* control */
+    lw a6, 224(sp)                      /* spill */
+    bnez s0, .Lduo_speck64_96_xor_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t3, 220(sp)                      /* spill */
+    mv a2, a6                           /* spill */
+    addi a6, sp, 232                    /* control */
+    jal t0, duo_reveal_sum.20           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:50 */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
@@ -4051,14 +4559,14 @@ duo_speck64_96_encrypt_batch_shares:
     or s7, zero, zero                   /* clear */
     or s9, zero, zero                   /* clear */
     or s10, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 21                   /* control */
-.Lduo_speck64_96_encrypt_batch_shares_leave:
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
+.Lduo_speck64_96_xor_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -4071,49 +4579,48 @@ duo_speck64_96_encrypt_batch_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_96_encrypt_batch_shares_leave /* control */
+    bnez ra, .Lduo_speck64_96_xor_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1152(sp)                     /* control */
-    lw s11, 1148(sp)                    /* control */
-    lw s10, 1144(sp)                    /* control */
-    lw s9, 1140(sp)                     /* control */
-    lw s8, 1136(sp)                     /* control */
-    lw s7, 1132(sp)                     /* control */
-    lw s6, 1128(sp)                     /* control */
-    lw s5, 1124(sp)                     /* control */
-    lw s4, 1120(sp)                     /* control */
-    lw s3, 1116(sp)                     /* control */
-    lw s2, 1112(sp)                     /* control */
-    lw s1, 1108(sp)                     /* control */
-    lw s0, 1104(sp)                     /* control */
-    addi sp, sp, 1168                   /* control */
+    lw ra, 1312(sp)                     /* control */
+    lw s11, 1308(sp)                    /* control */
+    lw s10, 1304(sp)                    /* control */
+    lw s9, 1300(sp)                     /* control */
+    lw s8, 1296(sp)                     /* control */
+    lw s7, 1292(sp)                     /* control */
+    lw s6, 1288(sp)                     /* control */
+    lw s5, 1284(sp)                     /* control */
+    lw s4, 1280(sp)                     /* control */
+    lw s3, 1276(sp)                     /* control */
+    lw s2, 1272(sp)                     /* control */
+    lw s1, 1268(sp)                     /* control */
+    lw s0, 1264(sp)                     /* control */
+    addi sp, sp, 1328                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_speck64_96_encrypt_batch_shares, . - duo_speck64_96_encrypt_batch_shares
-    duo_record duo_speck64_96_encrypt_batch_shares, "duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words, answers ecad1babddf64cd7"
+    .size duo_speck64_96_xor_batch, . - duo_speck64_96_xor_batch
+    duo_record duo_speck64_96_xor_batch, "duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words, answers b137904f4a15ed76"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 18
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 23
     .balign 4
-    .type duo_rounds.17, %function
-duo_rounds.17:
+    .type duo_rounds.22, %function
+duo_rounds.22:
     or zero, zero, zero                 /* clear */
     addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.17_1          /* control */
+    bnez a6, .Lduo_rounds.22_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.17_1_group:
+.Lduo_rounds.22_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -4153,14 +4660,14 @@ duo_rounds.17:
     lw t2, 16(sp)                       /* spill */
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
-.Lduo_rounds.17_1:
-    lw s1, 200(a2)                      /* memory narrow.duo:11 */
+.Lduo_rounds.22_1:
+    lw s1, 200(a2)                      /* memory narrow.duo:12 */
     xor a3, t2, t1                      /* speck.duo:12 */
     srli a4, a3, 3
     slli a3, a3, 29
     or zero, zero, zero                 /* clear */
     or a3, a4, a3
-    lw a4, 0(sp)                        /* clear narrow.duo:11 */
+    lw a4, 0(sp)                        /* clear narrow.duo:12 */
     lw a4, 204(a2)                      /* memory */
     xor a7, a1, a0                      /* speck.duo:12 */
     srli s2, a7, 3
@@ -4172,10 +4679,11 @@ duo_rounds.17:
     xor s2, s1, a3
     xor a4, a0, a4
     xor s1, a4, a7
+    or zero, zero, zero                 /* clear */
     xor s5, s2, a4
     not a4, s2
     and s6, s2, a3
-    or zero, zero, zero                 /* clear */
+    or s9, zero, zero                   /* clear */
     and s9, a7, a4
     or s10, zero, zero                  /* clear */
     or s10, s1, a7
@@ -4183,7 +4691,6 @@ duo_rounds.17:
     slli t4, a7, 1
     or zero, zero, zero                 /* clear */
     and t5, a4, t4
-    or zero, zero, zero                 /* clear */
     or t1, t4, s1
     or zero, zero, zero                 /* clear */
     xor t5, t5, t1
@@ -4202,10 +4709,9 @@ duo_rounds.17:
     and a5, a4, s6
     or s3, zero, zero                   /* clear */
     or s3, s6, s1
-    or zero, zero, zero                 /* clear */
     xor a5, a5, s3
-    xor s6, a5, s10
     or zero, zero, zero                 /* clear */
+    xor s6, a5, s10
     slli s9, s6, 2
     or zero, zero, zero                 /* clear */
     or s7, s9, t5
@@ -4249,12 +4755,12 @@ duo_rounds.17:
     xor t5, s10, s6
     slli t2, s5, 8
     and t1, t2, t5
-    lw s10, 192(a2)                     /* memory narrow.duo:11 */
+    lw s10, 192(a2)                     /* memory narrow.duo:12 */
     and s11, a1, t5                     /* speck.duo:13 */
     xor a0, s11, s5
     and s5, a1, s9
     xor s5, a0, s5
-    lw a0, 0(sp)                        /* clear narrow.duo:11 */
+    lw a0, 0(sp)                        /* clear narrow.duo:12 */
     lw a0, 196(a2)                      /* memory */
     xor a1, t1, s5                      /* speck.duo:13 */
     and t2, t2, s9
@@ -4291,114 +4797,116 @@ duo_rounds.17:
     or zero, zero, zero                 /* clear speck.duo:13 */
     xor a3, t1, s10
     not a3, a3
-    xor a3, t2, a3
-    and t1, a3, t2
+    xor s5, t2, a3
+    not s9, s5
     or zero, zero, zero                 /* clear speck.duo:12 */
     or a1, t4, a7
-    xor s5, a1, s1                      /* speck.duo:13 */
-    xor a0, a3, s1
-    not s1, a3
-    and a7, a1, s1
+    xor a3, a1, s1                      /* speck.duo:13 */
+    or t1, a3, t2
+    and a0, t2, s5
+    and a7, s9, a1
+    or a4, a1, a3
+    xor a7, a7, a4
     slli t4, a1, 1
-    or a5, s5, a1
-    xor a7, a5, a7
-    slli a4, a1, 2
-    and s2, s1, t4
-    or a5, t4, s5
-    or s10, t2, s5
-    xor t1, t1, s10
-    or s9, zero, zero                   /* clear */
-    xor s9, a7, t1
-    slli t1, s9, 1
-    or s10, s5, t1
-    or a7, zero, zero                   /* clear */
-    xor a7, s2, a5
-    slli a0, a0, 1
-    xor a5, a7, s9
-    and t1, t1, s1
-    or zero, zero, zero                 /* clear */
-    and s1, a0, s1
-    or s9, s5, a0
-    xor s9, s9, s1
-    xor s1, s9, a1
-    xor s1, s1, a7
-    not s9, s9
-    slli s2, a1, 4
-    or a0, a4, a7
-    and a4, s9, a4
-    xor a4, a4, a0
-    slli s3, s1, 2
-    or s1, s3, a7
-    and s3, s9, s3
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s10
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, a5
-    xor a0, t1, a4
-    slli t1, t1, 2
-    or zero, zero, zero                 /* clear */
-    and s9, s9, t1
-    or a7, t1, a7
-    xor s9, s9, a7
-    xor a7, s9, a0
-    slli t1, a1, 8
-    xor s1, s3, s1
-    xor s3, s1, a1
-    xor s9, s3, a4
-    slli a5, a7, 4
-    not s1, s1
-    or zero, zero, zero                 /* clear */
-    and a0, s1, s2
-    or s2, s2, a4
-    xor a0, a0, s2
-    xor s2, a0, a7
-    or zero, zero, zero                 /* clear */
-    and a7, s1, a5
-    or a5, a5, a4
-    xor a5, a7, a5
-    xor a7, a5, s2
-    slli s9, s9, 4
-    and s1, s1, s9
-    or a4, s9, a4
+    xor a5, s5, s1
+    and s1, s9, t4
+    or a4, t4, a3
     xor s1, s1, a4
+    slli s2, a1, 2
+    or s10, s1, s2
+    slli s3, a5, 1
+    and a5, s3, s9
+    or s3, a3, s3
     or zero, zero, zero                 /* clear */
-    and s9, t1, s1
-    xor a4, s9, a7
-    slli a5, a7, 8
-    and s2, s1, a5
+    xor a0, a0, t1
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, a0
+    slli a0, a7, 1
+    or t1, zero, zero                   /* clear */
+    xor t1, s1, a7
+    slli a4, a1, 4
+    xor a5, s3, a5
+    or s3, zero, zero                   /* clear */
+    or s3, a3, a0
+    and s9, a0, s9
+    xor a7, a5, a1
+    xor a0, a7, s1
+    not a5, a5
+    slli a7, a0, 2
+    and a0, a5, a7
+    or a7, a7, s1
+    xor a0, a0, a7
+    xor a7, a0, a1
+    or zero, zero, zero                 /* clear */
+    xor s3, s9, s3
+    xor s9, s3, t1
+    slli t1, a1, 8
+    and s2, s2, a5
+    or zero, zero, zero                 /* clear */
+    xor s2, s10, s2
+    xor s3, s2, s9
+    slli s9, s9, 2
+    and a5, a5, s9
+    xor s10, a7, s2
+    or a7, s1, s9
+    xor s9, a7, a5
+    xor a7, s9, s3
+    or s3, a4, s2
+    or s1, zero, zero                   /* clear */
+    not s1, a0
+    and a4, a4, s1
     or s9, zero, zero                   /* clear */
-    and s9, t1, a0
-    xor t1, s9, a4
-    xor s2, t1, s2
-    xor a7, s5, t4
-    srli s5, a7, 24
-    slli a7, a7, 8
-    addi a6, a6, -1                     /* control */
-    and t4, a5, a0
-    xor t4, t4, s2
-    slli t4, t4, 8
-    and s2, t4, s1
+    xor s9, a4, s3
+    slli a0, a7, 4
+    xor a4, s9, a7
+    slli a7, s10, 4
+    and s10, s1, a7
+    or a5, zero, zero                   /* clear */
+    or a5, s2, a0
+    and s1, a0, s1
     or zero, zero, zero                 /* clear */
-    xor s9, t1, s2
-    addi a2, a2, -16                    /* control narrow.duo:8 */
-    and t4, a0, t4                      /* speck.duo:13 */
+    xor s1, a5, s1
+    xor a0, a4, s1
+    slli s1, a0, 8
+    and a4, s9, s1
+    or a5, zero, zero                   /* clear */
+    or a5, a7, s2
     or zero, zero, zero                 /* clear */
-    xor s9, t4, s9
-    slli s9, s9, 8
+    xor a5, s10, a5
+    or s2, zero, zero                   /* clear */
+    and s2, t1, a5
+    xor a0, s2, a0
+    and t1, t1, s9
+    xor a7, t1, a0
+    addi a2, a2, -16                    /* control narrow.duo:9 */
+    and a0, s1, a5                      /* speck.duo:13 */
+    xor s1, a0, a7
+    xor a3, t4, a3
+    xor t4, a4, s1
+    slli s1, t4, 8
+    and t4, a5, s1
+    xor t1, t4, a7
     and s1, s1, s9
-    xor s1, t1, s1
-    or t4, zero, zero                   /* clear */
-    and t4, a0, s9
-    xor s1, t4, s1
+    xor s1, s1, t1
+    slli t1, s1, 8
+    and s1, s9, t1
+    or s9, zero, zero                   /* clear */
+    and s9, a5, t1
+    xor a7, a7, s9
+    xor s1, s1, a7
     slli s1, s1, 1
-    xor s1, s1, a3
+    xor s1, s1, s5
     not s1, s1
-    srli a3, s1, 24
+    srli a7, s1, 24
     slli s1, s1, 8
-    or t1, a3, s1
+    or t1, a7, s1
+    addi a6, a6, -1                     /* control */
+    srli s1, a3, 24
+    slli a3, a3, 8
     or a0, zero, zero                   /* clear */
-    or a0, s5, a7
-    bnez a6, .Lduo_rounds.17_1          /* control */
+    or a0, s1, a3
+    or zero, zero, zero                 /* clear */
+    bnez a6, .Lduo_rounds.22_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4406,7 +4914,7 @@ duo_rounds.17:
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 3                    /* control */
-    bnez ra, .Lduo_rounds.17_1_group    /* control */
+    bnez ra, .Lduo_rounds.22_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4414,22 +4922,22 @@ duo_rounds.17:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.17, . - duo_rounds.17
-    duo_record duo_rounds.17, "routine"
+    .size duo_rounds.22, . - duo_rounds.22
+    duo_record duo_rounds.22, "routine"
 
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3896 modelled cycles, 112 stack bytes, 2572 code bytes
- * interrupts wait for at most 847 modelled cycles
- * 3720 instructions run: 2658 logic, 705 clear, 193 memory, 115 control, 49 spill
+ * 3909 modelled cycles, 112 stack bytes, 2576 code bytes
+ * interrupts wait for at most 850 modelled cycles
+ * 3733 instructions run: 2658 logic, 718 clear, 193 memory, 115 control, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 19
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 24
     .balign 4
     .globl duo_speck64_96_decrypt_alone
     .type duo_speck64_96_decrypt_alone, %function
 duo_speck64_96_decrypt_alone:
-    addi sp, sp, -112                   /* control duo_speck64.duo:50 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:55 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -4492,25 +5000,25 @@ duo_speck64_96_decrypt_alone:
     nop                                 /* clear */
     lw a2, 44(sp)                       /* spill */
     lw a6, 40(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory duo_speck64.duo:53 */
+    lw t0, 0(a2)                        /* memory duo_speck64.duo:58 */
     lw t1, 4(a2)                        /* memory */
     lw a1, 108(a6)                      /* memory */
     lw a0, 112(a6)                      /* memory */
     xor t2, t0, a1
     xor t1, t1, a0
     lw a2, 36(sp)                       /* spill */
-    jal t0, duo_rounds.17               /* control */
+    jal t0, duo_rounds.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-duo_reveal.8:
+duo_reveal.12:
     xor t0, t2, a1
-duo_reveal.9:
+duo_reveal.13:
     xor t1, t1, a0
     sw t0, 0(a2)                        /* memory */
     sw t1, 4(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:50 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:55 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -4565,23 +5073,23 @@ duo_reveal.9:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt_alone, . - duo_speck64_96_decrypt_alone
-    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.8, duo_reveal.9
+    duo_record duo_speck64_96_decrypt_alone, "duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 1b43f48efc79f403", duo_reveal.12, duo_reveal.13
 
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 20
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 25
     .balign 4
-    .type duo_rounds.19, %function
-duo_rounds.19:
+    .type duo_rounds.24, %function
+duo_rounds.24:
     or zero, zero, zero                 /* clear */
     addi a6, zero, 13                   /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.19_1          /* control */
+    bnez a6, .Lduo_rounds.24_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.19_1_group:
+.Lduo_rounds.24_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -4621,7 +5129,7 @@ duo_rounds.19:
     lw t2, 16(sp)                       /* spill */
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
-.Lduo_rounds.19_1:
+.Lduo_rounds.24_1:
     or zero, zero, zero                 /* clear speck.duo:12 */
     xor s1, t2, t1
     or zero, zero, zero                 /* clear speck.duo:13 */
@@ -4851,7 +5359,7 @@ duo_rounds.19:
     and s1, s1, a3
     xor t1, s1, a0
     and a5, a3, s9
-    addi a2, a2, -16                    /* control narrow.duo:8 */
+    addi a2, a2, -16                    /* control narrow.duo:9 */
     and a0, a4, s9                      /* speck.duo:13 */
     xor s9, a0, t1
     xor s5, t4, s5
@@ -4880,7 +5388,7 @@ duo_rounds.19:
     slli a3, s5, 8
     or a0, zero, zero                   /* clear */
     or a0, s1, a3
-    bnez a6, .Lduo_rounds.19_1          /* control */
+    bnez a6, .Lduo_rounds.24_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4888,7 +5396,7 @@ duo_rounds.19:
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 3                    /* control */
-    bnez ra, .Lduo_rounds.19_1_group    /* control */
+    bnez ra, .Lduo_rounds.24_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4896,8 +5404,8 @@ duo_rounds.19:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.19, . - duo_rounds.19
-    duo_record duo_rounds.19, "routine"
+    .size duo_rounds.24, . - duo_rounds.24
+    duo_record duo_rounds.24, "routine"
 
 /* duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4911,7 +5419,7 @@ duo_rounds.19:
     .globl duo_speck64_96_decrypt
     .type duo_speck64_96_decrypt, %function
 duo_speck64_96_decrypt:
-    addi sp, sp, -112                   /* control duo_speck64.duo:56 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:61 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -4959,7 +5467,7 @@ duo_speck64_96_decrypt:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:57 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:62 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
@@ -4971,18 +5479,18 @@ duo_speck64_96_decrypt:
     mv t1, t2                           /* spill */
     mv t2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.19               /* control */
+    jal t0, duo_rounds.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-duo_reveal.10:
+duo_reveal.14:
     xor t0, t2, a1
-duo_reveal.11:
+duo_reveal.15:
     xor t1, t1, a0
     sw t0, 0(a2)                        /* memory */
     sw t1, 4(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:56 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:61 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -5033,7 +5541,7 @@ duo_reveal.11:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_96_decrypt, . - duo_speck64_96_decrypt
-    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.10, duo_reveal.11
+    duo_record duo_speck64_96_decrypt, "duo_speck64_96_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 26]), 2 random words, answers d9d21f42fbbac3a7", duo_reveal.14, duo_reveal.15
 
 /* duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5042,12 +5550,12 @@ duo_reveal.11:
  * 3689 instructions run: 2600 logic, 871 clear, 113 control, 60 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 22
+    .section .text.duo_speck64_96_decrypt, "ax", %progbits, unique, 27
     .balign 4
     .globl duo_speck64_96_decrypt_shares
     .type duo_speck64_96_decrypt_shares, %function
 duo_speck64_96_decrypt_shares:
-    addi sp, sp, -112                   /* control duo_speck64.duo:60 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:65 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -5096,7 +5604,7 @@ duo_speck64_96_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory narrow.duo:19 */
     lw t2, 0(a0)                        /* memory */
     lw t0, 12(a0)                       /* memory */
     lw a3, 4(a0)                        /* memory */
@@ -5105,17 +5613,17 @@ duo_speck64_96_decrypt_shares:
     mv a2, a1                           /* spill */
     mv a1, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.19               /* control */
+    jal t0, duo_rounds.24               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-    sw t2, 0(a2)                        /* memory duo_speck64.duo:61 */
+    sw t2, 0(a2)                        /* memory duo_speck64.duo:66 */
     sw t1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
     sw a1, 4(a2)                        /* memory */
     sw a0, 12(a2)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:60 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:65 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -5168,390 +5676,15 @@ duo_speck64_96_decrypt_shares:
     .size duo_speck64_96_decrypt_shares, . - duo_speck64_96_decrypt_shares
     duo_record duo_speck64_96_decrypt_shares, "duo_speck64_96_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 26]), 0 random words, answers d9d21f42fbbac3a7"
 
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 23
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 28
     .balign 4
-    .type duo_inverse_round.22, %function
-duo_inverse_round.22:
-    lw a0, 28(a2)                       /* memory batch.duo:21 */
-    lw a4, 256(a2)                      /* memory batch.duo:22 */
-    lw a3, 284(a2)                      /* memory batch.duo:21 */
-    lw a7, 260(a2)                      /* memory batch.duo:22 */
-    lw t4, 24(a2)                       /* memory batch.duo:21 */
-    lw t5, 280(a2)                      /* memory */
-    xor a3, a0, a3
-    lw a0, 268(a2)                      /* memory batch.duo:22 */
-    lw a1, 32(a2)                       /* memory batch.duo:21 */
-    lw a5, 288(a2)                      /* memory */
-    sw a3, 4(a6)                        /* memory batch.duo:23 */
-    not t1, t1                          /* batch.duo:22 */
-    slli s1, t1, 31
-    lw s2, 36(a2)                       /* memory batch.duo:21 */
-    lw s5, 292(a2)                      /* memory */
-    srai s1, s1, 31                     /* batch.duo:22 */
-    xor a4, s1, a4
-    and s1, a3, a4
-    slli s6, t2, 31
-    srai s6, s6, 31
-    xor s6, a7, s6
-    xor t4, t5, t4                      /* batch.duo:21 */
-    lw t5, 264(a2)                      /* memory batch.duo:22 */
-    or a7, a3, s6
-    xor s1, s1, a7
-    xor a7, a1, a5                      /* batch.duo:21 */
-    and a1, t4, a4                      /* batch.duo:22 */
-    xor a4, a4, t4
-    not a4, a4
-    sw a4, 320(a6)                      /* memory batch.duo:23 */
-    sw t4, 0(a6)                        /* memory */
-    and t4, t4, s6                      /* batch.duo:22 */
-    xor t4, s6, t4
-    slli a5, t2, 30
-    xor a1, a1, t4
-    srai a4, a5, 31
-    xor a5, a3, s6
-    xor s6, a4, a0
-    lw a4, 276(a2)                      /* memory */
-    xor a0, s1, a1
-    lw s1, 40(a2)                       /* memory batch.duo:21 */
-    lw t4, 296(a2)                      /* memory */
-    and a1, s6, a7                      /* batch.duo:22 */
-    sw a5, 324(a6)                      /* memory batch.duo:23 */
-    xor s2, s2, s5                      /* batch.duo:21 */
-    xor a0, s2, a0                      /* batch.duo:22 */
-    lw a5, 44(a2)                       /* memory batch.duo:21 */
-    lw s5, 300(a2)                      /* memory */
-    sw s6, 332(a6)                      /* memory batch.duo:23 */
-    xor a0, a3, a0                      /* batch.duo:22 */
-    and s6, s6, a0
-    slli a3, t1, 30
-    srai a3, a3, 31
-    xor a3, t5, a3
-    lw t5, 272(a2)                      /* memory */
-    xor a3, a7, a3
-    sw a7, 8(a6)                        /* memory batch.duo:23 */
-    xor s9, s2, a3                      /* batch.duo:22 */
-    or a7, s9, a7
-    xor a1, a7, a1
-    xor a7, s1, t4                      /* batch.duo:21 */
-    xor s1, a3, a0                      /* batch.duo:22 */
-    not s1, s1
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s2, 12(a6)                       /* memory */
-    sw s1, 328(a6)                      /* memory */
-    not s1, a0                          /* batch.duo:22 */
-    slli a3, t2, 29
-    and s1, s9, s1
-    srai a3, a3, 31
-    lw s9, 284(a2)                      /* memory */
-    xor s1, s6, s1
-    xor s6, a4, a3
-    lw a0, 48(a2)                       /* memory batch.duo:21 */
-    lw a4, 304(a2)                      /* memory */
-    xor s1, a1, s1                      /* batch.duo:22 */
-    and a3, s6, a7
-    sw s6, 340(a6)                      /* memory batch.duo:23 */
-    lw a1, 52(a2)                       /* memory batch.duo:21 */
-    lw t4, 308(a2)                      /* memory */
-    xor s5, a5, s5
-    xor a5, s5, s1                      /* batch.duo:22 */
-    xor s2, s2, a5
-    and s6, s2, s6
-    slli s1, t1, 29
-    srai a5, s1, 31
-    xor s1, t5, a5
-    lw t5, 280(a2)                      /* memory */
-    sw a7, 16(a6)                       /* memory batch.duo:23 */
-    xor s1, a7, s1                      /* batch.duo:22 */
-    xor a5, s1, s5
-    or a7, a7, a5
-    xor a0, a0, a4                      /* batch.duo:21 */
-    xor a4, s1, s2                      /* batch.duo:22 */
-    not s1, a4
-    sw s1, 336(a6)                      /* memory batch.duo:23 */
-    sw s5, 20(a6)                       /* memory */
-    slli s1, t2, 28                     /* batch.duo:22 */
-    not s2, s2
-    and a5, s2, a5
-    xor s2, s6, a5
-    srai s1, s1, 31
-    lw a4, 292(a2)                      /* memory */
-    xor a3, a3, a7
-    xor s1, s9, s1
-    lw a7, 56(a2)                       /* memory batch.duo:21 */
-    lw s6, 312(a2)                      /* memory */
-    xor a3, a3, s2                      /* batch.duo:22 */
-    and s2, s1, a0
-    sw s1, 348(a6)                      /* memory batch.duo:23 */
-    lw a5, 60(a2)                       /* memory batch.duo:21 */
-    lw s9, 316(a2)                      /* memory */
-    xor t4, a1, t4
-    xor a1, t4, a3                      /* batch.duo:22 */
-    xor a3, s5, a1
-    and s1, s1, a3
-    slli a1, t1, 28
-    srai a1, a1, 31
-    xor t5, a1, t5
-    lw a1, 288(a2)                      /* memory */
-    xor t5, a0, t5
-    sw a0, 24(a6)                       /* memory batch.duo:23 */
-    xor s5, t4, t5                      /* batch.duo:22 */
-    or a0, s5, a0
-    xor a0, a0, s2
-    xor a7, a7, s6                      /* batch.duo:21 */
-    xor s6, t5, a3                      /* batch.duo:22 */
-    not t5, s6
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t4, 28(a6)                       /* memory */
-    sw t5, 344(a6)                      /* memory */
-    not a3, a3                          /* batch.duo:22 */
-    and a3, s5, a3
-    xor a3, a3, s1
-    slli s2, t2, 27
-    lw s5, 300(a2)                      /* memory */
-    xor s6, a0, a3
-    srai s1, s2, 31
-    lw s2, 64(a2)                       /* memory batch.duo:21 */
-    lw a0, 320(a2)                      /* memory */
-    xor s1, a4, s1                      /* batch.duo:22 */
-    and t5, s1, a7
-    sw s1, 356(a6)                      /* memory batch.duo:23 */
-    lw a4, 68(a2)                       /* memory batch.duo:21 */
-    lw a3, 324(a2)                      /* memory */
-    xor a5, a5, s9
-    xor s9, a5, s6                      /* batch.duo:22 */
-    xor s9, t4, s9
-    and s1, s1, s9
-    slli t4, t1, 27
-    srai t4, t4, 31
-    xor t4, a1, t4
-    lw a1, 296(a2)                      /* memory */
-    xor s6, a7, t4
-    sw a7, 32(a6)                       /* memory batch.duo:23 */
-    xor s2, a0, s2                      /* batch.duo:21 */
-    xor a0, a5, s6                      /* batch.duo:22 */
-    or a7, a0, a7
-    xor a7, a7, t5
-    slli t5, t2, 26
-    not t4, s9
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a5, 36(a6)                       /* memory */
-    xor s9, s9, s6                      /* batch.duo:22 */
-    not s9, s9
-    srai s6, t5, 31
-    and t4, t4, a0
-    xor s1, s1, t4
-    lw a0, 308(a2)                      /* memory */
-    xor s1, a7, s1
-    xor s5, s5, s6
-    lw a7, 72(a2)                       /* memory batch.duo:21 */
-    sw s9, 352(a6)                      /* memory batch.duo:23 */
-    and s6, s5, s2                      /* batch.duo:22 */
-    lw s9, 328(a2)                      /* memory batch.duo:21 */
-    xor a3, a4, a3
-    lw t4, 76(a2)                       /* memory */
-    lw a4, 332(a2)                      /* memory */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    xor s1, a5, s1
-    and t5, s5, s1
-    sw s5, 364(a6)                      /* memory batch.duo:23 */
-    slli a5, t1, 26                     /* batch.duo:22 */
-    srai a5, a5, 31
-    xor a1, a1, a5
-    xor a1, s2, a1
-    lw s5, 304(a2)                      /* memory */
-    sw s2, 40(a6)                       /* memory batch.duo:23 */
-    xor a5, a3, a1                      /* batch.duo:22 */
-    or s2, a5, s2
-    xor s2, s2, s6
-    xor a7, a7, s9                      /* batch.duo:21 */
-    xor a1, a1, s1                      /* batch.duo:22 */
-    not a1, a1
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a3, 44(a6)                       /* memory */
-    sw a1, 360(a6)                      /* memory */
-    not s1, s1                          /* batch.duo:22 */
-    and s1, a5, s1
-    xor s1, s1, t5
-    slli s6, t2, 25
-    lw a1, 316(a2)                      /* memory */
-    xor s1, s2, s1
-    srai s2, s6, 31
-    lw s6, 80(a2)                       /* memory batch.duo:21 */
-    lw s9, 336(a2)                      /* memory */
-    xor s2, a0, s2                      /* batch.duo:22 */
-    and a0, s2, a7
-    sw s2, 372(a6)                      /* memory batch.duo:23 */
-    lw a5, 84(a2)                       /* memory batch.duo:21 */
-    lw t5, 340(a2)                      /* memory */
-    xor a4, t4, a4
-    xor s1, a4, s1                      /* batch.duo:22 */
-    xor s1, a3, s1
-    and s2, s2, s1
-    slli a3, t1, 25
-    srai a3, a3, 31
-    xor a3, s5, a3
-    lw s5, 312(a2)                      /* memory */
-    xor a3, a7, a3
-    sw a7, 48(a6)                       /* memory batch.duo:23 */
-    xor t4, a4, a3                      /* batch.duo:22 */
-    or a7, t4, a7
-    xor a0, a7, a0
-    xor a7, s6, s9                      /* batch.duo:21 */
-    xor a3, a3, s1                      /* batch.duo:22 */
-    not a3, a3
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a4, 52(a6)                       /* memory */
-    sw a3, 368(a6)                      /* memory */
-    not s1, s1                          /* batch.duo:22 */
-    and s6, t4, s1
-    xor s2, s6, s2
-    slli s1, t2, 24
-    lw a3, 324(a2)                      /* memory */
-    xor s2, a0, s2
-    srai s1, s1, 31
-    lw s6, 88(a2)                       /* memory batch.duo:21 */
-    lw s9, 344(a2)                      /* memory */
-    xor s1, a1, s1                      /* batch.duo:22 */
-    and a0, s1, a7
-    sw a7, 56(a6)                       /* memory batch.duo:23 */
-    lw a1, 92(a2)                       /* memory batch.duo:21 */
-    lw t4, 348(a2)                      /* memory */
-    sw s1, 380(a6)                      /* memory batch.duo:23 */
-    xor t5, a5, t5                      /* batch.duo:21 */
-    xor s2, t5, s2                      /* batch.duo:22 */
-    xor a4, a4, s2
-    and s1, a4, s1
-    slli s2, t1, 24
-    srai s2, s2, 31
-    lw a5, 320(a2)                      /* memory */
-    xor s5, s5, s2
-    xor s5, a7, s5
-    sw t5, 60(a6)                       /* memory batch.duo:23 */
-    xor s2, t5, s5                      /* batch.duo:22 */
-    or a7, s2, a7
-    xor a0, a7, a0
-    xor a7, s6, s9                      /* batch.duo:21 */
-    xor s5, s5, a4                      /* batch.duo:22 */
-    not s5, s5
-    not s6, a4
-    and s2, s6, s2
-    xor s2, s1, s2
-    slli s1, t2, 23
-    xor s2, a0, s2
-    lw s6, 332(a2)                      /* memory */
-    srai s1, s1, 31
-    xor s1, a3, s1
-    lw a3, 96(a2)                       /* memory batch.duo:21 */
-    sw s5, 376(a6)                      /* memory batch.duo:23 */
-    and s5, s1, a7                      /* batch.duo:22 */
-    lw a0, 352(a2)                      /* memory batch.duo:21 */
-    xor s9, a1, t4
-    lw a1, 100(a2)                      /* memory */
-    lw a4, 356(a2)                      /* memory */
-    xor s2, s9, s2                      /* batch.duo:22 */
-    xor s2, t5, s2
-    and t4, s1, s2
-    sw s1, 388(a6)                      /* memory batch.duo:23 */
-    slli t5, t1, 23                     /* batch.duo:22 */
-    srai s1, t5, 31
-    xor s1, a5, s1
-    xor s1, a7, s1
-    lw a5, 328(a2)                      /* memory */
-    sw a7, 64(a6)                       /* memory batch.duo:23 */
-    xor t5, s2, s1                      /* batch.duo:22 */
-    not s2, s2
-    xor s1, s1, s9
-    or a7, a7, s1
-    xor a0, a3, a0                      /* batch.duo:21 */
-    xor a3, a7, s5                      /* batch.duo:22 */
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s9, 68(a6)                       /* memory */
-    not t5, t5                          /* batch.duo:22 */
-    sw t5, 384(a6)                      /* memory batch.duo:23 */
-    slli a7, t2, 22                     /* batch.duo:22 */
-    and s2, s1, s2
-    xor s2, s2, t4
-    lw s1, 340(a2)                      /* memory */
-    xor a3, a3, s2
-    srai a7, a7, 31
-    lw s5, 104(a2)                      /* memory batch.duo:21 */
-    lw t4, 360(a2)                      /* memory */
-    xor a7, s6, a7                      /* batch.duo:22 */
-    and s2, a7, a0
-    sw a0, 72(a6)                       /* memory batch.duo:23 */
-    lw s6, 108(a2)                      /* memory batch.duo:21 */
-    lw t5, 364(a2)                      /* memory */
-    xor a1, a1, a4
-    xor a3, a1, a3                      /* batch.duo:22 */
-    sw a7, 396(a6)                      /* memory batch.duo:23 */
-    xor a3, s9, a3                      /* batch.duo:22 */
-    and s9, a7, a3
-    slli a4, t1, 22
-    srai a4, a4, 31
-    lw a7, 336(a2)                      /* memory */
-    xor a5, a5, a4
-    xor a5, a0, a5
-    sw a1, 76(a6)                       /* memory batch.duo:23 */
-    xor a4, a1, a5                      /* batch.duo:22 */
-    or a0, a4, a0
-    xor a0, a0, s2
-    xor s5, s5, t4                      /* batch.duo:21 */
-    xor a5, a5, a3                      /* batch.duo:22 */
-    not t4, a5
-    not a3, a3
-    and a4, a4, a3
-    xor a3, a4, s9
-    slli s2, t2, 21
-    srai s9, s2, 31
-    lw a4, 348(a2)                      /* memory */
-    xor s2, s1, s9
-    xor s1, a0, a3
-    lw s9, 112(a2)                      /* memory batch.duo:21 */
-    or zero, zero, zero                 /* clear batch.duo:23 */
-    sw t4, 392(a6)                      /* memory */
-    and a3, s2, s5                      /* batch.duo:22 */
-    lw a0, 368(a2)                      /* memory batch.duo:21 */
-    xor s6, s6, t5
-    lw a5, 116(a2)                      /* memory */
-    lw t4, 372(a2)                      /* memory */
-    xor s1, s6, s1                      /* batch.duo:22 */
-    xor s1, a1, s1
-    and a1, s2, s1
-    sw s2, 404(a6)                      /* memory batch.duo:23 */
-    sw s5, 80(a6)                       /* memory */
-    slli s2, t1, 21                     /* batch.duo:22 */
-    srai s2, s2, 31
-    xor a7, s2, a7
-    lw s2, 344(a2)                      /* memory */
-    xor a7, s5, a7
-    xor t5, a7, s6
-    or s5, s5, t5
-    xor a0, s9, a0                      /* batch.duo:21 */
-    xor a7, a7, s1                      /* batch.duo:22 */
-    not a7, a7
-    sw a7, 400(a6)                      /* memory batch.duo:23 */
-    sw s6, 84(a6)                       /* memory */
-    slli a7, t2, 20                     /* batch.duo:22 */
-    not s1, s1
-    and s9, s1, t5
-    xor s1, a1, s9
-    srai a7, a7, 31
-    xor a3, a3, s5
-    lw s9, 356(a2)                      /* memory */
-    xor a7, a4, a7
-    lw s5, 120(a2)                      /* memory batch.duo:21 */
-    lw a1, 376(a2)                      /* memory */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    xor a3, a5, t4                      /* batch.duo:21 */
-    xor s1, a3, s1                      /* batch.duo:22 */
+    .type duo_inverse_round.27, %function
+duo_inverse_round.27:
+    or zero, zero, zero                 /* clear */
     sw t1, 8(sp)                        /* spill */
-    sw s1, 16(sp)                       /* spill */
+    or t1, zero, zero                   /* clear */
+    sw zero, 0(sp)                      /* clear */
     sw t2, 12(sp)                       /* spill */
-    sw a0, 20(sp)                       /* spill */
-    sw a7, 28(sp)                       /* spill */
-    sw a3, 24(sp)                       /* spill */
-    sw s2, 32(sp)                       /* spill */
-    mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
@@ -5559,698 +5692,801 @@ duo_inverse_round.22:
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
-    mv s9, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
     lw t1, 8(sp)                        /* spill */
-    lw s1, 16(sp)                       /* spill */
+    lw t2, 0(sp)                        /* clear */
     lw t2, 12(sp)                       /* spill */
-    lw a0, 20(sp)                       /* spill */
-    lw a1, 376(a2)                      /* spill */
-    lw a3, 24(sp)                       /* spill */
-    lw a7, 28(sp)                       /* spill */
-    lw s5, 120(a2)                      /* spill */
-    lw s2, 32(sp)                       /* spill */
-    lw s6, 84(a6)                       /* spill */
-    lw s9, 356(a2)                      /* spill */
-    lw t4, 124(a2)                      /* memory batch.duo:21 */
-    lw a4, 380(a2)                      /* memory */
-    and a5, a7, a0                      /* batch.duo:22 */
-    sw a7, 412(a6)                      /* memory batch.duo:23 */
-    xor s1, s6, s1                      /* batch.duo:22 */
-    and s6, a7, s1
-    slli t5, t1, 20
-    srai a7, t5, 31
-    xor a7, s2, a7
-    lw s2, 352(a2)                      /* memory */
-    xor a7, a0, a7
-    sw a0, 88(a6)                       /* memory batch.duo:23 */
-    xor t5, a3, a7                      /* batch.duo:22 */
-    or a0, t5, a0
-    xor a0, a0, a5
-    xor a1, s5, a1                      /* batch.duo:21 */
-    xor a7, a7, s1                      /* batch.duo:22 */
-    not a7, a7
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a3, 92(a6)                       /* memory */
-    sw a7, 408(a6)                      /* memory */
-    not s1, s1                          /* batch.duo:22 */
-    and s1, t5, s1
-    xor s1, s1, s6
-    slli s5, t2, 19
-    lw a7, 364(a2)                      /* memory */
-    xor t5, a0, s1
+    lw s1, 12(a2)                       /* memory batch.duo:28 */
+    lw a0, 268(a2)                      /* memory */
+    lw a4, 260(a2)                      /* memory */
+    lw a7, 24(a2)                       /* memory */
+    lw t4, 280(a2)                      /* memory */
+    lw t5, 256(a2)                      /* memory batch.duo:17 */
+    xor a3, s1, a0                      /* batch.duo:28 */
+    lw a1, 4(a2)                        /* memory */
+    lw a5, 288(a2)                      /* memory */
+    lw t6, 32(a2)                       /* memory */
+    xor s1, a4, a3                      /* rows.duo:36 */
+    xor t4, t4, a7                      /* batch.duo:28 */
+    and a7, s1, t4                      /* rows.duo:36 */
+    not t1, t1                          /* batch.duo:29 */
+    lw s2, 264(a2)                      /* memory batch.duo:17 */
+    slli s5, t1, 31                     /* batch.duo:16 */
     srai s5, s5, 31
-    lw a0, 128(a2)                      /* memory batch.duo:21 */
-    lw a5, 384(a2)                      /* memory */
-    xor s1, s9, s5                      /* batch.duo:22 */
-    and s5, s1, a1
-    sw s1, 420(a6)                      /* memory batch.duo:23 */
-    lw s6, 132(a2)                      /* memory batch.duo:21 */
-    lw s9, 388(a2)                      /* memory */
-    xor a4, t4, a4
-    xor t4, a4, t5                      /* batch.duo:22 */
-    xor t4, a3, t4
-    and s1, s1, t4
-    slli a3, t1, 19
-    srai a3, a3, 31
-    xor s2, s2, a3
-    lw t5, 360(a2)                      /* memory */
-    xor s2, a1, s2
-    sw a1, 96(a6)                       /* memory batch.duo:23 */
-    xor a3, a4, s2                      /* batch.duo:22 */
-    or a1, a3, a1
-    xor a1, a1, s5
-    xor s5, a0, a5                      /* batch.duo:21 */
-    xor a0, s2, t4                      /* batch.duo:22 */
+    xor s5, t5, s5                      /* batch.duo:17 */
+    sw a3, 4(a6)                        /* memory batch.duo:30 */
+    slli t5, t2, 31                     /* batch.duo:16 */
+    srai t5, t5, 31
+    xor s5, s5, t5                      /* batch.duo:17 */
+    xor s5, s5, t4                      /* rows.duo:36 */
+    or t5, s5, t4
+    xor a7, t5, a7
+    sw zero, 0(sp)                      /* clear batch.duo:30 */
+    sw t4, 0(a6)                        /* memory */
+    xor a1, a1, a4                      /* batch.duo:28 */
+    and a4, s1, a3                      /* rows.duo:36 */
+    not s6, a3
+    and t5, s5, s6
+    xor s6, t5, a4
+    xor t4, s5, a1
+    not s5, t4                          /* batch.duo:29 */
+    xor a7, a7, s6                      /* rows.duo:36 */
+    xor s6, a0, a1
+    xor a0, t6, a5                      /* batch.duo:28 */
+    lw a4, 40(a2)                       /* memory */
+    lw t4, 296(a2)                      /* memory */
+    slli a5, t1, 30                     /* batch.duo:16 */
+    and t5, s6, a0                      /* rows.duo:36 */
+    srai a5, a5, 31                     /* batch.duo:16 */
+    sw s5, 320(a6)                      /* memory batch.duo:30 */
+    xor s2, s2, a5                      /* batch.duo:17 */
+    slli s5, t2, 30                     /* batch.duo:16 */
+    lw t6, 272(a2)                      /* memory batch.duo:17 */
+    srai s5, s5, 31                     /* batch.duo:16 */
+    xor s2, s5, s2                      /* batch.duo:17 */
+    xor s2, s2, a0                      /* rows.duo:36 */
+    or a5, a0, s2
+    xor s5, a3, a1
+    xor a3, s6, a3
+    sw a1, 12(a6)                       /* memory batch.duo:30 */
+    sw a3, 268(a6)                      /* memory */
+    xor a3, a5, t5                      /* rows.duo:36 */
+    sw a0, 8(a6)                        /* memory batch.duo:30 */
+    xor a0, a1, s1                      /* rows.duo:36 */
+    sw a0, 260(a6)                      /* memory batch.duo:30 */
+    xor a0, a7, s5                      /* rows.duo:36 */
+    xor a1, s2, a7
+    not a7, a1                          /* batch.duo:29 */
+    lw a5, 48(a2)                       /* memory batch.duo:28 */
+    lw t5, 304(a2)                      /* memory */
+    and a1, s6, a0                      /* rows.duo:36 */
     not a0, a0
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a4, 100(a6)                      /* memory */
-    sw a0, 416(a6)                      /* memory */
-    not s2, t4                          /* batch.duo:22 */
-    and s2, a3, s2
-    slli t4, t2, 18
-    xor s1, s1, s2
-    srai a3, t4, 31
-    lw a0, 372(a2)                      /* memory */
-    xor a3, a7, a3
-    lw a7, 136(a2)                      /* memory batch.duo:21 */
-    lw s2, 392(a2)                      /* memory */
-    xor s1, a1, s1                      /* batch.duo:22 */
-    and a1, a3, s5
-    sw a3, 428(a6)                      /* memory batch.duo:23 */
-    lw a5, 140(a2)                      /* memory batch.duo:21 */
-    lw t4, 396(a2)                      /* memory */
-    xor s6, s6, s9
-    xor s1, s6, s1                      /* batch.duo:22 */
-    xor s1, a4, s1
-    and s9, a3, s1
-    slli a4, t1, 18
-    srai a3, a4, 31
-    xor a3, t5, a3
-    lw t5, 368(a2)                      /* memory */
-    xor a3, s5, a3
-    sw s5, 104(a6)                      /* memory batch.duo:23 */
-    xor a4, s6, a3                      /* batch.duo:22 */
-    or s5, a4, s5
-    xor a1, s5, a1
-    xor a7, a7, s2                      /* batch.duo:21 */
-    xor a3, a3, s1                      /* batch.duo:22 */
-    not a3, a3
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s6, 108(a6)                      /* memory */
-    sw a3, 424(a6)                      /* memory */
-    not a3, s1                          /* batch.duo:22 */
-    and a3, a4, a3
-    slli s1, t2, 17
-    xor a3, s9, a3
-    lw s2, 380(a2)                      /* memory */
-    srai s1, s1, 31
-    xor a1, a1, a3
-    lw s5, 144(a2)                      /* memory batch.duo:21 */
-    lw a4, 400(a2)                      /* memory */
-    xor s1, a0, s1                      /* batch.duo:22 */
-    and a3, s1, a7
-    sw s1, 436(a6)                      /* memory batch.duo:23 */
-    lw a0, 148(a2)                      /* memory batch.duo:21 */
-    lw s9, 404(a2)                      /* memory */
-    xor a5, a5, t4
-    xor a1, a5, a1                      /* batch.duo:22 */
-    xor s6, s6, a1
-    and t4, s6, s1
-    slli a1, t1, 17
-    srai s1, a1, 31
-    xor s1, t5, s1
-    lw t5, 376(a2)                      /* memory */
-    sw a7, 112(a6)                      /* memory batch.duo:23 */
-    xor s1, a7, s1                      /* batch.duo:22 */
-    xor a1, s1, a5
-    or a7, a7, a1
-    xor a4, s5, a4                      /* batch.duo:21 */
-    xor s1, s1, s6                      /* batch.duo:22 */
-    not s1, s1
-    not s6, s6
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a5, 116(a6)                      /* memory */
-    slli s5, t2, 16                     /* batch.duo:22 */
-    and a1, s6, a1
-    xor s6, t4, a1
-    srai s5, s5, 31
-    xor a3, a3, a7
-    lw a1, 388(a2)                      /* memory */
-    xor s6, s6, a3
-    xor a3, s2, s5
-    lw a7, 152(a2)                      /* memory batch.duo:21 */
-    sw s1, 432(a6)                      /* memory batch.duo:23 */
-    and s1, a3, a4                      /* batch.duo:22 */
-    lw s2, 408(a2)                      /* memory batch.duo:21 */
-    xor s5, a0, s9
-    lw a0, 156(a2)                      /* memory */
-    lw t4, 412(a2)                      /* memory */
-    xor s6, s5, s6                      /* batch.duo:22 */
-    xor s6, a5, s6
-    and a5, a3, s6
-    sw a3, 444(a6)                      /* memory batch.duo:23 */
-    sw a4, 120(a6)                      /* memory */
-    slli s9, t1, 16                     /* batch.duo:22 */
-    srai s9, s9, 31
-    xor t5, t5, s9
-    lw a3, 384(a2)                      /* memory */
-    xor t5, a4, t5
-    xor s9, t5, s5
-    or a4, a4, s9
-    xor a7, a7, s2                      /* batch.duo:21 */
-    xor s2, t5, s6                      /* batch.duo:22 */
-    not s2, s2
-    sw s2, 440(a6)                      /* memory batch.duo:23 */
-    sw s5, 124(a6)                      /* memory */
-    xor s2, a0, t4                      /* batch.duo:21 */
-    not t4, s6                          /* batch.duo:22 */
-    and s6, t4, s9
-    xor s6, a5, s6
-    slli s9, t2, 15
-    lw t4, 396(a2)                      /* memory */
-    or zero, zero, zero                 /* clear */
-    xor s1, a4, s1
-    srai s9, s9, 31
-    lw a0, 160(a2)                      /* memory batch.duo:21 */
-    lw a4, 416(a2)                      /* memory */
-    xor s1, s6, s1                      /* batch.duo:22 */
-    xor s6, a1, s9
-    and s9, s6, a7
-    xor s1, s2, s1
-    lw a1, 164(a2)                      /* memory batch.duo:21 */
-    lw a5, 420(a2)                      /* memory */
-    xor s1, s5, s1                      /* batch.duo:22 */
-    and s5, s6, s1
-    sw s6, 452(a6)                      /* memory batch.duo:23 */
-    slli t5, t1, 15                     /* batch.duo:22 */
-    srai s6, t5, 31
-    xor s6, a3, s6
-    xor s6, a7, s6
-    lw a3, 392(a2)                      /* memory */
-    sw a7, 128(a6)                      /* memory batch.duo:23 */
-    xor t5, s2, s6                      /* batch.duo:22 */
-    or a7, t5, a7
-    xor a7, a7, s9
-    xor a0, a0, a4                      /* batch.duo:21 */
-    xor a4, s6, s1                      /* batch.duo:22 */
-    not a4, a4
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw s2, 132(a6)                      /* memory */
-    sw a4, 448(a6)                      /* memory */
-    not s1, s1                          /* batch.duo:22 */
-    slli s6, t2, 14
-    and s1, t5, s1
-    xor s1, s1, s5
-    lw s9, 404(a2)                      /* memory */
-    xor a7, a7, s1
-    srai s5, s6, 31
-    lw s6, 168(a2)                      /* memory batch.duo:21 */
-    lw a4, 424(a2)                      /* memory */
-    xor s1, s5, t4                      /* batch.duo:22 */
-    and s5, s1, a0
-    sw s1, 460(a6)                      /* memory batch.duo:23 */
-    xor t5, a1, a5                      /* batch.duo:21 */
-    lw a1, 172(a2)                      /* memory */
-    lw t4, 428(a2)                      /* memory */
-    xor a5, t5, a7                      /* batch.duo:22 */
-    xor a7, s2, a5
-    and s1, s1, a7
-    slli a5, t1, 14
-    srai a5, a5, 31
-    xor a3, a3, a5
-    lw s2, 400(a2)                      /* memory */
-    xor a3, a0, a3
-    sw a0, 136(a6)                      /* memory batch.duo:23 */
-    xor a5, t5, a3                      /* batch.duo:22 */
-    or a0, a5, a0
-    xor a0, a0, s5
-    xor s5, a4, s6                      /* batch.duo:21 */
-    xor a3, a3, a7                      /* batch.duo:22 */
-    not a3, a3
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t5, 140(a6)                      /* memory */
-    sw a3, 456(a6)                      /* memory */
-    not a3, a7                          /* batch.duo:22 */
-    and a3, a5, a3
-    slli a7, t2, 13
-    xor s1, s1, a3
-    lw a4, 412(a2)                      /* memory */
-    xor s1, a0, s1
-    srai a7, a7, 31
-    lw a3, 176(a2)                      /* memory batch.duo:21 */
-    lw a0, 432(a2)                      /* memory */
-    xor a7, s9, a7                      /* batch.duo:22 */
-    and s6, a7, s5
-    sw a7, 468(a6)                      /* memory batch.duo:23 */
-    lw a5, 180(a2)                      /* memory batch.duo:21 */
-    lw s9, 436(a2)                      /* memory */
-    xor a1, a1, t4
-    xor s1, a1, s1                      /* batch.duo:22 */
-    xor s1, t5, s1
-    and t4, a7, s1
-    slli t5, t1, 13
-    srai a7, t5, 31
-    xor a7, s2, a7
-    lw s2, 408(a2)                      /* memory */
-    xor a7, s5, a7
-    sw s5, 144(a6)                      /* memory batch.duo:23 */
-    xor t5, a1, a7                      /* batch.duo:22 */
-    or s5, t5, s5
-    xor s5, s5, s6
-    xor a3, a3, a0                      /* batch.duo:21 */
-    xor a7, s1, a7                      /* batch.duo:22 */
-    not a7, a7
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a1, 148(a6)                      /* memory */
-    sw a7, 464(a6)                      /* memory */
-    not s1, s1                          /* batch.duo:22 */
-    and s1, t5, s1
-    xor s1, s1, t4
-    slli s6, t2, 12
-    lw a7, 420(a2)                      /* memory */
-    xor s1, s5, s1
-    srai s5, s6, 31
-    lw s6, 184(a2)                      /* memory batch.duo:21 */
-    lw t4, 440(a2)                      /* memory */
-    xor s5, a4, s5                      /* batch.duo:22 */
-    and t5, s5, a3
-    sw s5, 476(a6)                      /* memory batch.duo:23 */
-    xor a0, a5, s9                      /* batch.duo:21 */
-    lw a4, 188(a2)                      /* memory */
-    lw a5, 444(a2)                      /* memory */
-    xor s1, a0, s1                      /* batch.duo:22 */
-    xor s1, a1, s1
-    and s5, s5, s1
-    slli a1, t1, 12
-    srai a1, a1, 31
-    xor s2, s2, a1
-    lw s9, 416(a2)                      /* memory */
-    xor s2, a3, s2
-    sw a3, 152(a6)                      /* memory batch.duo:23 */
-    xor a1, a0, s2                      /* batch.duo:22 */
-    or a3, a1, a3
-    xor a3, a3, t5
-    xor s6, s6, t4                      /* batch.duo:21 */
-    xor s2, s2, s1                      /* batch.duo:22 */
-    not s2, s2
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a0, 156(a6)                      /* memory */
-    sw s2, 472(a6)                      /* memory */
-    not s1, s1                          /* batch.duo:22 */
-    and s1, a1, s1
-    slli t4, t2, 11
-    xor s1, s5, s1
-    srai s2, t4, 31
-    lw s5, 428(a2)                      /* memory */
-    xor s1, a3, s1
-    lw a3, 192(a2)                      /* memory batch.duo:21 */
-    lw t4, 448(a2)                      /* memory */
-    xor a7, a7, s2                      /* batch.duo:22 */
-    and s2, a7, s6
-    sw a7, 484(a6)                      /* memory batch.duo:23 */
-    lw a1, 196(a2)                      /* memory batch.duo:21 */
-    lw t5, 452(a2)                      /* memory */
-    xor a4, a4, a5
-    xor s1, a4, s1                      /* batch.duo:22 */
-    xor s1, a0, s1
-    and a7, a7, s1
-    slli a0, t1, 11
-    srai a0, a0, 31
-    xor s9, s9, a0
-    lw a5, 424(a2)                      /* memory */
-    xor s9, s6, s9
-    sw s6, 160(a6)                      /* memory batch.duo:23 */
-    xor a0, a4, s9                      /* batch.duo:22 */
-    or s6, a0, s6
-    xor s2, s6, s2
-    xor a3, a3, t4                      /* batch.duo:21 */
-    xor s9, s9, s1                      /* batch.duo:22 */
-    not s9, s9
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a4, 164(a6)                      /* memory */
-    sw s9, 480(a6)                      /* memory */
-    not s1, s1                          /* batch.duo:22 */
-    and s1, a0, s1
-    slli s6, t2, 10
-    xor s1, a7, s1
-    lw a7, 436(a2)                      /* memory */
-    xor s1, s2, s1
-    srai s2, s6, 31
-    lw s6, 200(a2)                      /* memory batch.duo:21 */
-    lw s9, 456(a2)                      /* memory */
-    xor s2, s5, s2                      /* batch.duo:22 */
-    and s5, s2, a3
-    sw s2, 492(a6)                      /* memory batch.duo:23 */
-    xor t5, a1, t5                      /* batch.duo:21 */
-    lw a0, 204(a2)                      /* memory */
-    lw a1, 460(a2)                      /* memory */
-    xor s1, t5, s1                      /* batch.duo:22 */
-    xor s1, a4, s1
-    and s2, s2, s1
-    slli a4, t1, 10
-    srai a4, a4, 31
-    xor a4, a5, a4
-    xor a4, a3, a4
-    lw a5, 432(a2)                      /* memory */
-    sw a3, 168(a6)                      /* memory batch.duo:23 */
-    xor t4, t5, a4                      /* batch.duo:22 */
-    or a3, t4, a3
-    xor a3, a3, s5
-    xor s5, s6, s9                      /* batch.duo:21 */
-    xor s6, a4, s1                      /* batch.duo:22 */
-    not s6, s6
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t5, 172(a6)                      /* memory */
-    sw s6, 488(a6)                      /* memory */
-    not s1, s1                          /* batch.duo:22 */
-    and s9, t4, s1
-    xor s2, s9, s2
-    slli s1, t2, 9
-    lw s6, 444(a2)                      /* memory */
-    xor s2, a3, s2
-    srai s1, s1, 31
-    lw a3, 208(a2)                      /* memory batch.duo:21 */
-    lw s9, 464(a2)                      /* memory */
-    xor s1, a7, s1                      /* batch.duo:22 */
-    and a7, s1, s5
-    sw s1, 500(a6)                      /* memory batch.duo:23 */
-    lw a4, 212(a2)                      /* memory batch.duo:21 */
-    lw t4, 468(a2)                      /* memory */
+    and a0, s2, a0
     xor a0, a0, a1
-    xor s2, a0, s2                      /* batch.duo:22 */
-    xor s2, t5, s2
-    and s1, s1, s2
-    slli a1, t1, 9
-    srai t5, a1, 31
-    xor t5, a5, t5
-    lw a5, 440(a2)                      /* memory */
-    xor t5, s5, t5
-    sw s5, 176(a6)                      /* memory batch.duo:23 */
-    xor a1, a0, t5                      /* batch.duo:22 */
-    or s5, a1, s5
-    xor a7, s5, a7
-    xor a3, a3, s9                      /* batch.duo:21 */
-    xor s9, t5, s2                      /* batch.duo:22 */
-    not t5, s9
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a0, 180(a6)                      /* memory */
-    sw t5, 496(a6)                      /* memory */
-    not s2, s2                          /* batch.duo:22 */
-    slli s5, t2, 8
-    and a1, a1, s2
-    xor s1, a1, s1
-    lw s2, 452(a2)                      /* memory */
-    xor s1, a7, s1
-    srai a7, s5, 31
-    lw s5, 216(a2)                      /* memory batch.duo:21 */
-    lw s9, 472(a2)                      /* memory */
-    xor s6, s6, a7                      /* batch.duo:22 */
-    and t5, s6, a3
-    sw s6, 508(a6)                      /* memory batch.duo:23 */
-    xor t4, a4, t4                      /* batch.duo:21 */
-    lw a1, 220(a2)                      /* memory */
-    lw a7, 476(a2)                      /* memory */
-    xor s1, s1, t4                      /* batch.duo:22 */
-    xor a0, s1, a0
-    and s6, s6, a0
-    slli s1, t1, 8
-    srai s1, s1, 31
-    xor a4, a5, s1
-    lw a5, 448(a2)                      /* memory */
-    xor a4, a3, a4
-    sw a3, 184(a6)                      /* memory batch.duo:23 */
-    xor s1, t4, a4                      /* batch.duo:22 */
-    or a3, s1, a3
-    xor a3, a3, t5
-    xor s5, s5, s9                      /* batch.duo:21 */
-    xor a4, a4, a0                      /* batch.duo:22 */
-    not a4, a4
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t4, 188(a6)                      /* memory */
-    sw a4, 504(a6)                      /* memory */
-    not a0, a0                          /* batch.duo:22 */
-    and s1, s1, a0
-    xor s6, s1, s6
-    slli s9, t2, 7
-    lw s1, 460(a2)                      /* memory */
-    xor s6, a3, s6
-    srai s9, s9, 31
-    lw t5, 224(a2)                      /* memory batch.duo:21 */
-    lw a3, 480(a2)                      /* memory */
-    xor s2, s2, s9                      /* batch.duo:22 */
-    and s9, s2, s5
-    sw s2, 260(a6)                      /* memory batch.duo:23 */
-    lw a4, 228(a2)                      /* memory batch.duo:21 */
-    lw a0, 484(a2)                      /* memory */
-    xor a7, a1, a7
-    xor s6, a7, s6                      /* batch.duo:22 */
-    xor s6, t4, s6
-    and s2, s2, s6
-    slli a1, t1, 7
-    srai a1, a1, 31
-    xor a1, a5, a1
-    lw a5, 456(a2)                      /* memory */
-    xor a1, a1, s5
-    sw s5, 192(a6)                      /* memory batch.duo:23 */
-    xor t4, a7, a1                      /* batch.duo:22 */
-    or s5, t4, s5
-    xor s5, s5, s9
-    xor a3, t5, a3                      /* batch.duo:21 */
-    xor a1, a1, s6                      /* batch.duo:22 */
-    not a1, a1
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a7, 196(a6)                      /* memory */
-    sw a1, 256(a6)                      /* memory */
-    not s6, s6                          /* batch.duo:22 */
-    and s6, t4, s6
-    xor s2, s6, s2
-    slli s9, t2, 6
-    lw s6, 468(a2)                      /* memory */
-    xor s2, s5, s2
-    srai s5, s9, 31
-    lw s9, 232(a2)                      /* memory batch.duo:21 */
-    lw t4, 488(a2)                      /* memory */
-    xor s1, s1, s5                      /* batch.duo:22 */
-    and s5, s1, a3
-    sw a3, 200(a6)                      /* memory batch.duo:23 */
-    lw a1, 236(a2)                      /* memory batch.duo:21 */
-    lw t5, 492(a2)                      /* memory */
-    sw s1, 268(a6)                      /* memory batch.duo:23 */
-    xor a0, a4, a0                      /* batch.duo:21 */
-    xor a4, a0, s2                      /* batch.duo:22 */
-    xor s2, a7, a4
-    and s1, s1, s2
-    slli a4, t1, 6
-    srai a7, a4, 31
-    lw a4, 464(a2)                      /* memory */
-    xor a5, a5, a7
-    xor a5, a3, a5
-    sw a0, 204(a6)                      /* memory batch.duo:23 */
-    xor a7, a0, a5                      /* batch.duo:22 */
-    or a3, a7, a3
-    xor a3, a3, s5
-    xor s5, s9, t4                      /* batch.duo:21 */
-    xor s9, a5, s2                      /* batch.duo:22 */
-    not s9, s9
-    not s2, s2
-    and a7, s2, a7
-    xor a7, s1, a7
-    slli s2, t2, 5
-    xor a3, a3, a7
-    lw s1, 476(a2)                      /* memory */
-    srai s2, s2, 31
-    xor a7, s6, s2
-    lw s6, 240(a2)                      /* memory batch.duo:21 */
-    sw s9, 264(a6)                      /* memory batch.duo:23 */
-    and s2, a7, s5                      /* batch.duo:22 */
-    lw s9, 496(a2)                      /* memory batch.duo:21 */
-    xor t4, a1, t5
-    lw a1, 244(a2)                      /* memory */
-    lw a5, 500(a2)                      /* memory */
-    xor a3, t4, a3                      /* batch.duo:22 */
-    xor t5, a0, a3
-    and a0, a7, t5
-    sw a7, 276(a6)                      /* memory batch.duo:23 */
-    slli a3, t1, 5                      /* batch.duo:22 */
-    srai a7, a3, 31
-    xor a7, a4, a7
-    xor a7, s5, a7
-    lw a4, 472(a2)                      /* memory */
-    sw s5, 208(a6)                      /* memory batch.duo:23 */
-    xor a3, t4, a7                      /* batch.duo:22 */
-    or s5, a3, s5
-    xor s2, s5, s2
-    xor s5, s6, s9                      /* batch.duo:21 */
-    xor a7, a7, t5                      /* batch.duo:22 */
-    not a7, a7
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t4, 212(a6)                      /* memory */
-    sw a7, 272(a6)                      /* memory */
-    not s6, t5                          /* batch.duo:22 */
-    and a3, a3, s6
-    xor a3, a3, a0
-    slli s6, t2, 4
-    lw a7, 484(a2)                      /* memory */
+    sw a7, 328(a6)                      /* memory batch.duo:30 */
+    xor a3, a3, a0                      /* rows.duo:36 */
+    lw a7, 280(a2)                      /* memory batch.duo:17 */
+    slli s2, t1, 29                     /* batch.duo:16 */
+    xor a0, t4, a4                      /* batch.duo:28 */
+    and a1, s1, a0                      /* rows.duo:36 */
+    srai s2, s2, 31                     /* batch.duo:16 */
+    xor s2, t6, s2                      /* batch.duo:17 */
+    sw a0, 16(a6)                       /* memory batch.duo:30 */
+    slli a4, t2, 29                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor s2, s2, a4                      /* batch.duo:17 */
+    xor s2, s2, a0                      /* rows.duo:36 */
+    or a0, s2, a0
+    xor a0, a0, a1
+    xor a4, a3, s5
     xor a3, s2, a3
-    srai s2, s6, 31
-    lw s6, 248(a2)                      /* memory batch.duo:21 */
-    lw s9, 504(a2)                      /* memory */
-    xor s1, s1, s2                      /* batch.duo:22 */
-    and s2, s1, s5
-    sw s1, 284(a6)                      /* memory batch.duo:23 */
-    lw a0, 252(a2)                      /* memory batch.duo:21 */
-    lw t5, 508(a2)                      /* memory */
-    xor a1, a1, a5
-    xor a5, a1, a3                      /* batch.duo:22 */
+    not a3, a3                          /* batch.duo:29 */
+    lw a1, 56(a2)                       /* memory batch.duo:28 */
+    and t4, s1, a4                      /* rows.duo:36 */
+    lw t6, 312(a2)                      /* memory batch.duo:28 */
+    not a4, a4                          /* rows.duo:36 */
+    and a4, s2, a4
+    xor a4, a4, t4
+    sw a3, 336(a6)                      /* memory batch.duo:30 */
+    lw s2, 288(a2)                      /* memory batch.duo:17 */
+    xor a3, a5, t5                      /* batch.duo:28 */
+    and a5, s6, a3                      /* rows.duo:36 */
+    xor a0, a0, a4
+    slli t4, t1, 28                     /* batch.duo:16 */
+    srai a4, t4, 31
+    xor t4, a7, a4                      /* batch.duo:17 */
+    sw a3, 24(a6)                       /* memory batch.duo:30 */
+    slli a7, t2, 28                     /* batch.duo:16 */
+    srai t5, a7, 31
+    xor a7, t4, t5                      /* batch.duo:17 */
+    xor a7, a7, a3                      /* rows.duo:36 */
+    or a3, a7, a3
+    xor a4, a3, a5
+    xor t4, a0, s5
+    xor a3, a7, a0
+    not a3, a3                          /* batch.duo:29 */
+    lw a5, 64(a2)                       /* memory batch.duo:28 */
+    lw t5, 320(a2)                      /* memory */
+    and a0, s6, t4                      /* rows.duo:36 */
+    not t4, t4
+    and t4, a7, t4
+    xor a0, t4, a0
+    sw a3, 344(a6)                      /* memory batch.duo:30 */
+    lw a7, 296(a2)                      /* memory batch.duo:17 */
+    xor a3, a1, t6                      /* batch.duo:28 */
+    and t4, s1, a3                      /* rows.duo:36 */
+    xor a0, a4, a0
+    slli a1, t1, 27                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a1, s2, a1                      /* batch.duo:17 */
+    sw a3, 32(a6)                       /* memory batch.duo:30 */
+    slli a4, t2, 27                     /* batch.duo:16 */
+    srai s2, a4, 31
+    xor a1, a1, s2                      /* batch.duo:17 */
+    xor a1, a1, a3                      /* rows.duo:36 */
+    or s2, a1, a3
+    xor s2, s2, t4
+    xor a4, a0, s5
+    xor a3, a1, a0
+    not a3, a3                          /* batch.duo:29 */
+    lw t6, 72(a2)                       /* memory batch.duo:28 */
+    lw t4, 328(a2)                      /* memory */
+    and a0, s1, a4                      /* rows.duo:36 */
+    not a4, a4
+    and a1, a1, a4
+    xor a0, a1, a0
+    sw a3, 352(a6)                      /* memory batch.duo:30 */
+    lw a4, 304(a2)                      /* memory batch.duo:17 */
+    xor a3, a5, t5                      /* batch.duo:28 */
+    and a1, s6, a3                      /* rows.duo:36 */
+    xor a0, s2, a0
+    slli a5, t1, 26                     /* batch.duo:16 */
+    srai s2, a5, 31
+    xor a7, a7, s2                      /* batch.duo:17 */
+    sw a3, 40(a6)                       /* memory batch.duo:30 */
+    slli t5, t2, 26                     /* batch.duo:16 */
+    srai t5, t5, 31
+    xor a7, a7, t5                      /* batch.duo:17 */
+    xor s2, a7, a3                      /* rows.duo:36 */
+    or a3, s2, a3
+    xor a1, a3, a1
+    xor a5, a0, s5
+    xor a3, s2, a0
+    not a3, a3                          /* batch.duo:29 */
+    lw a7, 80(a2)                       /* memory batch.duo:28 */
+    lw t5, 336(a2)                      /* memory */
+    and a0, s6, a5                      /* rows.duo:36 */
+    not a5, a5
+    and s2, s2, a5
+    xor a0, s2, a0
+    sw a3, 360(a6)                      /* memory batch.duo:30 */
+    lw a5, 312(a2)                      /* memory batch.duo:17 */
+    xor a3, t6, t4                      /* batch.duo:28 */
+    and t4, s1, a3                      /* rows.duo:36 */
+    xor a0, a1, a0
+    slli s2, t1, 25                     /* batch.duo:16 */
+    srai a1, s2, 31
+    xor a1, a4, a1                      /* batch.duo:17 */
+    sw a3, 48(a6)                       /* memory batch.duo:30 */
+    slli a4, t2, 25                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor a1, a1, a4                      /* batch.duo:17 */
+    xor a1, a1, a3                      /* rows.duo:36 */
+    or s2, a1, a3
+    xor s2, s2, t4
+    xor a4, a0, s5
+    xor a3, a1, a0
+    not a3, a3                          /* batch.duo:29 */
+    lw t4, 88(a2)                       /* memory batch.duo:28 */
+    lw t6, 344(a2)                      /* memory */
+    and a0, s1, a4                      /* rows.duo:36 */
+    not a4, a4
+    and a1, a1, a4
+    xor a0, a1, a0
+    sw a3, 368(a6)                      /* memory batch.duo:30 */
+    lw a4, 320(a2)                      /* memory batch.duo:17 */
+    xor a3, a7, t5                      /* batch.duo:28 */
+    and a1, s6, a3                      /* rows.duo:36 */
+    xor s2, s2, a0
+    slli a7, t1, 24                     /* batch.duo:16 */
+    srai a0, a7, 31
+    xor a7, a5, a0                      /* batch.duo:17 */
+    sw a3, 56(a6)                       /* memory batch.duo:30 */
+    slli a5, t2, 24                     /* batch.duo:16 */
+    srai t5, a5, 31
+    xor a7, a7, t5                      /* batch.duo:17 */
+    xor a7, a7, a3                      /* rows.duo:36 */
+    or a3, a7, a3
+    xor a0, a3, a1
+    xor a5, s2, s5
+    xor a3, a7, s2
+    not a3, a3                          /* batch.duo:29 */
+    lw a1, 96(a2)                       /* memory batch.duo:28 */
+    lw t5, 352(a2)                      /* memory */
+    and s2, s6, a5                      /* rows.duo:36 */
+    not a5, a5
+    and a5, a7, a5
+    xor s2, a5, s2
+    sw a3, 376(a6)                      /* memory batch.duo:30 */
+    lw a7, 328(a2)                      /* memory batch.duo:17 */
+    xor a3, t4, t6                      /* batch.duo:28 */
+    and a5, s1, a3                      /* rows.duo:36 */
+    xor s2, a0, s2
+    slli a0, t1, 23                     /* batch.duo:16 */
+    srai t4, a0, 31
+    xor a0, a4, t4                      /* batch.duo:17 */
+    sw a3, 64(a6)                       /* memory batch.duo:30 */
+    slli a4, t2, 23                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor a0, a0, a4                      /* batch.duo:17 */
+    xor a0, a0, a3                      /* rows.duo:36 */
+    or t4, a0, a3
     xor t4, t4, a5
-    and s1, s1, t4
-    slli a3, t1, 4
-    srai a5, a3, 31
-    xor a3, a4, a5
-    lw a4, 480(a2)                      /* memory */
-    xor a3, s5, a3
-    sw s5, 216(a6)                      /* memory batch.duo:23 */
-    xor a5, a1, a3                      /* batch.duo:22 */
-    or s5, a5, s5
-    xor s2, s5, s2
-    xor s5, s6, s9                      /* batch.duo:21 */
-    xor a3, a3, t4                      /* batch.duo:22 */
-    not a3, a3
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a1, 220(a6)                      /* memory */
-    sw a3, 280(a6)                      /* memory */
-    not s6, t4                          /* batch.duo:22 */
-    and s9, a5, s6
-    xor s1, s9, s1
-    slli s6, t2, 3
-    lw a3, 492(a2)                      /* memory */
-    xor s1, s2, s1
-    srai s2, s6, 31
-    lw s6, 0(a2)                        /* memory batch.duo:21 */
-    lw s9, 256(a2)                      /* memory */
-    xor a7, a7, s2                      /* batch.duo:22 */
-    and s2, a7, s5
-    sw a7, 292(a6)                      /* memory batch.duo:23 */
-    lw a5, 4(a2)                        /* memory batch.duo:21 */
-    lw t4, 260(a2)                      /* memory */
-    xor a0, a0, t5
-    xor s1, a0, s1                      /* batch.duo:22 */
-    xor s1, a1, s1
-    and t5, a7, s1
-    slli a1, t1, 3
+    xor a4, s2, s5
+    xor a3, a0, s2
+    not a3, a3                          /* batch.duo:29 */
+    lw t6, 104(a2)                      /* memory batch.duo:28 */
+    lw a5, 360(a2)                      /* memory */
+    and s2, s1, a4                      /* rows.duo:36 */
+    not a4, a4
+    and a0, a0, a4
+    xor a0, a0, s2
+    sw a3, 384(a6)                      /* memory batch.duo:30 */
+    lw a4, 336(a2)                      /* memory batch.duo:17 */
+    xor a3, a1, t5                      /* batch.duo:28 */
+    and a1, s6, a3                      /* rows.duo:36 */
+    xor a0, t4, a0
+    slli s2, t1, 22                     /* batch.duo:16 */
+    srai t4, s2, 31
+    xor a7, a7, t4                      /* batch.duo:17 */
+    sw a3, 72(a6)                       /* memory batch.duo:30 */
+    slli t5, t2, 22                     /* batch.duo:16 */
+    srai t5, t5, 31
+    xor a7, a7, t5                      /* batch.duo:17 */
+    xor s2, a7, a3                      /* rows.duo:36 */
+    or a3, s2, a3
+    xor t4, a3, a1
+    xor t5, a0, s5
+    xor a3, s2, a0
+    not a3, a3                          /* batch.duo:29 */
+    lw a1, 112(a2)                      /* memory batch.duo:28 */
+    lw a7, 368(a2)                      /* memory */
+    and a0, s6, t5                      /* rows.duo:36 */
+    not t5, t5
+    and s2, s2, t5
+    xor a0, s2, a0
+    sw a3, 392(a6)                      /* memory batch.duo:30 */
+    lw t5, 344(a2)                      /* memory batch.duo:17 */
+    xor a3, t6, a5                      /* batch.duo:28 */
+    and s2, s1, a3                      /* rows.duo:36 */
+    xor a0, t4, a0
+    slli a5, t1, 21                     /* batch.duo:16 */
+    srai t4, a5, 31
+    xor t4, a4, t4                      /* batch.duo:17 */
+    sw a3, 80(a6)                       /* memory batch.duo:30 */
+    slli a4, t2, 21                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor a4, t4, a4                      /* batch.duo:17 */
+    xor a4, a4, a3                      /* rows.duo:36 */
+    or t4, a4, a3
+    xor s2, t4, s2
+    xor t6, a0, s5
+    xor a3, a4, a0
+    not a3, a3                          /* batch.duo:29 */
+    lw a5, 120(a2)                      /* memory batch.duo:28 */
+    lw t4, 376(a2)                      /* memory */
+    and a0, s1, t6                      /* rows.duo:36 */
+    not t6, t6
+    and a4, a4, t6
+    xor a0, a4, a0
+    sw a3, 400(a6)                      /* memory batch.duo:30 */
+    lw t6, 352(a2)                      /* memory batch.duo:17 */
+    xor a3, a1, a7                      /* batch.duo:28 */
+    and a7, s6, a3                      /* rows.duo:36 */
+    xor a0, s2, a0
+    slli a1, t1, 20                     /* batch.duo:16 */
     srai a1, a1, 31
-    xor a4, a4, a1
-    lw a7, 488(a2)                      /* memory */
-    xor a4, s5, a4
-    sw s5, 224(a6)                      /* memory batch.duo:23 */
-    xor a1, a0, a4                      /* batch.duo:22 */
-    or s5, a1, s5
-    xor s2, s5, s2
-    xor s5, s6, s9                      /* batch.duo:21 */
-    xor s6, a4, s1                      /* batch.duo:22 */
-    not s6, s6
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a0, 228(a6)                      /* memory */
-    sw s6, 288(a6)                      /* memory */
-    not s1, s1                          /* batch.duo:22 */
-    and s1, a1, s1
-    xor s1, s1, t5
-    slli s6, t2, 2
-    xor s1, s2, s1
-    lw s2, 500(a2)                      /* memory */
-    srai s6, s6, 31
-    xor s6, a3, s6
-    lw a3, 8(a2)                        /* memory batch.duo:21 */
-    and s9, s6, s5                      /* batch.duo:22 */
-    lw t5, 264(a2)                      /* memory batch.duo:21 */
-    xor t4, a5, t4
-    xor s1, t4, s1                      /* batch.duo:22 */
-    lw a4, 12(a2)                       /* memory batch.duo:21 */
-    lw a5, 268(a2)                      /* memory */
-    xor s1, a0, s1                      /* batch.duo:22 */
-    and a0, s6, s1
-    sw s6, 300(a6)                      /* memory batch.duo:23 */
-    slli a1, t1, 2                      /* batch.duo:22 */
-    srai a1, a1, 31
-    sw s5, 232(a6)                      /* memory batch.duo:23 */
-    xor a7, a7, a1                      /* batch.duo:22 */
-    xor a7, s5, a7
-    lw s6, 496(a2)                      /* memory */
-    xor a1, t4, a7
-    or s5, a1, s5
-    xor s5, s5, s9
-    xor a3, a3, t5                      /* batch.duo:21 */
-    xor a7, a7, s1                      /* batch.duo:22 */
-    not a7, a7
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw t4, 236(a6)                      /* memory */
-    sw a7, 296(a6)                      /* memory */
-    not s1, s1                          /* batch.duo:22 */
-    and s1, a1, s1
-    xor t5, s1, a0
-    slli s1, t2, 1
-    lw a7, 16(a2)                       /* memory batch.duo:21 */
-    xor s5, s5, t5                      /* batch.duo:22 */
-    lw a0, 272(a2)                      /* memory batch.duo:21 */
-    lw a1, 20(a2)                       /* memory */
-    srai s1, s1, 31                     /* batch.duo:22 */
-    lw s9, 276(a2)                      /* memory batch.duo:21 */
-    srai t2, t2, 31                     /* batch.duo:22 */
-    xor s1, s2, s1
-    and s2, s1, a3
-    sw s1, 308(a6)                      /* memory batch.duo:23 */
-    xor a4, a4, a5                      /* batch.duo:21 */
-    lw t5, 504(a2)                      /* memory batch.duo:22 */
-    xor a5, a4, s5
-    xor s5, t4, a5
-    and s1, s1, s5
-    slli a5, t1, 1
+    xor s2, t5, a1                      /* batch.duo:17 */
+    sw a3, 88(a6)                       /* memory batch.duo:30 */
+    slli a4, t2, 20                     /* batch.duo:16 */
+    srai t5, a4, 31
+    xor a1, s2, t5                      /* batch.duo:17 */
+    xor a1, a1, a3                      /* rows.duo:36 */
+    or a3, a1, a3
+    xor a7, a3, a7
+    xor a4, a0, s5
+    xor a3, a1, a0
+    not a3, a3                          /* batch.duo:29 */
+    lw s2, 128(a2)                      /* memory batch.duo:28 */
+    lw t5, 384(a2)                      /* memory */
+    and a0, s6, a4                      /* rows.duo:36 */
+    not a4, a4
+    and a4, a1, a4
+    xor a0, a4, a0
+    sw a3, 408(a6)                      /* memory batch.duo:30 */
+    lw a1, 360(a2)                      /* memory batch.duo:17 */
+    xor a3, a5, t4                      /* batch.duo:28 */
+    and a4, s1, a3                      /* rows.duo:36 */
+    xor a7, a7, a0
+    slli a0, t1, 19                     /* batch.duo:16 */
+    srai a0, a0, 31
+    xor t4, t6, a0                      /* batch.duo:17 */
+    sw a3, 96(a6)                       /* memory batch.duo:30 */
+    slli a5, t2, 19                     /* batch.duo:16 */
     srai a5, a5, 31
-    srai t1, t1, 31
-    xor s6, s6, a5
-    xor s6, a3, s6
-    sw a3, 240(a6)                      /* memory batch.duo:23 */
-    xor a5, a4, s6                      /* batch.duo:22 */
-    or a3, a5, a3
-    xor a3, a3, s2
-    xor a7, a7, a0                      /* batch.duo:21 */
-    xor s6, s6, s5                      /* batch.duo:22 */
-    not s6, s6
-    sw zero, 0(sp)                      /* clear batch.duo:23 */
-    sw a4, 244(a6)                      /* memory */
-    sw s6, 304(a6)                      /* memory */
-    not s5, s5                          /* batch.duo:22 */
-    and s5, a5, s5
-    xor s1, s5, s1
-    sw a7, 248(a6)                      /* memory batch.duo:23 */
-    xor s1, a3, s1                      /* batch.duo:22 */
-    xor s2, a1, s9                      /* batch.duo:21 */
-    xor s1, s2, s1                      /* batch.duo:22 */
-    xor a3, t5, t1
-    xor s1, s1, a4
-    lw s5, 0(sp)                        /* clear */
-    lw s5, 508(a2)                      /* memory */
+    xor a0, t4, a5                      /* batch.duo:17 */
+    xor a0, a0, a3                      /* rows.duo:36 */
+    or t4, a0, a3
+    xor t4, t4, a4
+    xor t6, a7, s5
+    xor a3, a0, a7
+    not a3, a3                          /* batch.duo:29 */
+    lw a4, 136(a2)                      /* memory batch.duo:28 */
+    lw a5, 392(a2)                      /* memory */
+    and a7, s1, t6                      /* rows.duo:36 */
+    not t6, t6
+    and a0, a0, t6
+    xor a7, a0, a7
+    sw a3, 416(a6)                      /* memory batch.duo:30 */
+    lw t6, 368(a2)                      /* memory batch.duo:17 */
+    xor a3, s2, t5                      /* batch.duo:28 */
+    and a0, s6, a3                      /* rows.duo:36 */
+    xor a7, t4, a7
+    slli s2, t1, 18                     /* batch.duo:16 */
+    srai s2, s2, 31
+    xor s2, a1, s2                      /* batch.duo:17 */
+    sw a3, 104(a6)                      /* memory batch.duo:30 */
+    slli t4, t2, 18                     /* batch.duo:16 */
+    srai a1, t4, 31
+    xor s2, s2, a1                      /* batch.duo:17 */
+    xor s2, s2, a3                      /* rows.duo:36 */
+    or a3, s2, a3
+    xor t4, a3, a0
+    xor t5, a7, s5
+    xor a3, s2, a7
+    not a3, a3                          /* batch.duo:29 */
+    lw a0, 144(a2)                      /* memory batch.duo:28 */
+    lw a1, 400(a2)                      /* memory */
+    and a7, s6, t5                      /* rows.duo:36 */
+    not t5, t5
+    and s2, s2, t5
+    xor a7, s2, a7
+    sw a3, 424(a6)                      /* memory batch.duo:30 */
+    lw t5, 376(a2)                      /* memory batch.duo:17 */
+    xor a3, a4, a5                      /* batch.duo:28 */
+    and a4, s1, a3                      /* rows.duo:36 */
+    xor a7, t4, a7
+    slli t4, t1, 17                     /* batch.duo:16 */
+    srai t4, t4, 31
+    xor s2, t6, t4                      /* batch.duo:17 */
+    sw a3, 112(a6)                      /* memory batch.duo:30 */
+    slli t6, t2, 17                     /* batch.duo:16 */
+    srai a5, t6, 31
+    xor s2, s2, a5                      /* batch.duo:17 */
+    xor s2, s2, a3                      /* rows.duo:36 */
+    or t4, s2, a3
+    xor t4, t4, a4
+    xor t6, a7, s5
+    xor a3, s2, a7
+    not a3, a3                          /* batch.duo:29 */
+    lw a4, 152(a2)                      /* memory batch.duo:28 */
+    lw a5, 408(a2)                      /* memory */
+    and a7, s1, t6                      /* rows.duo:36 */
+    not t6, t6
+    and s2, s2, t6
+    xor s2, s2, a7
+    sw a3, 432(a6)                      /* memory batch.duo:30 */
+    lw t6, 384(a2)                      /* memory batch.duo:17 */
+    xor a3, a0, a1                      /* batch.duo:28 */
+    and a7, s6, a3                      /* rows.duo:36 */
+    xor s2, t4, s2
+    slli a0, t1, 16                     /* batch.duo:16 */
+    srai a0, a0, 31
+    sw a3, 120(a6)                      /* memory batch.duo:30 */
+    xor a0, t5, a0                      /* batch.duo:17 */
+    slli a1, t2, 16                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a0, a1, a0                      /* batch.duo:17 */
+    xor a0, a0, a3                      /* rows.duo:36 */
+    or a3, a0, a3
+    xor a7, a3, a7
+    xor t4, s2, s5
+    xor a3, a0, s2
+    not a3, a3                          /* batch.duo:29 */
+    lw a1, 160(a2)                      /* memory batch.duo:28 */
+    lw t5, 416(a2)                      /* memory */
+    and s2, s6, t4                      /* rows.duo:36 */
+    not t4, t4
+    and a0, a0, t4
+    xor s2, a0, s2
+    sw a3, 440(a6)                      /* memory batch.duo:30 */
+    xor a7, a7, s2                      /* rows.duo:36 */
+    lw t4, 392(a2)                      /* memory batch.duo:17 */
+    xor a3, a5, a4                      /* batch.duo:28 */
+    and a0, s1, a3                      /* rows.duo:36 */
+    slli a4, t1, 15                     /* batch.duo:16 */
+    srai a4, a4, 31
+    xor a4, t6, a4                      /* batch.duo:17 */
+    sw a3, 128(a6)                      /* memory batch.duo:30 */
+    slli a5, t2, 15                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a4, a4, a5                      /* batch.duo:17 */
+    xor a4, a4, a3                      /* rows.duo:36 */
+    or s2, a4, a3
+    xor s2, s2, a0
+    xor t6, a7, s5
+    xor a3, a4, a7
+    not a3, a3                          /* batch.duo:29 */
+    lw a0, 168(a2)                      /* memory batch.duo:28 */
+    and a7, s1, t6                      /* rows.duo:36 */
+    lw a5, 424(a2)                      /* memory batch.duo:28 */
+    not t6, t6                          /* rows.duo:36 */
+    and a4, a4, t6
+    xor a4, a4, a7
+    sw a3, 448(a6)                      /* memory batch.duo:30 */
+    lw t6, 400(a2)                      /* memory batch.duo:17 */
+    xor a3, s2, a4                      /* rows.duo:36 */
+    slli s2, t1, 14                     /* batch.duo:16 */
+    xor a1, t5, a1                      /* batch.duo:28 */
+    and a4, s6, a1                      /* rows.duo:36 */
+    srai s2, s2, 31                     /* batch.duo:16 */
+    xor a7, t4, s2                      /* batch.duo:17 */
+    sw a1, 136(a6)                      /* memory batch.duo:30 */
+    slli t4, t2, 14                     /* batch.duo:16 */
+    srai t4, t4, 31
+    xor a7, a7, t4                      /* batch.duo:17 */
+    xor a7, a7, a1                      /* rows.duo:36 */
+    or s2, a7, a1
+    xor s2, s2, a4
+    xor t4, a3, s5
+    xor a1, a7, a3
+    not a3, a1                          /* batch.duo:29 */
+    lw a1, 176(a2)                      /* memory batch.duo:28 */
+    lw a4, 432(a2)                      /* memory */
+    and t5, s6, t4                      /* rows.duo:36 */
+    not t4, t4
+    and a7, a7, t4
+    xor a7, a7, t5
+    sw a3, 456(a6)                      /* memory batch.duo:30 */
+    lw t4, 408(a2)                      /* memory batch.duo:17 */
+    xor a0, a0, a5                      /* batch.duo:28 */
+    and a5, s1, a0                      /* rows.duo:36 */
+    xor a3, s2, a7
+    slli a7, t1, 13                     /* batch.duo:16 */
+    srai s2, a7, 31
+    xor a7, t6, s2                      /* batch.duo:17 */
+    sw a0, 144(a6)                      /* memory batch.duo:30 */
+    slli t5, t2, 13                     /* batch.duo:16 */
+    srai t5, t5, 31
+    xor a7, a7, t5                      /* batch.duo:17 */
+    xor a7, a7, a0                      /* rows.duo:36 */
+    or a0, a7, a0
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a5
+    xor s2, a3, s5
     xor a3, a7, a3
-    xor a3, a3, s1
+    not a3, a3                          /* batch.duo:29 */
+    lw a5, 184(a2)                      /* memory batch.duo:28 */
+    lw t6, 440(a2)                      /* memory */
+    and t5, s1, s2                      /* rows.duo:36 */
+    not s2, s2
+    and a7, a7, s2
+    xor a7, a7, t5
+    sw a3, 464(a6)                      /* memory batch.duo:30 */
+    lw s2, 416(a2)                      /* memory batch.duo:17 */
+    xor a3, a1, a4                      /* batch.duo:28 */
+    and a4, s6, a3                      /* rows.duo:36 */
+    xor a0, a0, a7
+    slli a1, t1, 12                     /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a7, t4, a1                      /* batch.duo:17 */
+    sw a3, 152(a6)                      /* memory batch.duo:30 */
+    slli t4, t2, 12                     /* batch.duo:16 */
+    srai t5, t4, 31
+    xor a7, a7, t5                      /* batch.duo:17 */
+    xor a7, a7, a3                      /* rows.duo:36 */
+    or a3, a7, a3
+    xor t4, a3, a4
+    xor t5, a0, s5
+    xor a0, a7, a0
+    not a3, a0                          /* batch.duo:29 */
+    lw a1, 192(a2)                      /* memory batch.duo:28 */
+    lw a4, 448(a2)                      /* memory */
+    and a0, s6, t5                      /* rows.duo:36 */
+    not t5, t5
+    and t5, a7, t5
+    xor t5, t5, a0
+    sw a3, 472(a6)                      /* memory batch.duo:30 */
+    lw a7, 424(a2)                      /* memory batch.duo:17 */
+    xor a3, a5, t6                      /* batch.duo:28 */
+    and a0, s1, a3                      /* rows.duo:36 */
+    xor t4, t4, t5
+    slli t5, t1, 11                     /* batch.duo:16 */
+    srai a5, t5, 31
+    xor a5, s2, a5                      /* batch.duo:17 */
+    sw a3, 160(a6)                      /* memory batch.duo:30 */
+    slli t6, t2, 11                     /* batch.duo:16 */
+    srai s2, t6, 31
+    xor a5, a5, s2                      /* batch.duo:17 */
+    xor a5, a5, a3                      /* rows.duo:36 */
+    or s2, a5, a3
+    or zero, zero, zero                 /* clear */
+    xor s2, s2, a0
+    xor t5, t4, s5
+    xor a3, a5, t4
+    not a3, a3                          /* batch.duo:29 */
+    lw a0, 200(a2)                      /* memory batch.duo:28 */
+    lw t6, 456(a2)                      /* memory */
+    and t4, s1, t5                      /* rows.duo:36 */
+    not t5, t5
+    and a5, a5, t5
+    xor a5, a5, t4
+    sw a3, 480(a6)                      /* memory batch.duo:30 */
+    lw t5, 432(a2)                      /* memory batch.duo:17 */
+    xor a3, a1, a4                      /* batch.duo:28 */
+    and a1, s6, a3                      /* rows.duo:36 */
+    xor a4, s2, a5
+    slli s2, t1, 10                     /* batch.duo:16 */
+    srai t4, s2, 31
+    xor a7, a7, t4                      /* batch.duo:17 */
+    sw a3, 168(a6)                      /* memory batch.duo:30 */
+    slli a5, t2, 10                     /* batch.duo:16 */
+    srai a5, a5, 31
+    xor a7, a7, a5                      /* batch.duo:17 */
+    xor a7, a7, a3                      /* rows.duo:36 */
+    or a3, a7, a3
+    xor s2, a3, a1
+    xor a5, a4, s5
+    xor a3, a7, a4
+    not a3, a3                          /* batch.duo:29 */
+    lw a1, 208(a2)                      /* memory batch.duo:28 */
+    lw t4, 464(a2)                      /* memory */
+    and a4, s6, a5                      /* rows.duo:36 */
+    not a5, a5
+    and a7, a7, a5
+    xor a7, a7, a4
+    sw a3, 488(a6)                      /* memory batch.duo:30 */
+    lw a5, 440(a2)                      /* memory batch.duo:17 */
+    xor a0, a0, t6                      /* batch.duo:28 */
+    and a4, s1, a0                      /* rows.duo:36 */
+    xor a7, s2, a7
+    slli a3, t1, 9                      /* batch.duo:16 */
+    srai a3, a3, 31
+    xor a3, t5, a3                      /* batch.duo:17 */
+    sw a0, 176(a6)                      /* memory batch.duo:30 */
+    slli s2, t2, 9                      /* batch.duo:16 */
+    srai t5, s2, 31
+    xor a3, a3, t5                      /* batch.duo:17 */
+    xor s2, a3, a0                      /* rows.duo:36 */
+    or a0, s2, a0
+    xor a0, a0, a4
+    xor a3, a7, s5
+    xor a7, s2, a7
+    not a7, a7                          /* batch.duo:29 */
+    lw a4, 216(a2)                      /* memory batch.duo:28 */
+    lw t5, 472(a2)                      /* memory */
+    and t6, s1, a3                      /* rows.duo:36 */
     not a3, a3
-    sw a3, 312(a6)                      /* memory batch.duo:23 */
-    sw s2, 252(a6)                      /* memory */
-    xor s1, s5, t2                      /* batch.duo:22 */
-    sw s1, 316(a6)                      /* memory batch.duo:23 */
+    and a3, s2, a3
+    xor a3, a3, t6
+    sw a7, 496(a6)                      /* memory batch.duo:30 */
+    lw s2, 448(a2)                      /* memory batch.duo:17 */
+    xor a7, a1, t4                      /* batch.duo:28 */
+    and t4, s6, a7                      /* rows.duo:36 */
+    xor a0, a0, a3
+    slli a1, t1, 8                      /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a3, a5, a1                      /* batch.duo:17 */
+    sw a7, 184(a6)                      /* memory batch.duo:30 */
+    slli a5, t2, 8                      /* batch.duo:16 */
+    srai t6, a5, 31
+    xor a3, a3, t6                      /* batch.duo:17 */
+    xor a3, a3, a7                      /* rows.duo:36 */
+    or a7, a3, a7
+    xor t4, a7, t4
+    xor a1, a0, s5
+    xor a0, a3, a0
+    not a0, a0                          /* batch.duo:29 */
+    lw a5, 224(a2)                      /* memory batch.duo:28 */
+    lw a7, 480(a2)                      /* memory */
+    and t6, s6, a1                      /* rows.duo:36 */
+    not a1, a1
+    and a1, a3, a1
+    xor a1, a1, t6
+    sw a0, 504(a6)                      /* memory batch.duo:30 */
+    lw a3, 456(a2)                      /* memory batch.duo:17 */
+    xor a0, a4, t5                      /* batch.duo:28 */
+    and t5, s1, a0                      /* rows.duo:36 */
+    xor a1, t4, a1
+    slli a4, t1, 7                      /* batch.duo:16 */
+    srai a4, a4, 31
+    xor t4, s2, a4                      /* batch.duo:17 */
+    sw a0, 192(a6)                      /* memory batch.duo:30 */
+    slli t6, t2, 7                      /* batch.duo:16 */
+    srai s2, t6, 31
+    xor s2, t4, s2                      /* batch.duo:17 */
+    xor s2, s2, a0                      /* rows.duo:36 */
+    or a0, s2, a0
+    or zero, zero, zero                 /* clear */
+    xor a4, a0, t5
+    xor t4, a1, s5
+    xor a0, s2, a1
+    not a1, a0                          /* batch.duo:29 */
+    lw a0, 232(a2)                      /* memory batch.duo:28 */
+    lw t5, 488(a2)                      /* memory */
+    and t6, s1, t4                      /* rows.duo:36 */
+    not t4, t4
+    and s2, s2, t4
+    xor s2, s2, t6
+    sw a1, 256(a6)                      /* memory batch.duo:30 */
+    lw t4, 464(a2)                      /* memory batch.duo:17 */
+    xor a1, a5, a7                      /* batch.duo:28 */
+    and a5, s6, a1                      /* rows.duo:36 */
+    xor a7, a4, s2
+    slli s2, t1, 6                      /* batch.duo:16 */
+    srai s2, s2, 31
+    xor a3, a3, s2                      /* batch.duo:17 */
+    sw a1, 200(a6)                      /* memory batch.duo:30 */
+    slli t6, t2, 6                      /* batch.duo:16 */
+    srai t6, t6, 31
+    xor a3, a3, t6                      /* batch.duo:17 */
+    xor s2, a3, a1                      /* rows.duo:36 */
+    or a1, s2, a1
+    xor a4, a1, a5
+    xor t6, a7, s5
+    xor a3, s2, a7
+    not a3, a3                          /* batch.duo:29 */
+    lw a1, 240(a2)                      /* memory batch.duo:28 */
+    lw a5, 496(a2)                      /* memory */
+    and a7, s6, t6                      /* rows.duo:36 */
+    not t6, t6
+    and s2, s2, t6
+    xor a7, s2, a7
+    sw a3, 264(a6)                      /* memory batch.duo:30 */
+    lw t6, 472(a2)                      /* memory batch.duo:17 */
+    xor a3, a0, t5                      /* batch.duo:28 */
+    and s2, s1, a3                      /* rows.duo:36 */
+    xor a7, a4, a7
+    slli a0, t1, 5                      /* batch.duo:16 */
+    srai a0, a0, 31
+    xor a0, t4, a0                      /* batch.duo:17 */
+    sw a3, 208(a6)                      /* memory batch.duo:30 */
+    slli a4, t2, 5                      /* batch.duo:16 */
+    srai t4, a4, 31
+    xor a0, a0, t4                      /* batch.duo:17 */
+    xor a0, a0, a3                      /* rows.duo:36 */
+    or t4, a0, a3
+    xor s2, t4, s2
+    xor a4, a7, s5
+    xor a3, a0, a7
+    not a7, a3                          /* batch.duo:29 */
+    lw a3, 248(a2)                      /* memory batch.duo:28 */
+    lw t4, 504(a2)                      /* memory */
+    and t5, s1, a4                      /* rows.duo:36 */
+    not a4, a4
+    and a0, a0, a4
+    xor a0, a0, t5
+    sw a7, 272(a6)                      /* memory batch.duo:30 */
+    lw a4, 480(a2)                      /* memory batch.duo:17 */
+    xor a7, a1, a5                      /* batch.duo:28 */
+    and a5, s6, a7                      /* rows.duo:36 */
+    xor s2, s2, a0
+    slli a0, t1, 4                      /* batch.duo:16 */
+    srai a0, a0, 31
+    xor a0, t6, a0                      /* batch.duo:17 */
+    sw a7, 216(a6)                      /* memory batch.duo:30 */
+    slli a1, t2, 4                      /* batch.duo:16 */
+    srai a1, a1, 31
+    xor a0, a0, a1                      /* batch.duo:17 */
+    xor a1, a0, a7                      /* rows.duo:36 */
+    or a7, a1, a7
+    xor a5, a7, a5
+    xor a0, s2, s5
+    xor a7, a1, s2
+    not a7, a7                          /* batch.duo:29 */
+    lw t5, 0(a2)                        /* memory batch.duo:28 */
+    lw t6, 256(a2)                      /* memory */
+    and s2, s6, a0                      /* rows.duo:36 */
+    not a0, a0
+    and a0, a1, a0
+    xor a0, a0, s2
+    sw a7, 280(a6)                      /* memory batch.duo:30 */
+    lw a1, 488(a2)                      /* memory batch.duo:17 */
+    xor a3, a3, t4                      /* batch.duo:28 */
+    and a7, s1, a3                      /* rows.duo:36 */
+    xor t4, a5, a0
+    slli s2, t1, 3                      /* batch.duo:16 */
+    srai a0, s2, 31
+    xor s2, a4, a0                      /* batch.duo:17 */
+    sw a3, 224(a6)                      /* memory batch.duo:30 */
+    slli a4, t2, 3                      /* batch.duo:16 */
+    srai a5, a4, 31
+    xor a0, s2, a5                      /* batch.duo:17 */
+    xor a0, a0, a3                      /* rows.duo:36 */
+    or a3, a0, a3
+    xor a3, a3, a7
+    xor s2, t4, s5
+    xor t4, a0, t4
+    not a7, t4                          /* batch.duo:29 */
+    and a4, s2, s1                      /* rows.duo:36 */
+    lw a5, 8(a2)                        /* memory batch.duo:28 */
+    lw t4, 264(a2)                      /* memory */
+    not s2, s2                          /* rows.duo:36 */
+    and a0, a0, s2
+    xor a0, a0, a4
+    sw a7, 288(a6)                      /* memory batch.duo:30 */
+    xor a7, t5, t6                      /* batch.duo:28 */
+    and a4, s6, a7                      /* rows.duo:36 */
+    xor a3, a3, a0
+    slli a0, t1, 2                      /* batch.duo:16 */
+    lw t5, 496(a2)                      /* memory batch.duo:17 */
+    srai a0, a0, 31                     /* batch.duo:16 */
+    xor a0, a1, a0                      /* batch.duo:17 */
+    sw a7, 232(a6)                      /* memory batch.duo:30 */
+    slli s2, t2, 2                      /* batch.duo:16 */
+    srai a1, s2, 31
+    xor a0, a0, a1                      /* batch.duo:17 */
+    xor a0, a0, a7                      /* rows.duo:36 */
+    or a7, a0, a7
+    or zero, zero, zero                 /* clear */
+    xor s2, a7, a4
+    xor t6, a3, s5
+    and a1, s6, t6
+    not t6, t6
+    and t6, a0, t6
+    xor t6, t6, a1
+    lw a7, 16(a2)                       /* memory batch.duo:28 */
+    lw s6, 272(a2)                      /* memory */
+    xor t6, s2, t6                      /* rows.duo:36 */
+    xor s2, s5, t6
+    lw s5, 504(a2)                      /* memory batch.duo:17 */
+    xor a3, a0, a3                      /* rows.duo:36 */
+    not a0, a3                          /* batch.duo:29 */
+    xor a3, a5, t4                      /* batch.duo:28 */
+    and a1, s1, a3                      /* rows.duo:36 */
+    slli a4, t1, 1                      /* batch.duo:16 */
+    and s1, s2, s1                      /* rows.duo:36 */
+    not s2, s2
+    srai a4, a4, 31                     /* batch.duo:16 */
+    srai t4, t1, 31
+    xor t1, t5, a4                      /* batch.duo:17 */
+    slli a5, t2, 1                      /* batch.duo:16 */
+    srai a5, a5, 31
+    xor t1, a5, t1                      /* batch.duo:17 */
+    xor t1, t1, a3                      /* rows.duo:36 */
+    sw a0, 296(a6)                      /* memory batch.duo:30 */
+    or a4, t1, a3                       /* rows.duo:36 */
+    sw a3, 240(a6)                      /* memory batch.duo:30 */
+    xor a3, a4, a1                      /* rows.duo:36 */
+    xor a0, t1, t6
+    and s2, t1, s2
+    xor s1, s2, s1
+    not t1, a0                          /* batch.duo:29 */
+    xor s1, a3, s1                      /* rows.duo:36 */
+    srai a3, t2, 31                     /* batch.duo:16 */
+    xor a7, s6, a7                      /* batch.duo:28 */
+    xor s2, s5, t4                      /* batch.duo:17 */
+    xor a3, a3, s2
+    xor a3, a3, a7                      /* rows.duo:36 */
+    xor s1, a3, s1
+    not s1, s1                          /* batch.duo:29 */
+    sw t1, 304(a6)                      /* memory batch.duo:30 */
+    sw a7, 248(a6)                      /* memory */
+    sw s1, 312(a6)                      /* memory */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -6259,9 +6495,9 @@ duo_inverse_round.22:
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
     mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
     mv s5, zero                         /* clear */
     mv s6, zero                         /* clear */
-    mv s9, zero                         /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
@@ -6278,38 +6514,38 @@ duo_inverse_round.22:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.22, . - duo_inverse_round.22
-    duo_record duo_inverse_round.22, "routine"
+    .size duo_inverse_round.27, . - duo_inverse_round.27
+    duo_record duo_inverse_round.27, "routine"
 
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36422 modelled cycles, 1312 stack bytes, 6616 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 34728 instructions run: 20014 logic, 9844 memory, 2841 clear, 1263 control, 766 spill
+ * 27753 modelled cycles, 1328 stack bytes, 6168 code bytes
+ * interrupts wait for at most 985 modelled cycles
+ * 26464 instructions run: 17752 logic, 4984 memory, 2346 clear, 932 control, 450 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 24
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 29
     .balign 4
     .globl duo_speck64_96_decrypt_batch
     .type duo_speck64_96_decrypt_batch, %function
 duo_speck64_96_decrypt_batch:
-    addi sp, sp, -1312                  /* control duo_speck64.duo:64 */
-    sw s0, 1248(sp)                     /* control */
-    sw s1, 1252(sp)                     /* control */
-    sw s2, 1256(sp)                     /* control */
-    sw s3, 1260(sp)                     /* control */
-    sw s4, 1264(sp)                     /* control */
-    sw s5, 1268(sp)                     /* control */
-    sw s6, 1272(sp)                     /* control */
-    sw s7, 1276(sp)                     /* control */
-    sw s8, 1280(sp)                     /* control */
-    sw s9, 1284(sp)                     /* control */
-    sw s10, 1288(sp)                    /* control */
-    sw s11, 1292(sp)                    /* control */
-    sw ra, 1296(sp)                     /* control */
+    addi sp, sp, -1328                  /* control duo_speck64.duo:69 */
+    sw s0, 1264(sp)                     /* control */
+    sw s1, 1268(sp)                     /* control */
+    sw s2, 1272(sp)                     /* control */
+    sw s3, 1276(sp)                     /* control */
+    sw s4, 1280(sp)                     /* control */
+    sw s5, 1284(sp)                     /* control */
+    sw s6, 1288(sp)                     /* control */
+    sw s7, 1292(sp)                     /* control */
+    sw s8, 1296(sp)                     /* control */
+    sw s9, 1300(sp)                     /* control */
+    sw s10, 1304(sp)                    /* control */
+    sw s11, 1308(sp)                    /* control */
+    sw ra, 1312(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_96_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6323,9 +6559,7 @@ duo_speck64_96_decrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -6357,41 +6591,41 @@ duo_speck64_96_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 200(sp)                      /* spill */
-    sw a2, 204(sp)                      /* spill */
-    addi t3, sp, 212                    /* control */
-    mv a2, a1                           /* spill */
-    mv a6, a3                           /* spill */
+    sw a0, 220(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a6, a1                           /* spill */
+    mv a2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.9                 /* control */
+    jal t0, duo_enter.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 26                   /* control */
-    lw a2, 204(sp)                      /* spill */
+    lw a2, 224(sp)                      /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_96_decrypt_batch_1:
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 200(a2)                      /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 204(a2)                      /* memory */
-    addi t3, sp, 212                    /* control */
+    addi t3, sp, 232                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 204(sp)                      /* spill */
-    sw a6, 208(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    sw a6, 228(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_inverse_round.22        /* control */
+    jal t0, duo_inverse_round.27        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 208(sp)                      /* spill */
-    lw a6, 204(sp)                      /* spill */
+    lw a2, 228(sp)                      /* spill */
+    lw a6, 224(sp)                      /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
     addi a6, a6, -8                     /* control */
@@ -6402,13 +6636,13 @@ duo_speck64_96_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 200(sp)                      /* spill */
+    lw a6, 220(sp)                      /* spill */
     mv a2, t3                           /* spill */
-    jal t0, duo_leave.11                /* control */
+    jal t0, duo_reveal_sum.13           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:64 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:69 */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
@@ -6433,10 +6667,78 @@ duo_speck64_96_decrypt_batch:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 18                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_96_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_96_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1312(sp)                     /* control */
+    lw s11, 1308(sp)                    /* control */
+    lw s10, 1304(sp)                    /* control */
+    lw s9, 1300(sp)                     /* control */
+    lw s8, 1296(sp)                     /* control */
+    lw s7, 1292(sp)                     /* control */
+    lw s6, 1288(sp)                     /* control */
+    lw s5, 1284(sp)                     /* control */
+    lw s4, 1280(sp)                     /* control */
+    lw s3, 1276(sp)                     /* control */
+    lw s2, 1272(sp)                     /* control */
+    lw s1, 1268(sp)                     /* control */
+    lw s0, 1264(sp)                     /* control */
+    addi sp, sp, 1328                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
+    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words, answers 54f33ea5c44b7f0e"
+
+/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33307 modelled cycles, 1200 stack bytes, 6356 code bytes
+ * interrupts wait for at most 985 modelled cycles
+ * 31328 instructions run: 19800 logic, 6968 memory, 2681 clear, 1454 control, 425 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 30
+    .balign 4
+    .globl duo_speck64_96_decrypt_batch_shares
+    .type duo_speck64_96_decrypt_batch_shares, %function
+duo_speck64_96_decrypt_batch_shares:
+    addi sp, sp, -1200                  /* control duo_speck64.duo:74 */
+    sw s0, 1136(sp)                     /* control */
+    sw s1, 1140(sp)                     /* control */
+    sw s2, 1144(sp)                     /* control */
+    sw s3, 1148(sp)                     /* control */
+    sw s4, 1152(sp)                     /* control */
+    sw s5, 1156(sp)                     /* control */
+    sw s6, 1160(sp)                     /* control */
+    sw s7, 1164(sp)                     /* control */
+    sw s8, 1168(sp)                     /* control */
+    sw s9, 1172(sp)                     /* control */
+    sw s10, 1176(sp)                    /* control */
+    sw s11, 1180(sp)                    /* control */
+    sw ra, 1184(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_96_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -6451,78 +6753,7 @@ duo_speck64_96_decrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    sw zero, 64(t1)                     /* clear */
-    addi t1, t1, 68                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_96_decrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 1296(sp)                     /* control */
-    lw s11, 1292(sp)                    /* control */
-    lw s10, 1288(sp)                    /* control */
-    lw s9, 1284(sp)                     /* control */
-    lw s8, 1280(sp)                     /* control */
-    lw s7, 1276(sp)                     /* control */
-    lw s6, 1272(sp)                     /* control */
-    lw s5, 1268(sp)                     /* control */
-    lw s4, 1264(sp)                     /* control */
-    lw s3, 1260(sp)                     /* control */
-    lw s2, 1256(sp)                     /* control */
-    lw s1, 1252(sp)                     /* control */
-    lw s0, 1248(sp)                     /* control */
-    addi sp, sp, 1312                   /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_96_decrypt_batch, . - duo_speck64_96_decrypt_batch
-    duo_record duo_speck64_96_decrypt_batch, "duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words, answers 54f33ea5c44b7f0e"
-
-/* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 38983 modelled cycles, 1168 stack bytes, 6952 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 37224 instructions run: 21806 logic, 10420 memory, 2980 clear, 1253 control, 765 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 25
-    .balign 4
-    .globl duo_speck64_96_decrypt_batch_shares
-    .type duo_speck64_96_decrypt_batch_shares, %function
-duo_speck64_96_decrypt_batch_shares:
-    addi sp, sp, -1168                  /* control duo_speck64.duo:69 */
-    sw s0, 1104(sp)                     /* control */
-    sw s1, 1108(sp)                     /* control */
-    sw s2, 1112(sp)                     /* control */
-    sw s3, 1116(sp)                     /* control */
-    sw s4, 1120(sp)                     /* control */
-    sw s5, 1124(sp)                     /* control */
-    sw s6, 1128(sp)                     /* control */
-    sw s7, 1132(sp)                     /* control */
-    sw s8, 1136(sp)                     /* control */
-    sw s9, 1140(sp)                     /* control */
-    sw s10, 1144(sp)                    /* control */
-    sw s11, 1148(sp)                    /* control */
-    sw ra, 1152(sp)                     /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 23                   /* control */
-.Lduo_speck64_96_decrypt_batch_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -6555,40 +6786,40 @@ duo_speck64_96_decrypt_batch_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 68(sp)                       /* spill */
-    sw a1, 72(sp)                       /* spill */
-    addi a6, sp, 80                     /* control */
+    sw a0, 92(sp)                       /* spill */
+    sw a1, 96(sp)                       /* spill */
+    addi a6, sp, 104                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.14                /* control */
+    jal t0, duo_enter.16                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 26                   /* control */
-    lw a2, 72(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_96_decrypt_batch_shares_1:
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 200(a2)                      /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 204(a2)                      /* memory */
-    addi t3, sp, 80                     /* control */
+    addi t3, sp, 104                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 72(sp)                       /* spill */
-    sw a6, 76(sp)                       /* spill */
+    sw a2, 96(sp)                       /* spill */
+    sw a6, 100(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_inverse_round.22        /* control */
+    jal t0, duo_inverse_round.27        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 76(sp)                       /* spill */
-    lw a6, 72(sp)                       /* spill */
+    lw a2, 100(sp)                      /* spill */
+    lw a6, 96(sp)                       /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
     addi a6, a6, -8                     /* control */
@@ -6599,14 +6830,15 @@ duo_speck64_96_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 68(sp)                       /* spill */
+    lw a6, 92(sp)                       /* spill */
     mv a2, t3                           /* spill */
-    jal t0, duo_leave.15                /* control */
+    jal t0, duo_replace.17              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:69 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:74 */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
@@ -6629,9 +6861,8 @@ duo_speck64_96_decrypt_batch_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 21                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
 .Lduo_speck64_96_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6646,26 +6877,27 @@ duo_speck64_96_decrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_96_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1152(sp)                     /* control */
-    lw s11, 1148(sp)                    /* control */
-    lw s10, 1144(sp)                    /* control */
-    lw s9, 1140(sp)                     /* control */
-    lw s8, 1136(sp)                     /* control */
-    lw s7, 1132(sp)                     /* control */
-    lw s6, 1128(sp)                     /* control */
-    lw s5, 1124(sp)                     /* control */
-    lw s4, 1120(sp)                     /* control */
-    lw s3, 1116(sp)                     /* control */
-    lw s2, 1112(sp)                     /* control */
-    lw s1, 1108(sp)                     /* control */
-    lw s0, 1104(sp)                     /* control */
-    addi sp, sp, 1168                   /* control */
+    lw ra, 1184(sp)                     /* control */
+    lw s11, 1180(sp)                    /* control */
+    lw s10, 1176(sp)                    /* control */
+    lw s9, 1172(sp)                     /* control */
+    lw s8, 1168(sp)                     /* control */
+    lw s7, 1164(sp)                     /* control */
+    lw s6, 1160(sp)                     /* control */
+    lw s5, 1156(sp)                     /* control */
+    lw s4, 1152(sp)                     /* control */
+    lw s3, 1148(sp)                     /* control */
+    lw s2, 1144(sp)                     /* control */
+    lw s1, 1140(sp)                     /* control */
+    lw s0, 1136(sp)                     /* control */
+    addi sp, sp, 1200                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6685,7 +6917,7 @@ duo_speck64_96_decrypt_batch_shares:
     .globl duo_speck64_128_expand
     .type duo_speck64_128_expand, %function
 duo_speck64_128_expand:
-    addi sp, sp, -112                   /* control duo_speck64.duo:75 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:80 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -6736,7 +6968,7 @@ duo_speck64_128_expand:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory speck.duo:18 */
+    lw t0, 0(a1)                        /* memory speck.duo:22 */
     lw t1, 8(a1)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a3, 12(a1)                       /* memory */
@@ -6744,14 +6976,14 @@ duo_speck64_128_expand:
     lw a5, 24(a1)                       /* memory */
     lw a7, 20(a1)                       /* memory */
     lw t4, 28(a1)                       /* memory */
-    lw a1, 0(a2)                        /* memory speck.duo:25 */
+    lw a1, 0(a2)                        /* memory speck.duo:29 */
     addi a2, a2, 4                      /* control */
     xor t5, t0, a1                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear speck.duo:25 */
+    sw zero, 0(a0)                      /* clear speck.duo:29 */
     sw t5, 0(a0)                        /* memory */
     or zero, zero, zero                 /* clear stored.duo:11 */
     xor a1, t2, a1
-    sw zero, 4(a0)                      /* clear speck.duo:25 */
+    sw zero, 4(a0)                      /* clear speck.duo:29 */
     sw a1, 4(a0)                        /* memory */
     addi a1, zero, 26                   /* control */
     mv t5, zero                         /* spill */
@@ -6888,7 +7120,7 @@ duo_speck64_128_expand:
     and s3, s11, a3                     /* speck.duo:7 */
     xor s3, s3, s9
     and t1, s11, s1
-    lw s10, 0(a2)                       /* memory speck.duo:29 */
+    lw s10, 0(a2)                       /* memory speck.duo:37 */
     slli s7, s9, 8                      /* speck.duo:7 */
     xor t1, s3, t1
     and s9, s7, s1
@@ -6915,16 +7147,16 @@ duo_speck64_128_expand:
     xor s1, s5, s6                      /* speck.duo:7 */
     xor t2, a3, s1                      /* speck.duo:8 */
     xor a3, t2, s10                     /* stored.duo:11 */
-    addi a2, a2, 4                      /* control speck.duo:26 */
+    addi a2, a2, 4                      /* control speck.duo:32 */
     xor t6, t0, t5                      /* speck.duo:7 */
     xor t0, s9, t6                      /* speck.duo:8 */
     xor s5, t0, s10                     /* stored.duo:11 */
-    addi t5, t5, 1                      /* control speck.duo:29 */
+    addi t5, t5, 1                      /* control speck.duo:37 */
     sw zero, 8(a0)                      /* clear */
     sw s5, 8(a0)                        /* memory */
     sw zero, 12(a0)                     /* clear */
     sw a3, 12(a0)                       /* memory */
-    addi a0, a0, 8                      /* control speck.duo:26 */
+    addi a0, a0, 8                      /* control speck.duo:32 */
     addi a1, a1, -1                     /* control */
     mv t1, a4                           /* spill */
     mv a4, a5                           /* spill */
@@ -6945,7 +7177,7 @@ duo_speck64_128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:75 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:80 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -6998,21 +7230,21 @@ duo_speck64_128_expand:
     .size duo_speck64_128_expand, . - duo_speck64_128_expand
     duo_record duo_speck64_128_expand, "duo_speck64_128_expand(out keys: [u32; 27], independent key: [u32; 4]), 27 random words, answers da4f47d3ed621d2b"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 27
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_rounds.26, %function
-duo_rounds.26:
+    .type duo_rounds.31, %function
+duo_rounds.31:
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.26_1          /* control */
+    bnez a6, .Lduo_rounds.31_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.26_1_group:
+.Lduo_rounds.31_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
@@ -7051,12 +7283,12 @@ duo_rounds.26:
     lw a0, 20(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
-.Lduo_rounds.26_1:
-    lw s1, 0(a2)                        /* memory narrow.duo:11 */
+.Lduo_rounds.31_1:
+    lw s1, 0(a2)                        /* memory narrow.duo:12 */
     srli a3, t1, 8                      /* speck.duo:7 */
     slli a4, t1, 24
     or a4, a4, a3
-    lw a7, 0(sp)                        /* clear narrow.duo:11 */
+    lw a7, 0(sp)                        /* clear narrow.duo:12 */
     lw a7, 4(a2)                        /* memory */
     srli s2, t2, 8                      /* speck.duo:7 */
     slli a3, t2, 24
@@ -7147,7 +7379,7 @@ duo_rounds.26:
     slli t6, a0, 3                      /* speck.duo:8 */
     xor s5, s2, s5                      /* speck.duo:7 */
     srli s2, a1, 29                     /* speck.duo:8 */
-    lw s3, 8(a2)                        /* memory narrow.duo:11 */
+    lw s3, 8(a2)                        /* memory narrow.duo:12 */
     and a0, t1, a5                      /* speck.duo:7 */
     xor a0, a0, s5
     and s5, t1, t2
@@ -7164,7 +7396,7 @@ duo_rounds.26:
     xor a1, a5, t2
     slli a1, a1, 8
     and t4, a1, t4
-    lw a5, 0(sp)                        /* clear narrow.duo:11 */
+    lw a5, 0(sp)                        /* clear narrow.duo:12 */
     lw a5, 12(a2)                       /* memory */
     xor a0, a0, t4                      /* speck.duo:7 */
     and t1, t1, a1
@@ -7255,7 +7487,7 @@ duo_rounds.26:
     xor a3, a3, a5
     and a0, a4, s6
     xor s1, s1, a0
-    lw t4, 16(a2)                       /* memory narrow.duo:11 */
+    lw t4, 16(a2)                       /* memory narrow.duo:12 */
     and a4, t1, a4                      /* speck.duo:7 */
     xor s1, a4, s1
     srli a0, s9, 29                     /* speck.duo:8 */
@@ -7287,7 +7519,7 @@ duo_rounds.26:
     slli s1, s1, 24                     /* speck.duo:7 */
     or s1, s5, s1
     xor s1, a0, s1
-    lw s5, 0(sp)                        /* clear narrow.duo:11 */
+    lw s5, 0(sp)                        /* clear narrow.duo:12 */
     lw s5, 20(a2)                       /* memory */
     srli t1, a3, 8                      /* speck.duo:7 */
     slli a3, a3, 24
@@ -7379,7 +7611,7 @@ duo_rounds.26:
     xor s9, s9, s2
     slli s9, s9, 8
     and a1, s9, a4
-    addi a2, a2, 24                     /* control narrow.duo:8 */
+    addi a2, a2, 24                     /* control narrow.duo:9 */
     xor t1, t2, a1                      /* speck.duo:7 */
     and s2, a3, s9
     xor s9, s2, t1
@@ -7400,7 +7632,7 @@ duo_rounds.26:
     xor a1, a7, t2
     addi a6, a6, -1                     /* control */
     xor a0, t1, s1
-    bnez a6, .Lduo_rounds.26_1          /* control */
+    bnez a6, .Lduo_rounds.31_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7408,7 +7640,7 @@ duo_rounds.26:
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
-    bnez ra, .Lduo_rounds.26_1_group    /* control */
+    bnez ra, .Lduo_rounds.31_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7416,8 +7648,8 @@ duo_rounds.26:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.26, . - duo_rounds.26
-    duo_record duo_rounds.26, "routine"
+    .size duo_rounds.31, . - duo_rounds.31
+    duo_record duo_rounds.31, "routine"
 
 /* duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7426,12 +7658,12 @@ duo_rounds.26:
  * 3672 instructions run: 2704 logic, 621 clear, 195 memory, 103 control, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 28
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 33
     .balign 4
     .globl duo_speck64_128_encrypt_alone
     .type duo_speck64_128_encrypt_alone, %function
 duo_speck64_128_encrypt_alone:
-    addi sp, sp, -112                   /* control duo_speck64.duo:79 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:84 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -7494,25 +7726,25 @@ duo_speck64_128_encrypt_alone:
     nop                                 /* clear */
     lw a2, 44(sp)                       /* spill */
     lw a6, 40(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory duo_speck64.duo:82 */
+    lw t0, 0(a2)                        /* memory duo_speck64.duo:87 */
     lw t1, 4(a2)                        /* memory */
     lw a1, 108(a6)                      /* memory */
     lw t2, 112(a6)                      /* memory */
     xor a0, t0, a1
     xor t1, t1, t2
     lw a2, 36(sp)                       /* spill */
-    jal t0, duo_rounds.26               /* control */
+    jal t0, duo_rounds.31               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-duo_reveal.12:
+duo_reveal.16:
     xor t0, a0, a1
-duo_reveal.13:
+duo_reveal.17:
     xor t1, t1, t2
     sw t0, 0(a2)                        /* memory */
     sw t1, 4(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:79 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:84 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -7567,23 +7799,23 @@ duo_reveal.13:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt_alone, . - duo_speck64_128_encrypt_alone
-    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.12, duo_reveal.13
+    duo_record duo_speck64_128_encrypt_alone, "duo_speck64_128_encrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 5015c62cca33f7b6", duo_reveal.16, duo_reveal.17
 
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 29
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 34
     .balign 4
-    .type duo_rounds.28, %function
-duo_rounds.28:
+    .type duo_rounds.33, %function
+duo_rounds.33:
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.28_1          /* control */
+    bnez a6, .Lduo_rounds.33_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.28_1_group:
+.Lduo_rounds.33_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw a0, 20(sp)                       /* spill */
@@ -7622,7 +7854,7 @@ duo_rounds.28:
     lw a0, 20(sp)                       /* spill */
     lw t2, 16(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
-.Lduo_rounds.28_1:
+.Lduo_rounds.33_1:
     srli s1, t1, 8                      /* speck.duo:7 */
     slli a3, t1, 24
     or s1, s1, a3
@@ -7963,7 +8195,7 @@ duo_rounds.28:
     slli a7, a7, 3                      /* speck.duo:8 */
     and a4, s2, s1                      /* speck.duo:7 */
     xor s1, a4, t1
-    addi a2, a2, 24                     /* control narrow.duo:8 */
+    addi a2, a2, 24                     /* control narrow.duo:9 */
     xor s9, s1, s9                      /* speck.duo:7 */
     slli s9, s9, 8
     and t4, t4, s9
@@ -7978,7 +8210,7 @@ duo_rounds.28:
     or zero, zero, zero                 /* clear */
     xor a1, a4, t2
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.28_1          /* control */
+    bnez a6, .Lduo_rounds.33_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7986,7 +8218,7 @@ duo_rounds.28:
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
-    bnez ra, .Lduo_rounds.28_1_group    /* control */
+    bnez ra, .Lduo_rounds.33_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7994,8 +8226,8 @@ duo_rounds.28:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.28, . - duo_rounds.28
-    duo_record duo_rounds.28, "routine"
+    .size duo_rounds.33, . - duo_rounds.33
+    duo_record duo_rounds.33, "routine"
 
 /* duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8009,7 +8241,7 @@ duo_rounds.28:
     .globl duo_speck64_128_encrypt
     .type duo_speck64_128_encrypt, %function
 duo_speck64_128_encrypt:
-    addi sp, sp, -112                   /* control duo_speck64.duo:85 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:90 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -8057,7 +8289,7 @@ duo_speck64_128_encrypt:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:86 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:91 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
@@ -8070,18 +8302,18 @@ duo_speck64_128_encrypt:
     mv t2, a1                           /* spill */
     mv a1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.28               /* control */
+    jal t0, duo_rounds.33               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-duo_reveal.14:
+duo_reveal.18:
     xor t0, a0, a1
-duo_reveal.15:
+duo_reveal.19:
     xor t1, t1, t2
     sw t0, 0(a2)                        /* memory */
     sw t1, 4(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:85 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:90 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -8132,7 +8364,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_encrypt, . - duo_speck64_128_encrypt
-    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.14, duo_reveal.15
+    duo_record duo_speck64_128_encrypt, "duo_speck64_128_encrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers 65ef6b333eb2692c", duo_reveal.18, duo_reveal.19
 
 /* duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8141,12 +8373,12 @@ duo_reveal.15:
  * 3521 instructions run: 2646 logic, 667 clear, 101 control, 62 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 31
+    .section .text.duo_speck64_128_encrypt, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_speck64_128_encrypt_shares
     .type duo_speck64_128_encrypt_shares, %function
 duo_speck64_128_encrypt_shares:
-    addi sp, sp, -112                   /* control duo_speck64.duo:89 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:94 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -8195,7 +8427,7 @@ duo_speck64_128_encrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory narrow.duo:19 */
     lw t0, 0(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
     lw a3, 4(a0)                        /* memory */
@@ -8204,16 +8436,16 @@ duo_speck64_128_encrypt_shares:
     mv a2, a1                           /* spill */
     mv a1, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.28               /* control */
+    jal t0, duo_rounds.33               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-    sw a0, 0(a2)                        /* memory duo_speck64.duo:90 */
+    sw a0, 0(a2)                        /* memory duo_speck64.duo:95 */
     sw t1, 8(a2)                        /* memory */
     sw a1, 4(a2)                        /* memory */
     sw t2, 12(a2)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:89 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:94 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -8266,35 +8498,35 @@ duo_speck64_128_encrypt_shares:
     .size duo_speck64_128_encrypt_shares, . - duo_speck64_128_encrypt_shares
     duo_record duo_speck64_128_encrypt_shares, "duo_speck64_128_encrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers 65ef6b333eb2692c"
 
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36339 modelled cycles, 1312 stack bytes, 6432 code bytes
- * interrupts wait for at most 833 modelled cycles
- * 34617 instructions run: 19814 logic, 10166 memory, 2428 clear, 1282 control, 927 spill
+ * 27938 modelled cycles, 1328 stack bytes, 6064 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 26621 instructions run: 17411 logic, 5208 memory, 2589 clear, 951 control, 462 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 32
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 37
     .balign 4
     .globl duo_speck64_128_encrypt_batch
     .type duo_speck64_128_encrypt_batch, %function
 duo_speck64_128_encrypt_batch:
-    addi sp, sp, -1312                  /* control duo_speck64.duo:93 */
-    sw s0, 1248(sp)                     /* control */
-    sw s1, 1252(sp)                     /* control */
-    sw s2, 1256(sp)                     /* control */
-    sw s3, 1260(sp)                     /* control */
-    sw s4, 1264(sp)                     /* control */
-    sw s5, 1268(sp)                     /* control */
-    sw s6, 1272(sp)                     /* control */
-    sw s7, 1276(sp)                     /* control */
-    sw s8, 1280(sp)                     /* control */
-    sw s9, 1284(sp)                     /* control */
-    sw s10, 1288(sp)                    /* control */
-    sw s11, 1292(sp)                    /* control */
-    sw ra, 1296(sp)                     /* control */
+    addi sp, sp, -1328                  /* control duo_speck64.duo:98 */
+    sw s0, 1264(sp)                     /* control */
+    sw s1, 1268(sp)                     /* control */
+    sw s2, 1272(sp)                     /* control */
+    sw s3, 1276(sp)                     /* control */
+    sw s4, 1280(sp)                     /* control */
+    sw s5, 1284(sp)                     /* control */
+    sw s6, 1288(sp)                     /* control */
+    sw s7, 1292(sp)                     /* control */
+    sw s8, 1296(sp)                     /* control */
+    sw s9, 1300(sp)                     /* control */
+    sw s10, 1304(sp)                    /* control */
+    sw s11, 1308(sp)                    /* control */
+    sw ra, 1312(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_128_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8308,9 +8540,7 @@ duo_speck64_128_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -8342,84 +8572,58 @@ duo_speck64_128_encrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 200(sp)                      /* spill */
-    sw a2, 204(sp)                      /* spill */
-    addi t3, sp, 212                    /* control */
-    mv a2, a1                           /* spill */
-    mv a6, a3                           /* spill */
+    sw a0, 220(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a6, a1                           /* spill */
+    mv a2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.9                 /* control */
+    jal t0, duo_enter.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 27                   /* control */
-    lw a2, 204(sp)                      /* spill */
+    lw a2, 224(sp)                      /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_128_encrypt_batch_1:
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 0(a2)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a2)                        /* memory */
-    addi t3, sp, 212                    /* control */
+    addi t3, sp, 232                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 204(sp)                      /* spill */
-    sw a6, 208(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    sw a6, 228(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 208(sp)                      /* spill */
-    lw a6, 204(sp)                      /* spill */
+    lw a2, 228(sp)                      /* spill */
+    lw a6, 224(sp)                      /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
     addi a6, a6, 8                      /* control */
     mv s4, a2                           /* spill */
     mv a2, a6                           /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
     mv a6, s4                           /* spill */
     bnez s0, .Lduo_speck64_128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 200(sp)                      /* spill */
-    addi a2, sp, 724                    /* control */
-    jal t0, duo_leave.11                /* control */
+    lw a6, 220(sp)                      /* spill */
+    addi a2, sp, 744                    /* control */
+    jal t0, duo_reveal_sum.13           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:93 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:98 */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
@@ -8444,10 +8648,78 @@ duo_speck64_128_encrypt_batch:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 18                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_128_encrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_encrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1312(sp)                     /* control */
+    lw s11, 1308(sp)                    /* control */
+    lw s10, 1304(sp)                    /* control */
+    lw s9, 1300(sp)                     /* control */
+    lw s8, 1296(sp)                     /* control */
+    lw s7, 1292(sp)                     /* control */
+    lw s6, 1288(sp)                     /* control */
+    lw s5, 1284(sp)                     /* control */
+    lw s4, 1280(sp)                     /* control */
+    lw s3, 1276(sp)                     /* control */
+    lw s2, 1272(sp)                     /* control */
+    lw s1, 1268(sp)                     /* control */
+    lw s0, 1264(sp)                     /* control */
+    addi sp, sp, 1328                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
+    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 2eb2a9289295b841"
+
+/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 33492 modelled cycles, 1200 stack bytes, 6252 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 31485 instructions run: 19459 logic, 7192 memory, 2924 clear, 1473 control, 437 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 38
+    .balign 4
+    .globl duo_speck64_128_encrypt_batch_shares
+    .type duo_speck64_128_encrypt_batch_shares, %function
+duo_speck64_128_encrypt_batch_shares:
+    addi sp, sp, -1200                  /* control duo_speck64.duo:103 */
+    sw s0, 1136(sp)                     /* control */
+    sw s1, 1140(sp)                     /* control */
+    sw s2, 1144(sp)                     /* control */
+    sw s3, 1148(sp)                     /* control */
+    sw s4, 1152(sp)                     /* control */
+    sw s5, 1156(sp)                     /* control */
+    sw s6, 1160(sp)                     /* control */
+    sw s7, 1164(sp)                     /* control */
+    sw s8, 1168(sp)                     /* control */
+    sw s9, 1172(sp)                     /* control */
+    sw s10, 1176(sp)                    /* control */
+    sw s11, 1180(sp)                    /* control */
+    sw ra, 1184(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_128_encrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -8462,78 +8734,7 @@ duo_speck64_128_encrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    sw zero, 64(t1)                     /* clear */
-    addi t1, t1, 68                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_128_encrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 1296(sp)                     /* control */
-    lw s11, 1292(sp)                    /* control */
-    lw s10, 1288(sp)                    /* control */
-    lw s9, 1284(sp)                     /* control */
-    lw s8, 1280(sp)                     /* control */
-    lw s7, 1276(sp)                     /* control */
-    lw s6, 1272(sp)                     /* control */
-    lw s5, 1268(sp)                     /* control */
-    lw s4, 1264(sp)                     /* control */
-    lw s3, 1260(sp)                     /* control */
-    lw s2, 1256(sp)                     /* control */
-    lw s1, 1252(sp)                     /* control */
-    lw s0, 1248(sp)                     /* control */
-    addi sp, sp, 1312                   /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_encrypt_batch, . - duo_speck64_128_encrypt_batch
-    duo_record duo_speck64_128_encrypt_batch, "duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words, answers 2eb2a9289295b841"
-
-/* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 38900 modelled cycles, 1168 stack bytes, 6768 code bytes
- * interrupts wait for at most 841 modelled cycles
- * 37113 instructions run: 21606 logic, 10742 memory, 2567 clear, 1272 control, 926 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 33
-    .balign 4
-    .globl duo_speck64_128_encrypt_batch_shares
-    .type duo_speck64_128_encrypt_batch_shares, %function
-duo_speck64_128_encrypt_batch_shares:
-    addi sp, sp, -1168                  /* control duo_speck64.duo:98 */
-    sw s0, 1104(sp)                     /* control */
-    sw s1, 1108(sp)                     /* control */
-    sw s2, 1112(sp)                     /* control */
-    sw s3, 1116(sp)                     /* control */
-    sw s4, 1120(sp)                     /* control */
-    sw s5, 1124(sp)                     /* control */
-    sw s6, 1128(sp)                     /* control */
-    sw s7, 1132(sp)                     /* control */
-    sw s8, 1136(sp)                     /* control */
-    sw s9, 1140(sp)                     /* control */
-    sw s10, 1144(sp)                    /* control */
-    sw s11, 1148(sp)                    /* control */
-    sw ra, 1152(sp)                     /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 23                   /* control */
-.Lduo_speck64_128_encrypt_batch_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -8566,84 +8767,59 @@ duo_speck64_128_encrypt_batch_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 68(sp)                       /* spill */
-    sw a1, 72(sp)                       /* spill */
-    addi a6, sp, 80                     /* control */
+    sw a0, 92(sp)                       /* spill */
+    sw a1, 96(sp)                       /* spill */
+    addi a6, sp, 104                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.14                /* control */
+    jal t0, duo_enter.16                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 27                   /* control */
-    lw a2, 72(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_128_encrypt_batch_shares_1:
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 0(a2)                        /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a2)                        /* memory */
-    addi t3, sp, 80                     /* control */
+    addi t3, sp, 104                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 72(sp)                       /* spill */
-    sw a6, 76(sp)                       /* spill */
+    sw a2, 96(sp)                       /* spill */
+    sw a6, 100(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 76(sp)                       /* spill */
-    lw a6, 72(sp)                       /* spill */
+    lw a2, 100(sp)                      /* spill */
+    lw a6, 96(sp)                       /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
     addi a6, a6, 8                      /* control */
     mv s4, a2                           /* spill */
     mv a2, a6                           /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
     mv a6, s4                           /* spill */
     bnez s0, .Lduo_speck64_128_encrypt_batch_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 68(sp)                       /* spill */
-    addi a2, sp, 592                    /* control */
-    jal t0, duo_leave.15                /* control */
+    lw a6, 92(sp)                       /* spill */
+    addi a2, sp, 616                    /* control */
+    jal t0, duo_replace.17              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:98 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:103 */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
@@ -8666,9 +8842,8 @@ duo_speck64_128_encrypt_batch_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 21                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
 .Lduo_speck64_128_encrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8683,26 +8858,27 @@ duo_speck64_128_encrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_encrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1152(sp)                     /* control */
-    lw s11, 1148(sp)                    /* control */
-    lw s10, 1144(sp)                    /* control */
-    lw s9, 1140(sp)                     /* control */
-    lw s8, 1136(sp)                     /* control */
-    lw s7, 1132(sp)                     /* control */
-    lw s6, 1128(sp)                     /* control */
-    lw s5, 1124(sp)                     /* control */
-    lw s4, 1120(sp)                     /* control */
-    lw s3, 1116(sp)                     /* control */
-    lw s2, 1112(sp)                     /* control */
-    lw s1, 1108(sp)                     /* control */
-    lw s0, 1104(sp)                     /* control */
-    addi sp, sp, 1168                   /* control */
+    lw ra, 1184(sp)                     /* control */
+    lw s11, 1180(sp)                    /* control */
+    lw s10, 1176(sp)                    /* control */
+    lw s9, 1172(sp)                     /* control */
+    lw s8, 1168(sp)                     /* control */
+    lw s7, 1164(sp)                     /* control */
+    lw s6, 1160(sp)                     /* control */
+    lw s5, 1156(sp)                     /* control */
+    lw s4, 1152(sp)                     /* control */
+    lw s3, 1148(sp)                     /* control */
+    lw s2, 1144(sp)                     /* control */
+    lw s1, 1140(sp)                     /* control */
+    lw s0, 1136(sp)                     /* control */
+    addi sp, sp, 1200                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8710,21 +8886,212 @@ duo_speck64_128_encrypt_batch_shares:
     .size duo_speck64_128_encrypt_batch_shares, . - duo_speck64_128_encrypt_batch_shares
     duo_record duo_speck64_128_encrypt_batch_shares, "duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words, answers 2eb2a9289295b841"
 
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 34
+/* duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 29227 modelled cycles, 1328 stack bytes, 6244 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 27850 instructions run: 18435 logic, 5400 memory, 2616 clear, 1009 control, 390 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
     .balign 4
-    .type duo_rounds.33, %function
-duo_rounds.33:
+    .globl duo_speck64_128_xor_batch
+    .type duo_speck64_128_xor_batch, %function
+duo_speck64_128_xor_batch:
+    addi sp, sp, -1328                  /* control duo_speck64.duo:107 */
+    sw s0, 1264(sp)                     /* control */
+    sw s1, 1268(sp)                     /* control */
+    sw s2, 1272(sp)                     /* control */
+    sw s3, 1276(sp)                     /* control */
+    sw s4, 1280(sp)                     /* control */
+    sw s5, 1284(sp)                     /* control */
+    sw s6, 1288(sp)                     /* control */
+    sw s7, 1292(sp)                     /* control */
+    sw s8, 1296(sp)                     /* control */
+    sw s9, 1300(sp)                     /* control */
+    sw s10, 1304(sp)                    /* control */
+    sw s11, 1308(sp)                    /* control */
+    sw ra, 1312(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
+.Lduo_speck64_128_xor_batch_enter:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_xor_batch_enter /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    csrrci ra, mstatus, 8               /* control */
+    andi ra, ra, 8                      /* control */
+    sw ra, 4(sp)                        /* control */
+    lw t6, 0(sp)                        /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s4, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s8, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or s11, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    sw a0, 220(sp)                      /* spill */
+    sw a1, 224(sp)                      /* spill */
+    sw a3, 228(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a6, a2                           /* spill */
+    mv a2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_enter.10                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    addi s0, zero, 27                   /* control */
+    lw a2, 228(sp)                      /* spill */
+    lw a6, 224(sp)                      /* spill */
+    mv s4, zero                         /* spill */
+.Lduo_speck64_128_xor_batch_1:
+    addi s8, s4, 1                      /* control batch.duo:84 */
+    andi s8, s8, 1                      /* control */
+    slli s8, s8, 9                      /* control */
+    lw t1, 0(a2)                        /* memory */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 4(a2)                        /* memory */
+    addi t3, sp, 232                    /* control */
+    add s8, t3, s8                      /* control */
+    andi t0, s4, 1                      /* control */
+    slli t0, t0, 9                      /* control */
+    add t3, t3, t0                      /* control */
+    sw a6, 224(sp)                      /* spill */
+    sw a2, 228(sp)                      /* spill */
+    mv a6, s8                           /* spill */
+    mv a2, t3                           /* spill */
+    jal t0, duo_round.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 228(sp)                      /* spill */
+    addi s4, s4, 1                      /* control */
+    addi s0, s0, -1                     /* control */
+    addi a2, a2, 8                      /* control */
+    lw a6, 224(sp)                      /* spill */
+    bnez s0, .Lduo_speck64_128_xor_batch_1 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t3, 220(sp)                      /* spill */
+    mv a2, a6                           /* spill */
+    addi a6, sp, 744                    /* control */
+    jal t0, duo_reveal_sum.20           /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:107 */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    or a2, zero, zero                   /* clear */
+    or a3, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    or s3, zero, zero                   /* clear */
+    or s5, zero, zero                   /* clear */
+    or s6, zero, zero                   /* clear */
+    or s7, zero, zero                   /* clear */
+    or s9, zero, zero                   /* clear */
+    or s10, zero, zero                  /* clear */
+    or t3, zero, zero                   /* clear */
+    or t4, zero, zero                   /* clear */
+    or t5, zero, zero                   /* clear */
+    or t6, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
+.Lduo_speck64_128_xor_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_xor_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1312(sp)                     /* control */
+    lw s11, 1308(sp)                    /* control */
+    lw s10, 1304(sp)                    /* control */
+    lw s9, 1300(sp)                     /* control */
+    lw s8, 1296(sp)                     /* control */
+    lw s7, 1292(sp)                     /* control */
+    lw s6, 1288(sp)                     /* control */
+    lw s5, 1284(sp)                     /* control */
+    lw s4, 1280(sp)                     /* control */
+    lw s3, 1276(sp)                     /* control */
+    lw s2, 1272(sp)                     /* control */
+    lw s1, 1268(sp)                     /* control */
+    lw s0, 1264(sp)                     /* control */
+    addi sp, sp, 1328                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_xor_batch, . - duo_speck64_128_xor_batch
+    duo_record duo_speck64_128_xor_batch, "duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 713d7ca6562143d8"
+
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 40
+    .balign 4
+    .type duo_rounds.39, %function
+duo_rounds.39:
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.33_1          /* control */
+    bnez a6, .Lduo_rounds.39_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.33_1_group:
+.Lduo_rounds.39_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -8764,14 +9131,14 @@ duo_rounds.33:
     lw t2, 16(sp)                       /* spill */
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
-.Lduo_rounds.33_1:
-    lw s1, 208(a2)                      /* memory narrow.duo:11 */
+.Lduo_rounds.39_1:
+    lw s1, 208(a2)                      /* memory narrow.duo:12 */
     xor a3, t2, t1                      /* speck.duo:12 */
     srli a4, a3, 3
     slli a3, a3, 29
     or zero, zero, zero                 /* clear */
     or a3, a4, a3
-    lw a4, 0(sp)                        /* clear narrow.duo:11 */
+    lw a4, 0(sp)                        /* clear narrow.duo:12 */
     lw a4, 212(a2)                      /* memory */
     xor a7, a1, a0                      /* speck.duo:12 */
     or s2, zero, zero                   /* clear */
@@ -8878,7 +9245,7 @@ duo_rounds.33:
     slli t2, s5, 8
     or zero, zero, zero                 /* clear */
     and t1, t2, t5
-    lw a0, 200(a2)                      /* memory narrow.duo:11 */
+    lw a0, 200(a2)                      /* memory narrow.duo:12 */
     or s11, zero, zero                  /* clear speck.duo:13 */
     and s11, a1, t5
     or zero, zero, zero                 /* clear */
@@ -8900,7 +9267,7 @@ duo_rounds.33:
     or zero, zero, zero                 /* clear */
     slli a1, t4, 8
     and s9, s9, a1
-    lw t1, 0(sp)                        /* clear narrow.duo:11 */
+    lw t1, 0(sp)                        /* clear narrow.duo:12 */
     lw t1, 204(a2)                      /* memory */
     and a1, t5, a1                      /* speck.duo:13 */
     or t4, zero, zero                   /* clear */
@@ -9000,9 +9367,9 @@ duo_rounds.33:
     xor a0, t2, a1
     slli t2, a0, 8
     xor s1, s1, s5
-    lw a4, 192(a2)                      /* memory narrow.duo:11 */
+    lw a4, 192(a2)                      /* memory narrow.duo:12 */
     xor s5, s3, s9                      /* speck.duo:13 */
-    lw s3, 0(sp)                        /* clear narrow.duo:11 */
+    lw s3, 0(sp)                        /* clear narrow.duo:12 */
     lw s3, 196(a2)                      /* memory */
     and a5, a5, s5                      /* speck.duo:13 */
     xor a0, a5, a0
@@ -9138,7 +9505,7 @@ duo_rounds.33:
     xor a3, a3, s9
     slli a3, a3, 8
     and a5, a3, a5
-    addi a2, a2, -24                    /* control narrow.duo:8 */
+    addi a2, a2, -24                    /* control narrow.duo:9 */
     and s5, s5, a3                      /* speck.duo:13 */
     xor a3, t4, s5
     xor a3, a5, a3
@@ -9153,7 +9520,7 @@ duo_rounds.33:
     slli a3, a0, 8
     or a0, s1, a3
     or zero, zero, zero                 /* clear */
-    bnez a6, .Lduo_rounds.33_1          /* control */
+    bnez a6, .Lduo_rounds.39_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9161,7 +9528,7 @@ duo_rounds.33:
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
-    bnez ra, .Lduo_rounds.33_1_group    /* control */
+    bnez ra, .Lduo_rounds.39_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9169,8 +9536,8 @@ duo_rounds.33:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.33, . - duo_rounds.33
-    duo_record duo_rounds.33, "routine"
+    .size duo_rounds.39, . - duo_rounds.39
+    duo_record duo_rounds.39, "routine"
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9179,12 +9546,12 @@ duo_rounds.33:
  * 4036 instructions run: 2758 logic, 931 clear, 195 memory, 103 control, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_remask, "ax", %progbits, unique, 35
+    .section .text.duo_speck64_remask, "ax", %progbits, unique, 41
     .balign 4
     .globl duo_speck64_128_decrypt_alone
     .type duo_speck64_128_decrypt_alone, %function
 duo_speck64_128_decrypt_alone:
-    addi sp, sp, -112                   /* control duo_speck64.duo:102 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:112 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -9247,25 +9614,25 @@ duo_speck64_128_decrypt_alone:
     nop                                 /* clear */
     lw a2, 44(sp)                       /* spill */
     lw a6, 40(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory duo_speck64.duo:105 */
+    lw t0, 0(a2)                        /* memory duo_speck64.duo:115 */
     lw t1, 4(a2)                        /* memory */
     lw a1, 108(a6)                      /* memory */
     lw a0, 112(a6)                      /* memory */
     xor t2, t0, a1
     xor t1, t1, a0
     lw a2, 36(sp)                       /* spill */
-    jal t0, duo_rounds.33               /* control */
+    jal t0, duo_rounds.39               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-duo_reveal.16:
+duo_reveal.20:
     xor t0, t2, a1
-duo_reveal.17:
+duo_reveal.21:
     xor t1, t1, a0
     sw t0, 0(a2)                        /* memory */
     sw t1, 4(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:102 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:112 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9320,23 +9687,23 @@ duo_reveal.17:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt_alone, . - duo_speck64_128_decrypt_alone
-    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.16, duo_reveal.17
+    duo_record duo_speck64_128_decrypt_alone, "duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words, answers 44ff95dd5f094723", duo_reveal.20, duo_reveal.21
 
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 36
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 42
     .balign 4
-    .type duo_rounds.35, %function
-duo_rounds.35:
+    .type duo_rounds.41, %function
+duo_rounds.41:
     or zero, zero, zero                 /* clear */
     addi a6, zero, 9                    /* control */
     addi ra, zero, 5                    /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.35_1          /* control */
+    bnez a6, .Lduo_rounds.41_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-.Lduo_rounds.35_1_group:
+.Lduo_rounds.41_1_group:
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     sw t2, 16(sp)                       /* spill */
@@ -9376,7 +9743,7 @@ duo_rounds.35:
     lw t2, 16(sp)                       /* spill */
     lw a0, 20(sp)                       /* spill */
     lw a1, 24(sp)                       /* spill */
-.Lduo_rounds.35_1:
+.Lduo_rounds.41_1:
     xor s1, t2, t1                      /* speck.duo:12 */
     or zero, zero, zero                 /* clear speck.duo:13 */
     lw a3, 208(a2)                      /* memory */
@@ -9710,7 +10077,7 @@ duo_rounds.35:
     or zero, zero, zero                 /* clear */
     and t4, s3, s1
     xor a3, a3, t4
-    addi a2, a2, -24                    /* control narrow.duo:8 */
+    addi a2, a2, -24                    /* control narrow.duo:9 */
     and s6, a5, s1                      /* speck.duo:13 */
     xor t1, a0, a3
     xor a4, a4, s5
@@ -9740,7 +10107,7 @@ duo_rounds.35:
     or a0, a5, s5
     or zero, zero, zero                 /* clear */
     addi a6, a6, -1                     /* control */
-    bnez a6, .Lduo_rounds.35_1          /* control */
+    bnez a6, .Lduo_rounds.41_1          /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9748,7 +10115,7 @@ duo_rounds.35:
     addi ra, ra, -1                     /* control */
     sw ra, 28(sp)                       /* control */
     addi a6, zero, 2                    /* control */
-    bnez ra, .Lduo_rounds.35_1_group    /* control */
+    bnez ra, .Lduo_rounds.41_1_group    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9756,8 +10123,8 @@ duo_rounds.35:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.35, . - duo_rounds.35
-    duo_record duo_rounds.35, "routine"
+    .size duo_rounds.41, . - duo_rounds.41
+    duo_record duo_rounds.41, "routine"
 
 /* duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9771,7 +10138,7 @@ duo_rounds.35:
     .globl duo_speck64_128_decrypt
     .type duo_speck64_128_decrypt, %function
 duo_speck64_128_decrypt:
-    addi sp, sp, -112                   /* control duo_speck64.duo:108 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:118 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -9819,7 +10186,7 @@ duo_speck64_128_decrypt:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t0, 0(a1)                        /* memory duo_speck64.duo:109 */
+    lw t0, 0(a1)                        /* memory duo_speck64.duo:119 */
     lw t1, 0(a3)                        /* memory */
     lw t2, 4(a1)                        /* memory */
     lw a1, 4(a3)                        /* memory */
@@ -9831,18 +10198,18 @@ duo_speck64_128_decrypt:
     mv t1, t2                           /* spill */
     mv t2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.35               /* control */
+    jal t0, duo_rounds.41               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-duo_reveal.18:
+duo_reveal.22:
     xor t0, t2, a1
-duo_reveal.19:
+duo_reveal.23:
     xor t1, t1, a0
     sw t0, 0(a2)                        /* memory */
     sw t1, 4(a2)                        /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:108 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:118 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -9893,7 +10260,7 @@ duo_reveal.19:
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_speck64_128_decrypt, . - duo_speck64_128_decrypt
-    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.18, duo_reveal.19
+    duo_record duo_speck64_128_decrypt, "duo_speck64_128_decrypt(public out result: [u32; 2], public block: [u32; 2], independent keys: [u32; 27]), 2 random words, answers e6ddc97759cd198e", duo_reveal.22, duo_reveal.23
 
 /* duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -9902,12 +10269,12 @@ duo_reveal.19:
  * 3598 instructions run: 2700 logic, 690 clear, 101 control, 62 memory, 45 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 38
+    .section .text.duo_speck64_128_decrypt, "ax", %progbits, unique, 44
     .balign 4
     .globl duo_speck64_128_decrypt_shares
     .type duo_speck64_128_decrypt_shares, %function
 duo_speck64_128_decrypt_shares:
-    addi sp, sp, -112                   /* control duo_speck64.duo:112 */
+    addi sp, sp, -112                   /* control duo_speck64.duo:122 */
     sw s0, 48(sp)                       /* control */
     sw s1, 52(sp)                       /* control */
     sw s2, 56(sp)                       /* control */
@@ -9956,7 +10323,7 @@ duo_speck64_128_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    lw t1, 8(a0)                        /* memory narrow.duo:18 */
+    lw t1, 8(a0)                        /* memory narrow.duo:19 */
     lw t2, 0(a0)                        /* memory */
     lw t0, 12(a0)                       /* memory */
     lw a3, 4(a0)                        /* memory */
@@ -9965,17 +10332,17 @@ duo_speck64_128_decrypt_shares:
     mv a2, a1                           /* spill */
     mv a1, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.35               /* control */
+    jal t0, duo_rounds.41               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 32(sp)                       /* spill */
-    sw t2, 0(a2)                        /* memory duo_speck64.duo:113 */
+    sw t2, 0(a2)                        /* memory duo_speck64.duo:123 */
     sw t1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
     sw a1, 4(a2)                        /* memory */
     sw a0, 12(a2)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:112 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:122 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -10028,35 +10395,35 @@ duo_speck64_128_decrypt_shares:
     .size duo_speck64_128_decrypt_shares, . - duo_speck64_128_decrypt_shares
     duo_record duo_speck64_128_decrypt_shares, "duo_speck64_128_decrypt_shares(independent inout block: [u32; 2], independent keys: [u32; 27]), 0 random words, answers e6ddc97759cd198e"
 
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37581 modelled cycles, 1312 stack bytes, 6616 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 35859 instructions run: 20705 logic, 10166 memory, 2914 clear, 1282 control, 792 spill
+ * 28640 modelled cycles, 1328 stack bytes, 6168 code bytes
+ * interrupts wait for at most 985 modelled cycles
+ * 27323 instructions run: 18356 logic, 5154 memory, 2400 clear, 951 control, 462 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 39
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 45
     .balign 4
     .globl duo_speck64_128_decrypt_batch
     .type duo_speck64_128_decrypt_batch, %function
 duo_speck64_128_decrypt_batch:
-    addi sp, sp, -1312                  /* control duo_speck64.duo:116 */
-    sw s0, 1248(sp)                     /* control */
-    sw s1, 1252(sp)                     /* control */
-    sw s2, 1256(sp)                     /* control */
-    sw s3, 1260(sp)                     /* control */
-    sw s4, 1264(sp)                     /* control */
-    sw s5, 1268(sp)                     /* control */
-    sw s6, 1272(sp)                     /* control */
-    sw s7, 1276(sp)                     /* control */
-    sw s8, 1280(sp)                     /* control */
-    sw s9, 1284(sp)                     /* control */
-    sw s10, 1288(sp)                    /* control */
-    sw s11, 1292(sp)                    /* control */
-    sw ra, 1296(sp)                     /* control */
+    addi sp, sp, -1328                  /* control duo_speck64.duo:126 */
+    sw s0, 1264(sp)                     /* control */
+    sw s1, 1268(sp)                     /* control */
+    sw s2, 1272(sp)                     /* control */
+    sw s3, 1276(sp)                     /* control */
+    sw s4, 1280(sp)                     /* control */
+    sw s5, 1284(sp)                     /* control */
+    sw s6, 1288(sp)                     /* control */
+    sw s7, 1292(sp)                     /* control */
+    sw s8, 1296(sp)                     /* control */
+    sw s9, 1300(sp)                     /* control */
+    sw s10, 1304(sp)                    /* control */
+    sw s11, 1308(sp)                    /* control */
+    sw ra, 1312(sp)                     /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 22                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_128_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -10070,9 +10437,7 @@ duo_speck64_128_decrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_enter /* control */
     nop                                 /* clear */
@@ -10104,41 +10469,41 @@ duo_speck64_128_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 200(sp)                      /* spill */
-    sw a2, 204(sp)                      /* spill */
-    addi t3, sp, 212                    /* control */
-    mv a2, a1                           /* spill */
-    mv a6, a3                           /* spill */
+    sw a0, 220(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    addi t3, sp, 232                    /* control */
+    mv a6, a1                           /* spill */
+    mv a2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.9                 /* control */
+    jal t0, duo_enter.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 27                   /* control */
-    lw a2, 204(sp)                      /* spill */
+    lw a2, 224(sp)                      /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_128_decrypt_batch_1:
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 208(a2)                      /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 212(a2)                      /* memory */
-    addi t3, sp, 212                    /* control */
+    addi t3, sp, 232                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 204(sp)                      /* spill */
-    sw a6, 208(sp)                      /* spill */
+    sw a2, 224(sp)                      /* spill */
+    sw a6, 228(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_inverse_round.22        /* control */
+    jal t0, duo_inverse_round.27        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 208(sp)                      /* spill */
-    lw a6, 204(sp)                      /* spill */
+    lw a2, 228(sp)                      /* spill */
+    lw a6, 224(sp)                      /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
     addi a6, a6, -8                     /* control */
@@ -10149,13 +10514,13 @@ duo_speck64_128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 200(sp)                      /* spill */
-    addi a2, sp, 724                    /* control */
-    jal t0, duo_leave.11                /* control */
+    lw a6, 220(sp)                      /* spill */
+    addi a2, sp, 744                    /* control */
+    jal t0, duo_reveal_sum.13           /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:116 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:126 */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
@@ -10180,10 +10545,78 @@ duo_speck64_128_decrypt_batch:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 18                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 26                   /* control */
 .Lduo_speck64_128_decrypt_batch_leave:
+    sw zero, 0(t1)                      /* clear */
+    sw zero, 4(t1)                      /* clear */
+    sw zero, 8(t1)                      /* clear */
+    sw zero, 12(t1)                     /* clear */
+    sw zero, 16(t1)                     /* clear */
+    sw zero, 20(t1)                     /* clear */
+    sw zero, 24(t1)                     /* clear */
+    sw zero, 28(t1)                     /* clear */
+    sw zero, 32(t1)                     /* clear */
+    sw zero, 36(t1)                     /* clear */
+    sw zero, 40(t1)                     /* clear */
+    sw zero, 44(t1)                     /* clear */
+    addi t1, t1, 48                     /* control */
+    addi ra, ra, -1                     /* control */
+    bnez ra, .Lduo_speck64_128_decrypt_batch_leave /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 1312(sp)                     /* control */
+    lw s11, 1308(sp)                    /* control */
+    lw s10, 1304(sp)                    /* control */
+    lw s9, 1300(sp)                     /* control */
+    lw s8, 1296(sp)                     /* control */
+    lw s7, 1292(sp)                     /* control */
+    lw s6, 1288(sp)                     /* control */
+    lw s5, 1284(sp)                     /* control */
+    lw s4, 1280(sp)                     /* control */
+    lw s3, 1276(sp)                     /* control */
+    lw s2, 1272(sp)                     /* control */
+    lw s1, 1268(sp)                     /* control */
+    lw s0, 1264(sp)                     /* control */
+    addi sp, sp, 1328                   /* control */
+    jr ra                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
+    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words, answers 3fad2b2c86c05380"
+
+/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 34194 modelled cycles, 1200 stack bytes, 6356 code bytes
+ * interrupts wait for at most 985 modelled cycles
+ * 32187 instructions run: 20404 logic, 7138 memory, 2735 clear, 1473 control, 437 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 46
+    .balign 4
+    .globl duo_speck64_128_decrypt_batch_shares
+    .type duo_speck64_128_decrypt_batch_shares, %function
+duo_speck64_128_decrypt_batch_shares:
+    addi sp, sp, -1200                  /* control duo_speck64.duo:131 */
+    sw s0, 1136(sp)                     /* control */
+    sw s1, 1140(sp)                     /* control */
+    sw s2, 1144(sp)                     /* control */
+    sw s3, 1148(sp)                     /* control */
+    sw s4, 1152(sp)                     /* control */
+    sw s5, 1156(sp)                     /* control */
+    sw s6, 1160(sp)                     /* control */
+    sw s7, 1164(sp)                     /* control */
+    sw s8, 1168(sp)                     /* control */
+    sw s9, 1172(sp)                     /* control */
+    sw s10, 1176(sp)                    /* control */
+    sw s11, 1180(sp)                    /* control */
+    sw ra, 1184(sp)                     /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
+.Lduo_speck64_128_decrypt_batch_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
     sw zero, 8(t1)                      /* clear */
@@ -10198,78 +10631,7 @@ duo_speck64_128_decrypt_batch:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    sw zero, 64(t1)                     /* clear */
-    addi t1, t1, 68                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_speck64_128_decrypt_batch_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 1296(sp)                     /* control */
-    lw s11, 1292(sp)                    /* control */
-    lw s10, 1288(sp)                    /* control */
-    lw s9, 1284(sp)                     /* control */
-    lw s8, 1280(sp)                     /* control */
-    lw s7, 1276(sp)                     /* control */
-    lw s6, 1272(sp)                     /* control */
-    lw s5, 1268(sp)                     /* control */
-    lw s4, 1264(sp)                     /* control */
-    lw s3, 1260(sp)                     /* control */
-    lw s2, 1256(sp)                     /* control */
-    lw s1, 1252(sp)                     /* control */
-    lw s0, 1248(sp)                     /* control */
-    addi sp, sp, 1312                   /* control */
-    jr ra                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_speck64_128_decrypt_batch, . - duo_speck64_128_decrypt_batch
-    duo_record duo_speck64_128_decrypt_batch, "duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words, answers 3fad2b2c86c05380"
-
-/* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 40142 modelled cycles, 1168 stack bytes, 6952 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 38355 instructions run: 22497 logic, 10742 memory, 3053 clear, 1272 control, 791 spill
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_speck64_96_encrypt_batch, "ax", %progbits, unique, 40
-    .balign 4
-    .globl duo_speck64_128_decrypt_batch_shares
-    .type duo_speck64_128_decrypt_batch_shares, %function
-duo_speck64_128_decrypt_batch_shares:
-    addi sp, sp, -1168                  /* control duo_speck64.duo:121 */
-    sw s0, 1104(sp)                     /* control */
-    sw s1, 1108(sp)                     /* control */
-    sw s2, 1112(sp)                     /* control */
-    sw s3, 1116(sp)                     /* control */
-    sw s4, 1120(sp)                     /* control */
-    sw s5, 1124(sp)                     /* control */
-    sw s6, 1128(sp)                     /* control */
-    sw s7, 1132(sp)                     /* control */
-    sw s8, 1136(sp)                     /* control */
-    sw s9, 1140(sp)                     /* control */
-    sw s10, 1144(sp)                    /* control */
-    sw s11, 1148(sp)                    /* control */
-    sw ra, 1152(sp)                     /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 23                   /* control */
-.Lduo_speck64_128_decrypt_batch_shares_enter:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_shares_enter /* control */
     nop                                 /* clear */
@@ -10302,40 +10664,40 @@ duo_speck64_128_decrypt_batch_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    sw a0, 68(sp)                       /* spill */
-    sw a1, 72(sp)                       /* spill */
-    addi a6, sp, 80                     /* control */
+    sw a0, 92(sp)                       /* spill */
+    sw a1, 96(sp)                       /* spill */
+    addi a6, sp, 104                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_enter.14                /* control */
+    jal t0, duo_enter.16                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 27                   /* control */
-    lw a2, 72(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
     mv a6, zero                         /* spill */
 .Lduo_speck64_128_decrypt_batch_shares_1:
-    addi s4, a6, 1                      /* control batch.duo:60 */
+    addi s4, a6, 1                      /* control batch.duo:84 */
     andi s4, s4, 1                      /* control */
     slli s4, s4, 9                      /* control */
     lw t1, 208(a2)                      /* memory */
     lw t2, 0(sp)                        /* clear */
     lw t2, 212(a2)                      /* memory */
-    addi t3, sp, 80                     /* control */
+    addi t3, sp, 104                    /* control */
     add s4, t3, s4                      /* control */
     andi s8, a6, 1                      /* control */
     slli s8, s8, 9                      /* control */
     add s8, t3, s8                      /* control */
-    sw a2, 72(sp)                       /* spill */
-    sw a6, 76(sp)                       /* spill */
+    sw a2, 96(sp)                       /* spill */
+    sw a6, 100(sp)                      /* spill */
     mv a6, s4                           /* spill */
     mv a2, s8                           /* spill */
-    jal t0, duo_inverse_round.22        /* control */
+    jal t0, duo_inverse_round.27        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 76(sp)                       /* spill */
-    lw a6, 72(sp)                       /* spill */
+    lw a2, 100(sp)                      /* spill */
+    lw a6, 96(sp)                       /* spill */
     addi s0, s0, -1                     /* control */
     addi a2, a2, 1                      /* control */
     addi a6, a6, -8                     /* control */
@@ -10346,14 +10708,15 @@ duo_speck64_128_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a6, 68(sp)                       /* spill */
-    addi a2, sp, 592                    /* control */
-    jal t0, duo_leave.15                /* control */
+    lw a6, 92(sp)                       /* spill */
+    addi a2, sp, 616                    /* control */
+    jal t0, duo_replace.17              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_speck64.duo:121 */
+    lw ra, 4(sp)                        /* clear duo_speck64.duo:131 */
     sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
@@ -10376,9 +10739,8 @@ duo_speck64_128_decrypt_batch_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 21                   /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 20                   /* control */
 .Lduo_speck64_128_decrypt_batch_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -10393,26 +10755,27 @@ duo_speck64_128_decrypt_batch_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_speck64_128_decrypt_batch_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 1152(sp)                     /* control */
-    lw s11, 1148(sp)                    /* control */
-    lw s10, 1144(sp)                    /* control */
-    lw s9, 1140(sp)                     /* control */
-    lw s8, 1136(sp)                     /* control */
-    lw s7, 1132(sp)                     /* control */
-    lw s6, 1128(sp)                     /* control */
-    lw s5, 1124(sp)                     /* control */
-    lw s4, 1120(sp)                     /* control */
-    lw s3, 1116(sp)                     /* control */
-    lw s2, 1112(sp)                     /* control */
-    lw s1, 1108(sp)                     /* control */
-    lw s0, 1104(sp)                     /* control */
-    addi sp, sp, 1168                   /* control */
+    lw ra, 1184(sp)                     /* control */
+    lw s11, 1180(sp)                    /* control */
+    lw s10, 1176(sp)                    /* control */
+    lw s9, 1172(sp)                     /* control */
+    lw s8, 1168(sp)                     /* control */
+    lw s7, 1164(sp)                     /* control */
+    lw s6, 1160(sp)                     /* control */
+    lw s5, 1156(sp)                     /* control */
+    lw s4, 1152(sp)                     /* control */
+    lw s3, 1148(sp)                     /* control */
+    lw s2, 1144(sp)                     /* control */
+    lw s1, 1140(sp)                     /* control */
+    lw s0, 1136(sp)                     /* control */
+    addi sp, sp, 1200                   /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */

@@ -9,12 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_2999DF84F6724C02_H
-#define DUO_GENERATED_2999DF84F6724C02_H
+#ifndef DUO_GENERATED_707A44710859727A_H
+#define DUO_GENERATED_707A44710859727A_H
 
 #include <stdint.h>
 
-#define DUO_SPECK64_LEAST_BATCH_BLOCKS 15
+#define DUO_SPECK64_LEAST_BATCH_BLOCKS 10
 
 #ifdef __cplusplus
 extern "C" {
@@ -81,24 +81,24 @@ void duo_speck64_96_encrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_ENCRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_ENCRYPT_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 35226 modelled cycles, 1312 stack bytes, 6432 code bytes
- * interrupts wait for at most 833 modelled cycles
- * 33532 instructions run: 19156 logic, 9844 memory, 2373 clear, 1263 control, 896 spill
+ * 27077 modelled cycles, 1328 stack bytes, 6064 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 25788 instructions run: 16842 logic, 5036 memory, 2528 clear, 932 control, 450 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_96_ENCRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_96_ENCRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_96_ENCRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37787 modelled cycles, 1168 stack bytes, 6768 code bytes
- * interrupts wait for at most 841 modelled cycles
- * 36028 instructions run: 20948 logic, 10420 memory, 2512 clear, 1253 control, 895 spill
+ * 32631 modelled cycles, 1200 stack bytes, 6252 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 30652 instructions run: 18890 logic, 7020 memory, 2863 clear, 1454 control, 425 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -106,11 +106,25 @@ void duo_speck64_96_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys,
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_96_ENCRYPT_BATCH_SHARES_KEYS_WORDS 52
 
+/* duo_speck64_96_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 26]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 28369 modelled cycles, 1328 stack bytes, 6244 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 27020 instructions run: 17866 logic, 5228 memory, 2555 clear, 991 control, 380 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_speck64_96_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_96_XOR_BATCH_RANDOM_WORDS 4
+#define DUO_SPECK64_96_XOR_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_COUNTERS_WORDS 64
+#define DUO_SPECK64_96_XOR_BATCH_KEYS_WORDS 52
+
 /* duo_speck64_96_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3896 modelled cycles, 112 stack bytes, 2572 code bytes
- * interrupts wait for at most 847 modelled cycles
- * 3720 instructions run: 2658 logic, 705 clear, 193 memory, 115 control, 49 spill
+ * 3909 modelled cycles, 112 stack bytes, 2576 code bytes
+ * interrupts wait for at most 850 modelled cycles
+ * 3733 instructions run: 2658 logic, 718 clear, 193 memory, 115 control, 49 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_alone(uint32_t *result, const uint32_t *block, uint32_t *keys, const uint32_t *random);
@@ -144,24 +158,24 @@ void duo_speck64_96_decrypt_shares(uint32_t *block, const uint32_t *keys, const 
 #define DUO_SPECK64_96_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_SHARES_KEYS_WORDS 52
 
-/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 64 random words
+/* duo_speck64_96_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 26]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36422 modelled cycles, 1312 stack bytes, 6616 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 34728 instructions run: 20014 logic, 9844 memory, 2841 clear, 1263 control, 766 spill
+ * 27753 modelled cycles, 1328 stack bytes, 6168 code bytes
+ * interrupts wait for at most 985 modelled cycles
+ * 26464 instructions run: 17752 logic, 4984 memory, 2346 clear, 932 control, 450 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_96_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_96_DECRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_96_DECRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_96_DECRYPT_BATCH_KEYS_WORDS 52
 
 /* duo_speck64_96_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 26]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38983 modelled cycles, 1168 stack bytes, 6952 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 37224 instructions run: 21806 logic, 10420 memory, 2980 clear, 1253 control, 765 spill
+ * 33307 modelled cycles, 1200 stack bytes, 6356 code bytes
+ * interrupts wait for at most 985 modelled cycles
+ * 31328 instructions run: 19800 logic, 6968 memory, 2681 clear, 1454 control, 425 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_96_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -219,30 +233,44 @@ void duo_speck64_128_encrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_ENCRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_ENCRYPT_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_encrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 36339 modelled cycles, 1312 stack bytes, 6432 code bytes
- * interrupts wait for at most 833 modelled cycles
- * 34617 instructions run: 19814 logic, 10166 memory, 2428 clear, 1282 control, 927 spill
+ * 27938 modelled cycles, 1328 stack bytes, 6064 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 26621 instructions run: 17411 logic, 5208 memory, 2589 clear, 951 control, 462 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_ENCRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_128_ENCRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_128_ENCRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_128_ENCRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_encrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38900 modelled cycles, 1168 stack bytes, 6768 code bytes
- * interrupts wait for at most 841 modelled cycles
- * 37113 instructions run: 21606 logic, 10742 memory, 2567 clear, 1272 control, 926 spill
+ * 33492 modelled cycles, 1200 stack bytes, 6252 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 31485 instructions run: 19459 logic, 7192 memory, 2924 clear, 1473 control, 437 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_RANDOM_WORDS 0
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_BLOCKS_WORDS 128
 #define DUO_SPECK64_128_ENCRYPT_BATCH_SHARES_KEYS_WORDS 54
+
+/* duo_speck64_128_xor_batch(public out output: [u32; 64], public input: [u32; 64], public counters: [u32; 64], independent keys: [u32; 27]), 4 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 29227 modelled cycles, 1328 stack bytes, 6244 code bytes
+ * interrupts wait for at most 957 modelled cycles
+ * 27850 instructions run: 18435 logic, 5400 memory, 2616 clear, 1009 control, 390 spill
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+void duo_speck64_128_xor_batch(uint32_t *output, const uint32_t *input, const uint32_t *counters, const uint32_t *keys, const uint32_t *random);
+#define DUO_SPECK64_128_XOR_BATCH_RANDOM_WORDS 4
+#define DUO_SPECK64_128_XOR_BATCH_OUTPUT_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_INPUT_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_COUNTERS_WORDS 64
+#define DUO_SPECK64_128_XOR_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_alone(public out result: [u32; 2], public block: [u32; 2], independent inout keys: [u32; 27]), 29 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -282,24 +310,24 @@ void duo_speck64_128_decrypt_shares(uint32_t *block, const uint32_t *keys, const
 #define DUO_SPECK64_128_DECRYPT_SHARES_BLOCK_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_SHARES_KEYS_WORDS 54
 
-/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 64 random words
+/* duo_speck64_128_decrypt_batch(public out output: [u32; 64], public input: [u32; 64], independent keys: [u32; 27]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 37581 modelled cycles, 1312 stack bytes, 6616 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 35859 instructions run: 20705 logic, 10166 memory, 2914 clear, 1282 control, 792 spill
+ * 28640 modelled cycles, 1328 stack bytes, 6168 code bytes
+ * interrupts wait for at most 985 modelled cycles
+ * 27323 instructions run: 18356 logic, 5154 memory, 2400 clear, 951 control, 462 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 64
+#define DUO_SPECK64_128_DECRYPT_BATCH_RANDOM_WORDS 4
 #define DUO_SPECK64_128_DECRYPT_BATCH_OUTPUT_WORDS 64
 #define DUO_SPECK64_128_DECRYPT_BATCH_INPUT_WORDS 64
 #define DUO_SPECK64_128_DECRYPT_BATCH_KEYS_WORDS 54
 
 /* duo_speck64_128_decrypt_batch_shares(independent inout blocks: [u32; 64], independent keys: [u32; 27]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 40142 modelled cycles, 1168 stack bytes, 6952 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 38355 instructions run: 22497 logic, 10742 memory, 3053 clear, 1272 control, 791 spill
+ * 34194 modelled cycles, 1200 stack bytes, 6356 code bytes
+ * interrupts wait for at most 985 modelled cycles
+ * 32187 instructions run: 20404 logic, 7138 memory, 2735 clear, 1473 control, 437 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_speck64_128_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
